@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { ImageContent, TextContent } from "../protocol/content.ts";
+import { CallId } from "../protocol/ids.ts";
+
+/** What a provider wants sent back with a part, such as a reasoning signature. Only its own model gets it. */
+const providerData = z.record(z.string(), z.record(z.string(), z.json())).optional();
+
+export const ToolCall = z.object({
+  type: z.literal("toolCall"),
+  id: CallId,
+  name: z.string(),
+  /** The arguments as JSON text, which may be broken. A freeform call is `{"<field>": text}` here too. */
+  inputJson: z.string(),
+  providerData,
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const AssistantPart = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string(), providerData }),
+  z.object({ type: z.literal("reasoning"), text: z.string(), providerData }),
+  ToolCall,
+]);
+export type AssistantPart = z.infer<typeof AssistantPart>;
+
+export const ModelContent = z.discriminatedUnion("type", [TextContent, ImageContent]);
+export type ModelContent = z.infer<typeof ModelContent>;
+
+/** The one history type. Each call is followed by exactly one `tool` message before any other role speaks. */
+export const Message = z.discriminatedUnion("role", [
+  z.object({ role: z.literal("user"), content: z.array(ModelContent) }),
+  z.object({ role: z.literal("assistant"), model: z.string(), content: z.array(AssistantPart) }),
+  z.object({
+    role: z.literal("tool"),
+    callId: CallId,
+    name: z.string(),
+    content: z.array(ModelContent),
+    isError: z.boolean(),
+  }),
+]);
+export type Message = z.infer<typeof Message>;
+
+export interface ModelTool {
+  name: string;
+  description: string;
+  /** JSON Schema, draft 7, of an object. */
+  inputSchema: Record<string, unknown>;
+  /** The schema's one string field. Where the provider has freeform tools, the model writes it as raw text. */
+  freeformField?: string;
+}
+
+export interface ModelRequest {
+  instructions: string;
+  messages: readonly Message[];
+  tools: readonly ModelTool[];
+  /** The same for every request of a thread, for the provider's prompt cache. */
+  cacheKey: string;
+}
+
+export type ModelProgress =
+  | { type: "text" | "reasoning"; delta: string }
+  /** The request failed in a way that may pass, and starts over after the delay. Earlier deltas are void. */
+  | { type: "retry"; cause: string; delayMs: number };
+
+export interface ModelReply {
+  content: AssistantPart[];
+  /** `length`: cut off by the token limit. `filtered`: stopped by the provider's content filter. */
+  stop: "finished" | "length" | "filtered";
+}
+
+export interface Model {
+  /** `PROVIDER/NAME`. */
+  readonly id: string;
+  /** Rejects with the signal's reason on abort, else with `model_auth` or `model_failed`. */
+  respond(
+    request: ModelRequest,
+    onProgress: (progress: ModelProgress) => void,
+    signal: AbortSignal,
+  ): Promise<ModelReply>;
+}
+
+/** Rejects with `no_model` or `model_auth`, saying what is missing. Called for each turn, so a new key applies at once. */
+export type ModelResolver = (id: string) => Promise<Model>;

@@ -1,0 +1,19 @@
+import * as z from "zod";
+
+export const TextContent = z.object({ type: z.literal("text"), text: z.string() });
+export type TextContent = z.infer<typeof TextContent>;
+
+/** Media is always inline, so that showing it never loads anything. */
+const DataUrl = z.string().regex(/^data:/i);
+
+export const ImageDetail = z.enum(["auto", "low", "high", "original"]);
+export type ImageDetail = z.infer<typeof ImageDetail>;
+
+export const ImageContent = z.object({ type: z.literal("image"), url: DataUrl, detail: ImageDetail.optional() });
+export type ImageContent = z.infer<typeof ImageContent>;
+
+export const AudioContent = z.object({ type: z.literal("audio"), url: DataUrl });
+
+/** One piece of a cell's output. */
+export const Content = z.discriminatedUnion("type", [TextContent, ImageContent, AudioContent]);
+export type Content = z.infer<typeof Content>;

@@ -1,0 +1,63 @@
+import * as z from "zod";
+
+export const ErrorCode = z.enum([
+  "invalid_input",
+  "not_found",
+  "conflict",
+  "limit_exceeded",
+  "overloaded",
+  "cancelled",
+  "internal",
+
+  "denied",
+  "tool_failed",
+  "outcome_unknown",
+
+  "host_unavailable",
+  "host_lost",
+  "stale_generation",
+
+  "no_model",
+  "model_auth",
+  "model_failed",
+
+  "thread_locked",
+  "journal_failed",
+]);
+export type ErrorCode = z.infer<typeof ErrorCode>;
+
+/** An error as it crosses a wire or rests in a journal. */
+export const Failure = z.object({ code: ErrorCode, message: z.string() });
+export type Failure = z.infer<typeof Failure>;
+
+/** The message names the cause and the remedy. Code branches on `code`, never on the text. */
+export class CodeModeError extends Error {
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function failureOf(error: unknown, fallback: ErrorCode = "internal"): Failure {
+  return { code: error instanceof CodeModeError ? error.code : fallback, message: messageOf(error) };
+}
+
+/** Parses outside input, or throws an `invalid_input` error that names each bad field of `subject`. */
+export function parseInput<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+  subject: string,
+): z.output<Schema> {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message,
+  );
+  throw new CodeModeError("invalid_input", `Invalid ${subject}. ${problems.slice(0, 5).join("; ")}`);
+}

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { Approval } from "./approvals.ts";
+import { Content } from "./content.ts";
+import { ItemId, RequestId, ThreadId, TurnId } from "./ids.ts";
+import { Item } from "./items.ts";
+import { SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
+
+type Message<Method extends string, Shape extends z.ZodRawShape> = z.ZodObject<{
+  method: z.ZodLiteral<Method>;
+  params: z.ZodObject<Shape>;
+}>;
+
+function message<Method extends string, Shape extends z.ZodRawShape>(
+  method: Method,
+  params: Shape,
+): Message<Method, Shape> {
+  return z.object({ method: z.literal(method), params: z.object(params) });
+}
+
+const turnId = TurnId.nullable();
+const delta = { turnId, itemId: ItemId, delta: z.string() };
+
+/** One change to a thread. The journal, the owner and every view apply the same events. */
+export const ThreadEvent = z.discriminatedUnion("method", [
+  message("turn/started", { turn: Turn }),
+  message("turn/completed", { turn: Turn }),
+  message("item/started", { turnId, item: Item }),
+  /** An item that is whole from the start, such as a notice, comes with no `item/started`. */
+  message("item/completed", { turnId, item: Item }),
+  message("item/agentMessage/delta", delta),
+  message("item/reasoning/summaryTextDelta", delta),
+  message("item/commandExecution/outputDelta", delta),
+  message("item/cell/outputDelta", { turnId, itemId: ItemId, output: z.array(Content) }),
+  message("approval/requested", { approval: Approval }),
+  message("serverRequest/resolved", { requestId: RequestId }),
+  message("session/changed", { session: SessionStatus }),
+  message("store/changed", { written: z.array(StoreKey), removed: z.array(z.string()) }),
+]);
+export type ThreadEvent = z.infer<typeof ThreadEvent>;
+
+/** A thread event as a client gets it. `seq` rises by one with each event of its thread. */
+export type NumberedEvent = ThreadEvent & { params: { threadId: ThreadId; seq: number } };
+
+/** News for a thread list. Every client gets these, and they have no numbers. */
+export const ListEvent = z.discriminatedUnion("method", [
+  /** Sent once the thread has its first item: an empty thread is neither saved nor listed. */
+  message("thread/started", { thread: ThreadSummary }),
+  message("thread/status/changed", { threadId: ThreadId, status: ThreadStatus }),
+]);
+export type ListEvent = z.infer<typeof ListEvent>;

@@ -1,0 +1,89 @@
+import * as z from "zod";
+import { Content, TextContent } from "./content.ts";
+import { Failure } from "./errors.ts";
+import { CellId, ItemId } from "./ids.ts";
+
+const UserMessage = z.object({ type: z.literal("userMessage"), id: ItemId, content: z.array(TextContent) });
+
+const AgentMessage = z.object({ type: z.literal("agentMessage"), id: ItemId, text: z.string() });
+
+const Reasoning = z.object({
+  type: z.literal("reasoning"),
+  id: ItemId,
+  summary: z.array(z.string()),
+  content: z.array(z.string()),
+});
+
+/** Something that the owner has to tell the person, in its place in the thread. */
+const Notice = z.object({
+  type: z.literal("notice"),
+  id: ItemId,
+  level: z.enum(["info", "warning", "error"]),
+  text: z.string(),
+});
+
+export const CellItem = z.object({
+  type: z.literal("cell"),
+  id: ItemId,
+  cellId: CellId,
+  generation: z.int(),
+  author: z.enum(["model", "user"]),
+  source: z.string(),
+  /** `lost`: its session ended under it. */
+  status: z.enum(["inProgress", "completed", "failed", "terminated", "lost"]),
+  /** In an ended item and in a snapshot, the start and end of a long output. Deltas carry all of it. */
+  output: z.array(Content),
+  error: z.string().nullable(),
+  startedAtMs: z.number(),
+  durationMs: z.number().nullable(),
+});
+export type CellItem = z.infer<typeof CellItem>;
+
+/** What every tool call records, whoever made it. */
+const call = {
+  id: ItemId,
+  /** The cell that made the call, or null for a call that the model made directly. */
+  cellId: CellId.nullable(),
+  /** A command that ran to its end is `completed` only with exit code 0. */
+  status: z.enum(["inProgress", "completed", "failed", "declined"]),
+  /** Codes that a view shows apart: `denied`, `cancelled` and `outcome_unknown`. */
+  error: Failure.nullable(),
+  durationMs: z.number().nullable(),
+};
+
+export const CommandItem = z.object({
+  type: z.literal("commandExecution"),
+  ...call,
+  command: z.string(),
+  cwd: z.string(),
+  /** The end of a long output. */
+  aggregatedOutput: z.string(),
+  exitCode: z.int().nullable(),
+});
+export type CommandItem = z.infer<typeof CommandItem>;
+
+export const ToolCallItem = z.object({
+  type: z.literal("toolCall"),
+  ...call,
+  tool: z.string(),
+  /** What it acted on, in a line: a path, a glob or a pattern. */
+  subject: z.string(),
+});
+export type ToolCallItem = z.infer<typeof ToolCallItem>;
+
+export type CallItem = CommandItem | ToolCallItem;
+
+export const Item = z.discriminatedUnion("type", [
+  UserMessage,
+  AgentMessage,
+  Reasoning,
+  Notice,
+  CellItem,
+  CommandItem,
+  ToolCallItem,
+]);
+export type Item = z.infer<typeof Item>;
+
+export function isCall(item: Item): item is CallItem {
+  return item.type === "commandExecution" || item.type === "toolCall";
+}

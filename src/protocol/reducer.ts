@@ -1,0 +1,118 @@
+import type { Approval } from "./approvals.ts";
+import { keepCellOutput, keepCommandOutput } from "./clip.ts";
+import type { ThreadEvent } from "./events.ts";
+import type { ItemId, RequestId, TurnId } from "./ids.ts";
+import type { Item } from "./items.ts";
+import type { Entry, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
+
+/**
+ * A thread as everyone sees it. The maps keep the order of arrival and change in place, so that an event
+ * costs the same in a long thread. Their values are replaced, never changed: compare them by identity.
+ */
+export interface ThreadState {
+  seq: number;
+  session: SessionStatus;
+  readonly turns: Map<TurnId, Turn>;
+  readonly entries: Map<ItemId, Entry>;
+  readonly approvals: Map<RequestId, Approval>;
+  readonly storeKeys: Map<string, StoreKey>;
+}
+
+export const EMPTY_SNAPSHOT: Snapshot = {
+  seq: 0,
+  turns: [],
+  entries: [],
+  approvals: [],
+  session: { host: { name: "bundled", state: "idle", detail: null }, generation: 1, store: { type: "live" } },
+  storeKeys: [],
+};
+
+export function fromSnapshot(snapshot: Snapshot): ThreadState {
+  return {
+    seq: snapshot.seq,
+    session: snapshot.session,
+    turns: new Map(snapshot.turns.map((turn) => [turn.id, turn])),
+    entries: new Map(snapshot.entries.map((entry) => [entry.item.id, entry])),
+    approvals: new Map(snapshot.approvals.map((approval) => [approval.requestId, approval])),
+    storeKeys: new Map(snapshot.storeKeys.map((key) => [key.key, key])),
+  };
+}
+
+export function toSnapshot(state: ThreadState): Snapshot {
+  return {
+    seq: state.seq,
+    session: state.session,
+    turns: [...state.turns.values()],
+    entries: [...state.entries.values()],
+    approvals: [...state.approvals.values()],
+    storeKeys: [...state.storeKeys.values()],
+  };
+}
+
+export function activeTurn(state: ThreadState): Turn | undefined {
+  return state.turns.values().find((turn) => turn.status === "inProgress");
+}
+
+/** Applies the next event. */
+export function reduce(state: ThreadState, { method, params }: ThreadEvent): void {
+  state.seq++;
+  switch (method) {
+    case "turn/started":
+    case "turn/completed":
+      state.turns.set(params.turn.id, params.turn);
+      break;
+    case "item/started":
+    case "item/completed":
+      state.entries.set(params.item.id, {
+        turnId: params.turnId,
+        item: params.item,
+        done: method === "item/completed",
+      });
+      break;
+    case "item/agentMessage/delta":
+      grow(state, params.itemId, "agentMessage", (item) => ({ ...item, text: item.text + params.delta }));
+      break;
+    case "item/reasoning/summaryTextDelta":
+      grow(state, params.itemId, "reasoning", (item) => ({
+        ...item,
+        summary: [(item.summary[0] ?? "") + params.delta],
+      }));
+      break;
+    case "item/commandExecution/outputDelta":
+      grow(state, params.itemId, "commandExecution", (item) => ({
+        ...item,
+        aggregatedOutput: keepCommandOutput(item.aggregatedOutput + params.delta),
+      }));
+      break;
+    case "item/cell/outputDelta":
+      grow(state, params.itemId, "cell", (item) => ({
+        ...item,
+        output: keepCellOutput(item.output.concat(params.output)),
+      }));
+      break;
+    case "approval/requested":
+      state.approvals.set(params.approval.requestId, params.approval);
+      break;
+    case "serverRequest/resolved":
+      state.approvals.delete(params.requestId);
+      break;
+    case "session/changed":
+      state.session = params.session;
+      break;
+    case "store/changed":
+      for (const key of params.removed) state.storeKeys.delete(key);
+      for (const written of params.written) state.storeKeys.set(written.key, written);
+      break;
+  }
+}
+
+function grow<Type extends Item["type"]>(
+  state: ThreadState,
+  id: ItemId,
+  type: Type,
+  extend: (item: Extract<Item, { type: Type }>) => Item,
+): void {
+  const entry = state.entries.get(id);
+  if (entry?.item.type !== type || entry.done) return;
+  state.entries.set(id, { ...entry, item: extend(entry.item as Extract<Item, { type: Type }>) });
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+
+export const ApprovalPolicy = z.enum(["on-request", "untrusted", "never"]);
+export const SandboxMode = z.enum(["workspace-write", "read-only", "danger-full-access"]);
+export const ToolMode = z.enum(["codeMode", "codeModeOnly", "direct"]);
+
+/** What the owner reads, under the names of the `codeMode.` settings. Parsing `{}` gives the defaults. */
+export const Settings = z.object({
+  /** `PROVIDER/NAME`, or empty while none is chosen. */
+  model: z.string().default(""),
+  toolMode: ToolMode.default("codeMode"),
+  "host.whenUnavailable": z.enum(["direct", "fail"]).default("direct"),
+  "interrupt.terminatesCells": z.boolean().default(true),
+  "store.restore": z.boolean().default(true),
+  "approvals.policy": ApprovalPolicy.default("on-request"),
+  sandbox: SandboxMode.default("workspace-write"),
+  /** The most of one tool result that the model is given. */
+  maxOutputTokens: z.int().min(100).default(10_000),
+  /** The longest that `exec` or `wait` holds a turn before the model gets control back. */
+  maxWaitMinutes: z.number().positive().max(1440).default(30),
+});
+export type Settings = z.infer<typeof Settings>;

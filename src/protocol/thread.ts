@@ -1,0 +1,70 @@
+import * as z from "zod";
+import { Approval } from "./approvals.ts";
+import { Failure } from "./errors.ts";
+import { CellId, ThreadId, TurnId } from "./ids.ts";
+import { Item } from "./items.ts";
+
+export const ThreadStatus = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("notLoaded") }),
+  z.object({ type: z.literal("idle") }),
+  /** A turn or a cell is running. */
+  z.object({ type: z.literal("active"), activeFlags: z.array(z.literal("waitingOnApproval")) }),
+]);
+export type ThreadStatus = z.infer<typeof ThreadStatus>;
+
+/** A thread as a list shows it. Times are in seconds. */
+export const ThreadSummary = z.object({
+  id: ThreadId,
+  preview: z.string(),
+  cwd: z.string(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+  status: ThreadStatus,
+});
+export type ThreadSummary = z.infer<typeof ThreadSummary>;
+
+export const Turn = z.object({
+  id: TurnId,
+  status: z.enum(["inProgress", "completed", "interrupted", "failed"]),
+  error: Failure.nullable(),
+});
+export type Turn = z.infer<typeof Turn>;
+
+export const HostStatus = z.object({
+  /** `bundled`, or a remote host's URL. */
+  name: z.string(),
+  /** `idle`: this thread has not needed its session yet. */
+  state: z.enum(["idle", "connecting", "ready", "unavailable"]),
+  /** The cause and the remedy, while the host is unavailable. */
+  detail: z.string().nullable(),
+});
+export type HostStatus = z.infer<typeof HostStatus>;
+
+export const StoreStatus = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("live") }),
+  z.object({ type: z.literal("restored"), from: z.int() }),
+  z.object({ type: z.literal("lost") }),
+  z.object({ type: z.literal("notReported") }),
+]);
+export type StoreStatus = z.infer<typeof StoreStatus>;
+
+export const SessionStatus = z.object({ host: HostStatus, generation: z.int().positive(), store: StoreStatus });
+export type SessionStatus = z.infer<typeof SessionStatus>;
+
+export const StoreKey = z.object({ key: z.string(), bytes: z.int(), cellId: CellId });
+export type StoreKey = z.infer<typeof StoreKey>;
+
+/** An item and its turn. A cell run by hand, and its calls, have none. */
+export const Entry = z.object({ turnId: TurnId.nullable(), item: Item, done: z.boolean() });
+export type Entry = z.infer<typeof Entry>;
+
+/** A thread as it was after event number `seq`. */
+export const Snapshot = z.object({
+  seq: z.int(),
+  turns: z.array(Turn),
+  entries: z.array(Entry),
+  approvals: z.array(Approval),
+  session: SessionStatus,
+  storeKeys: z.array(StoreKey),
+});
+export type Snapshot = z.infer<typeof Snapshot>;
