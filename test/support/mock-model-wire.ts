@@ -1,0 +1,93 @@
+// How the mock model reads a request and writes a streamed answer, in each of OpenAI's two APIs.
+
+export interface WireCall {
+  id: string;
+  name: string;
+  /** JSON arguments, or the raw text of a freeform call. */
+  input: string;
+  freeform: boolean;
+}
+
+/** A call or a result in the request's history. `other` is anything said by the user. */
+export type Step = { call: string; kind: string } | { result: string; kind: string; output: unknown } | "other";
+
+export interface Answer {
+  text(delta: string): void;
+  call(call: WireCall): void;
+  end(stop: "finished" | "length"): void;
+}
+
+export interface Wire {
+  /** `parameters` is missing for a freeform tool. */
+  tools(body: any): { name: string; parameters?: any }[];
+  history(body: any): Step[];
+  answer(send: (event: object | string) => void, serial: number): Answer;
+}
+
+export const responses: Wire = {
+  tools: (body) => body.tools ?? [],
+  history: (body) =>
+    body.input.flatMap(({ type = "", role, call_id, output }): Step[] => {
+      if (type.endsWith("_call")) return [{ call: call_id, kind: type }];
+      if (type.endsWith("_call_output")) return [{ result: call_id, kind: type.replace(/_output$/, ""), output }];
+      return role === "user" ? ["other"] : [];
+    }),
+  answer(send, serial) {
+    const response = { id: `resp_${serial}`, created_at: 1, model: "mock" };
+    const message = { id: `msg_${serial}`, type: "message", role: "assistant" };
+    let output_index = 0;
+    let said: string | undefined;
+    const open = (item) => send({ type: "response.output_item.added", output_index, item });
+    const close = (item) =>
+      send({ type: "response.output_item.done", output_index: output_index++, item: { ...item, status: "completed" } });
+    const closeMessage = () => {
+      if (said !== undefined) close({ ...message, content: [{ type: "output_text", text: said }] });
+      said = undefined;
+    };
+    send({ type: "response.created", response });
+    return {
+      text(delta) {
+        if (said === undefined) open({ ...message, content: [] });
+        said = (said ?? "") + delta;
+        send({ type: "response.output_text.delta", item_id: message.id, output_index, content_index: 0, delta });
+      },
+      call({ id, name, input, freeform }) {
+        closeMessage();
+        const [type, field] = freeform ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
+        const item = { id: `item_${id}`, call_id: id, type, name };
+        open({ ...item, [field]: "" });
+        close({ ...item, [field]: input });
+      },
+      end(stop) {
+        closeMessage();
+        const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
+        const cut = stop === "length" && { incomplete_details: { reason: "max_output_tokens" } };
+        send({ type: cut ? "response.incomplete" : "response.completed", response: { ...response, usage, ...cut } });
+      },
+    };
+  },
+};
+
+export const chatCompletions: Wire = {
+  tools: (body) => (body.tools ?? []).map((tool) => tool.function),
+  history: (body) =>
+    body.messages.flatMap(({ role, tool_calls = [], tool_call_id, content }): Step[] => {
+      if (role === "tool") return [{ result: tool_call_id, kind: "function", output: content }];
+      return ["other", ...tool_calls.map(({ id }) => ({ call: id, kind: "function" }))];
+    }),
+  answer(send, serial) {
+    let calls = 0;
+    const chunk = (delta, finish_reason: string | null = null) =>
+      send({ id: `chat_${serial}`, created: 1, model: "mock", choices: [{ index: 0, delta, finish_reason }] });
+    chunk({ role: "assistant" });
+    return {
+      text: (content) => chunk({ content }),
+      call: ({ id, name, input }) =>
+        chunk({ tool_calls: [{ index: calls++, id, type: "function", function: { name, arguments: input } }] }),
+      end(stop) {
+        chunk({}, stop === "length" ? stop : calls > 0 ? "tool_calls" : "stop");
+        send("[DONE]");
+      },
+    };
+  },
+};
