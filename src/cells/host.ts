@@ -6,7 +6,10 @@ import type { CallId, CellId } from "../protocol/ids.ts";
 export interface HostProvider {
   /** What the sidebar calls this host. */
   readonly name: string;
-  /** Resolves after the handshake. Rejects with `host_unavailable`, naming the cause and the remedy. */
+  /**
+   * Resolves after the handshake. Rejects, naming the cause and the remedy, with `host_lost` where trying again
+   * may help (the network) and with `host_unavailable` where it will not (no binary, a wrong token).
+   */
   connect(signal: AbortSignal): Promise<HostConnection>;
 }
 

@@ -20,6 +20,14 @@ const OpenedThread = z.object({
 });
 export type OpenedThread = z.infer<typeof OpenedThread>;
 
+export const ClientCapabilities = z.object({
+  /** Send the events of every loaded thread, opened by this client or not. */
+  allThreads: z.boolean().optional(),
+  /** Send a cell's output whole. Otherwise a delta is cut to what a thread keeps of it. */
+  wholeOutput: z.boolean().optional(),
+});
+export type ClientCapabilities = z.infer<typeof ClientCapabilities>;
+
 const MessageText = TextContent.extend({
   text: z.string().max(MAX_MESSAGE_LENGTH, "a message holds at most 1,000,000 characters; put more in a file"),
 });
@@ -29,14 +37,13 @@ export const APP_METHODS = {
   initialize: {
     params: z.object({
       clientInfo: z.object({ name: z.string(), version: z.string() }),
-      /** `allThreads`: send the events of every loaded thread, opened by this client or not. */
-      capabilities: z.object({ allThreads: z.boolean().optional() }).nullish(),
+      capabilities: ClientCapabilities.nullish(),
     }),
     result: z.object({ userAgent: z.string() }),
   },
-  /** Starting or resuming a thread subscribes to its events. An `ephemeral` thread is never saved. */
+  /** Starting or resuming a thread subscribes to its events. */
   "thread/start": {
-    params: z.object({ cwd: z.string().min(1), ephemeral: z.boolean().nullish() }),
+    params: z.object({ cwd: z.string().min(1) }),
     result: OpenedThread,
   },
   "thread/resume": { params: z.object({ threadId }), result: OpenedThread },
@@ -74,9 +81,9 @@ export const APP_METHODS = {
     params: z.object({ threadId, key: z.string() }),
     result: z.object({ json: z.string(), whole: z.boolean() }),
   },
-  /** The first answer wins. `applied` is false for a later one, which does nothing. */
+  /** The first answer wins. `applied` is false for a later one, which does nothing. A denial's `reason` goes to the caller. */
   "approval/respond": {
-    params: z.object({ threadId, requestId: RequestId, decision: Decision }),
+    params: z.object({ threadId, requestId: RequestId, decision: Decision, reason: z.string().max(10_000).optional() }),
     result: z.object({ applied: z.boolean() }),
   },
   /** Starts the host ahead of the first cell, unless it is running. */

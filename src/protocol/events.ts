@@ -38,6 +38,13 @@ export const ThreadEvent = z.discriminatedUnion("method", [
 ]);
 export type ThreadEvent = z.infer<typeof ThreadEvent>;
 
+/** Where a part of the owner records what happens in its thread. */
+export interface EventSink {
+  emit(event: ThreadEvent): void;
+  /** Writes everything emitted so far to the journal, or throws `journal_failed`. */
+  save(): void;
+}
+
 /** A thread event as a client gets it. `seq` rises by one with each event of its thread. */
 export type NumberedEvent = ThreadEvent & { params: { threadId: ThreadId; seq: number } };
 

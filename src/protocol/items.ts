@@ -31,7 +31,7 @@ export const CellItem = z.object({
   source: z.string(),
   /** `lost`: its session ended under it. */
   status: z.enum(["inProgress", "completed", "failed", "terminated", "lost"]),
-  /** In an ended item and in a snapshot, the start and end of a long output. Deltas carry all of it. */
+  /** The start and end of a long output. */
   output: z.array(Content),
   error: z.string().nullable(),
   startedAtMs: z.number(),
@@ -68,6 +68,8 @@ export const ToolCallItem = z.object({
   tool: z.string(),
   /** What it acted on, in a line: a path, a glob or a pattern. */
   subject: z.string(),
+  /** The call changes nothing, so repeating it is harmless. */
+  readOnly: z.boolean(),
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;
 

@@ -33,7 +33,7 @@ export type Turn = z.infer<typeof Turn>;
 export const HostStatus = z.object({
   /** `bundled`, or a remote host's URL. */
   name: z.string(),
-  /** `idle`: this thread has not needed its session yet. */
+  /** `idle`: nothing has needed the host yet. */
   state: z.enum(["idle", "connecting", "ready", "unavailable"]),
   /** The cause and the remedy, while the host is unavailable. */
   detail: z.string().nullable(),

@@ -1,0 +1,50 @@
+import type { Message, ToolCall } from "../models/model.ts";
+
+const MAX_NOTES = 50;
+const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
+
+/** What the model is sent. Whatever it is given, every call in it has exactly one result, as providers demand. */
+export class History {
+  readonly #messages: Message[] = [];
+  #unanswered: ToolCall[] = [];
+  #notes: string[] = [];
+
+  get messages(): readonly Message[] {
+    return this.#messages;
+  }
+
+  get hasNotes(): boolean {
+    return this.#notes.length > 0;
+  }
+
+  add(message: Message): void {
+    if (message.role === "tool") {
+      const call = this.#unanswered.findIndex(({ id }) => id === message.callId);
+      if (call < 0) return;
+      this.#unanswered.splice(call, 1);
+    } else {
+      for (const { id, name } of this.#unanswered) {
+        this.#messages.push({
+          role: "tool",
+          callId: id,
+          name,
+          content: [{ type: "text", text: NO_RESULT }],
+          isError: true,
+        });
+      }
+      this.#unanswered = message.role === "assistant" ? message.content.filter((part) => part.type === "toolCall") : [];
+    }
+    this.#messages.push(message);
+  }
+
+  /** A note waits, because nothing may come between a call and its result. */
+  note(text: string): void {
+    this.#notes = [...this.#notes.slice(1 - MAX_NOTES), text];
+  }
+
+  giveNotes(): void {
+    if (!this.hasNotes) return;
+    const text = this.#notes.splice(0).map((note) => `<code_mode_notice>\n${note}\n</code_mode_notice>`);
+    this.add({ role: "user", content: [{ type: "text", text: text.join("\n") }] });
+  }
+}

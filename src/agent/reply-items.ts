@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import type { ModelProgress } from "../models/model.ts";
+import type { ItemId, TurnId } from "../protocol/ids.ts";
+import type { Item } from "../protocol/items.ts";
+import type { Recorder } from "./recorder.ts";
+
+type Kind = "text" | "reasoning";
+
+function itemOf(kind: Kind, id: ItemId, text: string): Item {
+  return kind === "text" ? { type: "agentMessage", id, text } : { type: "reasoning", id, summary: [text], content: [] };
+}
+
+/** Turns one streaming reply into items: a new one each time it moves between reasoning and text. */
+export class ReplyItems {
+  readonly #recorder: Recorder;
+  readonly #turnId: TurnId;
+  #open: { kind: Kind; id: ItemId; text: string } | undefined;
+  #said = "";
+
+  constructor(recorder: Recorder, turnId: TurnId) {
+    this.#recorder = recorder;
+    this.#turnId = turnId;
+  }
+
+  /** The text of the current attempt so far. */
+  get said(): string {
+    return this.#said;
+  }
+
+  take(progress: ModelProgress): void {
+    if (progress.type === "retry") {
+      this.close();
+      this.#said = "";
+      const seconds = Math.ceil(progress.delayMs / 1000);
+      this.#recorder.notice("info", `${progress.cause} Trying again in ${seconds} s.`, this.#turnId);
+    } else if (progress.delta !== "") {
+      this.#append(progress.type, progress.delta);
+    }
+  }
+
+  close(): void {
+    if (!this.#open) return;
+    const { kind, id, text } = this.#open;
+    this.#open = undefined;
+    this.#recorder.emit({ method: "item/completed", params: { turnId: this.#turnId, item: itemOf(kind, id, text) } });
+  }
+
+  #append(kind: Kind, delta: string): void {
+    const turnId = this.#turnId;
+    if (this.#open?.kind !== kind) {
+      this.close();
+      this.#open = { kind, id: randomUUID() as ItemId, text: "" };
+      this.#recorder.emit({ method: "item/started", params: { turnId, item: itemOf(kind, this.#open.id, "") } });
+    }
+    this.#open.text += delta;
+    if (kind === "text") this.#said += delta;
+    const method = kind === "text" ? "item/agentMessage/delta" : "item/reasoning/summaryTextDelta";
+    this.#recorder.emit({ method, params: { turnId, itemId: this.#open.id, delta } });
+  }
+}

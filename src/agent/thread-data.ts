@@ -1,0 +1,53 @@
+import type { Action } from "../protocol/approvals.ts";
+import type { ThreadEvent } from "../protocol/events.ts";
+import { EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../protocol/reducer.ts";
+import { History } from "./history.ts";
+import type { JournalRecord, SavedValue } from "./records.ts";
+
+const keyOf = (action: Action): string =>
+  JSON.stringify(action.kind === "command" ? [action.kind, action.cwd, action.command] : [action.kind, action.path]);
+
+/** All that a thread's records add up to. A live thread and one read from disk are built the same way. */
+export class ThreadData {
+  readonly state: ThreadState = fromSnapshot(EMPTY_SNAPSHOT);
+  readonly history = new History();
+  readonly values = new Map<string, SavedValue>();
+  readonly #grants = new Set<string>();
+
+  isGranted(action: Action): boolean {
+    return this.#grants.has(keyOf(action));
+  }
+
+  /** Returns the event that views get for the record, if they get one. */
+  apply(record: JournalRecord): ThreadEvent | undefined {
+    const event = this.#absorb(record);
+    if (event) reduce(this.state, event);
+    return event;
+  }
+
+  #absorb(record: JournalRecord): ThreadEvent | undefined {
+    switch (record.type) {
+      case "event":
+        return record.event;
+      case "store": {
+        for (const key of record.removed) this.values.delete(key);
+        for (const value of record.written) this.values.set(value.key, value);
+        const written = record.written.map(({ key, bytes, cellId }) => ({ key, bytes, cellId }));
+        return { method: "store/changed", params: { written, removed: record.removed } };
+      }
+      case "message":
+        this.history.add(record.message);
+        break;
+      case "note":
+        this.history.note(record.text);
+        break;
+      case "notesGiven":
+        this.history.giveNotes();
+        break;
+      case "grant":
+        this.#grants.add(keyOf(record.action));
+        break;
+    }
+    return undefined;
+  }
+}

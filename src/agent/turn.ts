@@ -1,0 +1,97 @@
+import type { ToolResult } from "../cells/code-tools.ts";
+import type { Model, ModelReply, ToolCall } from "../models/model.ts";
+import { CodeModeError } from "../protocol/errors.ts";
+import type { ThreadId, TurnId } from "../protocol/ids.ts";
+import { instructions } from "./instructions.ts";
+import type { Recorder } from "./recorder.ts";
+import { ReplyItems } from "./reply-items.ts";
+import { type Offer, textResult, type Toolbox } from "./toolbox.ts";
+
+/** A model that sends the same failing calls this many times in a row is stuck, and each try costs a request. */
+const MAX_REPEATED_FAILURES = 5;
+
+const CUT_SHORT = {
+  length: "cut off by the model's output limit",
+  filtered: "stopped by the provider's content filter",
+};
+
+export interface TurnContext {
+  threadId: ThreadId;
+  turnId: TurnId;
+  cwd: string;
+  model: Model;
+  recorder: Recorder;
+  toolbox: Toolbox;
+}
+
+/** Asks the model, carries out its calls, and goes round again until it answers without any. */
+export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
+  const { turnId, recorder, toolbox } = context;
+  let failing = { calls: "", times: 0 };
+  for (;;) {
+    const offer = await toolbox.offer(turnId, signal);
+    const reply = await askModel(context, offer, signal);
+    if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
+    else if (reply.content.length === 0) recorder.notice("info", "The model ended its turn without a reply.", turnId);
+
+    const calls = reply.content.filter((part) => part.type === "toolCall");
+    if (calls.length === 0) return;
+    // One at a time: a model that sends an edit and a command together means them in that order.
+    let allFailed = true;
+    for (const call of calls) {
+      const result = refusal(reply, signal) ?? (await toolbox.call(call, offer, turnId, signal));
+      recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
+      allFailed &&= result.isError;
+    }
+    signal.throwIfAborted();
+
+    const signature = allFailed ? signatureOf(calls) : "";
+    failing = { calls: signature, times: allFailed && signature === failing.calls ? failing.times + 1 : 1 };
+    if (failing.times === MAX_REPEATED_FAILURES) {
+      throw new CodeModeError(
+        "model_failed",
+        `The model made the same failing call ${MAX_REPEATED_FAILURES} times in a row. Tell it what to do instead.`,
+      );
+    }
+  }
+}
+
+function signatureOf(calls: readonly ToolCall[]): string {
+  return JSON.stringify(calls.map(({ name, inputJson }) => [name, inputJson]));
+}
+
+function refusal({ stop }: ModelReply, signal: AbortSignal): ToolResult | undefined {
+  if (signal.aborted) return textResult("Not run: the turn was interrupted.", true);
+  // Half a program or half a file may still parse.
+  if (stop !== "finished") return textResult(`Not run: your reply was ${CUT_SHORT[stop]}. Send less at a time.`, true);
+  return undefined;
+}
+
+async function askModel(context: TurnContext, offer: Offer, signal: AbortSignal): Promise<ModelReply> {
+  const { threadId, turnId, cwd, model, recorder } = context;
+  const { history } = recorder.data;
+  signal.throwIfAborted();
+  if (history.hasNotes) recorder.record({ type: "notesGiven" });
+  recorder.save();
+
+  const items = new ReplyItems(recorder, turnId);
+  const remember = (content: ModelReply["content"]): void =>
+    recorder.record({ type: "message", message: { role: "assistant", model: model.id, content } });
+  const request = {
+    instructions: instructions(cwd, offer.hasCells),
+    messages: history.messages,
+    tools: offer.tools,
+    cacheKey: threadId,
+  };
+  try {
+    const reply = await model.respond(request, (progress) => items.take(progress), signal);
+    if (reply.content.length > 0) remember(reply.content);
+    return reply;
+  } catch (error) {
+    // The person has read this much, so the model should know that it said it.
+    if (items.said.trim() !== "") remember([{ type: "text", text: items.said }]);
+    throw error;
+  } finally {
+    items.close();
+  }
+}

@@ -1,0 +1,232 @@
+import { randomUUID } from "node:crypto";
+import type { Gate } from "../gate/gate.ts";
+import { keepCellOutput, sliceWhole } from "../protocol/clip.ts";
+import type { Content } from "../protocol/content.ts";
+import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import type { EventSink } from "../protocol/events.ts";
+import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
+import type { CellItem } from "../protocol/items.ts";
+import type { Catalog } from "./catalog.ts";
+import { Countdown } from "./countdown.ts";
+import type { HostSession } from "./host.ts";
+import { NestedCalls } from "./nested-calls.ts";
+
+/** With no yield time given, a cell that goes this long without a tool call gives the model control back. */
+const NO_CALL_MS = 30_000;
+/** A host that has not confirmed a stop by then is not waited for. The cell's calls are refused either way. */
+const STOP_CONFIRMED_MS = 3000;
+/** Characters. Above our host's limit, so only another host meets it. */
+const MAX_OUTPUT = 128 * 1024 * 1024;
+const MAX_ERROR_LENGTH = 20_000;
+
+export interface CellRequest {
+  source: string;
+  author: CellItem["author"];
+  turnId: TurnId | null;
+}
+
+export interface CellPorts {
+  host: HostSession;
+  catalog: Catalog;
+  gate: Gate;
+  events: EventSink;
+  /** Resolves once the store commits reported so far are in the journal. */
+  commitsSaved(): Promise<void>;
+}
+
+export interface WaitLimits {
+  /** What the model asked for, if it did. */
+  yieldMs: number | undefined;
+  ceilingMs: number;
+}
+
+/** A cell as the model finds it, with the output that it has not been given yet. */
+export interface Observation extends Pick<CellItem, "cellId" | "status" | "error"> {
+  output: Content[];
+}
+
+type Ending = Pick<CellItem, "status" | "error">;
+
+interface Observer {
+  limit: Countdown;
+  noCall: Countdown | undefined;
+  /** Its time is up, and it only waits for the host to hand over the output so far. */
+  flushing: boolean;
+  release(): void;
+}
+
+/**
+ * One cell on the owner's side. The owner watches it on the host for its whole life, so that its output and
+ * its end are seen at once; the model's `exec` and `wait` observe what has gathered here.
+ */
+export class Cell {
+  readonly calls: NestedCalls;
+  /** Resolves, with the final item, once the cell's calls and commits are recorded too. */
+  readonly ended: Promise<CellItem>;
+  readonly #ports: CellPorts;
+  readonly #request: CellRequest;
+  readonly #ending = Promise.withResolvers<Ending>();
+  #item: CellItem;
+  #unread: Content[] = [];
+  #outputSize = 0;
+  #observer: Observer | undefined;
+  #yieldedUnobserved = false;
+  #emptyWaits = 0;
+  #stopping: Ending | undefined;
+  #over = false;
+
+  constructor(cellId: CellId, generation: number, request: CellRequest, ports: CellPorts) {
+    const { source, author, turnId } = request;
+    this.#ports = ports;
+    this.#request = request;
+    this.#item = {
+      type: "cell",
+      id: randomUUID() as ItemId,
+      cellId,
+      generation,
+      author,
+      source,
+      status: "inProgress",
+      output: [],
+      error: null,
+      startedAtMs: Date.now(),
+      durationMs: null,
+    };
+    this.calls = new NestedCalls({ ...ports, origin: { turnId, cellId }, changed: () => this.#setClocks() });
+    this.ended = this.#ending.promise.then((ending) => this.#finish(ending));
+  }
+
+  get item(): CellItem {
+    return this.#item;
+  }
+
+  get running(): boolean {
+    return this.#item.status === "inProgress";
+  }
+
+  get observed(): boolean {
+    return this.#observer !== undefined;
+  }
+
+  start(): void {
+    this.#ports.events.emit({ method: "item/started", params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#watch().catch((error: unknown) => {
+      const lost = error instanceof CodeModeError && error.code === "host_lost";
+      this.end({ status: lost ? "lost" : "failed", error: messageOf(error) });
+    });
+  }
+
+  print(output: Content[]): void {
+    if (output.length === 0 || this.#over) return;
+    for (const piece of output) {
+      this.#outputSize += 1 + (piece.type === "text" ? piece.text : piece.url).length;
+      this.#unread.push(piece);
+    }
+    this.#item = { ...this.#item, output: keepCellOutput(this.#item.output.concat(output)) };
+    const params = { turnId: this.#request.turnId, itemId: this.#item.id, output };
+    this.#ports.events.emit({ method: "item/cell/outputDelta", params });
+    if (this.#outputSize > MAX_OUTPUT)
+      void this.terminate("The cell printed more than 128 MiB. Print less, or write a file.");
+  }
+
+  /** Waits until the cell ends or yields, the time is up, or the signal aborts. The cell runs on. */
+  async observe({ yieldMs, ceilingMs }: WaitLimits, signal: AbortSignal): Promise<Observation> {
+    if (this.running && !this.#yieldedUnobserved && (!signal.aborted || this.#stopping)) {
+      // Polling costs a model request each time, so a wait that brought nothing makes the next one longer.
+      const patience = 4 ** this.#emptyWaits;
+      const asked = yieldMs === undefined ? ceilingMs : Math.max(yieldMs, this.#emptyWaits > 0 ? 250 : 0) * patience;
+      const noCallMs = yieldMs === undefined ? Math.min(NO_CALL_MS * patience, ceilingMs) : undefined;
+      await this.#hold(Math.min(asked, ceilingMs), noCallMs, signal);
+    }
+    const output = this.#unread.splice(0);
+    this.#yieldedUnobserved = false;
+    if (!signal.aborted) this.#emptyWaits = output.length === 0 ? Math.min(this.#emptyWaits + 1, 10) : 0;
+    return { cellId: this.#item.cellId, status: this.#item.status, error: this.#item.error, output };
+  }
+
+  /** Stops the cell and its calls. `why` tells the model and the person who did. */
+  terminate(why: string): Promise<CellItem> {
+    if (this.#over || this.#stopping) return this.ended;
+    const stopping = (this.#stopping = { status: "terminated", error: why });
+    void this.calls.stop();
+    // A host that fails here is lost, which ends the cell too.
+    this.#ports.host.terminate(this.#item.cellId).catch(() => {});
+    const unconfirmed = setTimeout(() => this.end(stopping), STOP_CONFIRMED_MS);
+    return this.ended.finally(() => clearTimeout(unconfirmed));
+  }
+
+  /** The first ending counts. */
+  end(ending: Ending): void {
+    this.#over = true;
+    void this.calls.stop();
+    this.#ending.resolve(ending);
+  }
+
+  async #watch(): Promise<void> {
+    const { host, catalog } = this.#ports;
+    const { cellId, source } = this.#item;
+    let outcome = await host.execute({ cellId, source, tools: catalog.offered });
+    this.print(outcome.output);
+    while (outcome.state === "yielded") {
+      if (this.#over) return;
+      this.#yielded(outcome.byCell);
+      outcome = await host.wait(cellId);
+      this.print(outcome.output);
+    }
+    if (outcome.state === "terminated")
+      this.end(this.#stopping ?? { status: "terminated", error: "The host stopped the cell." });
+    else this.end({ status: outcome.error === null ? "completed" : "failed", error: outcome.error });
+  }
+
+  #yielded(byCell: boolean): void {
+    if (this.#stopping) return;
+    if (!this.#observer) this.#yieldedUnobserved ||= byCell && this.#unread.length > 0;
+    else if (byCell || this.#observer.flushing) this.#observer.release();
+  }
+
+  async #finish({ status, error }: Ending): Promise<CellItem> {
+    await Promise.all([this.calls.stop(), this.#ports.commitsSaved()]);
+    const reported = status === "lost" || (status !== "completed" && this.calls.hadEffects);
+    const cause = error === null ? null : sliceWhole(error, 0, MAX_ERROR_LENGTH);
+    this.#item = {
+      ...this.#item,
+      status,
+      error: reported ? `${cause}\n\n${this.calls.report()}` : cause,
+      durationMs: Date.now() - this.#item.startedAtMs,
+    };
+    this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#observer?.release();
+    return this.#item;
+  }
+
+  async #hold(limitMs: number, noCallMs: number | undefined, signal: AbortSignal): Promise<void> {
+    const { promise, resolve: release } = Promise.withResolvers<void>();
+    const timeUp = (): void => {
+      if (observer.flushing || this.#over) return;
+      observer.flushing = true;
+      this.#ports.host.flush(this.#item.cellId);
+    };
+    // The end of a cell that is being stopped is moments away, and is the truer answer.
+    const abandon = (): void => (this.#stopping || this.#over ? undefined : release());
+    const noCall = noCallMs === undefined ? undefined : new Countdown(noCallMs, timeUp);
+    const observer: Observer = { limit: new Countdown(limitMs, timeUp), noCall, flushing: false, release };
+
+    this.#observer = observer;
+    this.#setClocks();
+    signal.addEventListener("abort", abandon);
+    await promise;
+    signal.removeEventListener("abort", abandon);
+    observer.limit.hold();
+    noCall?.hold();
+    this.#observer = undefined;
+  }
+
+  #setClocks(): void {
+    if (!this.#observer) return;
+    const { limit, noCall } = this.#observer;
+    if (this.calls.asking) limit.hold();
+    else limit.run();
+    if (this.calls.open) noCall?.rewind();
+    else noCall?.run();
+  }
+}

@@ -1,0 +1,117 @@
+import * as z from "zod";
+import { parseArguments } from "../gate/arguments.ts";
+import type { ModelContent, ModelTool } from "../models/model.ts";
+import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import type { TurnId } from "../protocol/ids.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { type Catalog, inputSchemaOf } from "./catalog.ts";
+import type { Cell } from "./cell.ts";
+import { describeObservation, describeRefusal } from "./results.ts";
+import type { CellSession } from "./session.ts";
+
+const ExecInput = z.object({ source: z.string().describe("JavaScript source.") });
+
+const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_output_tokens: z.int().min(0).nullish() });
+
+const WaitInput = z.object({
+  cell_id: z.coerce.string().describe("The id in `Script running with cell ID …`."),
+  yield_time_ms: z.int().min(0).nullish().describe("Return after this long. Leave it out to wait for the end."),
+  max_tokens: z.int().min(0).nullish().describe("The most output to return."),
+  terminate: z.boolean().nullish().describe("Stop the cell instead of waiting."),
+});
+
+const EXEC_DESCRIPTION = `Runs a JavaScript program, a cell, that calls tools and prints what you need to see. Send raw source.
+A cell has fresh globals and top-level await. It has no Node.js, imports or network: every effect goes through \`tools\`. A failed or denied call throws an Error. Await every call; work that is not awaited is dropped when the cell ends.
+You get the result when the cell ends, however long that takes, so never poll. To get control back sooner, call yield_control() or start the source with the line // @exec: {"yield_time_ms": 1000}; the cell runs on, and \`wait\` reads the rest.
+
+\`\`\`ts
+/** Prints a value, objects as JSON. Only what is printed reaches you, and long output is cut in the middle. */
+declare function text(value: unknown): void;
+/** Shows you an image from a data: URL. */
+declare function image(url: string): void;
+/** Keeps a JSON value for later cells of this thread. It is saved when the cell ends, even by a throw. */
+declare function store(key: string, value: unknown): void;
+declare function load(key: string): any;
+declare function yield_control(): void;
+/** Ends the cell now, successfully. */
+declare function exit(): never;
+declare function setTimeout(callback: () => void, ms: number): number;`;
+
+const WAIT_DESCRIPTION = "Waits for a running cell, and returns the output that you have not seen yet.";
+
+/** `exec` and `wait`, as the model is told of them. */
+export function declareCodeTools(catalog: Catalog): ModelTool[] {
+  return [
+    {
+      name: "exec",
+      description: `${EXEC_DESCRIPTION}\n${catalog.declaration()}\n\`\`\``,
+      inputSchema: inputSchemaOf(ExecInput),
+      freeformField: "source",
+    },
+    { name: "wait", description: WAIT_DESCRIPTION, inputSchema: inputSchemaOf(WaitInput) },
+  ];
+}
+
+export interface CodeToolContext {
+  session: CellSession;
+  turnId: TurnId;
+  settings: Settings;
+}
+
+export interface ToolResult {
+  content: ModelContent[];
+  isError: boolean;
+}
+
+interface Limits {
+  yieldMs: number | null | undefined;
+  maxTokens: number | null | undefined;
+}
+
+/** Carries out the model's call to `exec` or `wait`. */
+export async function callCodeTool(
+  name: "exec" | "wait",
+  inputJson: string,
+  context: CodeToolContext,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const { session, settings } = context;
+  const began = performance.now();
+  try {
+    const [cell, limits] = await (name === "exec"
+      ? startCell(inputJson, context, signal)
+      : findCell(inputJson, session));
+    const waitLimits = { yieldMs: limits.yieldMs ?? undefined, ceilingMs: settings.maxWaitMinutes * 60_000 };
+    const observation = await cell.observe(waitLimits, signal);
+    if (observation.status !== "inProgress") session.forget(cell);
+    const maxTokens = Math.min(limits.maxTokens ?? Infinity, settings.maxOutputTokens);
+    return {
+      content: describeObservation(observation, performance.now() - began, maxTokens),
+      isError: observation.status === "failed" || observation.status === "lost",
+    };
+  } catch (error) {
+    return { content: describeRefusal(messageOf(error)), isError: true };
+  }
+}
+
+async function startCell(
+  inputJson: string,
+  { session, turnId }: CodeToolContext,
+  signal: AbortSignal,
+): Promise<[Cell, Limits]> {
+  const { source } = parseArguments("exec", ExecInput, inputJson);
+  const [pragmaLine = "", pragmaJson] = /^\s*\/\/\s*@exec:(.*)/.exec(source) ?? [];
+  const pragma = parseArguments("the // @exec: line", Pragma, pragmaJson);
+  if (source.slice(pragmaLine.length).trim() === "") {
+    throw new CodeModeError("invalid_input", "The cell is empty. Send JavaScript source.");
+  }
+  const cell = await session.start({ source, author: "model", turnId }, signal);
+  return [cell, { yieldMs: pragma.yield_time_ms, maxTokens: pragma.max_output_tokens }];
+}
+
+async function findCell(inputJson: string, session: CellSession): Promise<[Cell, Limits]> {
+  const input = parseArguments("wait", WaitInput, inputJson);
+  const cell = session.find(input.cell_id.trim());
+  if (input.terminate) await cell.terminate("The model terminated the cell.");
+  return [cell, { yieldMs: input.yield_time_ms, maxTokens: input.max_tokens }];
+}

@@ -1,0 +1,89 @@
+import { setMaxListeners } from "node:events";
+import type { CallOrigin } from "../gate/call-record.ts";
+import type { Gate } from "../gate/gate.ts";
+import type { CallId } from "../protocol/ids.ts";
+import type { CallItem } from "../protocol/items.ts";
+import { changesSomething, reportCalls } from "./call-report.ts";
+import type { Catalog } from "./catalog.ts";
+import type { CallResult, HostSession, NestedCall } from "./host.ts";
+
+/** Above what any host keeps open, so only one that ignores its own limit meets it. */
+const MAX_OPEN_CALLS = 8192;
+
+export interface NestedCallPorts {
+  origin: CallOrigin;
+  catalog: Catalog;
+  gate: Gate;
+  host: HostSession;
+  /** `open` or `asking` has changed. */
+  changed(): void;
+}
+
+/** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
+export class NestedCalls {
+  readonly #ports: NestedCallPorts;
+  readonly #stop = new AbortController();
+  readonly #seen = new Set<CallId>();
+  readonly #open = new Set<Promise<void>>();
+  readonly #effects: CallItem[] = [];
+  #reads = 0;
+  #asking = 0;
+
+  constructor(ports: NestedCallPorts) {
+    this.#ports = ports;
+    setMaxListeners(0, this.#stop.signal);
+  }
+
+  get open(): boolean {
+    return this.#open.size > 0;
+  }
+
+  /** A call is waiting for the person. */
+  get asking(): boolean {
+    return this.#asking > 0;
+  }
+
+  get hadEffects(): boolean {
+    return this.#effects.length > 0;
+  }
+
+  take(call: NestedCall): void {
+    // An effect happens at most once, even if the host sends its call twice.
+    if (this.#stop.signal.aborted || this.#seen.has(call.callId)) return;
+    this.#seen.add(call.callId);
+    const running = this.#run(call).then((result) => {
+      this.#open.delete(running);
+      // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
+      if (!this.#stop.signal.aborted) this.#ports.host.answer(call.callId, result);
+      this.#ports.changed();
+    });
+    this.#open.add(running);
+    this.#ports.changed();
+  }
+
+  /** Cancels the open calls and takes no more. Resolves once each has its final record. */
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await Promise.all(this.#open);
+  }
+
+  report(): string {
+    return reportCalls(this.#effects, this.#reads);
+  }
+
+  async #run({ tool: name, inputJson }: NestedCall): Promise<CallResult> {
+    const { catalog, gate, origin } = this.#ports;
+    const tool = catalog.find(name);
+    if (!tool) return { error: `No tool named ${name} was offered to this cell.` };
+    if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
+
+    const asking = (open: boolean): void => {
+      this.#asking += open ? 1 : -1;
+      this.#ports.changed();
+    };
+    const result = await gate.call({ ...origin, tool, inputJson, asking }, this.#stop.signal);
+    if (changesSomething(result.item)) this.#effects.push(result.item);
+    else this.#reads++;
+    return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
+  }
+}

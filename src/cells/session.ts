@@ -1,0 +1,194 @@
+import type { Gate } from "../gate/gate.ts";
+import { CodeModeError } from "../protocol/errors.ts";
+import type { CellId } from "../protocol/ids.ts";
+import type { CellItem } from "../protocol/items.ts";
+import type { SessionStatus } from "../protocol/thread.ts";
+import { abortable } from "./abortable.ts";
+import type { Catalog } from "./catalog.ts";
+import { cellIdOf, generationOf } from "./cell-id.ts";
+import { Cell, type CellRequest } from "./cell.ts";
+import { type GenerationPorts, Generations } from "./generations.ts";
+import type { HostConnection, HostSession, SessionListener } from "./host.ts";
+import type { HostLink } from "./link.ts";
+
+/** How many ended cells keep their result for a `wait` that has not come yet. */
+const MAX_UNREAD_CELLS = 32;
+/** A link that keeps breaking while the store is on its way is given up on. */
+const MAX_OPEN_ATTEMPTS = 5;
+
+export interface SessionPorts extends GenerationPorts {
+  link: HostLink;
+  catalog: Catalog;
+  gate: Gate;
+  /** Tells the model alone, with its next request. */
+  note(text: string): void;
+}
+
+/** One session on the host, and the cells that have run in it and may still be asked for. */
+interface World {
+  host: HostSession;
+  cells: Map<CellId, Cell>;
+  lastSerial: number;
+}
+
+/** A thread's session, across all its generations and whatever the transport. */
+export class CellSession {
+  readonly #ports: SessionPorts;
+  readonly #generations: Generations;
+  readonly #stopFollowingLink: () => void;
+  #world: World | undefined;
+  #opening: Promise<World> | undefined;
+  #replacing: Promise<void> = Promise.resolve();
+  #closed = false;
+
+  constructor(status: SessionStatus, ports: SessionPorts) {
+    this.#ports = ports;
+    this.#generations = new Generations(status, ports);
+    this.#generations.showHost(ports.link.status);
+    this.#stopFollowingLink = ports.link.onChange(() => this.#generations.showHost(ports.link.status));
+  }
+
+  get isOpen(): boolean {
+    return this.#world !== undefined || this.#opening !== undefined;
+  }
+
+  running(): Cell[] {
+    return [...(this.#world?.cells.values() ?? [])].filter((cell) => cell.running);
+  }
+
+  /** Resolves once the model and the person have been told all about any session that was lost. */
+  settled(): Promise<void> {
+    return this.#replacing;
+  }
+
+  /** For a thread read from disk: the session of its last cells ended with the process that held it. */
+  replaceEarlierSession(): string {
+    return this.#generations.advance();
+  }
+
+  /** Rejects with `host_unavailable` if there is no host to run it on. */
+  async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
+    let world = this.#world;
+    while (!world || world !== this.#world) {
+      this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
+      world = await abortable(this.#opening, signal);
+    }
+    signal.throwIfAborted();
+
+    const { store, catalog, gate, events } = this.#ports;
+    const generation = this.#generations.current;
+    const cellId = cellIdOf(generation, ++world.lastSerial);
+    const ports = { host: world.host, catalog, gate, events, commitsSaved: () => store.saved() };
+    const cell = new Cell(cellId, generation, request, ports);
+    const ended = [...world.cells.values()].filter((each) => !each.running);
+    for (const old of ended.slice(0, -MAX_UNREAD_CELLS)) this.forget(old);
+    world.cells.set(cellId, cell);
+    cell.start();
+    return cell;
+  }
+
+  /** A cell that is running, or whose result nobody has taken. */
+  find(cellId: string): Cell {
+    const cell = this.#world?.cells.get(cellId as CellId);
+    if (cell) return cell;
+    this.refuseIfStale(cellId);
+    throw new CodeModeError(
+      "not_found",
+      `Cell ${cellId} was not found: it never existed, or it has ended and its result was already given.`,
+    );
+  }
+
+  refuseIfStale(cellId: string): void {
+    const [generation, current] = [generationOf(cellId), this.#generations.current];
+    if (generation !== undefined && generation < current) {
+      throw new CodeModeError(
+        "stale_generation",
+        `Cell ${cellId} belongs to a stale generation: generation ${generation} has ended, and cells now run in ` +
+          `generation ${current}. Tool calls it finished were not undone; check their effects, then run the ` +
+          "remaining work in a new cell.",
+      );
+    }
+  }
+
+  /** Drops an ended cell whose result has been taken. */
+  forget(cell: Cell): void {
+    this.#world?.cells.delete(cell.item.cellId);
+  }
+
+  /** Ends the session for good. Running cells are recorded as lost to `cause`. */
+  async close(cause: string): Promise<void> {
+    const world = this.#world;
+    this.#closed = true;
+    this.#world = undefined;
+    this.#stopFollowingLink();
+    // The host drops the session by itself when the link ends, so its answer is not needed.
+    world?.host.shutdown().catch(() => {});
+    await Promise.all([this.#replacing, world && this.#endCells(world, cause)]);
+  }
+
+  async #open(): Promise<World> {
+    await this.#replacing;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#openOn(await this.#ports.link.connect());
+      } catch (error) {
+        if (!(error instanceof CodeModeError && error.code === "host_lost")) throw error;
+        // No cell has run yet, so trying again repeats nothing.
+        if (attempt === MAX_OPEN_ATTEMPTS) throw new CodeModeError("host_unavailable", error.message);
+      }
+    }
+  }
+
+  async #openOn(connection: HostConnection): Promise<World> {
+    const { store } = this.#ports;
+    const cells = new Map<CellId, Cell>();
+    const isCurrent = (): boolean => this.#world?.cells === cells;
+    let lostEarly: CodeModeError | undefined;
+
+    const listener: SessionListener = {
+      called: (call) => cells.get(call.cellId)?.calls.take(call),
+      notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
+      committed: (cellId, writes) => (isCurrent() ? store.commit(cellId, writes) : undefined),
+      lost: (cause) => (isCurrent() ? this.#lost(cause) : void (lostEarly = cause)),
+    };
+    const host = await connection.openSession(listener);
+    try {
+      if (connection.reportsStore) for await (const values of store.values()) await host.restore(values);
+      if (lostEarly) throw lostEarly;
+      if (this.#closed) throw new CodeModeError("cancelled", "The thread was closed.");
+    } catch (error) {
+      host.shutdown().catch(() => {});
+      throw error;
+    }
+    this.#generations.opening(connection.reportsStore);
+    return (this.#world = { host, cells, lastSerial: 0 });
+  }
+
+  #lost(cause: CodeModeError): void {
+    const world = this.#world;
+    if (!world) return;
+    this.#world = undefined;
+    const died = [...world.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
+    const aftermath = this.#generations.advance();
+    const cells = died.length > 0 ? ` Cells that died with it: ${died.join(", ")}.` : "";
+    this.#replacing = this.#endCells(world, `${cause.message} ${aftermath}`).then(() =>
+      this.#ports.announce(`${cause.message}${cells} ${aftermath}`),
+    );
+  }
+
+  async #endCells(world: World, cause: string): Promise<void> {
+    const endings = world.cells.values().map(async (cell) => {
+      // An observer passes the result on. The others can never be waited on again, so it is told now.
+      const unheard = !cell.observed && cell.item.author === "model";
+      cell.end({ status: "lost", error: cause });
+      const item = await cell.ended;
+      if (unheard) this.#ports.note(describeUnread(item));
+    });
+    await Promise.all(endings);
+  }
+}
+
+function describeUnread({ cellId, status, error }: CellItem): string {
+  const fate = status === "lost" ? "was lost" : `ended (${status}) before its result was read`;
+  return `Cell ${cellId} ${fate}.${error === null ? "" : ` ${error}`}`;
+}

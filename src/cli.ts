@@ -1,0 +1,66 @@
+import { constants } from "node:os";
+import path from "node:path";
+import { codeModeHome } from "./agent/home.ts";
+import { resolveSdkModel } from "./models/providers.ts";
+import { messageOf } from "./protocol/errors.ts";
+import type { Log } from "./protocol/log.ts";
+import { VERSION } from "./protocol/version.ts";
+import { AppServer } from "./server/app-server.ts";
+import { doJob } from "./terminal/job.ts";
+import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
+
+const EXIT = { ok: 0, failed: 1, usage: 2 };
+
+/** Whatever the person needs to know reaches them as a notice or an error, so the log is for debugging alone. */
+function createLog(): Log {
+  const write = (message: string): void => {
+    if (process.env.CODE_MODE_DEBUG) process.stderr.write(`[log] ${message}\n`);
+  };
+  return { info: write, warn: write, error: write };
+}
+
+/** Resolves with the exit code when the person, or whoever reads our output, has had enough. */
+function interruption(): Promise<number> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+      process.once(signal, () => resolve(128 + constants.signals[signal]));
+    for (const stream of [process.stdout, process.stderr]) stream.on("error", () => resolve(EXIT.failed));
+  });
+}
+
+async function serve(job: Job): Promise<number> {
+  const server = new AppServer({
+    home: codeModeHome(),
+    binDir: path.dirname(process.execPath),
+    settings: () => job.settings,
+    resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve(undefined), baseUrl: () => job.baseUrl }),
+    log: createLog(),
+  });
+  try {
+    const done = doJob(job, server.connectInProcess()).then((succeeded) => (succeeded ? EXIT.ok : EXIT.failed));
+    return await Promise.race([done, interruption()]);
+  } catch (error) {
+    process.stderr.write(`code-mode: ${messageOf(error)}\n`);
+    return EXIT.failed;
+  } finally {
+    await server.close();
+  }
+}
+
+async function main(args: string[]): Promise<number> {
+  let request;
+  try {
+    request = parseCommandLine(args);
+  } catch (error) {
+    process.stderr.write(`code-mode: ${messageOf(error)}\nRun code-mode --help for the usage.\n`);
+    return EXIT.usage;
+  }
+  if (request.command === "run" || request.command === "exec") return serve(request);
+  process.stdout.write(request.command === "help" ? USAGE : `code-mode ${VERSION}\n`);
+  return EXIT.ok;
+}
+
+// An unread stdin would keep the process alive, so it exits by hand, once its output has drained.
+void main(process.argv.slice(2)).then((code) =>
+  process.stdout.write("", () => process.stderr.write("", () => process.exit(code))),
+);

@@ -1,0 +1,24 @@
+import type { AppClient } from "../protocol/app-client.ts";
+import { VERSION } from "../protocol/version.ts";
+import { answerApprovals } from "./approvals.ts";
+import { execPrompt } from "./exec.ts";
+import type { Job } from "./options.ts";
+import { runFiles } from "./run.ts";
+
+/** Does a job in a new thread in the current folder, and returns whether it succeeded. */
+export async function doJob(job: Job, client: AppClient): Promise<boolean> {
+  const clientInfo = { name: "code-mode", version: VERSION };
+  await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
+  // The host starts while the input is read and the provider's SDK loads.
+  void client.request("host/start", {});
+  const { thread } = await client.request("thread/start", { cwd: process.cwd() });
+
+  answerApprovals(client);
+  client.listen((notifications) => {
+    for (const { method, params } of notifications) {
+      if (method === "item/completed" && params.item.type === "notice")
+        process.stderr.write(`code-mode: ${params.item.text}\n`);
+    }
+  });
+  return job.command === "run" ? runFiles(client, thread.id, job.operands) : execPrompt(client, thread.id, job);
+}

@@ -1,0 +1,75 @@
+import { parseArgs } from "node:util";
+import * as z from "zod";
+import { CodeModeError, messageOf, parseInput } from "../protocol/errors.ts";
+import { ApprovalPolicy, SandboxMode, Settings } from "../protocol/settings.ts";
+
+export const USAGE = `Usage:
+  code-mode run [options] FILE...   Run each file (- is stdin) as a cell of one session, with no model.
+  code-mode exec [options] PROMPT   Run one turn (- reads the prompt from stdin) and print the final message.
+
+Options:
+  --approvals POLICY     on-request (default), untrusted or never
+  --sandbox MODE         workspace-write (default), read-only or danger-full-access
+  -h, --help             Print this text
+  -V, --version          Print the version
+
+Options of exec:
+  --model PROVIDER/NAME  The provider is openai, anthropic, google or openai-compatible
+  --base-url URL         The provider's endpoint
+  --json                 Print the events, one JSON object a line
+
+Both work in the current folder. With no terminal to ask on, they deny what needs approval.
+Exit codes: 0 success, 1 a cell or the turn failed, 2 bad usage, 130 interrupted.
+`;
+
+const SHARED_FLAGS = {
+  approvals: { type: "string" },
+  sandbox: { type: "string" },
+  help: { type: "boolean", short: "h" },
+  version: { type: "boolean", short: "V" },
+} as const;
+const EXEC_FLAGS = { model: { type: "string" }, "base-url": { type: "string" }, json: { type: "boolean" } } as const;
+
+const Flags = z.object({
+  approvals: ApprovalPolicy.optional(),
+  sandbox: SandboxMode.optional(),
+  model: z.string().optional(),
+  "base-url": z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" }).optional(),
+  json: z.boolean().default(false),
+  help: z.boolean().default(false),
+  version: z.boolean().default(false),
+});
+
+export interface Job {
+  command: "run" | "exec";
+  /** The files of `run`, or the words of the prompt. */
+  operands: string[];
+  settings: Settings;
+  baseUrl: string | undefined;
+  json: boolean;
+}
+
+const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
+/** Throws `invalid_input` for a command line that makes no sense. */
+export function parseCommandLine(args: string[]): Job | { command: "help" | "version" } {
+  let parsed;
+  try {
+    parsed = parseArgs({ args, options: { ...SHARED_FLAGS, ...EXEC_FLAGS }, allowPositionals: true });
+  } catch (error) {
+    throw misuse(messageOf(error));
+  }
+  const flags = parseInput(Flags, parsed.values, "options");
+  const [command, ...operands] = parsed.positionals;
+  if (flags.help || flags.version) return { command: flags.help ? "help" : "version" };
+  if (command !== "run" && command !== "exec")
+    throw misuse(command ? `There is no command ${command}.` : "Give a command.");
+  if (operands.length === 0) throw misuse(command === "run" ? "Give a file to run, or - for stdin." : "Give a prompt.");
+
+  const misplaced = Object.keys(EXEC_FLAGS).find((flag) => flag in parsed.values);
+  if (command === "run" && misplaced) throw misuse(`--${misplaced} is an option of exec, not of run.`);
+  if (command === "exec" && !flags.model) throw misuse("Name a model with --model PROVIDER/NAME.");
+
+  const settings = Settings.parse({ model: flags.model, "approvals.policy": flags.approvals, sandbox: flags.sandbox });
+  return { command, operands, settings, baseUrl: flags["base-url"], json: flags.json };
+}
