@@ -1,0 +1,42 @@
+import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
+import type { ImageContent } from "../protocol/content.ts";
+import type { ModelContent } from "./model.ts";
+
+export type Part = LanguageModelV4TextPart | LanguageModelV4FilePart;
+
+const COMMON_IMAGE = /^data:(image\/(?:png|jpeg|gif|webp))(?:;[^;,]+)*;base64,/i;
+
+/** Half a surrogate pair, which a cell gets by slicing a string, makes a request invalid JSON to some providers. */
+export function textPart(text: string): LanguageModelV4TextPart {
+  return { type: "text", text: text.toWellFormed() };
+}
+
+function imagePart({ url, detail }: ImageContent): Part {
+  const [head, mediaType] = COMMON_IMAGE.exec(url) ?? [];
+  if (!head || !mediaType)
+    return textPart("[An image was left out: only base64 PNG, JPEG, GIF and WebP can be shown.]");
+  return {
+    type: "file",
+    mediaType: mediaType.toLowerCase(),
+    data: { type: "data", data: url.slice(head.length) },
+    providerOptions: detail && { openai: { imageDetail: detail } },
+  };
+}
+
+export function toParts(content: readonly ModelContent[], withImages: boolean): Part[] {
+  return content.map((piece) => {
+    if (piece.type === "text") return textPart(piece.text);
+    return withImages ? imagePart(piece) : textPart("[An image was left out: the provider refused it.]");
+  });
+}
+
+/** Makes neighbouring texts one, each starting a line, and drops blank ones, which providers refuse. */
+export function joinTexts(parts: readonly Part[]): Part[] {
+  const joined: Part[] = [];
+  for (const part of parts) {
+    const last = joined.at(-1);
+    if (part.type === "text" && last?.type === "text") last.text += "\n" + part.text;
+    else joined.push({ ...part });
+  }
+  return joined.filter((part) => part.type !== "text" || /\S/.test(part.text));
+}

@@ -1,0 +1,180 @@
+import type {
+  LanguageModelV4CallOptions,
+  LanguageModelV4Message,
+  LanguageModelV4ToolCallPart,
+  LanguageModelV4ToolResultOutput,
+} from "@ai-sdk/provider";
+import * as z from "zod";
+import { joinTexts, type Part, textPart, toParts } from "./content.ts";
+import type { Dialect } from "./dialects.ts";
+import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
+
+/** What a request can do without, should the provider refuse it. */
+export type Extra = "images" | "reasoning" | "freeform";
+
+/** The model that a request is written for. */
+export interface Reader {
+  id: string;
+  dialect: Dialect;
+  refused: ReadonlySet<Extra>;
+}
+
+type From<Role> = Extract<Message, { role: Role }>;
+type SdkAssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
+
+/** The field that the model writes as raw text, for each tool that has one. */
+export function freeformFields(tools: readonly ModelTool[], { dialect, refused }: Reader): Map<string, string> {
+  if (!dialect.freeformTools || refused.has("freeform")) return new Map();
+  return new Map(tools.flatMap(({ name, freeformField }) => (freeformField ? [[name, freeformField]] : [])));
+}
+
+const Arguments = z.record(z.string(), z.unknown());
+
+/** Providers demand an object, also for a call that the model got wrong. */
+function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
+  try {
+    return Arguments.parse(JSON.parse(inputJson || "{}"));
+  } catch {
+    return { invalid_arguments: inputJson.toWellFormed() };
+  }
+}
+
+/** A model may have called a name that no provider accepts back. */
+function safeName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+}
+
+/** Turns our history into one that the reader's provider accepts, whichever models wrote it. */
+class PromptWriter {
+  readonly #reader: Reader;
+  readonly #freeform: Map<string, string>;
+  /** Some providers refuse calls in a request that declares no tools, so there they are told as text. */
+  readonly #callsAsText: boolean;
+  readonly #messages: LanguageModelV4Message[] = [];
+  readonly #usedIds = new Set<string>();
+  readonly #sentIds = new Map<string, string>();
+  /** What the user says next. It waits, as nothing may come between the results of one reply's calls. */
+  #userParts: Part[] = [];
+
+  constructor(tools: readonly ModelTool[], reader: Reader) {
+    this.#reader = reader;
+    this.#freeform = freeformFields(tools, reader);
+    this.#callsAsText = tools.length === 0;
+  }
+
+  write(history: readonly Message[]): LanguageModelV4Message[] {
+    for (const message of history) {
+      if (message.role === "assistant") this.#addReply(message);
+      else if (message.role === "tool") this.#addResult(message);
+      else this.#userParts.push(...this.#partsOf(message));
+    }
+    this.#endUserMessage();
+    return this.#messages;
+  }
+
+  #partsOf({ content }: From<"user" | "tool">): Part[] {
+    return joinTexts(toParts(content, !this.#reader.refused.has("images")));
+  }
+
+  #endUserMessage(): void {
+    const content = joinTexts(this.#userParts);
+    if (content.length > 0) this.#messages.push({ role: "user", content });
+    this.#userParts = [];
+  }
+
+  #addReply(message: From<"assistant">): void {
+    const own = message.model === this.#reader.id && !this.#reader.refused.has("reasoning");
+    const content = message.content.flatMap((part) => this.#replyPart(part, own));
+    // Reasoning that led to nothing, as when a reply was cut off, is refused.
+    while (content.at(-1)?.type === "reasoning") content.pop();
+    if (content.length === 0) return;
+    this.#endUserMessage();
+    const last = this.#messages.at(-1);
+    if (last?.role === "assistant") last.content.push(...content);
+    else this.#messages.push({ role: "assistant", content });
+  }
+
+  #replyPart(part: AssistantPart, own: boolean): SdkAssistantPart[] {
+    const providerOptions = own ? part.providerData : undefined;
+    switch (part.type) {
+      case "reasoning":
+        return own ? [{ type: "reasoning", text: part.text, providerOptions }] : [];
+      case "text": {
+        // Gemini may sign a reply on an empty last part. Other providers refuse blank text.
+        const matters = /\S/.test(part.text) || providerOptions?.google !== undefined;
+        return matters ? [{ ...textPart(part.text), providerOptions }] : [];
+      }
+      case "toolCall":
+        return [this.#callsAsText ? textPart(`[Called ${part.name} with ${part.inputJson}]`) : this.#call(part, own)];
+    }
+  }
+
+  #call(call: ToolCall, own: boolean): LanguageModelV4ToolCallPart {
+    const head = { type: "tool-call", toolCallId: this.#idFor(call, own), toolName: safeName(call.name) } as const;
+    const input = argumentsOf(call);
+    const field = this.#freeform.get(call.name);
+    if (field === undefined) return { ...head, input, providerOptions: own ? call.providerData : undefined };
+    return { ...head, input: typeof input[field] === "string" ? input[field] : call.inputJson };
+  }
+
+  /** Another model's id, or a repeated one, becomes nine letters and digits: the one form that every provider takes. */
+  #idFor(call: ToolCall, own: boolean): string {
+    let id: string | undefined = own ? call.id : undefined;
+    for (let serial = this.#usedIds.size; id === undefined || this.#usedIds.has(id); serial++) {
+      id = `call${serial.toString(36).padStart(5, "0")}`;
+    }
+    this.#usedIds.add(id);
+    this.#sentIds.set(call.id, id);
+    return id;
+  }
+
+  #addResult(message: From<"tool">): void {
+    if (this.#callsAsText) {
+      this.#userParts.push(textPart(`[Result of ${message.name}]`), ...this.#partsOf(message));
+      return;
+    }
+    const result = {
+      type: "tool-result",
+      toolCallId: this.#sentIds.get(message.callId) ?? message.callId,
+      toolName: safeName(message.name),
+      output: this.#outputOf(message),
+    } as const;
+    const last = this.#messages.at(-1);
+    if (last?.role === "tool") last.content.push(result);
+    else this.#messages.push({ role: "tool", content: [result] });
+  }
+
+  #outputOf(message: From<"tool">): LanguageModelV4ToolResultOutput {
+    const { imagesInResults, errorFlag } = this.#reader.dialect;
+    const parts = this.#partsOf(message);
+    const images = parts.filter((part) => part.type === "file");
+    if (images.length > 0 && imagesInResults) return { type: "content", value: parts };
+    if (images.length > 0) this.#userParts.push(textPart(`[Images from the result of ${message.name}]`), ...images);
+    const text = parts.map((part) => (part.type === "text" ? part.text : "[An image, shown below.]")).join("\n");
+    return { type: message.isError && errorFlag ? "error-text" : "text", value: text || "(no output)" };
+  }
+}
+
+/** Marks the instructions, the end of this request, and the end of the one before, which is what the cache holds. */
+function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoint }: Dialect): void {
+  const lastReply = prompt.findLastIndex(({ role }) => role === "assistant");
+  for (const message of [prompt[0], prompt[lastReply - 1], prompt.at(-1)]) {
+    if (message) message.providerOptions = cacheBreakpoint;
+  }
+}
+
+export function callOptions(request: ModelRequest, reader: Reader): LanguageModelV4CallOptions {
+  const prompt = new PromptWriter(request.tools, reader).write(request.messages);
+  if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
+  markCacheBreakpoints(prompt, reader.dialect);
+  const freeform = freeformFields(request.tools, reader);
+  return {
+    ...reader.dialect.options?.(request.cacheKey),
+    prompt,
+    tools: request.tools.map(({ name, description, inputSchema }) =>
+      freeform.has(name)
+        ? { type: "provider", id: "openai.custom", name, args: { description } }
+        : { type: "function", name, description, inputSchema },
+    ),
+  };
+}

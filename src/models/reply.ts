@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import type {
+  LanguageModelV4FinishReason,
+  LanguageModelV4StreamPart,
+  LanguageModelV4ToolCall,
+  SharedV4ProviderMetadata,
+} from "@ai-sdk/provider";
+import { CallId } from "../protocol/ids.ts";
+import { BrokenReply } from "./faults.ts";
+import type { AssistantPart, ModelProgress, ModelReply, ToolCall } from "./model.ts";
+
+/** Several times the most that any model writes in one reply. A local server may loop for ever. */
+const MAX_REPLY_CHARACTERS = 4_000_000;
+
+type Prose = Exclude<AssistantPart, ToolCall>;
+type ProseEvent = Extract<LanguageModelV4StreamPart, { type: `${Prose["type"]}-${"start" | "delta" | "end"}` }>;
+
+function keepMetadata(part: AssistantPart, metadata: SharedV4ProviderMetadata | undefined): void {
+  for (const [provider, fields] of Object.entries(metadata ?? {})) {
+    for (const [name, value] of Object.entries(fields)) {
+      // The trip through JSON drops what is undefined, which a journal cannot hold.
+      if (value === undefined || value === null) continue;
+      ((part.providerData ??= {})[provider] ??= {})[name] = JSON.parse(JSON.stringify(value));
+    }
+  }
+}
+
+function stopOf({ unified, raw }: LanguageModelV4FinishReason): ModelReply["stop"] {
+  if (unified === "length") return "length";
+  if (unified === "content-filter") return "filtered";
+  if (unified === "stop" || unified === "tool-calls" || (unified === "other" && raw !== undefined)) return "finished";
+  throw new BrokenReply(raw ? `The reply ended with ${raw}.` : undefined);
+}
+
+/** Builds one reply from an SDK's stream. */
+export class ReplyBuilder {
+  readonly #freeformFields: ReadonlyMap<string, string>;
+  readonly #onProgress: (progress: ModelProgress) => void;
+  readonly #content: AssistantPart[] = [];
+  readonly #open = new Map<string, Prose>();
+  readonly #callIds = new Set<string>();
+  #characters = 0;
+
+  constructor(freeformFields: ReadonlyMap<string, string>, onProgress: (progress: ModelProgress) => void) {
+    this.#freeformFields = freeformFields;
+    this.#onProgress = onProgress;
+  }
+
+  /** Gives the reply once it is complete, and throws if the stream reports a failure. */
+  add(event: LanguageModelV4StreamPart): ModelReply | undefined {
+    if ("delta" in event && (this.#characters += event.delta.length) > MAX_REPLY_CHARACTERS) return this.#end("length");
+    switch (event.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+        this.#addProse("text", event);
+        break;
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end":
+        this.#addProse("reasoning", event);
+        break;
+      case "tool-call":
+        this.#addCall(event);
+        break;
+      case "error":
+        throw event.error;
+      case "finish":
+        return this.#end(stopOf(event.finishReason));
+      default:
+    }
+    return undefined;
+  }
+
+  #addProse(type: Prose["type"], event: ProseEvent): void {
+    const key = `${type} ${event.id}`;
+    const part: Prose = this.#open.get(key) ?? { type, text: "" };
+    if (!this.#open.has(key)) this.#content.push(part);
+    this.#open.set(key, part);
+    keepMetadata(part, event.providerMetadata);
+    if ("delta" in event && event.delta) {
+      part.text += event.delta;
+      this.#onProgress({ type, delta: event.delta });
+    }
+    if (event.type.endsWith("-end")) this.#open.delete(key);
+  }
+
+  #addCall({ toolCallId, toolName, input, providerMetadata }: LanguageModelV4ToolCall): void {
+    // Some local servers give every call the same id, or none.
+    const given = this.#callIds.has(toolCallId) ? undefined : CallId.safeParse(toolCallId).data;
+    const id = given ?? CallId.parse(randomUUID());
+    this.#callIds.add(id);
+    // The SDK gives a freeform call's text as a JSON string.
+    const field = input.startsWith('"') ? this.#freeformFields.get(toolName) : undefined;
+    const inputJson = field === undefined ? input.trim() || "{}" : `{${JSON.stringify(field)}:${input}}`;
+    const call: ToolCall = { type: "toolCall", id, name: toolName, inputJson };
+    keepMetadata(call, providerMetadata);
+    this.#content.push(call);
+  }
+
+  #end(stop: ModelReply["stop"]): ModelReply {
+    return {
+      content: this.#content.filter((part) => part.type === "toolCall" || part.text || part.providerData),
+      stop,
+    };
+  }
+}
