@@ -1,0 +1,13 @@
+import { resolve } from "node:path";
+import { execCommand } from "./exec-command.ts";
+import { listFiles } from "./list-files.ts";
+import { readFile } from "./read-file.ts";
+import { search } from "./search.ts";
+import type { Tool } from "./tool.ts";
+import { writeFile } from "./write-file.ts";
+
+/** The tools that every thread has. `binDir` holds ripgrep. */
+export function builtinTools(binDir: string): Tool[] {
+  const ripgrep = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
+  return [execCommand, readFile, writeFile, listFiles(ripgrep), search(ripgrep)];
+}

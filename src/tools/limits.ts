@@ -1,0 +1,15 @@
+import { Limiter } from "./limiter.ts";
+
+const MIB = 1024 * 1024;
+
+/** The most text that one call reads, writes or returns. */
+export const MAX_BYTES = 64 * MIB;
+export const MAX_SIZE = `${MAX_BYTES / MIB} MiB`;
+
+/** The most paths or matches that one call returns. */
+export const MAX_ROWS = 500_000;
+
+// These are shared by every thread, as the process's file descriptors are.
+export const openFiles = new Limiter(32);
+export const searches = new Limiter(4);
+export const commands = new Limiter(64);

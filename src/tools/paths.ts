@@ -1,0 +1,40 @@
+import { readlink, realpath } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { CodeModeError } from "../protocol/errors.ts";
+import { cannot, ifMissing } from "./file-errors.ts";
+
+const MAX_LINKS = 40;
+const HOME = sep === "/" ? /^~(?=\/|$)/ : /^~(?=[\\/]|$)/;
+
+/** Unlike `join`, this leaves `..` for the system, which applies it after following a link. */
+function under(folder: string, path: string): string {
+  return isAbsolute(path) ? path : folder + sep + path;
+}
+
+async function resolveLinks(path: string, links = { followed: 0 }): Promise<string> {
+  const real = await realpath(path).catch(ifMissing);
+  if (real !== undefined || dirname(path) === path) return real ?? path;
+  const folder = await resolveLinks(dirname(path), links);
+  const entry = join(folder, basename(path));
+  const target = await readlink(entry).catch(() => undefined);
+  if (target === undefined) return entry;
+  if (++links.followed > MAX_LINKS) throw new CodeModeError("tool_failed", `The links at ${entry} form a loop.`);
+  return resolveLinks(under(folder, target), links);
+}
+
+/** Where a path really leads, also through a dangling link or to a file that does not exist yet. */
+export function resolvePath(cwd: string, path: string): Promise<string> {
+  return resolveLinks(under(cwd, path.replace(HOME, homedir))).catch(cannot("use", path));
+}
+
+/** An approval can take minutes, and a link made meanwhile would carry it to another place. */
+export async function confirmUnmoved(path: string): Promise<void> {
+  if ((await resolveLinks(path)) === path) return;
+  throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);
+}
+
+/** A path as results give it: from the thread's folder, with forward slashes. */
+export function displayPath(cwd: string, path: string): string {
+  return relative(cwd, path).replaceAll(sep, "/");
+}

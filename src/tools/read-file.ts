@@ -1,0 +1,94 @@
+import { constants } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
+import * as z from "zod";
+import { CodeModeError } from "../protocol/errors.ts";
+import { SystemText, toolArguments } from "./arguments.ts";
+import { cannot, requireFile } from "./file-errors.ts";
+import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
+import { confirmUnmoved, resolvePath } from "./paths.ts";
+import type { Tool } from "./tool.ts";
+
+const Input = toolArguments({
+  path: SystemText.min(1),
+  start_line: z.int().min(1).optional().describe("From 1."),
+  end_line: z.int().min(1).optional().describe("Inclusive."),
+});
+type Input = z.infer<typeof Input>;
+
+/** It drops a byte order mark, which `write_file` puts back. A lenient decoder would corrupt what is written back. */
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Reads past the stated size, which is 0 for the files of /proc and too small for a growing log. */
+async function readToEnd(file: FileHandle, size: number, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for (let total = 0; Math.max(total, size) <= MAX_BYTES;) {
+    const room = total < size ? size - total + 1 : 65_536;
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(room), 0, room, null);
+    chunks.push(buffer.subarray(0, bytesRead));
+    total += bytesRead;
+    if (bytesRead === 0 || total === size) return Buffer.concat(chunks);
+  }
+  const message = `Cannot read ${name}: it is over the limit of ${MAX_SIZE}. Use search, or a command such as head.`;
+  throw new CodeModeError("limit_exceeded", message);
+}
+
+async function readBytes(path: string, name: string): Promise<Buffer> {
+  await confirmUnmoved(path);
+  // Without O_NONBLOCK, opening a FIFO waits for a writer.
+  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const stats = await file.stat();
+    requireFile(stats, "read", name);
+    return await readToEnd(file, stats.size, name);
+  } finally {
+    await file.close();
+  }
+}
+
+function decode(bytes: Buffer, name: string): string {
+  const refuse = (reason: string): CodeModeError => new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
+  if (bytes.includes(0)) throw refuse("it is binary, or text in UTF-16. Use a command such as file, xxd or iconv.");
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw refuse("it is not valid UTF-8. Use a command such as iconv, and keep the file's encoding if you change it.");
+  }
+}
+
+/** The offset `count` lines after `from`, or the end of the text. */
+function skipLines(text: string, from: number, count: number): { at: number; skipped: number } {
+  let [at, skipped] = [from, 0];
+  for (; skipped < count && at < text.length; skipped++) at = text.indexOf("\n", at) + 1 || text.length;
+  return { at, skipped };
+}
+
+function selectLines(text: string, { path, start_line: first = 1, end_line: last }: Input): string {
+  if (last !== undefined && last < first) {
+    throw new CodeModeError("invalid_input", `end_line ${last} is before start_line ${first}.`);
+  }
+  const { at, skipped } = skipLines(text, 0, first - 1);
+  if (first > 1 && at === text.length) {
+    throw new CodeModeError("invalid_input", `start_line ${first} is past the end of ${path}, at line ${skipped}.`);
+  }
+  return text.slice(at, last === undefined ? undefined : skipLines(text, at, last - first + 1).at);
+}
+
+export const readFile: Tool<Input, string> = {
+  name: "read_file",
+  description: `Gives the exact text of a UTF-8 file of up to ${MAX_SIZE}, or a range of its lines.`,
+  input: Input,
+  output: z.string(),
+  async plan(input, { cwd }) {
+    const path = await resolvePath(cwd, input.path);
+    return {
+      action: { kind: "read", path },
+      subject: input.path,
+      async run(_reporter, signal) {
+        const bytes = await openFiles.run(() => readBytes(path, input.path).catch(cannot("read", input.path)), signal);
+        signal.throwIfAborted();
+        return selectLines(decode(bytes, input.path), input);
+      },
+    };
+  },
+  format: (text) => text || "(empty file)",
+};

@@ -1,0 +1,74 @@
+import { KEPT, keepCommandOutput, sliceWhole } from "../../protocol/clip.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+import { countTokens, truncate } from "../../protocol/truncate.ts";
+import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import type { CommandReporter } from "../tool.ts";
+
+const REPORT_MS = 50;
+/** The characters kept from each end of an output that is over the limit. */
+const EDGE = 262_144;
+const QUOTED_TAIL = 2000;
+
+/** Passes output on while a command runs: a few times a second, and only the newest part of a flood. */
+export class LiveOutput {
+  readonly #reporter: CommandReporter;
+  #pending = "";
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(reporter: CommandReporter) {
+    this.#reporter = reporter;
+  }
+
+  add(text: string): void {
+    this.#pending = text.length > KEPT.commandOutput ? text : keepCommandOutput(this.#pending + text);
+    this.#timer ??= setTimeout(() => this.flush(), REPORT_MS);
+  }
+
+  flush(): void {
+    clearTimeout(this.#timer);
+    if (this.#pending) this.#reporter.output(keepCommandOutput(this.#pending));
+    [this.#pending, this.#timer] = ["", undefined];
+  }
+}
+
+/** A command's whole output up to the limit, and its two ends past that. */
+export class CapturedOutput {
+  #bytes = 0;
+  #chunks: string[] = [];
+  #characters = 0;
+  /** Set once the output is over the limit. From then on `#chunks` is only its end. */
+  #head: string | undefined;
+
+  get tokens(): number {
+    return countTokens(this.#bytes);
+  }
+
+  add(text: string): void {
+    this.#chunks.push(text);
+    this.#characters += text.length;
+    this.#bytes += Buffer.byteLength(text);
+    if (this.#bytes <= MAX_BYTES || this.#characters < 4 * EDGE) return;
+    const kept = this.#chunks.join("");
+    this.#head ??= structuredClone(sliceWhole(kept, 0, EDGE)); // A slice would keep all of `kept` alive.
+    this.#chunks = [sliceWhole(kept, kept.length - EDGE)];
+    this.#characters = EDGE;
+  }
+
+  /** Only a budget that the caller gave may cut the text. */
+  text(maxTokens: number | undefined, exitCode: number): string {
+    const kept = this.#chunks.join("");
+    if (this.#head === undefined) return maxTokens === undefined ? kept : truncate(kept, maxTokens);
+    if (maxTokens === undefined) {
+      throw new CodeModeError(
+        "limit_exceeded",
+        `The command ran to its end (exit code ${exitCode}), but its output is over the limit of ${MAX_SIZE}. ` +
+          `Pass max_output_tokens, or send the output to a file. It ended with:\n${sliceWhole(kept, kept.length - QUOTED_TAIL)}`,
+      );
+    }
+    // The middle is gone, so `truncate` would give wrong counts.
+    const half = Math.min(EDGE, maxTokens * 2);
+    const [head, tail] = [sliceWhole(this.#head, 0, half), sliceWhole(kept, kept.length - half)];
+    const cut = countTokens(this.#bytes - Buffer.byteLength(head + tail));
+    return `Warning: truncated output (original token count: ${this.tokens})\n\n${head}…${cut} tokens truncated…${tail}`;
+  }
+}

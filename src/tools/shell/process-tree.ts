@@ -1,0 +1,113 @@
+// A command leads a session of its own, so the leader's id finds what it started, also once the leader has ended.
+import { type ChildProcessByStdio, execFile, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import type { Writable } from "node:stream";
+import { promisify } from "node:util";
+
+/** Prints the id, parent, group and (on Linux) session of each process. */
+const TABLE = `
+table() {
+  if [ -r /proc/self/stat ]; then cat /proc/[0-9]*/stat | sed -n 's/ (.*) [^Z] / /p' | cut -d ' ' -f 1-4
+  else ps -A -o pid= -o ppid= -o pgid=; fi
+}`;
+
+/** Ends the groups and sessions of the leaders in $1, and their descendants, after a moment to clean up. */
+const END = `${TABLE}
+members() {
+  table | awk -v leaders="$1" '
+    BEGIN { split(leaders, list, " "); for (i in list) ours[list[i]] = 1 }
+    { parent[$1] = $2; group[$1] = $3; session[$1] = $4 }
+    END {
+      do {
+        found = 0
+        for (id in parent) if (!(id in seen) && (id in ours || parent[id] in ours || group[id] in ours || session[id] in ours)) {
+          ours[id] = seen[id] = found = 1
+          print id
+        }
+      } while (found)
+    }'
+}
+first=$(members "$1" | tr '\\n' ' ')
+if [ -n "$first" ]; then kill -s TERM $first; sleep 0.3; kill -s KILL $(members "$1 $first"); fi
+for leader in $1; do kill -s KILL -- "-$leader"; done`;
+
+/** Follows the list of leaders until its pipe closes, which the system does however the owner ends. */
+const WATCHDOG = `while read -r line; do set -- "$line"; done; [ -n "$1" ] || exit 0; ${END}`;
+
+const SWEEP_MS = 2000;
+const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, maxBuffer: 1 << 26 };
+
+const watched = new Set<ProcessTree>();
+let watchdog: ChildProcessByStdio<Writable, null, null> | undefined;
+let nextSweep: NodeJS.Timeout | undefined;
+
+/** Gives undefined if the script could not run. */
+async function runScript(script: string, ...args: string[]): Promise<string | undefined> {
+  const run = promisify(execFile)("/bin/sh", ["-c", script, "code-mode", ...args], SCRIPT_OPTIONS);
+  return (await run.catch(() => undefined))?.stdout;
+}
+
+function startWatchdog(): NonNullable<typeof watchdog> {
+  // Detached, so that it outlasts a signal to the owner's whole group.
+  const child = spawn("/bin/sh", ["-c", WATCHDOG, "code-mode-watchdog"], {
+    ...SCRIPT_OPTIONS,
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  const forget = (): void => {
+    if (watchdog === child) watchdog = undefined;
+  };
+  child.on("error", forget).on("exit", forget).unref();
+  (child.stdin as Socket).on("error", forget).unref();
+  return child;
+}
+
+function tellWatchdog(): void {
+  (watchdog ??= startWatchdog()).stdin.write(`${[...watched].map(({ leader }) => leader).join(" ")}\n`);
+  if (watched.size > 0) nextSweep ??= setTimeout(() => void sweep(), SWEEP_MS).unref();
+}
+
+/** Forgets the trees that have no process left, before the system gives their ids to strangers. */
+async function sweep(): Promise<void> {
+  const trees = [...watched];
+  const table = await runScript(`${TABLE}; table`);
+  const inUse = new Set(table?.split(/\s+/).map(Number));
+  for (const tree of trees) if (table && !inUse.has(tree.leader)) tree.forget();
+  nextSweep = undefined;
+  tellWatchdog();
+}
+
+/** A command and all that it starts. It is ended on abort or with the owner, even if the command itself has returned. */
+export class ProcessTree {
+  readonly leader: number;
+  readonly #signal: AbortSignal;
+  readonly #onAbort = (): void => void this.end();
+  #ended: Promise<void> | undefined;
+
+  constructor(leader: number, signal: AbortSignal) {
+    this.leader = leader;
+    this.#signal = signal;
+  }
+
+  watch(): void {
+    watched.add(this);
+    this.#signal.addEventListener("abort", this.#onAbort);
+    tellWatchdog();
+  }
+
+  forget(): void {
+    watched.delete(this);
+    this.#signal.removeEventListener("abort", this.#onAbort);
+  }
+
+  end(): Promise<void> {
+    return (this.#ended ??= runScript(END, String(this.leader)).then(() => {
+      // The script cannot start while a runaway command holds every process slot.
+      try {
+        process.kill(-this.leader, "SIGKILL");
+      } catch {
+        // The group is gone, as it should be.
+      }
+    }));
+  }
+}

@@ -1,0 +1,53 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { PROVIDERS } from "../../models/provider-list.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+
+export const IS_WINDOWS = process.platform === "win32";
+export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "System32");
+
+const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_HOST_TOKEN"];
+const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;
+/** Nobody is there to turn a page or type a password. */
+const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb", NO_COLOR: "1" };
+
+/** The default comes first. PATH is not searched, since it may hold a folder that the model can write to. */
+const SHELLS = IS_WINDOWS
+  ? [
+      join(process.env.ProgramFiles ?? "C:\\Program Files", "PowerShell", "7", "pwsh.exe"),
+      join(WINDOWS_SYSTEM, "WindowsPowerShell", "v1.0", "powershell.exe"),
+    ]
+  : ["bash", "sh", "zsh"].flatMap((name) =>
+      ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"].map((folder) => join(folder, name)),
+    );
+
+const nameOf = (shell: string): string => basename(shell.toLowerCase(), ".exe");
+
+/** The person approves a command's text, not its shell, so a model can only choose among the system's own. */
+export function findShell(wanted: string | undefined): string {
+  const installed = SHELLS.filter((shell) => existsSync(shell));
+  const shell = installed.find((path) => !wanted || path === wanted || nameOf(path) === wanted.replace(/\.exe$/, ""));
+  if (shell) return shell;
+  const names = [...new Set(installed.map(nameOf))].join(", ");
+  throw new CodeModeError("invalid_input", `shell must be one of: ${names}. Start any other program from cmd.`);
+}
+
+export function shellArguments(command: string, login: boolean): string[] {
+  // A start-up file, such as a login profile, may export the keys again.
+  if (!IS_WINDOWS) return [login ? "-lc" : "-c", `unset ${SECRETS.join(" ")}; ${command}`];
+  const script = [
+    `$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)`,
+    ...SECRETS.map((name) => `$env:${name} = $null`),
+    command,
+    // PowerShell itself exits with 1 for any failure.
+    "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }",
+  ].join("\n");
+  return ["-NoLogo", "-NonInteractive", ...(login ? [] : ["-NoProfile"]), "-Command", script];
+}
+
+export function commandEnvironment(cwd: string): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !SECRETS.includes(name.toUpperCase()) && !EDITOR_VARIABLE.test(name),
+  );
+  return { ...Object.fromEntries(inherited), ...(IS_WINDOWS ? { NO_COLOR: "1" } : UNATTENDED), PWD: cwd };
+}
