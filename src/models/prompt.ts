@@ -31,7 +31,7 @@ export function freeformFields(tools: readonly ModelTool[], { dialect, refused }
 const Arguments = z.record(z.string(), z.unknown());
 
 /** Providers demand an object, also for a call that the model got wrong. */
-function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
+export function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
   try {
     return Arguments.parse(JSON.parse(inputJson || "{}"));
   } catch {

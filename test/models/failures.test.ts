@@ -1,0 +1,139 @@
+import { inspect } from "node:util";
+import { expect, test } from "vitest";
+import { startMockModel } from "../support/mock-model.ts";
+import { ask, assistant, connect, KEY, PNG, SPEAKERS, startReplay, text, user } from "./support.ts";
+
+const [OPENAI, ANTHROPIC, GOOGLE, COMPATIBLE] = SPEAKERS;
+const refusal = (status, message, rest = {}) => ({
+  status,
+  body: { type: "error", error: { type: "error", status: "ERROR", code: status, message, ...rest } },
+});
+const OUT_OF_QUOTA = "You exceeded your current quota, please check your plan and billing details.";
+
+test.for(SPEAKERS)("$id retries an overload, a rate limit and a cut stream, then answers", async ({ id, says }) => {
+  await using server = await startReplay(refusal(529, "Busy"), refusal(429, "Slow down"), says().slice(0, -1), says());
+  const { reply, progress } = ask(await connect(id, server.url));
+  expect((await reply).content).toMatchObject([{ text: "Hi" }]);
+  expect(progress.map(({ type }) => type)).toEqual(["retry", "retry", "text", "retry", "text"]);
+  expect(progress[1].cause).toContain("HTTP 429: Slow down");
+});
+
+test.for(SPEAKERS)("$id gives up after four retries", async ({ id }) => {
+  await using server = await startReplay(refusal(500, "Broken"));
+  const error = await ask(await connect(id, server.url)).failure;
+  expect([error.code, server.requests.length]).toEqual(["model_failed", 5]);
+  expect(error.message).toContain("HTTP 500: Broken");
+});
+
+const FINAL = [
+  ...SPEAKERS.flatMap(({ id }) => [
+    [id, refusal(401, `Wrong key: ${KEY}`), "model_auth", /not accept the API key.*\[key\].*Set API Key.*_API_KEY/],
+    [id, refusal(404, "Not here"), "model_failed", /has no model ".*Select Model/],
+  ]),
+  [GOOGLE.id, refusal(400, "API key not valid. Please pass a valid API key."), "model_auth", /Set API Key/],
+  [OPENAI.id, refusal(403, "No access"), "model_auth", /denied access to "gpt-5.5"/],
+  [OPENAI.id, refusal(429, OUT_OF_QUOTA, { code: "insufficient_quota" }), "model_failed", /out of quota/],
+  [
+    OPENAI.id,
+    [
+      {
+        type: "error",
+        sequence_number: 0,
+        error: { type: "insufficient_quota", code: "insufficient_quota", message: "None" },
+      },
+    ],
+    "model_failed",
+    /out of quota/,
+  ],
+  [ANTHROPIC.id, refusal(400, "Your credit balance is too low"), "model_failed", /out of quota/],
+  [OPENAI.id, refusal(400, "Too much", { code: "context_length_exceeded" }), "model_failed", /too long.*new thread/],
+  [ANTHROPIC.id, refusal(400, "prompt is too long: 9 tokens > 8 maximum"), "model_failed", /too long.*new thread/],
+  [GOOGLE.id, refusal(400, "The input token count (9) exceeds the maximum"), "model_failed", /too long.*new thread/],
+  [COMPATIBLE.id, { status: 422, body: { detail: `Odd field ${KEY}` } }, "model_failed", /refused.*Odd field/],
+  [COMPATIBLE.id, refusal(400, "Bad image"), "model_failed", /refused.*Bad image/],
+];
+
+test.for(FINAL)("%s fails at once, with the fix and without the key: %#", async ([id, answer, code, message]) => {
+  await using server = await startReplay(answer);
+  const error = await ask(await connect(id, server.url)).failure;
+  expect(error.message).toMatch(message);
+  expect([error.code, server.requests.length]).toEqual([code, 1]);
+  expect(inspect(error, { depth: null })).not.toContain(KEY);
+});
+
+test("Google's limit for each minute is waited out, though it reads like an empty account", async () => {
+  await using server = await startReplay(
+    refusal(429, OUT_OF_QUOTA, { details: [{ retryDelay: "0.02s" }] }),
+    GOOGLE.says(),
+  );
+  const { reply, progress } = ask(await connect(GOOGLE.id, server.url));
+  await reply;
+  expect(progress[0]).toMatchObject({ type: "retry", delayMs: 20 });
+});
+
+test("an overload in mid-stream is retried", async () => {
+  const overload = { type: "error", error: { type: "overloaded_error", message: "Overloaded" } };
+  await using server = await startReplay([...ANTHROPIC.says().slice(0, 3), overload], ANTHROPIC.says());
+  expect((await ask(await connect(ANTHROPIC.id, server.url)).reply).content).toEqual([text("Hi")]);
+});
+
+test("Retry-After sets the wait, and an abort ends it", async () => {
+  await using mock = await startMockModel();
+  const reason = new Error("Stopped");
+  const asked = ask(await connect(OPENAI.id, mock.url), undefined, {
+    onProgress: () => asked.controller.abort(reason),
+  });
+  (await mock.next()).fail(429, "Slow down", { headers: { "retry-after": "50" } });
+  expect(await asked.failure).toBe(reason);
+  expect(asked.progress).toMatchObject([{ type: "retry", delayMs: 50_000 }]);
+});
+
+test("a Retry-After far in the future fails the request and says when to come back", async () => {
+  await using mock = await startMockModel();
+  const { failure } = ask(await connect(OPENAI.id, mock.url));
+  const later = new Date(Date.now() + 3_590_000).toUTCString();
+  (await mock.next()).fail(429, "Slow down", { headers: { "retry-after": later } });
+  expect((await failure).message).toContain("Try again in 60 minutes");
+});
+
+test("a silent server and a dropped connection are each hung up on and retried", async () => {
+  await using mock = await startMockModel();
+  const { reply, progress } = ask(await connect(OPENAI.id, mock.url, { stallMs: 1000 }));
+  await (
+    await mock.next()
+  ).closed;
+  const stalled = await mock.next();
+  stalled.stream().text("Lost");
+  await stalled.closed;
+  (await mock.next()).stream().cut();
+  (await mock.next()).say("Whole");
+  expect((await reply).content).toMatchObject([{ text: "Whole" }]);
+  expect(progress[0].cause).toContain("Nothing came for 1 s");
+});
+
+test("a server that has stopped is named", async () => {
+  const mock = await startMockModel();
+  await mock[Symbol.asyncDispose]();
+  const error = await ask(await connect(COMPATIBLE.id, mock.url)).failure;
+  expect(error.message).toContain(`Cannot reach ${new URL(mock.url).origin}`);
+  expect(error.message).toContain("--base-url");
+});
+
+const sealed = {
+  type: "reasoning",
+  text: "",
+  providerData: { openai: { itemId: "rs", reasoningEncryptedContent: "SEALED" } },
+};
+
+test.for([
+  ["This model does not support image input", "input_image"],
+  ["The encrypted content could not be verified", "SEALED"],
+  ["Unsupported tool type: 'custom'", '"custom"'],
+])("after %j the thread goes on without that part", async ([message, part]) => {
+  await using server = await startReplay(refusal(400, message), OPENAI.says());
+  const model = await connect(OPENAI.id, server.url);
+  const history = [user("Go"), assistant(OPENAI.id, sealed, text("Yes")), user("Look", { type: "image", url: PNG })];
+  await ask(model, history).reply;
+  await ask(model, history).reply;
+  expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([true, false, false]);
+});

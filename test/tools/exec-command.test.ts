@@ -1,0 +1,163 @@
+import { execFileSync, spawn } from "node:child_process";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { afterEach, expect, test, vi } from "vitest";
+import { KEPT } from "../../src/protocol/clip.ts";
+import { ownerArguments, quiet, tools, workspace } from "./support.ts";
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** A zombie has ended; it only waits for a parent to notice. */
+function isRunning(pid) {
+  try {
+    return !execFileSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).trim().startsWith("Z");
+  } catch (error) {
+    if (error.status !== 1) throw error;
+    return false;
+  }
+}
+const eventually = (check) => expect.poll(check, { timeout: 10_000 });
+
+/** Starts children that are hard to end: a plain one, one deaf to SIGTERM, and an orphan in a group of its own. */
+const CHILDREN = `sleep 60 & echo $! > started; (trap '' TERM; exec sleep 60) & echo $! >> started
+  (set -m; sleep 60 & echo $! >> started); echo $$ >> started; mv started pids`;
+
+async function childrenOf(folder) {
+  await eventually(() => existsSync(folder.at("pids"))).toBe(true);
+  return readFileSync(folder.at("pids"), "utf8").trim().split("\n");
+}
+
+test("a command gives both streams in order and its exit code, in Codex's shapes", async () => {
+  using folder = workspace({ "sub/a": "" });
+  const reporter = { output: vi.fn<(text: string) => void>(), exited: vi.fn<(code: number) => void>() };
+  const cmd = "echo 1; echo 2 >&2; echo 3 > /dev/stdout; echo 4 > /dev/stderr; cat; ls; exit 7";
+  const args = { cmd, workdir: "sub", tty: false, yield_time_ms: 250, justification: "To test" };
+  expect((await folder.plan("exec_command", args)).action).toEqual({
+    kind: "command",
+    command: cmd,
+    cwd: folder.at("sub"),
+  });
+  const result = await folder.call("exec_command", args, { reporter });
+  expect(result).toMatchObject({ output: "1\n2\n3\n4\na\n", exit_code: 7, original_token_count: 3 });
+  expect(tools.exec_command.format(result)).toMatch(
+    /^Chunk ID: \w{6}\nWall time: \d+\.\d{4} seconds\nProcess exited with code 7\nOriginal token count: 3\nOutput:\n1\n/,
+  );
+  expect([reporter.output.mock.calls.join(""), reporter.exited.mock.calls]).toEqual([result.output, [[7]]]);
+});
+
+test.for([
+  ["printf '\\342\\202'; sleep 0.1; printf '\\254 \\377'", "€ \ufffd", 0],
+  ["printf 'a\\036'; sleep 0.1; printf 'b\\036\\342'", "a\x1eb\x1e\ufffd", 0],
+  ["echo a; kill -KILL $$", "a\n", 137],
+  ["echo a; trap '' TERM; kill 0; exit 3", "a\n", 3],
+  ["echo a; exec >&- 2>&-; sleep 0.1; exit 4", "a\n", 4],
+  ["yes | head -1; [[ -t 0 ]]", "y\n", 1],
+])("%s", async ([cmd, output, exit_code]) => {
+  using folder = workspace();
+  expect(await folder.call("exec_command", { cmd })).toMatchObject({ output, exit_code });
+});
+
+test("only the system's own shells can be chosen", async () => {
+  using folder = workspace({ bash: "#!/bin/sh\necho impostor" });
+  chmodSync(folder.at("bash"), 0o755);
+  vi.stubEnv("PATH", `${folder.cwd}:${process.env.PATH}`);
+  for (const shell of ["python3", "./bash", folder.at("bash"), "bash -x"]) {
+    await expect(folder.plan("exec_command", { cmd: "true", shell })).rejects.toThrow(/shell must be one of: bash, sh/);
+  }
+  for (const shell of ["bash", "/bin/sh"]) {
+    expect((await folder.call("exec_command", { cmd: "echo real", shell })).output).toBe("real\n");
+  }
+});
+
+test.for([
+  [{ cmd: " " }, /blank/],
+  [{ cmd: "ls", cwd: "sub" }, /Unknown argument cwd.*workdir/],
+  [{ cmd: "ls", workdir: "nowhere" }, /does not exist/],
+  [{ cmd: "ls", workdir: "a" }, /must be a folder/],
+  [{ cmd: "x".repeat(200_000) }, /limit of 130000 bytes/],
+] as const)("bad arguments are refused before anyone is asked: %#", async ([args, message]) => {
+  using folder = workspace({ a: "" });
+  await expect(folder.plan("exec_command", args)).rejects.toThrow(message);
+});
+
+test.for([false, true])("keys and the editor's variables stay out of the environment (login: %s)", async (login) => {
+  using folder = workspace({ ".bash_profile": "export OPENAI_API_KEY=marked-secret PROFILE=marked-profile" });
+  const hidden = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "CODE_MODE_HOST_TOKEN", "ELECTRON_RUN_AS_NODE", "VSCODE_PID"];
+  for (const name of hidden) vi.stubEnv(name, "marked-secret");
+  vi.stubEnv("ORDINARY", "marked-ordinary");
+  vi.stubEnv("HOME", folder.cwd);
+  const { output } = await folder.call("exec_command", { cmd: "env | grep =marked- | sort", login });
+  expect(output).toBe(`ORDINARY=marked-ordinary\n${login ? "PROFILE=marked-profile\n" : ""}`);
+});
+
+test("50 MB of output is whole, and reaches the reporter in bounded pieces", async () => {
+  using folder = workspace();
+  const pieces: number[] = [];
+  const reporter = { ...quiet, output: (text) => void pieces.push(text.length) };
+  const { output } = await folder.call("exec_command", { cmd: "yes 123456789 | head -c 50000000" }, { reporter });
+  expect(output === "123456789\n".repeat(5e6)).toBe(true);
+  expect(Math.max(...pieces)).toBeLessThan(KEPT.commandOutput + 100);
+});
+
+test("max_output_tokens keeps the start and the end", async () => {
+  using folder = workspace();
+  const { output } = await folder.call("exec_command", { cmd: "seq 1000", max_output_tokens: 4 });
+  expect(output).toMatch(/^Warning: truncated output \(original token count: 974\).*\n\n1\n2.*truncated….*1000\n$/s);
+});
+
+test("1 GB of output fits a small heap: an error without a budget, and its two ends with one", () => {
+  const body = `const cmd = (size) => "echo first; yes | head -c " + size + "; echo last; exit 3";
+    const error = await call("exec_command", { cmd: cmd(7e7) }).catch((error) => error.message);
+    console.log(JSON.stringify([error, await call("exec_command", { cmd: cmd(1e9), max_output_tokens: 10 })]));`;
+  const printed = execFileSync(process.execPath, ["--max-old-space-size=250", ...ownerArguments(body)]);
+  const [error, { output, original_token_count }] = JSON.parse(printed.toString());
+  expect(error).toMatch(/exit code 3.*limit of 64 MiB.*max_output_tokens.*last\n$/s);
+  expect(output).toMatch(/^Warning: truncated output \(original token count: 250000003\).*first.*last\n$/s);
+  expect(original_token_count).toBe(250_000_003);
+});
+
+test("an abort ends the shell and all its children, after output was seen live", async () => {
+  using folder = workspace();
+  const controller = new AbortController();
+  const reporter = { ...quiet, output: () => controller.abort("Stopped") };
+  const cmd = `trap 'touch cleaned' EXIT; ${CHILDREN}; echo ready; wait`;
+  await expect(folder.call("exec_command", { cmd }, { reporter, signal: controller.signal })).rejects.toBe("Stopped");
+  const pids = await childrenOf(folder);
+  await eventually(() => pids.filter(isRunning)).toEqual([]);
+  expect(existsSync(folder.at("cleaned"))).toBe(true);
+});
+
+test("a command returns while its background children run on, until the abort", async () => {
+  using folder = workspace();
+  const controller = new AbortController();
+  const { output } = await folder.call("exec_command", { cmd: `${CHILDREN}; echo done` }, controller);
+  const pids = await childrenOf(folder);
+  expect([output, pids.filter(isRunning).length]).toEqual(["done\n", 3]);
+  controller.abort();
+  await eventually(() => pids.filter(isRunning)).toEqual([]);
+});
+
+test.for([
+  ["is killed while the command runs", "; wait", ""],
+  [
+    "is killed long after the command returned",
+    "",
+    `await call("exec_command", { cmd: "sleep 2.5; touch late; sleep 60" })`,
+  ],
+])("nothing outlives an owner that %s", async ([, ending, later]) => {
+  using folder = workspace();
+  const body = `await call("exec_command", { cmd: ${JSON.stringify(CHILDREN + ending)} }); ${later}`;
+  const owner = spawn(process.execPath, ownerArguments(body), { cwd: folder.cwd, stdio: "ignore" });
+  const pids = await childrenOf(folder);
+  await eventually(() => !later || existsSync(folder.at("late"))).toBe(true);
+  expect(pids.filter(isRunning).length).toBeGreaterThanOrEqual(3);
+  owner.kill("SIGKILL");
+  await eventually(() => pids.filter(isRunning)).toEqual([]);
+});
+
+test("background children neither keep a finished owner running nor outlive it", async () => {
+  using folder = workspace();
+  const body = `await call("exec_command", { cmd: ${JSON.stringify(CHILDREN)} })`;
+  execFileSync(process.execPath, ownerArguments(body), { cwd: folder.cwd, timeout: 20_000 });
+  const pids = await childrenOf(folder);
+  await eventually(() => pids.filter(isRunning)).toEqual([]);
+});
