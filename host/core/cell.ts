@@ -1,0 +1,161 @@
+import { messageOf } from "../../src/protocol/errors.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import type { RunnerPool } from "../pool/pool.ts";
+import type { Placement } from "../pool/runner-process.ts";
+import type { FromCell, Question } from "../runner-messages.ts";
+import type { Budget } from "./budget.ts";
+import type { Caller, Calls } from "./calls.ts";
+import type { Catalog, ToolDefinition } from "./catalog.ts";
+import type { Snapshot, Store } from "./store.ts";
+import { Watch } from "./watch.ts";
+import type { Ending, Outcome, Watcher, WatchOptions } from "./watch.ts";
+
+export interface CellRequest<Tool extends ToolDefinition> {
+  /** Chosen by the wire, which never uses one twice in a session. */
+  cellId: string;
+  source: string;
+  catalog: Catalog<Tool>;
+}
+
+export interface CellListener {
+  notified(cellId: string, text: string): void;
+  /** A whole commit, as the store took it. It comes before `cellClosed`. */
+  committed(cellId: string, writes: StoreWrite[]): void;
+  /** Once for each cell, as it ends: after all its other events, and before its last outcome. */
+  cellClosed(cellId: string, finalSequence: number): void;
+}
+
+/** What a session lends to its cells. */
+export interface CellPorts<Tool extends ToolDefinition> {
+  pool: RunnerPool;
+  store: Store;
+  calls: Calls<Tool>;
+  hostUnread: Budget;
+  memoryBytes: number;
+  maxYieldMs: number;
+  listener: CellListener;
+  ended(cell: Cell<Tool>): void;
+  forgotten(cell: Cell<Tool>): void;
+}
+
+/** A cell as the supervisor knows it, from its start until its last outcome is taken. */
+export class Cell<Tool extends ToolDefinition = ToolDefinition> {
+  readonly id: string;
+  readonly #catalog: Catalog<Tool>;
+  readonly #ports: CellPorts<Tool>;
+  readonly #watch: Watch;
+  readonly #snapshot: Snapshot;
+  readonly #placement: Placement;
+  readonly #caller: Caller;
+  #writes: StoreWrite[] = [];
+  #running = true;
+
+  constructor({ cellId, source, catalog }: CellRequest<Tool>, ports: CellPorts<Tool>) {
+    this.id = cellId;
+    this.#catalog = catalog;
+    this.#ports = ports;
+    this.#watch = new Watch(ports.hostUnread, () => ports.forgotten(this));
+    this.#snapshot = ports.store.snapshot();
+    const start = { source, toolNames: catalog.names, memoryBytes: ports.memoryBytes };
+    this.#placement = ports.pool.place({ ...start, maxOpenCalls: ports.calls.maxOpen }, (event) => this.#on(event));
+    this.#caller = {
+      lastSequence: 0,
+      settle: (call, result) =>
+        "json" in result
+          ? this.#placement.send({ type: "resolve", call, json: result.json }, result.json.length)
+          : this.#placement.send({ type: "reject", call, message: result.error }, result.error.length),
+    };
+  }
+
+  /** Throws `conflict` if the cell has a watcher already. Once a watcher has the last outcome, the cell is gone. */
+  watch({ yieldAfterMs, liveAfterMs }: WatchOptions): Watcher {
+    return this.#watch.open({
+      yieldAfterMs: yieldAfterMs && Math.min(yieldAfterMs, this.#ports.maxYieldMs),
+      liveAfterMs,
+    });
+  }
+
+  /** Makes the watcher yield now: the open one, or else the next live one. */
+  flush(): void {
+    this.#watch.yield(false);
+  }
+
+  /**
+   * Stops the cell and gives its last outcome, which is the real one if it had ended already. The open watcher gets the
+   * same. With none, it is kept for the next, unless `discard` is called.
+   */
+  terminate(): Outcome {
+    return this.#end({ state: "terminated" });
+  }
+
+  /** Stops the cell and forgets it, with any result that was kept. */
+  discard(): void {
+    this.terminate();
+    this.#watch.takeEnding({ state: "terminated" });
+  }
+
+  #on(event: FromCell): void {
+    switch (event.type) {
+      case "call": {
+        const tool = this.#catalog.tools[event.tool];
+        if (!tool) throw new Error("A cell called a tool that it was not offered.");
+        return this.#ports.calls.add(this.#caller, {
+          cellId: this.id,
+          sequence: event.call,
+          tool,
+          inputJson: event.inputJson,
+        });
+      }
+      case "output":
+        if (!this.#watch.add(event.content, event.bytes)) this.#complete(TOO_MUCH_UNREAD, false);
+        return;
+      case "notify":
+        return this.#ports.listener.notified(this.id, event.text);
+      case "yield":
+        return this.#watch.yield(true);
+      case "ask": {
+        const json = this.#reply(event.question, event.key);
+        return this.#placement.send({ type: "reply", json }, json?.length);
+      }
+      case "write":
+        return void this.#writes.push({ key: event.key, json: event.json });
+      case "ended":
+        return this.#complete(event.error, event.commit);
+    }
+  }
+
+  #reply(question: Question, key: string): string | undefined {
+    if (question === "load") return this.#snapshot.get(key);
+    return question === "keys" ? JSON.stringify(this.#snapshot.keys()) : this.#catalog.describe();
+  }
+
+  #complete(error: string | null, commit: boolean): void {
+    this.#snapshot.release();
+    let changes: StoreWrite[] = [];
+    try {
+      if (commit && this.#writes.length > 0) changes = this.#ports.store.commit(this.#writes);
+    } catch (refusal) {
+      error = error === null ? messageOf(refusal) : `${error}\n${messageOf(refusal)}`;
+    }
+    if (changes.length > 0) this.#ports.listener.committed(this.id, changes);
+    this.#end({ state: "completed", error });
+  }
+
+  #end(ending: Ending): Outcome {
+    if (this.#running) {
+      this.#running = false;
+      this.#writes = [];
+      this.#placement.stop();
+      this.#snapshot.release();
+      this.#ports.calls.cancel(this.#caller);
+      this.#ports.ended(this);
+      this.#ports.listener.cellClosed(this.id, this.#caller.lastSequence);
+    }
+    return this.#watch.end(ending);
+  }
+}
+
+const TOO_MUCH_UNREAD =
+  `The cell was stopped because the host holds its limit of ${mebibytes(HOST_LIMITS.hostUnreadBytes)} of unread ` +
+  "output. Wait on the cells that are running, or terminate them.";

@@ -1,0 +1,83 @@
+import type { Question } from "../runner-messages.ts";
+
+// The code in this folder runs inside a cell's isolate, beside the cell. Only primitives cross to the runner, which
+// checks them and holds the limits, so a cell that tampers with its globals can confuse nobody but itself.
+
+/** What a cell tells its runner, without waiting. */
+export interface Tellings {
+  text(text: string): void;
+  image(url: string, detail: string): void;
+  audio(url: string): void;
+  notify(text: string): void;
+  yield(): void;
+  call(call: number, tool: number, inputJson: string | undefined): void;
+  /** Too many calls are waiting their turn. */
+  overflow(): void;
+  setTimer(id: number, delayMs: number): void;
+  clearTimer(id: number): void;
+  write(key: string, json: string | null): void;
+  /** A call was unanswered, or not even sent, at the end. */
+  abandoned(count: number, tool: number, stack: string): void;
+  /** A promise that had been rejected with this got a handler after all. */
+  handled(description: string): void;
+  /** The top level has ended, with a failure if there is a `description`. */
+  end(description: string | undefined, stack: string): void;
+}
+
+/** What a runner tells its cell. */
+export interface Orders {
+  connect(tell: RunnerFunction, ask: RunnerFunction): void;
+  begin(toolNames: string, maxOpenCalls: number): void;
+  resolve(call: number, json: string): void;
+  reject(call: number, message: string): void;
+  fire(timer: number): void;
+  /** Ends the cell if nothing could ever wake it. */
+  check(): void;
+  /** Does nothing. Once it has run, so have the microtasks of every earlier order. */
+  settle(): void;
+  watchRejections(): void;
+}
+
+/** `drain` is answered once the supervisor has been sent all that was told. `park` is never answered. */
+export type Asking = Question | "drain" | "park" | "web" | "service";
+
+/** An isolated-vm reference to a function of the runner. */
+export interface RunnerFunction {
+  applyIgnored(receiver: undefined, args: unknown[]): void;
+  applySyncPromise(receiver: undefined, args: unknown[], options: unknown): unknown;
+}
+
+/** The global that a cell's wrapper calls with the cell's function. It is gone before the cell runs. */
+export const START_GLOBAL = "startCell";
+
+/** How a cell's own frames are named in a stack. */
+export const CELL_FILE = "cell.js";
+
+const DRAIN_AFTER_CHARS = 4_000_000;
+const CHARS_PER_MESSAGE = 2000;
+const COPY_ARGUMENTS = { __proto__: null, arguments: { __proto__: null, copy: true } };
+
+let runner: { tell: RunnerFunction; ask: RunnerFunction };
+let undrained = 0;
+
+export function connect(tell: RunnerFunction, ask: RunnerFunction): void {
+  runner = { tell, ask };
+}
+
+/** Blocks the cell until the runner answers. */
+export function ask(question: Asking, ...args: unknown[]): unknown {
+  return runner.ask.applySyncPromise(undefined, [question, args], COPY_ARGUMENTS);
+}
+
+export function tell<Kind extends keyof Tellings>(...message: [Kind, ...Parameters<Tellings[Kind]>]): void {
+  runner.tell.applyIgnored(undefined, message);
+  undrained += CHARS_PER_MESSAGE;
+  for (let at = 1; at < message.length; at++) {
+    const part = message[at];
+    if (typeof part === "string") undrained += part.length;
+  }
+  // A cell can talk faster than anyone can listen, so now and then it waits for them.
+  if (undrained < DRAIN_AFTER_CHARS) return;
+  undrained = 0;
+  ask("drain");
+}

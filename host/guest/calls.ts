@@ -1,0 +1,95 @@
+import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
+import { tell } from "./bridge.ts";
+import { Error, parse, Promise, table, toJson } from "./intrinsics.ts";
+import { watchRejections } from "./rejections.ts";
+
+interface Call {
+  tool: number;
+  /** Dropped once it is sent. */
+  inputJson: string | undefined;
+  inputChars: number;
+  /** Made at the call, so that a failure points to the calling line. */
+  site: { stack?: string };
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+}
+
+// oxlint-disable-next-line typescript/unbound-method -- It uses no `this`.
+const { captureStackTrace } = Error;
+const unanswered = table<Call>();
+let names: string[];
+let maxOpen: number;
+let [made, sent, answered, openChars] = [0, 0, 0, 0];
+
+export function makeTools(toolNames: string, maxOpenCalls: number): unknown {
+  names = toolNames === "" ? [] : toolNames.split(",");
+  maxOpen = maxOpenCalls;
+  const tools = table<unknown>();
+  names.forEach((name, tool) => {
+    tools[name] = function call(input: unknown): Promise<unknown> {
+      const inputJson = input === undefined ? undefined : toJson(input, `The input of tools.${name}`);
+      const site = {};
+      captureStackTrace(site, call);
+      if (made - sent >= HOST_LIMITS.cellWaitingCalls) tell("overflow");
+      return new Promise((resolve, reject) => {
+        unanswered[++made] = { tool, inputJson, inputChars: inputJson?.length ?? 0, site, resolve, reject };
+        sendWaiting();
+      });
+    };
+  });
+  return tools;
+}
+
+/** Calls past the budget wait here, where they count as the cell's own memory. */
+function sendWaiting(): void {
+  while (sent < made && sent - answered < maxOpen && openChars < HOST_LIMITS.openInputChars) {
+    const call = unanswered[sent + 1] as Call;
+    tell("call", sent + 1, call.tool, call.inputJson);
+    sent++;
+    openChars += call.inputChars;
+    call.inputJson = undefined;
+  }
+}
+
+function take(id: number): Call {
+  const call = unanswered[id] as Call;
+  delete unanswered[id];
+  answered++;
+  openChars -= call.inputChars;
+  sendWaiting();
+  return call;
+}
+
+function fail(call: Call, message: string): void {
+  const error = new Error(message);
+  const stack = `${call.site.stack}`;
+  const frames = stack.indexOf("\n");
+  error.stack = `Error: ${message}${frames < 0 ? "" : stack.slice(frames)}`;
+  watchRejections();
+  call.reject(error);
+}
+
+export function resolveCall(id: number, json: string): void {
+  const call = take(id);
+  try {
+    call.resolve(parse(json));
+  } catch {
+    fail(call, `tools.${names[call.tool]} gave a result that is not JSON.`);
+  }
+}
+
+export function rejectCall(id: number, message: string): void {
+  fail(take(id), message);
+}
+
+export function hasOpenCalls(): boolean {
+  return answered < made;
+}
+
+/** Names the first call that is still unanswered, and how many there are. */
+export function reportAbandonedCalls(): void {
+  for (const id in unanswered) {
+    const { tool, site } = unanswered[id] as Call;
+    return tell("abandoned", made - answered, tool, `${site.stack}`);
+  }
+}

@@ -1,0 +1,56 @@
+import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
+import type { Orders } from "./bridge.ts";
+import { makeTools, rejectCall, resolveCall } from "./calls.ts";
+import { defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
+import { endIfStuck, exit, fail, run } from "./lifecycle.ts";
+import { audio, content, generatedImage, image, notify, text } from "./output.ts";
+import { watchRejections } from "./rejections.ts";
+import { as_settled, stream_settled } from "./settled.ts";
+import { load, store } from "./store.ts";
+import { clearTimer, fireTimer, setInterval, setTimeout } from "./timers.ts";
+
+const globals = globalThis as Record<string, unknown>;
+
+Object.assign(globals, {
+  text,
+  image,
+  audio,
+  generatedImage,
+  content,
+  notify,
+  yield_control: () => tell("yield"),
+  exit,
+  store,
+  load,
+  setTimeout,
+  setInterval,
+  clearTimeout: clearTimer,
+  clearInterval: clearTimer,
+  as_settled,
+  stream_settled,
+  [START_GLOBAL](cell: () => Promise<unknown>) {
+    delete globals[START_GLOBAL];
+    void run(cell);
+  },
+});
+defineLazyGlobal("ALL_TOOLS", () => parse(ask("catalog", "") as string));
+for (const name of ["WebAssembly", "SharedArrayBuffer", "Atomics", "FinalizationRegistry"]) delete globals[name];
+
+const orders: Orders = {
+  connect,
+  begin: (toolNames, maxOpenCalls) => defineGlobal("tools", makeTools(toolNames, maxOpenCalls)),
+  resolve: resolveCall,
+  reject: rejectCall,
+  fire: fireTimer,
+  check: endIfStuck,
+  settle() {},
+  watchRejections,
+};
+
+export default function obey(order: keyof Orders, first: unknown, second: unknown): void {
+  try {
+    (orders[order] as (first: unknown, second: unknown) => void)(first, second);
+  } catch (thrown) {
+    fail(thrown);
+  }
+}

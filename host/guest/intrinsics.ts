@@ -1,0 +1,39 @@
+// Taken before the cell runs, so that replacing a global does not change how its calls, output and store work.
+export const { parse, stringify } = JSON;
+export const { create, defineProperty, keys } = Object;
+export const { apply } = Reflect;
+export const { Error, Promise, RangeError, String, TypeError } = globalThis;
+
+/** A map that depends on no prototype. */
+export function table<Value>(): Record<string | number, Value | undefined> {
+  return create(null) as Record<string, Value>;
+}
+
+export function defineGlobal(name: string, value: unknown): void {
+  defineProperty(globalThis, name, {
+    __proto__: null,
+    value,
+    writable: true,
+    configurable: true,
+  } as PropertyDescriptor);
+}
+
+/** A global that costs nothing until the cell reads it. */
+export function defineLazyGlobal(name: string, make: () => unknown): void {
+  defineProperty(globalThis, name, {
+    configurable: true,
+    get() {
+      const value = make();
+      defineGlobal(name, value);
+      return value;
+    },
+    set: (value: unknown) => defineGlobal(name, value),
+  });
+}
+
+/** The JSON text of a value, or a `TypeError` that says what `subject` may be. */
+export function toJson(value: unknown, subject: string): string {
+  const json = stringify(value) as string | undefined;
+  if (json === undefined) throw new TypeError(`${subject} must be a JSON value, not ${typeof value}.`);
+  return json;
+}

@@ -1,0 +1,56 @@
+import { ask, tell } from "./bridge.ts";
+import { hasOpenCalls, reportAbandonedCalls } from "./calls.ts";
+import { Error } from "./intrinsics.ts";
+import { format, text } from "./output.ts";
+import { sendWrites } from "./store.ts";
+import { hasTimers } from "./timers.ts";
+
+const STUCK =
+  "The cell can never go on: it awaits a promise that nothing will settle, with no tool call or timer pending. " +
+  "Check that every new Promise calls resolve or reject.";
+
+let ended = false;
+
+function end(description?: string, stack = ""): void {
+  if (ended) return;
+  sendWrites();
+  tell("end", description, stack);
+  // Set last: a cell at the bottom of its stack may not get this far, and must be able to end later.
+  ended = true;
+}
+
+export function fail(thrown: unknown): void {
+  let [description, stack] = ["The cell threw a value that cannot be shown.", ""];
+  try {
+    description = thrown instanceof Error ? format(thrown) : `Uncaught ${format(thrown)}`;
+    if (thrown instanceof Error) {
+      stack = `${thrown.stack}`;
+      const causes = thrown instanceof AggregateError ? thrown.errors.slice(0, 5) : [thrown.cause];
+      for (const cause of causes) if (cause !== undefined) description += `\nCaused by: ${format(cause)}`;
+    }
+  } catch {
+    // What was found out so far will do.
+  }
+  end(description, stack);
+}
+
+export async function run(cell: () => Promise<unknown>): Promise<void> {
+  try {
+    const result = await cell();
+    if (result !== undefined) text(result);
+    reportAbandonedCalls();
+    end();
+  } catch (thrown) {
+    fail(thrown);
+  }
+}
+
+/** Never returns, and so cannot be caught: the runner disposes of the isolate while it waits. */
+export function exit(): void {
+  end();
+  ask("park");
+}
+
+export function endIfStuck(): void {
+  if (!hasOpenCalls() && !hasTimers()) end(STUCK);
+}

@@ -1,0 +1,63 @@
+import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { ask, tell } from "./bridge.ts";
+import { parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
+
+const { storeKeyChars, storeValueBytes } = HOST_LIMITS;
+const CACHED_CHARS = 8_000_000;
+
+/** The cell's own writes, as JSON text. Null deletes. */
+const written = table<string | null>();
+/** What it has loaded from the session's store, which cannot change while it runs. Null is missing. */
+const loaded = table<string | null>();
+let loadedChars = 0;
+
+function toKey(key: unknown): string {
+  if (typeof key !== "string" && typeof key !== "number") throw new TypeError("A store key must be a string.");
+  const name = String(key);
+  if (name.length <= storeKeyChars) return name;
+  throw new RangeError(`A store key is over the limit of ${counted(storeKeyChars)} characters.`);
+}
+
+function read(key: string): string | null {
+  const known = key in written ? written[key] : loaded[key];
+  if (known !== undefined) return known;
+  const json = (ask("load", key) as string | undefined) ?? null;
+  const chars = key.length + (json?.length ?? 0);
+  if (loadedChars + chars <= CACHED_CHARS) {
+    loaded[key] = json;
+    loadedChars += chars;
+  }
+  return json;
+}
+
+export function store(key: unknown, value: unknown): void {
+  const name = toKey(key);
+  if (value === undefined) throw new TypeError("undefined cannot be stored. To remove a key, call store.delete(key).");
+  const json = toJson(value, "A stored value");
+  if (json.length > storeValueBytes) {
+    throw new RangeError(`The value is over the limit of ${mebibytes(storeValueBytes)}. Split it among several keys.`);
+  }
+  written[name] = json;
+}
+
+store.keys = (): string[] => {
+  const keys = new Set(parse(ask("keys", "") as string) as string[]);
+  for (const key in written) {
+    if (written[key] === null) keys.delete(key);
+    else keys.add(key);
+  }
+  return [...keys].sort();
+};
+
+store.delete = (key: unknown): void => {
+  written[toKey(key)] = null;
+};
+
+export function load(key: unknown): unknown {
+  const json = read(toKey(key));
+  return json === null ? undefined : parse(json);
+}
+
+export function sendWrites(): void {
+  for (const key in written) tell("write", key, written[key] as string | null);
+}

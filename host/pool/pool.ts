@@ -1,0 +1,67 @@
+import { availableParallelism } from "node:os";
+import type { CellStart, FromCell } from "../runner-messages.ts";
+import { RunnerProcess } from "./runner-process.ts";
+import type { Placement } from "./runner-process.ts";
+
+/** Up to this many cells each have a runner to themselves. */
+const MAX_RUNNERS = Math.min(Math.max(availableParallelism(), 4), 8);
+/** Most cells end sooner than this, and need no spare runner started behind them. */
+const SPARE_AFTER_MS = 100;
+const RELEASE_AFTER_MS = 20_000;
+
+/** Decides which runner a cell gets, keeps a spare one ready, and releases the rest when they are idle. */
+export class RunnerPool {
+  /** Oldest first, so that work stays on the warmest runner and the newest go idle. */
+  #runners: RunnerProcess[] = [];
+  readonly #used = new Set<RunnerProcess>();
+  #spareTimer: NodeJS.Timeout | undefined;
+
+  /** Starts the first runner. Runners end with this process, however it ends. */
+  start(): void {
+    this.#spawn();
+    setInterval(() => this.#releaseIdle(), RELEASE_AFTER_MS).unref();
+  }
+
+  /** `hear` is never called before this returns. */
+  place(start: CellStart, hear: (event: FromCell) => void): Placement {
+    // Where runners must be shared, cells that compute keep apart, since those are the ones that can bring one down.
+    const runner =
+      this.#emptyRunner() ??
+      this.#runners.reduce((best, next) =>
+        (next.computing - best.computing || next.load - best.load) < 0 ? next : best,
+      );
+    this.#used.add(runner);
+    this.#prepareSpare();
+    return runner.start(start, hear);
+  }
+
+  /** A runner with no cells, started now if there is none and the cap allows. */
+  #emptyRunner(): RunnerProcess | undefined {
+    this.#runners = this.#runners.filter((runner) => !runner.spoiled);
+    const empty = this.#runners.find((runner) => runner.load === 0);
+    return empty ?? (this.#runners.length < MAX_RUNNERS ? this.#spawn() : undefined);
+  }
+
+  #prepareSpare(): void {
+    this.#spareTimer ??= setTimeout(() => {
+      this.#spareTimer = undefined;
+      this.#emptyRunner();
+    }, SPARE_AFTER_MS).unref();
+  }
+
+  #spawn(): RunnerProcess {
+    // Only a runner that had work is replaced ahead of need, so one that cannot start is not started over and over.
+    const runner: RunnerProcess = new RunnerProcess(() => {
+      if (runner.spoiled && this.#used.delete(runner)) this.#prepareSpare();
+    });
+    this.#runners.push(runner);
+    return runner;
+  }
+
+  #releaseIdle(): void {
+    const empty = this.#runners.filter((runner) => !runner.spoiled && runner.load === 0);
+    for (const runner of empty.slice(1)) if (!this.#used.has(runner)) runner.kill();
+    this.#used.clear();
+    for (const runner of this.#runners) if (runner.load > 0) this.#used.add(runner);
+  }
+}

@@ -1,0 +1,152 @@
+import { spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { Batch, lineLink } from "../../src/protocol/host-link.ts";
+import { RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
+import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
+import { explainDeath } from "./death.ts";
+
+/** A cell's place on a runner. */
+export interface Placement {
+  /** `chars` is the length of the message's text. */
+  send(message: ToCell, chars?: number): void;
+  /** Stops the cell if it still runs. Nothing more is heard from it. */
+  stop(): void;
+}
+
+interface Tenant {
+  memoryBytes: number;
+  hear(event: FromCell): void;
+}
+
+const WATCHDOG_MS = 500;
+/** Counted in beats and not by the clock, so that a machine waking from sleep kills nothing. */
+const SILENT_BEATS = 12;
+const KEPT_STDERR_CHARS = 8192;
+
+/** The supervisor's handle on one runner. Whatever becomes of the process, each of its cells hears `ended`. */
+export class RunnerProcess {
+  /** It takes no more cells, and is killed once it has none. */
+  spoiled = false;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #outbox: Batch<ToRunner>;
+  readonly #changed: () => void;
+  readonly #watchdog: NodeJS.Timeout;
+  readonly #tenants = new Map<number, Tenant>();
+  /** Cells that have not yet been seen to stop using the CPU, so the tenants and those that just left. */
+  readonly #unreleased = new Set<number>();
+  #computing: number[] = [];
+  #lastCell = 0;
+  #silentBeats = 0;
+  #stderr = "";
+  #killedFor: string | undefined;
+
+  /** `changed` is called when the load falls or the runner is spoiled. */
+  constructor(changed: () => void) {
+    this.#changed = changed;
+    this.#child = spawn(process.execPath, [RUNNER_FLAG], { env: runnerEnvironment(), windowsHide: true });
+    this.#child.on("error", (error) => this.#died(error.message));
+    this.#child.on("close", (code, signal) => this.#died(signal ?? `exit code ${code}`));
+    this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      if (this.#stderr.length < KEPT_STDERR_CHARS) this.#stderr += text;
+    });
+
+    const link = lineLink(this.#child.stdout, this.#child.stdin, RUNNER_MESSAGE_CHARS);
+    link.listen(
+      (text) => this.#receive(text),
+      () => this.kill(),
+    );
+    this.#outbox = new Batch(queueMicrotask, (messages) => link.send(JSON.stringify(messages)));
+    this.#watchdog = setInterval(() => {
+      this.#silentBeats = this.load > 0 ? this.#silentBeats + 1 : 0;
+      if (this.#silentBeats > SILENT_BEATS) this.kill("it stopped answering");
+    }, WATCHDOG_MS).unref();
+  }
+
+  get load(): number {
+    return this.#unreleased.size;
+  }
+
+  /** How many of its cells used the CPU lately. */
+  get computing(): number {
+    return this.#computing.length;
+  }
+
+  start(start: CellStart, hear: (event: FromCell) => void): Placement {
+    const cell = ++this.#lastCell;
+    this.#tenants.set(cell, { memoryBytes: start.memoryBytes, hear });
+    this.#unreleased.add(cell);
+    this.#outbox.add({ type: "start", cell, ...start }, start.source.length);
+    return {
+      send: (message, chars) => this.#outbox.add({ cell, ...message }, chars),
+      stop: () => {
+        if (!this.#tenants.delete(cell)) return;
+        // The client's answer goes first: it need not wait for the runner.
+        setImmediate(() => this.#outbox.add({ type: "stop", cell }));
+        this.#killIfSpent();
+      },
+    };
+  }
+
+  kill(reason?: string): void {
+    this.#killedFor ??= reason;
+    this.spoiled = true;
+    this.#child.kill("SIGKILL");
+  }
+
+  #receive(text: string): void {
+    this.#silentBeats = 0;
+    try {
+      for (const message of JSON.parse(text) as FromRunner[]) this.#on(message);
+    } catch (error) {
+      this.kill(`it sent a message that cannot be used: ${String(error)}`);
+    }
+  }
+
+  #on(message: FromRunner): void {
+    switch (message.type) {
+      case "alive":
+        this.#computing = message.computing;
+        return;
+      case "released":
+        this.#unreleased.delete(message.cell);
+        this.#computing = this.#computing.filter((cell) => cell !== message.cell);
+        return this.#changed();
+      case "spoiled":
+        this.spoiled = true;
+        this.#killIfSpent();
+        return this.#changed();
+      default: {
+        const tenant = this.#tenants.get(message.cell);
+        if (message.type === "ended" && this.#tenants.delete(message.cell)) this.#killIfSpent();
+        tenant?.hear(message);
+      }
+    }
+  }
+
+  #killIfSpent(): void {
+    if (this.spoiled && this.#tenants.size === 0) this.kill();
+  }
+
+  #died(how: string): void {
+    clearInterval(this.#watchdog);
+    this.spoiled = true;
+    const tenants = [...this.#tenants];
+    this.#tenants.clear();
+    this.#unreleased.clear();
+    if (tenants.length > 0 || this.#stderr)
+      console.error(`A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
+    this.#changed();
+
+    const suspects = tenants.map(([cell]) => cell).filter((cell) => this.#computing.includes(cell));
+    const death = { how: this.#killedFor ?? how, stderr: this.#stderr, cells: tenants.length, suspects };
+    for (const [cell, { memoryBytes, hear }] of tenants) {
+      hear({ type: "ended", error: explainDeath(death, cell, memoryBytes), commit: false });
+    }
+  }
+}
+
+/** A runner learns the time zone and locale, for `Date` and `Intl`, and nothing else. */
+function runnerEnvironment(): NodeJS.ProcessEnv {
+  const { TZ, LANG, LC_ALL, SystemRoot } = process.env;
+  return { TZ, LANG, LC_ALL, SystemRoot };
+}

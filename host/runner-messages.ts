@@ -1,0 +1,51 @@
+import type { Content } from "../src/protocol/content.ts";
+import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
+
+// What the supervisor and a runner say to each other, as JSON arrays on the runner's stdio. `cell` numbers a cell
+// within its runner, and `call` numbers a call within its cell, from 1.
+
+/** The argument that makes the executable a runner. */
+export const RUNNER_FLAG = "--runner";
+
+/** The largest store value, with every character escaped, and room to spare. */
+export const RUNNER_MESSAGE_CHARS: number = 2.25 * HOST_LIMITS.storeValueBytes;
+
+/** How often a runner with cells checks on them and reports. */
+export const TICK_MS = 50;
+
+export interface CellStart {
+  source: string;
+  /** Identifiers joined by commas. A call names its tool by its place in this list. */
+  toolNames: string;
+  memoryBytes: number;
+  maxOpenCalls: number;
+}
+
+/** What a cell can ask, and waits for. Each reply is JSON text, or nothing for a missing key. */
+export type Question = "load" | "keys" | "catalog";
+
+export type ToCell =
+  | { type: "resolve"; call: number; json: string }
+  | { type: "reject"; call: number; message: string }
+  | { type: "reply"; json: string | undefined };
+
+export type ToRunner = { cell: number } & (ToCell | ({ type: "start" } & CellStart) | { type: "stop" });
+
+export type FromCell =
+  | { type: "output"; content: Content; bytes: number }
+  | { type: "notify"; text: string }
+  | { type: "yield" }
+  | { type: "call"; call: number; tool: number; inputJson: string | undefined }
+  | { type: "ask"; question: Question; key: string }
+  | { type: "write"; key: string; json: string | null }
+  /** `commit` is false for a cell that was stopped at a limit. */
+  | { type: "ended"; error: string | null; commit: boolean };
+
+export type FromRunner =
+  | ({ cell: number } & FromCell)
+  /** The cell uses no more CPU. It follows `ended` or `stop`. */
+  | { type: "released"; cell: number }
+  /** Sent at each tick. `computing` lists the cells that used the CPU since the last one. */
+  | { type: "alive"; computing: number[] }
+  /** The runner holds memory or a thread that only its exit can free. It should get no more cells. */
+  | { type: "spoiled" };

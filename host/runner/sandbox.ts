@@ -1,0 +1,111 @@
+import type { Context, Isolate, Reference, Script } from "isolated-vm";
+import { MIB } from "../../src/protocol/host-limits.ts";
+import { CELL_FILE } from "../guest/bridge.ts";
+import type { Asking, Orders, Tellings } from "../guest/bridge.ts";
+import { ivm } from "./addon.ts";
+
+/** The bundle of `host/guest/`, put here by the build. */
+declare const GUEST_SCRIPT: string;
+
+/** The cell that a sandbox holds. */
+export interface Occupant {
+  told(kind: keyof Tellings, args: unknown[]): void;
+  asked(question: Asking, args: unknown[]): unknown;
+  unhandledRejection(reason: unknown): void;
+  /** V8 gave up on an allocation. The isolate's thread and memory are lost until the process ends. */
+  wedged(): void;
+}
+
+const SMALLEST_HEAP_MIB = 8;
+const MOST_USES = 100;
+const REUSABLE_HEAP_BYTES = 32 * MIB;
+
+/**
+ * An isolate that holds one cell at a time, each in a context of its own, so with fresh globals. A context costs a
+ * third of what an isolate does.
+ */
+export class Sandbox {
+  occupant: Occupant | undefined;
+  readonly memoryBytes: number;
+  readonly #isolate: Isolate;
+  readonly #guest: Promise<Script>;
+  readonly #tell: Reference;
+  readonly #ask: Reference;
+  #context: Context | undefined;
+  #obey: Reference | undefined;
+  #uses = 0;
+
+  constructor(memoryBytes: number) {
+    this.memoryBytes = memoryBytes;
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: Math.max(Math.ceil(memoryBytes / MIB), SMALLEST_HEAP_MIB),
+      onCatastrophicError: () => this.occupant?.wedged(),
+      onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
+    });
+    this.#guest = this.#isolate.compileScript(GUEST_SCRIPT, { filename: "runtime" });
+    this.#tell = new ivm.Reference((kind: keyof Tellings, ...args: unknown[]) => this.occupant?.told(kind, args));
+    this.#ask = new ivm.Reference((question: Asking, args: unknown[]) => this.occupant?.asked(question, args));
+  }
+
+  /** isolated-vm disposes of an isolate that passes its memory limit. */
+  get disposed(): boolean {
+    return this.#isolate.isDisposed;
+  }
+
+  /** Nanoseconds spent running, which includes waiting for the answer to a question. */
+  get busyTime(): bigint {
+    return this.#isolate.wallTime;
+  }
+
+  /** Makes the context for the next cell, on the isolate's own thread. */
+  async prepare(): Promise<this> {
+    this.#obey?.release();
+    this.#context?.release();
+    const [guest, context] = await Promise.all([this.#guest, this.#isolate.createContext()]);
+    this.#context = context;
+    this.#obey = await guest.run(context, { reference: true });
+    this.#obey.applyIgnored(undefined, ["connect", this.#tell, this.#ask]);
+    this.#uses++;
+    return this;
+  }
+
+  /** Resolves when the cell first has to wait, and rejects if its code does not compile. */
+  async run(code: string): Promise<void> {
+    await this.#context?.eval(code, { filename: CELL_FILE, lineOffset: -1 });
+  }
+
+  order<Order extends keyof Orders>(...message: [Order, ...Parameters<Orders[Order]>]): void {
+    try {
+      this.#obey?.applyIgnored(undefined, message);
+    } catch (error) {
+      if (!this.disposed) throw error;
+    }
+  }
+
+  /** Resolves once all that was ordered has run, or the isolate has been disposed of and its thread is free. */
+  async settled(): Promise<void> {
+    try {
+      await this.#obey?.apply(undefined, ["settle"]);
+    } catch {
+      // The isolate is gone, which settles it too.
+    }
+  }
+
+  /** Only for an isolate that has settled, since this waits for its lock. */
+  isWorthReusing(): boolean {
+    if (this.disposed || this.#uses >= MOST_USES) return false;
+    const heap = this.#isolate.getHeapStatisticsSync();
+    return heap.total_heap_size + heap.externally_allocated_size < REUSABLE_HEAP_BYTES;
+  }
+
+  dispose(): void {
+    this.occupant = undefined;
+    this.#tell.release();
+    this.#ask.release();
+    try {
+      this.#isolate.dispose();
+    } catch (error) {
+      if (!this.disposed) throw error;
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import "vscode-jsonrpc/node";
+import { CodeModeError } from "../../src/protocol/errors.ts";
+import { Batch } from "../../src/protocol/host-link.ts";
+import type { TextLink } from "../../src/protocol/host-link.ts";
+import { HostPeer } from "../../src/protocol/host-peer.ts";
+import { chunkWrites, WriteAssembler } from "../../src/protocol/host-store.ts";
+import { describeMismatch, HOST_PROTOCOL, STORE_CAPABILITY } from "../../src/protocol/host-wire.ts";
+import type { Hello, SessionEvent } from "../../src/protocol/host-wire.ts";
+import type { CallId, CellId, SessionId } from "../../src/protocol/ids.ts";
+import { VERSION } from "../../src/protocol/version.ts";
+import { Catalog } from "../core/catalog.ts";
+import type { Cell } from "../core/cell.ts";
+import type { Host } from "../core/host.ts";
+import type { Session } from "../core/session.ts";
+import type { Outcome } from "../core/watch.ts";
+
+const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
+
+/** A watcher yields this long after there is unread output, which is what makes output live. */
+const LIVE_AFTER_MS = 50;
+
+interface Served {
+  session: Session;
+  events: Batch<SessionEvent>;
+  restoring: WriteAssembler;
+  offered?: { revision: number; catalog: Catalog };
+}
+
+function openSession(host: Host, peer: HostPeer): Served {
+  const events = new Batch<SessionEvent>(queueMicrotask, (batch) =>
+    peer.notify("session/events", { sessionId: session.id, events: batch }),
+  );
+  const session: Session = host.openSession(
+    {},
+    {
+      called: ({ id, cellId, tool, inputJson }) =>
+        events.add(
+          { type: "call", cellId: cellId as CellId, callId: String(id) as CallId, tool: tool.name, inputJson },
+          inputJson?.length,
+        ),
+      notified: (cellId, text) => events.add({ type: "notify", cellId: cellId as CellId, text }, text.length),
+      committed(cellId, writes) {
+        for (const chunk of chunkWrites(writes)) {
+          events.add({ type: "commit", cellId: cellId as CellId, chunk });
+          events.flush();
+        }
+      },
+      // This client always watches, so a cell's last outcome tells it both.
+      callCancelled() {},
+      cellClosed() {},
+    },
+  );
+  return { session, events, restoring: new WriteAssembler() };
+}
+
+async function watch({ events }: Served, cell: Cell): Promise<Outcome> {
+  const outcome = await cell.watch({ liveAfterMs: LIVE_AFTER_MS }).outcome;
+  events.flush();
+  return outcome;
+}
+
+/** Serves one client. When its link ends, its sessions are closed and the promise gives the reason. */
+export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
+  const sessions = new Map<SessionId, Served>();
+  const ended = Promise.withResolvers<string>();
+  const peer = new HostPeer(link, (reason) => {
+    for (const { session } of sessions.values()) session.close();
+    ended.resolve(reason);
+  });
+  let client: Hello | undefined;
+
+  function find(sessionId: SessionId): Served {
+    const served = sessions.get(sessionId);
+    if (served) return served;
+    throw new CodeModeError("not_found", `There is no session ${sessionId}. Open a new one.`);
+  }
+
+  peer.onRequest("initialize", (hello) => {
+    client = hello;
+    return HELLO;
+  });
+  peer.onRequest("session/open", () => {
+    if (!client) throw new CodeModeError("invalid_input", "Send initialize before opening a session.");
+    if (client.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(client, HELLO));
+    const served = openSession(host, peer);
+    sessions.set(served.session.id, served);
+    return { sessionId: served.session.id };
+  });
+  peer.onRequest("session/restore", ({ sessionId, chunk }) => {
+    const { session, restoring } = find(sessionId);
+    const writes = restoring.add(chunk);
+    if (writes) session.restore(writes);
+    return null;
+  });
+  peer.onRequest("session/execute", ({ sessionId, cellId, source, catalog: { revision, tools } }) => {
+    const served = find(sessionId);
+    if (tools) served.offered = { revision, catalog: new Catalog(tools) };
+    if (served.offered?.revision !== revision) {
+      throw new CodeModeError("conflict", `The session has no catalog of revision ${revision}. Send its tools.`);
+    }
+    return watch(served, served.session.execute({ cellId, source, catalog: served.offered.catalog }));
+  });
+  peer.onRequest("session/wait", ({ sessionId, cellId }) => {
+    const served = find(sessionId);
+    const cell = served.session.cell(cellId);
+    if (cell) return watch(served, cell);
+    throw new CodeModeError("not_found", `There is no cell ${cellId}: it never ran, or its result was already read.`);
+  });
+  peer.onRequest("session/terminate", ({ sessionId, cellId }) => {
+    find(sessionId).session.cell(cellId)?.terminate();
+    return null;
+  });
+  peer.onRequest("session/shutdown", ({ sessionId }) => {
+    find(sessionId).session.close();
+    sessions.delete(sessionId);
+    return null;
+  });
+  peer.onNotification("session/flush", ({ sessionId, cellId }) =>
+    sessions.get(sessionId)?.session.cell(cellId)?.flush(),
+  );
+  peer.onNotification("session/answers", ({ sessionId, answers }) => {
+    const session = sessions.get(sessionId)?.session;
+    for (const answer of answers) session?.answer(Number(answer.callId), answer);
+  });
+  return ended.promise;
+}

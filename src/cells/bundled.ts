@@ -1,0 +1,101 @@
+import { spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { HOST_LIMITS } from "../protocol/host-limits.ts";
+import { lineLink } from "../protocol/host-link.ts";
+import type { TextLink } from "../protocol/host-link.ts";
+import type { Log } from "../protocol/log.ts";
+import type { HostConnection, HostProvider } from "./host.ts";
+import { connectJsonRpc } from "./wires/jsonrpc.ts";
+
+const HANDSHAKE_MS = 10_000;
+const REINSTALL = `Reinstall Code Mode for ${process.platform}-${process.arch}, or run \`npm run build\` in a source tree.`;
+
+/** The host that ships with the product, as a child process that ends when its connection does. */
+export function bundledHost(binDir: string, log: Log): HostProvider {
+  const binary = path.resolve(binDir, process.platform === "win32" ? "code-mode-host.exe" : "code-mode-host");
+  return {
+    name: "bundled",
+    async connect(signal) {
+      signal.throwIfAborted();
+      const deadline = AbortSignal.timeout(HANDSHAKE_MS);
+      try {
+        return await start(binary, log, AbortSignal.any([signal, deadline]));
+      } catch (cause) {
+        signal.throwIfAborted();
+        const why = deadline.aborted
+          ? `It did not answer within ${HANDSHAKE_MS / 1000} s. ${REINSTALL}`
+          : explain(cause);
+        throw new CodeModeError("host_unavailable", `The host at ${binary} could not start. ${why}`, { cause });
+      }
+    },
+  };
+}
+
+function explain(error: unknown): string {
+  const { code } = error as NodeJS.ErrnoException;
+  if (code === "ENOENT") return `The file is missing, or was built for another system. ${REINSTALL}`;
+  if (code === "EACCES") return `The file is not executable. Run \`chmod +x\` on it. ${REINSTALL}`;
+  return `${messageOf(error)} The file may be damaged or built for another platform. ${REINSTALL}`;
+}
+
+async function start(binary: string, log: Log, signal: AbortSignal): Promise<HostConnection> {
+  // The host needs no key, token or path: only what `Date` and `Intl` read, and what Windows needs to start a program.
+  const { TZ, LANG, LC_ALL, SystemRoot } = process.env;
+  const child = spawn(binary, ["--listen", "jsonrpc+stdio://"], {
+    env: { TZ, LANG, LC_ALL, SystemRoot },
+    detached: process.platform !== "win32",
+    windowsHide: true,
+  });
+  await once(child, "spawn");
+  child.on("error", (error) => log.warn(`Host: ${error.message}`));
+  createInterface({ input: child.stderr }).on("line", (line) => line && log.warn(`Host: ${line.slice(0, 2000)}`));
+  const exited = new Promise<string>((resolve) =>
+    child.on("exit", (code, killedBy) => resolve(killedBy ? `was killed by ${killedBy}` : `exited with code ${code}`)),
+  );
+
+  try {
+    const connection = await connectJsonRpc(processLink(child, exited), signal);
+    log.info(`Started the host, process ${child.pid}.`);
+    return { ...connection, close: async () => void (await Promise.all([connection.close(), exited])) };
+  } catch (error) {
+    await exited;
+    throw error;
+  }
+}
+
+/** The child's stdio as a link. Closing it ends the child and its runners; if the child ends first, it says how. */
+function processLink(child: ChildProcessWithoutNullStreams, exited: Promise<string>): TextLink {
+  const link = lineLink(child.stdout, child.stdin, HOST_LIMITS.messageChars);
+  let killed = false;
+  const kill = (): void => {
+    if (killed || child.pid === undefined) return;
+    killed = true;
+    // The host keeps nothing, so there is nothing to let it finish.
+    try {
+      process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
+    } catch {
+      // Every process of the group has gone already.
+    }
+  };
+  return {
+    send: (text) => link.send(text),
+    listen(received, ended) {
+      link.listen(received, (reason) => {
+        // A pipe closes just before its process is seen to exit, and the exit says more.
+        const unexplained = setTimeout(() => ended(reason), 200);
+        void exited.then((how) => {
+          clearTimeout(unexplained);
+          ended(`its process ${how}`);
+        });
+      });
+    },
+    close() {
+      link.close();
+      kill();
+    },
+  };
+}

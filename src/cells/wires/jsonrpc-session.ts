@@ -1,0 +1,118 @@
+import { CodeModeError } from "../../protocol/errors.ts";
+import { HOST_LIMITS, RESULT_TOO_LARGE, SOURCE_TOO_LARGE } from "../../protocol/host-limits.ts";
+import { Batch } from "../../protocol/host-link.ts";
+import type { HostPeer } from "../../protocol/host-peer.ts";
+import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
+import type { Answer, SessionEvent } from "../../protocol/host-wire.ts";
+import type { CallId, CellId, SessionId } from "../../protocol/ids.ts";
+import type {
+  CallResult,
+  CellOutcome,
+  ExecuteRequest,
+  HostSession,
+  OfferedTool,
+  SessionListener,
+  StoreValue,
+} from "../host.ts";
+
+const { sourceBytes, callResultBytes } = HOST_LIMITS;
+const ERROR_CHARS = 1_000_000;
+
+export class JsonRpcSession implements HostSession {
+  readonly #peer: HostPeer;
+  readonly #sessionId: SessionId;
+  readonly #listener: SessionListener;
+  readonly #forget: () => void;
+  readonly #answers: Batch<Answer>;
+  readonly #commit = new WriteAssembler();
+  #offered: readonly OfferedTool[] | undefined;
+  #revision = 0;
+  #shuttingDown = false;
+  #lost: CodeModeError | undefined;
+
+  /** After `forget`, the connection calls neither `receive` nor `lose`. */
+  constructor(peer: HostPeer, sessionId: SessionId, listener: SessionListener, forget: () => void) {
+    this.#peer = peer;
+    this.#sessionId = sessionId;
+    this.#listener = listener;
+    this.#forget = forget;
+    this.#answers = new Batch(setImmediate, (answers) => peer.notify("session/answers", { sessionId, answers }));
+  }
+
+  execute({ cellId, source, tools }: ExecuteRequest): Promise<CellOutcome> {
+    // The host checks its limits too, but a message far past them would end the link for every thread.
+    if (source.length > sourceBytes) {
+      return Promise.reject(new CodeModeError("limit_exceeded", SOURCE_TOO_LARGE));
+    }
+    const catalog =
+      tools === this.#offered
+        ? { revision: this.#revision }
+        : { revision: ++this.#revision, tools: tools.map(({ name, description }) => ({ name, description })) };
+    this.#offered = tools;
+    return this.#peer
+      .request("session/execute", { sessionId: this.#sessionId, cellId, source, catalog })
+      .catch((error) => {
+        // A refused request may not have installed its catalog.
+        this.#offered = undefined;
+        return this.#explain(error);
+      });
+  }
+
+  wait(cellId: CellId): Promise<CellOutcome> {
+    return this.#peer.request("session/wait", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
+  }
+
+  flush(cellId: CellId): void {
+    this.#peer.notify("session/flush", { sessionId: this.#sessionId, cellId });
+  }
+
+  async terminate(cellId: CellId): Promise<void> {
+    await this.#peer.request("session/terminate", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
+  }
+
+  answer(callId: CallId, result: CallResult): void {
+    if ("error" in result)
+      this.#answers.add({ callId, error: result.error.slice(0, ERROR_CHARS) }, result.error.length);
+    else if (result.json.length > callResultBytes) this.#answers.add({ callId, error: RESULT_TOO_LARGE });
+    else this.#answers.add({ callId, json: result.json }, result.json.length);
+  }
+
+  async restore(values: readonly StoreValue[]): Promise<void> {
+    for (const chunk of chunkWrites(values)) {
+      await this.#peer.request("session/restore", { sessionId: this.#sessionId, chunk }).catch(this.#explain);
+    }
+  }
+
+  async shutdown(): Promise<void> {
+    this.#shuttingDown = true;
+    try {
+      await this.#peer.request("session/shutdown", { sessionId: this.#sessionId });
+    } catch {
+      // The session is gone either way.
+    }
+    this.#forget();
+  }
+
+  receive(events: SessionEvent[]): void {
+    for (const event of events) {
+      if (event.type === "call") {
+        const { callId, cellId, tool, inputJson } = event;
+        this.#listener.called({ callId, cellId, tool, inputJson });
+      } else if (event.type === "notify") {
+        this.#listener.notified(event.cellId, event.text);
+      } else {
+        const writes = this.#commit.add(event.chunk);
+        if (writes) this.#listener.committed(event.cellId, writes);
+      }
+    }
+  }
+
+  lose(cause: CodeModeError): void {
+    this.#lost = cause;
+    if (!this.#shuttingDown) this.#listener.lost(cause);
+  }
+
+  readonly #explain = (error: unknown): never => {
+    throw this.#lost ?? error;
+  };
+}

@@ -1,0 +1,57 @@
+import "vscode-jsonrpc/node";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { TextLink } from "../../protocol/host-link.ts";
+import { HostPeer } from "../../protocol/host-peer.ts";
+import { describeMismatch, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
+import type { Hello } from "../../protocol/host-wire.ts";
+import type { SessionId } from "../../protocol/ids.ts";
+import { VERSION } from "../../protocol/version.ts";
+import type { HostConnection } from "../host.ts";
+import { JsonRpcSession } from "./jsonrpc-session.ts";
+
+const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
+
+/**
+ * Shakes hands with the host at the far end of `link`. On failure, or if `signal` aborts first, the link is closed and
+ * the error's message says only what happened: the provider adds which host it was and the remedy.
+ */
+export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promise<HostConnection> {
+  const sessions = new Map<SessionId, JsonRpcSession>();
+  const ended = Promise.withResolvers<CodeModeError>();
+  let lost: CodeModeError | undefined;
+  const peer = new HostPeer(link, (reason) => {
+    lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
+    for (const session of sessions.values()) session.lose(lost);
+    ended.resolve(lost);
+  });
+  const explain = (error: unknown): never => {
+    throw lost ?? error;
+  };
+  peer.onNotification("session/events", ({ sessionId, events }) => sessions.get(sessionId)?.receive(events));
+
+  const abort = (): void => peer.end("the handshake did not finish");
+  signal.addEventListener("abort", abort);
+  try {
+    signal.throwIfAborted();
+    const host = await peer.request("initialize", HELLO).catch(explain);
+    if (host.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(HELLO, host));
+    return {
+      reportsStore: host.capabilities.includes(STORE_CAPABILITY),
+      ended: ended.promise,
+      async openSession(listener) {
+        const { sessionId } = await peer.request("session/open", {}).catch(explain);
+        if (sessions.has(sessionId)) peer.end("it gave two sessions the same id");
+        if (lost) throw lost;
+        const session = new JsonRpcSession(peer, sessionId, listener, () => sessions.delete(sessionId));
+        sessions.set(sessionId, session);
+        return session;
+      },
+      close: async () => peer.end("it was closed"),
+    };
+  } catch (error) {
+    abort();
+    throw error;
+  } finally {
+    signal.removeEventListener("abort", abort);
+  }
+}

@@ -1,0 +1,46 @@
+export const MIB = 1024 * 1024;
+
+/** What a host allows. Sizes are UTF-8 bytes of JSON text, unless the name says otherwise. */
+export const HOST_LIMITS = {
+  sourceBytes: 16 * MIB,
+  cellMemoryBytes: 512 * MIB,
+  runnerMemoryBytes: 4096 * MIB,
+  /** Output and notifications together, over a cell's whole life. */
+  cellOutputBytes: 32 * MIB,
+  cellOutputItems: 200_000,
+  cellNotifications: 10_000,
+  /** Output that no watcher has taken yet, over all sessions. */
+  hostUnreadBytes: 512 * MIB,
+  cellTimers: 100_000,
+  /** Calls past this many, in a session, wait their turn. A client may ask for up to `mostOpenCalls`. */
+  openCalls: 1024,
+  mostOpenCalls: 4096,
+  /** A cell's further calls also wait while the inputs of its open ones are longer than this. */
+  openInputChars: 64 * MIB,
+  cellWaitingCalls: 200_000,
+  callInputBytes: 60 * MIB,
+  callResultBytes: 64 * MIB,
+  storeKeyChars: 4096,
+  storeValueBytes: 128 * MIB,
+  storeKeys: 100_000,
+  sessionStoreBytes: 256 * MIB,
+  hostStoreBytes: 1024 * MIB,
+  sessionCells: 256,
+  sessionKeptResults: 256,
+  hostCells: 1024,
+  hostSessions: 1024,
+  /** One JSON-RPC message: the largest result, with every character escaped, and room to spare. */
+  messageChars: 144 * MIB,
+} as const;
+
+export function mebibytes(bytes: number): string {
+  return `${Math.ceil(bytes / MIB)} MiB`;
+}
+
+export function counted(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export const SOURCE_TOO_LARGE: string = `The cell is over the source limit of ${mebibytes(HOST_LIMITS.sourceBytes)}. Read large data with a tool.`;
+
+export const RESULT_TOO_LARGE: string = `The tool ran, but its result is over the limit of ${mebibytes(HOST_LIMITS.callResultBytes)}. Ask for less at a time.`;
