@@ -1,0 +1,82 @@
+import * as vscode from "vscode";
+import type { Approval, Decision } from "../../protocol/approvals.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { showError, showRemark } from "../messages.ts";
+import type { ApprovalPrompts } from "./desk.ts";
+import { type Choice, dialogFor, LABELS } from "./wording.ts";
+
+const SCHEME = "code-mode-approval";
+const DECISIONS = ["accept", "acceptForSession", "decline"] as const;
+
+/** VS Code's own notifications, dialogs and status bar. */
+export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
+  readonly #status = vscode.window.createStatusBarItem("approvals", vscode.StatusBarAlignment.Left);
+  /** The text of each long question that is open in an editor, by path. */
+  readonly #documents = new Map<string, string>();
+  readonly #provider = vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    provideTextDocumentContent: ({ path }) => this.#documents.get(path) ?? "This question has been closed.",
+  });
+  readonly #setBadge: (badge: vscode.ViewBadge) => void;
+
+  constructor(setBadge: (badge: vscode.ViewBadge) => void) {
+    this.#setBadge = setBadge;
+    this.#status.name = "Code Mode Approvals";
+    this.#status.tooltip = "Code Mode: review the oldest approval";
+    this.#status.command = "codeMode.reviewApproval";
+    this.#status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+  }
+
+  async notify(text: string, choices: readonly Choice[]): Promise<Choice | undefined> {
+    const buttons = choices.map((choice) => ({ title: LABELS[choice], choice }));
+    return (await vscode.window.showWarningMessage(text, ...buttons))?.choice;
+  }
+
+  async review(approval: Approval): Promise<Decision | undefined> {
+    const { question, detail, fits } = dialogFor(approval);
+    if (!fits) return this.#reviewInEditor(question, detail);
+    // A dialog drawn as HTML would collapse indents and runs of spaces.
+    const spaced = detail.replace(/^ +| {2,}/gm, (spaces) => "\u00a0".repeat(spaces.length));
+    const buttons = DECISIONS.map((decision) => ({ title: LABELS[decision], decision }));
+    return (await vscode.window.showWarningMessage(question, { modal: true, detail: spaced }, ...buttons))?.decision;
+  }
+
+  showWaiting(count: number): void {
+    const words = `${count} ${count === 1 ? "approval" : "approvals"} waiting`;
+    this.#status.text = `$(shield) ${words}`;
+    if (count > 0) this.#status.show();
+    else this.#status.hide();
+    this.#setBadge({ value: count, tooltip: words });
+  }
+
+  showStale(): void {
+    showRemark("that approval is no longer waiting, so nothing was done.");
+  }
+
+  showFailure(error: unknown): void {
+    showError(messageOf(error));
+  }
+
+  dispose(): void {
+    this.#status.dispose();
+    this.#provider.dispose();
+  }
+
+  /** A modal dialog would stop the editor from scrolling, so a picker that stays open takes the answer. */
+  async #reviewInEditor(question: string, detail: string): Promise<Decision | undefined> {
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
+    // The picker covers the top of the editor.
+    this.#documents.set(uri.path, `${question}\n\n\n\n\n${detail}`);
+    try {
+      await vscode.window.showTextDocument(uri, { preview: false });
+      const answers = DECISIONS.map((decision) => ({ label: LABELS[decision], decision }));
+      const placeHolder = `${question} All of it is in the editor below.`;
+      return (await vscode.window.showQuickPick(answers, { placeHolder, ignoreFocusOut: true }))?.decision;
+    } finally {
+      this.#documents.delete(uri.path);
+      const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+      const showsIt = ({ input }: vscode.Tab): boolean =>
+        input instanceof vscode.TabInputText && input.uri.path === uri.path;
+      void vscode.window.tabGroups.close(tabs.filter(showsIt));
+    }
+  }
+}

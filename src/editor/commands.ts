@@ -1,0 +1,90 @@
+import * as vscode from "vscode";
+import type { AppClient } from "../protocol/app-client.ts";
+import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import type { ThreadId, TurnId } from "../protocol/ids.ts";
+import type { ApprovalDesk } from "./approvals/desk.ts";
+import { showError, showRemark, withoutIcons } from "./messages.ts";
+import { manageApiKeys } from "./models/api-keys.ts";
+import { selectModel } from "./models/select-model.ts";
+import type { SidebarView } from "./sidebar-view.ts";
+
+export interface CommandPorts {
+  client: AppClient;
+  runningTurns: ReadonlyMap<ThreadId, TurnId>;
+  sidebar: SidebarView;
+  approvals: ApprovalDesk;
+  secrets: vscode.SecretStorage;
+  log: vscode.LogOutputChannel;
+}
+
+/** The palette. Each name here is `codeMode.NAME` in the manifest. */
+const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = {
+  newThread: ({ sidebar }) => sidebar.reveal({ type: "newThread" }, { preserveFocus: false }),
+  interruptTurn,
+  terminateCell,
+  restartHost,
+  selectModel: ({ secrets }) => selectModel(secrets),
+  setApiKey: ({ secrets }) => manageApiKeys(secrets),
+  runSelection,
+  reviewApproval: ({ approvals }) => approvals.review(),
+  showLog: ({ log }) => log.show(),
+};
+
+export function registerCommands(ports: CommandPorts): vscode.Disposable[] {
+  return Object.entries(COMMANDS).map(([name, run]) =>
+    vscode.commands.registerCommand(`codeMode.${name}`, async () => {
+      try {
+        await run(ports);
+      } catch (error) {
+        showError(messageOf(error));
+      }
+    }),
+  );
+}
+
+/** Interrupts the thread on show. Any other is interrupted only once the person has picked it. */
+async function interruptTurn({ client, runningTurns, sidebar }: CommandPorts): Promise<void> {
+  const turns = [...runningTurns].map(([threadId, turnId]) => ({ threadId, turnId }));
+  if (turns.length === 0) return showRemark("no turn is running.");
+  let turn = turns.find(({ threadId }) => threadId === sidebar.threadId);
+  if (!turn) {
+    const { data } = await client.request("thread/list", { limit: 1000 });
+    const items = turns.map((running) => ({
+      label: withoutIcons(data.find(({ id }) => id === running.threadId)?.preview ?? running.threadId),
+      running,
+    }));
+    turn = (await vscode.window.showQuickPick(items, { placeHolder: "The thread to interrupt" }))?.running;
+  }
+  if (turn) await client.request("turn/interrupt", turn);
+}
+
+async function terminateCell({ client }: CommandPorts): Promise<void> {
+  const { data } = await client.request("cell/list", {});
+  if (data.length === 0) return showRemark("no cell is running.");
+  const items = data.map(({ thread, cell }) => ({
+    label: `Cell ${cell.cellId}`,
+    description: withoutIcons(thread.preview),
+    detail: withoutIcons(cell.source.slice(0, 200).replace(/\s+/g, " ")),
+    target: { threadId: thread.id, cellId: cell.cellId },
+  }));
+  const options = { placeHolder: "The cell to terminate", matchOnDescription: true, matchOnDetail: true };
+  const picked = await vscode.window.showQuickPick(items, options);
+  if (picked) await client.request("cell/terminate", picked.target);
+}
+
+async function restartHost({ client }: CommandPorts): Promise<void> {
+  const { host } = await client.request("host/restart", {});
+  if (host.state === "unavailable")
+    throw new CodeModeError("host_unavailable", host.detail ?? "The host did not start.");
+  showRemark("the host has restarted.");
+}
+
+async function runSelection({ sidebar }: CommandPorts): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const inOrder = editor?.selections.toSorted((a, b) => a.start.compareTo(b.start));
+  const source = inOrder?.map((selection) => editor?.document.getText(selection)).join("\n") ?? "";
+  if (source.trim() === "") {
+    throw new CodeModeError("invalid_input", "Select some JavaScript in an editor, then run it as a cell.");
+  }
+  await sidebar.reveal({ type: "runCell", source }, { preserveFocus: true });
+}

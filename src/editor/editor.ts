@@ -1,0 +1,52 @@
+import * as vscode from "vscode";
+import type { ModelResolver } from "../models/model.ts";
+import { VERSION } from "../protocol/version.ts";
+import type { AppServer } from "../server/app-server.ts";
+import { ApprovalDesk } from "./approvals/desk.ts";
+import { NativePrompts } from "./approvals/prompts.ts";
+import { registerCommands } from "./commands.ts";
+import { resolveModel } from "./models/resolve.ts";
+import { watchRunningTurns } from "./running-turns.ts";
+import { EditorSettings } from "./settings.ts";
+import { SidebarView } from "./sidebar-view.ts";
+
+export type ExtensionContext = vscode.ExtensionContext;
+
+/** VS Code as the owner needs it (a log, settings and models), and the views that it gives the owner in turn. */
+export class Editor {
+  readonly log = vscode.window.createOutputChannel("Code Mode", { log: true });
+  readonly settings = new EditorSettings(this.log);
+  readonly resolveModel: ModelResolver = (id) => resolveModel(id, this.#context.secrets);
+  readonly #context: ExtensionContext;
+
+  constructor(context: ExtensionContext) {
+    this.#context = context;
+    context.subscriptions.push(this.settings);
+  }
+
+  async attach(server: AppServer): Promise<void> {
+    const { log, settings } = this;
+    const context = this.#context;
+    const client = server.connectInProcess();
+    const clientInfo = { name: "vscode", version: VERSION };
+    await client.request("initialize", { clientInfo, capabilities: { allThreads: true } });
+
+    const prompts = new NativePrompts((badge) => sidebar.setBadge(badge));
+    const approvals = new ApprovalDesk(client, prompts);
+    const sidebar: SidebarView = new SidebarView({
+      context,
+      server,
+      settings,
+      log,
+      review: (id) => approvals.review(id),
+    });
+    const runningTurns = watchRunningTurns(client);
+    approvals.start();
+    context.subscriptions.push(
+      prompts,
+      sidebar.register(),
+      settings.onDidChange(() => server.settingsChanged()),
+      ...registerCommands({ client, runningTurns, sidebar, approvals, secrets: context.secrets, log }),
+    );
+  }
+}

@@ -1,0 +1,27 @@
+import * as vscode from "vscode";
+
+/** A notification turns `[label](target)` into a link, which may run a command. */
+function withoutLinks(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
+/** A picker turns `$(name)` into an icon. */
+export function withoutIcons(text: string): string {
+  return text.replace(/\$\([\w~-]+\)/g, String.raw`\$&`);
+}
+
+export function showError(text: string): void {
+  void vscode.window.showErrorMessage(withoutLinks(text));
+}
+
+/** A warning whose button runs the command that mends it. */
+export function showProblem(text: string, button: string, command: string, ...args: unknown[]): void {
+  void vscode.window
+    .showWarningMessage(withoutLinks(text), button)
+    .then((pressed) => pressed && vscode.commands.executeCommand(command, ...args));
+}
+
+/** A passing remark, for something that needs no answer. */
+export function showRemark(text: string): void {
+  vscode.window.setStatusBarMessage(`Code Mode: ${text}`, 8000);
+}

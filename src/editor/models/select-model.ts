@@ -1,0 +1,126 @@
+import * as vscode from "vscode";
+import { parseModelId, type Provider, PROVIDERS, resolveSdkModel } from "../../models/providers.ts";
+import { failureOf } from "../../protocol/errors.ts";
+import { withoutIcons } from "../messages.ts";
+import { readUserSetting, writeUserSetting } from "../settings.ts";
+import { baseUrlSetting, providerAccess } from "./access.ts";
+import { askForKey } from "./api-keys.ts";
+import { EDITOR_PROVIDER, editorModelId } from "./editor-model.ts";
+
+/** `id` is a whole model id, or `PROVIDER/` when the name has yet to be typed. */
+type ModelItem = vscode.QuickPickItem & { id?: string };
+
+const separator = (label: string): ModelItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
+const providerOf = (id: string): Provider | undefined =>
+  PROVIDERS.find((known) => id.toLowerCase().startsWith(`${known.id}/`));
+
+/** Picks a model, then asks for whatever it still lacks. */
+export async function selectModel(secrets: vscode.SecretStorage): Promise<void> {
+  const picked = await pickModel();
+  if (picked === undefined) return;
+  const provider = providerOf(picked);
+  const id = provider && !parseModelId(picked) ? await describeModel(provider, secrets) : picked;
+  if (id === undefined) return;
+  await writeUserSetting("model", id);
+  if (!provider) return;
+
+  const lack = (): Promise<unknown> =>
+    resolveSdkModel(id, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
+  if ((await lack()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
+  if ((await lack()) === "model_auth") await askForKey(provider, secrets);
+}
+
+function providerItems(current: string): ModelItem[] {
+  return PROVIDERS.flatMap((provider) => {
+    const own = providerOf(current) === provider ? parseModelId(current)?.name : undefined;
+    const names = new Set([...provider.suggestedModels, ...(own ? [own] : [])]);
+    return [
+      separator(provider.label),
+      ...[...names].map((name) => ({
+        label: withoutIcons(name),
+        description: provider.id,
+        id: `${provider.id}/${name}`,
+      })),
+      { label: `${names.size > 0 ? "Another" : "An"} ${provider.label} model…`, id: `${provider.id}/` },
+    ];
+  });
+}
+
+function editorItems(chats: vscode.LanguageModelChat[]): ModelItem[] {
+  const items = chats.map((chat) => ({
+    label: withoutIcons(chat.name),
+    description: chat.vendor,
+    id: editorModelId(chat),
+  }));
+  return items.length > 0 ? [separator("VS Code"), ...items] : [];
+}
+
+/** What was typed, as ids: itself if it names a provider, else that name at each provider. */
+function typedItems(typed: string): ModelItem[] {
+  if (typed === "") return [];
+  const whole = providerOf(typed) !== undefined || parseModelId(typed)?.provider === EDITOR_PROVIDER;
+  const ids = whole ? [typed] : PROVIDERS.map((provider) => `${provider.id}/${typed}`);
+  return ids.map((id) => ({ label: "Use", description: withoutIcons(id), alwaysShow: true, id }));
+}
+
+async function pickModel(): Promise<string | undefined> {
+  const setting = readUserSetting("model");
+  const current = typeof setting === "string" ? setting : "";
+  const picker = vscode.window.createQuickPick<ModelItem>();
+  let fromEditor: ModelItem[] = [];
+  const fill = (): void => {
+    picker.items = [...fromEditor, ...providerItems(current), ...typedItems(picker.value.trim())].map((item) =>
+      item.id === current ? { ...item, description: `${item.description} (current)` } : item,
+    );
+  };
+  Object.assign(picker, {
+    placeholder: "Choose a model, or type any name",
+    matchOnDescription: true,
+    ignoreFocusOut: true,
+    busy: true,
+  });
+  fill();
+  picker.show();
+  // Other extensions may have to start before they answer, so the picker does not wait for them.
+  void Promise.allSettled([vscode.lm.selectChatModels()]).then(([chats]) => {
+    if (chats.status === "fulfilled") fromEditor = editorItems(chats.value);
+    picker.busy = false;
+    fill();
+  });
+
+  const { promise, resolve } = Promise.withResolvers<string | undefined>();
+  picker.onDidChangeValue(fill);
+  picker.onDidAccept(() => resolve(picker.selectedItems[0]?.id));
+  picker.onDidHide(() => resolve(undefined));
+  return promise.finally(() => picker.dispose());
+}
+
+async function describeModel(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
+  if (provider.needsBaseUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
+  const name = await vscode.window.showInputBox({
+    title: `${provider.label} model`,
+    prompt: "The model's name, as its API spells it.",
+    ignoreFocusOut: true,
+    validateInput: (text) => (text.trim() === "" ? "Type a name." : undefined),
+  });
+  return name && `${provider.id}/${name.trim()}`;
+}
+
+/** A new server may want a key of its own, and should not be sent the last one's unseen. */
+async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
+  const before = providerAccess(secrets).baseUrl(provider.id);
+  const typed = await vscode.window.showInputBox({
+    title: `${provider.label} base URL`,
+    prompt: "The address of the server's API.",
+    placeHolder: "http://localhost:11434/v1",
+    value: before,
+    ignoreFocusOut: true,
+    validateInput: (text) => (/^https?:\/\/\S+$/i.test(text.trim()) ? undefined : "Start with http:// or https://."),
+  });
+  const url = typed?.trim();
+  if (url === undefined) return false;
+  if (url === before) return true;
+  if (!(await askForKey(provider, secrets))) return false;
+  await writeUserSetting(baseUrlSetting(provider.id), url);
+  return true;
+}

@@ -1,0 +1,115 @@
+import * as vscode from "vscode";
+import { messageOf, parseInput } from "../protocol/errors.ts";
+import type { RequestId, ThreadId } from "../protocol/ids.ts";
+import type { Log } from "../protocol/log.ts";
+import { type EditorState, FromSidebar, SidebarMemory, type ToSidebar } from "../protocol/sidebar.ts";
+import type { AppServer } from "../server/app-server.ts";
+import { chooseFolder, workspaceFolders } from "./folders.ts";
+import type { EditorSettings } from "./settings.ts";
+import { sidebarPage } from "./sidebar-page.ts";
+
+const VIEW_ID = "codeMode.sidebar";
+const MEMORY_KEY = "sidebar";
+
+export interface SidebarPorts {
+  context: vscode.ExtensionContext;
+  server: AppServer;
+  settings: EditorSettings;
+  log: Log;
+  review(requestId: RequestId): void;
+}
+
+/** Shows the sidebar's page and carries its app protocol to the owner. */
+export class SidebarView implements vscode.WebviewViewProvider {
+  readonly #ports: SidebarPorts;
+  #view: vscode.WebviewView | undefined;
+  /** Open from a page's `ready` until the page is gone. */
+  #connection: ReturnType<AppServer["connect"]> | undefined;
+  /** What the palette asked for before a page was ready. */
+  #waiting: ToSidebar[] = [];
+  #badge: vscode.ViewBadge | undefined;
+
+  constructor(ports: SidebarPorts) {
+    this.#ports = ports;
+  }
+
+  register(): vscode.Disposable {
+    const announce = (): void => this.#post({ type: "editorChanged", editor: this.#editorState() });
+    return vscode.Disposable.from(
+      vscode.window.registerWebviewViewProvider(VIEW_ID, this, { webviewOptions: { retainContextWhenHidden: true } }),
+      vscode.workspace.onDidChangeWorkspaceFolders(announce),
+      this.#ports.settings.onDidChange(announce),
+      this.#ports.context.secrets.onDidChange(announce),
+    );
+  }
+
+  get threadId(): ThreadId | null {
+    return this.#memory().threadId;
+  }
+
+  setBadge(badge: vscode.ViewBadge): void {
+    this.#badge = badge;
+    if (this.#view) this.#view.badge = badge;
+  }
+
+  /** Opens the view if need be, and gives its page the message. */
+  async reveal(message: ToSidebar, options: { preserveFocus: boolean }): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`, options);
+    if (this.#connection) this.#post(message);
+    else this.#waiting.push(message);
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const assets = vscode.Uri.joinPath(this.#ports.context.extensionUri, "dist", "webview");
+    this.#view = view;
+    view.badge = this.#badge;
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
+    view.webview.onDidReceiveMessage((message) =>
+      this.#receive(message).catch((error: unknown) => this.#ports.log.error(messageOf(error))),
+    );
+    view.onDidDispose(() => {
+      if (this.#view !== view) return;
+      this.#connection?.close();
+      this.#view = this.#connection = undefined;
+    });
+    view.webview.html = sidebarPage(view.webview, assets);
+  }
+
+  async #receive(raw: unknown): Promise<void> {
+    const message = parseInput(FromSidebar, raw, "message from the sidebar");
+    switch (message.type) {
+      case "ready":
+        return this.#welcome();
+      case "app":
+        return this.#connection?.receive(message.request);
+      case "remember":
+        return this.#ports.context.workspaceState.update(MEMORY_KEY, message.memory);
+      case "command":
+        return vscode.commands.executeCommand<void>(message.command);
+      case "chooseFolder":
+        return this.#post({ type: "folderChosen", folder: await chooseFolder() });
+      case "review":
+        return this.#ports.review(message.requestId);
+    }
+  }
+
+  #welcome(): void {
+    this.#connection?.close();
+    this.#connection = this.#ports.server.connect((messages) => this.#post({ type: "app", messages }));
+    this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
+    for (const message of this.#waiting.splice(0)) this.#post(message);
+  }
+
+  #memory(): SidebarMemory {
+    const saved = SidebarMemory.safeParse(this.#ports.context.workspaceState.get(MEMORY_KEY));
+    return saved.data ?? { threadId: null, drafts: {} };
+  }
+
+  #editorState(): EditorState {
+    return { model: this.#ports.settings.current.model, folders: workspaceFolders() };
+  }
+
+  #post(message: ToSidebar): void {
+    void this.#view?.webview.postMessage(message);
+  }
+}

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import type { ServerMessage } from "./app.ts";
+import { RequestId, ThreadId } from "./ids.ts";
+
+/** What the editor keeps for the sidebar, so that it outlives the page and the window. */
+export const SidebarMemory = z.object({
+  /** Null while a new thread waits for its first message. */
+  threadId: ThreadId.nullable(),
+  /** Unsent text, by thread id. `asCell`: it is JavaScript to run, not a message. */
+  drafts: z.record(z.string(), z.object({ text: z.string(), asCell: z.boolean() })),
+});
+export type SidebarMemory = z.infer<typeof SidebarMemory>;
+
+/** The only editor commands that the page can run. */
+export const SidebarCommand = z.enum([
+  "codeMode.selectModel",
+  "codeMode.setApiKey",
+  "codeMode.restartHost",
+  "codeMode.showLog",
+  "workbench.action.files.openFolder",
+]);
+export type SidebarCommand = z.infer<typeof SidebarCommand>;
+
+export const FromSidebar = z.discriminatedUnion("type", [
+  /** A page has loaded. It gets a new connection to the owner, and a `welcome`. */
+  z.object({ type: z.literal("ready") }),
+  /** One request of the app protocol, which the owner checks. */
+  z.object({ type: z.literal("app"), request: z.unknown() }),
+  z.object({ type: z.literal("remember"), memory: SidebarMemory }),
+  z.object({ type: z.literal("command"), command: SidebarCommand }),
+  /** Asks where a new thread should work. Answered by `folderChosen`. */
+  z.object({ type: z.literal("chooseFolder") }),
+  /** Opens an approval's native dialog. */
+  z.object({ type: z.literal("review"), requestId: RequestId }),
+]);
+export type FromSidebar = z.infer<typeof FromSidebar>;
+
+export interface EditorState {
+  /** The `codeMode.model` setting. */
+  model: string;
+  /** The paths of the workspace's folders. */
+  folders: string[];
+}
+
+export type ToSidebar =
+  | { type: "welcome"; editor: EditorState; memory: SidebarMemory }
+  | { type: "app"; messages: ServerMessage[] }
+  | { type: "editorChanged"; editor: EditorState }
+  | { type: "folderChosen"; folder: string | null }
+  | { type: "newThread" }
+  | { type: "runCell"; source: string };

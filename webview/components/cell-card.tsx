@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import type { Content } from "../../src/protocol/content.ts";
+import type { CellItem } from "../../src/protocol/items.ts";
+import { duration } from "../format.ts";
+import type { OpenThread } from "../state/open-thread.ts";
+import { Approvals } from "./approvals.tsx";
+import { NestedCalls } from "./calls.tsx";
+import { Code } from "./code.tsx";
+import { useSidebar } from "./context.ts";
+import { Icon } from "./controls.tsx";
+import { useNow } from "./use-now.ts";
+
+const STATES = {
+  inProgress: { name: "loading", tone: "", words: "Running" },
+  waiting: { name: "shield", tone: "warning", words: "Needs approval" },
+  completed: { name: "check", tone: "success", words: "Completed" },
+  failed: { name: "error", tone: "error", words: "Failed" },
+  terminated: { name: "debug-stop", tone: "muted", words: "Terminated" },
+  lost: { name: "debug-disconnect", tone: "warning", words: "Lost" },
+};
+
+export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
+  const sidebar = useSidebar();
+  const { cellId } = cell;
+  const running = cell.status === "inProgress";
+  const approvals = running ? thread.approvals.value.filter((approval) => approval.cellId === cellId) : [];
+  const { name, tone, words } = STATES[approvals.length > 0 ? "waiting" : cell.status];
+  const terminate = (): void =>
+    sidebar.attempt(sidebar.client.request("cell/terminate", { threadId: thread.id, cellId }));
+  return (
+    <article class="card" aria-label={`Cell ${cellId}`}>
+      <div class="card-head">
+        <Icon name={name} tone={tone} />
+        <h2>Cell {cellId}</h2>
+        <span class="facts grow">
+          <span>{words}</span>{" "}
+          {running ? (
+            <Stopwatch since={cell.startedAtMs} />
+          ) : (
+            cell.durationMs !== null && <span>{duration(cell.durationMs)}</span>
+          )}{" "}
+          {cell.author === "user" && <span>by you</span>}
+        </span>
+        {running && (
+          <button type="button" class="flat" aria-label="Terminate" title="Terminate this cell" onClick={terminate}>
+            <Icon name="debug-stop" tone="error" />
+            <span class="when-wide">Terminate</span>
+          </button>
+        )}
+      </div>
+      <Code source={cell.source} language="ts" foldAfter={12} />
+      <NestedCalls calls={thread.timeline.value.callsOf(cellId)} approvals={approvals} />
+      {cell.output.length > 0 && <Output output={cell.output} />}
+      {cell.error && <pre class={cell.status === "failed" ? "output error" : "output muted"}>{cell.error}</pre>}
+      <Approvals thread={thread} approvals={approvals} />
+    </article>
+  );
+}
+
+function Stopwatch({ since }: { since: number }): VNode {
+  return <span>{duration(useNow(100) - since)}</span>;
+}
+
+function Output({ output }: { output: Content[] }): VNode {
+  // Neighbouring texts become one node, since a cell may print thousands.
+  const pieces: (string | VNode)[] = [];
+  for (const piece of output) {
+    if (piece.type === "image") pieces.push(<img src={piece.url} alt="Printed by the cell" />);
+    else if (piece.type === "audio") pieces.push(<audio src={piece.url} controls />);
+    else if (typeof pieces.at(-1) === "string") pieces.push(`${pieces.pop() as string}\n${piece.text}`);
+    else pieces.push(piece.text);
+  }
+  return (
+    <pre class="output" role="group" aria-label="Output">
+      {pieces}
+    </pre>
+  );
+}

@@ -1,0 +1,109 @@
+import { useSignal } from "@preact/signals";
+import type { ComponentChildren, VNode } from "preact";
+import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
+import { useSidebar } from "./context.ts";
+
+/** A codicon. With no label it is decoration, hidden from screen readers. */
+export function Icon({ name, tone = "", label }: { name: string; tone?: string; label?: string }): VNode {
+  const classes = `codicon codicon-${name} ${name === "loading" ? "codicon-modifier-spin" : ""} ${tone}`;
+  return label ? (
+    <span class={classes} role="img" aria-label={label} title={label} />
+  ) : (
+    <span class={classes} aria-hidden />
+  );
+}
+
+export function IconButton(props: { icon: string; label: string; disabled?: boolean; onClick(): void }): VNode {
+  const { icon, label, disabled } = props;
+  return (
+    <button
+      type="button"
+      class="flat"
+      aria-label={label}
+      title={label}
+      disabled={disabled}
+      onClick={() => props.onClick()}
+    >
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function CopyButton({ text }: { text: string }): VNode {
+  const copied = useSignal(false);
+  const copy = async (): Promise<void> => {
+    await navigator.clipboard.writeText(text);
+    copied.value = true;
+    setTimeout(() => (copied.value = false), 1500);
+  };
+  return <IconButton icon={copied.value ? "check" : "copy"} label="Copy" onClick={() => void copy()} />;
+}
+
+export function CommandButton(props: { command: SidebarCommand; look: string; children: ComponentChildren }): VNode {
+  const sidebar = useSidebar();
+  return (
+    <button type="button" class={props.look} onClick={() => sidebar.post({ type: "command", command: props.command })}>
+      {props.children}
+    </button>
+  );
+}
+
+interface DisclosureProps {
+  summary: ComponentChildren;
+  /** How it stands until the person opens or closes it. */
+  openAtFirst?: boolean;
+  whileClosed?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** Unlike `<details>`, it keeps nothing in the DOM while closed. */
+export function Disclosure({ summary, openAtFirst = false, whileClosed, children }: DisclosureProps): VNode {
+  const chosen = useSignal<boolean | null>(null);
+  const open = chosen.value ?? openAtFirst;
+  return (
+    <>
+      <button type="button" class="line" aria-expanded={open} onClick={() => (chosen.value = !open)}>
+        {summary}
+        <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />
+      </button>
+      {open ? children : whileClosed}
+    </>
+  );
+}
+
+/** The first few of a list, and more on request. */
+export function Some<Value>(props: { of: Value[]; first: number; children(value: Value): VNode }): VNode {
+  const extra = useSignal(0);
+  const shown = props.first + extra.value;
+  return (
+    <>
+      {props.of.slice(0, shown).map((value) => props.children(value))}
+      {props.of.length > shown && (
+        <button type="button" class="link more" onClick={() => (extra.value += 100)}>
+          Show more ({(props.of.length - shown).toLocaleString("en")} left)
+        </button>
+      )}
+    </>
+  );
+}
+
+interface BannerProps {
+  level: "info" | "warning" | "error";
+  text: string;
+  /** Screen readers announce it at once. */
+  urgent?: boolean;
+  /** The buttons that mend it. */
+  children?: ComponentChildren;
+}
+
+export function Banner({ level, text, urgent, children }: BannerProps): VNode {
+  return (
+    <div class={`banner ${level}`} role={urgent ? "alert" : "note"}>
+      <Icon name={level} tone={level} label={level} />
+      <div>
+        <p>{text}</p>
+        {children && <div class="actions">{children}</div>}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import type { VNode } from "preact";
+import type { ErrorCode, Failure } from "../../src/protocol/errors.ts";
+import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
+import { Banner, CommandButton } from "./controls.tsx";
+
+type Remedy = [label: string, command: SidebarCommand];
+
+const CHOOSE_MODEL: Remedy = ["Choose a model", "codeMode.selectModel"];
+const SHOW_LOG: Remedy = ["Show log", "codeMode.showLog"];
+
+const REMEDIES: Partial<Record<ErrorCode, Remedy[]>> = {
+  no_model: [CHOOSE_MODEL],
+  model_auth: [["Set API key", "codeMode.setApiKey"], CHOOSE_MODEL],
+  model_failed: [CHOOSE_MODEL],
+  host_unavailable: [["Restart host", "codeMode.restartHost"], SHOW_LOG],
+  internal: [SHOW_LOG],
+};
+
+/** An error, with the buttons that may mend it. */
+export function FailureBanner({
+  failure,
+  urgent,
+  retry,
+}: {
+  failure: Failure;
+  urgent?: boolean;
+  retry?: () => void;
+}): VNode {
+  const buttons = (REMEDIES[failure.code] ?? []).map(([label, command]) => (
+    <CommandButton key={command} command={command} look="link">
+      {label}
+    </CommandButton>
+  ));
+  if (retry) {
+    buttons.push(
+      <button key="retry" type="button" class="link" onClick={retry}>
+        Try again
+      </button>,
+    );
+  }
+  return (
+    <Banner level="error" text={failure.message} urgent={urgent}>
+      {buttons.length > 0 && buttons}
+    </Banner>
+  );
+}

@@ -1,0 +1,61 @@
+import type { VNode } from "preact";
+import { Code } from "./code.tsx";
+import { useSidebar } from "./context.ts";
+import { CommandButton } from "./controls.tsx";
+import { ThreadRows } from "./threads.tsx";
+
+/** It only lists the thread's own folder, so it asks for nothing and works in any project. */
+const SAMPLE_CELL = `// Count the files by type.
+const paths = await tools.list_files({
+  glob: "**/*",
+});
+const types = {};
+for (const path of paths) {
+  const type = /\\.\\w+$/.exec(path) ?? "other";
+  types[type] = (types[type] ?? 0) + 1;
+}
+store("types", types);
+text(\`\${paths.length} files\`);
+text(types);`;
+
+const RECENT_THREADS = 3;
+
+export function Welcome(): VNode {
+  const sidebar = useSidebar();
+  const { model, folders } = sidebar.editor.value;
+  const recent = sidebar.list.threads.value.slice(0, RECENT_THREADS);
+  if (folders.length === 0) {
+    return (
+      <div class="scroller welcome">
+        <p>Code Mode works on the files of a folder. Open one to start a thread.</p>
+        <CommandButton command="workbench.action.files.openFolder" look="primary">
+          Open Folder
+        </CommandButton>
+      </div>
+    );
+  }
+  return (
+    <div class="scroller welcome">
+      {recent.length > 0 && <ThreadRows threads={recent} />}
+      <p>
+        Ask for work, and the model writes <strong>cells</strong>: short programs that read, search and edit your files
+        and run commands.
+      </p>
+      {model === "" && (
+        <CommandButton command="codeMode.selectModel" look="primary">
+          Choose a model
+        </CommandButton>
+      )}
+      <p>You can also run a cell yourself, with no model:</p>
+      <Code source={SAMPLE_CELL} language="js" />
+      <button
+        type="button"
+        class="secondary"
+        disabled={sidebar.sending.value}
+        onClick={() => void sidebar.send({ text: SAMPLE_CELL, asCell: true })}
+      >
+        Run sample cell
+      </button>
+    </div>
+  );
+}
