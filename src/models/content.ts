@@ -35,7 +35,7 @@ export function joinTexts(parts: readonly Part[]): Part[] {
   const joined: Part[] = [];
   for (const part of parts) {
     const last = joined.at(-1);
-    if (part.type === "text" && last?.type === "text") last.text += "\n" + part.text;
+    if (part.type === "text" && last?.type === "text") last.text += (last.text.endsWith("\n") ? "" : "\n") + part.text;
     else joined.push({ ...part });
   }
   return joined.filter((part) => part.type !== "text" || /\S/.test(part.text));

@@ -56,10 +56,10 @@ async function execute(
   reporter: CommandReporter,
   signal: AbortSignal,
 ): Promise<Output> {
-  await confirmUnmoved(command.cwd);
   await requireFolder(command.cwd);
   await starts.run(nextTick, signal);
   signal.throwIfAborted();
+  confirmUnmoved(command.cwd);
 
   const [captured, live] = [new CapturedOutput(), new LiveOutput(reporter)];
   const onOutput = (text: string): void => {
@@ -82,7 +82,7 @@ export const execCommand: Tool<z.infer<typeof Input>, Output> = {
   name: "exec_command",
   description:
     `Runs a ${IS_WINDOWS ? "PowerShell" : "shell"} command and waits for its end. A non-zero exit is a result, not an error. ` +
-    "It has no stdin, terminal or session, so run a server or watcher from a cell that yields.",
+    "There is no stdin, terminal or session. What a cell starts ends with it, so await a server in a cell that yields.",
   input: Input,
   output: Output,
   async plan({ cmd, workdir, shell: wanted, login = false, max_output_tokens }, context) {

@@ -1,8 +1,9 @@
-import { readlink, realpath } from "node:fs/promises";
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { CodeModeError } from "../protocol/errors.ts";
-import { cannot, ifMissing } from "./file-errors.ts";
+import { cannot, codeOf } from "./file-errors.ts";
+import { inSlice } from "./slices.ts";
 
 const MAX_LINKS = 40;
 const HOME = sep === "/" ? /^~(?=\/|$)/ : /^~(?=[\\/]|$)/;
@@ -12,25 +13,27 @@ function under(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
 }
 
-async function resolveLinks(path: string, links = { followed: 0 }): Promise<string> {
-  const real = await realpath(path).catch(ifMissing);
-  if (real !== undefined || dirname(path) === path) return real ?? path;
-  const folder = await resolveLinks(dirname(path), links);
+function resolveLinks(path: string, links = { followed: 0 }): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" || dirname(path) === path) throw error;
+  }
+  const folder = resolveLinks(dirname(path), links);
   const entry = join(folder, basename(path));
-  const target = await readlink(entry).catch(() => undefined);
-  if (target === undefined) return entry;
+  if (!lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
   if (++links.followed > MAX_LINKS) throw new CodeModeError("tool_failed", `The links at ${entry} form a loop.`);
-  return resolveLinks(under(folder, target), links);
+  return resolveLinks(under(folder, readlinkSync(entry)), links);
 }
 
 /** Where a path really leads, also through a dangling link or to a file that does not exist yet. */
 export function resolvePath(cwd: string, path: string): Promise<string> {
-  return resolveLinks(under(cwd, path.replace(HOME, homedir))).catch(cannot("use", path));
+  return inSlice(() => resolveLinks(under(cwd, path.replace(HOME, homedir)))).catch(cannot("use", path));
 }
 
 /** An approval can take minutes, and a link made meanwhile would carry it to another place. */
-export async function confirmUnmoved(path: string): Promise<void> {
-  if ((await resolveLinks(path)) === path) return;
+export function confirmUnmoved(path: string): void {
+  if (resolveLinks(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);
 }
 

@@ -1,11 +1,11 @@
-import { constants } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
 import { cannot, requireFile } from "./file-errors.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
 import { confirmUnmoved, resolvePath } from "./paths.ts";
+import { inSlice } from "./slices.ts";
 import type { Tool } from "./tool.ts";
 
 const Input = toolArguments({
@@ -18,31 +18,48 @@ type Input = z.infer<typeof Input>;
 /** It drops a byte order mark, which `write_file` puts back. A lenient decoder would corrupt what is written back. */
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-/** Reads past the stated size, which is 0 for the files of /proc and too small for a growing log. */
-async function readToEnd(file: FileHandle, size: number, name: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for (let total = 0; Math.max(total, size) <= MAX_BYTES;) {
-    const room = total < size ? size - total + 1 : 65_536;
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(room), 0, room, null);
-    chunks.push(buffer.subarray(0, bytesRead));
-    total += bytesRead;
-    if (bytesRead === 0 || total === size) return Buffer.concat(chunks);
-  }
+const CHUNK = 1_048_576;
+
+function tooLarge(name: string): CodeModeError {
   const message = `Cannot read ${name}: it is over the limit of ${MAX_SIZE}. Use search, or a command such as head.`;
-  throw new CodeModeError("limit_exceeded", message);
+  return new CodeModeError("limit_exceeded", message);
 }
 
-async function readBytes(path: string, name: string): Promise<Buffer> {
-  await confirmUnmoved(path);
+function openToRead(path: string): number {
+  confirmUnmoved(path);
   // Without O_NONBLOCK, opening a FIFO waits for a writer.
-  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+}
+
+/** Gives undefined for a file that is too large to read at once, or is not the size it claims, like those in /proc. */
+function readSmall(path: string, name: string): Buffer | undefined {
+  const fd = openToRead(path);
   try {
-    const stats = await file.stat();
+    const stats = fstatSync(fd);
     requireFile(stats, "read", name);
-    return await readToEnd(file, stats.size, name);
+    if (stats.size > MAX_BYTES) throw tooLarge(name);
+    if (stats.size > CHUNK) return undefined;
+    const bytes = Buffer.allocUnsafe(stats.size + 1);
+    return readSync(fd, bytes) === stats.size ? bytes.subarray(0, stats.size) : undefined;
   } finally {
-    await file.close();
+    closeSync(fd);
   }
+}
+
+async function readLarge(path: string, name: string): Promise<Buffer> {
+  const stream = createReadStream(path, { fd: openToRead(path), end: MAX_BYTES, highWaterMark: CHUNK });
+  const bytes = Buffer.concat(await stream.toArray());
+  if (bytes.length > MAX_BYTES) throw tooLarge(name);
+  return bytes;
+}
+
+async function readText(path: string, name: string, signal: AbortSignal): Promise<string> {
+  const small = await inSlice(() => {
+    signal.throwIfAborted();
+    const bytes = readSmall(path, name);
+    return bytes && decode(bytes, name);
+  });
+  return small ?? openFiles.run(async () => decode(await readLarge(path, name), name), signal);
 }
 
 function decode(bytes: Buffer, name: string): string {
@@ -84,9 +101,7 @@ export const readFile: Tool<Input, string> = {
       action: { kind: "read", path },
       subject: input.path,
       async run(_reporter, signal) {
-        const bytes = await openFiles.run(() => readBytes(path, input.path).catch(cannot("read", input.path)), signal);
-        signal.throwIfAborted();
-        return selectLines(decode(bytes, input.path), input);
+        return selectLines(await readText(path, input.path, signal).catch(cannot("read", input.path)), input);
       },
     };
   },

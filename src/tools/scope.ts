@@ -41,9 +41,8 @@ async function isInRepository(folder: string): Promise<boolean> {
 }
 
 export async function startWalk(program: string, { root }: Scope, cwd: string): Promise<Walk> {
-  const stats = await confirmUnmoved(root)
-    .then(() => lstat(root))
-    .catch(cannot("look in", root));
+  const stats = await lstat(root).catch(cannot("look in", root));
+  confirmUnmoved(root);
   const isFolder = stats.isDirectory();
   if (!isFolder) requireFile(stats, "look in", root);
   const folder = isFolder ? root : dirname(root);

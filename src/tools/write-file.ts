@@ -5,6 +5,7 @@ import { cannot } from "./file-errors.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
 import { confirmUnmoved, displayPath, resolvePath } from "./paths.ts";
 import { save } from "./save.ts";
+import { inSlice } from "./slices.ts";
 import type { Tool } from "./tool.ts";
 
 const Input = toolArguments({
@@ -15,7 +16,7 @@ const Output = z.object({ path: z.string() });
 
 const newestWrites = new Map<string, Promise<void>>();
 
-/** Writes to one path take turns. */
+/** Writes to one path take turns, so the last one wins whole. */
 async function inTurn(path: string, write: () => Promise<void>): Promise<void> {
   const written = newestWrites.get(path)?.then(write, write) ?? write();
   newestWrites.set(path, written);
@@ -41,7 +42,7 @@ export const writeFile: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
       subject: name,
       async run(_reporter, signal) {
         const write = async (): Promise<void> => {
-          await confirmUnmoved(path);
+          await inSlice(() => confirmUnmoved(path));
           signal.throwIfAborted();
           await save(path, content);
         };

@@ -10,7 +10,7 @@ const access = (apiKey?: string, baseUrl?: string) => ({ apiKey: async () => api
 
 test("an id splits at its first slash, whatever the provider's case and the spaces", () => {
   const name = fc.stringMatching(/^\w[\w/:.-]{0,30}$/);
-  fc.assert(
+  void fc.assert(
     fc.property(fc.constantFrom(...PROVIDERS), name, ({ id }, name) => {
       expect(parseModelId(` ${id.toUpperCase()} / ${name}\n`)).toEqual({ provider: id, name });
     }),

@@ -30,7 +30,7 @@ export function connect(id, url, patience = {}) {
   return resolveSdkModel(id, access, { firstRetryMs: 1, longestRetryMs: 60_000, stallMs: 20_000, ...patience });
 }
 
-export function ask(model, messages: any[] = [user("Hello")], { tools = TOOLS, onProgress = (_) => {} } = {}) {
+export function ask(model, messages: any[] = [user("Hello")], { tools = TOOLS, onProgress = (_event) => {} } = {}) {
   const progress: any[] = [];
   const controller = new AbortController();
   const report = (event) => {

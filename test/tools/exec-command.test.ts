@@ -159,5 +159,6 @@ test("background children neither keep a finished owner running nor outlive it",
   const body = `await call("exec_command", { cmd: ${JSON.stringify(CHILDREN)} })`;
   execFileSync(process.execPath, ownerArguments(body), { cwd: folder.cwd, timeout: 20_000 });
   const pids = await childrenOf(folder);
+  expect(pids).toHaveLength(4);
   await eventually(() => pids.filter(isRunning)).toEqual([]);
 });

@@ -182,3 +182,11 @@ test("an abort empties the queue of writes", async () => {
   expect(new Set((await outcomes).map((outcome: any) => outcome.reason))).toEqual(new Set(["Stopped"]));
   expect(fs.readdirSync(folder.cwd)).toEqual([]);
 });
+
+test("a file that fails its call does not hold up the others", async () => {
+  using folder = workspace({ a: "1", empty: "" });
+  const outcomes = await Promise.allSettled(
+    ["a", "missing", "empty"].map((path) => folder.call("read_file", { path })),
+  );
+  expect(outcomes).toMatchObject([{ value: "1" }, { reason: { code: "not_found" } }, { value: "" }]);
+});

@@ -44,7 +44,9 @@ test.for([
     symlinkSync("../other", folder.at("link"));
     symlinkSync("../other/f.ts", folder.at("link.ts"));
     expect(await folder.call("list_files", args)).toEqual(expected);
-    expect((await folder.call("search", { ...args, pattern: "needle" })).map(({ path }) => path)).toEqual(expected);
+    expect((await folder.call("search", { ...(args as object), pattern: "needle" })).map(({ path }) => path)).toEqual(
+      expected,
+    );
   }
 });
 

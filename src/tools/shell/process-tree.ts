@@ -2,6 +2,7 @@
 import { type ChildProcessByStdio, execFile, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import type { Writable } from "node:stream";
+import { setImmediate as nextTick } from "node:timers/promises";
 import { promisify } from "node:util";
 
 /** Prints the id, parent, group and (on Linux) session of each process. */
@@ -40,11 +41,16 @@ const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: "/usr/bin:/bin:/run/current-syst
 const watched = new Set<ProcessTree>();
 let watchdog: ChildProcessByStdio<Writable, null, null> | undefined;
 let nextSweep: NodeJS.Timeout | undefined;
+const doomed: number[] = [];
+let nextEnd = Promise.resolve();
 
 /** Gives undefined if the script could not run. */
 async function runScript(script: string, ...args: string[]): Promise<string | undefined> {
-  const run = promisify(execFile)("/bin/sh", ["-c", script, "code-mode", ...args], SCRIPT_OPTIONS);
-  return (await run.catch(() => undefined))?.stdout;
+  try {
+    return (await promisify(execFile)("/bin/sh", ["-c", script, "code-mode", ...args], SCRIPT_OPTIONS)).stdout;
+  } catch {
+    return undefined;
+  }
 }
 
 function startWatchdog(): NonNullable<typeof watchdog> {
@@ -77,6 +83,25 @@ async function sweep(): Promise<void> {
   tellWatchdog();
 }
 
+async function endNow(leaders: readonly number[]): Promise<void> {
+  await runScript(END, leaders.join(" "));
+  // The script cannot start while a runaway command holds every process slot, so the groups are killed from here too.
+  for (const leader of leaders) {
+    try {
+      process.kill(-leader, "SIGKILL");
+    } catch {
+      // The group is gone, as it should be.
+    }
+  }
+}
+
+/** One Stop may end hundreds of commands, which then share one run of the script. */
+function endSoon(leader: number): Promise<void> {
+  doomed.push(leader);
+  if (doomed.length === 1) nextEnd = nextTick().then(() => endNow(doomed.splice(0)));
+  return nextEnd;
+}
+
 /** A command and all that it starts. It is ended on abort or with the owner, even if the command itself has returned. */
 export class ProcessTree {
   readonly leader: number;
@@ -101,13 +126,6 @@ export class ProcessTree {
   }
 
   end(): Promise<void> {
-    return (this.#ended ??= runScript(END, String(this.leader)).then(() => {
-      // The script cannot start while a runaway command holds every process slot.
-      try {
-        process.kill(-this.leader, "SIGKILL");
-      } catch {
-        // The group is gone, as it should be.
-      }
-    }));
+    return (this.#ended ??= endSoon(this.leader));
   }
 }
