@@ -98,7 +98,7 @@ export const execCommand: Tool<z.infer<typeof Input>, Output> = {
       subject: cmd,
       run: (reporter, signal) =>
         commands.run(() => {
-          const command = { shell, args: shellArguments(cmd, login), cwd, env: commandEnvironment(cwd) };
+          const command = { shell, args: shellArguments(shell, cmd, login), cwd, env: commandEnvironment(cwd) };
           return execute(command, max_output_tokens, reporter, signal).catch(cannot("start a shell in", cwd));
         }, signal),
     };

@@ -5,8 +5,17 @@ import { ripgrep, rowBudget } from "./ripgrep.ts";
 import { findFiles, planScope, scopeArguments, startWalk, type Walk } from "./scope.ts";
 import type { Tool } from "./tool.ts";
 
+/** Whether `\n` appears outside a character class. ripgrep would answer such a pattern with no rows. */
+function spansLines(pattern: string): boolean {
+  const tokens = pattern.match(/\\.|\[(?:\\.|[^\\\]])*\]|\n/gs) ?? [];
+  return tokens.some((token) => token === "\\n" || token === "\n");
+}
+
 const Input = toolArguments({
-  pattern: SystemText.min(1).max(16_384).describe("A regular expression for one line. Start with (?i) to ignore case."),
+  pattern: SystemText.min(1)
+    .max(4096)
+    .refine((pattern) => !spansLines(pattern), "Must match within one line. Use read_file to match across lines")
+    .describe("A regular expression for one line. Start with (?i) to ignore case."),
   ...scopeArguments,
 });
 const Match = z.object({ path: z.string(), line: z.number(), text: z.string() });

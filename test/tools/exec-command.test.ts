@@ -49,6 +49,8 @@ test.for([
   ["printf 'a\\036'; sleep 0.1; printf 'b\\036\\342'", "a\x1eb\x1e\ufffd", 0],
   ["echo a; kill -KILL $$", "a\n", 137],
   ["echo a; trap '' TERM; kill 0; exit 3", "a\n", 3],
+  ["echo a; kill -INT 0; sleep 60", "a\n", 130],
+  ["--version 2>/dev/null", "", 127],
   ["echo a; exec >&- 2>&-; sleep 0.1; exit 4", "a\n", 4],
   ["yes | head -1; [[ -t 0 ]]", "y\n", 1],
 ])("%s", async ([cmd, output, exit_code]) => {

@@ -65,6 +65,7 @@ test.for([
   [{ glob: "*.{ts" }, /unclosed/],
   [{ glob: "../nowhere/*" }, /does not exist/],
   [{ path: "nowhere" }, /does not exist/],
+  [{ pattern: "a\\nb" }, /within one line/],
   [{ pattern: "a(" }, /unclosed group/],
   [{ pattern: "a(", glob: "*.none" }, /unclosed group/],
 ] as const)("%j is an error, not an empty answer", async ([args, message]) => {
@@ -83,7 +84,7 @@ test("rows are the same whatever the line ends or BOM, and patterns stay pattern
   using folder = workspace({ a: "--files\nend\n", b: "\ufeff--files\r\nend" });
   const rows = (line, text) => ["a", "b"].map((path) => ({ path, line, text }));
   expect(await folder.call("search", { pattern: "--files" })).toEqual(rows(1, "--files"));
-  expect(await folder.call("search", { pattern: "^-.*s$" })).toEqual(rows(1, "--files"));
+  expect(await folder.call("search", { pattern: "^-[^\\n]*s$" })).toEqual(rows(1, "--files"));
   expect(await folder.call("search", { pattern: "(?i)(?<=E)ND" })).toEqual(rows(2, "end"));
 });
 

@@ -12,8 +12,8 @@ import { ProcessTree } from "./process-tree.ts";
  * cannot be opened as /dev/stderr, hence `cat`. The traps carry both sides through a script's own `kill 0`.
  */
 const WRAPPER = `read -r token || exit
-trap : TERM
-{ trap : TERM; (exec "$@") </dev/null 2>&1; printf '\\036%s%03d' "$token" $?; } | { trap '' TERM; command -p cat; }`;
+trap : HUP INT TERM
+{ trap : HUP INT TERM; (exec "$@") </dev/null 2>&1; printf '\\036%s%03d' "$token" $?; } | { trap '' HUP INT TERM; command -p cat; }`;
 
 const CODE_DIGITS = 3;
 

@@ -32,9 +32,12 @@ export function findShell(wanted: string | undefined): string {
   throw new CodeModeError("invalid_input", `shell must be one of: ${names}. Start any other program from cmd.`);
 }
 
-export function shellArguments(command: string, login: boolean): string[] {
-  // A start-up file, such as a login profile, may export the keys again.
-  if (!IS_WINDOWS) return [login ? "-lc" : "-c", `unset ${SECRETS.join(" ")}; ${command}`];
+export function shellArguments(shell: string, command: string, login: boolean): string[] {
+  if (!IS_WINDOWS) {
+    // A start-up file may export the keys again.
+    const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV;
+    return [login ? "-lc" : "-c", "--", readsProfile ? `unset ${SECRETS.join(" ")}; ${command}` : command];
+  }
   const script = [
     `$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)`,
     ...SECRETS.map((name) => `$env:${name} = $null`),
