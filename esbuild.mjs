@@ -1,5 +1,7 @@
-import { cpSync, mkdirSync } from "node:fs";
 // Builds everything into dist/, or only the targets named: node esbuild.mjs [host] [cli] [extension] [webview]
+
+import { cpSync, mkdirSync } from "node:fs";
+import path from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { build } from "esbuild";
 import { buildExecutable, EXE } from "./scripts/executable.ts";
@@ -7,15 +9,26 @@ import { buildHost } from "./scripts/host.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
 const node = { ...common, platform: "node", format: "cjs", mainFields: ["module", "main"] };
+const owner = { ...node, target: "node22", supported: { "dynamic-import": false } };
 
-/** The provider SDKs outweigh the rest of the extension, so they are a file that loads with the first turn. */
-const sdksApart = {
-  name: "sdks-apart",
-  setup: (plugin) =>
-    plugin.onResolve({ filter: /\/sdks\.ts$/ }, ({ kind }) =>
-      kind === "dynamic-import" ? { path: "./sdks.cjs", external: true } : undefined,
-    ),
-};
+/**
+ * Modules that only re-export heavy libraries, and that the owner loads with `import()` when it first needs them.
+ * Each is bundled alone, as dist/<name>.cjs. Bundled together with the owner, they would make esbuild defer the
+ * libraries that both use, and it then fails to initialise zod in time.
+ */
+const ON_DEMAND = ["src/models/sdks.ts"];
+
+let onDemandBuilt;
+async function onDemand(resolveBundle) {
+  const files = { entryNames: "[name]", outdir: "dist", outExtension: { ".js": ".cjs" } };
+  await (onDemandBuilt ??= build({ ...owner, ...files, entryPoints: ON_DEMAND }));
+  const resolve = ({ resolveDir, path: specifier }) => {
+    const file = path.resolve(resolveDir, specifier);
+    const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
+    return listed ? resolveBundle(`${path.parse(file).name}.cjs`) : undefined;
+  };
+  return { name: "on-demand", setup: (plugin) => plugin.onResolve({ filter: /^\..*\.ts$/ }, resolve) };
+}
 
 function copyRipgrep() {
   mkdirSync("dist/bin", { recursive: true });
@@ -25,22 +38,15 @@ function copyRipgrep() {
 const targets = {
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
-    await build({ ...node, target: "node26", entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs" });
+    const plugins = [await onDemand((bundle) => ({ path: path.resolve("dist", bundle) }))];
+    await build({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
     buildExecutable("code-mode", "dist/build/cli.cjs", []);
     copyRipgrep();
   },
   async extension() {
-    await build({
-      ...node,
-      target: "node22",
-      entryPoints: { extension: "src/extension.ts", sdks: "src/models/sdks.ts" },
-      outdir: "dist",
-      outExtension: { ".js": ".cjs" },
-      external: ["vscode"],
-      supported: { "dynamic-import": false },
-      plugins: [sdksApart],
-      sourcemap: "linked",
-    });
+    const plugins = [await onDemand((bundle) => ({ path: `./${bundle}`, external: true }))];
+    const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
+    await build({ ...owner, ...files, external: ["vscode"], plugins });
     copyRipgrep();
   },
   webview: () =>
