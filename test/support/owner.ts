@@ -1,0 +1,163 @@
+// A real owner with the built host, real tools and a mock model behind the real OpenAI SDK.
+import { EventEmitter, once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { rgPath } from "@vscode/ripgrep";
+import { onTestFinished } from "vitest";
+import { resolveSdkModel } from "../../src/models/providers.ts";
+import type { AppClient } from "../../src/protocol/app-client.ts";
+import type { OpenedThread } from "../../src/protocol/app.ts";
+import type { Decision } from "../../src/protocol/approvals.ts";
+import type { ThreadId } from "../../src/protocol/ids.ts";
+import type { Item } from "../../src/protocol/items.ts";
+import { ThreadProjection } from "../../src/protocol/projection.ts";
+import type { ThreadState } from "../../src/protocol/reducer.ts";
+import { Settings } from "../../src/protocol/settings.ts";
+import { AppServer, type AppServerPorts } from "../../src/server/app-server.ts";
+import { startMockModel } from "./mock-model.ts";
+
+export const BIN = path.resolve(import.meta.dirname, "../../dist/bin");
+/** Cell source that stays alive without using the processor. */
+export const IDLE = "await new Promise((resolve) => setTimeout(resolve, 600_000));";
+
+/** A workspace and a `CODE_MODE_HOME` that are removed when the test ends. */
+export function scratchFolders() {
+  const root = realpathSync(mkdtempSync(path.join(tmpdir(), "code-mode-test-")));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  const [home, cwd] = [path.join(root, "home"), path.join(root, "workspace")];
+  mkdirSync(cwd);
+  return { root, home, cwd };
+}
+
+/** A folder like `dist/bin`, whose host can be found, killed and deleted without touching the real one. */
+function scratchBin(root: string) {
+  const binDir = mkdtempSync(path.join(root, "bin-"));
+  const [launcher, pidFile] = [path.join(binDir, "code-mode-host"), path.join(binDir, "pid")];
+  const install = () =>
+    writeFileSync(launcher, `#!/bin/sh\necho $$ > '${pidFile}'\nexec '${BIN}/code-mode-host' "$@"\n`, { mode: 0o755 });
+  install();
+  symlinkSync(rgPath, path.join(binDir, "rg"));
+  const pid = () => Number(readFileSync(pidFile, "utf8"));
+  return { binDir, pid, install, remove: () => rmSync(launcher), kill: () => process.kill(pid(), "SIGKILL") };
+}
+
+/** One thread as a client sees it. */
+export async function viewThread(client: AppClient, threadId: ThreadId) {
+  const changes = new EventEmitter().setMaxListeners(0);
+  let state: ThreadState;
+  let opened: OpenedThread;
+  let failure: unknown;
+  const projection = new ThreadProjection(client, threadId, {
+    reset: (...args) => changes.emit("change", ([state, opened] = args)),
+    changed: () => changes.emit("change"),
+    failed: (error) => (failure = error),
+  });
+  await projection.refetch();
+  if (failure) throw failure;
+
+  async function until<Found>(find: () => Found): Promise<NonNullable<Found>> {
+    for (let found = find(); ; found = find()) {
+      if (found) return found;
+      await once(changes, "change");
+    }
+  }
+  const items = <Type extends Item["type"]>(type: Type) =>
+    [...state.entries.values()].map(({ item }) => item).filter((item) => item.type === type) as Extract<
+      Item,
+      { type: Type }
+    >[];
+  const cell = (cellId: string) => items("cell").find((each) => each.cellId === cellId);
+  const ended = (cellId: string) =>
+    until(() => cell(cellId)?.status !== "inProgress" && cell(cellId)) as Promise<ReturnType<typeof cell>>;
+  const start = async (source: string) => (await client.request("cell/run", { threadId, source })).cellId;
+
+  return {
+    id: threadId,
+    get state() {
+      return state;
+    },
+    get readOnly() {
+      return opened.readOnly;
+    },
+    projection,
+    until,
+    items,
+    cell,
+    ended,
+    start,
+    notices: () => items("notice").map(({ text }) => text),
+    /** Runs a cell by hand to its end. */
+    async run(source: string) {
+      const item = await ended(await start(source));
+      return { ...item, text: item.output.map((piece) => (piece.type === "text" ? piece.text : "")).join("\n") };
+    },
+    async send(text: string) {
+      const { turn } = await client.request("turn/start", { threadId, input: [{ type: "text", text }] });
+      return {
+        outcome: until(() => state.turns.get(turn.id)?.status !== "inProgress" && state.turns.get(turn.id)),
+        interrupt: () => client.request("turn/interrupt", { threadId, turnId: turn.id }),
+      };
+    },
+    async nextApproval() {
+      const approval = await until(() => state.approvals.values().next().value);
+      const answer = async (decision: Decision) =>
+        (await client.request("approval/respond", { threadId, requestId: approval.requestId, decision })).applied;
+      return {
+        ...approval,
+        async answer(decision: Decision) {
+          const applied = await answer(decision);
+          await until(() => !state.approvals.has(approval.requestId));
+          return applied;
+        },
+      };
+    },
+  };
+}
+
+export async function startOwner(
+  initial: Partial<Settings> = {},
+  folders = scratchFolders(),
+  ports: Partial<AppServerPorts> = {},
+) {
+  const host = scratchBin(folders.root);
+  const model = await startMockModel();
+  let settings = Settings.parse({ model: "openai/gpt-5.5", ...initial });
+  const server = new AppServer({
+    home: folders.home,
+    binDir: host.binDir,
+    settings: () => settings,
+    resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
+    log: { info() {}, warn() {}, error() {} },
+    ...ports,
+  });
+  onTestFinished(async () => {
+    await server.close();
+    await model[Symbol.asyncDispose]();
+  });
+  const client = server.connectInProcess();
+  await client.request("initialize", { clientInfo: { name: "test", version: "1" } });
+
+  return {
+    ...folders,
+    folders,
+    host,
+    model,
+    server,
+    client,
+    configure(changes: Partial<Settings>) {
+      settings = { ...settings, ...changes };
+      server.settingsChanged();
+    },
+    open: (threadId: ThreadId) => viewThread(client, threadId),
+    async newThread() {
+      const { thread } = await client.request("thread/start", { cwd: folders.cwd });
+      return viewThread(client, thread.id);
+    },
+    /** The model sends a cell and gets its result; the request that carries it is returned unanswered. */
+    async step(request: { exec(source: string): void }, source: string) {
+      request.exec(source);
+      return model.next();
+    },
+  };
+}

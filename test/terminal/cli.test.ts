@@ -1,0 +1,150 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { startMockModel } from "../support/mock-model.ts";
+import { BIN, scratchFolders, startOwner } from "../support/owner.ts";
+
+/** Starts the built `code-mode`. */
+function codeMode(args: string[], { folders = scratchFolders(), stdin = "" } = {}) {
+  const env = { PATH: "/usr/bin:/bin", HOME: folders.root, CODE_MODE_HOME: folders.home, OPENAI_API_KEY: "test-key" };
+  const child = spawn(path.join(BIN, "code-mode"), args, { cwd: folders.cwd, env });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  child.stdin.on("error", () => {}).end(stdin);
+  return {
+    child,
+    result: once(child, "close").then(([code]) => ({ code, ...output })),
+    async printed(text: string) {
+      while (!output.stdout.includes(text)) await once(child.stdout, "data");
+    },
+  };
+}
+
+test("run takes files and stdin as cells of one session, and prints their output whole", async () => {
+  const folders = scratchFolders();
+  writeFileSync(path.join(folders.cwd, "a.js"), '\uFEFFstore("n", 21);\r\ntext("x".repeat(300_000));\r\n');
+  const { code, stdout, stderr } = await codeMode(["run", "a.js", "-"], { folders, stdin: 'text(load("n") * 2)' })
+    .result;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(stdout).toBe(`${"x".repeat(300_000)}\n42\n`);
+});
+
+test("a failed cell prints its error to stderr, exits 1, and the next file is not run", async () => {
+  const folders = scratchFolders();
+  writeFileSync(path.join(folders.cwd, "next.js"), 'text("next")');
+  const result = await codeMode(["run", "-", "next.js"], {
+    folders,
+    stdin: 'text("before"); throw new Error("broken")',
+  }).result;
+  expect(result).toEqual({ code: 1, stdout: "before\n", stderr: expect.stringMatching(/^stdin: Error: broken/) });
+});
+
+test("a missing or unreadable file is found before any cell runs", async () => {
+  const folders = scratchFolders();
+  writeFileSync(path.join(folders.cwd, "wide.js"), Buffer.from("\uFEFFtext(1)", "utf16le"));
+  for (const [file, cause] of [
+    ["gone.js", /Cannot read gone.js/],
+    ["wide.js", /wide.js is not UTF-8/],
+  ] as const) {
+    const result = await codeMode(["run", "-", file], { folders, stdin: "text(1)" }).result;
+    expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(cause) });
+  }
+});
+
+test("with no terminal to ask on a command is denied, unless the person chose full access", async () => {
+  const folders = scratchFolders();
+  const stdin = 'await tools.exec_command({ cmd: "touch ran" })';
+  const denied = await codeMode(["run", "-"], { folders, stdin }).result;
+  expect([denied.code, existsSync(path.join(folders.cwd, "ran"))]).toEqual([1, false]);
+  expect(denied.stderr).toMatch(/touch ran[^]*no terminal to ask on/);
+  const allowed = await codeMode(["run", "--sandbox", "danger-full-access", "-"], { folders, stdin }).result;
+  expect([allowed.code, existsSync(path.join(folders.cwd, "ran"))]).toEqual([0, true]);
+});
+
+test.each([
+  [[], /Give a command/],
+  [["walk"], /no command walk/],
+  [["run"], /Give a file/],
+  [["run", "--json", "-"], /option of exec/],
+  [["run", "--approvals", "always", "-"], /approvals.*on-request/],
+  [["exec", "Hello"], /--model/],
+  [["exec", "--model", "openai/x", "--base-url", "localhost:1", "Hello"], /base-url/],
+])("%j is bad usage", async (args, cause) => {
+  expect(await codeMode(args).result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(cause) });
+});
+
+test.each(["openai/gpt-5.5", "openai-compatible/local"])(
+  "exec with %s prints the final message alone",
+  async (name) => {
+    await using model = await startMockModel();
+    const { result } = codeMode(["exec", "--model", name, "--base-url", model.url, "What", "is", "it?"]);
+    const first = await model.next();
+    expect(JSON.stringify(first.body)).toContain("What is it?");
+    const reply = first.stream();
+    reply.text("Let me see.");
+    reply.exec("text(6 * 7)");
+    reply.end();
+    const second = await model.next();
+    second.say(`It is ${second.lastOutput.split("\n").at(-1)}.`);
+    expect(await result).toEqual({ code: 0, stdout: "It is 42.\n", stderr: "" });
+  },
+);
+
+test("exec --json prints the events, and a failed turn exits 1", async () => {
+  await using model = await startMockModel();
+  const { result } = codeMode(["exec", "--json", "--model", "openai/gpt-5.5", "--base-url", model.url, "-"], {
+    stdin: "Hello",
+  });
+  (await model.next()).fail(401, "Incorrect API key");
+  const { code, stdout, stderr } = await result;
+  const events = stdout
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(events.find(({ method }) => method === "turn/completed").params.turn).toMatchObject({ status: "failed" });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/key/)]);
+});
+
+test("Ctrl+C ends a busy cell and exits 130", async () => {
+  const { child, printed, result } = codeMode(["run", "-"], { stdin: 'text("spinning"); while (true) {}' });
+  await printed("spinning");
+  child.kill("SIGINT");
+  expect((await result).code).toBe(130);
+});
+
+test("after a kill in mid-command the editor opens the thread, tells what is unknown, and repeats nothing", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const args = [
+    "exec",
+    "--json",
+    "--sandbox",
+    "danger-full-access",
+    "--model",
+    "openai/gpt-5.5",
+    "--base-url",
+    model.url,
+    "Go",
+  ];
+  const { child, printed, result } = codeMode(args, { folders });
+  (await model.next()).exec('store("kept", 1)');
+  (await model.next()).exec(`await tools.write_file({ path: "a", content: "" });
+    await tools.exec_command({ cmd: "echo once >> log; echo $((6 * 7))started; sleep 600" })`);
+  await printed("42started");
+  child.kill("SIGKILL");
+  await result;
+
+  const owner = await startOwner({}, folders);
+  const thread = await owner.open(readdirSync(path.join(folders.home, "threads"))[0]);
+  expect(thread.items("commandExecution")).toMatchObject([{ status: "failed", error: { code: "outcome_unknown" } }]);
+  await thread.send("Go on");
+  const request = await owner.model.next();
+  expect(JSON.stringify(request.body.input)).toMatch(
+    /Cell 2 was lost.*Finished.*write_file.*Outcome unknown.*exec_command/,
+  );
+  expect((await owner.step(request, 'text(load("kept"))')).lastOutput).toMatch(/Output:\n1$/);
+  expect(readFileSync(path.join(folders.cwd, "log"), "utf8")).toBe("once\n");
+});
