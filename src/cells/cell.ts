@@ -74,6 +74,7 @@ export class Cell {
   #emptyWaits = 0;
   #stopping: Ending | undefined;
   #over = false;
+  #committed = false;
 
   constructor(cellId: CellId, generation: number, request: CellRequest, ports: CellPorts) {
     const { source, author, turnId } = request;
@@ -127,6 +128,13 @@ export class Cell {
     this.#ports.events.emit({ method: "item/cell/outputDelta", params });
     if (this.#outputSize > MAX_OUTPUT)
       void this.terminate("The cell printed more than 128 MiB. Print less, or write a file.");
+  }
+
+  /** A cell commits once, so a host can add no more to the journal than the cells that it was given. */
+  claimCommit(): boolean {
+    const first = !this.#committed;
+    this.#committed = true;
+    return first;
   }
 
   /** Waits until the cell ends or yields, the time is up, or the signal aborts. The cell runs on. */

@@ -148,7 +148,8 @@ export class CellSession {
     const listener: SessionListener = {
       called: (call) => cells.get(call.cellId)?.calls.take(call),
       notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
-      committed: (cellId, writes) => (isCurrent() ? store.commit(cellId, writes) : undefined),
+      committed: (cellId, writes) =>
+        isCurrent() && cells.get(cellId)?.claimCommit() ? store.commit(cellId, writes) : undefined,
       lost: (cause) => (isCurrent() ? this.#lost(cause) : void (lostEarly = cause)),
     };
     const host = await connection.openSession(listener);

@@ -14,8 +14,8 @@ const step = fc.oneof(
   }),
 );
 
-test("whatever records survive, each call is followed by exactly one result before anyone else speaks", () => {
-  fc.assert(
+test("whatever records survive, each call is followed by exactly one result before anyone else speaks", async () => {
+  await fc.assert(
     fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
       const history = new History();
       for (const apply of steps) apply(history);

@@ -6,8 +6,8 @@ import { truncate } from "../../src/protocol/truncate.ts";
 
 const unicode = fc.string({ unit: "binary", maxLength: 200 });
 
-test("truncation keeps whole characters from both ends, within the budget", () => {
-  fc.assert(
+test("truncation keeps whole characters from both ends, within the budget", async () => {
+  await fc.assert(
     fc.property(unicode, fc.nat(50), (text, tokens) => {
       const result = truncate(text, tokens);
       const [, head = result, tail = ""] = /^Warning: .*\n.*\n\n([^]*)…\d+ tokens truncated…([^]*)$/.exec(result) ?? [];
@@ -25,11 +25,11 @@ test("truncation uses Codex's format", () => {
   );
 });
 
-test("however a cell's output arrives, what is kept is bounded, and has its start and its end", () => {
+test("however a cell's output arrives, what is kept is bounded, and has its start and its end", async () => {
   const piece = fc
     .tuple(fc.constantFrom("x", "😀"), fc.nat(40_000))
     .map(([unit, count]) => ({ type: "text", text: unit.repeat(count) }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.array(piece, { maxLength: 3 }), { maxLength: 8 }), (batches) => {
       let kept = [];
       for (const batch of [[{ type: "text", text: "start" }], ...batches, [{ type: "text", text: "end" }]]) {

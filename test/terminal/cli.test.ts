@@ -17,7 +17,7 @@ function codeMode(args: string[], { folders = scratchFolders(), stdin = "" } = {
   return {
     child,
     result: once(child, "close").then(([code]) => ({ code, ...output })),
-    async printed(text: string) {
+    printed: async (text: string) => {
       while (!output.stdout.includes(text)) await once(child.stdout, "data");
     },
   };
