@@ -1,4 +1,5 @@
 import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from "node:fs";
+import { TextDecoder } from "node:util";
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
@@ -16,7 +17,8 @@ const Input = toolArguments({
 type Input = z.infer<typeof Input>;
 
 /** It drops a byte order mark, which `write_file` puts back. A lenient decoder would corrupt what is written back. */
-const utf8 = new TextDecoder("utf-8", { fatal: true });
+const strictUtf8 = (): TextDecoder => new TextDecoder("utf-8", { fatal: true });
+const wholeFiles = strictUtf8();
 
 const CHUNK = 1_048_576;
 
@@ -46,27 +48,32 @@ function readSmall(path: string, name: string): Buffer | undefined {
   }
 }
 
-async function readLarge(path: string, name: string): Promise<Buffer> {
-  const stream = createReadStream(path, { fd: openToRead(path), end: MAX_BYTES, highWaterMark: CHUNK });
-  const bytes = Buffer.concat(await stream.toArray());
-  if (bytes.length > MAX_BYTES) throw tooLarge(name);
-  return bytes;
+async function readLarge(path: string, name: string, signal: AbortSignal): Promise<string> {
+  const chunks = createReadStream(path, { fd: openToRead(path), highWaterMark: CHUNK });
+  const decoder = strictUtf8();
+  let text = "";
+  for await (const chunk of chunks as AsyncIterable<Buffer>) {
+    signal.throwIfAborted();
+    if (chunks.bytesRead > MAX_BYTES) throw tooLarge(name);
+    text += decode(decoder, chunk, name, true);
+  }
+  return text + decode(decoder, Buffer.alloc(0), name);
 }
 
 async function readText(path: string, name: string, signal: AbortSignal): Promise<string> {
   const small = await inSlice(() => {
     signal.throwIfAborted();
     const bytes = readSmall(path, name);
-    return bytes && decode(bytes, name);
+    return bytes && decode(wholeFiles, bytes, name);
   });
-  return small ?? openFiles.run(async () => decode(await readLarge(path, name), name), signal);
+  return small ?? openFiles.run(() => readLarge(path, name, signal), signal);
 }
 
-function decode(bytes: Buffer, name: string): string {
+function decode(decoder: TextDecoder, bytes: Buffer, name: string, stream = false): string {
   const refuse = (reason: string): CodeModeError => new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
   if (bytes.includes(0)) throw refuse("it is binary, or text in UTF-16. Use a command such as file, xxd or iconv.");
   try {
-    return utf8.decode(bytes);
+    return decoder.decode(bytes, { stream });
   } catch {
     throw refuse("it is not valid UTF-8. Use a command such as iconv, and keep the file's encoding if you change it.");
   }

@@ -1,6 +1,6 @@
 // How the mock model reads a request and writes a streamed answer, in each of OpenAI's two APIs.
 
-export interface WireCall {
+interface WireCall {
   id: string;
   name: string;
   /** JSON arguments, or the raw text of a freeform call. */
@@ -11,7 +11,7 @@ export interface WireCall {
 /** A call or a result in the request's history. `other` is anything said by the user. */
 export type Step = { call: string; kind: string } | { result: string; kind: string; output: unknown } | "other";
 
-export interface Answer {
+interface Answer {
   text(delta: string): void;
   call(call: WireCall): void;
   end(stop: "finished" | "length"): void;

@@ -5,10 +5,10 @@ import { json } from "node:stream/consumers";
 import { chatCompletions, responses, type Step, type Wire } from "./mock-model-wire.ts";
 
 /** `args` is an object, or a string that is sent as it is: broken JSON, or the text of a freeform call. */
-export type MockCall = { name: string; args: unknown } | [name: string, args: unknown];
+type MockCall = { name: string; args: unknown } | [name: string, args: unknown];
 
 /** An answer in progress. */
-export interface MockStream {
+interface MockStream {
   text(delta: string): void;
   exec(source: string): void;
   call(name: string, args: unknown): void;

@@ -190,3 +190,11 @@ test("a file that fails its call does not hold up the others", async () => {
   );
   expect(outcomes).toMatchObject([{ value: "1" }, { reason: { code: "not_found" } }, { value: "" }]);
 });
+
+test("a large file is decoded as a small one is", async () => {
+  const text = "€".repeat(1_000_000);
+  using folder = workspace({ marked: `\ufeff${text}`, cut: Buffer.from(text).subarray(0, -1), binary: `${text}\0` });
+  expect((await folder.call("read_file", { path: "marked" })) === text).toBe(true);
+  await expect(folder.call("read_file", { path: "cut" })).rejects.toThrow(/not valid UTF-8/);
+  await expect(folder.call("read_file", { path: "binary" })).rejects.toThrow(/is binary/);
+});

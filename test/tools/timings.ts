@@ -44,7 +44,7 @@ const JOBS = {
   "exec_command, stop 64": () => stopCommands(64),
 };
 
-const median = (values) => Number(values.toSorted((a, b) => a - b)[RUNS >> 1].toFixed(1));
+const median = (values) => Number(values.toSorted((a, b) => a - b)[RUNS >> 1].toPrecision(2));
 const table = {};
 for (const [name, job] of Object.entries(JOBS)) {
   const [times, holds]: number[][] = [[], []];
