@@ -21,7 +21,6 @@ export interface CodeServerOptions {
 }
 
 export interface RunningCodeServer {
-  pid: number;
   origin: string;
   exited: Promise<unknown>;
   /** A secret link that signs a browser in and opens the workbench with this query. */
@@ -56,28 +55,24 @@ export async function startCodeServer(build: CodeServer, options: CodeServerOpti
 
   const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
   const args = [...base, "--bind-addr", `127.0.0.1:${options.port}`, ...quiet, ...options.flags];
-  const child = spawn(build.node, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
-  await once(child, "spawn");
-  const pid = child.pid as number;
+  const child = spawn(build.node, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+
   const exited = once(child, "exit");
-  const endGroup = (): void => {
-    if (child.exitCode === null && child.signalCode === null) process.kill(-pid);
-  };
-  process.once("exit", endGroup);
+  const end = (): void => void child.kill();
+  process.once("exit", end);
 
   const origin = await listeningOrigin(child.stdout, child.stderr);
   const token = randomUUID();
   const door = await serveSignIn(origin, password, token);
   return {
-    pid,
     origin,
     exited,
     link: (query) =>
       `http://127.0.0.1:${(door.address() as AddressInfo).port}/${token}?${new URLSearchParams(query).toString()}`,
     async stop() {
-      process.off("exit", endGroup);
+      process.off("exit", end);
       door.close();
-      endGroup();
+      end();
       await exited;
     },
   };

@@ -7,7 +7,7 @@ const dialog = (text: string) => dialogFor({ action: command(text), reason: "Why
 
 test("a plain command is shown whole, with its folder, and can be allowed from the notification", () => {
   expect(notificationFor(command('git commit -m "Fix it" && npm test'))).toEqual({
-    text: 'Run this command? “git commit -m "Fix it" && npm test” in “/project”',
+    text: 'Code Mode: Run this command? “git commit -m "Fix it" && npm test” in “/project”',
     choices: ["accept", "acceptForSession", "decline", "review"],
   });
 });
@@ -28,14 +28,14 @@ test.each([
   });
 });
 
-test("whatever a notification offers to allow, it holds exactly, in text that VS Code leaves alone", () => {
+test("whatever a notification offers to allow, it holds exactly, in text that VS Code leaves alone", async () => {
   const text = fc.string({ unit: fc.constantFrom(...Array.from("aaaabb  []()$\n\t”\u200b")), maxLength: 8 });
   const property = fc.property(text, text, (cmd, cwd) => {
     const shown = notificationFor(command(cmd, cwd));
     expect(shown.text).not.toMatch(/[[\]\n\t\u200b]| {2}/);
-    expect(shown.choices.includes("accept")).toBe(shown.text === `Run this command? “${cmd}” in “${cwd}”`);
+    expect(shown.choices.includes("accept")).toBe(shown.text === `Code Mode: Run this command? “${cmd}” in “${cwd}”`);
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
 test("a dialog ends with the command, spells out hidden characters, and knows when it cannot hold it all", () => {

@@ -37,7 +37,7 @@ const shown = (timeline: Timeline) => ({
   lastMessage: timeline.lastMessage.value,
 });
 
-test("a thread looks the same whether it was watched live, in batches of any size, or reopened", () => {
+test("a thread looks the same whether it was watched live, in batches of any size, or reopened", async () => {
   const property = fc.property(
     fc.array(Turn, { maxLength: 5 }),
     fc.integer({ min: 1, max: 20 }),
@@ -59,5 +59,5 @@ test("a thread looks the same whether it was watched live, in batches of any siz
       ]);
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

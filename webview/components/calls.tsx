@@ -19,7 +19,7 @@ function stateOf(call: CallItem, waiting: boolean): { name: string; tone: string
   if (waiting) return { name: "shield", tone: "warning", words: "waiting" };
   if (call.status === "inProgress") return { name: "loading", tone: "", words: "running" };
   if (call.status === "completed") return { name: "check", tone: "success" };
-  if (call.error?.code === "cancelled") return { name: "debug-stop", tone: "muted", words: "cancelled" };
+  if (call.error?.code === "cancelled") return { name: "stop-circle", tone: "muted", words: "cancelled" };
   if (call.error?.code === "outcome_unknown") return { name: "question", tone: "warning", words: "outcome unknown" };
   if (call.status === "declined") return { name: "circle-slash", tone: "warning", words: "denied" };
   const exitCode = call.type === "commandExecution" ? call.exitCode : null;

@@ -15,7 +15,7 @@ const STATES = {
   waiting: { name: "shield", tone: "warning", words: "Needs approval" },
   completed: { name: "check", tone: "success", words: "Completed" },
   failed: { name: "error", tone: "error", words: "Failed" },
-  terminated: { name: "debug-stop", tone: "muted", words: "Terminated" },
+  terminated: { name: "stop-circle", tone: "muted", words: "Terminated" },
   lost: { name: "debug-disconnect", tone: "warning", words: "Lost" },
 };
 
@@ -34,16 +34,14 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
         <h2>Cell {cellId}</h2>
         <span class="facts grow">
           <span>{words}</span>{" "}
-          {running ? (
-            <Stopwatch since={cell.startedAtMs} />
-          ) : (
-            cell.durationMs !== null && <span>{duration(cell.durationMs)}</span>
-          )}{" "}
+          {running
+            ? approvals.length === 0 && <Stopwatch since={cell.startedAtMs} />
+            : cell.durationMs !== null && <span>{duration(cell.durationMs)}</span>}{" "}
           {cell.author === "user" && <span>by you</span>}
         </span>
         {running && (
           <button type="button" class="flat" aria-label="Terminate" title="Terminate this cell" onClick={terminate}>
-            <Icon name="debug-stop" tone="error" />
+            <Icon name="stop-circle" tone="error" />
             <span class="when-wide">Terminate</span>
           </button>
         )}

@@ -86,7 +86,7 @@ export function Composer(): VNode {
                 sidebar.attempt(sidebar.client.request("turn/interrupt", { threadId: thread.id, turnId: turn.id }))
               }
             >
-              <Icon name="debug-stop" />
+              <Icon name="stop-circle" />
               Stop
             </button>
           )}

@@ -62,7 +62,7 @@ function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
   if (turn.status !== "failed" || !turn.error) {
     return (
       <p class="activity">
-        <Icon name="debug-stop" />
+        <Icon name="stop-circle" />
         Turn {turn.status}
       </p>
     );

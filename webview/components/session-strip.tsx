@@ -32,7 +32,8 @@ export function SessionStrip({ thread, session }: { thread: OpenThread; session:
       <Icon {...HOST_ICONS[host.state]} />
       <span class="facts grow">
         <span>
-          {host.name === "bundled" ? "Bundled host" : host.name} {host.state}
+          Host {host.state}
+          <span class="when-wide"> ({host.name})</span>
         </span>{" "}
         <span>Generation {generation}</span>{" "}
         <span class={store.type === "lost" ? "warning" : ""}>

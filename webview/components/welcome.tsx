@@ -6,9 +6,7 @@ import { ThreadRows } from "./threads.tsx";
 
 /** It only lists the thread's own folder, so it asks for nothing and works in any project. */
 const SAMPLE_CELL = `// Count the files by type.
-const paths = await tools.list_files({
-  glob: "**/*",
-});
+const paths = await tools.list_files({});
 const types = {};
 for (const path of paths) {
   const type = /\\.\\w+$/.exec(path) ?? "other";
@@ -46,8 +44,8 @@ export function Welcome(): VNode {
           Choose a model
         </CommandButton>
       )}
-      <p>You can also run a cell yourself, with no model:</p>
-      <Code source={SAMPLE_CELL} language="js" />
+      <p>You can also run a cell yourself, with no model.</p>
+
       <button
         type="button"
         class="secondary"
@@ -56,6 +54,7 @@ export function Welcome(): VNode {
       >
         Run sample cell
       </button>
+      <Code source={SAMPLE_CELL} language="js" />
     </div>
   );
 }

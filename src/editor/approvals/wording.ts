@@ -32,7 +32,10 @@ export function notificationFor(action: Action): Notification {
   }
   // Curly quotes are not ASCII, so no subject can close its own.
   const place = folder === null ? "" : ` in “${folder}”`;
-  return { text: `${question} “${subject}”${place}`, choices: ["accept", "acceptForSession", "decline", "review"] };
+  return {
+    text: `Code Mode: ${question} “${subject}”${place}`,
+    choices: ["accept", "acceptForSession", "decline", "review"],
+  };
 }
 
 /** The whole question. The subject comes last, so that nothing in it can pass for our own words. */

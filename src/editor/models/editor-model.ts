@@ -20,7 +20,7 @@ export async function resolveEditorModel(id: string): Promise<Model> {
     id,
     async respond(request, onProgress, signal) {
       try {
-        // A provider may be slow to heed its cancellation token, and Stop does not wait for it.
+        // VS Code may not pass a cancellation on once a reply has begun, and Stop must not wait for the rest.
         return await abortable(askLeniently(chat, request, onProgress, signal), signal);
       } catch (error) {
         signal.throwIfAborted();

@@ -1,0 +1,112 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
+import { press, shows, Workbench } from "./support/workbench.ts";
+
+let editor: Editor;
+let ui: Workbench;
+beforeAll(async () => {
+  editor = await startEditor();
+  for (const name of ["a.ts", "b.ts", "Makefile", ".env"]) writeFileSync(path.join(editor.folder, name), "");
+  ui = await Workbench.open(editor);
+}, SETUP_TIMEOUT);
+afterAll(() => editor?.close());
+
+function filesUnder(folder: string) {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
+}
+
+test("with no model, the sample cell and a typed cell run, and share the store", async () => {
+  await ui.view.getByRole("button", { name: "Choose a model" }).waitFor();
+  await press(ui.view, "Run sample cell");
+  await shows(ui.output(1), '".ts":2');
+  await ui.runCell('text(load("types")[".ts"] * 21)');
+  await shows(ui.output(2), "42");
+  await ui.runCell("text('before');\nnull.boom");
+  await ui.cellIs(3, "Failed");
+  await shows(ui.cell(3), "TypeError");
+  expect(editor.model.requests).toEqual([]);
+});
+
+test("no model, then a wrong key, then the right one: nothing is retyped, and no file holds a key", async () => {
+  const [wrongKey, rightKey] = ["sk-wrong-0123456789", "sk-right-9876543210"];
+  await ui.changeSettings({ "codeMode.baseUrl.openai": editor.model.url });
+  await ui.newThread();
+  await ui.send("What is in here?");
+  await press(ui.view.getByRole("alert").filter({ hasText: "No model is chosen" }), "Choose a model");
+  await ui.page.getByPlaceholder("Choose a model").fill("openai/any-name");
+  await ui.pick("openai/any-name");
+  await ui.enter("OpenAI API key", wrongKey);
+  await shows(ui.statusBar, "key is saved");
+  expect(await ui.message.inputValue()).toBe("What is in here?");
+
+  await ui.message.press("Enter");
+  const refused = await editor.model.next();
+  expect([refused.body.model, refused.headers.authorization]).toEqual(["any-name", `Bearer ${wrongKey}`]);
+  refused.fail(401, `Incorrect API key provided: ${wrongKey}`);
+  await press(ui.view.getByRole("alert"), "Set API key");
+  await ui.pick("replace its key");
+  await ui.enter("OpenAI API key", ` ${rightKey} `);
+  await ui.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
+  await press(ui.view.getByRole("alert"), "Try again");
+
+  const accepted = await editor.model.next();
+  expect(accepted.headers.authorization).toBe(`Bearer ${rightKey}`);
+  accepted.say("Two TypeScript files.");
+  await shows(ui.answer, "Two TypeScript files.");
+
+  await ui.palette("Code Mode: Show Log");
+  await shows(ui.page.locator(".output-view"), /A\sturn\sfailed/);
+  const written = [...filesUnder(editor.home), ...filesUnder(path.join(editor.profile, "user"))];
+  const holding = (text: string) => written.filter((file) => readFileSync(file).includes(text));
+  expect(holding("Two TypeScript files.")).not.toEqual([]);
+  expect(holding("A turn failed")).not.toEqual([]);
+  expect([...holding(wrongKey), ...holding(rightKey)]).toEqual([]);
+
+  await ui.palette("Code Mode: Set API Key");
+  await ui.pick("Remove the OpenAI key");
+  await shows(ui.statusBar, "no OpenAI key");
+  await ui.send("And now?");
+  await shows(ui.view.getByRole("alert"), "There is no API key for OpenAI");
+});
+
+test("choosing an OpenAI-compatible model asks for its server, and needs no key", async () => {
+  await ui.palette("Code Mode: Select Model");
+  await ui.page.getByPlaceholder("Choose a model").fill("compatible");
+  await ui.pick("An OpenAI-compatible model");
+  await ui.enter("OpenAI-compatible base URL", editor.model.url);
+  await ui.enter("OpenAI-compatible API key", "");
+  await ui.enter("OpenAI-compatible model", "local:7b");
+  await ui.view.getByRole("button", { name: "Model: local:7b" }).waitFor();
+  const request = await ui.ask("Are you there?");
+  expect(request.body.model).toBe("local:7b");
+  request.say("Here.");
+  await shows(ui.answer, "Here.");
+});
+
+test("with several folders a new thread asks for one, and with none the view offers to open one", async () => {
+  const [other, workspace] = [path.join(editor.root, "other"), path.join(editor.root, "both.code-workspace")];
+  mkdirSync(other);
+  writeFileSync(path.join(other, "only-here.txt"), "");
+  writeFileSync(workspace, JSON.stringify({ folders: [{ path: editor.folder }, { path: other }] }));
+  await ui.page.close();
+  ui = await Workbench.open(editor, { workspace });
+  await ui.view.getByRole("button", { name: "Run sample cell" }).click();
+  await ui.pick("other");
+  expect(await ui.output(1).innerText()).toContain('{".txt":1}');
+
+  await ui.page.close();
+  ui = await Workbench.open(editor, { ew: "true" });
+  await press(ui.view, "Open Folder");
+  await shows(ui.page.locator(".quick-input-title"), "Open Folder");
+});
+
+test("the editor that `npm start` serves lets in only the holder of its link", async () => {
+  const { server } = editor;
+  const stranger = await fetch(server.origin, { redirect: "manual" });
+  expect(stranger.headers.get("location")).toContain("login");
+  const guess = await fetch(new URL("/guess", server.link({})), { redirect: "manual" });
+  expect([guess.status, guess.headers.getSetCookie()]).toEqual([403, []]);
+});

@@ -1,0 +1,129 @@
+import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { findHost, listProcesses, PATIENCE } from "./support/editor.ts";
+import { shareWindow } from "./support/fixture.ts";
+import { press, shows, Workbench } from "./support/workbench.ts";
+
+let ui: Workbench;
+shareWindow((opened) => (ui = opened));
+
+/** Stores a value, kills the host under a second cell, and gives the model's next request. */
+async function killHostMidCell() {
+  const { model } = ui.editor;
+  (await ui.ask("Remember the answer")).exec('store("answer", 42)');
+  (await model.next()).exec("await new Promise((resolve) => setTimeout(resolve, 600_000))");
+  await ui.cellIs(2, "Running");
+  await shows(ui.strip, /Generation 1\s*Store live, 1 key/);
+  process.kill(findHost(ui.editor), "SIGKILL");
+  await ui.cellIs(2, "Lost");
+  await shows(ui.strip, "Generation 2");
+  return model.next();
+}
+
+test("a killed host gives generation 2, with new ids and the store restored", async () => {
+  const { model } = ui.editor;
+  (await killHostMidCell()).call("wait", { cell_id: "2" });
+  const afterWait = await model.next();
+  expect(afterWait.lastOutput).toContain("stale generation");
+  afterWait.exec('text(load("answer"))');
+  (await model.next()).say("Still there.");
+  await shows(ui.output("g2:1"), "42");
+  await shows(ui.strip, "Store restored from generation 1, 1 key");
+
+  await ui.newThread();
+  await ui.runCell('text(`another thread sees ${load("answer")}`)');
+  await shows(ui.output(1), "another thread sees undefined");
+});
+
+test("with store.restore off, the store is shown as lost", async () => {
+  await ui.configure({ "codeMode.store.restore": false });
+  (await killHostMidCell()).exec('text(typeof load("answer"))');
+  const next = await ui.editor.model.next();
+  expect(next.lastOutput).toContain("undefined");
+  next.say("Gone.");
+  await ui.cellIs("g2:1", "Completed");
+  await shows(ui.strip, "Store lost");
+});
+
+test("hiding the view mid-turn keeps the thread, its approval and the draft", async () => {
+  (await ui.ask("Say hello")).exec('text((await tools.exec_command({ cmd: "echo hello" })).output)');
+  await ui.cellIs(1, "Needs approval");
+  await ui.message.fill("half a thought");
+  await ui.palette("View: Show Explorer");
+  await ui.page.locator(".explorer-viewlet").waitFor();
+  await ui.showSidebar();
+  await ui.palette("Developer: Reload Webviews");
+
+  await press(ui.cell(1), "Allow Once");
+  (await ui.editor.model.next()).say("Said.");
+  await shows(ui.output(1), "hello");
+  expect(await ui.message.inputValue()).toBe("half a thought");
+  expect(await ui.view.getByRole("article", { name: "You" }).count()).toBe(1);
+});
+
+test("a window reload brings back the thread, the store and the draft, and leaves no process behind", async () => {
+  const pidFile = path.join(ui.editor.folder, "sleeper");
+  (await ui.ask("Start the server")).exec("store('port', 8080)");
+  (await ui.editor.model.next()).exec(
+    'await tools.exec_command({ cmd: "sleep 600 & echo $! > sleeper; echo started; wait" })',
+  );
+  await press(ui.cell(2), "Allow Once");
+  await shows(ui.cell(2).locator(".tail"), "started");
+  const host = findHost(ui.editor);
+  const runners = listProcesses().flatMap(({ pid, parent }) => (parent === host ? [pid] : []));
+  const before = [host, ...runners, Number(readFileSync(pidFile, "utf8"))];
+  const survivors = () => listProcesses().filter(({ pid }) => before.includes(pid));
+  expect(survivors().length).toBeGreaterThanOrEqual(3);
+  await ui.message.fill("not sent yet");
+
+  await ui.reload();
+  await expect.poll(survivors, { timeout: PATIENCE }).toEqual([]);
+  await shows(ui.view.getByRole("article", { name: "You" }), "Start the server");
+  await ui.cellIs(2, "Lost");
+  expect(await ui.message.inputValue()).toBe("not sent yet");
+  await ui.runCell("text(load('port'))");
+  await shows(ui.output("g2:1"), "8080");
+});
+
+test("a second window shows the thread as read-only until the first lets go of it", async () => {
+  await ui.runCell("// Shared\ntext('from the first window')");
+  await ui.cellIs(1, "Completed");
+  const second = await Workbench.open(ui.editor);
+  await second.openThread("Shared");
+  await shows(second.output(1), "from the first window");
+  const banner = second.view.getByRole("alert");
+  await banner.getByRole("button", { name: "Try again" }).waitFor();
+
+  await ui.newThread();
+  await ui.reload();
+  await second.page.bringToFront();
+  await press(banner, "Try again");
+  await banner.waitFor({ state: "hidden" });
+  await second.runCell("text('from the second')");
+  expect(await second.output("g2:1").innerText()).toBe("from the second");
+  await second.page.close();
+});
+
+test("with the binary deleted, a turn gets direct tools and a notice, or fails if the setting says so", async () => {
+  const [binary] = globSync(path.join(ui.editor.profile, "extensions/code-mode.*/dist/bin/code-mode-host"));
+  rmSync(binary);
+  await ui.palette("Code Mode: Restart Host");
+  await shows(ui.toasts, "code-mode-host");
+
+  const request = await ui.ask("Write it down");
+  expect(request.toolNames).toContain("write_file");
+  expect(request.toolNames).not.toContain("exec");
+  request.call("write_file", { path: "direct.txt", content: "" });
+  (await ui.editor.model.next()).say("Written.");
+  await shows(ui.answer, "Written.");
+  await shows(ui.view.getByRole("note"), "using direct tools");
+  await shows(ui.strip, "unavailable");
+  expect(existsSync(path.join(ui.editor.folder, "direct.txt"))).toBe(true);
+
+  await ui.configure({ "codeMode.host.whenUnavailable": "fail" });
+  const requests = ui.editor.model.requests.length;
+  await ui.send("Once more");
+  await shows(ui.view.getByRole("alert"), "host.whenUnavailable is fail");
+  expect(ui.editor.model.requests).toHaveLength(requests);
+});

@@ -1,0 +1,100 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createVSIX } from "@vscode/vsce";
+import { startCodeServer } from "../../../scripts/editor/code-server.ts";
+import { provideCodeServer } from "../../../scripts/editor/install-code-server.ts";
+import { packageExtension } from "../../../scripts/vsix.ts";
+import { PROVIDERS } from "../../../src/models/provider-list.ts";
+import { startMockModel } from "../../support/mock-model.ts";
+import { launchBrowser } from "./browser.ts";
+
+/** The first run installs an editor, and may have to compile parts of it. */
+export const SETUP_TIMEOUT = 900_000;
+/** How long to wait for something to show. It is generous because it only ever runs out in a failing test. */
+export const PATIENCE = 25_000;
+
+export const FAKE_MODEL = path.resolve("test/e2e/fake-model");
+
+export function makeScratch() {
+  const root = realpathSync(mkdtempSync(path.join(tmpdir(), "code-mode-")));
+  const [home, profile, folder] = ["home", "profile", "project"].map((name) => path.join(root, name));
+  mkdirSync(folder);
+  const remove = () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  return { root, settingsFile: path.join(root, "settings.json"), home, profile, folder, remove };
+}
+
+/** The environment of an editor under test: its own data, and no real key. */
+export function editorEnv(scratch: ReturnType<typeof makeScratch>, modelUrl: string) {
+  return {
+    ...Object.fromEntries(PROVIDERS.map(({ keyVariable }) => [keyVariable, ""])),
+    CODE_MODE_HOME: scratch.home,
+    MOCK_MODEL_URL: modelUrl,
+    TEST_SETTINGS_FILE: scratch.settingsFile,
+  };
+}
+
+/** Real VS Code in a browser, with the packaged extension and the fake model installed in a fresh profile. */
+export async function startEditor({ env = {}, forSuite = false } = {}) {
+  const scratch = makeScratch();
+  const fakeVsix = path.join(scratch.root, "fake-model.vsix");
+  const build = provideCodeServer();
+  const vsix = await packageExtension();
+  await createVSIX({
+    cwd: FAKE_MODEL,
+    packagePath: fakeVsix,
+    dependencies: false,
+    allowMissingRepository: true,
+    skipLicense: true,
+  });
+
+  const model = await startMockModel();
+  const [browser, server] = await Promise.all([
+    launchBrowser(),
+    startCodeServer(build, {
+      profile: scratch.profile,
+      settings: {},
+      vsixFiles: [vsix, fakeVsix],
+      port: 0,
+      flags: ["--disable-workspace-trust", ...(forSuite ? build.suiteFlags : [])],
+      env: { ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", XDG_DATA_HOME: scratch.root, ...env },
+    }),
+  ]);
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
+  context.setDefaultTimeout(PATIENCE);
+  return {
+    ...scratch,
+    model,
+    server,
+    context,
+    async close() {
+      await browser.close();
+      await server.stop();
+      await model[Symbol.asyncDispose]();
+      scratch.remove();
+    },
+  };
+}
+
+export type Editor = Awaited<ReturnType<typeof startEditor>>;
+
+export function listProcesses() {
+  const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,stat=,args="], { encoding: "utf8" })
+    .trim()
+    .split("\n");
+  return rows
+    .map((row) => row.trim().split(/\s+/))
+    .filter(([, , state]) => !state.startsWith("Z"))
+    .map(([pid, parent, , ...args]) => ({ pid: Number(pid), parent: Number(parent), command: args.join(" ") }));
+}
+
+/** The supervisor of this editor's own host. */
+export function findHost({ profile }: Editor) {
+  const hosts = listProcesses().filter(
+    ({ command }) => command.startsWith(profile) && command.includes("code-mode-host"),
+  );
+  const supervisor = hosts.find(({ parent }) => !hosts.some(({ pid }) => pid === parent));
+  if (!supervisor) throw new Error("No host is running.");
+  return supervisor.pid;
+}
