@@ -8,15 +8,17 @@ import { buildExecutable, EXE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
-const node = { ...common, platform: "node", format: "cjs", mainFields: ["module", "main"] };
+/** Optional parts of grpc-js and ws that we never use. */
+const unused = ["@grpc/proto-loader", "bufferutil", "utf-8-validate"];
+const node = { ...common, platform: "node", format: "cjs", mainFields: ["module", "main"], external: unused };
 const owner = { ...node, target: "node22", supported: { "dynamic-import": false } };
 
 /**
- * Modules that only re-export heavy libraries, and that the owner loads with `import()` when it first needs them.
+ * Modules that only wrap heavy libraries, and that the owner loads with `import()` when it first needs them.
  * Each is bundled alone, as dist/<name>.cjs. Bundled together with the owner, they would make esbuild defer the
  * libraries that both use, and it then fails to initialise zod in time.
  */
-const ON_DEMAND = ["src/models/sdks.ts"];
+const ON_DEMAND = ["src/models/sdks.ts", "src/cells/wires/ws-library.ts", "src/cells/wires/grpc-channel.ts"];
 
 let onDemandBuilt;
 async function onDemand(resolveBundle) {

@@ -4,20 +4,15 @@ import { Batch } from "../../src/protocol/host-link.ts";
 import type { TextLink } from "../../src/protocol/host-link.ts";
 import { HostPeer } from "../../src/protocol/host-peer.ts";
 import { chunkWrites, WriteAssembler } from "../../src/protocol/host-store.ts";
-import { describeMismatch, HOST_PROTOCOL, STORE_CAPABILITY } from "../../src/protocol/host-wire.ts";
+import { describeMismatch, HELLO, HOST_PROTOCOL } from "../../src/protocol/host-wire.ts";
 import type { Hello, SessionEvent } from "../../src/protocol/host-wire.ts";
 import type { CallId, CellId, SessionId } from "../../src/protocol/ids.ts";
-import { VERSION } from "../../src/protocol/version.ts";
 import { Catalog } from "../core/catalog.ts";
 import type { Cell } from "../core/cell.ts";
 import type { Host } from "../core/host.ts";
 import type { Session } from "../core/session.ts";
 import type { Outcome } from "../core/watch.ts";
-
-const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
-
-/** A watcher yields this long after there is unread output, which is what makes output live. */
-const LIVE_AFTER_MS = 50;
+import { LIVE_AFTER_MS } from "./live.ts";
 
 interface Served {
   session: Session;

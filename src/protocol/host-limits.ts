@@ -29,6 +29,11 @@ export const HOST_LIMITS = {
   sessionKeptResults: 256,
   hostCells: 1024,
   hostSessions: 1024,
+  hostConnections: 1024,
+  /** Open gRPC requests on one connection. Further ones wait on the client's side. */
+  peerRequests: 8192,
+  /** What a connection has been sent and has not read: a full store's commit, escaped. Past it, it is dropped. */
+  peerBacklogBytes: 512 * MIB,
   /** One JSON-RPC message: the largest result, with every character escaped, and room to spare. */
   messageChars: 144 * MIB,
 } as const;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Content } from "./content.ts";
 import { StoreChunk } from "./host-store.ts";
 import { CallId, CellId, SessionId } from "./ids.ts";
+import { VERSION } from "./version.ts";
 
 /** Rises when a change to these messages would break an older peer. Additions are capabilities instead. */
 export const HOST_PROTOCOL = 1;
@@ -12,6 +13,8 @@ export const STORE_CAPABILITY = "store";
 /** Both ends send this first. Its shape never changes, so that any two versions can name each other. */
 export const Hello = z.object({ protocol: z.number(), version: z.string().max(64), capabilities: z.array(z.string()) });
 export type Hello = z.infer<typeof Hello>;
+
+export const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
 
 export function describeMismatch(client: Hello, host: Hello): string {
   return (

@@ -1,9 +1,7 @@
-import { CodeModeError } from "../../protocol/errors.ts";
-import { HOST_LIMITS, RESULT_TOO_LARGE, SOURCE_TOO_LARGE } from "../../protocol/host-limits.ts";
-import { Batch } from "../../protocol/host-link.ts";
+import type { CodeModeError } from "../../protocol/errors.ts";
 import type { HostPeer } from "../../protocol/host-peer.ts";
 import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
-import type { Answer, SessionEvent } from "../../protocol/host-wire.ts";
+import type { SessionEvent } from "../../protocol/host-wire.ts";
 import type { CallId, CellId, SessionId } from "../../protocol/ids.ts";
 import type {
   CallResult,
@@ -14,16 +12,14 @@ import type {
   SessionListener,
   StoreValue,
 } from "../host.ts";
-
-const { sourceBytes, callResultBytes } = HOST_LIMITS;
-const ERROR_CHARS = 1_000_000;
+import { answerQueue, checkSource } from "./bounds.ts";
 
 export class JsonRpcSession implements HostSession {
+  readonly answer: (callId: CallId, result: CallResult) => void;
   readonly #peer: HostPeer;
   readonly #sessionId: SessionId;
   readonly #listener: SessionListener;
   readonly #forget: () => void;
-  readonly #answers: Batch<Answer>;
   readonly #commit = new WriteAssembler();
   #offered: readonly OfferedTool[] | undefined;
   #revision = 0;
@@ -36,14 +32,11 @@ export class JsonRpcSession implements HostSession {
     this.#sessionId = sessionId;
     this.#listener = listener;
     this.#forget = forget;
-    this.#answers = new Batch(setImmediate, (answers) => peer.notify("session/answers", { sessionId, answers }));
+    this.answer = answerQueue((answers) => peer.notify("session/answers", { sessionId, answers }));
   }
 
-  execute({ cellId, source, tools }: ExecuteRequest): Promise<CellOutcome> {
-    // The host checks its limits too, but a message far past them would end the link for every thread.
-    if (source.length > sourceBytes) {
-      return Promise.reject(new CodeModeError("limit_exceeded", SOURCE_TOO_LARGE));
-    }
+  async execute({ cellId, source, tools }: ExecuteRequest): Promise<CellOutcome> {
+    checkSource(source);
     const catalog =
       tools === this.#offered
         ? { revision: this.#revision }
@@ -68,13 +61,6 @@ export class JsonRpcSession implements HostSession {
 
   async terminate(cellId: CellId): Promise<void> {
     await this.#peer.request("session/terminate", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
-  }
-
-  answer(callId: CallId, result: CallResult): void {
-    if ("error" in result)
-      this.#answers.add({ callId, error: result.error.slice(0, ERROR_CHARS) }, result.error.length);
-    else if (result.json.length > callResultBytes) this.#answers.add({ callId, error: RESULT_TOO_LARGE });
-    else this.#answers.add({ callId, json: result.json }, result.json.length);
   }
 
   async restore(values: readonly StoreValue[]): Promise<void> {

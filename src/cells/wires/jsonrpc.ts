@@ -2,14 +2,10 @@ import "vscode-jsonrpc/node";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { TextLink } from "../../protocol/host-link.ts";
 import { HostPeer } from "../../protocol/host-peer.ts";
-import { describeMismatch, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
-import type { Hello } from "../../protocol/host-wire.ts";
+import { describeMismatch, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
 import type { SessionId } from "../../protocol/ids.ts";
-import { VERSION } from "../../protocol/version.ts";
 import type { HostConnection } from "../host.ts";
 import { JsonRpcSession } from "./jsonrpc-session.ts";
-
-const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
 
 /**
  * Shakes hands with the host at the far end of `link`. On failure, or if `signal` aborts first, the link is closed and

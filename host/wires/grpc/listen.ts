@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { Duplex } from "node:stream";
+import { HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
+import { watchPeer } from "../../../src/protocol/host-network.ts";
+import { Budget } from "../../core/budget.ts";
+import type { Host } from "../../core/host.ts";
+import type { PortOptions } from "../../options.ts";
+import { accessCheck } from "../access.ts";
+import { healthServer, openPort } from "../port.ts";
+import { codexRoutes } from "./codex-service.ts";
+import { liveRoutes } from "./live-service.ts";
+import type { Peer } from "./reply.ts";
+import { grpcServer } from "./server.ts";
+import type { Route } from "./server.ts";
+import { Sessions } from "./sessions.ts";
+
+function hostRoutes(host: Host): Route[] {
+  const sessions = new Sessions(host);
+  return [...codexRoutes(sessions), ...liveRoutes(sessions)];
+}
+
+const peerOn = (connection: Duplex, admit: () => void): Peer => ({
+  backlog: new Budget(HOST_LIMITS.peerBacklogBytes),
+  admit,
+  drop: () => connection.destroy(),
+});
+
+/** Serves one HTTP/2 connection on stdin and stdout, and resolves when it has ended. */
+export async function serveGrpcStdio(host: Host): Promise<void> {
+  const connection = Duplex.from({ readable: process.stdin, writable: process.stdout });
+  const peer = peerOn(connection, () => {});
+  grpcServer(hostRoutes(host), { check: accessCheck(undefined), peerOf: () => peer })(connection);
+  // A broken pipe is one more way for the client to have gone.
+  await Promise.race([once(process.stdin, "end"), once(connection, "close")]).catch(() => {});
+}
+
+const HTTP2_START = "PRI ";
+
+/** Serves gRPC, and the health check over HTTP/1.1, on one port. Gives the URL to connect to. */
+export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
+  const peers = new Map<string, Peer>();
+  const keyOf = (end: { localAddress?: string; remoteAddress?: string; remotePort?: number }): string =>
+    `${end.localAddress} ${end.remoteAddress} ${end.remotePort}`;
+  const health = healthServer();
+  const serveGrpc = grpcServer(hostRoutes(host), {
+    check: accessCheck(options.token),
+    peerOf: (call) => peers.get(keyOf(call.getConnectionInfo())),
+    pingIntervalMs: options.heartbeat.intervalMs,
+  });
+
+  return openPort(options, {
+    scheme: "http",
+    // A client that speaks both is after the health check.
+    protocols: ["http/1.1", "h2"],
+    accept(socket, admit) {
+      const sort = (): void => {
+        const start = socket.read(HTTP2_START.length) as Buffer | null;
+        if (!start) return;
+        socket.off("readable", sort);
+        if (start.length < HTTP2_START.length) return void socket.destroy();
+        socket.unshift(start);
+        if (start.toString() !== HTTP2_START) return void health.emit("connection", socket);
+
+        const [key, peer] = [keyOf(socket), peerOn(socket, admit)];
+        peers.set(key, peer);
+        socket.once("close", () => peers.get(key) === peer && peers.delete(key));
+        watchPeer(socket, options.heartbeat, { silent: () => socket.destroy() });
+        serveGrpc(socket);
+      };
+      socket.on("readable", sort);
+    },
+  });
+}

@@ -1,0 +1,39 @@
+import { STATUS_CODES } from "node:http";
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { WebSocketServer } from "ws";
+import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host-network.ts";
+import type { Host } from "../core/host.ts";
+import type { PortOptions } from "../options.ts";
+import { accessCheck } from "./access.ts";
+import { serveJsonRpc } from "./jsonrpc.ts";
+import { healthServer, openPort } from "./port.ts";
+
+/** Serves JSON-RPC, one message to a frame, on any path. Gives the URL to connect to. */
+export function listenWebSocket(host: Host, options: PortOptions): Promise<string> {
+  const check = accessCheck(options.token);
+  const admissions = new WeakMap<Duplex, () => void>();
+  const webSockets = new WebSocketServer({ ...WEB_SOCKET_OPTIONS, noServer: true, clientTracking: false });
+
+  const server = healthServer().on("upgrade", (request, socket, head) => {
+    const refusal = check(request.headers.origin !== undefined, request.headers.authorization);
+    if (refusal) {
+      const { status, message } = refusal;
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${message}\n`);
+      return void socket.resume();
+    }
+    webSockets.handleUpgrade(request, socket, head, (webSocket) => {
+      admissions.get(socket)?.();
+      void serveJsonRpc(host, webSocketLink(webSocket, socket as Socket, options.heartbeat));
+    });
+  });
+
+  return openPort(options, {
+    scheme: "ws",
+    protocols: ["http/1.1"],
+    accept(socket, admit) {
+      admissions.set(socket, admit);
+      server.emit("connection", socket);
+    },
+  });
+}

@@ -1,0 +1,77 @@
+import type { Socket } from "node:net";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import { REFUSALS } from "../../protocol/host-grpc.ts";
+import { watchPeer } from "../../protocol/host-network.ts";
+import { HELLO } from "../../protocol/host-wire.ts";
+import type { GrpcChannel } from "./grpc-channel.ts";
+import { secure } from "./network.ts";
+import type { Destination } from "./network.ts";
+
+/** Undefined for an error that is not a call's status. */
+export function statusOf(error: unknown): { code: number; details: string } | undefined {
+  const { code, details } = error as { code?: unknown; details?: unknown };
+  return typeof code === "number" ? { code, details: String(details).slice(0, 1000) } : undefined;
+}
+
+/** The life of one gRPC connection, which ends once and for good. */
+export class GrpcLink {
+  readonly channel: GrpcChannel;
+  /** Why it has ended, if it has. */
+  lost: CodeModeError | undefined;
+  /** Why TLS failed, which grpc-js would pass on only as text. */
+  tlsFault: unknown;
+  readonly #ending = new AbortController();
+  readonly #ended: (cause: CodeModeError) => void;
+  #socket: Socket | undefined;
+
+  constructor(Channel: typeof GrpcChannel, to: Destination, ended: (cause: CodeModeError) => void) {
+    const { hostname, port, encrypted, token } = to;
+    this.#ended = ended;
+    this.channel = new Channel({
+      authority: `${hostname}:${port}`,
+      encrypted,
+      token,
+      adopt: (tcp) => this.#adopt(tcp, to),
+    });
+  }
+
+  end(reason: string): CodeModeError {
+    if (this.lost) return this.lost;
+    this.lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
+    this.#ended(this.lost);
+    this.#ending.abort();
+    this.channel.close();
+    this.#socket?.destroy();
+    return this.lost;
+  }
+
+  /** After a failure that leaves a session in doubt, nothing more is asked of this connection. */
+  fail(error: unknown): CodeModeError {
+    const details = statusOf(error)?.details.replace(/\.$/, "");
+    return this.end(details ?? `it sent a message that cannot be used (${messageOf(error).slice(0, 500)})`);
+  }
+
+  /** What a failed call means to its caller: a refusal of that call alone, or the end of the link. */
+  explain(error: unknown): CodeModeError {
+    const status = statusOf(error);
+    const refusal = REFUSALS.find(([, code]) => code === status?.code);
+    return !this.lost && status && refusal ? new CodeModeError(refusal[0], status.details) : this.fail(error);
+  }
+
+  async #adopt(tcp: Socket, to: Destination): Promise<Socket> {
+    this.#ending.signal.throwIfAborted();
+    this.#socket = tcp.on("error", () => tcp.destroy());
+    const socket = await secure(tcp, to, "h2", this.#ending.signal).catch((error: unknown) => {
+      throw (this.tlsFault = error);
+    });
+    this.#socket = socket;
+    // After the calls have failed, since their status says more.
+    socket.once("close", () => setImmediate(() => this.end("the connection closed")));
+    watchPeer(socket, to.heartbeat, {
+      // A call, because grpc-js sends no ping while one is unanswered. Even UNIMPLEMENTED is a sign of life.
+      beat: () => void this.channel.unary(this.channel.live.greet, HELLO).catch(() => {}),
+      silent: (reason) => this.end(reason),
+    });
+    return socket;
+  }
+}

@@ -1,0 +1,72 @@
+import { X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import { isIP } from "node:net";
+import type { Socket } from "node:net";
+import tls from "node:tls";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import { bareHost } from "../../protocol/host-network.ts";
+import type { Heartbeat } from "../../protocol/host-network.ts";
+import type { HostAddress } from "../remote-url.ts";
+
+/** All that a wire needs to reach a host. */
+export interface Destination extends HostAddress {
+  token: string | undefined;
+  ca: string | undefined;
+  heartbeat: Heartbeat;
+}
+
+const unusable = (message: string): CodeModeError => new CodeModeError("host_unavailable", message);
+
+export function unreachable(cause: string): CodeModeError {
+  return new CodeModeError(
+    "host_lost",
+    `${cause.replace(/\.$/, "")}. Check that it is running and not full, and that the URL is the one that it printed.`,
+  );
+}
+
+export function notAHost(evidence: string): CodeModeError {
+  return unusable(`It does not answer as a host (${evidence}). Use the URL that the host printed, with its scheme.`);
+}
+
+export function tokenRefused({ token }: Destination): CodeModeError {
+  return unusable(`${token ? "It refused the token" : "It needs a token"}. Give the one that it was started with.`);
+}
+
+function trusted(ca: string | undefined): string[] {
+  try {
+    if (ca) new X509Certificate(ca);
+  } catch {
+    throw unusable("The custom CA is not a PEM certificate. Give one that starts with -----BEGIN CERTIFICATE-----.");
+  }
+  return [...tls.getCACertificates("default"), ...tls.getCACertificates("system"), ...(ca ? [ca] : [])];
+}
+
+/** Starts TLS on a connected socket if the URL asks for it. `protocol` is what will be spoken inside. */
+export async function secure(socket: Socket, to: Destination, protocol: string, signal: AbortSignal): Promise<Socket> {
+  if (!to.encrypted) return socket;
+  const host = bareHost(to.hostname);
+  const secured = tls.connect({
+    socket,
+    host,
+    servername: isIP(host) ? undefined : host,
+    ca: trusted(to.ca),
+    ALPNProtocols: [protocol],
+    // Whatever NODE_TLS_REJECT_UNAUTHORIZED says.
+    rejectUnauthorized: true,
+  });
+  try {
+    secured.on("error", () => secured.destroy());
+    await once(secured, "secureConnect", { signal });
+    return secured;
+  } catch (error) {
+    secured.destroy();
+    if (secured.authorizationError) {
+      throw unusable(
+        `Its certificate cannot be trusted (${messageOf(error)}). Give the CA that signed it, and use a name that ` +
+          "it is valid for.",
+      );
+    }
+    const { code = "" } = error as NodeJS.ErrnoException;
+    throw code.startsWith("ERR_SSL") ? notAHost(`TLS failed with ${code}`) : unreachable(messageOf(error));
+  }
+}
