@@ -28,7 +28,7 @@ async function runInBrowser() {
   onTestFinished(() => editor.close());
   const page = await editor.context.newPage();
   const exited = Promise.withResolvers();
-  await page.exposeFunction("codeAutomationLog", () => {});
+  await page.exposeFunction("codeAutomationLog", (level, words) => level === "error" && console.error(...words));
   await page.exposeFunction("codeAutomationExit", exited.resolve);
   const remote = (file: string) => `vscode-remote://${new URL(editor.server.origin).host}${file}`;
   const payload = JSON.stringify([
@@ -46,6 +46,7 @@ test("the in-editor suite passes", { timeout: SETUP_TIMEOUT }, async () => {
     outfile: SUITE,
     bundle: true,
     platform: "node",
+    target: "node22",
     external: ["vscode"],
   });
   const desktop = await downloadDesktop();

@@ -51,7 +51,7 @@ export function Composer(): VNode {
 
   return (
     <footer>
-      {refusal && <FailureBanner failure={refusal} urgent />}
+      {refusal && (refusal.code !== "conflict" || turn) && <FailureBanner failure={refusal} urgent />}
       <div class="composer">
         <textarea
           ref={input}

@@ -1,4 +1,4 @@
-import { useSignal } from "@preact/signals";
+import { useSignal, useSignalEffect } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { count } from "../format.ts";
@@ -33,6 +33,10 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
     return () => observer.disconnect();
   }, []);
   useLayoutEffect(follow, [rows, pinned.value]);
+  const { sending } = useSidebar();
+  useSignalEffect(() => {
+    if (sending.value) pinned.value = null;
+  });
 
   const distanceToEnd = ({ scrollHeight, scrollTop, clientHeight }: Element): number =>
     scrollHeight - scrollTop - clientHeight;

@@ -10,6 +10,8 @@ import { ThreadList } from "./thread-list.ts";
 type Draft = SidebarMemory["drafts"][string];
 
 const NEW_THREAD = "new";
+/** Past this many threads, the draft that has lain longest is forgotten. */
+const MAX_DRAFTS = 200;
 
 /** Everything that the sidebar shows, and what a person can do in it. It knows nothing of the DOM. */
 export class Sidebar {
@@ -142,8 +144,9 @@ export class Sidebar {
   }
 
   #keepDraft(key: string, draft: Draft): void {
-    const { [key]: _replaced, ...others } = this.#drafts.value;
-    this.#drafts.value = draft.text === "" && !draft.asCell ? others : { ...others, [key]: draft };
+    const drafts = Object.entries(this.#drafts.value).filter(([other]) => other !== key);
+    if (draft.text !== "" || draft.asCell) drafts.push([key, draft]);
+    this.#drafts.value = Object.fromEntries(drafts.slice(-MAX_DRAFTS));
   }
 
   #report(error: unknown): void {

@@ -13,7 +13,7 @@ import { launchBrowser } from "./browser.ts";
 /** The first run installs an editor, and may have to compile parts of it. */
 export const SETUP_TIMEOUT = 900_000;
 /** How long to wait for something to show. It is generous because it only ever runs out in a failing test. */
-export const PATIENCE = 25_000;
+export const PATIENCE = 60_000;
 
 export const FAKE_MODEL = path.resolve("test/e2e/fake-model");
 

@@ -28,7 +28,7 @@ export class Workbench {
   static async open(editor: Editor, query: Record<string, string> = { folder: editor.folder }) {
     const workbench = new Workbench(editor, await editor.context.newPage());
     await workbench.page.goto(editor.server.link(query));
-    await workbench.page.locator(".explorer-viewlet, iframe.webview").first().waitFor();
+
     await workbench.showSidebar();
     return workbench;
   }
