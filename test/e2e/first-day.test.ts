@@ -21,8 +21,8 @@ function filesUnder(folder: string) {
 test("with no model, the sample cell and a typed cell run, and share the store", async () => {
   await ui.view.getByRole("button", { name: "Choose a model" }).waitFor();
   await press(ui.view, "Run sample cell");
-  await shows(ui.output(1), '".ts":2');
-  await ui.runCell('text(load("types")[".ts"] * 21)');
+  await shows(ui.output(1), ".ts: 2");
+  await ui.runCell('text(load("counts")[".ts"] * 21)');
   await shows(ui.output(2), "42");
   await ui.runCell("text('before');\nnull.boom");
   await ui.cellIs(3, "Failed");
@@ -95,7 +95,7 @@ test("with several folders a new thread asks for one, and with none the view off
   ui = await Workbench.open(editor, { workspace });
   await ui.view.getByRole("button", { name: "Run sample cell" }).click();
   await ui.pick("other");
-  expect(await ui.output(1).innerText()).toContain('{".txt":1}');
+  expect(await ui.output(1).innerText()).toBe("Files: 1\n.txt: 1");
 
   await ui.page.close();
   ui = await Workbench.open(editor, { ew: "true" });

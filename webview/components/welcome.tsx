@@ -5,16 +5,18 @@ import { CommandButton } from "./controls.tsx";
 import { ThreadRows } from "./threads.tsx";
 
 /** It only lists the thread's own folder, so it asks for nothing and works in any project. */
-const SAMPLE_CELL = `// Count the files by type.
+const SAMPLE_CELL = `// Count the files by extension.
 const paths = await tools.list_files({});
-const types = {};
+const counts = {};
 for (const path of paths) {
-  const type = /\\.\\w+$/.exec(path) ?? "other";
-  types[type] = (types[type] ?? 0) + 1;
+  const end = /\\.\\w+$/.exec(path) ?? "other";
+  counts[end] = (counts[end] ?? 0) + 1;
 }
-store("types", types);
-text(\`\${paths.length} files\`);
-text(types);`;
+store("counts", counts);
+text(\`Files: \${paths.length}\`);
+const rows = Object.entries(counts);
+rows.sort((a, b) => b[1] - a[1]);
+for (const row of rows.slice(0, 5)) text(row.join(": "));`;
 
 const RECENT_THREADS = 3;
 
