@@ -1,7 +1,7 @@
 import type { Question } from "../runner-messages.ts";
 
-// The code in this folder runs inside a cell's isolate, beside the cell. Only primitives cross to the runner, which
-// checks them and holds the limits, so a cell that tampers with its globals can confuse nobody but itself.
+// The code in this folder runs inside a cell's isolate, beside the cell. Only copies cross to the runner, which checks
+// them and holds the limits, so a cell that tampers with its globals can confuse nobody but itself.
 
 /** What a cell tells its runner, without waiting. */
 export interface Tellings {
@@ -13,20 +13,22 @@ export interface Tellings {
   call(call: number, tool: number, inputJson: string | undefined): void;
   /** Too many calls are waiting their turn. */
   overflow(): void;
+  /** The cell was about to allocate more than it may. */
+  outOfMemory(): void;
   setTimer(id: number, delayMs: number): void;
   clearTimer(id: number): void;
   write(key: string, json: string | null): void;
   /** A call was unanswered, or not even sent, at the end. */
   abandoned(count: number, tool: number, stack: string): void;
   /** A promise that had been rejected with this got a handler after all. */
-  handled(description: string): void;
+  handled(message: string): void;
   /** The top level has ended, with a failure if there is a `description`. */
   end(description: string | undefined, stack: string): void;
 }
 
 /** What a runner tells its cell. */
 export interface Orders {
-  connect(tell: RunnerFunction, ask: RunnerFunction): void;
+  connect(tell: RunnerFunction, ask: RunnerFunction, echo: RunnerFunction, memoryBytes: number): void;
   begin(toolNames: string, maxOpenCalls: number): void;
   resolve(call: number, json: string): void;
   reject(call: number, message: string): void;
@@ -39,7 +41,7 @@ export interface Orders {
 }
 
 /** `drain` is answered once the supervisor has been sent all that was told. `park` is never answered. */
-export type Asking = Question | "drain" | "park" | "web" | "service";
+export type Asking = Question | "drain" | "park" | "service";
 
 /** An isolated-vm reference to a function of the runner. */
 export interface RunnerFunction {
@@ -57,11 +59,18 @@ const DRAIN_AFTER_CHARS = 4_000_000;
 const CHARS_PER_MESSAGE = 2000;
 const COPY_ARGUMENTS = { __proto__: null, arguments: { __proto__: null, copy: true } };
 
-let runner: { tell: RunnerFunction; ask: RunnerFunction };
+const SERIALIZE_ARGUMENTS = { __proto__: null, arguments: { __proto__: null, externalCopy: true } };
+
+let runner: Record<"tell" | "ask" | "echo", RunnerFunction>;
 let undrained = 0;
 
-export function connect(tell: RunnerFunction, ask: RunnerFunction): void {
-  runner = { tell, ask };
+export function connect(tell: RunnerFunction, ask: RunnerFunction, echo: RunnerFunction): void {
+  runner = { tell, ask, echo };
+}
+
+/** A structured clone, made by V8's serializer on the way to the runner and back. */
+export function clone(value: unknown): unknown {
+  return (runner.echo.applySyncPromise(undefined, [[value]], SERIALIZE_ARGUMENTS) as unknown[])[0];
 }
 
 /** Blocks the cell until the runner answers. */

@@ -1,7 +1,8 @@
-import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import { tell } from "./bridge.ts";
-import { Error, parse, Promise, table, toJson } from "./intrinsics.ts";
+import { defineProperty, Error, parse, Promise, RangeError, table, toJson } from "./intrinsics.ts";
 import { watchRejections } from "./rejections.ts";
+import { isOver } from "./web/service.ts";
 
 interface Call {
   tool: number;
@@ -28,7 +29,11 @@ export function makeTools(toolNames: string, maxOpenCalls: number): unknown {
   names.forEach((name, tool) => {
     tools[name] = function call(input: unknown): Promise<unknown> {
       const inputJson = input === undefined ? undefined : toJson(input, `The input of tools.${name}`);
-      const site = {};
+      if (inputJson !== undefined && isOver(HOST_LIMITS.callInputBytes, inputJson)) {
+        const limit = mebibytes(HOST_LIMITS.callInputBytes);
+        throw new RangeError(`The input of tools.${name} is over the limit of ${limit}. Send less at a time.`);
+      }
+      const site = table<string>();
       captureStackTrace(site, call);
       if (made - sent >= HOST_LIMITS.cellWaitingCalls) tell("overflow");
       return new Promise((resolve, reject) => {
@@ -65,6 +70,8 @@ function fail(call: Call, message: string): void {
   const stack = `${call.site.stack}`;
   const frames = stack.indexOf("\n");
   error.stack = `Error: ${message}${frames < 0 ? "" : stack.slice(frames)}`;
+  // An error is `{}` as JSON, which would hide every reason in a printed `Promise.allSettled`.
+  defineProperty(error, "toJSON", { value: () => message, configurable: true, writable: true });
   watchRejections();
   call.reject(error);
 }

@@ -1,13 +1,16 @@
+import { guardAllocations } from "./allocation.ts";
 import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
 import type { Orders } from "./bridge.ts";
 import { makeTools, rejectCall, resolveCall } from "./calls.ts";
-import { defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
+import { makeConsole } from "./console.ts";
+import { apply, defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
 import { endIfStuck, exit, fail, run } from "./lifecycle.ts";
 import { audio, content, generatedImage, image, notify, text } from "./output.ts";
 import { watchRejections } from "./rejections.ts";
 import { as_settled, stream_settled } from "./settled.ts";
 import { load, store } from "./store.ts";
 import { clearTimer, fireTimer, setInterval, setTimeout } from "./timers.ts";
+import { defineWebGlobals } from "./web/globals.ts";
 
 const globals = globalThis as Record<string, unknown>;
 
@@ -26,6 +29,10 @@ Object.assign(globals, {
   setInterval,
   clearTimeout: clearTimer,
   clearInterval: clearTimer,
+  queueMicrotask: (task: () => void) =>
+    void Promise.resolve()
+      .then(() => task())
+      .catch(fail),
   as_settled,
   stream_settled,
   [START_GLOBAL](cell: () => Promise<unknown>) {
@@ -34,10 +41,16 @@ Object.assign(globals, {
   },
 });
 defineLazyGlobal("ALL_TOOLS", () => parse(ask("catalog", "") as string));
+defineLazyGlobal("console", makeConsole);
+defineWebGlobals();
+// The first three hold memory or a thread beyond isolated-vm's reach. The last could run code after its cell has ended.
 for (const name of ["WebAssembly", "SharedArrayBuffer", "Atomics", "FinalizationRegistry"]) delete globals[name];
 
 const orders: Orders = {
-  connect,
+  connect(tell, ask, echo, memoryBytes) {
+    connect(tell, ask, echo);
+    guardAllocations(memoryBytes);
+  },
   begin: (toolNames, maxOpenCalls) => defineGlobal("tools", makeTools(toolNames, maxOpenCalls)),
   resolve: resolveCall,
   reject: rejectCall,
@@ -47,9 +60,9 @@ const orders: Orders = {
   watchRejections,
 };
 
-export default function obey(order: keyof Orders, first: unknown, second: unknown): void {
+export default function obey(order: keyof Orders, ...args: unknown[]): void {
   try {
-    (orders[order] as (first: unknown, second: unknown) => void)(first, second);
+    apply(orders[order], undefined, args);
   } catch (thrown) {
     fail(thrown);
   }

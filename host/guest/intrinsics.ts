@@ -1,6 +1,6 @@
 // Taken before the cell runs, so that replacing a global does not change how its calls, output and store work.
 export const { parse, stringify } = JSON;
-export const { create, defineProperty, keys } = Object;
+export const { create, defineProperty } = Object;
 export const { apply } = Reflect;
 export const { Error, Promise, RangeError, String, TypeError } = globalThis;
 

@@ -20,7 +20,8 @@ function end(description?: string, stack = ""): void {
 }
 
 export function fail(thrown: unknown): void {
-  let [description, stack] = ["The cell threw a value that cannot be shown.", ""];
+  let description = "The cell threw a value that cannot be shown.";
+  let stack = "";
   try {
     description = thrown instanceof Error ? format(thrown) : `Uncaught ${format(thrown)}`;
     if (thrown instanceof Error) {

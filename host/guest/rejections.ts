@@ -1,9 +1,15 @@
 import { tell } from "./bridge.ts";
-import { apply, defineProperty, Promise } from "./intrinsics.ts";
+import { apply, defineProperty, Error, Promise, String } from "./intrinsics.ts";
 
 // oxlint-disable-next-line typescript/unbound-method -- It is only ever applied to a promise.
 const { then } = Promise.prototype;
 let watching = false;
+
+/** As much of a reason as isolated-vm shows the runner. */
+function messageOf(reason: unknown): string {
+  if (reason instanceof Error) return String(reason.message);
+  return reason instanceof Object ? "" : String(reason);
+}
 
 /**
  * isolated-vm reports a rejection that has no handler at the end of a turn, and never takes it back. Yet awaiting a
@@ -20,18 +26,14 @@ export function watchRejections(): void {
     // The first reaction runs before the second only if the promise is rejected already.
     let already = true;
     const rejected = (reason: unknown): void => {
-      if (already)
-        tell(
-          "handled",
-          reason instanceof Error ? `${reason.message}` : typeof reason === "object" ? "" : String(reason),
-        );
+      if (already) tell("handled", messageOf(reason));
     };
-    apply(then, promise, [undefined, rejected]);
-    apply(then, settled, [() => (already = false)]);
+    void apply(then, promise, [undefined, rejected]);
+    void apply(then, settled, [() => (already = false)]);
   }
 
   try {
-    defineProperty(Promise.prototype, "constructor", {
+    void defineProperty(Promise.prototype, "constructor", {
       configurable: true,
       get(this: unknown) {
         if (probing) return Promise;

@@ -1,15 +1,16 @@
 import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import { ask, tell } from "./bridge.ts";
 import { parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
+import { isOver } from "./web/service.ts";
 
-const { storeKeyChars, storeValueBytes } = HOST_LIMITS;
+const { storeKeyChars, storeKeys, storeValueBytes, sessionStoreBytes } = HOST_LIMITS;
 const CACHED_CHARS = 8_000_000;
 
 /** The cell's own writes, as JSON text. Null deletes. */
 const written = table<string | null>();
 /** What it has loaded from the session's store, which cannot change while it runs. Null is missing. */
 const loaded = table<string | null>();
-let loadedChars = 0;
+let [loadedChars, writtenChars, writtenKeys] = [0, 0, 0];
 
 function toKey(key: unknown): string {
   if (typeof key !== "string" && typeof key !== "number") throw new TypeError("A store key must be a string.");
@@ -30,18 +31,35 @@ function read(key: string): string | null {
   return json;
 }
 
+/** The supervisor checks the whole store at the commit. Writes that are too much by themselves fail here, at once. */
+function write(key: string, json: string | null): void {
+  const before = written[key];
+  const chars = writtenChars + (before === undefined ? key.length : -(before?.length ?? 0)) + (json?.length ?? 0);
+  const keys = writtenKeys + (json === null ? 0 : 1) - (typeof before === "string" ? 1 : 0);
+  if (chars > sessionStoreBytes || keys > storeKeys) {
+    const limit = keys > storeKeys ? `${counted(storeKeys)} keys` : mebibytes(sessionStoreBytes);
+    throw new RangeError(`That would pass the store limit of ${limit}. Store less.`);
+  }
+  written[key] = json;
+  writtenChars = chars;
+  writtenKeys = keys;
+}
+
 export function store(key: unknown, value: unknown): void {
   const name = toKey(key);
   if (value === undefined) throw new TypeError("undefined cannot be stored. To remove a key, call store.delete(key).");
   const json = toJson(value, "A stored value");
-  if (json.length > storeValueBytes) {
+  if (isOver(storeValueBytes, json)) {
     throw new RangeError(`The value is over the limit of ${mebibytes(storeValueBytes)}. Split it among several keys.`);
   }
-  written[name] = json;
+  write(name, json);
 }
 
+let keysAtStart: Set<string> | undefined;
+const storedKeys = (): Set<string> => (keysAtStart ??= new Set(parse(ask("keys", "") as string) as string[]));
+
 store.keys = (): string[] => {
-  const keys = new Set(parse(ask("keys", "") as string) as string[]);
+  const keys = new Set(storedKeys());
   for (const key in written) {
     if (written[key] === null) keys.delete(key);
     else keys.add(key);
@@ -49,8 +67,12 @@ store.keys = (): string[] => {
   return [...keys].sort();
 };
 
-store.delete = (key: unknown): void => {
-  written[toKey(key)] = null;
+/** Says whether there was such a key. */
+store.delete = (key: unknown): boolean => {
+  const name = toKey(key);
+  const present = name in written ? written[name] !== null : storedKeys().has(name);
+  if (present) write(name, null);
+  return present;
 };
 
 export function load(key: unknown): unknown {
@@ -59,5 +81,8 @@ export function load(key: unknown): unknown {
 }
 
 export function sendWrites(): void {
-  for (const key in written) tell("write", key, written[key] as string | null);
+  for (const key in written) {
+    tell("write", key, written[key] as string | null);
+    delete written[key];
+  }
 }

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import type { CellStart, FromCell } from "../runner-messages.ts";
+import { addonPath } from "../runner/addon-file.ts";
 import { RunnerProcess } from "./runner-process.ts";
 import type { Placement } from "./runner-process.ts";
 
@@ -18,21 +20,25 @@ export class RunnerPool {
 
   /** Starts the first runner. Runners end with this process, however it ends. */
   start(): void {
+    if (!existsSync(addonPath())) throw new Error(`${addonPath()} is missing. It belongs beside the executable.`);
     this.#spawn();
     setInterval(() => this.#releaseIdle(), RELEASE_AFTER_MS).unref();
   }
 
   /** `hear` is never called before this returns. */
   place(start: CellStart, hear: (event: FromCell) => void): Placement {
+    let placement = this.#choose().start(start, hear, () => (placement = this.#choose().start(start, hear)));
+    return { send: (message, chars) => placement.send(message, chars), stop: () => placement.stop() };
+  }
+
+  #choose(): RunnerProcess {
     // Where runners must be shared, cells that compute keep apart, since those are the ones that can bring one down.
-    const runner =
-      this.#emptyRunner() ??
-      this.#runners.reduce((best, next) =>
-        (next.computing - best.computing || next.load - best.load) < 0 ? next : best,
-      );
+    const lighter = (one: RunnerProcess, other: RunnerProcess): RunnerProcess =>
+      (other.computing - one.computing || other.load - one.load) < 0 ? other : one;
+    const runner = this.#emptyRunner() ?? this.#runners.reduce(lighter);
     this.#used.add(runner);
     this.#prepareSpare();
-    return runner.start(start, hear);
+    return runner;
   }
 
   /** A runner with no cells, started now if there is none and the cap allows. */
@@ -43,7 +49,8 @@ export class RunnerPool {
   }
 
   #prepareSpare(): void {
-    this.#spareTimer ??= setTimeout(() => {
+    if (this.#spareTimer) return;
+    this.#spareTimer = setTimeout(() => {
       this.#spareTimer = undefined;
       this.#emptyRunner();
     }, SPARE_AFTER_MS).unref();

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import { RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
@@ -15,7 +16,8 @@ export interface Placement {
 
 interface Tenant {
   memoryBytes: number;
-  hear(event: FromCell): void;
+  hear: (event: FromCell) => void;
+  startElsewhere: (() => void) | undefined;
 }
 
 const WATCHDOG_MS = 500;
@@ -36,6 +38,7 @@ export class RunnerProcess {
   readonly #unreleased = new Set<number>();
   #computing: number[] = [];
   #lastCell = 0;
+  #lastCellHeardAfter = 0;
   #silentBeats = 0;
   #stderr = "";
   #killedFor: string | undefined;
@@ -43,7 +46,7 @@ export class RunnerProcess {
   /** `changed` is called when the load falls or the runner is spoiled. */
   constructor(changed: () => void) {
     this.#changed = changed;
-    this.#child = spawn(process.execPath, [RUNNER_FLAG], { env: runnerEnvironment(), windowsHide: true });
+    this.#child = spawn(process.execPath, [RUNNER_FLAG], { env: hostEnvironment(process.env), windowsHide: true });
     this.#child.on("error", (error) => this.#died(error.message));
     this.#child.on("close", (code, signal) => this.#died(signal ?? `exit code ${code}`));
     this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -71,9 +74,10 @@ export class RunnerProcess {
     return this.#computing.length;
   }
 
-  start(start: CellStart, hear: (event: FromCell) => void): Placement {
+  /** If the runner dies with no word since this, the cell has had no effect, and `startElsewhere` is called instead. */
+  start(start: CellStart, hear: (event: FromCell) => void, startElsewhere?: () => void): Placement {
     const cell = ++this.#lastCell;
-    this.#tenants.set(cell, { memoryBytes: start.memoryBytes, hear });
+    this.#tenants.set(cell, { memoryBytes: start.memoryBytes, hear, startElsewhere });
     this.#unreleased.add(cell);
     this.#outbox.add({ type: "start", cell, ...start }, start.source.length);
     return {
@@ -95,6 +99,7 @@ export class RunnerProcess {
 
   #receive(text: string): void {
     this.#silentBeats = 0;
+    this.#lastCellHeardAfter = this.#lastCell;
     try {
       for (const message of JSON.parse(text) as FromRunner[]) this.#on(message);
     } catch (error) {
@@ -130,23 +135,18 @@ export class RunnerProcess {
   #died(how: string): void {
     clearInterval(this.#watchdog);
     this.spoiled = true;
-    const tenants = [...this.#tenants];
-    this.#tenants.clear();
+    const tenants = [...this.#tenants.keys()];
     this.#unreleased.clear();
     if (tenants.length > 0 || this.#stderr)
       console.error(`A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
     this.#changed();
 
-    const suspects = tenants.map(([cell]) => cell).filter((cell) => this.#computing.includes(cell));
+    const suspects = tenants.filter((cell) => this.#computing.includes(cell));
     const death = { how: this.#killedFor ?? how, stderr: this.#stderr, cells: tenants.length, suspects };
-    for (const [cell, { memoryBytes, hear }] of tenants) {
-      hear({ type: "ended", error: explainDeath(death, cell, memoryBytes), commit: false });
+    for (const [cell, { memoryBytes, hear, startElsewhere }] of this.#tenants) {
+      if (startElsewhere && cell > this.#lastCellHeardAfter) startElsewhere();
+      else hear({ type: "ended", error: explainDeath(death, cell, memoryBytes), commit: false });
     }
+    this.#tenants.clear();
   }
-}
-
-/** A runner learns the time zone and locale, for `Date` and `Intl`, and nothing else. */
-function runnerEnvironment(): NodeJS.ProcessEnv {
-  const { TZ, LANG, LC_ALL, SystemRoot } = process.env;
-  return { TZ, LANG, LC_ALL, SystemRoot };
 }

@@ -1,8 +1,7 @@
-import path from "node:path";
 import type IsolatedVm from "isolated-vm";
-import { ADDON_FILE } from "./addon-file.ts";
+import { addonPath } from "./addon-file.ts";
 
 const addon = { exports: {} as { ivm: typeof IsolatedVm } };
-process.dlopen(addon, path.join(path.dirname(process.execPath), ADDON_FILE));
+process.dlopen(addon, addonPath());
 
 export const { ivm } = addon.exports;

@@ -1,12 +1,21 @@
+import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host-limits.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import { RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
+import { MemoryWatch } from "./memory-watch.ts";
 import { RunningCell } from "./running-cell.ts";
 import { Sandboxes } from "./sandboxes.ts";
+
+/** A runner with no cells that holds more than this is replaced, which is the sure way to give the memory back. */
+const BLOATED_BYTES = 256 * MIB;
 
 /** An ordinary exit would wait for every isolate, and a busy one never finishes. */
 function die(): void {
   process.kill(process.pid, "SIGKILL");
+}
+
+function crash(why: string): void {
+  process.stderr.write(`${why}\n`, die);
 }
 
 /** With the addon loaded and the pipes open, a runner needs no right at all. */
@@ -22,30 +31,42 @@ function dropRights(): void {
 export function serveSupervisor(): void {
   const link = lineLink(process.stdin, process.stdout, RUNNER_MESSAGE_CHARS);
   dropRights();
-  process.on("uncaughtException", (error) => process.stderr.write(`${error.stack}\n`, die));
+  process.on("uncaughtException", (error) => crash(`${error.stack}`));
 
   const outbox = new Batch<FromRunner>(setImmediate, (messages) => link.send(JSON.stringify(messages)));
   const sandboxes = new Sandboxes();
   const cells = new Map<number, RunningCell>();
+  const memory = new MemoryWatch();
   let ticker: NodeJS.Timeout | undefined;
 
   function tick(): void {
-    if (cells.size === 0) {
-      clearInterval(ticker);
-      ticker = undefined;
-      return sandboxes.topUp();
-    }
     const computing = [...cells].filter(([, cell]) => cell.tick());
     outbox.add({ type: "alive", computing: computing.map(([id]) => id) });
+    memory
+      .charge(
+        cells.values(),
+        computing.map(([, cell]) => cell),
+      )
+      ?.outOfMemory();
+    sandboxes.topUp();
+
+    const held = process.memoryUsage.rss();
+    const { runnerMemoryBytes } = HOST_LIMITS;
+    if (held > runnerMemoryBytes) crash(`It is out of memory, past its limit of ${mebibytes(runnerMemoryBytes)}.`);
+    if (cells.size > 0) return;
+    if (held > BLOATED_BYTES) outbox.add({ type: "spoiled" });
+    clearInterval(ticker);
+    ticker = undefined;
   }
 
   async function drained(): Promise<void> {
     await new Promise(setImmediate);
-    if (process.stdout.writableNeedDrain) await new Promise((resolve) => process.stdout.once("drain", resolve));
+    // An empty write is done once all the earlier ones are.
+    await new Promise((resolve) => process.stdout.write("", resolve));
   }
 
   function start(id: number, request: CellStart): void {
-    const cell = new RunningCell(request.memoryBytes, {
+    const cell = new RunningCell(request, {
       sandboxes,
       send: (event, chars) => outbox.add({ cell: id, ...event }, chars),
       drained,
@@ -57,7 +78,7 @@ export function serveSupervisor(): void {
     });
     cells.set(id, cell);
     ticker ??= setInterval(tick, TICK_MS);
-    void cell.start(request);
+    void cell.start();
   }
 
   link.listen((text) => {

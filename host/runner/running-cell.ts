@@ -1,105 +1,118 @@
 import type { Content, ImageDetail } from "../../src/protocol/content.ts";
-import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import type { Asking, Tellings } from "../guest/bridge.ts";
+import type { Services } from "../guest/web/service.ts";
 import type { CellStart, FromCell, ToCell } from "../runner-messages.ts";
-import { outOfMemory, stoppedAt } from "../stop-messages.ts";
-import { prepareProgram } from "./program.ts";
-import type { Program } from "./program.ts";
+import { SourceError } from "../source/draft.ts";
+import { prepareSource } from "../source/prepare.ts";
+import { Reporter } from "../source/report.ts";
+import { outOfMemory } from "../stop-messages.ts";
+import { ivm } from "./addon.ts";
+import { OutputMeter, Timers, tooManyWaitingCalls } from "./cell-limits.ts";
+import { LooseEnds } from "./loose-ends.ts";
 import type { Occupant, Sandbox } from "./sandbox.ts";
 import type { Sandboxes } from "./sandboxes.ts";
+import { WebServices } from "./services.ts";
 
 export interface RunnerPorts {
   sandboxes: Sandboxes;
   send(event: FromCell, chars?: number): void;
   /** Resolves once the supervisor has been handed all that was sent. */
   drained(): Promise<void>;
-  /** The cell uses no more CPU, or never will stop. */
+  /** The cell uses no more CPU. */
   released(): void;
   spoiled(): void;
 }
 
-/** How long a cell that has ended may go on running microtasks, and how long a stopped one may take to stop. */
+/** How long a cell whose top level has ended may go on running microtasks. */
 const SETTLE_MS = 100;
+/** How long a stopped cell may take to stop. */
 const STOP_MS = 500;
-const PRINT_LESS = "Print a summary, and keep the data with store().";
+/** A cell that ran for longer than this since the last tick counts as computing. */
+const COMPUTING_NS = 5_000_000n;
 
 /** One cell in its sandbox: passes on what it says, within the limits, and sees it to its end. */
 export class RunningCell implements Occupant {
   readonly memoryBytes: number;
+  readonly #request: CellStart;
   readonly #ports: RunnerPorts;
-  readonly #timers = new Map<number, NodeJS.Timeout>();
+  readonly #reporter: Reporter;
+  readonly #looseEnds: LooseEnds;
+  readonly #output = new OutputMeter();
+  readonly #timers = new Timers((id) => this.#wake()?.order("fire", id));
   #state: "running" | "ending" | "over" = "running";
-  #program: Program | undefined;
   #sandbox: Sandbox | undefined;
+  #services: WebServices | undefined;
   #reply: ((json: string | undefined) => void) | undefined;
+  #parked: (() => void) | undefined;
   #busyTime = 0n;
   #openCalls = 0;
-  #checked = false;
-  #parked: (() => void) | undefined;
-  #output = { bytes: 0, items: 0, notifications: 0 };
+  #checkedForStuck = false;
 
-  constructor(memoryBytes: number, ports: RunnerPorts) {
-    this.memoryBytes = memoryBytes;
+  constructor(request: CellStart, ports: RunnerPorts) {
+    this.memoryBytes = request.memoryBytes;
+    this.#request = request;
     this.#ports = ports;
+    this.#reporter = new Reporter(request.source.replace(/^\uFEFF/, ""), request.toolNames, request.memoryBytes);
+    this.#looseEnds = new LooseEnds(this.#reporter);
   }
 
-  async start({ source, toolNames, maxOpenCalls }: CellStart): Promise<void> {
-    const sandbox = await this.#ports.sandboxes.take(this.memoryBytes);
-    if (this.#state === "over") return this.#ports.sandboxes.recycle(sandbox);
-    this.#sandbox = sandbox;
-    sandbox.occupant = this;
+  async start(): Promise<void> {
+    const { toolNames, maxOpenCalls } = this.#request;
     try {
-      this.#program = prepareProgram(source, toolNames);
+      const draft = (this.#reporter.draft = await prepareSource(this.#reporter.source));
+      const sandbox = await this.#ports.sandboxes.take(this.memoryBytes);
+      if (this.#state === "over") return this.#ports.sandboxes.recycle(sandbox);
+      this.#sandbox = sandbox;
+      this.#busyTime = sandbox.busyTime;
+      sandbox.occupant = this;
       sandbox.order("begin", toolNames, maxOpenCalls);
-      await sandbox.run(this.#program.code);
+      await sandbox.run(draft.code);
     } catch (error) {
-      if (sandbox.disposed) this.outOfMemory();
-      else if (this.#state === "running") await this.#end(String(error), "");
+      if (this.#sandbox?.disposed) this.outOfMemory();
+      else if (error instanceof SourceError) this.#abort(this.#reporter.sourceError(error));
+      else this.#abort(this.#reporter.compileError(String(error)));
     }
   }
 
   receive(message: ToCell): void {
     if (message.type === "reply") return this.#reply?.(message.json);
-    if (this.#state !== "running") return;
     this.#openCalls--;
-    this.#checked = false;
-    if (message.type === "resolve") this.#sandbox?.order("resolve", message.call, message.json);
-    else this.#sandbox?.order("reject", message.call, message.message);
+    if (message.type === "resolve") this.#wake()?.order("resolve", message.call, message.json);
+    else this.#wake()?.order("reject", message.call, message.message);
   }
 
-  /** Looks in on the cell, and says whether it has been running since the last time. */
+  /** Looks in on the cell, and says whether it has been computing since the last time. */
   tick(): boolean {
+    // A cell that is over, and still here, is stuck in a built-in.
+    if (this.#state === "over") return true;
     const sandbox = this.#sandbox;
-    if (!sandbox || this.#state === "over") return false;
-    let busyTime;
-    try {
-      busyTime = sandbox.busyTime;
-    } catch {
+    if (!sandbox) return false;
+    const [before, now] = [this.#busyTime, sandbox.busyTime];
+    if (sandbox.disposed) {
       this.outOfMemory();
-      return false;
+      return true;
     }
-    if (!this.#checked && this.#openCalls === 0 && this.#timers.size === 0) {
-      this.#checked = true;
+    if (this.#state === "running" && !this.#checkedForStuck && this.#openCalls === 0 && this.#timers.size === 0) {
+      this.#checkedForStuck = true;
       sandbox.order("check");
     }
-    const computing = busyTime - this.#busyTime > 5_000_000n;
-    this.#busyTime = busyTime;
-    return computing;
+    this.#busyTime = now;
+    return now - before > COMPUTING_NS;
   }
 
   /** Stops the cell with no word to the supervisor, which asked for it or has been told. */
   stop(): void {
     if (this.#state === "over") return;
     this.#state = "over";
-    this.#clearTimers();
+    this.#timers.clearAll();
+    if (!this.#sandbox) return this.#ports.released();
     // Some of V8's built-ins cannot be interrupted. Only the end of the process stops those.
     const overdue = setTimeout(() => this.#ports.spoiled(), STOP_MS);
-    const stopped = this.#sandbox?.settled();
-    this.#sandbox?.dispose();
-    void Promise.resolve(stopped).then(() => {
+    void this.#sandbox.settled().then(() => {
       clearTimeout(overdue);
       this.#ports.released();
     });
+    this.#sandbox.dispose();
   }
 
   outOfMemory(): void {
@@ -108,105 +121,97 @@ export class RunningCell implements Occupant {
     this.#abort(outOfMemory(this.memoryBytes));
   }
 
-  wedged(): void {
-    this.outOfMemory();
+  unhandledRejection(reason: unknown): void {
+    this.#looseEnds.rejected(reason);
+    this.#wake()?.order("watchRejections");
   }
-
-  unhandledRejection(_reason: unknown): void {}
 
   told(kind: keyof Tellings, args: unknown[]): void {
-    if (this.#state === "running") (this.#tellings[kind] as (...args: unknown[]) => void)(...args);
+    if (this.#state !== "running" && kind !== "handled") return;
+    try {
+      (this.#tellings[kind] as (...args: unknown[]) => void)(...args);
+    } catch (error) {
+      this.#abort((error as Error).message);
+    }
   }
 
-  asked(question: Asking, [key]: unknown[]): unknown {
-    if (this.#state !== "running") {
+  asked(question: Asking, [subject, args]: unknown[]): unknown {
+    if (this.#state !== "running" || question === "park") {
       this.#parked?.();
       return new Promise(() => {});
     }
     if (question === "drain") return this.#ports.drained();
-    if (question !== "load" && question !== "keys" && question !== "catalog") return undefined;
-    this.#ports.send({ type: "ask", question, key: String(key) });
+    if (question === "service") {
+      const reply = (this.#services ??= new WebServices()).serve(subject as keyof Services, args as unknown[]);
+      return new ivm.ExternalCopy(reply).copyInto({ release: true });
+    }
+    this.#ports.send({ type: "ask", question, key: String(subject) });
     return new Promise((resolve) => (this.#reply = resolve));
   }
 
   readonly #tellings: Tellings = {
-    text: (text) => this.#print({ type: "text", text }, text),
-    image: (url, detail) => this.#print({ type: "image", url, detail: detail as ImageDetail }, url),
-    audio: (url) => this.#print({ type: "audio", url }, url),
+    text: (text) => this.#print({ type: "text", text }),
+    image: (url, detail) => this.#print({ type: "image", url, detail: detail as ImageDetail }),
+    audio: (url) => this.#print({ type: "audio", url }),
     notify: (text) => {
-      if (++this.#output.notifications > HOST_LIMITS.cellNotifications) {
-        return this.#abort(stoppedAt(`limit of ${counted(HOST_LIMITS.cellNotifications)} notifications`, PRINT_LESS));
-      }
-      if (this.#spend(text)) this.#ports.send({ type: "notify", text }, text.length);
+      this.#output.notification(text);
+      this.#ports.send({ type: "notify", text }, text.length);
     },
     yield: () => this.#ports.send({ type: "yield" }),
     call: (call, tool, inputJson) => {
       this.#openCalls++;
       this.#ports.send({ type: "call", call, tool, inputJson }, inputJson?.length);
     },
-    overflow: () => this.#abort(stoppedAt("limit of waiting calls", "")),
-    setTimer: (id, delayMs) => {
-      const fire = (): void => {
-        this.#timers.delete(id);
-        this.#checked = false;
-        this.#sandbox?.order("fire", id);
-      };
-      this.#timers.set(id, setTimeout(fire, delayMs));
-    },
-    clearTimer: (id) => {
-      clearTimeout(this.#timers.get(id));
-      this.#timers.delete(id);
-    },
-    write: (key, json) => this.#ports.send({ type: "write", key, json }, json?.length),
-    abandoned: () => {},
-    handled: () => {},
-    end: (description, stack) => void this.#end(description, stack),
+    overflow: () => this.#abort(tooManyWaitingCalls().message),
+    outOfMemory: () => this.#abort(outOfMemory(this.memoryBytes)),
+    setTimer: (id, delayMs) => this.#timers.set(id, delayMs),
+    clearTimer: (id) => this.#timers.clear(id),
+    write: (key, json) => this.#ports.send({ type: "write", key, json }, key.length + (json?.length ?? 0)),
+    abandoned: (count, tool, stack) => this.#looseEnds.abandoned(count, tool, stack),
+    handled: (message) => this.#looseEnds.handled(message),
+    end: (description, stack) =>
+      void this.#end(description === undefined ? null : this.#reporter.thrown(description, stack)),
   };
 
-  #print(content: Content, text: string): void {
-    const bytes = this.#spend(text);
-    if (bytes) this.#ports.send({ type: "output", content, bytes }, text.length);
+  /** The sandbox, if the cell can still be given something to do. */
+  #wake(): Sandbox | undefined {
+    this.#checkedForStuck = false;
+    return this.#state === "running" ? this.#sandbox : undefined;
   }
 
-  #spend(text: string): number {
-    const bytes = Buffer.byteLength(text) + 2;
-    if (
-      (this.#output.bytes += bytes) <= HOST_LIMITS.cellOutputBytes &&
-      ++this.#output.items <= HOST_LIMITS.cellOutputItems
-    )
-      return bytes;
-    this.#abort(stoppedAt(`output limit of ${mebibytes(HOST_LIMITS.cellOutputBytes)}`, PRINT_LESS));
-    return 0;
+  #print(content: Content): void {
+    const text = content.type === "text" ? content.text : content.url;
+    if (content.type !== "text" && !/^data:/i.test(text)) throw new TypeError("Media must be a data: URL.");
+    this.#ports.send({ type: "output", content, bytes: this.#output.item(text) }, text.length);
   }
 
-  async #end(description: string | undefined, stack: string): Promise<void> {
+  async #end(error: string | null): Promise<void> {
     const sandbox = this.#sandbox as Sandbox;
     this.#state = "ending";
-    this.#clearTimers();
-    const settled = await new Promise<boolean>((resolve) => {
-      const overdue = setTimeout(resolve, SETTLE_MS, false);
-      this.#parked = () => resolve(false);
-      void sandbox.settled().then(() => {
-        clearTimeout(overdue);
-        resolve(true);
-      });
-    });
+    this.#timers.clearAll();
+    // Unhandled rejections are only known once the cell's last turn is over.
+    const settled = Promise.withResolvers<boolean>();
+    const overdue = setTimeout(settled.resolve, SETTLE_MS, false);
+    this.#parked = () => settled.resolve(false);
+    void sandbox.settled().then(() => settled.resolve(true));
+    const idle = await settled.promise;
+    clearTimeout(overdue);
     if (this.#state !== "ending") return;
-    const error = description === undefined ? null : (this.#program?.explain(description, stack) ?? description);
+
+    for (const text of this.#looseEnds.notes()) {
+      this.#ports.send({ type: "output", content: { type: "text", text }, bytes: text.length }, text.length);
+    }
     this.#ports.send({ type: "ended", error, commit: true }, error?.length);
-    if (!settled) return this.stop();
+    if (!idle) return this.stop();
     this.#state = "over";
     this.#ports.released();
+    // The outcome leaves first.
     setImmediate(() => this.#ports.sandboxes.recycle(sandbox));
   }
 
   #abort(error: string): void {
+    if (this.#state === "over") return;
     this.#ports.send({ type: "ended", error, commit: false });
     this.stop();
-  }
-
-  #clearTimers(): void {
-    for (const timer of this.#timers.values()) clearTimeout(timer);
-    this.#timers.clear();
   }
 }

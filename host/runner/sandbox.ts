@@ -1,6 +1,6 @@
-import type { Context, Isolate, Reference, Script } from "isolated-vm";
+import type { Context, ExternalCopy, Isolate, Reference, Script } from "isolated-vm";
 import { MIB } from "../../src/protocol/host-limits.ts";
-import { CELL_FILE } from "../guest/bridge.ts";
+import { CELL_FILE, START_GLOBAL } from "../guest/bridge.ts";
 import type { Asking, Orders, Tellings } from "../guest/bridge.ts";
 import { ivm } from "./addon.ts";
 
@@ -13,9 +13,14 @@ export interface Occupant {
   asked(question: Asking, args: unknown[]): unknown;
   unhandledRejection(reason: unknown): void;
   /** V8 gave up on an allocation. The isolate's thread and memory are lost until the process ends. */
-  wedged(): void;
+  outOfMemory(): void;
 }
 
+/** Hands a serialized value straight back, so that this thread never unpacks it. */
+const echo = new ivm.Reference((value: ExternalCopy) => value.copyInto({ release: true }));
+
+/** Past four fifths of its limit isolated-vm collects garbage without pause, so that point is put at our limit. */
+const HEAP_HEADROOM = 1.25;
 const SMALLEST_HEAP_MIB = 8;
 const MOST_USES = 100;
 const REUSABLE_HEAP_BYTES = 32 * MIB;
@@ -38,8 +43,8 @@ export class Sandbox {
   constructor(memoryBytes: number) {
     this.memoryBytes = memoryBytes;
     this.#isolate = new ivm.Isolate({
-      memoryLimit: Math.max(Math.ceil(memoryBytes / MIB), SMALLEST_HEAP_MIB),
-      onCatastrophicError: () => this.occupant?.wedged(),
+      memoryLimit: Math.max(Math.ceil((memoryBytes * HEAP_HEADROOM) / MIB), SMALLEST_HEAP_MIB),
+      onCatastrophicError: () => this.occupant?.outOfMemory(),
       onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
     });
     this.#guest = this.#isolate.compileScript(GUEST_SCRIPT, { filename: "runtime" });
@@ -54,7 +59,12 @@ export class Sandbox {
 
   /** Nanoseconds spent running, which includes waiting for the answer to a question. */
   get busyTime(): bigint {
-    return this.#isolate.wallTime;
+    try {
+      return this.#isolate.wallTime;
+    } catch {
+      // Its own thread may dispose of it at any moment.
+      return 0n;
+    }
   }
 
   /** Makes the context for the next cell, on the isolate's own thread. */
@@ -64,13 +74,14 @@ export class Sandbox {
     const [guest, context] = await Promise.all([this.#guest, this.#isolate.createContext()]);
     this.#context = context;
     this.#obey = await guest.run(context, { reference: true });
-    this.#obey.applyIgnored(undefined, ["connect", this.#tell, this.#ask]);
+    this.#obey.applyIgnored(undefined, ["connect", this.#tell, this.#ask, echo, this.memoryBytes]);
     this.#uses++;
     return this;
   }
 
   /** Resolves when the cell first has to wait, and rejects if its code does not compile. */
-  async run(code: string): Promise<void> {
+  async run(body: string): Promise<void> {
+    const code = `"use strict";${START_GLOBAL}(async()=>{\n${body}\n})`;
     await this.#context?.eval(code, { filename: CELL_FILE, lineOffset: -1 });
   }
 

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { hostEnvironment } from "../protocol/host-environment.ts";
 import { HOST_LIMITS } from "../protocol/host-limits.ts";
 import { lineLink } from "../protocol/host-link.ts";
 import type { TextLink } from "../protocol/host-link.ts";
@@ -39,14 +40,12 @@ function explain(error: unknown): string {
   const { code } = error as NodeJS.ErrnoException;
   if (code === "ENOENT") return `The file is missing, or was built for another system. ${REINSTALL}`;
   if (code === "EACCES") return `The file is not executable. Run \`chmod +x\` on it. ${REINSTALL}`;
-  return `${messageOf(error)} The file may be damaged or built for another platform. ${REINSTALL}`;
+  return `${messageOf(error)} It may be damaged, incomplete or built for another platform; the log has its own words. ${REINSTALL}`;
 }
 
 async function start(binary: string, log: Log, signal: AbortSignal): Promise<HostConnection> {
-  // The host needs no key, token or path: only what `Date` and `Intl` read, and what Windows needs to start a program.
-  const { TZ, LANG, LC_ALL, SystemRoot } = process.env;
   const child = spawn(binary, ["--listen", "jsonrpc+stdio://"], {
-    env: { TZ, LANG, LC_ALL, SystemRoot },
+    env: hostEnvironment(process.env),
     detached: process.platform !== "win32",
     windowsHide: true,
   });
@@ -60,7 +59,12 @@ async function start(binary: string, log: Log, signal: AbortSignal): Promise<Hos
   try {
     const connection = await connectJsonRpc(processLink(child, exited), signal);
     log.info(`Started the host, process ${child.pid}.`);
-    return { ...connection, close: async () => void (await Promise.all([connection.close(), exited])) };
+    return {
+      ...connection,
+      async close() {
+        await Promise.all([connection.close(), exited]);
+      },
+    };
   } catch (error) {
     await exited;
     throw error;
@@ -89,7 +93,7 @@ function processLink(child: ChildProcessWithoutNullStreams, exited: Promise<stri
         const unexplained = setTimeout(() => ended(reason), 200);
         void exited.then((how) => {
           clearTimeout(unexplained);
-          ended(`its process ${how}`);
+          ended(`${reason}, and its process ${how}`);
         });
       });
     },

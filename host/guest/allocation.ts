@@ -1,0 +1,43 @@
+import { ask, tell } from "./bridge.ts";
+import { apply } from "./intrinsics.ts";
+
+const ELEMENT_BYTES = 8;
+
+/**
+ * These built-ins make a whole array in one step that nothing can interrupt, and V8 aborts the process if it is too
+ * long. So a cell is stopped before it asks for more elements than its memory holds, and its neighbours live.
+ */
+export function guardAllocations(memoryBytes: number): void {
+  const mostElements = memoryBytes / ELEMENT_BYTES;
+  // oxlint-disable typescript/unbound-method -- Each is applied to its own receiver.
+  const { fill } = Array.prototype;
+  const { from } = Array;
+  const { split } = String.prototype;
+  // oxlint-enable typescript/unbound-method
+
+  function claim(elements: unknown): void {
+    if (typeof elements !== "number" || !(elements >= mostElements)) return;
+    tell("outOfMemory");
+    ask("park");
+  }
+
+  Array.prototype.fill = function (this: unknown[], value: unknown, start?: number, end?: number) {
+    if (start === undefined && end === undefined) claim(this.length);
+    return apply(fill, this, [value, start, end]) as unknown[];
+  };
+
+  Array.from = function (this: unknown, ...args: unknown[]) {
+    claim((args[0] as ArrayLike<unknown> | undefined)?.length);
+    return apply(from, this, args) as never[];
+  };
+
+  String.prototype.split = function (this: string, separator: unknown, limit?: number) {
+    if (!(this.length >= mostElements) || (limit ?? Infinity) < mostElements) {
+      return apply(split, this, [separator, limit]) as string[];
+    }
+    if (separator === "") claim(this.length);
+    const pieces = apply(split, this, [separator, mostElements]) as string[];
+    claim(pieces.length);
+    return pieces;
+  };
+}

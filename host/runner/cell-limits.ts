@@ -1,0 +1,74 @@
+import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { stoppedAt } from "../stop-messages.ts";
+
+const { cellOutputBytes, cellOutputItems, cellNotifications, cellTimers, cellWaitingCalls } = HOST_LIMITS;
+const PRINT_LESS = "Print a summary, and keep the data with store().";
+
+/** The cell is stopped, with this message as its error. */
+export class LimitPassed extends Error {
+  constructor(limit: string, remedy: string) {
+    super(stoppedAt(limit, remedy));
+  }
+}
+
+export function tooManyWaitingCalls(): LimitPassed {
+  return new LimitPassed(`limit of ${counted(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
+}
+
+/** Counts what a cell prints. Each method throws `LimitPassed`. */
+export class OutputMeter {
+  #bytes = 0;
+  #items = 0;
+  #notifications = 0;
+
+  /** Gives the size of the text as it travels, with its escapes. */
+  item(text: string): number {
+    const bytes = text.length > cellOutputBytes ? text.length : Buffer.byteLength(JSON.stringify(text));
+    this.#bytes += bytes;
+    if (this.#bytes > cellOutputBytes)
+      throw new LimitPassed(`output limit of ${mebibytes(cellOutputBytes)}`, PRINT_LESS);
+    if (++this.#items <= cellOutputItems) return bytes;
+    throw new LimitPassed(`output limit of ${counted(cellOutputItems)} items`, PRINT_LESS);
+  }
+
+  notification(text: string): void {
+    this.item(text);
+    if (++this.#notifications <= cellNotifications) return;
+    throw new LimitPassed(`limit of ${counted(cellNotifications)} notifications`, "Notify less often.");
+  }
+}
+
+/** A cell's pending timers. */
+export class Timers {
+  readonly #pending = new Map<number, NodeJS.Timeout>();
+  readonly #fire: (id: number) => void;
+
+  constructor(fire: (id: number) => void) {
+    this.#fire = fire;
+  }
+
+  get size(): number {
+    return this.#pending.size;
+  }
+
+  /** Throws `LimitPassed`. */
+  set(id: number, delayMs: number): void {
+    if (this.size >= cellTimers) {
+      throw new LimitPassed(`limit of ${counted(cellTimers)} pending timers`, "Clear timers that are not needed.");
+    }
+    const fire = (): void => {
+      this.#pending.delete(id);
+      this.#fire(id);
+    };
+    this.#pending.set(id, setTimeout(fire, delayMs));
+  }
+
+  clear(id: number): void {
+    clearTimeout(this.#pending.get(id));
+    this.#pending.delete(id);
+  }
+
+  clearAll(): void {
+    for (const id of this.#pending.keys()) this.clear(id);
+  }
+}

@@ -1,0 +1,81 @@
+import type { AnyNode, Function as FunctionNode, Program } from "acorn";
+import { blank, insert, originOf, SourceError } from "./draft.ts";
+import type { Draft } from "./draft.ts";
+
+const isFunction = (node: AnyNode | null | undefined): node is AnyNode & FunctionNode =>
+  node?.type === "ArrowFunctionExpression" ||
+  node?.type === "FunctionExpression" ||
+  node?.type === "FunctionDeclaration";
+
+/** The named function that a statement declares, if it declares one. */
+function declaredFunction(statement: AnyNode): [string, FunctionNode][] {
+  const node = statement.type === "ExportNamedDeclaration" ? statement.declaration : statement;
+  if (node?.type === "FunctionDeclaration" && node.id) return [[node.id.name, node]];
+  const [{ id, init } = {}] = node?.type === "VariableDeclaration" ? node.declarations : [];
+  return id?.type === "Identifier" && isFunction(init) ? [[id.name, init]] : [];
+}
+
+/** What a wrapper expects to be given: nothing, `tools`, or an object to take globals from. Otherwise it is a helper. */
+function argumentFor({ params: [first, second] }: FunctionNode): string | undefined {
+  if (!first || first.type === "AssignmentPattern") return "";
+  if (second) return undefined;
+  if (first.type === "ObjectPattern") return "globalThis";
+  return first.type === "Identifier" && first.name === "tools" ? "tools" : undefined;
+}
+
+/** Whether this calls one of the cell's own async functions, perhaps with `.then` or `.catch` after it. */
+function startsAsyncWork(node: AnyNode, functions: Map<string, FunctionNode>): boolean {
+  if (node.type !== "CallExpression") return false;
+  const { callee } = node;
+  if (callee.type === "MemberExpression") return startsAsyncWork(callee.object, functions);
+  return (
+    (callee.type === "Identifier" ? functions.get(callee.name)?.async : isFunction(callee) && callee.async) === true
+  );
+}
+
+/** Makes a cell that is all wrapper do its work, and print the result. Any other cell is left as it is. */
+function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
+  const functions = new Map(statements.flatMap(declaredFunction));
+  const returning = (start: number, end: number, suffix: string): Draft =>
+    insert(insert(draft, draft.code[end - 1] === ";" ? end - 1 : end, `)${suffix}`), start, ";return (");
+  const calling = (name: string, argument: string): Draft => ({
+    ...draft,
+    code: `${draft.code}\n;return ${name}(${argument})`,
+  });
+
+  const last = statements.at(-1);
+  if (last?.type === "ExportDefaultDeclaration") {
+    const { declaration: value } = last;
+    const wrapper = value.type === "Identifier" ? functions.get(value.name) : isFunction(value) ? value : undefined;
+    return returning(last.start, last.end, wrapper ? `(${argumentFor(wrapper) ?? ""})` : "");
+  }
+  if (last?.type === "ExpressionStatement") {
+    const argument = isFunction(last.expression) ? argumentFor(last.expression) : undefined;
+    if (argument !== undefined) return returning(last.start, last.end, `(${argument})`);
+    if (startsAsyncWork(last.expression, functions)) return returning(last.start, last.end, "");
+  }
+
+  const sole = statements.length === 1 ? functions.keys().next().value : undefined;
+  const name = sole ?? (functions.has("main") && draft.code.match(/\bmain\b/g)?.length === 1 ? "main" : "");
+  const wrapper = functions.get(name);
+  const argument = wrapper && argumentFor(wrapper);
+  return argument === undefined ? draft : calling(name, argument);
+}
+
+/** Makes a parsed cell fit to be the body of a function: no `import`, no `export`, and no wrapper left uncalled. */
+export function toFunctionBody(parsed: Draft, { body }: Program): Draft {
+  let draft = parsed;
+  const statements: AnyNode[] = [];
+  for (const node of body) {
+    if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
+      throw new SourceError("A cell cannot import.", originOf(draft, node.start));
+    }
+    if (node.type === "ExportNamedDeclaration") draft = blank(draft, node.start, node.declaration?.start ?? node.end);
+    if (node.type === "ExportDefaultDeclaration") {
+      draft = blank(draft, node.start, draft.code.indexOf("default", node.start) + "default".length);
+    }
+    const empty = node.type === "EmptyStatement" || (node.type === "ExportNamedDeclaration" && !node.declaration);
+    if (!empty) statements.push(node);
+  }
+  return callWrapper(draft, statements);
+}

@@ -1,0 +1,98 @@
+import { distance } from "fastest-levenshtein";
+import { mebibytes } from "../../src/protocol/host-limits.ts";
+
+export interface Fault {
+  description: string;
+  /** The source line that it points to, or nothing. */
+  line: string;
+  source: string;
+  toolNames: string[];
+  memoryBytes: number;
+}
+
+const SHELL_COMMAND = new RegExp(
+  "^(#!.*sh\\b|`{3,}(\\w*sh|shell|console|powershell|cmd)\\b|\\$ |\\.{1,2}/\\w|" +
+    "(awk|bash|bun|cargo|cat|cd|chmod|cp|curl|docker|echo|find|gh|git|go|grep|head|ls|make|mkdir|mv|node|npm|npx|" +
+    "pip3?|pnpm|pwd|pytest|python3?|rg|rm|sed|sh|sudo|tail|touch|tree|tsc|wc|which|yarn)(\\s*$|\\s+[^\\s=(]))",
+  "m",
+);
+const PYTHON = /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|for \w+ in .*:\s*$)/m;
+const MODULES = /^(require|module|exports|fs|path|os|child_process|Deno|Bun|__dirname|__filename)$/;
+const NETWORK = /^(fetch|XMLHttpRequest|WebSocket|axios)$/;
+const LEFT_OUT = /^(WebAssembly|SharedArrayBuffer|Atomics|FinalizationRegistry)$/;
+
+function useTools({ toolNames }: Fault, wanted: string[]): string {
+  const offered = wanted.filter((name) => toolNames.includes(name)).map((name) => `tools.${name}`);
+  return offered.length > 0 ? `Use ${offered.join(", ")}.` : "Use a tool: ALL_TOOLS lists them.";
+}
+
+function noModules(fault: Fault): string {
+  const remedy = useTools(fault, ["read_file", "write_file", "list_files", "search", "exec_command"]);
+  return `A cell has no modules, so no import or require, and reaches files and programs only through tools. ${remedy}`;
+}
+
+function nearestTools(name: string, toolNames: string[]): string[] {
+  const plain = (text: string): string => text.toLowerCase().replaceAll("_", "");
+  const wanted = plain(name);
+  return toolNames
+    .map((tool) => ({ tool, apart: distance(wanted, plain(tool)) }))
+    .filter(({ tool, apart }) => apart <= Math.max(1, wanted.length / 3) || plain(tool).includes(wanted))
+    .sort((one, other) => one.apart - other.apart)
+    .slice(0, 3)
+    .map(({ tool }) => `tools.${tool}`);
+}
+
+function otherLanguage(fault: Fault): string | undefined {
+  const start = fault.source.trimStart().slice(0, 200);
+  if (SHELL_COMMAND.exec(start)?.index === 0) {
+    const remedy = fault.toolNames.includes("exec_command")
+      ? 'Run it with: text(await tools.exec_command({ cmd: "…" }))'
+      : useTools(fault, []);
+    return `This looks like a shell command, but a cell is JavaScript. ${remedy}`;
+  }
+  return PYTHON.test(start) ? "This looks like Python, but a cell is JavaScript or TypeScript." : undefined;
+}
+
+function missingGlobal(name: string, fault: Fault): string | undefined {
+  if (fault.toolNames.includes(name)) return `Tools are properties of tools: call tools.${name}(…).`;
+  if (MODULES.test(name)) return noModules(fault);
+  if (NETWORK.test(name)) return `A cell has no network. ${useTools(fault, ["exec_command"])}`;
+  if (name === "process") return `A cell has no process or environment. ${useTools(fault, ["exec_command"])}`;
+  if (name === "Buffer") return "A cell has no Buffer. Use Uint8Array, TextEncoder, TextDecoder, atob and btoa.";
+  if (name === "print") return "Print with text(value).";
+  if (LEFT_OUT.test(name)) return `${name} is left out of cells.`;
+  return otherLanguage(fault) ?? "Each cell has fresh globals. To keep a value for a later cell, store it and load it.";
+}
+
+function missingTool({ description, line, toolNames }: Fault): string | undefined {
+  const named = `${description}\n${line}`.matchAll(/(?<![\w$.])tools(?:\.([\w$]+)|\[["']([^"']+)["']\])/g);
+  const name = named.map(([, dotted, quoted]) => dotted ?? quoted ?? "").find((used) => !toolNames.includes(used));
+  if (name === undefined) return description.includes("tools[") ? "ALL_TOOLS lists the tools." : undefined;
+  const near = nearestTools(name, toolNames);
+  return `There is no tool ${name}. ${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}ALL_TOOLS lists them.`;
+}
+
+/** What to do about a failure that models often run into. */
+export function hintFor(fault: Fault): string | undefined {
+  const { description, line, source } = fault;
+  const undefinedName = /^ReferenceError: (\S+) is not defined$/.exec(description)?.[1];
+  if (undefinedName) return missingGlobal(undefinedName, fault);
+  if (description.startsWith("SyntaxError")) {
+    return otherLanguage(fault) ?? (/cannot import|import\.meta/.test(description) ? noModules(fault) : undefined);
+  }
+  if (description === "Error: Not supported" && /\bimport\s*\(/.test(source)) return noModules(fault);
+  if (/^TypeError: .*(is not a function|properties of undefined)/.test(description)) return missingTool(fault);
+  if (
+    /^RangeError: (Invalid (string|array|typed array) length|Array buffer allocation|\w+ maximum size)/.test(
+      description,
+    )
+  ) {
+    return `A cell has a memory limit of ${mebibytes(fault.memoryBytes)}. Work on less data at a time.`;
+  }
+  if (description.startsWith("RangeError: Maximum call stack")) {
+    return line.includes("...")
+      ? "The cell ran out of stack memory. Spreading a long array into a call can do that: use a loop."
+      : "The cell ran out of stack memory. Look for recursion that never ends.";
+  }
+  return undefined;
+}

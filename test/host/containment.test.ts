@@ -1,0 +1,248 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { HOST_LIMITS, MIB } from "../../src/protocol/host-limits.ts";
+import { gate, IDLE, RawJson, startHost } from "./harness.ts";
+import { busyThreads, runnersOf } from "./processes.ts";
+
+const host = await startHost();
+afterAll(() => host.connection.close());
+
+/** A session with a stored value and a cell that is running, held at a tool. */
+async function bystander(on = host) {
+  const held = gate();
+  const session = await on.open({ held: held.tool, never: () => new Promise(() => {}) });
+  await session.texts('store("mine", "whole")');
+  const cell = session.run('await tools.held(); text("finished")');
+  await held.reached;
+  const release = () => (held.open(null), cell);
+  const stored = async () => (await session.texts('text(load("mine"))')).join();
+  return { ...session, release, stored };
+}
+const FINISHED = { state: "completed", error: null, texts: ["finished"] };
+const MEMORY = /memory limit of 512 MiB/;
+
+describe("a greedy cell fails alone, with the limit named", { timeout: 90_000 }, () => {
+  test.each([
+    ["a huge Array.fill", "new Array(1e9).fill(1)", MEMORY],
+    ["a growing Map", "const map = new Map(); for (let n = 0; ; n++) map.set(n, { n })", MEMORY],
+    ["a giant split", '"a".repeat(5e8).split("")', MEMORY],
+    ["Array.from", "Array.from({ length: 1e9 })", MEMORY],
+    ["doubling strings", 'for (let s = "x"; ; ) s += s', MEMORY],
+    ["typed arrays", "for (const kept = []; ; ) kept.push(new Uint8Array(1e7).fill(1))", MEMORY],
+    [
+      "resizable buffers",
+      "for (const kept = []; ; ) { const b = new ArrayBuffer(0, { maxByteLength: 1e8 }); b.resize(1e8); kept.push(new Uint8Array(b).fill(1)) }",
+      MEMORY,
+    ],
+    ["an allocation that aborts V8", '"a".repeat(3e8).match(/a/g)', MEMORY],
+    ["endless recursion", "const f = () => f(); f()", /stack memory/],
+    ["endless text", 'for (;;) text("x")', /output limit of 200,000 items/],
+    ["endless large text", 'for (;;) text("\\0".repeat(1e6))', /output limit of 32 MiB/],
+    ["endless notify", 'for (;;) notify("x")', /limit of 10,000 notifications/],
+    ["endless calls", "for (;;) tools.never()", /limit of 200,000 waiting tool calls/],
+    ["endless timers", "for (;;) setTimeout(() => {}, 1e6)", /limit of 100,000 pending timers/],
+    ["endless keys", "for (let n = 0; ; n++) store(`k${n}`, n)", /100,000 keys/],
+    ["a huge input", 'tools.never("é".repeat(32 * 2 ** 20))', /input of tools\.never is over the limit of 60 MiB/],
+  ])("%s", async (_, source, message) => {
+    const [own, other] = [await bystander(), await bystander()];
+    expect((await own.run(source)).error).toMatch(message);
+    expect([await own.release(), await other.release()]).toEqual([FINISHED, FINISHED]);
+    expect([await own.stored(), await other.stored()]).toEqual(["whole", "whole"]);
+  });
+
+  test("also where it shares a runner", async () => {
+    await using crowded = await startHost();
+    const others = await Promise.all(Array.from({ length: 10 }, () => bystander(crowded)));
+    for (const source of ['"a".repeat(5e8).split("")', "for (const kept = []; ; ) kept.push(new Array(1e6).fill(1))"]) {
+      expect((await others[0].run(source)).error).toMatch(MEMORY);
+    }
+    for (const other of others) expect(await other.release()).toEqual(FINISHED);
+  });
+
+  test("and those that die with its runner are told that it was not their doing", async () => {
+    await using crowded = await startHost();
+    const others = await Promise.all(Array.from({ length: 10 }, () => bystander(crowded)));
+    const source =
+      'const text = "a".repeat(3e8); for (const began = Date.now(); Date.now() - began < 300; ); text.match(/a/g)';
+    expect((await others[0].run(source)).error).toMatch(MEMORY);
+    const errors = (await Promise.all(others.map((other) => other.release()))).flatMap(({ error }) => error ?? []);
+    expect(errors.length).toBeGreaterThan(0);
+    expect(errors.length).toBeLessThanOrEqual(3);
+    for (const error of errors) expect(error).toMatch(/another cell in the same runner process ran out of memory/);
+    for (const other of others) expect(await other.stored()).toBe("whole");
+  });
+});
+
+describe("terminate always works, runs no handler and leaves no CPU burning", () => {
+  test.each([
+    ["a busy loop", "for (;;) {}"],
+    ["an endless microtask chain", "await new Promise(function again() { Promise.resolve().then(again) })"],
+    ["a catastrophic regular expression", '/^(a+)+$/.test("a".repeat(64) + "b")'],
+    ["a built-in that cannot be interrupted", 'for (;;) new Array(2 ** 32 - 1).lastIndexOf("x")'],
+    ["timers set and cleared without end", "for (;;) clearTimeout(setTimeout(() => {}, 1000))"],
+    ["loads without end", "for (let n = 0; ; n++) load(`k${n}`)"],
+  ])("%s", async (_, source) => {
+    const [own, other] = [await bystander(), await bystander()];
+    const cell = own.start(`text("began"); try { ${source} } catch { notify("caught") } finally { notify("finally") }`);
+    expect(await cell.first).toMatchObject({ state: "yielded", byCell: false });
+    await own.wire.terminate(cell.cellId);
+    expect(await cell.end()).toEqual({ state: "terminated", error: null, texts: ["began"] });
+    expect([await own.release(), await other.release()]).toEqual([FINISHED, FINISHED]);
+    await expect.poll(() => busyThreads(host.pid), { timeout: 15_000 }).toBe(0);
+    expect([own.notifications, await own.stored()]).toEqual([[], "whole"]);
+  });
+});
+
+describe("runners are disposable", () => {
+  test("killing them loses no session, with more busy sessions than runners", async () => {
+    await using crowded = await startHost();
+    const sessions = await Promise.all(Array.from({ length: 10 }, () => bystander(crowded)));
+    const cells = sessions.map((session) => session.start('text("began"); for (;;) {}'));
+    await Promise.all(cells.map((cell) => cell.first));
+    for (const runner of runnersOf(crowded.pid)) process.kill(runner, "SIGKILL");
+    for (const cell of cells)
+      expect((await cell.end()).error).toMatch(/runner process.* ended \(SIGKILL\).*not undone/);
+    for (const session of sessions) expect([await session.stored(), session.losses]).toEqual(["whole", []]);
+  });
+
+  test("one that stops answering is replaced, and a cell that it never started runs elsewhere", async () => {
+    await using frozen = await startHost();
+    const session = await bystander(frozen);
+    for (const runner of runnersOf(frozen.pid)) process.kill(runner, "SIGSTOP");
+    const next = session.stored();
+    expect((await session.release()).error).toMatch(/stopped answering/);
+    expect(await next).toBe("whole");
+  });
+
+  test("idle ones are released, down to one", { timeout: 90_000 }, async () => {
+    await using idle = await startHost();
+    const sessions = await Promise.all(Array.from({ length: 4 }, () => bystander(idle)));
+    expect(runnersOf(idle.pid).length).toBeGreaterThanOrEqual(4);
+    await Promise.all(sessions.map((session) => session.release()));
+    await expect.poll(() => runnersOf(idle.pid).length, { timeout: 60_000, interval: 500 }).toBe(1);
+    expect(await sessions[0].stored()).toBe("whole");
+  });
+});
+
+describe("real use fits", { timeout: 90_000 }, () => {
+  test("Promise.all over 50,000 calls, with no more open than the budget", async () => {
+    let [open, mostOpen] = [0, 0];
+    const session = await host.open({
+      async double(n) {
+        mostOpen = Math.max(mostOpen, ++open);
+        await new Promise((resolve) => setTimeout(resolve, 20));
+        open--;
+        return n * 2;
+      },
+    });
+    const source =
+      "text((await Promise.all(Array.from({ length: 50_000 }, (_, n) => tools.double(n)))).every((d, n) => d === 2 * n))";
+    expect(await Promise.all([session.texts(source), session.texts(source.replace("50_000", "3000"))])).toEqual([
+      ["true"],
+      ["true"],
+    ]);
+    expect(mostOpen).toBeLessThanOrEqual(HOST_LIMITS.openCalls);
+  });
+
+  test("a 50 MB result, again and again, while one over the limit fails only its call", async () => {
+    const rows = new RawJson(
+      JSON.stringify(Array.from({ length: 500_000 }, (_, id) => ({ id, text: `é${id}`.padEnd(78) }))),
+    );
+    const session = await host.open({ rows: () => rows, huge: () => "é".repeat(33 * MIB) });
+    expect(rows.json.length).toBeGreaterThan(50e6);
+    expect(await session.texts("for (let n = 0; n < 4; n++) text((await tools.rows()).at(-1).id)")).toEqual(
+      Array(4).fill("499999"),
+    );
+    expect((await session.run("await tools.huge()")).error).toMatch(/result is over the limit of 64 MiB/);
+  });
+
+  test("a 100 MB store is reported whole and restored, and a commit past the limit changes nothing", async () => {
+    const session = await host.open();
+    await session.texts(
+      'store("one", "😀".repeat(15e6)); for (let n = 0; n < 40; n++) store(`k${n}`, `${n}`.padEnd(1e6))',
+    );
+    const restored = await host.open();
+    await restored.wire.restore(session.commits[0].writes.map(({ key, json }) => ({ key, json: json ?? "" })));
+    const check = 'text([load("one") === "😀".repeat(15e6), load("k39").trim(), store.keys().length])';
+    expect(await restored.texts(check)).toEqual(['[true,"39",41]']);
+
+    const refused = await restored.run('store("k39", 0); for (const key of "ab") store(key, "x".repeat(9e7))');
+    expect(refused.error).toMatch(/Nothing was stored.*store limit of 256 MiB/);
+    expect([await restored.texts(check), restored.commits]).toEqual([['[true,"39",41]'], []]);
+    await Promise.all([session.wire.shutdown(), restored.wire.shutdown()]);
+  });
+
+  test("garbage does not count against a cell", async () => {
+    const session = await host.open();
+    const source = "let n = 0; for (; n < 200; n++) { new Array(1e6).fill(n); new Uint8Array(1e7).fill(n) } text(n)";
+    expect(await session.texts(source)).toEqual(["200"]);
+  });
+});
+
+describe("refusals name their limit", () => {
+  test("source size", async () => {
+    const session = await host.open();
+    for (const filler of ["x".repeat(17 * MIB), "é".repeat(9 * MIB)]) {
+      await expect(session.run(`// ${filler}`)).rejects.toMatchObject({
+        code: "limit_exceeded",
+        message: expect.stringMatching(/16 MiB/),
+      });
+    }
+    expect(await session.texts("text(ALL_TOOLS)")).toEqual(["[]"]);
+  });
+
+  test("cells in a session", { timeout: 90_000 }, async () => {
+    await using own = await startHost();
+    const session = await own.open();
+    const cells = Array.from({ length: HOST_LIMITS.sessionCells }, () => session.start(IDLE));
+    await expect(session.run("")).rejects.toMatchObject({
+      code: "overloaded",
+      message: expect.stringMatching(/256 running cells/),
+    });
+    await session.wire.terminate(cells[0].cellId);
+    expect(await session.texts("text(1)")).toEqual(["1"]);
+    await session.wire.shutdown();
+    for (const cell of cells) expect((await cell.first).state).toBe("terminated");
+  });
+
+  test("sessions on a host", async () => {
+    await using own = await startHost();
+    const [first] = await Promise.all(Array.from({ length: HOST_LIMITS.hostSessions }, () => own.open()));
+    await expect(own.open()).rejects.toMatchObject({
+      code: "overloaded",
+      message: expect.stringMatching(/1,024 sessions/),
+    });
+    await first.wire.shutdown();
+    expect(await (await own.open()).texts("text(1)")).toEqual(["1"]);
+  });
+});
+
+describe("a cell has only its own globals", () => {
+  test("none that reach memory, threads or the system", async () => {
+    const names = ["WebAssembly", "SharedArrayBuffer", "Atomics", "process", "require", "Buffer", "fetch", "startCell"];
+    const session = await host.open();
+    expect(await session.texts(`text(${JSON.stringify(names)}.filter((name) => name in globalThis))`)).toEqual(["[]"]);
+  });
+
+  test("replacing built-ins breaks neither its calls, output and store, nor any later cell", async () => {
+    const session = await host.open({ echo: (input) => input });
+    const source = `const fail = () => { throw new Error("tampered") };
+      for (const target of [Array.prototype, Map.prototype, Set.prototype, Function.prototype, JSON, Reflect])
+        for (const name of Object.getOwnPropertyNames(target)) try { if (typeof target[name] === "function") target[name] = fail } catch {}
+      Promise.prototype.then = Array.prototype[Symbol.iterator] = fail;
+      Object.prototype.copy = Object.prototype.reference = Object.prototype.timeout = true;
+      globalThis.Promise = globalThis.String = globalThis.leak = fail;
+      store("k", await tools.echo({ a: 1 })); text(load("k")); text(load("missing"))`;
+    expect(await session.texts(source)).toEqual(['{"a":1}', "undefined"]);
+    for (let n = 0; n < 6; n++) {
+      expect(await session.texts("text([typeof leak, {}.copy, [1].map(String), load('k')])")).toEqual([
+        '["undefined",null,["1"],{"a":1}]',
+      ]);
+    }
+  });
+
+  test("fooling a check in the cell does not get a bad item to the client", async () => {
+    const session = await host.open();
+    expect((await session.run('RegExp.prototype.test = () => true; image("a.png")')).error).toMatch(/data: URL/);
+    expect([await session.texts("text(1)"), session.losses]).toEqual([["1"], []]);
+  });
+});
