@@ -34,6 +34,8 @@ async function serve(job: Job): Promise<number> {
     binDir: path.dirname(process.execPath),
     settings: () => job.settings,
     resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve(undefined), baseUrl: () => job.baseUrl }),
+    // Naming a host on the command line is confirming it.
+    remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
     log: createLog(),
   });
   try {

@@ -11,6 +11,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
     binDir: context.asAbsolutePath("dist/bin"),
     settings: () => editor.settings.current,
     resolveModel: editor.resolveModel,
+    remote: editor.remote,
     log: editor.log,
   });
   await editor.attach(server);

@@ -53,6 +53,7 @@ export class HostLink {
 
   /** Ends the connection, and with it every session. The next one is made through `provider`. */
   async replace(provider: HostProvider): Promise<void> {
+    if (this.#life.signal.aborted) return;
     const ended = this.#end();
     this.#life = new AbortController();
     this.#provider = provider;

@@ -6,6 +6,8 @@ import type { ApprovalDesk } from "./approvals/desk.ts";
 import { showError, showRemark, withoutIcons } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
+import { setHostToken, testConnection } from "./remote-host.ts";
+import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
 export interface CommandPorts {
@@ -14,6 +16,7 @@ export interface CommandPorts {
   sidebar: SidebarView;
   approvals: ApprovalDesk;
   secrets: vscode.SecretStorage;
+  settings: EditorSettings;
   log: vscode.LogOutputChannel;
 }
 
@@ -23,6 +26,8 @@ const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = 
   interruptTurn,
   terminateCell,
   restartHost,
+  testConnection: ({ client }) => testConnection(client),
+  setHostToken: ({ settings, secrets, client }) => setHostToken(settings.current["host.url"], secrets, client),
   selectModel: ({ secrets }) => selectModel(secrets),
   setApiKey: ({ secrets }) => manageApiKeys(secrets),
   runSelection,

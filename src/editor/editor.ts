@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { RemotePorts } from "../cells/providers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { AppServer } from "../server/app-server.ts";
@@ -6,6 +7,7 @@ import { ApprovalDesk } from "./approvals/desk.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
 import { registerCommands } from "./commands.ts";
 import { resolveModel } from "./models/resolve.ts";
+import { remotePorts } from "./remote-host.ts";
 import { watchRunningTurns } from "./running-turns.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
@@ -17,10 +19,12 @@ export class Editor {
   readonly log = vscode.window.createOutputChannel("Code Mode", { log: true });
   readonly settings = new EditorSettings(this.log);
   readonly resolveModel: ModelResolver = (id) => resolveModel(id, this.#context.secrets);
+  readonly remote: RemotePorts;
   readonly #context: ExtensionContext;
 
   constructor(context: ExtensionContext) {
     this.#context = context;
+    this.remote = remotePorts(context);
     context.subscriptions.push(this.settings);
   }
 
@@ -46,7 +50,7 @@ export class Editor {
       prompts,
       sidebar.register(),
       settings.onDidChange(() => server.settingsChanged()),
-      ...registerCommands({ client, runningTurns, sidebar, approvals, secrets: context.secrets, log }),
+      ...registerCommands({ client, runningTurns, sidebar, approvals, secrets: context.secrets, settings, log }),
     );
   }
 }

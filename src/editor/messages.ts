@@ -14,6 +14,10 @@ export function showError(text: string): void {
   void vscode.window.showErrorMessage(withoutLinks(text));
 }
 
+export function showNews(text: string): void {
+  void vscode.window.showInformationMessage(withoutLinks(text));
+}
+
 /** A warning whose button runs the command that mends it. */
 export function showProblem(text: string, button: string, command: string, ...args: unknown[]): void {
   void vscode.window

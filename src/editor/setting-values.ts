@@ -4,6 +4,8 @@ import { Settings } from "../protocol/settings.ts";
 /** What stands in for a bad value, where the default would allow more than the person may have meant. */
 const STRICTEST: Partial<Settings> = {
   toolMode: "codeModeOnly",
+  // Not a URL, so no host is used. The default would run cells on this machine.
+  "host.url": "invalid",
   "host.whenUnavailable": "fail",
   "approvals.policy": "untrusted",
   sandbox: "read-only",

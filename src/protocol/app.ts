@@ -90,6 +90,8 @@ export const APP_METHODS = {
   "host/start": { params: Empty, result: z.object({ host: HostStatus }) },
   /** Ends the host and every running cell, and starts it again. */
   "host/restart": { params: Empty, result: z.object({ host: HostStatus }) },
+  /** Runs a trivial cell on a connection of its own, or fails with the cause. Running cells are left alone. */
+  "host/test": { params: Empty, result: z.object({ name: z.string(), reportsStore: z.boolean(), cellMs: z.number() }) },
 };
 
 export type AppMethod = keyof typeof APP_METHODS;

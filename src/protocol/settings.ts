@@ -9,6 +9,12 @@ export const Settings = z.object({
   /** `PROVIDER/NAME`, or empty while none is chosen. */
   model: z.string().default(""),
   toolMode: ToolMode.default("codeMode"),
+  /** Empty for the bundled host. */
+  "host.url": z.string().default(""),
+  /** A PEM file of certificates to trust for a remote host, beside the system's. */
+  "host.caFile": z.string().default(""),
+  /** The host names, beyond loopback, that may be reached without TLS. */
+  "host.allowClearText": z.array(z.string()).default([]),
   "host.whenUnavailable": z.enum(["direct", "fail"]).default("direct"),
   "interrupt.terminatesCells": z.boolean().default(true),
   "store.restore": z.boolean().default(true),

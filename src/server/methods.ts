@@ -1,10 +1,8 @@
 import type { Thread } from "../agent/thread.ts";
 import type { Threads } from "../agent/threads.ts";
-import type { HostProvider } from "../cells/host.ts";
-import type { HostLink } from "../cells/link.ts";
+import type { HostControl } from "../cells/host-control.ts";
 import type { OpenedThread } from "../protocol/app.ts";
 import { CodeModeError } from "../protocol/errors.ts";
-import type { HostStatus } from "../protocol/thread.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { Connection, Handlers } from "./connection.ts";
 
@@ -18,13 +16,7 @@ function subscribe(thread: Thread, client: Connection): OpenedThread {
 }
 
 /** What each request of the app protocol does. */
-export function createHandlers(threads: Threads, link: HostLink, chooseHost: () => HostProvider): Handlers {
-  async function startHost(): Promise<{ host: HostStatus }> {
-    // The status says why, if it failed.
-    await link.connect().catch(() => {});
-    return { host: link.status };
-  }
-
+export function createHandlers(threads: Threads, host: HostControl): Handlers {
   return {
     initialize({ capabilities }, client) {
       client.capabilities = capabilities ?? {};
@@ -84,11 +76,8 @@ export function createHandlers(threads: Threads, link: HostLink, chooseHost: () 
       return { applied: thread?.answer(requestId, decision, reason) ?? false };
     },
 
-    "host/start": startHost,
-
-    async "host/restart"() {
-      await link.replace(chooseHost());
-      return startHost();
-    },
+    "host/start": async () => ({ host: await host.start() }),
+    "host/restart": async () => ({ host: await host.restart() }),
+    "host/test": () => host.test(),
   };
 }

@@ -1,5 +1,6 @@
 import { parseArgs } from "node:util";
 import * as z from "zod";
+import { parseHostAddress } from "../cells/remote-url.ts";
 import { CodeModeError, messageOf, parseInput } from "../protocol/errors.ts";
 import { ApprovalPolicy, SandboxMode, Settings } from "../protocol/settings.ts";
 
@@ -10,6 +11,10 @@ export const USAGE = `Usage:
 Options:
   --approvals POLICY     on-request (default), untrusted or never
   --sandbox MODE         workspace-write (default), read-only or danger-full-access
+  --host URL             Run cells on a remote host: ws://, wss://, or for gRPC http://, https://, grpc://
+                         Its token is read from CODE_MODE_HOST_TOKEN
+  --host-ca FILE         Also trust these PEM certificates for the host
+  --allow-clear-text     Allow a host beyond loopback without TLS
   -h, --help             Print this text
   -V, --version          Print the version
 
@@ -25,6 +30,9 @@ Exit codes: 0 success, 1 a cell or the turn failed, 2 bad usage, 130 interrupted
 const SHARED_FLAGS = {
   approvals: { type: "string" },
   sandbox: { type: "string" },
+  host: { type: "string" },
+  "host-ca": { type: "string" },
+  "allow-clear-text": { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "V" },
 } as const;
@@ -33,6 +41,9 @@ const EXEC_FLAGS = { model: { type: "string" }, "base-url": { type: "string" }, 
 const Flags = z.object({
   approvals: ApprovalPolicy.optional(),
   sandbox: SandboxMode.optional(),
+  host: z.string().optional(),
+  "host-ca": z.string().optional(),
+  "allow-clear-text": z.boolean().default(false),
   model: z.string().optional(),
   "base-url": z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" }).optional(),
   json: z.boolean().default(false),
@@ -70,6 +81,14 @@ export function parseCommandLine(args: string[]): Job | { command: "help" | "ver
   if (command === "run" && misplaced) throw misuse(`--${misplaced} is an option of exec, not of run.`);
   if (command === "exec" && !flags.model) throw misuse("Name a model with --model PROVIDER/NAME.");
 
-  const settings = Settings.parse({ model: flags.model, "approvals.policy": flags.approvals, sandbox: flags.sandbox });
+  const host = flags.host === undefined ? undefined : parseHostAddress(flags.host);
+  const settings = Settings.parse({
+    model: flags.model,
+    "approvals.policy": flags.approvals,
+    sandbox: flags.sandbox,
+    "host.url": host?.url,
+    "host.caFile": flags["host-ca"],
+    "host.allowClearText": host && flags["allow-clear-text"] ? [host.hostname] : [],
+  });
   return { command, operands, settings, baseUrl: flags["base-url"], json: flags.json };
 }

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import type { Action } from "../protocol/approvals.ts";
 
-export interface ToolContext {
+interface ToolContext {
   /** The thread's folder, with symbolic links resolved. Relative paths start here. */
   cwd: string;
 }

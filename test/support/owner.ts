@@ -128,6 +128,7 @@ export async function startOwner(
     binDir: host.binDir,
     settings: () => settings,
     resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
+    remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(undefined) },
     log: { info() {}, warn() {}, error() {} },
     ...ports,
   });

@@ -1,0 +1,57 @@
+import * as vscode from "vscode";
+import type { RemotePorts } from "../cells/providers.ts";
+import { parseHostAddress } from "../cells/remote-url.ts";
+import type { AppClient } from "../protocol/app-client.ts";
+import { CodeModeError } from "../protocol/errors.ts";
+import { showNews } from "./messages.ts";
+
+// Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
+const tokenName = (url: string): string => `hostToken.${url}`;
+const confirmedName = (url: string): string => `hostConfirmed.${url}`;
+
+export function remotePorts({ globalState, secrets }: vscode.ExtensionContext): RemotePorts {
+  return {
+    async confirm(url) {
+      if (globalState.get(confirmedName(url))) return true;
+      const detail =
+        "Cells will run there. It will see their source, every result of the tools that they call (such as your files), " +
+        "and each thread's store. It gets no model keys, and approvals are still asked here.";
+      const answer = await vscode.window.showWarningMessage(
+        `Use the host at ${url}?`,
+        { modal: true, detail },
+        "Use Host",
+      );
+      if (answer) await globalState.update(confirmedName(url), true);
+      return answer !== undefined;
+    },
+    token: async (url) => (await secrets.get(tokenName(url))) ?? process.env.CODE_MODE_HOST_TOKEN,
+  };
+}
+
+export async function testConnection(client: AppClient): Promise<void> {
+  const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: testing the host" };
+  const { name, cellMs, reportsStore } = await vscode.window.withProgress(progress, () =>
+    client.request("host/test", {}),
+  );
+  const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
+  showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+}
+
+export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {
+  if (hostUrl.trim() === "") {
+    throw new CodeModeError(
+      "invalid_input",
+      "The bundled host needs no token. Set codeMode.host.url to use a remote one.",
+    );
+  }
+  const { url } = parseHostAddress(hostUrl);
+  const typed = await vscode.window.showInputBox({
+    title: `Token for ${url}`,
+    prompt: "It is kept in VS Code's secret storage. Leave it empty to remove it.",
+    password: true,
+    ignoreFocusOut: true,
+  });
+  if (typed === undefined) return;
+  await (typed.trim() === "" ? secrets.delete(tokenName(url)) : secrets.store(tokenName(url), typed.trim()));
+  await testConnection(client);
+}
