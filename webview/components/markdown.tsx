@@ -1,15 +1,13 @@
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import remend from "remend";
+import { MarkdownParser } from "../state/markdown-parser.ts";
 import { Code } from "./code.tsx";
-
-/** Longer text is shown plain: it is parsed anew for each piece that streams in. */
-const MOST_PARSED = 100_000;
 
 /** Markdown as elements. Raw HTML stays text, images load nothing, and only web and mail links are links. */
 export function Markdown({ text, streaming }: { text: string; streaming: boolean }): VNode {
-  const tokens = useMemo(() => parse(text, streaming), [text, streaming]);
+  const parser = useMemo(() => new MarkdownParser(), []);
+  const tokens = useMemo(() => parser.parse(text, streaming), [text, streaming]);
   return (
     <div class="markdown">
       {tokens?.map((token, index) => <Block key={index} token={token} streaming={streaming} />) ?? (
@@ -17,16 +15,6 @@ export function Markdown({ text, streaming }: { text: string; streaming: boolean
       )}
     </div>
   );
-}
-
-function parse(text: string, streaming: boolean): Token[] | undefined {
-  if (text.length > MOST_PARSED) return undefined;
-  try {
-    return Lexer.lex(streaming ? remend(text, { linkMode: "text-only", katex: false }) : text);
-  } catch {
-    // Thousands of nested quotes overflow the lexer's stack.
-    return undefined;
-  }
 }
 
 /** Drawn again only when its own text changes, and at the end, when every link reference is known. */
