@@ -26,8 +26,11 @@ function headingOf({ status, error }: CallItem): string {
 export function reportCalls(effects: readonly CallItem[], reads: number): string {
   const lines: string[] = [];
   for (const [heading, calls] of Map.groupBy(effects, headingOf)) {
-    const count = calls.length > LISTED ? `${calls.length} calls, the last ${LISTED} listed` : calls.length;
-    lines.push(`${heading} (${count}):`, ...calls.slice(-LISTED).map(label));
+    const listed = Array.from(Map.groupBy(calls, label), ([line, same]) =>
+      same.length > 1 ? `${line} (${same.length} times)` : line,
+    );
+    const count = listed.length > LISTED ? `${calls.length} calls, the last ones listed` : calls.length;
+    lines.push(`${heading} (${count}):`, ...listed.slice(-LISTED));
   }
   if (reads > 0) lines.push(`Calls that only read: ${reads}.`);
   return lines.length > 0 ? lines.join("\n") : "It had made no tool calls.";

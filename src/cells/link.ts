@@ -9,6 +9,8 @@ const LAST_RETRY_MS = 30_000;
 const HEALTHY_MS = 10_000;
 /** How long work waits for a link that may come back, before it is told that there is no host. */
 const GRACE_MS = 15_000;
+/** A host that has never answered is more likely absent than away, so work waits only for this many tries. */
+const FIRST_TRIES = 3;
 
 /** The owner's one connection to its host, made when first needed and made again when lost. */
 export class HostLink {
@@ -23,7 +25,7 @@ export class HostLink {
   #waiting: PromiseWithResolvers<HostConnection> | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
-  #graceEndsAt = 0;
+  #grace = { endsAt: 0, tries: 0 };
 
   constructor(provider: HostProvider, log: Log) {
     this.#provider = provider;
@@ -58,7 +60,6 @@ export class HostLink {
     this.#life = new AbortController();
     this.#provider = provider;
     this.#failures = 0;
-    this.#graceEndsAt = 0;
     this.#show("idle");
     if (this.#waiting) this.#tryNow();
     await ended;
@@ -90,7 +91,10 @@ export class HostLink {
 
   async #try(life: AbortSignal): Promise<void> {
     // A retry keeps showing why the host is unavailable.
-    if (this.#status.state === "idle") this.#show("connecting");
+    if (this.#status.state === "idle") {
+      this.#grace = { endsAt: Date.now() + GRACE_MS, tries: FIRST_TRIES };
+      this.#show("connecting");
+    }
     let connection: HostConnection;
     try {
       connection = await this.#provider.connect(life);
@@ -115,7 +119,7 @@ export class HostLink {
       if (life.aborted) return;
       this.#log.warn(cause.message);
       this.#connection = undefined;
-      this.#graceEndsAt = Date.now() + GRACE_MS;
+      this.#grace = { endsAt: Date.now() + GRACE_MS, tries: Infinity };
       if (Date.now() - since > HEALTHY_MS) this.#failures = 0;
       this.#show("connecting", cause.message);
       this.#tryLater();
@@ -127,7 +131,7 @@ export class HostLink {
     const mayPass = error instanceof CodeModeError && error.code === "host_lost";
     this.#attempt = undefined;
     if (detail !== this.#status.detail) this.#log.warn(detail);
-    if (mayPass && Date.now() < this.#graceEndsAt) {
+    if (mayPass && --this.#grace.tries > 0 && Date.now() < this.#grace.endsAt) {
       // Work may be waiting, so the retries stay close together until the grace is over.
       this.#failures = Math.min(this.#failures, 3);
       this.#show("connecting", detail);

@@ -26,20 +26,19 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
     await using host = await startRemoteHost(scheme);
     const fault = fc.oneof(fc.constant<Fault>("cut"), fc.constant<Fault>("stall"), fc.record({ delayMs: fc.nat(150) }));
     // Each fault strikes at one chunk of a run: in the handshake, the restore, the cell, a call, an answer or the commit.
-    const plans = fc.sample(fc.record({ fault, atChunk: fc.nat(24) }), { seed: 1, numRuns: RUNS });
+    const plans = await fc.sample(fc.record({ fault, atChunk: fc.nat(24) }), { seed: 1, numRuns: RUNS });
     const endings = new Set<string>();
 
     async function lane() {
-      const { link, owner } = await ownerBehindProxy(host.url, { sandbox: "danger-full-access" }, 600);
+      const { link, owner } = await ownerBehindProxy(host.url, { sandbox: "danger-full-access" }, 1000);
       const thread = await owner.newThread();
-      await thread.run('store("completed", 0)');
       let completed = 0;
       for (let plan = plans.pop(); plan; plan = plans.pop()) {
         const file = `run-${plans.length}`;
         let chunks = 0;
         link.plan = () => (chunks++ === plan.atChunk ? plan.fault : undefined);
         const cell = await thread.run(`for (let n = 1; n <= ${LINES}; n++) ${append(file, "n")};
-          text(load("completed")); store("completed", load("completed") + 1)`);
+          const before = load("completed") ?? 0; text(before); store("completed", before + 1)`);
 
         const lines = linesOf(path.join(owner.cwd, file));
         const calls = thread.items("commandExecution").filter(({ cellId }) => cellId === cell.cellId);
@@ -50,7 +49,7 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
         expect(lines.length).toBeLessThanOrEqual(finished + unknown);
         // A commit can arrive just before the link breaks, so the journal's own record says whether it counted.
         expect(cell.text).toBeOneOf(cell.status === "completed" ? [String(completed)] : ["", String(completed)]);
-        if (thread.state.storeKeys.get("completed").cellId === cell.cellId) completed++;
+        if (thread.state.storeKeys.get("completed")?.cellId === cell.cellId) completed++;
         endings.add(cell.status);
       }
     }
@@ -72,7 +71,7 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
 
     let request = await owner.model.next();
     const reports = [];
-    for (let done = 0; done < 100; done = linesOf(log).length) {
+    for (let done = linesOf(log).length; done < 100; done = linesOf(log).length) {
       request = await owner.step(
         request,
         `for (let n = ${done + 1}; n <= 100; n++) {

@@ -8,9 +8,9 @@ afterEach(() => vi.unstubAllEnvs());
 
 const access = (apiKey?: string, baseUrl?: string) => ({ apiKey: async () => apiKey, baseUrl: () => baseUrl });
 
-test("an id splits at its first slash, whatever the provider's case and the spaces", () => {
+test("an id splits at its first slash, whatever the provider's case and the spaces", async () => {
   const name = fc.stringMatching(/^\w[\w/:.-]{0,30}$/);
-  void fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...PROVIDERS), name, ({ id }, name) => {
       expect(parseModelId(` ${id.toUpperCase()} / ${name}\n`)).toEqual({ provider: id, name });
     }),
