@@ -10,6 +10,9 @@ export const RUNNER_FLAG = "--runner";
 /** The largest store value, with every character escaped, and room to spare. */
 export const RUNNER_MESSAGE_CHARS: number = 2.25 * HOST_LIMITS.storeValueBytes;
 
+/** Starts a line that is no array, but the `json` of the next message, which is spared escaping that way. */
+export const RAW_JSON_MARK = "=";
+
 /** How often a runner with cells checks on them and reports. */
 export const TICK_MS = 50;
 
@@ -37,6 +40,7 @@ export type FromCell =
   | { type: "yield" }
   | { type: "call"; call: number; tool: number; inputJson: string | undefined }
   | { type: "ask"; question: Question; key: string }
+  | { type: "writePart"; json: string }
   | { type: "write"; key: string; json: string | null }
   /** `commit` is false for a cell that was stopped at a limit. */
   | { type: "ended"; error: string | null; commit: boolean };

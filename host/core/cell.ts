@@ -49,6 +49,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
   readonly #placement: Placement;
   readonly #caller: Caller;
   #writes: StoreWrite[] = [];
+  #writeStart = "";
   #running = true;
 
   constructor({ cellId, source, catalog }: CellRequest<Tool>, ports: CellPorts<Tool>) {
@@ -62,9 +63,11 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     this.#caller = {
       lastSequence: 0,
       settle: (call, result) =>
-        "json" in result
-          ? this.#placement.send({ type: "resolve", call, json: result.json }, result.json.length)
-          : this.#placement.send({ type: "reject", call, message: result.error }, result.error.length),
+        this.#placement.send(
+          "json" in result
+            ? { type: "resolve", call, json: result.json }
+            : { type: "reject", call, message: result.error },
+        ),
     };
   }
 
@@ -114,12 +117,15 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
         return this.#ports.listener.notified(this.id, event.text);
       case "yield":
         return this.#watch.yield(true);
-      case "ask": {
-        const json = this.#reply(event.question, event.key);
-        return this.#placement.send({ type: "reply", json }, json?.length);
-      }
+      case "ask":
+        return this.#placement.send({ type: "reply", json: this.#reply(event.question, event.key) });
+      case "writePart":
+        this.#writeStart += event.json;
+        return;
       case "write":
-        return void this.#writes.push({ key: event.key, json: event.json });
+        this.#writes.push({ key: event.key, json: event.json === null ? null : this.#writeStart + event.json });
+        this.#writeStart = "";
+        return;
       case "ended":
         return this.#complete(event.error, event.commit);
     }
@@ -146,6 +152,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     if (this.#running) {
       this.#running = false;
       this.#writes = [];
+      this.#writeStart = "";
       this.#placement.stop();
       this.#snapshot.release();
       this.#ports.calls.cancel(this.#caller);

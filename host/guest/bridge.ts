@@ -17,6 +17,8 @@ export interface Tellings {
   outOfMemory(): void;
   setTimer(id: number, delayMs: number): void;
   clearTimer(id: number): void;
+  /** The start of the value of the next `write`. */
+  writePart(json: string): void;
   write(key: string, json: string | null): void;
   /** A call was unanswered, or not even sent, at the end. */
   abandoned(count: number, tool: number, stack: string): void;

@@ -42,6 +42,10 @@ Object.assign(globals, {
 });
 defineLazyGlobal("ALL_TOOLS", () => parse(ask("catalog", "") as string));
 defineLazyGlobal("console", makeConsole);
+defineLazyGlobal("performance", () => {
+  const timeOrigin = Date.now();
+  return { timeOrigin, now: () => Date.now() - timeOrigin };
+});
 defineWebGlobals();
 // The first three hold memory or a thread beyond isolated-vm's reach. The last could run code after its cell has ended.
 for (const name of ["WebAssembly", "SharedArrayBuffer", "Atomics", "FinalizationRegistry"]) delete globals[name];

@@ -1,10 +1,13 @@
 import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import { ask, tell } from "./bridge.ts";
-import { parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
+import { apply, parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
 import { isOver } from "./web/service.ts";
 
 const { storeKeyChars, storeKeys, storeValueBytes, sessionStoreBytes } = HOST_LIMITS;
 const CACHED_CHARS = 8_000_000;
+const PART_CHARS = 500_000;
+// oxlint-disable-next-line typescript/unbound-method -- It is only ever applied to a string.
+const { slice } = String.prototype;
 
 /** The cell's own writes, as JSON text. Null deletes. */
 const written = table<string | null>();
@@ -80,9 +83,14 @@ export function load(key: unknown): unknown {
   return json === null ? undefined : parse(json);
 }
 
+/** A large value goes in parts, so that no hop has to hold a second copy of it. */
 export function sendWrites(): void {
   for (const key in written) {
-    tell("write", key, written[key] as string | null);
+    let rest = written[key] as string | null;
+    for (; rest !== null && rest.length > PART_CHARS; rest = apply(slice, rest, [PART_CHARS])) {
+      tell("writePart", apply(slice, rest, [0, PART_CHARS]));
+    }
+    tell("write", key, rest);
     delete written[key];
   }
 }

@@ -28,7 +28,7 @@ export class RunnerPool {
   /** `hear` is never called before this returns. */
   place(start: CellStart, hear: (event: FromCell) => void): Placement {
     let placement = this.#choose().start(start, hear, () => (placement = this.#choose().start(start, hear)));
-    return { send: (message, chars) => placement.send(message, chars), stop: () => placement.stop() };
+    return { send: (message) => placement.send(message), stop: () => placement.stop() };
   }
 
   #choose(): RunnerProcess {

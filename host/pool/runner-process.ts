@@ -2,14 +2,14 @@ import { spawn } from "node:child_process";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
-import { RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
+import type { TextLink } from "../../src/protocol/host-link.ts";
+import { RAW_JSON_MARK, RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
 import { explainDeath } from "./death.ts";
 
 /** A cell's place on a runner. */
 export interface Placement {
-  /** `chars` is the length of the message's text. */
-  send(message: ToCell, chars?: number): void;
+  send(message: ToCell): void;
   /** Stops the cell if it still runs. Nothing more is heard from it. */
   stop(): void;
 }
@@ -23,6 +23,7 @@ interface Tenant {
 const WATCHDOG_MS = 500;
 /** Counted in beats and not by the clock, so that a machine waking from sleep kills nothing. */
 const SILENT_BEATS = 12;
+const RAW_JSON_CHARS = 16_384;
 const KEPT_STDERR_CHARS = 8192;
 
 /** The supervisor's handle on one runner. Whatever becomes of the process, each of its cells hears `ended`. */
@@ -30,6 +31,7 @@ export class RunnerProcess {
   /** It takes no more cells, and is killed once it has none. */
   spoiled = false;
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #link: TextLink;
   readonly #outbox: Batch<ToRunner>;
   readonly #changed: () => void;
   readonly #watchdog: NodeJS.Timeout;
@@ -58,6 +60,7 @@ export class RunnerProcess {
       (text) => this.#receive(text),
       () => this.kill(),
     );
+    this.#link = link;
     this.#outbox = new Batch(queueMicrotask, (messages) => link.send(JSON.stringify(messages)));
     this.#watchdog = setInterval(() => {
       this.#silentBeats = this.load > 0 ? this.#silentBeats + 1 : 0;
@@ -81,7 +84,7 @@ export class RunnerProcess {
     this.#unreleased.add(cell);
     this.#outbox.add({ type: "start", cell, ...start }, start.source.length);
     return {
-      send: (message, chars) => this.#outbox.add({ cell, ...message }, chars),
+      send: (message) => this.#send(cell, message),
       stop: () => {
         if (!this.#tenants.delete(cell)) return;
         // The client's answer goes first: it need not wait for the runner.
@@ -95,6 +98,16 @@ export class RunnerProcess {
     this.#killedFor ??= reason;
     this.spoiled = true;
     this.#child.kill("SIGKILL");
+  }
+
+  #send(cell: number, message: ToCell): void {
+    const text = (message.type === "reject" ? message.message : message.json) ?? "";
+    if (message.type === "reject" || text.length < RAW_JSON_CHARS || text.includes("\n")) {
+      return this.#outbox.add({ cell, ...message }, text.length);
+    }
+    this.#outbox.flush();
+    this.#link.send(RAW_JSON_MARK + text);
+    this.#outbox.add({ cell, ...message, json: "" });
   }
 
   #receive(text: string): void {

@@ -4,6 +4,15 @@ import { MIB } from "../../src/protocol/host-limits.ts";
 /** Any cell may grow the process this much, whatever its limit: V8's young generation and compilers need it. */
 const LEAST_ALLOWANCE = 128 * MIB;
 
+/** One `JSON.stringify` of a large value briefly takes several times its size, so a short peak up to here is let by. */
+const PEAK_FACTOR = 1.5;
+const PEAK_TICKS = 20;
+
+interface Account {
+  bytes: number;
+  ticksOver: number;
+}
+
 interface Watched {
   readonly memoryBytes: number;
 }
@@ -13,7 +22,7 @@ interface Watched {
  * and `Intl` objects. So the process's own growth is also charged, to the one cell that was computing at the time.
  */
 export class MemoryWatch {
-  readonly #charged = new WeakMap<Watched, number>();
+  readonly #accounts = new WeakMap<Watched, Account>();
   #held = MemoryWatch.#measure();
 
   /** What the process holds, less this thread's heap, through which results only pass. */
@@ -25,12 +34,18 @@ export class MemoryWatch {
   charge<Cell extends Watched>(cells: Iterable<Cell>, computing: Cell[]): Cell | undefined {
     const growth = MemoryWatch.#measure() - this.#held;
     this.#held += growth;
-    // Memory is given back in the background, so nobody can say whose it was. Everyone gets the benefit.
-    for (const cell of growth < 0 ? cells : computing.length === 1 ? computing : []) {
-      const charged = Math.max(0, (this.#charged.get(cell) ?? 0) + growth);
-      this.#charged.set(cell, charged);
-      if (charged > Math.max(cell.memoryBytes, LEAST_ALLOWANCE)) return cell;
+    let offender: Cell | undefined;
+    for (const cell of cells) {
+      const account = this.#accounts.get(cell) ?? { bytes: 0, ticksOver: 0 };
+      this.#accounts.set(cell, account);
+      const alone = computing.length === 1 && computing[0] === cell;
+      // Memory is given back in the background, so nobody can say whose it was. Everyone gets the benefit.
+      if (alone || growth < 0) account.bytes = Math.max(0, account.bytes + growth);
+
+      const allowance = Math.max(cell.memoryBytes, LEAST_ALLOWANCE);
+      account.ticksOver = account.bytes > allowance ? account.ticksOver + Number(alone) : 0;
+      if (account.ticksOver > PEAK_TICKS || account.bytes > allowance * PEAK_FACTOR) offender = cell;
     }
-    return undefined;
+    return offender;
   }
 }

@@ -1,6 +1,6 @@
 import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host-limits.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
-import { RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
+import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
 import { MemoryWatch } from "./memory-watch.ts";
 import { RunningCell } from "./running-cell.ts";
@@ -81,8 +81,15 @@ export function serveSupervisor(): void {
     void cell.start();
   }
 
+  let rawJson: string | undefined;
   link.listen((text) => {
+    if (text.startsWith(RAW_JSON_MARK)) {
+      rawJson = text.slice(RAW_JSON_MARK.length);
+      return;
+    }
     for (const message of JSON.parse(text) as ToRunner[]) {
+      if (rawJson !== undefined && "json" in message) message.json = rawJson;
+      rawJson = undefined;
       if (message.type === "start") start(message.cell, message);
       else if (message.type === "stop") cells.get(message.cell)?.stop();
       else cells.get(message.cell)?.receive(message);

@@ -47,6 +47,8 @@ export class RunningCell implements Occupant {
   #busyTime = 0n;
   #openCalls = 0;
   #checkedForStuck = false;
+  /** Its own work is done, and the copies made of its writes on their way out are not held against it. */
+  #committing = false;
 
   constructor(request: CellStart, ports: RunnerPorts) {
     this.memoryBytes = request.memoryBytes;
@@ -97,7 +99,7 @@ export class RunningCell implements Occupant {
       sandbox.order("check");
     }
     this.#busyTime = now;
-    return now - before > COMPUTING_NS;
+    return !this.#committing && now - before > COMPUTING_NS;
   }
 
   /** Stops the cell with no word to the supervisor, which asked for it or has been told. */
@@ -166,6 +168,10 @@ export class RunningCell implements Occupant {
     outOfMemory: () => this.#abort(outOfMemory(this.memoryBytes)),
     setTimer: (id, delayMs) => this.#timers.set(id, delayMs),
     clearTimer: (id) => this.#timers.clear(id),
+    writePart: (json) => {
+      this.#committing = true;
+      this.#ports.send({ type: "writePart", json }, json.length);
+    },
     write: (key, json) => this.#ports.send({ type: "write", key, json }, key.length + (json?.length ?? 0)),
     abandoned: (count, tool, stack) => this.#looseEnds.abandoned(count, tool, stack),
     handled: (message) => this.#looseEnds.handled(message),

@@ -38,6 +38,8 @@ export class Sandbox {
   readonly #ask: Reference;
   #context: Context | undefined;
   #obey: Reference | undefined;
+  /** The cell's first turn, while nothing has been ordered after it. */
+  #lastTurn: Promise<unknown> | undefined;
   #uses = 0;
 
   constructor(memoryBytes: number) {
@@ -82,10 +84,12 @@ export class Sandbox {
   /** Resolves when the cell first has to wait, and rejects if its code does not compile. */
   async run(body: string): Promise<void> {
     const code = `"use strict";${START_GLOBAL}(async()=>{\n${body}\n})`;
-    await this.#context?.eval(code, { filename: CELL_FILE, lineOffset: -1 });
+    this.#lastTurn = this.#context?.eval(code, { filename: CELL_FILE, lineOffset: -1 });
+    await this.#lastTurn;
   }
 
   order<Order extends keyof Orders>(...message: [Order, ...Parameters<Orders[Order]>]): void {
+    this.#lastTurn = undefined;
     try {
       this.#obey?.applyIgnored(undefined, message);
     } catch (error) {
@@ -96,7 +100,7 @@ export class Sandbox {
   /** Resolves once all that was ordered has run, or the isolate has been disposed of and its thread is free. */
   async settled(): Promise<void> {
     try {
-      await this.#obey?.apply(undefined, ["settle"]);
+      await (this.#lastTurn ?? this.#obey?.apply(undefined, ["settle"]));
     } catch {
       // The isolate is gone, which settles it too.
     }

@@ -7,8 +7,7 @@ import { unfence } from "./fence.ts";
 
 const OPTIONS: Options = {
   ecmaVersion: "latest",
-  strict: true,
-  allowAwaitOutsideFunction: true,
+  sourceType: "module",
   allowReturnOutsideFunction: true,
   allowImportExportEverywhere: true,
 };

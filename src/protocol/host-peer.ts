@@ -1,5 +1,5 @@
 import { createMessageConnection, ResponseError } from "vscode-jsonrpc";
-import type { Disposable, Message, MessageConnection } from "vscode-jsonrpc";
+import type { Disposable, Message, MessageConnection, NotificationMessage } from "vscode-jsonrpc";
 import type * as z from "zod";
 import { CodeModeError, ErrorCode, failureOf, messageOf, parseInput } from "./errors.ts";
 import type { TextLink } from "./host-link.ts";
@@ -24,6 +24,9 @@ export class HostPeer {
   readonly #link: TextLink;
   readonly #rpc: MessageConnection;
   readonly #ended: (reason: string) => void;
+  readonly #noticeHandlers = new Map<unknown, (params: unknown) => void>();
+  /** Messages that the library has been given and has not yet handled. */
+  #queued = 0;
   #open = true;
 
   /** `ended` is called once, with a phrase that says why, before open requests reject with `host_lost`. */
@@ -35,6 +38,15 @@ export class HostPeer {
     this.#rpc = createMessageConnection(
       { ...quiet, listen: (dispatch) => this.#listen(dispatch) },
       { ...quiet, write: async (message) => link.send(JSON.stringify(message)) },
+      undefined,
+      {
+        messageStrategy: {
+          handleMessage: (message, next) => {
+            this.#queued--;
+            return next(message);
+          },
+        },
+      },
     );
     this.#rpc.listen();
   }
@@ -53,7 +65,7 @@ export class HostPeer {
   }
 
   notify<Method extends Notification>(method: Method, params: Notice<Method>): void {
-    if (this.#open) this.#rpc.sendNotification(method, params).catch((error) => this.end(messageOf(error)));
+    if (this.#open) this.#link.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
   }
 
   onRequest<Method extends Request>(
@@ -71,13 +83,15 @@ export class HostPeer {
   }
 
   onNotification<Method extends Notification>(method: Method, handle: (params: Notice<Method>) => void): void {
-    this.#rpc.onNotification(method, (params: unknown) => {
+    const handler = (params: unknown): void => {
       try {
         handle(parseInput(HOST_NOTIFICATIONS[method], params, method) as Notice<Method>);
       } catch (error) {
         this.#drop(error);
       }
-    });
+    };
+    this.#noticeHandlers.set(method, handler);
+    this.#rpc.onNotification(method, handler);
   }
 
   end(reason: string): void {
@@ -91,9 +105,13 @@ export class HostPeer {
   #listen(dispatch: (message: Message) => void): Disposable {
     const received = (text: string): void => {
       try {
-        const message = JSON.parse(text) as Message | null;
+        const message = JSON.parse(text) as Partial<NotificationMessage> | null;
         if (message?.jsonrpc !== "2.0") throw new Error("A message is not JSON-RPC 2.0.");
-        dispatch(message);
+        // Tool calls and their answers skip the library's queue, unless that would put them ahead of something in it.
+        const handler = this.#queued === 0 ? this.#noticeHandlers.get(message.method) : undefined;
+        if (handler) return handler(message.params);
+        this.#queued++;
+        dispatch(message as Message);
       } catch (error) {
         this.#drop(error);
       }

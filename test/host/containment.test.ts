@@ -171,6 +171,16 @@ describe("real use fits", { timeout: 90_000 }, () => {
     await Promise.all([session.wire.shutdown(), restored.wire.shutdown()]);
   });
 
+  test("100 MB of records fit under one key", async () => {
+    const session = await host.open();
+    await session.texts(
+      'store("rows", Array.from({ length: 1e6 }, (_, id) => ({ id, text: `row ${id}`.padEnd(78) })))',
+    );
+    expect(session.commits[0].writes[0].json?.length).toBeGreaterThan(1e8);
+    expect(await session.texts('text(load("rows").at(-1).id)')).toEqual(["999999"]);
+    await session.wire.shutdown();
+  });
+
   test("garbage does not count against a cell", async () => {
     const session = await host.open();
     const source = "let n = 0; for (; n < 200; n++) { new Array(1e6).fill(n); new Uint8Array(1e7).fill(n) } text(n)";

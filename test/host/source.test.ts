@@ -43,6 +43,7 @@ describe("almost JavaScript gives 42 first time", () => {
     "(async () => { await tools.read_file(); text(42) })();",
     "async function main() { await tools.read_file(); text(42) }\nmain().catch(console.error)",
     "#!/usr/bin/env node\ntext(42)",
+    "using held = { [Symbol.dispose]: () => text(42) };",
     "return 42",
     "console.log(42)",
   ])("%j", async (source) => {
