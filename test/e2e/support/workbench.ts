@@ -1,6 +1,8 @@
 import { writeFileSync } from "node:fs";
 import type { FrameLocator, Locator, Page } from "playwright-core";
-import type { Editor } from "./editor.ts";
+import { type Editor, PATIENCE } from "./editor.ts";
+
+const ONE_TRY = 10_000;
 
 /** Waits until the element is on show and holds the text. */
 export async function shows(element: Locator, text: string | RegExp) {
@@ -75,8 +77,8 @@ export class Workbench {
     await this.view.getByRole("button", { name: "Threads" }).waitFor();
   }
 
-  async pick(label: string | RegExp) {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
+  async pick(label: string | RegExp, timeout = PATIENCE) {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click({ timeout });
   }
 
   /** Answers the input box with this title. */
@@ -88,9 +90,17 @@ export class Workbench {
 
   async quickOpen(text: string) {
     await this.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(text);
-    await this.pick(text.replace(/^>/, ""));
+    // A view that is still taking the focus closes the palette, so it may have to be opened again.
+    const deadline = Date.now() + PATIENCE;
+    for (;;) {
+      try {
+        await this.page.keyboard.press("F1");
+        await this.page.locator(".quick-input-box input").fill(text, { timeout: ONE_TRY });
+        return await this.pick(text.replace(/^>/, ""), ONE_TRY);
+      } catch (error) {
+        if (Date.now() > deadline) throw error;
+      }
+    }
   }
 
   async palette(command: string) {
