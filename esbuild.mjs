@@ -37,6 +37,12 @@ function copyRipgrep() {
   cpSync(rgPath, `dist/bin/rg${EXE}`, { dereference: true });
 }
 
+/** The terminal library finds its addon beside its own files, so it is copied whole. */
+function copyPty() {
+  const from = `node_modules/@lydell/node-pty-${process.platform}-${process.arch}`;
+  cpSync(from, "dist/bin/node-pty", { recursive: true, dereference: true });
+}
+
 const targets = {
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
@@ -44,12 +50,14 @@ const targets = {
     await build({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
     buildExecutable("code-mode", "dist/build/cli.cjs", []);
     copyRipgrep();
+    copyPty();
   },
   async extension() {
     const plugins = [await onDemand((bundle) => ({ path: `./${bundle}`, external: true }))];
     const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
     await build({ ...owner, ...files, external: ["vscode"], plugins });
     copyRipgrep();
+    copyPty();
   },
   webview: () =>
     build({

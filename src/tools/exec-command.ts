@@ -1,17 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { stat } from "node:fs/promises";
-import { setImmediate as nextTick } from "node:timers/promises";
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
 import { cannot } from "./file-errors.ts";
-import { Limiter } from "./limiter.ts";
 import { commands } from "./limits.ts";
 import { confirmUnmoved, resolvePath } from "./paths.ts";
-import type { Command } from "./shell/command.ts";
+import type { Launch } from "./shell/launcher.ts";
 import { CapturedOutput, LiveOutput } from "./shell/output.ts";
-import { runPosix } from "./shell/run-posix.ts";
-import { runWindows } from "./shell/run-windows.ts";
+import { plainLauncher } from "./shell/plain-launcher.ts";
 import { commandEnvironment, findShell, IS_WINDOWS, shellArguments } from "./shell/shells.ts";
 import type { CommandReporter, Tool } from "./tool.ts";
 
@@ -42,23 +39,18 @@ const Output = z.object({
 });
 type Output = z.infer<typeof Output>;
 
-/** Starting a process blocks the event loop for milliseconds, so one starts in each of its turns. */
-const starts = new Limiter(1);
-
 async function requireFolder(path: string): Promise<void> {
   if ((await stat(path).catch(cannot("run in", path))).isDirectory()) return;
   throw new CodeModeError("invalid_input", `workdir must be a folder, and ${path} is not.`);
 }
 
 async function execute(
-  command: Command,
+  command: Launch,
   maxTokens: number | undefined,
   reporter: CommandReporter,
   signal: AbortSignal,
 ): Promise<Output> {
   await requireFolder(command.cwd);
-  await starts.run(nextTick, signal);
-  signal.throwIfAborted();
   confirmUnmoved(command.cwd);
 
   const [captured, live] = [new CapturedOutput(), new LiveOutput(reporter)];
@@ -67,7 +59,15 @@ async function execute(
     live.add(text);
   };
   const started = performance.now();
-  const exitCode = await (IS_WINDOWS ? runWindows : runPosix)(command, onOutput, signal).finally(() => live.flush());
+  const listener = { output: onOutput, reached: () => Promise.resolve({ allowed: true as const }) };
+  const running = await plainLauncher("").launch(command, listener, signal);
+  const stop = (): void => void running.stop();
+  if (signal.aborted) stop();
+  signal.addEventListener("abort", stop);
+  void running.gone.then(() => signal.removeEventListener("abort", stop));
+  const exitCode = await running.exited.finally(() => live.flush());
+  if (signal.aborted) await running.stop();
+  signal.throwIfAborted();
   reporter.exited(exitCode);
   return {
     chunk_id: randomBytes(3).toString("hex"),
@@ -98,7 +98,13 @@ export const execCommand: Tool<z.infer<typeof Input>, Output> = {
       subject: cmd,
       run: (reporter, signal) =>
         commands.run(() => {
-          const command = { shell, args: shellArguments(shell, cmd, login), cwd, env: commandEnvironment(cwd) };
+          const command = {
+            shell,
+            args: shellArguments(shell, cmd, login),
+            cwd,
+            env: commandEnvironment(cwd),
+            tty: false,
+          };
           return execute(command, max_output_tokens, reporter, signal).catch(cannot("start a shell in", cwd));
         }, signal),
     };

@@ -12,35 +12,40 @@ table() {
   else ps -A -o pid= -o ppid= -o pgid=; fi
 }`;
 
-/** Ends the groups and sessions of the leaders in $1, and their descendants, after a moment to clean up. */
+/**
+ * Ends the groups and sessions of the leaders in $1, and their descendants, after a moment to clean up. The leaders
+ * get no warning: one may be a sandbox, whose end would cut that moment short.
+ */
 const END = `${TABLE}
 members() {
   table | awk -v leaders="$1" '
-    BEGIN { split(leaders, list, " "); for (i in list) ours[list[i]] = 1 }
+    BEGIN { split(leaders, list, " "); for (i in list) ours[list[i]] = leader[list[i]] = 1 }
     { parent[$1] = $2; group[$1] = $3; session[$1] = $4 }
     END {
       do {
         found = 0
         for (id in parent) if (!(id in seen) && (id in ours || parent[id] in ours || group[id] in ours || session[id] in ours)) {
           ours[id] = seen[id] = found = 1
-          print id
+          if (!(id in leader)) print id
         }
       } while (found)
     }'
 }
 first=$(members "$1" | tr '\\n' ' ')
-if [ -n "$first" ]; then kill -s TERM $first; sleep 0.3; kill -s KILL $(members "$1 $first"); fi
+if [ -n "$first" ]; then kill -s TERM $first; sleep 0.3; kill -s KILL $first $(members "$1 $first"); fi
 for leader in $1; do kill -s KILL -- "-$leader"; done`;
 
 /** Follows the list of leaders until its pipe closes, which the system does however the owner ends. */
 const WATCHDOG = `while read -r line; do set -- "$line"; done; [ -n "$1" ] || exit 0; ${END}`;
 
 const SWEEP_MS = 2000;
+const EARLY_SWEEP_MS = 150;
 const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, maxBuffer: 1 << 26 };
 
 const watched = new Set<ProcessTree>();
 let watchdog: ChildProcessByStdio<Writable, null, null> | undefined;
 let nextSweep: NodeJS.Timeout | undefined;
+let earlySweep: NodeJS.Timeout | undefined;
 const doomed: number[] = [];
 let nextEnd = Promise.resolve();
 
@@ -79,6 +84,7 @@ async function sweep(): Promise<void> {
   const table = await runScript(`${TABLE}; table`);
   const inUse = new Set(table?.split(/\s+/).map(Number));
   for (const tree of trees) if (table && !inUse.has(tree.leader)) tree.forget();
+  clearTimeout(nextSweep);
   nextSweep = undefined;
   tellWatchdog();
 }
@@ -102,30 +108,37 @@ function endSoon(leader: number): Promise<void> {
   return nextEnd;
 }
 
-/** A command and all that it starts. It is ended on abort or with the owner, even if the command itself has returned. */
+/** A command and all that it starts. It is ended with the owner, even if the command itself has returned. */
 export class ProcessTree {
   readonly leader: number;
-  readonly #signal: AbortSignal;
-  readonly #onAbort = (): void => void this.end();
+  readonly #gone = Promise.withResolvers<void>();
+  readonly gone = this.#gone.promise;
   #ended: Promise<void> | undefined;
 
-  constructor(leader: number, signal: AbortSignal) {
+  constructor(leader: number) {
     this.leader = leader;
-    this.#signal = signal;
   }
 
   watch(): void {
     watched.add(this);
-    this.#signal.addEventListener("abort", this.#onAbort);
     tellWatchdog();
   }
 
-  forget(): void {
-    watched.delete(this);
-    this.#signal.removeEventListener("abort", this.#onAbort);
+  /** Most trees end with their leader, so it is worth looking soon. */
+  leaderEnded(): void {
+    earlySweep ??= setTimeout(() => {
+      earlySweep = undefined;
+      void sweep();
+    }, EARLY_SWEEP_MS).unref();
   }
 
-  end(): Promise<void> {
-    return (this.#ended ??= endSoon(this.leader));
+  forget(): void {
+    if (watched.delete(this)) tellWatchdog();
+    this.#gone.resolve();
+  }
+
+  async end(): Promise<void> {
+    if (watched.has(this)) await (this.#ended ??= endSoon(this.leader));
+    this.forget();
   }
 }

@@ -1,0 +1,14 @@
+import * as z from "zod";
+
+/** One narrow opening in the sandbox. Paths are absolute, with symbolic links resolved. */
+export const Access = z.discriminatedUnion("type", [
+  /** A host beyond this machine, on any port. Its name is in lower case, with no final dot. */
+  z.object({ type: z.literal("network"), host: z.string(), protocol: z.enum(["http", "https", "socks5_tcp"]) }),
+  /** A server on this machine's loopback that no command of the thread started. */
+  z.object({ type: z.literal("port"), port: z.int() }),
+  /** Writing in a folder outside the workspace, such as a package cache. */
+  z.object({ type: z.literal("folder"), path: z.string() }),
+  /** Writing in a repository's git folder, but for its hooks and its configuration. */
+  z.object({ type: z.literal("git"), path: z.string() }),
+]);
+export type Access = z.infer<typeof Access>;

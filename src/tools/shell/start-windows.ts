@@ -1,0 +1,53 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Launch, RunningProcess } from "./launcher.ts";
+import { WINDOWS_SYSTEM } from "./shells.ts";
+import { loadPty, TERMINAL_SIZE } from "./terminal.ts";
+
+/** How long output may trail the exit, when a background child keeps the pipes open. */
+const DRAIN_MS = 250;
+
+type OnOutput = (text: string) => void;
+
+/** Windows finds a tree only through its living root, so what outlasts the shell is not followed. */
+function running(shell: { pid?: number; kill(): void }, exited: Promise<number>, write: OnOutput): RunningProcess {
+  let ended = false;
+  const gone = exited.then(() => void (ended = true));
+  const stop = (): Promise<void> => {
+    const taskkill = join(WINDOWS_SYSTEM, "taskkill.exe");
+    const args = ["/pid", String(shell.pid), "/t", "/f"];
+    if (!ended) execFile(taskkill, args, { windowsHide: true }, () => ended || shell.kill());
+    return gone;
+  };
+  return { exited, gone, write, stop };
+}
+
+/** The console closes with the owner, and ends what is attached to it. */
+function onTerminal({ shell, args, cwd, env }: Launch, onOutput: OnOutput, binDir: string): RunningProcess {
+  const terminal = loadPty(binDir).spawn(shell, args, { cwd, env, ...TERMINAL_SIZE });
+  terminal.onData(onOutput);
+  const exited = new Promise<number>((resolve) => terminal.onExit(({ exitCode }) => resolve(exitCode)));
+  return running(terminal, exited, (text) => terminal.write(text));
+}
+
+/** Node puts the shell in a job object, which ends it with the owner. */
+async function onPipes({ shell, args, cwd, env }: Launch, onOutput: OnOutput): Promise<RunningProcess> {
+  const child = spawn(shell, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
+  await once(child, "spawn");
+  const pipes = [child.stdout, child.stderr] as Socket[];
+  for (const pipe of pipes) pipe.setEncoding("utf8").on("data", onOutput);
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve)).then(async () => {
+    await Promise.race([closed, sleep(DRAIN_MS)]);
+    for (const pipe of pipes) pipe.off("data", onOutput).resume().unref();
+    return child.exitCode ?? 1;
+  });
+  return running(child, exited, () => {});
+}
+
+export async function startWindows(command: Launch, onOutput: OnOutput, binDir: string): Promise<RunningProcess> {
+  return command.tty ? onTerminal(command, onOutput, binDir) : onPipes(command, onOutput);
+}
