@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { CodeModeError } from "../../../src/protocol/errors.ts";
 import { ToolKind } from "../../../src/protocol/proto/codex_pb.ts";
 import type { ExecuteRequest, ToolDefinition, ToolName } from "../../../src/protocol/proto/codex_pb.ts";
@@ -24,24 +23,53 @@ function checkTool(tool: ToolDefinition): GrpcTool {
   return { name, description, signature, toolName, kind };
 }
 
+const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
+  a && b ? Buffer.compare(a, b) === 0 : a === b;
+
+function sameTool(a: ToolDefinition, b: ToolDefinition | undefined): boolean {
+  return (
+    a.name === b?.name &&
+    a.description === b.description &&
+    a.signature === b.signature &&
+    a.kind === b.kind &&
+    a.toolName?.name === b.toolName?.name &&
+    a.toolName?.namespace === b.toolName?.namespace &&
+    sameBytes(a.inputSchemaJson, b.inputSchemaJson) &&
+    sameBytes(a.outputSchemaJson, b.outputSchemaJson)
+  );
+}
+
+interface Checked {
+  definitions: ToolDefinition[];
+  catalog: Catalog<GrpcTool>;
+}
+
+const matches = (definitions: ToolDefinition[], checked: Checked): boolean =>
+  definitions.length === checked.definitions.length &&
+  definitions.every((tool, at) => sameTool(tool, checked.definitions[at]));
+
 const conflict = (message: string): CodeModeError => new CodeModeError("conflict", message);
 
 /** The tools that a session's cells are offered: sent with each cell, or once under a revision. */
 export class Catalogs {
-  #kept: { revision: bigint; definitions: ToolDefinition[]; catalog: Catalog<GrpcTool> } | undefined;
+  #kept: (Checked & { revision: bigint }) | undefined;
+  /** Tools seldom change between cells, and comparing them costs far less than checking their schemas. */
+  #last: Checked | undefined;
 
   for({ enabledTools: definitions, catalogRevision: revision }: ExecuteRequest): Catalog<GrpcTool> {
     const kept = this.#kept;
     if (kept && kept.revision === revision) {
-      if (definitions.length === 0 || isDeepStrictEqual(definitions, kept.definitions)) return kept.catalog;
+      if (definitions.length === 0 || matches(definitions, kept)) return kept.catalog;
       throw conflict(`Catalog revision ${revision} already has other tools. Use a higher revision.`);
     }
     if (revision === 0n) throw conflict("Catalog revisions count from 1.");
     if (revision !== undefined && definitions.length === 0) {
       throw conflict(`The session has no catalog of revision ${revision}. Send its tools.`);
     }
-    const catalog = new Catalog(definitions.map(checkTool));
-    if (revision !== undefined && revision > (kept?.revision ?? 0n)) this.#kept = { revision, definitions, catalog };
-    return catalog;
+    if (!this.#last || !matches(definitions, this.#last)) {
+      this.#last = { definitions, catalog: new Catalog(definitions.map(checkTool)) };
+    }
+    if (revision !== undefined && revision > (kept?.revision ?? 0n)) this.#kept = { ...this.#last, revision };
+    return this.#last.catalog;
   }
 }

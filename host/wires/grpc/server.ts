@@ -25,7 +25,7 @@ export function route<Input extends DescMessage, Output extends DescMessage>(
   return { method, serve: (request, reply) => serve(decode(method.input, request), reply as Reply<Output>) };
 }
 
-export function decode<Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): MessageShape<Schema> {
+function decode<Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): MessageShape<Schema> {
   try {
     return fromBinary(schema, bytes, { readUnknownFields: false });
   } catch {

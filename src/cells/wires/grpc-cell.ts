@@ -56,20 +56,22 @@ export class GrpcCell {
       offer.settled(hostId !== undefined);
       this.#hostId.resolve(hostId);
     };
-    return this.#watch({ case: "executionId", value: this.#id }, () =>
-      dialect.execute({ ...request, ...offer.fields }, settled).finally(settled),
-    );
+    return this.#watch({ case: "executionId", value: this.#id }, async () => {
+      const watched = await dialect.execute({ ...request, ...offer.fields }, settled).finally(settled);
+      if (watched) return watched;
+      throw new CodeModeError("invalid_input", "An Execute ended with no outcome.");
+    });
   }
 
   wait(): Promise<CellOutcome> {
     const { sessionId, dialect } = this.#wire;
     const waitId = `${this.#id}/${++this.#waits}`;
-    return this.#watch(
-      { case: "waitId", value: waitId },
-      async () =>
-        (await this.#terminated) ??
-        dialect.wait({ sessionId, cellId: await this.#hostId.promise, waitId, yieldTimeMs: YIELD_TIME_MS }),
-    );
+    return this.#watch({ case: "waitId", value: waitId }, async () => {
+      const request = { sessionId, cellId: await this.#hostId.promise, waitId, yieldTimeMs: YIELD_TIME_MS };
+      const watched = (await this.#terminated) ?? (await dialect.wait(request));
+      if (watched) return watched;
+      throw new CodeModeError("not_found", `The host no longer has cell ${this.#id}. Run it again if that is safe.`);
+    });
   }
 
   flush(): void {
@@ -92,14 +94,17 @@ export class GrpcCell {
     }));
   }
 
-  async #watch(name: Watcher["name"], send: () => Promise<Watched | undefined>): Promise<CellOutcome> {
+  async #watch(name: Watcher["name"], send: () => Promise<Watched>): Promise<CellOutcome> {
     const watcher = (this.#watcher = { name, flushed: false });
     try {
       const sent = send();
       if (this.#flushNext) this.flush();
-      // A Terminate that overtook this watcher has taken the cell, and has its outcome.
-      const watched = (await sent) ?? (await this.#terminated);
-      if (!watched) throw new CodeModeError("not_found", "The host gave no outcome for a running cell.");
+      const watched = await sent.catch(async (error: unknown) => {
+        // A Terminate that overtook this watcher has taken the cell, and has its outcome.
+        const last = await this.#terminated;
+        if (last) return last;
+        throw error;
+      });
       const outcome = toOutcome(watched, watcher.flushed);
       await this.#wire.leaseBrings((notifications) =>
         outcome.state === "yielded" ? notifications >= (watched.notifications ?? 0) : this.closed,

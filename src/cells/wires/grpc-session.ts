@@ -132,7 +132,8 @@ export class GrpcSession implements HostSession {
     } catch (error) {
       this.#cells.delete(cellId);
       if (this.#state === "over" && !this.#link.lost) return { state: "terminated", output: [] };
-      throw this.#link.explain(error);
+      const cellAlone = !this.#link.lost && error instanceof CodeModeError && error.code === "not_found";
+      throw cellAlone ? error : this.#link.explain(error);
     }
   }
 

@@ -32,13 +32,25 @@ export function tokenRefused({ token }: Destination): CodeModeError {
   return unusable(`${token ? "It refused the token" : "It needs a token"}. Give the one that it was started with.`);
 }
 
-function trusted(ca: string | undefined): string[] {
+type Trust = Pick<tls.ConnectionOptions, "ca" | "secureContext">;
+
+/** Reading the system's certificates blocks for tens of milliseconds, too long to do on every retry. */
+let latest: { customCa: string | undefined; trust: Trust } | undefined;
+
+function trusting(ca: string | undefined): Trust {
+  if (latest && latest.customCa === ca) return latest.trust;
   try {
     if (ca) new X509Certificate(ca);
   } catch {
     throw unusable("The custom CA is not a PEM certificate. Give one that starts with -----BEGIN CERTIFICATE-----.");
   }
-  return [...tls.getCACertificates("default"), ...tls.getCACertificates("system"), ...(ca ? [ca] : [])];
+  const all = [
+    ...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]),
+    ...(ca ? [ca] : []),
+  ];
+  // The list goes beside the context because VS Code's patched `tls.connect` leaves alone only a call that has one.
+  latest = { customCa: ca, trust: { ca: all, secureContext: tls.createSecureContext({ ca: all }) } };
+  return latest.trust;
 }
 
 /** Starts TLS on a connected socket if the URL asks for it. `protocol` is what will be spoken inside. */
@@ -49,7 +61,7 @@ export async function secure(socket: Socket, to: Destination, protocol: string, 
     socket,
     host,
     servername: isIP(host) ? undefined : host,
-    ca: trusted(to.ca),
+    ...trusting(to.ca),
     ALPNProtocols: [protocol],
     // Whatever NODE_TLS_REJECT_UNAUTHORIZED says.
     rejectUnauthorized: true,

@@ -210,6 +210,15 @@ export function ownHostContract(start: StartHost) {
     await session.wire.shutdown();
   });
 
+  test("half a surrogate pair, wherever a cell puts it, harms nothing", async () => {
+    const session = await open({ echo: (input) => input });
+    const ended = await session.run(
+      'const half = "a\\ud800"; text(half); notify(half); text(half === await tools.echo(half)); throw half',
+    );
+    const said = [...ended.texts, ...session.notifications, ended.error!].map((text) => text.toWellFormed());
+    expect(said).toEqual(["a\ufffd", "true", "a\ufffd", expect.stringContaining("a\ufffd")]);
+  });
+
   test("notifications come before the yield that follows them", async () => {
     const session = await open();
     await session.start(`for (let n = 0; n < 10; n++) notify("x".repeat(1e6)); yield_control(); ${IDLE}`).first;
