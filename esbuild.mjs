@@ -18,12 +18,20 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
  * Each is bundled alone, as dist/<name>.cjs. Bundled together with the owner, they would make esbuild defer the
  * libraries that both use, and it then fails to initialise zod in time.
  */
-const ON_DEMAND = ["src/models/sdks.ts", "src/cells/wires/ws-library.ts", "src/cells/wires/grpc-channel.ts"];
+const ON_DEMAND = [
+  "src/models/sdks.ts",
+  "src/cells/wires/ws-library.ts",
+  "src/cells/wires/grpc-channel.ts",
+  "src/gate/script/tree-sitter.ts",
+  "src/gate/rules/starlark/python.ts",
+];
 
 let onDemandBuilt;
 async function onDemand(resolveBundle) {
   const files = { entryNames: "[name]", outdir: "dist", outExtension: { ".js": ".cjs" } };
-  await (onDemandBuilt ??= build({ ...owner, ...files, entryPoints: ON_DEMAND }));
+  // Its ES module reads import.meta.url, which a CommonJS bundle lacks.
+  const alias = { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" };
+  await (onDemandBuilt ??= build({ ...owner, ...files, alias, entryPoints: ON_DEMAND }));
   const resolve = ({ resolveDir, path: specifier }) => {
     const file = path.resolve(resolveDir, specifier);
     const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
@@ -43,6 +51,11 @@ function copyPty() {
   cpSync(from, "dist/bin/node-pty", { recursive: true, dereference: true });
 }
 
+function copyShellParser() {
+  for (const name of ["web-tree-sitter", "tree-sitter-bash"])
+    cpSync(`node_modules/${name}/${name}.wasm`, `dist/bin/${name}.wasm`);
+}
+
 const targets = {
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
@@ -50,6 +63,7 @@ const targets = {
     await build({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
     buildExecutable("code-mode", "dist/build/cli.cjs", []);
     copyRipgrep();
+    copyShellParser();
     copyPty();
   },
   async extension() {
@@ -57,6 +71,7 @@ const targets = {
     const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
     await build({ ...owner, ...files, external: ["vscode"], plugins });
     copyRipgrep();
+    copyShellParser();
     copyPty();
   },
   webview: () =>

@@ -8,6 +8,7 @@ import { VERSION } from "./protocol/version.ts";
 import { AppServer } from "./server/app-server.ts";
 import { doJob } from "./terminal/job.ts";
 import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
+import { doPolicyJob, type PolicyJob } from "./terminal/policy.ts";
 
 const EXIT = { ok: 0, failed: 1, usage: 2 };
 
@@ -49,6 +50,16 @@ async function serve(job: Job): Promise<number> {
   }
 }
 
+async function policy(job: PolicyJob): Promise<number> {
+  const places = { home: codeModeHome(), binDir: path.dirname(process.execPath), workspace: process.cwd() };
+  try {
+    return (await doPolicyJob(job, places)) ? EXIT.ok : EXIT.failed;
+  } catch (error) {
+    process.stderr.write(`code-mode: ${messageOf(error)}\n`);
+    return EXIT.failed;
+  }
+}
+
 async function main(args: string[]): Promise<number> {
   let request;
   try {
@@ -58,6 +69,7 @@ async function main(args: string[]): Promise<number> {
     return EXIT.usage;
   }
   if (request.command === "run" || request.command === "exec") return serve(request);
+  if (request.command === "policy check" || request.command === "policy import") return policy(request);
   process.stdout.write(request.command === "help" ? USAGE : `code-mode ${VERSION}\n`);
   return EXIT.ok;
 }

@@ -7,6 +7,7 @@ import { showError, showRemark, withoutIcons } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
 import { setHostToken, testConnection } from "./remote-host.ts";
+import { importCodexRules, openRules } from "./rules.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
@@ -32,6 +33,8 @@ const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = 
   setApiKey: ({ secrets }) => manageApiKeys(secrets),
   runSelection,
   reviewApproval: ({ approvals }) => approvals.review(),
+  openRules,
+  importCodexRules,
   showLog: ({ log }) => log.show(),
 };
 

@@ -8,6 +8,7 @@ import { NativePrompts } from "./approvals/prompts.ts";
 import { registerCommands } from "./commands.ts";
 import { resolveModel } from "./models/resolve.ts";
 import { remotePorts } from "./remote-host.ts";
+import { showRuleProblems } from "./rules.ts";
 import { watchRunningTurns } from "./running-turns.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
@@ -49,6 +50,7 @@ export class Editor {
     context.subscriptions.push(
       prompts,
       sidebar.register(),
+      showRuleProblems(context.asAbsolutePath("dist/bin"), log),
       settings.onDidChange(() => server.settingsChanged()),
       ...registerCommands({ client, runningTurns, sidebar, approvals, secrets: context.secrets, settings, log }),
     );

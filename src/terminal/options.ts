@@ -3,10 +3,14 @@ import * as z from "zod";
 import { parseHostAddress } from "../cells/remote-url.ts";
 import { CodeModeError, messageOf, parseInput } from "../protocol/errors.ts";
 import { ApprovalPolicy, SandboxMode, Settings } from "../protocol/settings.ts";
+import { parsePolicyLine, type PolicyJob } from "./policy.ts";
 
 export const USAGE = `Usage:
   code-mode run [options] FILE...   Run each file (- is stdin) as a cell of one session, with no model.
   code-mode exec [options] PROMPT   Run one turn (- reads the prompt from stdin) and print the final message.
+  code-mode policy check [--rules FILE]... [--pretty] -- ARGV...
+                                    Print what the rules decide for a command, as JSON.
+  code-mode policy import           Copy Codex's rules files to yours.
 
 Options:
   --approvals POLICY     on-request (default), untrusted or never
@@ -23,7 +27,7 @@ Options of exec:
   --base-url URL         The provider's endpoint
   --json                 Print the events, one JSON object a line
 
-Both work in the current folder. With no terminal to ask on, they deny what needs approval.
+run and exec work in the current folder. With no terminal to ask on, they deny what needs approval.
 Exit codes: 0 success, 1 a cell or the turn failed, 2 bad usage, 130 interrupted.
 `;
 
@@ -63,7 +67,8 @@ export interface Job {
 const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 /** Throws `invalid_input` for a command line that makes no sense. */
-export function parseCommandLine(args: string[]): Job | { command: "help" | "version" } {
+export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "help" | "version" } {
+  if (args[0] === "policy") return parsePolicyLine(args.slice(1));
   let parsed;
   try {
     parsed = parseArgs({ args, options: { ...SHARED_FLAGS, ...EXEC_FLAGS }, allowPositionals: true });

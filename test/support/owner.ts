@@ -1,6 +1,15 @@
 // A real owner with the built host, real tools and a mock model behind the real OpenAI SDK.
 import { EventEmitter, once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { rgPath } from "@vscode/ripgrep";
@@ -38,6 +47,8 @@ function scratchBin(root: string) {
     writeFileSync(launcher, `#!/bin/sh\necho $$ > '${pidFile}'\nexec '${BIN}/code-mode-host' "$@"\n`, { mode: 0o755 });
   install();
   symlinkSync(rgPath, path.join(binDir, "rg"));
+  for (const name of readdirSync(BIN).filter((each) => each !== "code-mode-host" && each !== "rg"))
+    symlinkSync(path.join(BIN, name), path.join(binDir, name));
   const pid = () => Number(readFileSync(pidFile, "utf8"));
   return { binDir, pid, install, remove: () => rmSync(launcher), kill: () => process.kill(pid(), "SIGKILL") };
 }

@@ -1,0 +1,325 @@
+import { builtin, extend, fill, method } from "./builtins.ts";
+import { elementAt, operate, position, slice } from "./operators.ts";
+import { fail, type Node, pacer, parse, splitAt, StarlarkError, stringValue } from "./syntax.ts";
+import {
+  asInt,
+  asKey,
+  asList,
+  asString,
+  bind,
+  Budget,
+  type Callable,
+  isTrue,
+  itemsOf,
+  type Keywords,
+  tuple,
+  typeOf,
+  type Value,
+} from "./values.ts";
+
+const MAX_CALL_DEPTH = 50;
+
+interface Scope {
+  names: Map<string, Value>;
+  outer?: Scope;
+}
+
+/** How a statement left its block early. */
+type Jump = "break" | "continue" | { returned: Value } | undefined;
+
+/** A function that the program can call. `offset` is where the call is written. */
+export type HostFunction = (args: Value[], keywords: Keywords, call: { offset: number; budget: Budget }) => void;
+
+const unsupported = (node: Node | undefined): never => fail("A rules file cannot use this syntax.", node?.from);
+const inside = ({ children }: Node): Node[] => children.slice(1, -1);
+
+/** Gives an error the place of the innermost node that it passes. */
+function located(error: unknown, node: Node): unknown {
+  // The engine's stack runs out on a list that holds itself.
+  if (error instanceof RangeError) return new StarlarkError("This value is nested too deeply.", node.from);
+  if (error instanceof StarlarkError) error.offset ??= node.from;
+  return error;
+}
+
+class Evaluator {
+  readonly globals: Scope = { names: new Map() };
+  readonly #budget = new Budget();
+  #callDepth = 0;
+  #callOffset = 0;
+
+  constructor(functions: Record<string, HostFunction>) {
+    for (const [name, run] of Object.entries(functions)) {
+      this.globals.names.set(name, (args, keywords) => {
+        run(args, keywords, { offset: this.#callOffset, budget: this.#budget });
+        return null;
+      });
+    }
+  }
+
+  run(node: Node, scope: Scope): Jump {
+    try {
+      this.#budget.spend(1);
+      return this.#statement(node, scope);
+    } catch (error) {
+      throw located(error, node);
+    }
+  }
+
+  #statement(node: Node, scope: Scope): Jump {
+    const { children } = node;
+    switch (node.name) {
+      case "Body":
+      case "StatementGroup":
+        for (const child of children) {
+          const jump = child.name === ":" || child.name === ";" ? undefined : this.run(child, scope);
+          if (jump) return jump;
+        }
+        return undefined;
+      case "ExpressionStatement":
+        return void this.#values(children, scope);
+      case "AssignStatement": {
+        const [target = [], value = [], chained] = splitAt(children, "AssignOp");
+        return chained ? unsupported(node) : void this.#assign(target, this.#values(value, scope), scope);
+      }
+      case "UpdateStatement": {
+        const operator = children[1]?.text.slice(0, -1) ?? "";
+        const [old, operand] = [this.#value(children[0], scope), this.#values(children.slice(2), scope)];
+        if (operator === "+" && typeOf(old) === "list") return void extend(old, operand, this.#budget);
+        return void this.#assign(children.slice(0, 1), operate(operator, old, operand, this.#budget), scope);
+      }
+      case "IfStatement":
+        for (let at = 0; at < children.length; at += 3) {
+          const isElse = children[at]?.name === "else";
+          const body = children[at + (isElse ? 1 : 2)];
+          if (body && (isElse || isTrue(this.#value(children[at + 1], scope)))) return this.run(body, scope);
+        }
+        return undefined;
+      case "ForStatement":
+        return this.#loop(node, scope);
+      case "FunctionDefinition": {
+        const [, name, parameters] = children;
+        const body = children.at(-1);
+        if (!name || !parameters || !body || children[0]?.name !== "def") return unsupported(node);
+        return void scope.names.set(name.text, this.#function(name.text, inside(parameters), body, scope));
+      }
+      case "ReturnStatement":
+        return { returned: children.length > 1 ? this.#values(children.slice(1), scope) : null };
+      case "BreakStatement":
+        return "break";
+      case "ContinueStatement":
+        return "continue";
+      case "PassStatement":
+        return undefined;
+      default:
+        return unsupported(node);
+    }
+  }
+
+  #loop(node: Node, scope: Scope): Jump {
+    const [body, ...others] = node.children.filter(({ name }) => name === "Body");
+    const [target = [], items = []] = splitAt(inside(node), "in");
+    if (!body || others.length > 0) return unsupported(node);
+    for (const item of itemsOf(this.#values(items, scope), this.#budget)) {
+      this.#assign(target, item, scope);
+      const jump = this.run(body, scope);
+      if (jump === "break") break;
+      if (typeof jump === "object") return jump;
+    }
+    return undefined;
+  }
+
+  #assign(targets: Node[], value: Value, scope: Scope, unpacks = targets.length > 1): void {
+    const [target] = targets;
+    if (unpacks) {
+      const [names, items] = [splitAt(targets, ","), itemsOf(value, this.#budget)];
+      if (names.length !== items.length) fail(`${items.length} values cannot go into ${names.length} names.`);
+      names.forEach((name, at) => this.#assign(name, items[at] ?? null, scope));
+    } else if (target?.name === "VariableName") {
+      scope.names.set(target.text, value);
+    } else if (target?.name === "TupleExpression" || target?.name === "ArrayExpression") {
+      this.#assign(inside(target), value, scope, true);
+    } else if (target?.children[1]?.name === "Subscript") {
+      const [whole, index] = [this.#value(target.children[0], scope), this.#values(inside(target.children[1]), scope)];
+      if (whole instanceof Map) whole.set(asKey(index), value);
+      else asList(whole)[position(asList(whole), index)] = value;
+    } else {
+      unsupported(target);
+    }
+  }
+
+  #function(name: string, parameterNodes: Node[], body: Node, outer: Scope): Callable {
+    const defaults = new Map<string, Value | undefined>();
+    const rest: Record<string, string | undefined> = {};
+    for (const [first, ...more] of splitAt(parameterNodes, ",")) {
+      if (first?.name !== "VariableName") rest[first?.text ?? ""] = more[0]?.text;
+      else defaults.set(first.text, more.at(-2)?.name === "AssignOp" ? this.#value(more.at(-1), outer) : undefined);
+    }
+    const parameters = [...defaults.keys()];
+    return (args, keywords) => {
+      this.#budget.spend(parameters.length * (1 + keywords.size));
+      const names = new Map<string, Value>();
+      if (rest["*"]) names.set(rest["*"], tuple(args.splice(parameters.length)));
+      if (rest["**"]) {
+        const others = [...keywords].filter(([keyword]) => !defaults.has(keyword) && keywords.delete(keyword));
+        names.set(rest["**"], new Map(others));
+      }
+      const given = bind(name, parameters, args, keywords);
+      parameters.forEach((parameter, at) => {
+        const value = given[at] === undefined ? defaults.get(parameter) : given[at];
+        names.set(parameter, value === undefined ? fail(`${name} needs the argument ${parameter}.`) : value);
+      });
+      if (body.name !== "Body") return this.#value(body, { names, outer });
+      const jump = this.run(body, { names, outer });
+      if (typeof jump === "string") fail(`${name} has a ${jump} outside a loop.`);
+      return jump ? jump.returned : null;
+    };
+  }
+
+  /** One expression, or a tuple of several without brackets. */
+  #values(nodes: Node[], scope: Scope): Value {
+    return nodes.length === 1 ? this.#value(nodes[0], scope) : tuple(this.#list(nodes, scope));
+  }
+
+  #list(nodes: Node[], scope: Scope): Value[] {
+    return nodes.filter(({ name }) => name !== ",").map((node) => this.#value(node, scope));
+  }
+
+  #value(node: Node | undefined, scope: Scope): Value {
+    if (!node) return unsupported(node);
+    try {
+      this.#budget.spend(1);
+      return this.#expression(node, scope);
+    } catch (error) {
+      throw located(error, node);
+    }
+  }
+
+  #lookUp(name: string, scope: Scope | undefined): Value {
+    for (; scope; scope = scope.outer) if (scope.names.has(name)) return scope.names.get(name) ?? null;
+    this.#budget.spend(10);
+    return builtin(name, this.#budget) ?? fail(`${name} is not defined.`);
+  }
+
+  #expression(node: Node, scope: Scope): Value {
+    const { children, text } = node;
+    const child = (at: number): Value => this.#value(children.at(at), scope);
+    switch (node.name) {
+      case "String":
+        return stringValue(this.#budget.pass(text));
+      case "FormatString":
+        return fill(stringValue(text), (name) => this.#lookUp(name, scope), this.#budget);
+      case "Number":
+        return Number.isSafeInteger(Number(text)) && !text.includes(".") ? Number(text) : unsupported(node);
+      case "Boolean":
+        return text === "True";
+      case "None":
+        return null;
+      case "VariableName":
+        return this.#lookUp(text, scope);
+      case "ParenthesizedExpression":
+        return this.#values(inside(node), scope);
+      case "ArrayExpression":
+        return this.#list(inside(node), scope);
+      case "TupleExpression":
+        return tuple(this.#list(inside(node), scope));
+      case "DictionaryExpression":
+        return new Map(splitAt(inside(node), ",").map((entry) => this.#entry(entry, scope)));
+      case "ArrayComprehensionExpression":
+        return this.#comprehension(inside(node).slice(1), scope, (inner) => this.#value(children[1], inner));
+      case "DictionaryComprehensionExpression":
+        return new Map(this.#comprehension(inside(node).slice(3), scope, (inner) => this.#entry(inside(node), inner)));
+      case "ConditionalExpression":
+        return child(isTrue(child(2)) ? 0 : 4);
+      case "UnaryExpression":
+        if (children[0]?.text === "not") return !isTrue(child(1));
+        return operate(children[0]?.text ?? "", 0, asInt(child(1)), this.#budget);
+      case "BinaryExpression": {
+        const operator = inside(node)
+          .map((token) => token.text)
+          .join(" ");
+        const left = child(0);
+        if (operator === "and" || operator === "or") return isTrue(left) === (operator === "or") ? left : child(-1);
+        return operate(operator, left, child(-1), this.#budget);
+      }
+      case "MemberExpression":
+        return this.#member(child(0), children.at(-1) ?? node, scope);
+      case "CallExpression":
+        return this.#call(child(0), node, scope);
+      case "LambdaExpression": {
+        const parameters = children.find(({ name }) => name === "ParamList")?.children ?? [];
+        return this.#function("lambda", parameters, children.at(-1) ?? node, scope);
+      }
+      default:
+        return unsupported(node);
+    }
+  }
+
+  #entry([key, colon, value]: Node[], scope: Scope): [Value, Value] {
+    if (colon?.name !== ":") unsupported(key);
+    return [asKey(this.#value(key, scope)), this.#value(value, scope)];
+  }
+
+  #comprehension<Item>(clauses: Node[], outer: Scope, make: (scope: Scope) => Item): Item[] {
+    const scope: Scope = { names: new Map(), outer };
+    const made: Item[] = [];
+    const follow = (at: number): void => {
+      if (at >= clauses.length) return void made.push(make(scope));
+      if (clauses[at]?.name === "if") return isTrue(this.#value(clauses[at + 1], scope)) ? follow(at + 2) : undefined;
+      const keyword = clauses.findIndex(({ name }, index) => index > at && name === "in");
+      for (const item of itemsOf(this.#value(clauses[keyword + 1], scope), this.#budget)) {
+        this.#assign(clauses.slice(at + 1, keyword), item, scope);
+        follow(keyword + 2);
+      }
+    };
+    follow(0);
+    return made;
+  }
+
+  #member(whole: Value, member: Node, scope: Scope): Value {
+    if (member.name === "PropertyName") return method(whole, member.text, this.#budget);
+    const [index] = inside(member);
+    if (index?.name !== "Slice") return elementAt(whole, this.#values(inside(member), scope), this.#budget);
+    const bounds: Value[] = [null];
+    for (const part of index.children) {
+      if (part.name === ":") bounds.push(null);
+      else bounds[bounds.length - 1] = this.#value(part, scope);
+    }
+    return slice(whole, bounds, this.#budget);
+  }
+
+  #call(callee: Value, node: Node, scope: Scope): Value {
+    if (typeof callee !== "function") return fail(`A value of type ${typeOf(callee)} cannot be called.`);
+    let args: Value[] = [];
+    const keywords: Keywords = new Map();
+    const name = (keyword: string, value: Value): unknown =>
+      keywords.has(keyword) ? fail(`${keyword} is given twice.`) : keywords.set(keyword, value);
+    for (const parts of splitAt(inside(node.children[1] ?? node), ",")) {
+      const [first, second] = parts;
+      if (parts.length > 3) unsupported(first);
+      const value = this.#value(parts.at(-1), scope);
+      if (second?.text === "=") name(first?.text ?? "", value);
+      else if (first?.text === "*") args = this.#budget.pass(args.concat(itemsOf(value, this.#budget)));
+      else if (first?.text === "**" && value instanceof Map)
+        this.#budget.pass(value).forEach((item, key) => name(asString(key), item));
+      else if (second) unsupported(first);
+      else if (keywords.size > 0) fail("An argument without a name cannot follow one with a name.", first?.from);
+      else args.push(value);
+    }
+    if (++this.#callDepth > MAX_CALL_DEPTH) fail(`Calls are nested more than ${MAX_CALL_DEPTH} deep.`);
+    this.#callOffset = node.from;
+    const result = callee(args, keywords);
+    this.#callDepth--;
+    return result;
+  }
+}
+
+/** Runs a program, whose only effects are its calls of `functions`. Throws a `StarlarkError` for a mistake in it. */
+export async function evaluate(source: string, functions: Record<string, HostFunction>): Promise<void> {
+  const statements = await parse(source);
+  const evaluator = new Evaluator(functions);
+  const pace = pacer();
+  for (const statement of statements) {
+    if (evaluator.run(statement, evaluator.globals)) fail("This jump is outside a function or a loop.", statement.from);
+    await pace();
+  }
+}

@@ -1,0 +1,233 @@
+// Finds the commands in a bash syntax tree. The grammar parts from bash in places: it leaves some substitutions as
+// text, and splits some words and lines elsewhere. So the tree is checked against the text, and a mismatch is a doubt.
+
+import type { Command, Reading, Source, Word } from "./reading.ts";
+import type { Syntax } from "./syntax.ts";
+import { groupWords, readWord, substitutionsIn } from "./words.ts";
+
+const PLAIN = new Set(
+  `program list pipeline command command_name word number string string_content raw_string concatenation
+   && || ; | " $ == =~`.split(/\s+/),
+);
+const REDIRECTS = new Set(["file_redirect", "heredoc_redirect", "herestring_redirect"]);
+const WORD_PARTS = new Set(
+  `command_name word number string raw_string ansi_c_string translated_string concatenation simple_expansion expansion
+   command_substitution process_substitution arithmetic_expansion brace_expression regex $ == =~`.split(/\s+/),
+);
+const ENDS_IN_COMMAND = new Set(["list", "pipeline", "negated_command", "redirected_statement"]);
+/** Nodes whose children do not cover all of their text. */
+const TEXTUAL = new Set(["string", "expansion", "heredoc_redirect"]);
+/** Where `sh` is dash, these mean something else, and what follows them may be a command. */
+const BASH_ONLY = new Set(["[[", "((", "&>", "&>>", "ansi_c_string"]);
+const SEPARATORS = new Set(["&&", "||", "|", "&", ";"]);
+
+class BashReader {
+  readonly reading: Reading = { commands: [], nested: [], plain: true };
+  readonly #source: Source;
+  /** The grammar hangs a redirect, and the arguments after it, on the statement around a command. */
+  readonly #redirects = new Map<Syntax, Syntax[]>();
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  misread(): void {
+    this.reading.garbled = true;
+    this.#doubt("the script does not parse");
+  }
+
+  /** `within` lists the types of the nodes around this one, as far as the nearest substitution. */
+  visit(node: Syntax, within: readonly string[]): void {
+    const { type, children } = node;
+    if (!PLAIN.has(type)) this.reading.plain = false;
+    if (this.#source.dialect === "sh" && BASH_ONLY.has(type)) this.#doubt("sh may read bash's syntax in another way");
+    if (within.includes("[") && SEPARATORS.has(type)) this.misread();
+
+    switch (type) {
+      case "comment":
+        if (!/^[ \t\n;&|(]?$/.test(this.#source.text.charAt(node.from - 1))) this.misread();
+        return;
+      case "heredoc_body":
+      case "heredoc_start":
+      case "heredoc_end":
+        return;
+      case "raw_string":
+      case "ansi_c_string":
+        return this.#quoted(node, within);
+      case "command_substitution":
+        if (/^\s*\$?`/.test(this.#text(node))) return this.#expand(this.#text(node));
+        within = [];
+        break;
+      case "function_definition":
+        this.#doubt("the script defines a function");
+        break;
+      case "expansion":
+        if (this.#text(node).endsWith("@P}")) this.#doubt("the script runs the text in a variable");
+        break;
+      case "variable_assignment":
+        if (runsAsCode(this.#text(node))) this.#doubt("the script sets a variable that the shell runs");
+        break;
+      case "redirected_statement":
+        this.#handDown(node);
+        break;
+      case "heredoc_redirect":
+        this.#hereDocument(node);
+        break;
+      case "command":
+        this.#command(node);
+        break;
+      case "test_command":
+        if (children[0]?.type !== "[") break;
+        if (/[^\\]\n/.test(this.#text(node))) this.misread();
+        within = [...within, "["];
+    }
+    if (children.length === 0) return this.#leaf(node, within);
+    if (!TEXTUAL.has(type)) this.#checkGaps(node);
+    const inside = within.includes(type) ? within : [...within, type];
+    for (const child of children) this.visit(child, inside);
+  }
+
+  #text({ from, to }: Syntax): string {
+    return this.#source.text.slice(from, to);
+  }
+
+  #doubt(reason: string): void {
+    this.reading.doubt ??= reason;
+  }
+
+  #expand(text: string): void {
+    for (const script of substitutionsIn(text)) {
+      this.reading.plain = false;
+      this.reading.nested.push({ dialect: this.#source.dialect, text: script });
+    }
+  }
+
+  #leaf(node: Syntax, within: readonly string[]): void {
+    if (node.type === "$(" || node.type === "$((") return;
+    const text = this.#text(node);
+    if (node.type !== "string_content" && node.type !== text) {
+      if (/[<>]\(/.test(text) || (text.includes("\n") && !within.includes("expansion"))) this.misread();
+    }
+    this.#expand(text);
+  }
+
+  #quoted(node: Syntax, within: readonly string[]): void {
+    const text = this.#text(node);
+    // In these places a single quote does not always quote.
+    const unquoting = ["expansion", "subscript", "arithmetic_expansion"];
+    if (unquoting.some((type) => within.includes(type))) this.#expand(text);
+    if (node.type === "ansi_c_string" && text.slice(2, -1).replace(/\\./gs, "").includes("'")) this.misread();
+  }
+
+  /** What the grammar skipped between nodes must be what bash skips. */
+  #checkGaps({ type, from, to, children }: Syntax): void {
+    const { text } = this.#source;
+    const blank =
+      type === "command" || REDIRECTS.has(type) || type === "redirected_statement" ? /^[ \t]+$/ : /^[ \t\n]+$/;
+    let at = type === "program" ? 0 : from;
+    const end = type === "program" ? text.length : to;
+    for (const next of [...children, { from: end, to: end }]) {
+      const gap = text.slice(at, next.from);
+      const kept = gap.replaceAll("\\\n", "");
+      if (gap && !blank.test(kept) && (kept || !/[ ;&|]/.test(text.charAt(at - 1)))) this.misread();
+      at = next.to;
+    }
+  }
+
+  #handDown(statement: Syntax): void {
+    const redirects = statement.children.filter(({ type }) => REDIRECTS.has(type));
+    let last: Syntax | undefined = statement;
+    while (last && ENDS_IN_COMMAND.has(last.type)) last = last.children.findLast(({ type }) => !REDIRECTS.has(type));
+    if (last?.type === "command") this.#redirects.set(last, [...redirects, ...(this.#redirects.get(last) ?? [])]);
+    else this.#record(redirects.flatMap(argumentsIn), redirects);
+  }
+
+  #command(node: Syntax): void {
+    const redirects = [
+      ...node.children.filter(({ type }) => REDIRECTS.has(type)),
+      ...(this.#redirects.get(node) ?? []),
+    ];
+    const own = groupWords(node.children.filter(({ type }) => WORD_PARTS.has(type)));
+    const name = own[0]?.map((piece) => this.#text(piece)).join("") ?? "";
+    if (/["'\\]/.test(name)) this.reading.plain = false;
+    if (name !== "time" && node.children.some(({ type }) => type === "subshell")) this.misread();
+    this.#record([...own, ...redirects.flatMap(argumentsIn)], redirects);
+  }
+
+  #record(groups: Syntax[][], redirects: readonly Syntax[]): void {
+    const { text } = this.#source;
+    const words: Word[] = [];
+    for (const group of groups.sort((a, b) => (a[0]?.from ?? 0) - (b[0]?.from ?? 0))) {
+      const [from, to = 0] = [group[0]?.from, group.at(-1)?.to];
+      const isDescriptor = /[<>]/.test(text.charAt(to)) && /^(\d+|\{\w+\})$/.test(text.slice(from, to));
+      if (isDescriptor) continue;
+      const word = readWord(group, text);
+      if (!word) this.misread();
+      if (!word?.known) this.reading.plain = false;
+      words.push(word ?? { text: text.slice(from, to), known: false, splits: true });
+    }
+    const command: Command = { words };
+    for (const { type, children } of redirects) {
+      const body = children.find((child) => child.type === "heredoc_body");
+      if (body) command.input = this.#text(body);
+      if (type === "herestring_redirect") command.input = readWord(children.slice(-1), text)?.text;
+    }
+    if (words.length > 0) this.reading.commands.push(command);
+  }
+
+  /** Finds the body as bash does, from the line after the operator to the line that is the delimiter alone. */
+  #hereDocument({ children }: Syntax): void {
+    const { text } = this.#source;
+    const [start, end] = ["heredoc_start", "heredoc_end"].map((type) => children.find((child) => child.type === type));
+    const head = children.findLast(({ type }) => type !== "heredoc_body" && type !== "heredoc_end");
+    if (!start || !end || !head) return this.misread();
+    const written = this.#text(start);
+    const delimiter = written.replace(/["'\\]/g, "");
+    const isQuoted = delimiter !== written;
+    const headEnd = text.indexOf("\n", head.to);
+    const lineEnd = text.indexOf("\n", end.to);
+    const raw = text.slice(headEnd + 1, end.to);
+    const body = isQuoted ? raw : raw.replace(/\\./gs, (pair) => (pair === "\\\n" ? "" : pair));
+    const stripsTabs = children.some(({ type }) => type === "<<-");
+    const lines = body.split("\n").map((line) => (stripsTabs ? line.replace(/^\t+/, "") : line));
+    const agrees =
+      /^(\\?[\w.!-]+|'[\w. !-]+'|"[\w. !-]+")$/.test(written) &&
+      !/[^\\]\n/.test(text.slice(start.to, head.to)) &&
+      text.slice(head.to, headEnd).trim() === "" &&
+      end.to === (lineEnd < 0 ? text.length : lineEnd) &&
+      lines.indexOf(delimiter) === lines.length - 1;
+    if (!agrees) this.misread();
+    if (!isQuoted) this.#expand(body);
+  }
+}
+
+/** The words after a redirect's target, which are arguments of the command. */
+function argumentsIn({ type, children }: Syntax): Syntax[][] {
+  const groups = groupWords(children.filter((child) => WORD_PARTS.has(child.type)));
+  if (type === "heredoc_redirect")
+    return [...groups, ...children.filter((child) => REDIRECTS.has(child.type)).flatMap(argumentsIn)];
+  return children.some((child) => child.type.endsWith("&-")) ? groups : groups.slice(1);
+}
+
+/** Whether an assignment is to a variable whose value a shell runs, or that says which file a name runs. */
+export function runsAsCode(assignment: string): boolean {
+  return /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|ZDOTDIR|BASH_(ALIASES|CMDS|FUNC_[^=]*))(\+?=|\[)/.test(assignment);
+}
+
+export function readBash(source: Source, root: Syntax, hasError: boolean): Reading {
+  const reader = new BashReader(source);
+  if (hasError || source.text.includes("$\\\n") || source.text.includes("\0")) reader.misread();
+  reader.visit(root, []);
+  const { reading } = reader;
+  // Arithmetic, `declare` and `printf -v` evaluate a subscript or an array that reaches them as quoted text.
+  if (/(\w\[|=['"]\()["'\\]{0,3}(\$\(|`)/.test(source.text) && holdsQuotedCode(root, source.text))
+    reading.doubt ??= "the shell may run quoted text in the script";
+  return reading;
+}
+
+function holdsQuotedCode(node: Syntax, text: string): boolean {
+  if (node.type === "heredoc_body") return false;
+  if (node.children.length > 0) return node.children.some((child) => holdsQuotedCode(child, text));
+  const source = text.slice(node.from, node.to);
+  return node.type !== source && /\$\\?\(|`/.test(source);
+}
