@@ -24,6 +24,9 @@ export const STATUS = {
   unauthenticated: 16,
 } as const;
 
+/** How often a long stream with nothing to say sends a heartbeat, because proxies cut one that is quiet for a minute. */
+export const STREAM_BEAT_S = 15;
+
 /** The errors that refuse one request and leave its session as it was. */
 export const REFUSALS: readonly (readonly [ErrorCode, number])[] = [
   ["invalid_input", STATUS.invalidArgument],

@@ -1,5 +1,5 @@
 import { CodeModeError, parseInput } from "../../../src/protocol/errors.ts";
-import { fromStoreChunk, toStoreChunk } from "../../../src/protocol/host-grpc.ts";
+import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protocol/host-grpc.ts";
 import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host-wire.ts";
 import { LiveHost } from "../../../src/protocol/proto/live_pb.ts";
 import { LIVE_AFTER_MS } from "../live.ts";
@@ -44,6 +44,7 @@ export function liveRoutes(sessions: Sessions): Route[] {
       if (request.case === "execute") {
         reply.send({ event: { case: "started", value: { executionId: request.value.executionId, cellId } } });
       }
+      reply.beatEvery(STREAM_BEAT_S * 1000, {});
       follow(observation, reply, (outcome) =>
         reply.end({
           event: { case: "outcome", value: toOutcomeMessage(cellId, outcome, reply.elapsedNs) },

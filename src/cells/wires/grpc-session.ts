@@ -1,4 +1,5 @@
 import { CodeModeError } from "../../protocol/errors.ts";
+import { STREAM_BEAT_S } from "../../protocol/host-grpc.ts";
 import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
 import type { StoreChunk } from "../../protocol/host-store.ts";
 import { CallId, SessionId } from "../../protocol/ids.ts";
@@ -153,8 +154,9 @@ export class GrpcSession implements HostSession {
       const { channel } = this.#link;
       const sessionId = (this.#id = SessionId.parse(event.value.sessionId));
       this.#catalog.hostKeepsRevisions = event.value.supportsCatalogRevision;
+      const request = { sessionId, heartbeatIntervalS: STREAM_BEAT_S };
       const called = (call: ToolCall): void => this.#called(call);
-      this.#follow(channel.stream(channel.codex.subscribeToToolCalls, { sessionId }, called, this.#ready.resolve));
+      this.#follow(channel.stream(channel.codex.subscribeToToolCalls, request, called, this.#ready.resolve));
     } else if (event.case === "notification") {
       const { executionId, text } = event.value;
       this.#notifications++;

@@ -228,6 +228,8 @@ export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
   messageDesc(file_live, 7);
 
 /**
+ * One with no event is a heartbeat.
+ *
  * @generated from message code_mode.live.v1.WatchEvent
  */
 export type WatchEvent = Message<"code_mode.live.v1.WatchEvent"> & {
