@@ -48,7 +48,7 @@ export function serveSupervisor(): void {
         computing.map(([, cell]) => cell),
       )
       ?.outOfMemory();
-    sandboxes.topUp();
+    sandboxes.topUp(cells.size);
 
     const held = process.memoryUsage.rss();
     const { runnerMemoryBytes } = HOST_LIMITS;

@@ -11,7 +11,7 @@ export class Sandboxes {
   readonly #idle: Promise<Sandbox>[] = [];
 
   constructor() {
-    this.topUp();
+    this.topUp(0);
   }
 
   take(memoryBytes: number): Promise<Sandbox> {
@@ -27,7 +27,7 @@ export class Sandboxes {
   }
 
   /** Making an isolate holds up this thread, so it is done between cells. */
-  topUp(): void {
-    while (this.#idle.length < FEWEST) this.#idle.push(new Sandbox(USUAL_MEMORY).prepare());
+  topUp(inUse: number): void {
+    while (this.#idle.length < Math.max(FEWEST - inUse, 1)) this.#idle.push(new Sandbox(USUAL_MEMORY).prepare());
   }
 }
