@@ -1,4 +1,4 @@
-// Builds everything into dist/, or only the targets named: node esbuild.mjs [host] [cli] [extension] [webview]
+// Builds everything into dist/, or only the targets named: node esbuild.mjs [sandbox] [host] [cli] [extension] [webview]
 
 import { cpSync, mkdirSync } from "node:fs";
 import path from "node:path";
@@ -56,12 +56,18 @@ function copyShellParser() {
     cpSync(`node_modules/${name}/${name}.wasm`, `dist/bin/${name}.wasm`);
 }
 
+/** The script of the process that starts a thread's commands on Linux. */
+const buildSandboxHelper = () =>
+  build({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: "dist/bin/sandbox-helper.cjs" });
+
 const targets = {
+  sandbox: buildSandboxHelper,
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
     const plugins = [await onDemand((bundle) => ({ path: path.resolve("dist", bundle) }))];
     await build({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
     buildExecutable("code-mode", "dist/build/cli.cjs", []);
+    await buildSandboxHelper();
     copyRipgrep();
     copyShellParser();
     copyPty();
@@ -70,6 +76,7 @@ const targets = {
     const plugins = [await onDemand((bundle) => ({ path: `./${bundle}`, external: true }))];
     const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
     await build({ ...owner, ...files, external: ["vscode"], plugins });
+    await buildSandboxHelper();
     copyRipgrep();
     copyShellParser();
     copyPty();

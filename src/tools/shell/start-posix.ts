@@ -13,12 +13,23 @@ import { Terminal, terminalDescriptors } from "./terminal.ts";
 /** A program that confines the command line that follows its own. */
 export interface Confinement {
   program: string;
-  args: string[];
-  /** What it reads from `FIRST_INPUT` and the descriptors after that. */
-  inputs: Uint8Array[];
+  /** Given the path of the command's terminal, if it has one. */
+  args(terminal?: string): string[];
+  /** What it finds at `FIRST_INPUT` and the descriptors after that: bytes to read, or an open file of ours. */
+  inputs: (Uint8Array | number)[];
+  /** The command waits for this, while its confinement is set up. */
+  ready?: Promise<void>;
   /** It makes a process namespace with our wrapper as its first process, and sets the folder and environment there. */
   ownNamespace: boolean;
 }
+
+export interface PosixProcess extends RunningProcess {
+  /** The process from which the whole tree descends. */
+  leader: number;
+}
+
+/** No more is read until a promise that it returns has resolved. */
+type OnOutput = (text: string) => void | Promise<void>;
 
 const CONTROL = 3;
 export const FIRST_INPUT = CONTROL + 1;
@@ -39,30 +50,45 @@ const LINGER = "while kill -s 0 -- -1; do command -p sleep 0.2; done";
 
 let nothing: number | undefined;
 
-/** Gives a function that passes text on up to the end mark, and returns the exit code that follows the mark. */
-function untilMark(mark: string, onOutput: (text: string) => void): (text: string) => number | undefined {
+const ignore = (): void => {};
+
+/** Passes text on up to the end mark, and gives the exit code that follows it, or nothing if the mark never comes. */
+async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput): Promise<number | undefined> {
   let held = "";
-  return (chunk) => {
-    const text = held + chunk;
-    const at = text.indexOf(mark);
-    const ended = at >= 0 && text.length >= at + mark.length + CODE_DIGITS;
-    // The mark may be split between two chunks.
-    const start = ended ? at : text.indexOf(mark.charAt(0), text.length - mark.length - CODE_DIGITS);
-    held = start < 0 ? "" : text.slice(start);
-    if (start !== 0) onOutput(start < 0 ? text : text.slice(0, start));
-    return ended ? Number(held.slice(mark.length, mark.length + CODE_DIGITS)) : undefined;
-  };
+  try {
+    for await (const chunk of output.iterator({ destroyOnReturn: false })) {
+      const text = held + (chunk as string);
+      const at = text.indexOf(mark);
+      const ended = at >= 0 && text.length >= at + mark.length + CODE_DIGITS;
+      // The mark may be split between two chunks.
+      const start = ended ? at : text.indexOf(mark.charAt(0), text.length - mark.length - CODE_DIGITS);
+      held = start < 0 ? "" : text.slice(start);
+      if (start !== 0) await onOutput(start < 0 ? text : text.slice(0, start));
+      if (ended) return Number(held.slice(mark.length, mark.length + CODE_DIGITS));
+    }
+  } catch {
+    // The output was cut off, so the wrapper's own exit code has to do.
+  }
+  return undefined;
 }
 
 function spawnWrapper(command: Launch, terminal: Terminal | undefined, confinement?: Confinement): ChildProcess {
   const { program = "/bin/sh", inputs = [], ownNamespace = false } = confinement ?? {};
   const script = [GREET, SURVIVE, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? LINGER : ""].join("\n");
   const name = terminal ? (ownNamespace ? "/dev/stdin" : terminal.path) : "code-mode";
-  const args = [...(confinement ? [...confinement.args, "/bin/sh"] : []), "-c", script, name, command.shell];
+  const args = [
+    ...(confinement ? [...confinement.args(terminal?.path), "/bin/sh"] : []),
+    "-c",
+    script,
+    name,
+    command.shell,
+  ];
 
   const stdio: ("pipe" | "ignore" | number)[] = terminal ? [terminal.device, terminal.device] : ["ignore", "pipe"];
-  stdio.push("pipe", "pipe", ...inputs.map(() => "pipe" as const));
+  stdio.push("pipe", "pipe", ...inputs.map((input) => (typeof input === "number" ? input : "pipe")));
+  const given = stdio.length;
   for (const descriptor of terminalDescriptors) {
+    if (descriptor < given) continue;
     while (stdio.length < descriptor) stdio.push("ignore");
     stdio[descriptor] = nothing ??= openSync("/dev/null", "r");
   }
@@ -75,21 +101,18 @@ function spawnWrapper(command: Launch, terminal: Terminal | undefined, confineme
 }
 
 /** Lets the wrapper go on, and gives the mark that it will print. */
-async function greet(child: ChildProcess, inputs: Uint8Array[]): Promise<string> {
+async function greet(child: ChildProcess, confinement?: Confinement): Promise<string> {
   const [, , errors, control, ...readers] = child.stdio as unknown as [unknown, unknown, Socket, Socket, ...Socket[]];
-  const token = randomUUID();
-  inputs.forEach((input, index) =>
-    readers[index]
-      ?.on("error", () => {})
-      .end(input)
-      .unref(),
-  );
-  control.on("error", () => {}).write(`${token}\n`);
+  for (const [index, input] of confinement?.inputs.entries() ?? []) {
+    if (typeof input !== "number") readers[index]?.on("error", ignore).end(input).unref();
+  }
   const complaint = readText(errors);
-  const started = await new Promise((resolve) =>
-    control.on("data", () => resolve(true)).on("close", () => resolve(false)),
-  );
-  if (!started) throw new CodeModeError("tool_failed", `The command did not start. ${await complaint}`.trim());
+  const answered = new Promise((resolve) => control.on("data", () => resolve(true)).on("close", () => resolve(false)));
+  const token = randomUUID();
+  control.on("error", ignore);
+  await confinement?.ready;
+  control.write(`${token}\n`);
+  if (!(await answered)) throw new CodeModeError("tool_failed", `The command did not start. ${await complaint}`.trim());
   control.destroy();
   errors.unref();
   return `\x1e${token}`;
@@ -97,43 +120,39 @@ async function greet(child: ChildProcess, inputs: Uint8Array[]): Promise<string>
 
 export async function startPosix(
   command: Launch,
-  onOutput: (text: string) => void,
+  onOutput: OnOutput,
   binDir: string,
   confinement?: Confinement,
-): Promise<RunningProcess> {
+): Promise<PosixProcess> {
   const terminal = command.tty ? new Terminal(binDir) : undefined;
   const child = spawnWrapper(command, terminal, confinement);
   if (child.pid === undefined) throw (await once(child, "error"))[0];
   const tree = new ProcessTree(child.pid);
   tree.watch();
-  // Node drains a pipe that nobody listens to when the child exits, so this listens from the start.
-  const output = (terminal?.output ?? (child.stdout as Socket)).setEncoding("utf8").on("readable", hold);
-  const drained = new Promise((resolve) => output.on("close", resolve));
+  // Node empties a child's pipes when it exits, unless they have this listener.
+  const output = (terminal?.output ?? (child.stdout as Socket)).setEncoding("utf8").on("readable", ignore);
   const wrapperCode = new Promise<number>((resolve) =>
     child.on("exit", (code, killedBy) => resolve(killedBy ? 128 + constants.signals[killedBy] : code || 1)),
   );
   void wrapperCode.then(() => (confinement?.ownNamespace ? tree.forget() : tree.leaderEnded()));
-  const read = untilMark(await greet(child, confinement?.inputs ?? []), onOutput);
+  const mark = await greet(child, confinement);
 
-  const { promise: exited, resolve } = Promise.withResolvers<number>();
-  const onData = (text: string): void => {
-    const code = read(text);
-    if (code !== undefined) finish(code);
-  };
-  const finish = (code: number): void => {
+  const stopped = Promise.withResolvers<undefined>();
+  const exited = Promise.race([relayUntilMark(output, mark, onOutput), stopped.promise]).then(
+    (code) => code ?? wrapperCode,
+  );
+  void exited.then(() => {
     // What a background child prints from now on is dropped. Closing the pipe would kill it.
-    output.off("data", onData).resume().unref();
+    output.removeAllListeners("readable").resume().unref();
     child.unref();
-    resolve(code);
-  };
-  output.on("data", onData).off("readable", hold);
-  void drained.then(() => wrapperCode).then(finish);
+  });
+  const gone = exited.then(() => tree.gone);
   const stop = async (): Promise<void> => {
+    const ended = tree.end();
     child.ref();
-    await tree.end();
-    finish(await wrapperCode);
+    await Promise.all([ended, wrapperCode]);
+    stopped.resolve(undefined);
+    await gone;
   };
-  return { exited, gone: exited.then(() => tree.gone), write: (text) => terminal?.write(text), stop };
+  return { leader: tree.leader, exited, gone, write: (text) => terminal?.write(text), stop };
 }
-
-function hold(): void {}

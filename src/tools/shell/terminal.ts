@@ -27,6 +27,15 @@ export function loadPty(binDir: string): PtyLibrary {
 /** Our ends of the open terminals. The library lets children inherit them, and whoever holds one can type into it. */
 export const terminalDescriptors = new Set<number>();
 
+/** Reading fails with EIO when the last process has left. As an error, that would discard what is still unread. */
+class Screen extends ReadStream {
+  override destroy(error?: Error): this {
+    if (!error) return super.destroy();
+    this.push(null);
+    return this;
+  }
+}
+
 /**
  * A POSIX terminal with no process on it yet. The library's own `spawn` would give it to the sandbox's launcher,
  * which Ctrl+C would then end, together with a program that meant to handle it.
@@ -43,8 +52,7 @@ export class Terminal {
     const { master, slave, pty } = loadPty(binDir).native.open(TERMINAL_SIZE.cols, TERMINAL_SIZE.rows);
     [this.#master, this.device, this.path] = [master, slave, pty];
     terminalDescriptors.add(master).add(slave);
-    // Reading fails with EIO when the last process has left, which is its way to end.
-    this.output = new ReadStream(master).on("error", () => {}).on("close", () => terminalDescriptors.delete(master));
+    this.output = new Screen(master).on("close", () => terminalDescriptors.delete(master));
   }
 
   handedOver(): void {

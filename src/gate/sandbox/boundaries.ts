@@ -1,0 +1,118 @@
+// The one list of what commands and file tools may not read, and may not write.
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { entriesOf, type Guard, realPath } from "./files.ts";
+import { gitControls, gitFolders, nearbyCheckouts, programsNamedBy } from "./repositories.ts";
+
+/** Every path has its symbolic links resolved, like those in an action. */
+export interface Boundaries {
+  workspace: string;
+  /** `CODE_MODE_HOME`, which may lie inside the workspace. */
+  home: string;
+  /** More to hide, such as the data folder of an editor that was started with `--user-data-dir`. */
+  hidden?: readonly string[];
+}
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+const CREDENTIALS_IN_HOME = [
+  ...words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass
+    .vault-token .password-store .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings-security.xml
+    .terraform.d/credentials.tfrc.json .cache/huggingface/token .codex/auth.json .claude/.credentials.json
+    .bash_history .zsh_history .mozilla .vscode-server/data .vscode-server-insiders/data .vscode/cli
+    Library/Keychains Library/Cookies`),
+];
+const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
+const CREDENTIALS_IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age");
+const BROWSERS = ["google-chrome", "chromium", "Google/Chrome", "Firefox", "BraveSoftware", "microsoft-edge"];
+const CREDENTIALS_IN_DATA = words("keyrings kwalletd code-server/User code-server/Machine");
+
+/** Shells, git, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
+const STARTUP_IN_HOME = words(`.bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin
+  .gitconfig .config/git .config/fish .config/autostart .config/systemd .config/environment.d .local/bin .cargo/bin
+  .cargo/config.toml .gradle/init.gradle .gradle/init.gradle.kts .gradle/gradle.properties .vscode-server
+  Library/LaunchAgents`);
+
+/** These act as soon as they appear, so a command may not create them either. */
+const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
+// Matched in any letter case, because most macOS and Windows file systems ignore it.
+const TRUSTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
+const SECRET_NAME = /^(\.env(\.(?!(example|sample|template)$).+)?|\.ssh|\.aws|\.gnupg|\.netrc|\.git-credentials)$/i;
+
+/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
+export function namesBelow(folder: string, target: string): string[] | undefined {
+  const path = relative(folder, target);
+  const names = path.split(sep);
+  return names[0] === ".." || isAbsolute(path) ? undefined : names;
+}
+
+/** For paths that are absolute and normal. A folder contains itself. */
+export function contains(folder: string, target: string): boolean {
+  return target === folder || target.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
+
+/** The variables that move what is hidden. */
+export const PLACE_VARIABLES = words("HOME XDG_CONFIG_HOME XDG_DATA_HOME GNUPGHOME AWS_SHARED_CREDENTIALS_FILE");
+
+/** What is hidden, whether or not it exists, with no links resolved. */
+export function credentialPaths(): string[] {
+  const { XDG_CONFIG_HOME, XDG_DATA_HOME, APPDATA, GNUPGHOME, AWS_SHARED_CREDENTIALS_FILE } = process.env;
+  const user = homedir();
+  const config = XDG_CONFIG_HOME || join(user, ".config");
+  const applications = process.platform === "darwin" ? join(user, "Library/Application Support") : (APPDATA ?? config);
+  return [
+    ...CREDENTIALS_IN_HOME.map((name) => join(user, name)),
+    ...CREDENTIALS_IN_CONFIG.map((name) => join(config, name)),
+    ...[...EDITORS, ...BROWSERS].map((name) => join(applications, name)),
+    ...CREDENTIALS_IN_DATA.map((name) => join(XDG_DATA_HOME || join(user, ".local/share"), name)),
+    ...[GNUPGHOME, AWS_SHARED_CREDENTIALS_FILE].filter((path): path is string => isAbsolute(path ?? "")),
+  ];
+}
+
+/** What may be neither read nor written. */
+export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
+  const keys = join(homedir(), ".ssh");
+  return [home, ...hidden, ...credentialPaths()].map((path) => ({
+    path: realPath(path),
+    reserved: path === home || path === keys,
+  }));
+}
+
+/**
+ * What stays read-only where writing is allowed. A git folder is among them unless it lies in one of `granted`, and
+ * then its controls are. `cwd` adds the repositories on the way down to it.
+ */
+export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
+  const present = entriesOf(workspace).filter((name) => TRUSTED_NAME.test(name));
+  const checkouts = nearbyCheckouts(workspace, cwd);
+  const guards: Guard[] = [
+    ...RESERVED_NAMES.map((name) => ({ path: join(workspace, name), reserved: true })),
+    ...present.map((name) => ({ path: join(workspace, name) })),
+    ...checkouts.flatMap((checkout) => [join(checkout, ".git"), ...gitFolders(checkout)]).map((path) => ({ path })),
+    ...checkouts.flatMap(programsNamedBy).map((path) => ({ path })),
+    ...STARTUP_IN_HOME.map((name) => ({ path: join(homedir(), name) })),
+    { path: join(homedir(), ".gradle/init.d"), reserved: true },
+  ].map((guard) => ({ ...guard, path: realPath(guard.path) }));
+  const controls = granted.flatMap(gitControls).map((guard) => ({ ...guard, path: realPath(guard.path) }));
+  return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
+}
+
+/** A workspace that the person opened inside a hidden folder is not hidden itself. */
+export function isHidden(target: string, boundaries: Boundaries): boolean {
+  const { workspace } = boundaries;
+  const opened = (path: string): boolean => path !== workspace && covers(path, workspace) && covers(workspace, target);
+  return hiddenPaths(boundaries).some(({ path }) => covers(path, target) && !opened(path));
+}
+
+/** Git, the editor or a shell runs what such a file holds, so writing one is as good as running a command. */
+export function isProtected(target: string, { workspace }: Boundaries): boolean {
+  if (namesBelow(workspace, target)?.some((name) => TRUSTED_NAME.test(name))) return true;
+  return protectedPaths(workspace, workspace, []).some(({ path }) => covers(path, target));
+}
+
+/** `.env` and its kind. Commands can read these, since builds need them. */
+export function mayHoldSecrets(target: string, { workspace }: Boundaries): boolean {
+  return (namesBelow(workspace, target) ?? target.split(sep)).some((name) => SECRET_NAME.test(name));
+}

@@ -1,0 +1,67 @@
+// The one way out of the sandbox's network. It runs in the owner.
+import { lookup } from "node:dns/promises";
+import { isIP, type Socket } from "node:net";
+import type { Access } from "../../../protocol/access.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { ProcessListener } from "../../../tools/shell/launcher.ts";
+import { authorityOf, type Endpoint, isLinkLocal, isLoopback, isThisMachine, loopbackAddresses } from "./addresses.ts";
+import { connectTo } from "./sockets.ts";
+import { upstreamFor } from "./upstream.ts";
+
+export interface Target extends Endpoint {
+  protocol: Extract<Access, { type: "network" }>["protocol"];
+}
+
+export type Dialled =
+  /** With `upstream`, the socket leads to the person's own proxy, which wants these headers. */
+  { socket: Socket; upstream?: Record<string, string> } | { socket?: undefined; status: 403 | 502; why: string };
+
+export type Dial = (target: Target) => Promise<Dialled>;
+export type Resolver = (host: string) => Promise<string[]>;
+
+export const systemResolver: Resolver = async (host) =>
+  (await lookup(host, { all: true })).map(({ address }) => address);
+
+export const notice = (text: string): string => `[sandbox] ${text}\n`;
+
+class Refusal extends Error {}
+
+async function connect(target: Target, listener: ProcessListener, resolve: Resolver): Promise<Dialled> {
+  const { host, port, protocol } = target;
+  const require = async (access: Access): Promise<void> => {
+    const answer = await listener.reached(access);
+    if (!answer.allowed) throw new Refusal(answer.why);
+  };
+  if (isLoopback(host)) {
+    await require({ type: "port", port });
+    return { socket: await connectTo(loopbackAddresses(host), port) };
+  }
+  // A lookup would already carry the name out, so the question comes first.
+  await require({ type: "network", host, protocol });
+  const upstream = isLinkLocal(host) ? undefined : upstreamFor(target, process.env);
+  if (upstream) {
+    const addresses = isIP(upstream.host) ? [upstream.host] : await resolve(upstream.host);
+    return { socket: await connectTo(addresses, upstream.port), upstream: upstream.headers };
+  }
+  const addresses = isIP(host) ? [host] : await resolve(host);
+  if (addresses.some(isLinkLocal)) throw new Refusal("It is a link-local address, which no grant opens.");
+  if (addresses.some(isThisMachine)) await require({ type: "port", port });
+  return { socket: await connectTo(addresses, port) };
+}
+
+/** Asks the listener before each connection, and tells it of a refusal, which many programs would not show. */
+export function dialler(listener: ProcessListener, resolve: Resolver): Dial {
+  const told = new Set<string>();
+  return async (target) => {
+    try {
+      return await connect(target, listener, resolve);
+    } catch (error) {
+      const refused = error instanceof Refusal;
+      const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+      const why = notice(`The connection to ${authorityOf(target)} ${refused ? "was refused." : "failed:"} ${cause}`);
+      if (refused && !told.has(why)) listener.output(why);
+      if (refused) told.add(why);
+      return { status: refused ? 403 : 502, why };
+    }
+  };
+}

@@ -1,0 +1,54 @@
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { messageOf } from "../../protocol/errors.ts";
+import { startPosix } from "../../tools/shell/start-posix.ts";
+import { diagnose, type Unavailable } from "./diagnosis.ts";
+import { attempt } from "./files.ts";
+import { bubblewrap } from "./linux/bubblewrap.ts";
+import { createNetworkNamespace } from "./linux/network-namespace.ts";
+import { seatbeltProfile } from "./macos/profile.ts";
+import { sandboxProgram, systemProgram } from "./programs.ts";
+
+const TRIVIAL = { shell: "/bin/sh", args: ["-c", "exit 0"], cwd: "/", env: {}, tty: false };
+
+async function tryBubblewrap(): Promise<void> {
+  const namespace = await createNetworkNamespace();
+  try {
+    const confinement = bubblewrap(namespace.bwrap, [], TRIVIAL.cwd, {});
+    const args = (): string[] => [...namespace.args, namespace.bwrap, ...confinement.args()];
+    const starting = startPosix(TRIVIAL, () => {}, "", { ...confinement, program: namespace.nsenter, args });
+    confinement.dispose();
+    const code = await (await starting).exited;
+    if (code !== 0) throw new Error(`A command in it ended with code ${code}.`);
+  } finally {
+    namespace.release();
+  }
+}
+
+async function trySeatbelt(): Promise<void> {
+  const args = ["-p", seatbeltProfile([], []), TRIVIAL.shell, ...TRIVIAL.args];
+  await promisify(execFile)(sandboxProgram() ?? "/usr/bin/sandbox-exec", args, { cwd: "/" }).catch(
+    (error: { stderr?: string }) => {
+      throw new Error(error.stderr || messageOf(error));
+    },
+  );
+}
+
+/** Runs a command in a real sandbox, to learn whether this machine has one. */
+export async function probeSandbox(): Promise<{ available: true } | Unavailable> {
+  const { platform } = process;
+  try {
+    if (platform !== "linux" && platform !== "darwin") throw new Error("This system has none.");
+    await (platform === "linux" ? tryBubblewrap() : trySeatbelt());
+    return { available: true };
+  } catch (error) {
+    return diagnose(messageOf(error), {
+      platform,
+      program: sandboxProgram(),
+      has: (name) => systemProgram(name) !== undefined,
+      setting: (name) => attempt(() => readFileSync(`/proc/sys/${name.replace(".", "/")}`, "utf8").trim()),
+      inContainer: ["/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"].some((path) => existsSync(path)),
+    });
+  }
+}

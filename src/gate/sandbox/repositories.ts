@@ -1,0 +1,81 @@
+// Where git keeps things. Read from its files, since running git in a workspace would run what its configuration names.
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { ancestry, entriesOf, entryAt, type Guard, realPath, settingsIn } from "./files.ts";
+
+/** Each costs every command a look or a mount. */
+const MAX_CHILDREN = 500;
+const MAX_CHECKOUTS = 64;
+const MAX_MODULE_DEPTH = 8;
+
+const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
+const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
+
+/** A repository gets its configuration when it is made, and from then on no command can remove that. */
+export const isUnborn = (gitFolder: string): boolean => entryAt(join(gitFolder, "config")) === undefined;
+
+function valuesOf(key: string, file: string): string[] {
+  const lines = settingsIn(file).matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=[ \\t]*"?([^"#;\\r\\n]+)`, "gim"));
+  return [...lines].map(([, value = ""]) => value.trim().replace(/^~(?=\/)/, homedir));
+}
+
+/** The folder that holds the objects and references, given that of any worktree. */
+export function commonFolder(gitFolder: string): string | undefined {
+  const common = realPath(resolve(gitFolder, settingsIn(join(gitFolder, "commondir")).trim()));
+  return isGitFolder(common) ? common : undefined;
+}
+
+/** A checkout's common git folder, if it has one. In a worktree or a submodule, `.git` is a file that leads there. */
+export function gitFolders(checkout: string): string[] {
+  const entry = join(checkout, ".git");
+  const pointer = /^gitdir: (.+)/.exec(settingsIn(entry))?.[1];
+  const common = commonFolder(pointer ? resolve(checkout, pointer.trim()) : entry);
+  return common ? [common] : [];
+}
+
+/** The git folder that git would use in `cwd`. */
+export function findGitFolder(cwd: string): string | undefined {
+  return ancestry(cwd).flatMap(gitFolders)[0];
+}
+
+/** The checkouts around `cwd` and the workspace, its submodules, and those directly in it, which the editor opens. */
+export function nearbyCheckouts(workspace: string, cwd: string): string[] {
+  const below = [...valuesOf("path", join(workspace, ".gitmodules")), ...entriesOf(workspace).slice(0, MAX_CHILDREN)];
+  const folders = new Set([...ancestry(workspace), ...ancestry(cwd), ...below.map((name) => join(workspace, name))]);
+  return [...folders].filter(isCheckout).slice(0, MAX_CHECKOUTS);
+}
+
+/** The hooks and further configuration that a checkout's configuration places outside its git folder. */
+export function programsNamedBy(checkout: string): string[] {
+  return gitFolders(checkout).flatMap((folder) => [
+    ...valuesOf("hooksPath", join(folder, "config")).map((path) => resolve(checkout, path)),
+    ...valuesOf("path", join(folder, "config")).map((path) => resolve(folder, path)),
+  ]);
+}
+
+const foldersIn = (folder: string): string[] =>
+  entriesOf(folder)
+    .map((name) => join(folder, name))
+    .filter((path) => entryAt(path)?.isDirectory());
+
+/** A submodule's name may hold slashes. */
+function modulesIn(folder: string, depth = 0): string[] {
+  if (depth > MAX_MODULE_DEPTH) return [];
+  return foldersIn(folder).flatMap((path) => (isUnborn(path) ? modulesIn(path, depth + 1) : [path]));
+}
+
+/** What in a git folder would make git run a program, or look elsewhere for its hooks and configuration. */
+export function gitControls(folder: string): Guard[] {
+  if (isUnborn(folder)) return [];
+  const reserved = valuesOf("worktreeConfig", join(folder, "config")).length > 0;
+  const worktrees = foldersIn(join(folder, "worktrees"));
+  return [
+    { path: join(folder, "config") },
+    { path: join(folder, "hooks"), reserved: true },
+    { path: join(folder, "commondir"), reserved: true, neutralText: ".\n" },
+    { path: join(folder, "objects/info/alternates") },
+    ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved, neutralText: "\n" })),
+    ...worktrees.flatMap((own) => [{ path: join(own, "commondir") }, { path: join(own, "gitdir") }]),
+    ...modulesIn(join(folder, "modules")).flatMap(gitControls),
+  ];
+}
