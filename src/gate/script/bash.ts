@@ -1,7 +1,8 @@
 // Finds the commands in a bash syntax tree. The grammar parts from bash in places: it leaves some substitutions as
 // text, and splits some words and lines elsewhere. So the tree is checked against the text, and a mismatch is a doubt.
 
-import type { Command, Reading, Source, Word } from "./reading.ts";
+import { findQuotedCode } from "./quoted-code.ts";
+import { ANY_WORDS, type Command, literal, type Reading, type Source, type Word } from "./reading.ts";
 import type { Syntax } from "./syntax.ts";
 import { groupWords, readWord, substitutionsIn } from "./words.ts";
 
@@ -45,7 +46,8 @@ class BashReader {
 
     switch (type) {
       case "comment":
-        if (!/^[ \t\n;&|(]?$/.test(this.#source.text.charAt(node.from - 1))) this.misread();
+        if (!/^$|(^|[^\\])[ \t;&|(]$|\n$/.test(this.#source.text.slice(Math.max(0, node.from - 2), node.from)))
+          this.misread();
         return;
       case "heredoc_body":
       case "heredoc_start":
@@ -76,6 +78,12 @@ class BashReader {
       case "command":
         this.#command(node);
         break;
+      case "declaration_command":
+      case "unset_command": {
+        const words = groupWords(children).map((group) => readWord(group, this.#source.text) ?? ANY_WORDS);
+        this.reading.commands.push({ words: words.with(0, literal(children[0]?.type ?? "")) });
+        break;
+      }
       case "test_command":
         if (children[0]?.type !== "[") break;
         if (/[^\\]\n/.test(this.#text(node))) this.misread();
@@ -176,11 +184,13 @@ class BashReader {
   }
 
   /** Finds the body as bash does, from the line after the operator to the line that is the delimiter alone. */
-  #hereDocument({ children }: Syntax): void {
+  #hereDocument(node: Syntax): void {
+    const { children } = node;
     const { text } = this.#source;
     const [start, end] = ["heredoc_start", "heredoc_end"].map((type) => children.find((child) => child.type === type));
     const head = children.findLast(({ type }) => type !== "heredoc_body" && type !== "heredoc_end");
     if (!start || !end || !head) return this.misread();
+    this.#checkGaps({ ...node, to: head.to, children: children.slice(0, children.indexOf(head) + 1) });
     const written = this.#text(start);
     const delimiter = written.replace(/["'\\]/g, "");
     const isQuoted = delimiter !== written;
@@ -218,16 +228,5 @@ export function readBash(source: Source, root: Syntax, hasError: boolean): Readi
   const reader = new BashReader(source);
   if (hasError || source.text.includes("$\\\n") || source.text.includes("\0")) reader.misread();
   reader.visit(root, []);
-  const { reading } = reader;
-  // Arithmetic, `declare` and `printf -v` evaluate a subscript or an array that reaches them as quoted text.
-  if (/(\w\[|=['"]\()["'\\]{0,3}(\$\(|`)/.test(source.text) && holdsQuotedCode(root, source.text))
-    reading.doubt ??= "the shell may run quoted text in the script";
-  return reading;
-}
-
-function holdsQuotedCode(node: Syntax, text: string): boolean {
-  if (node.type === "heredoc_body") return false;
-  if (node.children.length > 0) return node.children.some((child) => holdsQuotedCode(child, text));
-  const source = text.slice(node.from, node.to);
-  return node.type !== source && /\$\\?\(|`/.test(source);
+  return { ...reader.reading, ...findQuotedCode(root, source.text) };
 }

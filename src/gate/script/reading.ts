@@ -30,7 +30,13 @@ export interface Reading {
   doubt?: string;
   /** The text could not be parsed, so `commands` may lack some that are written in it. */
   garbled?: boolean;
+  /** It holds a substitution as quoted text. */
+  quotesCode?: boolean;
+  /** It has a construct in which bash runs a substitution that it finds in a value. */
+  evaluates?: boolean;
 }
+
+export const ANY_WORDS: Word = { text: "", known: false, splits: true };
 
 export const literal = (text: string): Word => ({ text, known: true, splits: false });
 

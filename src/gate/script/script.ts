@@ -30,17 +30,15 @@ export interface Script {
 const refusal = (doubt: string): Reading => ({ commands: [], nested: [], plain: false, doubt, garbled: true });
 
 /** The same script without the spellings that the grammar is known to misread. */
-const tidy = (text: string): string =>
-  text
-    .replaceAll("\r\n", "\n")
-    .replaceAll("\\\n", "")
-    .replace(/\n\\(?=\w)/g, "\n");
+const tidy = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
 
 class ScriptReader {
   readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unread: [] };
   readonly #binDir: string;
   #scripts = 0;
   #parseMs = 0;
+  #quotesCode = false;
+  #evaluates = false;
 
   constructor(binDir: string) {
     this.#binDir = binDir;
@@ -50,6 +48,9 @@ class ScriptReader {
     const { script } = this;
     const reading = await this.#read(source, depth);
     script.doubt ??= reading.doubt;
+    this.#quotesCode ||= reading.quotesCode ?? false;
+    this.#evaluates ||= reading.evaluates ?? false;
+    if (this.#quotesCode && this.#evaluates) script.doubt ??= "the shell may run quoted text in the script";
     if (depth === 0 && reading.plain && !reading.doubt && reading.commands.length > 0)
       script.plain = reading.commands.map(({ words }) => words.map(({ text }) => text));
     for (const command of reading.commands) await this.command(command, source.dialect, depth);

@@ -5,6 +5,11 @@ import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 
 const MAX_NODES = 50_000;
 const MAX_DEPTH = 500;
+/**
+ * The grammar loses the `-` of `python - <<EOF`, and joins a line that starts with a backslash to the one before.
+ * It is given a letter in their place. Words are read from the real text.
+ */
+const MISREAD = /(?<= )-(?= ?<<)|(?<=\n)\\(?=\w)/g;
 
 /** A node of the bash grammar, copied out of WebAssembly memory. */
 export interface Syntax {
@@ -53,7 +58,7 @@ export function parseBash(
   text: string,
   deadline: number,
 ): { root: Syntax; hasError: boolean } | undefined {
-  const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
+  const tree = parser.parse(text.replace(MISREAD, "_"), null, { progressCallback: () => performance.now() > deadline });
   if (!tree) {
     // It would otherwise resume this text when it is given the next.
     parser.reset();

@@ -1,7 +1,7 @@
 // What a command runs in its turn: the rest of its words, a script, or something that the text does not show.
 
 import { runsAsCode } from "./bash.ts";
-import { type Command, type Dialect, programName, type Source, type Word } from "./reading.ts";
+import { ANY_WORDS, type Command, type Dialect, programName, type Source, type Word } from "./reading.ts";
 
 export interface Wrapped {
   commands?: Command[];
@@ -60,7 +60,7 @@ const SHELLS = new Map<string, Dialect>(
 );
 /** These reach here as program names only where the grammar has missed a compound command. */
 const KEYWORDS = new Set(
-  "! { } if then elif else fi while until for do done case esac function coproc repeat".split(" "),
+  "! { } [[ if then elif else fi while until for do done case esac function coproc repeat".split(" "),
 );
 const OPAQUE = new Set(
   `source . alias enable fc bind complete compgen parallel cmd wsl invoke-expression iex invoke-command icm
@@ -68,7 +68,6 @@ const OPAQUE = new Set(
 );
 /** Programs that give a script to a shell after `-c`, and else start one. */
 const SHELL_STARTERS = new Set(["su", "runuser", "script", "sg"]);
-const APPENDED: Word = { text: "", known: false, splits: true };
 
 export const dialectOf = (program: string): Dialect | undefined => SHELLS.get(programName(program));
 const computed = (name: string): string => `what ${name} runs is computed`;
@@ -156,7 +155,7 @@ function wrapped(name: string, command: Command, { valued, operands = 0, shell }
 
   if (name === "command" && (options.has("v") || options.has("V"))) return { doubt };
   const split = name === "env" ? (options.get("S") ?? options.get("split-string")) : undefined;
-  if (split !== undefined) return { ...script(name, [{ ...APPENDED, text: `env ${split}` }, ...words], "bash") };
+  if (split !== undefined) return { ...script(name, [{ ...ANY_WORDS, text: `env ${split}` }, ...words], "bash") };
   if (name === "watch" || (name === "flock" && /^(-c|--command)$/.test(words[0]?.text ?? ""))) {
     const inner = script(name, name === "watch" ? words : words.slice(1), "sh");
     return { ...inner, doubt: doubt ?? inner.doubt };
@@ -167,7 +166,7 @@ function wrapped(name: string, command: Command, { valued, operands = 0, shell }
     .map((option) => options.get(option))
     .find((each) => each !== undefined);
   const filled = placeholder === undefined ? words : withPlaceholder(words, placeholder || "{}");
-  return { doubt, commands: [{ words: [...filled, APPENDED] }] };
+  return { doubt, commands: [{ words: [...filled, ANY_WORDS] }] };
 }
 
 function findActions(args: readonly Word[], opens: RegExp): Wrapped {
@@ -213,7 +212,7 @@ export function unwrap(command: Command, dialect: Dialect): Wrapped {
     case "fdfind":
       return {
         commands: findActions(args, /^(-[xX]|--exec(-batch)?)$/).commands?.map(({ words }) => ({
-          words: [...words, APPENDED],
+          words: [...words, ANY_WORDS],
         })),
       };
     case "hash":

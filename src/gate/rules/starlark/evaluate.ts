@@ -79,13 +79,16 @@ class Evaluator {
         return void this.#values(children, scope);
       case "AssignStatement": {
         const [target = [], value = [], chained] = splitAt(children, "AssignOp");
-        return chained ? unsupported(node) : void this.#assign(target, this.#values(value, scope), scope);
+        if (chained) unsupported(node);
+        this.#assign(target, this.#values(value, scope), scope);
+        return undefined;
       }
       case "UpdateStatement": {
         const operator = children[1]?.text.slice(0, -1) ?? "";
         const [old, operand] = [this.#value(children[0], scope), this.#values(children.slice(2), scope)];
-        if (operator === "+" && typeOf(old) === "list") return void extend(old, operand, this.#budget);
-        return void this.#assign(children.slice(0, 1), operate(operator, old, operand, this.#budget), scope);
+        if (operator === "+" && typeOf(old) === "list") extend(old, operand, this.#budget);
+        else this.#assign(children.slice(0, 1), operate(operator, old, operand, this.#budget), scope);
+        return undefined;
       }
       case "IfStatement":
         for (let at = 0; at < children.length; at += 3) {

@@ -1,0 +1,41 @@
+// Bash runs `$(...)` in a value that reaches arithmetic, a subscript, an array declaration or a prompt, although the
+// script only quoted it. Values are not followed: a script is in doubt if it has both such text and such a place.
+
+import type { Reading } from "./reading.ts";
+import type { Syntax } from "./syntax.ts";
+
+const LITERALS = new Set(["raw_string", "ansi_c_string", "string_content", "word", "heredoc_body"]);
+const ARITHMETIC = new Set(["arithmetic_expansion", "((", "subscript"]);
+const EVALUATING_BUILTIN = /^(let|declare|typeset|local|readonly|read|unset)$/;
+const EVALUATED_VARIABLE = /^(PS[0-4]|BASH_ENV)(=|$)/;
+const NAMES_A_VARIABLE = /^(printf|test|wait)$/;
+
+export function findQuotedCode(root: Syntax, script: string): Pick<Reading, "quotesCode" | "evaluates"> {
+  const found = { quotesCode: false, evaluates: false };
+  const textOf = ({ from, to }: Syntax): string => script.slice(from, to);
+  const bare = (node: Syntax): string =>
+    textOf(node)
+      .slice(0, 20)
+      .replace(/["'\\]/g, "");
+
+  function visit(node: Syntax): void {
+    const { type, from, children } = node;
+    // The script of `sh -c` is read as one.
+    if (/^(raw_)?string$/.test(type) && /sh -\w*c $/.test(script.slice(Math.max(0, from - 12), from))) return;
+    if (LITERALS.has(type) && children.length === 0) found.quotesCode ||= /\$\\?\(|`/.test(textOf(node));
+    found.evaluates ||=
+      ARITHMETIC.has(type) ||
+      (type === "test_operator" && /^-(v|eq|ne|[lg][te])$/.test(textOf(node))) ||
+      (type === "expansion" && children.some((child) => child.type === ":" || child.type === "!")) ||
+      (type === "heredoc_body" && /\$\(\(|\$\[/.test(textOf(node))) ||
+      (type === "declaration_command" && children.some((child) => /^-\w*[aAin]/.test(bare(child)))) ||
+      (type === "command" &&
+        children.some((child) => NAMES_A_VARIABLE.test(bare(child))) &&
+        children.some((child) => /^-[vp]/.test(bare(child)))) ||
+      (!/string/.test(type) && EVALUATING_BUILTIN.test(bare(node))) ||
+      EVALUATED_VARIABLE.test(bare(node));
+    children.forEach(visit);
+  }
+  visit(root);
+  return found;
+}
