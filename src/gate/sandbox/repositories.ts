@@ -6,7 +6,7 @@ import { ancestry, entriesOf, entryAt, type Guard, realPath, settingsIn } from "
 /** Each costs every command a look or a mount. */
 const MAX_CHILDREN = 500;
 const MAX_CHECKOUTS = 64;
-const MAX_MODULE_DEPTH = 8;
+const MAX_MODULE_DEPTH = 12;
 
 const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
 const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
@@ -58,17 +58,26 @@ const foldersIn = (folder: string): string[] =>
     .map((name) => join(folder, name))
     .filter((path) => entryAt(path)?.isDirectory());
 
-/** A submodule's name may hold slashes. */
+/** The git folders of submodules. Their names may hold slashes, and they nest, so the walk skips only stored objects. */
 function modulesIn(folder: string, depth = 0): string[] {
   if (depth > MAX_MODULE_DEPTH) return [];
-  return foldersIn(folder).flatMap((path) => (isUnborn(path) ? modulesIn(path, depth + 1) : [path]));
+  const below = foldersIn(folder).filter((path) => !/[\\/]objects[\\/][\da-f]{2}$/.test(path));
+  const isModule = (path: string): boolean => /^\[/m.test(settingsIn(join(path, "config")));
+  return [...below.filter(isModule), ...below.flatMap((path) => modulesIn(path, depth + 1))];
 }
+
+const worktreesOf = (folder: string): string[] => foldersIn(join(folder, "worktrees"));
 
 /** What in a git folder would make git run a program, or look elsewhere for its hooks and configuration. */
 export function gitControls(folder: string): Guard[] {
   if (isUnborn(folder)) return [];
+  const modules = [folder, ...worktreesOf(folder)].flatMap((own) => modulesIn(join(own, "modules")));
+  return [folder, ...modules].flatMap(ownControls);
+}
+
+function ownControls(folder: string): Guard[] {
   const reserved = valuesOf("worktreeConfig", join(folder, "config")).length > 0;
-  const worktrees = foldersIn(join(folder, "worktrees"));
+  const worktrees = worktreesOf(folder);
   return [
     { path: join(folder, "config") },
     { path: join(folder, "hooks"), reserved: true },
@@ -76,6 +85,5 @@ export function gitControls(folder: string): Guard[] {
     { path: join(folder, "objects/info/alternates") },
     ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved, neutralText: "\n" })),
     ...worktrees.flatMap((own) => [{ path: join(own, "commondir") }, { path: join(own, "gitdir") }]),
-    ...modulesIn(join(folder, "modules")).flatMap(gitControls),
   ];
 }

@@ -62,17 +62,17 @@ export class ThreadSandbox {
   ): Promise<RunningProcess> {
     this.#commands++;
     clearTimeout(this.#idle);
-    const done = (): void => {
+    const countDown = (): void => {
       if (--this.#commands === 0) this.#idle = setTimeout(() => void this.#retire(), IDLE_MS).unref();
     };
     try {
       const backend = await this.#usableBackend();
       signal.throwIfAborted();
       const running = await backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, listener);
-      void running.gone.then(done);
+      void running.gone.then(countDown);
       return running;
     } catch (cause) {
-      done();
+      countDown();
       signal.throwIfAborted();
       const message = `The sandbox could not start, so the command did not run. ${messageOf(cause)}`;
       throw new CodeModeError("tool_failed", message, { cause });

@@ -9,7 +9,9 @@ import { launcherContract, uniqueSleep } from "../../tools/shell/contract.ts";
 import { BIN_DIR, eventually, processesWith } from "../../tools/shell/support.ts";
 import { machine, thread } from "./support.ts";
 
-describe("as a launcher", () => launcherContract(() => thread(machine())));
+describe("as a launcher", () => {
+  launcherContract(() => thread(machine()));
+});
 
 /** A Node program that owns a sandbox, and has `run(script, output)`. */
 function ownerArguments(place, body: string) {
@@ -59,6 +61,7 @@ test.for(["is killed", "finishes"])("nothing is left of an owner that %s", async
     process.stdin.resume();`;
   const owner = spawn(process.execPath, ownerArguments(place, body));
   const temp = String((await once(owner.stdout, "data"))[0]).trim();
+  expect(existsSync(temp)).toBe(true);
   await eventually(() => processesWith(sleep)).toContain(sleep);
   if (ending === "is killed") owner.kill("SIGKILL");
   else owner.stdin.end();

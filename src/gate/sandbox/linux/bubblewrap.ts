@@ -33,7 +33,10 @@ export function bubblewrap(
       ...SYSTEM,
       ...mounts.filter((mount) => mount !== root).flatMap(flagsFor),
       ...emptied.flatMap(({ path }) => ["--remount-ro", path]),
-      ...["--seccomp", input((filter ??= seccompFilter())), "--chdir", cwd],
+      "--seccomp",
+      input((filter ??= seccompFilter())),
+      "--chdir",
+      cwd,
       // Set this way, LD_PRELOAD and its kind do not act on bubblewrap itself.
       ...Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
     ];

@@ -10,7 +10,7 @@ import { FAMILIES, Listeners } from "./socket-table.ts";
 export const PROXY_HOST = "127.99.0.1";
 const POLL_MS = 250;
 /** How long a list of servers is believed while the number of sockets stays the same. */
-const MAX_AGE_MS = { atLaunch: 50, whileRunning: 2000 };
+const MAX_AGE_MS = { brief: 30, long: 2000 };
 
 interface Ports {
   /** A command connected to the port of a server outside. */
@@ -42,7 +42,7 @@ export class Loopback {
       const socket = mayBeOurs && (await connectTo(loopbackAddresses(target.host), target.port).catch(ignore));
       return socket ? { socket } : dialOut(target);
     });
-    if (this.#proxies++ === 0) this.#poll = setInterval(() => void this.#match(MAX_AGE_MS.whileRunning), POLL_MS);
+    if (this.#proxies++ === 0) this.#poll = setInterval(() => void this.#match(MAX_AGE_MS.long), POLL_MS);
     const close = (): void => {
       proxy.close();
       if (--this.#proxies === 0) clearInterval(this.#poll);
@@ -52,12 +52,12 @@ export class Loopback {
 
   /** Resolves when a command that starts now would find every server of the machine. */
   beforeLaunch(): Promise<void> {
-    return this.#inTurn(() => this.#openDoors(MAX_AGE_MS.atLaunch));
+    return this.#inTurn(() => this.#openDoors(MAX_AGE_MS.brief));
   }
 
   /** Resolves when a server that has just started or ended is the same from outside. */
   catchUp(): Promise<void> {
-    return this.#inTurn(() => this.#offerServers(Infinity));
+    return this.#inTurn(() => this.#offerServers(this.#offered.length > 0 ? MAX_AGE_MS.long : MAX_AGE_MS.brief));
   }
 
   #match(maxAgeMs: number): Promise<void> {

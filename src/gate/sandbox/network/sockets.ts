@@ -34,7 +34,7 @@ export function splice(one: Duplex, other: Duplex): void {
     [other, one],
   ] as const) {
     from.allowHalfOpen = true;
-    const onClose = (): void => void (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
+    const onClose = (): Duplex => (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
     if (from.destroyed) onClose();
     from.on("error", ignore).on("close", onClose).pipe(to);
   }

@@ -1,0 +1,36 @@
+// Times a trivial command with and without the sandbox: node test/gate/sandbox/timings.ts [MEGABYTES_OF_BALLAST]
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { loadavg, tmpdir } from "node:os";
+import { join } from "node:path";
+import { ThreadSandbox } from "../../../src/gate/sandbox/sandbox.ts";
+import { plainLauncher } from "../../../src/tools/shell/plain-launcher.ts";
+
+const RUNS = 200;
+const ballast = Buffer.alloc(Number(process.argv[2] ?? 0) * 2 ** 20, 1);
+const binDir = join(import.meta.dirname, "../../../dist/bin");
+const workspace = mkdtempSync(join(tmpdir(), "code-mode-timings-"));
+execFileSync("git", ["init", "-q", workspace]);
+const sandbox = new ThreadSandbox({ workspace, home: join(workspace, "../code-mode-no-home"), binDir, log: console });
+const command = { shell: "/bin/bash", args: ["-c", "echo hi"], cwd: workspace, env: process.env, tty: false };
+const listener = { output() {}, reached: async () => ({ allowed: false, why: "This is a benchmark." }) };
+
+const launchers = { sandboxed: sandbox.launcher("workspace-write", []), plain: plainLauncher(binDir) };
+const times = { sandboxed: [], plain: [] };
+for (let run = 0; run < RUNS; run++) {
+  for (const [name, launcher] of Object.entries(launchers)) {
+    const started = performance.now();
+    await (
+      await launcher.launch(command, listener, new AbortController().signal)
+    ).exited;
+    times[name].push(Math.round((performance.now() - started) * 10) / 10);
+  }
+}
+console.log(`Milliseconds, with ${ballast.length / 2 ** 20} MB of ballast, at load ${loadavg()[0]}`);
+const summary = (all: number[]) => {
+  const sorted = all.toSorted((a, b) => a - b);
+  return { first: all[0], fastest: sorted[0], median: sorted[RUNS / 2], p90: sorted[RUNS * 0.9] };
+};
+console.table({ sandboxed: summary(times.sandboxed), plain: summary(times.plain) });
+await sandbox.close();
+rmSync(workspace, { recursive: true });
