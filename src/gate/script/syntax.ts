@@ -3,7 +3,11 @@ import path from "node:path";
 import type { Parser, TreeCursor } from "web-tree-sitter";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 
-const MAX_NODES = 50_000;
+/**
+ * The parser reports every 100 steps. Recovering from an error after a pipeline takes time and memory that grow with
+ * the square of its length, all in one step, so only this limit keeps it from running out of memory.
+ */
+const MAX_REPORTS = 300;
 const MAX_DEPTH = 500;
 /**
  * The grammar loses the `-` of `python - <<EOF`, and joins a line that starts with a backslash to the one before.
@@ -39,12 +43,12 @@ export function bashParser(binDir: string): Promise<Parser> {
   }));
 }
 
-function copy(cursor: TreeCursor, depth: number, budget: { nodes: number }): Syntax | undefined {
-  if (depth > MAX_DEPTH || --budget.nodes < 0) return undefined;
+function copy(cursor: TreeCursor, depth: number): Syntax | undefined {
+  if (depth > MAX_DEPTH) return undefined;
   const node: Syntax = { type: cursor.nodeType, from: cursor.startIndex, to: cursor.endIndex, children: [] };
   if (!cursor.gotoFirstChild()) return node;
   do {
-    const child = copy(cursor, depth + 1, budget);
+    const child = copy(cursor, depth + 1);
     if (!child) return undefined;
     node.children.push(child);
   } while (cursor.gotoNextSibling());
@@ -58,7 +62,9 @@ export function parseBash(
   text: string,
   deadline: number,
 ): { root: Syntax; hasError: boolean } | undefined {
-  const tree = parser.parse(text.replace(MISREAD, "_"), null, { progressCallback: () => performance.now() > deadline });
+  let reports = 0;
+  const progressCallback = (): boolean => ++reports > MAX_REPORTS || performance.now() > deadline;
+  const tree = parser.parse(text.replace(MISREAD, "_"), null, { progressCallback });
   if (!tree) {
     // It would otherwise resume this text when it is given the next.
     parser.reset();
@@ -66,7 +72,7 @@ export function parseBash(
   }
   const cursor = tree.walk();
   try {
-    const root = copy(cursor, 0, { nodes: MAX_NODES });
+    const root = copy(cursor, 0);
     return root && { root, hasError: tree.rootNode.hasError };
   } finally {
     cursor.delete();

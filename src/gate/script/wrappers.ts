@@ -155,7 +155,7 @@ function wrapped(name: string, command: Command, { valued, operands = 0, shell }
 
   if (name === "command" && (options.has("v") || options.has("V"))) return { doubt };
   const split = name === "env" ? (options.get("S") ?? options.get("split-string")) : undefined;
-  if (split !== undefined) return { ...script(name, [{ ...ANY_WORDS, text: `env ${split}` }, ...words], "bash") };
+  if (split !== undefined) return script(name, [{ ...ANY_WORDS, text: `env ${split}` }, ...words], "bash");
   if (name === "watch" || (name === "flock" && /^(-c|--command)$/.test(words[0]?.text ?? ""))) {
     const inner = script(name, name === "watch" ? words : words.slice(1), "sh");
     return { ...inner, doubt: doubt ?? inner.doubt };

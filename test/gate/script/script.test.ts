@@ -29,6 +29,11 @@ test.each([
   expect(await withRules(RULES).judge(script)).toMatchObject({ decision: "none", why: "" });
 });
 
+test("a script of 500 commands and a large here-document is within the limits", async () => {
+  const script = `${'wc -l "src/a b.ts" | sort >>out\n'.repeat(250)}cat >a.md <<'E'\n${"| a | b |\n".repeat(10_000)}E`;
+  expect(await withRules(RULES).decide(script)).toBe("none");
+});
+
 test("every command is listed, as far as its words are literal", async () => {
   const { commands } = await withRules().judge(
     "sudo -u me env A=1 git commit -m \"$M\" x && sh -c 'npm i $(cat list)'",
@@ -80,6 +85,7 @@ test.each([
   ["long", `echo ${"a ".repeat(100_000)}`, "longer than"],
   ["deep", `${"echo $(".repeat(5000)}${")".repeat(5000)}`, "too involved"],
   ["unclosed", "(".repeat(100_000), "too involved"],
+  ["long a pipeline", "a|".repeat(60_000), "too involved"],
   ["wide", "a;".repeat(60_000), "too involved"],
   ["wrapped", `${"env ".repeat(20_000)}ls`, "nested more than"],
   ["evaluated", `${"eval ".repeat(20_000)}ls`, "eval"],
