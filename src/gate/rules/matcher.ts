@@ -1,6 +1,6 @@
 import path from "node:path";
+import { namesBelow } from "../sandbox/boundaries.ts";
 import { baseName, programName, type Word } from "../script/reading.ts";
-import { namesBelow } from "./places.ts";
 import type { PrefixRule, RuleSet } from "./rule-set.ts";
 
 /** `unconfined` is the user's file of commands that run outside the sandbox. */

@@ -7,10 +7,3 @@ export const UNCONFINED_FILE = "outside-sandbox.rules";
 export const WORKSPACE_FOLDERS = [".code-mode/rules", ".codex/rules"];
 
 export const userRulesFolder = (home: string): string => path.join(home, "rules");
-
-/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
-export function namesBelow(folder: string, target: string): string[] | undefined {
-  const relative = path.relative(folder, target);
-  const names = relative.split(path.sep);
-  return names[0] === ".." || path.isAbsolute(relative) ? undefined : names;
-}

@@ -4,11 +4,10 @@
 import { existsSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolvePath } from "../../tools/paths.ts";
-import { namesBelow } from "./places.ts";
+import { contains, credentialPaths, mayHoldSecrets, namesBelow } from "../sandbox/boundaries.ts";
 
 const MAX_WORDS = 500;
 const MAX_FOLDERS = 8;
-const SECRET_NAME = /^(\.env(\.(?!(example|sample|template)$).+)?|\.ssh|\.aws|\.gnupg|\.netrc|\.git-credentials)$/i;
 
 /** Each entry has the harmless short options, then the long ones. No listed option takes a file to read or write. */
 const GIT_DIFF = `pUwbMCsuzR stat shortstat numstat name-only name-status summary patch no-patch unified cached staged
@@ -132,9 +131,13 @@ export async function isReadOnly(commands: readonly string[][], around: Surround
 async function staysInside(commands: readonly string[][], around: Surroundings): Promise<boolean> {
   const real = (target: string): Promise<string> => resolvePath(around.workspace, target);
   const [workspace, home, cwd] = await Promise.all([real(around.workspace), real(around.home), real(around.cwd)]);
+  const boundaries = { workspace, home };
+  // `isHidden` resolves each of these again for every path, which is too slow for hundreds of commands.
+  const hidden = [home, ...credentialPaths()].map((folder) => folder.toLowerCase());
   const isOpen = (target: string): boolean =>
-    !namesBelow(home, target) &&
-    (namesBelow(workspace, target)?.every((name) => !SECRET_NAME.test(name) && name.toLowerCase() !== ".git") ?? false);
+    namesBelow(workspace, target)?.every((name) => name.toLowerCase() !== ".git") === true &&
+    !hidden.some((folder) => contains(folder, target.toLowerCase())) &&
+    !mayHoldSecrets(target, boundaries);
   // A `cd` may fail or be in a pipeline, so a later command may run in any folder so far.
   const folders = [cwd];
   if (!isOpen(cwd)) return false;
@@ -142,7 +145,8 @@ async function staysInside(commands: readonly string[][], around: Surroundings):
     if (program === "echo" || program === "tr") continue;
     if (program === "git" && folders.some((folder) => mayBeBareRepository(folder, workspace))) return false;
     for (const operand of args.filter((arg) => !arg.startsWith("-"))) {
-      if (operand.split(/[/\\:]/).some((name) => SECRET_NAME.test(name))) return false;
+      // Git also names a file as `HEAD:.env`.
+      if (mayHoldSecrets(path.join(workspace, ...operand.split(":")), boundaries)) return false;
       // Resolving a network path would already connect to it.
       if (/^[/\\]{2}/.test(operand)) return false;
       const targets = await Promise.all(folders.map((folder) => resolvePath(folder, operand)));

@@ -22,7 +22,7 @@ export interface Ruling {
 }
 
 /** As Codex prints it. */
-export interface MatchedRule {
+interface MatchedRule {
   prefixRuleMatch: {
     matchedPrefix: string[];
     decision: RuleDecision;

@@ -9,7 +9,7 @@ import { asString, bind, type Budget, type Value } from "./starlark/values.ts";
 const MAX_RULES = 20_000;
 /** From the least strict to the most. */
 export const DECISIONS = ["allow", "prompt", "forbidden"] as const;
-export const PROTOCOLS = ["http", "https", "socks5_tcp", "socks5_udp"] as const;
+const PROTOCOLS = ["http", "https", "socks5_tcp", "socks5_udp"] as const;
 export type RuleDecision = (typeof DECISIONS)[number];
 export type Protocol = (typeof PROTOCOLS)[number];
 
