@@ -1,8 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-
-/** PATH is never searched, since it may hold a folder that commands can write to. */
-export const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin";
+import { SYSTEM_PATH } from "../../tools/shell/process-tree.ts";
 
 export function systemProgram(name: string): string | undefined {
   return SYSTEM_PATH.split(":")

@@ -14,7 +14,7 @@ import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
 
 /** A thread that runs nothing for this long gives its helper's memory back. */
 const IDLE_MS = 5 * 60_000;
-const STARTS_AT_ONCE = 4;
+const STARTS_AT_ONCE = 2;
 
 export interface SandboxOptions extends Boundaries {
   /** Holds the helper's script and the terminal library. */

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { SYSTEM_PATH } from "./programs.ts";
+import { SYSTEM_PATH } from "../../tools/shell/process-tree.ts";
 
 /** A thread's own folder, and what it holds. */
 export interface Scratch {

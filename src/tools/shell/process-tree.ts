@@ -40,7 +40,9 @@ const WATCHDOG = `while read -r line; do set -- "$line"; done; [ -n "$1" ] || ex
 
 const SWEEP_MS = 2000;
 const EARLY_SWEEP_MS = 150;
-const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, maxBuffer: 1 << 26 };
+/** The person's PATH may hold a folder that commands can write to. */
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin";
+const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: SYSTEM_PATH }, maxBuffer: 1 << 26 };
 
 const watched = new Set<ProcessTree>();
 let watchdog: ChildProcessByStdio<Writable, null, null> | undefined;

@@ -17,7 +17,7 @@ test.for([
   expect(endpoint && authorityOf(endpoint)).toBe(spelling);
 });
 
-test("whatever parses is plain text that parses to itself", () => {
+test("whatever parses is plain text that parses to itself", async () => {
   const text = fc.oneof(
     fc.string(),
     fc.domain(),
@@ -30,7 +30,7 @@ test("whatever parses is plain text that parses to itself", () => {
     expect(endpoint.host).toMatch(/^[a-z\d_.:-]+$/);
     expect(parseEndpoint(authorityOf(endpoint), 1)).toEqual(endpoint);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test("loopback and link-local addresses are known in every form", () => {

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { expect, test } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../../src/gate/sandbox/boundaries.ts";
 import { explainFailure, foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
+import { eventually } from "../../tools/shell/support.ts";
 import { machine, thread } from "./support.ts";
 
 /** Prints those of the attempts that succeed. */
@@ -252,4 +253,28 @@ test.for([
   const boundaries = { workspace: place.at("work space"), home: place.at("work space/data") };
   const checks = Object.entries({ hidden: isHidden, protected: isProtected, secret: mayHoldSecrets });
   expect(checks.filter(([, check]) => check(place.at(path), boundaries)).map(([kind]) => kind)).toEqual(kinds);
+});
+
+test("in a burst of commands, each still gets its own boundaries, and the workspace is tidy afterwards", async () => {
+  const place = machine({ "work space/.mcp.json": "{}", "cache/a": "" });
+  await using sandbox = thread(place);
+  const grants = [{ type: "folder", path: place.at("cache") } as const];
+  const burst = async (options = {}) => {
+    for (let n = 0; n < 8; n++) expect((await sandbox.run(`echo "it's ${n}"`, options)).output).toBe(`it's ${n}\n`);
+  };
+  const tampering = attempts("touch ../cache/a", "echo >> .mcp.json", "grep -r planted ~/.aws");
+
+  await burst({ grants });
+  expect((await sandbox.run(tampering)).output).toBe("");
+  await burst();
+  rmSync(place.at("work space/.mcp.json"));
+  place.write("work space/.mcp.json", "{}");
+  expect((await sandbox.run(tampering)).output).toBe("");
+  await burst();
+  place.write("user/.aws/credentials", "planted");
+  expect((await sandbox.run(tampering)).output).toBe("");
+  await burst();
+  expect((await sandbox.run("touch a 2>&-", { mode: "read-only" })).code).toBe(1);
+  await burst();
+  await eventually(() => readdirSync(sandbox.cwd)).toEqual([".mcp.json"]);
 });

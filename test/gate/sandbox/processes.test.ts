@@ -149,3 +149,24 @@ test("when the sandbox cannot start, the probe says why and nothing runs", async
   vi.stubEnv("CODE_MODE_SANDBOX_PROGRAM", undefined);
   expect((await sandbox.run("true")).code).toBe(0);
 });
+
+test("in a burst of commands, stop reaches only the command that it is meant for", async () => {
+  await using sandbox = thread(machine());
+  const sleep = uniqueSleep();
+  const finished = [];
+  for (let n = 0; n < 8; n++) await finished[finished.push(await sandbox.start("true")) - 1].gone;
+  const daemon = await sandbox.start(`setsid ${sleep} >/dev/null 2>&1 &`);
+  const next = await sandbox.start(`until [ -e go ]; do sleep 0.05; done; echo survived`);
+  await Promise.all(finished.map((command) => command.stop()));
+  await eventually(() => processesWith(sleep)).toContain(sleep);
+  await daemon.stop();
+  await sandbox.run("touch go");
+  expect([processesWith(sleep), (await next.result).output]).toEqual([[], "survived\n"]);
+});
+
+test("a hundred commands at once each give their own output and code", async () => {
+  await using sandbox = thread(machine());
+  const numbers = Array.from({ length: 100 }, (_, n) => n);
+  const results = await Promise.all(numbers.map((n) => sandbox.run(`echo ${n}; exit ${n}`)));
+  expect(results).toEqual(numbers.map((n) => ({ output: `${n}\n`, code: n, asked: [] })));
+});

@@ -17,6 +17,7 @@ export function launcherContract(open: () => AsyncDisposable & { launcher: Launc
     ["echo a; kill -KILL $$", "a\n", 137],
     ["echo a; trap '' TERM; kill 0; exit 3", "a\n", 3],
     ["echo a; exec >&- 2>&-; sleep 0.1; exit 4", "a\n", 4],
+    ["echo 'a\n\\b' \"it's ā€\"", "a\n\\b it's ā€\n", 0],
     ["yes | head -1; [[ -t 0 ]]", "y\n", 1],
   ] as const)("on pipes: %s", async ([script, output, code]) => {
     await using place = open();

@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { type Confinement, FIRST_INPUT } from "../../../tools/shell/start-posix.ts";
+import { type Confinement, FIRST_INPUT } from "../../../tools/shell/wrapper.ts";
 import { type Mount, openSource } from "./mounts.ts";
 import { seccompFilter } from "./seccomp.ts";
 

@@ -1,92 +1,76 @@
-// Runs in a thread's helper: starts each command under bubblewrap, and tells the owner what becomes of it.
+// Runs in a thread's helper: starts each command in a room, and tells the owner what becomes of it.
 import type { Socket } from "node:net";
-import { homedir } from "node:os";
 import type { Launch } from "../../../tools/shell/launcher.ts";
-import { type PosixProcess, startPosix } from "../../../tools/shell/start-posix.ts";
-import { confinedEnvironment } from "../environment.ts";
 import { type Layout, type Permissions, planLayout } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
-import { type Dial, notice } from "../network/dial.ts";
+import { notice } from "../network/dial.ts";
 import { ignore, splice } from "../network/sockets.ts";
 import { disarm } from "../new-repository.ts";
-import { findGitFolder } from "../repositories.ts";
-import { bubblewrap } from "./bubblewrap.ts";
 import type { Call, OwnerCalls, Setup } from "./channel.ts";
-import { Loopback, PROXY_HOST } from "./loopback.ts";
-import { planMounts, TmpView } from "./mounts.ts";
+import { Loopback } from "./loopback.ts";
+import { type Room, Rooms } from "./rooms.ts";
 import { findCaller } from "./socket-table.ts";
 
-/** Most commands are gone by then, and their exit is reported with the workspace tidy again. */
+/** Most rooms are gone by then, and the exit is reported with the workspace tidy again. */
 const SETTLE_MS = 100;
-const DIRECT_HOSTS = "localhost,127.0.0.1,::1,0.0.0.0";
+
+function settlesSoon(event: Promise<void>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, SETTLE_MS, false);
+    void event.then(() => resolve(true)).then(() => clearTimeout(timer));
+  });
+}
 
 export class Commands {
   readonly #setup: Setup;
   readonly #owner: Call<OwnerCalls>;
-  readonly #tmp: TmpView;
   readonly #loopback: Loopback;
-  readonly #running = new Map<number, { process: PosixProcess; over: Promise<void> }>();
+  readonly #rooms: Rooms;
+  readonly #running = new Map<number, Room>();
+  readonly #stopping = new WeakSet<Room>();
   readonly #starting = new Set<Promise<void>>();
+  readonly #followed = new Set<Promise<void>>();
 
   constructor(setup: Setup, owner: Call<OwnerCalls>) {
     this.#setup = setup;
     this.#owner = owner;
-    this.#tmp = new TmpView(setup.scratch);
     this.#loopback = new Loopback({
       knocked: (endpoint, socket) => void this.#letOut(endpoint, socket).catch(() => socket.destroy()),
       offer: (endpoints) => owner("offer", { endpoints }),
     });
+    this.#rooms = new Rooms(setup, this.#loopback);
   }
 
   launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    const start = this.#launch(id, command, permissions).finally(() => this.#starting.delete(start));
-    this.#starting.add(start);
-    return start;
+    return track(this.#launch(id, command, permissions), this.#starting);
   }
 
   write(id: number, text: string): void {
-    this.#running.get(id)?.process.write(text);
+    this.#running.get(id)?.wrapper.write(text);
   }
 
   async stop(id: number): Promise<void> {
-    const running = this.#running.get(id);
-    await running?.process.stop();
-    await running?.over;
+    const room = this.#running.get(id);
+    if (room) this.#stopping.add(room);
+    await room?.wrapper.stop();
   }
 
   async stopAll(): Promise<void> {
     await Promise.allSettled(this.#starting);
-    await Promise.all([...this.#running.keys()].map((id) => this.stop(id)));
-  }
-
-  #dialFor(id: number): Dial {
-    return (target) => this.#owner("dial", { id, target });
+    await Promise.all([...[...this.#running.keys()].map((id) => this.stop(id)), ...this.#followed]);
+    await this.#rooms.closeWaiting();
   }
 
   async #launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    const { boundaries, scratch, binDir, bwrap } = this.#setup;
-    const { cwd } = command;
-    const undo: (() => void)[] = [];
-    const tidy = (): void => undo.forEach((step) => step());
-    try {
-      const proxy = await this.#loopback.openProxy(this.#dialFor(id));
-      undo.push(() => proxy.close());
-      const ready = this.#loopback.beforeLaunch();
-      const layout = planLayout(boundaries, permissions, cwd, scratch.temp);
-      this.#tmp.show([cwd, homedir(), findGitFolder(cwd) ?? cwd, ...(command.env.PATH?.split(":") ?? [])]);
-      this.#tmp.showNamedIn(command.args.join(" "));
-      const plan = planMounts(layout.rules, scratch, this.#tmp);
-      undo.push(() => plan.release());
-      const surroundings = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: DIRECT_HOSTS };
-      const confinement = bubblewrap(bwrap, plan.mounts, cwd, confinedEnvironment(command.env, surroundings));
-      const starting = startPosix(command, (text) => this.#report(id, text), binDir, { ...confinement, ready });
-      confinement.dispose();
-      const process = await starting;
-      this.#running.set(id, { process, over: this.#follow(id, process, layout, tidy) });
-    } catch (error) {
-      tidy();
-      throw error;
-    }
+    const { boundaries, scratch } = this.#setup;
+    const doors = this.#loopback.beforeLaunch();
+    const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
+    // A waiting room may hold a placeholder where the repository is to be.
+    if (layout.unborn.length > 0) await this.#rooms.closeWaiting();
+    const room = await this.#rooms.take(command, layout, (target) => this.#owner("dial", { id, target }));
+    await doors;
+    this.#running.set(id, room);
+    void track(this.#follow(id, command, room, layout), this.#followed);
   }
 
   /** A server may have just printed its address, so its port is opened before anyone can read that. */
@@ -95,21 +79,18 @@ export class Commands {
     await this.#owner("output", { id, text }).catch(ignore);
   }
 
-  async #follow(id: number, process: PosixProcess, { unborn }: Layout, tidy: () => void): Promise<void> {
-    const code = await process.exited;
-    const { promise: settled, resolve } = Promise.withResolvers<boolean>();
-    const timer = setTimeout(resolve, SETTLE_MS, false);
-    void process.gone.then(() => resolve(true));
-    const alreadyGone = await settled;
-    clearTimeout(timer);
+  async #follow(id: number, command: Launch, room: Room, { unborn }: Layout): Promise<void> {
+    const { code, clean } = await room.wrapper.run(command, (text) => this.#report(id, text));
+    const kept = clean && !command.tty && !this.#stopping.has(room) && this.#rooms.keep(room);
+    if (kept) this.#running.delete(id);
+    else void room.wrapper.finish();
+    const over = kept || (await settlesSoon(room.gone));
 
-    if (alreadyGone) tidy();
     await this.#loopback.catchUp();
     for (const text of unborn.flatMap(disarm)) await this.#report(id, notice(text));
     this.#owner("exited", { id, code }).catch(ignore);
-    if (!alreadyGone) {
-      await process.gone;
-      tidy();
+    if (!over) {
+      await room.gone;
       unborn.forEach(disarm);
       await this.#loopback.catchUp();
     }
@@ -119,12 +100,18 @@ export class Commands {
 
   /** Asks for an outside port in the name of the command that connected, or else of the newest. */
   async #letOut({ host, port }: Endpoint, client: Socket): Promise<void> {
-    await Promise.allSettled(this.#starting);
-    const ids = new Map([...this.#running].map(([id, { process }]) => [process.leader, id]));
-    const leader = ids.size > 1 ? await findCaller(client.remotePort ?? 0, port, [...ids.keys()]) : undefined;
-    const id = ids.get(leader ?? 0) ?? [...ids.values()].at(-1) ?? 0;
-    const { socket } = await this.#dialFor(id)({ host, port, protocol: "http" });
-    if (socket) splice(client, socket);
+    const rooms = [...this.#running.values()];
+    const leaders = rooms.map(({ wrapper }) => wrapper.tree.leader);
+    const leader = rooms.length > 1 ? await findCaller(client.remotePort ?? 0, port, leaders) : undefined;
+    const dialled = await rooms.at(leaders.indexOf(leader ?? 0))?.dial({ host, port, protocol: "http" });
+    if (dialled?.socket) splice(client, dialled.socket);
     else client.resetAndDestroy();
   }
+}
+
+/** Keeps the work in `pending` until it has settled. */
+function track(work: Promise<void>, pending: Set<Promise<void>>): Promise<void> {
+  const tracked = work.finally(() => pending.delete(tracked));
+  pending.add(tracked);
+  return tracked;
 }

@@ -10,7 +10,7 @@ import { FAMILIES, Listeners } from "./socket-table.ts";
 export const PROXY_HOST = "127.99.0.1";
 const POLL_MS = 250;
 /** How long a list of servers is believed while the number of sockets stays the same. */
-const MAX_AGE_MS = { brief: 30, long: 2000 };
+const MAX_AGE_MS = { brief: 30, atLaunch: 100, long: 2000 };
 
 interface Ports {
   /** A command connected to the port of a server outside. */
@@ -35,7 +35,7 @@ export class Loopback {
     this.#doors = new Doors((endpoint, socket) => ports.knocked(endpoint, socket));
   }
 
-  /** One for each command, which tells whose connection it is. Servers are watched while any is open. */
+  /** One for each room, which tells whose connection it is. Servers are watched while any is open. */
   async openProxy(dialOut: Dial): Promise<Proxy> {
     const proxy = await startProxy(PROXY_HOST, async (target) => {
       const mayBeOurs = isLoopback(target.host) && !this.#doors.hasPort(target.port);
@@ -52,7 +52,7 @@ export class Loopback {
 
   /** Resolves when a command that starts now would find every server of the machine. */
   beforeLaunch(): Promise<void> {
-    return this.#inTurn(() => this.#openDoors(MAX_AGE_MS.brief));
+    return this.#inTurn(() => this.#openDoors(MAX_AGE_MS.atLaunch));
   }
 
   /** Resolves when a server that has just started or ended is the same from outside. */

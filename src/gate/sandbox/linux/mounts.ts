@@ -22,6 +22,13 @@ export interface Mount {
   writable?: boolean;
 }
 
+export interface MountPlan {
+  /** Outer ones first. */
+  mounts: Mount[];
+  /** Gives up the placeholders, once nothing is mounted on them. */
+  release(): void;
+}
+
 /** Commands get a /tmp of their own, in which those entries of the real one that they have a use for are read-only. */
 export class TmpView {
   readonly #own: string;
@@ -69,12 +76,7 @@ function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
-/** The mounts that enforce the rules, outer ones first. Call `release` when the command is gone. */
-export function planMounts(
-  rules: readonly Rule[],
-  scratch: Scratch,
-  tmp: TmpView,
-): { mounts: Mount[]; release(): void } {
+export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpView): MountPlan {
   const releases: (() => void)[] = [];
   const wanted: Rule[] = [];
   for (const rule of rules) {
