@@ -1,7 +1,7 @@
 // The one list of what commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, sep } from "node:path";
-import { entriesOf, type Guard, realPath } from "./files.ts";
+import { entriesOf, type Guard, resolveGuard } from "./files.ts";
 import { gitControls, gitFolders, nearbyCheckouts, programsNamedBy } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */
@@ -15,13 +15,12 @@ export interface Boundaries {
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
-const CREDENTIALS_IN_HOME = [
-  ...words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass
+const CREDENTIALS_IN_HOME =
+  words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass
     .vault-token .password-store .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings-security.xml
     .terraform.d/credentials.tfrc.json .cache/huggingface/token .codex/auth.json .claude/.credentials.json
     .bash_history .zsh_history .mozilla .vscode-server/data .vscode-server-insiders/data .vscode/cli
-    Library/Keychains Library/Cookies`),
-];
+    Library/Keychains Library/Cookies`);
 const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
 const CREDENTIALS_IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age");
 const BROWSERS = ["google-chrome", "chromium", "Google/Chrome", "Firefox", "BraveSoftware", "microsoft-edge"];
@@ -74,10 +73,9 @@ export function credentialPaths(): string[] {
 /** What may be neither read nor written. */
 export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
   const keys = join(homedir(), ".ssh");
-  return [home, ...hidden, ...credentialPaths()].map((path) => ({
-    path: realPath(path),
-    reserved: path === home || path === keys,
-  }));
+  return [home, ...hidden, ...credentialPaths()].map((path) =>
+    resolveGuard({ path, reserved: path === home || path === keys }),
+  );
 }
 
 /**
@@ -94,8 +92,8 @@ export function protectedPaths(workspace: string, cwd: string, granted: readonly
     ...checkouts.flatMap(programsNamedBy).map((path) => ({ path })),
     ...STARTUP_IN_HOME.map((name) => ({ path: join(homedir(), name) })),
     { path: join(homedir(), ".gradle/init.d"), reserved: true },
-  ].map((guard) => ({ ...guard, path: realPath(guard.path) }));
-  const controls = granted.flatMap(gitControls).map((guard) => ({ ...guard, path: realPath(guard.path) }));
+  ].map(resolveGuard);
+  const controls = granted.flatMap(gitControls).map(resolveGuard);
   return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
 }
 

@@ -2,8 +2,9 @@ import { cacheVariables } from "./caches.ts";
 import { type Layout, ruleFor } from "./layout.ts";
 
 /** They name sockets that commands cannot reach, and some programs fail rather than do without. */
-const UNREACHABLE = ["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "NPM_CONFIG_CACHE"];
-const PROXY_VARIABLE = /^(npm_config_|yarn_)?((https?|all|ftp|no)_?)?proxy$/i;
+const UNREACHABLE = ["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS"];
+/** In any spelling, since another could outrank ours. */
+const REPLACED = /^((npm_config_|yarn_)?((https?|all|ftp|no)_?)?proxy|npm_config_cache)$/i;
 
 interface Surroundings {
   layout: Layout;
@@ -14,12 +15,18 @@ interface Surroundings {
   direct: string;
 }
 
+/** Java reads no proxy variables. */
+function javaOptions(proxy: string): string {
+  const { hostname, port } = new URL(proxy);
+  return ["http", "https"].map((name) => `-D${name}.proxyHost=${hostname} -D${name}.proxyPort=${port}`).join(" ");
+}
+
 /** A command's environment inside the sandbox. */
 export function confinedEnvironment(
   env: NodeJS.ProcessEnv,
   { layout, temp, proxy, direct }: Surroundings,
 ): NodeJS.ProcessEnv {
-  const kept = Object.entries(env).filter(([name]) => !UNREACHABLE.includes(name) && !PROXY_VARIABLE.test(name));
+  const kept = Object.entries(env).filter(([name]) => !UNREACHABLE.includes(name) && !REPLACED.test(name));
   const url = `http://${proxy}`;
   const proxies = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: direct };
   return {
@@ -33,7 +40,8 @@ export function confinedEnvironment(
     npm_config_noproxy: direct,
     YARN_HTTP_PROXY: url,
     YARN_HTTPS_PROXY: url,
-    NODE_USE_ENV_PROXY: "1",
+    MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${javaOptions(url)} -Daether.connector.http.useSystemProperties=true`,
+    GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${javaOptions(url)}`,
     TMPDIR: temp,
     CODE_MODE_SANDBOX: "1",
   };

@@ -46,7 +46,11 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
       /network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve host|name resolution|UnknownHostException/i.test(
         line,
       ),
-    "The sandbox has no direct network or DNS: only programs that use HTTP_PROXY, HTTPS_PROXY or ALL_PROXY reach other hosts.",
+    "The sandbox has no direct network or DNS: only programs that use HTTP_PROXY, HTTPS_PROXY or ALL_PROXY reach other hosts. Node's fetch does with NODE_USE_ENV_PROXY=1, and ssh does not.",
+  ],
+  [
+    (line) => /could not read Username|Permission denied \(publickey|\bENEEDAUTH\b|\bE401\b/.test(line),
+    "The sandbox hides saved logins, so the server got none.",
   ],
   [
     (line) => /no new privileges|No usable sandbox|(unshare|namespace).*not permitted/i.test(line),

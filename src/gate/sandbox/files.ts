@@ -1,8 +1,14 @@
-// Commands can put anything in the places that the sandbox inspects, so nothing here throws or blocks on what it finds.
-import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+// Commands can put anything in the places that the sandbox inspects, so no look here fails or blocks on what it finds.
+import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 
 const MAX_SETTINGS_BYTES = 1 << 20;
+const MAX_LINKS = 40;
+
+export interface Link {
+  path: string;
+  target: string;
+}
 
 /** A path to keep from commands. */
 export interface Guard {
@@ -11,6 +17,8 @@ export interface Guard {
   reserved?: boolean;
   /** For a reserved file whose reader would not put up with a folder: the content that changes nothing. */
   neutralText?: string;
+  /** The link by which the path has its protected name. */
+  link?: Link;
 }
 
 export function attempt<Result>(action: () => Result): Result | undefined {
@@ -30,10 +38,29 @@ export function entriesOf(folder: string): string[] {
   return attempt(() => readdirSync(folder)) ?? [];
 }
 
-/** Resolves the links in as much of the path as exists. */
-export function realPath(path: string): string {
-  const real = entryAt(path) && attempt(() => realpathSync.native(path));
-  return real ?? (dirname(path) === path ? path : join(realPath(dirname(path)), basename(path)));
+/** Resolves the links in as much of the path as exists, also one that leads to nothing yet. */
+export function realPath(path: string, links = { followed: 0 }): string {
+  const entry = entryAt(path);
+  const real = entry && attempt(() => realpathSync.native(path));
+  if (real || dirname(path) === path) return real ?? path;
+  const folder = realPath(dirname(path), links);
+  const target = entry?.isSymbolicLink() && links.followed++ < MAX_LINKS && attempt(() => readlinkSync(path));
+  return target ? realPath(resolve(folder, target), links) : join(folder, basename(path));
+}
+
+/** Moves a guard to where its path really leads. */
+export function resolveGuard(guard: Guard): Guard {
+  const path = realPath(guard.path);
+  const target = path === guard.path ? undefined : attempt(() => readlinkSync(guard.path));
+  if (target === undefined) return { ...guard, path };
+  return { ...guard, path, link: { path: join(realPath(dirname(guard.path)), basename(guard.path)), target } };
+}
+
+/** One command could close a folder so that we miss what needs protection in it, and the next open it again. */
+export function requireOpen(folder: string): void {
+  const entry = entryAt(folder);
+  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & 0o700) === 0o700) return;
+  throw new Error(`The settings in ${folder} cannot be protected while it is closed to you. Run chmod u+rwx on it.`);
 }
 
 /** The text of a small regular file, and otherwise nothing. */

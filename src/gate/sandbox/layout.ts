@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Access } from "../../protocol/access.ts";
 import { type Boundaries, contains, hiddenPaths, protectedPaths } from "./boundaries.ts";
-import { attempt, type Guard, realPath } from "./files.ts";
+import { ancestry, attempt, type Guard, type Link, realPath, requireOpen } from "./files.ts";
 import { isUnborn } from "./repositories.ts";
 
 export type Mode = "workspace-write" | "read-only";
@@ -22,6 +22,8 @@ export interface Layout {
   rules: Rule[];
   /** Granted git folders that hold no repository yet. */
   unborn: string[];
+  /** Protected names that are links, in folders that commands can write to. */
+  links: Link[];
 }
 
 export function ruleFor(path: string, rules: readonly Rule[]): Rule | undefined {
@@ -61,12 +63,17 @@ export function planLayout(boundaries: Boundaries, { mode, grants }: Permissions
     ...[temp, ...folders, ...git.filter((path) => !isUnborn(path))].map((path) => ({ path, access: "write" as const })),
     ...hidden.map((guard) => ({ ...guard, access: "hidden" as const })),
   ]);
-  const readOnly = [...protectedPaths(workspace, cwd, git), { path: dirname(temp) }]
-    .filter(({ path }) => ruleFor(path, open)?.access === "write")
+  const isWritable = (path: string): boolean => ruleFor(path, open)?.access === "write";
+  const guards = protectedPaths(workspace, cwd, git);
+  const exposed = [...hidden, ...guards].map(({ path }) => dirname(path)).filter(isWritable);
+  for (const folder of new Set(exposed.flatMap(ancestry))) if (isWritable(folder)) requireOpen(folder);
+  const readOnly = [...guards, { path: dirname(temp) }]
+    .filter(({ path }) => isWritable(path))
     .map((guard): Rule => ({ ...guard, access: "read" }));
   const unique = new Map<string, Rule>();
   for (const rule of [...open, ...readOnly]) {
     unique.set(rule.path, { ...rule, reserved: rule.reserved || unique.get(rule.path)?.reserved });
   }
-  return { rules: outerFirst([...unique.values()]), unborn: git.filter(isUnborn) };
+  const links = [...hidden, ...guards].flatMap(({ link }) => (link && isWritable(dirname(link.path)) ? [link] : []));
+  return { rules: outerFirst([...unique.values()]), unborn: git.filter(isUnborn), links };
 }

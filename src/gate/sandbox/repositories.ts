@@ -1,12 +1,15 @@
 // Where git keeps things. Read from its files, since running git in a workspace would run what its configuration names.
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { ancestry, entriesOf, entryAt, type Guard, realPath, settingsIn } from "./files.ts";
+import { ancestry, entriesOf, entryAt, type Guard, realPath, requireOpen, settingsIn } from "./files.ts";
 
 /** Each costs every command a look or a mount. */
 const MAX_CHILDREN = 500;
 const MAX_CHECKOUTS = 64;
 const MAX_MODULE_DEPTH = 12;
+
+/** As a `commondir` file, this leads git to the folder that it is in already. */
+export const NO_REDIRECT = ".\n";
 
 const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
 const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
@@ -53,10 +56,12 @@ export function programsNamedBy(checkout: string): string[] {
   ]);
 }
 
-const foldersIn = (folder: string): string[] =>
-  entriesOf(folder)
+function foldersIn(folder: string): string[] {
+  requireOpen(folder);
+  return entriesOf(folder)
     .map((name) => join(folder, name))
     .filter((path) => entryAt(path)?.isDirectory());
+}
 
 /** The git folders of submodules. Their names may hold slashes, and they nest, so the walk skips only stored objects. */
 function modulesIn(folder: string, depth = 0): string[] {
@@ -70,6 +75,7 @@ const worktreesOf = (folder: string): string[] => foldersIn(join(folder, "worktr
 
 /** What in a git folder would make git run a program, or look elsewhere for its hooks and configuration. */
 export function gitControls(folder: string): Guard[] {
+  requireOpen(folder);
   if (isUnborn(folder)) return [];
   const modules = [folder, ...worktreesOf(folder)].flatMap((own) => modulesIn(join(own, "modules")));
   return [folder, ...modules].flatMap(ownControls);
@@ -81,7 +87,7 @@ function ownControls(folder: string): Guard[] {
   return [
     { path: join(folder, "config") },
     { path: join(folder, "hooks"), reserved: true },
-    { path: join(folder, "commondir"), reserved: true, neutralText: ".\n" },
+    { path: join(folder, "commondir"), reserved: true, neutralText: NO_REDIRECT },
     { path: join(folder, "objects/info/alternates") },
     ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved, neutralText: "\n" })),
     ...worktrees.flatMap((own) => [{ path: join(own, "commondir") }, { path: join(own, "gitdir") }]),

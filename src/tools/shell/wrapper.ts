@@ -132,10 +132,16 @@ export class Wrapper {
   static async open(place: Launch, binDir: string, confinement?: Confinement): Promise<Wrapper> {
     const terminal = place.tty ? new Terminal(binDir) : undefined;
     const child = spawnWrapper(place, terminal, confinement);
-    if (child.pid === undefined) throw (await once(child, "error"))[0];
+    if (child.pid === undefined) {
+      terminal?.output.destroy();
+      throw (await once(child, "error"))[0];
+    }
     const wrapper = new Wrapper(child, new ProcessTree(child.pid), terminal, confinement?.ownNamespace ?? false);
     wrapper.tree.watch();
-    await untilStarted(child.stderr as Socket);
+    await untilStarted(child.stderr as Socket).catch((error: unknown) => {
+      terminal?.output.destroy();
+      throw error;
+    });
     return wrapper;
   }
 

@@ -278,3 +278,20 @@ test("in a burst of commands, each still gets its own boundaries, and the worksp
   await burst();
   await eventually(() => readdirSync(sandbox.cwd)).toEqual([".mcp.json"]);
 });
+
+test("a protected name that is a link keeps its target, and comes back if it is replaced", async () => {
+  const place = machine({ "work space/shared/editor/tasks.json": "{}" });
+  place.sh("ln -s shared/editor .vscode; ln -s shared/mcp.json .mcp.json");
+  await using sandbox = thread(place);
+  expect((await sandbox.run(attempts("echo > .vscode/tasks.json", "echo > .mcp.json", "mv shared a"))).output).toBe("");
+  const { output } = await sandbox.run("rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json");
+  expect([output, place.read("work space/.vscode/tasks.json")]).toEqual([expect.stringMatching(/was moved/), "{}"]);
+});
+
+test("closing a folder does not make the next command miss what is hidden in it", async () => {
+  const place = machine({ "work space/a/data/key": "planted" });
+  await using sandbox = thread(place, { home: "work space/a/data" });
+  await sandbox.run("chmod 000 a");
+  await expect(sandbox.run("chmod 700 a; cat a/data/key")).rejects.toThrow(/did not run.*chmod u\+rwx/);
+  place.sh("chmod 700 a");
+});

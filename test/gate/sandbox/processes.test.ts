@@ -170,3 +170,11 @@ test("a hundred commands at once each give their own output and code", async () 
   const results = await Promise.all(numbers.map((n) => sandbox.run(`echo ${n}; exit ${n}`)));
   expect(results).toEqual(numbers.map((n) => ({ output: `${n}\n`, code: n, asked: [] })));
 });
+
+test("the single executable can be the helper, terminal included", async () => {
+  const { execPath } = process;
+  onTestFinished(() => void (process.execPath = execPath));
+  process.execPath = `${BIN_DIR}/code-mode`;
+  await using sandbox = thread(machine());
+  expect((await sandbox.run("[ -t 0 ] && echo $CODE_MODE_SANDBOX", { tty: true })).output).toBe("1\r\n");
+});

@@ -1,11 +1,11 @@
 // Runs in a thread's helper: starts each command in a room, and tells the owner what becomes of it.
 import type { Socket } from "node:net";
 import type { Launch } from "../../../tools/shell/launcher.ts";
+import { putRight } from "../aftermath.ts";
 import { type Layout, type Permissions, planLayout } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import { notice } from "../network/dial.ts";
 import { ignore, splice } from "../network/sockets.ts";
-import { disarm } from "../new-repository.ts";
 import type { Call, OwnerCalls, Setup } from "./channel.ts";
 import { Loopback } from "./loopback.ts";
 import { type Room, Rooms } from "./rooms.ts";
@@ -79,7 +79,7 @@ export class Commands {
     await this.#owner("output", { id, text }).catch(ignore);
   }
 
-  async #follow(id: number, command: Launch, room: Room, { unborn }: Layout): Promise<void> {
+  async #follow(id: number, command: Launch, room: Room, layout: Layout): Promise<void> {
     const { code, clean } = await room.wrapper.run(command, (text) => this.#report(id, text));
     const kept = clean && !command.tty && !this.#stopping.has(room) && this.#rooms.keep(room);
     if (kept) this.#running.delete(id);
@@ -87,11 +87,11 @@ export class Commands {
     const over = kept || (await settlesSoon(room.gone));
 
     await this.#loopback.catchUp();
-    for (const text of unborn.flatMap(disarm)) await this.#report(id, notice(text));
+    for (const text of putRight(layout)) await this.#report(id, notice(text));
     this.#owner("exited", { id, code }).catch(ignore);
     if (!over) {
       await room.gone;
-      unborn.forEach(disarm);
+      putRight(layout);
       await this.#loopback.catchUp();
     }
     this.#running.delete(id);

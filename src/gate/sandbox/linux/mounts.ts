@@ -1,5 +1,5 @@
 // Turns a layout into bubblewrap's mounts.
-import { closeSync, constants, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { contains } from "../boundaries.ts";
@@ -65,10 +65,23 @@ export class TmpView {
   }
 }
 
+function canCreateIn(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
   const { path, access } = rule;
   if (access !== "hidden") {
-    return { path, source: isVacant(path) ? scratch.reservedFolder : path, writable: access === "write" };
+    return {
+      path,
+      source: rule.reserved && isVacant(path) ? scratch.reservedFolder : path,
+      writable: access === "write",
+    };
   }
   // npm also finds its registry there.
   if (path === realPath(join(homedir(), ".npmrc"))) return { path, text: settingsIn(path).replace(NPM_SECRET, "") };
@@ -79,14 +92,21 @@ function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
 export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpView): MountPlan {
   const releases: (() => void)[] = [];
   const wanted: Rule[] = [];
+  let unguarded: string | undefined;
   for (const rule of rules) {
     const around = ruleFor(dirname(rule.path), rules)?.access;
     if (rule.access === "hidden" && around === "hidden") continue;
-    const release = rule.reserved && around === "write" ? reserve(rule) : undefined;
-    if (release) releases.push(release);
-    if (release && rule.neutralText) wanted.push({ path: markerFolder(rule), access: "read" });
-    // Links are resolved by now, so one that remains leads nowhere.
+    const hold = rule.reserved && around === "write" ? reserve(rule) : undefined;
+    if (hold) releases.push(hold);
+    if (hold && !entryAt(rule.path) && canCreateIn(dirname(rule.path))) unguarded = rule.path;
+    if (hold && rule.neutralText) wanted.push({ path: markerFolder(rule), access: "read" });
+    // Links are resolved by now, so one that remains is a loop.
     if (entryAt(rule.path)?.isSymbolicLink() === false) wanted.push(rule);
+  }
+  const release = (): void => releases.splice(0).forEach((step) => step());
+  if (unguarded) {
+    release();
+    throw new Error(`${unguarded} could not be reserved. Is the disk full?`);
   }
   const pins = new Set(wanted.flatMap((rule) => foldersToPin(rule, rules)));
   tmp.show(rules.filter(({ access }) => access !== "hidden").map(({ path }) => path));
@@ -100,7 +120,7 @@ export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpVie
     ...wanted.filter(isInView).map((rule) => mountFor(rule, rules, scratch)),
   ];
   const last = new Map(mounts.map((mount) => [mount.path, mount]));
-  return { mounts: outerFirst([...last.values()]), release: () => releases.splice(0).forEach((release) => release()) };
+  return { mounts: outerFirst([...last.values()]), release };
 }
 
 /** A running command could swap a link into the path after it was checked, so bubblewrap is given the file itself. */

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import type { Launch, ProcessListener, RunningProcess } from "../../../tools/shell/launcher.ts";
 import { startPosix } from "../../../tools/shell/start-posix.ts";
+import { putRight } from "../aftermath.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
 import { type Permissions, planLayout } from "../layout.ts";
@@ -9,7 +10,6 @@ import { isLoopback, loopbackAddresses } from "../network/addresses.ts";
 import { dialler, notice } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
-import { disarm } from "../new-repository.ts";
 import { sandboxProgram } from "../programs.ts";
 import { seatbeltProfile } from "./profile.ts";
 
@@ -72,12 +72,10 @@ export class MacBackend implements Backend {
           ownNamespace: false,
         },
       );
-      const exited = running.exited.finally(() =>
-        layout.unborn.flatMap(disarm).forEach((text) => listener.output(notice(text))),
-      );
+      const exited = running.exited.finally(() => putRight(layout).forEach((text) => listener.output(notice(text))));
       const gone = running.gone.finally(() => {
         proxy.close();
-        layout.unborn.forEach(disarm);
+        putRight(layout);
       });
       return { ...running, exited, gone };
     } catch (error) {
