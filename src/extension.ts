@@ -12,6 +12,8 @@ export async function activate(context: ExtensionContext): Promise<void> {
     settings: () => editor.settings.current,
     resolveModel: editor.resolveModel,
     remote: editor.remote,
+    isTrusted: editor.isTrusted,
+    hidden: editor.ownData,
     log: editor.log,
   });
   await editor.attach(server);

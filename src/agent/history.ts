@@ -45,6 +45,6 @@ export class History {
   giveNotes(): void {
     if (!this.hasNotes) return;
     const text = this.#notes.splice(0).map((note) => `<code_mode_notice>\n${note}\n</code_mode_notice>`);
-    this.add({ role: "user", content: [{ type: "text", text: text.join("\n") }] });
+    this.add({ role: "user", content: [{ type: "text", text: text.join("\n") }], notice: true });
   }
 }

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { CodeModeError, messageOf, parseJson } from "../protocol/errors.ts";
 import { lockThread } from "./lock.ts";
 import { JOURNAL_VERSION, JournalHeader, JournalRecord } from "./records.ts";
 
@@ -17,14 +17,6 @@ export interface JournalContents {
   /** The numbers of the lines that could not be read. */
   damagedLines: number[];
   endsInMidLine: boolean;
-}
-
-export function parseJson<Value>(schema: z.ZodType<Value>, text: string): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }
 
 function parseHeader(line: string, file: string): JournalHeader {

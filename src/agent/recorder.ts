@@ -7,7 +7,7 @@ import type { JournalWriter } from "./journal.ts";
 import type { JournalRecord } from "./records.ts";
 import type { ThreadData } from "./thread-data.ts";
 
-type NoticeLevel = Extract<Item, { type: "notice" }>["level"];
+type Notice = Extract<Item, { type: "notice" }>;
 
 export interface RecorderPorts {
   threadId: ThreadId;
@@ -49,8 +49,14 @@ export class Recorder implements EventSink {
   }
 
   /** Tells the person. */
-  notice(level: NoticeLevel, text: string, turnId: TurnId | null, id: ItemId = randomUUID() as ItemId): void {
-    this.emit({ method: "item/completed", params: { turnId, item: { type: "notice", id, level, text } } });
+  notice(
+    level: Notice["level"],
+    text: string,
+    turnId: TurnId | null,
+    more?: Partial<Pick<Notice, "id" | "remedy">>,
+  ): void {
+    const item: Notice = { type: "notice", id: randomUUID() as ItemId, level, text, ...more };
+    this.emit({ method: "item/completed", params: { turnId, item } });
   }
 
   /** Tells the model, with its next request. */

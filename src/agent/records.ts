@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { ThreadGrant } from "../gate/grants.ts";
 import { Message } from "../models/model.ts";
-import { Action } from "../protocol/approvals.ts";
 import { ThreadEvent } from "../protocol/events.ts";
 import { StoreKey, ThreadSummary } from "../protocol/thread.ts";
 
@@ -24,7 +24,7 @@ export const JournalRecord = z.discriminatedUnion("type", [
   /** Something to tell the model with its next request. */
   z.object({ type: z.literal("note"), text: z.string() }),
   z.object({ type: z.literal("notesGiven") }),
-  z.object({ type: z.literal("grant"), action: Action }),
+  z.object({ type: z.literal("grant"), grant: ThreadGrant }),
   z.object({ type: z.literal("store"), written: z.array(SavedValue), removed: z.array(z.string()) }),
 ]);
 export type JournalRecord = z.infer<typeof JournalRecord>;

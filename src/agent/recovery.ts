@@ -11,17 +11,22 @@ export function closeOpenWork(recorder: Recorder): void {
   const { state } = recorder.data;
   const open = [...state.entries.values()].filter((entry) => !entry.done);
   const unanswered = new Set<ItemId>();
-  for (const { requestId, itemId } of state.approvals.values()) {
-    unanswered.add(itemId);
+  for (const { requestId, calls } of state.approvals.values()) {
+    for (const { itemId } of calls) unanswered.add(itemId);
     recorder.emit({ method: "serverRequest/resolved", params: { requestId } });
   }
 
   // Calls come after their cell, and are closed before it: its error tells what became of them.
   for (const { turnId, item } of open.toReversed()) {
     let closed: Item = item;
-    if (isCall(item)) closed = closeCall(item, unanswered.has(item.id));
+    if (isCall(item)) closed = closeCall(item, unanswered.has(item.id) || item.review?.status === "inProgress");
     else if (item.type === "cell") closed = closeCell(item, recorder);
     recorder.emit({ method: "item/completed", params: { turnId, item: closed } });
+  }
+
+  for (const { sessionId, command } of state.processes.values()) {
+    recorder.emit({ method: "process/ended", params: { sessionId } });
+    recorder.note(`${CAUSE}, which ended the background process ${JSON.stringify(command)}.`);
   }
 
   const turn = activeTurn(state);
@@ -32,7 +37,8 @@ export function closeOpenWork(recorder: Recorder): void {
 }
 
 function closeCall(call: CallItem, wasAsking: boolean): CallItem {
-  return wasAsking
+  // A command that asks for a host is already running.
+  return wasAsking && !(call.type === "commandExecution" && call.allowedBecause)
     ? {
         ...call,
         status: "declined",
@@ -63,6 +69,6 @@ export function reportDamage(recorder: Recorder, damagedLines: readonly number[]
     "warning",
     `Part of this thread's journal is damaged and was skipped (${lines}). The rest is here.`,
     null,
-    id,
+    { id },
   );
 }

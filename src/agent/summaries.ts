@@ -3,10 +3,11 @@ import { readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import type * as z from "zod";
 import { sliceWhole } from "../protocol/clip.ts";
+import { parseJson } from "../protocol/errors.ts";
 import { ThreadId } from "../protocol/ids.ts";
 import type { ThreadState } from "../protocol/reducer.ts";
 import { ThreadSummary } from "../protocol/thread.ts";
-import { parseJson, readJournal } from "./journal.ts";
+import { readJournal } from "./journal.ts";
 import { ThreadData } from "./thread-data.ts";
 
 const SUMMARY_FILE = "summary.json";

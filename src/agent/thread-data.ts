@@ -1,22 +1,15 @@
-import type { Action } from "../protocol/approvals.ts";
+import { keyOf, type ThreadGrant } from "../gate/grants.ts";
 import type { ThreadEvent } from "../protocol/events.ts";
 import { EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../protocol/reducer.ts";
 import { History } from "./history.ts";
 import type { JournalRecord, SavedValue } from "./records.ts";
-
-const keyOf = (action: Action): string =>
-  JSON.stringify(action.kind === "command" ? [action.kind, action.cwd, action.command] : [action.kind, action.path]);
 
 /** All that a thread's records add up to. A live thread and one read from disk are built the same way. */
 export class ThreadData {
   readonly state: ThreadState = fromSnapshot(EMPTY_SNAPSHOT);
   readonly history = new History();
   readonly values = new Map<string, SavedValue>();
-  readonly #grants = new Set<string>();
-
-  isGranted(action: Action): boolean {
-    return this.#grants.has(keyOf(action));
-  }
+  readonly grants = new Map<string, ThreadGrant>();
 
   /** Returns the event that views get for the record, if they get one. */
   apply(record: JournalRecord): ThreadEvent | undefined {
@@ -45,7 +38,7 @@ export class ThreadData {
         this.history.giveNotes();
         break;
       case "grant":
-        this.#grants.add(keyOf(record.action));
+        this.grants.set(keyOf(record.grant), record.grant);
         break;
     }
     return undefined;

@@ -1,21 +1,14 @@
 import { randomUUID } from "node:crypto";
-import type { Catalog } from "../cells/catalog.ts";
 import type { Cell } from "../cells/cell.ts";
-import type { HostLink } from "../cells/link.ts";
 import { describeObservation } from "../cells/results.ts";
-import { CellSession } from "../cells/session.ts";
-import { Approvals } from "../gate/approvals.ts";
-import { Gate } from "../gate/gate.ts";
-import type { Model, ModelResolver } from "../models/model.ts";
+import type { Model } from "../models/model.ts";
 import type { Decision } from "../protocol/approvals.ts";
 import type { TextContent } from "../protocol/content.ts";
 import { CodeModeError, failureOf, messageOf } from "../protocol/errors.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/events.ts";
 import type { CellId, ItemId, RequestId, TurnId } from "../protocol/ids.ts";
-import type { CellItem } from "../protocol/items.ts";
-import type { Log } from "../protocol/log.ts";
+import { type CellItem, isCall } from "../protocol/items.ts";
 import { toSnapshot } from "../protocol/reducer.ts";
-import type { Settings } from "../protocol/settings.ts";
 import type { Snapshot, ThreadStatus, ThreadSummary, Turn } from "../protocol/thread.ts";
 import { truncate } from "../protocol/truncate.ts";
 import type { JournalWriter } from "./journal.ts";
@@ -23,25 +16,18 @@ import { Recorder } from "./recorder.ts";
 import { closeOpenWork, reportDamage } from "./recovery.ts";
 import { previewOf, type SavedSummary, writeSummary } from "./summaries.ts";
 import type { ThreadData } from "./thread-data.ts";
-import { ThreadStore } from "./thread-store.ts";
-import { Toolbox } from "./toolbox.ts";
+import { assembleThread, type SharedPorts, type ThreadParts } from "./thread-parts.ts";
 import { runTurn } from "./turn.ts";
 
 /** How much the model is told of a cell that the person ran: this for its source, and again for its output. */
 const HAND_CELL_TOKENS = 500;
 
-/** What all threads of an owner share. */
-export interface ThreadPorts {
-  link: HostLink;
-  catalog: Catalog;
-  settings(): Settings;
-  resolveModel: ModelResolver;
-  log: Log;
+export interface ThreadPorts extends SharedPorts {
   publish(events: NumberedEvent[]): void;
   announce(event: ListEvent): void;
 }
 
-export interface ThreadParts {
+interface ThreadSource {
   summary: SavedSummary;
   data: ThreadData;
   journal: JournalWriter;
@@ -57,49 +43,33 @@ interface RunningTurn {
 
 /** A loaded thread: what a client can do to it. */
 export class Thread {
-  readonly store: ThreadStore;
   readonly #ports: ThreadPorts;
   readonly #folder: string;
   readonly #recorder: Recorder;
-  readonly #approvals: Approvals;
-  readonly #session: CellSession;
-  readonly #toolbox: Toolbox;
+  readonly #parts: ThreadParts;
   readonly #closing = new AbortController();
   readonly #handCells = new Set<Promise<void>>();
   #summary: SavedSummary;
   #announcedStatus = JSON.stringify({ type: "idle" });
   #turn: RunningTurn | undefined;
 
-  constructor({ summary, data, journal, home }: ThreadParts, ports: ThreadPorts) {
-    const { link, catalog } = ports;
-    const settings = (): Settings => ports.settings();
-    const recorder = new Recorder({ threadId: summary.id, data, journal, publish: (events) => this.#publish(events) });
-    const announce = (text: string): void => {
-      recorder.notice("warning", text, this.#turn?.id ?? null);
-      recorder.note(text);
-    };
+  constructor({ summary, data, journal, home }: ThreadSource, ports: ThreadPorts) {
     this.#ports = ports;
     this.#summary = summary;
     this.#folder = journal.folder;
-    this.#recorder = recorder;
-    this.store = new ThreadStore(recorder, journal.folder, announce);
-    this.#approvals = new Approvals(recorder, {
-      has: (action) => data.isGranted(action),
-      add: (action) => recorder.record({ type: "grant", action }),
+    this.#recorder = new Recorder({ threadId: summary.id, data, journal, publish: (events) => this.#publish(events) });
+    this.#parts = assembleThread(ports, {
+      summary,
+      home,
+      folder: journal.folder,
+      recorder: this.#recorder,
+      currentTurn: () => this.#turn?.id ?? null,
+      guardianTripped: () => this.#stopForGuardian(),
     });
-    const boundaries = { workspace: summary.cwd, home };
-    const gate = new Gate({ boundaries, settings, approvals: this.#approvals, events: recorder });
-    this.#session = new CellSession(data.state.session, {
-      link,
-      catalog,
-      gate,
-      events: recorder,
-      store: this.store,
-      restoresStore: () => settings()["store.restore"],
-      announce,
-      note: (text) => recorder.note(text),
-    });
-    this.#toolbox = new Toolbox({ catalog, link, session: this.#session, gate, recorder, settings });
+  }
+
+  get store(): ThreadParts["store"] {
+    return this.#parts.store;
   }
 
   get summary(): ThreadSummary {
@@ -107,13 +77,19 @@ export class Thread {
   }
 
   get status(): ThreadStatus {
-    if (!this.#turn && this.#session.running().length === 0) return { type: "idle" };
-    return { type: "active", activeFlags: this.#recorder.data.state.approvals.size > 0 ? ["waitingOnApproval"] : [] };
+    const asking = this.#recorder.data.state.approvals.size > 0;
+    if (!this.#turn && !asking && this.#parts.session.running().length === 0) return { type: "idle" };
+    return { type: "active", activeFlags: asking ? ["waitingOnApproval"] : [] };
+  }
+
+  /** Unloading it would stop nothing that runs. */
+  get isQuiet(): boolean {
+    return this.status.type === "idle" && !this.#parts.sessions.hasBackground;
   }
 
   /** Unloading it would lose nothing: it is on disk, and has no session to end. */
   get atRest(): boolean {
-    return !this.#turn && !this.#session.isOpen && this.#recorder.data.state.entries.size > 0;
+    return !this.#turn && !this.#parts.session.isOpen && this.#recorder.data.state.entries.size > 0;
   }
 
   snapshot(): Snapshot {
@@ -122,7 +98,7 @@ export class Thread {
   }
 
   runningCells(): CellItem[] {
-    return this.#session.running().map((cell) => cell.item);
+    return this.#parts.session.running().map((cell) => cell.item);
   }
 
   /** Picks up where the process that last held this thread left off. */
@@ -134,7 +110,7 @@ export class Thread {
       .values()
       .some(({ item }) => item.type === "cell" && item.generation >= state.session.generation);
     if (!usedSession) return;
-    const text = `The thread was reopened. ${this.#session.replaceEarlierSession()}`;
+    const text = `The thread was reopened. ${this.#parts.session.replaceEarlierSession()}`;
     this.#recorder.notice("info", text, null);
     this.#recorder.note(text);
     await this.store.saved();
@@ -157,25 +133,32 @@ export class Thread {
     if (recorder.data.history.hasNotes) recorder.record({ type: "notesGiven" });
     recorder.record({ type: "message", message: { role: "user", content } });
 
+    this.#parts.guardian.resetBreaker();
     const stop = new AbortController();
     this.#turn = { id: turn.id, stop, ended: this.#runTurn(turn, model, stop.signal) };
     this.#touch();
     return turn;
   }
 
-  /** Resolves once the turn, and the cells that go with it, have ended. */
-  async interrupt(turnId: TurnId | undefined = this.#turn?.id): Promise<void> {
+  /** Resolves once the turn, the cells that go with it and the processes that it started have ended. */
+  async interrupt(turnId: TurnId | undefined = this.#turn?.id, why = "The user interrupted the turn."): Promise<void> {
     const turn = this.#turn;
     if (!turn || turn.id !== turnId) return;
-    const doomed = this.#ports.settings()["interrupt.terminatesCells"] ? this.#session.running() : [];
-    const terminations = doomed.map((cell) => cell.terminate("The user interrupted the turn."));
-    turn.stop.abort(new CodeModeError("cancelled", "The user interrupted the turn."));
-    await Promise.all([turn.ended, ...terminations]);
+    const running = this.#parts.session.running();
+    const terminates = this.#ports.settings()["interrupt.terminatesCells"];
+    const spared = new Set<CellId | null>(terminates ? [] : running.map((cell) => cell.item.cellId));
+    const terminations = terminates ? running.map((cell) => cell.terminate(why)) : [];
+    const stopped = this.#parts.sessions.stop(
+      ({ ports: { origin } }) => origin.turnId === turnId && !spared.has(origin.cellId),
+      why,
+    );
+    turn.stop.abort(new CodeModeError("cancelled", why));
+    await Promise.all([turn.ended, stopped, ...terminations]);
   }
 
   async runCell(source: string): Promise<CellItem> {
     if (source.trim() === "") throw new CodeModeError("invalid_input", "The cell is empty.");
-    const cell = await this.#session.start({ source, author: "user", turnId: null }, this.#closing.signal);
+    const cell = await this.#parts.session.start({ source, author: "user", turnId: null }, this.#closing.signal);
     const told = this.#tellModelOf(cell).finally(() => this.#handCells.delete(told));
     this.#handCells.add(told);
     this.#touch();
@@ -183,25 +166,62 @@ export class Thread {
   }
 
   async terminateCell(cellId: CellId): Promise<void> {
-    const running = this.#session.running().find((cell) => cell.item.cellId === cellId);
-    if (running) await running.terminate("The user terminated the cell.");
-    else this.#session.refuseIfStale(cellId);
+    const { session, sessions } = this.#parts;
+    const why = "The user terminated the cell.";
+    const running = session.running().find((cell) => cell.item.cellId === cellId);
+    if (!running) return session.refuseIfStale(cellId);
+    await Promise.all([running.terminate(why), sessions.stop(({ ports }) => ports.origin.cellId === cellId, why)]);
   }
 
-  answer(requestId: RequestId, decision: Decision, reason: string | undefined): boolean {
-    const applied = this.#approvals.answer(requestId, decision, reason);
-    if (applied && decision === "cancel") void this.interrupt();
-    return applied;
+  async stopProcess(sessionId: number): Promise<void> {
+    const listed = this.#recorder.data.state.processes.get(sessionId);
+    if (!listed) return;
+    this.#recorder.note(`The user stopped the background process ${JSON.stringify(listed.command)}.`);
+    await this.#parts.sessions.stop(({ id }) => id === sessionId, "The user stopped it.");
+  }
+
+  /** Returns false, having done nothing, if the question is no longer open. */
+  async answer(requestId: RequestId, decision: Decision, reason: string | undefined): Promise<boolean> {
+    const question = this.#recorder.data.state.approvals.get(requestId);
+    if (!question) return false;
+    // Stopped first, so that the cell never sees the denial and runs no `catch`.
+    const stopping =
+      decision === "cancel"
+        ? [question.cellId && this.terminateCell(question.cellId).catch(() => {}), this.interrupt()]
+        : [];
+    const applied = await this.#parts.approvals.answer(requestId, decision, reason);
+    await Promise.all(stopping.filter((each) => each !== null));
+    return applied || decision === "cancel";
+  }
+
+  overrideGuardian(itemId: ItemId): void {
+    const { turnId = null, item } = this.#recorder.data.state.entries.get(itemId) ?? {};
+    const action = this.#parts.guardian.override(itemId);
+    if (!action || !item || !isCall(item) || !item.review) {
+      throw new CodeModeError("not_found", "That call is no longer waiting on Guardian's verdict. Ask for it again.");
+    }
+    this.#parts.grants.allowInThread(action);
+    const overridden = { ...item, review: { ...item.review, status: "overridden" } } as const;
+    this.#recorder.emit({
+      method: item.status === "inProgress" ? "item/updated" : "item/completed",
+      params: { turnId, item: overridden },
+    });
+    const subject = item.type === "commandExecution" ? item.command : `${item.tool} ${item.subject}`;
+    this.#recorder.note(`The user overrode Guardian, and allows this call. You may make it again: ${subject}`);
   }
 
   /** Ends the turn, the cells and their commands, records that, and frees the thread for another process. */
   async close(): Promise<void> {
     const cause = new CodeModeError("cancelled", "The window or terminal was closed.");
-    const sessionClosed = this.#session.close(cause.message);
+    const sessionClosed = this.#parts.session.close(cause.message);
     this.#closing.abort(cause);
     this.#turn?.stop.abort(cause);
-    await Promise.all([sessionClosed, this.#turn?.ended, ...this.#handCells]);
-    await this.store.saved();
+    for (const { command } of this.#recorder.data.state.processes.values()) {
+      this.#recorder.note(`${cause.message} That ended the background process ${JSON.stringify(command)}.`);
+    }
+    const processesStopped = this.#parts.sessions.stop(() => true, cause.message);
+    await Promise.all([sessionClosed, processesStopped, this.#turn?.ended, ...this.#handCells]);
+    await Promise.all([this.store.saved(), this.#parts.sandbox.close()]);
     this.#recorder.close();
   }
 
@@ -210,7 +230,7 @@ export class Thread {
     const { id: threadId, cwd } = this.#summary;
     let ended: Turn = { ...turn, status: "completed" };
     try {
-      await runTurn({ threadId, turnId: turn.id, cwd, model, recorder, toolbox: this.#toolbox }, signal);
+      await runTurn({ threadId, turnId: turn.id, cwd, model, recorder, toolbox: this.#parts.toolbox }, signal);
     } catch (error) {
       ended = signal.aborted
         ? { ...turn, status: "interrupted" }
@@ -223,10 +243,17 @@ export class Thread {
     recorder.flush();
   }
 
+  #stopForGuardian(): void {
+    const why = "Guardian denied too many actions, so the work was stopped.";
+    this.#recorder.notice("warning", why, this.#turn?.id ?? null);
+    for (const cell of this.#parts.session.running()) void cell.terminate(why);
+    void this.interrupt(this.#turn?.id, why);
+  }
+
   /** The person and the model share the store and the workspace, so the model hears what the person ran. */
   async #tellModelOf(cell: Cell): Promise<void> {
     const item = await cell.ended;
-    this.#session.forget(cell);
+    this.#parts.session.forget(cell);
     const [result] = describeObservation(item, item.durationMs ?? 0, HAND_CELL_TOKENS);
     this.#recorder.note(
       `The user ran cell ${item.cellId} by hand:\n${truncate(item.source, HAND_CELL_TOKENS)}\n\n${result.text}`,

@@ -82,7 +82,7 @@ export class Threads {
   /** Unloads idle threads that nobody uses, which frees them for other windows and bounds memory. */
   unloadUnused(isUsed: (id: ThreadId) => boolean): void {
     const idle = this.loaded()
-      .filter((thread) => thread.status.type === "idle" && !isUsed(thread.summary.id))
+      .filter((thread) => thread.isQuiet && !isUsed(thread.summary.id))
       .sort((a, b) => b.summary.updatedAt - a.summary.updatedAt);
     for (const [rank, thread] of idle.entries()) if (thread.atRest || rank >= MAX_IDLE_THREADS) this.#unload(thread);
   }

@@ -3,13 +3,15 @@ import type { Catalog } from "../cells/catalog.ts";
 import { callCodeTool, declareCodeTools, type ToolResult } from "../cells/code-tools.ts";
 import type { HostLink } from "../cells/link.ts";
 import type { CellSession } from "../cells/session.ts";
-import type { Gate } from "../gate/gate.ts";
-import type { ModelTool, ToolCall } from "../models/model.ts";
+import type { Gate, GatedCall } from "../gate/gate.ts";
+import type { Message, ModelTool, ToolCall } from "../models/model.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { truncate } from "../protocol/truncate.ts";
 import type { Recorder } from "./recorder.ts";
+
+const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
 
 export interface ToolboxPorts {
   catalog: Catalog;
@@ -17,7 +19,7 @@ export interface ToolboxPorts {
   session: CellSession;
   gate: Gate;
   recorder: Recorder;
-  settings(): Settings;
+  settings: () => Settings;
 }
 
 /** The tools of one model step. */
@@ -43,23 +45,46 @@ export class Toolbox {
 
   /** Throws `host_unavailable` where the settings choose to fail closed. */
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
-    const mode = await this.#mode(turnId, signal);
-    return (this.#offers ??= declareOffers(this.#ports.catalog))[mode];
+    return this.#declared()[await this.#mode(turnId, signal)];
   }
 
-  async call({ name, inputJson }: ToolCall, offer: Offer, turnId: TurnId, signal: AbortSignal): Promise<ToolResult> {
-    const { catalog, session, gate } = this.#ports;
-    const settings = this.#ports.settings();
-    const names = offer.tools.map((tool) => tool.name);
-    if (offer.hasCells && (name === "exec" || name === "wait")) {
-      return callCodeTool(name, inputJson, { session, turnId, settings }, signal);
+  async call(call: ToolCall, offer: Offer, turnId: TurnId, signal: AbortSignal): Promise<ToolResult> {
+    const { session, settings } = this.#ports;
+    if (offer.hasCells && (call.name === "exec" || call.name === "wait")) {
+      return callCodeTool(call.name, call.inputJson, { session, turnId, settings: settings() }, signal);
     }
+    return this.#callDirectly(call, offer.tools, { turnId }, signal);
+  }
+
+  /** What Guardian may look at the workspace with. */
+  inspectionTools(): ModelTool[] {
+    return this.#declared().direct.tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
+  }
+
+  async inspect(call: ToolCall, turnId: TurnId | null, signal: AbortSignal): Promise<Message> {
+    const result = await this.#callDirectly(call, this.inspectionTools(), { turnId, inspection: true }, signal);
+    return { role: "tool", callId: call.id, name: call.name, ...result };
+  }
+
+  #declared(): Record<Settings["toolMode"], Offer> {
+    return (this.#offers ??= declareOffers(this.#ports.catalog));
+  }
+
+  async #callDirectly(
+    { name, inputJson }: ToolCall,
+    offered: readonly ModelTool[],
+    caller: Pick<GatedCall, "turnId" | "inspection">,
+    signal: AbortSignal,
+  ): Promise<ToolResult> {
+    const { catalog, gate, settings } = this.#ports;
+    const names = offered.map((tool) => tool.name);
     const tool = names.includes(name) ? catalog.find(name) : undefined;
     if (!tool) return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
 
-    const result = await gate.call({ turnId, cellId: null, tool, inputJson }, signal);
+    const result = await gate.call({ ...caller, cellId: null, tool, inputJson }, signal);
     const text = "error" in result ? result.error.message : tool.format(result.output);
-    return textResult(truncate(text, settings.maxOutputTokens), "error" in result);
+    // Masked first, since a cut could leave half a secret that nothing recognises.
+    return textResult(truncate(gate.mask(text), settings().maxOutputTokens), "error" in result);
   }
 
   async #mode(turnId: TurnId, signal: AbortSignal): Promise<Settings["toolMode"]> {

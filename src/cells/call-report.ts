@@ -16,6 +16,7 @@ function label(call: CallItem): string {
 }
 
 function headingOf({ status, error }: CallItem): string {
+  if (status === "inProgress") return "Left running in the background";
   if (status === "declined") return "Not run";
   if (error?.code === "cancelled" || error?.code === "outcome_unknown")
     return "Outcome unknown, so check before repeating";

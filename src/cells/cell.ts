@@ -117,8 +117,10 @@ export class Cell {
     });
   }
 
-  print(output: Content[]): void {
-    if (output.length === 0 || this.#over) return;
+  print(printed: Content[]): void {
+    if (printed.length === 0 || this.#over) return;
+    const { gate } = this.#ports;
+    const output = printed.map((piece) => (piece.type === "text" ? { ...piece, text: gate.mask(piece.text) } : piece));
     for (const piece of output) {
       this.#outputSize += 1 + (piece.type === "text" ? piece.text : piece.url).length;
       this.#unread.push(piece);
@@ -195,7 +197,7 @@ export class Cell {
   async #finish({ status, error }: Ending): Promise<CellItem> {
     await Promise.all([this.calls.stop(), this.#ports.commitsSaved()]);
     const reported = status === "lost" || (status !== "completed" && this.calls.hadEffects);
-    const cause = error === null ? null : sliceWhole(error, 0, MAX_ERROR_LENGTH);
+    const cause = error === null ? null : sliceWhole(this.#ports.gate.mask(error), 0, MAX_ERROR_LENGTH);
     this.#item = {
       ...this.#item,
       status,

@@ -6,6 +6,7 @@ import type { ApprovalDesk } from "./approvals/desk.ts";
 import { showError, showRemark, withoutIcons } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
+import { revokeGrants, setUpSandbox } from "./permissions.ts";
 import { setHostToken, testConnection } from "./remote-host.ts";
 import { importCodexRules, openRules } from "./rules.ts";
 import type { EditorSettings } from "./settings.ts";
@@ -32,6 +33,8 @@ const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = 
   selectModel: ({ secrets }) => selectModel(secrets),
   setApiKey: ({ secrets }) => manageApiKeys(secrets),
   runSelection,
+  setUpSandbox,
+  revokeGrants,
   reviewApproval: ({ approvals }) => approvals.review(),
   openRules,
   importCodexRules,

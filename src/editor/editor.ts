@@ -20,12 +20,16 @@ export class Editor {
   readonly log = vscode.window.createOutputChannel("Code Mode", { log: true });
   readonly settings = new EditorSettings(this.log);
   readonly resolveModel: ModelResolver = (id) => resolveModel(id, this.#context.secrets);
+  readonly isTrusted = (): boolean => vscode.workspace.isTrusted;
   readonly remote: RemotePorts;
+  /** The editor's `User` folder, with its settings and every extension's state, wherever it was told to keep it. */
+  readonly ownData: string[];
   readonly #context: ExtensionContext;
 
   constructor(context: ExtensionContext) {
     this.#context = context;
     this.remote = remotePorts(context);
+    this.ownData = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
     context.subscriptions.push(this.settings);
   }
 

@@ -1,70 +1,201 @@
 import { randomUUID } from "node:crypto";
-import type { Action, Approval, Decision } from "../protocol/approvals.ts";
+import type { Action, Approval, Decision, Review } from "../protocol/approvals.ts";
+import { CodeModeError } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
-import type { RequestId } from "../protocol/ids.ts";
+import type { CellId, ItemId, RequestId } from "../protocol/ids.ts";
+import type { Lasting, Verdict } from "./verdict.ts";
 
-export type Answer = { approved: true } | { approved: false; reason: string | undefined };
+const MAX_CALLS_A_QUESTION = 100;
+const MAX_RULES_A_QUESTION = 5;
+/** A question waits this long, at most, for other calls that are still being judged. */
+const GATHER_MS = 1000;
 
-/** What the person has allowed for the rest of the thread. */
-export interface Grants {
-  has(action: Action): boolean;
-  add(action: Action): void;
+/** `why` completes a call's record: who said yes, or what the caller is told of a no. */
+export interface Answer {
+  approved: boolean;
+  why: string;
 }
 
-interface Question {
+export interface Request {
+  itemId: ItemId;
+  cellId: CellId | null;
   action: Action;
+  verdict: Verdict;
+  reviewed(review: Review): void;
+  /** Whether a rule or a grant that came later allows it. */
+  isCovered(): Promise<boolean>;
+}
+
+interface Waiter extends Request {
   settle(answer: Answer): void;
 }
 
+interface Question {
+  requestId: RequestId;
+  waiters: Set<Waiter>;
+  /** Aborted once no call waits for it any more. */
+  life: AbortController;
+  /** Set while it is before the person. */
+  shown?: Approval;
+}
+
+export interface ApprovalPorts {
+  events: EventSink;
+  /** The action as it may be shown and journalled. */
+  mask(action: Action): Action;
+  maskText(text: string): string;
+  /** Guardian's answer, where it reviews in the person's place. */
+  review(requests: readonly Request[], signal: AbortSignal): Promise<Answer> | undefined;
+  describe(lasting: Lasting): string;
+  allowAlways(lasting: Lasting): Promise<void>;
+  allowInThread(action: Action): void;
+}
+
+const ACCEPTED: Partial<Record<Decision, string>> = {
+  accept: "You allowed it.",
+  acceptForSession: "You allowed it for this thread.",
+  acceptAlways: "You allowed it always.",
+};
+
 /** A thread's open questions. They have no timeout, and the first answer to each wins. */
 export class Approvals {
-  readonly #events: EventSink;
-  readonly #grants: Grants;
-  readonly #open = new Map<RequestId, Question>();
+  readonly #ports: ApprovalPorts;
+  readonly #gathering = new Map<string, Question>();
+  readonly #shown = new Map<RequestId, Question>();
+  #beingJudged = 0;
+  #deadline: NodeJS.Timeout | undefined;
 
-  constructor(events: EventSink, grants: Grants) {
-    this.#events = events;
-    this.#grants = grants;
+  constructor(ports: ApprovalPorts) {
+    this.#ports = ports;
   }
 
-  isGranted(action: Action): boolean {
-    return this.#grants.has(action);
+  /** Holds new questions back while a call is judged, so that calls made together are asked about together. */
+  async whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
+    this.#beingJudged++;
+    try {
+      return await judge();
+    } finally {
+      this.#beingJudged--;
+      this.#putSoon();
+    }
   }
 
-  /** Rejects with the signal's reason, and withdraws the question, on abort. */
-  ask(question: Omit<Approval, "requestId">, signal: AbortSignal): Promise<Answer> {
+  /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
+  ask(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
-    const requestId = randomUUID() as RequestId;
+    const question = this.#questionFor(request);
     const { promise, resolve, reject } = Promise.withResolvers<Answer>();
-    const close = (): void => {
+    const leave = (): void => {
       signal.removeEventListener("abort", withdraw);
-      this.#open.delete(requestId);
-      this.#events.emit({ method: "serverRequest/resolved", params: { requestId } });
+      question.waiters.delete(waiter);
+      if (question.waiters.size === 0) this.#close(question);
     };
     const withdraw = (): void => {
-      close();
+      leave();
       reject(signal.reason);
     };
-    const settle = (answer: Answer): void => {
-      close();
-      resolve(answer);
+    const waiter: Waiter = {
+      ...request,
+      settle(answer) {
+        leave();
+        resolve(answer);
+      },
     };
     signal.addEventListener("abort", withdraw);
-    this.#open.set(requestId, { action: question.action, settle });
-    this.#events.emit({ method: "approval/requested", params: { approval: { requestId, ...question } } });
+    question.waiters.add(waiter);
+    this.#deadline ??= setTimeout(() => this.#putAll(), GATHER_MS);
+    this.#putSoon();
     return promise;
   }
 
-  /** Returns false, and does nothing, if the question is no longer open. */
-  answer(requestId: RequestId, decision: Decision, reason?: string): boolean {
-    const question = this.#open.get(requestId);
-    if (!question) return false;
-    if (decision === "acceptForSession") {
-      this.#grants.add(question.action);
-      for (const other of this.#open.values()) if (this.#grants.has(other.action)) other.settle({ approved: true });
-    } else {
-      question.settle(decision === "accept" ? { approved: true } : { approved: false, reason });
+  /** Gives false, having done nothing, if the question is no longer open. */
+  async answer(requestId: RequestId, decision: Decision, reason?: string): Promise<boolean> {
+    const question = this.#shown.get(requestId);
+    if (!question?.shown) return false;
+    if (decision === "acceptAlways" && question.shown.always.length === 0) {
+      throw new CodeModeError(
+        "invalid_input",
+        "No rule can be written for this question. Allow it once, or for the thread.",
+      );
     }
+    const waiters = [...question.waiters];
+    // If a rule cannot be written, the question stays open for another answer.
+    if (decision === "acceptAlways") await Promise.all(lastingOf(waiters).map((each) => this.#ports.allowAlways(each)));
+    if (decision === "acceptForSession") for (const { action } of waiters) this.#ports.allowInThread(action);
+
+    const accepted = ACCEPTED[decision];
+    const denial = reason?.trim()
+      ? `it was not allowed. The reason given: ${reason.trim()}`
+      : "the user did not allow this. Do not try another way round.";
+    for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
+    if (accepted && decision !== "accept") await this.#settleCovered(accepted);
     return true;
   }
+
+  #questionFor({ cellId, action, verdict }: Request): Question {
+    const kind =
+      action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
+    const key = JSON.stringify([cellId, kind, verdict.why]);
+    const open = this.#gathering.get(key);
+    if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
+    if (open) this.#put(open);
+    const question = { requestId: randomUUID() as RequestId, waiters: new Set<Waiter>(), life: new AbortController() };
+    this.#gathering.set(key, question);
+    return question;
+  }
+
+  #putSoon(): void {
+    if (this.#gathering.size === 0 || this.#beingJudged > 0) return;
+    setImmediate(() => {
+      if (this.#beingJudged === 0) this.#putAll();
+    });
+  }
+
+  #putAll(): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = undefined;
+    for (const question of this.#gathering.values()) this.#put(question);
+    this.#gathering.clear();
+  }
+
+  #put(question: Question): void {
+    const waiters = [...question.waiters];
+    const [first] = waiters;
+    if (!first) return;
+    const review = first.verdict.personOnly ? undefined : this.#ports.review(waiters, question.life.signal);
+    if (review) {
+      void review.then((answer) => question.waiters.forEach((waiter) => waiter.settle(answer)));
+      return;
+    }
+    question.shown = {
+      requestId: question.requestId,
+      cellId: first.cellId,
+      calls: waiters.map(({ itemId, action }) => ({ itemId, action: this.#ports.mask(action) })),
+      reason: this.#ports.maskText(first.verdict.why),
+      always: lastingOf(waiters).map((lasting) => this.#ports.describe(lasting)),
+    };
+    this.#shown.set(question.requestId, question);
+    this.#ports.events.emit({ method: "approval/requested", params: { approval: question.shown } });
+  }
+
+  #close({ requestId, life }: Question): void {
+    life.abort();
+    if (this.#shown.delete(requestId))
+      this.#ports.events.emit({ method: "serverRequest/resolved", params: { requestId } });
+  }
+
+  async #settleCovered(why: string): Promise<void> {
+    const waiters = [...this.#shown.values()].flatMap((question) => [...question.waiters]);
+    const settling = waiters.map(async (waiter) => {
+      if (await waiter.isCovered()) waiter.settle({ approved: true, why });
+    });
+    await Promise.all(settling);
+  }
+}
+
+/** What "always" would write for these calls: nothing, unless a few rules cover them all. */
+function lastingOf(requests: readonly Request[]): Lasting[] {
+  const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
+  const lasting = [...distinct.values()].filter((each) => each !== undefined);
+  return lasting.length === distinct.size && lasting.length <= MAX_RULES_A_QUESTION ? lasting : [];
 }

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
+import type { Review } from "../protocol/approvals.ts";
 import { keepCommandOutput, sliceWhole } from "../protocol/clip.ts";
 import type { Failure } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import type { CallItem } from "../protocol/items.ts";
-import type { CommandReporter, PlannedCall } from "../tools/tool.ts";
+import type { PlannedCall } from "../tools/tool.ts";
+import type { Mask } from "./mask.ts";
 
 const MAX_SUBJECT_LENGTH = 1000;
 
@@ -13,62 +15,108 @@ export interface CallOrigin {
   cellId: CellId | null;
 }
 
-/** One call's item, from its start to its end. */
-export class CallRecord implements CommandReporter {
-  readonly #events: EventSink;
+export interface RecordPorts {
+  events: EventSink;
+  mask: Mask;
+}
+
+/** One call's item, from its start to its end. Nothing reaches it unmasked. */
+export class CallRecord {
+  readonly #ports: RecordPorts;
   readonly #turnId: TurnId | null;
   #item: CallItem;
   #runningSince: number | undefined;
+  /** The end of the output so far, if it may be the start of a secret. */
+  #held = "";
+  /** The call has returned while its command runs on, so the item ends with the command. */
+  #outlivesCall = false;
 
   /** `plan` is missing for a call that was refused before it was understood. */
-  constructor(events: EventSink, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall<unknown>) {
-    this.#events = events;
+  constructor(ports: RecordPorts, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall<unknown>) {
+    this.#ports = ports;
     this.#turnId = turnId;
     const shared = { id: randomUUID() as ItemId, cellId, status: "inProgress", error: null, durationMs: null } as const;
-    if (plan?.action.kind === "command") {
-      const { command, cwd } = plan.action;
-      this.#item = { type: "commandExecution", ...shared, command, cwd, aggregatedOutput: "", exitCode: null };
+    const { action, subject = "" } = plan ?? {};
+    if (action?.kind === "command") {
+      const command = ports.mask.apply(action.command);
+      this.#item = {
+        type: "commandExecution",
+        ...shared,
+        command,
+        cwd: action.cwd,
+        aggregatedOutput: "",
+        exitCode: null,
+      };
     } else {
-      const subject = sliceWhole(plan?.subject ?? "", 0, MAX_SUBJECT_LENGTH);
-      this.#item = { type: "toolCall", ...shared, tool, subject, readOnly: plan?.action.kind !== "write" };
+      const readOnly = action?.kind === "input" ? action.text === "" : action?.kind !== "write";
+      const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
+      this.#item = { type: "toolCall", ...shared, tool, subject: shown, readOnly };
     }
-    events.emit({ method: "item/started", params: { turnId, item: this.#item } });
+    this.#emit("item/started");
   }
 
   get id(): ItemId {
     return this.#item.id;
   }
 
+  reviewed(review: Review): void {
+    this.#item = { ...this.#item, review: { ...review, rationale: this.#ports.mask.apply(review.rationale) } };
+    // A background process can ask for a host long after its call.
+    this.#emit(this.#item.status === "inProgress" ? "item/updated" : "item/completed");
+  }
+
   /** Starts the clock, so that the time the person took to answer is not counted. */
-  running(): void {
+  running(allowedBecause: string, unconfined: boolean): void {
     this.#runningSince = performance.now();
-  }
-
-  output(delta: string): void {
     if (this.#item.type !== "commandExecution") return;
-    this.#item = { ...this.#item, aggregatedOutput: keepCommandOutput(this.#item.aggregatedOutput + delta) };
-    const params = { turnId: this.#turnId, itemId: this.id, delta: keepCommandOutput(delta) };
-    this.#events.emit({ method: "item/commandExecution/outputDelta", params });
+    this.#item = { ...this.#item, allowedBecause: this.#ports.mask.apply(allowedBecause), unconfined };
+    this.#emit("item/updated");
   }
 
-  exited(exitCode: number): void {
-    if (this.#item.type === "commandExecution") this.#item = { ...this.#item, exitCode };
+  output(text: string): void {
+    const { ready, held } = this.#ports.mask.split(this.#held + text);
+    this.#held = held;
+    this.#append(ready);
+  }
+
+  exited(exitCode: number, stoppedBecause: string | undefined): void {
+    if (this.#item.type !== "commandExecution") return;
+    this.#append(this.#ports.mask.apply(this.#held));
+    this.#item = {
+      ...this.#item,
+      exitCode,
+      error: stoppedBecause ? { code: "cancelled", message: stoppedBecause } : null,
+    };
+    if (this.#outlivesCall) this.succeeded();
   }
 
   succeeded(): CallItem {
-    const exitedBadly = this.#item.type === "commandExecution" && this.#item.exitCode !== 0;
-    return this.#end(exitedBadly ? "failed" : "completed", null);
+    if (this.#item.type !== "commandExecution") return this.#end("completed", null);
+    const { exitCode, error } = this.#item;
+    this.#outlivesCall = exitCode === null;
+    return this.#outlivesCall ? this.#item : this.#end(exitCode === 0 && !error ? "completed" : "failed", error);
   }
 
-  failed(error: Failure): CallItem {
-    const withheld = this.#runningSince === undefined && (error.code === "denied" || error.code === "cancelled");
-    return this.#end(withheld ? "declined" : "failed", error);
+  failed({ code, message }: Failure): CallItem {
+    const withheld = this.#runningSince === undefined && (code === "denied" || code === "cancelled");
+    return this.#end(withheld ? "declined" : "failed", { code, message: this.#ports.mask.apply(message) });
+  }
+
+  #append(text: string): void {
+    if (text === "" || this.#item.type !== "commandExecution") return;
+    this.#item = { ...this.#item, aggregatedOutput: keepCommandOutput(this.#item.aggregatedOutput + text) };
+    const params = { turnId: this.#turnId, itemId: this.id, delta: keepCommandOutput(text) };
+    this.#ports.events.emit({ method: "item/commandExecution/outputDelta", params });
   }
 
   #end(status: CallItem["status"], error: Failure | null): CallItem {
     const durationMs = this.#runningSince === undefined ? null : Math.round(performance.now() - this.#runningSince);
-    const item = { ...this.#item, status, error, durationMs };
-    this.#events.emit({ method: "item/completed", params: { turnId: this.#turnId, item } });
-    return item;
+    this.#item = { ...this.#item, status, error, durationMs };
+    this.#emit("item/completed");
+    return this.#item;
+  }
+
+  #emit(method: "item/started" | "item/updated" | "item/completed"): void {
+    this.#ports.events.emit({ method, params: { turnId: this.#turnId, item: this.#item } });
   }
 }

@@ -1,45 +1,88 @@
-import path from "node:path";
+import type { Access } from "../protocol/access.ts";
 import type { Action } from "../protocol/approvals.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { PlannedCall } from "../tools/tool.ts";
+import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
+import { FilePolicy } from "./file-policy.ts";
+import type { Grants } from "./grants.ts";
+import type { RuleFiles } from "./rules/rule-files.ts";
+import type { Boundaries } from "./sandbox/boundaries.ts";
+import { allow, refuse, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 
-export type Verdict = { kind: "allow" } | { kind: "ask"; reason: string };
-
-/** Both paths have their symbolic links resolved, like those in an action. */
-export interface Boundaries {
-  workspace: string;
-  /** `CODE_MODE_HOME`, which may lie inside the workspace. */
-  home: string;
+export interface PolicyPorts {
+  boundaries: Boundaries;
+  rules: RuleFiles;
+  grants: Grants;
+  isTrusted: () => boolean;
+  /** Whether the operating system's sandbox can run here. */
+  hasSandbox: () => Promise<boolean>;
 }
 
-const ALLOW: Verdict = { kind: "allow" };
-const ask = (reason: string): Verdict => ({ kind: "ask", reason });
+export type Proposal = Pick<PlannedCall<unknown>, "action" | "shell">;
 
-// Matched in any letter case, because most macOS and Windows file systems ignore it.
-const SECRET_NAME = /^(\.env(\.(?!(example|sample|template)$).+)?|\.ssh|\.aws|\.gnupg|\.netrc|\.git-credentials)$/i;
-/** Git and the editor run what these hold, so writing one is as good as running a command. */
-const TRUSTED_NAME = /^(\.git|\.husky|\.vscode|\.devcontainer|\.code-mode|\.codex|\.mcp\.json|.+\.code-workspace)$/i;
-
-/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
-function namesBelow(folder: string, target: string): string[] | undefined {
-  const relative = path.relative(folder, target);
-  const names = relative.split(path.sep);
-  return names[0] === ".." || path.isAbsolute(relative) ? undefined : names;
+export interface Ruling {
+  /** As it would really happen: a command says whether it will be confined. */
+  action: Action;
+  verdict: Verdict;
+  /** For a command: the programs in it, as far as the text shows them. */
+  commands: string[][];
 }
 
-/** Whether an action may go ahead without a question. */
-export function decide(action: Action, boundaries: Boundaries, settings: Settings): Verdict {
-  if (action.kind !== "read" && settings["approvals.policy"] === "untrusted") {
-    return ask("The approval policy is untrusted, so every command and edit asks.");
+/** Only looking at a session, or interrupting it. */
+// oxlint-disable-next-line no-control-regex -- Ctrl+C
+const HARMLESS_INPUT = /^\x03?$/;
+
+/** Says whether an action runs, asks or is refused, as things stand at this moment. */
+export class Policy {
+  readonly #ports: PolicyPorts;
+  readonly #files: FilePolicy;
+
+  constructor(ports: PolicyPorts) {
+    this.#ports = ports;
+    this.#files = new FilePolicy(ports.boundaries);
   }
-  if (settings.sandbox === "danger-full-access") return ALLOW;
-  if (action.kind === "command") return ask("Commands run without a sandbox, with all of your rights.");
 
-  const names = namesBelow(boundaries.workspace, action.path);
-  if (!names) return ask("The path is outside the workspace.");
-  if (namesBelow(boundaries.home, action.path)) return ask("The path belongs to Code Mode's own data.");
-  if (names.some((name) => SECRET_NAME.test(name))) return ask("The path may hold secrets.");
-  if (action.kind === "read") return ALLOW;
-  if (settings.sandbox === "read-only") return ask("The sandbox mode is read-only.");
-  if (names.some((name) => TRUSTED_NAME.test(name))) return ask("Git or the editor may run what this file holds.");
-  return ALLOW;
+  /** An `inspection` is Guardian's, and gets nothing of what the person or a rule allows the model. */
+  async rule(proposal: Proposal, settings: Settings, inspection: boolean): Promise<Ruling> {
+    const ruling = await this.#firstRuling(proposal, settings);
+    const { action, verdict } = ruling;
+    const reachesOut = action.kind === "access" || (action.kind === "command" && action.unconfined);
+    if (inspection && reachesOut) return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
+    if (verdict.kind !== "ask") return ruling;
+    const granted = !inspection && !verdict.personOnly ? this.#ports.grants.covering(action) : undefined;
+    if (granted) return { ...ruling, verdict: allow(granted) };
+    if (settings["approvals.policy"] !== "never") return ruling;
+    return { ...ruling, verdict: refuse(`this needs approval, and the approval policy is never. ${verdict.why}`) };
+  }
+
+  /** The folders that the sandbox should open for the next command. */
+  openings(): Access[] {
+    return this.#ports.grants.openings();
+  }
+
+  async #firstRuling({ action, shell }: Proposal, settings: Settings): Promise<Ruling> {
+    const { rules, isTrusted, hasSandbox } = this.#ports;
+    const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
+    if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
+      return plain(allow("It only waits or interrupts."));
+    if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
+    if (action.kind === "read" || action.kind === "write")
+      return plain(this.#files.decide(action.kind, action.path, settings));
+
+    const book = await rules.current();
+    const argv = shell?.argv ?? [];
+    if (action.kind === "access") return plain(decideAccess(action.access, book));
+    if (action.kind === "input") {
+      return plain(decideInput(await book.judgeInput(action.text, argv), action.unconfined, { book, settings }));
+    }
+    const [judgement, canConfine] = await Promise.all([
+      book.judge(argv, shell?.suggestedPrefix, action.cwd),
+      settings.sandbox !== "danger-full-access" && hasSandbox(),
+    ]);
+    return {
+      action: { ...action, unconfined: action.unconfined || !canConfine },
+      verdict: decideCommand(judgement, action.unconfined, { book, settings, hasSandbox: canConfine }),
+      commands: judgement.commands,
+    };
+  }
 }

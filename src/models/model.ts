@@ -27,7 +27,8 @@ export type ModelContent = z.infer<typeof ModelContent>;
 
 /** The one history type. Each call is followed by exactly one `tool` message before any other role speaks. */
 export const Message = z.discriminatedUnion("role", [
-  z.object({ role: z.literal("user"), content: z.array(ModelContent) }),
+  /** `notice`: the words are ours, not the person's. */
+  z.object({ role: z.literal("user"), content: z.array(ModelContent), notice: z.literal(true).optional() }),
   z.object({ role: z.literal("assistant"), model: z.string(), content: z.array(AssistantPart) }),
   z.object({
     role: z.literal("tool"),

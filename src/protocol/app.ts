@@ -86,6 +86,10 @@ export const APP_METHODS = {
     params: z.object({ threadId, requestId: RequestId, decision: Decision, reason: z.string().max(10_000).optional() }),
     result: z.object({ applied: z.boolean() }),
   },
+  /** Allows, for the rest of the thread, a call that Guardian blocked. The model is told that it may try again. */
+  "thread/approveGuardianDeniedAction": { params: z.object({ threadId, itemId: ItemId }), result: Empty },
+  /** Ends a background process and all that it started. Answers once they are gone. */
+  "process/stop": { params: z.object({ threadId, sessionId: z.int() }), result: Empty },
   /** Starts the host ahead of the first cell, unless it is running. */
   "host/start": { params: Empty, result: z.object({ host: HostStatus }) },
   /** Ends the host and every running cell, and starts it again. */

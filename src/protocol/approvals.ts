@@ -1,9 +1,22 @@
 import * as z from "zod";
+import { Access } from "./access.ts";
 import { CellId, ItemId, RequestId } from "./ids.ts";
 
 /** The effect that a tool call would have. Paths are absolute, with symbolic links resolved. */
 export const Action = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("command"), command: z.string(), cwd: z.string() }),
+  z.object({
+    kind: z.literal("command"),
+    command: z.string(),
+    cwd: z.string(),
+    /** It runs with all of the user's rights. */
+    unconfined: z.boolean(),
+    /** The model's own words. */
+    justification: z.string().optional(),
+  }),
+  /** Text typed into the terminal of a running `command`. */
+  z.object({ kind: z.literal("input"), text: z.string(), command: z.string(), unconfined: z.boolean() }),
+  /** An opening in the sandbox that `command` needs. */
+  z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
   z.object({ kind: z.literal("read"), path: z.string() }),
   z.object({ kind: z.literal("write"), path: z.string() }),
 ]);
@@ -11,32 +24,24 @@ export type Action = z.infer<typeof Action>;
 
 export const Approval = z.object({
   requestId: RequestId,
-  /** The call that waits for the answer. */
-  itemId: ItemId,
   cellId: CellId.nullable(),
-  action: Action,
-  /** Why the gate asks, in our own words: it never holds model or tool text. */
+  /** The calls that wait for the answer. Calls that a cell makes together, and that ask for one reason, share a question. */
+  calls: z.array(z.object({ itemId: ItemId, action: Action })).min(1),
+  /** Why the gate asks. It may quote a rule or a command. */
   reason: z.string(),
+  /** What `acceptAlways` would allow from now on, a phrase each. With none, that answer is not on offer. */
+  always: z.array(z.string()),
 });
 export type Approval = z.infer<typeof Approval>;
 
-/** `acceptForSession` covers the same action for the rest of the thread. `cancel` also interrupts the turn. */
-export const Decision = z.enum(["accept", "acceptForSession", "decline", "cancel"]);
+/** `acceptForSession` covers the same actions for the rest of the thread. `cancel` also stops the turn or the cell. */
+export const Decision = z.enum(["accept", "acceptForSession", "acceptAlways", "decline", "cancel"]);
 export type Decision = z.infer<typeof Decision>;
 
-/** Control, format and separator characters, but for tab and newline. */
-const HIDDEN = /(?![\t\n])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
-
-/** Spells out the characters that could make a command or path look like another one. */
-export function revealHidden(text: string): string {
-  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
-
-/** The question and its exact subject, worded once for every place that asks it. */
-export function describeAction(action: Action): { question: string; subject: string; folder: string | null } {
-  if (action.kind === "command") {
-    return { question: "Run this command?", subject: revealHidden(action.command), folder: revealHidden(action.cwd) };
-  }
-  const question = action.kind === "read" ? "Read this path?" : "Write this file?";
-  return { question, subject: revealHidden(action.path), folder: null };
-}
+/** Guardian's answer to a question, in the person's place. Only `approved` lets the call run. */
+export const Review = z.object({
+  status: z.enum(["inProgress", "approved", "denied", "timedOut", "aborted", "overridden"]),
+  riskLevel: z.enum(["low", "medium", "high", "critical"]).nullable(),
+  rationale: z.string(),
+});
+export type Review = z.infer<typeof Review>;

@@ -61,3 +61,12 @@ export function parseInput<Schema extends z.ZodType>(
   );
   throw new CodeModeError("invalid_input", `Invalid ${subject}. ${problems.slice(0, 5).join("; ")}`);
 }
+
+/** Undefined for text that is not JSON of this shape. */
+export function parseJson<Value>(schema: z.ZodType<Value>, text: string): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}

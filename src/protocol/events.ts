@@ -3,7 +3,7 @@ import { Approval } from "./approvals.ts";
 import { Content } from "./content.ts";
 import { ItemId, RequestId, ThreadId, TurnId } from "./ids.ts";
 import { Item } from "./items.ts";
-import { SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
+import { BackgroundProcess, SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
 
 type Message<Method extends string, Shape extends z.ZodRawShape> = z.ZodObject<{
   method: z.ZodLiteral<Method>;
@@ -25,7 +25,8 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("turn/started", { turn: Turn }),
   message("turn/completed", { turn: Turn }),
   message("item/started", { turnId, item: Item }),
-  /** An item that is whole from the start, such as a notice, comes with no `item/started`. */
+  message("item/updated", { turnId, item: Item }),
+  /** An item that is whole from the start, such as a notice, has only this. A later one replaces it. */
   message("item/completed", { turnId, item: Item }),
   message("item/agentMessage/delta", delta),
   message("item/reasoning/summaryTextDelta", delta),
@@ -33,6 +34,8 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("item/cell/outputDelta", { turnId, itemId: ItemId, output: z.array(Content) }),
   message("approval/requested", { approval: Approval }),
   message("serverRequest/resolved", { requestId: RequestId }),
+  message("process/started", { process: BackgroundProcess }),
+  message("process/ended", { sessionId: z.int() }),
   message("session/changed", { session: SessionStatus }),
   message("store/changed", { written: z.array(StoreKey), removed: z.array(z.string()) }),
 ]);

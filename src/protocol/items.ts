@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Review } from "./approvals.ts";
 import { Content, TextContent } from "./content.ts";
 import { Failure } from "./errors.ts";
 import { CellId, ItemId } from "./ids.ts";
@@ -20,6 +21,8 @@ const Notice = z.object({
   id: ItemId,
   level: z.enum(["info", "warning", "error"]),
   text: z.string(),
+  /** What a client can offer to do about it. */
+  remedy: z.literal("setUpSandbox").optional(),
 });
 
 export const CellItem = z.object({
@@ -49,6 +52,7 @@ const call = {
   /** Codes that a view shows apart: `denied`, `cancelled` and `outcome_unknown`. */
   error: Failure.nullable(),
   durationMs: z.number().nullable(),
+  review: Review.optional(),
 };
 
 export const CommandItem = z.object({
@@ -59,6 +63,9 @@ export const CommandItem = z.object({
   /** The end of a long output. */
   aggregatedOutput: z.string(),
   exitCode: z.int().nullable(),
+  /** Once it runs: the rule, setting or answer that let it, and whether it runs with no sandbox. */
+  allowedBecause: z.string().optional(),
+  unconfined: z.boolean().optional(),
 });
 export type CommandItem = z.infer<typeof CommandItem>;
 

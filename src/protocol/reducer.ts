@@ -3,7 +3,7 @@ import { keepCellOutput, keepCommandOutput } from "./clip.ts";
 import type { ThreadEvent } from "./events.ts";
 import type { ItemId, RequestId, TurnId } from "./ids.ts";
 import type { Item } from "./items.ts";
-import type { Entry, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
+import type { BackgroundProcess, Entry, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
 
 /**
  * A thread as everyone sees it. The maps keep the order of arrival and change in place, so that an event
@@ -16,6 +16,7 @@ export interface ThreadState {
   readonly entries: Map<ItemId, Entry>;
   readonly approvals: Map<RequestId, Approval>;
   readonly storeKeys: Map<string, StoreKey>;
+  readonly processes: Map<number, BackgroundProcess>;
 }
 
 export const EMPTY_SNAPSHOT: Snapshot = {
@@ -25,6 +26,7 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   approvals: [],
   session: { host: { name: "bundled", state: "idle", detail: null }, generation: 1, store: { type: "live" } },
   storeKeys: [],
+  processes: [],
 };
 
 export function fromSnapshot(snapshot: Snapshot): ThreadState {
@@ -35,6 +37,7 @@ export function fromSnapshot(snapshot: Snapshot): ThreadState {
     entries: new Map(snapshot.entries.map((entry) => [entry.item.id, entry])),
     approvals: new Map(snapshot.approvals.map((approval) => [approval.requestId, approval])),
     storeKeys: new Map(snapshot.storeKeys.map((key) => [key.key, key])),
+    processes: new Map(snapshot.processes.map((process) => [process.sessionId, process])),
   };
 }
 
@@ -46,6 +49,7 @@ export function toSnapshot(state: ThreadState): Snapshot {
     entries: [...state.entries.values()],
     approvals: [...state.approvals.values()],
     storeKeys: [...state.storeKeys.values()],
+    processes: [...state.processes.values()],
   };
 }
 
@@ -62,6 +66,7 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
       state.turns.set(params.turn.id, params.turn);
       break;
     case "item/started":
+    case "item/updated":
     case "item/completed":
       state.entries.set(params.item.id, {
         turnId: params.turnId,
@@ -95,6 +100,12 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
       break;
     case "serverRequest/resolved":
       state.approvals.delete(params.requestId);
+      break;
+    case "process/started":
+      state.processes.set(params.process.sessionId, params.process);
+      break;
+    case "process/ended":
+      state.processes.delete(params.sessionId);
       break;
     case "session/changed":
       state.session = params.session;

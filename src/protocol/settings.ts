@@ -1,6 +1,7 @@
 import * as z from "zod";
 
 export const ApprovalPolicy = z.enum(["on-request", "untrusted", "never"]);
+export const Reviewer = z.enum(["user", "guardian"]);
 export const SandboxMode = z.enum(["workspace-write", "read-only", "danger-full-access"]);
 export const ToolMode = z.enum(["codeMode", "codeModeOnly", "direct"]);
 
@@ -19,6 +20,11 @@ export const Settings = z.object({
   "interrupt.terminatesCells": z.boolean().default(true),
   "store.restore": z.boolean().default(true),
   "approvals.policy": ApprovalPolicy.default("on-request"),
+  "approvals.reviewer": Reviewer.default("user"),
+  /** Guardian's model, or empty for the thread's own. */
+  "approvals.guardianModel": z.string().default(""),
+  /** Variables that commands get although they would be withheld, such as a model's key. */
+  "commands.passEnvironment": z.array(z.string()).default([]),
   sandbox: SandboxMode.default("workspace-write"),
   /** The most of one tool result that the model is given. */
   maxOutputTokens: z.int().min(100).default(10_000),

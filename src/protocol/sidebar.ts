@@ -16,6 +16,7 @@ export const SidebarCommand = z.enum([
   "codeMode.selectModel",
   "codeMode.setApiKey",
   "codeMode.restartHost",
+  "codeMode.setUpSandbox",
   "codeMode.showLog",
   "workbench.action.files.openFolder",
 ]);

@@ -54,6 +54,10 @@ export type SessionStatus = z.infer<typeof SessionStatus>;
 export const StoreKey = z.object({ key: z.string(), bytes: z.int(), cellId: CellId });
 export type StoreKey = z.infer<typeof StoreKey>;
 
+/** A command, or what it started, that runs on after its call has returned. */
+export const BackgroundProcess = z.object({ sessionId: z.int(), command: z.string(), startedAtMs: z.number() });
+export type BackgroundProcess = z.infer<typeof BackgroundProcess>;
+
 /** An item and its turn. A cell run by hand, and its calls, have none. */
 export const Entry = z.object({ turnId: TurnId.nullable(), item: Item, done: z.boolean() });
 export type Entry = z.infer<typeof Entry>;
@@ -66,5 +70,6 @@ export const Snapshot = z.object({
   approvals: z.array(Approval),
   session: SessionStatus,
   storeKeys: z.array(StoreKey),
+  processes: z.array(BackgroundProcess),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

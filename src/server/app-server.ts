@@ -1,7 +1,8 @@
+import type { SharedPorts } from "../agent/thread-parts.ts";
 import { Threads } from "../agent/threads.ts";
 import { Catalog } from "../cells/catalog.ts";
 import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
-import type { ModelResolver } from "../models/model.ts";
+import { SandboxStatus } from "../gate/sandbox-status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { Log } from "../protocol/log.ts";
@@ -10,10 +11,9 @@ import { Connection, type Handlers } from "./connection.ts";
 import { createHandlers } from "./methods.ts";
 
 /** What the editor or the terminal supplies. */
-export interface AppServerPorts extends HostControlPorts {
+export interface AppServerPorts extends HostControlPorts, Pick<SharedPorts, "hidden" | "isTrusted" | "resolveModel"> {
   /** `CODE_MODE_HOME`. */
   home: string;
-  resolveModel: ModelResolver;
 }
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */
@@ -25,15 +25,14 @@ export class AppServer {
   readonly #connections = new Set<Connection>();
 
   constructor(ports: AppServerPorts) {
-    const { home, binDir, settings, resolveModel, log } = ports;
+    const { home, binDir, log } = ports;
     this.#log = log;
     this.#host = new HostControl(ports);
     this.#threads = new Threads(home, {
+      ...ports,
       link: this.#host.link,
       catalog: new Catalog(builtinTools(binDir)),
-      settings,
-      resolveModel,
-      log,
+      sandboxStatus: new SandboxStatus(),
       publish: (events) => this.#connections.forEach((connection) => connection.publish(events)),
       announce: (event) => {
         for (const connection of this.#connections) connection.announce(event);

@@ -71,9 +71,19 @@ export function createHandlers(threads: Threads, host: HostControl): Handlers {
 
     "store/read": async ({ threadId, key }) => (await threads.get(threadId)).store.preview(key),
 
-    "approval/respond"({ threadId, requestId, decision, reason }) {
+    async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
+      (await threads.get(threadId)).overrideGuardian(itemId);
+      return {};
+    },
+
+    async "process/stop"({ threadId, sessionId }) {
+      await (await threads.get(threadId)).stopProcess(sessionId);
+      return {};
+    },
+
+    async "approval/respond"({ threadId, requestId, decision, reason }) {
       const thread = threads.loaded().find(({ summary }) => summary.id === threadId);
-      return { applied: thread?.answer(requestId, decision, reason) ?? false };
+      return { applied: (await thread?.answer(requestId, decision, reason)) ?? false };
     },
 
     "host/start": async () => ({ host: await host.start() }),

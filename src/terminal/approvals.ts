@@ -1,28 +1,41 @@
 import { createInterface } from "node:readline/promises";
 import type { AppClient } from "../protocol/app-client.ts";
-import { type Approval, type Decision, describeAction } from "../protocol/approvals.ts";
+import type { Approval, Decision } from "../protocol/approvals.ts";
+import { messageOf } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
+import { DECISION_LABELS, describeApproval, questionText } from "../protocol/questions.ts";
 
-const NO_TERMINAL = "this needs approval, and there is no terminal to ask on.";
-const KEYS: Record<string, Decision> = { y: "accept", yes: "accept", t: "acceptForSession" };
+const NO_TERMINAL = "it needs approval, and there is no terminal to ask on.";
+const KEYS: Record<Decision, string> = {
+  accept: "y",
+  acceptForSession: "t",
+  acceptAlways: "a",
+  decline: "n",
+  cancel: "s",
+};
 
-function describe({ action, reason }: Approval): string {
-  const { question, subject, folder } = describeAction(action);
-  // Every line is marked, so that a command cannot pass part of itself off as the prompt.
-  const quote = (text: string): string => text.replaceAll(/^/gm, "  | ");
-  return `${question} ${reason}\n${quote(subject)}\n${folder === null ? "" : `in\n${quote(folder)}\n`}`;
+function describe(approval: Approval): string {
+  const question = describeApproval(approval);
+  return `${question.title} ${questionText(question)}\n`;
 }
 
-async function ask(approval: Approval, withdrawn: AbortSignal): Promise<Decision> {
-  process.stderr.write(`\n${describe(approval)}`);
+/** Anything but one of the offered keys denies, and words are taken as the reason. */
+async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decision: Decision; reason?: string }> {
+  const offered: Decision[] = [...describeApproval(approval).accepts, "decline", "cancel"];
+  const menu = offered.map((decision) => `[${KEYS[decision]}] ${DECISION_LABELS[decision]}`).join("  ");
+  process.stderr.write(`\n${describe(approval)}\n${menu}, or type why not\n`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   terminal.on("SIGINT", () => process.emit("SIGINT"));
   try {
-    const typed = await terminal.question("Allow? [y] once  [t] this thread  [N] deny: ", { signal: withdrawn });
-    return KEYS[typed.trim().toLowerCase()] ?? "decline";
+    const typed = (await terminal.question("> ", { signal: withdrawn })).trim();
+    const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+    // For an opening in the sandbox, the thread is the least that a yes can mean.
+    const decision =
+      key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
+    return decision ? { decision } : { decision: "decline", reason: typed.slice(0, 10_000) };
   } catch {
     // The question was withdrawn, or stdin ended.
-    return "decline";
+    return { decision: "decline" };
   } finally {
     terminal.close();
   }
@@ -37,7 +50,13 @@ export function answerApprovals(client: AppClient): void {
     if (withdrawn.aborted) return;
     const about = { threadId, requestId: approval.requestId };
     if (process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded) {
-      await client.request("approval/respond", { ...about, decision: await ask(approval, withdrawn) });
+      try {
+        await client.request("approval/respond", { ...about, ...(await ask(approval, withdrawn)) });
+      } catch (error) {
+        // A rule could not be written, so the question is still open.
+        process.stderr.write(`code-mode: ${messageOf(error)}\n`);
+        return answer(threadId, approval, withdrawn);
+      }
     } else {
       process.stderr.write(`${describe(approval)}Denied: ${NO_TERMINAL}\n`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });

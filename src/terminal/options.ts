@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import * as z from "zod";
 import { parseHostAddress } from "../cells/remote-url.ts";
 import { CodeModeError, messageOf, parseInput } from "../protocol/errors.ts";
-import { ApprovalPolicy, SandboxMode, Settings } from "../protocol/settings.ts";
+import { ApprovalPolicy, Reviewer, SandboxMode, Settings } from "../protocol/settings.ts";
 import { parsePolicyLine, type PolicyJob } from "./policy.ts";
 
 export const USAGE = `Usage:
@@ -15,6 +15,7 @@ export const USAGE = `Usage:
 Options:
   --approvals POLICY     on-request (default), untrusted or never
   --sandbox MODE         workspace-write (default), read-only or danger-full-access
+  --pass-env NAME        Give commands a variable that they would not get, such as a model's key (repeatable)
   --host URL             Run cells on a remote host: ws://, wss://, or for gRPC http://, https://, grpc://
                          Its token is read from CODE_MODE_HOST_TOKEN
   --host-ca FILE         Also trust these PEM certificates for the host
@@ -25,6 +26,7 @@ Options:
 Options of exec:
   --model PROVIDER/NAME  The provider is openai, anthropic, google or openai-compatible
   --base-url URL         The provider's endpoint
+  --reviewer WHO         user (default), or guardian: the model answers approvals in your place
   --json                 Print the events, one JSON object a line
 
 run and exec work in the current folder. With no terminal to ask on, they deny what needs approval.
@@ -34,17 +36,25 @@ Exit codes: 0 success, 1 a cell or the turn failed, 2 bad usage, 130 interrupted
 const SHARED_FLAGS = {
   approvals: { type: "string" },
   sandbox: { type: "string" },
+  "pass-env": { type: "string", multiple: true },
   host: { type: "string" },
   "host-ca": { type: "string" },
   "allow-clear-text": { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "V" },
 } as const;
-const EXEC_FLAGS = { model: { type: "string" }, "base-url": { type: "string" }, json: { type: "boolean" } } as const;
+const EXEC_FLAGS = {
+  reviewer: { type: "string" },
+  model: { type: "string" },
+  "base-url": { type: "string" },
+  json: { type: "boolean" },
+} as const;
 
 const Flags = z.object({
   approvals: ApprovalPolicy.optional(),
   sandbox: SandboxMode.optional(),
+  reviewer: Reviewer.optional(),
+  "pass-env": z.array(z.string()).optional(),
   host: z.string().optional(),
   "host-ca": z.string().optional(),
   "allow-clear-text": z.boolean().default(false),
@@ -90,6 +100,8 @@ export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "
   const settings = Settings.parse({
     model: flags.model,
     "approvals.policy": flags.approvals,
+    "approvals.reviewer": flags.reviewer,
+    "commands.passEnvironment": flags["pass-env"],
     sandbox: flags.sandbox,
     "host.url": host?.url,
     "host.caFile": flags["host-ca"],

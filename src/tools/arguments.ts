@@ -5,19 +5,16 @@ export const SystemText = z.string().refine((text) => !text.includes("\0"), "Mus
 
 /**
  * A tool's arguments. An unknown name is an error, since ignoring `cwd` or `ignoreCase` would give a wrong answer.
- * Null counts as left out, as models mean it, and the `tolerated` names are dropped without being declared.
+ * Null counts as left out, as models mean it.
  */
 export function toolArguments<Shape extends z.ZodRawShape>(
   shape: Shape,
-  tolerated: readonly string[] = [],
 ): z.ZodType<z.output<z.ZodObject<Shape, z.core.$strict>>> {
   const names = Object.keys(shape).join(", ");
   return z.preprocess(
     (input) => {
       if (typeof input !== "object" || input === null || Array.isArray(input)) return input ?? {};
-      return Object.fromEntries(
-        Object.entries(input).filter(([name, value]) => value !== null && !tolerated.includes(name)),
-      );
+      return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
     },
     z.strictObject(shape, {
       error: (issue) =>

@@ -5,9 +5,10 @@ import { readFile } from "./read-file.ts";
 import { search } from "./search.ts";
 import type { Tool } from "./tool.ts";
 import { writeFile } from "./write-file.ts";
+import { writeStdin } from "./write-stdin.ts";
 
 /** The tools that every thread has. `binDir` holds ripgrep. */
 export function builtinTools(binDir: string): Tool[] {
   const ripgrep = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
-  return [execCommand, readFile, writeFile, listFiles(ripgrep), search(ripgrep)];
+  return [execCommand, writeStdin, readFile, writeFile, listFiles(ripgrep), search(ripgrep)];
 }

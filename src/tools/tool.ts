@@ -1,15 +1,14 @@
 import type * as z from "zod";
 import type { Action } from "../protocol/approvals.ts";
+import type { Settings } from "../protocol/settings.ts";
+import type { CommandPorts } from "./shell/session.ts";
+import type { ShellSessions } from "./shell/sessions.ts";
 
 interface ToolContext {
   /** The thread's folder, with symbolic links resolved. Relative paths start here. */
   cwd: string;
-}
-
-/** What a running command adds to its record. */
-export interface CommandReporter {
-  output(text: string): void;
-  exited(code: number): void;
+  settings: Settings;
+  sessions: ShellSessions;
 }
 
 /** A call that is understood but has had no effect yet. */
@@ -18,11 +17,13 @@ export interface PlannedCall<Output> {
   action: Action;
   /** What the call acts on, in a line: a path, a glob or a pattern. */
   subject: string;
+  /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
+  shell?: { argv: string[]; suggestedPrefix?: string[] | undefined };
   /**
    * Gives the whole result or throws an error that the model can act on. On abort it stops what it
    * started, then rejects with the signal's reason.
    */
-  run(reporter: CommandReporter, signal: AbortSignal): Promise<Output>;
+  run(ports: CommandPorts, signal: AbortSignal): Promise<Output>;
 }
 
 export interface Tool<Input = unknown, Output = unknown> {

@@ -1,18 +1,28 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { ASK, IDLE, startOwner } from "../support/owner.ts";
 
 const sent = (request) => JSON.stringify(request.body.input);
 
 test("a cell reads files, stores a summary and runs an approved command; a second cell loads the summary", async () => {
   const owner = await startOwner();
   for (const n of [1, 2, 3]) writeFileSync(path.join(owner.cwd, `${n}.txt`), "x".repeat(n));
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const turn = await thread.send("Measure the files");
 
   const first = await owner.model.next();
-  expect(first.toolNames).toEqual(["exec", "wait", "exec_command", "list_files", "read_file", "search", "write_file"]);
+  expect(first.toolNames).toEqual([
+    "exec",
+    "wait",
+    "exec_command",
+    "list_files",
+    "read_file",
+    "search",
+    "write_file",
+    "write_stdin",
+  ]);
   first.exec(`
     const files = await tools.list_files({ glob: "*.txt" });
     const texts = await Promise.all(files.map((path) => tools.read_file({ path })));
@@ -93,6 +103,7 @@ test("an interrupt ends the turn and its cell, and the next request has a result
 
 test("with interrupt.terminatesCells off, the cell keeps its approval and a later wait reads it", async () => {
   const owner = await startOwner({ "interrupt.terminatesCells": false });
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const turn = await thread.send("Start");
   (await owner.model.next()).exec('text((await tools.exec_command({ cmd: "echo survived" })).output)');
@@ -112,6 +123,7 @@ test("with interrupt.terminatesCells off, the cell keeps its approval and a late
 
 test("stopping a turn while approval is pending never runs the command", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const turn = await thread.send("Publish");
   (await owner.model.next()).exec('try { await tools.exec_command({ cmd: "touch ran" }) } catch { text("caught") }');
@@ -126,6 +138,7 @@ test("stopping a turn while approval is pending never runs the command", async (
 
 test("yield_control and wait give each part once, and wait can terminate", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   await thread.send("Go");
   const first = await owner.step(

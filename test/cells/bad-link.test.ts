@@ -3,7 +3,7 @@ import path from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type Fault, startBadLink } from "../support/bad-link.ts";
-import { scratchFolders, startOwner } from "../support/owner.ts";
+import { ASK, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 
 const RUNS = 200;
@@ -63,6 +63,7 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
     // A round trip of 300 ms, at twenty times the speed.
     link.plan = () => ({ delayMs: 7 });
     const log = path.join(owner.cwd, "log");
+    owner.writeRules(ASK);
     const thread = await owner.newThread();
     const turn = await thread.send("Append 1 to 100");
     const cutAfter = (calls: number) => thread.until(() => thread.items("toolCall").length >= calls).then(link.cut);
@@ -85,7 +86,10 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
     await Promise.all([cuts, turn.outcome]);
 
     expect(linesOf(log)).toEqual(Array.from({ length: 100 }, (_, n) => String(n + 1)));
-    expect(await approval).toEqual([{ kind: "command", command: "echo 50 >> log", cwd: owner.cwd }, true]);
+    expect(await approval).toEqual([
+      { kind: "command", command: "echo 50 >> log", cwd: owner.cwd, unconfined: false },
+      true,
+    ]);
     const lost = expect.stringMatching(/^Script failed[^]*Finished, and not undone/);
     expect(reports).toEqual([lost, lost, lost, expect.stringMatching(/^Script completed/)]);
   }, 120_000);

@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { ASK, IDLE, startOwner } from "../support/owner.ts";
 
 test("a host killed in mid-cell gives generation 2, stale old ids and a restored store", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   await thread.send("Go");
   const first = await owner.step(await owner.model.next(), 'store("ids", Array.from({ length: 5000 }, (_, n) => n))');

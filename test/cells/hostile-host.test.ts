@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { startOwner } from "../support/owner.ts";
+import { ASK, startOwner } from "../support/owner.ts";
 
 /** A host that shakes hands and opens sessions, and otherwise says whatever the test has it say. */
 async function startHostileHost() {
@@ -78,6 +78,7 @@ test("calls for another session, an ended cell or a tool that was not offered ru
 test("a host cannot skip the gate, or write the store in the name of a cell that does not exist", async () => {
   const host = await startHostileHost();
   const owner = await startOwner({ "host.url": host.url, "approvals.policy": "never" });
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   await thread.start("any");
   const cell = await host.nextCell();

@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { chooseProvider } from "../../src/cells/providers.ts";
 import { Settings } from "../../src/protocol/settings.ts";
 import { startBadLink } from "../support/bad-link.ts";
-import { IDLE, scratchFolders, startOwner } from "../support/owner.ts";
+import { ASK, IDLE, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 
 const remote = (ports = {}) => ({ remote: { confirm: async () => true, token: async () => undefined, ...ports } });
@@ -18,6 +18,7 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
       scratchFolders(),
       remote({ token: async () => "open-sesame" }),
     );
+    owner.writeRules(ASK);
     const [a, b] = [await owner.newThread(), await owner.newThread()];
     const cell = a.run('text((await tools.exec_command({ cmd: "pwd" })).output)');
     await (await a.nextApproval()).answer("accept");

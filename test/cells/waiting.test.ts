@@ -1,11 +1,12 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { ASK, IDLE, startOwner } from "../support/owner.ts";
 
 // The owner's clock is fake. The host, the command and the model are real, so their answers are awaited as events.
 afterEach(() => void vi.useRealTimers());
 
-async function startWaiting(source: string, settings = {}) {
+async function startWaiting(source: string, settings = {}, rules = "") {
   const owner = await startOwner(settings);
+  owner.writeRules(rules);
   const thread = await owner.newThread();
   await thread.run("text('the session is open')");
   await thread.send("Go");
@@ -35,6 +36,8 @@ test("a cell that awaits a long command costs no model request until the command
 test("the clock stops while an approval is open", async () => {
   const { owner, thread, pass } = await startWaiting(
     '// @exec: {"yield_time_ms": 20000}\ntext((await tools.exec_command({ cmd: "echo approved" })).output)',
+    {},
+    ASK,
   );
   const approval = await thread.nextApproval();
   await pass(60 * 60);

@@ -27,6 +27,7 @@ function openDesk() {
         toasts.set(text, answer);
       }),
     review: () => new Promise((answer) => dialogs.push(answer)),
+    askReason: async () => "Not now.",
     showWaiting: (count) => (seen.waiting = count),
     showStale: () => seen.stale++,
     showFailure: (error) => expect.fail(String(error)),
@@ -38,7 +39,9 @@ function openDesk() {
     toasts: () => [...toasts.keys()].map((text) => /“(.*?)”/.exec(text)?.[1] ?? text),
     async request(requestId: string, command = requestId) {
       open.add(requestId);
-      emit("approval/requested", { approval: { requestId, action: { kind: "command", command, cwd: "/" } } });
+      emit("approval/requested", {
+        approval: { requestId, calls: [{ action: { kind: "command", command, cwd: "/" } }], reason: "", always: [] },
+      });
       await settle();
     },
     async answerOnCard(requestId: string) {

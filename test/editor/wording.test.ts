@@ -2,8 +2,15 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { dialogFor, notificationFor } from "../../src/editor/approvals/wording.ts";
 
-const command = (text: string, cwd = "/project") => ({ kind: "command", command: text, cwd }) as const;
-const dialog = (text: string) => dialogFor({ action: command(text), reason: "Why.", cellId: "3" } as any);
+const asking = (...actions): any => ({
+  calls: actions.map((action) => ({ action })),
+  reason: "Why.",
+  cellId: "3",
+  always: [],
+});
+const run = (text: string, cwd = "/project") => ({ kind: "command", command: text, cwd, unconfined: false });
+const command = (text: string, cwd?: string) => asking(run(text, cwd));
+const dialog = (text: string) => dialogFor(command(text));
 
 test("a plain command is shown whole, with its folder, and can be allowed from the notification", () => {
   expect(notificationFor(command('git commit -m "Fix it" && npm test'))).toEqual({
@@ -20,7 +27,7 @@ test.each([
   ["a quote like ours", command("ls” in “/tmp")],
   ["too much text", command(`echo ${"a".repeat(200)}`)],
   ["a link for a folder", command("ls", "/[a](command:b)")],
-  ["a link for a path", { kind: "write", path: "/[a](command:b)" } as const],
+  ["a link for a path", asking({ kind: "write", path: "/[a](command:b)" })],
 ])("with %s, the notification quotes nothing and cannot allow", (_, action) => {
   expect(notificationFor(action)).toEqual({
     text: expect.stringMatching(/^Code Mode asks to (run a command|write a file)\. Review it to answer\.$/),
@@ -38,14 +45,38 @@ test("whatever a notification offers to allow, it holds exactly, in text that VS
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
-test("a dialog ends with the command, spells out hidden characters, and knows when it cannot hold it all", () => {
-  expect(dialog("ls\r")).toMatchObject({
-    detail: "Asked by cell 3. Why.\n\nFolder:\n/project\n\nCommand:\nls\\u{d}",
+test("a dialog marks each line of the command, spells out hidden characters, and knows when it cannot hold it all", () => {
+  expect(dialog("ls\r\nin")).toMatchObject({
+    detail: "Asked by cell 3. Why.\n\n│ ls\\u{d}\n│ in\nin\n│ /project",
     fits: true,
   });
-  expect([dialog("a".repeat(1000)).fits, dialog("a\n".repeat(20)).fits, dialog("a\tb").fits]).toEqual([
+  expect([dialog("a".repeat(1100)).fits, dialog("a\n".repeat(20)).fits, dialog("a\tb").fits]).toEqual([
     false,
     false,
     false,
   ]);
+});
+
+test("calls that ask together get one notification, and a dialog that lists each with its folder", () => {
+  const approval = asking(run("ls"), run("pwd"), run("pwd"), run("ls", "/other"));
+  expect(notificationFor(approval).text).toBe("Code Mode asks to run 4 commands. Review it to answer.");
+  expect(dialogFor(approval)).toMatchObject({
+    title: "Run these 4 commands?",
+    detail: "Asked by cell 3. Why.\n\n│ ls\n\n│ pwd\n2 times\nin\n│ /project\n\n│ ls\nin\n│ /other",
+  });
+});
+
+test("a rule for a command is offered only where its reach is shown; an opening is offered for good at once", () => {
+  const rule = { ...command("npm test"), always: ["commands that start with npm test"] };
+  expect(notificationFor(rule).choices).not.toContain("acceptAlways");
+  expect(dialogFor(rule)).toMatchObject({
+    detail: expect.stringContaining(rule.always[0]),
+    choices: expect.arrayContaining(["acceptAlways"]),
+  });
+
+  const access = { kind: "access", access: { type: "network", host: "a.test" }, command: "one\ntwo" };
+  expect(notificationFor({ ...asking(access), always: ["a.test"] })).toEqual({
+    text: "Code Mode: Connect to this host? “a.test”",
+    choices: ["acceptAlways", "acceptForSession", "decline", "review"],
+  });
 });

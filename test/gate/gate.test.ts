@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { startOwner } from "../support/owner.ts";
+import { ASK, startOwner } from "../support/owner.ts";
 
 const attempt = (call: string) =>
   `try { text(await tools.${call}) } catch (error) { text((error instanceof Error) + " " + error.message) }`;
 
 test("a denial is an error that the cell can catch, and the cell carries on in place", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const cell = thread.run(`text("before"); ${attempt('exec_command({ cmd: "touch ran" })')}; text("after")`);
   const approval = await thread.nextApproval();
@@ -22,6 +23,7 @@ test("a denial is an error that the cell can catch, and the cell carries on in p
 test("once covers one call; this thread covers that command in that folder, in that thread, after a reopening too", async () => {
   const owner = await startOwner();
   mkdirSync(path.join(owner.cwd, "sub"));
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const echo = 'tools.exec_command({ cmd: "echo hi" })';
   const asks = async (asked, source, decision) => {
@@ -42,6 +44,7 @@ test("once covers one call; this thread covers that command in that folder, in t
 
 test("a direct call, a nested call and a cell run by hand get the same question and leave the same record", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const questions = [];
   const approve = async () => {
@@ -65,6 +68,7 @@ test("a direct call, a nested call and a cell run by hand get the same question 
 
 test("cancel denies the call and interrupts the turn", async () => {
   const owner = await startOwner();
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const turn = await thread.send("Go");
   (await owner.model.next()).call("exec_command", { cmd: "touch ran" });
@@ -78,6 +82,7 @@ test("under the never policy, whatever would ask is denied, through symbolic lin
   writeFileSync(path.join(owner.root, "outside.txt"), "private");
   symlinkSync(owner.root, path.join(owner.cwd, "door"));
   symlinkSync(path.join(owner.root, "not-yet.txt"), path.join(owner.cwd, "dangling"));
+  owner.writeRules(ASK);
   const thread = await owner.newThread();
   const calls = [
     'exec_command({ cmd: "true" })',

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { revealHidden } from "../../src/protocol/approvals.ts";
 import { keepCellOutput, keepCommandOutput, KEPT } from "../../src/protocol/clip.ts";
+import { revealHidden } from "../../src/protocol/questions.ts";
 import { truncate } from "../../src/protocol/truncate.ts";
 
 const unicode = fc.string({ unit: "binary", maxLength: 200 });

@@ -30,6 +30,9 @@ export const BIN = path.resolve(import.meta.dirname, "../../dist/bin");
 /** Cell source that stays alive without using the processor. */
 export const IDLE = "await new Promise((resolve) => setTimeout(resolve, 600_000));";
 
+/** Rules under which the harmless commands of these tests ask. */
+export const ASK = 'prefix_rule(pattern=[["echo", "touch", "true", "pwd"]], decision="prompt")\n';
+
 /** A workspace and a `CODE_MODE_HOME` that are removed when the test ends. */
 export function scratchFolders() {
   const root = realpathSync(mkdtempSync(path.join(tmpdir(), "code-mode-test-")));
@@ -112,12 +115,14 @@ export async function viewThread(client: AppClient, threadId: ThreadId) {
     },
     async nextApproval() {
       const approval = await until(() => state.approvals.values().next().value);
-      const answer = async (decision: Decision) =>
-        (await client.request("approval/respond", { threadId, requestId: approval.requestId, decision })).applied;
+      const answer = async (decision: Decision, reason?: string) =>
+        (await client.request("approval/respond", { threadId, requestId: approval.requestId, decision, reason }))
+          .applied;
       return {
         ...approval,
-        async answer(decision: Decision) {
-          const applied = await answer(decision);
+        action: approval.calls[0].action,
+        async answer(decision: Decision, reason?: string) {
+          const applied = await answer(decision, reason);
           await until(() => !state.approvals.has(approval.requestId));
           return applied;
         },
@@ -140,6 +145,8 @@ export async function startOwner(
     settings: () => settings,
     resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(undefined) },
+    isTrusted: () => true,
+    hidden: [],
     log: { info() {}, warn() {}, error() {} },
     ...ports,
   });
@@ -160,6 +167,10 @@ export async function startOwner(
     configure(changes: Partial<Settings>) {
       settings = { ...settings, ...changes };
       server.settingsChanged();
+    },
+    writeRules(text: string, name = "default.rules") {
+      mkdirSync(path.join(folders.home, "rules"), { recursive: true });
+      writeFileSync(path.join(folders.home, "rules", name), text);
     },
     open: (threadId: ThreadId) => viewThread(client, threadId),
     async newThread() {

@@ -54,14 +54,16 @@ test("a missing or unreadable file is found before any cell runs", async () => {
   }
 });
 
-test("with no terminal to ask on a command is denied, unless the person chose full access", async () => {
+test("a command runs in the sandbox, and with no terminal to ask on it may not leave it", async () => {
   const folders = scratchFolders();
-  const stdin = 'await tools.exec_command({ cmd: "touch ran" })';
+  const stdin = `await tools.exec_command({ cmd: "touch inside" });
+    await tools.exec_command({ cmd: "touch ../outside", sandbox_permissions: "require_escalated" })`;
+  const made = () => ["inside", "../outside"].map((file) => existsSync(path.join(folders.cwd, file)));
   const denied = await codeMode(["run", "-"], { folders, stdin }).result;
-  expect([denied.code, existsSync(path.join(folders.cwd, "ran"))]).toEqual([1, false]);
-  expect(denied.stderr).toMatch(/touch ran[^]*no terminal to ask on/);
+  expect([denied.code, made()]).toEqual([1, [true, false]]);
+  expect(denied.stderr).toMatch(/touch ..\/outside[^]*no terminal to ask on/);
   const allowed = await codeMode(["run", "--sandbox", "danger-full-access", "-"], { folders, stdin }).result;
-  expect([allowed.code, existsSync(path.join(folders.cwd, "ran"))]).toEqual([0, true]);
+  expect([allowed.code, made()]).toEqual([0, [true, true]]);
 });
 
 test.each([

@@ -30,18 +30,20 @@ test("a command gives both streams in order and its exit code, in Codex's shapes
   using folder = workspace({ "sub/a": "" });
   const reporter = { output: vi.fn<(text: string) => void>(), exited: vi.fn<(code: number) => void>() };
   const cmd = "echo 1; echo 2 >&2; echo 3 > /dev/stdout; echo 4 > /dev/stderr; cat; ls; exit 7";
-  const args = { cmd, workdir: "sub", tty: false, yield_time_ms: 250, justification: "To test" };
+  const args = { cmd, workdir: "sub", tty: false, justification: "To test" };
   expect((await folder.plan("exec_command", args)).action).toEqual({
     kind: "command",
     command: cmd,
     cwd: folder.at("sub"),
+    unconfined: false,
+    justification: "To test",
   });
   const result = await folder.call("exec_command", args, { reporter });
   expect(result).toMatchObject({ output: "1\n2\n3\n4\na\n", exit_code: 7, original_token_count: 3 });
   expect(tools.exec_command.format(result)).toMatch(
     /^Chunk ID: \w{6}\nWall time: \d+\.\d{4} seconds\nProcess exited with code 7\nOriginal token count: 3\nOutput:\n1\n/,
   );
-  expect([reporter.output.mock.calls.join(""), reporter.exited.mock.calls]).toEqual([result.output, [[7]]]);
+  expect([reporter.output.mock.calls.join(""), reporter.exited.mock.calls]).toEqual([result.output, [[7, undefined]]]);
 });
 
 test.for([
@@ -128,13 +130,12 @@ test("an abort ends the shell and all its children, after output was seen live",
   expect(existsSync(folder.at("cleaned"))).toBe(true);
 });
 
-test("a command returns while its background children run on, until the abort", async () => {
+test("a command returns while its background children run on, until they are stopped", async () => {
   using folder = workspace();
-  const controller = new AbortController();
-  const { output } = await folder.call("exec_command", { cmd: `${CHILDREN}; echo done` }, controller);
+  const { output } = await folder.call("exec_command", { cmd: `${CHILDREN}; echo done` });
   const pids = await childrenOf(folder);
   expect([output, pids.filter(isRunning).length]).toEqual(["done\n", 3]);
-  controller.abort();
+  await folder.sessions.stop(() => true, "Stopped.");
   await eventually(() => pids.filter(isRunning)).toEqual([]);
 });
 
@@ -163,4 +164,32 @@ test("background children neither keep a finished owner running nor outlive it",
   const pids = await childrenOf(folder);
   expect(pids).toHaveLength(4);
   await eventually(() => pids.filter(isRunning)).toEqual([]);
+});
+
+test("a setting passes a withheld variable on, by name", async () => {
+  using folder = workspace({}, { "commands.passEnvironment": [" openai_api_key "] });
+  for (const name of ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"]) vi.stubEnv(name, "marked");
+  const { output } = await folder.call("exec_command", { cmd: "env | grep =marked", login: true });
+  expect(output).toBe("OPENAI_API_KEY=marked\n");
+});
+
+test("a command on a terminal takes input through write_stdin, and gives each part of its output once", async () => {
+  using folder = workspace();
+  const cmd = 'stty -echo; [ -t 0 ] && touch ready; read name; echo "hello $name"; exit 5';
+  const first = await folder.call("exec_command", { cmd, tty: true, yield_time_ms: 0 });
+  expect(tools.exec_command.format(first)).toContain(`Process running with session ID ${first.session_id}\n`);
+  await eventually(() => existsSync(folder.at("ready"))).toBe(true);
+
+  const { session_id } = first;
+  const last = await folder.call("write_stdin", { session_id, chars: "you\n", yield_time_ms: 20_000 });
+  expect([last.output, last.exit_code, last.session_id]).toEqual(["hello you\r\n", 5, undefined]);
+  await expect(folder.call("write_stdin", { session_id })).rejects.toThrow(/no session.*has ended/);
+});
+
+test("a session with no terminal can be polled and interrupted, but not typed into", async () => {
+  using folder = workspace();
+  const { session_id } = await folder.call("exec_command", { cmd: "sleep 60", yield_time_ms: 0 });
+  expect(await folder.call("write_stdin", { session_id, yield_time_ms: 0 })).toMatchObject({ session_id, output: "" });
+  await expect(folder.plan("write_stdin", { session_id, chars: "y\n" })).rejects.toThrow(/tty: true/);
+  expect(await folder.call("write_stdin", { session_id, chars: "\u0003" })).toMatchObject({ exit_code: 143 });
 });

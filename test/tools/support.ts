@@ -3,13 +3,31 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { parseInput } from "../../src/protocol/errors.ts";
+import { Settings } from "../../src/protocol/settings.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
+import { plainLauncher } from "../../src/tools/shell/plain-launcher.ts";
+import { ShellSessions } from "../../src/tools/shell/sessions.ts";
 
 export const tools = Object.fromEntries(builtinTools(dirname(rgPath)).map((tool) => [tool.name, tool]));
-export const quiet = { output(_text: string) {}, exited(_code: number) {} };
+const launcher = plainLauncher(join(import.meta.dirname, "../../dist/bin"));
+
+/** What the gate would give a call that it lets run with no sandbox. */
+export const quiet = {
+  origin: { turnId: null, cellId: null },
+  unconfined: true,
+  launch: (command, output, signal) =>
+    launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
+  output(_text: string) {},
+  exited(_code: number) {},
+};
+
+export function contextOf(cwd: string, settings = {}) {
+  const sessions = new ShellSessions({ events: { emit() {}, save() {} }, mask: (text) => text });
+  return { cwd, settings: Settings.parse(settings), sessions };
+}
 
 /** A folder to work in, inside a temporary one: `../name` is outside the workspace. */
-export function workspace(files: Record<string, string | Buffer> = {}) {
+export function workspace(files: Record<string, string | Buffer> = {}, settings = {}) {
   const outside = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-tools-")));
   const cwd = join(outside, "work");
   const at = (path: string) => join(cwd, path);
@@ -18,13 +36,15 @@ export function workspace(files: Record<string, string | Buffer> = {}) {
     mkdirSync(dirname(at(path)), { recursive: true });
     writeFileSync(at(path), content);
   }
-  const plan = async (name, args) => tools[name].plan(parseInput(tools[name].input, args, "arguments"), { cwd });
+  const context = contextOf(cwd, settings);
+  const plan = async (name, args) => tools[name].plan(parseInput(tools[name].input, args, "arguments"), context);
   return {
     cwd,
     at,
     plan,
-    call: async (name, args, { reporter = quiet, signal = new AbortController().signal } = {}): Promise<any> =>
-      (await plan(name, args)).run(reporter, signal),
+    sessions: context.sessions,
+    call: async (name, args, { reporter = {}, signal = new AbortController().signal } = {}): Promise<any> =>
+      (await plan(name, args)).run({ ...quiet, ...reporter }, signal),
     [Symbol.dispose]: () => rmSync(outside, { recursive: true, force: true }),
   };
 }
@@ -34,9 +54,9 @@ export function ownerArguments(body: string) {
   return [
     "--input-type=module",
     "-e",
-    `import { tools, quiet } from ${JSON.stringify(import.meta.url)};
+    `import { contextOf, tools, quiet } from ${JSON.stringify(import.meta.url)};
     const call = async (name, args) =>
-      (await tools[name].plan(args, { cwd: process.cwd() })).run(quiet, new AbortController().signal);
+      (await tools[name].plan(args, contextOf(process.cwd()))).run(quiet, new AbortController().signal);
     ${body}`,
   ];
 }

@@ -4,6 +4,7 @@ import { Composer } from "./composer.tsx";
 import { useSidebar } from "./context.ts";
 import { Banner, Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
+import { Processes } from "./processes.tsx";
 import { SessionStrip } from "./session-strip.tsx";
 import { AllThreads, isWaiting, titleOf } from "./threads.tsx";
 import { Transcript } from "./transcript.tsx";
@@ -70,6 +71,7 @@ function Thread({ thread }: { thread: OpenThread }): VNode {
         </Banner>
       )}
       <Transcript thread={thread} />
+      <Processes thread={thread} />
     </>
   );
 }

@@ -1,50 +1,87 @@
+import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { type Approval, type Decision, describeAction } from "../../src/protocol/approvals.ts";
+import type { Approval, Decision } from "../../src/protocol/approvals.ts";
+import { DECISION_LABELS, describeApproval, type Question } from "../../src/protocol/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";
-
-const ANSWERS: [Decision, label: string, look: string][] = [
-  ["accept", "Allow Once", "primary"],
-  ["acceptForSession", "Allow in Thread", "secondary"],
-  ["decline", "Deny", "secondary"],
-];
 
 /** The same questions as the native prompts. Whichever is answered first counts. */
 export function Approvals({ thread, approvals }: { thread: OpenThread; approvals: Approval[] }): VNode {
   return (
     <Some of={approvals} first={1}>
-      {(approval) => <Question key={approval.requestId} thread={thread} approval={approval} />}
+      {(approval) => <Prompt key={approval.requestId} thread={thread} approval={approval} />}
     </Some>
   );
 }
 
-function Question({ thread, approval }: { thread: OpenThread; approval: Approval }): VNode {
+function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }): VNode {
   const sidebar = useSidebar();
-  const { question, subject, folder } = describeAction(approval.action);
-  const answer = (decision: Decision, { detail: clicks }: MouseEvent): void => {
-    // The next question takes this one's place, and the second half of a double click must not answer it.
-    if (clicks > 1) return;
+  const explaining = useSignal(false);
+  const question = describeApproval(approval);
+  const answer = (decision: Decision, reason?: string): void => {
     const { requestId } = approval;
-    sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision }));
+    sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, reason }));
   };
+  // The next question takes this one's place, and the second half of a double click must not answer it.
+  const button = (decision: Decision, look: string): VNode => (
+    <button key={decision} type="button" class={look} onClick={({ detail: clicks }) => clicks <= 1 && answer(decision)}>
+      {DECISION_LABELS[decision]}
+    </button>
+  );
   return (
     <div class="approval" role="group" aria-label="Approval">
-      <strong>{question}</strong>
-      <pre>{subject}</pre>
-      {folder !== null && (
-        <p class="muted">
-          in <span class="mono">{folder}</span>
-        </p>
-      )}
-      <p class="muted">{approval.reason}</p>
+      <strong>{question.title}</strong>
+      <Subjects subjects={question.subjects} />
+      <p class="muted">{question.reason}</p>
+      {question.always.length > 0 && <p class="muted">Always Allow covers {question.always.join("; ")}.</p>}
       <div class="actions">
-        {ANSWERS.map(([decision, label, look]) => (
-          <button key={decision} type="button" class={`${look} small`} onClick={(event) => answer(decision, event)}>
-            {label}
-          </button>
-        ))}
+        {question.accepts.map((decision, index) => button(decision, index === 0 ? "primary small" : "secondary small"))}
+        {button("decline", "secondary small")}
       </div>
+      <div class="actions">
+        <button
+          type="button"
+          class="link"
+          aria-expanded={explaining.value}
+          onClick={() => (explaining.value = !explaining.value)}
+        >
+          Give a reason…
+        </button>
+        {button("cancel", "link")}
+      </div>
+      {explaining.value && (
+        <input
+          type="text"
+          aria-label="Reason for denying"
+          placeholder="Why not? Enter denies."
+          maxLength={10_000}
+          ref={(input) => input?.focus()}
+          onKeyDown={({ key, isComposing, currentTarget }) =>
+            key === "Enter" && !isComposing && answer("decline", currentTarget.value)
+          }
+        />
+      )}
+    </div>
+  );
+}
+
+/** Every one is in the page: nothing that an answer covers is folded away. */
+function Subjects({ subjects }: Pick<Question, "subjects">): VNode {
+  return (
+    <div class="subjects">
+      {subjects.map(({ text, times, context, justification }, index) => (
+        <div key={index}>
+          <pre>{text}</pre>
+          {times > 1 && <p class="muted">{times} times</p>}
+          {justification && <p class="muted">The model says: “{justification}”</p>}
+          {context && context.text !== subjects[index + 1]?.context?.text && (
+            <p class="muted">
+              {context.label} <span class="mono">{context.text}</span>
+            </p>
+          )}
+        </div>
+      ))}
     </div>
   );
 }

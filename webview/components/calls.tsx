@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
-import { type Approval, revealHidden } from "../../src/protocol/approvals.ts";
+import type { Approval } from "../../src/protocol/approvals.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
+import { revealHidden } from "../../src/protocol/questions.ts";
 import { count, duration } from "../format.ts";
 import { type CellCalls, toolOf } from "../state/cell-calls.ts";
 import { Disclosure, Icon, Some } from "./controls.tsx";
+import { GuardianReview } from "./review.tsx";
 
 /** How many calls a card lists before it is asked for more. */
 const FEW = 5;
@@ -40,14 +42,21 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
     </>
   );
   const printing = isCommand && call.status === "inProgress" && call.aggregatedOutput !== "";
+  const review = call.review && <GuardianReview itemId={call.id} review={call.review} />;
   return (
-    <Disclosure summary={summary} openAtFirst={printing}>
+    <Disclosure summary={summary} openAtFirst={printing} whileClosed={review}>
+      {review}
       <div class="call-detail">
         <pre class="muted">{revealHidden(isCommand ? `${call.cwd}\n$ ${subject}` : subject)}</pre>
         {isCommand && call.aggregatedOutput && (
           <div class="tail">
             <pre>{call.aggregatedOutput.replace(TERMINAL_CODES, "")}</pre>
           </div>
+        )}
+        {isCommand && call.allowedBecause && (
+          <p class="muted">
+            {revealHidden(call.allowedBecause)} {call.unconfined && "It ran with no sandbox."}
+          </p>
         )}
         {call.error && <pre class="error">{call.error.message}</pre>}
       </div>
@@ -59,7 +68,7 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
 export function NestedCalls({ calls, approvals }: { calls: CellCalls; approvals: Approval[] }): VNode | null {
   const { total, unsuccessful, running, completed, countByTool } = calls.summary.value;
   if (total === 0) return null;
-  const waiting = new Set(approvals.map(({ itemId }) => itemId));
+  const waiting = new Set(approvals.flatMap((approval) => approval.calls.map(({ itemId }) => itemId)));
   const list = (some: CallItem[]): VNode => (
     <Some of={some} first={FEW}>
       {(call) => <Call key={call.id} call={call} waiting={waiting.has(call.id)} />}

@@ -23,8 +23,9 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
   const sidebar = useSidebar();
   const { cellId } = cell;
   const running = cell.status === "inProgress";
-  const approvals = running ? thread.approvals.value.filter((approval) => approval.cellId === cellId) : [];
-  const { name, tone, words } = STATES[approvals.length > 0 ? "waiting" : cell.status];
+  // A process that the cell left running can ask for a host after the cell has ended.
+  const approvals = thread.approvals.value.filter((approval) => approval.cellId === cellId);
+  const { name, tone, words } = STATES[running && approvals.length > 0 ? "waiting" : cell.status];
   const terminate = (): void =>
     sidebar.attempt(sidebar.client.request("cell/terminate", { threadId: thread.id, cellId }));
   return (

@@ -6,7 +6,7 @@ import { Approvals } from "./approvals.tsx";
 import { Call } from "./calls.tsx";
 import { CellCard } from "./cell-card.tsx";
 import { useSidebar } from "./context.ts";
-import { Banner, Disclosure, Icon } from "./controls.tsx";
+import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
 import { Markdown } from "./markdown.tsx";
 
@@ -40,12 +40,20 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
       );
     }
     case "notice":
-      return <Banner level={item.level} text={item.text} />;
+      return (
+        <Banner level={item.level} text={item.text}>
+          {item.remedy && (
+            <CommandButton command="codeMode.setUpSandbox" look="link">
+              Set Up Sandbox
+            </CommandButton>
+          )}
+        </Banner>
+      );
     case "cell":
       return <CellCard thread={thread} cell={item} />;
     case "commandExecution":
     case "toolCall": {
-      const approvals = thread.approvals.value.filter(({ itemId }) => itemId === item.id);
+      const approvals = thread.approvals.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === item.id));
       return (
         <article class="card" aria-label="Tool call">
           <Call call={item} waiting={approvals.length > 0} />

@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { revealHidden } from "../../src/protocol/approvals.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
+import { revealHidden } from "../../src/protocol/questions.ts";
 import type { HostStatus, SessionStatus, StoreKey, StoreStatus } from "../../src/protocol/thread.ts";
 import { count, size } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";

@@ -6,7 +6,7 @@ import type { NumberedEvent } from "../../src/protocol/events.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
 import { ThreadProjection } from "../../src/protocol/projection.ts";
 import { activeTurn, type ThreadState } from "../../src/protocol/reducer.ts";
-import type { SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/thread.ts";
+import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/thread.ts";
 import { Timeline } from "./timeline.ts";
 
 /** The thread on show, as signals: an event redraws only what it changed. */
@@ -21,6 +21,7 @@ export class OpenThread {
   readonly runningTurn = signal<Turn | undefined>(undefined);
   readonly approvals = signal<Approval[]>([]);
   readonly storeKeys = signal<StoreKey[]>([]);
+  readonly processes = signal<BackgroundProcess[]>([]);
   readonly #projection: ThreadProjection;
 
   constructor(client: AppClient, id: ThreadId) {
@@ -57,6 +58,7 @@ export class OpenThread {
     this.session.value = state.session;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];
+    if (changedBy("process/started", "process/ended")) this.processes.value = [...state.processes.values()];
     if (changedBy("store/changed")) this.storeKeys.value = [...state.storeKeys.values()];
   }
 }

@@ -1,6 +1,6 @@
 import type { AppClient } from "../../protocol/app-client.ts";
 import type { AppNotification } from "../../protocol/app.ts";
-import type { Approval, Decision } from "../../protocol/approvals.ts";
+import type { Approval } from "../../protocol/approvals.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import { type Choice, notificationFor, REMINDER } from "./wording.ts";
 
@@ -9,7 +9,8 @@ export interface ApprovalPrompts {
   /** A notification, which takes no focus and cannot be taken back. One with the same text replaces it. */
   notify(text: string, choices: readonly Choice[]): Promise<Choice | undefined>;
   /** Shows the exact action. Only ever called at the person's request. */
-  review(approval: Approval): Promise<Decision | undefined>;
+  review(approval: Approval): Promise<Choice | undefined>;
+  askReason(): Promise<string | undefined>;
   /** Keeps the number in sight, with a way back to the questions. */
   showWaiting(count: number): void;
   /** Says that an answer came too late to do anything. */
@@ -80,7 +81,7 @@ export class ApprovalDesk {
 
   async #ask(question: Question): Promise<void> {
     const onlyRemind = this.#leftBehind++ >= MOST_LEFT_BEHIND;
-    const { text, choices } = onlyRemind ? REMINDER : notificationFor(question.approval.action);
+    const { text, choices } = onlyRemind ? REMINDER : notificationFor(question.approval);
     const choice = await this.#prompts.notify(text, choices);
     const current = this.#asking === question;
     // A notification that its twin replaced also ends with no choice, but the person had no hand in that.
@@ -102,10 +103,12 @@ export class ApprovalDesk {
   async #answer(question: Question | undefined, choice: Choice): Promise<void> {
     if (!this.#isOpen(question)) return this.#prompts.showStale();
     const { threadId, approval } = question;
-    const decision = choice === "review" ? await this.#prompts.review(approval) : choice;
-    if (!decision) return;
+    const chosen = choice === "review" ? await this.#prompts.review(approval) : choice;
+    const reason = chosen === "explain" ? await this.#prompts.askReason() : undefined;
+    if (!chosen || chosen === "review" || (chosen === "explain" && reason === undefined)) return;
+    const decision = chosen === "explain" ? "decline" : chosen;
     const { requestId } = approval;
-    const { applied } = await this.#client.request("approval/respond", { threadId, requestId, decision });
+    const { applied } = await this.#client.request("approval/respond", { threadId, requestId, decision, reason });
     if (!applied) this.#prompts.showStale();
     this.#questions.delete(requestId);
     this.#prompts.showWaiting(this.#questions.size);

@@ -1,12 +1,11 @@
 import * as vscode from "vscode";
-import type { Approval, Decision } from "../../protocol/approvals.ts";
+import type { Approval } from "../../protocol/approvals.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { showError, showRemark } from "../messages.ts";
 import type { ApprovalPrompts } from "./desk.ts";
-import { type Choice, dialogFor, LABELS } from "./wording.ts";
+import { type Choice, type Dialog, dialogFor, LABELS } from "./wording.ts";
 
 const SCHEME = "code-mode-approval";
-const DECISIONS = ["accept", "acceptForSession", "decline"] as const;
 
 /** VS Code's own notifications, dialogs and status bar. */
 export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
@@ -31,13 +30,18 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     return (await vscode.window.showWarningMessage(text, ...buttons))?.choice;
   }
 
-  async review(approval: Approval): Promise<Decision | undefined> {
-    const { question, detail, fits } = dialogFor(approval);
-    if (!fits) return this.#reviewInEditor(question, detail);
+  async review(approval: Approval): Promise<Choice | undefined> {
+    const dialog = dialogFor(approval);
+    if (!dialog.fits) return this.#reviewInEditor(dialog);
     // A dialog drawn as HTML would collapse indents and runs of spaces.
-    const spaced = detail.replace(/^ +| {2,}/gm, (spaces) => "\u00a0".repeat(spaces.length));
-    const buttons = DECISIONS.map((decision) => ({ title: LABELS[decision], decision }));
-    return (await vscode.window.showWarningMessage(question, { modal: true, detail: spaced }, ...buttons))?.decision;
+    const detail = dialog.detail.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
+    const buttons = dialog.choices.map((choice) => ({ title: LABELS[choice], choice }));
+    return (await vscode.window.showWarningMessage(dialog.title, { modal: true, detail }, ...buttons))?.choice;
+  }
+
+  async askReason(): Promise<string | undefined> {
+    const prompt = "The model is given this with the denial.";
+    return (await vscode.window.showInputBox({ title: "Why not?", prompt, ignoreFocusOut: true }))?.slice(0, 10_000);
   }
 
   showWaiting(count: number): void {
@@ -62,15 +66,15 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   }
 
   /** A modal dialog would stop the editor from scrolling, so a picker that stays open takes the answer. */
-  async #reviewInEditor(question: string, detail: string): Promise<Decision | undefined> {
+  async #reviewInEditor({ title, detail, choices }: Dialog): Promise<Choice | undefined> {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
     // The picker covers the top of the editor.
-    this.#documents.set(uri.path, `${question}\n\n\n\n\n${detail}`);
+    this.#documents.set(uri.path, `${title}${"\n".repeat(choices.length + 4)}${detail}`);
     try {
       await vscode.window.showTextDocument(uri, { preview: false });
-      const answers = DECISIONS.map((decision) => ({ label: LABELS[decision], decision }));
-      const placeHolder = `${question} All of it is in the editor below.`;
-      return (await vscode.window.showQuickPick(answers, { placeHolder, ignoreFocusOut: true }))?.decision;
+      const answers = choices.map((choice) => ({ label: LABELS[choice], choice }));
+      const placeHolder = `${title} All of it is in the editor below.`;
+      return (await vscode.window.showQuickPick(answers, { placeHolder, ignoreFocusOut: true }))?.choice;
     } finally {
       this.#documents.delete(uri.path);
       const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);

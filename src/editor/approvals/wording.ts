@@ -1,13 +1,10 @@
-import { type Action, type Approval, describeAction } from "../../protocol/approvals.ts";
+import type { Action, Approval, Decision } from "../../protocol/approvals.ts";
+import { DECISION_LABELS, describeApproval, questionText } from "../../protocol/questions.ts";
 
-export const LABELS = {
-  accept: "Allow Once",
-  acceptForSession: "Allow in Thread",
-  decline: "Deny",
-  review: "Review…",
-};
+/** `explain`: deny, with a reason that the person types. */
+export type Choice = Decision | "review" | "explain";
 
-export type Choice = keyof typeof LABELS;
+export const LABELS: Record<Choice, string> = { ...DECISION_LABELS, review: "Review…", explain: "Deny with Reason…" };
 
 interface Notification {
   text: string;
@@ -16,34 +13,50 @@ interface Notification {
 
 export const REMINDER: Notification = { text: "Code Mode is waiting for your approval.", choices: ["review"] };
 
-const WISHES = { command: "run a command", read: "read a path", write: "write a file" };
+const WISHES: Record<Action["kind"], [one: string, many: string]> = {
+  command: ["run a command", "run # commands"],
+  input: ["type into a running command", "type # inputs into running commands"],
+  access: ["reach past the sandbox", "reach past the sandbox # times"],
+  read: ["read a path", "read # paths"],
+  write: ["write a file", "write # files"],
+};
 
 /** Short, one line of printable ASCII with single spaces, and nothing that could become a link or an icon. */
 function survivesNotification(text: string): boolean {
-  return text.length <= 120 && /^[!-~]+( [!-~]+)*$/.test(text) && !/[[\]]|\$\(/.test(text);
+  return text.length <= 120 && /^[!-~]+( [!-~]+)*$/.test(text) && !/[[\]]|\$\(|\\u\{/.test(text);
 }
 
 /** A notification offers to allow only what it shows exactly. Anything else it sends to the dialog, unquoted. */
-export function notificationFor(action: Action): Notification {
-  const { question, subject, folder } = describeAction(action);
-  const exact = action.kind === "command" ? [action.command, action.cwd] : [action.path];
-  if (!exact.every(survivesNotification)) {
-    return { text: `Code Mode asks to ${WISHES[action.kind]}. Review it to answer.`, choices: ["review", "decline"] };
+export function notificationFor(approval: Approval): Notification {
+  const { title, subjects, accepts } = describeApproval(approval);
+  const [subject] = subjects;
+  const { length: count, 0: first } = approval.calls;
+  const { kind = "command" } = first?.action ?? {};
+  // An opening is what it is whichever command needs it, so the command may be left to the dialog.
+  const context = kind === "access" && !survivesNotification(subject?.context?.text ?? "") ? null : subject?.context;
+  if (!subject || count > 1 || ![subject.text, context?.text ?? "-"].every(survivesNotification)) {
+    const wish = WISHES[kind][count > 1 ? 1 : 0].replace("#", String(count));
+    return { text: `Code Mode asks to ${wish}. Review it to answer.`, choices: ["review", "decline"] };
   }
   // Curly quotes are not ASCII, so no subject can close its own.
-  const place = folder === null ? "" : ` in “${folder}”`;
-  return {
-    text: `Code Mode: ${question} “${subject}”${place}`,
-    choices: ["accept", "acceptForSession", "decline", "review"],
-  };
+  const place = context ? ` ${context.label} “${context.text}”` : "";
+  // A rule for a command reaches further than the command, and only the dialog shows how far.
+  const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
+  return { text: `Code Mode: ${title} “${subject.text}”${place}`, choices: [...offered, "decline", "review"] };
 }
 
-/** The whole question. The subject comes last, so that nothing in it can pass for our own words. */
-export function dialogFor({ action, reason, cellId }: Approval): { question: string; detail: string; fits: boolean } {
-  const { question, subject, folder } = describeAction(action);
-  const asker = cellId === null ? "Asked by the model." : `Asked by cell ${cellId}.`;
-  const exact = folder === null ? `Path:\n${subject}` : `Folder:\n${folder}\n\nCommand:\n${subject}`;
-  // A system dialog does not scroll, and none shows a tab for what it is.
-  const fits = exact.length <= 800 && exact.split("\n").length <= 16 && !exact.includes("\t");
-  return { question, detail: `${asker} ${reason}\n\n${exact}`, fits };
+export interface Dialog {
+  title: string;
+  detail: string;
+  choices: Choice[];
+  /** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
+  fits: boolean;
+}
+
+export function dialogFor(approval: Approval): Dialog {
+  const question = describeApproval(approval);
+  const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
+  const detail = `${asker} ${questionText(question)}`;
+  const fits = detail.length <= 1100 && detail.split("\n").length <= 20 && !detail.includes("\t");
+  return { title: question.title, detail, choices: [...question.accepts, "decline", "explain", "cancel"], fits };
 }

@@ -2,20 +2,23 @@ import { KEPT, keepCommandOutput, sliceWhole } from "../../protocol/clip.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { countTokens, truncate } from "../../protocol/truncate.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
-import type { CommandReporter } from "../tool.ts";
 
 const REPORT_MS = 50;
 /** The characters kept from each end of an output that is over the limit. */
 const EDGE = 262_144;
 const QUOTED_TAIL = 2000;
 
+interface Reporter {
+  output(text: string): void;
+}
+
 /** Passes output on while a command runs: a few times a second, and only the newest part of a flood. */
 export class LiveOutput {
-  readonly #reporter: CommandReporter;
+  readonly #reporter: Reporter;
   #pending = "";
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(reporter: CommandReporter) {
+  constructor(reporter: Reporter) {
     this.#reporter = reporter;
   }
 
@@ -54,14 +57,14 @@ export class CapturedOutput {
     this.#characters = EDGE;
   }
 
-  /** Only a budget that the caller gave may cut the text. */
-  text(maxTokens: number | undefined, exitCode: number): string {
+  /** Only a budget that the caller gave may cut the text. `state` completes "The command …". */
+  text(maxTokens: number | undefined, state: string): string {
     const kept = this.#chunks.join("");
     if (this.#head === undefined) return maxTokens === undefined ? kept : truncate(kept, maxTokens);
     if (maxTokens === undefined) {
       throw new CodeModeError(
         "limit_exceeded",
-        `The command ran to its end (exit code ${exitCode}), but its output is over the limit of ${MAX_SIZE}. ` +
+        `The command ${state}, but its output is over the limit of ${MAX_SIZE}. ` +
           `Pass max_output_tokens, or send the output to a file. It ended with:\n${sliceWhole(kept, kept.length - QUOTED_TAIL)}`,
       );
     }

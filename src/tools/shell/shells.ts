@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { PROVIDERS } from "../../models/provider-list.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
+import type { ShellCommand } from "./session.ts";
 
 export const IS_WINDOWS = process.platform === "win32";
 export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "System32");
@@ -10,6 +11,7 @@ const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_
 const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;
 /** Nobody is there to turn a page or type a password. */
 const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb", NO_COLOR: "1" };
+const ON_TERMINAL = { ...UNATTENDED, TERM: "xterm-256color" };
 
 /** The default comes first. PATH is not searched, since it may hold a folder that the model can write to. */
 const SHELLS = IS_WINDOWS
@@ -32,25 +34,49 @@ export function findShell(wanted: string | undefined): string {
   throw new CodeModeError("invalid_input", `shell must be one of: ${names}. Start any other program from cmd.`);
 }
 
-export function shellArguments(shell: string, command: string, login: boolean): string[] {
-  if (!IS_WINDOWS) {
-    // A start-up file may export the keys again.
-    const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV;
-    return [login ? "-lc" : "-c", "--", readsProfile ? `unset ${SECRETS.join(" ")}; ${command}` : command];
-  }
+export interface ShellOptions {
+  shell: string;
+  cwd: string;
+  login: boolean;
+  tty: boolean;
+  /** The variables that the user lets through, though they would be withheld. */
+  passed: readonly string[];
+}
+
+export function shellCommand(text: string, options: ShellOptions): ShellCommand {
+  const { shell, cwd, login, tty } = options;
+  const passed = new Set(options.passed.map((name) => name.trim().toUpperCase()));
+  const withheld = SECRETS.filter((name) => !passed.has(name));
+  const isPassed = (name: string): boolean =>
+    passed.has(name) || !(SECRETS.includes(name) || EDITOR_VARIABLE.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => isPassed(name.toUpperCase()));
+  const manner = IS_WINDOWS ? { NO_COLOR: "1" } : tty ? ON_TERMINAL : UNATTENDED;
+  const env = { ...Object.fromEntries(inherited), ...manner, PWD: cwd };
+  const args = IS_WINDOWS ? powerShellArguments(text, withheld, options) : posixArguments(text, withheld, options);
+  return {
+    text,
+    argv: [shell, IS_WINDOWS ? "-Command" : login ? "-lc" : "-c", text],
+    launch: { shell, args, cwd, env, tty },
+  };
+}
+
+function posixArguments(text: string, withheld: string[], { shell, login }: ShellOptions): string[] {
+  // A start-up file may export the keys again.
+  const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV;
+  return [
+    login ? "-lc" : "-c",
+    "--",
+    readsProfile && withheld.length > 0 ? `unset ${withheld.join(" ")}; ${text}` : text,
+  ];
+}
+
+function powerShellArguments(text: string, withheld: string[], { login, tty }: ShellOptions): string[] {
   const script = [
     `$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)`,
-    ...SECRETS.map((name) => `$env:${name} = $null`),
-    command,
+    ...withheld.map((name) => `$env:${name} = $null`),
+    text,
     // PowerShell itself exits with 1 for any failure.
     "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }",
   ].join("\n");
-  return ["-NoLogo", "-NonInteractive", ...(login ? [] : ["-NoProfile"]), "-Command", script];
-}
-
-export function commandEnvironment(cwd: string): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !SECRETS.includes(name.toUpperCase()) && !EDITOR_VARIABLE.test(name),
-  );
-  return { ...Object.fromEntries(inherited), ...(IS_WINDOWS ? { NO_COLOR: "1" } : UNATTENDED), PWD: cwd };
+  return ["-NoLogo", ...(tty ? [] : ["-NonInteractive"]), ...(login ? [] : ["-NoProfile"]), "-Command", script];
 }

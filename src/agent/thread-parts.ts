@@ -1,0 +1,99 @@
+import type { Catalog } from "../cells/catalog.ts";
+import type { HostLink } from "../cells/link.ts";
+import { CellSession } from "../cells/session.ts";
+import { type Checkpoint, createCheckpoint } from "../gate/checkpoint.ts";
+import type { SandboxStatus } from "../gate/sandbox-status.ts";
+import type { ModelResolver } from "../models/model.ts";
+import type { TurnId } from "../protocol/ids.ts";
+import type { Log } from "../protocol/log.ts";
+import type { Settings } from "../protocol/settings.ts";
+import type { Recorder } from "./recorder.ts";
+import type { SavedSummary } from "./summaries.ts";
+import { ThreadStore } from "./thread-store.ts";
+import { Toolbox } from "./toolbox.ts";
+
+/** What all threads of an owner share. */
+export interface SharedPorts {
+  link: HostLink;
+  catalog: Catalog;
+  sandboxStatus: SandboxStatus;
+  binDir: string;
+  /** More for the sandbox to hide, such as the editor's own data. */
+  hidden: readonly string[];
+  settings: () => Settings;
+  isTrusted: () => boolean;
+  resolveModel: ModelResolver;
+  log: Log;
+}
+
+interface OwnPorts {
+  summary: SavedSummary;
+  /** `CODE_MODE_HOME`, with symbolic links resolved. */
+  home: string;
+  folder: string;
+  recorder: Recorder;
+  currentTurn: () => TurnId | null;
+  guardianTripped: () => void;
+}
+
+export interface ThreadParts extends Checkpoint {
+  store: ThreadStore;
+  session: CellSession;
+  toolbox: Toolbox;
+}
+
+/** Connects one thread's store, gate, session and tools to its recorder. */
+export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts {
+  const { link, catalog, settings } = shared;
+  const { summary, recorder, currentTurn } = own;
+  const { data } = recorder;
+  const workspace = summary.cwd;
+  const note = (text: string): void => recorder.note(text);
+  const announce = (text: string): void => {
+    recorder.notice("warning", text, currentTurn());
+    note(text);
+  };
+
+  let toldOfNoSandbox = false;
+  async function hasSandbox(): Promise<boolean> {
+    const status = await shared.sandboxStatus.current();
+    if (status.available || toldOfNoSandbox) return status.available;
+    toldOfNoSandbox = true;
+    const text = `${status.why} Until then, commands ask first, unless a rule allows them or they only read.`;
+    recorder.notice("warning", text, currentTurn(), status.fix && { remedy: "setUpSandbox" });
+    return false;
+  }
+
+  const checkpoint = createCheckpoint({
+    ...shared,
+    workspace,
+    home: own.home,
+    events: recorder,
+    hasSandbox,
+    ofThread: data.grants,
+    record: (grant) => recorder.record({ type: "grant", grant }),
+    guardian: {
+      model: () => shared.resolveModel(settings()["approvals.guardianModel"].trim() || settings().model),
+      cacheKey: `guardian-${summary.id}`,
+      context: () => ({ messages: data.history.messages, workspace, settings: settings() }),
+      tools: () => toolbox.inspectionTools(),
+      inspect: (call, signal) => toolbox.inspect(call, currentTurn(), signal),
+      tripped: own.guardianTripped,
+    },
+  });
+  const { gate } = checkpoint;
+  const store = new ThreadStore(recorder, own.folder, announce);
+  const restoresStore = (): boolean => settings()["store.restore"];
+  const session = new CellSession(data.state.session, {
+    link,
+    catalog,
+    gate,
+    events: recorder,
+    store,
+    restoresStore,
+    announce,
+    note,
+  });
+  const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, settings });
+  return { ...checkpoint, store, session, toolbox };
+}

@@ -1,0 +1,82 @@
+import type { Action } from "../protocol/approvals.ts";
+import type { EventSink } from "../protocol/events.ts";
+import type { Log } from "../protocol/log.ts";
+import { describeAccess } from "../protocol/questions.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { plainLauncher } from "../tools/shell/plain-launcher.ts";
+import { ShellSessions } from "../tools/shell/sessions.ts";
+import { Approvals } from "./approvals.ts";
+import { Gate } from "./gate.ts";
+import { type GrantPorts, Grants } from "./grants.ts";
+import { Guardian, type GuardianPorts } from "./guardian/guardian.ts";
+import { Policy } from "./policy.ts";
+import { RuleFiles } from "./rules/rule-files.ts";
+import { ThreadSandbox } from "./sandbox/sandbox.ts";
+import { Secrets } from "./secrets.ts";
+import type { Lasting } from "./verdict.ts";
+
+export interface CheckpointPorts extends GrantPorts {
+  binDir: string;
+  /** More for the sandbox to hide, such as the editor's own data. */
+  hidden: readonly string[];
+  log: Log;
+  events: EventSink;
+  settings: () => Settings;
+  isTrusted: () => boolean;
+  hasSandbox: () => Promise<boolean>;
+  guardian: Omit<GuardianPorts, "mask">;
+}
+
+/** A thread's gate, with the parts of it that the person can reach. */
+export interface Checkpoint {
+  gate: Gate;
+  approvals: Approvals;
+  guardian: Guardian;
+  grants: Grants;
+  sessions: ShellSessions;
+  sandbox: ThreadSandbox;
+}
+
+function describeLasting(lasting: Lasting): string {
+  if ("prefix" in lasting) {
+    const words = lasting.prefix.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+    return `commands that start with ${words}${lasting.unconfined ? ", outside the sandbox" : ""}`;
+  }
+  const { access } = lasting;
+  return `${describeAccess(access).text}, ${access.type === "network" ? `over ${access.protocol}` : "in this workspace"}`;
+}
+
+export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
+  const { workspace, home, binDir, hidden, log, events, settings, isTrusted, hasSandbox } = ports;
+  const boundaries = { workspace, home, hidden };
+  const secrets = new Secrets(workspace);
+  const mask = (text: string): string => secrets.mask.apply(text);
+  function maskAction(action: Action): Action {
+    if (action.kind === "input") return { ...action, text: mask(action.text), command: mask(action.command) };
+    return "command" in action ? { ...action, command: mask(action.command) } : action;
+  }
+
+  const rules = new RuleFiles({ home, binDir, workspace, trusted: isTrusted });
+  const grants = new Grants(ports);
+  const guardian = new Guardian({ ...ports.guardian, mask: maskAction });
+  const approvals = new Approvals({
+    events,
+    mask: maskAction,
+    maskText: mask,
+    review: (requests, signal) =>
+      settings()["approvals.reviewer"] === "guardian" ? guardian.review(requests, signal) : undefined,
+    describe: (lasting) => mask(describeLasting(lasting)),
+    allowInThread: (action) => grants.allowInThread(action),
+    async allowAlways(lasting) {
+      if ("prefix" in lasting) await rules.allowPrefix(lasting.prefix, lasting);
+      else if (lasting.access.type === "network") await rules.allowHost(lasting.access.host, lasting.access.protocol);
+      else grants.allowInWorkspace(lasting.access);
+    },
+  });
+  const policy = new Policy({ boundaries, rules, grants, isTrusted, hasSandbox });
+  const sessions = new ShellSessions({ events, mask });
+  const sandbox = new ThreadSandbox({ ...boundaries, binDir, log });
+  const plain = plainLauncher(binDir);
+  const gate = new Gate({ workspace, settings, policy, approvals, secrets, sessions, sandbox, plain, events });
+  return { gate, approvals, guardian, grants, sessions, sandbox };
+}

@@ -1,0 +1,105 @@
+import type { Access } from "../protocol/access.ts";
+import type { Action } from "../protocol/approvals.ts";
+import { messageOf } from "../protocol/errors.ts";
+import type { Launch, Launcher, ProcessListener, RunningProcess } from "../tools/shell/launcher.ts";
+import type { Authorizer } from "./authorizer.ts";
+import { explainFailure, foreseeAccess } from "./sandbox/needs.ts";
+import type { ThreadSandbox } from "./sandbox/sandbox.ts";
+
+/** How much of a failed command's output is searched for signs that the sandbox stopped it. */
+const EXPLAINED_TAIL = 16_384;
+/** A command that reaches for more hosts and ports than this is scanning. */
+const MAX_OPENINGS_A_COMMAND = 200;
+
+type CommandAction = Extract<Action, { kind: "command" }>;
+type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
+
+/** One command's time in the sandbox: the openings that it gets, before it starts and while it runs. */
+export class Confinement {
+  readonly #sandbox: ThreadSandbox;
+  readonly #authorizer: Authorizer;
+  readonly #action: CommandAction;
+  readonly #openings: Access[];
+  /** Tools retry, and the person is asked once whatever they say. */
+  readonly #replies = new Map<string, Promise<Reply>>();
+  readonly #life = new AbortController();
+
+  constructor(sandbox: ThreadSandbox, authorizer: Authorizer, action: CommandAction, granted: Access[]) {
+    this.#sandbox = sandbox;
+    this.#authorizer = authorizer;
+    this.#action = action;
+    this.#openings = [...granted];
+  }
+
+  /**
+   * Asks for the folders that these programs will write, since a command is never run again after a failure.
+   * Returns whether anyone had to be asked.
+   */
+  async prepare(commands: string[][], signal: AbortSignal): Promise<boolean> {
+    let asked = false;
+    if (this.#authorizer.settings.sandbox === "read-only") return asked;
+    for (const access of await this.#authorizer.whileJudging(() =>
+      foreseeAccess(commands, this.#action.cwd, process.env),
+    )) {
+      const proposal = { action: this.#needs(access) };
+      // Where nobody can be asked, the command may still get by without it.
+      const { kind } = (await this.#authorizer.rule(proposal)).verdict;
+      if (kind === "refuse") continue;
+      asked ||= kind === "ask";
+      await this.#authorizer.authorize(proposal, signal);
+      this.#openings.push(access);
+    }
+    return asked;
+  }
+
+  async launch(command: Launch, output: (text: string) => void, signal: AbortSignal): Promise<RunningProcess> {
+    let tail = "";
+    const listener: ProcessListener = {
+      output(text) {
+        tail = text.length >= EXPLAINED_TAIL ? text : tail.slice(-EXPLAINED_TAIL) + text;
+        output(text);
+      },
+      reached: (access) => this.#reached(access),
+    };
+    const running = await this.#launcher().launch(command, listener, signal);
+    void running.gone.then(() => this.#life.abort());
+    const exited = running.exited.then((code) => {
+      const cause = explainFailure(tail, code);
+      if (cause) output(`\n[sandbox] ${cause}\n`);
+      return code;
+    });
+    return { exited, gone: running.gone, write: (text) => running.write(text), stop: () => running.stop() };
+  }
+
+  #launcher(): Launcher {
+    // A switch to full access since the ruling must not loosen a command that was allowed as a confined one.
+    if (this.#authorizer.settings.sandbox === "read-only") return this.#sandbox.launcher("read-only", []);
+    return this.#sandbox.launcher("workspace-write", this.#openings);
+  }
+
+  #needs(access: Access): Action {
+    return { kind: "access", access, command: this.#action.command };
+  }
+
+  #reached(access: Access): Promise<Reply> {
+    const key = JSON.stringify(access);
+    if (!this.#replies.has(key) && this.#replies.size >= MAX_OPENINGS_A_COMMAND) {
+      return Promise.resolve({
+        allowed: false,
+        why: `A command may reach at most ${MAX_OPENINGS_A_COMMAND} hosts and ports.`,
+      });
+    }
+    const reply = this.#replies.get(key) ?? this.#decide(access);
+    this.#replies.set(key, reply);
+    return reply;
+  }
+
+  async #decide(access: Access): Promise<Reply> {
+    try {
+      await this.#authorizer.authorize({ action: this.#needs(access) }, this.#life.signal);
+      return { allowed: true };
+    } catch (error) {
+      return { allowed: false, why: messageOf(error) };
+    }
+  }
+}

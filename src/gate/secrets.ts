@@ -1,0 +1,118 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import path from "node:path";
+import { parseEnv } from "node:util";
+import type { Action } from "../protocol/approvals.ts";
+import { Mask } from "./mask.ts";
+
+const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
+/** These are committed, so what they hold is no secret. */
+const TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
+const SKIPPED_FOLDER = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
+const MAX_DEPTH = 3;
+const MAX_FOLDERS = 2000;
+const MAX_FILE_BYTES = 1_048_576;
+/** The workspace's top is looked at for every command. The folders below it are searched again this often. */
+const SEARCH_EVERY_MS = 30_000;
+/** Among thousands of reads, which would each pay for it. */
+const REREAD_EVERY_MS = 20;
+
+const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN|WEBHOOK/i;
+const COMMON_WORD = /^(true|false|postgres|password|secret|changeme|example|localhost|enabled|disabled|\$\{?\w+\}?)$/i;
+const RANDOM_LOOKING = /^(?=.*\d)(?=.*[a-z])(?![./~]|\w+:\/\/)\S{16,}$/i;
+
+export function isEnvFile(file: string): boolean {
+  const name = path.basename(file);
+  return ENV_FILE.test(name) && !TEMPLATE.test(name);
+}
+
+/** What to hide of one variable. Hiding `development` or `3000` wherever it appears would only garble the work. */
+function secretsIn(name: string, value: string): string[] {
+  const password = /^[\w+.-]+:\/\/[^\s:/@]*:(\S+)@/.exec(value)?.[1];
+  const isSecret = SECRET_VARIABLE.test(name) || RANDOM_LOOKING.test(value);
+  // A value of several lines is printed with other line ends, or one line at a time.
+  const lines = isSecret ? value.split(/\r?\n/) : [];
+  return [...lines, password ?? ""].filter(
+    (text) => text.length >= 6 && !COMMON_WORD.test(text) && !text.startsWith("-----"),
+  );
+}
+
+function stampOf(file: string): string | undefined {
+  try {
+    const stats = statSync(file);
+    const readable = stats.isDirectory() || (stats.isFile() && stats.size <= MAX_FILE_BYTES);
+    return readable ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The values in a workspace's `.env` files. One that has been seen stays hidden, even after its file changes. */
+export class Secrets {
+  readonly mask = new Mask();
+  readonly #workspace: string;
+  readonly #files = new Set<string>();
+  readonly #stamps = new Map<string, string | undefined>();
+  #search: Promise<void> | undefined;
+  #searchedAt = -Infinity;
+  #rereadAt = -Infinity;
+
+  constructor(workspace: string) {
+    this.#workspace = workspace;
+  }
+
+  /** Learns the values that an action could bring to light. Of the searches, only the first is waited for. */
+  async prepareFor(action: Action): Promise<void> {
+    const now = performance.now();
+    if (now - this.#searchedAt > SEARCH_EVERY_MS) {
+      this.#searchedAt = now;
+      const search = this.#searchFolders();
+      this.#search ??= search;
+    }
+    await this.#search;
+    // A file that a call names counts wherever it lies.
+    const named = "path" in action && isEnvFile(action.path);
+    if (named) this.#files.add(action.path);
+    if (named || action.kind !== "read" || now - this.#rereadAt > REREAD_EVERY_MS) this.reread();
+  }
+
+  /** Looks at the workspace's top and the files already found, which costs a few system calls. */
+  reread(): void {
+    this.#rereadAt = performance.now();
+    this.#ifChanged(this.#workspace, () => {
+      for (const name of readdirSync(this.#workspace).filter(isEnvFile))
+        this.#files.add(path.join(this.#workspace, name));
+    });
+    for (const file of this.#files) this.#ifChanged(file, () => this.#read(file));
+  }
+
+  #ifChanged(file: string, read: () => void): void {
+    const stamp = stampOf(file);
+    if (stamp === undefined || stamp === this.#stamps.get(file)) return;
+    this.#stamps.set(file, stamp);
+    try {
+      read();
+    } catch {
+      // What the owner cannot read, its commands cannot print.
+    }
+  }
+
+  #read(file: string): void {
+    for (const [name, value = ""] of Object.entries(parseEnv(new TextDecoder().decode(readFileSync(file))))) {
+      for (const secret of secretsIn(name, value)) this.mask.add(name, secret);
+    }
+  }
+
+  async #searchFolders(): Promise<void> {
+    const folders = [{ folder: this.#workspace, depth: 0 }];
+    for (const { folder, depth } of folders) {
+      for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+        if (!entry.isDirectory()) {
+          if (isEnvFile(entry.name)) this.#files.add(path.join(folder, entry.name));
+        } else if (depth < MAX_DEPTH && folders.length < MAX_FOLDERS && !SKIPPED_FOLDER.test(entry.name)) {
+          folders.push({ folder: path.join(folder, entry.name), depth: depth + 1 });
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import type { Access } from "../protocol/access.ts";
+
+/** What "always" would write down: a rule for a prefix or a host, or a grant for this workspace. */
+export type Lasting = { prefix: string[]; unconfined: boolean } | { access: Access };
+
+export interface Verdict {
+  kind: "allow" | "ask" | "refuse";
+  /** The rule, setting or fact behind it, in a sentence. */
+  why: string;
+  always?: Lasting | undefined;
+  /** Neither an earlier answer nor Guardian can stand in for the person. */
+  personOnly?: boolean;
+}
+
+export const allow = (why: string): Verdict => ({ kind: "allow", why });
+export const ask = (why: string, always?: Lasting): Verdict => ({ kind: "ask", why, always });
+export const refuse = (why: string): Verdict => ({ kind: "refuse", why });
+
+export const UNTRUSTED_WORKSPACE = refuse(
+  "The workspace is not trusted, so nothing is run or written. Trust it to go on.",
+);
+export const UNTRUSTED_POLICY =
+  "The approval policy is untrusted, so every edit, and every command that no rule allows, asks.";
+export const FULL_ACCESS = allow("The sandbox mode is danger-full-access.");

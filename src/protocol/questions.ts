@@ -1,0 +1,118 @@
+// How an approval is worded, once for the notification, the dialog, the card and the terminal.
+
+import type { Access } from "./access.ts";
+import type { Action, Approval, Decision } from "./approvals.ts";
+
+/** What draws nothing or moves the cursor, and spaces that a shell does not take for one. Tab and newline stay. */
+const HIDDEN = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+/** Spells out the characters that could make a command or path look like another one. */
+export function revealHidden(text: string): string {
+  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** One thing that a question is about. All of it is safe to show as it is. */
+export interface Subject {
+  /** The exact command, path, host or input. */
+  text: string;
+  /** Where or for what, such as the folder. */
+  context: { label: "in" | "for" | "into"; text: string } | null;
+  /** Why the model says that it needs this. */
+  justification: string | null;
+}
+
+export interface Question {
+  title: string;
+  /** Equal subjects are listed once, with their number. */
+  subjects: (Subject & { times: number })[];
+  reason: string;
+  always: string[];
+  /** The ways to say yes, the most fitting first. */
+  accepts: Decision[];
+}
+
+export const DECISION_LABELS: Record<Decision, string> = {
+  accept: "Allow Once",
+  acceptForSession: "Allow in Thread",
+  acceptAlways: "Always Allow",
+  decline: "Deny",
+  cancel: "Stop",
+};
+
+export function describeAccess(access: Access): { title: string; text: string } {
+  switch (access.type) {
+    case "network":
+      return { title: "Connect to this host?", text: access.host };
+    case "port":
+      return { title: "Connect to this local port?", text: `localhost:${access.port}` };
+    case "folder":
+      return { title: "Write in this folder?", text: access.path };
+    case "git":
+      return { title: "Write in this git folder?", text: access.path };
+  }
+}
+
+function titleOf(action: Action, count: number): string {
+  const these = (noun: string): string => (count === 1 ? `this ${noun}` : `these ${count} ${noun}s`);
+  switch (action.kind) {
+    case "command":
+      return `Run ${these("command")}${action.unconfined ? " with no sandbox" : ""}?`;
+    case "input":
+      return `Type ${these("input")}?`;
+    case "access":
+      return describeAccess(action.access).title;
+    case "read":
+      return `Read ${these("path")}?`;
+    case "write":
+      return `Write ${these("file")}?`;
+  }
+}
+
+function subjectOf(action: Action): Subject {
+  const subject = (text: string, label?: "in" | "for" | "into", context = "", justification?: string): Subject => ({
+    text: revealHidden(text),
+    context: label ? { label, text: revealHidden(context) } : null,
+    justification: justification ? revealHidden(justification.replaceAll(/\s+/g, " ")) : null,
+  });
+  switch (action.kind) {
+    case "command":
+      return subject(action.command, "in", action.cwd, action.justification);
+    case "input":
+      return subject(action.text, "into", action.command);
+    case "access":
+      return subject(describeAccess(action.access).text, "for", action.command);
+    default:
+      return subject(action.path);
+  }
+}
+
+export function describeApproval({ calls, reason, always }: Approval): Question {
+  const actions = calls.map(({ action }) => action);
+  const first = actions[0] as Action;
+  const groups = Map.groupBy(actions.map(subjectOf), (subject) => JSON.stringify(subject));
+  const lasting: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
+  return {
+    title: titleOf(first, actions.length),
+    subjects: Array.from(groups.values(), (same) => ({ ...(same[0] as Subject), times: same.length })),
+    reason: revealHidden(reason),
+    always: always.map(revealHidden),
+    // An opening is asked for once: allowing it for one command would only bring the question back.
+    accepts: first.kind === "access" ? [...lasting, "acceptForSession"] : ["accept", "acceptForSession", ...lasting],
+  };
+}
+
+/** The question as plain text. Every line that is not ours is marked, so that none can pass for part of the prompt. */
+export function questionText({ subjects, reason, always }: Question): string {
+  const quote = (text: string): string => text.replaceAll(/^/gm, "│ ");
+  const blocks = subjects.map(({ text, context, justification, times }, index) => {
+    const repeatsNext = context !== null && context.text === subjects[index + 1]?.context?.text;
+    return [
+      quote(text),
+      ...(times > 1 ? [`${times} times`] : []),
+      ...(justification ? ["The model says:", quote(justification)] : []),
+      ...(context && !repeatsNext ? [context.label, quote(context.text)] : []),
+    ].join("\n");
+  });
+  const lasting = always.length > 0 ? [`Always Allow covers:\n${quote(always.join("\n"))}`] : [];
+  return [reason.replaceAll("\n", " "), ...blocks, ...lasting].join("\n\n");
+}

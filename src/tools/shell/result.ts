@@ -1,0 +1,21 @@
+import * as z from "zod";
+
+/** What `exec_command` and `write_stdin` give, in Codex's shape. */
+export const CommandResult = z.object({
+  chunk_id: z.string(),
+  wall_time_seconds: z.number(),
+  original_token_count: z.number(),
+  output: z.string().describe("stdout and stderr together."),
+  exit_code: z.number().optional(),
+  session_id: z.number().optional().describe("In place of exit_code, while it still runs."),
+});
+export type CommandResult = z.infer<typeof CommandResult>;
+
+export function formatResult(result: CommandResult): string {
+  const { chunk_id, wall_time_seconds, exit_code, session_id, original_token_count, output } = result;
+  const state = session_id === undefined ? `exited with code ${exit_code}` : `running with session ID ${session_id}`;
+  return (
+    `Chunk ID: ${chunk_id}\nWall time: ${wall_time_seconds.toFixed(4)} seconds\nProcess ${state}\n` +
+    `Original token count: ${original_token_count}\nOutput:\n${output}`
+  );
+}

@@ -1,0 +1,86 @@
+import { randomInt } from "node:crypto";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { EventSink } from "../../protocol/events.ts";
+import { type CommandPorts, type ShellCommand, ShellSession } from "./session.ts";
+
+const MAX_BACKGROUND = 64;
+/** How many commands that ended in the background keep their last output for a `write_stdin`. */
+const MAX_UNREAD = 16;
+/** A process tree is seen to be gone a moment after its shell, so only one that stays longer is listed. */
+const LINGERING_MS = 750;
+
+export interface SessionsPorts {
+  events: EventSink;
+  mask(text: string): string;
+}
+
+/** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
+export class ShellSessions {
+  readonly #ports: SessionsPorts;
+  /** Those with a process left. */
+  readonly #alive = new Set<ShellSession>();
+  readonly #listed = new Set<ShellSession>();
+  /** Those whose id a caller was given, until it has had their exit code. */
+  readonly #addressable = new Map<number, ShellSession>();
+
+  constructor(ports: SessionsPorts) {
+    this.#ports = ports;
+  }
+
+  get hasBackground(): boolean {
+    return this.#listed.size > 0;
+  }
+
+  async start(command: ShellCommand, ports: CommandPorts, signal: AbortSignal): Promise<ShellSession> {
+    if (this.#listed.size >= MAX_BACKGROUND) {
+      throw new CodeModeError(
+        "limit_exceeded",
+        `A thread may have ${MAX_BACKGROUND} background processes. Stop some: send "\\u0003" with write_stdin, or ask the user.`,
+      );
+    }
+    // Random, so that an id from before a reload does not reach another process.
+    const session = new ShellSession(randomInt(1000, 2 ** 31), command, ports);
+    const { gone } = await session.start(signal);
+    this.#alive.add(session);
+    void gone.then(() => {
+      this.#alive.delete(session);
+      if (this.#listed.delete(session))
+        this.#ports.events.emit({ method: "process/ended", params: { sessionId: session.id } });
+    });
+    return session;
+  }
+
+  /** A call has returned, and leaves the session as it is now. */
+  release(session: ShellSession): void {
+    if (session.hasExited) {
+      this.#addressable.delete(session.id);
+      setTimeout(() => this.#list(session), LINGERING_MS).unref();
+      return;
+    }
+    this.#addressable.set(session.id, session);
+    const ended = [...this.#addressable.values()].filter((each) => each.hasExited);
+    for (const { id } of ended.slice(0, -MAX_UNREAD)) this.#addressable.delete(id);
+    this.#list(session);
+  }
+
+  find(id: number): ShellSession {
+    const session = this.#addressable.get(id);
+    if (session) return session;
+    throw new CodeModeError(
+      "not_found",
+      `There is no session ${id}: it has ended. Start the command again if you need it.`,
+    );
+  }
+
+  /** Ends the whole process tree of each session that `chosen` picks. */
+  async stop(chosen: (session: ShellSession) => boolean, why: string): Promise<void> {
+    await Promise.all([...this.#alive].filter(chosen).map((session) => session.stop(why)));
+  }
+
+  #list(session: ShellSession): void {
+    if (!this.#alive.has(session) || this.#listed.has(session)) return;
+    this.#listed.add(session);
+    const process = { sessionId: session.id, command: this.#ports.mask(session.command.text), startedAtMs: Date.now() };
+    this.#ports.events.emit({ method: "process/started", params: { process } });
+  }
+}

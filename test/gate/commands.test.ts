@@ -1,0 +1,263 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import path from "node:path";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { WorkspaceGrants } from "../../src/gate/grants.ts";
+import { ASK, scratchFolders, startOwner } from "../support/owner.ts";
+import { startRemoteHost } from "../support/remote-host.ts";
+
+afterEach(() => void vi.unstubAllEnvs());
+
+const sh = (cmd: string, more = {}) =>
+  `text(await tools.exec_command(${JSON.stringify({ cmd, ...more })}).then((result) => result.output, (error) => error.message));`;
+const OUTSIDE = { sandbox_permissions: "require_escalated" };
+const ECHO_NOT_TOUCH = 'prefix_rule(["echo"])\nprefix_rule(["touch"], "forbidden", justification="No new files")\n';
+
+async function start(settings = {}, rules = "") {
+  const owner = await startOwner(settings);
+  owner.writeRules(rules);
+  return { owner, thread: await owner.newThread(), has: (file: string) => existsSync(path.join(owner.cwd, file)) };
+}
+
+test("ordinary work runs in the sandbox with no question, and what the sandbox stops is explained", async () => {
+  const { thread, has } = await start();
+  expect((await thread.run(sh("mkdir out && echo built > out/a && cat out/a"))).text).toBe("built\n");
+  expect((await thread.run(sh("touch /usr/code-mode-test"))).text).toMatch(
+    /Read-only file system[^]*require_escalated/,
+  );
+  expect(has("out/a")).toBe(true);
+  expect(thread.items("commandExecution")[0]).toMatchObject({
+    unconfined: false,
+    allowedBecause: expect.stringMatching(/sandbox/),
+  });
+});
+
+test("a forbidden command is refused whole, by its rule, wherever it is in a script", async () => {
+  const { thread, has } = await start({ "approvals.policy": "untrusted" }, ECHO_NOT_TOUCH);
+  for (const joint of ["&&", ";", "|"]) {
+    expect((await thread.run(sh(`echo a > first ${joint} touch marker`))).text).toMatch(
+      /^Denied.*default\.rules:2.*No new files/,
+    );
+  }
+  expect([has("first"), has("marker")]).toEqual([false, false]);
+  expect((await thread.run(sh("echo a && echo b"))).text).toBe("a\nb\n");
+  expect(thread.items("commandExecution").at(-1)).toMatchObject({
+    unconfined: false,
+    allowedBecause: expect.stringMatching(/default\.rules:1/),
+  });
+});
+
+test("one call gets one decision: made directly, from a cell, by a computed name, or from a remote host", async () => {
+  await using host = await startRemoteHost("ws");
+  const { owner, thread } = await start({ sandbox: "danger-full-access" }, ECHO_NOT_TOUCH);
+  const args = { cmd: "env touch marker" };
+  await thread.send("Go");
+  (await owner.model.next()).call("exec_command", args);
+  await owner.step(await owner.model.next(), `await tools.exec_command(${JSON.stringify(args)})`);
+  await thread.run(`await tools[["exec", "command"].join("_")](${JSON.stringify(args)})`);
+  owner.configure({ "host.url": host.url });
+  await thread.run(`await tools.exec_command(${JSON.stringify(args)})`);
+
+  const records = thread.items("commandExecution").map(({ status, error }) => ({ status, error }));
+  expect(records[0]).toMatchObject({ status: "declined", error: { code: "denied" } });
+  expect([records, thread.state.session.host.name]).toEqual([Array.from({ length: 4 }, () => records[0]), host.url]);
+});
+
+test("fifty parallel calls make one question that lists them, and one answer runs them all", async () => {
+  const { thread } = await start({}, ASK);
+  const cell =
+    thread.run(`const all = await Promise.all(Array.from({ length: 50 }, (_, n) => tools.exec_command({ cmd: "echo " + n })));
+    text(all.reduce((sum, { output }) => sum + Number(output), 0))`);
+  const approval = await thread.nextApproval();
+  expect(new Set(approval.calls.map(({ action }) => action.command)).size).toBe(50);
+  await approval.answer("accept");
+  expect((await cell).text).toBe("1225");
+});
+
+test("a denial's reason reaches the caller, and Stop on a question ends the cell with no catch", async () => {
+  const { thread } = await start({}, ASK);
+  const denied = thread.run(sh("echo a"));
+  await (await thread.nextApproval()).answer("decline", "Use printf.");
+  expect((await denied).text).toMatch(/^Denied.*Use printf\.$/);
+
+  const stopped = thread.run(sh("echo a"));
+  await (await thread.nextApproval()).answer("cancel");
+  expect(await stopped).toMatchObject({ status: "terminated", text: "" });
+});
+
+test("always writes a rule, which removes the question in other threads but not the sandbox", async () => {
+  const { owner, thread } = await start({ "approvals.policy": "untrusted" });
+  const cell = thread.run(sh("uname -s -m", { prefix_rule: ["uname", "-s"] }));
+  const approval = await thread.nextApproval();
+  expect(approval.always).toEqual(["commands that start with uname -s"]);
+  await approval.answer("acceptAlways");
+  await cell;
+
+  expect(readFileSync(path.join(owner.home, "rules/default.rules"), "utf8")).toBe(
+    'prefix_rule(pattern=["uname", "-s"], decision="allow")\n',
+  );
+  const other = await owner.newThread();
+  await other.run(sh("uname -s"));
+  expect(other.items("commandExecution")).toMatchObject([{ status: "completed", unconfined: false }]);
+});
+
+test("leaving the sandbox asks even for an allowed command, until the person says always for that", async () => {
+  const { owner, thread } = await start({}, 'prefix_rule(["touch"])');
+  const leave = sh("touch ../outside", { ...OUTSIDE, justification: "It needs the parent." });
+  const cell = thread.run(leave);
+  const approval = await thread.nextApproval();
+  expect(approval).toMatchObject({
+    action: { unconfined: true, justification: "It needs the parent." },
+    always: [expect.stringMatching(/outside the sandbox/)],
+  });
+  await approval.answer("acceptAlways");
+  await cell;
+
+  expect(existsSync(path.join(owner.root, "outside"))).toBe(true);
+  expect((await thread.run(leave)).status).toBe("completed");
+  expect(thread.items("commandExecution").map(({ unconfined }) => unconfined)).toEqual([true, true]);
+});
+
+test("a grant for a confined command does not cover the same command outside the sandbox", async () => {
+  const { thread } = await start({}, ASK);
+  const inside = thread.run(sh("echo a"));
+  await (await thread.nextApproval()).answer("acceptForSession");
+  await inside;
+  const outside = thread.run(sh("echo a", OUTSIDE));
+  await (await thread.nextApproval()).answer("decline");
+  expect((await outside).text).toMatch(/^Denied/);
+});
+
+test("the rules are read again after the answer, so one that was added meanwhile still forbids", async () => {
+  const { owner, thread, has } = await start({}, ASK);
+  const cell = thread.run(sh("touch marker"));
+  const approval = await thread.nextApproval();
+  owner.writeRules(ECHO_NOT_TOUCH);
+  await approval.answer("accept");
+  expect([(await cell).text, has("marker")]).toEqual([expect.stringMatching(/No new files/), false]);
+});
+
+test("while a rules file is broken everything asks, in any mode, and the good files still forbid", async () => {
+  const { owner, thread } = await start({ sandbox: "danger-full-access" }, ECHO_NOT_TOUCH);
+  owner.writeRules('\nprefix_rule(["rm"], decision="ask")', "broken.rules");
+  const cell = thread.run(sh("echo a") + sh("touch marker"));
+  const approval = await thread.nextApproval();
+  expect(approval.reason).toMatch(/broken\.rules:2 is broken/);
+  await approval.answer("accept");
+  expect((await cell).text).toMatch(/^a\n\nDenied.*No new files/);
+
+  owner.writeRules("", "broken.rules");
+  expect((await thread.run(sh("echo b"))).text).toBe("b\n");
+});
+
+test("rm -rf asks, and is refused where nobody may be asked", async () => {
+  const { owner, thread, has } = await start();
+  mkdirSync(path.join(owner.cwd, "work"));
+  const cell = thread.run(sh("cd . && rm -rf work"));
+  await (await thread.nextApproval()).answer("decline");
+  await cell;
+  owner.configure({ "approvals.policy": "never" });
+  expect([(await thread.run(sh("rm -rf work"))).text, has("work")]).toEqual([
+    expect.stringMatching(/^Denied.*never/),
+    true,
+  ]);
+});
+
+test("input typed to a shell is judged too", async () => {
+  const { thread, has } = await start({}, 'prefix_rule(["touch"], "forbidden")');
+  const cell = thread.run(`const { session_id } = await tools.exec_command({ cmd: "sh", tty: true, yield_time_ms: 0 });
+    for (const chars of ["touch marker\\n", "tou"]) await tools.write_stdin({ session_id, chars }).catch((error) => text(error.message));`);
+  await (await thread.nextApproval()).answer("accept");
+  const typing = await thread.nextApproval();
+  expect(typing.action).toMatchObject({ kind: "input", text: "tou", command: "sh" });
+  await typing.answer("decline");
+  expect([(await cell).text, has("marker")]).toEqual([expect.stringMatching(/^Denied.*forbids.*\nDenied/), false]);
+});
+
+test("an untrusted workspace is read, but runs no command and is not written, whatever the settings", async () => {
+  const owner = await startOwner({ sandbox: "danger-full-access" }, scratchFolders(), { isTrusted: () => false });
+  writeFileSync(path.join(owner.cwd, "a"), "readable");
+  const { text } = await (
+    await owner.newThread()
+  ).run(`text(await tools.read_file({ path: "a" })); ${sh("ls")}
+    await tools.write_file({ path: "a", content: "" }).catch((error) => text(error.message))`);
+  expect(text).toMatch(/^readable(\nDenied: The workspace is not trusted.*){2}$/);
+});
+
+test("git and a local port each ask once, and not again after a restart, until the grant is revoked", async () => {
+  const server = createServer((_, response) => response.end("served")).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  const { port } = server.address() as AddressInfo;
+  const { owner, thread } = await start();
+  execFileSync("git", ["init", "-q"], { cwd: owner.cwd });
+  const work = sh(
+    `git -c user.name=T -c user.email=t@example.invalid commit -q --allow-empty -m a && curl -sS http://127.0.0.1:${port}/`,
+  );
+
+  const first = thread.run(work);
+  const asked = [];
+  while (asked.length < 2) {
+    const approval = await thread.nextApproval();
+    asked.push(approval.action.access);
+    await approval.answer("acceptAlways");
+  }
+  expect([asked, (await first).text]).toEqual([
+    [
+      { type: "git", path: path.join(owner.cwd, ".git") },
+      { type: "port", port },
+    ],
+    "served",
+  ]);
+  await owner.server.close();
+
+  const later = await (await startOwner({}, owner.folders)).newThread();
+  expect((await later.run(work)).text).toBe("served");
+  const grants = new WorkspaceGrants(owner.home);
+  grants.revoke(grants.all().filter(({ access }) => access.type === "port"));
+  const refused = later.run(work);
+  await (await later.nextApproval()).answer("decline");
+  expect((await refused).text).toMatch(/refused.*Denied/);
+});
+
+test("a network rule is enforced with no question, and a host with none asks once for a command that retries", async () => {
+  const { thread } = await start({}, 'network_rule("blocked.invalid", "http", "forbidden", "Not that one")');
+  expect((await thread.run(sh("curl -sS http://blocked.invalid/"))).text).toMatch(/default\.rules:1.*Not that one/);
+
+  const cell = thread.run(sh("curl -sS http://other.invalid/ http://other.invalid/again"));
+  const approval = await thread.nextApproval();
+  expect(approval).toMatchObject({
+    action: { access: { host: "other.invalid" } },
+    always: ["other.invalid, over http"],
+  });
+  await approval.answer("decline");
+  expect((await cell).text).toMatch(/Denied/);
+});
+
+test("where the sandbox cannot start there is one notice, reads still run, and nothing else does unasked", async () => {
+  const folders = scratchFolders();
+  const stub = path.join(folders.root, "stub");
+  writeFileSync(stub, "#!/bin/sh\necho 'the stub refuses' >&2\nexit 1\n", { mode: 0o755 });
+  vi.stubEnv("CODE_MODE_SANDBOX_PROGRAM", stub);
+  const thread = await (await startOwner({}, folders)).newThread();
+  const cell = thread.run(
+    `${sh("ls")} await Promise.allSettled([1, 2, 3, 4, 5].map((n) => tools.exec_command({ cmd: "touch " + n })))`,
+  );
+  const approval = await thread.nextApproval();
+  expect([approval.calls.length, approval.action.unconfined, approval.reason]).toEqual([
+    5,
+    true,
+    expect.stringMatching(/No sandbox/),
+  ]);
+  await approval.answer("decline");
+  await cell;
+
+  expect(thread.notices()).toEqual([expect.stringMatching(/the stub refuses/)]);
+  expect(thread.items("commandExecution").map(({ status }) => status)).toEqual([
+    "completed",
+    ...Array(5).fill("declined"),
+  ]);
+});

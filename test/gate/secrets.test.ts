@@ -1,0 +1,86 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { Mask } from "../../src/gate/mask.ts";
+import { startOwner } from "../support/owner.ts";
+
+const SECRETS = ["tok-4f9a1c77e2", "p@ss\\w0rd-x", "url-pass-81", "nested-secret-55"];
+const ENV = `\uFEFF# Keys\r\nexport API_TOKEN=${SECRETS[0]}\r\n\r\ndb_password='${SECRETS[1]}' # quoted\r\nDATABASE_URL=postgres://app:${SECRETS[2]}@db/app\r\nNODE_ENV=development\r\nPORT=3000\r\n`;
+
+async function start() {
+  const owner = await startOwner();
+  writeFileSync(path.join(owner.cwd, ".env"), ENV);
+  mkdirSync(path.join(owner.cwd, "apps/web"), { recursive: true });
+  writeFileSync(path.join(owner.cwd, "apps/web/.env.local"), `AUTH_KEY="${SECRETS[3]}"`);
+  const thread = await owner.newThread();
+  await thread.send("Go");
+  return { owner, thread, request: await owner.model.next() };
+}
+
+test("however a .env value is printed, neither the model nor the journal gets it", async () => {
+  const { owner, thread, request } = await start();
+  request.calls([
+    ["exec_command", { cmd: "cat .env apps/web/.env.local; printf tok-4f; sleep 0.2; printf 9a1c77e2" }],
+    ["search", { pattern: "API_TOKEN" }],
+    ["read_file", { path: ".env" }],
+  ]);
+  const approval = await thread.nextApproval();
+  expect(approval.reason).toMatch(/secrets/);
+  await approval.answer("accept");
+  const last = await owner.step(
+    await owner.model.next(),
+    `const { output } = await tools.exec_command({ cmd: "cat .env" }); text({ output }); notify(output);
+    await tools.exec_command({ cmd: "echo " + output.match(/tok-\\w+/)[0] }); throw new Error(output)`,
+  );
+  await owner.server.close();
+
+  const journal = readFileSync(path.join(owner.home, "threads", thread.id, "journal.jsonl"), "utf8");
+  for (const seen of [JSON.stringify(last.body), journal]) {
+    expect(["4f9a1c77e2", "w0rd-x", ...SECRETS.slice(2)].filter((secret) => seen.includes(secret))).toEqual([]);
+    expect(seen).toMatch(/API_TOKEN=\[secret:API_TOKEN\].*app:\[secret:DATABASE_URL\]@db.*NODE_ENV=development/);
+  }
+});
+
+test("a file that a command has just written is masked in that command's own output", async () => {
+  const { owner, request } = await start();
+  request.call("exec_command", { cmd: "echo NEW_SECRET=fresh-$((1111 * 9)) > .env.production; cat .env.production" });
+  expect((await owner.model.next()).lastOutput).toMatch(/NEW_SECRET=\[secret:NEW_SECRET\]\n$/);
+});
+
+test("a placeholder is never written in place of its value, and a cell can still change the file whole", async () => {
+  const { owner, thread, request } = await start();
+  request.call("write_file", { path: ".env", content: "API_TOKEN=[secret:API_TOKEN]\n" });
+  const refused = await owner.model.next();
+  expect(refused.lastOutput).toMatch(/stands for a secret/);
+
+  refused.exec(
+    'await tools.write_file({ path: ".env", content: (await tools.read_file({ path: ".env" })).replace("3000", "4000") })',
+  );
+  for (const kind of ["read", "write"]) {
+    const approval = await thread.nextApproval();
+    expect(approval.action.kind).toBe(kind);
+    await approval.answer("accept");
+  }
+  await owner.model.next();
+  expect(readFileSync(path.join(owner.cwd, ".env"), "utf8")).toBe(ENV.replace("3000", "4000"));
+});
+
+test("text that is masked in pieces comes out as it would whole", async () => {
+  const text = (maxLength) => fc.string({ unit: fc.constantFrom("a", "b", "c"), minLength: 1, maxLength });
+  const property = fc.property(
+    fc.array(text(5), { minLength: 1, maxLength: 3 }),
+    fc.array(text(6)),
+    (secrets, pieces) => {
+      const mask = new Mask();
+      for (const [n, secret] of secrets.entries()) mask.add(String(n), secret);
+      let [masked, rest] = ["", ""];
+      for (const piece of pieces) {
+        const { ready, held } = mask.split(rest + piece);
+        [masked, rest] = [masked + ready, held];
+      }
+      expect(masked + mask.apply(rest)).toBe(mask.apply(pieces.join("")));
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
+});

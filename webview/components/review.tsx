@@ -1,0 +1,40 @@
+import type { VNode } from "preact";
+import type { Review } from "../../src/protocol/approvals.ts";
+import type { ItemId } from "../../src/protocol/ids.ts";
+import { revealHidden } from "../../src/protocol/questions.ts";
+import { useSidebar } from "./context.ts";
+import { Icon } from "./controls.tsx";
+
+const VERDICTS: Record<Review["status"], { words: string; tone: string; blocked?: true }> = {
+  inProgress: { words: "Guardian is reviewing…", tone: "muted" },
+  approved: { words: "Guardian allowed it", tone: "success" },
+  denied: { words: "Guardian denied it", tone: "warning", blocked: true },
+  timedOut: { words: "Blocked", tone: "warning", blocked: true },
+  aborted: { words: "Blocked", tone: "warning", blocked: true },
+  overridden: { words: "You overrode Guardian, for the next try", tone: "muted" },
+};
+
+/** Guardian's answer for one call, which the person can override. */
+export function GuardianReview({ itemId, review }: { itemId: ItemId; review: Review }): VNode {
+  const sidebar = useSidebar();
+  const { words, tone, blocked } = VERDICTS[review.status];
+  const override = (): void => {
+    const threadId = sidebar.thread.value?.id;
+    if (threadId) sidebar.attempt(sidebar.client.request("thread/approveGuardianDeniedAction", { threadId, itemId }));
+  };
+  return (
+    <div class="review" role="group" aria-label="Guardian">
+      <Icon name="shield" tone={tone} />
+      <p>
+        {words}
+        {review.riskLevel && ` (${review.riskLevel} risk)`}
+        {review.rationale && <span class="muted">: {revealHidden(review.rationale)}</span>}{" "}
+        {blocked && (
+          <button type="button" class="link" onClick={override}>
+            Allow Anyway
+          </button>
+        )}
+      </p>
+    </div>
+  );
+}
