@@ -1,0 +1,16 @@
+/** The editor's unsaved files and its encodings. Paths are absolute, with links resolved, and no text has a BOM. */
+export interface Buffers {
+  /** Undefined unless the file has unsaved changes. It is asked for every read, so it has to be quick. */
+  unsavedText(path: string): string | undefined;
+  unsavedPaths(): string[];
+  /** Changes an unsaved file's text without saving it. Gives false, having done nothing, if it is no longer `before`. */
+  edit(path: string, before: string, after: string): Promise<boolean>;
+  /** Rejects if a file could not be saved. */
+  save(paths: readonly string[]): Promise<void>;
+  /** Asks the person whether to save these before a command runs. It saves nothing itself. */
+  offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean>;
+  /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */
+  decode(path: string, bytes: Uint8Array): Promise<string>;
+  /** In the encoding that `decode` finds for `like`, the file's present bytes. */
+  encode(path: string, text: string, like: Uint8Array): Promise<Uint8Array>;
+}

@@ -1,0 +1,57 @@
+import { CodeModeError } from "../../protocol/errors.ts";
+
+/** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
+export type TextChange = (text: string) => string;
+
+/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. */
+export type FileEdit =
+  | { kind: "write"; path: string; text: string }
+  | { kind: "update"; path: string; change: TextChange }
+  | { kind: "move"; path: string; to: string; change?: TextChange | undefined }
+  | { kind: "delete"; path: string };
+
+/** Lines and characters count from 0, and characters are UTF-16 units, as in the editor. */
+interface Position {
+  line: number;
+  character: number;
+}
+
+export interface TextEdit {
+  start: Position;
+  end: Position;
+  text: string;
+}
+
+const LINE_END = /\r\n|\r|\n/g;
+
+/** The editor gives all lines of a file one ending, so its text differs from a mixed file's in that alone. */
+export function sameLines(one: string, other: string): boolean {
+  return one === other || one.replace(LINE_END, "\n") === other.replace(LINE_END, "\n");
+}
+
+/** `text` with the line ending that `file` uses first. */
+export function withLineEndsOf(file: string, text: string): string {
+  return text.replace(/\r?\n/g, /\r?\n/.exec(file)?.[0] ?? "\n");
+}
+
+/** Edits that were worked out against `known`. Each line keeps its own ending, and any other difference is a conflict. */
+export function editsAgainst(name: string, known: string, edits: readonly TextEdit[]): TextChange {
+  return (text) => {
+    if (!sameLines(text, known))
+      throw new CodeModeError("conflict", `${name} changed while the edit was worked out. Call again.`);
+    const breaks = [...text.matchAll(LINE_END)];
+    const offsetOf = ({ line, character }: Position): number => {
+      const previous = breaks[line - 1];
+      const start = line === 0 ? 0 : previous ? previous.index + previous[0].length : text.length;
+      return Math.min(start + character, breaks[line]?.index ?? text.length);
+    };
+    const spans = edits.map((edit) => ({ from: offsetOf(edit.start), to: offsetOf(edit.end), text: edit.text }));
+    let [result, at] = ["", 0];
+    for (const span of spans.sort((a, b) => a.from - b.from || a.to - b.to)) {
+      if (span.from < at) throw new CodeModeError("tool_failed", `Two edits to ${name} overlap. Make them one by one.`);
+      result += text.slice(at, span.from) + withLineEndsOf(text, span.text);
+      at = span.to;
+    }
+    return result + text.slice(at);
+  };
+}
