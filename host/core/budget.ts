@@ -1,19 +1,22 @@
-/** An amount that every session draws on. */
+/** An amount that its users draw on together. It may be a share of a larger one. */
 export class Budget {
+  readonly #whole: Budget | undefined;
   #left: number;
 
-  constructor(limit: number) {
+  constructor(limit: number, whole?: Budget) {
     this.#left = limit;
+    this.#whole = whole;
   }
 
   /** Takes all of `amount`, or none and says so. A negative amount is given back. */
   take(amount: number): boolean {
-    if (amount > this.#left) return false;
+    if (amount > this.#left || this.#whole?.take(amount) === false) return false;
     this.#left -= amount;
     return true;
   }
 
   giveBack(amount: number): void {
     this.#left += amount;
+    this.#whole?.giveBack(amount);
   }
 }

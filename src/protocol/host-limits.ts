@@ -5,6 +5,10 @@ export const HOST_LIMITS = {
   sourceBytes: 16 * MIB,
   cellMemoryBytes: 512 * MIB,
   runnerMemoryBytes: 4096 * MIB,
+  /** In one `Map` or `Set` of a cell. */
+  collectionEntries: 4_000_000,
+  /** The same where the keys are strings, which take twice as long to add. */
+  stringCollectionEntries: 2_000_000,
   /** Output and notifications together, over a cell's whole life. */
   cellOutputBytes: 32 * MIB,
   cellOutputItems: 200_000,
@@ -32,11 +36,21 @@ export const HOST_LIMITS = {
   hostConnections: 1024,
   /** Open gRPC requests on one connection. Further ones wait on the client's side. */
   peerRequests: 8192,
+  /** The largest result, and room to spare. */
+  grpcMessageBytes: 65 * MIB,
+  /** Requests that have begun to arrive and are not yet served, on one connection and on all. */
+  peerArrivingBytes: 512 * MIB,
+  hostArrivingBytes: 2048 * MIB,
+  /** JSON-RPC messages that wait to be handled. Past it, or past `peerArrivingBytes` of them, the link is dropped. */
+  peerQueuedMessages: 100_000,
   /** What a connection has been sent and has not read: a full store's commit, escaped. Past it, it is dropped. */
   peerBacklogBytes: 512 * MIB,
   /** One JSON-RPC message: the largest result, with every character escaped, and room to spare. */
   messageChars: 144 * MIB,
 } as const;
+
+/** HTTP/2's default of 64 KiB would cap a link with a 50 ms round trip at about 1 MB/s. */
+export const FLOW_WINDOW_BYTES: number = 4 * MIB;
 
 export function mebibytes(bytes: number): string {
   return `${Math.ceil(bytes / MIB)} MiB`;

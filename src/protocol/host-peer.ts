@@ -2,6 +2,7 @@ import { createMessageConnection, ResponseError } from "vscode-jsonrpc";
 import type { Disposable, Message, MessageConnection, NotificationMessage } from "vscode-jsonrpc";
 import type * as z from "zod";
 import { CodeModeError, ErrorCode, failureOf, messageOf, parseInput } from "./errors.ts";
+import { HOST_LIMITS } from "./host-limits.ts";
 import type { TextLink } from "./host-link.ts";
 import { HOST_NOTIFICATIONS, HOST_REQUESTS } from "./host-wire.ts";
 
@@ -25,8 +26,9 @@ export class HostPeer {
   readonly #rpc: MessageConnection;
   readonly #ended: (reason: string) => void;
   readonly #noticeHandlers = new Map<unknown, (params: unknown) => void>();
-  /** Messages that the library has been given and has not yet handled. */
-  #queued = 0;
+  /** Messages that the library has been given and has not yet handled, with their lengths. */
+  readonly #queued = new Map<Message, number>();
+  #queuedChars = 0;
   #open = true;
 
   /** `ended` is called once, with a phrase that says why, before open requests reject with `host_lost`. */
@@ -42,7 +44,8 @@ export class HostPeer {
       {
         messageStrategy: {
           handleMessage: (message, next) => {
-            this.#queued--;
+            this.#queuedChars -= this.#queued.get(message) ?? 0;
+            this.#queued.delete(message);
             return next(message);
           },
         },
@@ -108,9 +111,14 @@ export class HostPeer {
         const message = JSON.parse(text) as Partial<NotificationMessage> | null;
         if (message?.jsonrpc !== "2.0") throw new Error("A message is not JSON-RPC 2.0.");
         // Tool calls and their answers skip the library's queue, unless that would put them ahead of something in it.
-        const handler = this.#queued === 0 ? this.#noticeHandlers.get(message.method) : undefined;
+        const handler = this.#queued.size === 0 ? this.#noticeHandlers.get(message.method) : undefined;
         if (handler) return handler(message.params);
-        this.#queued++;
+        // The library takes one message a turn of the event loop, and a peer can send faster than that.
+        this.#queued.set(message as Message, text.length);
+        this.#queuedChars += text.length;
+        if (this.#queued.size > HOST_LIMITS.peerQueuedMessages || this.#queuedChars > HOST_LIMITS.peerArrivingBytes) {
+          return this.end("it sent messages faster than they could be handled");
+        }
         dispatch(message as Message);
       } catch (error) {
         this.#drop(error);

@@ -1,5 +1,15 @@
 import { CodeModeError } from "../../../src/protocol/errors.ts";
 
+/** For the statuses that no code of a `CodeModeError` stands for. */
+export class StatusError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
 export const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 export function checkId(field: string, id: string): string {

@@ -1,15 +1,12 @@
 import { once } from "node:events";
 import { Duplex } from "node:stream";
-import { HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
 import { watchPeer } from "../../../src/protocol/host-network.ts";
-import { Budget } from "../../core/budget.ts";
 import type { Host } from "../../core/host.ts";
 import type { PortOptions } from "../../options.ts";
 import { accessCheck } from "../access.ts";
 import { healthServer, openPort } from "../port.ts";
 import { codexRoutes } from "./codex-service.ts";
 import { liveRoutes } from "./live-service.ts";
-import type { Peer } from "./reply.ts";
 import { grpcServer } from "./server.ts";
 import type { Route } from "./server.ts";
 import { Sessions } from "./sessions.ts";
@@ -19,17 +16,10 @@ function hostRoutes(host: Host): Route[] {
   return [...codexRoutes(sessions), ...liveRoutes(sessions)];
 }
 
-const peerOn = (connection: Duplex, admit: () => void): Peer => ({
-  backlog: new Budget(HOST_LIMITS.peerBacklogBytes),
-  admit,
-  drop: () => connection.destroy(),
-});
-
 /** Serves one HTTP/2 connection on stdin and stdout, and resolves when it has ended. */
 export async function serveGrpcStdio(host: Host): Promise<void> {
   const connection = Duplex.from({ readable: process.stdin, writable: process.stdout });
-  const peer = peerOn(connection, () => {});
-  grpcServer(hostRoutes(host), { check: accessCheck(undefined), peerOf: () => peer })(connection);
+  grpcServer(hostRoutes(host), accessCheck(undefined))(connection, () => {});
   // A broken pipe is one more way for the client to have gone.
   await Promise.race([once(process.stdin, "end"), once(connection, "close")]).catch(() => {});
 }
@@ -38,15 +28,8 @@ const HTTP2_START = "PRI ";
 
 /** Serves gRPC, and the health check over HTTP/1.1, on one port. Gives the URL to connect to. */
 export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
-  const peers = new Map<string, Peer>();
-  const keyOf = (end: { localAddress?: string; remoteAddress?: string; remotePort?: number }): string =>
-    `${end.localAddress} ${end.remoteAddress} ${end.remotePort}`;
   const health = healthServer();
-  const serveGrpc = grpcServer(hostRoutes(host), {
-    check: accessCheck(options.token),
-    peerOf: (call) => peers.get(keyOf(call.getConnectionInfo())),
-    pingIntervalMs: options.heartbeat.intervalMs,
-  });
+  const serveGrpc = grpcServer(hostRoutes(host), accessCheck(options.token));
 
   return openPort(options, {
     scheme: "http",
@@ -61,11 +44,12 @@ export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
         socket.unshift(start);
         if (start.toString() !== HTTP2_START) return void health.emit("connection", socket);
 
-        const [key, peer] = [keyOf(socket), peerOn(socket, admit)];
-        peers.set(key, peer);
-        socket.once("close", () => peers.get(key) === peer && peers.delete(key));
-        watchPeer(socket, options.heartbeat, { silent: () => socket.destroy() });
-        serveGrpc(socket);
+        const session = serveGrpc(socket, admit);
+        watchPeer(socket, options.heartbeat, {
+          // Whether the peer is dead is judged by its bytes, since the answer to a ping may wait behind a message.
+          beat: () => session.destroyed || session.ping(() => {}),
+          silent: () => socket.destroy(),
+        });
       };
       socket.on("readable", sort);
     },

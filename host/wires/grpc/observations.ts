@@ -1,8 +1,7 @@
 import { CodeModeError } from "../../../src/protocol/errors.ts";
 import { STATUS } from "../../../src/protocol/host-grpc.ts";
 import type { Outcome, Watcher } from "../../core/watch.ts";
-import { checkId } from "./checks.ts";
-import { StatusError } from "./reply.ts";
+import { checkId, StatusError } from "./checks.ts";
 
 type Signal = "yield" | "cancel";
 

@@ -1,20 +1,14 @@
+import type { OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { create, toBinary } from "@bufbuild/protobuf";
 import type { DescMessage, MessageInitShape } from "@bufbuild/protobuf";
-import { Metadata } from "@grpc/grpc-js";
-import type { ServerInterceptingCallInterface } from "@grpc/grpc-js";
 import { failureOf } from "../../../src/protocol/errors.ts";
 import { REFUSALS, STATUS } from "../../../src/protocol/host-grpc.ts";
 import type { Budget } from "../../core/budget.ts";
+import { StatusError } from "./checks.ts";
+import { frame } from "./frames.ts";
 
-/** For the statuses that no code of a `CodeModeError` stands for. */
-export class StatusError extends Error {
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
-}
+const HEADERS = { ":status": 200, "content-type": "application/grpc" };
+const OK = { "grpc-status": STATUS.ok };
 
 function statusOf(error: unknown): number {
   if (error instanceof StatusError) return error.status;
@@ -24,12 +18,17 @@ function statusOf(error: unknown): number {
   return REFUSALS.find(([refusal]) => refusal === code)?.[1] ?? STATUS.internal;
 }
 
+function trailersFor(error: unknown): OutgoingHttpHeaders {
+  const message = encodeURI(failureOf(error).message.slice(0, 1000).toWellFormed());
+  return { "grpc-status": statusOf(error), "grpc-message": message };
+}
+
+const isGone = (stream: ServerHttp2Stream): boolean => stream.closed || stream.destroyed;
+
 /** The connection that a request came on. */
 export interface Peer {
   /** Bytes that may wait for it to read them. */
   backlog: Budget;
-  /** It has shown the token. */
-  admit(): void;
   drop(): void;
 }
 
@@ -40,7 +39,7 @@ const SHORTEST_BEAT_MS = 10;
 /** The answer to one request, unary or streamed. Once it has ended or been dropped, every method does nothing. */
 export class Reply<Output extends DescMessage> {
   readonly #arrivedAt = process.hrtime.bigint();
-  readonly #call: ServerInterceptingCallInterface;
+  readonly #stream: ServerHttp2Stream;
   readonly #output: Output;
   readonly #peer: Peer;
   #open = true;
@@ -48,14 +47,23 @@ export class Reply<Output extends DescMessage> {
   #dropped: (() => void) | undefined;
   #beat: NodeJS.Timeout | undefined;
 
-  constructor(call: ServerInterceptingCallInterface, output: Output, peer: Peer) {
-    this.#call = call;
+  /** Ends a request that is not even read. */
+  static refuse(stream: ServerHttp2Stream, error: unknown): void {
+    if (!isGone(stream)) stream.respond({ ...HEADERS, ...trailersFor(error) }, { endStream: true });
+  }
+
+  constructor(stream: ServerHttp2Stream, output: Output, peer: Peer) {
+    this.#stream = stream;
     this.#output = output;
     this.#peer = peer;
+    stream.on("close", () => {
+      this.#release(this.#unsentBytes);
+      if (this.#shut()) this.#dropped?.();
+    });
   }
 
   get open(): boolean {
-    return this.#open;
+    return this.#open && !isGone(this.#stream);
   }
 
   get elapsedNs(): bigint {
@@ -64,16 +72,18 @@ export class Reply<Output extends DescMessage> {
 
   /** Sends the response headers ahead of any message. */
   begin(): void {
-    this.#call.sendMetadata(new Metadata());
+    if (this.open && !this.#stream.headersSent) this.#stream.respond(HEADERS, { waitForTrailers: true });
   }
 
   send(message: MessageInitShape<Output>): void {
-    if (!this.#open) return;
-    const { buffer, byteOffset, length } = toBinary(this.#output, create(this.#output, message));
+    if (!this.open) return;
+    const framed = frame(toBinary(this.#output, create(this.#output, message)));
+    const { length } = framed;
     if (!this.#peer.backlog.take(length)) return this.#peer.drop();
     this.#unsentBytes += length;
     this.#beat?.refresh();
-    this.#call.sendMessage(Buffer.from(buffer, byteOffset, length), () => this.#release(length));
+    this.begin();
+    this.#stream.write(framed, () => this.#release(length));
   }
 
   /** Sends `message` whenever the stream has been quiet for `intervalMs`, unless that is 0. */
@@ -85,12 +95,11 @@ export class Reply<Output extends DescMessage> {
 
   end(last?: MessageInitShape<Output>): void {
     if (last) this.send(last);
-    this.#finish(STATUS.ok, "");
+    this.#finish(OK);
   }
 
   fail(error: unknown): void {
-    // grpc-js throws, where nothing can catch it, on a lone surrogate.
-    this.#finish(statusOf(error), failureOf(error).message.slice(0, 1000).toWellFormed());
+    this.#finish(trailersFor(error));
   }
 
   /** `dropped` is called if the client goes away before the end. */
@@ -98,14 +107,11 @@ export class Reply<Output extends DescMessage> {
     this.#dropped = dropped;
   }
 
-  /** The stream is gone, for whatever reason. */
-  closed(): void {
-    this.#release(this.#unsentBytes);
-    if (this.#shut()) this.#dropped?.();
-  }
-
-  #finish(code: number, details: string): void {
-    if (this.#shut()) this.#call.sendStatus({ code, details });
+  #finish(trailers: OutgoingHttpHeaders): void {
+    const stream = this.#stream;
+    if (!this.#shut() || isGone(stream)) return;
+    if (stream.headersSent) stream.on("wantTrailers", () => stream.sendTrailers(trailers)).end();
+    else stream.respond({ ...HEADERS, ...trailers }, { endStream: true });
   }
 
   #shut(): boolean {

@@ -1,16 +1,15 @@
-import { subscribe } from "node:diagnostics_channel";
-import type { Http2Session, ServerHttp2Stream } from "node:http2";
+import { performServerHandshake } from "node:http2";
+import type { IncomingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from "node:http2";
 import type { Duplex } from "node:stream";
 import { fromBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
-import { Server, ServerCredentials, ServerInterceptingCall } from "@grpc/grpc-js";
-import type { ServerInterceptingCallInterface, ServerInterceptor } from "@grpc/grpc-js";
-import { FLOW_WINDOW_BYTES, GRPC_OPTIONS } from "../../../src/protocol/host-grpc-options.ts";
 import { STATUS } from "../../../src/protocol/host-grpc.ts";
-import { HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
+import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
+import { Budget } from "../../core/budget.ts";
 import type { AccessCheck } from "../access.ts";
-import { Reply, StatusError } from "./reply.ts";
-import type { Peer } from "./reply.ts";
+import { StatusError } from "./checks.ts";
+import { readRequest } from "./frames.ts";
+import { Reply } from "./reply.ts";
 
 export interface Route {
   method: DescMethod;
@@ -33,77 +32,52 @@ function decode<Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): 
   }
 }
 
-export interface ServerOptions {
-  check: AccessCheck;
-  /** Undefined for a connection that has closed. */
-  peerOf(call: ServerInterceptingCallInterface): Peer | undefined;
-  pingIntervalMs?: number;
-}
+const SESSION_OPTIONS = {
+  settings: { initialWindowSize: FLOW_WINDOW_BYTES, maxConcurrentStreams: HOST_LIMITS.peerRequests },
+  // Our own budgets bound a connection. Node's would refuse every new request while one large reply is on its way.
+  maxSessionMemory: 2 ** 31,
+};
 
-/** A gRPC server with no port of its own. Gives the function that hands it a connection. */
-export function grpcServer(routes: Route[], options: ServerOptions): (connection: Duplex) => void {
+/**
+ * Serves gRPC straight on Node's HTTP/2, with no port of its own. grpc-js cannot bound the requests that are still
+ * arriving. Gives the function that takes a connection, whose `admit` is called for each request that has the token.
+ */
+export function grpcServer(
+  routes: Route[],
+  check: AccessCheck,
+): (connection: Duplex, admit: () => void) => ServerHttp2Session {
   const byPath = new Map(routes.map((each) => [`/${each.method.parent.typeName}/${each.method.name}`, each]));
-  // Calls are served at the interceptor's level and never passed on. A handler would read a whole request before its
-  // token could be checked, and would spend a turn of the event loop on each message and on the status.
-  const intercept: ServerInterceptor = ({ path }, call) =>
-    new ServerInterceptingCall(call, { start: () => serve(call, byPath.get(path), options) });
-  const server = new Server({
-    ...GRPC_OPTIONS,
-    "grpc.max_concurrent_streams": HOST_LIMITS.peerRequests,
-    // grpc-js only pings. Whether the peer is dead is judged by its bytes, since an answer may wait behind a message.
-    "grpc.keepalive_time_ms": options.pingIntervalMs ?? -1,
-    "grpc.keepalive_timeout_ms": 2 ** 31 - 1,
-    interceptors: [intercept],
-  });
-  const asIs = (bytes: Buffer): Buffer => bytes;
-  for (const path of byPath.keys()) server.register(path, () => {}, asIs, asIs, "unary");
-  widenFlowWindows();
-  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
-  return (connection) => injector.injectConnection(connection);
-}
+  const hostArriving = new Budget(HOST_LIMITS.hostArrivingBytes);
 
-function serve(call: ServerInterceptingCallInterface, route: Route | undefined, options: ServerOptions): void {
-  const peer = options.peerOf(call);
-  if (!route || !peer) return call.sendStatus({ code: STATUS.internal, details: "The connection is closing." });
-  const reply = new Reply(call, route.method.output, peer);
-  let request: Buffer | undefined;
-  const malformed = (): StatusError => new StatusError(STATUS.invalidArgument, "Send exactly one request message.");
-  call.start({
-    onReceiveMetadata(metadata) {
-      const refusal = options.check(metadata.get("origin").length > 0, metadata.get("authorization")[0]?.toString());
-      if (refusal) {
-        const status = refusal.status === 401 ? STATUS.unauthenticated : STATUS.permissionDenied;
-        return reply.fail(new StatusError(status, refusal.message));
-      }
-      peer.admit();
-      call.startRead();
-    },
-    onReceiveMessage(message: Buffer) {
-      if (request) return reply.fail(malformed());
-      request = message;
-      call.startRead();
-    },
-    onReceiveHalfClose() {
-      try {
-        if (!request) throw malformed();
-        if (reply.open) route.serve(request, reply);
-      } catch (error) {
-        reply.fail(error);
-      }
-      request = undefined;
-    },
-    onCancel: () => reply.closed(),
-  });
-}
+  function find({ ":path": path = "", origin, authorization }: IncomingHttpHeaders): Route | StatusError {
+    const refusal = check(origin !== undefined, authorization);
+    if (!refusal) return byPath.get(path) ?? new StatusError(STATUS.unimplemented, `There is no method ${path}.`);
+    return new StatusError(refusal.status === 401 ? STATUS.unauthenticated : STATUS.permissionDenied, refusal.message);
+  }
 
-/** grpc-js has this option for clients only, and does not show its server's HTTP/2 sessions. Node does. */
-function widenFlowWindows(): void {
-  const widened = new WeakSet<Http2Session>();
-  subscribe("http2.server.stream.created", (message) => {
-    const { session } = (message as { stream: ServerHttp2Stream }).stream;
-    if (!session || session.destroyed || widened.has(session)) return;
-    widened.add(session);
-    session.settings({ initialWindowSize: FLOW_WINDOW_BYTES });
+  return (connection, admit) => {
+    const drop = (): void => void connection.destroy();
+    const peer = { backlog: new Budget(HOST_LIMITS.peerBacklogBytes), drop };
+    const arriving = new Budget(HOST_LIMITS.peerArrivingBytes, hostArriving);
+    const session = performServerHandshake(connection, SESSION_OPTIONS).on("error", drop);
     session.setLocalWindowSize(FLOW_WINDOW_BYTES);
-  });
+
+    return session.on("stream", (stream: ServerHttp2Stream, headers) => {
+      // A broken stream also closes, which is what its reply listens for.
+      stream.on("error", () => {});
+      if (!headers["content-type"]?.startsWith("application/grpc")) {
+        return stream.respond({ ":status": 415 }, { endStream: true });
+      }
+      const found = find(headers);
+      if (found instanceof StatusError) return Reply.refuse(stream, found);
+      admit();
+      const reply = new Reply(stream, found.method.output, peer);
+      readRequest(
+        stream,
+        arriving,
+        (request) => reply.open && found.serve(request, reply),
+        (error) => reply.fail(error),
+      );
+    });
+  };
 }

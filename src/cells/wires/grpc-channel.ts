@@ -4,7 +4,7 @@ import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { CallCredentials, ChannelCredentials, Client, Metadata } from "@grpc/grpc-js";
 import type { experimental } from "@grpc/grpc-js";
-import { FLOW_WINDOW_BYTES, GRPC_OPTIONS } from "../../protocol/host-grpc-options.ts";
+import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../protocol/host-limits.ts";
 import { CodeModeHost } from "../../protocol/proto/codex_pb.ts";
 import { LiveHost } from "../../protocol/proto/live_pb.ts";
 
@@ -77,7 +77,8 @@ export class GrpcChannel {
   constructor(options: ChannelOptions) {
     if (options.token) this.#metadata.set("authorization", `Bearer ${options.token}`);
     this.#client = new Client(`dns:${options.authority}`, new OneConnection(options), {
-      ...GRPC_OPTIONS,
+      "grpc.max_receive_message_length": HOST_LIMITS.grpcMessageBytes,
+      "grpc.enable_channelz": 0,
       "grpc.enable_retries": 0,
       "grpc.enable_http_proxy": 0,
       "grpc.service_config_disable_resolution": 1,

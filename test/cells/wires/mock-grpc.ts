@@ -1,5 +1,4 @@
 import net from "node:net";
-import { Budget } from "../../../host/core/budget.ts";
 import { grpcServer } from "../../../host/wires/grpc/server.ts";
 import type { Route } from "../../../host/wires/grpc/server.ts";
 import { listen } from "./support.ts";
@@ -8,6 +7,6 @@ export { route } from "../../../host/wires/grpc/server.ts";
 
 /** A gRPC server on loopback that has only the routes given. */
 export function mockGrpcHost(routes: Route[]) {
-  const peer = { backlog: new Budget(Infinity), admit() {}, drop() {} };
-  return listen(net.createServer(grpcServer(routes, { check: () => undefined, peerOf: () => peer })));
+  const serve = grpcServer(routes, () => undefined);
+  return listen(net.createServer((socket) => serve(socket, () => {})));
 }

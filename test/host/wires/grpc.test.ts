@@ -1,7 +1,7 @@
 // Codex's service, as a client other than ours would use it.
 import http2 from "node:http2";
 import { create, toBinary } from "@bufbuild/protobuf";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { GrpcChannel } from "../../../src/cells/wires/grpc-channel.ts";
 import { STATUS } from "../../../src/protocol/host-grpc.ts";
 import { ExecuteRequestSchema, Truncation } from "../../../src/protocol/proto/codex_pb.ts";
@@ -119,22 +119,47 @@ test("a request past the size limit fails alone", async () => {
   expect((await run("text(1)")).texts).toEqual(["1"]);
 });
 
+/** A request as raw bytes, on a connection of its own making. `status` comes with the answer's headers. */
+function rawCall(connection: http2.ClientHttp2Session, method: string) {
+  const path = `/codex.code_mode.v1.CodeModeHost/${method}`;
+  const stream = connection.request({ ":method": "POST", ":path": path, "content-type": "application/grpc" });
+  const status = new Promise((resolve) => stream.on("response", (headers) => resolve(Number(headers["grpc-status"]))));
+  return { stream: stream.on("error", () => {}), status };
+}
+
+test.each([
+  ["no message", [], STATUS.invalidArgument],
+  ["half a prefix", [0, 0], STATUS.invalidArgument],
+  ["a message cut short", [0, 0, 0, 0, 9, 10], STATUS.invalidArgument],
+  ["two messages", Array(10).fill(0), STATUS.invalidArgument],
+  ["a compressed message", [1, 0, 0, 0, 0], STATUS.unimplemented],
+])("a request with %s is refused", async (_, bytes, refusal) => {
+  const connection = http2.connect(host.url);
+  onTestFinished(() => connection.destroy());
+  const { stream, status } = rawCall(connection, "OpenSession");
+  stream.end(Buffer.from(bytes));
+  expect(await status).toBe(refusal);
+});
+
+test("requests that never finish arriving are bounded, and hold up no other connection", async () => {
+  const { run } = await open();
+  const connection = http2.connect(host.url, { maxSessionMemory: 2048 });
+  onTestFinished(() => connection.destroy());
+  const part = Buffer.alloc(60 << 20);
+  const calls = Array.from({ length: 9 }, () => rawCall(connection, "Execute"));
+  for (const { stream } of calls) stream.write(part);
+  expect(await Promise.race(calls.map(({ status }) => status))).toBe(STATUS.resourceExhausted);
+  expect((await run("text(1)")).texts).toEqual(["1"]);
+});
+
 test("a connection that asks for output and reads none is dropped alone", { timeout: 120_000 }, async () => {
   const { sessionId, run, events } = await open();
   const deaf = http2.connect(host.url).on("error", () => {});
-  const call = {
-    ":method": "POST",
-    ":path": "/codex.code_mode.v1.CodeModeHost/Execute",
-    "content-type": "application/grpc",
-  };
   let cells = 0;
   for (; !deaf.destroyed; cells++) {
     const request = { sessionId, executionId: `deaf-${cells}`, toolCallId: "call", source: 'text("x".repeat(30e6))' };
     const message = toBinary(ExecuteRequestSchema, create(ExecuteRequestSchema, request));
-    deaf
-      .request(call)
-      .on("error", () => {})
-      .end(Buffer.from([0, 0, 0, 0, message.length, ...message]));
+    rawCall(deaf, "Execute").stream.end(Buffer.from([0, 0, 0, 0, message.length, ...message]));
     await expect.poll(() => deaf.destroyed || events.length > cells + 1, { timeout: 30_000 }).toBe(true);
   }
   expect([cells > 17, (await run("text(1)")).texts]).toEqual([true, ["1"]]);
