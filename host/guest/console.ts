@@ -1,16 +1,20 @@
 import { Error, String, stringify } from "./intrinsics.ts";
 import { text } from "./output.ts";
 
+const readsAsText = (value: object): boolean =>
+  value instanceof Error || value instanceof RegExp || String(Reflect.get(value, Symbol.toStringTag)).startsWith("URL");
+
 /** Like `text`, but it never throws, and it shows what JSON would drop: maps, sets, errors, cycles and promises. */
 function show(value: unknown): string {
-  if (typeof value !== "object" || value === null || value instanceof Error || value instanceof RegExp) {
+  if (typeof value !== "object" || value === null || readsAsText(value)) {
     return typeof value === "function" ? `[Function ${value.name}]` : String(value);
   }
   const path: { given: unknown; shown: unknown }[] = [];
   function replace(this: unknown, _: string, given: unknown): unknown {
     if (typeof given === "bigint" || typeof given === "function" || typeof given === "symbol") return show(given);
+    if (typeof given === "number" && !Number.isFinite(given)) return show(given);
     if (typeof given !== "object" || given === null) return given;
-    if (given instanceof Error || given instanceof RegExp) return show(given);
+    if (readsAsText(given)) return show(given);
     if (given instanceof Promise) return "[Promise: await it]";
     while (path.length > 0 && path.at(-1)?.shown !== this) path.pop();
     if (path.some((step) => step.given === given)) return "[Circular]";
@@ -28,6 +32,7 @@ function show(value: unknown): string {
 
 function substitute(specifier: string, value: unknown): string {
   if (specifier === "%c") return "";
+  if (typeof value === "symbol") return show(value);
   if (specifier === "%i") return String(Math.trunc(Number(value)));
   return specifier === "%d" || specifier === "%f" ? String(Number(value)) : show(value);
 }

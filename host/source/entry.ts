@@ -7,9 +7,23 @@ const isFunction = (node: AnyNode | null | undefined): node is AnyNode & Functio
   node?.type === "FunctionExpression" ||
   node?.type === "FunctionDeclaration";
 
+const unexported = (statement: AnyNode): AnyNode | null | undefined =>
+  statement.type === "ExportNamedDeclaration" || statement.type === "ExportDefaultDeclaration"
+    ? statement.declaration
+    : statement;
+
+const PLAIN_VALUE = /^(Literal|TemplateLiteral|ArrayExpression|ObjectExpression)$/;
+
+/** Whether a statement only names a function, a class or a plain value. */
+function onlyDeclares(statement: AnyNode): boolean {
+  const node = unexported(statement);
+  if (node?.type !== "VariableDeclaration") return /^(Function|Class)Declaration$/.test(node?.type ?? "");
+  return node.declarations.every(({ init }) => !init || isFunction(init) || PLAIN_VALUE.test(init.type));
+}
+
 /** The named function that a statement declares, if it declares one. */
 function declaredFunction(statement: AnyNode): [string, FunctionNode][] {
-  const node = statement.type === "ExportNamedDeclaration" ? statement.declaration : statement;
+  const node = unexported(statement);
   if (node?.type === "FunctionDeclaration" && node.id) return [[node.id.name, node]];
   const [{ id, init } = {}] = node?.type === "VariableDeclaration" ? node.declarations : [];
   return id?.type === "Identifier" && isFunction(init) ? [[id.name, init]] : [];
@@ -33,6 +47,22 @@ function startsAsyncWork(node: AnyNode, functions: Map<string, FunctionNode>): b
   );
 }
 
+/** The function that the cell was written to run, and never names again. */
+function uncalledEntry(code: string, statements: AnyNode[], functions: Map<string, FunctionNode>): string | undefined {
+  const names = [...functions.keys()];
+  if (statements.length === 1 || names.length === 0) return names[0];
+  const exported = statements.filter(({ type }) => type === "ExportDefaultDeclaration").flatMap(declaredFunction);
+  const idle = statements.every(onlyDeclares);
+  const likely = [...exported.map(([name]) => name), ...names.filter((name) => name === "main")];
+  if (likely.length === 0 && !idle) return undefined;
+
+  const mentions = new Map(names.map((name) => [name, 0]));
+  for (const [word] of code.matchAll(/[\w$]+/g))
+    if (mentions.has(word)) mentions.set(word, (mentions.get(word) ?? 0) + 1);
+  const unused = names.filter((name) => mentions.get(name) === 1);
+  return likely.find((name) => unused.includes(name)) ?? (idle && unused.length === 1 ? unused[0] : undefined);
+}
+
 /** Makes a cell that is all wrapper do its work, and print the result. Any other cell is left as it is. */
 function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
   const functions = new Map(statements.flatMap(declaredFunction));
@@ -53,10 +83,18 @@ function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
     const argument = isFunction(last.expression) ? argumentFor(last.expression) : undefined;
     if (argument !== undefined) return returning(last.start, last.end, `(${argument})`);
     if (startsAsyncWork(last.expression, functions)) return returning(last.start, last.end, "");
+    const { expression } = last;
+    if (expression.type === "UnaryExpression" && expression.operator === "void") {
+      const awaited = insert(
+        blank(draft, expression.start, expression.start + "void".length),
+        expression.start,
+        "await",
+      );
+      if (startsAsyncWork(expression.argument, functions)) return awaited;
+    }
   }
 
-  const sole = statements.length === 1 ? functions.keys().next().value : undefined;
-  const name = sole ?? (functions.has("main") && draft.code.match(/\bmain\b/g)?.length === 1 ? "main" : "");
+  const name = uncalledEntry(draft.code, statements, functions) ?? "";
   const wrapper = functions.get(name);
   const argument = wrapper && argumentFor(wrapper);
   return argument === undefined ? draft : calling(name, argument);

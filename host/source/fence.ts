@@ -1,20 +1,42 @@
-import { blank } from "./draft.ts";
+import { blank, originOf, SourceError } from "./draft.ts";
 import type { Draft } from "./draft.ts";
 
-/** A fence may follow one comment, such as the client's `// @exec:` line. */
-const OPENING = /^(\s*(?:\/\/.*[\r\n]\s*)?)(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*(?=[\r\n])/;
+/** A line that opens a fence, or the start of a cell that has its code on that same line. */
+const OPENING = /^[ \t]*(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*$|^[ \t]*(`{3,})(?:(js|ts|javascript|typescript)\b)?/im;
+const COMMENT_LINE = /^[ \t]*(\/\/|#!).*/gm;
+const INLINE_CODE = /`[^`\r\n]+`/g;
+/** A fence after one of these may lie inside a template or a comment, and what has them must not be dropped. */
+const SIGN_OF_CODE = /[`{}=]|\/\*|;\s*$|\w\(.*\)\s*$/m;
 
-/** Blanks a Markdown fence that holds the whole cell, and gives its language in lower case. */
+const isProse = (text: string): boolean => !SIGN_OF_CODE.test(text.replace(COMMENT_LINE, "").replace(INLINE_CODE, ""));
+
+/** Where the closing fence starts: on a line of its own, or else at the very end of the cell. */
+function closingOf(code: string, from: number, marker: string): number | undefined {
+  const alone = new RegExp(`^[ \\t]*${marker}${marker[0]}*[ \\t]*$`, "gm");
+  alone.lastIndex = from;
+  const line = alone.exec(code);
+  if (line) return line.index;
+  const end = code.trimEnd().length - marker.length;
+  return end >= from && code.startsWith(marker, end) ? end : undefined;
+}
+
+/** Blanks a Markdown fence that holds all of the cell's code, and any prose around it. Gives its language in lower case. */
 export function unfence(draft: Draft): { draft: Draft; language: string } {
-  const [opening = "", before = "", marker = "", language = ""] = OPENING.exec(draft.code) ?? [];
-  if (opening === "") return { draft, language };
-
-  const end = draft.code.trimEnd().length;
-  let closing = end;
-  while (closing > opening.length && draft.code[closing - 1] === marker[0]) closing--;
-  const closed = end - closing >= marker.length;
+  const { code } = draft;
+  const opening = OPENING.exec(code);
+  if (!opening || !isProse(code.slice(0, opening.index))) return { draft, language: "" };
+  const marker = opening[1] ?? opening[3] ?? "";
+  const language = (opening[2] ?? opening[4] ?? "").toLowerCase();
+  const start = opening.index + opening[0].length;
+  const closing = closingOf(code, start, marker);
   // Tildes with no closing fence are JavaScript's own operator.
-  if (!closed && marker.startsWith("~")) return { draft, language: "" };
-  const opened = blank(draft, before.length, opening.length);
-  return { draft: closed ? blank(opened, closing, end) : opened, language: language.toLowerCase() };
+  if (closing === undefined && marker.startsWith("~")) return { draft, language: "" };
+  const opened = blank(draft, 0, start);
+  if (closing === undefined) return { draft: opened, language };
+
+  if (!isProse(code.slice(closing).replace(/^\s*[`~]+/, ""))) {
+    const message = "More code follows the fence that closes here. Send all of it in one block, or with no fence.";
+    throw new SourceError(message, originOf(draft, closing));
+  }
+  return { draft: blank(opened, closing, code.length), language };
 }

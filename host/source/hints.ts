@@ -11,15 +11,19 @@ export interface Fault {
 }
 
 const SHELL_COMMAND = new RegExp(
-  "^(#!.*sh\\b|`{3,}(\\w*sh|shell|console|powershell|cmd)\\b|\\$ |\\.{1,2}/\\w|" +
-    "(awk|bash|bun|cargo|cat|cd|chmod|cp|curl|docker|echo|find|gh|git|go|grep|head|ls|make|mkdir|mv|node|npm|npx|" +
-    "pip3?|pnpm|pwd|pytest|python3?|rg|rm|sed|sh|sudo|tail|touch|tree|tsc|wc|which|yarn)(\\s*$|\\s+[^\\s=(]))",
+  "^(#!.*sh\\b|`{3,}(\\w*sh|shell|console|powershell|cmd)\\b|\\$ |\\.{1,2}/\\w|[A-Z_]+=\\S+ +[a-z]|[a-z][\\w.-]* +--?[a-z][\\w-]*(=| +[^\\s=(]|\\s*$)|" +
+    "(awk|bash|bun|cargo|cat|cd|chmod|cp|curl|df|diff|docker|du|echo|find|gh|git|go|grep|head|jq|kubectl|ls|make|mkdir|mv|node|npm|npx|" +
+    "pip3?|pnpm|pwd|pytest|python3?|rg|rm|sed|sh|sort|sudo|tail|tar|touch|tree|tsc|uv|wc|which|yarn)(\\s*$|\\s+[^\\s=(]))",
   "m",
 );
 const PYTHON = /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|for \w+ in .*:\s*$)/m;
 const MODULES = /^(require|module|exports|fs|path|os|child_process|Deno|Bun|__dirname|__filename)$/;
 const NETWORK = /^(fetch|XMLHttpRequest|WebSocket|axios)$/;
-const LEFT_OUT = /^(WebAssembly|SharedArrayBuffer|Atomics|FinalizationRegistry)$/;
+const LEFT_OUT =
+  /^(WebAssembly|SharedArrayBuffer|Atomics|FinalizationRegistry|AbortController|AbortSignal|Blob|crypto|document|window)$/;
+const PAUSE = /^(sleep|delay|wait|setImmediate)$/;
+
+const literal = (name: string): string => name.replace(/\W/g, "\\$&");
 
 function useTools({ toolNames }: Fault, wanted: string[]): string {
   const offered = wanted.filter((name) => toolNames.includes(name)).map((name) => `tools.${name}`);
@@ -61,14 +65,33 @@ function missingGlobal(name: string, fault: Fault): string | undefined {
   if (name === "Buffer") return "A cell has no Buffer. Use Uint8Array, TextEncoder, TextDecoder, atob and btoa.";
   if (name === "print") return "Print with text(value).";
   if (LEFT_OUT.test(name)) return `${name} is left out of cells.`;
-  return otherLanguage(fault) ?? "Each cell has fresh globals. To keep a value for a later cell, store it and load it.";
+  if (PAUSE.test(name)) return "To pause: await new Promise((resolve) => setTimeout(resolve, ms))";
+  if (name === "functions") return "Tools are properties of tools: call tools.NAME(…). ALL_TOOLS lists them.";
+  const word = literal(name);
+  if (new RegExp(`\\bnamespace ${word}\\b`).test(fault.source))
+    return "A namespace may hold only types. Use an object.";
+  const assigned = new RegExp(`(?<![\\w$.])${word}\\s*(=[^=>]|of |in )`).test(fault.line);
+  return (
+    otherLanguage(fault) ??
+    (assigned
+      ? `A cell is strict: declare ${name} with const or let.`
+      : "Each cell has fresh globals. To keep a value for a later cell, store it and load it.")
+  );
 }
 
-function missingTool({ description, line, toolNames }: Fault): string | undefined {
+function missingTool({ description, line, source, toolNames }: Fault): string | undefined {
   const named = `${description}\n${line}`.matchAll(/(?<![\w$.])tools(?:\.([\w$]+)|\[["']([^"']+)["']\])/g);
-  const name = named.map(([, dotted, quoted]) => dotted ?? quoted ?? "").find((used) => !toolNames.includes(used));
+  const called = /^TypeError: ([\w$]+) is not a function/.exec(description)?.[1];
+  const taken = /\{([\w$,\s]{1,1000})\}\s*=\s*tools\b/.exec(source)?.[1]?.split(/[\s,]+/) ?? [];
+  const used = [
+    ...named.map(([, dotted, quoted]) => dotted ?? quoted ?? ""),
+    ...taken.filter((each) => each === called),
+  ];
+  const name = used.find((each) => !toolNames.includes(each));
   if (name === undefined) return description.includes("tools[") ? "ALL_TOOLS lists the tools." : undefined;
-  const near = nearestTools(name, toolNames);
+  // As in tools.github.search, where the last part says most.
+  const inner = new RegExp(`tools\\.${literal(name)}\\.([\\w$]+)`).exec(line)?.[1];
+  const near = nearestTools(inner ?? name, toolNames);
   return `There is no tool ${name}. ${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}ALL_TOOLS lists them.`;
 }
 

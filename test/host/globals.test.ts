@@ -52,12 +52,13 @@ describe("output", () => {
     expect(
       await session.texts(`const shared = {}, loop = { shared, again: shared }; loop.self = loop;
         console.log("a", 1, loop); console.error(new Map([["k", new Set([1n])]])); console.info("%s is %d%%", "x", "4", "!");
-        console.log({ result: tools.echo(1) }); await tools.echo(1)`),
+        console.log({ result: tools.echo(1) }); console.log(new URLSearchParams("a=1"), [NaN]); await tools.echo(1)`),
     ).toEqual([
       'a 1 {"shared":{},"again":{},"self":"[Circular]"}',
       '[["k",["1"]]]',
       "x is 4% !",
       '{"result":"[Promise: await it]"}',
+      'a=1 ["NaN"]',
     ]);
   });
 });

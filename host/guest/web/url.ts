@@ -110,8 +110,10 @@ export function makeUrlGlobals(): Record<"URL" | "URLSearchParams", unknown> {
   }
 
   class URL {
-    #parts: UrlParts;
+    #parsed: UrlParts;
     #params: URLSearchParams | undefined;
+    /** Changed parameters are written back only when the URL is next read, so that a loop of changes stays linear. */
+    #paramsChanged = false;
 
     static {
       for (const part of URL_PARTS) {
@@ -139,7 +141,7 @@ export function makeUrlGlobals(): Record<"URL" | "URLSearchParams", unknown> {
     }
 
     constructor(input: unknown, base?: unknown) {
-      this.#parts = service("parseUrl", toText(input), base === undefined ? undefined : toText(base));
+      this.#parsed = service("parseUrl", toText(input), base === undefined ? undefined : toText(base));
     }
 
     get searchParams(): URLSearchParams {
@@ -158,12 +160,18 @@ export function makeUrlGlobals(): Record<"URL" | "URLSearchParams", unknown> {
       return "URL";
     }
 
+    get #parts(): UrlParts {
+      if (this.#paramsChanged) this.#parsed = service("changeUrl", this.#parsed.href, "search", String(this.#params));
+      this.#paramsChanged = false;
+      return this.#parsed;
+    }
+
     #change(part: keyof UrlParts, value: string): void {
-      this.#parts = service("changeUrl", this.#parts.href, part, value);
+      this.#parsed = service("changeUrl", this.#parts.href, part, value);
     }
 
     #bind(params: URLSearchParams): URLSearchParams {
-      bind(params, this.#parts.search, () => this.#change("search", params.toString()));
+      bind(params, this.#parts.search, () => (this.#paramsChanged = true));
       return params;
     }
   }
