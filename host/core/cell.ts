@@ -7,6 +7,7 @@ import type { FromCell, Question } from "../runner-messages.ts";
 import type { Budget } from "./budget.ts";
 import type { Caller, Calls } from "./calls.ts";
 import type { Catalog, ToolDefinition } from "./catalog.ts";
+import { hostFull } from "./store.ts";
 import type { Snapshot, Store } from "./store.ts";
 import { Watch } from "./watch.ts";
 import type { Ending, Outcome, Watcher, WatchOptions } from "./watch.ts";
@@ -31,6 +32,7 @@ export interface CellPorts<Tool extends ToolDefinition> {
   pool: RunnerPool;
   store: Store;
   calls: Calls<Tool>;
+  hostStores: Budget;
   hostUnread: Budget;
   memoryBytes: number;
   maxYieldMs: number;
@@ -50,6 +52,8 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
   readonly #caller: Caller;
   #writes: StoreWrite[] = [];
   #writeStart = "";
+  /** What the writes draw on the host's budget until they are committed or dropped. */
+  #writtenChars = 0;
   #running = true;
 
   constructor({ cellId, source, catalog }: CellRequest<Tool>, ports: CellPorts<Tool>) {
@@ -120,9 +124,10 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
       case "ask":
         return this.#placement.send({ type: "reply", json: this.#reply(event.question, event.key) });
       case "writePart":
-        this.#writeStart += event.json;
+        if (this.#makeRoom(event.json.length)) this.#writeStart += event.json;
         return;
       case "write":
+        if (event.json !== null && !this.#makeRoom(event.key.length + event.json.length)) return;
         this.#writes.push({ key: event.key, json: event.json === null ? null : this.#writeStart + event.json });
         this.#writeStart = "";
         return;
@@ -136,8 +141,22 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     return question === "keys" ? JSON.stringify(this.#snapshot.keys()) : this.#catalog.describe();
   }
 
-  #complete(error: string | null, commit: boolean): void {
+  /** Fails the cell if there is none. Many large commits may be on their way at once. */
+  #makeRoom(chars: number): boolean {
+    const taken = this.#ports.hostStores.take(chars);
+    if (taken) this.#writtenChars += chars;
+    else this.#complete(hostFull().message, false);
+    return taken;
+  }
+
+  #releaseStore(): void {
     this.#snapshot.release();
+    this.#ports.hostStores.giveBack(this.#writtenChars);
+    this.#writtenChars = 0;
+  }
+
+  #complete(error: string | null, commit: boolean): void {
+    this.#releaseStore();
     let changes: StoreWrite[] = [];
     try {
       if (commit && this.#writes.length > 0) changes = this.#ports.store.commit(this.#writes);
@@ -154,7 +173,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
       this.#writes = [];
       this.#writeStart = "";
       this.#placement.stop();
-      this.#snapshot.release();
+      this.#releaseStore();
       this.#ports.calls.cancel(this.#caller);
       this.#ports.ended(this);
       this.#ports.listener.cellClosed(this.id, this.#caller.lastSequence);

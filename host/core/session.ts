@@ -51,6 +51,7 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
       pool: shared.pool,
       store: new Store(shared.storeBytes),
       calls: new Calls(Math.min(options.maxOpenCalls ?? openCalls, mostOpenCalls), listener),
+      hostStores: shared.storeBytes,
       hostUnread: shared.unreadBytes,
       memoryBytes: Math.min(options.cellMemoryBytes ?? cellMemoryBytes, cellMemoryBytes),
       maxYieldMs: options.maxYieldMs ?? Infinity,

@@ -10,8 +10,17 @@ export interface Snapshot {
   release(): void;
 }
 
-const sizeOf = (key: string, json: string | null | undefined): number =>
-  typeof json === "string" ? Buffer.byteLength(key) + Buffer.byteLength(json) : 0;
+/** A value draws on the host's budget for as long as the store or any snapshot holds it. */
+interface Value {
+  json: string;
+  /** With its key. */
+  bytes: number;
+  /** How many snapshots hold it, once it has been replaced. */
+  holders: number;
+}
+
+const valueOf = ({ key, json }: StoreWrite): Value | undefined =>
+  json === null ? undefined : { json, bytes: Buffer.byteLength(key) + Buffer.byteLength(json), holders: 0 };
 
 function full(limit: string): CodeModeError {
   return new CodeModeError(
@@ -20,10 +29,13 @@ function full(limit: string): CodeModeError {
   );
 }
 
+export const hostFull = (): CodeModeError =>
+  full(`the limit of ${mebibytes(HOST_LIMITS.hostStoreBytes)} for all of a host's stores`);
+
 /** A session's values, as JSON text. A snapshot copies nothing: it is handed each value that a commit replaces. */
 export class Store {
-  readonly #values = new Map<string, string>();
-  readonly #replaced = new Set<Map<string, string | undefined>>();
+  readonly #values = new Map<string, Value>();
+  readonly #replaced = new Set<Map<string, Value | undefined>>();
   readonly #hostBytes: Budget;
   #bytes = 0;
 
@@ -32,13 +44,15 @@ export class Store {
   }
 
   snapshot(): Snapshot {
-    const replaced = new Map<string, string | undefined>();
+    const replaced = new Map<string, Value | undefined>();
     this.#replaced.add(replaced);
-    const get = (key: string): string | undefined => (replaced.has(key) ? replaced : this.#values).get(key);
+    const get = (key: string): string | undefined => (replaced.has(key) ? replaced : this.#values).get(key)?.json;
     return {
       get,
       keys: () => [...new Set([...this.#values.keys(), ...replaced.keys()])].filter((key) => get(key) !== undefined),
-      release: () => this.#replaced.delete(replaced),
+      release: () => {
+        if (this.#replaced.delete(replaced)) for (const value of replaced.values()) this.#letGo(value);
+      },
     };
   }
 
@@ -46,22 +60,28 @@ export class Store {
   commit(writes: readonly StoreWrite[]): StoreWrite[] {
     const latest = new Map(writes.map((write) => [write.key, write]));
     const changes = [...latest.values()].filter(({ key, json }) => json !== null || this.#values.has(key));
-    let [growth, keys] = [0, this.#values.size];
-    for (const { key, json } of changes) {
-      growth += sizeOf(key, json) - sizeOf(key, this.#values.get(key));
-      keys += Number(json !== null) - Number(this.#values.has(key));
+    const values = changes.map((write) => ({ key: write.key, old: this.#values.get(write.key), next: valueOf(write) }));
+    const snapshots = [...this.#replaced];
+    let [added, removed, freed, keys] = [0, 0, 0, this.#values.size];
+    for (const { key, old, next } of values) {
+      added += next?.bytes ?? 0;
+      removed += old?.bytes ?? 0;
+      if (old && snapshots.every((replaced) => replaced.has(key))) freed += old.bytes;
+      keys += Number(next !== undefined) - Number(old !== undefined);
     }
-    const { storeKeys, sessionStoreBytes, hostStoreBytes } = HOST_LIMITS;
+    const { storeKeys, sessionStoreBytes } = HOST_LIMITS;
     if (keys > storeKeys) throw full(`the store limit of ${counted(storeKeys)} keys`);
-    if (this.#bytes + growth > sessionStoreBytes) throw full(`the store limit of ${mebibytes(sessionStoreBytes)}`);
-    if (!this.#hostBytes.take(growth))
-      throw full(`the limit of ${mebibytes(hostStoreBytes)} for all of a host's stores`);
+    if (this.#bytes + added - removed > sessionStoreBytes)
+      throw full(`the store limit of ${mebibytes(sessionStoreBytes)}`);
+    if (!this.#hostBytes.take(added - freed)) throw hostFull();
 
-    this.#bytes += growth;
-    for (const { key, json } of changes) {
-      for (const replaced of this.#replaced) if (!replaced.has(key)) replaced.set(key, this.#values.get(key));
-      if (json === null) this.#values.delete(key);
-      else this.#values.set(key, json);
+    this.#bytes += added - removed;
+    for (const { key, old, next } of values) {
+      const heirs = snapshots.filter((replaced) => !replaced.has(key));
+      for (const replaced of heirs) replaced.set(key, old);
+      if (old) old.holders = heirs.length;
+      if (next) this.#values.set(key, next);
+      else this.#values.delete(key);
     }
     return changes;
   }
@@ -70,5 +90,9 @@ export class Store {
     this.#hostBytes.giveBack(this.#bytes);
     this.#bytes = 0;
     this.#values.clear();
+  }
+
+  #letGo(value: Value | undefined): void {
+    if (value && --value.holders === 0) this.#hostBytes.giveBack(value.bytes);
   }
 }

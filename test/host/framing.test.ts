@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { Budget } from "../../host/core/budget.ts";
 import { Store } from "../../host/core/store.ts";
 import { connectJsonRpc } from "../../src/cells/wires/jsonrpc.ts";
+import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
 import { lineLink } from "../../src/protocol/host-link.ts";
 import { chunkWrites, WriteAssembler } from "../../src/protocol/host-store.ts";
 import { HOST_PROTOCOL } from "../../src/protocol/host-wire.ts";
@@ -61,6 +62,21 @@ test("a snapshot reads like a copy made at its start", () =>
     { seed: 1 },
   ));
 
+test("a replaced value counts against the host until the last snapshot that holds it is released", () => {
+  const store = new Store(new Budget(250));
+  const overwrite = () => store.commit([{ key: "k", json: "1".repeat(99) }]);
+  overwrite();
+  const readers = [store.snapshot(), store.snapshot()];
+  overwrite();
+  overwrite();
+  store.snapshot();
+  for (const reader of readers) {
+    expect(overwrite).toThrow(/all of a host's stores/);
+    reader.release();
+  }
+  expect(overwrite()).toHaveLength(1);
+});
+
 /** A host that opens a session properly, and answers a cell with whatever `misbehave` gives. */
 function connectToMock(protocol: number, misbehave: (id: number) => string = () => "") {
   const [toHost, toClient] = [new PassThrough(), new PassThrough()];
@@ -84,6 +100,7 @@ test.each([
   ["text that is not JSON", () => "hello"],
   ["JSON that is not JSON-RPC", () => "null"],
   ["a message over the cap", () => "x".repeat(20_000)],
+  ["a flood", () => '{"jsonrpc":"2.0","id":0,"method":"none"}\n'.repeat(HOST_LIMITS.peerQueuedMessages + 1).trim()],
   ["an outcome of the wrong shape", (id) => JSON.stringify({ jsonrpc: "2.0", id, result: { state: "completed" } })],
   [
     "an event of the wrong shape",
