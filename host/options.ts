@@ -4,6 +4,8 @@ import { parseArgs } from "node:util";
 import { bareHost, HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host-network.ts";
 import type { Heartbeat } from "../src/protocol/host-network.ts";
 import { VERSION } from "../src/protocol/version.ts";
+import { PATIENCE } from "./pool/pool.ts";
+import type { Patience } from "./pool/pool.ts";
 
 const TOKEN_VARIABLE = "CODE_MODE_HOST_TOKEN";
 
@@ -11,13 +13,15 @@ const HELP = `Runs JavaScript cells for a client that owns the tools.
 
 Usage: code-mode-host [--listen URL] [OPTIONS]
 
-  --listen URL   grpc+stdio://     gRPC on stdin and stdout. The default, which is how Codex starts its host.
-                 jsonrpc+stdio://  JSON-RPC on stdin and stdout.
-                 grpc://IP:PORT    gRPC on a port.
-                 ws://IP:PORT      JSON-RPC over WebSocket on a port.
-                 On stdio the host exits when stdin closes. On a port (0 picks one) it prints the URL to connect to.
-  --version      Prints the version.
-  --help         Prints this text.
+  --listen URL              grpc+stdio://     gRPC on stdin and stdout. The default, as Codex starts its host.
+                            jsonrpc+stdio://  JSON-RPC on stdin and stdout.
+                            grpc://IP:PORT    gRPC on a port.
+                            ws://IP:PORT      JSON-RPC over WebSocket on a port.
+                            On stdio the host exits when stdin closes. On a port (0 picks one) it prints its URL.
+  --idle-timeout MS         How long an idle runner process is kept, at least. Default ${PATIENCE.idleMs}.
+  --wedge-timeout MS        How long a runner may be silent before it is replaced. Default ${PATIENCE.wedgeMs}.
+  --version                 Prints the version.
+  --help                    Prints this text.
 
 On a port:
   --token-file FILE         The bearer token that clients must send. Without it, ${TOKEN_VARIABLE} is used.
@@ -38,10 +42,11 @@ export interface PortOptions {
 
 export type Command =
   | { kind: "print"; text: string }
-  | { kind: "stdio"; wire: "jsonrpc" | "grpc" }
-  | ({ kind: "port"; wire: "ws" | "grpc" } & PortOptions);
+  | { kind: "stdio"; wire: "jsonrpc" | "grpc"; patience: Patience }
+  | ({ kind: "port"; wire: "ws" | "grpc"; patience: Patience } & PortOptions);
 
 const text = { type: "string" } as const;
+const POOL_FLAGS = { "idle-timeout": text, "wedge-timeout": text };
 const PORT_FLAGS = {
   "token-file": text,
   "tls-cert": text,
@@ -65,17 +70,23 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
     listen = "stdio",
     version,
     help,
+    "idle-timeout": idle,
+    "wedge-timeout": wedge,
     ...flags
-  } = parseArgs({ args, options: { ...options, ...PORT_FLAGS } }).values;
+  } = parseArgs({ args, options: { ...options, ...POOL_FLAGS, ...PORT_FLAGS } }).values;
   if (help) return { kind: "print", text: HELP };
   if (version) return { kind: "print", text: `code-mode-host ${VERSION}` };
 
+  const patience = {
+    idleMs: milliseconds("idle-timeout", idle ?? PATIENCE.idleMs),
+    wedgeMs: milliseconds("wedge-timeout", wedge ?? PATIENCE.wedgeMs),
+  };
   const url = listen.trim().toLowerCase();
   const wire = STDIO_WIRES.get(url);
   if (wire) {
     const [flag] = Object.keys(flags);
     if (flag) throw new Error(`--${flag} needs a port. Add --listen ws://IP:PORT or --listen grpc://IP:PORT.`);
-    return { kind: "stdio", wire };
+    return { kind: "stdio", wire, patience };
   }
 
   const address = parseAddress(url);
@@ -86,7 +97,7 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
         "or listen on 127.0.0.1.",
     );
   }
-  return { kind: "port", ...address, token, tls: readTls(flags), heartbeat: parseHeartbeat(flags) };
+  return { kind: "port", ...address, patience, token, tls: readTls(flags), heartbeat: parseHeartbeat(flags) };
 }
 
 function parseAddress(url: string): { wire: "ws" | "grpc"; hostname: string; port: number } {
@@ -125,14 +136,15 @@ function readTls({ "tls-cert": cert, "tls-key": key }: PortFlags): PortOptions["
   return { cert: readFlagFile("tls-cert", cert), key: readFlagFile("tls-key", key) };
 }
 
+function milliseconds(flag: string, given: string | number): number {
+  const value = Number(given);
+  if (Number.isInteger(value) && value >= 10 && value <= 3_600_000) return value;
+  throw new Error(`--${flag} must be a whole number of milliseconds, from 10 to 3600000.`);
+}
+
 function parseHeartbeat(flags: PortFlags): Heartbeat {
-  const milliseconds = (flag: keyof PortFlags, fallback: number): number => {
-    const value = Number(flags[flag] ?? fallback);
-    if (Number.isInteger(value) && value >= 10 && value <= 3_600_000) return value;
-    throw new Error(`--${flag} must be a whole number of milliseconds, from 10 to 3600000.`);
-  };
-  const intervalMs = milliseconds("heartbeat-interval", HEARTBEAT.intervalMs);
-  const timeoutMs = milliseconds("heartbeat-timeout", HEARTBEAT.timeoutMs);
+  const intervalMs = milliseconds("heartbeat-interval", flags["heartbeat-interval"] ?? HEARTBEAT.intervalMs);
+  const timeoutMs = milliseconds("heartbeat-timeout", flags["heartbeat-timeout"] ?? HEARTBEAT.timeoutMs);
   if (timeoutMs >= 2 * intervalMs) return { intervalMs, timeoutMs };
   throw new Error(`--heartbeat-timeout (${timeoutMs}) must be at least twice --heartbeat-interval (${intervalMs}).`);
 }

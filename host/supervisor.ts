@@ -8,7 +8,7 @@ export async function supervise(args: string[]): Promise<void> {
   if (command.kind === "print") return console.log(command.text);
 
   // The first runner starts while the rest of the supervisor loads, and only the wire that was asked for does.
-  const pool = new RunnerPool();
+  const pool = new RunnerPool(command.patience);
   pool.start();
   const host = new (await import("./core/host.ts")).Host(pool);
 

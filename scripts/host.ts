@@ -4,17 +4,13 @@ import path from "node:path";
 import { build } from "esbuild";
 import type { BuildOptions } from "esbuild";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
+import { PERMISSION_FLAGS } from "../host/runner/rights.ts";
 import { buildExecutable } from "./executable.ts";
 
 const EXEC_ARGV = [
   // isolated-vm cannot make isolates in a Node that started from its snapshot.
   "--no-node-snapshot",
-  // What the supervisor needs. A runner drops all of it once it has loaded the addon.
-  "--permission",
-  "--allow-addons",
-  "--allow-child-process",
-  "--allow-net",
-  "--allow-fs-read=*",
+  ...PERMISSION_FLAGS,
   "--no-warnings",
 ];
 

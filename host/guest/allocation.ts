@@ -1,7 +1,41 @@
+import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
 import { ask, tell } from "./bridge.ts";
 import { apply } from "./intrinsics.ts";
 
 const ELEMENT_BYTES = 8;
+
+function stop(why: "outOfMemory" | "tooManyEntries"): void {
+  tell(why);
+  ask("park");
+}
+
+/**
+ * Each new entry of a very large table misses the processor's caches, so one that grows without end would take many
+ * seconds to fill the cell's memory.
+ */
+export function guardCollections(): void {
+  // oxlint-disable typescript/unbound-method -- Each is applied to its own receiver.
+  const { set } = Map.prototype;
+  const { add } = Set.prototype;
+  // oxlint-enable typescript/unbound-method
+  const { collectionEntries, stringCollectionEntries } = HOST_LIMITS;
+
+  function check({ size }: { size: number }, key: unknown): void {
+    if (size > (typeof key === "string" ? stringCollectionEntries : collectionEntries)) stop("tooManyEntries");
+  }
+
+  Map.prototype.set = function (this: Map<unknown, unknown>, key: unknown, value: unknown) {
+    apply(set, this, [key, value]);
+    check(this, key);
+    return this;
+  };
+
+  Set.prototype.add = function (this: Set<unknown>, value: unknown) {
+    apply(add, this, [value]);
+    check(this, value);
+    return this;
+  };
+}
 
 /**
  * These built-ins make a whole array in one step that nothing can interrupt, and V8 aborts the process if it is too
@@ -16,9 +50,7 @@ export function guardAllocations(memoryBytes: number): void {
   // oxlint-enable typescript/unbound-method
 
   function claim(elements: unknown): void {
-    if (typeof elements !== "number" || !(elements >= mostElements)) return;
-    tell("outOfMemory");
-    ask("park");
+    if (typeof elements === "number" && elements >= mostElements) stop("outOfMemory");
   }
 
   Array.prototype.fill = function (this: unknown[], value: unknown, start?: number, end?: number) {

@@ -15,6 +15,8 @@ export interface Tellings {
   overflow(): void;
   /** The cell was about to allocate more than it may. */
   outOfMemory(): void;
+  /** A `Map` or a `Set` has grown past its limit. */
+  tooManyEntries(): void;
   setTimer(id: number, delayMs: number): void;
   clearTimer(id: number): void;
   /** The start of the value of the next `write`. */

@@ -1,4 +1,4 @@
-import { guardAllocations } from "./allocation.ts";
+import { guardAllocations, guardCollections } from "./allocation.ts";
 import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
 import type { Orders } from "./bridge.ts";
 import { makeTools, rejectCall, resolveCall } from "./calls.ts";
@@ -47,6 +47,7 @@ defineLazyGlobal("performance", () => {
   return { timeOrigin, now: () => Date.now() - timeOrigin };
 });
 defineWebGlobals();
+guardCollections();
 // The first three hold memory or a thread beyond isolated-vm's reach. The last could run code after its cell has ended.
 for (const name of ["WebAssembly", "SharedArrayBuffer", "Atomics", "FinalizationRegistry"]) delete globals[name];
 

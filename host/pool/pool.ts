@@ -9,20 +9,32 @@ import type { Placement } from "./runner-process.ts";
 const MAX_RUNNERS = Math.min(Math.max(availableParallelism(), 4), 8);
 /** Most cells end sooner than this, and need no spare runner started behind them. */
 const SPARE_AFTER_MS = 100;
-const RELEASE_AFTER_MS = 20_000;
+
+/** How long a runner may be idle before it is released, and silent before it is killed. */
+export interface Patience {
+  idleMs: number;
+  wedgeMs: number;
+}
+
+export const PATIENCE: Patience = { idleMs: 20_000, wedgeMs: 6000 };
 
 /** Decides which runner a cell gets, keeps a spare one ready, and releases the rest when they are idle. */
 export class RunnerPool {
   /** Oldest first, so that work stays on the warmest runner and the newest go idle. */
   #runners: RunnerProcess[] = [];
   readonly #used = new Set<RunnerProcess>();
+  readonly #patience: Patience;
   #spareTimer: NodeJS.Timeout | undefined;
+
+  constructor(patience: Patience) {
+    this.#patience = patience;
+  }
 
   /** Starts the first runner. Runners end with this process, however it ends. */
   start(): void {
     if (!existsSync(addonPath())) throw new Error(`${addonPath()} is missing. It belongs beside the executable.`);
     this.#spawn();
-    setInterval(() => this.#releaseIdle(), RELEASE_AFTER_MS).unref();
+    setInterval(() => this.#releaseIdle(), this.#patience.idleMs).unref();
   }
 
   /** `hear` is never called before this returns. */
@@ -58,7 +70,7 @@ export class RunnerPool {
 
   #spawn(): RunnerProcess {
     // Only a runner that had work is replaced ahead of need, so one that cannot start is not started over and over.
-    const runner: RunnerProcess = new RunnerProcess(() => {
+    const runner: RunnerProcess = new RunnerProcess(this.#patience.wedgeMs, () => {
       if (runner.spoiled && this.#used.delete(runner)) this.#prepareSpare();
     });
     this.#runners.push(runner);

@@ -20,9 +20,10 @@ interface Tenant {
   startElsewhere: (() => void) | undefined;
 }
 
-const WATCHDOG_MS = 500;
 /** Counted in beats and not by the clock, so that a machine waking from sleep kills nothing. */
 const SILENT_BEATS = 12;
+/** How long its other cells have to end, while a stopped one burns CPU in a built-in that cannot be interrupted. */
+const STUCK_BEATS = 5 * SILENT_BEATS;
 const RAW_JSON_CHARS = 16_384;
 const KEPT_STDERR_CHARS = 8192;
 
@@ -42,11 +43,12 @@ export class RunnerProcess {
   #lastCell = 0;
   #lastCellHeardAfter = 0;
   #silentBeats = 0;
+  #stuckBeats = 0;
   #stderr = "";
   #killedFor: string | undefined;
 
   /** `changed` is called when the load falls or the runner is spoiled. */
-  constructor(changed: () => void) {
+  constructor(wedgeMs: number, changed: () => void) {
     this.#changed = changed;
     this.#child = spawn(process.execPath, [RUNNER_FLAG], { env: hostEnvironment(process.env), windowsHide: true });
     this.#child.on("error", (error) => this.#died(error.message));
@@ -65,7 +67,9 @@ export class RunnerProcess {
     this.#watchdog = setInterval(() => {
       this.#silentBeats = this.load > 0 ? this.#silentBeats + 1 : 0;
       if (this.#silentBeats > SILENT_BEATS) this.kill("it stopped answering");
-    }, WATCHDOG_MS).unref();
+      this.#stuckBeats = this.spoiled && this.load > this.#tenants.size ? this.#stuckBeats + 1 : 0;
+      if (this.#stuckBeats > STUCK_BEATS) this.kill("another cell in it could not be stopped in any other way");
+    }, wedgeMs / SILENT_BEATS).unref();
   }
 
   get load(): number {

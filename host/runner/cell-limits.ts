@@ -15,6 +15,12 @@ export function tooManyWaitingCalls(): LimitPassed {
   return new LimitPassed(`limit of ${counted(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
 }
 
+export function tooManyEntries(memoryBytes: number): LimitPassed {
+  const [most, strings] = [HOST_LIMITS.collectionEntries, HOST_LIMITS.stringCollectionEntries].map(counted);
+  const limit = `limit of ${most} entries in one Map or Set (${strings} with string keys)`;
+  return new LimitPassed(limit, `Work on less data at a time: a cell has a memory limit of ${mebibytes(memoryBytes)}.`);
+}
+
 /** Counts what a cell prints. Each method throws `LimitPassed`. */
 export class OutputMeter {
   #bytes = 0;

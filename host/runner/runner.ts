@@ -3,6 +3,7 @@ import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
 import { MemoryWatch } from "./memory-watch.ts";
+import { dropRights } from "./rights.ts";
 import { RunningCell } from "./running-cell.ts";
 import { Sandboxes } from "./sandboxes.ts";
 
@@ -16,15 +17,6 @@ function die(): void {
 
 function crash(why: string): void {
   process.stderr.write(`${why}\n`, die);
-}
-
-/** With the addon loaded and the pipes open, a runner needs no right at all. */
-function dropRights(): void {
-  const permission = process.permission as NodeJS.ProcessPermission & { drop(scope: string): void };
-  for (const scope of ["fs.read", "net", "child", "addon"]) {
-    permission.drop(scope);
-    if (permission.has(scope)) throw new Error(`A runner could not give up its ${scope} permission.`);
-  }
 }
 
 /** Runs cells for the supervisor on stdio, until that closes. */

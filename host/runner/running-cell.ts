@@ -7,7 +7,7 @@ import { prepareSource } from "../source/prepare.ts";
 import { Reporter } from "../source/report.ts";
 import { outOfMemory } from "../stop-messages.ts";
 import { ivm } from "./addon.ts";
-import { OutputMeter, Timers, tooManyWaitingCalls } from "./cell-limits.ts";
+import { OutputMeter, Timers, tooManyEntries, tooManyWaitingCalls } from "./cell-limits.ts";
 import { LooseEnds } from "./loose-ends.ts";
 import type { Occupant, Sandbox } from "./sandbox.ts";
 import type { Sandboxes } from "./sandboxes.ts";
@@ -166,6 +166,7 @@ export class RunningCell implements Occupant {
     },
     overflow: () => this.#abort(tooManyWaitingCalls().message),
     outOfMemory: () => this.#abort(outOfMemory(this.memoryBytes)),
+    tooManyEntries: () => this.#abort(tooManyEntries(this.memoryBytes).message),
     setTimer: (id, delayMs) => this.#timers.set(id, delayMs),
     clearTimer: (id) => this.#timers.clear(id),
     writePart: (json) => {

@@ -41,12 +41,17 @@ export class Sandbox {
   /** The cell's first turn, while nothing has been ordered after it. */
   #lastTurn: Promise<unknown> | undefined;
   #uses = 0;
+  /** Resolves if V8 gives up on the isolate, whose thread then sleeps for good. */
+  readonly #abandoned = Promise.withResolvers<void>();
 
   constructor(memoryBytes: number) {
     this.memoryBytes = memoryBytes;
     this.#isolate = new ivm.Isolate({
       memoryLimit: Math.max(Math.ceil((memoryBytes * HEAP_HEADROOM) / MIB), SMALLEST_HEAP_MIB),
-      onCatastrophicError: () => this.occupant?.outOfMemory(),
+      onCatastrophicError: () => {
+        this.occupant?.outOfMemory();
+        this.#abandoned.resolve();
+      },
       onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
     });
     this.#guest = this.#isolate.compileScript(GUEST_SCRIPT, { filename: "runtime" });
@@ -100,7 +105,7 @@ export class Sandbox {
   /** Resolves once all that was ordered has run, or the isolate has been disposed of and its thread is free. */
   async settled(): Promise<void> {
     try {
-      await (this.#lastTurn ?? this.#obey?.apply(undefined, ["settle"]));
+      await Promise.race([this.#lastTurn ?? this.#obey?.apply(undefined, ["settle"]), this.#abandoned.promise]);
     } catch {
       // The isolate is gone, which settles it too.
     }

@@ -12,23 +12,22 @@ import type { Log } from "../protocol/log.ts";
 import type { HostConnection, HostProvider } from "./host.ts";
 import { connectJsonRpc } from "./wires/jsonrpc.ts";
 
-const HANDSHAKE_MS = 10_000;
 const REINSTALL = `Reinstall Code Mode for ${process.platform}-${process.arch}, or run \`npm run build\` in a source tree.`;
 
 /** The host that ships with the product, as a child process that ends when its connection does. */
-export function bundledHost(binDir: string, log: Log): HostProvider {
+export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): HostProvider {
   const binary = path.resolve(binDir, process.platform === "win32" ? "code-mode-host.exe" : "code-mode-host");
   return {
     name: "bundled",
     async connect(signal) {
       signal.throwIfAborted();
-      const deadline = AbortSignal.timeout(HANDSHAKE_MS);
+      const deadline = AbortSignal.timeout(handshakeMs);
       try {
         return await start(binary, log, AbortSignal.any([signal, deadline]));
       } catch (cause) {
         signal.throwIfAborted();
         const why = deadline.aborted
-          ? `It did not answer within ${HANDSHAKE_MS / 1000} s. ${REINSTALL}`
+          ? `It did not answer within ${handshakeMs / 1000} s. ${REINSTALL}`
           : explain(cause);
         throw new CodeModeError("host_unavailable", `The host at ${binary} could not start. ${why}`, { cause });
       }

@@ -1,13 +1,15 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { HOST_LIMITS, MIB } from "../../src/protocol/host-limits.ts";
+import { connectTo } from "../cells/wires/support.ts";
+import { startRemoteHost } from "../support/remote-host.ts";
 import { gate, IDLE, RawJson, startHost } from "./harness.ts";
-import { busyThreads, runnersOf } from "./processes.ts";
+import { busyThreads, runnersOf, stillAlive } from "./processes.ts";
 
 const host = await startHost();
 afterAll(() => host.connection.close());
 
 /** A session with a stored value and a cell that is running, held at a tool. */
-async function bystander(on = host) {
+async function bystander(on: Pick<typeof host, "open"> = host) {
   const held = gate();
   const session = await on.open({ held: held.tool, never: () => new Promise(() => {}) });
   await session.texts('store("mine", "whole")');
@@ -17,13 +19,20 @@ async function bystander(on = host) {
   const stored = async () => (await session.texts('text(load("mine"))')).join();
   return { ...session, release, stored };
 }
+
+/** A host with short timeouts. */
+async function hastyHost(...args: string[]) {
+  const started = await startRemoteHost("ws", { args });
+  return { ...started, open: (await connectTo(started.url)).open };
+}
 const FINISHED = { state: "completed", error: null, texts: ["finished"] };
 const MEMORY = /memory limit of 512 MiB/;
 
 describe("a greedy cell fails alone, with the limit named", { timeout: 90_000 }, () => {
   test.each([
     ["a huge Array.fill", "new Array(1e9).fill(1)", MEMORY],
-    ["a growing Map", "const map = new Map(); for (let n = 0; ; n++) map.set(n, { n })", MEMORY],
+    ["a growing Map", "const map = new Map(); for (let n = 0; ; n++) map.set(n, n)", /4,000,000 entries.*memory limit/],
+    ["a growing Set", "const set = new Set(); for (let n = 0; ; n++) set.add(`${n}`)", /2,000,000 with string keys/],
     ["a giant split", '"a".repeat(5e8).split("")', MEMORY],
     ["Array.from", "Array.from({ length: 1e9 })", MEMORY],
     ["doubling strings", 'for (let s = "x"; ; ) s += s', MEMORY],
@@ -105,7 +114,7 @@ describe("runners are disposable", () => {
   });
 
   test("one that stops answering is replaced, and a cell that it never started runs elsewhere", async () => {
-    await using frozen = await startHost();
+    await using frozen = await hastyHost("--wedge-timeout=2000");
     const session = await bystander(frozen);
     for (const runner of runnersOf(frozen.pid)) process.kill(runner, "SIGSTOP");
     const next = session.stored();
@@ -113,12 +122,25 @@ describe("runners are disposable", () => {
     expect(await next).toBe("whole");
   });
 
-  test("idle ones are released, down to one", { timeout: 90_000 }, async () => {
-    await using idle = await startHost();
+  test("a shared one ends in time if a terminated cell cannot be interrupted, and its other cells are told", async () => {
+    await using crowded = await hastyHost("--wedge-timeout=1000");
+    const others: Awaited<ReturnType<typeof bystander>>[] = [];
+    while (others.length < 8) others.push(await bystander(crowded));
+    const cell = others[0].start('text("began"); for (;;) new Array(2 ** 32 - 1).lastIndexOf("x")');
+    await cell.first;
+    const before = runnersOf(crowded.pid);
+    await others[0].wire.terminate(cell.cellId);
+    await expect.poll(() => stillAlive(before).length, { timeout: 20_000 }).toBe(before.length - 1);
+    const errors = (await Promise.all(others.map((other) => other.release()))).flatMap(({ error }) => error ?? []);
+    expect([...new Set(errors)]).toEqual([expect.stringMatching(/another cell in it could not be stopped/)]);
+  });
+
+  test("idle ones are released, down to one", async () => {
+    await using idle = await hastyHost("--idle-timeout=200");
     const sessions = await Promise.all(Array.from({ length: 4 }, () => bystander(idle)));
     expect(runnersOf(idle.pid).length).toBeGreaterThanOrEqual(4);
     await Promise.all(sessions.map((session) => session.release()));
-    await expect.poll(() => runnersOf(idle.pid).length, { timeout: 60_000, interval: 500 }).toBe(1);
+    await expect.poll(() => runnersOf(idle.pid).length, { timeout: 20_000 }).toBe(1);
     expect(await sessions[0].stored()).toBe("whole");
   });
 });

@@ -94,12 +94,12 @@ describe("a host that cannot start is named, with the remedy", () => {
     ["not executable", script("", 0o644), /not executable.*chmod/],
     ["for another platform", script(Buffer.from([0xcf, 0xfa, 0xed, 0xfe, 0, 0, 0, 0])), /another platform.*Reinstall/],
     ["without its addon", (file: string) => copyFileSync(HOST, file), /exited with code 1.*Reinstall/],
-    ["silent", script("#!/bin/sh\nwhile read -r line; do :; done"), /did not answer within 10 s.*Reinstall/],
-  ])("%s", async (_, make, message) => {
+    ["silent", script("#!/bin/sh\nwhile read -r line; do :; done"), /did not answer within 0.2 s.*Reinstall/, 200],
+  ])("%s", async (_, make, message, handshakeMs?: number) => {
     const folder = mkdtempSync(path.join(tmpdir(), "code-mode-bin-"));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     make(path.join(folder, "code-mode-host"));
-    const error = await bundledHost(folder, quiet)
+    const error = await bundledHost(folder, quiet, handshakeMs)
       .connect(new AbortController().signal)
       .catch((error) => error);
     expect(error).toMatchObject({ code: "host_unavailable", message: expect.stringMatching(message) });
