@@ -1,13 +1,18 @@
 import { existsSync } from "node:fs";
 import type { Settings } from "../protocol/settings.ts";
-import { type Boundaries, contains, hiddenPaths, isHidden, isProtected, namesBelow } from "./sandbox/boundaries.ts";
-import { isEnvFile } from "./secrets.ts";
+import {
+  type Boundaries,
+  contains,
+  hiddenPaths,
+  isHidden,
+  isProtected,
+  mayHoldSecrets,
+  namesBelow,
+} from "./sandbox/boundaries.ts";
 import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 /** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */
 const HIDDEN_FRESH_MS = 1000;
-/** Inside a workspace too, these hold credentials. */
-const CREDENTIAL_NAME = /^(\.ssh|\.aws|\.gnupg|\.netrc|\.git-credentials)$/i;
 
 const IN_WORKSPACE = allow("It is inside the workspace.");
 
@@ -31,8 +36,7 @@ export class FilePolicy {
       return { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
     if (this.#touchesHidden(target, names !== undefined))
       return ask("The path holds credentials or other private data.");
-    if (names?.some((name) => CREDENTIAL_NAME.test(name)) || isEnvFile(target))
-      return ask("The file may hold secrets.");
+    if (mayHoldSecrets(target, this.#boundaries)) return ask("The file may hold secrets.");
     if (!names) return ask("The path is outside the workspace.");
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#boundaries)) return ask("Git, the editor or an agent may run what this file holds.");

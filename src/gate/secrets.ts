@@ -4,10 +4,8 @@ import path from "node:path";
 import { parseEnv } from "node:util";
 import type { Action } from "../protocol/approvals.ts";
 import { Mask } from "./mask.ts";
+import { isEnvFile } from "./sandbox/boundaries.ts";
 
-const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
-/** These are committed, so what they hold is no secret. */
-const TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
 const SKIPPED_FOLDER = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
 const MAX_DEPTH = 3;
 const MAX_FOLDERS = 2000;
@@ -20,11 +18,6 @@ const REREAD_EVERY_MS = 20;
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN|WEBHOOK/i;
 const COMMON_WORD = /^(true|false|postgres|password|secret|changeme|example|localhost|enabled|disabled|\$\{?\w+\}?)$/i;
 const RANDOM_LOOKING = /^(?=.*\d)(?=.*[a-z])(?![./~]|\w+:\/\/)\S{16,}$/i;
-
-export function isEnvFile(file: string): boolean {
-  const name = path.basename(file);
-  return ENV_FILE.test(name) && !TEMPLATE.test(name);
-}
 
 /** What to hide of one variable. Hiding `development` or `3000` wherever it appears would only garble the work. */
 function secretsIn(name: string, value: string): string[] {

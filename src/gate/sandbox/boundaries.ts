@@ -1,6 +1,6 @@
 // The one list of what commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { basename, isAbsolute, join, relative, sep } from "node:path";
 import { entriesOf, type Guard, resolveGuard } from "./files.ts";
 import { gitControls, gitFolders, nearbyCheckouts, programsNamedBy } from "./repositories.ts";
 
@@ -36,7 +36,10 @@ const STARTUP_IN_HOME = words(`.bashrc .bash_profile .bash_login .bash_logout .p
 const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
 // Matched in any letter case, because most macOS and Windows file systems ignore it.
 const TRUSTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
-const SECRET_NAME = /^(\.env(\.(?!(example|sample|template)$).+)?|\.ssh|\.aws|\.gnupg|\.netrc|\.git-credentials)$/i;
+const CREDENTIAL_NAME = /^\.(ssh|aws|gnupg|netrc|git-credentials)$/i;
+const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
+/** These are committed, so what they hold is no secret. */
+const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
 
 /** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
 export function namesBelow(folder: string, target: string): string[] | undefined {
@@ -111,6 +114,12 @@ export function isProtected(target: string, { workspace }: Boundaries): boolean 
 }
 
 /** `.env` and its kind. Commands can read these, since builds need them. */
+export function isEnvFile(file: string): boolean {
+  const name = basename(file);
+  return ENV_FILE.test(name) && !ENV_TEMPLATE.test(name);
+}
+
 export function mayHoldSecrets(target: string, { workspace }: Boundaries): boolean {
-  return (namesBelow(workspace, target) ?? target.split(sep)).some((name) => SECRET_NAME.test(name));
+  const names = namesBelow(workspace, target) ?? target.split(sep);
+  return isEnvFile(target) || names.some((name) => CREDENTIAL_NAME.test(name));
 }
