@@ -1,5 +1,6 @@
 import { sliceWhole } from "../protocol/clip.ts";
 import type { CallItem } from "../protocol/items.ts";
+import { revealHidden } from "../protocol/questions.ts";
 
 const LISTED = 20;
 const LABEL_LENGTH = 160;
@@ -12,7 +13,7 @@ function label(call: CallItem): string {
   const [tool, subject] = call.type === "commandExecution" ? ["exec_command", call.command] : [call.tool, call.subject];
   const shown = subject.length > LABEL_LENGTH ? `${sliceWhole(subject, 0, LABEL_LENGTH)}…` : subject;
   const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";
-  return `- ${tool} ${JSON.stringify(shown)}${exit}`;
+  return `- ${tool} ${revealHidden(JSON.stringify(shown))}${exit}`;
 }
 
 function headingOf({ status, error }: CallItem): string {

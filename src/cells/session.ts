@@ -68,6 +68,7 @@ export class CellSession {
 
   /** Rejects with `host_unavailable` if there is no host to run it on. */
   async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
+    await this.#ports.gate.learnSecrets();
     let world = this.#world;
     while (!world || world !== this.#world) {
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));

@@ -125,7 +125,7 @@ export class Approvals {
 
     const accepted = ACCEPTED[decision];
     const denial = reason?.trim()
-      ? `it was not allowed. The reason given: ${reason.trim()}`
+      ? `not approved. ${reason.trim()}`
       : "the user did not allow this. Do not try another way round.";
     for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
     if (accepted && decision !== "accept") await this.#settleCovered(accepted);

@@ -58,6 +58,11 @@ export class Gate {
     return this.#ports.secrets.mask.apply(text);
   }
 
+  /** Makes `mask` ready for output that no call comes before, such as a value from the store. */
+  learnSecrets(): Promise<void> {
+    return this.#ports.secrets.prepareFor({ kind: "read", path: this.#ports.workspace });
+  }
+
   async call(call: GatedCall, signal: AbortSignal): Promise<GateResult> {
     const { events, approvals, secrets } = this.#ports;
     const recordPorts = { events, mask: secrets.mask };

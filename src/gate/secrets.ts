@@ -97,14 +97,16 @@ export class Secrets {
   }
 
   async #searchFolders(): Promise<void> {
-    const folders = [{ folder: this.#workspace, depth: 0 }];
-    for (const { folder, depth } of folders) {
-      for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-        if (!entry.isDirectory()) {
-          if (isEnvFile(entry.name)) this.#files.add(path.join(folder, entry.name));
-        } else if (depth < MAX_DEPTH && folders.length < MAX_FOLDERS && !SKIPPED_FOLDER.test(entry.name)) {
-          folders.push({ folder: path.join(folder, entry.name), depth: depth + 1 });
-        }
+    let [level, left] = [[this.#workspace], MAX_FOLDERS];
+    for (let depth = 0; depth <= MAX_DEPTH; depth++) {
+      const listings = await Promise.all(
+        level.map((folder) => readdir(folder, { withFileTypes: true }).catch(() => [])),
+      );
+      level = [];
+      for (const entry of listings.flat()) {
+        if (!entry.isDirectory() && isEnvFile(entry.name)) this.#files.add(path.join(entry.parentPath, entry.name));
+        if (entry.isDirectory() && !SKIPPED_FOLDER.test(entry.name) && left-- > 0)
+          level.push(path.join(entry.parentPath, entry.name));
       }
     }
   }

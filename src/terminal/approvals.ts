@@ -1,11 +1,13 @@
 import { createInterface } from "node:readline/promises";
+import { setTimeout } from "node:timers/promises";
 import type { AppClient } from "../protocol/app-client.ts";
 import type { Approval, Decision } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import { DECISION_LABELS, describeApproval, questionText } from "../protocol/questions.ts";
 
-const NO_TERMINAL = "it needs approval, and there is no terminal to ask on.";
+const NO_TERMINAL = "There is no terminal to ask on.";
+const OUTPUT_LAG_MS = 100;
 const KEYS: Record<Decision, string> = {
   accept: "y",
   acceptForSession: "t",
@@ -50,6 +52,9 @@ export function answerApprovals(client: AppClient): void {
     if (withdrawn.aborted) return;
     const about = { threadId, requestId: approval.requestId };
     if (process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded) {
+      // What the cell printed just before is still on its way, and belongs above the question.
+      await setTimeout(OUTPUT_LAG_MS);
+      if (withdrawn.aborted) return;
       try {
         await client.request("approval/respond", { ...about, ...(await ask(approval, withdrawn)) });
       } catch (error) {
@@ -58,11 +63,9 @@ export function answerApprovals(client: AppClient): void {
         return answer(threadId, approval, withdrawn);
       }
     } else {
-      process.stderr.write(`${describe(approval)}Denied: ${NO_TERMINAL}\n`);
+      process.stderr.write(`${describe(approval)}Denied. ${NO_TERMINAL}\n`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
     }
-    // Lets the questions that this answer covered be withdrawn before the next is shown.
-    await new Promise(setImmediate);
   }
 
   client.listen((notifications) => {

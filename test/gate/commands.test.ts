@@ -35,6 +35,15 @@ test("ordinary work runs in the sandbox with no question, and what the sandbox s
   });
 });
 
+test("npm does not turn a plain test run into a question about its own updates", async () => {
+  const { owner, thread } = await start({ "approvals.policy": "never" });
+  vi.stubEnv("HOME", owner.root);
+  for (const name of Object.keys(process.env)) if (/^(npm_|CI$)/i.test(name)) vi.stubEnv(name, undefined);
+  writeFileSync(path.join(owner.cwd, ".npmrc"), "registry=http://registry.invalid/");
+  writeFileSync(path.join(owner.cwd, "package.json"), '{ "scripts": { "test": "sleep 1; echo passed" } }');
+  expect((await thread.run(sh("npm test"))).text).toMatch(/^[^[]*\npassed\n$/);
+});
+
 test("a forbidden command is refused whole, by its rule, wherever it is in a script", async () => {
   const { thread, has } = await start({ "approvals.policy": "untrusted" }, ECHO_NOT_TOUCH);
   for (const joint of ["&&", ";", "|"]) {

@@ -84,3 +84,11 @@ test("text that is masked in pieces comes out as it would whole", async () => {
   );
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
+
+test("a secret that a cell stored is still masked when a reopened thread prints it before any call", async () => {
+  const { owner, thread } = await start();
+  await thread.run('store("env", (await tools.exec_command({ cmd: "grep API_TOKEN .env" })).output.trim())');
+  await owner.server.close();
+  const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
+  expect((await reopened.run('text(load("env"))')).text).toBe("export API_TOKEN=[secret:API_TOKEN]");
+});

@@ -6,6 +6,21 @@ const UNREACHABLE = ["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRES
 /** In any spelling, since another could outrank ours. */
 const REPLACED = /^((npm_config_|yarn_)?((https?|all|ftp|no)_?)?proxy|npm_config_cache)$/i;
 
+/** Tools that look for updates or report usage would make a plain build ask for a host. */
+const NO_CALLING_HOME = {
+  npm_config_update_notifier: "false",
+  NO_UPDATE_NOTIFIER: "1",
+  PIP_DISABLE_PIP_VERSION_CHECK: "1",
+  DO_NOT_TRACK: "1",
+  CHECKPOINT_DISABLE: "1",
+  DOTNET_CLI_TELEMETRY_OPTOUT: "1",
+  NEXT_TELEMETRY_DISABLED: "1",
+  NG_CLI_ANALYTICS: "false",
+  NUXT_TELEMETRY_DISABLED: "1",
+  ASTRO_TELEMETRY_DISABLED: "1",
+  STORYBOOK_DISABLE_TELEMETRY: "1",
+};
+
 interface Surroundings {
   layout: Layout;
   temp: string;
@@ -30,6 +45,7 @@ export function confinedEnvironment(
   const url = `http://${proxy}`;
   const proxies = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: direct };
   return {
+    ...NO_CALLING_HOME,
     ...Object.fromEntries(kept),
     ...cacheVariables(env, (path) => ruleFor(path, layout.rules)?.access === "write", temp),
     ...proxies,
