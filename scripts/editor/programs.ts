@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import path from "node:path";
 
@@ -16,4 +17,15 @@ export function installCommand(packages: string[]): string {
     ? ["dnf", packages.map((name) => (name === "g++" ? "gcc-c++" : name))]
     : ["apt-get", packages];
   return `sudo ${manager} install ${names.join(" ")}`;
+}
+
+export const mayInstallSystemPackages = (): boolean => process.getuid?.() === 0 && findProgram("apt-get") !== undefined;
+
+/** Throws, naming the command to run, unless this is root on Debian or its kind. */
+export function installSystemPackages(packages: string[]): void {
+  if (!mayInstallSystemPackages())
+    throw new Error(`The tests need ${packages.join(", ")}. Run: ${installCommand(packages)}`);
+  const options = { stdio: "inherit", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } } as const;
+  execFileSync("apt-get", ["update", "-qq"], options);
+  execFileSync("apt-get", ["install", "-qq", "--yes", "--no-install-recommends", ...packages], options);
 }

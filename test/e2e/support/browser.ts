@@ -1,7 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { type Browser, chromium } from "playwright-core";
-import { findProgram, installCommand } from "../../../scripts/editor/programs.ts";
+import {
+  findProgram,
+  installCommand,
+  installSystemPackages,
+  mayInstallSystemPackages,
+} from "../../../scripts/editor/programs.ts";
 
 function findChromium() {
   const elsewhere = [chromium.executablePath(), "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"];
@@ -10,14 +15,9 @@ function findChromium() {
 
 /** Root may add the system's package. Anyone else gets Playwright's own build, in their home folder. */
 function installChromium() {
-  const run = (command: string, ...args: string[]) => execFileSync(command, args, { stdio: "pipe" });
   try {
-    if (process.getuid?.() === 0 && findProgram("apt-get")) {
-      run("apt-get", "update");
-      run("apt-get", "install", "--yes", "--no-install-recommends", "chromium");
-    } else {
-      run(process.execPath, "node_modules/playwright-core/cli.js", "install", "chromium", "--no-shell");
-    }
+    if (mayInstallSystemPackages()) installSystemPackages(["chromium"]);
+    else execFileSync(process.execPath, ["node_modules/playwright-core/cli.js", "install", "chromium", "--no-shell"]);
   } catch (cause) {
     throw new Error(`The editor tests need Chromium. Run: ${installCommand(["chromium"])}`, { cause });
   }

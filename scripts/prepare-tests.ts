@@ -1,0 +1,20 @@
+// Installs the system packages that the tests need, or names the command that does.
+
+import { messageOf } from "../src/protocol/errors.ts";
+import { findProgram, installSystemPackages } from "./editor/programs.ts";
+
+/** Each program, with the package that has it. */
+const NEEDED = {
+  curl: "curl",
+  git: "git",
+  openssl: "openssl",
+  ...(process.platform === "linux" && { bwrap: "bubblewrap", nsenter: "util-linux", ps: "procps" }),
+};
+
+const missing = Object.entries(NEEDED).flatMap(([program, name]) => (findProgram(program) ? [] : name));
+try {
+  if (missing.length > 0) installSystemPackages(missing);
+} catch (error) {
+  console.error(messageOf(error));
+  process.exit(1);
+}
