@@ -54,7 +54,9 @@ export function guardAllocations(memoryBytes: number): void {
   }
 
   Array.prototype.fill = function (this: unknown[], value: unknown, start?: number, end?: number) {
-    if (start === undefined && end === undefined) claim(this.length);
+    const { length } = this;
+    const place = (at: number): number => (at < 0 ? Math.max(length + at, 0) : Math.min(at, length));
+    claim(place(end ?? length) - place(start ?? 0));
     return apply(fill, this, [value, start, end]) as unknown[];
   };
 

@@ -31,6 +31,7 @@ const MEMORY = /memory limit of 512 MiB/;
 describe("a greedy cell fails alone, with the limit named", { timeout: 90_000 }, () => {
   test.each([
     ["a huge Array.fill", "new Array(1e9).fill(1)", MEMORY],
+    ["a huge range to fill", "new Array(1e9).fill(1, 5, -5)", MEMORY],
     ["a growing Map", "const map = new Map(); for (let n = 0; ; n++) map.set(n, n)", /4,000,000 entries.*memory limit/],
     ["a growing Set", "const set = new Set(); for (let n = 0; ; n++) set.add(`${n}`)", /2,000,000 with string keys/],
     ["a giant split", '"a".repeat(5e8).split("")', MEMORY],
