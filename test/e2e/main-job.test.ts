@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { runOutside } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
@@ -31,8 +32,7 @@ async function surveyTheTree(marker: string) {
 const texts = await Promise.all(paths.map((path) => tools.read_file({ path })));
 const lines = texts.map((text) => text.split("\\n").length - 1);
 store("summary", { files: paths.length, lines: lines.reduce((a, b) => a + b), longest: Math.max(...lines) });
-const { output } = await tools.exec_command({ cmd: ${JSON.stringify(command)} });
-text(output);`);
+${runOutside(command)}`);
 
   await ui.cellIs(1, "Needs approval");
   await shows(ui.cell(1).getByRole("group", { name: "Approval" }), command);

@@ -1,7 +1,8 @@
-import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, globSync, rmSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { findHost, listProcesses, PATIENCE } from "./support/editor.ts";
+import { run, runOutside } from "./support/cells.ts";
+import { findHost, listProcesses, makeSleeper, PATIENCE } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
@@ -47,7 +48,7 @@ test("with store.restore off, the store is shown as lost", async () => {
 });
 
 test("hiding the view mid-turn keeps the thread, its approval and the draft", async () => {
-  (await ui.ask("Say hello")).exec('text((await tools.exec_command({ cmd: "echo hello" })).output)');
+  (await ui.ask("Say hello")).exec(runOutside("echo hello"));
   await ui.cellIs(1, "Needs approval");
   await ui.message.fill("half a thought");
   await ui.palette("View: Show Explorer");
@@ -63,16 +64,14 @@ test("hiding the view mid-turn keeps the thread, its approval and the draft", as
 });
 
 test("a window reload brings back the thread, the store and the draft, and leaves no process behind", async () => {
-  const pidFile = path.join(ui.editor.folder, "sleeper");
+  const sleeper = makeSleeper();
   (await ui.ask("Start the server")).exec("store('port', 8080)");
-  (await ui.editor.model.next()).exec(
-    'await tools.exec_command({ cmd: "sleep 600 & echo $! > sleeper; echo started; wait" })',
-  );
-  await press(ui.cell(2), "Allow Once");
+  (await ui.editor.model.next()).exec(run(`${sleeper.command} & echo started; wait`));
   await shows(ui.cell(2).locator(".tail"), "started");
   const host = findHost(ui.editor);
   const runners = listProcesses().flatMap(({ pid, parent }) => (parent === host ? [pid] : []));
-  const before = [host, ...runners, Number(readFileSync(pidFile, "utf8"))];
+  await expect.poll(sleeper.pids).toHaveLength(1);
+  const before = [host, ...runners, ...sleeper.pids()];
   const survivors = () => listProcesses().filter(({ pid }) => before.includes(pid));
   expect(survivors().length).toBeGreaterThanOrEqual(3);
   await ui.message.fill("not sent yet");

@@ -59,7 +59,7 @@ const TESTS: Record<string, () => Promise<void>> = {
   async "a changed policy applies to the next call"() {
     await vscode.workspace.getConfiguration("codeMode").update("approvals.policy", "never", true);
     const outcome = await evaluate(
-      'await tools.exec_command({ cmd: "echo ran" }).then(() => "ran", (error) => error.message)',
+      'await tools.exec_command({ cmd: "echo ran", sandbox_permissions: "require_escalated" }).then(() => "ran", (error) => error.message)',
     );
     assert.match(outcome, /never/);
   },

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -87,6 +88,12 @@ export function listProcesses() {
     .map((row) => row.trim().split(/\s+/))
     .filter(([, , state]) => !state.startsWith("Z"))
     .map(([pid, parent, , ...args]) => ({ pid: Number(pid), parent: Number(parent), command: args.join(" ") }));
+}
+
+/** A long `sleep` that can be told from every other, since a process in the sandbox does not know its real id. */
+export function makeSleeper() {
+  const command = `sleep 600.${randomInt(1e9)}`;
+  return { command, pids: () => listProcesses().flatMap((each) => (each.command === command ? [each.pid] : [])) };
 }
 
 /** The supervisor of this editor's own host. */
