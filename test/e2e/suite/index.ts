@@ -39,7 +39,8 @@ async function evaluate(expression: string) {
 const TESTS: Record<string, () => Promise<void>> = {
   async "the extension sleeps until it is used, then has every command that it declares"() {
     assert.equal(extension().isActive, false);
-    await vscode.commands.executeCommand("codeMode.showLog");
+    // This one opens nothing, which could take the focus from the next test's editor.
+    await vscode.commands.executeCommand("codeMode.terminateCell");
     const registered = await vscode.commands.getCommands();
     for (const { command } of manifest.contributes.commands) assert.ok(registered.includes(command), command);
   },
