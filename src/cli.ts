@@ -8,6 +8,7 @@ import { messageOf } from "./protocol/errors.ts";
 import type { Log } from "./protocol/log.ts";
 import { VERSION } from "./protocol/version.ts";
 import { AppServer } from "./server/app-server.ts";
+import { applyPatchFromStdin } from "./terminal/edits.ts";
 import { doJob } from "./terminal/job.ts";
 import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
 import { doPolicyJob, type PolicyJob } from "./terminal/policy.ts";
@@ -54,10 +55,13 @@ async function serve(job: Job): Promise<number> {
   }
 }
 
-async function policy(job: PolicyJob): Promise<number> {
-  const places = { home: codeModeHome(), binDir: path.dirname(process.execPath), workspace: process.cwd() };
+function policy(job: PolicyJob): Promise<boolean> {
+  return doPolicyJob(job, { home: codeModeHome(), binDir: path.dirname(process.execPath), workspace: process.cwd() });
+}
+
+async function exitCodeOf(job: () => Promise<boolean>): Promise<number> {
   try {
-    return (await doPolicyJob(job, places)) ? EXIT.ok : EXIT.failed;
+    return (await job()) ? EXIT.ok : EXIT.failed;
   } catch (error) {
     process.stderr.write(`code-mode: ${messageOf(error)}\n`);
     return EXIT.failed;
@@ -72,8 +76,10 @@ async function main(args: string[]): Promise<number> {
     process.stderr.write(`code-mode: ${messageOf(error)}\nRun code-mode --help for the usage.\n`);
     return EXIT.usage;
   }
-  if (request.command === "run" || request.command === "exec") return serve(request);
-  if (request.command === "policy check" || request.command === "policy import") return policy(request);
+  if (request.command === "run" || request.command === "exec" || request.command === "recover") return serve(request);
+  if (request.command === "policy check" || request.command === "policy import")
+    return exitCodeOf(() => policy(request));
+  if (request.command === "apply-patch") return exitCodeOf(applyPatchFromStdin);
   process.stdout.write(request.command === "help" ? USAGE : `code-mode ${VERSION}\n`);
   return EXIT.ok;
 }

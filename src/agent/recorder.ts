@@ -53,7 +53,7 @@ export class Recorder implements EventSink {
     level: Notice["level"],
     text: string,
     turnId: TurnId | null,
-    more?: Partial<Pick<Notice, "id" | "remedy">>,
+    more?: Partial<Pick<Notice, "id" | "remedy" | "itemId">>,
   ): void {
     const item: Notice = { type: "notice", id: randomUUID() as ItemId, level, text, ...more };
     this.emit({ method: "item/completed", params: { turnId, item } });

@@ -3,6 +3,7 @@ import { ThreadGrant } from "../gate/grants.ts";
 import { Message } from "../models/model.ts";
 import { ThreadEvent } from "../protocol/events.ts";
 import { StoreKey, ThreadSummary } from "../protocol/thread.ts";
+import { CHANGE_RECORDS } from "./changes/records.ts";
 
 export const JOURNAL_VERSION = 1;
 
@@ -26,5 +27,6 @@ export const JournalRecord = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notesGiven") }),
   z.object({ type: z.literal("grant"), grant: ThreadGrant }),
   z.object({ type: z.literal("store"), written: z.array(SavedValue), removed: z.array(z.string()) }),
+  ...CHANGE_RECORDS,
 ]);
 export type JournalRecord = z.infer<typeof JournalRecord>;

@@ -1,6 +1,7 @@
 import { keyOf, type ThreadGrant } from "../gate/grants.ts";
 import type { ThreadEvent } from "../protocol/events.ts";
 import { EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../protocol/reducer.ts";
+import { Ledger } from "./changes/ledger.ts";
 import { History } from "./history.ts";
 import type { JournalRecord, SavedValue } from "./records.ts";
 
@@ -8,6 +9,7 @@ import type { JournalRecord, SavedValue } from "./records.ts";
 export class ThreadData {
   readonly state: ThreadState = fromSnapshot(EMPTY_SNAPSHOT);
   readonly history = new History();
+  readonly ledger = new Ledger();
   readonly values = new Map<string, SavedValue>();
   readonly grants = new Map<string, ThreadGrant>();
 
@@ -28,6 +30,13 @@ export class ThreadData {
         const written = record.written.map(({ key, bytes, cellId }) => ({ key, bytes, cellId }));
         return { method: "store/changed", params: { written, removed: record.removed } };
       }
+      case "editBegun":
+        this.ledger.apply(record);
+        break;
+      case "editEnded":
+      case "editsKept":
+        this.ledger.apply(record);
+        return { method: "changes/updated", params: { changes: this.ledger.state } };
       case "message":
         this.history.add(record.message);
         break;

@@ -7,7 +7,11 @@ import type { ModelResolver } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
+import { ChangeSet } from "./changes/change-set.ts";
+import { UnsavedEdits } from "./changes/unsaved-edits.ts";
 import type { Recorder } from "./recorder.ts";
+import { otherRoots } from "./roots.ts";
 import type { SavedSummary } from "./summaries.ts";
 import { ThreadStore } from "./thread-store.ts";
 import { Toolbox } from "./toolbox.ts";
@@ -20,6 +24,10 @@ export interface SharedPorts {
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
   hidden: readonly string[];
+  /** Absent in a terminal. */
+  buffers?: Buffers | undefined;
+  /** Every root folder of the editor's workspace. */
+  workspaceFolders?: (() => readonly string[]) | undefined;
   settings: () => Settings;
   isTrusted: () => boolean;
   resolveModel: ModelResolver;
@@ -37,6 +45,7 @@ interface OwnPorts {
 }
 
 export interface ThreadParts extends Checkpoint {
+  changes: ChangeSet;
   store: ThreadStore;
   session: CellSession;
   toolbox: Toolbox;
@@ -64,12 +73,17 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     return false;
   }
 
+  const changes = new ChangeSet({ recorder, folder: own.folder, cwd: workspace, buffers: shared.buffers });
+  const unsaved = new UnsavedEdits(recorder, workspace, shared.buffers);
   const checkpoint = createCheckpoint({
     ...shared,
     workspace,
     home: own.home,
     events: recorder,
     hasSandbox,
+    roots: otherRoots(workspace, shared.workspaceFolders),
+    journalFor: (edit) => changes.log.journalFor(edit),
+    beforeCommand: (asking, signal) => unsaved.beforeCommand(asking, signal),
     ofThread: data.grants,
     record: (grant) => recorder.record({ type: "grant", grant }),
     guardian: {
@@ -95,5 +109,5 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     note,
   });
   const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, settings });
-  return { ...checkpoint, store, session, toolbox };
+  return { ...checkpoint, changes, store, session, toolbox };
 }

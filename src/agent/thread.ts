@@ -72,6 +72,10 @@ export class Thread {
     return this.#parts.store;
   }
 
+  get changes(): ThreadParts["changes"] {
+    return this.#parts.changes;
+  }
+
   get summary(): ThreadSummary {
     return { ...this.#summary, status: this.status };
   }
@@ -105,6 +109,7 @@ export class Thread {
   async recover(damagedLines: readonly number[]): Promise<void> {
     const { state } = this.#recorder.data;
     reportDamage(this.#recorder, damagedLines);
+    await this.changes.log.recover();
     closeOpenWork(this.#recorder);
     const usedSession = state.entries
       .values()
@@ -221,7 +226,7 @@ export class Thread {
     }
     const processesStopped = this.#parts.sessions.stop(() => true, cause.message);
     await Promise.all([sessionClosed, processesStopped, this.#turn?.ended, ...this.#handCells]);
-    await Promise.all([this.store.saved(), this.#parts.sandbox.close()]);
+    await Promise.all([this.store.saved(), this.changes.idle(), this.#parts.sandbox.close()]);
     this.#recorder.close();
   }
 

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, realpath, stat } from "node:fs/promises";
+import { mkdir, readdir, realpath, stat } from "node:fs/promises";
 import path from "node:path";
-import type { OpenedThread } from "../protocol/app.ts";
+import type { AppResult, OpenedThread } from "../protocol/app.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import { toSnapshot } from "../protocol/reducer.ts";
 import type { ThreadSummary } from "../protocol/thread.ts";
+import { mayHaveInterruptedEdit } from "./changes/edit-log.ts";
 import { JOURNAL_FILE, type JournalContents, JournalWriter, readJournal } from "./journal.ts";
 import { JOURNAL_VERSION } from "./records.ts";
 import { previewOf, readSummaries, readSummary, type SavedSummary } from "./summaries.ts";
@@ -77,6 +78,19 @@ export class Threads {
           this.#loaded.get(summary.id)?.summary ?? { ...summary, status: { type: "notLoaded" } },
       )
       .sort((a, b) => b.updatedAt - a.updatedAt);
+  }
+
+  /** The edits in a folder that were cut short. A thread that another process holds is that one's to offer. */
+  async interruptedEdits(folder: string): Promise<AppResult<"changes/interrupted">["data"]> {
+    const cwd = await realpath(folder).catch(() => folder);
+    const ids = (await readdir(path.join(this.#home, "threads")).catch(() => [])) as ThreadId[];
+    const marked = ids.filter((id) => mayHaveInterruptedEdit(this.#folderOf(id)));
+    const found = marked.map(async (threadId) => {
+      if ((await readSummary(this.#folderOf(threadId)))?.cwd !== cwd) return [];
+      const thread = await this.get(threadId).catch(() => undefined);
+      return thread?.changes.interrupted.map((edit) => ({ ...edit, threadId })) ?? [];
+    });
+    return (await Promise.all(found)).flat();
   }
 
   /** Unloads idle threads that nobody uses, which frees them for other windows and bounds memory. */

@@ -83,6 +83,7 @@ export class Toolbox {
 
     const result = await gate.call({ ...caller, cellId: null, tool, inputJson }, signal);
     const text = "error" in result ? result.error.message : tool.format(result.output);
+    if (typeof text !== "string") return { content: [text], isError: false };
     // Masked first, since a cut could leave half a secret that nothing recognises.
     return textResult(truncate(gate.mask(text), settings().maxOutputTokens), "error" in result);
   }

@@ -6,7 +6,7 @@ const LISTED = 20;
 const LABEL_LENGTH = 160;
 
 export function changesSomething(call: CallItem): boolean {
-  return call.type === "commandExecution" || !call.readOnly;
+  return call.type !== "toolCall" || !call.readOnly;
 }
 
 function label(call: CallItem): string {

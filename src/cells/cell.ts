@@ -6,6 +6,7 @@ import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import type { CellItem } from "../protocol/items.ts";
+import { isPatch } from "../tools/patch/parse.ts";
 import type { Catalog } from "./catalog.ts";
 import { Countdown } from "./countdown.ts";
 import type { HostSession } from "./host.ts";
@@ -174,7 +175,8 @@ export class Cell {
 
   async #watch(): Promise<void> {
     const { host, catalog } = this.#ports;
-    const { cellId, source } = this.#item;
+    const { cellId, source: given } = this.#item;
+    const source = isPatch(given) ? `text((await tools.apply_patch(${JSON.stringify(given)})).summary)` : given;
     let outcome = await host.execute({ cellId, source, tools: catalog.offered });
     this.print(outcome.output);
     while (outcome.state === "yielded") {

@@ -28,7 +28,7 @@ You get the result when the cell ends, however long that takes, so never poll. T
 /** Prints a value, objects as JSON. Only what is printed reaches you, and long output is cut in the middle. */
 declare function text(value: unknown): void;
 /** Shows you an image from a data: URL. */
-declare function image(url: string): void;
+declare function image(url: string | { image_url: string }): void;
 /** Keeps a JSON value for later cells of this thread. It is saved when the cell ends, even by a throw. store.keys() and store.delete(key) exist too. */
 declare function store(key: string, value: unknown): void;
 declare function load(key: string): any;

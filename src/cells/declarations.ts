@@ -4,8 +4,13 @@ type Schema = core.JSONSchema._JSONSchema;
 
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
-export function docComment(text: string | undefined): string {
+function docComment(text: string | undefined): string {
   return text ? `/** ${text.replaceAll("*/", "*\\/").replaceAll(/\s*\n\s*/g, " ")} */ ` : "";
+}
+
+/** Keeps the lines, for a description that shows a format. */
+export function blockComment(text: string): string {
+  return `/** ${text.replaceAll("*/", "*\\/")}${text.includes("\n") ? "\n" : " "}*/`;
 }
 
 /** A JSON Schema as a TypeScript type on one line. What has no plain counterpart becomes `unknown`. */

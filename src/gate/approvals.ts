@@ -51,8 +51,10 @@ export interface ApprovalPorts {
   allowInThread(action: Action): void;
 }
 
+const EDITS_OF_CELL = "You allowed this cell's edits.";
 const ACCEPTED: Partial<Record<Decision, string>> = {
   accept: "You allowed it.",
+  acceptForCell: EDITS_OF_CELL,
   acceptForSession: "You allowed it for this thread.",
   acceptAlways: "You allowed it always.",
 };
@@ -62,6 +64,7 @@ export class Approvals {
   readonly #ports: ApprovalPorts;
   readonly #gathering = new Map<string, Question>();
   readonly #shown = new Map<RequestId, Question>();
+  readonly #editingCells = new Set<CellId | null>();
   #beingJudged = 0;
   #deadline: NodeJS.Timeout | undefined;
 
@@ -80,9 +83,16 @@ export class Approvals {
     }
   }
 
+  /** Whether an earlier answer in the same cell stands for this one. */
+  coversCell(cellId: CellId | null, { routine = false }: Verdict): boolean {
+    return routine && this.#editingCells.has(cellId);
+  }
+
   /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
   ask(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
+    if (this.coversCell(request.cellId, request.verdict))
+      return Promise.resolve({ approved: true, why: EDITS_OF_CELL });
     const question = this.#questionFor(request);
     const { promise, resolve, reject } = Promise.withResolvers<Answer>();
     const leave = (): void => {
@@ -117,6 +127,14 @@ export class Approvals {
         "invalid_input",
         "No rule can be written for this question. Allow it once, or for the thread.",
       );
+    }
+    if (decision === "acceptForCell") {
+      if (!question.shown.coversCell)
+        throw new CodeModeError(
+          "invalid_input",
+          "Only a cell's ordinary edits can be allowed for the cell. Allow it once.",
+        );
+      this.#editingCells.add(question.shown.cellId);
     }
     const waiters = [...question.waiters];
     // If a rule cannot be written, the question stays open for another answer.
@@ -173,6 +191,7 @@ export class Approvals {
       calls: waiters.map(({ itemId, action }) => ({ itemId, action: this.#ports.mask(action) })),
       reason: this.#ports.maskText(first.verdict.why),
       always: lastingOf(waiters).map((lasting) => this.#ports.describe(lasting)),
+      ...(first.verdict.routine && first.cellId !== null && { coversCell: true }),
     };
     this.#shown.set(question.requestId, question);
     this.#ports.events.emit({ method: "approval/requested", params: { approval: question.shown } });
@@ -185,9 +204,10 @@ export class Approvals {
   }
 
   async #settleCovered(why: string): Promise<void> {
-    const waiters = [...this.#shown.values()].flatMap((question) => [...question.waiters]);
+    const waiters = [...this.#shown.values(), ...this.#gathering.values()].flatMap((question) => [...question.waiters]);
     const settling = waiters.map(async (waiter) => {
-      if (await waiter.isCovered()) waiter.settle({ approved: true, why });
+      if (this.coversCell(waiter.cellId, waiter.verdict) || (await waiter.isCovered()))
+        waiter.settle({ approved: true, why });
     });
     await Promise.all(settling);
   }

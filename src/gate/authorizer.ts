@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
+import type { FileChange } from "../protocol/changes.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { CellId } from "../protocol/ids.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Approvals } from "./approvals.ts";
 import type { CallRecord } from "./call-record.ts";
-import { grantFor, keyOf } from "./grants.ts";
+import { grantsFor } from "./grants.ts";
 import type { Policy, Proposal, Ruling } from "./policy.ts";
 import { allow } from "./verdict.ts";
 
@@ -14,6 +16,8 @@ export interface AuthorizerPorts {
   cellId: CellId | null;
   settings(): Settings;
   inspection: boolean;
+  /** The diffs to put in a question about an edit. */
+  preview(): Promise<FileChange[] | undefined>;
   /** Told when the call starts and stops waiting for an answer. */
   asking: (open: boolean) => void;
 }
@@ -55,7 +59,7 @@ export class Authorizer {
       const why = await this.#ask(proposal, asked, signal);
       // An answer can take hours. The rules may forbid it by now, or it may no longer be the action that was shown.
       ruling = await this.rule(proposal);
-      const unchanged = keyOf(grantFor(ruling.action)) === keyOf(grantFor(asked.action));
+      const unchanged = isDeepStrictEqual(grantsFor(ruling.action), grantsFor(asked.action));
       const answered = unchanged && (asked.verdict.personOnly || !ruling.verdict.personOnly);
       if (ruling.verdict.kind !== "refuse" && answered) ruling = { ...ruling, verdict: allow(why) };
     }
@@ -64,8 +68,14 @@ export class Authorizer {
     return ruling;
   }
 
-  async #ask(proposal: Proposal, { action, verdict }: Ruling, signal: AbortSignal): Promise<string> {
+  async #ask(proposal: Proposal, ruling: Ruling, signal: AbortSignal): Promise<string> {
     const { approvals, record, cellId, asking } = this.#ports;
+    const { verdict } = ruling;
+    let { action } = ruling;
+    if (action.kind === "write" && !approvals.coversCell(cellId, verdict)) {
+      action = { ...action, changes: await this.whileJudging(() => this.#ports.preview()) };
+      if (action.changes) record.changed(action.changes);
+    }
     const isCovered = async (): Promise<boolean> => (await this.rule(proposal)).verdict.kind === "allow";
     asking(true);
     try {

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Review } from "../protocol/approvals.ts";
+import type { FileChange } from "../protocol/changes.ts";
 import { keepCommandOutput, sliceWhole } from "../protocol/clip.ts";
 import type { Failure } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import type { CallItem } from "../protocol/items.ts";
+import type { Plan } from "../protocol/plan.ts";
 import type { PlannedCall } from "../tools/tool.ts";
 import type { Mask } from "./mask.ts";
 
@@ -48,9 +50,12 @@ export class CallRecord {
         exitCode: null,
       };
     } else {
-      const readOnly = action?.kind === "input" ? action.text === "" : action?.kind !== "write";
+      const readOnly = action?.kind !== "input" || action.text === "";
       const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
-      this.#item = { type: "toolCall", ...shared, tool, subject: shown, readOnly };
+      this.#item =
+        action?.kind === "write"
+          ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
+          : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
     }
     this.#emit("item/started");
   }
@@ -71,6 +76,23 @@ export class CallRecord {
     if (this.#item.type !== "commandExecution") return;
     this.#item = { ...this.#item, allowedBecause: this.#ports.mask.apply(allowedBecause), unconfined };
     this.#emit("item/updated");
+  }
+
+  /** The diffs are masked already. Clients get them with the question, or with the call's end. */
+  changed(changes: FileChange[]): void {
+    if (this.#item.type === "fileChange") this.#item = { ...this.#item, changes };
+  }
+
+  showImage(path: string): void {
+    const item = { type: "imageView", id: randomUUID() as ItemId, cellId: this.#item.cellId, path } as const;
+    this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#turnId, item } });
+  }
+
+  showPlan({ explanation, plan }: Omit<Plan, "turnId">): void {
+    const { events, mask } = this.#ports;
+    const steps = plan.map(({ step, status }) => ({ step: mask.apply(step), status }));
+    const params = { turnId: this.#turnId, explanation: explanation && mask.apply(explanation), plan: steps };
+    events.emit({ method: "turn/plan/updated", params });
   }
 
   output(text: string): void {

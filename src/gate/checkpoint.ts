@@ -6,7 +6,8 @@ import type { Settings } from "../protocol/settings.ts";
 import { plainLauncher } from "../tools/shell/plain-launcher.ts";
 import { ShellSessions } from "../tools/shell/sessions.ts";
 import { Approvals } from "./approvals.ts";
-import { Gate } from "./gate.ts";
+import { FilePolicy } from "./file-policy.ts";
+import { Gate, type GatePorts } from "./gate.ts";
 import { type GrantPorts, Grants } from "./grants.ts";
 import { Guardian, type GuardianPorts } from "./guardian/guardian.ts";
 import { Policy } from "./policy.ts";
@@ -15,7 +16,8 @@ import { ThreadSandbox } from "./sandbox/sandbox.ts";
 import { Secrets } from "./secrets.ts";
 import type { Lasting } from "./verdict.ts";
 
-export interface CheckpointPorts extends GrantPorts {
+export interface CheckpointPorts
+  extends GrantPorts, Pick<GatePorts, "roots" | "buffers" | "journalFor" | "beforeCommand"> {
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
   hidden: readonly string[];
@@ -47,9 +49,9 @@ function describeLasting(lasting: Lasting): string {
 }
 
 export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
-  const { workspace, home, binDir, hidden, log, events, settings, isTrusted, hasSandbox } = ports;
+  const { workspace, home, binDir, hidden, log, events, settings, isTrusted, hasSandbox, roots } = ports;
   const boundaries = { workspace, home, hidden };
-  const secrets = new Secrets(workspace);
+  const secrets = new Secrets(() => [workspace, ...roots()]);
   const mask = (text: string): string => secrets.mask.apply(text);
   function maskAction(action: Action): Action {
     if (action.kind === "input") return { ...action, text: mask(action.text), command: mask(action.command) };
@@ -73,10 +75,11 @@ export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
       else grants.allowInWorkspace(lasting.access);
     },
   });
-  const policy = new Policy({ boundaries, rules, grants, isTrusted, hasSandbox });
+  const files = new FilePolicy(boundaries, roots);
+  const policy = new Policy({ files, rules, grants, isTrusted, hasSandbox });
   const sessions = new ShellSessions({ events, mask });
-  const sandbox = new ThreadSandbox({ ...boundaries, binDir, log });
+  const sandbox = new ThreadSandbox({ ...boundaries, binDir, log, roots });
   const plain = plainLauncher(binDir);
-  const gate = new Gate({ workspace, settings, policy, approvals, secrets, sessions, sandbox, plain, events });
+  const gate = new Gate({ ...ports, policy, files, approvals, secrets, sessions, sandbox, plain });
   return { gate, approvals, guardian, grants, sessions, sandbox };
 }

@@ -1,24 +1,32 @@
 import { CodeModeError, type Failure, failureOf } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
+import type { ItemId } from "../protocol/ids.ts";
 import type { CallItem } from "../protocol/items.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
+import type { EditJournal } from "../tools/edits/commit.ts";
 import type { Launcher } from "../tools/shell/launcher.ts";
-import type { CommandPorts } from "../tools/shell/session.ts";
 import type { ShellSessions } from "../tools/shell/sessions.ts";
-import type { PlannedCall, Tool } from "../tools/tool.ts";
+import type { CallPorts, PlannedCall, Tool } from "../tools/tool.ts";
 import type { Approvals } from "./approvals.ts";
 import { parseArguments } from "./arguments.ts";
 import { Authorizer } from "./authorizer.ts";
 import { type CallOrigin, CallRecord } from "./call-record.ts";
 import { Confinement } from "./confinement.ts";
-import type { Policy, Ruling } from "./policy.ts";
+import { EditScreen } from "./edit-screen.ts";
+import type { FilePolicy } from "./file-policy.ts";
+import type { Policy } from "./policy.ts";
 import type { ThreadSandbox } from "./sandbox/sandbox.ts";
 import type { Secrets } from "./secrets.ts";
 
 export interface GatePorts {
   workspace: string;
+  /** The workspace's other folders. */
+  roots: () => readonly string[];
+  buffers?: Buffers | undefined;
   settings(): Settings;
   policy: Policy;
+  files: FilePolicy;
   approvals: Approvals;
   secrets: Secrets;
   sessions: ShellSessions;
@@ -26,6 +34,9 @@ export interface GatePorts {
   /** For a command that runs with no sandbox. */
   plain: Launcher;
   events: EventSink;
+  journalFor(edit: CallOrigin & { id: ItemId }): EditJournal;
+  /** Resolves once the disk holds all that the person wants a command to see. Gives whether they were asked. */
+  beforeCommand(asking: (open: boolean) => void, signal: AbortSignal): Promise<boolean>;
 }
 
 export interface GatedCall extends CallOrigin {
@@ -48,9 +59,12 @@ const INSPECTING = { sandbox: "read-only", "approvals.policy": "never" } as cons
 /** The one path of every tool call: validate, policy, approval, sandbox, run, record. */
 export class Gate {
   readonly #ports: GatePorts;
+  readonly #screen: EditScreen;
+  readonly #seenUnsaved = new Map<string, string>();
 
   constructor(ports: GatePorts) {
     this.#ports = ports;
+    this.#screen = new EditScreen(ports.secrets, ports.files);
   }
 
   /** Hides the workspace's secrets in text that is on its way to the model or the journal. */
@@ -70,13 +84,13 @@ export class Gate {
 
     let plan: PlannedCall<unknown>;
     try {
-      plan = await approvals.whileJudging(() => this.#plan(call));
+      plan = await approvals.whileJudging(() => this.#plan(call, signal));
     } catch (error) {
       return fail(new CallRecord(recordPorts, call, call.tool.name), failureOf(error, "tool_failed"));
     }
 
     const record = new CallRecord(recordPorts, call, call.tool.name, plan);
-    let ports: CommandPorts;
+    let ports: CallPorts;
     try {
       ports = await this.#authorize(call, plan, record, signal);
     } catch (error) {
@@ -95,19 +109,23 @@ export class Gate {
     return inspection ? { ...this.#ports.settings(), ...INSPECTING } : this.#ports.settings();
   }
 
-  async #plan(call: GatedCall): Promise<PlannedCall<unknown>> {
-    const { workspace, sessions, secrets } = this.#ports;
+  async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall<unknown>> {
+    const { workspace, roots, buffers, sessions, secrets, files } = this.#ports;
     const { tool, inputJson } = call;
-    const input = parseArguments(tool.name, tool.input, inputJson);
-    const plan = await tool.plan(input, { cwd: workspace, sessions, settings: this.#settingsFor(call) });
-    await secrets.prepareFor(plan.action);
-    const placeholder = plan.action.kind === "write" && secrets.mask.placeholderIn(inputJson ?? "");
-    if (!placeholder) return plan;
-    throw new CodeModeError(
-      "invalid_input",
-      `${placeholder} stands for a secret that was hidden from you, and writing it would replace the real value. ` +
-        "Read, change and write the file inside one cell, where the value is whole.",
-    );
+    const settings = this.#settingsFor(call);
+    const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson), {
+      cwd: workspace,
+      roots: roots(),
+      settings,
+      sessions,
+      buffers,
+      seenUnsaved: this.#seenUnsaved,
+      mayReveal: (path, within) => files.mayReveal(path, within, settings),
+      signal,
+    });
+    await (plan.action ? secrets.prepareFor(plan.action) : this.learnSecrets());
+    if (plan.action?.kind === "write") this.#screen.refusePlaceholders(inputJson ?? "");
+    return plan;
   }
 
   async #authorize(
@@ -115,34 +133,41 @@ export class Gate {
     plan: PlannedCall<unknown>,
     record: CallRecord,
     signal: AbortSignal,
-  ): Promise<CommandPorts> {
+  ): Promise<CallPorts> {
     const { policy, approvals, sandbox, events } = this.#ports;
     const { cellId, asking = () => {}, inspection = false } = call;
+    if (!plan.action) {
+      signal.throwIfAborted();
+      record.running("It touches nothing.", false);
+      return this.#portsFor(call, false, record);
+    }
     const settings = (): Settings => this.#settingsFor(call);
-    const authorizer = new Authorizer({ policy, approvals, record, cellId, settings, inspection, asking });
+    const preview = (): ReturnType<EditScreen["preview"]> => this.#screen.preview(plan, settings());
+    const authorizer = new Authorizer({ policy, approvals, record, cellId, settings, inspection, asking, preview });
 
-    const ruling = await authorizer.authorize(plan, signal);
+    const proposal = { action: plan.action, ...(plan.shell && { shell: plan.shell }) };
+    const { action, verdict, commands } = await authorizer.authorize(proposal, signal);
     let confinement: Confinement | undefined;
-    if (ruling.action.kind === "command" && !ruling.action.unconfined) {
-      confinement = new Confinement(sandbox, authorizer, ruling.action, policy.openings());
-      if (await confinement.prepare(ruling.commands, signal)) await authorizer.confirm(plan);
+    if (action.kind === "command") {
+      const waited = !inspection && (await this.#ports.beforeCommand(asking, signal));
+      if (!action.unconfined) confinement = new Confinement(sandbox, authorizer, action, policy.openings());
+      if ((await confinement?.prepare(commands, signal)) || waited) await authorizer.confirm(proposal);
     }
     signal.throwIfAborted();
-    const ports = this.#portsFor(call, ruling, record, confinement);
-    record.running(ruling.verdict.why, ports.unconfined);
+    const unconfined = action.kind === "command" && action.unconfined;
+    record.running(verdict.why, unconfined);
     // After a crash, an effect with no record would look like one that never happened.
-    if (ruling.action.kind !== "read") events.save();
-    return ports;
+    if (action.kind !== "read") events.save();
+    return this.#portsFor(call, unconfined, record, confinement);
   }
 
   #portsFor(
     { turnId, cellId }: GatedCall,
-    { action }: Ruling,
+    unconfined: boolean,
     record: CallRecord,
     confinement?: Confinement,
-  ): CommandPorts {
+  ): CallPorts {
     const { plain, secrets } = this.#ports;
-    const unconfined = action.kind === "command" && action.unconfined;
     return {
       origin: { turnId, cellId },
       unconfined,
@@ -158,6 +183,10 @@ export class Gate {
         record.output(text);
       },
       exited: (code, stoppedBecause) => record.exited(code, stoppedBecause),
+      journal: () => this.#ports.journalFor({ id: record.id, turnId, cellId }),
+      changed: (changes) => record.changed(this.#screen.mask(changes)),
+      showImage: (path) => record.showImage(path),
+      showPlan: (plan) => record.showPlan(plan),
     };
   }
 }

@@ -19,11 +19,14 @@ export function accessKey(access: Access): string {
   return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
 }
 
-/** The grant that would cover an action. The model's justification is no part of what is allowed. */
-export function grantFor(action: Action): ThreadGrant {
-  if (action.kind === "access") return { access: action.access };
-  const identity = JSON.stringify({ ...action, justification: undefined });
-  return { key: createHash("sha256").update(identity).digest("hex") };
+/** The grants that would cover an action: for an edit, one a path. A justification is no part of what is allowed. */
+export function grantsFor(action: Action): ThreadGrant[] {
+  if (action.kind === "access") return [{ access: action.access }];
+  const identities =
+    action.kind === "write"
+      ? action.paths.map((file) => ({ kind: "write", path: file }))
+      : [{ ...action, justification: undefined }];
+  return identities.map((identity) => ({ key: createHash("sha256").update(JSON.stringify(identity)).digest("hex") }));
 }
 
 export const keyOf = (grant: ThreadGrant): string => ("key" in grant ? grant.key : accessKey(grant.access));
@@ -83,9 +86,9 @@ export class Grants {
 
   /** Says who allowed the action, if anyone has. */
   covering(action: Action): string | undefined {
-    const key = keyOf(grantFor(action));
-    if (this.#ports.ofThread.has(key)) return "You allowed it for this thread.";
-    const always = action.kind === "access" && this.#ofWorkspace().some((access) => accessKey(access) === key);
+    const keys = grantsFor(action).map(keyOf);
+    if (keys.every((key) => this.#ports.ofThread.has(key))) return "You allowed it for this thread.";
+    const always = action.kind === "access" && this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
     return always ? "You allowed it for this workspace." : undefined;
   }
 
@@ -95,7 +98,7 @@ export class Grants {
   }
 
   allowInThread(action: Action): void {
-    if (!this.#ports.ofThread.has(keyOf(grantFor(action)))) this.#ports.record(grantFor(action));
+    for (const grant of grantsFor(action)) if (!this.#ports.ofThread.has(keyOf(grant))) this.#ports.record(grant);
   }
 
   allowInWorkspace(access: Access): void {

@@ -3,14 +3,13 @@ import type { Action } from "../protocol/approvals.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { PlannedCall } from "../tools/tool.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
-import { FilePolicy } from "./file-policy.ts";
+import type { FilePolicy } from "./file-policy.ts";
 import type { Grants } from "./grants.ts";
 import type { RuleFiles } from "./rules/rule-files.ts";
-import type { Boundaries } from "./sandbox/boundaries.ts";
-import { allow, refuse, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
+import { allow, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 
 export interface PolicyPorts {
-  boundaries: Boundaries;
+  files: FilePolicy;
   rules: RuleFiles;
   grants: Grants;
   isTrusted: () => boolean;
@@ -18,7 +17,7 @@ export interface PolicyPorts {
   hasSandbox: () => Promise<boolean>;
 }
 
-export type Proposal = Pick<PlannedCall<unknown>, "action" | "shell">;
+export type Proposal = { action: Action } & Pick<PlannedCall<unknown>, "shell">;
 
 export interface Ruling {
   /** As it would really happen: a command says whether it will be confined. */
@@ -35,11 +34,9 @@ const HARMLESS_INPUT = /^\x03?$/;
 /** Says whether an action runs, asks or is refused, as things stand at this moment. */
 export class Policy {
   readonly #ports: PolicyPorts;
-  readonly #files: FilePolicy;
 
   constructor(ports: PolicyPorts) {
     this.#ports = ports;
-    this.#files = new FilePolicy(ports.boundaries);
   }
 
   /** An `inspection` is Guardian's, and gets nothing of what the person or a rule allows the model. */
@@ -60,14 +57,25 @@ export class Policy {
     return this.#ports.grants.openings();
   }
 
+  /** A path that was allowed for the thread gives no reason to ask about an edit of others. */
+  #decideEdit(paths: readonly string[], settings: Settings): Verdict {
+    const verdicts = paths.map((path) => {
+      const verdict = this.#ports.files.decide("write", path, settings);
+      const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
+      const granted = mayBeGranted && this.#ports.grants.covering({ kind: "write", paths: [path] });
+      return granted ? allow(granted) : verdict;
+    });
+    return strictest(verdicts) ?? allow("It changes no file.");
+  }
+
   async #firstRuling({ action, shell }: Proposal, settings: Settings): Promise<Ruling> {
     const { rules, isTrusted, hasSandbox } = this.#ports;
     const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
       return plain(allow("It only waits or interrupts."));
     if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
-    if (action.kind === "read" || action.kind === "write")
-      return plain(this.#files.decide(action.kind, action.path, settings));
+    if (action.kind === "read") return plain(this.#ports.files.decide("read", action.path, settings));
+    if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
 
     const book = await rules.current();
     const argv = shell?.argv ?? [];

@@ -43,15 +43,15 @@ function stampOf(file: string): string | undefined {
 /** The values in a workspace's `.env` files. One that has been seen stays hidden, even after its file changes. */
 export class Secrets {
   readonly mask = new Mask();
-  readonly #workspace: string;
+  readonly #roots: () => readonly string[];
   readonly #files = new Set<string>();
   readonly #stamps = new Map<string, string | undefined>();
   #search: Promise<void> | undefined;
   #searchedAt = -Infinity;
   #rereadAt = -Infinity;
 
-  constructor(workspace: string) {
-    this.#workspace = workspace;
+  constructor(roots: () => readonly string[]) {
+    this.#roots = roots;
   }
 
   /** Learns the values that an action could bring to light. Of the searches, only the first is waited for. */
@@ -64,19 +64,23 @@ export class Secrets {
     }
     await this.#search;
     // A file that a call names counts wherever it lies.
-    const named = "path" in action && isEnvFile(action.path);
-    if (named) this.#files.add(action.path);
-    if (named || action.kind !== "read" || now - this.#rereadAt > REREAD_EVERY_MS) this.reread();
+    const named = (action.kind === "write" ? action.paths : action.kind === "read" ? [action.path] : []).filter(
+      isEnvFile,
+    );
+    for (const file of named) this.#files.add(file);
+    if (named.length > 0 || action.kind !== "read" || now - this.#rereadAt > REREAD_EVERY_MS) this.reread();
   }
 
   /** Looks at the workspace's top and the files already found, which costs a few system calls. */
   reread(): void {
     this.#rereadAt = performance.now();
-    this.#ifChanged(this.#workspace, () => {
-      for (const name of readdirSync(this.#workspace).filter(isEnvFile))
-        this.#files.add(path.join(this.#workspace, name));
-    });
-    for (const file of this.#files) this.#ifChanged(file, () => this.#read(file));
+    for (const root of this.#roots()) {
+      this.#ifChanged(root, () => {
+        for (const name of readdirSync(root).filter(isEnvFile)) this.#files.add(path.join(root, name));
+      });
+    }
+    for (const file of this.#files)
+      this.#ifChanged(file, () => this.learn(new TextDecoder().decode(readFileSync(file))));
   }
 
   #ifChanged(file: string, read: () => void): void {
@@ -90,14 +94,15 @@ export class Secrets {
     }
   }
 
-  #read(file: string): void {
-    for (const [name, value = ""] of Object.entries(parseEnv(new TextDecoder().decode(readFileSync(file))))) {
+  /** Takes the secrets from text in the form of a `.env` file. */
+  learn(text: string): void {
+    for (const [name, value = ""] of Object.entries(parseEnv(text))) {
       for (const secret of secretsIn(name, value)) this.mask.add(name, secret);
     }
   }
 
   async #searchFolders(): Promise<void> {
-    let [level, left] = [[this.#workspace], MAX_FOLDERS];
+    let [level, left] = [[...this.#roots()], MAX_FOLDERS];
     for (let depth = 0; depth <= MAX_DEPTH; depth++) {
       const listings = await Promise.all(
         level.map((folder) => readdir(folder, { withFileTypes: true }).catch(() => [])),

@@ -10,6 +10,8 @@ export interface Verdict {
   always?: Lasting | undefined;
   /** Neither an earlier answer nor Guardian can stand in for the person. */
   personOnly?: boolean;
+  /** An ordinary edit that asks only because of a setting, so that one answer may cover the rest of its cell. */
+  routine?: boolean;
 }
 
 export const allow = (why: string): Verdict => ({ kind: "allow", why });
@@ -22,3 +24,15 @@ export const UNTRUSTED_WORKSPACE = refuse(
 export const UNTRUSTED_POLICY =
   "The approval policy is untrusted, so every edit, and every command that no rule allows, asks.";
 export const FULL_ACCESS = allow("The sandbox mode is danger-full-access.");
+
+/** The verdict on an edit, from those on each of its paths. It asks for every reason that any of them has. */
+export function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
+  const asks = verdicts.filter(({ kind }) => kind === "ask");
+  if (asks.length === 0) return verdicts[0];
+  return {
+    kind: "ask",
+    why: [...new Set(asks.map(({ why }) => why))].join(" "),
+    personOnly: asks.some(({ personOnly }) => personOnly),
+    routine: asks.every(({ routine }) => routine),
+  };
+}

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Decision } from "./approvals.ts";
+import { CHANGE_METHODS } from "./changes.ts";
 import { TextContent } from "./content.ts";
 import type { ErrorCode } from "./errors.ts";
 import type { ListEvent, NumberedEvent } from "./events.ts";
@@ -90,6 +91,7 @@ export const APP_METHODS = {
   "thread/approveGuardianDeniedAction": { params: z.object({ threadId, itemId: ItemId }), result: Empty },
   /** Ends a background process and all that it started. Answers once they are gone. */
   "process/stop": { params: z.object({ threadId, sessionId: z.int() }), result: Empty },
+  ...CHANGE_METHODS,
   /** Starts the host ahead of the first cell, unless it is running. */
   "host/start": { params: Empty, result: z.object({ host: HostStatus }) },
   /** Ends the host and every running cell, and starts it again. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Access } from "./access.ts";
+import { FileChange } from "./changes.ts";
 import { CellId, ItemId, RequestId } from "./ids.ts";
 
 /** The effect that a tool call would have. Paths are absolute, with symbolic links resolved. */
@@ -18,7 +19,8 @@ export const Action = z.discriminatedUnion("kind", [
   /** An opening in the sandbox that `command` needs. */
   z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
   z.object({ kind: z.literal("read"), path: z.string() }),
-  z.object({ kind: z.literal("write"), path: z.string() }),
+  /** One edit, of any number of files. In a question it has its diffs, unless it would fail. */
+  z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),
 ]);
 export type Action = z.infer<typeof Action>;
 
@@ -31,11 +33,13 @@ export const Approval = z.object({
   reason: z.string(),
   /** What `acceptAlways` would allow from now on, a phrase each. With none, that answer is not on offer. */
   always: z.array(z.string()),
+  /** `acceptForCell` is on offer: it also allows the cell's other edits in the workspace. */
+  coversCell: z.boolean().optional(),
 });
 export type Approval = z.infer<typeof Approval>;
 
 /** `acceptForSession` covers the same actions for the rest of the thread. `cancel` also stops the turn or the cell. */
-export const Decision = z.enum(["accept", "acceptForSession", "acceptAlways", "decline", "cancel"]);
+export const Decision = z.enum(["accept", "acceptForCell", "acceptForSession", "acceptAlways", "decline", "cancel"]);
 export type Decision = z.infer<typeof Decision>;
 
 /** Guardian's answer to a question, in the person's place. Only `approved` lets the call run. */

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { Approval } from "./approvals.ts";
+import { ChangeState } from "./changes.ts";
 import { Content } from "./content.ts";
 import { ItemId, RequestId, ThreadId, TurnId } from "./ids.ts";
 import { Item } from "./items.ts";
+import { Plan } from "./plan.ts";
 import { BackgroundProcess, SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
 
 type Message<Method extends string, Shape extends z.ZodRawShape> = z.ZodObject<{
@@ -24,6 +26,7 @@ const delta = { turnId, itemId: ItemId, delta: z.string() };
 export const ThreadEvent = z.discriminatedUnion("method", [
   message("turn/started", { turn: Turn }),
   message("turn/completed", { turn: Turn }),
+  message("turn/plan/updated", Plan.shape),
   message("item/started", { turnId, item: Item }),
   message("item/updated", { turnId, item: Item }),
   /** An item that is whole from the start, such as a notice, has only this. A later one replaces it. */
@@ -37,6 +40,7 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("process/started", { process: BackgroundProcess }),
   message("process/ended", { sessionId: z.int() }),
   message("session/changed", { session: SessionStatus }),
+  message("changes/updated", { changes: ChangeState }),
   message("store/changed", { written: z.array(StoreKey), removed: z.array(z.string()) }),
 ]);
 export type ThreadEvent = z.infer<typeof ThreadEvent>;

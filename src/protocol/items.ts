@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Review } from "./approvals.ts";
+import { FileChange } from "./changes.ts";
 import { Content, TextContent } from "./content.ts";
 import { Failure } from "./errors.ts";
 import { CellId, ItemId } from "./ids.ts";
@@ -22,7 +23,9 @@ const Notice = z.object({
   level: z.enum(["info", "warning", "error"]),
   text: z.string(),
   /** What a client can offer to do about it. */
-  remedy: z.literal("setUpSandbox").optional(),
+  remedy: z.enum(["setUpSandbox", "undoEdit"]).optional(),
+  /** For `undoEdit`: the edit. */
+  itemId: ItemId.optional(),
 });
 
 export const CellItem = z.object({
@@ -80,7 +83,16 @@ export const ToolCallItem = z.object({
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;
 
-export type CallItem = CommandItem | ToolCallItem;
+export const FileChangeItem = ToolCallItem.omit({ readOnly: true }).extend({
+  type: z.literal("fileChange"),
+  /** Empty until the edit asks or has run. */
+  changes: z.array(FileChange),
+});
+export type FileChangeItem = z.infer<typeof FileChangeItem>;
+
+export type CallItem = CommandItem | ToolCallItem | FileChangeItem;
+
+const ImageView = z.object({ type: z.literal("imageView"), id: ItemId, cellId: CellId.nullable(), path: z.string() });
 
 export const Item = z.discriminatedUnion("type", [
   UserMessage,
@@ -90,9 +102,11 @@ export const Item = z.discriminatedUnion("type", [
   CellItem,
   CommandItem,
   ToolCallItem,
+  FileChangeItem,
+  ImageView,
 ]);
 export type Item = z.infer<typeof Item>;
 
 export function isCall(item: Item): item is CallItem {
-  return item.type === "commandExecution" || item.type === "toolCall";
+  return item.type === "commandExecution" || item.type === "toolCall" || item.type === "fileChange";
 }

@@ -2,6 +2,7 @@
 
 import type { Access } from "./access.ts";
 import type { Action, Approval, Decision } from "./approvals.ts";
+import type { FileChange } from "./changes.ts";
 
 /** What draws nothing or moves the cursor, and spaces that a shell does not take for one. Tab and newline stay. */
 const HIDDEN = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
@@ -19,6 +20,8 @@ export interface Subject {
   context: { label: "in" | "for" | "into"; text: string } | null;
   /** Why the model says that it needs this. */
   justification: string | null;
+  /** For a file that is to be written: what would change in it. */
+  diff: string | null;
 }
 
 export interface Question {
@@ -33,6 +36,7 @@ export interface Question {
 
 export const DECISION_LABELS: Record<Decision, string> = {
   accept: "Allow Once",
+  acceptForCell: "Allow for This Cell",
   acceptForSession: "Allow in Thread",
   acceptAlways: "Always Allow",
   decline: "Deny",
@@ -68,11 +72,23 @@ function titleOf(action: Action, count: number): string {
   }
 }
 
-function subjectOf(action: Action): Subject {
+function diffOf({ kind, diff, partial }: FileChange): string {
+  const moved =
+    kind.type === "update" && kind.move_path !== null ? [`(moved to ${kind.move_path.replaceAll("\n", "\\n")})`] : [];
+  const lines = [
+    ...(kind.type === "delete" ? ["(deleted)"] : moved),
+    ...(diff ? [diff.replaceAll("\r\n", "\n").trimEnd()] : []),
+    ...(partial ? ["(not all of the change is shown)"] : []),
+  ];
+  return revealHidden(lines.join("\n"));
+}
+
+function subjectsOf(action: Action): Subject | Subject[] {
   const subject = (text: string, label?: "in" | "for" | "into", context = "", justification?: string): Subject => ({
     text: revealHidden(text),
     context: label ? { label, text: revealHidden(context) } : null,
     justification: justification ? revealHidden(justification.replaceAll(/\s+/g, " ")) : null,
+    diff: null,
   });
   switch (action.kind) {
     case "command":
@@ -81,34 +97,41 @@ function subjectOf(action: Action): Subject {
       return subject(action.text, "into", action.command);
     case "access":
       return subject(describeAccess(action.access).text, "for", action.command);
-    default:
+    case "read":
       return subject(action.path);
+    case "write": {
+      const diffs = new Map(action.changes?.map((change) => [change.path, diffOf(change)]));
+      return action.paths.map((path) => ({ ...subject(path), diff: diffs.get(path) || null }));
+    }
   }
 }
 
-export function describeApproval({ calls, reason, always }: Approval): Question {
+export function describeApproval({ calls, reason, always, coversCell }: Approval): Question {
   const actions = calls.map(({ action }) => action);
   const first = actions[0] as Action;
-  const groups = Map.groupBy(actions.map(subjectOf), (subject) => JSON.stringify(subject));
+  const subjects = actions.flatMap(subjectsOf);
+  const once: Decision[] = coversCell ? ["accept", "acceptForCell"] : ["accept"];
+  const groups = Map.groupBy(subjects, (subject) => JSON.stringify(subject));
   const lasting: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   return {
-    title: titleOf(first, actions.length),
+    title: titleOf(first, subjects.length),
     subjects: Array.from(groups.values(), (same) => ({ ...(same[0] as Subject), times: same.length })),
     reason: revealHidden(reason),
     always: always.map(revealHidden),
     // An opening is asked for once: allowing it for one command would only bring the question back.
-    accepts: first.kind === "access" ? [...lasting, "acceptForSession"] : ["accept", "acceptForSession", ...lasting],
+    accepts: first.kind === "access" ? [...lasting, "acceptForSession"] : [...once, "acceptForSession", ...lasting],
   };
 }
 
 /** The question as plain text. Every line that is not ours is marked, so that none can pass for part of the prompt. */
 export function questionText({ subjects, reason, always }: Question): string {
   const quote = (text: string): string => text.replaceAll(/^/gm, "│ ");
-  const blocks = subjects.map(({ text, context, justification, times }, index) => {
+  const blocks = subjects.map(({ text, context, justification, diff, times }, index) => {
     const repeatsNext = context !== null && context.text === subjects[index + 1]?.context?.text;
     return [
       quote(text),
       ...(times > 1 ? [`${times} times`] : []),
+      ...(diff ? ["The change:", quote(diff)] : []),
       ...(justification ? ["The model says:", quote(justification)] : []),
       ...(context && !repeatsNext ? [context.label, quote(context.text)] : []),
     ].join("\n");

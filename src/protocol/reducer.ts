@@ -1,8 +1,10 @@
 import type { Approval } from "./approvals.ts";
+import type { ChangeState } from "./changes.ts";
 import { keepCellOutput, keepCommandOutput } from "./clip.ts";
 import type { ThreadEvent } from "./events.ts";
 import type { ItemId, RequestId, TurnId } from "./ids.ts";
 import type { Item } from "./items.ts";
+import type { Plan } from "./plan.ts";
 import type { BackgroundProcess, Entry, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
 
 /**
@@ -12,6 +14,8 @@ import type { BackgroundProcess, Entry, SessionStatus, Snapshot, StoreKey, Turn 
 export interface ThreadState {
   seq: number;
   session: SessionStatus;
+  changes: ChangeState;
+  plan: Plan | null;
   readonly turns: Map<TurnId, Turn>;
   readonly entries: Map<ItemId, Entry>;
   readonly approvals: Map<RequestId, Approval>;
@@ -27,12 +31,16 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   session: { host: { name: "bundled", state: "idle", detail: null }, generation: 1, store: { type: "live" } },
   storeKeys: [],
   processes: [],
+  changes: { revision: 0, pendingFiles: 0, interrupted: [] },
+  plan: null,
 };
 
 export function fromSnapshot(snapshot: Snapshot): ThreadState {
   return {
     seq: snapshot.seq,
     session: snapshot.session,
+    changes: snapshot.changes,
+    plan: snapshot.plan,
     turns: new Map(snapshot.turns.map((turn) => [turn.id, turn])),
     entries: new Map(snapshot.entries.map((entry) => [entry.item.id, entry])),
     approvals: new Map(snapshot.approvals.map((approval) => [approval.requestId, approval])),
@@ -45,6 +53,8 @@ export function toSnapshot(state: ThreadState): Snapshot {
   return {
     seq: state.seq,
     session: state.session,
+    changes: state.changes,
+    plan: state.plan,
     turns: [...state.turns.values()],
     entries: [...state.entries.values()],
     approvals: [...state.approvals.values()],
@@ -109,6 +119,12 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
       break;
     case "session/changed":
       state.session = params.session;
+      break;
+    case "changes/updated":
+      state.changes = params.changes;
+      break;
+    case "turn/plan/updated":
+      state.plan = { turnId: params.turnId, explanation: params.explanation, plan: params.plan };
       break;
     case "store/changed":
       for (const key of params.removed) state.storeKeys.delete(key);

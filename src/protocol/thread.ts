@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { Approval } from "./approvals.ts";
+import { ChangeState } from "./changes.ts";
 import { Failure } from "./errors.ts";
 import { CellId, ThreadId, TurnId } from "./ids.ts";
 import { Item } from "./items.ts";
+import { Plan } from "./plan.ts";
 
 export const ThreadStatus = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notLoaded") }),
@@ -71,5 +73,7 @@ export const Snapshot = z.object({
   session: SessionStatus,
   storeKeys: z.array(StoreKey),
   processes: z.array(BackgroundProcess),
+  changes: ChangeState,
+  plan: Plan.nullable(),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

@@ -7,13 +7,19 @@ import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { Log } from "../protocol/log.ts";
 import { builtinTools } from "../tools/builtin.ts";
+import type { Tool } from "../tools/tool.ts";
 import { Connection, type Handlers } from "./connection.ts";
 import { createHandlers } from "./methods.ts";
 
 /** What the editor or the terminal supplies. */
-export interface AppServerPorts extends HostControlPorts, Pick<SharedPorts, "hidden" | "isTrusted" | "resolveModel"> {
+export interface AppServerPorts
+  extends
+    HostControlPorts,
+    Pick<SharedPorts, "hidden" | "isTrusted" | "resolveModel" | "buffers" | "workspaceFolders"> {
   /** `CODE_MODE_HOME`. */
   home: string;
+  /** More tools, for cells only. */
+  extraTools?: readonly Tool[];
 }
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */
@@ -31,7 +37,7 @@ export class AppServer {
     this.#threads = new Threads(home, {
       ...ports,
       link: this.#host.link,
-      catalog: new Catalog(builtinTools(binDir)),
+      catalog: new Catalog(builtinTools(binDir), ports.extraTools),
       sandboxStatus: new SandboxStatus(),
       publish: (events) => this.#connections.forEach((connection) => connection.publish(events)),
       announce: (event) => {

@@ -4,6 +4,7 @@ import type { HostControl } from "../cells/host-control.ts";
 import type { OpenedThread } from "../protocol/app.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import { VERSION } from "../protocol/version.ts";
+import { createChangeHandlers } from "./change-methods.ts";
 import type { Connection, Handlers } from "./connection.ts";
 
 const DEFAULT_PAGE = 100;
@@ -85,6 +86,8 @@ export function createHandlers(threads: Threads, host: HostControl): Handlers {
       const thread = threads.loaded().find(({ summary }) => summary.id === threadId);
       return { applied: (await thread?.answer(requestId, decision, reason)) ?? false };
     },
+
+    ...createChangeHandlers(threads),
 
     "host/start": async () => ({ host: await host.start() }),
     "host/restart": async () => ({ host: await host.restart() }),

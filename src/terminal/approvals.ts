@@ -10,6 +10,7 @@ const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;
 const KEYS: Record<Decision, string> = {
   accept: "y",
+  acceptForCell: "c",
   acceptForSession: "t",
   acceptAlways: "a",
   decline: "n",

@@ -1,6 +1,7 @@
 import type { AppClient } from "../protocol/app-client.ts";
 import { VERSION } from "../protocol/version.ts";
 import { answerApprovals } from "./approvals.ts";
+import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
 import type { Job } from "./options.ts";
 import { runFiles } from "./run.ts";
@@ -9,8 +10,10 @@ import { runFiles } from "./run.ts";
 export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   const clientInfo = { name: "code-mode", version: VERSION };
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
+  if (job.command === "recover") return recoverEdits(client, job.operands[0] === "keep");
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
+  await mentionInterruptedEdits(client);
   const { thread } = await client.request("thread/start", { cwd: process.cwd() });
 
   answerApprovals(client);

@@ -8,6 +8,8 @@ import { parsePolicyLine, type PolicyJob } from "./policy.ts";
 export const USAGE = `Usage:
   code-mode run [options] FILE...   Run each file (- is stdin) as a cell of one session, with no model.
   code-mode exec [options] PROMPT   Run one turn (- reads the prompt from stdin) and print the final message.
+  code-mode apply-patch             Apply the patch on stdin in the current folder, all or nothing.
+  code-mode recover undo|keep       Undo or keep the written part of an edit that was cut short here.
   code-mode policy check [--rules FILE]... [--pretty] -- ARGV...
                                     Print what the rules decide for a command, as JSON.
   code-mode policy import           Copy Codex's rules files to yours.
@@ -66,8 +68,8 @@ const Flags = z.object({
 });
 
 export interface Job {
-  command: "run" | "exec";
-  /** The files of `run`, or the words of the prompt. */
+  command: "run" | "exec" | "recover";
+  /** The files of `run`, the words of the prompt, or what `recover` is to do. */
   operands: string[];
   settings: Settings;
   baseUrl: string | undefined;
@@ -77,7 +79,7 @@ export interface Job {
 const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 /** Throws `invalid_input` for a command line that makes no sense. */
-export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "help" | "version" } {
+export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "help" | "version" | "apply-patch" } {
   if (args[0] === "policy") return parsePolicyLine(args.slice(1));
   let parsed;
   try {
@@ -88,7 +90,12 @@ export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "
   const flags = parseInput(Flags, parsed.values, "options");
   const [command, ...operands] = parsed.positionals;
   if (flags.help || flags.version) return { command: flags.help ? "help" : "version" };
-  if (command !== "run" && command !== "exec")
+  if (command === "apply-patch") {
+    if (args.length > 1) throw misuse("apply-patch takes no arguments. Give the patch on stdin.");
+    return { command };
+  }
+  if (command === "recover" && !/^(undo|keep)$/.test(operands.join(" "))) throw misuse("Give recover undo or keep.");
+  if (command !== "run" && command !== "exec" && command !== "recover")
     throw misuse(command ? `There is no command ${command}.` : "Give a command.");
   if (operands.length === 0) throw misuse(command === "run" ? "Give a file to run, or - for stdin." : "Give a prompt.");
 

@@ -1,14 +1,29 @@
 import { resolve } from "node:path";
+import { applyPatch } from "./apply-patch.ts";
+import { editFile } from "./edit-file.ts";
 import { execCommand } from "./exec-command.ts";
 import { listFiles } from "./list-files.ts";
 import { readFile } from "./read-file.ts";
 import { search } from "./search.ts";
 import type { Tool } from "./tool.ts";
+import { updatePlan } from "./update-plan.ts";
+import { viewImage } from "./view-image.ts";
 import { writeFile } from "./write-file.ts";
 import { writeStdin } from "./write-stdin.ts";
 
 /** The tools that every thread has. `binDir` holds ripgrep. */
 export function builtinTools(binDir: string): Tool[] {
   const ripgrep = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
-  return [execCommand, writeStdin, readFile, writeFile, listFiles(ripgrep), search(ripgrep)];
+  return [
+    execCommand,
+    writeStdin,
+    readFile,
+    writeFile,
+    editFile,
+    applyPatch,
+    listFiles(ripgrep),
+    search(ripgrep),
+    viewImage,
+    updatePlan,
+  ];
 }

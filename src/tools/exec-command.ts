@@ -1,11 +1,13 @@
 import { stat } from "node:fs/promises";
 import * as z from "zod";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { patchInCommand, patchRequest } from "./apply-patch.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
+import { planEdits } from "./edits/plan.ts";
 import { cannot } from "./file-errors.ts";
 import { commands } from "./limits.ts";
 import { confirmUnmoved, resolvePath } from "./paths.ts";
-import { CommandResult, formatResult } from "./shell/result.ts";
+import { CommandResult, formatResult, instantResult } from "./shell/result.ts";
 import type { CommandPorts } from "./shell/session.ts";
 import { findShell, IS_WINDOWS, shellCommand } from "./shell/shells.ts";
 import type { Tool } from "./tool.ts";
@@ -49,7 +51,14 @@ export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
     "A non-zero exit is a result, not an error. With yield_time_ms or tty it may return a session_id for write_stdin instead.",
   input: Input,
   output: CommandResult,
-  async plan(input, { cwd: folder, settings, sessions }) {
+  async plan(input, context) {
+    const { cwd: folder, settings, sessions } = context;
+    const inline = patchInCommand(input.cmd);
+    if (inline) {
+      const base = await resolvePath(await resolvePath(folder, input.workdir || "."), inline.folder);
+      const patch = patchRequest(inline.patch, base === folder ? "" : base);
+      return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
+    }
     const { cmd, login = false, tty = false, justification } = input;
     if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
       const message = `cmd is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;

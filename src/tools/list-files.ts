@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import * as z from "zod";
 import { toolArguments } from "./arguments.ts";
 import { searches } from "./limits.ts";
@@ -13,7 +14,7 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
       "Gives sorted file paths, relative to the working folder. Skips .git, ignored files and symbolic links.",
     input: Input,
     output: z.array(z.string()),
-    async plan(input, { cwd }) {
+    async plan(input, { cwd, mayReveal }) {
       const scope = await planScope(input, cwd);
       return {
         action: { kind: "read", path: scope.root },
@@ -22,7 +23,12 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
           searches.run(async () => {
             const walk = await startWalk(ripgrepPath, scope, cwd);
             const files = await findFiles(walk, scope.filter, signal);
-            return files.map((file) => walk.display(file)).sort();
+            // A private file's name tells nothing, but what is in a private folder does.
+            const byFolder = Map.groupBy(files, (file) => file.slice(0, file.lastIndexOf("/")));
+            const shown = [...byFolder].flatMap(([folder, inIt]) =>
+              mayReveal(join(walk.folder, folder, "file"), scope.root) ? inIt : [],
+            );
+            return shown.map((file) => walk.display(file)).sort();
           }, signal),
       };
     },

@@ -1,8 +1,9 @@
 import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from "node:fs";
-import { TextDecoder } from "node:util";
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
+import type { Buffers } from "./edits/buffers.ts";
+import { decodeFile } from "./edits/encoding.ts";
 import { cannot, requireFile } from "./file-errors.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
 import { confirmUnmoved, resolvePath } from "./paths.ts";
@@ -15,10 +16,6 @@ const Input = toolArguments({
   end_line: z.int().min(1).optional().describe("Inclusive."),
 });
 type Input = z.infer<typeof Input>;
-
-/** It drops a byte order mark, which `write_file` puts back. A lenient decoder would corrupt what is written back. */
-const strictUtf8 = (): TextDecoder => new TextDecoder("utf-8", { fatal: true });
-const wholeFiles = strictUtf8();
 
 const CHUNK = 1_048_576;
 
@@ -48,35 +45,38 @@ function readSmall(path: string, name: string): Buffer | undefined {
   }
 }
 
-async function readLarge(path: string, name: string, signal: AbortSignal): Promise<string> {
-  const chunks = createReadStream(path, { fd: openToRead(path), highWaterMark: CHUNK });
-  const decoder = strictUtf8();
-  let text = "";
-  for await (const chunk of chunks as AsyncIterable<Buffer>) {
+async function readLarge(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
+  const stream = createReadStream(path, { fd: openToRead(path), highWaterMark: CHUNK });
+  const chunks: Buffer[] = [];
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
     signal.throwIfAborted();
-    if (chunks.bytesRead > MAX_BYTES) throw tooLarge(name);
-    text += decode(decoder, chunk, name, true);
+    if (stream.bytesRead > MAX_BYTES) throw tooLarge(name);
+    chunks.push(chunk);
   }
-  return text + decode(decoder, Buffer.alloc(0), name);
+  return Buffer.concat(chunks);
 }
 
-async function readText(path: string, name: string, signal: AbortSignal): Promise<string> {
+export async function readBytes(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
   const small = await inSlice(() => {
     signal.throwIfAborted();
-    const bytes = readSmall(path, name);
-    return bytes && decode(wholeFiles, bytes, name);
+    return readSmall(path, name);
   });
   return small ?? openFiles.run(() => readLarge(path, name, signal), signal);
 }
 
-function decode(decoder: TextDecoder, bytes: Buffer, name: string, stream = false): string {
-  const refuse = (reason: string): CodeModeError => new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
-  if (bytes.includes(0)) throw refuse("it is binary, or text in UTF-16. Use a command such as file, xxd or iconv.");
-  try {
-    return decoder.decode(bytes, { stream });
-  } catch {
-    throw refuse("it is not valid UTF-8. Use a command such as iconv, and keep the file's encoding if you change it.");
-  }
+async function readText(
+  path: string,
+  name: string,
+  buffers: Buffers | undefined,
+  signal: AbortSignal,
+): Promise<string> {
+  const bytes = await readBytes(path, name, signal).catch(cannot("read", name));
+  const file = await decodeFile(path, bytes, buffers);
+  if (file) return file.text;
+  const reason = bytes.includes(0)
+    ? "it is binary, or text in UTF-16. Use view_image, or a command such as file, xxd or iconv."
+    : "it is not valid UTF-8. Use a command such as iconv, and keep the file's encoding if you change it.";
+  throw new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
 }
 
 /** The offset `count` lines after `from`, or the end of the text. */
@@ -99,16 +99,20 @@ function selectLines(text: string, { path, start_line: first = 1, end_line: last
 
 export const readFile: Tool<Input, string> = {
   name: "read_file",
-  description: `Gives the exact text of a UTF-8 file of up to ${MAX_SIZE}, or a range of its lines.`,
+  description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
   input: Input,
   output: z.string(),
-  async plan(input, { cwd }) {
+  async plan(input, { cwd, buffers, seenUnsaved }) {
     const path = await resolvePath(cwd, input.path);
     return {
       action: { kind: "read", path },
       subject: input.path,
       async run(_reporter, signal) {
-        return selectLines(await readText(path, input.path, signal).catch(cannot("read", input.path)), input);
+        const unsaved = buffers?.unsavedText(path);
+        const text = selectLines(unsaved ?? (await readText(path, input.path, buffers, signal)), input);
+        if (unsaved === undefined) seenUnsaved.delete(path);
+        else if (text === unsaved) seenUnsaved.set(path, unsaved);
+        return text;
       },
     };
   },

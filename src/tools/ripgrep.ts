@@ -13,6 +13,8 @@ export interface RipgrepCall {
   args: readonly string[];
   /** What ends each record of the output. */
   terminator: "\0" | "\n";
+  /** The text of the file `-`. */
+  input?: string;
 }
 
 function tooMuch(limit: string): CodeModeError {
@@ -41,19 +43,20 @@ function failure(complaint: string): CodeModeError {
 
 /** Runs ripgrep and hands over each record as it comes. It is stopped if `onRecord` throws. */
 export async function ripgrep(
-  { program, folder, args, terminator }: RipgrepCall,
+  { program, folder, args, terminator, input }: RipgrepCall,
   onRecord: (record: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
   signal.throwIfAborted();
   const child = spawn(program, ["--no-config", "--no-ignore-messages", "--null", "--path-separator=/", ...args], {
     cwd: folder,
-    stdio: ["ignore", "pipe", "pipe"],
     windowsHide: true,
   });
   await once(child, "spawn").catch((error: unknown) => {
     throw new CodeModeError("tool_failed", `Cannot start ripgrep (${messageOf(error)}). Reinstall Code Mode.`);
   });
+  // ripgrep may end before it has read everything, and its exit code then says why.
+  child.stdin.on("error", () => {}).end(input);
   const closed = once(child, "close");
   const stop = (): void => void child.kill("SIGKILL");
   signal.addEventListener("abort", stop);

@@ -1,9 +1,11 @@
+import { join } from "node:path";
 import * as z from "zod";
 import { SystemText, toolArguments } from "./arguments.ts";
 import { searches } from "./limits.ts";
+import { displayPath } from "./paths.ts";
 import { ripgrep, rowBudget } from "./ripgrep.ts";
-import { findFiles, planScope, scopeArguments, startWalk, type Walk } from "./scope.ts";
-import type { Tool } from "./tool.ts";
+import { findFiles, planScope, type Scope, scopeArguments, startWalk, type Walk } from "./scope.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 /** Whether `\n` appears outside a character class. ripgrep would answer such a pattern with no rows. */
 function spansLines(pattern: string): boolean {
@@ -68,29 +70,60 @@ function matchReader(walk: Walk, byFile: Map<string, Match[]>): (line: string) =
   };
 }
 
+/** The text of each unsaved file under the scope's root, by the path that ripgrep prints for it. */
+function unsavedIn(walk: Walk, { buffers }: ToolContext): Map<string, string> {
+  const texts = (buffers?.unsavedPaths() ?? []).map(
+    (path) => [`./${displayPath(walk.folder, path)}`, buffers?.unsavedText(path) ?? ""] as const,
+  );
+  return new Map(texts.filter(([file]) => !file.startsWith("./../")));
+}
+
+async function findMatches(
+  walk: Walk,
+  scope: Scope,
+  pattern: string,
+  context: ToolContext,
+  signal: AbortSignal,
+): Promise<Match[]> {
+  const unsaved = unsavedIn(walk, context);
+  const listed = scope.filter || unsaved.size > 0 ? await findFiles(walk, scope.filter, signal) : [];
+  const byFile = new Map<string, Match[]>();
+  const read = matchReader(walk, byFile);
+  const args = [...FLAGS, ...walk.flags, "--regexp", pattern];
+  for (const batch of batches(scope.filter ? listed : [walk.target]))
+    await ripgrep({ ...walk, args: [...args, "--", ...batch], terminator: "\n" }, read, signal);
+  for (const file of listed.filter((each) => unsaved.has(each))) {
+    byFile.delete(file);
+    const readUnsaved = (line: string): void => read(line.replace("<stdin>", () => file));
+    await ripgrep(
+      { ...walk, args: [...args, "-"], terminator: "\n", input: unsaved.get(file) ?? "" },
+      readUnsaved,
+      signal,
+    );
+  }
+  const shown = [...byFile].flatMap(([file, matches]) =>
+    context.mayReveal(join(walk.folder, file), scope.root) ? [matches] : [],
+  );
+  const pathOf = ([first]: Match[]): string => first?.path ?? "";
+  return shown.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1)).flat();
+}
+
 export function search(ripgrepPath: string): Tool<z.infer<typeof Input>, Match[]> {
   return {
     name: "search",
-    description: "Gives every matching line in the text files that list_files would give, sorted by path and line.",
+    description:
+      "Gives every matching line in the text files that list_files would give, sorted by path and line. Skips .env and credential files unless `path` names one.",
     input: Input,
     output: z.array(Match),
-    async plan(input, { cwd }) {
-      const scope = await planScope(input, cwd);
+    async plan(input, context) {
+      const scope = await planScope(input, context.cwd);
       return {
         action: { kind: "read", path: scope.root },
         subject: [input.pattern, input.glob, input.path].filter(Boolean).join(" in "),
         run: (_reporter, signal) =>
           searches.run(async () => {
-            const walk = await startWalk(ripgrepPath, scope, cwd);
-            const targets = scope.filter ? await findFiles(walk, scope.filter, signal) : [walk.target];
-            const byFile = new Map<string, Match[]>();
-            const read = matchReader(walk, byFile);
-            for (const batch of batches(targets)) {
-              const args = [...FLAGS, ...walk.flags, "--regexp", input.pattern, "--", ...batch];
-              await ripgrep({ ...walk, args, terminator: "\n" }, read, signal);
-            }
-            const pathOf = ([first]: Match[]): string => first?.path ?? "";
-            return [...byFile.values()].sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1)).flat();
+            const walk = await startWalk(ripgrepPath, scope, context.cwd);
+            return findMatches(walk, scope, input.pattern, context, signal);
           }, signal),
       };
     },

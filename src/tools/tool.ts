@@ -1,29 +1,53 @@
 import type * as z from "zod";
 import type { Action } from "../protocol/approvals.ts";
+import type { FileChange } from "../protocol/changes.ts";
+import type { ImageContent } from "../protocol/content.ts";
+import type { Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { Buffers } from "./edits/buffers.ts";
+import type { EditJournal } from "./edits/commit.ts";
 import type { CommandPorts } from "./shell/session.ts";
 import type { ShellSessions } from "./shell/sessions.ts";
 
-interface ToolContext {
+export interface ToolContext {
   /** The thread's folder, with symbolic links resolved. Relative paths start here. */
   cwd: string;
+  /** The workspace's other folders. */
+  roots: readonly string[];
   settings: Settings;
   sessions: ShellSessions;
+  /** Absent in a terminal. */
+  buffers: Buffers | undefined;
+  /** The unsaved text that the thread last read or wrote whole, by path. */
+  seenUnsaved: Map<string, string>;
+  /** False for a file that `read_file` would ask about, unless allowing the call to read `within` answers that too. */
+  mayReveal: (path: string, within?: string) => boolean;
+  signal: AbortSignal;
+}
+
+/** What the gate gives a call that it lets run. */
+export interface CallPorts extends CommandPorts {
+  journal: () => EditJournal;
+  changed: (changes: FileChange[]) => void;
+  showImage(path: string): void;
+  showPlan(plan: Omit<Plan, "turnId">): void;
 }
 
 /** A call that is understood but has had no effect yet. */
 export interface PlannedCall<Output> {
-  /** What the gate decides on. `run` does this and no more. */
-  action: Action;
+  /** What the gate decides on. `run` does this and no more. Absent for a call that touches no file or program. */
+  action?: Action;
   /** What the call acts on, in a line: a path, a glob or a pattern. */
   subject: string;
   /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined };
+  /** For an edit: what it would do to the files as they are now. */
+  preview?: () => Promise<FileChange[]>;
   /**
    * Gives the whole result or throws an error that the model can act on. On abort it stops what it
    * started, then rejects with the signal's reason.
    */
-  run(ports: CommandPorts, signal: AbortSignal): Promise<Output>;
+  run(ports: CallPorts, signal: AbortSignal): Promise<Output>;
 }
 
 export interface Tool<Input = unknown, Output = unknown> {
@@ -31,9 +55,11 @@ export interface Tool<Input = unknown, Output = unknown> {
   /** Read by the model, as are the schemas' descriptions. */
   readonly description: string;
   readonly input: z.ZodType<Input>;
+  /** The tool's one argument, which a cell passes as a bare string, and a model that can writes as raw text. */
+  readonly bareField?: string;
   /** Only declared to the model; results are not checked against it. */
   readonly output: z.ZodType<Output>;
   plan(input: Input, context: ToolContext): Promise<PlannedCall<Output>>;
-  /** The result as the model reads it after a direct call. The caller truncates it. */
-  format(output: Output): string;
+  /** The result as the model reads it after a direct call. The caller truncates text. */
+  format(output: Output): string | ImageContent;
 }

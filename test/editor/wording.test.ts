@@ -27,7 +27,7 @@ test.each([
   ["a quote like ours", command("ls” in “/tmp")],
   ["too much text", command(`echo ${"a".repeat(200)}`)],
   ["a link for a folder", command("ls", "/[a](command:b)")],
-  ["a link for a path", asking({ kind: "write", path: "/[a](command:b)" })],
+  ["a link for a path", asking({ kind: "write", paths: ["/[a](command:b)"] })],
 ])("with %s, the notification quotes nothing and cannot allow", (_, action) => {
   expect(notificationFor(action)).toEqual({
     text: expect.stringMatching(/^Code Mode asks to (run a command|write a file)\. Review it to answer\.$/),

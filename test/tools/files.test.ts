@@ -37,7 +37,7 @@ test("the action names where a path really leads", async () => {
     ["~/c", "../other/c"],
     ["~c", "~c"],
   ]) {
-    expect(await leadsTo(path)).toEqual({ kind: "write", path: folder.at(real) });
+    expect(await leadsTo(path)).toEqual({ kind: "write", paths: [folder.at(real)] });
   }
   expect(fs.readdirSync(folder.at("../other"))).toEqual(["deep"]);
 });

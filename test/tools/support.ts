@@ -19,11 +19,17 @@ export const quiet = {
     launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
   output(_text: string) {},
   exited(_code: number) {},
+  journal: () => ({ begin: async () => ({ name: `.${crypto.randomUUID()}.tmp`, folder: undefined }), end() {} }),
+  changed() {},
+  showImage() {},
+  showPlan() {},
 };
 
 export function contextOf(cwd: string, settings = {}) {
   const sessions = new ShellSessions({ events: { emit() {}, save() {} }, mask: (text) => text });
-  return { cwd, settings: Settings.parse(settings), sessions };
+  const editor = { roots: [], buffers: undefined, seenUnsaved: new Map() };
+  const signal = new AbortController().signal;
+  return { cwd, settings: Settings.parse(settings), sessions, ...editor, mayReveal: () => true, signal };
 }
 
 /** A folder to work in, inside a temporary one: `../name` is outside the workspace. */

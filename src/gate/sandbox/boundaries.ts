@@ -101,16 +101,20 @@ export function protectedPaths(workspace: string, cwd: string, granted: readonly
 }
 
 /** A workspace that the person opened inside a hidden folder is not hidden itself. */
-export function isHidden(target: string, boundaries: Boundaries): boolean {
+export function isHidden(target: string, boundaries: Boundaries, hidden = hiddenPaths(boundaries)): boolean {
   const { workspace } = boundaries;
   const opened = (path: string): boolean => path !== workspace && covers(path, workspace) && covers(workspace, target);
-  return hiddenPaths(boundaries).some(({ path }) => covers(path, target) && !opened(path));
+  return hidden.some(({ path }) => covers(path, target) && !opened(path));
 }
 
 /** Git, the editor or a shell runs what such a file holds, so writing one is as good as running a command. */
-export function isProtected(target: string, { workspace }: Boundaries): boolean {
+export function isProtected(
+  target: string,
+  { workspace }: Boundaries,
+  guards = protectedPaths(workspace, workspace, []),
+): boolean {
   if (namesBelow(workspace, target)?.some((name) => TRUSTED_NAME.test(name))) return true;
-  return protectedPaths(workspace, workspace, []).some(({ path }) => covers(path, target));
+  return guards.some(({ path }) => covers(path, target));
 }
 
 /** `.env` and its kind. Commands can read these, since builds need them. */

@@ -11,6 +11,8 @@ export type Mode = "workspace-write" | "read-only";
 export interface Permissions {
   mode: Mode;
   grants: readonly Access[];
+  /** The workspace's other folders, which are treated as its first is. */
+  roots?: readonly string[] | undefined;
 }
 
 export interface Rule extends Guard {
@@ -46,7 +48,12 @@ export function foldersToPin(rule: Rule, rules: readonly Rule[]): string[] {
 }
 
 /** Also creates the granted folders that are missing, which a command could not do from inside. */
-export function planLayout(boundaries: Boundaries, { mode, grants }: Permissions, cwd: string, temp: string): Layout {
+export function planLayout(
+  boundaries: Boundaries,
+  { mode, grants, roots = [] }: Permissions,
+  cwd: string,
+  temp: string,
+): Layout {
   const { workspace } = boundaries;
   const hidden = hiddenPaths(boundaries);
   const granted = (type: "folder" | "git"): string[] =>
@@ -59,12 +66,12 @@ export function planLayout(boundaries: Boundaries, { mode, grants }: Permissions
   for (const folder of folders) attempt(() => mkdirSync(folder, { recursive: true }));
 
   const open = outerFirst<Rule>([
-    { path: workspace, access: mode === "workspace-write" ? "write" : "read" },
+    ...[workspace, ...roots].map((path): Rule => ({ path, access: mode === "workspace-write" ? "write" : "read" })),
     ...[temp, ...folders, ...git.filter((path) => !isUnborn(path))].map((path) => ({ path, access: "write" as const })),
     ...hidden.map((guard) => ({ ...guard, access: "hidden" as const })),
   ]);
   const isWritable = (path: string): boolean => ruleFor(path, open)?.access === "write";
-  const guards = protectedPaths(workspace, cwd, git);
+  const guards = [workspace, ...roots].flatMap((root) => protectedPaths(root, cwd, git));
   const exposed = [...hidden, ...guards].map(({ path }) => dirname(path)).filter(isWritable);
   for (const folder of new Set(exposed.flatMap(ancestry))) if (isWritable(folder)) requireOpen(folder);
   const readOnly = [...guards, { path: dirname(temp) }]

@@ -20,6 +20,7 @@ export interface SandboxOptions extends Boundaries {
   /** Holds the helper's script and the terminal library. */
   binDir: string;
   log: Log;
+  roots?: () => readonly string[];
   /** Turns a granted host's name into addresses. Default: the system's resolver. */
   resolve?: Resolver;
 }
@@ -43,7 +44,10 @@ export class ThreadSandbox {
   launcher(mode: Mode, grants: readonly Access[]): Launcher {
     return {
       launch: (command, listener, signal) =>
-        this.#starts.run(() => this.#launch(command, { mode, grants }, listener, signal), signal),
+        this.#starts.run(
+          () => this.#launch(command, { mode, grants, roots: this.#options.roots?.() }, listener, signal),
+          signal,
+        ),
     };
   }
 

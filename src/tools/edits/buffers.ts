@@ -9,6 +9,8 @@ export interface Buffers {
   save(paths: readonly string[]): Promise<void>;
   /** Asks the person whether to save these before a command runs. It saves nothing itself. */
   offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean>;
+  /** These have just been written, made or removed, on disk or in a buffer. */
+  written(paths: readonly string[]): void;
   /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */
   decode(path: string, bytes: Uint8Array): Promise<string>;
   /** In the encoding that `decode` finds for `like`, the file's present bytes. */

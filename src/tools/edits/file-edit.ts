@@ -3,9 +3,9 @@ import { CodeModeError } from "../../protocol/errors.ts";
 /** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
 export type TextChange = (text: string) => string;
 
-/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. */
+/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. A `write` replaces unsaved text only if `mayReplace` says so. */
 export type FileEdit =
-  | { kind: "write"; path: string; text: string }
+  | { kind: "write"; path: string; text: string; mayReplace?: (realPath: string, unsaved: string) => boolean }
   | { kind: "update"; path: string; change: TextChange }
   | { kind: "move"; path: string; to: string; change?: TextChange | undefined }
   | { kind: "delete"; path: string };
@@ -22,7 +22,7 @@ export interface TextEdit {
   text: string;
 }
 
-const LINE_END = /\r\n|\r|\n/g;
+export const LINE_END = /\r\n|\r|\n/g;
 
 /** The editor gives all lines of a file one ending, so its text differs from a mixed file's in that alone. */
 export function sameLines(one: string, other: string): boolean {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { countTokens } from "../../protocol/truncate.ts";
 
 /** What `exec_command` and `write_stdin` give, in Codex's shape. */
 export const CommandResult = z.object({
@@ -10,6 +11,12 @@ export const CommandResult = z.object({
   session_id: z.number().optional().describe("In place of exit_code, while it still runs."),
 });
 export type CommandResult = z.infer<typeof CommandResult>;
+
+/** For a command that was carried out with no process. */
+export function instantResult(output: string): CommandResult {
+  const original_token_count = countTokens(Buffer.byteLength(output));
+  return { chunk_id: "0", wall_time_seconds: 0, original_token_count, output, exit_code: 0 };
+}
 
 export function formatResult(result: CommandResult): string {
   const { chunk_id, wall_time_seconds, exit_code, session_id, original_token_count, output } = result;

@@ -1,0 +1,93 @@
+import type { ChangeState, InterruptedEdit, ReviewFile, ReviewScope } from "../../protocol/changes.ts";
+import type { ItemId } from "../../protocol/ids.ts";
+import type { ChangeRecord, EditBegun, EditedFile, StepRef } from "./records.ts";
+
+/** One edit's change to one file. */
+export interface Step extends EditedFile, Pick<EditBegun, "id" | "turnId" | "cellId"> {
+  status: ReviewFile["status"];
+}
+
+export function inScope(scope: ReviewScope, { id, turnId, cellId }: Pick<Step, "id" | "turnId" | "cellId">): boolean {
+  if (scope.type === "turn") return turnId === scope.turnId;
+  if (scope.type === "cell") return cellId === scope.cellId;
+  return scope.type === "thread" || id === scope.itemId;
+}
+
+const keyOf = ({ id, path }: StepRef): string => `${id} ${path}`;
+
+/** What a thread's records say of its edits. It touches no file. */
+export class Ledger {
+  /** Begun and not ended: running now, or cut short by a crash. */
+  readonly open = new Map<ItemId, EditBegun>();
+  /** Each undo that has ended, with the files that it wrote. */
+  readonly undos = new Map<ItemId, EditBegun>();
+  readonly #steps = new Map<string, Step>();
+  /** How many steps are pending, for each path that has any. */
+  readonly #pending = new Map<string, number>();
+  readonly #interrupted = new Map<ItemId, { summary: InterruptedEdit; steps: Step[] }>();
+  readonly #paths = new Set<string>();
+  #revision = 0;
+
+  get state(): ChangeState {
+    const unsettled = [...this.#interrupted.values()].filter(({ steps }) =>
+      steps.some(({ status }) => status === "pending"),
+    );
+    const interrupted = unsettled.map(({ summary }) => summary);
+    return { revision: this.#revision, pendingFiles: this.#pending.size, interrupted };
+  }
+
+  /** Oldest first. */
+  steps(): Step[] {
+    return [...this.#steps.values()];
+  }
+
+  find(step: StepRef): Step | undefined {
+    return this.#steps.get(keyOf(step));
+  }
+
+  hasEdited(path: string): boolean {
+    return this.#paths.has(path);
+  }
+
+  apply(record: ChangeRecord): void {
+    if (record.type === "editBegun") return void this.open.set(record.id, record);
+    this.#revision++;
+    if (record.type === "editsKept") this.#settle(record.steps, "kept");
+    else this.#end(record.id, new Set(record.unwritten));
+  }
+
+  #end(id: ItemId, unwritten: ReadonlySet<string>): void {
+    const edit = this.open.get(id);
+    if (!edit) return;
+    this.open.delete(id);
+    const { turnId, cellId, settles } = edit;
+    const files = edit.files.filter(({ path }) => !unwritten.has(path));
+    if (settles) {
+      const steps = settles.steps.filter(({ path }) => !unwritten.has(path));
+      this.#settle(steps, settles.as);
+      if (settles.as === "undone") this.undos.set(id, { ...edit, files, settles: { ...settles, steps } });
+      return;
+    }
+    const steps = files.map((file): Step => ({ ...file, id, turnId, cellId, status: "pending" }));
+    for (const step of steps) {
+      this.#steps.set(keyOf(step), step);
+      this.#paths.add(step.path);
+      this.#countPending(step.path, 1);
+    }
+    if (unwritten.size > 0 && steps.length > 0)
+      this.#interrupted.set(id, { summary: { itemId: id, written: steps.length, total: edit.files.length }, steps });
+  }
+
+  #settle(refs: readonly StepRef[], status: Step["status"]): void {
+    for (const step of refs.flatMap((ref) => this.find(ref) ?? [])) {
+      this.#countPending(step.path, Number(status === "pending") - Number(step.status === "pending"));
+      step.status = status;
+    }
+  }
+
+  #countPending(path: string, more: number): void {
+    const count = (this.#pending.get(path) ?? 0) + more;
+    if (count > 0) this.#pending.set(path, count);
+    else this.#pending.delete(path);
+  }
+}

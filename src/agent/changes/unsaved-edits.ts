@@ -1,0 +1,47 @@
+import { abortable } from "../../cells/abortable.ts";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import type { Buffers } from "../../tools/edits/buffers.ts";
+import { displayPath } from "../../tools/paths.ts";
+import type { Recorder } from "../recorder.ts";
+
+/** Commands read the disk, so they would miss what a thread has edited in the editor's unsaved files. */
+export class UnsavedEdits {
+  readonly #recorder: Recorder;
+  readonly #cwd: string;
+  readonly #buffers: Buffers | undefined;
+  /** The person is not asked about these again while they stay unsaved. */
+  #declined = new Set<string>();
+  #offer: Promise<void> | undefined;
+
+  constructor(recorder: Recorder, cwd: string, buffers: Buffers | undefined) {
+    this.#recorder = recorder;
+    this.#cwd = cwd;
+    this.#buffers = buffers;
+  }
+
+  /** Offers to save them, and gives whether it did. Commands that start together wait for one answer. */
+  async beforeCommand(asking: (open: boolean) => void, signal: AbortSignal): Promise<boolean> {
+    if (!this.#buffers) return false;
+    const unsaved = new Set(this.#buffers.unsavedPaths().filter((path) => this.#recorder.data.ledger.hasEdited(path)));
+    this.#declined = new Set(this.#declined.values().filter((path) => unsaved.has(path)));
+    if (unsaved.size === this.#declined.size) return false;
+    this.#offer ??= this.#ask(this.#buffers, [...unsaved], signal).finally(() => (this.#offer = undefined));
+    asking(true);
+    await abortable(this.#offer, signal).finally(() => asking(false));
+    return true;
+  }
+
+  async #ask(buffers: Buffers, paths: string[], signal: AbortSignal): Promise<void> {
+    const names = paths.map((path) => JSON.stringify(displayPath(this.#cwd, path))).join(", ");
+    if (await buffers.offerSave(paths, signal)) {
+      return buffers.save(paths).catch((error: unknown) => {
+        throw new CodeModeError("tool_failed", `Not run, because ${names} could not be saved: ${messageOf(error)}`);
+      });
+    }
+    if (signal.aborted) return;
+    this.#declined = new Set(paths);
+    this.#recorder.note(
+      `The user chose not to save ${names}. Commands see what is on disk, without the unsaved edits.`,
+    );
+  }
+}

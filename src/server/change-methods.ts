@@ -1,0 +1,29 @@
+import type { ChangeSet } from "../agent/changes/change-set.ts";
+import type { Threads } from "../agent/threads.ts";
+import type { CHANGE_METHODS } from "../protocol/changes.ts";
+import { CodeModeError } from "../protocol/errors.ts";
+import type { ThreadId } from "../protocol/ids.ts";
+import type { Handlers } from "./connection.ts";
+
+/** What the requests that review a thread's edits do. */
+export function createChangeHandlers(threads: Threads): Pick<Handlers, keyof typeof CHANGE_METHODS> {
+  const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.get(id)).changes;
+  return {
+    "changes/list": async ({ threadId, scope }) => (await changesOf(threadId)).list(scope),
+    "changes/read": async ({ threadId, scope, path }) => (await changesOf(threadId)).read(scope, path),
+    async "changes/keep"({ threadId, scope, paths }) {
+      await (await changesOf(threadId)).keep(scope, paths);
+      return {};
+    },
+    "changes/undo": async ({ threadId, scope, paths, force = false }) =>
+      (await changesOf(threadId)).undo(scope, paths, force),
+    "changes/redo": async ({ threadId, undoId, force = false }) => (await changesOf(threadId)).redo(undoId, force),
+    async "changes/restore"({ threadId, turnId, force = false }) {
+      const thread = await threads.get(threadId);
+      if (thread.status.type === "active")
+        throw new CodeModeError("conflict", "The thread is still working. Wait for it, or stop it, and then restore.");
+      return thread.changes.restore(turnId, force);
+    },
+    "changes/interrupted": async ({ cwd }) => ({ data: await threads.interruptedEdits(cwd) }),
+  };
+}

@@ -1,0 +1,49 @@
+import { structuredPatch } from "diff";
+import type { FileChange } from "../../protocol/changes.ts";
+
+/** Characters of diff that are kept: for one file, and for all files of one call. */
+export const DIFF_ROOM = { file: 16_384, call: 131_072 };
+const MAX_COMPARED_LENGTH = 2_000_000;
+/** The search takes time with the square of this. */
+const MAX_CHANGED_LINES = 1000;
+
+type Diff = Pick<FileChange, "diff" | "partial" | "added" | "removed">;
+
+function countLines(text: string): number {
+  let lines = text === "" || text.endsWith("\n") ? 0 : 1;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  return lines;
+}
+
+/** Cuts between lines, since half a secret could not be masked. */
+function fit(text: string, room: number): string {
+  return text.length <= room ? text : text.slice(0, text.lastIndexOf("\n", room - 1) + 1);
+}
+
+function replaceAll(before: string, after: string, room: number): Diff {
+  const [removed, added] = [countLines(before), countLines(after)];
+  const [old, fresh] = [fit(before, after ? room / 2 : room), fit(after, before ? room / 2 : room)];
+  const mark = (text: string, sign: string): string => text.replace(/([^\n]*)\n|([^\n]+)$/g, `${sign}$1$2\n`);
+  const header = `@@ -${Math.min(removed, 1)},${removed} +${Math.min(added, 1)},${added} @@\n`;
+  const whole = header + mark(old, "-") + mark(fresh, "+");
+  const diff = fit(whole, room);
+  return { diff, partial: old !== before || fresh !== after || diff !== whole, added, removed };
+}
+
+/** A side is undefined if it is binary. The diff has at most `room` characters. */
+export function diffTexts(before: string | undefined, after: string | undefined, room: number): Diff {
+  if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
+  if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
+  const comparable = before !== "" && after !== "" && before.length + after.length <= MAX_COMPARED_LENGTH;
+  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES };
+  const hunks = comparable ? structuredPatch("", "", before, after, "", "", options)?.hunks : undefined;
+  if (!hunks) return replaceAll(before, after, room);
+
+  const lines = hunks.flatMap((hunk) => [
+    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    ...hunk.lines,
+  ]);
+  const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
+  const whole = `${lines.join("\n")}\n`;
+  return { diff: fit(whole, room), partial: whole.length > room, added: count("+"), removed: count("-") };
+}

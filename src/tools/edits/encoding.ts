@@ -1,0 +1,48 @@
+import { isUtf8 } from "node:buffer";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { Buffers } from "./buffers.ts";
+import type { FileState } from "./file-state.ts";
+
+const BOM = "\ufeff";
+
+export interface FileText {
+  /** Without a byte order mark. */
+  text: string;
+  /** The bytes of a new text, in the file's encoding and with its byte order mark. */
+  encode(text: string): Promise<Buffer>;
+}
+
+export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+
+/** Undefined for a file that is binary, or whose text would not give the same bytes back. */
+export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers): Promise<FileText | undefined> {
+  if (isUtf8(bytes) && !bytes.includes(0)) {
+    const whole = bytes.toString();
+    const marked = whole.startsWith(BOM);
+    return {
+      text: withoutBom(whole),
+      encode: (text) => Promise.resolve(Buffer.from(marked ? BOM + withoutBom(text) : text)),
+    };
+  }
+  const decode = async (encoded: Uint8Array): Promise<string | undefined> =>
+    buffers?.decode(path, encoded).catch(() => undefined);
+  const present = await decode(bytes);
+  if (!buffers || present === undefined || !bytes.equals(await buffers.encode(path, present, bytes))) return undefined;
+  return {
+    text: present,
+    async encode(text) {
+      const encoded = await buffers.encode(path, withoutBom(text), bytes);
+      if ((await decode(encoded)) === withoutBom(text)) return Buffer.from(encoded);
+      throw new CodeModeError(
+        "tool_failed",
+        `The encoding of ${path} cannot hold the new text. Keep to its characters.`,
+      );
+    },
+  };
+}
+
+/** The text to show for a state: empty if there is no file, and undefined for a binary one. */
+export async function textOf(path: string, state: FileState, buffers?: Buffers): Promise<string | undefined> {
+  if (state.type === "file") return (await decodeFile(path, state.bytes, buffers))?.text;
+  return state.type === "absent" ? "" : state.type === "link" ? state.target : state.text;
+}

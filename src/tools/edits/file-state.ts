@@ -1,0 +1,47 @@
+import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { CodeModeError } from "../../protocol/errors.ts";
+import { requireFile } from "../file-errors.ts";
+import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import { confirmUnmoved } from "../paths.ts";
+import type { Buffers } from "./buffers.ts";
+
+/** A file with no `mode` is new, and gets the default one. */
+export type DiskState =
+  | { type: "absent" }
+  | { type: "file"; bytes: Buffer; mode: number | undefined }
+  | { type: "link"; target: string };
+
+/** All that it takes to put a path back as it was. */
+export type FileState = DiskState | { type: "buffer"; text: string };
+
+export const ABSENT = { type: "absent" } as const;
+
+/** What is at a path whose folder has its links resolved. Only a file or a link can be read. */
+export function readDisk(path: string, name: string): DiskState {
+  confirmUnmoved(dirname(path));
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return ABSENT;
+  if (stats.isSymbolicLink()) return { type: "link", target: readlinkSync(path) };
+  requireFile(stats, "change", name);
+  if (stats.size > MAX_BYTES) {
+    const message = `Cannot change ${name}: it is over the limit of ${MAX_SIZE} that undo keeps. Use a command.`;
+    throw new CodeModeError("limit_exceeded", message);
+  }
+  return { type: "file", bytes: readFileSync(path), mode: stats.mode & 0o7777 };
+}
+
+/** A file as the person sees it. */
+export function readState(path: string, name: string, buffers: Buffers | undefined): FileState {
+  const text = buffers?.unsavedText(path);
+  return text === undefined ? readDisk(path, name) : { type: "buffer", text };
+}
+
+export function contentOf(state: FileState): Buffer {
+  if (state.type === "file") return state.bytes;
+  return Buffer.from(state.type === "absent" ? "" : state.type === "link" ? state.target : state.text);
+}
+
+export function sameContent(one: FileState, other: FileState): boolean {
+  return one.type === other.type && contentOf(one).equals(contentOf(other));
+}

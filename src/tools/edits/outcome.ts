@@ -1,0 +1,119 @@
+import { accessSync, constants } from "node:fs";
+import type { FileChange } from "../../protocol/changes.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+import { cannot } from "../file-errors.ts";
+import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import { inSlice } from "../slices.ts";
+import type { Buffers } from "./buffers.ts";
+import type { Write } from "./commit.ts";
+import { DIFF_ROOM, diffTexts } from "./diff.ts";
+import { decodeFile, textOf, withoutBom } from "./encoding.ts";
+import type { FileEdit, TextChange } from "./file-edit.ts";
+import { ABSENT, contentOf, type FileState, readState, sameContent } from "./file-state.ts";
+import { missingFolders } from "./save.ts";
+
+/** Both states of every file are in memory while an edit runs. */
+const MAX_EDIT_BYTES = 8 * MAX_BYTES;
+
+/** An edit with its paths resolved. `name` and `toName` are the paths as they were given. */
+export type ResolvedEdit = FileEdit & { name: string; toName?: string };
+
+/** What a set of edits would do to the files as they are now. */
+export interface Outcome {
+  writes: Write[];
+  changes: FileChange[];
+}
+
+type Present = Extract<FileState, { type: "file" | "buffer" }>;
+
+const refuse = (name: string, reason: string, code: CodeModeError["code"] = "tool_failed"): CodeModeError =>
+  new CodeModeError(code, `Cannot change ${name}: ${reason}`);
+
+function look(path: string, name: string, overwrites: boolean, buffers?: Buffers): Promise<Write> {
+  return inSlice(() => {
+    const before = readState(path, name, buffers);
+    if (overwrites && before.type === "link")
+      throw refuse(name, "it now leads to another place than when it was checked. Call again.", "conflict");
+    // A rename would replace a read-only file all the same.
+    if (overwrites && before.type === "file") accessSync(path, constants.W_OK);
+    return { path, name, before, after: ABSENT, folders: before.type === "absent" ? missingFolders(path) : [] };
+  }).catch(cannot("write", name));
+}
+
+function checked(name: string, text: string): string {
+  if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
+  if (Buffer.byteLength(text) <= MAX_BYTES) return text;
+  throw refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
+}
+
+function present({ name, before }: Write): Present {
+  if (before.type === "absent") throw refuse(name, "it does not exist. Check the path with list_files.", "not_found");
+  if (before.type === "link") throw refuse(name, "it is a symbolic link. Move it with a command.");
+  return before;
+}
+
+function requireSaved({ name, before }: Write): void {
+  if (before.type === "buffer")
+    throw refuse(name, "it has unsaved changes, which would be lost. Ask the user to save or close it.", "conflict");
+}
+
+async function changed(write: Write, change: TextChange, buffers?: Buffers): Promise<Present> {
+  const [{ path, name }, before] = [write, present(write)];
+  if (before.type === "buffer") return { type: "buffer", text: checked(name, change(before.text)) };
+  const file = await decodeFile(path, before.bytes, buffers);
+  if (!file) throw refuse(name, "it is binary, or not valid UTF-8. Use a command, and keep its encoding.");
+  return { ...before, bytes: await file.encode(checked(name, change(file.text))) };
+}
+
+async function replaced({ path, name, before }: Write, text: string, buffers?: Buffers): Promise<Present> {
+  checked(name, text);
+  if (before.type === "buffer") return { type: "buffer", text: withoutBom(text) };
+  if (before.type !== "file") return { type: "file", bytes: Buffer.from(text), mode: undefined };
+  const file = await decodeFile(path, before.bytes, buffers);
+  return { ...before, bytes: (await file?.encode(text)) ?? Buffer.from(text) };
+}
+
+/** A move writes its target first, so that a crash between the two loses nothing. */
+async function writesOf(edit: ResolvedEdit, buffers?: Buffers): Promise<[Write, Write?]> {
+  const write = await look(edit.path, edit.name, edit.kind === "write" || edit.kind === "update", buffers);
+  if (edit.kind === "write" && write.before.type === "buffer" && !edit.mayReplace?.(write.path, write.before.text)) {
+    const reason = "it has unsaved changes that replacing it could lose. Read it again, or change only a part of it.";
+    throw refuse(edit.name, reason, "conflict");
+  }
+  if (edit.kind === "write") return [{ ...write, after: await replaced(write, edit.text, buffers) }];
+  if (edit.kind === "update") return [{ ...write, after: await changed(write, edit.change, buffers) }];
+  requireSaved(write);
+  if (edit.kind === "delete") {
+    if (write.before.type !== "link") present(write);
+    return [write];
+  }
+  const target = await look(edit.to, edit.toName ?? edit.to, true, buffers);
+  requireSaved(target);
+  const after = edit.change ? await changed(write, edit.change, buffers) : present(write);
+  return [
+    { ...target, after, partner: write.path },
+    { ...write, partner: target.path },
+  ];
+}
+
+/** Reads the files and changes none. Throws if any edit does not apply. */
+export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers): Promise<Outcome> {
+  const outcome: Outcome = { writes: [], changes: [] };
+  let [bytes, room] = [0, DIFF_ROOM.call];
+  for (const edit of edits) {
+    const [write, source] = await writesOf(edit, buffers);
+    const { path, before } = source ?? write;
+    if ((bytes += contentOf(before).length + contentOf(write.after).length) > MAX_EDIT_BYTES)
+      throw new CodeModeError("limit_exceeded", "The files are too large to change at once. Use several calls.");
+    const sides = [await textOf(path, before, buffers), await textOf(write.path, write.after, buffers)] as const;
+    const diff = diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
+    room -= diff.diff.length;
+    const type = before.type === "absent" ? "add" : edit.kind === "delete" ? "delete" : "update";
+    const kind: FileChange["kind"] = type === "update" ? { type, move_path: source ? write.path : null } : { type };
+    outcome.changes.push({ path, kind, ...diff });
+    if (source || !sameContent(write.before, write.after))
+      outcome.writes.push({ ...write, lines: { added: diff.added, removed: diff.removed } });
+    if (source) outcome.writes.push(source);
+  }
+  return outcome;
+}

@@ -1,0 +1,78 @@
+import { basename, dirname, join } from "node:path";
+import type { FileChange } from "../../protocol/changes.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+import { openFiles } from "../limits.ts";
+import { displayPath, resolvePath } from "../paths.ts";
+import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
+import { commit } from "./commit.ts";
+import type { FileEdit } from "./file-edit.ts";
+import { withPaths } from "./locks.ts";
+import { type ResolvedEdit, workOut } from "./outcome.ts";
+
+const MAX_FILES = 10_000;
+
+export interface EditRequest<Output> {
+  /** At most one for each path. */
+  edits: readonly FileEdit[];
+  subject: string;
+  result(changes: FileChange[]): Output;
+}
+
+type PlannedEdit<Output> = Omit<PlannedCall<Output>, "run"> & {
+  run(ports: Pick<CallPorts, "journal" | "changed">, signal: AbortSignal): Promise<Output>;
+};
+
+const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
+function requireFileName(name: string): void {
+  if (name.includes("\0") || /(^|\/)\.{0,2}$/.test(name))
+    throw invalid(`${JSON.stringify(name)} must name a file, not a folder.`);
+}
+
+/** An edit goes through a symbolic link, but removing one removes the link. */
+async function resolveEdit(edit: FileEdit, cwd: string): Promise<ResolvedEdit> {
+  const name = edit.path;
+  requireFileName(name);
+  if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: await resolvePath(cwd, name) };
+  const entry = join(await resolvePath(cwd, dirname(name)), basename(name));
+  if (edit.kind === "delete") return { ...edit, name, path: entry };
+  requireFileName(edit.to);
+  const [path, to] = await Promise.all([resolvePath(cwd, name), resolvePath(cwd, edit.to)]);
+  if (path === to) return { kind: "update", name, path, change: edit.change ?? ((text) => text) };
+  return { ...edit, name, path: entry, to, toName: edit.to };
+}
+
+/**
+ * The one way that a tool changes files: all or nothing, through the gate, and into the thread's change set. No file
+ * is read before the gate has seen its path, and each edit is worked out from the file as it is when its turn comes.
+ */
+export async function planEdits<Output>(
+  request: EditRequest<Output>,
+  { cwd, buffers }: Pick<ToolContext, "cwd" | "buffers">,
+): Promise<PlannedEdit<Output>> {
+  if (request.edits.length > MAX_FILES)
+    throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
+  const edits = await Promise.all(request.edits.map((edit) => resolveEdit(edit, cwd)));
+  const claimed = new Set<string>();
+  for (const path of edits.flatMap((edit) => (edit.kind === "move" ? [edit.path, edit.to] : edit.path))) {
+    if (claimed.has(path))
+      throw invalid(`${displayPath(cwd, path)} has two operations. Give all of its changes in one.`);
+    claimed.add(path);
+  }
+  const paths = [...claimed];
+  return {
+    action: { kind: "write", paths },
+    subject: request.subject,
+    preview: async () => (await workOut(edits, buffers)).changes,
+    run: ({ journal, changed }, signal) =>
+      withPaths(paths, () =>
+        openFiles.run(async () => {
+          const { writes, changes } = await workOut(edits, buffers);
+          signal.throwIfAborted();
+          if (writes.length > 0) await commit(writes, journal(), buffers);
+          changed(changes);
+          return request.result(changes);
+        }, signal),
+      ),
+  };
+}

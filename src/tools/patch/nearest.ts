@@ -1,0 +1,53 @@
+import { distance } from "fastest-levenshtein";
+
+const MAX_SHOWN_LINES = 30;
+const MAX_LINE_LENGTH = 400;
+const MAX_COMPARED_LINES = 20_000;
+/** A line that is in more places than this, such as a closing brace, says nothing of where the rest is. */
+const MAX_PLACES = 50;
+
+/** A long line is left out whole, since half a secret could not be masked. */
+const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
+
+/** Where most of the wanted lines are in their places, if any is. */
+function byEqualLines(lines: readonly string[], wanted: readonly string[]): number | undefined {
+  const places = new Map(wanted.map((line) => [line.trim(), [] as number[]]));
+  places.delete("");
+  lines.forEach((line, at) => places.get(line.trim())?.push(at));
+  const votes = new Map<number, number>();
+  let best: number | undefined;
+  for (const [offset, line] of wanted.entries()) {
+    const found = places.get(line.trim()) ?? [];
+    for (const start of found.length > MAX_PLACES ? [] : found.map((at) => Math.max(0, at - offset))) {
+      votes.set(start, (votes.get(start) ?? 0) + 1 / found.length);
+      if (best === undefined || (votes.get(start) ?? 0) > (votes.get(best) ?? 0)) best = start;
+    }
+  }
+  return best;
+}
+
+/** Where the line most like the first wanted one is, if it is more like it than not. */
+function bySpelling(lines: readonly string[], wanted: readonly string[]): number | undefined {
+  const offset = wanted.findIndex((line) => line.trim() !== "");
+  const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
+  let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
+  for (const [at, whole] of lines.slice(0, MAX_COMPARED_LINES).entries()) {
+    const line = whole.trim().slice(0, 120);
+    const unlike = distance(line, sample) / Math.max(line.length, sample.length);
+    if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
+  }
+  return best.start;
+}
+
+/** Shows the place in a file that is most like lines that were not found, so that the next try can copy it. */
+export function nearestMatch(lines: readonly string[], wanted: readonly string[]): string {
+  const start = byEqualLines(lines, wanted) ?? bySpelling(lines, wanted);
+  if (start === undefined) return "Nothing in the file is like it. Read the file again.";
+  const differs = wanted.findIndex((line, offset) => line !== lines[start + offset]);
+  const first = start + Math.max(0, differs - MAX_SHOWN_LINES / 2);
+  const excerpt = lines
+    .slice(first, Math.min(first + MAX_SHOWN_LINES, start + wanted.length))
+    .map((line, offset) => `${first + offset + 1}| ${shown(line)}`);
+  const hint = differs < 0 ? [] : [`You gave line ${start + differs + 1} as: ${shown(wanted[differs] ?? "")}`];
+  return [`The nearest match is at line ${start + 1}:`, ...excerpt, ...hint].join("\n");
+}
