@@ -14,6 +14,9 @@ export async function activate(context: ExtensionContext): Promise<void> {
     remote: editor.remote,
     isTrusted: editor.isTrusted,
     hidden: editor.ownData,
+    buffers: editor.buffers,
+    extraTools: editor.tools.all,
+    workspaceFolders: editor.folders,
     log: editor.log,
   });
   await editor.attach(server);

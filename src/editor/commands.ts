@@ -8,6 +8,8 @@ import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
 import { revokeGrants, setUpSandbox } from "./permissions.ts";
 import { setHostToken, testConnection } from "./remote-host.ts";
+import { REVIEW_COMMANDS } from "./review/palette.ts";
+import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
@@ -17,6 +19,7 @@ export interface CommandPorts {
   runningTurns: ReadonlyMap<ThreadId, TurnId>;
   sidebar: SidebarView;
   approvals: ApprovalDesk;
+  changes: ChangeReview;
   secrets: vscode.SecretStorage;
   settings: EditorSettings;
   log: vscode.LogOutputChannel;
@@ -39,6 +42,7 @@ const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = 
   openRules,
   importCodexRules,
   showLog: ({ log }) => log.show(),
+  ...REVIEW_COMMANDS,
 };
 
 export function registerCommands(ports: CommandPorts): vscode.Disposable[] {

@@ -5,13 +5,17 @@ import { VERSION } from "../protocol/version.ts";
 import type { AppServer } from "../server/app-server.ts";
 import { ApprovalDesk } from "./approvals/desk.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
+import { EditorBuffers } from "./buffers.ts";
 import { registerCommands } from "./commands.ts";
+import { workspaceFolders } from "./folders.ts";
 import { resolveModel } from "./models/resolve.ts";
 import { remotePorts } from "./remote-host.ts";
+import { ChangeReview } from "./review/review.ts";
 import { showRuleProblems } from "./rules.ts";
 import { watchRunningTurns } from "./running-turns.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
+import { EditorTools } from "./tools/editor-tools.ts";
 
 export type ExtensionContext = vscode.ExtensionContext;
 
@@ -21,6 +25,9 @@ export class Editor {
   readonly settings = new EditorSettings(this.log);
   readonly resolveModel: ModelResolver = (id) => resolveModel(id, this.#context.secrets);
   readonly isTrusted = (): boolean => vscode.workspace.isTrusted;
+  readonly folders = workspaceFolders;
+  readonly tools = new EditorTools();
+  readonly buffers = new EditorBuffers((paths) => this.tools.filesWritten(paths));
   readonly remote: RemotePorts;
   /** The editor's `User` folder, with its settings and every extension's state, wherever it was told to keep it. */
   readonly ownData: string[];
@@ -30,7 +37,7 @@ export class Editor {
     this.#context = context;
     this.remote = remotePorts(context);
     this.ownData = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
-    context.subscriptions.push(this.settings);
+    context.subscriptions.push(this.settings, this.tools);
   }
 
   async attach(server: AppServer): Promise<void> {
@@ -42,21 +49,34 @@ export class Editor {
 
     const prompts = new NativePrompts((badge) => sidebar.setBadge(badge));
     const approvals = new ApprovalDesk(client, prompts);
+    const changes = new ChangeReview(client);
     const sidebar: SidebarView = new SidebarView({
       context,
       server,
       settings,
       log,
       review: (id) => approvals.review(id),
+      handleChanges: (request) => changes.handle(request),
     });
     const runningTurns = watchRunningTurns(client);
     approvals.start();
+    this.tools.watchCommands(client);
     context.subscriptions.push(
       prompts,
       sidebar.register(),
+      changes.start(() => sidebar.filesChanged()),
       showRuleProblems(context.asAbsolutePath("dist/bin"), log),
       settings.onDidChange(() => server.settingsChanged()),
-      ...registerCommands({ client, runningTurns, sidebar, approvals, secrets: context.secrets, settings, log }),
+      ...registerCommands({
+        client,
+        runningTurns,
+        sidebar,
+        approvals,
+        changes,
+        secrets: context.secrets,
+        settings,
+        log,
+      }),
     );
   }
 }

@@ -18,6 +18,11 @@ export function showNews(text: string): void {
   void vscode.window.showInformationMessage(withoutLinks(text));
 }
 
+/** Gives the button that was pressed, or undefined if the notification was closed. */
+export async function askWarning(text: string, ...buttons: string[]): Promise<string | undefined> {
+  return vscode.window.showWarningMessage(withoutLinks(text), ...buttons);
+}
+
 /** A warning whose button runs the command that mends it. */
 export function showProblem(text: string, button: string, command: string, ...args: unknown[]): void {
   void vscode.window

@@ -2,8 +2,15 @@ import * as vscode from "vscode";
 import { messageOf, parseInput } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
-import { type EditorState, FromSidebar, SidebarMemory, type ToSidebar } from "../protocol/sidebar.ts";
+import {
+  type ChangeRequest,
+  type EditorState,
+  FromSidebar,
+  SidebarMemory,
+  type ToSidebar,
+} from "../protocol/sidebar.ts";
 import type { AppServer } from "../server/app-server.ts";
+import { uriOf } from "./documents.ts";
 import { chooseFolder, workspaceFolders } from "./folders.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
@@ -17,6 +24,7 @@ export interface SidebarPorts {
   settings: EditorSettings;
   log: Log;
   review(requestId: RequestId): void;
+  handleChanges(request: ChangeRequest): Promise<void>;
 }
 
 /** Shows the sidebar's page and carries its app protocol to the owner. */
@@ -50,6 +58,10 @@ export class SidebarView implements vscode.WebviewViewProvider {
   setBadge(badge: vscode.ViewBadge): void {
     this.#badge = badge;
     if (this.#view) this.#view.badge = badge;
+  }
+
+  filesChanged(): void {
+    this.#post({ type: "filesChanged" });
   }
 
   /** Opens the view if need be, and gives its page the message. */
@@ -90,6 +102,10 @@ export class SidebarView implements vscode.WebviewViewProvider {
         return this.#post({ type: "folderChosen", folder: await chooseFolder() });
       case "review":
         return this.#ports.review(message.requestId);
+      case "changes":
+        return this.#ports.handleChanges(message.request);
+      case "openImage":
+        return vscode.commands.executeCommand<void>("vscode.open", uriOf(message.path));
     }
   }
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { ServerMessage } from "./app.ts";
-import { RequestId, ThreadId } from "./ids.ts";
+import { ReviewScope } from "./changes.ts";
+import { RequestId, ThreadId, TurnId } from "./ids.ts";
 
 /** What the editor keeps for the sidebar, so that it outlives the page and the window. */
 export const SidebarMemory = z.object({
@@ -22,6 +23,16 @@ export const SidebarCommand = z.enum([
 ]);
 export type SidebarCommand = z.infer<typeof SidebarCommand>;
 
+/** Some of a thread's changed files. With no `paths`, all that the scope covers. */
+const ChangeSelection = z.object({ threadId: ThreadId, scope: ReviewScope, paths: z.array(z.string()).optional() });
+export type ChangeSelection = z.infer<typeof ChangeSelection>;
+
+const ChangeRequest = z.discriminatedUnion("action", [
+  z.object({ action: z.enum(["open", "keep", "undo"]), selection: ChangeSelection }),
+  z.object({ action: z.literal("restore"), threadId: ThreadId, turnId: TurnId }),
+]);
+export type ChangeRequest = z.infer<typeof ChangeRequest>;
+
 export const FromSidebar = z.discriminatedUnion("type", [
   /** A page has loaded. It gets a new connection to the owner, and a `welcome`. */
   z.object({ type: z.literal("ready") }),
@@ -33,6 +44,9 @@ export const FromSidebar = z.discriminatedUnion("type", [
   z.object({ type: z.literal("chooseFolder") }),
   /** Opens an approval's native dialog. */
   z.object({ type: z.literal("review"), requestId: RequestId }),
+  /** The editor carries it out, since it may lead to a diff or a question. */
+  z.object({ type: z.literal("changes"), request: ChangeRequest }),
+  z.object({ type: z.literal("openImage"), path: z.string() }),
 ]);
 export type FromSidebar = z.infer<typeof FromSidebar>;
 
@@ -48,5 +62,6 @@ export type ToSidebar =
   | { type: "app"; messages: ServerMessage[] }
   | { type: "editorChanged"; editor: EditorState }
   | { type: "folderChosen"; folder: string | null }
+  | { type: "filesChanged" }
   | { type: "newThread" }
   | { type: "runCell"; source: string };

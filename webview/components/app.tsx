@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import type { OpenThread } from "../state/open-thread.ts";
+import { PendingChanges } from "./changes.tsx";
 import { Composer } from "./composer.tsx";
 import { useSidebar } from "./context.ts";
 import { Banner, Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
+import { PlanView } from "./plan.tsx";
 import { Processes } from "./processes.tsx";
 import { SessionStrip } from "./session-strip.tsx";
 import { AllThreads, isWaiting, titleOf } from "./threads.tsx";
@@ -72,6 +74,8 @@ function Thread({ thread }: { thread: OpenThread }): VNode {
       )}
       <Transcript thread={thread} />
       <Processes thread={thread} />
+      <PlanView thread={thread} />
+      <PendingChanges thread={thread} />
     </>
   );
 }

@@ -5,6 +5,7 @@ import { DECISION_LABELS, describeApproval, type Question } from "../../src/prot
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";
+import { Diff } from "./diff.tsx";
 
 /** The same questions as the native prompts. Whichever is answered first counts. */
 export function Approvals({ thread, approvals }: { thread: OpenThread; approvals: Approval[] }): VNode {
@@ -70,9 +71,10 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
 function Subjects({ subjects }: Pick<Question, "subjects">): VNode {
   return (
     <div class="subjects">
-      {subjects.map(({ text, times, context, justification }, index) => (
+      {subjects.map(({ text, times, context, justification, diff }, index) => (
         <div key={index}>
           <pre>{text}</pre>
+          {diff && <Diff text={diff} />}
           {times > 1 && <p class="muted">{times} times</p>}
           {justification && <p class="muted">The model says: “{justification}”</p>}
           {context && context.text !== subjects[index + 1]?.context?.text && (

@@ -5,6 +5,7 @@ import { revealHidden } from "../../src/protocol/questions.ts";
 import { count, duration } from "../format.ts";
 import { type CellCalls, toolOf } from "../state/cell-calls.ts";
 import { Disclosure, Icon, Some } from "./controls.tsx";
+import { CallDiffs } from "./diff.tsx";
 import { GuardianReview } from "./review.tsx";
 
 /** How many calls a card lists before it is asked for more. */
@@ -58,6 +59,7 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
             {revealHidden(call.allowedBecause)} {call.unconfined && "It ran with no sandbox."}
           </p>
         )}
+        {call.type === "fileChange" && <CallDiffs changes={call.changes} />}
         {call.error && <pre class="error">{call.error.message}</pre>}
       </div>
     </Disclosure>

@@ -5,6 +5,7 @@ import { duration } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
 import { NestedCalls } from "./calls.tsx";
+import { CallChanges } from "./changes.tsx";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
@@ -51,6 +52,11 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
       <NestedCalls calls={thread.timeline.value.callsOf(cellId)} approvals={approvals} />
       {cell.output.length > 0 && <Output output={cell.output} />}
       {cell.error && <pre class={cell.status === "failed" ? "output error" : "output muted"}>{cell.error}</pre>}
+      <CallChanges
+        thread={thread}
+        scope={{ type: "cell", cellId }}
+        calls={thread.timeline.value.callsOf(cellId).summary.value.completed}
+      />
       <Approvals thread={thread} approvals={approvals} />
     </article>
   );

@@ -5,23 +5,28 @@ import { type Row, textOf } from "../state/timeline.ts";
 import { Approvals } from "./approvals.tsx";
 import { Call } from "./calls.tsx";
 import { CellCard } from "./cell-card.tsx";
+import { CallChanges, InterruptedActions, TurnActions } from "./changes.tsx";
 import { useSidebar } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
 import { Markdown } from "./markdown.tsx";
+import { ViewedImage } from "./viewed-image.tsx";
 
 export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): VNode | null {
   if ("unfinishedTurn" in row) {
     return <TurnEnd thread={thread} turn={row.unfinishedTurn} />;
   }
 
-  const { item, done } = row.entry.value;
+  const { item, done, turnId } = row.entry.value;
   switch (item.type) {
     case "userMessage":
       return (
-        <article class="user" aria-label="You">
-          {textOf(item.content)}
-        </article>
+        <>
+          <article class="user" aria-label="You">
+            {textOf(item.content)}
+          </article>
+          {turnId && <TurnActions thread={thread} turnId={turnId} />}
+        </>
       );
     case "agentMessage":
       return item.text === "" ? null : (
@@ -42,7 +47,10 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
     case "notice":
       return (
         <Banner level={item.level} text={item.text}>
-          {item.remedy && (
+          {item.remedy === "undoEdit" && item.itemId && (
+            <InterruptedActions thread={thread} scope={{ type: "item", itemId: item.itemId }} />
+          )}
+          {item.remedy === "setUpSandbox" && (
             <CommandButton command="codeMode.setUpSandbox" look="link">
               Set Up Sandbox
             </CommandButton>
@@ -51,12 +59,16 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
       );
     case "cell":
       return <CellCard thread={thread} cell={item} />;
+    case "imageView":
+      return <ViewedImage path={item.path} />;
+    case "fileChange":
     case "commandExecution":
     case "toolCall": {
       const approvals = thread.approvals.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === item.id));
       return (
         <article class="card" aria-label="Tool call">
           <Call call={item} waiting={approvals.length > 0} />
+          <CallChanges thread={thread} scope={{ type: "item", itemId: item.id }} calls={[item]} />
           <Approvals thread={thread} approvals={approvals} />
         </article>
       );

@@ -4,8 +4,9 @@ import type { Approval } from "../../src/protocol/approvals.ts";
 import { type Failure, failureOf } from "../../src/protocol/errors.ts";
 import type { NumberedEvent } from "../../src/protocol/events.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
+import type { Plan } from "../../src/protocol/plan.ts";
 import { ThreadProjection } from "../../src/protocol/projection.ts";
-import { activeTurn, type ThreadState } from "../../src/protocol/reducer.ts";
+import { activeTurn, EMPTY_SNAPSHOT, type ThreadState } from "../../src/protocol/reducer.ts";
 import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/thread.ts";
 import { Timeline } from "./timeline.ts";
 
@@ -22,6 +23,8 @@ export class OpenThread {
   readonly approvals = signal<Approval[]>([]);
   readonly storeKeys = signal<StoreKey[]>([]);
   readonly processes = signal<BackgroundProcess[]>([]);
+  readonly changes = signal(EMPTY_SNAPSHOT.changes);
+  readonly plan = signal<Plan | null>(null);
   readonly #projection: ThreadProjection;
 
   constructor(client: AppClient, id: ThreadId) {
@@ -56,6 +59,8 @@ export class OpenThread {
 
   #copyStatus(state: ThreadState, changedBy: (...causes: NumberedEvent["method"][]) => boolean): void {
     this.session.value = state.session;
+    this.changes.value = state.changes;
+    this.plan.value = state.plan;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];
     if (changedBy("process/started", "process/ended")) this.processes.value = [...state.processes.values()];

@@ -27,6 +27,8 @@ export class Sidebar {
   readonly sending = signal(false);
   /** Rises when the composer should take the focus. */
   readonly focusRequests = signal(0);
+  /** Rises when files of the workspace have changed, which may put a review out of date. */
+  readonly fileChanges = signal(0);
   readonly draft = computed<Draft>(() => this.#drafts.value[this.#draftKey] ?? { text: "", asCell: false });
 
   readonly #drafts: Signal<SidebarMemory["drafts"]>;
@@ -61,6 +63,9 @@ export class Sidebar {
         return this.list.load(message.editor.folders);
       case "folderChosen":
         return this.#folderChoice?.resolve(message.folder);
+      case "filesChanged":
+        this.fileChanges.value++;
+        return;
       case "newThread":
         this.show(null);
         this.focusRequests.value++;

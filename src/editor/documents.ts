@@ -1,0 +1,56 @@
+// The owner names a file by where it really is. The editor names it by the way it was opened, links and all.
+
+import { realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import * as vscode from "vscode";
+
+/** Also for a file that no longer exists. */
+export function realPathOf(uri: vscode.Uri): string {
+  const resolve = (path: string): string => {
+    try {
+      return realpathSync.native(path);
+    } catch {
+      return dirname(path) === path ? path : join(resolve(dirname(path)), basename(path));
+    }
+  };
+  return resolve(uri.fsPath);
+}
+
+const realPaths = new WeakMap<vscode.TextDocument | vscode.WorkspaceFolder, string>();
+
+/** Remembered, since thousands of reads a second each look through the open documents. */
+export function pathOf(opened: vscode.TextDocument | vscode.WorkspaceFolder): string {
+  const path = realPaths.get(opened) ?? realPathOf(opened.uri);
+  realPaths.set(opened, path);
+  return path;
+}
+
+export function fileDocuments(): vscode.TextDocument[] {
+  return vscode.workspace.textDocuments.filter(({ uri, isClosed }) => uri.scheme === "file" && !isClosed);
+}
+
+/** A file may be open under two names. The one with unsaved text counts. */
+export function documentAt(path: string): vscode.TextDocument | undefined {
+  const documents = fileDocuments().filter((document) => pathOf(document) === path);
+  return documents.find(({ isDirty }) => isDirty) ?? documents[0];
+}
+
+/** The name under which the editor, and so a language service, knows the file. */
+export function uriOf(path: string): vscode.Uri {
+  const document = documentAt(path);
+  if (document) return document.uri;
+  for (const folder of vscode.workspace.workspaceFolders ?? []) {
+    const below = relative(pathOf(folder), path);
+    if (below.split(sep)[0] !== ".." && !isAbsolute(below)) return vscode.Uri.file(join(folder.uri.fsPath, below));
+  }
+  return vscode.Uri.file(path);
+}
+
+export function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+/** The file of a plain text tab. */
+export function fileIn({ input }: vscode.Tab): vscode.Uri | undefined {
+  return input instanceof vscode.TabInputText && input.uri.scheme === "file" ? input.uri : undefined;
+}
