@@ -66,7 +66,7 @@ export class RunningCell implements Occupant {
       if (this.#state === "over") return this.#ports.sandboxes.recycle(sandbox);
       this.#sandbox = sandbox;
       this.#busyTime = sandbox.busyTime;
-      sandbox.occupant = this;
+      sandbox.admit(this);
       sandbox.order("begin", toolNames, maxOpenCalls);
       await sandbox.run(draft.code);
     } catch (error) {

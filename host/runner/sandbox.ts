@@ -30,17 +30,19 @@ const REUSABLE_HEAP_BYTES = 32 * MIB;
  * third of what an isolate does.
  */
 export class Sandbox {
-  occupant: Occupant | undefined;
   readonly memoryBytes: number;
   readonly #isolate: Isolate;
   readonly #guest: Promise<Script>;
-  readonly #tell: Reference;
-  readonly #ask: Reference;
+  /** A new one for each context, so that what a context says can only ever reach the cell that it was made for. */
+  #seat: { occupant?: Occupant | undefined } = {};
+  #references: Reference[] = [];
   #context: Context | undefined;
   #obey: Reference | undefined;
   /** The cell's first turn, while nothing has been ordered after it. */
   #lastTurn: Promise<unknown> | undefined;
   #uses = 0;
+  /** isolated-vm reads such a rejection's getters after the last microtask, so its cell's code may yet run again. */
+  #hadUnhandledRejection = false;
   /** Resolves if V8 gives up on the isolate, whose thread then sleeps for good. */
   readonly #abandoned = Promise.withResolvers<void>();
 
@@ -49,14 +51,19 @@ export class Sandbox {
     this.#isolate = new ivm.Isolate({
       memoryLimit: Math.max(Math.ceil((memoryBytes * HEAP_HEADROOM) / MIB), SMALLEST_HEAP_MIB),
       onCatastrophicError: () => {
-        this.occupant?.outOfMemory();
+        this.#seat.occupant?.outOfMemory();
         this.#abandoned.resolve();
       },
-      onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
+      onUnhandledRejection: (reason) => {
+        this.#hadUnhandledRejection = true;
+        this.#seat.occupant?.unhandledRejection(reason);
+      },
     });
     this.#guest = this.#isolate.compileScript(GUEST_SCRIPT, { filename: "runtime" });
-    this.#tell = new ivm.Reference((kind: keyof Tellings, ...args: unknown[]) => this.occupant?.told(kind, args));
-    this.#ask = new ivm.Reference((question: Asking, args: unknown[]) => this.occupant?.asked(question, args));
+  }
+
+  admit(occupant: Occupant): void {
+    this.#seat.occupant = occupant;
   }
 
   /** isolated-vm disposes of an isolate that passes its memory limit. */
@@ -76,12 +83,18 @@ export class Sandbox {
 
   /** Makes the context for the next cell, on the isolate's own thread. */
   async prepare(): Promise<this> {
+    this.#vacate();
     this.#obey?.release();
     this.#context?.release();
     const [guest, context] = await Promise.all([this.#guest, this.#isolate.createContext()]);
     this.#context = context;
     this.#obey = await guest.run(context, { reference: true });
-    this.#obey.applyIgnored(undefined, ["connect", this.#tell, this.#ask, echo, this.memoryBytes]);
+    const seat = this.#seat;
+    this.#references = [
+      new ivm.Reference((kind: keyof Tellings, ...args: unknown[]) => seat.occupant?.told(kind, args)),
+      new ivm.Reference((question: Asking, args: unknown[]) => seat.occupant?.asked(question, args)),
+    ];
+    this.#obey.applyIgnored(undefined, ["connect", ...this.#references, echo, this.memoryBytes]);
     this.#uses++;
     return this;
   }
@@ -113,19 +126,23 @@ export class Sandbox {
 
   /** Only for an isolate that has settled, since this waits for its lock. */
   isWorthReusing(): boolean {
-    if (this.disposed || this.#uses >= MOST_USES) return false;
+    if (this.disposed || this.#hadUnhandledRejection || this.#uses >= MOST_USES) return false;
     const heap = this.#isolate.getHeapStatisticsSync();
     return heap.total_heap_size + heap.externally_allocated_size < REUSABLE_HEAP_BYTES;
   }
 
   dispose(): void {
-    this.occupant = undefined;
-    this.#tell.release();
-    this.#ask.release();
+    this.#vacate();
     try {
       this.#isolate.dispose();
     } catch (error) {
       if (!this.disposed) throw error;
     }
+  }
+
+  #vacate(): void {
+    this.#seat.occupant = undefined;
+    this.#seat = {};
+    for (const reference of this.#references.splice(0)) reference.release();
   }
 }

@@ -20,7 +20,6 @@ export class Sandboxes {
 
   /** Takes back a sandbox whose cell has ended and settled. */
   recycle(sandbox: Sandbox): void {
-    sandbox.occupant = undefined;
     const wanted = sandbox.memoryBytes === USUAL_MEMORY && this.#idle.length < MOST_IDLE;
     if (wanted && sandbox.isWorthReusing()) this.#idle.push(sandbox.prepare());
     else sandbox.dispose();

@@ -273,6 +273,16 @@ describe("a cell has only its own globals", () => {
     }
   });
 
+  test("work that it leaves queued never runs as a later cell of another session", async () => {
+    const [own, other] = [await host.open(), await host.open()];
+    await own.texts(`(function again() {
+      const message = () => void Promise.resolve().then(() => (notify("left over"), again()));
+      Promise.reject(Object.defineProperty(new Error(), "message", { get: message }));
+    })()`);
+    for (let n = 0; n < 10; n++) expect(await other.texts("text(1)")).toEqual(["1"]);
+    expect(other.notifications).toEqual([]);
+  });
+
   test("fooling a check in the cell does not get a bad item to the client", async () => {
     const session = await host.open();
     expect((await session.run('RegExp.prototype.test = () => true; image("a.png")')).error).toMatch(/data: URL/);
