@@ -1,0 +1,165 @@
+import * as fs from "node:fs";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { openFolder, patch, update } from "./support.ts";
+
+test("in a plain folder, an edit, an add, a delete and a move are undone byte for byte after a reload", async () => {
+  const first = await openFolder({
+    edit: "\ufeffa\r\nb",
+    gone: Buffer.from([0, 255]),
+    "bin/run": "old\n",
+    real: "x\n",
+  });
+  fs.chmodSync(first.at("bin/run"), 0o750);
+  fs.symlinkSync("real", first.at("link"));
+  fs.symlinkSync("real", first.at("door"));
+  const original = first.tree();
+  const cell = await first.thread.run(
+    patch(
+      update("edit", "a", "A"),
+      update("door", "x", "y"),
+      "*** Add File: new/deep/file\n+text",
+      "*** Delete File: gone\n*** Delete File: link",
+      "*** Update File: bin/run\n*** Move to: moved/run\n-old\n+new",
+    ),
+  );
+  expect(cell.text).toMatch(/^Success.*\nM edit\nM door\nA new\/deep\/file\nD gone\nD link\nM moved\/run\n$/);
+  expect(first.tree()).toMatchObject({ "moved/run": "100750 new\n", door: "link real" });
+  expect(first.thread.state.changes.pendingFiles).toBe(7);
+
+  const second = await first.reload();
+  expect(await second.ask("changes/read", { path: second.at("real") })).toEqual({
+    before: { type: "text", text: "x\n" },
+    after: { type: "text", text: "y\n" },
+  });
+  expect((await second.undo()).conflicts).toEqual([]);
+  expect(second.tree()).toEqual(original);
+  expect(second.thread.state.changes.pendingFiles).toBe(0);
+});
+
+test("any sequence of edits, then undo, gives the original bytes, and redo gives the edited ones", async () => {
+  const { thread, at, tree, undo } = await openFolder({
+    a: "\ufeffone\r\ntwo\nthree",
+    b: "one\n\ttwo\n",
+    "d/c": Buffer.from([1, 0, 200]),
+    "d/e": "",
+  });
+  fs.chmodSync(at("b"), 0o711);
+  fs.symlinkSync("b", at("link"));
+  fs.symlinkSync("nowhere/yet", at("dangling"));
+  const original = tree();
+  const name = fc.constantFrom("a", "b", "d/c", "d/e", "link", "dangling", "a/x", "n", "n/m/o", "n/p");
+  const word = fc.constantFrom("one", "two", "three", "é", "");
+  const operation = fc.oneof(
+    fc.tuple(name, word, word).map(([file, from, to]) => update(file, from, to)),
+    fc.tuple(name, word).map(([file, text]) => `*** Add File: ${file}\n+${text}`),
+    name.map((file) => `*** Delete File: ${file}`),
+    fc.tuple(name, name).map(([file, to]) => `*** Update File: ${file}\n*** Move to: ${to}\n+end`),
+  );
+  const call = fc.oneof(
+    {
+      weight: 3,
+      arbitrary: fc.array(operation, { minLength: 1, maxLength: 2 }).map((all) => ["apply_patch", patch(...all)]),
+    },
+    fc.tuple(name, word).map(([path, content]) => ["write_file", { path, content }]),
+    fc
+      .tuple(name, word)
+      .map(([path, to]) => ["edit_file", { path, old_string: "e", new_string: to, replace_all: true }]),
+  );
+  let edited = 0;
+  const property = fc.asyncProperty(fc.array(call, { maxLength: 12, size: "max" }), async (calls) => {
+    await thread.run(`for (const [tool, input] of ${JSON.stringify(calls)}) await tools[tool](input).catch(() => {})`);
+    const after = tree();
+    const { undoId, conflicts } = await undo();
+    expect([conflicts, tree()]).toEqual([[], original]);
+    if (!undoId) return;
+    edited++;
+    expect((await undo({ undoId }, "changes/redo")).conflicts).toEqual([]);
+    const files = (all) => Object.entries(all).filter(([, entry]) => entry !== "folder");
+    expect(files(tree())).toEqual(files(after));
+    expect([(await undo()).conflicts, tree()]).toEqual([[], original]);
+  });
+  await fc.assert(property, { seed: 5, numRuns: 150, endOnFailure: true });
+  expect(edited).toBeGreaterThan(100);
+}, 120_000);
+
+test("undo leaves the person's own work alone, and what a forced one overwrote can be had back", async () => {
+  const { thread, at, read, review, undo } = await openFolder({ "a.txt": "a\n", "b.txt": "b\n" });
+  await thread.run(patch(update("a.txt", "a", "A"), update("b.txt", "b", "B")));
+  fs.writeFileSync(at("notes.txt"), "mine");
+  fs.appendFileSync(at("b.txt"), "mine\n");
+  expect(await review()).toEqual(["a.txt update pending", "b.txt update pending stale"]);
+  expect(await undo()).toMatchObject({ done: ["a.txt"], conflicts: ["b.txt"] });
+  expect(["a.txt", "b.txt", "notes.txt"].map(read)).toEqual(["a\n", "B\nmine\n", "mine"]);
+
+  const { undoId } = await undo({ force: true });
+  expect(read("b.txt")).toBe("b\n");
+  await undo({ undoId }, "changes/redo");
+  expect([read("b.txt"), await review()]).toEqual(["B\nmine\n", ["a.txt update undone", "b.txt update pending stale"]]);
+});
+
+test("a change between two edits is a conflict too, and so is half of a move", async () => {
+  const { thread, at, read, undo } = await openFolder({ a: "1\n", from: "1\n" });
+  await thread.run(patch(update("a", "1", "2"), "*** Update File: from\n*** Move to: to\n 1"));
+  fs.appendFileSync(at("a"), "mine\n");
+  fs.writeFileSync(at("from"), "mine");
+  const { cellId } = await thread.run(patch(update("a", "2", "3")));
+  expect(await undo()).toEqual({ undoId: null, done: [], conflicts: ["a", "from", "to"] });
+  await undo({ scope: { type: "cell", cellId } });
+  expect(["a", "to"].map(read)).toEqual(["2\nmine\n", "1\n"]);
+});
+
+test("undo does not follow a link that has taken a folder's place, even by force", async () => {
+  const { thread, at, read, undo } = await openFolder({ "sub/a": "1\n", "../other/a": "2\n" });
+  await thread.run(patch(update("sub/a", "1", "2")));
+  fs.rmSync(at("sub"), { recursive: true });
+  fs.symlinkSync("../other", at("sub"));
+  expect([(await undo({ force: true })).conflicts, read("../other/a")]).toEqual([["sub/a"], "2\n"]);
+});
+
+test("one review lists 40 files with no question; two are left out, and the model learns which", async () => {
+  const names = Array.from({ length: 40 }, (_, n) => `f${n + 10}`);
+  const { thread, at, read, ask, review, undo, told } = await openFolder(
+    Object.fromEntries(names.map((n) => [n, "x\n"])),
+  );
+  const patches = JSON.stringify(names.map((name) => patch(update(name, "x", "y"))));
+  const { cellId } = await thread.run(`await Promise.all(${patches}.map((each) => tools.apply_patch(each)))`);
+  const scope = { type: "cell", cellId } as const;
+  expect(await review(scope)).toEqual(names.map((name) => `${name} update pending`));
+  await undo({ scope, paths: [at("f12"), at("f40")] });
+  await ask("changes/keep", { scope });
+  expect(names.filter((name) => read(name) !== "y\n")).toEqual(["f12", "f40"]);
+  expect((await undo()).done).toEqual([]);
+  expect(await told()).toMatch(/undid your changes[^<]*: \\"f12\\", \\"f40\\"\./);
+});
+
+test("restoring to a turn undoes it and all later ones, kept or not, and a review says if commands ran", async () => {
+  const { owner, thread, read, ask, undo } = await openFolder({ a: "0\n" });
+  const turns: any[] = [];
+  for (const n of [1, 2, 3]) {
+    const { outcome } = await thread.send("Count");
+    const request = await owner.model.next();
+    const text = patch(update("a", `${n - 1}`, `${n}`));
+    request.calls([["apply_patch", text], ...(n === 3 ? [["exec_command", { cmd: "true" }] as any] : [])]);
+    const last = await owner.model.next();
+    await expect(undo({ turnId: turns[0] ?? "1" }, "changes/restore")).rejects.toThrow(/still working/);
+    last.say("Done");
+    turns.push((await outcome).id);
+  }
+  const ran = async (turnId) => (await ask("changes/list", { scope: { type: "turn", turnId } })).commandsRan;
+  expect(await Promise.all(turns.map(ran))).toEqual([false, false, true]);
+  await ask("changes/keep");
+  await undo({ turnId: turns[1] }, "changes/restore");
+  expect(read("a")).toBe("1\n");
+});
+
+test("parallel edits to one file, from two threads, lose no update", async () => {
+  const lines = (letter: string) => Array.from({ length: 60 }, (_, n) => `${letter}${n}.\n`).join("");
+  const { owner, thread, read } = await openFolder({ a: lines("x") });
+  const each = (call: string) => `await Promise.all(Array.from({ length: 30 }, (_, n) => ${call}))`;
+  await Promise.all([
+    thread.run(each("tools.edit_file({ path: 'a', old_string: `x${n}.`, new_string: `y${n}.` })")),
+    (await owner.newThread()).run(each(`tools.apply_patch(\`${patch(update("./a", "x${n + 30}.", "y${n + 30}."))}\`)`)),
+  ]);
+  expect(read("a")).toBe(lines("y"));
+});

@@ -1,0 +1,109 @@
+import * as fs from "node:fs";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { diffTexts } from "../../src/tools/edits/diff.ts";
+import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
+import { applyHunks } from "../../src/tools/patch/hunks.ts";
+import { parsePatch } from "../../src/tools/patch/parse.ts";
+import { patch, treeOf, update } from "../agent/changes/support.ts";
+import { workspace } from "./support.ts";
+
+const patched = (text: string, hunks: string) =>
+  applyHunks(text, (parsePatch(patch("*** Update File: a", hunks))[0] as any).hunks, "a");
+
+test.for([
+  ["apply_patch", patch(update("a", "\tthree words here", "\tthree WORDS here"))],
+  ["edit_file", { path: "a", old_string: "two\n\tthree words here\nend", new_string: "two\n\tthree WORDS here\nend" }],
+])(
+  "%s changes one word, and no other byte of a file with a BOM, mixed line ends and no final newline",
+  async ([tool, input]) => {
+    const text = "\ufeffone\r\ntwo\r\n\tthree words here\nend";
+    using folder = workspace({ a: text });
+    await folder.call(tool, input);
+    expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(text.replace("words", "WORDS"));
+  },
+);
+
+test("replacing any lines keeps every line ending", () => {
+  const line = fc.record({ end: fc.constantFrom("\n", "\r\n"), changes: fc.boolean() });
+  const property = fc.property(fc.array(line, { minLength: 1 }), fc.boolean(), (lines, ended) => {
+    const text = (changed: boolean) =>
+      lines
+        .map(({ end, changes }, n) => `${changed && changes ? "new" : "old"} ${n}${ended || lines[n + 1] ? end : ""}`)
+        .join("");
+    const hunk = lines.map(({ changes }, n) => (changes ? `-old ${n}\n+new ${n}` : ` old ${n}`)).join("\n");
+    expect(patched(text(false), hunk)).toBe(text(true));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test("the diff of any two texts is a patch that gives the second", () => {
+  const text = fc
+    .uniqueArray(fc.constantFrom(..."abcdefghijklmnop".split("")), { minLength: 1 })
+    .map((all) => `${all.join("\n")}\n`);
+  const property = fc.property(text, text, (before, after) => {
+    fc.pre(before !== after);
+    expect(patched(before, diffTexts(before, after, 1000).diff.replace(/^@@.*/gm, "@@").trimEnd())).toBe(after);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test.for([
+  ["a blank line between hunks", "a\nb\nc\n", "-a\n+A\n\n@@\n-c\n+C\n", "A\nb\nC\n"],
+  ["an empty file", "", "+a", "a\n"],
+  ["every line removed", "a\nb", "-a\n-b", ""],
+  ["the last line of a file with no final newline removed", "a\r\nb", "-b", "a"],
+  ["carriage returns alone", "a\rb\r", " a\n+c", "a\rc\rb\r"],
+  ["context that looks like a header", "*** Add File: x\nb\n", " *** Add File: x\n-b", "*** Add File: x\n"],
+])("a patch copes with %s", ([, before, hunks, after]) => {
+  expect(patched(before, hunks)).toBe(after);
+});
+
+test.for([
+  [
+    "-one\n+1\n@@\n two\n-const three = 4;",
+    /hunk 2 of a .*\n.*at line 2:\n2\| two\n3\| const three = 3;\nYou gave line 3 as: const three = 4;/,
+  ],
+  ["-const thre = 3;", /3\| const three = 3;/],
+  ["-two\n@@\n-one", /hunk 2 of a .* at line 1, but the search began at line 3/],
+  ["@@ class Missing\n-two", /@@ line of hunk 1 of a .*\nNothing in the file is like it/],
+  ["two", /line 3: each line of a hunk in a must start with/],
+  ["@@\n@@\n-two", /two @@ lines/],
+  ["*** Move to: b", /needs a hunk/],
+] as const)("the failure of %j says where and why", ([hunks, message]) => {
+  expect(() => patched("one\ntwo\nconst three = 3;\n", hunks)).toThrow(message);
+});
+
+test("a write that fails late takes back the earlier ones and their folders", async () => {
+  using folder = workspace({ a: "1\n", b: "1\n" });
+  const original = treeOf(folder.cwd);
+  const text = patch(update("a", "1", "2"), "*** Delete File: b\n*** Add File: d/e/f\n+1\n*** Add File: d/e\n+1");
+  await expect(folder.call("apply_patch", text)).rejects.toThrow(/is a folder.*No file was changed/);
+  expect(treeOf(folder.cwd)).toEqual(original);
+});
+
+test("edit_file takes its text literally, and refuses text that is missing or not unique", async () => {
+  using folder = workspace({ a: "x.y\nx.y\nxzy\n" });
+  const edit = (old_string, more = {}) =>
+    folder.call("edit_file", { path: "a", old_string, new_string: "$&", ...more });
+  await expect(edit("x.y")).rejects.toThrow(/2 times/);
+  await expect(edit("xzzy")).rejects.toThrow(/3\| xzy/);
+  expect(await edit("x.y", { replace_all: true })).toEqual({ path: "a", replaced: 2 });
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe("$&\n$&\nxzy\n");
+});
+
+test("an editor's edits apply to a file with mixed line ends, but not to one that has changed", () => {
+  const change = editsAgainst("a", "a\nb\nc", [
+    { start: { line: 2, character: 0 }, end: { line: 2, character: 1 }, text: "C" },
+  ]);
+  expect(change("a\r\nb\nc")).toBe("a\r\nb\nC");
+  expect(() => change("a\nB\nc")).toThrow(/changed/);
+});
+
+test("a large diff is cut between lines, and marked", () => {
+  const { diff, ...rest } = diffTexts("", "a line\n".repeat(5000), 100);
+  expect([diff, rest]).toEqual([
+    `@@ -0,0 +1,5000 @@\n${"+a line\n".repeat(10)}`,
+    { partial: true, added: 5000, removed: 0 },
+  ]);
+});
