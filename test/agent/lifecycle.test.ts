@@ -68,7 +68,7 @@ test("whatever is done to a thread, in any order, it comes to rest with nothing 
       restart: () => client.request("host/restart", {}),
       settle: () => thread.run("text(0)"),
     };
-    const pending = [];
+    const pending: Promise<unknown>[] = [];
     for (const { move, cell, waitForIt } of steps) {
       nextCell = cell;
       pending.push(moves[move]().catch((error) => (EXPECTED.has(error.code) ? undefined : error)));
