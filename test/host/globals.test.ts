@@ -186,6 +186,8 @@ describe("the store", () => {
 describe("web globals agree with Node's", () => {
   test.each([
     'const u = new URL("../b c?x=1&y=é#h", "https://ü:p@ExAmple.test:443/a/d/"); return [u, u.origin, u.pathname, `${u}`]',
+    "const a = { get n() { return [1, , new Date(0)] }, m: new Map([[1, { get k() { return 2 } }]]) }; a.a = a; const c = structuredClone(a); return [c.n, 1 in c.n, c.m.get(1), c.a === c]",
+    'const u = new URL("a://h/"); for (const n of "ab") u.searchParams.append(n, 1); u.hash = "x"; u.searchParams.delete("a"); return [u.href, u.toJSON()]',
     'const u = new URL("a://h/?q=1"); u.searchParams.append("r", "a b&"); const s = u.search; u.search = "z=2"; u.port = "x"; return [s, [...u.searchParams], u.href]',
     'const p = new URLSearchParams("??b=2&a=1&b=3&c"); p.set("b", 4); p.delete("c", "x"); p.sort(); return [`${p}`, p.size, p.getAll("b"), p.has("a", "1"), [...p.keys()]]',
     'return [`${new URLSearchParams({ a: "\\ud800" })}`, `${new URLSearchParams(new Map([[1, 2]]))}`, URL.canParse("x"), URL.parse("x")]',

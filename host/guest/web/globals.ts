@@ -1,20 +1,8 @@
-import { clone } from "../bridge.ts";
-import { defineLazyGlobal, Error, String } from "../intrinsics.ts";
+import { defineLazyGlobal, String } from "../intrinsics.ts";
+import { structuredClone } from "./clone.ts";
 import { makeEncodingGlobals } from "./encoding.ts";
-import { namedError, service } from "./service.ts";
+import { service } from "./service.ts";
 import { makeUrlGlobals } from "./url.ts";
-
-function structuredClone(value: unknown, options?: { transfer?: Iterable<ArrayBuffer> }): unknown {
-  let copy;
-  try {
-    copy = clone(value);
-  } catch (error) {
-    const refused = error instanceof Error && error.message.endsWith("could not be cloned.");
-    throw refused ? namedError("DataCloneError", error.message) : error;
-  }
-  for (const buffer of options?.transfer ?? []) buffer.transfer(0);
-  return copy;
-}
 
 function defineTogether<Name extends string>(names: Name[], make: () => Record<Name, unknown>): void {
   let made: Record<Name, unknown> | undefined;
