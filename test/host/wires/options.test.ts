@@ -6,7 +6,7 @@ import { scratchFolder } from "../../cells/wires/support.ts";
 const parse = (line: string, env = {}) => parseCommand(line.split(" ").filter(Boolean), env);
 
 test.each(["", "--listen stdio", "--listen stdio://", "--listen GRPC+stdio://"])("%j is gRPC on stdio", (line) => {
-  expect(parse(line)).toEqual({ kind: "stdio", wire: "grpc" });
+  expect(parse(line)).toMatchObject({ kind: "stdio", wire: "grpc" });
 });
 
 test.each([

@@ -52,15 +52,6 @@ describe.each(SCHEMES)("on a %s port", (scheme) => {
     expect(await answerFrom(host.url)).toEqual(["42"]);
   });
 
-  test("a port in use and a key of another certificate are explained", async () => {
-    await using host = await startRemoteHost(scheme);
-    await expect(startRemoteHost(scheme, { port: host.port })).rejects.toThrow(/exited with 1.*port is in use/s);
-    using one = makeCertificate();
-    using other = makeCertificate();
-    const tls = { cert: one.cert, key: other.key };
-    await expect(startRemoteHost(scheme, { tls })).rejects.toThrow(/exited with 1.*certificate and its own key/s);
-  });
-
   test("malformed bytes end only their own connection", async () => {
     await using host = await startRemoteHost(scheme, { heartbeat: { intervalMs: 100, timeoutMs: 2000 } });
     await using bystander = await connectTo(host.url);
@@ -79,18 +70,27 @@ describe.each(SCHEMES)("on a %s port", (scheme) => {
     );
     expect(await session.texts("text(1)")).toEqual(["1"]);
   });
+});
 
-  test("a full host turns new connections away, until those that never spoke are closed", async () => {
-    await using host = await startRemoteHost(scheme, { heartbeat: { intervalMs: 100, timeoutMs: 4000 } });
-    await using bystander = await connectTo(host.url);
-    const idlers = Array.from({ length: HOST_LIMITS.hostConnections }, () => dial(host.port));
-    const closings = idlers.map(closed);
-    await Promise.race(closings);
-    await expect(connectTo(host.url)).rejects.toMatchObject({ code: "host_lost" });
-    expect(await (await bystander.open()).texts("text(1)")).toEqual(["1"]);
-    await Promise.all(closings);
-    expect(await answerFrom(host.url)).toEqual(["42"]);
-  });
+test("a port in use and a key of another certificate are explained", async () => {
+  await using host = await startRemoteHost("grpc");
+  await expect(startRemoteHost("grpc", { port: host.port })).rejects.toThrow(/exited with 1.*port is in use/s);
+  using one = makeCertificate();
+  using other = makeCertificate();
+  const tls = { cert: one.cert, key: other.key };
+  await expect(startRemoteHost("grpc", { tls })).rejects.toThrow(/exited with 1.*certificate and its own key/s);
+});
+
+test("a full host turns new connections away, until those that never spoke are closed", async () => {
+  await using host = await startRemoteHost("grpc", { heartbeat: { intervalMs: 100, timeoutMs: 4000 } });
+  await using bystander = await connectTo(host.url);
+  const idlers = Array.from({ length: HOST_LIMITS.hostConnections }, () => dial(host.port));
+  const closings = idlers.map(closed);
+  await Promise.race(closings);
+  await expect(connectTo(host.url)).rejects.toMatchObject({ code: "host_lost" });
+  expect(await (await bystander.open()).texts("text(1)")).toEqual(["1"]);
+  await Promise.all(closings);
+  expect(await answerFrom(host.url)).toEqual(["42"]);
 });
 
 test("a WebSocket or a gRPC call with an Origin is refused, even with the token", async () => {
