@@ -125,9 +125,15 @@ function Summary(props: {
           <span>{props.words}</span> <Lines {...props.totals} />
         </button>
         <div class="actions">
-          <button type="button" class="flat" title="Open the diffs" onClick={() => props.act("open")}>
+          <button
+            type="button"
+            class="flat"
+            aria-label="Review"
+            title="Review the diffs"
+            onClick={() => props.act("open")}
+          >
             <Icon name="diff-multiple" />
-            Review
+            <span class={props.buttons ? undefined : "when-wide"}>Review</span>
           </button>
           {props.buttons}
         </div>
@@ -186,7 +192,7 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
       >
         <FileList thread={thread} files={review.files} act={act} />
       </Summary>
-      {stale > 0 && <p class="remark warning">{count(stale, "file")} out of date: changed again since.</p>}
+      {stale > 0 && <p class="remark warning">Out of date: {count(stale, "file")} changed since.</p>}
       {review.commandsRan && <OutsideUndo />}
     </section>
   );

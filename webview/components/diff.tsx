@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { FileChange } from "../../src/protocol/changes.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
+import { lastSegment } from "../format.ts";
 import { Some } from "./controls.tsx";
 
 const LOOKS: Record<string, string> = { "+": "inserted", "-": "removed", "@": "muted", "\\": "muted" };
@@ -28,7 +29,11 @@ export function CallDiffs({ changes }: { changes: FileChange[] }): VNode {
       <Some of={changes} first={3}>
         {({ path, diff, partial }) => (
           <div key={path}>
-            {changes.length > 1 && <pre class="muted">{revealHidden(path)}</pre>}
+            {changes.length > 1 && (
+              <pre class="muted" title={revealHidden(path)}>
+                {revealHidden(lastSegment(path))}
+              </pre>
+            )}
             {diff !== "" && <Diff text={revealHidden(diff.replaceAll("\r\n", "\n"))} />}
             {partial && <p class="muted">The rest is in the review.</p>}
           </div>

@@ -30,7 +30,8 @@ function survivesNotification(text: string): boolean {
 export function notificationFor(approval: Approval): Notification {
   const { title, subjects, accepts } = describeApproval(approval);
   const [subject] = subjects;
-  const { length: count, 0: first } = approval.calls;
+  const [first] = approval.calls;
+  const count = subjects.reduce((sum, { times }) => sum + times, 0);
   const { kind = "command" } = first?.action ?? {};
   // An opening is what it is whichever command needs it, so the command may be left to the dialog.
   const context = kind === "access" && !survivesNotification(subject?.context?.text ?? "") ? null : subject?.context;
@@ -42,7 +43,9 @@ export function notificationFor(approval: Approval): Notification {
   const place = context ? ` ${context.label} “${context.text}”` : "";
   // A rule for a command reaches further than the command, and only the dialog shows how far.
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
-  return { text: `Code Mode: ${title} “${subject.text}”${place}`, choices: [...offered, "decline", "review"] };
+  // A fifth button would cut every label short.
+  const fitting = offered.includes("acceptForCell") ? offered.slice(0, 1) : offered;
+  return { text: `Code Mode: ${title} “${subject.text}”${place}`, choices: [...fitting, "decline", "review"] };
 }
 
 export interface Dialog {

@@ -10,15 +10,21 @@ import { files as countFiles } from "./wording.ts";
 
 /** The changes editor loads every file that it is given. */
 const MOST_FILES = 1000;
+const OUR_TITLE = /^((Thread|Turn|Edit|Cell \S+) Changes|(Before|After) the Edit ↔)/;
 
 function scopeName({ scope }: ChangeSelection): string {
   return scope.type === "cell" ? `Cell ${scope.cellId}` : { thread: "Thread", turn: "Turn", item: "Edit" }[scope.type];
 }
 
+/** The stable API has no type for a changes editor's tab, but every kind that it knows names a file or a view. */
+function isList({ input }: vscode.Tab): boolean {
+  return !["uri", "modified", "viewType"].some((key) => key in ((input as object | undefined) ?? {}));
+}
+
 /** VS Code's own diff editors, and which changes each of their tabs shows. */
 export class Diffs {
   /** A changes editor tells extensions nothing but its label, which starts with our title. */
-  readonly #reviews = new Map<string, ChangeSelection>();
+  #list: { title: string; selection: ChangeSelection } | undefined;
 
   get onShow(): ChangeSelection | undefined {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
@@ -29,7 +35,7 @@ export class Diffs {
     const { threadId, scope } = selection;
     const openedAt = Date.now();
     const side = ({ path }: ReviewFile, name: Version["side"]): vscode.Uri =>
-      versionUri({ threadId, scope, path, side: name, openedAt });
+      versionUri({ threadId, scope, path, side: name, openedAt, inList: files.length > 1 });
     const [only, ...others] = files;
     if (only && others.length === 0) {
       const title = `${basename(only.path)} (${scopeName(selection)} Changes)`;
@@ -44,10 +50,9 @@ export class Diffs {
       file.kind === "add" ? undefined : side(file, "before"),
       file.kind === "delete" ? undefined : side(file, "after"),
     ]);
-    await this.#close(allTabs().filter((tab) => this.#titleOf(tab) !== undefined));
-    this.#reviews.clear();
+    await this.closeLists();
     // Its buttons act on what it shows, not on files that are changed after it has opened.
-    this.#reviews.set(title, { threadId, scope, paths: shown.map(({ path }) => path) });
+    this.#list = { title, selection: { threadId, scope, paths: shown.map(({ path }) => path) } };
     await vscode.commands.executeCommand("vscode.changes", title, rows);
     if (files.length > MOST_FILES) {
       showNews(`The review shows ${MOST_FILES} of ${countFiles(files.length)}. Keep or undo these to see the next.`);
@@ -60,11 +65,21 @@ export class Diffs {
     const title = `${side === "before" ? "Before" : "After"} the Edit ↔ Your Version`;
     const rows = paths.slice(0, MOST_FILES).map((path) => {
       const file = uriOf(path);
-      return [file, versionUri({ threadId, scope, path, side, openedAt }), existsSync(path) ? file : undefined];
+      return [
+        file,
+        versionUri({ threadId, scope, path, side, openedAt, inList: paths.length > 1 }),
+        existsSync(path) ? file : undefined,
+      ];
     });
     const [, saved, own] = rows[0] ?? [];
     if (rows.length > 1 || !own) await vscode.commands.executeCommand("vscode.changes", title, rows);
     else await vscode.commands.executeCommand("vscode.diff", saved, own, `${basename(own.path)} (${title})`);
+  }
+
+  /** Closes our changes editors, those from before a reload too. */
+  async closeLists(): Promise<void> {
+    this.#list = undefined;
+    await this.#close(allTabs().filter((tab) => isList(tab) && OUR_TITLE.test(tab.label)));
   }
 
   /** Closes the diffs of a thread that show nothing but files which have now been decided. */
@@ -77,15 +92,10 @@ export class Diffs {
     );
   }
 
-  #titleOf({ label, input }: vscode.Tab): string | undefined {
-    if (input instanceof vscode.TabInputText || input instanceof vscode.TabInputTextDiff) return undefined;
-    return this.#reviews.keys().find((title) => label.startsWith(title));
-  }
-
   #shownIn(tab: vscode.Tab): ChangeSelection | undefined {
+    if (isList(tab)) return this.#list && tab.label.startsWith(this.#list.title) ? this.#list.selection : undefined;
     const version = tab.input instanceof vscode.TabInputTextDiff ? versionAt(tab.input.modified) : undefined;
-    if (version) return { threadId: version.threadId, scope: version.scope, paths: [version.path] };
-    return this.#reviews.get(this.#titleOf(tab) ?? "");
+    return version && { threadId: version.threadId, scope: version.scope, paths: [version.path] };
   }
 
   async #close(tabs: vscode.Tab[]): Promise<void> {

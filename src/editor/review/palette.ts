@@ -3,9 +3,10 @@ import type { AppClient } from "../../protocol/app-client.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ChangeSelection } from "../../protocol/sidebar.ts";
+import { uriOf } from "../documents.ts";
 import { showRemark, withoutIcons } from "../messages.ts";
 import type { ChangeReview } from "./review.ts";
-import { nameOf } from "./versions.ts";
+import { nameOf, versionAt } from "./versions.ts";
 
 interface PalettePorts {
   client: AppClient;
@@ -55,6 +56,13 @@ async function restoreToTurn(ports: PalettePorts): Promise<void> {
   if (picked) await ports.changes.handle({ action: "restore", threadId, turnId: picked.turnId });
 }
 
+async function openChangedFile(): Promise<void> {
+  const { document, selection } = vscode.window.activeTextEditor ?? {};
+  const version = document && versionAt(document.uri);
+  if (!version) return showRemark("the active editor shows none of its changes.");
+  await vscode.commands.executeCommand("vscode.open", uriOf(version.path), { selection });
+}
+
 export const REVIEW_COMMANDS: Record<string, (ports: PalettePorts) => Promise<void>> = {
   reviewChanges: (ports) => ports.changes.open(wholeThread(ports)),
   keepChanges: (ports) => ports.changes.keep(wholeThread(ports)),
@@ -65,4 +73,5 @@ export const REVIEW_COMMANDS: Record<string, (ports: PalettePorts) => Promise<vo
   undoFiles: (ports) => decideFiles("undo", ports),
   redoChanges: ({ changes }) => changes.redo(),
   restoreToTurn,
+  openChangedFile,
 };

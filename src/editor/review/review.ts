@@ -46,6 +46,7 @@ export class ChangeReview {
     const showButtons = (): void =>
       void vscode.commands.executeCommand("setContext", "codeMode.reviewing", this.onShow !== undefined);
     showButtons();
+    this.#diffs.closeLists().catch(report);
     for (const cwd of workspaceFolders()) this.#offerInterrupted(cwd).catch(report);
     return vscode.Disposable.from(
       provideVersions(this.#client),

@@ -15,6 +15,8 @@ const Version = z.object({
   side: z.enum(["before", "after"]),
   /** The editor keeps a document's text by its address, so each opening of a review has addresses of its own. */
   openedAt: z.number(),
+  /** It is one of many in a changes editor. */
+  inList: z.boolean(),
 });
 export type Version = z.infer<typeof Version>;
 
@@ -36,10 +38,12 @@ function textOf(side: FileSide, name: Version["side"]): string {
 
 /** Gives the diff editors each file as it was before and after an edit, whatever has become of it since. */
 export function provideVersions(client: AppClient): vscode.Disposable {
+  const startedAt = Date.now();
   return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
     async provideTextDocumentContent(uri) {
       const version = versionAt(uri);
-      if (!version) return undefined;
+      // Loading hundreds of files for a changes editor that a reload brought back would hold up the whole window.
+      if (!version || (version.inList && version.openedAt < startedAt)) return undefined;
       const { threadId, scope, path, side } = version;
       return textOf((await client.request("changes/read", { threadId, scope, path }))[side], side);
     },

@@ -6,6 +6,7 @@ import { toolArguments } from "../../tools/arguments.ts";
 import { displayPath, resolvePath } from "../../tools/paths.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { allTabs, fileIn, pathOf, realPathOf } from "../documents.ts";
+import { DOCUMENTS_AT_ONCE } from "./files.ts";
 import type { Publications } from "./published.ts";
 import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
@@ -69,14 +70,18 @@ class Check {
 
   /** One file that cannot be checked is an error. Among several, it is a gap. */
   async run(paths: readonly string[], strict: boolean, signal: AbortSignal): Promise<void> {
-    for (const path of paths) {
-      await this.#add(path, signal).catch((error: unknown) => {
+    const add = (path: string): Promise<void> =>
+      this.#add(path, signal).catch((error: unknown) => {
         if (strict || signal.aborted) throw error;
         this.#unchecked.push(messageOf(error));
       });
-      if (this.#waiting.length >= TABS_AT_ONCE) await this.#listen(signal);
+    for (let from = 0; from < paths.length; from += DOCUMENTS_AT_ONCE) {
+      const batch = paths.slice(from, from + DOCUMENTS_AT_ONCE);
+      // TypeScript starts its checks afresh whenever a document opens or closes, so all open before any is checked.
+      await Promise.allSettled(batch.map((path) => this.#services.files.open(path, signal)));
+      await Promise.all(batch.map(add));
     }
-    if (this.#waiting.length > 0) await this.#listen(signal);
+    while (this.#waiting.length > 0) await this.#listen(signal);
   }
 
   async #add(path: string, signal: AbortSignal): Promise<void> {
@@ -90,7 +95,7 @@ class Check {
   }
 
   async #listen(signal: AbortSignal): Promise<void> {
-    const batch = this.#waiting.splice(0);
+    const batch = this.#waiting.splice(0, TABS_AT_ONCE);
     const documents = await Promise.all(
       batch.map(({ document }) => this.#services.files.open(pathOf(document), signal)),
     );

@@ -12,6 +12,8 @@ const WATCHER_MS = 700;
 const RECENT_MS = 5000;
 const RELOAD_MS = 10_000;
 const MOST_REMEMBERED = 20_000;
+/** The editor keeps only some 50 documents that have no tab. */
+export const DOCUMENTS_AT_ONCE = 30;
 
 /** Differs whenever the text that a tool would read does. */
 function stampOf(path: string): string {
@@ -85,9 +87,8 @@ export class ServiceFiles {
       return stamp !== "missing" && this.#stamps.get(path) !== stamp && (which === "all" || isRecent(path));
     });
     const failures: unknown[] = [];
-    // The editor keeps only some 50 documents that have no tab.
-    for (let from = 0; from < unsure.length; from += 20) {
-      const batch = unsure.slice(from, from + 20);
+    for (let from = 0; from < unsure.length; from += DOCUMENTS_AT_ONCE) {
+      const batch = unsure.slice(from, from + DOCUMENTS_AT_ONCE);
       await Promise.all(batch.map((path) => this.open(path, signal).catch((error: unknown) => failures.push(error))));
       signal.throwIfAborted();
     }
