@@ -141,7 +141,7 @@ export class Thread {
     this.#parts.guardian.resetBreaker();
     const stop = new AbortController();
     this.#turn = { id: turn.id, stop, ended: this.#runTurn(turn, model, stop.signal) };
-    this.#touch();
+    this.#touch({ byMessage: true });
     return turn;
   }
 
@@ -266,10 +266,14 @@ export class Thread {
   }
 
   /** Saves what the person just asked for, and moves the thread to the top of the list. */
-  #touch(): void {
+  #touch({ byMessage } = { byMessage: false }): void {
     const isNew = this.#summary.preview === "";
-    this.#summary = { ...this.#summary, preview: previewOf(this.#recorder.data.state), updatedAt: Date.now() / 1000 };
+    // Only the first cell and the first message change the title, and finding it takes time in a long thread.
+    const preview = isNew || byMessage ? previewOf(this.#recorder.data.state) : this.#summary.preview;
+    const sameSecond = Math.floor(Date.now() / 1000) === Math.floor(this.#summary.updatedAt);
+    this.#summary = { ...this.#summary, preview, updatedAt: Date.now() / 1000 };
     this.#recorder.flush();
+    if (sameSecond && !isNew && !byMessage) return;
     try {
       writeSummary(this.#folder, this.#summary);
     } catch (error) {

@@ -67,7 +67,7 @@ export class FilePolicy {
 
   #rootOf(target: string): string | undefined {
     const { workspace } = this.#boundaries;
-    const holds = (root: string): boolean => contains(root, target) || namesBelow(root, target) !== undefined;
+    const holds = (root: string): boolean => namesBelow(root, target) !== undefined;
     return holds(workspace) ? workspace : this.#otherRoots().find(holds);
   }
 

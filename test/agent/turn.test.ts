@@ -16,10 +16,14 @@ test("a cell reads files, stores a summary and runs an approved command; a secon
   expect(first.toolNames).toEqual([
     "exec",
     "wait",
+    "apply_patch",
+    "edit_file",
     "exec_command",
     "list_files",
     "read_file",
     "search",
+    "update_plan",
+    "view_image",
     "write_file",
     "write_stdin",
   ]);

@@ -6,6 +6,7 @@ import { provideCodex } from "../../scripts/codex.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
 import { onPort } from "../cells/wires/hosts.ts";
 import { openSession, RawJson, startHost } from "../host/harness.ts";
+import { benchOwner } from "./owner.ts";
 
 const range = <Item>(length: number, make: (n: number) => Item) => Array.from({ length }, (_, n) => make(n));
 const records = range(10_000, (n) => ({ id: 100_000 + n, text: `record ${n} `.padEnd(77, ".") }));
@@ -125,3 +126,4 @@ if (startCodex) {
     "\nOurs is on stdio, and Codex is on gRPC, where the client's own work counts too. See docs/performance.md.",
   );
 }
+await benchOwner(print);

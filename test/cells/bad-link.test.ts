@@ -66,7 +66,8 @@ describe.each(["ws", "grpc"] as const)("over %s", (scheme) => {
     owner.writeRules(ASK);
     const thread = await owner.newThread();
     const turn = await thread.send("Append 1 to 100");
-    const cutAfter = (calls: number) => thread.until(() => thread.items("toolCall").length >= calls).then(link.cut);
+    const cutAfter = (calls: number) =>
+      thread.until(() => thread.items("toolCall").length + thread.items("fileChange").length >= calls).then(link.cut);
     const cuts = Promise.all([cutAfter(30), cutAfter(75), cutAfter(160)]);
     const approval = thread.nextApproval().then(async (question) => [question.action, await question.answer("accept")]);
 

@@ -72,7 +72,7 @@ test("calls for another session, an ended cell or a tool that was not offered ru
   await a.ended(live.cellId);
 
   expect(readdirSync(owner.cwd)).toEqual(["honest"]);
-  expect([a.items("toolCall").length, b.items("toolCall").length]).toEqual([1, 0]);
+  expect([a.items("fileChange").length, b.items("fileChange").length]).toEqual([1, 0]);
 });
 
 test("a host cannot skip the gate, or write the store in the name of a cell that does not exist", async () => {

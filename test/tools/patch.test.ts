@@ -100,6 +100,16 @@ test("an editor's edits apply to a file with mixed line ends, but not to one tha
   expect(() => change("a\nB\nc")).toThrow(/changed/);
 });
 
+test("a small change to a large file has a small diff", () => {
+  const text = Array.from({ length: 300_000 }, (_, n) => `line ${n + 1}\n`).join("");
+  expect(diffTexts(text, text.replace("line 200000\n", "new\n"), 1000)).toEqual({
+    diff: "@@ -199997,7 +199997,7 @@\n line 199997\n line 199998\n line 199999\n-line 200000\n+new\n line 200001\n line 200002\n line 200003\n",
+    partial: false,
+    added: 1,
+    removed: 1,
+  });
+});
+
 test("a large diff is cut between lines, and marked", () => {
   const { diff, ...rest } = diffTexts("", "a line\n".repeat(5000), 100);
   expect([diff, rest]).toEqual([

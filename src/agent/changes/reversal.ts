@@ -73,10 +73,13 @@ export async function planReversal(
   for (const [path, history] of histories) {
     const [first, last] = [history[0], history.at(-1)] as [EditedFile, EditedFile];
     const vanishes = made.has(path) && willVanish(path, histories, made);
-    const before = vanishes ? ABSENT : await versions.current(path);
     const wanted = blobs.load(first.before);
+    // An unsaved file cannot be removed. Once saved it can, and what the person typed is kept for a redo.
+    if (force && wanted.type === "absent" && buffers?.unsavedText(path) !== undefined) await buffers.save([path]);
+    const before = vanishes ? ABSENT : await versions.current(path);
     const after = before && (await adapt(last, wanted, before, buffers));
-    const already = before && after && sameContent(before, after) && before.type !== "buffer";
+    const already =
+      before && after && sameContent(before, after) && (before.type !== "buffer" || wanted.type === "buffer");
     if (!before || !after || !(force || already || (await versions.leadTo(history, before)))) {
       conflicts.add(path);
       continue;

@@ -43,7 +43,9 @@ const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
 
 /** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
 export function namesBelow(folder: string, target: string): string[] | undefined {
-  const path = relative(folder, target);
+  // `relative` normalises both paths, which shows among thousands of reads.
+  const plainlyBelow = target.startsWith(folder + sep) && !target.includes("..");
+  const path = plainlyBelow ? target.slice(folder.length + 1) : relative(folder, target);
   const names = path.split(sep);
   return names[0] === ".." || isAbsolute(path) ? undefined : names;
 }

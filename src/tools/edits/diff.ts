@@ -3,6 +3,7 @@ import type { FileChange } from "../../protocol/changes.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
 export const DIFF_ROOM = { file: 16_384, call: 131_072 };
+const CONTEXT_LINES = 3;
 const MAX_COMPARED_LENGTH = 2_000_000;
 /** The search takes time with the square of this. */
 const MAX_CHANGED_LINES = 1000;
@@ -30,17 +31,37 @@ function replaceAll(before: string, after: string, room: number): Diff {
   return { diff, partial: old !== before || fresh !== after || diff !== whole, added, removed };
 }
 
+/** Leaves out the equal lines at both ends but for some context, so that a small change to a large file is quick. */
+function narrow(before: string, after: string): { old: string; fresh: string; skipped: number } {
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before.charCodeAt(head) === after.charCodeAt(head)) head++;
+  while (
+    tail < shorter - head &&
+    before.charCodeAt(before.length - 1 - tail) === after.charCodeAt(after.length - 1 - tail)
+  )
+    tail++;
+  let [start, end] = [head + 1, before.length - tail];
+  for (let line = 0; line <= CONTEXT_LINES + 1; line++) {
+    start = start < 2 ? 0 : before.lastIndexOf("\n", start - 2) + 1;
+    end = before.indexOf("\n", end) + 1 || before.length;
+  }
+  const fresh = after.slice(start, after.length - (before.length - end));
+  return { old: before.slice(start, end), fresh, skipped: countLines(before.slice(0, start)) };
+}
+
 /** A side is undefined if it is binary. The diff has at most `room` characters. */
 export function diffTexts(before: string | undefined, after: string | undefined, room: number): Diff {
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
-  const comparable = before !== "" && after !== "" && before.length + after.length <= MAX_COMPARED_LENGTH;
-  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES };
-  const hunks = comparable ? structuredPatch("", "", before, after, "", "", options)?.hunks : undefined;
+  const { old, fresh, skipped } = narrow(before, after);
+  const comparable = old !== "" && fresh !== "" && old.length + fresh.length <= MAX_COMPARED_LENGTH;
+  const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
+  const hunks = comparable ? structuredPatch("", "", old, fresh, "", "", options)?.hunks : undefined;
   if (!hunks) return replaceAll(before, after, room);
 
   const lines = hunks.flatMap((hunk) => [
-    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    `@@ -${hunk.oldStart + skipped},${hunk.oldLines} +${hunk.newStart + skipped},${hunk.newLines} @@`,
     ...hunk.lines,
   ]);
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;

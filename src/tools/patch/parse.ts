@@ -16,8 +16,8 @@ const BEGIN = "*** Begin Patch";
 const END = "*** End Patch";
 const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/s;
 const MOVE = /^\*\*\* Move to:(.*)$/s;
-const HERE_DOCUMENT = /^(?:apply_?patch\s*)?<<-?\s*(["']?)(\w+)\1[ \t]*\r?\n(.*)\n\s*\2$/s;
-const FENCE = /^(`{3,}|~{3,})[\w-]*[ \t]*\r?\n(.*)\n\s*\1$/s;
+const HERE_DOCUMENT = /^(?:apply_?patch\s*)?<<-?\s*(["']?)(\w+)\1[ \t]*\r?\n(.*)\n[ \t]*\2$/s;
+const FENCE = /^(`{3,}|~{3,})[\w-]*[ \t]*\r?\n(.*)\n[ \t]*\1$/s;
 
 /** A patch without the fence or here-document that it came in. */
 function unwrap(text: string): string {

@@ -56,6 +56,17 @@ test("unsaved changes are never deleted, moved, or replaced unread", async () =>
   expect(shown()).toBe("new");
 });
 
+test("a new file that the person is typing in is removed only by force, and redo brings their text back", async () => {
+  const { thread, editor, at, read, undo } = await withUnsavedFile();
+  await thread.run(patch("*** Add File: b\n+new"));
+  editor.unsaved.set(at("b"), "new\nmine\n");
+  expect((await undo()).conflicts).toEqual(["b"]);
+  const { undoId } = await undo({ force: true });
+  expect(fs.existsSync(at("b"))).toBe(false);
+  await undo({ undoId }, "changes/redo");
+  expect(read("b")).toBe("new\nmine\n");
+});
+
 test("a file in another encoding keeps it, and text that it cannot hold is refused", async () => {
   const { thread, at } = await withUnsavedFile();
   expect((await thread.run('text(await tools.read_file({ path: "latin" }))')).text).toBe("café\ntea\n");
