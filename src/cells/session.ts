@@ -172,9 +172,13 @@ export class CellSession {
     this.#world = undefined;
     const died = [...world.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
     const aftermath = this.#generations.advance();
-    const cells = died.length > 0 ? ` Cells that died with it: ${died.join(", ")}.` : "";
-    this.#replacing = this.#endCells(world, `${cause.message} ${aftermath}`).then(() =>
-      this.#ports.announce(`${cause.message}${cells} ${aftermath}`),
+    // Each cell that died gives the cause itself.
+    const what =
+      died.length > 0
+        ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
+        : cause.message;
+    this.#replacing = this.#endCells(world, `${cause.message}\n\n${aftermath}`).then(() =>
+      this.#ports.announce(`${what} ${aftermath}`),
     );
   }
 

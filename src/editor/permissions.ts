@@ -33,5 +33,7 @@ export async function revokeGrants(): Promise<void> {
   if (items.length === 0)
     return showRemark("no port or folder is always allowed. Hosts and commands are in your rules.");
   const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: "The grants to revoke" });
-  if (picked?.length) grants.revoke(picked.map(({ grant }) => grant));
+  if (!picked?.length) return;
+  grants.revoke(picked.map(({ grant }) => grant));
+  showRemark(`${picked.length} ${picked.length === 1 ? "grant is" : "grants are"} revoked.`);
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { ADVICE } from "../protocol/advice.ts";
 import type { Action, Approval, Decision, Review } from "../protocol/approvals.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
@@ -142,9 +143,7 @@ export class Approvals {
     if (decision === "acceptForSession") for (const { action } of waiters) this.#ports.allowInThread(action);
 
     const accepted = ACCEPTED[decision];
-    const denial = reason?.trim()
-      ? `not approved. ${reason.trim()}`
-      : "the user did not allow this. Do not try another way round.";
+    const denial = reason?.trim() ? `not approved. ${reason.trim()}` : `the user did not allow this. ${ADVICE.denied}`;
     for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
     if (accepted && decision !== "accept") await this.#settleCovered(accepted);
     return true;

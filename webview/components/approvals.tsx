@@ -47,7 +47,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
           aria-expanded={explaining.value}
           onClick={() => (explaining.value = !explaining.value)}
         >
-          Give a reason…
+          Deny with Reason…
         </button>
         {button("cancel", "link")}
       </div>

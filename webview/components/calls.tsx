@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
+import { withoutAdvice } from "../../src/protocol/advice.ts";
 import type { Approval } from "../../src/protocol/approvals.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
 import { count, duration } from "../format.ts";
 import { type CellCalls, toolOf } from "../state/cell-calls.ts";
+import { asOnScreen } from "../terminal-text.ts";
 import { Disclosure, Icon, Some } from "./controls.tsx";
 import { CallDiffs } from "./diff.tsx";
 import { GuardianReview } from "./review.tsx";
@@ -13,16 +15,13 @@ const FEW = 5;
 /** More of a subject than a line can show. */
 const LINE = 200;
 
-/** The colour and cursor codes that programs write for a terminal. */
-// oxlint-disable-next-line no-control-regex
-const TERMINAL_CODES = /\u001b\[[0-?]*[ -/]*[@-~]/g;
-
 /** How a call stands. `words` is for whatever a tick and a duration would not say. */
 function stateOf(call: CallItem, waiting: boolean): { name: string; tone: string; words?: string } {
   if (waiting) return { name: "shield", tone: "warning", words: "waiting" };
   if (call.status === "inProgress") return { name: "loading", tone: "", words: "running" };
   if (call.status === "completed") return { name: "check", tone: "success" };
-  if (call.error?.code === "cancelled") return { name: "stop-circle", tone: "muted", words: "cancelled" };
+  if (call.error?.code === "cancelled")
+    return { name: "stop-circle", tone: "muted", words: call.status === "declined" ? "not run" : "stopped" };
   if (call.error?.code === "outcome_unknown") return { name: "question", tone: "warning", words: "outcome unknown" };
   if (call.status === "declined") return { name: "circle-slash", tone: "warning", words: "denied" };
   const exitCode = call.type === "commandExecution" ? call.exitCode : null;
@@ -51,7 +50,7 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
         <pre class="muted">{revealHidden(isCommand ? `${call.cwd}\n$ ${subject}` : subject)}</pre>
         {isCommand && call.aggregatedOutput && (
           <div class="tail">
-            <pre>{call.aggregatedOutput.replace(TERMINAL_CODES, "")}</pre>
+            <pre>{asOnScreen(call.aggregatedOutput)}</pre>
           </div>
         )}
         {isCommand && call.allowedBecause && (
@@ -60,7 +59,7 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
           </p>
         )}
         {call.type === "fileChange" && <CallDiffs changes={call.changes} />}
-        {call.error && <pre class="error">{call.error.message}</pre>}
+        {call.error && <pre class={tone}>{withoutAdvice(call.error.message)}</pre>}
       </div>
     </Disclosure>
   );

@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
+import { withoutAdvice } from "../../src/protocol/advice.ts";
 import type { Content } from "../../src/protocol/content.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
 import { duration } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { withoutTerminalCodes } from "../terminal-text.ts";
 import { Approvals } from "./approvals.tsx";
 import { NestedCalls } from "./calls.tsx";
 import { CallChanges } from "./changes.tsx";
@@ -39,7 +41,7 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
           {running
             ? approvals.length === 0 && <Stopwatch since={cell.startedAtMs} />
             : cell.durationMs !== null && <span>{duration(cell.durationMs)}</span>}{" "}
-          {cell.author === "user" && <span>by you</span>}
+          {cell.author === "user" && <span class="when-wide">run by you</span>}
         </span>
         {running && (
           <button type="button" class="flat" aria-label="Terminate" title="Terminate this cell" onClick={terminate}>
@@ -51,7 +53,7 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
       <Code source={cell.source} language="ts" foldAfter={12} />
       <NestedCalls calls={thread.timeline.value.callsOf(cellId)} approvals={approvals} />
       {cell.output.length > 0 && <Output output={cell.output} />}
-      {cell.error && <pre class={cell.status === "failed" ? "output error" : "output muted"}>{cell.error}</pre>}
+      {cell.error && <Ending error={cell.error} failed={cell.status === "failed"} />}
       <CallChanges
         thread={thread}
         scope={{ type: "cell", cellId }}
@@ -60,6 +62,12 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
       <Approvals thread={thread} approvals={approvals} />
     </article>
   );
+}
+
+/** The model is also told what became of each call and of the session, which the card and a notice already show. */
+function Ending({ error, failed }: { error: string; failed: boolean }): VNode {
+  if (failed) return <pre class="output error">{withoutAdvice(error)}</pre>;
+  return <p class="output muted">{error.split("\n\n", 1)}</p>;
 }
 
 function Stopwatch({ since }: { since: number }): VNode {
@@ -72,8 +80,9 @@ function Output({ output }: { output: Content[] }): VNode {
   for (const piece of output) {
     if (piece.type === "image") pieces.push(<img src={piece.url} alt="Printed by the cell" />);
     else if (piece.type === "audio") pieces.push(<audio src={piece.url} controls />);
-    else if (typeof pieces.at(-1) === "string") pieces.push(`${pieces.pop() as string}\n${piece.text}`);
-    else pieces.push(piece.text);
+    else if (typeof pieces.at(-1) === "string")
+      pieces.push(`${pieces.pop() as string}\n${withoutTerminalCodes(piece.text)}`);
+    else pieces.push(withoutTerminalCodes(piece.text));
   }
   return (
     <pre class="output" role="group" aria-label="Output">

@@ -13,6 +13,7 @@ export function Processes({ thread }: { thread: OpenThread }): VNode | null {
     sidebar.attempt(sidebar.client.request("process/stop", { threadId: thread.id, sessionId }));
   return (
     <section class="processes" aria-label="Background processes">
+      <h2 class="aside">Running in the background</h2>
       <Some of={processes} first={3}>
         {({ sessionId, command }) => (
           <div key={sessionId} class="process">

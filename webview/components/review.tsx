@@ -11,13 +11,14 @@ const VERDICTS: Record<Review["status"], { words: string; tone: string; blocked?
   denied: { words: "Guardian denied it", tone: "warning", blocked: true },
   timedOut: { words: "Blocked", tone: "warning", blocked: true },
   aborted: { words: "Blocked", tone: "warning", blocked: true },
-  overridden: { words: "You overrode Guardian, for the next try", tone: "muted" },
+  overridden: { words: "You allowed it in this thread. It runs when it is tried again.", tone: "muted" },
 };
 
 /** Guardian's answer for one call, which the person can override. */
 export function GuardianReview({ itemId, review }: { itemId: ItemId; review: Review }): VNode {
   const sidebar = useSidebar();
   const { words, tone, blocked } = VERDICTS[review.status];
+  const stands = review.status !== "overridden";
   const override = (): void => {
     const threadId = sidebar.thread.value?.id;
     if (threadId) sidebar.attempt(sidebar.client.request("thread/approveGuardianDeniedAction", { threadId, itemId }));
@@ -27,8 +28,8 @@ export function GuardianReview({ itemId, review }: { itemId: ItemId; review: Rev
       <Icon name="shield" tone={tone} />
       <p>
         {words}
-        {review.riskLevel && ` (${review.riskLevel} risk)`}
-        {review.rationale && <span class="muted">: {revealHidden(review.rationale)}</span>}{" "}
+        {stands && review.riskLevel && ` (${review.riskLevel} risk)`}
+        {stands && review.rationale && <span class="muted">: {revealHidden(review.rationale)}</span>}{" "}
         {blocked && (
           <button type="button" class="link" onClick={override}>
             Allow Anyway

@@ -27,12 +27,13 @@ function describeStore(store: StoreStatus): string {
 export function SessionStrip({ thread, session }: { thread: OpenThread; session: SessionStatus }): VNode {
   const { host, generation, store } = session;
   const keys = thread.storeKeys.value;
+  const retrying = host.state === "connecting" && host.detail !== null;
   const summary = (
     <>
       <Icon {...HOST_ICONS[host.state]} />
       <span class="facts grow">
-        <span>
-          Host {host.state}
+        <span class={retrying ? "warning" : ""}>
+          Host {retrying ? "reconnecting" : host.state}
           <span class="when-wide"> ({host.name})</span>
         </span>{" "}
         <span>Generation {generation}</span>{" "}

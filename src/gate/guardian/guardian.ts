@@ -1,4 +1,5 @@
 import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
+import { ADVICE } from "../../protocol/advice.ts";
 import type { Action, Review } from "../../protocol/approvals.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ItemId } from "../../protocol/ids.ts";
@@ -28,12 +29,9 @@ export interface GuardianPorts {
 function answerFor({ status, rationale }: Review): Answer {
   if (status === "approved") return { approved: true, why: `Guardian allowed it. ${rationale}` };
   if (status === "denied") {
-    return {
-      approved: false,
-      why: `Guardian refused this. ${rationale} Do not try another way round; tell the user, who can allow it.`,
-    };
+    return { approved: false, why: `Guardian refused this. ${rationale} ${ADVICE.refusedByGuardian}` };
   }
-  return { approved: false, why: `${rationale} This is no verdict on its safety. Tell the user, who can allow it.` };
+  return { approved: false, why: `${rationale} ${ADVICE.unreviewed}` };
 }
 
 /** A second model that answers questions in the person's place. Whatever goes wrong, the answer is no. */
