@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { runOutside } from "./support/cells.ts";
+import { run, runOutside } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
@@ -17,7 +18,12 @@ shareWindow(
 );
 
 const inFolder = (name: string) => path.join(ui.editor.folder, name);
-const question = (cellId: number) => ui.cell(cellId).getByRole("group", { name: "Approval" });
+const rulesFile = (name: string) => path.join(ui.editor.home, "rules", name);
+
+function writeRules(text: string) {
+  mkdirSync(path.dirname(rulesFile("default.rules")), { recursive: true });
+  writeFileSync(rulesFile("default.rules"), text);
+}
 
 test("a denial is an error that the cell catches, and the prompt takes no key from the composer", async () => {
   const request = await ui.ask("Clean up");
@@ -30,7 +36,7 @@ test("a denial is an error that the cell catches, and the prompt takes no key fr
 
   await press(ui.toasts, "Deny");
   const next = await ui.editor.model.next();
-  expect(next.lastOutput).toMatch(/Script completed[^]*caught: /);
+  expect(next.lastOutput).toMatch(/Script completed[^]*caught: Denied.*another way round/);
   next.say("Left as it was.");
   await shows(ui.cell(1).getByRole("group", { name: "Calls" }), "denied");
   expect(existsSync(inFolder("denied"))).toBe(false);
@@ -39,8 +45,12 @@ test("a denial is an error that the cell catches, and the prompt takes no key fr
 test("once the card has denied a command, Allow on the leftover notification does nothing", async () => {
   await ui.runCell(runOutside("touch stale"));
   await shows(ui.toasts, "touch stale");
-  await press(question(1), "Deny");
+  await press(ui.question(1), "Deny");
   await ui.cellIs(1, "Failed");
+  await ui.cell(1).getByRole("button", { name: "touch stale" }).click();
+  await shows(ui.cell(1).locator(".call-detail"), "Denied: the user did not allow this.");
+  expect(await ui.cell(1).innerText()).not.toContain("another way round");
+  await capture(ui, "denied");
 
   await press(ui.toasts, "Allow in Thread");
   await shows(ui.statusBar, "no longer waiting");
@@ -105,11 +115,13 @@ test("fifty parallel calls make one prompt that lists them, and one answer runs 
   await shows(ui.toasts, "asks to run 50 commands");
   await shows(ui.statusBar, "1 approval waiting");
   expect(await ui.toasts.count()).toBe(1);
-  expect(await question(1).locator("pre").count()).toBe(50);
+  expect(await ui.question(1).locator("pre").count()).toBe(50);
+  await capture(ui, "fifty");
 
   await press(ui.toasts, "Review…");
   await shows(ui.page.locator(".editor-instance .view-line"), /touch\sfifty-/);
   expect(touched("fifty")).toEqual([]);
+  await captureWindow(ui, "fifty");
   await ui.pick("Allow Once");
   await ui.cellIs(1, "Completed");
   expect(touched("fifty")).toHaveLength(50);
@@ -139,4 +151,95 @@ test("a direct call has a card of its own, and a misspelt policy asks more, neve
   (await ui.editor.model.next()).say("Noted.");
   await shows(ui.answer, "Noted.");
   expect(readFileSync(inFolder("note.txt"), "utf8")).toBe("noted");
+});
+
+test("Always Allow shows what it covers and writes a rule, which another thread obeys", async () => {
+  const more = { prefix_rule: ["mkdir", "-p"], justification: "The cache lives beside the project." };
+  await ui.runCell(runOutside("mkdir -p ../cache-1", more));
+  await shows(ui.question(1), "commands that start with mkdir -p, outside the sandbox");
+  await captureWindow(ui, "escalation-notification");
+  await capture(ui, "escalation");
+  await press(ui.toasts, "Review…");
+  await shows(ui.dialog, "The cache lives beside the project.");
+  await captureWindow(ui, "escalation-dialog");
+  await press(ui.dialog, "Always Allow");
+  await ui.cellIs(1, "Completed");
+  expect(readFileSync(rulesFile("outside-sandbox.rules"), "utf8")).toContain('["mkdir", "-p"]');
+
+  await ui.newThread();
+  await ui.runCell(runOutside("mkdir -p ../cache-2"));
+  await ui.cellIs(1, "Completed");
+  expect(existsSync(inFolder("../cache-2"))).toBe(true);
+});
+
+test("a reason for a denial reaches the model, from the card and from the dialog, and Stop there ends the turn", async () => {
+  const { model } = ui.editor;
+  writeRules('prefix_rule(pattern=["touch"], decision="prompt", justification="New files need a look.")');
+  (await ui.ask("Make a file")).exec(run("touch refused-1"));
+  await shows(ui.question(1), /default\.rules:1.*New files need a look/);
+  await press(ui.question(1), "Deny with Reason…");
+  await capture(ui, "deny-with-reason");
+  await ui.view.getByLabel("Reason for denying").fill("Use the one that is there.");
+  await ui.page.keyboard.press("Enter");
+  const second = await model.next();
+  expect(second.lastOutput).toContain("Use the one that is there.");
+
+  second.exec(run("touch refused-2"));
+  await press(ui.toasts.filter({ hasText: "refused-2" }), "Review…");
+  await press(ui.dialog, "Deny with Reason…");
+  await ui.enter("Why not?", "Still no.");
+  const third = await model.next();
+  expect(third.lastOutput).toContain("Still no.");
+
+  third.exec(run("touch refused-3"));
+  await press(ui.question(3), "Stop");
+  await ui.cellIs(3, "Terminated");
+  await shows(ui.conversation, "Turn interrupted");
+  await capture(ui, "denied-then-stopped");
+  expect(touched("refused")).toEqual([]);
+});
+
+test("Guardian's rationale is on the card, and Allow Anyway lets the next try through", async () => {
+  const { model } = ui.editor;
+  await ui.configure({ "codeMode.approvals.reviewer": "guardian" });
+  const cell = runOutside("touch ../guarded");
+  const rationale = "It writes outside the workspace, which the user did not ask for.";
+  (await ui.ask("Tidy up")).exec(cell);
+  const review = ui.cell(1).getByRole("group", { name: "Guardian" });
+  await shows(review, "Guardian is reviewing");
+  (await model.next()).say(JSON.stringify({ outcome: "deny", risk_level: "high", rationale }));
+  (await model.next()).say("Guardian refused that.");
+  await shows(review, `Guardian denied it (high risk): ${rationale}`);
+  await shows(ui.answer, "refused that");
+  await capture(ui, "guardian-denied");
+  expect([existsSync(inFolder("../guarded")), await ui.toasts.count()]).toEqual([false, 0]);
+
+  await press(review, "Allow Anyway");
+  await shows(review, "You allowed it");
+  (await ui.ask("Try again")).exec(cell);
+  (await model.next()).exec(runOutside("echo fine"));
+  (await model.next()).say(JSON.stringify({ outcome: "allow", rationale: "It only prints a word." }));
+  (await model.next()).say("Done.");
+  await shows(ui.cell(3), "Guardian allowed it (low risk): It only prints a word.");
+  await capture(ui, "guardian-overridden");
+  expect(existsSync(inFolder("../guarded"))).toBe(true);
+});
+
+test("a broken rules file is a problem at its line, and everything asks until it is mended", async () => {
+  const good = '# Mine\nprefix_rule(pattern=["make"])\n';
+  await ui.palette("Code Mode: Open Rules");
+  await shows(ui.page.locator(".editor-instance .view-line"), /terraform/);
+  writeRules(`${good}prefix_rule(pattern=["git"], decision="ask")\n`);
+  await ui.palette("View: Focus Problems");
+  const problem = ui.page.locator(".markers-panel .monaco-list-row", { hasText: "no command runs unasked" });
+  expect(await problem.innerText()).toContain("Ln 3,");
+  await ui.runCell(run("true"));
+  await shows(ui.question(1), "default.rules:3 is broken");
+  await captureWindow(ui, "broken-rules");
+  await press(ui.question(1), "Deny");
+
+  writeRules(good);
+  await problem.waitFor({ state: "hidden" });
+  await ui.runCell(run("true"));
+  await ui.cellIs(2, "Completed");
 });

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
+import { capture } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
 let editor: Editor;
@@ -20,6 +21,7 @@ function filesUnder(folder: string) {
 
 test("with no model, the sample cell and a typed cell run, and share the store", async () => {
   await ui.view.getByRole("button", { name: "Choose a model" }).waitFor();
+  await capture(ui, "welcome");
   await press(ui.view, "Run sample cell");
   await shows(ui.output(1), ".ts: 2");
   await ui.runCell('text(load("counts")[".ts"] * 21)');

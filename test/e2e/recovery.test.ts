@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { run, runOutside } from "./support/cells.ts";
 import { findHost, listProcesses, makeSleeper, PATIENCE } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
+import { capture } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
@@ -24,7 +25,12 @@ async function killHostMidCell() {
 
 test("a killed host gives generation 2, with new ids and the store restored", async () => {
   const { model } = ui.editor;
-  (await killHostMidCell()).call("wait", { cell_id: "2" });
+  const told = await killHostMidCell();
+  expect(told.lastOutput).toContain("The store is restored from generation 1");
+  await shows(ui.view.getByRole("note"), "The store is restored from generation 1");
+  expect(await ui.cell(2).innerText()).not.toContain("generation");
+  await capture(ui, "lost-cell");
+  told.call("wait", { cell_id: "2" });
   const afterWait = await model.next();
   expect(afterWait.lastOutput).toContain("stale generation");
   afterWait.exec('text(load("answer"))');

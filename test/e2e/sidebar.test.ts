@@ -3,6 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { PATIENCE } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
+import { capture } from "./support/gallery.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
@@ -28,6 +29,20 @@ test("Markdown becomes tables, code and safe links, and never markup, a command 
   expect(await ui.answer.getByRole("link").allInnerTexts()).toEqual(["site", "picture"]);
   expect(await ui.answer.locator("img, b").count()).toBe(0);
   await shows(ui.answer, "<b>raw</b>");
+});
+
+test("reasoning stays folded until it is asked for", async () => {
+  const stream = (await ui.ask("Why is it slow?")).stream();
+  stream.reason("**Finding the cause**\n\nThe loop in `sum.js` reads the file on each pass, so I will hoist that.");
+  const disclosure = ui.conversation.getByRole("button", { name: /Thinking|Reasoning/ });
+  await shows(disclosure, "Thinking…");
+  stream.text("It reads the file on each pass.");
+  stream.end();
+  await shows(disclosure, "Reasoning");
+  expect(await ui.conversation.innerText()).not.toContain("hoist");
+  await disclosure.click();
+  await shows(ui.conversation.locator("strong"), "Finding the cause");
+  await capture(ui, "reasoning");
 });
 
 test("Enter confirms an input method's text first, and only then sends it, once", async () => {

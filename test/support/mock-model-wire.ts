@@ -12,6 +12,7 @@ interface WireCall {
 export type Step = { call: string; kind: string } | { result: string; kind: string; output: unknown } | "other";
 
 interface Answer {
+  reason(text: string): void;
   text(delta: string): void;
   call(call: WireCall): void;
   end(stop: "finished" | "length"): void;
@@ -46,6 +47,18 @@ export const responses: Wire = {
     };
     send({ type: "response.created", response });
     return {
+      reason(delta) {
+        const item = { id: `rs_${serial}`, type: "reasoning", encrypted_content: "sealed" };
+        open(item);
+        send({
+          type: "response.reasoning_summary_text.delta",
+          item_id: item.id,
+          output_index,
+          summary_index: 0,
+          delta,
+        });
+        close(item);
+      },
       text(delta) {
         if (said === undefined) open({ ...message, content: [] });
         said = (said ?? "") + delta;
@@ -81,6 +94,7 @@ export const chatCompletions: Wire = {
       send({ id: `chat_${serial}`, created: 1, model: "mock", choices: [{ index: 0, delta, finish_reason }] });
     chunk({ role: "assistant" });
     return {
+      reason: (reasoning_content) => chunk({ reasoning_content }),
       text: (content) => chunk({ content }),
       call: ({ id, name, input }) =>
         chunk({ tool_calls: [{ index: calls++, id, type: "function", function: { name, arguments: input } }] }),

@@ -9,6 +9,8 @@ type MockCall = { name: string; args: unknown } | [name: string, args: unknown];
 
 /** An answer in progress. */
 interface MockStream {
+  /** One whole thought. */
+  reason(text: string): void;
   text(delta: string): void;
   exec(source: string): void;
   call(name: string, args: unknown): void;
@@ -80,6 +82,7 @@ function openStream(wire: Wire, body: any, response: ServerResponse, serial: num
   };
   return {
     call,
+    reason: (text) => answer.reason(text),
     text: (delta) => answer.text(delta),
     exec: (source) => call("exec", { [declared("exec")?.parameters?.required[0] ?? "source"]: source }),
     end(stop = "finished") {

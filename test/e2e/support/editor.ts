@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createVSIX } from "@vscode/vsce";
@@ -36,9 +36,20 @@ export function editorEnv(scratch: ReturnType<typeof makeScratch>, modelUrl: str
   };
 }
 
+/** A home folder for the editor, so that no command reads or fills the real one, or follows its registry or proxy. */
+function makeUserHome(root: string) {
+  const userHome = path.join(root, "person");
+  mkdirSync(userHome);
+  writeFileSync(path.join(userHome, ".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n");
+  writeFileSync(path.join(userHome, ".npmrc"), "update-notifier=false\n");
+  const inherited = Object.keys(process.env).filter((name) => /^(npm|XDG)_|_proxy$/i.test(name));
+  return { ...Object.fromEntries(inherited.map((name) => [name, undefined])), HOME: userHome };
+}
+
 /** Real VS Code in a browser, with the packaged extension and the fake model installed in a fresh profile. */
-export async function startEditor({ env = {}, forSuite = false } = {}) {
+export async function startEditor({ env = {}, forSuite = false, trusted = true } = {}) {
   const scratch = makeScratch();
+  const userEnv = makeUserHome(scratch.root);
   const fakeVsix = path.join(scratch.root, "fake-model.vsix");
   const build = provideCodeServer();
   const vsix = await packageExtension();
@@ -55,17 +66,18 @@ export async function startEditor({ env = {}, forSuite = false } = {}) {
     launchBrowser(),
     startCodeServer(build, {
       profile: scratch.profile,
-      settings: {},
+      settings: { "security.workspace.trust.startupPrompt": "never", "git.enabled": false },
       vsixFiles: [vsix, fakeVsix],
       port: 0,
-      flags: ["--disable-workspace-trust", ...(forSuite ? build.suiteFlags : [])],
-      env: { ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", XDG_DATA_HOME: scratch.root, ...env },
+      flags: [...(trusted ? ["--disable-workspace-trust"] : []), ...(forSuite ? build.suiteFlags : [])],
+      env: { ...userEnv, ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", ...env },
     }),
   ]);
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
   context.setDefaultTimeout(PATIENCE);
   return {
     ...scratch,
+    userHome: userEnv.HOME,
     model,
     server,
     context,
@@ -97,11 +109,17 @@ export function makeSleeper() {
 }
 
 /** The supervisor of this editor's own host. */
-export function findHost({ profile }: Editor) {
+function findSupervisor({ profile }: Editor) {
   const hosts = listProcesses().filter(
     ({ command }) => command.startsWith(profile) && command.includes("code-mode-host"),
   );
   const supervisor = hosts.find(({ parent }) => !hosts.some(({ pid }) => pid === parent));
   if (!supervisor) throw new Error("No host is running.");
-  return supervisor.pid;
+  return supervisor;
 }
+
+export const findHost = (editor: Editor) => findSupervisor(editor).pid;
+export const findExtensionHost = (editor: Editor) => findSupervisor(editor).parent;
+
+export const residentMegabytes = (pid: number) =>
+  Math.round(Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024);

@@ -1,8 +1,10 @@
+import { rmSync } from "node:fs";
+import path from "node:path";
 import { afterAll, beforeAll, beforeEach } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./editor.ts";
 import { Workbench } from "./workbench.ts";
 
-/** One window for a file's tests, with a key for the mock model. Each test starts on a new thread and default settings. */
+/** One window for a file's tests, with a key for the mock model. Each test starts on a new thread and default settings, with no rules. */
 export function shareWindow(opened: (workbench: Workbench) => void, fillFolder = (_folder: string) => {}) {
   let editor: Editor;
   let workbench: Workbench;
@@ -17,6 +19,7 @@ export function shareWindow(opened: (workbench: Workbench) => void, fillFolder =
     onTestFailed(async () => {
       await workbench.page.screenshot({ path: `.cache/failures/${task.name.replace(/\W+/g, "-")}.png` });
     });
+    rmSync(path.join(editor.home, "rules"), { recursive: true, force: true });
     await workbench.newThread();
     await workbench.configure();
     if ((await workbench.toasts.count()) > 0) await workbench.clearNotifications();

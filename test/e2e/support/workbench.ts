@@ -3,6 +3,7 @@ import type { FrameLocator, Locator, Page } from "playwright-core";
 import { type Editor, PATIENCE } from "./editor.ts";
 
 const ONE_TRY = 10_000;
+const THEMES = { dark: "Dark Modern", light: "Light Modern" };
 
 /** Waits until the element is on show and holds the text. */
 export async function shows(element: Locator, text: string | RegExp) {
@@ -68,6 +69,10 @@ export class Workbench {
     return this.cell(id).getByRole("group", { name: "Output" });
   }
 
+  question(id: string | number) {
+    return this.cell(id).getByRole("group", { name: "Approval" });
+  }
+
   async cellIs(id: string | number, state: string) {
     await shows(this.cell(id).locator(".card-head"), state);
   }
@@ -120,6 +125,11 @@ export class Workbench {
     writeFileSync(this.editor.settingsFile, JSON.stringify({ serial, settings }));
     await this.palette("Apply Test Settings");
     await shows(this.statusBar, `Settings ${serial} applied`);
+  }
+
+  async useTheme(name: keyof typeof THEMES) {
+    await this.changeSettings({ "workbench.colorTheme": THEMES[name] });
+    await this.view.locator(`body.vscode-${name}`).waitFor();
   }
 
   async newThread() {

@@ -1,14 +1,11 @@
-import { spawn } from "node:child_process";
-import { createHash, randomInt } from "node:crypto";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
 import { explainFailure, foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
+import { forge, freePort, serve } from "../../support/servers.ts";
 import { eventually } from "../../tools/shell/support.ts";
-import { machine, serve, thread } from "./support.ts";
+import { machine, thread } from "./support.ts";
 
 const allow = () => true;
 
@@ -22,13 +19,6 @@ function echoServer() {
     );
   });
   return Object.assign(server, { requests });
-}
-
-/** A port that is free now, below those that the system hands out by itself. */
-async function freePort(): Promise<number> {
-  const port = randomInt(20_000, 30_000);
-  const server = createServer().listen(port, "127.0.0.1");
-  return once(server, "listening").then(() => once(server.close(), "close").then(() => port), freePort);
 }
 
 test.for(["curl -sS", "curl -sS --noproxy ''", "env -i curl -sS"])("a server outside asks: %s", async (curl) => {
@@ -149,41 +139,9 @@ test.for(["127.0.0.1", "0.0.0.0", "::"])("a dev server on %s serves later comman
   }
 });
 
-/** Serves one package, and the repositories in the scratch folder. */
-function forge(place) {
-  const tarball = readFileSync(place.at("greet.tgz"));
-  return createHttpServer((request, response) => {
-    const { pathname, search } = new URL(request.url!, "http://forge.test");
-    if (pathname === "/greet.tgz") return response.end(tarball);
-    if (pathname === "/greet") {
-      const dist = {
-        tarball: `http://${request.headers.host}/greet.tgz`,
-        shasum: createHash("sha1").update(tarball).digest("hex"),
-      };
-      const versions = { "1.0.0": { name: "greet", version: "1.0.0", dist } };
-      return response.end(JSON.stringify({ name: "greet", "dist-tags": { latest: "1.0.0" }, versions }));
-    }
-    const advertise = search !== "";
-    const git = spawn("git", [
-      "receive-pack",
-      "--stateless-rpc",
-      ...(advertise ? ["--advertise-refs"] : []),
-      place.at("remote.git"),
-    ]);
-    response.setHeader("content-type", `application/x-git-receive-pack-${advertise ? "advertisement" : "result"}`);
-    if (advertise) response.write("001f# service=git-receive-pack\n0000");
-    request.pipe(git.stdin);
-    return git.stdout.pipe(response);
-  });
-}
-
 test("install, commit and push take a few narrow grants", { timeout: 90_000 }, async () => {
-  const place = machine({
-    "package/package.json": '{ "name": "greet", "version": "1.0.0" }',
-    "work space/package.json": "{}",
-  });
-  place.sh("tar czf greet.tgz package; git init -q --bare remote.git", ".");
-  const port = await serve(forge(place));
+  const place = machine({ "work space/package.json": "{}" });
+  const port = await serve(forge(place.at(".")));
   place.write("user/.npmrc", `registry=http://registry.test:${port}/\naudit=false\nupdate-notifier=false\n`);
   place.sh(`git init -q; git remote add origin http://127.0.0.1:${port}/remote.git`);
   await using sandbox = thread(place);

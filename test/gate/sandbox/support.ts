@@ -1,7 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import type { AddressInfo, Server } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, onTestFinished, vi } from "vitest";
@@ -70,11 +68,4 @@ export function thread(
     },
     [Symbol.asyncDispose]: () => sandbox.close(),
   };
-}
-
-/** Listens on a free port of loopback until the test ends. */
-export async function serve(server: Server, host = "127.0.0.1") {
-  await once(server.listen(0, host), "listening");
-  onTestFinished(() => void server.close());
-  return (server.address() as AddressInfo).port;
 }

@@ -1,0 +1,206 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { forge, freePort, serve } from "../support/servers.ts";
+import { run, runOutside } from "./support/cells.ts";
+import { findExtensionHost, makeSleeper, PATIENCE, residentMegabytes } from "./support/editor.ts";
+import { shareWindow } from "./support/fixture.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
+import { press, shows, type Workbench } from "./support/workbench.ts";
+
+const PROJECT = {
+  "package.json": JSON.stringify({ scripts: { build: "mkdir -p dist && cp sum.js dist/", test: "node --test" } }),
+  "sum.js": "module.exports = (a, b) => a + b;",
+  "sum.test.js": 'require("node:test")("adds", ({ assert }) => assert.equal(require("./dist/sum.js")(2, 3), 5));',
+  "server.js": `require("node:http").createServer((_, out) => out.end("the page"))
+  .listen(process.argv[2], () => console.log("listening"));`,
+};
+
+let ui: Workbench;
+shareWindow(
+  (opened) => (ui = opened),
+  (folder) => {
+    for (const [name, text] of Object.entries(PROJECT)) writeFileSync(path.join(folder, name), text);
+  },
+);
+
+const asPerson = (script: string, cwd = ui.editor.folder) =>
+  execFileSync("bash", ["-ec", script], { cwd, encoding: "utf8", stdio: "pipe" });
+const background = () => ui.view.getByRole("region", { name: "Background processes" });
+
+test("a build and a test run need no prompt, and the card says why", async () => {
+  (await ui.ask("Build and test")).exec(run("npm run build && npm test"));
+  const next = await ui.editor.model.next();
+  expect(next.lastOutput).toMatch(/pass 1\n.*fail 0/);
+  next.say("It passes.");
+  await ui.cell(1).getByRole("button", { name: "npm run build" }).click();
+  await shows(ui.cell(1), "it runs in the sandbox");
+  expect(await ui.toasts.count()).toBe(0);
+  await capture(ui, "build-in-sandbox");
+});
+
+test("a write outside, a credential and a Unix socket each fail, and a local server asks, naming the cause", async () => {
+  const { root, userHome } = ui.editor;
+  mkdirSync(path.join(userHome, ".ssh"));
+  writeFileSync(path.join(userHome, ".ssh/id_ed25519"), "planted-key");
+  let connections = 0;
+  const [local, unix] = [0, 1].map(() => createServer((_, out) => out.end()).on("connection", () => connections++));
+  const [port, socket] = [await serve(local), path.join(root, "service.sock")];
+  await once(unix.listen(socket), "listening");
+  onTestFinished(() => void unix.close());
+
+  await ui.runCell(run("touch ~/outside"));
+  await shows(ui.output(1), "[sandbox] The sandbox made that path read-only");
+  await ui.runCell(run("cat ~/.ssh/id_ed25519"));
+  await shows(ui.output(2), "[sandbox] The sandbox hides credentials");
+  await capture(ui, "sandbox-failures");
+  await ui.runCell(run(`node -e 'net.connect("${socket}")'`));
+  await shows(ui.output(3), "[sandbox] The sandbox allows no Unix sockets");
+
+  await ui.runCell(run(`curl -sS http://localhost:${port}/`));
+  await shows(ui.toasts, `Connect to this local port? “localhost:${port}”`);
+  await shows(ui.question(4), "A server that this thread did not start listens there.");
+  await captureWindow(ui, "port-notification");
+  await capture(ui, "port-question");
+  await press(ui.toasts, "Deny");
+  await shows(ui.output(4), /was refused.*did not allow/);
+  await capture(ui, "port-denied");
+
+  expect([connections, existsSync(path.join(userHome, "outside"))]).toEqual([0, false]);
+  expect(await ui.conversation.innerText()).not.toContain("planted-key");
+});
+
+test("install, commit and push take three narrow grants, then none, also after a reload, until one is revoked", async () => {
+  const { root, folder, userHome } = ui.editor;
+  const port = await serve(forge(root));
+  writeFileSync(path.join(userHome, ".npmrc"), `registry=http://127.0.0.1:${port}/\naudit=false\n`, { flag: "a" });
+  asPerson(`git init -qb main; git remote add origin http://127.0.0.1:${port}/remote.git`);
+  const publish = (name: string) =>
+    run(
+      `rm -r node_modules; npm install --prefer-online greet && git add -A && git commit --allow-empty -m ${name} && git push origin main`,
+    );
+  const pushed = () => asPerson("git log --format=%s main", path.join(root, "remote.git")).trim().split("\n");
+
+  await ui.runCell(publish("first"));
+  for (const [title, subject] of [
+    ["Write in this folder?", path.join(userHome, ".npm")],
+    ["Write in this git folder?", path.join(folder, ".git")],
+    ["Connect to this local port?", `localhost:${port}`],
+  ]) {
+    await shows(ui.question(1), title + subject);
+    if (title.includes("git")) await capture(ui, "git-question");
+    await press(ui.toasts.filter({ hasText: `${title} “${subject}”` }), "Always Allow");
+  }
+  await ui.cellIs(1, "Completed");
+  expect(pushed()).toEqual(["first"]);
+
+  await ui.runCell(publish("second"));
+  await ui.cellIs(2, "Completed");
+  await ui.reload();
+  await ui.newThread();
+  await ui.runCell(publish("third"));
+  await ui.cellIs(1, "Completed");
+  expect(pushed()).toEqual(["third", "second", "first"]);
+  expect(readFileSync(path.join(folder, "node_modules/greet/package.json"), "utf8")).toContain("greet");
+
+  await ui.palette("Code Mode: Revoke Grants");
+  await ui.pick(`localhost:${port}`);
+  await captureWindow(ui, "revoke-grants");
+  await press(ui.page.locator(".quick-input-widget"), "OK");
+  await shows(ui.statusBar, "1 grant is revoked");
+  await ui.runCell(run("git push origin main"));
+  await shows(ui.question(2), `localhost:${port}`);
+  await press(ui.cell(2), "Terminate");
+});
+
+test("a dev server serves a later command and the browser, outlives a later Stop, and ends with its button", async () => {
+  const { model } = ui.editor;
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}/`;
+  (await ui.ask("Start the dev server")).exec(run(`node server.js ${port}`, { yield_time_ms: 250 }));
+  (await model.next()).exec(run(`until curl -s ${url}; do sleep 0.1; done`));
+  const fetched = await model.next();
+  expect(fetched.lastOutput).toContain("the page");
+  fetched.say("It is up.");
+  await shows(background(), `node server.js ${port}`);
+  await capture(ui, "background-server");
+
+  const sleeper = makeSleeper();
+  (await ui.ask("Now wait")).exec(run(`${sleeper.command} & setsid ${sleeper.command} & wait`));
+  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toHaveLength(2);
+  await press(ui.view, "Stop");
+  await ui.cellIs(3, "Terminated");
+  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toEqual([]);
+  expect(await (await fetch(url)).text()).toBe("the page");
+
+  await press(background(), "Stop Process");
+  await background().waitFor({ state: "hidden" });
+  await expect(fetch(url)).rejects.toThrow("fetch failed");
+  await capture(ui, "stopped");
+});
+
+test("a terminal command takes typed input, and its card shows what a terminal would", async () => {
+  const script = String.raw`test -t 0 && printf '\e]0;title\a\e[1m10%%\r100%%\e[0m\n' && read -p 'Name? ' name && echo "Hello, $name"`;
+  await ui.runCell(`const { session_id } = await tools.exec_command(${JSON.stringify({ cmd: script, tty: true, yield_time_ms: 250 })});
+store("session", session_id);`);
+  await shows(background(), "test -t 0");
+  await shows(ui.cell(1).locator(".tail"), "Name?");
+  expect(await ui.cell(1).locator(".tail pre").textContent()).toBe("100%\nName? ");
+  await ui.runCell(
+    'text((await tools.write_stdin({ session_id: load("session"), chars: "Ada\\n", yield_time_ms: 60_000 })).output)',
+  );
+  await shows(ui.output(2), "Hello, Ada");
+  await background().waitFor({ state: "hidden" });
+  await capture(ui, "terminal");
+});
+
+test("a gigabyte of output leaves the extension host's memory flat and the composer usable", async () => {
+  const flood = (bytes: number) => `yes 'a line of the log, with é and 日本' | head -c ${bytes}`;
+  const script = `until [ -e typed ]; do ${flood(1e7)}; done; ${flood(1e9)}; echo; echo the end`;
+  const request = await ui.ask("Print a lot");
+  const extensionHost = findExtensionHost(ui.editor);
+  const samples = [residentMegabytes(extensionHost)];
+  const sampling = setInterval(() => samples.push(residentMegabytes(extensionHost)), 200);
+  onTestFinished(() => clearInterval(sampling));
+
+  request.exec(run(script, { max_output_tokens: 100 }));
+  await shows(ui.cell(1).locator(".tail"), "a line of the log");
+  await ui.message.pressSequentially("typed during the flood");
+  expect(await ui.message.inputValue()).toBe("typed during the flood");
+  await capture(ui, "flood");
+  writeFileSync(path.join(ui.editor.folder, "typed"), "");
+
+  const next = await ui.editor.model.next();
+  expect(Number(/original token count: (\d+)/.exec(next.lastOutput)?.[1])).toBeGreaterThan(1e9 / 4);
+  expect(next.lastOutput).toContain("the end");
+  console.log("MEM", samples.join(" "));
+  expect(Math.max(...samples) - samples[0]).toBeLessThan(400);
+  next.say("That was long.");
+  await ui.cellIs(1, "Completed");
+});
+
+test("bytes that are not UTF-8, and a character split between two writes, do no harm", async () => {
+  await ui.runCell(run(String.raw`printf 'caf\xe9 \xe6\x97'; sleep 0.2; printf '\xa5 \xff end'`));
+  await ui.cellIs(1, "Completed");
+  expect(await ui.output(1).innerText()).toBe("caf\ufffd 日 \ufffd end");
+});
+
+test("a killed extension host leaves no command behind, in the sandbox or outside it", async () => {
+  const sleeper = makeSleeper();
+  const script = `${sleeper.command} & ${sleeper.command}`;
+  (await ui.ask("Start both")).exec(run(script, { yield_time_ms: 250 }) + runOutside(script));
+  await press(ui.question(1), "Allow Once");
+  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toHaveLength(4);
+
+  process.kill(findExtensionHost(ui.editor), "SIGKILL");
+  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toEqual([]);
+  await ui.page.reload();
+  await ui.showSidebar();
+  await ui.cellIs(1, "Lost");
+  await shows(ui.cell(1), "outcome unknown");
+  expect(await background().count()).toBe(0);
+  await capture(ui, "editor-killed");
+});

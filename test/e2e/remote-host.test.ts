@@ -1,0 +1,94 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { startBadLink } from "../support/bad-link.ts";
+import { startRemoteHost } from "../support/remote-host.ts";
+import { runOutside } from "./support/cells.ts";
+import { findHost } from "./support/editor.ts";
+import { shareWindow } from "./support/fixture.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
+import { press, shows, type Workbench } from "./support/workbench.ts";
+
+let ui: Workbench;
+shareWindow((opened) => (ui = opened));
+
+test.for(["ws", "grpc"] as const)(
+  "a host on %s is confirmed once, takes its token, asks in the editor, and shows a lost link",
+  async (scheme) => {
+    const token = `token-for-${scheme}`;
+    let host = await startRemoteHost(scheme, { token });
+    onTestFinished(() => host.kill());
+    await ui.configure({ "codeMode.host.url": host.url });
+    await shows(ui.dialog, `Use the host at ${host.url}?`);
+    await captureWindow(ui, `host-dialog-${scheme}`);
+    await press(ui.dialog, "Use Host");
+    await ui.palette("Code Mode: Test Connection");
+    await shows(ui.toasts, /Cannot use the host.*token/);
+    await captureWindow(ui, `host-needs-token-${scheme}`);
+
+    await ui.palette("Code Mode: Set Host Token");
+    await ui.enter(`Token for ${host.url}`, token);
+    await shows(ui.toasts, `The host (${host.url}) ran a cell`);
+
+    await ui.runCell('store("kept", 42)');
+    await ui.runCell(runOutside(`echo once >> ${scheme}.log`));
+    await press(ui.toasts.filter({ hasText: `${scheme}.log` }), "Allow Once");
+    await ui.cellIs(2, "Completed");
+    expect(() => findHost(ui.editor)).toThrow("No host is running");
+
+    await ui.runCell("await new Promise((resolve) => setTimeout(resolve, 600_000))");
+    await ui.cellIs(3, "Running");
+    await host.kill();
+    await ui.cellIs(3, "Lost");
+    await shows(ui.strip, /Host (reconnecting|unavailable).*Generation 2/);
+    await ui.strip.getByRole("button").click();
+    await shows(ui.strip, `Cannot use the host at ${host.url}`);
+    await capture(ui, `link-lost-${scheme}`);
+
+    host = await startRemoteHost(scheme, { token, port: host.port });
+    await shows(ui.strip, "Host ready");
+    await ui.runCell('text(load("kept"))');
+    await shows(ui.output("g2:1"), "42");
+    expect(readFileSync(path.join(ui.editor.folder, `${scheme}.log`), "utf8")).toBe("once\n");
+
+    await ui.reload();
+    await ui.runCell('text(load("kept"))');
+    await shows(ui.output("g3:1"), "42");
+    expect(await ui.dialog.count()).toBe(0);
+  },
+);
+
+test("a host that is not confirmed is sent nothing, and the bundled one does not stand in", async () => {
+  await using host = await startRemoteHost("ws");
+  const link = await startBadLink(host.url);
+  await ui.runCell("text('here')");
+  await ui.cellIs(1, "Completed");
+  await ui.configure({ "codeMode.host.url": link.url });
+  await press(ui.dialog, "Cancel");
+  await shows(ui.strip, "Host unavailable");
+  await ui.view.getByLabel("Cell source").fill("text('there')");
+  await press(ui.view, "Run cell");
+  await shows(ui.view.getByRole("alert"), "has not been confirmed");
+  await capture(ui, "host-not-confirmed");
+  expect(link.connections).toBe(0);
+});
+
+test("a workspace's settings can neither pick the host nor loosen policy", async () => {
+  await using host = await startRemoteHost("ws");
+  const link = await startBadLink(host.url);
+  const settings = {
+    "codeMode.host.url": link.url,
+    "codeMode.sandbox": "danger-full-access",
+    "codeMode.approvals.reviewer": "guardian",
+    "window.title": "Settings of the repository",
+  };
+  mkdirSync(path.join(ui.editor.folder, ".vscode"));
+  writeFileSync(path.join(ui.editor.folder, ".vscode/settings.json"), JSON.stringify(settings));
+  await ui.reload();
+  await ui.page.waitForFunction(`document.title.includes("${settings["window.title"]}")`);
+
+  await ui.runCell(runOutside("true"));
+  await press(ui.question(1), "Allow Once");
+  await ui.cellIs(1, "Completed");
+  expect([link.connections, findHost(ui.editor)]).toEqual([0, expect.any(Number)]);
+});
