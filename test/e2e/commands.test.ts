@@ -168,8 +168,11 @@ test("a gigabyte of output leaves the extension host's memory flat and the compo
 
   request.exec(run(script, { max_output_tokens: 100 }));
   await shows(ui.cell(1).locator(".tail"), "a line of the log");
+  const t0 = Date.now();
   await ui.message.pressSequentially("typed during the flood");
   expect(await ui.message.inputValue()).toBe("typed during the flood");
+  console.log("MEM typing", Date.now() - t0);
+  expect((await ui.cell(1).locator(".tail").innerText()).length).toBeLessThan(4000);
   await capture(ui, "flood");
   writeFileSync(path.join(ui.editor.folder, "typed"), "");
 

@@ -5,7 +5,7 @@ import type { CallItem } from "../../src/protocol/items.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
 import { count, duration } from "../format.ts";
 import { type CellCalls, toolOf } from "../state/cell-calls.ts";
-import { asOnScreen } from "../terminal-text.ts";
+import { CommandOutput } from "./command-output.tsx";
 import { Disclosure, Icon, Some } from "./controls.tsx";
 import { CallDiffs } from "./diff.tsx";
 import { GuardianReview } from "./review.tsx";
@@ -48,11 +48,7 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
       {review}
       <div class="call-detail">
         <pre class="muted">{revealHidden(isCommand ? `${call.cwd}\n$ ${subject}` : subject)}</pre>
-        {isCommand && call.aggregatedOutput && (
-          <div class="tail">
-            <pre>{asOnScreen(call.aggregatedOutput)}</pre>
-          </div>
-        )}
+        {isCommand && call.aggregatedOutput && <CommandOutput text={call.aggregatedOutput} running={printing} />}
         {isCommand && call.allowedBecause && (
           <p class="muted">
             {revealHidden(call.allowedBecause)} {call.unconfined && "It ran with no sandbox."}
