@@ -10,6 +10,8 @@ const MAX_CALLS_A_QUESTION = 100;
 const MAX_RULES_A_QUESTION = 5;
 /** A question waits this long, at most, for other calls that are still being judged. */
 const GATHER_MS = 1000;
+/** A host sends each call as the cell makes it, so calls made together can arrive this far apart. */
+const QUIET_MS = 100;
 
 /** `why` completes a call's record: who said yes, or what the caller is told of a no. */
 export interface Answer {
@@ -68,6 +70,7 @@ export class Approvals {
   readonly #editingCells = new Set<CellId | null>();
   #beingJudged = 0;
   #deadline: NodeJS.Timeout | undefined;
+  #quiet: NodeJS.Timeout | undefined;
 
   constructor(ports: ApprovalPorts) {
     this.#ports = ports;
@@ -163,9 +166,13 @@ export class Approvals {
 
   #putSoon(): void {
     if (this.#gathering.size === 0 || this.#beingJudged > 0) return;
-    setImmediate(() => {
-      if (this.#beingJudged === 0) this.#putAll();
-    });
+    clearTimeout(this.#quiet);
+    this.#quiet = setTimeout(() => {
+      // A busy process runs its timers before it reads the calls that came meanwhile.
+      setImmediate(() => {
+        if (this.#beingJudged === 0) this.#putAll();
+      });
+    }, QUIET_MS);
   }
 
   #putAll(): void {

@@ -86,6 +86,18 @@ test("fifty parallel calls make one question that lists them, and one answer run
   expect((await cell).text).toBe("1225");
 });
 
+test("calls made together make one question, also when the cell computes between them", async () => {
+  const { thread } = await start({}, ASK);
+  const cell = thread.run(`await Promise.all([1, 2, 3].map((n) => {
+    for (const until = Date.now() + 15; Date.now() < until; );
+    return tools.exec_command({ cmd: "echo " + n });
+  }))`);
+  const approval = await thread.nextApproval();
+  expect(approval.calls).toHaveLength(3);
+  await approval.answer("accept");
+  expect((await cell).status).toBe("completed");
+});
+
 test("a denial's reason reaches the caller, and Stop on a question ends the cell with no catch", async () => {
   const { thread } = await start({}, ASK);
   const denied = thread.run(sh("echo a"));
