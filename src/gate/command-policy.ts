@@ -37,7 +37,7 @@ export function decideCommand(
   if (escalated && hasSandbox && !fullAccess) {
     if (judgement.unconfined) return allow(judgement.why);
     return ask(
-      "The model asks to run this outside the sandbox, with all of your rights.",
+      "It would run outside the sandbox, with all of your rights.",
       prefix && { prefix, unconfined: true },
     );
   }

@@ -132,8 +132,8 @@ export function questionText({ subjects, reason, always }: Question): string {
       quote(text),
       ...(times > 1 ? [`${times} times`] : []),
       ...(diff ? ["The change:", quote(diff)] : []),
-      ...(justification ? ["The model says:", quote(justification)] : []),
       ...(context && !repeatsNext ? [context.label, quote(context.text)] : []),
+      ...(justification ? ["The model says:", quote(justification)] : []),
     ].join("\n");
   });
   const lasting = always.length > 0 ? [`Always Allow covers:\n${quote(always.join("\n"))}`] : [];

@@ -16,6 +16,9 @@ export function Approvals({ thread, approvals }: { thread: OpenThread; approvals
   );
 }
 
+/** A ref that is made anew would be called, and take the focus, on every redraw. */
+const focusOnce = (input: HTMLInputElement | null): void => input?.focus();
+
 function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }): VNode {
   const sidebar = useSidebar();
   const explaining = useSignal(false);
@@ -57,7 +60,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
           aria-label="Reason for denying"
           placeholder="Why not? Enter denies."
           maxLength={10_000}
-          ref={(input) => input?.focus()}
+          ref={focusOnce}
           onKeyDown={({ key, isComposing, currentTarget }) =>
             key === "Enter" && !isComposing && answer("decline", currentTarget.value)
           }
@@ -76,12 +79,12 @@ function Subjects({ subjects }: Pick<Question, "subjects">): VNode {
           <pre>{text}</pre>
           {diff && <Diff text={diff} />}
           {times > 1 && <p class="muted">{times} times</p>}
-          {justification && <p class="muted">The model says: “{justification}”</p>}
           {context && context.text !== subjects[index + 1]?.context?.text && (
             <p class="muted">
               {context.label} <span class="mono">{context.text}</span>
             </p>
           )}
+          {justification && <p class="muted">The model says: “{justification}”</p>}
         </div>
       ))}
     </div>

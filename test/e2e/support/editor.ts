@@ -66,7 +66,11 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true }
     launchBrowser(),
     startCodeServer(build, {
       profile: scratch.profile,
-      settings: { "security.workspace.trust.startupPrompt": "never", "git.enabled": false },
+      settings: {
+        "security.workspace.trust.startupPrompt": "never",
+        "git.enabled": false,
+        "remote.autoForwardPorts": false,
+      },
       vsixFiles: [vsix, fakeVsix],
       port: 0,
       flags: [...(trusted ? ["--disable-workspace-trust"] : []), ...(forSuite ? build.suiteFlags : [])],
