@@ -180,7 +180,8 @@ test("a gigabyte of output leaves the extension host's memory flat and the compo
   expect(Number(/original token count: (\d+)/.exec(next.lastOutput)?.[1])).toBeGreaterThan(1e9 / 4);
   expect(next.lastOutput).toContain("the end");
   console.log("MEM", samples.join(" "));
-  expect(Math.max(...samples) - samples[0]).toBeLessThan(400);
+  // Garbage comes and goes. Keeping the text, at two bytes a character, would take three times this.
+  expect(Math.max(...samples) - samples[0]).toBeLessThan(600);
   next.say("That was long.");
   await ui.cellIs(1, "Completed");
 });

@@ -34,6 +34,12 @@ export class LiveOutput {
   }
 }
 
+/** The first chunks, as many as hold an edge. */
+function coveringEdge(chunks: readonly string[]): string[] {
+  let characters = 0;
+  return chunks.slice(0, chunks.findIndex((chunk) => (characters += chunk.length) > EDGE) + 1);
+}
+
 /** A command's whole output up to the limit, and its two ends past that. */
 export class CapturedOutput {
   #bytes = 0;
@@ -51,9 +57,10 @@ export class CapturedOutput {
     this.#characters += text.length;
     this.#bytes += Buffer.byteLength(text);
     if (this.#bytes <= MAX_BYTES || this.#characters < 4 * EDGE) return;
-    const kept = this.#chunks.join("");
-    this.#head ??= structuredClone(sliceWhole(kept, 0, EDGE)); // A slice would keep all of `kept` alive.
-    this.#chunks = [sliceWhole(kept, kept.length - EDGE)];
+    // Only the ends are joined: all of it would be a second copy of the whole limit.
+    this.#head ??= sliceWhole(coveringEdge(this.#chunks).join(""), 0, EDGE);
+    const end = coveringEdge(this.#chunks.toReversed()).reverse().join("");
+    this.#chunks = [sliceWhole(end, end.length - EDGE)];
     this.#characters = EDGE;
   }
 
