@@ -52,7 +52,7 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
       </div>
       <Code source={cell.source} language="ts" foldAfter={12} />
       <NestedCalls calls={thread.timeline.value.callsOf(cellId)} approvals={approvals} />
-      {cell.output.length > 0 && <Output output={cell.output} />}
+      {cell.output.some((piece) => piece.type !== "text" || piece.text !== "") && <Output output={cell.output} />}
       {cell.error && <Ending error={cell.error} failed={cell.status === "failed"} />}
       <CallChanges
         thread={thread}
@@ -66,6 +66,9 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
 
 /** The model is also told what became of each call and of the session, which the card and a notice already show. */
 function Ending({ error, failed }: { error: string; failed: boolean }): VNode {
+  // A denial is no fault in the source, so it needs no line and column.
+  const denial = /^Error: (Denied: .*)/.exec(error)?.[1];
+  if (denial) return <p class="output muted">{withoutAdvice(denial)}</p>;
   if (failed) return <pre class="output error">{withoutAdvice(error)}</pre>;
   return <p class="output muted">{error.split("\n\n", 1)}</p>;
 }
