@@ -2,8 +2,8 @@ import * as vscode from "vscode";
 import type { RemotePorts } from "../cells/providers.ts";
 import { parseHostAddress } from "../cells/remote-url.ts";
 import type { AppClient } from "../protocol/app-client.ts";
-import { CodeModeError } from "../protocol/errors.ts";
-import { showNews } from "./messages.ts";
+import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { showNews, showProblem } from "./messages.ts";
 
 // Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
 const tokenName = (url: string): string => `hostToken.${url}`;
@@ -30,11 +30,16 @@ export function remotePorts({ globalState, secrets }: vscode.ExtensionContext): 
 
 export async function testConnection(client: AppClient): Promise<void> {
   const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: testing the host" };
-  const { name, cellMs, reportsStore } = await vscode.window.withProgress(progress, () =>
-    client.request("host/test", {}),
-  );
-  const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
-  showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+  try {
+    const { name, cellMs, reportsStore } = await vscode.window.withProgress(progress, () =>
+      client.request("host/test", {}),
+    );
+    const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
+    showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+  } catch (error) {
+    // A notification with no button is cut after one line, which is before the remedy.
+    showProblem(messageOf(error), "Open Settings", "workbench.action.openSettings", "codeMode.host");
+  }
 }
 
 export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {

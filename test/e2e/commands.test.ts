@@ -168,10 +168,8 @@ test("a gigabyte of output leaves the extension host's memory flat and the compo
 
   request.exec(run(script, { max_output_tokens: 100 }));
   await shows(ui.cell(1).locator(".tail"), "a line of the log");
-  const t0 = Date.now();
   await ui.message.pressSequentially("typed during the flood");
   expect(await ui.message.inputValue()).toBe("typed during the flood");
-  console.log("MEM typing", Date.now() - t0);
   expect((await ui.cell(1).locator(".tail").innerText()).length).toBeLessThan(4000);
   await capture(ui, "flood");
   writeFileSync(path.join(ui.editor.folder, "typed"), "");
@@ -179,7 +177,6 @@ test("a gigabyte of output leaves the extension host's memory flat and the compo
   const next = await ui.editor.model.next();
   expect(Number(/original token count: (\d+)/.exec(next.lastOutput)?.[1])).toBeGreaterThan(1e9 / 4);
   expect(next.lastOutput).toContain("the end");
-  console.log("MEM", samples.join(" "));
   // Garbage comes and goes. Keeping the text, at two bytes a character, would take three times this.
   expect(Math.max(...samples) - samples[0]).toBeLessThan(600);
   next.say("That was long.");

@@ -23,7 +23,7 @@ test.for(["ws", "grpc"] as const)(
     await captureWindow(ui, `host-dialog-${scheme}`);
     await press(ui.dialog, "Use Host");
     await ui.palette("Code Mode: Test Connection");
-    await shows(ui.toasts, /Cannot use the host.*token/);
+    await shows(ui.toasts, /Cannot use the host.*token.*Open Settings/s);
     await captureWindow(ui, `host-needs-token-${scheme}`);
 
     await ui.palette("Code Mode: Set Host Token");
