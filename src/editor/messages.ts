@@ -25,9 +25,14 @@ export async function askWarning(text: string, ...buttons: string[]): Promise<st
 
 /** A warning whose button runs the command that mends it. */
 export function showProblem(text: string, button: string, command: string, ...args: unknown[]): void {
+  showRemedies(text, [{ title: button, command, arguments: args }]);
+}
+
+/** The same, where one of several commands may mend it. */
+export function showRemedies(text: string, remedies: vscode.Command[]): void {
   void vscode.window
-    .showWarningMessage(withoutLinks(text), button)
-    .then((pressed) => pressed && vscode.commands.executeCommand(command, ...args));
+    .showWarningMessage(withoutLinks(text), ...remedies)
+    .then((pressed) => pressed && vscode.commands.executeCommand(pressed.command, ...(pressed.arguments ?? [])));
 }
 
 /** A passing remark, for something that needs no answer. */

@@ -3,7 +3,7 @@ import type { RemotePorts } from "../cells/providers.ts";
 import { parseHostAddress } from "../cells/remote-url.ts";
 import type { AppClient } from "../protocol/app-client.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
-import { showNews, showProblem } from "./messages.ts";
+import { showNews, showRemedies } from "./messages.ts";
 
 // Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
 const tokenName = (url: string): string => `hostToken.${url}`;
@@ -38,7 +38,10 @@ export async function testConnection(client: AppClient): Promise<void> {
     showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
   } catch (error) {
     // A notification with no button is cut after one line, which is before the remedy.
-    showProblem(messageOf(error), "Open Settings", "workbench.action.openSettings", "codeMode.host");
+    showRemedies(messageOf(error), [
+      { title: "Set Host Token", command: "codeMode.setHostToken" },
+      { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
+    ]);
   }
 }
 

@@ -23,10 +23,10 @@ test.for(["ws", "grpc"] as const)(
     await captureWindow(ui, `host-dialog-${scheme}`);
     await press(ui.dialog, "Use Host");
     await ui.palette("Code Mode: Test Connection");
-    await shows(ui.toasts, /Cannot use the host.*token.*Open Settings/s);
+    await shows(ui.toasts, /Cannot use the host.*token/);
     await captureWindow(ui, `host-needs-token-${scheme}`);
 
-    await ui.palette("Code Mode: Set Host Token");
+    await press(ui.toasts, "Set Host Token");
     await ui.enter(`Token for ${host.url}`, token);
     await shows(ui.toasts, `The host (${host.url}) ran a cell`);
 
