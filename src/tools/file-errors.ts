@@ -19,12 +19,6 @@ export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
-/** For `.catch`: a path that does not exist gives undefined. */
-export function ifMissing(error: unknown): undefined {
-  if (codeOf(error) !== "ENOENT") throw error;
-  return undefined;
-}
-
 /** For `.catch`: words a failed system call for the model. Any other error, such as an abort's reason, passes. */
 export function cannot(verb: string, path: string): (error: unknown) => never {
   return (error) => {

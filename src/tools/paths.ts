@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { CodeModeError } from "../protocol/errors.ts";
@@ -6,6 +6,7 @@ import { cannot, codeOf } from "./file-errors.ts";
 import { inSlice } from "./slices.ts";
 
 const MAX_LINKS = 40;
+const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/fd");
 const HOME = sep === "/" ? /^~(?=\/|$)/ : /^~(?=[\\/]|$)/;
 
 /** Unlike `join`, this leaves `..` for the system, which applies it after following a link. */
@@ -35,6 +36,11 @@ export function resolvePath(cwd: string, path: string): Promise<string> {
 export function confirmUnmoved(path: string): void {
   if (resolveLinks(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);
+}
+
+/** As `confirmUnmoved`, for a file that is open. Linux can say where one is, in a single system call. */
+export function confirmOpenedAt(descriptor: number, path: string): void {
+  if (!HAS_PROC || readlinkSync(`/proc/self/fd/${descriptor}`) !== path) confirmUnmoved(path);
 }
 
 /** A path as results give it: from the thread's folder, with forward slashes. */

@@ -6,7 +6,7 @@ import type { Buffers } from "./edits/buffers.ts";
 import { decodeFile } from "./edits/encoding.ts";
 import { cannot, requireFile } from "./file-errors.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
-import { confirmUnmoved, resolvePath } from "./paths.ts";
+import { confirmOpenedAt, resolvePath } from "./paths.ts";
 import { inSlice } from "./slices.ts";
 import type { Tool } from "./tool.ts";
 
@@ -25,9 +25,15 @@ function tooLarge(name: string): CodeModeError {
 }
 
 function openToRead(path: string): number {
-  confirmUnmoved(path);
   // Without O_NONBLOCK, opening a FIFO waits for a writer.
-  return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | constants.O_NOFOLLOW);
+  try {
+    confirmOpenedAt(fd, path);
+    return fd;
+  } catch (error) {
+    closeSync(fd);
+    throw error;
+  }
 }
 
 /** Gives undefined for a file that is too large to read at once, or is not the size it claims, like those in /proc. */

@@ -11,7 +11,18 @@ test("with no host binary the model gets direct tools and the person one notice,
   const turn = await thread.send("Read it");
 
   const first = await owner.model.next();
-  expect(first.toolNames).toEqual(["exec_command", "list_files", "read_file", "search", "write_file", "write_stdin"]);
+  expect(first.toolNames).toEqual([
+    "apply_patch",
+    "edit_file",
+    "exec_command",
+    "list_files",
+    "read_file",
+    "search",
+    "update_plan",
+    "view_image",
+    "write_file",
+    "write_stdin",
+  ]);
   first.call("exec", { source: 'await tools.write_file({ path: "a.txt", content: "evaluated" })' });
   const second = await owner.model.next();
   expect(second.lastOutput).toMatch(/no tool named exec/);

@@ -24,9 +24,9 @@ test.for([
   },
 );
 
-test("replacing any lines keeps every line ending", () => {
+test("replacing any lines keeps every line ending", async () => {
   const line = fc.record({ end: fc.constantFrom("\n", "\r\n"), changes: fc.boolean() });
-  const property = fc.property(fc.array(line, { minLength: 1 }), fc.boolean(), (lines, ended) => {
+  const property = fc.asyncProperty(fc.array(line, { minLength: 1 }), fc.boolean(), async (lines, ended) => {
     const text = (changed: boolean) =>
       lines
         .map(({ end, changes }, n) => `${changed && changes ? "new" : "old"} ${n}${ended || lines[n + 1] ? end : ""}`)
@@ -34,18 +34,18 @@ test("replacing any lines keeps every line ending", () => {
     const hunk = lines.map(({ changes }, n) => (changes ? `-old ${n}\n+new ${n}` : ` old ${n}`)).join("\n");
     expect(patched(text(false), hunk)).toBe(text(true));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test("the diff of any two texts is a patch that gives the second", () => {
+test("the diff of any two texts is a patch that gives the second", async () => {
   const text = fc
     .uniqueArray(fc.constantFrom(..."abcdefghijklmnop".split("")), { minLength: 1 })
     .map((all) => `${all.join("\n")}\n`);
-  const property = fc.property(text, text, (before, after) => {
+  const property = fc.asyncProperty(text, text, async (before, after) => {
     fc.pre(before !== after);
     expect(patched(before, diffTexts(before, after, 1000).diff.replace(/^@@.*/gm, "@@").trimEnd())).toBe(after);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test.for([

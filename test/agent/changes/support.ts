@@ -70,12 +70,12 @@ export async function openFolder(
         ({ path: file, kind, status, outOfDate }) =>
           `${names([file])[0]} ${kind} ${status}${outOfDate ? " stale" : ""}`,
       ),
-    async undo(params = {}, method = "changes/undo") {
+    undo: async (params = {}, method = "changes/undo") => {
       const { undoId, done, conflicts } = await ask(method, params);
       return { undoId, done: names(done), conflicts: names(conflicts) };
     },
     /** What the model is sent with the next message. */
-    async told() {
+    told: async () => {
       const turn = await thread.send("Next");
       const request = await owner.model.next();
       request.say("Fine");
