@@ -156,10 +156,11 @@ test("restoring to a turn undoes it and all later ones, kept or not, and a revie
 test("parallel edits to one file, from two threads, lose no update", async () => {
   const lines = (letter: string) => Array.from({ length: 60 }, (_, n) => `${letter}${n}.\n`).join("");
   const { owner, thread, read } = await openFolder({ a: lines("x") });
+  const other = await owner.newThread();
   const each = (call: string) => `await Promise.all(Array.from({ length: 30 }, (_, n) => ${call}))`;
   await Promise.all([
     thread.run(each("tools.edit_file({ path: 'a', old_string: `x${n}.`, new_string: `y${n}.` })")),
-    (await owner.newThread()).run(each(`tools.apply_patch(\`${patch(update("./a", "x${n + 30}.", "y${n + 30}."))}\`)`)),
+    other.run(each(`tools.apply_patch(\`${patch(update("./a", "x${n + 30}.", "y${n + 30}."))}\`)`)),
   ]);
   expect(read("a")).toBe(lines("y"));
 });
