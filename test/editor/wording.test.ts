@@ -80,3 +80,12 @@ test("a rule for a command is offered only where its reach is shown; an opening 
     choices: ["acceptAlways", "acceptForSession", "decline", "review"],
   });
 });
+
+test("a notification does not offer to allow an edit of several files by naming one", () => {
+  const calls = [{ itemId: "1", action: { kind: "write", paths: ["/project/a.txt", "/project/b.txt"] } }];
+  const approval = { requestId: "1", cellId: "1", calls, reason: "", always: [], coversCell: true };
+  expect(notificationFor(approval as never)).toEqual({
+    text: "Code Mode asks to write 2 files. Review it to answer.",
+    choices: ["review", "decline"],
+  });
+});

@@ -38,7 +38,7 @@ export class Diffs {
       versionUri({ threadId, scope, path, side: name, openedAt, inList: files.length > 1 });
     const [only, ...others] = files;
     if (only && others.length === 0) {
-      const title = `${basename(only.path)} (${scopeName(selection)} Changes)`;
+      const title = `${basename(only.path)} (${scopeName(selection)} Changes${only.outOfDate ? ", out of date" : ""})`;
       return vscode.commands.executeCommand("vscode.diff", side(only, "before"), side(only, "after"), title);
     }
 
@@ -82,14 +82,14 @@ export class Diffs {
     await this.#close(allTabs().filter((tab) => isList(tab) && OUR_TITLE.test(tab.label)));
   }
 
-  /** Closes the diffs of a thread that show nothing but files which have now been decided. */
-  async closeDecided({ threadId }: ChangeSelection, pending: ReadonlySet<string>): Promise<void> {
-    await this.#close(
-      allTabs().filter((tab) => {
-        const shown = this.#shownIn(tab);
-        return shown?.threadId === threadId && !shown.paths?.some((path) => pending.has(path));
-      }),
-    );
+  /** Closes the diffs whose changes all turn out to be decided. */
+  async closeDecided(isDecided: (shown: ChangeSelection) => Promise<boolean>): Promise<void> {
+    const decided: vscode.Tab[] = [];
+    for (const tab of allTabs()) {
+      const shown = this.#shownIn(tab);
+      if (shown && (await isDecided(shown))) decided.push(tab);
+    }
+    await this.#close(allTabs().filter((tab) => decided.includes(tab)));
   }
 
   #shownIn(tab: vscode.Tab): ChangeSelection | undefined {

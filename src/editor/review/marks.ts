@@ -35,9 +35,7 @@ export function markOutOfDate(client: AppClient, filesChanged: () => void): vsco
       onDidChangeFileDecorations: changed.event,
       async provideFileDecoration(uri) {
         const version = versionAt(uri);
-        const hasTab = ({ input }: vscode.Tab): boolean =>
-          input instanceof vscode.TabInputTextDiff && input.modified.query === uri.query;
-        if (!version || !allTabs().some(hasTab)) return undefined;
+        if (!version || version.inList) return undefined;
         const { files } = await client.request("changes/list", { threadId: version.threadId, scope: version.scope });
         return files.some(({ path, outOfDate }) => outOfDate && path === version.path) ? OUT_OF_DATE : undefined;
       },

@@ -160,9 +160,10 @@ export class ChangeReview {
     return [first];
   }
 
-  async #closeDecided(selection: ChangeSelection): Promise<void> {
-    const all = await this.list({ threadId: selection.threadId, scope: THREAD });
-    await this.#diffs.closeDecided(selection, new Set(all.filter(isPending).map(({ path }) => path)));
+  #closeDecided({ threadId }: ChangeSelection): Promise<void> {
+    return this.#diffs.closeDecided(
+      async (shown) => shown.threadId === threadId && !(await this.list(shown)).some(isPending),
+    );
   }
 
   async #offerInterrupted(cwd: string): Promise<void> {

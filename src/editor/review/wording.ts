@@ -12,7 +12,7 @@ export function describeConflict(names: readonly string[], done: number): { titl
   const list = one ? [] : [[...names.slice(0, MOST_NAMED), ...(rest > 0 ? [`and ${rest} more`] : [])].join("\n")];
   const others = done > 0 ? ` The other ${done === 1 ? "file was" : `${files(done)} were`} put back.` : "";
   return {
-    title: `${one ? `${names[0]} has` : `${files(names.length)} have`} changed since Code Mode did.`,
+    title: `${one ? `${names[0]} has` : `${files(names.length)} have`} changed since Code Mode edited ${one ? "it" : "them"}.`,
     detail: [
       `${one ? "It was left as it is" : "They were left as they are"}, so that nothing of yours is lost.${others}`,
       ...list,

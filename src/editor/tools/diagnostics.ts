@@ -5,13 +5,13 @@ import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { toolArguments } from "../../tools/arguments.ts";
 import { displayPath, resolvePath } from "../../tools/paths.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
-import { allTabs, fileIn, pathOf, realPathOf } from "../documents.ts";
+import { allTabs, documentAt, fileIn, pathOf, realPathOf, uriOf } from "../documents.ts";
 import { DOCUMENTS_AT_ONCE } from "./files.ts";
 import type { Publications } from "./published.ts";
 import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
-import { typeScriptDiagnostics } from "./typescript.ts";
+import { closedFileDiagnostics, typeScriptDiagnostics } from "./typescript.ts";
 
 const MOST_FILES = 2000;
 const TABS_AT_ONCE = 8;
@@ -76,12 +76,22 @@ class Check {
         this.#unchecked.push(messageOf(error));
       });
     for (let from = 0; from < paths.length; from += DOCUMENTS_AT_ONCE) {
-      const batch = paths.slice(from, from + DOCUMENTS_AT_ONCE);
+      const next = paths.slice(from, from + DOCUMENTS_AT_ONCE);
+      const done = await Promise.all(next.map((path) => this.#addClosed(path, signal)));
+      const batch = next.filter((_, index) => !done[index]);
       // TypeScript starts its checks afresh whenever a document opens or closes, so all open before any is checked.
       await Promise.allSettled(batch.map((path) => this.#services.files.open(path, signal)));
       await Promise.all(batch.map(add));
     }
     while (this.#waiting.length > 0) await this.#listen(signal);
+  }
+
+  /** Gives false for a file that has to be opened after all. */
+  async #addClosed(path: string, signal: AbortSignal): Promise<boolean> {
+    if (documentAt(path) || !this.#services.files.isKnown(path)) return false;
+    const found = await closedFileDiagnostics(uriOf(path), signal);
+    if (found) this.problems.push(...problemsOf(displayPath(this.#cwd, path), found));
+    return found !== undefined;
   }
 
   async #add(path: string, signal: AbortSignal): Promise<void> {

@@ -80,6 +80,10 @@ export class ServiceFiles {
     await this.confirm(suspects, "recent", signal).catch(() => signal.throwIfAborted());
   }
 
+  isKnown(path: string): boolean {
+    return this.#stamps.get(path) === stampOf(path);
+  }
+
   /** Gives true if the services already had these files as they are now. Otherwise they do now. */
   async confirm(paths: readonly string[], which: "recent" | "all", signal: AbortSignal): Promise<boolean> {
     const unsure = paths.filter((path) => {

@@ -19,19 +19,28 @@ export function isTypeScript({ languageId }: vscode.TextDocument): boolean {
   return LANGUAGES.has(languageId) && vscode.extensions.getExtension(EXTENSION) !== undefined;
 }
 
-/** Undefined if the server does not answer, as when another extension has taken its place. */
+type Command = "syntacticDiagnosticsSync" | "semanticDiagnosticsSync";
+
+/** Undefined if the server refuses, or another extension has taken its place. */
+async function send(
+  command: Command,
+  file: vscode.Uri | string,
+  signal: AbortSignal,
+): Promise<vscode.Diagnostic[] | undefined> {
+  const sent = vscode.commands.executeCommand("typescript.tsserverRequest", command, { file });
+  return Reply.safeParse(await answered(Promise.resolve(sent).catch(String), signal)).data?.body.map(toDiagnostic);
+}
+
+/** Until the extension has started and taken the document, it refuses. */
 async function request(
-  command: "syntacticDiagnosticsSync" | "semanticDiagnosticsSync",
+  command: Command,
   { uri }: vscode.TextDocument,
   signal: AbortSignal,
 ): Promise<vscode.Diagnostic[] | undefined> {
-  // Until the extension has started and taken the document, it refuses.
   for (let tries = 0; tries < TRIES; tries++) {
-    const sent = vscode.workspace
-      .openTextDocument(uri)
-      .then(() => vscode.commands.executeCommand("typescript.tsserverRequest", command, { file: uri }));
-    const reply = Reply.safeParse(await answered(Promise.resolve(sent).catch(String), signal));
-    if (reply.success) return reply.data.body.map(toDiagnostic);
+    await answered(vscode.workspace.openTextDocument(uri), signal);
+    const diagnostics = await send(command, uri, signal);
+    if (diagnostics) return diagnostics;
     await pause(200, signal);
   }
   return undefined;
@@ -56,6 +65,17 @@ export async function typeScriptDiagnostics(
   const syntactic = isTypeScript(document) && (await request("syntacticDiagnosticsSync", document, signal));
   const semantic = syntactic && (await request("semanticDiagnosticsSync", document, signal));
   return syntactic && semantic ? [...syntactic, ...semantic] : undefined;
+}
+
+/** Much quicker than opening the file. Undefined unless it belongs to a project that is loaded. */
+export async function closedFileDiagnostics(
+  { fsPath }: vscode.Uri,
+  signal: AbortSignal,
+): Promise<vscode.Diagnostic[] | undefined> {
+  if (!/\.[cm]?tsx?$/.test(fsPath)) return undefined;
+  const syntactic = await send("syntacticDiagnosticsSync", fsPath, signal);
+  const semantic = syntactic && (await send("semanticDiagnosticsSync", fsPath, signal));
+  return syntactic && semantic && [...syntactic, ...semantic];
 }
 
 function hasProjectFile(folder: string): boolean {
