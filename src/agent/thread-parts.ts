@@ -68,7 +68,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     const status = await shared.sandboxStatus.current();
     if (status.available || toldOfNoSandbox) return status.available;
     toldOfNoSandbox = true;
-    const text = `${status.why} Until then, commands ask first, unless a rule allows them or they only read.`;
+    const text = `No sandbox can run here. ${status.why} Until then, commands ask first, unless a rule allows them or they only read.`;
     recorder.notice("warning", text, currentTurn(), status.fix && { remedy: "setUpSandbox" });
     return false;
   }
