@@ -36,10 +36,7 @@ export function decideCommand(
   const { proposal: prefix } = judgement;
   if (escalated && hasSandbox && !fullAccess) {
     if (judgement.unconfined) return allow(judgement.why);
-    return ask(
-      "It would run outside the sandbox, with all of your rights.",
-      prefix && { prefix, unconfined: true },
-    );
+    return ask("It would run outside the sandbox, with all of your rights.", prefix && { prefix, unconfined: true });
   }
   if (judgement.decision === "allow") return allow(judgement.why);
 

@@ -95,9 +95,11 @@ test("a command that a notification would garble can be allowed only in the dial
 });
 
 test("a command too long for a dialog opens whole in an editor", async () => {
-  await ui.runCell(runOutside(`${"true\n".repeat(20)}touch the-last-line`));
+  await ui.runCell(runOutside(`${"true\n".repeat(16)}: line-start ${"pad ".repeat(100)}; touch the-last-line`));
   await press(ui.toasts, "Review…");
   await shows(ui.page.locator(".editor-instance .view-line"), "the-last-line");
+  const lastRow = ui.page.locator(".editor-instance .view-line", { hasText: "the-last-line" });
+  expect(await lastRow.textContent()).not.toContain("line-start");
   await ui.pick("Allow Once");
   await ui.cellIs(1, "Completed");
   expect(existsSync(inFolder("the-last-line"))).toBe(true);

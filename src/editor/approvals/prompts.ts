@@ -71,7 +71,12 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     // The picker covers the top of the editor.
     this.#documents.set(uri.path, `${title}${"\n".repeat(choices.length + 4)}${detail}`);
     try {
-      await vscode.window.showTextDocument(uri, { preview: false });
+      // The manifest turns word wrap on for this language, so that no part of a long line is out of sight.
+      const document = await vscode.languages.setTextDocumentLanguage(
+        await vscode.workspace.openTextDocument(uri),
+        SCHEME,
+      );
+      await vscode.window.showTextDocument(document, { preview: false });
       const answers = choices.map((choice) => ({ label: LABELS[choice], choice }));
       const placeHolder = `${title} All of it is in the editor below.`;
       return (await vscode.window.showQuickPick(answers, { placeHolder, ignoreFocusOut: true }))?.choice;
