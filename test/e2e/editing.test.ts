@@ -218,7 +218,7 @@ test("an image that the model has viewed opens from the thread", async () => {
   writeFileSync(inFolder("dot.png"), Buffer.from(pixel, "base64"));
   await evaluate(ui, `await tools.view_image({ path: "dot.png" })`);
   await press(ui.view, "Viewed dot.png");
-  await shows(tabs(ui), "dot.png");
+  await eventually(() => tabs(ui).allInnerTexts()).toEqual([expect.stringContaining("dot.png")]);
 });
 
 test("after the editor is killed in the middle of a patch, the next start offers to undo it", async () => {
