@@ -1,6 +1,9 @@
+import type { Action } from "../protocol/approvals.ts";
 import type { FileChange } from "../protocol/changes.ts";
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError, type Failure } from "../protocol/errors.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
+import { withoutNearestMatch } from "../tools/patch/nearest.ts";
 import type { PlannedCall } from "../tools/tool.ts";
 import type { FilePolicy } from "./file-policy.ts";
 import { isEnvFile } from "./sandbox/boundaries.ts";
@@ -26,13 +29,30 @@ export class EditScreen {
     );
   }
 
+  /** A value that is typed and not saved yet is in no file that the masks are made from. */
+  learnUnsaved(action: Action | undefined, buffers: Buffers | undefined): void {
+    const paths = action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : [];
+    for (const path of paths) {
+      const text = buffers?.unsavedText(path);
+      if (text !== undefined && isEnvFile(path)) this.#secrets.learn(text);
+    }
+  }
+
+  /** Leave to change a credential file is no leave to read it, as its nearest match would. */
+  failure(action: Action | undefined, failure: Failure): Failure {
+    if (action?.kind !== "write" || !action.paths.some((path) => this.#isUnmaskable(path))) return failure;
+    return { ...failure, message: withoutNearestMatch(failure.message) };
+  }
+
   /** The diffs as they may be shown and journalled. */
   mask(changes: readonly FileChange[]): FileChange[] {
-    for (const { path, diff } of changes) if (isEnvFile(path)) this.#secrets.learn(diff.replace(/^./gm, ""));
+    for (const { path, kind, diff } of changes) {
+      const target = (kind.type === "update" && kind.move_path) || path;
+      if (isEnvFile(path) || isEnvFile(target)) this.#secrets.learn(diff.replace(/^./gm, ""));
+    }
     return changes.map((change) => {
-      // No mask knows what a key file holds, so only the lines that the edit itself brings are shown.
-      const withheld = !isEnvFile(change.path) && this.#files.isPrivate(change.path);
-      const diff = withheld ? change.diff.replace(/^[ -][^\n]*\n/gm, "") : change.diff;
+      // Only the lines that the edit itself brings are shown.
+      const diff = this.#isUnmaskable(change.path) ? change.diff.replace(/^[ -][^\n]*\n/gm, "") : change.diff;
       return { ...change, diff: this.#secrets.mask.apply(diff), partial: change.partial || diff !== change.diff };
     });
   }
@@ -49,5 +69,10 @@ export class EditScreen {
       if (action.paths.every((path) => this.#files.decide("read", path, settings).kind === "allow")) throw error;
       return undefined;
     }
+  }
+
+  /** No mask knows what a key file holds. */
+  #isUnmaskable(path: string): boolean {
+    return !isEnvFile(path) && this.#files.isPrivate(path);
   }
 }

@@ -98,10 +98,14 @@ export class Gate {
     }
 
     try {
+      this.#screen.learnUnsaved(plan.action, this.#ports.buffers);
       const output = await plan.run(ports, signal);
       return { item: record.succeeded(), output };
     } catch (error) {
-      return fail(record, signal.aborted ? STOPPED : failureOf(error, "tool_failed"));
+      return fail(
+        record,
+        signal.aborted ? STOPPED : this.#screen.failure(plan.action, failureOf(error, "tool_failed")),
+      );
     }
   }
 

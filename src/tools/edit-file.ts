@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
-import { withLineEndsOf } from "./edits/file-edit.ts";
+import { firstLineEnd, LINE_END } from "./edits/file-edit.ts";
 import { planEdits } from "./edits/plan.ts";
 import { nearestMatch } from "./patch/nearest.ts";
 import { displayPath } from "./paths.ts";
@@ -16,18 +16,32 @@ const Input = toolArguments({
 type Input = z.infer<typeof Input>;
 const Output = z.object({ path: z.string(), replaced: z.number() });
 
-/** Where `wanted` is in `text`, whichever line endings either has. */
-function findSpans(text: string, wanted: string): [number, number][] {
-  const [plain, needle] = [text.replaceAll("\r\n", "\n"), wanted.replaceAll("\r\n", "\n")];
+type Span = [from: number, to: number];
+
+/** Each search starts `step` after the last hit. */
+function spansOf(text: string, wanted: string, step: number): Span[] {
+  const spans: Span[] = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + step))
+    spans.push([at, at + wanted.length]);
+  return spans;
+}
+
+/** Where `wanted` is in `text`, whichever line endings either has. Overlapping places count unless `all` are replaced. */
+function findSpans(text: string, wanted: string, all: boolean): Span[] {
+  const otherEnds = firstLineEnd(text) === "\r" ? /\r\n?/g : /\r\n/g;
+  // Text that was split at its line feeds ends in the first half of a line ending.
+  const halfEnded = wanted.endsWith("\r") && text.includes(wanted);
+  const plain = (each: string): string => (halfEnded ? each : each.replace(otherEnds, "\n"));
+  const needle = plain(wanted);
+  const spans = spansOf(plain(text), needle, all ? needle.length : 1);
+  // Only one place is ever replaced without `all`, so more are only counted.
+  if (halfEnded || (!all && spans.length > 1)) return spans;
   let [inPlain, inText] = [0, 0];
   const offsetOf = (position: number): number => {
     for (; inPlain < position; inPlain++) inText += text.startsWith("\r\n", inText) ? 2 : 1;
     return inText;
   };
-  const spans: [number, number][] = [];
-  for (let at = plain.indexOf(needle); at >= 0; at = plain.indexOf(needle, at + needle.length))
-    spans.push([offsetOf(at), offsetOf(at + needle.length)]);
-  return spans;
+  return spans.map(([from, to]) => [offsetOf(from), offsetOf(to)]);
 }
 
 /** The line endings inside what is replaced are used again in order, so that a mixed file keeps its own. */
@@ -38,16 +52,16 @@ function withEndsOf(old: string, fresh: string, fallback: string): string {
 }
 
 function replace(text: string, { path, old_string, new_string, replace_all }: Input): { text: string; count: number } {
-  const spans = findSpans(text, old_string);
+  const spans = findSpans(text, old_string, replace_all ?? false);
   if (spans.length === 0) {
-    const nearest = nearestMatch(text.split(/\r?\n/), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
+    const nearest = nearestMatch(text.split(LINE_END), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
     throw new CodeModeError("tool_failed", `old_string is not in ${path}.\n${nearest}`);
   }
   if (spans.length > 1 && !replace_all) {
     const message = `old_string is in ${path} ${spans.length} times. Give more of the text around it, or set replace_all.`;
     throw new CodeModeError("tool_failed", message);
   }
-  const lineEnd = withLineEndsOf(text, "\n");
+  const lineEnd = firstLineEnd(text);
   let [result, at] = ["", 0];
   for (const [from, to] of spans) {
     result += text.slice(at, from) + withEndsOf(text.slice(from, to), new_string, lineEnd);

@@ -117,3 +117,42 @@ test("a large diff is cut between lines, and marked", () => {
     { partial: true, added: 5000, removed: 0 },
   ]);
 });
+
+test("thousands of hunks that match only loosely find their places in 100,000 lines", () => {
+  const text = (word: (n: number) => string) =>
+    Array.from({ length: 100_000 }, (_, n) => (n % 2 ? "}\n" : `${word(n)} ${n}\n`)).join("");
+  const hunks = Array.from({ length: 9999 }, (_, n) => `@@\n }\n-'old' ${n * 10 + 10}\n+new ${n * 10 + 10}`);
+  const after = patched(
+    text(() => "‘old’"),
+    hunks.join("\n"),
+  );
+  expect(after === text((n) => (n > 0 && n % 10 === 0 ? "new" : "‘old’"))).toBe(true);
+});
+
+test("a hunk is looked for after the @@ line of one that only appends", () => {
+  expect(patched("x\nb\nx\n", "@@ b\n+end\n@@\n-x\n+y")).toBe("x\nb\ny\nend\n");
+});
+
+test.for([
+  ["carriage returns alone", "a\rb\rc\r", "a\nb", "a\nB\nB", "a\rB\rB\rc\r"],
+  ["a line that was split off at its line feed", "a\r\nb\r\nc\r\n", "b\r", "B\r", "a\r\nB\r\nc\r\n"],
+])("edit_file copes with %s", async ([, a, old_string, new_string, after]) => {
+  using folder = workspace({ a });
+  await folder.call("edit_file", { path: "a", old_string, new_string });
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(after);
+});
+
+test("edit_file does not choose between two places that overlap", async () => {
+  using folder = workspace({ a: "}\n}\n}\n" });
+  await expect(folder.call("edit_file", { path: "a", old_string: "}\n}", new_string: "x" })).rejects.toThrow(/2 times/);
+});
+
+test.for(["link", "door/a", "file/a"])("a patch cannot add %s through what it deletes", async (name) => {
+  using folder = workspace({ "real/a": "precious\n", file: "" });
+  fs.symlinkSync("real/a", folder.at("link"));
+  fs.symlinkSync("real", folder.at("door"));
+  const original = treeOf(folder.cwd);
+  const text = patch(`*** Delete File: ${name.split("/")[0]}`, `*** Add File: ${name}\n+new`);
+  await expect(folder.call("apply_patch", text)).rejects.toThrow(/Delete it in a call of its own/);
+  expect(treeOf(folder.cwd)).toEqual(original);
+});

@@ -13,7 +13,7 @@ import type { Recorder } from "../recorder.ts";
 import { Blobs } from "./blobs.ts";
 import { EditLog } from "./edit-log.ts";
 import { inScope, type Ledger, type Step } from "./ledger.ts";
-import type { EditBegun, Version } from "./records.ts";
+import type { Version } from "./records.ts";
 import { type Histories, planReversal } from "./reversal.ts";
 import { rowOf, rowsOf, selectRows } from "./rows.ts";
 import { Versions } from "./versions.ts";
@@ -111,23 +111,26 @@ export class ChangeSet {
     return this.#inTurn(async () => {
       const { files, settles } = this.#ledger.undos.get(undoId) ?? {};
       if (!files || !settles) throw new CodeModeError("not_found", "This thread has no such undo.");
-      const steps = settles.steps.filter((step) => this.#ledger.find(step)?.status === "undone");
+      const steps = settles.steps
+        .flatMap((ref) => this.#ledger.find(ref) ?? [])
+        .filter(({ status }) => status === "undone");
       const paths = new Set(steps.map(({ path }) => path));
       const histories = new Map(files.filter(({ path }) => paths.has(path)).map((file) => [file.path, [file]]));
       const made = new Set(files.flatMap(({ folders }) => folders));
       const result = await this.#reverse(histories, made, { steps, as: "pending" }, force);
-      this.#tellModel("The user took an undo back, so your changes to these files are there again", result.done);
+      const written = result.done.filter((path) => histories.has(path));
+      this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
       return { ...result, undoId: null };
     });
   }
 
   async #undo(selected: readonly Step[], force: boolean): Promise<UndoResult> {
-    const steps = selected.filter(({ status }) => status !== "undone");
+    const steps = this.#ledger.withPartners(selected).filter(({ status }) => status !== "undone");
     // An earlier edit that was undone could not remove its folder while a later one had a file in it.
     const undone = this.#ledger.steps().filter(({ status }) => status === "undone");
     const made = new Set([...undone, ...steps].flatMap(({ folders }) => folders));
     const histories = Map.groupBy(steps, ({ path }) => path);
-    const result = await this.#reverse(histories, made, { steps: steps.map(refOf), as: "undone" }, force);
+    const result = await this.#reverse(histories, made, { steps, as: "undone" }, force);
     this.#tellModel("The user undid your changes to these files. Do not make them again unless asked", result.done);
     return result;
   }
@@ -135,14 +138,14 @@ export class ChangeSet {
   #reverse(
     histories: Histories,
     made: ReadonlySet<string>,
-    { steps, as }: NonNullable<EditBegun["settles"]>,
+    { steps, as }: { steps: readonly Step[]; as: "undone" | "pending" },
     force: boolean,
   ): Promise<UndoResult> {
     const { buffers } = this.#ports;
     return withPaths([...histories.keys()], async () => {
       const ports = { blobs: this.#blobs, versions: this.#versions, buffers };
-      const { writes, conflicts, toSave } = await planReversal(histories, made, force, ports);
-      const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)), as };
+      const { writes, conflicts, toSave } = await planReversal(histories, steps, made, force, ports);
+      const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
       const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
       const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;
       if (undoId) {

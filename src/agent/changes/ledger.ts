@@ -45,6 +45,12 @@ export class Ledger {
     return this.#steps.get(keyOf(step));
   }
 
+  /** These steps and the other halves of their moves, oldest first. */
+  withPartners(steps: readonly Step[]): Step[] {
+    const wanted = new Set(steps.flatMap((step) => [step, step.partner && this.find({ ...step, path: step.partner })]));
+    return this.steps().filter((step) => wanted.has(step));
+  }
+
   hasEdited(path: string): boolean {
     return this.#paths.has(path);
   }

@@ -60,9 +60,13 @@ function willVanish(folder: string, histories: Histories, made: ReadonlySet<stri
   }
 }
 
-/** Works out the writes that take changes back. `made` is the folders that may go once they are empty. */
+/**
+ * Works out the writes that take changes back. `steps` is the edits that this undoes or redoes, and `made` the
+ * folders that may go once they are empty.
+ */
 export async function planReversal(
   histories: Histories,
+  steps: readonly EditedFile[],
   made: ReadonlySet<string>,
   force: boolean,
   { blobs, versions, buffers }: ReversalPorts,
@@ -92,9 +96,10 @@ export async function planReversal(
     }
     if (before.type === "buffer" && wanted.type === "file") toSave.push(path);
   }
-  // Half a move must not be undone: it could remove the only copy. The set grows while it is walked.
+  // Half a move could remove the only copy. The set grows while it is walked.
+  const stepsAt = Map.groupBy(steps, ({ path }) => path);
   for (const path of conflicts) {
-    for (const { partner } of histories.get(path) ?? []) if (partner && histories.has(partner)) conflicts.add(partner);
+    for (const { partner } of stepsAt.get(path) ?? []) if (partner && stepsAt.has(partner)) conflicts.add(partner);
   }
   // Removals come first, since a file may come back where a folder is now, or the other way round.
   const removalsFirst = (a: Write, b: Write): number =>

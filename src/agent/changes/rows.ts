@@ -27,7 +27,8 @@ export function selectRows(rows: Rows, paths: readonly string[] | undefined): Ro
     const steps = rows.get(path);
     if (!steps) throw new CodeModeError("not_found", `${path} is not in this review.`);
     selected.set(path, steps);
-    for (const { partner } of steps) if (partner && rows.has(partner)) wanted.add(partner);
+    for (const { id, partner } of steps)
+      if (partner && rows.get(partner)?.some((other) => other.id === id)) wanted.add(partner);
   }
   return selected;
 }

@@ -29,9 +29,14 @@ export function sameLines(one: string, other: string): boolean {
   return one === other || one.replace(LINE_END, "\n") === other.replace(LINE_END, "\n");
 }
 
+/** A carriage return alone ends lines only in a file that has no other ending. */
+export function firstLineEnd(file: string): string {
+  return /\r?\n/.exec(file)?.[0] ?? (file.includes("\r") ? "\r" : "\n");
+}
+
 /** `text` with the line ending that `file` uses first. */
 export function withLineEndsOf(file: string, text: string): string {
-  return text.replace(/\r?\n/g, /\r?\n/.exec(file)?.[0] ?? "\n");
+  return text.includes("\n") ? text.replace(/\r?\n/g, firstLineEnd(file)) : text;
 }
 
 /** Edits that were worked out against `known`. Each line keeps its own ending, and any other difference is a conflict. */

@@ -22,6 +22,8 @@ export type ResolvedEdit = FileEdit & { name: string; toName?: string };
 export interface Outcome {
   writes: Write[];
   changes: FileChange[];
+  /** For each edit that replaces or removes a whole file, in order: its write, even if that changes nothing. */
+  discarding: Write[];
 }
 
 type Present = Extract<FileState, { type: "file" | "buffer" }>;
@@ -98,7 +100,7 @@ async function writesOf(edit: ResolvedEdit, buffers?: Buffers): Promise<[Write, 
 
 /** Reads the files and changes none. Throws if any edit does not apply. */
 export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers): Promise<Outcome> {
-  const outcome: Outcome = { writes: [], changes: [] };
+  const outcome: Outcome = { writes: [], changes: [], discarding: [] };
   let [bytes, room] = [0, DIFF_ROOM.call];
   for (const edit of edits) {
     const [write, source] = await writesOf(edit, buffers);
@@ -111,6 +113,7 @@ export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers)
     const type = before.type === "absent" ? "add" : edit.kind === "delete" ? "delete" : "update";
     const kind: FileChange["kind"] = type === "update" ? { type, move_path: source ? write.path : null } : { type };
     outcome.changes.push({ path, kind, ...diff });
+    if (edit.kind !== "update") outcome.discarding.push(write);
     if (source || !sameContent(write.before, write.after))
       outcome.writes.push({ ...write, lines: { added: diff.added, removed: diff.removed } });
     if (source) outcome.writes.push(source);

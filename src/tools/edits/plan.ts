@@ -1,11 +1,14 @@
-import { basename, dirname, join } from "node:path";
+import { hash } from "node:crypto";
+import { basename, dirname, join, resolve } from "node:path";
+import { ancestry } from "../../gate/sandbox/files.ts";
 import type { FileChange } from "../../protocol/changes.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { openFiles } from "../limits.ts";
 import { displayPath, resolvePath } from "../paths.ts";
 import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
-import { commit } from "./commit.ts";
+import { commit, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";
+import { contentOf } from "./file-state.ts";
 import { withPaths } from "./locks.ts";
 import { type ResolvedEdit, workOut } from "./outcome.ts";
 
@@ -27,6 +30,28 @@ const invalid = (message: string): CodeModeError => new CodeModeError("invalid_i
 function requireFileName(name: string): void {
   if (name.includes("\0") || /(^|\/)\.{0,2}$/.test(name))
     throw invalid(`${JSON.stringify(name)} must name a file, not a folder.`);
+}
+
+/** Paths are resolved before anything is written, so one that leads through a deleted link would reach its target. */
+function requireNoneThroughDeleted(edits: readonly FileEdit[], cwd: string): void {
+  const deleted = new Set(edits.flatMap(({ kind, path }) => (kind === "delete" ? resolve(cwd, path) : [])));
+  if (deleted.size === 0) return;
+  for (const edit of edits) {
+    const used =
+      edit.kind === "move" ? [edit.path, edit.to] : [edit.kind === "delete" ? dirname(edit.path) : edit.path];
+    const gone = used.flatMap((name) => ancestry(resolve(cwd, name))).find((path) => deleted.has(path));
+    if (gone) throw invalid(`${displayPath(cwd, gone)} has two operations. Delete it in a call of its own.`);
+  }
+}
+
+const digestOf = ({ before }: Write): string => hash("sha256", contentOf(before));
+
+/** An answer covers the loss of what its diff showed, and not of what has been written since. */
+function requireAsShown(discarding: readonly Write[], shown: readonly string[]): void {
+  const stale = discarding.find((write, index) => digestOf(write) !== shown[index]);
+  if (!stale) return;
+  const message = `${stale.name} changed while the edit waited for approval. Read it and try again. No file was changed.`;
+  throw new CodeModeError("conflict", message);
 }
 
 /** An edit goes through a symbolic link, but removing one removes the link. */
@@ -52,6 +77,7 @@ export async function planEdits<Output>(
 ): Promise<PlannedEdit<Output>> {
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
+  requireNoneThroughDeleted(request.edits, cwd);
   const edits = await Promise.all(request.edits.map((edit) => resolveEdit(edit, cwd)));
   const claimed = new Set<string>();
   for (const path of edits.flatMap((edit) => (edit.kind === "move" ? [edit.path, edit.to] : edit.path))) {
@@ -60,14 +86,20 @@ export async function planEdits<Output>(
     claimed.add(path);
   }
   const paths = [...claimed];
+  let shown: string[] | undefined;
   return {
     action: { kind: "write", paths },
     subject: request.subject,
-    preview: async () => (await workOut(edits, buffers)).changes,
+    async preview() {
+      const { changes, discarding } = await workOut(edits, buffers);
+      shown = discarding.map(digestOf);
+      return changes;
+    },
     run: ({ journal, changed }, signal) =>
       withPaths(paths, () =>
         openFiles.run(async () => {
-          const { writes, changes } = await workOut(edits, buffers);
+          const { writes, changes, discarding } = await workOut(edits, buffers);
+          if (shown) requireAsShown(discarding, shown);
           signal.throwIfAborted();
           if (writes.length > 0) await commit(writes, journal(), buffers);
           changed(changes);

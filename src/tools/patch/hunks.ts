@@ -1,5 +1,6 @@
 import { CodeModeError } from "../../protocol/errors.ts";
 import { withoutBom } from "../edits/encoding.ts";
+import { firstLineEnd } from "../edits/file-edit.ts";
 import { nearestMatch } from "./nearest.ts";
 import type { Hunk } from "./parse.ts";
 
@@ -11,22 +12,61 @@ const foldPunctuation = (line: string): string =>
     .replace(/[\u00a0\u2002-\u200a\u202f\u205f\u3000]/g, " ");
 
 /** Each is tried over the whole rest of the file before the next. */
-const PASSES: ((line: string) => string)[] = [
+const FOLDS: ((line: string) => string)[] = [
   (line) => line,
   (line) => line.trimEnd(),
   (line) => line.trim(),
   (line) => foldPunctuation(line).trim(),
 ];
 
+/** The index of the first of these rising numbers that is at least `least`. */
+function firstFrom(numbers: readonly number[], least: number): number {
+  let [low, high] = [0, numbers.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((numbers[middle] ?? least) < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** A file as one pass sees it, with the places of the lines that a patch looks for, so that no hunk scans it all. */
+class Pass {
+  readonly #fold: (line: string) => string;
+  readonly #lines: string[];
+  readonly #places: Map<string, number[]>;
+
+  constructor(fold: (line: string) => string, lines: readonly string[], sought: readonly string[]) {
+    this.#fold = fold;
+    this.#lines = lines.map(fold);
+    this.#places = new Map(sought.map((line) => [fold(line), []]));
+    this.#lines.forEach((line, at) => this.#places.get(line)?.push(at));
+  }
+
+  find(wanted: readonly string[], from: number): number | undefined {
+    const pattern = wanted.map(this.#fold);
+    const rarest = pattern
+      .map((line, offset) => ({ offset, places: this.#places.get(line) ?? [] }))
+      .reduce((one, other) => (other.places.length < one.places.length ? other : one));
+    for (let next = firstFrom(rarest.places, from + rarest.offset); next < rarest.places.length; next++) {
+      const at = (rarest.places[next] ?? 0) - rarest.offset;
+      if (pattern.every((line, offset) => line === this.#lines[at + offset])) return at;
+    }
+    return undefined;
+  }
+}
+
 /** A file's lines, each with its own ending. The last one's is empty if the file has no final newline. */
 class Lines {
   readonly texts: string[] = [];
   readonly ends: string[] = [];
-  readonly #folded: string[][] = [];
+  readonly #sought: readonly string[];
+  readonly #passes: Pass[] = [];
 
-  constructor(text: string) {
-    // A carriage return alone ends lines only in a file that has no other ending.
-    const pieces = text.split(text.includes("\n") ? /(\r?\n)/ : /(\r)/);
+  /** Only lines that are `sought` can be found. */
+  constructor(text: string, sought: readonly string[]) {
+    this.#sought = sought;
+    const pieces = text.split(firstLineEnd(text) === "\r" ? /(\r)/ : /(\r?\n)/);
     for (let at = 0; at < pieces.length; at += 2) {
       if (at === pieces.length - 1 && pieces[at] === "") break;
       this.texts.push(pieces[at] ?? "");
@@ -35,11 +75,10 @@ class Lines {
   }
 
   find(wanted: readonly string[], from: number, atEnd = false): number | undefined {
-    const last = this.texts.length - wanted.length;
-    for (const [pass, fold] of PASSES.entries()) {
-      const [lines, pattern] = [(this.#folded[pass] ??= this.texts.map(fold)), wanted.map(fold)];
-      for (let at = atEnd ? Math.max(from, last) : from; at <= last; at++)
-        if (pattern.every((line, offset) => line === lines[at + offset])) return at;
+    const start = atEnd ? Math.max(from, this.texts.length - wanted.length) : from;
+    for (const [index, fold] of FOLDS.entries()) {
+      const at = (this.#passes[index] ??= new Pass(fold, this.texts, this.#sought)).find(wanted, start);
+      if (at !== undefined) return at;
     }
     return undefined;
   }
@@ -66,7 +105,7 @@ function locate(file: Lines, hunk: Hunk, from: number, label: string): { at: num
   }
   for (let { lines } = hunk; ; lines = lines.slice(0, -1)) {
     const wanted = oldLines(lines);
-    const at = wanted.length === 0 ? file.texts.length : file.find(wanted, from, hunk.atEnd);
+    const at = wanted.length === 0 ? from : file.find(wanted, from, hunk.atEnd);
     if (at !== undefined) return { at, lines };
     const last = lines.at(-1);
     if (last?.sign !== " " || last.text !== "") throw missing(`The text of ${label}`, wanted);
@@ -75,8 +114,9 @@ function locate(file: Lines, hunk: Hunk, from: number, label: string): { at: num
 
 /** Lines that are not removed keep their bytes, and the file keeps ending as it did. */
 export function applyHunks(text: string, hunks: readonly Hunk[], name: string): string {
-  const file = new Lines(text);
-  const lineEnd = file.ends[0] || "\n";
+  const sought = hunks.flatMap(({ anchor, lines }) => oldLines(lines).concat(anchor ?? []));
+  const file = new Lines(text, sought);
+  const lineEnd = firstLineEnd(text);
   const [result, appended]: [[string, string][], [string, string][]] = [[], []];
   let [copied, from] = [0, 0];
   const copyTo = (end: number): void => {
@@ -87,6 +127,7 @@ export function applyHunks(text: string, hunks: readonly Hunk[], name: string): 
     const { at, lines } = locate(file, hunk, from, `hunk ${index + 1} of ${name}`);
     if (lines.every(({ sign }) => sign === "+")) {
       for (const line of lines) appended.push([line.text, lineEnd]);
+      from = at;
       continue;
     }
     copyTo(at);

@@ -6,6 +6,8 @@ const MAX_COMPARED_LINES = 20_000;
 /** A line that is in more places than this, such as a closing brace, says nothing of where the rest is. */
 const MAX_PLACES = 50;
 
+const HEADING = "The nearest match is at line";
+
 /** A long line is left out whole, since half a secret could not be masked. */
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
@@ -49,5 +51,10 @@ export function nearestMatch(lines: readonly string[], wanted: readonly string[]
     .slice(first, Math.min(first + MAX_SHOWN_LINES, start + wanted.length))
     .map((line, offset) => `${first + offset + 1}| ${shown(line)}`);
   const hint = differs < 0 ? [] : [`You gave line ${start + differs + 1} as: ${shown(wanted[differs] ?? "")}`];
-  return [`The nearest match is at line ${start + 1}:`, ...excerpt, ...hint].join("\n");
+  return [`${HEADING} ${start + 1}:`, ...excerpt, ...hint].join("\n");
+}
+
+/** A failure's message without the lines of the file that it shows. */
+export function withoutNearestMatch(message: string): string {
+  return message.split(`\n${HEADING} `, 1)[0] ?? message;
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { describeApproval } from "../../../src/protocol/questions.ts";
 import { scratchFolders } from "../../support/owner.ts";
-import { openFolder, patch, update } from "./support.ts";
+import { fakeEditor, openFolder, patch, update } from "./support.ts";
 
 const ADD = patch("*** Add File: a.txt\n+`${text}` \\n");
 const call = (text: string) => `await tools.apply_patch(${JSON.stringify(text)});`;
@@ -117,4 +117,41 @@ test("the model sees an image that it views, and its plan survives a reload", as
   expect((await thread.run('image(await tools.view_image({ path: "a.png" }))')).output).toMatchObject([
     { type: "image" },
   ]);
+});
+
+test.for([
+  ["*** Add File: a\n+2", "1\nmine\n"],
+  ["*** Delete File: a", "1\nmine\n"],
+  ["*** Update File: b\n*** Move to: a\n 1", "1\nmine\n"],
+  [update("a", "1", "2"), "2\nmine\n"],
+])("what the person saves while %j waits for approval is not lost", async ([operation, after]) => {
+  const settings = { "approvals.policy": "untrusted" };
+  const { thread, at, read } = await openFolder({ a: "1\n", b: "1\n" }, { settings });
+  const cellId = await thread.start(patch(operation));
+  const approval = await thread.nextApproval();
+  fs.appendFileSync(at("a"), "mine\n");
+  await approval.answer("accept");
+  const refused = /changed while the edit waited/.test((await thread.ended(cellId))?.error ?? "");
+  expect([read("a"), refused]).toEqual([after, after.startsWith("1")]);
+});
+
+test.for([
+  ["a hunk that fails in a credential file", patch(update(".netrc", "password key-guess", "x")), "was not found"],
+  ["an unsaved .env file", 'text(await tools.read_file({ path: ".env" }))', "TOKEN=[secret:TOKEN]"],
+  [
+    "a move to a .env file",
+    `await tools.apply_patch(\`${patch("*** Update File: a\n*** Move to: b.env\n+KEY=new-${'hid' + 'den'}")}\`)`,
+    "+KEY=[secret:KEY]",
+  ],
+])("%s shows no secret", async ([, source, shown]) => {
+  const { editor, buffers } = fakeEditor();
+  const files = { ".netrc": "password key-hidden\n", ".env": "", a: "" };
+  const { thread, at } = await openFolder(files, { ports: { buffers } });
+  editor.unsaved.set(at(".env"), "TOKEN=typed-hidden\n");
+  const cellId = await thread.start(source);
+  await (await thread.nextApproval()).answer("accept");
+  await thread.ended(cellId);
+  const items = JSON.stringify([...thread.state.entries.values()]);
+  expect(items).toContain(shown);
+  expect(items).not.toContain("-hidden");
 });

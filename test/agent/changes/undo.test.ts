@@ -164,3 +164,34 @@ test("parallel edits to one file, from two threads, lose no update", async () =>
   ]);
   expect(read("a")).toBe(lines("y"));
 });
+
+const move = (from: string, to: string) => patch(`*** Update File: ${from}\n*** Move to: ${to}\n 1`);
+
+test("a move is not redone by half", async () => {
+  const { thread, at, read, undo } = await openFolder({ a: "1\n" });
+  await thread.run(move("a", "b"));
+  await thread.run(move("b", "c"));
+  const { undoId } = await undo();
+  fs.writeFileSync(at("c"), "mine");
+  expect(await undo({ undoId }, "changes/redo")).toMatchObject({ done: [], conflicts: ["a", "b", "c"] });
+  expect(["a", "c"].map(read)).toEqual(["1\n", "mine"]);
+});
+
+test("undoing a kept move does not take a later edit for its other half", async () => {
+  const { thread, at, read, ask, undo } = await openFolder({ a: "1\n" });
+  await thread.run(move("a", "b"));
+  await ask("changes/keep");
+  await thread.run(patch("*** Add File: a\n+later"));
+  expect(await undo({ paths: [at("b")] })).toMatchObject({ done: [], conflicts: ["a", "b"] });
+  expect(["a", "b"].map(read)).toEqual(["later\n", "1\n"]);
+  await undo({ paths: [at("b")], force: true });
+  expect([read("a"), fs.existsSync(at("b"))]).toEqual(["1\n", false]);
+});
+
+test("the model is not told that a change is back which the person had taken out by hand", async () => {
+  const { thread, at, undo, told } = await openFolder({ a: "1\n", b: "1\n" });
+  await thread.run(patch(update("a", "1", "2"), update("b", "1", "2")));
+  fs.writeFileSync(at("a"), "1\n");
+  await undo({ undoId: (await undo()).undoId }, "changes/redo");
+  expect(await told()).toMatch(/are there again: \\"b\\"\./);
+});
