@@ -27,9 +27,22 @@ function resolveLinks(path: string, links = { followed: 0 }): string {
   return resolveLinks(under(folder, readlinkSync(entry)), links);
 }
 
+/** Good for one slice of calls, most of which name files in the same few folders. */
+const realFolders = new Map<string, string>();
+
+/** For a regular file, one system call where `realpath` makes one for each name. Other systems need it for letter case. */
+function resolveRegular(path: string): string | undefined {
+  if (process.platform !== "linux" || !lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+  if (realFolders.size === 0) queueMicrotask(() => realFolders.clear());
+  const folder = realFolders.get(dirname(path)) ?? resolveLinks(dirname(path));
+  realFolders.set(dirname(path), folder);
+  return under(folder === sep ? "" : folder, basename(path));
+}
+
 /** Where a path really leads, also through a dangling link or to a file that does not exist yet. */
 export function resolvePath(cwd: string, path: string): Promise<string> {
-  return inSlice(() => resolveLinks(under(cwd, path.replace(HOME, homedir)))).catch(cannot("use", path));
+  const whole = under(cwd, path.replace(HOME, homedir));
+  return inSlice(() => resolveRegular(whole) ?? resolveLinks(whole)).catch(cannot("use", path));
 }
 
 /** An approval can take minutes, and a link made meanwhile would carry it to another place. */
