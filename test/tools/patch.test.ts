@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { diffTexts } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
+import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
 import { applyHunks } from "../../src/tools/patch/hunks.ts";
 import { parsePatch } from "../../src/tools/patch/parse.ts";
 import { patch, treeOf, update } from "../agent/changes/support.ts";
@@ -155,4 +156,25 @@ test.for(["link", "door/a", "file/a"])("a patch cannot add %s through what it de
   const text = patch(`*** Delete File: ${name.split("/")[0]}`, `*** Add File: ${name}\n+new`);
   await expect(folder.call("apply_patch", text)).rejects.toThrow(/Delete it in a call of its own/);
   expect(treeOf(folder.cwd)).toEqual(original);
+});
+
+test("thousands of changed lines are counted and shown as such, and not as a whole new file", () => {
+  const text = Array.from({ length: 100_000 }, (_, n) => (n % 2 ? "}\n" : `line ${n}\n`)).join("");
+  expect(diffTexts(text, text.replaceAll("00\n", "00\nnew\n").replaceAll("50\n", "51\n"), 60)).toEqual({
+    diff: "@@ -51,1 +51,1 @@\n-line 50\n+line 51\n@@ -102,0 +102,1 @@\n",
+    partial: true,
+    added: 1999,
+    removed: 1000,
+  });
+});
+
+test("the rough hunks of any two texts turn the first into the second", async () => {
+  const lines = fc.array(fc.constantFrom(..."abcdefgh".split("")));
+  const property = fc.asyncProperty(lines, lines, async (before, after) => {
+    const [result, text] = [[...before], (all: string[]) => all.map((line) => `${line}\n`).join("")];
+    for (const hunk of roughHunks(text(before), text(after)))
+      result.splice(hunk.newStart - 1, hunk.oldLines, ...hunk.lines.slice(hunk.oldLines).map((line) => line.slice(1)));
+    expect(result).toEqual(after);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
 });

@@ -144,7 +144,8 @@ export class ChangeSet {
     const { buffers } = this.#ports;
     return withPaths([...histories.keys()], async () => {
       const ports = { blobs: this.#blobs, versions: this.#versions, buffers };
-      const { writes, conflicts, toSave } = await planReversal(histories, steps, made, force, ports);
+      const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
+      const { writes, conflicts, toSave } = await planReversal(request, ports);
       const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
       const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
       const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;

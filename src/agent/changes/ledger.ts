@@ -51,6 +51,16 @@ export class Ledger {
     return this.steps().filter((step) => wanted.has(step));
   }
 
+  /** The paths of these steps that a later one, which stays, has changed again. */
+  overtaken(steps: readonly Step[]): Set<string> {
+    const [chosen, begun, overtaken] = [new Set(steps), new Set<string>(), new Set<string>()];
+    for (const step of this.#steps.values()) {
+      if (chosen.has(step)) begun.add(step.path);
+      else if (step.status !== "undone" && begun.has(step.path)) overtaken.add(step.path);
+    }
+    return overtaken;
+  }
+
   hasEdited(path: string): boolean {
     return this.#paths.has(path);
   }

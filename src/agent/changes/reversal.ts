@@ -20,6 +20,17 @@ export interface Reversal {
   toSave: string[];
 }
 
+interface ReversalRequest {
+  histories: Histories;
+  /** The edits that this undoes or redoes. */
+  steps: readonly EditedFile[];
+  /** Paths that a later edit has changed. If one looks taken back already, that is the later edit's doing. */
+  overtaken: ReadonlySet<string>;
+  /** The folders that may go once they are empty. */
+  made: ReadonlySet<string>;
+  force: boolean;
+}
+
 interface ReversalPorts {
   blobs: Blobs;
   versions: Versions;
@@ -60,15 +71,9 @@ function willVanish(folder: string, histories: Histories, made: ReadonlySet<stri
   }
 }
 
-/**
- * Works out the writes that take changes back. `steps` is the edits that this undoes or redoes, and `made` the
- * folders that may go once they are empty.
- */
+/** Works out the writes that take changes back. */
 export async function planReversal(
-  histories: Histories,
-  steps: readonly EditedFile[],
-  made: ReadonlySet<string>,
-  force: boolean,
+  { histories, steps, overtaken, made, force }: ReversalRequest,
   { blobs, versions, buffers }: ReversalPorts,
 ): Promise<Reversal> {
   const conflicts = new Set<string>();
@@ -83,7 +88,11 @@ export async function planReversal(
     const before = vanishes ? ABSENT : await versions.current(path);
     const after = before && (await adapt(last, wanted, before, buffers));
     const already =
-      before && after && sameContent(before, after) && (before.type !== "buffer" || wanted.type === "buffer");
+      !overtaken.has(path) &&
+      before &&
+      after &&
+      sameContent(before, after) &&
+      (before.type !== "buffer" || wanted.type === "buffer");
     if (!before || !after || !(force || already || (await versions.leadTo(history, before)))) {
       conflicts.add(path);
       continue;

@@ -1,10 +1,11 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../../protocol/changes.ts";
+import { roughHunks } from "./rough-diff.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
 export const DIFF_ROOM = { file: 16_384, call: 131_072 };
 const CONTEXT_LINES = 3;
-const MAX_COMPARED_LENGTH = 2_000_000;
+const MAX_COMPARED_LENGTH = { closely: 2_000_000, roughly: 10_000_000 };
 /** The search takes time with the square of this. */
 const MAX_CHANGED_LINES = 1000;
 
@@ -55,10 +56,12 @@ export function diffTexts(before: string | undefined, after: string | undefined,
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
   const { old, fresh, skipped } = narrow(before, after);
-  const comparable = old !== "" && fresh !== "" && old.length + fresh.length <= MAX_COMPARED_LENGTH;
+  const length = old.length + fresh.length;
+  if (old === "" || fresh === "" || length > MAX_COMPARED_LENGTH.roughly) return replaceAll(before, after, room);
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
-  const hunks = comparable ? structuredPatch("", "", old, fresh, "", "", options)?.hunks : undefined;
-  if (!hunks) return replaceAll(before, after, room);
+  const shortest =
+    length > MAX_COMPARED_LENGTH.closely ? undefined : structuredPatch("", "", old, fresh, "", "", options);
+  const hunks = shortest?.hunks ?? roughHunks(old, fresh);
 
   const lines = hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart + skipped},${hunk.oldLines} +${hunk.newStart + skipped},${hunk.newLines} @@`,

@@ -120,3 +120,13 @@ export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers)
   }
   return outcome;
 }
+
+/** The files that moves would replace, as deletions, since the diff of a move shows nothing of them. */
+export async function replacedByMoves(discarding: readonly Write[], buffers?: Buffers): Promise<FileChange[]> {
+  const targets = discarding.filter(({ partner, before }) => partner && before.type !== "absent");
+  const room = Math.min(DIFF_ROOM.file, Math.floor(DIFF_ROOM.call / targets.length));
+  const changes: FileChange[] = [];
+  for (const { path, before } of targets)
+    changes.push({ path, kind: { type: "delete" }, ...diffTexts(await textOf(path, before, buffers), "", room) });
+  return changes;
+}

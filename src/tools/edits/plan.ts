@@ -10,7 +10,7 @@ import { commit, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
 import { withPaths } from "./locks.ts";
-import { type ResolvedEdit, workOut } from "./outcome.ts";
+import { replacedByMoves, type ResolvedEdit, workOut } from "./outcome.ts";
 
 const MAX_FILES = 10_000;
 
@@ -93,7 +93,7 @@ export async function planEdits<Output>(
     async preview() {
       const { changes, discarding } = await workOut(edits, buffers);
       shown = discarding.map(digestOf);
-      return changes;
+      return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
     run: ({ journal, changed }, signal) =>
       withPaths(paths, () =>

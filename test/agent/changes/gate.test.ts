@@ -155,3 +155,9 @@ test.for([
   expect(items).toContain(shown);
   expect(items).not.toContain("-hidden");
 });
+
+test("the question about a move shows the file that it would replace", async () => {
+  const { thread } = await openFolder({ a: "1\n", b: "precious\n" }, { settings: { "approvals.policy": "untrusted" } });
+  await thread.start(patch("*** Update File: a\n*** Move to: b\n 1"));
+  expect(describeApproval(await thread.nextApproval()).subjects[1].diff).toContain("-precious");
+});

@@ -195,3 +195,11 @@ test("the model is not told that a change is back which the person had taken out
   await undo({ undoId: (await undo()).undoId }, "changes/redo");
   expect(await told()).toMatch(/are there again: \\"b\\"\./);
 });
+
+test("an edit that a later one reversed is not undone first, which would bring it back for good", async () => {
+  const { thread, tree, undo } = await openFolder({});
+  const { cellId } = await thread.run(patch("*** Add File: scratch\n+1"));
+  await thread.run(patch("*** Delete File: scratch"));
+  expect((await undo({ scope: { type: "cell", cellId } })).conflicts).toEqual(["scratch"]);
+  expect([(await undo()).conflicts, tree()]).toEqual([[], {}]);
+});

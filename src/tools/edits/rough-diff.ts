@@ -1,0 +1,42 @@
+import type { StructuredPatchHunk } from "diff";
+
+const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+$/g) ?? [];
+
+/** The place of each line that occurs once, and -1 for the others. */
+function placesOf(lines: readonly string[]): Map<string, number> {
+  const places = new Map<string, number>();
+  lines.forEach((line, at) => places.set(line, places.has(line) ? -1 : at));
+  return places;
+}
+
+/**
+ * Hunks with no context, in linear time, for texts with too many changes to search for the shortest diff. After a
+ * difference it goes on from the nearest line that each text has once.
+ */
+export function roughHunks(before: string, after: string): StructuredPatchHunk[] {
+  const [old, fresh] = [linesOf(before), linesOf(after)];
+  const [inOld, inFresh] = [placesOf(old), placesOf(fresh)];
+  function nextShared(from: number, to: number): [number, number] {
+    let best: [number, number] = [old.length, fresh.length];
+    for (let at = from; at < old.length && at + to < best[0] + best[1]; at++) {
+      const line = old[at] ?? "";
+      const match = inOld.get(line) === at ? (inFresh.get(line) ?? -1) : -1;
+      if (match >= to && at + match < best[0] + best[1]) best = [at, match];
+    }
+    return best;
+  }
+  const mark = (sign: string, lines: string[]): string[] => lines.map((line) => sign + line.replace(/\n$/, ""));
+
+  const hunks: StructuredPatchHunk[] = [];
+  for (let [from, to] = [0, 0]; from < old.length || to < fresh.length; from++, to++) {
+    if (old[from] === fresh[to]) continue;
+    let [oldEnd, freshEnd] = nextShared(from, to);
+    const next = [oldEnd, freshEnd] as const;
+    while (oldEnd > from && freshEnd > to && old[oldEnd - 1] === fresh[freshEnd - 1])
+      [oldEnd, freshEnd] = [oldEnd - 1, freshEnd - 1];
+    const lines = mark("-", old.slice(from, oldEnd)).concat(mark("+", fresh.slice(to, freshEnd)));
+    hunks.push({ oldStart: from + 1, oldLines: oldEnd - from, newStart: to + 1, newLines: freshEnd - to, lines });
+    [from, to] = next;
+  }
+  return hunks;
+}
