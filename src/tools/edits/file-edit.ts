@@ -35,7 +35,7 @@ export function firstLineEnd(file: string): string {
 }
 
 /** `text` with the line ending that `file` uses first. */
-export function withLineEndsOf(file: string, text: string): string {
+function withLineEndsOf(file: string, text: string): string {
   return text.includes("\n") ? text.replace(/\r?\n/g, firstLineEnd(file)) : text;
 }
 
