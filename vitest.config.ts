@@ -11,7 +11,7 @@ export default defineConfig({
         test: {
           name: "e2e",
           include: ["test/e2e/**/*.test.ts"],
-          // Each file starts an editor and a browser, so they run one at a time, after the rest.
+          // Each file starts an editor and a browser, so they run one at a time, apart from the rest.
           fileParallelism: false,
           sequence: { groupOrder: 1 },
           testTimeout: 180_000,
