@@ -6,6 +6,7 @@ import type { TextLink } from "../../src/protocol/host-link.ts";
 import { RAW_JSON_MARK, RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
 import { explainDeath } from "./death.ts";
+import { stayAwake } from "./stay-awake.ts";
 
 /** A cell's place on a runner. */
 export interface Placement {
@@ -131,7 +132,10 @@ export class RunnerProcess {
     this.#silentBeats = 0;
     this.#lastCellHeardAfter = this.#lastCell;
     try {
-      for (const message of JSON.parse(text) as FromRunner[]) this.#on(message);
+      const messages = JSON.parse(text) as FromRunner[];
+      for (const message of messages) this.#on(message);
+      // A call that comes alone is probably awaited. Behind a batch, the owner needs the processor more.
+      if (messages.length === 1 && messages[0]?.type === "call") stayAwake();
     } catch (error) {
       this.kill(`it sent a message that cannot be used: ${String(error)}`);
     }
