@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Settings } from "../protocol/settings.ts";
 import {
   type Boundaries,
@@ -36,7 +35,7 @@ export class FilePolicy {
     this.#otherRoots = otherRoots;
   }
 
-  /** `target` has its symbolic links resolved. A read of a folder covers all that is in it. */
+  /** `target` has its symbolic links resolved. For the files in a folder that was read, see `mayReveal`. */
   decide(kind: "read" | "write", target: string, settings: Settings): Verdict {
     const untrusted = kind === "write" && settings["approvals.policy"] === "untrusted";
     if (settings.sandbox === "danger-full-access") return untrusted ? routine(UNTRUSTED_POLICY) : FULL_ACCESS;
@@ -60,9 +59,7 @@ export class FilePolicy {
     const verdict = this.decide("read", target, settings);
     if (verdict.kind === "allow" || within === undefined) return verdict.kind === "allow";
     if (verdict === OUTSIDE) return true;
-    // A folder that merely has hidden ones in it was not asked about for their sake.
-    const hiddenItself = verdict !== HIDDEN || this.#isHidden(within, this.#rootOf(within));
-    return hiddenItself && verdict === this.decide("read", within, settings);
+    return verdict === this.decide("read", within, settings);
   }
 
   #rootOf(target: string): string | undefined {
@@ -74,10 +71,8 @@ export class FilePolicy {
   #secrecy(target: string, root: string | undefined): Verdict | undefined {
     if (contains(this.#boundaries.home, target)) return OWN_DATA;
     const { inWorkspace } = this.#findHidden();
-    if (root !== this.#boundaries.workspace || inWorkspace.length > 0) {
-      const holdsHidden = inWorkspace.some((path) => contains(target, path) && existsSync(path));
-      if (holdsHidden || this.#isHidden(target, root)) return HIDDEN;
-    }
+    const mayBeHidden = root !== this.#boundaries.workspace || inWorkspace.length > 0;
+    if (mayBeHidden && this.#isHidden(target, root)) return HIDDEN;
     return mayHoldSecrets(target, this.#around(root)) ? SECRET : undefined;
   }
 

@@ -1,9 +1,9 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { FilePolicy } from "../../src/gate/file-policy.ts";
 import { Settings } from "../../src/protocol/settings.ts";
-import { scratchFolders } from "../support/owner.ts";
+import { scratchFolders, startOwner } from "../support/owner.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -36,13 +36,14 @@ test.each([
   expect(policy.decide(kind, path.join(cwd, target), Settings.parse(settings)).kind).toBe(verdict);
 });
 
-test("in a workspace that is the home folder, credentials ask, and so does a search that would cover them", () => {
-  const { cwd, home } = scratchFolders();
-  vi.stubEnv("HOME", cwd);
-  mkdirSync(path.join(cwd, ".kube"));
-  const policy = new FilePolicy({ workspace: cwd, home });
-  const verdicts = [".kube/config", ".", "project"].map((target) =>
-    policy.decide("read", path.join(cwd, target), Settings.parse({})),
-  );
-  expect(verdicts.map(({ kind }) => kind)).toEqual(["ask", "ask", "allow"]);
+test("in a workspace that is the home folder, a listing or search asks nothing and leaves credentials out", async () => {
+  const owner = await startOwner({ "approvals.policy": "never" });
+  vi.stubEnv("HOME", owner.cwd);
+  mkdirSync(path.join(owner.cwd, ".kube"));
+  for (const file of [".kube/config", ".pgpass", "notes"]) writeFileSync(path.join(owner.cwd, file), "planted");
+  const thread = await owner.newThread();
+  const { text } = await thread.run(`text(await tools.list_files());
+    text((await tools.search({ pattern: "planted" })).map(({ path }) => path));
+    await tools.read_file({ path: ".kube/config" }).catch(({ message }) => text(message))`);
+  expect(text.split("\n")).toEqual(['[".pgpass","notes"]', '["notes"]', expect.stringMatching(/^Denied.*credentials/)]);
 });
