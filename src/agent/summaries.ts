@@ -7,6 +7,7 @@ import { parseJson } from "../protocol/errors.ts";
 import { ThreadId } from "../protocol/ids.ts";
 import type { ThreadState } from "../protocol/reducer.ts";
 import { ThreadSummary } from "../protocol/thread.ts";
+import { codeOf } from "../tools/file-errors.ts";
 import { readJournal } from "./journal.ts";
 import { ThreadData } from "./thread-data.ts";
 
@@ -49,8 +50,8 @@ export async function readSummary(folder: string): Promise<SavedSummary | undefi
 }
 
 export async function readSummaries(threadsFolder: string): Promise<SavedSummary[]> {
-  const names = await readdir(threadsFolder).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === "ENOENT") return [];
+  const names = await readdir(threadsFolder).catch((error: unknown) => {
+    if (codeOf(error) === "ENOENT") return [];
     throw error;
   });
   const folders = names.filter((name) => ThreadId.safeParse(name).success).map((id) => path.join(threadsFolder, id));

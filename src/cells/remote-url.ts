@@ -1,14 +1,11 @@
 import { CodeModeError } from "../protocol/errors.ts";
 import { isLoopback } from "../protocol/host-network.ts";
 
-export interface HostUrl {
+export interface HostAddress {
   /** The one spelling of this host's URL. */
   url: string;
   encrypted: boolean;
   loopback: boolean;
-}
-
-export interface HostAddress extends HostUrl {
   wire: "ws" | "grpc";
   /** As in a URL: IPv6 is in brackets. */
   hostname: string;
@@ -27,6 +24,7 @@ const SCHEMES = new Map<string, Pick<HostAddress, "wire" | "encrypted">>([
 /** The text itself is never quoted, because it may hold a secret. */
 const refuse = (why: string): CodeModeError => new CodeModeError("invalid_input", `The host URL ${why}`);
 
+/** Throws `invalid_input` for a URL that names no host that we could reach. */
 export function parseHostAddress(text: string): HostAddress {
   const [, scheme = "", rest = ""] = /^([a-z]+):\/\/([^\s/\\]\S*)$/i.exec(text.trim()) ?? [];
   const kind = SCHEMES.get(scheme.toLowerCase());
@@ -51,10 +49,4 @@ export function parseHostAddress(text: string): HostAddress {
     port: Number(parsed.port) || (kind.encrypted ? 443 : 80),
     path: path || "/",
   };
-}
-
-/** Throws `invalid_input` for a URL that names no host that we could reach. */
-export function parseHostUrl(text: string): HostUrl {
-  const { url, encrypted, loopback } = parseHostAddress(text);
-  return { url, encrypted, loopback };
 }

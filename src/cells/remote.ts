@@ -9,8 +9,6 @@ import { connectGrpc } from "./wires/grpc.ts";
 import { unreachable } from "./wires/network.ts";
 import { connectWebSocket } from "./wires/websocket.ts";
 
-export { parseHostUrl } from "./remote-url.ts";
-
 export interface HostAccess {
   token?: string | undefined;
   /** PEM certificates to trust, beside the system's. */

@@ -1,6 +1,12 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseHostUrl } from "../../../src/cells/remote.ts";
+import { parseHostAddress } from "../../../src/cells/remote-url.ts";
+
+/** What the settings' rules depend on. */
+function parseHostUrl(text: string) {
+  const { url, encrypted, loopback } = parseHostAddress(text);
+  return { url, encrypted, loopback };
+}
 
 test.each([
   [" WS://LocalHost:4500/ \r\n", "ws://localhost:4500", false, true],
