@@ -53,7 +53,7 @@ export class Recorder implements EventSink {
     level: Notice["level"],
     text: string,
     turnId: TurnId | null,
-    more?: Partial<Pick<Notice, "id" | "remedy" | "itemId">>,
+    more?: Partial<Pick<Notice, "id" | "remedy" | "itemId" | "generation">>,
   ): void {
     const item: Notice = { type: "notice", id: randomUUID() as ItemId, level, text, ...more };
     this.emit({ method: "item/completed", params: { turnId, item } });
@@ -92,6 +92,7 @@ export class Recorder implements EventSink {
 
   /** An item's last event repeats its deltas, and the host's state means nothing to a later process. */
   #lasts({ method, params }: ThreadEvent): boolean {
+    if (method === "cell/draft") return false;
     if (method !== "session/changed") return !("itemId" in params);
     const { generation, store } = this.data.state.session;
     return params.session.generation !== generation || params.session.store !== store;

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { ThreadGrant } from "../gate/grants.ts";
-import { Message } from "../models/model.ts";
 import { ThreadEvent } from "../protocol/events.ts";
+import { Cut } from "../protocol/items.ts";
 import { StoreKey, ThreadSummary } from "../protocol/thread.ts";
 import { CHANGE_RECORDS } from "./changes/records.ts";
+import { HISTORY_RECORDS } from "./context/records.ts";
 
 export const JOURNAL_VERSION = 1;
 
@@ -18,13 +19,15 @@ export const SavedValue = z.union([
 ]);
 export type SavedValue = z.infer<typeof SavedValue>;
 
+const SavedOutput = Cut.extend({ hash: z.string().regex(/^[0-9a-f]{64}$/) });
+export type SavedOutput = z.infer<typeof SavedOutput>;
+
 /** Every later line. */
 export const JournalRecord = z.discriminatedUnion("type", [
   z.object({ type: z.literal("event"), event: ThreadEvent }),
-  z.object({ type: z.literal("message"), message: Message }),
-  /** Something to tell the model with its next request. */
-  z.object({ type: z.literal("note"), text: z.string() }),
-  z.object({ type: z.literal("notesGiven") }),
+  ...HISTORY_RECORDS,
+  /** A result that was cut for the model, kept whole in the file that `hash` names. */
+  SavedOutput.extend({ type: z.literal("output") }),
   z.object({ type: z.literal("grant"), grant: ThreadGrant }),
   z.object({ type: z.literal("store"), written: z.array(SavedValue), removed: z.array(z.string()) }),
   ...CHANGE_RECORDS,

@@ -3,6 +3,7 @@ import { readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import type * as z from "zod";
 import { sliceWhole } from "../protocol/clip.ts";
+import { textOf } from "../protocol/content.ts";
 import { parseJson } from "../protocol/errors.ts";
 import { ThreadId } from "../protocol/ids.ts";
 import type { ThreadState } from "../protocol/reducer.ts";
@@ -25,7 +26,7 @@ export function previewOf({ entries }: ThreadState): string {
   for (const { item } of entries.values()) {
     if (item.type === "cell") text ||= item.source;
     if (item.type !== "userMessage") continue;
-    text = item.content.map((part) => part.text).join(" ");
+    text = textOf(item.content);
     break;
   }
   const start = sliceWhole(text.trimStart(), 0, PREVIEW_LENGTH * 10);

@@ -2,8 +2,8 @@ import { keyOf, type ThreadGrant } from "../gate/grants.ts";
 import type { ThreadEvent } from "../protocol/events.ts";
 import { EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../protocol/reducer.ts";
 import { Ledger } from "./changes/ledger.ts";
-import { History } from "./history.ts";
-import type { JournalRecord, SavedValue } from "./records.ts";
+import { History } from "./context/history.ts";
+import type { JournalRecord, SavedOutput, SavedValue } from "./records.ts";
 
 /** All that a thread's records add up to. A live thread and one read from disk are built the same way. */
 export class ThreadData {
@@ -11,6 +11,7 @@ export class ThreadData {
   readonly history = new History();
   readonly ledger = new Ledger();
   readonly values = new Map<string, SavedValue>();
+  readonly outputs = new Map<number, SavedOutput>();
   readonly grants = new Map<string, ThreadGrant>();
 
   /** Returns the event that views get for the record, if they get one. */
@@ -38,13 +39,13 @@ export class ThreadData {
         this.ledger.apply(record);
         return { method: "changes/updated", params: { changes: this.ledger.state } };
       case "message":
-        this.history.add(record.message);
-        break;
       case "note":
-        this.history.note(record.text);
-        break;
       case "notesGiven":
-        this.history.giveNotes();
+      case "compacted":
+        this.history.apply(record);
+        break;
+      case "output":
+        this.outputs.set(record.outputId, record);
         break;
       case "grant":
         this.grants.set(keyOf(record.grant), record.grant);

@@ -1,4 +1,4 @@
-import type { Catalog } from "../cells/catalog.ts";
+import type { Catalogs } from "../cells/catalogs.ts";
 import type { HostLink } from "../cells/link.ts";
 import { CellSession } from "../cells/session.ts";
 import { type Checkpoint, createCheckpoint } from "../gate/checkpoint.ts";
@@ -7,9 +7,12 @@ import type { ModelResolver } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
 import type { Settings } from "../protocol/settings.ts";
+import type { ThreadSettings } from "../protocol/thread-options.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { ChangeSet } from "./changes/change-set.ts";
 import { UnsavedEdits } from "./changes/unsaved-edits.ts";
+import { Conversation } from "./context/conversation.ts";
+import { Instructions } from "./instructions/instructions.ts";
 import type { Recorder } from "./recorder.ts";
 import { otherRoots } from "./roots.ts";
 import type { SavedSummary } from "./summaries.ts";
@@ -19,7 +22,7 @@ import { Toolbox } from "./toolbox.ts";
 /** What all threads of an owner share. */
 export interface SharedPorts {
   link: HostLink;
-  catalog: Catalog;
+  catalogs: Catalogs;
   sandboxStatus: SandboxStatus;
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
@@ -49,15 +52,19 @@ export interface ThreadParts extends Checkpoint {
   store: ThreadStore;
   session: CellSession;
   toolbox: Toolbox;
+  conversation: Conversation;
+  settings(): ThreadSettings;
 }
 
 /** Connects one thread's store, gate, session and tools to its recorder. */
 export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts {
-  const { link, catalog, settings } = shared;
+  const { link } = shared;
   const { summary, recorder, currentTurn } = own;
   const { data } = recorder;
   const workspace = summary.cwd;
   const note = (text: string): void => recorder.note(text);
+  const settings = (): ThreadSettings => ({ ...shared.settings(), ...data.state.options });
+  const catalog = shared.catalogs.forThread(workspace, note);
   const announce = (text: string): void => {
     recorder.notice("warning", text, currentTurn());
     note(text);
@@ -77,6 +84,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
   const unsaved = new UnsavedEdits(recorder, workspace, shared.buffers);
   const checkpoint = createCheckpoint({
     ...shared,
+    settings,
     workspace,
     home: own.home,
     events: recorder,
@@ -109,5 +117,19 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     note,
   });
   const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, settings });
-  return { ...checkpoint, changes, store, session, toolbox };
+  const instructions = new Instructions({
+    ...shared,
+    settings,
+    cwd: workspace,
+    home: own.home,
+    recorder,
+    mask: (text) => gate.mask(text),
+  });
+  const conversation = new Conversation({
+    threadId: summary.id,
+    recorder,
+    settings,
+    instructions: (hasCells, signal) => instructions.current(hasCells, signal),
+  });
+  return { ...checkpoint, changes, store, session, toolbox, conversation, settings };
 }

@@ -3,12 +3,13 @@ import type { Cell } from "../cells/cell.ts";
 import { describeObservation } from "../cells/results.ts";
 import type { Model } from "../models/model.ts";
 import type { Decision } from "../protocol/approvals.ts";
-import type { TextContent } from "../protocol/content.ts";
+import type { UserContent } from "../protocol/content.ts";
 import { CodeModeError, failureOf, messageOf } from "../protocol/errors.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/events.ts";
 import type { CellId, ItemId, RequestId, TurnId } from "../protocol/ids.ts";
 import { type CellItem, isCall } from "../protocol/items.ts";
 import { toSnapshot } from "../protocol/reducer.ts";
+import type { ThreadOptions } from "../protocol/thread-options.ts";
 import type { Snapshot, ThreadStatus, ThreadSummary, Turn } from "../protocol/thread.ts";
 import { truncate } from "../protocol/truncate.ts";
 import type { JournalWriter } from "./journal.ts";
@@ -121,10 +122,14 @@ export class Thread {
     await this.store.saved();
   }
 
-  async startTurn(content: TextContent[]): Promise<Turn> {
-    if (content.every(({ text }) => text.trim() === ""))
+  configure(options: ThreadOptions): void {
+    this.#recorder.emit({ method: "thread/options/changed", params: { options } });
+  }
+
+  async startTurn(content: UserContent[]): Promise<Turn> {
+    if (content.every((piece) => piece.type === "text" && piece.text.trim() === ""))
       throw new CodeModeError("invalid_input", "The message is empty.");
-    const model = await this.#ports.resolveModel(this.#ports.settings().model);
+    const model = await this.#ports.resolveModel(this.#parts.settings().model);
     this.#closing.signal.throwIfAborted();
     if (this.#turn) throw new CodeModeError("conflict", "A turn is already running. Wait for it to end, or stop it.");
     const recorder = this.#recorder;
@@ -232,10 +237,10 @@ export class Thread {
 
   async #runTurn(turn: Turn, model: Model, signal: AbortSignal): Promise<void> {
     const recorder = this.#recorder;
-    const { id: threadId, cwd } = this.#summary;
+    const { conversation, toolbox } = this.#parts;
     let ended: Turn = { ...turn, status: "completed" };
     try {
-      await runTurn({ threadId, turnId: turn.id, cwd, model, recorder, toolbox: this.#parts.toolbox }, signal);
+      await runTurn({ turnId: turn.id, model, conversation, recorder, toolbox }, signal);
     } catch (error) {
       ended = signal.aborted
         ? { ...turn, status: "interrupted" }
@@ -244,7 +249,10 @@ export class Thread {
       else this.#ports.log.error(`A turn failed: ${messageOf(error)}`);
     }
     this.#turn = undefined;
-    recorder.emit({ method: "turn/completed", params: { turn: ended } });
+    recorder.emit({
+      method: "turn/completed",
+      params: { turn: { ...recorder.data.state.turns.get(turn.id), ...ended } },
+    });
     recorder.flush();
   }
 

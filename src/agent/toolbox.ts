@@ -1,6 +1,6 @@
 import { abortable } from "../cells/abortable.ts";
-import type { Catalog } from "../cells/catalog.ts";
-import { callCodeTool, declareCodeTools, type ToolResult } from "../cells/code-tools.ts";
+import type { Offer, ThreadCatalog } from "../cells/catalogs.ts";
+import { callCodeTool, type ToolResult } from "../cells/code-tools.ts";
 import type { HostLink } from "../cells/link.ts";
 import type { CellSession } from "../cells/session.ts";
 import type { Gate, GatedCall } from "../gate/gate.ts";
@@ -14,18 +14,12 @@ import type { Recorder } from "./recorder.ts";
 const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
 
 export interface ToolboxPorts {
-  catalog: Catalog;
+  catalog: ThreadCatalog;
   link: HostLink;
   session: CellSession;
   gate: Gate;
   recorder: Recorder;
   settings: () => Settings;
-}
-
-/** The tools of one model step. */
-export interface Offer {
-  tools: readonly ModelTool[];
-  hasCells: boolean;
 }
 
 export function textResult(text: string, isError: boolean): ToolResult {
@@ -35,7 +29,6 @@ export function textResult(text: string, isError: boolean): ToolResult {
 /** Decides which tools a thread's model has, given the settings and the host, and carries out its calls. */
 export class Toolbox {
   readonly #ports: ToolboxPorts;
-  #offers: Record<Settings["toolMode"], Offer> | undefined;
   /** The turn in which the host was last found missing, for as long as it stays so. */
   #missingIn: TurnId | undefined;
 
@@ -45,7 +38,9 @@ export class Toolbox {
 
   /** Throws `host_unavailable` where the settings choose to fail closed. */
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
-    return this.#declared()[await this.#mode(turnId, signal)];
+    const { catalog } = this.#ports;
+    const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
+    return catalog.offer(mode);
   }
 
   async call(call: ToolCall, offer: Offer, turnId: TurnId, signal: AbortSignal): Promise<ToolResult> {
@@ -58,16 +53,12 @@ export class Toolbox {
 
   /** What Guardian may look at the workspace with. */
   inspectionTools(): ModelTool[] {
-    return this.#declared().direct.tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
+    return this.#ports.catalog.offer("direct").tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
   }
 
   async inspect(call: ToolCall, turnId: TurnId | null, signal: AbortSignal): Promise<Message> {
     const result = await this.#callDirectly(call, this.inspectionTools(), { turnId, inspection: true }, signal);
     return { role: "tool", callId: call.id, name: call.name, ...result };
-  }
-
-  #declared(): Record<Settings["toolMode"], Offer> {
-    return (this.#offers ??= declareOffers(this.#ports.catalog));
   }
 
   async #callDirectly(
@@ -78,12 +69,12 @@ export class Toolbox {
   ): Promise<ToolResult> {
     const { catalog, gate, settings } = this.#ports;
     const names = offered.map((tool) => tool.name);
-    const tool = names.includes(name) ? catalog.find(name) : undefined;
-    if (!tool) return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
+    const meant = names.includes(name) ? catalog.resolve(name, inputJson) : undefined;
+    if (!meant) return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
 
-    const result = await gate.call({ ...caller, cellId: null, tool, inputJson }, signal);
-    const text = "error" in result ? result.error.message : tool.format(result.output);
-    if (typeof text !== "string") return { content: [text], isError: false };
+    const result = await gate.call({ ...caller, ...meant, cellId: null }, signal);
+    const text = "error" in result ? result.error.message : meant.tool.format(result.output);
+    if (typeof text !== "string") return { content: text, isError: false };
     // Masked first, since a cut could leave half a secret that nothing recognises.
     return textResult(truncate(gate.mask(text), settings().maxOutputTokens), "error" in result);
   }
@@ -123,13 +114,4 @@ export class Toolbox {
     this.#missingIn = undefined;
     return toolMode;
   }
-}
-
-function declareOffers(catalog: Catalog): Record<Settings["toolMode"], Offer> {
-  const [code, direct] = [declareCodeTools(catalog), catalog.asModelTools()];
-  return {
-    codeMode: { tools: [...code, ...direct], hasCells: true },
-    codeModeOnly: { tools: code, hasCells: true },
-    direct: { tools: direct, hasCells: false },
-  };
 }

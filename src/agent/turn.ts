@@ -1,11 +1,10 @@
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { Model, ModelReply, ToolCall } from "../models/model.ts";
 import { CodeModeError } from "../protocol/errors.ts";
-import type { ThreadId, TurnId } from "../protocol/ids.ts";
-import { instructions } from "./instructions.ts";
+import type { TurnId } from "../protocol/ids.ts";
+import type { Conversation } from "./context/conversation.ts";
 import type { Recorder } from "./recorder.ts";
-import { ReplyItems } from "./reply-items.ts";
-import { type Offer, textResult, type Toolbox } from "./toolbox.ts";
+import { textResult, type Toolbox } from "./toolbox.ts";
 
 /** A model that sends the same failing calls this many times in a row is stuck, and each try costs a request. */
 const MAX_REPEATED_FAILURES = 5;
@@ -16,9 +15,8 @@ const CUT_SHORT = {
 };
 
 export interface TurnContext {
-  threadId: ThreadId;
   turnId: TurnId;
-  cwd: string;
+  conversation: Conversation;
   model: Model;
   recorder: Recorder;
   toolbox: Toolbox;
@@ -26,11 +24,11 @@ export interface TurnContext {
 
 /** Asks the model, carries out its calls, and goes round again until it answers without any. */
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
-  const { turnId, recorder, toolbox } = context;
+  const { turnId, model, conversation, recorder, toolbox } = context;
   let failing = { calls: "", times: 0 };
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
-    const reply = await askModel(context, offer, signal);
+    const reply = await conversation.ask({ turnId, model, offer }, signal);
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     else if (reply.content.length === 0) recorder.notice("info", "The model ended its turn without a reply.", turnId);
 
@@ -65,33 +63,4 @@ function refusal({ stop }: ModelReply, signal: AbortSignal): ToolResult | undefi
   // Half a program or half a file may still parse.
   if (stop !== "finished") return textResult(`Not run: your reply was ${CUT_SHORT[stop]}. Send less at a time.`, true);
   return undefined;
-}
-
-async function askModel(context: TurnContext, offer: Offer, signal: AbortSignal): Promise<ModelReply> {
-  const { threadId, turnId, cwd, model, recorder } = context;
-  const { history } = recorder.data;
-  signal.throwIfAborted();
-  if (history.hasNotes) recorder.record({ type: "notesGiven" });
-  recorder.save();
-
-  const items = new ReplyItems(recorder, turnId);
-  const remember = (content: ModelReply["content"]): void =>
-    recorder.record({ type: "message", message: { role: "assistant", model: model.id, content } });
-  const request = {
-    instructions: instructions(cwd, offer.hasCells),
-    messages: history.messages,
-    tools: offer.tools,
-    cacheKey: threadId,
-  };
-  try {
-    const reply = await model.respond(request, (progress) => items.take(progress), signal);
-    if (reply.content.length > 0) remember(reply.content);
-    return reply;
-  } catch (error) {
-    // The person has read this much, so the model should know that it said it.
-    if (items.said.trim() !== "") remember([{ type: "text", text: items.said }]);
-    throw error;
-  } finally {
-    items.close();
-  }
 }

@@ -4,7 +4,7 @@ import type { CellId } from "../protocol/ids.ts";
 import type { CellItem } from "../protocol/items.ts";
 import type { SessionStatus } from "../protocol/thread.ts";
 import { abortable } from "./abortable.ts";
-import type { Catalog } from "./catalog.ts";
+import type { ThreadCatalog } from "./catalogs.ts";
 import { cellIdOf, generationOf } from "./cell-id.ts";
 import { Cell, type CellRequest } from "./cell.ts";
 import { type GenerationPorts, Generations } from "./generations.ts";
@@ -18,7 +18,7 @@ const MAX_OPEN_ATTEMPTS = 5;
 
 export interface SessionPorts extends GenerationPorts {
   link: HostLink;
-  catalog: Catalog;
+  catalog: ThreadCatalog;
   gate: Gate;
   /** Tells the model alone, with its next request. */
   note(text: string): void;
@@ -68,7 +68,7 @@ export class CellSession {
 
   /** Rejects with `host_unavailable` if there is no host to run it on. */
   async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
-    await this.#ports.gate.learnSecrets();
+    await Promise.all([this.#ports.gate.learnSecrets(), this.#ports.catalog.prepare(signal)]);
     let world = this.#world;
     while (!world || world !== this.#world) {
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
@@ -79,7 +79,7 @@ export class CellSession {
     const { store, catalog, gate, events } = this.#ports;
     const generation = this.#generations.current;
     const cellId = cellIdOf(generation, ++world.lastSerial);
-    const ports = { host: world.host, catalog, gate, events, commitsSaved: () => store.saved() };
+    const ports = { host: world.host, catalog: catalog.current(), gate, events, commitsSaved: () => store.saved() };
     const cell = new Cell(cellId, generation, request, ports);
     const ended = [...world.cells.values()].filter((each) => !each.running);
     for (const old of ended.slice(0, -MAX_UNREAD_CELLS)) this.forget(old);

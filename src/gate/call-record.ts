@@ -37,7 +37,14 @@ export class CallRecord {
   constructor(ports: RecordPorts, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall<unknown>) {
     this.#ports = ports;
     this.#turnId = turnId;
-    const shared = { id: randomUUID() as ItemId, cellId, status: "inProgress", error: null, durationMs: null } as const;
+    const shared = {
+      id: randomUUID() as ItemId,
+      cellId,
+      status: "inProgress",
+      error: null,
+      startedAtMs: Date.now(),
+      durationMs: null,
+    } as const;
     const { action, subject = "" } = plan ?? {};
     if (action?.kind === "command") {
       const command = ports.mask.apply(action.command);
@@ -73,6 +80,7 @@ export class CallRecord {
   /** Starts the clock, so that the time the person took to answer is not counted. */
   running(allowedBecause: string, unconfined: boolean): void {
     this.#runningSince = performance.now();
+    this.#item = { ...this.#item, startedAtMs: Date.now() };
     if (this.#item.type !== "commandExecution") return;
     this.#item = { ...this.#item, allowedBecause: this.#ports.mask.apply(allowedBecause), unconfined };
     this.#emit("item/updated");
@@ -93,6 +101,12 @@ export class CallRecord {
     const steps = plan.map(({ step, status }) => ({ step: mask.apply(step), status }));
     const params = { turnId: this.#turnId, explanation: explanation && mask.apply(explanation), plan: steps };
     events.emit({ method: "turn/plan/updated", params });
+  }
+
+  showProgress(text: string): void {
+    if (this.#item.type !== "toolCall" || this.#item.status !== "inProgress") return;
+    this.#item = { ...this.#item, progress: sliceWhole(this.#ports.mask.apply(text), 0, MAX_SUBJECT_LENGTH) };
+    this.#emit("item/updated");
   }
 
   output(text: string): void {

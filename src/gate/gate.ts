@@ -191,6 +191,7 @@ export class Gate {
       changed: (changes) => record.changed(this.#screen.mask(changes)),
       showImage: (path) => record.showImage(path),
       showPlan: (plan) => record.showPlan(plan),
+      showProgress: (text) => record.showProgress(text),
     };
   }
 }

@@ -77,6 +77,8 @@ export class Policy {
     if (action.kind === "read") return plain(this.#ports.files.decide("read", action.path, settings));
     if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
 
+    if (action.kind === "tool") return plain(refuse("UNBUILT"));
+
     const book = await rules.current();
     const argv = shell?.argv ?? [];
     if (action.kind === "access") return plain(decideAccess(action.access, book));

@@ -1,25 +1,17 @@
 import * as z from "zod";
 import { Decision } from "./approvals.ts";
 import { CHANGE_METHODS } from "./changes.ts";
-import { TextContent } from "./content.ts";
 import type { ErrorCode } from "./errors.ts";
 import type { ListEvent, NumberedEvent } from "./events.ts";
-import { CellId, ItemId, RequestId, ThreadId, TurnId } from "./ids.ts";
+import { CellId, ItemId, RequestId, ThreadId } from "./ids.ts";
 import { CellItem } from "./items.ts";
-import { HostStatus, Snapshot, ThreadSummary, Turn } from "./thread.ts";
-
-export const MAX_MESSAGE_LENGTH = 1_000_000;
+import { MCP_METHODS } from "./mcp.ts";
+import { THREAD_METHODS } from "./thread-methods.ts";
+import { HostStatus, ThreadSummary } from "./thread.ts";
+import { TURN_METHODS } from "./turn-methods.ts";
 
 const threadId = ThreadId;
 const Empty = z.object({});
-
-const OpenedThread = z.object({
-  thread: ThreadSummary,
-  snapshot: Snapshot,
-  /** Set while another window or terminal writes this thread: why it cannot be changed from here. */
-  readOnly: z.string().nullable(),
-});
-export type OpenedThread = z.infer<typeof OpenedThread>;
 
 export const ClientCapabilities = z.object({
   /** Send the events of every loaded thread, opened by this client or not. */
@@ -28,10 +20,6 @@ export const ClientCapabilities = z.object({
   wholeOutput: z.boolean().optional(),
 });
 export type ClientCapabilities = z.infer<typeof ClientCapabilities>;
-
-const MessageText = TextContent.extend({
-  text: z.string().max(MAX_MESSAGE_LENGTH, "a message holds at most 1,000,000 characters; put more in a file"),
-});
 
 /** Every request of the app protocol, declared once for both ends. */
 export const APP_METHODS = {
@@ -42,29 +30,9 @@ export const APP_METHODS = {
     }),
     result: z.object({ userAgent: z.string() }),
   },
-  /** Starting or resuming a thread subscribes to its events. */
-  "thread/start": {
-    params: z.object({ cwd: z.string().min(1) }),
-    result: OpenedThread,
-  },
-  "thread/resume": { params: z.object({ threadId }), result: OpenedThread },
-  "thread/unsubscribe": { params: z.object({ threadId }), result: Empty },
-  /** Newest first. */
-  "thread/list": {
-    params: z.object({
-      cwd: z.string().nullish(),
-      cursor: z.string().regex(/^\d+$/).nullish(),
-      limit: z.int().min(1).max(1000).nullish(),
-    }),
-    result: z.object({ data: z.array(ThreadSummary), nextCursor: z.string().nullable() }),
-  },
-  /** Refused, with nothing recorded, when there is no usable model or a turn is already running. */
-  "turn/start": {
-    params: z.object({ threadId, input: z.array(MessageText).min(1).max(100) }),
-    result: z.object({ turn: Turn }),
-  },
-  /** Answers once the turn has ended. For a turn that had already ended, it does nothing. */
-  "turn/interrupt": { params: z.object({ threadId, turnId: TurnId }), result: Empty },
+  ...THREAD_METHODS,
+  ...TURN_METHODS,
+  ...MCP_METHODS,
   /** Runs a cell by hand. Answers when it has started; its item says how it ends. */
   "cell/run": {
     params: z.object({ threadId, source: z.string() }),

@@ -18,6 +18,8 @@ export const Action = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("input"), text: z.string(), command: z.string(), unconfined: z.boolean() }),
   /** An opening in the sandbox that `command` needs. */
   z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
+  /** A call to a tool of an MCP server or of another extension. `input` is its argument, as JSON. */
+  z.object({ kind: z.literal("tool"), server: z.string(), tool: z.string(), input: z.string() }),
   z.object({ kind: z.literal("read"), path: z.string() }),
   /** One edit, of any number of files. In a question it has its diffs, unless it would fail. */
   z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),

@@ -12,6 +12,14 @@ export type ImageDetail = z.infer<typeof ImageDetail>;
 export const ImageContent = z.object({ type: z.literal("image"), url: DataUrl, detail: ImageDetail.optional() });
 export type ImageContent = z.infer<typeof ImageContent>;
 
+/** One piece of a message from the person. */
+export const UserContent = z.discriminatedUnion("type", [TextContent, ImageContent]);
+export type UserContent = z.infer<typeof UserContent>;
+
+export function textOf(content: readonly Content[]): string {
+  return content.flatMap((piece) => (piece.type === "text" ? piece.text : [])).join("\n");
+}
+
 export const AudioContent = z.object({ type: z.literal("audio"), url: DataUrl });
 
 /** One piece of a cell's output. */

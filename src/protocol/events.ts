@@ -4,8 +4,11 @@ import { ChangeState } from "./changes.ts";
 import { Content } from "./content.ts";
 import { ItemId, RequestId, ThreadId, TurnId } from "./ids.ts";
 import { Item } from "./items.ts";
+import { McpServerStatus } from "./mcp.ts";
 import { Plan } from "./plan.ts";
+import { ThreadOptions } from "./thread-options.ts";
 import { BackgroundProcess, SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
+import { ThreadUsage, Usage } from "./usage.ts";
 
 type Message<Method extends string, Shape extends z.ZodRawShape> = z.ZodObject<{
   method: z.ZodLiteral<Method>;
@@ -27,6 +30,11 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("turn/started", { turn: Turn }),
   message("turn/completed", { turn: Turn }),
   message("turn/plan/updated", Plan.shape),
+  /** Both figures are sums so far. */
+  message("thread/usage/updated", { turnId, turn: Usage, thread: ThreadUsage }),
+  message("thread/options/changed", { options: ThreadOptions }),
+  /** More of the cell that the model is writing. Null ends the draft, as does the start of a cell of the model's. */
+  message("cell/draft", { delta: z.string().nullable() }),
   message("item/started", { turnId, item: Item }),
   message("item/updated", { turnId, item: Item }),
   /** An item that is whole from the start, such as a notice, has only this. A later one replaces it. */
@@ -60,5 +68,11 @@ export const ListEvent = z.discriminatedUnion("method", [
   /** Sent once the thread has its first item: an empty thread is neither saved nor listed. */
   message("thread/started", { thread: ThreadSummary }),
   message("thread/status/changed", { threadId: ThreadId, status: ThreadStatus }),
+  /** Renamed, archived or brought back. */
+  message("thread/updated", { thread: ThreadSummary }),
+  message("thread/deleted", { threadId: ThreadId }),
+  /** This process now writes the thread, or no longer does. A client that has it open resumes it again. */
+  message("thread/writer/changed", { threadId: ThreadId }),
+  message("mcp/changed", { servers: z.array(McpServerStatus) }),
 ]);
 export type ListEvent = z.infer<typeof ListEvent>;

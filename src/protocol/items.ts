@@ -1,11 +1,17 @@
 import * as z from "zod";
 import { Review } from "./approvals.ts";
 import { FileChange } from "./changes.ts";
-import { Content, TextContent } from "./content.ts";
+import { Content, UserContent } from "./content.ts";
 import { Failure } from "./errors.ts";
 import { CellId, ItemId } from "./ids.ts";
 
-const UserMessage = z.object({ type: z.literal("userMessage"), id: ItemId, content: z.array(TextContent) });
+const UserMessage = z.object({
+  type: z.literal("userMessage"),
+  id: ItemId,
+  content: z.array(UserContent),
+  /** For a message sent during a turn. `applied`: the model has been given it. `returned`: the turn ended first. */
+  steering: z.enum(["queued", "applied", "returned"]).optional(),
+});
 
 const AgentMessage = z.object({ type: z.literal("agentMessage"), id: ItemId, text: z.string() });
 
@@ -23,10 +29,26 @@ const Notice = z.object({
   level: z.enum(["info", "warning", "error"]),
   text: z.string(),
   /** What a client can offer to do about it. */
-  remedy: z.enum(["setUpSandbox", "undoEdit"]).optional(),
+  remedy: z.enum(["setUpSandbox", "undoEdit", "continueTurn"]).optional(),
   /** For `undoEdit`: the edit. */
   itemId: ItemId.optional(),
+  /** The generation that starts here, where the notice tells how the one before it ended. */
+  generation: z.int().optional(),
 });
+
+/** From here on, the model has `summary` in place of the earlier messages. */
+const ContextCompaction = z.object({
+  type: z.literal("contextCompaction"),
+  id: ItemId,
+  status: z.enum(["inProgress", "completed", "failed"]),
+  summary: z.string(),
+  tokensBefore: z.int(),
+  tokensAfter: z.int().nullable(),
+});
+
+/** A result that was too long for the model, which got its start and end. `output/read` gives either form. */
+export const Cut = z.object({ outputId: z.int(), totalTokens: z.int(), givenTokens: z.int() });
+export type Cut = z.infer<typeof Cut>;
 
 export const CellItem = z.object({
   type: z.literal("cell"),
@@ -42,6 +64,7 @@ export const CellItem = z.object({
   error: z.string().nullable(),
   startedAtMs: z.number(),
   durationMs: z.number().nullable(),
+  cuts: z.array(Cut).optional(),
 });
 export type CellItem = z.infer<typeof CellItem>;
 
@@ -54,8 +77,11 @@ const call = {
   status: z.enum(["inProgress", "completed", "failed", "declined"]),
   /** Codes that a view shows apart: `denied`, `cancelled` and `outcome_unknown`. */
   error: Failure.nullable(),
+  /** When it was made and, once it has been let through, when it began to run. */
+  startedAtMs: z.number(),
   durationMs: z.number().nullable(),
   review: Review.optional(),
+  cuts: z.array(Cut).optional(),
 };
 
 export const CommandItem = z.object({
@@ -80,10 +106,14 @@ export const ToolCallItem = z.object({
   subject: z.string(),
   /** The call changes nothing, so repeating it is harmless. */
   readOnly: z.boolean(),
+  /** The MCP server or extension that has the tool. */
+  server: z.string().optional(),
+  /** The tool's latest word on how far it is. */
+  progress: z.string().optional(),
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;
 
-export const FileChangeItem = ToolCallItem.omit({ readOnly: true }).extend({
+export const FileChangeItem = ToolCallItem.omit({ readOnly: true, server: true, progress: true }).extend({
   type: z.literal("fileChange"),
   /** Empty until the edit asks or has run. */
   changes: z.array(FileChange),
@@ -99,6 +129,7 @@ export const Item = z.discriminatedUnion("type", [
   AgentMessage,
   Reasoning,
   Notice,
+  ContextCompaction,
   CellItem,
   CommandItem,
   ToolCallItem,

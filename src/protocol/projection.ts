@@ -1,8 +1,9 @@
 import type { AppClient } from "./app-client.ts";
-import { type AppNotification, isThreadEvent, type OpenedThread } from "./app.ts";
+import { type AppNotification, isThreadEvent } from "./app.ts";
 import type { NumberedEvent } from "./events.ts";
 import type { ThreadId } from "./ids.ts";
-import { fromSnapshot, reduce, type ThreadState } from "./reducer.ts";
+import { fromSnapshot, prepend, reduce, type ThreadState } from "./reducer.ts";
+import type { OpenedThread } from "./thread-methods.ts";
 
 export interface ProjectionListener {
   /** A snapshot replaced the whole state: first when the thread opens, then after each gap. */
@@ -19,6 +20,7 @@ export class ThreadProjection {
   readonly #client: AppClient;
   readonly #listener: ProjectionListener;
   #state: ThreadState | undefined;
+  #opened: OpenedThread | undefined;
   /** Events that arrived while a snapshot was on its way. */
   #held: NumberedEvent[] | undefined;
   #stopListening: (() => void) | undefined;
@@ -37,6 +39,7 @@ export class ThreadProjection {
     try {
       const opened = await this.#client.request("thread/resume", { threadId: this.threadId });
       if (this.#stopListening !== listening) return;
+      this.#opened = opened;
       this.#state = fromSnapshot(opened.snapshot);
       this.#listener.reset(this.#state, opened);
     } catch (error) {
@@ -46,6 +49,16 @@ export class ThreadProjection {
       this.#held = undefined;
     }
     this.#receive(held);
+  }
+
+  /** Adds the page before the first item that it has, if there is one, and resets the listener. */
+  async loadEarlier(): Promise<void> {
+    const [state, opened, before] = [this.#state, this.#opened, this.#state?.earlier];
+    if (!state || !opened || !before) return;
+    const page = await this.#client.request("thread/items", { threadId: this.threadId, before });
+    if (this.#state !== state || state.earlier !== before) return;
+    prepend(state, page);
+    this.#listener.reset(state, opened);
   }
 
   close(): void {

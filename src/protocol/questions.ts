@@ -65,6 +65,8 @@ function titleOf(action: Action, count: number): string {
       return `Type ${these("input")}?`;
     case "access":
       return describeAccess(action.access).title;
+    case "tool":
+      return `Make ${these("call")} to ${revealHidden(action.server)}?`;
     case "read":
       return `Read ${these("path")}?`;
     case "write":
@@ -97,6 +99,8 @@ function subjectsOf(action: Action): Subject | Subject[] {
       return subject(action.text, "into", action.command);
     case "access":
       return subject(describeAccess(action.access).text, "for", action.command);
+    case "tool":
+      return subject(`${action.tool} ${action.input}`);
     case "read":
       return subject(action.path);
     case "write": {

@@ -5,7 +5,9 @@ import type { ThreadEvent } from "./events.ts";
 import type { ItemId, RequestId, TurnId } from "./ids.ts";
 import type { Item } from "./items.ts";
 import type { Plan } from "./plan.ts";
-import type { BackgroundProcess, Entry, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
+import type { ThreadOptions } from "./thread-options.ts";
+import type { BackgroundProcess, Entry, Page, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
+import { NO_USAGE, type ThreadUsage } from "./usage.ts";
 
 /**
  * A thread as everyone sees it. The maps keep the order of arrival and change in place, so that an event
@@ -16,6 +18,10 @@ export interface ThreadState {
   session: SessionStatus;
   changes: ChangeState;
   plan: Plan | null;
+  options: ThreadOptions;
+  usage: ThreadUsage;
+  draft: string | null;
+  earlier: string | null;
   readonly turns: Map<TurnId, Turn>;
   readonly entries: Map<ItemId, Entry>;
   readonly approvals: Map<RequestId, Approval>;
@@ -33,14 +39,15 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   processes: [],
   changes: { revision: 0, pendingFiles: 0, interrupted: [] },
   plan: null,
+  options: {},
+  usage: { total: NO_USAGE, context: null },
+  draft: null,
+  earlier: null,
 };
 
 export function fromSnapshot(snapshot: Snapshot): ThreadState {
   return {
-    seq: snapshot.seq,
-    session: snapshot.session,
-    changes: snapshot.changes,
-    plan: snapshot.plan,
+    ...snapshot,
     turns: new Map(snapshot.turns.map((turn) => [turn.id, turn])),
     entries: new Map(snapshot.entries.map((entry) => [entry.item.id, entry])),
     approvals: new Map(snapshot.approvals.map((approval) => [approval.requestId, approval])),
@@ -51,16 +58,25 @@ export function fromSnapshot(snapshot: Snapshot): ThreadState {
 
 export function toSnapshot(state: ThreadState): Snapshot {
   return {
-    seq: state.seq,
-    session: state.session,
-    changes: state.changes,
-    plan: state.plan,
+    ...state,
     turns: [...state.turns.values()],
     entries: [...state.entries.values()],
     approvals: [...state.approvals.values()],
     storeKeys: [...state.storeKeys.values()],
     processes: [...state.processes.values()],
   };
+}
+
+/** Puts the page before the state's first item in its place. What the state has already is newer, and stays. */
+export function prepend(state: ThreadState, page: Page): void {
+  const [turns, entries] = [[...state.turns], [...state.entries]];
+  state.turns.clear();
+  state.entries.clear();
+  for (const turn of page.turns) state.turns.set(turn.id, turn);
+  for (const entry of page.entries) state.entries.set(entry.item.id, entry);
+  for (const [id, turn] of turns) state.turns.set(id, turn);
+  for (const [id, entry] of entries) state.entries.set(id, entry);
+  state.earlier = page.earlier;
 }
 
 export function activeTurn(state: ThreadState): Turn | undefined {
@@ -74,6 +90,19 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
     case "turn/started":
     case "turn/completed":
       state.turns.set(params.turn.id, params.turn);
+      state.draft = null;
+      break;
+    case "thread/usage/updated": {
+      const turn = params.turnId && state.turns.get(params.turnId);
+      if (turn) state.turns.set(turn.id, { ...turn, usage: params.turn });
+      state.usage = params.thread;
+      break;
+    }
+    case "thread/options/changed":
+      state.options = params.options;
+      break;
+    case "cell/draft":
+      state.draft = params.delta === null ? null : (state.draft ?? "") + params.delta;
       break;
     case "item/started":
     case "item/updated":
@@ -83,6 +112,7 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
         item: params.item,
         done: method === "item/completed",
       });
+      if (method === "item/started" && params.item.type === "cell" && params.turnId) state.draft = null;
       break;
     case "item/agentMessage/delta":
       grow(state, params.itemId, "agentMessage", (item) => ({ ...item, text: item.text + params.delta }));

@@ -28,6 +28,11 @@ export const Settings = z.object({
   sandbox: SandboxMode.default("workspace-write"),
   /** The most of one tool result that the model is given. */
   maxOutputTokens: z.int().min(100).default(10_000),
+  /** The size of the model's window, or 0 for what is known of the model. */
+  contextTokens: z.int().min(0).default(0),
+  reasoningEffort: z.enum(["default", "low", "medium", "high"]).default("default"),
+  /** Other extensions' language model tools that are switched on, by name. */
+  extensionTools: z.record(z.string(), z.enum(["allow", "ask", "deny"])).default({}),
   /** The longest that `exec` or `wait` holds a turn before the model gets control back. */
   maxWaitMinutes: z.number().positive().max(1440).default(30),
 });

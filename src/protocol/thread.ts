@@ -5,6 +5,8 @@ import { Failure } from "./errors.ts";
 import { CellId, ThreadId, TurnId } from "./ids.ts";
 import { Item } from "./items.ts";
 import { Plan } from "./plan.ts";
+import { ThreadOptions } from "./thread-options.ts";
+import { ThreadUsage, Usage } from "./usage.ts";
 
 export const ThreadStatus = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notLoaded") }),
@@ -18,6 +20,9 @@ export type ThreadStatus = z.infer<typeof ThreadStatus>;
 export const ThreadSummary = z.object({
   id: ThreadId,
   preview: z.string(),
+  /** The title that the person gave it. */
+  name: z.string().optional(),
+  archived: z.boolean().optional(),
   cwd: z.string(),
   createdAt: z.number(),
   updatedAt: z.number(),
@@ -29,6 +34,7 @@ export const Turn = z.object({
   id: TurnId,
   status: z.enum(["inProgress", "completed", "interrupted", "failed"]),
   error: Failure.nullable(),
+  usage: Usage.optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 
@@ -64,16 +70,27 @@ export type BackgroundProcess = z.infer<typeof BackgroundProcess>;
 export const Entry = z.object({ turnId: TurnId.nullable(), item: Item, done: z.boolean() });
 export type Entry = z.infer<typeof Entry>;
 
-/** A thread as it was after event number `seq`. */
-export const Snapshot = z.object({
-  seq: z.int(),
+/** A run of a thread's items, oldest first, with their turns. It never parts a cell from its calls. */
+export const Page = z.object({
   turns: z.array(Turn),
   entries: z.array(Entry),
+  /** What `thread/items` takes to give the page before this one. Null at the thread's start. */
+  earlier: z.string().nullable(),
+});
+export type Page = z.infer<typeof Page>;
+
+/** A thread as it was after event number `seq`: its newest page, which holds all that is still open. */
+export const Snapshot = Page.extend({
+  seq: z.int(),
   approvals: z.array(Approval),
   session: SessionStatus,
   storeKeys: z.array(StoreKey),
   processes: z.array(BackgroundProcess),
   changes: ChangeState,
   plan: Plan.nullable(),
+  options: ThreadOptions,
+  usage: ThreadUsage,
+  /** The source of the cell that the model is writing. */
+  draft: z.string().nullable(),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

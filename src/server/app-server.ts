@@ -1,13 +1,14 @@
 import type { SharedPorts } from "../agent/thread-parts.ts";
 import { Threads } from "../agent/threads.ts";
-import { Catalog } from "../cells/catalog.ts";
+import { Catalogs } from "../cells/catalogs.ts";
 import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
 import { SandboxStatus } from "../gate/sandbox-status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { Log } from "../protocol/log.ts";
 import { builtinTools } from "../tools/builtin.ts";
-import type { Tool } from "../tools/tool.ts";
+import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
+import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Connection, type Handlers } from "./connection.ts";
 import { createHandlers } from "./methods.ts";
 
@@ -20,6 +21,9 @@ export interface AppServerPorts
   home: string;
   /** More tools, for cells only. */
   extraTools?: readonly Tool[];
+  /** Outside tools beside those of MCP servers. */
+  toolSources?: readonly ToolSource[];
+  mcp?: McpPorts;
 }
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */
@@ -27,6 +31,7 @@ export class AppServer {
   readonly #log: Log;
   readonly #host: HostControl;
   readonly #threads: Threads;
+  readonly #mcp: McpServers;
   readonly #handlers: Handlers;
   readonly #connections = new Set<Connection>();
 
@@ -34,10 +39,21 @@ export class AppServer {
     const { home, binDir, log } = ports;
     this.#log = log;
     this.#host = new HostControl(ports);
+    this.#mcp = new McpServers({
+      ...ports,
+      ...ports.mcp,
+      changed: (servers) =>
+        this.#connections.forEach((each) => each.announce({ method: "mcp/changed", params: { servers } })),
+    });
+    const catalogs = new Catalogs({
+      everyday: builtinTools(binDir),
+      forCells: ports.extraTools ?? [],
+      sources: [this.#mcp, ...(ports.toolSources ?? [])],
+    });
     this.#threads = new Threads(home, {
       ...ports,
       link: this.#host.link,
-      catalog: new Catalog(builtinTools(binDir), ports.extraTools),
+      catalogs,
       sandboxStatus: new SandboxStatus(),
       publish: (events) => this.#connections.forEach((connection) => connection.publish(events)),
       announce: (event) => {
@@ -45,7 +61,7 @@ export class AppServer {
         queueMicrotask(() => this.#unloadUnused());
       },
     });
-    this.#handlers = createHandlers(this.#threads, this.#host);
+    this.#handlers = createHandlers({ threads: this.#threads, host: this.#host, catalogs, mcp: this.#mcp });
   }
 
   connect(send: (messages: ServerMessage[]) => void): Pick<Connection, "receive" | "close"> {
@@ -77,7 +93,7 @@ export class AppServer {
   /** Ends every turn, cell and command, then the host. */
   async close(): Promise<void> {
     await this.#threads.close();
-    await this.#host.close();
+    await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
 
   #unloadUnused(): void {

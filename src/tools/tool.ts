@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import type { Action } from "../protocol/approvals.ts";
 import type { FileChange } from "../protocol/changes.ts";
-import type { ImageContent } from "../protocol/content.ts";
+import type { UserContent } from "../protocol/content.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Buffers } from "./edits/buffers.ts";
@@ -31,6 +31,19 @@ export interface CallPorts extends CommandPorts {
   changed: (changes: FileChange[]) => void;
   showImage(path: string): void;
   showPlan(plan: Omit<Plan, "turnId">): void;
+  showProgress(text: string): void;
+}
+
+export interface Standing {
+  approval: "allow" | "ask" | "deny";
+  /** Names the entry or setting behind `approval`, in a sentence. */
+  why: string;
+  /** It changes nothing, by the word of a server that the user trusts on that. */
+  readOnly: boolean;
+  /** Changes when another program or URL takes the server's name, which ends what was allowed for the thread. */
+  identity: string;
+  /** Records "always allow" in the user's configuration, where that is possible. */
+  allowAlways?: () => Promise<void>;
 }
 
 /** A call that is understood but has had no effect yet. */
@@ -41,6 +54,8 @@ export interface PlannedCall<Output> {
   subject: string;
   /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined };
+  /** For the action `tool`: what the user's configuration says of it. */
+  standing?: Standing;
   /** For an edit: what it would do to the files as they are now. */
   preview?: () => Promise<FileChange[]>;
   /**
@@ -59,7 +74,17 @@ export interface Tool<Input = unknown, Output = unknown> {
   readonly bareField?: string;
   /** Only declared to the model; results are not checked against it. */
   readonly output: z.ZodType<Output>;
+  /** For a tool that someone else wrote. It is declared with these JSON Schemas, which may be anything. */
+  readonly outside?: { server: string; serverDescription?: string; inputSchema: unknown; outputSchema?: unknown };
   plan(input: Input, context: ToolContext): Promise<PlannedCall<Output>>;
   /** The result as the model reads it after a direct call. The caller truncates text. */
-  format(output: Output): string | ImageContent;
+  format(output: Output): string | UserContent[];
+}
+
+/** Outside tools, which come and go. */
+export interface ToolSource {
+  /** Starts what a thread in `cwd` needs, and gives a server that is starting a short, one-time grace. */
+  prepare(cwd: string, signal: AbortSignal): Promise<void>;
+  /** The same array until the tools change. Names are unique and valid for every provider. */
+  toolsFor(cwd: string): readonly Tool[];
 }

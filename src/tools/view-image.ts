@@ -39,5 +39,5 @@ export const viewImage: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
       },
     };
   },
-  format: ({ image_url, detail }) => ({ type: "image", url: image_url, detail }),
+  format: ({ image_url, detail }) => [{ type: "image", url: image_url, detail }],
 };

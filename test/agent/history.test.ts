@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { History } from "../../src/agent/history.ts";
+import { History } from "../../src/agent/context/history.ts";
 
 const callId = fc.constantFrom("a", "b", "c");
 const step = fc.oneof(

@@ -4,7 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { Catalog } from "../../src/cells/catalog.ts";
-import { declareCodeTools } from "../../src/cells/code-tools.ts";
+import { declareCodeTools } from "../../src/cells/code-declarations.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
 import { scratchFolders } from "../support/owner.ts";
 

@@ -16,13 +16,13 @@ import { rgPath } from "@vscode/ripgrep";
 import { onTestFinished } from "vitest";
 import { resolveSdkModel } from "../../src/models/providers.ts";
 import type { AppClient } from "../../src/protocol/app-client.ts";
-import type { OpenedThread } from "../../src/protocol/app.ts";
 import type { Decision } from "../../src/protocol/approvals.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
 import type { Item } from "../../src/protocol/items.ts";
 import { ThreadProjection } from "../../src/protocol/projection.ts";
 import type { ThreadState } from "../../src/protocol/reducer.ts";
 import { Settings } from "../../src/protocol/settings.ts";
+import type { OpenedThread } from "../../src/protocol/thread-methods.ts";
 import { AppServer, type AppServerPorts } from "../../src/server/app-server.ts";
 import { startMockModel } from "./mock-model.ts";
 

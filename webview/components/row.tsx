@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { textOf } from "../../src/protocol/content.ts";
 import type { Turn } from "../../src/protocol/thread.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { type Row, textOf } from "../state/timeline.ts";
+import type { Row } from "../state/timeline.ts";
 import { Approvals } from "./approvals.tsx";
 import { Call } from "./calls.tsx";
 import { CellCard } from "./cell-card.tsx";
@@ -28,6 +29,8 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
           {turnId && <TurnActions thread={thread} turnId={turnId} />}
         </>
       );
+    case "contextCompaction":
+      return <Banner level="info" text="The earlier conversation was summarised for the model." />;
     case "agentMessage":
       return item.text === "" ? null : (
         <article aria-label="Assistant">

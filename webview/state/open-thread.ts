@@ -25,6 +25,8 @@ export class OpenThread {
   readonly processes = signal<BackgroundProcess[]>([]);
   readonly changes = signal(EMPTY_SNAPSHOT.changes);
   readonly plan = signal<Plan | null>(null);
+  readonly options = signal(EMPTY_SNAPSHOT.options);
+  readonly usage = signal(EMPTY_SNAPSHOT.usage);
   readonly #projection: ThreadProjection;
 
   constructor(client: AppClient, id: ThreadId) {
@@ -61,6 +63,8 @@ export class OpenThread {
     this.session.value = state.session;
     this.changes.value = state.changes;
     this.plan.value = state.plan;
+    this.options.value = state.options;
+    this.usage.value = state.usage;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];
     if (changedBy("process/started", "process/ended")) this.processes.value = [...state.processes.values()];

@@ -1,5 +1,5 @@
 import { type Signal, signal } from "@preact/signals";
-import type { TextContent } from "../../src/protocol/content.ts";
+import { textOf } from "../../src/protocol/content.ts";
 import type { NumberedEvent } from "../../src/protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
 import { isCall } from "../../src/protocol/items.ts";
@@ -8,8 +8,6 @@ import type { Entry, Turn } from "../../src/protocol/thread.ts";
 import { CellCalls } from "./cell-calls.ts";
 
 export type Row = { key: ItemId; entry: Signal<Entry> } | { key: `end of ${TurnId}`; unfinishedTurn: Turn };
-
-export const textOf = (content: TextContent[]): string => content.map(({ text }) => text).join("\n");
 
 const endedBadly = (turn: Turn): boolean => turn.status === "failed" || turn.status === "interrupted";
 const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, unfinishedTurn: turn });

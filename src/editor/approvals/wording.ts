@@ -17,6 +17,7 @@ const WISHES: Record<Action["kind"], [one: string, many: string]> = {
   command: ["run a command", "run # commands"],
   input: ["type into a running command", "type # inputs into running commands"],
   access: ["reach past the sandbox", "reach past the sandbox # times"],
+  tool: ["call a tool", "make # tool calls"],
   read: ["read a path", "read # paths"],
   write: ["write a file", "write # files"],
 };

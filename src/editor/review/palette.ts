@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../../protocol/app-client.ts";
+import { textOf } from "../../protocol/content.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ChangeSelection } from "../../protocol/sidebar.ts";
@@ -47,7 +48,7 @@ async function restoreToTurn(ports: PalettePorts): Promise<void> {
   await ports.client.request("thread/unsubscribe", { threadId });
   const items = snapshot.entries.flatMap(({ turnId, item }) => {
     if (item.type !== "userMessage" || !turnId) return [];
-    return { label: withoutIcons(item.content[0]?.text.slice(0, 200).replace(/\s+/g, " ") ?? ""), turnId };
+    return { label: withoutIcons(textOf(item.content).slice(0, 200).replace(/\s+/g, " ")), turnId };
   });
   if (items.length === 0) return showRemark("this thread has no message to go back to.");
   const picked = await vscode.window.showQuickPick(items.reverse(), {

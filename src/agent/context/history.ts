@@ -1,4 +1,5 @@
-import type { Message, ToolCall } from "../models/model.ts";
+import type { Message, ToolCall } from "../../models/model.ts";
+import type { HistoryRecord } from "./records.ts";
 
 const MAX_NOTES = 50;
 const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
@@ -15,6 +16,20 @@ export class History {
 
   get hasNotes(): boolean {
     return this.#notes.length > 0;
+  }
+
+  apply(record: HistoryRecord): void {
+    switch (record.type) {
+      case "message":
+        return this.add(record.message);
+      case "note":
+        return this.note(record.text);
+      case "notesGiven":
+        return this.giveNotes();
+      case "compacted":
+        this.#messages.length = this.#unanswered.length = 0;
+        for (const message of record.messages) this.add(message);
+    }
   }
 
   add(message: Message): void {

@@ -1,3 +1,6 @@
+import type { ThreadSettings } from "../../protocol/thread-options.ts";
+import type { Recorder } from "../recorder.ts";
+
 const BASE = `You are Code Mode, a coding agent working in the user's repository.
 
 - Look before you change: read the code that a request touches, and follow its conventions.
@@ -14,8 +17,27 @@ const CELLS = `Use \`exec\` whenever a step takes more than one tool call. In a 
 - Print only what you need to decide the next step. Keep the rest with store(), and load() it in a later cell.
 - For one patch, send the patch itself as the cell: it needs no quoting. In JavaScript, a template literal needs a backslash before each backtick, backslash and \${ of the patch.`;
 
-/** The system prompt. It is the same for every request of a thread, so that providers can cache it. */
-export function instructions(cwd: string, hasCells: boolean): string {
-  const place = `The workspace is ${JSON.stringify(cwd)}, on ${process.platform}. Relative paths start there.`;
-  return [BASE, ...(hasCells ? [CELLS] : []), place].join("\n\n");
+export interface InstructionPorts {
+  cwd: string;
+  /** `CODE_MODE_HOME`. */
+  home: string;
+  workspaceFolders?: (() => readonly string[]) | undefined;
+  recorder: Recorder;
+  settings: () => ThreadSettings;
+  isTrusted: () => boolean;
+  mask(text: string): string;
+}
+
+/** A thread's system prompt. It is the same for every request, so that providers can cache it. */
+export class Instructions {
+  readonly #ports: InstructionPorts;
+
+  constructor(ports: InstructionPorts) {
+    this.#ports = ports;
+  }
+
+  async current(hasCells: boolean, _signal: AbortSignal): Promise<string> {
+    const place = `The workspace is ${JSON.stringify(this.#ports.cwd)}, on ${process.platform}. Relative paths start there.`;
+    return [BASE, ...(hasCells ? [CELLS] : []), place].join("\n\n");
+  }
 }

@@ -1,0 +1,8 @@
+import type { MCP_METHODS } from "../protocol/mcp.ts";
+import type { McpServers } from "../tools/mcp/servers.ts";
+import type { Handlers } from "./connection.ts";
+
+/** What the requests about MCP servers do. */
+export function createMcpHandlers(mcp: McpServers): Pick<Handlers, keyof typeof MCP_METHODS> {
+  return { "mcp/list": async ({ cwd }) => ({ servers: await mcp.list(cwd) }) };
+}
