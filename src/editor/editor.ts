@@ -53,8 +53,8 @@ export class Editor {
     const sidebar: SidebarView = new SidebarView({
       context,
       server,
+      client,
       settings,
-      log,
       review: (id) => approvals.review(id),
       handleChanges: (request) => changes.handle(request),
     });

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import type { AppClient } from "../protocol/app-client.ts";
 import { messageOf, parseInput } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
-import type { Log } from "../protocol/log.ts";
 import {
   type ChangeRequest,
   type EditorState,
@@ -12,6 +12,8 @@ import {
 import type { AppServer } from "../server/app-server.ts";
 import { uriOf } from "./documents.ts";
 import { chooseFolder, workspaceFolders } from "./folders.ts";
+import { showError } from "./messages.ts";
+import { openFile, openText } from "./opening.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 
@@ -21,8 +23,8 @@ const MEMORY_KEY = "sidebar";
 export interface SidebarPorts {
   context: vscode.ExtensionContext;
   server: AppServer;
+  client: AppClient;
   settings: EditorSettings;
-  log: Log;
   review(requestId: RequestId): void;
   handleChanges(request: ChangeRequest): Promise<void>;
 }
@@ -77,7 +79,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
     view.badge = this.#badge;
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
     view.webview.onDidReceiveMessage((message) =>
-      this.#receive(message).catch((error: unknown) => this.#ports.log.error(messageOf(error))),
+      this.#receive(message).catch((error: unknown) => showError(messageOf(error))),
     );
     view.onDidDispose(() => {
       if (this.#view !== view) return;
@@ -106,6 +108,12 @@ export class SidebarView implements vscode.WebviewViewProvider {
         return this.#ports.handleChanges(message.request);
       case "openImage":
         return vscode.commands.executeCommand<void>("vscode.open", uriOf(message.path));
+      case "openFile": {
+        const { thread } = await this.#ports.client.request("thread/read", { threadId: message.threadId });
+        return openFile(thread.cwd, message);
+      }
+      case "openText":
+        return openText(message.text, message.language);
     }
   }
 

@@ -33,6 +33,10 @@ const ChangeRequest = z.discriminatedUnion("action", [
 ]);
 export type ChangeRequest = z.infer<typeof ChangeRequest>;
 
+/** `line` and `column` count from 1. */
+const FilePlace = z.object({ path: z.string(), line: z.number().optional(), column: z.number().optional() });
+export type FilePlace = z.infer<typeof FilePlace>;
+
 export const FromSidebar = z.discriminatedUnion("type", [
   /** A page has loaded. It gets a new connection to the owner, and a `welcome`. */
   z.object({ type: z.literal("ready") }),
@@ -47,6 +51,10 @@ export const FromSidebar = z.discriminatedUnion("type", [
   /** The editor carries it out, since it may lead to a diff or a question. */
   z.object({ type: z.literal("changes"), request: ChangeRequest }),
   z.object({ type: z.literal("openImage"), path: z.string() }),
+  /** The path may be relative to the thread's folder. */
+  FilePlace.extend({ type: z.literal("openFile"), threadId: ThreadId }),
+  /** `language` is an editor's language id, such as `javascript`. */
+  z.object({ type: z.literal("openText"), text: z.string(), language: z.string() }),
 ]);
 export type FromSidebar = z.infer<typeof FromSidebar>;
 
