@@ -40,6 +40,7 @@ async function serve(job: Job): Promise<number> {
     resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve(undefined), baseUrl: () => job.baseUrl }),
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
+    mcp: { configFiles: job.mcpConfigs },
     isTrusted: () => true,
     hidden: [],
     log: createLog(),

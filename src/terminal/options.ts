@@ -1,3 +1,4 @@
+import path from "node:path";
 import { parseArgs } from "node:util";
 import * as z from "zod";
 import { parseHostAddress } from "../cells/remote-url.ts";
@@ -18,6 +19,7 @@ Options:
   --approvals POLICY     on-request (default), untrusted or never
   --sandbox MODE         workspace-write (default), read-only or danger-full-access
   --pass-env NAME        Give commands a variable that they would not get, such as a model's key (repeatable)
+  --mcp-config FILE      Also use the MCP servers in this file (repeatable)
   --host URL             Run cells on a remote host: ws://, wss://, or for gRPC http://, https://, grpc://
                          Its token is read from CODE_MODE_HOST_TOKEN
   --host-ca FILE         Also trust these PEM certificates for the host
@@ -39,6 +41,7 @@ const SHARED_FLAGS = {
   approvals: { type: "string" },
   sandbox: { type: "string" },
   "pass-env": { type: "string", multiple: true },
+  "mcp-config": { type: "string", multiple: true },
   host: { type: "string" },
   "host-ca": { type: "string" },
   "allow-clear-text": { type: "boolean" },
@@ -57,6 +60,7 @@ const Flags = z.object({
   sandbox: SandboxMode.optional(),
   reviewer: Reviewer.optional(),
   "pass-env": z.array(z.string()).optional(),
+  "mcp-config": z.array(z.string().min(1)).default([]),
   host: z.string().optional(),
   "host-ca": z.string().optional(),
   "allow-clear-text": z.boolean().default(false),
@@ -73,6 +77,7 @@ export interface Job {
   operands: string[];
   settings: Settings;
   baseUrl: string | undefined;
+  mcpConfigs: string[];
   json: boolean;
 }
 
@@ -114,5 +119,6 @@ export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "
     "host.caFile": flags["host-ca"],
     "host.allowClearText": host && flags["allow-clear-text"] ? [host.hostname] : [],
   });
-  return { command, operands, settings, baseUrl: flags["base-url"], json: flags.json };
+  const mcpConfigs = flags["mcp-config"].map((file) => path.resolve(file));
+  return { command, operands, settings, baseUrl: flags["base-url"], mcpConfigs, json: flags.json };
 }
