@@ -42,7 +42,8 @@ export class Catalog {
 
   /** The `tools` global of a cell, in TypeScript. */
   declaration(): string {
-    const methods = Array.from(this.#tools.values(), ({ name, description, input, output, bareField }) => {
+    const methods = Array.from(this.#tools.values(), ({ name, description, input, output, bareField, outside }) => {
+      if (outside) return `  ${blockComment(description)}\n  ${name}(args?: any): Promise<any>;`;
       const schema = inputSchemaOf(input);
       const parameter = bareField
         ? `${bareField}: string`

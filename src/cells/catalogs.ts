@@ -30,24 +30,30 @@ export interface ThreadCatalog {
 
 /** The tools of every thread of an owner. */
 export class Catalogs {
-  readonly #catalog: Catalog;
-  readonly #sources: readonly ToolSource[];
-  #offers: Record<Settings["toolMode"], Offer> | undefined;
+  readonly #ports: CatalogPorts;
 
-  constructor({ everyday, forCells, sources }: CatalogPorts) {
-    this.#catalog = new Catalog(everyday, forCells);
-    this.#sources = sources;
+  constructor(ports: CatalogPorts) {
+    this.#ports = ports;
   }
 
   /** `note` tells the thread's model something with its next request. */
   forThread(cwd: string, _note: (text: string) => void): ThreadCatalog {
-    const catalog = this.#catalog;
+    const { everyday, forCells, sources } = this.#ports;
+    let lists: (readonly Tool[])[] = [];
+    let catalog = new Catalog(everyday, forCells);
+    let offers: Record<Settings["toolMode"], Offer> | undefined;
     return {
-      prepare: async (signal) => {
-        await Promise.all(this.#sources.map((source) => source.prepare(cwd, signal)));
+      async prepare(signal) {
+        await Promise.all(sources.map((source) => source.prepare(cwd, signal)));
+        const now = sources.map((source) => source.toolsFor(cwd));
+        if (now.every((list, at) => list === lists[at])) return;
+        lists = now;
+        const taken = new Set([...everyday, ...forCells].map(({ name }) => name));
+        catalog = new Catalog(everyday, [...forCells, ...now.flat().filter(({ name }) => !taken.has(name))]);
+        offers = undefined;
       },
       current: () => catalog,
-      offer: (mode) => (this.#offers ??= declareOffers(catalog))[mode],
+      offer: (mode) => (offers ??= declareOffers(catalog))[mode],
       resolve(name, inputJson) {
         const tool = catalog.find(name);
         return tool && { tool, inputJson };
@@ -56,7 +62,7 @@ export class Catalogs {
   }
 
   async declarations(_cwd: string): Promise<string> {
-    return this.#catalog.declaration();
+    return new Catalog(this.#ports.everyday, this.#ports.forCells).declaration();
   }
 }
 
