@@ -9,10 +9,14 @@ import type { Log } from "../protocol/log.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { ThreadSettings } from "../protocol/thread-options.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
+import type { Limiter } from "../tools/limiter.ts";
+import { Blobs } from "./blobs.ts";
+import { CellReports } from "./cell-reports.ts";
 import { ChangeSet } from "./changes/change-set.ts";
 import { UnsavedEdits } from "./changes/unsaved-edits.ts";
 import { Conversation } from "./context/conversation.ts";
 import { Instructions } from "./instructions/instructions.ts";
+import { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
 import { otherRoots } from "./roots.ts";
 import type { SavedSummary } from "./summaries.ts";
@@ -24,6 +28,7 @@ export interface SharedPorts {
   link: HostLink;
   catalogs: Catalogs;
   sandboxStatus: SandboxStatus;
+  turnSlots: Limiter;
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
   hidden: readonly string[];
@@ -52,6 +57,8 @@ export interface ThreadParts extends Checkpoint {
   store: ThreadStore;
   session: CellSession;
   toolbox: Toolbox;
+  outputs: Outputs;
+  cellReports: CellReports;
   conversation: Conversation;
   settings(): ThreadSettings;
 }
@@ -65,8 +72,8 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
   const note = (text: string): void => recorder.note(text);
   const settings = (): ThreadSettings => ({ ...shared.settings(), ...data.state.options });
   const catalog = shared.catalogs.forThread(workspace, note);
-  const announce = (text: string): void => {
-    recorder.notice("warning", text, currentTurn());
+  const announce = (text: string, generation?: number): void => {
+    recorder.notice("warning", text, currentTurn(), { generation });
     note(text);
   };
 
@@ -82,6 +89,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
 
   const changes = new ChangeSet({ recorder, folder: own.folder, cwd: workspace, buffers: shared.buffers });
   const unsaved = new UnsavedEdits(recorder, workspace, shared.buffers);
+  const outputs = new Outputs({ recorder, blobs: new Blobs(own.folder), settings });
   const checkpoint = createCheckpoint({
     ...shared,
     settings,
@@ -89,6 +97,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     home: own.home,
     events: recorder,
     hasSandbox,
+    readOutput: (id) => outputs.read(id, "whole"),
     roots: otherRoots(workspace, shared.workspaceFolders),
     journalFor: (edit) => changes.log.journalFor(edit),
     beforeCommand: (asking, signal) => unsaved.beforeCommand(asking, signal),
@@ -116,7 +125,8 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     announce,
     note,
   });
-  const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, settings });
+  const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, outputs, settings });
+  const cellReports = new CellReports({ recorder, session, outputs });
   const instructions = new Instructions({
     ...shared,
     settings,
@@ -131,5 +141,5 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     settings,
     instructions: (hasCells, signal) => instructions.current(hasCells, signal),
   });
-  return { ...checkpoint, changes, store, session, toolbox, conversation, settings };
+  return { ...checkpoint, changes, store, session, toolbox, outputs, cellReports, conversation, settings };
 }

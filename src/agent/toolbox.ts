@@ -8,7 +8,8 @@ import type { Message, ModelTool, ToolCall } from "../models/model.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Settings } from "../protocol/settings.ts";
-import { truncate } from "../protocol/truncate.ts";
+import { callDirectly } from "./direct-call.ts";
+import type { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
 
 const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
@@ -19,7 +20,15 @@ export interface ToolboxPorts {
   session: CellSession;
   gate: Gate;
   recorder: Recorder;
+  outputs: Outputs;
   settings: () => Settings;
+}
+
+interface Step {
+  offer: Offer;
+  turnId: TurnId;
+  /** Aborts when the person wants the model to stop waiting. */
+  wake: AbortSignal;
 }
 
 export function textResult(text: string, isError: boolean): ToolResult {
@@ -43,12 +52,13 @@ export class Toolbox {
     return catalog.offer(mode);
   }
 
-  async call(call: ToolCall, offer: Offer, turnId: TurnId, signal: AbortSignal): Promise<ToolResult> {
-    const { session, settings } = this.#ports;
+  async call(call: ToolCall, { offer, turnId, wake }: Step, signal: AbortSignal): Promise<ToolResult> {
+    const { session, outputs } = this.#ports;
     if (offer.hasCells && (call.name === "exec" || call.name === "wait")) {
-      return callCodeTool(call.name, call.inputJson, { session, turnId, settings: settings() }, signal);
+      const context = { session, turnId, wake, ceilingMs: this.#ceilingMs, fit: outputs.fit.bind(outputs) };
+      return callCodeTool(call.name, call.inputJson, context, signal);
     }
-    return this.#callDirectly(call, offer.tools, { turnId }, signal);
+    return this.#callDirectly(call, offer.tools, { turnId, wake }, signal);
   }
 
   /** What Guardian may look at the workspace with. */
@@ -57,26 +67,30 @@ export class Toolbox {
   }
 
   async inspect(call: ToolCall, turnId: TurnId | null, signal: AbortSignal): Promise<Message> {
-    const result = await this.#callDirectly(call, this.inspectionTools(), { turnId, inspection: true }, signal);
-    return { role: "tool", callId: call.id, name: call.name, ...result };
+    const caller = { turnId, inspection: true, wake: signal };
+    const { content, isError } = await this.#callDirectly(call, this.inspectionTools(), caller, signal);
+    return { role: "tool", callId: call.id, name: call.name, content, isError };
+  }
+
+  get #ceilingMs(): number {
+    return this.#ports.settings().maxWaitMinutes * 60_000;
   }
 
   async #callDirectly(
     { name, inputJson }: ToolCall,
     offered: readonly ModelTool[],
-    caller: Pick<GatedCall, "turnId" | "inspection">,
+    { wake, ...caller }: Pick<GatedCall, "turnId" | "inspection"> & Pick<Step, "wake">,
     signal: AbortSignal,
   ): Promise<ToolResult> {
-    const { catalog, gate, settings } = this.#ports;
+    const { catalog, gate, outputs } = this.#ports;
     const names = offered.map((tool) => tool.name);
     const meant = names.includes(name) ? catalog.resolve(name, inputJson) : undefined;
     if (!meant) return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
-
-    const result = await gate.call({ ...caller, ...meant, cellId: null }, signal);
-    const text = "error" in result ? result.error.message : meant.tool.format(result.output);
-    if (typeof text !== "string") return { content: text, isError: false };
-    // Masked first, since a cut could leave half a secret that nothing recognises.
-    return textResult(truncate(gate.mask(text), settings().maxOutputTokens), "error" in result);
+    return callDirectly(
+      { ...caller, ...meant, cellId: null },
+      { gate, outputs, wake, ceilingMs: this.#ceilingMs },
+      signal,
+    );
   }
 
   async #mode(turnId: TurnId, signal: AbortSignal): Promise<Settings["toolMode"]> {

@@ -4,6 +4,7 @@ import { CodeModeError } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Conversation } from "./context/conversation.ts";
 import type { Recorder } from "./recorder.ts";
+import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
 
 /** A model that sends the same failing calls this many times in a row is stuck, and each try costs a request. */
@@ -18,26 +19,32 @@ export interface TurnContext {
   turnId: TurnId;
   conversation: Conversation;
   model: Model;
+  steering: Steering;
   recorder: Recorder;
   toolbox: Toolbox;
 }
 
 /** Asks the model, carries out its calls, and goes round again until it answers without any. */
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
-  const { turnId, model, conversation, recorder, toolbox } = context;
+  const { turnId, model, steering, conversation, recorder, toolbox } = context;
   let failing = { calls: "", times: 0 };
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
+    signal.throwIfAborted();
+    steering.apply();
     const reply = await conversation.ask({ turnId, model, offer }, signal);
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     else if (reply.content.length === 0) recorder.notice("info", "The model ended its turn without a reply.", turnId);
 
     const calls = reply.content.filter((part) => part.type === "toolCall");
-    if (calls.length === 0) return;
+    if (calls.length === 0 && !steering.hasQueued) return;
     // One at a time: a model that sends an edit and a command together means them in that order.
-    let allFailed = true;
+    let allFailed = calls.length > 0;
+    let overtaken = false;
     for (const call of calls) {
-      const result = refusal(reply, signal) ?? (await toolbox.call(call, offer, turnId, signal));
+      const { runsOn, ...result }: ToolResult =
+        refusal(reply, overtaken, signal) ?? (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal));
+      overtaken ||= runsOn === true && steering.wake.aborted;
       recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
       allFailed &&= result.isError;
     }
@@ -54,12 +61,20 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
   }
 }
 
+/** A turn that only compacts the history, unless the person says something meanwhile. */
+export async function compactNow(context: TurnContext, signal: AbortSignal): Promise<void> {
+  const { turnId, model, steering, conversation, toolbox } = context;
+  await conversation.compact({ turnId, model, offer: await toolbox.offer(turnId, signal) }, signal);
+  if (steering.hasQueued) await runTurn(context, signal);
+}
+
 function signatureOf(calls: readonly ToolCall[]): string {
   return JSON.stringify(calls.map(({ name, inputJson }) => [name, inputJson]));
 }
 
-function refusal({ stop }: ModelReply, signal: AbortSignal): ToolResult | undefined {
+function refusal({ stop }: ModelReply, overtaken: boolean, signal: AbortSignal): ToolResult | undefined {
   if (signal.aborted) return textResult("Not run: the turn was interrupted.", true);
+  if (overtaken) return textResult("Not run: the user stepped in while the call before it was still running.", true);
   // Half a program or half a file may still parse.
   if (stop !== "finished") return textResult(`Not run: your reply was ${CUT_SHORT[stop]}. Send less at a time.`, true);
   return undefined;

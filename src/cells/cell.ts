@@ -5,12 +5,14 @@ import type { Content } from "../protocol/content.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
-import type { CellItem } from "../protocol/items.ts";
+import type { CellItem, Cut } from "../protocol/items.ts";
 import { isPatch } from "../tools/patch/parse.ts";
 import type { Catalog } from "./catalog.ts";
 import { Countdown } from "./countdown.ts";
 import type { HostSession } from "./host.ts";
 import { NestedCalls } from "./nested-calls.ts";
+import { Patience, type WaitLimits } from "./patience.ts";
+import { describeQuiet } from "./quiet.ts";
 
 /** With no yield time given, a cell that goes this long without a tool call gives the model control back. */
 const NO_CALL_MS = 30_000;
@@ -18,6 +20,7 @@ const NO_CALL_MS = 30_000;
 const STOP_CONFIRMED_MS = 3000;
 /** Characters. Above our host's limit, so only another host meets it. */
 const MAX_OUTPUT = 128 * 1024 * 1024;
+const MAX_QUIET_COMMANDS = 5;
 const MAX_ERROR_LENGTH = 20_000;
 
 export interface CellRequest {
@@ -35,12 +38,6 @@ export interface CellPorts {
   commitsSaved(): Promise<void>;
 }
 
-export interface WaitLimits {
-  /** What the model asked for, if it did. */
-  yieldMs: number | undefined;
-  ceilingMs: number;
-}
-
 /** A cell as the model finds it, with the output that it has not been given yet. */
 export interface Observation extends Pick<CellItem, "cellId" | "status" | "error"> {
   output: Content[];
@@ -49,7 +46,8 @@ export interface Observation extends Pick<CellItem, "cellId" | "status" | "error
 type Ending = Pick<CellItem, "status" | "error">;
 
 interface Observer {
-  limit: Countdown;
+  patience: Patience;
+  /** Absent where the model gave a yield time, which is then the only one. */
   noCall: Countdown | undefined;
   /** Its time is up, and it only waits for the host to hand over the output so far. */
   flushing: boolean;
@@ -76,6 +74,7 @@ export class Cell {
   #stopping: Ending | undefined;
   #over = false;
   #committed = false;
+  #resultGiven = false;
 
   constructor(cellId: CellId, generation: number, request: CellRequest, ports: CellPorts) {
     const { source, author, turnId } = request;
@@ -104,10 +103,6 @@ export class Cell {
 
   get running(): boolean {
     return this.#item.status === "inProgress";
-  }
-
-  get observed(): boolean {
-    return this.#observer !== undefined;
   }
 
   start(): void {
@@ -141,18 +136,35 @@ export class Cell {
   }
 
   /** Waits until the cell ends or yields, the time is up, or the signal aborts. The cell runs on. */
-  async observe({ yieldMs, ceilingMs }: WaitLimits, signal: AbortSignal): Promise<Observation> {
+  async observe({ yieldMs, ceilingMs, wake }: WaitLimits, signal: AbortSignal): Promise<Observation> {
     if (this.running && !this.#yieldedUnobserved && (!signal.aborted || this.#stopping)) {
       // Polling costs a model request each time, so a wait that brought nothing makes the next one longer.
       const patience = 4 ** this.#emptyWaits;
       const asked = yieldMs === undefined ? ceilingMs : Math.max(yieldMs, this.#emptyWaits > 0 ? 250 : 0) * patience;
       const noCallMs = yieldMs === undefined ? Math.min(NO_CALL_MS * patience, ceilingMs) : undefined;
-      await this.#hold(Math.min(asked, ceilingMs), noCallMs, signal);
+      await this.#hold(Math.min(asked, ceilingMs), noCallMs, wake, signal);
     }
-    const output = this.#unread.splice(0);
+    const quiet = this.calls.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
+    const output = this.#unread
+      .splice(0)
+      .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command) })));
+    this.#resultGiven ||= !this.running;
     this.#yieldedUnobserved = false;
     if (!signal.aborted) this.#emptyWaits = output.length === 0 ? Math.min(this.#emptyWaits + 1, 10) : 0;
     return { cellId: this.#item.cellId, status: this.#item.status, error: this.#item.error, output };
+  }
+
+  /** For telling the model of the cell's end in another way than by `observe`. Undefined if it hears of it already. */
+  claimResult(): Observation | undefined {
+    if (this.#resultGiven || this.#observer) return undefined;
+    this.#resultGiven = true;
+    return { ...this.#item, output: this.#unread };
+  }
+
+  markCut(cut: Cut): void {
+    this.#item = { ...this.#item, cuts: [...(this.#item.cuts ?? []), cut] };
+    const method = this.running ? "item/updated" : "item/completed";
+    this.#ports.events.emit({ method, params: { turnId: this.#request.turnId, item: this.#item } });
   }
 
   /** Stops the cell and its calls. `why` tells the model and the person who did. */
@@ -211,34 +223,37 @@ export class Cell {
     return this.#item;
   }
 
-  async #hold(limitMs: number, noCallMs: number | undefined, signal: AbortSignal): Promise<void> {
+  async #hold(limitMs: number, noCallMs: number | undefined, wake: AbortSignal, signal: AbortSignal): Promise<void> {
     const { promise, resolve: release } = Promise.withResolvers<void>();
-    const timeUp = (): void => {
-      if (observer.flushing || this.#over) return;
-      observer.flushing = true;
-      this.#ports.host.flush(this.#item.cellId);
-    };
+    const timeUp = (): void => this.#flushFor(observer);
     // The end of a cell that is being stopped is moments away, and is the truer answer.
     const abandon = (): void => (this.#stopping || this.#over ? undefined : release());
     const noCall = noCallMs === undefined ? undefined : new Countdown(noCallMs, timeUp);
-    const observer: Observer = { limit: new Countdown(limitMs, timeUp), noCall, flushing: false, release };
+    const observer: Observer = { patience: new Patience(limitMs, wake, timeUp), noCall, flushing: false, release };
 
     this.#observer = observer;
     this.#setClocks();
     signal.addEventListener("abort", abandon);
     await promise;
     signal.removeEventListener("abort", abandon);
-    observer.limit.hold();
+    observer.patience.end();
     noCall?.hold();
     this.#observer = undefined;
   }
 
+  #flushFor(observer: Observer): void {
+    if (observer.flushing || this.#over) return;
+    observer.flushing = true;
+    this.#ports.host.flush(this.#item.cellId);
+  }
+
   #setClocks(): void {
     if (!this.#observer) return;
-    const { limit, noCall } = this.#observer;
-    if (this.calls.asking) limit.hold();
-    else limit.run();
-    if (this.calls.open) noCall?.rewind();
-    else noCall?.run();
+    const { patience, noCall } = this.#observer;
+    patience.asking(this.calls.asking);
+    if (!noCall) return;
+    if (this.calls.quiet) this.#flushFor(this.#observer);
+    if (this.calls.open) noCall.rewind();
+    else noCall.run();
   }
 }

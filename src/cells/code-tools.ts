@@ -3,23 +3,25 @@ import { parseArguments } from "../gate/arguments.ts";
 import type { ModelContent } from "../models/model.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
-import type { Settings } from "../protocol/settings.ts";
 import type { Cell } from "./cell.ts";
 import { ExecInput, WaitInput } from "./code-declarations.ts";
+import type { WaitLimits } from "./patience.ts";
 import { describeObservation, describeRefusal } from "./results.ts";
 import type { CellSession } from "./session.ts";
 
 const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_output_tokens: z.int().min(0).nullish() });
 
-export interface CodeToolContext {
+export interface CodeToolContext extends Pick<WaitLimits, "ceilingMs" | "wake"> {
   session: CellSession;
   turnId: TurnId;
-  settings: Settings;
+  fit(text: string, cell: Cell, askedTokens: number | undefined): Promise<string>;
 }
 
 export interface ToolResult {
   content: ModelContent[];
   isError: boolean;
+  /** The cell or the command has not ended. */
+  runsOn?: boolean;
 }
 
 interface Limits {
@@ -34,18 +36,18 @@ export async function callCodeTool(
   context: CodeToolContext,
   signal: AbortSignal,
 ): Promise<ToolResult> {
-  const { session, settings } = context;
+  const { session, ceilingMs, wake } = context;
   const began = performance.now();
   try {
     const [cell, limits] = await (name === "exec"
       ? startCell(inputJson, context, signal)
       : findCell(inputJson, session));
-    const waitLimits = { yieldMs: limits.yieldMs ?? undefined, ceilingMs: settings.maxWaitMinutes * 60_000 };
-    const observation = await cell.observe(waitLimits, signal);
+    const observation = await cell.observe({ yieldMs: limits.yieldMs ?? undefined, ceilingMs, wake }, signal);
     if (observation.status !== "inProgress") session.forget(cell);
-    const maxTokens = Math.min(limits.maxTokens ?? Infinity, settings.maxOutputTokens);
+    const fit = (text: string): Promise<string> => context.fit(text, cell, limits.maxTokens ?? undefined);
     return {
-      content: describeObservation(observation, performance.now() - began, maxTokens),
+      content: await describeObservation(observation, performance.now() - began, fit),
+      runsOn: observation.status === "inProgress",
       isError: observation.status === "failed" || observation.status === "lost",
     };
   } catch (error) {

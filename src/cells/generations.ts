@@ -6,8 +6,8 @@ export interface GenerationPorts {
   events: EventSink;
   store: SavedStore;
   restoresStore(): boolean;
-  /** Tells both the person and the model. */
-  announce(text: string): void;
+  /** Tells both the person and the model. `generation` starts with the news. */
+  announce(text: string, generation?: number): void;
 }
 
 /** A thread's generation and the status of its store: what changes when a session is replaced. */

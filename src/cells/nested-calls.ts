@@ -2,10 +2,11 @@ import { setMaxListeners } from "node:events";
 import type { CallOrigin } from "../gate/call-record.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { CallId } from "../protocol/ids.ts";
-import type { CallItem } from "../protocol/items.ts";
+import type { CallItem, CommandItem } from "../protocol/items.ts";
 import { changesSomething, reportCalls } from "./call-report.ts";
 import type { Catalog } from "./catalog.ts";
 import type { CallResult, HostSession, NestedCall } from "./host.ts";
+import { QUIET_MS, QuietWatch } from "./quiet.ts";
 
 /** Above what any host keeps open, so only one that ignores its own limit meets it. */
 const MAX_OPEN_CALLS = 8192;
@@ -15,7 +16,7 @@ export interface NestedCallPorts {
   catalog: Catalog;
   gate: Gate;
   host: HostSession;
-  /** `open` or `asking` has changed. */
+  /** `open`, `asking` or `quiet` has changed. */
   changed(): void;
 }
 
@@ -26,6 +27,9 @@ export class NestedCalls {
   readonly #seen = new Set<CallId>();
   readonly #open = new Set<Promise<void>>();
   readonly #effects: CallItem[] = [];
+  readonly #quiet = new Map<CallId, CommandItem>();
+  readonly #reportedQuiet = new Set<CallId>();
+  #quietReports = 0;
   #reads = 0;
   #asking = 0;
 
@@ -41,6 +45,11 @@ export class NestedCalls {
   /** A call is waiting for the person. */
   get asking(): boolean {
     return this.#asking > 0;
+  }
+
+  /** An awaited command has gone quiet, and the model has not been told. */
+  get quiet(): boolean {
+    return this.#quiet.size > 0;
   }
 
   get hadEffects(): boolean {
@@ -67,23 +76,47 @@ export class NestedCalls {
     await Promise.all(this.#open);
   }
 
+  /** The commands that have gone quiet. Each is given once, and the cell's next one has to be quiet for longer. */
+  takeQuiet(): CommandItem[] {
+    const commands = [...this.#quiet.values()];
+    for (const callId of this.#quiet.keys()) this.#reportedQuiet.add(callId);
+    if (commands.length > 0) this.#quietReports = Math.min(this.#quietReports + 1, 4);
+    this.#quiet.clear();
+    return commands;
+  }
+
   report(): string {
     return reportCalls(this.#effects, this.#reads);
   }
 
-  async #run({ tool: name, inputJson }: NestedCall): Promise<CallResult> {
+  async #run({ callId, tool: name, inputJson }: NestedCall): Promise<CallResult> {
     const { catalog, gate, origin } = this.#ports;
     const tool = catalog.find(name);
     if (!tool) return { error: `No tool named ${name} was offered to this cell.` };
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
 
+    let watch: QuietWatch | undefined;
+    const printed = (command: CommandItem): void => (watch ??= this.#watchForQuiet(callId)).printed(command);
     const asking = (open: boolean): void => {
+      watch?.asking(open);
       this.#asking += open ? 1 : -1;
       this.#ports.changed();
     };
-    const result = await gate.call({ ...origin, tool, inputJson, asking }, this.#stop.signal);
-    if (changesSomething(result.item)) this.#effects.push(result.item);
+    const result = await gate.call({ ...origin, tool, inputJson, asking, printed }, this.#stop.signal);
+    watch?.stop();
+    if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
     else this.#reads++;
     return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
+  }
+
+  #watchForQuiet(callId: CallId): QuietWatch {
+    return new QuietWatch({
+      quietMs: () => QUIET_MS * 4 ** this.#quietReports,
+      changed: (command) => {
+        if (command && !this.#reportedQuiet.has(callId)) this.#quiet.set(callId, command);
+        else this.#quiet.delete(callId);
+        this.#ports.changed();
+      },
+    });
   }
 }

@@ -1,6 +1,5 @@
 import type { ModelContent } from "../models/model.ts";
-import type { Content, TextContent } from "../protocol/content.ts";
-import { truncate } from "../protocol/truncate.ts";
+import type { Content, ImageContent } from "../protocol/content.ts";
 import type { Observation } from "./cell.ts";
 
 const MAX_IMAGES = 20;
@@ -8,6 +7,15 @@ const MAX_IMAGES = 20;
 const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
 /** The formats that every provider takes, each with the start of its bytes. A refused image would fail every later request. */
 const ACCEPTED_IMAGE = /^data:image\/(png;base64,iVBORw0KGg|jpeg;base64,\/9j\/|gif;base64,R0lGOD|webp;base64,UklGR)/;
+
+export const IMAGE_RULE = "a PNG, JPEG, GIF or WebP of at most 3.7 MB";
+
+/** Cuts text to the model's budget. */
+type Fit = (text: string) => Promise<string>;
+
+export function isAcceptedImage({ url }: ImageContent): boolean {
+  return url.length <= MAX_IMAGE_LENGTH && ACCEPTED_IMAGE.test(url);
+}
 
 function statusLine({ status, cellId }: Pick<Observation, "status" | "cellId">): string {
   if (status === "inProgress") return `Script running with cell ID ${cellId}`;
@@ -26,20 +34,29 @@ function sortOutput(output: readonly Content[]): { lines: string[]; images: Mode
     if (piece.type === "text") lines.push(piece.text);
     else if (piece.type === "audio") lines.push("[audio left out: it is not passed to the model]");
     else if (images.length === MAX_IMAGES) lines.push(`[image left out: a result holds at most ${MAX_IMAGES}]`);
-    else if (piece.url.length <= MAX_IMAGE_LENGTH && ACCEPTED_IMAGE.test(piece.url)) images.push(piece);
-    else lines.push("[image left out: it must be a PNG, JPEG, GIF or WebP of at most 3.7 MB]");
+    else if (isAcceptedImage(piece)) images.push(piece);
+    else lines.push(`[image left out: it must be ${IMAGE_RULE}]`);
   }
   return { lines, images };
 }
 
+/** Output as a model can take it: one text, then the images. */
+export async function fitContent(
+  output: readonly Content[],
+  fit: Fit,
+): Promise<{ text: string; images: ModelContent[] }> {
+  const { lines, images } = sortOutput(output);
+  return { text: await fit(lines.join("\n")), images };
+}
+
 /** The result of `exec` or `wait`, in Codex's format. */
-export function describeObservation(
+export async function describeObservation(
   observation: Observation,
   elapsedMs: number,
-  maxTokens: number,
-): [TextContent, ...ModelContent[]] {
-  const { lines, images } = sortOutput(observation.output);
-  const parts = lines.length > 0 ? [truncate(lines.join("\n"), maxTokens)] : [];
+  fit: Fit,
+): Promise<ModelContent[]> {
+  const { text, images } = await fitContent(observation.output, fit);
+  const parts = text === "" ? [] : [text];
   // Cut apart from the output, so that a small budget never hides why the cell ended.
   if (observation.error !== null) {
     parts.push(observation.status === "terminated" ? observation.error : `Script error:\n${observation.error}`);

@@ -52,8 +52,13 @@ export class CellSession {
     return this.#world !== undefined || this.#opening !== undefined;
   }
 
+  /** The cells that are running, or whose result nobody has taken. */
+  unread(): Cell[] {
+    return [...(this.#world?.cells.values() ?? [])];
+  }
+
   running(): Cell[] {
-    return [...(this.#world?.cells.values() ?? [])].filter((cell) => cell.running);
+    return this.unread().filter((cell) => cell.running);
   }
 
   /** Resolves once the model and the person have been told all about any session that was lost. */
@@ -178,14 +183,14 @@ export class CellSession {
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
     this.#replacing = this.#endCells(world, `${cause.message}\n\n${aftermath}`).then(() =>
-      this.#ports.announce(`${what} ${aftermath}`),
+      this.#ports.announce(`${what} ${aftermath}`, this.#generations.current),
     );
   }
 
   async #endCells(world: World, cause: string): Promise<void> {
     const endings = world.cells.values().map(async (cell) => {
       // An observer passes the result on. The others can never be waited on again, so it is told now.
-      const unheard = !cell.observed && cell.item.author === "model";
+      const unheard = cell.item.author === "model" && cell.claimResult();
       cell.end({ status: "lost", error: cause });
       const item = await cell.ended;
       if (unheard) this.#ports.note(describeUnread(item));

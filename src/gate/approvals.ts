@@ -54,10 +54,10 @@ export interface ApprovalPorts {
   allowInThread(action: Action): void;
 }
 
-const EDITS_OF_CELL = "You allowed this cell's edits.";
+const FOR_CELL = "You allowed it for this cell.";
 const ACCEPTED: Partial<Record<Decision, string>> = {
   accept: "You allowed it.",
-  acceptForCell: EDITS_OF_CELL,
+  acceptForCell: FOR_CELL,
   acceptForSession: "You allowed it for this thread.",
   acceptAlways: "You allowed it always.",
 };
@@ -67,7 +67,8 @@ export class Approvals {
   readonly #ports: ApprovalPorts;
   readonly #gathering = new Map<string, Question>();
   readonly #shown = new Map<RequestId, Question>();
-  readonly #editingCells = new Set<CellId | null>();
+  /** Each is a cell and a `routine`. */
+  readonly #allowedInCells = new Set<string>();
   #beingJudged = 0;
   #deadline: NodeJS.Timeout | undefined;
   #quiet: NodeJS.Timeout | undefined;
@@ -88,15 +89,14 @@ export class Approvals {
   }
 
   /** Whether an earlier answer in the same cell stands for this one. */
-  coversCell(cellId: CellId | null, { routine = false }: Verdict): boolean {
-    return routine && this.#editingCells.has(cellId);
+  coversCell(cellId: CellId | null, { routine }: Verdict): boolean {
+    return routine !== undefined && this.#allowedInCells.has(`${cellId} ${routine}`);
   }
 
   /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
   ask(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
-    if (this.coversCell(request.cellId, request.verdict))
-      return Promise.resolve({ approved: true, why: EDITS_OF_CELL });
+    if (this.coversCell(request.cellId, request.verdict)) return Promise.resolve({ approved: true, why: FOR_CELL });
     const question = this.#questionFor(request);
     const { promise, resolve, reject } = Promise.withResolvers<Answer>();
     const leave = (): void => {
@@ -136,9 +136,9 @@ export class Approvals {
       if (!question.shown.coversCell)
         throw new CodeModeError(
           "invalid_input",
-          "Only a cell's ordinary edits can be allowed for the cell. Allow it once.",
+          "Only a cell's ordinary edits and tool calls can be allowed for the cell. Allow it once.",
         );
-      this.#editingCells.add(question.shown.cellId);
+      for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.routine}`);
     }
     const waiters = [...question.waiters];
     // If a rule cannot be written, the question stays open for another answer.
@@ -155,7 +155,7 @@ export class Approvals {
   #questionFor({ cellId, action, verdict }: Request): Question {
     const kind =
       action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
-    const key = JSON.stringify([cellId, kind, verdict.why]);
+    const key = JSON.stringify([cellId, kind, verdict.why, verdict.routine]);
     const open = this.#gathering.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
     if (open) this.#put(open);

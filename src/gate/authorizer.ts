@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { FileChange } from "../protocol/changes.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { CellId } from "../protocol/ids.ts";
-import type { Settings } from "../protocol/settings.ts";
+import type { ThreadSettings } from "../protocol/thread-options.ts";
 import type { Approvals } from "./approvals.ts";
 import type { CallRecord } from "./call-record.ts";
 import { grantsFor } from "./grants.ts";
@@ -14,7 +14,7 @@ export interface AuthorizerPorts {
   approvals: Approvals;
   record: CallRecord;
   cellId: CellId | null;
-  settings(): Settings;
+  settings(): ThreadSettings;
   inspection: boolean;
   /** The diffs to put in a question about an edit. */
   preview(): Promise<FileChange[] | undefined>;
@@ -34,7 +34,7 @@ export class Authorizer {
     this.#ports = ports;
   }
 
-  get settings(): Settings {
+  get settings(): ThreadSettings {
     return this.#ports.settings();
   }
 

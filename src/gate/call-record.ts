@@ -5,7 +5,7 @@ import { keepCommandOutput, sliceWhole } from "../protocol/clip.ts";
 import type { Failure } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
-import type { CallItem } from "../protocol/items.ts";
+import type { CallItem, Cut } from "../protocol/items.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { PlannedCall } from "../tools/tool.ts";
 import type { Mask } from "./mask.ts";
@@ -57,12 +57,13 @@ export class CallRecord {
         exitCode: null,
       };
     } else {
-      const readOnly = action?.kind !== "input" || action.text === "";
+      const readOnly = plan?.standing?.readOnly ?? (action?.kind !== "input" || action.text === "");
       const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
       this.#item =
         action?.kind === "write"
           ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
           : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
+      if (action?.kind === "tool" && this.#item.type === "toolCall") this.#item.server = action.server;
     }
     this.#emit("item/started");
   }
@@ -71,10 +72,16 @@ export class CallRecord {
     return this.#item.id;
   }
 
+  get item(): CallItem {
+    return this.#item;
+  }
+
+  markCut(cut: Cut): void {
+    this.#amend({ cuts: [cut] });
+  }
+
   reviewed(review: Review): void {
-    this.#item = { ...this.#item, review: { ...review, rationale: this.#ports.mask.apply(review.rationale) } };
-    // A background process can ask for a host long after its call.
-    this.#emit(this.#item.status === "inProgress" ? "item/updated" : "item/completed");
+    this.#amend({ review: { ...review, rationale: this.#ports.mask.apply(review.rationale) } });
   }
 
   /** Starts the clock, so that the time the person took to answer is not counted. */
@@ -126,16 +133,22 @@ export class CallRecord {
     if (this.#outlivesCall) this.succeeded();
   }
 
-  succeeded(): CallItem {
+  succeeded(): void {
     if (this.#item.type !== "commandExecution") return this.#end("completed", null);
     const { exitCode, error } = this.#item;
     this.#outlivesCall = exitCode === null;
-    return this.#outlivesCall ? this.#item : this.#end(exitCode === 0 && !error ? "completed" : "failed", error);
+    if (!this.#outlivesCall) this.#end(exitCode === 0 && !error ? "completed" : "failed", error);
   }
 
-  failed({ code, message }: Failure): CallItem {
+  failed({ code, message }: Failure): void {
     const withheld = this.#runningSince === undefined && (code === "denied" || code === "cancelled");
-    return this.#end(withheld ? "declined" : "failed", { code, message: this.#ports.mask.apply(message) });
+    this.#end(withheld ? "declined" : "failed", { code, message: this.#ports.mask.apply(message) });
+  }
+
+  /** This may come after the call's end: a background process can ask for a host at any time. */
+  #amend(change: Pick<CallItem, "review" | "cuts">): void {
+    this.#item = { ...this.#item, ...change };
+    this.#emit(this.#item.status === "inProgress" ? "item/updated" : "item/completed");
   }
 
   #append(text: string): void {
@@ -145,11 +158,10 @@ export class CallRecord {
     this.#ports.events.emit({ method: "item/commandExecution/outputDelta", params });
   }
 
-  #end(status: CallItem["status"], error: Failure | null): CallItem {
+  #end(status: CallItem["status"], error: Failure | null): void {
     const durationMs = this.#runningSince === undefined ? null : Math.round(performance.now() - this.#runningSince);
     this.#item = { ...this.#item, status, error, durationMs };
     this.#emit("item/completed");
-    return this.#item;
   }
 
   #emit(method: "item/started" | "item/updated" | "item/completed"): void {

@@ -1,8 +1,9 @@
 import type { Action } from "../protocol/approvals.ts";
+import { sliceWhole } from "../protocol/clip.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { Log } from "../protocol/log.ts";
 import { describeAccess } from "../protocol/questions.ts";
-import type { Settings } from "../protocol/settings.ts";
+import type { ThreadSettings } from "../protocol/thread-options.ts";
 import { plainLauncher } from "../tools/shell/plain-launcher.ts";
 import { ShellSessions } from "../tools/shell/sessions.ts";
 import { Approvals } from "./approvals.ts";
@@ -17,13 +18,13 @@ import { Secrets } from "./secrets.ts";
 import type { Lasting } from "./verdict.ts";
 
 export interface CheckpointPorts
-  extends GrantPorts, Pick<GatePorts, "roots" | "buffers" | "journalFor" | "beforeCommand"> {
+  extends GrantPorts, Pick<GatePorts, "roots" | "buffers" | "journalFor" | "readOutput" | "beforeCommand"> {
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
   hidden: readonly string[];
   log: Log;
   events: EventSink;
-  settings: () => Settings;
+  settings: () => ThreadSettings;
   isTrusted: () => boolean;
   hasSandbox: () => Promise<boolean>;
   guardian: Omit<GuardianPorts, "mask">;
@@ -39,7 +40,16 @@ export interface Checkpoint {
   sandbox: ThreadSandbox;
 }
 
+/** Of a tool's argument, in a question. One question can hold a hundred calls. */
+const MAX_SHOWN_INPUT = 20_000;
+
+function shortened(input: string): string {
+  if (input.length <= MAX_SHOWN_INPUT) return input;
+  return `${sliceWhole(input, 0, MAX_SHOWN_INPUT)}… (${input.length - MAX_SHOWN_INPUT} more characters are not shown)`;
+}
+
 function describeLasting(lasting: Lasting): string {
+  if ("tool" in lasting) return `every call to ${lasting.tool}`;
   if ("prefix" in lasting) {
     const words = lasting.prefix.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
     return `commands that start with ${words}${lasting.unconfined ? ", outside the sandbox" : ""}`;
@@ -55,6 +65,7 @@ export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
   const mask = (text: string): string => secrets.mask.apply(text);
   function maskAction(action: Action): Action {
     if (action.kind === "input") return { ...action, text: mask(action.text), command: mask(action.command) };
+    if (action.kind === "tool") return { ...action, input: shortened(mask(action.input)) };
     return "command" in action ? { ...action, command: mask(action.command) } : action;
   }
 
@@ -70,7 +81,8 @@ export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
     describe: (lasting) => mask(describeLasting(lasting)),
     allowInThread: (action) => grants.allowInThread(action),
     async allowAlways(lasting) {
-      if ("prefix" in lasting) await rules.allowPrefix(lasting.prefix, lasting);
+      if ("tool" in lasting) await lasting.allow();
+      else if ("prefix" in lasting) await rules.allowPrefix(lasting.prefix, lasting);
       else if (lasting.access.type === "network") await rules.allowHost(lasting.access.host, lasting.access.protocol);
       else grants.allowInWorkspace(lasting.access);
     },

@@ -73,11 +73,9 @@ const ACCESS_REASONS: Record<Access["type"], string> = {
   git: "The command changes the repository. Its hooks and configuration stay read-only.",
 };
 
-export function decideAccess(access: Access, book: RuleBook): Verdict {
-  if (access.type !== "network") return ask(ACCESS_REASONS[access.type], { access });
+export function decideAccess(access: Access, book: RuleBook, fullAccess = false): Verdict {
+  const unruled = fullAccess ? FULL_ACCESS : ask(ACCESS_REASONS[access.type], { access });
+  if (access.type !== "network") return unruled;
   const ruling = book.judgeHost(access.host, access.protocol);
-  return (
-    restriction(ruling, book) ??
-    (ruling.decision === "allow" ? allow(ruling.why) : ask(ACCESS_REASONS.network, { access }))
-  );
+  return restriction(ruling, book) ?? (ruling.decision === "allow" ? allow(ruling.why) : unruled);
 }

@@ -20,7 +20,7 @@ const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
 const HIDDEN = ask("The path holds credentials or other private data.");
 const SECRET = ask("The file may hold secrets.");
-const routine = (why: string): Verdict => ({ ...ask(why), routine: true });
+const routine = (why: string): Verdict => ({ ...ask(why), routine: "edits" });
 
 /** The file tools keep the sandbox's boundaries, and ask where a command would be stopped. */
 export class FilePolicy {

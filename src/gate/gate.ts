@@ -1,8 +1,8 @@
 import { CodeModeError, type Failure, failureOf } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { ItemId } from "../protocol/ids.ts";
-import type { CallItem } from "../protocol/items.ts";
-import type { Settings } from "../protocol/settings.ts";
+import type { CommandItem } from "../protocol/items.ts";
+import type { ThreadSettings } from "../protocol/thread-options.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import type { Launcher } from "../tools/shell/launcher.ts";
@@ -24,7 +24,8 @@ export interface GatePorts {
   /** The workspace's other folders. */
   roots: () => readonly string[];
   buffers?: Buffers | undefined;
-  settings(): Settings;
+  settings(): ThreadSettings;
+  readOutput(id: number): Promise<string>;
   policy: Policy;
   files: FilePolicy;
   approvals: Approvals;
@@ -47,10 +48,14 @@ export interface GatedCall extends CallOrigin {
   inspection?: boolean;
   /** Told when the call starts and stops waiting for an answer. */
   asking?: (open: boolean) => void;
+  /** Told of each output of a command that is awaited with no time limit. */
+  printed?: (command: CommandItem) => void;
+  /** Once it aborts, a command is no longer awaited, and runs on. */
+  enough?: AbortSignal;
 }
 
 /** A refusal or a failure is a value: the caller passes it on to the model or the cell. */
-export type GateResult = { item: CallItem } & ({ output: unknown } | { error: Failure });
+export type GateResult = { record: CallRecord } & ({ output: unknown } | { error: Failure });
 
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
 const STOPPED: Failure = { code: "cancelled", message: "Stopped while it ran. It may have had part of its effect." };
@@ -80,7 +85,10 @@ export class Gate {
   async call(call: GatedCall, signal: AbortSignal): Promise<GateResult> {
     const { events, approvals, secrets } = this.#ports;
     const recordPorts = { events, mask: secrets.mask };
-    const fail = (record: CallRecord, error: Failure): GateResult => ({ item: record.failed(error), error });
+    const fail = (record: CallRecord, error: Failure): GateResult => {
+      record.failed(error);
+      return { record, error };
+    };
 
     let plan: PlannedCall<unknown>;
     try {
@@ -100,7 +108,8 @@ export class Gate {
     try {
       this.#screen.learnUnsaved(plan.action, this.#ports.buffers);
       const output = await plan.run(ports, signal);
-      return { item: record.succeeded(), output };
+      record.succeeded();
+      return { record, output };
     } catch (error) {
       return fail(
         record,
@@ -109,8 +118,10 @@ export class Gate {
     }
   }
 
-  #settingsFor({ inspection }: GatedCall): Settings {
-    return inspection ? { ...this.#ports.settings(), ...INSPECTING } : this.#ports.settings();
+  #settingsFor({ inspection }: GatedCall): ThreadSettings {
+    const settings = this.#ports.settings();
+    if (inspection) return { ...settings, ...INSPECTING };
+    return settings.plan ? { ...settings, sandbox: "read-only" } : settings;
   }
 
   async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall<unknown>> {
@@ -145,11 +156,11 @@ export class Gate {
       record.running("It touches nothing.", false);
       return this.#portsFor(call, false, record);
     }
-    const settings = (): Settings => this.#settingsFor(call);
+    const settings = (): ThreadSettings => this.#settingsFor(call);
     const preview = (): ReturnType<EditScreen["preview"]> => this.#screen.preview(plan, settings());
     const authorizer = new Authorizer({ policy, approvals, record, cellId, settings, inspection, asking, preview });
 
-    const proposal = { action: plan.action, ...(plan.shell && { shell: plan.shell }) };
+    const proposal = { action: plan.action, shell: plan.shell, standing: plan.standing };
     const { action, verdict, commands } = await authorizer.authorize(proposal, signal);
     let confinement: Confinement | undefined;
     if (action.kind === "command") {
@@ -166,7 +177,7 @@ export class Gate {
   }
 
   #portsFor(
-    { turnId, cellId }: GatedCall,
+    { turnId, cellId, printed, enough }: GatedCall,
     unconfined: boolean,
     record: CallRecord,
     confinement?: Confinement,
@@ -175,6 +186,9 @@ export class Gate {
     return {
       origin: { turnId, cellId },
       unconfined,
+      enough,
+      awaitedOutput: () => (record.item.type === "commandExecution" ? printed?.(record.item) : undefined),
+      readOutput: (id) => this.#ports.readOutput(id),
       launch(command, output, signal) {
         if (confinement) return confinement.launch(command, output, signal);
         if (!unconfined)

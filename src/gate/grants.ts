@@ -19,14 +19,15 @@ export function accessKey(access: Access): string {
   return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
 }
 
-/** The grants that would cover an action: for an edit, one a path. A justification is no part of what is allowed. */
+/** The grants that would cover an action: for an edit, one a path; for a tool, one whatever its argument. A justification is no part of what is allowed. */
 export function grantsFor(action: Action): ThreadGrant[] {
   if (action.kind === "access") return [{ access: action.access }];
-  const identities =
-    action.kind === "write"
-      ? action.paths.map((file) => ({ kind: "write", path: file }))
-      : [{ ...action, justification: undefined }];
-  return identities.map((identity) => ({ key: createHash("sha256").update(JSON.stringify(identity)).digest("hex") }));
+  if (action.kind === "write") return action.paths.map((file) => grantOf({ kind: "write", path: file }));
+  return [grantOf({ ...action, justification: undefined, input: undefined })];
+}
+
+function grantOf(identity: object): ThreadGrant {
+  return { key: createHash("sha256").update(JSON.stringify(identity)).digest("hex") };
 }
 
 export const keyOf = (grant: ThreadGrant): string => ("key" in grant ? grant.key : accessKey(grant.access));
@@ -87,7 +88,9 @@ export class Grants {
   /** Says who allowed the action, if anyone has. */
   covering(action: Action): string | undefined {
     const keys = grantsFor(action).map(keyOf);
-    if (keys.every((key) => this.#ports.ofThread.has(key))) return "You allowed it for this thread.";
+    const { ofThread } = this.#ports;
+    const exactly = action.kind === "tool" && ofThread.has(keyOf(grantOf(action)));
+    if (exactly || keys.every((key) => ofThread.has(key))) return "You allowed it for this thread.";
     const always = action.kind === "access" && this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
     return always ? "You allowed it for this workspace." : undefined;
   }
@@ -99,6 +102,12 @@ export class Grants {
 
   allowInThread(action: Action): void {
     for (const grant of grantsFor(action)) if (!this.#ports.ofThread.has(keyOf(grant))) this.#ports.record(grant);
+  }
+
+  /** The same, but a tool is allowed only with this argument. */
+  allowExactly(action: Action): void {
+    if (action.kind === "tool") this.#ports.record(grantOf(action));
+    else this.allowInThread(action);
   }
 
   allowInWorkspace(access: Access): void {

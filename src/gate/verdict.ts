@@ -1,7 +1,10 @@
 import type { Access } from "../protocol/access.ts";
 
-/** What "always" would write down: a rule for a prefix or a host, or a grant for this workspace. */
-export type Lasting = { prefix: string[]; unconfined: boolean } | { access: Access };
+/** What "always" would write down: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
+export type Lasting =
+  | { prefix: string[]; unconfined: boolean }
+  | { access: Access }
+  | { tool: string; allow(): Promise<void> };
 
 export interface Verdict {
   kind: "allow" | "ask" | "refuse";
@@ -10,8 +13,8 @@ export interface Verdict {
   always?: Lasting | undefined;
   /** Neither an earlier answer nor Guardian can stand in for the person. */
   personOnly?: boolean;
-  /** An ordinary edit that asks only because of a setting, so that one answer may cover the rest of its cell. */
-  routine?: boolean;
+  /** What one answer may cover for the rest of the cell: its ordinary edits, or its calls to one tool. */
+  routine?: string | undefined;
 }
 
 export const allow = (why: string): Verdict => ({ kind: "allow", why });
@@ -33,6 +36,6 @@ export function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
     kind: "ask",
     why: [...new Set(asks.map(({ why }) => why))].join(" "),
     personOnly: asks.some(({ personOnly }) => personOnly),
-    routine: asks.every(({ routine }) => routine),
+    routine: asks.every(({ routine }) => routine) ? asks[0]?.routine : undefined,
   };
 }

@@ -19,7 +19,14 @@ export const Action = z.discriminatedUnion("kind", [
   /** An opening in the sandbox that `command` needs. */
   z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
   /** A call to a tool of an MCP server or of another extension. `input` is its argument, as JSON. */
-  z.object({ kind: z.literal("tool"), server: z.string(), tool: z.string(), input: z.string() }),
+  z.object({
+    kind: z.literal("tool"),
+    server: z.string(),
+    tool: z.string(),
+    input: z.string(),
+    /** Changes when another program or URL takes the server's name. */
+    identity: z.string().optional(),
+  }),
   z.object({ kind: z.literal("read"), path: z.string() }),
   /** One edit, of any number of files. In a question it has its diffs, unless it would fail. */
   z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),
@@ -35,7 +42,7 @@ export const Approval = z.object({
   reason: z.string(),
   /** What `acceptAlways` would allow from now on, a phrase each. With none, that answer is not on offer. */
   always: z.array(z.string()),
-  /** `acceptForCell` is on offer: it also allows the cell's other edits in the workspace. */
+  /** `acceptForCell` is on offer: it also allows the cell's other edits in the workspace, or its other calls to this tool. */
   coversCell: z.boolean().optional(),
 });
 export type Approval = z.infer<typeof Approval>;

@@ -7,10 +7,14 @@ import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { Log } from "../protocol/log.ts";
 import { builtinTools } from "../tools/builtin.ts";
+import { Limiter } from "../tools/limiter.ts";
 import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Connection, type Handlers } from "./connection.ts";
 import { createHandlers } from "./methods.ts";
+
+/** Further turns wait, in their order of arrival. */
+const MAX_RUNNING_TURNS = 128;
 
 /** What the editor or the terminal supplies. */
 export interface AppServerPorts
@@ -55,6 +59,7 @@ export class AppServer {
       link: this.#host.link,
       catalogs,
       sandboxStatus: new SandboxStatus(),
+      turnSlots: new Limiter(MAX_RUNNING_TURNS),
       publish: (events) => this.#connections.forEach((connection) => connection.publish(events)),
       announce: (event) => {
         for (const connection of this.#connections) connection.announce(event);

@@ -25,12 +25,12 @@ export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handler
     },
 
     async "cell/run"({ threadId, source }) {
-      const { cellId, id } = await (await threads.get(threadId)).runCell(source);
+      const { cellId, id } = await (await threads.get(threadId)).controls.runCell(source);
       return { cellId, itemId: id };
     },
 
     async "cell/terminate"({ threadId, cellId }) {
-      await (await threads.get(threadId)).terminateCell(cellId);
+      await (await threads.get(threadId)).controls.terminateCell(cellId);
       return {};
     },
 
@@ -43,18 +43,18 @@ export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handler
     "store/read": async ({ threadId, key }) => (await threads.get(threadId)).store.preview(key),
 
     async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
-      (await threads.get(threadId)).overrideGuardian(itemId);
+      (await threads.get(threadId)).controls.overrideGuardian(itemId);
       return {};
     },
 
     async "process/stop"({ threadId, sessionId }) {
-      await (await threads.get(threadId)).stopProcess(sessionId);
+      await (await threads.get(threadId)).controls.stopProcess(sessionId);
       return {};
     },
 
     async "approval/respond"({ threadId, requestId, decision, reason }) {
       const thread = threads.loaded().find(({ summary }) => summary.id === threadId);
-      return { applied: (await thread?.answer(requestId, decision, reason)) ?? false };
+      return { applied: (await thread?.controls.answer(requestId, decision, reason)) ?? false };
     },
 
     ...createThreadHandlers(threads),

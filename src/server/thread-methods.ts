@@ -22,7 +22,7 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
   return {
     async "thread/start"({ cwd, options }, client) {
       const thread = await threads.start(cwd);
-      if (options) thread.configure(options);
+      if (options) thread.controls.configure(options);
       return subscribe(thread, client);
     },
 

@@ -1,30 +1,43 @@
 import type { Threads } from "../agent/threads.ts";
 import type { Catalogs } from "../cells/catalogs.ts";
-import { CodeModeError } from "../protocol/errors.ts";
 import type { TURN_METHODS } from "../protocol/turn-methods.ts";
 import type { Handlers } from "./connection.ts";
-
-function UNBUILT(): never {
-  throw new CodeModeError("internal", "This request is declared, and not served yet.");
-}
 
 /** What the requests that direct a thread's model do. */
 export function createTurnHandlers(threads: Threads, catalogs: Catalogs): Pick<Handlers, keyof typeof TURN_METHODS> {
   return {
-    "turn/start": async ({ threadId, input }) => ({ turn: await (await threads.get(threadId)).startTurn(input) }),
+    "turn/start": async ({ threadId, input }) => ({ turn: await (await threads.get(threadId)).turns.start(input) }),
+
+    async "turn/steer"({ threadId, input, expectedTurnId }) {
+      return { turnId: (await (await threads.get(threadId)).turns.steer(expectedTurnId, input)).id };
+    },
+
     async "turn/interrupt"({ threadId, turnId }) {
-      await (await threads.get(threadId)).interrupt(turnId);
+      await (await threads.get(threadId)).turns.interrupt(turnId);
       return {};
     },
+
+    async "turn/handBack"({ threadId, turnId }) {
+      (await threads.get(threadId)).turns.handBack(turnId);
+      return {};
+    },
+
     async "thread/configure"({ threadId, options }) {
-      (await threads.get(threadId)).configure(options);
+      (await threads.get(threadId)).controls.configure(options);
       return {};
     },
+
+    "thread/compact/start": async ({ threadId }) => ({ turn: await (await threads.get(threadId)).turns.compact() }),
+
+    async "output/read"({ threadId, outputId, form }) {
+      return { text: await (await threads.get(threadId)).outputs.read(outputId, form) };
+    },
+
     "catalog/declarations": async ({ cwd }) => ({ source: await catalogs.declarations(cwd) }),
-    "turn/steer": UNBUILT,
-    "turn/handBack": UNBUILT,
-    "thread/compact/start": UNBUILT,
-    "output/read": UNBUILT,
-    "store/delete": UNBUILT,
+
+    async "store/delete"({ threadId, key }) {
+      await (await threads.get(threadId)).controls.deleteKey(key);
+      return {};
+    },
   };
 }

@@ -4,6 +4,7 @@ import { editFile } from "./edit-file.ts";
 import { execCommand } from "./exec-command.ts";
 import { listFiles } from "./list-files.ts";
 import { readFile } from "./read-file.ts";
+import { readOutput } from "./read-output.ts";
 import { search } from "./search.ts";
 import type { Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
@@ -18,6 +19,7 @@ export function builtinTools(binDir: string): Tool[] {
     execCommand,
     writeStdin,
     readFile,
+    readOutput,
     writeFile,
     editFile,
     applyPatch,

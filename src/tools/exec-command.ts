@@ -74,7 +74,7 @@ export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
       confirmUnmoved(cwd);
       const session = await sessions.start(command, ports, signal).catch(cannot("start a shell in", cwd));
       try {
-        return await session.collect(yieldMs, input.max_output_tokens, signal);
+        return await session.collect({ ms: yieldMs, maxTokens: input.max_output_tokens, enough: ports.enough }, signal);
       } finally {
         if (signal.aborted) await session.stop(messageOf(signal.reason));
         else sessions.release(session);
@@ -90,7 +90,7 @@ export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
       },
       subject: cmd,
       shell: { argv: command.argv, suggestedPrefix: input.prefix_rule },
-      run: (ports, signal) => commands.run(() => execute(ports, signal), signal),
+      run: (ports, signal) => sessions.slots.run(() => commands.run(() => execute(ports, signal), signal), signal),
     };
   },
   format: formatResult,

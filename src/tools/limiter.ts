@@ -1,13 +1,22 @@
-/** Runs a bounded number of jobs at once, and the rest in their order of arrival. */
+type Waiter = (granted: boolean) => void;
+
+/**
+ * Runs a bounded number of jobs at once. Each cell and each turn has a signal of its own, and the waiting jobs are
+ * taken from each signal in turn, so that one with thousands holds up no other.
+ */
 export class Limiter {
   #free: number;
-  /** What wakes each waiting job, and its signal. */
-  readonly #waiting = new Map<(granted: boolean) => void, AbortSignal>();
+  /** The signal whose turn is next comes first. */
+  readonly #queues = new Map<AbortSignal, Set<Waiter>>();
   /** Thousands of calls share a cell's signal, and adding a listener takes longer for each one that it has. */
   readonly #heard = new WeakSet<AbortSignal>();
 
   constructor(slots: number) {
     this.#free = slots;
+  }
+
+  get isFull(): boolean {
+    return this.#free === 0;
   }
 
   /** An abort takes a waiting job out of the queue. A job that has begun watches the signal itself. */
@@ -19,9 +28,7 @@ export class Limiter {
       signal.throwIfAborted();
       return await job();
     } finally {
-      const [next] = this.#waiting.keys();
-      if (next) this.#wake(next, true);
-      else this.#free++;
+      this.#passOn();
     }
   }
 
@@ -29,14 +36,22 @@ export class Limiter {
     if (!this.#heard.has(signal)) {
       this.#heard.add(signal);
       signal.addEventListener("abort", () => {
-        for (const [waiter, own] of this.#waiting) if (own === signal) this.#wake(waiter, false);
+        for (const waiter of this.#queues.get(signal) ?? []) waiter(false);
+        this.#queues.delete(signal);
       });
     }
-    return new Promise((resolve) => this.#waiting.set(resolve, signal));
+    return new Promise((resolve) =>
+      this.#queues.set(signal, (this.#queues.get(signal) ?? new Set<Waiter>()).add(resolve)),
+    );
   }
 
-  #wake(waiter: (granted: boolean) => void, granted: boolean): void {
-    this.#waiting.delete(waiter);
-    waiter(granted);
+  #passOn(): void {
+    const [[signal, queue] = []] = this.#queues;
+    const [next] = queue ?? [];
+    if (!signal || !queue || !next) return void this.#free++;
+    queue.delete(next);
+    this.#queues.delete(signal);
+    if (queue.size > 0) this.#queues.set(signal, queue);
+    next(true);
   }
 }

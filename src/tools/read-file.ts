@@ -6,14 +6,14 @@ import type { Buffers } from "./edits/buffers.ts";
 import { decodeFile } from "./edits/encoding.ts";
 import { cannot, requireFile } from "./file-errors.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "./limits.ts";
+import { LINE_RANGE, selectLines } from "./line-range.ts";
 import { confirmOpenedAt, resolvePath } from "./paths.ts";
 import { inSlice } from "./slices.ts";
 import type { Tool } from "./tool.ts";
 
 const Input = toolArguments({
   path: SystemText.min(1),
-  start_line: z.int().min(1).optional().describe("From 1."),
-  end_line: z.int().min(1).optional().describe("Inclusive."),
+  ...LINE_RANGE,
 });
 type Input = z.infer<typeof Input>;
 
@@ -85,24 +85,6 @@ async function readText(
   throw new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
 }
 
-/** The offset `count` lines after `from`, or the end of the text. */
-function skipLines(text: string, from: number, count: number): { at: number; skipped: number } {
-  let [at, skipped] = [from, 0];
-  for (; skipped < count && at < text.length; skipped++) at = text.indexOf("\n", at) + 1 || text.length;
-  return { at, skipped };
-}
-
-function selectLines(text: string, { path, start_line: first = 1, end_line: last }: Input): string {
-  if (last !== undefined && last < first) {
-    throw new CodeModeError("invalid_input", `end_line ${last} is before start_line ${first}.`);
-  }
-  const { at, skipped } = skipLines(text, 0, first - 1);
-  if (first > 1 && at === text.length) {
-    throw new CodeModeError("invalid_input", `start_line ${first} is past the end of ${path}, at line ${skipped}.`);
-  }
-  return text.slice(at, last === undefined ? undefined : skipLines(text, at, last - first + 1).at);
-}
-
 export const readFile: Tool<Input, string> = {
   name: "read_file",
   description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
@@ -115,7 +97,7 @@ export const readFile: Tool<Input, string> = {
       subject: input.path,
       async run(_reporter, signal) {
         const unsaved = buffers?.unsavedText(path);
-        const text = selectLines(unsaved ?? (await readText(path, input.path, buffers, signal)), input);
+        const text = selectLines(unsaved ?? (await readText(path, input.path, buffers, signal)), input.path, input);
         if (unsaved === undefined) seenUnsaved.delete(path);
         else if (text === unsaved) seenUnsaved.set(path, unsaved);
         return text;

@@ -32,6 +32,7 @@ export interface CallPorts extends CommandPorts {
   showImage(path: string): void;
   showPlan(plan: Omit<Plan, "turnId">): void;
   showProgress(text: string): void;
+  readOutput(id: number): Promise<string>;
 }
 
 export interface Standing {
@@ -53,9 +54,9 @@ export interface PlannedCall<Output> {
   /** What the call acts on, in a line: a path, a glob or a pattern. */
   subject: string;
   /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
-  shell?: { argv: string[]; suggestedPrefix?: string[] | undefined };
+  shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`: what the user's configuration says of it. */
-  standing?: Standing;
+  standing?: Standing | undefined;
   /** For an edit: what it would do to the files as they are now. */
   preview?: () => Promise<FileChange[]>;
   /**

@@ -20,7 +20,9 @@ const Input = toolArguments({
     .int()
     .min(0)
     .optional()
-    .describe("How long to wait for its end. Default: 250 after typing, else 5000."),
+    .describe(
+      "How long to wait for its end. Default: 250 after typing; else 5000, or no limit if exec_command had none.",
+    ),
   max_output_tokens: z.int().min(0).optional(),
 });
 
@@ -43,11 +45,12 @@ export const writeStdin: Tool<z.infer<typeof Input>, CommandResult> = {
       action: { kind: "input", text: chars, command, unconfined: session.ports.unconfined },
       subject: chars === "" ? command : `${JSON.stringify(chars)} into ${command}`,
       shell: { argv },
-      async run(_ports, signal) {
+      async run({ enough }, signal) {
         if (launch.tty) session.write(chars);
         else if (chars === CTRL_C) await session.stop("Stopped by write_stdin.");
-        const yieldMs = Math.max(MIN_YIELD_MS, yield_time_ms ?? (chars === "" ? POLL_MS : 0));
-        const result = await session.collect(yieldMs, max_output_tokens, signal);
+        const pollMs = session.expectedToEnd ? Infinity : POLL_MS;
+        const ms = Math.max(MIN_YIELD_MS, yield_time_ms ?? (chars === "" ? pollMs : 0));
+        const result = await session.collect({ ms, maxTokens: max_output_tokens, enough }, signal);
         sessions.release(session);
         return result;
       },

@@ -18,6 +18,7 @@ export const quiet = {
   launch: (command, output, signal) =>
     launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
   output(_text: string) {},
+  awaitedOutput() {},
   exited(_code: number) {},
   journal: () => ({ begin: async () => ({ name: `.${crypto.randomUUID()}.tmp`, folder: undefined }), end() {} }),
   changed() {},

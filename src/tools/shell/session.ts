@@ -11,8 +11,12 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export interface CommandPorts {
   readonly origin: { turnId: TurnId | null; cellId: CellId | null };
   readonly unconfined: boolean;
+  /** Once it aborts, the caller wants what there is so far, and the command runs on. */
+  readonly enough?: AbortSignal | undefined;
   launch(command: Launch, output: (text: string) => void, signal: AbortSignal): Promise<RunningProcess>;
   output(text: string): void;
+  /** Follows each `output` while the call that started the command awaits it with no time limit. */
+  awaitedOutput(): void;
   /** `stoppedBecause` is set if we ended it. */
   exited(code: number, stoppedBecause: string | undefined): void;
 }
@@ -25,11 +29,19 @@ export interface ShellCommand {
   launch: Launch;
 }
 
+interface Collection extends Pick<CommandPorts, "enough"> {
+  ms: number;
+  maxTokens: number | undefined;
+}
+
 /** One running command, which may outlast the call that started it. */
 export class ShellSession {
   readonly id: number;
   readonly command: ShellCommand;
   readonly ports: CommandPorts;
+  /** Set while its first call awaits it with no time limit. */
+  #awaited = false;
+  #expectedToEnd = false;
   #unread = new CapturedOutput();
   #process: RunningProcess | undefined;
   #exited: Promise<void> = Promise.resolve();
@@ -47,9 +59,19 @@ export class ShellSession {
     return this.#exitCode !== undefined;
   }
 
+  /** It was started to be awaited to its end, not to be left running. */
+  get expectedToEnd(): boolean {
+    return this.#expectedToEnd;
+  }
+
   /** Resolves once it runs, with the promise that it and all that it starts have ended. */
   async start(signal: AbortSignal): Promise<{ gone: Promise<unknown> }> {
-    const live = new LiveOutput(this.ports);
+    const live = new LiveOutput({
+      output: (text) => {
+        this.ports.output(text);
+        if (this.#awaited) this.ports.awaitedOutput();
+      },
+    });
     const output = (text: string): void => {
       this.#unread.add(text);
       live.add(text);
@@ -73,15 +95,19 @@ export class ShellSession {
   }
 
   /** Waits for the exit, at most `ms`, and takes the output that no call has had. On abort the command runs on. */
-  async collect(ms: number, maxTokens: number | undefined, signal: AbortSignal): Promise<CommandResult> {
+  async collect({ ms, maxTokens, enough }: Collection, signal: AbortSignal): Promise<CommandResult> {
+    const ended = enough ? AbortSignal.any([signal, enough]) : signal;
+    this.#awaited = ms === Infinity && !this.#expectedToEnd;
+    this.#expectedToEnd ||= this.#awaited;
     const began = performance.now();
     const patience = Promise.withResolvers<void>();
     const giveUp = (): void => patience.resolve();
     const timer = ms > MAX_TIMER_MS ? undefined : setTimeout(giveUp, ms);
-    signal.addEventListener("abort", giveUp);
-    if (!signal.aborted) await Promise.race([this.#exited, patience.promise]);
+    ended.addEventListener("abort", giveUp);
+    if (!ended.aborted) await Promise.race([this.#exited, patience.promise]);
     clearTimeout(timer);
-    signal.removeEventListener("abort", giveUp);
+    ended.removeEventListener("abort", giveUp);
+    this.#awaited = false;
     signal.throwIfAborted();
 
     const unread = this.#unread;

@@ -1,9 +1,12 @@
 import { randomInt } from "node:crypto";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { EventSink } from "../../protocol/events.ts";
+import { Limiter } from "../limiter.ts";
 import { type CommandPorts, type ShellCommand, ShellSession } from "./session.ts";
 
 const MAX_BACKGROUND = 64;
+/** A quarter of what all threads share, so that one with slow commands holds up no other. */
+const MAX_AWAITED = 64;
 /** How many commands that ended in the background keep their last output for a `write_stdin`. */
 const MAX_UNREAD = 16;
 /** A process tree is seen to be gone a moment after its shell, so only one that stays longer is listed. */
@@ -16,6 +19,7 @@ export interface SessionsPorts {
 
 /** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
 export class ShellSessions {
+  readonly slots: Limiter = new Limiter(MAX_AWAITED);
   readonly #ports: SessionsPorts;
   /** Those with a process left. */
   readonly #alive = new Set<ShellSession>();

@@ -1,0 +1,70 @@
+import type { Cell } from "../cells/cell.ts";
+import { describeObservation } from "../cells/results.ts";
+import type { CellSession } from "../cells/session.ts";
+import { textOf } from "../protocol/content.ts";
+import type { TurnId } from "../protocol/ids.ts";
+import { truncate } from "../protocol/truncate.ts";
+import type { Outputs } from "./outputs.ts";
+import type { Recorder } from "./recorder.ts";
+
+/** How much the model is told of a cell that the person ran: this for its source, and again for its output. */
+const HAND_CELL_TOKENS = 500;
+
+export interface CellReportPorts {
+  recorder: Recorder;
+  session: CellSession;
+  outputs: Outputs;
+}
+
+/** Tells the model, with its next request, of the cells that end while it is not waiting for them. */
+export class CellReports {
+  readonly #ports: CellReportPorts;
+  readonly #outliving = new WeakSet<Cell>();
+  readonly #writing = new Set<Promise<void>>();
+
+  constructor(ports: CellReportPorts) {
+    this.#ports = ports;
+  }
+
+  /** The person and the model share the store and the workspace, so the model hears what the person ran. */
+  ranByHand(cell: Cell): void {
+    const { recorder, session } = this.#ports;
+    this.#track(async () => {
+      const item = await cell.ended;
+      session.forget(cell);
+      const fit = async (text: string): Promise<string> => truncate(text, HAND_CELL_TOKENS);
+      const result = textOf(await describeObservation(item, item.durationMs ?? 0, fit));
+      recorder.note(`The user ran cell ${item.cellId} by hand:\n${await fit(item.source)}\n\n${result}`);
+    });
+  }
+
+  /** A cell of the model's whose result it has not had is reported now, or when it ends. */
+  async turnEnded(): Promise<void> {
+    const cells = this.#ports.session
+      .unread()
+      .filter((cell) => cell.item.author === "model" && !this.#outliving.has(cell));
+    for (const cell of cells) this.#outliving.add(cell);
+    const reports = cells.map((cell) => ({ cell, report: this.#track(() => this.#report(cell)) }));
+    await Promise.all(reports.flatMap(({ cell, report }) => (cell.running ? [] : report)));
+  }
+
+  /** For use once every cell has ended. */
+  async written(): Promise<void> {
+    await Promise.all(this.#writing);
+  }
+
+  async #report(cell: Cell): Promise<void> {
+    const { recorder, outputs } = this.#ports;
+    const { cellId, durationMs } = await cell.ended;
+    const unheard = cell.claimResult();
+    if (!unheard) return;
+    const result = await describeObservation(unheard, durationMs ?? 0, (text) => outputs.fit(text, cell));
+    recorder.note(`Cell ${cellId}, which you left running, has ended.\n${textOf(result)}`);
+  }
+
+  #track(write: () => Promise<void>): Promise<void> {
+    const writing = write().finally(() => this.#writing.delete(writing));
+    this.#writing.add(writing);
+    return writing;
+  }
+}

@@ -1,0 +1,76 @@
+import { randomUUID } from "node:crypto";
+import type { UserContent } from "../protocol/content.ts";
+import { CodeModeError } from "../protocol/errors.ts";
+import type { ItemId, TurnId } from "../protocol/ids.ts";
+import type { Item } from "../protocol/items.ts";
+import type { Recorder } from "./recorder.ts";
+
+const MAX_QUEUED = 100;
+
+type UserMessage = Extract<Item, { type: "userMessage" }>;
+
+/** What the person says in one turn: its first message, and those that come while it runs. */
+export class Steering {
+  readonly #recorder: Recorder;
+  readonly #turnId: TurnId;
+  readonly #queued: UserMessage[] = [];
+  #wake = new AbortController();
+
+  constructor(recorder: Recorder, turnId: TurnId) {
+    this.#recorder = recorder;
+    this.#turnId = turnId;
+  }
+
+  /** Aborts when the person wants the model to stop waiting, and stays so until the model's next request. */
+  get wake(): AbortSignal {
+    return this.#wake.signal;
+  }
+
+  get hasQueued(): boolean {
+    return this.#queued.length > 0;
+  }
+
+  open(content: UserContent[]): void {
+    this.#give(this.#show({ content }));
+  }
+
+  queue(content: UserContent[]): void {
+    if (this.#queued.length >= MAX_QUEUED) {
+      throw new CodeModeError("overloaded", `${MAX_QUEUED} messages are queued already. Wait, or stop the turn.`);
+    }
+    this.#queued.push(this.#show({ content, steering: "queued" }));
+    this.handBack();
+  }
+
+  handBack(): void {
+    this.#wake.abort();
+  }
+
+  /** Adds the queued messages to the request that is about to be made. */
+  apply(): void {
+    for (const item of this.#queued.splice(0)) this.#give({ ...item, steering: "applied" });
+    if (this.wake.aborted) this.#wake = new AbortController();
+  }
+
+  /** The turn has ended, and a message that was meant for it goes to no other. */
+  returnQueued(): void {
+    for (const item of this.#queued.splice(0)) this.#emit("item/completed", { ...item, steering: "returned" });
+  }
+
+  #show(message: Pick<UserMessage, "content" | "steering">): UserMessage {
+    const item: UserMessage = { type: "userMessage", id: randomUUID() as ItemId, ...message };
+    this.#emit("item/started", item);
+    return item;
+  }
+
+  #give(item: UserMessage): void {
+    const recorder = this.#recorder;
+    if (recorder.data.history.hasNotes) recorder.record({ type: "notesGiven" });
+    recorder.record({ type: "message", message: { role: "user", content: item.content } });
+    this.#emit("item/completed", item);
+  }
+
+  #emit(method: "item/started" | "item/completed", item: UserMessage): void {
+    this.#recorder.emit({ method, params: { turnId: this.#turnId, item } });
+  }
+}

@@ -1,0 +1,181 @@
+import { randomUUID } from "node:crypto";
+import { IMAGE_RULE, isAcceptedImage } from "../cells/results.ts";
+import type { Model, ModelResolver } from "../models/model.ts";
+import type { UserContent } from "../protocol/content.ts";
+import { CodeModeError, failureOf, messageOf } from "../protocol/errors.ts";
+import type { CellId, TurnId } from "../protocol/ids.ts";
+import type { Log } from "../protocol/log.ts";
+import type { Turn } from "../protocol/thread.ts";
+import type { Limiter } from "../tools/limiter.ts";
+import type { Recorder } from "./recorder.ts";
+import { Steering } from "./steering.ts";
+import type { ThreadParts } from "./thread-parts.ts";
+import { compactNow, runTurn, type TurnContext } from "./turn.ts";
+
+export interface TurnPorts extends ThreadParts {
+  recorder: Recorder;
+  resolveModel: ModelResolver;
+  /** Shared by all threads. */
+  turnSlots: Limiter;
+  log: Log;
+  /** The person has started a turn. */
+  started(): void;
+}
+
+interface RunningTurn {
+  id: TurnId;
+  steering: Steering;
+  stop: AbortController;
+  ended: Promise<void>;
+  /** False once it is ending, when a message would never be read. */
+  takesMessages: boolean;
+}
+
+type Work = (context: TurnContext, signal: AbortSignal) => Promise<void>;
+
+/** A thread's turns, one at a time: how each starts, is steered and ends. */
+export class Turns {
+  readonly #ports: TurnPorts;
+  #running: RunningTurn | undefined;
+  #closedBy: CodeModeError | undefined;
+  /** Messages are taken in the order that they came, however long each takes to get ready. */
+  #arrivals: Promise<unknown> = Promise.resolve();
+
+  constructor(ports: TurnPorts) {
+    this.#ports = ports;
+  }
+
+  get currentId(): TurnId | null {
+    return this.#running?.id ?? null;
+  }
+
+  /** During a turn, the message steers that one. */
+  start(input: UserContent[]): Promise<Turn> {
+    return this.#inOrder(async () => {
+      const [content, model] = await Promise.all([this.#admit(input), this.#model()]);
+      if (this.#running?.takesMessages === false) await this.#running.ended;
+      return this.#running ? this.#queue(this.#running, content) : this.#begin(model, runTurn, content);
+    });
+  }
+
+  steer(turnId: TurnId, input: UserContent[]): Promise<Turn> {
+    return this.#inOrder(async () => {
+      const content = await this.#admit(input);
+      if (this.#running?.id === turnId && this.#running.takesMessages) return this.#queue(this.#running, content);
+      throw new CodeModeError("conflict", "That turn has ended, so the message was not sent. Send it as a new turn.");
+    });
+  }
+
+  compact(): Promise<Turn> {
+    return this.#inOrder(async () => {
+      const model = await this.#model();
+      if (this.#running) throw new CodeModeError("conflict", "A turn is running. Wait for it to end, or stop it.");
+      return this.#begin(model, compactNow);
+    });
+  }
+
+  handBack(turnId: TurnId): void {
+    if (this.#running?.id === turnId) this.#running.steering.handBack();
+  }
+
+  /** Resolves once the turn, the cells that go with it and the processes that it started have ended. */
+  async interrupt(turnId: TurnId | null = this.currentId, why = "The user interrupted the turn."): Promise<void> {
+    const { session, sessions, settings } = this.#ports;
+    const turn = this.#running;
+    if (turn?.id !== turnId) return;
+    const running = session.running();
+    const terminates = settings()["interrupt.terminatesCells"];
+    const spared = new Set<CellId | null>(terminates ? [] : running.map((cell) => cell.item.cellId));
+    const terminations = terminates ? running.map((cell) => cell.terminate(why)) : [];
+    const stopped = sessions.stop(
+      ({ ports: { origin } }) => origin.turnId === turnId && !spared.has(origin.cellId),
+      why,
+    );
+    turn.takesMessages = false;
+    turn.stop.abort(new CodeModeError("cancelled", why));
+    await Promise.all([turn.ended, stopped, ...terminations]);
+  }
+
+  /** Ends the turn, and starts no other. */
+  async close(cause: CodeModeError): Promise<void> {
+    this.#closedBy = cause;
+    this.#running?.stop.abort(cause);
+    await this.#running?.ended;
+  }
+
+  #inOrder(take: () => Promise<Turn>): Promise<Turn> {
+    const taken = this.#arrivals.then(take);
+    this.#arrivals = taken.catch(() => {});
+    return taken;
+  }
+
+  #model(): Promise<Model> {
+    return this.#ports.resolveModel(this.#ports.settings().model);
+  }
+
+  /** The first piece is what the person typed. Text after it is attached from the workspace, and may hold its secrets. */
+  async #admit(input: UserContent[]): Promise<UserContent[]> {
+    const { gate } = this.#ports;
+    if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
+      throw new CodeModeError("invalid_input", "The message is empty.");
+    if (input.some((piece) => piece.type === "image" && !isAcceptedImage(piece)))
+      throw new CodeModeError("invalid_input", `The message was not sent: an image must be ${IMAGE_RULE}.`);
+    if (input.length > 1) await gate.learnSecrets();
+    return input.map((piece, index) =>
+      index > 0 && piece.type === "text" ? { ...piece, text: gate.mask(piece.text) } : piece,
+    );
+  }
+
+  #queue({ id, steering }: RunningTurn, content: UserContent[]): Turn {
+    const { recorder } = this.#ports;
+    recorder.save();
+    steering.queue(content);
+    recorder.flush();
+    return this.#turn(id);
+  }
+
+  #begin(model: Model, work: Work, content?: UserContent[]): Turn {
+    const { recorder, guardian, cellReports, conversation, toolbox } = this.#ports;
+    if (this.#closedBy) throw this.#closedBy;
+    recorder.save();
+    const turnId = randomUUID() as TurnId;
+    const [steering, stop] = [new Steering(recorder, turnId), new AbortController()];
+    recorder.emit({ method: "turn/started", params: { turn: { id: turnId, status: "inProgress", error: null } } });
+    if (content) steering.open(content);
+    guardian.resetBreaker();
+
+    const context = { turnId, model, steering, conversation, recorder, toolbox };
+    const ended = this.#run(work, context, stop.signal).then(async (outcome) => {
+      running.takesMessages = false;
+      await cellReports.turnEnded();
+      steering.returnQueued();
+      this.#running = undefined;
+      recorder.emit({ method: "turn/completed", params: { turn: { ...this.#turn(turnId), ...outcome } } });
+      recorder.flush();
+    });
+    const running: RunningTurn = (this.#running = { id: turnId, steering, stop, ended, takesMessages: true });
+    this.#ports.started();
+    return this.#turn(turnId);
+  }
+
+  async #run(work: Work, context: TurnContext, signal: AbortSignal): Promise<Pick<Turn, "status" | "error">> {
+    const { recorder, turnSlots, log } = this.#ports;
+    if (turnSlots.isFull)
+      recorder.notice("info", "Many turns are running, so this one waits for one to end.", context.turnId);
+    try {
+      await turnSlots.run(() => work(context, signal), signal);
+      return { status: "completed", error: null };
+    } catch (error) {
+      if (signal.aborted) {
+        recorder.note(messageOf(signal.reason));
+        return { status: "interrupted", error: null };
+      }
+      log.error(`A turn failed: ${messageOf(error)}`);
+      return { status: "failed", error: failureOf(error) };
+    }
+  }
+
+  #turn(id: TurnId): Turn {
+    return this.#ports.recorder.data.state.turns.get(id) as Turn;
+  }
+}
