@@ -50,9 +50,17 @@ export const APP_METHODS = {
     params: z.object({ threadId, key: z.string() }),
     result: z.object({ json: z.string(), whole: z.boolean() }),
   },
-  /** The first answer wins. `applied` is false for a later one, which does nothing. A denial's `reason` goes to the caller. */
+  /** The first answer wins. `applied` is false for a later one, which does nothing. */
   "approval/respond": {
-    params: z.object({ threadId, requestId: RequestId, decision: Decision, reason: z.string().max(10_000).optional() }),
+    params: z.object({
+      threadId,
+      requestId: RequestId,
+      decision: Decision,
+      /** For a denial. It goes to the caller. */
+      reason: z.string().max(10_000).optional(),
+      /** Answers for this call alone. The question is put again, under the same id, for the others. */
+      itemId: ItemId.optional(),
+    }),
     result: z.object({ applied: z.boolean() }),
   },
   /** Allows, for the rest of the thread, a call that Guardian blocked. The model is told that it may try again. */
