@@ -16,6 +16,17 @@ const SIGNATURES = { png: /^\x89PNG\r\n\x1a\n/, jpeg: /^\xff\xd8\xff/, gif: /^GI
 const Input = toolArguments({ path: SystemText.min(1), detail: ImageDetail.optional() });
 const Output = z.object({ image_url: z.string(), detail: ImageDetail.optional() });
 
+/** An image file as a data URL. Errors call it `name`. */
+export async function readImage(path: string, name: string, signal: AbortSignal): Promise<string> {
+  const bytes = await readBytes(path, name, signal).catch(cannot("read", name));
+  const [format] = Object.entries(SIGNATURES).find(([, start]) => start.test(bytes.toString("latin1", 0, 12))) ?? [];
+  if (!format)
+    throw new CodeModeError("tool_failed", `${name} is not a PNG, JPEG, GIF or WebP image. Convert it first.`);
+  if (bytes.length > MAX_IMAGE_BYTES)
+    throw new CodeModeError("limit_exceeded", `${name} is over the limit of 3.75 MB. Scale it down first.`);
+  return `data:image/${format};base64,${bytes.toString("base64")}`;
+}
+
 export const viewImage: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
   name: "view_image",
   description: "Reads a PNG, JPEG, GIF or WebP file. In a cell, pass the result to image() to see it.",
@@ -27,15 +38,9 @@ export const viewImage: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
       action: { kind: "read", path },
       subject: name,
       async run(ports, signal) {
-        const bytes = await readBytes(path, name, signal).catch(cannot("read", name));
-        const [format] =
-          Object.entries(SIGNATURES).find(([, start]) => start.test(bytes.toString("latin1", 0, 12))) ?? [];
-        if (!format)
-          throw new CodeModeError("tool_failed", `${name} is not a PNG, JPEG, GIF or WebP image. Convert it first.`);
-        if (bytes.length > MAX_IMAGE_BYTES)
-          throw new CodeModeError("limit_exceeded", `${name} is over the limit of 3.75 MB. Scale it down first.`);
+        const url = await readImage(path, name, signal);
         ports.showImage(path);
-        return { image_url: `data:image/${format};base64,${bytes.toString("base64")}`, detail };
+        return { image_url: url, detail };
       },
     };
   },
