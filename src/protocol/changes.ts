@@ -47,6 +47,8 @@ export const ReviewFile = z.object({
   /** A move is a `delete` and an `add` that name each other. They are kept and undone together. */
   partner: z.string().nullable(),
   status: z.enum(["pending", "kept", "undone"]),
+  /** The newest edit that the row stands for. A diff made before it does not show all of the row. */
+  lastEdit: ItemId,
   /** Something else has changed the file since, or between the edits, so undoing it is a conflict. */
   outOfDate: z.boolean(),
   /** The change is in the editor's buffer, and not on disk. */
@@ -61,6 +63,7 @@ export type ReviewFile = z.infer<typeof ReviewFile>;
 export const FileSide = z.discriminatedUnion("type", [
   z.object({ type: z.literal("absent") }),
   z.object({ type: z.literal("binary") }),
+  z.object({ type: z.literal("large") }),
   z.object({ type: z.literal("text"), text: z.string() }),
 ]);
 export type FileSide = z.infer<typeof FileSide>;
@@ -90,7 +93,7 @@ export const CHANGE_METHODS = {
     params: z.object({ threadId, scope: ReviewScope, path: z.string() }),
     result: z.object({ before: FileSide, after: FileSide }),
   },
-  /** With no `paths`, every pending file. */
+  /** With no `paths`, every pending file. Earlier edits to the same files are kept with them. */
   "changes/keep": { params: z.object(selection), result: z.object({}) },
   /** With no `paths`, every pending file. A file that is named is undone even if it was kept. */
   "changes/undo": { params: z.object({ ...selection, force }), result: UndoResult },

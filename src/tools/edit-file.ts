@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { CodeModeError } from "../protocol/errors.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
-import { firstLineEnd, LINE_END } from "./edits/file-edit.ts";
+import { firstLineEnd } from "./edits/file-edit.ts";
+import { eachOffset, inPieces, PIECE } from "./edits/pieces.ts";
 import { planEdits } from "./edits/plan.ts";
+import { Lines } from "./patch/lines.ts";
 import { nearestMatch } from "./patch/nearest.ts";
 import { displayPath } from "./paths.ts";
 import type { Tool } from "./tool.ts";
@@ -26,22 +28,37 @@ function spansOf(text: string, wanted: string, step: number): Span[] {
   return spans;
 }
 
+/** `text` with line feeds alone, and the offsets in that of the ones which lost a carriage return. */
+async function withPlainEnds(text: string, loneReturns: boolean): Promise<{ plain: string; shortened: number[] }> {
+  const shortened: number[] = [];
+  await eachOffset(text, "\r", (at) => text[at + 1] === "\n" && shortened.push(at - shortened.length));
+  if (shortened.length === 0 && !loneReturns) return { plain: text, shortened };
+  const cut = (at: number): number => (at > 0 && text.startsWith("\r\n", at - 1) ? at + 1 : at);
+  let plain = "";
+  await inPieces(text.length, PIECE.bytes, (from, to) => {
+    plain += text
+      .slice(cut(from), cut(to))
+      .split(loneReturns ? /\r\n?/ : "\r\n")
+      .join("\n");
+  });
+  return { plain, shortened };
+}
+
 /** Where `wanted` is in `text`, whichever line endings either has. Overlapping places count unless `all` are replaced. */
-function findSpans(text: string, wanted: string, all: boolean): Span[] {
-  const otherEnds = firstLineEnd(text) === "\r" ? /\r\n?/g : /\r\n/g;
+async function findSpans(text: string, wanted: string, all: boolean): Promise<Span[]> {
   // Text that was split at its line feeds ends in the first half of a line ending.
   const halfEnded = wanted.endsWith("\r") && text.includes(wanted);
-  const plain = (each: string): string => (halfEnded ? each : each.replace(otherEnds, "\n"));
-  const needle = plain(wanted);
-  const spans = spansOf(plain(text), needle, all ? needle.length : 1);
-  // Only one place is ever replaced without `all`, so more are only counted.
-  if (halfEnded || (!all && spans.length > 1)) return spans;
-  let [inPlain, inText] = [0, 0];
+  if (halfEnded || !/[\r\n]/.test(wanted)) return spansOf(text, wanted, all ? wanted.length : 1);
+  const loneReturns = firstLineEnd(text) === "\r";
+  const needle = (await withPlainEnds(wanted, loneReturns)).plain;
+  const { plain, shortened } = await withPlainEnds(text, loneReturns);
+  let lost = 0;
   const offsetOf = (position: number): number => {
-    for (; inPlain < position; inPlain++) inText += text.startsWith("\r\n", inText) ? 2 : 1;
-    return inText;
+    while ((shortened[lost] ?? Infinity) < position) lost++;
+    return position + lost;
   };
-  return spans.map(([from, to]) => [offsetOf(from), offsetOf(to)]);
+  // Places that overlap come out wrong, but those are only counted.
+  return spansOf(plain, needle, all ? needle.length : 1).map(([from, to]) => [offsetOf(from), offsetOf(to)]);
 }
 
 /** The line endings inside what is replaced are used again in order, so that a mixed file keeps its own. */
@@ -51,10 +68,13 @@ function withEndsOf(old: string, fresh: string, fallback: string): string {
   return fresh.replace(/\r?\n/g, () => ends[used++] ?? fallback);
 }
 
-function replace(text: string, { path, old_string, new_string, replace_all }: Input): { text: string; count: number } {
-  const spans = findSpans(text, old_string, replace_all ?? false);
+async function replace(
+  text: string,
+  { path, old_string, new_string, replace_all }: Input,
+): Promise<{ text: string; count: number }> {
+  const spans = await findSpans(text, old_string, replace_all ?? false);
   if (spans.length === 0) {
-    const nearest = nearestMatch(text.split(LINE_END), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
+    const nearest = await nearestMatch(await Lines.of(text), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
     throw new CodeModeError("tool_failed", `old_string is not in ${path}.\n${nearest}`);
   }
   if (spans.length > 1 && !replace_all) {
@@ -63,10 +83,14 @@ function replace(text: string, { path, old_string, new_string, replace_all }: In
   }
   const lineEnd = firstLineEnd(text);
   let [result, at] = ["", 0];
-  for (const [from, to] of spans) {
-    result += text.slice(at, from) + withEndsOf(text.slice(from, to), new_string, lineEnd);
-    at = to;
-  }
+  await inPieces(spans.length, PIECE.lines, (first, last) => {
+    const parts: string[] = [];
+    for (const [from, to] of spans.slice(first, last)) {
+      parts.push(text.slice(at, from), withEndsOf(text.slice(from, to), new_string, lineEnd));
+      at = to;
+    }
+    result += parts.join("");
+  });
   return { text: result + text.slice(at), count: spans.length };
 }
 
@@ -77,8 +101,8 @@ export const editFile: Tool<Input, z.infer<typeof Output>> = {
   output: Output,
   plan(input, context) {
     let replaced = 0;
-    function change(before: string): string {
-      const { text, count } = replace(before, input);
+    async function change(before: string): Promise<string> {
+      const { text, count } = await replace(before, input);
       replaced = count;
       return text;
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { FileChange } from "../protocol/changes.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
-import { sameLines } from "./edits/file-edit.ts";
+import { type Replaced, sameLines, UNSAVED_UNREAD } from "./edits/file-edit.ts";
 import { planEdits } from "./edits/plan.ts";
 import { displayPath } from "./paths.ts";
 import type { Tool } from "./tool.ts";
@@ -21,11 +21,11 @@ export const writeFile: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
       if (seenUnsaved.has(written)) seenUnsaved.set(written, content);
       return { path: displayPath(cwd, written) };
     }
-    const mayReplace = (file: string, unsaved: string): boolean => {
+    const objection = ({ path: file, text = "", unsaved }: Replaced): string | undefined => {
       const seen = seenUnsaved.get(file);
-      return seen !== undefined && sameLines(seen, unsaved);
+      return unsaved && (seen === undefined || !sameLines(seen, text)) ? UNSAVED_UNREAD : undefined;
     };
-    return planEdits({ edits: [{ kind: "write", path, text: content, mayReplace }], subject: path, result }, context);
+    return planEdits({ edits: [{ kind: "write", path, text: content, objection }], subject: path, result }, context);
   },
   format: ({ path }) => `Wrote ${path}`,
 };

@@ -9,8 +9,8 @@ import { textOf } from "../../tools/edits/encoding.ts";
 import { withPaths } from "../../tools/edits/locks.ts";
 import { removeEmptyFolders } from "../../tools/edits/save.ts";
 import { displayPath } from "../../tools/paths.ts";
+import { Blobs } from "../blobs.ts";
 import type { Recorder } from "../recorder.ts";
-import { Blobs } from "./blobs.ts";
 import { EditLog } from "./edit-log.ts";
 import { inScope, type Ledger, type Step } from "./ledger.ts";
 import type { Version } from "./records.ts";
@@ -19,6 +19,8 @@ import { rowOf, rowsOf, selectRows } from "./rows.ts";
 import { Versions } from "./versions.ts";
 
 const MAX_NAMED_FILES = 100;
+/** Handing the editor more than this for a diff would stall it. */
+const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
 
 interface ChangeSetPorts {
   recorder: Recorder;
@@ -35,16 +37,14 @@ export class ChangeSet {
   readonly log: EditLog;
   readonly #ports: ChangeSetPorts;
   readonly #ledger: Ledger;
-  readonly #blobs: Blobs;
   readonly #versions: Versions;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(ports: ChangeSetPorts) {
     this.#ports = ports;
     this.#ledger = ports.recorder.data.ledger;
-    this.#blobs = new Blobs(ports.folder);
-    this.#versions = new Versions(this.#blobs, ports.buffers);
-    this.log = new EditLog({ ...ports, blobs: this.#blobs, versions: this.#versions });
+    this.#versions = new Versions(new Blobs(ports.folder), ports.buffers);
+    this.log = new EditLog({ ...ports, versions: this.#versions });
   }
 
   get interrupted(): InterruptedEdit[] {
@@ -74,7 +74,8 @@ export class ChangeSet {
   }
 
   async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
-    const steps = selectRows(rowsOf(this.#ledger.steps(), scope), [path]).get(path) as Step[];
+    const ofFile = this.#ledger.steps().filter((step) => step.path === path);
+    const steps = selectRows(rowsOf(ofFile, scope), [path]).get(path) as Step[];
     const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
     return { before: await this.#side(path, first.before), after: await this.#side(path, last.after) };
   }
@@ -82,7 +83,8 @@ export class ChangeSet {
   keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
     return this.#inTurn(async () => {
       const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
-      const pending = steps.filter(({ status }) => status === "pending");
+      // What a kept edit builds on can no longer be undone by itself.
+      const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
       if (pending.length > 0) this.#ports.recorder.record({ type: "editsKept", steps: pending.map(refOf) });
     });
   }
@@ -117,7 +119,7 @@ export class ChangeSet {
       const paths = new Set(steps.map(({ path }) => path));
       const histories = new Map(files.filter(({ path }) => paths.has(path)).map((file) => [file.path, [file]]));
       const made = new Set(files.flatMap(({ folders }) => folders));
-      const result = await this.#reverse(histories, made, { steps, as: "pending" }, force);
+      const result = await this.#reverse(histories, made, { steps, as: "redone" }, force);
       const written = result.done.filter((path) => histories.has(path));
       this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
       return { ...result, undoId: null };
@@ -138,12 +140,12 @@ export class ChangeSet {
   #reverse(
     histories: Histories,
     made: ReadonlySet<string>,
-    { steps, as }: { steps: readonly Step[]; as: "undone" | "pending" },
+    { steps, as }: { steps: readonly Step[]; as: "undone" | "redone" },
     force: boolean,
   ): Promise<UndoResult> {
     const { buffers } = this.#ports;
     return withPaths([...histories.keys()], async () => {
-      const ports = { blobs: this.#blobs, versions: this.#versions, buffers };
+      const ports = { versions: this.#versions, buffers };
       const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
       const { writes, conflicts, toSave } = await planReversal(request, ports);
       const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
@@ -170,7 +172,9 @@ export class ChangeSet {
 
   async #side(path: string, version: Version): Promise<FileSide> {
     if (version.type === "absent") return version;
-    const text = await textOf(path, this.#blobs.load(version), this.#ports.buffers);
+    const state = await this.#versions.load(version);
+    if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large" };
+    const text = await textOf(path, state, this.#ports.buffers);
     return text === undefined ? { type: "binary" } : { type: "text", text };
   }
 

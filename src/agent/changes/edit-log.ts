@@ -5,7 +5,6 @@ import type { EditJournal } from "../../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../../tools/edits/save.ts";
 import { inSlice } from "../../tools/slices.ts";
 import type { Recorder } from "../recorder.ts";
-import type { Blobs } from "./blobs.ts";
 import type { EditBegun, EditedFile } from "./records.ts";
 import type { Versions } from "./versions.ts";
 
@@ -20,7 +19,6 @@ export function mayHaveInterruptedEdit(threadFolder: string): boolean {
 
 interface EditLogPorts {
   recorder: Recorder;
-  blobs: Blobs;
   versions: Versions;
   folder: string;
 }
@@ -35,7 +33,7 @@ export class EditLog {
   }
 
   journalFor(edit: Omit<EditBegun, "type" | "files">): EditJournal {
-    const { recorder, blobs, folder } = this.#ports;
+    const { recorder, versions, folder } = this.#ports;
     const files: EditedFile[] = [];
     const end = (written: readonly { path: string }[]): void => {
       const done = new Set(written.map((write) => write.path));
@@ -48,8 +46,11 @@ export class EditLog {
       begin: async (writes) => {
         recorder.save();
         for (const { path: file, before, after, folders, partner, lines } of writes) {
-          const versions = await inSlice(() => ({ before: blobs.keep(before), after: blobs.keep(after) }));
-          files.push({ path: file, ...versions, folders, partner, lines });
+          const kept = await inSlice(async () => ({
+            before: await versions.keep(before),
+            after: await versions.keep(after),
+          }));
+          files.push({ path: file, ...kept, folders, partner, lines });
         }
         recorder.record({ type: "editBegun", ...edit, files });
         try {

@@ -5,6 +5,10 @@ import type { ChangeRecord, EditBegun, EditedFile, StepRef } from "./records.ts"
 /** One edit's change to one file. */
 export interface Step extends EditedFile, Pick<EditBegun, "id" | "turnId" | "cellId"> {
   status: ReviewFile["status"];
+  /** Outlasts an undo, for the redo. */
+  wasKept?: boolean;
+  /** See the record `editSaved`. */
+  savedAs?: string;
 }
 
 export function inScope(scope: ReviewScope, { id, turnId, cellId }: Pick<Step, "id" | "turnId" | "cellId">): boolean {
@@ -51,6 +55,17 @@ export class Ledger {
     return this.steps().filter((step) => wanted.has(step));
   }
 
+  /** These steps, and the pending ones that they build on. */
+  withEarlier(steps: readonly Step[]): Step[] {
+    const [chosen, paths] = [new Set(steps), new Set<string>()];
+    for (const step of this.steps().reverse()) {
+      const halves = [step.path, step.partner ?? step.path];
+      if (step.status === "pending" && halves.some((path) => paths.has(path))) chosen.add(step);
+      if (chosen.has(step)) for (const path of halves) paths.add(path);
+    }
+    return [...chosen];
+  }
+
   /** The paths of these steps that a later one, which stays, has changed again. */
   overtaken(steps: readonly Step[]): Set<string> {
     const [chosen, begun, overtaken] = [new Set(steps), new Set<string>(), new Set<string>()];
@@ -69,7 +84,8 @@ export class Ledger {
     if (record.type === "editBegun") return void this.open.set(record.id, record);
     this.#revision++;
     if (record.type === "editsKept") this.#settle(record.steps, "kept");
-    else this.#end(record.id, new Set(record.unwritten));
+    else if (record.type === "editEnded") this.#end(record.id, new Set(record.unwritten));
+    else Object.assign(this.find(record.step) ?? {}, { savedAs: record.savedAs });
   }
 
   #end(id: ItemId, unwritten: ReadonlySet<string>): void {
@@ -94,8 +110,10 @@ export class Ledger {
       this.#interrupted.set(id, { summary: { itemId: id, written: steps.length, total: edit.files.length }, steps });
   }
 
-  #settle(refs: readonly StepRef[], status: Step["status"]): void {
+  #settle(refs: readonly StepRef[], as: "kept" | "undone" | "redone"): void {
     for (const step of refs.flatMap((ref) => this.find(ref) ?? [])) {
+      step.wasKept ||= as === "kept";
+      const status = as === "undone" ? as : step.wasKept ? "kept" : "pending";
       this.#countPending(step.path, Number(status === "pending") - Number(step.status === "pending"));
       step.status = status;
     }

@@ -6,7 +6,6 @@ import type { Write } from "../../tools/edits/commit.ts";
 import { decodeFile, textOf } from "../../tools/edits/encoding.ts";
 import { ABSENT, type FileState, sameContent } from "../../tools/edits/file-state.ts";
 import { missingFolders } from "../../tools/edits/save.ts";
-import type { Blobs } from "./blobs.ts";
 import type { EditedFile } from "./records.ts";
 import type { Versions } from "./versions.ts";
 
@@ -32,7 +31,6 @@ interface ReversalRequest {
 }
 
 interface ReversalPorts {
-  blobs: Blobs;
   versions: Versions;
   buffers: Buffers | undefined;
 }
@@ -74,7 +72,7 @@ function willVanish(folder: string, histories: Histories, made: ReadonlySet<stri
 /** Works out the writes that take changes back. */
 export async function planReversal(
   { histories, steps, overtaken, made, force }: ReversalRequest,
-  { blobs, versions, buffers }: ReversalPorts,
+  { versions, buffers }: ReversalPorts,
 ): Promise<Reversal> {
   const conflicts = new Set<string>();
   const writes: Write[] = [];
@@ -82,7 +80,7 @@ export async function planReversal(
   for (const [path, history] of histories) {
     const [first, last] = [history[0], history.at(-1)] as [EditedFile, EditedFile];
     const vanishes = made.has(path) && willVanish(path, histories, made);
-    const wanted = blobs.load(first.before);
+    const wanted = await versions.load(first.before);
     // An unsaved file cannot be removed. Once saved it can, and what the person typed is kept for a redo.
     if (force && wanted.type === "absent" && buffers?.unsavedText(path) !== undefined) await buffers.save([path]);
     const before = vanishes ? ABSENT : await versions.current(path);

@@ -42,6 +42,7 @@ export function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "u
     kind: last.after.type === "absent" ? "delete" : first.before.type === "absent" ? "add" : "update",
     partner: steps.findLast(({ partner }) => partner)?.partner ?? null,
     status: first.status,
+    lastEdit: last.id,
     added: sum("added"),
     removed: sum("removed"),
   };

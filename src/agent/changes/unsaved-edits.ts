@@ -1,7 +1,9 @@
 import { abortable } from "../../cells/abortable.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
+import { contentOf, readState } from "../../tools/edits/file-state.ts";
 import { displayPath } from "../../tools/paths.ts";
+import { sha256 } from "../blobs.ts";
 import type { Recorder } from "../recorder.ts";
 
 /** Commands read the disk, so they would miss what a thread has edited in the editor's unsaved files. */
@@ -34,7 +36,7 @@ export class UnsavedEdits {
   async #ask(buffers: Buffers, paths: string[], signal: AbortSignal): Promise<void> {
     const names = paths.map((path) => JSON.stringify(displayPath(this.#cwd, path))).join(", ");
     if (await buffers.offerSave(paths, signal)) {
-      return buffers.save(paths).catch((error: unknown) => {
+      return this.#save(buffers, paths).catch((error: unknown) => {
         throw new CodeModeError("tool_failed", `Not run, because ${names} could not be saved: ${messageOf(error)}`);
       });
     }
@@ -43,5 +45,19 @@ export class UnsavedEdits {
     this.#recorder.note(
       `The user chose not to save ${names}. Commands see what is on disk, without the unsaved edits.`,
     );
+  }
+
+  /** What the editor does to a file as it saves it, such as formatting, is no work of the person's for undo to spare. */
+  async #save(buffers: Buffers, paths: readonly string[]): Promise<void> {
+    const hashOf = async (path: string): Promise<string> => sha256(contentOf(await readState(path, path, buffers)));
+    for (const path of paths) {
+      const step = this.#recorder.data.ledger
+        .steps()
+        .findLast((each) => each.path === path && each.status !== "undone");
+      const untouched = step?.after.type === "buffer" && step.after.hash === (await hashOf(path));
+      await buffers.save([path]);
+      if (untouched)
+        this.#recorder.record({ type: "editSaved", step: { id: step.id, path }, savedAs: await hashOf(path) });
+    }
   }
 }

@@ -33,6 +33,7 @@ export function versionAt(uri: vscode.Uri): Version | undefined {
 
 function textOf(side: FileSide, name: Version["side"]): string {
   if (side.type === "binary") return `A binary file, ${name} the change.`;
+  if (side.type === "large") return `A file too large to compare, ${name} the change.`;
   return side.type === "text" ? side.text : "";
 }
 

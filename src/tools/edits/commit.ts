@@ -1,6 +1,9 @@
+import { lstatSync } from "node:fs";
+import { dirname } from "node:path";
 import { CodeModeError, failureOf } from "../../protocol/errors.ts";
 import { cannot } from "../file-errors.ts";
-import { inSlice } from "../slices.ts";
+import { confirmUnmoved } from "../paths.ts";
+import { stampOf } from "../stamp.ts";
 import type { Buffers } from "./buffers.ts";
 import { type FileState, readState, sameContent } from "./file-state.ts";
 import { type Drafts, removeEmptyFolders, save } from "./save.ts";
@@ -29,21 +32,30 @@ export interface EditJournal {
   end(written: readonly Write[]): void;
 }
 
+const overtaken = (name: string): CodeModeError =>
+  new CodeModeError("conflict", `${name} changed while it was being edited. Read it and try again.`);
+
 async function step(
   { path, name, before, after, clears = [] }: Write,
   drafts: Drafts,
   buffers?: Buffers,
 ): Promise<void> {
-  const done =
-    after.type === "buffer"
-      ? before.type === "buffer" && (await buffers?.edit(path, before.text, after.text))
-      : await inSlice(() => {
-          removeEmptyFolders(clears);
-          const untouched = sameContent(readState(path, name, buffers), before);
-          if (untouched) save(path, after, drafts);
-          return untouched;
-        }).catch(cannot("write", name));
-  if (!done) throw new CodeModeError("conflict", `${name} changed while it was being edited. Read it and try again.`);
+  if (after.type === "buffer") {
+    if (before.type === "buffer" && (await buffers?.edit(path, before.text, after.text))) return;
+    throw overtaken(name);
+  }
+  const stampNow = (): string => stampOf(lstatSync(path, { throwIfNoEntry: false }));
+  try {
+    removeEmptyFolders(clears);
+    const stamp = stampNow();
+    if (!sameContent(await readState(path, name, buffers), before)) throw overtaken(name);
+    await save(path, after, drafts, () => {
+      confirmUnmoved(dirname(path));
+      if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw overtaken(name);
+    });
+  } catch (error) {
+    cannot("write", name)(error);
+  }
 }
 
 /** Gives the writes that could not be taken back. */

@@ -1,5 +1,6 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../../protocol/changes.ts";
+import { eachOffset } from "./pieces.ts";
 import { roughHunks } from "./rough-diff.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
@@ -11,10 +12,18 @@ const MAX_CHANGED_LINES = 1000;
 
 type Diff = Pick<FileChange, "diff" | "partial" | "added" | "removed">;
 
-function countLines(text: string): number {
+async function countLines(text: string): Promise<number> {
   let lines = text === "" || text.endsWith("\n") ? 0 : 1;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  await eachOffset(text, "\n", () => lines++);
   return lines;
+}
+
+/** How far, up to `most`, two texts agree. Whole blocks are compared first, which is many times quicker. */
+function agreeing(most: number, agrees: (from: number, to: number) => boolean): number {
+  let length = 0;
+  for (const block of [65_536, 256, 1])
+    while (length + block <= most && agrees(length, length + block)) length += block;
+  return length;
 }
 
 /** Cuts between lines, since half a secret could not be masked. */
@@ -22,8 +31,8 @@ function fit(text: string, room: number): string {
   return text.length <= room ? text : text.slice(0, text.lastIndexOf("\n", room - 1) + 1);
 }
 
-function replaceAll(before: string, after: string, room: number): Diff {
-  const [removed, added] = [countLines(before), countLines(after)];
+async function replaceAll(before: string, after: string, room: number): Promise<Diff> {
+  const [removed, added] = [await countLines(before), await countLines(after)];
   const [old, fresh] = [fit(before, after ? room / 2 : room), fit(after, before ? room / 2 : room)];
   const mark = (text: string, sign: string): string => text.replace(/([^\n]*)\n|([^\n]+)$/g, `${sign}$1$2\n`);
   const header = `@@ -${Math.min(removed, 1)},${removed} +${Math.min(added, 1)},${added} @@\n`;
@@ -33,35 +42,32 @@ function replaceAll(before: string, after: string, room: number): Diff {
 }
 
 /** Leaves out the equal lines at both ends but for some context, so that a small change to a large file is quick. */
-function narrow(before: string, after: string): { old: string; fresh: string; skipped: number } {
+function narrow(before: string, after: string): { old: string; fresh: string; start: number } {
   const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shorter && before.charCodeAt(head) === after.charCodeAt(head)) head++;
-  while (
-    tail < shorter - head &&
-    before.charCodeAt(before.length - 1 - tail) === after.charCodeAt(after.length - 1 - tail)
-  )
-    tail++;
+  const head = agreeing(shorter, (from, to) => before.slice(from, to) === after.slice(from, to));
+  const fromEnd = (text: string, from: number, to: number): string => text.slice(text.length - to, text.length - from);
+  const tail = agreeing(shorter - head, (from, to) => fromEnd(before, from, to) === fromEnd(after, from, to));
   let [start, end] = [head + 1, before.length - tail];
   for (let line = 0; line <= CONTEXT_LINES + 1; line++) {
     start = start < 2 ? 0 : before.lastIndexOf("\n", start - 2) + 1;
     end = before.indexOf("\n", end) + 1 || before.length;
   }
   const fresh = after.slice(start, after.length - (before.length - end));
-  return { old: before.slice(start, end), fresh, skipped: countLines(before.slice(0, start)) };
+  return { old: before.slice(start, end), fresh, start };
 }
 
 /** A side is undefined if it is binary. The diff has at most `room` characters. */
-export function diffTexts(before: string | undefined, after: string | undefined, room: number): Diff {
+export async function diffTexts(before: string | undefined, after: string | undefined, room: number): Promise<Diff> {
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
-  const { old, fresh, skipped } = narrow(before, after);
+  const { old, fresh, start } = narrow(before, after);
   const length = old.length + fresh.length;
   if (old === "" || fresh === "" || length > MAX_COMPARED_LENGTH.roughly) return replaceAll(before, after, room);
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
   const shortest =
     length > MAX_COMPARED_LENGTH.closely ? undefined : structuredPatch("", "", old, fresh, "", "", options);
-  const hunks = shortest?.hunks ?? roughHunks(old, fresh);
+  const hunks = shortest?.hunks ?? (await roughHunks(old, fresh));
+  const skipped = await countLines(before.slice(0, start));
 
   const lines = hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart + skipped},${hunk.oldLines} +${hunk.newStart + skipped},${hunk.newLines} @@`,

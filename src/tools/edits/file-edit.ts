@@ -1,11 +1,27 @@
 import { CodeModeError } from "../../protocol/errors.ts";
 
 /** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
-export type TextChange = (text: string) => string;
+export type TextChange = (text: string) => string | Promise<string>;
 
-/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. A `write` replaces unsaved text only if `mayReplace` says so. */
+/** What a `write` is about to replace. It has no text if it is missing or binary. */
+export interface Replaced {
+  path: string;
+  text: string | undefined;
+  unsaved: boolean;
+}
+
+export interface Replacement {
+  text: string;
+  /** Why it must not be written, if so. By default, only unsaved text is spared. */
+  objection?: (now: Replaced) => string | undefined;
+}
+
+export const UNSAVED_UNREAD =
+  "it has unsaved changes that replacing it could lose. Read it again, or change only a part of it.";
+
+/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. */
 export type FileEdit =
-  | { kind: "write"; path: string; text: string; mayReplace?: (realPath: string, unsaved: string) => boolean }
+  | ({ kind: "write"; path: string } & Replacement)
   | { kind: "update"; path: string; change: TextChange }
   | { kind: "move"; path: string; to: string; change?: TextChange | undefined }
   | { kind: "delete"; path: string };
@@ -40,7 +56,7 @@ function withLineEndsOf(file: string, text: string): string {
 }
 
 /** Edits that were worked out against `known`. Each line keeps its own ending, and any other difference is a conflict. */
-export function editsAgainst(name: string, known: string, edits: readonly TextEdit[]): TextChange {
+export function editsAgainst(name: string, known: string, edits: readonly TextEdit[]): (text: string) => string {
   return (text) => {
     if (!sameLines(text, known))
       throw new CodeModeError("conflict", `${name} changed while the edit was worked out. Call again.`);

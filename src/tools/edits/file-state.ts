@@ -1,10 +1,13 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { requireFile } from "../file-errors.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import { confirmUnmoved } from "../paths.ts";
+import { inSlice } from "../slices.ts";
 import type { Buffers } from "./buffers.ts";
+import { PIECE } from "./pieces.ts";
 
 /** A file with no `mode` is new, and gets the default one. */
 export type DiskState =
@@ -17,8 +20,8 @@ export type FileState = DiskState | { type: "buffer"; text: string };
 
 export const ABSENT = { type: "absent" } as const;
 
-/** What is at a path whose folder has its links resolved. Only a file or a link can be read. */
-export function readDisk(path: string, name: string): DiskState {
+/** Gives only the mode of a file that is too large to read at once. */
+function readSmall(path: string, name: string): DiskState | { type: "large"; mode: number } {
   confirmUnmoved(dirname(path));
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return ABSENT;
@@ -28,13 +31,17 @@ export function readDisk(path: string, name: string): DiskState {
     const message = `Cannot change ${name}: it is over the limit of ${MAX_SIZE} that undo keeps. Use a command.`;
     throw new CodeModeError("limit_exceeded", message);
   }
-  return { type: "file", bytes: readFileSync(path), mode: stats.mode & 0o7777 };
+  const mode = stats.mode & 0o7777;
+  return stats.size > PIECE.bytes ? { type: "large", mode } : { type: "file", bytes: readFileSync(path), mode };
 }
 
-/** A file as the person sees it. */
-export function readState(path: string, name: string, buffers: Buffers | undefined): FileState {
-  const text = buffers?.unsavedText(path);
-  return text === undefined ? readDisk(path, name) : { type: "buffer", text };
+/** A file or a link as the person sees it, at a path whose folder has its links resolved. */
+export async function readState(path: string, name: string, buffers: Buffers | undefined): Promise<FileState> {
+  const state = await inSlice(() => {
+    const text = buffers?.unsavedText(path);
+    return text === undefined ? readSmall(path, name) : ({ type: "buffer", text } as const);
+  });
+  return state.type === "large" ? { type: "file", bytes: await readFile(path), mode: state.mode } : state;
 }
 
 export function contentOf(state: FileState): Buffer {

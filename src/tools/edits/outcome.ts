@@ -3,12 +3,11 @@ import type { FileChange } from "../../protocol/changes.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { cannot } from "../file-errors.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
-import { inSlice } from "../slices.ts";
 import type { Buffers } from "./buffers.ts";
 import type { Write } from "./commit.ts";
 import { DIFF_ROOM, diffTexts } from "./diff.ts";
-import { decodeFile, textOf, withoutBom } from "./encoding.ts";
-import type { FileEdit, TextChange } from "./file-edit.ts";
+import { decodeFile, textOf, toUtf8, withoutBom } from "./encoding.ts";
+import { type FileEdit, type Replacement, type TextChange, UNSAVED_UNREAD } from "./file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState, sameContent } from "./file-state.ts";
 import { missingFolders } from "./save.ts";
 
@@ -31,21 +30,28 @@ type Present = Extract<FileState, { type: "file" | "buffer" }>;
 const refuse = (name: string, reason: string, code: CodeModeError["code"] = "tool_failed"): CodeModeError =>
   new CodeModeError(code, `Cannot change ${name}: ${reason}`);
 
-function look(path: string, name: string, overwrites: boolean, buffers?: Buffers): Promise<Write> {
-  return inSlice(() => {
-    const before = readState(path, name, buffers);
+async function look(path: string, name: string, overwrites: boolean, buffers?: Buffers): Promise<Write> {
+  try {
+    const before = await readState(path, name, buffers);
     if (overwrites && before.type === "link")
       throw refuse(name, "it now leads to another place than when it was checked. Call again.", "conflict");
     // A rename would replace a read-only file all the same.
     if (overwrites && before.type === "file") accessSync(path, constants.W_OK);
     return { path, name, before, after: ABSENT, folders: before.type === "absent" ? missingFolders(path) : [] };
-  }).catch(cannot("write", name));
+  } catch (error) {
+    return cannot("write", name)(error);
+  }
 }
 
-function checked(name: string, text: string): string {
+/** `text` in place of what is there: in the editor if that is unsaved, and otherwise as `encode` has it. */
+async function holding({ name, before }: Write, text: string, encode = toUtf8): Promise<Present> {
+  const tooLarge = (): CodeModeError => refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
+  if (text.length > MAX_BYTES) throw tooLarge();
   if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
-  if (Buffer.byteLength(text) <= MAX_BYTES) return text;
-  throw refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
+  const bytes = await encode(text);
+  if (bytes.length > MAX_BYTES) throw tooLarge();
+  if (before.type === "buffer") return { type: "buffer", text: withoutBom(text) };
+  return { type: "file", bytes, mode: before.type === "file" ? before.mode : undefined };
 }
 
 function present({ name, before }: Write): Present {
@@ -61,28 +67,26 @@ function requireSaved({ name, before }: Write): void {
 
 async function changed(write: Write, change: TextChange, buffers?: Buffers): Promise<Present> {
   const [{ path, name }, before] = [write, present(write)];
-  if (before.type === "buffer") return { type: "buffer", text: checked(name, change(before.text)) };
+  if (before.type === "buffer") return holding(write, await change(before.text));
   const file = await decodeFile(path, before.bytes, buffers);
   if (!file) throw refuse(name, "it is binary, or not valid UTF-8. Use a command, and keep its encoding.");
-  return { ...before, bytes: await file.encode(checked(name, change(file.text))) };
+  return holding(write, await change(file.text), file.encode);
 }
 
-async function replaced({ path, name, before }: Write, text: string, buffers?: Buffers): Promise<Present> {
-  checked(name, text);
-  if (before.type === "buffer") return { type: "buffer", text: withoutBom(text) };
-  if (before.type !== "file") return { type: "file", bytes: Buffer.from(text), mode: undefined };
-  const file = await decodeFile(path, before.bytes, buffers);
-  return { ...before, bytes: (await file?.encode(text)) ?? Buffer.from(text) };
+async function replaced(write: Write, { text, objection }: Replacement, buffers?: Buffers): Promise<Present> {
+  const { path, name, before } = write;
+  const file = before.type === "file" ? await decodeFile(path, before.bytes, buffers) : undefined;
+  const unsaved = before.type === "buffer";
+  const now = { path, text: unsaved ? before.text : file?.text, unsaved };
+  const reason = objection ? objection(now) : unsaved && UNSAVED_UNREAD;
+  if (reason) throw refuse(name, reason, "conflict");
+  return holding(write, text, file?.encode);
 }
 
 /** A move writes its target first, so that a crash between the two loses nothing. */
 async function writesOf(edit: ResolvedEdit, buffers?: Buffers): Promise<[Write, Write?]> {
   const write = await look(edit.path, edit.name, edit.kind === "write" || edit.kind === "update", buffers);
-  if (edit.kind === "write" && write.before.type === "buffer" && !edit.mayReplace?.(write.path, write.before.text)) {
-    const reason = "it has unsaved changes that replacing it could lose. Read it again, or change only a part of it.";
-    throw refuse(edit.name, reason, "conflict");
-  }
-  if (edit.kind === "write") return [{ ...write, after: await replaced(write, edit.text, buffers) }];
+  if (edit.kind === "write") return [{ ...write, after: await replaced(write, edit, buffers) }];
   if (edit.kind === "update") return [{ ...write, after: await changed(write, edit.change, buffers) }];
   requireSaved(write);
   if (edit.kind === "delete") {
@@ -108,7 +112,7 @@ export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers)
     if ((bytes += contentOf(before).length + contentOf(write.after).length) > MAX_EDIT_BYTES)
       throw new CodeModeError("limit_exceeded", "The files are too large to change at once. Use several calls.");
     const sides = [await textOf(path, before, buffers), await textOf(write.path, write.after, buffers)] as const;
-    const diff = diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
+    const diff = await diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
     room -= diff.diff.length;
     const type = before.type === "absent" ? "add" : edit.kind === "delete" ? "delete" : "update";
     const kind: FileChange["kind"] = type === "update" ? { type, move_path: source ? write.path : null } : { type };
@@ -127,6 +131,10 @@ export async function replacedByMoves(discarding: readonly Write[], buffers?: Bu
   const room = Math.min(DIFF_ROOM.file, Math.floor(DIFF_ROOM.call / targets.length));
   const changes: FileChange[] = [];
   for (const { path, before } of targets)
-    changes.push({ path, kind: { type: "delete" }, ...diffTexts(await textOf(path, before, buffers), "", room) });
+    changes.push({
+      path,
+      kind: { type: "delete" },
+      ...(await diffTexts(await textOf(path, before, buffers), "", room)),
+    });
   return changes;
 }

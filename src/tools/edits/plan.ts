@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { subtle } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path";
 import { ancestry } from "../../gate/sandbox/files.ts";
 import type { FileChange } from "../../protocol/changes.ts";
@@ -44,11 +44,16 @@ function requireNoneThroughDeleted(edits: readonly FileEdit[], cwd: string): voi
   }
 }
 
-const digestOf = ({ before }: Write): string => hash("sha256", contentOf(before));
+async function digestsOf(writes: readonly Write[]): Promise<Buffer[]> {
+  const digests: Buffer[] = [];
+  for (const { before } of writes)
+    digests.push(Buffer.from(await subtle.digest("SHA-256", contentOf(before) as Buffer<ArrayBuffer>)));
+  return digests;
+}
 
 /** An answer covers the loss of what its diff showed, and not of what has been written since. */
-function requireAsShown(discarding: readonly Write[], shown: readonly string[]): void {
-  const stale = discarding.find((write, index) => digestOf(write) !== shown[index]);
+async function requireAsShown(discarding: readonly Write[], shown: readonly Buffer[]): Promise<void> {
+  const stale = discarding[(await digestsOf(discarding)).findIndex((digest, index) => !shown[index]?.equals(digest))];
   if (!stale) return;
   const message = `${stale.name} changed while the edit waited for approval. Read it and try again. No file was changed.`;
   throw new CodeModeError("conflict", message);
@@ -86,20 +91,20 @@ export async function planEdits<Output>(
     claimed.add(path);
   }
   const paths = [...claimed];
-  let shown: string[] | undefined;
+  let shown: Buffer[] | undefined;
   return {
     action: { kind: "write", paths },
     subject: request.subject,
     async preview() {
       const { changes, discarding } = await workOut(edits, buffers);
-      shown = discarding.map(digestOf);
+      shown = await digestsOf(discarding);
       return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
     run: ({ journal, changed }, signal) =>
       withPaths(paths, () =>
         openFiles.run(async () => {
           const { writes, changes, discarding } = await workOut(edits, buffers);
-          if (shown) requireAsShown(discarding, shown);
+          if (shown) await requireAsShown(discarding, shown);
           signal.throwIfAborted();
           if (writes.length > 0) await commit(writes, journal(), buffers);
           changed(changes);

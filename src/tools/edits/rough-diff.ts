@@ -1,21 +1,27 @@
 import type { StructuredPatchHunk } from "diff";
+import { eachOffset } from "./pieces.ts";
 
-const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+$/g) ?? [];
-
-/** The place of each line that occurs once, and -1 for the others. */
-function placesOf(lines: readonly string[]): Map<string, number> {
-  const places = new Map<string, number>();
-  lines.forEach((line, at) => places.set(line, places.has(line) ? -1 : at));
-  return places;
+/** A text's lines, with the place of each that occurs once, and -1 for the others. */
+async function linesOf(text: string): Promise<[string[], Map<string, number>]> {
+  const [lines, places] = [[] as string[], new Map<string, number>()];
+  let start = 0;
+  function addUpTo(end: number): void {
+    const line = text.slice(start, end);
+    places.set(line, places.has(line) ? -1 : lines.length);
+    lines.push(line);
+    start = end;
+  }
+  await eachOffset(text, "\n", (at) => addUpTo(at + 1));
+  if (start < text.length) addUpTo(text.length);
+  return [lines, places];
 }
 
 /**
  * Hunks with no context, in linear time, for texts with too many changes to search for the shortest diff. After a
  * difference it goes on from the nearest line that each text has once.
  */
-export function roughHunks(before: string, after: string): StructuredPatchHunk[] {
-  const [old, fresh] = [linesOf(before), linesOf(after)];
-  const [inOld, inFresh] = [placesOf(old), placesOf(fresh)];
+export async function roughHunks(before: string, after: string): Promise<StructuredPatchHunk[]> {
+  const [[old, inOld], [fresh, inFresh]] = [await linesOf(before), await linesOf(after)];
   function nextShared(from: number, to: number): [number, number] {
     let best: [number, number] = [old.length, fresh.length];
     for (let at = from; at < old.length && at + to < best[0] + best[1]; at++) {

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../file-errors.ts";
 import type { DiskState } from "./file-state.ts";
+import { PIECE } from "./pieces.ts";
 
 type FileContent = Extract<DiskState, { type: "file" }>;
 
@@ -14,16 +15,29 @@ export interface Drafts {
   folder: string | undefined;
 }
 
-function replaceFrom(draft: string, path: string, state: Exclude<DiskState, { type: "absent" }>, old?: fs.Stats): void {
+interface Replacement {
+  path: string;
+  state: Exclude<DiskState, { type: "absent" }>;
+  /** The file whose owner it takes. */
+  old: fs.Stats | undefined;
+  confirm: () => void;
+}
+
+async function replaceFrom(draft: string, { path, state, old, confirm }: Replacement): Promise<void> {
+  // A small file takes less time to write than a trip to another thread would.
+  const size = Math.max(state.type === "file" ? state.bytes.length : 0, old?.size ?? 0);
+  const [write, rename] =
+    size > PIECE.bytes ? [fs.promises.writeFile, fs.promises.rename] : [fs.writeFileSync, fs.renameSync];
   try {
     if (state.type === "link") fs.symlinkSync(state.target, draft);
     else {
       const mode = state.mode ?? old?.mode;
-      fs.writeFileSync(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
+      await write(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
       if (old) fs.chownSync(draft, old.uid, old.gid);
       if (mode !== undefined) fs.chmodSync(draft, mode);
     }
-    fs.renameSync(draft, path);
+    confirm();
+    await rename(draft, path);
   } catch (error) {
     fs.rmSync(draft, { force: true });
     throw error;
@@ -37,32 +51,32 @@ function canDraftIn(elsewhere: string, folder: string): boolean {
 }
 
 /** Renames a whole draft into place, so that a reader or a crash sees the old bytes or the new. */
-function replace(path: string, state: Exclude<DiskState, { type: "absent" }>, drafts: Drafts, old?: fs.Stats): void {
-  if (drafts.folder && canDraftIn(drafts.folder, dirname(path))) {
+async function replace(replacement: Replacement, drafts: Drafts): Promise<void> {
+  const folder = dirname(replacement.path);
+  if (drafts.folder && canDraftIn(drafts.folder, folder)) {
     try {
-      return replaceFrom(join(drafts.folder, drafts.name), path, state, old);
+      return await replaceFrom(join(drafts.folder, drafts.name), replacement);
     } catch (error) {
       // Two mounts of one disk.
       if (codeOf(error) !== "EXDEV") throw error;
     }
   }
-  replaceFrom(join(dirname(path), drafts.name), path, state, old);
+  await replaceFrom(join(folder, drafts.name), replacement);
 }
 
 /** The part that needs new space goes first, so that a full disk leaves the old bytes as they were. */
-function overwrite(path: string, { bytes }: FileContent, oldSize: number): void {
-  const file = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_NOFOLLOW);
-  const writeRange = (start: number, end: number): void => {
-    for (let at = start; at < end;) at += fs.writeSync(file, bytes, at, end - at, at);
+async function overwrite(path: string, { bytes }: FileContent, oldSize: number): Promise<void> {
+  const file = await fs.promises.open(path, fs.constants.O_WRONLY | fs.constants.O_NOFOLLOW);
+  const writeRange = async (start: number, end: number): Promise<void> => {
+    for (let at = start; at < end;) at += (await file.write(bytes, at, end - at, at)).bytesWritten;
   };
   let size = oldSize;
   try {
-    writeRange(oldSize, bytes.length);
-    writeRange(0, Math.min(oldSize, bytes.length));
+    await writeRange(oldSize, bytes.length);
+    await writeRange(0, Math.min(oldSize, bytes.length));
     size = bytes.length;
   } finally {
-    fs.ftruncateSync(file, size);
-    fs.closeSync(file);
+    await file.truncate(size).finally(() => file.close());
   }
 }
 
@@ -72,14 +86,19 @@ function mustKeepInode({ nlink, uid, gid }: fs.Stats): boolean {
   return nlink > 1 || (user !== 0 && (uid !== user || !process.getgroups?.().includes(gid)));
 }
 
-/** Makes a resolved path hold `state`. A file that exists keeps its owner and its hard links. */
-export function save(path: string, state: DiskState, drafts: Drafts): void {
-  if (state.type === "absent") return fs.unlinkSync(path);
+/**
+ * Makes a resolved path hold `state`. A file that exists keeps its owner and its hard links.
+ * `confirm` is called at the last moment before the path changes, and throws to prevent that.
+ */
+export async function save(path: string, state: DiskState, drafts: Drafts, confirm: () => void): Promise<void> {
   const old = fs.lstatSync(path, { throwIfNoEntry: false });
+  if (state.type === "absent" || !old) confirm();
+  if (state.type === "absent") return fs.unlinkSync(path);
   if (!old) fs.mkdirSync(dirname(path), { recursive: true });
-  if (!old?.isFile()) replace(path, state, drafts);
-  else if (state.type === "file" && mustKeepInode(old)) overwrite(path, state, old.size);
-  else replace(path, state, drafts, old);
+  if (state.type === "link" || !old?.isFile() || !mustKeepInode(old))
+    return replace({ path, state, old: old?.isFile() ? old : undefined, confirm }, drafts);
+  confirm();
+  await overwrite(path, state, old.size);
 }
 
 /** The folders that writing `path` would make, the deepest first. */

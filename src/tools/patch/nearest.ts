@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import type { Lines } from "./lines.ts";
 
 const MAX_SHOWN_LINES = 30;
 const MAX_LINE_LENGTH = 400;
@@ -12,10 +13,10 @@ const HEADING = "The nearest match is at line";
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
 /** Where most of the wanted lines are in their places, if any is. */
-function byEqualLines(lines: readonly string[], wanted: readonly string[]): number | undefined {
+async function byEqualLines(lines: Lines, wanted: readonly string[]): Promise<number | undefined> {
   const places = new Map(wanted.map((line) => [line.trim(), [] as number[]]));
   places.delete("");
-  lines.forEach((line, at) => places.get(line.trim())?.push(at));
+  await lines.forEach((line, at) => places.get(line.trim())?.push(at));
   const votes = new Map<number, number>();
   let best: number | undefined;
   for (const [offset, line] of wanted.entries()) {
@@ -29,27 +30,29 @@ function byEqualLines(lines: readonly string[], wanted: readonly string[]): numb
 }
 
 /** Where the line most like the first wanted one is, if it is more like it than not. */
-function bySpelling(lines: readonly string[], wanted: readonly string[]): number | undefined {
+async function bySpelling(lines: Lines, wanted: readonly string[]): Promise<number | undefined> {
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
   let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
-  for (const [at, whole] of lines.slice(0, MAX_COMPARED_LINES).entries()) {
+  await lines.forEach((whole, at) => {
     const line = whole.trim().slice(0, 120);
     const unlike = distance(line, sample) / Math.max(line.length, sample.length);
     if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
-  }
+  }, MAX_COMPARED_LINES);
   return best.start;
 }
 
 /** Shows the place in a file that is most like lines that were not found, so that the next try can copy it. */
-export function nearestMatch(lines: readonly string[], wanted: readonly string[]): string {
-  const start = byEqualLines(lines, wanted) ?? bySpelling(lines, wanted);
+export async function nearestMatch(lines: Lines, wanted: readonly string[]): Promise<string> {
+  const start = (await byEqualLines(lines, wanted)) ?? (await bySpelling(lines, wanted));
   if (start === undefined) return "Nothing in the file is like it. Read the file again.";
-  const differs = wanted.findIndex((line, offset) => line !== lines[start + offset]);
+  const differs = wanted.findIndex((line, offset) => line !== lines.at(start + offset));
   const first = start + Math.max(0, differs - MAX_SHOWN_LINES / 2);
-  const excerpt = lines
-    .slice(first, Math.min(first + MAX_SHOWN_LINES, start + wanted.length))
-    .map((line, offset) => `${first + offset + 1}| ${shown(line)}`);
+  const length = Math.min(first + MAX_SHOWN_LINES, start + wanted.length, lines.length) - first;
+  const excerpt = Array.from(
+    { length },
+    (_, offset) => `${first + offset + 1}| ${shown(lines.at(first + offset) ?? "")}`,
+  );
   const hint = differs < 0 ? [] : [`You gave line ${start + differs + 1} as: ${shown(wanted[differs] ?? "")}`];
   return [`${HEADING} ${start + 1}:`, ...excerpt, ...hint].join("\n");
 }

@@ -28,13 +28,13 @@ export function treeOf(cwd: string, folder = ""): Record<string, string> {
 /** An editor whose setting for other encodings is Latin-1. */
 export function fakeEditor() {
   const unsaved = new Map<string, string>();
-  const editor = { unsaved, offers: [] as string[][], saves: true };
+  const editor = { unsaved, offers: [] as string[][], saves: true, onSave: (text: string) => text };
   const buffers: Buffers = {
     unsavedText: (file) => unsaved.get(file),
     unsavedPaths: () => [...unsaved.keys()],
     edit: async (file, before, after) => unsaved.get(file) === before && Boolean(unsaved.set(file, after)),
     async save(files) {
-      for (const file of files) fs.writeFileSync(file, unsaved.get(file) ?? "");
+      for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));
       for (const file of files) unsaved.delete(file);
     },
     offerSave: async (files) => editor.offers.push([...files]) > 0 && editor.saves,

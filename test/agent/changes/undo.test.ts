@@ -203,3 +203,23 @@ test("an edit that a later one reversed is not undone first, which would bring i
   expect((await undo({ scope: { type: "cell", cellId } })).conflicts).toEqual(["scratch"]);
   expect([(await undo()).conflicts, tree()]).toEqual([[], {}]);
 });
+
+test("keeping a later edit keeps those that it builds on, and a redo brings them back as kept", async () => {
+  const { thread, at, ask, review, undo } = await openFolder({ a: "1\n", other: "1\n" });
+  await thread.run(patch("*** Update File: a\n*** Move to: b\n 1", update("other", "1", "2")));
+  const { cellId } = await thread.run(patch(update("b", "1", "2")));
+  await ask("changes/keep", { scope: { type: "cell", cellId } });
+  const decided = ["a delete kept", "b add kept", "other update pending"];
+  expect(await review()).toEqual(decided);
+  const { undoId, done } = await undo({ paths: [at("b"), at("other")] });
+  await undo({ undoId }, "changes/redo");
+  expect([done, await review()]).toEqual([["a", "b", "other"], decided]);
+});
+
+test("a file too large to show is still changed and undone", async () => {
+  const big = `${"x".repeat(17 * 1024 * 1024)}\nend\n`;
+  const { thread, at, ask, read, undo } = await openFolder({ big });
+  await thread.run(patch(update("big", "end", "END")));
+  expect((await ask("changes/read", { path: at("big") })).after).toEqual({ type: "large" });
+  expect([read("big").slice(-4), (await undo()).done, read("big") === big]).toEqual(["END\n", ["big"], true]);
+});

@@ -1,0 +1,20 @@
+import { setImmediate } from "node:timers/promises";
+
+/** As many bytes, characters or lines as take a few milliseconds to go through. */
+export const PIECE = { bytes: 1_048_576, lines: 10_000 };
+
+/** Runs `job` on each range of up to `size`, with the event loop free between them. */
+export async function inPieces(length: number, size: number, job: (from: number, to: number) => void): Promise<void> {
+  for (let from = 0; from < length; from += size) {
+    if (from > 0) await setImmediate();
+    job(from, Math.min(from + size, length));
+  }
+}
+
+/** Gives `found` the offset of every `char` in `text`. */
+export function eachOffset(text: string, char: string, found: (at: number) => void): Promise<void> {
+  return inPieces(text.length, PIECE.bytes, (from, to) => {
+    const piece = text.slice(from, to);
+    for (let at = piece.indexOf(char); at >= 0; at = piece.indexOf(char, at + 1)) found(from + at);
+  });
+}
