@@ -68,7 +68,7 @@ export function decideInput(
 
 const ACCESS_REASONS: Record<Access["type"], string> = {
   network: "The sandbox blocks the network until you allow a host.",
-  port: "A server that this thread did not start listens there.",
+  port: "A server on this machine listens there, outside the sandbox.",
   folder: "The command keeps files there, outside the workspace.",
   git: "The command changes the repository. Its hooks and configuration stay read-only.",
 };

@@ -18,6 +18,7 @@ import type { FilePolicy } from "./file-policy.ts";
 import type { Policy } from "./policy.ts";
 import type { ThreadSandbox } from "./sandbox/sandbox.ts";
 import type { Secrets } from "./secrets.ts";
+import { getThroughGate } from "./web-request.ts";
 
 export interface GatePorts {
   workspace: string;
@@ -151,14 +152,15 @@ export class Gate {
   ): Promise<CallPorts> {
     const { policy, approvals, sandbox, events } = this.#ports;
     const { cellId, asking = () => {}, inspection = false } = call;
-    if (!plan.action) {
-      signal.throwIfAborted();
-      record.running("It touches nothing.", false);
-      return this.#portsFor(call, false, record);
-    }
     const settings = (): ThreadSettings => this.#settingsFor(call);
     const preview = (): ReturnType<EditScreen["preview"]> => this.#screen.preview(plan, settings());
     const authorizer = new Authorizer({ policy, approvals, record, cellId, settings, inspection, asking, preview });
+
+    if (!plan.action) {
+      signal.throwIfAborted();
+      record.running("It touches nothing.", false);
+      return this.#portsFor(call, false, record, authorizer);
+    }
 
     const proposal = { action: plan.action, shell: plan.shell, standing: plan.standing };
     const { action, verdict, commands } = await authorizer.authorize(proposal, signal);
@@ -173,13 +175,14 @@ export class Gate {
     record.running(verdict.why, unconfined);
     // After a crash, an effect with no record would look like one that never happened.
     if (action.kind !== "read") events.save();
-    return this.#portsFor(call, unconfined, record, confinement);
+    return this.#portsFor(call, unconfined, record, authorizer, confinement);
   }
 
   #portsFor(
     { turnId, cellId, printed, enough }: GatedCall,
     unconfined: boolean,
     record: CallRecord,
+    authorizer: Authorizer,
     confinement?: Confinement,
   ): CallPorts {
     const { plain, secrets } = this.#ports;
@@ -188,6 +191,7 @@ export class Gate {
       unconfined,
       enough,
       awaitedOutput: () => (record.item.type === "commandExecution" ? printed?.(record.item) : undefined),
+      get: (url, headers, signal) => getThroughGate(url, headers, authorizer, signal),
       readOutput: (id) => this.#ports.readOutput(id),
       launch(command, output, signal) {
         if (confinement) return confinement.launch(command, output, signal);

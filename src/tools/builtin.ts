@@ -9,6 +9,7 @@ import { search } from "./search.ts";
 import type { Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
 import { viewImage } from "./view-image.ts";
+import { fetchUrl } from "./web/fetch-url.ts";
 import { writeFile } from "./write-file.ts";
 import { writeStdin } from "./write-stdin.ts";
 
@@ -25,6 +26,7 @@ export function builtinTools(binDir: string): Tool[] {
     applyPatch,
     listFiles(ripgrep),
     search(ripgrep),
+    fetchUrl,
     viewImage,
     updatePlan,
   ];

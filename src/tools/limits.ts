@@ -12,4 +12,5 @@ export const MAX_ROWS = 500_000;
 // These are shared by every thread, as the process's file descriptors are.
 export const openFiles = new Limiter(32);
 export const searches = new Limiter(4);
+export const fetches = new Limiter(64);
 export const commands = new Limiter(256);

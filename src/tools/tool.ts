@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type * as z from "zod";
 import type { Action } from "../protocol/approvals.ts";
 import type { FileChange } from "../protocol/changes.ts";
@@ -32,6 +33,8 @@ export interface CallPorts extends CommandPorts {
   showImage(path: string): void;
   showPlan(plan: Omit<Plan, "turnId">): void;
   showProgress(text: string): void;
+  /** A GET request, once the host is allowed. It follows no redirect. */
+  get(url: URL, headers: Record<string, string>, signal: AbortSignal): Promise<IncomingMessage>;
   readOutput(id: number): Promise<string>;
 }
 

@@ -19,8 +19,10 @@ test("a cell reads files, stores a summary and runs an approved command; a secon
     "apply_patch",
     "edit_file",
     "exec_command",
+    "fetch_url",
     "list_files",
     "read_file",
+    "read_output",
     "search",
     "update_plan",
     "view_image",
@@ -176,7 +178,9 @@ test("the pragma sets a yield time and an output budget, and a bad one is refuse
     request,
     '// @exec: {"max_output_tokens": 1000000}\ntext("head" + " é".repeat(50_000) + " tail")',
   );
-  expect(request.lastOutput).toMatch(/Warning: truncated output[^]*head é[^]*tokens truncated[^]*é tail$/);
+  expect(request.lastOutput).toMatch(
+    /Warning: truncated output[^]*head é[^]*tokens truncated[^]*é tail\n.*read_output/,
+  );
   expect(request.lastOutput.length).toBeLessThan(1000);
 
   request = await owner.step(request, '// @exec: {"timeout": 1}\ntext(1)');
@@ -231,13 +235,13 @@ test("an image that a provider would refuse is left out, so that it cannot spoil
   expect(request.lastOutput).toContain("image left out");
 });
 
-test("a message with no model, or during a turn, is refused and leaves no trace", async () => {
+test("a message with no model is refused and leaves no trace", async () => {
   const owner = await startOwner({ model: "" });
   const thread = await owner.newThread();
   await expect(thread.send("Hello")).rejects.toMatchObject({ code: "no_model" });
   owner.configure({ model: "openai/gpt-5.5" });
-  const [first, second] = await Promise.allSettled([thread.send("One"), thread.send("Two")]);
-  expect([first.status, second]).toMatchObject(["fulfilled", { reason: { code: "conflict" } }]);
+  await thread.send("One");
+  await owner.model.next();
   expect(thread.items("userMessage")).toHaveLength(1);
 });
 

@@ -9,7 +9,7 @@ async function startWaiting(source: string, settings = {}, rules = "") {
   owner.writeRules(rules);
   const thread = await owner.newThread();
   await thread.run("text('the session is open')");
-  await thread.send("Go");
+  const turn = await thread.send("Go");
   const request = await owner.model.next();
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"], shouldAdvanceTime: true });
   request.exec(source);
@@ -19,18 +19,78 @@ async function startWaiting(source: string, settings = {}, rules = "") {
     vi.advanceTimersByTime(seconds * 1000);
     await thread.run("text('round trip')");
   }
-  return { owner, thread, pass };
+  return { owner, thread, turn, pass };
 }
 
-test("a cell that awaits a long command costs no model request until the command ends", async () => {
-  const { owner, thread, pass } = await startWaiting(
-    'text((await tools.exec_command({ cmd: "echo up; until [ -e go ]; do sleep 0.05; done; echo done" })).output)',
-    { sandbox: "danger-full-access" },
-  );
+const FULL_ACCESS = { sandbox: "danger-full-access" };
+const UNTIL_GO = "until [ -e go ]; do sleep 0.05; done";
+const awaiting = (cmd: string) => `text((await tools.exec_command({ cmd: ${JSON.stringify(cmd)} })).output)`;
+
+test.each([75, 90, 20 * 60])(
+  "a command that is silent for %i s costs no model request before its end",
+  async (seconds) => {
+    const { owner, thread, pass } = await startWaiting(awaiting(`${UNTIL_GO}; echo done`), FULL_ACCESS);
+    await thread.until(() => thread.items("commandExecution")[0]?.allowedBecause);
+    await pass(seconds);
+    owner.write("go", "");
+    expect((await owner.model.next()).lastOutput).toMatch(/^Script completed[^]*done/);
+    expect(owner.model.requests).toHaveLength(2);
+  },
+);
+
+test("an awaited server gives the model control once, with its last lines, and the turn can end", async () => {
+  const { owner, thread, pass } = await startWaiting(awaiting("echo listening on 5173; sleep 600"), FULL_ACCESS);
   await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput);
+  await pass(31);
+  const request = await owner.model.next();
+  expect(request.lastOutput).toMatch(/^Script running with cell ID 2\n[^]*may be a server[^]*listening on 5173\n$/);
+  request.say("It is up.");
+  await thread.until(() => [...thread.state.turns.values()][0].status === "completed");
+  expect(thread.cell("2")?.status).toBe("inProgress");
+});
+
+test("a server that the model runs directly gives it control too", async () => {
+  const { owner, thread, pass } = await startWaiting("text(1)", FULL_ACCESS);
+  (await owner.model.next()).call("exec_command", { cmd: "echo listening on 5173; sleep 600" });
+  await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput);
+  await pass(31);
+  expect((await owner.model.next()).lastOutput).toMatch(/running with session ID[^]*5173[^]*may be a server/);
+});
+
+test("a 20-minute test run costs one request to wait for, its failures are found in 50,000 lines, and Stop ends the next", async () => {
+  const tests = `echo started; ${UNTIL_GO}; seq 50000 | sed '777s/^/FAIL /; 25000s/^/FAIL /; 41234s/^/FAIL /'`;
+  const { owner, thread, turn, pass } = await startWaiting(awaiting(tests), FULL_ACCESS);
+  await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput === "started\n");
+  await pass(31);
+  (await owner.model.next()).call("wait", { cell_id: "2" });
+  await pass(0);
   await pass(20 * 60);
-  await thread.run('await tools.write_file({ path: "go", content: "" })');
-  expect((await owner.model.next()).lastOutput).toMatch(/^Script completed[^]*done/);
+  owner.write("go", "");
+  let request = await owner.model.next();
+  expect(request.lastOutput).toMatch(/^Script completed[^]*tokens truncated[^]*read_output\({ id: 1 }\)/);
+  expect(owner.model.requests).toHaveLength(3);
+
+  request = await owner.step(request, "text((await tools.read_output({ id: 1 })).match(/^FAIL.*/gm).join())");
+  expect(request.lastOutput).toMatch(/FAIL 777,FAIL 25000,FAIL 41234$/);
+
+  request.exec(awaiting("echo $$; sleep 600"));
+  const pid = Number(await thread.until(() => thread.items("commandExecution")[1]?.aggregatedOutput));
+  await turn.interrupt();
+  expect(() => process.kill(pid, 0)).toThrow("ESRCH");
+  await thread.send("Go on");
+  expect((await owner.model.next()).lastOutput).toMatch(/^Script terminated/);
+});
+
+test("a cell that outlives its turn keeps its tools and approvals, and its result reaches the next turn", async () => {
+  const source = `text("early"); yield_control(); ${awaiting("echo late")}`;
+  const { owner, thread, turn } = await startWaiting(source, {}, ASK);
+  (await owner.model.next()).say("It runs on.");
+  await turn.outcome;
+  await (await thread.nextApproval()).answer("accept");
+  await thread.ended("2");
+  await thread.send("And?");
+  const notes = JSON.stringify((await owner.model.next()).body.input.slice(-2));
+  expect(notes).toMatch(/Cell 2, which you left running, has ended.*Script completed.*Output:\\nlate.*And\?/);
 });
 
 test("the clock stops while an approval is open", async () => {
@@ -53,11 +113,11 @@ test("a cell that goes 30 s without a tool call gives the model control, and run
 });
 
 test("the ceiling ends a wait on a command that never does", async () => {
-  const { owner, thread, pass } = await startWaiting('await tools.exec_command({ cmd: "echo up; sleep 600" })', {
+  const { owner, thread, pass } = await startWaiting('await tools.exec_command({ cmd: "sleep 600" })', {
     sandbox: "danger-full-access",
     maxWaitMinutes: 5,
   });
-  await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput);
+  await thread.until(() => thread.items("commandExecution")[0]?.allowedBecause);
   await pass(5 * 60 + 1);
   expect((await owner.model.next()).lastOutput).toMatch(/^Script running with cell ID 2/);
 });

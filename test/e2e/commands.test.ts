@@ -62,7 +62,7 @@ test("a write outside, a credential and a Unix socket each fail, and a local ser
 
   await ui.runCell(run(`curl -sS http://localhost:${port}/`));
   await shows(ui.toasts, `Connect to this local port? “localhost:${port}”`);
-  await shows(ui.question(4), "A server that this thread did not start listens there.");
+  await shows(ui.question(4), "A server on this machine listens there");
   await captureWindow(ui, "port-notification");
   await capture(ui, "port-question");
   await press(ui.toasts, "Deny");

@@ -168,6 +168,7 @@ export async function startOwner(
       settings = { ...settings, ...changes };
       server.settingsChanged();
     },
+    write: (name: string, text: string) => writeFileSync(path.join(folders.cwd, name), text),
     writeRules(text: string, name = "default.rules") {
       mkdirSync(path.join(folders.home, "rules"), { recursive: true });
       writeFileSync(path.join(folders.home, "rules", name), text);

@@ -1,5 +1,7 @@
 // The one way out of the sandbox's network. It runs in the owner.
 import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { type IncomingMessage, request } from "node:http";
 import { isIP, type Socket } from "node:net";
 import type { Access } from "../../../protocol/access.ts";
 import { messageOf } from "../../../protocol/errors.ts";
@@ -26,7 +28,12 @@ export const notice = (text: string): string => `[sandbox] ${text}\n`;
 
 class Refusal extends Error {}
 
-async function connect(target: Target, listener: ProcessListener, resolve: Resolver): Promise<Dialled> {
+/** Rejects where the listener refuses, or nothing answers. */
+export async function dialOnce(
+  target: Target,
+  listener: Pick<ProcessListener, "reached">,
+  resolve: Resolver,
+): Promise<Dialled> {
   const { host, port, protocol } = target;
   const require = async (access: Access): Promise<void> => {
     const answer = await listener.reached(access);
@@ -54,7 +61,7 @@ export function dialler(listener: ProcessListener, resolve: Resolver): Dial {
   const told = new Set<string>();
   return async (target) => {
     try {
-      return await connect(target, listener, resolve);
+      return await dialOnce(target, listener, resolve);
     } catch (error) {
       const refused = error instanceof Refusal;
       const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
@@ -64,4 +71,18 @@ export function dialler(listener: ProcessListener, resolve: Resolver): Dial {
       return { status: refused ? 403 : 502, why };
     }
   };
+}
+
+/** A plain connection to the target, through the person's own proxy if there is one. */
+export async function tunnel(target: Target, dial: Dial): Promise<Dialled> {
+  const dialled = await dial(target);
+  if (!dialled.socket || !dialled.upstream) return dialled;
+  const path = authorityOf(target);
+  const headers = { host: path, ...dialled.upstream };
+  const asking = request({ method: "CONNECT", path, headers, createConnection: () => dialled.socket.resume() }).end();
+  const [{ statusCode }, socket, head] = (await once(asking, "connect")) as [IncomingMessage, Socket, Buffer];
+  socket.unshift(head);
+  if (statusCode === 200) return { socket };
+  socket.destroy();
+  return { status: 502, why: notice(`Your own proxy answered ${statusCode} for ${path}.`) };
 }

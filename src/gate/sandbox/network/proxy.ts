@@ -1,11 +1,10 @@
 // The proxy that a command is given: HTTP, CONNECT and SOCKS5 on one port. It decides nothing; `dial` does.
-import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { messageOf } from "../../../protocol/errors.ts";
-import { authorityOf, parseEndpoint } from "./addresses.ts";
-import { type Dial, type Dialled, notice, type Target } from "./dial.ts";
+import { parseEndpoint } from "./addresses.ts";
+import { type Dial, notice, tunnel } from "./dial.ts";
 import { ignore, listenOn, splice } from "./sockets.ts";
 import { readSocksRequest, SOCKS_VERSION, socksReply, take } from "./socks.ts";
 
@@ -19,20 +18,6 @@ const FOR_ONE_HOP = /^(host|connection|keep-alive|proxy-.*)$/i;
 
 function endToEnd({ rawHeaders }: IncomingMessage): string[] {
   return rawHeaders.filter((_, index) => !FOR_ONE_HOP.test(rawHeaders[index - (index % 2)] ?? ""));
-}
-
-/** A plain connection to the target, through the person's own proxy if there is one. */
-async function tunnel(target: Target, dial: Dial): Promise<Dialled> {
-  const dialled = await dial(target);
-  if (!dialled.socket || !dialled.upstream) return dialled;
-  const path = authorityOf(target);
-  const headers = { host: path, ...dialled.upstream };
-  const asking = request({ method: "CONNECT", path, headers, createConnection: () => dialled.socket.resume() }).end();
-  const [{ statusCode }, socket, head] = (await once(asking, "connect")) as [IncomingMessage, Socket, Buffer];
-  socket.unshift(head);
-  if (statusCode === 200) return { socket };
-  socket.destroy();
-  return { status: 502, why: notice(`Your own proxy answered ${statusCode} for ${path}.`) };
 }
 
 async function serveConnect({ url = "" }: IncomingMessage, client: Duplex, head: Buffer, dial: Dial): Promise<void> {

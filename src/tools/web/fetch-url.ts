@@ -1,0 +1,80 @@
+import type { IncomingMessage } from "node:http";
+import { pipeline } from "node:stream";
+import { setImmediate } from "node:timers/promises";
+import { MIMEType } from "node:util";
+import { createGunzip } from "node:zlib";
+import * as z from "zod";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { toolArguments } from "../arguments.ts";
+import { fetches, MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import type { CallPorts, Tool } from "../tool.ts";
+import { htmlReader, plainReader } from "./page-text.ts";
+
+const MAX_REDIRECTS = 10;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const TEXTUAL = /^text\/|[/+](json|xml|yaml|javascript|x-ndjson|toml)$/;
+const HEADERS = {
+  accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
+  "accept-encoding": "gzip",
+  "user-agent": `code-mode/${VERSION}`,
+};
+
+const WebUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" }).max(8192);
+const Input = toolArguments({ url: WebUrl });
+const Page = z.object({ url: z.string().describe("After redirects."), status: z.number(), text: z.string() });
+type Page = z.infer<typeof Page>;
+
+async function readText(response: IncomingMessage, url: URL): Promise<string> {
+  const { "content-type": declared = "text/plain", "content-encoding": packing } = response.headers;
+  const type = new MIMEType(declared);
+  if (!TEXTUAL.test(type.essence)) throw new Error(`it is ${type.essence}, not text. Download it with a command`);
+  const decoder = new TextDecoder(type.params.get("charset") ?? undefined);
+  const reader = type.subtype.includes("html") ? await htmlReader(url) : plainReader();
+  let size = 0;
+  for await (const chunk of (packing === "gzip"
+    ? pipeline(response, createGunzip(), () => {})
+    : response) as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_BYTES) throw new Error(`it is over the limit of ${MAX_SIZE}`);
+    reader.write(decoder.decode(chunk, { stream: true }));
+    await setImmediate();
+  }
+  reader.write(decoder.decode());
+  return reader.end();
+}
+
+async function fetchPage(url: URL, ports: CallPorts, signal: AbortSignal, redirects = 0): Promise<Page> {
+  if (url.username || url.password) throw new Error("a URL may hold no user name or password");
+  const response = await ports.get(url, HEADERS, signal);
+  const { statusCode: status = 0, headers } = response;
+  try {
+    if (!REDIRECTS.has(status) || !headers.location)
+      return { url: url.href, status, text: await readText(response, url) };
+  } finally {
+    response.destroy();
+  }
+  if (redirects === MAX_REDIRECTS) throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+  const next = URL.parse(headers.location, url.href);
+  if (!next || !WebUrl.safeParse(next.href).success)
+    throw new Error("it redirects to something that is not a web page");
+  return fetchPage(next, ports, signal, redirects + 1);
+}
+
+export const fetchUrl: Tool<z.infer<typeof Input>, Page> = {
+  name: "fetch_url",
+  description: "Gets a web page as text, with no login and no scripts run. The user is asked once for each host.",
+  input: Input,
+  output: Page,
+  async plan({ url }) {
+    function explain(error: unknown): never {
+      if (error instanceof CodeModeError) throw error;
+      const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+      throw new CodeModeError("tool_failed", `Cannot fetch ${url}: ${cause.replace(/\.?$/, ".")}`);
+    }
+    return {
+      subject: url,
+      run: (ports, signal) => fetches.run(() => fetchPage(new URL(url), ports, signal).catch(explain), signal),
+    };
+  },
+  format: ({ url, status, text }) => `${status} ${url}\n\n${text}`,
+};

@@ -1,0 +1,35 @@
+import { expect, test } from "vitest";
+import { startOwner } from "../support/owner.ts";
+
+test("the user's cap wins over a cell that asks for a million tokens, the cut is marked, and the rest outlasts a reload", async () => {
+  const owner = await startOwner({ maxOutputTokens: 1000 });
+  const thread = await owner.newThread();
+  const turn = await thread.send("Go");
+  const source = '// @exec: {"max_output_tokens": 1000000}\ntext("a".repeat(250_000) + "NEEDLE" + "z".repeat(250_000))';
+  const request = await owner.step(await owner.model.next(), source);
+  expect(request.lastOutput).toMatch(/a…124002 tokens truncated…z+\n.*read_output\({ id: 1 }\)/);
+  expect(request.lastOutput.length).toBeLessThan(4300);
+  request.say("Done.");
+  await turn.outcome;
+  expect(thread.cell("1")?.cuts).toEqual([{ outputId: 1, totalTokens: 125_002, givenTokens: 1000 }]);
+  const { text } = await owner.client.request("output/read", { threadId: thread.id, outputId: 1, form: "given" });
+  expect(request.lastOutput.endsWith(`Output:\n${text}`)).toBe(true);
+
+  await owner.server.close();
+  const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
+  expect((await reopened.run('text((await tools.read_output({ id: 1 })).indexOf("NEEDLE"))')).text).toBe("250000");
+  expect((await reopened.run("await tools.read_output({ id: 2 })")).error).toContain("There is no output 2");
+});
+
+test("a direct result is kept masked, and can be read by lines with no cell", async () => {
+  const owner = await startOwner({ toolMode: "direct", maxOutputTokens: 100 });
+  owner.write(".env", "API_TOKEN=hunter2hunter2\n");
+  owner.write("log.txt", `${"first\n".repeat(500)}token hunter2hunter2\n${"last\n".repeat(500)}`);
+  const thread = await owner.newThread();
+  await thread.send("Go");
+  (await owner.model.next()).call("read_file", { path: "log.txt" });
+  (await owner.model.next()).call("read_output", { id: 1, start_line: 501, end_line: 501 });
+  expect((await owner.model.next()).lastOutput).toMatch(/^token (?!hunter2).*\n$/);
+  const { text } = await owner.client.request("output/read", { threadId: thread.id, outputId: 1, form: "whole" });
+  expect([text.split("\n").length, text.includes("hunter2")]).toEqual([1002, false]);
+});
