@@ -22,6 +22,7 @@ const ON_DEMAND = [
   "src/models/sdks.ts",
   "src/cells/wires/ws-library.ts",
   "src/cells/wires/grpc-channel.ts",
+  "src/cells/outside/minisearch.ts",
   "src/tools/web/html-parser.ts",
   "src/gate/script/tree-sitter.ts",
   "src/gate/rules/starlark/python.ts",

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { isIP } from "node:net";
 import { parseArgs } from "node:util";
-import { bareHost, HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host-network.ts";
+import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host-network.ts";
 import type { Heartbeat } from "../src/protocol/host-network.ts";
+import { parseListenUrl } from "../src/protocol/port.ts";
 import { VERSION } from "../src/protocol/version.ts";
 import { PATIENCE } from "./pool/pool.ts";
 import type { Patience } from "./pool/pool.ts";
@@ -101,10 +101,9 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
 }
 
 function parseAddress(url: string): { wire: "ws" | "grpc"; hostname: string; port: number } {
-  const [, scheme, ip = "", port] = /^(ws|grpc):\/\/([\d.]+|\[[\da-f:.]+\]):(\d+)\/?$/.exec(url) ?? [];
-  const hostname = isIP(bareHost(ip)) ? URL.parse(`http://${ip}`)?.hostname : undefined;
-  if (hostname && Number(port) <= 65_535)
-    return { wire: scheme === "ws" ? "ws" : "grpc", hostname, port: Number(port) };
+  const address = parseListenUrl(url);
+  if (address?.scheme === "ws" || address?.scheme === "grpc")
+    return { wire: address.scheme, hostname: address.hostname, port: address.port };
   throw new Error(
     `Cannot listen on "${url}". Use grpc+stdio://, jsonrpc+stdio://, grpc://IP:PORT or ws://IP:PORT, with an IP ` +
       "address such as 127.0.0.1 or [::1]. For TLS, add --tls-cert and --tls-key.",

@@ -6,18 +6,12 @@ import tls from "node:tls";
 import { messageOf } from "../../src/protocol/errors.ts";
 import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
 import { bareHost } from "../../src/protocol/host-network.ts";
+import { cannotListen, healthCheck } from "../../src/protocol/port.ts";
 import type { PortOptions } from "../options.ts";
-import { FROM_BROWSER } from "./access.ts";
 
 /** Answers `GET /healthz`, which needs no token. It listens on nothing: it is handed its connections. */
 export function healthServer(): http.Server {
-  return http.createServer(({ method, url, headers }, response) => {
-    const reply = (status: number, text: string): void =>
-      void response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(`${text}\n`);
-    if (headers.origin !== undefined) reply(FROM_BROWSER.status, FROM_BROWSER.message);
-    else if (url?.split("?")[0] === "/healthz" && (method === "GET" || method === "HEAD")) reply(200, "ok");
-    else reply(404, "This is a Code Mode host. Over plain HTTP it answers only GET /healthz.");
-  });
+  return http.createServer(healthCheck("a Code Mode host", ["/healthz"]));
 }
 
 export interface PortService {
@@ -43,18 +37,11 @@ export async function openPort(options: PortOptions, service: PortService): Prom
   try {
     await once(server.listen({ host: bareHost(hostname), port, backlog: HOST_LIMITS.hostConnections }), "listening");
   } catch (cause) {
-    const why = LISTEN_FAULTS[(cause as NodeJS.ErrnoException).code ?? ""] ?? messageOf(cause);
-    throw new Error(`Cannot listen on ${hostname}:${port}. ${why}`, { cause });
+    throw new Error(cannotListen(options, cause), { cause });
   }
   server.on("error", (error) => console.error(`A connection could not be accepted: ${error.message}`));
   return `${service.scheme}${options.tls ? "s" : ""}://${hostname}:${(server.address() as AddressInfo).port}`;
 }
-
-const LISTEN_FAULTS: Record<string, string> = {
-  EADDRINUSE: "The port is in use. Stop what is using it, or choose another port (0 picks a free one).",
-  EACCES: "This user may not use that port. Choose one above 1023.",
-  EADDRNOTAVAIL: "This machine has no such address. Choose one of its own.",
-};
 
 function secureServer(options: PortOptions, { protocols }: PortService, accept: (socket: Socket) => void): net.Server {
   const settings = { noDelay: true, ALPNProtocols: protocols, handshakeTimeout: options.heartbeat.timeoutMs };

@@ -1,11 +1,10 @@
-import { STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host-network.ts";
+import { accessCheck, admitUpgrade } from "../../src/protocol/port.ts";
 import type { Host } from "../core/host.ts";
 import type { PortOptions } from "../options.ts";
-import { accessCheck } from "./access.ts";
 import { serveJsonRpc } from "./jsonrpc.ts";
 import { healthServer, openPort } from "./port.ts";
 
@@ -16,12 +15,7 @@ export function listenWebSocket(host: Host, options: PortOptions): Promise<strin
   const webSockets = new WebSocketServer({ ...WEB_SOCKET_OPTIONS, noServer: true, clientTracking: false });
 
   const server = healthServer().on("upgrade", (request, socket, head) => {
-    const refusal = check(request.headers.origin !== undefined, request.headers.authorization);
-    if (refusal) {
-      const { status, message } = refusal;
-      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${message}\n`);
-      return void socket.resume();
-    }
+    if (!admitUpgrade(check, request, socket)) return;
     webSockets.handleUpgrade(request, socket, head, (webSocket) => {
       admissions.get(socket)?.();
       void serveJsonRpc(host, webSocketLink(webSocket, socket as Socket, options.heartbeat));

@@ -56,15 +56,15 @@ export class Controls {
   }
 
   /** Returns false, having done nothing, if the question is no longer open. */
-  async answer(requestId: RequestId, decision: Decision, reason: string | undefined): Promise<boolean> {
+  async answer(requestId: RequestId, decision: Decision, reason?: string, only?: ItemId): Promise<boolean> {
     const question = this.#ports.recorder.data.state.approvals.get(requestId);
-    if (!question) return false;
+    if (!question?.calls.some(({ itemId }) => itemId === (only ?? itemId))) return false;
     // Stopped first, so that the cell never sees the denial and runs no `catch`.
     const stopping =
       decision === "cancel"
         ? [question.cellId && this.terminateCell(question.cellId).catch(() => {}), this.#ports.turns.interrupt()]
         : [];
-    const applied = await this.#ports.approvals.answer(requestId, decision, reason);
+    const applied = await this.#ports.approvals.answer(requestId, decision, reason, only);
     await Promise.all(stopping.filter((each) => each !== null));
     return applied || decision === "cancel";
   }

@@ -30,6 +30,8 @@ export interface Request {
 }
 
 interface Waiter extends Request {
+  /** An answer for it has come, and its rule is being written. */
+  answered?: boolean;
   settle(answer: Answer): void;
 }
 
@@ -123,9 +125,12 @@ export class Approvals {
   }
 
   /** Gives false, having done nothing, if the question is no longer open. */
-  async answer(requestId: RequestId, decision: Decision, reason?: string): Promise<boolean> {
+  async answer(requestId: RequestId, decision: Decision, reason?: string, only?: ItemId): Promise<boolean> {
     const question = this.#shown.get(requestId);
-    if (!question?.shown) return false;
+    const waiters = [...(question?.waiters ?? [])].filter(
+      ({ itemId, answered }) => !answered && itemId === (only ?? itemId),
+    );
+    if (!question?.shown || waiters.length === 0) return false;
     if (decision === "acceptAlways" && question.shown.always.length === 0) {
       throw new CodeModeError(
         "invalid_input",
@@ -140,16 +145,25 @@ export class Approvals {
         );
       for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.routine}`);
     }
-    const waiters = [...question.waiters];
-    // If a rule cannot be written, the question stays open for another answer.
-    if (decision === "acceptAlways") await Promise.all(lastingOf(waiters).map((each) => this.#ports.allowAlways(each)));
+    if (decision === "acceptAlways") await this.#allowAlways(waiters);
     if (decision === "acceptForSession") for (const { action } of waiters) this.#ports.allowInThread(action);
 
     const accepted = ACCEPTED[decision];
     const denial = reason?.trim() ? `not approved. ${reason.trim()}` : `the user did not allow this. ${ADVICE.denied}`;
     for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
     if (accepted && decision !== "accept") await this.#settleCovered(accepted);
+    if (only) this.#show(question);
     return true;
+  }
+
+  /** If a rule cannot be written, the question is open again for another answer. */
+  async #allowAlways(waiters: readonly Waiter[]): Promise<void> {
+    for (const waiter of waiters) waiter.answered = true;
+    try {
+      await Promise.all(lastingOf(waiters).map((each) => this.#ports.allowAlways(each)));
+    } finally {
+      for (const waiter of waiters) waiter.answered = false;
+    }
   }
 
   #questionFor({ cellId, action, verdict }: Request): Question {
@@ -191,10 +205,21 @@ export class Approvals {
       void review.then((answer) => question.waiters.forEach((waiter) => waiter.settle(answer)));
       return;
     }
+    this.#show(question);
+  }
+
+  #show(question: Question): void {
+    const waiters = [...question.waiters];
+    const [first] = waiters;
+    if (!first) return;
     question.shown = {
       requestId: question.requestId,
       cellId: first.cellId,
-      calls: waiters.map(({ itemId, action }) => ({ itemId, action: this.#ports.mask(action) })),
+      calls: waiters.map(({ itemId, action, verdict: { always } }) => ({
+        itemId,
+        action: this.#ports.mask(action),
+        ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#ports.maskText(word)) }),
+      })),
       reason: this.#ports.maskText(first.verdict.why),
       always: lastingOf(waiters).map((lasting) => this.#ports.describe(lasting)),
       ...(first.verdict.routine && first.cellId !== null && { coversCell: true }),

@@ -37,7 +37,16 @@ export const Approval = z.object({
   requestId: RequestId,
   cellId: CellId.nullable(),
   /** The calls that wait for the answer. Calls that a cell makes together, and that ask for one reason, share a question. */
-  calls: z.array(z.object({ itemId: ItemId, action: Action })).min(1),
+  calls: z
+    .array(
+      z.object({
+        itemId: ItemId,
+        action: Action,
+        /** The words of the rule that `acceptAlways` would write for this command. */
+        prefix: z.array(z.string()).optional(),
+      }),
+    )
+    .min(1),
   /** Why the gate asks. It may quote a rule or a command. */
   reason: z.string(),
   /** What `acceptAlways` would allow from now on, a phrase each. With none, that answer is not on offer. */

@@ -52,9 +52,9 @@ export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handler
       return {};
     },
 
-    async "approval/respond"({ threadId, requestId, decision, reason }) {
+    async "approval/respond"({ threadId, requestId, decision, reason, itemId }) {
       const thread = threads.loaded().find(({ summary }) => summary.id === threadId);
-      return { applied: (await thread?.controls.answer(requestId, decision, reason)) ?? false };
+      return { applied: (await thread?.controls.answer(requestId, decision, reason, itemId)) ?? false };
     },
 
     ...createThreadHandlers(threads),

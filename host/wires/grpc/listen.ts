@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { Duplex } from "node:stream";
 import { watchPeer } from "../../../src/protocol/host-network.ts";
+import { accessCheck } from "../../../src/protocol/port.ts";
 import type { Host } from "../../core/host.ts";
 import type { PortOptions } from "../../options.ts";
-import { accessCheck } from "../access.ts";
 import { healthServer, openPort } from "../port.ts";
 import { codexRoutes } from "./codex-service.ts";
 import { liveRoutes } from "./live-service.ts";

@@ -1,2 +1,2 @@
 // Loaded on demand, as a bundle of its own.
-export { WebSocket } from "ws";
+export { WebSocket, WebSocketServer } from "ws";

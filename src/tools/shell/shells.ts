@@ -7,7 +7,7 @@ import type { ShellCommand } from "./session.ts";
 export const IS_WINDOWS = process.platform === "win32";
 export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "System32");
 
-const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_HOST_TOKEN"];
+const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_HOST_TOKEN", "CODE_MODE_SERVER_TOKEN"];
 const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;
 /** Nobody is there to turn a page or type a password. */
 const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb", NO_COLOR: "1" };

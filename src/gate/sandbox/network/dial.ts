@@ -26,6 +26,9 @@ export const systemResolver: Resolver = async (host) =>
 
 export const notice = (text: string): string => `[sandbox] ${text}\n`;
 
+/** The ports that this process serves its threads on. A command that got in there could answer its own approvals. */
+export const servedPorts = new Set<number>();
+
 class Refusal extends Error {}
 
 /** Rejects where the listener refuses, or nothing answers. */
@@ -36,6 +39,8 @@ export async function dialOnce(
 ): Promise<Dialled> {
   const { host, port, protocol } = target;
   const require = async (access: Access): Promise<void> => {
+    if (access.type === "port" && servedPorts.has(port))
+      throw new Refusal("It is the port of Code Mode's own server, which no grant opens.");
     const answer = await listener.reached(access);
     if (!answer.allowed) throw new Refusal(answer.why);
   };
