@@ -13,7 +13,19 @@ export const McpServerStatus = z.object({
 });
 export type McpServerStatus = z.infer<typeof McpServerStatus>;
 
+const Server = z.object({ cwd: z.string(), name: z.string() });
+const Done = z.object({});
+
 export const MCP_METHODS = {
   /** The servers that a thread in `cwd` has. Starts those that may start, and does not wait for them. */
   "mcp/list": { params: z.object({ cwd: z.string() }), result: z.object({ servers: z.array(McpServerStatus) }) },
+  /** What a workspace's entry would start, for the person to read. */
+  "mcp/review": { params: Server, result: z.object({ fingerprint: z.string(), text: z.string() }) },
+  /** Lets the entry that was reviewed start, unless it has changed since. Null withdraws the confirmation. */
+  "mcp/confirm": { params: Server.extend({ fingerprint: z.string().nullable() }), result: Done },
+  "mcp/restart": { params: Server, result: Done },
+  /** Asks for missing inputs, opens the browser if need be, and answers when the server has been tried again. */
+  "mcp/signIn": { params: Server, result: Done },
+  /** Forgets the server's tokens and inputs. */
+  "mcp/signOut": { params: Server, result: Done },
 };

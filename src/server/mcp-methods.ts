@@ -4,5 +4,16 @@ import type { Handlers } from "./connection.ts";
 
 /** What the requests about MCP servers do. */
 export function createMcpHandlers(mcp: McpServers): Pick<Handlers, keyof typeof MCP_METHODS> {
-  return { "mcp/list": async ({ cwd }) => ({ servers: await mcp.list(cwd) }) };
+  const done = (): Record<string, never> => ({});
+  return {
+    "mcp/list": async ({ cwd }) => ({ servers: await mcp.list(cwd) }),
+    "mcp/review": async ({ cwd, name }) => mcp.of(cwd).review(name),
+    async "mcp/confirm"({ cwd, name, fingerprint }) {
+      mcp.of(cwd).confirm(name, fingerprint);
+      return done();
+    },
+    "mcp/restart": ({ cwd, name }) => mcp.of(cwd).server(name).restart().then(done),
+    "mcp/signIn": ({ cwd, name }) => mcp.of(cwd).server(name).signIn().then(done),
+    "mcp/signOut": ({ cwd, name }) => mcp.of(cwd).server(name).signOut().then(done),
+  };
 }

@@ -1,0 +1,82 @@
+import * as http from "node:http";
+import * as https from "node:https";
+import { Readable } from "node:stream";
+import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
+import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import type { HttpLaunch } from "./config.ts";
+import type { Wire } from "./connection.ts";
+import type { Library } from "./ports.ts";
+
+/** The code of the answer that we make up for a request whose stream ended without one. */
+export const STREAM_LOST = -39_999;
+const NO_BODY = [204, 205, 304];
+
+/** An event stream may last for days, so the limit is on each of its events. */
+async function* bounded(response: http.IncomingMessage): AsyncGenerator<Buffer> {
+  const isStream = response.headers["content-type"]?.includes("text/event-stream");
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size = isStream && (chunk.includes("\n\n") || chunk.includes("\n\r\n")) ? 0 : size + chunk.length;
+    if (size > MAX_BYTES) throw new Error(`a message was larger than ${MAX_SIZE}`);
+    yield chunk;
+  }
+}
+
+/** As `fetch`, which would give up on a call that is silent for five minutes. The library follows redirects itself. */
+async function patientFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
+  const { request } = new URL(url).protocol === "https:" ? https : http;
+  const headers = { "user-agent": "code-mode", ...Object.fromEntries(new Headers(init.headers)) };
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    const options = { method: init.method, headers, signal: init.signal ?? undefined };
+    request(url, options, resolve).on("error", reject).end(init.body);
+  });
+  const { statusCode: status = 500, headersDistinct } = response;
+  const hasBody = !NO_BODY.includes(status);
+  if (!hasBody) response.resume();
+  return new Response(hasBody ? (Readable.toWeb(Readable.from(bounded(response))) as ReadableStream) : null, {
+    status,
+    headers: Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [name, values.join(", ")]),
+  });
+}
+
+/** The library waits for ever on a request whose stream broke, and keeps the stream of a cancelled one open. */
+function watchStreams(transport: Transport): void {
+  const send = transport.send.bind(transport);
+  const open = new Map<unknown, AbortController>();
+  const lose = (id: RequestId): void => {
+    open.delete(id);
+    // An answer to a request that has had its own is dropped.
+    transport.onmessage?.({ jsonrpc: "2.0", id, error: { code: STREAM_LOST, message: "the connection broke" } });
+  };
+  transport.send = async (message, options) => {
+    if (!("method" in message) || options?.onRequestStreamEnd) return send(message, options);
+    if (!("id" in message)) {
+      const id = message.method === "notifications/cancelled" ? message.params?.requestId : undefined;
+      return send(message, options).finally(() => {
+        open.get(id)?.abort();
+        open.delete(id);
+      });
+    }
+    const stream = new AbortController();
+    if (!options?.requestSignal) open.set(message.id, stream);
+    const requestSignal = options?.requestSignal ?? stream.signal;
+    return send(message, { ...options, requestSignal, onRequestStreamEnd: () => lose(message.id) });
+  };
+  transport.onmessage = (message) => {
+    if (!("method" in message)) open.delete(message.id);
+  };
+}
+
+export function httpWire(launch: HttpLaunch, authProvider: AuthProvider | undefined, library: Library): Wire {
+  const options = { requestInit: { headers: launch.headers }, fetch: patientFetch, authProvider };
+  const silent = { ending: () => undefined, lastWords: () => "" };
+  if (launch.type === "sse") {
+    const transport = new library.SSEClientTransport(new URL(launch.url), options);
+    // Its one stream is the session, so nothing that is open can be answered once it breaks.
+    transport.onerror = (error) => error instanceof library.SseError && void transport.close();
+    return { transport, ...silent };
+  }
+  const transport = new library.StreamableHTTPClientTransport(new URL(launch.url), options);
+  watchStreams(transport);
+  return { transport, ...silent, leave: () => transport.terminateSession() };
+}

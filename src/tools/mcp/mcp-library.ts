@@ -1,0 +1,16 @@
+// Loaded on demand, with the first server that starts.
+export {
+  auth,
+  Client,
+  computeScopeUnion,
+  extractWWWAuthenticateParams,
+  InsufficientScopeError,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+export { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";

@@ -1,0 +1,185 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import type {
+  AuthProvider,
+  OAuthClientProvider,
+  OAuthDiscoveryState,
+  StoredOAuthClientInformation,
+  StoredOAuthTokens,
+} from "@modelcontextprotocol/client";
+import { abortable } from "../../cells/abortable.ts";
+import type { Mask } from "../../gate/mask.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { HttpLaunch } from "./config.ts";
+import type { Library, SecretStore, SignInPorts } from "./ports.ts";
+
+const REQUEST_MS = 30_000;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** A server cannot be used until the person has signed in, or has given the input that the message names. */
+export class SignInNeeded extends Error {}
+
+/** What is kept in secret storage. */
+interface Grant {
+  redirectUrl: string;
+  client?: StoredOAuthClientInformation;
+  tokens?: StoredOAuthTokens;
+  discovery?: OAuthDiscoveryState;
+}
+
+interface Challenge {
+  resourceMetadataUrl?: URL | undefined;
+  scope?: string | undefined;
+}
+
+interface OAuthPorts {
+  launch: HttpLaunch;
+  library: Library;
+  secrets: SecretStore | undefined;
+  /** Where the grant is kept. */
+  key: string;
+  mask: Mask;
+}
+
+/** Listens on loopback for the browser to come back with this `state`. */
+async function listenForCallback(state: string, port = 0) {
+  const answer = Promise.withResolvers<URLSearchParams>();
+  const server = createServer((request, response) => {
+    const query = URL.parse(request.url ?? "", "http://localhost")?.searchParams;
+    const isOurs = query?.get("state") === state;
+    response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain", connection: "close" });
+    response.end(
+      isOurs ? "You can close this page and go back to Code Mode." : "",
+      () => isOurs && answer.resolve(query),
+    );
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const url = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`);
+  return { url, answer: answer.promise, close: () => server.close().closeAllConnections() };
+}
+
+/** One server's tokens. It renews them by itself, but opens a browser only in `signIn`. */
+export class OAuth implements AuthProvider {
+  readonly key: string;
+  readonly #ports: OAuthPorts;
+  #grant: Grant | undefined;
+  #challenge: Challenge = {};
+  #renewal: Promise<void> | undefined;
+
+  constructor(ports: OAuthPorts) {
+    this.key = ports.key;
+    this.#ports = ports;
+  }
+
+  /** Reads what is stored, which another window may have changed. */
+  async load(): Promise<void> {
+    const stored = await this.#ports.secrets?.get(this.key);
+    this.#use(stored ? (JSON.parse(stored) as Grant) : undefined);
+  }
+
+  async token(): Promise<string | undefined> {
+    await this.#renewal?.catch(() => {});
+    return this.#grant?.tokens?.access_token;
+  }
+
+  /** A refresh token may be good for one use only, so calls that are refused together share a renewal. */
+  onUnauthorized({ response }: { response: Response }): Promise<void> {
+    this.challenged(this.#ports.library.extractWWWAuthenticateParams(response));
+    return (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
+  }
+
+  /** Notes what the server says that a token must be good for. */
+  challenged({ resourceMetadataUrl = this.#challenge.resourceMetadataUrl, scope }: Challenge): void {
+    const scopes = [this.#challenge.scope, this.#grant?.tokens?.scope, scope];
+    this.#challenge = { resourceMetadataUrl, scope: this.#ports.library.computeScopeUnion(...scopes) };
+  }
+
+  async signIn(openBrowser: SignInPorts["openBrowser"], signal: AbortSignal): Promise<void> {
+    const state = randomUUID();
+    const callback = await listenForCallback(state, this.#ports.launch.oauth.callbackPort);
+    try {
+      const grant: Grant = { redirectUrl: callback.url.href };
+      const provider = this.#providerFor(grant, state, async (page) => {
+        if (page.protocol !== "https:" && !(page.protocol === "http:" && LOOPBACK.test(page.hostname)))
+          throw new CodeModeError("denied", "Its sign-in page is not an https:// address.");
+        if (!(await openBrowser(page, callback.url))) throw new CodeModeError("cancelled", "No browser was opened.");
+      });
+      await abortable(this.#authorize(provider), signal);
+      const answer = await abortable(callback.answer, signal);
+      const authorizationCode = answer.get("code");
+      if (!authorizationCode)
+        throw new CodeModeError("denied", `It answered: ${answer.get("error_description") ?? answer.get("error")}.`);
+      await this.#authorize(provider, { authorizationCode, iss: answer.get("iss") ?? undefined });
+      await this.#save(grant);
+    } finally {
+      callback.close();
+    }
+  }
+
+  async #renew(): Promise<void> {
+    const refused = this.#grant?.tokens?.access_token;
+    const isRenewedElsewhere = async (): Promise<boolean> => {
+      await this.load();
+      return this.#grant?.tokens !== undefined && this.#grant.tokens.access_token !== refused;
+    };
+    if (await isRenewedElsewhere()) return;
+    if (!this.#grant?.tokens?.refresh_token) throw new SignInNeeded();
+    const grant = { ...this.#grant };
+    if ((await this.#authorize(this.#providerFor(grant, "", () => {}))) === "AUTHORIZED") return this.#save(grant);
+    if (!(await isRenewedElsewhere())) throw new SignInNeeded();
+  }
+
+  #use(grant: Grant | undefined): void {
+    this.#grant = grant;
+    for (const secret of [grant?.tokens?.access_token, grant?.tokens?.refresh_token, grant?.client?.client_secret])
+      if (secret) this.#ports.mask.add("token", secret);
+  }
+
+  async #save(grant: Grant): Promise<void> {
+    this.#use(grant);
+    await this.#ports.secrets?.store(this.key, JSON.stringify(grant));
+  }
+
+  /** The entry's headers are for the server alone, so these requests go without them. */
+  #authorize(provider: OAuthClientProvider, answer?: { authorizationCode: string; iss?: string }): Promise<string> {
+    const { library, launch } = this.#ports;
+    return library.auth(provider, {
+      serverUrl: launch.url,
+      resourceMetadataUrl: this.#challenge.resourceMetadataUrl,
+      scope: library.computeScopeUnion(launch.oauth.scopes, this.#challenge.scope),
+      fetchFn: (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) }),
+      ...answer,
+    });
+  }
+
+  #providerFor(grant: Grant, state: string, redirect: (page: URL) => void | Promise<void>): OAuthClientProvider {
+    const { clientId, clientSecret } = this.#ports.launch.oauth;
+    let verifier = "";
+    return {
+      redirectUrl: grant.redirectUrl,
+      sdkLogger: SILENT,
+      clientMetadata: {
+        client_name: "Code Mode",
+        redirect_uris: [grant.redirectUrl],
+        grant_types: ["authorization_code", "refresh_token"],
+        response_types: ["code"],
+        token_endpoint_auth_method: "none",
+      },
+      state: () => state,
+      clientInformation: () =>
+        grant.client ?? (clientId ? { client_id: clientId, client_secret: clientSecret } : undefined),
+      saveClientInformation: (client) => void (grant.client = client),
+      tokens: () => grant.tokens,
+      saveTokens: (tokens) => void (grant.tokens = tokens),
+      discoveryState: () => grant.discovery,
+      saveDiscoveryState: (discovery) => void (grant.discovery = discovery),
+      codeVerifier: () => verifier,
+      saveCodeVerifier: (given) => void (verifier = given),
+      invalidateCredentials: () => void (grant.tokens = undefined),
+      redirectToAuthorization: redirect,
+    };
+  }
+}
