@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { sliceWhole } from "../protocol/clip.ts";
-import type { Extra } from "./prompt.ts";
+import { CodeModeError } from "../protocol/errors.ts";
 import type { Provider } from "./provider-list.ts";
-import { CHOOSE_MODEL, SET_BASE_URL, setKey } from "./remedies.ts";
+import type { Extra } from "./refusals.ts";
+import { CHOOSE_MODEL, LARGER_WINDOW, reachServer, setKey } from "./remedies.ts";
 
 /** A stream that stalled, or ended before its reply did. */
 export class BrokenReply extends Error {
@@ -11,10 +12,21 @@ export class BrokenReply extends Error {
   }
 }
 
+/** The request is larger than the model takes. `limit` is the window in tokens, if the provider named it. */
+export class WindowExceeded extends CodeModeError {
+  readonly limit: number | undefined;
+
+  constructor(message: string, limit: number | undefined) {
+    super("model_failed", message);
+    this.limit = limit;
+  }
+}
+
 export interface Account {
   provider: Provider;
   name: string;
   apiKey: string | undefined;
+  baseURL: string | undefined;
 }
 
 /** A failed request, in words for the person, and what may be done about it. */
@@ -26,8 +38,11 @@ export interface Fault {
   retries: number;
   /** The wait that the provider asked for. */
   retryAfterMs?: number;
-  /** The part of the request that the provider objects to. */
-  refused?: Extra;
+  /** The parts of the request that the provider may be objecting to, likeliest first. */
+  refused?: Extra[];
+  overflow?: { limit: number | undefined };
+  /** The provider has no model of this name. */
+  unknownModel?: true;
 }
 
 /** The fields that the SDKs' HTTP errors and in-stream errors share. */
@@ -50,13 +65,26 @@ const MIN_SECRET = 6;
 
 const BAD_KEY = /API[_ ]key[_ ](?:invalid|not valid|expired)/i;
 const NO_CREDIT = /insufficient_quota|credit balance|PerDay|usage limits/;
-const TOO_LONG = /context[_ ](?:length|window|size)|(?:prompt|input) is too long|token count.*exceeds|too large/i;
+const TOO_LONG =
+  /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|token count.{0,40}exceeds|request too large|maximum prompt length|reduce the length of the messages|exceed(?:s|ed) (?:model )?token limit|maximum model length/i;
+const LIMIT =
+  /(?:> |maximum (?:context|prompt|model) length (?:is|of) |tokens allowed \(?|context length of only |n_ctx"?: ?|\bLimit |limit of |with (?=\d+ maximum))(\d{4,})/;
+const NO_TOOLS = /(?:not|that) support tool|tool.{0,20}(?:not supported|requires --)/i;
 const NO_SUCH_MODEL = /model_not_found|(?:unknown|invalid|not a valid) model|model.{0,100}(?:not found|not exist)/i;
 const REFUSALS: [Extra, RegExp][] = [
-  ["reasoning", /encrypted.content|signature|reasoning_content/i],
+  ["bareCalls", /reasoning_content.{0,60}(?:missing|passed back)|missing.{0,20}reasoning_content/i],
+  ["userAfterResult", /role 'user' after role 'tool'|roles must alternate/i],
+  ["reasoning", /encrypted.content|signature|reasoning_content|reasoning_details|thinking.{0,40}(?:modified|prefix)/i],
+  ["summaries", /reasoning.summar|include_?thoughts|thinking.{0,40}(?:not supported|not enabled|display)/i],
+  ["effort", /effort|thinking/i],
   ["freeform", /['"`]custom['"`]|custom.tool/i],
-  ["images", /image|multimodal|vision\b/i],
+  ["images", /image|multimodal|\bvision\b/i],
 ];
+
+/** Undefined unless the words say that the request is too large for the model. */
+export function overflowIn(words: string): Fault["overflow"] {
+  return TOO_LONG.test(words) ? { limit: Number(LIMIT.exec(words)?.[1]) || undefined } : undefined;
+}
 
 function retryAfterMs({ responseHeaders: headers = {}, responseBody = "" }: SdkError): number | undefined {
   const after = headers["retry-after"] ?? "";
@@ -81,7 +109,9 @@ function quote({ message, responseBody = "" }: SdkError, { apiKey = "" }: Accoun
 export function diagnose(thrown: unknown, account: Account): Fault {
   const error = SdkError.safeParse(thrown).data ?? { message: JSON.stringify(thrown) };
   const { provider, name } = account;
-  const { statusCode: status = 0, message } = error;
+  const { message } = error;
+  // An error in mid-stream has its status as its code.
+  const status = error.statusCode ?? (typeof error.code === "number" && error.code < 600 ? error.code : 0);
   const server = provider.needsBaseUrl ? "The model's server" : provider.label;
   const evidence = `${message} ${error.code ?? ""} ${error.responseBody?.slice(0, 10_000) ?? ""}`;
   const wait = retryAfterMs(error);
@@ -108,27 +138,38 @@ export function diagnose(thrown: unknown, account: Account): Fault {
     const remedy = `Use a key that has access, or another model. ${setKey(provider)}`;
     return fault(`${server} denied access to "${name}"`, remedy, { code: "model_auth" });
   }
-  if (status === 413 || TOO_LONG.test(evidence)) {
-    return fault(
-      `The thread is too long for "${name}"`,
-      "Start a new thread, or choose a model with a larger context.",
-    );
+  const overflow = overflowIn(evidence);
+  if (overflow || status === 413) {
+    const rest: Partial<Fault> = overflow ? { overflow } : { overflow: { limit: undefined }, refused: ["images"] };
+    return fault(`The thread is too long for "${name}"`, LARGER_WINDOW, rest);
+  }
+  const refused = REFUSALS.flatMap(([extra, pattern]) => (pattern.test(evidence) ? extra : []));
+  if (NO_TOOLS.test(evidence) && refused.length === 0) {
+    return fault(`"${name}" cannot call tools`, `Choose a model that can. ${CHOOSE_MODEL}`);
   }
   if (status === 429) return fault(`${server} is limiting requests`, "Wait a little, then try again.", passing);
-  if (status >= 500 || status === 408 || status === 409) return fault(`${server} failed`, "Try again.", passing);
+  if (status >= 500 || status === 408 || status === 409) {
+    // Local servers answer 500 to an image that their model cannot take, and to what its template refuses.
+    return fault(`${server} failed`, "Try again.", { ...passing, refused: status === 500 ? refused : [] });
+  }
   if (status >= 400) {
-    const refused = REFUSALS.find(([, pattern]) => pattern.test(evidence))?.[0];
     if (status !== 404 && !NO_SUCH_MODEL.test(evidence)) {
       return fault(`${server} refused the request`, "Try a new thread or another model.", { refused });
     }
     const remedy = `Check the model's name, and the base URL if you set one. ${CHOOSE_MODEL}`;
-    return fault(`${server} has no model "${name}" at ${error.url ?? "its address"}`, remedy, { refused });
+    return fault(`${server} has no model "${name}" at ${error.url ?? "its address"}`, remedy, {
+      refused,
+      unknownModel: true,
+    });
   }
   if (status === 0 && error.url !== undefined) {
-    const remedy = `Check the network, that the server is running, and its base URL. ${SET_BASE_URL}`;
+    const remedy = reachServer(provider);
     // A server that is not running should be reported at once; a network that drops out gets longer.
     const retries = message.includes("ECONNREFUSED") ? 2 : RETRIES;
     return fault(`Cannot reach ${URL.parse(error.url)?.origin}`, remedy, { retries });
   }
-  return fault(`${server} sent no complete reply`, "Try again. If it keeps failing, check the base URL.", passing);
+  return fault(`${server} sent no complete reply`, "Try again. If it keeps failing, check the base URL.", {
+    ...passing,
+    refused,
+  });
 }

@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { ImageContent, TextContent } from "../protocol/content.ts";
 import { CallId } from "../protocol/ids.ts";
+import type { Settings } from "../protocol/settings.ts";
+import type { Usage } from "../protocol/usage.ts";
+import type { Refusals } from "./refusals.ts";
 
 /** What a provider wants sent back with a part, such as a reasoning signature. Only its own model gets it. */
 const providerData = z.record(z.string(), z.record(z.string(), z.json())).optional();
@@ -29,7 +32,13 @@ export type ModelContent = z.infer<typeof ModelContent>;
 export const Message = z.discriminatedUnion("role", [
   /** `notice`: the words are ours, not the person's. */
   z.object({ role: z.literal("user"), content: z.array(ModelContent), notice: z.literal(true).optional() }),
-  z.object({ role: z.literal("assistant"), model: z.string(), content: z.array(AssistantPart) }),
+  /** `filled`: the tokens in the window at the end of this reply, by the provider's count. */
+  z.object({
+    role: z.literal("assistant"),
+    model: z.string(),
+    content: z.array(AssistantPart),
+    filled: z.int().optional(),
+  }),
   z.object({
     role: z.literal("tool"),
     callId: CallId,
@@ -55,10 +64,14 @@ export interface ModelRequest {
   tools: readonly ModelTool[];
   /** The same for every request of a thread, for the provider's prompt cache. */
   cacheKey: string;
+  effort?: Settings["reasoningEffort"];
+  /** What this model has refused in this thread. `respond` adds to it. */
+  refusals?: Refusals;
 }
 
 export type ModelProgress =
-  | { type: "text" | "reasoning"; delta: string }
+  /** `source`: the text of the reply's first call to a tool that has a `freeformField`. */
+  | { type: "text" | "reasoning" | "source"; delta: string }
   /** The request failed in a way that may pass, and starts over after the delay. Earlier deltas are void. */
   | { type: "retry"; cause: string; delayMs: number };
 
@@ -66,12 +79,16 @@ export interface ModelReply {
   content: AssistantPart[];
   /** `length`: cut off by the token limit. `filtered`: stopped by the provider's content filter. */
   stop: "finished" | "length" | "filtered";
+  /** Missing where the provider gives no figures. */
+  usage?: Omit<Usage, "requests" | "estimated">;
 }
 
 export interface Model {
   /** `PROVIDER/NAME`. */
   readonly id: string;
-  /** Rejects with the signal's reason on abort, else with `model_auth` or `model_failed`. */
+  /** How many tokens the model can read. `needed` is about the size of the next request. */
+  window(needed: number, signal: AbortSignal): Promise<number>;
+  /** Rejects with the signal's reason on abort, else with `model_auth`, `model_failed` or a `WindowExceeded`. */
   respond(
     request: ModelRequest,
     onProgress: (progress: ModelProgress) => void,

@@ -6,17 +6,15 @@ import type {
 } from "@ai-sdk/provider";
 import * as z from "zod";
 import { joinTexts, type Part, textPart, toParts } from "./content.ts";
-import type { Dialect } from "./dialects.ts";
+import { type Dialect, MESSAGE_FIELDS } from "./dialects.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
-
-/** What a request can do without, should the provider refuse it. */
-export type Extra = "images" | "reasoning" | "freeform";
+import type { Refusals } from "./refusals.ts";
 
 /** The model that a request is written for. */
 export interface Reader {
   id: string;
   dialect: Dialect;
-  refused: ReadonlySet<Extra>;
+  refused: Refusals;
 }
 
 type From<Role> = Extract<Message, { role: Role }>;
@@ -31,7 +29,7 @@ export function freeformFields(tools: readonly ModelTool[], { dialect, refused }
 const Arguments = z.record(z.string(), z.unknown());
 
 /** Providers demand an object, also for a call that the model got wrong. */
-export function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
+function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
   try {
     return Arguments.parse(JSON.parse(inputJson || "{}"));
   } catch {
@@ -72,26 +70,35 @@ class PromptWriter {
     return this.#messages;
   }
 
-  #partsOf({ content }: From<"user" | "tool">): Part[] {
-    return joinTexts(toParts(content, !this.#reader.refused.has("images")));
+  #partsOf(message: From<"user" | "tool">): Part[] {
+    return joinTexts(toParts(message.content, !this.#reader.refused.has("images", message)));
   }
 
   #endUserMessage(): void {
     const content = joinTexts(this.#userParts);
-    if (content.length > 0) this.#messages.push({ role: "user", content });
     this.#userParts = [];
+    if (content.length === 0) return;
+    if (this.#messages.at(-1)?.role === "tool" && this.#reader.refused.has("userAfterResult")) {
+      this.#messages.push({ role: "assistant", content: [textPart("I have the results.")] });
+    }
+    this.#messages.push({ role: "user", content });
   }
 
   #addReply(message: From<"assistant">): void {
-    const own = message.model === this.#reader.id && !this.#reader.refused.has("reasoning");
+    const { id, refused } = this.#reader;
+    const own = message.model === id && !refused.has("reasoning", message);
     const content = message.content.flatMap((part) => this.#replyPart(part, own));
     // Reasoning that led to nothing, as when a reply was cut off, is refused.
     while (content.at(-1)?.type === "reasoning") content.pop();
     if (content.length === 0) return;
+    if (refused.has("bareCalls") && content.every(({ type }) => type !== "reasoning")) {
+      content.unshift({ type: "reasoning", text: "(not kept)" });
+    }
     this.#endUserMessage();
+    const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
     const last = this.#messages.at(-1);
     if (last?.role === "assistant") last.content.push(...content);
-    else this.#messages.push({ role: "assistant", content });
+    else this.#messages.push({ role: "assistant", content, providerOptions: fields && { openaiCompatible: fields } });
   }
 
   #replyPart(part: AssistantPart, own: boolean): SdkAssistantPart[] {
@@ -157,6 +164,7 @@ class PromptWriter {
 
 /** Marks the instructions, the end of this request, and the end of the one before, which is what the cache holds. */
 function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoint }: Dialect): void {
+  if (!cacheBreakpoint) return;
   const lastReply = prompt.findLastIndex(({ role }) => role === "assistant");
   for (const message of [prompt[0], prompt[lastReply - 1], prompt.at(-1)]) {
     if (message) message.providerOptions = cacheBreakpoint;
@@ -168,8 +176,10 @@ export function callOptions(request: ModelRequest, reader: Reader): LanguageMode
   if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
   markCacheBreakpoints(prompt, reader.dialect);
   const freeform = freeformFields(request.tools, reader);
+  const { cacheKey, effort = "default" } = request;
   return {
-    ...reader.dialect.options?.(request.cacheKey),
+    ...reader.dialect.options?.(cacheKey, !reader.refused.has("summaries")),
+    reasoning: effort === "default" || reader.refused.has("effort") ? undefined : effort,
     prompt,
     tools: request.tools.map(({ name, description, inputSchema }) =>
       freeform.has(name)

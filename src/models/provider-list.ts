@@ -1,4 +1,4 @@
-export type ProviderId = "openai" | "anthropic" | "google" | "openai-compatible";
+export type ProviderId = "openai" | "anthropic" | "google" | "openrouter" | "ollama" | "lmstudio" | "openai-compatible";
 
 export interface Provider {
   id: ProviderId;
@@ -7,6 +7,10 @@ export interface Provider {
   keyVariable: string;
   needsKey: boolean;
   needsBaseUrl: boolean;
+  /** Where a preset's server is, unless the person says otherwise. It is asked for its models. */
+  presetUrl?: string;
+  /** How to start a server that runs on the person's machine. */
+  start?: string;
   /** Names to offer in a picker. Any other name may be typed. */
   suggestedModels: readonly string[];
 }
@@ -35,6 +39,35 @@ export const PROVIDERS: readonly Provider[] = [
     needsKey: true,
     needsBaseUrl: false,
     suggestedModels: ["gemini-pro-latest", "gemini-flash-latest", "gemini-3.8-flash"],
+  },
+  {
+    id: "openrouter",
+    label: "OpenRouter",
+    keyVariable: "OPENROUTER_API_KEY",
+    needsKey: true,
+    needsBaseUrl: false,
+    presetUrl: "https://openrouter.ai/api/v1",
+    suggestedModels: [],
+  },
+  {
+    id: "ollama",
+    label: "Ollama",
+    keyVariable: "OLLAMA_API_KEY",
+    needsKey: false,
+    needsBaseUrl: false,
+    presetUrl: "http://127.0.0.1:11434/v1",
+    start: "ollama serve",
+    suggestedModels: [],
+  },
+  {
+    id: "lmstudio",
+    label: "LM Studio",
+    keyVariable: "LM_API_TOKEN",
+    needsKey: false,
+    needsBaseUrl: false,
+    presetUrl: "http://127.0.0.1:1234/v1",
+    start: "lms server start",
+    suggestedModels: [],
   },
   {
     id: "openai-compatible",

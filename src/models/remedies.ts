@@ -10,3 +10,11 @@ export const SET_BASE_URL =
 export function setKey(provider: Provider): string {
   return `In the editor run "Code Mode: Set API Key"; in a terminal set ${provider.keyVariable}.`;
 }
+
+export const LARGER_WINDOW =
+  "Choose a model with a larger context, or give a local one more: OLLAMA_CONTEXT_LENGTH for Ollama, Context Length in LM Studio.";
+
+export function reachServer({ id, label, start }: Provider): string {
+  if (!start) return `Check the network, that the server is running, and its base URL. ${SET_BASE_URL}`;
+  return `Start ${label} ("${start}"). If it runs elsewhere, set codeMode.baseUrl.${id}; in a terminal pass --base-url.`;
+}

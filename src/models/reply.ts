@@ -3,11 +3,14 @@ import type {
   LanguageModelV4FinishReason,
   LanguageModelV4StreamPart,
   LanguageModelV4ToolCall,
+  LanguageModelV4Usage,
   SharedV4ProviderMetadata,
 } from "@ai-sdk/provider";
 import { CallId } from "../protocol/ids.ts";
+import { MESSAGE_FIELDS } from "./dialects.ts";
 import { BrokenReply } from "./faults.ts";
-import type { AssistantPart, ModelProgress, ModelReply, ToolCall } from "./model.ts";
+import type { AssistantPart, ModelProgress, ModelReply, ModelTool, ToolCall } from "./model.ts";
+import { fieldReader } from "./partial-json.ts";
 
 /** Several times the most that any model writes in one reply. A local server may loop for ever. */
 const MAX_REPLY_CHARACTERS = 4_000_000;
@@ -32,16 +35,34 @@ function stopOf({ unified, raw }: LanguageModelV4FinishReason): ModelReply["stop
   throw new BrokenReply(raw ? `The reply ended with ${raw}.` : undefined);
 }
 
+/** Servers that count nothing send zeros. */
+function usageOf({ inputTokens, outputTokens }: LanguageModelV4Usage): ModelReply["usage"] {
+  const count = (tokens = 0): number => (tokens > 0 && tokens < 2 ** 32 ? Math.round(tokens) : 0);
+  if (count(inputTokens.total) === 0) return undefined;
+  return {
+    inputTokens: count(inputTokens.total),
+    cachedInputTokens: Math.min(count(inputTokens.cacheRead), count(inputTokens.total)),
+    outputTokens: count(outputTokens.total),
+  };
+}
+
 /** Builds one reply from an SDK's stream. */
 export class ReplyBuilder {
+  readonly #tools: readonly ModelTool[];
   readonly #freeformFields: ReadonlyMap<string, string>;
   readonly #onProgress: (progress: ModelProgress) => void;
   readonly #content: AssistantPart[] = [];
   readonly #open = new Map<string, Prose>();
   readonly #callIds = new Set<string>();
   #characters = 0;
+  #source: { callId: string; read(delta: string): string } | undefined;
 
-  constructor(freeformFields: ReadonlyMap<string, string>, onProgress: (progress: ModelProgress) => void) {
+  constructor(
+    tools: readonly ModelTool[],
+    freeformFields: ReadonlyMap<string, string>,
+    onProgress: (progress: ModelProgress) => void,
+  ) {
+    this.#tools = tools;
     this.#freeformFields = freeformFields;
     this.#onProgress = onProgress;
   }
@@ -60,16 +81,34 @@ export class ReplyBuilder {
       case "reasoning-end":
         this.#addProse("reasoning", event);
         break;
+      case "tool-input-start":
+        this.#watchSource(event.id, event.toolName);
+        break;
+      case "tool-input-delta": {
+        const delta = event.id === this.#source?.callId && this.#source.read(event.delta);
+        if (delta) this.#onProgress({ type: "source", delta });
+        break;
+      }
       case "tool-call":
         this.#addCall(event);
         break;
       case "error":
         throw event.error;
-      case "finish":
-        return this.#end(stopOf(event.finishReason));
+      case "finish": {
+        const reply = this.#end(stopOf(event.finishReason));
+        const [last, fields] = [reply.content.at(-1), event.providerMetadata?.[MESSAGE_FIELDS]];
+        if (last && fields) keepMetadata(last, { [MESSAGE_FIELDS]: fields });
+        return { ...reply, usage: usageOf(event.usage) };
+      }
       default:
     }
     return undefined;
+  }
+
+  #watchSource(callId: string, toolName: string): void {
+    const field = this.#tools.find(({ name }) => name === toolName)?.freeformField;
+    if (field === undefined) return;
+    this.#source ??= { callId, read: this.#freeformFields.has(toolName) ? (delta) => delta : fieldReader(field) };
   }
 
   #addProse(type: Prose["type"], event: ProseEvent): void {
@@ -79,8 +118,11 @@ export class ReplyBuilder {
     this.#open.set(key, part);
     keepMetadata(part, event.providerMetadata);
     if ("delta" in event && event.delta) {
+      // A summary of reasoning comes as several parts, each a paragraph.
+      const before = this.#content.at(-2);
+      const gap = type === "reasoning" && part.text === "" && before?.type === type && before.text ? "\n\n" : "";
       part.text += event.delta;
-      this.#onProgress({ type, delta: event.delta });
+      this.#onProgress({ type, delta: gap + event.delta });
     }
     if (event.type.endsWith("-end")) this.#open.delete(key);
   }

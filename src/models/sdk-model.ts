@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { Dialect } from "./dialects.ts";
-import { type Account, BrokenReply, diagnose } from "./faults.ts";
+import { BrokenReply, type Fault, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
-import { callOptions, type Extra, freeformFields, type Reader } from "./prompt.ts";
+import { callOptions, freeformFields, type Reader } from "./prompt.ts";
+import { type Extra, Refusals, WORKAROUNDS } from "./refusals.ts";
 import { ReplyBuilder } from "./reply.ts";
 
 export interface Patience {
@@ -31,7 +32,7 @@ async function requestOnce(
     // Raw chunks are asked for as signs of life: pings and events that the SDK has no part for.
     const options = { ...callOptions(request, reader), abortSignal, includeRawChunks: true };
     const { stream } = await reader.dialect.sdk.doStream(options);
-    const builder = new ReplyBuilder(freeformFields(request.tools, reader), onProgress);
+    const builder = new ReplyBuilder(request.tools, freeformFields(request.tools, reader), onProgress);
     for await (const event of stream.values({ preventCancel: true })) {
       abortSignal.throwIfAborted();
       stall.refresh();
@@ -47,42 +48,59 @@ async function requestOnce(
   }
 }
 
+export interface Endpoint extends Pick<Model, "id" | "window"> {
+  dialect: Dialect;
+  diagnose(error: unknown, signal: AbortSignal): Fault | Promise<Fault>;
+}
+
+/** Throws once a fault is not worth waiting out. The SDK's error is not its cause, as that may hold the key. */
+function delayFor(fault: Fault, retries: number, patience: Patience): number {
+  if (fault.overflow) throw new WindowExceeded(`${fault.cause} ${fault.remedy}`, fault.overflow.limit);
+  if (retries >= fault.retries) throw new CodeModeError(fault.code, `${fault.cause} ${fault.remedy}`);
+  const delayMs = fault.retryAfterMs ?? Math.round(patience.firstRetryMs * 2 ** retries * (0.75 + Math.random() / 2));
+  if (delayMs <= patience.longestRetryMs) return delayMs;
+  throw new CodeModeError(fault.code, `${fault.cause} Try again in ${Math.ceil(delayMs / 60_000)} minutes.`);
+}
+
 /** Our model interface over one SDK model, with the retries that the SDK's `doStream` leaves to its caller. */
-export function sdkModel(account: Account, dialect: Dialect, patience: Patience): Model {
-  const refused = new Set<Extra>();
-  const reader: Reader = { id: `${account.provider.id}/${account.name}`, dialect, refused };
-
-  /** One bad image or stale signature would fail every later request of a thread. Says if leaving it out changes this one. */
-  function leaveOut(extra: Extra, request: ModelRequest): boolean {
-    const before = JSON.stringify(callOptions(request, reader));
-    const without = { ...reader, refused: new Set([...refused, extra]) };
-    if (JSON.stringify(callOptions(request, without)) === before) return false;
-    refused.add(extra);
-    return true;
-  }
-
+export function sdkModel(endpoint: Endpoint, patience: Patience): Model {
+  const { id, dialect, window } = endpoint;
+  const ownRefusals = new Refusals();
   return {
-    id: reader.id,
+    id,
+    window,
     async respond(request, onProgress, signal) {
-      for (let retries = 0; ; retries++) {
-        signal.throwIfAborted();
-        try {
-          return await requestOnce(request, reader, patience.stallMs, onProgress, signal);
-        } catch (error) {
+      const reader: Reader = { id, dialect, refused: request.refusals ?? ownRefusals };
+      const guesses: (() => void)[] = [];
+      const leaveOut = (extra: Extra): boolean => {
+        const undo = reader.refused.add(extra, request.messages, id, () =>
+          JSON.stringify(callOptions(request, reader)),
+        );
+        if (undo) guesses.push(undo);
+        return undo !== undefined;
+      };
+      try {
+        for (let retries = 0; ;) {
           signal.throwIfAborted();
-          const fault = diagnose(error, account);
-          const backoffMs = Math.round(patience.firstRetryMs * 2 ** retries * (0.75 + Math.random() / 2));
-          const changed = fault.refused !== undefined && leaveOut(fault.refused, request);
-          const delayMs = changed ? 0 : (fault.retryAfterMs ?? backoffMs);
-          // The SDK's error is not kept as the cause: it holds the request, and may hold the key.
-          if (delayMs > patience.longestRetryMs) {
-            throw new CodeModeError(fault.code, `${fault.cause} Try again in ${Math.ceil(delayMs / 60_000)} minutes.`);
+          try {
+            return await requestOnce(request, reader, patience.stallMs, onProgress, signal);
+          } catch (error) {
+            signal.throwIfAborted();
+            const fault = await endpoint.diagnose(error, signal);
+            const leftOut = fault.refused?.find(leaveOut);
+            const delayMs = leftOut ? 0 : delayFor(fault, retries++, patience);
+            onProgress({
+              type: "retry",
+              cause: leftOut ? `${fault.cause} ${WORKAROUNDS[leftOut]}` : fault.cause,
+              delayMs,
+            });
+            await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
           }
-          if (!changed && retries >= fault.retries)
-            throw new CodeModeError(fault.code, `${fault.cause} ${fault.remedy}`);
-          onProgress({ type: "retry", cause: fault.cause, delayMs });
-          await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
         }
+      } catch (error) {
+        // Leaving things out did not help, so they were not the cause.
+        for (const undo of guesses) undo();
+        throw error;
       }
     },
   };

@@ -1,10 +1,18 @@
 import type { Offer } from "../../cells/catalogs.ts";
+import { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
+import { Refusals } from "../../models/refusals.ts";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { Recorder } from "../recorder.ts";
+import { compact, type Compaction, FULL_SHARE, obstacle } from "./compaction.ts";
+import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
+import { requestTokens } from "./tokens.ts";
+
+/** How often one step is compacted because the provider finds it too long. */
+const MAX_OVERFLOWS = 2;
 
 export interface ConversationPorts {
   threadId: ThreadId;
@@ -22,39 +30,111 @@ export interface Step {
 /** A thread's exchanges with its model. */
 export class Conversation {
   readonly #ports: ConversationPorts;
+  readonly #refusals = new Map<string, Refusals>();
+  /** The window that a refusal showed. It holds for one turn: the person may then give their server more. */
+  #shown: { turnId: TurnId; window: number } | undefined;
+  /** The turn in which an early compaction failed, and is not tried again. */
+  #failedIn: TurnId | undefined;
 
   constructor(ports: ConversationPorts) {
     this.#ports = ports;
   }
 
-  /** Sends the history, shows the reply as it streams, and adds it to the history. */
-  async ask({ turnId, model, offer }: Step, signal: AbortSignal): Promise<ModelReply> {
-    const { threadId, recorder } = this.#ports;
+  /** Sends the history, compacted if need be, shows the reply as it streams, and adds it to the history. */
+  async ask(step: Step, signal: AbortSignal): Promise<ModelReply> {
+    let next = await this.#prepare(step, signal);
+    if (await this.#makeRoom(next, signal)) next = await this.#prepare(step, signal);
+    for (let overflows = 0; ; overflows++) {
+      try {
+        return await this.#send(next, signal);
+      } catch (error) {
+        if (!(error instanceof WindowExceeded) || overflows === MAX_OVERFLOWS) throw error;
+        const refused = requestTokens(next.request);
+        // A limit that we thought we were under shows only that our count is low.
+        const limit =
+          error.limit !== undefined && error.limit < refused ? error.limit : Math.floor(refused * FULL_SHARE);
+        const smaller = { ...next, window: Math.min(next.window, limit) };
+        const stuck = obstacle(smaller);
+        if (stuck || next.request.messages.length === 1) throw limit === error.limit ? (stuck ?? error) : error;
+        this.#shown = { turnId: step.turnId, window: smaller.window };
+        await compact(smaller, signal);
+        next = await this.#prepare(step, signal);
+      }
+    }
+  }
+
+  /** Replaces the earlier history with a summary. */
+  async compact(step: Step, signal: AbortSignal): Promise<void> {
+    if (this.#ports.recorder.data.history.messages.length === 0) {
+      throw new CodeModeError("invalid_input", "There is nothing to compact yet.");
+    }
+    await compact(await this.#prepare(step, signal), signal);
+  }
+
+  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Compaction> {
+    const { threadId: cacheKey, recorder } = this.#ports;
     const { history } = recorder.data;
     const instructions = await this.#ports.instructions(offer.hasCells, signal);
     signal.throwIfAborted();
     if (history.hasNotes) recorder.record({ type: "notesGiven" });
     recorder.save();
 
-    const items = new ReplyItems(recorder, turnId);
-    const remember = (content: ModelReply["content"]): void =>
-      recorder.record({ type: "message", message: { role: "assistant", model: model.id, content } });
-    const request = { instructions, messages: history.messages, tools: offer.tools, cacheKey: threadId };
+    const { contextTokens, reasoningEffort: effort } = this.#ports.settings();
+    const refusals = this.#refusals.get(model.id) ?? new Refusals();
+    this.#refusals.set(model.id, refusals);
+    const request = { instructions, messages: history.messages, tools: offer.tools, cacheKey, effort, refusals };
+    const known = contextTokens || (await model.window(requestTokens(request), signal));
+    const window = Math.min(known, this.#shown?.turnId === turnId ? this.#shown.window : known);
+    return { recorder, turnId, model, request, window };
+  }
+
+  /** Compacts a history that nearly fills the window, and says whether it did. */
+  async #makeRoom(next: Compaction, signal: AbortSignal): Promise<boolean> {
+    const { recorder, turnId, request, window } = next;
+    const tokens = requestTokens(request);
+    if (tokens <= window * FULL_SHARE) return false;
+    const stuck = obstacle(next);
+    if (stuck) throw stuck;
+    const fits = tokens <= window;
+    if (fits && (this.#failedIn === turnId || request.messages.every(({ role }) => role === "user"))) return false;
     try {
-      const reply = await model.respond(request, (progress) => items.take(progress), signal);
-      if (reply.content.length > 0) remember(reply.content);
+      await compact(next, signal);
+      return true;
+    } catch (error) {
+      if (!fits || signal.aborted) throw error;
+      this.#failedIn = turnId;
+      recorder.notice(
+        "warning",
+        `The thread was not compacted, and goes on while it fits. ${messageOf(error)}`,
+        turnId,
+      );
+      return false;
+    }
+  }
+
+  async #send({ recorder, turnId, model, request, window }: Compaction, signal: AbortSignal): Promise<ModelReply> {
+    const items = new ReplyItems(recorder, turnId);
+    const remember = (content: ModelReply["content"], filled?: number): void =>
+      recorder.record({ type: "message", message: { role: "assistant", model: model.id, content, filled } });
+    // The last reply's cell may have been refused before it started.
+    items.endDraft();
+    try {
+      const reply = await metered(model, recorder, turnId, window).respond(
+        request,
+        (progress) => items.take(progress),
+        signal,
+      );
+      const { content, usage, stop } = reply;
+      if (content.length > 0) remember(content, usage && usage.inputTokens + usage.outputTokens);
+      if (stop !== "finished") items.endDraft();
       return reply;
     } catch (error) {
       // The person has read this much, so the model should know that it said it.
       if (items.said.trim() !== "") remember([{ type: "text", text: items.said }]);
+      items.endDraft();
       throw error;
     } finally {
       items.close();
     }
-  }
-
-  /** Replaces the earlier history with a summary. */
-  async compact(_step: Step, _signal: AbortSignal): Promise<void> {
-    throw new CodeModeError("internal", "UNBUILT");
   }
 }

@@ -1,8 +1,15 @@
 import type { Message, ToolCall } from "../../models/model.ts";
+import { hasImage, limitImages } from "./images.ts";
 import type { HistoryRecord } from "./records.ts";
 
 const MAX_NOTES = 50;
 const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
+
+/** Our own words to the model. */
+export function noticeOf(notes: readonly string[]): Message {
+  const text = notes.map((note) => `<code_mode_notice>\n${note}\n</code_mode_notice>`).join("\n");
+  return { role: "user", content: [{ type: "text", text }], notice: true };
+}
 
 /** What the model is sent. Whatever it is given, every call in it has exactly one result, as providers demand. */
 export class History {
@@ -50,6 +57,7 @@ export class History {
       this.#unanswered = message.role === "assistant" ? message.content.filter((part) => part.type === "toolCall") : [];
     }
     this.#messages.push(message);
+    if (hasImage(message)) limitImages(this.#messages);
   }
 
   /** A note waits, because nothing may come between a call and its result. */
@@ -58,8 +66,6 @@ export class History {
   }
 
   giveNotes(): void {
-    if (!this.hasNotes) return;
-    const text = this.#notes.splice(0).map((note) => `<code_mode_notice>\n${note}\n</code_mode_notice>`);
-    this.add({ role: "user", content: [{ type: "text", text: text.join("\n") }], notice: true });
+    if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0)));
   }
 }

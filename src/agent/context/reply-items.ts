@@ -10,6 +10,10 @@ function itemOf(kind: Kind, id: ItemId, text: string): Item {
   return kind === "text" ? { type: "agentMessage", id, text } : { type: "reasoning", id, summary: [text], content: [] };
 }
 
+export function describeRetry({ cause, delayMs }: Extract<ModelProgress, { type: "retry" }>): string {
+  return delayMs > 0 ? `${cause} Trying again in ${Math.ceil(delayMs / 1000)} s.` : cause;
+}
+
 /** Turns one streaming reply into items: a new one each time it moves between reasoning and text. */
 export class ReplyItems {
   readonly #recorder: Recorder;
@@ -30,12 +34,20 @@ export class ReplyItems {
   take(progress: ModelProgress): void {
     if (progress.type === "retry") {
       this.close();
+      this.endDraft();
       this.#said = "";
-      const seconds = Math.ceil(progress.delayMs / 1000);
-      this.#recorder.notice("info", `${progress.cause} Trying again in ${seconds} s.`, this.#turnId);
+      this.#recorder.notice("info", describeRetry(progress), this.#turnId);
+    } else if (progress.type === "source") {
+      this.close();
+      this.#recorder.emit({ method: "cell/draft", params: { delta: progress.delta } });
     } else if (progress.delta !== "") {
       this.#append(progress.type, progress.delta);
     }
+  }
+
+  endDraft(): void {
+    if (this.#recorder.data.state.draft !== null)
+      this.#recorder.emit({ method: "cell/draft", params: { delta: null } });
   }
 
   close(): void {

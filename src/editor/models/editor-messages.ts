@@ -1,39 +1,36 @@
+import type { LanguageModelV4Message, LanguageModelV4Prompt, LanguageModelV4ToolResultOutput } from "@ai-sdk/provider";
 import * as vscode from "vscode";
-import { joinTexts, toParts } from "../../models/content.ts";
-import type { AssistantPart, ModelContent, ModelRequest } from "../../models/model.ts";
-import { argumentsOf } from "../../models/prompt.ts";
 
 const { User, Assistant } = vscode.LanguageModelChatMessageRole;
 
-function contentParts(content: ModelContent[], withImages: boolean): vscode.LanguageModelInputPart[] {
-  return joinTexts(toParts(content, withImages)).flatMap((part): vscode.LanguageModelInputPart | [] => {
-    if (part.type === "text") return new vscode.LanguageModelTextPart(part.text);
-    if (part.data.type !== "data" || typeof part.data.data !== "string") return [];
-    return vscode.LanguageModelDataPart.image(Buffer.from(part.data.data, "base64"), part.mediaType);
-  });
-}
+type PromptPart =
+  | Exclude<LanguageModelV4Message["content"], string>[number]
+  | Extract<LanguageModelV4ToolResultOutput, { type: "content" }>["value"][number];
 
-function replyParts(part: AssistantPart): vscode.LanguageModelInputPart[] {
-  if (part.type === "toolCall") return [new vscode.LanguageModelToolCallPart(part.id, part.name, argumentsOf(part))];
-  return part.type === "text" ? contentParts([part], false) : [];
-}
-
-/** Our history as `vscode.lm` takes it. That has no system role, and tool results are the user's to give. */
-export function toEditorMessages(request: ModelRequest, withImages: boolean): vscode.LanguageModelChatMessage[] {
-  const messages = [vscode.LanguageModelChatMessage.User(request.instructions)];
-  for (const [index, message] of request.messages.entries()) {
-    if (message.role === "tool") {
-      const result = new vscode.LanguageModelToolResultPart(message.callId, contentParts(message.content, withImages));
-      // Some models want all the results of one reply in one message.
-      const open = request.messages[index - 1]?.role === "tool" && messages.at(-1);
-      if (open) open.content.push(result);
-      else messages.push(new vscode.LanguageModelChatMessage(User, [result]));
-    } else {
-      const parts =
-        message.role === "user" ? contentParts(message.content, withImages) : message.content.flatMap(replyParts);
-      if (parts.length > 0)
-        messages.push(new vscode.LanguageModelChatMessage(message.role === "user" ? User : Assistant, parts));
+function toEditorParts(part: PromptPart): vscode.LanguageModelInputPart[] {
+  switch (part.type) {
+    case "text":
+      return [new vscode.LanguageModelTextPart(part.text)];
+    case "file":
+      if (part.data.type !== "data" || typeof part.data.data !== "string") return [];
+      return [vscode.LanguageModelDataPart.image(Buffer.from(part.data.data, "base64"), part.mediaType)];
+    case "tool-call":
+      return [new vscode.LanguageModelToolCallPart(part.toolCallId, part.toolName, part.input as object)];
+    case "tool-result": {
+      const { output } = part;
+      const parts: PromptPart[] =
+        output.type === "content" ? output.value : output.type === "text" ? [{ type: "text", text: output.value }] : [];
+      return [new vscode.LanguageModelToolResultPart(part.toolCallId, parts.flatMap(toEditorParts))];
     }
+    default:
+      return [];
   }
-  return messages;
+}
+
+/** A prompt as `vscode.lm` takes it. That has no system role, and tool results are the user's to give. */
+export function toEditorMessages(prompt: LanguageModelV4Prompt): vscode.LanguageModelChatMessage[] {
+  return prompt.map(({ role, content }) => {
+    const parts: PromptPart[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    return new vscode.LanguageModelChatMessage(role === "assistant" ? Assistant : User, parts.flatMap(toEditorParts));
+  });
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { parseModelId, type Provider, PROVIDERS, resolveSdkModel } from "../../models/providers.ts";
+import { modelsOf, parseModelId, type Provider, PROVIDERS, resolveSdkModel } from "../../models/providers.ts";
+import { reachServer } from "../../models/remedies.ts";
 import { failureOf } from "../../protocol/errors.ts";
 import { withoutIcons } from "../messages.ts";
 import { readUserSetting, writeUserSetting } from "../settings.ts";
@@ -30,6 +31,10 @@ export async function selectModel(secrets: vscode.SecretStorage): Promise<void> 
   if ((await lack()) === "model_auth") await askForKey(provider, secrets);
 }
 
+function otherLabel({ label, presetUrl }: Provider, hasSome: boolean): string {
+  return presetUrl ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
+}
+
 function providerItems(current: string): ModelItem[] {
   return PROVIDERS.flatMap((provider) => {
     const own = providerOf(current) === provider ? parseModelId(current)?.name : undefined;
@@ -41,7 +46,7 @@ function providerItems(current: string): ModelItem[] {
         description: provider.id,
         id: `${provider.id}/${name}`,
       })),
-      { label: `${names.size > 0 ? "Another" : "An"} ${provider.label} model…`, id: `${provider.id}/` },
+      { label: otherLabel(provider, names.size > 0), id: `${provider.id}/` },
     ];
   });
 }
@@ -95,11 +100,42 @@ async function pickModel(): Promise<string | undefined> {
   return promise.finally(() => picker.dispose());
 }
 
+/** A server is asked only once the person has picked it. Undefined if they gave no key for one that needs it. */
+async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promise<ModelItem[] | undefined> {
+  try {
+    const models = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
+      () => modelsOf(provider, providerAccess(secrets), new AbortController().signal),
+    );
+    return models.map(({ name, window }) => ({
+      label: withoutIcons(name),
+      description: window ? `${window.toLocaleString("en")} tokens` : "",
+      id: `${provider.id}/${name}`,
+    }));
+  } catch (error) {
+    if (failureOf(error).code !== "model_auth") return [];
+    return (await askForKey(provider, secrets)) ? listOf(provider, secrets) : undefined;
+  }
+}
+
 async function describeModel(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
   if (provider.needsBaseUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
+  const hasList = provider.presetUrl !== undefined || provider.needsBaseUrl;
+  const listed = hasList ? await listOf(provider, secrets) : [];
+  if (listed === undefined) return undefined;
+  if (listed.length > 0) {
+    const options = { title: `${provider.label} models`, ignoreFocusOut: true };
+    const picked = await vscode.window.showQuickPick<ModelItem>(
+      [...listed, { label: "Another name…", alwaysShow: true }],
+      options,
+    );
+    if (!picked || picked.id) return picked?.id;
+  }
+  const unlisted =
+    provider.presetUrl && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
   const name = await vscode.window.showInputBox({
     title: `${provider.label} model`,
-    prompt: "The model's name, as its API spells it.",
+    prompt: `The model's name, as its API spells it.${unlisted}`,
     ignoreFocusOut: true,
     validateInput: (text) => (text.trim() === "" ? "Type a name." : undefined),
   });

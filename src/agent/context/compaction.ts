@@ -1,0 +1,97 @@
+import { randomUUID } from "node:crypto";
+import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
+import { LARGER_WINDOW } from "../../models/remedies.ts";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { ItemId, TurnId } from "../../protocol/ids.ts";
+import { NO_USAGE } from "../../protocol/usage.ts";
+import type { Recorder } from "../recorder.ts";
+import { noticeOf } from "./history.ts";
+import { metered, recordUsage } from "./meter.ts";
+import { describeRetry } from "./reply-items.ts";
+import { openRequest, retain } from "./retained.ts";
+import { describeSituation } from "./situation.ts";
+import { summarize } from "./summary.ts";
+import { fixedTokens, requestTokens, tokensOf } from "./tokens.ts";
+
+/** The rest of the window is for the reply, and for what our estimate misses. */
+export const FULL_SHARE = 0.85;
+/** With less than this for the history, a thread would be compacted at every step. */
+const MIN_ROOM_TOKENS = 1500;
+const MAX_SUMMARY_TOKENS = 8000;
+const MAX_SITUATION_TOKENS = 4000;
+
+const INTRODUCTION =
+  "The conversation was compacted. This summary of yours stands for all of it. The user's earlier messages above, and the latest exchanges below, were kept. Carry on from where the work stands, and do not repeat what is done.";
+
+export interface Compaction {
+  recorder: Recorder;
+  turnId: TurnId;
+  model: Model;
+  request: ModelRequest;
+  window: number;
+}
+
+const roomIn = (request: ModelRequest, window: number): number => window * FULL_SHARE - fixedTokens(request);
+
+/** Why no compaction could make the request fit, if none could. */
+export function obstacle({ model, request, window }: Compaction): CodeModeError | undefined {
+  const fixed = fixedTokens(request);
+  const open = openRequest(request.messages);
+  const asked = open ? tokensOf([open]) : 0;
+  const count = (tokens: number): string => tokens.toLocaleString("en");
+  const refuse = (why: string): CodeModeError =>
+    new CodeModeError(
+      "model_failed",
+      `${model.id} reads ${count(window)} tokens, and ${why} If that figure is wrong, set codeMode.contextTokens.`,
+    );
+  if (roomIn(request, window) < MIN_ROOM_TOKENS) {
+    return refuse(
+      `the instructions and tools take about ${count(fixed)}, which leaves too little to work in. ${LARGER_WINDOW}`,
+    );
+  }
+  if (fixed + asked <= window) return undefined;
+  return refuse(`the message alone takes about ${count(asked)}. Send less, or save it as a file and name that.`);
+}
+
+/** Puts a summary in the history's place. Until that one record is made, the history is untouched. */
+export async function compact(
+  { recorder, turnId, model, request, window }: Compaction,
+  signal: AbortSignal,
+): Promise<void> {
+  const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];
+  const item = {
+    type: "contextCompaction",
+    id,
+    status: "inProgress",
+    summary: "",
+    tokensBefore,
+    tokensAfter: null,
+  } as const;
+  recorder.emit({ method: "item/started", params: { turnId, item } });
+  try {
+    // Where the provider counts more than we do, what is kept must be smaller by as much.
+    const accuracy = (fixedTokens(request) + tokensOf(request.messages)) / tokensBefore;
+    const room = Math.max(MIN_ROOM_TOKENS, roomIn(request, window) * accuracy);
+    const maxTokens = Math.floor(Math.min(MAX_SUMMARY_TOKENS, room / 5));
+    const onProgress = (progress: ModelProgress): void => {
+      if (progress.type === "retry") recorder.notice("info", describeRetry(progress), turnId);
+    };
+    const job = { model: metered(model, recorder, turnId), request, window, maxTokens, onProgress };
+    const summary = await summarize(job, signal);
+    signal.throwIfAborted();
+
+    const { words, tail } = retain(recorder.data.history.messages, room);
+    const situation = describeSituation(recorder.data.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
+    const messages = [...words, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
+    recorder.record({ type: "compacted", messages });
+    const tokensAfter = requestTokens({ ...request, messages });
+    recordUsage(recorder, turnId, NO_USAGE, { usedTokens: tokensAfter, windowTokens: window });
+    recorder.emit({
+      method: "item/completed",
+      params: { turnId, item: { ...item, status: "completed", summary, tokensAfter } },
+    });
+  } catch (error) {
+    recorder.emit({ method: "item/completed", params: { turnId, item: { ...item, status: "failed" } } });
+    throw error;
+  }
+}

@@ -1,0 +1,62 @@
+import type { Model, ModelProgress, ModelReply } from "../../models/model.ts";
+import type { TurnId } from "../../protocol/ids.ts";
+import { countTokens } from "../../protocol/truncate.ts";
+import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/usage.ts";
+import type { Recorder } from "../recorder.ts";
+import { requestTokens, tokensOf } from "./tokens.ts";
+
+function add(a: Usage, b: Usage): Usage {
+  return {
+    requests: a.requests + b.requests,
+    inputTokens: a.inputTokens + b.inputTokens,
+    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    estimated: a.estimated || b.estimated,
+  };
+}
+
+export function recordUsage(
+  recorder: Recorder,
+  turnId: TurnId | null,
+  spent: Usage,
+  context?: ThreadUsage["context"],
+): void {
+  const { turns, usage } = recorder.data.state;
+  const turn = add((turnId && turns.get(turnId)?.usage) ?? NO_USAGE, spent);
+  const thread = { total: add(usage.total, spent), context: context ?? usage.context };
+  recorder.emit({ method: "thread/usage/updated", params: { turnId, turn, thread } });
+}
+
+/** The model, with what its requests cost added to the turn and the thread. `windowTokens`: they show its fill too. */
+export function metered(model: Model, recorder: Recorder, turnId: TurnId | null, windowTokens?: number): Model {
+  return {
+    ...model,
+    async respond(request, onProgress, signal) {
+      const charge = (figures: ModelReply["usage"], outputTokens: number): void => {
+        const spent = figures ?? { inputTokens: requestTokens(request), cachedInputTokens: 0, outputTokens };
+        const context = windowTokens ? { usedTokens: spent.inputTokens + spent.outputTokens, windowTokens } : null;
+        recordUsage(recorder, turnId, { ...spent, requests: 1, estimated: !figures }, context);
+      };
+      let streamedBytes = 0;
+      // A reply that breaks off is paid for too, but comes with no figures.
+      const chargeBroken = (): void => {
+        if (streamedBytes > 0) charge(undefined, countTokens(streamedBytes));
+        streamedBytes = 0;
+      };
+      const watch = (progress: ModelProgress): void => {
+        if (progress.type === "retry") chargeBroken();
+        else streamedBytes += Buffer.byteLength(progress.delta);
+        onProgress(progress);
+      };
+      try {
+        const reply = await model.respond(request, watch, signal);
+        const written = tokensOf([{ role: "assistant", model: model.id, content: reply.content }]);
+        charge(reply.usage, Math.max(written, countTokens(streamedBytes)));
+        return reply;
+      } catch (error) {
+        chargeBroken();
+        throw error;
+      }
+    },
+  };
+}

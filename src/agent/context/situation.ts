@@ -1,0 +1,34 @@
+import { sliceWhole } from "../../protocol/clip.ts";
+import type { ThreadState } from "../../protocol/reducer.ts";
+import { tokensOfText } from "./tokens.ts";
+
+const MAX_QUOTED = 200;
+
+const quote = (text: string): string =>
+  JSON.stringify(text.length > MAX_QUOTED ? `${sliceWhole(text, 0, MAX_QUOTED)}…` : text);
+
+function list(title: string, lines: readonly string[], budget: number): string[] {
+  let left = budget;
+  const shown = lines.filter((line) => (left -= tokensOfText(line) + 1) >= 0);
+  if (shown.length < lines.length) shown.push(`and ${lines.length - shown.length} more`);
+  return lines.length > 0 ? [[title, ...shown].join("\n- ")] : [];
+}
+
+/** What outlives the messages that told of it, from the thread's state and not from the model's memory. */
+export function describeSituation({ storeKeys, entries, processes, plan }: ThreadState, budget: number): string[] {
+  const cells = [...entries.values()].flatMap(({ item }) =>
+    item.type === "cell" && item.status === "inProgress" ? item : [],
+  );
+  const lists = {
+    "Store keys (read one with load(key), list all with store.keys()):": [...storeKeys.values()]
+      .reverse()
+      .map(({ key, bytes }) => `${quote(key)}, ${bytes} bytes`),
+    "Cells still running (use wait):": cells.map(({ cellId, source }) => `cell ${cellId}: ${quote(source)}`),
+    "Background processes (use write_stdin):": [...processes.values()].map(
+      ({ sessionId, command }) => `session ${sessionId}: ${quote(command)}`,
+    ),
+    "Your plan:": (plan?.plan ?? []).map(({ status, step }) => `${status}: ${quote(step)}`),
+  };
+  const filled = Object.entries(lists).filter(([, lines]) => lines.length > 0);
+  return filled.flatMap(([title, lines]) => list(title, lines, budget / filled.length));
+}

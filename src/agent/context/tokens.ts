@@ -1,0 +1,49 @@
+import type { AssistantPart, Message, ModelContent, ModelRequest, ModelTool } from "../../models/model.ts";
+import { countTokens } from "../../protocol/truncate.ts";
+
+/** About what providers charge for a screenshot. */
+const IMAGE_TOKENS = 1600;
+const FRAME_TOKENS = 5;
+
+const counted = new WeakMap<Message | ModelTool, number>();
+
+export function tokensOfText(text: string): number {
+  return countTokens(Buffer.byteLength(text));
+}
+
+function tokensOfPart(part: AssistantPart | ModelContent): number {
+  if (part.type === "image") return IMAGE_TOKENS;
+  if (part.type === "toolCall") return FRAME_TOKENS + tokensOfText(part.name) + tokensOfText(part.inputJson);
+  // Many providers drop earlier reasoning. Where it stays, their own count shows it.
+  return part.type === "text" ? tokensOfText(part.text) : 0;
+}
+
+function countOnce(piece: Message | ModelTool): number {
+  let tokens = counted.get(piece);
+  if (tokens === undefined) {
+    const parts: readonly (AssistantPart | ModelContent)[] =
+      "role" in piece ? piece.content : [{ type: "text", text: JSON.stringify(piece) }];
+    tokens = parts.reduce((sum, part) => sum + tokensOfPart(part), FRAME_TOKENS);
+    counted.set(piece, tokens);
+  }
+  return tokens;
+}
+
+/** Our own estimate. */
+export function tokensOf(pieces: readonly (Message | ModelTool)[]): number {
+  return pieces.reduce((sum, piece) => sum + countOnce(piece), 0);
+}
+
+/** The part of a request that no compaction shrinks. */
+export function fixedTokens({ instructions, tools }: ModelRequest): number {
+  return tokensOfText(instructions) + tokensOf(tools);
+}
+
+/** The provider's last count and our estimate of what came since, unless our estimate of the whole is higher. */
+export function requestTokens(request: ModelRequest): number {
+  const { messages } = request;
+  const at = messages.findLastIndex((message) => message.role === "assistant" && message.filled !== undefined);
+  const last = messages[at];
+  const reported = last?.role === "assistant" ? (last.filled ?? 0) + tokensOf(messages.slice(at + 1)) : 0;
+  return Math.max(reported, fixedTokens(request) + tokensOf(messages));
+}

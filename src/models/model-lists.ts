@@ -1,0 +1,84 @@
+import * as z from "zod";
+import type { Account } from "./faults.ts";
+
+export type Server = Omit<Account, "name">;
+
+export interface ListedModel {
+  name: string;
+  /** Missing where the server does not say. */
+  window: number | undefined;
+}
+
+const LIST_TIMEOUT_MS = 5000;
+const LOAD_TIMEOUT_MS = 290_000;
+const MAX_NAMED = 20;
+
+const tokens = z.int().positive().optional().catch(undefined);
+const Entry = z.object({
+  id: z.string().max(1000),
+  type: z.string().optional().catch(undefined),
+  supported_parameters: z.array(z.string()).optional().catch(undefined),
+  // The window, as LM Studio, OpenRouter, vLLM and Groq name it.
+  loaded_context_length: tokens,
+  context_length: tokens,
+  max_model_len: tokens,
+  context_window: tokens,
+});
+/** Ollama's list is null while it has no model. */
+const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() });
+const Loaded = z.object({ models: z.array(z.object({ name: z.string(), context_length: tokens })) });
+
+/** `path` is relative to the base URL. With a body, it is a POST. */
+async function askServer(
+  { baseURL, apiKey }: Server,
+  path: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<unknown> {
+  const response = await fetch(new URL(path, `${baseURL}/`), {
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
+    signal: AbortSignal.any([signal, AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS)]),
+  });
+  return response.json();
+}
+
+/** The server's models, but for those that are known to be of no use to an agent. */
+export async function listModels(server: Server, signal: AbortSignal): Promise<ListedModel[]> {
+  // LM Studio's compatible list has neither windows nor kinds.
+  const path = server.provider.id === "lmstudio" ? "../api/v0/models" : "models";
+  const entries = List.parse(await askServer(server, path, signal)).data ?? [];
+  return entries.flatMap((entry) => {
+    if (!entry || /embed/i.test(entry.type ?? entry.id) || entry.supported_parameters?.includes("tools") === false)
+      return [];
+    const window = entry.loaded_context_length ?? entry.context_length ?? entry.max_model_len ?? entry.context_window;
+    return { name: entry.id, window };
+  });
+}
+
+/** Ollama cuts a long prompt without a word, and settles a model's window only as it loads it. */
+export async function ollamaWindow(account: Account, signal: AbortSignal): Promise<number | undefined> {
+  const names = [account.name, `${account.name}:latest`].map((name) => name.toLowerCase());
+  const look = async (): Promise<{ context_length?: number } | undefined> =>
+    Loaded.parse(await askServer(account, "../api/ps", signal)).models.find(({ name }) =>
+      names.includes(name.toLowerCase()),
+    );
+  const loaded = await look();
+  if (loaded) return loaded.context_length;
+  // With no prompt this only loads the model, as the request that follows would.
+  await askServer(account, "../api/generate", signal, { model: account.name, stream: false });
+  return (await look())?.context_length;
+}
+
+/** A sentence that names the server's models, those most like `wanted` first. Undefined if it cannot be asked. */
+export async function describeChoice(server: Server, wanted: string, signal: AbortSignal): Promise<string | undefined> {
+  const models = await listModels(server, signal).catch(() => undefined);
+  if (!models) return undefined;
+  const { label } = server.provider;
+  if (models.length === 0) return `${label} has no model yet. Download one there first.`;
+  const words = wanted.toLowerCase().match(/[a-z]+|[\d.]+/g) ?? [];
+  const likeness = (name: string): number => words.filter((word) => name.toLowerCase().includes(word)).length;
+  const names = models.map(({ name }) => name).sort((a, b) => likeness(b) - likeness(a));
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return `${label} has ${names.slice(0, MAX_NAMED).join(", ")}${more}.`;
+}
