@@ -46,9 +46,19 @@ const FINAL = [
     /out of quota/,
   ],
   [ANTHROPIC.id, refusal(400, "Your credit balance is too low"), "model_failed", /out of quota/],
-  [OPENAI.id, refusal(400, "Too much", { code: "context_length_exceeded" }), "model_failed", /too long.*new thread/],
-  [ANTHROPIC.id, refusal(400, "prompt is too long: 9 tokens > 8 maximum"), "model_failed", /too long.*new thread/],
-  [GOOGLE.id, refusal(400, "The input token count (9) exceeds the maximum"), "model_failed", /too long.*new thread/],
+  [
+    OPENAI.id,
+    refusal(400, "Too much", { code: "context_length_exceeded" }),
+    "model_failed",
+    /too long.*larger context/,
+  ],
+  [ANTHROPIC.id, refusal(400, "prompt is too long: 9 tokens > 8 maximum"), "model_failed", /too long.*larger context/],
+  [
+    GOOGLE.id,
+    refusal(400, "The input token count (9) exceeds the maximum"),
+    "model_failed",
+    /too long.*larger context/,
+  ],
   [COMPATIBLE.id, { status: 422, body: { detail: `Odd field ${KEY}` } }, "model_failed", /refused.*Odd field/],
   [COMPATIBLE.id, refusal(400, "Bad image"), "model_failed", /refused.*Bad image/],
 ];

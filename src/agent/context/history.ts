@@ -1,4 +1,5 @@
 import type { Message, ToolCall } from "../../models/model.ts";
+import type { Told } from "../instructions/told.ts";
 import { hasImage, limitImages } from "./images.ts";
 import type { HistoryRecord } from "./records.ts";
 
@@ -13,6 +14,7 @@ export function noticeOf(notes: readonly string[]): Message {
 
 /** What the model is sent. Whatever it is given, every call in it has exactly one result, as providers demand. */
 export class History {
+  told: Told = {};
   readonly #messages: Message[] = [];
   #unanswered: ToolCall[] = [];
   #notes: string[] = [];
@@ -33,7 +35,11 @@ export class History {
         return this.note(record.text);
       case "notesGiven":
         return this.giveNotes();
+      case "told":
+        this.told = { ...this.told, ...record.told };
+        return;
       case "compacted":
+        this.told = {};
         this.#messages.length = this.#unanswered.length = 0;
         for (const message of record.messages) this.add(message);
     }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Message } from "../../models/model.ts";
+import { Told } from "../instructions/told.ts";
 
 /** The journal's records that make up the model's history. */
 export const HISTORY_RECORDS = [
@@ -7,6 +8,7 @@ export const HISTORY_RECORDS = [
   /** Something to tell the model with its next request. */
   z.object({ type: z.literal("note"), text: z.string() }),
   z.object({ type: z.literal("notesGiven") }),
+  z.object({ type: z.literal("told"), told: Told }),
   /** These take the place of every earlier message. */
   z.object({ type: z.literal("compacted"), messages: z.array(Message) }),
 ] as const;
