@@ -1,18 +1,20 @@
 import { createHash, randomUUID, subtle } from "node:crypto";
-import { mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { CodeModeError } from "../protocol/errors.ts";
 
 /** Up to here, the work takes less time than a trip to another thread would. */
 const SMALL_BYTES = 64 * 1024;
 
+const sha256Now = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex");
+
 export async function sha256(bytes: Buffer): Promise<string> {
-  if (bytes.length <= SMALL_BYTES) return createHash("sha256").update(bytes).digest("hex");
+  if (bytes.length <= SMALL_BYTES) return sha256Now(bytes);
   return Buffer.from(await subtle.digest("SHA-256", bytes as Buffer<ArrayBuffer>)).toString("hex");
 }
 
-/** What a thread keeps apart from its journal: file versions, stored values and long outputs, each named by its SHA-256. */
+/** What a thread keeps apart from its journal: file versions, stored values, images and long text, each named by its SHA-256. */
 export class Blobs {
   readonly folder: string;
 
@@ -22,18 +24,31 @@ export class Blobs {
 
   /** Gives the hash. Rejects with the system's error, and leaves nothing behind. */
   async keep(bytes: Buffer): Promise<string> {
+    if (bytes.length <= SMALL_BYTES) return this.keepNow(bytes);
     const hash = await sha256(bytes);
-    const [file, draft] = [path.join(this.folder, hash), path.join(this.folder, randomUUID())];
-    if (statSync(file, { throwIfNoEntry: false })?.size === bytes.length) return hash;
-    const [makeFolder, write, move] =
-      bytes.length <= SMALL_BYTES ? [mkdirSync, writeFileSync, renameSync] : [mkdir, writeFile, rename];
+    const draft = this.#draftFor(hash, bytes);
+    if (!draft) return hash;
     try {
-      await makeFolder(this.folder, { recursive: true, mode: 0o700 });
-      await write(draft, bytes, { mode: 0o600 });
-      await move(draft, file);
+      await writeFile(draft, bytes, { mode: 0o600 });
+      await rename(draft, path.join(this.folder, hash));
       return hash;
     } catch (error) {
-      await rm(draft, { force: true }).catch(() => {});
+      await rm(draft, { force: true });
+      throw error;
+    }
+  }
+
+  /** The same, for a caller that cannot wait. */
+  keepNow(bytes: Buffer): string {
+    const hash = sha256Now(bytes);
+    const draft = this.#draftFor(hash, bytes);
+    if (!draft) return hash;
+    try {
+      writeFileSync(draft, bytes, { mode: 0o600 });
+      renameSync(draft, path.join(this.folder, hash));
+      return hash;
+    } catch (error) {
+      rmSync(draft, { force: true });
       throw error;
     }
   }
@@ -46,5 +61,12 @@ export class Blobs {
       "journal_failed",
       `The saved copy ${file} is missing or damaged. Restore it from a backup.`,
     );
+  }
+
+  /** Where to write bytes that are not kept yet, before they get their name. */
+  #draftFor(hash: string, bytes: Buffer): string | undefined {
+    if (statSync(path.join(this.folder, hash), { throwIfNoEntry: false })?.size === bytes.length) return undefined;
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    return path.join(this.folder, randomUUID());
   }
 }

@@ -11,8 +11,6 @@ import type { Turns } from "./turns.ts";
 export interface ControlPorts extends ThreadParts {
   recorder: Recorder;
   turns: Turns;
-  /** The person has started a cell. */
-  started(): void;
 }
 
 /** What the person can do in a thread, apart from talking to its model. */
@@ -69,8 +67,8 @@ export class Controls {
     return applied || decision === "cancel";
   }
 
-  overrideGuardian(itemId: ItemId): void {
-    const { turnId = null, item } = this.#ports.recorder.data.state.entries.get(itemId) ?? {};
+  async overrideGuardian(itemId: ItemId): Promise<void> {
+    const { turnId = null, item } = (await this.#ports.recorder.data.find(itemId)) ?? {};
     const action = this.#ports.guardian.override(itemId);
     if (!action || !item || !isCall(item) || !item.review) {
       throw new CodeModeError("not_found", "That call is no longer waiting on Guardian's verdict. Ask for it again.");
@@ -109,7 +107,6 @@ export class Controls {
   async #start(source: string): Promise<Cell> {
     const cell = await this.#ports.session.start({ source, author: "user", turnId: null }, this.#closing.signal);
     this.#ports.cellReports.ranByHand(cell);
-    this.#ports.started();
     return cell;
   }
 }

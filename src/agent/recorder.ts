@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../protocol/errors.ts";
 import type { EventSink, NumberedEvent, ThreadEvent } from "../protocol/events.ts";
-import type { ItemId, ThreadId, TurnId } from "../protocol/ids.ts";
-import type { Item } from "../protocol/items.ts";
-import type { JournalWriter } from "./journal.ts";
-import type { JournalRecord } from "./records.ts";
+import type { ItemId, TurnId } from "../protocol/ids.ts";
+import { isCall, type Item } from "../protocol/items.ts";
+import { isChangeRecord, type JournalRecord } from "./records.ts";
+import type { Keeper } from "./storage/keeper.ts";
 import type { ThreadData } from "./thread-data.ts";
 
 type Notice = Extract<Item, { type: "notice" }>;
 
 export interface RecorderPorts {
-  threadId: ThreadId;
   data: ThreadData;
-  journal: JournalWriter;
+  /** Absent while another process writes the thread. */
+  keeper: Keeper | undefined;
   publish(events: NumberedEvent[]): void;
 }
 
@@ -23,29 +23,30 @@ export interface RecorderPorts {
 export class Recorder implements EventSink {
   readonly data: ThreadData;
   readonly #ports: RecorderPorts;
+  #keeper: Keeper | undefined;
   #unpublished: NumberedEvent[] = [];
   #scheduled: NodeJS.Immediate | undefined;
+  #saveIsQueued = false;
   #failing = false;
-  #closed = false;
 
   constructor(ports: RecorderPorts) {
     this.data = ports.data;
+    this.#keeper = ports.keeper;
     this.#ports = ports;
   }
 
   record(record: JournalRecord): void {
-    if (this.#closed) return;
-    if (record.type !== "event" || this.#lasts(record.event)) this.#ports.journal.append(record);
-    const event = this.data.apply(record);
-    if (event) {
-      const params = { ...event.params, threadId: this.#ports.threadId, seq: this.data.state.seq };
-      this.#unpublished.push({ method: event.method, params } as NumberedEvent);
-    }
-    this.#scheduled ??= setImmediate(() => this.flush());
+    const keeper = this.#keeper;
+    if (!keeper) return;
+    const lasts = record.type !== "event" || this.#lasts(record.event);
+    this.#show(keeper.take(record, lasts));
+    if (lasts && !isOfCall(record)) this.#saveSoon();
+    if (isChangeRecord(record)) this.showChanges();
   }
 
   emit(event: ThreadEvent): void {
-    this.record({ type: "event", event });
+    const isTimed = event.method === "turn/started" || event.method === "turn/completed";
+    this.record(isTimed ? { type: "event", event, atMs: Date.now() } : { type: "event", event });
   }
 
   /** Tells the person. */
@@ -64,30 +65,67 @@ export class Recorder implements EventSink {
     this.record({ type: "note", text });
   }
 
+  /** Journals what the ledger adds up to, so that a thread can be shown without its ledger. */
+  showChanges(): void {
+    const changes = this.data.ledger.state;
+    if (changes.revision !== this.data.state.changes.revision)
+      this.emit({ method: "changes/updated", params: { changes } });
+  }
+
+  /** Shows what the process that writes the thread has added. Only that one can answer its questions. */
+  follow(): Promise<void> {
+    return this.data.readOn((record, start) => {
+      if (record.type !== "event" || record.event.method !== "approval/requested")
+        this.#show(this.data.apply(record, () => start));
+    });
+  }
+
   save(): void {
-    this.#ports.journal.write();
+    this.#keeper?.save();
     this.#failing = false;
   }
 
-  /** Saves, then publishes. If the journal fails the person is told, once, and the records wait in memory. */
+  /** Saves, then publishes. */
   flush(): void {
-    if (this.#closed) return;
-    try {
-      // A thread that was only looked at leaves nothing on disk.
-      if (this.data.state.entries.size > 0) this.save();
-    } catch (error) {
-      if (!this.#failing) this.notice("error", messageOf(error), null);
-      this.#failing = true;
-    }
+    this.#trySave();
     clearImmediate(this.#scheduled);
     this.#scheduled = undefined;
     this.#ports.publish(this.#unpublished.splice(0));
   }
 
+  /** Nothing is recorded from here on. */
   close(): void {
     this.flush();
-    this.#closed = true;
-    this.#ports.journal.close();
+    this.#keeper = undefined;
+  }
+
+  #show(event: ThreadEvent | undefined): void {
+    if (event) {
+      const params = { ...event.params, threadId: this.data.listing.id, seq: this.data.state.seq };
+      this.#unpublished.push({ method: event.method, params } as NumberedEvent);
+    }
+    this.#scheduled ??= setImmediate(() => this.flush());
+  }
+
+  /** A request's answer is sent in a later microtask, so what the request did is saved by then. */
+  #saveSoon(): void {
+    if (this.#saveIsQueued) return;
+    this.#saveIsQueued = true;
+    queueMicrotask(() => {
+      this.#saveIsQueued = false;
+      this.#trySave();
+    });
+  }
+
+  /** If the journal fails the person is told, once, and the records wait in memory. */
+  #trySave(): void {
+    try {
+      // A thread that was only looked at leaves nothing on disk.
+      if (!this.data.isEmpty) this.save();
+    } catch (error) {
+      if (!this.#failing) this.notice("error", messageOf(error), null);
+      this.#failing = true;
+    }
   }
 
   /** An item's last event repeats its deltas, and the host's state means nothing to a later process. */
@@ -97,4 +135,9 @@ export class Recorder implements EventSink {
     const { generation, store } = this.data.state.session;
     return params.session.generation !== generation || params.session.store !== store;
   }
+}
+
+/** Calls come by the thousand, and the gate saves each one that has an effect. */
+function isOfCall(record: JournalRecord): boolean {
+  return record.type === "event" && "item" in record.event.params && isCall(record.event.params.item);
 }

@@ -4,11 +4,34 @@ import { type CallItem, type CellItem, isCall, type Item } from "../protocol/ite
 import { activeTurn } from "../protocol/reducer.ts";
 import type { Recorder } from "./recorder.ts";
 
-const CAUSE = "Code Mode stopped unexpectedly";
+/** Why a thread has work that is open and that nothing runs. */
+export interface Cause {
+  /** A sentence with no full stop. */
+  what: string;
+  /** What that did to a background process. */
+  process: string;
+  /** Why the generation rises. */
+  opening: string;
+  offersToContinue: boolean;
+}
 
-/** Closes, truthfully, whatever a killed owner left open. Nothing is run again. */
-export function closeOpenWork(recorder: Recorder): void {
+export const CRASH: Cause = {
+  what: "Code Mode stopped unexpectedly",
+  process: "ended",
+  opening: "The thread was reopened",
+  offersToContinue: true,
+};
+export const FORK: Cause = {
+  what: "The thread was forked",
+  process: "left behind",
+  opening: "This is a fork",
+  offersToContinue: false,
+};
+
+/** Closes, truthfully, whatever is open. Nothing is run again. */
+export function closeOpenWork(recorder: Recorder, cause: Cause): void {
   const { state } = recorder.data;
+  const turn = activeTurn(state);
   const open = [...state.entries.values()].filter((entry) => !entry.done);
   const unanswered = new Set<ItemId>();
   for (const { requestId, calls } of state.approvals.values()) {
@@ -16,59 +39,69 @@ export function closeOpenWork(recorder: Recorder): void {
     recorder.emit({ method: "serverRequest/resolved", params: { requestId } });
   }
 
-  // Calls come after their cell, and are closed before it: its error tells what became of them.
-  for (const { turnId, item } of open.toReversed()) {
-    let closed: Item = item;
-    if (isCall(item)) closed = closeCall(item, unanswered.has(item.id) || item.review?.status === "inProgress");
-    else if (item.type === "cell") closed = closeCell(item, recorder);
+  const told: string[] = [];
+  // A cell's calls are closed before it: its error tells what became of them.
+  const { cells = [], others = [] } = Object.groupBy(open, ({ item }) => (item.type === "cell" ? "cells" : "others"));
+  for (const { turnId, item } of [...others, ...cells]) {
+    const closed = closeItem(item, unanswered.has(item.id), recorder, cause);
     recorder.emit({ method: "item/completed", params: { turnId, item: closed } });
   }
-
+  if (cells.length > 0) {
+    const ids = cells.map(({ item }) => (item as CellItem).cellId).join(", ");
+    told.push(cells.length > 1 ? `Cells ${ids} were lost.` : `Cell ${ids} was lost.`);
+  }
   for (const { sessionId, command } of state.processes.values()) {
     recorder.emit({ method: "process/ended", params: { sessionId } });
-    recorder.note(`${CAUSE}, which ended the background process ${JSON.stringify(command)}.`);
+    const process = `the background process ${JSON.stringify(command)}`;
+    recorder.note(`${cause.what}, which ${cause.process} ${process}.`);
+    told.push(`That ${cause.process} ${process}.`);
   }
+  if (unanswered.size > 0) told.push("What was waiting for your approval was not run.");
 
-  const turn = activeTurn(state);
-  if (!turn) return;
-  recorder.notice("warning", `${CAUSE} during this turn. Send a message to go on.`, turn.id);
-  recorder.note(`${CAUSE} during the last turn.`);
+  if (!turn) return told.length > 0 ? recorder.notice("warning", `${cause.what}. ${told.join(" ")}`, null) : undefined;
+  const text = [`${cause.what} during this turn.`, ...told, "Send a message to go on."].join(" ");
+  recorder.notice("warning", text, turn.id, cause.offersToContinue ? { remedy: "continueTurn" } : {});
+  recorder.note(`${cause.what} during the last turn.`);
   recorder.emit({ method: "turn/completed", params: { turn: { ...turn, status: "interrupted" } } });
 }
 
-function closeCall(call: CallItem, wasAsking: boolean): CallItem {
+function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }: Cause): Item {
+  if (isCall(item)) {
+    const closed = closeCall(item, wasAsking || item.review?.status === "inProgress", what);
+    if (item.cellId === null && changesSomething(item)) recorder.note(`${what}.\n${reportCalls([closed], 0)}`);
+    return closed;
+  }
+  if (item.type === "cell") return closeCell(item, recorder, what);
+  if (item.type === "contextCompaction") return { ...item, status: "failed" };
+  return item.type === "userMessage" && item.steering === "queued" ? { ...item, steering: "returned" } : item;
+}
+
+function closeCall(call: CallItem, wasAsking: boolean, what: string): CallItem {
   // A command that asks for a host is already running.
   return wasAsking && !(call.type === "commandExecution" && call.allowedBecause)
-    ? {
-        ...call,
-        status: "declined",
-        error: { code: "cancelled", message: `Not run: ${CAUSE} before it was approved.` },
-      }
+    ? { ...call, status: "declined", error: { code: "cancelled", message: `Not run. ${what} before it was approved.` } }
     : {
         ...call,
         status: "failed",
-        error: { code: "outcome_unknown", message: `${CAUSE} while it ran. Its outcome is unknown.` },
+        error: { code: "outcome_unknown", message: `${what} while it ran. Its outcome is unknown.` },
       };
 }
 
-function closeCell(cell: CellItem, recorder: Recorder): CellItem {
+function closeCell(cell: CellItem, recorder: Recorder, what: string): CellItem {
   const items = [...recorder.data.state.entries.values()].map((entry) => entry.item);
   const calls = items.filter(isCall).filter((call) => call.cellId === cell.cellId);
   const effects = calls.filter(changesSomething);
-  const error = `${CAUSE} while the cell ran.\n\n${reportCalls(effects, calls.length - effects.length)}`;
+  const error = `${what} while the cell ran.\n\n${reportCalls(effects, calls.length - effects.length)}`;
   recorder.note(`Cell ${cell.cellId} was lost. ${error}`);
   return { ...cell, status: "lost", error };
 }
 
 /** Mentions each damaged line once in the thread's life. */
-export function reportDamage(recorder: Recorder, damagedLines: readonly number[]): void {
-  const id = `damage-${damagedLines.length}` as ItemId;
-  if (damagedLines.length === 0 || recorder.data.state.entries.has(id)) return;
-  const lines = `line ${damagedLines.slice(0, 10).join(", ")}${damagedLines.length > 10 ? " and more" : ""}`;
-  recorder.notice(
-    "warning",
-    `Part of this thread's journal is damaged and was skipped (${lines}). The rest is here.`,
-    null,
-    { id },
-  );
+export function reportDamage(recorder: Recorder): void {
+  const { damagedLines, damagedLinesTold } = recorder.data.traces;
+  const count = damagedLines - damagedLinesTold;
+  if (count <= 0) return;
+  const records = count > 1 ? `${count} records of this thread are` : "One record of this thread is";
+  recorder.notice("warning", `${records} damaged and could not be read. The rest is here.`, null);
+  recorder.record({ type: "damageTold", lines: damagedLines });
 }

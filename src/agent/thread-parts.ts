@@ -19,7 +19,7 @@ import { Instructions } from "./instructions/instructions.ts";
 import { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
 import { otherRoots } from "./roots.ts";
-import type { SavedSummary } from "./summaries.ts";
+import type { Listing } from "./storage/listing.ts";
 import { ThreadStore } from "./thread-store.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -43,7 +43,7 @@ export interface SharedPorts {
 }
 
 interface OwnPorts {
-  summary: SavedSummary;
+  summary: Pick<Listing, "id" | "cwd">;
   /** `CODE_MODE_HOME`, with symbolic links resolved. */
   home: string;
   folder: string;

@@ -1,33 +1,27 @@
-import { randomUUID, subtle } from "node:crypto";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import path from "node:path";
 import type { StoreValue, StoreWrite } from "../cells/host.ts";
 import type { SavedStore } from "../cells/saved-store.ts";
 import { sliceWhole } from "../protocol/clip.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { CellId } from "../protocol/ids.ts";
+import { Blobs } from "./blobs.ts";
 import type { Recorder } from "./recorder.ts";
 import type { SavedValue } from "./records.ts";
 
-/** Larger values are files, so that the journal opens fast and the owner holds none of them in memory. */
+/** Larger values are blobs, so that the journal opens fast and the owner holds none of them in memory. */
 const MAX_INLINE_LENGTH = 4096;
 const RESTORE_BATCH_BYTES = 4 * 1024 * 1024;
 const PREVIEW_LENGTH = 16_384;
 
-async function sha256(bytes: Buffer<ArrayBuffer>): Promise<string> {
-  return Buffer.from(await subtle.digest("SHA-256", bytes)).toString("hex");
-}
-
 /** A thread's store as its journal has it. */
 export class ThreadStore implements SavedStore {
   readonly #recorder: Recorder;
-  readonly #folder: string;
+  readonly #blobs: Blobs;
   readonly #announce: (text: string) => void;
   #changes: Promise<void> = Promise.resolve();
 
   constructor(recorder: Recorder, threadFolder: string, announce: (text: string) => void) {
     this.#recorder = recorder;
-    this.#folder = path.join(threadFolder, "values");
+    this.#blobs = new Blobs(threadFolder);
     this.#announce = announce;
   }
 
@@ -44,7 +38,7 @@ export class ThreadStore implements SavedStore {
   }
 
   clear(): void {
-    this.#changes = this.#changes.then(() => this.#remove([...this.#recorder.data.values.keys()]));
+    this.#changes = this.#changes.then(() => this.#remove([...this.#recorder.data.state.storeKeys.keys()]));
   }
 
   saved(): Promise<void> {
@@ -52,7 +46,7 @@ export class ThreadStore implements SavedStore {
   }
 
   isEmpty(): boolean {
-    return this.#recorder.data.values.size === 0;
+    return this.#recorder.data.state.storeKeys.size === 0;
   }
 
   async *values(): AsyncIterable<StoreValue[]> {
@@ -88,26 +82,12 @@ export class ThreadStore implements SavedStore {
   async #keep(key: string, json: string, cellId: CellId): Promise<SavedValue> {
     const described = { key, bytes: Buffer.byteLength(json), cellId };
     if (json.length <= MAX_INLINE_LENGTH) return { ...described, json };
-    const bytes = Buffer.from(json);
-    const file = await sha256(bytes);
-    const draft = path.join(this.#folder, randomUUID());
-    try {
-      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-      await writeFile(draft, bytes, { mode: 0o600 });
-      await rename(draft, path.join(this.#folder, file));
-      return { ...described, file };
-    } catch {
-      await rm(draft, { force: true }).catch(() => {});
-      // The journal reports a failing disk, and holds on to a record until it can be written.
-      return { ...described, json };
-    }
+    // The journal reports a failing disk, and holds on to a record until it can be written.
+    const hash = await this.#blobs.keep(Buffer.from(json)).catch(() => undefined);
+    return hash ? { ...described, hash } : { ...described, json };
   }
 
   async #read(value: SavedValue): Promise<string> {
-    if ("json" in value) return value.json;
-    const file = path.join(this.#folder, value.file);
-    const bytes = await readFile(file);
-    if ((await sha256(bytes)) !== value.file) throw new CodeModeError("journal_failed", `${file} is damaged.`);
-    return bytes.toString();
+    return "json" in value ? value.json : (await this.#blobs.load(value.hash)).toString();
   }
 }

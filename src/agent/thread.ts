@@ -1,13 +1,13 @@
-import { messageOf } from "../protocol/errors.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/events.ts";
+import type { ThreadId } from "../protocol/ids.ts";
 import type { CellItem } from "../protocol/items.ts";
-import { toSnapshot } from "../protocol/reducer.ts";
+import { activeTurn, toSnapshot } from "../protocol/reducer.ts";
 import type { Snapshot, ThreadStatus, ThreadSummary } from "../protocol/thread.ts";
 import { Controls } from "./controls.ts";
-import type { JournalWriter } from "./journal.ts";
 import { Recorder } from "./recorder.ts";
-import { closeOpenWork, reportDamage } from "./recovery.ts";
-import { previewOf, type SavedSummary, writeSummary } from "./summaries.ts";
+import { type Cause, closeOpenWork, reportDamage } from "./recovery.ts";
+import type { Keeper } from "./storage/keeper.ts";
+import { type Listing, summaryOf } from "./storage/listing.ts";
 import type { ThreadData } from "./thread-data.ts";
 import { assembleThread, type SharedPorts, type ThreadParts } from "./thread-parts.ts";
 import { Turns } from "./turns.ts";
@@ -17,41 +17,49 @@ export interface ThreadPorts extends SharedPorts {
   announce(event: ListEvent): void;
 }
 
-interface ThreadSource {
-  summary: SavedSummary;
+export interface ThreadSource {
   data: ThreadData;
-  journal: JournalWriter;
+  /** Absent while another process writes the thread, and this one follows along. */
+  keeper: Keeper | undefined;
   /** `CODE_MODE_HOME`, with symbolic links resolved. */
   home: string;
+  isEphemeral?: boolean;
 }
 
 /** A loaded thread, from its opening to its closing. */
 export class Thread {
+  readonly id: ThreadId;
+  readonly data: ThreadData;
+  readonly isEphemeral: boolean;
   readonly turns: Turns;
   readonly controls: Controls;
   readonly #ports: ThreadPorts;
-  readonly #folder: string;
+  readonly #keeper: Keeper | undefined;
   readonly #recorder: Recorder;
   readonly #parts: ThreadParts;
-  #summary: SavedSummary;
-  #announcedStatus = JSON.stringify({ type: "idle" });
+  #announced: { listing: Listing; status: string };
+  #ready: Promise<void> | undefined;
 
-  constructor({ summary, data, journal, home }: ThreadSource, ports: ThreadPorts) {
+  constructor({ data, keeper, home, isEphemeral = false }: ThreadSource, ports: ThreadPorts) {
+    this.id = data.listing.id;
+    this.data = data;
+    this.isEphemeral = isEphemeral;
     this.#ports = ports;
-    this.#summary = summary;
-    this.#folder = journal.folder;
-    this.#recorder = new Recorder({ threadId: summary.id, data, journal, publish: (events) => this.#publish(events) });
+    this.#keeper = keeper;
+    this.#announced = { listing: data.listing, status: JSON.stringify({ type: "idle" }) };
+    this.#recorder = new Recorder({ data, keeper, publish: (events) => this.#publish(events) });
+    if (!keeper) data.state.approvals.clear();
     this.#parts = assembleThread(ports, {
-      summary,
+      summary: data.listing,
       home,
-      folder: journal.folder,
+      folder: data.folder,
       recorder: this.#recorder,
       currentTurn: () => this.turns.currentId,
       guardianTripped: () => this.controls.stopForGuardian(),
     });
     const own = { ...ports, ...this.#parts, recorder: this.#recorder };
-    this.turns = new Turns({ ...own, started: () => this.#touch({ byMessage: true }) });
-    this.controls = new Controls({ ...own, turns: this.turns, started: () => this.#touch() });
+    this.turns = new Turns(own);
+    this.controls = new Controls({ ...own, turns: this.turns });
   }
 
   get store(): ThreadParts["store"] {
@@ -66,80 +74,107 @@ export class Thread {
     return this.#parts.changes;
   }
 
+  get isWriter(): boolean {
+    return this.#keeper !== undefined;
+  }
+
   get summary(): ThreadSummary {
-    return { ...this.#summary, status: this.status };
+    return summaryOf(this.data.listing, this.status);
   }
 
   get status(): ThreadStatus {
-    const asking = this.#recorder.data.state.approvals.size > 0;
-    if (!this.turns.currentId && !asking && this.#parts.session.running().length === 0) return { type: "idle" };
-    return { type: "active", activeFlags: asking ? ["waitingOnApproval"] : [] };
+    const { state } = this.data;
+    const asking = state.approvals.size > 0;
+    const isActive = this.isWriter
+      ? this.turns.currentId !== null || this.#parts.session.running().length > 0
+      : activeTurn(state) !== undefined ||
+        state.entries.values().some(({ item, done }) => item.type === "cell" && !done);
+    return isActive || asking ? { type: "active", activeFlags: asking ? ["waitingOnApproval"] : [] } : { type: "idle" };
   }
 
   /** Unloading it would stop nothing that runs. */
   get isQuiet(): boolean {
-    return this.status.type === "idle" && !this.#parts.sessions.hasBackground;
+    return !this.isWriter || (this.status.type === "idle" && !this.#parts.sessions.hasBackground);
   }
 
   /** Unloading it would lose nothing: it is on disk, and has no session to end. */
   get atRest(): boolean {
-    return !this.turns.currentId && !this.#parts.session.isOpen && this.#recorder.data.state.entries.size > 0;
+    return !this.turns.currentId && !this.#parts.session.isOpen && !this.data.isEmpty && !this.isEphemeral;
   }
 
   snapshot(): Snapshot {
     this.#recorder.flush();
-    return toSnapshot(this.#recorder.data.state);
+    return toSnapshot(this.data.state);
   }
 
   runningCells(): CellItem[] {
     return this.#parts.session.running().map((cell) => cell.item);
   }
 
-  /** Picks up where the process that last held this thread left off. */
-  async recover(damagedLines: readonly number[]): Promise<void> {
-    const { state } = this.#recorder.data;
-    reportDamage(this.#recorder, damagedLines);
-    await this.changes.log.recover();
-    closeOpenWork(this.#recorder);
-    const usedSession = state.entries
-      .values()
-      .some(({ item }) => item.type === "cell" && item.generation >= state.session.generation);
-    if (!usedSession) return;
-    const text = `The thread was reopened. ${this.#parts.session.replaceEarlierSession()}`;
-    this.#recorder.notice("info", text, null, { generation: state.session.generation });
-    this.#recorder.note(text);
+  /** Resolves once the thread can be worked in. Showing it needs no such wait. */
+  ready(): Promise<void> {
+    return (this.#ready ??= this.data.recall().then(async () => {
+      if (!this.isWriter) return;
+      await this.changes.log.recover();
+      this.#recorder.showChanges();
+      reportDamage(this.#recorder);
+    }));
+  }
+
+  /** Picks up where the process that last wrote this thread left off. */
+  async recover(cause: Cause): Promise<void> {
+    const { state, traces } = this.data;
+    const recorder = this.#recorder;
+    reportDamage(recorder);
+    if (traces.openEdits.length > 0) await this.ready();
+    closeOpenWork(recorder, cause);
+    if (traces.usedGeneration < state.session.generation) return;
+    const text = `${cause.opening}. ${this.#parts.session.replaceEarlierSession()}`;
+    recorder.notice("info", text, null, { generation: state.session.generation });
+    recorder.note(text);
     await this.store.saved();
   }
 
-  /** Ends the turn, the cells and their commands, records that, and frees the thread for another process. */
-  async close(why = "The window or terminal was closed."): Promise<void> {
-    await this.controls.stopAll(why);
-    await Promise.all([this.store.saved(), this.changes.idle(), this.#parts.sandbox.close()]);
-    this.#recorder.close();
+  /** Shows what the writer has added. */
+  async follow(): Promise<void> {
+    const { readTo } = this.data;
+    await this.#recorder.follow();
+    // Records wait in memory until the past has been read.
+    if (this.data.readTo > readTo) await this.ready();
   }
 
-  /** Saves what the person just asked for, and moves the thread to the top of the list. */
-  #touch({ byMessage } = { byMessage: false }): void {
-    const isNew = this.#summary.preview === "";
-    // Only the first cell and the first message change the title, and finding it takes time in a long thread.
-    const preview = isNew || byMessage ? previewOf(this.#recorder.data.state) : this.#summary.preview;
-    const sameSecond = Math.floor(Date.now() / 1000) === Math.floor(this.#summary.updatedAt);
-    this.#summary = { ...this.#summary, preview, updatedAt: Date.now() / 1000 };
+  /** Throws `journal_failed` if the change cannot be saved. A thread that is still empty keeps it for later. */
+  relabel(change: { type: "named"; name: string } | { type: "archived"; archived: boolean }): void {
+    this.#recorder.record(change);
+    if (!this.data.isEmpty) this.#recorder.save();
     this.#recorder.flush();
-    if (sameSecond && !isNew && !byMessage) return;
+  }
+
+  /** Ends the turn, the cells and their commands, records that, and frees the thread for another process. */
+  async close(why: string): Promise<void> {
     try {
-      writeSummary(this.#folder, this.#summary);
-    } catch (error) {
-      this.#ports.log.warn(`The thread's summary was not saved: ${messageOf(error)}`);
+      await this.#ready?.catch(() => {});
+      const turnId = this.turns.currentId;
+      await this.controls.stopAll(why);
+      if (turnId)
+        this.#recorder.notice("warning", `${why} That stopped this turn.`, turnId, { remedy: "continueTurn" });
+      await Promise.all([this.store.saved(), this.changes.idle(), this.#parts.sandbox.close()]);
+    } finally {
+      this.#recorder.close();
+      await this.#keeper?.close();
     }
-    if (isNew) this.#ports.announce({ method: "thread/started", params: { thread: this.summary } });
   }
 
   #publish(events: NumberedEvent[]): void {
     if (events.length > 0) this.#ports.publish(events);
-    const { status } = this;
-    if (JSON.stringify(status) === this.#announcedStatus) return;
-    this.#announcedStatus = JSON.stringify(status);
-    this.#ports.announce({ method: "thread/status/changed", params: { threadId: this.#summary.id, status } });
+    const [before, { listing }, { status }] = [this.#announced, this.data, this];
+    this.#announced = { listing, status: JSON.stringify(status) };
+    const isRelabelled = (["preview", "name", "archived"] as const).some((key) => listing[key] !== before.listing[key]);
+    if (isRelabelled && listing.preview !== "" && !this.isEphemeral) {
+      const method = before.listing.preview === "" ? "thread/started" : "thread/updated";
+      this.#ports.announce({ method, params: { thread: this.summary } });
+    }
+    if (this.#announced.status !== before.status)
+      this.#ports.announce({ method: "thread/status/changed", params: { threadId: this.id, status } });
   }
 }

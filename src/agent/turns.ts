@@ -18,8 +18,6 @@ export interface TurnPorts extends ThreadParts {
   /** Shared by all threads. */
   turnSlots: Limiter;
   log: Log;
-  /** The person has started a turn. */
-  started(): void;
 }
 
 interface RunningTurn {
@@ -154,7 +152,6 @@ export class Turns {
       recorder.flush();
     });
     const running: RunningTurn = (this.#running = { id: turnId, steering, stop, ended, takesMessages: true });
-    this.#ports.started();
     return this.#turn(turnId);
   }
 

@@ -3,7 +3,7 @@ import type { ChangeState } from "./changes.ts";
 import { keepCellOutput, keepCommandOutput } from "./clip.ts";
 import type { ThreadEvent } from "./events.ts";
 import type { ItemId, RequestId, TurnId } from "./ids.ts";
-import type { Item } from "./items.ts";
+import { isCall, type Item } from "./items.ts";
 import type { Plan } from "./plan.ts";
 import type { ThreadOptions } from "./thread-options.ts";
 import type { BackgroundProcess, Entry, Page, SessionStatus, Snapshot, StoreKey, Turn } from "./thread.ts";
@@ -73,14 +73,24 @@ export function prepend(state: ThreadState, page: Page): void {
   state.turns.clear();
   state.entries.clear();
   for (const turn of page.turns) state.turns.set(turn.id, turn);
+  const placed = new Set(page.entries.map(({ item }) => item.id));
+  for (const [id, entry] of entries) if (entry.ahead && !placed.has(id)) state.entries.set(id, entry);
   for (const entry of page.entries) state.entries.set(entry.item.id, entry);
   for (const [id, turn] of turns) state.turns.set(id, turn);
-  for (const [id, entry] of entries) state.entries.set(id, entry);
+  for (const [id, entry] of entries) {
+    const { ahead: _, ...inPlace } = entry;
+    state.entries.set(id, entry.ahead && placed.has(id) ? inPlace : entry);
+  }
   state.earlier = page.earlier;
 }
 
 export function activeTurn(state: ThreadState): Turn | undefined {
   return state.turns.values().find((turn) => turn.status === "inProgress");
+}
+
+/** Such an item comes first with `item/started`, so any other event for an unknown one is about an earlier page. */
+export function alwaysStarts(item: Item): boolean {
+  return item.type === "cell" || isCall(item);
 }
 
 /** Applies the next event. */
@@ -106,14 +116,15 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
       break;
     case "item/started":
     case "item/updated":
-    case "item/completed":
-      state.entries.set(params.item.id, {
-        turnId: params.turnId,
-        item: params.item,
-        done: method === "item/completed",
-      });
-      if (method === "item/started" && params.item.type === "cell" && params.turnId) state.draft = null;
+    case "item/completed": {
+      const { turnId, item } = params;
+      const known = state.entries.get(item.id);
+      if (!known && state.earlier !== null && method !== "item/started" && alwaysStarts(item)) break;
+      const entry = { turnId, item, done: method === "item/completed" };
+      state.entries.set(item.id, known?.ahead ? { ...entry, ahead: true } : entry);
+      if (method === "item/started" && item.type === "cell" && turnId) state.draft = null;
       break;
+    }
     case "item/agentMessage/delta":
       grow(state, params.itemId, "agentMessage", (item) => ({ ...item, text: item.text + params.delta }));
       break;

@@ -67,7 +67,13 @@ export const BackgroundProcess = z.object({ sessionId: z.int(), command: z.strin
 export type BackgroundProcess = z.infer<typeof BackgroundProcess>;
 
 /** An item and its turn. A cell run by hand, and its calls, have none. */
-export const Entry = z.object({ turnId: TurnId.nullable(), item: Item, done: z.boolean() });
+export const Entry = z.object({
+  turnId: TurnId.nullable(),
+  item: Item,
+  done: z.boolean(),
+  /** It belongs to an earlier page, and is in the snapshot because it, its cell or a call of that cell is still open. */
+  ahead: z.literal(true).optional(),
+});
 export type Entry = z.infer<typeof Entry>;
 
 /** A run of a thread's items, oldest first, with their turns. It never parts a cell from its calls. */

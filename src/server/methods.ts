@@ -40,10 +40,10 @@ export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handler
         .flatMap((thread) => thread.runningCells().map((cell) => ({ thread: thread.summary, cell }))),
     }),
 
-    "store/read": async ({ threadId, key }) => (await threads.get(threadId)).store.preview(key),
+    "store/read": async ({ threadId, key }) => (await threads.view(threadId)).store.preview(key),
 
     async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
-      (await threads.get(threadId)).controls.overrideGuardian(itemId);
+      await (await threads.get(threadId)).controls.overrideGuardian(itemId);
       return {};
     },
 

@@ -30,7 +30,7 @@ export function createTurnHandlers(threads: Threads, catalogs: Catalogs): Pick<H
     "thread/compact/start": async ({ threadId }) => ({ turn: await (await threads.get(threadId)).turns.compact() }),
 
     async "output/read"({ threadId, outputId, form }) {
-      return { text: await (await threads.get(threadId)).outputs.read(outputId, form) };
+      return { text: await (await threads.view(threadId)).outputs.read(outputId, form) };
     },
 
     "catalog/declarations": async ({ cwd }) => ({ source: await catalogs.declarations(cwd) }),

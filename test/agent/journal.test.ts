@@ -112,7 +112,7 @@ test("a journal from a newer version is refused and left as it is", async () => 
 
 test("a damaged stored value is named, and the others are restored", async () => {
   const saved = await savedThread();
-  const values = path.join(saved.folder, "values");
+  const values = path.join(saved.folder, "blobs");
   appendFileSync(path.join(values, readdirSync(values)[0]), "!");
   const { thread } = await saved.reopen();
   expect((await thread.run('text([load("small"), load("large")])')).text).toBe("[7,null]");
@@ -126,20 +126,6 @@ test("only the user can read a thread, and one with nothing in it is not saved",
   await owner.newThread();
   await owner.server.close();
   expect(readdirSync(path.join(saved.home, "threads"))).toEqual([saved.thread.id]);
-});
-
-test("a second window reads a thread but cannot write it until the first lets go", async () => {
-  const first = await startOwner();
-  const mine = await first.newThread();
-  await mine.run("text(1)");
-  const second = await startOwner({}, first.folders);
-  const theirs = await second.open(mine.id);
-  expect([theirs.readOnly, theirs.items("cell").length]).toEqual([expect.stringMatching(/Another window/), 1]);
-  await expect(theirs.send("Hello")).rejects.toMatchObject({ code: "thread_locked" });
-
-  await first.server.close();
-  await theirs.projection.refetch();
-  expect([theirs.readOnly, (await theirs.run("text(2)")).cellId]).toEqual([null, "g2:1"]);
 });
 
 test("while the journal cannot be written nothing has an effect, and afterwards nothing is missing", async () => {
@@ -159,12 +145,12 @@ test("while the journal cannot be written nothing has an effect, and afterwards 
   expect(reopened.items("cell").map(({ status }) => status)).toEqual(["failed", "completed"]);
 });
 
-test("threads are listed newest first, by folder and by page, with or without their summary files", async () => {
+test("threads are listed newest first, by folder and by page, with or without the index", async () => {
   const owner = await startOwner();
   const threads = [await owner.newThread(), await owner.newThread(), await owner.newThread()];
   for (const [n, thread] of threads.entries()) await thread.run(`text(${n})`);
   await owner.server.close();
-  rmSync(path.join(owner.home, "threads", threads[0].id, "summary.json"));
+  rmSync(path.join(owner.home, "index-1.sqlite"));
 
   const { client } = await startOwner({}, owner.folders);
   const page = await client.request("thread/list", { cwd: owner.cwd, limit: 2 });

@@ -1,0 +1,143 @@
+import { statSync } from "node:fs";
+import type { DatabaseSync } from "node:sqlite";
+import { CodeModeError } from "../../protocol/errors.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
+import { codeOf } from "../../tools/file-errors.ts";
+import { afterRecord, concernsList, type Listing, newListing, searchableText } from "./listing.ts";
+import { journalIn, readHeader, readRecords } from "./reading.ts";
+import type { Shelf } from "./shelf.ts";
+import { sqliteCodeOf } from "./sqlite.ts";
+
+/**
+ * There is no write-ahead log and deleted rows are overwritten, so a deleted thread leaves nothing behind.
+ * Nothing is flushed to the device, since the journals can rebuild it all.
+ */
+const SETUP = `
+  PRAGMA busy_timeout = 1000; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;
+  CREATE TABLE IF NOT EXISTS threads (
+    id TEXT PRIMARY KEY, cwd TEXT, archived INT, updatedAt REAL, listing TEXT, readTo INT, size INT, mtimeMs REAL);
+  CREATE INDEX IF NOT EXISTS newest ON threads (archived, updatedAt, id);
+  CREATE INDEX IF NOT EXISTS newestInFolder ON threads (archived, cwd, updatedAt, id);
+  CREATE INDEX IF NOT EXISTS changed ON threads (mtimeMs);
+  CREATE TABLE IF NOT EXISTS texts (id TEXT, at INT, text TEXT, PRIMARY KEY (id, at));
+  CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);`;
+
+interface Row {
+  listing: string;
+  readTo: number;
+  size: number;
+  mtimeMs: number;
+}
+
+export interface Filter {
+  cwd: string | undefined;
+  archived: boolean;
+}
+
+export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().toWellFormed();
+
+/** One connection to the index. Many processes may bring the same thread up to date at once, with the same result. */
+export class IndexTables {
+  readonly #database: DatabaseSync;
+  readonly #shelf: Shelf;
+
+  constructor(database: DatabaseSync, shelf: Shelf) {
+    database.exec(SETUP);
+    this.#database = database;
+    this.#shelf = shelf;
+  }
+
+  /** Newest first, from just after `after`. */
+  listings({ cwd, archived }: Filter, after: Pick<Listing, "updatedAt" | "id">, limit: number): Listing[] {
+    return this.#listings(
+      `WHERE archived = ? AND (updatedAt, id) < (?, ?) ${cwd === undefined ? "" : "AND cwd = ?"}
+       ORDER BY updatedAt DESC, id DESC LIMIT ${limit}`,
+      [Number(archived), after.updatedAt, after.id, ...(cwd === undefined ? [] : [cwd])],
+    );
+  }
+
+  changedSince(mtimeMs: number): Listing[] {
+    return this.#listings("WHERE mtimeMs >= ? AND +archived IS NOT NULL", [mtimeMs]);
+  }
+
+  /** Those of `ids` that have no row. */
+  missing(ids: readonly ThreadId[]): ThreadId[] {
+    const query = this.#database.prepare("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM threads)");
+    return query.all(JSON.stringify(ids)).map(({ value }) => value as ThreadId);
+  }
+
+  /** Whether each folded word is somewhere in the thread's title or messages. */
+  mentions(id: ThreadId, words: readonly string[]): boolean {
+    const query = this.#database.prepare("SELECT 1 FROM texts WHERE id = ? AND instr(text, ?) LIMIT 1");
+    return words.every((word) => query.get(id, word));
+  }
+
+  /** The threads that were added or removed behind the index's back. `done` notes that they have been seen to. */
+  strays(): { ids: ThreadId[]; done(): void } {
+    const changedAt = statSync(this.#shelf.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (this.#database.prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
+      return { ids: [], done() {} };
+    const ids = new Set(this.#shelf.ids());
+    for (const { id } of this.#database.prepare("SELECT id FROM threads").all())
+      if (!ids.delete(id as ThreadId)) ids.add(id as ThreadId);
+    return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", changedAt) };
+  }
+
+  /** Brings a thread's rows in line with its journal. False if they were. */
+  async update(id: ThreadId): Promise<boolean> {
+    const folder = this.#shelf.folderOf(id);
+    const row = this.#database.prepare("SELECT * FROM threads WHERE id = ?").get(id) as Row | undefined;
+    try {
+      const { size, mtimeMs } = statSync(journalIn(folder));
+      if (row?.size === size && row.mtimeMs === mtimeMs) return false;
+      const { header, end } = readHeader(folder);
+      const known = row && size > row.size ? row : undefined;
+      let listing = known ? (JSON.parse(known.listing) as Listing) : newListing(id, header);
+      const texts = new Map<number, string>();
+      const read = await readRecords(folder, { from: known?.readTo ?? end, wanted: concernsList }, (record, at) => {
+        listing = afterRecord(listing, record);
+        const text = searchableText(record);
+        if (text) texts.set(at, fold(text));
+      });
+      texts.set(0, fold(`${listing.name ?? ""}\n${listing.preview}`));
+      this.#transact(() => {
+        const current = this.#database.prepare("SELECT size FROM threads WHERE id = ?").get(id);
+        // Another process has got further meanwhile, or has deleted the thread.
+        if (current?.size !== row?.size && (current ? Number(current.size) >= size : known)) return;
+        if (!known) this.#forget(id);
+        if (!this.#shelf.has(id) || this.#shelf.isRaised("delete", id)) return this.#forget(id);
+        const archived = listing.preview === "" ? null : Number(listing.archived ?? false);
+        const values = [id, listing.cwd, archived, listing.updatedAt, JSON.stringify(listing), read.end, size, mtimeMs];
+        this.#run("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...values);
+        const insert = this.#database.prepare("REPLACE INTO texts VALUES (?, ?, ?)");
+        for (const [at, text] of texts) insert.run(id, at, text);
+      });
+      return true;
+    } catch (error) {
+      if (sqliteCodeOf(error) !== undefined || !(error instanceof CodeModeError || codeOf(error))) throw error;
+      // It is gone, damaged or of a newer version.
+      if (row) this.#transact(() => this.#forget(id));
+      return row !== undefined;
+    }
+  }
+
+  #forget(id: ThreadId): void {
+    for (const table of ["threads", "texts"]) this.#run(`DELETE FROM ${table} WHERE id = ?`, id);
+  }
+
+  #listings(clause: string, values: (string | number)[]): Listing[] {
+    const rows = this.#database.prepare(`SELECT listing FROM threads ${clause}`).all(...values);
+    return rows.map(({ listing }) => JSON.parse(listing as string) as Listing);
+  }
+
+  #run(statement: string, ...values: (string | number | null)[]): void {
+    this.#database.prepare(statement).run(...values);
+  }
+
+  /** A failure leaves the transaction open, and closing the connection rolls it back. */
+  #transact(change: () => void): void {
+    this.#database.exec("BEGIN IMMEDIATE");
+    change();
+    this.#database.exec("COMMIT");
+  }
+}
