@@ -1,56 +1,50 @@
-import * as z from "zod";
-import type { ModelTool } from "../models/model.ts";
 import type { Tool } from "../tools/tool.ts";
-import { blockComment, typeOf } from "./declarations.ts";
+import { oneLine } from "./declarations/text.ts";
 import type { OfferedTool } from "./host.ts";
+import { CALL_TOOL } from "./outside/call-tool.ts";
+import { finders } from "./outside/finders.ts";
 
-/** What a caller has to send, as providers take it. */
-export function inputSchemaOf(schema: z.ZodType): z.core.JSONSchema.JSONSchema {
-  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input", target: "draft-7" });
-  return rest;
+/** No outside tool may take the name of a tool that only some requests have. */
+const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
+/** For `ALL_TOOLS`. Some hosts are sent every description with every cell. */
+const OFFERED_DESCRIPTION_CHARS = 200;
+
+/** Providers cache on an exact prompt prefix, so the order must not depend on the caller or the locale. */
+export function sortedByName(tools: readonly Tool[]): Tool[] {
+  return tools.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
 }
 
-/** A set of tools, in the forms that cells and models are given. */
-export class Catalog {
-  readonly offered: readonly OfferedTool[];
-  readonly #tools: ReadonlyMap<string, Tool>;
-  readonly #forCells: readonly Tool[];
+/** A host calls a tool by this, and of two that make the same one it keeps the first. */
+const identifierOf = (name: string): string => name.replace(/^[^A-Za-z_$]|[^\w$]/gu, "_");
 
-  /** `forCells` are never offered for a direct call, which keeps the prompt small. */
-  constructor(tools: readonly Tool[], forCells: readonly Tool[] = []) {
-    this.#forCells = forCells;
-    // Providers cache on an exact prompt prefix, so the order must not depend on the caller or the locale.
-    const sorted = [...tools, ...forCells].sort((a, b) => (a.name < b.name ? -1 : 1));
-    this.#tools = new Map(sorted.map((tool) => [tool.name, tool]));
-    this.offered = sorted.map(({ name, description }) => ({ name, description }));
+/** The tools that a cell may call. It never changes. */
+export class Catalog {
+  readonly outside: readonly Tool[];
+  /** `search_tools` and `describe_tools`. Cells have them while there is an outside tool to find. */
+  readonly finders: readonly Tool[];
+  readonly all: readonly Tool[];
+  readonly #byName: ReadonlyMap<string, Tool>;
+  #offered: readonly OfferedTool[] | undefined;
+
+  /** Of two outside tools with one name, the first is kept. */
+  constructor(ours: readonly Tool[], outside: readonly Tool[] = []) {
+    const taken = new Set([...RESERVED, ...ours.map(({ name }) => name)]);
+    const claim = (identifier: string): boolean => !taken.has(identifier) && !!taken.add(identifier);
+    this.outside = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
+    this.finders = finders(this.outside, (name) => this.find(name));
+    this.all = [...ours, ...(this.outside.length > 0 ? this.finders : []), ...this.outside];
+    this.#byName = new Map([...this.all, ...this.finders].map((tool) => [tool.name, tool]));
+  }
+
+  /** The same array each time, which a wire sends only once. */
+  get offered(): readonly OfferedTool[] {
+    return (this.#offered ??= this.all.map(({ name, description, outside }) => ({
+      name,
+      description: outside ? oneLine(description, OFFERED_DESCRIPTION_CHARS) : description,
+    })));
   }
 
   find(name: string): Tool | undefined {
-    return this.#tools.get(name);
-  }
-
-  /** For a model to call directly. */
-  asModelTools(): ModelTool[] {
-    const direct = [...this.#tools.values()].filter((tool) => !this.#forCells.includes(tool));
-    return direct.map(({ name, description, input, bareField }) => ({
-      name,
-      description,
-      inputSchema: inputSchemaOf(input),
-      ...(bareField && { freeformField: bareField }),
-    }));
-  }
-
-  /** The `tools` global of a cell, in TypeScript. */
-  declaration(): string {
-    const methods = Array.from(this.#tools.values(), ({ name, description, input, output, bareField, outside }) => {
-      if (outside) return `  ${blockComment(description)}\n  ${name}(args?: any): Promise<any>;`;
-      const schema = inputSchemaOf(input);
-      const parameter = bareField
-        ? `${bareField}: string`
-        : `args${schema.required?.length ? "" : "?"}: ${typeOf(schema)}`;
-      const result = typeOf(z.toJSONSchema(output, { target: "draft-7" }));
-      return `  ${blockComment(description)}\n  ${name}(${parameter}): Promise<${result}>;`;
-    });
-    return `declare const tools: {\n${methods.join("\n")}\n};`;
+    return this.#byName.get(name);
   }
 }

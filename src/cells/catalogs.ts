@@ -1,8 +1,16 @@
 import type { ModelTool } from "../models/model.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
-import { Catalog } from "./catalog.ts";
+import { Catalog, sortedByName } from "./catalog.ts";
 import { declareCodeTools } from "./code-declarations.ts";
+import { declarationFile } from "./declarations/file.ts";
+import { asModelTools } from "./declarations/tools.ts";
+import { firstBriefing, laterBriefing } from "./outside/briefing.ts";
+import { CALL_TOOL, declareCallTool, failing, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
+import { noSuchTool } from "./outside/finders.ts";
+import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
+
+type ToolMode = Settings["toolMode"];
 
 export interface CatalogPorts {
   /** Offered for direct calls as well. */
@@ -11,66 +19,149 @@ export interface CatalogPorts {
   sources: readonly ToolSource[];
 }
 
+/** What a thread's journal says its model has been told. */
+export interface ToolsMemory {
+  recall(): ToolsTold;
+  remember(told: ToolsTold): void;
+}
+
 /** The tools of one model step. */
 export interface Offer {
   tools: readonly ModelTool[];
   hasCells: boolean;
 }
 
-/** One thread's tools. */
-export interface ThreadCatalog {
-  /** Lets outside tools arrive. Called before each model step and each cell. */
-  prepare(signal: AbortSignal): Promise<void>;
-  /** What a cell that starts now may call. */
-  current(): Catalog;
-  offer(mode: Settings["toolMode"]): Offer;
-  /** The tool and the argument that a model's direct call stands for. */
-  resolve(name: string, inputJson: string): { tool: Tool; inputJson: string } | undefined;
-}
-
 /** The tools of every thread of an owner. */
 export class Catalogs {
-  readonly #ports: CatalogPorts;
+  readonly #everyday: readonly Tool[];
+  readonly #forCells: readonly Tool[];
+  readonly #sources: readonly ToolSource[];
+  /** Threads with the same tools share a catalog, and with it a search index. */
+  #latest: Listed | undefined;
 
-  constructor(ports: CatalogPorts) {
-    this.#ports = ports;
+  constructor({ everyday, forCells, sources }: CatalogPorts) {
+    this.#everyday = sortedByName(everyday);
+    this.#forCells = sortedByName(forCells);
+    this.#sources = sources;
   }
 
   /** `note` tells the thread's model something with its next request. */
-  forThread(cwd: string, _note: (text: string) => void): ThreadCatalog {
-    const { everyday, forCells, sources } = this.#ports;
-    let lists: (readonly Tool[])[] = [];
-    let catalog = new Catalog(everyday, forCells);
-    let offers: Record<Settings["toolMode"], Offer> | undefined;
-    return {
-      async prepare(signal) {
-        await Promise.all(sources.map((source) => source.prepare(cwd, signal)));
-        const now = sources.map((source) => source.toolsFor(cwd));
-        if (now.every((list, at) => list === lists[at])) return;
-        lists = now;
-        const taken = new Set([...everyday, ...forCells].map(({ name }) => name));
-        catalog = new Catalog(everyday, [...forCells, ...now.flat().filter(({ name }) => !taken.has(name))]);
-        offers = undefined;
-      },
-      current: () => catalog,
-      offer: (mode) => (offers ??= declareOffers(catalog))[mode],
-      resolve(name, inputJson) {
-        const tool = catalog.find(name);
-        return tool && { tool, inputJson };
-      },
-    };
+  forThread(cwd: string, note: (text: string) => void, memory: ToolsMemory = forgetful()): ThreadCatalog {
+    const list: ThreadPorts["list"] = (...args) => this.#list(cwd, ...args);
+    return new ThreadCatalog({ ...memory, note, list, everyday: this.#everyday, forCells: this.#forCells });
   }
 
-  async declarations(_cwd: string): Promise<string> {
-    return new Catalog(this.#ports.everyday, this.#ports.forCells).declaration();
+  /** A `.d.ts` file with all that a cell in `cwd` has. */
+  async declarations(cwd: string): Promise<string> {
+    const { catalog } = await this.#list(cwd, undefined, new AbortController().signal);
+    return declarationFile(catalog.all);
+  }
+
+  async #list(cwd: string, known: Listed | undefined, signal: AbortSignal, cell?: string): Promise<Listed> {
+    await Promise.all(this.#sources.map((source) => source.prepare(cwd, signal)));
+    const lists = this.#sources.map((source) => source.toolsFor(cwd));
+    const same = [known, this.#latest].find((listed) => listed?.lists.every((list, at) => list === lists[at]));
+    return (
+      same ?? (this.#latest = { lists, catalog: new Catalog([...this.#everyday, ...this.#forCells], lists.flat()) })
+    );
   }
 }
 
-function declareOffers(catalog: Catalog): Record<Settings["toolMode"], Offer> {
-  const [code, direct] = [declareCodeTools(catalog), catalog.asModelTools()];
-  return {
-    codeMode: { tools: [...code, ...direct], hasCells: true },
-    codeModeOnly: { tools: code, hasCells: true },
-    direct: { tools: direct, hasCells: false },
-  };
+function forgetful(): ToolsMemory {
+  let told: ToolsTold = {};
+  return { recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
+}
+
+/** A catalog, and the sources' lists that it was made from. */
+interface Listed {
+  lists: readonly (readonly Tool[])[];
+  catalog: Catalog;
+}
+
+interface ThreadPorts extends ToolsMemory, Omit<CatalogPorts, "sources"> {
+  note(text: string): void;
+  /** Gives `known` back if nothing has changed. */
+  list(known: Listed | undefined, signal: AbortSignal, cell?: string): Promise<Listed>;
+}
+
+/**
+ * One thread's tools. Tool declarations start a provider's cached prefix, so the model keeps those of its first request
+ * and hears of each change in a note.
+ */
+export class ThreadCatalog {
+  readonly #ports: ThreadPorts;
+  readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
+  #listed: Listed | undefined;
+  #briefedOn: Catalog | undefined;
+
+  constructor(ports: ThreadPorts) {
+    this.#ports = ports;
+  }
+
+  /** Lets outside tools arrive. Called before each model step, and with its source before each cell. */
+  async prepare(signal: AbortSignal, cell?: string): Promise<void> {
+    this.#listed = await this.#ports.list(this.#listed, signal, cell);
+  }
+
+  /** What a cell that starts now may call. */
+  current(): Catalog {
+    return this.#listed?.catalog ?? new Catalog([...this.#ports.everyday, ...this.#ports.forCells]);
+  }
+
+  offer(mode: ToolMode): Offer {
+    const declared = this.#brief();
+    const needsCallTool = mode === "direct" && (declared.indirect !== "" || this.#ports.recall().toolsAdded === true);
+    const last = this.#offers.get(mode);
+    if (last?.declared === declared && last.needsCallTool === needsCallTool) return last.offer;
+    const offer = { tools: this.#declare(mode, declared, needsCallTool), hasCells: mode !== "direct" };
+    this.#offers.set(mode, { declared, needsCallTool, offer });
+    return offer;
+  }
+
+  /** The tool and the argument that a model's direct call stands for. */
+  resolve(name: string, inputJson: string): MeantCall {
+    const catalog = this.current();
+    if (name === CALL_TOOL)
+      return unwrapCall(inputJson, (wanted) => catalog.outside.find((tool) => tool.name === wanted));
+    const tool = catalog.find(name);
+    return tool ? { tool, inputJson } : failing(name, noSuchTool(name));
+  }
+
+  #declare(
+    mode: ToolMode,
+    { forCells: outside, direct, indirect }: DeclaredTools,
+    needsCallTool: boolean,
+  ): ModelTool[] {
+    const { everyday, forCells } = this.#ports;
+    switch (mode) {
+      case "codeMode":
+        return [...declareCodeTools({ alsoDirect: everyday, inFull: forCells, outside }), ...asModelTools(everyday)];
+      case "codeModeOnly":
+        return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside });
+      case "direct": {
+        const generic = needsCallTool ? [...asModelTools(this.current().finders), declareCallTool(indirect)] : [];
+        return [...asModelTools(everyday), ...direct, ...generic];
+      }
+    }
+  }
+
+  /** Brings the model up to date, and gives what its requests declare. */
+  #brief(): DeclaredTools {
+    const ports = this.#ports;
+    const catalog = this.current();
+    const { tools, servers = [], toolsAdded = false } = ports.recall();
+    const isNews = catalog !== this.#briefedOn;
+    this.#briefedOn = catalog;
+    if (!tools) {
+      const first = firstBriefing(catalog.outside);
+      ports.remember(first);
+      return first.tools;
+    }
+    const later = isNews ? laterBriefing(catalog.outside, servers) : undefined;
+    if (later?.note) {
+      ports.note(later.note);
+      ports.remember({ servers: later.servers, toolsAdded: toolsAdded || later.added });
+    }
+    return tools;
+  }
 }
