@@ -12,5 +12,6 @@ export const Told = ToolsTold.extend({
   sections: z.array(z.object({ key: z.string(), digest: z.string() })).optional(),
   /** The folders and rule files that the work has reached. */
   reached: z.array(z.string()).optional(),
+  plan: z.boolean().optional(),
 });
 export type Told = z.infer<typeof Told>;

@@ -1,0 +1,85 @@
+// Where instruction files are kept.
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+/** `targeted`: it applies only where its header says so, as Copilot has it. */
+export interface Place {
+  path: string;
+  kind: "general" | "rule" | "targeted";
+}
+
+const MAX_RULE_DEPTH = 4;
+const MAX_RULE_ENTRIES = 1000;
+/** Cline keeps other things than rules in these. */
+const NOT_RULES = /^(workflows|hooks|skills)$/i;
+
+const LAYOUT: { names: string[]; kind: Place["kind"]; files?: RegExp }[] = [
+  { names: [".github", "copilot-instructions.md"], kind: "general" },
+  { names: [".github", "instructions"], kind: "targeted", files: /\.instructions\.md$/i },
+  { names: [".clinerules"], kind: "rule", files: /\.(md|txt)$/i },
+  { names: [".cline", "rules"], kind: "rule", files: /\.(md|txt)$/i },
+  { names: ["CLAUDE.md"], kind: "general" },
+  { names: [".claude", "CLAUDE.md"], kind: "general" },
+  { names: [".claude", "rules"], kind: "rule", files: /\.md$/i },
+  { names: ["CLAUDE.local.md"], kind: "general" },
+];
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+function kindOf(path: string): "folder" | "empty" | "file" {
+  try {
+    const stats = statSync(path);
+    return stats.isDirectory() ? "folder" : stats.size === 0 ? "empty" : "file";
+  } catch {
+    return "empty";
+  }
+}
+
+/** In any letter case, since a repository moves between file systems that mind it and ones that do not. */
+function locate(folder: string, [name, ...rest]: string[], entries = entriesOf(folder)): string[] {
+  const paths = entries
+    .filter((entry) => entry.toLowerCase() === name?.toLowerCase())
+    .map((entry) => join(folder, entry));
+  return rest.length === 0 ? paths : paths.flatMap((path) => locate(path, rest));
+}
+
+function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_RULE_ENTRIES }): string[] {
+  return entriesOf(folder).flatMap((name) => {
+    const path = join(folder, name);
+    if (budget.left-- <= 0) return [];
+    if (kindOf(path) !== "folder") return files.test(name) ? [path] : [];
+    const isOther = depth === 0 && /\.clinerules$/i.test(folder) && NOT_RULES.test(name);
+    return depth === MAX_RULE_DEPTH || isOther ? [] : rulesIn(path, files, depth + 1, budget);
+  });
+}
+
+/** An `AGENTS.override.md` takes the place of the `AGENTS.md` beside it. */
+export function agentsFilesIn(folder: string, entries = entriesOf(folder)): Place[] {
+  const named = (name: string): string[] => locate(folder, [name], entries).filter((path) => kindOf(path) === "file");
+  const override = named("AGENTS.override.md");
+  return (override.length > 0 ? override : named("AGENTS.md")).map((path) => ({ path, kind: "general" }));
+}
+
+export function placesIn(folder: string): Place[] {
+  const entries = entriesOf(folder);
+  const others = LAYOUT.flatMap(({ names, kind, files }) =>
+    locate(folder, names, entries)
+      .flatMap((path) => (kindOf(path) !== "folder" ? [path] : files ? rulesIn(path, files) : []))
+      .map((path) => ({ path, kind })),
+  );
+  return [...agentsFilesIn(folder, entries), ...others];
+}
+
+/** From the root of the repository that holds `cwd` down to it. Outside a repository, `cwd` alone. */
+export function foldersDownTo(cwd: string): string[] {
+  const folders = [cwd];
+  for (let folder = cwd; !existsSync(join(folder, ".git")); folders.unshift((folder = dirname(folder))))
+    if (dirname(folder) === folder) return [cwd];
+  return folders;
+}

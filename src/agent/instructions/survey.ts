@@ -1,0 +1,99 @@
+import { Minimatch } from "minimatch";
+import { oneLine } from "../../cells/declarations/text.ts";
+import { type Boundaries, contains } from "../../gate/sandbox/boundaries.ts";
+import { displayPath } from "../../tools/paths.ts";
+import { inSlice } from "../../tools/slices.ts";
+import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
+import { foldersOf } from "./reach.ts";
+import { type Author, type InstructionFile, Reading } from "./reading.ts";
+import type { Applying } from "./sections.ts";
+
+const MAX_FILES = 200;
+const MAX_GLOBS = 50;
+const EVERYTHING = /^\*\*(\/\*+)?$/;
+const GLOB_OPTIONS = { dot: true, matchBase: true, nonegate: true, nocomment: true, noext: true, braceExpandMax: 100 };
+
+export interface SurveyRequest {
+  boundaries: Boundaries;
+  otherRoots: readonly string[];
+  trusted: boolean;
+  /** The paths that the work has touched since the last survey. */
+  touched: readonly string[];
+  /** What the last survey gave as `reached`. */
+  reached: readonly string[];
+}
+
+export interface Survey {
+  /** The user's, the repository's from the root down, then those that the work has reached, in that order. */
+  applying: Applying[];
+  /** A line for each rule that is only for some files or some tasks. */
+  conditional: string[];
+  /** The folders with instructions, and the rules, that the work has reached. */
+  reached: string[];
+  problems: string[];
+}
+
+async function matchesAny(globs: readonly string[], folder: string, touched: readonly string[]): Promise<boolean> {
+  if (touched.length === 0) return false;
+  const matchers = globs
+    .slice(0, MAX_GLOBS)
+    .map((glob) => new Minimatch(glob.slice(0, 500).replace(/\/$/, "/**"), GLOB_OPTIONS));
+  const matches = (path: string): boolean =>
+    contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path)));
+  for (let at = 0; at < touched.length; at += 100)
+    if (await inSlice(() => touched.slice(at, at + 100).some(matches))) return true;
+  return false;
+}
+
+/** Finds and reads the instruction files that apply to a thread now. */
+export async function survey(request: SurveyRequest, signal: AbortSignal): Promise<Survey> {
+  const { boundaries, otherRoots, trusted, touched } = request;
+  const { workspace } = boundaries;
+  const reading = new Reading(boundaries, otherRoots, signal);
+  const above = await inSlice(() => foldersDownTo(workspace));
+  const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots])].sort() : [];
+  const folders = [...new Set([...above, ...request.reached, ...entered])];
+  const listed = await Promise.all(
+    folders.map((folder) => inSlice(() => placesIn(folder).map((place) => ({ ...place, folder })))),
+  );
+  const places = listed.flat();
+
+  const found: (Applying & { trigger?: string })[] = [];
+  const conditional: string[] = [];
+  const reached = new Set(request.reached);
+  async function apply(file: InstructionFile, author: Author, scope = "", trigger?: string): Promise<void> {
+    for (const { label, body } of await reading.withImports(file, author)) found.push({ label, body, scope, trigger });
+  }
+  async function consider({ path, kind, folder }: Place & { folder: string }): Promise<void> {
+    const file = await reading.file(path, "repository");
+    const base = folder === workspace ? "" : `${displayPath(workspace, folder)}/`;
+    const isAbove = above.includes(folder);
+    if (!isAbove) reached.add(folder);
+    if (!file) return;
+    const globs = kind === "general" ? undefined : file.globs;
+    if (globs ? globs.some((glob) => EVERYTHING.test(glob)) : kind !== "targeted")
+      return isAbove ? apply(file, "repository") : apply(file, "repository", base, folder);
+    const scope = (globs ?? []).map((glob) => base + glob).join(", ");
+    const when = scope || (kind === "targeted" ? file.description : "");
+    if (when) conditional.push(oneLine(`${file.label}: ${when}`, 300));
+    if (!reached.has(path) && !(await matchesAny(globs ?? [], folder, touched))) return;
+    reached.add(path);
+    return apply(file, "repository", scope, path);
+  }
+
+  for (const { path } of agentsFilesIn(boundaries.home)) {
+    const file = await reading.file(path, "user");
+    if (file) await apply(file, "user");
+  }
+  for (const place of trusted ? places.slice(0, MAX_FILES) : []) await consider(place);
+
+  // What came first keeps its share of the budget.
+  const order = [...reached];
+  const rank = ({ trigger }: (typeof found)[number]): number => order.indexOf(trigger ?? "");
+  const problems = [
+    ...reading.problems,
+    ...(!trusted && places.length > 0 ? ["The workspace's instruction files are not read until you trust it."] : []),
+    ...(trusted && places.length > MAX_FILES ? [`Only the first ${MAX_FILES} instruction files are read.`] : []),
+  ];
+  return { applying: found.sort((a, b) => rank(a) - rank(b)), conditional, reached: order, problems };
+}
