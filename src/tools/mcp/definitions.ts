@@ -1,5 +1,6 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
+import { revealHidden } from "../../protocol/questions.ts";
 import type { Entry, Problem } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
 import { digest, serverPart } from "./names.ts";
@@ -36,9 +37,9 @@ export function cannotStart({ name, source }: Entry, cause: string): string {
 function define(entry: Entry, { folders, isTrusted, confirmations }: Surroundings): Definition | McpServerStatus {
   const { name, source, folder, launch } = entry;
   if (entry.disabled || !entry.enabled) return statusOf(entry, "disabled", `It is switched off in ${source}.`);
-  // A launcher such as npx runs what it finds in its folder.
-  if (!isTrusted && launch.type === "stdio")
-    return statusOf(entry, "disabled", "No program is started in Restricted Mode. Trust the workspace to use it.");
+  // Not even the user's own: a launcher such as npx runs what it finds in the workspace.
+  if (!isTrusted)
+    return statusOf(entry, "disabled", "No server starts in Restricted Mode. Trust the workspace to use it.");
   try {
     const fileEnv = readEnvFile({ entry, folders });
     const { inputs } = referencesOf({ entry, folders });
@@ -67,10 +68,7 @@ export function defineAll(entries: (Entry | Problem)[], surroundings: Surroundin
 
 /** Shows where a word ends, and any character that would hide or reorder text. */
 function quoted(word: string): string {
-  if (/^[\w@%+=:,./${}~-]+$/.test(word)) return word;
-  return JSON.stringify(word).replace(/[\p{C}\p{Z}]/gu, (mark) =>
-    mark === " " ? mark : `\\u{${mark.codePointAt(0)?.toString(16)}}`,
-  );
+  return /^[\w@%+=:,./${}~-]+$/.test(word) ? word : revealHidden(JSON.stringify(word));
 }
 
 /** All that the person agrees to when they confirm a workspace's entry. Variables are named, not filled in. */

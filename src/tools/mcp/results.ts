@@ -1,6 +1,9 @@
 import * as z from "zod";
 import type { UserContent } from "../../protocol/content.ts";
 
+const MAX_ERROR = 2000;
+const REPORTED = "The tool reported an error.";
+
 const Block = z.looseObject({
   type: z.string(),
   text: z.string().optional().catch(undefined),
@@ -61,11 +64,18 @@ function repeats(block: Block, json: string): boolean {
   }
 }
 
+/** For the call's record. It is not cut here, since half a secret would go unmasked. */
+export function errorIn({ content, isError }: ToolResult): string | undefined {
+  if (!isError) return undefined;
+  const words = content.find((block) => block.text)?.text;
+  return words && words.length <= MAX_ERROR ? words : REPORTED;
+}
+
 /** Every part of a result, as the model reads it after a direct call. */
 export function formatResult({ content, structuredContent, isError }: ToolResult): string | UserContent[] {
   const json = structuredContent === undefined || structuredContent === null ? "" : JSON.stringify(structuredContent);
   const pieces = [
-    ...(isError ? [text("The tool reported an error.")] : []),
+    ...(isError ? [text(REPORTED)] : []),
     ...content.map(pieceOf),
     ...(json && !content.some((block) => repeats(block, json)) ? [text(json)] : []),
   ];

@@ -4,7 +4,7 @@ import { CodeModeError } from "../../protocol/errors.ts";
 import { toolArguments } from "../arguments.ts";
 import type { CallPorts, PlannedCall, Standing, Tool } from "../tool.ts";
 import type { Connection, ListedTool } from "./connection.ts";
-import { formatResult, resultSchema, ToolResult, withoutBytes } from "./results.ts";
+import { errorIn, formatResult, resultSchema, ToolResult, withoutBytes } from "./results.ts";
 import type { McpServer } from "./server.ts";
 
 const PROGRESS_EVERY_MS = 250;
@@ -16,11 +16,14 @@ const METHOD_NOT_FOUND = -32_601;
 export type Judge = (server: McpServer, tool: string, claimsReadOnly: boolean) => Standing;
 
 /** The argument of a tool that someone else wrote, and checks. */
-export const OutsideInput = z.preprocess(
+const OutsideInput = z.preprocess(
   (input) => input ?? {},
   z.record(z.string(), z.unknown(), { error: "Pass one object, with the arguments by name." }),
 );
 export type OutsideTool = Tool<z.infer<typeof OutsideInput>, ToolResult>;
+
+/** What all such tools have in common. */
+export const OUTSIDE_TOOL = { input: OutsideInput, output: ToolResult, format: formatResult, errorIn };
 
 export function outsideAction(
   server: string,
@@ -75,10 +78,9 @@ function throttled(show: (progress: Progress) => void): { report: (progress: Pro
 export function serverTool(name: string, listed: ListedTool, server: McpServer, judge: Judge): OutsideTool {
   const { entry } = server.definition;
   return {
+    ...OUTSIDE_TOOL,
     name,
     description: listed.description ?? listed.title ?? "",
-    input: OutsideInput,
-    output: ToolResult,
     outside: {
       server: entry.name,
       serverDescription: entry.description ?? server.offering.instructions,
@@ -97,7 +99,6 @@ export function serverTool(name: string, listed: ListedTool, server: McpServer, 
           return connection.call(listed, input, report, signal).finally(stop);
         },
       }),
-    format: formatResult,
   };
 }
 
