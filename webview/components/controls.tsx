@@ -53,12 +53,15 @@ interface DisclosureProps {
   /** How it stands until the person opens or closes it. */
   openAtFirst?: boolean;
   whileClosed?: ComponentChildren;
+  /** Where the person's choice is kept, if it has to outlast the element. */
+  choice?: { value: boolean | null };
   children: ComponentChildren;
 }
 
 /** Unlike `<details>`, it keeps nothing in the DOM while closed. */
-export function Disclosure({ summary, openAtFirst = false, whileClosed, children }: DisclosureProps): VNode {
-  const chosen = useSignal<boolean | null>(null);
+export function Disclosure({ summary, openAtFirst = false, whileClosed, choice, children }: DisclosureProps): VNode {
+  const own = useSignal<boolean | null>(null);
+  const chosen = choice ?? own;
   const open = chosen.value ?? openAtFirst;
   return (
     <>
