@@ -9,8 +9,8 @@ import type { Handlers } from "./connection.ts";
 export function createChangeHandlers(threads: Threads): Pick<Handlers, keyof typeof CHANGE_METHODS> {
   const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.get(id)).changes;
   return {
-    "changes/list": async ({ threadId, scope }) => (await changesOf(threadId)).list(scope),
-    "changes/read": async ({ threadId, scope, path }) => (await changesOf(threadId)).read(scope, path),
+    "changes/list": async ({ threadId, scope }) => (await threads.view(threadId)).changes.list(scope),
+    "changes/read": async ({ threadId, scope, path }) => (await threads.view(threadId)).changes.read(scope, path),
     async "changes/keep"({ threadId, scope, paths }) {
       await (await changesOf(threadId)).keep(scope, paths);
       return {};

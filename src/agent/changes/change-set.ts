@@ -64,12 +64,7 @@ export class ChangeSet {
       const outOfDate = row.status !== "undone" && !(await this.#versions.leadTo(steps, current));
       files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
     }
-    const commandsRan = this.#ports.recorder.data.state.entries
-      .values()
-      .some(
-        ({ turnId, item }) =>
-          item.type === "commandExecution" && item.allowedBecause !== undefined && inScope(scope, { ...item, turnId }),
-      );
+    const commandsRan = this.#ports.recorder.data.trail.commands.some((command) => inScope(scope, command));
     return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), commandsRan };
   }
 
@@ -98,10 +93,8 @@ export class ChangeSet {
   /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
   restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
     return this.#inTurn(() => {
-      const entries = [...this.#ports.recorder.data.state.entries.values()];
-      const start = entries.findIndex((entry) => entry.turnId === turnId);
-      if (start < 0) throw new CodeModeError("not_found", "This thread has no such turn.");
-      const since = new Set(entries.slice(start).map(({ item }) => item.id));
+      const since = this.#ports.recorder.data.trail.editsSince(turnId);
+      if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
       return this.#undo(
         this.#ledger.steps().filter(({ id }) => since.has(id)),
         force,

@@ -36,6 +36,20 @@ test("after save and run, and a reload, undo still leaves the person's change", 
   expect(second.read("a")).toBe("mine\nlast\n");
 });
 
+test("formatting by save and run is no conflict, but what the person typed before it is", async () => {
+  const { thread, editor, at, read, review, undo } = await withUnsavedFile();
+  editor.onSave = (text) => text.replaceAll("\n", ";\n");
+  await thread.run(patch(update("a", "last", "LAST")));
+  expect([(await thread.run(CAT)).text, await review()]).toEqual(["mine;\nLAST;\n", ["a update pending"]]);
+  expect([(await undo()).done, read("a")]).toEqual([["a"], "mine\nlast\n"]);
+
+  editor.unsaved.set(at("a"), "again\nlast\n");
+  await thread.run(patch(update("a", "last", "LAST")));
+  editor.unsaved.set(at("a"), "typed since\nLAST\n");
+  await thread.run(CAT);
+  expect((await undo()).conflicts).toEqual(["a"]);
+});
+
 test("a declined save is offered once, and the model is told", async () => {
   const { thread, editor, told } = await withUnsavedFile();
   editor.saves = false;
