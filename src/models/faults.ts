@@ -68,7 +68,7 @@ const NO_CREDIT = /insufficient_quota|credit balance|PerDay|usage limits/;
 const TOO_LONG =
   /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|token count.{0,40}exceeds|request too large|maximum prompt length|reduce the length of the messages|exceed(?:s|ed) (?:model )?token limit|maximum model length/i;
 const LIMIT =
-  /(?:> |maximum (?:context|prompt|model) length (?:is|of) |tokens allowed \(?|context length of only |n_ctx"?: ?|\bLimit |limit of |with (?=\d+ maximum))(\d{4,})/;
+  /(?:> |maximum (?:context|prompt|model) length (?:is|of) |tokens allowed \(?|context length of only |context size \(|n_ctx"?: ?|\bLimit |limit of |with (?=\d+ maximum))(\d{4,})/;
 const NO_TOOLS = /(?:not|that) support tool|tool.{0,20}(?:not supported|requires --)/i;
 const NO_SUCH_MODEL = /model_not_found|(?:unknown|invalid|not a valid) model|model.{0,100}(?:not found|not exist)/i;
 const REFUSALS: [Extra, RegExp][] = [

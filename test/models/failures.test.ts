@@ -1,7 +1,8 @@
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
+import { WindowExceeded } from "../../src/models/faults.ts";
 import { startMockModel } from "../support/mock-model.ts";
-import { ask, assistant, connect, KEY, PNG, SPEAKERS, startReplay, text, user } from "./support.ts";
+import { ask, assistant, call, connect, KEY, PNG, result, SPEAKERS, startReplay, text, user } from "./support.ts";
 
 const [OPENAI, ANTHROPIC, GOOGLE, COMPATIBLE] = SPEAKERS;
 const refusal = (status, message, rest = {}) => ({
@@ -60,6 +61,7 @@ const FINAL = [
     /too long.*larger context/,
   ],
   [COMPATIBLE.id, { status: 422, body: { detail: `Odd field ${KEY}` } }, "model_failed", /refused.*Odd field/],
+  [COMPATIBLE.id, refusal(400, "gemma:2b does not support tools"), "model_failed", /cannot call tools.*Select Model/],
   [COMPATIBLE.id, refusal(400, "Bad image"), "model_failed", /refused.*Bad image/],
 ];
 
@@ -138,6 +140,7 @@ const sealed = {
 test.for([
   ["This model does not support image input", "input_image"],
   ["The encrypted content could not be verified", "SEALED"],
+  ["Your organization must be verified to generate reasoning summaries", '"summary":"auto"'],
   ["Unsupported tool type: 'custom'", '"custom"'],
 ])("after %j the thread goes on without that part", async ([message, part]) => {
   await using server = await startReplay(refusal(400, message), OPENAI.says());
@@ -146,4 +149,45 @@ test.for([
   await ask(model, history).reply;
   await ask(model, history).reply;
   expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([true, false, false]);
+});
+
+test.for([
+  [400, "The `reasoning_content` in the thinking mode must be passed back to the API.", "(not kept)"],
+  [400, "Unexpected role 'user' after role 'tool'", "I have the results."],
+  [500, "image input is not supported", "An image was left out"],
+] as const)("a compatible server that answers %i %j is sent what it wants", async ([status, message, part]) => {
+  await using server = await startReplay(refusal(status, message), COMPATIBLE.says());
+  const history = [
+    user("Go"),
+    assistant("other", call("a", "exec", "{}")),
+    result("a", "exec", "1"),
+    user({ type: "image", url: PNG }),
+  ];
+  await ask(await connect(COMPATIBLE.id, server.url), history).reply;
+  expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([false, true]);
+});
+
+test("what was left out to no avail is sent again", async () => {
+  await using server = await startReplay(refusal(400, "Bad image"), refusal(400, "Bad image"), OPENAI.says());
+  const [model, history] = [await connect(OPENAI.id, server.url), [user({ type: "image", url: PNG })]];
+  await ask(model, history).failure;
+  await ask(model, history).reply;
+  expect(server.requests.map(({ body }) => JSON.stringify(body).includes(PNG))).toEqual([true, false, true]);
+});
+
+test.for([
+  [400, "prompt is too long: 213462 tokens > 200000 maximum", 200_000],
+  [400, "input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000", 200_000],
+  [400, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)", 1_048_575],
+  [400, "This endpoint's maximum context length is 8192 tokens. You requested about 9000 (1000 of image input)", 8192],
+  [400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens", 131_072],
+  [400, "request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it", 8192],
+  [400, "The model is loaded with context length of only 4096 tokens, which is not enough", 4096],
+  [429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 41000", 30_000],
+  [400, "Please reduce the length of the messages or completion", undefined],
+  [413, "Entity too big", undefined],
+] as const)("HTTP %i %j is an overflow, of a window of %s", async ([status, message, limit]) => {
+  await using server = await startReplay(refusal(status, message));
+  const error = await ask(await connect(COMPATIBLE.id, server.url)).failure;
+  expect([error instanceof WindowExceeded, error.limit]).toEqual([true, limit]);
 });

@@ -1,4 +1,5 @@
 // How the mock model reads a request and writes a streamed answer, in each of OpenAI's two APIs.
+import { randomUUID } from "node:crypto";
 
 interface WireCall {
   id: string;
@@ -6,7 +7,24 @@ interface WireCall {
   /** JSON arguments, or the raw text of a freeform call. */
   input: string;
   freeform: boolean;
+  /** More of it is still to come. */
+  unfinished?: boolean;
 }
+
+/** `input` includes `cached`. */
+export interface WireUsage {
+  input: number;
+  cached: number;
+  output: number;
+}
+
+/** A signature that only the same model accepts, and only for the same text. */
+export const seal = (model: string, text = "") => Buffer.from(`${model} ${text}`).toString("base64");
+
+export const halves = (text: string) => {
+  const characters = Array.from(text);
+  return [characters.splice(0, characters.length / 2).join(""), characters.join("")];
+};
 
 /** A call or a result in the request's history. `other` is anything said by the user. */
 export type Step = { call: string; kind: string } | { result: string; kind: string; output: unknown } | "other";
@@ -15,14 +33,16 @@ interface Answer {
   reason(text: string): void;
   text(delta: string): void;
   call(call: WireCall): void;
-  end(stop: "finished" | "length"): void;
+  end(stop: "finished" | "length", usage: WireUsage): void;
 }
 
 export interface Wire {
   /** `parameters` is missing for a freeform tool. */
   tools(body: any): { name: string; parameters?: any }[];
   history(body: any): Step[];
-  answer(send: (event: object | string) => void, serial: number): Answer;
+  /** The provider's words for a request that is larger than the window. */
+  tooLong(tokens: number, window: number): string;
+  answer(send: (event: object | string) => void, serial: number, model: string): Answer;
 }
 
 export const responses: Wire = {
@@ -33,9 +53,10 @@ export const responses: Wire = {
       if (type.endsWith("_call_output")) return [{ result: call_id, kind: type.replace(/_output$/, ""), output }];
       return role === "user" ? ["other"] : [];
     }),
-  answer(send, serial) {
+  tooLong: () => "Your input exceeds the context window of this model. Please adjust your input and try again.",
+  answer(send, serial, model) {
     const response = { id: `resp_${serial}`, created_at: 1, model: "mock" };
-    const message = { id: `msg_${serial}`, type: "message", role: "assistant" };
+    const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant" };
     let output_index = 0;
     let said: string | undefined;
     const open = (item) => send({ type: "response.output_item.added", output_index, item });
@@ -48,7 +69,7 @@ export const responses: Wire = {
     send({ type: "response.created", response });
     return {
       reason(delta) {
-        const item = { id: `rs_${serial}`, type: "reasoning", encrypted_content: "sealed" };
+        const item = { id: `rs_${randomUUID()}`, type: "reasoning", encrypted_content: seal(model) };
         open(item);
         send({
           type: "response.reasoning_summary_text.delta",
@@ -64,16 +85,18 @@ export const responses: Wire = {
         said = (said ?? "") + delta;
         send({ type: "response.output_text.delta", item_id: message.id, output_index, content_index: 0, delta });
       },
-      call({ id, name, input, freeform }) {
+      call({ id, name, input, freeform, unfinished }) {
         closeMessage();
         const [type, field] = freeform ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
-        const item = { id: `item_${id}`, call_id: id, type, name };
+        const item = { id: `item_${randomUUID()}`, call_id: id, type, name };
         open({ ...item, [field]: "" });
-        close({ ...item, [field]: input });
+        for (const delta of halves(input))
+          send({ type: `response.${type}_${field}.delta`, item_id: item.id, output_index, delta });
+        if (!unfinished) close({ ...item, [field]: input });
       },
-      end(stop) {
+      end(stop, { input, cached, output }) {
         closeMessage();
-        const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
+        const usage = { input_tokens: input, input_tokens_details: { cached_tokens: cached }, output_tokens: output };
         const cut = stop === "length" && { incomplete_details: { reason: "max_output_tokens" } };
         send({ type: cut ? "response.incomplete" : "response.completed", response: { ...response, usage, ...cut } });
       },
@@ -88,6 +111,8 @@ export const chatCompletions: Wire = {
       if (role === "tool") return [{ result: tool_call_id, kind: "function", output: content }];
       return ["other", ...tool_calls.map(({ id }) => ({ call: id, kind: "function" }))];
     }),
+  tooLong: (tokens, window) =>
+    `This model's maximum context length is ${window} tokens. However, you requested ${tokens} tokens.`,
   answer(send, serial) {
     let calls = 0;
     const chunk = (delta, finish_reason: string | null = null) =>
@@ -98,8 +123,14 @@ export const chatCompletions: Wire = {
       text: (content) => chunk({ content }),
       call: ({ id, name, input }) =>
         chunk({ tool_calls: [{ index: calls++, id, type: "function", function: { name, arguments: input } }] }),
-      end(stop) {
+      end(stop, { input, cached, output }) {
         chunk({}, stop === "length" ? stop : calls > 0 ? "tool_calls" : "stop");
+        const usage = {
+          prompt_tokens: input,
+          prompt_tokens_details: { cached_tokens: cached },
+          completion_tokens: output,
+        };
+        send({ choices: [], usage });
         send("[DONE]");
       },
     };

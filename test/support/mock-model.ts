@@ -2,7 +2,9 @@ import { EventEmitter, on, once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { chatCompletions, responses, type Step, type Wire } from "./mock-model-wire.ts";
+import { chatRules, geminiRules, messagesRules, responsesRules, type Rules, sharedRules } from "./mock-model-rules.ts";
+import { gemini, messages } from "./mock-model-vendors.ts";
+import { chatCompletions, responses, type Step, type Wire, type WireUsage } from "./mock-model-wire.ts";
 
 /** `args` is an object, or a string that is sent as it is: broken JSON, or the text of a freeform call. */
 type MockCall = { name: string; args: unknown } | [name: string, args: unknown];
@@ -13,8 +15,11 @@ interface MockStream {
   reason(text: string): void;
   text(delta: string): void;
   exec(source: string): void;
+  /** The start of a cell, whose call stays unfinished. */
+  draft(source: string): void;
   call(name: string, args: unknown): void;
-  end(stop?: "finished" | "length"): void;
+  /** By default the usage is the request's `tokens`, none cached, and 10 for the answer. */
+  end(stop?: "finished" | "length", usage?: Partial<WireUsage>): void;
   /** Drops the connection with the answer unfinished. */
   cut(): void;
 }
@@ -24,6 +29,8 @@ export interface MockRequest {
   body: any;
   headers: IncomingHttpHeaders;
   toolNames: string[];
+  /** Its size by the mock's count. */
+  tokens: number;
   /** The text of the newest tool result, or "" if there is none. */
   lastOutput: string;
   /** Resolves when the client hangs up, or the answer is over. */
@@ -42,26 +49,14 @@ export interface MockModel extends AsyncDisposable {
   url: string;
   /** Every request so far, answered or not. */
   requests: MockRequest[];
-  /** The next request. Rejects if it was refused for a call without exactly one result. */
+  /** Why each refused request was refused. */
+  refusals: string[];
+  /** By model name. A larger request is refused in the provider's words, and `next` passes it over. */
+  windows: Record<string, number>;
+  /** Answers for other paths, such as a list of models. */
+  pages: Record<string, () => unknown>;
+  /** The next request. Rejects if it was refused for breaking one of its provider's rules. */
   next(): Promise<MockRequest>;
-}
-
-function pairingFault(history: Step[]): string | undefined {
-  const [seen, open] = [new Set<string>(), new Map<string, string>()];
-  for (const step of [...history, "other" as const]) {
-    if (step === "other") {
-      if (open.size > 0) return `No tool output found for call ${[...open.keys()].join(", ")}.`;
-    } else if ("call" in step) {
-      if (seen.has(step.call)) return `Duplicate call id ${step.call}.`;
-      seen.add(step.call);
-      open.set(step.call, step.kind);
-    } else if (open.get(step.result) === step.kind) {
-      open.delete(step.result);
-    } else {
-      return `No open ${step.kind} found for the output of call ${step.result}.`;
-    }
-  }
-  return undefined;
 }
 
 function lastOutputOf(history: Step[]): string {
@@ -69,32 +64,49 @@ function lastOutputOf(history: Step[]): string {
   return typeof output === "string" ? output : output.flatMap(({ text }) => text ?? []).join("\n");
 }
 
-function openStream(wire: Wire, body: any, response: ServerResponse, serial: number): MockStream {
+/** Four bytes a token, but 1,000 for any long image. */
+const tokensOf = (body: unknown) =>
+  Math.ceil(JSON.stringify(body).replace(/iVBORw0KGgo[\w+/]{4000,}/g, "x".repeat(4000)).length / 4);
+
+interface Arrival {
+  wire: Wire;
+  model: string;
+  body: any;
+  headers: IncomingHttpHeaders;
+  response: ServerResponse;
+  serial: number;
+}
+
+function openStream({ wire, model, body, response, serial }: Arrival): MockStream {
   response.writeHead(200, { "content-type": "text/event-stream" });
   const send = (event) => void response.write(`data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);
-  const answer = wire.answer(send, serial);
+  const answer = wire.answer(send, serial, model);
   const declared = (name: string) => wire.tools(body).find((tool) => tool.name === name);
   let calls = 0;
-  const call = (name: string, args: any) => {
+  const call = (name: string, args: any, unfinished = false) => {
     const freeform = declared(name) !== undefined && !declared(name)?.parameters;
     const input = typeof args === "string" ? args : freeform ? String(Object.values(args)[0]) : JSON.stringify(args);
-    answer.call({ id: `call_${serial}_${++calls}`, name, input, freeform });
+    const sent = unfinished && !freeform ? input.slice(0, -'"}'.length) : input;
+    answer.call({ id: `call_${serial}_${++calls}`, name, input: sent, freeform, unfinished });
   };
+  const cell = (source: string) => ({ [declared("exec")?.parameters?.required[0] ?? "source"]: source });
   return {
     call,
     reason: (text) => answer.reason(text),
     text: (delta) => answer.text(delta),
-    exec: (source) => call("exec", { [declared("exec")?.parameters?.required[0] ?? "source"]: source }),
-    end(stop = "finished") {
-      answer.end(stop);
+    exec: (source) => call("exec", cell(source)),
+    draft: (source) => call("exec", cell(source), true),
+    end(stop = "finished", usage = {}) {
+      answer.end(stop, { input: tokensOf(body), cached: 0, output: 10, ...usage });
       response.end();
     },
     cut: () => void response.socket?.end(),
   };
 }
 
-function hold(wire: Wire, body: any, headers: IncomingHttpHeaders, response: ServerResponse, serial: number) {
-  const stream = () => openStream(wire, body, response, serial);
+function hold(arrival: Arrival) {
+  const { wire, body, headers, response } = arrival;
+  const stream = () => openStream(arrival);
   const answer = (write: (stream: MockStream) => void) => {
     const opened = stream();
     write(opened);
@@ -104,6 +116,7 @@ function hold(wire: Wire, body: any, headers: IncomingHttpHeaders, response: Ser
     body,
     headers,
     toolNames: wire.tools(body).map(({ name }) => name),
+    tokens: tokensOf(body),
     lastOutput: lastOutputOf(wire.history(body)),
     closed: new Promise((resolve) => response.once("close", resolve)),
     stream,
@@ -114,29 +127,49 @@ function hold(wire: Wire, body: any, headers: IncomingHttpHeaders, response: Ser
       answer((to) => calls.forEach((call) => (Array.isArray(call) ? to.call(...call) : to.call(call.name, call.args)))),
     fail(status, message, { code, headers } = {}) {
       response.writeHead(status, { "content-type": "application/json", ...headers });
-      response.end(JSON.stringify({ error: { message, code } }));
+      response.end(
+        JSON.stringify({ type: "error", error: { type: "error", status: "ERROR", message, code: code ?? null } }),
+      );
     },
   } satisfies MockRequest;
 }
 
-const WIRES: Record<string, Wire> = { "/v1/responses": responses, "/v1/chat/completions": chatCompletions };
+const APIS: [path: RegExp, Wire, Rules][] = [
+  [/^\/v1\/responses$/, responses, responsesRules],
+  [/^\/v1\/chat\/completions$/, chatCompletions, chatRules],
+  [/^\/v1\/messages$/, messages, messagesRules],
+  [/^\/v1\/models\/(.+):streamGenerateContent/, gemini, geminiRules],
+];
 
-/** A model on loopback that speaks OpenAI's Responses API and Chat Completions. The test writes its answers. */
+/** A model on loopback that speaks each provider's API and holds requests to its rules. The test writes its answers. */
 export async function startMockModel(): Promise<MockModel> {
   const requests: MockRequest[] = [];
+  const { refusals, windows, pages }: Pick<MockModel, "refusals" | "windows" | "pages"> = {
+    refusals: [],
+    windows: {},
+    pages: {},
+  };
   const arrivals = new EventEmitter();
   const queue = on(arrivals, "request", { close: ["close"] });
 
   const server = createServer((request, response) => {
-    const wire = WIRES[request.url ?? ""];
-    if (!wire) return void response.writeHead(404).end();
+    const { url = "", headers } = request;
+    if (pages[url]) return void response.end(JSON.stringify(pages[url]()));
+    const [path, wire, rules] = APIS.find(([each]) => each.test(url)) ?? [];
+    if (!path || !wire || !rules) return void response.writeHead(404).end();
     void json(request).then(
-      (body) => {
-        const held = hold(wire, body, request.headers, response, requests.length + 1);
-        const fault = pairingFault(wire.history(body));
-        if (fault) held.fail(400, fault);
+      (body: any) => {
+        const model = path.exec(url)?.[1] ?? body.model;
+        const held = hold({ wire, model, body, headers, response, serial: requests.length + 1 });
+        const [fault] = [...sharedRules(wire, body), ...rules(body, model)];
+        const tooLong = held.tokens > windows[model] ? wire.tooLong(held.tokens, windows[model]) : undefined;
+        const refusal = fault ?? tooLong;
         requests.push(held);
-        arrivals.emit("request", held, fault);
+        if (refusal) {
+          refusals.push(refusal);
+          held.fail(400, refusal);
+        }
+        if (fault || !tooLong) arrivals.emit("request", held, fault);
       },
       () => response.destroy(),
     );
@@ -146,6 +179,9 @@ export async function startMockModel(): Promise<MockModel> {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     requests,
+    refusals,
+    windows,
+    pages,
     async next() {
       const { value, done } = await queue.next();
       // Nobody is left to tell once the mock is disposed.

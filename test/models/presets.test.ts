@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { modelsOf, PROVIDERS } from "../../src/models/providers.ts";
+import { startMockModel } from "../support/mock-model.ts";
+import { ask, assistant, chatEvents, connect, KEY, result, startReplay, user } from "./support.ts";
+
+const { signal } = new AbortController();
+const listAt = (id: string, url: string) =>
+  modelsOf(
+    PROVIDERS.find((each) => each.id === id),
+    { apiKey: async () => KEY, baseUrl: () => url },
+    signal,
+  );
+
+test.for([
+  ["ollama", "/v1/models", [{ id: "qwen3:8b" }, { id: "nomic-embed-text" }, { odd: 1 }], [{ name: "qwen3:8b" }]],
+  ["ollama", "/v1/models", null, []],
+  [
+    "lmstudio",
+    "/api/v0/models",
+    [
+      { id: "a", type: "llm", max_context_length: 32_768, loaded_context_length: 8192 },
+      { id: "b", type: "embeddings" },
+    ],
+    [{ name: "a", window: 8192 }],
+  ],
+  [
+    "openrouter",
+    "/v1/models",
+    [
+      { id: "x/a", context_length: 64_000, supported_parameters: ["tools"] },
+      { id: "x/b", supported_parameters: [] },
+    ],
+    [{ name: "x/a", window: 64_000 }],
+  ],
+  ["openai-compatible", "/v1/models", [{ id: "a", max_model_len: 40_960 }], [{ name: "a", window: 40_960 }]],
+] as const)("%s lists the models that can work, and gives their windows: %#", async ([id, page, data, listed]) => {
+  await using mock = await startMockModel();
+  mock.pages[page] = () => ({ data });
+  expect(await listAt(id, mock.url)).toEqual(listed);
+  for (const { name, window = 128_000 } of listed) {
+    expect(await (await connect(`${id}/${name}`, mock.url)).window(20_000, signal)).toBe(window);
+  }
+});
+
+test("Ollama's window is that of the loaded model, so one that is not loaded is loaded first", async () => {
+  await using mock = await startMockModel();
+  const models: object[] = [];
+  mock.pages["/api/ps"] = () => ({ models });
+  mock.pages["/api/generate"] = () => models.push({ name: "qwen3:latest", context_length: 4096 });
+  const { origin } = new URL(mock.url);
+  for (const name of ["qwen3", "Qwen3:latest"])
+    expect(await (await connect(`ollama/${name}`, origin)).window(1, signal)).toBe(4096);
+  expect(models).toHaveLength(1);
+});
+
+test("a wrong or missing name is answered with the server's models, the likeliest first", async () => {
+  await using mock = await startMockModel();
+  mock.pages["/v1/models"] = () => ({ data: [{ id: "gemma:2b" }, { id: "qwen3:8b" }] });
+  await expect(connect("Ollama/", mock.url)).rejects.toThrow(
+    "Name a model, as in ollama/NAME. Ollama has gemma:2b, qwen3:8b.",
+  );
+  const { failure } = ask(await connect("ollama/qwen", mock.url));
+  (await mock.next()).fail(404, "model 'qwen' not found");
+  expect((await failure).message).toMatch(/Ollama has no model "qwen".*Ollama has qwen3:8b, gemma:2b\./);
+});
+
+test("a local server that is not running is named, with the way to start it", async () => {
+  const mock = await startMockModel();
+  await mock[Symbol.asyncDispose]();
+  const model = await connect("lmstudio/a", mock.url);
+  expect(await model.window(1, signal)).toBe(128_000);
+  expect((await ask(model).failure).message).toMatch(/Cannot reach.*lms server start/);
+});
+
+test("OpenRouter gets its reasoning details back whole, and is asked to cache for Claude", async () => {
+  const id = "openrouter/anthropic/claude-sonnet-5.6";
+  const piece = (fields) => ({ reasoning_details: [{ type: "reasoning.text", index: 0, ...fields }] });
+  const call = { tool_calls: [{ index: 0, id: "c1", function: { name: "exec", arguments: '{"code":"1"}' } }] };
+  await using server = await startReplay(
+    chatEvents("tool_calls", piece({ text: "One " }), piece({ text: "two" }), piece({ signature: "SEALED" }), call),
+  );
+  const model = await connect(id, server.url);
+  const history = [user("Go"), assistant(id, ...(await ask(model).reply).content), result("c1", "exec", "2")];
+  await ask(model, history).reply;
+  await ask(await connect("openrouter/other/model", server.url), history).reply;
+
+  const [, same, other] = server.requests.map(({ body }) => body);
+  expect(same.messages[2]).toMatchObject(piece({ text: "One two", signature: "SEALED" }));
+  expect(same.cache_control).toEqual({ type: "ephemeral" });
+  expect(JSON.stringify(other)).not.toMatch(/SEALED|cache_control/);
+});
