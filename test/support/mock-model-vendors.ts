@@ -1,5 +1,5 @@
 // The mock model's wires for Anthropic's Messages API and Google's Gemini API.
-import { halves, seal, type Step, type Wire } from "./mock-model-wire.ts";
+import { seal, type Step, type Wire } from "./mock-model-wire.ts";
 
 export const messages: Wire = {
   tools: (body) => (body.tools ?? []).map(({ name, input_schema }) => ({ name, parameters: input_schema })),
@@ -34,10 +34,10 @@ export const messages: Wire = {
         if (open !== "text") start({ type: "text", text: "" });
         add({ type: "text_delta", text });
       },
-      call({ id, name, input }) {
+      call({ id, name }) {
         calls++;
         start({ type: "tool_use", id, name, input: {} });
-        for (const partial_json of halves(input)) add({ type: "input_json_delta", partial_json });
+        return { write: (partial_json) => add({ type: "input_json_delta", partial_json }) };
       },
       end(stop, { input, cached, output }) {
         close();
@@ -74,11 +74,13 @@ export const gemini: Wire = {
     return {
       reason: (text) => add({ text, thought: true }),
       text: (text) => add({ text }),
-      call: ({ id, name, input }) =>
-        add({
-          functionCall: { id, name, args: JSON.parse(input) },
-          thoughtSignature: calls++ ? undefined : seal(model),
-        }),
+      call: ({ id, name }) => ({
+        end: (whole) =>
+          add({
+            functionCall: { id, name, args: JSON.parse(whole) },
+            thoughtSignature: calls++ ? undefined : seal(model),
+          }),
+      }),
       end: (stop, { input, cached, output }) =>
         add(
           { text: "", thoughtSignature: calls ? undefined : seal(model) },

@@ -4,11 +4,13 @@ import { randomUUID } from "node:crypto";
 interface WireCall {
   id: string;
   name: string;
-  /** JSON arguments, or the raw text of a freeform call. */
-  input: string;
   freeform: boolean;
-  /** More of it is still to come. */
-  unfinished?: boolean;
+}
+
+/** Takes a call's JSON arguments, or the raw text of a freeform call. */
+interface CallWriter {
+  write?(delta: string): void;
+  end?(whole: string): void;
 }
 
 /** `input` includes `cached`. */
@@ -21,18 +23,13 @@ export interface WireUsage {
 /** A signature that only the same model accepts, and only for the same text. */
 export const seal = (model: string, text = "") => Buffer.from(`${model} ${text}`).toString("base64");
 
-export const halves = (text: string) => {
-  const characters = Array.from(text);
-  return [characters.splice(0, characters.length / 2).join(""), characters.join("")];
-};
-
 /** A call or a result in the request's history. `other` is anything said by the user. */
 export type Step = { call: string; kind: string } | { result: string; kind: string; output: unknown } | "other";
 
 interface Answer {
   reason(text: string): void;
   text(delta: string): void;
-  call(call: WireCall): void;
+  call(call: WireCall): CallWriter;
   end(stop: "finished" | "length", usage: WireUsage): void;
 }
 
@@ -85,14 +82,15 @@ export const responses: Wire = {
         said = (said ?? "") + delta;
         send({ type: "response.output_text.delta", item_id: message.id, output_index, content_index: 0, delta });
       },
-      call({ id, name, input, freeform, unfinished }) {
+      call({ id, name, freeform }) {
         closeMessage();
         const [type, field] = freeform ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
         const item = { id: `item_${randomUUID()}`, call_id: id, type, name };
         open({ ...item, [field]: "" });
-        for (const delta of halves(input))
-          send({ type: `response.${type}_${field}.delta`, item_id: item.id, output_index, delta });
-        if (!unfinished) close({ ...item, [field]: input });
+        return {
+          write: (delta) => send({ type: `response.${type}_${field}.delta`, item_id: item.id, output_index, delta }),
+          end: (whole) => close({ ...item, [field]: whole }),
+        };
       },
       end(stop, { input, cached, output }) {
         closeMessage();
@@ -121,8 +119,11 @@ export const chatCompletions: Wire = {
     return {
       reason: (reasoning_content) => chunk({ reasoning_content }),
       text: (content) => chunk({ content }),
-      call: ({ id, name, input }) =>
-        chunk({ tool_calls: [{ index: calls++, id, type: "function", function: { name, arguments: input } }] }),
+      call({ id, name }) {
+        const index = calls++;
+        chunk({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] });
+        return { write: (delta) => chunk({ tool_calls: [{ index, function: { arguments: delta } }] }) };
+      },
       end(stop, { input, cached, output }) {
         chunk({}, stop === "length" ? stop : calls > 0 ? "tool_calls" : "stop");
         const usage = {

@@ -15,8 +15,8 @@ interface MockStream {
   reason(text: string): void;
   text(delta: string): void;
   exec(source: string): void;
-  /** The start of a cell, whose call stays unfinished. */
-  draft(source: string): void;
+  /** The start of a cell, whose call stays open for more. */
+  draft(source?: string): { write(delta: string): void; end(): void };
   call(name: string, args: unknown): void;
   /** By default the usage is the request's `tokens`, none cached, and 10 for the answer. */
   end(stop?: "finished" | "length", usage?: Partial<WireUsage>): void;
@@ -83,19 +83,45 @@ function openStream({ wire, model, body, response, serial }: Arrival): MockStrea
   const answer = wire.answer(send, serial, model);
   const declared = (name: string) => wire.tools(body).find((tool) => tool.name === name);
   let calls = 0;
-  const call = (name: string, args: any, unfinished = false) => {
-    const freeform = declared(name) !== undefined && !declared(name)?.parameters;
-    const input = typeof args === "string" ? args : freeform ? String(Object.values(args)[0]) : JSON.stringify(args);
-    const sent = unfinished && !freeform ? input.slice(0, -'"}'.length) : input;
-    answer.call({ id: `call_${serial}_${++calls}`, name, input: sent, freeform, unfinished });
+  const isFreeform = (name: string) => declared(name) !== undefined && !declared(name)?.parameters;
+  const sourceField = declared("exec")?.parameters?.required[0] ?? "source";
+  const begin = (name: string) => {
+    const writer = answer.call({ id: `call_${serial}_${++calls}`, name, freeform: isFreeform(name) });
+    let whole = "";
+    const write = (delta: string) => {
+      whole += delta;
+      writer.write?.(delta);
+    };
+    return { write, end: () => writer.end?.(whole) };
   };
-  const cell = (source: string) => ({ [declared("exec")?.parameters?.required[0] ?? "source"]: source });
+  const call = (name: string, args: any) => {
+    const input = begin(name);
+    input.write(
+      typeof args === "string" ? args : isFreeform(name) ? String(Object.values(args)[0]) : JSON.stringify(args),
+    );
+    input.end();
+  };
+  const draft = (source = "") => {
+    const input = begin("exec");
+    if (isFreeform("exec")) {
+      input.write(source);
+      return input;
+    }
+    const write = (delta: string) => input.write(JSON.stringify(delta).slice(1, -1));
+    input.write(`{"${sourceField}":"`);
+    write(source);
+    const end = () => {
+      input.write('"}');
+      input.end();
+    };
+    return { write, end };
+  };
   return {
     call,
     reason: (text) => answer.reason(text),
     text: (delta) => answer.text(delta),
-    exec: (source) => call("exec", cell(source)),
-    draft: (source) => call("exec", cell(source), true),
+    exec: (source) => call("exec", { [sourceField]: source }),
+    draft,
     end(stop = "finished", usage = {}) {
       answer.end(stop, { input: tokensOf(body), cached: 0, output: 10, ...usage });
       response.end();

@@ -185,8 +185,8 @@ test("a model with 8k works, and a window or message that cannot work is refused
 test("a refused image is left out from then on, and those before and after it are still sent", async () => {
   const owner = await startOwner();
   const thread = await owner.newThread();
-  const show = (mark: string) => `image("data:image/png;base64,${mark}")`;
-  const marks = (request) => wordsOf(request).match(/(?<="image_url":"data:image\/png;base64,)\w+/g);
+  const show = (mark: string) => `image("data:image/png;base64,iVBORw0KGgoA${mark}")`;
+  const marks = (request) => wordsOf(request).match(/(?<="image_url":"data:image\/png;base64,iVBORw0KGgoA)\w+/g);
   const turn = await thread.send("Look");
   const refused = await owner.step(await owner.step(await owner.model.next(), show("Good")), show("Torn"));
   refused.fail(400, "The image data you provided does not represent a valid image.");

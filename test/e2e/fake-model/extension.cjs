@@ -18,11 +18,18 @@ function toChatMessages({ role, content }) {
     return results.map((result) => ({
       role: "tool",
       tool_call_id: result.callId,
-      content: textOf(result.content),
+      content: textOf(result.content) || "(images)",
       images: only(result.content, vscode.LanguageModelDataPart).map(({ mimeType }) => mimeType),
     }));
   }
-  if (role === vscode.LanguageModelChatMessageRole.User) return { role: "user", content: textOf(content) };
+  if (role === vscode.LanguageModelChatMessageRole.User) {
+    const images = only(content, vscode.LanguageModelDataPart).map(({ mimeType, data }) => ({
+      type: "image_url",
+      image_url: { url: `data:${mimeType};base64,${Buffer.from(data).toString("base64")}` },
+    }));
+    const text = textOf(content);
+    return { role: "user", content: images.length > 0 ? [{ type: "text", text }, ...images] : text };
+  }
   const calls = only(content, vscode.LanguageModelToolCallPart).map(({ callId, name, input }) => ({
     id: callId,
     type: "function",
@@ -34,9 +41,13 @@ function toChatMessages({ role, content }) {
 async function respond(_model, messages, { tools = [] }, progress, token) {
   const hangUp = new AbortController();
   token.onCancellationRequested(() => hangUp.abort());
+  const declared = tools.map(({ name, inputSchema }) => ({
+    type: "function",
+    function: { name, parameters: inputSchema },
+  }));
   const body = JSON.stringify({
     messages: messages.flatMap(toChatMessages),
-    tools: tools.map(({ name, inputSchema }) => ({ type: "function", function: { name, parameters: inputSchema } })),
+    tools: declared.length > 0 ? declared : undefined,
   });
   const url = `${process.env.MOCK_MODEL_URL}/chat/completions`;
   const response = await fetch(url, { method: "POST", body, signal: hangUp.signal });
