@@ -18,6 +18,15 @@ export interface Patience {
 
 export const PATIENCE: Patience = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 290_000 };
 
+const DRAIN_MS = 1000;
+
+/** A response that is read to its end leaves its connection open, which saves the next request a handshake. */
+async function drain(stream: ReadableStream, connection: AbortController): Promise<void> {
+  const late = setTimeout(() => connection.abort(), DRAIN_MS);
+  await stream.pipeTo(new WritableStream()).catch(() => {});
+  clearTimeout(late);
+}
+
 async function requestOnce(
   request: ModelRequest,
   reader: Reader,
@@ -28,6 +37,7 @@ async function requestOnce(
   const connection = new AbortController();
   const stall = setTimeout(() => connection.abort(new BrokenReply(`Nothing came for ${stallMs / 1000} s.`)), stallMs);
   const abortSignal = AbortSignal.any([signal, connection.signal]);
+  let rest: ReadableStream | undefined;
   try {
     // Raw chunks are asked for as signs of life: pings and events that the SDK has no part for.
     const options = { ...callOptions(request, reader), abortSignal, includeRawChunks: true };
@@ -37,6 +47,7 @@ async function requestOnce(
       abortSignal.throwIfAborted();
       stall.refresh();
       const reply = builder.add(event);
+      if (event.type === "finish") rest = stream;
       if (reply) return reply;
     }
     throw new BrokenReply();
@@ -44,7 +55,8 @@ async function requestOnce(
     throw abortSignal.aborted ? abortSignal.reason : error;
   } finally {
     clearTimeout(stall);
-    connection.abort();
+    if (rest) void drain(rest, connection);
+    else connection.abort();
   }
 }
 
