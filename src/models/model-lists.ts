@@ -12,6 +12,8 @@ export interface ListedModel {
 const LIST_TIMEOUT_MS = 5000;
 const LOAD_TIMEOUT_MS = 290_000;
 const MAX_NAMED = 20;
+/** For the versions that do not report one. */
+const OLLAMA_DEFAULT_WINDOW = 4096;
 
 const tokens = z.int().positive().optional().catch(undefined);
 const Entry = z.object({
@@ -63,11 +65,13 @@ export async function ollamaWindow(account: Account, signal: AbortSignal): Promi
     Loaded.parse(await askServer(account, "../api/ps", signal)).models.find(({ name }) =>
       names.includes(name.toLowerCase()),
     );
-  const loaded = await look();
-  if (loaded) return loaded.context_length;
-  // With no prompt this only loads the model, as the request that follows would.
-  await askServer(account, "../api/generate", signal, { model: account.name, stream: false });
-  return (await look())?.context_length;
+  let loaded = await look();
+  if (!loaded) {
+    // With no prompt this only loads the model, as the request that follows would.
+    await askServer(account, "../api/generate", signal, { model: account.name, stream: false });
+    loaded = await look();
+  }
+  return loaded && (loaded.context_length ?? OLLAMA_DEFAULT_WINDOW);
 }
 
 /** A sentence that names the server's models, those most like `wanted` first. Undefined if it cannot be asked. */

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
@@ -51,6 +52,26 @@ export function obstacle({ model, request, window }: Compaction): CodeModeError 
   }
   if (fixed + asked <= window) return undefined;
   return refuse(`the message alone takes about ${count(asked)}. Send less, or save it as a file and name that.`);
+}
+
+/** There is more to summarise than the message that is being answered. */
+export function hasPast({ messages }: ModelRequest): boolean {
+  const open = openRequest(messages);
+  return messages.some((message) => message !== open && !(message.role === "user" && message.notice));
+}
+
+/** The compaction that answers a provider's refusal. Throws if none would help. */
+export function narrowed(refused: Compaction, error: WindowExceeded): Compaction {
+  const { request } = refused;
+  const tokens = requestTokens(request);
+  // With no limit named, or one that we thought we were under, we know only that this much is too much.
+  const named = error.limit !== undefined && error.limit < tokens ? error.limit : undefined;
+  const least = (fixedTokens(request) + MIN_ROOM_TOKENS) / FULL_SHARE + 1;
+  const window = Math.min(refused.window, named ?? Math.ceil(Math.max(least, tokens * FULL_SHARE)));
+  const stuck = obstacle({ ...refused, window });
+  if (stuck && named) throw stuck;
+  if (stuck || !hasPast(request)) throw error;
+  return { ...refused, window };
 }
 
 /** Puts a summary in the history's place. Until that one record is made, the history is untouched. */

@@ -6,7 +6,7 @@ import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { Recorder } from "../recorder.ts";
-import { compact, type Compaction, FULL_SHARE, obstacle } from "./compaction.ts";
+import { compact, type Compaction, FULL_SHARE, hasPast, narrowed, obstacle } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
 import { requestTokens } from "./tokens.ts";
@@ -49,13 +49,7 @@ export class Conversation {
         return await this.#send(next, signal);
       } catch (error) {
         if (!(error instanceof WindowExceeded) || overflows === MAX_OVERFLOWS) throw error;
-        const refused = requestTokens(next.request);
-        // A limit that we thought we were under shows only that our count is low.
-        const limit =
-          error.limit !== undefined && error.limit < refused ? error.limit : Math.floor(refused * FULL_SHARE);
-        const smaller = { ...next, window: Math.min(next.window, limit) };
-        const stuck = obstacle(smaller);
-        if (stuck || next.request.messages.length === 1) throw limit === error.limit ? (stuck ?? error) : error;
+        const smaller = narrowed(next, error);
         this.#shown = { turnId: step.turnId, window: smaller.window };
         await compact(smaller, signal);
         next = await this.#prepare(step, signal);
@@ -68,7 +62,10 @@ export class Conversation {
     if (this.#ports.recorder.data.history.messages.length === 0) {
       throw new CodeModeError("invalid_input", "There is nothing to compact yet.");
     }
-    await compact(await this.#prepare(step, signal), signal);
+    const next = await this.#prepare(step, signal);
+    const stuck = obstacle(next);
+    if (stuck) throw stuck;
+    await compact(next, signal);
   }
 
   async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Compaction> {
@@ -96,7 +93,7 @@ export class Conversation {
     const stuck = obstacle(next);
     if (stuck) throw stuck;
     const fits = tokens <= window;
-    if (fits && (this.#failedIn === turnId || request.messages.every(({ role }) => role === "user"))) return false;
+    if (fits && (this.#failedIn === turnId || !hasPast(request))) return false;
     try {
       await compact(next, signal);
       return true;
