@@ -38,7 +38,9 @@ function cutTo(message: Spoken, tokens: number): Spoken {
 /** Reasoning is signed for the history that came before it, so a kept reply goes without, as another model's would. */
 function unsigned(message: Message): Message {
   if (message.role !== "assistant") return message;
-  const content = message.content.flatMap(({ providerData: _, ...part }) => (part.type === "reasoning" ? [] : part));
+  const content = message.content.flatMap((part) =>
+    part.type === "reasoning" ? [] : { ...part, providerData: undefined },
+  );
   return { role: "assistant", model: "", content };
 }
 

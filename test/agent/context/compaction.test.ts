@@ -237,3 +237,15 @@ test("what is retained of any history fits its share, and has each call with its
   );
   await fc.assert(property, { seed: 1 });
 });
+
+test("a small server that refuses without naming its window does not leave the thread stuck", async () => {
+  const owner = await startOwner({ model: "openai-compatible/small" });
+  const thread = await owner.newThread();
+  await exchange(owner, thread, "One", "abc ".repeat(1500));
+  const turn = await thread.send("Two");
+  const refused = await owner.model.next();
+  refused.fail(400, "the request exceeds the available context size, try increasing it");
+  const shorter = await nextStep(owner.model);
+  shorter.say("Done");
+  expect([(await turn.outcome).status, shorter.tokens < refused.tokens]).toEqual(["completed", true]);
+});
