@@ -6,6 +6,7 @@ import { SandboxStatus } from "../gate/sandbox-status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { Log } from "../protocol/log.ts";
+import type { HostStatus } from "../protocol/thread.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import { Limiter } from "../tools/limiter.ts";
 import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
@@ -88,6 +89,12 @@ export class AppServer {
     const connection = this.connect((messages) => client.receive(messages));
     const client = new AppClient((request) => connection.receive(request));
     return client;
+  }
+
+  /** Returns the function that stops listening. */
+  watchHost(listener: (status: HostStatus) => void): () => void {
+    const { link } = this.#host;
+    return link.onChange(() => listener(link.status));
   }
 
   /** Moves to another host if the settings now pick one. All other settings are read when they are needed. */
