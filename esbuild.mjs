@@ -24,6 +24,7 @@ const ON_DEMAND = [
   "src/cells/wires/grpc-channel.ts",
   "src/cells/outside/minisearch.ts",
   "src/tools/web/html-parser.ts",
+  "src/tools/mcp/mcp-library.ts",
   "src/gate/script/tree-sitter.ts",
   "src/gate/rules/starlark/python.ts",
 ];

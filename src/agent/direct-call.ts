@@ -34,5 +34,5 @@ export async function callDirectly(call: GatedCall, ports: DirectCallPorts, sign
   const runsOn = result.record.item.status === "inProgress";
   const told = runsOn && enough.signal.reason === WENT_QUIET ? `${text}\n[${WENT_QUIET}]` : text;
   const content: UserContent[] = told === "" && images.length > 0 ? images : [{ type: "text", text: told }, ...images];
-  return { content, isError: "error" in result, runsOn };
+  return { content, isError: "error" in result || call.tool.errorIn?.(result.output) !== undefined, runsOn };
 }

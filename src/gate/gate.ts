@@ -109,7 +109,9 @@ export class Gate {
     try {
       this.#screen.learnUnsaved(plan.action, this.#ports.buffers);
       const output = await plan.run(ports, signal);
-      record.succeeded();
+      const message = call.tool.errorIn?.(output);
+      if (message === undefined) record.succeeded();
+      else record.failed({ code: "tool_failed", message });
       return { record, output };
     } catch (error) {
       return fail(
@@ -140,6 +142,7 @@ export class Gate {
       signal,
     });
     await (plan.action ? secrets.prepareFor(plan.action) : this.learnSecrets());
+    if (plan.secrets) secrets.learnValues(plan.secrets);
     if (plan.action?.kind === "write") this.#screen.refusePlaceholders(inputJson ?? "");
     return plan;
   }

@@ -6,6 +6,7 @@ export class Mask {
   #pattern: RegExp | undefined;
 
   add(name: string, secret: string): void {
+    if (this.#placeholders.has(secret)) return;
     // A cell that prints an object prints its strings as JSON.
     for (const form of [secret, JSON.stringify(secret).slice(1, -1)]) {
       if (!this.#placeholders.has(form)) this.#placeholders.set(form, `[secret:${name.replace(/\W/g, "_")}]`);

@@ -96,7 +96,11 @@ export class Secrets {
 
   /** Takes the secrets from text in the form of a `.env` file. */
   learn(text: string): void {
-    for (const [name, value = ""] of Object.entries(parseEnv(text))) {
+    this.learnValues(parseEnv(text));
+  }
+
+  learnValues(values: NodeJS.ReadOnlyDict<string>): void {
+    for (const [name, value = ""] of Object.entries(values)) {
       for (const secret of secretsIn(name, value)) this.mask.add(name, secret);
     }
   }

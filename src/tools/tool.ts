@@ -60,6 +60,8 @@ export interface PlannedCall<Output> {
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`: what the user's configuration says of it. */
   standing?: Standing | undefined;
+  /** Values that the tool was given, by name, and might give back. Those that look secret are masked as `.env` values are. */
+  secrets?: Readonly<Record<string, string>>;
   /** For an edit: what it would do to the files as they are now. */
   preview?: () => Promise<FileChange[]>;
   /**
@@ -81,14 +83,19 @@ export interface Tool<Input = unknown, Output = unknown> {
   /** For a tool that someone else wrote. It is declared with these JSON Schemas, which may be anything. */
   readonly outside?: { server: string; serverDescription?: string; inputSchema: unknown; outputSchema?: unknown };
   plan(input: Input, context: ToolContext): Promise<PlannedCall<Output>>;
+  /** What went wrong, for a result that the caller gets whole although it reports an error. */
+  errorIn?(output: Output): string | undefined;
   /** The result as the model reads it after a direct call. The caller truncates text. */
   format(output: Output): string | UserContent[];
 }
 
 /** Outside tools, which come and go. */
 export interface ToolSource {
-  /** Starts what a thread in `cwd` needs, and gives a server that is starting a short, one-time grace. */
-  prepare(cwd: string, signal: AbortSignal): Promise<void>;
+  /**
+   * Starts what a thread in `cwd` needs, and gives a server that is starting a short, one-time grace.
+   * `source` is that of the cell that is about to start, which need not wait for tools that it cannot reach.
+   */
+  prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void>;
   /** The same array until the tools change. Names are unique and valid for every provider. */
   toolsFor(cwd: string): readonly Tool[];
 }

@@ -77,7 +77,8 @@ function startWatchdog(): NonNullable<typeof watchdog> {
 
 function tellWatchdog(): void {
   (watchdog ??= startWatchdog()).stdin.write(`${[...watched].map(({ leader }) => leader).join(" ")}\n`);
-  if (watched.size > 0) nextSweep ??= setTimeout(() => void sweep(), SWEEP_MS).unref();
+  // A living leader keeps its id, so a server that runs for days costs no sweep.
+  if (watched.values().some((tree) => !tree.hasLeader)) nextSweep ??= setTimeout(() => void sweep(), SWEEP_MS).unref();
 }
 
 /** Forgets the trees that have no process left, before the system gives their ids to strangers. */
@@ -113,6 +114,7 @@ function endSoon(leader: number): Promise<void> {
 /** A command and all that it starts. It is ended with the owner, even if the command itself has returned. */
 export class ProcessTree {
   readonly leader: number;
+  hasLeader = true;
   readonly #gone = Promise.withResolvers<void>();
   readonly gone = this.#gone.promise;
   #ended: Promise<void> | undefined;
@@ -128,6 +130,7 @@ export class ProcessTree {
 
   /** Most trees end with their leader, so it is worth looking soon. */
   leaderEnded(): void {
+    this.hasLeader = false;
     earlySweep ??= setTimeout(() => {
       earlySweep = undefined;
       void sweep();
