@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createVSIX } from "@vscode/vsce";
@@ -17,6 +17,13 @@ export const SETUP_TIMEOUT = 900_000;
 export const PATIENCE = 60_000;
 
 export const FAKE_MODEL = path.resolve("test/e2e/fake-model");
+
+const runningEditors = new Set<(name: string) => Promise<void>>();
+
+/** Leaves each window's picture and errors, and the extension hosts' logs, in .cache/failures. */
+export async function saveAllEvidence(name: string) {
+  for (const save of runningEditors) await save(name);
+}
 
 export function makeScratch() {
   const root = realpathSync(mkdtempSync(path.join(tmpdir(), "code-mode-")));
@@ -69,6 +76,8 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true }
       settings: {
         "security.workspace.trust.startupPrompt": "never",
         "git.enabled": false,
+        "workbench.activityBar.iconClickBehavior": "focus",
+        "workbench.welcomePage.walkthroughs.openOnInstall": false,
         "remote.autoForwardPorts": false,
       },
       vsixFiles: [vsix, fakeVsix],
@@ -79,13 +88,30 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true }
   ]);
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
   context.setDefaultTimeout(PATIENCE);
+  const pageErrors: string[] = [];
+  context.on("weberror", (failure) => pageErrors.push(failure.error().stack ?? failure.error().message));
+  const saveEvidence = async (name: string) => {
+    const folder = path.join(".cache/failures", name.replace(/\W+/g, "-").slice(0, 120));
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(path.join(folder, "page-errors.log"), pageErrors.join("\n\n"));
+    const logs = path.join(scratch.profile, "user/logs");
+    for (const log of globSync("*/exthost*/**/{remoteexthost,Code Mode}.log", { cwd: logs }))
+      cpSync(path.join(logs, log), path.join(folder, log.split(path.sep).slice(1).join("-")));
+    await Promise.allSettled(
+      context.pages().map((page, at) => page.screenshot({ path: path.join(folder, `window-${at + 1}.png`) })),
+    );
+  };
+  runningEditors.add(saveEvidence);
   return {
     ...scratch,
+    saveEvidence,
     userHome: userEnv.HOME,
     model,
     server,
     context,
     async close() {
+      runningEditors.delete(saveEvidence);
       await browser.close();
       await server.stop();
       await model[Symbol.asyncDispose]();

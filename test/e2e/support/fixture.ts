@@ -15,10 +15,7 @@ export function shareWindow(opened: (workbench: Workbench) => void, fillFolder =
     opened(workbench);
   }, SETUP_TIMEOUT);
 
-  beforeEach(async ({ task, onTestFailed }) => {
-    onTestFailed(async () => {
-      await workbench.page.screenshot({ path: `.cache/failures/${task.name.replace(/\W+/g, "-")}.png` });
-    });
+  beforeEach(async () => {
     rmSync(path.join(editor.home, "rules"), { recursive: true, force: true });
     await workbench.newThread();
     await workbench.configure();

@@ -1,22 +1,84 @@
-// With SCREENSHOTS set to a folder, the tests save a picture of each main state there, for a person to look at.
+// With SCREENSHOTS set to a folder, the tests save pictures of each main state there, for a person to look at.
 import path from "node:path";
-import type { Workbench } from "./workbench.ts";
+import axe from "axe-core";
+import { expect } from "vitest";
+import { THEMES, type Workbench } from "./workbench.ts";
 
 const gallery = process.env.SCREENSHOTS;
-const LOOKS = [
-  ["light", 250],
-  ["dark", 520],
-] as const;
+const WIDTHS = [250, 520];
 
-/** The sidebar, narrow and light, then wide and dark. */
-export async function capture(ui: Workbench, state: string) {
-  if (!gallery) return;
-  for (const [theme, width] of LOOKS) {
-    await ui.useTheme(theme);
-    await ui.widenSidebar(width);
-    const clip = (await ui.page.locator(".part.sidebar").boundingBox())!;
-    await ui.page.screenshot({ path: path.join(gallery, `${state}-${theme}.png`), clip });
+/** What VS Code gives a page for one theme. */
+interface Look {
+  name: string;
+  variables: string;
+  classes: string;
+}
+const looks = new WeakMap<Workbench, Look[]>();
+
+/** Choosing a theme takes seconds and moves the focus, so it is done once a window, and the page is then dressed in each. */
+export async function learnThemes(ui: Workbench) {
+  if (looks.has(ui)) return looks.get(ui)!;
+  const learnt: Look[] = [];
+  await ui.widenSidebar(Math.max(...WIDTHS));
+  for (const name of Object.keys(THEMES) as (keyof typeof THEMES)[]) {
+    await ui.useTheme(name);
+    const look = await ui.view.locator("body").evaluate((body: any) => ({
+      variables: body.parentElement.style.cssText,
+      classes: body.className,
+    }));
+    learnt.push({ name, ...look });
   }
+  looks.set(ui, learnt);
+  return learnt;
+}
+
+async function inEachLook(ui: Workbench, visit: (look: string) => Promise<unknown>) {
+  const body = ui.view.locator("body");
+  const resize = (width: string) => ui.frame.evaluate((frame: any, to) => (frame.style.width = to), width);
+  for (const look of await learnThemes(ui)) {
+    await body.evaluate((element: any, { variables, classes }) => {
+      // The page is transparent, and the colour behind it is the window's.
+      element.parentElement.style.cssText = `${variables} background: var(--vscode-sideBar-background);`;
+      element.className = classes;
+    }, look);
+    for (const width of WIDTHS) {
+      await resize(`${width}px`);
+      await expect.poll(() => body.evaluate((element: any) => element.clientWidth)).toBe(width);
+      await visit(`${look.name}-${width}`);
+    }
+  }
+  await resize("100%");
+  await body.evaluate((element: any) => element.parentElement.style.removeProperty("background"));
+}
+
+const photograph = (ui: Workbench, name: string) =>
+  gallery && ui.frame.screenshot({ path: path.join(gallery, `${name}.png`) });
+
+/** The sidebar, narrow and wide, in three themes. */
+export async function capture(ui: Workbench, state: string) {
+  if (gallery) await inEachLook(ui, async (look) => photograph(ui, `${state}-${look}`));
+}
+
+/** In the same looks: axe-core finds nothing serious, and nothing sticks out sideways. */
+export async function audit(ui: Workbench, state: string) {
+  const body = ui.view.locator("body");
+  await body.evaluate((element: any, source) => {
+    const page = element.ownerDocument.defaultView;
+    if (!page.axe) page.eval(source);
+  }, axe.source);
+  const faults: string[] = [];
+  await inEachLook(ui, async (look) => {
+    await photograph(ui, `${state}-${look}`);
+    const { violations, overflow } = await body.evaluate(async (element: any) => {
+      const page = element.ownerDocument;
+      const results = await page.defaultView.axe.run(page, { iframes: false, resultTypes: ["violations"] });
+      return { violations: results.violations as axe.Result[], overflow: element.scrollWidth - element.clientWidth };
+    });
+    if (overflow > 0) faults.push(`${look}: ${overflow} px too wide`);
+    for (const { id, nodes } of violations.filter(({ impact }) => impact === "serious" || impact === "critical"))
+      faults.push(...nodes.map(({ html, any }) => `${look}: ${id}: ${html.slice(0, 120)} ${any[0]?.message ?? ""}`));
+  });
+  expect.soft(faults, state).toEqual([]);
 }
 
 /** The whole window as it is, for a native prompt. */

@@ -3,7 +3,7 @@ import type { FrameLocator, Locator, Page } from "playwright-core";
 import { type Editor, PATIENCE } from "./editor.ts";
 
 const ONE_TRY = 10_000;
-const THEMES = { dark: "Dark Modern", light: "Light Modern" };
+export const THEMES = { light: "Light Modern", "high-contrast": "Default High Contrast", dark: "Dark Modern" };
 
 /** Waits until the element is on show and holds the text. */
 export async function shows(element: Locator, text: string | RegExp) {
@@ -24,18 +24,27 @@ export class Workbench {
   constructor(editor: Editor, page: Page) {
     this.editor = editor;
     this.page = page;
-    this.view = page.frameLocator('iframe.webview.ready[src*="extensionId=code-mode."]').frameLocator("#active-frame");
+    this.view = this.frame.contentFrame().frameLocator("#active-frame");
   }
 
   /** Opens a window with the sidebar on show. */
   static async open(editor: Editor, query: Record<string, string> = { folder: editor.folder }) {
     const workbench = new Workbench(editor, await editor.context.newPage());
-    await workbench.page.goto(editor.server.link(query));
-
-    await workbench.showSidebar();
+    try {
+      await workbench.page.goto(editor.server.link(query));
+      if (query.workspace) await workbench.#awaitFolders();
+      await workbench.showSidebar();
+    } catch (error) {
+      await editor.saveEvidence("opening a window");
+      throw error;
+    }
     return workbench;
   }
 
+  /** The view as the window sees it. What is inside counts as visible even while this is hidden. */
+  get frame() {
+    return this.page.locator('iframe.webview.ready[src*="extensionId=code-mode."]');
+  }
   get message() {
     return this.view.getByLabel("Message", { exact: true });
   }
@@ -78,8 +87,13 @@ export class Workbench {
   }
 
   async showSidebar() {
-    if ((await this.sidebarTab.getAttribute("aria-selected")) !== "true") await this.sidebarTab.click();
-    await this.view.getByRole("button", { name: "Threads" }).waitFor();
+    await this.#started();
+    // The profile makes this click focus a view that is open, where it would close it.
+    await this.sidebarTab.click();
+    // The tab's tooltip would lie over the view for as long as the pointer stayed.
+    await this.page.mouse.move(0, 0);
+    await this.frame.waitFor();
+    await this.view.getByRole("button", { name: "Threads", exact: true }).waitFor();
   }
 
   async pick(label: string | RegExp, timeout = PATIENCE) {
@@ -133,13 +147,17 @@ export class Workbench {
   }
 
   async newThread() {
-    await this.page.locator(".sidebar").getByRole("button", { name: "New Thread" }).click();
-    await this.view.getByRole("button", { name: "Run sample cell" }).waitFor();
+    const sample = this.view.getByRole("button", { name: "Run sample cell" });
+    // On an empty thread nothing would show that the command had arrived, and a late one would close the next thread.
+    if (!(await sample.isVisible())) {
+      await this.page.locator(".sidebar").getByRole("button", { name: "New Thread" }).click();
+      await sample.waitFor();
+    }
     await this.#writeCells(false);
   }
 
   async openThread(title: string) {
-    await this.view.getByRole("button", { name: "Threads" }).click();
+    await press(this.view, "Threads");
     await this.view.getByRole("list", { name: "Threads" }).getByRole("button", { name: title }).click();
     await shows(this.view.getByRole("heading", { level: 1 }), title);
   }
@@ -170,7 +188,15 @@ export class Workbench {
 
   async reload() {
     await Promise.all([this.page.waitForEvent("load"), this.palette("Developer: Reload Window")]);
-    await this.view.getByRole("button", { name: "Threads" }).waitFor();
+    await this.showSidebar();
+  }
+
+  /** Destroys the view's page, and waits for the next. */
+  async reloadView() {
+    const body = this.view.locator("body");
+    await body.evaluate((element: any) => (element.dataset.old = "true"));
+    await this.palette("Developer: Reload Webviews");
+    await this.view.locator("body:not([data-old]) main").waitFor();
   }
 
   async widenSidebar(width: number) {
@@ -179,6 +205,32 @@ export class Workbench {
     await this.page.mouse.down();
     await this.page.mouse.move(box.x + width, 400, { steps: 4 });
     await this.page.mouse.up();
+  }
+
+  /** Until then the window is still restoring its own views, and the activity bar shows what it remembers. */
+  async #started() {
+    await this.page.waitForFunction(() =>
+      ["code/didStartWorkbench", "code/didLoadExtensions"].every(
+        (mark) => performance.getEntriesByName(mark).length > 0,
+      ),
+    );
+  }
+
+  /**
+   * VS Code starts a workspace that it has not seen with no folders, and reads the file meanwhile. If it misses the
+   * end of that read, it stays without them. From the second load on it starts with the folders that it has cached.
+   */
+  async #awaitFolders() {
+    await this.#started();
+    const folder = this.page.locator(".explorer-folders-view .monaco-list-row").first();
+    try {
+      await folder.waitFor({ timeout: ONE_TRY });
+    } catch {
+      console.warn("The Explorer shows none of the workspace's folders, so the window is loaded again.");
+      await this.editor.saveEvidence("a workspace without its folders");
+      await this.page.reload();
+      await folder.waitFor();
+    }
   }
 
   async #writeCells(on: boolean) {
