@@ -2,7 +2,11 @@ import * as vscode from "vscode";
 import type { AppClient } from "../protocol/app-client.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
+import { SAMPLE_CELL } from "../protocol/sample-cell.ts";
+import { titleOf } from "../protocol/sidebar.ts";
 import type { ApprovalDesk } from "./approvals/desk.ts";
+import { type Attachments, selectionLabel } from "./composer/attachments.ts";
+import { chooseFolder } from "./folders.ts";
 import { showError, showRemark, withoutIcons } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
@@ -11,13 +15,17 @@ import { setHostToken, testConnection } from "./remote-host.ts";
 import { REVIEW_COMMANDS } from "./review/palette.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
+import { openScratchCell } from "./scratch-cell.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
+import { THREAD_COMMANDS } from "./thread-commands.ts";
 
 export interface CommandPorts {
   client: AppClient;
   runningTurns: ReadonlyMap<ThreadId, TurnId>;
   sidebar: SidebarView;
+  attachments: Attachments;
+  context: vscode.ExtensionContext;
   approvals: ApprovalDesk;
   changes: ChangeReview;
   secrets: vscode.SecretStorage;
@@ -26,8 +34,12 @@ export interface CommandPorts {
 }
 
 /** The palette. Each name here is `codeMode.NAME` in the manifest. */
-const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = {
-  newThread: ({ sidebar }) => sidebar.reveal({ type: "newThread" }, { preserveFocus: false }),
+const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void | Promise<void>> = {
+  newThread: ({ sidebar }) => sidebar.reveal({ type: "showThread", threadId: null }, { preserveFocus: false }),
+  showThreads: ({ sidebar }) => sidebar.reveal({ type: "listThreads" }, { preserveFocus: false }),
+  focusComposer: ({ sidebar }) => sidebar.reveal({ type: "attach", attachments: [] }, { preserveFocus: false }),
+  addToMessage,
+  addFilesToMessage,
   interruptTurn,
   terminateCell,
   restartHost,
@@ -36,20 +48,30 @@ const COMMANDS: Record<string, (ports: CommandPorts) => void | Promise<void>> = 
   selectModel: ({ secrets }) => selectModel(secrets),
   setApiKey: ({ secrets }) => manageApiKeys(secrets),
   runSelection,
+  runFile,
+  runSampleCell: ({ sidebar }) => sidebar.reveal({ type: "runCell", source: SAMPLE_CELL }, { preserveFocus: true }),
+  async openScratchCell({ client, context, sidebar: { threadId } }) {
+    const cwd = threadId ? (await client.request("thread/read", { threadId })).thread.cwd : await chooseFolder();
+    if (cwd !== null) await openScratchCell(client, context.globalStorageUri, cwd);
+  },
+  async openWalkthrough({ context }) {
+    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+  },
   setUpSandbox,
   revokeGrants,
   reviewApproval: ({ approvals }) => approvals.review(),
   openRules,
   importCodexRules,
   showLog: ({ log }) => log.show(),
+  ...THREAD_COMMANDS,
   ...REVIEW_COMMANDS,
 };
 
 export function registerCommands(ports: CommandPorts): vscode.Disposable[] {
   return Object.entries(COMMANDS).map(([name, run]) =>
-    vscode.commands.registerCommand(`codeMode.${name}`, async () => {
+    vscode.commands.registerCommand(`codeMode.${name}`, async (...args: unknown[]) => {
       try {
-        await run(ports);
+        await run(ports, ...args);
       } catch (error) {
         showError(messageOf(error));
       }
@@ -64,8 +86,9 @@ async function interruptTurn({ client, runningTurns, sidebar }: CommandPorts): P
   let turn = turns.find(({ threadId }) => threadId === sidebar.threadId);
   if (!turn) {
     const { data } = await client.request("thread/list", { limit: 1000 });
+    const titles = new Map(data.map((thread) => [thread.id, titleOf(thread)]));
     const items = turns.map((running) => ({
-      label: withoutIcons(data.find(({ id }) => id === running.threadId)?.preview ?? running.threadId),
+      label: withoutIcons(titles.get(running.threadId) ?? running.threadId),
       running,
     }));
     turn = (await vscode.window.showQuickPick(items, { placeHolder: "The thread to interrupt" }))?.running;
@@ -78,7 +101,7 @@ async function terminateCell({ client }: CommandPorts): Promise<void> {
   if (data.length === 0) return showRemark("no cell is running.");
   const items = data.map(({ thread, cell }) => ({
     label: `Cell ${cell.cellId}`,
-    description: withoutIcons(thread.preview),
+    description: withoutIcons(titleOf(thread)),
     detail: withoutIcons(cell.source.slice(0, 200).replace(/\s+/g, " ")),
     target: { threadId: thread.id, cellId: cell.cellId },
   }));
@@ -102,4 +125,26 @@ async function runSelection({ sidebar }: CommandPorts): Promise<void> {
     throw new CodeModeError("invalid_input", "Select some JavaScript in an editor, then run it as a cell.");
   }
   await sidebar.reveal({ type: "runCell", source }, { preserveFocus: true });
+}
+
+async function runFile(ports: CommandPorts): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor?.selection.isEmpty) return runSelection(ports);
+  await ports.sidebar.reveal({ type: "runCell", source: editor.document.getText() }, { preserveFocus: true });
+}
+
+/** Attaches the selection, or with none the active file. */
+async function addToMessage(ports: CommandPorts): Promise<void> {
+  if (!selectionLabel()) return addFilesToMessage(ports, vscode.window.activeTextEditor?.document.uri);
+  const attachments = [ports.attachments.selection()];
+  await ports.sidebar.reveal({ type: "attach", attachments }, { preserveFocus: false });
+}
+
+/** The Explorer passes the file that was clicked, then all that are selected. */
+async function addFilesToMessage(ports: CommandPorts, clicked: unknown, selected?: unknown): Promise<void> {
+  const uris = [selected, clicked].flat().filter((uri) => uri instanceof vscode.Uri);
+  const attachments = uris.filter(({ scheme }) => scheme === "file").map((uri) => ports.attachments.file(uri));
+  if (attachments.length === 0)
+    throw new CodeModeError("invalid_input", "Open a saved file or select some text, then add it to the message.");
+  await ports.sidebar.reveal({ type: "attach", attachments }, { preserveFocus: false });
 }

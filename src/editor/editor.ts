@@ -3,18 +3,20 @@ import type { RemotePorts } from "../cells/providers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { AppServer } from "../server/app-server.ts";
+import { Activity } from "./activity.ts";
 import { ApprovalDesk } from "./approvals/desk.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
 import { EditorBuffers } from "./buffers.ts";
 import { registerCommands } from "./commands.ts";
+import { Answers } from "./composer/answers.ts";
 import { workspaceFolders } from "./folders.ts";
 import { resolveModel } from "./models/resolve.ts";
 import { remotePorts } from "./remote-host.ts";
 import { ChangeReview } from "./review/review.ts";
 import { showRuleProblems } from "./rules.ts";
-import { watchRunningTurns } from "./running-turns.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
+import { StatusBar } from "./status-bar.ts";
 import { EditorTools } from "./tools/editor-tools.ts";
 
 export type ExtensionContext = vscode.ExtensionContext;
@@ -50,26 +52,41 @@ export class Editor {
     const prompts = new NativePrompts((badge) => sidebar.setBadge(badge));
     const approvals = new ApprovalDesk(client, prompts);
     const changes = new ChangeReview(client);
+    const answers = new Answers(context, this.ownData);
     const sidebar: SidebarView = new SidebarView({
       context,
       server,
       client,
       settings,
+      answers,
       review: (id) => approvals.review(id),
       handleChanges: (request) => changes.handle(request),
     });
-    const runningTurns = watchRunningTurns(client);
+    const activity = new Activity();
+    const statusBar = new StatusBar(activity);
+    activity.watch(client, {
+      changed: () => statusBar.update(),
+      turnEnded() {
+        sidebar.turnEnded();
+        // It ticks off a step of the walkthrough.
+        void vscode.commands.executeCommand("setContext", "codeMode.hasEndedTurn", true);
+      },
+    });
     approvals.start();
     this.tools.watchCommands(client);
     context.subscriptions.push(
       prompts,
+      statusBar,
+      { dispose: server.watchHost((host) => statusBar.update(host)) },
       sidebar.register(),
       changes.start(() => sidebar.filesChanged()),
       showRuleProblems(context.asAbsolutePath("dist/bin"), log),
       settings.onDidChange(() => server.settingsChanged()),
       ...registerCommands({
         client,
-        runningTurns,
+        runningTurns: activity.turns,
+        attachments: answers.attachments,
+        context,
         sidebar,
         approvals,
         changes,

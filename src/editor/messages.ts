@@ -39,3 +39,8 @@ export function showRemedies(text: string, remedies: vscode.Command[]): void {
 export function showRemark(text: string): void {
   vscode.window.setStatusBarMessage(`Code Mode: ${text}`, 8000);
 }
+
+/** A dialog, for something that cannot be undone. */
+export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, button)) === button;
+}

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../protocol/app-client.ts";
-import { messageOf, parseInput } from "../protocol/errors.ts";
+import type { EditorMethod } from "../protocol/editor-requests.ts";
+import { failureOf, messageOf, parseInput } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import {
   type ChangeRequest,
@@ -10,8 +11,10 @@ import {
   type ToSidebar,
 } from "../protocol/sidebar.ts";
 import type { AppServer } from "../server/app-server.ts";
+import type { Answers } from "./composer/answers.ts";
+import { selectionLabel } from "./composer/attachments.ts";
 import { uriOf } from "./documents.ts";
-import { chooseFolder, workspaceFolders } from "./folders.ts";
+import { workspaceFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
 import { openFile, openText } from "./opening.ts";
 import type { EditorSettings } from "./settings.ts";
@@ -25,6 +28,7 @@ export interface SidebarPorts {
   server: AppServer;
   client: AppClient;
   settings: EditorSettings;
+  answers: Answers;
   review(requestId: RequestId): void;
   handleChanges(request: ChangeRequest): Promise<void>;
 }
@@ -37,7 +41,10 @@ export class SidebarView implements vscode.WebviewViewProvider {
   #connection: ReturnType<AppServer["connect"]> | undefined;
   /** What the palette asked for before a page was ready. */
   #waiting: ToSidebar[] = [];
-  #badge: vscode.ViewBadge | undefined;
+  #approvalsBadge: vscode.ViewBadge | undefined;
+  /** How many turns have ended since the view was last in sight. */
+  #unseenTurns = 0;
+  #selection: string | null = null;
 
   constructor(ports: SidebarPorts) {
     this.#ports = ports;
@@ -48,6 +55,9 @@ export class SidebarView implements vscode.WebviewViewProvider {
     return vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW_ID, this, { webviewOptions: { retainContextWhenHidden: true } }),
       vscode.workspace.onDidChangeWorkspaceFolders(announce),
+      vscode.workspace.onDidGrantWorkspaceTrust(announce),
+      vscode.window.onDidChangeActiveTextEditor(() => this.#showSelection()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.#showSelection()),
       this.#ports.settings.onDidChange(announce),
       this.#ports.context.secrets.onDidChange(announce),
     );
@@ -58,8 +68,13 @@ export class SidebarView implements vscode.WebviewViewProvider {
   }
 
   setBadge(badge: vscode.ViewBadge): void {
-    this.#badge = badge;
-    if (this.#view) this.#view.badge = badge;
+    this.#approvalsBadge = badge;
+    this.#showBadge();
+  }
+
+  turnEnded(): void {
+    this.#unseenTurns++;
+    this.#showBadge();
   }
 
   filesChanged(): void {
@@ -75,8 +90,11 @@ export class SidebarView implements vscode.WebviewViewProvider {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     const assets = vscode.Uri.joinPath(this.#ports.context.extensionUri, "dist", "webview");
+    this.#connection?.close();
+    this.#connection = undefined;
     this.#view = view;
-    view.badge = this.#badge;
+    this.#showBadge();
+    view.onDidChangeVisibility(() => this.#showBadge());
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
     view.webview.onDidReceiveMessage((message) =>
       this.#receive(message).catch((error: unknown) => showError(messageOf(error))),
@@ -97,11 +115,11 @@ export class SidebarView implements vscode.WebviewViewProvider {
       case "app":
         return this.#connection?.receive(message.request);
       case "remember":
-        return this.#ports.context.workspaceState.update(MEMORY_KEY, message.memory);
+        return this.#remember(message.memory);
       case "command":
         return vscode.commands.executeCommand<void>(message.command);
-      case "chooseFolder":
-        return this.#post({ type: "folderChosen", folder: await chooseFolder() });
+      case "ask":
+        return this.#answer(message);
       case "review":
         return this.#ports.review(message.requestId);
       case "changes":
@@ -121,16 +139,48 @@ export class SidebarView implements vscode.WebviewViewProvider {
     this.#connection?.close();
     this.#connection = this.#ports.server.connect((messages) => this.#post({ type: "app", messages }));
     this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
+    this.#selection = null;
+    this.#showSelection();
     for (const message of this.#waiting.splice(0)) this.#post(message);
   }
 
+  async #answer({ id, method, params }: { id: string; method: EditorMethod; params: unknown }): Promise<void> {
+    try {
+      this.#post({ type: "answer", id, result: await this.#ports.answers.answer(method, params) });
+    } catch (error) {
+      this.#post({ type: "answer", id, failure: failureOf(error) });
+    }
+  }
+
+  async #remember(memory: SidebarMemory): Promise<void> {
+    const { context, answers } = this.#ports;
+    await Promise.all([
+      answers.images.dropUnused(this.#memory(), memory),
+      context.workspaceState.update(MEMORY_KEY, memory),
+    ]);
+  }
+
   #memory(): SidebarMemory {
-    const saved = SidebarMemory.safeParse(this.#ports.context.workspaceState.get(MEMORY_KEY));
-    return saved.data ?? { threadId: null, drafts: {} };
+    return SidebarMemory.safeParse(this.#ports.context.workspaceState.get(MEMORY_KEY)).data ?? SidebarMemory.parse({});
   }
 
   #editorState(): EditorState {
-    return { model: this.#ports.settings.current.model, folders: workspaceFolders() };
+    return { settings: this.#ports.settings.current, folders: workspaceFolders(), trusted: vscode.workspace.isTrusted };
+  }
+
+  #showSelection(): void {
+    const label = selectionLabel();
+    if (label !== this.#selection) this.#post({ type: "selectionChanged", label });
+    this.#selection = label;
+  }
+
+  /** A question counts for more than a turn that has ended. */
+  #showBadge(): void {
+    if (!this.#view) return;
+    if (this.#view.visible) this.#unseenTurns = 0;
+    const value = this.#unseenTurns;
+    const ended = { value, tooltip: `${value} ${value === 1 ? "turn has" : "turns have"} ended` };
+    this.#view.badge = this.#approvalsBadge?.value ? this.#approvalsBadge : ended;
   }
 
   #post(message: ToSidebar): void {

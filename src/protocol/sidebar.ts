@@ -1,14 +1,32 @@
 import * as z from "zod";
 import type { ServerMessage } from "./app.ts";
+import { Attachment } from "./attachments.ts";
 import { ReviewScope } from "./changes.ts";
+import { EditorMethod } from "./editor-requests.ts";
+import type { Failure } from "./errors.ts";
 import { RequestId, ThreadId, TurnId } from "./ids.ts";
+import type { Settings } from "./settings.ts";
+import { ThreadOptions } from "./thread-options.ts";
+import type { ThreadSummary } from "./thread.ts";
 
-/** What the editor keeps for the sidebar, so that it outlives the page and the window. */
+const Draft = z.object({
+  text: z.string(),
+  /** It is JavaScript to run, not a message. */
+  asCell: z.boolean(),
+  attachments: z.array(Attachment).default([]),
+});
+export type Draft = z.infer<typeof Draft>;
+
+/** What the editor keeps for the sidebar, so that it outlives the page and the window. `{}` parses to an empty one. */
 export const SidebarMemory = z.object({
   /** Null while a new thread waits for its first message. */
-  threadId: ThreadId.nullable(),
-  /** Unsent text, by thread id. `asCell`: it is JavaScript to run, not a message. */
-  drafts: z.record(z.string(), z.object({ text: z.string(), asCell: z.boolean() })),
+  threadId: ThreadId.nullable().default(null),
+  /** What that new thread will start with. */
+  options: ThreadOptions.default({}),
+  /** By thread id. */
+  drafts: z.record(z.string(), Draft).default({}),
+  /** What was sent, oldest first. */
+  history: z.array(z.object({ key: z.string(), text: z.string(), asCell: z.boolean() })).default([]),
 });
 export type SidebarMemory = z.infer<typeof SidebarMemory>;
 
@@ -19,6 +37,10 @@ export const SidebarCommand = z.enum([
   "codeMode.restartHost",
   "codeMode.setUpSandbox",
   "codeMode.showLog",
+  "codeMode.showMcpServers",
+  "codeMode.openScratchCell",
+  "codeMode.openWalkthrough",
+  "workbench.trust.manage",
   "workbench.action.files.openFolder",
 ]);
 export type SidebarCommand = z.infer<typeof SidebarCommand>;
@@ -44,8 +66,7 @@ export const FromSidebar = z.discriminatedUnion("type", [
   z.object({ type: z.literal("app"), request: z.unknown() }),
   z.object({ type: z.literal("remember"), memory: SidebarMemory }),
   z.object({ type: z.literal("command"), command: SidebarCommand }),
-  /** Asks where a new thread should work. Answered by `folderChosen`. */
-  z.object({ type: z.literal("chooseFolder") }),
+  z.object({ type: z.literal("ask"), id: z.string(), method: EditorMethod, params: z.unknown() }),
   /** Opens an approval's native dialog. */
   z.object({ type: z.literal("review"), requestId: RequestId }),
   /** The editor carries it out, since it may lead to a diff or a question. */
@@ -59,17 +80,30 @@ export const FromSidebar = z.discriminatedUnion("type", [
 export type FromSidebar = z.infer<typeof FromSidebar>;
 
 export interface EditorState {
-  /** The `codeMode.model` setting. */
-  model: string;
+  /** The user's settings that a thread's options can override. */
+  settings: Pick<Settings, keyof Settings & keyof ThreadOptions>;
   /** The paths of the workspace's folders. */
   folders: string[];
+  trusted: boolean;
 }
+
+export type EditorAnswer = { type: "answer"; id: string } & ({ result: unknown } | { failure: Failure });
 
 export type ToSidebar =
   | { type: "welcome"; editor: EditorState; memory: SidebarMemory }
   | { type: "app"; messages: ServerMessage[] }
+  | EditorAnswer
   | { type: "editorChanged"; editor: EditorState }
-  | { type: "folderChosen"; folder: string | null }
+  /** `label` names what is selected in the active editor. */
+  | { type: "selectionChanged"; label: string | null }
   | { type: "filesChanged" }
-  | { type: "newThread" }
+  /** Null for a new thread. */
+  | { type: "showThread"; threadId: ThreadId | null }
+  | { type: "listThreads" }
+  /** With none, it only moves the focus to the composer. */
+  | { type: "attach"; attachments: Attachment[] }
   | { type: "runCell"; source: string };
+
+export function titleOf({ name, preview }: ThreadSummary): string {
+  return name || preview || "Untitled thread";
+}

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
-import { capture } from "./support/gallery.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
 let editor: Editor;
@@ -22,8 +22,11 @@ function filesUnder(folder: string) {
 test("with no model, the sample cell and a typed cell run, and share the store", async () => {
   await ui.view.getByRole("button", { name: "Choose a model" }).waitFor();
   await capture(ui, "welcome");
-  await press(ui.view, "Run sample cell");
+  await press(ui.view, "Take the tour");
+  await ui.page.locator(".gettingStartedContainer").getByRole("button", { name: "Run Sample Cell" }).last().click();
+  await captureWindow(ui, "walkthrough");
   await shows(ui.output(1), ".ts: 2");
+  await ui.palette("View: Close All Editors");
   await ui.runCell('text(load("counts")[".ts"] * 21)');
   await shows(ui.output(2), "42");
   await ui.runCell("text('before');\nnull.boom");
@@ -97,7 +100,7 @@ test("with several folders a new thread asks for one, and with none the view off
   ui = await Workbench.open(editor, { workspace });
   await ui.view.getByRole("button", { name: "Run sample cell" }).click();
   await ui.pick("other");
-  expect(await ui.output(1).innerText()).toBe("Files: 1\n.txt: 1");
+  await expect.poll(() => ui.output(1).innerText()).toMatch(/Files: 1\s+\.txt: 1/);
 
   await ui.page.close();
   ui = await Workbench.open(editor, { ew: "true" });

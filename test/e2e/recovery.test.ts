@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { run, runOutside } from "./support/cells.ts";
 import { findHost, listProcesses, makeSleeper, PATIENCE } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { capture } from "./support/gallery.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
@@ -53,20 +53,45 @@ test("with store.restore off, the store is shown as lost", async () => {
   await shows(ui.strip, "Store lost");
 });
 
-test("hiding the view mid-turn keeps the thread, its approval and the draft", async () => {
-  (await ui.ask("Say hello")).exec(runOutside("echo hello"));
+test("hiding, moving and destroying the view mid-turn keep the thread, its output, its approval and the draft", async () => {
+  (await ui.ask("Say hello")).exec(`text("before");\n${runOutside("echo hello")}`);
   await ui.cellIs(1, "Needs approval");
   await ui.message.fill("half a thought");
+  async function isAsItWas() {
+    await ui.frame.waitFor();
+    await ui.question(1).waitFor();
+    await shows(ui.output(1), "before");
+    expect((await ui.output(1).innerText()).match(/before/g)).toHaveLength(1);
+    expect(await ui.view.getByRole("article", { name: "You" }).count()).toBe(1);
+    expect(await ui.message.inputValue()).toBe("half a thought");
+  }
+
   await ui.palette("View: Show Explorer");
-  await ui.page.locator(".explorer-viewlet").waitFor();
+  await ui.frame.waitFor({ state: "hidden" });
+  await shows(ui.sidebarTab.locator(".badge"), "1");
   await ui.showSidebar();
-  await ui.palette("Developer: Reload Webviews");
+  await isAsItWas();
+
+  await ui.palette("View: Move View");
+  await ui.pick("Code Mode");
+  await ui.pick("New Secondary Side Bar Entry");
+  await shows(ui.page.locator(".part.auxiliarybar"), "Code Mode");
+  await isAsItWas();
+  await captureWindow(ui, "moved");
+  await ui.palette("View: Reset View Locations");
+  await ui.showSidebar();
+  await ui.reloadView();
+  await isAsItWas();
 
   await press(ui.cell(1), "Allow Once");
-  (await ui.editor.model.next()).say("Said.");
+  const last = await ui.editor.model.next();
   await shows(ui.output(1), "hello");
-  expect(await ui.message.inputValue()).toBe("half a thought");
-  expect(await ui.view.getByRole("article", { name: "You" }).count()).toBe(1);
+  await ui.palette("View: Show Explorer");
+  await ui.frame.waitFor({ state: "hidden" });
+  last.say("Said.");
+  await ui.page.locator(".activitybar").getByRole("tab", { name: "1 turn has ended" }).waitFor();
+  await ui.showSidebar();
+  await shows(ui.answer, "Said.");
 });
 
 test("a window reload brings back the thread, the store and the draft, and leaves no process behind", async () => {
@@ -91,22 +116,31 @@ test("a window reload brings back the thread, the store and the draft, and leave
   await shows(ui.output("g2:1"), "8080");
 });
 
-test("a second window shows the thread as read-only until the first lets go of it", async () => {
-  await ui.runCell("// Shared\ntext('from the first window')");
-  await ui.cellIs(1, "Completed");
+test("a second window follows a turn, keeps the message that it cannot send, and takes the thread over", async () => {
+  (await ui.ask("Shared")).exec("text('from the first window')");
+  const waiting = await ui.editor.model.next();
   const second = await Workbench.open(ui.editor);
   await second.openThread("Shared");
   await shows(second.output(1), "from the first window");
-  const banner = second.view.getByRole("alert");
-  await banner.getByRole("button", { name: "Try again" }).waitFor();
+  waiting.exec("text('and more')");
+  const last = await ui.editor.model.next();
+  await shows(second.output(2), "and more");
 
-  await ui.newThread();
-  await ui.reload();
-  await second.page.bringToFront();
-  await press(banner, "Try again");
-  await banner.waitFor({ state: "hidden" });
-  await second.runCell("text('from the second')");
-  expect(await second.output("g2:1").innerText()).toBe("from the second");
+  await second.send("From the second");
+  const refusal = second.view.locator("footer").getByRole("alert");
+  await refusal.waitFor();
+  await capture(second, "following");
+  await press(refusal, "Take Over");
+  await last.closed;
+  await second.view.getByRole("button", { name: "Take Over" }).first().waitFor({ state: "detached" });
+  await press(second.view, "Send");
+  (await ui.editor.model.next()).say("Heard.");
+  await shows(second.answer, "Heard.");
+
+  await ui.page.bringToFront();
+  await shows(ui.answer, "Heard.");
+  await shows(ui.view.getByRole("article", { name: "You" }), "From the second");
+  await ui.view.getByRole("button", { name: "Take Over" }).waitFor();
   await second.page.close();
 });
 

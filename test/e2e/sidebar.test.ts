@@ -1,51 +1,52 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
-import { PATIENCE } from "./support/editor.ts";
+import { runOutside } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { capture } from "./support/gallery.ts";
+import { audit, captureWindow, learnThemes } from "./support/gallery.ts";
+import { closeTabs, editorText, TSCONFIG, typeInto, writeFiles } from "./support/project.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
+
+const SECRET = "s3cr3t-value-0123456789";
 
 let ui: Workbench;
 shareWindow(
   (opened) => (ui = opened),
-  (folder) => writeFileSync(path.join(folder, "a.txt"), "a"),
+  (folder) => {
+    writeFiles(folder, {
+      "tsconfig.json": TSCONFIG,
+      "src/cart.ts": 'export function totalPrice(): number {\n  return "free";\n}\n',
+      "notes.txt": `The token is ${SECRET}\nSecond line\n`,
+      ".env": `TOKEN=${SECRET}\n`,
+    });
+    symlinkSync(".env", path.join(folder, "harmless.txt"));
+  },
 );
 
-test("Markdown becomes tables, code and safe links, and never markup, a command or a loaded image", async () => {
-  (await ui.ask("Show me")).say(
-    [
-      "| Name | Size |\n|---|--:|\n| a &amp; b | `1 &lt; 2` |",
-      "```js\nconst x = 1;\n```",
-      "[site](https://example.invalid/) [run](command:workbench.action.quit) [js](javascript:alert(1))",
-      "![picture](https://example.invalid/a.png) <img src=x onerror=alert(1)> <b>raw</b>",
-      `${">".repeat(200)} deep`,
-      "- [x] done",
-    ].join("\n\n"),
-  );
-  await shows(ui.answer, "☑ done");
-  expect(await ui.answer.getByRole("cell").allInnerTexts()).toEqual(["a & b", "1 &lt; 2"]);
-  expect(await ui.answer.locator(".hljs-keyword").innerText()).toBe("const");
-  expect(await ui.answer.getByRole("link").allInnerTexts()).toEqual(["site", "picture"]);
-  expect(await ui.answer.locator("img, b").count()).toBe(0);
-  await shows(ui.answer, "<b>raw</b>");
-});
+const attachments = () => ui.view.getByRole("list", { name: "Attachments" });
+const threads = () => ui.view.getByRole("list", { name: "Threads" });
+const button = (name: string | RegExp) => ui.view.getByRole("button", { name, exact: true });
+const holds = (text: string) => expect.poll(() => ui.message.inputValue()).toBe(text);
 
-test("reasoning stays folded until it is asked for", async () => {
-  const stream = (await ui.ask("Why is it slow?")).stream();
-  stream.reason("**Finding the cause**\n\nThe loop in `sum.js` reads the file on each pass, so I will hoist that.");
-  const disclosure = ui.conversation.getByRole("button", { name: /Thinking|Reasoning/ });
-  await shows(disclosure, "Thinking…");
-  stream.text("It reads the file on each pass.");
-  stream.end();
-  await shows(disclosure, "Reasoning");
-  expect(await ui.conversation.innerText()).not.toContain("hoist");
-  await disclosure.click();
-  await shows(ui.conversation.locator("strong"), "Finding the cause");
-  await capture(ui, "reasoning");
-});
+/** A menu ignores the pointer for a moment after it opens, and never the keyboard. */
+async function choose(label: string) {
+  const item = ui.page.getByRole("menuitem", { name: label });
+  await item.hover();
+  await ui.page.locator(".action-item.focused").filter({ has: item }).waitFor();
+  await ui.page.keyboard.press("Enter");
+}
+
+async function tabTo(target: Locator, key = "Shift+Tab") {
+  await target.waitFor();
+  for (let presses = 0; !(await target.evaluate((element: any) => element.matches(":focus"))); presses++) {
+    expect(presses, "the keyboard reaches it").toBeLessThan(40);
+    await ui.page.keyboard.press(key);
+  }
+}
 
 test("Enter confirms an input method's text first, and only then sends it, once", async () => {
+  await audit(ui, "welcome");
   const input = await ui.page.context().newCDPSession(ui.page);
   await ui.message.click();
   await input.send("Input.imeSetComposition", { text: "にほん", selectionStart: 3, selectionEnd: 3 });
@@ -55,48 +56,219 @@ test("Enter confirms an input method's text first, and only then sends it, once"
   (await ui.editor.model.next()).say("はい");
   await shows(ui.answer, "はい");
   expect(await ui.view.getByRole("article", { name: "You" }).allInnerTexts()).toEqual(["日本"]);
+
+  await ui.message.press("ArrowUp");
+  await holds("日本");
 });
 
-test("the view follows a stream only while it is at the end", async () => {
-  const position = () =>
-    ui.conversation.evaluate((box) => ({
-      top: box.scrollTop,
-      left: box.scrollHeight - box.scrollTop - box.clientHeight,
-    }));
-  const atEnd = () => expect.poll(async () => (await position()).left, { timeout: PATIENCE }).toBeLessThan(2);
-  const stream = (await ui.ask("Go on and on")).stream();
-  stream.text(`${"A line.\n\n".repeat(100)}First mark.\n\n`);
-  await shows(ui.answer, "First mark.");
-  await atEnd();
+test("a file, a symbol, the problems, a selection and a picture go with a message, and no secret does", async () => {
+  await learnThemes(ui);
+  await typeInto(ui, "cart.ts", "// Unsaved\n");
+  await ui.page.locator(".editor-instance .squiggly-error").waitFor();
+  await ui.page.keyboard.press("Shift+End");
+  await press(ui.view, "Attach cart.ts:2");
+  await button("Remove cart.ts:2").waitFor();
 
-  await ui.conversation.evaluate((box) => (box.scrollTop = 200));
-  await ui.view.getByRole("button", { name: "Go to the end" }).waitFor();
-  stream.text(`${"A line.\n\n".repeat(100)}Second mark.`);
-  stream.end();
-  await shows(ui.answer, "Second mark.");
-  expect((await position()).top).toBe(200);
-  await press(ui.view, "Go to the end");
-  await atEnd();
+  await ui.message.pressSequentially("Fix @prob\n");
+  await holds("Fix @problems ");
+  await ui.message.pressSequentially("@");
+  await shows(ui.view.getByRole("option"), "notes.txt");
+  expect(await ui.view.getByRole("listbox").innerText()).not.toContain(".env");
+  await audit(ui, "mentions");
+  await ui.message.pressSequentially("NOTE\n");
+  await holds("Fix @problems @notes.txt ");
+  await ui.message.pressSequentially("@totalPr");
+  await ui.view.getByRole("option", { name: "totalPrice" }).click();
+  await ui.message.evaluate(
+    (input: any, bytes) => {
+      const page = input.ownerDocument.defaultView;
+      const clipboardData = new page.DataTransfer();
+      clipboardData.items.add(new page.File([new Uint8Array(bytes)], "shot.png", { type: "image/png" }));
+      input.dispatchEvent(new page.ClipboardEvent("paste", { clipboardData, cancelable: true }));
+    },
+    Array.from(readFileSync("media/icon.png")),
+  );
+  await shows(attachments(), "shot.png");
+  await audit(ui, "attachments");
+
+  await ui.reloadView();
+  await shows(attachments(), "shot.png");
+  await press(ui.view, "Send");
+  const request = await ui.editor.model.next();
+  const pieces = request.body.input.findLast(({ role }) => role === "user").content;
+  expect(pieces.map(({ text, image_url }) => text ?? image_url)).toEqual([
+    "Fix @problems @notes.txt @totalPrice ",
+    '<attachment label="src/cart.ts:2">\nexport function totalPrice(): number {\n</attachment>',
+    expect.stringMatching(/src\/cart\.ts:3:3 error: Type 'string'/),
+    expect.stringContaining("The token is [secret:TOKEN]\nSecond line"),
+    expect.stringMatching(/label="src\/cart.ts:2-4">\nexport function totalPrice[^]*"free"/),
+    expect.stringMatching(/^data:image\/png;base64,/),
+  ]);
+  request.say("Fixed.");
+  await shows(ui.answer, "Fixed.");
+  await expect.poll(() => globSync(`${ui.editor.profile}/user/User/globalStorage/*/draft-images/*`)).toEqual([]);
+
+  await ui.quickOpen("harmless.txt");
+  await shows(editorText(ui), "TOKEN");
+  await editorText(ui).click();
+  await ui.page.keyboard.press("ControlOrMeta+A");
+  await press(ui.view, "Attach harmless.txt:1");
+  await shows(ui.view.getByRole("alert"), "may hold secrets");
+  await audit(ui, "refusal");
+  await closeTabs(ui);
 });
 
-test("a cell of 10,000 calls is a small card that shows its failure first", async () => {
-  await ui.runCell(`const paths = Array.from({ length: 10_000 }, (_, n) => (n === 7000 ? "missing.txt" : "a.txt"));
-await Promise.allSettled(paths.map((path) => tools.read_file({ path })));`);
+test("a message whose file has gone stays in the composer", async () => {
+  const file = path.join(ui.editor.folder, "passing.txt");
+  writeFileSync(file, "");
+  await ui.message.pressSequentially("@passing\n");
+  await shows(attachments(), "passing.txt");
+  rmSync(file);
+  await press(ui.view, "Send");
+  await shows(ui.view.getByRole("alert"), "passing.txt no longer exists");
+  await holds("@passing.txt ");
+  await press(ui.view, "Remove passing.txt");
+  await ui.message.clear();
+});
+
+test("a turn with steering, an approval and a review takes only the keyboard", async () => {
+  const { keyboard } = ui.page;
+  await learnThemes(ui);
+  await ui.palette("View: Show Explorer");
+  await ui.frame.waitFor({ state: "hidden" });
+  await keyboard.press("ControlOrMeta+Alt+K");
+  await ui.frame.and(ui.page.locator(":focus-within, :focus")).waitFor();
+  await ui.view.locator("textarea:focus").waitFor();
+  await keyboard.type("Write it down\n");
+  (await ui.editor.model.next()).exec(`await tools.write_file({ path: "new.txt", content: "one\\n" });
+store("written", ["new.txt"]);
+${runOutside("echo hello")}`);
+  await ui.cellIs(1, "Needs approval");
+  await shows(ui.statusBar, "Code Mode: 1 cell running");
+  await keyboard.type("And be brief");
+  await audit(ui, "approval");
+
+  await tabTo(ui.question(1).getByRole("button", { name: "Allow Once" }));
+  await keyboard.press("Enter");
+  const second = await ui.editor.model.next();
+  expect(second.lastOutput).toContain("hello");
+  await keyboard.press("ControlOrMeta+Alt+K");
+  await ui.view.locator("textarea:focus").waitFor();
+  await keyboard.press("Enter");
+  await holds("");
+  await audit(ui, "steering");
+  second.say("Written, at length.");
+  const steered = await ui.editor.model.next();
+  expect(JSON.stringify(steered.body.input.at(-1))).toContain("And be brief");
+  steered.say("Done: see `new.txt`.\n\n| File | Lines |\n|---|--:|\n| new.txt | 1 |\n\n```js\nconst one = 1;\n```");
+  await shows(ui.statusBar, "Code Mode: host ready");
+  await button("Send").waitFor();
+  await audit(ui, "review");
+
+  const changes = ui.view.getByRole("region", { name: "Changes to review" });
+  await tabTo(changes.getByRole("button", { name: "Review", exact: true }));
+  await keyboard.press("Enter");
+  await shows(ui.page.locator(".editor-instance"), "one");
+  await keyboard.press("ControlOrMeta+Alt+K");
+  await ui.view.locator("textarea:focus").waitFor();
+  await tabTo(changes.getByRole("button", { name: "Undo All" }));
+  await keyboard.press("Enter");
+  await expect.poll(() => existsSync(path.join(ui.editor.folder, "new.txt"))).toBe(false);
+  await ui.palette("View: Close All Editors");
+});
+
+test("a thread's permissions, tools and plan mode are at hand, and so is its context", async () => {
+  await button("Permissions: Workspace").click();
+  await captureWindow(ui, "permissions");
+  await ui.pick("Full access");
+  await press(ui.dialog, "Give Full Access");
+  await button("Tools: Cells and tools").click();
+  await ui.pick("Tools only");
+  await button("Tools: Tools only").waitFor();
+  await press(ui.view, "Plan");
+  const request = await ui.ask("What would you do?");
+  expect(request.toolNames).not.toContain("exec");
+  request.call("write_file", { path: "planned.txt", content: "" });
+  const refused = await ui.editor.model.next();
+  expect(refused.lastOutput).toMatch(/plan mode/i);
+  refused.say("I would write a file.");
+  await button("Permissions: Full access").waitFor();
+
+  await button(/^Context \d+% full/).click();
+  await shows(ui.view.getByRole("group", { name: "Usage" }), /Requests\s*2/);
+  await audit(ui, "usage");
+  await press(ui.view, "Compact Now");
+  (await ui.editor.model.next()).say("A plan was asked for.");
+  await shows(ui.view.getByRole("group", { name: "Usage" }), /Requests\s*3/);
+
+  await ui.newThread();
+  await button("Permissions: Workspace").waitFor();
+});
+
+test("the scratch file completes tools and runs, and the store inspector shows and deletes what it stored", async () => {
+  await ui.palette("Code Mode: Open Scratch Cell");
+  await shows(editorText(ui), "list_files");
+  await editorText(ui).click();
+  await ui.page.keyboard.press("ControlOrMeta+A");
+  await ui.page.keyboard.insertText('store("kept", { answer: 42 });\ntools.');
+  // Until the project has loaded, the editor suggests only the file's own words.
+  const suggestion = ui.page.locator(".suggest-widget .monaco-list-row", { hasText: "apply_patch" });
+  await expect
+    .poll(async () => {
+      await ui.page.keyboard.press("Escape");
+      await ui.page.keyboard.press("Control+Space");
+      return suggestion.waitFor({ timeout: 5000 }).then(() => "suggested", String);
+    })
+    .toBe("suggested");
+  await captureWindow(ui, "scratch");
+  await suggestion.click();
+  await ui.page.keyboard.press("ControlOrMeta+Enter");
   await ui.cellIs(1, "Completed");
-  const calls = ui.cell(1).getByRole("group", { name: "Calls" });
-  await calls.getByRole("button", { name: "10,000 calls 1 unsuccessful" }).click();
-  await shows(calls, "Show more (9,995 left)");
-  expect(await calls.getByRole("button").nth(1).innerText()).toContain("missing.txt");
-  expect(await ui.view.locator("main *").count()).toBeLessThan(300);
+
+  await ui.strip.getByRole("button", { name: /1 key/ }).click();
+  await ui.strip.getByRole("button", { name: /kept 13 B · cell 1/ }).click();
+  await shows(ui.strip, '{"answer":42}');
+  await audit(ui, "store");
+  await press(ui.strip, "Delete key");
+  await press(ui.dialog, "Delete");
+  await shows(ui.strip, "No keys");
+  await closeTabs(ui);
 });
 
-test("a long thread draws only its recent part until asked for more", async () => {
-  const calls = Array.from({ length: 100 }, (): [string, unknown] => ["read_file", { path: "a.txt" }]);
-  (await ui.ask("Read it a hundred times")).calls(calls);
-  (await ui.editor.model.next()).say("Read.");
-  await shows(ui.answer, "Read.");
-  expect(await ui.conversation.getByRole("article").count()).toBe(40);
-  await press(ui.view, "Show earlier (62 items)");
-  await press(ui.view, "Show earlier (22 items)");
-  await shows(ui.view.getByRole("article", { name: "You" }), "a hundred times");
+test("a thread is renamed, exported, forked, found, archived, brought back and deleted", async () => {
+  const heading = ui.view.getByRole("heading", { level: 1 });
+  (await ui.ask("Name a fruit")).say("A quince.");
+  await shows(ui.statusBar, "Code Mode: host ready");
+  await shows(ui.answer, "quince");
+  await press(ui.view, "Thread actions");
+  await choose("Rename Thread");
+  await ui.enter("Rename Thread", "Orchard");
+  await shows(heading, "Orchard");
+
+  await ui.palette("Code Mode: Export Thread as Markdown");
+  await shows(editorText(ui), "quince");
+  await closeTabs(ui);
+
+  await ui.message.fill("Only in the first");
+  await ui.palette("Code Mode: Fork Thread");
+  await holds("");
+  await shows(ui.answer, "quince");
+  await ui.palette("Code Mode: Archive Thread");
+  await shows(heading, "New thread");
+
+  await press(ui.view, "Threads");
+  await shows(threads(), "Orchard");
+  await audit(ui, "threads");
+  await ui.view.getByLabel("Search threads").fill("QUINCE");
+  await expect.poll(() => threads().getByRole("listitem").count()).toBe(1);
+  await threads().getByRole("button", { name: "Orchard" }).click({ button: "right" });
+  await captureWindow(ui, "thread-menu");
+  await choose("Delete Thread");
+  await press(ui.dialog, "Delete");
+  await shows(ui.view.getByRole("status"), "No thread has that");
+
+  await press(ui.view, "Archived");
+  await threads().getByRole("button", { name: "Orchard" }).click();
+  await choose("Unarchive Thread");
+  await shows(ui.answer, "quince");
 });

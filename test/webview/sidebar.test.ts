@@ -1,25 +1,28 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { resolveSdkModel } from "../../src/models/providers.ts";
 import { Settings } from "../../src/protocol/settings.ts";
-import type { SidebarMemory } from "../../src/protocol/sidebar.ts";
+import { SidebarMemory } from "../../src/protocol/sidebar.ts";
 import { AppServer } from "../../src/server/app-server.ts";
 import { Sidebar } from "../../webview/state/sidebar.ts";
+import { ThreadList } from "../../webview/state/thread-list.ts";
 import { startMockModel } from "../support/mock-model.ts";
 
 const eventually = <Value>(read: () => Value) => expect.poll(read, { timeout: 20_000 });
+const previews = (list: ThreadList) => list.threads.value.map(({ preview }) => preview);
 
 /** The sidebar's state on a real owner. `openPage` stands for loading the webview anew. */
 async function openWindow() {
-  const folder = mkdtempSync(path.join(tmpdir(), "code-mode-"));
+  const folder = realpathSync(mkdtempSync(path.join(tmpdir(), "code-mode-")));
   const model = await startMockModel();
   const settings = Settings.parse({ model: "openai/mock", toolMode: "direct" });
   const server = new AppServer({
     home: path.join(folder, "home"),
     binDir: "dist/bin",
     settings: () => settings,
+    isTrusted: () => true,
     resolveModel: (id) => resolveSdkModel(id, { apiKey: async () => "key", baseUrl: () => model.url }),
     log: { info() {}, warn() {}, error() {} },
   });
@@ -29,27 +32,31 @@ async function openWindow() {
     rmSync(folder, { recursive: true });
   });
 
-  let memory: SidebarMemory = { threadId: null, drafts: {} };
+  let memory = SidebarMemory.parse({});
   function openPage() {
     const connection = server.connect((messages) => sidebar.receive({ type: "app", messages }));
     const post = (message) => {
       if (message.type === "app") connection.receive(message.request);
       if (message.type === "remember") memory = message.memory;
-      if (message.type === "chooseFolder") sidebar.receive({ type: "folderChosen", folder });
+      if (message.method === "chooseFolder") sidebar.receive({ type: "answer", id: message.id, result: folder });
     };
-    const sidebar = new Sidebar(post, { model: settings.model, folders: [folder] }, memory);
+    const sidebar = new Sidebar(post, { settings, folders: [folder], trusted: true }, memory);
     sidebar.start();
     return sidebar;
   }
-  return { model, settings, openPage };
+  return { folder, model, settings, openPage, remembered: () => JSON.stringify(memory) };
+}
+
+async function say(sidebar: Sidebar, text: string) {
+  sidebar.editDraft({ text });
+  await sidebar.sendDraft();
 }
 
 test("a refused message stays in the composer, and starts no thread", async () => {
   const { settings, openPage } = await openWindow();
   const sidebar = openPage();
   settings.model = "";
-  sidebar.editDraft({ text: "Hello" });
-  await sidebar.sendDraft();
+  await say(sidebar, "Hello");
   expect([sidebar.refusal.value?.code, sidebar.draft.value.text, sidebar.thread.value]).toEqual([
     "no_model",
     "Hello",
@@ -59,7 +66,7 @@ test("a refused message stays in the composer, and starts no thread", async () =
   settings.model = "openai/mock";
   await sidebar.sendDraft();
   expect([sidebar.refusal.value, sidebar.draft.value.text]).toEqual([null, ""]);
-  await eventually(() => sidebar.list.threads.value.map(({ preview }) => preview)).toEqual(["Hello"]);
+  await eventually(() => previews(sidebar.list)).toEqual(["Hello"]);
 });
 
 test("a second Enter sends nothing twice, and what is typed meanwhile is kept", async () => {
@@ -70,27 +77,92 @@ test("a second Enter sends nothing twice, and what is typed meanwhile is kept", 
   await Promise.all(sends);
   expect([sidebar.draft.value.text, sidebar.refusal.value]).toEqual(["And", null]);
   await eventually(() => sidebar.list.threads.value.length).toBe(1);
-
-  await sidebar.sendDraft();
-  expect([sidebar.draft.value.text, sidebar.refusal.value?.code]).toEqual(["And", "conflict"]);
 });
 
-test("each thread keeps its own draft, and a new page picks up mid-stream where the last left off", async () => {
+test("steering that the model never got comes back to the composer, and steering that is refused never leaves", async () => {
   const { model, openPage } = await openWindow();
+  const sidebar = openPage();
+  await say(sidebar, "Count");
+  await model.next();
+  const thread = sidebar.thread.value!;
+  await eventually(() => thread.runningTurn.value).toBeDefined();
+  const turn = thread.runningTurn.value!;
+
+  await say(sidebar, "In French");
+  expect([sidebar.draft.value.text, sidebar.refusal.value]).toEqual(["", null]);
+  sidebar.editDraft({ text: "And slowly" });
+  await sidebar.client.request("turn/interrupt", { threadId: thread.id, turnId: turn.id });
+  await eventually(() => [sidebar.draft.value.text, thread.runningTurn.value]).toEqual([
+    "In French\n\nAnd slowly",
+    undefined,
+  ]);
+
+  // A page that has not yet heard of the turn's end.
+  thread.runningTurn.value = turn;
+  await sidebar.sendDraft();
+  expect([sidebar.draft.value.text, sidebar.refusal.value?.code]).toEqual(["In French\n\nAnd slowly", "conflict"]);
+});
+
+test("each thread keeps its own draft, and a new page picks up where the last left off", async () => {
+  const { openPage } = await openWindow();
   const before = openPage();
   const threadId = await before.send({ text: "Count", asCell: false });
-  const stream = (await model.next()).stream();
-  stream.text("one ");
-  before.editDraft({ text: "for this thread" });
+  const attachments = [{ kind: "problems" as const, label: "problems" }];
+  before.editDraft({ text: "for this thread", attachments });
   before.show(null);
   before.editDraft({ text: "1 + 1", asCell: true });
   before.show(threadId);
 
   const after = openPage();
-  stream.text("two");
-  const items = () => after.thread.value?.timeline.value.rows.value.map((row: any) => row.entry.value.item);
-  await eventually(items).toMatchObject([{ type: "userMessage" }, { text: "one two" }]);
-  expect(after.draft.value.text).toBe("for this thread");
+  expect(after.draft.value).toEqual({ text: "for this thread", asCell: false, attachments });
+  await eventually(() => after.thread.value?.runningTurn.value).toBeDefined();
   after.show(null);
-  expect(after.draft.value).toEqual({ text: "1 + 1", asCell: true });
+  expect(after.draft.value).toEqual({ text: "1 + 1", asCell: true, attachments: [] });
+});
+
+test("options chosen for a new thread go with it alone, and another client's show as in effect", async () => {
+  const { model, openPage } = await openWindow();
+  const sidebar = openPage();
+  await sidebar.configure({ model: "openai/other", plan: true });
+  await say(sidebar, "Plan it");
+  expect((await model.next()).body.model).toBe("other");
+  await eventually(() => sidebar.inEffect.value).toMatchObject({ model: "openai/other", plan: true });
+
+  await openPage().configure({ sandbox: "read-only" });
+  await eventually(() => sidebar.inEffect.value).toMatchObject({ model: "openai/mock", sandbox: "read-only" });
+  sidebar.show(null);
+  expect(sidebar.options.value).toEqual({});
+});
+
+test("a deleted thread leaves the view, the list, the drafts and the history", async () => {
+  const { openPage, remembered } = await openWindow();
+  const sidebar = openPage();
+  await say(sidebar, "Private words");
+  sidebar.editDraft({ text: "More private words" });
+  await eventually(() => previews(sidebar.list)).toEqual(["Private words"]);
+
+  await sidebar.client.request("thread/delete", { threadId: sidebar.thread.value!.id });
+  await eventually(() => [sidebar.thread.value, previews(sidebar.list)]).toEqual([null, []]);
+  expect(remembered()).not.toMatch(/private/i);
+});
+
+test("the list comes a page at a time, and only the newest search counts", async () => {
+  const { folder, openPage } = await openWindow();
+  const sidebar = openPage();
+  for (let number = 1; number <= 52; number++) {
+    const threadId = (await sidebar.client.request("thread/start", { cwd: folder })).thread.id;
+    const input = [{ type: "text" as const, text: number === 7 ? "Needle" : `Hay ${number}` }];
+    const { turn } = await sidebar.client.request("turn/start", { threadId, input });
+    await sidebar.client.request("turn/interrupt", { threadId, turnId: turn.id });
+  }
+  const list = new ThreadList(sidebar.client);
+  list.load({ folders: [folder] });
+  await eventually(() => [list.threads.value.length, list.hasMore.value]).toEqual([50, true]);
+  list.loadMore();
+  await eventually(() => [list.threads.value.length, list.hasMore.value]).toEqual([52, false]);
+
+  list.load({ folders: [folder], searchTerm: "hay" });
+  list.load({ folders: [folder], searchTerm: "needle" });
+  await eventually(() => list.loading.value).toBe(false);
+  expect(previews(list)).toEqual(["Needle"]);
 });

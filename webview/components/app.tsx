@@ -1,14 +1,17 @@
 import type { VNode } from "preact";
+import { useErrorBoundary } from "preact/hooks";
+import { failureOf } from "../../src/protocol/errors.ts";
+import { titleOf } from "../../src/protocol/sidebar.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { PendingChanges } from "./changes.tsx";
 import { Composer } from "./composer.tsx";
 import { useSidebar } from "./context.ts";
 import { Banner, Icon } from "./controls.tsx";
-import { FailureBanner } from "./failure-banner.tsx";
+import { FailureBanner, TakeOverButton } from "./failure-banner.tsx";
 import { PlanView } from "./plan.tsx";
 import { Processes } from "./processes.tsx";
 import { SessionStrip } from "./session-strip.tsx";
-import { AllThreads, isWaiting, titleOf } from "./threads.tsx";
+import { AllThreads, isWaiting, ThreadMenu } from "./threads.tsx";
 import { Transcript } from "./transcript.tsx";
 import { Welcome } from "./welcome.tsx";
 
@@ -31,26 +34,23 @@ export function App(): VNode {
 }
 
 function Header(): VNode {
-  const { listing, list, thread, editor } = useSidebar();
+  const { listing, list, thread } = useSidebar();
   const summary = thread.value?.summary.value;
   const waiting = list.threads.value.filter((other) => other.id !== thread.value?.id && isWaiting(other)).length;
-  const title = thread.value ? (summary ? titleOf(summary) : "") : "New thread";
-  const toggle = (): void => {
-    listing.value = !listing.value;
-    if (listing.value) list.load(editor.value.folders);
-  };
+  const title = thread.value ? (summary ? titleOf(summary) : "Thread") : "New thread";
   return (
     <header>
       <h1 class="ellipsis" title={summary?.cwd}>
         {listing.value ? "Threads" : title}
       </h1>
+      {summary && !listing.value && <ThreadMenu thread={summary} label="Thread actions" />}
       <button
         type="button"
         class="flat"
         aria-label="Threads"
         title="Threads"
         aria-pressed={listing.value}
-        onClick={toggle}
+        onClick={() => (listing.value = !listing.value)}
       >
         {waiting > 0 && <span class="badge">{waiting} waiting</span>}
         <Icon name="history" />
@@ -61,15 +61,16 @@ function Header(): VNode {
 
 function Thread({ thread }: { thread: OpenThread }): VNode {
   const [failure, readOnly, session] = [thread.failure.value, thread.readOnly.value, thread.session.value];
+  // Whatever goes wrong in drawing one thread, the composer and the other threads stay at hand.
+  const [fault, redraw] = useErrorBoundary();
+  if (fault) return <FailureBanner failure={failureOf(fault)} urgent retry={redraw} />;
   return (
     <>
       {session && <SessionStrip thread={thread} session={session} />}
       {failure && <FailureBanner failure={failure} urgent retry={() => thread.fetch()} />}
       {readOnly && (
-        <Banner level="warning" text={readOnly} urgent>
-          <button type="button" class="link" onClick={() => thread.fetch()}>
-            Try again
-          </button>
+        <Banner level="info" text={readOnly} urgent>
+          <TakeOverButton />
         </Banner>
       )}
       <Transcript thread={thread} />

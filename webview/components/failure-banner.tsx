@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { ErrorCode, Failure } from "../../src/protocol/errors.ts";
 import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
+import { useSidebar } from "./context.ts";
 import { Banner, CommandButton } from "./controls.tsx";
 
 type Remedy = [label: string, command: SidebarCommand];
@@ -31,6 +32,7 @@ export function FailureBanner({
       {label}
     </CommandButton>
   ));
+  if (failure.code === "thread_locked") buttons.push(<TakeOverButton key="takeOver" />);
   if (retry) {
     buttons.push(
       <button key="retry" type="button" class="link" onClick={retry}>
@@ -42,5 +44,22 @@ export function FailureBanner({
     <Banner level="error" text={failure.message} urgent={urgent}>
       {buttons.length > 0 && buttons}
     </Banner>
+  );
+}
+
+export function TakeOverButton(): VNode | null {
+  const sidebar = useSidebar();
+  const thread = sidebar.thread.value;
+  return (
+    thread && (
+      <button
+        type="button"
+        class="link"
+        title="Stops what runs in the other window, which then follows this one"
+        onClick={() => sidebar.attempt(sidebar.takeOver(thread))}
+      >
+        Take Over
+      </button>
+    )
   );
 }

@@ -1,25 +1,34 @@
-import { computed, effect, type Signal, signal } from "@preact/signals";
+import { batch, computed, effect, type Signal, signal } from "@preact/signals";
 import { AppClient } from "../../src/protocol/app-client.ts";
+import type { AppNotification } from "../../src/protocol/app.ts";
+import { type Attachment, parseAttachment } from "../../src/protocol/attachments.ts";
+import type { UserContent } from "../../src/protocol/content.ts";
 import { CodeModeError, type Failure, failureOf } from "../../src/protocol/errors.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
-import type { EditorState, FromSidebar, SidebarMemory, ToSidebar } from "../../src/protocol/sidebar.ts";
+import type { Draft, EditorState, FromSidebar, SidebarMemory, ToSidebar } from "../../src/protocol/sidebar.ts";
+import type { ThreadOptions } from "../../src/protocol/thread-options.ts";
 import { VERSION } from "../../src/protocol/version.ts";
+import { Drafts } from "./drafts.ts";
+import { EditorLink } from "./editor-link.ts";
+import { McpServers } from "./mcp-servers.ts";
 import { OpenThread } from "./open-thread.ts";
 import { ThreadList } from "./thread-list.ts";
 
-type Draft = SidebarMemory["drafts"][string];
+type Message = Omit<Draft, "attachments"> & Partial<Draft>;
 
 const NEW_THREAD = "new";
-/** Past this many threads, the draft that has lain longest is forgotten. */
-const MAX_DRAFTS = 200;
 
 /** Everything that the sidebar shows, and what a person can do in it. It knows nothing of the DOM. */
 export class Sidebar {
   readonly post: (message: FromSidebar) => void;
   readonly client = new AppClient((request) => this.post({ type: "app", request }));
+  readonly link = new EditorLink((message) => this.post(message));
   readonly editor: Signal<EditorState>;
-  readonly list = new ThreadList(this.client, (error) => this.#report(error));
+  /** Names what is selected in the active editor. */
+  readonly selection = signal<string | null>(null);
+  readonly list = new ThreadList(this.client);
   readonly listing = signal(false);
+  readonly mcp = new McpServers(this.client);
   /** Null for a new thread, which the owner starts with its first message. */
   readonly thread = signal<OpenThread | null>(null);
   /** Why the last thing that the person did was refused. */
@@ -29,25 +38,39 @@ export class Sidebar {
   readonly focusRequests = signal(0);
   /** Rises when files of the workspace have changed, which may put a review out of date. */
   readonly fileChanges = signal(0);
-  readonly draft = computed<Draft>(() => this.#drafts.value[this.#draftKey] ?? { text: "", asCell: false });
+  readonly drafts: Drafts;
+  readonly draft = computed(() => this.drafts.of(this.draftKey));
+  /** What the thread on show does differently from the user's settings. */
+  readonly options = computed(() => this.thread.value?.options.value ?? this.#newOptions.value);
+  readonly inEffect = computed(() => ({ ...this.editor.value.settings, ...this.options.value }));
 
-  readonly #drafts: Signal<SidebarMemory["drafts"]>;
-  #folderChoice: PromiseWithResolvers<string | null> | undefined;
+  readonly #newOptions: Signal<ThreadOptions>;
 
   constructor(post: (message: FromSidebar) => void, editor: EditorState, memory: SidebarMemory) {
     this.post = post;
     this.editor = signal(editor);
-    this.#drafts = signal(memory.drafts);
+    this.drafts = new Drafts(memory);
+    this.#newOptions = signal(memory.options);
     if (memory.threadId) this.thread.value = new OpenThread(this.client, memory.threadId);
+  }
+
+  get draftKey(): string {
+    return this.thread.value?.id ?? NEW_THREAD;
   }
 
   start(): void {
     this.attempt(this.client.request("initialize", { clientInfo: { name: "sidebar", version: VERSION } }));
     this.attempt(this.client.request("host/start", {}));
+    this.client.listen((notifications) => notifications.forEach((notification) => this.#apply(notification)));
     this.thread.value?.fetch();
-    this.list.start(this.editor.value.folders);
+    this.list.follow();
+    this.list.load({ folders: this.editor.value.folders });
+    this.mcp.follow();
+    const folder = computed(() => this.thread.value?.summary.value?.cwd ?? this.editor.value.folders[0]);
+    folder.subscribe((cwd) => void this.mcp.load(cwd));
     effect(() => {
-      const memory = { threadId: this.thread.value?.id ?? null, drafts: this.#drafts.value };
+      const [drafts, history] = [this.drafts.all.value, this.drafts.history.value];
+      const memory = { threadId: this.thread.value?.id ?? null, options: this.#newOptions.value, drafts, history };
       this.post({ type: "remember", memory });
     });
   }
@@ -56,20 +79,30 @@ export class Sidebar {
     switch (message.type) {
       case "app":
         return this.client.receive(message.messages);
+      case "answer":
+        return this.link.receive(message);
       case "editorChanged":
         // A setting, a key or a folder has changed, which is how most refusals are mended.
         this.refusal.value = null;
         this.editor.value = message.editor;
-        return this.list.load(message.editor.folders);
-      case "folderChosen":
-        return this.#folderChoice?.resolve(message.folder);
+        return this.list.load({ folders: message.editor.folders });
+      case "selectionChanged":
+        this.selection.value = message.label;
+        return;
       case "filesChanged":
         this.fileChanges.value++;
         return;
-      case "newThread":
-        this.show(null);
+      case "showThread":
+        this.show(message.threadId);
         this.focusRequests.value++;
         return;
+      case "listThreads":
+        this.listing.value = true;
+        return;
+      case "attach":
+        this.listing.value = false;
+        this.focusRequests.value++;
+        return message.attachments.length > 0 ? this.attach(message.attachments) : undefined;
       case "runCell":
         this.listing.value = false;
         return void this.send({ text: message.source, asCell: true });
@@ -78,36 +111,48 @@ export class Sidebar {
 
   show(threadId: ThreadId | null): void {
     this.listing.value = false;
-    if (threadId === (this.thread.value?.id ?? null)) return;
-    this.refusal.value = null;
-    this.thread.value?.close();
-    this.thread.value = threadId && new OpenThread(this.client, threadId);
-    this.thread.value?.fetch();
+    this.#open(threadId);
   }
 
   editDraft(change: Partial<Draft>): void {
-    this.#keepDraft(this.#draftKey, { ...this.draft.value, ...change });
+    this.drafts.edit(this.draftKey, change);
+  }
+
+  /** Puts text in the composer. What was there goes into the history. */
+  compose(text: string, asCell: boolean): void {
+    this.drafts.record(this.draftKey, this.draft.value);
+    this.editDraft({ text, asCell });
+    this.focusRequests.value++;
+  }
+
+  /** To the draft on show now, however long the attachments take to come. */
+  attach(attachments: Attachment[] | Promise<Attachment[]>): void {
+    const key = this.draftKey;
+    this.refusal.value = null;
+    this.attempt(Promise.resolve(attachments).then((ready) => this.drafts.attach(key, ready)));
   }
 
   /** The draft stays until the owner has accepted it. */
   async sendDraft(): Promise<void> {
-    const [key, sent] = [this.#draftKey, this.draft.value];
+    const [key, sent] = [this.draftKey, this.draft.value];
     if (this.sending.value || sent.text.trim() === "") return;
-    const threadId = await this.send(sent);
-    if (!threadId) return;
-    // What was typed in the meantime is the start of the next message.
-    const { text, asCell } = this.#drafts.value[key] ?? { ...sent, text: "" };
-    this.#keepDraft(key, { text: "", asCell: false });
-    this.#keepDraft(threadId, { text: text.startsWith(sent.text) ? text.slice(sent.text.length) : text, asCell });
+    await this.send(sent, (threadId) => this.drafts.accepted(key, threadId, sent));
   }
 
-  /** Starts a turn or a cell. Gives the thread that accepted it. */
-  async send(draft: Draft): Promise<ThreadId | null> {
+  /** Starts a turn or a cell, or steers the turn that is running. Gives the thread that accepted it. */
+  async send(message: Message, accepted?: (threadId: ThreadId) => void): Promise<ThreadId | null> {
     this.refusal.value = null;
     this.sending.value = true;
+    const thread = this.thread.value;
     try {
-      const threadId = this.thread.value?.id;
-      return await (threadId ? this.#deliver(threadId, draft) : this.#deliverToNewThread(draft));
+      const threadId = await (thread ? this.#deliverTo(thread, message) : this.#deliverToNewThread(message));
+      // In one step, so that no key falls between the new thread and its draft.
+      batch(() => {
+        accepted?.(threadId);
+        if (!thread && !this.thread.value) this.#open(threadId);
+      });
+      if (!thread && this.thread.value?.id !== threadId) this.#letGo(threadId);
+      return threadId;
     } catch (error) {
       this.#report(error);
       return null;
@@ -116,42 +161,98 @@ export class Sidebar {
     }
   }
 
+  async configure(options: ThreadOptions): Promise<void> {
+    const threadId = this.thread.value?.id;
+    if (threadId) await this.client.request("thread/configure", { threadId, options });
+    else this.#newOptions.value = options;
+  }
+
+  async takeOver(thread: OpenThread): Promise<void> {
+    await this.client.request("thread/takeOver", { threadId: thread.id });
+    this.refusal.value = null;
+    thread.fetch();
+  }
+
   /** Shows why a request failed, if it does. */
   attempt(request: Promise<unknown>): void {
     request.catch((error: unknown) => this.#report(error));
   }
 
-  async #deliver(threadId: ThreadId, { text, asCell }: Draft): Promise<ThreadId> {
-    if (asCell) await this.client.request("cell/run", { threadId, source: text });
-    else await this.client.request("turn/start", { threadId, input: [{ type: "text", text }] });
-    return threadId;
+  #open(threadId: ThreadId | null): void {
+    if (threadId === (this.thread.value?.id ?? null)) return;
+    this.refusal.value = null;
+    this.thread.value?.close();
+    this.thread.value = threadId && new OpenThread(this.client, threadId);
+    this.thread.value?.fetch();
   }
 
-  async #deliverToNewThread(draft: Draft): Promise<ThreadId> {
-    this.#folderChoice?.resolve(null);
-    this.#folderChoice = Promise.withResolvers();
-    this.post({ type: "chooseFolder" });
-    const cwd = await this.#folderChoice.promise;
-    if (cwd === null) throw new CodeModeError("invalid_input", "A thread works in a folder, and none was chosen.");
-
-    const threadId = (await this.client.request("thread/start", { cwd })).thread.id;
-    try {
-      await this.#deliver(threadId, draft);
-      if (!this.thread.value) this.show(threadId);
-      return threadId;
-    } finally {
-      if (this.thread.value?.id !== threadId) this.attempt(this.client.request("thread/unsubscribe", { threadId }));
+  #apply({ method, params }: AppNotification): void {
+    const shown = this.thread.value;
+    if (method === "thread/deleted") {
+      if (shown?.id === params.threadId) this.#open(null);
+      this.drafts.forget(params.threadId);
+    } else if (method === "thread/updated" && shown?.id === params.thread.id) {
+      if (params.thread.archived) this.#open(null);
+      else shown.summary.value = params.thread;
+    } else if (method === "item/completed" || method === "item/updated") {
+      const { threadId, item } = params;
+      if (item.type === "userMessage" && item.steering === "returned" && !shown?.readOnly.value)
+        this.attempt(this.#takeBack(threadId, item.content));
     }
   }
 
-  get #draftKey(): string {
-    return this.thread.value?.id ?? NEW_THREAD;
+  /** The turn ended before the model was given this message, so it goes back into the composer. */
+  async #takeBack(threadId: ThreadId, [typed, ...pieces]: UserContent[]): Promise<void> {
+    const texts = [typed?.type === "text" && typed.text, this.drafts.of(threadId).text];
+    this.drafts.edit(threadId, { text: texts.filter(Boolean).join("\n\n"), asCell: false });
+    const attachments = pieces.map(async (piece): Promise<Attachment> => {
+      if (piece.type === "image") return { kind: "image", label: "Image", id: await this.link.ask("keepImage", piece) };
+      const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
+      return { kind: "excerpt", label, path: label, text: body };
+    });
+    this.drafts.attach(threadId, await Promise.all(attachments));
   }
 
-  #keepDraft(key: string, draft: Draft): void {
-    const drafts = Object.entries(this.#drafts.value).filter(([other]) => other !== key);
-    if (draft.text !== "" || draft.asCell) drafts.push([key, draft]);
-    this.#drafts.value = Object.fromEntries(drafts.slice(-MAX_DRAFTS));
+  async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId> {
+    const threadId = thread.id;
+    const expectedTurnId = thread.readOnly.value ? undefined : thread.runningTurn.value?.id;
+    if (expectedTurnId && !message.asCell) {
+      const input = await this.#inputOf(threadId, message);
+      await this.client.request("turn/steer", { threadId, input, expectedTurnId });
+    } else {
+      await this.#deliver(threadId, message);
+    }
+    return threadId;
+  }
+
+  async #deliverToNewThread(message: Message): Promise<ThreadId> {
+    const cwd = await this.link.ask("chooseFolder", {});
+    if (cwd === null) throw new CodeModeError("invalid_input", "A thread works in a folder, and none was chosen.");
+    const threadId = (await this.client.request("thread/start", { cwd, options: this.#newOptions.value })).thread.id;
+    try {
+      await this.#deliver(threadId, message);
+    } catch (error) {
+      this.#letGo(threadId);
+      throw error;
+    }
+    this.#newOptions.value = {};
+    return threadId;
+  }
+
+  async #deliver(threadId: ThreadId, message: Message): Promise<void> {
+    if (message.asCell) await this.client.request("cell/run", { threadId, source: message.text });
+    else await this.client.request("turn/start", { threadId, input: await this.#inputOf(threadId, message) });
+  }
+
+  /** The owner masks secrets in every piece after the first. */
+  async #inputOf(threadId: ThreadId, { text, attachments = [] }: Message): Promise<UserContent[]> {
+    if (attachments.length === 0) return [{ type: "text", text }];
+    const { cwd } = (await this.client.request("thread/read", { threadId })).thread;
+    return [{ type: "text", text }, ...(await this.link.ask("readAttachments", { cwd, attachments }))];
+  }
+
+  #letGo(threadId: ThreadId): void {
+    this.attempt(this.client.request("thread/unsubscribe", { threadId }));
   }
 
   #report(error: unknown): void {

@@ -1,0 +1,47 @@
+import * as vscode from "vscode";
+import type { HostStatus } from "../protocol/thread.ts";
+import type { Activity } from "./activity.ts";
+
+const counted = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** The host and what runs on it. Waiting approvals have an item of their own, which leads to the question. */
+export class StatusBar implements vscode.Disposable {
+  readonly #item = vscode.window.createStatusBarItem("activity", vscode.StatusBarAlignment.Left, 1);
+  readonly #activity: Activity;
+  #host: HostStatus | undefined;
+
+  constructor(activity: Activity) {
+    this.#activity = activity;
+    this.#item.name = "Code Mode";
+    this.#item.command = "codeMode.focusComposer";
+    this.update();
+    this.#item.show();
+  }
+
+  update(host = this.#host): void {
+    this.#host = host;
+    const [icon, words] = this.#describe();
+    const { turns, cellCount } = this.#activity;
+    const running = `${counted(turns.size, "turn")} and ${counted(cellCount, "cell")} running`;
+    this.#item.text = `$(${icon}) Code Mode: ${words}`;
+    this.#item.tooltip = [host && `Host: ${host.name}, ${host.state}`, host?.detail, running]
+      .filter(Boolean)
+      .join("\n");
+    this.#item.accessibilityInformation = { label: `Code Mode: ${words}`, role: "button" };
+    this.#item.backgroundColor = icon === "error" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
+  }
+
+  dispose(): void {
+    this.#item.dispose();
+  }
+
+  #describe(): [icon: string, words: string] {
+    const { state = "idle", name = "bundled" } = this.#host ?? {};
+    const { turns, cellCount } = this.#activity;
+    const host = name === "bundled" ? "host" : "remote host";
+    if (state === "unavailable") return ["error", `${host} unavailable`];
+    if (cellCount > 0) return ["loading~spin", `${counted(cellCount, "cell")} running`];
+    if (turns.size > 0) return ["loading~spin", "working"];
+    return [state === "connecting" ? "loading~spin" : "code", `${host} ${state}`];
+  }
+}

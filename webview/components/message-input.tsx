@@ -1,0 +1,139 @@
+import type { RefObject, VNode } from "preact";
+import { useEffect, useMemo } from "preact/hooks";
+import type { Suggestion } from "../../src/protocol/editor-requests.ts";
+import { keepPastedImage } from "../pasted-image.ts";
+import { mentionAt, Mentions } from "../state/mentions.ts";
+import { useSidebar } from "./context.ts";
+import { Icon } from "./controls.tsx";
+
+/** The key code of every key that an input method handles. Safari reports the confirming Enter only this way. */
+const IME_KEY_CODE = 229;
+const RUN_KEY = navigator.userAgent.includes("Mac") ? "⌘Enter" : "Ctrl+Enter";
+const STEPS: Record<string, -1 | 1> = { ArrowUp: -1, ArrowDown: 1 };
+
+function usePlaceholder(): string {
+  const { draft, thread, inEffect } = useSidebar();
+  if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
+  if (thread.value?.runningTurn.value) return "Steer the running turn";
+  return inEffect.value.plan ? "Ask for a plan. Nothing will change." : "Ask for a change or an answer. @ attaches.";
+}
+
+/** The text of the draft, with `@` suggestions, the history and pasted images. */
+export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement | null> }): VNode {
+  const sidebar = useSidebar();
+  const { text, asCell } = sidebar.draft.value;
+  const { draftKey } = sidebar;
+  const mentions = useMemo(() => new Mentions(sidebar.link), [sidebar]);
+  useEffect(() => mentions.search(null), [mentions, draftKey, asCell]);
+  const suggesting = mentions.suggestions.value.length > 0;
+
+  const mention = (): ReturnType<typeof mentionAt> =>
+    input.current && !asCell ? mentionAt(input.current.value, input.current.selectionEnd) : null;
+  const onInput = (): void => {
+    sidebar.editDraft({ text: input.current?.value ?? "" });
+    mentions.search(mention()?.query ?? null);
+  };
+  const followCaret = (): void => {
+    if (mentions.query.value !== null) mentions.search(mention()?.query ?? null);
+  };
+  const accept = ({ attachment }: Suggestion): void => {
+    const [element, typed] = [input.current, mention()];
+    if (!element || !typed) return;
+    element.setRangeText(`@${attachment.label} `, typed.start, element.selectionEnd, "end");
+    onInput();
+    sidebar.attach([attachment]);
+  };
+  /** A quick typist's Enter comes before the suggestions for the last letters do. */
+  const acceptActive = async (otherwise?: () => Promise<void>): Promise<void> => {
+    if (mentions.searching.value) await mentions.settled;
+    const suggestion = mentions.suggestions.value[mentions.active.value];
+    if (suggestion) return accept(suggestion);
+    mentions.search(null);
+    await otherwise?.();
+  };
+
+  /** Says whether the key is used up. */
+  const handle = (
+    { key, shiftKey, altKey, ctrlKey, metaKey }: KeyboardEvent,
+    element: HTMLTextAreaElement,
+  ): boolean => {
+    const step = ctrlKey || metaKey || altKey ? undefined : STEPS[key];
+    const open = mentions.query.value !== null;
+    if (shiftKey) return false;
+    if (key === "Escape" && open) mentions.search(null);
+    else if (key === "Tab" && suggesting) void acceptActive();
+    else if (key === "Enter" && open) void acceptActive(() => sidebar.sendDraft());
+    else if (key === "Enter" && (!asCell || ctrlKey || metaKey)) void sidebar.sendDraft();
+    else if (step && suggesting) mentions.move(step);
+    else if (!step) return false;
+    else {
+      const beyond = step < 0 ? text.slice(0, element.selectionStart) : text.slice(element.selectionEnd);
+      return !beyond.includes("\n") && sidebar.drafts.recall(draftKey, step);
+    }
+    return true;
+  };
+  const onPaste = (event: ClipboardEvent): void => {
+    const images = [...(event.clipboardData?.files ?? [])].filter(({ type }) => type.startsWith("image/"));
+    // A spreadsheet or a word processor copies a picture of the text beside the text.
+    if (asCell || images.length === 0 || event.clipboardData?.types.includes("text/rtf")) return;
+    event.preventDefault();
+    sidebar.attach(Promise.all(images.map((file) => keepPastedImage(sidebar.link, file))));
+  };
+
+  return (
+    <>
+      {mentions.query.value !== null && <MentionList mentions={mentions} accept={accept} />}
+      <textarea
+        ref={input}
+        class={asCell ? "mono" : ""}
+        aria-label={asCell ? "Cell source" : "Message"}
+        aria-autocomplete={asCell ? undefined : "list"}
+        aria-controls={suggesting ? "mentions" : undefined}
+        aria-activedescendant={suggesting ? `mention-${mentions.active.value}` : undefined}
+        placeholder={usePlaceholder()}
+        spellcheck={!asCell}
+        value={text}
+        onInput={onInput}
+        onKeyDown={(event) => {
+          if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
+          if (handle(event, event.currentTarget)) event.preventDefault();
+        }}
+        onKeyUp={followCaret}
+        onClick={followCaret}
+        onBlur={() => mentions.search(null)}
+        onPaste={onPaste}
+      />
+    </>
+  );
+}
+
+function MentionList({ mentions, accept }: { mentions: Mentions; accept(suggestion: Suggestion): void }): VNode {
+  const [suggestions, active] = [mentions.suggestions.value, mentions.active.value];
+  useEffect(() => document.querySelector(`#mention-${active}`)?.scrollIntoView({ block: "nearest" }), [active]);
+  if (suggestions.length === 0) {
+    return (
+      <p class="mentions empty" role="status">
+        {mentions.searching.value ? "Searching…" : "No file or symbol matches. Try fewer letters."}
+      </p>
+    );
+  }
+  return (
+    // The focus stays in the text.
+    <div id="mentions" class="mentions" role="listbox" aria-label="Suggestions" onMouseDown={(e) => e.preventDefault()}>
+      {suggestions.map((suggestion, index) => (
+        <div
+          key={index}
+          id={`mention-${index}`}
+          class="line"
+          role="option"
+          aria-selected={index === active}
+          onClick={() => accept(suggestion)}
+        >
+          <Icon name={suggestion.icon} />
+          <span class="ellipsis">{suggestion.attachment.label}</span>
+          <span class="aside ellipsis grow">{suggestion.detail}</span>
+        </div>
+      ))}
+    </div>
+  );
+}

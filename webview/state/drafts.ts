@@ -1,0 +1,83 @@
+import { batch, type Signal, signal } from "@preact/signals";
+import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/attachments.ts";
+import { CodeModeError } from "../../src/protocol/errors.ts";
+import type { Draft, SidebarMemory } from "../../src/protocol/sidebar.ts";
+
+const EMPTY: Draft = { text: "", asCell: false, attachments: [] };
+/** Past this many threads, the draft that has lain longest is forgotten. */
+const MAX_DRAFTS = 200;
+/** The history is saved with the drafts at every key, so it is kept small. */
+const HISTORY = { entries: 100, characters: 100_000 };
+
+/** What is unsent in each thread, and what was sent before. A key is a thread's id. */
+export class Drafts {
+  readonly all: Signal<SidebarMemory["drafts"]>;
+  readonly history: Signal<SidebarMemory["history"]>;
+  /** The entry of the history that was recalled last. */
+  #recalled = -1;
+
+  constructor({ drafts, history }: SidebarMemory) {
+    this.all = signal(drafts);
+    this.history = signal(history);
+  }
+
+  of(key: string): Draft {
+    return this.all.value[key] ?? EMPTY;
+  }
+
+  edit(key: string, change: Partial<Draft>): void {
+    const draft = { ...this.of(key), ...change };
+    const drafts = Object.entries(this.all.value).filter(([other]) => other !== key);
+    if (draft.text !== "" || draft.asCell || draft.attachments.length > 0) drafts.push([key, draft]);
+    this.all.value = Object.fromEntries(drafts.slice(-MAX_DRAFTS));
+  }
+
+  /** One that is there already is not added again. */
+  attach(key: string, more: Attachment[]): void {
+    const unique = new Map([...this.of(key).attachments, ...more].map((each) => [JSON.stringify(each), each]));
+    if (unique.size > MAX_ATTACHMENTS) {
+      const advice = `A message holds at most ${MAX_ATTACHMENTS} attachments. Remove some, or attach a folder.`;
+      throw new CodeModeError("limit_exceeded", advice);
+    }
+    this.edit(key, { attachments: [...unique.values()], asCell: false });
+  }
+
+  /** The owner has accepted `sent`. What was added in the meantime is the start of the next message in `threadId`. */
+  accepted(key: string, threadId: string, sent: Draft): void {
+    const { text, asCell, attachments } = this.of(key);
+    batch(() => {
+      this.record(threadId, sent);
+      this.edit(key, EMPTY);
+      this.edit(threadId, {
+        text: text.startsWith(sent.text) ? text.slice(sent.text.length) : text,
+        asCell,
+        attachments: attachments.filter((each) => sent.asCell || !sent.attachments.includes(each)),
+      });
+    });
+  }
+
+  record(key: string, { text, asCell }: Draft): void {
+    if (text.trim() === "" || text.length > HISTORY.characters) return;
+    const others = this.history.value.filter((entry) => entry.text !== text || entry.asCell !== asCell);
+    let room = HISTORY.characters;
+    const newestFirst = [...others, { key, text, asCell }].slice(-HISTORY.entries).reverse();
+    this.history.value = newestFirst.filter((entry) => (room -= entry.text.length) >= 0).reverse();
+  }
+
+  /** Steps through the history, unless that would replace text that the person has written. Says whether it did. */
+  recall(key: string, step: -1 | 1): boolean {
+    const { text, asCell } = this.of(key);
+    const texts = [...this.history.value.flatMap((entry) => (entry.asCell === asCell ? entry.text : [])), ""];
+    const from = text === "" ? texts.length - 1 : this.#recalled;
+    const next = texts[from + step];
+    if (texts[from] !== text || next === undefined) return false;
+    this.#recalled = from + step;
+    this.edit(key, { text: next });
+    return true;
+  }
+
+  forget(key: string): void {
+    this.edit(key, EMPTY);
+    this.history.value = this.history.value.filter((entry) => entry.key !== key);
+  }
+}

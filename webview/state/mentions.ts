@@ -1,0 +1,64 @@
+import { signal } from "@preact/signals";
+import type { Suggestion } from "../../src/protocol/editor-requests.ts";
+import type { EditorLink } from "./editor-link.ts";
+
+const PROBLEMS: Suggestion = {
+  icon: "warning",
+  detail: "The editor's errors and warnings",
+  attachment: { kind: "problems", label: "problems" },
+};
+/** Fewer letters match too many symbols to be of use. */
+const SYMBOLS_FROM = 2;
+
+/** The `@word` that ends at the caret. An `@` inside a word, as in an address, starts none. */
+export function mentionAt(text: string, caret: number): { start: number; query: string } | null {
+  const query = /(?:^|[\s(])@([^\s@]{0,200})$/.exec(text.slice(Math.max(0, caret - 202), caret))?.[1];
+  return query === undefined ? null : { start: caret - query.length - 1, query };
+}
+
+/** What `@` offers for the letters typed so far. */
+export class Mentions {
+  /** Null while the list is closed. */
+  readonly query = signal<string | null>(null);
+  readonly suggestions = signal<Suggestion[]>([]);
+  readonly active = signal(0);
+  readonly searching = signal(false);
+  /** Settles once the files for the present query are on show. */
+  settled = Promise.resolve();
+  readonly #editor: EditorLink;
+  #searches = 0;
+
+  constructor(editor: EditorLink) {
+    this.#editor = editor;
+  }
+
+  search(query: string | null): void {
+    if (query === this.query.value) return;
+    const search = ++this.#searches;
+    const isNewest = (): boolean => search === this.#searches;
+    this.query.value = query;
+    this.searching.value = query !== null;
+    if (query === null) this.suggestions.value = [];
+    else this.settled = this.#find(query, isNewest);
+  }
+
+  move(step: number): void {
+    const { length } = this.suggestions.value;
+    this.active.value = (this.active.value + step + length) % length;
+  }
+
+  /** A language service may take seconds, so symbols join the list at its end when they come. */
+  async #find(query: string, isNewest: () => boolean): Promise<void> {
+    const files = await this.#editor.ask("findFiles", { query }).catch(() => []);
+    if (!isNewest()) return;
+    const problems = "problems".startsWith(query.toLowerCase()) ? [PROBLEMS] : [];
+    this.suggestions.value = [...problems, ...files];
+    this.active.value = 0;
+    this.searching.value = false;
+    if (query.length < SYMBOLS_FROM) return;
+    this.#editor.ask("findSymbols", { query }).then(
+      (symbols) => isNewest() && (this.suggestions.value = [...this.suggestions.value, ...symbols]),
+      () => {},
+    );
+  }
+}

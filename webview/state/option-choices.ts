@@ -1,0 +1,90 @@
+import type { EditorState } from "../../src/protocol/sidebar.ts";
+import type { ThreadOptions } from "../../src/protocol/thread-options.ts";
+import type { Sidebar } from "./sidebar.ts";
+
+type UserSettings = EditorState["settings"];
+type Name = Exclude<keyof UserSettings, "model">;
+type Words = [label: string, detail: string];
+
+const HEADINGS: Record<Name, string> = {
+  toolMode: "Tools",
+  sandbox: "Sandbox",
+  "approvals.policy": "Approvals",
+  "approvals.reviewer": "Who answers",
+};
+
+const WORDS: { [Key in Name]: Record<UserSettings[Key], Words> } = {
+  toolMode: {
+    codeMode: ["Cells and tools", "Cells, beside the everyday tools"],
+    codeModeOnly: ["Cells only", "Every call goes through a cell"],
+    direct: ["Tools only", "One call at a time, with no host"],
+  },
+  sandbox: {
+    "workspace-write": ["Workspace", "Writes in the thread's folder, and asks for more"],
+    "read-only": ["Read-only", "Every edit asks"],
+    "danger-full-access": ["Full access", "No sandbox: any command and any file"],
+  },
+  "approvals.policy": {
+    "on-request": ["Ask when needed", "For what a rule asks about or the sandbox stops"],
+    untrusted: ["Always ask", "Also for every edit, and commands that no rule allows"],
+    never: ["Never ask", "What would ask is denied"],
+  },
+  "approvals.reviewer": {
+    user: ["You", "Each question waits for you"],
+    guardian: ["Guardian", "A second model answers in your place"],
+  },
+};
+
+export const PERMISSIONS: Name[] = ["sandbox", "approvals.policy", "approvals.reviewer"];
+
+export function wordsFor(name: Name, value: string): Words {
+  return (WORDS[name] as Record<string, Words>)[value] ?? [value, ""];
+}
+
+/** A value that is the user's own is no override, so that the thread follows the setting from then on. */
+function withOption(sidebar: Sidebar, name: keyof UserSettings, value: string): ThreadOptions {
+  const { [name]: _replaced, ...others } = sidebar.options.value;
+  return value === sidebar.editor.value.settings[name] ? others : { ...others, [name]: value };
+}
+
+/** Lets the person change one of these options for the thread on show. */
+export async function chooseOption(sidebar: Sidebar, title: string, names: Name[]): Promise<void> {
+  const thread = sidebar.thread.value;
+  const choices = names.flatMap((name) =>
+    Object.entries<Words>(WORDS[name]).map(([value, [label, detail]], index) => ({
+      name,
+      value,
+      label,
+      detail: value === sidebar.editor.value.settings[name] ? `${detail} (your setting)` : detail,
+      chosen: value === sidebar.inEffect.value[name],
+      ...(index === 0 && { heading: HEADINGS[name] }),
+    })),
+  );
+  const picked = choices[(await sidebar.link.ask("pick", { title, choices })) ?? -1];
+  if (!picked || picked.chosen) return;
+  if (picked.value === "danger-full-access") {
+    const detail = "Its commands and edits will reach every file and the network without asking. Rules still apply.";
+    const question = "Give this thread full access?";
+    if (!(await sidebar.link.ask("confirm", { question, detail, button: "Give Full Access" }))) return;
+  }
+  if (sidebar.thread.value === thread) await sidebar.configure(withOption(sidebar, picked.name, picked.value));
+}
+
+/** The model picker changes the user's setting, which does nothing for a thread that has a model of its own. */
+export async function chooseModel(sidebar: Sidebar): Promise<void> {
+  const [thread, own, setting] = [
+    sidebar.thread.value,
+    sidebar.options.value.model,
+    sidebar.editor.value.settings.model,
+  ];
+  if (own !== undefined) {
+    const choices = [
+      { label: own, detail: "Set for this thread", chosen: true },
+      { label: "Choose another…", detail: "The thread will follow your setting", chosen: false },
+    ];
+    const picked = await sidebar.link.ask("pick", { title: "This thread has a model of its own", choices });
+    if (picked !== 1 || sidebar.thread.value !== thread) return;
+    await sidebar.configure(withOption(sidebar, "model", setting));
+  }
+  sidebar.post({ type: "command", command: "codeMode.selectModel" });
+}
