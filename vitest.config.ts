@@ -14,6 +14,8 @@ export default defineConfig({
           // Each file starts an editor and a browser, so they run one at a time, apart from the rest.
           fileParallelism: false,
           sequence: { groupOrder: 1 },
+          setupFiles: ["test/e2e/support/setup.ts"],
+          expect: { poll: { timeout: 60_000 } },
           testTimeout: 180_000,
           hookTimeout: 180_000,
         },
