@@ -28,7 +28,7 @@ export class Editor {
   readonly resolveModel: ModelResolver = (id) => resolveModel(id, this.#context.secrets);
   readonly isTrusted = (): boolean => vscode.workspace.isTrusted;
   readonly folders = workspaceFolders;
-  readonly tools = new EditorTools();
+  readonly tools: EditorTools;
   readonly buffers = new EditorBuffers((paths) => this.tools.filesWritten(paths));
   readonly remote: RemotePorts;
   /** The editor's `User` folder, with its settings and every extension's state, wherever it was told to keep it. */
@@ -37,6 +37,7 @@ export class Editor {
 
   constructor(context: ExtensionContext) {
     this.#context = context;
+    this.tools = new EditorTools(context.asAbsolutePath("dist/bin"));
     this.remote = remotePorts(context);
     this.ownData = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
     context.subscriptions.push(this.settings, this.tools);

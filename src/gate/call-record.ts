@@ -28,6 +28,8 @@ export class CallRecord {
   readonly #turnId: TurnId | null;
   #item: CallItem;
   #runningSince: number | undefined;
+  /** The time that it ran before it was paused. */
+  #ranMs = 0;
   /** The end of the output so far, if it may be the start of a secret. */
   #held = "";
   /** The call has returned while its command runs on, so the item ends with the command. */
@@ -60,7 +62,7 @@ export class CallRecord {
       const readOnly = plan?.standing?.readOnly ?? (action?.kind !== "input" || action.text === "");
       const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
       this.#item =
-        action?.kind === "write"
+        action?.kind === "write" || plan?.leadsToEdit
           ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
           : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
       if (action?.kind === "tool" && this.#item.type === "toolCall") this.#item.server = action.server;
@@ -91,6 +93,12 @@ export class CallRecord {
     if (this.#item.type !== "commandExecution") return;
     this.#item = { ...this.#item, allowedBecause: this.#ports.mask.apply(allowedBecause), unconfined };
     this.#emit("item/updated");
+  }
+
+  /** Stops the clock until `running` is called again. */
+  paused(): void {
+    this.#ranMs += performance.now() - (this.#runningSince ?? performance.now());
+    this.#runningSince = undefined;
   }
 
   /** The diffs are masked already. Clients get them with the question, or with the call's end. */
@@ -159,7 +167,8 @@ export class CallRecord {
   }
 
   #end(status: CallItem["status"], error: Failure | null): void {
-    const durationMs = this.#runningSince === undefined ? null : Math.round(performance.now() - this.#runningSince);
+    const durationMs =
+      this.#runningSince === undefined ? null : Math.round(this.#ranMs + performance.now() - this.#runningSince);
     this.#item = { ...this.#item, status, error, durationMs };
     this.#emit("item/completed");
   }

@@ -5,6 +5,7 @@ import type { CommandItem } from "../protocol/items.ts";
 import type { ThreadSettings } from "../protocol/thread-options.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
+import { SeenFiles } from "../tools/edits/seen.ts";
 import type { Launcher } from "../tools/shell/launcher.ts";
 import type { ShellSessions } from "../tools/shell/sessions.ts";
 import type { CallPorts, PlannedCall, Tool } from "../tools/tool.ts";
@@ -66,7 +67,7 @@ const INSPECTING = { sandbox: "read-only", "approvals.policy": "never" } as cons
 export class Gate {
   readonly #ports: GatePorts;
   readonly #screen: EditScreen;
-  readonly #seenUnsaved = new Map<string, string>();
+  readonly #seen = new SeenFiles();
 
   constructor(ports: GatePorts) {
     this.#ports = ports;
@@ -128,7 +129,7 @@ export class Gate {
   }
 
   async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall<unknown>> {
-    const { workspace, roots, buffers, sessions, secrets, files } = this.#ports;
+    const { workspace, roots, buffers, sessions, files } = this.#ports;
     const { tool, inputJson } = call;
     const settings = this.#settingsFor(call);
     const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson), {
@@ -137,14 +138,30 @@ export class Gate {
       settings,
       sessions,
       buffers,
-      seenUnsaved: this.#seenUnsaved,
+      seen: this.#seen,
       mayReveal: (path, within) => files.mayReveal(path, within, settings),
       signal,
     });
-    await (plan.action ? secrets.prepareFor(plan.action) : this.learnSecrets());
-    if (plan.secrets) secrets.learnValues(plan.secrets);
-    if (plan.action?.kind === "write") this.#screen.refusePlaceholders(inputJson ?? "");
+    await this.#screenFor(call, plan);
+    if (plan.secrets) this.#ports.secrets.learnValues(plan.secrets);
     return plan;
+  }
+
+  async #screenFor({ inputJson = "" }: GatedCall, { action }: PlannedCall<unknown>): Promise<void> {
+    await (action ? this.#ports.secrets.prepareFor(action) : this.learnSecrets());
+    if (action?.kind === "write") this.#screen.refusePlaceholders(inputJson);
+  }
+
+  async #proceed<Output>(
+    call: GatedCall,
+    edit: PlannedCall<Output>,
+    record: CallRecord,
+    signal: AbortSignal,
+  ): Promise<Output> {
+    await this.#screenFor(call, edit);
+    this.#screen.learnUnsaved(edit.action, this.#ports.buffers);
+    record.paused();
+    return edit.run(await this.#authorize(call, edit, record, signal), signal);
   }
 
   async #authorize(
@@ -182,13 +199,14 @@ export class Gate {
   }
 
   #portsFor(
-    { turnId, cellId, printed, enough }: GatedCall,
+    call: GatedCall,
     unconfined: boolean,
     record: CallRecord,
     authorizer: Authorizer,
     confinement?: Confinement,
   ): CallPorts {
     const { plain, secrets } = this.#ports;
+    const { turnId, cellId, printed, enough } = call;
     return {
       origin: { turnId, cellId },
       unconfined,
@@ -210,6 +228,7 @@ export class Gate {
       exited: (code, stoppedBecause) => record.exited(code, stoppedBecause),
       journal: () => this.#ports.journalFor({ id: record.id, turnId, cellId }),
       changed: (changes) => record.changed(this.#screen.mask(changes)),
+      proceed: (edit, signal) => this.#proceed(call, edit, record, signal),
       showImage: (path) => record.showImage(path),
       showPlan: (plan) => record.showPlan(plan),
       showProgress: (text) => record.showProgress(text),

@@ -3,6 +3,7 @@ import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { parseEnv } from "node:util";
 import type { Action } from "../protocol/approvals.ts";
+import { stampOf } from "../tools/stamp.ts";
 import { Mask } from "./mask.ts";
 import { isEnvFile } from "./sandbox/boundaries.ts";
 
@@ -30,11 +31,11 @@ function secretsIn(name: string, value: string): string[] {
   );
 }
 
-function stampOf(file: string): string | undefined {
+function stampIfReadable(file: string): string | undefined {
   try {
     const stats = statSync(file);
     const readable = stats.isDirectory() || (stats.isFile() && stats.size <= MAX_FILE_BYTES);
-    return readable ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
+    return readable ? stampOf(stats) : undefined;
   } catch {
     return undefined;
   }
@@ -84,7 +85,7 @@ export class Secrets {
   }
 
   #ifChanged(file: string, read: () => void): void {
-    const stamp = stampOf(file);
+    const stamp = stampIfReadable(file);
     if (stamp === undefined || stamp === this.#stamps.get(file)) return;
     this.#stamps.set(file, stamp);
     try {

@@ -1,10 +1,10 @@
-import { resolve } from "node:path";
 import { applyPatch } from "./apply-patch.ts";
 import { editFile } from "./edit-file.ts";
 import { execCommand } from "./exec-command.ts";
 import { listFiles } from "./list-files.ts";
 import { readFile } from "./read-file.ts";
 import { readOutput } from "./read-output.ts";
+import { ripgrepIn } from "./ripgrep.ts";
 import { search } from "./search.ts";
 import type { Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
@@ -15,7 +15,7 @@ import { writeStdin } from "./write-stdin.ts";
 
 /** The tools that every thread has. `binDir` holds ripgrep. */
 export function builtinTools(binDir: string): Tool[] {
-  const ripgrep = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
+  const ripgrep = ripgrepIn(binDir);
   return [
     execCommand,
     writeStdin,

@@ -90,16 +90,16 @@ export const readFile: Tool<Input, string> = {
   description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
   input: Input,
   output: z.string(),
-  async plan(input, { cwd, buffers, seenUnsaved }) {
+  async plan(input, { cwd, buffers, seen }) {
     const path = await resolvePath(cwd, input.path);
     return {
       action: { kind: "read", path },
       subject: input.path,
-      async run(_reporter, signal) {
+      async run({ origin }, signal) {
         const unsaved = buffers?.unsavedText(path);
-        const text = selectLines(unsaved ?? (await readText(path, input.path, buffers, signal)), input.path, input);
-        if (unsaved === undefined) seenUnsaved.delete(path);
-        else if (text === unsaved) seenUnsaved.set(path, unsaved);
+        const whole = unsaved ?? (await readText(path, input.path, buffers, signal));
+        const text = selectLines(whole, input.path, input);
+        if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined);
         return text;
       },
     };

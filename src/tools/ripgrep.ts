@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { resolve } from "node:path";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import { MAX_BYTES, MAX_ROWS, MAX_SIZE } from "./limits.ts";
 
@@ -16,6 +17,8 @@ export interface RipgrepCall {
   /** The text of the file `-`. */
   input?: string;
 }
+
+export const ripgrepIn = (binDir: string): string => resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
 
 function tooMuch(limit: string): CodeModeError {
   return new CodeModeError(

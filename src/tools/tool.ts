@@ -7,6 +7,7 @@ import type { Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Buffers } from "./edits/buffers.ts";
 import type { EditJournal } from "./edits/commit.ts";
+import type { SeenFiles } from "./edits/seen.ts";
 import type { CommandPorts } from "./shell/session.ts";
 import type { ShellSessions } from "./shell/sessions.ts";
 
@@ -19,8 +20,7 @@ export interface ToolContext {
   sessions: ShellSessions;
   /** Absent in a terminal. */
   buffers: Buffers | undefined;
-  /** The unsaved text that the thread last read or wrote whole, by path. */
-  seenUnsaved: Map<string, string>;
+  seen: SeenFiles;
   /** False for a file that `read_file` would ask about, unless allowing the call to read `within` answers that too. */
   mayReveal: (path: string, within?: string) => boolean;
   signal: AbortSignal;
@@ -30,6 +30,8 @@ export interface ToolContext {
 export interface CallPorts extends CommandPorts {
   journal: () => EditJournal;
   changed: (changes: FileChange[]) => void;
+  /** Takes an edit that the call has worked out through the gate, on the same card. */
+  proceed<Output>(edit: PlannedCall<Output>, signal: AbortSignal): Promise<Output>;
   showImage(path: string): void;
   showPlan(plan: Omit<Plan, "turnId">): void;
   showProgress(text: string): void;
@@ -62,6 +64,8 @@ export interface PlannedCall<Output> {
   standing?: Standing | undefined;
   /** Values that the tool was given, by name, and might give back. Those that look secret are masked as `.env` values are. */
   secrets?: Readonly<Record<string, string>>;
+  /** For a read that works out an edit, and will `proceed` with it. */
+  leadsToEdit?: boolean;
   /** For an edit: what it would do to the files as they are now. */
   preview?: () => Promise<FileChange[]>;
   /**

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import type { FileChange } from "../protocol/changes.ts";
+import type { CellId } from "../protocol/ids.ts";
 import { SystemText, toolArguments } from "./arguments.ts";
-import { type Replaced, sameLines, UNSAVED_UNREAD } from "./edits/file-edit.ts";
+import type { FileEdit } from "./edits/file-edit.ts";
 import { planEdits } from "./edits/plan.ts";
 import { displayPath } from "./paths.ts";
 import type { Tool } from "./tool.ts";
@@ -14,18 +15,29 @@ export const writeFile: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
   description: "Creates a file, with any missing folders, or replaces all of its text.",
   input: Input,
   output: Output,
-  plan({ path, content }, context) {
-    const { cwd, seenUnsaved } = context;
+  async plan({ path, content }, context) {
+    const { cwd, seen } = context;
+    /** Unset for the preview, which must use up no read. */
+    let cellId: CellId | null = null;
     function result([change]: FileChange[]): z.infer<typeof Output> {
       const written = change?.path ?? path;
-      if (seenUnsaved.has(written)) seenUnsaved.set(written, content);
+      seen.wrote(cellId, written, content);
       return { path: displayPath(cwd, written) };
     }
-    const objection = ({ path: file, text = "", unsaved }: Replaced): string | undefined => {
-      const seen = seenUnsaved.get(file);
-      return unsaved && (seen === undefined || !sameLines(seen, text)) ? UNSAVED_UNREAD : undefined;
+    const edit: FileEdit = {
+      kind: "write",
+      path,
+      text: content,
+      objection: (now) => seen.objection(cellId, now, content),
     };
-    return planEdits({ edits: [{ kind: "write", path, text: content, objection }], subject: path, result }, context);
+    const planned = await planEdits({ edits: [edit], subject: path, result }, context);
+    return {
+      ...planned,
+      run(ports, signal) {
+        ({ cellId } = ports.origin);
+        return planned.run(ports, signal);
+      },
+    };
   },
   format: ({ path }) => `Wrote ${path}`,
 };

@@ -5,6 +5,7 @@ import { rgPath } from "@vscode/ripgrep";
 import { parseInput } from "../../src/protocol/errors.ts";
 import { Settings } from "../../src/protocol/settings.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
+import { SeenFiles } from "../../src/tools/edits/seen.ts";
 import { plainLauncher } from "../../src/tools/shell/plain-launcher.ts";
 import { ShellSessions } from "../../src/tools/shell/sessions.ts";
 
@@ -28,7 +29,7 @@ export const quiet = {
 
 export function contextOf(cwd: string, settings = {}) {
   const sessions = new ShellSessions({ events: { emit() {}, save() {} }, mask: (text) => text });
-  const editor = { roots: [], buffers: undefined, seenUnsaved: new Map() };
+  const editor = { roots: [], buffers: undefined, seen: new SeenFiles() };
   const signal = new AbortController().signal;
   return { cwd, settings: Settings.parse(settings), sessions, ...editor, mayReveal: () => true, signal };
 }

@@ -1,5 +1,6 @@
 import type * as vscode from "vscode";
 import type { AppClient } from "../../protocol/app-client.ts";
+import { ripgrepIn } from "../../tools/ripgrep.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { codeActionTools } from "./code-actions.ts";
 import { diagnostics } from "./diagnostics.ts";
@@ -13,18 +14,23 @@ import { documentSymbols, workspaceSymbols } from "./symbols.ts";
 
 /** The tools that cells have only inside the editor. */
 export class EditorTools implements vscode.Disposable {
-  readonly #services = new LanguageServices();
+  readonly #services: LanguageServices;
   readonly #publications = new Publications();
-  readonly all: Tool[] = [
-    diagnostics(this.#services, this.#publications),
-    ...navigationTools(this.#services),
-    documentSymbols(this.#services),
-    workspaceSymbols(this.#services),
-    rename(this.#services),
-    ...codeActionTools(this.#services, this.#publications),
-    format(this.#services),
-    openFiles(this.#services),
-  ];
+  readonly all: Tool[];
+
+  constructor(binDir: string) {
+    this.#services = new LanguageServices(ripgrepIn(binDir));
+    this.all = [
+      diagnostics(this.#services, this.#publications),
+      ...navigationTools(this.#services),
+      documentSymbols(this.#services),
+      workspaceSymbols(this.#services),
+      rename(this.#services),
+      ...codeActionTools(this.#services, this.#publications),
+      format(this.#services),
+      openFiles(this.#services),
+    ];
+  }
 
   filesWritten(paths: readonly string[]): void {
     this.#services.files.wereWritten(paths);

@@ -38,10 +38,16 @@ export interface Settled<Answer> {
 export class LanguageServices {
   readonly files = new ServiceFiles();
   readonly edits = new EditQueue();
+  /** The program that finds where else a name occurs. */
+  readonly ripgrep: string;
   /** One tool at a time: the documents that one opens would push out those of another. */
   readonly #turns = new Limiter(1);
   /** For each language that has settled, the version of the files at which it last did. */
   readonly #settledAt = new Map<string, number>();
+
+  constructor(ripgrep: string) {
+    this.ripgrep = ripgrep;
+  }
 
   /** Runs `job` once the services have heard of every change so far. */
   use<Result>(job: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
