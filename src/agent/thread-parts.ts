@@ -15,6 +15,7 @@ import { CellReports } from "./cell-reports.ts";
 import { ChangeSet } from "./changes/change-set.ts";
 import { UnsavedEdits } from "./changes/unsaved-edits.ts";
 import { Conversation } from "./context/conversation.ts";
+import { metered } from "./context/meter.ts";
 import { Instructions } from "./instructions/instructions.ts";
 import { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
@@ -104,7 +105,10 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     ofThread: data.grants,
     record: (grant) => recorder.record({ type: "grant", grant }),
     guardian: {
-      model: () => shared.resolveModel(settings()["approvals.guardianModel"].trim() || settings().model),
+      async model() {
+        const model = await shared.resolveModel(settings()["approvals.guardianModel"].trim() || settings().model);
+        return metered(model, recorder, currentTurn());
+      },
       cacheKey: `guardian-${summary.id}`,
       context: () => ({ messages: data.history.messages, workspace, settings: settings() }),
       tools: () => toolbox.inspectionTools(),
