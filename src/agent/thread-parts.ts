@@ -72,7 +72,10 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
   const workspace = summary.cwd;
   const note = (text: string): void => recorder.note(text);
   const settings = (): ThreadSettings => ({ ...shared.settings(), ...data.state.options });
-  const catalog = shared.catalogs.forThread(workspace, note);
+  const catalog = shared.catalogs.forThread(workspace, note, {
+    recall: () => data.history.told,
+    remember: (told) => recorder.record({ type: "told", told }),
+  });
   const announce = (text: string, generation?: number): void => {
     recorder.notice("warning", text, currentTurn(), { generation });
     note(text);
@@ -137,6 +140,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     cwd: workspace,
     home: own.home,
     recorder,
+    learnSecrets: () => gate.learnSecrets(),
     mask: (text) => gate.mask(text),
   });
   const conversation = new Conversation({

@@ -46,7 +46,7 @@ export class Catalogs {
   }
 
   /** `note` tells the thread's model something with its next request. */
-  forThread(cwd: string, note: (text: string) => void, memory: ToolsMemory = forgetful()): ThreadCatalog {
+  forThread(cwd: string, note: (text: string) => void, memory: ToolsMemory): ThreadCatalog {
     const list: ThreadPorts["list"] = (...args) => this.#list(cwd, ...args);
     return new ThreadCatalog({ ...memory, note, list, everyday: this.#everyday, forCells: this.#forCells });
   }
@@ -58,18 +58,13 @@ export class Catalogs {
   }
 
   async #list(cwd: string, known: Listed | undefined, signal: AbortSignal, cell?: string): Promise<Listed> {
-    await Promise.all(this.#sources.map((source) => source.prepare(cwd, signal)));
+    await Promise.all(this.#sources.map((source) => source.prepare(cwd, signal, cell)));
     const lists = this.#sources.map((source) => source.toolsFor(cwd));
     const same = [known, this.#latest].find((listed) => listed?.lists.every((list, at) => list === lists[at]));
     return (
       same ?? (this.#latest = { lists, catalog: new Catalog([...this.#everyday, ...this.#forCells], lists.flat()) })
     );
   }
-}
-
-function forgetful(): ToolsMemory {
-  let told: ToolsTold = {};
-  return { recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
 }
 
 /** A catalog, and the sources' lists that it was made from. */

@@ -73,7 +73,7 @@ export class CellSession {
 
   /** Rejects with `host_unavailable` if there is no host to run it on. */
   async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
-    await Promise.all([this.#ports.gate.learnSecrets(), this.#ports.catalog.prepare(signal)]);
+    await Promise.all([this.#ports.gate.learnSecrets(), this.#ports.catalog.prepare(signal, request.source)]);
     let world = this.#world;
     while (!world || world !== this.#world) {
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));

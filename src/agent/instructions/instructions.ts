@@ -22,7 +22,7 @@ export interface InstructionPorts {
   settings: () => ThreadSettings;
   isTrusted: () => boolean;
   /** Makes `mask` ready. */
-  learnSecrets?: () => Promise<void>;
+  learnSecrets(): Promise<void>;
   mask(text: string): string;
 }
 
@@ -88,7 +88,7 @@ export class Instructions {
       reached: this.#told.reached ?? this.#reached,
     };
     const { applying, conditional, reached, problems } = await survey(request, signal);
-    if (applying.length + conditional.length > 0) await this.#ports.learnSecrets?.();
+    if (applying.length + conditional.length > 0) await this.#ports.learnSecrets();
     for (const item of fresh) this.#seenItems.add(item);
     this.#reached = reached;
     if (reached.length !== (this.#told.reached?.length ?? 0)) this.#remember({ reached });
