@@ -128,7 +128,7 @@ export class Turns {
     const { recorder } = this.#ports;
     recorder.save();
     steering.queue(content);
-    recorder.flush();
+    recorder.save();
     return this.#turn(id);
   }
 
@@ -152,6 +152,8 @@ export class Turns {
       recorder.flush();
     });
     const running: RunningTurn = (this.#running = { id: turnId, steering, stop, ended, takesMessages: true });
+    // A message that does not fit on the disk is not acknowledged. Its turn then fails before any request.
+    recorder.save();
     return this.#turn(turnId);
   }
 
