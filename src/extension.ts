@@ -16,6 +16,8 @@ export async function activate(context: ExtensionContext): Promise<void> {
     hidden: editor.ownData,
     buffers: editor.buffers,
     extraTools: editor.tools.all,
+    toolSources: [editor.extensionTools],
+    mcp: editor.mcp,
     workspaceFolders: editor.folders,
     log: editor.log,
   });

@@ -5,8 +5,10 @@ import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { SAMPLE_CELL } from "../protocol/sample-cell.ts";
 import { titleOf } from "../protocol/sidebar.ts";
 import type { ApprovalDesk } from "./approvals/desk.ts";
+import type { NativePrompts } from "./approvals/prompts.ts";
 import { type Attachments, selectionLabel } from "./composer/attachments.ts";
 import { chooseFolder } from "./folders.ts";
+import { MCP_COMMANDS } from "./mcp/commands.ts";
 import { showError, showRemark, withoutIcons } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
@@ -27,6 +29,7 @@ export interface CommandPorts {
   attachments: Attachments;
   context: vscode.ExtensionContext;
   approvals: ApprovalDesk;
+  prompts: NativePrompts;
   changes: ChangeReview;
   secrets: vscode.SecretStorage;
   settings: EditorSettings;
@@ -65,6 +68,7 @@ const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void
   showLog: ({ log }) => log.show(),
   ...THREAD_COMMANDS,
   ...REVIEW_COMMANDS,
+  ...MCP_COMMANDS,
 };
 
 export function registerCommands(ports: CommandPorts): vscode.Disposable[] {

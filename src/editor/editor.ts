@@ -3,6 +3,7 @@ import type { RemotePorts } from "../cells/providers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { AppServer } from "../server/app-server.ts";
+import type { McpPorts } from "../tools/mcp/servers.ts";
 import { Activity } from "./activity.ts";
 import { ApprovalDesk } from "./approvals/desk.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
@@ -10,6 +11,9 @@ import { EditorBuffers } from "./buffers.ts";
 import { registerCommands } from "./commands.ts";
 import { Answers } from "./composer/answers.ts";
 import { workspaceFolders } from "./folders.ts";
+import { ExtensionTools } from "./mcp/extension-tools.ts";
+import { signInPorts } from "./mcp/sign-in.ts";
+import { watchMcpServers } from "./mcp/watch.ts";
 import { resolveModel } from "./models/resolve.ts";
 import { remotePorts } from "./remote-host.ts";
 import { ChangeReview } from "./review/review.ts";
@@ -30,7 +34,9 @@ export class Editor {
   readonly folders = workspaceFolders;
   readonly tools: EditorTools;
   readonly buffers = new EditorBuffers((paths) => this.tools.filesWritten(paths));
+  readonly extensionTools = new ExtensionTools(() => this.settings.current);
   readonly remote: RemotePorts;
+  readonly mcp: McpPorts;
   /** The editor's `User` folder, with its settings and every extension's state, wherever it was told to keep it. */
   readonly ownData: string[];
   readonly #context: ExtensionContext;
@@ -39,6 +45,7 @@ export class Editor {
     this.#context = context;
     this.tools = new EditorTools(context.asAbsolutePath("dist/bin"));
     this.remote = remotePorts(context);
+    this.mcp = { signIn: signInPorts(context.secrets) };
     this.ownData = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
     context.subscriptions.push(this.settings, this.tools);
   }
@@ -82,6 +89,7 @@ export class Editor {
       sidebar.register(),
       changes.start(() => sidebar.filesChanged()),
       showRuleProblems(context.asAbsolutePath("dist/bin"), log),
+      watchMcpServers(client, context.workspaceState),
       settings.onDidChange(() => server.settingsChanged()),
       ...registerCommands({
         client,
@@ -90,6 +98,7 @@ export class Editor {
         context,
         sidebar,
         approvals,
+        prompts,
         changes,
         secrets: context.secrets,
         settings,

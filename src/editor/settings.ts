@@ -11,7 +11,7 @@ export function readUserSetting(name: string): unknown {
   return vscode.workspace.getConfiguration(SECTION).inspect(name)?.globalValue;
 }
 
-export async function writeUserSetting(name: string, value: string): Promise<void> {
+export async function writeUserSetting(name: string, value: unknown): Promise<void> {
   await vscode.workspace.getConfiguration(SECTION).update(name, value, vscode.ConfigurationTarget.Global);
 }
 

@@ -3,7 +3,7 @@ import type { Approval } from "../../protocol/approvals.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { showError, showRemark } from "../messages.ts";
 import type { ApprovalPrompts } from "./desk.ts";
-import { type Choice, type Dialog, dialogFor, LABELS } from "./wording.ts";
+import { type Choice, dialogFor, fitsDialog, LABELS } from "./wording.ts";
 
 const SCHEME = "code-mode-approval";
 
@@ -31,12 +31,21 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   }
 
   async review(approval: Approval): Promise<Choice | undefined> {
-    const dialog = dialogFor(approval);
-    if (!dialog.fits) return this.#reviewInEditor(dialog);
+    const { title, detail, choices } = dialogFor(approval);
+    const label = await this.choose(
+      title,
+      detail,
+      choices.map((choice) => LABELS[choice]),
+    );
+    return choices.find((choice) => LABELS[choice] === label);
+  }
+
+  /** Shows all of `text`, however long, and gives the label that was chosen. */
+  async choose(title: string, text: string, labels: string[]): Promise<string | undefined> {
+    if (!fitsDialog(text)) return this.#chooseInEditor(title, text, labels);
     // A dialog drawn as HTML would collapse indents and runs of spaces.
-    const detail = dialog.detail.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
-    const buttons = dialog.choices.map((choice) => ({ title: LABELS[choice], choice }));
-    return (await vscode.window.showWarningMessage(dialog.title, { modal: true, detail }, ...buttons))?.choice;
+    const detail = text.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
+    return vscode.window.showWarningMessage(title, { modal: true, detail }, ...labels);
   }
 
   async askReason(): Promise<string | undefined> {
@@ -66,10 +75,10 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   }
 
   /** A modal dialog would stop the editor from scrolling, so a picker that stays open takes the answer. */
-  async #reviewInEditor({ title, detail, choices }: Dialog): Promise<Choice | undefined> {
+  async #chooseInEditor(title: string, detail: string, labels: string[]): Promise<string | undefined> {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
     // The picker covers the top of the editor.
-    this.#documents.set(uri.path, `${title}${"\n".repeat(choices.length + 4)}${detail}`);
+    this.#documents.set(uri.path, `${title}${"\n".repeat(labels.length + 4)}${detail}`);
     try {
       // The manifest turns word wrap on for this language, so that no part of a long line is out of sight.
       const document = await vscode.languages.setTextDocumentLanguage(
@@ -77,9 +86,8 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
         SCHEME,
       );
       await vscode.window.showTextDocument(document, { preview: false });
-      const answers = choices.map((choice) => ({ label: LABELS[choice], choice }));
       const placeHolder = `${title} All of it is in the editor below.`;
-      return (await vscode.window.showQuickPick(answers, { placeHolder, ignoreFocusOut: true }))?.choice;
+      return await vscode.window.showQuickPick(labels, { placeHolder, ignoreFocusOut: true });
     } finally {
       this.#documents.delete(uri.path);
       const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);

@@ -53,14 +53,18 @@ export interface Dialog {
   title: string;
   detail: string;
   choices: Choice[];
-  /** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
   fits: boolean;
+}
+
+/** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
+export function fitsDialog(detail: string): boolean {
+  return detail.length <= 1100 && detail.split("\n").length <= 20 && !detail.includes("\t");
 }
 
 export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
   const detail = `${asker} ${questionText(question)}`;
-  const fits = detail.length <= 1100 && detail.split("\n").length <= 20 && !detail.includes("\t");
+  const fits = fitsDialog(detail);
   return { title: question.title, detail, choices: [...question.accepts, "decline", "explain", "cancel"], fits };
 }
