@@ -1,15 +1,90 @@
 /** What programs write to steer a terminal: colours and cursor moves, titles and links, character sets, the bell. */
 // oxlint-disable-next-line no-control-regex
-const TERMINAL_CODES = /\u001b(?:\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b\n]*(?:\u001b\\)?|[ -/]*[0-~])|\u0007/g;
+const CONTROLS = /(\u001b(?:\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b\n]*(?:\u001b\\)?|[ -/]*[0-~])|[\u0007\r\n])/;
 
-export function withoutTerminalCodes(text: string): string {
-  return text.replace(TERMINAL_CODES, "");
+/** In the order of their codes: each of the three bits is one of red, green and blue. */
+const COLOURS = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+
+type Pen = Partial<Record<"colour" | "background" | "weight" | "slant" | "line", string>>;
+
+const STROKES: Record<number, Pen> = {
+  1: { weight: "bold" },
+  2: { weight: "dim" },
+  3: { slant: "italic" },
+  4: { line: "underline" },
+  22: { weight: "" },
+  23: { slant: "" },
+  24: { line: "" },
+  39: { colour: "" },
+  49: { background: "" },
+};
+
+/** A run of text in one look, which is a list of class names. */
+export interface Run {
+  text: string;
+  look: string;
 }
 
-/** A command's output as it would be left on a screen, where a progress line shows only its last state. */
-export function asOnScreen(text: string): string {
-  return withoutTerminalCodes(text)
-    .split("\n")
-    .map((line) => line.split("\r").findLast(Boolean) ?? "")
-    .join("\n");
+/** The nearest of the theme's eight colours, since only those are sure to be legible. Takes its own codes off the list. */
+function extendedColour(codes: number[]): number {
+  const nearest = (levels: number[]): number => {
+    const middle = (Math.max(...levels) + Math.min(...levels)) / 2;
+    return levels.reduce((bits, level, index) => bits + (level >= middle ? 1 << index : 0), 0);
+  };
+  if (codes.shift() === 2) return nearest(codes.splice(0, 3));
+  const index = codes.shift() ?? 0;
+  if (index < 16) return index % 8;
+  return index < 232 ? nearest([36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6)) : 7;
+}
+
+function restyle(before: Pen, parameters: string): Pen {
+  let pen = { ...before };
+  const codes = parameters.split(";").map(Number);
+  for (let code = codes.shift(); code !== undefined; code = codes.shift()) {
+    const [tens, units] = [Math.floor(code / 10), code % 10];
+    const colour = (): string | undefined => COLOURS[units === 8 ? extendedColour(codes) : units];
+    if (code === 0) pen = {};
+    else if (STROKES[code]) Object.assign(pen, STROKES[code]);
+    else if (tens === 3 || tens === 9) pen.colour = colour();
+    else if (tens === 4 || tens === 10) pen.background = `on-${colour()}`;
+  }
+  return pen;
+}
+
+/** Output as it would be left on a screen, where a progress display shows only its last state. */
+export function asOnScreen(written: string): Run[] {
+  const lines: Run[][] = [];
+  let line: Run[] = [];
+  let [pen, look, returned]: [Pen, string, boolean] = [{}, "", false];
+  for (const [index, part] of written.split(CONTROLS).entries()) {
+    const command = part.startsWith("\u001b[") ? part.at(-1) : undefined;
+    if (index % 2 === 0) {
+      if (part === "") continue;
+      if (returned) [line, returned] = [[], false];
+      line.push({ text: part, look });
+    } else if (part === "\n") {
+      lines.push([...line, { text: "\n", look: "" }]);
+      line = [];
+    } else if (part === "\r" || (command === "G" && Number(part.slice(2, -1)) <= 1)) {
+      returned = true;
+    } else if (command === "A") {
+      // A program moves up in order to draw those lines again.
+      lines.splice(-(Number(part.slice(2, -1)) || 1));
+      line = [];
+    } else if (command === "m") {
+      pen = restyle(pen, part.slice(2, -1));
+      look = Object.values(pen).filter(Boolean).join(" ");
+    }
+  }
+  return joined([...lines.flat(), ...line]);
+}
+
+function joined(runs: Run[]): Run[] {
+  const result: Run[] = [];
+  for (const run of runs) {
+    const last = result.at(-1);
+    if (last?.look === run.look) last.text += run.text;
+    else result.push(run);
+  }
+  return result;
 }

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useMemo, useRef } from "preact/hooks";
 import type { Approval, Decision } from "../../src/protocol/approvals.ts";
 import { DECISION_LABELS, describeApproval, type Question } from "../../src/protocol/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
@@ -22,9 +23,12 @@ const focusOnce = (input: HTMLInputElement | null): void => input?.focus();
 function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }): VNode {
   const sidebar = useSidebar();
   const explaining = useSignal(false);
-  const question = describeApproval(approval);
+  const element = useRef<HTMLDivElement>(null);
+  const question = useMemo(() => describeApproval(approval), [approval]);
   const answer = (decision: Decision, reason?: string): void => {
     const { requestId } = approval;
+    // The question goes away, and must not take the keyboard's place with it.
+    element.current?.closest<HTMLElement>("[role=listitem]")?.focus({ preventScroll: true });
     sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, reason }));
   };
   // The next question takes this one's place, and the second half of a double click must not answer it.
@@ -34,7 +38,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
     </button>
   );
   return (
-    <div class="approval" role="group" aria-label="Approval">
+    <div class="approval" role="group" aria-label="Approval" tabIndex={-1} ref={element}>
       <strong>{question.title}</strong>
       <Subjects subjects={question.subjects} />
       <p class="muted">{question.reason}</p>

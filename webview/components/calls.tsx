@@ -1,17 +1,15 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { withoutAdvice } from "../../src/protocol/advice.ts";
-import type { Approval } from "../../src/protocol/approvals.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
-import { count, duration } from "../format.ts";
-import { type CellCalls, toolOf } from "../state/cell-calls.ts";
+import { duration } from "../format.ts";
+import { toolOf } from "../state/cell-calls.ts";
+import type { OpenThread } from "../state/open-thread.ts";
 import { CommandOutput } from "./command-output.tsx";
-import { Disclosure, Icon, Some } from "./controls.tsx";
+import { Disclosure, Icon } from "./controls.tsx";
 import { CallDiffs } from "./diff.tsx";
 import { GuardianReview } from "./review.tsx";
 
-/** How many calls a card lists before it is asked for more. */
-const FEW = 5;
 /** More of a subject than a line can show. */
 const LINE = 200;
 
@@ -28,7 +26,22 @@ function stateOf(call: CallItem, waiting: boolean): { name: string; tone: string
   return { name: "error", tone: "error", words: exitCode === null ? "failed" : `exit ${exitCode}` };
 }
 
-export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): VNode {
+export const isPrinting = (call: CallItem): boolean =>
+  call.type === "commandExecution" && call.status === "inProgress" && call.aggregatedOutput !== "";
+
+interface CallProps {
+  thread: OpenThread;
+  call: CallItem;
+  /** Its output is on show until the person closes it. */
+  watched: boolean;
+  /** A heading above it names its tool. */
+  grouped?: boolean;
+  /** Its bar in the cell's timeline. */
+  children?: ComponentChildren;
+}
+
+export function Call({ thread, call, watched, grouped, children }: CallProps): VNode {
+  const waiting = thread.approvals.value.some(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
   const { name, tone, words } = stateOf(call, waiting);
   const isCommand = call.type === "commandExecution";
   const subject = isCommand ? call.command : call.subject;
@@ -36,67 +49,49 @@ export function Call({ call, waiting }: { call: CallItem; waiting: boolean }): V
     <>
       <Icon name={name} tone={tone} />
       <span class="ellipsis grow mono">
-        <span class="muted">{isCommand ? "$" : toolOf(call)}</span> {revealHidden(subject.slice(0, LINE))}
+        <span class="muted">{isCommand ? "$" : !(grouped && subject) && revealHidden(toolOf(call))}</span>{" "}
+        {revealHidden(subject.slice(0, LINE))}
       </span>
       <span class="aside">{words ?? (call.durationMs !== null && duration(call.durationMs))}</span>
+      {children}
     </>
   );
-  const printing = isCommand && call.status === "inProgress" && call.aggregatedOutput !== "";
-  const review = call.review && <GuardianReview itemId={call.id} review={call.review} />;
+  const progress = call.type === "toolCall" && call.status === "inProgress" && call.progress;
+  const news = (
+    <>
+      {progress && <p class="progress ellipsis muted">{revealHidden(progress)}</p>}
+      {call.review && <GuardianReview itemId={call.id} review={call.review} />}
+    </>
+  );
   return (
-    <Disclosure summary={summary} openAtFirst={printing} whileClosed={review}>
-      {review}
-      <div class="call-detail">
-        <pre class="muted">{revealHidden(isCommand ? `${call.cwd}\n$ ${subject}` : subject)}</pre>
-        {isCommand && call.aggregatedOutput && <CommandOutput text={call.aggregatedOutput} running={printing} />}
-        {isCommand && call.allowedBecause && (
-          <p class="muted">
-            {revealHidden(call.allowedBecause)} {call.unconfined && "It ran with no sandbox."}
-          </p>
-        )}
-        {call.type === "fileChange" && <CallDiffs changes={call.changes} />}
-        {call.error && <pre class={tone}>{withoutAdvice(call.error.message)}</pre>}
-      </div>
+    <Disclosure summary={summary} choice={thread.choice(call.id)} openAtFirst={watched} whileClosed={news}>
+      {news}
+      <CallDetail call={call} tone={tone} brief={watched && thread.choice(call.id).value === null} />
     </Disclosure>
   );
 }
 
-/** A cell's calls: a tally, then failures, what is running, and the rest. */
-export function NestedCalls({ calls, approvals }: { calls: CellCalls; approvals: Approval[] }): VNode | null {
-  const { total, unsuccessful, running, completed, countByTool } = calls.summary.value;
-  if (total === 0) return null;
-  const waiting = new Set(approvals.flatMap((approval) => approval.calls.map(({ itemId }) => itemId)));
-  const list = (some: CallItem[]): VNode => (
-    <Some of={some} first={FEW}>
-      {(call) => <Call key={call.id} call={call} waiting={waiting.has(call.id)} />}
-    </Some>
-  );
-  const tally = (
-    <>
-      <Icon name="tools" tone="muted" />
-      <span class="facts grow">
-        <strong>{count(total, "call")}</strong>{" "}
-        {unsuccessful.length > 0 && <span class="error">{unsuccessful.length.toLocaleString("en")} unsuccessful </span>}
-        {[...countByTool].slice(0, FEW).map(([tool, times]) => (
-          <span key={tool}>
-            {times.toLocaleString("en")} {tool}{" "}
-          </span>
-        ))}
-      </span>
-    </>
-  );
-  // Commands change things, so they stay in sight among reads that may outnumber them by thousands.
-  const isCommand = ({ type }: CallItem): boolean => type === "commandExecution";
-  const notable = [...unsuccessful, ...running, ...completed.filter(isCommand)];
-  const all = list([...notable, ...completed.filter((call) => !isCommand(call))]);
+/** `brief`: it opened by itself, to show a command's output. */
+function CallDetail({ call, tone, brief }: { call: CallItem; tone: string; brief: boolean }): VNode {
+  const isCommand = call.type === "commandExecution";
   return (
-    <div class="calls" role="group" aria-label="Calls">
-      {total <= FEW ? (
-        all
-      ) : (
-        <Disclosure summary={tally} whileClosed={list(notable)}>
-          {all}
-        </Disclosure>
+    <div class="call-detail">
+      {!brief && (
+        <pre class="muted" tabIndex={0}>
+          {revealHidden(isCommand ? `${call.cwd}\n$ ${call.command}` : call.subject || call.tool)}
+        </pre>
+      )}
+      {isCommand && call.aggregatedOutput && <CommandOutput text={call.aggregatedOutput} running={isPrinting(call)} />}
+      {isCommand && call.allowedBecause && (!brief || call.unconfined) && (
+        <p class="muted">
+          {revealHidden(call.allowedBecause)} {call.unconfined && "It ran with no sandbox."}
+        </p>
+      )}
+      {call.type === "fileChange" && call.changes.length > 0 && <CallDiffs changes={call.changes} />}
+      {call.error && (
+        <pre class={tone} tabIndex={0}>
+          {withoutAdvice(call.error.message)}
+        </pre>
       )}
     </div>
   );

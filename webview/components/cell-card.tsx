@@ -1,17 +1,26 @@
 import type { VNode } from "preact";
 import { withoutAdvice } from "../../src/protocol/advice.ts";
-import type { Content } from "../../src/protocol/content.ts";
+import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
-import { duration } from "../format.ts";
+import { count, duration } from "../format.ts";
+import type { CallSummary } from "../state/cell-calls.ts";
+import { changedBy } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { withoutTerminalCodes } from "../terminal-text.ts";
 import { Approvals } from "./approvals.tsx";
-import { NestedCalls } from "./calls.tsx";
+import { CellOutput } from "./cell-output.tsx";
 import { CallChanges } from "./changes.tsx";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon } from "./controls.tsx";
-import { useNow } from "./use-now.ts";
+import { Icon, IconButton } from "./controls.tsx";
+import { Cuts } from "./cuts.tsx";
+import { HandBack } from "./hand-back.tsx";
+import { NestedCalls } from "./nested-calls.tsx";
+import { Stopwatch } from "./stopwatch.tsx";
+import { useComposer } from "./use-composer.ts";
+
+const SOURCE_LINES = 8;
+/** The host words a failure's place so, with the line itself after it. */
+const ERROR_PLACE = /^ {2}at line (\d+), column \d+.*\n {2}\1 \|/m;
 
 const STATES = {
   inProgress: { name: "loading", tone: "", words: "Running" },
@@ -22,45 +31,104 @@ const STATES = {
   lost: { name: "debug-disconnect", tone: "warning", words: "Lost" },
 };
 
-export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
-  const sidebar = useSidebar();
+interface CellCardProps {
+  thread: OpenThread;
+  cell: CellItem;
+  turnId: TurnId | null;
+  /** The person has sent a message since, so the card starts out as one line. */
+  past: boolean;
+}
+
+export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const { cellId } = cell;
   const running = cell.status === "inProgress";
   // A process that the cell left running can ask for a host after the cell has ended.
   const approvals = thread.approvals.value.filter((approval) => approval.cellId === cellId);
-  const { name, tone, words } = STATES[running && approvals.length > 0 ? "waiting" : cell.status];
+  const asking = approvals.length > 0;
+  const calls = thread.timeline.value.callsOf(cellId).summary.value;
+  const choice = thread.choice(cell.id);
+  const open = choice.value ?? (running || asking || !past);
+  const stale = cell.generation < (thread.session.value?.generation ?? 1);
+
+  const { name, tone, words } = STATES[running && asking ? "waiting" : cell.status];
+  const facts = [
+    ...(open ? [] : workOf(calls)),
+    ...(cell.durationMs === null ? [] : [duration(cell.durationMs)]),
+    ...(cell.author === "user" ? ["run by you"] : []),
+  ];
+  // In one line, the tick has to do for "Completed".
+  const brief = !open && cell.status === "completed";
+  return (
+    <article class={stale ? "card stale" : "card"} aria-label={`Cell ${cellId}`}>
+      <div class="card-head">
+        <button type="button" class="line" aria-expanded={open} onClick={() => (choice.value = !open)}>
+          <Icon name={name} tone={tone} />
+          <strong>Cell {cellId}</strong>{" "}
+          <span class="ellipsis grow muted" title={facts.join(" · ")}>
+            {brief && <span class="unseen">{words} </span>}
+            {(brief ? facts : [words, ...facts]).join(" · ")} {running && !asking && <Stopwatch since={cell.startedAtMs} />}
+          </span>
+          {stale && (
+            <span class="tag" title={`It ran in generation ${cell.generation}, which has ended. Its id is no longer valid.`}>
+              stale
+            </span>
+          )}
+          {!running && <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />}
+        </button>
+        {running && !asking && <HandBack thread={thread} turnId={turnId} />}
+        {running && <Terminate thread={thread} cellId={cellId} label="Terminate" />}
+      </div>
+      {open && (
+        <>
+          <Source thread={thread} cell={cell} />
+          <NestedCalls thread={thread} cell={cell} calls={calls} />
+          <CellOutput thread={thread} cell={cell} />
+          {cell.error && <Ending error={cell.error} failed={cell.status === "failed"} />}
+          <Cuts thread={thread} cuts={cell.cuts} />
+          <CallChanges thread={thread} scope={{ type: "cell", cellId }} calls={calls.all} />
+        </>
+      )}
+      <Approvals thread={thread} approvals={approvals} />
+    </article>
+  );
+}
+
+function workOf({ all, unsuccessful }: CallSummary): string[] {
+  const { files } = changedBy(all);
+  return [
+    all.length > 0 && count(all.length, "call"),
+    unsuccessful.length > 0 && `${unsuccessful.length.toLocaleString("en")} unsuccessful`,
+    files > 0 && `${count(files, "file")} changed`,
+  ].filter((fact) => fact !== false);
+}
+
+export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellId: CellId; label: string }): VNode {
+  const sidebar = useSidebar();
   const terminate = (): void =>
     sidebar.attempt(sidebar.client.request("cell/terminate", { threadId: thread.id, cellId }));
   return (
-    <article class="card" aria-label={`Cell ${cellId}`}>
-      <div class="card-head">
-        <Icon name={name} tone={tone} />
-        <h2>Cell {cellId}</h2>
-        <span class="facts grow">
-          <span>{words}</span>{" "}
-          {running
-            ? approvals.length === 0 && <Stopwatch since={cell.startedAtMs} />
-            : cell.durationMs !== null && <span>{duration(cell.durationMs)}</span>}{" "}
-          {cell.author === "user" && <span class="when-wide">run by you</span>}
-        </span>
-        {running && (
-          <button type="button" class="flat" aria-label="Terminate" title="Terminate this cell" onClick={terminate}>
-            <Icon name="stop-circle" tone="error" />
-            <span class="when-wide">Terminate</span>
-          </button>
-        )}
-      </div>
-      <Code source={cell.source} language="ts" foldAfter={12} />
-      <NestedCalls calls={thread.timeline.value.callsOf(cellId)} approvals={approvals} />
-      {cell.output.some((piece) => piece.type !== "text" || piece.text !== "") && <Output output={cell.output} />}
-      {cell.error && <Ending error={cell.error} failed={cell.status === "failed"} />}
-      <CallChanges
-        thread={thread}
-        scope={{ type: "cell", cellId }}
-        calls={thread.timeline.value.callsOf(cellId).summary.value.completed}
-      />
-      <Approvals thread={thread} approvals={approvals} />
-    </article>
+    <button type="button" class="flat" aria-label={label} title="Terminate this cell" onClick={terminate}>
+      <Icon name="stop-circle" tone="error" />
+      <span class="when-wide">Terminate</span>
+    </button>
+  );
+}
+
+function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
+  const composer = useComposer(thread);
+  const faultyLine = Number(ERROR_PLACE.exec(cell.error ?? "")?.[1]) || undefined;
+  return (
+    <Code
+      source={cell.source}
+      language="js"
+      numbered
+      foldAfter={SOURCE_LINES}
+      choice={thread.choice(`source of ${cell.id}`)}
+      around={faultyLine}
+      faulty={faultyLine !== undefined}
+    >
+      <IconButton icon="edit" label="Edit and Run Again" onClick={() => composer.edit(cell.source, true)} />
+    </Code>
   );
 }
 
@@ -68,28 +136,25 @@ export function CellCard({ thread, cell }: { thread: OpenThread; cell: CellItem 
 function Ending({ error, failed }: { error: string; failed: boolean }): VNode {
   // A denial is no fault in the source, so it needs no line and column.
   const denial = /^Error: (Denied: .*)/.exec(error)?.[1];
-  if (denial) return <p class="output muted">{withoutAdvice(denial)}</p>;
-  if (failed) return <pre class="output error">{withoutAdvice(error)}</pre>;
-  return <p class="output muted">{error.split("\n\n", 1)}</p>;
-}
-
-function Stopwatch({ since }: { since: number }): VNode {
-  return <span>{duration(useNow(100) - since)}</span>;
-}
-
-function Output({ output }: { output: Content[] }): VNode {
-  // Neighbouring texts become one node, since a cell may print thousands.
-  const pieces: (string | VNode)[] = [];
-  for (const piece of output) {
-    if (piece.type === "image") pieces.push(<img src={piece.url} alt="Printed by the cell" />);
-    else if (piece.type === "audio") pieces.push(<audio src={piece.url} controls />);
-    else if (typeof pieces.at(-1) === "string")
-      pieces.push(`${pieces.pop() as string}\n${withoutTerminalCodes(piece.text)}`);
-    else pieces.push(withoutTerminalCodes(piece.text));
-  }
+  if (denial || !failed) return <p class="ending muted">{withoutAdvice(denial ?? error.split("\n\n", 1).join())}</p>;
   return (
-    <pre class="output" role="group" aria-label="Output">
-      {pieces}
+    <pre class="output ending error" role="group" aria-label="Error" tabIndex={0}>
+      {withoutAdvice(error)}
     </pre>
+  );
+}
+
+/** The cell that the model is writing, at its newest lines. */
+export function CellDraft({ thread }: { thread: OpenThread }): VNode | null {
+  const source = thread.cellDraft.value;
+  if (!source) return null;
+  return (
+    <article class="card draft" aria-label="Cell being written">
+      <div class="card-head">
+        <Icon name="edit" tone="muted" />
+        <span class="muted">Writing a cell…</span>
+      </div>
+      <Code source={source} language="js" numbered foldAfter={SOURCE_LINES} around={Infinity} />
+    </article>
   );
 }

@@ -1,4 +1,3 @@
-import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { ReviewFile, ReviewScope } from "../../src/protocol/changes.ts";
@@ -6,7 +5,7 @@ import type { TurnId } from "../../src/protocol/ids.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
 import { count } from "../format.ts";
-import { splitPath, type Totals, totalsOf } from "../state/changes.ts";
+import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton, Some } from "./controls.tsx";
@@ -109,18 +108,18 @@ function Decide({ act }: { act: Act }): VNode {
 }
 
 /** A line that says how much has changed. It opens to the files, and leads to the diffs. */
-function Summary(props: {
+function Summary(props: Scoped & {
   totals: Totals;
   words: string;
   act: Act;
   buttons?: VNode;
   children: ComponentChildren;
 }): VNode {
-  const open = useSignal(false);
+  const open = props.thread.choice(`changes of ${JSON.stringify(props.scope)}`);
   return (
     <>
       <div class="changes-head">
-        <button type="button" class="line" aria-expanded={open.value} onClick={() => (open.value = !open.value)}>
+        <button type="button" class="line" aria-expanded={open.value ?? false} onClick={() => (open.value = !open.value)}>
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
           <span>{props.words}</span> <Lines {...props.totals} />
         </button>
@@ -163,13 +162,11 @@ function ScopeFiles({ thread, scope }: Scoped): VNode | null {
 /** The one review of a cell, or of a call that the model made directly. */
 export function CallChanges({ thread, scope, calls }: Scoped & { calls: CallItem[] }): VNode | null {
   const act = useActions({ thread, scope });
-  const totals = totalsOf(
-    calls.flatMap((call) => (call.type === "fileChange" && call.status === "completed" ? call.changes : [])),
-  );
+  const totals = changedBy(calls);
   if (totals.files === 0) return null;
   return (
     <div class="changes" role="group" aria-label="Changes">
-      <Summary totals={totals} words={`${count(totals.files, "file")} changed`} act={act}>
+      <Summary thread={thread} scope={scope} totals={totals} words={`${count(totals.files, "file")} changed`} act={act}>
         <ScopeFiles thread={thread} scope={scope} />
       </Summary>
     </div>
@@ -185,6 +182,8 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
   return (
     <section class="changes docked" aria-label="Changes to review">
       <Summary
+        thread={thread}
+        scope={THREAD}
         totals={totalsOf(pending)}
         words={count(pending.length, "file")}
         act={act}

@@ -1,24 +1,33 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { sliceWhole } from "../../src/protocol/clip.ts";
 import { asOnScreen } from "../terminal-text.ts";
-import { useNow } from "./use-now.ts";
 
-// Laying out all of a flood, as often as it arrives, takes the whole window's time and stalls typing.
+/** Laying out all of a flood, as often as it arrives, takes the whole window's time and stalls typing. */
 const LIVE_CHARACTERS = 3000;
-const REDRAW_MS = 250;
+
+/** What a program printed, in its colours. */
+export function TerminalText({ text }: { text: string }): ComponentChildren {
+  return useMemo(
+    () => asOnScreen(text).map((run) => (run.look ? <span class={`ansi ${run.look}`}>{run.text}</span> : run.text)),
+    [text],
+  );
+}
+
+/** As much of the end of an output as can be drawn while it grows. */
+export function endOf(text: string): string {
+  if (text.length <= LIVE_CHARACTERS) return text;
+  const end = sliceWhole(text, text.length - LIVE_CHARACTERS);
+  // From the start of a line, so as not to begin inside a colour code.
+  return `…${end.slice(Math.max(0, end.slice(0, 200).indexOf("\n")))}`;
+}
 
 export function CommandOutput({ text, running }: { text: string; running: boolean }): VNode {
-  return <div class="tail">{running ? <LiveEnd text={text} /> : <pre>{asOnScreen(text)}</pre>}</div>;
-}
-
-function LiveEnd({ text }: { text: string }): VNode {
-  const tick = useNow(REDRAW_MS);
-  // oxlint-disable-next-line react-hooks/exhaustive-deps -- new text waits for the next tick
-  const shown = useMemo(() => asOnScreen(endOf(text)), [tick]);
-  return <pre>{shown}</pre>;
-}
-
-function endOf(text: string): string {
-  return text.length <= LIVE_CHARACTERS ? text : `…${sliceWhole(text, text.length - LIVE_CHARACTERS)}`;
+  return (
+    <div class="tail" role="group" aria-label="Terminal" tabIndex={0}>
+      <pre>
+        <TerminalText text={running ? endOf(text) : text} />
+      </pre>
+    </div>
+  );
 }

@@ -1,31 +1,36 @@
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import type { FileChange } from "../../src/protocol/changes.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
 import { lastSegment } from "../format.ts";
+import { type DiffLine, diffLines } from "../state/diff-lines.ts";
 import { Some } from "./controls.tsx";
 
-const LOOKS: Record<string, string> = { "+": "inserted", "-": "removed", "@": "muted", "\\": "muted" };
+function drawLine({ kind, text, number, changed }: DiffLine): VNode {
+  return (
+    <div class={kind === "remark" ? "muted" : kind} data-line={number}>
+      {changed ? [text.slice(0, changed[0]), <mark>{text.slice(...changed)}</mark>, text.slice(changed[1])] : text}
+    </div>
+  );
+}
 
 /** Unified hunks. `text` has its hidden characters spelled out already. */
 export function Diff({ text }: { text: string }): VNode {
-  return (
-    <div class="diff mono" role="group" aria-label="Diff" tabIndex={0}>
-      {text
-        .trimEnd()
-        .split("\n")
-        .map((line, index) => (
-          <div key={index} class={LOOKS[line.charAt(0)]}>
-            {line}
-          </div>
-        ))}
-    </div>
-  );
+  return useMemo(() => {
+    const lines = diffLines(text);
+    const digits = String(lines.findLast(({ number }) => number)?.number ?? 0).length;
+    return (
+      <div class="diff numbered mono" style={{ "--digits": digits }} role="group" aria-label="Diff">
+        {lines.map(drawLine)}
+      </div>
+    );
+  }, [text]);
 }
 
 /** What one call did, or would have done. */
 export function CallDiffs({ changes }: { changes: FileChange[] }): VNode {
   return (
-    <div class="call-diffs">
+    <div class="call-diffs" tabIndex={0}>
       <Some of={changes} first={3}>
         {({ path, diff, partial }) => (
           <div key={path}>

@@ -1,25 +1,30 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import type { FilePlace } from "../../src/protocol/sidebar.ts";
+import { fileOfCode, fileOfLink } from "../file-links.ts";
 import { MarkdownParser } from "../state/markdown-parser.ts";
 import { Code } from "./code.tsx";
+import { useSidebar } from "./context.ts";
 
-/** Markdown as elements. Raw HTML stays text, images load nothing, and only web and mail links are links. */
+/** A longer block of code is folded. */
+const CODE_LINES = 40;
+
+/** Markdown as elements. Raw HTML stays text, images load nothing, and links lead only to the web, mail and files. */
 export function Markdown({ text, streaming }: { text: string; streaming: boolean }): VNode {
   const parser = useMemo(() => new MarkdownParser(), []);
   const tokens = useMemo(() => parser.parse(text, streaming), [text, streaming]);
   return (
     <div class="markdown">
-      {tokens?.map((token, index) => <Block key={index} token={token} streaming={streaming} />) ?? (
-        <p class="verbatim">{text}</p>
-      )}
+      {tokens.map((token, index) => (
+        <Block key={index} token={token} />
+      ))}
     </div>
   );
 }
 
-/** Drawn again only when its own text changes, and at the end, when every link reference is known. */
-function Block({ token, streaming }: { token: Token; streaming: boolean }): ComponentChildren {
-  return useMemo(() => draw(token, 0), [token.raw, streaming]);
+function Block({ token }: { token: Token }): ComponentChildren {
+  return useMemo(() => draw(token, 0), [token]);
 }
 
 /** Deeper nesting than any real document has. */
@@ -27,6 +32,7 @@ const MAX_DEPTH = 30;
 
 function draw(anyToken: Token, depth: number): ComponentChildren {
   if (depth > MAX_DEPTH) return anyToken.raw;
+  if (anyToken.type === "plain") return <div class="verbatim">{anyToken.raw}</div>;
   const token = anyToken as MarkedToken;
   const inside = (tokens: Token[]): ComponentChildren => tokens.map((child) => draw(child, depth + 1));
   switch (token.type) {
@@ -44,9 +50,11 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
     case "hr":
       return h(token.type, null);
     case "code":
-      return <Code source={token.text} language={token.lang?.split(/\s/)[0] ?? ""} />;
-    case "codespan":
-      return <code>{token.text}</code>;
+      return <Code source={token.text} language={token.lang?.split(/\s/)[0] ?? ""} foldAfter={CODE_LINES} />;
+    case "codespan": {
+      const [code, place] = [<code>{token.text}</code>, fileOfCode(token.text)];
+      return place ? <FileLink place={place}>{code}</FileLink> : code;
+    }
     case "list": {
       const items = token.items.map((item) => <li>{inside(item.tokens)}</li>);
       return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
@@ -56,7 +64,7 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
     case "table":
       return drawTable(token, inside);
     case "link":
-      return drawLink(token.href, inside(token.tokens));
+      return drawLink(token.href, token.tokens.map((child) => drawLabel(child, depth + 1)));
     case "image":
       return drawLink(token.href, token.text || "image");
     case "text":
@@ -71,7 +79,30 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
   }
 }
 
+/** A link's label holds no link of its own. */
+function drawLabel(anyToken: Token, depth: number): ComponentChildren {
+  const token = anyToken as MarkedToken;
+  if (token.type === "codespan") return <code>{token.text}</code>;
+  return token.type === "image" ? token.text || "image" : draw(token, depth);
+}
+
+function FileLink({ place, children }: { place: FilePlace; children: ComponentChildren }): VNode {
+  const sidebar = useSidebar();
+  const open = (): void => {
+    const threadId = sidebar.thread.value?.id;
+    if (threadId) sidebar.post({ type: "openFile", threadId, ...place });
+  };
+  // It has no address, so that the editor has nothing to follow by itself.
+  return (
+    <a role="link" tabIndex={0} title={place.path} onClick={open} onKeyDown={({ key }) => key === "Enter" && open()}>
+      {children}
+    </a>
+  );
+}
+
 function drawLink(href: string, label: ComponentChildren): VNode {
+  const place = fileOfLink(href);
+  if (place) return <FileLink place={place}>{label}</FileLink>;
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{label}</span>;
   return (
     <a href={href} title={href}>
@@ -85,7 +116,7 @@ function drawTable({ header, rows }: Tokens.Table, inside: (tokens: Token[]) => 
     <tr>{cells.map((cell) => h(cell.header ? "th" : "td", { class: cell.align ?? "left" }, inside(cell.tokens)))}</tr>
   );
   return (
-    <div class="table">
+    <div class="table" tabIndex={0}>
       <table>
         <thead>{drawRow(header)}</thead>
         <tbody>{rows.map(drawRow)}</tbody>

@@ -26,9 +26,9 @@ export function PlanView({ thread }: { thread: OpenThread }): VNode | null {
   );
   return (
     <section class="plan docked" aria-label="Plan">
-      <Disclosure summary={summary}>
+      <Disclosure summary={summary} choice={thread.choice("plan")}>
         {explanation && <p class="remark muted">{explanation}</p>}
-        <ol>
+        <ol tabIndex={0}>
           {steps.map(({ step, status }, index) => (
             <li key={index} class={status === "completed" ? "muted" : undefined}>
               <Icon {...STEPS[status]} />

@@ -1,39 +1,32 @@
 import type { VNode } from "preact";
-import { textOf } from "../../src/protocol/content.ts";
-import type { Turn } from "../../src/protocol/thread.ts";
+import type { TurnId } from "../../src/protocol/ids.ts";
+import type { CallItem } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import type { Row } from "../state/timeline.ts";
 import { Approvals } from "./approvals.tsx";
-import { Call } from "./calls.tsx";
+import { Call, isPrinting } from "./calls.tsx";
 import { CellCard } from "./cell-card.tsx";
-import { CallChanges, InterruptedActions, TurnActions } from "./changes.tsx";
-import { useSidebar } from "./context.ts";
-import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
-import { FailureBanner } from "./failure-banner.tsx";
+import { CallChanges } from "./changes.tsx";
+import { Disclosure } from "./controls.tsx";
+import { Cuts } from "./cuts.tsx";
+import { HandBack } from "./hand-back.tsx";
 import { Markdown } from "./markdown.tsx";
+import { Compaction, Notice } from "./notices.tsx";
+import { TurnEnd } from "./turn-end.tsx";
+import { UserMessage } from "./user-message.tsx";
 import { ViewedImage } from "./viewed-image.tsx";
 
 export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): VNode | null {
-  if ("unfinishedTurn" in row) {
-    return <TurnEnd thread={thread} turn={row.unfinishedTurn} />;
-  }
+  if ("endedTurn" in row) return <TurnEnd thread={thread} turn={row.endedTurn} />;
 
   const { item, done, turnId } = row.entry.value;
+  const past = row.place < (thread.timeline.value.lastMessage.value?.place ?? 0);
   switch (item.type) {
     case "userMessage":
-      return (
-        <>
-          <article class="user" aria-label="You">
-            {textOf(item.content)}
-          </article>
-          {turnId && <TurnActions thread={thread} turnId={turnId} />}
-        </>
-      );
-    case "contextCompaction":
-      return <Banner level="info" text="The earlier conversation was summarised for the model." />;
+      return <UserMessage thread={thread} message={item} turnId={turnId} />;
     case "agentMessage":
       return item.text === "" ? null : (
-        <article aria-label="Assistant">
+        <article aria-label="Assistant" aria-busy={!done}>
           <Markdown text={item.text} streaming={!done} />
         </article>
       );
@@ -41,56 +34,47 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
       const text = [...item.summary, ...item.content].join("\n\n");
       return text === "" ? null : (
         <div class="reasoning">
-          <Disclosure summary={done ? "Reasoning" : "Thinking…"}>
+          <Disclosure summary={done ? "Reasoning" : "Thinking…"} choice={thread.choice(item.id)}>
             <Markdown text={text} streaming={!done} />
           </Disclosure>
         </div>
       );
     }
+    case "contextCompaction":
+      return <Compaction thread={thread} compaction={item} />;
     case "notice":
-      return (
-        <Banner level={item.level} text={item.text}>
-          {item.remedy === "undoEdit" && item.itemId && (
-            <InterruptedActions thread={thread} scope={{ type: "item", itemId: item.itemId }} />
-          )}
-          {item.remedy === "setUpSandbox" && (
-            <CommandButton command="codeMode.setUpSandbox" look="link">
-              Set Up Sandbox
-            </CommandButton>
-          )}
-        </Banner>
-      );
+      return <Notice thread={thread} notice={item} past={past} />;
     case "cell":
-      return <CellCard thread={thread} cell={item} />;
+      return <CellCard thread={thread} cell={item} turnId={turnId} past={past} />;
     case "imageView":
       return <ViewedImage path={item.path} />;
     case "fileChange":
     case "commandExecution":
-    case "toolCall": {
-      const approvals = thread.approvals.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === item.id));
-      return (
-        <article class="card" aria-label="Tool call">
-          <Call call={item} waiting={approvals.length > 0} />
-          <CallChanges thread={thread} scope={{ type: "item", itemId: item.id }} calls={[item]} />
-          <Approvals thread={thread} approvals={approvals} />
-        </article>
-      );
-    }
+    case "toolCall":
+      return <DirectCall thread={thread} call={item} turnId={turnId} />;
   }
 }
 
-/** The newest turn, if it failed, can be sent again without typing. */
-function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
-  const sidebar = useSidebar();
-  if (turn.status !== "failed" || !turn.error) {
-    return (
-      <p class="activity">
-        <Icon name="stop-circle" />
-        Turn {turn.status}
-      </p>
-    );
-  }
-  const asked = thread.timeline.value.lastMessage.value;
-  const retry = asked?.turnId === turn.id ? () => void sidebar.send({ text: asked.text, asCell: false }) : undefined;
-  return <FailureBanner failure={turn.error} urgent={retry !== undefined} retry={retry} />;
+/** A call that the model made outside any cell. */
+function DirectCall({ thread, call, turnId }: { thread: OpenThread; call: CallItem; turnId: TurnId | null }): VNode {
+  const approvals = thread.approvals.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
+  // A command that is listed as a process has been handed back already.
+  const awaited =
+    call.type === "commandExecution" &&
+    call.status === "inProgress" &&
+    call.allowedBecause !== undefined &&
+    !thread.processes.value.some(({ command }) => command === call.command);
+  return (
+    <article class="card" aria-label="Tool call">
+      <Call thread={thread} call={call} watched={isPrinting(call)} />
+      {awaited && (
+        <div class="card-foot">
+          <HandBack thread={thread} turnId={turnId} />
+        </div>
+      )}
+      <Cuts thread={thread} cuts={call.cuts} />
+      <CallChanges thread={thread} scope={{ type: "item", itemId: call.id }} calls={[call]} />
+      <Approvals thread={thread} approvals={approvals} />
+    </article>
+  );
 }

@@ -3,17 +3,23 @@ import type { ItemId } from "../../src/protocol/ids.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
 
 export interface CallSummary {
-  total: number;
+  /** In the order they were made. */
+  all: CallItem[];
   /** Failed, denied or cancelled. */
   unsuccessful: CallItem[];
   running: CallItem[];
-  completed: CallItem[];
-  countByTool: Map<string, number>;
+  /** The most used tool first. */
+  byTool: [tool: string, calls: CallItem[]][];
 }
 
+/** The tool as a person would name it: an MCP tool by its server and its own name. */
 export function toolOf(call: CallItem): string {
-  return call.type === "commandExecution" ? "exec_command" : call.tool;
+  if (call.type === "commandExecution") return "exec_command";
+  if (call.type === "fileChange" || !call.server) return call.tool;
+  return `${call.server}: ${call.tool.replace(/^mcp__.+?__/, "")}`;
 }
+
+export const isUnsuccessful = ({ status }: CallItem): boolean => status === "failed" || status === "declined";
 
 /** The calls of one cell. They are sorted only while a card shows them, and once for a batch of events. */
 export class CellCalls {
@@ -21,21 +27,13 @@ export class CellCalls {
   readonly #changed = signal({ calls: this.#calls });
 
   readonly summary = computed<CallSummary>(() => {
-    const { calls } = this.#changed.value;
-    const summary: CallSummary = {
-      total: calls.size,
-      unsuccessful: [],
-      running: [],
-      completed: [],
-      countByTool: new Map(),
+    const all = [...this.#changed.value.calls.values()];
+    return {
+      all,
+      unsuccessful: all.filter(isUnsuccessful),
+      running: all.filter(({ status }) => status === "inProgress"),
+      byTool: [...Map.groupBy(all, toolOf)].sort(([, one], [, other]) => other.length - one.length),
     };
-    for (const call of calls.values()) {
-      if (call.status === "inProgress") summary.running.push(call);
-      else if (call.status === "completed") summary.completed.push(call);
-      else summary.unsuccessful.push(call);
-      summary.countByTool.set(toolOf(call), (summary.countByTool.get(toolOf(call)) ?? 0) + 1);
-    }
-    return summary;
   });
 
   put(call: CallItem): void {

@@ -1,4 +1,5 @@
 import type { FileChange } from "../../src/protocol/changes.ts";
+import type { CallItem } from "../../src/protocol/items.ts";
 
 export interface Totals {
   files: number;
@@ -19,6 +20,12 @@ export function totalsOf(
     totals.removed += removed;
   }
   return { files: paths.size, ...totals };
+}
+
+/** What the edits among these calls have written. */
+export function changedBy(calls: readonly CallItem[]): Totals {
+  const edits = calls.filter((call) => call.type === "fileChange");
+  return totalsOf(edits.flatMap(({ status, changes }) => (status === "completed" ? changes : [])));
 }
 
 /** A path as the explorer shows it: its name, and its folder within the workspace. */

@@ -10,6 +10,13 @@ import { activeTurn, EMPTY_SNAPSHOT, type ThreadState } from "../../src/protocol
 import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/thread.ts";
 import { Timeline } from "./timeline.ts";
 
+/** Streams are drawn this often at most, which leaves the page's time to the person's typing. */
+const REDRAW_MS = 50;
+/** How many items may gather on top of a snapshot before the older ones are let go. */
+const MOST_GATHERED = 2000;
+
+const isStreamed = ({ method }: NumberedEvent): boolean => method.startsWith("item/") || method === "cell/draft";
+
 /** The thread on show, as signals: an event redraws only what it changed. */
 export class OpenThread {
   readonly id: ThreadId;
@@ -27,20 +34,36 @@ export class OpenThread {
   readonly plan = signal<Plan | null>(null);
   readonly options = signal(EMPTY_SNAPSHOT.options);
   readonly usage = signal(EMPTY_SNAPSHOT.usage);
+  /** The source of the cell that the model is writing. */
+  readonly cellDraft = signal<string | null>(null);
+  /** Names the page before the first row. Null at the thread's start. */
+  readonly earlier = signal<string | null>(null);
+  /** What the person has opened or closed. It is kept here because rows leave the page as it scrolls. */
+  readonly #choices = signal<ReadonlyMap<string, boolean | null>>(new Map());
   readonly #projection: ThreadProjection;
+  #state: ThreadState | undefined;
+  #snapshotItems = 0;
+  #undrawn: NumberedEvent[] = [];
+  #resting: ReturnType<typeof setTimeout> | undefined;
 
   constructor(client: AppClient, id: ThreadId) {
     this.id = id;
     this.#projection = new ThreadProjection(client, id, {
       reset: (state, { thread, readOnly }) =>
         batch(() => {
+          if (state !== this.#state) this.#snapshotItems = state.entries.size;
+          this.#state = state;
+          this.#undrawn = [];
           this.summary.value = thread;
           this.failure.value = null;
           this.readOnly.value = readOnly;
           this.timeline.value = Timeline.of(state);
           this.#copyStatus(state, () => true);
         }),
-      changed: (state, events) => batch(() => this.#apply(state, events)),
+      changed: (_state, events) => {
+        for (const event of events) this.#undrawn.push(event);
+        if (this.#resting === undefined || !events.every(isStreamed)) this.#draw();
+      },
       failed: (error) => (this.failure.value = failureOf(error)),
     });
   }
@@ -49,14 +72,43 @@ export class OpenThread {
     void this.#projection.refetch();
   }
 
+  loadEarlier(): Promise<void> {
+    return this.#projection.loadEarlier();
+  }
+
+  /** Goes back to the newest page if much has gathered, so that a thread that stays open does not fill the memory. */
+  shed(): void {
+    if ((this.#state?.entries.size ?? 0) > this.#snapshotItems + MOST_GATHERED) this.fetch();
+  }
+
+  /** Whether the person has opened the part with this name, or null if they have left it as it was. */
+  choice(name: string): { value: boolean | null } {
+    const choices = this.#choices;
+    return {
+      get value() {
+        return choices.value.get(name) ?? null;
+      },
+      set value(open) {
+        choices.value = new Map(choices.peek()).set(name, open);
+      },
+    };
+  }
+
   close(): void {
+    clearTimeout(this.#resting);
     this.#projection.close();
   }
 
-  #apply(state: ThreadState, events: NumberedEvent[]): void {
-    this.timeline.value.apply(state, events);
+  #draw(): void {
+    clearTimeout(this.#resting);
+    const [state, events] = [this.#state, this.#undrawn.splice(0)];
+    this.#resting = events.length > 0 ? setTimeout(() => this.#draw(), REDRAW_MS) : undefined;
+    if (!state) return;
     const methods = new Set(events.map(({ method }) => method));
-    this.#copyStatus(state, (...causes) => causes.some((method) => methods.has(method)));
+    batch(() => {
+      this.timeline.value.apply(state, events);
+      this.#copyStatus(state, (...causes) => causes.some((method) => methods.has(method)));
+    });
   }
 
   #copyStatus(state: ThreadState, changedBy: (...causes: NumberedEvent["method"][]) => boolean): void {
@@ -65,6 +117,8 @@ export class OpenThread {
     this.plan.value = state.plan;
     this.options.value = state.options;
     this.usage.value = state.usage;
+    this.cellDraft.value = state.draft;
+    this.earlier.value = state.earlier;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];
     if (changedBy("process/started", "process/ended")) this.processes.value = [...state.processes.values()];

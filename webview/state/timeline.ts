@@ -1,23 +1,27 @@
 import { type Signal, signal } from "@preact/signals";
-import { textOf } from "../../src/protocol/content.ts";
+import type { UserContent } from "../../src/protocol/content.ts";
 import type { NumberedEvent } from "../../src/protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
-import { isCall } from "../../src/protocol/items.ts";
+import { type CellItem, isCall } from "../../src/protocol/items.ts";
 import type { ThreadState } from "../../src/protocol/reducer.ts";
 import type { Entry, Turn } from "../../src/protocol/thread.ts";
 import { CellCalls } from "./cell-calls.ts";
 
-export type Row = { key: ItemId; entry: Signal<Entry> } | { key: `end of ${TurnId}`; unfinishedTurn: Turn };
+/** `place` rises from each row to the next. */
+export type ItemRow = { key: ItemId; place: number; entry: Signal<Entry> };
+export type Row = ItemRow | { key: `end of ${TurnId}`; endedTurn: Turn };
 
-const endedBadly = (turn: Turn): boolean => turn.status === "failed" || turn.status === "interrupted";
-const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, unfinishedTurn: turn });
+const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn });
 
 /** A thread's rows in order. A cell's calls are not rows: they belong to its card. */
 export class Timeline {
   readonly rows = signal<Row[]>([]);
-  /** What the person last asked for. */
-  readonly lastMessage = signal<{ turnId: TurnId | null; text: string } | null>(null);
-  readonly #entries = new Map<ItemId, Signal<Entry>>();
+  /** The message that began the newest turn. */
+  readonly lastMessage = signal<{ turnId: TurnId | null; place: number; content: UserContent[] } | null>(null);
+  readonly runningCells = signal<{ turnId: TurnId | null; cell: CellItem }[]>([]);
+  readonly #rows = new Map<ItemId, ItemRow>();
+  readonly #cells = new Map<CellId, ItemId>();
+  readonly #answers = new Map<TurnId | null, string>();
   readonly #calls = new Map<CellId, CellCalls>();
 
   static of(state: ThreadState): Timeline {
@@ -27,7 +31,7 @@ export class Timeline {
     timeline.rows.value = rows.flatMap((row) => {
       const { turnId } = row.entry.peek();
       const turn = turnId && lastRows.get(turnId) === row ? state.turns.get(turnId) : undefined;
-      return turn && endedBadly(turn) ? [row, endRow(turn)] : [row];
+      return turn && turn.status !== "inProgress" ? [row, endRow(turn)] : [row];
     });
     return timeline;
   }
@@ -38,10 +42,20 @@ export class Timeline {
     return calls;
   }
 
+  /** The last thing that the model said in a turn. */
+  answerOf(turnId: TurnId): string | undefined {
+    return this.#answers.get(turnId);
+  }
+
+  /** The key of the row that shows a call, unless that is on a page that has not been loaded. */
+  rowOf(cellId: CellId | null, callId: ItemId): ItemId | undefined {
+    return cellId ? this.#cells.get(cellId) : this.#rows.get(callId)?.key;
+  }
+
   /** `state` already holds the events. */
   apply(state: ThreadState, events: NumberedEvent[]): void {
     const added = events.flatMap(({ method, params }): Row | [] => {
-      if (method === "turn/completed") return endedBadly(params.turn) ? endRow(params.turn) : [];
+      if (method === "turn/completed") return endRow(state.turns.get(params.turn.id) ?? params.turn);
       const id = "item" in params ? params.item.id : "itemId" in params && params.itemId;
       const entry = id && state.entries.get(id);
       return (entry && this.#put(entry)) || [];
@@ -50,19 +64,32 @@ export class Timeline {
   }
 
   /** Gives the entry's row if that is new. */
-  #put(entry: Entry): Extract<Row, { entry: unknown }> | undefined {
-    const { item } = entry;
-    const known = this.#entries.get(item.id);
-    if (known) {
-      known.value = entry;
-    } else if (isCall(item) && item.cellId !== null) {
+  #put(entry: Entry): ItemRow | undefined {
+    const { item, turnId } = entry;
+    if (isCall(item) && item.cellId !== null) {
       this.callsOf(item.cellId).put(item);
-    } else {
-      if (item.type === "userMessage") this.lastMessage.value = { turnId: entry.turnId, text: textOf(item.content) };
-      const row = { key: item.id, entry: signal(entry) };
-      this.#entries.set(item.id, row.entry);
-      return row;
+      return undefined;
     }
-    return undefined;
+    if (item.type === "cell") this.#track(item, turnId);
+    if (item.type === "agentMessage" && item.text) this.#answers.set(turnId, item.text);
+    const known = this.#rows.get(item.id);
+    if (known) {
+      known.entry.value = entry;
+      return undefined;
+    }
+    const row = { key: item.id, place: this.#rows.size, entry: signal(entry) };
+    this.#rows.set(item.id, row);
+    if (item.type === "userMessage" && !item.steering)
+      this.lastMessage.value = { turnId, place: row.place, content: item.content };
+    return row;
+  }
+
+  #track(cell: CellItem, turnId: TurnId | null): void {
+    this.#cells.set(cell.cellId, cell.id);
+    const running = this.runningCells.peek();
+    const others = running.filter((each) => each.cell.id !== cell.id);
+    const listed = others.length < running.length;
+    if (listed !== (cell.status === "inProgress"))
+      this.runningCells.value = listed ? others : [...others, { turnId, cell }];
   }
 }

@@ -1,0 +1,86 @@
+import type { VNode } from "preact";
+import type { Approval } from "../../src/protocol/approvals.ts";
+import { describeApproval } from "../../src/protocol/questions.ts";
+import { count } from "../format.ts";
+import type { OpenThread } from "../state/open-thread.ts";
+import { Terminate } from "./cell-card.tsx";
+import { useSidebar } from "./context.ts";
+import { Icon, Some } from "./controls.tsx";
+import { Stopwatch } from "./stopwatch.tsx";
+
+/** The last line of the thread, which screen readers announce as it changes. */
+export function Activity({ thread }: { thread: OpenThread }): VNode {
+  const loading = !thread.summary.value && !thread.failure.value;
+  const working = thread.runningTurn.value && thread.approvals.value.length === 0;
+  const [asking] = thread.approvals.value;
+  const last = thread.timeline.value.rows.value.at(-1);
+  return (
+    <div class="activity" role="status">
+      {(loading || working) && (
+        <>
+          <Icon name="loading" />
+          {loading ? "Opening…" : "Working…"}
+        </>
+      )}
+      <span class="unseen">
+        {asking ? describeApproval(asking).title : last && "endedTurn" in last && `The turn is over.`}
+      </span>
+    </div>
+  );
+}
+
+interface OutstandingProps {
+  thread: OpenThread;
+  /** Scrolls to a row and puts the focus there. */
+  reveal(key: string): void;
+}
+
+/** What must stay in sight wherever the thread is scrolled: questions, and cells that no turn is waiting for. */
+export function Outstanding({ thread, reveal }: OutstandingProps): VNode | null {
+  const { runningCells, rows } = thread.timeline.value;
+  const [oldest] = thread.approvals.value;
+  const cells = runningCells.value
+    .filter(({ turnId, cell }) => turnId !== thread.runningTurn.value?.id && cell.id !== rows.value.at(-1)?.key)
+    .map(({ cell }) => cell);
+  if (!oldest && cells.length === 0) return null;
+  return (
+    <section class="docked outstanding" aria-label="Running and waiting">
+      {oldest && <Waiting thread={thread} oldest={oldest} reveal={reveal} />}
+      <Some of={cells} first={3}>
+        {({ id, cellId, startedAtMs }) => (
+          <div key={id}>
+            <button type="button" class="line" title="Show this cell" onClick={() => reveal(id)}>
+              <Icon name="loading" />
+              <span class="ellipsis grow">Cell {cellId} is running</span>
+              <span class="aside">
+                <Stopwatch since={startedAtMs} />
+              </span>
+            </button>
+            <Terminate thread={thread} cellId={cellId} label={`Terminate Cell ${cellId}`} />
+          </div>
+        )}
+      </Some>
+    </section>
+  );
+}
+
+function Waiting({ thread, oldest, reveal }: OutstandingProps & { oldest: Approval }): VNode {
+  const sidebar = useSidebar();
+  const openDialog = (): void => sidebar.post({ type: "review", requestId: oldest.requestId });
+  const show = (): void => {
+    const key = oldest.calls[0] && thread.timeline.value.rowOf(oldest.cellId, oldest.calls[0].itemId);
+    if (key) reveal(key);
+    else openDialog();
+  };
+  return (
+    <div>
+      <button type="button" class="line" title="Show the question" onClick={show}>
+        <Icon name="shield" tone="warning" />
+        <span class="ellipsis grow">Waiting for {count(thread.approvals.value.length, "approval")}</span>
+      </button>
+      <button type="button" class="link" title="Answer in a dialog" onClick={openDialog}>
+        Review
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,63 @@
+import type { VNode } from "preact";
+import type { CallItem } from "../../src/protocol/items.ts";
+import { duration } from "../format.ts";
+import { loadOf, type Period, periodOf } from "../state/call-times.ts";
+import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
+
+const SLICES = 100;
+/** Tools past this many share the last lane. */
+const LANES = 5;
+
+/** Where in the cell's time one call ran. */
+export function CallBar({ call, cell }: { call: CallItem; cell: Period }): VNode {
+  const period = periodOf(call, cell);
+  const share = (ms: number): string => `${(100 * ms) / (cell.end - cell.start || 1)}%`;
+  return (
+    <span class="track" aria-hidden>
+      {period && (
+        <span
+          class={isUnsuccessful(call) ? "error" : undefined}
+          style={{ "--start": share(period.start - cell.start), width: share(period.end - period.start) }}
+        />
+      )}
+    </span>
+  );
+}
+
+/** A lane for each tool over the cell's time. The more of its calls ran at once, the higher it stands. */
+export function CallTimeline({ calls, cell }: { calls: CallSummary; cell: Period }): VNode {
+  const lanes = calls.byTool.slice(0, calls.byTool.length > LANES ? LANES - 1 : LANES);
+  const others = calls.byTool.slice(lanes.length).flatMap(([, some]) => some);
+  if (others.length > 0) lanes.push(["other tools", others]);
+  const { busyMs, peak } = loadOf(calls.all, cell, 1);
+  return (
+    <div class="call-timeline" role="group" aria-label="Timeline">
+      {lanes.map(([tool, some]) => (
+        <Lane key={tool} tool={tool} calls={some} cell={cell} />
+      ))}
+      {/* A call that waits for its turn looks like one that runs, until it has ended. */}
+      {calls.running.length === 0 && (
+        <p>
+          {duration(busyMs)} of {duration(cell.end - cell.start)} in tools,{" "}
+          {peak > 1 ? `up to ${peak.toLocaleString("en")} at once` : "one at a time"}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Lane({ tool, calls, cell }: { tool: string; calls: CallItem[]; cell: Period }): VNode {
+  const { busyMs, peak, slices } = loadOf(calls, cell, SLICES);
+  const steps = slices.map((level) => `V${level === 0 ? 1 : 0.75 * (1 - level / peak)}h1`).join("");
+  return (
+    <>
+      <span class="ellipsis mono" title={tool}>
+        {tool}
+      </span>
+      <svg viewBox={`0 0 ${SLICES} 1`} preserveAspectRatio="none" aria-hidden>
+        <path d={`M0 1${steps}V1z`} />
+      </svg>
+      <span class="aside">{peak > 0 && duration(busyMs)}</span>
+    </>
+  );
+}

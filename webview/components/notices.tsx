@@ -1,0 +1,79 @@
+import type { VNode } from "preact";
+import type { Item } from "../../src/protocol/items.ts";
+import { roughly } from "../format.ts";
+import type { OpenThread } from "../state/open-thread.ts";
+import { InterruptedActions } from "./changes.tsx";
+import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
+import { Markdown } from "./markdown.tsx";
+import { useComposer } from "./use-composer.ts";
+
+interface NoticeProps {
+  thread: OpenThread;
+  notice: Extract<Item, { type: "notice" }>;
+  /** The person has sent a message since. */
+  past: boolean;
+}
+
+export function Notice({ thread, notice, past }: NoticeProps): VNode {
+  const composer = useComposer(thread);
+  const { level, text, remedy, itemId, generation } = notice;
+  if (generation !== undefined) {
+    return (
+      <div class="generation" role="note">
+        <h2 class="divider">
+          <Icon name="debug-restart" tone="warning" />
+          Generation {generation}
+        </h2>
+        <p class="muted">{text}</p>
+      </div>
+    );
+  }
+  return (
+    <Banner level={level} text={text}>
+      {remedy === "undoEdit" && itemId && <InterruptedActions thread={thread} scope={{ type: "item", itemId }} />}
+      {remedy === "setUpSandbox" && (
+        <CommandButton command="codeMode.setUpSandbox" look="link">
+          Set Up Sandbox
+        </CommandButton>
+      )}
+      {remedy === "continueTurn" && !past && !thread.runningTurn.value && (
+        <button type="button" class="link" onClick={() => composer.send([{ type: "text", text: "Continue." }])}>
+          Continue
+        </button>
+      )}
+    </Banner>
+  );
+}
+
+interface CompactionProps {
+  thread: OpenThread;
+  compaction: Extract<Item, { type: "contextCompaction" }>;
+}
+
+/** From here on the model has a summary in place of what came before. It opens to that summary. */
+export function Compaction({ thread, compaction }: CompactionProps): VNode {
+  const { id, status, summary, tokensBefore, tokensAfter } = compaction;
+  if (status !== "completed") {
+    return (
+      <p class="activity">
+        <Icon {...(status === "failed" ? { name: "warning", tone: "warning" } : { name: "fold" })} />
+        {status === "failed" ? "The conversation was not compacted." : "Compacting the conversation…"}
+      </p>
+    );
+  }
+  const line = (
+    <>
+      <Icon name="fold" />
+      <span class="ellipsis">
+        Compacted {roughly(tokensBefore)} {tokensAfter !== null && `to ${roughly(tokensAfter)} `}tokens
+      </span>
+    </>
+  );
+  return (
+    <div class="reasoning">
+      <Disclosure summary={line} choice={thread.choice(id)}>
+        <Markdown text={summary || "Old tool output was dropped."} streaming={false} />
+      </Disclosure>
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+import type { VNode } from "preact";
+import type { Turn } from "../../src/protocol/thread.ts";
+import type { Usage } from "../../src/protocol/usage.ts";
+import { count, roughly } from "../format.ts";
+import type { OpenThread } from "../state/open-thread.ts";
+import { useSidebar } from "./context.ts";
+import { CopyButton, Icon, IconButton } from "./controls.tsx";
+import { FailureBanner } from "./failure-banner.tsx";
+import { useComposer } from "./use-composer.ts";
+
+/** How a turn ended and what it cost. The newest, if it failed, can be sent again without typing. */
+export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
+  const sidebar = useSidebar();
+  const composer = useComposer(thread);
+  const timeline = thread.timeline.value;
+  const asked = timeline.lastMessage.value;
+  const retry = asked?.turnId === turn.id ? () => composer.send(asked.content) : undefined;
+  const failure = turn.status === "failed" && turn.error;
+  const answer = timeline.answerOf(turn.id);
+  const fork = async (): Promise<void> => {
+    const forked = await sidebar.client.request("thread/fork", { threadId: thread.id, lastTurnId: turn.id });
+    sidebar.show(forked.thread.id);
+  };
+  return (
+    <>
+      {failure && <FailureBanner failure={failure} urgent={retry !== undefined} retry={retry} />}
+      {!failure && turn.status !== "completed" && (
+        <p class="activity">
+          <Icon name="stop-circle" />
+          Turn {turn.status}
+        </p>
+      )}
+      <div class="turn-end" role="group" aria-label="End of turn">
+        {answer && <CopyButton text={answer} />}
+        <IconButton icon="repo-forked" label="Fork from Here" onClick={() => sidebar.attempt(fork())} />
+        {turn.usage && turn.usage.requests > 0 && <Tokens {...turn.usage} />}
+      </div>
+    </>
+  );
+}
+
+function Tokens({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): VNode {
+  const exact = [
+    count(requests, "model request"),
+    count(inputTokens - cachedInputTokens, "new input token"),
+    count(cachedInputTokens, "cached input token"),
+    count(outputTokens, "output token"),
+    ...(estimated ? ["The provider gave no figures, so these are estimates."] : []),
+  ];
+  return (
+    <span class="aside ellipsis grow" title={exact.join("\n")}>
+      {estimated && "About "}
+      {roughly(inputTokens)} in{cachedInputTokens > 0 && ` (${roughly(cachedInputTokens)} cached)`} ·{" "}
+      {roughly(outputTokens)} out
+    </span>
+  );
+}

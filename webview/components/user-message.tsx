@@ -1,0 +1,79 @@
+import type { VNode } from "preact";
+import { parseAttachment } from "../../src/protocol/attachments.ts";
+import { sliceWhole } from "../../src/protocol/clip.ts";
+import { textOf, type UserContent } from "../../src/protocol/content.ts";
+import type { TurnId } from "../../src/protocol/ids.ts";
+import type { Item } from "../../src/protocol/items.ts";
+import type { OpenThread } from "../state/open-thread.ts";
+import { TurnActions } from "./changes.tsx";
+import { useSidebar } from "./context.ts";
+import { Icon } from "./controls.tsx";
+import { useComposer } from "./use-composer.ts";
+
+/** A longer message, such as a pasted log, shows its start. An editor shows all of it. */
+const MOST_SHOWN = 5000;
+
+const STEERING = {
+  queued: { icon: "watch", words: "Queued for the model's next step" },
+  applied: { icon: "check", words: "Given to the model mid-turn" },
+  returned: { icon: "reply", words: "Not sent: the turn ended first" },
+};
+
+const attachmentOf = (piece: UserContent): ReturnType<typeof parseAttachment> =>
+  piece.type === "text" ? parseAttachment(piece.text) : undefined;
+
+interface UserMessageProps {
+  thread: OpenThread;
+  message: Extract<Item, { type: "userMessage" }>;
+  turnId: TurnId | null;
+}
+
+export function UserMessage({ thread, message: { content, steering }, turnId }: UserMessageProps): VNode {
+  const sidebar = useSidebar();
+  const composer = useComposer(thread);
+  const typed = textOf(content.filter((piece) => !attachmentOf(piece)));
+  const attachments = content.flatMap((piece) => attachmentOf(piece) ?? []);
+  if (typed.length > MOST_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
+  return (
+    <div class="sent">
+      <article class={`user ${steering ?? ""}`} aria-label="You" tabIndex={0}>
+        {typed.length > MOST_SHOWN ? `${sliceWhole(typed, 0, MOST_SHOWN)}…` : typed}
+        {content.map((piece) => piece.type === "image" && <img src={piece.url} alt="Attached by you" />)}
+      </article>
+      {attachments.length > 0 && (
+        <div class="actions" role="group" aria-label="Sent with it">
+          {attachments.map(({ label, body }, index) => (
+            <button
+              key={index}
+              type="button"
+              class="tag"
+              title={`Open what was sent: ${label}`}
+              onClick={() => sidebar.post({ type: "openText", text: body, language: "plaintext" })}
+            >
+              <Icon name="file" />
+              <span class="ellipsis">{label}</span>
+            </button>
+          ))}
+        </div>
+      )}
+      {steering && (
+        <div class="facts">
+          <span>
+            <Icon name={STEERING[steering].icon} /> {STEERING[steering].words}
+          </span>
+          {steering === "returned" && (
+            <>
+              <button type="button" class="link" onClick={() => composer.edit(typed, false)}>
+                Put Back in Composer
+              </button>
+              <button type="button" class="link" onClick={() => composer.send(content)}>
+                Send Again
+              </button>
+            </>
+          )}
+        </div>
+      )}
+      {turnId && !steering && <TurnActions thread={thread} turnId={turnId} />}
+    </div>
+  );
+}
