@@ -31,7 +31,7 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
 
   /** The row that the person has asked to be taken to. */
   const wanted = useSignal<{ key: string } | null>(null);
-  const reveal = (key: string): void => void (wanted.value = { key });
+  const reveal = (key: string): void => sidebar.attempt(thread.loadUpTo(key).then(() => (wanted.value = { key })));
   useLayoutEffect(() => {
     const row = wanted.value && content.current?.querySelector(`[data-key="${CSS.escape(wanted.value.key)}"]`);
     const target = (row?.querySelector(".approval") ?? row) as HTMLElement | null | undefined;

@@ -76,6 +76,15 @@ export class OpenThread {
     return this.#projection.loadEarlier();
   }
 
+  /** Loads earlier pages until there is a row with this key, or none are left. */
+  async loadUpTo(key: string): Promise<void> {
+    let tried: string | null = null;
+    while (this.earlier.value !== tried && !this.timeline.value.rows.value.some((row) => row.key === key)) {
+      tried = this.earlier.value;
+      await this.loadEarlier();
+    }
+  }
+
   /** Goes back to the newest page if much has gathered, so that a thread that stays open does not fill the memory. */
   shed(): void {
     if ((this.#state?.entries.size ?? 0) > this.#snapshotItems + MOST_GATHERED) this.fetch();

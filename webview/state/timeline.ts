@@ -47,9 +47,9 @@ export class Timeline {
     return this.#answers.get(turnId);
   }
 
-  /** The key of the row that shows a call, unless that is on a page that has not been loaded. */
+  /** The key of the row that shows a call, if its cell is known. */
   rowOf(cellId: CellId | null, callId: ItemId): ItemId | undefined {
-    return cellId ? this.#cells.get(cellId) : this.#rows.get(callId)?.key;
+    return cellId ? this.#cells.get(cellId) : callId;
   }
 
   /** `state` already holds the events. */
@@ -71,6 +71,8 @@ export class Timeline {
       return undefined;
     }
     if (item.type === "cell") this.#track(item, turnId);
+    // It gets its row once its own page is loaded.
+    if (entry.ahead) return undefined;
     if (item.type === "agentMessage" && item.text) this.#answers.set(turnId, item.text);
     const known = this.#rows.get(item.id);
     if (known) {
