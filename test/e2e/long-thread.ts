@@ -45,7 +45,11 @@ export async function heapMegabytes({ page, conversation }: Workbench) {
   const frame = (await (await conversation.elementHandle())!.ownerFrame())!;
   // A frame has a session of its own only where it has a process of its own.
   let owner = frame;
-  const attach = () => page.context().newCDPSession(owner).catch(() => undefined);
+  const attach = () =>
+    page
+      .context()
+      .newCDPSession(owner)
+      .catch(() => undefined);
   let session = await attach();
   for (; !session; session = await attach()) owner = owner.parentFrame()!;
   await session.send("HeapProfiler.collectGarbage");

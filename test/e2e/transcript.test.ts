@@ -76,6 +76,20 @@ test("the view follows a stream only while it is at the end", async () => {
   await eventually(distanceToEnd).toBeLessThan(2);
 });
 
+test("a cell shows its newest lines, in colour, as the model writes it", async () => {
+  const stream = (await ui.ask("Write one")).stream();
+  const source = stream.draft();
+  source.write(`${"// filler\n".repeat(50)}const answer = 42;`);
+  const draft = ui.view.getByRole("article", { name: "Cell being written" });
+  await shows(draft.locator('[data-line="51"] .hljs-number'), "42");
+  source.write("text(answer);");
+  source.end();
+  stream.end();
+  (await ui.editor.model.next()).say("Written.");
+  await shows(ui.output(1), "42");
+  expect(await draft.count()).toBe(0);
+});
+
 test("a failed cell marks its line, keeps its colours, and goes back to the composer", async () => {
   const source = `text("\\x1b[31mred\\x1b[0m plain");\n${"// filler\n".repeat(20)}null.field;\n${"// more\n".repeat(20)}`;
   await ui.runCell(source);
@@ -157,7 +171,9 @@ test("a cell that is handed back stays in sight after its turn, and can be ended
 });
 
 test("steering that the turn never took goes back to the composer, and a turn can be forked", async () => {
-  (await ui.ask("First")).say("One.");
+  const first = (await ui.ask("First")).stream();
+  first.text("One.");
+  first.end("finished", { input: 12_300, cached: 9000, output: 45 });
   await turnEnds().waitFor();
   await ui.ask("Second");
   await ui.message.fill("Use tabs");
@@ -167,7 +183,7 @@ test("steering that the turn never took goes back to the composer, and a turn ca
   await press(ui.conversation, "Put Back in Composer");
   await eventually(() => ui.message.inputValue()).toBe("Use tabs");
 
-  await shows(turnEnds().first(), /1 in · 1 out/);
+  await shows(turnEnds().first(), "12.3K in (9K cached) · 45 out");
   await press(turnEnds().first(), "Fork from Here");
   await eventually(() => ui.view.getByRole("article", { name: "You" }).allInnerTexts()).toEqual(["First"]);
 });

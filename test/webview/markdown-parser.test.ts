@@ -33,9 +33,38 @@ test("a message has the same blocks however it was cut into pieces", async () =>
 
 test("earlier blocks are not parsed again, an open mark is closed, and a message may start over", () => {
   const parser = new MarkdownParser();
-  const [first] = parser.parse("One.\n\nTwo.\n\nThree.", true)!;
-  const later = parser.parse("One.\n\nTwo.\n\nThree. **Fo", true)!;
+  const [first] = parser.parse("One.\n\nTwo.\n\nThree.", true);
+  const later = parser.parse("One.\n\nTwo.\n\nThree. **Fo", true);
   expect(later[0]).toBe(first);
   expect(later.at(-1)!.raw).toBe("Three. **Fo**");
   expect(outline(parser.parse("Anew.", true))).toEqual([["paragraph", "Anew."]]);
+});
+
+test("the end of a stream keeps its settled blocks, unless a link is defined late", () => {
+  const parser = new MarkdownParser();
+  const text = "See [this].\n\nTwo.\n\nThree.\n\n";
+  const [first] = parser.parse(text, true);
+  expect(parser.parse(text, false)[0]).toBe(first);
+  expect(parser.parse(`${text}[this]: https://example.invalid/`, false)[0]).toMatchObject({
+    tokens: [{}, { type: "link" }, {}],
+  });
+});
+
+test.for([
+  ["one line", "word ".repeat(50_000)],
+  ["one list", "- an item\n".repeat(20_000)],
+  ["paragraphs", "A paragraph.\n\n".repeat(10_000)],
+  ["nested quotes", `${">".repeat(20_000)} deep`],
+])("a huge message of %s loses no text, as it streams or at its end", ([, text]) => {
+  const parser = new MarkdownParser();
+  const letters = (written: string) => written.replaceAll(/\s/g, "");
+  for (const streaming of [true, false])
+    expect(
+      letters(
+        parser
+          .parse(text, streaming)
+          .map(({ raw }) => raw)
+          .join(""),
+      ),
+    ).toBe(letters(text));
 });

@@ -32,7 +32,7 @@ function eventsOf({ status, steps }, turnIndex: number): any[] {
 }
 
 const shown = (timeline: Timeline) => ({
-  rows: timeline.rows.value.map((row) => ("entry" in row ? row.entry.value : row.unfinishedTurn)),
+  rows: timeline.rows.value.map((row) => ("entry" in row ? row.entry.value : row.endedTurn)),
   calls: timeline.callsOf("1" as any).summary.value,
   lastMessage: timeline.lastMessage.value,
 });
@@ -52,10 +52,9 @@ test("a thread looks the same whether it was watched live, in batches of any siz
       }
       expect(shown(live)).toEqual(shown(Timeline.of(state)));
       const nested = turns.flatMap(({ steps }) => steps).filter((step) => step === "nested call").length;
-      const unfinished = turns.filter(({ status }) => status !== "completed").length;
-      expect([shown(live).calls.total, shown(live).rows.length]).toEqual([
+      expect([shown(live).calls.all.length, shown(live).rows.length]).toEqual([
         nested,
-        state.entries.size - nested + unfinished,
+        state.entries.size - nested + turns.length,
       ]);
     },
   );

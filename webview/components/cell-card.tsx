@@ -51,11 +51,7 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const stale = cell.generation < (thread.session.value?.generation ?? 1);
 
   const { name, tone, words } = STATES[running && asking ? "waiting" : cell.status];
-  const facts = [
-    ...(open ? [] : workOf(calls)),
-    ...(cell.durationMs === null ? [] : [duration(cell.durationMs)]),
-    ...(cell.author === "user" ? ["run by you"] : []),
-  ];
+  const facts = [...(open ? [] : workOf(calls)), ...(cell.durationMs === null ? [] : [duration(cell.durationMs)])];
   // In one line, the tick has to do for "Completed".
   const brief = !open && cell.status === "completed";
   return (
@@ -66,10 +62,15 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
           <strong>Cell {cellId}</strong>{" "}
           <span class="ellipsis grow muted" title={facts.join(" · ")}>
             {brief && <span class="unseen">{words} </span>}
-            {(brief ? facts : [words, ...facts]).join(" · ")} {running && !asking && <Stopwatch since={cell.startedAtMs} />}
+            {(brief ? facts : [words, ...facts]).join(" · ")}{" "}
+            {running && !asking && <Stopwatch since={cell.startedAtMs} />}
+            {cell.author === "user" && <span class="when-wide"> · run by you</span>}
           </span>
           {stale && (
-            <span class="tag" title={`It ran in generation ${cell.generation}, which has ended. Its id is no longer valid.`}>
+            <span
+              class="tag"
+              title={`It ran in generation ${cell.generation}, which has ended. Its id is no longer valid.`}
+            >
               stale
             </span>
           )}
@@ -137,9 +138,12 @@ function Ending({ error, failed }: { error: string; failed: boolean }): VNode {
   // A denial is no fault in the source, so it needs no line and column.
   const denial = /^Error: (Denied: .*)/.exec(error)?.[1];
   if (denial || !failed) return <p class="ending muted">{withoutAdvice(denial ?? error.split("\n\n", 1).join())}</p>;
+  const text = withoutAdvice(error);
+  const afterword = text.indexOf("\n\n", ERROR_PLACE.exec(text)?.index ?? text.length);
   return (
-    <pre class="output ending error" role="group" aria-label="Error" tabIndex={0}>
-      {withoutAdvice(error)}
+    <pre class="output ending muted" role="group" aria-label="Error" tabIndex={0}>
+      <span class="error">{afterword === -1 ? text : text.slice(0, afterword)}</span>
+      {afterword !== -1 && text.slice(afterword)}
     </pre>
   );
 }

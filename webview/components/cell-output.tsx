@@ -43,7 +43,11 @@ export function CellOutput({ thread, cell }: { thread: OpenThread; cell: CellIte
   };
   const draw = (piece: Content): ComponentChildren => {
     if (piece.type === "text") return drawText(piece.text);
-    return piece.type === "image" ? <img src={piece.url} alt="Printed by the cell" /> : <audio src={piece.url} controls />;
+    return piece.type === "image" ? (
+      <img src={piece.url} alt="Printed by the cell" />
+    ) : (
+      <audio src={piece.url} controls />
+    );
   };
   return (
     <div class="printed">

@@ -108,18 +108,25 @@ function Decide({ act }: { act: Act }): VNode {
 }
 
 /** A line that says how much has changed. It opens to the files, and leads to the diffs. */
-function Summary(props: Scoped & {
-  totals: Totals;
-  words: string;
-  act: Act;
-  buttons?: VNode;
-  children: ComponentChildren;
-}): VNode {
+function Summary(
+  props: Scoped & {
+    totals: Totals;
+    words: string;
+    act: Act;
+    buttons?: VNode;
+    children: ComponentChildren;
+  },
+): VNode {
   const open = props.thread.choice(`changes of ${JSON.stringify(props.scope)}`);
   return (
     <>
       <div class="changes-head">
-        <button type="button" class="line" aria-expanded={open.value ?? false} onClick={() => (open.value = !open.value)}>
+        <button
+          type="button"
+          class="line"
+          aria-expanded={open.value ?? false}
+          onClick={() => (open.value = !open.value)}
+        >
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
           <span>{props.words}</span> <Lines {...props.totals} />
         </button>

@@ -84,7 +84,11 @@ export function Code(props: CodeProps): VNode {
     sidebar.post({ type: "openText", text: source, language: EDITOR_LANGUAGES.get(language) ?? language });
   return (
     <div class="code">
-      <pre class={numbered ? "numbered" : undefined} style={{ "--digits": String(first + drawn.length).length }}>
+      <pre
+        class={numbered ? "numbered" : undefined}
+        tabIndex={numbered ? 0 : undefined}
+        style={{ "--digits": String(first + drawn.length).length }}
+      >
         {drawn}
       </pre>
       {!folded && lines.length > room && (

@@ -64,7 +64,10 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
     case "table":
       return drawTable(token, inside);
     case "link":
-      return drawLink(token.href, token.tokens.map((child) => drawLabel(child, depth + 1)));
+      return drawLink(
+        token.href,
+        token.tokens.map((child) => drawLabel(child, depth + 1)),
+      );
     case "image":
       return drawLink(token.href, token.text || "image");
     case "text":

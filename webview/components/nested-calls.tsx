@@ -43,14 +43,15 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
       {all.length > 1 && <CallBar call={call} cell={period} />}
     </Call>
   );
+  const tools = byTool.slice(0, FEW).map(([tool]) => tool);
   const tally = (
     <>
       <Icon name="tools" tone="muted" />
-      <span class="ellipsis grow">
-        {count(all.length, "call")}{" "}
+      <span class="ellipsis grow tally">
+        <span>{count(all.length, "call")}</span>{" "}
         {unsuccessful.length > 0 && <span class="error">{unsuccessful.length.toLocaleString("en")} unsuccessful </span>}
         {running.length > 0 && <span class="muted">{running.length.toLocaleString("en")} running </span>}
-        <span class="muted">{byTool.slice(0, FEW).map(([tool]) => tool).join(", ")}</span>
+        <span class="muted when-wide">{tools.join(", ")}</span>
       </span>
     </>
   );
@@ -78,7 +79,10 @@ function notableOf({ all, unsuccessful, running }: CallSummary, watched: CallIte
   const failures = unsuccessful.slice(0, running.length > 0 ? NOTABLE - 1 : NOTABLE);
   // Reads come and go too fast to be read, and would only make the card jump.
   const slow = running.filter(({ startedAtMs, review }) => review || Date.now() - startedAtMs > 1000);
-  return [...new Set([...failures, ...(watched ? [watched] : []), ...slow.slice(0, NOTABLE), ...commands])].slice(0, NOTABLE);
+  return [...new Set([...failures, ...(watched ? [watched] : []), ...slow.slice(0, NOTABLE), ...commands])].slice(
+    0,
+    NOTABLE,
+  );
 }
 
 type Line =
@@ -95,7 +99,13 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
   };
   const lines = [
     group("Unsuccessful", calls.unsuccessful, false),
-    ...calls.byTool.map(([tool, some]) => group(tool, some.filter((call) => !isUnsuccessful(call)), true)),
+    ...calls.byTool.map(([tool, some]) =>
+      group(
+        tool,
+        some.filter((call) => !isUnsuccessful(call)),
+        true,
+      ),
+    ),
   ].flat();
   return (
     <div class="call-list" ref={scroller}>

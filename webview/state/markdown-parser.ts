@@ -23,7 +23,7 @@ function startOf(text: string, most: number): string {
 
 function plain(text: string): Token[] {
   const pieces: Token[] = [];
-  for (let rest = text; rest !== ""; ) {
+  for (let rest = text; rest !== "";) {
     const raw = startOf(rest, PLAIN_PIECE);
     pieces.push({ type: "plain", raw });
     rest = rest.slice(raw.length);
