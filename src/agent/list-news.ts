@@ -1,6 +1,7 @@
 import type { ListEvent } from "../protocol/events.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { ThreadSummary } from "../protocol/thread.ts";
+import { isSettled } from "./storage/index-tables.ts";
 import { summaryOf } from "./storage/listing.ts";
 import type { Shelf } from "./storage/shelf.ts";
 import type { ThreadIndex } from "./storage/thread-index.ts";
@@ -39,7 +40,7 @@ export class ListNews {
     const { stamp } = this.#index;
     if (stamp === this.#stamp || stamp === undefined) return [];
     const since = this.#checkedAtMs - INDEX_LAG_MS;
-    [this.#stamp, this.#checkedAtMs] = [stamp, Date.now()];
+    [this.#stamp, this.#checkedAtMs] = [isSettled(stamp) ? stamp : undefined, Date.now()];
     return this.#index.use((tables) => {
       const changed = tables.changedSince(since).map((listing) => summaryOf(listing));
       const gone = tables.missing([...this.#shown.keys()]).filter((id) => !this.#shelf.has(id) && !isLoaded(id));

@@ -1,3 +1,4 @@
+import { lexer, walkTokens } from "marked";
 import type { Content } from "../protocol/content.ts";
 import type { CallItem, Item } from "../protocol/items.ts";
 import type { Entry, Page, Turn } from "../protocol/thread.ts";
@@ -97,9 +98,15 @@ function code(text: string): string {
   return `${ticks} ${oneLine(text)} ${ticks}`;
 }
 
-/** The model writes Markdown. A quote keeps it so, and ends any fence that it left open. */
+/** The model writes Markdown. A quote keeps it so, and ends any fence that it left open. HTML and images stay text. */
 function quoted(text: string): string {
-  return text === "" ? "" : `> ${text.replaceAll(/\r\n?|\n/g, "\n> ")}`;
+  const quote = `> ${text.replaceAll(/\r\n?|\n/g, "\n> ")}`;
+  let isActive = false;
+  if (/<|!\[/.test(text))
+    void walkTokens(lexer(quote), ({ type }) => {
+      isActive ||= type === "html" || type === "image";
+    });
+  return isActive || text === "" ? fenced(text, "markdown") : quote;
 }
 
 function plain(text: string): string {

@@ -1,7 +1,6 @@
 import { changesSomething, reportCalls } from "../cells/call-report.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { type CallItem, type CellItem, isCall, type Item } from "../protocol/items.ts";
-import { activeTurn } from "../protocol/reducer.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** Why a thread has work that is open and that nothing runs. */
@@ -31,7 +30,9 @@ export const FORK: Cause = {
 /** Closes, truthfully, whatever is open. Nothing is run again. */
 export function closeOpenWork(recorder: Recorder, cause: Cause): void {
   const { state } = recorder.data;
-  const turn = activeTurn(state);
+  // There is more than one only where the end of a turn was damaged.
+  const turns = [...state.turns.values()].filter(({ status }) => status === "inProgress");
+  const turn = turns.at(-1);
   const open = [...state.entries.values()].filter((entry) => !entry.done);
   const unanswered = new Set<ItemId>();
   for (const { requestId, calls } of state.approvals.values()) {
@@ -62,7 +63,8 @@ export function closeOpenWork(recorder: Recorder, cause: Cause): void {
   const text = [`${cause.what} during this turn.`, ...told, "Send a message to go on."].join(" ");
   recorder.notice("warning", text, turn.id, cause.offersToContinue ? { remedy: "continueTurn" } : {});
   recorder.note(`${cause.what} during the last turn.`);
-  recorder.emit({ method: "turn/completed", params: { turn: { ...turn, status: "interrupted" } } });
+  for (const each of turns)
+    recorder.emit({ method: "turn/completed", params: { turn: { ...each, status: "interrupted" } } });
 }
 
 function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }: Cause): Item {

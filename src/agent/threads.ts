@@ -92,9 +92,8 @@ export class Threads {
   /** As it is now. It is loaded only if it may have been left open by a crash, which its writer has to put right. */
   async dataOf(id: ThreadId): Promise<ThreadData> {
     await this.#begin();
-    const loaded = this.#loaded.get(id);
-    const data = loaded?.isWriter ? loaded.data : await this.#inTurn(id, () => this.#loader.read(id));
-    if (!data.hasOpenWork && !loaded) return data;
+    const saved = this.#loaded.has(id) ? undefined : await this.#inTurn(id, () => this.#loader.read(id));
+    if (saved && !saved.hasOpenWork) return saved;
     const thread = await this.#hold(id, "ifFree");
     thread.snapshot();
     return thread.data;
@@ -140,8 +139,10 @@ export class Threads {
     await this.#begin();
     await this.#inTurn(id, async () => {
       const thread = this.#loaded.get(id);
-      if (thread) await this.#release(thread, "The thread was deleted.");
+      const why = "The thread was deleted.";
+      if (thread?.isWriter) await this.#release(thread, why);
       if (!thread || this.#shelf.has(id)) await this.#loader.delete(id);
+      if (thread && !thread.isWriter) await this.#release(thread, why);
     });
     this.#ports.announce({ method: "thread/deleted", params: { threadId: id } });
   }
@@ -245,7 +246,7 @@ export class Threads {
   /** Sees to what other processes have asked for and written. */
   async #look(): Promise<void> {
     try {
-      const asked = [...this.#shelf.raised("take"), ...this.#shelf.raised("ask")];
+      const asked = this.#loaded.size > 0 ? this.#shelf.raised("take", "ask") : [];
       for (const thread of this.loaded()) {
         if (this.#jobs.has(thread.id) || (thread.isWriter && !asked.includes(thread.id))) continue;
         const job = (): Promise<void> => (thread.isWriter ? this.#handOver(thread) : this.#follow(thread));

@@ -1,4 +1,3 @@
-import { exportMarkdown } from "../agent/markdown.ts";
 import type { Thread } from "../agent/thread.ts";
 import type { Threads } from "../agent/threads.ts";
 import type { OpenedThread, THREAD_METHODS } from "../protocol/thread-methods.ts";
@@ -37,7 +36,11 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
     "thread/list": (params) => threads.list(params),
     "thread/read": ({ threadId }) => threads.read(threadId),
     "thread/items": async ({ threadId, before }) => (await threads.dataOf(threadId)).page(before),
-    "thread/export": async ({ threadId }) => ({ markdown: await exportMarkdown(await threads.dataOf(threadId)) }),
+
+    async "thread/export"({ threadId }) {
+      const { exportMarkdown } = await import("../agent/markdown.ts");
+      return { markdown: await exportMarkdown(await threads.dataOf(threadId)) };
+    },
 
     async "thread/name/set"({ threadId, name }) {
       await threads.rename(threadId, name);

@@ -36,6 +36,9 @@ export interface Filter {
 
 export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().toWellFormed();
 
+/** File times move in ticks, so a file that has only just changed can change again and keep its time. */
+export const isSettled = (mtimeMs: number): boolean => Math.abs(Date.now() - mtimeMs) > 20;
+
 /** One connection to the index. Many processes may bring the same thread up to date at once, with the same result. */
 export class IndexTables {
   readonly #database: DatabaseSync;
@@ -77,10 +80,11 @@ export class IndexTables {
     const changedAt = statSync(this.#shelf.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (this.#database.prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
       return { ids: [], done() {} };
+    const scanned = isSettled(changedAt) ? changedAt : null;
     const ids = new Set(this.#shelf.ids());
     for (const { id } of this.#database.prepare("SELECT id FROM threads").all())
       if (!ids.delete(id as ThreadId)) ids.add(id as ThreadId);
-    return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", changedAt) };
+    return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", scanned) };
   }
 
   /** Brings a thread's rows in line with its journal. False if they were. */

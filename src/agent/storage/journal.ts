@@ -89,12 +89,14 @@ export class Journal {
   /** Flushes what has been written, and the blobs that it names, to the device, after which it survives a power cut. */
   async sync(): Promise<void> {
     const paths = [...this.#unsynced];
+    const failures: unknown[] = [];
     this.#unsynced.clear();
     for (const each of paths) {
       // Windows flushes only what is open for writing, and opens no folder.
       await using handle = await open(each, process.platform === "win32" ? "r+" : "r").catch(() => undefined);
-      await handle?.datasync();
+      await handle?.datasync().catch((error: unknown) => failures.push(error));
     }
+    if (failures.length > 0) throw failures[0];
   }
 
   close(): void {

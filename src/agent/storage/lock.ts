@@ -9,7 +9,9 @@ export function tryLock(folder: string): (() => void) | undefined {
   const database = openDatabase(path.join(folder, "lock"));
   try {
     database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
-    return () => void (database.isOpen && database.close());
+    return () => {
+      if (database.isOpen) database.close();
+    };
   } catch (error) {
     database.close();
     if (sqliteCodeOf(error) === SQLITE.busy) return undefined;

@@ -62,8 +62,8 @@ export class Shelf {
     return existsSync(this.#fileOf(signal, id));
   }
 
-  raised(signal: Signal): ThreadId[] {
-    const names = namesIn(this.#signals).filter((name) => name.endsWith(`.${signal}`));
+  raised(...signals: Signal[]): ThreadId[] {
+    const names = namesIn(this.#signals).filter((name) => signals.some((signal) => name.endsWith(`.${signal}`)));
     return names.map((name) => path.parse(name).name).filter(isThreadId);
   }
 

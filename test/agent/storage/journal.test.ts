@@ -7,12 +7,14 @@ import {
   rmSync,
   statSync,
   truncateSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { toSnapshot } from "../../src/protocol/reducer.ts";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { toSnapshot } from "../../../src/protocol/reducer.ts";
+import { IDLE, startOwner } from "../../support/owner.ts";
+import { filesIn } from "./support.ts";
 
 /** A closed thread with one finished turn, whose cell stored a small and a large value. */
 async function savedThread() {
@@ -102,12 +104,59 @@ test("a journal that an editor saved with a BOM, CRLF and empty lines reads the 
   expect(toSnapshot(thread.state).entries.slice(0, -1)).toEqual(toSnapshot(saved.thread.state).entries);
 });
 
-test("a journal from a newer version is refused and left as it is", async () => {
+test.for([
+  ["began", (text: string) => text.replace('"version":1', '"version":2')],
+  ["went on with", (text: string) => `${text}{"version":2}\n{"type":"new"}\n`],
+] as const)("a journal that a newer version %s is refused, unlisted and left as it is", async ([, change]) => {
   const saved = await savedThread();
-  const newer = readFileSync(saved.journal, "utf8").replace('"version":1', '"version":2');
-  writeFileSync(saved.journal, newer);
-  await expect(saved.reopen()).rejects.toThrow(/newer Code Mode/);
-  expect(readFileSync(saved.journal, "utf8")).toBe(newer);
+  writeFileSync(saved.journal, change(readFileSync(saved.journal, "utf8")));
+  utimesSync(saved.journal, 1, 1);
+  rmSync(path.join(saved.folder, "lock"));
+  const before = filesIn(saved.folder);
+
+  const { client } = await startOwner({}, saved.folders);
+  const params = { threadId: saved.thread.id, name: "Mine", source: "1" };
+  for (const method of ["resume", "read", "takeOver", "fork", "name/set", "archive", "export", "delete"] as const)
+    await expect(client.request(`thread/${method}`, params)).rejects.toThrow(/newer Code Mode/);
+  expect((await client.request("thread/list", {})).data).toEqual([]);
+  expect(filesIn(saved.folder)).toEqual(before);
+});
+
+test("a thread whose first line is damaged says so, and can be deleted", async () => {
+  const saved = await savedThread();
+  writeFileSync(saved.journal, readFileSync(saved.journal).subarray(10));
+  await expect(saved.reopen()).rejects.toThrow(/first line .* is damaged/);
+  await (await startOwner({}, saved.folders)).client.request("thread/delete", { threadId: saved.thread.id });
+  expect(existsSync(saved.folder)).toBe(false);
+});
+
+test("an image is saved once, apart from the journal, and the model gets it again after a reload", async () => {
+  const first = await startOwner({ toolMode: "direct" });
+  const { id: threadId, ...view } = await first.newThread();
+  const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+  const png = Buffer.concat([Buffer.from(pixel, "base64"), Buffer.alloc(100_000, "padding")]);
+  const url = `data:image/png;base64,${png.toString("base64")}`;
+  await first.client.request("turn/start", { threadId, input: [{ type: "image", url }] });
+  (await first.model.next()).say("A pixel.");
+  await view.until(() => view.items("agentMessage").length);
+  await first.server.close();
+  const files = Object.values(filesIn(first.home));
+  expect(files.filter((text) => text.includes(url.slice(1000, 1100))).map((text) => text === url)).toEqual([true]);
+
+  const owner = await startOwner({ toolMode: "direct" }, first.folders);
+  const thread = await owner.open(threadId);
+  expect(thread.items("userMessage")[0].content).toEqual([{ type: "image", url }]);
+  await thread.send("Again");
+  expect(JSON.stringify((await owner.model.next()).body).includes(url)).toBe(true);
+});
+
+test("a stored value that was replaced is kept only if a fork could begin with it", async () => {
+  const saved = await savedThread();
+  const { owner, thread } = await saved.reopen();
+  for (const letter of "abc") await thread.run(`store("large", "${letter}".repeat(100_000))`);
+  await owner.server.close();
+  const blobs = Object.values(filesIn(path.join(saved.folder, "blobs")));
+  expect(blobs.map((json) => json[1]).toSorted()).toEqual(["c", "x"]);
 });
 
 test("a damaged stored value is named, and the others are restored", async () => {
@@ -121,7 +170,9 @@ test("a damaged stored value is named, and the others are restored", async () =>
 
 test("only the user can read a thread, and one with nothing in it is not saved", async () => {
   const saved = await savedThread();
-  expect([statSync(saved.folder).mode & 0o777, statSync(saved.journal).mode & 0o777]).toEqual([0o700, 0o600]);
+  const names = readdirSync(saved.home, { recursive: true, encoding: "utf8" });
+  expect(names).toContain("index-1.sqlite");
+  expect(["", ...names].filter((name) => statSync(path.join(saved.home, name)).mode & 0o077)).toEqual([]);
   const { owner } = await saved.reopen();
   await owner.newThread();
   await owner.server.close();
@@ -143,19 +194,4 @@ test("while the journal cannot be written nothing has an effect, and afterwards 
   await owner.server.close();
   const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
   expect(reopened.items("cell").map(({ status }) => status)).toEqual(["failed", "completed"]);
-});
-
-test("threads are listed newest first, by folder and by page, with or without the index", async () => {
-  const owner = await startOwner();
-  const threads = [await owner.newThread(), await owner.newThread(), await owner.newThread()];
-  for (const [n, thread] of threads.entries()) await thread.run(`text(${n})`);
-  await owner.server.close();
-  rmSync(path.join(owner.home, "index-1.sqlite"));
-
-  const { client } = await startOwner({}, owner.folders);
-  const page = await client.request("thread/list", { cwd: owner.cwd, limit: 2 });
-  const rest = await client.request("thread/list", { cwd: owner.cwd, limit: 2, cursor: page.nextCursor });
-  expect([...page.data, ...rest.data].map(({ preview }) => preview)).toEqual(["text(2)", "text(1)", "text(0)"]);
-  expect(rest.nextCursor).toBeNull();
-  expect((await client.request("thread/list", { cwd: owner.root })).data).toEqual([]);
 });

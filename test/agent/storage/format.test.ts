@@ -1,0 +1,73 @@
+// `version-1` is a thread as the first release stores it. Users have such threads, so every later release must pass
+// these tests with that folder as it is.
+import { cpSync, readFileSync } from "node:fs";
+import path from "node:path";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { Blobs } from "../../../src/agent/blobs.ts";
+import { JournalRecord } from "../../../src/agent/records.ts";
+import { decodeLine, encodeLine } from "../../../src/agent/storage/lines.ts";
+import { ThreadEvent } from "../../../src/protocol/events.ts";
+import { Item } from "../../../src/protocol/items.ts";
+import { scratchFolders, startOwner } from "../../support/owner.ts";
+
+const FIXTURE = path.join(import.meta.dirname, "version-1");
+const LINES = readFileSync(path.join(FIXTURE, "journal.jsonl"), "utf8").trim().split("\n");
+const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
+/** Deltas, and events that another record implies. */
+const NEVER_STORED = /delta$|^cell\/draft$|^store\/changed$/i;
+
+test("the fixture has every kind of record, event and item, and reading it drops no field", async () => {
+  const kindsOf = (union, key: string) => new Set<string>(union.options.map(({ shape }) => shape[key].value));
+  const events = RECORDS.flatMap(({ event }) => event ?? []);
+  expect(new Set(RECORDS.map(({ type }) => type))).toEqual(kindsOf(JournalRecord, "type"));
+  expect(new Set(events.flatMap(({ params }) => params.item?.type ?? []))).toEqual(kindsOf(Item, "type"));
+  expect(new Set(events.map(({ method }) => method))).toEqual(
+    new Set([...kindsOf(ThreadEvent, "method")].filter((method) => !NEVER_STORED.test(method))),
+  );
+  for (const record of RECORDS.filter(({ apart }) => !apart))
+    expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toEqual(record);
+});
+
+test("a thread of version 1 is listed, shown and continued", async () => {
+  const owner = await startOwner();
+  const [{ client }, threadId] = [owner, HEADER.id];
+  cpSync(FIXTURE, path.join(owner.home, "threads", threadId), { recursive: true });
+  expect((await client.request("thread/list", { searchTerm: "three" })).data).toMatchObject([
+    { id: threadId, name: "Line count", preview: "Count the lines", cwd: "/project", updatedAt: 1_767_225_660 },
+  ]);
+
+  const thread = await owner.open(threadId);
+  expect([...thread.state.entries.keys()].join(" ")).toBe("u1 r1 c1 k1 v1 k2 e1 u2 a1 n1 m1");
+  expect(thread.items("userMessage")[0].content[1]).toEqual({ type: "image", url: expect.stringMatching(/^data:/) });
+  expect(thread.state).toMatchObject({
+    options: { instructions: "Be brief." },
+    session: { generation: 2 },
+    usage: { total: { inputTokens: 900 } },
+    plan: { plan: [{ step: "Count" }] },
+  });
+  const [scope, file] = [{ type: "thread" } as const, "/project/a.txt"];
+  expect((await client.request("changes/list", { threadId, scope })).files).toMatchObject([{ status: "undone" }]);
+  expect(await client.request("changes/read", { threadId, scope, path: file })).toMatchObject({
+    before: { text: "one\n" },
+    after: { text: "two\n" },
+  });
+  expect((await client.request("output/read", { threadId, outputId: 1, form: "whole" })).text).toMatch(/^All of/);
+
+  await thread.send("And now?");
+  const request = await owner.model.next();
+  expect(JSON.stringify(request.body.input)).toMatch(/Summary: the file has three lines.*undid an edit.*And now/);
+  const next = await owner.step(request, 'text([load("lines"), load("names"), load("scratch")])');
+  expect(next.lastOutput).toContain('[3,["a","b"],null]');
+});
+
+test("any text comes back from a line as it was, however long", async () => {
+  const blobs = new Blobs(scratchFolders().root);
+  const piece = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\uFEFF", "\uD800", "\n", '"hash":"'));
+  const property = fc.asyncProperty(piece, piece, fc.constantFrom(1, 20_000), async (start, rest, times) => {
+    const record = { type: "note", text: start + rest.repeat(times) } as const;
+    const line = Buffer.from(encodeLine(record, blobs)).toString();
+    expect([line.includes("\n"), await decodeLine(line, blobs)]).toEqual([false, record]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});
