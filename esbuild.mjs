@@ -35,9 +35,10 @@ async function onDemand(resolveBundle) {
   // Its ES module reads import.meta.url, which a CommonJS bundle lacks.
   const alias = { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" };
   await (onDemandBuilt ??= build({ ...owner, ...files, alias, entryPoints: ON_DEMAND }));
-  const resolve = ({ resolveDir, path: specifier }) => {
+  const resolve = ({ resolveDir, path: specifier, kind }) => {
     const file = path.resolve(resolveDir, specifier);
     const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
+    if (!listed && kind === "dynamic-import") return { errors: [{ text: `Add ${file} to ON_DEMAND.` }] };
     return listed ? resolveBundle(`${path.parse(file).name}.cjs`) : undefined;
   };
   return { name: "on-demand", setup: (plugin) => plugin.onResolve({ filter: /^\..*\.ts$/ }, resolve) };

@@ -13,7 +13,7 @@ interface Input {
   setEncoding(encoding: "utf8"): unknown;
   on(event: "data", listener: (text: string) => void): unknown;
   on(event: "error", listener: (error: Error) => void): unknown;
-  on(event: "close", listener: () => void): unknown;
+  on(event: "end" | "close", listener: () => void): unknown;
   destroy(): unknown;
 }
 
@@ -56,7 +56,8 @@ export function lineLink(input: Input, output: Output, maxChars: number): TextLi
           received(whole);
         }
       });
-      input.on("close", () => end("the pipe closed"));
+      // A file given as stdin ends, and never closes.
+      for (const event of ["end", "close"] as const) input.on(event, () => end("the pipe closed"));
       input.on("error", (error) => end(error.message));
       output.on("error", (error) => end(error.message));
     },

@@ -14,6 +14,12 @@ import { runnersOf, stillAlive } from "./processes.ts";
 const HOST = path.join(BIN_DIR, "code-mode-host");
 const SPIN = "yield_control(); for (;;) {}";
 
+test.each(["jsonrpc+stdio://", "grpc+stdio://"])("on %s, a host whose stdin is an empty file exits", async (url) => {
+  const host = spawn(HOST, ["--listen", url], { stdio: "ignore" });
+  onTestFinished(() => void host.kill());
+  expect(await once(host, "exit")).toEqual([0, null]);
+});
+
 describe("watching a cell", () => {
   test("output is live, even from a busy loop, and each outcome has only what is new", async () => {
     await using host = await startHost();
