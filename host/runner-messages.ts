@@ -32,7 +32,10 @@ export type ToCell =
   | { type: "reject"; call: number; message: string }
   | { type: "reply"; json: string | undefined };
 
-export type ToRunner = { cell: number } & (ToCell | ({ type: "start" } & CellStart) | { type: "stop" });
+/** `toolNames` is left out where it is that of the start before. */
+type Start = { type: "start" } & Omit<CellStart, "toolNames"> & Partial<CellStart>;
+
+export type ToRunner = { cell: number } & (ToCell | Start | { type: "stop" });
 
 export type FromCell =
   | { type: "output"; content: Content; bytes: number }

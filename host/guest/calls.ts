@@ -6,6 +6,7 @@ import { isOver } from "./web/service.ts";
 
 interface Call {
   tool: number;
+  name: string;
   /** Dropped once it is sent. */
   inputJson: string | undefined;
   inputChars: number;
@@ -15,34 +16,54 @@ interface Call {
   reject(reason: unknown): void;
 }
 
+/** With this many tools, each is made when the cell first names it, so that they add nothing to its start. */
+const LAZY_NAME_CHARS = 2048;
+
 // oxlint-disable-next-line typescript/unbound-method -- It uses no `this`.
 const { captureStackTrace } = Error;
 const unanswered = table<Call>();
-let names: string[];
 let maxOpen: number;
 let [made, sent, answered, openChars] = [0, 0, 0, 0];
 
+function caller(name: string, tool: number): unknown {
+  return function call(input: unknown): Promise<unknown> {
+    const inputJson = input === undefined ? undefined : toJson(input, `The input of tools.${name}`);
+    if (inputJson !== undefined && isOver(HOST_LIMITS.callInputBytes, inputJson)) {
+      const limit = mebibytes(HOST_LIMITS.callInputBytes);
+      throw new RangeError(`The input of tools.${name} is over the limit of ${limit}. Send less at a time.`);
+    }
+    const site = table<string>();
+    captureStackTrace(site, call);
+    if (made - sent >= HOST_LIMITS.cellWaitingCalls) tell("overflow");
+    return new Promise((resolve, reject) => {
+      unanswered[++made] = { tool, name, inputJson, inputChars: inputJson?.length ?? 0, site, resolve, reject };
+      sendWaiting();
+    });
+  };
+}
+
 export function makeTools(toolNames: string, maxOpenCalls: number): unknown {
-  names = toolNames === "" ? [] : toolNames.split(",");
   maxOpen = maxOpenCalls;
   const tools = table<unknown>();
-  names.forEach((name, tool) => {
-    tools[name] = function call(input: unknown): Promise<unknown> {
-      const inputJson = input === undefined ? undefined : toJson(input, `The input of tools.${name}`);
-      if (inputJson !== undefined && isOver(HOST_LIMITS.callInputBytes, inputJson)) {
-        const limit = mebibytes(HOST_LIMITS.callInputBytes);
-        throw new RangeError(`The input of tools.${name} is over the limit of ${limit}. Send less at a time.`);
-      }
-      const site = table<string>();
-      captureStackTrace(site, call);
-      if (made - sent >= HOST_LIMITS.cellWaitingCalls) tell("overflow");
-      return new Promise((resolve, reject) => {
-        unanswered[++made] = { tool, inputJson, inputChars: inputJson?.length ?? 0, site, resolve, reject };
-        sendWaiting();
-      });
-    };
+  function withAll(): typeof tools {
+    if (toolNames !== "") toolNames.split(",").forEach((name, at) => (tools[name] ??= caller(name, at)));
+    return tools;
+  }
+  if (toolNames.length < LAZY_NAME_CHARS) return withAll();
+
+  function withOne(name: string | symbol): typeof tools {
+    if (typeof name !== "string" || name in tools || name.includes(",")) return tools;
+    const start = `,${toolNames},`.indexOf(`,${name},`);
+    if (start >= 0) tools[name] = caller(name, toolNames.slice(0, start).split(",").length - 1);
+    return tools;
+  }
+  return new Proxy(tools, {
+    get: (_, name) => Reflect.get(withOne(name), name),
+    has: (_, name) => name in withOne(name),
+    getOwnPropertyDescriptor: (_, name) => Reflect.getOwnPropertyDescriptor(withOne(name), name),
+    ownKeys: () => Reflect.ownKeys(withAll()),
+    preventExtensions: () => Reflect.preventExtensions(withAll()),
   });
-  return tools;
 }
 
 /** Calls past the budget wait here, where they count as the cell's own memory. */
@@ -81,7 +102,7 @@ export function resolveCall(id: number, json: string): void {
   try {
     call.resolve(parse(json));
   } catch {
-    fail(call, `tools.${names[call.tool]} gave a result that is not JSON.`);
+    fail(call, `tools.${call.name} gave a result that is not JSON.`);
   }
 }
 

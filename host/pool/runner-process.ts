@@ -55,6 +55,7 @@ export class RunnerProcess {
   readonly #unreleased = new Set<number>();
   #computing: number[] = [];
   #lastCell = 0;
+  #lastToolNames = "";
   #lastCellHeardAfter = 0;
   #silentBeats = 0;
   #stuckBeats = 0;
@@ -100,7 +101,9 @@ export class RunnerProcess {
     const cell = ++this.#lastCell;
     this.#tenants.set(cell, { memoryBytes: start.memoryBytes, hear, startElsewhere });
     this.#unreleased.add(cell);
-    this.#outbox.add({ type: "start", cell, ...start }, start.source.length);
+    const toolNames = start.toolNames === this.#lastToolNames ? undefined : start.toolNames;
+    this.#lastToolNames = start.toolNames;
+    this.#outbox.add({ type: "start", cell, ...start, toolNames }, start.source.length);
     return {
       send: (message) => this.#send(cell, message),
       stop: () => {

@@ -74,6 +74,7 @@ export function serveSupervisor(): void {
   }
 
   let rawJson: string | undefined;
+  let toolNames = "";
   link.listen((text) => {
     if (text.startsWith(RAW_JSON_MARK)) {
       rawJson = text.slice(RAW_JSON_MARK.length);
@@ -82,7 +83,8 @@ export function serveSupervisor(): void {
     for (const message of JSON.parse(text) as ToRunner[]) {
       if (rawJson !== undefined && "json" in message) message.json = rawJson;
       rawJson = undefined;
-      if (message.type === "start") start(message.cell, message);
+      if (message.type === "start")
+        start(message.cell, { ...message, toolNames: (toolNames = message.toolNames ?? toolNames) });
       else if (message.type === "stop") cells.get(message.cell)?.stop();
       else cells.get(message.cell)?.receive(message);
     }
