@@ -13,13 +13,15 @@ async function startWaiting(source: string, settings = {}, rules = "") {
   const request = await owner.model.next();
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"], shouldAdvanceTime: true });
   request.exec(source);
+  /** Once the owner has read this many replies, time can jump without making a stream look stalled. */
+  const replied = (count: number) => thread.until(() => thread.state.usage.total.requests >= count);
 
   /** Lets time pass, then makes a round trip to the host, after which any yield would have reached the model. */
   async function pass(seconds: number) {
     vi.advanceTimersByTime(seconds * 1000);
     await thread.run("text('round trip')");
   }
-  return { owner, thread, turn, pass };
+  return { owner, thread, turn, pass, replied };
 }
 
 const FULL_ACCESS = { sandbox: "danger-full-access" };
@@ -59,11 +61,11 @@ test("a server that the model runs directly gives it control too", async () => {
 
 test("a 20-minute test run costs one request to wait for, its failures are found in 50,000 lines, and Stop ends the next", async () => {
   const tests = `echo started; ${UNTIL_GO}; seq 50000 | sed '777s/^/FAIL /; 25000s/^/FAIL /; 41234s/^/FAIL /'`;
-  const { owner, thread, turn, pass } = await startWaiting(awaiting(tests), FULL_ACCESS);
+  const { owner, thread, turn, pass, replied } = await startWaiting(awaiting(tests), FULL_ACCESS);
   await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput === "started\n");
   await pass(31);
   (await owner.model.next()).call("wait", { cell_id: "2" });
-  await pass(0);
+  await replied(2);
   await pass(20 * 60);
   owner.write("go", "");
   let request = await owner.model.next();
