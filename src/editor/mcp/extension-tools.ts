@@ -122,7 +122,7 @@ export class ExtensionTools implements ToolSource {
             why: `The setting codeMode.${SETTING} says "${approval}" for ${name}.`,
             readOnly: false,
             identity: extension.id,
-            allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" } as never),
+            allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" }),
           },
           run: async (_ports, signal) => ({ content: await invoke(name, input, signal), isError: false }),
         };
@@ -150,5 +150,5 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
     if (item.picked) delete next[item.name];
     else next[item.name] = "ask";
   }
-  await writeUserSetting(SETTING, next as never);
+  await writeUserSetting(SETTING, next);
 }

@@ -67,7 +67,9 @@ export class ConfigFile {
       if (this.#last?.text !== text) this.#last = { text, entries: parseConfig(text, this.#origin) };
       return this.#last.entries;
     } catch (error) {
-      return [{ ...this.#origin, name: path.basename(this.#origin.source), problem: messageOf(error) }];
+      const { source } = this.#origin;
+      const problem = error instanceof CodeModeError ? error.message : `Cannot read ${source}: ${messageOf(error)}.`;
+      return [{ ...this.#origin, name: path.basename(source), problem }];
     }
   }
 }

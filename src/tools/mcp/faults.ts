@@ -1,49 +1,89 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Mask } from "../../gate/mask.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { codeOf } from "../file-errors.ts";
+import type { Entry } from "./config.ts";
 import type { Wire } from "./connection.ts";
-import { STREAM_LOST } from "./http.ts";
-import { SignInNeeded } from "./oauth.ts";
 import type { Library } from "./ports.ts";
 
-const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED/;
+/** The code of the answer that we make up for a request whose stream ended without one. */
+export const STREAM_LOST = -39_999;
+const MAX_CAUSE = 4000;
+const MAX_LAST_WORDS = 600;
+const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
 const REMEDIES: Record<number, string> = {
   401: "Check the token in its entry.",
-  403: "Check the rights of its token.",
   404: "Check its URL.",
   405: 'Check its URL. A server of the older kind needs "type": "sse".',
 };
 
+/** A server cannot be used until the person has signed in, or has given the input that the message names. */
+export class SignInNeeded extends Error {}
+
+/** The server had ended before the request could be sent. */
+export class NotSent extends Error {}
+
 export interface Fault {
   /**
-   * `answered`: the server refused or failed the request, and said so. `signIn`, `unreached` and `expired`: it never
-   * took the request, and the session is of no more use. `lost`: nobody knows what came of the request.
+   * - `answered`: the server refused or failed the request, and said so.
+   * - `scope`: the token does not cover the request.
+   * - `signIn`, `unreached`, `expired`: the server never took the request, and the session is of no more use.
+   * - `lost`: nobody knows what came of the request.
    */
-  kind: "answered" | "signIn" | "unreached" | "expired" | "lost";
+  kind: "answered" | "scope" | "signIn" | "unreached" | "expired" | "lost";
   /** In sentences. It may quote the server. */
   cause: string;
 }
 
-const sentence = (text: string): string =>
-  `${text.charAt(0).toUpperCase()}${text.slice(1).trimEnd()}`.replace(/(?<![.!?])$/, ".");
+export function sentence(text: string): string {
+  const trimmed = text.trim();
+  return `${trimmed.charAt(0).toUpperCase()}${trimmed.slice(1)}${/[.!?]$/.test(trimmed) ? "" : "."}`;
+}
+
+function httpFault(status: number, body: string, wire: Wire | undefined): Fault {
+  // The protocol asks for 404 when a session is unknown, but many servers say 400.
+  const isExpired = wire?.transport.sessionId && (status === 404 || (status === 400 && /session/i.test(body)));
+  const cause = `It answered with HTTP ${status}. ${REMEDIES[status] ?? body}`.trim();
+  return { kind: isExpired ? "expired" : status < 500 && status !== 408 ? "answered" : "lost", cause };
+}
 
 /** What a failed request means. */
 export function faultOf(error: unknown, wire: Wire | undefined, library: Library): Fault {
-  const cause = sentence(messageOf(error));
-  if (error instanceof SignInNeeded || error instanceof library.InsufficientScopeError)
-    return { kind: "signIn", cause };
+  const cause = messageOf(error);
+  if (error instanceof SignInNeeded) return { kind: "signIn", cause };
+  if (error instanceof NotSent) return { kind: "expired", cause };
   if (error instanceof CodeModeError) return { kind: "answered", cause };
+  if (error instanceof library.InsufficientScopeError) return { kind: "scope", cause };
   if (error instanceof library.ProtocolError) return { kind: error.code === STREAM_LOST ? "lost" : "answered", cause };
   if (error instanceof library.SdkHttpError) {
-    const { status } = error;
     if (error.code === library.SdkErrorCode.ClientHttpAuthentication) return { kind: "signIn", cause };
-    const said = `It answered with HTTP ${status}. ${REMEDIES[status] ?? cause.replace(/^Error POSTing to endpoint: \.?/, "")}`;
-    // The protocol asks for 404 when a session is unknown, but many servers say 400.
-    const isExpired = wire?.transport.sessionId && (status === 404 || (status === 400 && /session/i.test(cause)));
-    return { kind: isExpired ? "expired" : status < 500 ? "answered" : "lost", cause: said.trim() };
+    return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), wire);
   }
   const code = codeOf(error) ?? "";
   if (UNREACHED.test(code))
     return { kind: "unreached", cause: `It cannot be reached (${code}). Check that it runs, and its URL.` };
-  const ending = wire?.ending();
-  return { kind: "lost", cause: ending ? sentence(ending) : cause };
+  return { kind: "lost", cause: sentence(wire?.ending() ?? cause) };
+}
+
+/** `cause` and the end of the server's stderr. Both are masked before they are cut, since half a secret would pass. */
+export function explain(cause: string, mask: Mask, wire?: Wire): string {
+  const lastWords = mask.apply(stripVTControlCharacters(wire?.lastWords() ?? "")).trim();
+  const quoted = lastWords && ` Its last output: ${lastWords.slice(-MAX_LAST_WORDS)}`;
+  return `${mask.apply(cause).slice(0, MAX_CAUSE)}${quoted}`;
+}
+
+/** A failed call, for the model. `detail` is the server's status. */
+export function callError(name: string, { kind, cause }: Fault, detail: string | null): CodeModeError {
+  if (kind === "answered") return new CodeModeError("tool_failed", `The MCP server ${name} failed the call: ${cause}`);
+  if (kind !== "lost") return new CodeModeError("tool_failed", `Not run. ${detail ?? cause}`);
+  const unknown = "The outcome is unknown, and the call was not repeated: check its effect before you call again.";
+  return new CodeModeError("outcome_unknown", `The MCP server ${name} gave no answer. ${unknown} ${cause}`);
+}
+
+export function signInDetail({ name, source }: Entry, error: unknown, canSignIn: boolean): string {
+  const input = error instanceof SignInNeeded && error.message;
+  const need = `The MCP server ${name} needs ${input ? `a value for the input ${input}` : "you to sign in"}.`;
+  if (canSignIn) return `${need} Run "Code Mode: Show MCP Servers".`;
+  const instead = input ? "use ${env:NAME} in its place" : 'give it "headers": {"Authorization": "Bearer ${env:NAME}"}';
+  return `${need} Only the editor can keep that. For a terminal, ${instead} in ${source}.`;
 }

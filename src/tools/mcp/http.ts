@@ -5,11 +5,16 @@ import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/c
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { HttpLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
+import { STREAM_LOST } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
-/** The code of the answer that we make up for a request whose stream ended without one. */
-export const STREAM_LOST = -39_999;
 const NO_BODY = [204, 205, 304];
+const authorizations = new WeakMap<Response, string | undefined>();
+
+/** A refusal may arrive after its token has been replaced. */
+export function tokenSentFor(response: Response): string | undefined {
+  return authorizations.get(response)?.replace(/^Bearer /, "");
+}
 
 /** An event stream may last for days, so the limit is on each of its events. */
 async function* bounded(response: http.IncomingMessage): AsyncGenerator<Buffer> {
@@ -25,7 +30,10 @@ async function* bounded(response: http.IncomingMessage): AsyncGenerator<Buffer> 
 /** As `fetch`, which would give up on a call that is silent for five minutes. The library follows redirects itself. */
 async function patientFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
   const { request } = new URL(url).protocol === "https:" ? https : http;
-  const headers = { "user-agent": "code-mode", ...Object.fromEntries(new Headers(init.headers)) };
+  const headers: Record<string, string> = {
+    "user-agent": "code-mode",
+    ...Object.fromEntries(new Headers(init.headers)),
+  };
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
     const options = { method: init.method, headers, signal: init.signal ?? undefined };
     request(url, options, resolve).on("error", reject).end(init.body);
@@ -33,10 +41,12 @@ async function patientFetch(url: string | URL, init: RequestInit = {}): Promise<
   const { statusCode: status = 500, headersDistinct } = response;
   const hasBody = !NO_BODY.includes(status);
   if (!hasBody) response.resume();
-  return new Response(hasBody ? (Readable.toWeb(Readable.from(bounded(response))) as ReadableStream) : null, {
+  const answer = new Response(hasBody ? (Readable.toWeb(Readable.from(bounded(response))) as ReadableStream) : null, {
     status,
     headers: Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [name, values.join(", ")]),
   });
+  authorizations.set(answer, headers.authorization);
+  return answer;
 }
 
 /** The library waits for ever on a request whose stream broke, and keeps the stream of a cancelled one open. */
@@ -46,7 +56,7 @@ function watchStreams(transport: Transport): void {
   const lose = (id: RequestId): void => {
     open.delete(id);
     // An answer to a request that has had its own is dropped.
-    transport.onmessage?.({ jsonrpc: "2.0", id, error: { code: STREAM_LOST, message: "the connection broke" } });
+    transport.onmessage?.({ jsonrpc: "2.0", id, error: { code: STREAM_LOST, message: "The connection broke." } });
   };
   transport.send = async (message, options) => {
     if (!("method" in message) || options?.onRequestStreamEnd) return send(message, options);

@@ -13,14 +13,13 @@ import { abortable } from "../../cells/abortable.ts";
 import type { Mask } from "../../gate/mask.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { HttpLaunch } from "./config.ts";
+import { SignInNeeded } from "./faults.ts";
+import { tokenSentFor } from "./http.ts";
 import type { Library, SecretStore, SignInPorts } from "./ports.ts";
 
 const REQUEST_MS = 30_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
-
-/** A server cannot be used until the person has signed in, or has given the input that the message names. */
-export class SignInNeeded extends Error {}
 
 /** What is kept in secret storage. */
 interface Grant {
@@ -88,7 +87,7 @@ export class OAuth implements AuthProvider {
   /** A refresh token may be good for one use only, so calls that are refused together share a renewal. */
   onUnauthorized({ response }: { response: Response }): Promise<void> {
     this.challenged(this.#ports.library.extractWWWAuthenticateParams(response));
-    return (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
+    return (this.#renewal ??= this.#renew(tokenSentFor(response)).finally(() => (this.#renewal = undefined)));
   }
 
   /** Notes what the server says that a token must be good for. */
@@ -97,7 +96,7 @@ export class OAuth implements AuthProvider {
     this.#challenge = { resourceMetadataUrl, scope: this.#ports.library.computeScopeUnion(...scopes) };
   }
 
-  async signIn(openBrowser: SignInPorts["openBrowser"], signal: AbortSignal): Promise<void> {
+  async signIn(browser: SignInPorts, signal: AbortSignal): Promise<void> {
     const state = randomUUID();
     const callback = await listenForCallback(state, this.#ports.launch.oauth.callbackPort);
     try {
@@ -105,7 +104,8 @@ export class OAuth implements AuthProvider {
       const provider = this.#providerFor(grant, state, async (page) => {
         if (page.protocol !== "https:" && !(page.protocol === "http:" && LOOPBACK.test(page.hostname)))
           throw new CodeModeError("denied", "Its sign-in page is not an https:// address.");
-        if (!(await openBrowser(page, callback.url))) throw new CodeModeError("cancelled", "No browser was opened.");
+        if (!(await browser.openBrowser(page, callback.url)))
+          throw new CodeModeError("cancelled", "No browser was opened.");
       });
       await abortable(this.#authorize(provider), signal);
       const answer = await abortable(callback.answer, signal);
@@ -119,8 +119,7 @@ export class OAuth implements AuthProvider {
     }
   }
 
-  async #renew(): Promise<void> {
-    const refused = this.#grant?.tokens?.access_token;
+  async #renew(refused: string | undefined): Promise<void> {
     const isRenewedElsewhere = async (): Promise<boolean> => {
       await this.load();
       return this.#grant?.tokens !== undefined && this.#grant.tokens.access_token !== refused;
@@ -128,7 +127,8 @@ export class OAuth implements AuthProvider {
     if (await isRenewedElsewhere()) return;
     if (!this.#grant?.tokens?.refresh_token) throw new SignInNeeded();
     const grant = { ...this.#grant };
-    if ((await this.#authorize(this.#providerFor(grant, "", () => {}))) === "AUTHORIZED") return this.#save(grant);
+    const outcome = await this.#authorize(this.#providerFor(grant, "", () => {})).catch(() => "refused");
+    if (outcome === "AUTHORIZED") return this.#save(grant);
     if (!(await isRenewedElsewhere())) throw new SignInNeeded();
   }
 

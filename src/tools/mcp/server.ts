@@ -1,20 +1,21 @@
-import { stripVTControlCharacters } from "node:util";
 import { abortable } from "../../cells/abortable.ts";
-import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import { CodeModeError, failureOf, messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import { Limiter } from "../limiter.ts";
 import { Connection, type ListedTool, type Wire } from "./connection.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
-import { type Fault, faultOf } from "./faults.ts";
-import { SignInNeeded } from "./oauth.ts";
+import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
 import type { Library, OwnerPorts } from "./ports.ts";
+import { Sessions } from "./sessions.ts";
 
 const MAX_OPEN_REQUESTS = 64;
-const MAX_CAUSE = 4000;
-const MAX_LAST_WORDS = 600;
+/** The calls that queued behind a failed start share its failure, and do not each try again. */
+const FAILURE_STANDS_MS = 1000;
+/** Some servers announce a change whenever they are listed. After so many lists with nothing new, the next one waits. */
+const MAX_IDLE_LISTS = 5;
+const IDLE_LIST_PAUSE_MS = 5000;
 const SIGN_IN_MS = 600_000;
-const COMMAND = '"Code Mode: Show MCP Servers"';
 
 /** What a server has said that it has. It outlasts a session, so that a crash leaves the prompt as it is. */
 export interface Offering {
@@ -31,20 +32,20 @@ export class McpServer {
   definition: Definition;
   offering: Offering = { tools: [], hasResources: false, instructions: undefined };
   /** The start or the new list of tools that is under way, and when it began. It never rejects. */
-  arriving: { done: Promise<unknown>; since: number } | undefined;
+  arriving: { done: Promise<void>; since: number } | undefined;
   /** How many starts in a row have failed, and when the last did. */
-  failures = { count: 0, at: 0 };
+  failures = { count: 0, at: -Infinity };
   readonly credentials: Credentials;
   readonly #ports: OwnerPorts;
   readonly #changed: () => void;
   readonly #limiter = new Limiter(MAX_OPEN_REQUESTS);
-  /** Every session that is not yet closed, with the number of its open requests. */
-  readonly #sessions = new Map<Connection, number>();
+  readonly #sessions = new Sessions();
   #state: Pick<McpServerStatus, "state" | "detail"> = { state: "starting", detail: null };
-  #current: Connection | undefined;
-  #attempt: AbortController | undefined;
+  #starting: AbortController | undefined;
   #signingIn: AbortController | undefined;
+  #relisting: Connection | undefined;
   #isListStale = false;
+  #idleLists = 0;
   #isRetired = false;
 
   constructor(definition: Definition, ports: OwnerPorts, changed: () => void) {
@@ -58,59 +59,66 @@ export class McpServer {
     return statusOf(this.definition.entry, this.#state.state, this.#state.detail, this.offering.tools.length);
   }
 
+  get isGone(): boolean {
+    return this.#isRetired && this.#sessions.isEmpty;
+  }
+
   /** Starts it unless it runs or is starting. */
   start(): void {
-    if (this.#current || this.#attempt || this.#isRetired) return;
-    const attempt = (this.#attempt = new AbortController());
-    this.#arrive(this.#connect(attempt.signal));
-    this.#become("starting", `${this.definition.entry.name} is starting.`);
+    if (this.#sessions.current || this.#starting || this.#isRetired) return;
+    this.#starting = new AbortController();
+    this.#arrive(this.#connect(this.#starting.signal));
+    this.#become("starting", `The MCP server ${this.#name} is starting.`);
   }
 
   async restart(): Promise<void> {
+    this.#letGo();
     // A program may hold a port or a lock that its successor needs.
-    await this.#endSessions();
+    await this.#sessions.endAll();
     this.start();
   }
 
-  /** Sends a request once. It is sent again only if the server has said that it did not take it. */
+  /** Sends a request once. It is sent again only if it is certain that the server did not take it. */
   request<Result>(send: (connection: Connection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     const attempt = async (mayRepeat: boolean): Promise<Result> => {
       const connection = await this.#connected(signal);
-      this.#count(connection, 1);
+      this.#idleLists = 0;
       try {
-        return await send(connection);
+        return await this.#sessions.use(connection, () => send(connection));
       } catch (error) {
         signal.throwIfAborted();
+        if (error instanceof CodeModeError && error.code === "denied") throw error;
         const fault = await this.#faultOf(error, connection.wire);
-        if (fault.kind !== "answered" && fault.kind !== "lost") this.#lose(connection, fault, error);
-        if (fault.kind !== "expired" || !mayRepeat) throw this.#errorOf(fault);
-      } finally {
-        this.#count(connection, -1);
+        this.#suffer(connection, fault);
+        if (fault.kind === "expired" && mayRepeat) return attempt(false);
+        throw callError(this.#name, fault, this.#state.detail);
       }
-      return attempt(false);
     };
     return this.#limiter.run(() => attempt(true), signal);
   }
 
+  /** Resolves when the server has been tried with what the person gave. */
   async signIn(): Promise<void> {
     const { signIn } = this.#ports;
-    if (!signIn) throw new CodeModeError("denied", this.#signInDetail(undefined));
-    this.#signingIn?.abort(new CodeModeError("cancelled", "Another sign-in took its place."));
-    const signal = AbortSignal.any([(this.#signingIn = new AbortController()).signal, AbortSignal.timeout(SIGN_IN_MS)]);
-    try {
-      await this.credentials.askInputs(this.definition);
+    if (!signIn) throw new CodeModeError("denied", signInDetail(this.definition.entry, undefined, false));
+    const tryAgain = async (): Promise<void> => {
+      this.#letGo();
       this.start();
       await this.arriving?.done;
-      const { oauth } = this.credentials;
-      if (this.#state.state !== "needsSignIn" || !oauth) return;
-      await oauth.signIn((...urls) => signIn.openBrowser(...urls), signal);
+    };
+    this.#signingIn?.abort(new CodeModeError("cancelled", "Another sign-in took its place."));
+    this.#signingIn = new AbortController();
+    const signal = AbortSignal.any([this.#signingIn.signal, AbortSignal.timeout(SIGN_IN_MS)]);
+    try {
+      if ((await this.credentials.askInputs(this.definition)) || !this.#sessions.current) await tryAgain();
+      if (this.#state.state !== "needsSignIn") return;
+      await this.credentials.oauth?.signIn(signIn, signal);
+      await tryAgain();
     } catch (error) {
-      const code = error instanceof CodeModeError ? error.code : "tool_failed";
-      const cause = this.credentials.mask.apply(messageOf(error)).slice(0, MAX_CAUSE);
-      throw new CodeModeError(code, `You are not signed in to ${this.definition.entry.name}. ${cause}`);
+      const { code, message } = failureOf(error, "tool_failed");
+      const cause = explain(message, this.credentials.mask);
+      throw new CodeModeError(code, `You are not signed in to ${this.#name}. ${cause}`);
     }
-    this.start();
-    await this.arriving?.done;
   }
 
   async signOut(): Promise<void> {
@@ -125,95 +133,83 @@ export class McpServer {
     this.#letGo();
   }
 
-  get isGone(): boolean {
-    return this.#isRetired && this.#sessions.size === 0;
-  }
-
   close(): Promise<void> {
     this.retire();
-    return this.#endSessions();
+    return this.#sessions.endAll();
+  }
+
+  get #name(): string {
+    return this.definition.entry.name;
+  }
+
+  #deadline(): AbortSignal {
+    return AbortSignal.timeout(Math.ceil(this.definition.entry.startupTimeoutSeconds * 1000));
   }
 
   #letGo(): void {
-    this.#attempt?.abort();
-    this.#attempt = this.#current = undefined;
-    for (const connection of this.#sessions.keys()) this.#count(connection, 0);
-  }
-
-  async #endSessions(): Promise<void> {
-    this.#letGo();
-    await Promise.all([...this.#sessions.keys()].map((connection) => this.#end(connection)));
-  }
-
-  async #end(connection: Connection): Promise<void> {
-    await connection.close();
-    this.#sessions.delete(connection);
-  }
-
-  /** A session that is no longer the current one ends with its last request. */
-  #count(connection: Connection, change: number): void {
-    const open = (this.#sessions.get(connection) ?? 0) + change;
-    this.#sessions.set(connection, open);
-    if (open <= 0 && connection !== this.#current) void this.#end(connection);
+    this.#starting?.abort();
+    this.#starting = undefined;
+    this.#sessions.letGo();
   }
 
   async #connected(signal: AbortSignal): Promise<Connection> {
-    this.start();
-    while (this.#attempt && this.arriving) await abortable(this.arriving.done, signal);
-    if (this.#current) return this.#current;
-    const changed = `The entry of ${this.definition.entry.name} has changed or gone. Call it from a new cell.`;
+    if (performance.now() - this.failures.at > FAILURE_STANDS_MS) this.start();
+    while (this.#starting && this.arriving) await abortable(this.arriving.done, signal);
+    if (this.#sessions.current) return this.#sessions.current;
+    const changed = `The entry of ${this.#name} has changed or gone. Call it from a new cell.`;
     throw new CodeModeError("tool_failed", `Not run. ${this.#isRetired ? changed : this.#state.detail}`);
   }
 
   #arrive(work: Promise<void>): void {
-    const arriving = {
-      since: performance.now(),
-      done: work.finally(() => this.arriving === arriving && (this.arriving = undefined)),
-    };
-    this.arriving = arriving;
+    const done = work.finally(() => {
+      if (this.arriving?.done === done) this.arriving = undefined;
+    });
+    this.arriving = { done, since: performance.now() };
+  }
+
+  async #newConnection(modern: boolean, signal: AbortSignal): Promise<Connection> {
+    const library = await loadLibrary();
+    const wire = await abortable(this.credentials.wireFor(this.definition, library), signal);
+    signal.throwIfAborted();
+    const connection: Connection = new Connection(wire, library, modern, {
+      toolsChanged: () => this.#relist(connection),
+      closed: () => {
+        const cause = explain(sentence(wire.ending() ?? "its connection broke"), this.credentials.mask, wire);
+        this.#suffer(connection, { kind: "unreached", cause });
+      },
+    });
+    this.#sessions.add(connection);
+    return connection;
   }
 
   async #connect(stopped: AbortSignal): Promise<void> {
-    const { entry } = this.definition;
-    const deadline = AbortSignal.timeout(Math.ceil(entry.startupTimeoutSeconds * 1000));
+    const deadline = this.#deadline();
     const signal = AbortSignal.any([stopped, deadline]);
     let connection: Connection | undefined;
-    const open = async (modern: boolean): Promise<Connection> => {
-      const library = await loadLibrary();
-      const wire = await this.credentials.wireFor(this.definition, library);
-      signal.throwIfAborted();
-      const opened: Connection = new Connection(wire, library, modern, {
-        toolsChanged: () => this.#relist(opened),
-        closed: () =>
-          this.#lose(opened, { kind: "lost", cause: this.#explain(wire.ending() ?? "its connection broke", wire) }),
-      });
-      this.#sessions.set((connection = opened), 0);
-      await opened.open(signal);
-      return opened;
-    };
     try {
-      const opened = await open(false).catch(async (error: unknown) => {
-        if (!connection || !/protocol version/i.test(messageOf(error))) throw error;
-        await this.#end(connection);
-        return open(true);
-      });
-      await this.#list(opened, signal);
+      connection = await this.#newConnection(false, signal);
+      try {
+        await connection.open(signal);
+      } catch (error) {
+        if (!/protocol version|method not found/i.test(messageOf(error))) throw error;
+        await this.#sessions.end(connection);
+        connection = await this.#newConnection(true, signal);
+        await connection.open(signal);
+      }
+      await this.#list(connection, signal);
       signal.throwIfAborted();
-      [this.#current, this.#attempt, this.failures] = [opened, undefined, { count: 0, at: 0 }];
+      [this.#sessions.current, this.#starting, this.failures] = [connection, undefined, { count: 0, at: -Infinity }];
       this.#become("ready", null);
-      if (this.#isListStale) this.#relist(opened);
+      if (this.#isListStale) this.#relist(connection);
     } catch (error) {
+      const { entry } = this.definition;
       const late = `It did not answer within ${entry.startupTimeoutSeconds} s. If it needs longer, set "startupTimeoutSeconds".`;
-      const fault = await this.#faultOf(
-        deadline.aborted ? new CodeModeError("tool_failed", late) : error,
-        connection?.wire,
-        true,
-      );
-      if (connection) void this.#end(connection);
+      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, connection?.wire);
+      if (connection) void this.#sessions.end(connection);
       if (stopped.aborted) return;
-      [this.#attempt, this.failures] = [undefined, { count: this.failures.count + 1, at: performance.now() }];
-      if (fault.kind === "signIn") this.#become("needsSignIn", this.#signInDetail(error));
-      else this.#become("failed", cannotStart(entry, fault.cause));
+      [this.#starting, this.failures] = [undefined, { count: this.failures.count + 1, at: performance.now() }];
+      if (kind === "signIn" || kind === "scope") this.#needSignIn(error);
+      else this.#become("failed", cannotStart(entry, cause));
     }
   }
 
@@ -226,78 +222,60 @@ export class McpServer {
 
   /** However many changes are announced, one list is fetched at a time. */
   #relist(connection: Connection): void {
-    const isFetching = this.#isFetching;
     this.#isListStale = true;
-    if (connection !== this.#current || isFetching === connection) return;
-    this.#isFetching = connection;
-    const fetchUntilFresh = async (): Promise<void> => {
-      const { name, startupTimeoutSeconds } = this.definition.entry;
-      try {
-        while (this.#isListStale && connection === this.#current)
-          await this.#list(connection, AbortSignal.timeout(Math.ceil(startupTimeoutSeconds * 1000)));
-      } catch (error) {
-        const { cause } = await this.#faultOf(error, connection.wire);
-        this.#ports.log.warn(`The MCP server ${name} keeps its old list of tools. ${cause}`);
-      }
-      if (this.#isFetching === connection) this.#isFetching = undefined;
-      this.#changed();
+    if (connection !== this.#sessions.current || connection === this.#relisting) return;
+    this.#relisting = connection;
+    const begin = (): void => {
+      if (connection === this.#sessions.current) this.#arrive(this.#fetchAgain(connection));
     };
-    this.#arrive(fetchUntilFresh());
-  }
-  #isFetching: Connection | undefined;
-
-  #lose(connection: Connection, { kind, cause }: Fault, error?: unknown): void {
-    if (connection !== this.#current) return;
-    this.#letGo();
-    const { name } = this.definition.entry;
-    if (kind === "signIn") this.#become("needsSignIn", this.#signInDetail(error));
-    else if (kind !== "expired")
-      this.#become("failed", `The MCP server ${name} has stopped, and is started again when it is next used. ${cause}`);
+    if (this.#idleLists < MAX_IDLE_LISTS) begin();
+    else setTimeout(begin, IDLE_LIST_PAUSE_MS).unref();
   }
 
-  async #faultOf(error: unknown, wire: Wire | undefined, isStart = false): Promise<Fault> {
+  async #fetchAgain(connection: Connection): Promise<void> {
+    const before = this.offering;
+    try {
+      await this.#list(connection, this.#deadline());
+    } catch (error) {
+      const { cause } = await this.#faultOf(error, connection.wire);
+      this.#ports.log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
+    }
+    this.#idleLists = this.offering === before ? this.#idleLists + 1 : 0;
+    if (this.#relisting === connection) this.#relisting = undefined;
+    if (this.#isListStale) this.#relist(connection);
+    this.#changed();
+  }
+
+  async #faultOf(error: unknown, wire: Wire | undefined): Promise<Fault> {
     const library = await loadLibrary();
-    if (error instanceof library.InsufficientScopeError)
-      this.credentials.oauth?.challenged({ ...error, scope: error.requiredScope });
+    const { oauth, mask } = this.credentials;
     const { kind, cause } = faultOf(error, wire, library);
-    return { kind, cause: this.#explain(cause, kind === "lost" || isStart ? wire : undefined) };
+    if (error instanceof library.InsufficientScopeError) {
+      if (!oauth) return { kind: "answered", cause: `${explain(cause, mask)} Check the rights of its token.` };
+      oauth.challenged({ resourceMetadataUrl: error.resourceMetadataUrl, scope: error.requiredScope });
+    }
+    return { kind, cause: explain(cause, mask, kind === "lost" ? wire : undefined) };
   }
 
-  /** Masks before it cuts, since half a secret would go unrecognised. */
-  #explain(cause: string, wire: Wire | undefined): string {
-    const { mask } = this.credentials;
-    const lastWords = mask
-      .apply(stripVTControlCharacters(wire?.lastWords() ?? ""))
-      .trim()
-      .slice(-MAX_LAST_WORDS);
-    return `${mask.apply(cause).slice(0, MAX_CAUSE)}${lastWords && ` Its last output: ${lastWords}`}`;
+  /** What a fault does to the session, and so to the status. One broken request leaves the others alone. */
+  #suffer(connection: Connection, { kind, cause }: Fault): void {
+    if (connection !== this.#sessions.current || kind === "answered" || kind === "lost") return;
+    if (kind !== "scope") this.#letGo();
+    if (kind === "signIn" || kind === "scope") this.#needSignIn();
+    if (kind === "unreached")
+      this.#become(
+        "failed",
+        `The MCP server ${this.#name} has stopped, and is tried again when it is next used. ${cause}`,
+      );
   }
 
-  #errorOf({ kind, cause }: Fault): CodeModeError {
-    const { name } = this.definition.entry;
-    if (kind === "answered")
-      return new CodeModeError("tool_failed", `The MCP server ${name} failed the call. ${cause}`);
-    if (kind !== "lost") return new CodeModeError("tool_failed", `Not run. ${this.#state.detail ?? cause}`);
-    const unknown = "The outcome is unknown, and the call was not repeated: check its effect before you call again.";
-    return new CodeModeError("outcome_unknown", `The MCP server ${name} gave no answer. ${unknown} ${cause}`);
-  }
-
-  #signInDetail(error: unknown): string {
-    const { name, source } = this.definition.entry;
-    const input = error instanceof SignInNeeded && error.message;
-    const need = `The MCP server ${name} needs ${input ? `a value for the input ${input}` : "you to sign in"}.`;
-    if (this.#ports.signIn) return `${need} Run ${COMMAND}.`;
-    const instead = input
-      ? "use ${env:NAME} in its place"
-      : 'give it "headers": {"Authorization": "Bearer ${env:NAME}"}';
-    return `${need} Only the editor can keep that. For a terminal, ${instead} in ${source}.`;
+  #needSignIn(error?: unknown): void {
+    this.#become("needsSignIn", signInDetail(this.definition.entry, error, this.#ports.signIn !== undefined));
   }
 
   #become(state: McpServerStatus["state"], detail: string | null): void {
     this.#state = { state, detail };
-    this.#ports.log[state === "failed" ? "warn" : "info"](
-      detail ?? `The MCP server ${this.definition.entry.name} is ready.`,
-    );
+    this.#ports.log[state === "failed" ? "warn" : "info"](detail ?? `The MCP server ${this.#name} is ready.`);
     this.#changed();
   }
 }

@@ -12,6 +12,7 @@ import { ProcessTree } from "../shell/process-tree.ts";
 import { IS_WINDOWS } from "../shell/shells.ts";
 import type { StdioLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
+import { NotSent } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
 /** What programs need to find their files, the network and the display. Any other variable must be asked for. */
@@ -20,6 +21,9 @@ const INHERITED =
 const KEPT_STDERR = 16_384;
 /** How long a server has to end after its input closes, and again after SIGTERM. */
 const GOODBYE_MS = 500;
+
+/** The library checks the rest. */
+const Message = z.looseObject({});
 
 type Launch = StdioLaunch & { cwd: string };
 
@@ -55,6 +59,7 @@ class ProcessTransport implements Transport {
   }
 
   async start(): Promise<void> {
+    if (this.#closed) return;
     const { command, args, cwd } = this.#launch;
     const child = spawn(command, args, { cwd, env: this.#env, detached: true });
     if (child.pid === undefined) throw cannotRun(this.#launch, (await once(child, "error"))[0]);
@@ -86,7 +91,7 @@ class ProcessTransport implements Transport {
     link.listen(
       (line) => {
         // Many servers print a banner or a log line among their messages.
-        const message = parseJson(z.looseObject({}), line);
+        const message = /^\s*\{/.test(line) && parseJson(Message, line.trim());
         if (message) this.onmessage?.(message as JSONRPCMessage);
       },
       (reason) => {
@@ -97,6 +102,7 @@ class ProcessTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    if (this.#closed) throw new NotSent("Its process has ended.");
     this.#send(JSON.stringify(message));
   }
 

@@ -46,6 +46,7 @@ function plan<Output>(server: McpServer, judge: Judge, request: Request<Output>)
   return {
     ...outsideAction(server.definition.entry.name, request.tool, request.input),
     standing: standing(),
+    secrets: server.credentials.secrets,
     run: (ports, signal) =>
       server.request((connection) => {
         // A question or a queue can take minutes, and the entry may have been edited since.

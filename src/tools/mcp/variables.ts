@@ -3,7 +3,7 @@ import path from "node:path";
 import { parseEnv } from "node:util";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { readText } from "./config-file.ts";
-import type { Entry, HttpLaunch, Input, Launch, StdioLaunch } from "./config.ts";
+import type { Entry, HttpLaunch, Input, StdioLaunch } from "./config.ts";
 
 /** `${kind:name}`, `${name}` or either with `:-default`. Any other `${…}` is left for a shell. */
 const VARIABLE = /\$\{(?:(\w+):(?!-)([^}]+?)|([A-Za-z_]\w*|\/))(?::-([^}]*))?\}/g;
@@ -82,7 +82,7 @@ export function readEnvFile(placed: Placed): Values {
   return parseEnv(readText(path.resolve(folderOf(placed), withHome(expander(placed, {}, {}, {})(envFile)))));
 }
 
-function mapValues<Value>(record: Record<string, Value>, map: (value: Value) => Value): Record<string, Value> {
+function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value)]));
 }
 
@@ -100,6 +100,8 @@ function resolveHttp(launch: HttpLaunch, expand: (text: string) => string): Reso
     launch: { ...launch, url: url.href, headers, oauth: { ...launch.oauth, clientId, clientSecret } },
     secrets: {
       ...Object.fromEntries(url.searchParams),
+      // Some services put the key in the path.
+      url: /[^/]{20,}/.exec(url.pathname)?.[0] ?? "",
       ...mapValues(headers, (value) => value.replace(/^(Bearer|Basic|Token) +/i, "")),
       ...(clientSecret && { clientSecret }),
     },
@@ -108,21 +110,23 @@ function resolveHttp(launch: HttpLaunch, expand: (text: string) => string): Reso
 
 /** Fills in an entry's variables. */
 export function resolveLaunch(placed: Placed, fileEnv: Values, inputs: Values): Resolved {
-  const launch: Launch = placed.entry.launch;
+  const { launch } = placed.entry;
   const used: Record<string, string> = {};
   const expandOuter = expander(placed, fileEnv, inputs, used);
   if (launch.type !== "stdio") {
     const resolved = resolveHttp(launch, expandOuter);
     return { ...resolved, secrets: { ...used, ...resolved.secrets } };
   }
-  const given = { ...fileEnv, ...mapValues(launch.env, (value) => value && expandOuter(value)) };
-  const env = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, value ?? null]));
+  const env = mapValues(
+    { ...fileEnv, ...mapValues(launch.env, (value) => value && expandOuter(value)) },
+    (value) => value ?? null,
+  );
   // Arguments often name a variable that the entry itself sets.
   const expand = expander(placed, env, inputs, used);
   const [command, args] = [withHome(expand(launch.command)), launch.args.map(expand)];
   const cwd = path.resolve(folderOf(placed), withHome(expand(launch.cwd ?? "")));
   return {
     launch: { ...launch, command, args, cwd, env },
-    secrets: { ...used, ...mapValues(env as Record<string, string>, (value) => value ?? "") },
+    secrets: { ...used, ...mapValues(env, (value) => value ?? "") },
   };
 }

@@ -1,0 +1,47 @@
+import type { Connection } from "./connection.ts";
+
+/** A server's sessions. The current one takes new requests, and any other ends with the last of its own. */
+export class Sessions {
+  current: Connection | undefined;
+  /** With the number of its open requests. */
+  readonly #all = new Map<Connection, number>();
+
+  get isEmpty(): boolean {
+    return this.#all.size === 0;
+  }
+
+  add(connection: Connection): void {
+    this.#all.set(connection, 0);
+  }
+
+  async use<Result>(connection: Connection, work: () => Promise<Result>): Promise<Result> {
+    this.#count(connection, 1);
+    try {
+      return await work();
+    } finally {
+      this.#count(connection, -1);
+    }
+  }
+
+  /** Leaves no session current. */
+  letGo(): void {
+    this.current = undefined;
+    for (const connection of this.#all.keys()) this.#count(connection, 0);
+  }
+
+  async end(connection: Connection): Promise<void> {
+    await connection.close();
+    this.#all.delete(connection);
+  }
+
+  async endAll(): Promise<void> {
+    this.current = undefined;
+    await Promise.all([...this.#all.keys()].map((connection) => this.end(connection)));
+  }
+
+  #count(connection: Connection, change: number): void {
+    const open = (this.#all.get(connection) ?? 0) + change;
+    this.#all.set(connection, open);
+    if (open <= 0 && connection !== this.current) void this.end(connection);
+  }
+}

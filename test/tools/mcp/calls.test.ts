@@ -1,0 +1,179 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { never, said, startMock, TRANSPORTS } from "./mock-server.ts";
+import { allowed, startWith, TOOL_NAMES } from "./support.ts";
+
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+describe.for(TRANSPORTS)("over %s", (transport) => {
+  async function start(...args: Parameters<typeof startMock>) {
+    const mock = await startMock(...args);
+    const owner = await startWith({ mock: allowed(mock[transport]) });
+    await owner.reaches("mock", "ready");
+    return { mock, ...owner };
+  }
+
+  test("70 tools listed 30 a page can all be found and called", async () => {
+    const numbers = Array.from({ length: 70 }, (_, at) => at + 1);
+    const { evaluate } = await start(Object.fromEntries(numbers.map((n) => [`tool_${n}`, () => said(n)])), {
+      pageSize: 30,
+    });
+    expect(await evaluate("tools.mcp__mock__tool_70()")).toMatchObject(said(70));
+    const results = await evaluate(`Promise.all(${TOOL_NAMES}.map((name) => tools[name]({})))`);
+    expect(results.map(({ content }) => Number(content[0].text)).sort((a, b) => a - b)).toEqual(numbers);
+  });
+
+  test("a cell gets the text, the structured content and the error flag of a result", async () => {
+    const parts = { ...said("the body"), structuredContent: { pages: 3 } };
+    const { evaluate, thread } = await start({ get: ({ fail }) => ({ ...parts, isError: fail }) });
+    expect(await evaluate("tools.mcp__mock__get({})")).toEqual({ ...parts, isError: false });
+    expect(await evaluate("tools.mcp__mock__get({ fail: true })")).toEqual({ ...parts, isError: true });
+    expect(thread.items("toolCall")).toMatchObject([
+      { status: "completed" },
+      { status: "failed", error: { message: "the body" } },
+    ]);
+  });
+
+  test("the next cell has the tools of a list that changed, and a name stays with its tool", async () => {
+    const { evaluate, mock } = await start({
+      "get-it": () => said("with a dash"),
+      grow(_input, { send }) {
+        delete mock.tools.grow;
+        mock.tools.get_it = () => said("with an underscore");
+        send({ method: "notifications/tools/list_changed" });
+        return said("grown");
+      },
+    });
+    await evaluate("tools.mcp__mock__grow()");
+    expect(await evaluate("tools.mcp__mock__get_it()")).toMatchObject(said("with a dash"));
+    expect(await evaluate(TOOL_NAMES)).toEqual([
+      "mcp__mock__get_it",
+      expect.stringMatching(/^mcp__mock__get_it_\w{8}$/),
+    ]);
+  });
+
+  test("a long call shows its latest progress, and terminating the cell cancels it at the server", async () => {
+    const { thread, mock, client, evaluate } = await start({
+      ping: () => said("pong"),
+      work(_input, { progress }) {
+        for (let step = 1; step <= 500; step++) progress(step, "indexing");
+        return never();
+      },
+    });
+    let updates = 0;
+    client.listen((all) => (updates += all.filter(({ method }) => method === "item/updated").length));
+    const cellId = await thread.start("await tools.mcp__mock__work()");
+    await thread.until(() => thread.items("toolCall")[0]?.progress === "500 of 1000: indexing");
+    expect(updates).toBeLessThan(250);
+
+    await client.request("cell/terminate", { threadId: thread.id, cellId });
+    expect(await mock.until(() => mock.cancelled.at(0))).toBe(mock.calls[0].id);
+    expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+  });
+
+  test("a call that loses its server has an unknown outcome and is not repeated, and the next one works", async () => {
+    const { evaluate, mock } = await start({ ping: () => said("pong"), pay: (_input, { drop }) => (drop(), never()) });
+    expect((await evaluate("tools.mcp__mock__pay()")).error).toMatch(
+      /outcome is unknown, and the call was not repeated/,
+    );
+    expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+    expect(mock.calls.map(({ name }) => name)).toEqual(["pay", "ping"]);
+  });
+
+  test("a refusal rejects with the server's words, and a flawed result keeps its good parts", async () => {
+    const { evaluate } = await start({
+      refuse() {
+        throw new Error("No such project");
+      },
+      odd: () => ({ content: ["bare", { type: "chart", points: [1] }], structuredContent: [1] }),
+    });
+    expect((await evaluate("tools.mcp__mock__refuse()")).error).toContain("mock failed the call: No such project");
+    expect((await evaluate('tools.mcp__mock__odd("text")')).error).toContain("Pass one object");
+    expect(await evaluate("tools.mcp__mock__odd()")).toEqual({
+      content: [
+        { type: "text", text: '"bare"' },
+        { type: "chart", points: [1] },
+      ],
+      structuredContent: [1],
+      isError: false,
+    });
+  });
+});
+
+test("a call is given no time limit", async () => {
+  const mock = await startMock({ work: never });
+  const { thread, reaches } = await startWith({ mock: allowed(mock.stdio) });
+  await reaches("mock", "ready");
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  await thread.start("await tools.mcp__mock__work()");
+  await mock.until(() => mock.calls.length);
+  const requestTimers = timers.mock.calls.filter(([run]) => String(run).includes("Request timed out"));
+  expect(requestTimers.map(([, ms]) => ms! > 7 * 86_400_000)).toEqual([true]);
+});
+
+test("a session that the server has forgotten is replaced, and each call runs once", async () => {
+  const mock = await startMock({ add: ({ n }) => said(n) });
+  const { evaluate, reaches } = await startWith({ mock: allowed(mock.http) });
+  await reaches("mock", "ready");
+  mock.forgetSessions();
+  expect(await evaluate("Promise.all([1, 2, 3].map((n) => tools.mcp__mock__add({ n })))")).toMatchObject(
+    [1, 2, 3].map(said),
+  );
+  expect(mock.calls).toHaveLength(3);
+});
+
+test("a gateway's error leaves the outcome unknown, and is not retried", async () => {
+  const mock = await startMock({ pay: () => said("paid") });
+  const { evaluate, reaches } = await startWith({ mock: allowed(mock.http) });
+  await reaches("mock", "ready");
+  let posts = 0;
+  mock.intercept = ({ method }, response) => method === "POST" && ++posts > 0 && !!response.writeHead(504).end();
+  expect((await evaluate("tools.mcp__mock__pay()")).error).toMatch(/outcome is unknown.*HTTP 504/);
+  expect(posts).toBe(1);
+});
+
+test("a list that goes round in a circle ends, a bad tool costs no other, and an endless list is refused", async () => {
+  const [circle, endless] = [await startMock({}), await startMock({})];
+  circle.methods["tools/list"] = ({ cursor = "a" }) => ({
+    tools: [{ name: cursor, description: null }, { name: 5 }],
+    nextCursor: cursor === "a" ? "b" : "a",
+  });
+  endless.methods["tools/list"] = ({ cursor = "0" }) => ({
+    tools: Array.from({ length: 5000 }, (_, at) => ({ name: `${cursor}_${at}` })),
+    nextCursor: `${cursor}0`,
+  });
+  const { evaluate, reaches } = await startWith({ circle: circle.http, endless: endless.http });
+  await reaches("circle", "ready");
+  expect((await reaches("endless", "failed")).detail).toContain("past the limit of 20000 entries");
+  expect(await evaluate(TOOL_NAMES)).toEqual(["mcp__circle__a", "mcp__circle__b"]);
+});
+
+test("a server that announces a change with every list is not listed without end", async () => {
+  const mock = await startMock({ ping: () => said("pong") });
+  const [list, lists] = [mock.methods["tools/list"], [] as unknown[]];
+  mock.methods["tools/list"] = (params, { send }) => {
+    send({ method: "notifications/tools/list_changed" });
+    return lists.push(params) && list(params);
+  };
+  const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
+  expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+  expect(lists.length).toBeLessThan(30);
+});
+
+test("after a direct call the model reads every part, and sees an image as one", async () => {
+  const image = { type: "image", mimeType: "image/png", data: PIXEL };
+  const sound = { type: "audio", mimeType: "audio/wav", data: "AAAA".repeat(100) };
+  const result = {
+    content: [...said("the body").content, image, sound],
+    structuredContent: { pages: 3 },
+    isError: true,
+  };
+  const mock = await startMock({ get: () => result });
+  const { thread, model, reaches } = await startWith({ mock: allowed(mock.http) }, { initial: { toolMode: "direct" } });
+  await reaches("mock", "ready");
+  await thread.send("Get it");
+  (await model.next()).call("call_tool", { name: "mcp__mock__get", arguments: {} });
+  const { lastOutput, body } = await model.next();
+  expect(lastOutput).toMatch(/reported an error[^]*the body[^]*300 bytes[^]*\{"pages":3\}/);
+  expect(JSON.stringify(body)).toContain(`data:image/png;base64,${PIXEL}`);
+});
