@@ -71,7 +71,7 @@ export class Editor {
       handleChanges: (request) => changes.handle(request),
     });
     const activity = new Activity();
-    const statusBar = new StatusBar(activity);
+    const statusBar = new StatusBar(activity, settings);
     activity.watch(client, {
       changed: () => statusBar.update(),
       turnEnded() {

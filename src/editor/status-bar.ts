@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { HostStatus } from "../protocol/thread.ts";
 import type { Activity } from "./activity.ts";
+import type { EditorSettings } from "./settings.ts";
 
 const counted = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 
@@ -8,10 +9,12 @@ const counted = (amount: number, noun: string): string => `${amount} ${noun}${am
 export class StatusBar implements vscode.Disposable {
   readonly #item = vscode.window.createStatusBarItem("activity", vscode.StatusBarAlignment.Left, 1);
   readonly #activity: Activity;
+  readonly #settings: EditorSettings;
   #host: HostStatus | undefined;
 
-  constructor(activity: Activity) {
+  constructor(activity: Activity, settings: EditorSettings) {
     this.#activity = activity;
+    this.#settings = settings;
     this.#item.name = "Code Mode";
     this.#item.command = "codeMode.focusComposer";
     this.update();
@@ -39,9 +42,11 @@ export class StatusBar implements vscode.Disposable {
     const { state = "idle", name = "bundled" } = this.#host ?? {};
     const { turns, cellCount } = this.#activity;
     const host = name === "bundled" ? "host" : "remote host";
-    if (state === "unavailable") return ["error", `${host} unavailable`];
+    const cellsAreOff = this.#settings.current.toolMode === "direct";
+    if (state === "unavailable" && !cellsAreOff) return ["error", `${host} unavailable`];
     if (cellCount > 0) return ["loading~spin", `${counted(cellCount, "cell")} running`];
     if (turns.size > 0) return ["loading~spin", "working"];
+    if (cellsAreOff) return ["code", "cells off"];
     return [state === "connecting" ? "loading~spin" : "code", `${host} ${state}`];
   }
 }

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { resolveSdkModel } from "../../src/models/providers.ts";
+import { formatAttachment } from "../../src/protocol/attachments.ts";
 import { Settings } from "../../src/protocol/settings.ts";
 import { SidebarMemory } from "../../src/protocol/sidebar.ts";
 import { AppServer } from "../../src/server/app-server.ts";
@@ -79,28 +80,48 @@ test("a second Enter sends nothing twice, and what is typed meanwhile is kept", 
   await eventually(() => sidebar.list.threads.value.length).toBe(1);
 });
 
-test("steering that the model never got comes back to the composer, and steering that is refused never leaves", async () => {
+test("a message during a turn steers it, and one that comes too late stays in the composer", async () => {
   const { model, openPage } = await openWindow();
   const sidebar = openPage();
   await say(sidebar, "Count");
-  await model.next();
+  const first = await model.next();
   const thread = sidebar.thread.value!;
   await eventually(() => thread.runningTurn.value).toBeDefined();
-  const turn = thread.runningTurn.value!;
+  const turn = thread.runningTurn.value;
 
   await say(sidebar, "In French");
   expect([sidebar.draft.value.text, sidebar.refusal.value]).toEqual(["", null]);
-  sidebar.editDraft({ text: "And slowly" });
-  await sidebar.client.request("turn/interrupt", { threadId: thread.id, turnId: turn.id });
-  await eventually(() => [sidebar.draft.value.text, thread.runningTurn.value]).toEqual([
-    "In French\n\nAnd slowly",
-    undefined,
-  ]);
+  first.say("One");
+  const second = await model.next();
+  expect(JSON.stringify(second.body)).toContain("In French");
+  second.say("Un");
+  await eventually(() => thread.runningTurn.value).toBeUndefined();
 
   // A page that has not yet heard of the turn's end.
   thread.runningTurn.value = turn;
-  await sidebar.sendDraft();
-  expect([sidebar.draft.value.text, sidebar.refusal.value?.code]).toEqual(["In French\n\nAnd slowly", "conflict"]);
+  await say(sidebar, "Slowly");
+  expect([sidebar.draft.value.text, sidebar.refusal.value?.code]).toEqual(["Slowly", "conflict"]);
+});
+
+test("a message is not sent without the attachment that was on its way", async () => {
+  const sidebar = (await openWindow()).openPage();
+  const picture = Promise.withResolvers<never>();
+  sidebar.attach(picture.promise);
+  const sending = say(sidebar, "See the picture");
+  picture.reject(new Error("Not a picture."));
+  await sending;
+  await eventually(() => sidebar.refusal.value?.message).toBe("Not a picture.");
+  expect([sidebar.draft.value.text, sidebar.thread.value]).toEqual(["See the picture", null]);
+});
+
+test("a message that is put back keeps its attachments, and what was typed since", async () => {
+  const sidebar = (await openWindow()).openPage();
+  sidebar.editDraft({ text: "Later" });
+  sidebar.putBack(["Earlier", formatAttachment("a.ts:1", "one")].map((text) => ({ type: "text", text })));
+  await eventually(() => sidebar.draft.value).toMatchObject({
+    text: "Earlier\n\nLater",
+    attachments: [{ label: "a.ts:1", text: "one" }],
+  });
 });
 
 test("each thread keeps its own draft, and a new page picks up where the last left off", async () => {
@@ -128,7 +149,10 @@ test("options chosen for a new thread go with it alone, and another client's sho
   expect((await model.next()).body.model).toBe("other");
   await eventually(() => sidebar.inEffect.value).toMatchObject({ model: "openai/other", plan: true });
 
-  await openPage().configure({ sandbox: "read-only" });
+  await openPage().client.request("thread/configure", {
+    threadId: sidebar.thread.value!.id,
+    options: { sandbox: "read-only" },
+  });
   await eventually(() => sidebar.inEffect.value).toMatchObject({ model: "openai/mock", sandbox: "read-only" });
   sidebar.show(null);
   expect(sidebar.options.value).toEqual({});

@@ -19,7 +19,7 @@ export function DraftAttachments(): VNode | null {
   if (attachments.length === 0 && !offered) return null;
 
   const remove = (attachment: Attachment): void => {
-    sidebar.editDraft({ attachments: attachments.filter((other) => other !== attachment) });
+    sidebar.detach(attachment);
     sidebar.focusRequests.value++;
   };
   const addSelection = (): void => {

@@ -15,7 +15,7 @@ function usePlaceholder(): string {
   const { draft, thread, inEffect } = useSidebar();
   if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
   if (thread.value?.runningTurn.value) return "Steer the running turn";
-  return inEffect.value.plan ? "Ask for a plan. Nothing will change." : "Ask for a change or an answer. @ attaches.";
+  return inEffect.value.plan ? "Ask for a plan" : "Ask anything, @ to attach";
 }
 
 /** The text of the draft, with `@` suggestions, the history and pasted images. */

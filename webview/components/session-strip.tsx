@@ -31,7 +31,7 @@ export function SessionStrip({ thread, session }: { thread: OpenThread; session:
           Host {retrying ? "reconnecting" : host.state}
           <span class="when-wide"> ({host.name})</span>
         </span>{" "}
-        <span>Generation {generation}</span>{" "}
+        <span class={generation === 1 ? "unseen-when-narrow" : ""}>Generation {generation}</span>{" "}
         <span class={store.type === "lost" ? "warning" : ""}>
           Store {describeStore(store)}
           {keys.length > 0 && `, ${count(keys.length, "key")}`}

@@ -25,7 +25,7 @@ const WORDS: { [Key in Name]: Record<UserSettings[Key], Words> } = {
     "danger-full-access": ["Full access", "No sandbox: any command and any file"],
   },
   "approvals.policy": {
-    "on-request": ["Ask when needed", "For what a rule asks about or the sandbox stops"],
+    "on-request": ["Ask when needed", "When a rule or the sandbox calls for it"],
     untrusted: ["Always ask", "Also for every edit, and commands that no rule allows"],
     never: ["Never ask", "What would ask is denied"],
   },

@@ -45,6 +45,7 @@ export class Sidebar {
   readonly inEffect = computed(() => ({ ...this.editor.value.settings, ...this.options.value }));
 
   readonly #newOptions: Signal<ThreadOptions>;
+  readonly #attaching = new Set<Promise<void>>();
 
   constructor(post: (message: FromSidebar) => void, editor: EditorState, memory: SidebarMemory) {
     this.post = post;
@@ -118,23 +119,41 @@ export class Sidebar {
     this.drafts.edit(this.draftKey, change);
   }
 
-  /** Puts text in the composer. What was there goes into the history. */
-  compose(text: string, asCell: boolean): void {
-    this.drafts.record(this.draftKey, this.draft.value);
-    this.editDraft({ text, asCell });
-    this.focusRequests.value++;
-  }
-
   /** To the draft on show now, however long the attachments take to come. */
   attach(attachments: Attachment[] | Promise<Attachment[]>): void {
     const key = this.draftKey;
+    const attached = Promise.resolve(attachments).then((ready) => this.drafts.attach(key, ready));
     this.refusal.value = null;
-    this.attempt(Promise.resolve(attachments).then((ready) => this.drafts.attach(key, ready)));
+    this.#attaching.add(attached);
+    this.attempt(attached.finally(() => this.#attaching.delete(attached)));
   }
 
-  /** The draft stays until the owner has accepted it. */
+  detach(attachment: Attachment): void {
+    this.refusal.value = null;
+    this.editDraft({ attachments: this.draft.value.attachments.filter((other) => other !== attachment) });
+  }
+
+  /** Puts a message that the model never got into the composer, before whatever is there. */
+  putBack([typed, ...pieces]: UserContent[]): void {
+    const texts = new Set([typed?.type === "text" && typed.text, this.draft.value.text]);
+    this.editDraft({ text: [...texts].filter(Boolean).join("\n\n") });
+    const attachments = pieces.map(async (piece): Promise<Attachment> => {
+      if (piece.type === "image") return { kind: "image", label: "Image", id: await this.link.ask("keepImage", piece) };
+      const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
+      return { kind: "excerpt", label, path: label, text: body };
+    });
+    this.attach(Promise.all(attachments));
+    this.focusRequests.value++;
+  }
+
+  /** The draft stays until the owner has accepted it. It waits for a picture that was pasted just before. */
   async sendDraft(): Promise<void> {
-    const [key, sent] = [this.draftKey, this.draft.value];
+    const key = this.draftKey;
+    if (this.#attaching.size > 0) {
+      const attached = await Promise.allSettled(this.#attaching);
+      if (key !== this.draftKey || attached.some(({ status }) => status === "rejected")) return;
+    }
+    const sent = this.draft.value;
     if (this.sending.value || sent.text.trim() === "") return;
     await this.send(sent, (threadId) => this.drafts.accepted(key, threadId, sent));
   }
@@ -161,10 +180,12 @@ export class Sidebar {
     }
   }
 
+  /** Replaces all of the options, so it is refused until the thread's present ones are known. */
   async configure(options: ThreadOptions): Promise<void> {
-    const threadId = this.thread.value?.id;
-    if (threadId) await this.client.request("thread/configure", { threadId, options });
-    else this.#newOptions.value = options;
+    const thread = this.thread.value;
+    if (!thread) this.#newOptions.value = options;
+    else if (thread.summary.value) await this.client.request("thread/configure", { threadId: thread.id, options });
+    else throw new CodeModeError("conflict", "The thread is not open yet. Try again once it shows.");
   }
 
   async takeOver(thread: OpenThread): Promise<void> {
@@ -194,23 +215,7 @@ export class Sidebar {
     } else if (method === "thread/updated" && shown?.id === params.thread.id) {
       if (params.thread.archived) this.#open(null);
       else shown.summary.value = params.thread;
-    } else if (method === "item/completed" || method === "item/updated") {
-      const { threadId, item } = params;
-      if (item.type === "userMessage" && item.steering === "returned" && !shown?.readOnly.value)
-        this.attempt(this.#takeBack(threadId, item.content));
     }
-  }
-
-  /** The turn ended before the model was given this message, so it goes back into the composer. */
-  async #takeBack(threadId: ThreadId, [typed, ...pieces]: UserContent[]): Promise<void> {
-    const texts = [typed?.type === "text" && typed.text, this.drafts.of(threadId).text];
-    this.drafts.edit(threadId, { text: texts.filter(Boolean).join("\n\n"), asCell: false });
-    const attachments = pieces.map(async (piece): Promise<Attachment> => {
-      if (piece.type === "image") return { kind: "image", label: "Image", id: await this.link.ask("keepImage", piece) };
-      const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
-      return { kind: "excerpt", label, path: label, text: body };
-    });
-    this.drafts.attach(threadId, await Promise.all(attachments));
   }
 
   async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId> {

@@ -9,6 +9,7 @@ import {
 import { parseInput } from "../../protocol/errors.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
+import { scratchFolder } from "../scratch-cell.ts";
 import { Attachments } from "./attachments.ts";
 import { DraftImages } from "./draft-images.ts";
 import { Suggestions } from "./suggestions.ts";
@@ -35,7 +36,7 @@ export class Answers {
   /** `hidden` is as for the gate. */
   constructor(context: vscode.ExtensionContext, hidden: readonly string[]) {
     this.images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
-    this.attachments = new Attachments(this.images, hidden);
+    this.attachments = new Attachments(this.images, hidden, scratchFolder(context.globalStorageUri));
     const ripgrep = context.asAbsolutePath(`dist/bin/rg${process.platform === "win32" ? ".exe" : ""}`);
     const suggestions = new Suggestions(this.attachments, ripgrep);
     this.#handlers = {

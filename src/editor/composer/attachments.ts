@@ -35,9 +35,12 @@ export function selectionLabel(editor = vscode.window.activeTextEditor): string 
 export class Attachments {
   readonly #images: DraftImages;
   readonly #hidden: readonly string[];
+  readonly #scratch: string;
   readonly #policies = new Map<string, FilePolicy>();
 
-  constructor(images: DraftImages, hidden: readonly string[]) {
+  /** `scratch` holds the person's own cells, although it lies among what is `hidden`. */
+  constructor(images: DraftImages, hidden: readonly string[], scratch: string) {
+    this.#scratch = scratch;
     this.#images = images;
     this.#hidden = hidden;
   }
@@ -48,7 +51,8 @@ export class Attachments {
     const workspace = folder ? pathOf(folder) : home;
     const policy = this.#policies.get(workspace) ?? new FilePolicy({ workspace, home, hidden: this.#hidden });
     this.#policies.set(workspace, policy);
-    return policy.isPrivate(realPathOf(uri));
+    const path = realPathOf(uri);
+    return !contains(this.#scratch, path) && policy.isPrivate(path);
   }
 
   file(uri: vscode.Uri): Attachment {
