@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MODELS } from "../../models/threads.ts";
-import { startOwner } from "../../support/owner.ts";
+import { ASK, startOwner } from "../../support/owner.ts";
 
 function answer(request, usage, source?: string) {
   const stream = request.stream();
@@ -87,4 +87,18 @@ test.for([
   await turn.outcome;
   expect(request.body).toMatchObject(asked);
   expect(thread.items("reasoning")).toMatchObject([{ summary: ["Weighing it."] }]);
+});
+
+test("Guardian's requests count for the turn, but not as the window's fill", async () => {
+  const owner = await startOwner({ "approvals.reviewer": "guardian" });
+  owner.writeRules(ASK);
+  const thread = await owner.newThread();
+  await thread.send("Go");
+  answer(await owner.model.next(), { input: 4000, output: 0 }, 'await tools.exec_command({ cmd: "true" })');
+  const review = (await owner.model.next()).stream();
+  review.text(JSON.stringify({ outcome: "deny", rationale: "No." }));
+  review.end("finished", { input: 500 });
+  await thread.until(() => thread.state.usage.total.requests === 2);
+  expect([...thread.state.turns.values()]).toMatchObject([{ usage: { inputTokens: 4500 } }]);
+  expect(thread.state.usage.context.usedTokens).toBe(4000);
 });
