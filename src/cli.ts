@@ -8,10 +8,12 @@ import { messageOf } from "./protocol/errors.ts";
 import type { Log } from "./protocol/log.ts";
 import { VERSION } from "./protocol/version.ts";
 import { AppServer } from "./server/app-server.ts";
+import { serveApp } from "./terminal/app-server.ts";
 import { applyPatchFromStdin } from "./terminal/edits.ts";
 import { doJob } from "./terminal/job.ts";
 import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
 import { doPolicyJob, type PolicyJob } from "./terminal/policy.ts";
+import { say } from "./terminal/say.ts";
 
 const EXIT = { ok: 0, failed: 1, usage: 2 };
 
@@ -33,6 +35,7 @@ function interruption(): Promise<number> {
 }
 
 async function serve(job: Job): Promise<number> {
+  const log = createLog();
   const server = new AppServer({
     home: codeModeHome(),
     binDir: path.dirname(process.execPath),
@@ -42,15 +45,13 @@ async function serve(job: Job): Promise<number> {
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
     mcp: { configFiles: job.mcpConfigs },
     isTrusted: () => true,
-    hidden: [],
-    log: createLog(),
+    hidden: job.tokenFile ? [job.tokenFile] : [],
+    log,
   });
   try {
-    const done = doJob(job, server.connectInProcess()).then((succeeded) => (succeeded ? EXIT.ok : EXIT.failed));
-    return await Promise.race([done, interruption()]);
-  } catch (error) {
-    process.stderr.write(`code-mode: ${messageOf(error)}\n`);
-    return EXIT.failed;
+    const work = (): Promise<boolean> =>
+      job.command === "app-server" ? serveApp(job, server, log) : doJob(job, server.connectInProcess());
+    return await Promise.race([exitCodeOf(work), interruption()]);
   } finally {
     await server.close();
   }
@@ -64,7 +65,7 @@ async function exitCodeOf(job: () => Promise<boolean>): Promise<number> {
   try {
     return (await job()) ? EXIT.ok : EXIT.failed;
   } catch (error) {
-    process.stderr.write(`code-mode: ${messageOf(error)}\n`);
+    say(messageOf(error));
     return EXIT.failed;
   }
 }
@@ -74,10 +75,10 @@ async function main(args: string[]): Promise<number> {
   try {
     request = parseCommandLine(args);
   } catch (error) {
-    process.stderr.write(`code-mode: ${messageOf(error)}\nRun code-mode --help for the usage.\n`);
+    say(`${messageOf(error)}\nRun code-mode --help for the usage.`);
     return EXIT.usage;
   }
-  if (request.command === "run" || request.command === "exec" || request.command === "recover") return serve(request);
+  if ("settings" in request) return serve(request);
   if (request.command === "policy check" || request.command === "policy import")
     return exitCodeOf(() => policy(request));
   if (request.command === "apply-patch") return exitCodeOf(applyPatchFromStdin);

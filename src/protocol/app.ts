@@ -6,7 +6,7 @@ import type { ListEvent, NumberedEvent } from "./events.ts";
 import { CellId, ItemId, RequestId, ThreadId } from "./ids.ts";
 import { CellItem } from "./items.ts";
 import { MCP_METHODS } from "./mcp.ts";
-import { THREAD_METHODS } from "./thread-methods.ts";
+import { type OpenedThread, THREAD_METHODS } from "./thread-methods.ts";
 import { HostStatus, ThreadSummary } from "./thread.ts";
 import { TURN_METHODS } from "./turn-methods.ts";
 
@@ -14,12 +14,22 @@ const threadId = ThreadId;
 const Empty = z.object({});
 
 export const ClientCapabilities = z.object({
+  /** For a client in another process: send our own shapes, with cell items, event numbers and snapshots. */
+  cells: z.boolean().optional(),
+  /** Notifications that a client without `cells` does not want. */
+  optOutNotificationMethods: z.array(z.string()).max(1000).nullish(),
   /** Send the events of every loaded thread, opened by this client or not. */
   allThreads: z.boolean().optional(),
   /** Send a cell's output whole. Otherwise a delta is cut to what a thread keeps of it. */
   wholeOutput: z.boolean().optional(),
 });
 export type ClientCapabilities = z.infer<typeof ClientCapabilities>;
+
+/** How far a client has followed a thread. Event numbers start again with each epoch. */
+const Cursor = z.object({ epoch: z.string(), seq: z.int() });
+
+/** There is no epoch while another process writes the thread. */
+type Synced = { epoch: string; missed: NumberedEvent[] } | { epoch: string | null; opened: OpenedThread };
 
 /** Every request of the app protocol, declared once for both ends. */
 export const APP_METHODS = {
@@ -31,6 +41,8 @@ export const APP_METHODS = {
     result: z.object({ userAgent: z.string() }),
   },
   ...THREAD_METHODS,
+  /** Resumes a thread. Gives exactly the events after the cursor if they are all still known, or else a snapshot. */
+  "thread/sync": { params: z.object({ threadId, cursor: Cursor.optional() }), result: z.custom<Synced>() },
   ...TURN_METHODS,
   ...MCP_METHODS,
   /** Runs a cell by hand. Answers when it has started; its item says how it ends. */

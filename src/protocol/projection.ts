@@ -6,7 +6,7 @@ import { fromSnapshot, prepend, reduce, type ThreadState } from "./reducer.ts";
 import type { OpenedThread } from "./thread-methods.ts";
 
 export interface ProjectionListener {
-  /** A snapshot replaced the whole state: first when the thread opens, then after each gap. */
+  /** A snapshot replaced the whole state: when the thread opens, and when what was missed cannot be had. */
   reset(state: ThreadState, opened: OpenedThread): void;
   /** `events` have been applied to `state`. */
   changed(state: ThreadState, events: NumberedEvent[]): void;
@@ -14,14 +14,16 @@ export interface ProjectionListener {
   failed(error: unknown): void;
 }
 
-/** A client's copy of one thread: a snapshot plus the numbered events after it. A gap refetches. */
+/** A client's copy of one thread: a snapshot plus the numbered events after it. A gap is filled, or refetches. */
 export class ThreadProjection {
   readonly threadId: ThreadId;
   readonly #client: AppClient;
   readonly #listener: ProjectionListener;
   #state: ThreadState | undefined;
   #opened: OpenedThread | undefined;
-  /** Events that arrived while a snapshot was on its way. */
+  /** Null while the numbers of the events that come may not be those of the state. */
+  #epoch: string | null = null;
+  /** Events that arrived while an answer was on its way. Only the newest request's answer counts. */
   #held: NumberedEvent[] | undefined;
   #stopListening: (() => void) | undefined;
 
@@ -32,23 +34,32 @@ export class ThreadProjection {
   }
 
   /** Opens the thread, or fetches it anew. */
-  async refetch(): Promise<void> {
-    if (this.#held) return;
-    const listening = (this.#stopListening ??= this.#client.listen((batch) => this.#receive(batch)));
+  refetch(): Promise<void> {
+    this.#epoch = null;
+    return this.catchUp();
+  }
+
+  /** Asks for what it has missed: after a gap, or on a new connection. */
+  async catchUp(): Promise<void> {
+    this.#stopListening ??= this.#client.listen((batch) => this.#receive(batch));
     const held: NumberedEvent[] = (this.#held = []);
+    const cursor = this.#state && this.#epoch !== null ? { epoch: this.#epoch, seq: this.#state.seq } : undefined;
+    let answer;
     try {
-      const opened = await this.#client.request("thread/resume", { threadId: this.threadId });
-      if (this.#stopListening !== listening) return;
-      this.#opened = opened;
-      this.#state = fromSnapshot(opened.snapshot);
-      this.#listener.reset(this.#state, opened);
+      answer = await this.#client.request("thread/sync", { threadId: this.threadId, cursor });
     } catch (error) {
-      if (this.#stopListening === listening) this.#listener.failed(error);
-      return;
-    } finally {
-      this.#held = undefined;
+      if (this.#held !== held) return;
+      this.#held = this.#state = undefined;
+      return this.#listener.failed(error);
     }
-    this.#receive(held);
+    if (this.#held !== held) return;
+    this.#held = undefined;
+    this.#epoch = answer.epoch;
+    if ("missed" in answer) return this.#apply([...answer.missed, ...held]);
+    this.#opened = answer.opened;
+    this.#state = fromSnapshot(answer.opened.snapshot);
+    this.#listener.reset(this.#state, answer.opened);
+    this.#apply(held);
   }
 
   /** Adds the page before the first item that it has, if there is one, and resets the listener. */
@@ -63,17 +74,20 @@ export class ThreadProjection {
 
   close(): void {
     this.#stopListening?.();
-    this.#stopListening = undefined;
+    this.#stopListening = this.#held = this.#state = undefined;
     // A server that cannot answer has no subscription left to end.
     this.#client.request("thread/unsubscribe", { threadId: this.threadId }).catch(() => {});
   }
 
   #receive(notifications: readonly AppNotification[]): void {
-    const events = notifications.filter(isThreadEvent).filter(({ params }) => params.threadId === this.threadId);
-    if (this.#held) {
-      for (const event of events) this.#held.push(event);
-      return;
-    }
+    const own = notifications.filter(({ params }) => "threadId" in params && params.threadId === this.threadId);
+    if (own.some(({ method }) => method === "thread/writer/changed")) return void this.refetch();
+    const events = own.filter(isThreadEvent);
+    if (this.#held) for (const event of events) this.#held.push(event);
+    else this.#apply(events);
+  }
+
+  #apply(events: readonly NumberedEvent[]): void {
     const state = this.#state;
     if (!state) return;
     const applied: NumberedEvent[] = [];
@@ -83,6 +97,6 @@ export class ThreadProjection {
       applied.push(event);
     }
     if (applied.length > 0) this.#listener.changed(state, applied);
-    if (events.some(({ params }) => params.seq > state.seq)) void this.refetch();
+    if (this.#state === state && events.some(({ params }) => params.seq > state.seq)) void this.catchUp();
   }
 }

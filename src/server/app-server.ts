@@ -5,14 +5,15 @@ import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
 import { SandboxStatus } from "../gate/sandbox-status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
-import type { Log } from "../protocol/log.ts";
 import type { HostStatus } from "../protocol/thread.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import { Limiter } from "../tools/limiter.ts";
 import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
-import { Connection, type Handlers } from "./connection.ts";
+import { Backlog } from "./backlog.ts";
+import { Connection, type ConnectionPorts, type Handlers } from "./connection.ts";
 import { createHandlers } from "./methods.ts";
+import { type Channel, Peer } from "./peer.ts";
 
 /** Further turns wait, in their order of arrival. */
 const MAX_RUNNING_TURNS = 128;
@@ -33,16 +34,17 @@ export interface AppServerPorts
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */
 export class AppServer {
-  readonly #log: Log;
+  readonly #ports: AppServerPorts;
   readonly #host: HostControl;
   readonly #threads: Threads;
   readonly #mcp: McpServers;
   readonly #handlers: Handlers;
+  readonly #backlog = new Backlog((id) => this.#threads.loaded().find((thread) => thread.id === id));
   readonly #connections = new Set<Connection>();
 
   constructor(ports: AppServerPorts) {
-    const { home, binDir, log } = ports;
-    this.#log = log;
+    const { home, binDir } = ports;
+    this.#ports = ports;
     this.#host = new HostControl(ports);
     this.#mcp = new McpServers({
       ...ports,
@@ -61,28 +63,32 @@ export class AppServer {
       catalogs,
       sandboxStatus: new SandboxStatus(),
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
-      publish: (events) => this.#connections.forEach((connection) => connection.publish(events)),
+      publish: (events) => {
+        this.#backlog.record(events);
+        for (const connection of this.#connections) connection.publish(events);
+      },
       announce: (event) => {
         for (const connection of this.#connections) connection.announce(event);
         queueMicrotask(() => this.#unloadUnused());
       },
     });
-    this.#handlers = createHandlers({ threads: this.#threads, host: this.#host, catalogs, mcp: this.#mcp });
+    this.#handlers = createHandlers({
+      threads: this.#threads,
+      host: this.#host,
+      catalogs,
+      mcp: this.#mcp,
+      backlog: this.#backlog,
+    });
   }
 
+  /** For a client in this process, which gets our own shapes. */
   connect(send: (messages: ServerMessage[]) => void): Pick<Connection, "receive" | "close"> {
-    const connection: Connection = new Connection({
-      handlers: this.#handlers,
-      log: this.#log,
-      send,
-      usageChanged: () => this.#unloadUnused(),
-      closed: () => {
-        this.#connections.delete(connection);
-        this.#unloadUnused();
-      },
-    });
-    this.#connections.add(connection);
-    return connection;
+    return this.#connect({ send });
+  }
+
+  /** For a client in another process. */
+  accept(channel: Channel): Peer {
+    return new Peer(channel, { ...this.#ports, connect: (client) => this.#connect(client) });
   }
 
   connectInProcess(): AppClient {
@@ -108,7 +114,23 @@ export class AppServer {
     await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
 
+  #connect(client: Pick<ConnectionPorts, "send" | "congestion">): Connection {
+    const connection: Connection = new Connection({
+      ...client,
+      handlers: this.#handlers,
+      log: this.#ports.log,
+      usageChanged: () => this.#unloadUnused(),
+      closed: () => {
+        this.#connections.delete(connection);
+        this.#unloadUnused();
+      },
+    });
+    this.#connections.add(connection);
+    return connection;
+  }
+
   #unloadUnused(): void {
     this.#threads.unloadUnused((id) => this.#connections.values().some((connection) => connection.uses(id)));
+    this.#backlog.forgetUnloaded();
   }
 }

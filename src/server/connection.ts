@@ -1,6 +1,7 @@
 import {
   APP_METHODS,
   type AppMethod,
+  type AppNotification,
   type AppParams,
   AppRequest,
   type AppResult,
@@ -10,10 +11,15 @@ import {
 import { keepCellOutput } from "../protocol/clip.ts";
 import { CodeModeError, type ErrorCode, failureOf, parseInput } from "../protocol/errors.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/events.ts";
+import { MIB } from "../protocol/host-limits.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
+import { Limiter } from "../tools/limiter.ts";
 
-const MAX_OPEN_REQUESTS = 1024;
+/** Further requests wait, in their order of arrival. */
+const MAX_RUNNING_REQUESTS = 128;
+/** Past either, a request is answered with "overloaded". */
+const MAX_OPEN = { requests: 20_000, chars: 128 * MIB };
 
 /** Codex's numbers. `data.code` tells our errors apart. */
 const RPC_CODES: Partial<Record<ErrorCode, number>> = { overloaded: -32001, internal: -32603 };
@@ -26,94 +32,134 @@ export type Handlers = {
   ) => AppResult<Method> | Promise<AppResult<Method>>;
 };
 
+/** Stands between a connection and a client that expects other shapes. */
+export interface Dialect {
+  /** The requests that it serves in its own way. All others are served as usual. */
+  readonly methods: ReadonlyMap<string, (params: unknown) => unknown>;
+  notify(notification: AppNotification): void;
+}
+
 export interface ConnectionPorts {
   handlers: Handlers;
   log: Log;
   send(messages: ServerMessage[]): void;
+  /** While the client is behind with its answers: resolves when it has caught up. */
+  congestion?: (() => Promise<void> | undefined) | undefined;
   /** The threads that this client uses may have changed. */
   usageChanged(): void;
   closed(): void;
+}
+
+/** An event as a client gets it unless it asks for `wholeOutput`. */
+export function clipped(event: NumberedEvent): NumberedEvent {
+  if (event.method !== "item/cell/outputDelta") return event;
+  return { ...event, params: { ...event.params, output: keepCellOutput(event.params.output) } };
 }
 
 /** One client of the app protocol. */
 export class Connection {
   /** Set by `initialize`. */
   capabilities: ClientCapabilities | undefined;
+  dialect: Dialect | undefined;
   readonly subscriptions = new Set<ThreadId>();
   readonly #ports: ConnectionPorts;
-  /** The thread, if any, that each unanswered request is about. */
-  readonly #open = new Map<AppRequest, ThreadId | undefined>();
+  readonly #slots = new Limiter(MAX_RUNNING_REQUESTS);
+  readonly #life = new AbortController();
+  readonly #unanswered = new Set<Promise<void>>();
+  /** The parameters of the requests that are being served. */
+  readonly #running = new Set<{ threadId?: unknown }>();
+  #openChars = 0;
   #outbox: ServerMessage[] = [];
-  #closed = false;
 
   constructor(ports: ConnectionPorts) {
     this.#ports = ports;
   }
 
   /** Every request gets one answer. Anything else, such as the `initialized` notification, needs none. */
-  receive(message: unknown): void {
+  receive(message: unknown, chars = 0): void {
     const { data: request } = AppRequest.safeParse(message);
-    if (request && !this.#closed) void this.#answer(request);
+    if (!request || this.#life.signal.aborted) return;
+    const answered = this.#answer(request, chars).then(() => void this.#unanswered.delete(answered));
+    this.#unanswered.add(answered);
+  }
+
+  /** Serves a request in our own shapes, on this client's behalf. */
+  async call<Method extends AppMethod>(method: Method, params: unknown): Promise<AppResult<Method>> {
+    const parsed = parseInput(APP_METHODS[method].params, params, `parameters for ${method}`);
+    // The schema and the handler were both chosen by `method`, which the compiler cannot follow.
+    return this.#ports.handlers[method](parsed as never, this);
+  }
+
+  /** Resolves once every request so far has been answered. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#unanswered);
   }
 
   close(): void {
-    this.#closed = true;
+    this.#life.abort();
     this.#ports.closed();
   }
 
   uses(threadId: ThreadId): boolean {
-    return this.subscriptions.has(threadId) || this.#open.values().some((id) => id === threadId);
+    return this.subscriptions.has(threadId) || this.#running.values().some((params) => params.threadId === threadId);
   }
 
   /** Takes events of one thread. */
   publish(events: readonly NumberedEvent[]): void {
     const threadId = events[0]?.params.threadId;
     if (!threadId || !(this.capabilities?.allThreads || this.subscriptions.has(threadId))) return;
-    for (const event of events) {
-      if (event.method !== "item/cell/outputDelta" || this.capabilities?.wholeOutput) this.#post(event);
-      else this.#post({ ...event, params: { ...event.params, output: keepCellOutput(event.params.output) } });
-    }
+    for (const event of events) this.#notify(this.capabilities?.wholeOutput ? event : clipped(event));
   }
 
   announce(event: ListEvent): void {
-    if (this.capabilities) this.#post(event);
-  }
-
-  async #answer(request: AppRequest): Promise<void> {
-    try {
-      this.#post({ id: request.id, result: await this.#dispatch(request) });
-    } catch (error) {
-      const { code, message } = failureOf(error);
-      if (code === "internal")
-        this.#ports.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
-      this.#post({ id: request.id, error: { code: RPC_CODES[code] ?? INVALID_REQUEST, message, data: { code } } });
-    }
-    this.#open.delete(request);
-    this.#ports.usageChanged();
-  }
-
-  #dispatch(request: AppRequest): unknown {
-    if (!Object.hasOwn(APP_METHODS, request.method))
-      throw new CodeModeError("invalid_input", `There is no method ${request.method}.`);
-    const method = request.method as AppMethod;
-    if ((method === "initialize") === (this.capabilities !== undefined)) {
-      throw new CodeModeError("invalid_input", "Send initialize first, and only once.");
-    }
-    if (this.#open.size >= MAX_OPEN_REQUESTS) {
-      throw new CodeModeError("overloaded", `${MAX_OPEN_REQUESTS} requests are open already. Try again later.`);
-    }
-    const params = parseInput(APP_METHODS[method].params, request.params ?? {}, `parameters for ${method}`);
-    this.#open.set(request, "threadId" in params ? params.threadId : undefined);
-    // The schema and the handler were both chosen by `method`, which the compiler cannot follow.
-    return this.#ports.handlers[method](params as never, this);
+    if (this.capabilities) this.#notify(event);
   }
 
   /** Sending later batches messages, and keeps a client in this process from calling back in mid-change. */
-  #post(message: ServerMessage): void {
+  post(message: ServerMessage): void {
     if (this.#outbox.push(message) > 1) return;
     queueMicrotask(() => {
       const messages = this.#outbox.splice(0);
-      if (!this.#closed) this.#ports.send(messages);
+      if (!this.#life.signal.aborted) this.#ports.send(messages);
     });
+  }
+
+  #notify(notification: AppNotification): void {
+    if (this.dialect) this.dialect.notify(notification);
+    else this.post(notification);
+  }
+
+  async #answer(request: AppRequest, chars: number): Promise<void> {
+    this.#openChars += chars;
+    try {
+      if (this.#unanswered.size >= MAX_OPEN.requests || this.#openChars > MAX_OPEN.chars)
+        throw new CodeModeError("overloaded", "Too many requests are open already. Try again later.");
+      this.post({ id: request.id, result: await this.#slots.run(() => this.#serve(request), this.#life.signal) });
+    } catch (error) {
+      if (this.#life.signal.aborted) return;
+      const { code, message } = failureOf(error);
+      if (code === "internal")
+        this.#ports.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
+      this.post({ id: request.id, error: { code: RPC_CODES[code] ?? INVALID_REQUEST, message, data: { code } } });
+    }
+    this.#openChars -= chars;
+    this.#ports.usageChanged();
+  }
+
+  async #serve({ method, params }: AppRequest): Promise<unknown> {
+    const congestion = this.#ports.congestion?.();
+    if (congestion) await congestion;
+    if ((method === "initialize") === (this.capabilities !== undefined))
+      throw new CodeModeError("invalid_input", "Send initialize first, and only once.");
+    const translated = this.dialect?.methods.get(method);
+    if (!translated && !Object.hasOwn(APP_METHODS, method))
+      throw new CodeModeError("invalid_input", `There is no method ${method.slice(0, 200)}.`);
+    const given = params ?? {};
+    this.#running.add(given);
+    try {
+      return await (translated ? translated(given) : this.call(method as AppMethod, given));
+    } finally {
+      this.#running.delete(given);
+    }
   }
 }

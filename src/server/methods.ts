@@ -3,6 +3,7 @@ import type { Catalogs } from "../cells/catalogs.ts";
 import type { HostControl } from "../cells/host-control.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { McpServers } from "../tools/mcp/servers.ts";
+import type { Backlog } from "./backlog.ts";
 import { createChangeHandlers } from "./change-methods.ts";
 import type { Handlers } from "./connection.ts";
 import { createMcpHandlers } from "./mcp-methods.ts";
@@ -14,10 +15,11 @@ export interface Owner {
   host: HostControl;
   catalogs: Catalogs;
   mcp: McpServers;
+  backlog: Backlog;
 }
 
 /** What each request of the app protocol does. */
-export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handlers {
+export function createHandlers({ threads, host, catalogs, mcp, backlog }: Owner): Handlers {
   return {
     initialize({ capabilities }, client) {
       client.capabilities = capabilities ?? {};
@@ -58,6 +60,7 @@ export function createHandlers({ threads, host, catalogs, mcp }: Owner): Handler
     },
 
     ...createThreadHandlers(threads),
+    "thread/sync": (params, client) => backlog.sync(params, client),
     ...createTurnHandlers(threads, catalogs),
     ...createChangeHandlers(threads),
     ...createMcpHandlers(mcp),

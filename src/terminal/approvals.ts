@@ -5,6 +5,7 @@ import type { Approval, Decision } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import { DECISION_LABELS, describeApproval, questionText } from "../protocol/questions.ts";
+import { say } from "./say.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;
@@ -60,7 +61,7 @@ export function answerApprovals(client: AppClient): void {
         await client.request("approval/respond", { ...about, ...(await ask(approval, withdrawn)) });
       } catch (error) {
         // A rule could not be written, so the question is still open.
-        process.stderr.write(`code-mode: ${messageOf(error)}\n`);
+        say(messageOf(error));
         return answer(threadId, approval, withdrawn);
       }
     } else {

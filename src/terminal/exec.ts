@@ -1,9 +1,17 @@
 import type { AppClient } from "../protocol/app-client.ts";
+import { counted } from "../protocol/host-limits.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import { isCall } from "../protocol/items.ts";
 import type { Turn } from "../protocol/thread.ts";
+import type { Usage } from "../protocol/usage.ts";
 import { readInput } from "./input.ts";
 import type { Job } from "./options.ts";
+import { say } from "./say.ts";
+
+function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
+  const tokens = `${counted(inputTokens)} in (${counted(cachedInputTokens)} cached), ${counted(outputTokens)} out`;
+  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${requests} ${requests === 1 ? "request" : "requests"}.`;
+}
 
 /** `code-mode exec`. Returns whether the turn completed. */
 export async function execPrompt(client: AppClient, threadId: ThreadId, { operands, json }: Job): Promise<boolean> {
@@ -26,8 +34,11 @@ export async function execPrompt(client: AppClient, threadId: ThreadId, { operan
   });
 
   await client.request("turn/start", { threadId, input: [{ type: "text", text }] });
-  const { status, error } = await ended.promise;
-  if (error) process.stderr.write(`code-mode: ${error.message}\n`);
+  say(`Thread ${threadId}`);
+  const { status, error, usage } = await ended.promise;
+  if (error) say(error.message);
   if (status === "completed" && !json && finalMessage !== "") process.stdout.write(`${finalMessage}\n`);
+  if (status === "interrupted") say("The turn was stopped.");
+  if (usage) say(describeUsage(usage));
   return status === "completed";
 }

@@ -3,10 +3,12 @@ import { VERSION } from "../protocol/version.ts";
 import { answerApprovals } from "./approvals.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
+import { tellNews } from "./news.ts";
+import { openThread } from "./open-thread.ts";
 import type { Job } from "./options.ts";
 import { runFiles } from "./run.ts";
 
-/** Does a job in a new thread in the current folder, and returns whether it succeeded. */
+/** Does a job in a thread, and returns whether it succeeded. */
 export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   const clientInfo = { name: "code-mode", version: VERSION };
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
@@ -14,14 +16,8 @@ export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
-  const { thread } = await client.request("thread/start", { cwd: process.cwd() });
-
+  const threadId = await openThread(client, job);
+  tellNews(client);
   answerApprovals(client);
-  client.listen((notifications) => {
-    for (const { method, params } of notifications) {
-      if (method === "item/completed" && params.item.type === "notice")
-        process.stderr.write(`code-mode: ${params.item.text}\n`);
-    }
-  });
-  return job.command === "run" ? runFiles(client, thread.id, job.operands) : execPrompt(client, thread.id, job);
+  return job.command === "run" ? runFiles(client, threadId, job.operands) : execPrompt(client, threadId, job);
 }

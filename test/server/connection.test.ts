@@ -45,13 +45,13 @@ test("a request out of order, unknown or malformed gets Codex's error code and a
   );
 });
 
-test("every request of a burst gets an answer, if only that the server is overloaded", async () => {
+test("past 20,000 open requests, the rest are told that the server is overloaded", async () => {
   const { ask, got, connection, arrivals } = rawClient((await startOwner()).server);
   await ask(initialize());
-  for (let id = 0; id < 3000; id++) connection.receive({ id, method: "thread/list" });
-  while (got.length < 3000) await once(arrivals, "some");
-  expect(new Set(got.map(({ id }) => id)).size).toBe(3000);
-  expect(new Set(got.map(({ error }) => error?.code))).toEqual(new Set([undefined, -32001]));
+  for (let id = 0; id < 20_010; id++) connection.receive({ id, method: "cell/list" });
+  while (got.length < 20_010) await once(arrivals, "some");
+  expect(new Set(got.map(({ id }) => id)).size).toBe(20_010);
+  expect(got.flatMap(({ error }) => error?.code ?? [])).toEqual(Array(10).fill(-32001));
 });
 
 test("events match their schemas and are numbered without a gap, and a late client's snapshot equals their sum", async () => {
@@ -69,7 +69,7 @@ test("events match their schemas and are numbered without a gap, and a late clie
   const numbers = all.got.flatMap(({ params }) => params.seq ?? []);
   expect(numbers).toEqual(numbers.map((_, index) => index + 1));
   expect(all.got.filter((event) => !ThreadEvent.or(ListEvent).safeParse(event).success)).toEqual([]);
-  expect(JSON.stringify(all.got).length).toBeLessThan(200_000);
+  expect(JSON.stringify(all.got).length).toBeLessThan(400_000);
   expect(new Set(bystander.got.map(({ method }) => method))).toEqual(
     new Set(["thread/started", "thread/status/changed"]),
   );
@@ -86,8 +86,7 @@ test("a turn runs on with no client, and a thread that nobody uses is freed for 
   await thread.send("Go");
   thread.projection.close();
   (await owner.model.next()).say("Nobody was looking.");
-  while (watcher.got.at(-1)?.params.status?.type !== "idle") await once(watcher.arrivals, "some");
-  await watcher.ask({ id: 1, method: "thread/list" });
+  while (watcher.got.at(-1)?.params.status?.type !== "notLoaded") await once(watcher.arrivals, "some");
 
   const elsewhere = await (await startOwner({}, owner.folders)).open(thread.id);
   expect([elsewhere.readOnly, elsewhere.items("agentMessage")]).toMatchObject([

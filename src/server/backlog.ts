@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import type { Thread } from "../agent/thread.ts";
+import type { AppParams, AppResult } from "../protocol/app.ts";
+import type { NumberedEvent } from "../protocol/events.ts";
+import type { ThreadId } from "../protocol/ids.ts";
+import { clipped, type Connection } from "./connection.ts";
+
+/** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
+const MAX_CHARS = 256 * 1024;
+
+type Source = Pick<Thread, "snapshot" | "isWriter">;
+
+/** The recent events of one load of a thread. Its numbers mean nothing in another, so each has its own epoch. */
+class Log {
+  readonly epoch = randomUUID();
+  readonly thread: Source;
+  readonly #batches: { events: NumberedEvent[]; chars: number }[] = [];
+  #chars = 0;
+  /** It holds every event after `#first`, up to `#last`. */
+  #first: number;
+  #last: number;
+
+  constructor(thread: Source, seq: number) {
+    this.thread = thread;
+    this.#first = this.#last = seq;
+  }
+
+  add(events: NumberedEvent[]): void {
+    const chars = JSON.stringify(events).length;
+    this.#batches.push({ events, chars });
+    this.#chars += chars;
+    this.#last = events.at(-1)?.params.seq ?? this.#last;
+    while (this.#chars > MAX_CHARS) {
+      const oldest = this.#batches.shift();
+      this.#chars -= oldest?.chars ?? 0;
+      this.#first = oldest?.events.at(-1)?.params.seq ?? this.#first;
+    }
+  }
+
+  after(seq: number): NumberedEvent[] | undefined {
+    if (seq < this.#first || seq > this.#last) return undefined;
+    return this.#batches.flatMap(({ events }) => events.filter(({ params }) => params.seq > seq));
+  }
+}
+
+/** Keeps what a client that returns may have missed. */
+export class Backlog {
+  readonly #loaded: (id: ThreadId) => Source | undefined;
+  readonly #logs = new Map<ThreadId, Log>();
+
+  constructor(loaded: (id: ThreadId) => Source | undefined) {
+    this.#loaded = loaded;
+  }
+
+  /** Takes events of one thread. */
+  record(events: readonly NumberedEvent[]): void {
+    if (events[0]) this.#logs.get(events[0].params.threadId)?.add(events.map(clipped));
+  }
+
+  forgetUnloaded(): void {
+    for (const id of this.#logs.keys()) this.#current(id);
+  }
+
+  /** Subscribes the client. Nothing waits between that and the events or the snapshot that it is given. */
+  async sync({ threadId, cursor }: AppParams<"thread/sync">, client: Connection): Promise<AppResult<"thread/sync">> {
+    const log = this.#current(threadId);
+    const missed = cursor && cursor.epoch === log?.epoch && !client.capabilities?.wholeOutput && log.after(cursor.seq);
+    if (missed) {
+      client.subscriptions.add(threadId);
+      return { epoch: cursor.epoch, missed };
+    }
+    const opened = await client.call("thread/resume", { threadId });
+    const thread = this.#loaded(threadId);
+    if (!thread?.isWriter || opened.readOnly !== null) return { epoch: null, opened };
+    const snapshot = thread.snapshot();
+    const current = this.#current(threadId) ?? new Log(thread, snapshot.seq);
+    this.#logs.set(threadId, current);
+    return { epoch: current.epoch, opened: { ...opened, snapshot } };
+  }
+
+  #current(id: ThreadId): Log | undefined {
+    if (this.#logs.get(id)?.thread !== this.#loaded(id)) this.#logs.delete(id);
+    return this.#logs.get(id);
+  }
+}
