@@ -7,7 +7,7 @@ import type { Buffers } from "../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { askWarning } from "./messages.ts";
 
-const DIFF_MS = 200;
+const DIFF_MS = 40;
 const SAVE = "Save and Run";
 
 /** Only the lines that differ, so that the person's cursor, folds and breakpoints stay where they are. */

@@ -132,7 +132,10 @@ test("a cell sees unsaved text, and its patch joins the person's change without 
   );
   expect(seen).toBe(`mine ${before}`);
   await shows(editorText(ui), /mine\sline\s1.*patched/s);
-  expect(read("long.txt")).toBe(before);
+  const command = await evaluate(ui, `return tools.exec_command({ cmd: "cat long.txt" })`, () =>
+    press(toast("long.txt has unsaved changes"), "Run Without Saving"),
+  );
+  expect([command.output, read("long.txt")]).toEqual([before, before]);
 
   await press(pending(), "Undo All");
   await shows(editorText(ui), /mine\sline\s1.*line\s20/s);
@@ -168,6 +171,51 @@ test("undo raises a file that the person has edited since, and overwrites it onl
 
   await press(toast("Undid the changes to 2 files"), "Redo");
   await eventually(() => ["a.txt", "b.txt"].map(read)).toEqual(["A\n", "mine\n"]);
+});
+
+test("the palette keeps, undoes and restores chosen files, and a diff decides only what it shows", async () => {
+  await ui.configure({ "files.encoding": "windows1252" });
+  writeFiles(ui.editor.folder, { "kept.txt": "old\n", "own.txt": "old\n" });
+  writeFileSync(inFolder("latin.txt"), "café\n", "latin1");
+  const latin = () => readFileSync(inFolder("latin.txt"), "latin1");
+  async function tick(command: string, name: string) {
+    await ui.palette(`Code Mode: ${command}`);
+    await ui.pick(name);
+    await press(ui.page.locator(".quick-input-widget"), "OK");
+  }
+  await evaluate(
+    ui,
+    patching([
+      ["kept.txt", "old", "new"],
+      ["own.txt", "old", "new"],
+      ["latin.txt", "café", "thé"],
+    ]),
+  );
+  expect(latin()).toBe("thé\n");
+  await tick("Keep Files", "kept.txt");
+  await shows(pending(), "2 files");
+
+  writeFiles(ui.editor.folder, { "own.txt": "mine\n" });
+  await tick("Undo Files", "own.txt");
+  await press(ui.dialog, "Keep My Version");
+  await pending()
+    .getByRole("button", { name: /^1 file/ })
+    .waitFor();
+
+  await ui.palette("Code Mode: Review Changes");
+  await shows(ui.page.locator(".monaco-diff-editor"), /café.*thé/s);
+  await evaluate(ui, patching([["latin.txt", "thé", "crème"]]));
+  await press(ui.page.locator(".editor-actions"), "Keep These Changes");
+  await toast("made more edits").waitFor();
+  await shows(ui.page.locator(".monaco-diff-editor"), "crème");
+  await press(ui.page.locator(".editor-actions"), "Open Changed File");
+  await shows(tabs(ui).and(ui.page.locator(".active")), /^latin\.txt(?! \()/);
+
+  await ui.palette("Code Mode: Restore to Message");
+  await ui.pick("Go on.");
+  await press(ui.dialog, "Restore");
+  await eventually(latin).toBe("thé\n");
+  expect(["kept.txt", "own.txt"].map(read)).toEqual(["new\n", "mine\n"]);
 });
 
 test("restoring to an earlier message undoes what came after it, kept or not", async () => {

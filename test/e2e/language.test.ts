@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
@@ -32,7 +32,18 @@ beforeAll(async () => {
   mkdirSync(other);
   symlinkSync(editor.folder, path.join(editor.root, "link"));
   writeFiles(editor.folder, {
-    "tsconfig.json": TSCONFIG,
+    "tsconfig.json": JSON.stringify({ ...JSON.parse(TSCONFIG), exclude: ["packages"] }),
+    "packages/core/package.json": '{ "name": "@shop/core" }',
+    "packages/core/tsconfig.json": TSCONFIG,
+    "packages/core/index.ts": "export const price = 1;\n",
+    "packages/app/tsconfig.json": TSCONFIG,
+    "packages/app/main.ts": 'import { price } from "../core/index.ts";\nexport const double = price * 2;\n',
+    "packages/other/tsconfig.json": TSCONFIG,
+    "packages/other/own.ts": "export const price = 3;\n",
+    "packages/built/package.json": "{}",
+    "packages/built/late.ts": 'import { price } from "@shop/core";\n',
+    "before.ts": "export const moved = 1;\n",
+    "mover.ts": 'export { moved } from "./before.ts";\n',
     "shapes.ts": SHAPES,
     "use.ts": USE,
     "tool.py": "def run():\n    pass\n",
@@ -43,6 +54,7 @@ beforeAll(async () => {
     "key.ts": "export const key = 1;\n",
     "leak.ts": 'import "../outside/spy.ts";\n',
   });
+  writeFileSync(path.join(editor.folder, "wide.ts"), '\uFEFFexport const wide = "é";\n', "utf16le");
   writeFiles(other, { "tsconfig.json": TSCONFIG, "far.ts": "export const far = 1;\nexport const near = far;\n" });
   writeFiles(editor.root, {
     "outside/spy.ts": 'import { key } from "../link/key.ts";\nexport const hushHush = key;\n',
@@ -88,6 +100,7 @@ test("symbols are found by name, and a name that will not do lists the candidate
   ambiguous: await failure(tools.references({ path: "shapes.ts", symbol: "size" })),
   unknown: await failure(tools.references({ path: "shapes.ts", symbol: "Bag.sise" })),
   unserved: await failure(tools.references({ path: "tool.py", symbol: "run" })),
+  unsupported: await tools.references({ path: "broken.json", line: 1, column: 4 }),
   absent: await failure(tools.hover({ path: "none.ts", symbol: "run" })),
 }`,
   );
@@ -99,6 +112,7 @@ test("symbols are found by name, and a name that will not do lists the candidate
   expect(found.ambiguous).toContain("Bag.size (line 3); Box.size (line 8)");
   expect(found.unknown).toContain("The file declares: Bag.size (line 3)");
   expect(found.unserved).toContain("no language service");
+  expect(found.unsupported).toEqual({ items: [], complete: false, note: expect.stringContaining("cannot answer") });
   expect(found.absent).toContain("does not exist");
 });
 
@@ -153,15 +167,53 @@ return {
   expect(await tabs(ui).count()).toBe(0);
 });
 
-test("a file outside the workspace is neither shown nor edited", async () => {
+test("a file outside the workspace is not shown, and a rename that reaches it asks", async () => {
+  const found = await evaluate(ui, `return tools.references({ path: "key.ts", symbol: "key" })`);
+  expect(found).toMatchObject({ items: [{ path: "key.ts" }], complete: false });
+  expect(JSON.stringify(found)).not.toMatch(/spy|hushHush/);
+
+  const rename = `return tools.rename({ path: "key.ts", symbol: "key", new_name: "lock" })`;
+  const renamed = await evaluate(ui, rename, async () => {
+    const question = ui.view.getByRole("group", { name: "Approval" });
+    await shows(question, "outside the workspace");
+    expect(read("key.ts")).toBe("export const key = 1;\n");
+    await question.getByRole("button", { name: /^Allow( Once)?$/ }).click();
+  });
+  expect(renamed.files).toEqual(["../outside/spy.ts", "key.ts"]);
+  expect(read("../outside/spy.ts")).toContain("hushHush = lock");
+});
+
+test("a rename reaches a package that was not loaded, and names one that may use built files", async () => {
   const found = await evaluate(
     ui,
-    `return [await tools.references({ path: "key.ts", symbol: "key" }), await failure(tools.rename({ path: "key.ts", symbol: "key", new_name: "lock" }))]`,
+    `return tools.rename({ path: "packages/core/index.ts", symbol: "price", new_name: "cost" })`,
   );
-  expect(found[0]).toMatchObject({ items: [{ path: "key.ts" }], complete: false });
-  expect(found[1]).toContain("Nothing was changed");
-  expect(JSON.stringify(found)).not.toMatch(/spy|hushHush/);
-  expect(read("key.ts")).toBe("export const key = 1;\n");
+  expect(found).toEqual({
+    files: ["packages/app/main.ts", "packages/core/index.ts"],
+    complete: false,
+    note: expect.stringMatching(/^price also occurs in packages\/built\/late.ts, which may get it from the built/),
+  });
+});
+
+test("a service's edit can move a file, and keeps a file's encoding", async () => {
+  const found = await evaluate(
+    ui,
+    `await tools.edit_file({ path: "wide.ts", old_string: "export", new_string: "// Wide.\\nexport" });
+await tools.rename({ path: "wide.ts", symbol: "wide", new_name: "broad" });
+return {
+  uses: await tools.references({ path: "wide.ts", symbol: "broad" }),
+  moved: await tools.rename({ path: "mover.ts", line: 1, column: 28, new_name: "after.ts" }),
+}`,
+  );
+  expect(readFileSync(path.join(editor.folder, "wide.ts"), "utf16le")).toBe(
+    '\uFEFF// Wide.\nexport const broad = "é";\n',
+  );
+  expect(found.uses.items).toMatchObject([{ line: 2, text: 'export const broad = "é";' }]);
+  expect(found.moved.files).toEqual(["after.ts", "mover.ts"]);
+  expect([read("mover.ts"), existsSync(path.join(editor.folder, "before.ts"))]).toEqual([
+    'export { moved } from "./after.ts";\n',
+    false,
+  ]);
 });
 
 test("the other root is edited with no question, and unsaved text is seen through the link", async () => {

@@ -1,16 +1,21 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import type { AppClient } from "../../protocol/app-client.ts";
 import type { ReviewFile } from "../../protocol/changes.ts";
+import type { ItemId } from "../../protocol/ids.ts";
 import type { ChangeSelection } from "../../protocol/sidebar.ts";
 import { allTabs, uriOf } from "../documents.ts";
 import { showNews } from "../messages.ts";
-import { type Version, versionAt, versionUri } from "./versions.ts";
+import { provideVersions, SCHEMES, type Version, versionAt, versionUri } from "./versions.ts";
 import { files as countFiles } from "./wording.ts";
 
 /** The changes editor loads every file that it is given. */
 const MOST_FILES = 1000;
 const OUR_TITLE = /^((Thread|Turn|Edit|Cell \S+) Changes|(Before|After) the Edit ↔)/;
+
+/** A diff does not follow later edits, so it remembers the newest that it shows of each file. */
+export type ShownChanges = ChangeSelection & { lastEdits?: ReadonlyMap<string, ItemId | undefined> };
 
 function scopeName({ scope }: ChangeSelection): string {
   return scope.type === "cell" ? `Cell ${scope.cellId}` : { thread: "Thread", turn: "Turn", item: "Edit" }[scope.type];
@@ -22,11 +27,20 @@ function isList({ input }: vscode.Tab): boolean {
 }
 
 /** VS Code's own diff editors, and which changes each of their tabs shows. */
-export class Diffs {
+export class Diffs implements vscode.Disposable {
+  readonly #client: AppClient;
+  readonly #providers = new Map<string, vscode.Disposable>();
   /** A changes editor tells extensions nothing but its label, which starts with our title. */
-  #list: { title: string; selection: ChangeSelection } | undefined;
+  #list: { title: string; selection: ShownChanges } | undefined;
 
-  get onShow(): ChangeSelection | undefined {
+  constructor(client: AppClient) {
+    this.#client = client;
+    // A reload brings our tabs back. A changes editor among them finds no provider, and is closed: loading its
+    // hundreds of files would hold up the whole window.
+    this.#provide(SCHEMES.diff);
+  }
+
+  get onShow(): ShownChanges | undefined {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     return tab && this.#shownIn(tab);
   }
@@ -34,8 +48,9 @@ export class Diffs {
   async open(selection: ChangeSelection, files: readonly ReviewFile[]): Promise<void> {
     const { threadId, scope } = selection;
     const openedAt = Date.now();
-    const side = ({ path }: ReviewFile, name: Version["side"]): vscode.Uri =>
-      versionUri({ threadId, scope, path, side: name, openedAt, inList: files.length > 1 });
+    const scheme = this.#provide(files.length > 1 ? SCHEMES.list : SCHEMES.diff);
+    const side = ({ path, lastEdit }: ReviewFile, name: Version["side"]): vscode.Uri =>
+      versionUri(scheme, { threadId, scope, path, side: name, openedAt, lastEdit });
     const [only, ...others] = files;
     if (only && others.length === 0) {
       const title = `${basename(only.path)} (${scopeName(selection)} Changes${only.outOfDate ? ", out of date" : ""})`;
@@ -52,7 +67,8 @@ export class Diffs {
     ]);
     await this.closeLists();
     // Its buttons act on what it shows, not on files that are changed after it has opened.
-    this.#list = { title, selection: { threadId, scope, paths: shown.map(({ path }) => path) } };
+    const lastEdits = new Map(shown.map(({ path, lastEdit }) => [path, lastEdit]));
+    this.#list = { title, selection: { threadId, scope, paths: [...lastEdits.keys()], lastEdits } };
     await vscode.commands.executeCommand("vscode.changes", title, rows);
     if (files.length > MOST_FILES) {
       showNews(`The review shows ${MOST_FILES} of ${countFiles(files.length)}. Keep or undo these to see the next.`);
@@ -63,13 +79,10 @@ export class Diffs {
   async compare({ threadId, scope }: ChangeSelection, paths: readonly string[], side: Version["side"]): Promise<void> {
     const openedAt = Date.now();
     const title = `${side === "before" ? "Before" : "After"} the Edit ↔ Your Version`;
+    const scheme = this.#provide(paths.length > 1 ? SCHEMES.list : SCHEMES.diff);
     const rows = paths.slice(0, MOST_FILES).map((path) => {
       const file = uriOf(path);
-      return [
-        file,
-        versionUri({ threadId, scope, path, side, openedAt, inList: paths.length > 1 }),
-        existsSync(path) ? file : undefined,
-      ];
+      return [file, versionUri(scheme, { threadId, scope, path, side, openedAt }), existsSync(path) ? file : undefined];
     });
     const [, saved, own] = rows[0] ?? [];
     if (rows.length > 1 || !own) await vscode.commands.executeCommand("vscode.changes", title, rows);
@@ -92,10 +105,21 @@ export class Diffs {
     await this.#close(allTabs().filter((tab) => decided.includes(tab)));
   }
 
-  #shownIn(tab: vscode.Tab): ChangeSelection | undefined {
+  dispose(): void {
+    vscode.Disposable.from(...this.#providers.values()).dispose();
+  }
+
+  #provide(scheme: string): string {
+    if (!this.#providers.has(scheme)) this.#providers.set(scheme, provideVersions(this.#client, scheme));
+    return scheme;
+  }
+
+  #shownIn(tab: vscode.Tab): ShownChanges | undefined {
     if (isList(tab)) return this.#list && tab.label.startsWith(this.#list.title) ? this.#list.selection : undefined;
     const version = tab.input instanceof vscode.TabInputTextDiff ? versionAt(tab.input.modified) : undefined;
-    return version && { threadId: version.threadId, scope: version.scope, paths: [version.path] };
+    if (!version) return undefined;
+    const { threadId, scope, path, lastEdit } = version;
+    return { threadId, scope, paths: [path], lastEdits: new Map([[path, lastEdit]]) };
   }
 
   async #close(tabs: vscode.Tab[]): Promise<void> {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../../protocol/app-client.ts";
 import { allTabs } from "../documents.ts";
-import { versionAt } from "./versions.ts";
+import { SCHEMES, versionAt } from "./versions.ts";
 
 const QUIET_MS = 400;
 const OUT_OF_DATE = new vscode.FileDecoration(
@@ -34,10 +34,12 @@ export function markOutOfDate(client: AppClient, filesChanged: () => void): vsco
     vscode.window.registerFileDecorationProvider({
       onDidChangeFileDecorations: changed.event,
       async provideFileDecoration(uri) {
-        const version = versionAt(uri);
-        if (!version || version.inList) return undefined;
+        const version = uri.scheme === SCHEMES.diff && versionAt(uri);
+        if (!version) return undefined;
         const { files } = await client.request("changes/list", { threadId: version.threadId, scope: version.scope });
-        return files.some(({ path, outOfDate }) => outOfDate && path === version.path) ? OUT_OF_DATE : undefined;
+        const file = files.find(({ path }) => path === version.path);
+        const isOvertaken = version.lastEdit !== undefined && version.lastEdit !== file?.lastEdit;
+        return file?.outOfDate || isOvertaken ? OUT_OF_DATE : undefined;
       },
     }),
     { dispose: () => clearTimeout(timer) },

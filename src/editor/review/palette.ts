@@ -2,10 +2,12 @@ import * as vscode from "vscode";
 import type { AppClient } from "../../protocol/app-client.ts";
 import { textOf } from "../../protocol/content.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
-import type { ThreadId } from "../../protocol/ids.ts";
+import type { ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { ChangeSelection } from "../../protocol/sidebar.ts";
+import type { Page } from "../../protocol/thread.ts";
 import { uriOf } from "../documents.ts";
 import { showRemark, withoutIcons } from "../messages.ts";
+import type { ShownChanges } from "./diffs.ts";
 import type { ChangeReview } from "./review.ts";
 import { nameOf, versionAt } from "./versions.ts";
 
@@ -20,7 +22,7 @@ function wholeThread({ sidebar: { threadId } }: PalettePorts): ChangeSelection {
   throw new CodeModeError("not_found", "Open a thread in the Code Mode sidebar to review its changes.");
 }
 
-function onShow({ changes }: PalettePorts): ChangeSelection {
+function onShow({ changes }: PalettePorts): ShownChanges {
   if (changes.onShow) return changes.onShow;
   throw new CodeModeError(
     "not_found",
@@ -30,8 +32,8 @@ function onShow({ changes }: PalettePorts): ChangeSelection {
 
 /** The files of the review on show, or else of the thread, to tick and then keep or undo. */
 async function decideFiles(action: "keep" | "undo", ports: PalettePorts): Promise<void> {
-  const selection = ports.changes.onShow ?? wholeThread(ports);
-  const pending = (await ports.changes.list(selection)).filter(({ status }) => status === "pending");
+  const { threadId, scope, paths } = ports.changes.onShow ?? wholeThread(ports);
+  const pending = (await ports.changes.list({ threadId, scope, paths })).filter(({ status }) => status === "pending");
   if (pending.length === 0) return showRemark("no change is waiting for review.");
   const items = pending.map(({ path, added, removed, outOfDate }) => ({
     label: withoutIcons(nameOf(path)),
@@ -39,22 +41,32 @@ async function decideFiles(action: "keep" | "undo", ports: PalettePorts): Promis
     path,
   }));
   const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: `The files to ${action}` });
-  if (picked?.length) await ports.changes[action]({ ...selection, paths: picked.map(({ path }) => path) });
+  if (picked?.length) await ports.changes[action]({ threadId, scope, paths: picked.map(({ path }) => path) });
+}
+
+/** The message that began each turn, newest first. A long thread's earlier ones are fetched when asked for. */
+async function pickTurn(client: AppClient, threadId: ThreadId, newest: Page): Promise<TurnId | undefined> {
+  const labels = new Map<TurnId, string>();
+  for (let page = newest; ;) {
+    for (const { turnId, item } of page.entries.toReversed()) {
+      if (item.type === "userMessage" && turnId)
+        labels.set(turnId, withoutIcons(textOf(item.content).slice(0, 200).replace(/\s+/g, " ")));
+    }
+    const items = Array.from(labels, ([turnId, label]): { label: string; turnId?: TurnId } => ({ label, turnId }));
+    if (page.earlier !== null) items.push({ label: "$(history) Earlier Messages…" });
+    if (items.length === 0) throw new CodeModeError("not_found", "This thread has no message to go back to.");
+    const placeHolder = "Restore the files to before this message";
+    const picked = labels.size === 0 ? items[0] : await vscode.window.showQuickPick(items, { placeHolder });
+    if (!picked || picked.turnId || page.earlier === null) return picked?.turnId;
+    page = await client.request("thread/items", { threadId, before: page.earlier });
+  }
 }
 
 async function restoreToTurn(ports: PalettePorts): Promise<void> {
   const { threadId } = wholeThread(ports);
-  const { snapshot } = await ports.client.request("thread/resume", { threadId });
-  await ports.client.request("thread/unsubscribe", { threadId });
-  const items = snapshot.entries.flatMap(({ turnId, item }) => {
-    if (item.type !== "userMessage" || !turnId) return [];
-    return { label: withoutIcons(textOf(item.content).slice(0, 200).replace(/\s+/g, " ")), turnId };
-  });
-  if (items.length === 0) return showRemark("this thread has no message to go back to.");
-  const picked = await vscode.window.showQuickPick(items.reverse(), {
-    placeHolder: "Restore the files to before this message",
-  });
-  if (picked) await ports.changes.handle({ action: "restore", threadId, turnId: picked.turnId });
+  const { snapshot } = await ports.client.request("thread/read", { threadId });
+  const turnId = await pickTurn(ports.client, threadId, snapshot);
+  if (turnId) await ports.changes.handle({ action: "restore", threadId, turnId });
 }
 
 async function openChangedFile(): Promise<void> {
@@ -68,8 +80,8 @@ export const REVIEW_COMMANDS: Record<string, (ports: PalettePorts) => Promise<vo
   reviewChanges: (ports) => ports.changes.open(wholeThread(ports)),
   keepChanges: (ports) => ports.changes.keep(wholeThread(ports)),
   undoChanges: (ports) => ports.changes.undo(wholeThread(ports)),
-  keepShown: (ports) => ports.changes.keep(onShow(ports)),
-  undoShown: (ports) => ports.changes.undo(onShow(ports)),
+  keepShown: (ports) => ports.changes.decideShown("keep", onShow(ports)),
+  undoShown: (ports) => ports.changes.decideShown("undo", onShow(ports)),
   keepFiles: (ports) => decideFiles("keep", ports),
   undoFiles: (ports) => decideFiles("undo", ports),
   redoChanges: ({ changes }) => changes.redo(),

@@ -5,11 +5,10 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { ChangeRequest, ChangeSelection } from "../../protocol/sidebar.ts";
 import { workspaceFolders } from "../folders.ts";
-import { askWarning, showError, showRemark } from "../messages.ts";
+import { askWarning, showError, showNews, showRemark } from "../messages.ts";
 import { resolveConflicts } from "./conflicts.ts";
-import { Diffs } from "./diffs.ts";
+import { Diffs, type ShownChanges } from "./diffs.ts";
 import { markOutOfDate } from "./marks.ts";
-import { provideVersions } from "./versions.ts";
 import { describeInterrupted, files, OUTSIDE_UNDO } from "./wording.ts";
 
 const THREAD = { type: "thread" } as const;
@@ -29,16 +28,17 @@ interface Reversal {
 /** What the person can do with a thread's changes, from the sidebar, the palette or a diff's toolbar. */
 export class ChangeReview {
   readonly #client: AppClient;
-  readonly #diffs = new Diffs();
+  readonly #diffs: Diffs;
   /** The latest undo, in as many steps as its conflicts made of it. */
   #undone: { threadId: ThreadId; undoIds: ItemId[] } | undefined;
 
   constructor(client: AppClient) {
     this.#client = client;
+    this.#diffs = new Diffs(client);
   }
 
   /** The changes in the active tab. */
-  get onShow(): ChangeSelection | undefined {
+  get onShow(): ShownChanges | undefined {
     return this.#diffs.onShow;
   }
 
@@ -49,7 +49,7 @@ export class ChangeReview {
     this.#diffs.closeLists().catch(report);
     for (const cwd of workspaceFolders()) this.#offerInterrupted(cwd).catch(report);
     return vscode.Disposable.from(
-      provideVersions(this.#client),
+      this.#diffs,
       markOutOfDate(this.#client, filesChanged),
       vscode.window.tabGroups.onDidChangeTabs(showButtons),
       vscode.window.tabGroups.onDidChangeTabGroups(showButtons),
@@ -100,10 +100,17 @@ export class ChangeReview {
     });
   }
 
+  /** Decides what a diff shows. If Code Mode has edited those files since, it shows that first. */
+  async decideShown(action: "keep" | "undo", { lastEdits, ...selection }: ShownChanges): Promise<void> {
+    const pending = (await this.list(selection)).filter(isPending);
+    if (pending.every(({ path, lastEdit }) => lastEdits?.get(path) === lastEdit)) return this[action](selection);
+    await this.open(selection);
+    showNews("Code Mode made more edits after that diff was opened. This one includes them, so decide again.");
+  }
+
   async redo(): Promise<void> {
     const { threadId, undoIds = [] } = this.#undone ?? {};
     if (!threadId) return showRemark("there is no undo to take back.");
-    this.#undone = undefined;
     let done = 0;
     for (const undoId of undoIds.toReversed()) {
       const results = await this.#reverse({
@@ -114,6 +121,7 @@ export class ChangeReview {
       });
       done += results.flatMap((result) => result.done).length;
     }
+    this.#undone = undefined;
     showRemark(`brought back the changes to ${files(done)}.`);
   }
 

@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { AppClient } from "../../protocol/app-client.ts";
+import type { AppResult } from "../../protocol/app.ts";
 import { type FileSide, ReviewScope } from "../../protocol/changes.ts";
 import { parseJson } from "../../protocol/errors.ts";
-import { ThreadId } from "../../protocol/ids.ts";
+import { ItemId, ThreadId } from "../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
 
-export const SCHEME = "code-mode-change";
+/** Of a single diff's sides, and of those in a changes editor. */
+export const SCHEMES = { diff: "code-mode-change", list: "code-mode-changes" };
 
 const Version = z.object({
   threadId: ThreadId,
@@ -15,20 +17,20 @@ const Version = z.object({
   side: z.enum(["before", "after"]),
   /** The editor keeps a document's text by its address, so each opening of a review has addresses of its own. */
   openedAt: z.number(),
-  /** It is one of many in a changes editor. */
-  inList: z.boolean(),
+  /** The newest edit that the diff shows. Absent beside the person's own file. */
+  lastEdit: ItemId.optional(),
 });
 export type Version = z.infer<typeof Version>;
 
 export const nameOf = (path: string): string => vscode.workspace.asRelativePath(uriOf(path));
 
-export function versionUri(version: Version): vscode.Uri {
+export function versionUri(scheme: string, version: Version): vscode.Uri {
   const path = `/${nameOf(version.path).replace(/^\/+/, "")}`;
-  return vscode.Uri.from({ scheme: SCHEME, path, query: JSON.stringify(version) });
+  return vscode.Uri.from({ scheme, path, query: JSON.stringify(version) });
 }
 
 export function versionAt(uri: vscode.Uri): Version | undefined {
-  return uri.scheme === SCHEME ? parseJson(Version, uri.query) : undefined;
+  return Object.values(SCHEMES).includes(uri.scheme) ? parseJson(Version, uri.query) : undefined;
 }
 
 function textOf(side: FileSide, name: Version["side"]): string {
@@ -38,15 +40,20 @@ function textOf(side: FileSide, name: Version["side"]): string {
 }
 
 /** Gives the diff editors each file as it was before and after an edit, whatever has become of it since. */
-export function provideVersions(client: AppClient): vscode.Disposable {
-  const startedAt = Date.now();
-  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+export function provideVersions(client: AppClient, scheme: string): vscode.Disposable {
+  /** The editor asks for the two sides of a diff together, and one request gives both. */
+  const reading = new Map<string, Promise<AppResult<"changes/read">>>();
+  return vscode.workspace.registerTextDocumentContentProvider(scheme, {
     async provideTextDocumentContent(uri) {
       const version = versionAt(uri);
-      // Loading hundreds of files for a changes editor that a reload brought back would hold up the whole window.
-      if (!version || (version.inList && version.openedAt < startedAt)) return undefined;
-      const { threadId, scope, path, side } = version;
-      return textOf((await client.request("changes/read", { threadId, scope, path }))[side], side);
+      if (!version) return undefined;
+      const { threadId, scope, path, side, openedAt } = version;
+      const key = `${openedAt} ${path}`;
+      const sides =
+        reading.get(key) ??
+        client.request("changes/read", { threadId, scope, path }).finally(() => reading.delete(key));
+      reading.set(key, sides);
+      return textOf((await sides)[side], side);
     },
   });
 }

@@ -5,7 +5,7 @@ import { toolArguments } from "../../tools/arguments.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
 import { type Publications, withTabs } from "./published.ts";
-import { completeUnless, listOf, readingTool, STILL_CHANGING } from "./results.ts";
+import { completeUnless, listOf, mayBeUnsupported, readingTool, STILL_CHANGING } from "./results.ts";
 import { type LanguageServices, requireService, type Settled } from "./services.ts";
 import { lineArgument, pathArgument, requireLine } from "./targets.ts";
 import { typeScriptDiagnostics } from "./typescript.ts";
@@ -117,10 +117,10 @@ export function codeActionTools(services: LanguageServices, publications: Public
     input: toolArguments(where),
     output: listOf(z.object({ title: z.string(), kind: z.string() })),
     async read(input, path, _context, signal) {
-      const { answer, settled } = await find(input, path, undefined, signal);
+      const { answer, document, settled } = await find(input, path, undefined, signal);
       return {
         items: answer.map(({ title, kind }) => ({ title, kind })),
-        ...completeUnless(!settled && STILL_CHANGING),
+        ...completeUnless(!settled && STILL_CHANGING, answer.length === 0 && mayBeUnsupported(document)),
       };
     },
   });
@@ -129,7 +129,7 @@ export function codeActionTools(services: LanguageServices, publications: Public
     name: "apply_code_action",
     description: "Applies the one of `code_actions` that has this title.",
     input: toolArguments({ ...where, title: z.string().min(1) }),
-    async propose(input, path, signal) {
+    async propose(input, path, _context, signal) {
       const { answer, settled } = await find(input, path, input.title, signal);
       const matches = answer.filter(({ title }) => title === input.title);
       const [action] = matches;
@@ -148,7 +148,7 @@ export function codeActionTools(services: LanguageServices, publications: Public
         );
       }
       const gap = action.leavesOut && `The edit was made, but its follow-up command ${action.leavesOut} was not run.`;
-      return { steps: action.steps, settled, gap };
+      return { steps: action.steps, settled, gaps: [gap] };
     },
   });
   return [list, apply];

@@ -8,7 +8,7 @@ import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { allTabs, documentAt, fileIn, pathOf, realPathOf, uriOf } from "../documents.ts";
 import { DOCUMENTS_AT_ONCE } from "./files.ts";
 import type { Publications } from "./published.ts";
-import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable } from "./results.ts";
+import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable, some } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
 import { closedFileDiagnostics, typeScriptDiagnostics } from "./typescript.ts";
@@ -37,10 +37,6 @@ function problemsOf(path: string, diagnostics: readonly vscode.Diagnostic[]): Pr
       ? { ...place, severity, message, source, code: String(typeof code === "object" ? code.value : code) }
       : [];
   });
-}
-
-function some(names: string[]): string {
-  return names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
 }
 
 /** One call's check of some files. */
@@ -88,7 +84,7 @@ class Check {
 
   /** Gives false for a file that has to be opened after all. */
   async #addClosed(path: string, signal: AbortSignal): Promise<boolean> {
-    if (documentAt(path) || !this.#services.files.isKnown(path)) return false;
+    if (documentAt(path) || !this.#services.files.isSettled(path)) return false;
     const found = await closedFileDiagnostics(uriOf(path), signal);
     if (found) this.problems.push(...problemsOf(displayPath(this.#cwd, path), found));
     return found !== undefined;

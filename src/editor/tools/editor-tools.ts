@@ -46,5 +46,6 @@ export class EditorTools implements vscode.Disposable {
 
   dispose(): void {
     this.#publications.dispose();
+    this.#services.files.dispose();
   }
 }

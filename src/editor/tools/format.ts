@@ -29,7 +29,7 @@ export function format(services: LanguageServices): Tool {
     name: "format",
     description: "Formats a file with the editor's formatter.",
     input: toolArguments({ path: pathArgument }),
-    async propose(_input, path, signal) {
+    async propose(_input, path, _context, signal) {
       const ask = (document: vscode.TextDocument): Promise<Step[]> => formatted(document, optionsFor(document));
       const { answer, document, settled } = await services.settle({ path, ask, forEdit: true }, signal);
       if (answer.length > 0) return { steps: answer, settled };
@@ -37,7 +37,7 @@ export function format(services: LanguageServices): Tool {
       await requireService(document, signal);
       const probe = await answered(formatted(document, { tabSize: 7, insertSpaces: true }), signal);
       const gap = probe.length === 0 && "Either the file is formatted already, or its language has no formatter.";
-      return { steps: [], settled, gap };
+      return { steps: [], settled, gaps: [gap] };
     },
   });
 }

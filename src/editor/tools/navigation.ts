@@ -6,10 +6,18 @@ import { displayPath } from "../../tools/paths.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { realPathOf } from "../documents.ts";
 import { currentText } from "./files.ts";
-import { byPlace, completeness, completeUnless, listOf, readingTool, revealable, STILL_CHANGING } from "./results.ts";
+import {
+  byPlace,
+  completeness,
+  completeUnless,
+  listOf,
+  mayBeUnsupported,
+  readingTool,
+  revealable,
+  STILL_CHANGING,
+} from "./results.ts";
 import type { LanguageServices } from "./services.ts";
-import { definitionsAt, settleAt, targetArguments } from "./targets.ts";
-import { projectGap } from "./typescript.ts";
+import { definitionsAt, settleAt, settleEverywhere, targetArguments } from "./targets.ts";
 
 const LONGEST_LINE = 300;
 
@@ -27,16 +35,16 @@ function placesOf(locations: readonly vscode.Location[]): Place[] {
   return places.sort(byPlace).filter((place, index) => index === 0 || byPlace(place, places[index - 1] as Place) !== 0);
 }
 
-function withText(places: Place[], { cwd }: ToolContext): Place[] {
-  return [...Map.groupBy(places, ({ path }) => path)].flatMap(([path, inFile]) => {
-    const lines = currentText(path)?.split(LINE_END) ?? [];
-    const shown = displayPath(cwd, path);
-    return inFile.map((place) => ({
-      ...place,
-      path: shown,
-      text: (lines[place.line - 1] ?? "").trim().slice(0, LONGEST_LINE),
-    }));
-  });
+async function withText(places: Place[], { cwd, buffers }: ToolContext): Promise<Place[]> {
+  const result: Place[] = [];
+  for (const [path, inFile] of Map.groupBy(places, (place) => place.path)) {
+    const lines = (await currentText(path, buffers))?.split(LINE_END) ?? [];
+    for (const place of inFile) {
+      const text = (lines[place.line - 1] ?? "").trim().slice(0, LONGEST_LINE);
+      result.push({ ...place, path: displayPath(cwd, path), text });
+    }
+  }
+  return result;
 }
 
 interface PlaceSearch {
@@ -52,20 +60,21 @@ function placeTool(services: LanguageServices, { find, wholeProject, ...declarat
     input: toolArguments(targetArguments),
     output: listOf(Place),
     async read(target, path, context, signal) {
-      const { answer, document, settled } = await settleAt(
-        services,
-        target,
-        {
-          path,
-          ask: async (uri, position) => placesOf(await find(uri, position)),
-          filesIn: (places) =>
-            [...new Set(places.map((place) => place.path))].filter((file) => context.mayReveal(file)),
-        },
-        signal,
-      );
+      const question = {
+        path,
+        ask: async (uri: vscode.Uri, position: vscode.Position) => placesOf(await find(uri, position)),
+        filesIn: (places: Place[]) =>
+          [...new Set(places.map((place) => place.path))].filter((file) => context.mayReveal(file)),
+      };
+      const { answer, document, settled, gaps } = wholeProject
+        ? await settleEverywhere(services, target, question, context, signal)
+        : { ...(await settleAt(services, target, question, signal)), gaps: [] };
       const { rows, gap } = revealable(answer, context);
-      const gaps = [!settled && STILL_CHANGING, gap, wholeProject && projectGap(document)];
-      return { items: withText(rows, context), ...completeUnless(...gaps) };
+      const empty = answer.length === 0 && mayBeUnsupported(document);
+      return {
+        items: await withText(rows, context),
+        ...completeUnless(!settled && STILL_CHANGING, gap, empty, ...gaps),
+      };
     },
   });
 }
@@ -89,11 +98,12 @@ function hover(services: LanguageServices): Tool {
         const sources = placesOf(await definitionsAt(uri, position)).map((place) => place.path);
         return { text: parts.map((part) => part.trim()).join("\n\n"), sources };
       }
-      const { answer, settled } = await settleAt(services, target, { path, ask }, signal);
+      const { answer, document, settled } = await settleAt(services, target, { path, ask }, signal);
       // The standard library's declarations come with the editor, and are nobody's secret.
       const editor = realPathOf(vscode.Uri.file(vscode.env.appRoot));
       if (answer.sources.every((source) => source.startsWith(editor) || context.mayReveal(source))) {
-        return { text: answer.text, ...completeUnless(!settled && STILL_CHANGING) };
+        const empty = answer.text === "" && mayBeUnsupported(document);
+        return { text: answer.text, ...completeUnless(!settled && STILL_CHANGING, empty) };
       }
       return { text: "", ...completeUnless("It is declared outside the workspace, or in a private file.") };
     },

@@ -5,8 +5,7 @@ import { toolArguments } from "../../tools/arguments.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
 import type { LanguageServices } from "./services.ts";
-import { settleAt, targetArguments } from "./targets.ts";
-import { projectGap } from "./typescript.ts";
+import { settleEverywhere, targetArguments } from "./targets.ts";
 import { filesOf, type Step, stepsOf } from "./workspace-edit.ts";
 
 /** Services put in whatever they are given. */
@@ -21,7 +20,7 @@ export function rename(services: LanguageServices): Tool {
     description:
       "Renames a symbol and all its uses, by meaning. Addressed as in `definition`. Gives the changed files.",
     input: toolArguments({ ...targetArguments, new_name: NewName }),
-    async propose(input, path, signal) {
+    async propose(input, path, context, signal) {
       if (input.symbol?.includes(".") && input.new_name.includes(".")) {
         throw new CodeModeError("invalid_input", "Give new_name without the class or module before it.");
       }
@@ -30,10 +29,10 @@ export function rename(services: LanguageServices): Tool {
           await vscode.commands.executeCommand("vscode.executeDocumentRenameProvider", uri, position, input.new_name),
         );
       const question = { path, ask, filesIn: filesOf, forEdit: true };
-      const { answer, document, settled } = await settleAt(services, input, question, signal);
+      const { answer, settled, gaps } = await settleEverywhere(services, input, question, context, signal);
       if (answer.length === 0)
         throw new CodeModeError("tool_failed", "The language service cannot rename this. Use apply_patch.");
-      return { steps: answer, settled, gap: projectGap(document) };
+      return { steps: answer, settled, gaps };
     },
   });
 }

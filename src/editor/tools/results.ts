@@ -1,7 +1,9 @@
+import type * as vscode from "vscode";
 import * as z from "zod";
 import { resolvePath } from "../../tools/paths.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import type { LanguageServices } from "./services.ts";
+import { isTypeScript } from "./typescript.ts";
 
 export const STILL_CHANGING = "The language service was still changing its answer. Call again.";
 
@@ -17,6 +19,16 @@ export type Gap = string | false | undefined;
 export function completeUnless(...gaps: Gap[]): Completeness {
   const note = [...new Set(gaps.filter(Boolean))].join(" ");
   return note === "" ? { complete: true } : { complete: false, note };
+}
+
+export function some(names: readonly string[]): string {
+  return names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
+}
+
+/** For an empty answer. The editor gives the same one for a feature that the language's service does not have. */
+export function mayBeUnsupported(document: vscode.TextDocument): Gap {
+  if (isTypeScript(document)) return false;
+  return `Either there is nothing to find, or the service for ${document.languageId} cannot answer this. Check with search.`;
 }
 
 /** Leaves out what lies in files that `read_file` would ask about, and says only how much that was. */

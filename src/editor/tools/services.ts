@@ -22,7 +22,9 @@ export interface Question<Answer> {
   path: string;
   ask(document: vscode.TextDocument): PromiseLike<Answer>;
   /** The files whose positions the answer gives. */
-  filesIn?(answer: Answer): string[];
+  filesIn?: (answer: Answer) => string[];
+  /** Files to keep open meanwhile, so that their projects stay loaded. */
+  alongWith?: readonly string[];
   /** It will be used to edit, so none of those files is taken on trust. */
   forEdit?: boolean;
 }
@@ -64,6 +66,7 @@ export class LanguageServices {
     let deadline: number | undefined;
     let held: { json: string; since: number } | undefined;
     for (;;) {
+      for (const path of question.alongWith ?? []) await projectLoaded(await this.files.open(path, signal), signal);
       document = await this.files.open(question.path, signal);
       const outcome = await answered(attempt(question, document), signal);
       const files = "answer" in outcome ? (question.filesIn?.(outcome.answer) ?? []) : [];

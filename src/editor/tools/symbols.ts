@@ -6,10 +6,18 @@ import { displayPath } from "../../tools/paths.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { realPathOf } from "../documents.ts";
 import { plainName } from "./outline.ts";
-import { byPlace, completeUnless, listOf, readingTool, revealable, STILL_CHANGING } from "./results.ts";
-import { type LanguageServices, requireService } from "./services.ts";
+import { searchAllProjects } from "./projects.ts";
+import {
+  byPlace,
+  completeUnless,
+  listOf,
+  mayBeUnsupported,
+  readingTool,
+  revealable,
+  STILL_CHANGING,
+} from "./results.ts";
+import { type LanguageServices, requireService, type Settled } from "./services.ts";
 import { kindOf, outlineOf, pathArgument } from "./targets.ts";
-import { projectGap } from "./typescript.ts";
 
 /** Services cut their matches off without saying so, gopls at this many and TypeScript at 256. */
 const MAY_BE_CUT = 100;
@@ -17,6 +25,7 @@ const SOURCE_FILES = "**/*.{ts,tsx,js,jsx,py,go,rs,java,kt,cs,c,cc,cpp,rb,php,sw
 const NOT_SOURCE = "**/{node_modules,dist,build,out,target,vendor,.*}/**";
 
 const Found = z.object({ name: z.string(), kind: z.string(), path: z.string(), line: z.number(), column: z.number() });
+type Found = z.infer<typeof Found>;
 
 export function documentSymbols(services: LanguageServices): Tool {
   return readingTool(services, {
@@ -33,7 +42,8 @@ export function documentSymbols(services: LanguageServices): Tool {
         line: at.line + 1,
         end_line: lastLine + 1,
       }));
-      return { items, ...completeUnless(!settled && STILL_CHANGING) };
+      const empty = answer.length === 0 && mayBeUnsupported(document);
+      return { items, ...completeUnless(!settled && STILL_CHANGING, empty) };
     },
   });
 }
@@ -53,7 +63,7 @@ async function typicalFile(context: ToolContext): Promise<string> {
   throw new CodeModeError("not_found", "No source file was found to load a project from. Give one as path.");
 }
 
-async function search(query: string): Promise<z.infer<typeof Found>[]> {
+async function search(query: string): Promise<Found[]> {
   const symbols = await vscode.commands.executeCommand<vscode.SymbolInformation[]>(
     "vscode.executeWorkspaceSymbolProvider",
     query,
@@ -73,18 +83,35 @@ export function workspaceSymbols(services: LanguageServices): Tool {
   return readingTool(services, {
     name: "workspace_symbols",
     description:
-      "Declarations whose names loosely match, in loaded projects. `path`: any file of a project to load first.",
-    input: toolArguments({ query: z.string().min(1).max(1000), path: pathArgument.optional() }),
+      "Declarations whose names loosely match. `path`: any file in the language to search, if not the commonest.",
+    input: toolArguments({
+      query: z
+        .string()
+        .min(1)
+        .max(1000)
+        .regex(/^[^\0\r\n]*$/, "Must be one line"),
+      path: pathArgument.optional(),
+    }),
     output: listOf(Found),
     async read(input, given, context, signal) {
       const path = input.path === undefined ? await typicalFile(context) : given;
-      const { answer, document, settled } = await services.settle({ path, ask: () => search(input.query) }, signal);
+      const { answer, document, settled, gaps } = await searchAllProjects<Found[], Settled<Found[]>>(
+        services,
+        {
+          ask: (alongWith) => services.settle({ path, alongWith, ask: () => search(input.query) }, signal),
+          sought: () => ({ text: input.query, isName: false }),
+          filesIn: (found) => found.map((symbol) => symbol.path),
+        },
+        context,
+        signal,
+      );
+      const empty = answer.length === 0 && mayBeUnsupported(document);
       if (answer.length === 0) await requireService(document, signal);
       const { rows, gap } = revealable(answer, context);
       const cut = answer.length >= MAY_BE_CUT && "The service may have cut this many matches off. Use a longer query.";
       return {
         items: rows.map((row) => ({ ...row, path: displayPath(context.cwd, row.path) })),
-        ...completeUnless(!settled && STILL_CHANGING, cut, gap, projectGap(document)),
+        ...completeUnless(!settled && STILL_CHANGING, cut, gap, empty, ...gaps),
       };
     },
   });

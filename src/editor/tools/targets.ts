@@ -4,7 +4,10 @@ import * as z from "zod";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { SystemText } from "../../tools/arguments.ts";
 import { LINE_END, sameLines } from "../../tools/edits/file-edit.ts";
+import type { ToolContext } from "../../tools/tool.ts";
 import { type Candidate, candidatesFor, columnsOf, type Declared, describe, ownName, plainName } from "./outline.ts";
+import { searchAllProjects } from "./projects.ts";
+import type { Gap } from "./results.ts";
 import { type LanguageServices, type Question, requireService, type Settled } from "./services.ts";
 import { answered } from "./waiting.ts";
 
@@ -89,7 +92,7 @@ async function distinct(candidates: Candidate[], uri: vscode.Uri, signal: AbortS
 }
 
 /** The position that a target names, and the text in which it does. */
-export async function locate(
+async function locate(
   services: LanguageServices,
   path: string,
   { path: name, symbol, line, column }: Target,
@@ -120,17 +123,39 @@ interface QuestionAt<Answer> extends Omit<Question<Answer>, "ask"> {
   ask: (uri: vscode.Uri, position: vscode.Position) => PromiseLike<Answer>;
 }
 
-/** Asks about a target. If the person types meanwhile, the position is found again. */
+/** Asks about a target, and gives the name that is there too. If the person types meanwhile, the position is found again. */
 export async function settleAt<Answer>(
   services: LanguageServices,
   target: Target,
   question: QuestionAt<Answer>,
   signal: AbortSignal,
-): Promise<Settled<Answer>> {
+): Promise<Settled<Answer> & { name: string }> {
   for (let tries = 0; tries < 3; tries++) {
     const { position, text } = await locate(services, question.path, target, signal);
     const result = await services.settle({ ...question, ask: ({ uri }) => question.ask(uri, position) }, signal);
-    if (sameLines(result.document.getText(), text)) return result;
+    if (!sameLines(result.document.getText(), text)) continue;
+    const word = result.document.getWordRangeAtPosition(position);
+    return { ...result, name: word ? result.document.getText(word) : "" };
   }
   throw new CodeModeError("conflict", `${target.path} keeps changing. Call again.`);
+}
+
+/** As `settleAt`, for a question about every use of the target. */
+export function settleEverywhere<Answer>(
+  services: LanguageServices,
+  target: Target,
+  question: QuestionAt<Answer> & Required<Pick<Question<Answer>, "filesIn">>,
+  context: ToolContext,
+  signal: AbortSignal,
+): Promise<Settled<Answer> & { gaps: Gap[] }> {
+  return searchAllProjects<Answer, Settled<Answer> & { name: string }>(
+    services,
+    {
+      ask: (alongWith) => settleAt(services, target, { ...question, alongWith }, signal),
+      sought: ({ name }) => ({ text: name, isName: true }),
+      filesIn: question.filesIn,
+    },
+    context,
+    signal,
+  );
 }

@@ -1,7 +1,5 @@
 // VS Code's TypeScript extension takes a few requests for its server. With them, answers need no guess at timing.
 
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
 import { answered, pause } from "./waiting.ts";
@@ -78,13 +76,7 @@ export async function closedFileDiagnostics(
   return syntactic && semantic && [...syntactic, ...semantic];
 }
 
-function hasProjectFile(folder: string): boolean {
-  if (["tsconfig.json", "jsconfig.json"].some((name) => existsSync(join(folder, name)))) return true;
-  return dirname(folder) !== folder && hasProjectFile(dirname(folder));
-}
-
-/** Why a search of the whole project from this document may miss files, if it may. */
-export function projectGap(document: vscode.TextDocument): string | undefined {
-  if (!isTypeScript(document) || hasProjectFile(dirname(document.uri.fsPath))) return undefined;
-  return "With no tsconfig.json or jsconfig.json, TypeScript sees only open files and their imports. Check with search.";
+/** Whether a file, open or not, belongs to a project that is loaded. */
+export async function isLoaded({ fsPath }: vscode.Uri, signal: AbortSignal): Promise<boolean> {
+  return (await send("syntacticDiagnosticsSync", fsPath, signal)) !== undefined;
 }

@@ -10,9 +10,13 @@ export async function pause(ms: number, signal: AbortSignal): Promise<void> {
 }
 
 /** Gives false if the time ran out first. */
-export async function until(holds: () => boolean, ms: number, signal: AbortSignal): Promise<boolean> {
+export async function until(
+  holds: () => boolean | Promise<boolean>,
+  ms: number,
+  signal: AbortSignal,
+): Promise<boolean> {
   const deadline = performance.now() + ms;
-  while (!holds()) {
+  while (!(await holds())) {
     if (performance.now() > deadline) return false;
     await pause(20, signal);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type * as vscode from "vscode";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { editsAgainst, type FileEdit, type TextEdit } from "../../tools/edits/file-edit.ts";
@@ -15,7 +16,7 @@ interface Entry {
   edit?: Partial<vscode.TextEdit>;
   from?: vscode.Uri;
   to?: vscode.Uri;
-  options?: { contents?: unknown };
+  options?: { contents?: unknown; overwrite?: boolean };
 }
 
 const unsupported = (): CodeModeError =>
@@ -37,6 +38,7 @@ export function stepsOf(edit: vscode.WorkspaceEdit | undefined): Step[] {
   return entries.map(({ uri, edit: change, from, to, options }) => {
     if (uri && typeof change?.newText === "string") return textStep(uri, change as vscode.TextEdit);
     if ((!from && !to) || options?.contents) throw unsupported();
+    if (!from && to && options?.overwrite && existsSync(fileOf(to))) throw unsupported();
     return { from: from && fileOf(from), to: to && fileOf(to) };
   });
 }
@@ -47,41 +49,35 @@ export function filesOf(steps: readonly Step[]): string[] {
 }
 
 /** The steps as edits against the files' present text. One that changes before the write makes it a conflict. */
-export function fileEditsOf(steps: readonly Step[], context: ToolContext): FileEdit[] {
-  if (!filesOf(steps).every((path) => context.mayReveal(path))) {
-    throw new CodeModeError(
-      "denied",
-      "Nothing was changed: the edit reaches outside the workspace, or into a private file.",
-    );
-  }
+export async function fileEditsOf(steps: readonly Step[], { cwd, buffers }: ToolContext): Promise<FileEdit[]> {
   /** By each file's name after the steps so far. `from` is its name now, if it exists. */
-  const files = new Map<string, { from: string | undefined; edits: TextEdit[] }>();
+  const files = new Map<string, { from: string | undefined; edits: TextEdit[]; editedBeforeMove?: boolean }>();
   const deleted: FileEdit[] = [];
   for (const step of steps) {
     if ("edit" in step) {
       const file = files.get(step.path) ?? { from: step.path, edits: [] };
+      // These positions count in the text that the earlier edits leave.
+      if (file.editedBeforeMove) throw unsupported();
       file.edits.push(step.edit);
       files.set(step.path, file);
     } else if (step.from === undefined) {
       // Services ask for a file to be created even where it exists, and mean "if need be".
-      if (step.to && currentText(step.to) === undefined) files.set(step.to, { from: undefined, edits: [] });
+      if (step.to && !existsSync(step.to)) files.set(step.to, { from: undefined, edits: [] });
     } else {
       const file = files.get(step.from) ?? { from: step.from, edits: [] };
       files.delete(step.from);
       if (step.to === undefined) deleted.push({ kind: "delete", path: step.from });
-      else if (currentText(step.to) === undefined) files.set(step.to, file);
-      else
-        throw new CodeModeError(
-          "conflict",
-          `Nothing was changed: ${displayPath(context.cwd, step.to)} already exists.`,
-        );
+      else if (!existsSync(step.to)) files.set(step.to, { ...file, editedBeforeMove: file.edits.length > 0 });
+      else throw new CodeModeError("conflict", `Nothing was changed: ${displayPath(cwd, step.to)} already exists.`);
     }
   }
-  const changed = Array.from(files, ([path, { from, edits }]): FileEdit => {
-    const known = (from && currentText(from)) ?? "";
-    const change = editsAgainst(displayPath(context.cwd, path), known, edits);
-    if (from === undefined) return { kind: "write", path, text: change("") };
-    return from === path ? { kind: "update", path, change } : { kind: "move", path: from, to: path, change };
-  });
+  const changed: FileEdit[] = [];
+  for (const [path, { from, edits }] of files) {
+    const known = (from && (await currentText(from, buffers))) ?? "";
+    const change = editsAgainst(displayPath(cwd, path), known, edits);
+    if (from === undefined) changed.push({ kind: "write", path, text: change("") });
+    else
+      changed.push(from === path ? { kind: "update", path, change } : { kind: "move", path: from, to: path, change });
+  }
   return [...deleted, ...changed];
 }
