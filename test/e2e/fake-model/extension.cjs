@@ -78,6 +78,10 @@ async function applySettings() {
 
 exports.activate = () => {
   vscode.commands.registerCommand("tests.applySettings", applySettings);
+  vscode.lm.registerTool("fake_shout", {
+    invoke: ({ input }) =>
+      new vscode.LanguageModelToolResult([new vscode.LanguageModelTextPart(input.words.toUpperCase())]),
+  });
   const limits = { maxInputTokens: 100_000, maxOutputTokens: 10_000, capabilities: { toolCalling: true } };
   vscode.lm.registerLanguageModelChatProvider("fake", {
     provideLanguageModelChatInformation: () => [
