@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
 import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host-network.ts";
 import type { Heartbeat } from "../src/protocol/host-network.ts";
 import { parseListenUrl } from "../src/protocol/port.ts";
@@ -8,6 +9,8 @@ import { PATIENCE } from "./pool/pool.ts";
 import type { Patience } from "./pool/pool.ts";
 
 const TOKEN_VARIABLE = "CODE_MODE_HOST_TOKEN";
+/** Within the 30 s that Kubernetes gives by default. */
+const DRAIN_MS = 25_000;
 
 const HELP = `Runs JavaScript cells for a client that owns the tools.
 
@@ -28,6 +31,8 @@ On a port:
                             An address beyond loopback needs a token.
   --tls-cert FILE           The certificate chain, as PEM.
   --tls-key FILE            Its private key, as PEM.
+  --max-sessions N          Past it, the host is not ready, and refuses new sessions. Default ${HOST_LIMITS.hostSessions}.
+  --drain-timeout MS        How long running cells have to end after SIGTERM. Default ${DRAIN_MS}.
   --heartbeat-interval MS   How often each client is pinged. Default ${HEARTBEAT.intervalMs}.
   --heartbeat-timeout MS    How long a client may be silent before its sessions are closed. Default ${HEARTBEAT.timeoutMs}.`;
 
@@ -38,6 +43,8 @@ export interface PortOptions {
   token: string | undefined;
   tls: { cert: string; key: string } | undefined;
   heartbeat: Heartbeat;
+  maxSessions: number;
+  drainMs: number;
 }
 
 export type Command =
@@ -51,6 +58,8 @@ const PORT_FLAGS = {
   "token-file": text,
   "tls-cert": text,
   "tls-key": text,
+  "max-sessions": text,
+  "drain-timeout": text,
   "heartbeat-interval": text,
   "heartbeat-timeout": text,
 };
@@ -97,7 +106,16 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
         "or listen on 127.0.0.1.",
     );
   }
-  return { kind: "port", ...address, patience, token, tls: readTls(flags), heartbeat: parseHeartbeat(flags) };
+  return {
+    kind: "port",
+    ...address,
+    patience,
+    token,
+    tls: readTls(flags),
+    heartbeat: parseHeartbeat(flags),
+    maxSessions: parseMaxSessions(flags),
+    drainMs: milliseconds("drain-timeout", flags["drain-timeout"] ?? DRAIN_MS),
+  };
 }
 
 function parseAddress(url: string): { wire: "ws" | "grpc"; hostname: string; port: number } {
@@ -139,6 +157,12 @@ function milliseconds(flag: string, given: string | number): number {
   const value = Number(given);
   if (Number.isInteger(value) && value >= 10 && value <= 3_600_000) return value;
   throw new Error(`--${flag} must be a whole number of milliseconds, from 10 to 3600000.`);
+}
+
+function parseMaxSessions(flags: PortFlags): number {
+  const count = Number(flags["max-sessions"] ?? HOST_LIMITS.hostSessions);
+  if (Number.isInteger(count) && count >= 1) return count;
+  throw new Error("--max-sessions must be a whole number, at least 1.");
 }
 
 function parseHeartbeat(flags: PortFlags): Heartbeat {

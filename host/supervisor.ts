@@ -1,7 +1,9 @@
 import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
 import { lineLink } from "../src/protocol/host-link.ts";
+import { logAsJson } from "./log.ts";
 import { parseCommand } from "./options.ts";
 import { RunnerPool } from "./pool/pool.ts";
+import { runAsService } from "./service.ts";
 
 export async function supervise(args: string[]): Promise<void> {
   const command = parseCommand(args, process.env);
@@ -10,14 +12,20 @@ export async function supervise(args: string[]): Promise<void> {
   // The first runner starts while the rest of the supervisor loads, and only the wire that was asked for does.
   const pool = new RunnerPool(command.patience);
   pool.start();
-  const host = new (await import("./core/host.ts")).Host(pool);
+  const host = new (await import("./core/host.ts")).Host(
+    pool,
+    command.kind === "port" ? command.maxSessions : HOST_LIMITS.hostSessions,
+  );
 
   if (command.kind === "port") {
+    logAsJson();
     const listen =
       command.wire === "ws"
         ? (await import("./wires/websocket.ts")).listenWebSocket
         : (await import("./wires/grpc/listen.ts")).listenGrpc;
-    return console.log(await listen(host, command));
+    const url = await listen(host, command);
+    runAsService(host, url, command.drainMs);
+    return console.log(url);
   }
   if (command.wire === "grpc") {
     await (await import("./wires/grpc/listen.ts")).serveGrpcStdio(host);

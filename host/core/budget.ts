@@ -1,11 +1,16 @@
 /** An amount that its users draw on together. It may be a share of a larger one. */
 export class Budget {
   readonly #whole: Budget | undefined;
+  readonly limit: number;
   #left: number;
 
   constructor(limit: number, whole?: Budget) {
-    this.#left = limit;
+    this.#left = this.limit = limit;
     this.#whole = whole;
+  }
+
+  get used(): number {
+    return this.limit - this.#left;
   }
 
   /** Takes all of `amount`, or none and says so. A negative amount is given back. */

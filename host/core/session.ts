@@ -31,6 +31,7 @@ export interface Shared {
   cells: Budget;
   storeBytes: Budget;
   unreadBytes: Budget;
+  sessionClosed(): void;
 }
 
 /** A client's cells, their calls and their store, the same on every wire. */
@@ -103,6 +104,7 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
     for (const cells of [this.#running, this.#kept]) for (const cell of cells.values()) cell.discard();
     this.#ports.store.discard();
     this.#shared.sessions.giveBack(1);
+    this.#shared.sessionClosed();
   }
 
   #keep(cell: Cell<Tool>): void {

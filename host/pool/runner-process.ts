@@ -3,6 +3,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import type { TextLink } from "../../src/protocol/host-link.ts";
+import { log } from "../log.ts";
 import { RAW_JSON_MARK, RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
 import { explainDeath } from "./death.ts";
@@ -174,8 +175,7 @@ export class RunnerProcess {
     this.spoiled = true;
     const tenants = [...this.#tenants.keys()];
     this.#unreleased.clear();
-    if (tenants.length > 0 || this.#stderr)
-      console.error(`A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
+    if (tenants.length > 0 || this.#stderr) log("warn", `A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
     this.#changed();
 
     const suspects = tenants.filter((cell) => this.#computing.includes(cell));

@@ -60,8 +60,11 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
   const ended = Promise.withResolvers<string>();
   const peer = new HostPeer(link, (reason) => {
     for (const { session } of sessions.values()) session.close();
+    host.draining.removeEventListener("abort", askToLeave);
     ended.resolve(reason);
   });
+  const askToLeave = (): void => peer.notify("host/draining", {});
+  host.draining.addEventListener("abort", askToLeave);
   let client: Hello | undefined;
 
   function find(sessionId: SessionId): Served {
@@ -72,7 +75,7 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
 
   peer.onRequest("initialize", (hello) => {
     client = hello;
-    return HELLO;
+    return host.hello;
   });
   peer.onRequest("session/open", () => {
     if (!client) throw new CodeModeError("invalid_input", "Send initialize before opening a session.");

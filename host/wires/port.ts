@@ -6,12 +6,32 @@ import tls from "node:tls";
 import { messageOf } from "../../src/protocol/errors.ts";
 import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
 import { bareHost } from "../../src/protocol/host-network.ts";
-import { cannotListen, healthCheck } from "../../src/protocol/port.ts";
+import { type AccessCheck, accessCheck, cannotListen, healthCheck } from "../../src/protocol/port.ts";
+import type { Host } from "../core/host.ts";
+import { log } from "../log.ts";
 import type { PortOptions } from "../options.ts";
 
-/** Answers `GET /healthz`, which needs no token. It listens on nothing: it is handed its connections. */
-export function healthServer(): http.Server {
-  return http.createServer(healthCheck("a Code Mode host", ["/healthz"]));
+/** Answers the health checks. It listens on nothing: it is handed its connections. */
+export function healthServer(host: Host): http.Server {
+  return http.createServer(healthCheck("a Code Mode host", () => host.refusal));
+}
+
+/** Anyone can be refused, as often as they like, so refusals are logged no more often than this. */
+const REFUSAL_LOG_MS = 10_000;
+
+export function loggedAccessCheck(token: string | undefined): AccessCheck {
+  const check = accessCheck(token);
+  let [loggedAt, refusals] = [-Infinity, 0];
+  return (hasOrigin, authorization) => {
+    const refusal = check(hasOrigin, authorization);
+    if (!refusal) return undefined;
+    refusals++;
+    if (performance.now() - loggedAt > REFUSAL_LOG_MS) {
+      loggedAt = performance.now();
+      log("warn", refusal.message, { refusals });
+    }
+    return refusal;
+  };
 }
 
 export interface PortService {
@@ -39,7 +59,7 @@ export async function openPort(options: PortOptions, service: PortService): Prom
   } catch (cause) {
     throw new Error(cannotListen(options, cause), { cause });
   }
-  server.on("error", (error) => console.error(`A connection could not be accepted: ${error.message}`));
+  server.on("error", (error) => log("error", `A connection could not be accepted: ${error.message}`));
   return `${service.scheme}${options.tls ? "s" : ""}://${hostname}:${(server.address() as AddressInfo).port}`;
 }
 

@@ -2,19 +2,19 @@ import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host-network.ts";
-import { accessCheck, admitUpgrade } from "../../src/protocol/port.ts";
+import { admitUpgrade } from "../../src/protocol/port.ts";
 import type { Host } from "../core/host.ts";
 import type { PortOptions } from "../options.ts";
 import { serveJsonRpc } from "./jsonrpc.ts";
-import { healthServer, openPort } from "./port.ts";
+import { healthServer, loggedAccessCheck, openPort } from "./port.ts";
 
 /** Serves JSON-RPC, one message to a frame, on any path. Gives the URL to connect to. */
 export function listenWebSocket(host: Host, options: PortOptions): Promise<string> {
-  const check = accessCheck(options.token);
+  const check = loggedAccessCheck(options.token);
   const admissions = new WeakMap<Duplex, () => void>();
   const webSockets = new WebSocketServer({ ...WEB_SOCKET_OPTIONS, noServer: true, clientTracking: false });
 
-  const server = healthServer().on("upgrade", (request, socket, head) => {
+  const server = healthServer(host).on("upgrade", (request, socket, head) => {
     if (!admitUpgrade(check, request, socket)) return;
     webSockets.handleUpgrade(request, socket, head, (webSocket) => {
       admissions.get(socket)?.();

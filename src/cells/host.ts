@@ -19,6 +19,9 @@ export interface HostConnection {
   readonly reportsStore: boolean;
   /** Resolves with the cause, a `host_lost` error, when the link has ended for any reason. */
   readonly ended: Promise<CodeModeError>;
+  /** Resolves if the host begins to shut down. Its sessions work until it is gone, and it opens no more. */
+  readonly draining: Promise<void>;
+  /** Rejects with `overloaded` if the host is full or draining. */
   openSession(listener: SessionListener): Promise<HostSession>;
   /** Resolves once the link has ended, and with it any process that it started. */
   close(): Promise<void>;

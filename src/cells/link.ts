@@ -1,7 +1,9 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { Log } from "../protocol/log.ts";
 import type { HostStatus } from "../protocol/thread.ts";
 import type { HostConnection, HostProvider } from "./host.ts";
+import { type Lease, Tenancy, type Tenant } from "./tenancy.ts";
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 30_000;
@@ -11,8 +13,15 @@ const HEALTHY_MS = 10_000;
 const GRACE_MS = 15_000;
 /** A host that has never answered is more likely absent than away, so work waits only for this many tries. */
 const FIRST_TRIES = 3;
+/** The longest pause between two hosts that refuse a session. */
+const LAST_REFUSAL_MS = 1000;
 
-/** The owner's one connection to its host, made when first needed and made again when lost. */
+/** Jitter keeps the owners of one restarted host from all coming back at once. */
+function backoff(failures: number, longestMs: number): number {
+  return Math.min(FIRST_RETRY_MS * 2 ** failures, longestMs) * (0.5 + Math.random() / 2);
+}
+
+/** The owner's connection to its host, which all threads share, made when first needed and made again when lost. */
 export class HostLink {
   readonly #log: Log;
   readonly #listeners = new Set<() => void>();
@@ -20,9 +29,12 @@ export class HostLink {
   #status: HostStatus;
   /** Aborted when the provider's connection is given up on purpose. */
   #life = new AbortController();
-  #connection: HostConnection | undefined;
+  /** The connection that new sessions open on. */
+  #current: { tenancy: Tenancy; since: number } | undefined;
+  /** With it, those to a host that was full or is draining, while they still have sessions. */
+  readonly #open = new Set<HostConnection>();
   #attempt: Promise<void> | undefined;
-  #waiting: PromiseWithResolvers<HostConnection> | undefined;
+  #waiting: PromiseWithResolvers<Tenancy> | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
   #grace = { endsAt: 0, tries: 0 };
@@ -44,13 +56,29 @@ export class HostLink {
   }
 
   /** The open connection, or a new attempt at one. Rejects with `host_unavailable`. */
-  connect(): Promise<HostConnection> {
-    if (this.#connection) return Promise.resolve(this.#connection);
+  connect(): Promise<Tenancy> {
+    if (this.#current) return Promise.resolve(this.#current.tenancy);
     if (this.#life.signal.aborted)
       return Promise.reject(new CodeModeError("host_unavailable", "Code Mode is shutting down."));
     const waiting = (this.#waiting ??= Promise.withResolvers());
     this.#tryNow();
     return waiting.promise;
+  }
+
+  /** Opens a session. If the host is full or draining, it connects anew and tries again, for as long as the grace lasts. */
+  async lease(tenant: Tenant): Promise<Lease> {
+    const giveUpAt = Date.now() + GRACE_MS;
+    for (let refusals = 0; ; refusals++) {
+      const tenancy = await this.connect();
+      try {
+        return await tenancy.lease(tenant);
+      } catch (error) {
+        if (!(error instanceof CodeModeError && error.code === "overloaded")) throw error;
+        if (Date.now() > giveUpAt) throw new CodeModeError("host_unavailable", error.message);
+        this.#moveOn(tenancy, error.message);
+        await pause(backoff(refusals, LAST_REFUSAL_MS));
+      }
+    }
   }
 
   /** Ends the connection, and with it every session. The next one is made through `provider`. */
@@ -71,11 +99,11 @@ export class HostLink {
   }
 
   async #end(): Promise<void> {
-    const [connection, attempt] = [this.#connection, this.#attempt];
-    this.#connection = this.#attempt = undefined;
+    const attempt = this.#attempt;
+    this.#current = this.#attempt = undefined;
     this.#life.abort();
     clearTimeout(this.#retry);
-    await Promise.all([connection?.close(), attempt]);
+    await Promise.all([...Array.from(this.#open, (connection) => connection.close()), attempt]);
   }
 
   #tryNow(): void {
@@ -84,9 +112,7 @@ export class HostLink {
   }
 
   #tryLater(): void {
-    const ceiling = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS);
-    // Jitter keeps the owners of one restarted host from all coming back at once.
-    this.#retry = setTimeout(() => this.#tryNow(), ceiling * (0.5 + Math.random() / 2));
+    this.#retry = setTimeout(() => this.#tryNow(), backoff(this.#failures++, LAST_RETRY_MS));
   }
 
   async #try(life: AbortSignal): Promise<void> {
@@ -103,27 +129,36 @@ export class HostLink {
       return;
     }
     if (life.aborted) await connection.close();
-    else this.#connected(connection, life);
+    else this.#connected(connection);
   }
 
-  #connected(connection: HostConnection, life: AbortSignal): void {
-    const since = Date.now();
+  #connected(connection: HostConnection): void {
+    const tenancy = new Tenancy(connection);
     this.#attempt = undefined;
-    this.#connection = connection;
+    this.#current = { tenancy, since: Date.now() };
+    this.#open.add(connection);
     this.#log.info(`Connected to the host (${this.#provider.name}).`);
     this.#show("ready");
-    this.#waiting?.resolve(connection);
+    this.#waiting?.resolve(tenancy);
     this.#waiting = undefined;
 
+    void connection.draining.then(() => this.#moveOn(tenancy, "The host is shutting down."));
     void connection.ended.then((cause) => {
-      if (life.aborted) return;
-      this.#log.warn(cause.message);
-      this.#connection = undefined;
-      this.#grace = { endsAt: Date.now() + GRACE_MS, tries: Infinity };
-      if (Date.now() - since > HEALTHY_MS) this.#failures = 0;
-      this.#show("connecting", cause.message);
-      this.#tryLater();
+      this.#open.delete(connection);
+      this.#moveOn(tenancy, cause.message);
     });
+  }
+
+  /** New sessions get a new connection, which a balancer may lead to another host. */
+  #moveOn(tenancy: Tenancy, why: string): void {
+    if (this.#current?.tenancy !== tenancy) return;
+    if (Date.now() - this.#current.since > HEALTHY_MS) this.#failures = 0;
+    this.#log.warn(why);
+    this.#current = undefined;
+    this.#grace = { endsAt: Date.now() + GRACE_MS, tries: Infinity };
+    this.#show("connecting", why);
+    this.#tryLater();
+    tenancy.retire();
   }
 
   #failed(error: unknown): void {

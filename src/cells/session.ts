@@ -8,8 +8,8 @@ import type { ThreadCatalog } from "./catalogs.ts";
 import { cellIdOf, generationOf } from "./cell-id.ts";
 import { Cell, type CellRequest } from "./cell.ts";
 import { type GenerationPorts, Generations } from "./generations.ts";
-import type { HostConnection, HostSession, SessionListener } from "./host.ts";
 import type { HostLink } from "./link.ts";
+import type { Lease, Tenant } from "./tenancy.ts";
 
 /** How many ended cells keep their result for a `wait` that has not come yet. */
 const MAX_UNREAD_CELLS = 32;
@@ -26,7 +26,9 @@ export interface SessionPorts extends GenerationPorts {
 
 /** One session on the host, and the cells that have run in it and may still be asked for. */
 interface World {
-  host: HostSession;
+  lease: Lease;
+  /** The host is shutting down. */
+  isLeaving(): boolean;
   cells: Map<CellId, Cell>;
   lastSerial: number;
 }
@@ -84,12 +86,19 @@ export class CellSession {
     const { store, catalog, gate, events } = this.#ports;
     const generation = this.#generations.current;
     const cellId = cellIdOf(generation, ++world.lastSerial);
-    const ports = { host: world.host, catalog: catalog.current(), gate, events, commitsSaved: () => store.saved() };
+    const ports = {
+      host: world.lease.session,
+      catalog: catalog.current(),
+      gate,
+      events,
+      commitsSaved: () => store.saved(),
+    };
     const cell = new Cell(cellId, generation, request, ports);
     const ended = [...world.cells.values()].filter((each) => !each.running);
     for (const old of ended.slice(0, -MAX_UNREAD_CELLS)) this.forget(old);
     world.cells.set(cellId, cell);
     cell.start();
+    void cell.ended.then(() => this.#leaveIfAsked());
     return cell;
   }
 
@@ -127,8 +136,7 @@ export class CellSession {
     this.#closed = true;
     this.#world = undefined;
     this.#stopFollowingLink();
-    // The host drops the session by itself when the link ends, so its answer is not needed.
-    world?.host.shutdown().catch(() => {});
+    world?.lease.release();
     await Promise.all([this.#replacing, world && this.#endCells(world, cause)]);
   }
 
@@ -136,7 +144,7 @@ export class CellSession {
     await this.#replacing;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#openOn(await this.#ports.link.connect());
+        return await this.#openOnce();
       } catch (error) {
         if (!(error instanceof CodeModeError && error.code === "host_lost")) throw error;
         // No cell has run yet, so trying again repeats nothing.
@@ -145,30 +153,43 @@ export class CellSession {
     }
   }
 
-  async #openOn(connection: HostConnection): Promise<World> {
-    const { store } = this.#ports;
+  async #openOnce(): Promise<World> {
+    const { store, link } = this.#ports;
     const cells = new Map<CellId, Cell>();
     const isCurrent = (): boolean => this.#world?.cells === cells;
     let lostEarly: CodeModeError | undefined;
+    let leaving = false;
 
-    const listener: SessionListener = {
+    const tenant: Tenant = {
       called: (call) => cells.get(call.cellId)?.calls.take(call),
       notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
       committed: (cellId, writes) =>
         isCurrent() && cells.get(cellId)?.claimCommit() ? store.commit(cellId, writes) : undefined,
       lost: (cause) => (isCurrent() ? this.#lost(cause) : void (lostEarly = cause)),
+      askedToLeave: () => {
+        leaving = true;
+        if (isCurrent()) this.#leaveIfAsked();
+      },
     };
-    const host = await connection.openSession(listener);
+    const lease = await link.lease(tenant);
     try {
-      if (connection.reportsStore) for await (const values of store.values()) await host.restore(values);
+      if (lease.reportsStore) for await (const values of store.values()) await lease.session.restore(values);
       if (lostEarly) throw lostEarly;
       if (this.#closed) throw new CodeModeError("cancelled", "The thread was closed.");
     } catch (error) {
-      host.shutdown().catch(() => {});
+      lease.release();
       throw error;
     }
-    this.#generations.opening(connection.reportsStore);
-    return (this.#world = { host, cells, lastSerial: 0 });
+    this.#generations.opening(lease.reportsStore);
+    return (this.#world = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
+  }
+
+  /** A session moves only between cells, so that a host's restart loses none. */
+  #leaveIfAsked(): void {
+    const world = this.#world;
+    if (!world?.isLeaving() || this.running().length > 0) return;
+    this.#lost(new CodeModeError("host_lost", "The host is shutting down."));
+    world.lease.release();
   }
 
   #lost(cause: CodeModeError): void {

@@ -16,6 +16,10 @@ export type Hello = z.infer<typeof Hello>;
 
 export const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
 
+/** Among a host's capabilities once it is shutting down: it wants each session closed when its cells have ended. */
+export const DRAINING = "draining";
+export const DRAINING_HELLO: Hello = { ...HELLO, capabilities: [...HELLO.capabilities, DRAINING] };
+
 export function describeMismatch(client: Hello, host: Hello): string {
   return (
     `The client is version ${client.version} (protocol ${client.protocol}) and the host is version ${host.version} ` +
@@ -74,6 +78,8 @@ export const HOST_NOTIFICATIONS = {
   "session/answers": OfSession.extend({ answers: z.array(Answer) }),
   /** To the host. */
   "session/flush": OfCell,
+  /** From the host. */
+  "host/draining": z.object({}),
   /** From the host. */
   "session/events": OfSession.extend({ events: z.array(SessionEvent) }),
 };

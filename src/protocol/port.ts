@@ -46,13 +46,17 @@ interface UpgradeSocket {
   resume(): unknown;
 }
 
-/** Answers plain HTTP: `ok` on these paths, which need no token, and what is listening on any other. */
-export function healthCheck(what: string, paths: string[]): (request: HttpRequest, response: HttpResponse) => void {
+/** Answers plain HTTP, with no token needed. `unready` gives the reason why new work should go elsewhere, if there is one. */
+export function healthCheck(
+  what: string,
+  unready = (): string | undefined => undefined,
+): (request: HttpRequest, response: HttpResponse) => void {
   const replyTo = ({ method, url = "", headers }: HttpRequest): HttpReply => {
     if (headers.origin !== undefined) return FROM_BROWSER;
-    if (paths.includes(url.replace(/\?.*/, "")) && (method === "GET" || method === "HEAD"))
-      return { status: 200, message: "ok" };
-    return { status: 404, message: `This is ${what}. Over plain HTTP it answers only GET ${paths.join(" and ")}.` };
+    const path = method === "GET" || method === "HEAD" ? url.replace(/\?.*/, "") : undefined;
+    const why = path === "/readyz" ? unready() : undefined;
+    if (path === "/healthz" || path === "/readyz") return { status: why ? 503 : 200, message: why ?? "ok" };
+    return { status: 404, message: `This is ${what}. Over plain HTTP it answers only GET /healthz and /readyz.` };
   };
   return (request, response) => {
     const { status, message } = replyTo(request);

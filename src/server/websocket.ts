@@ -47,7 +47,7 @@ export async function listenWebSocket(server: AppServer, options: ListenOptions)
   const { WebSocketServer } = await import("../cells/wires/ws-library.ts");
   const webSockets = new WebSocketServer({ ...WEB_SOCKET_OPTIONS, maxPayload: MAX_MESSAGE_CHARS, noServer: true });
   const check = accessCheck(options.token);
-  const http = createServer(healthCheck("a Code Mode app server", ["/readyz", "/healthz"]));
+  const http = createServer(healthCheck("a Code Mode app server"));
   const deadlines = new Map<Socket, NodeJS.Timeout>();
   http.maxConnections = MAX_CONNECTIONS;
   http.on("connection", (socket) => {

@@ -49,5 +49,12 @@ export async function startRemoteHost(scheme: "ws" | "grpc", options: RemoteHost
     child.kill("SIGKILL");
     await closed;
   }
-  return { url, port: Number(new URL(url).port), pid: child.pid!, kill, [Symbol.asyncDispose]: kill };
+  /** Sends SIGTERM, and gives the exit code. */
+  const drain = async () => (child.kill("SIGTERM"), (await closed)[0]);
+  const logs = () =>
+    stderr
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  return { url, drain, logs, port: Number(new URL(url).port), pid: child.pid!, kill, [Symbol.asyncDispose]: kill };
 }

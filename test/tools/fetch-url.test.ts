@@ -1,15 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import path from "node:path";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { htmlReader } from "../../src/tools/web/page-text.ts";
 import { startOwner } from "../support/owner.ts";
-import { serve } from "../support/servers.ts";
+import { selfSigned, serve } from "../support/servers.ts";
 
 const PAGE = `<!doctype html><title>Guide</title><style>p { color: red }</style><script>let a = "<p>";</script>
 <h2><a href="#top">Install</a></h2><p>Run   <b>it</b>, see <a href="../api?x=1&amp;y=2">the API</a> &mdash; <a href="javascript:x()">now</a>.
@@ -116,11 +114,8 @@ test("what cannot be read as a page fails with its cause", async () => {
 
 test("HTTPS works with a certificate that is trusted, and with no other", async () => {
   const owner = await startOwner({ sandbox: "danger-full-access" });
-  const [keyFile, certFile] = ["key.pem", "cert.pem"].map((name) => path.join(owner.root, name));
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=DNS:localhost";
-  execFileSync("openssl", [...request.split(" "), "-keyout", keyFile, "-out", certFile], { stdio: "ignore" });
-  const [key, cert] = [readFileSync(keyFile), readFileSync(certFile, "utf8")];
+  const files = selfSigned(owner.root);
+  const [key, cert] = [readFileSync(files.key), readFileSync(files.cert, "utf8")];
   const port = await serve(createSecureServer({ key, cert }, (_, response) => response.end("secure")));
   const thread = await owner.newThread();
   expect((await thread.run(fetching(`https://localhost:${port}/`))).error).toMatch(/self.signed/);

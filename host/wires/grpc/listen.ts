@@ -4,7 +4,7 @@ import { watchPeer } from "../../../src/protocol/host-network.ts";
 import { accessCheck } from "../../../src/protocol/port.ts";
 import type { Host } from "../../core/host.ts";
 import type { PortOptions } from "../../options.ts";
-import { healthServer, openPort } from "../port.ts";
+import { healthServer, loggedAccessCheck, openPort } from "../port.ts";
 import { codexRoutes } from "./codex-service.ts";
 import { liveRoutes } from "./live-service.ts";
 import { grpcServer } from "./server.ts";
@@ -13,7 +13,7 @@ import { Sessions } from "./sessions.ts";
 
 function hostRoutes(host: Host): Route[] {
   const sessions = new Sessions(host);
-  return [...codexRoutes(sessions), ...liveRoutes(sessions)];
+  return [...codexRoutes(sessions), ...liveRoutes(host, sessions)];
 }
 
 /** Serves one HTTP/2 connection on stdin and stdout, and resolves when it has ended. */
@@ -28,8 +28,8 @@ const HTTP2_START = "PRI ";
 
 /** Serves gRPC, and the health check over HTTP/1.1, on one port. Gives the URL to connect to. */
 export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
-  const health = healthServer();
-  const serveGrpc = grpcServer(hostRoutes(host), accessCheck(options.token));
+  const health = healthServer(host);
+  const serveGrpc = grpcServer(hostRoutes(host), loggedAccessCheck(options.token));
 
   return openPort(options, {
     scheme: "http",

@@ -2,6 +2,7 @@ import { CodeModeError, parseInput } from "../../../src/protocol/errors.ts";
 import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protocol/host-grpc.ts";
 import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host-wire.ts";
 import { LiveHost } from "../../../src/protocol/proto/live_pb.ts";
+import type { Host } from "../../core/host.ts";
 import { LIVE_AFTER_MS } from "../live.ts";
 import { invalid, textOf } from "./checks.ts";
 import { follow, resultOf } from "./codex-service.ts";
@@ -11,10 +12,10 @@ import type { Route } from "./server.ts";
 import type { Sessions } from "./sessions.ts";
 
 /** Our own service, over the same sessions as Codex's. */
-export function liveRoutes(sessions: Sessions): Route[] {
+export function liveRoutes(host: Host, sessions: Sessions): Route[] {
   const { method } = LiveHost;
   return [
-    route(method.greet, (_, reply) => reply.end(HELLO)),
+    route(method.greet, (_, reply) => reply.end(host.hello)),
     route(method.openSession, (request, reply) => {
       const client = parseInput(Hello, request.client, "client");
       if (client.protocol !== HELLO.protocol) throw new CodeModeError("conflict", describeMismatch(client, HELLO));

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { REFUSALS } from "../../protocol/host-grpc.ts";
 import { watchPeer } from "../../protocol/host-network.ts";
-import { HELLO } from "../../protocol/host-wire.ts";
+import { DRAINING, HELLO } from "../../protocol/host-wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
 import { secure } from "./network.ts";
 import type { Destination } from "./network.ts";
@@ -20,6 +20,8 @@ export class GrpcLink {
   lost: CodeModeError | undefined;
   /** Why TLS failed, which grpc-js would pass on only as text. */
   tlsFault: unknown;
+  /** The heartbeat is what learns of it. */
+  readonly draining: PromiseWithResolvers<void> = Promise.withResolvers();
   readonly #ending = new AbortController();
   readonly #ended: (cause: CodeModeError) => void;
   #socket: Socket | undefined;
@@ -33,6 +35,12 @@ export class GrpcLink {
       token,
       adopt: (tcp) => this.#adopt(tcp, to),
     });
+  }
+
+  async greet(): Promise<unknown> {
+    const hello = await this.channel.unary(this.channel.live.greet, HELLO);
+    if (hello.capabilities.includes(DRAINING)) this.draining.resolve();
+    return hello;
   }
 
   end(reason: string): CodeModeError {
@@ -69,7 +77,7 @@ export class GrpcLink {
     socket.once("close", () => setImmediate(() => this.end("the connection closed")));
     watchPeer(socket, to.heartbeat, {
       // A call, because grpc-js sends no ping while one is unanswered. Even UNIMPLEMENTED is a sign of life.
-      beat: () => void this.channel.unary(this.channel.live.greet, HELLO).catch(() => {}),
+      beat: () => void this.greet().catch(() => {}),
       silent: (reason) => this.end(reason),
     });
     return socket;

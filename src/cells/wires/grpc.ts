@@ -4,7 +4,6 @@ import { STATUS } from "../../protocol/host-grpc.ts";
 import { describeMismatch, HELLO, Hello } from "../../protocol/host-wire.ts";
 import { abortable } from "../abortable.ts";
 import type { HostConnection } from "../host.ts";
-import type { GrpcChannel } from "./grpc-channel.ts";
 import { codexDialect } from "./grpc-codex.ts";
 import { GrpcLink, statusOf } from "./grpc-link.ts";
 import { liveDialect } from "./grpc-live.ts";
@@ -20,11 +19,12 @@ export async function connectGrpc(to: Destination, signal: AbortSignal): Promise
     ended.resolve(cause);
   });
   try {
-    const ours = await abortable(greet(link.channel), signal);
+    const ours = await abortable(greet(link), signal);
     const dialect = (ours ? liveDialect : codexDialect)(link.channel, to.heartbeat);
     return {
       reportsStore: ours,
       ended: ended.promise,
+      draining: link.draining.promise,
       async openSession(listener) {
         const session = new GrpcSession(link, dialect, listener, () => sessions.delete(session));
         sessions.add(session);
@@ -40,11 +40,12 @@ export async function connectGrpc(to: Destination, signal: AbortSignal): Promise
 }
 
 /** Whether the host has our own service. Rejects if it has neither that nor Codex's. */
-async function greet(channel: GrpcChannel): Promise<boolean> {
+async function greet(link: GrpcLink): Promise<boolean> {
+  const { channel } = link;
   const unless = (status: number) => (error: unknown) => {
     if (statusOf(error)?.code !== status) throw error;
   };
-  const answer = await channel.unary(channel.live.greet, HELLO).catch(unless(STATUS.unimplemented));
+  const answer = await link.greet().catch(unless(STATUS.unimplemented));
   if (!answer) {
     await channel.unary(channel.codex.closeSession, { sessionId: randomUUID() }).catch(unless(STATUS.notFound));
     return false;

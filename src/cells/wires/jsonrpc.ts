@@ -2,7 +2,7 @@ import "vscode-jsonrpc/node";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { TextLink } from "../../protocol/host-link.ts";
 import { HostPeer } from "../../protocol/host-peer.ts";
-import { describeMismatch, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
+import { describeMismatch, DRAINING, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
 import type { SessionId } from "../../protocol/ids.ts";
 import type { HostConnection } from "../host.ts";
 import { JsonRpcSession } from "./jsonrpc-session.ts";
@@ -25,15 +25,20 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
   };
   peer.onNotification("session/events", ({ sessionId, events }) => sessions.get(sessionId)?.receive(events));
 
+  const draining = Promise.withResolvers<void>();
+  peer.onNotification("host/draining", () => draining.resolve());
+
   const abort = (): void => peer.end("the handshake did not finish");
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
     const host = await peer.request("initialize", HELLO).catch(explain);
     if (host.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(HELLO, host));
+    if (host.capabilities.includes(DRAINING)) draining.resolve();
     return {
       reportsStore: host.capabilities.includes(STORE_CAPABILITY),
       ended: ended.promise,
+      draining: draining.promise,
       async openSession(listener) {
         const { sessionId } = await peer.request("session/open", {}).catch(explain);
         if (sessions.has(sessionId)) peer.end("it gave two sessions the same id");
