@@ -19,6 +19,7 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
  * libraries that both use, and it then fails to initialise zod in time.
  */
 const ON_DEMAND = [
+  "src/agent/markdown.ts",
   "src/models/sdks.ts",
   "src/cells/wires/ws-library.ts",
   "src/cells/wires/grpc-channel.ts",

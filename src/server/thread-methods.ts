@@ -1,4 +1,3 @@
-import { exportMarkdown } from "../agent/markdown.ts";
 import type { Thread } from "../agent/thread.ts";
 import type { Threads } from "../agent/threads.ts";
 import type { OpenedThread, THREAD_METHODS } from "../protocol/thread-methods.ts";
@@ -39,6 +38,7 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
     "thread/items": async ({ threadId, before }) => (await threads.dataOf(threadId)).page(before),
 
     async "thread/export"({ threadId }) {
+      const { exportMarkdown } = await import("../agent/markdown.ts");
       return { markdown: await exportMarkdown(await threads.dataOf(threadId)) };
     },
 
