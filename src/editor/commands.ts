@@ -18,6 +18,7 @@ import { REVIEW_COMMANDS } from "./review/palette.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
 import { openScratchCell } from "./scratch-cell.ts";
+import type { WindowServer } from "./serve.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 import { THREAD_COMMANDS } from "./thread-commands.ts";
@@ -31,6 +32,7 @@ export interface CommandPorts {
   approvals: ApprovalDesk;
   prompts: NativePrompts;
   changes: ChangeReview;
+  windowServer: WindowServer;
   secrets: vscode.SecretStorage;
   settings: EditorSettings;
   log: vscode.LogOutputChannel;
@@ -65,6 +67,8 @@ const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void
   reviewApproval: ({ approvals }) => approvals.review(),
   openRules,
   importCodexRules,
+  serveThreads: ({ windowServer }) => windowServer.serve(),
+  stopServing: ({ windowServer }) => windowServer.stop(),
   showLog: ({ log }) => log.show(),
   ...THREAD_COMMANDS,
   ...REVIEW_COMMANDS,

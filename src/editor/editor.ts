@@ -18,6 +18,7 @@ import { resolveModel } from "./models/resolve.ts";
 import { remotePorts } from "./remote-host.ts";
 import { ChangeReview } from "./review/review.ts";
 import { showRuleProblems } from "./rules.ts";
+import { WindowServer } from "./serve.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
 import { StatusBar } from "./status-bar.ts";
@@ -80,10 +81,17 @@ export class Editor {
         void vscode.commands.executeCommand("setContext", "codeMode.hasEndedTurn", true);
       },
     });
+    const windowServer = new WindowServer({
+      server,
+      log,
+      settings: () => settings.current,
+      threadId: () => sidebar.threadId,
+    });
     approvals.start();
     this.tools.watchCommands(client);
     context.subscriptions.push(
       prompts,
+      windowServer,
       statusBar,
       { dispose: server.watchHost((host) => statusBar.update(host)) },
       sidebar.register(),
@@ -100,6 +108,7 @@ export class Editor {
         approvals,
         prompts,
         changes,
+        windowServer,
         secrets: context.secrets,
         settings,
         log,
