@@ -106,7 +106,10 @@ async function showServers(ports: McpCommandPorts, name?: unknown): Promise<void
   if (cwd === undefined) throw new CodeModeError("invalid_input", "MCP servers start with a workspace. Open a folder.");
   const { servers } = await ports.client.request("mcp/list", { cwd });
   const waiting = servers.find((each) => each.name === name && ["unconfirmed", "needsSignIn"].includes(each.state));
-  if (waiting) return void (await actionsFor(ports, cwd, waiting)[0]?.run());
+  if (waiting)
+    return waiting.state === "unconfirmed"
+      ? confirm(ports, { cwd, name: waiting.name })
+      : signIn(ports.client, { cwd, name: waiting.name });
 
   const items = servers.map((server): Item => {
     const [icon, words] = STATES[server.state];

@@ -151,4 +151,5 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
     else next[item.name] = "ask";
   }
   await writeUserSetting(SETTING, next);
+  showRemark(`cells may call ${ticked.length} ${ticked.length === 1 ? "tool" : "tools"} of other extensions.`);
 }

@@ -51,6 +51,7 @@ const Options = z.object({
   disabled: z.boolean().default(false),
   enabled: z.boolean().default(true),
   description: z.string().optional(),
+  waitForStart: z.boolean().default(false),
   startupTimeoutSeconds: z.number().positive().max(3600).default(60),
 });
 

@@ -26,7 +26,8 @@ export interface Wire {
   leave?(): Promise<void>;
 }
 
-const optional = <Value>(schema: z.ZodType<Value>) => schema.optional().catch(undefined);
+const optional = <Value>(schema: z.ZodType<Value>): z.ZodCatch<z.ZodOptional<z.ZodType<Value>>> =>
+  schema.optional().catch(undefined);
 
 /** Lenient, so that one odd tool does not cost the server all its others. */
 const ListedTool = z.object({

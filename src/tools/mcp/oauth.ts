@@ -43,8 +43,14 @@ interface OAuthPorts {
   mask: Mask;
 }
 
+interface Callback {
+  url: URL;
+  answer: Promise<URLSearchParams>;
+  close(): void;
+}
+
 /** Listens on loopback for the browser to come back with this `state`. */
-async function listenForCallback(state: string, port = 0) {
+async function listenForCallback(state: string, port = 0): Promise<Callback> {
   const answer = Promise.withResolvers<URLSearchParams>();
   const server = createServer((request, response) => {
     const query = URL.parse(request.url ?? "", "http://localhost")?.searchParams;

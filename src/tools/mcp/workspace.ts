@@ -17,6 +17,8 @@ import { resourceTools, serverTool } from "./tools.ts";
 const GRACE_MS = { model: 3000, search: 10_000 };
 /** The source of a cell that may reach a tool without naming it. */
 const SEARCHES = /ALL_TOOLS|_tools?\b|_mcp_resource|\btools\b\s*[^.\s]/;
+/** For a start that runs out of time to say so. */
+const LATE_MS = 1000;
 const FIRST_RETRY_MS = 30_000;
 /** Among thousands of calls, which would each pay for it. */
 const REREAD_EVERY_MS = 100;
@@ -111,7 +113,9 @@ export class WorkspaceServers {
       const { count, at } = server.failures;
       if (count > 0 && (isNamed || performance.now() - at > FIRST_RETRY_MS * 2 ** (count - 1))) server.start();
       const since = server.arriving?.since ?? 0;
-      const patience = isNamed ? server.definition.entry.startupTimeoutSeconds * 1000 : count > 0 ? 0 : grace;
+      const { waitForStart, startupTimeoutSeconds } = server.definition.entry;
+      const unnamed = count > 0 ? 0 : waitForStart ? Infinity : grace;
+      const patience = Math.min(isNamed ? Infinity : unnamed, startupTimeoutSeconds * 1000 + LATE_MS);
       const left = (): number => since + patience - performance.now();
       while (server.arriving && left() > 0)
         await Promise.race([server.arriving.done, sleep(left(), undefined, { ref: false })]);

@@ -151,9 +151,10 @@ test("a list that goes round in a circle ends, a bad tool costs no other, and an
 test("a server that announces a change with every list is not listed without end", async () => {
   const mock = await startMock({ ping: () => said("pong") });
   const [list, lists] = [mock.methods["tools/list"], [] as unknown[]];
-  mock.methods["tools/list"] = (params, { send }) => {
-    send({ method: "notifications/tools/list_changed" });
-    return lists.push(params) && list(params);
+  mock.methods["tools/list"] = (params, channel) => {
+    channel.send({ method: "notifications/tools/list_changed" });
+    lists.push(params);
+    return list(params, channel);
   };
   const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BIN, IDLE, scratchFolders } from "../../support/owner.ts";
 import { freePort } from "../../support/servers.ts";
@@ -48,12 +49,21 @@ test("servers that hang, crash or are missing hold up neither a cell nor a turn,
 test("a cell that names a server which is still starting waits for it, while other cells run", async () => {
   const mock = await startMock({ ping });
   const [{ initialize }, release] = [mock.methods, Promise.withResolvers<void>()];
-  mock.methods.initialize = (params) => release.promise.then(() => initialize(params));
-  const { evaluate, newThread } = await startWith({ slow: allowed(mock.http) });
-  const waiting = evaluate("tools.mcp__slow__ping()");
-  expect((await (await newThread()).run("text(1)")).text).toBe("1");
+  mock.methods.initialize = (...request) => release.promise.then(() => initialize(...request));
+  const owner = await startWith({ slow: allowed(mock.http) });
+  const waiting = owner.evaluate("tools.mcp__slow__ping()");
+  expect((await (await owner.newThread()).run("text(1)")).text).toBe("1");
   release.resolve();
   expect(await waiting).toMatchObject(said("pong"));
+});
+
+test("with waitForStart, the model's first request has the server's tools however late they come", async () => {
+  const mock = await startMock({ ping });
+  const { initialize } = mock.methods;
+  mock.methods.initialize = (...request) => sleep(3500).then(() => initialize(...request));
+  const { thread, model } = await startWith({ slow: { ...mock.http, waitForStart: true } });
+  await thread.send("Hello");
+  expect(JSON.stringify((await model.next()).body.tools)).toContain("mcp__slow__ping");
 });
 
 test("a server that has died keeps its tools, and starts again on its next use", async () => {

@@ -1,6 +1,6 @@
 // An OAuth authorization server, and the guard that it puts before a mock MCP server.
 import { createHash, randomUUID } from "node:crypto";
-import { createServer, type IncomingHttpHeaders } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { serve } from "../../support/servers.ts";
@@ -42,7 +42,7 @@ export async function requireSignIn(mock: Mock) {
     return isProven ? issue(asked.get("scope")!) : undefined;
   }
 
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse) {
     const { pathname, searchParams: query } = new URL(request.url!, issuer);
     const reply = (status: number, body: object) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
@@ -65,16 +65,17 @@ export async function requireSignIn(mock: Mock) {
     if (pathname === "/authorize" && clients.get(query.get("client_id")!)?.includes(query.get("redirect_uri")!)) {
       const code = randomUUID();
       codes.set(code, query);
-      const answer = {
+      const result = {
         state: query.get("state")!,
         ...(authority.personAgrees ? { code } : { error: "access_denied" }),
       };
-      const location = `${query.get("redirect_uri")}?${new URLSearchParams(answer).toString()}`;
+      const location = `${query.get("redirect_uri")}?${new URLSearchParams(result).toString()}`;
       return response.writeHead(302, { location }).end();
     }
     const tokens = pathname === "/token" && exchange(new URLSearchParams(await text(request)));
     return tokens ? reply(200, tokens) : reply(400, { error: "invalid_grant" });
-  });
+  }
+  const server = createServer((request, response) => void answer(request, response));
   const issuer = `http://127.0.0.1:${await serve(server)}`;
   onTestFinished(() => server.closeAllConnections());
 

@@ -14,12 +14,12 @@ export const said = (text: unknown) => ({ content: [{ type: "text", text: String
 export const never = () => new Promise<never>(() => {});
 
 interface Channel {
-  send(message: object): void;
+  send: (message: object) => void;
   /** Ends the process, or breaks the request's connection. */
-  drop(): void;
+  drop: () => void;
 }
 
-type Handler = (input: any, channel: Channel & { progress(progress: number, message: string): void }) => unknown;
+type Handler = (input: any, channel: Channel & { progress: (progress: number, message: string) => void }) => unknown;
 type MockTool = Handler | { run: Handler; [field: string]: unknown };
 
 export async function startMock(tools: Record<string, MockTool>, { pageSize = 1000 } = {}) {
@@ -45,7 +45,7 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
         const end = Number(cursor) + pageSize;
         return { tools: listed.slice(Number(cursor), end), ...(end < listed.length && { nextCursor: String(end) }) };
       },
-    } as Record<string, (params: any, channel?: Channel) => unknown>,
+    } as Record<string, (params: any, channel: Channel) => unknown>,
     /** Sees each HTTP request first, and gives true if it has answered it. */
     intercept: (_request: IncomingMessage, _response: ServerResponse): boolean | Promise<boolean> => false,
     calls: [] as { id: number; name: string; arguments: any }[],

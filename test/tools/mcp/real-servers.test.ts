@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import path from "node:path";
 import { Readable } from "node:stream";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
@@ -100,13 +100,14 @@ test("a server that speaks only the 2026 protocol works too", async () => {
     },
     { legacy: "reject" },
   );
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse) {
     const { method, headers } = request;
     const body = method === "POST" ? Readable.toWeb(request) : undefined;
-    const answer = await handler.fetch(new Request(url, { method, headers, body, duplex: "half" } as RequestInit));
-    response.writeHead(answer.status, Object.fromEntries(answer.headers));
-    Readable.from(answer.body ?? []).pipe(response);
-  });
+    const reply = await handler.fetch(new Request(url, { method, headers, body, duplex: "half" } as RequestInit));
+    response.writeHead(reply.status, Object.fromEntries(reply.headers));
+    Readable.from(reply.body ?? []).pipe(response);
+  }
+  const server = createServer((request, response) => void answer(request, response));
   const url = `http://127.0.0.1:${await serve(server)}/mcp`;
   onTestFinished(() => handler.close());
   const { evaluate, reaches } = await startWith({ new: allowed({ url }) });

@@ -44,23 +44,23 @@ export async function startWith(
     userFile,
     list,
     /** Waits until a server is announced in a state. */
-    async reaches(name: string, state: McpServerStatus["state"]) {
+    reaches: async (name: string, state: McpServerStatus["state"]) => {
       await list();
       const find = () => announced.find((server) => server.name === name && server.state === state);
       while (!find()) await once(changes, "change");
       return find()!;
     },
-    async confirm(name: string) {
+    confirm: async (name: string) => {
       const { fingerprint } = await client.request("mcp/review", { cwd, name });
       await client.request("mcp/confirm", { cwd, name, fingerprint });
     },
     /** The value of an expression in a cell, or `{ error }`. */
-    async evaluate(expression: string) {
+    evaluate: async (expression: string) => {
       const { text, error } = await thread.run(`text(JSON.stringify(await (${expression})))`);
       return error ? { error } : JSON.parse(text);
     },
     /** The log, the statuses and every file of the threads. */
-    async everythingKept() {
+    everythingKept: async () => {
       const files = readdirSync(folders.home, { recursive: true, withFileTypes: true })
         .filter((entry) => entry.isFile() && entry.name !== "mcp.json" && !/lock|sqlite/.test(entry.name))
         .map((file) => readFileSync(path.join(file.parentPath, file.name), "utf8"));
