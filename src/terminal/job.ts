@@ -3,6 +3,7 @@ import { VERSION } from "../protocol/version.ts";
 import { answerApprovals } from "./approvals.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
+import { startMcpServers } from "./mcp.ts";
 import { tellNews } from "./news.ts";
 import { openThread } from "./open-thread.ts";
 import type { Job } from "./options.ts";
@@ -18,6 +19,8 @@ export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   await mentionInterruptedEdits(client);
   const threadId = await openThread(client, job);
   tellNews(client);
+  const cwd = job.resume ? (await client.request("thread/read", { threadId })).thread.cwd : process.cwd();
+  await startMcpServers(client, cwd, job.mcpConfigs);
   answerApprovals(client);
   return job.command === "run" ? runFiles(client, threadId, job.operands) : execPrompt(client, threadId, job);
 }
