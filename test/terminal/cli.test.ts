@@ -73,6 +73,9 @@ test.each([
   [["run", "--json", "-"], /option of exec/],
   [["run", "--approvals", "always", "-"], /approvals.*on-request/],
   [["exec", "Hello"], /--model/],
+  [["exec", "--model", "openai/x", "--resume", "1234abcd", "Hello"], /not a thread's id/],
+  [["app-server", "--listen", "ws://localhost:0"], /Cannot listen/],
+  [["app-server", "--listen", "ws://0.0.0.0:0"], /unencrypted/],
   [["exec", "--model", "openai/x", "--base-url", "localhost:1", "Hello"], /base-url/],
 ])("%j is bad usage", async (args, cause) => {
   expect(await codeMode(args).result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(cause) });
@@ -91,9 +94,58 @@ test.each(["openai/gpt-5.5", "openai-compatible/local"])(
     reply.end();
     const second = await model.next();
     second.say(`It is ${second.lastOutput.split("\n").at(-1)}.`);
-    expect(await result).toEqual({ code: 0, stdout: "It is 42.\n", stderr: "" });
+    expect(await result).toEqual({
+      code: 0,
+      stdout: "It is 42.\n",
+      stderr: expect.stringMatching(/^code-mode: Thread \S+\ncode-mode: Tokens.* in 2 requests.\n$/),
+    });
   },
 );
+
+test("exec --resume goes on in the last thread or a named one, and --plan holds for one run", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const exec = (...args: string[]) =>
+    codeMode(["exec", "--model", "openai/gpt-5.5", "--base-url", model.url, ...args], { folders }).result;
+  async function tryToWrite(...args: string[]) {
+    const result = exec(...args);
+    (await model.next()).exec('await tools.write_file({ path: "a", content: "" })');
+    const request = await model.next();
+    request.say("Done.");
+    const [, id] = /Thread (\S+)/.exec((await result).stderr);
+    return { id, history: JSON.stringify(request.body.input), written: existsSync(path.join(folders.cwd, "a")) };
+  }
+  expect(await exec("--resume", "Hello")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/no thread to resume/),
+  });
+  const planned = await tryToWrite("--plan", "Propose it");
+  expect(planned.written).toBe(false);
+  expect(await tryToWrite("--resume", "Do it")).toEqual({
+    id: planned.id,
+    written: true,
+    history: expect.stringMatching(/Propose it.*Do it/),
+  });
+  expect((await tryToWrite("Something else")).id).not.toBe(planned.id);
+  expect((await tryToWrite("--resume", planned.id, "Once more")).history).toMatch(/Do it.*Once more/);
+});
+
+test("exec --resume leaves a thread to the window that works in it unless told to take it, and its options win", async () => {
+  const owner = await startOwner();
+  const thread = await owner.newThread();
+  await owner.client.request("thread/configure", { threadId: thread.id, options: { sandbox: "danger-full-access" } });
+  await thread.send("Work");
+  await owner.model.next();
+  const args = ["exec", "--model", "openai/gpt-5.5", "--base-url", owner.model.url, "--resume", thread.id, "Mine"];
+  const refused = await codeMode(args, owner).result;
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/danger-full-access[^]*--take-over/) });
+
+  const { result } = codeMode([...args, "--take-over", "--sandbox", "read-only"], owner);
+  (await owner.model.next()).exec('await tools.write_file({ path: "a", content: "" })');
+  (await owner.model.next()).say("Taken.");
+  expect(await result).toMatchObject({ code: 0, stdout: "Taken.\n" });
+  expect(existsSync(path.join(owner.cwd, "a"))).toBe(false);
+});
 
 test("exec --json prints the events, and a failed turn exits 1", async () => {
   await using model = await startMockModel();

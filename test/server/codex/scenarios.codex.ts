@@ -1,0 +1,14 @@
+// Needs a download and network namespaces, so it is not part of `npm test`: npm run test:codex
+import { expect, test } from "vitest";
+import { plainClientScenarios } from "./scenarios.ts";
+import { codexSchemas } from "./schemas.ts";
+
+const faultsOf = codexSchemas();
+
+plainClientScenarios(({ got, methods }) => expect(faultsOf(got, methods)).toEqual([]));
+
+test("the schemas refuse a message of our own shape, an unknown one and a wrong answer", () => {
+  const ours = { method: "turn/started", params: { threadId: "t", turn: { id: "1", status: "inProgress" } } };
+  const messages = [ours, { method: "cell/draft", params: {} }, { id: 1, result: { data: [{}] } }];
+  expect(faultsOf(messages, new Map([[1, "thread/list"]]))).toHaveLength(3);
+});

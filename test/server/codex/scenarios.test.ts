@@ -1,0 +1,3 @@
+import { plainClientScenarios } from "./scenarios.ts";
+
+plainClientScenarios();
