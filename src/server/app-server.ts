@@ -69,6 +69,7 @@ export class AppServer {
       },
       announce: (event) => {
         for (const connection of this.#connections) connection.announce(event);
+        this.#backlog.forgetUnloaded();
         queueMicrotask(() => this.#unloadUnused());
       },
     });
@@ -131,6 +132,5 @@ export class AppServer {
 
   #unloadUnused(): void {
     this.#threads.unloadUnused((id) => this.#connections.values().some((connection) => connection.uses(id)));
-    this.#backlog.forgetUnloaded();
   }
 }

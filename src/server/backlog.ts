@@ -8,19 +8,17 @@ import { clipped, type Connection } from "./connection.ts";
 /** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
 const MAX_CHARS = 256 * 1024;
 
-type Source = Pick<Thread, "snapshot" | "isWriter">;
-
 /** The recent events of one load of a thread. Its numbers mean nothing in another, so each has its own epoch. */
 class Log {
   readonly epoch = randomUUID();
-  readonly thread: Source;
+  readonly thread: Thread;
   readonly #batches: { events: NumberedEvent[]; chars: number }[] = [];
   #chars = 0;
   /** It holds every event after `#first`, up to `#last`. */
   #first: number;
   #last: number;
 
-  constructor(thread: Source, seq: number) {
+  constructor(thread: Thread, seq: number) {
     this.thread = thread;
     this.#first = this.#last = seq;
   }
@@ -45,10 +43,10 @@ class Log {
 
 /** Keeps what a client that returns may have missed. */
 export class Backlog {
-  readonly #loaded: (id: ThreadId) => Source | undefined;
+  readonly #loaded: (id: ThreadId) => Thread | undefined;
   readonly #logs = new Map<ThreadId, Log>();
 
-  constructor(loaded: (id: ThreadId) => Source | undefined) {
+  constructor(loaded: (id: ThreadId) => Thread | undefined) {
     this.#loaded = loaded;
   }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { AppRequest, type ServerMessage } from "../protocol/app.ts";
+import { AppRequest } from "../protocol/app.ts";
 import { parseJson } from "../protocol/errors.ts";
 import { MIB } from "../protocol/host-limits.ts";
 import { CodexDialect } from "./codex/dialect.ts";
@@ -52,7 +52,7 @@ export class Peer {
     const message = parseJson(Envelope, json);
     if (!message) {
       const warning = "A message was ignored. Each must be one JSON object, whose id is a number or a string.";
-      return this.#write([JSON.stringify({ method: "warning", params: { message: warning } })], "events");
+      return this.#send([{ method: "warning", params: { message: warning } }]);
     }
     const { id, method, params } = message;
     if (id === undefined) return;
@@ -81,36 +81,28 @@ export class Peer {
     this.#caughtUp?.resolve();
   }
 
-  #send(messages: ServerMessage[]): void {
-    for (let start = 0, end = 1; start < messages.length; end++) {
-      const kind = kindOf(messages[start] as ServerMessage);
-      if (end < messages.length && kindOf(messages[end] as ServerMessage) === kind) continue;
-      this.#write(
-        messages.slice(start, (start = end)).map((message) => JSON.stringify(message)),
-        kind,
-      );
-    }
-  }
-
-  #write(texts: string[], kind: "answers" | "events"): void {
+  #send(messages: readonly object[]): void {
     const unread = this.#unread;
     if (unread.events > MAX_UNREAD_EVENTS) {
       this.close();
       return this.#channel.drop("it did not read what it was sent");
     }
-    const chars = texts.reduce((sum, text) => sum + text.length, 0);
-    unread[kind] += chars;
+    const sent = { answers: 0, events: 0 };
+    const texts = messages.map((message) => {
+      const text = JSON.stringify(message);
+      // A refusal is sent whether or not the client reads, so it counts like an event.
+      sent["result" in message ? "answers" : "events"] += text.length;
+      return text;
+    });
+    unread.events += sent.events;
+    unread.answers += sent.answers;
     if (unread.answers > MAX_UNREAD_ANSWERS) this.#caughtUp ??= Promise.withResolvers();
     this.#channel.write(texts, () => {
-      unread[kind] -= chars;
+      unread.events -= sent.events;
+      unread.answers -= sent.answers;
       if (unread.answers > MAX_UNREAD_ANSWERS) return;
       this.#caughtUp?.resolve();
       this.#caughtUp = undefined;
     });
   }
-}
-
-/** A refusal is sent whether or not the client reads, so it counts like an event. */
-function kindOf(message: ServerMessage): "answers" | "events" {
-  return "result" in message ? "answers" : "events";
 }
