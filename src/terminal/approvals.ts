@@ -1,10 +1,10 @@
-import { createInterface } from "node:readline/promises";
 import { setTimeout } from "node:timers/promises";
 import type { AppClient } from "../protocol/app-client.ts";
 import type { Approval, Decision } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import { DECISION_LABELS, describeApproval, questionText } from "../protocol/questions.ts";
+import { canAsk, readAnswer } from "./prompt.ts";
 import { say } from "./say.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
@@ -28,21 +28,13 @@ async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decisi
   const offered: Decision[] = [...describeApproval(approval).accepts, "decline", "cancel"];
   const menu = offered.map((decision) => `[${KEYS[decision]}] ${DECISION_LABELS[decision]}`).join("  ");
   process.stderr.write(`\n${describe(approval)}\n${menu}, or type why not\n`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  terminal.on("SIGINT", () => process.emit("SIGINT"));
-  try {
-    const typed = (await terminal.question("> ", { signal: withdrawn })).trim();
-    const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
-    // For an opening in the sandbox, the thread is the least that a yes can mean.
-    const decision =
-      key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
-    return decision ? { decision } : { decision: "decline", reason: typed.slice(0, 10_000) };
-  } catch {
-    // The question was withdrawn, or stdin ended.
-    return { decision: "decline" };
-  } finally {
-    terminal.close();
-  }
+  const typed = await readAnswer(withdrawn);
+  if (typed === undefined) return { decision: "decline" };
+  const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+  // For an opening in the sandbox, the thread is the least that a yes can mean.
+  const decision =
+    key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
+  return decision ? { decision } : { decision: "decline", reason: typed.slice(0, 10_000) };
 }
 
 /** Puts each approval to the person, one at a time, or denies it where there is no terminal. */
@@ -53,7 +45,7 @@ export function answerApprovals(client: AppClient): void {
   async function answer(threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Promise<void> {
     if (withdrawn.aborted) return;
     const about = { threadId, requestId: approval.requestId };
-    if (process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded) {
+    if (canAsk()) {
       // What the cell printed just before is still on its way, and belongs above the question.
       await setTimeout(OUTPUT_LAG_MS);
       if (withdrawn.aborted) return;

@@ -17,8 +17,8 @@ export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
-  const threadId = await openThread(client, job);
   tellNews(client);
+  const threadId = await openThread(client, job);
   const cwd = job.resume ? (await client.request("thread/read", { threadId })).thread.cwd : process.cwd();
   await startMcpServers(client, cwd, job.mcpConfigs);
   answerApprovals(client);
