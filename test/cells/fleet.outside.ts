@@ -1,22 +1,21 @@
 import { spawn } from "node:child_process";
 import { on } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import path from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
 import type { Tool } from "../../src/tools/tool.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
-import { freePort, selfSigned } from "../support/servers.ts";
+import { freePort } from "../support/servers.ts";
+import { makeCertificate } from "./wires/support.ts";
 
 const [OWNERS, THREADS_EACH] = [6, 50];
 const TOKEN = "token-of-the-fleet";
 
 /** Real HAProxy, which ends TLS and asks each host whether it is ready. */
-async function startBalancer(folder: string, ports: number[]) {
-  const { key, cert } = selfSigned(folder);
-  const [port, site, config] = [await freePort(), path.join(folder, "site.pem"), path.join(folder, "haproxy.cfg")];
+async function startBalancer({ key, cert, file }: ReturnType<typeof makeCertificate>, ports: number[]) {
+  const [port, site, config] = [await freePort(), file("site.pem"), file("haproxy.cfg")];
   writeFileSync(site, readFileSync(cert, "utf8") + readFileSync(key, "utf8"));
   const lines = [
     ...["global", "maxconn 200", "log stdout format raw daemon", "defaults", "log global", "mode tcp"],
@@ -33,7 +32,7 @@ async function startBalancer(folder: string, ports: number[]) {
     for await (const [line] of on(log, "line")) if (pattern.test(line)) return;
   }
   await logs(/Health check/);
-  return { port, cert, logs };
+  return { port, logs };
 }
 
 test.each([
@@ -48,8 +47,9 @@ test.each([
       return host;
     };
     const hosts = [await start(await freePort()), await start(await freePort()), await start(await freePort())];
+    using certificate = makeCertificate();
     const balancer = await startBalancer(
-      scratchFolders().root,
+      certificate,
       hosts.map(({ port }) => port),
     );
 
@@ -63,7 +63,7 @@ test.each([
       plan: async (subject) => ({ subject, run: async () => (effects.push(subject), hold?.(subject)) }),
       format: String,
     };
-    const settings = { "host.url": `${scheme}://localhost:${balancer.port}`, "host.caFile": balancer.cert };
+    const settings = { "host.url": `${scheme}://localhost:${balancer.port}`, "host.caFile": certificate.cert };
     const remote = { confirm: async () => true, token: async () => TOKEN };
     const threads = [];
     for (let n = 0; n < OWNERS; n++) {

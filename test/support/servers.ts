@@ -21,17 +21,6 @@ export async function freePort(): Promise<number> {
   return once(server, "listening").then(() => once(server.close(), "close").then(() => port), freePort);
 }
 
-/** A key and a certificate for `localhost`, as PEM files in `folder`. */
-export function selfSigned(folder: string) {
-  const [key, cert] = [join(folder, "key.pem"), join(folder, "cert.pem")];
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
-  const files = ["-keyout", key, "-out", cert];
-  execFileSync("openssl", [...request.split(" "), "-addext", "subjectAltName=DNS:localhost", ...files], {
-    stdio: "ignore",
-  });
-  return { key, cert };
-}
-
 /** A registry with the package `greet`, and a git remote. Their files are made in `folder`, the remote as `remote.git`. */
 export function forge(folder: string) {
   mkdirSync(join(folder, "package"));

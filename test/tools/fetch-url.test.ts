@@ -6,8 +6,9 @@ import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { htmlReader } from "../../src/tools/web/page-text.ts";
+import { makeCertificate } from "../cells/wires/support.ts";
 import { startOwner } from "../support/owner.ts";
-import { selfSigned, serve } from "../support/servers.ts";
+import { serve } from "../support/servers.ts";
 
 const PAGE = `<!doctype html><title>Guide</title><style>p { color: red }</style><script>let a = "<p>";</script>
 <h2><a href="#top">Install</a></h2><p>Run   <b>it</b>, see <a href="../api?x=1&amp;y=2">the API</a> &mdash; <a href="javascript:x()">now</a>.
@@ -114,8 +115,8 @@ test("what cannot be read as a page fails with its cause", async () => {
 
 test("HTTPS works with a certificate that is trusted, and with no other", async () => {
   const owner = await startOwner({ sandbox: "danger-full-access" });
-  const files = selfSigned(owner.root);
-  const [key, cert] = [readFileSync(files.key), readFileSync(files.cert, "utf8")];
+  using files = makeCertificate("DNS:localhost");
+  const [key, cert] = [readFileSync(files.key), files.ca];
   const port = await serve(createSecureServer({ key, cert }, (_, response) => response.end("secure")));
   const thread = await owner.newThread();
   expect((await thread.run(fetching(`https://localhost:${port}/`))).error).toMatch(/self.signed/);
