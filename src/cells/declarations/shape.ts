@@ -43,7 +43,7 @@ const RETREAT = [
 ];
 const MAX_VALUE_CHARS = 200;
 /** `$ref`, `allOf` and unions can nest with no end while the type gets no deeper. */
-const MAX_NESTING = 100;
+const NESTING_PER_LEVEL = 4;
 const NODE_CHARS = 8;
 const CONSTRAINTS = ["default", "format", "pattern", "minimum", "maximum", "maxItems", "deprecated"];
 
@@ -85,9 +85,11 @@ class Reader {
   readonly #root: unknown;
   readonly #detail: Detail;
   readonly #entered = new Set<Node>();
+  readonly #maxNesting: number;
   #left: number;
 
-  constructor(root: unknown, detail: Detail) {
+  constructor(root: unknown, detail: Detail, depth: number) {
+    this.#maxNesting = NESTING_PER_LEVEL * (depth + 1);
     this.#root = root;
     this.#detail = detail;
     this.#left = detail.chars;
@@ -101,7 +103,7 @@ class Reader {
     this.#left -= NODE_CHARS;
     const node = nodeOf(schema);
     if (!node) return schema === false ? NEVER : UNKNOWN;
-    if (!this.fits || this.#entered.size > MAX_NESTING) return CUT;
+    if (!this.fits || this.#entered.size > this.#maxNesting) return CUT;
     this.#entered.add(node);
     const choices = [node.anyOf, node.oneOf].map(listOf).filter((list) => list !== undefined);
     const shape = intersection([
@@ -148,7 +150,7 @@ class Reader {
   #own(node: Node, depth: number): Shape {
     const values = "const" in node ? [node.const] : listOf(node.enum);
     if (values?.every((value) => value === null || isPlain(value))) return this.#literals(values);
-    const implied = node.properties || listOf(node.required) ? "object" : (node.items ?? node.prefixItems) && "array";
+    const implied = node.properties || listOf(node.required) ? "object" : (node.prefixItems ?? node.items) && "array";
     const types = new Set((listOf(node.type) ?? [node.type ?? implied]).slice(0, 8));
     return types.size === 0 ? UNKNOWN : union([...types].map((type) => this.#typed(type, node, depth)));
   }
@@ -230,7 +232,7 @@ class Reader {
 export function shapeOf(schema: unknown, detail: Detail): Shape {
   let shape: Shape = UNKNOWN;
   for (const { depth, textChars } of RETREAT) {
-    const reader = new Reader(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) });
+    const reader = new Reader(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) }, depth);
     shape = reader.read(schema, depth);
     if (reader.fits) break;
   }

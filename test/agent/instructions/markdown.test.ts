@@ -1,0 +1,41 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseInstructions } from "../../../src/agent/instructions/markdown.ts";
+
+test.each([
+  'applyTo: "src/**/*.{ts,tsx},docs/"',
+  "applyTo: src/**/*.{ts,tsx}, docs/ # both",
+  "ApplyTo : ['./src/**/*.{ts,tsx}', \"docs/\"]",
+  'name: Style\npaths:\n  - "src/**/*.{ts,tsx}"\n\n  # and\n  - docs/\ndescription: x',
+  "paths:\n- src/**/*.{ts,tsx}\n- '/docs/'",
+  'paths: [\n  "src/**/*.{ts,tsx}",\n  "docs/",\n]',
+])("the header %j names the same files, with any line ends", (header) => {
+  for (const end of ["\n", "\r\n", "\r"]) {
+    const { globs, body } = parseInstructions(`\n---\n${header}\n--- \n\nUse tabs.\n`.replaceAll("\n", end));
+    expect({ globs, body }).toEqual({ globs: ["src/**/*.{ts,tsx}", "docs/"], body: "Use tabs." });
+  }
+});
+
+test("rules around prose are no header, and an empty list of paths is not every path", () => {
+  expect(parseInstructions("---\nBe brief.\n---\nMore").body).toBe("---\nBe brief.\n---\nMore");
+  expect(parseInstructions("---\npaths: []\n---\nOff").globs).toEqual([]);
+});
+
+test("code holds no imports and keeps its comments", () => {
+  const text =
+    "See @README and (@docs/a\\ b.md#top), then @~/x.md.\nMail a@b.md, use `@c.md`.\n<!-- @d.md\nnote -->\n```html\n<!-- kept -->\n@e.md\n```\n@f.md";
+  const { imports, body } = parseInstructions(text);
+  expect(imports).toEqual(["README", "docs/a b.md", "~/x.md", "f.md"]);
+  expect([body.includes("note"), body.includes("<!-- kept -->")]).toEqual([false, true]);
+});
+
+test("text with no header and no comment is kept whole", async () => {
+  const piece = fc.constantFrom("```", "~~~", "\n", "`", "@a", " ", "---", "word", "-->", "paths: x");
+  await fc.assert(
+    fc.property(fc.array(piece, { maxLength: 30 }), (pieces) => {
+      const text = `Start ${pieces.join("")}`;
+      expect(parseInstructions(text).body).toBe(text.trim());
+    }),
+    { seed: 6 },
+  );
+});
