@@ -8,8 +8,7 @@ import { errorIn, formatResult, resultSchema, ToolResult, withoutBytes } from ".
 import type { McpServer } from "./server.ts";
 
 const PROGRESS_EVERY_MS = 250;
-const MAX_PROGRESS = 300;
-const MAX_SUBJECT = 200;
+
 const METHOD_NOT_FOUND = -32_601;
 
 /** What the configuration says of a server's tool at this moment. */
@@ -31,7 +30,7 @@ export function outsideAction(
   input: unknown,
 ): Pick<PlannedCall<never>, "action" | "subject"> {
   const json = JSON.stringify(input);
-  return { action: { kind: "tool", server, tool, input: json }, subject: json.length > MAX_SUBJECT ? "" : json };
+  return { action: { kind: "tool", server, tool, input: json }, subject: json };
 }
 
 interface Request<Output> {
@@ -95,7 +94,7 @@ export function serverTool(name: string, listed: ListedTool, server: McpServer, 
         claimsReadOnly: listed.annotations?.readOnlyHint ?? false,
         send(connection, ports, signal) {
           const { report, stop } = throttled((progress) =>
-            ports.showProgress(server.credentials.mask.apply(progressText(progress)).slice(0, MAX_PROGRESS)),
+            ports.showProgress(server.credentials.mask.apply(progressText(progress))),
           );
           return connection.call(listed, input, report, signal).finally(stop);
         },

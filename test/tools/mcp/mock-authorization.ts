@@ -6,7 +6,8 @@ import { onTestFinished } from "vitest";
 import { serve } from "../../support/servers.ts";
 import type { Mock } from "./mock-server.ts";
 
-export async function requireSignIn(mock: Mock) {
+/** `pageOrigin` is where the sign-in page is said to be, if not at the server itself. */
+export async function requireSignIn(mock: Mock, pageOrigin?: string) {
   const clients = new Map<string, string[]>();
   const codes = new Map<string, URLSearchParams>();
   /** With their scopes. A refresh token is good for one use. */
@@ -50,7 +51,7 @@ export async function requireSignIn(mock: Mock) {
     if (pathname === "/.well-known/oauth-authorization-server") {
       return reply(200, {
         issuer,
-        authorization_endpoint: `${issuer}/authorize`,
+        authorization_endpoint: `${pageOrigin ?? issuer}/authorize`,
         token_endpoint: `${issuer}/token`,
         registration_endpoint: `${issuer}/register`,
         response_types_supported: ["code"],
@@ -89,5 +90,5 @@ export async function requireSignIn(mock: Mock) {
     else response.writeHead(granted ? 403 : 401, { "www-authenticate": challenge }).end();
     return true;
   };
-  return authority;
+  return Object.assign(authority, { issuer });
 }
