@@ -76,6 +76,9 @@ const TYPES = new Map<string, Launch["type"]>([
 ]);
 const KEYS = [...new Set([Options, StdioLaunch, HttpLaunch].flatMap(({ shape }) => Object.keys(shape)))];
 
+/** It only looks like a misspelt `oauth`. */
+const CURSOR_KEY = "auth";
+
 export interface Origin {
   /** The file. */
   source: string;
@@ -112,7 +115,7 @@ function parseJsonc(text: string, source: string): unknown {
 
 /** Other clients' keys are ignored, but a misspelt one of ours could drop a `deny` unseen. */
 function refuseMisspelt(fields: object, subject: string): void {
-  for (const key of Object.keys(fields).filter((each) => !KEYS.includes(each))) {
+  for (const key of Object.keys(fields).filter((each) => !KEYS.includes(each) && each !== CURSOR_KEY)) {
     const meant = KEYS.find((known) => distance(known.toLowerCase(), key.toLowerCase()) <= 1);
     if (meant) throw invalid(`Invalid ${subject}. There is no key "${key}". Write "${meant}".`);
   }
@@ -144,8 +147,8 @@ export function parseConfig(text: string, origin: Origin): (Entry | Problem)[] {
     try {
       if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
       const fields = parseInput(z.record(z.string(), z.unknown()), value, subject);
-      refuseMisspelt(fields, subject);
       const launch = parseLaunch(fields, subject);
+      refuseMisspelt(fields, subject);
       return { ...origin, ...parseInput(Options, fields, subject), name, spelling, launch, inputs };
     } catch (error) {
       return { ...origin, name, problem: messageOf(error) };

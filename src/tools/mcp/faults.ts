@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import type { Mask } from "../../gate/mask.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { codeOf } from "../file-errors.ts";
@@ -6,8 +7,7 @@ import type { Entry } from "./config.ts";
 import type { Wire } from "./connection.ts";
 import type { Library } from "./ports.ts";
 
-/** The code of the answer that we make up for a request whose stream ended without one. */
-export const STREAM_LOST = -39_999;
+const NO_ANSWER = -39_999;
 const MAX_CAUSE = 4000;
 const MAX_LAST_WORDS = 600;
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
@@ -22,6 +22,11 @@ export class SignInNeeded extends Error {}
 
 /** The server had ended before the request could be sent. */
 export class NotSent extends Error {}
+
+/** Stands in for an answer that will never come, which the library would wait for without end. */
+export function noAnswer(id: RequestId, message: string): JSONRPCMessage {
+  return { jsonrpc: "2.0", id, error: { code: NO_ANSWER, message } };
+}
 
 export interface Fault {
   /**
@@ -54,7 +59,7 @@ export function faultOf(error: unknown, wire: Wire | undefined, library: Library
   if (error instanceof NotSent) return { kind: "expired", cause };
   if (error instanceof CodeModeError) return { kind: "answered", cause };
   if (error instanceof library.InsufficientScopeError) return { kind: "scope", cause };
-  if (error instanceof library.ProtocolError) return { kind: error.code === STREAM_LOST ? "lost" : "answered", cause };
+  if (error instanceof library.ProtocolError) return { kind: error.code === NO_ANSWER ? "lost" : "answered", cause };
   if (error instanceof library.SdkHttpError) {
     if (error.code === library.SdkErrorCode.ClientHttpAuthentication) return { kind: "signIn", cause };
     return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), wire);

@@ -1,11 +1,11 @@
 import * as http from "node:http";
 import * as https from "node:https";
-import { Readable } from "node:stream";
+import { ReadableStream } from "node:stream/web";
 import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { HttpLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
-import { STREAM_LOST } from "./faults.ts";
+import { noAnswer } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
 const NO_BODY = [204, 205, 304];
@@ -41,7 +41,7 @@ async function patientFetch(url: string | URL, init: RequestInit = {}): Promise<
   const { statusCode: status = 500, headersDistinct } = response;
   const hasBody = !NO_BODY.includes(status);
   if (!hasBody) response.resume();
-  const answer = new Response(hasBody ? (Readable.toWeb(Readable.from(bounded(response))) as ReadableStream) : null, {
+  const answer = new Response(hasBody ? ReadableStream.from(bounded(response)) : null, {
     status,
     headers: Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [name, values.join(", ")]),
   });
@@ -56,7 +56,7 @@ function watchStreams(transport: Transport): void {
   const lose = (id: RequestId): void => {
     open.delete(id);
     // An answer to a request that has had its own is dropped.
-    transport.onmessage?.({ jsonrpc: "2.0", id, error: { code: STREAM_LOST, message: "The connection broke." } });
+    transport.onmessage?.(noAnswer(id, "The connection broke."));
   };
   transport.send = async (message, options) => {
     if (!("method" in message) || options?.onRequestStreamEnd) return send(message, options);
@@ -70,7 +70,12 @@ function watchStreams(transport: Transport): void {
     const stream = new AbortController();
     if (!options?.requestSignal) open.set(message.id, stream);
     const requestSignal = options?.requestSignal ?? stream.signal;
-    return send(message, { ...options, requestSignal, onRequestStreamEnd: () => lose(message.id) });
+    return send(message, { ...options, requestSignal, onRequestStreamEnd: () => lose(message.id) }).catch(
+      (error: unknown) => {
+        open.delete(message.id);
+        throw error;
+      },
+    );
   };
   transport.onmessage = (message) => {
     if (!("method" in message)) open.delete(message.id);

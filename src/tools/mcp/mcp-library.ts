@@ -5,6 +5,7 @@ export {
   computeScopeUnion,
   extractWWWAuthenticateParams,
   InsufficientScopeError,
+  isJSONRPCResponse,
   ProtocolError,
   SdkError,
   SdkErrorCode,

@@ -12,7 +12,7 @@ import { ProcessTree } from "../shell/process-tree.ts";
 import { IS_WINDOWS } from "../shell/shells.ts";
 import type { StdioLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
-import { NotSent } from "./faults.ts";
+import { noAnswer, NotSent } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
 /** What programs need to find their files, the network and the display. Any other variable must be asked for. */
@@ -23,7 +23,7 @@ const KEPT_STDERR = 16_384;
 const GOODBYE_MS = 500;
 
 /** The library checks the rest. */
-const Message = z.looseObject({});
+const Message = z.looseObject({ id: z.union([z.string(), z.number()]).optional() });
 
 type Launch = StdioLaunch & { cwd: string };
 
@@ -48,20 +48,20 @@ class ProcessTransport implements Transport {
   /** How the process ended, as a phrase. */
   ending: string | undefined;
   readonly #launch: Launch;
-  readonly #env: Record<string, string>;
+  readonly #library: Library;
   readonly #complain: (text: string) => void;
   #send: (line: string) => void = () => {};
   #stop: () => Promise<void> = () => Promise.resolve();
   #closed: Promise<void> | undefined;
 
-  constructor(launch: Launch, env: Record<string, string>, complain: (text: string) => void) {
-    [this.#launch, this.#env, this.#complain] = [launch, env, complain];
+  constructor(launch: Launch, library: Library, complain: (text: string) => void) {
+    [this.#launch, this.#library, this.#complain] = [launch, library, complain];
   }
 
   async start(): Promise<void> {
     if (this.#closed) return;
     const { command, args, cwd } = this.#launch;
-    const child = spawn(command, args, { cwd, env: this.#env, detached: true });
+    const child = spawn(command, args, { cwd, env: environmentOf(this.#launch, this.#library), detached: true });
     if (child.pid === undefined) throw cannotRun(this.#launch, (await once(child, "error"))[0]);
     const tree = new ProcessTree(child.pid);
     tree.watch();
@@ -92,7 +92,7 @@ class ProcessTransport implements Transport {
       (line) => {
         // Many servers print a banner or a log line among their messages.
         const message = /^\s*\{/.test(line) && parseJson(Message, line.trim());
-        if (message) this.onmessage?.(message as JSONRPCMessage);
+        if (message) this.#receive(message);
       },
       (reason) => {
         if (!child.stdout.readableEnded && !child.stdin.errored) this.ending ??= reason;
@@ -109,18 +109,27 @@ class ProcessTransport implements Transport {
   close(): Promise<void> {
     return (this.#closed ??= this.#stop().then(() => this.onclose?.()));
   }
+
+  #receive(message: z.infer<typeof Message>): void {
+    const { id } = message;
+    const isAnswer = "result" in message || "error" in message;
+    const isFlawed = isAnswer && !this.#library.isJSONRPCResponse(message);
+    this.onmessage?.(
+      id !== undefined && isFlawed ? noAnswer(id, "Its answer was not valid JSON-RPC.") : (message as JSONRPCMessage),
+    );
+  }
 }
 
 export function stdioWire(launch: Launch, library: Library): Wire {
-  const env = environmentOf(launch, library);
   let stderr = "";
   const complain = (text: unknown): void => void (stderr = `${stderr}${String(text)}`.slice(-KEPT_STDERR));
   if (IS_WINDOWS) {
     // The library knows how to start `npx.cmd`, and Node's job object ends it with the owner.
+    const env = environmentOf(launch, library);
     const transport = new library.StdioClientTransport({ ...launch, env, stderr: "pipe", maxBufferSize: MAX_BYTES });
     transport.stderr?.on("data", complain);
     return { transport, ending: () => undefined, lastWords: () => stderr };
   }
-  const transport = new ProcessTransport(launch, env, complain);
+  const transport = new ProcessTransport(launch, library, complain);
   return { transport, ending: () => transport.ending, lastWords: () => stderr };
 }

@@ -84,9 +84,11 @@ describe.for(TRANSPORTS)("over %s", (transport) => {
       refuse() {
         throw new Error("No such project");
       },
+      nothing: () => null,
       odd: () => ({ content: ["bare", { type: "chart", points: [1] }], structuredContent: [1] }),
     });
     expect((await evaluate("tools.mcp__mock__refuse()")).error).toContain("mock failed the call: No such project");
+    expect((await evaluate("tools.mcp__mock__nothing()")).error).toContain("outcome is unknown");
     expect((await evaluate('tools.mcp__mock__odd("text")')).error).toContain("Pass one object");
     expect(await evaluate("tools.mcp__mock__odd()")).toEqual({
       content: [
