@@ -13,7 +13,7 @@ const FIELD = /^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t\]#-].*)?$)*)/gm;
 const FENCE = /^[ \t]*(`{3,}|~{3,})[^]*?(?:\n[ \t]*\1|$(?![^]))/;
 const FENCE_OR_COMMENT = new RegExp(`${FENCE.source}|^[ \\t]*<!--[^]*?(?:-->\\n?|$(?![^]))`, "gm");
 const FENCE_OR_SPAN = new RegExp(`${FENCE.source}|\`+[^\`\\n]*\`+`, "gm");
-const IMPORT = /(?<![^\s(*])@((?:\\ |[^\s#)*])+)/g;
+const IMPORT = /(?<![^\s(*])@((?:\\ |[^\s#)*]){1,500})/g;
 
 const unquoted = (text: string): string => text.trim().replace(/^["']|["']$/g, "");
 
