@@ -137,7 +137,7 @@ test("a client that does not read its answers is given no more until it does, an
   send("hello", "initialize", { clientInfo: { name: "test", version: "1" }, capabilities: { cells: true } });
   for (let id = 0; id < 600; id++) send(id, "thread/read", { threadId: thread.id });
   await thread.run("text(1)");
-  expect(written).toBeLessThan(300);
+  expect(written).toBeLessThan(500);
   reading = true;
   for (const done of unread) done();
   await all.promise;

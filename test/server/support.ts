@@ -104,6 +104,6 @@ export function appServer(args: string[], { folders = scratchFolders(), env = {}
 
 export function stdioClient({ child, lines }: ReturnType<typeof appServer>) {
   const client = outsideClient((text) => child.stdin.write(`${text}\n`));
-  lines.on("line", client.receive);
+  lines.on("line", (line) => client.receive(line));
   return client;
 }

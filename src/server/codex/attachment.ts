@@ -96,6 +96,7 @@ export class Attachment {
   report(): object {
     // Plan mode is not in the stable answer, so a client may not know of it.
     this.#believed = { ...this.settings, plan: false };
+    if (this.settings.plan) this.later(() => this.#tellSettings());
     return toSettings(this.settings, this.#cwd);
   }
 

@@ -2,6 +2,7 @@
 
 import type { FileChange } from "../../protocol/changes.ts";
 import { textOf } from "../../protocol/content.ts";
+import type { CellId } from "../../protocol/ids.ts";
 import type { Item, ToolCallItem } from "../../protocol/items.ts";
 import type { Entry, Page, Turn } from "../../protocol/thread.ts";
 
@@ -101,7 +102,13 @@ export function turnIdOf({ turnId, item }: Pick<Entry, "turnId" | "item">): stri
   return turnId ?? `cell-${"cellId" in item ? item.cellId : item.id}`;
 }
 
-export function toTurn({ id, status, error }: Turn, items: unknown[] = []): object {
+export function cellOf(turnId: string): CellId | undefined {
+  return /^cell-(.+)/.exec(turnId)?.[1] as CellId | undefined;
+}
+
+export type ShownTurn = Omit<Turn, "id"> & { id: string };
+
+export function toTurn({ id, status, error }: ShownTurn, items: unknown[] = []): object {
   return { id, items, status, error: error && { message: error.message } };
 }
 
@@ -111,7 +118,7 @@ export function toTurns(pages: readonly Page[]): object[] {
   const entries = new Map(pages.flatMap((page) => page.entries).map((entry) => [entry.item.id, entry]));
   const shown = entries.values().filter(({ item }) => isShown(item));
   const all = Array.from(Map.groupBy(shown, turnIdOf), ([id, own]) => {
-    const turn = turns.get(id) ?? ({ id, status: "completed", error: null } as Turn);
+    const turn: ShownTurn = turns.get(id) ?? { id, status: "completed", error: null };
     return { turn, items: own.map(({ item }) => toItem(item)) };
   });
   // Clients look for the running turn at the end.

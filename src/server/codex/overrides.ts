@@ -10,10 +10,10 @@ const SANDBOX_TYPES = {
   "workspace-write": "workspaceWrite",
   "danger-full-access": "dangerFullAccess",
 } as const;
-const PROFILES = {
-  ":read-only": "read-only",
-  ":workspace": "workspace-write",
-  ":danger-full-access": "danger-full-access",
+export const PROFILES = {
+  "read-only": ":read-only",
+  "workspace-write": ":workspace",
+  "danger-full-access": ":danger-full-access",
 } as const;
 /** A client needs a model's name even while there is none. */
 const NO_MODEL = "none";
@@ -24,7 +24,7 @@ export const Overrides = z.object({
   approvalsReviewer: z.enum(["user", "auto_review", "guardian_subagent"]).nullish(),
   sandbox: SandboxMode.nullish(),
   sandboxPolicy: z.object({ type: z.enum(SANDBOX_TYPES) }).nullish(),
-  permissions: z.enum([":read-only", ":workspace", ":danger-full-access"]).nullish(),
+  permissions: z.enum(PROFILES).nullish(),
   developerInstructions: z.string().max(100_000).nullish(),
   collaborationMode: z.object({ mode: z.enum(["default", "plan"]) }).nullish(),
 });
@@ -53,8 +53,7 @@ export function toOptions(given: Overrides, current: ThreadSettings): ThreadOpti
     "approvals.reviewer": approvalsReviewer && (approvalsReviewer === "user" ? "user" : "guardian"),
     sandbox:
       given.sandbox ??
-      (permissions && PROFILES[permissions]) ??
-      SandboxMode.options.find((mode) => SANDBOX_TYPES[mode] === sandboxPolicy?.type),
+      SandboxMode.options.find((mode) => SANDBOX_TYPES[mode] === sandboxPolicy?.type || PROFILES[mode] === permissions),
     instructions: given.developerInstructions,
     plan: collaborationMode && collaborationMode.mode === "plan",
   };
@@ -72,6 +71,7 @@ export function toSettings(settings: ThreadSettings, cwd: string): object {
     // An answer has it under the first name, and a notification under the second.
     sandbox,
     sandboxPolicy: sandbox,
+    activePermissionProfile: { id: PROFILES[settings.sandbox] },
     collaborationMode: { mode: settings.plan ? "plan" : "default", settings: { model } },
   };
 }

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { APP_METHODS } from "../../protocol/app.ts";
 import { method, type MethodContext, type Methods } from "./method.ts";
-import { modelName } from "./overrides.ts";
+import { modelName, PROFILES } from "./overrides.ts";
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macos", win32: "windows" };
 
@@ -18,6 +18,7 @@ export function startupMethods({ client, home, settings }: MethodContext): Metho
     "config/read": () => ({ config: {}, origins: {} }),
     "configRequirements/read": () => ({ requirements: null }),
     "skills/list": () => ({ data: [] }),
+    "permissionProfile/list": () => ({ data: Object.values(PROFILES).map((id) => ({ id, allowed: true })) }),
     "collaborationMode/list": () => ({
       data: [
         { name: "Default", mode: "default" },

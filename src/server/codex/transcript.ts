@@ -4,11 +4,11 @@ import type { NumberedEvent } from "../../protocol/events.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { OpenedThread } from "../../protocol/thread-methods.ts";
-import type { Entry, ThreadSummary, Turn } from "../../protocol/thread.ts";
+import type { Entry, ThreadSummary } from "../../protocol/thread.ts";
 import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/usage.ts";
 import type { ApprovalRequest } from "./approvals.ts";
 import type { Client } from "./client.ts";
-import { isShown, toItem, toTurn, turnIdOf } from "./items.ts";
+import { cellOf, isShown, type ShownTurn, toItem, toTurn, turnIdOf } from "./items.ts";
 import { Offers } from "./offers.ts";
 import { TurnDiff } from "./turn-diff.ts";
 
@@ -34,11 +34,15 @@ export class Transcript {
   readonly #client: Client;
   readonly #thread: ThreadSummary;
   readonly #offers: Offers;
-  readonly #open = new Map<ItemId, Pick<Entry, "turnId" | "item"> & { started: boolean }>();
+  /** `shownIn` is the turn that the client was told, once it has been shown the item. */
+  readonly #open = new Map<ItemId, Pick<Entry, "turnId" | "item"> & { shownIn: string | undefined }>();
   readonly #completed = new Set<ItemId>();
   #usage: Usage;
   #diff: TurnDiff;
+  /** The newest turn. */
   #turnId: TurnId | undefined;
+  /** The turn that the client takes to be running, which may stand for a cell. */
+  #running: string | undefined;
 
   constructor(client: Client, { thread, snapshot }: OpenedThread) {
     this.#client = client;
@@ -47,9 +51,10 @@ export class Transcript {
     this.#usage = snapshot.usage.total;
     this.#diff = new TurnDiff(thread.cwd);
     this.#turnId = snapshot.turns.at(-1)?.id;
+    this.#running = snapshot.turns.find(({ status }) => status === "inProgress")?.id;
     for (const { turnId, item, done } of snapshot.entries) {
       if (done) this.#completed.add(item.id);
-      else this.#open.set(item.id, { turnId, item, started: isShown(item) });
+      else this.#open.set(item.id, { turnId, item, shownIn: isShown(item) ? turnIdOf({ turnId, item }) : undefined });
       if (done && item.type === "fileChange" && turnId === this.#turnId) this.#diff.add(item.changes);
     }
   }
@@ -74,7 +79,8 @@ export class Transcript {
   apply({ method, params }: NumberedEvent): void {
     switch (method) {
       case "turn/started":
-        this.#turnId = params.turn.id;
+        this.#endStandIn();
+        this.#running = this.#turnId = params.turn.id;
         this.#diff = new TurnDiff(this.#thread.cwd);
         return this.#tell(method, { turn: toTurn(params.turn) });
       case "turn/completed":
@@ -89,7 +95,7 @@ export class Transcript {
         return this.#tellUsage(params.thread);
       case "item/started":
       case "item/updated":
-        return this.#update(params);
+        return void this.#update(params);
       case "item/completed":
         return this.#complete(params);
       case "item/agentMessage/delta":
@@ -105,15 +111,33 @@ export class Transcript {
     }
   }
 
-  #update({ turnId, item }: Pick<Entry, "turnId" | "item">, show = isShown(item)): void {
-    const started = this.#open.get(item.id)?.started ?? false;
-    this.#open.set(item.id, { turnId, item, started: started || show });
-    if (show && !started)
-      this.#tell("item/started", { turnId: turnIdOf({ turnId, item }), item: toItem(item), startedAtMs: Date.now() });
+  #update({ turnId, item }: Pick<Entry, "turnId" | "item">, show = isShown(item)): string | undefined {
+    const earlier = this.#open.get(item.id)?.shownIn;
+    const shownIn = earlier ?? (show ? (turnId ?? this.#turnForHandWork(item)) : undefined);
+    this.#open.set(item.id, { turnId, item, shownIn });
+    if (shownIn !== earlier)
+      this.#tell("item/started", { turnId: shownIn, item: toItem(item), startedAtMs: Date.now() });
+    return shownIn;
   }
 
-  #complete(entry: Pick<Entry, "turnId" | "item">): void {
-    const { turnId, item } = entry;
+  /** A client takes any item for the work of a turn, and waits for that turn's end. */
+  #turnForHandWork(item: Item): string {
+    if (this.#running) return this.#running;
+    const id = turnIdOf({ turnId: null, item });
+    if (item.type !== "cell" && !this.#hasHandCell()) return id;
+    this.#tell("turn/started", { turn: toTurn({ id, status: "inProgress", error: null }) });
+    return (this.#running = id);
+  }
+
+  #hasHandCell(): boolean {
+    return this.#open.values().some(({ turnId, item }) => turnId === null && item.type === "cell");
+  }
+
+  #endStandIn(): void {
+    if (this.#running && cellOf(this.#running)) this.#endTurn({ id: this.#running, status: "completed", error: null });
+  }
+
+  #complete({ turnId, item }: Pick<Entry, "turnId" | "item">): void {
     if (this.#completed.has(item.id)) return;
     this.#completed.add(item.id);
     if (this.#completed.size > REMEMBERED_ITEMS)
@@ -121,35 +145,35 @@ export class Transcript {
 
     const warning = warningFor(item);
     if (warning) this.#client.warn(this.#thread.id, warning);
-    const shown = this.#open.get(item.id)?.started || isShown(item);
-    if (shown) {
-      this.#update({ turnId, item: item.type === "fileChange" ? { ...item, status: "inProgress" } : item }, true);
-      this.#tell("item/completed", { turnId: turnIdOf(entry), item: toItem(item), completedAtMs: Date.now() });
-    }
+    const begun = item.type === "fileChange" ? ({ ...item, status: "inProgress" } as const) : item;
+    const shownIn = this.#update({ turnId, item: begun }, isShown(item));
+    if (shownIn) this.#tell("item/completed", { turnId: shownIn, item: toItem(item), completedAtMs: Date.now() });
     this.#open.delete(item.id);
     if (item.type === "fileChange" && item.status === "completed" && turnId === this.#turnId)
       this.#diff.add(item.changes);
     // A cell's edits are told together, when it ends.
     if (item.type === "cell" || (item.type === "fileChange" && item.cellId === null)) this.#tellDiff();
+    if (item.type === "cell" && !this.#hasHandCell()) this.#endStandIn();
   }
 
   #introduce(itemId: ItemId, { changes }: ApprovalRequest): string {
     const entry = this.#open.get(itemId);
     if (!entry) return this.#turnOr(null);
     const { turnId, item } = entry;
-    this.#update({ turnId, item: item.type === "fileChange" && changes ? { ...item, changes } : item }, true);
-    return turnIdOf(entry);
+    const shown = item.type === "fileChange" && changes ? { ...item, changes } : item;
+    return this.#update({ turnId, item: shown }, true) as string;
   }
 
-  #endTurn(turn: Turn): void {
+  #endTurn(turn: ShownTurn): void {
+    this.#running = undefined;
     this.#tellDiff();
     if (turn.error) this.#tell("error", { turnId: turn.id, error: { message: turn.error.message }, willRetry: false });
     this.#tell("turn/completed", { turn: toTurn(turn) });
   }
 
   #tellDelta(method: string, itemId: ItemId, fields: object): void {
-    const entry = this.#open.get(itemId);
-    if (entry) this.#tell(method, { turnId: turnIdOf(entry), itemId, ...fields });
+    const turnId = this.#open.get(itemId)?.shownIn;
+    if (turnId) this.#tell(method, { turnId, itemId, ...fields });
   }
 
   #tellDiff(): void {

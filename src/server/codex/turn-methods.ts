@@ -4,7 +4,7 @@ import * as z from "zod";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { ThreadId as threadId, TurnId } from "../../protocol/ids.ts";
 import { Input, toContent } from "./input.ts";
-import { toTurn } from "./items.ts";
+import { cellOf, toTurn } from "./items.ts";
 import { method, type MethodContext, type Methods } from "./method.ts";
 import { Overrides } from "./overrides.ts";
 
@@ -24,7 +24,7 @@ async function refuseOtherFolder(given: string, cwd: string): Promise<void> {
   throw new CodeModeError("invalid_input", `A thread stays in its folder, ${cwd}. Start another one in ${given}.`);
 }
 
-/** The requests that carry a message. */
+/** The requests that direct a turn. */
 export function turnMethods({ client, within }: MethodContext): Methods {
   return {
     "turn/start": method(Start, (given) =>
@@ -37,6 +37,11 @@ export function turnMethods({ client, within }: MethodContext): Methods {
         }),
       ),
     ),
+
+    "turn/interrupt": method(z.object({ threadId, turnId: TurnId }), (given) => {
+      const cellId = cellOf(given.turnId);
+      return cellId ? client.call("cell/terminate", { ...given, cellId }) : client.call("turn/interrupt", given);
+    }),
 
     "turn/steer": method(Steer, (given) =>
       within(given.threadId, (attachment) =>

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import type { Approval } from "../../../src/protocol/approvals.ts";
 import { toApprovalRequest } from "../../../src/server/codex/approvals.ts";
 import { toItem } from "../../../src/server/codex/items.ts";
-import { ASK, startOwner } from "../../support/owner.ts";
+import { ASK, IDLE, startOwner } from "../../support/owner.ts";
 import { listen, webSocketClient } from "../support.ts";
 
 const COMMAND = "item/commandExecution/requestApproval";
@@ -37,13 +37,13 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
       send,
       made: (...names: string[]) => names.map((name) => existsSync(path.join(owner.cwd, name))),
       /** Starts a turn in which the model runs this cell. */
-      async cell(source: string) {
+      cell: async (source: string) => {
         const turn = await send("Go");
         (await owner.model.next()).exec(source);
         return turn;
       },
-      async finish(words = "Done.") {
-        (await owner.model.next()).say(words);
+      finish: async () => {
+        (await owner.model.next()).say("Done.");
         return (await client.next("turn/completed")).turn;
       },
     };
@@ -60,7 +60,7 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
 
     const order = client.got.map(({ method, result }) => method ?? (result.turn && "answer"));
     expect(order.indexOf("answer")).toBeLessThan(order.indexOf("turn/started"));
-    const ids = (method) => client.all(method).map(({ item }) => item.id);
+    const ids = (method): string[] => client.all(method).map(({ item }) => item.id);
     expect(ids("item/completed").sort()).toEqual([...new Set(ids("item/started"))].sort());
     const items = client.all("item/completed").map(({ item }) => item);
     expect(items).toMatchObject([
@@ -222,6 +222,8 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
 
   test("a thread opens with no model, and a model that cannot be used is not taken", async () => {
     const { client, started, send } = await setUp({ model: "" });
+    for (const method of ["account/read", "config/read", "configRequirements/read", "permissionProfile/list"])
+      await client.call(method);
     expect((await client.call("model/list")).data).toMatchObject([{ id: started.model }]);
     await expect(send("Go", { model: started.model })).rejects.toThrow(/^No model is chosen/);
     await expect(send("Go", { model: "gpt-5.5" })).rejects.toThrow(/model was not changed.*PROVIDER/);
@@ -278,6 +280,12 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
     expect(quiet.all("item/started")).toEqual([]);
     const { thread } = await client.call("thread/read", { threadId, includeTurns: true });
     expect(thread.turns).toMatchObject([{ id: "cell-1", items: [{ tool: "exec" }, { command: "echo hi" }] }]);
+    expect((await client.next("turn/completed")).turn.id).toBe("cell-1");
+
+    await client.call("cell/run", { threadId, source: IDLE });
+    await client.next("turn/started", ({ turn }) => turn.id === "cell-2");
+    await client.call("turn/interrupt", { threadId, turnId: "cell-2" });
+    expect((await client.next("turn/completed")).turn.id).toBe("cell-2");
   });
 
   test("threads are listed, forked, named and archived", async () => {

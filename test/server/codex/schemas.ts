@@ -13,7 +13,7 @@ export function isolated(...command: string[]): string[] {
 function generate() {
   const home = mkdtempSync(path.join(tmpdir(), "code-mode-schemas-"));
   try {
-    const command = isolated(provideCodex().cli, "app-server", "generate-json-schema", "--experimental", "--out", home);
+    const command = isolated(provideCodex().cli, "app-server", "generate-json-schema", "--out", home);
     execFileSync("unshare", command, { env: { PATH: process.env.PATH, HOME: home, CODEX_HOME: home }, stdio: "pipe" });
     return JSON.parse(readFileSync(path.join(home, "codex_app_server_protocol.schemas.json"), "utf8"));
   } finally {
@@ -43,7 +43,7 @@ export function codexSchemas() {
     messages.flatMap((message) => {
       const method = message.method ?? methods.get(message.id);
       const union = "id" in message ? "ServerRequest" : "ServerNotification";
-      // Our own requests, such as `cell/run`, have no schema there.
+      // Our own requests, such as `cell/run`, and the experimental ones of Codex have no schema there.
       if ("result" in message && indexOf("ClientRequest", method) < 0) return [];
       const [validate, value] = message.method
         ? [indexOf(union, method) >= 0 && at(`${union}/oneOf/${indexOf(union, method)}`), message]

@@ -41,10 +41,10 @@ const relay = new WebSocketServer({ host: "127.0.0.1", port: 0 }).on("connection
   wire.push({ sent, got });
   const ours = new WebSocket(url, { headers: { authorization: headers.authorization } });
   const opened = once(ours, "open");
-  tui.on(
-    "message",
-    (data: Buffer) => sent.push(JSON.parse(data.toString())) && opened.then(() => ours.send(data.toString())),
-  );
+  tui.on("message", (data: Buffer) => {
+    sent.push(JSON.parse(data.toString()));
+    void opened.then(() => ours.send(data.toString()));
+  });
   ours.on("message", (data: Buffer) => got.push(JSON.parse(data.toString())) && tui.send(data.toString()));
   tui.on("close", () => ours.terminate()).on("error", () => {});
 });
