@@ -37,6 +37,12 @@ async function choose(label: string) {
   await ui.page.keyboard.press("Enter");
 }
 
+async function goToComposer() {
+  await ui.page.keyboard.press("ControlOrMeta+Alt+K");
+  await expect.poll(() => ui.frame.evaluate((frame: any) => frame === frame.ownerDocument.activeElement)).toBe(true);
+  await ui.view.locator("textarea:focus").waitFor();
+}
+
 async function tabTo(target: Locator, key = "Shift+Tab") {
   await target.waitFor();
   for (let presses = 0; !(await target.evaluate((element: any) => element.matches(":focus"))); presses++) {
@@ -63,7 +69,8 @@ test("Enter confirms an input method's text first, and only then sends it, once"
 
 test("a file, a symbol, the problems, a selection and a picture go with a message, and no secret does", async () => {
   await learnThemes(ui);
-  await typeInto(ui, "cart.ts", "// Unsaved\n");
+  await ui.configure({ "files.autoSave": "off" });
+  await typeInto(ui, "cart.ts", "\n");
   await ui.page.locator(".editor-instance .squiggly-error").waitFor();
   await ui.page.keyboard.press("Shift+End");
   await press(ui.view, "Attach cart.ts:2");
@@ -136,9 +143,7 @@ test("a turn with steering, an approval and a review takes only the keyboard", a
   await learnThemes(ui);
   await ui.palette("View: Show Explorer");
   await ui.frame.waitFor({ state: "hidden" });
-  await keyboard.press("ControlOrMeta+Alt+K");
-  await ui.frame.and(ui.page.locator(":focus-within, :focus")).waitFor();
-  await ui.view.locator("textarea:focus").waitFor();
+  await goToComposer();
   await keyboard.type("Write it down\n");
   (await ui.editor.model.next()).exec(`await tools.write_file({ path: "new.txt", content: "one\\n" });
 store("written", ["new.txt"]);
@@ -152,8 +157,7 @@ ${runOutside("echo hello")}`);
   await keyboard.press("Enter");
   const second = await ui.editor.model.next();
   expect(second.lastOutput).toContain("hello");
-  await keyboard.press("ControlOrMeta+Alt+K");
-  await ui.view.locator("textarea:focus").waitFor();
+  await goToComposer();
   await keyboard.press("Enter");
   await holds("");
   await audit(ui, "steering");
@@ -169,15 +173,29 @@ ${runOutside("echo hello")}`);
   await tabTo(changes.getByRole("button", { name: "Review", exact: true }));
   await keyboard.press("Enter");
   await shows(ui.page.locator(".editor-instance"), "one");
-  await keyboard.press("ControlOrMeta+Alt+K");
-  await ui.view.locator("textarea:focus").waitFor();
+  await goToComposer();
   await tabTo(changes.getByRole("button", { name: "Undo All" }));
   await keyboard.press("Enter");
   await expect.poll(() => existsSync(path.join(ui.editor.folder, "new.txt"))).toBe(false);
+
+  await goToComposer();
+  await keyboard.type("Once more\n");
+  const stopped = await ui.editor.model.next();
+  await shows(ui.statusBar, "Code Mode: working");
+  await keyboard.press("Shift+Escape");
+  await stopped.closed;
+  await keyboard.press("ControlOrMeta+Shift+H");
+  await shows(threads(), "Write it down");
+  await keyboard.press("ArrowDown");
+  await keyboard.press("Enter");
+  await ui.view.locator("textarea:focus").waitFor();
   await ui.palette("View: Close All Editors");
 });
 
-test("a thread's permissions, tools and plan mode are at hand, and so is its context", async () => {
+test("a thread's permissions, tools and plan mode are at hand, and so are its MCP servers and context", async () => {
+  const everything = path.resolve("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+  const servers = { works: { command: process.execPath, args: [everything] }, broken: { command: "/no/such/program" } };
+  writeFiles(ui.editor.home, { "mcp.json": JSON.stringify({ servers }) });
   await button("Permissions: Workspace").click();
   await captureWindow(ui, "permissions");
   await ui.pick("Full access");
@@ -194,6 +212,7 @@ test("a thread's permissions, tools and plan mode are at hand, and so is its con
   refused.say("I would write a file.");
   await button("Permissions: Full access").waitFor();
 
+  await button("MCP 1/2 ready").waitFor();
   await button(/^Context \d+% full/).click();
   await shows(ui.view.getByRole("group", { name: "Usage" }), /Requests\s*2/);
   await audit(ui, "usage");
@@ -201,6 +220,7 @@ test("a thread's permissions, tools and plan mode are at hand, and so is its con
   (await ui.editor.model.next()).say("A plan was asked for.");
   await shows(ui.view.getByRole("group", { name: "Usage" }), /Requests\s*3/);
 
+  rmSync(path.join(ui.editor.home, "mcp.json"));
   await ui.newThread();
   await button("Permissions: Workspace").waitFor();
 });

@@ -43,6 +43,16 @@ function Header(): VNode {
       <h1 class="ellipsis" title={summary?.cwd}>
         {listing.value ? "Threads" : title}
       </h1>
+      {waiting > 0 && (
+        <button
+          type="button"
+          class="badge"
+          title="Other threads wait for approval"
+          onClick={() => (listing.value = true)}
+        >
+          {waiting} waiting
+        </button>
+      )}
       {summary && !listing.value && <ThreadMenu thread={summary} label="Thread actions" />}
       <button
         type="button"
@@ -52,7 +62,6 @@ function Header(): VNode {
         aria-pressed={listing.value}
         onClick={() => (listing.value = !listing.value)}
       >
-        {waiting > 0 && <span class="badge">{waiting} waiting</span>}
         <Icon name="history" />
       </button>
     </header>

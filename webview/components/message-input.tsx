@@ -113,7 +113,9 @@ function MentionList({ mentions, accept }: { mentions: Mentions; accept(suggesti
   if (suggestions.length === 0) {
     return (
       <p class="mentions empty" role="status">
-        {mentions.searching.value ? "Searching…" : "No file or symbol matches. Try fewer letters."}
+        {mentions.searching.value || mentions.awaitingSymbols.value
+          ? "Searching…"
+          : "No file or symbol matches. Try fewer letters."}
       </p>
     );
   }

@@ -93,6 +93,7 @@ function McpStatus(): VNode | null {
   const servers = sidebar.mcp.servers.value.filter(({ state }) => state !== "disabled");
   if (servers.length === 0) return null;
   const ready = servers.filter(({ state }) => state === "ready").length;
+  const tally = ready < servers.length ? `${ready}/${servers.length}` : ready;
   const troubled = servers.some(({ state }) => state !== "ready" && state !== "starting");
   const lines = servers.map(({ name, state, toolCount, detail }) =>
     state === "ready" ? `${name}: ${count(toolCount, "tool")}` : `${name}: ${detail ?? state}`,
@@ -101,14 +102,14 @@ function McpStatus(): VNode | null {
     <button
       type="button"
       class="flat"
-      aria-label={`MCP servers: ${ready} of ${servers.length} ready`}
+      aria-label={`MCP ${tally} ready`}
       title={lines.join("\n")}
       onClick={() => sidebar.post({ type: "command", command: "codeMode.showMcpServers" })}
     >
       <Icon name={troubled ? "warning" : ready < servers.length ? "loading" : "mcp"} tone={troubled ? "warning" : ""} />
       <span>
         <span class="when-roomy">MCP </span>
-        {ready < servers.length ? `${ready}/${servers.length}` : ready}
+        {tally}
       </span>
     </button>
   );

@@ -23,6 +23,7 @@ export class Mentions {
   readonly suggestions = signal<Suggestion[]>([]);
   readonly active = signal(0);
   readonly searching = signal(false);
+  readonly awaitingSymbols = signal(false);
   /** Settles once the files for the present query are on show. */
   settled = Promise.resolve();
   readonly #editor: EditorLink;
@@ -55,10 +56,14 @@ export class Mentions {
     this.suggestions.value = [...problems, ...files];
     this.active.value = 0;
     this.searching.value = false;
-    if (query.length < SYMBOLS_FROM) return;
-    this.#editor.ask("findSymbols", { query }).then(
-      (symbols) => isNewest() && (this.suggestions.value = [...this.suggestions.value, ...symbols]),
-      () => {},
-    );
+    this.awaitingSymbols.value = query.length >= SYMBOLS_FROM;
+    if (this.awaitingSymbols.value) void this.#addSymbols(query, isNewest);
+  }
+
+  async #addSymbols(query: string, isNewest: () => boolean): Promise<void> {
+    const symbols = await this.#editor.ask("findSymbols", { query }).catch(() => []);
+    if (!isNewest()) return;
+    this.suggestions.value = [...this.suggestions.value, ...symbols];
+    this.awaitingSymbols.value = false;
   }
 }
