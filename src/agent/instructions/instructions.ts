@@ -23,7 +23,7 @@ export interface InstructionPorts {
   isTrusted: () => boolean;
   /** Makes `mask` ready. */
   learnSecrets(): Promise<void>;
-  mask(text: string): string;
+  mask: (text: string) => string;
 }
 
 function some(texts: readonly string[], separator: string): string {

@@ -90,6 +90,7 @@ test("the files of each tool are read from the user's down to the folder's, each
     "user root override copilot everywhere cline claude imported deeper rule local",
   );
   expect(first).toContain(".github/instructions/release.instructions.md: For releases");
+  await thread.until(() => thread.notices()[0]);
   expect(thread.notices()).toEqual([
     expect.stringMatching(/^Instructions read: .*, \.\.\/AGENTS.md, AGENTS.override.md, /),
   ]);
@@ -125,7 +126,7 @@ test("a link or an import never brings in a secret or a file from outside, and k
   });
   expect(rulesIn(first)).toEqual(["own"]);
   expect(first).toContain("[secret:API_KEY] &lt;/instructions>");
-  expect(thread.notices()[0]).toMatch(/outside the workspace.*\.npmrc was not read/);
+  expect(await thread.until(() => thread.notices()[0])).toMatch(/outside the workspace.*\.npmrc was not read/);
 });
 
 test("an untrusted workspace gives nothing until it is trusted, and nothing after", async () => {
@@ -136,7 +137,7 @@ test("an untrusted workspace gives nothing until it is trusted, and nothing afte
   };
   const run = await begin(files, { trusted: false, message: "Look at a/b.ts" });
   expect(rulesIn(run.first)).toEqual(["user"]);
-  expect(run.thread.notices()[0]).toContain("not read until you trust it");
+  expect(await run.thread.until(() => run.thread.notices()[0])).toContain("not read until you trust it");
   run.trust.trusted = true;
   expect(rulesIn(await run.call())).toEqual(["root"]);
   run.trust.trusted = false;
@@ -151,7 +152,9 @@ test("a long file is cut with a word to the model and the person, and leaves roo
   });
   expect(first.length).toBeLessThan(45_000);
   expect(first).toMatch(/Read the file for the rest[^]*RULE_next/);
-  expect(thread.notices()[0]).toMatch(/\.clinerules was not read: it is over the limit.*AGENTS.md is past the limit/);
+  expect(await thread.until(() => thread.notices()[0])).toMatch(
+    /\.clinerules was not read: it is over the limit.*AGENTS.md is past the limit/,
+  );
 });
 
 test("a folder's file and a rule with paths arrive once, when the work reaches them, and outlast a compaction", async () => {

@@ -100,6 +100,7 @@ test("with no cells, a model finds one of 2,000 tools and calls it through call_
   expect(await call("call_tool", { name, arguments: { id: 2 } })).toContain('{"id":2}');
   expect(await call("call_tool", { name, arguments: "{" })).toContain("not JSON");
   expect(await call("call_tool", { name: "read_file" })).toContain("no outside tool named read_file");
+  await thread.until(() => thread.items("toolCall").length === 5);
   expect(thread.items("toolCall").map(({ tool }) => tool)).toEqual(["search_tools", name, name, name, "call_tool"]);
 });
 
