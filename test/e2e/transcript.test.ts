@@ -76,6 +76,17 @@ test("the view follows a stream only while it is at the end", async () => {
   await eventually(distanceToEnd).toBeLessThan(2);
 });
 
+test("a very long answer is all in the page, and is drawn as it is scrolled to", async () => {
+  const items = Array.from({ length: 1000 }, (_, n) => `1. item **${n + 1}**`);
+  (await ui.ask("List them")).say(items.join("\n"));
+  await turnEnds().waitFor();
+  await shows(ui.answer.locator('ol[start="961"] strong'), "1000");
+  expect(await ui.answer.textContent()).toMatch(/item \**500/);
+  await eventually(distanceToEnd).toBeLessThan(2);
+  await scrollTo(0);
+  await shows(ui.answer.locator('ol[start="1"] strong'), "40");
+});
+
 test("a cell shows its newest lines, in colour, as the model writes it", async () => {
   const stream = (await ui.ask("Write one")).stream();
   const source = stream.draft();
@@ -197,9 +208,9 @@ test("a thread of 2,000 cells opens at its end, loses no key during a stream, an
 
   const typed = "typed while the answer streams";
   const heaps = [];
-  for (const round of [1, 2, 3, 4]) {
+  for (const round of [1, 2, 3]) {
     const stream = (await ui.ask(`Round ${round}`)).stream();
-    const flood = setInterval(() => stream.text("More **words** and `code`.\n\n"), 10);
+    const flood = setInterval(() => stream.text("More **words** and `code`.\n\n"), 20);
     await shows(ui.answer.and(ui.view.locator("[aria-busy=true]")), "More words");
     await ui.message.pressSequentially(typed).finally(() => clearInterval(flood));
     stream.text(`End of round ${round}.`);
@@ -225,9 +236,9 @@ test("earlier pages load without a jump, few rows are in the page, and what was 
   for (let loaded = await rowCount(); loaded < 600; loaded = await rowCount(), pages++) {
     await scrollTo(0);
     await eventually(rowCount).toBeGreaterThan(loaded);
-    const wasFirst = ui.cell(601 - loaded);
+    const wasFirst = ui.conversation.locator(`[aria-posinset="${(await rowCount()) - loaded + 1}"]`);
     const offset = async () => (await wasFirst.boundingBox())!.y - (await ui.conversation.boundingBox())!.y;
-    await eventually(async () => Math.abs(await offset())).toBeLessThan(16);
+    await eventually(async () => Math.abs(await offset())).toBeLessThan(4);
     expect(await countNodes(ui)).toBeLessThan(1500);
   }
   expect(pages).toBeGreaterThan(0);

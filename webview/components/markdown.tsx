@@ -1,30 +1,62 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useCallback, useMemo, useRef, useState } from "preact/hooks";
 import type { FilePlace } from "../../src/protocol/sidebar.ts";
 import { fileOfCode, fileOfLink } from "../file-links.ts";
 import { MarkdownParser } from "../state/markdown-parser.ts";
+import { type Section, sectionsOf } from "../state/markdown-sections.ts";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
 
 /** A longer block of code is folded. */
 const CODE_LINES = 40;
+/** A message of more sections is drawn as it is scrolled to: all at once, it would hold up typing. */
+const EAGER_SECTIONS = 4;
 
 /** Markdown as elements. Raw HTML stays text, images load nothing, and links lead only to the web, mail and files. */
 export function Markdown({ text, streaming }: { text: string; streaming: boolean }): VNode {
   const parser = useMemo(() => new MarkdownParser(), []);
-  const tokens = useMemo(() => parser.parse(text, streaming), [text, streaming]);
+  const sections = useMemo(() => sectionsOf(parser.parse(text, streaming)), [text, streaming]);
   return (
     <div class="markdown">
-      {tokens.map((token, index) => (
-        <Block key={index} token={token} />
+      {sections.map((section, index) => (
+        <SectionView
+          key={index}
+          section={section}
+          lazy={sections.length > EAGER_SECTIONS && index < sections.length - 2}
+          streaming={streaming}
+        />
       ))}
     </div>
   );
 }
 
-function Block({ token }: { token: Token }): ComponentChildren {
-  return useMemo(() => draw(token, 0), [token]);
+/** A lazy section is plain text, which a screen reader can read, until the browser finds it near the screen. */
+function SectionView({ section, lazy, streaming }: { section: Section; lazy: boolean; streaming: boolean }): VNode {
+  const { raw, tokens } = section;
+  const [, redraw] = useState({});
+  const drawn = useRef(false);
+  drawn.current ||= !lazy;
+  const watch = useCallback((element: HTMLElement | null) => {
+    element?.addEventListener("contentvisibilityautostatechange", (event) => {
+      if (drawn.current || (event as ContentVisibilityAutoStateChangeEvent).skipped) return;
+      drawn.current = true;
+      redraw({});
+    });
+  }, []);
+  // Only at the end is every link's definition known.
+  const content = useMemo(
+    () => (drawn.current ? tokens.map((token) => draw(token, 0)) : <div class="verbatim">{raw}</div>),
+    [raw, drawn.current, raw.includes("[") && streaming],
+  );
+  return useMemo(
+    () => (
+      <div class={lazy ? "section lazy" : "section"} ref={watch}>
+        {content}
+      </div>
+    ),
+    [content, lazy],
+  );
 }
 
 /** Deeper nesting than any real document has. */

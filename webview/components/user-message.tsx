@@ -63,7 +63,7 @@ export function UserMessage({ thread, message: { content, steering }, turnId }: 
           </span>
           {steering === "returned" && (
             <>
-              <button type="button" class="link" onClick={() => composer.edit(typed, false)}>
+              <button type="button" class="link" onClick={() => sidebar.putBack(content)}>
                 Put Back in Composer
               </button>
               <button type="button" class="link" onClick={() => composer.send(content)}>

@@ -60,7 +60,14 @@ export function VirtualList<Item extends { key: string }>(props: VirtualListProp
   };
   const [list] = useState(() => new Virtualizer(options));
   list.setOptions(options);
-  list.shouldAdjustScrollPositionOnItemSizeChange = atEnd ? () => false : undefined;
+  list.shouldAdjustScrollPositionOnItemSizeChange = ({ key, index, start, end }) => {
+    const top = list.scrollOffset ?? 0;
+    if (atEnd || start >= top) return false;
+    // A row that is partly in sight grows at its end, unless it is being drawn as the person scrolls up into it.
+    return (
+      end <= top || !list.itemSizeCache.has(key) || (list.scrollDirection === "backward" && index < items.length - 1)
+    );
+  };
   useLayoutEffect(() => list._didMount(), []);
   useLayoutEffect(() => list._willUpdate());
 

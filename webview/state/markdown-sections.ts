@@ -1,0 +1,40 @@
+import type { Token, Tokens } from "marked";
+
+/** About a screenful of text, in characters. */
+const SECTION = 1200;
+const LIST_ITEMS = 40;
+
+export interface Section {
+  raw: string;
+  tokens: Token[];
+}
+
+/** A long list as several short ones that count on from each other. */
+function piecesOf(token: Token): Token[] {
+  if (token.type !== "list") return [token];
+  const list = token as Tokens.List;
+  return Array.from({ length: Math.ceil(list.items.length / LIST_ITEMS) }, (_, piece) => {
+    const items = list.items.slice(piece * LIST_ITEMS, (piece + 1) * LIST_ITEMS);
+    return {
+      ...list,
+      items,
+      raw: items.map(({ raw }) => raw).join(""),
+      start: Number(list.start) + piece * LIST_ITEMS,
+    };
+  });
+}
+
+/** A message's blocks in runs that are drawn one by one. More text changes only the last few. */
+export function sectionsOf(tokens: Token[]): Section[] {
+  const sections: Section[] = [];
+  for (const token of tokens.flatMap(piecesOf)) {
+    const last = sections.at(-1);
+    if (last && last.raw.length < SECTION) {
+      last.raw += token.raw;
+      last.tokens.push(token);
+    } else {
+      sections.push({ raw: token.raw, tokens: [token] });
+    }
+  }
+  return sections;
+}
