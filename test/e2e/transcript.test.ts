@@ -196,7 +196,8 @@ test("steering that the turn never took goes back to the composer, and a turn ca
 
   await shows(turnEnds().first(), "12.3K in (9K cached) · 45 out");
   await press(turnEnds().first(), "Fork from Here");
-  await eventually(() => ui.view.getByRole("article", { name: "You" }).allInnerTexts()).toEqual(["First"]);
+  const asked = () => ui.view.getByRole("article", { name: "You" }).allInnerTexts();
+  await expect.poll(asked, { timeout: PATIENCE }).toEqual(["First"]);
 });
 
 test("a thread of 2,000 cells opens at its end, loses no key during a stream, and holds no more for it", async () => {

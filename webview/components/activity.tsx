@@ -32,7 +32,7 @@ export function Activity({ thread }: { thread: OpenThread }): VNode {
 interface OutstandingProps {
   thread: OpenThread;
   /** Scrolls to a row and puts the focus there. */
-  reveal(key: string): void;
+  reveal: (key: string) => void;
 }
 
 /** What must stay in sight wherever the thread is scrolled: questions, and cells that no turn is waiting for. */

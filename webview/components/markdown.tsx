@@ -82,7 +82,7 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
     case "hr":
       return h(token.type, null);
     case "code":
-      return <Code source={token.text} language={token.lang?.split(/\s/)[0] ?? ""} foldAfter={CODE_LINES} />;
+      return <CodeBlock token={token} />;
     case "codespan": {
       const [code, place] = [<code>{token.text}</code>, fileOfCode(token.text)];
       return place ? <FileLink place={place}>{code}</FileLink> : code;
@@ -112,6 +112,12 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
     default:
       return <span class="verbatim">{token.raw}</span>;
   }
+}
+
+function CodeBlock({ token: { text, lang = "" } }: { token: Tokens.Code }): VNode {
+  // A block has no id, so it goes by how it starts.
+  const choice = useSidebar().thread.value?.choice(`code ${text.slice(0, 200)}`);
+  return <Code source={text} language={lang.split(/\s/)[0] ?? ""} foldAfter={CODE_LINES} choice={choice} />;
 }
 
 /** A link's label holds no link of its own. */

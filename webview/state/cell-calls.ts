@@ -36,6 +36,10 @@ export class CellCalls {
     };
   });
 
+  get size(): number {
+    return this.#calls.size;
+  }
+
   put(call: CallItem): void {
     this.#calls.set(call.id, call);
     this.#changed.value = { calls: this.#calls };

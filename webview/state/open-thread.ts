@@ -14,6 +14,8 @@ import { Timeline } from "./timeline.ts";
 const REDRAW_MS = 50;
 /** How many items may gather on top of a snapshot before the older ones are let go. */
 const MOST_GATHERED = 2000;
+/** The items of these rows do not count, since a new snapshot would only bring them again. */
+const RECENT_ROWS = 20;
 
 const isStreamed = ({ method }: NumberedEvent): boolean => method.startsWith("item/") || method === "cell/draft";
 
@@ -87,7 +89,8 @@ export class OpenThread {
 
   /** Goes back to the newest page if much has gathered, so that a thread that stays open does not fill the memory. */
   shed(): void {
-    if ((this.#state?.entries.size ?? 0) > this.#snapshotItems + MOST_GATHERED) this.fetch();
+    const gathered = (this.#state?.entries.size ?? 0) - this.#snapshotItems;
+    if (gathered > MOST_GATHERED && this.timeline.value.itemsBefore(RECENT_ROWS) > MOST_GATHERED) this.fetch();
   }
 
   /** Whether the person has opened the part with this name, or null if they have left it as it was. */

@@ -42,6 +42,13 @@ export class Timeline {
     return calls;
   }
 
+  /** How many items, calls too, lie before the last few rows. */
+  itemsBefore(lastRows: number): number {
+    const older = [...this.#rows.values()].slice(0, -lastRows).map(({ entry }) => entry.peek().item);
+    const calls = older.map((item) => (item.type === "cell" ? (this.#calls.get(item.cellId)?.size ?? 0) : 0));
+    return calls.reduce((sum, size) => sum + size, older.length);
+  }
+
   /** The last thing that the model said in a turn. */
   answerOf(turnId: TurnId): string | undefined {
     return this.#answers.get(turnId);
