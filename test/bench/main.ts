@@ -7,6 +7,7 @@ import { messageOf } from "../../src/protocol/errors.ts";
 import { onPort } from "../cells/wires/hosts.ts";
 import { openSession, RawJson, startHost } from "../host/harness.ts";
 import { benchOwner } from "./owner.ts";
+import { benchTasks } from "./tasks/tasks.ts";
 
 const range = <Item>(length: number, make: (n: number) => Item) => Array.from({ length }, (_, n) => make(n));
 const records = range(10_000, (n) => ({ id: 100_000 + n, text: `record ${n} `.padEnd(77, ".") }));
@@ -127,3 +128,4 @@ if (startCodex) {
   );
 }
 await benchOwner(print);
+await benchTasks();
