@@ -169,8 +169,11 @@ test(
       await reader.until(() => deltas() === rounds * 100 * 50_000);
     }
     expect(warnings).toEqual([expect.stringMatching(/did not read/)]);
-    for (const reply of replies) reply.end();
-    await reader.until(() => reader.all("turn/completed").length === 100);
+    // One by one: each end repeats its whole reply, and all at once would pass the limit of a client that does read.
+    for (const reply of replies) {
+      reply.end();
+      await reader.next("turn/completed");
+    }
     expect(reader.all("turn/completed").filter(({ turn }) => turn.status !== "completed")).toEqual([]);
   },
 );
