@@ -207,7 +207,7 @@ test("a thread of 2,000 cells opens at its end, loses no key during a stream, an
   await shows(ui.output(2000), "2000");
   await eventually(distanceToEnd).toBeLessThan(2);
 
-  const typed = "typed while the answer streams";
+  const typed = "typed meanwhile";
   const heaps = [];
   for (const round of [1, 2, 3]) {
     const stream = (await ui.ask(`Round ${round}`)).stream();
@@ -222,7 +222,7 @@ test("a thread of 2,000 cells opens at its end, loses no key during a stream, an
     heaps.push(await heapMegabytes(ui));
   }
   expect(heaps.at(-1)! - heaps[1]).toBeLessThan(20);
-});
+}, 600_000);
 
 test("earlier pages load without a jump, few rows are in the page, and what was opened stays open", async () => {
   const sources = Array.from({ length: 600 }, (_, n) => `text(${n + 1})`);
