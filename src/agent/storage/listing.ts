@@ -40,7 +40,11 @@ export function afterRecord(listing: Listing, record: JournalRecord): Listing {
   if (item.type === "cell" && item.author === "user")
     return { ...listing, updatedAt: usedAt(item.startedAtMs), preview: listing.preview || previewOf(item.source) };
   if (item.type !== "userMessage" || listing.hasMessage) return listing;
-  return { ...listing, preview: previewOf(textOf(item.content)) || "Image", hasMessage: true };
+  return {
+    ...listing,
+    preview: previewOf(textOf(item.content.filter((piece) => piece.type === "text").slice(0, 1))) || "Image",
+    hasMessage: true,
+  };
 }
 
 export function searchableText(record: JournalRecord): string | undefined {
