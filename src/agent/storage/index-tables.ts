@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
-import type { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { codeOf } from "../../tools/file-errors.ts";
+import { inSlice } from "../../tools/slices.ts";
 import { afterRecord, concernsList, type Listing, newListing, searchableText } from "./listing.ts";
 import { journalIn, readHeader, readRecords } from "./reading.ts";
 import type { Shelf } from "./shelf.ts";
-import { sqliteCodeOf } from "./sqlite.ts";
 
 /**
  * There is no write-ahead log and deleted rows are overwritten, so a deleted thread leaves nothing behind.
@@ -21,6 +21,9 @@ const SETUP = `
   CREATE INDEX IF NOT EXISTS changed ON threads (mtimeMs);
   CREATE TABLE IF NOT EXISTS texts (id TEXT, at INT, text TEXT, PRIMARY KEY (id, at));
   CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);`;
+
+/** Each takes a slice of every turn of the event loop while it is read. */
+const THREADS_AT_ONCE = 8;
 
 interface Row {
   listing: string;
@@ -43,6 +46,7 @@ export const isSettled = (mtimeMs: number): boolean => Math.abs(Date.now() - mti
 export class IndexTables {
   readonly #database: DatabaseSync;
   readonly #shelf: Shelf;
+  readonly #statements = new Map<string, StatementSync>();
 
   constructor(database: DatabaseSync, shelf: Shelf) {
     database.exec(SETUP);
@@ -65,35 +69,51 @@ export class IndexTables {
 
   /** Those of `ids` that have no row. */
   missing(ids: readonly ThreadId[]): ThreadId[] {
-    const query = this.#database.prepare("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM threads)");
+    const query = this.#prepare("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM threads)");
     return query.all(JSON.stringify(ids)).map(({ value }) => value as ThreadId);
   }
 
   /** Whether each folded word is somewhere in the thread's title or messages. */
   mentions(id: ThreadId, words: readonly string[]): boolean {
-    const query = this.#database.prepare("SELECT 1 FROM texts WHERE id = ? AND instr(text, ?) LIMIT 1");
+    const query = this.#prepare("SELECT 1 FROM texts WHERE id = ? AND instr(text, ?) LIMIT 1");
     return words.every((word) => query.get(id, word));
   }
 
   /** The threads that were added or removed behind the index's back. `done` notes that they have been seen to. */
   strays(): { ids: ThreadId[]; done(): void } {
     const changedAt = statSync(this.#shelf.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (this.#database.prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
+    if (this.#prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
       return { ids: [], done() {} };
     const scanned = isSettled(changedAt) ? changedAt : null;
     const ids = new Set(this.#shelf.ids());
-    for (const { id } of this.#database.prepare("SELECT id FROM threads").all())
+    for (const { id } of this.#prepare("SELECT id FROM threads").all())
       if (!ids.delete(id as ThreadId)) ids.add(id as ThreadId);
     return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", scanned) };
   }
 
-  /** Brings a thread's rows in line with its journal. False if they were. */
-  async update(id: ThreadId): Promise<boolean> {
+  /** Brings these threads' rows in line with their journals. False if they were. */
+  async update(ids: Iterable<ThreadId>): Promise<boolean> {
+    let changed = false;
+    for (const queue = [...ids]; queue.length > 0;) {
+      const batch = queue.splice(-THREADS_AT_ONCE).map((id) => inSlice(() => this.#changeFor(id)));
+      const changes = (await Promise.all(batch)).filter((change) => change !== undefined);
+      if (changes.length === 0) continue;
+      // A failure leaves the transaction open, and closing the connection rolls it back.
+      this.#database.exec("BEGIN IMMEDIATE");
+      for (const change of changes) change();
+      this.#database.exec("COMMIT");
+      changed = true;
+    }
+    return changed;
+  }
+
+  /** Reads what the rows lack, with no lock held, and gives the function that writes it. */
+  async #changeFor(id: ThreadId): Promise<(() => void) | undefined> {
     const folder = this.#shelf.folderOf(id);
-    const row = this.#database.prepare("SELECT * FROM threads WHERE id = ?").get(id) as Row | undefined;
+    const row = this.#rowOf(id);
     try {
       const { size, mtimeMs } = statSync(journalIn(folder));
-      if (row?.size === size && row.mtimeMs === mtimeMs) return false;
+      if (row?.size === size && row.mtimeMs === mtimeMs) return undefined;
       const { header, end } = readHeader(folder);
       const known = row && size > row.size ? row : undefined;
       let listing = known ? (JSON.parse(known.listing) as Listing) : newListing(id, header);
@@ -104,25 +124,26 @@ export class IndexTables {
         if (text) texts.set(at, fold(text));
       });
       texts.set(0, fold(`${listing.name ?? ""}\n${listing.preview}`));
-      this.#transact(() => {
-        const current = this.#database.prepare("SELECT size FROM threads WHERE id = ?").get(id);
+      return () => {
+        const current = this.#rowOf(id);
         // Another process has got further meanwhile, or has deleted the thread.
-        if (current?.size !== row?.size && (current ? Number(current.size) >= size : known)) return;
-        if (!known) this.#forget(id);
+        if (current?.size !== row?.size && (current ? current.size >= size : known)) return;
         if (!this.#shelf.has(id) || this.#shelf.isRaised("delete", id)) return this.#forget(id);
+        if (current && !known) this.#forget(id);
         const archived = listing.preview === "" ? null : Number(listing.archived ?? false);
         const values = [id, listing.cwd, archived, listing.updatedAt, JSON.stringify(listing), read.end, size, mtimeMs];
         this.#run("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...values);
-        const insert = this.#database.prepare("REPLACE INTO texts VALUES (?, ?, ?)");
-        for (const [at, text] of texts) insert.run(id, at, text);
-      });
-      return true;
+        for (const [at, text] of texts) this.#run("REPLACE INTO texts VALUES (?, ?, ?)", id, at, text);
+      };
     } catch (error) {
-      if (sqliteCodeOf(error) !== undefined || !(error instanceof CodeModeError || codeOf(error))) throw error;
+      if (!(error instanceof CodeModeError || codeOf(error))) throw error;
       // It is gone, damaged or of a newer version.
-      if (row) this.#transact(() => this.#forget(id));
-      return row !== undefined;
+      return row && (() => this.#forget(id));
     }
+  }
+
+  #rowOf(id: ThreadId): Row | undefined {
+    return this.#prepare("SELECT * FROM threads WHERE id = ?").get(id) as Row | undefined;
   }
 
   #forget(id: ThreadId): void {
@@ -130,18 +151,17 @@ export class IndexTables {
   }
 
   #listings(clause: string, values: (string | number)[]): Listing[] {
-    const rows = this.#database.prepare(`SELECT listing FROM threads ${clause}`).all(...values);
+    const rows = this.#prepare(`SELECT listing FROM threads ${clause}`).all(...values);
     return rows.map(({ listing }) => JSON.parse(listing as string) as Listing);
   }
 
   #run(statement: string, ...values: (string | number | null)[]): void {
-    this.#database.prepare(statement).run(...values);
+    this.#prepare(statement).run(...values);
   }
 
-  /** A failure leaves the transaction open, and closing the connection rolls it back. */
-  #transact(change: () => void): void {
-    this.#database.exec("BEGIN IMMEDIATE");
-    change();
-    this.#database.exec("COMMIT");
+  #prepare(text: string): StatementSync {
+    const statement = this.#statements.get(text) ?? this.#database.prepare(text);
+    this.#statements.set(text, statement);
+    return statement;
   }
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
@@ -20,8 +20,8 @@ export class NewerVersion extends CodeModeError {}
 export function readBytes(folder: string, start: number, length: number): Buffer {
   const descriptor = openSync(journalIn(folder), "r");
   try {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(descriptor, bytes, 0, length, start));
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - start)));
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, start));
   } finally {
     closeSync(descriptor);
   }

@@ -63,9 +63,7 @@ export class ThreadIndex {
       await this.#catchUp(tables);
       const found = await search(tables, query);
       // A journal can change with no signal: restored from a backup, say, or written by a newer release.
-      let changed = false;
-      for (const { id } of found) changed = (await tables.update(id)) || changed;
-      return changed ? search(tables, query) : found;
+      return (await tables.update(found.map(({ id }) => id))) ? search(tables, query) : found;
     };
     const found = await this.use(job).catch((error: unknown) => {
       if (error instanceof CodeModeError) throw error;
@@ -79,7 +77,7 @@ export class ThreadIndex {
   /** Removes what the index has of a deleted thread, even if that takes removing the index. */
   async forget(id: ThreadId): Promise<void> {
     this.#expected.delete(id);
-    if (this.stamp !== undefined) await this.use((tables) => tables.update(id)).catch(() => this.#discard());
+    if (this.stamp !== undefined) await this.use((tables) => tables.update([id])).catch(() => this.#discard());
     this.#shelf.lower("behind", id);
   }
 
@@ -120,7 +118,7 @@ export class ThreadIndex {
     const strays = tables.strays();
     if (strays.ids.length > mostStrays) return;
     const behind = this.#shelf.raised("behind");
-    for (const id of new Set([...strays.ids, ...behind, ...this.#expected])) await inSlice(() => tables.update(id));
+    await tables.update(new Set([...strays.ids, ...behind, ...this.#expected]));
     strays.done();
     for (const id of behind) if ((this.#shelf.ageMs("behind", id) ?? 0) > ABANDONED_MS) this.#shelf.lower("behind", id);
   }
@@ -130,11 +128,10 @@ export class ThreadIndex {
     this.#timer = undefined;
     if (this.#expected.size === 0) return;
     await this.use(async (tables) => {
-      for (const id of Array.from(this.#expected)) {
-        this.#expected.delete(id);
-        await inSlice(() => tables.update(id));
-        if (!this.#expected.has(id)) this.#shelf.lower("behind", id);
-      }
+      const ids = [...this.#expected];
+      this.#expected.clear();
+      await tables.update(ids);
+      for (const id of ids) if (!this.#expected.has(id)) this.#shelf.lower("behind", id);
     }).catch((error: unknown) => {
       this.#expected.clear();
       this.#log.warn(`${this.#file} was not updated: ${messageOf(error)}`);
