@@ -133,6 +133,7 @@ test("a second window follows a turn, keeps the message that it cannot send, and
   await press(refusal, "Take Over");
   await last.closed;
   await second.view.getByRole("button", { name: "Take Over" }).first().waitFor({ state: "detached" });
+  expect(await second.message.inputValue()).toBe("From the second");
   await press(second.view, "Send");
   (await ui.editor.model.next()).say("Heard.");
   await shows(second.answer, "Heard.");

@@ -118,10 +118,8 @@ test("a message that is put back keeps its attachments, and what was typed since
   const sidebar = (await openWindow()).openPage();
   sidebar.editDraft({ text: "Later" });
   sidebar.putBack(["Earlier", formatAttachment("a.ts:1", "one")].map((text) => ({ type: "text", text })));
-  await eventually(() => sidebar.draft.value).toMatchObject({
-    text: "Earlier\n\nLater",
-    attachments: [{ label: "a.ts:1", text: "one" }],
-  });
+  expect(sidebar.draft.value.text).toBe("Earlier\n\nLater");
+  await eventually(() => sidebar.draft.value.attachments).toMatchObject([{ label: "a.ts:1", text: "one" }]);
 });
 
 test("each thread keeps its own draft, and a new page picks up where the last left off", async () => {

@@ -64,7 +64,7 @@ function Toggle(props: { icon: string; label: string; title: string; on: boolean
 function Toolbar({ input }: { input: Input }): VNode {
   const sidebar = useSidebar();
   const { text, asCell } = sidebar.draft.value;
-  const { model = "", plan = false } = sidebar.inEffect.value;
+  const { model, plan = false } = sidebar.inEffect.value;
   const thread = sidebar.thread.value;
   const turn = thread?.readOnly.value ? undefined : thread?.runningTurn.value;
   const isEmpty = text.trim() === "";

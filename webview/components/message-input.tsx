@@ -107,7 +107,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
   );
 }
 
-function MentionList({ mentions, accept }: { mentions: Mentions; accept(suggestion: Suggestion): void }): VNode {
+function MentionList({ mentions, accept }: { mentions: Mentions; accept: (suggestion: Suggestion) => void }): VNode {
   const [suggestions, active] = [mentions.suggestions.value, mentions.active.value];
   useEffect(() => document.querySelector(`#mention-${active}`)?.scrollIntoView({ block: "nearest" }), [active]);
   if (suggestions.length === 0) {
