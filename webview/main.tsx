@@ -27,3 +27,7 @@ addEventListener("message", ({ data: message }: MessageEvent<ToSidebar>) => {
   );
 });
 editor.postMessage({ type: "ready" });
+
+for (const event of ["focus", "blur"])
+  addEventListener(event, () => editor.postMessage({ type: "focus", focused: event === "focus" }));
+editor.postMessage({ type: "focus", focused: document.hasFocus() });

@@ -33,6 +33,11 @@ export interface SidebarPorts {
   handleChanges(request: ChangeRequest): Promise<void>;
 }
 
+/** For the view's key bindings. VS Code's own `focusedView` does not see into a webview. */
+function setFocused(focused: boolean): void {
+  void vscode.commands.executeCommand("setContext", "codeMode.viewFocused", focused);
+}
+
 /** Shows the sidebar's page and carries its app protocol to the owner. */
 export class SidebarView implements vscode.WebviewViewProvider {
   readonly #ports: SidebarPorts;
@@ -103,6 +108,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
       if (this.#view !== view) return;
       this.#connection?.close();
       this.#view = this.#connection = undefined;
+      setFocused(false);
     });
     view.webview.html = sidebarPage(view.webview, assets);
   }
@@ -114,6 +120,8 @@ export class SidebarView implements vscode.WebviewViewProvider {
         return this.#welcome();
       case "app":
         return this.#connection?.receive(message.request);
+      case "focus":
+        return setFocused(message.focused);
       case "remember":
         return this.#remember(message.memory);
       case "command":

@@ -64,6 +64,7 @@ export const FromSidebar = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ready") }),
   /** One request of the app protocol, which the owner checks. */
   z.object({ type: z.literal("app"), request: z.unknown() }),
+  z.object({ type: z.literal("focus"), focused: z.boolean() }),
   z.object({ type: z.literal("remember"), memory: SidebarMemory }),
   z.object({ type: z.literal("command"), command: SidebarCommand }),
   z.object({ type: z.literal("ask"), id: z.string(), method: EditorMethod, params: z.unknown() }),

@@ -1,8 +1,8 @@
-// Redraws the picture in the README: npm run build && npx node test/e2e/screenshots.ts
+// Redraws the pictures in the README and the docs: npm run build && npx node test/e2e/screenshots.ts
 import { cpSync } from "node:fs";
 import path from "node:path";
 import { startEditor } from "./support/editor.ts";
-import { shows, Workbench } from "./support/workbench.ts";
+import { press, shows, Workbench } from "./support/workbench.ts";
 
 const editor = await startEditor({ env: { OPENAI_API_KEY: "key-for-the-mock" } });
 try {
@@ -18,6 +18,11 @@ try {
   await ui.useTheme("dark");
   await ui.view.getByRole("button", { name: "Model: demo" }).waitFor();
   await ui.widenSidebar(520);
+  for (const question of ["Why does the journal number its events?", "List the settings that have no test"]) {
+    (await ui.ask(question)).say("Done.");
+    await shows(ui.answer, "Done.");
+    await ui.newThread();
+  }
   await ui.quickOpen("reducer.ts");
   (await ui.ask("Which source files are the longest?"))
     .exec(`const paths = await tools.list_files({ glob: "src/**/*.ts" });
@@ -40,6 +45,19 @@ for (const { path, lines } of sizes.slice(0, 3)) text(\`\${lines} \${path}\`);`)
   await ui.message.click();
   await ui.statusBar.getByText("applied").waitFor({ state: "hidden" });
   await ui.page.screenshot({ path: "docs/images/sidebar.png" });
+
+  const sidebar = (await ui.page.locator(".part.sidebar").boundingBox())!;
+  await ui.message.pressSequentially("Split @reducer\n");
+  await ui.view.getByRole("button", { name: "Remove reducer.ts" }).waitFor();
+  await ui.message.pressSequentially("in the way of @thread-");
+  await shows(ui.view.getByRole("option"), "thread-list.ts");
+  const foot = { ...sidebar, y: sidebar.y + sidebar.height - 400, height: 400 };
+  await ui.page.screenshot({ path: "docs/images/composer.png", clip: foot });
+
+  await press(ui.view, "Threads");
+  await ui.view.getByRole("button", { name: "List the settings" }).click({ button: "right" });
+  await ui.page.getByRole("menuitem", { name: "Fork Thread" }).hover();
+  await ui.page.screenshot({ path: "docs/images/threads.png", clip: { ...sidebar, height: 320 } });
 } finally {
   await editor.close();
 }
