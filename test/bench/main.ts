@@ -1,131 +1,74 @@
-// Times the built host and the Codex host through the real client, taking turns, and checks every result: npm run bench
-import assert from "node:assert/strict";
+// Prints the benchmark's tables, or only those named: npm run bench -- [NAME...] [--seed N] [--quick]
+import { spawnSync } from "node:child_process";
 import { availableParallelism, loadavg } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import { provideCodex } from "../../scripts/codex.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
-import { onPort } from "../cells/wires/hosts.ts";
-import { openSession, RawJson, startHost } from "../host/harness.ts";
-import { benchOwner } from "./owner.ts";
-import { benchTasks } from "./tasks/tasks.ts";
+import { isolated } from "../server/codex/schemas.ts";
+import { type BenchOptions, print } from "./table.ts";
 
-const range = <Item>(length: number, make: (n: number) => Item) => Array.from({ length }, (_, n) => make(n));
-const records = range(10_000, (n) => ({ id: 100_000 + n, text: `record ${n} `.padEnd(77, ".") }));
-const recordsJson = new RawJson(JSON.stringify(records));
-const tools = { next: (n: number) => n + 1, records: () => recordsJson };
-
-type Session = Awaited<ReturnType<typeof openSession>>;
-
-async function time(work: () => Promise<unknown>) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
+interface Table {
+  /** `codex` is Linux with the pinned Codex installed. `namespace` is that, where only loopback can be reached. */
+  needs?: "codex" | "namespace";
+  run(options: BenchOptions): Promise<unknown>;
 }
 
-async function check(session: Session, source: string, expected: number) {
-  assert.deepEqual(await session.texts(source), [String(expected)]);
-}
+const TABLES: Record<string, Table> = {
+  tasks: { needs: "namespace", run: async (options) => (await import("./app-servers.ts")).benchAppServers(options) },
+  default: { needs: "codex", run: async (options) => (await import("./hosts/warm.ts")).benchDefaultWires(options) },
+  grpc: { needs: "codex", run: async (options) => (await import("./hosts/warm.ts")).benchGrpc(options) },
+  start: { needs: "codex", run: async (options) => (await import("./hosts/footprint.ts")).benchFootprint(options) },
+  remote: { run: async (options) => (await import("./hosts/remote.ts")).benchRemote(options) },
+  owner: { run: async () => (await import("./owner.ts")).benchOwner(print) },
+  threads: { run: async () => (await import("./threads.ts")).benchThreads(print) },
+  cost: { run: async () => (await import("./tasks/tasks.ts")).benchTasks() },
+  sidebar: { run: () => import("./sidebar.ts") },
+  waiting: { needs: "namespace", run: async () => (await import("./app-servers.ts")).benchLongCommand() },
+};
 
-// Each short cell has a number of its own, so that the host never sees the same source twice.
-let serial = 1_000_000;
-const trivial = (session: Session) => check(session, `text(${++serial} + 1)`, serial + 1);
-
-const timeCell = (source: string, expected: number) => (session: Session) =>
-  time(() => check(session, source, expected));
-
-const ROWS: { name: string; samples: number; sample(session: Session): Promise<number> }[] = [
-  {
-    name: "trivial cell, 50 ms apart",
-    samples: 31,
-    sample: (session) => sleep(50).then(() => time(() => trivial(session))),
-  },
-  {
-    name: "200 trivial cells back to back",
-    samples: 5,
-    sample: (session) =>
-      time(async () => {
-        for (let n = 0; n < 200; n++) await trivial(session);
-      }),
-  },
-  {
-    name: "1,000 sequential calls",
-    samples: 7,
-    sample: timeCell("let n = 0; for (let i = 0; i < 1000; i++) n = await tools.next(n); text(n)", 1000),
-  },
-  {
-    name: "1,000 parallel calls, as 10 x 100",
-    samples: 9,
-    sample: timeCell(
-      `let sum = 0; for (let i = 0; i < 10; i++)
-        for (const n of await Promise.all(Array.from({ length: 100 }, (_, n) => tools.next(n)))) sum += n; text(sum)`,
-      50_500,
-    ),
-  },
-  {
-    name: "1 MB tool result",
-    samples: 21,
-    sample: timeCell(
-      "text((await tools.records()).reduce((sum, { id }) => sum + id, 0))",
-      records.reduce((sum, { id }) => sum + id, 0),
-    ),
-  },
-  {
-    name: "terminate while (true)",
-    samples: 31,
-    async sample(session) {
-      const { cellId, first } = session.start("yield_control(); while (true) {}");
-      await first;
-      const last = session.wire.wait(cellId);
-      await sleep(20);
-      return time(async () => {
-        await session.wire.terminate(cellId);
-        assert.equal((await last).state, "terminated");
-      });
-    },
-  },
-];
-
-function findCodex() {
+/** Why a table cannot run here, if it cannot. */
+function obstacleTo({ needs }: Table) {
+  if (!needs) return undefined;
+  if (process.platform !== "linux") return "the comparison with Codex needs Linux";
+  if (needs === "namespace" && spawnSync("unshare", isolated("true")).status !== 0) {
+    return "Codex is only run in a network namespace, and none can be made here. It takes `unshare`, `ip`, and root or user namespaces";
+  }
   try {
-    return onPort("grpc", { binary: provideCodex().host });
+    return void provideCodex();
   } catch (error) {
-    console.log(`The Codex host could not be installed, so ours is timed alone. ${messageOf(error).split("\n")[0]}\n`);
-    return undefined;
+    return `Codex could not be installed: ${messageOf(error).split("\n")[0]}`;
   }
 }
-const startCodex = findCodex();
 
-/** Each side's median. Each row has new hosts, and one turn that is not measured. */
-async function measure(row: (typeof ROWS)[number]) {
-  await using ours = await startHost();
-  await using codex = await startCodex?.();
-  const sides = await Promise.all(
-    (codex ? [ours, codex] : [ours]).map(async ({ connection }) => ({
-      session: await openSession(connection, tools),
-      times: [] as number[],
-    })),
-  );
-  for (let turn = 0; turn <= row.samples; turn++) {
-    for (const { session, times } of turn % 2 ? sides.toReversed() : sides) times.push(await row.sample(session));
-  }
-  await codex?.connection.close();
-  return sides.map(({ times }) => times.slice(1).sort((one, other) => one - other)[row.samples >> 1]);
+/** Each table has a process of its own, so that none inherits another's heap. Says whether it ran to its end. */
+function runApart(name: string, flags: string[]) {
+  console.log(`\n== ${name} (load average ${loadavg()[0].toFixed(2)}) ==`);
+  const obstacle = obstacleTo(TABLES[name]);
+  if (obstacle) return void console.log(`NOT RUN, because ${obstacle}.`);
+  const node = [process.execPath, import.meta.filename, name, "--child", ...flags];
+  const [program, ...args] = TABLES[name].needs === "namespace" ? ["unshare", ...isolated(...node)] : node;
+  return spawnSync(program, args, { stdio: "inherit" }).status === 0;
 }
 
-const print = (name: string, ...columns: string[]) =>
-  console.log(name.padEnd(36) + columns.map((column) => column.padStart(14)).join(""));
+const flag = { type: "boolean", default: false } as const;
+const { values, positionals } = parseArgs({
+  options: { seed: { type: "string", default: "1" }, quick: flag, child: flag },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : Object.keys(TABLES);
 
-console.log(`${availableParallelism()} cores, load average ${loadavg()[0].toFixed(2)}\n`);
-print("Median, through the real client", "ours", ...(startCodex ? ["Codex", "Codex / ours"] : []));
-for (const row of ROWS) {
-  const medians = await measure(row);
-  const ratios = medians.slice(1).map((codex) => (codex / medians[0]).toFixed(2));
-  print(row.name, ...medians.map((median) => `${median.toFixed(2)} ms`), ...ratios);
-}
-if (startCodex) {
+if (!/^\d+$/.test(values.seed) || !names.every((name) => Object.hasOwn(TABLES, name))) {
+  console.error(`Usage: npm run bench -- [${Object.keys(TABLES).join("|")}]... [--seed N] [--quick]`);
+  process.exitCode = 2;
+} else if (values.child) {
+  await TABLES[names[0]].run({ seed: Number(values.seed), quick: values.quick });
+} else {
   console.log(
-    "\nOurs is on stdio, and Codex is on gRPC, where the client's own work counts too. See docs/performance.md.",
+    `${availableParallelism()} cores, seed ${values.seed}. A ratio above 1 is a win. See docs/performance.md.`,
   );
+  const unfinished = names.filter(
+    (name) => !runApart(name, [`--seed=${values.seed}`, ...(values.quick ? ["--quick"] : [])]),
+  );
+  if (unfinished.length > 0) console.error(`\nFailed or not run: ${unfinished.join(", ")}.`);
+  process.exitCode = unfinished.length > 0 ? 1 : 0;
 }
-await benchOwner(print);
-await benchTasks();

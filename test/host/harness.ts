@@ -38,8 +38,12 @@ export const textsOf = ({ output }: CellOutcome) =>
   output.flatMap((piece) => (piece.type === "text" ? [piece.text] : []));
 
 /** A session whose tools are plain functions. */
-export async function openSession(connection: HostConnection, tools: Tools = {}) {
-  const offered: OfferedTool[] = Object.keys(tools).map((name) => ({ name, description: `About ${name}.` }));
+export async function openSession(
+  connection: HostConnection,
+  tools: Tools = {},
+  describe = (name: string) => `About ${name}.`,
+) {
+  const offered: OfferedTool[] = Object.keys(tools).map((name) => ({ name, description: describe(name) }));
   const notifications: string[] = [];
   const commits: { cellId: string; writes: StoreWrite[] }[] = [];
   const losses: CodeModeError[] = [];

@@ -8,7 +8,7 @@ export type Fault = "cut" | "stall" | { delayMs: number } | undefined;
 export type FaultPlan = (direction: "toHost" | "toOwner", chunk: Buffer) => Fault;
 
 /** A TCP proxy in front of a host on loopback. A stalled link stays open and carries nothing more, not even its end. */
-export async function startBadLink(hostUrl: string) {
+export async function openBadLink(hostUrl: string) {
   const target = new URL(hostUrl);
   const sockets = new Set<Socket>();
   const link = {
@@ -16,6 +16,10 @@ export async function startBadLink(hostUrl: string) {
     plan: (() => undefined) as FaultPlan,
     connections: 0,
     cut: () => sockets.forEach((socket) => socket.destroy()),
+    [Symbol.dispose]() {
+      link.cut();
+      server.close();
+    },
   };
 
   const server = createServer({ noDelay: true }, (owner) => {
@@ -45,10 +49,13 @@ export async function startBadLink(hostUrl: string) {
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    link.cut();
-    server.close();
-  });
   link.url = `${target.protocol}//127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return link;
+}
+
+/** One that ends with the test. */
+export async function startBadLink(hostUrl: string) {
+  const link = await openBadLink(hostUrl);
+  onTestFinished(() => link[Symbol.dispose]());
   return link;
 }
