@@ -46,7 +46,7 @@ try {
     print(name, `${Math.round(ms)} ms`, await countNodes(ui), `${Math.round(await heapMegabytes(ui))} MB`);
   }
 
-  /** Types while `feed` is called every 5 ms, and until `finish` has ended the turn. */
+  /** Types while `feed` is called every 5 ms, up to 1,000 times, and until `finish` has ended the turn. */
   async function typeDuring(name: string, started: Locator, feed: () => void, finish: () => Promise<void> | void) {
     await body.evaluate((page: any) => {
       const view = page.ownerDocument.defaultView;
@@ -55,7 +55,9 @@ try {
       view.watcher = new view.PerformanceObserver((list) => view.longTasks.push(...list.getEntries()));
       view.watcher.observe({ type: "longtask" });
     });
-    const feeding = setInterval(feed, 5);
+    // On a busy machine typing takes far longer, and an endless stream would never be caught up with.
+    let left = 1000;
+    const feeding = setInterval(() => left-- > 0 && feed(), 5);
     try {
       await started.last().waitFor();
       await ui.message.pressSequentially(TYPED, { delay: 30 });
