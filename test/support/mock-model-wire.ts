@@ -43,7 +43,8 @@ export interface Wire {
 }
 
 export const responses: Wire = {
-  tools: (body) => body.tools ?? [],
+  // The provider's own tools, such as its web search, have no name.
+  tools: (body) => (body.tools ?? []).filter(({ type }) => type === "function" || type === "custom"),
   history: (body) =>
     body.input.flatMap(({ type = "", role, call_id, output }): Step[] => {
       if (type.endsWith("_call")) return [{ call: call_id, kind: type }];
