@@ -23,8 +23,8 @@ Usage: code-mode-host [--listen URL] [OPTIONS]
                             On stdio the host exits when stdin closes. On a port (0 picks one) it prints its URL.
   --idle-timeout MS         How long an idle runner process is kept, at least. Default ${PATIENCE.idleMs}.
   --wedge-timeout MS        How long a runner may be silent before it is replaced. Default ${PATIENCE.wedgeMs}.
-  --version                 Prints the version.
-  --help                    Prints this text.
+  -V, --version             Prints the version.
+  -h, --help                Prints this text.
 
 On a port:
   --token-file FILE         The bearer token that clients must send. Without it, ${TOKEN_VARIABLE} is used.
@@ -34,7 +34,9 @@ On a port:
   --max-sessions N          Past it, the host is not ready, and refuses new sessions. Default ${HOST_LIMITS.hostSessions}.
   --drain-timeout MS        How long running cells have to end after SIGTERM. Default ${DRAIN_MS}.
   --heartbeat-interval MS   How often each client is pinged. Default ${HEARTBEAT.intervalMs}.
-  --heartbeat-timeout MS    How long a client may be silent before its sessions are closed. Default ${HEARTBEAT.timeoutMs}.`;
+  --heartbeat-timeout MS    How long a client may be silent before its sessions are closed. Default ${HEARTBEAT.timeoutMs}.
+
+Exit codes: 0 a clean end, 1 it could not start or serve, 2 bad usage.`;
 
 export interface PortOptions {
   /** As in a URL: IPv6 is in brackets. */
@@ -74,7 +76,11 @@ const STDIO_WIRES = new Map<string, "jsonrpc" | "grpc">([
 
 /** Reads the files that the arguments name. Throws an error that says what to change. */
 export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
-  const options = { listen: text, version: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
+  const options = {
+    listen: text,
+    version: { type: "boolean", short: "V" },
+    help: { type: "boolean", short: "h" },
+  } as const;
   const {
     listen = "stdio",
     version,

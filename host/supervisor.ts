@@ -1,12 +1,21 @@
 import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
 import { lineLink } from "../src/protocol/host-link.ts";
 import { logAsJson } from "./log.ts";
-import { parseCommand } from "./options.ts";
+import { type Command, parseCommand } from "./options.ts";
 import { RunnerPool } from "./pool/pool.ts";
 import { runAsService } from "./service.ts";
 
+function readCommand(args: string[]): Command {
+  try {
+    return parseCommand(args, process.env);
+  } catch (error) {
+    console.error(`code-mode-host: ${(error as Error).message}\nRun code-mode-host --help for the usage.`);
+    process.exit(2);
+  }
+}
+
 export async function supervise(args: string[]): Promise<void> {
-  const command = parseCommand(args, process.env);
+  const command = readCommand(args);
   if (command.kind === "print") return console.log(command.text);
 
   // The first runner starts while the rest of the supervisor loads, and only the wire that was asked for does.

@@ -3,16 +3,15 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { CodeModeError } from "../protocol/errors.ts";
 import { hostEnvironment } from "../protocol/host-environment.ts";
 import { HOST_LIMITS } from "../protocol/host-limits.ts";
 import { lineLink } from "../protocol/host-link.ts";
 import type { TextLink } from "../protocol/host-link.ts";
 import type { Log } from "../protocol/log.ts";
+import { explainStart, REINSTALL } from "./host-faults.ts";
 import type { HostConnection, HostProvider } from "./host.ts";
 import { connectJsonRpc } from "./wires/jsonrpc.ts";
-
-const REINSTALL = `Reinstall Code Mode for ${process.platform}-${process.arch}, or run \`npm run build\` in a source tree.`;
 
 /** The host that ships with the product, as a child process that ends when its connection does. */
 export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): HostProvider {
@@ -22,27 +21,22 @@ export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): Hos
     async connect(signal) {
       signal.throwIfAborted();
       const deadline = AbortSignal.timeout(handshakeMs);
+      const complaint: string[] = [];
       try {
-        return await start(binary, log, AbortSignal.any([signal, deadline]));
+        return await start(binary, log, complaint, AbortSignal.any([signal, deadline]));
       } catch (cause) {
         signal.throwIfAborted();
         const why = deadline.aborted
-          ? `It did not answer within ${handshakeMs / 1000} s. ${REINSTALL}`
-          : explain(cause);
-        throw new CodeModeError("host_unavailable", `The host at ${binary} could not start. ${why}`, { cause });
+          ? `The host at ${binary} could not start. It did not answer within ${handshakeMs / 1000} s. ${REINSTALL}`
+          : explainStart(binary, cause, complaint.join("\n"));
+        throw new CodeModeError("host_unavailable", why, { cause });
       }
     },
   };
 }
 
-function explain(error: unknown): string {
-  const { code } = error as NodeJS.ErrnoException;
-  if (code === "ENOENT") return `The file is missing, or was built for another system. ${REINSTALL}`;
-  if (code === "EACCES") return `The file is not executable. Run \`chmod +x\` on it. ${REINSTALL}`;
-  return `${messageOf(error)} It may be damaged, incomplete or built for another platform; the log has its own words. ${REINSTALL}`;
-}
-
-async function start(binary: string, log: Log, signal: AbortSignal): Promise<HostConnection> {
+/** `complaint` gets the first lines of its stderr. */
+async function start(binary: string, log: Log, complaint: string[], signal: AbortSignal): Promise<HostConnection> {
   const child = spawn(binary, ["--listen", "jsonrpc+stdio://"], {
     env: hostEnvironment(process.env),
     detached: process.platform !== "win32",
@@ -50,7 +44,12 @@ async function start(binary: string, log: Log, signal: AbortSignal): Promise<Hos
   });
   await once(child, "spawn");
   child.on("error", (error) => log.warn(`Host: ${error.message}`));
-  createInterface({ input: child.stderr }).on("line", (line) => line && log.warn(`Host: ${line.slice(0, 2000)}`));
+  const stderr = createInterface({ input: child.stderr }).on("line", (whole) => {
+    const line = whole.slice(0, 2000);
+    if (complaint.length < 10) complaint.push(line);
+    if (line) log.warn(`Host: ${line}`);
+  });
+  const heard = new Promise((resolve) => stderr.on("close", resolve));
   const exited = new Promise<string>((resolve) =>
     child.on("exit", (code, killedBy) => resolve(killedBy ? `was killed by ${killedBy}` : `exited with code ${code}`)),
   );
@@ -65,7 +64,7 @@ async function start(binary: string, log: Log, signal: AbortSignal): Promise<Hos
       },
     };
   } catch (error) {
-    await exited;
+    await Promise.all([exited, heard]);
     throw error;
   }
 }

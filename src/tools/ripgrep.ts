@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { systemProgram } from "../gate/sandbox/programs.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import { MAX_BYTES, MAX_ROWS, MAX_SIZE } from "./limits.ts";
 
@@ -18,7 +20,11 @@ export interface RipgrepCall {
   input?: string;
 }
 
-export const ripgrepIn = (binDir: string): string => resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
+/** The universal package has none of its own. `PATH` is not searched, since a workspace may have a folder on it. */
+export function ripgrepIn(binDir: string): string {
+  const own = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
+  return existsSync(own) ? own : (systemProgram("rg") ?? own);
+}
 
 function tooMuch(limit: string): CodeModeError {
   return new CodeModeError(
@@ -56,7 +62,8 @@ export async function ripgrep(
     windowsHide: true,
   });
   await once(child, "spawn").catch((error: unknown) => {
-    throw new CodeModeError("tool_failed", `Cannot start ripgrep (${messageOf(error)}). Reinstall Code Mode.`);
+    const remedy = "Reinstall Code Mode for this platform, or install ripgrep as a system package, and restart.";
+    throw new CodeModeError("tool_failed", `Cannot start ripgrep (${messageOf(error)}). ${remedy}`);
   });
   // ripgrep may end before it has read everything, and its exit code then says why.
   child.stdin.on("error", () => {}).end(input);

@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -100,6 +100,13 @@ describe("a host that cannot start is named, with the remedy", () => {
     ["not executable", script("", 0o644), /not executable.*chmod/],
     ["for another platform", script(Buffer.from([0xcf, 0xfa, 0xed, 0xfe, 0, 0, 0, 0])), /another platform.*Reinstall/],
     ["without its addon", (file: string) => copyFileSync(HOST, file), /exited with code 1.*Reinstall/],
+    [
+      "on a system without libatomic",
+      script(
+        "#!/bin/sh\necho 'h: error while loading shared libraries: libatomic.so.1: cannot open shared object file' >&2",
+      ),
+      /lacks libatomic.so.1. Install libatomic1/,
+    ],
     ["silent", script("#!/bin/sh\nwhile read -r line; do :; done"), /did not answer within 0.2 s.*Reinstall/, 200],
   ])("%s", async (_, make, message, handshakeMs?: number) => {
     const folder = mkdtempSync(path.join(tmpdir(), "code-mode-bin-"));
@@ -116,4 +123,8 @@ describe("a host that cannot start is named, with the remedy", () => {
 test("--version and --help answer", () => {
   expect(execFileSync(HOST, ["--version"], { encoding: "utf8" })).toContain(VERSION);
   expect(execFileSync(HOST, ["--help"], { encoding: "utf8" })).toContain("--listen");
+  expect(spawnSync(HOST, ["--lisen"], { encoding: "utf8" })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/--lisen[^]*--help/),
+  });
 });

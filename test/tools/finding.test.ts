@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { builtinTools } from "../../src/tools/builtin.ts";
-import { quiet, workspace } from "./support.ts";
+import { ripgrep } from "../../src/tools/ripgrep.ts";
+import { workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -121,8 +121,8 @@ test("a long line is whole, and too many rows are an error that names the limit"
 
 test("a missing ripgrep says what to do", async () => {
   using folder = workspace();
-  const planned = await builtinTools(folder.cwd)
-    .find(({ name }) => name === "list_files")
-    .plan({}, folder);
-  await expect(planned.run(quiet, new AbortController().signal)).rejects.toThrow(/Cannot start ripgrep.*Reinstall/);
+  const call = { program: `${folder.cwd}/rg`, folder: folder.cwd, args: [], terminator: "\n" } as const;
+  await expect(ripgrep(call, () => {}, new AbortController().signal)).rejects.toThrow(
+    /Cannot start ripgrep.*Reinstall/,
+  );
 });

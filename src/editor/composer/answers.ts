@@ -7,6 +7,7 @@ import {
   type EditorParams,
 } from "../../protocol/editor-requests.ts";
 import { parseInput } from "../../protocol/errors.ts";
+import { ripgrepIn } from "../../tools/ripgrep.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
 import { scratchFolder } from "../scratch-cell.ts";
@@ -37,7 +38,7 @@ export class Answers {
   constructor(context: vscode.ExtensionContext, hidden: readonly string[]) {
     this.images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
     this.attachments = new Attachments(this.images, hidden, scratchFolder(context.globalStorageUri));
-    const ripgrep = context.asAbsolutePath(`dist/bin/rg${process.platform === "win32" ? ".exe" : ""}`);
+    const ripgrep = ripgrepIn(context.asAbsolutePath("dist/bin"));
     const suggestions = new Suggestions(this.attachments, ripgrep);
     this.#handlers = {
       chooseFolder,
