@@ -9,6 +9,7 @@ import type { Log } from "./protocol/log.ts";
 import { VERSION } from "./protocol/version.ts";
 import { AppServer } from "./server/app-server.ts";
 import { serveApp } from "./terminal/app-server.ts";
+import { printCheckup } from "./terminal/doctor.ts";
 import { applyPatchFromStdin } from "./terminal/edits.ts";
 import { doJob } from "./terminal/job.ts";
 import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
@@ -49,8 +50,10 @@ async function serve(job: Job): Promise<number> {
     log,
   });
   try {
-    const work = (): Promise<boolean> =>
-      job.command === "app-server" ? serveApp(job, server, log) : doJob(job, server.connectInProcess());
+    const work = (): Promise<boolean> => {
+      if (job.command === "doctor") return printCheckup(server);
+      return job.command === "app-server" ? serveApp(job, server, log) : doJob(job, server.connectInProcess());
+    };
     return await Promise.race([exitCodeOf(work), interruption()]);
   } finally {
     await server.close();

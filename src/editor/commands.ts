@@ -4,9 +4,11 @@ import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { SAMPLE_CELL } from "../protocol/sample-cell.ts";
 import { titleOf } from "../protocol/sidebar.ts";
+import type { AppServer } from "../server/app-server.ts";
 import type { ApprovalDesk } from "./approvals/desk.ts";
 import type { NativePrompts } from "./approvals/prompts.ts";
 import { type Attachments, selectionLabel } from "./composer/attachments.ts";
+import { runDoctor } from "./doctor.ts";
 import { chooseFolder } from "./folders.ts";
 import { MCP_COMMANDS } from "./mcp/commands.ts";
 import { showError, showRemark, withoutIcons } from "./messages.ts";
@@ -24,6 +26,7 @@ import type { SidebarView } from "./sidebar-view.ts";
 import { THREAD_COMMANDS } from "./thread-commands.ts";
 
 export interface CommandPorts {
+  server: AppServer;
   client: AppClient;
   runningTurns: ReadonlyMap<ThreadId, TurnId>;
   sidebar: SidebarView;
@@ -69,6 +72,7 @@ const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void
   importCodexRules,
   serveThreads: ({ windowServer }) => windowServer.serve(),
   stopServing: ({ windowServer }) => windowServer.stop(),
+  doctor: ({ server }) => runDoctor(server),
   showLog: ({ log }) => log.show(),
   ...THREAD_COMMANDS,
   ...REVIEW_COMMANDS,

@@ -100,6 +100,7 @@ export class Editor {
       watchMcpServers(client, context.workspaceState),
       settings.onDidChange(() => server.settingsChanged()),
       ...registerCommands({
+        server,
         client,
         runningTurns: activity.turns,
         attachments: answers.attachments,

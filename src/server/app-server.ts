@@ -12,6 +12,7 @@ import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
 import { Connection, type ConnectionPorts, type Handlers } from "./connection.ts";
+import { type Checkup, examine } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
 import { type Channel, Peer } from "./peer.ts";
 
@@ -102,6 +103,11 @@ export class AppServer {
   watchHost(listener: (status: HostStatus) => void): () => void {
     const { link } = this.#host;
     return link.onChange(() => listener(link.status));
+  }
+
+  /** What `code-mode doctor` finds for a thread in `cwd`. */
+  examine(cwd: string, signal: AbortSignal): Promise<Checkup> {
+    return examine({ ...this.#ports, settings: this.#ports.settings(), host: this.#host, mcp: this.#mcp }, cwd, signal);
   }
 
   /** Moves to another host if the settings now pick one. All other settings are read when they are needed. */

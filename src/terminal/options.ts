@@ -14,6 +14,7 @@ export const USAGE = `Usage:
   code-mode run [options] FILE...   Run each file (- is stdin) as a cell of one session, with no model.
   code-mode exec [options] PROMPT   Run one turn (- reads the prompt from stdin) and print the final message.
   code-mode app-server [options]    Serve the app protocol, to which Codex's terminal interface can attach.
+  code-mode doctor [options]        Check the host, sandbox, model, rules and MCP servers, and name each fix.
   code-mode apply-patch             Apply the patch on stdin in the current folder, all or nothing.
   code-mode recover undo|keep       Undo or keep the written part of an edit that was cut short here.
   code-mode policy check [--rules FILE]... [--pretty] -- ARGV...
@@ -32,7 +33,7 @@ Options:
   -h, --help             Print this text
   -V, --version          Print the version
 
-Options of exec and app-server:
+Options of exec, app-server and doctor:
   --model PROVIDER/NAME  The provider is openai, anthropic, google, openrouter, ollama, lmstudio
                          or openai-compatible
   --base-url URL         The provider's endpoint
@@ -51,8 +52,8 @@ Options of app-server:
   --ws-token-file FILE   The token that clients must send. Without it, CODE_MODE_SERVER_TOKEN is used,
                          or else one is made and shown
 
-All three work in the current folder. With no terminal to ask on, run and exec deny what needs approval.
-Exit codes: 0 success, 1 a cell or the turn failed, 2 bad usage, 130 interrupted.
+They work in the current folder. With no terminal to ask on, run and exec deny what needs approval.
+Exit codes: 0 success, 1 a cell, the turn or a check failed, 2 bad usage, 130 interrupted.
 `;
 
 const SHARED_FLAGS = {
@@ -83,6 +84,7 @@ const SERVER_FLAGS = { listen: { type: "string" }, "ws-token-file": { type: "str
 const OWN_FLAGS: Record<Job["command"], object> = {
   run: {},
   recover: {},
+  doctor: MODEL_FLAGS,
   exec: { ...MODEL_FLAGS, ...EXEC_FLAGS },
   "app-server": { ...MODEL_FLAGS, ...SERVER_FLAGS },
 };
@@ -111,7 +113,7 @@ const Flags = z.object({
 });
 
 export interface Job {
-  command: "run" | "exec" | "recover" | "app-server";
+  command: "run" | "exec" | "recover" | "app-server" | "doctor";
   /** The files of `run`, the words of the prompt, or what `recover` is to do. */
   operands: string[];
   settings: Settings;
@@ -129,6 +131,8 @@ export interface Job {
 }
 
 const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
+const isJob = (command: string): command is Job["command"] => Object.hasOwn(OWN_FLAGS, command);
 
 type Flags = z.infer<typeof Flags>;
 
@@ -165,7 +169,7 @@ function parseListen(flags: Flags): ListenAddress | undefined {
 
 function checkOperands(command: Job["command"], operands: string[]): void {
   if (command === "recover" && !/^(undo|keep)$/.test(operands.join(" "))) throw misuse("Give recover undo or keep.");
-  if (command === "app-server" && operands.length > 0) throw misuse("app-server takes only options.");
+  if (/^(app-server|doctor)$/.test(command) && operands.length > 0) throw misuse(`${command} takes only options.`);
   if (command === "run" && operands.length === 0) throw misuse("Give a file to run, or - for stdin.");
   if (command === "exec" && operands.length === 0) throw misuse("Give a prompt.");
 }
@@ -181,14 +185,13 @@ export function parseCommandLine(args: string[]): Job | PolicyJob | { command: "
     throw misuse(messageOf(error));
   }
   const flags = parseInput(Flags, parsed.values, "options");
-  const [command, ...rest] = parsed.positionals;
+  const [command = "", ...rest] = parsed.positionals;
   if (flags.help || flags.version) return { command: flags.help ? "help" : "version" };
   if (command === "apply-patch") {
     if (args.length > 1) throw misuse("apply-patch takes no arguments. Give the patch on stdin.");
     return { command };
   }
-  if (command !== "run" && command !== "exec" && command !== "recover" && command !== "app-server")
-    throw misuse(command ? `There is no command ${command}.` : "Give a command.");
+  if (!isJob(command)) throw misuse(command ? `There is no command ${command}.` : "Give a command.");
 
   const misplaced = Object.keys(parsed.values).find((flag) => !(flag in SHARED_FLAGS || flag in OWN_FLAGS[command]));
   if (misplaced)

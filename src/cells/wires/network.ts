@@ -29,7 +29,10 @@ export function notAHost(evidence: string): CodeModeError {
 }
 
 export function tokenRefused({ token }: Destination): CodeModeError {
-  return unusable(`${token ? "It refused the token" : "It needs a token"}. Give the one that it was started with.`);
+  const how = 'in the editor run "Code Mode: Set Host Token"; in a terminal set CODE_MODE_HOST_TOKEN';
+  return unusable(
+    `${token ? "It refused the token" : "It needs a token"}. Give the one that it was started with: ${how}.`,
+  );
 }
 
 type Trust = Pick<tls.ConnectionOptions, "ca" | "secureContext">;

@@ -123,6 +123,17 @@ export class WorkspaceServers {
     await abortable(Promise.all(waits), signal);
   }
 
+  /** Starts every server that may start, even one that has just failed, and says how each has fared. */
+  async tryAll(): Promise<McpServerStatus[]> {
+    this.refresh();
+    const starts = [...this.#running.values()].map(async ({ server }) => {
+      server.start();
+      await server.arriving?.done;
+    });
+    await Promise.all(starts);
+    return this.statuses();
+  }
+
   /** The same array until the tools change. */
   tools(): readonly Tool[] {
     const running = [...this.#running.values()];

@@ -1,0 +1,39 @@
+import { CodeModeError } from "../protocol/errors.ts";
+import type { Model, ModelProgress, ModelRequest } from "./model.ts";
+import { parseModelId, PROVIDERS } from "./providers.ts";
+
+const PROBE_MS = 60_000;
+
+const REQUEST: ModelRequest = {
+  instructions: "Answer in one word.",
+  messages: [{ role: "user", content: [{ type: "text", text: "Say OK." }] }],
+  tools: [],
+  cacheKey: "probe",
+};
+
+/** Asks for one word, and hangs up at the first sign of it. Says what it learned, or rejects as a turn would. */
+export async function probeModel(model: Model, signal: AbortSignal): Promise<string> {
+  // The editor's models are billed by the request, however small.
+  if (!PROVIDERS.some(({ id }) => id === parseModelId(model.id)?.provider))
+    return `The editor has ${model.id}. No request was sent.`;
+
+  const [answering, late] = [new AbortController(), AbortSignal.timeout(PROBE_MS)];
+  let trouble = "";
+  const watch = (progress: ModelProgress): void => {
+    if (progress.type === "retry") trouble = `${progress.cause} `;
+    else answering.abort();
+  };
+  try {
+    await model.respond(REQUEST, watch, AbortSignal.any([signal, answering.signal, late]));
+  } catch (error) {
+    if (late.aborted) {
+      const remedy = "Check its server and the network. A local model may still be loading.";
+      throw new CodeModeError(
+        "model_failed",
+        `${model.id} gave no answer in ${PROBE_MS / 1000} s. ${trouble}${remedy}`,
+      );
+    }
+    if (!answering.signal.aborted) throw error;
+  }
+  return `${model.id} answers.`;
+}

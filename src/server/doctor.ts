@@ -1,0 +1,121 @@
+import { abortable } from "../cells/abortable.ts";
+import type { HostControl } from "../cells/host-control.ts";
+import { RuleFiles } from "../gate/rules/rule-files.ts";
+import { describeProblem } from "../gate/rules/rule-set.ts";
+import { probeSandbox } from "../gate/sandbox/probe.ts";
+import { readScript } from "../gate/script/script.ts";
+import type { ModelResolver } from "../models/model.ts";
+import { probeModel } from "../models/probe.ts";
+import { CHOOSE_MODEL } from "../models/remedies.ts";
+import { messageOf } from "../protocol/errors.ts";
+import type { McpServerStatus } from "../protocol/mcp.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { VERSION } from "../protocol/version.ts";
+import type { McpServers } from "../tools/mcp/servers.ts";
+import { ripgrep, ripgrepIn } from "../tools/ripgrep.ts";
+import { loadPty } from "../tools/shell/terminal.ts";
+
+export interface DoctorPorts {
+  home: string;
+  binDir: string;
+  settings: Settings;
+  host: HostControl;
+  mcp: McpServers;
+  resolveModel: ModelResolver;
+  isTrusted: () => boolean;
+}
+
+export interface Checkup {
+  /** For the person, with a line for each finding. */
+  report: string;
+  /** How many findings are failures. */
+  failures: number;
+}
+
+/** A `note` is a limit or a choice, and nothing that is broken. Any but `ok` names its fix. */
+type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
+type Check = (ports: DoctorPorts, cwd: string, signal: AbortSignal) => Promise<Finding[]>;
+
+const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus): Finding {
+  if (state === "ready") return ["ok", `${name} has ${count(toolCount, "tool")}.`];
+  if (state === "disabled") return ["note", `${name} is not used. ${detail}`];
+  if (state === "failed") return ["FAIL", `${detail}\nTo change or remove it, edit ${source}.`];
+  return [state === "needsSignIn" ? "FAIL" : "note", detail ?? ""];
+}
+
+/** What a check throws is its failure, since every error names its cause and its remedy. */
+const CHECKS: Record<string, Check> = {
+  async Host({ settings, host }) {
+    if (settings.toolMode === "direct")
+      return [["note", "None is used, because codeMode.toolMode is direct. Set it to codeMode to run cells."]];
+    const { name, cellMs } = await host.test();
+    return [["ok", `The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.`]];
+  },
+
+  async Sandbox({ settings }) {
+    if (settings.sandbox === "danger-full-access")
+      return [["note", "It is switched off. To confine commands, choose the sandbox mode workspace-write."]];
+    const status = await probeSandbox();
+    if (status.available) return [["ok", "A command ran in it."]];
+    const { why, fix } = status;
+    const command = fix && !why.includes(fix.command) ? `\n${fix.title}: ${fix.command}` : "";
+    return [[process.platform === "win32" ? "note" : "FAIL", why + command]];
+  },
+
+  async Model({ settings, resolveModel }, _cwd, signal) {
+    if (settings.model.trim() === "") return [["note", `None is chosen, so none was checked. ${CHOOSE_MODEL}`]];
+    const guardian = settings["approvals.reviewer"] === "guardian" && settings["approvals.guardianModel"];
+    const findings: Finding[] = [];
+    for (const id of new Set([settings.model, guardian || settings.model]))
+      findings.push(["ok", await probeModel(await resolveModel(id), signal)]);
+    return findings;
+  },
+
+  async Rules({ home, binDir, isTrusted }, workspace) {
+    // No rule is of use without the parser that reads commands.
+    await readScript({ dialect: "bash", text: "true" }, binDir);
+    const { problems } = await new RuleFiles({ home, binDir, workspace, trusted: isTrusted }).current();
+    if (problems.length > 0)
+      return problems.map((problem) => ["FAIL", `${describeProblem(problem)}\nMend or remove that file.`]);
+    if (isTrusted()) return [["ok", "No rules file has a mistake."]];
+    return [["note", 'Yours have no mistake. The workspace\'s are read once you run "Manage Workspace Trust".']];
+  },
+
+  async MCP({ mcp }, cwd) {
+    const servers = await mcp.of(cwd).tryAll();
+    return servers.length > 0 ? servers.map((server) => judgeServer(server)) : [["ok", "No server is configured."]];
+  },
+
+  async Search({ binDir }, _cwd, signal) {
+    await ripgrep({ program: ripgrepIn(binDir), folder: binDir, args: ["-V"], terminator: "\n" }, () => {}, signal);
+    return [["ok", "ripgrep runs."]];
+  },
+
+  async Terminal({ binDir }) {
+    try {
+      loadPty(binDir);
+      return [["ok", "A command can have one."]];
+    } catch {
+      return [["note", "The terminal library does not load on this system, so commands run on pipes, without tty."]];
+    }
+  },
+};
+
+/** Tries each part that a thread in `cwd` relies on. It starts no MCP server that a thread would not. */
+export async function examine(ports: DoctorPorts, cwd: string, signal: AbortSignal): Promise<Checkup> {
+  const checked = Object.entries(CHECKS).map(async ([part, check]) => {
+    const findings = await check(ports, cwd, signal).catch((error: unknown): Finding[] => [["FAIL", messageOf(error)]]);
+    return findings.map(([verdict, text]) => ({ part, verdict, text }));
+  });
+  const findings = (await abortable(Promise.all(checked), signal)).flat();
+  const lines = findings.map(({ part, verdict, text }) => {
+    const label = verdict.padEnd(6) + part.padEnd(10);
+    return label + text.trim().replace(/\r?\n/g, `\n${" ".repeat(label.length)}`);
+  });
+  const failures = findings.filter(({ verdict }) => verdict === "FAIL").length;
+  const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${cwd}`;
+  const summary = failures > 0 ? `Found ${count(failures, "problem")}.` : "Found no problem.";
+  return { report: [heading, "", ...lines, "", summary, ""].join("\n"), failures };
+}
