@@ -1,11 +1,10 @@
 // Builds everything into dist/, or only the targets named: node esbuild.mjs [sandbox] [host] [cli] [extension] [webview]
 
-import { cpSync, mkdirSync } from "node:fs";
 import path from "node:path";
-import { rgPath } from "@vscode/ripgrep";
-import { build } from "esbuild";
-import { buildExecutable, EXE } from "./scripts/executable.ts";
+import { bundle } from "./scripts/bundle.ts";
+import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
+import { copyTools } from "./scripts/tools.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
 /** Optional parts of grpc-js and ws that we never use. */
@@ -35,7 +34,7 @@ async function onDemand(resolveBundle) {
   const files = { entryNames: "[name]", outdir: "dist", outExtension: { ".js": ".cjs" } };
   // Its ES module reads import.meta.url, which a CommonJS bundle lacks.
   const alias = { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" };
-  await (onDemandBuilt ??= build({ ...owner, ...files, alias, entryPoints: ON_DEMAND }));
+  await (onDemandBuilt ??= bundle({ ...owner, ...files, alias, entryPoints: ON_DEMAND }));
   const resolve = ({ resolveDir, path: specifier, kind }) => {
     const file = path.resolve(resolveDir, specifier);
     const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
@@ -45,49 +44,29 @@ async function onDemand(resolveBundle) {
   return { name: "on-demand", setup: (plugin) => plugin.onResolve({ filter: /^\..*\.ts$/ }, resolve) };
 }
 
-function copyRipgrep() {
-  mkdirSync("dist/bin", { recursive: true });
-  cpSync(rgPath, `dist/bin/rg${EXE}`, { dereference: true });
-}
-
-/** The terminal library finds its addon beside its own files, so it is copied whole. */
-function copyPty() {
-  const from = `node_modules/@lydell/node-pty-${process.platform}-${process.arch}`;
-  cpSync(from, "dist/bin/node-pty", { recursive: true, dereference: true });
-}
-
-function copyShellParser() {
-  for (const name of ["web-tree-sitter", "tree-sitter-bash"])
-    cpSync(`node_modules/${name}/${name}.wasm`, `dist/bin/${name}.wasm`);
-}
-
 /** The script of the process that starts a thread's commands on Linux. */
 const buildSandboxHelper = () =>
-  build({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: "dist/bin/sandbox-helper.cjs" });
+  bundle({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: "dist/bin/sandbox-helper.cjs" });
 
 const targets = {
   sandbox: buildSandboxHelper,
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
-    const plugins = [await onDemand((bundle) => ({ path: path.resolve("dist", bundle) }))];
-    await build({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
+    const plugins = [await onDemand((file) => ({ path: path.resolve("dist", file) }))];
+    await bundle({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
     buildExecutable("code-mode", "dist/build/cli.cjs", []);
     await buildSandboxHelper();
-    copyRipgrep();
-    copyShellParser();
-    copyPty();
+    copyTools(THIS_MACHINE);
   },
   async extension() {
-    const plugins = [await onDemand((bundle) => ({ path: `./${bundle}`, external: true }))];
+    const plugins = [await onDemand((file) => ({ path: `./${file}`, external: true }))];
     const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
-    await build({ ...owner, ...files, external: ["vscode"], plugins });
+    await bundle({ ...owner, ...files, external: ["vscode"], plugins });
     await buildSandboxHelper();
-    copyRipgrep();
-    copyShellParser();
-    copyPty();
+    copyTools(THIS_MACHINE);
   },
   webview: () =>
-    build({
+    bundle({
       ...common,
       target: "es2023",
       entryPoints: { sidebar: "webview/main.tsx" },

@@ -1,28 +1,46 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { executableName, THIS_TARGET } from "./platforms.ts";
 
-export const EXE = process.platform === "win32" ? ".exe" : "";
+/** Where programs are written, and for which platform. */
+export interface Destination {
+  target: string;
+  folder: string;
+  /** That platform's Node, of the same major version as this one. */
+  node: string;
+}
 
-/** Wraps a CommonJS bundle and this Node into `dist/bin/<name>`, unless that is already up to date. */
-export function buildExecutable(name: string, bundle: string, execArgv: string[]): void {
-  const target = path.join("dist", "bin", name + EXE);
-  const stamp = `${bundle}.built`;
+export const THIS_MACHINE: Destination = { target: THIS_TARGET, folder: "dist/bin", node: process.execPath };
+
+/** macOS on Arm kills a program whose signature does not match, and only a Mac has the tool that makes one. */
+function sign(file: string): void {
+  if (process.platform === "darwin") execFileSync("codesign", ["--force", "--sign", "-", file]);
+  else console.error("The host for macOS is not signed, so it will not start. Build the one to publish on a Mac.");
+}
+
+/** Wraps a CommonJS bundle and a Node into one program, unless that is already up to date. */
+export function buildExecutable(name: string, bundle: string, execArgv: string[], to = THIS_MACHINE): void {
+  const program = path.join(to.folder, executableName(name, to.target));
+  const stamp = `${bundle}.${to.target}.built`;
   const inputs = createHash("sha256")
     .update(readFileSync(bundle))
     .update(process.version + execArgv.join());
   const wanted = inputs.digest("hex");
-  if (existsSync(target) && existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
+  if (existsSync(program) && existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
 
   // Built aside and renamed, because a running executable cannot be written to.
-  const output = `${bundle}.${process.pid}${EXE}`;
+  const output = executableName(`${bundle}.${process.pid}`, to.target);
   const config = `${bundle}.sea.json`;
-  const options = { useCodeCache: true, execArgvExtension: "none", disableExperimentalSEAWarning: true };
-  writeFileSync(config, JSON.stringify({ main: bundle, output, execArgv, ...options }));
+  // A code cache suits only the Node that made it.
+  const node = { executable: to.node, useCodeCache: to.node === process.execPath };
+  const options = { execArgv, execArgvExtension: "none", disableExperimentalSEAWarning: true };
+  writeFileSync(config, JSON.stringify({ main: bundle, output, ...node, ...options }));
   execFileSync(process.execPath, ["--build-sea", config], { stdio: "pipe" });
-  if (process.platform === "darwin") execFileSync("codesign", ["--force", "--sign", "-", output]);
-  mkdirSync(path.dirname(target), { recursive: true });
-  renameSync(output, target);
+  chmodSync(output, 0o755);
+  if (to.target.startsWith("darwin")) sign(output);
+  mkdirSync(to.folder, { recursive: true });
+  renameSync(output, program);
   writeFileSync(stamp, wanted);
 }

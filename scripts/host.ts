@@ -1,11 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
 import { build } from "esbuild";
 import type { BuildOptions } from "esbuild";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
 import { PERMISSION_FLAGS } from "../host/runner/rights.ts";
-import { buildExecutable } from "./executable.ts";
+import { NO_HOST_FILE } from "../src/cells/host-faults.ts";
+import { bundle } from "./bundle.ts";
+import { buildExecutable, type Destination, THIS_MACHINE } from "./executable.ts";
+import { platformOf } from "./platforms.ts";
+
+export const HOST_BUNDLE = "dist/build/host.cjs";
 
 const EXEC_ARGV = [
   // isolated-vm cannot make isolates in a Node that started from its snapshot.
@@ -27,24 +31,27 @@ async function guestScript(entry: string): Promise<string> {
   return `(()=>{"use strict";${outputFiles[0]?.text};return guest.default})()`;
 }
 
-function copyAddon(): void {
-  const require = createRequire(import.meta.url);
-  const root = path.dirname(require.resolve("isolated-vm"));
-  const finder = createRequire(path.join(root, "package.json"))("node-gyp-build") as { path(root: string): string };
-  const addon = readFileSync(finder.path(root));
-  const target = path.join("dist", "bin", ADDON_FILE);
+function copyAddon(prebuild: string, folder: string): void {
+  const addon = readFileSync(path.join("node_modules/isolated-vm/prebuilds", prebuild));
+  const target = path.join(folder, ADDON_FILE);
   if (existsSync(target) && addon.equals(readFileSync(target))) return;
   // Written aside and renamed, because running hosts have the old file mapped.
-  mkdirSync(path.dirname(target), { recursive: true });
   writeFileSync(`${target}.${process.pid}`, addon);
   renameSync(`${target}.${process.pid}`, target);
 }
 
-/** Writes `dist/bin/code-mode-host` and the addon beside it. */
+/** Makes the host's bundle into a program with its addon beside it, or leaves word that this platform has none. */
+export function writeHost(to: Destination): void {
+  const { host } = platformOf(to.target);
+  mkdirSync(to.folder, { recursive: true });
+  if (!host) return writeFileSync(path.join(to.folder, NO_HOST_FILE), "isolated-vm has no build for this platform.\n");
+  copyAddon(host.addon, to.folder);
+  buildExecutable("code-mode-host", HOST_BUNDLE, EXEC_ARGV, to);
+}
+
+/** Writes `dist/bin/code-mode-host`. */
 export async function buildHost(options: BuildOptions): Promise<void> {
   const define = { GUEST_SCRIPT: JSON.stringify(await guestScript("host/guest/guest.ts")) };
-  const outfile = "dist/build/host.cjs";
-  await build({ ...options, entryPoints: ["host/main.ts"], outfile, define });
-  copyAddon();
-  buildExecutable("code-mode-host", outfile, EXEC_ARGV);
+  await bundle({ ...options, entryPoints: ["host/main.ts"], outfile: HOST_BUNDLE, define });
+  writeHost(THIS_MACHINE);
 }
