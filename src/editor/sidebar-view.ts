@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../protocol/app-client.ts";
+import type { ServerMessage } from "../protocol/app.ts";
 import type { EditorMethod } from "../protocol/editor-requests.ts";
 import { failureOf, messageOf, parseInput } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
@@ -21,6 +22,8 @@ import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 
 const VIEW_ID = "codeMode.sidebar";
+/** Each post crosses several processes, so one for every piece of a fast stream would pile up. */
+const POST_EVERY_MS = 20;
 const MEMORY_KEY = "sidebar";
 
 export interface SidebarPorts {
@@ -145,7 +148,18 @@ export class SidebarView implements vscode.WebviewViewProvider {
 
   #welcome(): void {
     this.#connection?.close();
-    this.#connection = this.#ports.server.connect((messages) => this.#post({ type: "app", messages }));
+    const gathered: ServerMessage[] = [];
+    let resting = false;
+    const flush = (): void => {
+      resting = gathered.length > 0 && this.#connection === connection;
+      if (!resting) return;
+      this.#post({ type: "app", messages: gathered.splice(0) });
+      setTimeout(flush, POST_EVERY_MS);
+    };
+    const connection = (this.#connection = this.#ports.server.connect((messages) => {
+      for (const message of messages) gathered.push(message);
+      if (!resting) flush();
+    }));
     this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
     this.#selection = null;
     this.#showSelection();
