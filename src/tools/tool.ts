@@ -102,4 +102,6 @@ export interface ToolSource {
   prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void>;
   /** The same array until the tools change. Names are unique and valid for every provider. */
   toolsFor(cwd: string): readonly Tool[];
+  /** Why the servers that a cell with this source names have no tools. */
+  absences?(cwd: string, source: string): string[];
 }
