@@ -35,6 +35,13 @@ test("with no model, the sample cell and a typed cell run, and share the store",
   expect(editor.model.requests).toEqual([]);
 });
 
+test("the doctor finds nothing broken, and says how to choose a model", async () => {
+  await ui.palette("Code Mode: Run Doctor");
+  await shows(ui.page.locator(".output-view"), /Found\sno\sproblem/);
+  await shows(ui.page.locator(".output-view"), /note\s+Model.*Select\sModel/);
+  await ui.palette("View: Toggle Panel Visibility");
+});
+
 test("no model, then a wrong key, then the right one: nothing is retyped, and no file holds a key", async () => {
   const [wrongKey, rightKey] = ["sk-wrong-0123456789", "sk-right-9876543210"];
   await ui.changeSettings({ "codeMode.baseUrl.openai": editor.model.url });

@@ -1,10 +1,12 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { ADDON_FILE } from "../../host/runner/addon-file.ts";
 import { bundledHost } from "../../src/cells/bundled.ts";
+import { probeHost } from "../../src/cells/probe.ts";
 import { connectJsonRpc } from "../../src/cells/wires/jsonrpc.ts";
 import { lineLink } from "../../src/protocol/host-link.ts";
 import { VERSION } from "../../src/protocol/version.ts";
@@ -118,6 +120,16 @@ describe("a host that cannot start is named, with the remedy", () => {
     expect(error).toMatchObject({ code: "host_unavailable", message: expect.stringMatching(message) });
     expect(error.message).toContain(folder);
   });
+});
+
+test("on a system too old for the addon, a cell fails with what the system lacks", async () => {
+  const folder = mkdtempSync(path.join(tmpdir(), "code-mode-bin-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  copyFileSync(HOST, path.join(folder, "code-mode-host"));
+  const addon = readFileSync(path.join(path.dirname(HOST), ADDON_FILE), "latin1");
+  writeFileSync(path.join(folder, ADDON_FILE), addon.replaceAll("GLIBC_2.34", "GLIBC_9.99"), "latin1");
+  const host = bundledHost(folder, { info() {}, warn() {}, error() {} });
+  await expect(probeHost(host, new AbortController().signal)).rejects.toThrow(/lacks GLIBC_9.99.*remote host/);
 });
 
 test("--version and --help answer", () => {

@@ -1,13 +1,16 @@
 import { exec } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { VERSION } from "../../src/protocol/version.ts";
-import { scratchFolders } from "../support/owner.ts";
 
-const TIMEOUT = 600_000;
+const TIMEOUT = 900_000;
+// The tests run together, since each spends most of its time in npm's gzip, on one core.
+const ROOT = mkdtempSync(path.join(tmpdir(), "code-mode-test-"));
+afterAll(() => rmSync(ROOT, { recursive: true, force: true, maxRetries: 3 }), TIMEOUT);
 
 /** As in a terminal: with the machine's own Node, and nothing that `npm run` adds. */
 const TERMINAL = {
@@ -21,12 +24,13 @@ const TERMINAL = {
 const sh = async (command: string, cwd: string, env = {}) =>
   (await promisify(exec)(command, { cwd, env: { ...TERMINAL, ...env } })).stdout.trim();
 
-async function installsAndRuns(spec: string, { cwd, home }: ReturnType<typeof scratchFolders>, flags = "") {
+async function expectToInstallAndRun(spec: string, flags = "") {
+  const cwd = mkdtempSync(path.join(ROOT, "empty folder "));
   await sh(`npm install --prefix . --prefer-offline --no-audit --no-fund ${flags} "${spec}"`, cwd);
   expect(readdirSync(path.join(cwd, "node_modules")).filter((name) => !name.startsWith("."))).toEqual(["code-mode"]);
   expect(existsSync(path.join(cwd, "node_modules/code-mode/dist/THIRD-PARTY-NOTICES.txt"))).toBe(true);
 
-  const run = (line: string) => sh(path.join("node_modules", ".bin", line), cwd, { CODE_MODE_HOME: home });
+  const run = (line: string) => sh(path.join("node_modules", ".bin", line), cwd, { CODE_MODE_HOME: `${cwd}-home` });
   writeFileSync(path.join(cwd, "cell.js"), 'text(await tools.list_files({ glob: "cell.*" }))');
   expect(await run("code-mode run cell.js")).toBe('["cell.js"]');
   for (const name of ["code-mode", "code-mode-host"]) {
@@ -36,28 +40,26 @@ async function installsAndRuns(spec: string, { cwd, home }: ReturnType<typeof sc
   }
 }
 
-test(
+test.concurrent(
   "the tarball installs in an empty folder, with no install script, and runs a cell",
   async () => {
-    const folders = scratchFolders();
-    await sh(`npm pack --pack-destination "${folders.root}"`, ".");
-    await installsAndRuns(path.join(folders.root, `code-mode-${VERSION}.tgz`), folders, "--ignore-scripts");
+    await sh(`npm pack --pack-destination "${ROOT}"`, ".");
+    await expectToInstallAndRun(path.join(ROOT, `code-mode-${VERSION}.tgz`), "--ignore-scripts");
   },
   TIMEOUT,
 );
 
-test(
+test.concurrent(
   "a git URL installs in an empty folder and runs a cell",
   async () => {
-    const folders = scratchFolders();
-    const repository = path.join(folders.root, "repository");
+    const repository = path.join(ROOT, "repository");
     mkdirSync(repository);
     // The files as they are now, committed or not.
     const files = (await sh("git ls-files --cached --others --exclude-standard", ".")).split("\n");
     for (const file of files.filter((each) => existsSync(each))) cpSync(file, path.join(repository, file));
     const commit = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm Test";
     await sh(`git init -q && git add -A && ${commit}`, repository);
-    await installsAndRuns(`git+${pathToFileURL(repository).href}`, folders);
+    await expectToInstallAndRun(`git+${pathToFileURL(repository).href}`);
   },
   TIMEOUT,
 );

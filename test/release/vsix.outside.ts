@@ -8,7 +8,6 @@ import { bundledHost } from "../../src/cells/bundled.ts";
 import { probeHost } from "../../src/cells/probe.ts";
 import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { ripgrepIn } from "../../src/tools/ripgrep.ts";
-import { loadPty } from "../../src/tools/shell/terminal.ts";
 import { QUIET } from "../cells/wires/support.ts";
 import { scratchFolders } from "../support/owner.ts";
 
@@ -55,8 +54,9 @@ test(
     expect(await runCell(binDir)).toMatchObject({ name: "bundled", reportsStore: true });
     expect(ripgrepIn(binDir)).toBe(path.join(binDir, executableName("rg")));
     expect(execFileSync(ripgrepIn(binDir), ["-V"], { encoding: "utf8" })).toMatch(/^ripgrep/);
-    // Windows would not let the folder be removed while its addon is loaded.
-    if (process.platform !== "win32") expect(loadPty(binDir).spawn).toBeTypeOf("function");
+    // In a process of its own, since Windows cannot remove a folder whose addon is loaded.
+    const pty = ["-p", "typeof require('./node-pty').spawn"];
+    expect(execFileSync(process.execPath, pty, { cwd: binDir, encoding: "utf8" }).trim()).toBe("function");
   },
   TIMEOUT,
 );
