@@ -11,7 +11,8 @@ export const MAX_MESSAGE_CHARS: number = 64 * MIB;
 /** While this much of its answers is unread, a client's further requests wait. */
 const MAX_UNREAD_ANSWERS = 4 * MIB;
 /** Events wait for nobody, so a client that has this much of them unread is dropped. */
-const MAX_UNREAD_EVENTS = 32 * MIB;
+const MAX_UNREAD_EVENTS = { reading: 128 * MIB, stalled: 32 * MIB };
+const STALL_MS = 5000;
 
 const Envelope = z.looseObject({ id: AppRequest.shape.id.optional() });
 const WantsCells = z.object({ capabilities: z.object({ cells: z.literal(true) }) });
@@ -33,6 +34,8 @@ export class Peer {
   readonly #ports: PeerPorts;
   readonly #connection: Connection;
   readonly #unread = { answers: 0, events: 0 };
+  /** When the client last took something, or had nothing left to take. */
+  #movedAtMs = 0;
   #caughtUp: PromiseWithResolvers<void> | undefined;
   #codex: CodexDialect | undefined;
 
@@ -83,7 +86,8 @@ export class Peer {
 
   #send(messages: readonly object[]): void {
     const unread = this.#unread;
-    if (unread.events > MAX_UNREAD_EVENTS) {
+    if (unread.events + unread.answers === 0) this.#movedAtMs = Date.now();
+    if (unread.events > MAX_UNREAD_EVENTS[Date.now() - this.#movedAtMs < STALL_MS ? "reading" : "stalled"]) {
       this.close();
       return this.#channel.drop("it did not read what it was sent");
     }
@@ -98,6 +102,7 @@ export class Peer {
     unread.answers += sent.answers;
     if (unread.answers > MAX_UNREAD_ANSWERS) this.#caughtUp ??= Promise.withResolvers();
     this.#channel.write(texts, () => {
+      this.#movedAtMs = Date.now();
       unread.events -= sent.events;
       unread.answers -= sent.answers;
       if (unread.answers > MAX_UNREAD_ANSWERS) return;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { get } from "node:http";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 import { appServer, listen, stdioClient, TOKEN, webSocketClient } from "./support.ts";
 
@@ -162,18 +162,19 @@ test(
 
     // The system's own buffers take some of it, so the replies go on until the limit is passed.
     let rounds = 0;
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
     const deltas = () => reader.all("item/agentMessage/delta").reduce((sum, { delta }) => sum + delta.length, 0);
     while (warnings.length === 0) {
       expect(++rounds).toBeLessThan(20);
+      vi.setSystemTime(Date.now() + 1000);
       for (const reply of replies) reply.text("x".repeat(50_000));
       await reader.until(() => deltas() === rounds * 100 * 50_000);
     }
     expect(warnings).toEqual([expect.stringMatching(/did not read/)]);
-    // One by one: each end repeats its whole reply, and all at once would pass the limit of a client that does read.
-    for (const reply of replies) {
-      reply.end();
-      await reader.next("turn/completed");
-    }
+    // Each end repeats its whole reply, so this burst is as large as what the other client was dropped for.
+    for (const reply of replies) reply.end();
+    await reader.until(() => reader.all("turn/completed").length === replies.length);
     expect(reader.all("turn/completed").filter(({ turn }) => turn.status !== "completed")).toEqual([]);
   },
 );
