@@ -63,7 +63,7 @@ export class Loader {
     } catch (error) {
       journal.close();
       await this.erase(id);
-      throw error instanceof CodeModeError ? error : cannotSave(folder, error);
+      throw cannotSave(folder, error);
     }
   }
 
@@ -84,7 +84,7 @@ export class Loader {
     } catch (error) {
       unlock?.();
       this.#refuseIfAbsent(id);
-      throw error instanceof CodeModeError ? error : cannotSave(data.folder, error);
+      throw cannotSave(data.folder, error);
     }
     const thread = new Thread({ data, keeper, home }, this.#ports);
     if (!keeper) return thread;

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../protocol/errors.ts";
 import type { EventSink, NumberedEvent, ThreadEvent } from "../protocol/events.ts";
-import type { ItemId, TurnId } from "../protocol/ids.ts";
+import type { ItemId, RequestId, TurnId } from "../protocol/ids.ts";
 import { isCall, type Item } from "../protocol/items.ts";
 import { isChangeRecord, type JournalRecord } from "./records.ts";
 import type { Keeper } from "./storage/keeper.ts";
 import type { ThreadData } from "./thread-data.ts";
+
+const RETRY_MS = 1000;
 
 type Notice = Extract<Item, { type: "notice" }>;
 
@@ -23,16 +25,30 @@ export interface RecorderPorts {
 export class Recorder implements EventSink {
   readonly data: ThreadData;
   readonly #ports: RecorderPorts;
+  /** The open questions of the process that writes the thread. Only that one can take an answer. */
+  readonly #askedElsewhere = new Set<RequestId>();
   #keeper: Keeper | undefined;
   #unpublished: NumberedEvent[] = [];
   #scheduled: NodeJS.Immediate | undefined;
   #saveIsQueued = false;
-  #failing = false;
+  /** Set while records wait in memory because the journal fails. */
+  #retry: NodeJS.Timeout | undefined;
 
   constructor(ports: RecorderPorts) {
     this.data = ports.data;
     this.#keeper = ports.keeper;
     this.#ports = ports;
+    if (ports.keeper) return;
+    this.#askedElsewhere = new Set(this.data.state.approvals.keys());
+    this.data.state.approvals.clear();
+  }
+
+  get hasUnsaved(): boolean {
+    return this.#retry !== undefined;
+  }
+
+  get isAsking(): boolean {
+    return this.data.state.approvals.size + this.#askedElsewhere.size > 0;
   }
 
   record(record: JournalRecord): void {
@@ -72,17 +88,20 @@ export class Recorder implements EventSink {
       this.emit({ method: "changes/updated", params: { changes } });
   }
 
-  /** Shows what the process that writes the thread has added. Only that one can answer its questions. */
+  /** Shows what the process that writes the thread has added. */
   follow(): Promise<void> {
     return this.data.readOn((record, start) => {
-      if (record.type !== "event" || record.event.method !== "approval/requested")
-        this.#show(this.data.apply(record, () => start));
+      const event = record.type === "event" ? record.event : undefined;
+      if (event?.method === "approval/requested") this.#askedElsewhere.add(event.params.approval.requestId);
+      if (event?.method === "serverRequest/resolved") this.#askedElsewhere.delete(event.params.requestId);
+      this.#show(event?.method === "approval/requested" ? undefined : this.data.apply(record, () => start));
     });
   }
 
   save(): void {
     this.#keeper?.save();
-    this.#failing = false;
+    clearTimeout(this.#retry);
+    this.#retry = undefined;
   }
 
   /** Saves, then publishes. */
@@ -123,8 +142,8 @@ export class Recorder implements EventSink {
       // A thread that was only looked at leaves nothing on disk.
       if (!this.data.isEmpty) this.save();
     } catch (error) {
-      if (!this.#failing) this.notice("error", messageOf(error), null);
-      this.#failing = true;
+      if (!this.#retry) this.notice("error", messageOf(error), null);
+      (this.#retry ??= setTimeout(() => this.flush(), RETRY_MS).unref()).refresh();
     }
   }
 

@@ -8,6 +8,7 @@ import { Recorder } from "./recorder.ts";
 import { type Cause, closeOpenWork, reportDamage } from "./recovery.ts";
 import type { Keeper } from "./storage/keeper.ts";
 import { type Listing, summaryOf } from "./storage/listing.ts";
+import { journalSize } from "./storage/reading.ts";
 import type { ThreadData } from "./thread-data.ts";
 import { assembleThread, type SharedPorts, type ThreadParts } from "./thread-parts.ts";
 import { Turns } from "./turns.ts";
@@ -48,7 +49,6 @@ export class Thread {
     this.#keeper = keeper;
     this.#announced = { listing: data.listing, status: JSON.stringify({ type: "idle" }) };
     this.#recorder = new Recorder({ data, keeper, publish: (events) => this.#publish(events) });
-    if (!keeper) data.state.approvals.clear();
     this.#parts = assembleThread(ports, {
       summary: data.listing,
       home,
@@ -84,7 +84,7 @@ export class Thread {
 
   get status(): ThreadStatus {
     const { state } = this.data;
-    const asking = state.approvals.size > 0;
+    const asking = this.#recorder.isAsking;
     const isActive = this.isWriter
       ? this.turns.currentId !== null || this.#parts.session.running().length > 0
       : activeTurn(state) !== undefined ||
@@ -92,9 +92,16 @@ export class Thread {
     return isActive || asking ? { type: "active", activeFlags: asking ? ["waitingOnApproval"] : [] } : { type: "idle" };
   }
 
-  /** Unloading it would stop nothing that runs. */
+  /** Another program has removed, replaced or cut its journal, so it has to be read anew. */
+  get isDisplaced(): boolean {
+    return this.#keeper?.isDisplaced ?? journalSize(this.data.folder) < this.data.readTo;
+  }
+
+  /** Unloading it would stop nothing that runs, refuse no message and drop no record that can still be saved. */
   get isQuiet(): boolean {
-    return !this.isWriter || (this.status.type === "idle" && !this.#parts.sessions.hasBackground);
+    if (!this.isWriter) return true;
+    const isWorking = this.status.type !== "idle" || this.#parts.sessions.hasBackground || this.turns.isTaking;
+    return !isWorking && (!this.#recorder.hasUnsaved || this.isDisplaced);
   }
 
   /** Unloading it would lose nothing: it is on disk, and has no session to end. */

@@ -37,6 +37,8 @@ export class Threads {
   #news: ListNews | undefined;
   #begun: Promise<void> | undefined;
   #watch: NodeJS.Timeout | undefined;
+  /** A thread's events are numbered from above this, so a client that knew an earlier load of it sees a gap. */
+  #highestSeq = 0;
   #closed = false;
 
   constructor(home: string, ports: ThreadPorts) {
@@ -59,9 +61,9 @@ export class Threads {
     return this.#admit(await this.#loader.start(cwd, isEphemeral));
   }
 
-  async fork(id: ThreadId, lastTurnId: TurnId | undefined): Promise<Thread> {
+  async fork(id: ThreadId, lastTurnId: TurnId | undefined, wantsEphemeral = false): Promise<Thread> {
     const source = await this.dataOf(id);
-    const isEphemeral = this.#loaded.get(id)?.isEphemeral ?? false;
+    const isEphemeral = wantsEphemeral || (this.#loaded.get(id)?.isEphemeral ?? false);
     if (source.isEmpty) throw new CodeModeError("invalid_input", "The thread is empty, so there is nothing to fork.");
     const thread = await this.#admit(await this.#loader.fork(source, lastTurnId, isEphemeral));
     // Later, so that the caller can subscribe before the news makes anyone look for threads to unload.
@@ -141,7 +143,7 @@ export class Threads {
       const thread = this.#loaded.get(id);
       const why = "The thread was deleted.";
       if (thread?.isWriter) await this.#release(thread, why);
-      if (!thread || this.#shelf.has(id)) await this.#loader.delete(id);
+      await (thread && !this.#shelf.has(id) ? this.#loader.erase(id) : this.#loader.delete(id));
       if (thread && !thread.isWriter) await this.#release(thread, why);
     });
     this.#ports.announce({ method: "thread/deleted", params: { threadId: id } });
@@ -199,6 +201,8 @@ export class Threads {
   async #hold(id: ThreadId, claim: Claim, check?: (data: ThreadData) => void): Promise<Thread> {
     await this.#begin();
     return this.#inTurn(id, async () => {
+      const stale = this.#loaded.get(id);
+      if (stale?.isDisplaced) await this.#lose(stale);
       const held = this.#loaded.get(id);
       if (held && !held.isWriter) await held.follow().catch(() => {});
       const suffices = held && (held.isWriter || (claim === "ifFree" && !isFree(this.#shelf, id)));
@@ -211,8 +215,7 @@ export class Threads {
   }
 
   async #load(data: ThreadData, claim: Claim, replaced: Thread | undefined): Promise<Thread> {
-    // A gap in the numbers makes any client that missed the news fetch the thread again.
-    if (replaced) data.state.seq += replaced.data.state.seq + 1;
+    data.state.seq += Math.max(this.#highestSeq, replaced?.data.state.seq ?? 0) + 1;
     const thread = await this.#loader.load(data, claim);
     if (replaced && !replaced.isWriter) await this.#release(replaced, CLOSED);
     await this.#admit(thread);
@@ -240,6 +243,7 @@ export class Threads {
   async #release(thread: Thread, why: string): Promise<void> {
     this.#loaded.delete(thread.id);
     await thread.close(why).catch((error: unknown) => this.#warn(error));
+    this.#highestSeq = Math.max(this.#highestSeq, thread.data.state.seq);
     if (thread.isEphemeral) await this.#loader.erase(thread.id).catch((error: unknown) => this.#warn(error));
   }
 
@@ -270,12 +274,13 @@ export class Threads {
   }
 
   async #follow(thread: Thread): Promise<void> {
+    if (thread.isDisplaced) return this.#lose(thread);
     await thread.follow();
     if (thread.data.listing.archived) await this.#release(thread, CLOSED);
     else if (isFree(this.#shelf, thread.id)) await this.#load(await this.#loader.read(thread.id), "ifFree", thread);
   }
 
-  /** It can no longer be read. Unless it was deleted, its clients learn why when they open it again. */
+  /** It can no longer be read on. Unless it was deleted, its clients open it again, and learn why if that fails. */
   async #lose(thread: Thread): Promise<void> {
     if (this.#loaded.get(thread.id) === thread) await this.#release(thread, CLOSED);
     const method = this.#shelf.has(thread.id) ? "thread/writer/changed" : "thread/deleted";

@@ -38,6 +38,7 @@ export class Turns {
   #closedBy: CodeModeError | undefined;
   /** Messages are taken in the order that they came, however long each takes to get ready. */
   #arrivals: Promise<unknown> = Promise.resolve();
+  #arriving = 0;
 
   constructor(ports: TurnPorts) {
     this.#ports = ports;
@@ -45,6 +46,11 @@ export class Turns {
 
   get currentId(): TurnId | null {
     return this.#running?.id ?? null;
+  }
+
+  /** A message has come, and has been neither accepted nor refused yet. */
+  get isTaking(): boolean {
+    return this.#arriving > 0;
   }
 
   /** During a turn, the message steers that one. */
@@ -102,7 +108,8 @@ export class Turns {
   }
 
   #inOrder(take: () => Promise<Turn>): Promise<Turn> {
-    const taken = this.#arrivals.then(take);
+    this.#arriving++;
+    const taken = this.#arrivals.then(take).finally(() => this.#arriving--);
     this.#arrivals = taken.catch(() => {});
     return taken;
   }

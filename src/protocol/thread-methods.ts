@@ -25,7 +25,10 @@ export const THREAD_METHODS = {
   /** Makes this process the writer. What runs in the other one is stopped, and that one follows along. */
   "thread/takeOver": { params: z.object({ threadId }), result: OpenedThread },
   /** A new thread with the history and the store as they were at the end of `lastTurnId`, or as they are now. */
-  "thread/fork": { params: z.object({ threadId, lastTurnId: TurnId.nullish() }), result: OpenedThread },
+  "thread/fork": {
+    params: z.object({ threadId, lastTurnId: TurnId.nullish(), ephemeral: z.boolean().nullish() }),
+    result: OpenedThread,
+  },
   "thread/unsubscribe": { params: z.object({ threadId }), result: Empty },
   /** Any thread, archived too, with no subscription and without becoming its writer. */
   "thread/read": { params: z.object({ threadId }), result: OpenedThread.omit({ readOnly: true }) },

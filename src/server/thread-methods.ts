@@ -24,8 +24,8 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
     "thread/resume": async ({ threadId }, client) => subscribe(await threads.open(threadId), client),
     "thread/takeOver": async ({ threadId }, client) => subscribe(await threads.open(threadId, "take"), client),
 
-    async "thread/fork"({ threadId, lastTurnId }, client) {
-      return subscribe(await threads.fork(threadId, lastTurnId ?? undefined), client);
+    async "thread/fork"({ threadId, lastTurnId, ephemeral }, client) {
+      return subscribe(await threads.fork(threadId, lastTurnId ?? undefined, ephemeral ?? false), client);
     },
 
     "thread/unsubscribe"({ threadId }, client) {

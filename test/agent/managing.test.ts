@@ -104,6 +104,20 @@ test("an archived thread stops, leaves the list, can be read, and comes back who
   expect((await (await owner.open(threadId)).run('text(load("k"))')).text).toBe("7");
 });
 
+test("a view that stayed open while its thread was archived and brought back shows what follows", async () => {
+  const owner = await startOwner({ toolMode: "direct" });
+  const thread = await owner.newThread();
+  const turn = await thread.send("Count");
+  const reply = (await owner.model.next()).stream();
+  for (let n = 0; n < 100; n++) reply.text(`${n} `);
+  reply.end();
+  await turn.outcome;
+  for (const method of ["thread/archive", "thread/unarchive"] as const)
+    await owner.client.request(method, { threadId: thread.id });
+  await talk(owner, thread, "Again", "Back.");
+  expect(thread.items("agentMessage").at(-1).text).toBe("Back.");
+});
+
 test("a deleted thread stops, and nothing of it is left in any file", async () => {
   const owner = await startOwner();
   const [thread, other] = [await owner.newThread(), await owner.newThread()];
@@ -132,6 +146,16 @@ test("an ephemeral thread and its fork leave nothing when the owner closes", asy
   ]);
   await owner.server.close();
   expect(Object.keys(filesIn(owner.home)).filter((name) => name !== "index-1.sqlite")).toEqual([]);
+});
+
+test("a thread that is kept can have an ephemeral fork", async () => {
+  const owner = await startOwner({ toolMode: "direct" });
+  const thread = await owner.newThread();
+  await talk(owner, thread, "Go", "Done.");
+  const { snapshot } = await owner.client.request("thread/fork", { threadId: thread.id, ephemeral: true });
+  expect([snapshot.entries.length, await titles(owner)]).toEqual([2, ["Go"]]);
+  await owner.server.close();
+  expect(readdirSync(path.join(owner.home, "threads"))).toEqual([thread.id]);
 });
 
 test("a fork has the history, options and store of its turn, undoes no edit, and outlives its source", async () => {

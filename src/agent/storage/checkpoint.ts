@@ -1,15 +1,13 @@
 import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
-import { rename, writeFile } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import type { ItemId } from "../../protocol/ids.ts";
 import type { Snapshot } from "../../protocol/thread.ts";
 import { VERSION } from "../../protocol/version.ts";
 import type { Listing } from "./listing.ts";
 import type { SavedPages } from "./pages.ts";
-import { journalIn, readBytes } from "./reading.ts";
-
-const WITNESS_BYTES = 4096;
+import { journalIn, witnessOf } from "./reading.ts";
 
 /** What the journal up to `end` adds up to, as far as showing the thread goes. */
 export interface Checkpoint {
@@ -33,17 +31,22 @@ const fileIn = (folder: string): string => path.join(folder, "checkpoint");
 
 /** Ties a checkpoint to this release, to the journal that it came from and to its own text, so it needs no parsing. */
 function sealOf(folder: string, end: number, body: string): string {
-  const from = Math.max(0, end - WITNESS_BYTES);
-  return hash("sha256", `${VERSION} ${hash("sha256", readBytes(folder, from, end - from))} ${body}`);
+  return hash("sha256", `${VERSION} ${witnessOf(folder, end)} ${body}`);
 }
 
 /** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */
 export async function writeCheckpoint(folder: string, checkpoint: Checkpoint): Promise<number> {
   const body = JSON.stringify({ ...checkpoint, mtimeMs: statSync(journalIn(folder)).mtimeMs });
-  const file = fileIn(folder);
-  await writeFile(`${file}.new`, `${sealOf(folder, checkpoint.end, body)}\n${body}`, { mode: 0o600 });
-  await rename(`${file}.new`, file);
-  return body.length;
+  const draft = `${fileIn(folder)}.new`;
+  try {
+    await writeFile(draft, `${sealOf(folder, checkpoint.end, body)}\n${body}`, { mode: 0o600 });
+    await rename(draft, fileIn(folder));
+    return body.length;
+  } catch (error) {
+    // Half of one would take the last of a full disk from the journal.
+    await rm(draft, { force: true });
+    throw error;
+  }
 }
 
 /** Undefined if there is none that fits the journal. */

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
@@ -7,7 +6,7 @@ import type { ThreadData } from "../thread-data.ts";
 import { Journal } from "./journal.ts";
 import { decodeLine } from "./lines.ts";
 import { tryLock } from "./lock.ts";
-import { journalIn, readBytes, readHeader } from "./reading.ts";
+import { journalSize, readBytes, readHeader } from "./reading.ts";
 import type { Shelf } from "./shelf.ts";
 
 /** Long enough for a writer to end commands that ignore a polite signal. */
@@ -69,7 +68,7 @@ export async function continueJournal(data: ThreadData, unlock: () => void): Pro
   const { folder } = data;
   readHeader(folder);
   await data.readOn();
-  const { size } = statSync(journalIn(folder));
+  const size = journalSize(folder);
   const journal = Journal.resume(folder, size, unlock);
   if (readBytes(folder, size - 1, 1).toString() === "\n") return journal;
   const tail = readBytes(folder, data.readTo, size - data.readTo).toString();

@@ -5,7 +5,7 @@ import type { ThreadId } from "../../protocol/ids.ts";
 import { codeOf } from "../../tools/file-errors.ts";
 import { inSlice } from "../../tools/slices.ts";
 import { afterRecord, concernsList, type Listing, newListing, searchableText } from "./listing.ts";
-import { journalIn, readHeader, readRecords } from "./reading.ts";
+import { journalIn, readHeader, readRecords, witnessOf } from "./reading.ts";
 import type { Shelf } from "./shelf.ts";
 
 /**
@@ -15,7 +15,8 @@ import type { Shelf } from "./shelf.ts";
 const SETUP = `
   PRAGMA busy_timeout = 1000; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;
   CREATE TABLE IF NOT EXISTS threads (
-    id TEXT PRIMARY KEY, cwd TEXT, archived INT, updatedAt REAL, listing TEXT, readTo INT, size INT, mtimeMs REAL);
+    id TEXT PRIMARY KEY, cwd TEXT, archived INT, updatedAt REAL, listing TEXT,
+    readTo INT, witness TEXT, size INT, mtimeMs REAL);
   CREATE INDEX IF NOT EXISTS newest ON threads (archived, updatedAt, id);
   CREATE INDEX IF NOT EXISTS newestInFolder ON threads (archived, cwd, updatedAt, id);
   CREATE INDEX IF NOT EXISTS changed ON threads (mtimeMs);
@@ -28,6 +29,7 @@ const THREADS_AT_ONCE = 8;
 interface Row {
   listing: string;
   readTo: number;
+  witness: string;
   size: number;
   mtimeMs: number;
 }
@@ -115,7 +117,7 @@ export class IndexTables {
       const { size, mtimeMs } = statSync(journalIn(folder));
       if (row?.size === size && row.mtimeMs === mtimeMs) return undefined;
       const { header, end } = readHeader(folder);
-      const known = row && size > row.size ? row : undefined;
+      const known = row && size > row.size && row.witness === witnessOf(folder, row.readTo) ? row : undefined;
       let listing = known ? (JSON.parse(known.listing) as Listing) : newListing(id, header);
       const texts = new Map<number, string>();
       const read = await readRecords(folder, { from: known?.readTo ?? end, wanted: concernsList }, (record, at) => {
@@ -124,6 +126,7 @@ export class IndexTables {
         if (text) texts.set(at, fold(text));
       });
       texts.set(0, fold(`${listing.name ?? ""}\n${listing.preview}`));
+      const progress = [read.end, witnessOf(folder, read.end), size, mtimeMs];
       return () => {
         const current = this.#rowOf(id);
         // Another process has got further meanwhile, or has deleted the thread.
@@ -131,8 +134,8 @@ export class IndexTables {
         if (!this.#shelf.has(id) || this.#shelf.isRaised("delete", id)) return this.#forget(id);
         if (current && !known) this.#forget(id);
         const archived = listing.preview === "" ? null : Number(listing.archived ?? false);
-        const values = [id, listing.cwd, archived, listing.updatedAt, JSON.stringify(listing), read.end, size, mtimeMs];
-        this.#run("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...values);
+        const values = [id, listing.cwd, archived, listing.updatedAt, JSON.stringify(listing), ...progress];
+        this.#run("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...values);
         for (const [at, text] of texts) this.#run("REPLACE INTO texts VALUES (?, ?, ?)", id, at, text);
       };
     } catch (error) {

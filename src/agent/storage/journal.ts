@@ -6,7 +6,7 @@ import { Blobs } from "../blobs.ts";
 import type { JournalHeader, JournalRecord } from "../records.ts";
 import { encodeLine, hashesIn } from "./lines.ts";
 import { tryLock } from "./lock.ts";
-import { journalIn } from "./reading.ts";
+import { journalIn, journalSize } from "./reading.ts";
 
 /** Appends to a thread's journal, which only its user can read and only one process writes. */
 export class Journal {
@@ -20,6 +20,8 @@ export class Journal {
   /** What a failed write left over goes first next time, so a full disk tears no line. */
   #unwritten: Buffer[] = [];
   #end = 0;
+  /** How long the file is, if nothing else has touched it. */
+  #size = 0;
   /** The files and folders that have changed since they were last flushed to the device. */
   readonly #unsynced = new Set<string>();
 
@@ -44,7 +46,7 @@ export class Journal {
   /** Goes on with a journal that is `size` bytes long, and whose lock the caller hands over. */
   static resume(folder: string, size: number, unlock: () => void): Journal {
     const journal = new Journal(folder);
-    journal.#end = size;
+    journal.#end = journal.#size = size;
     journal.#unlock = unlock;
     return journal;
   }
@@ -53,6 +55,11 @@ export class Journal {
   get end(): number {
     this.#encode();
     return this.#end;
+  }
+
+  /** Another program has removed, replaced or cut the file, so it no longer holds what this process takes it to. */
+  get isDisplaced(): boolean {
+    return this.#size > 0 && journalSize(this.#folder) !== this.#size;
   }
 
   append(record: JournalHeader | JournalRecord): void {
@@ -69,6 +76,7 @@ export class Journal {
   write(): boolean {
     if (this.#records.length === 0 && this.#unwritten.length === 0) return false;
     try {
+      this.#refuseIfDisplaced();
       if (this.#descriptor === undefined) {
         this.#create?.();
         this.#descriptor = openSync(journalIn(this.#folder), "a", 0o600);
@@ -76,9 +84,12 @@ export class Journal {
       this.#encode();
       for (let bytes; (bytes = this.#unwritten[0]);) {
         const written = writeSync(this.#descriptor, bytes);
+        this.#size += written;
         if (written === bytes.length) this.#unwritten.shift();
         else this.#unwritten[0] = bytes.subarray(written);
       }
+      // A copy of the same length shows only now, by not having grown.
+      this.#refuseIfDisplaced();
       this.#unsynced.add(journalIn(this.#folder));
       return true;
     } catch (error) {
@@ -105,6 +116,12 @@ export class Journal {
     this.#descriptor = this.#unlock = undefined;
   }
 
+  #refuseIfDisplaced(): void {
+    if (!this.isDisplaced) return;
+    const message = `Another program changed or removed ${journalIn(this.#folder)}. Try again, and it is read anew.`;
+    throw new CodeModeError("journal_failed", message);
+  }
+
   #encode(): void {
     if (this.#records.length === 0) return;
     const lines = this.#records.splice(0).map((record) => encodeLine(record, this.#blobs));
@@ -117,6 +134,7 @@ export class Journal {
 }
 
 export function cannotSave(folder: string, error: unknown): CodeModeError {
+  if (error instanceof CodeModeError) return error;
   return new CodeModeError(
     "journal_failed",
     `The thread cannot be saved in ${folder} (${messageOf(error)}). ` +

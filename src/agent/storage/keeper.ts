@@ -1,5 +1,6 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { ThreadEvent } from "../../protocol/events.ts";
+import type { ItemId } from "../../protocol/ids.ts";
 import type { Log } from "../../protocol/log.ts";
 import type { JournalRecord } from "../records.ts";
 import type { ThreadData } from "../thread-data.ts";
@@ -10,10 +11,14 @@ import { sweepBlobs } from "./sweep.ts";
 
 /** What is written within this time goes to the device together. */
 const SYNC_DELAY_MS = 100;
+/** The text of a reply that is streaming is written this often, for a follower and in case of a kill. */
+const TEXT_DELAY_MS = 1000;
 /** About as much of the journal as is replayed after a crash. */
 const BYTES_PER_CHECKPOINT = 64 * 1024;
 /** A state that one cell's calls have made larger than this takes too long to serialise in the middle of work. */
 const MAX_CHECKPOINT_ENTRIES = 2000;
+
+type TextDelta = Extract<ThreadEvent, { method: "item/agentMessage/delta" }>;
 
 export interface KeeperPorts {
   data: ThreadData;
@@ -33,6 +38,7 @@ export class Keeper {
     this.#ports.log.warn(`Looking after ${this.#ports.data.folder} failed: ${messageOf(error)}`);
   #concernsList = false;
   #timer: NodeJS.Timeout | undefined;
+  #unsavedText: { params: TextDelta["params"]; timer: NodeJS.Timeout } | undefined;
   #checkpointing: Promise<void> = Promise.resolve();
   #syncing: Promise<void> = Promise.resolve();
   #checkpointBytes = 0;
@@ -40,6 +46,10 @@ export class Keeper {
 
   constructor(ports: KeeperPorts) {
     this.#ports = ports;
+  }
+
+  get isDisplaced(): boolean {
+    return this.#ports.journal.isDisplaced;
   }
 
   /** Applies a record and, if it `lasts`, appends it. Returns the event that views get for it. */
@@ -50,8 +60,10 @@ export class Keeper {
       const keys = [...record.removed, ...record.written.map(({ key }) => key)];
       this.hasLitter ||= keys.some((key) => "hash" in (data.values.get(key) ?? {}));
     }
+    if (record.type === "event" && record.event.method === "item/completed") this.#endText(record.event.params.item.id);
     const event = data.apply(record, this.#position);
     if (lasts) journal.append(record);
+    else if (event?.method === "item/agentMessage/delta") this.#gatherText(event.params);
     this.#concernsList ||= data.listing !== listing || searchableText(record) !== undefined;
     return event;
   }
@@ -70,13 +82,39 @@ export class Keeper {
     this.#isClosing = true;
     await this.#checkpointing;
     if (!data.isEmpty) await this.#checkpoint(true).catch(this.#warn);
-    if (this.hasLitter) await sweepBlobs(data.folder).catch(this.#warn);
+    if (this.hasLitter && !journal.isDisplaced) await sweepBlobs(data.folder).catch(this.#warn);
     clearTimeout(this.#timer);
     journal.close();
     await this.#sync();
   }
 
+  /** Only one reply streams at a time. */
+  #gatherText(params: TextDelta["params"]): void {
+    if (this.#unsavedText) this.#unsavedText.params.delta += params.delta;
+    else
+      this.#unsavedText = { params: { ...params }, timer: setTimeout(() => this.#saveText(), TEXT_DELAY_MS).unref() };
+  }
+
+  #saveText(): void {
+    this.#appendText();
+    this.#settle();
+  }
+
+  #endText(itemId: ItemId): void {
+    if (this.#unsavedText?.params.itemId !== itemId) return;
+    clearTimeout(this.#unsavedText.timer);
+    this.#unsavedText = undefined;
+  }
+
+  #appendText(): void {
+    if (!this.#unsavedText) return;
+    const { params } = this.#unsavedText;
+    this.#endText(params.itemId);
+    this.#ports.journal.append({ type: "event", event: { method: "item/agentMessage/delta", params } });
+  }
+
   #settle(): void {
+    clearTimeout(this.#timer);
     this.#timer = undefined;
     if (this.#isClosing) return;
     this.#checkpointing = this.#checkpointing.then(() => this.#checkpoint(false)).catch(this.#warn);
@@ -96,7 +134,12 @@ export class Keeper {
       data.state.entries.size <= MAX_CHECKPOINT_ENTRIES;
     // A short journal is replayed as fast as a checkpoint is read.
     if (!isDue && !(isLast && end > Math.max(data.checkpointedTo, BYTES_PER_CHECKPOINT))) return;
-    this.#checkpointBytes = await writeCheckpoint(data.folder, data.checkpoint(end));
-    data.checkpointedTo = end;
+    if (journal.isDisplaced) return;
+    // The state has all of the text, so a replay must find none of it after the checkpoint.
+    this.#appendText();
+    this.save();
+    const checkpoint = data.checkpoint(journal.end);
+    this.#checkpointBytes = await writeCheckpoint(data.folder, checkpoint);
+    data.checkpointedTo = checkpoint.end;
   }
 }

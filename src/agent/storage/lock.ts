@@ -1,3 +1,4 @@
+import { truncateSync } from "node:fs";
 import path from "node:path";
 import { openDatabase, SQLITE, sqliteCodeOf } from "./sqlite.ts";
 
@@ -6,7 +7,8 @@ import { openDatabase, SQLITE, sqliteCodeOf } from "./sqlite.ts";
  * its file lock alone: the system frees that when a process dies, so a crash never leaves a thread locked.
  */
 export function tryLock(folder: string): (() => void) | undefined {
-  const database = openDatabase(path.join(folder, "lock"));
+  const file = path.join(folder, "lock");
+  const database = openDatabase(file);
   try {
     database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     return () => {
@@ -15,6 +17,9 @@ export function tryLock(folder: string): (() => void) | undefined {
   } catch (error) {
     database.close();
     if (sqliteCodeOf(error) === SQLITE.busy) return undefined;
-    throw error;
+    if (sqliteCodeOf(error) !== SQLITE.notADatabase) throw error;
+    // Only another program puts anything in the file.
+    truncateSync(file);
+    return tryLock(folder);
   }
 }

@@ -1,4 +1,5 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { hash } from "node:crypto";
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
@@ -11,8 +12,14 @@ const NEWLINE = 0x0a;
 /** Reading gives way to other work this often, so that a long thread never stalls the editor. */
 const BYTES_PER_TASK = 256 * 1024;
 const MAX_HEADER_BYTES = 64 * 1024;
+const WITNESS_BYTES = 4096;
 
 export const journalIn = (folder: string): string => path.join(folder, "journal.jsonl");
+
+/** Zero if there is none. */
+export function journalSize(folder: string): number {
+  return statSync(journalIn(folder), { throwIfNoEntry: false })?.size ?? 0;
+}
 
 /** Its code is `journal_failed`. It has a class so that deleting can tell it from damage. */
 export class NewerVersion extends CodeModeError {}
@@ -25,6 +32,12 @@ export function readBytes(folder: string, start: number, length: number): Buffer
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** A digest of what leads up to `end`. Appending keeps it, and cutting the journal or moving its lines does not. */
+export function witnessOf(folder: string, end: number): string {
+  const from = Math.max(0, end - WITNESS_BYTES);
+  return hash("sha256", readBytes(folder, from, end - from));
 }
 
 function refuseIfNewer(line: string, folder: string): void {

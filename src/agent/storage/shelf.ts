@@ -52,10 +52,10 @@ export class Shelf {
     rmSync(this.#fileOf(signal, id), { force: true });
   }
 
-  /** How long ago it was raised, or undefined if it is not up. */
+  /** How long ago it was raised, even if the clock was set back since, or undefined if it is not up. */
   ageMs(signal: Signal, id: ThreadId): number | undefined {
     const raised = statSync(this.#fileOf(signal, id), { throwIfNoEntry: false });
-    return raised && Date.now() - raised.mtimeMs;
+    return raised && Math.abs(Date.now() - raised.mtimeMs);
   }
 
   isRaised(signal: Signal, id: ThreadId): boolean {

@@ -6,6 +6,7 @@ import type { ThreadId } from "../../protocol/ids.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { OpenedThread } from "../../protocol/thread-methods.ts";
 import type { ThreadOptions, ThreadSettings } from "../../protocol/thread-options.ts";
+import type { Snapshot } from "../../protocol/thread.ts";
 import { describeOptions, looserOf, pick } from "../options.ts";
 import type { Client } from "./client.ts";
 import { type Overrides, toOptions, toSettings } from "./overrides.ts";
@@ -81,10 +82,7 @@ export class Attachment {
     this.close();
     const transcript = (this.#transcript = new Transcript(this.#ports.client, opened));
     this.#cwd = opened.thread.cwd;
-    this.#options = opened.snapshot.options;
-    this.#hasTurn = opened.snapshot.turns.some(({ status }) => status === "inProgress");
-    const greeting = { tell: () => transcript === this.#transcript && transcript.greet(opened), seq: Infinity };
-    this.#held = [greeting, ...this.#held.filter(({ seq }) => seq > opened.snapshot.seq)];
+    this.#goOnFrom(opened.snapshot, () => transcript === this.#transcript && transcript.greet(opened));
   }
 
   close(): void {
@@ -104,6 +102,8 @@ export class Attachment {
     const { method, params } = notification;
     if (method === "thread/options/changed") this.#options = params.options;
     if (method === "turn/started" || method === "turn/completed") this.#hasTurn = method === "turn/started";
+    // A thread that cannot be read says why at the client's next request.
+    if (method === "thread/writer/changed") return void this.answering(() => this.#catchUp()).catch(() => {});
     if (!isThreadEvent(notification)) return this.later(() => this.#ports.announce(notification));
     const tell = (): void =>
       method === "thread/options/changed" ? this.#tellSettings() : this.#transcript?.apply(notification);
@@ -144,6 +144,22 @@ export class Attachment {
     if (Object.keys(refused).length > 0)
       this.#warn(`The thread keeps its own settings. Resuming does not change it to ${describeOptions(refused)}.`);
     await this.#configure(pick(options, (key) => !(key in refused)));
+  }
+
+  /** No event tells what was recorded while the thread changed hands. */
+  async #catchUp(): Promise<void> {
+    const transcript = this.#transcript;
+    if (!transcript) return;
+    const { snapshot } = await this.#ports.client.call("thread/read", { threadId: this.#threadId });
+    if (transcript === this.#transcript)
+      this.#goOnFrom(snapshot, () => transcript === this.#transcript && transcript.catchUp(snapshot));
+  }
+
+  /** `tell` takes the place of the held events that the snapshot includes. */
+  #goOnFrom(snapshot: Snapshot, tell: () => void): void {
+    this.#options = snapshot.options;
+    this.#hasTurn = snapshot.turns.some(({ status }) => status === "inProgress");
+    this.#held = [{ tell, seq: Infinity }, ...this.#held.filter(({ seq }) => seq > snapshot.seq)];
   }
 
   async #configure(wanted: ThreadOptions): Promise<void> {

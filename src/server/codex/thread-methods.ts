@@ -72,8 +72,7 @@ export function threadMethods({ client, within, settings, workspaceFolders }: Me
     }),
 
     "thread/fork": method(Fork, async (given) => {
-      if (given.ephemeral || given.beforeTurnId)
-        throw new CodeModeError("invalid_input", "A fork is always kept, and ends with a turn: give lastTurnId alone.");
+      if (given.beforeTurnId) throw new CodeModeError("invalid_input", "A fork ends with a turn: give lastTurnId.");
       return answerNew(await client.call("thread/fork", given), given);
     }),
 

@@ -4,7 +4,7 @@ import type { NumberedEvent } from "../../protocol/events.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { OpenedThread } from "../../protocol/thread-methods.ts";
-import type { Entry, ThreadSummary } from "../../protocol/thread.ts";
+import type { Entry, Snapshot, ThreadSummary, Turn } from "../../protocol/thread.ts";
 import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/usage.ts";
 import type { ApprovalRequest } from "./approvals.ts";
 import type { Client } from "./client.ts";
@@ -68,6 +68,27 @@ export class Transcript {
     for (const approval of snapshot.approvals) this.#offers.put(approval);
   }
 
+  /** Tells what a later snapshot has that the client has not been told. */
+  catchUp({ turns, entries, approvals }: Snapshot): void {
+    const endRunning = (): void => {
+      const turn = turns.find(({ id, status }) => id === this.#running && status !== "inProgress");
+      if (turn) this.#endTurn(turn);
+    };
+    const untold = turns.slice(turns.findIndex(({ id }) => id === this.#turnId) + 1);
+    for (const entry of entries) {
+      if (this.#completed.has(entry.item.id)) continue;
+      if (untold.some(({ id }) => id === entry.turnId)) {
+        endRunning();
+        const passed = untold.splice(0, untold.findIndex(({ id }) => id === entry.turnId) + 1);
+        this.#startTurn({ ...(passed.at(-1) as Turn), status: "inProgress", error: null });
+      }
+      if (entry.done) this.#complete(entry);
+      else this.#update(entry);
+    }
+    endRunning();
+    for (const approval of approvals) this.#offers.put(approval);
+  }
+
   answered(id: AppRequest["id"], answer: unknown): boolean {
     return this.#offers.answered(id, answer);
   }
@@ -79,10 +100,7 @@ export class Transcript {
   apply({ method, params }: NumberedEvent): void {
     switch (method) {
       case "turn/started":
-        this.#endStandIn();
-        this.#running = this.#turnId = params.turn.id;
-        this.#diff = new TurnDiff(this.#thread.cwd);
-        return this.#tell(method, { turn: toTurn(params.turn) });
+        return this.#startTurn(params.turn);
       case "turn/completed":
         return this.#endTurn(params.turn);
       case "turn/plan/updated":
@@ -162,6 +180,13 @@ export class Transcript {
     const { turnId, item } = entry;
     const shown = item.type === "fileChange" && changes ? { ...item, changes } : item;
     return this.#update({ turnId, item: shown }, true) as string;
+  }
+
+  #startTurn(turn: Turn): void {
+    this.#endStandIn();
+    this.#running = this.#turnId = turn.id;
+    this.#diff = new TurnDiff(this.#thread.cwd);
+    this.#tell("turn/started", { turn: toTurn(turn) });
   }
 
   #endTurn(turn: ShownTurn): void {

@@ -72,6 +72,26 @@ test("a message that was queued at the kill is handed back, and the model never 
   expect(JSON.stringify((await model.next()).body.input)).not.toContain("Use tabs");
 });
 
+test("a reply that is streaming reaches a follower, and keeps its text after a kill", async () => {
+  const { owner, model, doomed } = await setUp();
+  const theirs = await doomed.newThread();
+  await theirs.send("Go");
+  const mine = await owner.open(theirs.id);
+  const reply = (await model.next()).stream();
+  reply.text("First,");
+  await theirs.until(() => theirs.items("agentMessage")[0]?.text);
+  // These bring on a checkpoint, which must hold no text that a replay adds again.
+  for (let n = 0; n < 3; n++) await theirs.run(`// ${"x".repeat(15_000)}`);
+  await expect
+    .poll(() => readdirSync(path.join(owner.home, "threads", mine.id)), { timeout: 20_000 })
+    .toContain("checkpoint");
+  reply.text(" second");
+  await mine.until(() => mine.items("agentMessage")[0]?.text.endsWith("second"));
+  await doomed.kill();
+  await mine.until(() => mine.readOnly === null);
+  expect(mine.items("agentMessage").map(({ text }) => text)).toEqual(["First, second"]);
+});
+
 test("a compaction that was cut short has failed", async () => {
   const { owner, model, doomed } = await setUp();
   const before = await doomed.newThread();

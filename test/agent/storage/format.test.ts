@@ -4,8 +4,9 @@ import { cpSync, readFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import * as z from "zod";
 import { Blobs } from "../../../src/agent/blobs.ts";
-import { JournalRecord } from "../../../src/agent/records.ts";
+import { JOURNAL_VERSION, JournalHeader, JournalRecord } from "../../../src/agent/records.ts";
 import { decodeLine, encodeLine } from "../../../src/agent/storage/lines.ts";
 import { ThreadEvent } from "../../../src/protocol/events.ts";
 import { Item } from "../../../src/protocol/items.ts";
@@ -14,8 +15,8 @@ import { scratchFolders, startOwner } from "../../support/owner.ts";
 const FIXTURE = path.join(import.meta.dirname, "version-1");
 const LINES = readFileSync(path.join(FIXTURE, "journal.jsonl"), "utf8").trim().split("\n");
 const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
-/** Deltas, and events that another record implies. */
-const NEVER_STORED = /delta$|^cell\/draft$|^store\/changed$/i;
+/** What an item's last event repeats, and what another record implies. */
+const NEVER_STORED = /Delta$|^cell\/draft$|^store\/changed$/;
 
 test("the fixture has every kind of record, event and item, and reading it drops no field", async () => {
   const kindsOf = (union, key: string) => new Set<string>(union.options.map(({ shape }) => shape[key].value));
@@ -27,6 +28,27 @@ test("the fixture has every kind of record, event and item, and reading it drops
   );
   for (const record of RECORDS.filter(({ apart }) => !apart))
     expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toEqual(record);
+});
+
+/** A line for each field of a JSON Schema. A member of a union goes by its first constant. */
+function fieldsOf(schema, at: string): string[] {
+  const { properties, required = [], items, additionalProperties, oneOf, anyOf, ...rest } = schema;
+  const tagOf = (member) => Object.values<any>(member.properties ?? {}).find((field) => "const" in field)?.const;
+  if (oneOf ?? anyOf)
+    return (oneOf ?? anyOf).flatMap((each) => fieldsOf(each, tagOf(each) ? `${at}(${tagOf(each)})` : at));
+  if (items ?? additionalProperties) return fieldsOf(items ?? additionalProperties, `${at}[]`);
+  if (!properties) return [`${at} ${rest.const ?? rest.enum?.join("|") ?? rest.type ?? "any"}`];
+  return Object.entries(properties).flatMap(([name, field]) =>
+    fieldsOf(field, `${at}.${name}${required.includes(name) ? "" : "?"}`),
+  );
+}
+
+// Records are made of the protocol's schemas, so a change to one of those changes what is stored. If this fails, read
+// "Versions" in docs/storage.md before updating the list.
+test("the stored format has the fields that its version promises", async () => {
+  const fields = fieldsOf(z.toJSONSchema(z.union([JournalHeader, JournalRecord]), { io: "input" }), "");
+  const shared = fields.map((field) => field.replace(/^.*\(item\/\w+\)\.params\.item(?=\()/, "item"));
+  await expect(`${[...new Set(shared)].join("\n")}\n`).toMatchFileSnapshot(`version-${JOURNAL_VERSION}.fields`);
 });
 
 test("a thread of version 1 is listed, shown and continued", async () => {

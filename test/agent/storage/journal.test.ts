@@ -4,6 +4,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   statSync,
   truncateSync,
@@ -12,6 +13,7 @@ import {
 } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { textOf } from "../../../src/protocol/content.ts";
 import { toSnapshot } from "../../../src/protocol/reducer.ts";
 import { IDLE, startOwner } from "../../support/owner.ts";
 import { filesIn } from "./support.ts";
@@ -30,6 +32,15 @@ async function savedThread() {
     return { owner: next, thread: await next.open(thread.id) };
   };
   return { ...owner, thread, folder, journal: path.join(folder, "journal.jsonl"), reopen };
+}
+
+async function keepSaying({ model }: Awaited<ReturnType<typeof startOwner>>, text: string) {
+  for (;;) (await model.next()).say(text);
+}
+
+function replace(file: string, text: string) {
+  writeFileSync(`${file}~`, text);
+  renameSync(`${file}~`, file);
 }
 
 test("a reopened thread has its items, its history and its store, in a new generation", async () => {
@@ -95,6 +106,67 @@ test("a torn last record is mentioned once, and costs nothing else", async () =>
   const { thread } = await saved.reopen();
   expect(thread.items("agentMessage").map(({ text }) => text)).toEqual(["Stored.", "Fine."]);
   expect(thread.notices().filter((text) => text.includes("damaged"))).toHaveLength(1);
+});
+
+test.for([
+  ["cut inside its last record", (text: string) => text.slice(0, -10), ["Stored.", "Two.", "Three."], 1],
+  ["cut far before its checkpoint", (text: string) => text.slice(0, text.indexOf("Long")), ["Stored.", "Three."], 1],
+  ["restored from a backup", (_: string, backup: string) => backup, ["Stored.", "Three."], 0],
+] as const)("a long journal %s goes on from what it has", async ([, change, replies, warnings]) => {
+  const saved = await savedThread();
+  const backup = readFileSync(saved.journal, "utf8");
+  const long = await saved.reopen({ toolMode: "direct" });
+  const turn = await long.thread.send("Long ".repeat(3000));
+  for (const text of ["a", "b"]) await long.thread.send(text.repeat(15_000));
+  void keepSaying(long.owner, "Two.");
+  await turn.outcome;
+  await long.owner.server.close();
+  expect(readdirSync(saved.folder)).toContain("checkpoint");
+  writeFileSync(saved.journal, change(readFileSync(saved.journal, "utf8"), backup));
+
+  const next = await saved.reopen({ toolMode: "direct" });
+  void keepSaying(next.owner, "Three.");
+  await (
+    await next.thread.send("Later ".repeat(2000))
+  ).outcome;
+  await next.owner.server.close();
+  const { thread } = await saved.reopen();
+  expect([...new Set(thread.items("agentMessage").map(({ text }) => text))]).toEqual(replies);
+  expect(thread.notices().filter((text) => text.includes("damaged"))).toHaveLength(warnings);
+});
+
+test.for([
+  ["cut", (file: string) => truncateSync(file, statSync(file).size - 10)],
+  ["saved by an editor", (file: string) => replace(file, readFileSync(file, "utf8").replaceAll("\n", "\r\n"))],
+  ["replaced by a copy", (file: string) => replace(file, readFileSync(file, "utf8"))],
+] as const)("a journal that is %s while its thread is open loses no accepted message", async ([, change]) => {
+  const saved = await savedThread();
+  const { owner, thread } = await saved.reopen({ toolMode: "direct" });
+  void keepSaying(owner, "Fine.");
+  change(saved.journal);
+  await (
+    await thread.send("Afterwards").catch(() => thread.send("Afterwards"))
+  ).outcome;
+  await owner.server.close();
+  const said = (await saved.reopen()).thread.items("userMessage").map(({ content }) => textOf(content));
+  expect(said).toEqual(["Remember\u2028this", "Afterwards"]);
+});
+
+test("a thread whose folder is removed while it is open accepts no message", async () => {
+  const saved = await savedThread();
+  const { thread } = await saved.reopen();
+  rmSync(saved.folder, { recursive: true });
+  await expect(thread.send("Hello")).rejects.toMatchObject({ code: "not_found" });
+});
+
+test("a search follows a journal that was edited by hand, and text in its lock does no harm", async () => {
+  const saved = await savedThread();
+  writeFileSync(saved.journal, readFileSync(saved.journal, "utf8").replaceAll("Stored.", "[taken out]"));
+  writeFileSync(path.join(saved.folder, "lock"), "not a database ".repeat(100));
+  const { client } = await startOwner({}, saved.folders);
+  const found = async (searchTerm: string) => (await client.request("thread/list", { searchTerm })).data.length;
+  expect([await found("stored"), await found("taken")]).toEqual([0, 1]);
+  expect((await saved.reopen()).thread.readOnly).toBeNull();
 });
 
 test("a journal that an editor saved with a BOM, CRLF and empty lines reads the same", async () => {
@@ -194,4 +266,19 @@ test("while the journal cannot be written nothing has an effect, and afterwards 
   await owner.server.close();
   const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
   expect(reopened.items("cell").map(({ status }) => status)).toEqual(["failed", "completed"]);
+});
+
+test("records that wait for the disk keep their thread loaded, and are written with nobody asking", async () => {
+  const owner = await startOwner();
+  const thread = await owner.newThread();
+  const journal = path.join(owner.home, "threads", thread.id, "journal.jsonl");
+  mkdirSync(journal, { recursive: true });
+  await thread.run("text(1)");
+  await owner.client.request("host/restart", {});
+  await thread.until(() => thread.state.session.generation === 2);
+  await owner.client.request("thread/unsubscribe", { threadId: thread.id });
+  await owner.client.request("thread/list", {});
+
+  rmSync(journal, { recursive: true });
+  await expect.poll(() => readFileSync(journal, "utf8"), { timeout: 20_000 }).toContain("text(1)");
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { textOf } from "../../../src/protocol/content.ts";
+import { listen, webSocketClient } from "../../server/support.ts";
 import { ASK, IDLE, startOwner } from "../../support/owner.ts";
 import { nextNews } from "./support.ts";
 
@@ -69,7 +70,50 @@ test("a follower reads the store and the review without taking the thread, and i
   await first.nextApproval();
   await first.run('text("after the question")');
   await second.ended("4");
-  expect(second.state.approvals.size).toBe(0);
+  const { thread, snapshot } = await two.client.request("thread/read", { threadId });
+  expect([snapshot.approvals, thread.status]).toEqual([[], { type: "active", activeFlags: ["waitingOnApproval"] }]);
+  await (await first.nextApproval()).answer("decline");
+  await second.ended("3");
+  expect((await two.client.request("thread/read", { threadId })).thread.status).toEqual({ type: "idle" });
+});
+
+test("Codex's clients on both sides of a take-over see each turn start and end once", async () => {
+  const { one, two, first, second, threadId } = await twoWindows();
+  const clients = [];
+  for (const { server } of [one, two]) {
+    const client = await webSocketClient((await listen(server)).url);
+    await client.initialize();
+    await client.call("thread/resume", { threadId });
+    clients.push(client);
+  }
+  await first.send("From the first");
+  await one.model.next();
+  await two.client.request("thread/takeOver", { threadId });
+  await second.send("From the second");
+  (await two.model.next()).say("Done.");
+
+  for (const client of clients) {
+    await client.next("turn/completed", ({ turn }) => turn.status === "completed");
+    const story = client.got.flatMap(({ method, params }) =>
+      method === "item/completed" ? (params.item.text ?? params.item.content[0].text) : (params?.turn?.status ?? []),
+    );
+    expect(story.join(", ")).toBe(
+      "inProgress, From the first, interrupted, inProgress, From the second, Done., completed",
+    );
+  }
+});
+
+test("a window that is taking a message keeps the thread when another one sends too", async () => {
+  const [asked, found] = [Promise.withResolvers<void>(), Promise.withResolvers<never>()];
+  const one = await startOwner({}, undefined, { resolveModel: () => (asked.resolve(), found.promise) });
+  const first = await one.newThread();
+  await first.run("1");
+  const second = await (await startOwner({}, one.folders)).open(first.id);
+  const sent = first.send("From the first");
+  await asked.promise;
+  await expect(second.send("From the second")).rejects.toMatchObject({ code: "thread_locked" });
+  found.reject(new Error("No such model"));
+  await expect(sent).rejects.toThrow("No such model");
 });
 
 test("a list learns of the threads that another window starts, renames and deletes", async () => {
