@@ -1,0 +1,89 @@
+import { mkdirSync } from "node:fs";
+import path from "node:path";
+import { expect, test, vi } from "vitest";
+import { EditorTools } from "../../src/editor/tools/editor-tools.ts";
+import { readRuleSet } from "../../src/gate/rules/rule-set.ts";
+import type { Tool } from "../../src/tools/tool.ts";
+import { BIN } from "../support/owner.ts";
+import { said, startMock } from "../tools/mcp/mock-server.ts";
+import { allowed, startWith } from "../tools/mcp/support.ts";
+import { examplesIn, PAGES } from "./pages.ts";
+
+// Only the editor tools' schemas are used here. test/e2e/language.test.ts runs the tools themselves.
+vi.mock("vscode", () => {
+  const anything: any = new Proxy(function () {}, {
+    get: (_target, key) => (key === "then" ? undefined : anything),
+    has: () => true,
+    apply: () => anything,
+    construct: () => anything,
+  });
+  return new Proxy({}, { get: (_target, key) => anything[key], has: () => true });
+});
+
+const EDITOR_ANSWERS = {
+  rename: { files: ["src/bag.ts", "src/shop.ts"], complete: true },
+  diagnostics: { items: [], complete: true },
+};
+
+const FILES = {
+  "README.md": "A small shop.\n",
+  "NOTES.md": "Sell more bags this year.\n",
+  "src/bag.ts": "// TODO: weigh it\n// TODO: price it\n",
+  "src/shop.ts": "export {};\n",
+  "test.log": `${"ok\n".repeat(10_000)}FAIL bag\n${"ok\n".repeat(10_000)}`,
+};
+
+/** What each page's cells print, in order and in one thread. */
+const PRINTS = {
+  "docs/cells.md": ["1 of 2 files have a TODO"],
+  "docs/editor-tools.md": ["2 files changed, 0 problems"],
+  "docs/getting-started.md": ["2 Markdown files", '{"path":"NOTES.md","words":5}'],
+  "docs/marketplace.md": ["2 TODOs in 1 files"],
+  "docs/mcp.md": ["Issues about crash"],
+  "docs/sidebar.md": ["2 left"],
+  "docs/turns.md": ['["FAIL bag"]'],
+  "media/walkthrough-cell.md": ['["src/bag.ts"]'],
+};
+
+function withCannedAnswer(tool: Tool): Tool {
+  const run = async () => tool.output.parse(EDITOR_ANSWERS[tool.name]);
+  return { ...tool, plan: async () => ({ subject: tool.name, run }) };
+}
+
+test("every cell in the manual runs, and prints what it should", async () => {
+  const tracker = await startMock({ search: ({ query }) => said(`Issues about ${query}`) });
+  const { initialize } = tracker.methods;
+  Object.assign(tracker.methods, {
+    initialize: (...args: [any, any]) => ({
+      ...(initialize(...args) as object),
+      capabilities: { tools: {}, resources: {} },
+    }),
+    "resources/list": () => ({ resources: [{ name: "board", uri: "tracker://board" }] }),
+    "resources/templates/list": () => ({ resourceTemplates: [] }),
+    "resources/read": ({ uri }) => ({ contents: [{ uri, text: "To do" }] }),
+  });
+  const extraTools = new EditorTools(BIN).all.map(withCannedAnswer);
+  const owner = await startWith({ tracker: allowed(tracker.http) }, { extraTools });
+  mkdirSync(path.join(owner.cwd, "src"));
+  for (const [name, text] of Object.entries(FILES)) owner.write(name, text);
+  await owner.reaches("tracker", "ready");
+
+  // A result that is cut for the model, for `read_output`.
+  const turn = await owner.thread.send("Show the log");
+  (await owner.step(await owner.model.next(), 'text(await tools.read_file({ path: "test.log" }))')).say("Done");
+  await turn.outcome;
+
+  const printed: Record<string, string[]> = {};
+  for (const page of PAGES) {
+    for (const source of examplesIn(page, "js")) {
+      const { text, error } = await owner.thread.run(source);
+      (printed[page] ??= []).push(error ?? text);
+    }
+  }
+  expect(printed).toEqual(PRINTS);
+});
+
+test("the example of a rules file loads", async () => {
+  const { prefixes, hosts, problem } = await readRuleSet("a.rules", examplesIn("docs/rules.md", "python")[0]);
+  expect([problem, prefixes.length, hosts.length]).toEqual([undefined, 3, 1]);
+});
