@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Gate } from "../gate/gate.ts";
-import { keepCellOutput, sliceWhole } from "../protocol/clip.ts";
+import { keepCellOutput } from "../protocol/clip.ts";
 import type { Content } from "../protocol/content.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import type { CellItem, Cut } from "../protocol/items.ts";
+import { truncate } from "../protocol/truncate.ts";
 import { isPatch } from "../tools/patch/parse.ts";
 import type { Catalog } from "./catalog.ts";
 import { Countdown } from "./countdown.ts";
@@ -21,7 +22,7 @@ const STOP_CONFIRMED_MS = 3000;
 /** Characters. Above our host's limit, so only another host meets it. */
 const MAX_OUTPUT = 128 * 1024 * 1024;
 const MAX_QUIET_COMMANDS = 5;
-const MAX_ERROR_LENGTH = 20_000;
+const SHOWN_ERROR_TOKENS = 5000;
 
 export interface CellRequest {
   source: string;
@@ -41,6 +42,8 @@ export interface CellPorts {
 /** A cell as the model finds it, with the output that it has not been given yet. */
 export interface Observation extends Pick<CellItem, "cellId" | "status" | "error"> {
   output: Content[];
+  /** What became of its calls, where it did not end well. Unlike the error, this is never cut. */
+  report?: string | undefined;
 }
 
 type Ending = Pick<CellItem, "status" | "error">;
@@ -67,9 +70,11 @@ export class Cell {
   readonly #ending = Promise.withResolvers<Ending>();
   #item: CellItem;
   #unread: Content[] = [];
+  #whole: Pick<Observation, "error" | "report"> = { error: null };
   #outputSize = 0;
   #observer: Observer | undefined;
   #yieldedUnobserved = false;
+  #observed = false;
   #emptyWaits = 0;
   #stopping: Ending | undefined;
   #over = false;
@@ -150,15 +155,18 @@ export class Cell {
       .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command) })));
     this.#resultGiven ||= !this.running;
     this.#yieldedUnobserved = false;
-    if (!signal.aborted) this.#emptyWaits = output.length === 0 ? Math.min(this.#emptyWaits + 1, 10) : 0;
-    return { cellId: this.#item.cellId, status: this.#item.status, error: this.#item.error, output };
+    // An `exec` that asked to return early is no poll.
+    const polled = !signal.aborted && (this.#observed || yieldMs === undefined);
+    if (polled) this.#emptyWaits = output.length === 0 ? Math.min(this.#emptyWaits + 1, 10) : 0;
+    this.#observed = true;
+    return { cellId: this.#item.cellId, status: this.#item.status, ...this.#whole, output };
   }
 
   /** For telling the model of the cell's end in another way than by `observe`. Undefined if it hears of it already. */
   claimResult(): Observation | undefined {
     if (this.#resultGiven || this.#observer) return undefined;
     this.#resultGiven = true;
-    return { ...this.#item, output: this.#unread };
+    return { ...this.#item, ...this.#whole, output: this.#unread };
   }
 
   markCut(cut: Cut): void {
@@ -211,11 +219,14 @@ export class Cell {
   async #finish({ status, error }: Ending): Promise<CellItem> {
     await Promise.all([this.calls.stop(), this.#ports.commitsSaved()]);
     const reported = status === "lost" || (status !== "completed" && this.calls.hadEffects);
-    const cause = error === null ? null : sliceWhole(this.#ports.gate.mask(error), 0, MAX_ERROR_LENGTH);
+    const masked = error && this.#ports.gate.mask(error);
+    const cause = masked && truncate(masked, SHOWN_ERROR_TOKENS);
+    const report = reported ? this.calls.report() : undefined;
+    this.#whole = { error: masked, report };
     this.#item = {
       ...this.#item,
       status,
-      error: reported ? `${cause}\n\n${this.calls.report()}` : cause,
+      error: reported ? `${cause}\n\n${report}` : cause,
       durationMs: Date.now() - this.#item.startedAtMs,
     };
     this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });

@@ -14,7 +14,7 @@ const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_out
 export interface CodeToolContext extends Pick<WaitLimits, "ceilingMs" | "wake"> {
   session: CellSession;
   turnId: TurnId;
-  fit(text: string, cell: Cell, askedTokens: number | undefined): Promise<string>;
+  fit(text: string, cell: Cell, askedTokens?: number): Promise<string>;
 }
 
 export interface ToolResult {
@@ -22,6 +22,8 @@ export interface ToolResult {
   isError: boolean;
   /** The cell or the command has not ended. */
   runsOn?: boolean;
+  /** A command ended with an exit code other than 0, which is a result and not an error. */
+  exitedBadly?: boolean;
 }
 
 interface Limits {
@@ -46,7 +48,9 @@ export async function callCodeTool(
     if (observation.status !== "inProgress") session.forget(cell);
     const fit = (text: string): Promise<string> => context.fit(text, cell, limits.maxTokens ?? undefined);
     return {
-      content: await describeObservation(observation, performance.now() - began, fit),
+      content: await describeObservation(observation, performance.now() - began, fit, (text) =>
+        context.fit(text, cell),
+      ),
       runsOn: observation.status === "inProgress",
       isError: observation.status === "failed" || observation.status === "lost",
     };

@@ -54,13 +54,14 @@ export async function describeObservation(
   observation: Observation,
   elapsedMs: number,
   fit: Fit,
+  fitError: Fit = fit,
 ): Promise<ModelContent[]> {
-  const { text, images } = await fitContent(observation.output, fit);
+  const { status, output, error, report } = observation;
+  const { text, images } = await fitContent(output, fit);
   const parts = text === "" ? [] : [text];
   // Cut apart from the output, so that a small budget never hides why the cell ended.
-  if (observation.error !== null) {
-    parts.push(observation.status === "terminated" ? observation.error : `Script error:\n${observation.error}`);
-  }
+  if (error !== null) parts.push(status === "terminated" ? error : `Script error:\n${await fitError(error)}`);
+  if (report) parts.push(`\n${report}`);
   return [{ type: "text", text: header(statusLine(observation), elapsedMs) + parts.join("\n") }, ...images];
 }
 

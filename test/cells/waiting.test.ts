@@ -123,3 +123,18 @@ test("the ceiling ends a wait on a command that never does", async () => {
   await pass(5 * 60 + 1);
   expect((await owner.model.next()).lastOutput).toMatch(/^Script running with cell ID 2/);
 });
+
+test("the first wait lasts as long as the model asks, and the next after an empty one four times that", async () => {
+  const { owner, pass, replied } = await startWaiting(`// @exec: {"yield_time_ms": 0}\n${IDLE}`);
+  let request = await owner.model.next();
+  for (const [index, seconds] of [100, 400].entries()) {
+    request.call("wait", { cell_id: "2", yield_time_ms: 100_000 });
+    await replied(index + 2);
+    await pass(0);
+    await pass(seconds / 2);
+    expect(owner.model.requests).toHaveLength(index + 2);
+    await pass(seconds / 2);
+    request = await owner.model.next();
+    expect(request.lastOutput).toMatch(/^Script running/);
+  }
+});

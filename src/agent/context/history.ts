@@ -6,9 +6,11 @@ import type { HistoryRecord } from "./records.ts";
 const MAX_NOTES = 50;
 const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
 
-/** Our own words to the model. */
+/** Our own words to the model. Nothing that they quote can end the notice, and so pass for the person's. */
 export function noticeOf(notes: readonly string[]): Message {
-  const text = notes.map((note) => `<code_mode_notice>\n${note}\n</code_mode_notice>`).join("\n");
+  const text = notes
+    .map((note) => `<code_mode_notice>\n${note.replace(/<(?=\/?code_mode_notice)/gi, "&lt;")}\n</code_mode_notice>`)
+    .join("\n");
   return { role: "user", content: [{ type: "text", text }], notice: true };
 }
 
