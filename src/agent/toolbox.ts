@@ -49,7 +49,13 @@ export class Toolbox {
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
     const { catalog } = this.#ports;
     const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
-    return catalog.offer(mode);
+    return {
+      hasCells: mode !== "direct",
+      // A compaction within the step drops what the model was told of its tools, and they are then declared afresh.
+      get tools() {
+        return catalog.offer(mode).tools;
+      },
+    };
   }
 
   async call(call: ToolCall, { offer, turnId, wake }: Step, signal: AbortSignal): Promise<ToolResult> {

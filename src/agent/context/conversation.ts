@@ -73,13 +73,15 @@ export class Conversation {
     const { history } = recorder.data;
     const instructions = await this.#ports.instructions(offer.hasCells, signal);
     signal.throwIfAborted();
+    // Reading these may add a note.
+    const { tools } = offer;
     if (history.hasNotes) recorder.record({ type: "notesGiven" });
     recorder.save();
 
     const { contextTokens, reasoningEffort: effort } = this.#ports.settings();
     const refusals = this.#refusals.get(model.id) ?? new Refusals();
     this.#refusals.set(model.id, refusals);
-    const request = { instructions, messages: history.messages, tools: offer.tools, cacheKey, effort, refusals };
+    const request = { instructions, messages: history.messages, tools, cacheKey, effort, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#shown?.turnId === turnId ? this.#shown.window : known);
     return { recorder, turnId, model, request, window };

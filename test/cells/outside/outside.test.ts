@@ -185,3 +185,16 @@ test("with no cells, the first late server adds call_tool, and a declared tool t
   expect(third.lastOutput).toContain("There is no tool named mcp__a__one. Its server may have stopped.");
   expect(third.body.tools).toEqual(second.body.tools);
 });
+
+test("the request after a compaction in mid-turn declares a server that came late", async () => {
+  const owner = await ownerWith([], { contextTokens: 12_000 });
+  await (await owner.newThread()).send("Go");
+  const first = await owner.model.next();
+  owner.source.tools = [outsideTool("late", "look")];
+  const second = await owner.step(first, "text(1)");
+  (await owner.step(second, 'text("abc ".repeat(9000))')).say("The story so far.");
+  const compacted = await owner.model.next();
+  expect(JSON.stringify(compacted.body.input)).toContain("The story so far.");
+  expect(JSON.stringify(compacted.body.tools)).toContain("mcp__late__look");
+  expect((await owner.step(compacted, "text(2)")).body.tools).toEqual(compacted.body.tools);
+});
