@@ -20,11 +20,12 @@ const Entry = z.object({
   id: z.string().max(1000),
   type: z.string().optional().catch(undefined),
   supported_parameters: z.array(z.string()).optional().catch(undefined),
-  // The window, as LM Studio, OpenRouter, vLLM and Groq name it.
+  // The window, as LM Studio, OpenRouter, vLLM, Groq and llama.cpp name it.
   loaded_context_length: tokens,
   context_length: tokens,
   max_model_len: tokens,
   context_window: tokens,
+  meta: z.object({ n_ctx: tokens }).optional().catch(undefined),
 });
 /** Ollama's list is null while it has no model. */
 const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() });
@@ -54,7 +55,7 @@ export async function listModels(server: Server, signal: AbortSignal): Promise<L
     if (!entry || /embed/i.test(entry.type ?? entry.id) || entry.supported_parameters?.includes("tools") === false)
       return [];
     const window = entry.loaded_context_length ?? entry.context_length ?? entry.max_model_len ?? entry.context_window;
-    return { name: entry.id, window };
+    return { name: entry.id, window: window ?? entry.meta?.n_ctx };
   });
 }
 

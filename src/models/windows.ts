@@ -11,7 +11,7 @@ const KNOWN: [RegExp, number][] = [
   [/gpt-[5-9]/, 272_000],
   [/gpt-4\.1/, 1_000_000],
   [/^o\d/, 200_000],
-  [/claude-(sonnet|opus|fable)-[5-9]/, 1_000_000],
+  [/claude-[a-z]+-[5-9]/, 1_000_000],
   [/claude-/, 200_000],
   [/gemini-/, 1_000_000],
 ];

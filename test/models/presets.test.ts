@@ -33,6 +33,12 @@ test.for([
     [{ name: "x/a", window: 64_000 }],
   ],
   ["openai-compatible", "/v1/models", [{ id: "a", max_model_len: 40_960 }], [{ name: "a", window: 40_960 }]],
+  [
+    "openai-compatible",
+    "/v1/models",
+    [{ id: "a", meta: { n_ctx: 8192, n_ctx_train: 40_960 } }],
+    [{ name: "a", window: 8192 }],
+  ],
 ] as const)("%s lists the models that can work, and gives their windows: %#", async ([id, page, data, listed]) => {
   await using mock = await startMockModel();
   mock.pages[page] = () => ({ data });

@@ -1,7 +1,6 @@
 import type { Message } from "../../models/model.ts";
 import { textOf } from "../../protocol/content.ts";
-import { truncate } from "../../protocol/truncate.ts";
-import { tokensOf } from "./tokens.ts";
+import { cutText, tokensOf } from "./tokens.ts";
 
 /** The most that the latest exchanges may take, and the most for the person's earlier messages. */
 const MAX_TOKENS = 20_000;
@@ -30,7 +29,7 @@ function cutTo(message: Spoken, tokens: number): Spoken {
   return {
     ...message,
     content: [
-      { type: "text", text: truncate(text, Math.max(MIN_CUT_TOKENS, Math.floor(tokens) - CUT_OVERHEAD_TOKENS)) },
+      { type: "text", text: cutText(text, Math.max(MIN_CUT_TOKENS, Math.floor(tokens) - CUT_OVERHEAD_TOKENS)) },
     ],
   };
 }

@@ -2,9 +2,8 @@ import { WindowExceeded } from "../../models/faults.ts";
 import type { Message, Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { sliceWhole } from "../../protocol/clip.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
-import { truncate } from "../../protocol/truncate.ts";
 import { History, noticeOf } from "./history.ts";
-import { requestTokens, tokensOfText } from "./tokens.ts";
+import { cutText, requestTokens, tokensOfText } from "./tokens.ts";
 
 /** Bounds the cost of moving a very long thread to a very small model. Past it, the middle is left out. */
 const MAX_PARTS = 8;
@@ -38,14 +37,14 @@ function entriesOf(message: Message, limit: number): string[] {
     const text =
       part.type === "toolCall" ? `calls ${part.name} ${part.inputJson}` : part.type === "text" ? part.text : "[image]";
     // A line of JSON each, so that no result can pass for the user. A notice may be an earlier summary.
-    return JSON.stringify({ [speaker]: message.role === "user" ? text : truncate(text, limit) });
+    return JSON.stringify({ [speaker]: message.role === "user" ? text : cutText(text, limit) });
   });
 }
 
 function partsOf(messages: readonly Message[], partTokens: number): string[] {
   const limit = Math.floor(Math.min(MAX_ENTRY_TOKENS, partTokens / 4));
   const transcript = messages.flatMap((message) => entriesOf(message, limit)).join("\n");
-  const text = truncate(transcript, Math.floor(partTokens * (MAX_PARTS - 0.5)));
+  const text = cutText(transcript, Math.floor(partTokens * (MAX_PARTS - 0.5)));
   const count = Math.ceil(tokensOfText(text) / partTokens);
   const length = Math.ceil(text.length / count);
   return Array.from({ length: count }, (_, index) => sliceWhole(text, index * length, (index + 1) * length));
@@ -64,7 +63,7 @@ export interface SummaryJob {
 async function write(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
   const { content, stop } = await job.model.respond(request, job.onProgress, signal);
   if (stop !== "finished" || content.some(({ type }) => type === "toolCall")) return "";
-  return truncate(
+  return cutText(
     content
       .map((part) => (part.type === "text" ? part.text : ""))
       .join("")

@@ -1,5 +1,5 @@
 import type { AssistantPart, Message, ModelContent, ModelRequest, ModelTool } from "../../models/model.ts";
-import { countTokens } from "../../protocol/truncate.ts";
+import { countTokens, truncate } from "../../protocol/truncate.ts";
 
 /** About what providers charge for a screenshot. */
 const IMAGE_TOKENS = 1600;
@@ -7,8 +7,19 @@ const FRAME_TOKENS = 5;
 
 const counted = new WeakMap<Message | ModelTool, number>();
 
+/** What starts a token of its own: a digit, for most local models, and a capital within a word or within base64. */
+const DENSE = /\d+|(?<=[a-z])[A-Z]/g;
+
+/** Four bytes a token is far too low for logs, tables and hashes, and Ollama cuts a prompt that is too long unseen. */
 export function tokensOfText(text: string): number {
-  return countTokens(Buffer.byteLength(text));
+  const dense = text.length - text.replace(DENSE, "").length;
+  return dense + countTokens(Buffer.byteLength(text) - dense);
+}
+
+/** Keeps the start and the end of a text, in about this many tokens by our estimate. */
+export function cutText(text: string, tokens: number): string {
+  const estimate = tokensOfText(text);
+  return estimate <= tokens ? text : truncate(text, countTokens((Buffer.byteLength(text) * tokens) / estimate));
 }
 
 function tokensOfPart(part: AssistantPart | ModelContent): number {

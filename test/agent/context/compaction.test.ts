@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
 import { History } from "../../../src/agent/context/history.ts";
 import { retain } from "../../../src/agent/context/retained.ts";
@@ -248,4 +249,14 @@ test("a small server that refuses without naming its window does not leave the t
   const shorter = await nextStep(owner.model);
   shorter.say("Done");
   expect([(await turn.outcome).status, shorter.tokens < refused.tokens]).toEqual(["completed", true]);
+});
+
+test("a table of numbers is counted as the many tokens that it is, and cut to fit a small window", async () => {
+  const owner = await startOwner({ contextTokens: 16_000 });
+  const thread = await owner.newThread();
+  await thread.send("Read the figures");
+  (await owner.model.next()).exec("for (let n = 0; n < 3000; n++) text(`${n},${(n * 7919) % 997},${n % 7}.5`)");
+  const request = await nextStep(owner.model);
+  expect(request.lastOutput).toContain("2999,");
+  for (const each of owner.model.requests) expect(countTokens(wordsOf(each))).toBeLessThan(16_000);
 });
