@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { htmlReader } from "../../src/tools/web/page-text.ts";
@@ -12,7 +12,7 @@ import { serve } from "../support/servers.ts";
 
 const PAGE = `<!doctype html><title>Guide</title><style>p { color: red }</style><script>let a = "<p>";</script>
 <h2><a href="#top">Install</a></h2><p>Run   <b>it</b>, see <a href="../api?x=1&amp;y=2">the API</a> &mdash; <a href="javascript:x()">now</a>.
-<ul><li><p>one<li>two<li></ul><pre><span>if (a &lt; b)</span>\n  go()</pre><table><tr><th>k<th>v<tr><td>a<td>1</table>`;
+<ul><li><p>one<li>two<li></ul><pre><span>if (a &lt; b)</span>\n  go()</pre><table><tr><th>k<th>v<tr><td>a<sup></sup><td>2<sup>32</sup></table>`;
 const TEXT = `Guide
 
 ## Install
@@ -28,7 +28,7 @@ if (a < b)
 \`\`\`
 
 k | v
-a | 1`;
+a | 2^32`;
 
 const fetching = (url: string) => `text(await tools.fetch_url({ url: ${JSON.stringify(url)} }))`;
 
@@ -79,6 +79,18 @@ test("nothing is sent before the person allows it, one answer covers the thread,
   const redirected = thread.run(fetching(first.at("/away")));
   await (await thread.nextApproval()).answer("decline");
   expect([(await redirected).error, other.seen]).toEqual([expect.stringContaining("Denied"), []]);
+});
+
+test("a page is unpacked however the server packed it", async () => {
+  const packers = { br: brotliCompressSync, deflate: deflateSync, "X-Gzip": gzipSync };
+  const routes = Object.entries(packers).map(([name, pack]) => [
+    `/${name}`,
+    [200, { "content-encoding": name }, pack("hello")],
+  ]);
+  const { at } = await site(Object.fromEntries(routes));
+  const thread = await (await startOwner({ sandbox: "danger-full-access" })).newThread();
+  for (const name of Object.keys(packers))
+    expect(JSON.parse((await thread.run(fetching(at(`/${name}`)))).text).text).toBe("hello");
 });
 
 test("a host that a rule forbids is refused before its name is looked up, with full access too", async () => {

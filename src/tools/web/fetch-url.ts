@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { MIMEType } from "node:util";
-import { createGunzip } from "node:zlib";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
 import * as z from "zod";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
@@ -16,7 +16,7 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const TEXTUAL = /^text\/|[/+](json|xml|yaml|javascript|x-ndjson|toml)$/;
 const HEADERS = {
   accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
-  "accept-encoding": "gzip",
+  "accept-encoding": "gzip, br",
   "user-agent": `code-mode/${VERSION}`,
 };
 
@@ -25,16 +25,20 @@ const Input = toolArguments({ url: WebUrl });
 const Page = z.object({ url: z.string().describe("After redirects."), status: z.number(), text: z.string() });
 type Page = z.infer<typeof Page>;
 
+/** Object stores send a file as it was uploaded, whatever the request accepts. */
+function unpacked(response: IncomingMessage): AsyncIterable<Buffer> {
+  const packing = response.headers["content-encoding"]?.toLowerCase() ?? "";
+  if (/^((x-)?gzip|deflate)$/.test(packing)) return pipeline(response, createUnzip(), () => {});
+  return packing === "br" ? pipeline(response, createBrotliDecompress(), () => {}) : response;
+}
+
 async function readText(response: IncomingMessage, url: URL): Promise<string> {
-  const { "content-type": declared = "text/plain", "content-encoding": packing } = response.headers;
-  const type = new MIMEType(declared);
+  const type = new MIMEType(response.headers["content-type"] || "text/plain");
   if (!TEXTUAL.test(type.essence)) throw new Error(`it is ${type.essence}, not text. Download it with a command`);
   const decoder = new TextDecoder(type.params.get("charset") ?? undefined);
   const reader = type.subtype.includes("html") ? await htmlReader(url) : plainReader();
   let size = 0;
-  for await (const chunk of (packing === "gzip"
-    ? pipeline(response, createGunzip(), () => {})
-    : response) as AsyncIterable<Buffer>) {
+  for await (const chunk of unpacked(response)) {
     if ((size += chunk.length) > MAX_BYTES) throw new Error(`it is over the limit of ${MAX_SIZE}`);
     reader.write(decoder.decode(chunk, { stream: true }));
     await setImmediate();

@@ -39,6 +39,7 @@ export async function htmlReader(base: URL): Promise<TextReader> {
       else if (name === "li") lead.mark = "- ";
       else if (/^h[1-6]$/.test(name)) lead.mark = `${"#".repeat(Number(name[1]))} `;
       else if (/^t[dh]$/.test(name) && lead.breaks === 0) parts.push(" | ");
+      else if (name === "sup" && preformatted === 0) lead.mark += "^";
       else if (name === "img" && alt) say(`[image: ${alt}]`);
       else if (name === "a" && href && !href.startsWith("#") && preformatted === 0) link = { href, from: parts.length };
     },
@@ -62,6 +63,7 @@ export async function htmlReader(base: URL): Promise<TextReader> {
       }
       if (preformatted === 0) breakAround(name);
       if (/^(li|h[1-6])$/.test(name)) lead.mark = "";
+      if (name === "sup") lead.mark = lead.mark.replace("^", "");
     },
   });
   return {
