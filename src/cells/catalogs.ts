@@ -4,11 +4,14 @@ import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Catalog, sortedByName } from "./catalog.ts";
 import { declareCodeTools } from "./code-declarations.ts";
 import { declarationFile } from "./declarations/file.ts";
+import { oneLine } from "./declarations/text.ts";
 import { asModelTools } from "./declarations/tools.ts";
 import { firstBriefing, laterBriefing } from "./outside/briefing.ts";
 import { CALL_TOOL, declareCallTool, failing, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
 import { noSuchTool } from "./outside/finders.ts";
 import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
+
+const MAX_ABSENCE_CHARS = 1000;
 
 type ToolMode = Settings["toolMode"];
 
@@ -48,7 +51,8 @@ export class Catalogs {
   /** `note` tells the thread's model something with its next request. */
   forThread(cwd: string, note: (text: string) => void, memory: ToolsMemory): ThreadCatalog {
     const list: ThreadPorts["list"] = (...args) => this.#list(cwd, ...args);
-    return new ThreadCatalog({ ...memory, note, list, everyday: this.#everyday, forCells: this.#forCells });
+    const absences = (cell: string): string[] => this.#sources.flatMap((source) => source.absences?.(cwd, cell) ?? []);
+    return new ThreadCatalog({ ...memory, note, list, absences, everyday: this.#everyday, forCells: this.#forCells });
   }
 
   /** A `.d.ts` file with all that a cell in `cwd` has. */
@@ -75,6 +79,7 @@ interface Listed {
 
 interface ThreadPorts extends ToolsMemory, Omit<CatalogPorts, "sources"> {
   note(text: string): void;
+  absences(cell: string): string[];
   /** Gives `known` back if nothing has changed. */
   list(known: Listed | undefined, signal: AbortSignal, cell?: string): Promise<Listed>;
 }
@@ -96,6 +101,8 @@ export class ThreadCatalog {
   /** Lets outside tools arrive. Called before each model step, and with its source before each cell. */
   async prepare(signal: AbortSignal, cell?: string): Promise<void> {
     this.#listed = await this.#ports.list(this.#listed, signal, cell);
+    // The cell itself finds only that there is no such function.
+    for (const why of cell ? this.#ports.absences(cell) : []) this.#ports.note(oneLine(why, MAX_ABSENCE_CHARS));
   }
 
   /** What a cell that starts now may call. */

@@ -151,7 +151,8 @@ export class Approvals {
     const accepted = ACCEPTED[decision];
     const denial = reason?.trim() ? `not approved. ${reason.trim()}` : `the user did not allow this. ${ADVICE.denied}`;
     for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
-    if (accepted && decision !== "accept") await this.#settleCovered(accepted);
+    if (accepted && decision !== "accept")
+      await this.#settleCovered(accepted, decision === "acceptAlways" ? waiters : []);
     if (only) this.#show(question);
     return true;
   }
@@ -234,10 +235,16 @@ export class Approvals {
       this.#ports.events.emit({ method: "serverRequest/resolved", params: { requestId } });
   }
 
-  async #settleCovered(why: string): Promise<void> {
+  /** A tool's call is judged by its entry as that was when the call was made, which `allowed` has since changed. */
+  async #settleCovered(why: string, allowed: readonly Request[]): Promise<void> {
+    const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.routine : [])));
     const waiters = [...this.#shown.values(), ...this.#gathering.values()].flatMap((question) => [...question.waiters]);
     const settling = waiters.map(async (waiter) => {
-      if (this.coversCell(waiter.cellId, waiter.verdict) || (await waiter.isCovered()))
+      if (
+        tools.has(waiter.verdict.routine) ||
+        this.coversCell(waiter.cellId, waiter.verdict) ||
+        (await waiter.isCovered())
+      )
         waiter.settle({ approved: true, why });
     });
     await Promise.all(settling);

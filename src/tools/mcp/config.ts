@@ -47,6 +47,9 @@ const Options = z.object({
       error: 'expected "allow", "ask" or "deny" for each tool, or a list of names',
     })
     .default({}),
+  /** How other clients switch single tools off. To ignore them would switch those on. */
+  disabledTools: z.array(z.string()).default([]),
+  excludeTools: z.array(z.string()).default([]),
   trustReadOnly: z.boolean().default(false),
   disabled: z.boolean().default(false),
   enabled: z.boolean().default(true),
@@ -84,6 +87,8 @@ export interface Origin {
   source: string;
   /** The workspace folder whose file that is, or null for the user's own. */
   folder: string | null;
+  /** Where a program starts if its entry has no `cwd`. Without it, that is the workspace. */
+  startIn?: string;
 }
 
 export interface Entry extends Origin, z.infer<typeof Options> {

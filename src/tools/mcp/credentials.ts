@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { Mask } from "../../gate/mask.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { Wire } from "./connection.ts";
@@ -31,7 +32,10 @@ export class Credentials {
     this.secrets = secrets;
     for (const [name, value] of Object.entries(secrets))
       for (const line of value.split(/\r?\n/)) if (MAY_BE_SECRET.test(line)) this.mask.add(name, line);
-    if (launch.type === "stdio") return stdioWire(launch, library);
+    if (launch.type === "stdio") {
+      if (launch.cwd === definition.entry.startIn) mkdirSync(launch.cwd, { recursive: true, mode: 0o700 });
+      return stdioWire(launch, library);
+    }
 
     if (!Object.keys(launch.headers).some((name) => name.toLowerCase() === "authorization")) {
       const key = this.#keyOf(definition, "oauth", launch.url);

@@ -1,6 +1,7 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import { revealHidden } from "../../protocol/questions.ts";
+import { codeFilesOf } from "./code-files.ts";
 import type { Entry, Problem } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
 import { digest, serverPart } from "./names.ts";
@@ -43,7 +44,8 @@ function define(entry: Entry, { folders, isTrusted, confirmations }: Surrounding
   try {
     const fileEnv = readEnvFile({ entry, folders });
     const { inputs } = referencesOf({ entry, folders });
-    const fingerprint = digest([source, name, launch, inputs, folder === null ? null : fileEnv]);
+    const writable = folder === null ? null : [fileEnv, codeFilesOf({ entry, folders })];
+    const fingerprint = digest([source, name, launch, inputs, writable]);
     const confirmation = folder === null ? undefined : confirmations.find(entry, fingerprint);
     return { entry, folders, fileEnv, fingerprint, confirmation };
   } catch (error) {
@@ -81,6 +83,7 @@ export function describe(definition: Definition): string {
       ? { Command: [launch.command, ...launch.args], Folder: [launch.cwd], Environment: pairs(launch.env) }
       : { URL: [launch.url], Headers: pairs(launch.headers), OAuth: pairs(launch.oauth) }),
     [`Variables from ${quoted(launch.envFile ?? "")}`]: Object.keys(definition.fileEnv),
+    "Its code in the workspace": Object.keys(codeFilesOf(definition)),
     "It is given your variables": variables,
     "It asks you for": inputs.map(({ id, default: value }) => (value ? `${id}=${value}` : id)),
   };

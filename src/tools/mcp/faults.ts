@@ -11,10 +11,11 @@ const NO_ANSWER = -39_999;
 const MAX_CAUSE = 4000;
 const MAX_LAST_WORDS = 600;
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
+const CHECK_URL = 'Check its URL. A server of the older kind needs "type": "sse".';
 const REMEDIES: Record<number, string> = {
   401: "Check the token in its entry.",
-  404: "Check its URL.",
-  405: 'Check its URL. A server of the older kind needs "type": "sse".',
+  404: CHECK_URL,
+  405: CHECK_URL,
 };
 
 /** A server cannot be used until the person has signed in, or has given the input that the message names. */

@@ -12,9 +12,15 @@ const Block = z.looseObject({
 });
 export type Block = z.infer<typeof Block>;
 
+const asText = (value: unknown): Block => ({
+  type: "text",
+  text: typeof value === "string" ? value : JSON.stringify(value),
+});
+
 /** Lenient, since by now the call has had its effect: a flaw in one part must not lose the others. */
 export const ToolResult = z.looseObject({
-  content: z.array(Block.catch(({ value }) => ({ type: "text", text: JSON.stringify(value) }))).default([]),
+  // Go writes an empty list as null.
+  content: z.preprocess((content) => [content ?? []].flat(), z.array(Block.catch(({ value }) => asText(value)))),
   structuredContent: z.unknown().optional(),
   isError: z.unknown().optional().transform(Boolean),
 });

@@ -3,6 +3,7 @@ import type { McpServerStatus } from "../../protocol/mcp.ts";
 import type { Tool, ToolSource } from "../tool.ts";
 import { ConfigFile } from "./config-file.ts";
 import type { Entry, Problem } from "./config.ts";
+import { serverPart } from "./names.ts";
 import type { OwnerPorts } from "./ports.ts";
 import { WorkspaceServers } from "./workspace.ts";
 
@@ -39,6 +40,14 @@ export class McpServers implements ToolSource {
 
   toolsFor(cwd: string): readonly Tool[] {
     return this.of(cwd).tools();
+  }
+
+  absences(cwd: string, source: string): string[] {
+    return this.of(cwd)
+      .statuses()
+      .flatMap(({ name, toolCount, detail }) =>
+        toolCount === 0 && detail && source.includes(`mcp__${serverPart(name)}__`) ? detail : [],
+      );
   }
 
   /** The folders of one window share their servers. The window's trust says nothing of any other folder. */

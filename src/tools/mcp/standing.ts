@@ -1,13 +1,27 @@
 import type { Standing } from "../tool.ts";
+import type { Entry } from "./config.ts";
 import type { Definition } from "./definitions.ts";
 
 const WORDS = { allow: "allows", ask: "asks before", deny: "denies" };
 
+const loosely = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+
+/** An `allow` needs the server's own name for the tool. A restriction must not be lost to a cell's spelling of it. */
+function writtenFor({ tools, disabledTools, excludeTools }: Entry, tool: string): Standing["approval"] | undefined {
+  const means = (key: string): boolean =>
+    [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(loosely).includes(loosely(tool));
+  if ([...disabledTools, ...excludeTools].some(means)) return "deny";
+  if (Array.isArray(tools)) return undefined;
+  if (Object.hasOwn(tools, tool)) return tools[tool];
+  const alike = Object.entries(tools).flatMap(([key, approval]) => (means(key) ? approval : []));
+  return (["deny", "ask"] as const).find((approval) => alike.includes(approval));
+}
+
 /** What the configuration says of one tool. A workspace's entry can deny, but only the person can allow. */
 export function standingOf(definition: Definition, tool: string, claimsReadOnly: boolean): Standing {
   const { entry, confirmation, fingerprint: identity } = definition;
-  const { name, source, tools } = entry;
-  const own = !Array.isArray(tools) && Object.hasOwn(tools, tool) ? tools[tool] : undefined;
+  const { name, source } = entry;
+  const own = writtenFor(entry, tool);
   const written = own ?? entry.approval;
   const readOnly = claimsReadOnly && entry.trustReadOnly && entry.folder === null;
   const standing = (approval: Standing["approval"], why: string): Standing => ({ approval, why, readOnly, identity });

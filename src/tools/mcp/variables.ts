@@ -82,6 +82,19 @@ export function readEnvFile(placed: Placed): Values {
   return parseEnv(readText(path.resolve(folderOf(placed), withHome(expander(placed, {}, {}, {})(envFile)))));
 }
 
+/** The folder and the words of an entry's command, with only the variables filled in that name a place. */
+export function commandOf(placed: Placed): { cwd: string; words: string[] } | undefined {
+  const { launch } = placed.entry;
+  if (launch.type !== "stdio") return undefined;
+  const known = predefined(placed);
+  const fill = (text: string): string =>
+    withHome(text.replace(VARIABLE, (whole, kind, name, bare) => known.get(bare ?? `${kind}:${name}`) ?? whole));
+  return {
+    cwd: path.resolve(folderOf(placed), fill(launch.cwd ?? "")),
+    words: [launch.command, ...launch.args].map(fill),
+  };
+}
+
 function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value)]));
 }
@@ -124,7 +137,7 @@ export function resolveLaunch(placed: Placed, fileEnv: Values, inputs: Values): 
   // Arguments often name a variable that the entry itself sets.
   const expand = expander(placed, env, inputs, used);
   const [command, args] = [withHome(expand(launch.command)), launch.args.map(expand)];
-  const cwd = path.resolve(folderOf(placed), withHome(expand(launch.cwd ?? "")));
+  const cwd = path.resolve(folderOf(placed), launch.cwd ? withHome(expand(launch.cwd)) : (placed.entry.startIn ?? ""));
   return {
     launch: { ...launch, command, args, cwd, env },
     secrets: { ...used, ...mapValues(env, (value) => value ?? "") },

@@ -1,3 +1,4 @@
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { abortable } from "../../cells/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
@@ -61,7 +62,9 @@ export class WorkspaceServers {
   constructor(ports: WorkspacePorts) {
     this.hasFiles = ports.hasFiles;
     this.#ports = ports;
-    this.#userFile = new ConfigFile({ source: userConfigFile(ports.home), folder: null });
+    // A launcher such as npx would run what the agent has written in the workspace, and outside the sandbox.
+    const startIn = path.join(ports.home, "mcp-folder");
+    this.#userFile = new ConfigFile({ source: userConfigFile(ports.home), folder: null, startIn });
     this.#workspaceFiles = (ports.hasFiles ? ports.folders : []).flatMap((folder) =>
       workspaceConfigFiles(folder).map((source) => new ConfigFile({ source, folder })),
     );
@@ -211,7 +214,8 @@ export class WorkspaceServers {
   }
 
   readonly #judge = (server: McpServer, tool: string, claimsReadOnly: boolean): Standing => {
-    if (performance.now() - this.#readAt > REREAD_EVERY_MS) this.refresh();
+    // A call may start a server that has stopped, whose code may be another by now.
+    if (performance.now() - this.#readAt > REREAD_EVERY_MS || server.status.state === "failed") this.refresh();
     const { entry } = server.definition;
     const isEditable = entry.source === userConfigFile(this.#ports.home) && !Array.isArray(entry.tools);
     return {

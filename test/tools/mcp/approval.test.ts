@@ -43,6 +43,9 @@ test("a tool's approval beats its server's, and a claim to be read-only counts o
     trusted: [{ trustReadOnly: true }, [true, false, false]],
     doubted: [{ trustReadOnly: true, tools: { look: "ask" } }, [false, false, false]],
     most: [{ approval: "allow", tools: { wipe: "deny" } }, [true, true, false]],
+    spelt: [{ approval: "allow", tools: { Look: "ask", mcp__spelt__wipe: "deny" } }, [false, true, false]],
+    loose: [{ tools: { LOOK: "allow" } }, [false, false, false]],
+    copied: [{ approval: "allow", disabledTools: ["wipe"], excludeTools: ["look"] }, [false, true, false]],
     few: [{ approval: "deny", trustReadOnly: true, tools: { change: "allow" } }, [false, true, false]],
   } as const;
   const entries = Object.entries(servers).map(([name, [entry]]) => [name, { ...http, ...entry }]);
@@ -116,6 +119,37 @@ test("a workspace's server starts only once confirmed, and asks again whenever w
   expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
 });
 
+test("a workspace's server needs a new confirmation once the code that its entry names is changed or shadowed", async () => {
+  const mock = await startMock(TOOLS);
+  const { cwd, confirm, reaches, list, write } = await startWith(undefined);
+  const args = [...mock.stdio.args, "${workspaceFolder}/main.js", "tracker.server", "tracker@2", "data.db"];
+  writeConfig(path.join(cwd, ".mcp.json"), { servers: { repo: { ...mock.stdio, args } } });
+  write("main.js", "");
+  for (const file of ["main.js", "tracker/server.py", "node_modules/.bin/tracker"]) {
+    await confirm("repo");
+    await reaches("repo", "ready");
+    write("data.db", file);
+    expect(await list()).toMatchObject([{ state: expect.stringMatching(/starting|ready/) }]);
+    writeConfig(path.join(cwd, file), "other code");
+    expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
+  }
+});
+
+test("the user's own server starts where the agent cannot write, unless its entry asks for the workspace", async () => {
+  const [own, asking] = [await startMock(TOOLS), await startMock(TOOLS)];
+  const { cwd, home, reaches } = await startWith({ own: own.stdio, asking: { ...asking.stdio, cwd: "." } });
+  await Promise.all([reaches("own", "ready"), reaches("asking", "ready")]);
+  expect([own.processes[0].cwd, asking.processes[0].cwd]).toEqual([path.join(home, "mcp-folder"), cwd]);
+});
+
+test("the model is told why a server that its cell names has no tools", async () => {
+  const { thread, model, step, reaches } = await startWith({ "my-db": { command: "no-such-program" } });
+  await reaches("my-db", "failed");
+  await thread.send("Go");
+  const request = await step(await model.next(), "await tools.mcp__my_db__query()");
+  expect(JSON.stringify(request.body.input.at(-1))).toMatch(/my-db.*no-such-program was not found/);
+});
+
 test("a workspace's entry can deny but not allow, and what the person allows ends when the entry changes", async () => {
   const [mock, folders] = [await startMock(TOOLS), scratchFolders()];
   const file = path.join(folders.cwd, ".mcp.json");
@@ -183,4 +217,18 @@ test("a file of --mcp-config is read once, so a cell cannot add a server to it",
     { name: "gone.json", state: "failed", detail: expect.stringContaining("does not exist") },
     { name: "mock", state: "disabled" },
   ]);
+});
+
+test("Always Allow also answers the other open questions about that tool, and no other", async () => {
+  const mock = await startMock(TOOLS);
+  const { thread, evaluate, reaches } = await startWith({ mock: mock.http });
+  await reaches("mock", "ready");
+  const first = evaluate("tools.mcp__mock__change()");
+  const question = await thread.nextApproval();
+  const second = evaluate("tools.mcp__mock__change()");
+  await thread.start("await tools.mcp__mock__wipe()");
+  await thread.until(() => thread.state.approvals.size === 3);
+  await question.answer("acceptAlways");
+  await Promise.all([first, second]);
+  expect([mock.calls.map(({ name }) => name), thread.state.approvals.size]).toEqual([["change", "change"], 1]);
 });

@@ -33,6 +33,16 @@ describe.for(TRANSPORTS)("over %s", (transport) => {
     ]);
   });
 
+  test("a result whose content is no list still reaches the cell", async () => {
+    const { evaluate } = await start({ get: ({ content }) => ({ content, structuredContent: { id: 7 } }) });
+    expect(await evaluate("tools.mcp__mock__get({ content: null })")).toEqual({
+      content: [],
+      structuredContent: { id: 7 },
+      isError: false,
+    });
+    expect(await evaluate('tools.mcp__mock__get({ content: "bare" })')).toMatchObject(said("bare"));
+  });
+
   test("the next cell has the tools of a list that changed, and a name stays with its tool", async () => {
     const { evaluate, mock } = await start({
       "get-it": () => said("with a dash"),
@@ -92,7 +102,7 @@ describe.for(TRANSPORTS)("over %s", (transport) => {
     expect((await evaluate('tools.mcp__mock__odd("text")')).error).toContain("Pass one object");
     expect(await evaluate("tools.mcp__mock__odd()")).toEqual({
       content: [
-        { type: "text", text: '"bare"' },
+        { type: "text", text: "bare" },
         { type: "chart", points: [1] },
       ],
       structuredContent: [1],

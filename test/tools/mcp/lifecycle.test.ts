@@ -98,7 +98,7 @@ test("an edit starts and stops servers with no reload, and a call that is open s
 });
 
 test("closing the owner ends a server and all that it started", async () => {
-  const { reaches, server, cwd } = await startWith({ mock: stubborn(await startMock({})) });
+  const { reaches, server, cwd } = await startWith({ mock: { ...stubborn(await startMock({})), cwd: "." } });
   await reaches("mock", "ready");
   expect(pidsIn(cwd).map(isRunning)).toEqual([true, true]);
   await server.close();
