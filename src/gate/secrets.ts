@@ -17,18 +17,29 @@ const SEARCH_EVERY_MS = 30_000;
 const REREAD_EVERY_MS = 20;
 
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN|WEBHOOK/i;
+/** The environment is full of paths, names and numbers, as in `PWD` and `GIT_AUTHOR_NAME`, so it is judged more narrowly. */
+const CREDENTIAL_VARIABLE = /(KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|_PASS|_PAT)$/i;
+const CREDENTIAL_VALUE = /^(?![./~]|[a-z]:\\)[^]{12}/i;
+const URL_PASSWORD = /^[\w+.-]+:\/\/[^\s:/@]*:(\S+)@/;
 const COMMON_WORD = /^(true|false|postgres|password|secret|changeme|example|localhost|enabled|disabled|\$\{?\w+\}?)$/i;
 const RANDOM_LOOKING = /^(?=.*\d)(?=.*[a-z])(?![./~]|\w+:\/\/)\S{16,}$/i;
 
 /** What to hide of one variable. Hiding `development` or `3000` wherever it appears would only garble the work. */
 function secretsIn(name: string, value: string): string[] {
-  const password = /^[\w+.-]+:\/\/[^\s:/@]*:(\S+)@/.exec(value)?.[1];
+  const password = URL_PASSWORD.exec(value)?.[1];
   const isSecret = SECRET_VARIABLE.test(name) || RANDOM_LOOKING.test(value);
   // A value of several lines is printed with other line ends, or one line at a time.
   const lines = isSecret ? value.split(/\r?\n/) : [];
   return [...lines, password ?? ""].filter(
     (text) => text.length >= 6 && !COMMON_WORD.test(text) && !text.startsWith("-----"),
   );
+}
+
+/** Commands inherit these, and one `env` would print them all. */
+function credentialsIn(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const isCredential = ([name, value = ""]: [string, string | undefined]): boolean =>
+    URL_PASSWORD.test(value) || (CREDENTIAL_VARIABLE.test(name) && CREDENTIAL_VALUE.test(value));
+  return Object.fromEntries(Object.entries(env).filter(isCredential));
 }
 
 function stampIfReadable(file: string): string | undefined {
@@ -41,7 +52,7 @@ function stampIfReadable(file: string): string | undefined {
   }
 }
 
-/** The values in a workspace's `.env` files. One that has been seen stays hidden, even after its file changes. */
+/** The values in a workspace's `.env` files, and the environment's credentials. One that has been seen stays hidden. */
 export class Secrets {
   readonly mask = new Mask();
   readonly #roots: () => readonly string[];
@@ -53,6 +64,7 @@ export class Secrets {
 
   constructor(roots: () => readonly string[]) {
     this.#roots = roots;
+    this.learnValues(credentialsIn(process.env));
   }
 
   /** Learns the values that an action could bring to light. Of the searches, only the first is waited for. */

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Mask } from "../../src/gate/mask.ts";
 import { startOwner } from "../support/owner.ts";
 
@@ -40,6 +40,22 @@ test("however a .env value is printed, neither the model nor the journal gets it
     expect(["4f9a1c77e2", "w0rd-x", ...SECRETS.slice(2)].filter((secret) => seen.includes(secret))).toEqual([]);
     expect(seen).toMatch(/API_TOKEN=\[secret:API_TOKEN\].*app:\[secret:DATABASE_URL\]@db.*NODE_ENV=development/);
   }
+});
+
+test("a command gets the credentials in the environment, and the model does not", async () => {
+  const variables = {
+    DEPLOY_TOKEN: "tok-of-the-environment",
+    DEPLOY_URL: "postgres://app:url-pass-82@db/app",
+    DEPLOY_KEY: "/etc/deploy/key.pem",
+    DEPLOY_AUTHOR: "The release script",
+  };
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+  const { owner, request } = await start();
+  request.call("exec_command", { cmd: `printenv ${Object.keys(variables).join(" ")}; echo \${#DEPLOY_TOKEN}` });
+  expect((await owner.model.next()).lastOutput).toContain(
+    "[secret:DEPLOY_TOKEN]\npostgres://app:[secret:DEPLOY_URL]@db/app\n/etc/deploy/key.pem\nThe release script\n22\n",
+  );
 });
 
 test("a file that a command has just written is masked in that command's own output", async () => {

@@ -1,9 +1,18 @@
 import { programName, type Word } from "../script/reading.ts";
 import type { Script } from "../script/script.ts";
 
+/** Whether git would discard work that no commit holds. Cleaning needs no grant, so nothing else would ask. */
+function discardsWork(args: readonly string[]): boolean {
+  const subcommand = args.find((arg, at) => !arg.startsWith("-") && !/^-[Cc]$/.test(args[at - 1] ?? ""));
+  const has = (option: RegExp): boolean => args.some((arg) => option.test(arg));
+  if (subcommand === "reset") return has(/^--hard$/);
+  return subcommand === "clean" && has(/^(-[dqxX]*f|--f)/) && !has(/^(-[dfqxX]*n|--d)/);
+}
+
 function forcesRemoval([program, ...args]: readonly Word[]): boolean {
   const name = programName(program?.text ?? "");
   if (name === "remove-item") return args.some(({ text }) => /^-(fo(r(ce?)?)?(:|$)|r?fr?$)/i.test(text));
+  if (name === "git") return discardsWork(args.map(({ text }) => text));
   if (name !== "rm") return false;
   const end = args.findIndex(({ text }) => text === "--");
   return args
@@ -20,7 +29,7 @@ function mentionsForcedRemoval(text: string): boolean {
   });
 }
 
-/** Whether a script holds `rm -f` in any spelling. */
+/** Whether a script holds `rm -f`, `git clean -f` or `git reset --hard`, in any spelling. */
 export function isDestructive({ commands, aliases, unread }: Script): boolean {
   return commands.some(forcesRemoval) || aliases.some(forcesRemoval) || unread.some(mentionsForcedRemoval);
 }

@@ -69,17 +69,25 @@ test.each(
       'rm "$d" -rf',
       "if rm -rf x; ((",
     ],
+    ["git clean -fdx", "git clean -d --force", "git -C app clean -xf", "git fetch && git reset --hard origin/main"],
   ].flat(),
 )("%s is destructive", async (script) => {
   expect((await withRules().judge(script)).destructive).toBe(true);
 });
 
-test.each(["rm x", "rm -r x", "rm -- -f", 'rm "$file"', "echo rm -rf x", "git rm -f x"])(
-  "%s is not destructive",
-  async (script) => {
-    expect((await withRules().judge(script)).destructive).toBe(false);
-  },
-);
+test.each([
+  "rm x",
+  "rm -r x",
+  "rm -- -f",
+  'rm "$file"',
+  "echo rm -rf x",
+  "git rm -f x",
+  "git clean -fn",
+  "git reset a",
+  "git commit -m clean -f",
+])("%s is not destructive", async (script) => {
+  expect((await withRules().judge(script)).destructive).toBe(false);
+});
 
 test.each([
   ["long", `echo ${"a ".repeat(100_000)}`, "longer than"],
