@@ -18,12 +18,11 @@ import { uriOf } from "./documents.ts";
 import { workspaceFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
 import { openFile, openText } from "./opening.ts";
+import { Relay } from "./relay.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 
 const VIEW_ID = "codeMode.sidebar";
-/** Each post crosses several processes, so one for every piece of a fast stream would pile up. */
-const POST_EVERY_MS = 20;
 const MEMORY_KEY = "sidebar";
 
 export interface SidebarPorts {
@@ -53,6 +52,11 @@ export class SidebarView implements vscode.WebviewViewProvider {
   /** How many turns have ended since the view was last in sight. */
   #unseenTurns = 0;
   #selection: string | null = null;
+  /** It changes at every key, so it is ahead of what is saved. */
+  #remembered: SidebarMemory | undefined;
+  readonly #saver = new Relay<SidebarMemory>((batch) =>
+    this.#ports.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
+  );
 
   constructor(ports: SidebarPorts) {
     this.#ports = ports;
@@ -148,18 +152,12 @@ export class SidebarView implements vscode.WebviewViewProvider {
 
   #welcome(): void {
     this.#connection?.close();
-    const gathered: ServerMessage[] = [];
-    let resting = false;
-    const flush = (): void => {
-      resting = gathered.length > 0 && this.#connection === connection;
-      if (!resting) return;
-      this.#post({ type: "app", messages: gathered.splice(0) });
-      setTimeout(flush, POST_EVERY_MS);
-    };
-    const connection = (this.#connection = this.#ports.server.connect((messages) => {
-      for (const message of messages) gathered.push(message);
-      if (!resting) flush();
-    }));
+    const relay: Relay<ServerMessage> = new Relay((messages) =>
+      this.#connection === connection
+        ? this.#view?.webview.postMessage({ type: "app", messages } satisfies ToSidebar)
+        : undefined,
+    );
+    const connection = (this.#connection = this.#ports.server.connect((messages) => void relay.send(messages)));
     this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
     this.#selection = null;
     this.#showSelection();
@@ -175,15 +173,14 @@ export class SidebarView implements vscode.WebviewViewProvider {
   }
 
   async #remember(memory: SidebarMemory): Promise<void> {
-    const { context, answers } = this.#ports;
-    await Promise.all([
-      answers.images.dropUnused(this.#memory(), memory),
-      context.workspaceState.update(MEMORY_KEY, memory),
-    ]);
+    const before = this.#memory();
+    this.#remembered = memory;
+    await Promise.all([this.#ports.answers.images.dropUnused(before, memory), this.#saver.send([memory])]);
   }
 
   #memory(): SidebarMemory {
-    return SidebarMemory.safeParse(this.#ports.context.workspaceState.get(MEMORY_KEY)).data ?? SidebarMemory.parse({});
+    const saved = (): unknown => this.#ports.context.workspaceState.get(MEMORY_KEY);
+    return this.#remembered ?? SidebarMemory.safeParse(saved()).data ?? SidebarMemory.parse({});
   }
 
   #editorState(): EditorState {
