@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { MarkdownParser } from "../../webview/state/markdown-parser.ts";
+import { sectionsOf } from "../../webview/state/markdown-sections.ts";
 
 const Block = fc.constantFrom(
   "# Title",
@@ -67,4 +68,25 @@ test.for([
           .join(""),
       ),
     ).toBe(letters(text));
+});
+
+const numbers = Array.from({ length: 2000 }, (_, n) => n + 1);
+
+test.for([
+  ["list", numbers.map((n) => `1. item ${n}\n`).join("")],
+  ["loose list", numbers.map((n) => `1. item ${n}\n\n`).join("")],
+  ["table", `| Name | Number |\n|---|---|\n${numbers.map((n) => `| item | ${n} |\n`).join("")}`],
+])("a long %s keeps its form as it streams, and so does what follows it", ([, block]) => {
+  const text = `\`\`\`\ncode\n\`\`\`\n\n${block}\n# The end`;
+  const parser = new MarkdownParser();
+  for (let end = 0; end < text.length; end += 997)
+    expect(parser.parse(text.slice(0, end), true).map(({ type }) => type)).not.toContain("plain");
+
+  for (const streaming of [true, false]) {
+    const tokens: any[] = sectionsOf(parser.parse(text, streaming)).flatMap((section) => section.tokens);
+    const items = tokens.flatMap(({ items = [], start }) => items.map((item, at) => [start + at, item.text.trim()]));
+    const rows = tokens.flatMap(({ rows = [] }) => rows.map(([name, n]) => [Number(n.text), `${name.text} ${n.text}`]));
+    expect([...items, ...rows]).toEqual(numbers.map((n) => [n, `item ${n}`]));
+    expect(tokens.at(-1)).toMatchObject({ type: "heading", text: "The end" });
+  }
 });

@@ -1,10 +1,10 @@
-import { Lexer, type Token } from "marked";
+import { Lexer, type Token, type Tokens } from "marked";
 import remend from "remend";
 import { sliceWhole } from "../../src/protocol/clip.ts";
 
 /** Text past this much is shown plain: parsing it would hold up typing. */
 const MOST_PARSED = 100_000;
-/** The same for a list, table or paragraph that is still growing, since it is parsed anew each time. */
+/** The most of a growing block that is parsed anew each time. A longer list or table is settled in parts. */
 const MOST_OPEN = 12_000;
 /** How far back an unclosed mark is looked for. */
 const MOST_MENDED = 2000;
@@ -35,13 +35,39 @@ function plain(text: string): Token[] {
 function mend(tokens: Token[]): Token[] {
   const last = tokens.at(-1);
   if (!last || last.type === "code" || last.raw.length > MOST_MENDED) return tokens;
-  return [...tokens.slice(0, -1), ...Lexer.lex(remend(last.raw, { linkMode: "text-only", katex: false }))];
+  const [first, ...others] = Lexer.lex(remend(last.raw, { linkMode: "text-only", katex: false }));
+  if (first?.type === "list" && last.type === "list") first.start = last.start;
+  return [...tokens.slice(0, -1), first ?? last, ...others];
+}
+
+/** What the rest of a list or table needs to know of the part before it. */
+interface Sequel {
+  /** A table's first two lines. */
+  header: string;
+  /** The number of a list's next item. */
+  start?: number;
+}
+
+/** A list or table without its last item or row, which may still grow. */
+function firstPartOf(token: Token | undefined): [part: Token, sequel: Sequel] | undefined {
+  if (token?.type === "list" && token.items.length > 1) {
+    const items = (token as Tokens.List).items.slice(0, -1);
+    return [
+      { ...token, items, raw: rawOf(items) },
+      { header: "", start: Number(token.start) + items.length },
+    ];
+  }
+  if (token?.type !== "table" || token.rows.length < 2) return undefined;
+  const rows = (token as Tokens.Table).rows.slice(0, -1);
+  const lines = token.raw.split(/(?<=\n)/);
+  return [{ ...token, rows, raw: lines.slice(0, 2 + rows.length).join("") }, { header: lines.slice(0, 2).join("") }];
 }
 
 /** Parses one message. While that streams in, it parses only the blocks that can still change. */
 export class MarkdownParser {
   #settledText = "";
   #settled: Token[] = [];
+  #sequel: Sequel | undefined;
 
   /** A block that cannot change any more is the same object each time. */
   parse(written: string, streaming: boolean): Token[] {
@@ -49,10 +75,10 @@ export class MarkdownParser {
     const parsed = startOf(text, MOST_PARSED);
     // A link's definition may come long after the link.
     const startsOver = !parsed.startsWith(this.#settledText) || (!streaming && /^ {0,3}\[.+\]:/m.test(parsed));
-    if (startsOver) [this.#settledText, this.#settled] = ["", []];
+    if (startsOver) [this.#settledText, this.#settled, this.#sequel] = ["", [], undefined];
     try {
       const rest = parsed.slice(this.#settledText.length);
-      const open = streaming ? this.#parseUnfinished(rest) : Lexer.lex(rest);
+      const open = streaming ? this.#parseUnfinished(rest) : this.#lex(rest);
       return [...this.#settled, ...open, ...plain(text.slice(parsed.length))];
     } catch {
       // Thousands of nested quotes overflow the lexer's stack.
@@ -60,18 +86,32 @@ export class MarkdownParser {
     }
   }
 
+  /** The text that follows what is settled. */
+  #lex(text: string): Token[] {
+    const { header = "", start } = this.#sequel ?? {};
+    const tokens = Lexer.lex(header + text);
+    if (tokens[0]?.type === "list" && start !== undefined) tokens[0].start = start;
+    return tokens;
+  }
+
   /** Settles what it can, and gives the rest. */
   #parseUnfinished(text: string): Token[] {
+    let part = startOf(text, MOST_OPEN);
+    let tokens = this.#lex(part);
     // A fence costs next to nothing to parse, however long it is.
-    const part = /^(```|~~~)/m.test(text.slice(0, MOST_OPEN)) ? text : startOf(text, MOST_OPEN);
-    const tokens = Lexer.lex(part);
-    const closed = tokens.slice(0, -OPEN_BLOCKS);
-    const closedText = rawOf(closed);
+    if (part !== text && tokens.at(-1)?.type === "code") tokens = this.#lex((part = text));
+
+    const tooLong = text.length > MOST_OPEN && tokens.length <= OPEN_BLOCKS;
+    const closed = tokens.slice(0, tooLong ? tokens.findLastIndex(({ type }) => type !== "space") : -OPEN_BLOCKS);
+    const [firstPart, sequel] = (tooLong && closed.length === 0 && firstPartOf(tokens[0])) || [];
+    if (firstPart) closed.push(firstPart);
+    const closedText = rawOf(closed).slice(this.#sequel?.header.length);
     // The lexer drops a little, such as a repeated link definition, and then its blocks do not add up to the text.
-    const settles = closed.length > 0 && text.startsWith(closedText);
+    const settles = closedText !== "" && text.startsWith(closedText);
     if (settles) {
       this.#settledText += closedText;
       this.#settled.push(...closed);
+      this.#sequel = sequel;
       if (part !== text) return this.#parseUnfinished(text.slice(closedText.length));
     }
     return [...mend(settles ? tokens.slice(closed.length) : tokens), ...plain(text.slice(part.length))];

@@ -3,14 +3,25 @@ import type { Token, Tokens } from "marked";
 /** About a screenful of text, in characters. */
 const SECTION = 1200;
 const LIST_ITEMS = 40;
+const TABLE_ROWS = 100;
 
 export interface Section {
   raw: string;
   tokens: Token[];
 }
 
+/** A long table as several, each under the same header. */
+function piecesOfTable(table: Tokens.Table): Token[] {
+  const lines = table.raw.split(/(?<=\n)/);
+  return Array.from({ length: Math.ceil(table.rows.length / TABLE_ROWS) }, (_, piece) => {
+    const [from, to] = [piece * TABLE_ROWS, (piece + 1) * TABLE_ROWS];
+    return { ...table, rows: table.rows.slice(from, to), raw: lines.slice(from && from + 2, to + 2).join("") };
+  });
+}
+
 /** A long list as several short ones that count on from each other. */
 function piecesOf(token: Token): Token[] {
+  if (token.type === "table" && token.rows.length > TABLE_ROWS) return piecesOfTable(token as Tokens.Table);
   if (token.type !== "list") return [token];
   const list = token as Tokens.List;
   return Array.from({ length: Math.ceil(list.items.length / LIST_ITEMS) }, (_, piece) => {
