@@ -1,11 +1,11 @@
-// Times the sidebar in real VS Code, with a mock model: npm run build && npx node test/bench/sidebar.ts
+// Times the sidebar in real VS Code, with a mock model: npm run bench -- sidebar
 import { writeFileSync } from "node:fs";
-import { availableParallelism, loadavg } from "node:os";
 import path from "node:path";
 import type { Locator } from "playwright-core";
 import { countNodes, heapMegabytes, saveThread } from "../e2e/long-thread.ts";
 import { startEditor } from "../e2e/support/editor.ts";
 import { shows, Workbench } from "../e2e/support/workbench.ts";
+import { ms, print, verdict } from "./table.ts";
 
 const TYPED = "The quick brown fox jumps over the lazy dog. ".repeat(3);
 const READ = 'await tools.read_file({ path: "a.txt" })';
@@ -13,8 +13,8 @@ const READS = `await Promise.all(Array.from({ length: 10_000 }, async () => ${RE
 const MARKDOWN =
   "## Step\n\nSome **bold** words, `src/a.ts:3` and more of them.\n\n- one\n- two\n\n```ts\nconst a = f(1, 'b');\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n";
 
-const print = (name: string, ...columns: (string | number)[]) =>
-  console.log(name.padEnd(44) + columns.map((column) => String(column).padStart(14)).join(""));
+const openings: number[] = [];
+const streams: { lost: number; longest: number }[] = [];
 
 const editor = await startEditor({ env: { OPENAI_API_KEY: "key-for-the-mock" } });
 try {
@@ -26,6 +26,7 @@ try {
   const ui = await Workbench.open(editor);
   await ui.configure({ "codeMode.contextTokens": 10_000_000 });
   const body = ui.view.locator("body");
+  const heap = async () => `${Math.round(await heapMegabytes(ui))} MB`;
 
   /** From the last click of `act` to the frame that shows the text, by the page's own clock. */
   async function timeUntil(name: string, text: string, act: () => Promise<void>) {
@@ -42,8 +43,9 @@ try {
       });
     }, text);
     await act();
-    const ms = await body.evaluate((page: any) => page.ownerDocument.defaultView.shown);
-    print(name, `${Math.round(ms)} ms`, await countNodes(ui), `${Math.round(await heapMegabytes(ui))} MB`);
+    const taken: number = await body.evaluate((page: any) => page.ownerDocument.defaultView.shown);
+    openings.push(taken);
+    print(name, ms(taken), String(await countNodes(ui)), await heap());
   }
 
   /** Types while `feed` is called every 5 ms, up to 1,000 times, and until `finish` has ended the turn. */
@@ -70,20 +72,22 @@ try {
       page.ownerDocument.defaultView.longTasks.map(({ duration }) => duration),
     );
     const lost = TYPED.length - (await ui.message.inputValue()).length;
-    const longest = tasks.length > 0 ? `${Math.max(...tasks)} ms` : "-";
-    print(name, lost, tasks.length, longest, `${Math.round(await heapMegabytes(ui))} MB`);
+    const longest = Math.max(0, ...tasks);
+    streams.push({ lost, longest });
+    print(name, String(lost), String(tasks.length), longest ? ms(longest) : "-", await heap());
   }
   const answer = async () => (await editor.model.next()).say("Done.");
 
-  console.log(`\n${availableParallelism()} cores, load average ${loadavg()[0].toFixed(2)}\n`);
   print("From the click to the newest part", "time", "nodes", "window's heap");
   await timeUntil("a thread of 500 items", "end 250", () => ui.openThread("500 items"));
   await timeUntil("a cell of 10,000 calls", "10,000 calls read_file", () => ui.openThread("10,000 calls"));
   await timeUntil("its timeline and list", " in tools", () => ui.cell(1).getByText("10,000 calls").click());
   await timeUntil("a thread of 5,000 items", "end 2500", () => ui.openThread("5,000 items"));
 
+  verdict("each within a second", `${ms(Math.max(...openings))} at worst`, Math.max(...openings) <= 1000);
+
   console.log();
-  print(`Typing ${TYPED.length} keys in that thread, during`, "keys lost", "over 50 ms", "longest", "window's heap");
+  print(`Typing ${TYPED.length} keys there, during`, "keys lost", "over 50 ms", "longest", "window's heap");
   for (const [name, opening, piece] of [
     ["Markdown", "", MARKDOWN],
     ["one long list", "", "- an item with **bold** words\n"],
@@ -124,6 +128,10 @@ try {
   (await ui.ask("Read")).exec(READS);
   await typeDuring("10,000 calls", ui.view.getByRole("button", { name: /\d{3} calls/ }), () => {}, answer);
   await shows(ui.answer, "Done.");
+  const lost = streams.reduce((sum, each) => sum + each.lost, 0);
+  const longest = Math.max(...streams.map((each) => each.longest));
+  verdict("no key lost", String(lost), lost === 0);
+  verdict("no task over 50 ms", longest ? `${ms(longest)} at worst` : "none", longest === 0);
 } finally {
   await editor.close();
 }
