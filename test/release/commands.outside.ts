@@ -24,7 +24,8 @@ const TERMINAL = {
 const sh = async (command: string, cwd: string, env = {}) =>
   (await promisify(exec)(command, { cwd, env: { ...TERMINAL, ...env } })).stdout.trim();
 
-async function expectToInstallAndRun(spec: string, flags = "") {
+/** Checks both commands, and gives the output of a cell that lists itself. */
+async function installAndRun(spec: string, flags = "") {
   const cwd = mkdtempSync(path.join(ROOT, "empty folder "));
   await sh(`npm install --prefix . --prefer-offline --no-audit --no-fund ${flags} "${spec}"`, cwd);
   expect(readdirSync(path.join(cwd, "node_modules")).filter((name) => !name.startsWith("."))).toEqual(["code-mode"]);
@@ -32,19 +33,19 @@ async function expectToInstallAndRun(spec: string, flags = "") {
 
   const run = (line: string) => sh(path.join("node_modules", ".bin", line), cwd, { CODE_MODE_HOME: `${cwd}-home` });
   writeFileSync(path.join(cwd, "cell.js"), 'text(await tools.list_files({ glob: "cell.*" }))');
-  expect(await run("code-mode run cell.js")).toBe('["cell.js"]');
   for (const name of ["code-mode", "code-mode-host"]) {
     expect(await run(`${name} --version`)).toBe(`${name} ${VERSION}`);
     expect(await run(`${name} --help`)).toContain("Exit codes");
     await expect(run(`${name} --no-such-option`)).rejects.toMatchObject({ code: 2 });
   }
+  return run("code-mode run cell.js");
 }
 
 test.concurrent(
   "the tarball installs in an empty folder, with no install script, and runs a cell",
   async () => {
     await sh(`npm pack --pack-destination "${ROOT}"`, ".");
-    await expectToInstallAndRun(path.join(ROOT, `code-mode-${VERSION}.tgz`), "--ignore-scripts");
+    expect(await installAndRun(path.join(ROOT, `code-mode-${VERSION}.tgz`), "--ignore-scripts")).toBe('["cell.js"]');
   },
   TIMEOUT,
 );
@@ -59,7 +60,7 @@ test.concurrent(
     for (const file of files.filter((each) => existsSync(each))) cpSync(file, path.join(repository, file));
     const commit = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm Test";
     await sh(`git init -q && git add -A && ${commit}`, repository);
-    await expectToInstallAndRun(`git+${pathToFileURL(repository).href}`);
+    expect(await installAndRun(`git+${pathToFileURL(repository).href}`)).toBe('["cell.js"]');
   },
   TIMEOUT,
 );

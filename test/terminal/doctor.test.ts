@@ -1,13 +1,16 @@
 import { execFile } from "node:child_process";
 import { createServer } from "node:http";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { startMockModel } from "../support/mock-model.ts";
 import { BIN, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { serve } from "../support/servers.ts";
 import { said, startMock } from "../tools/mcp/mock-server.ts";
 import { writeConfig } from "../tools/mcp/support.ts";
+
+// One run starts a host, a sandbox and every MCP server.
+vi.setConfig({ testTimeout: 90_000 });
 
 function project(variables: Record<string, string> = {}) {
   const { root, home, cwd } = scratchFolders();
