@@ -95,7 +95,12 @@ export const responses: Wire = {
       },
       end(stop, { input, cached, output }) {
         closeMessage();
-        const usage = { input_tokens: input, input_tokens_details: { cached_tokens: cached }, output_tokens: output };
+        const usage = {
+          input_tokens: input,
+          input_tokens_details: { cached_tokens: cached },
+          output_tokens: output,
+          total_tokens: input + output,
+        };
         const cut = stop === "length" && { incomplete_details: { reason: "max_output_tokens" } };
         send({ type: cut ? "response.incomplete" : "response.completed", response: { ...response, usage, ...cut } });
       },
