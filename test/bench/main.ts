@@ -26,6 +26,9 @@ const TABLES: Record<string, Table> = {
   waiting: { needs: "namespace", run: async () => (await import("./app-servers.ts")).benchLongCommand() },
 };
 
+/** A table that takes longer has hung. */
+const TABLE_MS = 15 * 60_000;
+
 /** Why a table cannot run here, if it cannot. */
 function obstacleTo({ needs }: Table) {
   if (!needs) return undefined;
@@ -47,7 +50,7 @@ function runApart(name: string, flags: string[]) {
   if (obstacle) return void console.log(`NOT RUN, because ${obstacle}.`);
   const node = [process.execPath, import.meta.filename, name, "--child", ...flags];
   const [program, ...args] = TABLES[name].needs === "namespace" ? ["unshare", ...isolated(...node)] : node;
-  return spawnSync(program, args, { stdio: "inherit" }).status === 0;
+  return spawnSync(program, args, { stdio: "inherit", timeout: TABLE_MS }).status === 0;
 }
 
 const flag = { type: "boolean", default: false } as const;
