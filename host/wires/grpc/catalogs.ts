@@ -45,8 +45,9 @@ interface Checked {
 }
 
 const matches = (definitions: ToolDefinition[], checked: Checked): boolean =>
-  definitions.length === checked.definitions.length &&
-  definitions.every((tool, at) => sameTool(tool, checked.definitions[at]));
+  definitions === checked.definitions ||
+  (definitions.length === checked.definitions.length &&
+    definitions.every((tool, at) => sameTool(tool, checked.definitions[at])));
 
 const conflict = (message: string): CodeModeError => new CodeModeError("conflict", message);
 

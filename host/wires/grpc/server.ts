@@ -20,17 +20,20 @@ export interface Route {
 export function route<Input extends DescMessage, Output extends DescMessage>(
   method: Omit<DescMethod, "input" | "output"> & { input: Input; output: Output },
   serve: (request: MessageShape<Input>, reply: Reply<Output>) => void,
+  decode = (bytes: Buffer): MessageShape<Input> => decodeMessage(method.input, bytes),
 ): Route {
-  return { method, serve: (request, reply) => serve(decode(method.input, request), reply as Reply<Output>) };
+  function read(bytes: Buffer): MessageShape<Input> {
+    try {
+      return decode(bytes);
+    } catch {
+      throw new StatusError(STATUS.invalidArgument, `The request is not a valid ${method.input.name}.`);
+    }
+  }
+  return { method, serve: (request, reply) => serve(read(request), reply as Reply<Output>) };
 }
 
-function decode<Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): MessageShape<Schema> {
-  try {
-    return fromBinary(schema, bytes, { readUnknownFields: false });
-  } catch {
-    throw new StatusError(STATUS.invalidArgument, `The request is not a valid ${schema.name}.`);
-  }
-}
+export const decodeMessage = <Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): MessageShape<Schema> =>
+  fromBinary(schema, bytes, { readUnknownFields: false });
 
 const SESSION_OPTIONS = {
   settings: { initialWindowSize: FLOW_WINDOW_BYTES, maxConcurrentStreams: HOST_LIMITS.peerRequests },

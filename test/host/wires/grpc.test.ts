@@ -57,6 +57,14 @@ test("server truncation fits text to the budget, with the error at its end", asy
   expect(texts).toEqual([expect.stringMatching(/^Warning: truncated[^]*head word[^]{0,900}Script error:\n.*broken/)]);
 });
 
+test("a catalog that is sent with each cell may stay, grow, shrink or change", async () => {
+  const { run } = await open();
+  for (const names of ["a,b", "a,b", "a,b,c", "a,b,c", "a", "b", "", "b"]) {
+    const enabledTools = names.match(/\w/g)?.map((name) => tool(name));
+    expect((await run("text(Object.keys(tools).join())", { enabledTools })).texts).toEqual([names]);
+  }
+});
+
 test("the highest catalog revision is kept, and cannot be changed", async () => {
   const { run } = await open();
   const names = (catalogRevision: bigint, ...tools: string[]) =>
