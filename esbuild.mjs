@@ -54,7 +54,7 @@ const targets = {
   async cli() {
     const plugins = [await onDemand((file) => ({ path: path.resolve("dist", file) }))];
     await bundle({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
-    buildExecutable("code-mode", "dist/build/cli.cjs", []);
+    buildExecutable("code-mode", "dist/build/cli.cjs");
     await buildSandboxHelper();
     copyTools(THIS_MACHINE);
   },

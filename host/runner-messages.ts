@@ -4,9 +4,6 @@ import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
 // What the supervisor and a runner say to each other, as JSON arrays on the runner's stdio. `cell` numbers a cell
 // within its runner, and `call` numbers a call within its cell, from 1.
 
-/** The argument that makes the executable a runner. */
-export const RUNNER_FLAG = "--runner";
-
 /** The largest store value, with every character escaped, and room to spare. */
 export const RUNNER_MESSAGE_CHARS: number = 2.25 * HOST_LIMITS.storeValueBytes;
 

@@ -14,7 +14,7 @@ function readCommand(args: string[]): Command {
   }
 }
 
-export async function supervise(args: string[]): Promise<void> {
+export async function main(args: string[]): Promise<void> {
   const command = readCommand(args);
   if (command.kind === "print") return console.log(command.text);
 

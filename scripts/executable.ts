@@ -20,22 +20,31 @@ function sign(file: string): void {
   else console.error("The host for macOS is not signed, so it will not start. Build the one to publish on a Mac.");
 }
 
+/** Fields of Node's configuration for a single executable. */
+interface Contents {
+  execArgv?: string[];
+  execArgvExtension?: "cli";
+  /** Files, by the names that the program asks for. */
+  assets?: Record<string, string>;
+}
+
+/** A code cache suits only the Node that made it. */
+export const takesCodeCache = (to: Destination): boolean => to.node === process.execPath;
+
 /** Wraps a CommonJS bundle and a Node into one program, unless that is already up to date. */
-export function buildExecutable(name: string, bundle: string, execArgv: string[], to = THIS_MACHINE): void {
+export function buildExecutable(name: string, bundle: string, contents: Contents = {}, to = THIS_MACHINE): void {
   const program = path.join(to.folder, executableName(name, to.target));
   const stamp = `${bundle}.${to.target}.built`;
-  const inputs = createHash("sha256")
-    .update(readFileSync(bundle))
-    .update(process.version + execArgv.join());
+  const inputs = createHash("sha256").update(process.version + JSON.stringify(contents));
+  for (const file of [bundle, ...Object.values(contents.assets ?? {})]) inputs.update(readFileSync(file));
   const wanted = inputs.digest("hex");
   if (existsSync(program) && existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
 
   // Built aside and renamed, because a running executable cannot be written to.
   const output = executableName(`${bundle}.${process.pid}`, to.target);
   const config = `${bundle}.sea.json`;
-  // A code cache suits only the Node that made it.
-  const node = { executable: to.node, useCodeCache: to.node === process.execPath };
-  const options = { execArgv, execArgvExtension: "none", disableExperimentalSEAWarning: true };
+  const node = { executable: to.node, useCodeCache: takesCodeCache(to) };
+  const options = { execArgvExtension: "none", disableExperimentalSEAWarning: true, ...contents };
   writeFileSync(config, JSON.stringify({ main: bundle, output, ...node, ...options }));
   execFileSync(process.execPath, ["--build-sea", config], { stdio: "pipe" });
   chmodSync(output, 0o755);

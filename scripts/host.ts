@@ -1,22 +1,22 @@
+import { execFileSync } from "node:child_process";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 import type { BuildOptions } from "esbuild";
+import { cacheOf, type Part, PART_FLAGS, wrap } from "../host/parts.ts";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
 import { PERMISSION_FLAGS } from "../host/runner/rights.ts";
 import { NO_HOST_FILE } from "../src/cells/host-faults.ts";
 import { bundle } from "./bundle.ts";
-import { buildExecutable, type Destination, THIS_MACHINE } from "./executable.ts";
+import { buildExecutable, type Destination, takesCodeCache, THIS_MACHINE } from "./executable.ts";
 import { platformOf } from "./platforms.ts";
 
-export const HOST_BUNDLE = "dist/build/host.cjs";
+const ENTRIES = { main: "host/main.ts", supervisor: "host/supervisor.ts", runner: "host/runner/runner.ts" };
+const PARTS = Object.keys(PART_FLAGS) as Part[];
 
-const EXEC_ARGV = [
-  // isolated-vm cannot make isolates in a Node that started from its snapshot.
-  "--no-node-snapshot",
-  ...PERMISSION_FLAGS,
-  "--no-warnings",
-];
+const bundleOf = (entry: string): string => `dist/build/host-${entry}.cjs`;
+export const HOST_BUNDLES: string[] = Object.keys(ENTRIES).map(bundleOf);
 
 /** Code that runs inside isolates, as text. Running it gives the entry's default export. */
 async function guestScript(entry: string): Promise<string> {
@@ -40,18 +40,37 @@ function copyAddon(prebuild: string, folder: string): void {
   renameSync(`${target}.${process.pid}`, target);
 }
 
-/** Makes the host's bundle into a program with its addon beside it, or leaves word that this platform has none. */
+/** No two caches of the same code are alike, so one is kept for as long as its code and flags stay the same. */
+function provideCodeCache(part: Part): string {
+  const command = [...PART_FLAGS[part], "scripts/code-cache.ts", bundleOf(part)];
+  const [file, stamp] = [`${bundleOf(part)}.cache`, `${bundleOf(part)}.cached`];
+  const wanted = hash("sha256", process.version + command.join() + wrap(readFileSync(bundleOf(part), "utf8")));
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return file;
+  writeFileSync(file, execFileSync(process.execPath, command, { maxBuffer: Infinity }));
+  writeFileSync(stamp, wanted);
+  return file;
+}
+
+/** Makes the host's bundles into a program with its addon beside it, or leaves word that this platform has none. */
 export function writeHost(to: Destination): void {
   const { host } = platformOf(to.target);
   mkdirSync(to.folder, { recursive: true });
   if (!host) return writeFileSync(path.join(to.folder, NO_HOST_FILE), "isolated-vm has no build for this platform.\n");
   copyAddon(host.addon, to.folder);
-  buildExecutable("code-mode-host", HOST_BUNDLE, EXEC_ARGV, to);
+  const assets: Record<string, string> = {};
+  for (const part of PARTS) {
+    assets[part] = bundleOf(part);
+    if (takesCodeCache(to)) assets[cacheOf(part)] = provideCodeCache(part);
+  }
+  // Only its command line can add flags, and the supervisor writes a runner's. `NODE_OPTIONS` is not read.
+  const flags = { execArgv: [...PERMISSION_FLAGS, "--no-warnings"], execArgvExtension: "cli" as const };
+  buildExecutable("code-mode-host", bundleOf("main"), { ...flags, assets }, to);
 }
 
 /** Writes `dist/bin/code-mode-host`. */
 export async function buildHost(options: BuildOptions): Promise<void> {
   const define = { GUEST_SCRIPT: JSON.stringify(await guestScript("host/guest/guest.ts")) };
-  await bundle({ ...options, entryPoints: ["host/main.ts"], outfile: HOST_BUNDLE, define });
+  for (const [name, entry] of Object.entries(ENTRIES))
+    await bundle({ ...options, entryPoints: [entry], outfile: bundleOf(name), define });
   writeHost(THIS_MACHINE);
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { packagesIn } from "./bundle.ts";
-import { HOST_BUNDLE } from "./host.ts";
+import { HOST_BUNDLES } from "./host.ts";
 import { platformPackage } from "./packages.ts";
 import { platformOf } from "./platforms.ts";
 import { toolPackages } from "./tools.ts";
@@ -37,7 +37,7 @@ export function nodePackage(target: string): string | undefined {
 /** The notices for these bundles, and for the programs that go with them on `target`. */
 export function noticesFor(bundles: string[], target: string, node = nodePackage(target)): string {
   const { host, ripgrep } = platformOf(target);
-  const ofHost = host ? [...packagesIn(HOST_BUNDLE), "node_modules/isolated-vm"] : [];
+  const ofHost = host ? [...HOST_BUNDLES.flatMap(packagesIn), "node_modules/isolated-vm"] : [];
   const folders = [...bundles.flatMap((file) => packagesIn(file)), ...ofHost, ...toolPackages(target)];
   return `${[
     "Code Mode contains the following work of others.",

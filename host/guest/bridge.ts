@@ -33,9 +33,8 @@ export interface Tellings {
 /** What a runner tells its cell. */
 export interface Orders {
   connect(tell: RunnerFunction, ask: RunnerFunction, echo: RunnerFunction, memoryBytes: number): void;
-  begin(toolNames: string, maxOpenCalls: number): void;
-  resolve(call: number, json: string): void;
-  reject(call: number, message: string): void;
+  /** Pairs of a call and its result as JSON, or of a call's negative and the message of its failure. */
+  answer(...answers: (number | string)[]): void;
   fire(timer: number): void;
   /** Ends the cell if nothing could ever wake it. */
   check(): void;
@@ -53,7 +52,7 @@ export interface RunnerFunction {
   applySyncPromise(receiver: undefined, args: unknown[], options: unknown): unknown;
 }
 
-/** The global that a cell's wrapper calls with the cell's function. It is gone before the cell runs. */
+/** The global that a cell's wrapper calls with the cell's tools and function. It is gone before the cell runs. */
 export const START_GLOBAL = "startCell";
 
 /** How a cell's own frames are named in a stack. */

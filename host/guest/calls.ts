@@ -97,7 +97,7 @@ function fail(call: Call, message: string): void {
   call.reject(error);
 }
 
-export function resolveCall(id: number, json: string): void {
+function resolveCall(id: number, json: string): void {
   const call = take(id);
   try {
     call.resolve(parse(json));
@@ -106,8 +106,13 @@ export function resolveCall(id: number, json: string): void {
   }
 }
 
-export function rejectCall(id: number, message: string): void {
-  fail(take(id), message);
+export function answerCalls(...answers: (number | string)[]): void {
+  for (let at = 0; at < answers.length; at += 2) {
+    const id = answers[at] as number;
+    const text = answers[at + 1] as string;
+    if (id > 0) resolveCall(id, text);
+    else fail(take(-id), text);
+  }
 }
 
 export function hasOpenCalls(): boolean {

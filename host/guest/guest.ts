@@ -1,7 +1,7 @@
 import { guardAllocations, guardCollections } from "./allocation.ts";
 import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
 import type { Orders } from "./bridge.ts";
-import { makeTools, rejectCall, resolveCall } from "./calls.ts";
+import { answerCalls, makeTools } from "./calls.ts";
 import { makeConsole } from "./console.ts";
 import { apply, defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
 import { endIfStuck, exit, fail, run } from "./lifecycle.ts";
@@ -35,8 +35,9 @@ Object.assign(globals, {
       .catch(fail),
   as_settled,
   stream_settled,
-  [START_GLOBAL](cell: () => Promise<unknown>) {
+  [START_GLOBAL](toolNames: string, maxOpenCalls: number, cell: () => Promise<unknown>) {
     delete globals[START_GLOBAL];
+    defineGlobal("tools", makeTools(toolNames, maxOpenCalls));
     void run(cell);
   },
 });
@@ -56,9 +57,7 @@ const orders: Orders = {
     connect(tell, ask, echo);
     guardAllocations(memoryBytes);
   },
-  begin: (toolNames, maxOpenCalls) => defineGlobal("tools", makeTools(toolNames, maxOpenCalls)),
-  resolve: resolveCall,
-  reject: rejectCall,
+  answer: answerCalls,
   fire: fireTimer,
   check: endIfStuck,
   settle() {},

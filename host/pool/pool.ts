@@ -61,11 +61,9 @@ export class RunnerPool {
   }
 
   #prepareSpare(): void {
-    if (this.#spareTimer) return;
-    this.#spareTimer = setTimeout(() => {
-      this.#spareTimer = undefined;
-      this.#emptyRunner();
-    }, SPARE_AFTER_MS).unref();
+    this.#spareTimer ??= setTimeout(() => this.#emptyRunner(), SPARE_AFTER_MS).unref();
+    // Counted from the newest cell, so that a series of short ones starts none.
+    this.#spareTimer.refresh();
   }
 
   #spawn(): RunnerProcess {

@@ -4,7 +4,8 @@ import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import type { TextLink } from "../../src/protocol/host-link.ts";
 import { log } from "../log.ts";
-import { RAW_JSON_MARK, RUNNER_FLAG, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
+import { RUNNER_ARGS } from "../parts.ts";
+import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
 import { explainDeath } from "./death.ts";
 import { stayAwake } from "./stay-awake.ts";
@@ -66,7 +67,7 @@ export class RunnerProcess {
   /** `changed` is called when the load falls or the runner is spoiled. */
   constructor(wedgeMs: number, changed: () => void) {
     this.#changed = changed;
-    this.#child = spawn(process.execPath, [RUNNER_FLAG], { env: hostEnvironment(process.env), windowsHide: true });
+    this.#child = spawn(process.execPath, RUNNER_ARGS, { env: hostEnvironment(process.env), windowsHide: true });
     this.#child.on("error", (error) => this.#died(error.message));
     this.#child.on("close", (code, signal) => this.#died(signal ?? `exit code ${code}`));
     this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {

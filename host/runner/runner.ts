@@ -20,20 +20,21 @@ function crash(why: string): void {
 }
 
 /** Runs cells for the supervisor on stdio, until that closes. */
-export function serveSupervisor(): void {
+export function main(): void {
+  // The first is made ready on its own thread, while this one loads Node's streams.
+  const sandboxes = new Sandboxes();
   const link = lineLink(process.stdin, process.stdout, RUNNER_MESSAGE_CHARS);
   dropRights();
   process.on("uncaughtException", (error) => crash(`${error.stack}`));
 
   const outbox = new Batch<FromRunner>(setImmediate, (messages) => link.send(JSON.stringify(messages)));
-  const sandboxes = new Sandboxes();
   const cells = new Map<number, RunningCell>();
   const memory = new MemoryWatch();
   let ticker: NodeJS.Timeout | undefined;
 
   function tick(): void {
     const computing = [...cells].filter(([, cell]) => cell.tick());
-    outbox.add({ type: "alive", computing: computing.map(([id]) => id) });
+    if (cells.size > 0) outbox.add({ type: "alive", computing: computing.map(([id]) => id) });
     memory
       .charge(
         cells.values(),

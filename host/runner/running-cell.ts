@@ -1,4 +1,5 @@
 import type { Content, ImageDetail } from "../../src/protocol/content.ts";
+import { Batch } from "../../src/protocol/host-link.ts";
 import type { Asking, Tellings } from "../guest/bridge.ts";
 import type { Services } from "../guest/web/service.ts";
 import type { CellStart, FromCell, ToCell } from "../runner-messages.ts";
@@ -39,6 +40,10 @@ export class RunningCell implements Occupant {
   readonly #looseEnds: LooseEnds;
   readonly #output = new OutputMeter();
   readonly #timers = new Timers((id) => this.#wake()?.order("fire", id));
+  /** Those that arrive together wake the isolate once. */
+  readonly #answers = new Batch<[number, string]>(queueMicrotask, (answers) =>
+    this.#wake()?.order("answer", ...answers.flat()),
+  );
   #state: "running" | "ending" | "over" = "running";
   #sandbox: Sandbox | undefined;
   #services: WebServices | undefined;
@@ -67,8 +72,7 @@ export class RunningCell implements Occupant {
       this.#sandbox = sandbox;
       this.#busyTime = sandbox.busyTime;
       sandbox.admit(this);
-      sandbox.order("begin", toolNames, maxOpenCalls);
-      await sandbox.run(draft.code);
+      await sandbox.run(draft.code, toolNames, maxOpenCalls);
     } catch (error) {
       if (this.#sandbox?.disposed) this.outOfMemory();
       else if (error instanceof SourceError) this.#abort(this.#reporter.sourceError(error));
@@ -79,8 +83,8 @@ export class RunningCell implements Occupant {
   receive(message: ToCell): void {
     if (message.type === "reply") return this.#reply?.(message.json);
     this.#openCalls--;
-    if (message.type === "resolve") this.#wake()?.order("resolve", message.call, message.json);
-    else this.#wake()?.order("reject", message.call, message.message);
+    if (message.type === "resolve") this.#answers.add([message.call, message.json], message.json.length);
+    else this.#answers.add([-message.call, message.message], message.message.length);
   }
 
   /** Looks in on the cell, and says whether it has been computing since the last time. */

@@ -100,8 +100,8 @@ export class Sandbox {
   }
 
   /** Resolves when the cell first has to wait, and rejects if its code does not compile. */
-  async run(body: string): Promise<void> {
-    const code = `"use strict";${START_GLOBAL}(async()=>{\n${body}\n})`;
+  async run(body: string, toolNames: string, maxOpenCalls: number): Promise<void> {
+    const code = `"use strict";${START_GLOBAL}(${JSON.stringify(toolNames)},${maxOpenCalls},async()=>{\n${body}\n})`;
     this.#lastTurn = this.#context?.eval(code, { filename: CELL_FILE, lineOffset: -1 });
     await this.#lastTurn;
   }
