@@ -26,7 +26,7 @@ export type StartSide = () => Promise<BenchHost>;
 
 export const describeTool = (name: string) => `${name}. ${"It reads one record and returns its fields. ".repeat(6)}`;
 
-function throughRealClient(host: { pid: number; connection: HostConnection } & AsyncDisposable): BenchHost {
+export function throughRealClient(host: { pid: number; connection: HostConnection } & AsyncDisposable): BenchHost {
   return {
     pid: host.pid,
     async open(tools) {
@@ -49,7 +49,7 @@ function throughRealClient(host: { pid: number; connection: HostConnection } & A
   };
 }
 
-async function throughBareClient(options?: RemoteHostOptions): Promise<BenchHost> {
+export async function throughBareClient(options?: RemoteHostOptions): Promise<BenchHost> {
   const host = await startRemoteHost("grpc", options);
   const client = new BareClient(host.url, describeTool);
   return {

@@ -1,12 +1,14 @@
 // What a process and all its descendants use, from Linux's /proc.
 import { globSync, readFileSync } from "node:fs";
 
-function sumOverTree(pid: number, file: string, amount: (text: string) => number): number {
-  const children = globSync(`/proc/${pid}/task/*/children`).flatMap(
-    (list) => readFileSync(list, "utf8").match(/\d+/g) ?? [],
+export const childrenOf = (pid: number) =>
+  globSync(`/proc/${pid}/task/*/children`).flatMap(
+    (list) => readFileSync(list, "utf8").match(/\d+/g)?.map(Number) ?? [],
   );
+
+function sumOverTree(pid: number, file: string, amount: (text: string) => number): number {
   const own = amount(readFileSync(`/proc/${pid}/${file}`, "utf8"));
-  return children.reduce((sum, child) => sum + sumOverTree(Number(child), file, amount), own);
+  return childrenOf(pid).reduce((sum, child) => sum + sumOverTree(child, file, amount), own);
 }
 
 /** Proportional set size: a page that several processes share counts in part for each. */
