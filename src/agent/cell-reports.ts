@@ -3,7 +3,6 @@ import { defuse } from "../cells/declarations/text.ts";
 import { describeObservation } from "../cells/results.ts";
 import type { CellSession } from "../cells/session.ts";
 import { textOf } from "../protocol/content.ts";
-import type { TurnId } from "../protocol/ids.ts";
 import { truncate } from "../protocol/truncate.ts";
 import type { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
@@ -32,7 +31,7 @@ export class CellReports {
   /** The person and the model share the store and the workspace, so the model hears what the person ran. */
   ranByHand(cell: Cell): void {
     const { recorder, session } = this.#ports;
-    this.#track(async () => {
+    void this.#track(async () => {
       const item = await cell.ended;
       const ending = cell.claimResult() ?? item;
       session.forget(cell);

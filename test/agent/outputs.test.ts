@@ -41,7 +41,7 @@ test("the cap holds for a cell's error too, which keeps its end and the report o
   const request = await owner.step(
     await owner.model.next(),
     `await tools.write_file({ path: "made.txt", content: "" });
-    throw new Error("a".repeat(50_000) + "NEEDLE" + "z".repeat(50_000) + " 3 tests failed")`,
+    throw new Error("a".repeat(20_000) + "NEEDLE" + "z".repeat(20_000) + " 3 tests failed")`,
   );
   expect(request.lastOutput).toMatch(/tokens truncated…z+ 3 tests failed[^]*id: 1[^]*made\.txt/);
   expect(request.lastOutput.length).toBeLessThan(1600);

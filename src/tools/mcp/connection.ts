@@ -85,7 +85,9 @@ export class Connection {
   }
 
   async listTools(signal: AbortSignal): Promise<ListedTool[]> {
-    if (!this.#client.getServerCapabilities()?.tools) return [];
+    // A server that claims nothing at all has only left the claim out.
+    const claims = this.#client.getServerCapabilities() ?? {};
+    if (!claims.tools && Object.keys(claims).length > 0) return [];
     const tools = (await this.list("tools", signal)).flatMap((tool) => ListedTool.safeParse(tool).data ?? []);
     return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
   }

@@ -17,7 +17,7 @@ import { resourceTools, serverTool } from "./tools.ts";
 /** How long after a server began to start it is waited for: by a request to the model, and by a cell that looks for tools. */
 const GRACE_MS = { model: 3000, search: 10_000 };
 /** The source of a cell that may reach a tool without naming it. */
-const SEARCHES = /ALL_TOOLS|_tools?\b|_mcp_resource|\btools\b\s*[^.\s]/;
+const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
 /** For a start that runs out of time to say so. */
 const LATE_MS = 1000;
 const FIRST_RETRY_MS = 30_000;

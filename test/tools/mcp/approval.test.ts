@@ -143,10 +143,11 @@ test("the user's own server starts where the agent cannot write, unless its entr
 });
 
 test("the model is told why a server that its cell names has no tools", async () => {
-  const { thread, model, step, reaches } = await startWith({ "my-db": { command: "no-such-program" } });
+  const { thread, model, reaches } = await startWith({ "my-db": { command: "no-such-program" } });
   await reaches("my-db", "failed");
   await thread.send("Go");
-  const request = await step(await model.next(), "await tools.mcp__my_db__query()");
+  (await model.next()).exec("await tools.mcp__my_db__query()");
+  const request = await model.next();
   expect(JSON.stringify(request.body.input.at(-1))).toMatch(/my-db.*no-such-program was not found/);
 });
 

@@ -43,6 +43,12 @@ describe.for(TRANSPORTS)("over %s", (transport) => {
     expect(await evaluate('tools.mcp__mock__get({ content: "bare" })')).toMatchObject(said("bare"));
   });
 
+  test("an answer over 64 MiB fails its call, and the next call works", async () => {
+    const { evaluate } = await start({ get: ({ size }) => said("a".repeat(size)) });
+    expect((await evaluate("tools.mcp__mock__get({ size: 65 * 2 ** 20 })")).error).toContain("gave no answer");
+    expect(await evaluate("tools.mcp__mock__get({ size: 1 })")).toMatchObject(said("a"));
+  });
+
   test("the next cell has the tools of a list that changed, and a name stays with its tool", async () => {
     const { evaluate, mock } = await start({
       "get-it": () => said("with a dash"),

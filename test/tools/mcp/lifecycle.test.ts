@@ -143,3 +143,14 @@ test("a server gets the variables of its entry and none of ours, and its secrets
   );
   expect(await everythingKept()).not.toMatch(new RegExp(`${token}|${header}`));
 });
+
+test("a server that claims no capability is still asked for its tools", async () => {
+  const mock = await startMock({ ping });
+  mock.methods.initialize = ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: {},
+    serverInfo: { name: "mock", version: "1" },
+  });
+  const { evaluate } = await startWith({ mock: allowed(mock.http) });
+  expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+});
