@@ -147,8 +147,10 @@ export class Cell {
       const patience = 4 ** this.#emptyWaits;
       const asked = yieldMs === undefined ? ceilingMs : Math.max(yieldMs, this.#emptyWaits > 0 ? 250 : 0) * patience;
       const noCallMs = yieldMs === undefined ? Math.min(NO_CALL_MS * patience, ceilingMs) : undefined;
+      this.#markHandedBack(false);
       await this.#hold(Math.min(asked, ceilingMs), noCallMs, wake, signal);
     }
+    this.#markHandedBack(true);
     const quiet = this.calls.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
     const output = this.#unread
       .splice(0)
@@ -193,6 +195,13 @@ export class Cell {
     this.#ending.resolve(ending);
   }
 
+  #markHandedBack(on: boolean): void {
+    const { handedBack = false, ...item } = this.#item;
+    if (this.#over || handedBack === on) return;
+    this.#item = on ? { ...item, handedBack: true } : item;
+    this.#ports.events.emit({ method: "item/updated", params: { turnId: this.#request.turnId, item: this.#item } });
+  }
+
   async #watch(): Promise<void> {
     const { host, catalog } = this.#ports;
     const { cellId, source: given } = this.#item;
@@ -223,8 +232,9 @@ export class Cell {
     const cause = masked && truncate(masked, SHOWN_ERROR_TOKENS);
     const report = reported ? this.calls.report() : undefined;
     this.#whole = { error: masked, report };
+    const { handedBack: _, ...item } = this.#item;
     this.#item = {
-      ...this.#item,
+      ...item,
       status,
       error: reported ? `${cause}\n\n${report}` : cause,
       durationMs: Date.now() - this.#item.startedAtMs,

@@ -65,6 +65,8 @@ export const CellItem = z.object({
   startedAtMs: z.number(),
   durationMs: z.number().nullable(),
   cuts: z.array(Cut).optional(),
+  /** The model has stopped waiting for it, and it runs on. */
+  handedBack: z.literal(true).optional(),
 });
 export type CellItem = z.infer<typeof CellItem>;
 

@@ -85,6 +85,20 @@ function diffOf({ kind, diff, partial }: FileChange): string {
   return revealHidden(lines.join("\n"));
 }
 
+/** A call that fits a notification stays in one line. A longer one has a line for each field. */
+function callText(tool: string, input: string): string {
+  const line = `${tool} ${input}`;
+  if (line.length <= 120) return line;
+  try {
+    const value: unknown = JSON.parse(input);
+    // Masking can make two keys the same, and parsing would then hide one of them.
+    return JSON.stringify(value) === input ? `${tool} ${JSON.stringify(value, undefined, 2)}` : line;
+  } catch {
+    // It was shortened.
+    return line;
+  }
+}
+
 function subjectsOf(action: Action): Subject | Subject[] {
   const subject = (text: string, label?: "in" | "for" | "into", context = "", justification?: string): Subject => ({
     text: revealHidden(text),
@@ -100,7 +114,7 @@ function subjectsOf(action: Action): Subject | Subject[] {
     case "access":
       return subject(describeAccess(action.access).text, "for", action.command);
     case "tool":
-      return subject(`${action.tool} ${action.input}`);
+      return subject(callText(action.tool, action.input));
     case "read":
       return subject(action.path);
     case "write": {

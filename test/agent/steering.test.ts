@@ -71,6 +71,19 @@ test("handing back ends the wait for a direct command, which runs on and can be 
   expect((await owner.model.next()).lastOutput).toMatch(/exited with code 0[^]*over/);
 });
 
+test("a cell says that it is handed back for as long as it runs and the model does not wait for it", async () => {
+  const { owner, thread, request, handBack } = await startTurn();
+  request.exec(`// @exec: {"yield_time_ms": 600000}\n${IDLE}`);
+  await thread.until(() => thread.cell("1"));
+  expect(thread.cell("1")).not.toHaveProperty("handedBack");
+  await handBack();
+  await thread.until(() => thread.cell("1")?.handedBack);
+
+  (await owner.model.next()).call("wait", { cell_id: "1", yield_time_ms: 600_000 });
+  await thread.until(() => !thread.cell("1")?.handedBack);
+  expect(thread.cell("1")?.status).toBe("inProgress");
+});
+
 test("a message whose turn ends first is handed back, and reaches no other turn", async () => {
   const { owner, thread, turn, steer, deliveries } = await startTurn();
   await steer("Too late");

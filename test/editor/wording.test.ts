@@ -89,3 +89,11 @@ test("a notification does not offer to allow an edit of several files by naming 
     choices: ["review", "decline"],
   });
 });
+
+test("a tool's long input has a line for each field, unless that could hide a part of it", () => {
+  const asked = (input: string) => dialogFor(asking({ kind: "tool", server: "issues", tool: "file", input })).detail;
+  const long = "a".repeat(120);
+  expect(asked('{"n":1}')).toContain('│ file {"n":1}');
+  expect(asked(`{"n":1,"body":"${long}"}`)).toContain(`│ file {\n│   "n": 1,\n│   "body": "${long}"\n│ }`);
+  for (const input of [`{"key":"${long}","key":2}`, `{"body":"${long}`]) expect(asked(input)).toContain(input);
+});
