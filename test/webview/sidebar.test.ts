@@ -80,6 +80,19 @@ test("a second Enter sends nothing twice, and what is typed meanwhile is kept", 
   await eventually(() => sidebar.list.threads.value.length).toBe(1);
 });
 
+test("a message that is sent before the one ahead of it is accepted follows it", async () => {
+  const { model, openPage } = await openWindow();
+  const sidebar = openPage();
+  await Promise.all([say(sidebar, "First."), say(sidebar, "First.Second.")]);
+  expect([sidebar.draft.value.text, sidebar.refusal.value]).toEqual(["", null]);
+  const sent = () =>
+    sidebar.thread
+      .value!.timeline.value.rows.value.map((row: any) => row.entry.value.item)
+      .map(({ content }) => content[0].text);
+  await model.next();
+  await eventually(sent).toEqual(["First.", "Second."]);
+});
+
 test("a message during a turn steers it, and one that comes too late stays in the composer", async () => {
   const { model, openPage } = await openWindow();
   const sidebar = openPage();

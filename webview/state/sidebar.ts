@@ -46,6 +46,8 @@ export class Sidebar {
 
   readonly #newOptions: Signal<ThreadOptions>;
   readonly #attaching = new Set<Promise<void>>();
+  /** The draft that was sent last, and the thread that accepts it. */
+  #lastSent: { text: string; accepted: Promise<ThreadId | null> } | undefined;
 
   constructor(post: (message: FromSidebar) => void, editor: EditorState, memory: SidebarMemory) {
     this.post = post;
@@ -146,8 +148,12 @@ export class Sidebar {
     this.focusRequests.value++;
   }
 
-  /** The draft stays until the owner has accepted it. It waits for a picture that was pasted just before. */
+  /** The draft stays until the owner has accepted it. It waits for the message before it, and for a picture just pasted. */
   async sendDraft(): Promise<void> {
+    if (this.sending.value && this.#lastSent) {
+      const { text, accepted } = this.#lastSent;
+      if (text === this.draft.value.text || (await accepted) !== this.draftKey) return;
+    }
     const key = this.draftKey;
     if (this.#attaching.size > 0) {
       const attached = await Promise.allSettled(this.#attaching);
@@ -155,7 +161,9 @@ export class Sidebar {
     }
     const sent = this.draft.value;
     if (this.sending.value || sent.text.trim() === "") return;
-    await this.send(sent, (threadId) => this.drafts.accepted(key, threadId, sent));
+    const accepted = this.send(sent, (threadId) => this.drafts.accepted(key, threadId, sent));
+    this.#lastSent = { text: sent.text, accepted };
+    await accepted;
   }
 
   /** Starts a turn or a cell, or steers the turn that is running. Gives the thread that accepted it. */

@@ -165,7 +165,9 @@ export class Workbench {
   /** Sends a message, and gives the request that the model gets. */
   async ask(text: string) {
     await this.send(text);
-    return this.editor.model.next();
+    const request = await this.editor.model.next();
+    await this.#composerEmpties();
+    return request;
   }
 
   async send(text: string) {
@@ -178,7 +180,7 @@ export class Workbench {
     await this.#writeCells(true);
     await this.view.getByLabel("Cell source").fill(source);
     await press(this.view, "Run cell");
-    await this.view.locator("textarea:placeholder-shown").waitFor();
+    await this.#composerEmpties();
   }
 
   async clearNotifications() {
@@ -231,6 +233,11 @@ export class Workbench {
       await this.page.reload();
       await folder.waitFor();
     }
+  }
+
+  /** The page may hear that a message was accepted later than the model gets it. */
+  async #composerEmpties() {
+    await this.view.locator("textarea:placeholder-shown").waitFor();
   }
 
   async #writeCells(on: boolean) {
