@@ -36,7 +36,7 @@ export function ThreadSettings(): VNode {
           onClick={() => sidebar.attempt(chooseOption(sidebar, "This thread's tools", ["toolMode"]))}
         >
           <Icon name="tools" />
-          <span class={toolMode === "codeMode" ? "ellipsis when-roomy" : "ellipsis"}>{tools}</span>
+          <span class="ellipsis when-roomy">{tools}</span>
         </button>
         {instructions && (
           <IconButton
