@@ -44,7 +44,10 @@ async function startThread(side: Side) {
   const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
   const closed = once(child, "close");
   child.on("exit", (code) => assert.ok(child.killed, `${program} exited by itself, with code ${code}.`));
-  cleanUp.defer(async () => void (child.kill(), await closed));
+  cleanUp.defer(async () => {
+    child.kill();
+    await closed;
+  });
 
   const send = (message: object) => void child.stdin.write(`${JSON.stringify(message)}\n`);
   const client = new AppClient(send);

@@ -47,7 +47,10 @@ function obstacleTo({ needs }: Table) {
 function runApart(name: string, flags: string[]) {
   console.log(`\n== ${name} (load average ${loadavg()[0].toFixed(2)}) ==`);
   const obstacle = obstacleTo(TABLES[name]);
-  if (obstacle) return void console.log(`NOT RUN, because ${obstacle}.`);
+  if (obstacle) {
+    console.log(`NOT RUN, because ${obstacle}.`);
+    return false;
+  }
   const node = [process.execPath, import.meta.filename, name, "--child", ...flags];
   const [program, ...args] = TABLES[name].needs === "namespace" ? ["unshare", ...isolated(...node)] : node;
   return spawnSync(program, args, { stdio: "inherit", timeout: TABLE_MS }).status === 0;

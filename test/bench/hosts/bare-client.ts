@@ -20,7 +20,7 @@ const largeResults = new WeakMap<RawJson, Uint8Array>();
 interface CallOptions {
   /** More of the request, encoded ahead. Protobuf merges messages that follow each other. */
   encoded?: Uint8Array;
-  received?(message: any): void;
+  received?: (message: any) => unknown;
 }
 
 export class BareClient {
