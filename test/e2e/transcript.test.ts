@@ -175,7 +175,10 @@ test("a cell that is handed back stays in sight after its turn, and can be ended
   await press(ui.cell(1), "Hand Back");
   const handed = await ui.editor.model.next();
   expect(handed.lastOutput).toContain("Script running with cell ID 1");
-  handed.say(lines(100));
+  await ui.cell(1).getByRole("button", { name: "Hand Back" }).waitFor({ state: "detached" });
+  handed.call("wait", { cell_id: "1" });
+  await press(ui.cell(1), "Hand Back");
+  (await ui.editor.model.next()).say(lines(100));
   await shows(ui.view.getByRole("region", { name: "Running and waiting" }), "Cell 1 is running");
   await press(ui.view, "Terminate Cell 1");
   await ui.cellIs(1, "Terminated");

@@ -76,7 +76,7 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
           )}
           {!running && <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />}
         </button>
-        {running && !asking && <HandBack thread={thread} turnId={turnId} />}
+        {running && !asking && !cell.handedBack && <HandBack thread={thread} turnId={turnId} />}
         {running && <Terminate thread={thread} cellId={cellId} label="Terminate" />}
       </div>
       {open && (
