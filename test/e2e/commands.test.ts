@@ -204,4 +204,9 @@ test("a killed extension host leaves no command behind, in the sandbox or outsid
   await shows(ui.cell(1), "outcome unknown");
   expect(await background().count()).toBe(0);
   await capture(ui, "editor-killed");
+
+  await press(ui.conversation, "Continue");
+  (await ui.editor.model.next()).say("Going on.");
+  await shows(ui.answer, "Going on.");
+  expect(await ui.conversation.getByRole("button", { name: "Continue" }).count()).toBe(0);
 });

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { requireSignIn } from "../tools/mcp/mock-authorization.ts";
 import { said, startMock } from "../tools/mcp/mock-server.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { captureWindow } from "./support/gallery.ts";
+import { capture, captureWindow } from "./support/gallery.ts";
 import { editorText, writeFiles } from "./support/project.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
@@ -50,6 +50,27 @@ test("a workspace's server is confirmed, asks for its input, and its call is app
   await ui.pick("Ready, 1 tool");
   await ui.pick("Stop and Withdraw Confirmation");
   await mock.processes[0].ended;
+});
+
+test("a long input is asked about field by field, and the call shows its progress", async () => {
+  const finish = Promise.withResolvers<void>();
+  const mock = await startMock({
+    async file_issue(_input, { progress }) {
+      progress(400, "uploading the log");
+      await finish.promise;
+      return said("Filed.");
+    },
+  });
+  await configure(ui.editor.home, "mcp.json", { servers: { issues: mock.http } });
+  const input = { title: "The build fails", labels: ["bug", "build"], body: "It stops at the link step. ".repeat(4) };
+  await ui.runCell(`content((await tools.mcp__issues__file_issue(${JSON.stringify(input)})).content)`);
+  expect(await ui.question(2).locator("pre").textContent()).toBe(`file_issue ${JSON.stringify(input, undefined, 2)}`);
+  await capture(ui, "mcp-long-input");
+  await press(ui.question(2), "Allow Once");
+  await shows(ui.cell(2), "400 of 1000: uploading the log");
+  await capture(ui, "mcp-progress");
+  finish.resolve();
+  await shows(ui.output(2), "Filed.");
 });
 
 test("signing in goes through the browser, and lasts over a reload", async () => {
