@@ -2,6 +2,7 @@ import { existsSync, globSync, readFileSync, rmSync, symlinkSync, writeFileSync 
 import path from "node:path";
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
+import { webSocketClient } from "../server/support.ts";
 import { runOutside } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { audit, captureWindow, learnThemes } from "./support/gallery.ts";
@@ -293,4 +294,38 @@ test("a thread is renamed, exported, forked, found, archived, brought back and d
   await threads().getByRole("button", { name: "Orchard" }).click();
   await choose("Unarchive Thread");
   await shows(ui.answer, "quince");
+});
+
+test("a terminal joins the thread that is open in the sidebar, until the window stops serving", async () => {
+  // It stands in for Codex, and leaves what it was given in a file.
+  const { folder } = ui.editor;
+  const script = '#!/bin/sh\necho "$CODE_MODE_SERVER_TOKEN $*" > given.tmp && /bin/mv given.tmp given\n';
+  writeFileSync(path.join(folder, "codex"), script, { mode: 0o755 });
+  const env = { PATH: folder };
+  await ui.configure({ "terminal.integrated.env.linux": env, "terminal.integrated.env.osx": env });
+  await ui.runCell('text("from the sidebar")');
+  await ui.cellIs(1, "Completed");
+  await ui.palette("Code Mode: Serve Threads to a Terminal");
+  await ui.pick("Attach Codex in a New Terminal");
+  const given = path.join(folder, "given");
+  await expect.poll(() => existsSync(given)).toBe(true);
+  const [token, ...args] = readFileSync(given, "utf8").trim().split(" ");
+  const [, threadId, , url] = args;
+  expect(args).toEqual(["resume", threadId, "--remote", url, "--remote-auth-token-env", "CODE_MODE_SERVER_TOKEN"]);
+
+  const client = await webSocketClient(url, { headers: { authorization: `Bearer ${token}` } });
+  await client.initialize();
+  const { thread } = await client.call("thread/resume", { threadId });
+  expect(thread.turns).toMatchObject([{ items: [{ contentItems: [{ text: "from the sidebar" }] }] }]);
+  await client.call("turn/start", { threadId, input: [{ type: "text", text: "From the terminal" }] });
+  (await ui.editor.model.next()).say("Seen in both.");
+  await shows(ui.view.locator("body"), /From the terminal[^]*Seen in both\./);
+  await client.next("turn/completed");
+
+  await ui.page
+    .locator(".statusbar-item", { has: ui.page.locator(".codicon-radio-tower"), hasText: "Code Mode" })
+    .click();
+  await ui.pick("Stop Serving");
+  await client.closed;
+  await expect(webSocketClient(url)).rejects.toThrow(/ECONNREFUSED/);
 });
