@@ -177,8 +177,8 @@ export class Thread {
     const [before, { listing }, { status }] = [this.#announced, this.data, this];
     this.#announced = { listing, status: JSON.stringify(status) };
     const isRelabelled = (["preview", "name", "archived"] as const).some((key) => listing[key] !== before.listing[key]);
-    if (isRelabelled && listing.preview !== "" && !this.isEphemeral) {
-      const method = before.listing.preview === "" ? "thread/started" : "thread/updated";
+    if (isRelabelled && (listing.preview !== "" || listing.archived) && !this.isEphemeral) {
+      const method = before.listing.preview === "" && !listing.archived ? "thread/started" : "thread/updated";
       this.#ports.announce({ method, params: { thread: this.summary } });
     }
     if (this.#announced.status !== before.status)

@@ -19,6 +19,7 @@ import type { Thread, ThreadPorts } from "./thread.ts";
 
 /** Idle threads that no client has open keep their sessions up to this number; past it, the oldest go. */
 const MAX_IDLE_THREADS = 16;
+const MAX_LOADED_THREADS = 10_000;
 const DEFAULT_LIST_LENGTH = 100;
 /** How often the disk is looked at for what other processes have written or asked. */
 const WATCH_MS = 200;
@@ -57,6 +58,8 @@ export class Threads {
   }
 
   async start(folder: string, isEphemeral = false): Promise<Thread> {
+    if (this.#loaded.size >= MAX_LOADED_THREADS)
+      throw new CodeModeError("overloaded", "10,000 threads are open already. Unsubscribe from some of them.");
     const [cwd] = await Promise.all([realFolder(folder), this.#begin()]);
     return this.#admit(await this.#loader.start(cwd, isEphemeral));
   }
@@ -66,7 +69,7 @@ export class Threads {
     const isEphemeral = wantsEphemeral || (this.#loaded.get(id)?.isEphemeral ?? false);
     if (source.isEmpty) throw new CodeModeError("invalid_input", "The thread is empty, so there is nothing to fork.");
     const thread = await this.#admit(await this.#loader.fork(source, lastTurnId, isEphemeral));
-    // Later, so that the caller can subscribe before the news makes anyone look for threads to unload.
+    // Later, so that the caller has its answer before the news.
     if (!isEphemeral)
       setImmediate(() => this.#ports.announce({ method: "thread/started", params: { thread: thread.summary } }));
     return thread;
@@ -133,7 +136,8 @@ export class Threads {
   async setArchived(id: ThreadId, archived: boolean): Promise<ThreadSummary> {
     const thread = await this.#hold(id, "ask");
     thread.relabel({ type: "archived", archived });
-    if (archived) await this.#unload(thread, "The thread was archived.");
+    // An empty thread is not on disk, so it could not be brought back.
+    if (archived && !(thread.data.isEmpty && thread.isQuiet)) await this.#unload(thread, "The thread was archived.");
     return archived ? summaryOf(thread.data.listing) : thread.summary;
   }
 

@@ -42,6 +42,7 @@ export class AppServer {
   readonly #handlers: Handlers;
   readonly #backlog = new Backlog((id) => this.#threads.loaded().find((thread) => thread.id === id));
   readonly #connections = new Set<Connection>();
+  #unloading: NodeJS.Immediate | undefined;
 
   constructor(ports: AppServerPorts) {
     const { home, binDir } = ports;
@@ -71,7 +72,7 @@ export class AppServer {
       announce: (event) => {
         for (const connection of this.#connections) connection.announce(event);
         this.#backlog.forgetUnloaded();
-        queueMicrotask(() => this.#unloadUnused());
+        this.#unloadUnused();
       },
     });
     this.#handlers = createHandlers({
@@ -136,7 +137,11 @@ export class AppServer {
     return connection;
   }
 
+  /** Later, so that a burst costs one look, and a thread that has just been made has its subscriber by then. */
   #unloadUnused(): void {
-    this.#threads.unloadUnused((id) => this.#connections.values().some((connection) => connection.uses(id)));
+    this.#unloading ??= setImmediate(() => {
+      this.#unloading = undefined;
+      this.#threads.unloadUnused((id) => this.#connections.values().some((connection) => connection.uses(id)));
+    });
   }
 }

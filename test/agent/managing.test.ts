@@ -104,6 +104,17 @@ test("an archived thread stops, leaves the list, can be read, and comes back who
   expect((await (await owner.open(threadId)).run('text(load("k"))')).text).toBe("7");
 });
 
+test("a thread with nothing in it yet can be archived and brought back", async () => {
+  const owner = await startOwner();
+  const { id: threadId } = await owner.newThread();
+  const updated = nextNews(owner.client, "thread/updated");
+  await owner.client.request("thread/archive", { threadId });
+  expect(await updated).toMatchObject({ thread: { archived: true } });
+  await expect(owner.open(threadId)).rejects.toThrow(/Unarchive it/);
+  await owner.client.request("thread/unarchive", { threadId });
+  expect((await owner.open(threadId)).readOnly).toBeNull();
+});
+
 test("a view that stayed open while its thread was archived and brought back shows what follows", async () => {
   const owner = await startOwner({ toolMode: "direct" });
   const thread = await owner.newThread();

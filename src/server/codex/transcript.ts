@@ -117,6 +117,7 @@ export class Transcript {
       case "item/completed":
         return this.#complete(params);
       case "item/agentMessage/delta":
+        return this.#tellText(params.itemId, params.delta);
       case "item/commandExecution/outputDelta":
         return this.#tellDelta(method, params.itemId, { delta: params.delta });
       case "item/reasoning/summaryTextDelta":
@@ -130,7 +131,10 @@ export class Transcript {
   }
 
   #update({ turnId, item }: Pick<Entry, "turnId" | "item">, show = isShown(item)): string | undefined {
-    const earlier = this.#open.get(item.id)?.shownIn;
+    const { item: told, shownIn: earlier } = this.#open.get(item.id) ?? {};
+    // A client draws a reply from its deltas, and a process that follows the thread does not get them all.
+    if (item.type === "agentMessage" && told?.type === item.type)
+      this.#tellText(item.id, item.text.slice(told.text.length));
     const shownIn = earlier ?? (show ? (turnId ?? this.#turnForHandWork(item)) : undefined);
     this.#open.set(item.id, { turnId, item, shownIn });
     if (shownIn !== earlier)
@@ -194,6 +198,13 @@ export class Transcript {
     this.#tellDiff();
     if (turn.error) this.#tell("error", { turnId: turn.id, error: { message: turn.error.message }, willRetry: false });
     this.#tell("turn/completed", { turn: toTurn(turn) });
+  }
+
+  #tellText(itemId: ItemId, delta: string): void {
+    const open = this.#open.get(itemId);
+    if (open?.item.type !== "agentMessage" || delta === "") return;
+    open.item = { ...open.item, text: open.item.text + delta };
+    this.#tellDelta("item/agentMessage/delta", itemId, { delta });
   }
 
   #tellDelta(method: string, itemId: ItemId, fields: object): void {

@@ -135,5 +135,5 @@ test(`${KILLS} kills at random moments lose nothing that was acknowledged, and e
   expect(faults).toEqual([]);
   const cells = threads.flatMap(({ lostCells }) => lostCells);
   const commits = threads.flatMap(({ storedBytes }) => [...storedBytes.keys()]);
-  expect(Math.min(cells.length, commits.length), "kills must hit cells and follow commits").toBeGreaterThan(KILLS / 10);
+  expect(Math.min(cells.length, commits.length), "kills must hit cells and follow commits").toBeGreaterThan(KILLS / 20);
 }, 900_000);

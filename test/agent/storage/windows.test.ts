@@ -103,6 +103,26 @@ test("Codex's clients on both sides of a take-over see each turn start and end o
   }
 });
 
+test("a client of Codex's on a follower is given the whole of a reply in deltas", async () => {
+  const { one, two, first, threadId } = await twoWindows();
+  const client = await webSocketClient((await listen(two.server)).url);
+  await client.initialize();
+  await client.call("thread/resume", { threadId });
+  await first.send("Go");
+  const reply = (await one.model.next()).stream();
+  reply.text("The start");
+  await client.next("item/agentMessage/delta");
+  reply.text(" and the end.");
+  reply.end();
+  await client.next("turn/completed");
+  expect(
+    client
+      .all("item/agentMessage/delta")
+      .map(({ delta }) => delta)
+      .join(""),
+  ).toBe("The start and the end.");
+});
+
 test("a window that is taking a message keeps the thread when another one sends too", async () => {
   const [asked, found] = [Promise.withResolvers<void>(), Promise.withResolvers<never>()];
   const one = await startOwner({}, undefined, { resolveModel: () => (asked.resolve(), found.promise) });
