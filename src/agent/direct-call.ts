@@ -31,8 +31,10 @@ export async function callDirectly(call: GatedCall, ports: DirectCallPorts, sign
   const pieces: UserContent[] = typeof formatted === "string" ? [{ type: "text", text: formatted }] : formatted;
   // Masked first, since a cut could leave half a secret that nothing recognises.
   const { text, images } = await fitContent(pieces, (whole) => outputs.fit(gate.mask(whole), result.record));
-  const runsOn = result.record.item.status === "inProgress";
+  const { item } = result.record;
+  const runsOn = item.status === "inProgress";
   const told = runsOn && enough.signal.reason === WENT_QUIET ? `${text}\n[${WENT_QUIET}]` : text;
   const content: UserContent[] = told === "" && images.length > 0 ? images : [{ type: "text", text: told }, ...images];
-  return { content, isError: "error" in result || call.tool.errorIn?.(result.output) !== undefined, runsOn };
+  const isError = "error" in result || call.tool.errorIn?.(result.output) !== undefined;
+  return { content, isError, runsOn, exitedBadly: item.type === "commandExecution" && Boolean(item.exitCode) };
 }

@@ -7,7 +7,7 @@ import type { Recorder } from "./recorder.ts";
 import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
 
-/** A model that sends the same failing calls this many times in a row is stuck, and each try costs a request. */
+/** A model that sends the same failing calls this often, with no success between, is stuck. Each try costs a request. */
 const MAX_REPEATED_FAILURES = 5;
 
 const CUT_SHORT = {
@@ -27,10 +27,11 @@ export interface TurnContext {
 /** Asks the model, carries out its calls, and goes round again until it answers without any. */
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
   const { turnId, model, steering, conversation, recorder, toolbox } = context;
-  let failing = { calls: "", times: 0 };
+  const failures = new Map<string, number>();
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
     signal.throwIfAborted();
+    if (steering.hasQueued) failures.clear();
     steering.apply();
     const reply = await conversation.ask({ turnId, model, offer }, signal);
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
@@ -42,20 +43,25 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     let allFailed = calls.length > 0;
     let overtaken = false;
     for (const call of calls) {
-      const { runsOn, ...result }: ToolResult =
-        refusal(reply, overtaken, signal) ?? (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal));
+      const {
+        runsOn,
+        exitedBadly = false,
+        ...result
+      }: ToolResult = refusal(reply, overtaken, signal) ??
+      (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal));
       overtaken ||= runsOn === true && steering.wake.aborted;
       recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
-      allFailed &&= result.isError;
+      allFailed &&= result.isError || exitedBadly;
     }
     signal.throwIfAborted();
 
-    const signature = allFailed ? signatureOf(calls) : "";
-    failing = { calls: signature, times: allFailed && signature === failing.calls ? failing.times + 1 : 1 };
-    if (failing.times === MAX_REPEATED_FAILURES) {
+    const signature = signatureOf(calls);
+    if (allFailed) failures.set(signature, (failures.get(signature) ?? 0) + 1);
+    else failures.clear();
+    if (failures.get(signature) === MAX_REPEATED_FAILURES) {
       throw new CodeModeError(
         "model_failed",
-        `The model made the same failing call ${MAX_REPEATED_FAILURES} times in a row. Tell it what to do instead.`,
+        `The model made the same failing call ${MAX_REPEATED_FAILURES} times. Tell it what to do instead.`,
       );
     }
   }

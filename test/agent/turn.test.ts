@@ -264,3 +264,14 @@ test("the model hears of a cell that the person ran by hand", async () => {
   await thread.send("What did I do?");
   expect(sent(await owner.model.next())).toMatch(/ran cell 1 by hand.*write_file.*42.*What did I do/);
 });
+
+test("a model that goes back and forth between a failing command and a failing cell is stopped", async () => {
+  const owner = await startOwner({ sandbox: "danger-full-access" });
+  const turn = await (await owner.newThread()).send("Go");
+  for (let round = 1; round < 5; round++) {
+    (await owner.model.next()).call("exec_command", { cmd: "exit 3" });
+    (await owner.model.next()).exec("throw 1");
+  }
+  (await owner.model.next()).call("exec_command", { cmd: "exit 3" });
+  expect((await turn.outcome).error?.message).toMatch(/same failing call/);
+});
