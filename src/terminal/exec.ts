@@ -6,7 +6,7 @@ import type { Turn } from "../protocol/thread.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { readInput } from "./input.ts";
 import type { Job } from "./options.ts";
-import { say } from "./say.ts";
+import { inert, say } from "./say.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
   const tokens = `${counted(inputTokens)} in (${counted(cachedInputTokens)} cached), ${counted(outputTokens)} out`;
@@ -37,7 +37,7 @@ export async function execPrompt(client: AppClient, threadId: ThreadId, { operan
   say(`Thread ${threadId}`);
   const { status, error, usage } = await ended.promise;
   if (error) say(error.message);
-  if (status === "completed" && !json && finalMessage !== "") process.stdout.write(`${finalMessage}\n`);
+  if (status === "completed" && !json && finalMessage !== "") process.stdout.write(`${inert(finalMessage)}\n`);
   if (status === "interrupted") say("The turn was stopped.");
   if (usage) say(describeUsage(usage));
   return status === "completed";

@@ -142,7 +142,7 @@ test("exec --resume leaves a thread to the window that works in it unless told t
 
   const { result } = codeMode([...args, "--take-over", "--sandbox", "read-only"], owner);
   (await owner.model.next()).exec('await tools.write_file({ path: "a", content: "" })');
-  (await owner.model.next()).say("Taken.");
+  (await owner.model.next()).say("\x1b]0;title\x07Taken.\x1b[2J");
   expect(await result).toMatchObject({ code: 0, stdout: "Taken.\n" });
   expect(existsSync(path.join(owner.cwd, "a"))).toBe(false);
 });
