@@ -84,11 +84,11 @@ export class Turns {
 
   /** Resolves once the turn, the cells that go with it and the processes that it started have ended. */
   async interrupt(turnId: TurnId | null = this.currentId, why = "The user interrupted the turn."): Promise<void> {
-    const { session, sessions, settings } = this.#ports;
+    const { session, sessions } = this.#ports;
     const turn = this.#running;
     if (turn?.id !== turnId) return;
     const running = session.running();
-    const terminates = settings()["interrupt.terminatesCells"];
+    const terminates = this.#ports.settings()["interrupt.terminatesCells"];
     const spared = new Set<CellId | null>(terminates ? [] : running.map((cell) => cell.item.cellId));
     const terminations = terminates ? running.map((cell) => cell.terminate(why)) : [];
     const stopped = sessions.stop(

@@ -139,7 +139,8 @@ export class AppServer {
 
   /** Later, so that a burst costs one look, and a thread that has just been made has its subscriber by then. */
   #unloadUnused(): void {
-    this.#unloading ??= setImmediate(() => {
+    if (this.#unloading) return;
+    this.#unloading = setImmediate(() => {
       this.#unloading = undefined;
       this.#threads.unloadUnused((id) => this.#connections.values().some((connection) => connection.uses(id)));
     });
