@@ -1,91 +1,60 @@
-// Times cells through a real owner and the built host: the gate, the journal and the tools all count.
+// The costs of the calls that cells make most.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import path from "node:path";
-import { Settings } from "../../src/protocol/settings.ts";
-import { AppServer } from "../../src/server/app-server.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { writeFiles } from "../e2e/support/project.ts";
+import { makeFolders, openThread } from "./owner-thread.ts";
+import { type BenchOptions, median, ms, print, range, sizesFor, takeTurns, time, verdict } from "./table.ts";
 
-const FILES = 5000;
-const names = `Array.from({ length: ${FILES} }, (_, n) => "files/" + n)`;
-const median = (times: number[]) => times.toSorted((one, other) => one - other)[times.length >> 1];
+/** Long enough for a sandbox that waits for the next command to close. */
+const PAUSE_MS = 150;
 
-async function openThread(root: string, cwd: string) {
-  const settings = Settings.parse({});
-  const server = new AppServer({
-    home: path.join(root, "home"),
-    binDir: path.resolve(import.meta.dirname, "../../dist/bin"),
-    settings: () => settings,
-    resolveModel: () => Promise.reject(new Error("The benchmark has no model.")),
-    remote: { confirm: () => Promise.resolve(false), token: () => Promise.resolve(undefined) },
-    isTrusted: () => true,
-    hidden: [],
-    log: { info() {}, warn() {}, error() {} },
-  });
-  const client = server.connectInProcess();
-  await client.request("initialize", { clientInfo: { name: "bench", version: "1" } });
-  const threadId = (await client.request("thread/start", { cwd })).thread.id;
-  let ended = Promise.withResolvers<any>();
-  client.listen((events) => {
-    for (const { method, params } of events) {
-      if (method === "item/completed" && params.item.type === "cell") ended.resolve(params.item);
-      if (method === "approval/requested") ended.reject(new Error(params.approval.reason));
-    }
-  });
-  return {
-    async time(source: string, expected: string) {
-      ended = Promise.withResolvers();
-      const began = performance.now();
-      await client.request("cell/run", { threadId, source });
-      const { output, error } = await ended.promise;
-      const elapsed = performance.now() - began;
-      assert.deepEqual([error, output[0]?.text], [null, expected]);
-      return elapsed;
-    },
-    [Symbol.asyncDispose]: () => server.close(),
-  };
+/** The median, after one run that is left out. */
+async function sample(count: number, once: (n: number) => Promise<number>) {
+  const times: number[] = [];
+  for (let n = 0; n <= count; n++) times.push(await once(n));
+  return median(times.slice(1));
 }
 
-/** The script times itself, so that Node's start does not count. */
-function plainRead(cwd: string) {
+export async function benchOwner({ seed, quick }: BenchOptions) {
+  using folders = makeFolders();
+  const { cwd } = folders;
+  const files = sizesFor(seed)(5000);
+  writeFiles(cwd, Object.fromEntries(range(files, (n) => [`files/${n}`, `${n}\n`.padStart(1000, ".")])));
+  writeFiles(cwd, { source: `${"a line of the file\n".repeat(200)}0\n` });
+  await using thread = await openThread(folders);
+  const runs = quick ? 11 : 51;
+
+  const names = `Array.from({ length: ${files} }, (_, n) => "files/" + n)`;
+  // The script times itself, so that Node's start does not count.
   const script = `import { readFile } from "node:fs/promises"; const began = performance.now();
     await Promise.all(${names}.map((name) => readFile(name, "utf8"))); console.log(String(performance.now() - began))`;
-  return Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd, encoding: "utf8" }));
-}
+  const readPlainly = async () =>
+    Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd }));
+  const read = `text((await Promise.all(${names}.map((path) => tools.read_file({ path })))).join("").length)`;
+  const readInCell = () => time(() => thread.run(read, files * 1000));
+  print("Median, through the owner and host");
+  print(`${files} reads, a thread's first cell`, ms(await readInCell()));
+  const [reading, plain] = await takeTurns([readInCell, readPlainly], quick ? 3 : 7, (side) => side());
+  print(`${files} reads`, ms(reading));
+  print("the same in plain Node", ms(plain));
 
-export async function benchOwner(print: (name: string, ...columns: string[]) => void) {
-  const root = mkdtempSync(path.join(tmpdir(), "code-mode-bench-"));
-  const cwd = path.join(root, "work");
-  mkdirSync(path.join(cwd, "files"), { recursive: true });
-  for (let n = 0; n < FILES; n++) writeFileSync(path.join(cwd, "files", `${n}`), `${n}\n`.padStart(1000, "."));
-  writeFileSync(path.join(cwd, "source"), `${"a line of the file\n".repeat(200)}0\n`);
-  try {
-    await using thread = await openThread(root, cwd);
-    const sample = async (count: number, once: (n: number) => Promise<number>) => {
-      const times: number[] = [];
-      for (let n = 0; n <= count; n++) times.push(await once(n));
-      return median(times.slice(1));
-    };
-    const row = (name: string, ms: number, limit: number) =>
-      print(name, `${ms.toFixed(2)} ms`, `${limit.toFixed(2)} ms`);
-    print("\nMedian, through the owner and host ", "ours", "at most");
+  const patch = (n: number) => `*** Begin Patch\n*** Update File: source\n-${n}\n+${n + 1}\n*** End Patch`;
+  const summary = "Success. Updated the following files:\nM source\n";
+  const patching = await sample(runs, (n) => time(() => thread.run(patch(n), summary)));
+  assert.ok(readFileSync(path.join(cwd, "source"), "utf8").endsWith(`\n${runs + 1}\n`));
+  print("a cell with one patch", ms(patching));
 
-    const plain: number[] = [];
-    const read = `text((await Promise.all(${names}.map((path) => tools.read_file({ path })))).join("").length)`;
-    const reading = await sample(7, () => (plain.push(plainRead(cwd)), thread.time(read, `${FILES * 1000}`)));
-    row("5,000 reads, against 3 x plain Node", reading, 3 * median(plain));
+  const echo = (n: number) =>
+    time(() => thread.run(`text((await tools.exec_command({ cmd: "echo ${n}" })).output)`, `${n}\n`));
+  print("a sandboxed echo, a thread's first", ms(await echo(0)));
+  print("a sandboxed echo, in a series", ms(await sample(runs, echo)));
+  print("a sandboxed echo, after a pause", ms(await sample(11, (n) => sleep(PAUSE_MS).then(() => echo(n)))));
+  await thread.request("thread/configure", { options: { sandbox: "danger-full-access" } });
+  print("an echo with no sandbox", ms(await sample(runs, echo)));
 
-    const patch = (n: number) => `*** Begin Patch\n*** Update File: source\n-${n}\n+${n + 1}\n*** End Patch`;
-    const patching = await sample(51, (n) =>
-      thread.time(patch(n), "Success. Updated the following files:\nM source\n"),
-    );
-    assert.ok(readFileSync(path.join(cwd, "source"), "utf8").endsWith("\n52\n"));
-    row("a cell with one patch", patching, 9);
-
-    const command = (n: number) => `text((await tools.exec_command({ cmd: "echo ${n}" })).output)`;
-    row("a cell with a sandboxed echo", await sample(51, (n) => thread.time(command(n), `${n}\n`)), 22);
-  } finally {
-    rmSync(root, { recursive: true, force: true });
-  }
+  verdict("reads within 3x plain Node's time", `${(reading / plain).toFixed(2)}x`, reading <= 3 * plain);
+  verdict("a patch under 9 ms", ms(patching), patching < 9);
 }

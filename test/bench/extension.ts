@@ -1,0 +1,96 @@
+// What Code Mode costs the extension host of real VS Code, as a second extension in that process sees it.
+import assert from "node:assert/strict";
+import { connect } from "node:net";
+import path from "node:path";
+import { json } from "node:stream/consumers";
+import { startEditor } from "../e2e/support/editor.ts";
+import { closeTabs, tabs, TSCONFIG, writeFiles } from "../e2e/support/project.ts";
+import { press, shows, Workbench } from "../e2e/support/workbench.ts";
+import { makeFolders } from "./owner-thread.ts";
+import { type BenchOptions, median, ms, print, range, time, verdict } from "./table.ts";
+import { prepareWorkloads, type Workload } from "./wide-workloads.ts";
+
+const TYPESCRIPT = {
+  "tsconfig.json": TSCONFIG,
+  "core.ts": "export const total = (n: number) => n + 1;\n",
+  ...Object.fromEntries(
+    range(299, (n) => [`user${n}.ts`, `import { total } from "./core.ts";\nexport const value = total(${n});\n`]),
+  ),
+};
+const RENAME = 'text((await tools.rename({ path: "app/core.ts", symbol: "total", new_name: "sum" })).files.length)';
+const DIAGNOSE = "const { items, complete } = await tools.diagnostics(); text(complete && items.length)";
+
+const kb = (bytes: number) => `${Math.round(bytes / 1000)} KB`;
+
+export async function benchExtension({ seed, quick }: BenchOptions) {
+  await using cleanUp = new AsyncDisposableStack();
+  const PROBE_SOCKET = path.join(cleanUp.use(makeFolders()).home, "probe");
+  const probe = (): Promise<any> => json(connect(PROBE_SOCKET));
+  const editor = await startEditor({
+    env: { OPENAI_API_KEY: "key-for-the-mock", PROBE_SOCKET },
+    helpers: [path.join(import.meta.dirname, "extension-probe")],
+  });
+  cleanUp.defer(() => editor.close());
+  const pageScripts = new Map<string, Promise<Buffer>>();
+  editor.context.on("response", (response) => {
+    if (/\/dist\/webview\/.*\.js$/.test(response.url())) pageScripts.set(response.url(), response.body());
+  });
+  const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, quick ? 1 : 10, seed);
+  writeFiles(path.join(editor.folder, "app"), TYPESCRIPT);
+
+  const ui = await Workbench.open(editor);
+  const starts = [await probe()];
+  while (starts.length < (quick ? 2 : 5)) starts.push((await ui.reload(), await probe()));
+  const activation = median(starts.map(({ loadMs, activateMs }) => loadMs + activateMs));
+  print("Starts of a window", "loading", "activating");
+  for (const [at, { loadMs, activateMs }] of starts.entries()) print(`${at + 1}`, ms(loadMs), ms(activateMs));
+
+  await ui.configure({ "codeMode.contextTokens": 10_000_000 });
+  const { bytes } = await probe();
+  const pageBytes = Buffer.concat(await Promise.all(pageScripts.values())).length;
+  print("\nJavaScript before the first turn", "extension host", "view's page", "both");
+  print("with the view open", kb(bytes), kb(pageBytes), kb(bytes + pageBytes));
+
+  let longest = 0;
+  async function row(name: string, job: () => Promise<unknown>) {
+    await probe();
+    const took = await time(job);
+    const { hold } = await probe();
+    longest = Math.max(longest, hold.ms);
+    print(name, ms(took), ms(hold.ms), ms(hold.cpuMs));
+  }
+  print(`\nThrough the sidebar${quick ? "" : ", at ten times"}`, "time", "longest hold", "its CPU time");
+  let request;
+  await row("the first turn's request", async () => (request = await ui.ask("Go.")));
+  const step = (name: string, { source, expected }: Workload) =>
+    row(name, async () => {
+      request.exec(source);
+      request = await editor.model.next();
+      assert.match(request.lastOutput, new RegExp(`^${String(expected)}$`, "m"));
+    });
+  await step("the first command and MCP call", work.warmUp);
+  for (const [name, cell] of Object.entries(work.reading)) await step(name, cell);
+  await step("rename across 300 files (usual)", { source: RENAME, expected: 300 });
+  await step("their diagnostics", { source: DIAGNOSE, expected: 0 });
+
+  const changes = ui.view.getByRole("region", { name: "Changes to review" });
+  await row("open their review", async () => {
+    await press(changes, "Review");
+    await shows(tabs(ui), "Thread Changes (300 files)");
+    await shows(ui.page.locator(".multiDiffEntry"), "sum");
+  });
+  await closeTabs(ui);
+  await step("patch 300 files", work.patch);
+  for (const [name, cell] of Object.entries(work.editing)) await step(name, cell);
+  request.say("All done.");
+  await shows(ui.answer, "All done.");
+  await row("undo all of that", async () => {
+    await press(changes, "Undo All");
+    await shows(ui.toasts, "Undid the changes");
+  });
+
+  verdict("activation under 50 ms, with the loading", ms(activation), activation < 50);
+  verdict("under 1 MB of JavaScript in the extension host", kb(bytes), bytes < 1e6);
+  verdict("under 1 MB with the view's page", kb(bytes + pageBytes), bytes + pageBytes < 1e6);
+  verdict("no hold of the extension host over 50 ms", `${ms(longest)} at worst`, longest <= 50);
+}
