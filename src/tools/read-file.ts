@@ -66,7 +66,7 @@ export async function readBytes(path: string, name: string, signal: AbortSignal)
   const small = await inSlice(() => {
     signal.throwIfAborted();
     return readSmall(path, name);
-  });
+  }, "finishing");
   return small ?? openFiles.run(() => readLarge(path, name, signal), signal);
 }
 
@@ -99,7 +99,7 @@ export const readFile: Tool<Input, string> = {
         const unsaved = buffers?.unsavedText(path);
         const whole = unsaved ?? (await readText(path, input.path, buffers, signal));
         const text = selectLines(whole, input.path, input);
-        if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined);
+        if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined, signal);
         return text;
       },
     };

@@ -40,8 +40,9 @@ export async function toUtf8(text: string): Promise<Buffer> {
 export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers): Promise<FileText | undefined> {
   if (isUtf8(bytes) && !bytes.includes(0)) {
     const marked = bytes.toString("utf8", 0, 3) === BOM;
+    const content = marked ? bytes.subarray(3) : bytes;
     return {
-      text: await fromUtf8(marked ? bytes.subarray(3) : bytes),
+      text: content.length <= PIECE.bytes ? content.toString() : await fromUtf8(content),
       encode: (text) => toUtf8(marked ? BOM + withoutBom(text) : text),
     };
   }

@@ -17,6 +17,8 @@ function linesApart(one: string, other: string): number {
 
 /** One cell's reads of one file. Nothing says which read a write was made from, so each write uses up one. */
 class Readers {
+  /** What remembering them takes, roughly in bytes. */
+  cost = 0;
   /** As the cell last read or wrote it. */
   #text = "";
   /** The reads of `#text` that no write has used up. */
@@ -64,43 +66,58 @@ class Readers {
 export class SeenFiles {
   /** By path: the unsaved text that the thread last read or wrote. */
   readonly #unsaved = new Map<string, string>();
-  /** By cell and path, oldest first. */
-  readonly #readers = new Map<string, { readers: Readers; cost: number }>();
+  /** By running cell and then by path, oldest first. */
+  readonly #cells = new Map<CellId | null, Map<string, Readers>>();
   #cost = 0;
 
-  read(cellId: CellId | null, path: string, text: string, unsaved: boolean): void {
+  /** `signal` is the cell's, which aborts at its end. */
+  read(cellId: CellId | null, path: string, text: string, unsaved: boolean, signal: AbortSignal): void {
     if (unsaved) this.#unsaved.set(path, text);
     else this.#unsaved.delete(path);
-    if (cellId !== null) this.#remember(`${cellId} ${path}`, text).read(text);
+    if (cellId === null || signal.aborted) return;
+    this.#remember(this.#cells.get(cellId) ?? this.#follow(cellId, signal), path, text).read(text);
   }
 
   /** Why `content` must not replace the file, if so. Otherwise `wrote` follows once it has. */
   objection(cellId: CellId | null, { path, text, unsaved }: Replaced, content: string): string | undefined {
     const seen = this.#unsaved.get(path);
     if (unsaved && (seen === undefined || !sameLines(seen, text ?? ""))) return UNSAVED_UNREAD;
-    return this.#readers.get(`${cellId} ${path}`)?.readers.objection(text, content);
+    return this.#cells.get(cellId)?.get(path)?.objection(text, content);
   }
 
   wrote(cellId: CellId | null, path: string, content: string): void {
     if (this.#unsaved.has(path)) this.#unsaved.set(path, content);
-    const key = `${cellId} ${path}`;
-    if (this.#readers.has(key)) this.#remember(key, content).wrote();
+    const files = this.#cells.get(cellId);
+    if (files?.has(path)) this.#remember(files, path, content).wrote();
   }
 
-  #remember(key: string, text: string): Readers {
-    const { readers, cost } = this.#readers.get(key) ?? { readers: new Readers(), cost: 0 };
-    this.#readers.delete(key);
-    this.#cost += text.length + OVERHEAD - cost;
+  #follow(cellId: CellId, signal: AbortSignal): Map<string, Readers> {
+    const files = new Map<string, Readers>();
+    this.#cells.set(cellId, files);
+    signal.addEventListener("abort", () => {
+      for (const { cost } of files.values()) this.#cost -= cost;
+      this.#cells.delete(cellId);
+    });
+    return files;
+  }
+
+  #remember(files: Map<string, Readers>, path: string, text: string): Readers {
+    const readers = files.get(path) ?? new Readers();
+    files.delete(path);
+    this.#cost += text.length + OVERHEAD - readers.cost;
+    readers.cost = text.length + OVERHEAD;
     if (this.#cost > MAX_BYTES) this.#forgetOldest();
-    this.#readers.set(key, { readers, cost: text.length + OVERHEAD });
+    files.set(path, readers);
     return readers;
   }
 
   #forgetOldest(): void {
-    for (const [key, { cost }] of this.#readers) {
-      if (this.#cost <= MAX_BYTES * 0.75) return;
-      this.#readers.delete(key);
-      this.#cost -= cost;
+    for (const files of this.#cells.values()) {
+      for (const [path, { cost }] of files) {
+        if (this.#cost <= MAX_BYTES * 0.75) return;
+        files.delete(path);
+        this.#cost -= cost;
+      }
     }
   }
 }
