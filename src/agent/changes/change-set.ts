@@ -69,8 +69,7 @@ export class ChangeSet {
   }
 
   async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
-    const ofFile = this.#ledger.steps().filter((step) => step.path === path);
-    const steps = selectRows(rowsOf(ofFile, scope), [path]).get(path) as Step[];
+    const steps = selectRows(rowsOf(this.#ledger.stepsOf(path), scope), [path]).get(path) as Step[];
     const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
     return { before: await this.#side(path, first.before), after: await this.#side(path, last.after) };
   }

@@ -29,7 +29,7 @@ export class Ledger {
   /** How many steps are pending, for each path that has any. */
   readonly #pending = new Map<string, number>();
   readonly #interrupted = new Map<ItemId, { summary: InterruptedEdit; steps: Step[] }>();
-  readonly #paths = new Set<string>();
+  readonly #byPath = new Map<string, Step[]>();
   #revision = 0;
 
   get state(): ChangeState {
@@ -43,6 +43,11 @@ export class Ledger {
   /** Oldest first. */
   steps(): Step[] {
     return [...this.#steps.values()];
+  }
+
+  /** Oldest first. */
+  stepsOf(path: string): readonly Step[] {
+    return this.#byPath.get(path) ?? [];
   }
 
   find(step: StepRef): Step | undefined {
@@ -77,7 +82,7 @@ export class Ledger {
   }
 
   hasEdited(path: string): boolean {
-    return this.#paths.has(path);
+    return this.#byPath.has(path);
   }
 
   apply(record: ChangeRecord): void {
@@ -103,7 +108,7 @@ export class Ledger {
     const steps = files.map((file): Step => ({ ...file, id, turnId, cellId, status: "pending" }));
     for (const step of steps) {
       this.#steps.set(keyOf(step), step);
-      this.#paths.add(step.path);
+      if (!this.#byPath.get(step.path)?.push(step)) this.#byPath.set(step.path, [step]);
       this.#countPending(step.path, 1);
     }
     if (unwritten.size > 0 && steps.length > 0)
