@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { systemProgram } from "../gate/sandbox/programs.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import { MAX_BYTES, MAX_ROWS, MAX_SIZE } from "./limits.ts";
@@ -81,6 +82,8 @@ export async function ripgrep(
       partial = records.pop() ?? "";
       if (partial.length > MAX_BYTES) throw tooMuch(MAX_SIZE);
       records.forEach((record) => onRecord(record));
+      // Node reads a busy pipe dozens of times in one turn of the event loop.
+      await setImmediate();
     }
     await closed;
   } finally {

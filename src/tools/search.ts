@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { SystemText, toolArguments } from "./arguments.ts";
+import { inPieces, PIECE } from "./edits/pieces.ts";
 import { searches } from "./limits.ts";
 import { displayPath } from "./paths.ts";
 import { ripgrep, rowBudget } from "./ripgrep.ts";
@@ -101,11 +102,15 @@ async function findMatches(
       signal,
     );
   }
-  const shown = [...byFile].flatMap(([file, matches]) =>
-    context.mayReveal(join(walk.folder, file), scope.root) ? [matches] : [],
-  );
-  const pathOf = ([first]: Match[]): string => first?.path ?? "";
-  return shown.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1)).flat();
+  const files = Array.from(byFile, ([file, matches]) => ({ file, matches, path: matches[0]?.path ?? "" }));
+  files.sort((a, b) => (a.path < b.path ? -1 : 1));
+  const shown: Match[] = [];
+  await inPieces(files.length, PIECE.files, (from, to) => {
+    for (const { file, matches } of files.slice(from, to)) {
+      if (context.mayReveal(join(walk.folder, file), scope.root)) for (const match of matches) shown.push(match);
+    }
+  });
+  return shown;
 }
 
 export function search(ripgrepPath: string): Tool<z.infer<typeof Input>, Match[]> {

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 
-/** As many bytes, characters or lines as take a few milliseconds to go through. */
-export const PIECE = { bytes: 1_048_576, lines: 10_000 };
+/** As many bytes, characters, lines or file names as take a few milliseconds to go through. */
+export const PIECE = { bytes: 1_048_576, lines: 10_000, files: 1000 };
 
 /** Runs `job` on each range of up to `size`, with the event loop free between them. */
 export async function inPieces(length: number, size: number, job: (from: number, to: number) => void): Promise<void> {
