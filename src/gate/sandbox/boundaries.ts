@@ -1,7 +1,7 @@
 // The one list of what commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, relative, sep } from "node:path";
-import { entriesOf, type Guard, resolveGuard } from "./files.ts";
+import { entriesOf, type Guard, resolveGuards } from "./files.ts";
 import { gitControls, gitFolders, nearbyCheckouts, programsNamedBy } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */
@@ -52,7 +52,8 @@ export function namesBelow(folder: string, target: string): string[] | undefined
 
 /** For paths that are absolute and normal. A folder contains itself. */
 export function contains(folder: string, target: string): boolean {
-  return target === folder || target.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+  if (!target.startsWith(folder)) return false;
+  return target.length === folder.length || target[folder.length] === sep || folder.endsWith(sep);
 }
 
 const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
@@ -78,8 +79,8 @@ export function credentialPaths(): string[] {
 /** What may be neither read nor written. */
 export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
   const keys = join(homedir(), ".ssh");
-  return [home, ...hidden, ...credentialPaths()].map((path) =>
-    resolveGuard({ path, reserved: path === home || path === keys }),
+  return resolveGuards(
+    [home, ...hidden, ...credentialPaths()].map((path) => ({ path, reserved: path === home || path === keys })),
   );
 }
 
@@ -90,15 +91,15 @@ export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
 export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
   const present = entriesOf(workspace).filter((name) => TRUSTED_NAME.test(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
-  const guards: Guard[] = [
+  const guards = resolveGuards([
     ...RESERVED_NAMES.map((name) => ({ path: join(workspace, name), reserved: true })),
     ...present.map((name) => ({ path: join(workspace, name) })),
     ...checkouts.flatMap((checkout) => [join(checkout, ".git"), ...gitFolders(checkout)]).map((path) => ({ path })),
     ...checkouts.flatMap(programsNamedBy).map((path) => ({ path })),
     ...STARTUP_IN_HOME.map((name) => ({ path: join(homedir(), name) })),
     { path: join(homedir(), ".gradle/init.d"), reserved: true },
-  ].map(resolveGuard);
-  const controls = granted.flatMap(gitControls).map(resolveGuard);
+  ]);
+  const controls = resolveGuards(granted.flatMap(gitControls));
   return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
 }
 
@@ -116,7 +117,8 @@ export function isProtected(
   guards = protectedPaths(workspace, workspace, []),
 ): boolean {
   if (namesBelow(workspace, target)?.some((name) => TRUSTED_NAME.test(name))) return true;
-  return guards.some(({ path }) => covers(path, target));
+  const folded = target.toLowerCase();
+  return guards.some(({ path }) => contains(path.toLowerCase(), folded));
 }
 
 /** `.env` and its kind. Commands can read these, since builds need them. */

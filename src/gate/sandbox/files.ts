@@ -48,9 +48,20 @@ export function realPath(path: string, links = { followed: 0 }): string {
   return target ? realPath(resolve(folder, target), links) : join(folder, basename(path));
 }
 
-/** Moves a guard to where its path really leads. */
-export function resolveGuard(guard: Guard): Guard {
-  const path = realPath(guard.path);
+/** Moves guards to where their paths really lead. Most lie in the same few folders, and do not exist. */
+export function resolveGuards(guards: readonly Guard[]): Guard[] {
+  const places = new Map<string, string>();
+  function placeOf(path: string): string {
+    const folder = dirname(path);
+    const place =
+      places.get(path) ?? (folder === path || entryAt(path) ? realPath(path) : join(placeOf(folder), basename(path)));
+    places.set(path, place);
+    return place;
+  }
+  return guards.map((guard) => movedTo(placeOf(guard.path), guard));
+}
+
+function movedTo(path: string, guard: Guard): Guard {
   const target = path === guard.path ? undefined : attempt(() => readlinkSync(guard.path));
   if (target === undefined) return { ...guard, path };
   return { ...guard, path, link: { path: join(realPath(dirname(guard.path)), basename(guard.path)), target } };
