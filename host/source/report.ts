@@ -56,8 +56,13 @@ export class Reporter {
       const origin = this.draft?.origin({ line: Number(line), column: Number(column) - 1 });
       return origin ? [{ name, line: origin.line, column: origin.column }] : [];
     });
-    const cut = description.length > DESCRIPTION_CHARS;
-    return this.#report(cut ? `${sliceWhole(description, 0, DESCRIPTION_CHARS)}…` : description, frames);
+    if (description.length <= DESCRIPTION_CHARS) return this.#report(description, frames);
+    // An error often holds a log, whose end says what failed.
+    const half = DESCRIPTION_CHARS / 2;
+    return this.#report(
+      `${sliceWhole(description, 0, half)}…${sliceWhole(description, description.length - half)}`,
+      frames,
+    );
   }
 
   toolName(index: number): string {
