@@ -19,6 +19,8 @@ export interface CellStart {
   toolNames: string;
   memoryBytes: number;
   maxOpenCalls: number;
+  /** Some of the store, which the cell then need not ask for. */
+  values: [key: string, json: string][];
 }
 
 /** What a cell can ask, and waits for. Each reply is JSON text, or nothing for a missing key. */

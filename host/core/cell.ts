@@ -62,7 +62,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     this.#ports = ports;
     this.#watch = new Watch(ports.hostUnread, () => ports.forgotten(this));
     this.#snapshot = ports.store.snapshot();
-    const start = { source, toolNames: catalog.names, memoryBytes: ports.memoryBytes };
+    const start = { source, toolNames: catalog.names, memoryBytes: ports.memoryBytes, values: ports.store.recent };
     this.#placement = ports.pool.place({ ...start, maxOpenCalls: ports.calls.maxOpen }, (event) => this.#on(event));
     this.#caller = {
       lastSequence: 0,

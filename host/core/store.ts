@@ -19,6 +19,10 @@ interface Value {
   holders: number;
 }
 
+/** So many of the latest small values travel with each cell, which saves it a round trip for each that it loads. */
+const RECENT_VALUES = 8;
+const SMALL_BYTES = 1024;
+
 const valueOf = ({ key, json }: StoreWrite): Value | undefined =>
   json === null ? undefined : { json, bytes: Buffer.byteLength(key) + Buffer.byteLength(json), holders: 0 };
 
@@ -36,11 +40,17 @@ export const hostFull = (): CodeModeError =>
 export class Store {
   readonly #values = new Map<string, Value>();
   readonly #replaced = new Set<Map<string, Value | undefined>>();
+  readonly #recent = new Map<string, string>();
   readonly #hostBytes: Budget;
   #bytes = 0;
 
   constructor(hostBytes: Budget) {
     this.#hostBytes = hostBytes;
+  }
+
+  /** The small values that were written last, as they are now. */
+  get recent(): [key: string, json: string][] {
+    return [...this.#recent];
   }
 
   snapshot(): Snapshot {
@@ -82,6 +92,9 @@ export class Store {
       if (old) old.holders = heirs.length;
       if (next) this.#values.set(key, next);
       else this.#values.delete(key);
+      this.#recent.delete(key);
+      if (next && next.bytes <= SMALL_BYTES) this.#recent.set(key, next.json);
+      if (this.#recent.size > RECENT_VALUES) this.#recent.delete(this.#recent.keys().next().value ?? key);
     }
     return changes;
   }

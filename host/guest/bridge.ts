@@ -33,6 +33,7 @@ export interface Tellings {
 /** What a runner tells its cell. */
 export interface Orders {
   connect(tell: RunnerFunction, ask: RunnerFunction, echo: RunnerFunction, memoryBytes: number): void;
+  preload(key: string, json: string): void;
   /** Pairs of a call and its result as JSON, or of a call's negative and the message of its failure. */
   answer(...answers: (number | string)[]): void;
   fire(timer: number): void;

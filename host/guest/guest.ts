@@ -8,7 +8,7 @@ import { endIfStuck, exit, fail, run } from "./lifecycle.ts";
 import { audio, content, generatedImage, image, notify, text } from "./output.ts";
 import { watchRejections } from "./rejections.ts";
 import { as_settled, stream_settled } from "./settled.ts";
-import { load, store } from "./store.ts";
+import { load, preload, store } from "./store.ts";
 import { clearTimer, fireTimer, setInterval, setTimeout } from "./timers.ts";
 import { defineWebGlobals } from "./web/globals.ts";
 
@@ -57,6 +57,7 @@ const orders: Orders = {
     connect(tell, ask, echo);
     guardAllocations(memoryBytes);
   },
+  preload,
   answer: answerCalls,
   fire: fireTimer,
   check: endIfStuck,

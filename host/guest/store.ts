@@ -22,6 +22,10 @@ function toKey(key: unknown): string {
   throw new RangeError(`A store key is over the limit of ${counted(storeKeyChars)} characters.`);
 }
 
+export function preload(key: string, json: string): void {
+  loaded[key] = json;
+}
+
 function read(key: string): string | null {
   const known = key in written ? written[key] : loaded[key];
   if (known !== undefined) return known;

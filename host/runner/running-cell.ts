@@ -64,7 +64,7 @@ export class RunningCell implements Occupant {
   }
 
   async start(): Promise<void> {
-    const { toolNames, maxOpenCalls } = this.#request;
+    const { toolNames, maxOpenCalls, values } = this.#request;
     try {
       const draft = (this.#reporter.draft = await prepareSource(this.#reporter.source));
       const sandbox = await this.#ports.sandboxes.take(this.memoryBytes);
@@ -72,6 +72,7 @@ export class RunningCell implements Occupant {
       this.#sandbox = sandbox;
       this.#busyTime = sandbox.busyTime;
       sandbox.admit(this);
+      for (const [key, json] of values) sandbox.order("preload", key, json);
       await sandbox.run(draft.code, toolNames, maxOpenCalls);
     } catch (error) {
       if (this.#sandbox?.disposed) this.outOfMemory();

@@ -138,6 +138,18 @@ describe("loose ends", () => {
 });
 
 describe("the store", () => {
+  test("a key gives its latest value, whether that travels with the cell or is asked for", async () => {
+    const { texts } = await host.open();
+    const evict = "for (let n = 0; n < 20; n++) store(n, n)";
+    const steps = ['store("k", "a")', 'store("k", "b".repeat(5000))', 'store("k", "c")', 'store.delete("k")'];
+    const seen = [];
+    for (const step of [...steps, 'store("k", "d")', evict]) {
+      await texts(step);
+      seen.push(...(await texts('text(load("k")?.[0])')));
+    }
+    expect(seen).toEqual(["a", "b", "c", "undefined", "d", "d"]);
+  });
+
   test("lists and deletes keys, and reports each commit with its cell", async () => {
     const { texts, commits } = await host.open();
     await texts('store("b", [1]); store("a", null); store("__proto__", 2)');
@@ -159,7 +171,10 @@ describe("the store", () => {
   test("a cell sees it as it was at its start, and the last cell to end wins a key", async () => {
     const held = gate();
     const { texts } = await host.open({ held: held.tool });
+    // The later keys keep these two from travelling with the cell, which then has to ask for them.
     await texts('store("kept", "old"); store("gone", 1)');
+    await texts("for (let n = 0; n < 20; n++) store(n, n)");
+    await texts("for (let n = 0; n < 20; n++) store.delete(n)");
     const reader = texts(
       'await tools.held(); text([load("kept"), load("gone"), load("new"), store.keys()]); store("new", 2)',
     );
