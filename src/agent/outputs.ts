@@ -2,6 +2,7 @@ import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { Cut } from "../protocol/items.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { countTokens, truncate } from "../protocol/truncate.ts";
+import { toUtf8 } from "../tools/edits/encoding.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Recorder } from "./recorder.ts";
 
@@ -11,8 +12,8 @@ export interface OutputPorts {
   settings: () => Settings;
 }
 
-function given(text: string, { outputId, givenTokens }: Cut): string {
-  return `${truncate(text, givenTokens)}\n[The whole output is kept: read_output({ id: ${outputId} })]`;
+function given(text: string, { outputId, givenTokens }: Cut, bytes: Buffer): string {
+  return `${truncate(text, givenTokens, bytes)}\n[The whole output is kept: read_output({ id: ${outputId} })]`;
 }
 
 /** Fits results to the model's budget, and keeps whole each one that it had to cut. */
@@ -27,14 +28,15 @@ export class Outputs {
   async fit(text: string, source: { markCut(cut: Cut): void }, askedTokens = Infinity): Promise<string> {
     const { recorder, blobs, settings } = this.#ports;
     const givenTokens = Math.min(askedTokens, settings().maxOutputTokens);
-    const totalTokens = countTokens(Buffer.byteLength(text));
+    const bytes = await toUtf8(text);
+    const totalTokens = countTokens(bytes.length);
     if (totalTokens <= givenTokens) return text;
     try {
-      const hash = await blobs.keep(Buffer.from(text));
+      const hash = await blobs.keep(bytes);
       const cut = { outputId: recorder.data.outputs.size + 1, totalTokens, givenTokens };
       recorder.record({ type: "output", ...cut, hash });
       source.markCut(cut);
-      return given(text, cut);
+      return given(text, cut, bytes);
     } catch (error) {
       return `${truncate(text, givenTokens)}\n[The rest could not be kept: ${messageOf(error)}]`;
     }
@@ -43,7 +45,8 @@ export class Outputs {
   async read(outputId: number, form: "whole" | "given"): Promise<string> {
     const saved = this.#ports.recorder.data.outputs.get(outputId);
     if (!saved) throw new CodeModeError("not_found", `There is no output ${outputId}. A cut result names its id.`);
-    const text = (await this.#ports.blobs.load(saved.hash)).toString();
-    return form === "whole" ? text : given(text, saved);
+    const bytes = await this.#ports.blobs.load(saved.hash);
+    const text = bytes.toString();
+    return form === "whole" ? text : given(text, saved, bytes);
   }
 }

@@ -6,6 +6,7 @@ import type { CallItem, CommandItem } from "../protocol/items.ts";
 import { changesSomething, reportCalls } from "./call-report.ts";
 import type { Catalog } from "./catalog.ts";
 import type { CallResult, HostSession, NestedCall } from "./host.ts";
+import { toJson } from "./json.ts";
 import { QUIET_MS, QuietWatch } from "./quiet.ts";
 
 /** Above what any host keeps open, so only one that ignores its own limit meets it. */
@@ -106,7 +107,7 @@ export class NestedCalls {
     watch?.stop();
     if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
     else this.#reads++;
-    return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
+    return "error" in result ? { error: result.error.message } : { json: await toJson(result.output) };
   }
 
   #watchForQuiet(callId: CallId): QuietWatch {

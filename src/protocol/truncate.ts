@@ -7,11 +7,11 @@ export function countTokens(bytes: number): number {
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
 /** Fits text to a token budget in Codex's format: equal head and tail, with the cut marked and measured. */
-export function truncate(text: string, maxTokens: number): string {
+export function truncate(text: string, maxTokens: number, encoded?: Uint8Array): string {
   const budget = maxTokens * BYTES_PER_TOKEN;
   // A UTF-16 unit is at most three bytes, so short text needs no encoding.
   if (text.length * 3 <= budget) return text;
-  const bytes = new TextEncoder().encode(text);
+  const bytes = encoded ?? new TextEncoder().encode(text);
   if (bytes.length <= budget) return text;
 
   let [headEnd, tailStart] = [budget / 2, bytes.length - budget / 2];
