@@ -24,6 +24,7 @@ import type { WindowServer } from "./serve.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 import { THREAD_COMMANDS } from "./thread-commands.ts";
+import { openWalkthrough } from "./walkthrough.ts";
 
 export interface CommandPorts {
   server: AppServer;
@@ -62,9 +63,7 @@ const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void
     const cwd = threadId ? (await client.request("thread/read", { threadId })).thread.cwd : await chooseFolder();
     if (cwd !== null) await openScratchCell(client, context.globalStorageUri, cwd);
   },
-  async openWalkthrough({ context }) {
-    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
-  },
+  openWalkthrough: ({ context }) => openWalkthrough(context.extension),
   setUpSandbox,
   revokeGrants,
   reviewApproval: ({ approvals }) => approvals.review(),
