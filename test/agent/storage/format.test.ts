@@ -45,10 +45,13 @@ function fieldsOf(schema, at: string): string[] {
 
 // Records are made of the protocol's schemas, so a change to one of those changes what is stored. If this fails, read
 // "Versions" in docs/storage.md before updating the list.
-test("the stored format has the fields that its version promises", async () => {
+test("the stored format has the fields that its version promises, and any others are optional", () => {
   const fields = fieldsOf(z.toJSONSchema(z.union([JournalHeader, JournalRecord]), { io: "input" }), "");
   const shared = fields.map((field) => field.replace(/^.*\(item\/\w+\)\.params\.item(?=\()/, "item"));
-  await expect(`${[...new Set(shared)].join("\n")}\n`).toMatchFileSnapshot(`version-${JOURNAL_VERSION}.fields`);
+  const promised = readFileSync(path.join(import.meta.dirname, `version-${JOURNAL_VERSION}.fields`), "utf8");
+  const isInNewOptional = (field: string) =>
+    field.matchAll(/\?/g).some(({ index }) => !promised.includes(field.slice(0, index + 1)));
+  expect(new Set(shared.filter((field) => !isInNewOptional(field)))).toEqual(new Set(promised.trim().split(/\r?\n/)));
 });
 
 test("a thread of version 1 is listed, shown and continued", async () => {

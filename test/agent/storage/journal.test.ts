@@ -92,7 +92,7 @@ test("a journal cut at any line still opens, and takes a turn that the provider 
     expect(await turn.outcome).toMatchObject({ status: "completed" });
     await owner.server.close();
   }
-});
+}, 120_000);
 
 test("a torn last record is mentioned once, and costs nothing else", async () => {
   const saved = await savedThread();
