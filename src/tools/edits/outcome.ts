@@ -27,6 +27,9 @@ export interface Outcome {
 
 type Present = Extract<FileState, { type: "file" | "buffer" }>;
 
+/** The text of each state that an edit has decoded or made, so that its diff decodes none again. */
+const texts = new WeakMap<FileState, string>();
+
 const refuse = (name: string, reason: string, code: CodeModeError["code"] = "tool_failed"): CodeModeError =>
   new CodeModeError(code, `Cannot change ${name}: ${reason}`);
 
@@ -70,7 +73,11 @@ async function changed(write: Write, change: TextChange, buffers?: Buffers): Pro
   if (before.type === "buffer") return holding(write, await change(before.text));
   const file = await decodeFile(path, before.bytes, buffers);
   if (!file) throw refuse(name, "it is binary, or not valid UTF-8. Use a command, and keep its encoding.");
-  return holding(write, await change(file.text), file.encode);
+  const text = await change(file.text);
+  const after = await holding(write, text, file.encode);
+  texts.set(before, file.text);
+  if (!text.includes("\0")) texts.set(after, withoutBom(text));
+  return after;
 }
 
 async function replaced(write: Write, { text, objection }: Replacement, buffers?: Buffers): Promise<Present> {
@@ -102,6 +109,12 @@ async function writesOf(edit: ResolvedEdit, buffers?: Buffers): Promise<[Write, 
   ];
 }
 
+async function takeText(path: string, state: FileState, buffers?: Buffers): Promise<string | undefined> {
+  const text = texts.get(state);
+  texts.delete(state);
+  return text ?? textOf(path, state, buffers);
+}
+
 /** Reads the files and changes none. Throws if any edit does not apply. */
 export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers): Promise<Outcome> {
   const outcome: Outcome = { writes: [], changes: [], discarding: [] };
@@ -111,7 +124,7 @@ export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers)
     const { path, before } = source ?? write;
     if ((bytes += contentOf(before).length + contentOf(write.after).length) > MAX_EDIT_BYTES)
       throw new CodeModeError("limit_exceeded", "The files are too large to change at once. Use several calls.");
-    const sides = [await textOf(path, before, buffers), await textOf(write.path, write.after, buffers)] as const;
+    const sides = [await takeText(path, before, buffers), await takeText(write.path, write.after, buffers)] as const;
     const diff = await diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
     room -= diff.diff.length;
     const type = before.type === "absent" ? "add" : edit.kind === "delete" ? "delete" : "update";

@@ -3,12 +3,14 @@ import { setImmediate } from "node:timers/promises";
 /** As many bytes, characters, lines or file names as take a few milliseconds to go through. */
 export const PIECE = { bytes: 1_048_576, lines: 10_000, files: 1000 };
 
-/** Runs `job` on each range of up to `size`, with the event loop free between them. */
+/** Runs `job` on each range of up to `size`, with the event loop free around them. */
 export async function inPieces(length: number, size: number, job: (from: number, to: number) => void): Promise<void> {
   for (let from = 0; from < length; from += size) {
-    if (from > 0) await setImmediate();
+    if (length > size) await setImmediate();
     job(from, Math.min(from + size, length));
   }
+  // What comes next is often as dear: the first look at a text that was built in pieces copies all of it.
+  if (length > size) await setImmediate();
 }
 
 /** Gives `found` the offset of every `char` in `text`. */
