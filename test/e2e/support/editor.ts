@@ -54,19 +54,17 @@ function makeUserHome(root: string) {
 }
 
 /** Real VS Code in a browser, with the packaged extension and the fake model installed in a fresh profile. */
-export async function startEditor({ env = {}, forSuite = false, trusted = true } = {}) {
+export async function startEditor({ env = {}, forSuite = false, trusted = true, helpers = [] as string[] } = {}) {
   const scratch = makeScratch();
   const userEnv = makeUserHome(scratch.root);
-  const fakeVsix = path.join(scratch.root, "fake-model.vsix");
   const build = provideCodeServer();
-  const vsix = await packageExtension();
-  await createVSIX({
-    cwd: FAKE_MODEL,
-    packagePath: fakeVsix,
-    dependencies: false,
-    allowMissingRepository: true,
-    skipLicense: true,
-  });
+  const vsixFiles = [await packageExtension()];
+  for (const cwd of [FAKE_MODEL, ...helpers]) {
+    const packagePath = path.join(scratch.root, `${path.basename(cwd)}.vsix`);
+    const lenient = { allowMissingRepository: true, skipLicense: true, allowStarActivation: true };
+    await createVSIX({ cwd, packagePath, dependencies: false, ...lenient });
+    vsixFiles.push(packagePath);
+  }
 
   const model = await startMockModel();
   const [browser, server] = await Promise.all([
@@ -80,7 +78,7 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true }
         "workbench.welcomePage.walkthroughs.openOnInstall": false,
         "remote.autoForwardPorts": false,
       },
-      vsixFiles: [vsix, fakeVsix],
+      vsixFiles,
       port: 0,
       flags: [...(trusted ? ["--disable-workspace-trust"] : []), ...(forSuite ? build.suiteFlags : [])],
       env: { ...userEnv, ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", ...env },
