@@ -105,15 +105,13 @@ test("a command too long for a dialog opens whole in an editor", async () => {
   expect(existsSync(inFolder("the-last-line"))).toBe(true);
 });
 
-const touchMany = (count: number, name: string) =>
-  `await Promise.allSettled([...Array(${count}).keys()].map((n) => tools.exec_command({
-  cmd: "touch ${name}-" + n,
-  sandbox_permissions: "require_escalated",
-})));`;
 const touched = (name: string) => readdirSync(ui.editor.folder).filter((file) => file.startsWith(`${name}-`));
 
 test("fifty parallel calls make one prompt that lists them, and one answer runs them all", async () => {
-  await ui.runCell(touchMany(50, "fifty"));
+  await ui.runCell(`await Promise.allSettled([...Array(50).keys()].map((n) => tools.exec_command({
+  cmd: "touch fifty-" + n,
+  sandbox_permissions: "require_escalated",
+})));`);
   await shows(ui.toasts, "asks to run 50 commands");
   await shows(ui.statusBar, "1 approval waiting");
   expect(await ui.toasts.count()).toBe(1);
@@ -130,9 +128,14 @@ test("fifty parallel calls make one prompt that lists them, and one answer runs 
 });
 
 test("three approvals make one notification at a time, and Stop withdraws them all", async () => {
-  (await ui.ask("Touch many")).exec(touchMany(250, "many"));
+  // Each asks for a reason of its own, so that how they are grouped does not hang on when they arrive.
+  const programs = ["touch", "mkdir", "mkfifo"];
+  writeRules(programs.map((name) => `prefix_rule(pattern=["${name}"], decision="prompt")\n`).join(""));
+  (await ui.ask("Make three")).exec(
+    `await Promise.allSettled(${JSON.stringify(programs)}.map((name) => tools.exec_command({ cmd: name + " many-" + name })));`,
+  );
   await shows(ui.statusBar, "3 approvals waiting");
-  await shows(ui.toasts, "asks to run 100 commands");
+  await shows(ui.toasts, /Run this command\? “\w+ many-/);
   expect(await ui.toasts.count()).toBe(1);
   await press(ui.toasts, "Deny");
   await shows(ui.statusBar, "2 approvals waiting");
