@@ -1,10 +1,10 @@
-import { abortable } from "../cells/abortable.ts";
 import type { Offer, ThreadCatalog } from "../cells/catalogs.ts";
 import { callCodeTool, type ToolResult } from "../cells/code-tools.ts";
 import type { HostLink } from "../cells/link.ts";
 import type { CellSession } from "../cells/session.ts";
 import type { Gate, GatedCall } from "../gate/gate.ts";
 import type { Message, ModelTool, ToolCall } from "../models/model.ts";
+import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Settings } from "../protocol/settings.ts";

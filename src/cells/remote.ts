@@ -1,8 +1,8 @@
+import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import { HEARTBEAT, TOKEN_PATTERN } from "../protocol/host-network.ts";
 import type { Heartbeat } from "../protocol/host-network.ts";
 import type { Log } from "../protocol/log.ts";
-import { abortable } from "./abortable.ts";
 import type { HostProvider } from "./host.ts";
 import { parseHostAddress } from "./remote-url.ts";
 import { connectGrpc } from "./wires/grpc.ts";

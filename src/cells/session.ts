@@ -1,9 +1,9 @@
 import type { Gate } from "../gate/gate.ts";
+import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { CellId } from "../protocol/ids.ts";
 import type { CellItem } from "../protocol/items.ts";
 import type { SessionStatus } from "../protocol/thread.ts";
-import { abortable } from "./abortable.ts";
 import type { ThreadCatalog } from "./catalogs.ts";
 import { cellIdOf, generationOf } from "./cell-id.ts";
 import { Cell, type CellRequest } from "./cell.ts";

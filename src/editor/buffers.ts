@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { diffLines } from "diff";
 import * as vscode from "vscode";
-import { abortable } from "../cells/abortable.ts";
+import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";

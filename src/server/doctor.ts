@@ -1,4 +1,3 @@
-import { abortable } from "../cells/abortable.ts";
 import type { HostControl } from "../cells/host-control.ts";
 import { RuleFiles } from "../gate/rules/rule-files.ts";
 import { describeProblem } from "../gate/rules/rule-set.ts";
@@ -7,6 +6,7 @@ import { readScript } from "../gate/script/script.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
+import { abortable } from "../protocol/abortable.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { McpServerStatus } from "../protocol/mcp.ts";
 import type { Settings } from "../protocol/settings.ts";

@@ -1,4 +1,4 @@
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { contentOf, readState } from "../../tools/edits/file-state.ts";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, parseInput } from "../../protocol/errors.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { toolNamer } from "../../tools/mcp/names.ts";

@@ -1,12 +1,12 @@
 import { ReadableStream } from "node:stream/web";
 import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-sdk/provider";
 import * as vscode from "vscode";
-import { abortable } from "../../cells/abortable.ts";
 import type { Dialect } from "../../models/dialects.ts";
 import { BrokenReply, type Fault, overflowIn } from "../../models/faults.ts";
 import type { Model } from "../../models/model.ts";
 import { PATIENCE, sdkModel } from "../../models/sdk-model.ts";
 import { DEFAULT_WINDOW } from "../../models/windows.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import { toEditorMessages } from "./editor-messages.ts";
 

@@ -1,4 +1,4 @@
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import type { PlannedCall } from "../../tools/tool.ts";
 
 /** A plan that has not begun to run by then waits for the person. It holds up the rest no longer. */

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 
 /** The longest that one request to a language service may take. A large project loads inside the first. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Progress, RequestOptions, Transport } from "@modelcontextprotocol/client";
 import * as z from "zod";
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";

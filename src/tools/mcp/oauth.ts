@@ -9,8 +9,8 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
-import { abortable } from "../../cells/abortable.ts";
 import type { Mask } from "../../gate/mask.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { HttpLaunch } from "./config.ts";
 import { SignInNeeded } from "./faults.ts";

@@ -1,4 +1,4 @@
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, failureOf, messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import { Limiter } from "../limiter.ts";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable } from "../../cells/abortable.ts";
+import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import type { Standing, Tool } from "../tool.ts";
