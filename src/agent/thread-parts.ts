@@ -1,8 +1,8 @@
 import type { Catalogs } from "../cells/catalogs.ts";
 import type { HostLink } from "../cells/link.ts";
 import { CellSession } from "../cells/session.ts";
-import { type Checkpoint, createCheckpoint } from "../gate/checkpoint.ts";
-import type { SandboxStatus } from "../gate/sandbox-status.ts";
+import { assembleGate, type GateParts } from "../gate/gate-parts.ts";
+import type { SandboxStatus } from "../gate/sandbox/status.ts";
 import type { ModelResolver } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
@@ -53,7 +53,7 @@ interface OwnPorts {
   guardianTripped: () => void;
 }
 
-export interface ThreadParts extends Checkpoint {
+export interface ThreadParts extends GateParts {
   changes: ChangeSet;
   store: ThreadStore;
   session: CellSession;
@@ -94,7 +94,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
   const changes = new ChangeSet({ recorder, folder: own.folder, cwd: workspace, buffers: shared.buffers });
   const unsaved = new UnsavedEdits(recorder, workspace, shared.buffers);
   const outputs = new Outputs({ recorder, blobs: new Blobs(own.folder), settings });
-  const checkpoint = createCheckpoint({
+  const gateParts = assembleGate({
     ...shared,
     settings,
     workspace,
@@ -119,7 +119,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
       tripped: own.guardianTripped,
     },
   });
-  const { gate } = checkpoint;
+  const { gate } = gateParts;
   const store = new ThreadStore(recorder, own.folder, announce);
   const restoresStore = (): boolean => settings()["store.restore"];
   const session = new CellSession(data.state.session, {
@@ -149,5 +149,5 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     settings,
     instructions: (hasCells, signal) => instructions.current(hasCells, signal),
   });
-  return { ...checkpoint, changes, store, session, toolbox, outputs, cellReports, conversation, settings };
+  return { ...gateParts, changes, store, session, toolbox, outputs, cellReports, conversation, settings };
 }

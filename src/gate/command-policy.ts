@@ -1,6 +1,6 @@
 import type { Access } from "../protocol/access.ts";
 import type { Settings } from "../protocol/settings.ts";
-import type { Judgement, RuleBook, Ruling } from "./rules/rule-book.ts";
+import type { Judgement, RuleBook, Finding } from "./rules/rule-book.ts";
 import { allow, ask, FULL_ACCESS, refuse, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 export interface CommandFacts {
@@ -11,7 +11,7 @@ export interface CommandFacts {
 }
 
 /** What restrictive rules, or a file of them that cannot be read, say. They come before every mode and every grant. */
-function restriction({ decision, why }: Ruling, { problems: [problem] }: RuleBook): Verdict | undefined {
+function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBook): Verdict | undefined {
   if (decision === "forbidden") return refuse(why);
   if (problem) {
     const where = `${problem.file}:${problem.line}`;

@@ -3,7 +3,8 @@ import type { Action } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "../tools/shell/launcher.ts";
 import type { Authorizer } from "./authorizer.ts";
-import { explainFailure, foreseeAccess } from "./sandbox/needs.ts";
+import { explainFailure } from "./sandbox/failures.ts";
+import { foreseeAccess } from "./sandbox/needs.ts";
 import type { ThreadSandbox } from "./sandbox/sandbox.ts";
 
 /** How much of a failed command's output is searched for signs that the sandbox stopped it. */
@@ -38,9 +39,7 @@ export class Confinement {
   async prepare(commands: string[][], signal: AbortSignal): Promise<boolean> {
     let asked = false;
     if (this.#authorizer.settings.sandbox === "read-only") return asked;
-    for (const access of await this.#authorizer.whileJudging(() =>
-      foreseeAccess(commands, this.#action.cwd, process.env),
-    )) {
+    for (const access of foreseeAccess(commands, this.#action.cwd, process.env)) {
       const proposal = { action: this.#needs(access) };
       // Where nobody can be asked, the command may still get by without it.
       const { kind } = (await this.#authorizer.rule(proposal)).verdict;

@@ -2,7 +2,7 @@ import type { SharedPorts } from "../agent/thread-parts.ts";
 import { Threads } from "../agent/threads.ts";
 import { Catalogs } from "../cells/catalogs.ts";
 import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
-import { SandboxStatus } from "../gate/sandbox-status.ts";
+import { SandboxStatus } from "../gate/sandbox/status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
 import type { HostStatus } from "../protocol/thread.ts";

@@ -15,7 +15,7 @@ import {
   type RuleDecision,
 } from "./rule-set.ts";
 
-export interface Ruling {
+export interface Finding {
   decision: RuleDecision | "none";
   /** One sentence that names the deciding rule, or what cannot be known. Empty for `none`. */
   why: string;
@@ -31,7 +31,7 @@ interface MatchedRule {
   };
 }
 
-export interface Judgement extends Ruling {
+export interface Judgement extends Finding {
   matchedRules: MatchedRule[];
   /** Every command is allowed by the user's file of commands that run outside the sandbox. */
   unconfined: boolean;
@@ -51,7 +51,7 @@ export interface BookPlaces {
   workspace: string;
 }
 
-const NONE: Ruling = { decision: "none", why: "" };
+const NONE: Finding = { decision: "none", why: "" };
 const VERBS = { allow: "allows", prompt: "asks before", forbidden: "forbids" };
 /** Programs that take what is typed as data, and have no way to start a shell. */
 const NOT_SHELLS = new Set(
@@ -63,7 +63,7 @@ const strictest = <Item>(items: readonly Item[], ruleOf: (item: Item) => Rule): 
 const prefixOf = ({ rule, words }: Match): string[] => words.slice(0, rule.pattern.length).map(({ text }) => text);
 const quoted = (words: readonly string[]): string => `\`${words.join(" ").replace(/(?<=^.{120}).+/s, "…")}\``;
 
-function cite({ decision, justification, file, line }: Rule, subject: string): Ruling {
+function cite({ decision, justification, file, line }: Rule, subject: string): Finding {
   const reason = justification === undefined ? "" : `: ${justification.trim().replace(/\.$/, "")}`;
   return { decision, why: `The rule at ${file}:${line} ${VERBS[decision]} ${subject}${reason}.` };
 }
@@ -167,7 +167,7 @@ export class RuleBook {
     return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), destructive: false, commands: [] };
   }
 
-  judgeHost(host: string, protocol: Protocol): Ruling {
+  judgeHost(host: string, protocol: Protocol): Finding {
     const rules = this.#hosts.get(normalHost(host) ?? "")?.filter((rule) => rule.protocol === protocol);
     const rule = strictest(rules ?? [], (each) => each);
     return rule ? cite(rule, `${protocol} to ${rule.host}`) : NONE;

@@ -5,8 +5,6 @@ import { type CacheName, cacheFolders } from "./caches.ts";
 import { ancestry, entryAt, realPath } from "./files.ts";
 import { gitFoldersWritten } from "./git-needs.ts";
 
-export { explainFailure } from "./failures.ts";
-
 type Env = NodeJS.ProcessEnv;
 
 const ASSIGNMENT = /^(\w+)=(.*)$/s;
@@ -51,7 +49,7 @@ function cacheFilled(program: string, args: string[], cwd: string): CacheName | 
 }
 
 /** Looks through `NAME=value`, `env`, `timeout 5`, `python -m` and their kind to the program that does the work. */
-function unwrap(argv: string[], env: Env): { program: string; args: string[]; env: Env } {
+function programOf(argv: string[], env: Env): { program: string; args: string[]; env: Env } {
   const own = { ...env };
   let wrapped = false;
   for (const [index, word] of argv.entries()) {
@@ -65,17 +63,17 @@ function unwrap(argv: string[], env: Env): { program: string; args: string[]; en
 }
 
 /** The `git` and `folder` grants that a script's commands, given in order, will need. A `cd` among them is followed. */
-export function foreseeAccess(commands: string[][], cwd: string, env: Env): Promise<Access[]> {
+export function foreseeAccess(commands: string[][], cwd: string, env: Env): Access[] {
   const needs = new Map<string, Access>();
   const created = new Set<string>();
   const need = (type: "git" | "folder", path: string): void => void needs.set(`${type} ${path}`, { type, path });
   let folder = cwd;
   for (const argv of commands) {
-    const { program, args, env: own } = unwrap(argv, env);
+    const { program, args, env: own } = programOf(argv, env);
     if (program === "cd" || program === "pushd") folder = realPath(resolve(folder, args.at(-1) ?? "."));
     if (program === "git") for (const path of gitFoldersWritten(args, folder, own, created)) need("git", path);
     const cache = cacheFilled(program, args, folder);
     for (const path of cache ? cacheFolders(own)[cache] : []) need("folder", realPath(path));
   }
-  return Promise.resolve([...needs.values()]);
+  return [...needs.values()];
 }

@@ -1,6 +1,11 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { authorityOf, isLinkLocal, isLoopback, parseEndpoint } from "../../../src/gate/sandbox/network/addresses.ts";
+import {
+  authorityOf,
+  isLinkLocal,
+  leadsToLoopback,
+  parseEndpoint,
+} from "../../../src/gate/sandbox/network/addresses.ts";
 import { upstreamFor } from "../../../src/gate/sandbox/network/upstream.ts";
 
 test.for([
@@ -37,7 +42,7 @@ test("loopback and link-local addresses are known in every form", () => {
   const loopback = ["localhost", "app.localhost", "127.9.9.9", "0.0.0.0", "::", "::1", "::ffff:7f00:1"];
   const linkLocal = ["169.254.1.1", "::ffff:169.254.1.1", "fe80::1"];
   const all = [...loopback, ...linkLocal, "localhost.test", "192.0.2.1", "2001:db8::1"];
-  expect([all.filter(isLoopback), all.filter(isLinkLocal)]).toEqual([loopback, linkLocal]);
+  expect([all.filter(leadsToLoopback), all.filter(isLinkLocal)]).toEqual([loopback, linkLocal]);
 });
 
 test("NO_PROXY exempts a domain with its subdomains from the person's proxy", () => {

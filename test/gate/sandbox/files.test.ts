@@ -2,7 +2,8 @@ import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { expect, test } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../../src/gate/sandbox/boundaries.ts";
-import { explainFailure, foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
+import { explainFailure } from "../../../src/gate/sandbox/failures.ts";
+import { foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
 import { eventually } from "../../tools/shell/support.ts";
 import { machine, thread } from "./support.ts";
 
@@ -20,7 +21,7 @@ test("a build and its tests run with no grant, and leave only their own files", 
   await using sandbox = thread(place);
   const script = "npm run -s build && npm test && git diff && git status --short";
   const commands = script.split(" && ").map((command) => command.split(" "));
-  expect(await foreseeAccess(commands, sandbox.cwd, process.env)).toEqual([]);
+  expect(foreseeAccess(commands, sandbox.cwd, process.env)).toEqual([]);
   const result = await sandbox.run(script, { env: { npm_config_update_notifier: "false" } });
   expect(result).toMatchObject({ code: 0, asked: [], output: expect.stringMatching(/pass 1\n.*\n\?\? out\/\n$/s) });
   expect(readdirSync(sandbox.cwd).sort()).toEqual([".git", "n.test.cjs", "out", "package.json"]);
@@ -157,7 +158,7 @@ test("a folder grant holds from the next command on, and does not follow a link 
 });
 
 async function runForeseen(sandbox, script: string, extra = "") {
-  const grants = await foreseeAccess(
+  const grants = foreseeAccess(
     script.split(" && ").map((command) => command.split(" ")),
     sandbox.cwd,
     {},

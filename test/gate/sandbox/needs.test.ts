@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { explainFailure, foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
+import { explainFailure } from "../../../src/gate/sandbox/failures.ts";
+import { foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
 import { machine } from "./support.ts";
 
 const GIT = ["git work space/.git"];
@@ -28,13 +29,13 @@ test.for([
   const place = machine({ "work space/src/a": "", "work space/node_modules/.bin/tsc": "" });
   place.sh("git init -q; git init -q nested");
   const commands = script.split("; ").map((command) => command.split(" "));
-  const foreseen = await foreseeAccess(commands, place.at("work space"), { HOME: place.at("user") });
+  const foreseen = foreseeAccess(commands, place.at("work space"), { HOME: place.at("user") });
   expect(foreseen.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
 });
 
 test("a cache is where the environment puts it", async () => {
   const place = machine();
-  const needs = await foreseeAccess([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
+  const needs = foreseeAccess([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
   expect(needs).toEqual([{ type: "folder", path: place.at("uv") }]);
 });
 

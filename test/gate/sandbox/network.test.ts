@@ -2,7 +2,8 @@ import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
-import { explainFailure, foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
+import { explainFailure } from "../../../src/gate/sandbox/failures.ts";
+import { foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
 import { forge, freePort, serve } from "../../support/servers.ts";
 import { eventually } from "../../tools/shell/support.ts";
 import { machine, thread } from "./support.ts";
@@ -147,7 +148,7 @@ test("install, commit and push take a few narrow grants", { timeout: 90_000 }, a
   await using sandbox = thread(place);
 
   const script = "npm install greet && git add -A && git commit -m install && git push origin main";
-  const grants = await foreseeAccess(
+  const grants = foreseeAccess(
     script.split(" && ").map((command) => command.split(" ")),
     sandbox.cwd,
     { HOME: place.at("user") },

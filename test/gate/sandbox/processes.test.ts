@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { explainFailure } from "../../../src/gate/sandbox/needs.ts";
+import { explainFailure } from "../../../src/gate/sandbox/failures.ts";
 import { probeSandbox } from "../../../src/gate/sandbox/probe.ts";
 import { launcherContract, uniqueSleep } from "../../tools/shell/contract.ts";
 import { BIN_DIR, eventually, processesWith } from "../../tools/shell/support.ts";

@@ -1,5 +1,5 @@
 import { isIPv6, type Socket } from "node:net";
-import { authorityOf, type Endpoint, isLoopback, loopbackAddresses } from "../network/addresses.ts";
+import { authorityOf, type Endpoint, leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import type { Dial } from "../network/dial.ts";
 import { type Proxy, startProxy } from "../network/proxy.ts";
 import { connectTo, ignore } from "../network/sockets.ts";
@@ -38,7 +38,7 @@ export class Loopback {
   /** One for each room, which tells whose connection it is. Servers are watched while any is open. */
   async openProxy(dialOut: Dial): Promise<Proxy> {
     const proxy = await startProxy(PROXY_HOST, async (target) => {
-      const mayBeOurs = isLoopback(target.host) && !this.#doors.hasPort(target.port);
+      const mayBeOurs = leadsToLoopback(target.host) && !this.#doors.hasPort(target.port);
       const socket = mayBeOurs && (await connectTo(loopbackAddresses(target.host), target.port).catch(ignore));
       return socket ? { socket } : dialOut(target);
     });

@@ -6,7 +6,7 @@ import { putRight } from "../aftermath.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
 import { type Permissions, planLayout } from "../layout.ts";
-import { isLoopback, loopbackAddresses } from "../network/addresses.ts";
+import { leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import { dialler, notice } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
@@ -56,7 +56,7 @@ export class MacBackend implements Backend {
     const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
     const dialOut = dialler(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
-      const ours = isLoopback(target.host) && !outside.includes(target.port);
+      const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
       return ours ? { socket: await connectTo(loopbackAddresses(target.host), target.port) } : dialOut(target);
     });
     try {

@@ -20,7 +20,8 @@ const isLoopbackAddress = blocks(["127.0.0.0", 8], ["0.0.0.0", 8], ["::", 127]);
 /** Where a cloud machine is handed its credentials. */
 export const isLinkLocal = blocks(["169.254.0.0", 16], ["fe80::", 10], ["fd00:ec2::", 32]);
 
-export function isLoopback(host: string): boolean {
+/** Errs towards yes, which asks for a port. The wires' `isLoopback` errs towards no, since its yes waives TLS. */
+export function leadsToLoopback(host: string): boolean {
   return host === "localhost" || host.endsWith(".localhost") || isLoopbackAddress(host);
 }
 

@@ -6,7 +6,14 @@ import { isIP, type Socket } from "node:net";
 import type { Access } from "../../../protocol/access.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { ProcessListener } from "../../../tools/shell/launcher.ts";
-import { authorityOf, type Endpoint, isLinkLocal, isLoopback, isThisMachine, loopbackAddresses } from "./addresses.ts";
+import {
+  authorityOf,
+  type Endpoint,
+  isLinkLocal,
+  leadsToLoopback,
+  isThisMachine,
+  loopbackAddresses,
+} from "./addresses.ts";
 import { connectTo } from "./sockets.ts";
 import { upstreamFor } from "./upstream.ts";
 
@@ -44,7 +51,7 @@ export async function dialOnce(
     const answer = await listener.reached(access);
     if (!answer.allowed) throw new Refusal(answer.why);
   };
-  if (isLoopback(host)) {
+  if (leadsToLoopback(host)) {
     await require({ type: "port", port });
     return { socket: await connectTo(loopbackAddresses(host), port) };
   }

@@ -17,7 +17,7 @@ import { ThreadSandbox } from "./sandbox/sandbox.ts";
 import { Secrets } from "./secrets.ts";
 import type { Lasting } from "./verdict.ts";
 
-export interface CheckpointPorts
+export interface GatePartsPorts
   extends GrantPorts, Pick<GatePorts, "roots" | "buffers" | "journalFor" | "readOutput" | "beforeCommand"> {
   binDir: string;
   /** More for the sandbox to hide, such as the editor's own data. */
@@ -31,7 +31,7 @@ export interface CheckpointPorts
 }
 
 /** A thread's gate, with the parts of it that the person can reach. */
-export interface Checkpoint {
+export interface GateParts {
   gate: Gate;
   approvals: Approvals;
   guardian: Guardian;
@@ -58,7 +58,7 @@ function describeLasting(lasting: Lasting): string {
   return `${describeAccess(access).text}, ${access.type === "network" ? `over ${access.protocol}` : "in this workspace"}`;
 }
 
-export function createCheckpoint(ports: CheckpointPorts): Checkpoint {
+export function assembleGate(ports: GatePartsPorts): GateParts {
   const { workspace, home, binDir, hidden, log, events, settings, isTrusted, hasSandbox, roots } = ports;
   const boundaries = { workspace, home, hidden };
   const secrets = new Secrets(() => [workspace, ...roots()]);

@@ -1,4 +1,4 @@
-import { probeSandbox } from "./sandbox/probe.ts";
+import { probeSandbox } from "./probe.ts";
 
 const RETRY_MS = 10_000;
 
