@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
+import { counted } from "../../src/protocol/counts.ts";
 import { CodeModeError } from "../../src/protocol/errors.ts";
-import { counted, HOST_LIMITS } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
 import { DRAINING_HELLO, HELLO, type Hello } from "../../src/protocol/host-wire.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import { Budget } from "./budget.ts";

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { counted } from "../../src/protocol/counts.ts";
 import { CodeModeError } from "../../src/protocol/errors.ts";
-import { counted, HOST_LIMITS, SOURCE_TOO_LARGE } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, SOURCE_TOO_LARGE } from "../../src/protocol/host-limits.ts";
 import type { StoreWrite } from "../../src/protocol/host-store.ts";
 import { SessionId } from "../../src/protocol/ids.ts";
 import type { RunnerPool } from "../pool/pool.ts";

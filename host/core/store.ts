@@ -1,5 +1,6 @@
+import { counted } from "../../src/protocol/counts.ts";
 import { CodeModeError } from "../../src/protocol/errors.ts";
-import { counted, HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import type { StoreWrite } from "../../src/protocol/host-store.ts";
 import type { Budget } from "./budget.ts";
 

@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
+import { count } from "../protocol/counts.ts";
 import type { HostStatus } from "../protocol/thread.ts";
 import type { Activity } from "./activity.ts";
 import type { EditorSettings } from "./settings.ts";
-
-const counted = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 
 /** The host and what runs on it. Waiting approvals have an item of their own, which leads to the question. */
 export class StatusBar implements vscode.Disposable {
@@ -25,7 +24,7 @@ export class StatusBar implements vscode.Disposable {
     this.#host = host;
     const [icon, words] = this.#describe();
     const { turns, cellCount } = this.#activity;
-    const running = `${counted(turns.size, "turn")} and ${counted(cellCount, "cell")} running`;
+    const running = `${count(turns.size, "turn")} and ${count(cellCount, "cell")} running`;
     this.#item.text = `$(${icon}) Code Mode: ${words}`;
     this.#item.tooltip = [host && `Host: ${host.name}, ${host.state}`, host?.detail, running]
       .filter(Boolean)
@@ -44,7 +43,7 @@ export class StatusBar implements vscode.Disposable {
     const host = name === "bundled" ? "host" : "remote host";
     const cellsAreOff = this.#settings.current.toolMode === "direct";
     if (state === "unavailable" && !cellsAreOff) return ["error", `${host} unavailable`];
-    if (cellCount > 0) return ["loading~spin", `${counted(cellCount, "cell")} running`];
+    if (cellCount > 0) return ["loading~spin", `${count(cellCount, "cell")} running`];
     if (turns.size > 0) return ["loading~spin", "working"];
     if (cellsAreOff) return ["code", "cells off"];
     return [state === "connecting" ? "loading~spin" : "code", `${host} ${state}`];

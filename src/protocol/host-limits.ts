@@ -56,10 +56,6 @@ export function mebibytes(bytes: number): string {
   return `${Math.ceil(bytes / MIB)} MiB`;
 }
 
-export function counted(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-}
-
 export const SOURCE_TOO_LARGE: string = `The cell is over the source limit of ${mebibytes(HOST_LIMITS.sourceBytes)}. Read large data with a tool.`;
 
 export const RESULT_TOO_LARGE: string = `The tool ran, but its result is over the limit of ${mebibytes(HOST_LIMITS.callResultBytes)}. Ask for less at a time.`;

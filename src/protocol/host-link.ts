@@ -1,4 +1,5 @@
-import { counted, MIB } from "./host-limits.ts";
+import { counted } from "./counts.ts";
+import { MIB } from "./host-limits.ts";
 
 /** Carries whole text messages, in order, between two peers. */
 export interface TextLink {

@@ -7,6 +7,7 @@ import type { ModelResolver } from "../models/model.ts";
 import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
 import { abortable } from "../protocol/abortable.ts";
+import { count } from "../protocol/counts.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { McpServerStatus } from "../protocol/mcp.ts";
 import type { Settings } from "../protocol/settings.ts";
@@ -35,8 +36,6 @@ export interface Checkup {
 /** A `note` is a limit or a choice, and nothing that is broken. Any but `ok` names its fix. */
 type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
 type Check = (ports: DoctorPorts, cwd: string, signal: AbortSignal) => Promise<Finding[]>;
-
-const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus): Finding {
   if (state === "ready") return ["ok", `${name} has ${count(toolCount, "tool")}.`];

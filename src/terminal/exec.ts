@@ -1,5 +1,5 @@
 import type { AppClient } from "../protocol/app-client.ts";
-import { counted } from "../protocol/host-limits.ts";
+import { count, counted } from "../protocol/counts.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import { isCall } from "../protocol/items.ts";
 import type { Turn } from "../protocol/thread.ts";
@@ -10,7 +10,7 @@ import { inert, say } from "./say.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
   const tokens = `${counted(inputTokens)} in (${counted(cachedInputTokens)} cached), ${counted(outputTokens)} out`;
-  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${requests} ${requests === 1 ? "request" : "requests"}.`;
+  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${count(requests, "request")}.`;
 }
 
 /** `code-mode exec`. Returns whether the turn completed. */

@@ -1,5 +1,5 @@
 import type { AppClient } from "../protocol/app-client.ts";
-import { counted } from "../protocol/host-limits.ts";
+import { counted } from "../protocol/counts.ts";
 import type { Item } from "../protocol/items.ts";
 import { say } from "./say.ts";
 

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { withoutAdvice } from "../../src/protocol/advice.ts";
+import { count } from "../../src/protocol/counts.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
-import { count, duration } from "../format.ts";
+import { duration } from "../format.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
 import { changedBy } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { sliceWhole } from "../../src/protocol/clip.ts";
-import { count } from "../format.ts";
+import { count } from "../../src/protocol/counts.ts";
 import { useSidebar } from "./context.ts";
 import { CopyButton, IconButton } from "./controls.tsx";
 import { highlightLines } from "./highlight.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import { count } from "../../src/protocol/counts.ts";
 import type { Cut } from "../../src/protocol/items.ts";
-import { count } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";

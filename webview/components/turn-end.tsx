@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { count } from "../../src/protocol/counts.ts";
 import type { Turn } from "../../src/protocol/thread.ts";
 import type { Usage } from "../../src/protocol/usage.ts";
-import { count, roughly } from "../format.ts";
+import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { CopyButton, Icon, IconButton } from "./controls.tsx";

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Approval } from "../../protocol/approvals.ts";
+import { count } from "../../protocol/counts.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { showError, showRemark } from "../messages.ts";
 import type { ApprovalPrompts } from "./desk.ts";
@@ -53,12 +54,12 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     return (await vscode.window.showInputBox({ title: "Why not?", prompt, ignoreFocusOut: true }))?.slice(0, 10_000);
   }
 
-  showWaiting(count: number): void {
-    const words = `${count} ${count === 1 ? "approval" : "approvals"} waiting`;
+  showWaiting(waiting: number): void {
+    const words = `${count(waiting, "approval")} waiting`;
     this.#status.text = `$(shield) ${words}`;
-    if (count > 0) this.#status.show();
+    if (waiting > 0) this.#status.show();
     else this.#status.hide();
-    this.#setBadge({ value: count, tooltip: words });
+    this.#setBadge({ value: waiting, tooltip: words });
   }
 
   showStale(): void {

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { abortable } from "../../protocol/abortable.ts";
+import { count } from "../../protocol/counts.ts";
 import { CodeModeError, parseInput } from "../../protocol/errors.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { toolNamer } from "../../tools/mcp/names.ts";
@@ -151,5 +152,5 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
     else next[item.name] = "ask";
   }
   await writeUserSetting(SETTING, next);
-  showRemark(`cells may call ${ticked.length} ${ticked.length === 1 ? "tool" : "tools"} of other extensions.`);
+  showRemark(`cells may call ${count(ticked.length, "tool")} of other extensions.`);
 }

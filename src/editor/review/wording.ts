@@ -1,8 +1,9 @@
 import type { InterruptedEdit } from "../../protocol/changes.ts";
+import { count } from "../../protocol/counts.ts";
 
 const MOST_NAMED = 10;
 
-export const files = (amount: number): string => `${amount.toLocaleString("en")} ${amount === 1 ? "file" : "files"}`;
+export const files = (amount: number): string => count(amount, "file");
 
 export const OUTSIDE_UNDO = "What commands changed is outside undo.";
 
