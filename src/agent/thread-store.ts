@@ -1,7 +1,8 @@
-import type { StoreValue, StoreWrite } from "../cells/host.ts";
+import type { StoreValue } from "../cells/host.ts";
 import type { SavedStore } from "../cells/saved-store.ts";
 import { sliceWhole } from "../protocol/clip.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import type { StoreWrite } from "../protocol/host-store.ts";
 import type { CellId } from "../protocol/ids.ts";
 import { Blobs } from "./blobs.ts";
 import type { Recorder } from "./recorder.ts";

@@ -1,5 +1,6 @@
 import type { Content } from "../protocol/content.ts";
 import type { CodeModeError } from "../protocol/errors.ts";
+import type { StoreWrite } from "../protocol/host-store.ts";
 import type { CallId, CellId } from "../protocol/ids.ts";
 
 /** A way to reach a host: the bundled process, a remote one, or none. It keeps no state between connections. */
@@ -83,12 +84,6 @@ export type CallResult = { json: string } | { error: string };
 export interface StoreValue {
   key: string;
   json: string;
-}
-
-/** A write with no `json` deletes its key. */
-export interface StoreWrite {
-  key: string;
-  json: string | null;
 }
 
 /** What a host sends unasked. It has the right shape, but nothing else about it can be trusted. */

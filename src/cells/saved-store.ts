@@ -1,5 +1,6 @@
+import type { StoreWrite } from "../protocol/host-store.ts";
 import type { CellId } from "../protocol/ids.ts";
-import type { StoreValue, StoreWrite } from "./host.ts";
+import type { StoreValue } from "./host.ts";
 
 /** The owner's copy of a thread's store, which outlives every session. Changes apply in the order made. */
 export interface SavedStore {

@@ -1,19 +1,13 @@
 // The owner names a file by where it really is. The editor names it by the way it was opened, links and all.
 
-import { realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { join } from "node:path";
 import * as vscode from "vscode";
+import { namesBelow } from "../gate/sandbox/boundaries.ts";
+import { realPath } from "../gate/sandbox/files.ts";
 
 /** Also for a file that no longer exists. */
 export function realPathOf(uri: vscode.Uri): string {
-  const resolve = (path: string): string => {
-    try {
-      return realpathSync.native(path);
-    } catch {
-      return dirname(path) === path ? path : join(resolve(dirname(path)), basename(path));
-    }
-  };
-  return resolve(uri.fsPath);
+  return realPath(uri.fsPath);
 }
 
 const realPaths = new WeakMap<vscode.TextDocument | vscode.WorkspaceFolder, string>();
@@ -40,8 +34,8 @@ export function uriOf(path: string): vscode.Uri {
   const document = documentAt(path);
   if (document) return document.uri;
   for (const folder of vscode.workspace.workspaceFolders ?? []) {
-    const below = relative(pathOf(folder), path);
-    if (below.split(sep)[0] !== ".." && !isAbsolute(below)) return vscode.Uri.file(join(folder.uri.fsPath, below));
+    const below = namesBelow(pathOf(folder), path);
+    if (below) return vscode.Uri.file(join(folder.uri.fsPath, ...below));
   }
   return vscode.Uri.file(path);
 }

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { dialogFor, notificationFor } from "../../src/editor/approvals/wording.ts";
+import { dialogFor, fitsDialog, notificationFor } from "../../src/editor/approvals/wording.ts";
 
 const asking = (...actions): any => ({
   calls: actions.map((action) => ({ action })),
@@ -48,13 +48,9 @@ test("whatever a notification offers to allow, it holds exactly, in text that VS
 test("a dialog marks each line of the command, spells out hidden characters, and knows when it cannot hold it all", () => {
   expect(dialog("ls\r\nin")).toMatchObject({
     detail: "Asked by cell 3. Why.\n\n│ ls\\u{d}\n│ in\nin\n│ /project",
-    fits: true,
   });
-  expect([dialog("a".repeat(1100)).fits, dialog("a\n".repeat(20)).fits, dialog("a\tb").fits]).toEqual([
-    false,
-    false,
-    false,
-  ]);
+  const texts = ["ls\r\nin", "a".repeat(1100), "a\n".repeat(20), "a\tb"];
+  expect(texts.map((text) => fitsDialog(dialog(text).detail))).toEqual([true, false, false, false]);
 });
 
 test("calls that ask together get one notification, and a dialog that lists each with its folder", () => {

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Approval } from "../../protocol/approvals.ts";
 import { count } from "../../protocol/counts.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { allTabs } from "../documents.ts";
 import { showError, showRemark } from "../messages.ts";
 import type { ApprovalPrompts } from "./desk.ts";
 import { type Choice, dialogFor, fitsDialog, LABELS } from "./wording.ts";
@@ -91,10 +92,9 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
       return await vscode.window.showQuickPick(labels, { placeHolder, ignoreFocusOut: true });
     } finally {
       this.#documents.delete(uri.path);
-      const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
       const showsIt = ({ input }: vscode.Tab): boolean =>
         input instanceof vscode.TabInputText && input.uri.path === uri.path;
-      void vscode.window.tabGroups.close(tabs.filter(showsIt));
+      void vscode.window.tabGroups.close(allTabs().filter(showsIt));
     }
   }
 }

@@ -53,7 +53,6 @@ export interface Dialog {
   title: string;
   detail: string;
   choices: Choice[];
-  fits: boolean;
 }
 
 /** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
@@ -65,6 +64,5 @@ export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
   const detail = `${asker} ${questionText(question)}`;
-  const fits = fitsDialog(detail);
-  return { title: question.title, detail, choices: [...question.accepts, "decline", "explain", "cancel"], fits };
+  return { title: question.title, detail, choices: [...question.accepts, "decline", "explain", "cancel"] };
 }
