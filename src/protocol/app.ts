@@ -57,11 +57,15 @@ export const APP_METHODS = {
     params: Empty,
     result: z.object({ data: z.array(z.object({ thread: ThreadSummary, cell: CellItem })) }),
   },
+  /** The TypeScript declarations of a cell's globals and of every tool, for a thread in `cwd`. */
+  "catalog/declarations": { params: z.object({ cwd: z.string() }), result: z.object({ source: z.string() }) },
   /** The start of a stored value, as JSON text. */
   "store/read": {
     params: z.object({ threadId, key: z.string() }),
     result: z.object({ json: z.string(), whole: z.boolean() }),
   },
+  /** Removes a key from the store. The model is told. */
+  "store/delete": { params: z.object({ threadId, key: z.string() }), result: Empty },
   /** The first answer wins. `applied` is false for a later one, which does nothing. */
   "approval/respond": {
     params: z.object({

@@ -37,8 +37,4 @@ export const TURN_METHODS = {
     params: z.object({ threadId, outputId: z.int(), form: z.enum(["whole", "given"]) }),
     result: z.object({ text: z.string() }),
   },
-  /** The TypeScript declarations of a cell's globals and of every tool, for a thread in `cwd`. */
-  "catalog/declarations": { params: z.object({ cwd: z.string() }), result: z.object({ source: z.string() }) },
-  /** Removes a key from the store. The model is told. */
-  "store/delete": { params: z.object({ threadId, key: z.string() }), result: Empty },
 };

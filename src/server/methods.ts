@@ -42,7 +42,12 @@ export function createHandlers({ threads, host, catalogs, mcp, backlog }: Owner)
         .flatMap((thread) => thread.runningCells().map((cell) => ({ thread: thread.summary, cell }))),
     }),
 
+    "catalog/declarations": async ({ cwd }) => ({ source: await catalogs.declarations(cwd) }),
     "store/read": async ({ threadId, key }) => (await threads.view(threadId)).store.preview(key),
+    async "store/delete"({ threadId, key }) {
+      await (await threads.get(threadId)).controls.deleteKey(key);
+      return {};
+    },
 
     async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
       await (await threads.get(threadId)).controls.overrideGuardian(itemId);
@@ -61,7 +66,7 @@ export function createHandlers({ threads, host, catalogs, mcp, backlog }: Owner)
 
     ...createThreadHandlers(threads),
     "thread/sync": (params, client) => backlog.sync(params, client),
-    ...createTurnHandlers(threads, catalogs),
+    ...createTurnHandlers(threads),
     ...createChangeHandlers(threads),
     ...createMcpHandlers(mcp),
 

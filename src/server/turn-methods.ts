@@ -1,10 +1,9 @@
 import type { Threads } from "../agent/threads.ts";
-import type { Catalogs } from "../cells/catalogs.ts";
 import type { TURN_METHODS } from "../protocol/turn-methods.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that direct a thread's model do. */
-export function createTurnHandlers(threads: Threads, catalogs: Catalogs): Pick<Handlers, keyof typeof TURN_METHODS> {
+export function createTurnHandlers(threads: Threads): Pick<Handlers, keyof typeof TURN_METHODS> {
   return {
     "turn/start": async ({ threadId, input }) => ({ turn: await (await threads.get(threadId)).turns.start(input) }),
 
@@ -31,13 +30,6 @@ export function createTurnHandlers(threads: Threads, catalogs: Catalogs): Pick<H
 
     async "output/read"({ threadId, outputId, form }) {
       return { text: await (await threads.view(threadId)).outputs.read(outputId, form) };
-    },
-
-    "catalog/declarations": async ({ cwd }) => ({ source: await catalogs.declarations(cwd) }),
-
-    async "store/delete"({ threadId, key }) {
-      await (await threads.get(threadId)).controls.deleteKey(key);
-      return {};
     },
   };
 }
