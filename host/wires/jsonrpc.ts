@@ -1,5 +1,6 @@
 import "vscode-jsonrpc/node";
 import { CodeModeError } from "../../src/protocol/errors.ts";
+import { HOST_LIMITS, RESULT_TOO_LARGE } from "../../src/protocol/host-limits.ts";
 import { Batch } from "../../src/protocol/host-link.ts";
 import type { TextLink } from "../../src/protocol/host-link.ts";
 import { HostPeer } from "../../src/protocol/host-peer.ts";
@@ -18,6 +19,8 @@ interface Served {
   session: Session;
   events: Batch<SessionEvent>;
   restoring: WriteAssembler;
+  /** The parts so far of a long result. */
+  begun?: { callId: CallId; json: string } | undefined;
   offered?: { revision: number; catalog: Catalog };
 }
 
@@ -116,9 +119,21 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
   peer.onNotification("session/flush", ({ sessionId, cellId }) =>
     sessions.get(sessionId)?.session.cell(cellId)?.flush(),
   );
+  peer.onNotification("session/answerPart", ({ sessionId, callId, json }) => {
+    const served = sessions.get(sessionId);
+    if (!served) return;
+    served.begun = { callId, json: served.begun?.callId === callId ? served.begun.json + json : json };
+    if (served.begun.json.length > HOST_LIMITS.callResultBytes) throw new Error(RESULT_TOO_LARGE);
+  });
   peer.onNotification("session/answers", ({ sessionId, answers }) => {
-    const session = sessions.get(sessionId)?.session;
-    for (const answer of answers) session?.answer(Number(answer.callId), answer);
+    const served = sessions.get(sessionId);
+    for (const answer of answers) {
+      if (served?.begun?.callId === answer.callId) {
+        if ("json" in answer) answer.json = served.begun.json + answer.json;
+        served.begun = undefined;
+      }
+      served?.session.answer(Number(answer.callId), answer);
+    }
   });
   return ended.promise;
 }

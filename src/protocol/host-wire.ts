@@ -76,6 +76,8 @@ export type SessionEvent = z.infer<typeof SessionEvent>;
 export const HOST_NOTIFICATIONS = {
   /** To the host. */
   "session/answers": OfSession.extend({ answers: z.array(Answer) }),
+  /** To the host: the next part of a long result, whose answer brings the last. A session sends one such at a time. */
+  "session/answerPart": OfSession.extend({ callId: CallId, json: z.string() }),
   /** To the host. */
   "session/flush": OfCell,
   /** From the host. */

@@ -1,4 +1,6 @@
+import { setImmediate } from "node:timers/promises";
 import type { CodeModeError } from "../../protocol/errors.ts";
+import { MIB } from "../../protocol/host-limits.ts";
 import type { HostPeer } from "../../protocol/host-peer.ts";
 import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
 import type { SessionEvent } from "../../protocol/host-wire.ts";
@@ -14,6 +16,9 @@ import type {
 } from "../host.ts";
 import { answerQueue, checkSource } from "./bounds.ts";
 
+/** A longer result would hold the event loop while it is written. */
+const PART_CHARS = MIB;
+
 export class JsonRpcSession implements HostSession {
   readonly answer: (callId: CallId, result: CallResult) => void;
   readonly #peer: HostPeer;
@@ -22,6 +27,7 @@ export class JsonRpcSession implements HostSession {
   readonly #forget: () => void;
   readonly #commit = new WriteAssembler();
   #offered: readonly OfferedTool[] | undefined;
+  #sendingParts = Promise.resolve();
   #revision = 0;
   #shuttingDown = false;
   #lost: CodeModeError | undefined;
@@ -32,7 +38,12 @@ export class JsonRpcSession implements HostSession {
     this.#sessionId = sessionId;
     this.#listener = listener;
     this.#forget = forget;
-    this.answer = answerQueue((answers) => peer.notify("session/answers", { sessionId, answers }));
+    this.answer = answerQueue((answers) => {
+      const [first] = answers;
+      if (answers.length === 1 && first && "json" in first && first.json.length > PART_CHARS)
+        this.#sendingParts = this.#sendingParts.then(() => this.#sendInParts(first.callId, first.json));
+      else peer.notify("session/answers", { sessionId, answers });
+    });
   }
 
   async execute({ cellId, source, tools }: ExecuteRequest): Promise<CellOutcome> {
@@ -96,6 +107,16 @@ export class JsonRpcSession implements HostSession {
   lose(cause: CodeModeError): void {
     this.#lost = cause;
     if (!this.#shuttingDown) this.#listener.lost(cause);
+  }
+
+  async #sendInParts(callId: CallId, whole: string): Promise<void> {
+    const sessionId = this.#sessionId;
+    let json = whole;
+    for (; json.length > PART_CHARS; json = json.slice(PART_CHARS)) {
+      this.#peer.notify("session/answerPart", { sessionId, callId, json: json.slice(0, PART_CHARS) });
+      await setImmediate();
+    }
+    this.#peer.notify("session/answers", { sessionId, answers: [{ callId, json }] });
   }
 
   readonly #explain = (error: unknown): never => {

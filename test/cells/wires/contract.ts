@@ -59,6 +59,14 @@ export function anyHostContract(start: StartHost) {
     expect(await session.texts(source)).toEqual(["true", expect.stringContaining("no such file")]);
   });
 
+  test("long results that are answered together each arrive whole", async () => {
+    const session = await open({ many: ({ piece, count }) => piece.repeat(count) });
+    const source = `const asked = [["😀", 700_000], ["a", 1], ["b", 2_200_000]];
+      const results = await Promise.all(asked.map(([piece, count]) => tools.many({ piece, count })));
+      text(asked.map(([piece, count], at) => results[at] === piece.repeat(count)).join())`;
+    expect(await session.texts(source)).toEqual(["true,true,true"]);
+  });
+
   test("a result that is not JSON rejects its call and nothing else", async () => {
     const session = await open({ bad: () => new RawJson("{oops") });
     expect(await session.texts('await tools.bad({}).catch(() => text("rejected"))')).toEqual(["rejected"]);
