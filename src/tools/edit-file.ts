@@ -21,10 +21,14 @@ const Output = z.object({ path: z.string(), replaced: z.number() });
 type Span = [from: number, to: number];
 
 /** Each search starts `step` after the last hit. */
-function spansOf(text: string, wanted: string, step: number): Span[] {
+async function spansOf(text: string, wanted: string, step: number): Promise<Span[]> {
   const spans: Span[] = [];
-  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + step))
-    spans.push([at, at + wanted.length]);
+  let next = 0;
+  await inPieces(text.length, PIECE.bytes, (from, to) => {
+    const head = text.slice(0, to + wanted.length - 1);
+    for (let at = head.indexOf(wanted, Math.max(from, next)); at >= 0; at = head.indexOf(wanted, (next = at + step)))
+      spans.push([at, at + wanted.length]);
+  });
   return spans;
 }
 
@@ -58,7 +62,8 @@ async function findSpans(text: string, wanted: string, all: boolean): Promise<Sp
     return position + lost;
   };
   // Places that overlap come out wrong, but those are only counted.
-  return spansOf(plain, needle, all ? needle.length : 1).map(([from, to]) => [offsetOf(from), offsetOf(to)]);
+  const spans = await spansOf(plain, needle, all ? needle.length : 1);
+  return spans.map(([from, to]) => [offsetOf(from), offsetOf(to)]);
 }
 
 /** The line endings inside what is replaced are used again in order, so that a mixed file keeps its own. */

@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { diffTexts } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
+import { PIECE } from "../../src/tools/edits/pieces.ts";
 import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
 import { applyHunks } from "../../src/tools/patch/hunks.ts";
 import { parsePatch } from "../../src/tools/patch/parse.ts";
@@ -143,6 +144,14 @@ test.for([
   using folder = workspace({ a });
   await folder.call("edit_file", { path: "a", old_string, new_string });
   expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(after);
+});
+
+test("edit_file finds each place once in a file that it searches in pieces", async () => {
+  const start = ".".repeat(PIECE.bytes - 3);
+  using folder = workspace({ a: `${start}aaaaaaa` });
+  const edit = { path: "a", old_string: "aa", new_string: "b", replace_all: true };
+  expect(await folder.call("edit_file", edit)).toEqual({ path: "a", replaced: 3 });
+  expect(fs.readFileSync(folder.at("a"), "utf8").slice(start.length)).toBe("bbba");
 });
 
 test("edit_file does not choose between two places that overlap", async () => {
