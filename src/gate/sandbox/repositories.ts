@@ -1,7 +1,8 @@
 // Where git keeps things. Read from its files, since running git in a workspace would run what its configuration names.
+import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { ancestry, entriesOf, entryAt, type Guard, realPath, requireOpen, settingsIn } from "./files.ts";
+import { ancestry, attempt, entriesOf, entryAt, type Guard, realPath, requireOpen, settingsIn } from "./files.ts";
 
 /** Each costs every command a look or a mount. */
 const MAX_CHILDREN = 500;
@@ -43,7 +44,9 @@ export function findGitFolder(cwd: string): string | undefined {
 
 /** The checkouts around `cwd` and the workspace, its submodules, and those directly in it, which the editor opens. */
 export function nearbyCheckouts(workspace: string, cwd: string): string[] {
-  const below = [...valuesOf("path", join(workspace, ".gitmodules")), ...entriesOf(workspace).slice(0, MAX_CHILDREN)];
+  const entries = attempt(() => readdirSync(workspace, { withFileTypes: true })) ?? [];
+  const children = entries.flatMap((entry) => (entry.isFile() ? [] : entry.name)).slice(0, MAX_CHILDREN);
+  const below = [...valuesOf("path", join(workspace, ".gitmodules")), ...children];
   const folders = new Set([...ancestry(workspace), ...ancestry(cwd), ...below.map((name) => join(workspace, name))]);
   return [...folders].filter(isCheckout).slice(0, MAX_CHECKOUTS);
 }
