@@ -128,11 +128,11 @@ test.for(PARSERS)("$name is read or clearly refused, however damaged", async (pa
     try {
       await parser.parse(text);
     } catch (error) {
-      if (!parser.refusal || !(error instanceof parser.refusal)) throw error;
-      expect(error.message).toMatch(/\w+ \w+/);
+      const isClear = parser.refusal && error instanceof parser.refusal && /\w+ \w+/.test(error.message);
+      if (!isClear) throw error;
     }
   });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+  await expect(fc.assert(property, { seed: 1, numRuns: 300 })).resolves.toBeUndefined();
 });
 
 test("a SOCKS request gives an endpoint, a refusal or an early end, in whatever pieces it comes", async () => {

@@ -9,8 +9,8 @@ export const PAGES = globSync(["*.md", "docs/*.md", "media/*.md"], { cwd: ROOT }
 export function tokensOf(page: string, type: string): any[] {
   const found: Token[] = [];
   const tokens = marked.lexer(readFileSync(path.join(ROOT, page), "utf8"));
-  void marked.walkTokens(tokens, (token) => void (token.type === type && found.push(token)));
-  return found;
+  void marked.walkTokens(tokens, (token) => void found.push(token));
+  return found.filter((token) => token.type === type);
 }
 
 export const examplesIn = (page: string, language: string): string[] =>
