@@ -1,5 +1,6 @@
 import type { ModelContent } from "../models/model.ts";
 import type { Content, ImageContent } from "../protocol/content.ts";
+import { pauseIfLarge } from "../tools/edits/pieces.ts";
 import type { Observation } from "./cell.ts";
 
 const MAX_IMAGES = 20;
@@ -46,7 +47,11 @@ export async function fitContent(
   fit: Fit,
 ): Promise<{ text: string; images: ModelContent[] }> {
   const { lines, images } = sortOutput(output);
-  return { text: await fit(lines.join("\n")), images };
+  const length = lines.reduce((sum, line) => sum + line.length, 0);
+  await pauseIfLarge(length);
+  const whole = lines.join("\n");
+  await pauseIfLarge(length);
+  return { text: await fit(whole), images };
 }
 
 /** The result of `exec` or `wait`, in Codex's format. */

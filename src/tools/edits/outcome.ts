@@ -1,5 +1,4 @@
 import { accessSync, constants } from "node:fs";
-import { setImmediate } from "node:timers/promises";
 import type { FileChange } from "../../protocol/changes.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { cannot } from "../file-errors.ts";
@@ -10,7 +9,7 @@ import { DIFF_ROOM, diffTexts } from "./diff.ts";
 import { decodeFile, textOf, toUtf8, withoutBom } from "./encoding.ts";
 import { type FileEdit, type Replacement, type TextChange, UNSAVED_UNREAD } from "./file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState, sameContent } from "./file-state.ts";
-import { PIECE } from "./pieces.ts";
+import { pauseIfLarge } from "./pieces.ts";
 import { missingFolders } from "./save.ts";
 
 /** Both states of every file are in memory while an edit runs. */
@@ -52,8 +51,7 @@ async function look(path: string, name: string, overwrites: boolean, buffers?: B
 async function holding({ name, before }: Write, text: string, encode = toUtf8): Promise<Present> {
   const tooLarge = (): CodeModeError => refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
   if (text.length > MAX_BYTES) throw tooLarge();
-  // Looking at a large text that was built from parts copies all of it.
-  if (text.length > PIECE.bytes) await setImmediate();
+  await pauseIfLarge(text.length);
   if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
   const bytes = await encode(text);
   if (bytes.length > MAX_BYTES) throw tooLarge();

@@ -3,6 +3,11 @@ import { setImmediate } from "node:timers/promises";
 /** As many bytes, characters, lines or file names as take a few milliseconds to go through. */
 export const PIECE = { bytes: 1_048_576, lines: 10_000, files: 1000 };
 
+/** Comes before a step that cannot be split, such as copying a text, so that it has a turn of the event loop to itself. */
+export async function pauseIfLarge(length: number): Promise<void> {
+  if (length > PIECE.bytes) await setImmediate();
+}
+
 /** Runs `job` on each range of up to `size`, with the event loop free around them. */
 export async function inPieces(length: number, size: number, job: (from: number, to: number) => void): Promise<void> {
   for (let from = 0; from < length; from += size) {
