@@ -13,16 +13,22 @@ export function hashesIn(line: string): string[] {
   return Array.from(line.matchAll(/"hash":\s*"([0-9a-f]{64})"/g), ([, hash]) => hash as string);
 }
 
+function holdsLongText(value: unknown): boolean {
+  if (typeof value === "string") return value.length > MAX_INLINE_LENGTH;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsLongText);
+}
+
 export function encodeLine(record: JournalHeader | JournalRecord, blobs: Blobs): string {
   const line = JSON.stringify(record);
   if (line.length <= MAX_INLINE_LENGTH) return line;
   const apart: Apart = [];
   const shorten = (value: unknown, at: string[]): unknown => {
+    if (!holdsLongText(value)) return value;
     if (Array.isArray(value)) return value.map((each, index) => shorten(each, [...at, String(index)]));
     if (typeof value === "object" && value !== null)
       return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, shorten(each, [...at, key])]));
     // UTF-8 cannot hold half a surrogate pair, and JSON can.
-    if (typeof value !== "string" || value.length <= MAX_INLINE_LENGTH || !value.isWellFormed()) return value;
+    if (typeof value !== "string" || !value.isWellFormed()) return value;
     apart.push({ at, hash: blobs.keepNow(Buffer.from(value)) });
     return "";
   };
