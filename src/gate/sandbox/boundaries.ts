@@ -95,7 +95,7 @@ export function protectedPaths(workspace: string, cwd: string, granted: readonly
     ...RESERVED_NAMES.map((name) => ({ path: join(workspace, name), reserved: true })),
     ...present.map((name) => ({ path: join(workspace, name) })),
     ...checkouts.flatMap((checkout) => [join(checkout, ".git"), ...gitFolders(checkout)]).map((path) => ({ path })),
-    ...checkouts.flatMap(programsNamedBy).map((path) => ({ path })),
+    ...checkouts.flatMap(programsNamedBy),
     ...STARTUP_IN_HOME.map((name) => ({ path: join(homedir(), name) })),
     { path: join(homedir(), ".gradle/init.d"), reserved: true },
   ]);

@@ -52,10 +52,10 @@ export function nearbyCheckouts(workspace: string, cwd: string): string[] {
 }
 
 /** The hooks and further configuration that a checkout's configuration places outside its git folder. */
-export function programsNamedBy(checkout: string): string[] {
+export function programsNamedBy(checkout: string): Guard[] {
   return gitFolders(checkout).flatMap((folder) => [
-    ...valuesOf("hooksPath", join(folder, "config")).map((path) => resolve(checkout, path)),
-    ...valuesOf("path", join(folder, "config")).map((path) => resolve(folder, path)),
+    ...valuesOf("hooksPath", join(folder, "config")).map((path) => ({ path: resolve(checkout, path), reserved: true })),
+    ...valuesOf("path", join(folder, "config")).map((path) => ({ path: resolve(folder, path) })),
   ]);
 }
 

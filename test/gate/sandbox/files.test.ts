@@ -166,6 +166,14 @@ async function runForeseen(sandbox, script: string, extra = "") {
   return { grants, ...(await sandbox.run(`${script} && ${extra || "true"}`, { grants })) };
 }
 
+test("a folder of hooks that git's configuration names cannot be created", async () => {
+  const place = machine({ "work space/a": "" });
+  place.sh("git init -q; git config core.hooksPath .githooks");
+  await using sandbox = thread(place);
+  const tampering = attempts("mkdir -p .githooks && touch .githooks/pre-commit", "rm -r .githooks");
+  expect(await sandbox.run(tampering)).toMatchObject({ code: 0, output: "" });
+});
+
 test("a git grant allows commits, but nothing by which git would run a program", async () => {
   const place = machine({ "work space/a": "", "work space/tools/hooks/pre-push": "" });
   place.sh("git init -q; git config core.hooksPath tools/hooks; rm -r .git/hooks; git add .; git commit -qm first");
