@@ -108,3 +108,14 @@ test("a secret that a cell stored is still masked when a reopened thread prints 
   const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
   expect((await reopened.run('text(load("env"))')).text).toBe("export API_TOKEN=[secret:API_TOKEN]");
 });
+
+test("a command's own output budget cannot cut a secret in half", async () => {
+  const owner = await startOwner();
+  owner.write(".env", "API_TOKEN=hunter2hunter2hunter2\n");
+  const thread = await owner.newThread();
+  const { text } = await thread.run(
+    'text((await tools.exec_command({ cmd: "cat .env .env .env", max_output_tokens: 10 })).output)',
+  );
+  expect(text).toContain("tokens truncated");
+  expect(text).not.toContain("hunter2");
+});

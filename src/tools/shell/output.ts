@@ -65,9 +65,12 @@ export class CapturedOutput {
   }
 
   /** Only a budget that the caller gave may cut the text. `state` completes "The command …". */
-  text(maxTokens: number | undefined, state: string): string {
-    const kept = this.#chunks.join("");
-    if (this.#head === undefined) return maxTokens === undefined ? kept : truncate(kept, maxTokens);
+  text(maxTokens: number | undefined, state: string, mask: (text: string) => string): string {
+    const whole = this.#chunks.join("");
+    if (this.#head === undefined && (maxTokens === undefined || this.tokens <= maxTokens)) return whole;
+    // A cut could leave half a secret, which nothing would recognise later.
+    const kept = mask(whole);
+    if (this.#head === undefined) return truncate(kept, maxTokens ?? Infinity);
     if (maxTokens === undefined) {
       throw new CodeModeError(
         "limit_exceeded",
@@ -77,7 +80,7 @@ export class CapturedOutput {
     }
     // The middle is gone, so `truncate` would give wrong counts.
     const half = Math.min(EDGE, maxTokens * 2);
-    const [head, tail] = [sliceWhole(this.#head, 0, half), sliceWhole(kept, kept.length - half)];
+    const [head, tail] = [sliceWhole(mask(this.#head), 0, half), sliceWhole(kept, kept.length - half)];
     const cut = countTokens(this.#bytes - Buffer.byteLength(head + tail));
     return `Warning: truncated output (original token count: ${this.tokens})\n\n${head}…${cut} tokens truncated…${tail}`;
   }

@@ -42,13 +42,15 @@ export class ShellSession {
   /** Set while its first call awaits it with no time limit. */
   #awaited = false;
   #expectedToEnd = false;
+  readonly #mask: (text: string) => string;
   #unread = new CapturedOutput();
   #process: RunningProcess | undefined;
   #exited: Promise<void> = Promise.resolve();
   #exitCode: number | undefined;
   #stoppedBecause: string | undefined;
 
-  constructor(id: number, command: ShellCommand, ports: CommandPorts) {
+  constructor(id: number, command: ShellCommand, ports: CommandPorts, mask: (text: string) => string) {
+    this.#mask = mask;
     this.id = id;
     this.command = command;
     this.ports = ports;
@@ -118,7 +120,7 @@ export class ShellSession {
       chunk_id: randomBytes(3).toString("hex"),
       wall_time_seconds: Math.round((performance.now() - began) * 10) / 10_000,
       original_token_count: unread.tokens,
-      output: unread.text(maxTokens, state) + stopped,
+      output: unread.text(maxTokens, state, this.#mask) + stopped,
       ...(this.hasExited ? { exit_code: this.#exitCode } : { session_id: this.id }),
     };
   }

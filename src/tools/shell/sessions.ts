@@ -43,7 +43,7 @@ export class ShellSessions {
       );
     }
     // Random, so that an id from before a reload does not reach another process.
-    const session = new ShellSession(randomInt(1000, 2 ** 31), command, ports);
+    const session = new ShellSession(randomInt(1000, 2 ** 31), command, ports, (text) => this.#ports.mask(text));
     const { gone } = await session.start(signal);
     this.#alive.add(session);
     void gone.then(() => {
