@@ -26,7 +26,7 @@ export type StartSide = () => Promise<BenchHost>;
 
 export const describeTool = (name: string) => `${name}. ${"It reads one record and returns its fields. ".repeat(6)}`;
 
-export function throughRealClient(host: { pid: number; connection: HostConnection } & AsyncDisposable): BenchHost {
+function throughRealClient(host: { pid: number; connection: HostConnection } & AsyncDisposable): BenchHost {
   return {
     pid: host.pid,
     async open(tools) {
@@ -49,7 +49,7 @@ export function throughRealClient(host: { pid: number; connection: HostConnectio
   };
 }
 
-export async function throughBareClient(options?: RemoteHostOptions): Promise<BenchHost> {
+async function throughBareClient(options?: RemoteHostOptions): Promise<BenchHost> {
   const host = await startRemoteHost("grpc", options);
   const client = new BareClient(host.url, describeTool);
   return {

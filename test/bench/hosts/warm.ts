@@ -18,7 +18,7 @@ interface Row {
   verify?(host: BenchHost): Promise<void>;
 }
 
-export function rowsFor(seed: number): Row[] {
+function rowsFor(seed: number): Row[] {
   const sizes = [200, 500, 1000, 100, 1e6, 100, 50, 3e7].map(sizesFor(seed));
   const [cells, catalog, calls, batch, resultBytes, storeKeys, sessions, loops] = sizes;
   const records = range(Math.round(resultBytes / 100), (n) => ({ id: 1e5 + n, text: `record ${n} `.padEnd(77, ".") }));
