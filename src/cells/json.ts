@@ -57,6 +57,7 @@ function* fragmentsOf(value: unknown, depth: number): Generator<string> {
 
 /** `JSON.stringify` for plain data, with the event loop free between the pieces of a large value. */
 export async function toJson(value: unknown): Promise<string> {
+  if (weightOf(value) <= PIECE) return JSON.stringify(value ?? null);
   let [json, pausedAt] = ["", 0];
   for (const fragment of fragmentsOf(value, 0)) {
     json += fragment;

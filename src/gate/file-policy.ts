@@ -81,7 +81,7 @@ export class FilePolicy {
   }
 
   #around(root = this.#boundaries.workspace): Boundaries {
-    return { ...this.#boundaries, workspace: root };
+    return root === this.#boundaries.workspace ? this.#boundaries : { ...this.#boundaries, workspace: root };
   }
 
   #findHidden(): { guards: Guard[]; inWorkspace: string[] } {

@@ -14,6 +14,7 @@ export function toolArguments<Shape extends z.ZodRawShape>(
   return z.preprocess(
     (input) => {
       if (typeof input !== "object" || input === null || Array.isArray(input)) return input ?? {};
+      if (!Object.values(input).includes(null)) return input;
       return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
     },
     z.strictObject(shape, {

@@ -48,7 +48,10 @@ export class Limiter {
   #passOn(): void {
     const [[signal, queue] = []] = this.#queues;
     const [next] = queue ?? [];
-    if (!signal || !queue || !next) return void this.#free++;
+    if (!signal || !queue || !next) {
+      this.#free++;
+      return;
+    }
     queue.delete(next);
     this.#queues.delete(signal);
     if (queue.size > 0) this.#queues.set(signal, queue);

@@ -34,8 +34,9 @@ const realFolders = new Map<string, string>();
 function resolveRegular(path: string): string | undefined {
   if (process.platform !== "linux" || !lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
   if (realFolders.size === 0) queueMicrotask(() => realFolders.clear());
-  const folder = realFolders.get(dirname(path)) ?? resolveLinks(dirname(path));
-  realFolders.set(dirname(path), folder);
+  const given = dirname(path);
+  const folder = realFolders.get(given) ?? resolveLinks(given);
+  realFolders.set(given, folder);
   return under(folder === sep ? "" : folder, basename(path));
 }
 

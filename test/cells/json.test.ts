@@ -14,9 +14,10 @@ test("a value of any size and shape reads back as JSON.stringify's would", async
       fc.dictionary(fc.string(), tie("value"), { maxKeys: 3 }),
     ),
   }));
-  const readsBack = async (given: unknown) =>
-    JSON.stringify(JSON.parse(await toJson(given))) === JSON.stringify(given ?? null);
-  await fc.assert(fc.asyncProperty(value, readsBack), { seed: 1, numRuns: 60 });
+  const property = fc.asyncProperty(value, async (given) => {
+    expect(JSON.stringify(JSON.parse(await toJson(given)))).toBe(JSON.stringify(given ?? null));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
 test("other work runs while a large value is written", async () => {
