@@ -79,7 +79,7 @@ function Waiting({ thread, oldest, reveal }: OutstandingProps & { oldest: Approv
         <span class="ellipsis grow">Waiting for {count(thread.approvals.value.length, "approval")}</span>
       </button>
       <button type="button" class="link" title="Answer in a dialog" onClick={openDialog}>
-        Answer…
+        Answer
       </button>
     </div>
   );
