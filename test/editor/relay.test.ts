@@ -18,7 +18,7 @@ test("what is sent while a batch is on its way follows in order, in batches of a
 });
 
 test("a batch that fails does not stop the next", async () => {
-  const deliver = vi.fn().mockRejectedValueOnce(new Error("gone"));
+  const deliver = vi.fn<(batch: string[]) => Promise<void>>().mockRejectedValueOnce(new Error("gone"));
   const relay = new Relay<string>(deliver);
   await expect(relay.send(["first"])).rejects.toThrow("gone");
   await relay.send(["second"]);
