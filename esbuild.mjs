@@ -5,6 +5,7 @@ import { bundle } from "./scripts/bundle.ts";
 import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
 import { copyTools } from "./scripts/tools.ts";
+import { HELPER_FILE } from "./src/gate/sandbox/linux/channel.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
 /** Optional parts of grpc-js and ws that we never use. */
@@ -46,14 +47,28 @@ async function onDemand(resolveBundle) {
 
 /** The script of the process that starts a thread's commands on Linux. */
 const buildSandboxHelper = () =>
-  bundle({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: "dist/bin/sandbox-helper.cjs" });
+  bundle({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: `dist/bin/${HELPER_FILE}` });
+
+/**
+ * The sandbox runs its helper's script with the owner's own program, which for `code-mode` is not a plain Node.
+ * This comes ahead of the bundle, whose loading would add as much again to a thread's first command.
+ */
+const AS_HELPER = `"use strict";
+if (process.argv[2] === require("node:path").join(process.execPath, "..", "${HELPER_FILE}"))
+  return require("node:module").createRequire(process.argv[2])(process.argv[2]);`;
 
 const targets = {
   sandbox: buildSandboxHelper,
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
     const plugins = [await onDemand((file) => ({ path: path.resolve("dist", file) }))];
-    await bundle({ ...owner, entryPoints: ["src/cli.ts"], outfile: "dist/build/cli.cjs", plugins });
+    await bundle({
+      ...owner,
+      entryPoints: ["src/cli.ts"],
+      outfile: "dist/build/cli.cjs",
+      plugins,
+      banner: { js: AS_HELPER },
+    });
     buildExecutable("code-mode", "dist/build/cli.cjs");
     await buildSandboxHelper();
     copyTools(THIS_MACHINE);

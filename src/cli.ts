@@ -1,8 +1,6 @@
-import { createRequire } from "node:module";
 import { constants } from "node:os";
 import path from "node:path";
 import { codeModeHome } from "./agent/home.ts";
-import { HELPER_FILE } from "./gate/sandbox/linux/channel.ts";
 import { resolveSdkModel } from "./models/providers.ts";
 import { messageOf } from "./protocol/errors.ts";
 import type { Log } from "./protocol/log.ts";
@@ -89,12 +87,7 @@ async function main(args: string[]): Promise<number> {
   return EXIT.ok;
 }
 
-// The sandbox runs its helper's script with the owner's own program, which here is not a plain Node.
-const helper = path.join(path.dirname(process.execPath), HELPER_FILE);
-if (process.argv[2] === helper) createRequire(helper)(helper);
-else {
-  // An unread stdin would keep the process alive, so it exits by hand, once its output has drained.
-  void main(process.argv.slice(2)).then((code) =>
-    process.stdout.write("", () => process.stderr.write("", () => process.exit(code))),
-  );
-}
+// An unread stdin would keep the process alive, so it exits by hand, once its output has drained.
+void main(process.argv.slice(2)).then((code) =>
+  process.stdout.write("", () => process.stderr.write("", () => process.exit(code))),
+);
