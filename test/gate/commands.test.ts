@@ -86,6 +86,16 @@ test("fifty parallel calls make one question that lists them, and one answer run
   expect((await cell).text).toBe("1225");
 });
 
+test("250 parallel calls are all asked about, at most a hundred in a question", async () => {
+  const { thread } = await start({}, ASK);
+  await thread.start(
+    `await Promise.all(Array.from({ length: 250 }, (_, n) => tools.exec_command({ cmd: "echo " + n })))`,
+  );
+  const sizes = () => [...thread.state.approvals.values()].map(({ calls }) => calls.length);
+  await thread.until(() => sizes().reduce((sum, size) => sum + size, 0) === 250);
+  expect(Math.max(...sizes())).toBeLessThanOrEqual(100);
+});
+
 test("calls made together make one question, also when the cell computes between them", async () => {
   const { thread } = await start({}, ASK);
   const cell = thread.run(`await Promise.all([1, 2, 3].map((n) => {
