@@ -35,7 +35,6 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   editor.context.on("response", (response) => {
     if (/\/dist\/webview\/.*\.js$/.test(response.url())) pageScripts.set(response.url(), response.body());
   });
-  const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, quick ? 1 : 10, seed);
   writeFiles(path.join(editor.folder, "app"), TYPESCRIPT);
 
   const ui = await Workbench.open(editor);
@@ -51,6 +50,8 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   print("\nJavaScript before the first turn", "extension host", "view's page", "both");
   print("with the view open", kb(bytes), kb(pageBytes), kb(bytes + pageBytes));
 
+  // Only now, since a configured MCP server has its library loaded when the view opens.
+  const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, quick ? 1 : 10, seed);
   let longest = 0;
   async function row(name: string, job: () => Promise<unknown>) {
     await probe();
