@@ -71,9 +71,9 @@ describe.each(["ws", "grpc"] as const)("on %s", (scheme) => {
     const owner = await ownerOf(small.port);
     const [early, late] = [await owner.newThread(), await owner.newThread()];
     await early.run("text(1)");
-    const refused = expect(late.run("text(2)")).rejects.toThrow("at its limit of 1 sessions");
+    const refused = late.run("text(2)");
     await late.until(() => late.state.session.host.detail);
     using _ = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 16_000);
-    await refused;
+    await expect(refused).rejects.toThrow("at its limit of 1 sessions");
   });
 });

@@ -17,14 +17,26 @@ const TOKEN = "token-of-the-fleet";
 async function startBalancer({ key, cert, file }: ReturnType<typeof makeCertificate>, ports: number[]) {
   const [port, site, config] = [await freePort(), file("site.pem"), file("haproxy.cfg")];
   writeFileSync(site, readFileSync(cert, "utf8") + readFileSync(key, "utf8"));
-  const lines = [
-    ...["global", "maxconn 200", "log stdout format raw daemon", "defaults", "log global", "mode tcp"],
-    ...["timeout connect 5s", "timeout client 1m", "timeout server 1m", "listen cells"],
-    `bind 127.0.0.1:${port} ssl crt ${site} alpn h2,http/1.1`,
-    ...["balance roundrobin", "option httpchk GET /readyz", "option log-health-checks", "timeout check 10s"],
-    ...ports.map((each) => `server host${each} 127.0.0.1:${each} check inter 200ms rise 1 fall 1`),
-  ];
-  writeFileSync(config, `${lines.join("\n")}\n`);
+  const servers = ports.map((each) => `server host${each} 127.0.0.1:${each} check inter 200ms rise 1 fall 1\n`);
+  writeFileSync(
+    config,
+    `global
+      maxconn 200
+      log stdout format raw daemon
+    defaults
+      log global
+      mode tcp
+      timeout connect 5s
+      timeout check 10s
+      timeout client 1m
+      timeout server 1m
+    listen cells
+      bind 127.0.0.1:${port} ssl crt ${site} alpn h2,http/1.1
+      balance roundrobin
+      option httpchk GET /readyz
+      option log-health-checks
+      ${servers.join("")}`,
+  );
   const haproxy = spawn("haproxy", ["-db", "-f", config], { stdio: ["ignore", "pipe", "ignore"] });
   onTestFinished(() => void haproxy.kill());
   const log = createInterface({ input: haproxy.stdout });
@@ -81,7 +93,7 @@ test.each([
         const cell = await each.thread.run(
           `await tools.mark("${each.thread.id} ${rounds}"); store("n", (load("n") ?? 0) + 1); text(load("n"))`,
         );
-        if (cell.status === "completed") expect(cell.text).toBe(String(++each.completed));
+        expect(cell.text).toBe(cell.status === "completed" ? String(++each.completed) : "");
         return cell.status;
       });
       await Promise.race([arrived.promise, Promise.all(cells)]);

@@ -39,6 +39,7 @@ test("the doctor finds nothing broken, and says how to choose a model", async ()
   await ui.palette("Code Mode: Run Doctor");
   await shows(ui.page.locator(".output-view"), /Found\sno\sproblem/);
   await shows(ui.page.locator(".output-view"), /note\s+Model.*Select\sModel/);
+  expect(editor.model.requests).toEqual([]);
   await ui.palette("View: Toggle Panel Visibility");
 });
 

@@ -165,7 +165,9 @@ test("a question is in reach from anywhere in the thread, and answering it keeps
   await ui.page.keyboard.press("Tab");
   await shows(ui.view.locator("button:focus"), "Allow Once");
   await ui.page.keyboard.press("Enter");
-  (await ui.editor.model.next()).say("Edited.");
+  const request = await ui.editor.model.next();
+  expect(request.lastOutput).toMatch(/^Script completed/);
+  request.say("Edited.");
   await shows(ui.answer, "Edited.");
   await shows(ui.conversation.locator(":focus"), "Cell 1");
 });
