@@ -60,13 +60,15 @@ export function VirtualList<Item extends { key: string }>(props: VirtualListProp
   };
   const [list] = useState(() => new Virtualizer(options));
   list.setOptions(options);
-  list.shouldAdjustScrollPositionOnItemSizeChange = ({ key, index, start, end }) => {
+  // A row that was the last one during this scroll may still be getting the end of its stream.
+  const [wereLast] = useState(() => new Set<unknown>());
+  if (!list.isScrolling) wereLast.clear();
+  wereLast.add(items.at(-1)?.key);
+  list.shouldAdjustScrollPositionOnItemSizeChange = ({ key, start, end }) => {
     const top = list.scrollOffset ?? 0;
     if (atEnd || start >= top) return false;
     // A row that is partly in sight grows at its end, unless it is being drawn as the person scrolls up into it.
-    return (
-      end <= top || !list.itemSizeCache.has(key) || (list.scrollDirection === "backward" && index < items.length - 1)
-    );
+    return end <= top || !list.itemSizeCache.has(key) || (list.scrollDirection === "backward" && !wereLast.has(key));
   };
   useLayoutEffect(() => list._didMount(), []);
   useLayoutEffect(() => list._willUpdate());
