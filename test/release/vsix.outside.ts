@@ -55,7 +55,7 @@ test(
     expect(ripgrepIn(binDir)).toBe(path.join(binDir, executableName("rg")));
     expect(execFileSync(ripgrepIn(binDir), ["-V"], { encoding: "utf8" })).toMatch(/^ripgrep/);
     // In a process of its own, since Windows cannot remove a folder whose addon is loaded.
-    const pty = ["-p", "typeof require('./node-pty').spawn"];
+    const pty = ["-p", "typeof require('./node-pty/lib/index.js').spawn"];
     expect(execFileSync(process.execPath, pty, { cwd: binDir, encoding: "utf8" }).trim()).toBe("function");
   },
   TIMEOUT,
