@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { sliceWhole } from "../../src/protocol/clip.ts";
 import { asOnScreen } from "../terminal-text.ts";
 
@@ -23,21 +23,10 @@ export function endOf(text: string): string {
 }
 
 export function CommandOutput({ text, running }: { text: string; running: boolean }): VNode {
-  // A command ends while the person may be typing, so the rest of its output is drawn once they turn to it.
-  const [wanted, setWanted] = useState(!running);
-  const want = (): void => setWanted(!running);
   return (
-    <div
-      class="tail"
-      role="group"
-      aria-label="Terminal"
-      tabIndex={0}
-      onPointerMove={want}
-      onWheel={want}
-      onFocus={want}
-    >
+    <div class="tail" role="group" aria-label="Terminal" tabIndex={0}>
       <pre>
-        <TerminalText text={wanted && !running ? text : endOf(text)} />
+        <TerminalText text={running ? endOf(text) : text} />
       </pre>
     </div>
   );
