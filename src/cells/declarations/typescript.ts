@@ -1,5 +1,6 @@
+import { digest } from "../../tools/digest.ts";
 import type { Field, Shape } from "./shape.ts";
-import { comment, digest, literal } from "./text.ts";
+import { comment, literal } from "./text.ts";
 
 /** A type this long is worth a name once it appears twice. */
 const MIN_NAMED_CHARS = 50;
@@ -47,7 +48,7 @@ export class TypeWriter {
     for (const type of [...this.#longTypes].sort((a, b) => b.length - a.length)) {
       const around = text.split(type);
       // A model sees several blocks, in which one name must never mean two things.
-      const name = `T${digest(type).slice(0, 5)}`;
+      const name = `T${digest(type, 5)}`;
       if (around.length > 2) text = `type ${name} = ${type};\n${around.join(name)}`;
     }
     return text;

@@ -1,0 +1,6 @@
+import { hash } from "node:crypto";
+
+/** The SHA-256 of a value's JSON, in hex. Digests are stored, so how one is made must not change. */
+export function digest(value: unknown, length?: number): string {
+  return hash("sha256", JSON.stringify(value)).slice(0, length);
+}
