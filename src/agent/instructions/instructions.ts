@@ -1,6 +1,7 @@
-import { digest, oneLine } from "../../cells/declarations/text.ts";
+import { oneLine } from "../../cells/declarations/text.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { ThreadSettings } from "../../protocol/thread-options.ts";
+import { digest } from "../../tools/digest.ts";
 import type { Recorder } from "../recorder.ts";
 import { otherRoots } from "../roots.ts";
 import { touchedBy } from "./reach.ts";
@@ -114,7 +115,7 @@ export class Instructions {
   /** Brings the model up to date, and gives the thread's own part of the system prompt. */
   #brief(sections: readonly Section[], trusted: boolean): string {
     const { prefix, sections: known = [] } = this.#told;
-    const now = sections.map(({ key, text }) => ({ key, digest: digest(text) }));
+    const now = sections.map(({ key, text }) => ({ key, digest: digest(text, 12) }));
     if (!prefix || (prefix.trusted && !trusted)) {
       const text = sections.length > 0 ? [FOLLOW, ...sections.map((section) => section.text)].join("\n\n") : "";
       this.#remember({ prefix: { text, trusted }, sections: now });

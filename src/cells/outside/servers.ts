@@ -1,5 +1,6 @@
+import { digest } from "../../tools/digest.ts";
 import type { Tool } from "../../tools/tool.ts";
-import { digest, oneLine, weigh } from "../declarations/text.ts";
+import { oneLine, weigh } from "../declarations/text.ts";
 import { BRIEF, ToolWriter } from "../declarations/tools.ts";
 
 /** The most that declarations may weigh. A search costs a request, so a few servers are cheaper declared. */
@@ -20,8 +21,8 @@ export interface Server {
 
 export const serverOf = (tool: Tool): string => tool.outside?.server ?? "";
 export const labelOf = (server: string): string => oneLine(server, SERVER_NAME_CHARS);
-export const digestOfNames = ({ tools }: Server): string => digest(tools.map(({ name }) => name).join());
-export const digestOfTool = (tool: Tool): string => digest(new ToolWriter(BRIEF).method(tool));
+export const digestOfNames = ({ tools }: Server): string => digest(tools.map(({ name }) => name).join(), 12);
+export const digestOfTool = (tool: Tool): string => digest(new ToolWriter(BRIEF).method(tool), 12);
 
 export function byServer(tools: readonly Tool[]): Server[] {
   return Array.from(Map.groupBy(tools, serverOf), ([name, ofServer]) => ({ name, tools: ofServer }));

@@ -2,9 +2,9 @@ import { mkdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { parseJson } from "../../protocol/errors.ts";
+import { digest } from "../digest.ts";
 import { readText, replaceText } from "./config-file.ts";
 import type { Entry } from "./config.ts";
-import { digest } from "./names.ts";
 
 const Confirmation = z.object({
   /** Of the entry as it was shown. */

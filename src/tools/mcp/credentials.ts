@@ -1,11 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { Mask } from "../../gate/mask.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
+import { digest } from "../digest.ts";
 import type { Wire } from "./connection.ts";
 import type { Definition } from "./definitions.ts";
 import { SignInNeeded } from "./faults.ts";
 import { httpWire } from "./http.ts";
-import { digest } from "./names.ts";
 import { OAuth } from "./oauth.ts";
 import type { Library, SignInPorts } from "./ports.ts";
 import { stdioWire } from "./stdio.ts";

@@ -1,10 +1,11 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import { revealHidden } from "../../protocol/questions.ts";
+import { digest } from "../digest.ts";
 import { codeFilesOf } from "./code-files.ts";
 import type { Entry, Problem } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
-import { digest, serverPart } from "./names.ts";
+import { serverPart } from "./names.ts";
 import { type Placed, readEnvFile, referencesOf } from "./variables.ts";
 
 /** An entry that could start, once confirmed. */

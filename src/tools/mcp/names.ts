@@ -1,13 +1,9 @@
-import { createHash } from "node:crypto";
+import { digest } from "../digest.ts";
 
 /** The longest tool name that every provider takes. */
 const MAX_NAME = 64;
 const MAX_SERVER_PART = 40;
 const HASH_LENGTH = 8;
-
-export function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
-}
 
 /** Gives each name an identifier of its own. One that has been given out never changes, and is never given again. */
 class Namer {
@@ -33,7 +29,7 @@ class Namer {
     let identifier = this.#clean(name);
     const stem = identifier.slice(0, this.#maxLength - HASH_LENGTH - 1).replace(/_+$/, "") || "x";
     for (let salt = 0; !identifier || identifier.length > this.#maxLength || this.#taken.has(identifier); salt++)
-      identifier = `${stem}_${digest([name, salt]).slice(0, HASH_LENGTH)}`;
+      identifier = `${stem}_${digest([name, salt], HASH_LENGTH)}`;
     this.#given.set(name, identifier);
     this.#taken.add(identifier);
     return identifier;
