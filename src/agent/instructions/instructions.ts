@@ -1,12 +1,13 @@
 import { oneLine } from "../../cells/declarations/text.ts";
+import type { ToolCall } from "../../models/model.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { ThreadSettings } from "../../protocol/thread-options.ts";
 import { digest } from "../../tools/digest.ts";
 import type { Recorder } from "../recorder.ts";
 import { otherRoots } from "../roots.ts";
-import { touchedBy } from "./reach.ts";
+import { editedBy, inside, touchedBy } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
-import { survey } from "./survey.ts";
+import { type Survey, survey } from "./survey.ts";
 import type { Told } from "./told.ts";
 import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
 
@@ -45,6 +46,8 @@ export class Instructions {
   #reached: string[] = [];
   #planning = false;
   #shownFiles = "";
+  /** The files of an edit that was held back since the last request. */
+  #held: string[] = [];
 
   constructor(ports: InstructionPorts) {
     this.#ports = ports;
@@ -62,6 +65,22 @@ export class Instructions {
     return [BASE, hasCells && CELLS, place, mask(own)].filter(Boolean).join("\n\n");
   }
 
+  /**
+   * Whether a call must not run, because it edits where instructions apply that the model has not seen. The next request
+   * has them. The reply's later calls are held too, since they may count on the edit.
+   */
+  async holdsBack(call: ToolCall, signal: AbortSignal): Promise<boolean> {
+    if (this.#held.length > 0) return true;
+    const edited = editedBy(call);
+    if (edited.length === 0) return false;
+    // Every call needs a result, and one that has been stopped says so itself.
+    const found = await this.#survey(edited, this.#ports.isTrusted(), signal).catch(() => undefined);
+    if (!found || found.reached.length === this.#reached.length) return false;
+    const known = new Set(this.#told.sections?.map(({ key }) => key));
+    if (sectionsOf(found.applying).sections.some(({ key }) => !known.has(key))) this.#held = edited;
+    return this.#held.length > 0;
+  }
+
   get #told(): Told {
     return this.#ports.recorder.data.history.told;
   }
@@ -76,22 +95,29 @@ export class Instructions {
     recorder.notice(level, this.#ports.mask(text), turn?.id ?? null);
   }
 
-  async #gather(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
-    const { cwd, home, hidden, recorder, mask } = this.#ports;
+  #survey(paths: readonly string[], trusted: boolean, signal: AbortSignal): Promise<Survey> {
+    const { cwd, home, hidden } = this.#ports;
     const roots = this.#otherRoots();
-    const items = Array.from(recorder.data.state.entries.values(), ({ item }) => item);
-    const fresh = items.filter((item) => !this.#seenItems.has(item));
     const request = {
       boundaries: { workspace: cwd, home, hidden },
       otherRoots: roots,
       trusted,
-      touched: touchedBy(fresh, cwd, [cwd, ...roots]),
+      touched: inside(paths, cwd, [cwd, ...roots]),
       reached: this.#told.reached ?? this.#reached,
     };
-    const { applying, conditional, reached, problems } = await survey(request, signal);
+    return survey(request, signal);
+  }
+
+  async #gather(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
+    const { recorder, mask } = this.#ports;
+    const roots = this.#otherRoots();
+    const items = Array.from(recorder.data.state.entries.values(), ({ item }) => item);
+    const fresh = items.filter((item) => !this.#seenItems.has(item));
+    const touched = [...this.#held, ...fresh.flatMap(touchedBy)];
+    const { applying, conditional, reached, problems } = await this.#survey(touched, trusted, signal);
     if (applying.length + conditional.length > 0) await this.#ports.learnSecrets();
     for (const item of fresh) this.#seenItems.add(item);
-    this.#reached = reached;
+    [this.#reached, this.#held] = [reached, []];
     if (reached.length !== (this.#told.reached?.length ?? 0)) this.#remember({ reached });
 
     // Masked first, since a cut could leave half a secret that nothing recognises.
@@ -105,8 +131,7 @@ export class Instructions {
     const others = {
       "the client's instructions": developer && tagged("the client", "", developer),
       "the list of further rules":
-        rules &&
-        `Further rules. One with a glob is sent when you touch a matching file; read it before you create one.\n${rules}`,
+        rules && `Further rules. One with a glob is sent when you touch a matching file.\n${rules}`,
       "the list of other folders": roots.length > 0 && `The workspace also has the folders ${JSON.stringify(roots)}.`,
     };
     return [...sections, ...Object.entries(others).flatMap(([key, text]) => (text ? [{ key, text: mask(text) }] : []))];

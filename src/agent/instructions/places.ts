@@ -1,6 +1,7 @@
 // Where instruction files are kept.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attempt, entriesOf } from "../../gate/sandbox/files.ts";
 
 /** `targeted`: it applies only where its header says so, as Copilot has it. */
 export interface Place {
@@ -24,39 +25,30 @@ const LAYOUT: { names: string[]; kind: Place["kind"]; files?: RegExp }[] = [
   { names: ["CLAUDE.local.md"], kind: "general" },
 ];
 
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch {
-    return [];
-  }
-}
-
 function kindOf(path: string): "folder" | "empty" | "file" {
-  try {
-    const stats = statSync(path);
-    return stats.isDirectory() ? "folder" : stats.size === 0 ? "empty" : "file";
-  } catch {
-    return "empty";
-  }
+  const stats = attempt(() => statSync(path));
+  return stats?.isDirectory() ? "folder" : stats?.size ? "file" : "empty";
 }
 
 /** In any letter case, since a repository moves between file systems that mind it and ones that do not. */
 function locate(folder: string, [name, ...rest]: string[], entries = entriesOf(folder)): string[] {
   const paths = entries
     .filter((entry) => entry.toLowerCase() === name?.toLowerCase())
+    .sort()
     .map((entry) => join(folder, entry));
   return rest.length === 0 ? paths : paths.flatMap((path) => locate(path, rest));
 }
 
 function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_RULE_ENTRIES }): string[] {
-  return entriesOf(folder).flatMap((name) => {
-    const path = join(folder, name);
-    if (budget.left-- <= 0) return [];
-    if (kindOf(path) !== "folder") return files.test(name) ? [path] : [];
-    const isOther = depth === 0 && /\.clinerules$/i.test(folder) && NOT_RULES.test(name);
-    return depth === MAX_RULE_DEPTH || isOther ? [] : rulesIn(path, files, depth + 1, budget);
-  });
+  return entriesOf(folder)
+    .sort()
+    .flatMap((name) => {
+      const path = join(folder, name);
+      if (budget.left-- <= 0) return [];
+      if (kindOf(path) !== "folder") return files.test(name) ? [path] : [];
+      const isOther = depth === 0 && /\.clinerules$/i.test(folder) && NOT_RULES.test(name);
+      return depth === MAX_RULE_DEPTH || isOther ? [] : rulesIn(path, files, depth + 1, budget);
+    });
 }
 
 /** An `AGENTS.override.md` takes the place of the `AGENTS.md` beside it. */

@@ -18,6 +18,10 @@ export const CELLS = `Use \`exec\` when a step takes several calls, or gives mor
 export const FOLLOW =
   "Follow these instructions. Where they conflict, the user's messages win, then the more specific file.";
 
+export const HELD_BACK =
+  "Not run: your reply edits files that have instructions which you had not seen. They follow. " +
+  "Send the call again, changed where they ask for it.";
+
 export const PLAN_ON =
   "Plan mode is on. Read, search and run commands that change nothing; whatever would change something is refused. " +
   "Do not start the work. Ask if something important is unclear, then answer with a short plan: the steps, the files " +
