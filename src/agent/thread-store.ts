@@ -2,23 +2,30 @@ import type { StoreValue } from "../cells/host.ts";
 import type { SavedStore } from "../cells/saved-store.ts";
 import { sliceWhole } from "../protocol/clip.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import { MIB } from "../protocol/host-limits.ts";
 import type { StoreWrite } from "../protocol/host-store.ts";
 import type { CellId } from "../protocol/ids.ts";
+import { Queue } from "../protocol/queue.ts";
 import { Blobs } from "./blobs.ts";
 import type { Recorder } from "./recorder.ts";
 import type { SavedValue } from "./records.ts";
 
 /** Larger values are blobs, so that the journal opens fast and the owner holds none of them in memory. */
 const MAX_INLINE_LENGTH = 4096;
-const RESTORE_BATCH_BYTES = 4 * 1024 * 1024;
+const RESTORE_BATCH_BYTES = 4 * MIB;
 const PREVIEW_LENGTH = 16_384;
+
+function unreadable(key: string, cause: unknown): CodeModeError {
+  const problem = `The stored value ${JSON.stringify(key)} cannot be read (${messageOf(cause)}).`;
+  return new CodeModeError("journal_failed", `${problem} Try again, or remove that file to go on without the value.`);
+}
 
 /** A thread's store as its journal has it. */
 export class ThreadStore implements SavedStore {
   readonly #recorder: Recorder;
   readonly #blobs: Blobs;
   readonly #announce: (text: string) => void;
-  #changes: Promise<void> = Promise.resolve();
+  readonly #changes = new Queue();
 
   constructor(recorder: Recorder, threadFolder: string, announce: (text: string) => void) {
     this.#recorder = recorder;
@@ -27,7 +34,7 @@ export class ThreadStore implements SavedStore {
   }
 
   commit(cellId: CellId, writes: readonly StoreWrite[]): void {
-    this.#changes = this.#changes.then(async () => {
+    void this.#changes.run(async () => {
       const written: SavedValue[] = [];
       const removed: string[] = [];
       for (const { key, json } of writes) {
@@ -39,11 +46,11 @@ export class ThreadStore implements SavedStore {
   }
 
   clear(): void {
-    this.#changes = this.#changes.then(() => this.#remove([...this.#recorder.data.state.storeKeys.keys()]));
+    void this.#changes.run(() => this.#remove([...this.#recorder.data.state.storeKeys.keys()]));
   }
 
   saved(): Promise<void> {
-    return this.#changes;
+    return this.#changes.settled();
   }
 
   isEmpty(): boolean {
@@ -51,7 +58,7 @@ export class ThreadStore implements SavedStore {
   }
 
   async *values(): AsyncIterable<StoreValue[]> {
-    await this.#changes;
+    await this.saved();
     const batch: StoreValue[] = [];
     let bytes = 0;
     for (const value of this.#recorder.data.values.values()) {
@@ -59,6 +66,8 @@ export class ThreadStore implements SavedStore {
         batch.push({ key: value.key, json: await this.#read(value) });
         bytes += value.bytes;
       } catch (error) {
+        // A read that failed for now, as with too many open files, must not cost the value.
+        if (!(error instanceof CodeModeError)) throw unreadable(value.key, error);
         this.#remove([value.key]);
         this.#announce(`The stored value ${JSON.stringify(value.key)} could not be restored: ${messageOf(error)}`);
       }

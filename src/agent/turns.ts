@@ -5,6 +5,7 @@ import type { UserContent } from "../protocol/content.ts";
 import { CodeModeError, failureOf, messageOf } from "../protocol/errors.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
+import { Queue } from "../protocol/queue.ts";
 import type { Turn } from "../protocol/thread.ts";
 import type { Limiter } from "../tools/limiter.ts";
 import type { Recorder } from "./recorder.ts";
@@ -37,8 +38,7 @@ export class Turns {
   #running: RunningTurn | undefined;
   #closedBy: CodeModeError | undefined;
   /** Messages are taken in the order that they came, however long each takes to get ready. */
-  #arrivals: Promise<unknown> = Promise.resolve();
-  #arriving = 0;
+  readonly #arrivals = new Queue();
 
   constructor(ports: TurnPorts) {
     this.#ports = ports;
@@ -50,12 +50,12 @@ export class Turns {
 
   /** A message has come, and has been neither accepted nor refused yet. */
   get isTaking(): boolean {
-    return this.#arriving > 0;
+    return !this.#arrivals.isEmpty;
   }
 
   /** During a turn, the message steers that one. */
   start(input: UserContent[]): Promise<Turn> {
-    return this.#inOrder(async () => {
+    return this.#arrivals.run(async () => {
       const [content, model] = await Promise.all([this.#admit(input), this.#model()]);
       if (this.#running?.takesMessages === false) await this.#running.ended;
       return this.#running ? this.#queue(this.#running, content) : this.#begin(model, runTurn, content);
@@ -63,7 +63,7 @@ export class Turns {
   }
 
   steer(turnId: TurnId, input: UserContent[]): Promise<Turn> {
-    return this.#inOrder(async () => {
+    return this.#arrivals.run(async () => {
       const content = await this.#admit(input);
       if (this.#running?.id === turnId && this.#running.takesMessages) return this.#queue(this.#running, content);
       throw new CodeModeError("conflict", "That turn has ended, so the message was not sent. Send it as a new turn.");
@@ -71,7 +71,7 @@ export class Turns {
   }
 
   compact(): Promise<Turn> {
-    return this.#inOrder(async () => {
+    return this.#arrivals.run(async () => {
       const model = await this.#model();
       if (this.#running) throw new CodeModeError("conflict", "A turn is running. Wait for it to end, or stop it.");
       return this.#begin(model, compactNow);
@@ -105,13 +105,6 @@ export class Turns {
     this.#closedBy = cause;
     this.#running?.stop.abort(cause);
     await this.#running?.ended;
-  }
-
-  #inOrder(take: () => Promise<Turn>): Promise<Turn> {
-    this.#arriving++;
-    const taken = this.#arrivals.then(take).finally(() => this.#arriving--);
-    this.#arrivals = taken.catch(() => {});
-    return taken;
   }
 
   #model(): Promise<Model> {

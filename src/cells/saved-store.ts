@@ -8,7 +8,7 @@ export interface SavedStore {
   clear(): void;
   /** Resolves once every change so far is in the journal. */
   saved(): Promise<void>;
-  /** The values, in batches of a few megabytes. One that can no longer be read is dropped and reported. */
+  /** The values, in batches of a few megabytes. One whose copy is lost is dropped and reported. */
   values(): AsyncIterable<StoreValue[]>;
   isEmpty(): boolean;
 }
