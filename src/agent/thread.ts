@@ -109,8 +109,13 @@ export class Thread {
     return !this.turns.currentId && !this.#parts.session.isOpen && !this.data.isEmpty && !this.isEphemeral;
   }
 
-  snapshot(): Snapshot {
+  /** Saves and publishes all that has been recorded. */
+  flush(): void {
     this.#recorder.flush();
+  }
+
+  snapshot(): Snapshot {
+    this.flush();
     return toSnapshot(this.data.state);
   }
 
@@ -154,7 +159,7 @@ export class Thread {
   relabel(change: { type: "named"; name: string } | { type: "archived"; archived: boolean }): void {
     this.#recorder.record(change);
     if (!this.data.isEmpty) this.#recorder.save();
-    this.#recorder.flush();
+    this.flush();
   }
 
   /** Ends the turn, the cells and their commands, records that, and frees the thread for another process. */

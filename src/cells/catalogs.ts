@@ -50,7 +50,7 @@ export class Catalogs {
 
   /** `note` tells the thread's model something with its next request. */
   forThread(cwd: string, note: (text: string) => void, memory: ToolsMemory): ThreadCatalog {
-    const list: ThreadPorts["list"] = (...args) => this.#list(cwd, ...args);
+    const list: ThreadCatalogPorts["list"] = (...args) => this.#list(cwd, ...args);
     const absences = (cell: string): string[] => this.#sources.flatMap((source) => source.absences?.(cwd, cell) ?? []);
     return new ThreadCatalog({ ...memory, note, list, absences, everyday: this.#everyday, forCells: this.#forCells });
   }
@@ -77,7 +77,7 @@ interface Listed {
   catalog: Catalog;
 }
 
-interface ThreadPorts extends ToolsMemory, Omit<CatalogPorts, "sources"> {
+interface ThreadCatalogPorts extends ToolsMemory, Omit<CatalogPorts, "sources"> {
   note(text: string): void;
   absences(cell: string): string[];
   /** Gives `known` back if nothing has changed. */
@@ -89,12 +89,12 @@ interface ThreadPorts extends ToolsMemory, Omit<CatalogPorts, "sources"> {
  * and hears of each change in a note.
  */
 export class ThreadCatalog {
-  readonly #ports: ThreadPorts;
+  readonly #ports: ThreadCatalogPorts;
   readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
   #listed: Listed | undefined;
   #briefedOn: Catalog | undefined;
 
-  constructor(ports: ThreadPorts) {
+  constructor(ports: ThreadCatalogPorts) {
     this.#ports = ports;
   }
 

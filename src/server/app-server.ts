@@ -40,7 +40,7 @@ export class AppServer {
   readonly #threads: Threads;
   readonly #mcp: McpServers;
   readonly #handlers: Handlers;
-  readonly #backlog = new Backlog((id) => this.#threads.loaded().find((thread) => thread.id === id));
+  readonly #backlog = new Backlog((id) => this.#threads.loaded.get(id));
   readonly #connections = new Set<Connection>();
   #unloading: NodeJS.Immediate | undefined;
 
@@ -116,9 +116,9 @@ export class AppServer {
     this.#host.settingsChanged();
   }
 
-  /** Ends every turn, cell and command, then the host. */
-  async close(): Promise<void> {
-    await this.#threads.close();
+  /** Ends every turn, cell and command, then the host. `why` is what the threads record of it. */
+  async close(why?: string): Promise<void> {
+    await this.#threads.close(why);
     await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
 

@@ -9,7 +9,7 @@ import { clipped, type Connection } from "./connection.ts";
 const MAX_CHARS = 256 * 1024;
 
 /** The recent events of one load of a thread. Its numbers mean nothing in another, so each has its own epoch. */
-class Log {
+class RecentEvents {
   readonly epoch = randomUUID();
   readonly thread: Thread;
   readonly #batches: { events: NumberedEvent[]; chars: number }[] = [];
@@ -44,7 +44,7 @@ class Log {
 /** Keeps what a client that returns may have missed. */
 export class Backlog {
   readonly #loaded: (id: ThreadId) => Thread | undefined;
-  readonly #logs = new Map<ThreadId, Log>();
+  readonly #logs = new Map<ThreadId, RecentEvents>();
 
   constructor(loaded: (id: ThreadId) => Thread | undefined) {
     this.#loaded = loaded;
@@ -71,12 +71,12 @@ export class Backlog {
     const thread = this.#loaded(threadId);
     if (!thread?.isWriter || opened.readOnly !== null) return { epoch: null, opened };
     const snapshot = thread.snapshot();
-    const current = this.#current(threadId) ?? new Log(thread, snapshot.seq);
+    const current = this.#current(threadId) ?? new RecentEvents(thread, snapshot.seq);
     this.#logs.set(threadId, current);
     return { epoch: current.epoch, opened: { ...opened, snapshot } };
   }
 
-  #current(id: ThreadId): Log | undefined {
+  #current(id: ThreadId): RecentEvents | undefined {
     if (this.#logs.get(id)?.thread !== this.#loaded(id)) this.#logs.delete(id);
     return this.#logs.get(id);
   }

@@ -13,7 +13,6 @@ export function createChangeHandlers(threads: Threads): Pick<Handlers, keyof typ
     "changes/read": async ({ threadId, scope, path }) => (await threads.view(threadId)).changes.read(scope, path),
     async "changes/keep"({ threadId, scope, paths }) {
       await (await changesOf(threadId)).keep(scope, paths);
-      return {};
     },
     "changes/undo": async ({ threadId, scope, paths, force = false }) =>
       (await changesOf(threadId)).undo(scope, paths, force),

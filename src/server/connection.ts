@@ -25,11 +25,14 @@ const MAX_OPEN = { requests: 20_000, chars: 128 * MIB };
 const RPC_CODES: Partial<Record<ErrorCode, number>> = { overloaded: -32001, internal: -32603 };
 const INVALID_REQUEST = -32600;
 
+/** A handler whose result has no fields returns nothing. */
+type Returned<Result> = Result extends Record<string, never> ? void : Result;
+
 export type Handlers = {
   [Method in AppMethod]: (
     params: AppParams<Method>,
     client: Connection,
-  ) => AppResult<Method> | Promise<AppResult<Method>>;
+  ) => Returned<AppResult<Method>> | Promise<Returned<AppResult<Method>>>;
 };
 
 /** Stands between a connection and a client that expects other shapes. */
@@ -87,7 +90,7 @@ export class Connection {
   async call<Method extends AppMethod>(method: Method, params: unknown): Promise<AppResult<Method>> {
     const parsed = parseInput(APP_METHODS[method].params, params, `parameters for ${method}`);
     // The schema and the handler were both chosen by `method`, which the compiler cannot follow.
-    return this.#ports.handlers[method](parsed as never, this);
+    return ((await this.#ports.handlers[method](parsed as never, this)) ?? {}) as AppResult<Method>;
   }
 
   /** Resolves once every request so far has been answered. */

@@ -33,34 +33,30 @@ export function createHandlers({ threads, host, catalogs, mcp, backlog }: Owner)
 
     async "cell/terminate"({ threadId, cellId }) {
       await (await threads.get(threadId)).controls.terminateCell(cellId);
-      return {};
     },
 
     "cell/list": () => ({
-      data: threads
-        .loaded()
-        .flatMap((thread) => thread.runningCells().map((cell) => ({ thread: thread.summary, cell }))),
+      data: [...threads.loaded.values()].flatMap((thread) =>
+        thread.runningCells().map((cell) => ({ thread: thread.summary, cell })),
+      ),
     }),
 
     "catalog/declarations": async ({ cwd }) => ({ source: await catalogs.declarations(cwd) }),
     "store/read": async ({ threadId, key }) => (await threads.view(threadId)).store.preview(key),
     async "store/delete"({ threadId, key }) {
       await (await threads.get(threadId)).controls.deleteKey(key);
-      return {};
     },
 
     async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
       await (await threads.get(threadId)).controls.overrideGuardian(itemId);
-      return {};
     },
 
     async "process/stop"({ threadId, sessionId }) {
       await (await threads.get(threadId)).controls.stopProcess(sessionId);
-      return {};
     },
 
     async "approval/respond"({ threadId, requestId, decision, reason, itemId }) {
-      const thread = threads.loaded().find(({ summary }) => summary.id === threadId);
+      const thread = threads.loaded.get(threadId);
       return { applied: (await thread?.controls.answer(requestId, decision, reason, itemId)) ?? false };
     },
 

@@ -30,7 +30,6 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
 
     "thread/unsubscribe"({ threadId }, client) {
       client.subscriptions.delete(threadId);
-      return {};
     },
 
     "thread/list": (params) => threads.list(params),
@@ -44,19 +43,16 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
 
     async "thread/name/set"({ threadId, name }) {
       await threads.rename(threadId, name);
-      return {};
     },
 
     async "thread/archive"({ threadId }) {
       await threads.setArchived(threadId, true);
-      return {};
     },
 
     "thread/unarchive": async ({ threadId }) => ({ thread: await threads.setArchived(threadId, false) }),
 
     async "thread/delete"({ threadId }) {
       await threads.delete(threadId);
-      return {};
     },
   };
 }

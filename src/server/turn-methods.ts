@@ -13,17 +13,14 @@ export function createTurnHandlers(threads: Threads): Pick<Handlers, keyof typeo
 
     async "turn/interrupt"({ threadId, turnId }) {
       await (await threads.get(threadId)).turns.interrupt(turnId);
-      return {};
     },
 
     async "turn/handBack"({ threadId, turnId }) {
       (await threads.get(threadId)).turns.handBack(turnId);
-      return {};
     },
 
     async "thread/configure"({ threadId, options }) {
       (await threads.get(threadId)).controls.configure(options);
-      return {};
     },
 
     "thread/compact/start": async ({ threadId }) => ({ turn: await (await threads.get(threadId)).turns.compact() }),

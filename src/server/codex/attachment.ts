@@ -3,11 +3,12 @@ import { type AppNotification, type AppRequest, isThreadEvent } from "../../prot
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ListEvent } from "../../protocol/events.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
+import { Queue } from "../../protocol/queue.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { OpenedThread } from "../../protocol/thread-methods.ts";
 import type { ThreadOptions, ThreadSettings } from "../../protocol/thread-options.ts";
 import type { Snapshot } from "../../protocol/thread.ts";
-import { describeOptions, looserOf, pick } from "../options.ts";
+import { describeOptions, looserOf, pick } from "../thread-options.ts";
 import type { Client } from "./client.ts";
 import { type Overrides, toOptions, toSettings } from "./overrides.ts";
 import { Transcript } from "./transcript.ts";
@@ -29,7 +30,7 @@ export class Attachment {
   /** What the client takes the settings to be. It may send these with every turn, however stale they are. */
   #believed: ThreadOptions = {};
   #hasTurn = false;
-  #arrivals: Promise<unknown> = Promise.resolve();
+  readonly #arrivals = new Queue();
   #holds = 0;
   /** `seq` is that of the event that it tells. */
   #held: { tell: () => void; seq: number }[] = [];
@@ -69,12 +70,10 @@ export class Attachment {
 
   /** Takes requests one by one, however long each takes to get ready. Opens the thread if the client has not. */
   inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = this.#arrivals.then(async () => {
+    return this.#arrivals.run(async () => {
       if (!this.isOpen) this.open(await this.#ports.client.call("thread/resume", { threadId: this.#threadId }));
       return work();
     });
-    this.#arrivals = done.catch(() => {});
-    return done;
   }
 
   /** Starts again from a snapshot. Call it within `answering`, since events may have come ahead of it. */
