@@ -1,20 +1,41 @@
 import { constants } from "node:os";
 import path from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { codeModeHome } from "./agent/home.ts";
-import { resolveSdkModel } from "./models/providers.ts";
+import { type ProviderAccess, resolveSdkModel } from "./models/providers.ts";
 import { messageOf } from "./protocol/errors.ts";
 import type { Log } from "./protocol/log.ts";
-import { VERSION } from "./protocol/version.ts";
 import { AppServer } from "./server/app-server.ts";
 import { serveApp } from "./terminal/app-server.ts";
+import { type Job, parseCommandLine } from "./terminal/command-line.ts";
 import { printCheckup } from "./terminal/doctor.ts";
 import { applyPatchFromStdin } from "./terminal/edits.ts";
 import { doJob } from "./terminal/job.ts";
-import { type Job, parseCommandLine, USAGE } from "./terminal/options.ts";
-import { doPolicyJob, type PolicyJob } from "./terminal/policy.ts";
+import { checkPolicy, importPolicy } from "./terminal/policy.ts";
 import { say } from "./terminal/say.ts";
 
 const EXIT = { ok: 0, failed: 1, usage: 2 };
+const BIN_DIR = path.dirname(process.execPath);
+
+const exitCodeFor = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
+
+/** Resolves with the exit code once output cannot be written: its reader has had enough, or the disk is full. */
+const outputFailed = new Promise<number>((resolve) => {
+  process.stderr.on("error", () => resolve(EXIT.failed));
+  process.stdout.on("error", () => {});
+  process.stdout.once("error", ({ code, message }: NodeJS.ErrnoException) => {
+    if (code !== "EPIPE") say(`The output cannot be written: ${message}`);
+    resolve(code === "EPIPE" ? exitCodeFor("SIGPIPE") : EXIT.failed);
+  });
+});
+
+/** Resolves with the exit code. A second signal of the same kind ends the process at once. */
+function interruption(): Promise<number> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+      process.once(signal, () => resolve(exitCodeFor(signal)));
+  });
+}
 
 /** Whatever the person needs to know reaches them as a notice or an error, so the log is for debugging alone. */
 function createLog(): Log {
@@ -24,50 +45,60 @@ function createLog(): Log {
   return { info: write, warn: write, error: write };
 }
 
-/** Resolves with the exit code when the person, or whoever reads our output, has had enough. */
-function interruption(): Promise<number> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
-      process.once(signal, () => resolve(128 + constants.signals[signal]));
-    for (const stream of [process.stdout, process.stderr]) stream.on("error", () => resolve(EXIT.failed));
-  });
+/** A thread may name another provider's model, whose key must not go to the endpoint that was given for this one. */
+function providerAccess({ flags, settings }: Job): ProviderAccess {
+  const named = settings.model.split("/")[0]?.trim().toLowerCase();
+  return {
+    apiKey: () => Promise.resolve(undefined),
+    baseUrl: (provider) => (provider === named ? flags["base-url"] : undefined),
+  };
 }
 
-async function serve(job: Job): Promise<number> {
+async function withOwner(job: Job, work: (server: AppServer, log: Log) => Promise<boolean>): Promise<number> {
+  const { flags, settings } = job;
   const log = createLog();
   const server = new AppServer({
     home: codeModeHome(),
-    binDir: path.dirname(process.execPath),
-    settings: () => job.settings,
-    resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve(undefined), baseUrl: () => job.baseUrl }),
+    binDir: BIN_DIR,
+    settings: () => settings,
+    resolveModel: (id) => resolveSdkModel(id, providerAccess(job)),
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
-    mcp: { configFiles: job.mcpConfigs },
+    mcp: { configFiles: flags["mcp-config"] ?? [] },
     isTrusted: () => true,
-    hidden: job.tokenFile ? [job.tokenFile] : [],
+    hidden: flags["ws-token-file"] ? [flags["ws-token-file"]] : [],
     log,
   });
   try {
-    const work = (): Promise<boolean> => {
-      if (job.command === "doctor") return printCheckup(server);
-      return job.command === "app-server" ? serveApp(job, server, log) : doJob(job, server.connectInProcess());
-    };
-    return await Promise.race([exitCodeOf(work), interruption()]);
+    return await Promise.race([interruption(), outputFailed, exitCodeOf(() => work(server, log))]);
   } finally {
-    await server.close();
+    await server.close("code-mode was stopped.");
   }
 }
 
-function policy(job: PolicyJob): Promise<boolean> {
-  return doPolicyJob(job, { home: codeModeHome(), binDir: path.dirname(process.execPath), workspace: process.cwd() });
-}
-
-async function exitCodeOf(job: () => Promise<boolean>): Promise<number> {
+async function exitCodeOf(work: () => Promise<boolean>): Promise<number> {
   try {
-    return (await job()) ? EXIT.ok : EXIT.failed;
+    return (await work()) ? EXIT.ok : EXIT.failed;
   } catch (error) {
     say(messageOf(error));
     return EXIT.failed;
+  }
+}
+
+function perform(job: Job): Promise<number> {
+  switch (job.command) {
+    case "apply-patch":
+      return exitCodeOf(applyPatchFromStdin);
+    case "policy check":
+      return exitCodeOf(() => checkPolicy(job, { home: codeModeHome(), binDir: BIN_DIR, workspace: process.cwd() }));
+    case "policy import":
+      return exitCodeOf(() => importPolicy(codeModeHome()));
+    case "doctor":
+      return withOwner(job, printCheckup);
+    case "app-server":
+      return withOwner(job, (server, log) => serveApp(job, server, log));
+    default:
+      return withOwner(job, (server) => doJob(job, server.connectInProcess()));
   }
 }
 
@@ -79,15 +110,16 @@ async function main(args: string[]): Promise<number> {
     say(`${messageOf(error)}\nRun code-mode --help for the usage.`);
     return EXIT.usage;
   }
-  if ("settings" in request) return serve(request);
-  if (request.command === "policy check" || request.command === "policy import")
-    return exitCodeOf(() => policy(request));
-  if (request.command === "apply-patch") return exitCodeOf(applyPatchFromStdin);
-  process.stdout.write(request.command === "help" ? USAGE : `code-mode ${VERSION}\n`);
+  if (typeof request !== "string") return perform(request);
+  process.stdout.write(request);
   return EXIT.ok;
 }
 
-// An unread stdin would keep the process alive, so it exits by hand, once its output has drained.
-void main(process.argv.slice(2)).then((code) =>
-  process.stdout.write("", () => process.stderr.write("", () => process.exit(code))),
-);
+/** An unread stdin would keep the process alive, so it exits by hand, once its output has drained. */
+async function exit(code: number): Promise<never> {
+  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
+  // A result that was lost is no success.
+  process.exit(code || (await Promise.race([outputFailed, setImmediate(code)])));
+}
+
+void main(process.argv.slice(2)).then(exit);

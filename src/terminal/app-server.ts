@@ -4,8 +4,8 @@ import type { Log } from "../protocol/log.ts";
 import type { AppServer } from "../server/app-server.ts";
 import { serveLines } from "../server/stdio.ts";
 import { attachCommand, listenWebSocket, makeToken, TOKEN_VARIABLE } from "../server/websocket.ts";
+import type { Job } from "./command-line.ts";
 import { readInput } from "./input.ts";
-import type { Job } from "./options.ts";
 import { say } from "./say.ts";
 
 async function givenToken(file: string | undefined): Promise<string | undefined> {
@@ -19,9 +19,9 @@ async function givenToken(file: string | undefined): Promise<string | undefined>
 }
 
 /** `code-mode app-server`. On stdio it ends with its input, and on a port only by a signal. */
-export async function serveApp({ listen, tokenFile, settings }: Job, server: AppServer, log: Log): Promise<boolean> {
+export async function serveApp({ listen, flags, settings }: Job, server: AppServer, log: Log): Promise<boolean> {
   if (!listen) return serveLines(server, process.stdin, process.stdout).then(() => true);
-  const given = await givenToken(tokenFile);
+  const given = await givenToken(flags["ws-token-file"]);
   const token = given ?? makeToken();
   const { url } = await listenWebSocket(server, { ...listen, token, log });
   const variable = given ? `With the token in ${TOKEN_VARIABLE}, run` : `Set ${TOKEN_VARIABLE}=${token} and run`;

@@ -6,6 +6,7 @@ import { patchRequest } from "../tools/apply-patch.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { planEdits } from "../tools/edits/plan.ts";
 import { readInput } from "./input.ts";
+import { say } from "./say.ts";
 
 /** `code-mode apply-patch`. The person runs it themselves, so it has no thread, asks nothing and keeps no undo. */
 export async function applyPatchFromStdin(): Promise<boolean> {
@@ -25,8 +26,7 @@ const describe = ({ written, total }: InterruptedEdit): string =>
 
 export async function mentionInterruptedEdits(client: AppClient): Promise<void> {
   const { data } = await client.request("changes/interrupted", { cwd: process.cwd() });
-  for (const edit of data)
-    process.stderr.write(`code-mode: ${describe(edit)} Run "code-mode recover undo" or "code-mode recover keep".\n`);
+  for (const edit of data) say(`${describe(edit)} Run "code-mode recover undo" or "code-mode recover keep".`);
 }
 
 /** `code-mode recover`. Returns whether every such edit is settled. */
@@ -43,8 +43,7 @@ export async function recoverEdits(client: AppClient, keep: boolean): Promise<bo
     }
     const { done, conflicts } = await client.request("changes/undo", selection);
     process.stdout.write(`${describe(edit)} Files undone: ${done.length}.\n`);
-    for (const path of conflicts)
-      process.stderr.write(`code-mode: ${path} has changed since, and was left as it is.\n`);
+    for (const path of conflicts) say(`${path} has changed since, and was left as it is.`);
     settled &&= conflicts.length === 0;
   }
   return settled;

@@ -1,12 +1,12 @@
 import type { AppClient } from "../protocol/app-client.ts";
 import { VERSION } from "../protocol/version.ts";
 import { answerApprovals } from "./approvals.ts";
+import type { Job } from "./command-line.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
 import { startMcpServers } from "./mcp.ts";
 import { tellNews } from "./news.ts";
 import { openThread } from "./open-thread.ts";
-import type { Job } from "./options.ts";
 import { runFiles } from "./run.ts";
 
 /** Does a job in a thread, and returns whether it succeeded. */
@@ -20,7 +20,7 @@ export async function doJob(job: Job, client: AppClient): Promise<boolean> {
   tellNews(client);
   const threadId = await openThread(client, job);
   const cwd = job.resume ? (await client.request("thread/read", { threadId })).thread.cwd : process.cwd();
-  await startMcpServers(client, cwd, job.mcpConfigs);
+  await startMcpServers(client, cwd, job.flags["mcp-config"] ?? []);
   answerApprovals(client);
   return job.command === "run" ? runFiles(client, threadId, job.operands) : execPrompt(client, threadId, job);
 }

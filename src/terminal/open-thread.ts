@@ -1,9 +1,9 @@
 import type { AppClient } from "../protocol/app-client.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { ThreadId } from "../protocol/ids.ts";
-import { describeOptions, looserOf, pick } from "../server/options.ts";
+import { describeOptions, looserOf, pick } from "../server/thread-options.ts";
+import type { Job } from "./command-line.ts";
 import { newsOf } from "./news.ts";
-import type { Job } from "./options.ts";
 import { say } from "./say.ts";
 
 async function lastThreadIn(client: AppClient, cwd: string): Promise<ThreadId> {
@@ -14,17 +14,19 @@ async function lastThreadIn(client: AppClient, cwd: string): Promise<ThreadId> {
 
 /** Starts the job's thread in the current folder, or resumes the one that it names. */
 export async function openThread(client: AppClient, job: Job): Promise<ThreadId> {
-  const [cwd, plan] = [process.cwd(), job.plan ? { plan: true } : undefined];
+  const [cwd, plan] = [process.cwd(), job.flags.plan ? { plan: true } : undefined];
   if (!job.resume) return (await client.request("thread/start", { cwd, options: plan })).thread.id;
 
   const threadId = job.resume === "last" ? await lastThreadIn(client, cwd) : job.resume;
-  const { thread, snapshot } = await client.request(job.takeOver ? "thread/takeOver" : "thread/resume", { threadId });
+  const { thread, snapshot } = await client.request(job.flags["take-over"] ? "thread/takeOver" : "thread/resume", {
+    threadId,
+  });
   if (thread.cwd !== cwd) say(`The thread works in ${thread.cwd}.`);
   // What became of the earlier work is written as the thread opens, before there is a client to tell.
   const since = snapshot.entries.slice(snapshot.entries.findLastIndex(({ item }) => item.type !== "notice") + 1);
   for (const news of since.map(({ item }) => newsOf(item))) if (news) say(news);
 
-  const kept = pick(snapshot.options, (key) => key !== "plan" && !job.decided.includes(key));
+  const kept = pick(snapshot.options, (key) => key !== "plan" && job.chosen[key] === undefined);
   const looser = describeOptions(looserOf(kept, job.settings));
   if (looser) say(`The thread has settings of its own: ${looser}. An option on the command line overrides each.`);
   await client.request("thread/configure", { threadId, options: { ...kept, ...plan } }).catch((error: unknown) => {

@@ -1,8 +1,10 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { ALL_COMMANDS } from "../../src/terminal/flags.ts";
+import { appServer, stdioClient } from "../server/support.ts";
 import { startMockModel } from "../support/mock-model.ts";
 import { BIN, scratchFolders, startOwner } from "../support/owner.ts";
 
@@ -77,6 +79,11 @@ test.each([
   [["app-server", "--listen", "ws://localhost:0"], /Cannot listen/],
   [["app-server", "--listen", "ws://0.0.0.0:0"], /unencrypted/],
   [["exec", "--model", "openai/x", "--base-url", "localhost:1", "Hello"], /base-url/],
+  [["app-server", "--base-url", "http://127.0.0.1:1"], /--model/],
+  [["exec", "--model", "openai/x", " "], /Give a prompt/],
+  [["run", "--pass-env", "KEY=value", "-"], /--pass-env: .*no value/],
+  [["run", "-", "-"], /only once/],
+  [["policy", "list"], /no command policy list/],
 ])("%j is bad usage", async (args, cause) => {
   expect(await codeMode(args).result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(cause) });
 });
@@ -101,6 +108,57 @@ test.each(["openai/gpt-5.5", "openai-compatible/local"])(
     });
   },
 );
+
+test("--help lists the commands, and after one, its options alone", async () => {
+  const [all, run] = await Promise.all([codeMode(["--help"]).result, codeMode(["run", "--help"]).result]);
+  expect([all.code, run.code]).toEqual([0, 0]);
+  for (const command of ALL_COMMANDS) expect(all.stdout).toContain(`  ${command}  `);
+  expect([run.stdout.includes("--sandbox MODE"), run.stdout.includes("--model")]).toEqual([true, false]);
+});
+
+test("a file with no end is refused", async () => {
+  const result = await codeMode(["run", "/dev/zero"]).result;
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/over the limit of 64 MiB/) });
+});
+
+test("a cell stops when its reader has had enough", async () => {
+  const stdin = 'for (;;) { text("more"); await new Promise((resolve) => setTimeout(resolve, 5)); }';
+  const { child, printed, result } = codeMode(["run", "-"], { stdin });
+  await printed("more");
+  child.stdout.destroy();
+  expect(await result).toMatchObject({ code: 141, stderr: expect.stringMatching(/^stdin: code-mode was stopped/) });
+});
+
+test.runIf(process.platform === "linux")("output that is lost to a full disk is a failure", () => {
+  const { status, stderr } = spawnSync("sh", ["-c", '"$0" --version > /dev/full', path.join(BIN, "code-mode")]);
+  expect([status, String(stderr)]).toEqual([1, expect.stringMatching(/^code-mode: The output cannot be written.*\n$/)]);
+});
+
+test("exec attaches stdin to a prompt that ends with -, and prints a reply that came in parts", async () => {
+  await using model = await startMockModel();
+  const args = ["exec", "--model", "openai/gpt-5.5", "--base-url", model.url, "Review this", "-"];
+  const { result } = codeMode(args, { stdin: "+a new line" });
+  const request = await model.next();
+  expect(JSON.stringify(request.body.input)).toMatch(/Review this.*stdin.*\+a new line/);
+  const reply = request.stream();
+  reply.text("It adds a line.");
+  reply.reason("Anything else?");
+  reply.text("That is all.");
+  reply.end();
+  expect(await result).toMatchObject({ code: 0, stdout: "It adds a line.\n\nThat is all.\n" });
+});
+
+test("--base-url is for the provider of --model, and gets no other provider's key", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const env = { OPENAI_COMPATIBLE_API_KEY: "another-key" };
+  const client = stdioClient(appServer(["--model", "openai/x", "--base-url", model.url], { folders, env }));
+  await client.initialize({ cells: true });
+  const options = { model: "openai-compatible/other" };
+  const { thread } = await client.call("thread/start", { cwd: folders.cwd, options });
+  const turn = client.call("turn/start", { threadId: thread.id, input: [{ type: "text", text: "Hello" }] });
+  await expect(turn).rejects.toThrow(/needs its server's base URL/);
+});
 
 test("exec --resume goes on in the last thread or a named one, and --plan holds for one run", async () => {
   await using model = await startMockModel();
