@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { Access } from "../protocol/access.ts";
 import type { Action } from "../protocol/approvals.ts";
 import { parseJson } from "../protocol/errors.ts";
+import { digest } from "../tools/digest.ts";
 import { codeOf } from "../tools/file-errors.ts";
 
 /** What the person allowed for the rest of a thread. A command is kept as a hash, since it may hold a secret. */
@@ -27,7 +27,7 @@ export function grantsFor(action: Action): ThreadGrant[] {
 }
 
 function grantOf(identity: object): ThreadGrant {
-  return { key: createHash("sha256").update(JSON.stringify(identity)).digest("hex") };
+  return { key: digest(identity) };
 }
 
 export const keyOf = (grant: ThreadGrant): string => ("key" in grant ? grant.key : accessKey(grant.access));
