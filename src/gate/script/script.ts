@@ -1,17 +1,16 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { inSlice } from "../../tools/slices.ts";
 import { readBash } from "./bash.ts";
 import { aliasesOf, readPowerShell } from "./powershell.ts";
 import { type Command, type Dialect, literal, type Reading, type Source, type Word } from "./reading.ts";
-import { bashParser, parseBash } from "./syntax.ts";
+import { Allowance, parseBash } from "./syntax.ts";
 import { unwrap } from "./wrappers.ts";
 
-/** Linux passes no longer argument to a shell. */
-const MAX_LENGTH = 131_072;
+/** Neither Linux nor Windows passes a longer argument to its shell. */
+const MAX_LENGTH: Record<Dialect, number> = { bash: 131_072, sh: 131_072, powershell: 32_768 };
 const MAX_NESTING = 16;
 const MAX_NESTED_SCRIPTS = 1000;
-const MAX_PARSE_MS = 500;
 /** One command of bare words, which is most of them, needs no parser. */
-const BARE_COMMAND = /^[\w./-]+( [\w./:@%+,-][\w./:@%+,=-]*)*$/;
+const BARE_COMMAND = /^[\w./-]+( [\w./:@%+,-][\w./:@%+,=-]*){0,100}$/;
 
 /** Everything that can be told about a command or a script from its text. */
 export interface Script {
@@ -35,8 +34,8 @@ const tidy = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll(
 class ScriptReader {
   readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unread: [] };
   readonly #binDir: string;
+  readonly #allowance = new Allowance();
   #scripts = 0;
-  #parseMs = 0;
   #quotesCode = false;
   #evaluates = false;
 
@@ -81,19 +80,17 @@ class ScriptReader {
 
   async #read(source: Source, depth: number): Promise<Reading> {
     const { dialect, text } = source;
-    if (text.length > MAX_LENGTH) return refusal(`the script is longer than ${MAX_LENGTH} characters`);
+    if (text.length > MAX_LENGTH[dialect])
+      return refusal(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
     if (depth > MAX_NESTING) return refusal(`commands are nested more than ${MAX_NESTING} deep`);
     if (++this.#scripts > MAX_NESTED_SCRIPTS) return refusal(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
-    if (dialect === "powershell") return readPowerShell(text);
+    if (dialect === "powershell") return inSlice(() => readPowerShell(text));
     if (BARE_COMMAND.test(text))
       return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
 
-    const parser = await bashParser(this.#binDir);
-    if (this.#parseMs > 10) await nextTurn();
-    const start = performance.now();
-    const parsed = this.#parseMs < MAX_PARSE_MS && parseBash(parser, text, start + MAX_PARSE_MS - this.#parseMs);
-    this.#parseMs += performance.now() - start;
-    return parsed ? readBash(source, parsed.root, parsed.hasError) : refusal("the script is too involved to check");
+    const parsed = await parseBash(text, this.#allowance, this.#binDir);
+    if (!parsed) return refusal("the script is too involved to check");
+    return inSlice(() => readBash(source, parsed.root, parsed.hasError));
   }
 }
 

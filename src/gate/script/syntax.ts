@@ -1,13 +1,16 @@
 import { readFile } from "node:fs/promises";
 import path from "node:path";
-import type { Parser, TreeCursor } from "web-tree-sitter";
+import type { Parser, ParseState, Tree, TreeCursor } from "web-tree-sitter";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import { inSlice } from "../../tools/slices.ts";
 
-/**
- * The parser reports every 100 steps. Recovering from an error after a pipeline takes time and memory that grow with
- * the square of its length, all in one step, so only this limit keeps it from running out of memory.
- */
-const MAX_REPORTS = 300;
+const BYTES_A_CHARACTER = 2;
+/** The parser asks for the text a piece at a time, which shows how often it reads the same part again. */
+const PIECE = 256;
+/** The parser can pause only when it reports, which it does every 100 steps. */
+const MAX_PIECES_A_REPORT = 2000;
+/** No more pipes than this fit in those steps. Any others are text, as in a here-document. */
+const MAX_PIPES_A_REPORT = 20;
 const MAX_DEPTH = 500;
 /**
  * The grammar loses the `-` of `python - <<EOF`, and joins a line that starts with a backslash to the one before.
@@ -23,19 +26,29 @@ export interface Syntax {
   children: Syntax[];
 }
 
-let loading: Promise<Parser> | undefined;
+/** The work that is left for a script and those nested in it. Counted, not timed, so a busy machine decides the same. */
+export class Allowance {
+  reports = 300;
+  pieces = 20_000;
+  /** Recovering from an error after a pipeline is one step, which grows with the square of the pipeline's length. */
+  pipes = 600;
+}
 
-async function load(binDir: string): Promise<Parser> {
+type NewParser = () => Parser;
+let loading: Promise<NewParser> | undefined;
+
+async function load(binDir: string): Promise<NewParser> {
   const [library, wasmBinary, grammar] = await Promise.all([
     import("./tree-sitter.ts"),
     readFile(path.join(binDir, "web-tree-sitter.wasm")),
     readFile(path.join(binDir, "tree-sitter-bash.wasm")),
   ]);
   await library.Parser.init({ wasmBinary });
-  return new library.Parser().setLanguage(await library.Language.load(grammar));
+  const language = await library.Language.load(grammar);
+  return () => new library.Parser().setLanguage(language);
 }
 
-export function bashParser(binDir: string): Promise<Parser> {
+function loadOnce(binDir: string): Promise<NewParser> {
   return (loading ??= load(binDir).catch((error: unknown) => {
     loading = undefined;
     const message = `The shell parser did not load, so the command cannot be checked: ${messageOf(error)}. Install Code Mode again.`;
@@ -56,20 +69,37 @@ function copy(cursor: TreeCursor, depth: number): Syntax | undefined {
   return node;
 }
 
-/** Gives undefined for a script that is too involved, or that is not parsed by the deadline. */
-export function parseBash(
-  parser: Parser,
-  text: string,
-  deadline: number,
-): { root: Syntax; hasError: boolean } | undefined {
-  let reports = 0;
-  const progressCallback = (): boolean => ++reports > MAX_REPORTS || performance.now() > deadline;
-  const tree = parser.parse(text.replace(MISREAD, "_"), null, { progressCallback });
-  if (!tree) {
-    // It would otherwise resume this text when it is given the next.
-    parser.reset();
-    return undefined;
+/** Pauses at each report, to leave the event loop free. Gives undefined once too much is spent. */
+async function parseInSlices(parser: Parser, text: string, left: Allowance): Promise<Tree | undefined> {
+  let [reached, piecesSinceReport] = [0, 0];
+  const isSpent = (): boolean =>
+    Math.min(left.reports, left.pieces, left.pipes) < 0 || piecesSinceReport > MAX_PIECES_A_REPORT;
+  const read = (index: number): string => {
+    left.pieces--;
+    piecesSinceReport++;
+    // Between two reports, only the end of its text stops the parser.
+    return isSpent() ? "" : text.slice(index, index + PIECE);
+  };
+  const progressCallback = ({ currentOffset }: ParseState): boolean => {
+    const passed = text.slice(reached, currentOffset / BYTES_A_CHARACTER);
+    reached += passed.length;
+    left.pipes -= passed.split("|", MAX_PIPES_A_REPORT + 1).length - 1;
+    left.reports--;
+    return true;
+  };
+  for (; ; piecesSinceReport = 0) {
+    const tree = await inSlice(() => parser.parse(read, null, { progressCallback }));
+    if (isSpent()) return void tree?.delete();
+    if (tree) return tree;
   }
+}
+
+interface Parsed {
+  root: Syntax;
+  hasError: boolean;
+}
+
+function copyAndFree(tree: Tree): Parsed | undefined {
   const cursor = tree.walk();
   try {
     const root = copy(cursor, 0);
@@ -78,4 +108,11 @@ export function parseBash(
     cursor.delete();
     tree.delete();
   }
+}
+
+/** Gives undefined for a script that is too involved. */
+export async function parseBash(script: string, left: Allowance, binDir: string): Promise<Parsed | undefined> {
+  const parser = (await loadOnce(binDir))();
+  const tree = await parseInSlices(parser, script.replace(MISREAD, "_"), left).finally(() => parser.delete());
+  return tree && inSlice(() => copyAndFree(tree));
 }

@@ -34,6 +34,15 @@ test("a script of 500 commands and a large here-document is within the limits", 
   expect(await withRules(RULES).decide(script)).toBe("none");
 });
 
+test("scripts that are read at once, each with pauses, get the answers that they get alone", async () => {
+  const { judge } = withRules(RULES);
+  const scripts = ["é😀", "b", "c"].map((name) => `${`wc -l "${name}" | sort\n`.repeat(300)}terraform destroy`);
+  const judgements = await Promise.all(scripts.map((script) => judge(script)));
+  expect(judgements.map(({ decision, commands }) => [decision, commands.length, commands[598]])).toEqual(
+    ["é😀", "b", "c"].map((name) => ["forbidden", 601, ["wc", "-l", name]]),
+  );
+});
+
 test("every command is listed, as far as its words are literal", async () => {
   const { commands } = await withRules().judge(
     "sudo -u me env A=1 git commit -m \"$M\" x && sh -c 'npm i $(cat list)'",
@@ -94,9 +103,11 @@ test.each([
   ["deep", `${"echo $(".repeat(5000)}${")".repeat(5000)}`, "too involved"],
   ["unclosed", "(".repeat(100_000), "too involved"],
   ["long a pipeline", "a|".repeat(60_000), "too involved"],
+  ["long a pipeline over many lines", `${"a|#\n".repeat(1000)}((`, "too involved"],
+  ["often read again", `x;${")".repeat(130_000)}`, "too involved"],
   ["wide", "a;".repeat(60_000), "too involved"],
-  ["wrapped", `${"env ".repeat(20_000)}ls`, "nested more than"],
-  ["evaluated", `${"eval ".repeat(20_000)}ls`, "eval"],
+  ["wrapped", `${"env ".repeat(200)}ls`, "nested more than"],
+  ["evaluated", `${"eval ".repeat(200)}ls`, "eval"],
   ["full of scripts", `cat <<E\n${"`a` ".repeat(20_000)}\nE`, "others"],
 ])("a script that is too %s asks, and the next is judged as usual", async (_, script, reason) => {
   const { judge, decide } = withRules(RULES);
