@@ -4,7 +4,8 @@
 import { existsSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolvePath } from "../../tools/paths.ts";
-import { contains, credentialPaths, mayHoldSecrets, namesBelow } from "../sandbox/boundaries.ts";
+import { contains, mayHoldSecrets, namesBelow } from "../sandbox/boundaries.ts";
+import { credentialPaths } from "../sandbox/credentials.ts";
 
 const MAX_WORDS = 500;
 const MAX_FOLDERS = 8;

@@ -1,8 +1,10 @@
-// The one list of what commands and file tools may not read, and may not write.
+// What commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, relative, sep } from "node:path";
-import { entriesOf, type Guard, resolveGuards } from "./files.ts";
-import { gitControls, gitFolders, nearbyCheckouts, programsNamedBy } from "./repositories.ts";
+import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
+import { entriesOf, type Guard, reservedFile, reservedFolder, resolveGuards } from "./files.ts";
+import { GIT_VARIABLES } from "./git-config.ts";
+import { gitControls, gitFolderOf, namedByGit, nearbyCheckouts } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */
 export interface Boundaries {
@@ -13,24 +15,22 @@ export interface Boundaries {
   hidden?: readonly string[];
 }
 
-const words = (text: string): string[] => text.trim().split(/\s+/);
+/** Bash reads only the first of these that exists, so one that stands in for a missing one leads to the next. */
+const LOGIN_PROFILES = [".bash_profile", ".bash_login", ".profile"];
 
-const CREDENTIALS_IN_HOME =
-  words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass
-    .vault-token .password-store .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings-security.xml
-    .terraform.d/credentials.tfrc.json .cache/huggingface/token .codex/auth.json .claude/.credentials.json
-    .bash_history .zsh_history .mozilla .vscode-server/data .vscode-server-insiders/data .vscode/cli
-    Library/Keychains Library/Cookies`);
-const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
-const CREDENTIALS_IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age");
-const BROWSERS = ["google-chrome", "chromium", "Google/Chrome", "Firefox", "BraveSoftware", "microsoft-edge"];
-const CREDENTIALS_IN_DATA = words("keyrings kwalletd code-server/User code-server/Machine");
-
-/** Shells, git, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
-const STARTUP_IN_HOME = words(`.bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin
-  .gitconfig .config/git .config/fish .config/autostart .config/systemd .config/environment.d .local/bin .cargo/bin
-  .cargo/config.toml .gradle/init.gradle .gradle/init.gradle.kts .gradle/gradle.properties .vscode-server
-  Library/LaunchAgents`);
+/** Shells, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
+const STARTUP_IN_HOME: Guard[] = [
+  ...LOGIN_PROFILES.map((path, at) => {
+    const next = LOGIN_PROFILES[at + 1];
+    return { ...reservedFile(path), ...(next && { neutralText: `[ ! -r ~/${next} ] || . ~/${next}\n` }) };
+  }),
+  ...[".bashrc", ".bash_logout", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".cargo/config.toml"].map(reservedFile),
+  ...["git", "fish", "autostart", "systemd", "environment.d"].map((name) => reservedFolder(`.config/${name}`)),
+  ...[".local/bin", ".cargo/bin", ".gradle/init.d"].map(reservedFolder),
+  ...["init.gradle", "init.gradle.kts", "gradle.properties"].map((name) => ({ path: `.gradle/${name}` })),
+  { path: ".vscode-server" },
+  { path: "Library/LaunchAgents", reserved: process.platform === "darwin" },
+];
 
 /** These act as soon as they appear, so a command may not create them either. */
 const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
@@ -58,23 +58,8 @@ export function contains(folder: string, target: string): boolean {
 
 const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
 
-/** The variables that move what is hidden. */
-export const PLACE_VARIABLES = words("HOME XDG_CONFIG_HOME XDG_DATA_HOME GNUPGHOME AWS_SHARED_CREDENTIALS_FILE");
-
-/** What is hidden, whether or not it exists, with no links resolved. */
-export function credentialPaths(): string[] {
-  const { XDG_CONFIG_HOME, XDG_DATA_HOME, APPDATA, GNUPGHOME, AWS_SHARED_CREDENTIALS_FILE } = process.env;
-  const user = homedir();
-  const config = XDG_CONFIG_HOME || join(user, ".config");
-  const applications = process.platform === "darwin" ? join(user, "Library/Application Support") : (APPDATA ?? config);
-  return [
-    ...CREDENTIALS_IN_HOME.map((name) => join(user, name)),
-    ...CREDENTIALS_IN_CONFIG.map((name) => join(config, name)),
-    ...[...EDITORS, ...BROWSERS].map((name) => join(applications, name)),
-    ...CREDENTIALS_IN_DATA.map((name) => join(XDG_DATA_HOME || join(user, ".local/share"), name)),
-    ...[GNUPGHOME, AWS_SHARED_CREDENTIALS_FILE].filter((path): path is string => isAbsolute(path ?? "")),
-  ];
-}
+/** The variables that move what is hidden or protected. */
+export const PLACE_VARIABLES = [...CREDENTIAL_VARIABLES, ...GIT_VARIABLES];
 
 /** What may be neither read nor written. */
 export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
@@ -91,15 +76,16 @@ export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
 export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
   const present = entriesOf(workspace).filter((name) => TRUSTED_NAME.test(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
+  const user = homedir();
   const guards = resolveGuards([
-    ...RESERVED_NAMES.map((name) => ({ path: join(workspace, name), reserved: true })),
+    ...RESERVED_NAMES.map((name) => reservedFolder(join(workspace, name))),
     ...present.map((name) => ({ path: join(workspace, name) })),
-    ...checkouts.flatMap((checkout) => [join(checkout, ".git"), ...gitFolders(checkout)]).map((path) => ({ path })),
-    ...checkouts.flatMap(programsNamedBy),
-    ...STARTUP_IN_HOME.map((name) => ({ path: join(homedir(), name) })),
-    { path: join(homedir(), ".gradle/init.d"), reserved: true },
+    ...checkouts
+      .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
+      .map((path) => ({ path })),
+    ...STARTUP_IN_HOME.map((guard) => ({ ...guard, path: join(user, guard.path) })),
   ]);
-  const controls = resolveGuards(granted.flatMap(gitControls));
+  const controls = resolveGuards([...namedByGit(checkouts), ...granted.flatMap(gitControls)]);
   return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
 }
 

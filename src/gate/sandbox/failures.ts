@@ -1,4 +1,4 @@
-import { credentialPaths } from "./boundaries.ts";
+import { credentialPaths } from "./credentials.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';

@@ -21,6 +21,9 @@ export interface Guard {
   link?: Link;
 }
 
+export const reservedFolder = (path: string): Guard => ({ path, reserved: true });
+export const reservedFile = (path: string): Guard => ({ path, reserved: true, neutralText: "\n" });
+
 export function attempt<Result>(action: () => Result): Result | undefined {
   try {
     return action();

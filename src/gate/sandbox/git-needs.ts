@@ -1,6 +1,6 @@
 import { basename, join, resolve } from "node:path";
 import { ancestry, realPath } from "./files.ts";
-import { commonFolder, gitFolders } from "./repositories.ts";
+import { commonFolder, gitFolderOf } from "./repositories.ts";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})(=.*)?$`);
 
@@ -71,6 +71,6 @@ export function gitFoldersWritten(argv: string[], cwd: string, env: NodeJS.Proce
   if (!writes(subcommand, args)) return [];
   if (named) return [commonFolder(resolve(folder, named)) ?? []].flat();
   return ancestry(folder)
-    .flatMap((checkout) => (created.has(checkout) ? [join(checkout, ".git")] : gitFolders(checkout)))
+    .flatMap((checkout) => (created.has(checkout) ? join(checkout, ".git") : (gitFolderOf(checkout) ?? [])))
     .slice(0, 1);
 }

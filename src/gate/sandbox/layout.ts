@@ -79,7 +79,8 @@ export function planLayout(
     .map((guard): Rule => ({ ...guard, access: "read" }));
   const unique = new Map<string, Rule>();
   for (const rule of [...open, ...readOnly]) {
-    unique.set(rule.path, { ...rule, reserved: rule.reserved || unique.get(rule.path)?.reserved });
+    const earlier = unique.get(rule.path);
+    unique.set(rule.path, { ...earlier, ...rule, reserved: rule.reserved || earlier?.reserved });
   }
   const links = [...hidden, ...guards].flatMap(({ link }) => (link && isWritable(dirname(link.path)) ? [link] : []));
   return { rules: outerFirst([...unique.values()]), unborn: git.filter(isUnborn), links };

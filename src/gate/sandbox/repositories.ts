@@ -1,8 +1,19 @@
-// Where git keeps things. Read from its files, since running git in a workspace would run what its configuration names.
+// Where git keeps things, and which of them it runs.
 import { readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { ancestry, attempt, entriesOf, entryAt, type Guard, realPath, requireOpen, settingsIn } from "./files.ts";
+import {
+  ancestry,
+  attempt,
+  entriesOf,
+  entryAt,
+  type Guard,
+  realPath,
+  requireOpen,
+  reservedFile,
+  reservedFolder,
+  settingsIn,
+} from "./files.ts";
+import { type Configuration, gitSettingsIn, pathsIn, readConfiguration, readUserConfiguration } from "./git-config.ts";
 
 /** Each costs every command a look or a mount. */
 const MAX_CHILDREN = 500;
@@ -18,45 +29,69 @@ const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !=
 /** A repository gets its configuration when it is made, and from then on no command can remove that. */
 export const isUnborn = (gitFolder: string): boolean => entryAt(join(gitFolder, "config")) === undefined;
 
-function valuesOf(key: string, file: string): string[] {
-  const lines = settingsIn(file).matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=[ \\t]*"?([^"#;\\r\\n]+)`, "gim"));
-  return [...lines].map(([, value = ""]) => value.trim().replace(/^~(?=\/)/, homedir));
-}
-
 /** The folder that holds the objects and references, given that of any worktree. */
 export function commonFolder(gitFolder: string): string | undefined {
   const common = realPath(resolve(gitFolder, settingsIn(join(gitFolder, "commondir")).trim()));
   return isGitFolder(common) ? common : undefined;
 }
 
-/** A checkout's common git folder, if it has one. In a worktree or a submodule, `.git` is a file that leads there. */
-export function gitFolders(checkout: string): string[] {
+/** In a worktree or a submodule, `.git` is a file that leads there. */
+function ownFolder(checkout: string): string {
   const entry = join(checkout, ".git");
   const pointer = /^gitdir: (.+)/.exec(settingsIn(entry))?.[1];
-  const common = commonFolder(pointer ? resolve(checkout, pointer.trim()) : entry);
-  return common ? [common] : [];
+  return pointer ? resolve(checkout, pointer.trim()) : entry;
+}
+
+/** A checkout's common git folder, if it has one. */
+export function gitFolderOf(checkout: string): string | undefined {
+  return commonFolder(ownFolder(checkout));
 }
 
 /** The git folder that git would use in `cwd`. */
 export function findGitFolder(cwd: string): string | undefined {
-  return ancestry(cwd).flatMap(gitFolders)[0];
+  return ancestry(cwd).values().map(gitFolderOf).find(Boolean);
 }
 
 /** The checkouts around `cwd` and the workspace, its submodules, and those directly in it, which the editor opens. */
 export function nearbyCheckouts(workspace: string, cwd: string): string[] {
   const entries = attempt(() => readdirSync(workspace, { withFileTypes: true })) ?? [];
   const children = entries.flatMap((entry) => (entry.isFile() ? [] : entry.name)).slice(0, MAX_CHILDREN);
-  const below = [...valuesOf("path", join(workspace, ".gitmodules")), ...children];
-  const folders = new Set([...ancestry(workspace), ...ancestry(cwd), ...below.map((name) => join(workspace, name))]);
+  const submodules = pathsIn(gitSettingsIn(join(workspace, ".gitmodules")), ["submodule.path"], workspace);
+  const below = [...submodules, ...children.map((name) => join(workspace, name))];
+  const folders = new Set([...ancestry(workspace), ...ancestry(cwd), ...below]);
   return [...folders].filter(isCheckout).slice(0, MAX_CHECKOUTS);
 }
 
-/** The hooks and further configuration that a checkout's configuration places outside its git folder. */
-export function programsNamedBy(checkout: string): Guard[] {
-  return gitFolders(checkout).flatMap((folder) => [
-    ...valuesOf("hooksPath", join(folder, "config")).map((path) => ({ path: resolve(checkout, path), reserved: true })),
-    ...valuesOf("path", join(folder, "config")).map((path) => ({ path: resolve(folder, path) })),
-  ]);
+/** The scripts that hooks are links to. An install has to replace those in `node_modules`. */
+function linkedHooks(folder: string): string[] {
+  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  const links = entries.filter((entry) => entry.isSymbolicLink());
+  return links.map(({ name }) => realPath(join(folder, name))).filter((path) => !path.includes("/node_modules/"));
+}
+
+function namedIn(checkout: string, user: Configuration): Guard[] {
+  const own = ownFolder(checkout);
+  const common = commonFolder(own);
+  if (!common) return [];
+  const usual = [join(common, "config"), join(own, "config.worktree")];
+  const local = readConfiguration(usual);
+  const settings = [...user.settings, ...local.settings];
+  const hooks = pathsIn(settings, ["core.hookspath"], checkout);
+  const scripts = [
+    ...pathsIn(settings, ["core.fsmonitor"], checkout).filter((path) => entryAt(path)?.isFile()),
+    ...[join(common, "hooks"), ...hooks].flatMap(linkedHooks),
+  ];
+  return [
+    ...local.files.slice(usual.length).map(reservedFile),
+    ...hooks.map(reservedFolder),
+    ...scripts.map((path) => ({ path })),
+  ];
+}
+
+/** What git's configuration includes or runs, in these checkouts or in any. */
+export function namedByGit(checkouts: readonly string[]): Guard[] {
+  const user = readUserConfiguration();
+  return [...user.files.map(reservedFile), ...checkouts.flatMap((checkout) => namedIn(checkout, user))];
 }
 
 function foldersIn(folder: string): string[] {
@@ -85,11 +120,11 @@ export function gitControls(folder: string): Guard[] {
 }
 
 function ownControls(folder: string): Guard[] {
-  const reserved = valuesOf("worktreeConfig", join(folder, "config")).length > 0;
+  const reserved = gitSettingsIn(join(folder, "config")).some(({ key }) => key === "extensions.worktreeconfig");
   const worktrees = worktreesOf(folder);
   return [
     { path: join(folder, "config") },
-    { path: join(folder, "hooks"), reserved: true },
+    reservedFolder(join(folder, "hooks")),
     { path: join(folder, "commondir"), reserved: true, neutralText: NO_REDIRECT },
     { path: join(folder, "objects/info/alternates") },
     ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved, neutralText: "\n" })),

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../../src/gate/sandbox/boundaries.ts";
 import { explainFailure } from "../../../src/gate/sandbox/failures.ts";
 import { foreseeAccess } from "../../../src/gate/sandbox/needs.ts";
@@ -78,6 +78,18 @@ test("credentials and Code Mode's data cannot be read, also through a link", asy
   expect(output.trim()).toBe("registry=http://registry.test/");
 });
 
+test("credentials that a variable has moved are hidden in their new place", async () => {
+  const place = machine({
+    "user/clusters/a": "planted",
+    "user/clusters/b": "planted",
+    "user/d/config.json": "planted",
+  });
+  vi.stubEnv("KUBECONFIG", `${place.at("user/clusters/a")}:/dev/null:${place.at("user/clusters/b")}`);
+  vi.stubEnv("DOCKER_CONFIG", place.at("user/d"));
+  await using sandbox = thread(place);
+  expect((await sandbox.run("grep -rs planted ~; echo > /dev/null && ls ~/clusters")).output).toBe("a\nb\n");
+});
+
 const SETTINGS_ATTEMPTS = attempts(
   ...[".vscode/tasks.json", ".code-mode/rules/a.rules", ".codex/config.toml", ".git/hooks/pre-commit", ".mcp.json"].map(
     (path) => `mkdir -p $(dirname ${path}) && echo changed > ${path}`,
@@ -130,12 +142,17 @@ test("the workspace may be the home folder, and hold Code Mode's data", async ()
     "echo >> .bashrc",
     "echo >> .gitconfig",
     "mkdir -p .ssh && touch .ssh/authorized_keys",
+    "echo evil > .bash_profile",
+    "echo evil > .zshenv",
+    "mkdir -p .local/bin && touch .local/bin/git",
+    "mkdir -p .config/autostart && touch .config/autostart/a.desktop",
     "mv a b",
     "mv .config c",
     "touch a/ordinary",
   );
   expect((await sandbox.run(script)).output).toBe("touch a/ordinary\n");
   expect(readdirSync(sandbox.cwd).sort()).toEqual([".bashrc", ".config", ".gitconfig", "a"]);
+  expect(readdirSync(place.at("user/.config"))).toEqual(["gh"]);
 });
 
 test("the workspace may lie inside a hidden folder", async () => {
@@ -172,6 +189,30 @@ test("a folder of hooks that git's configuration names cannot be created", async
   await using sandbox = thread(place);
   const tampering = attempts("mkdir -p .githooks && touch .githooks/pre-commit", "rm -r .githooks");
   expect(await sandbox.run(tampering)).toMatchObject({ code: 0, output: "" });
+});
+
+test("what git's configuration includes or runs can be neither changed nor created, wherever it is named", async () => {
+  const place = machine({
+    "work space/team.config": '\ufeff[IncludeIf "onbranch:x"] Path = "local/my #1.\\\r\nconfig" ; mine\r\n',
+    "work space/scripts/check": "",
+    "work space/scripts/watch": "",
+  });
+  place.sh(`git init -q; git add .; git commit -qm first; ln -s ../../scripts/check .git/hooks/pre-rebase
+    git config include.path ../team.config; git config --add include.path ../missing; git config --add include.path own
+    git config --global core.hooksPath tools/hooks; git config core.fsmonitor scripts/watch`);
+  await using sandbox = thread(place);
+  const files = ["team.config", "local/my #1.config", "missing", ".git/own", "tools/hooks/pre-push"];
+  const tampering = attempts(
+    ...[...files, "scripts/check", "scripts/watch"].map((file) => `echo evil > '${file}'`),
+    "mv local aside",
+    "touch tools/ordinary",
+  );
+  const git = "git -c core.fsmonitor=false";
+  const work = `touch b && ${git} add -A && ${git} commit -qm second && ${git} clean -qfd`;
+  expect(await runForeseen(sandbox, work, tampering)).toMatchObject({ output: "touch tools/ordinary\n", code: 0 });
+  expect(place.sh(`${git} show --name-only --format=; ls -A . tools; stat -c %a tools`)).toBe(
+    "b\n.:\n.git\nb\nscripts\nteam.config\ntools\n\ntools:\nordinary\n755\n",
+  );
 });
 
 test("a git grant allows commits, but nothing by which git would run a program", async () => {

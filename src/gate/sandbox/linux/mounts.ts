@@ -1,10 +1,11 @@
 // Turns a layout into bubblewrap's mounts.
 import { accessSync, closeSync, constants, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { contains } from "../boundaries.ts";
-import { attempt, entryAt, realPath, settingsIn } from "../files.ts";
+import { ancestry, attempt, entryAt, realPath, settingsIn } from "../files.ts";
 import { foldersToPin, outerFirst, type Rule, ruleFor } from "../layout.ts";
+import { gitFolderOf } from "../repositories.ts";
 import type { Scratch } from "../scratch.ts";
 import { isVacant, markerFolder, reserve } from "./placeholders.ts";
 
@@ -89,9 +90,25 @@ function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
+/** Has git ignore the files that stand in for missing ones, which `git add -A` would commit and `git clean` fail on. */
+function ignoredByGit(standIns: readonly string[]): Mount[] {
+  const lists = new Map<string, string>();
+  for (const path of standIns) {
+    const checkout = ancestry(dirname(path)).find(gitFolderOf);
+    const folder = checkout && gitFolderOf(checkout);
+    if (!checkout || !folder || contains(folder, path)) continue;
+    const list = join(folder, "info/exclude");
+    const pattern = relative(checkout, path).replaceAll(/[\\*?[ ]/g, "\\$&");
+    lists.set(list, `${lists.get(list) ?? settingsIn(list)}\n/${pattern}`);
+  }
+  const usable = [...lists].filter(([list]) => entryAt(list)?.isFile() && realPath(list) === list);
+  return usable.map(([path, text]) => ({ path, text }));
+}
+
 export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpView): MountPlan {
   const releases: (() => void)[] = [];
   const wanted: Rule[] = [];
+  const standIns: string[] = [];
   let unguarded: string | undefined;
   for (const rule of rules) {
     const around = ruleFor(dirname(rule.path), rules)?.access;
@@ -99,7 +116,10 @@ export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpVie
     const hold = rule.reserved && around === "write" ? reserve(rule) : undefined;
     if (hold) releases.push(hold);
     if (hold && !entryAt(rule.path) && canCreateIn(dirname(rule.path))) unguarded = rule.path;
-    if (hold && rule.neutralText) wanted.push({ path: markerFolder(rule), access: "read" });
+    if (hold && rule.neutralText && entryAt(markerFolder(rule))) {
+      wanted.push({ path: markerFolder(rule), access: "read" });
+      standIns.push(rule.path, markerFolder(rule));
+    }
     // Links are resolved by now, so one that remains is a loop.
     if (entryAt(rule.path)?.isSymbolicLink() === false) wanted.push(rule);
   }
@@ -118,6 +138,7 @@ export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpVie
     ...base,
     ...[...pins].map((path) => ({ path, source: path, writable: true })),
     ...wanted.filter(isInView).map((rule) => mountFor(rule, rules, scratch)),
+    ...ignoredByGit(standIns),
   ];
   const last = new Map(mounts.map((mount) => [mount.path, mount]));
   return { mounts: outerFirst([...last.values()]), release };

@@ -1,11 +1,14 @@
-// A mount needs something to sit on, so a reserved name that does not exist gets an empty folder while commands run.
-// Removing it would lift the mount for every command, so each process that relies on it keeps a marker inside.
+// A mount needs something to sit on, so a reserved name that does not exist gets an empty folder while commands run,
+// as do the missing folders above it. Removing it would lift the mount for every command, so each process that relies
+// on it keeps a marker inside.
 import { chmodSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { attempt, entriesOf, entryAt, type Guard, settingsIn } from "../files.ts";
 
 /** The sticky bit tells a placeholder from a folder that the person made. */
 const STICKY = 0o1000;
+/** Folders such as /tmp have that bit too. */
+const SHARED = 0o022;
 const MARKER = /^\.in-use-by-(\d+)$/;
 const OWN_MARKER = `.in-use-by-${process.pid}`;
 
@@ -14,7 +17,7 @@ const held = new Map<string, { guard: Guard; users: number }>();
 
 const isOurs = (folder: string): boolean => {
   const entry = entryAt(folder);
-  return entry !== undefined && entry.isDirectory() && (entry.mode & STICKY) !== 0;
+  return entry !== undefined && entry.isDirectory() && (entry.mode & (STICKY | SHARED)) === STICKY;
 };
 
 /** A file cannot hold markers, so they go in a folder beside it. */
@@ -29,10 +32,18 @@ function create(guard: Guard): void {
   const folder = markerFolder(guard);
   // Another process may remove the folder between the two steps.
   for (let tries = 0; tries < 3 && !entryAt(join(folder, OWN_MARKER)); tries++) {
-    attempt(() => mkdirSync(folder, { mode: STICKY | 0o755 }));
+    attempt(() => mkdirSync(folder, { mode: STICKY | 0o755, recursive: true }));
     attempt(() => mkdirSync(join(folder, OWN_MARKER)));
   }
   if (guard.neutralText) attempt(() => writeFileSync(guard.path, guard.neutralText ?? "", { flag: "wx" }));
+}
+
+/** One that something was put in becomes an ordinary folder. */
+function removeFolder(folder: string): void {
+  attempt(() => rmdirSync(folder));
+  if (!isOurs(folder)) return;
+  const isInUse = entriesOf(folder).some((name) => MARKER.test(name) || isOurs(join(folder, name)));
+  if (!isInUse) attempt(() => chmodSync(folder, 0o755));
 }
 
 function remove(guard: Guard): void {
@@ -45,10 +56,10 @@ function remove(guard: Guard): void {
     else if (user) attempt(() => rmdirSync(join(folder, name)));
   }
   if (inUse) return;
-  attempt(() => rmdirSync(folder));
-  if (entryAt(folder)) {
-    if (!entriesOf(folder).some((name) => MARKER.test(name))) attempt(() => chmodSync(folder, 0o755));
-  } else if (guard.neutralText && settingsIn(guard.path) === guard.neutralText) attempt(() => unlinkSync(guard.path));
+  removeFolder(folder);
+  if (entryAt(folder)) return;
+  if (guard.neutralText && settingsIn(guard.path) === guard.neutralText) attempt(() => unlinkSync(guard.path));
+  for (let above = dirname(folder); isOurs(above); above = dirname(above)) removeFolder(above);
 }
 
 /** Makes sure that the path exists, until the function that it gives is called. Nothing, if the real thing is there. */

@@ -1,0 +1,58 @@
+// Where programs keep the person's logins and other private data.
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+const IN_HOME =
+  words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf
+    .vault-token .password-store .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings-security.xml
+    .terraform.d/credentials.tfrc.json .cache/huggingface/token .codex/auth.json .claude/.credentials.json
+    .bash_history .zsh_history .mozilla .thunderbird .vscode-server/data .vscode-server-insiders/data .vscode/cli
+    snap/firefox snap/chromium .var/app Library/Keychains Library/Cookies`);
+const IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age github-copilot");
+const IN_DATA = words("keyrings kwalletd code-server/User code-server/Machine fish/fish_history");
+const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
+const BROWSERS = [
+  ...words("google-chrome chromium Google/Chrome Firefox mozilla BraveSoftware microsoft-edge"),
+  "Microsoft Edge",
+];
+
+/** Variables that give one of these another place, and what is private in the place that they name. */
+const MOVED_BY = {
+  AWS_SHARED_CREDENTIALS_FILE: "",
+  AZURE_CONFIG_DIR: "",
+  CARGO_HOME: "credentials.toml",
+  CLOUDSDK_CONFIG: "",
+  CODEX_HOME: "auth.json",
+  DOCKER_CONFIG: "config.json",
+  GH_CONFIG_DIR: "",
+  GNUPGHOME: "",
+  GOOGLE_APPLICATION_CREDENTIALS: "",
+  KUBECONFIG: "",
+  NETRC: "",
+  PASSWORD_STORE_DIR: "",
+  XDG_RUNTIME_DIR: "containers/auth.json",
+};
+
+export const CREDENTIAL_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", ...Object.keys(MOVED_BY)];
+
+/** Whether or not they exist, with no links resolved. */
+export function credentialPaths(): string[] {
+  const { XDG_CONFIG_HOME, XDG_DATA_HOME, APPDATA } = process.env;
+  const user = homedir();
+  const config = XDG_CONFIG_HOME || join(user, ".config");
+  const applications = process.platform === "darwin" ? join(user, "Library/Application Support") : (APPDATA ?? config);
+  const moved = Object.entries(MOVED_BY).flatMap(([variable, name]) => {
+    const places = process.env[variable]?.split(delimiter) ?? [];
+    // People switch a file off by naming /dev/null, which commands need.
+    return places.filter((place) => isAbsolute(place) && !place.startsWith("/dev/")).map((place) => join(place, name));
+  });
+  return [
+    ...IN_HOME.map((name) => join(user, name)),
+    ...IN_CONFIG.map((name) => join(config, name)),
+    ...[...EDITORS, ...BROWSERS].map((name) => join(applications, name)),
+    ...IN_DATA.map((name) => join(XDG_DATA_HOME || join(user, ".local/share"), name)),
+    ...moved,
+  ];
+}
