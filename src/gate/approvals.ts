@@ -4,14 +4,11 @@ import type { Action, Approval, Decision, Review } from "../protocol/approvals.t
 import { CodeModeError } from "../protocol/errors.ts";
 import type { EventSink } from "../protocol/events.ts";
 import type { CellId, ItemId, RequestId } from "../protocol/ids.ts";
+import { Gathering } from "./gathering.ts";
 import type { Lasting, Verdict } from "./verdict.ts";
 
 const MAX_CALLS_A_QUESTION = 100;
 const MAX_RULES_A_QUESTION = 5;
-/** A question waits this long, at most, for other calls that are still being judged. */
-const GATHER_MS = 1000;
-/** A host sends each call as the cell makes it, so calls made together can arrive this far apart. */
-const QUIET_MS = 100;
 
 /** `why` completes a call's record: who said yes, or what the caller is told of a no. */
 export interface Answer {
@@ -67,27 +64,19 @@ const ACCEPTED: Partial<Record<Decision, string>> = {
 /** A thread's open questions. They have no timeout, and the first answer to each wins. */
 export class Approvals {
   readonly #ports: ApprovalPorts;
-  readonly #gathering = new Map<string, Question>();
+  readonly #growing = new Map<string, Question>();
   readonly #shown = new Map<RequestId, Question>();
   /** Each is a cell and a `routine`. */
   readonly #allowedInCells = new Set<string>();
-  #beingJudged = 0;
-  #deadline: NodeJS.Timeout | undefined;
-  #quiet: NodeJS.Timeout | undefined;
+  readonly #gathering = new Gathering(() => this.#putAll());
 
   constructor(ports: ApprovalPorts) {
     this.#ports = ports;
   }
 
   /** Holds new questions back while a call is judged, so that calls made together are asked about together. */
-  async whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
-    this.#beingJudged++;
-    try {
-      return await judge();
-    } finally {
-      this.#beingJudged--;
-      this.#putSoon();
-    }
+  whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
+    return this.#gathering.whileJudging(judge);
   }
 
   /** Whether an earlier answer in the same cell stands for this one. */
@@ -119,8 +108,7 @@ export class Approvals {
     };
     signal.addEventListener("abort", withdraw);
     question.waiters.add(waiter);
-    this.#deadline ??= setTimeout(() => this.#putAll(), GATHER_MS);
-    this.#putSoon();
+    this.#gathering.joined();
     return promise;
   }
 
@@ -171,30 +159,17 @@ export class Approvals {
     const kind =
       action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
     const key = JSON.stringify([cellId, kind, verdict.why, verdict.routine]);
-    const open = this.#gathering.get(key);
+    const open = this.#growing.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
     if (open) this.#put(open);
     const question = { requestId: randomUUID() as RequestId, waiters: new Set<Waiter>(), life: new AbortController() };
-    this.#gathering.set(key, question);
+    this.#growing.set(key, question);
     return question;
   }
 
-  #putSoon(): void {
-    if (this.#gathering.size === 0 || this.#beingJudged > 0) return;
-    clearTimeout(this.#quiet);
-    this.#quiet = setTimeout(() => {
-      // A busy process runs its timers before it reads the calls that came meanwhile.
-      setImmediate(() => {
-        if (this.#beingJudged === 0) this.#putAll();
-      });
-    }, QUIET_MS);
-  }
-
   #putAll(): void {
-    clearTimeout(this.#deadline);
-    this.#deadline = undefined;
-    for (const question of this.#gathering.values()) this.#put(question);
-    this.#gathering.clear();
+    for (const question of this.#growing.values()) this.#put(question);
+    this.#growing.clear();
   }
 
   #put(question: Question): void {
@@ -238,7 +213,7 @@ export class Approvals {
   /** A tool's call is judged by its entry as that was when the call was made, which `allowed` has since changed. */
   async #settleCovered(why: string, allowed: readonly Request[]): Promise<void> {
     const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.routine : [])));
-    const waiters = [...this.#shown.values(), ...this.#gathering.values()].flatMap((question) => [...question.waiters]);
+    const waiters = [...this.#shown.values(), ...this.#growing.values()].flatMap((question) => [...question.waiters]);
     const settling = waiters.map(async (waiter) => {
       if (
         tools.has(waiter.verdict.routine) ||
