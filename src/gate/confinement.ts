@@ -3,12 +3,10 @@ import type { Action } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "../tools/shell/launcher.ts";
 import type { Authorizer } from "./authorizer.ts";
-import { explainFailure } from "./sandbox/failures.ts";
+import { EXPLAINED_TAIL, explainFailure } from "./sandbox/failures.ts";
 import { foreseeAccess } from "./sandbox/needs.ts";
 import type { ThreadSandbox } from "./sandbox/sandbox.ts";
 
-/** How much of a failed command's output is searched for signs that the sandbox stopped it. */
-const EXPLAINED_TAIL = 16_384;
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
 

@@ -6,6 +6,7 @@ import { describeAccess } from "../protocol/questions.ts";
 import type { ThreadSettings } from "../protocol/thread-options.ts";
 import { plainLauncher } from "../tools/shell/plain-launcher.ts";
 import { ShellSessions } from "../tools/shell/sessions.ts";
+import { showWord } from "../tools/shell/show-word.ts";
 import { Approvals } from "./approvals.ts";
 import { FilePolicy } from "./file-policy.ts";
 import { Gate, type GatePorts } from "./gate.ts";
@@ -51,7 +52,7 @@ function shortened(input: string): string {
 function describeLasting(lasting: Lasting): string {
   if ("tool" in lasting) return `every call to ${lasting.tool}`;
   if ("prefix" in lasting) {
-    const words = lasting.prefix.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+    const words = lasting.prefix.map(showWord).join(" ");
     return `commands that start with ${words}${lasting.unconfined ? ", outside the sandbox" : ""}`;
   }
   const { access } = lasting;

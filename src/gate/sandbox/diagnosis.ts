@@ -13,6 +13,8 @@ export interface Machine {
   /** A kernel setting, by its `sysctl` name. */
   setting(name: string): string | undefined;
   inContainer: boolean;
+  /** The program runs as root whoever starts it. */
+  isSetuid: boolean;
 }
 
 const INSTALLERS = {
@@ -58,7 +60,12 @@ export function diagnose(complaint: string, machine: Machine): Unavailable {
   }
   if (!program) return install("bubblewrap", "The sandbox needs bubblewrap, which is not installed.", machine);
   if (!machine.has("nsenter")) return install("util-linux", "The sandbox needs nsenter, from util-linux.", machine);
-  if (/Unknown option/.test(complaint)) return install("bubblewrap", "The sandbox needs a newer bubblewrap.", machine);
+  if (/Unknown option/.test(complaint))
+    return install(
+      "bubblewrap",
+      "The sandbox needs bubblewrap 0.10, or an older one with its security updates.",
+      machine,
+    );
 
   const failed = `${program} did not start (${complaint}).`;
   if (!/not permitted|permission denied|namespace/i.test(complaint)) {
@@ -76,6 +83,10 @@ export function diagnose(complaint: string, machine: Machine): Unavailable {
   }
   const switches = { "kernel.unprivileged_userns_clone": 1, "user.max_user_namespaces": 15_000 };
   const off = Object.entries(switches).find(([name]) => machine.setting(name) === "0");
+  if (!off && machine.isSetuid) {
+    const why = `${failed} It is setuid, so the network that it makes belongs to root, and you cannot enter it.`;
+    return unavailable(`${why} Name a copy that is not setuid in CODE_MODE_SANDBOX_PROGRAM.`);
+  }
   if (!off) return unavailable(`${failed} The sandbox needs a kernel that lets users make namespaces.`);
   const fix = { title: "Allow user namespaces until the next restart", command: `sudo sysctl ${off.join("=")}` };
   return unavailable(`${failed} User namespaces are switched off by ${off[0]}. Switch them on to get a sandbox.`, fix);

@@ -30,10 +30,11 @@ interface Surroundings {
   direct: string;
 }
 
-/** Java reads no proxy variables. */
+/** Java reads no proxy variables. Seatbelt does not take the IPv6 form of 127.0.0.1, which Java prefers, for loopback. */
 function javaOptions(proxy: string): string {
   const { hostname, port } = new URL(proxy);
-  return ["http", "https"].map((name) => `-D${name}.proxyHost=${hostname} -D${name}.proxyPort=${port}`).join(" ");
+  const options = ["http", "https"].map((name) => `-D${name}.proxyHost=${hostname} -D${name}.proxyPort=${port}`);
+  return [...options, ...(process.platform === "darwin" ? ["-Djava.net.preferIPv4Stack=true"] : [])].join(" ");
 }
 
 /** A command's environment inside the sandbox. */
@@ -59,6 +60,8 @@ export function confinedEnvironment(
     MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${javaOptions(url)} -Daether.connector.http.useSystemProperties=true`,
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${javaOptions(url)}`,
     TMPDIR: temp,
+    // Where zsh keeps here-documents.
+    TMPPREFIX: `${temp}/zsh`,
     CODE_MODE_SANDBOX: "1",
   };
 }

@@ -3,11 +3,12 @@ import { credentialPaths } from "./credentials.ts";
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
 /** Errors come last, and a pattern need not read megabytes. */
-const TAIL = 16_000;
+export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;
 
 const DENIED = /permission denied|operation not permitted|EACCES|EPERM/i;
-const READ_ONLY = /read-only file system|EROFS/i;
+/** Seatbelt has one error for all that it denies. */
+const READ_ONLY = process.platform === "darwin" ? /operation not permitted|EPERM/i : /read-only file system|EROFS/i;
 const BUSY = /resource busy|EBUSY/i;
 
 const namesHidden = (line: string): boolean =>
@@ -30,12 +31,6 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
     (line) => READ_ONLY.test(line) && /\.cargo\/|\.m2\/|pkg\/mod/.test(line),
     "The sandbox keeps package caches read-only for a build. `cargo fetch`, `go mod download` or `mvn dependency:resolve` in the same command asks for one.",
   ],
-  [
-    (line) =>
-      READ_ONLY.test(line) ||
-      ((BUSY.test(line) || /is a directory/i.test(line)) && /\.(git|vscode|mcp\.json|code-mode|codex)\b/.test(line)),
-    "The sandbox made that path read-only. Commands can write in $TMPDIR and, unless the mode is read-only, in the workspace, but not in its git, editor, rules or MCP settings.",
-  ],
   [(line) => DENIED.test(line) && namesHidden(line), "The sandbox hides credentials and Code Mode's own data."],
   [
     (line) => /operation not permitted|EPERM/i.test(line) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line),
@@ -43,10 +38,20 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
   ],
   [
     (line) =>
+      READ_ONLY.test(line) ||
+      ((BUSY.test(line) || /is a directory/i.test(line)) && /\.(git|vscode|mcp\.json|code-mode|codex)\b/.test(line)),
+    "The sandbox made that path read-only. Commands can write in $TMPDIR and, unless the mode is read-only, in the workspace, but not in its git, editor, rules or MCP settings.",
+  ],
+  [
+    (line) =>
       /network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve host|name resolution|UnknownHostException/i.test(
         line,
       ),
     "The sandbox has no direct network or DNS: only programs that use HTTP_PROXY, HTTPS_PROXY or ALL_PROXY reach other hosts. Node's fetch does with NODE_USE_ENV_PROXY=1, and ssh does not.",
+  ],
+  [
+    (line) => line.includes("OSStatus -26276"),
+    "On macOS, such a program can check a certificate only if a host was allowed for the thread before it started. If one has just been, run it again.",
   ],
   [
     (line) => /could not read Username|Permission denied \(publickey|\bENEEDAUTH\b|\bE401\b/.test(line),
@@ -62,7 +67,7 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
 export function explainFailure(output: string, exitCode: number): string | undefined {
   if (exitCode === 0) return undefined;
   const lines = output
-    .slice(-TAIL)
+    .slice(-EXPLAINED_TAIL)
     .split("\n")
     .map((line) => line.slice(-MAX_LINE));
   const cause = CAUSES.find(([fits]) => lines.some(fits))?.[1];

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf } from "../../protocol/errors.ts";
 import { startPosix } from "../../tools/shell/start-posix.ts";
@@ -10,15 +10,16 @@ import { createNetworkNamespace } from "./linux/network-namespace.ts";
 import { seatbeltProfile } from "./macos/profile.ts";
 import { sandboxProgram, systemProgram } from "./programs.ts";
 
+const SETUID = 0o4000;
 const TRIVIAL = { shell: "/bin/sh", args: ["-c", "exit 0"], cwd: "/", env: {}, tty: false };
 
 async function tryBubblewrap(): Promise<void> {
   const namespace = await createNetworkNamespace();
   try {
-    const confinement = bubblewrap(namespace.bwrap, [], TRIVIAL.cwd, {});
-    const args = (): string[] => [...namespace.args, namespace.bwrap, ...confinement.args()];
-    const starting = startPosix(TRIVIAL, () => {}, "", { ...confinement, program: namespace.nsenter, args });
-    confinement.dispose();
+    const confiner = bubblewrap(namespace.bwrap, [], TRIVIAL.cwd, {});
+    const args = (): string[] => [...namespace.args, namespace.bwrap, ...confiner.args()];
+    const starting = startPosix(TRIVIAL, () => {}, "", { ...confiner, program: namespace.nsenter, args });
+    confiner.dispose();
     const code = await (await starting).exited;
     if (code !== 0) throw new Error(`A command in it ended with code ${code}.`);
   } finally {
@@ -27,7 +28,7 @@ async function tryBubblewrap(): Promise<void> {
 }
 
 async function trySeatbelt(): Promise<void> {
-  const args = ["-p", seatbeltProfile([], []), TRIVIAL.shell, ...TRIVIAL.args];
+  const args = ["-p", seatbeltProfile([]), TRIVIAL.shell, ...TRIVIAL.args];
   await promisify(execFile)(sandboxProgram() ?? "/usr/bin/sandbox-exec", args, { cwd: "/" }).catch(
     (error: { stderr?: string }) => {
       throw new Error(error.stderr || messageOf(error));
@@ -43,9 +44,11 @@ export async function probeSandbox(): Promise<{ available: true } | Unavailable>
     await (platform === "linux" ? tryBubblewrap() : trySeatbelt());
     return { available: true };
   } catch (error) {
+    const program = sandboxProgram();
     return diagnose(messageOf(error), {
       platform,
-      program: sandboxProgram(),
+      program,
+      isSetuid: ((attempt(() => statSync(program ?? "").mode) ?? 0) & SETUID) !== 0,
       has: (name) => systemProgram(name) !== undefined,
       setting: (name) => attempt(() => readFileSync(`/proc/sys/${name.replace(".", "/")}`, "utf8").trim()),
       inContainer: ["/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"].some((path) => existsSync(path)),

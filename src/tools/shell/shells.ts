@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { PROVIDERS } from "../../models/provider-list.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
+import { SYSTEM_PATH } from "./process-tree.ts";
 import type { ShellCommand } from "./session.ts";
 
 export const IS_WINDOWS = process.platform === "win32";
@@ -10,8 +11,7 @@ export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "Sys
 const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_HOST_TOKEN", "CODE_MODE_SERVER_TOKEN"];
 const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;
 /** Nobody is there to turn a page or type a password. */
-const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb", NO_COLOR: "1" };
-const ON_TERMINAL = { ...UNATTENDED, TERM: "xterm-256color" };
+const UNATTENDED = { GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", NO_COLOR: "1" };
 
 /** The default comes first. PATH is not searched, since it may hold a folder that the model can write to. */
 const SHELLS = IS_WINDOWS
@@ -19,9 +19,7 @@ const SHELLS = IS_WINDOWS
       join(process.env.ProgramFiles ?? "C:\\Program Files", "PowerShell", "7", "pwsh.exe"),
       join(WINDOWS_SYSTEM, "WindowsPowerShell", "v1.0", "powershell.exe"),
     ]
-  : ["bash", "sh", "zsh"].flatMap((name) =>
-      ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"].map((folder) => join(folder, name)),
-    );
+  : ["bash", "sh", "zsh"].flatMap((name) => ["/bin", ...SYSTEM_PATH.split(":")].map((folder) => join(folder, name)));
 
 const nameOf = (shell: string): string => basename(shell.toLowerCase(), ".exe");
 
@@ -50,8 +48,8 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
   const isPassed = (name: string): boolean =>
     passed.has(name) || !(SECRETS.includes(name) || EDITOR_VARIABLE.test(name));
   const inherited = Object.entries(process.env).filter(([name]) => isPassed(name.toUpperCase()));
-  const manner = IS_WINDOWS ? { NO_COLOR: "1" } : tty ? ON_TERMINAL : UNATTENDED;
-  const env = { ...Object.fromEntries(inherited), ...manner, PWD: cwd };
+  const manner = IS_WINDOWS ? {} : { PAGER: "cat", TERM: tty ? "xterm-256color" : "dumb" };
+  const env = { ...Object.fromEntries(inherited), ...UNATTENDED, ...manner, PWD: cwd };
   const args = IS_WINDOWS ? powerShellArguments(text, withheld, options) : posixArguments(text, withheld, options);
   return {
     text,
@@ -61,8 +59,8 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
 }
 
 function posixArguments(text: string, withheld: string[], { shell, login }: ShellOptions): string[] {
-  // A start-up file may export the keys again.
-  const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV;
+  // A start-up file may export the keys again. Bash reads .bashrc if it takes itself for the command of an SSH login.
+  const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV || process.env.SSH_CLIENT;
   return [
     login ? "-lc" : "-c",
     "--",
@@ -72,11 +70,14 @@ function posixArguments(text: string, withheld: string[], { shell, login }: Shel
 
 function powerShellArguments(text: string, withheld: string[], { login, tty }: ShellOptions): string[] {
   const script = [
-    `$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)`,
+    "$ProgressPreference = 'SilentlyContinue'",
+    // The first is for text piped into a program. A machine that constrains the language refuses both.
+    "try { $OutputEncoding = [Text.UTF8Encoding]::new($false); [Console]::OutputEncoding = $OutputEncoding } catch {}",
     ...withheld.map((name) => `$env:${name} = $null`),
     text,
-    // PowerShell itself exits with 1 for any failure.
-    "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }",
+    // PowerShell itself exits with 1 for any failure, and version 5 counts a program's redirected stderr as one.
+    "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }",
+    "if ($Error[0].FullyQualifiedErrorId -like 'NativeCommandError*') { exit 0 } else { exit 1 } }",
   ].join("\n");
   return ["-NoLogo", ...(tty ? [] : ["-NonInteractive"]), ...(login ? [] : ["-NoProfile"]), "-Command", script];
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { IPty } from "@lydell/node-pty";
 import type { Launch, RunningProcess } from "./launcher.ts";
 import { WINDOWS_SYSTEM } from "./shells.ts";
 import { loadPty, TERMINAL_SIZE } from "./terminal.ts";
@@ -19,21 +20,31 @@ function running(shell: { pid?: number; kill(): void }, exited: Promise<number>,
   const stop = (): Promise<void> => {
     const taskkill = join(WINDOWS_SYSTEM, "taskkill.exe");
     const args = ["/pid", String(shell.pid), "/t", "/f"];
-    if (!ended) execFile(taskkill, args, { windowsHide: true }, () => ended || shell.kill());
+    const kill = (): void => void (ended || shell.kill());
+    // A terminal's shell has the id 0 until it has started.
+    if (ended || !shell.pid) kill();
+    else execFile(taskkill, args, { windowsHide: true }, kill);
     return gone;
   };
   return { exited, gone, write, stop };
+}
+
+/** The library keeps a console and a thread until `kill`, which would also end whatever has the shell's id by then. */
+function closeConsole(terminal: IPty & { _agent?: object }): void {
+  Object.assign(terminal["_agent"] ?? {}, { _innerPid: 0 });
+  terminal.kill();
 }
 
 /** The console closes with the owner, and ends what is attached to it. */
 function onTerminal({ shell, args, cwd, env }: Launch, onOutput: OnOutput, binDir: string): RunningProcess {
   const terminal = loadPty(binDir).spawn(shell, args, { cwd, env, ...TERMINAL_SIZE });
   terminal.onData(onOutput);
-  const exited = new Promise<number>((resolve) => terminal.onExit(({ exitCode }) => resolve(exitCode)));
+  const exited = new Promise<number>((resolve) => terminal.onExit(({ exitCode }) => resolve(exitCode ?? 1)));
+  void exited.then(() => closeConsole(terminal));
   return running(terminal, exited, (text) => terminal.write(text));
 }
 
-/** Node puts the shell in a job object, which ends it with the owner. */
+/** Node puts the shell in a job object, which ends it with the owner, but not the programs that it starts. */
 async function onPipes({ shell, args, cwd, env }: Launch, onOutput: OnOutput): Promise<RunningProcess> {
   const child = spawn(shell, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
   await once(child, "spawn");

@@ -11,7 +11,7 @@ import { ProcessTree, SYSTEM_PATH } from "./process-tree.ts";
 import { Terminal, terminalDescriptors } from "./terminal.ts";
 
 /** A program that confines the command line that follows its own. */
-export interface Confinement {
+export interface Confiner {
   program: string;
   /** Given the path of the command's terminal, if it has one. */
   args(terminal?: string): string[];
@@ -43,7 +43,7 @@ const ON_PIPES = `${READER} | { trap '' ${SIGNALS}; ${ANNOUNCE}; PATH=${SYSTEM_P
 /** A session's leader makes a terminal its own by opening it. */
 const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
 /** A namespace ends with its first process, so that waits for all the others. */
-const LINGER = "while kill -s 0 -- -1; do command -p sleep 0.2; done 2>/dev/null";
+const LINGER = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
 /** The first process, the reader and `cat`. */
 const OWN_PROCESSES = 3;
 /** Three for the exit code, and one for `clean`. */
@@ -74,11 +74,11 @@ async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput):
   return undefined;
 }
 
-function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, confinement?: Confinement): ChildProcess {
-  const { program = "/bin/sh", inputs = [], ownNamespace = false } = confinement ?? {};
+function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, confiner?: Confiner): ChildProcess {
+  const { program = "/bin/sh", inputs = [], ownNamespace = false } = confiner ?? {};
   const script = [SURVIVE, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? LINGER : ""].join("\n");
   const name = terminal ? (ownNamespace ? "/dev/stdout" : terminal.path) : "code-mode";
-  const args = [...(confinement ? [...confinement.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
+  const args = [...(confiner ? [...confiner.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
 
   const stdio: ("pipe" | "ignore" | number)[] = ["pipe", terminal?.device ?? "pipe", "pipe"];
   const given = stdio.push(...inputs.map((input) => (typeof input === "number" ? input : "pipe")));
@@ -128,15 +128,15 @@ export class Wrapper {
   readonly #stopped = Promise.withResolvers<undefined>();
   #lastRun: Promise<unknown> = Promise.resolve();
 
-  /** Takes the folder, the environment and `tty` from `place`. The confinement's files are not needed after the call. */
-  static async open(place: Launch, binDir: string, confinement?: Confinement): Promise<Wrapper> {
+  /** Takes the folder, the environment and `tty` from `place`. The confiner's files are not needed after the call. */
+  static async open(place: Launch, binDir: string, confiner?: Confiner): Promise<Wrapper> {
     const terminal = place.tty ? new Terminal(binDir) : undefined;
-    const child = spawnWrapper(place, terminal, confinement);
+    const child = spawnWrapper(place, terminal, confiner);
     if (child.pid === undefined) {
       terminal?.output.destroy();
       throw (await once(child, "error"))[0];
     }
-    const wrapper = new Wrapper(child, new ProcessTree(child.pid), terminal, confinement?.ownNamespace ?? false);
+    const wrapper = new Wrapper(child, new ProcessTree(child.pid), terminal, confiner?.ownNamespace ?? false);
     wrapper.tree.watch();
     await untilStarted(child.stderr as Socket).catch((error: unknown) => {
       terminal?.output.destroy();

@@ -8,6 +8,7 @@ const UBUNTU: Machine = {
   has: (name) => ["apt-get", "nsenter"].includes(name),
   setting: (name) => (name.includes("apparmor") ? "1" : undefined),
   inContainer: false,
+  isSetuid: false,
 };
 
 test.for<[Partial<Machine>, RegExp, RegExp]>([
@@ -15,6 +16,7 @@ test.for<[Partial<Machine>, RegExp, RegExp]>([
   [{ program: undefined, has: (name) => name === "dnf" }, /needs bubblewrap/, /^sudo dnf install bubblewrap$/],
   [{}, /uid map.*AppArmor/, /apparmor_parser -r \/etc\/apparmor.d\/bwrap-userns-restrict$/],
   [{ setting: (name) => (name.startsWith("user.") ? "0" : undefined) }, /switched off/, /max_user_namespaces=/],
+  [{ isSetuid: true, setting: () => undefined }, /is setuid.*CODE_MODE_SANDBOX_PROGRAM/, /^none$/],
   [{ inContainer: true }, /container.*--security-opt/, /^none$/],
   [{ platform: "win32" }, /Windows.*WSL/, /^none$/],
 ])("a failed start names its cause and remedy: %#", ([machine, why, command]) => {

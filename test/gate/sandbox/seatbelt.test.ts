@@ -13,7 +13,9 @@ function profile(permissions: (git: string) => Permissions) {
     boundaries.workspace,
     place.at("own/temp"),
   );
-  return seatbeltProfile(layout.rules, [5432]).replaceAll(place.at(""), "").split("\n");
+  return seatbeltProfile(layout.rules, { closedPorts: [5432] })
+    .replaceAll(place.at(""), "")
+    .split("\n");
 }
 
 test("the profile opens the workspace, and then closes what is hidden or protected in it", () => {
@@ -27,7 +29,7 @@ test("the profile opens the workspace, and then closes what is hidden or protect
       '(deny file-write* (subpath "/work space/.git"))',
       '(deny file-write* (subpath "/work space/.mcp.json"))',
       '(deny file-read* file-write* (subpath "/work space/a/data"))',
-      '(deny file-write-unlink (literal "/work space/a"))',
+      '(deny file-write-unlink file-write-create (literal "/work space/a"))',
     ]),
   );
 });
@@ -42,6 +44,19 @@ test("in read-only mode only the temporary folder and a grant are writable, and 
 });
 
 test("a path stays text", () => {
-  const text = seatbeltProfile([{ path: '/a")) (allow default) \\', access: "hidden" }], []);
+  const text = seatbeltProfile([{ path: '/a")) (allow default) \\', access: "hidden" }]);
   expect(text).toContain(String.raw`(subpath "/a\")) (allow default) \\"))`);
+});
+
+test("the service that checks certificates, and can fetch from any host, is closed unless it is asked for", () => {
+  const profiles = [seatbeltProfile([]), seatbeltProfile([], { checksCertificates: true })];
+  expect(profiles.map((text) => text.includes("trustd"))).toEqual([false, true]);
+});
+
+test("the folders on the way to a workspace in a hidden one can be looked at, but not read", () => {
+  const text = seatbeltProfile([
+    { path: "/data", access: "hidden" },
+    { path: "/data/a/project", access: "write" },
+  ]);
+  expect(text.match(/(?<=allow file-read-metadata \(literal ")[^"]+/g)).toEqual(["/data/a", "/data"]);
 });

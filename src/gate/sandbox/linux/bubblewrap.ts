@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { type Confinement, FIRST_INPUT } from "../../../tools/shell/wrapper.ts";
+import { type Confiner, FIRST_INPUT } from "../../../tools/shell/wrapper.ts";
 import { type Mount, openSource } from "./mounts.ts";
 import { seccompFilter } from "./seccomp.ts";
 
@@ -17,8 +17,8 @@ export function bubblewrap(
   mounts: readonly Mount[],
   cwd: string,
   env: NodeJS.ProcessEnv,
-): Confinement & { dispose(): void } {
-  const inputs: Confinement["inputs"] = [];
+): Confiner & { dispose(): void } {
+  const inputs: Confiner["inputs"] = [];
   const input = (content: Uint8Array | number): string => String(FIRST_INPUT + inputs.push(content) - 1);
   const dispose = (): void => inputs.forEach((content) => typeof content === "number" && closeSync(content));
   const flagsFor = ({ path, source, text, writable }: Mount): string[] => {

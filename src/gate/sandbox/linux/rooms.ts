@@ -111,9 +111,9 @@ export class Rooms {
     try {
       proxy = await this.#loopback.openProxy((target) => use.dial(target));
       const surroundings = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: DIRECT_HOSTS };
-      const confinement = bubblewrap(bwrap, plan.mounts, command.cwd, confinedEnvironment(command.env, surroundings));
-      const opening = Wrapper.open(command, binDir, confinement);
-      confinement.dispose();
+      const confiner = bubblewrap(bwrap, plan.mounts, command.cwd, confinedEnvironment(command.env, surroundings));
+      const opening = Wrapper.open(command, binDir, confiner);
+      confiner.dispose();
       const wrapper = await opening;
       const room = Object.assign(use, { wrapper, gone: wrapper.tree.gone.then(tidy) });
       void room.gone.then(() => this.#stopWaiting(room));

@@ -7,7 +7,7 @@ import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
 import { type Permissions, planLayout } from "../layout.ts";
 import { leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
-import { dialler, notice } from "../network/dial.ts";
+import { dialler, notice, servedPorts } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
 import { sandboxProgram } from "../programs.ts";
@@ -49,10 +49,12 @@ export class MacBackend implements Backend {
     const { boundaries, scratch, binDir, resolve } = this.#options;
     const program = sandboxProgram();
     if (!program) throw new Error("sandbox-exec is not installed.");
-    const outside = await this.#outsidePorts;
-    const closed = outside.filter(
-      (port) => !permissions.grants.some((grant) => grant.type === "port" && grant.port === port),
-    );
+    const { grants } = permissions;
+    const outside = [...(await this.#outsidePorts), ...servedPorts];
+    const isGranted = (port: number): boolean => grants.some((grant) => grant.type === "port" && grant.port === port);
+    const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
+    // The person has let commands reach a host already, or install packages.
+    const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
     const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
     const dialOut = dialler(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
@@ -67,7 +69,7 @@ export class MacBackend implements Backend {
         binDir,
         {
           program,
-          args: (terminal) => ["-p", seatbeltProfile(layout.rules, closed, terminal)],
+          args: (terminal) => ["-p", seatbeltProfile(layout.rules, { closedPorts, terminal, checksCertificates })],
           inputs: [],
           ownNamespace: false,
         },
