@@ -1,6 +1,5 @@
 import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
 import type { ImageContent } from "../protocol/content.ts";
-import type { ModelContent } from "./model.ts";
 
 export type Part = LanguageModelV4TextPart | LanguageModelV4FilePart;
 
@@ -11,23 +10,17 @@ export function textPart(text: string): LanguageModelV4TextPart {
   return { type: "text", text: text.toWellFormed() };
 }
 
-function imagePart({ url, detail }: ImageContent): Part {
+export function imagePart({ url, detail }: ImageContent, refusesGif = false): Part {
   const [head, mediaType] = COMMON_IMAGE.exec(url) ?? [];
   if (!head || !mediaType)
     return textPart("[An image was left out: only base64 PNG, JPEG, GIF and WebP can be shown.]");
+  if (refusesGif && /gif/i.test(mediaType)) return textPart("[A GIF was left out. Convert it to PNG to see it.]");
   return {
     type: "file",
     mediaType: mediaType.toLowerCase(),
     data: { type: "data", data: url.slice(head.length) },
     providerOptions: detail && { openai: { imageDetail: detail } },
   };
-}
-
-export function toParts(content: readonly ModelContent[], withImages: boolean): Part[] {
-  return content.map((piece) => {
-    if (piece.type === "text") return textPart(piece.text);
-    return withImages ? imagePart(piece) : textPart("[An image was left out: the provider refused it.]");
-  });
 }
 
 /** Makes neighbouring texts one, each starting a line, and drops blank ones, which providers refuse. */

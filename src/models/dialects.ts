@@ -1,7 +1,10 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
-import { reasoningDetails } from "./openrouter.ts";
+import type { Account } from "./access.ts";
+import { reasoningFields } from "./chat-reasoning.ts";
+import { watchForOllama } from "./ollama.ts";
 import type { ProviderId } from "./provider-list.ts";
 import type * as Sdks from "./sdks.ts";
+import { send } from "./transport.ts";
 
 /** An SDK's model, with all that sets its provider apart from the others. */
 export interface Dialect {
@@ -9,6 +12,7 @@ export interface Dialect {
   /** The model can write a tool's input as raw text. */
   freeformTools: boolean;
   imagesInResults: boolean;
+  refusesGif?: true;
   /** The API has a flag for a failed call. Without one, an SDK may wrap the error's text in JSON. */
   errorFlag: boolean;
   /** Marks the end of a prefix to cache, where the provider does not find prefixes itself. */
@@ -20,7 +24,7 @@ export interface Dialect {
   ): Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions">;
 }
 
-type Connect = (sdks: typeof Sdks, name: string, connection: { apiKey?: string; baseURL?: string }) => Dialect;
+type Connect = (sdks: typeof Sdks, account: Account) => Dialect;
 
 /** Custom tools came with GPT-5. */
 const BEFORE_CUSTOM_TOOLS = /^(ft:)?(gpt-[34]|gpt-oss|chatgpt-|o\d|codex-mini|computer-use)/i;
@@ -28,23 +32,25 @@ const BEFORE_CUSTOM_TOOLS = /^(ft:)?(gpt-[34]|gpt-oss|chatgpt-|o\d|codex-mini|co
 /** These think unasked. To ask an earlier Claude for summaries would switch its thinking on. */
 const THINKING_CLAUDE = /claude-[a-z]+-[5-9]/;
 
-/** The key, in the `providerData` of a reply's last part, of fields that go back on the whole chat message. */
-export const MESSAGE_FIELDS = "message";
-
-function chatCompletions(metadataExtractor?: ReturnType<typeof reasoningDetails>): Connect {
-  return (sdks, name, { apiKey, baseURL = "" }) => ({
-    sdk: sdks
-      .createOpenAICompatible({ name: "compatible", apiKey, baseURL, includeUsage: true, metadataExtractor })
-      .chatModel(name),
-    freeformTools: false,
-    imagesInResults: false,
-    errorFlag: false,
-  });
-}
+const chatCompletions: Connect = (sdks, account) => ({
+  sdk: sdks
+    .createOpenAICompatible({
+      name: "compatible",
+      apiKey: account.apiKey,
+      baseURL: account.baseURL,
+      fetch: send,
+      includeUsage: true,
+      metadataExtractor: reasoningFields((chunk) => watchForOllama(account, chunk)),
+    })
+    .chatModel(account.name),
+  freeformTools: false,
+  imagesInResults: false,
+  errorFlag: false,
+});
 
 export const DIALECTS: Record<ProviderId, Connect> = {
-  openai: (sdks, name, connection) => ({
-    sdk: sdks.createOpenAI(connection).responses(name),
+  openai: (sdks, { name, apiKey, baseURL }) => ({
+    sdk: sdks.createOpenAI({ apiKey, baseURL, fetch: send }).responses(name),
     freeformTools: !BEFORE_CUSTOM_TOOLS.test(name),
     imagesInResults: true,
     errorFlag: false,
@@ -53,8 +59,8 @@ export const DIALECTS: Record<ProviderId, Connect> = {
       providerOptions: { openai: { store: false, promptCacheKey, reasoningSummary: summaries ? "auto" : null } },
     }),
   }),
-  anthropic: (sdks, name, connection) => ({
-    sdk: sdks.createAnthropic(connection).languageModel(name),
+  anthropic: (sdks, { name, apiKey, baseURL }) => ({
+    sdk: sdks.createAnthropic({ apiKey, baseURL, fetch: send }).languageModel(name),
     freeformTools: false,
     imagesInResults: true,
     errorFlag: true,
@@ -68,23 +74,26 @@ export const DIALECTS: Record<ProviderId, Connect> = {
       },
     }),
   }),
-  google: (sdks, name, connection) => ({
-    sdk: sdks.createGoogle(connection).languageModel(name),
+  google: (sdks, { name, apiKey, baseURL }) => ({
+    sdk: sdks.createGoogle({ apiKey, baseURL, fetch: send }).languageModel(name),
     freeformTools: false,
     // Before Gemini 3 a function response is text alone, and every Gemini takes images from the user.
     imagesInResults: false,
+    refusesGif: true,
     errorFlag: true,
     options: (_, summaries) => ({
       providerOptions: { google: summaries ? { thinkingConfig: { includeThoughts: true } } : {} },
     }),
   }),
-  openrouter: (sdks, name, connection) => ({
-    ...chatCompletions(reasoningDetails(MESSAGE_FIELDS))(sdks, name, connection),
+  openrouter: (sdks, account) => ({
+    ...chatCompletions(sdks, account),
     // Its other makers cache unasked.
     options: () =>
-      name.includes("anthropic/") ? { providerOptions: { compatible: { cache_control: { type: "ephemeral" } } } } : {},
+      account.name.includes("anthropic/")
+        ? { providerOptions: { compatible: { cache_control: { type: "ephemeral" } } } }
+        : {},
   }),
-  ollama: chatCompletions(),
-  lmstudio: chatCompletions(),
-  "openai-compatible": chatCompletions(),
+  ollama: (sdks, account) => ({ ...chatCompletions(sdks, account), refusesGif: true }),
+  lmstudio: chatCompletions,
+  "openai-compatible": chatCompletions,
 };

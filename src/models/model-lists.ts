@@ -1,7 +1,6 @@
 import * as z from "zod";
-import type { Account } from "./faults.ts";
-
-export type Server = Omit<Account, "name">;
+import type { Server } from "./access.ts";
+import { send } from "./transport.ts";
 
 export interface ListedModel {
   name: string;
@@ -10,10 +9,8 @@ export interface ListedModel {
 }
 
 const LIST_TIMEOUT_MS = 5000;
-const LOAD_TIMEOUT_MS = 290_000;
+const LOAD_TIMEOUT_MS = 600_000;
 const MAX_NAMED = 20;
-/** For the versions that do not report one. */
-const OLLAMA_DEFAULT_WINDOW = 4096;
 
 const tokens = z.int().positive().optional().catch(undefined);
 const Entry = z.object({
@@ -29,16 +26,15 @@ const Entry = z.object({
 });
 /** Ollama's list is null while it has no model. */
 const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() });
-const Loaded = z.object({ models: z.array(z.object({ name: z.string(), context_length: tokens })) });
 
 /** `path` is relative to the base URL. With a body, it is a POST. */
-async function askServer(
+export async function askServer(
   { baseURL, apiKey }: Server,
   path: string,
   signal: AbortSignal,
   body?: object,
 ): Promise<unknown> {
-  const response = await fetch(new URL(path, `${baseURL}/`), {
+  const response = await send(new URL(path, `${baseURL}/`), {
     ...(body && { method: "POST", body: JSON.stringify(body) }),
     headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
     signal: AbortSignal.any([signal, AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS)]),
@@ -57,22 +53,6 @@ export async function listModels(server: Server, signal: AbortSignal): Promise<L
     const window = entry.loaded_context_length ?? entry.context_length ?? entry.max_model_len ?? entry.context_window;
     return { name: entry.id, window: window ?? entry.meta?.n_ctx };
   });
-}
-
-/** Ollama cuts a long prompt without a word, and settles a model's window only as it loads it. */
-export async function ollamaWindow(account: Account, signal: AbortSignal): Promise<number | undefined> {
-  const names = [account.name, `${account.name}:latest`].map((name) => name.toLowerCase());
-  const look = async (): Promise<{ context_length?: number } | undefined> =>
-    Loaded.parse(await askServer(account, "../api/ps", signal)).models.find(({ name }) =>
-      names.includes(name.toLowerCase()),
-    );
-  let loaded = await look();
-  if (!loaded) {
-    // With no prompt this only loads the model, as the request that follows would.
-    await askServer(account, "../api/generate", signal, { model: account.name, stream: false });
-    loaded = await look();
-  }
-  return loaded && (loaded.context_length ?? OLLAMA_DEFAULT_WINDOW);
 }
 
 /** A sentence that names the server's models, those most like `wanted` first. Undefined if it cannot be asked. */

@@ -1,6 +1,6 @@
 import { CodeModeError } from "../protocol/errors.ts";
 import type { Model, ModelProgress, ModelRequest } from "./model.ts";
-import { parseModelId, PROVIDERS } from "./providers.ts";
+import { providerOf } from "./provider-list.ts";
 
 const PROBE_MS = 60_000;
 
@@ -14,8 +14,7 @@ const REQUEST: ModelRequest = {
 /** Asks for one word, and hangs up at the first sign of it. Says what it learned, or rejects as a turn would. */
 export async function probeModel(model: Model, signal: AbortSignal): Promise<string> {
   // The editor's models are billed by the request, however small.
-  if (!PROVIDERS.some(({ id }) => id === parseModelId(model.id)?.provider))
-    return `The editor has ${model.id}. No request was sent.`;
+  if (!providerOf(model.id)) return `The editor has ${model.id}. No request was sent.`;
 
   const [answering, late] = [new AbortController(), AbortSignal.timeout(PROBE_MS)];
   let trouble = "";

@@ -5,8 +5,9 @@ import type {
   LanguageModelV4ToolResultOutput,
 } from "@ai-sdk/provider";
 import * as z from "zod";
-import { joinTexts, type Part, textPart, toParts } from "./content.ts";
-import { type Dialect, MESSAGE_FIELDS } from "./dialects.ts";
+import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
+import { imagePart, joinTexts, type Part, textPart } from "./content.ts";
+import type { Dialect } from "./dialects.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
 
@@ -25,6 +26,9 @@ export function freeformFields(tools: readonly ModelTool[], { dialect, refused }
   if (!dialect.freeformTools || refused.has("freeform")) return new Map();
   return new Map(tools.flatMap(({ name, freeformField }) => (freeformField ? [[name, freeformField]] : [])));
 }
+
+/** What Gemini takes for a call that it did not write. The SDK adds it for Google's own API alone. */
+const NO_SIGNATURE = { google: { thoughtSignature: "skip_thought_signature_validator" } };
 
 const Arguments = z.record(z.string(), z.unknown());
 
@@ -71,7 +75,13 @@ class PromptWriter {
   }
 
   #partsOf(message: From<"user" | "tool">): Part[] {
-    return joinTexts(toParts(message.content, !this.#reader.refused.has("images", message)));
+    const { dialect, refused } = this.#reader;
+    const parts = message.content.map((piece) => {
+      if (piece.type === "text") return textPart(piece.text);
+      if (refused.has("images", message)) return textPart("[An image was left out: the provider refused it.]");
+      return imagePart(refused.has("detail") ? { ...piece, detail: undefined } : piece, dialect.refusesGif);
+    });
+    return joinTexts(parts);
   }
 
   #endUserMessage(): void {
@@ -86,8 +96,10 @@ class PromptWriter {
 
   #addReply(message: From<"assistant">): void {
     const { id, refused } = this.#reader;
-    const own = message.model === id && !refused.has("reasoning", message);
-    const content = message.content.flatMap((part) => this.#replyPart(part, own));
+    const own = message.model === id && !refused.has("reasoning", message) && !refused.has("anyReasoning");
+    const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
+    const parts = fields?.reasoning ? message.content.filter(({ type }) => type !== "reasoning") : message.content;
+    const content = parts.flatMap((part) => this.#replyPart(part, own));
     // Reasoning that led to nothing, as when a reply was cut off, is refused.
     while (content.at(-1)?.type === "reasoning") content.pop();
     if (content.length === 0) return;
@@ -95,7 +107,6 @@ class PromptWriter {
       content.unshift({ type: "reasoning", text: "(not kept)" });
     }
     this.#endUserMessage();
-    const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
     const last = this.#messages.at(-1);
     if (last?.role === "assistant") last.content.push(...content);
     else this.#messages.push({ role: "assistant", content, providerOptions: fields && { openaiCompatible: fields } });
@@ -120,7 +131,8 @@ class PromptWriter {
     const head = { type: "tool-call", toolCallId: this.#idFor(call, own), toolName: safeName(call.name) } as const;
     const input = argumentsOf(call);
     const field = this.#freeform.get(call.name);
-    if (field === undefined) return { ...head, input, providerOptions: own ? call.providerData : undefined };
+    const standIn = this.#reader.refused.has("unsignedCalls") ? NO_SIGNATURE : undefined;
+    if (field === undefined) return { ...head, input, providerOptions: own ? call.providerData : standIn };
     return { ...head, input: typeof input[field] === "string" ? input[field] : call.inputJson };
   }
 

@@ -5,10 +5,15 @@ export interface Provider {
   label: string;
   /** The environment variable that holds the key when none is stored. */
   keyVariable: string;
+  /** A second name that the key goes by. */
+  otherKeyVariable?: string;
   needsKey: boolean;
-  needsBaseUrl: boolean;
-  /** Where a preset's server is, unless the person says otherwise. It is asked for its models. */
-  presetUrl?: string;
+  /** Where the server is, unless the person says otherwise. Without one, they must. */
+  defaultUrl?: string;
+  /** The environment variable that holds a base URL for the key in the environment. */
+  urlVariable?: string;
+  /** Its server is asked for its models, so its name alone is answered with them. */
+  preset?: true;
   /** How to start a server that runs on the person's machine. */
   start?: string;
   /** Names to offer in a picker. Any other name may be typed. */
@@ -21,7 +26,8 @@ export const PROVIDERS: readonly Provider[] = [
     label: "OpenAI",
     keyVariable: "OPENAI_API_KEY",
     needsKey: true,
-    needsBaseUrl: false,
+    defaultUrl: "https://api.openai.com/v1",
+    urlVariable: "OPENAI_BASE_URL",
     suggestedModels: ["gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-terra", "gpt-6-luna"],
   },
   {
@@ -29,15 +35,17 @@ export const PROVIDERS: readonly Provider[] = [
     label: "Anthropic",
     keyVariable: "ANTHROPIC_API_KEY",
     needsKey: true,
-    needsBaseUrl: false,
+    defaultUrl: "https://api.anthropic.com/v1",
+    urlVariable: "ANTHROPIC_BASE_URL",
     suggestedModels: ["claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5"],
   },
   {
     id: "google",
     label: "Google",
     keyVariable: "GOOGLE_GENERATIVE_AI_API_KEY",
+    otherKeyVariable: "GEMINI_API_KEY",
     needsKey: true,
-    needsBaseUrl: false,
+    defaultUrl: "https://generativelanguage.googleapis.com/v1beta",
     suggestedModels: ["gemini-pro-latest", "gemini-flash-latest", "gemini-3.8-flash"],
   },
   {
@@ -45,8 +53,8 @@ export const PROVIDERS: readonly Provider[] = [
     label: "OpenRouter",
     keyVariable: "OPENROUTER_API_KEY",
     needsKey: true,
-    needsBaseUrl: false,
-    presetUrl: "https://openrouter.ai/api/v1",
+    preset: true,
+    defaultUrl: "https://openrouter.ai/api/v1",
     suggestedModels: [],
   },
   {
@@ -54,8 +62,8 @@ export const PROVIDERS: readonly Provider[] = [
     label: "Ollama",
     keyVariable: "OLLAMA_API_KEY",
     needsKey: false,
-    needsBaseUrl: false,
-    presetUrl: "http://127.0.0.1:11434/v1",
+    preset: true,
+    defaultUrl: "http://127.0.0.1:11434/v1",
     start: "ollama serve",
     suggestedModels: [],
   },
@@ -64,8 +72,8 @@ export const PROVIDERS: readonly Provider[] = [
     label: "LM Studio",
     keyVariable: "LM_API_TOKEN",
     needsKey: false,
-    needsBaseUrl: false,
-    presetUrl: "http://127.0.0.1:1234/v1",
+    preset: true,
+    defaultUrl: "http://127.0.0.1:1234/v1",
     start: "lms server start",
     suggestedModels: [],
   },
@@ -75,7 +83,17 @@ export const PROVIDERS: readonly Provider[] = [
     // Not OPENAI_API_KEY: this endpoint belongs to someone else.
     keyVariable: "OPENAI_COMPATIBLE_API_KEY",
     needsKey: false,
-    needsBaseUrl: true,
     suggestedModels: [],
   },
 ];
+
+/** The provider of a model id, or of `PROVIDER/` alone. */
+export function providerOf(modelId: string): Provider | undefined {
+  const named = modelId.split("/")[0]?.trim().toLowerCase();
+  return modelId.includes("/") ? PROVIDERS.find(({ id }) => id === named) : undefined;
+}
+
+/** Every variable that may hold a provider's key. */
+export const KEY_VARIABLES = PROVIDERS.flatMap(({ keyVariable, otherKeyVariable = [] }) =>
+  [keyVariable].concat(otherKeyVariable),
+);

@@ -3,11 +3,14 @@ import type { Message } from "./model.ts";
 /** What a request can do without, should the provider refuse it, and what the person is then told. */
 export const WORKAROUNDS = {
   images: "Trying again without the images.",
+  detail: "Trying again with the images in their usual detail.",
   reasoning: "Trying again without its earlier reasoning.",
+  anyReasoning: "Trying again without any of its reasoning.",
   summaries: "Trying again without summaries of its reasoning.",
   effort: "Trying again without a reasoning effort.",
   freeform: "Trying again with exec as a function.",
   bareCalls: "Trying again with a placeholder for the missing reasoning.",
+  unsignedCalls: "Trying again with a placeholder for the missing signatures.",
   userAfterResult: "Trying again with a reply between the results and the message.",
 };
 export type Extra = keyof typeof WORKAROUNDS;

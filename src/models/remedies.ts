@@ -5,7 +5,7 @@ import type { Provider } from "./provider-list.ts";
 export const CHOOSE_MODEL = 'In the editor run "Code Mode: Select Model"; in a terminal pass --model PROVIDER/NAME.';
 
 export const SET_BASE_URL =
-  'In the editor run "Code Mode: Select Model"; in a terminal pass --base-url, such as http://localhost:11434/v1.';
+  'In the editor run "Code Mode: Select Model"; in a terminal pass --base-url, such as http://localhost:8080/v1.';
 
 export function setKey(provider: Provider): string {
   return `In the editor run "Code Mode: Set API Key"; in a terminal set ${provider.keyVariable}.`;

@@ -7,8 +7,8 @@ import type {
   SharedV4ProviderMetadata,
 } from "@ai-sdk/provider";
 import { CallId } from "../protocol/ids.ts";
-import { MESSAGE_FIELDS } from "./dialects.ts";
-import { BrokenReply } from "./faults.ts";
+import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
+import { BrokenReply, overflowIn } from "./faults.ts";
 import type { AssistantPart, ModelProgress, ModelReply, ModelTool, ToolCall } from "./model.ts";
 import { fieldReader } from "./partial-json.ts";
 
@@ -28,10 +28,14 @@ function keepMetadata(part: AssistantPart, metadata: SharedV4ProviderMetadata | 
   }
 }
 
+/** Each server has its own words for an ordinary end. Any other, such as `abort` or `OTHER`, means half a reply. */
+const ORDINARY_END = /^(?:$|stop|end|eo[st]|tool|function|complete|finish|done)/i;
+
 function stopOf({ unified, raw }: LanguageModelV4FinishReason): ModelReply["stop"] {
-  if (unified === "length") return "length";
+  // The SDK takes a full window for the output limit, but only a compaction helps with it.
+  if (unified === "length" && !overflowIn(raw ?? "")) return "length";
   if (unified === "content-filter") return "filtered";
-  if (unified === "stop" || unified === "tool-calls" || (unified === "other" && raw !== undefined)) return "finished";
+  if (raw === undefined ? unified === "stop" || unified === "tool-calls" : ORDINARY_END.test(raw)) return "finished";
   throw new BrokenReply(raw ? `The reply ended with ${raw}.` : undefined);
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { Dialect } from "./dialects.ts";
-import { BrokenReply, type Fault, WindowExceeded } from "./faults.ts";
+import { BrokenReply, type Fault, Stall, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
 import { callOptions, freeformFields, type Reader } from "./prompt.ts";
 import { type Extra, Refusals, WORKAROUNDS } from "./refusals.ts";
@@ -12,11 +12,11 @@ export interface Patience {
   firstRetryMs: number;
   /** A provider that asks for a longer wait fails the request. */
   longestRetryMs: number;
-  /** The longest silence from the provider. A model may reason for minutes before its first word. */
+  /** The longest silence from the provider. Google asks for 20 minutes, and a local model may read for as long. */
   stallMs: number;
 }
 
-export const PATIENCE: Patience = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 290_000 };
+export const PATIENCE: Patience = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 1_200_000 };
 
 const DRAIN_MS = 1000;
 
@@ -35,7 +35,7 @@ async function requestOnce(
   signal: AbortSignal,
 ): Promise<ModelReply> {
   const connection = new AbortController();
-  const stall = setTimeout(() => connection.abort(new BrokenReply(`Nothing came for ${stallMs / 1000} s.`)), stallMs);
+  const stall = setTimeout(() => connection.abort(new Stall(`Nothing came for ${stallMs / 1000} s.`)), stallMs);
   const abortSignal = AbortSignal.any([signal, connection.signal]);
   let rest: ReadableStream | undefined;
   try {

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { globalAgent } from "node:http";
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
 import { WindowExceeded } from "../../src/models/faults.ts";
@@ -9,6 +11,11 @@ const refusal = (status, message, rest = {}) => ({
   status,
   body: { type: "error", error: { type: "error", status: "ERROR", code: status, message, ...rest } },
 });
+/** OpenAI's stream, failing once it has begun. */
+const failed = (code, message = "No") => [
+  ...OPENAI.says().slice(0, 3),
+  { type: "response.failed", sequence_number: 3, response: { error: { code, message } } },
+];
 const OUT_OF_QUOTA = "You exceeded your current quota, please check your plan and billing details.";
 
 test.for(SPEAKERS)("$id retries an overload, a rate limit and a cut stream, then answers", async ({ id, says }) => {
@@ -17,6 +24,12 @@ test.for(SPEAKERS)("$id retries an overload, a rate limit and a cut stream, then
   expect((await reply).content).toMatchObject([{ text: "Hi" }]);
   expect(progress.map(({ type }) => type)).toEqual(["retry", "retry", "text", "retry", "text"]);
   expect(progress[1].cause).toContain("HTTP 429: Slow down");
+});
+
+test.for([429, 503, 529])("a provider that is busy, with HTTP %i, gets six retries", async (status) => {
+  await using server = await startReplay(refusal(status, "Busy"));
+  expect((await ask(await connect(ANTHROPIC.id, server.url)).failure).message).toContain("Wait a little");
+  expect(server.requests).toHaveLength(7);
 });
 
 test.for(SPEAKERS)("$id gives up after four retries", async ({ id }) => {
@@ -62,6 +75,26 @@ const FINAL = [
   ],
   [COMPATIBLE.id, { status: 422, body: { detail: `Odd field ${KEY}` } }, "model_failed", /refused.*Odd field/],
   [COMPATIBLE.id, refusal(400, "gemma:2b does not support tools"), "model_failed", /cannot call tools.*Select Model/],
+  [OPENAI.id, failed("project_spend_limit_exceeded"), "model_failed", /out of quota/],
+  [OPENAI.id, failed("credit_balance_exhausted"), "model_failed", /out of quota/],
+  [OPENAI.id, failed("cyber_policy"), "model_failed", /content policy/],
+  [COMPATIBLE.id, refusal(402, "Insufficient credits"), "model_failed", /out of quota/],
+  [COMPATIBLE.id, refusal(403, "Your input was flagged"), "model_failed", /content policy/],
+  [ANTHROPIC.id, { ...refusal(500, "Broken"), headers: { "x-should-retry": "false" } }, "model_failed", /Broken/],
+  [COMPATIBLE.id, { status: 400, body: { object: "error", message: "Odd field" } }, "model_failed", /Odd field/],
+  [COMPATIBLE.id, { status: 400, body: [{ error: { message: "Odd field" } }] }, "model_failed", /Odd field/],
+  [
+    COMPATIBLE.id,
+    refusal(400, "Provider returned error", { metadata: { raw: "Odd field" } }),
+    "model_failed",
+    /Odd field/,
+  ],
+  [
+    COMPATIBLE.id,
+    { status: 422, body: { detail: [{ msg: "Odd field", input: "My context window is full." }] } },
+    "model_failed",
+    /refused the request/,
+  ],
   [COMPATIBLE.id, refusal(400, "Bad image"), "model_failed", /refused.*Bad image/],
 ];
 
@@ -81,6 +114,45 @@ test("Google's limit for each minute is waited out, though it reads like an empt
   const { reply, progress } = ask(await connect(GOOGLE.id, server.url));
   await reply;
   expect(progress[0]).toMatchObject({ type: "retry", delayMs: 20 });
+});
+
+test.for([
+  ["11.054s", 11_054],
+  ["28ms", 28],
+  ["35 seconds", 35_000],
+  ["0m12s", 12_000],
+] as const)("a rate limit in mid-stream that names %s is waited out", async ([words, delayMs]) => {
+  await using server = await startReplay(failed("rate_limit_exceeded", `Rate limit. Please try again in ${words}.`));
+  const asked = ask(await connect(OPENAI.id, server.url), undefined, {
+    onProgress: ({ type }) => type === "retry" && asked.controller.abort(),
+  });
+  await asked.failure;
+  expect(asked.progress.at(-1)).toMatchObject({ type: "retry", delayMs });
+});
+
+test("OpenRouter's budget for requests under way is waited out", async () => {
+  await using server = await startReplay(
+    { ...refusal(402, "Wait"), headers: { "retry-after": "0" } },
+    COMPATIBLE.says(),
+  );
+  expect((await ask(await connect("openrouter/a/b", server.url)).reply).stop).toBe("finished");
+});
+
+test.for(SPEAKERS)("$id does not take its key to where a redirect leads", async ({ id, says }) => {
+  await using other = await startReplay(says());
+  await using server = await startReplay({ status: 307, headers: { location: `${other.url}?token=hidden` } });
+  expect((await ask(await connect(id, server.url)).failure).message).toContain(`redirects to ${other.url} (HTTP 307`);
+  expect([server.requests.length, other.requests.length]).toEqual([1, 0]);
+});
+
+test("requests share one connection", async () => {
+  await using server = await startReplay(OPENAI.says());
+  const model = await connect(OPENAI.id, server.url);
+  const freed = once(globalAgent, "free");
+  await ask(model).reply;
+  await freed;
+  await ask(model).reply;
+  expect(server.requests[1].port).toBe(server.requests[0].port);
 });
 
 test("an overload in mid-stream is retried", async () => {
@@ -141,11 +213,16 @@ test.for([
   ["This model does not support image input", "input_image"],
   ["The encrypted content could not be verified", "SEALED"],
   ["Your organization must be verified to generate reasoning summaries", '"summary":"auto"'],
+  ["Invalid value: 'original'. Supported values are: 'low', 'high', and 'auto'.", '"original"'],
   ["Unsupported tool type: 'custom'", '"custom"'],
 ])("after %j the thread goes on without that part", async ([message, part]) => {
   await using server = await startReplay(refusal(400, message), OPENAI.says());
   const model = await connect(OPENAI.id, server.url);
-  const history = [user("Go"), assistant(OPENAI.id, sealed, text("Yes")), user("Look", { type: "image", url: PNG })];
+  const history = [
+    user("Go"),
+    assistant(OPENAI.id, sealed, text("Yes")),
+    user("Look", { type: "image", url: PNG, detail: "original" }),
+  ];
   await ask(model, history).reply;
   await ask(model, history).reply;
   expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([true, false, false]);
@@ -154,6 +231,7 @@ test.for([
 test.for([
   [400, "The `reasoning_content` in the thinking mode must be passed back to the API.", "(not kept)"],
   [400, "Unexpected role 'user' after role 'tool'", "I have the results."],
+  [400, "Function call is missing a thought_signature in functionCall parts.", "skip_thought_signature_validator"],
   [500, "image input is not supported", "An image was left out"],
 ] as const)("a compatible server that answers %i %j is sent what it wants", async ([status, message, part]) => {
   await using server = await startReplay(refusal(status, message), COMPATIBLE.says());
@@ -165,6 +243,19 @@ test.for([
   ];
   await ask(await connect(COMPATIBLE.id, server.url), history).reply;
   expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([false, true]);
+});
+
+test("a server that takes no reasoning refuses it once, not at every step", async () => {
+  await using server = await startReplay(
+    refusal(400, "property 'reasoning_content' is unsupported"),
+    COMPATIBLE.says(),
+  );
+  const model = await connect(COMPATIBLE.id, server.url);
+  const step = () => [assistant(COMPATIBLE.id, { type: "reasoning", text: "Hmm" }, text("Yes")), user("On")];
+  const history = [user("Go"), ...step()];
+  await ask(model, history).reply;
+  await ask(model, [...history, ...step()]).reply;
+  expect(server.requests.map(({ body }) => JSON.stringify(body).includes("Hmm"))).toEqual([true, false, false]);
 });
 
 test("what was left out to no avail is sent again", async () => {
@@ -185,6 +276,7 @@ test.for([
   [400, "The model is loaded with context length of only 4096 tokens, which is not enough", 4096],
   [429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 41000", 30_000],
   [400, "Please reduce the length of the messages or completion", undefined],
+  [400, "Your request exceeded model token limit: 262144 (requested: 270000)", 262_144],
   [413, "Entity too big", undefined],
 ] as const)("HTTP %i %j is an overflow, of a window of %s", async ([status, message, limit]) => {
   await using server = await startReplay(refusal(status, message));

@@ -127,6 +127,17 @@ test("elsewhere an image follows all the results, from the user", async () => {
   expect(contents[3].parts[1].inlineData.mimeType).toBe("image/png");
 });
 
+test.for(["google/gemini-3.8-flash", "ollama/a"])("%s is told of a GIF, and still sees other images", async (id) => {
+  await using mock = await startMockModel();
+  const { reply } = ask(await connect(id, mock.url), [
+    user({ type: "image", url: "data:image/gif;base64,R0lGODlh" }, image),
+  ]);
+  const request = await mock.next();
+  request.say("Fine");
+  expect(JSON.stringify(request.body)).toMatch(/A GIF was left out.*image\/png/);
+  await reply;
+});
+
 test("a request with no tools tells earlier calls as text", async () => {
   const body = await sent("anthropic/claude-sonnet-5-6", withImage, { tools: [] });
   expect(JSON.stringify(body)).not.toMatch(/tool_use|tool_result/);

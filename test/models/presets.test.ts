@@ -1,15 +1,15 @@
 import { expect, test } from "vitest";
-import { modelsOf, PROVIDERS } from "../../src/models/providers.ts";
+import { serverOf } from "../../src/models/access.ts";
+import { listModels } from "../../src/models/model-lists.ts";
+import { PROVIDERS } from "../../src/models/provider-list.ts";
 import { startMockModel } from "../support/mock-model.ts";
 import { ask, assistant, chatEvents, connect, KEY, result, startReplay, user } from "./support.ts";
 
 const { signal } = new AbortController();
-const listAt = (id: string, url: string) =>
-  modelsOf(
-    PROVIDERS.find((each) => each.id === id),
-    { apiKey: async () => KEY, baseUrl: () => url },
-    signal,
-  );
+async function listAt(id: string, url: string) {
+  const provider = PROVIDERS.find((each) => each.id === id);
+  return listModels(await serverOf(provider, { apiKey: async () => KEY, baseUrl: () => url }), signal);
+}
 
 test.for([
   ["ollama", "/v1/models", [{ id: "qwen3:8b" }, { id: "nomic-embed-text" }, { odd: 1 }], [{ name: "qwen3:8b" }]],
@@ -94,4 +94,38 @@ test("OpenRouter gets its reasoning details back whole, and is asked to cache fo
   expect(same.messages[2]).toMatchObject(piece({ text: "One two", signature: "SEALED" }));
   expect(same.cache_control).toEqual({ type: "ephemeral" });
   expect(JSON.stringify(other)).not.toMatch(/SEALED|cache_control/);
+});
+
+test("a server that streams `reasoning`, as Ollama does, gets it back under that name alone", async () => {
+  await using server = await startReplay(
+    chatEvents("stop", { reasoning: "One " }, { reasoning: "two" }, { content: "Hi" }),
+  );
+  const model = await connect("ollama/a", server.url);
+  await ask(model, [user("Go"), assistant("ollama/a", ...(await ask(model).reply).content), user("More")]).reply;
+  expect(server.requests[1].body.messages[2]).toEqual({ role: "assistant", content: "Hi", reasoning: "One two" });
+});
+
+test.for([
+  ["openai/gpt-5.5", 272_000],
+  ["openai/gpt-5.3-codex-spark", 100_000],
+  ["openai/gpt-5.2-chat-latest", 128_000],
+  ["anthropic/claude-opus-4-6", 1_000_000],
+  ["anthropic/claude-opus-4-5-20251101", 200_000],
+  ["anthropic/claude-sonnet-4-20250514", 200_000],
+  ["google/gemini-flash-latest", 1_000_000],
+] as const)("%s is known to read %i tokens", async ([id, window]) => {
+  await using mock = await startMockModel();
+  expect(await (await connect(id, mock.url)).window(1, signal)).toBe(window);
+});
+
+// This comes last, because the address is remembered.
+test("Ollama is known by its replies under another provider's name, and is then asked for its window", async () => {
+  await using server = await startReplay(
+    chatEvents("stop").map((chunk) => ({ ...chunk, system_fingerprint: "fp_ollama" })),
+  );
+  server.pages["/api/ps"] = { models: [{ name: "a:latest", context_length: 4096 }] };
+  const model = await connect("openai-compatible/a", server.url);
+  expect(await model.window(1, signal)).toBe(128_000);
+  await ask(model).reply;
+  expect(await model.window(1, signal)).toBe(4096);
 });

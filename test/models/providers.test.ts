@@ -1,6 +1,8 @@
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { parseModelId, PROVIDERS, resolveSdkModel } from "../../src/models/providers.ts";
+import { serverOf } from "../../src/models/access.ts";
+import { PROVIDERS } from "../../src/models/provider-list.ts";
+import { parseModelId, resolveSdkModel } from "../../src/models/providers.ts";
 import { startMockModel } from "../support/mock-model.ts";
 import { ask, connect } from "./support.ts";
 
@@ -35,6 +37,7 @@ test.for([
 
 test.for(PROVIDERS.filter(({ needsKey }) => needsKey))("$id without a key says how to set one", async (provider) => {
   vi.stubEnv(provider.keyVariable, " ");
+  vi.stubEnv("GEMINI_API_KEY", undefined);
   const error = await resolveSdkModel(`${provider.id}/x`, access()).catch((error) => error);
   expect(error.code).toBe("model_auth");
   expect(error.message).toContain(`"Code Mode: Set API Key"; in a terminal set ${provider.keyVariable}`);
@@ -69,4 +72,38 @@ test.for(["/", "/chat/completions"])("a base URL may end in %s", async (ending) 
   request.say("Hi");
   await reply;
   expect([model.id, request.body.model]).toEqual(["openai-compatible/org/Name", "org/Name"]);
+});
+
+const serverFor = (id: string, given) =>
+  serverOf(
+    PROVIDERS.find((each) => each.id === id),
+    given,
+  );
+
+test.for([
+  ["anthropic", "https://gateway.test/anthropic/", "https://gateway.test/anthropic/v1"],
+  ["anthropic", "https://gateway.test/v1", "https://gateway.test/v1"],
+  ["anthropic", "https://gateway.test/claude/messages", "https://gateway.test/claude"],
+  ["google", "https://gateway.test", "https://gateway.test/v1beta"],
+  ["openai", "https://gateway.test", "https://gateway.test"],
+])("for %s, the base URL %s means %s", async ([id, given, meant]) => {
+  expect((await serverFor(id, access("key", given))).baseURL).toBe(meant);
+});
+
+test("an address in the environment gets the key in the environment, never a stored one, and is checked", async () => {
+  vi.stubEnv("ANTHROPIC_BASE_URL", "https://another.test");
+  vi.stubEnv("ANTHROPIC_API_KEY", "for-another");
+  const at = async (stored?: string) => serverFor("anthropic", access(stored));
+  expect(await at()).toMatchObject({ baseURL: "https://another.test/v1", apiKey: "for-another" });
+  expect(await at("mine")).toMatchObject({ baseURL: "https://api.anthropic.com/v1", apiKey: "mine" });
+  vi.stubEnv("ANTHROPIC_BASE_URL", "");
+  expect((await at()).baseURL).toBe("https://api.anthropic.com/v1");
+  vi.stubEnv("ANTHROPIC_BASE_URL", "https://me:hunter2@another.test");
+  await expect(at()).rejects.toThrow(/^(?!.*hunter2).*password/);
+});
+
+test("Google's key has two names", async () => {
+  vi.stubEnv("GOOGLE_GENERATIVE_AI_API_KEY", undefined);
+  vi.stubEnv("GEMINI_API_KEY", "for-google");
+  expect((await serverFor("google", access())).apiKey).toBe("for-google");
 });

@@ -85,6 +85,23 @@ test.for([
   expect((await ask(await connect(id, server.url)).reply).stop).toBe("filtered");
 });
 
+const halfCall = { tool_calls: [{ index: 0, id: "c", function: { name: "exec", arguments: '{"code":"half"}' } }] };
+
+test.for([
+  ["openai-compatible/x", given.chatEvents("error", halfCall)],
+  ["openai-compatible/x", given.chatEvents("abort", halfCall)],
+  ["google/gemini-3.8-flash", given.googleEvents("OTHER", { text: "Half" })],
+  ["google/gemini-3.8-flash", given.googleEvents("UNEXPECTED_TOOL_CALL", { text: "Half" })],
+] as const)("%s does not pass off a reply that the server gave up on: %#", async ([id, events]) => {
+  await using server = await startReplay(events);
+  expect((await ask(await connect(id, server.url)).failure).message).toMatch(/no complete reply.*ended with \w+/);
+});
+
+test.for(["eos", "end_turn", "STOP", ""])("a compatible server may end a reply with %j", async (reason) => {
+  await using server = await startReplay(given.chatEvents(reason, { content: "Hi" }));
+  expect((await ask(await connect("openai-compatible/x", server.url)).reply).stop).toBe("finished");
+});
+
 test("calls that share an id get ids of their own", async () => {
   const item = (id) => ({ type: "function_call", id, call_id: "same", name: "read_file", arguments: "" });
   await using server = await startReplay(given.openaiEvents(item("fc_1"), item("fc_2")));

@@ -120,6 +120,10 @@ const chat = (id, json, content: unknown = "ok") => ({
     { role: "tool", tool_call_id: id, content },
   ],
 });
+const taking = (properties) => ({
+  input: [],
+  tools: [{ type: "function", name: "t", parameters: { type: "object", properties } }],
+});
 const [GEMINI, CHAT] = ["models/g:streamGenerateContent", "chat/completions"];
 
 test.for([
@@ -137,6 +141,9 @@ test.for([
     { input: [], tools: [{ type: "function", name: "t", parameters: { type: "string" } }] },
     "must be an object",
   ],
+  ["responses", taking({ a: { type: "array" } }), "missing items"],
+  ["responses", taking({ a: { anyOf: [{ enum: [""] }] } }), "cannot be empty"],
+  ["responses", taking({ $filter: {} }), "Invalid property key"],
   ["messages", claude([said], [use], [said, used]), "No tool output"],
   ["messages", claude([said], [{ ...use, id: "a:1" }], [{ ...used, tool_use_id: "a:1" }]), "tool_use.id"],
   ["messages", claude([said], [{ type: "thinking", thinking: "Hmm", signature: "x" }, said], [said]), "signature"],
@@ -147,6 +154,7 @@ test.for([
   [GEMINI, google([said], [{ functionCall: signed.functionCall }], [answered]), "missing a thought_signature"],
   [GEMINI, google([said], [{ ...signed, thoughtSignature: "x" }], [answered]), "Corrupted"],
   [GEMINI, google([said], [signed], [said]), "No tool output"],
+  [GEMINI, google([{ inlineData: { mimeType: "image/gif" } }]), "Unsupported MIME type"],
   [GEMINI, google([]), "must not be empty"],
   [CHAT, chat("x".repeat(41), "{}"), "1 to 40"],
   [CHAT, chat("a", "{"), "JSON object"],

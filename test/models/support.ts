@@ -45,14 +45,16 @@ export function ask(model, messages: any[] = [user("Hello")], { tools = TOOLS, o
   return { reply, progress, controller, failure: reply.then(undefined, (error) => error) };
 }
 
-/** Answers each request with the next of `answers`, and repeats the last: a list of events, or `{ status, body }`. */
+/** Answers each request with the next of `answers`, and repeats the last: a list of events, or `{ status, body, headers }`. */
 export async function startReplay(...answers) {
   const requests: any[] = [];
+  const pages: Record<string, object> = {};
   const server = createServer((request, response) => {
+    if (request.method === "GET") return void response.end(JSON.stringify(pages[request.url]));
     void json(request).then((body) => {
       const answer = answers[Math.min(requests.length, answers.length - 1)];
-      requests.push({ body, headers: request.headers, url: request.url });
-      if (answer.status) return response.writeHead(answer.status).end(JSON.stringify(answer.body));
+      requests.push({ body, headers: request.headers, url: request.url, port: request.socket.remotePort });
+      if (answer.status) return response.writeHead(answer.status, answer.headers).end(JSON.stringify(answer.body));
       response.writeHead(200, { "content-type": "text/event-stream" });
       return response.end(answer.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
     });
@@ -61,6 +63,7 @@ export async function startReplay(...answers) {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     requests,
+    pages,
     async [Symbol.asyncDispose]() {
       server.closeAllConnections();
       await server[Symbol.asyncDispose]();

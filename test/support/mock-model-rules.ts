@@ -1,9 +1,9 @@
-// What each provider documents that it refuses. A rule book yields a line for each breach in a request's body.
-import { seal, type Step, type Wire } from "./mock-model-wire.ts";
+// What each provider refuses, by its API reference or its reported errors. A rule book yields a line for each breach in
+// a request's body.
+import { chatCompletions, responses, seal, type Step, type Wire } from "./mock-model-wire.ts";
 
 export type Rules = (body: any, model: string) => Iterable<string>;
 
-const NAME = /^[\w-]{1,64}$/;
 const IMAGE_URL = /^data:image\/(png|jpeg|gif|webp);base64,[\w+/]+=*$/;
 const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
@@ -36,18 +36,34 @@ function* pairing(history: Step[]) {
   }
 }
 
+/** A schema and all those within it. */
+function* schemasIn(schema) {
+  if (!schema) return;
+  yield schema;
+  for (const inner of [...Object.values(schema.properties ?? {}), schema.items, ...listOf(schema.anyOf)])
+    yield* schemasIn(inner);
+}
+
+/** The rules of some provider for a schema. Chat Completions servers relay to all of them, so every API is held to all. */
+function* schemaRules(name: string, parameters: any) {
+  if (parameters.type !== "object" || parameters.anyOf || parameters.oneOf || parameters.allOf) {
+    yield `The schema of ${name} must be an object at its top level.`;
+  }
+  for (const { type, items, properties = {}, enum: values } of schemasIn(parameters)) {
+    if (type === "array" && !items) yield `An array in the schema of ${name} is missing items.`;
+    if (values?.includes("")) yield `An enum value in the schema of ${name} cannot be empty.`;
+    if (Object.keys(properties).some((key) => !/^[\w.-]{1,64}$/.test(key))) yield `Invalid property key in ${name}.`;
+  }
+}
+
 /** What all four demand. */
 export function* sharedRules(wire: Wire, body: any) {
   yield* pairing(wire.history(body));
   const tools = wire.tools(body);
-  if (tools.length > 128) yield "Too many tools.";
   if (new Set(tools.map(({ name }) => name)).size < tools.length) yield "Tool names must be unique.";
   for (const { name, parameters } of tools) {
-    if (!NAME.test(name)) yield `Invalid tool name ${name}.`;
-    if (!parameters) continue;
-    if (parameters.type !== "object" || parameters.anyOf || parameters.oneOf || parameters.allOf) {
-      yield `The schema of ${name} must be an object at its top level.`;
-    }
+    if (!wire.toolName.test(name)) yield `Invalid tool name ${name}.`;
+    if (parameters) yield* schemaRules(name, parameters);
   }
   if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(JSON.stringify(body))) yield "The body holds half a surrogate pair.";
 }
@@ -64,7 +80,7 @@ export const responsesRules: Rules = function* ({ input, store, prompt_cache_key
       if (!next || next.role === "user") yield "A reasoning item was provided without its required following item.";
     }
     if (item.call_id !== undefined && !/^.{1,64}$/.test(item.call_id)) yield "call_id must have 1 to 64 characters.";
-    if (item.name !== undefined && !NAME.test(item.name)) yield `Invalid call name ${item.name}.`;
+    if (item.name !== undefined && !responses.toolName.test(item.name)) yield `Invalid call name ${item.name}.`;
     for (const part of [...listOf(item.content), ...listOf(item.output)]) {
       if (part.type === "input_image" && !IMAGE_URL.test(part.image_url)) yield "Invalid image.";
       if (part.type.startsWith("input_") && item.role === "assistant") yield "An assistant's parts must be output.";
@@ -73,7 +89,7 @@ export const responsesRules: Rules = function* ({ input, store, prompt_cache_key
 };
 
 export const chatRules: Rules = function* ({ messages, tools }) {
-  if (tools?.length === 0) yield "tools may not be empty.";
+  if (tools?.length === 0 || tools?.length > 128) yield "There must be 1 to 128 tools.";
   if (messages.at(-1).role === "assistant") yield "The last message must be the user's or a tool's.";
   for (const [at, { role, content, tool_calls }] of messages.entries()) {
     if (role === "system" && at > 0) yield "The system message must come first.";
@@ -81,7 +97,7 @@ export const chatRules: Rules = function* ({ messages, tools }) {
     if (!tool_calls && !content?.length) yield "A message must have content.";
     for (const { id, function: call } of tool_calls ?? []) {
       if (!/^.{1,40}$/.test(id)) yield "A call's id must have 1 to 40 characters.";
-      if (!NAME.test(call.name)) yield `Invalid call name ${call.name}.`;
+      if (!chatCompletions.toolName.test(call.name)) yield `Invalid call name ${call.name}.`;
       if (!holdsObject(call.arguments)) yield "arguments must be a JSON object.";
     }
     for (const { image_url } of listOf(content).filter(({ type }) => type === "image_url")) {
@@ -94,9 +110,9 @@ export const chatRules: Rules = function* ({ messages, tools }) {
 export const messagesRules: Rules = function* ({ messages, system = [], tools = [], max_tokens, thinking }, model) {
   if (!(max_tokens > (thinking?.budget_tokens ?? 0))) yield "max_tokens must be given, and exceed the thinking budget.";
   if (messages[0].role !== "user" || messages.at(-1).role !== "user") yield "The user must speak first and last.";
-  for (const [at, { role, content }] of messages.entries()) {
+  if (thinking?.type === "enabled" && /^claude-[a-z]+-5/.test(model)) yield "This model takes no thinking budget.";
+  for (const { content } of messages) {
     if (content.length === 0) yield "A message must have content.";
-    if (role === messages[at - 1]?.role) yield "Roles must alternate.";
     if (content.at(-1)?.type === "thinking") yield "The final block of a message cannot be thinking.";
   }
   const blocks = messages.flatMap(({ content }) => content).flatMap((block) => [block, ...listOf(block.content)]);
@@ -119,18 +135,13 @@ export const messagesRules: Rules = function* ({ messages, system = [], tools = 
     if (block.type !== "tool_use") continue;
     if (tools.length === 0) yield "Requests with tool_use blocks must define tools.";
     if (!/^[\w-]+$/.test(block.id)) yield "tool_use.id may hold only letters, digits, _ and -.";
-    if (!NAME.test(block.name)) yield `Invalid call name ${block.name}.`;
+    if (!/^[\w-]{1,128}$/.test(block.name)) yield `Invalid call name ${block.name}.`;
     if (!isObject(block.input)) yield "tool_use.input must be an object.";
   }
 };
 
-const GEMINI_SCHEMA_LACKS = /"(\$schema|\$ref|additionalProperties|const|exclusiveMinimum|propertyNames)":/;
-
-export const geminiRules: Rules = function* ({ contents, tools = [] }, model) {
+export const geminiRules: Rules = function* ({ contents }, model) {
   if (contents.at(-1).role !== "user") yield "The request must end with the user's turn.";
-  for (const { parameters = {} } of tools[0]?.functionDeclarations ?? []) {
-    if (GEMINI_SCHEMA_LACKS.test(JSON.stringify(parameters))) yield "Unknown name in a function's parameters.";
-  }
   const having = (at, kind) => contents[at]?.parts.filter((part) => part[kind]) ?? [];
   const turnStart = contents.findLastIndex(({ role }, at) => role === "user" && having(at, "text").length > 0);
   const signatures = [undefined, seal(model), "skip_thought_signature_validator"];
@@ -146,7 +157,7 @@ export const geminiRules: Rules = function* ({ contents, tools = [] }, model) {
     for (const { thoughtSignature, inlineData, text } of parts) {
       if (!signatures.includes(thoughtSignature)) yield "Corrupted thought signature.";
       if (text === "" && !thoughtSignature) yield "A text part may not be empty.";
-      if (inlineData && !IMAGE_TYPE.test(inlineData.mimeType)) yield "Invalid image.";
+      if (inlineData && !/^image\/(png|jpeg|webp|hei[cf])$/.test(inlineData.mimeType)) yield "Unsupported MIME type.";
     }
   }
 };

@@ -2,6 +2,7 @@
 import { seal, type Step, type Wire } from "./mock-model-wire.ts";
 
 export const messages: Wire = {
+  toolName: /^[\w-]{1,128}$/,
   tools: (body) => (body.tools ?? []).map(({ name, input_schema }) => ({ name, parameters: input_schema })),
   history: (body) =>
     body.messages.flatMap(({ role, content }) =>
@@ -41,7 +42,8 @@ export const messages: Wire = {
       },
       end(stop, { input, cached, output }) {
         close();
-        const stop_reason = stop === "length" ? "max_tokens" : calls > 0 ? "tool_use" : "end_turn";
+        const finished = calls > 0 ? "tool_use" : "end_turn";
+        const stop_reason = { finished, length: "max_tokens", full: "model_context_window_exceeded" }[stop];
         const usage = { input_tokens: input - cached, cache_read_input_tokens: cached, output_tokens: output };
         send({ type: "message_delta", delta: { stop_reason }, usage });
         send({ type: "message_stop" });
@@ -51,6 +53,7 @@ export const messages: Wire = {
 };
 
 export const gemini: Wire = {
+  toolName: /^[a-z_][\w.:-]{0,127}$/i,
   tools: (body) =>
     (body.tools?.[0].functionDeclarations ?? []).map(({ name, parameters, parametersJsonSchema }) => ({
       name,

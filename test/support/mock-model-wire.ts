@@ -13,6 +13,9 @@ interface CallWriter {
   end?(whole: string): void;
 }
 
+/** `full`: the reply has filled the window, which only Anthropic tells from its output limit. */
+export type Stop = "finished" | "length" | "full";
+
 /** `input` includes `cached`. */
 export interface WireUsage {
   input: number;
@@ -30,10 +33,11 @@ interface Answer {
   reason(text: string): void;
   text(delta: string): void;
   call(call: WireCall): CallWriter;
-  end(stop: "finished" | "length", usage: WireUsage): void;
+  end(stop: Stop, usage: WireUsage): void;
 }
 
 export interface Wire {
+  toolName: RegExp;
   /** `parameters` is missing for a freeform tool. */
   tools(body: any): { name: string; parameters?: any }[];
   history(body: any): Step[];
@@ -43,6 +47,7 @@ export interface Wire {
 }
 
 export const responses: Wire = {
+  toolName: /^[\w-]{1,128}$/,
   // The provider's own tools, such as its web search, have no name.
   tools: (body) => (body.tools ?? []).filter(({ type }) => type === "function" || type === "custom"),
   history: (body) =>
@@ -109,6 +114,7 @@ export const responses: Wire = {
 };
 
 export const chatCompletions: Wire = {
+  toolName: /^[\w-]{1,64}$/,
   tools: (body) => (body.tools ?? []).map((tool) => tool.function),
   history: (body) =>
     body.messages.flatMap(({ role, tool_calls = [], tool_call_id, content }): Step[] => {

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { chatRules, geminiRules, messagesRules, responsesRules, type Rules, sharedRules } from "./mock-model-rules.ts";
 import { gemini, messages } from "./mock-model-vendors.ts";
-import { chatCompletions, responses, type Step, type Wire, type WireUsage } from "./mock-model-wire.ts";
+import { chatCompletions, responses, type Step, type Stop, type Wire, type WireUsage } from "./mock-model-wire.ts";
 
 /** `args` is an object, or a string that is sent as it is: broken JSON, or the text of a freeform call. */
 type MockCall = { name: string; args: unknown } | [name: string, args: unknown];
@@ -19,7 +19,7 @@ interface MockStream {
   draft(source?: string): { write(delta: string): void; end(): void };
   call(name: string, args: unknown): void;
   /** By default the usage is the request's `tokens`, none cached, and 10 for the answer. */
-  end(stop?: "finished" | "length", usage?: Partial<WireUsage>): void;
+  end(stop?: Stop, usage?: Partial<WireUsage>): void;
   /** Drops the connection with the answer unfinished. */
   cut(): void;
 }

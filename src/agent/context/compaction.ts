@@ -24,7 +24,8 @@ const MAX_SITUATION_TOKENS = 4000;
 const INTRODUCTION =
   "The conversation was compacted. This summary of yours stands for all of it. The user's earlier messages above, and the latest exchanges below, were kept. Carry on from where the work stands, and do not repeat what is done.";
 
-export interface Compaction {
+/** A turn's next request, and the window that it must fit. */
+export interface Prepared {
   recorder: Recorder;
   turnId: TurnId;
   model: Model;
@@ -35,7 +36,7 @@ export interface Compaction {
 const roomIn = (request: ModelRequest, window: number): number => window * FULL_SHARE - fixedTokens(request);
 
 /** Why no compaction could make the request fit, if none could. */
-export function obstacle({ model, request, window }: Compaction): CodeModeError | undefined {
+export function obstacle({ model, request, window }: Prepared): CodeModeError | undefined {
   const fixed = fixedTokens(request);
   const open = openRequest(request.messages);
   const asked = open ? tokensOf([open]) : 0;
@@ -60,8 +61,8 @@ export function hasPast({ messages }: ModelRequest): boolean {
   return messages.some((message) => message !== open && !(message.role === "user" && message.notice));
 }
 
-/** The compaction that answers a provider's refusal. Throws if none would help. */
-export function narrowed(refused: Compaction, error: WindowExceeded): Compaction {
+/** The request with the smaller window that a provider's refusal shows. Throws if no compaction would help. */
+export function narrowed(refused: Prepared, error: WindowExceeded): Prepared {
   const { request } = refused;
   const tokens = requestTokens(request);
   // With no limit named, or one that we thought we were under, we know only that this much is too much.
@@ -76,7 +77,7 @@ export function narrowed(refused: Compaction, error: WindowExceeded): Compaction
 
 /** Puts a summary in the history's place. Until that one record is made, the history is untouched. */
 export async function compact(
-  { recorder, turnId, model, request, window }: Compaction,
+  { recorder, turnId, model, request, window }: Prepared,
   signal: AbortSignal,
 ): Promise<void> {
   const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];

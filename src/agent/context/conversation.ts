@@ -6,7 +6,7 @@ import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { Recorder } from "../recorder.ts";
-import { compact, type Compaction, FULL_SHARE, hasPast, narrowed, obstacle } from "./compaction.ts";
+import { compact, FULL_SHARE, hasPast, narrowed, obstacle, type Prepared } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
 import { requestTokens } from "./tokens.ts";
@@ -68,7 +68,7 @@ export class Conversation {
     await compact(next, signal);
   }
 
-  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Compaction> {
+  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Prepared> {
     const { threadId: cacheKey, recorder } = this.#ports;
     const { history } = recorder.data;
     const instructions = await this.#ports.instructions(offer.hasCells, signal);
@@ -88,7 +88,7 @@ export class Conversation {
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */
-  async #makeRoom(next: Compaction, signal: AbortSignal): Promise<boolean> {
+  async #makeRoom(next: Prepared, signal: AbortSignal): Promise<boolean> {
     const { recorder, turnId, request, window } = next;
     const tokens = requestTokens(request);
     if (tokens <= window * FULL_SHARE) return false;
@@ -111,7 +111,7 @@ export class Conversation {
     }
   }
 
-  async #send({ recorder, turnId, model, request, window }: Compaction, signal: AbortSignal): Promise<ModelReply> {
+  async #send({ recorder, turnId, model, request, window }: Prepared, signal: AbortSignal): Promise<ModelReply> {
     const items = new ReplyItems(recorder, turnId);
     const remember = (content: ModelReply["content"], filled?: number): void =>
       recorder.record({ type: "message", message: { role: "assistant", model: model.id, content, filled } });
@@ -128,8 +128,10 @@ export class Conversation {
       if (stop !== "finished") items.endDraft();
       return reply;
     } catch (error) {
-      // The person has read this much, so the model should know that it said it.
-      if (items.said.trim() !== "") remember([{ type: "text", text: items.said }]);
+      // The person has read this much, so the model should know that it said it. But after an overflow the request is
+      // repeated, and providers refuse one that ends with the model's own words.
+      if (items.said.trim() !== "" && !(error instanceof WindowExceeded))
+        remember([{ type: "text", text: items.said }]);
       items.endDraft();
       throw error;
     } finally {

@@ -13,7 +13,10 @@ function all(shapes: Shape[]): Schema[] | undefined {
 function unionSchema(members: Shape[]): Schema | undefined {
   const values = members.map((member) => (member.kind === "literal" ? member.value : undefined));
   if (values.length === 0) return undefined;
-  if (values.every((value) => typeof value === "string")) return { type: "string", enum: [...new Set(values)] };
+  if (values.every((value) => typeof value === "string")) {
+    // Gemini refuses an enum that holds the empty string.
+    return { type: "string", ...(!values.includes("") && { enum: [...new Set(values)] }) };
+  }
   const anyOf = all(members);
   return anyOf?.length === 1 ? anyOf[0] : anyOf && { anyOf };
 }

@@ -1,9 +1,15 @@
 import type * as vscode from "vscode";
-import type { ProviderAccess, ProviderId } from "../../models/providers.ts";
+import type { ProviderAccess } from "../../models/access.ts";
+import type { ProviderId } from "../../models/provider-list.ts";
 import { readUserSetting } from "../settings.ts";
 
 export const secretName = (provider: ProviderId): string => `apiKey.${provider}`;
 export const baseUrlSetting = (provider: ProviderId): string => `baseUrl.${provider}`;
+
+export function chosenModel(): string {
+  const setting = readUserSetting("model");
+  return typeof setting === "string" ? setting : "";
+}
 
 /** Keys from SecretStorage and endpoints from the user's settings, read anew for each turn. */
 export function providerAccess(secrets: vscode.SecretStorage): ProviderAccess {

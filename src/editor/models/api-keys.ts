@@ -1,22 +1,26 @@
 import * as vscode from "vscode";
-import { type Provider, PROVIDERS } from "../../models/providers.ts";
+import { type Provider, providerOf, PROVIDERS } from "../../models/provider-list.ts";
 import { showRemark } from "../messages.ts";
-import { secretName } from "./access.ts";
+import { chosenModel, secretName } from "./access.ts";
 
 /** Sets or removes the key of the provider that the person picks. */
 export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void> {
-  const stored = await Promise.all(PROVIDERS.map(async ({ id }) => (await secrets.get(secretName(id))) !== undefined));
-  const setters = PROVIDERS.map((provider, index) => ({
+  const current = providerOf(chosenModel());
+  const providers = current ? [current, ...PROVIDERS.filter((other) => other !== current)] : PROVIDERS;
+  const stored = await Promise.all(providers.map(async ({ id }) => (await secrets.get(secretName(id))) !== undefined));
+  const setters = providers.map((provider, index) => ({
     label: provider.label,
     description: stored[index]
       ? "replace its key"
       : process.env[provider.keyVariable] && `now from ${provider.keyVariable}`,
     act: () => askForKey(provider, secrets),
   }));
-  const removers = PROVIDERS.filter((_, index) => stored[index]).map((provider) => ({
-    label: `$(trash) Remove the ${provider.label} key`,
-    act: () => removeKey(provider, secrets),
-  }));
+  const removers = providers
+    .filter((_, index) => stored[index])
+    .map((provider) => ({
+      label: `$(trash) Remove the ${provider.label} key`,
+      act: () => removeKey(provider, secrets),
+    }));
   const picked = await vscode.window.showQuickPick([...setters, ...removers], {
     placeHolder: "The provider whose API key to set",
   });

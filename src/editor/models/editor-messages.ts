@@ -31,6 +31,13 @@ function toEditorParts(part: PromptPart): vscode.LanguageModelInputPart[] {
 export function toEditorMessages(prompt: LanguageModelV4Prompt): vscode.LanguageModelChatMessage[] {
   return prompt.map(({ role, content }) => {
     const parts: PromptPart[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
-    return new vscode.LanguageModelChatMessage(role === "assistant" ? Assistant : User, parts.flatMap(toEditorParts));
+    if (role !== "assistant") return new vscode.LanguageModelChatMessage(User, parts.flatMap(toEditorParts));
+    // Copilot reads only the first text of a reply.
+    const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+    const calls = parts.filter(({ type }) => type !== "text").flatMap(toEditorParts);
+    return new vscode.LanguageModelChatMessage(
+      Assistant,
+      text ? [new vscode.LanguageModelTextPart(text), ...calls] : calls,
+    );
   });
 }

@@ -15,7 +15,8 @@ export const EDITOR_PROVIDER = "vscode";
 
 /** VS Code's errors have no status, and each extension words its own. */
 const NO_QUOTA = /quota|allowance|(?:monthly|premium).{0,40}limit/i;
-const PASSING = /rate.limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR/i;
+const PASSING =
+  /rate.?limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
 
 const NO_FIGURES = {
   inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
@@ -46,6 +47,8 @@ const SIGN_IN = "Check that its extension is enabled and signed in, or choose an
 function diagnose(error: unknown, name: string): Fault {
   const code = error instanceof vscode.LanguageModelError && error.code;
   const words = messageOf(error);
+  // Copilot tells the kind of a failure by the error's name.
+  const evidence = `${error instanceof Error ? error.name : ""} ${words}`;
   const fault = (cause: string, remedy: string): Fault => ({ code: "model_failed", cause, remedy, retries: 0 });
   if (code === "NoPermissions") {
     return fault(
@@ -54,14 +57,14 @@ function diagnose(error: unknown, name: string): Fault {
     );
   }
   if (code === "NotFound") return fault(notOffered(name), SIGN_IN);
-  if (code === "Blocked" || NO_QUOTA.test(words)) {
+  if (code === "Blocked" || NO_QUOTA.test(evidence)) {
     return fault(
       `${name} refused the request, as it does when a quota is used up (${words}).`,
       "Wait, or choose another model.",
     );
   }
   const failed = fault(`${name} failed (${words}).`, "Try again, or choose another model.");
-  if (error instanceof BrokenReply || PASSING.test(words)) return { ...failed, retries: 2 };
+  if (error instanceof BrokenReply || PASSING.test(evidence)) return { ...failed, retries: 2 };
   const overflow = overflowIn(words);
   // VS Code does not say which models take images.
   return overflow ? { ...failed, overflow } : { ...failed, refused: ["images"] };

@@ -1,19 +1,23 @@
 import * as vscode from "vscode";
-import { modelsOf, parseModelId, type Provider, PROVIDERS, resolveSdkModel } from "../../models/providers.ts";
+import { serverOf } from "../../models/access.ts";
+import { listModels } from "../../models/model-lists.ts";
+import { type Provider, providerOf, PROVIDERS } from "../../models/provider-list.ts";
+import { parseModelId } from "../../models/providers.ts";
 import { reachServer } from "../../models/remedies.ts";
 import { failureOf } from "../../protocol/errors.ts";
 import { withoutIcons } from "../messages.ts";
-import { readUserSetting, writeUserSetting } from "../settings.ts";
-import { baseUrlSetting, providerAccess } from "./access.ts";
+import { writeUserSetting } from "../settings.ts";
+import { baseUrlSetting, chosenModel, providerAccess } from "./access.ts";
 import { askForKey } from "./api-keys.ts";
 import { EDITOR_PROVIDER, editorModelId } from "./editor-model.ts";
 
 /** `id` is a whole model id, or `PROVIDER/` when the name has yet to be typed. */
 type ModelItem = vscode.QuickPickItem & { id?: string };
 
+/** How long the picker waits for the editor's models before it shows the others. */
+const EDITOR_MODELS_MS = 500;
+
 const separator = (label: string): ModelItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
-const providerOf = (id: string): Provider | undefined =>
-  PROVIDERS.find((known) => id.toLowerCase().startsWith(`${known.id}/`));
 
 /** Picks a model, then asks for whatever it still lacks. */
 export async function selectModel(secrets: vscode.SecretStorage): Promise<void> {
@@ -26,13 +30,13 @@ export async function selectModel(secrets: vscode.SecretStorage): Promise<void> 
   if (!provider) return;
 
   const lack = (): Promise<unknown> =>
-    resolveSdkModel(id, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
+    serverOf(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
   if ((await lack()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
   if ((await lack()) === "model_auth") await askForKey(provider, secrets);
 }
 
-function otherLabel({ label, presetUrl }: Provider, hasSome: boolean): string {
-  return presetUrl ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
+function otherLabel({ label, preset }: Provider, hasSome: boolean): string {
+  return preset ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
 }
 
 function providerItems(current: string): ModelItem[] {
@@ -69,35 +73,45 @@ function typedItems(typed: string): ModelItem[] {
 }
 
 async function pickModel(): Promise<string | undefined> {
-  const setting = readUserSetting("model");
-  const current = typeof setting === "string" ? setting : "";
+  const current = chosenModel();
   const picker = vscode.window.createQuickPick<ModelItem>();
-  let fromEditor: ModelItem[] = [];
-  const fill = (): void => {
-    picker.items = [...fromEditor, ...providerItems(current), ...typedItems(picker.value.trim())].map((item) =>
-      item.id === current ? { ...item, description: `${item.description} (current)` } : item,
-    );
-  };
   Object.assign(picker, {
     placeholder: "Choose a model, or type any name",
     matchOnDescription: true,
     ignoreFocusOut: true,
     busy: true,
   });
-  fill();
   picker.show();
-  // Other extensions may have to start before they answer, so the picker does not wait for them.
+
+  let rows: ModelItem[] | undefined;
+  let open = true;
+  const fill = (): void => {
+    if (!rows || !open) return;
+    picker.items = [...rows, ...typedItems(picker.value.trim())].map((item) =>
+      item.id === current ? { ...item, description: `${item.description} (current)` } : item,
+    );
+  };
+  // Other extensions may have to start before they answer. Late models go last, so that no row moves under the pointer.
+  const late = setTimeout(() => {
+    rows = providerItems(current);
+    fill();
+  }, EDITOR_MODELS_MS);
   void Promise.allSettled([vscode.lm.selectChatModels()]).then(([chats]) => {
-    if (chats.status === "fulfilled") fromEditor = editorItems(chats.value);
-    picker.busy = false;
+    clearTimeout(late);
+    const fromEditor = chats.status === "fulfilled" ? editorItems(chats.value) : [];
+    rows = rows ? [...rows, ...fromEditor] : [...fromEditor, ...providerItems(current)];
+    if (open) picker.busy = false;
     fill();
   });
 
   const { promise, resolve } = Promise.withResolvers<string | undefined>();
   picker.onDidChangeValue(fill);
-  picker.onDidAccept(() => resolve(picker.selectedItems[0]?.id));
+  picker.onDidAccept(() => picker.selectedItems[0] && resolve(picker.selectedItems[0].id));
   picker.onDidHide(() => resolve(undefined));
-  return promise.finally(() => picker.dispose());
+  return promise.finally(() => {
+    open = false;
+    picker.dispose();
+  });
 }
 
 /** A server is asked only once the person has picked it. Undefined if they gave no key for one that needs it. */
@@ -105,7 +119,7 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
   try {
     const models = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
-      () => modelsOf(provider, providerAccess(secrets), new AbortController().signal),
+      async () => listModels(await serverOf(provider, providerAccess(secrets)), new AbortController().signal),
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),
@@ -119,8 +133,8 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
 }
 
 async function describeModel(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
-  if (provider.needsBaseUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
-  const hasList = provider.presetUrl !== undefined || provider.needsBaseUrl;
+  if (!provider.defaultUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
+  const hasList = provider.preset || !provider.defaultUrl;
   const listed = hasList ? await listOf(provider, secrets) : [];
   if (listed === undefined) return undefined;
   if (listed.length > 0) {
@@ -132,7 +146,7 @@ async function describeModel(provider: Provider, secrets: vscode.SecretStorage):
     if (!picked || picked.id) return picked?.id;
   }
   const unlisted =
-    provider.presetUrl && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
+    provider.preset && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
   const name = await vscode.window.showInputBox({
     title: `${provider.label} model`,
     prompt: `The model's name, as its API spells it.${unlisted}`,
@@ -148,7 +162,7 @@ async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage):
   const typed = await vscode.window.showInputBox({
     title: `${provider.label} base URL`,
     prompt: "The address of the server's API.",
-    placeHolder: "http://localhost:11434/v1",
+    placeHolder: "http://localhost:8080/v1",
     value: before,
     ignoreFocusOut: true,
     validateInput: (text) => (/^https?:\/\/\S+$/i.test(text.trim()) ? undefined : "Start with http:// or https://."),

@@ -81,6 +81,20 @@ test("the summary is asked for on the cached prefix, and the model is told what 
   );
 });
 
+test("a reply that fills Claude's window is asked for again after a compaction", async () => {
+  const owner = await startOwner({ model: "anthropic/claude-sonnet-5-6" });
+  const thread = await owner.newThread();
+  await exchange(owner, thread, "Question 1", "abc ".repeat(10_000));
+  const turn = await thread.send("Question 2");
+  const stream = (await owner.model.next()).stream();
+  stream.text("Half an answer");
+  stream.end("full");
+  const again = await nextStep(owner.model);
+  expect(wordsOf(again)).toMatch(/The story so far.*Question 2/);
+  again.say("A whole answer");
+  expect((await turn.outcome).status).toBe("completed");
+});
+
 test.for(MODELS)("%s finds the thread too long, which is then compacted to its real window", async (model) => {
   const owner = await startOwner({ model });
   const thread = await owner.newThread();

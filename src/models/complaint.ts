@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { sliceWhole } from "../protocol/clip.ts";
+import { parseJson } from "../protocol/errors.ts";
+
+/** What a provider said of a failed request, in one shape for every SDK. */
+export interface Complaint {
+  /** 0 if there is none. */
+  status: number;
+  headers: Record<string, string>;
+  url: string | undefined;
+  /** The provider's own words: short, and without the key, which some servers repeat. */
+  quote: string;
+  /** All that may tell the kind of failure. It may hold the key. */
+  evidence: string;
+  waitMs: number | undefined;
+}
+
+/** The fields that the SDKs' HTTP errors and in-stream errors share. */
+const SdkError = z.object({
+  message: z.string(),
+  url: z.string().optional(),
+  statusCode: z.number().optional(),
+  responseHeaders: z.record(z.string(), z.string()).default({}),
+  responseBody: z.string().default(""),
+  /** The body, if it has the shape that the SDK knows. */
+  data: z.unknown().optional(),
+  code: z.union([z.string(), z.number()]).nullish(),
+});
+type SdkError = z.infer<typeof SdkError>;
+
+/** OpenRouter's own message is "Provider returned error". */
+const Relayed = z.object({ error: z.object({ metadata: z.object({ raw: z.string() }) }) });
+
+const MAX_READ = 10_000;
+const MAX_QUOTED = 400;
+/** Anything shorter is a placeholder for a local server, and masking it would garble ordinary words. */
+const MIN_SECRET = 6;
+
+/** A validation error repeats the text that it refused, which may speak of anything. */
+const ECHO = /"input":\s*"(?:[^"\\]|\\.)*"?/g;
+/** An error in mid-stream has no headers, and names its wait in words: `11.05s`, `28ms`, `7m12s`, `35 seconds`. */
+const NAMED_WAIT = /(?:try again in |retry in |"retryDelay":\s*")((?:[\d.]+ ?(?:ms|[hms]))+)/i;
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+function waitIn(words: string): number {
+  const spans = NAMED_WAIT.exec(words)?.[1]?.matchAll(/([\d.]+) ?(\D+)/g);
+  if (!spans) return NaN;
+  return spans.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * Number(UNIT_MS[unit]), 0);
+}
+
+function waitOf(headers: Record<string, string>, evidence: string): number | undefined {
+  const after = headers["retry-after"] || "none";
+  const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
+  const wait = [...waits, waitIn(evidence)].find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+function wordsOf({ message, responseBody, data }: SdkError): string {
+  // With a body of another shape, an SDK gives only the status text. That is still better than a web page.
+  if (data === undefined) return /^\s*[^\s<]/.test(responseBody) ? responseBody : message;
+  return parseJson(Relayed, responseBody)?.error.metadata.raw ?? message;
+}
+
+function quoteOf(words: string, apiKey: string): string {
+  const text = (apiKey.length < MIN_SECRET ? words : words.replaceAll(apiKey, "[key]")).replace(/\s+/g, " ").trim();
+  return text.length > MAX_QUOTED ? `${sliceWhole(text, 0, MAX_QUOTED)}…` : text.replace(/\.$/, "");
+}
+
+export function readComplaint(thrown: unknown, apiKey = ""): Complaint {
+  const error = SdkError.safeParse(thrown).data ?? SdkError.parse({ message: JSON.stringify(thrown) ?? "" });
+  const { message, code, url, responseHeaders: headers, responseBody } = error;
+  const evidence = `${message} ${code ?? ""} ${responseBody}`.slice(0, MAX_READ).replace(ECHO, "");
+  // An error in mid-stream has its status as its code.
+  const status = error.statusCode ?? (typeof code === "number" && code < 600 ? code : 0);
+  return { status, headers, url, evidence, quote: quoteOf(wordsOf(error), apiKey), waitMs: waitOf(headers, evidence) };
+}
