@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
+import { counted } from "../../protocol/counts.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
@@ -40,19 +41,18 @@ export function obstacle({ model, request, window }: Prepared): CodeModeError | 
   const fixed = fixedTokens(request);
   const open = openRequest(request.messages);
   const asked = open ? tokensOf([open]) : 0;
-  const count = (tokens: number): string => tokens.toLocaleString("en");
   const refuse = (why: string): CodeModeError =>
     new CodeModeError(
       "model_failed",
-      `${model.id} reads ${count(window)} tokens, and ${why} If that figure is wrong, set codeMode.contextTokens.`,
+      `${model.id} reads ${counted(window)} tokens, and ${why} If that figure is wrong, set codeMode.contextTokens.`,
     );
   if (roomIn(request, window) < MIN_ROOM_TOKENS) {
     return refuse(
-      `the instructions and tools take about ${count(fixed)}, which leaves too little to work in. ${LARGER_WINDOW}`,
+      `the instructions and tools take about ${counted(fixed)}, which leaves too little to work in. ${LARGER_WINDOW}`,
     );
   }
   if (fixed + asked <= window) return undefined;
-  return refuse(`the message alone takes about ${count(asked)}. Send less, or save it as a file and name that.`);
+  return refuse(`the message alone takes about ${counted(asked)}. Send less, or save it as a file and name that.`);
 }
 
 /** There is more to summarise than the message that is being answered. */

@@ -1,9 +1,10 @@
 import type { Message, ToolCall } from "../../models/model.ts";
+import { count } from "../../protocol/counts.ts";
 import type { Told } from "../instructions/told.ts";
 import { hasImage, limitImages } from "./images.ts";
 import type { HistoryRecord } from "./records.ts";
 
-const MAX_NOTES = 50;
+const MAX_NOTES = 500;
 const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
 
 /** Our own words to the model. Nothing that they quote can end the notice, and so pass for the person's. */
@@ -19,7 +20,8 @@ export class History {
   told: Told = {};
   readonly #messages: Message[] = [];
   #unanswered: ToolCall[] = [];
-  #notes: string[] = [];
+  readonly #notes: string[] = [];
+  #droppedNotes = 0;
 
   get messages(): readonly Message[] {
     return this.#messages;
@@ -70,10 +72,18 @@ export class History {
 
   /** A note waits, because nothing may come between a call and its result. */
   note(text: string): void {
-    this.#notes = [...this.#notes.slice(1 - MAX_NOTES), text];
+    if (this.#notes.push(text) <= MAX_NOTES) return;
+    this.#notes.shift();
+    this.#droppedNotes++;
   }
 
   giveNotes(): void {
+    if (this.#droppedNotes > 0) {
+      this.#notes.unshift(
+        `Left out: ${count(this.#droppedNotes, "earlier notice")}. Files and cells may have changed.`,
+      );
+      this.#droppedNotes = 0;
+    }
     if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0)));
   }
 }

@@ -4,6 +4,7 @@ import { listModels } from "../../models/model-lists.ts";
 import { type Provider, providerOf, PROVIDERS } from "../../models/provider-list.ts";
 import { parseModelId } from "../../models/providers.ts";
 import { reachServer } from "../../models/remedies.ts";
+import { counted } from "../../protocol/counts.ts";
 import { failureOf } from "../../protocol/errors.ts";
 import { withoutIcons } from "../messages.ts";
 import { writeUserSetting } from "../settings.ts";
@@ -123,7 +124,7 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),
-      description: window ? `${window.toLocaleString("en")} tokens` : "",
+      description: window ? `${counted(window)} tokens` : "",
       id: `${provider.id}/${name}`,
     }));
   } catch (error) {

@@ -274,3 +274,14 @@ test("a table of numbers is counted as the many tokens that it is, and cut to fi
   expect(request.lastOutput).toContain("2999,");
   for (const each of owner.model.requests) expect(countTokens(wordsOf(each))).toBeLessThan(16_000);
 });
+
+test("the model is told how many notices there was no room for", () => {
+  const history = new History();
+  for (let number = 1; number <= 502; number++) history.note(`News ${number}.`);
+  history.giveNotes();
+  history.note("Later.");
+  history.giveNotes();
+  const [first, second] = history.messages.map(({ content }) => content[0].text);
+  expect(first).toMatch(/^\S+\nLeft out: 2 earlier notices[^\d]*News 3\..*News 502\./s);
+  expect(second).not.toContain("Left out");
+});
