@@ -132,7 +132,6 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     announce,
     note,
   });
-  const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, outputs, settings });
   const cellReports = new CellReports({ recorder, session, outputs });
   const instructions = new Instructions({
     ...shared,
@@ -143,6 +142,7 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     learnSecrets: () => gate.learnSecrets(),
     mask: (text) => gate.mask(text),
   });
+  const toolbox: Toolbox = new Toolbox({ catalog, link, session, gate, recorder, outputs, instructions, settings });
   const conversation = new Conversation({
     threadId: summary.id,
     recorder,

@@ -9,6 +9,8 @@ import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { callDirectly } from "./direct-call.ts";
+import type { Instructions } from "./instructions/instructions.ts";
+import { HELD_BACK } from "./instructions/wording.ts";
 import type { Outputs } from "./outputs.ts";
 import type { Recorder } from "./recorder.ts";
 
@@ -21,6 +23,7 @@ export interface ToolboxPorts {
   gate: Gate;
   recorder: Recorder;
   outputs: Outputs;
+  instructions: Instructions;
   settings: () => Settings;
 }
 
@@ -59,7 +62,8 @@ export class Toolbox {
   }
 
   async call(call: ToolCall, { offer, turnId, wake }: Step, signal: AbortSignal): Promise<ToolResult> {
-    const { session, outputs } = this.#ports;
+    const { session, outputs, instructions } = this.#ports;
+    if (await instructions.holdsBack(call, signal)) return textResult(HELD_BACK, true);
     if (offer.hasCells && (call.name === "exec" || call.name === "wait")) {
       const context = { session, turnId, wake, ceilingMs: this.#ceilingMs, fit: outputs.fit.bind(outputs) };
       return callCodeTool(call.name, call.inputJson, context, signal);
