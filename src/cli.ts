@@ -2,7 +2,8 @@ import { constants } from "node:os";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { codeModeHome } from "./agent/home.ts";
-import { type ProviderAccess, resolveSdkModel } from "./models/providers.ts";
+import type { ProviderAccess } from "./models/access.ts";
+import { resolveSdkModel } from "./models/providers.ts";
 import { messageOf } from "./protocol/errors.ts";
 import type { Log } from "./protocol/log.ts";
 import { AppServer } from "./server/app-server.ts";
@@ -12,6 +13,7 @@ import { printCheckup } from "./terminal/doctor.ts";
 import { applyPatchFromStdin } from "./terminal/edits.ts";
 import { doJob } from "./terminal/job.ts";
 import { checkPolicy, importPolicy } from "./terminal/policy.ts";
+import { useProxyOfEnvironment } from "./terminal/proxy.ts";
 import { say } from "./terminal/say.ts";
 
 const EXIT = { ok: 0, failed: 1, usage: 2 };
@@ -56,6 +58,7 @@ function providerAccess({ flags, settings }: Job): ProviderAccess {
 
 async function withOwner(job: Job, work: (server: AppServer, log: Log) => Promise<boolean>): Promise<number> {
   const { flags, settings } = job;
+  useProxyOfEnvironment();
   const log = createLog();
   const server = new AppServer({
     home: codeModeHome(),

@@ -25,3 +25,19 @@ export const AudioContent = z.object({ type: z.literal("audio"), url: DataUrl })
 /** One piece of a cell's output. */
 export const Content = z.discriminatedUnion("type", [TextContent, ImageContent, AudioContent]);
 export type Content = z.infer<typeof Content>;
+
+const isText = (piece: { type: string } | undefined): piece is TextContent => piece?.type === "text";
+
+/** Makes neighbouring texts one, with what `gapAfter` gives between each and the next. */
+export function joinTexts<Piece extends { type: string }>(
+  pieces: readonly Piece[],
+  gapAfter: (text: string) => string = () => "\n",
+): Piece[] {
+  const joined: Piece[] = [];
+  for (const piece of pieces) {
+    const last = joined.at(-1);
+    if (isText(piece) && isText(last)) last.text += gapAfter(last.text) + piece.text;
+    else joined.push({ ...piece });
+  }
+  return joined;
+}

@@ -1,7 +1,8 @@
 // Codex's overrides as thread options, and a thread's settings as Codex reports them.
 
 import * as z from "zod";
-import { parseModelId, PROVIDERS } from "../../models/providers.ts";
+import { PROVIDERS } from "../../models/provider-list.ts";
+import { parseModelId } from "../../models/providers.ts";
 import { ApprovalPolicy, SandboxMode } from "../../protocol/settings.ts";
 import type { ThreadOptions, ThreadSettings } from "../../protocol/thread-options.ts";
 
