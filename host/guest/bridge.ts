@@ -10,7 +10,8 @@ export interface Tellings {
   audio(url: string): void;
   notify(text: string): void;
   yield(): void;
-  call(call: number, tool: number, inputJson: string | undefined): void;
+  /** Pairs of a tool and its input as JSON, for the calls from `first` on. */
+  calls(first: number, ...calls: (number | string | undefined)[]): void;
   /** Too many calls are waiting their turn. */
   overflow(): void;
   /** The cell was about to allocate more than it may. */

@@ -1,6 +1,6 @@
 import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import { tell } from "./bridge.ts";
-import { defineProperty, Error, parse, Promise, RangeError, table, toJson } from "./intrinsics.ts";
+import { apply, defineProperty, Error, parse, Promise, RangeError, table, toJson } from "./intrinsics.ts";
 import { watchRejections } from "./rejections.ts";
 import { isOver } from "./web/service.ts";
 
@@ -68,13 +68,20 @@ export function makeTools(toolNames: string, maxOpenCalls: number): unknown {
 
 /** Calls past the budget wait here, where they count as the cell's own memory. */
 function sendWaiting(): void {
-  while (sent < made && sent - answered < maxOpen && openChars < HOST_LIMITS.openInputChars) {
-    const call = unanswered[sent + 1] as Call;
-    tell("call", sent + 1, call.tool, call.inputJson);
-    sent++;
-    openChars += call.inputChars;
-    call.inputJson = undefined;
+  const message: unknown[] = ["calls", sent + 1];
+  let last = sent;
+  let chars = openChars;
+  while (last < made && last - answered < maxOpen && chars < HOST_LIMITS.openInputChars) {
+    const call = unanswered[++last] as Call;
+    message[message.length] = call.tool;
+    message[message.length] = call.inputJson;
+    chars += call.inputChars;
   }
+  if (last === sent) return;
+  apply(tell, undefined, message);
+  // Noted last: at the bottom of its stack, a cell may have failed to send them.
+  openChars = chars;
+  while (sent < last) (unanswered[++sent] as Call).inputJson = undefined;
 }
 
 function take(id: number): Call {
@@ -82,7 +89,6 @@ function take(id: number): Call {
   delete unanswered[id];
   answered++;
   openChars -= call.inputChars;
-  sendWaiting();
   return call;
 }
 
@@ -113,6 +119,7 @@ export function answerCalls(...answers: (number | string)[]): void {
     if (id > 0) resolveCall(id, text);
     else fail(take(-id), text);
   }
+  sendWaiting();
 }
 
 export function hasOpenCalls(): boolean {

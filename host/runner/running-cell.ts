@@ -165,9 +165,12 @@ export class RunningCell implements Occupant {
       this.#ports.send({ type: "notify", text }, text.length);
     },
     yield: () => this.#ports.send({ type: "yield" }),
-    call: (call, tool, inputJson) => {
-      this.#openCalls++;
-      this.#ports.send({ type: "call", call, tool, inputJson }, inputJson?.length);
+    calls: (first, ...calls) => {
+      for (let at = 0; at < calls.length; at += 2) {
+        const [tool, inputJson] = [calls[at] as number, calls[at + 1] as string | undefined];
+        this.#openCalls++;
+        this.#ports.send({ type: "call", call: first + at / 2, tool, inputJson }, inputJson?.length);
+      }
     },
     overflow: () => this.#abort(tooManyWaitingCalls().message),
     outOfMemory: () => this.#abort(outOfMemory(this.memoryBytes)),

@@ -3,6 +3,7 @@ import type { CallOrigin } from "../gate/call-record.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { CallId } from "../protocol/ids.ts";
 import type { CallItem, CommandItem } from "../protocol/items.ts";
+import { inSlice } from "../tools/slices.ts";
 import { changesSomething, reportCalls } from "./call-report.ts";
 import type { Catalog } from "./catalog.ts";
 import type { CallResult, HostSession, NestedCall } from "./host.ts";
@@ -61,7 +62,7 @@ export class NestedCalls {
     // An effect happens at most once, even if the host sends its call twice.
     if (this.#stop.signal.aborted || this.#seen.has(call.callId)) return;
     this.#seen.add(call.callId);
-    const running = this.#run(call).then((result) => {
+    const running = inSlice(() => this.#run(call), "beginning").then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
       if (!this.#stop.signal.aborted) this.#ports.host.answer(call.callId, result);
