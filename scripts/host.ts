@@ -12,7 +12,12 @@ import { bundle } from "./bundle.ts";
 import { buildExecutable, type Destination, takesCodeCache, THIS_MACHINE } from "./executable.ts";
 import { platformOf } from "./platforms.ts";
 
-const ENTRIES = { main: "host/main.ts", supervisor: "host/supervisor.ts", runner: "host/runner/runner.ts" };
+const ENTRIES = {
+  main: "host/main.ts",
+  supervisor: "host/supervisor.ts",
+  runner: "host/runner/runner.ts",
+  sucrase: "sucrase",
+};
 const PARTS = Object.keys(PART_FLAGS) as Part[];
 
 const bundleOf = (entry: string): string => `dist/build/host-${entry}.cjs`;
@@ -70,7 +75,9 @@ export function writeHost(to: Destination): void {
 /** Writes `dist/bin/code-mode-host`. */
 export async function buildHost(options: BuildOptions): Promise<void> {
   const define = { GUEST_SCRIPT: JSON.stringify(await guestScript("host/guest/guest.ts")) };
-  for (const [name, entry] of Object.entries(ENTRIES))
-    await bundle({ ...options, entryPoints: [entry], outfile: bundleOf(name), define });
+  for (const [name, entry] of Object.entries(ENTRIES)) {
+    const external = [...(options.external ?? []), ...PARTS.filter((part) => part !== name)];
+    await bundle({ ...options, entryPoints: [entry], outfile: bundleOf(name), define, external });
+  }
   writeHost(THIS_MACHINE);
 }

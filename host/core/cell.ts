@@ -1,6 +1,7 @@
 import { messageOf } from "../../src/protocol/errors.ts";
 import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
 import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import type { SessionId } from "../../src/protocol/ids.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import type { Placement } from "../pool/runner-process.ts";
 import type { FromCell, Question } from "../runner-messages.ts";
@@ -29,6 +30,7 @@ export interface CellListener {
 
 /** What a session lends to its cells. */
 export interface CellPorts<Tool extends ToolDefinition> {
+  session: SessionId;
   pool: RunnerPool;
   store: Store;
   calls: Calls<Tool>;
@@ -63,7 +65,9 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     this.#watch = new Watch(ports.hostUnread, () => ports.forgotten(this));
     this.#snapshot = ports.store.snapshot();
     const start = { source, toolNames: catalog.names, memoryBytes: ports.memoryBytes, values: ports.store.recent };
-    this.#placement = ports.pool.place({ ...start, maxOpenCalls: ports.calls.maxOpen }, (event) => this.#on(event));
+    this.#placement = ports.pool.place(ports.session, { ...start, maxOpenCalls: ports.calls.maxOpen }, (event) =>
+      this.#on(event),
+    );
     this.#caller = {
       lastSequence: 0,
       settle: (call, result) =>

@@ -50,6 +50,7 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
     const { openCalls, mostOpenCalls, cellMemoryBytes } = HOST_LIMITS;
     this.#shared = shared;
     this.#ports = {
+      session: this.id,
       pool: shared.pool,
       store: new Store(shared.storeBytes),
       calls: new Calls(Math.min(options.maxOpenCalls ?? openCalls, mostOpenCalls), listener),

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import type { SessionId } from "../../src/protocol/ids.ts";
 import type { CellStart, FromCell } from "../runner-messages.ts";
 import { addonPath } from "../runner/addon-file.ts";
 import { RunnerProcess } from "./runner-process.ts";
@@ -7,6 +8,8 @@ import type { Placement } from "./runner-process.ts";
 
 /** Up to this many cells each have a runner to themselves. */
 const MAX_RUNNERS = Math.min(Math.max(availableParallelism(), 4), 8);
+/** One session's further cells share its runners, which leaves one for another session and bounds what it costs. */
+const SESSION_RUNNERS = 3;
 /** Most cells end sooner than this, and need no spare runner started behind them. */
 const SPARE_AFTER_MS = 100;
 
@@ -25,6 +28,8 @@ export class RunnerPool {
   readonly #used = new Set<RunnerProcess>();
   readonly #patience: Patience;
   #spareTimer: NodeJS.Timeout | undefined;
+  /** False while the newest cell's session has all the runners that it may. */
+  #spareWanted = false;
 
   constructor(patience: Patience) {
     this.#patience = patience;
@@ -38,18 +43,21 @@ export class RunnerPool {
   }
 
   /** `hear` is never called before this returns. */
-  place(start: CellStart, hear: (event: FromCell) => void): Placement {
-    let placement = this.#choose().start(start, hear, () => (placement = this.#choose().start(start, hear)));
+  place(session: SessionId, start: CellStart, hear: (event: FromCell) => void): Placement {
+    const startElsewhere = (): void => void (placement = this.#choose(session).start(session, start, hear));
+    let placement = this.#choose(session).start(session, start, hear, startElsewhere);
     return { send: (message) => placement.send(message), stop: () => placement.stop() };
   }
 
-  #choose(): RunnerProcess {
+  #choose(session: SessionId): RunnerProcess {
     // Where runners must be shared, cells that compute keep apart, since those are the ones that can bring one down.
     const lighter = (one: RunnerProcess, other: RunnerProcess): RunnerProcess =>
       (other.computing - one.computing || other.load - one.load) < 0 ? other : one;
-    const runner = this.#emptyRunner() ?? this.#runners.reduce(lighter);
+    const own = this.#runners.filter((runner) => !runner.spoiled && runner.serves(session));
+    const runner =
+      own.length >= SESSION_RUNNERS ? own.reduce(lighter) : (this.#emptyRunner() ?? this.#runners.reduce(lighter));
     this.#used.add(runner);
-    this.#prepareSpare();
+    this.#prepareSpare(own.length + 1 < SESSION_RUNNERS);
     return runner;
   }
 
@@ -60,8 +68,9 @@ export class RunnerPool {
     return empty ?? (this.#runners.length < MAX_RUNNERS ? this.#spawn() : undefined);
   }
 
-  #prepareSpare(): void {
-    this.#spareTimer ??= setTimeout(() => this.#emptyRunner(), SPARE_AFTER_MS).unref();
+  #prepareSpare(wanted = true): void {
+    this.#spareWanted = wanted;
+    this.#spareTimer ??= setTimeout(() => this.#spareWanted && this.#emptyRunner(), SPARE_AFTER_MS).unref();
     // Counted from the newest cell, so that a series of short ones starts none.
     this.#spareTimer.refresh();
   }

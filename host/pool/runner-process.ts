@@ -3,6 +3,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostEnvironment } from "../../src/protocol/host-environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import type { TextLink } from "../../src/protocol/host-link.ts";
+import type { SessionId } from "../../src/protocol/ids.ts";
 import { log } from "../log.ts";
 import { RUNNER_ARGS } from "../parts.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
@@ -18,6 +19,7 @@ export interface Placement {
 }
 
 interface Tenant {
+  session: SessionId;
   memoryBytes: number;
   hear: (event: FromCell) => void;
   startElsewhere: (() => void) | undefined;
@@ -98,10 +100,14 @@ export class RunnerProcess {
     return this.#computing.length;
   }
 
+  serves(session: SessionId): boolean {
+    return this.#tenants.values().some((tenant) => tenant.session === session);
+  }
+
   /** If the runner dies with no word since this, the cell has had no effect, and `startElsewhere` is called instead. */
-  start(start: CellStart, hear: (event: FromCell) => void, startElsewhere?: () => void): Placement {
+  start(session: SessionId, start: CellStart, hear: (event: FromCell) => void, startElsewhere?: () => void): Placement {
     const cell = ++this.#lastCell;
-    this.#tenants.set(cell, { memoryBytes: start.memoryBytes, hear, startElsewhere });
+    this.#tenants.set(cell, { session, memoryBytes: start.memoryBytes, hear, startElsewhere });
     this.#unreleased.add(cell);
     const toolNames = start.toolNames === this.#lastToolNames ? undefined : start.toolNames;
     this.#lastToolNames = start.toolNames;

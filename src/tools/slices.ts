@@ -41,7 +41,10 @@ function nextSlice(): void {
  * Runs a short synchronous job, such as a few file calls, in its queue's order of arrival, with the event loop free
  * between slices of them. Handing a file call to the thread pool costs several times what the call does.
  */
-export function inSlice<Result>(job: () => Result | Promise<Result>, name: keyof typeof queues = "other"): Promise<Result> {
+export function inSlice<Result>(
+  job: () => Result | Promise<Result>,
+  name: keyof typeof queues = "other",
+): Promise<Result> {
   const queue = queues[name];
   return new Promise((resolve, reject) => {
     const run = (): void => {
