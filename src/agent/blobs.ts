@@ -3,6 +3,7 @@ import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { CodeModeError } from "../protocol/errors.ts";
+import { codeOf } from "../tools/file-errors.ts";
 
 /** Up to here, the work takes less time than a trip to another thread would. */
 const SMALL_BYTES = 64 * 1024;
@@ -53,9 +54,12 @@ export class Blobs {
     }
   }
 
+  /** Rejects with `journal_failed` if it is lost, and with the system's error if it only cannot be read now. */
   async load(hash: string): Promise<Buffer> {
     const file = path.join(this.folder, hash);
-    const bytes = await readFile(file).catch(() => undefined);
+    const bytes = await readFile(file).catch((error: unknown) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
     if (bytes && (await sha256(bytes)) === hash) return bytes;
     throw new CodeModeError(
       "journal_failed",

@@ -9,14 +9,12 @@ import type { CellItem, Cut } from "../protocol/items.ts";
 import { truncate } from "../protocol/truncate.ts";
 import { isPatch } from "../tools/patch/parse.ts";
 import type { Catalog } from "./catalog.ts";
-import { Countdown } from "./countdown.ts";
 import type { HostSession } from "./host.ts";
+import { ModelWaits } from "./model-waits.ts";
 import { NestedCalls } from "./nested-calls.ts";
-import { Patience, type WaitLimits } from "./patience.ts";
+import type { WaitLimits } from "./patience.ts";
 import { describeQuiet } from "./quiet.ts";
 
-/** With no yield time given, a cell that goes this long without a tool call gives the model control back. */
-const NO_CALL_MS = 30_000;
 /** A host that has not confirmed a stop by then is not waited for. The cell's calls are refused either way. */
 const STOP_CONFIRMED_MS = 3000;
 /** Characters. Above our host's limit, so only another host meets it. */
@@ -48,15 +46,6 @@ export interface Observation extends Pick<CellItem, "cellId" | "status" | "error
 
 type Ending = Pick<CellItem, "status" | "error">;
 
-interface Observer {
-  patience: Patience;
-  /** Absent where the model gave a yield time, which is then the only one. */
-  noCall: Countdown | undefined;
-  /** Its time is up, and it only waits for the host to hand over the output so far. */
-  flushing: boolean;
-  release(): void;
-}
-
 /**
  * One cell on the owner's side. The owner watches it on the host for its whole life, so that its output and
  * its end are seen at once; the model's `exec` and `wait` observe what has gathered here.
@@ -67,15 +56,12 @@ export class Cell {
   readonly ended: Promise<CellItem>;
   readonly #ports: CellPorts;
   readonly #request: CellRequest;
+  readonly #waits: ModelWaits;
   readonly #ending = Promise.withResolvers<Ending>();
   #item: CellItem;
   #unread: Content[] = [];
   #whole: Pick<Observation, "error" | "report"> = { error: null };
   #outputSize = 0;
-  #observer: Observer | undefined;
-  #yieldedUnobserved = false;
-  #observed = false;
-  #emptyWaits = 0;
   #stopping: Ending | undefined;
   #over = false;
   #committed = false;
@@ -98,7 +84,12 @@ export class Cell {
       startedAtMs: Date.now(),
       durationMs: null,
     };
-    this.calls = new NestedCalls({ ...ports, origin: { turnId, cellId }, changed: () => this.#setClocks() });
+    this.calls = new NestedCalls({ ...ports, origin: { turnId, cellId }, changed: () => this.#waits.callsChanged() });
+    this.#waits = new ModelWaits({
+      calls: this.calls,
+      flush: () => (this.#over ? undefined : ports.host.flush(cellId)),
+      isEnding: () => this.#over || this.#stopping !== undefined,
+    });
     this.ended = this.#ending.promise.then((ending) => this.#finish(ending));
   }
 
@@ -141,14 +132,10 @@ export class Cell {
   }
 
   /** Waits until the cell ends or yields, the time is up, or the signal aborts. The cell runs on. */
-  async observe({ yieldMs, ceilingMs, wake }: WaitLimits, signal: AbortSignal): Promise<Observation> {
-    if (this.running && !this.#yieldedUnobserved && (!signal.aborted || this.#stopping)) {
-      // Polling costs a model request each time, so a wait that brought nothing makes the next one longer.
-      const patience = 4 ** this.#emptyWaits;
-      const asked = yieldMs === undefined ? ceilingMs : Math.max(yieldMs, this.#emptyWaits > 0 ? 250 : 0) * patience;
-      const noCallMs = yieldMs === undefined ? Math.min(NO_CALL_MS * patience, ceilingMs) : undefined;
+  async observe(limits: WaitLimits, signal: AbortSignal): Promise<Observation> {
+    if (this.running && !this.#waits.hasUnseenYield && (!signal.aborted || this.#stopping)) {
       this.#markHandedBack(false);
-      await this.#hold(Math.min(asked, ceilingMs), noCallMs, wake, signal);
+      await this.#waits.hold(limits, signal);
     }
     this.#markHandedBack(true);
     const quiet = this.calls.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
@@ -156,17 +143,13 @@ export class Cell {
       .splice(0)
       .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command) })));
     this.#resultGiven ||= !this.running;
-    this.#yieldedUnobserved = false;
-    // An `exec` that asked to return early is no poll.
-    const polled = !signal.aborted && (this.#observed || yieldMs === undefined);
-    if (polled) this.#emptyWaits = output.length === 0 ? Math.min(this.#emptyWaits + 1, 10) : 0;
-    this.#observed = true;
+    this.#waits.answered(limits, output.length > 0, signal);
     return { cellId: this.#item.cellId, status: this.#item.status, ...this.#whole, output };
   }
 
   /** For telling the model of the cell's end in another way than by `observe`. Undefined if it hears of it already. */
   claimResult(): Observation | undefined {
-    if (this.#resultGiven || this.#observer) return undefined;
+    if (this.#resultGiven || this.#waits.isWaiting) return undefined;
     this.#resultGiven = true;
     return { ...this.#item, ...this.#whole, output: this.#unread };
   }
@@ -210,19 +193,13 @@ export class Cell {
     this.print(outcome.output);
     while (outcome.state === "yielded") {
       if (this.#over) return;
-      this.#yielded(outcome.byCell);
+      if (!this.#stopping) this.#waits.yielded(outcome.byCell, this.#unread.length > 0);
       outcome = await host.wait(cellId);
       this.print(outcome.output);
     }
     if (outcome.state === "terminated")
       this.end(this.#stopping ?? { status: "terminated", error: "The host stopped the cell." });
     else this.end({ status: outcome.error === null ? "completed" : "failed", error: outcome.error });
-  }
-
-  #yielded(byCell: boolean): void {
-    if (this.#stopping) return;
-    if (!this.#observer) this.#yieldedUnobserved ||= byCell && this.#unread.length > 0;
-    else if (byCell || this.#observer.flushing) this.#observer.release();
   }
 
   async #finish({ status, error }: Ending): Promise<CellItem> {
@@ -240,41 +217,7 @@ export class Cell {
       durationMs: Date.now() - this.#item.startedAtMs,
     };
     this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });
-    this.#observer?.release();
+    this.#waits.release();
     return this.#item;
-  }
-
-  async #hold(limitMs: number, noCallMs: number | undefined, wake: AbortSignal, signal: AbortSignal): Promise<void> {
-    const { promise, resolve: release } = Promise.withResolvers<void>();
-    const timeUp = (): void => this.#flushFor(observer);
-    // The end of a cell that is being stopped is moments away, and is the truer answer.
-    const abandon = (): void => (this.#stopping || this.#over ? undefined : release());
-    const noCall = noCallMs === undefined ? undefined : new Countdown(noCallMs, timeUp);
-    const observer: Observer = { patience: new Patience(limitMs, wake, timeUp), noCall, flushing: false, release };
-
-    this.#observer = observer;
-    this.#setClocks();
-    signal.addEventListener("abort", abandon);
-    await promise;
-    signal.removeEventListener("abort", abandon);
-    observer.patience.end();
-    noCall?.hold();
-    this.#observer = undefined;
-  }
-
-  #flushFor(observer: Observer): void {
-    if (observer.flushing || this.#over) return;
-    observer.flushing = true;
-    this.#ports.host.flush(this.#item.cellId);
-  }
-
-  #setClocks(): void {
-    if (!this.#observer) return;
-    const { patience, noCall } = this.#observer;
-    patience.asking(this.calls.asking);
-    if (!noCall) return;
-    if (this.calls.quiet) this.#flushFor(this.#observer);
-    if (this.calls.open) noCall.rewind();
-    else noCall.run();
   }
 }

@@ -3,6 +3,7 @@ import { ancestry } from "../../gate/sandbox/files.ts";
 import type { FileSide, InterruptedEdit, ReviewFile, ReviewScope, UndoResult } from "../../protocol/changes.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
+import { Queue } from "../../protocol/queue.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { commit } from "../../tools/edits/commit.ts";
 import { textOf } from "../../tools/edits/encoding.ts";
@@ -38,7 +39,7 @@ export class ChangeSet {
   readonly #ports: ChangeSetPorts;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
 
   constructor(ports: ChangeSetPorts) {
     this.#ports = ports;
@@ -52,8 +53,8 @@ export class ChangeSet {
   }
 
   /** Resolves once no undo is running. */
-  idle(): Promise<unknown> {
-    return this.#queue;
+  idle(): Promise<void> {
+    return this.#queue.settled();
   }
 
   async list(scope: ReviewScope): Promise<{ files: ReviewFile[]; commandsRan: boolean }> {
@@ -84,14 +85,14 @@ export class ChangeSet {
   }
 
   undo(scope: ReviewScope, paths: readonly string[] | undefined, force: boolean): Promise<UndoResult> {
-    return this.#inTurn(() =>
+    return this.#inTurn(async () =>
       this.#undo([...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat(), force),
     );
   }
 
   /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
   restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
-    return this.#inTurn(() => {
+    return this.#inTurn(async () => {
       const since = this.#ports.recorder.data.trail.editsSince(turnId);
       if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
       return this.#undo(
@@ -154,12 +155,12 @@ export class ChangeSet {
 
   /** One keep or undo at a time, each saved before it is answered. */
   #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(job).finally(() => {
-      this.#ports.recorder.flush();
-      this.log.settled();
-    });
-    this.#queue = result.catch(() => {});
-    return result;
+    return this.#queue.run(() =>
+      job().finally(() => {
+        this.#ports.recorder.flush();
+        this.log.settled();
+      }),
+    );
   }
 
   async #side(path: string, version: Version): Promise<FileSide> {

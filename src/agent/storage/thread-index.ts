@@ -3,6 +3,7 @@ import path from "node:path";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { Log } from "../../protocol/log.ts";
+import { Queue } from "../../protocol/queue.ts";
 import { inSlice } from "../../tools/slices.ts";
 import { type Filter, fold, IndexTables } from "./index-tables.ts";
 import type { Listing } from "./listing.ts";
@@ -29,7 +30,7 @@ export class ThreadIndex {
   /** The threads for which this process has raised `behind`. */
   readonly #expected = new Set<ThreadId>();
   #timer: NodeJS.Timeout | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #hasWritten = false;
 
   constructor(shelf: Shelf, log: Log) {
@@ -83,22 +84,20 @@ export class ThreadIndex {
 
   /** One job at a time, each on a connection of its own, so that a file that was deleted or replaced is noticed. */
   use<Result>(job: (tables: IndexTables) => Result | Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(() =>
+    return this.#queue.run(() =>
       this.#connect(this.#file, job).catch((error: unknown) => {
         if (!DAMAGE.has(sqliteCodeOf(error)) && !(error instanceof SyntaxError)) throw error;
         this.#discard();
         return this.#connect(this.#file, job);
       }),
     );
-    this.#queue = result.catch(() => {});
-    return result;
   }
 
   /** Leaves nothing for the next process to catch up on, unless the index is new: filling it is left to a list. */
   async close(): Promise<void> {
     await this.#updateExpected();
     if (this.#hasWritten) await this.use((tables) => this.#catchUp(tables, ROWS_AT_ONCE)).catch(() => {});
-    await this.#queue;
+    await this.#queue.settled();
   }
 
   async #connect<Result>(file: string, job: (tables: IndexTables) => Result | Promise<Result>): Promise<Result> {
