@@ -136,6 +136,18 @@ describe("runners are disposable", () => {
     expect([...new Set(errors)]).toEqual([expect.stringMatching(/another cell in it could not be stopped/)]);
   });
 
+  test("one session's many cells leave a runner for another's, which outlives theirs", async () => {
+    await using crowded = await startHost();
+    const busy = await crowded.open({ never: () => new Promise(() => {}) });
+    const cells = Array.from({ length: 20 }, () => busy.start('text("began"); await tools.never()'));
+    await Promise.all(cells.map((cell) => cell.first));
+    const theirs = runnersOf(crowded.pid);
+    const other = await bystander(crowded);
+    for (const runner of theirs) process.kill(runner, "SIGKILL");
+    for (const cell of cells) expect((await cell.end()).error).toMatch(/SIGKILL/);
+    expect([theirs.length, await other.release()]).toEqual([3, FINISHED]);
+  });
+
   test("idle ones are released, down to one", async () => {
     await using idle = await hastyHost("--idle-timeout=200");
     const sessions = await Promise.all(Array.from({ length: 4 }, () => bystander(idle)));
