@@ -1,5 +1,4 @@
 import { mebibytes } from "../../src/protocol/host-limits.ts";
-import { explainLoader } from "../../src/protocol/host-system.ts";
 import { NOTHING_UNDONE, outOfMemory } from "../stop-messages.ts";
 
 export interface Death {
@@ -17,8 +16,6 @@ const MEMORY_ABORT = /out of memory|\bOOM\b|invalid (size|array length|table siz
 
 /** Tells a cell what the death of its runner had to do with it. */
 export function explainDeath({ how, stderr, cells, suspects }: Death, cell: number, memoryBytes: number): string {
-  const lack = explainLoader(stderr);
-  if (lack) return `No cell can run on this host. ${lack}`;
   if (!MEMORY_ABORT.test(stderr)) {
     const shared = cells > 1 ? `, which ${cells} cells shared,` : "";
     return `The cell was lost because its runner process${shared} ended (${how}). ${NOTHING_UNDONE}`;

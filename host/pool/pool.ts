@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import type { SessionId } from "../../src/protocol/ids.ts";
 import type { CellStart, FromCell } from "../runner-messages.ts";
-import { addonPath } from "../runner/addon-file.ts";
+import { loadAddon } from "../runner/addon-file.ts";
 import { RunnerProcess } from "./runner-process.ts";
 import type { Placement } from "./runner-process.ts";
 
@@ -37,8 +36,9 @@ export class RunnerPool {
 
   /** Starts the first runner. Runners end with this process, however it ends. */
   start(): void {
-    if (!existsSync(addonPath())) throw new Error(`${addonPath()} is missing. It belongs beside the executable.`);
     this.#spawn();
+    // A host on which no runner can start must not answer a handshake, or its owner would offer cells that all fail.
+    loadAddon();
     setInterval(() => this.#releaseIdle(), this.#patience.idleMs).unref();
   }
 

@@ -1,7 +1,4 @@
 import type IsolatedVm from "isolated-vm";
-import { addonPath } from "./addon-file.ts";
+import { loadAddon } from "./addon-file.ts";
 
-const addon = { exports: {} as { ivm: typeof IsolatedVm } };
-process.dlopen(addon, addonPath());
-
-export const { ivm } = addon.exports;
+export const { ivm } = loadAddon() as { ivm: typeof IsolatedVm };

@@ -6,7 +6,6 @@ import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ADDON_FILE } from "../../host/runner/addon-file.ts";
 import { bundledHost } from "../../src/cells/bundled.ts";
-import { probeHost } from "../../src/cells/probe.ts";
 import { connectJsonRpc } from "../../src/cells/wires/jsonrpc.ts";
 import { lineLink } from "../../src/protocol/host-link.ts";
 import { VERSION } from "../../src/protocol/version.ts";
@@ -122,14 +121,17 @@ describe("a host that cannot start is named, with the remedy", () => {
   });
 });
 
-test("on a system too old for the addon, a cell fails with what the system lacks", async () => {
+test("on a system too old for the addon, the host does not start, and says what the system lacks", async () => {
   const folder = mkdtempSync(path.join(tmpdir(), "code-mode-bin-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   copyFileSync(HOST, path.join(folder, "code-mode-host"));
   const addon = readFileSync(path.join(path.dirname(HOST), ADDON_FILE), "latin1");
   writeFileSync(path.join(folder, ADDON_FILE), addon.replaceAll("GLIBC_2.34", "GLIBC_9.99"), "latin1");
   const host = bundledHost(folder, { info() {}, warn() {}, error() {} });
-  await expect(probeHost(host, new AbortController().signal)).rejects.toThrow(/lacks GLIBC_9.99.*remote host/);
+  await expect(host.connect(new AbortController().signal)).rejects.toMatchObject({
+    code: "host_unavailable",
+    message: expect.stringMatching(/lacks GLIBC_9.99.*remote host/),
+  });
 });
 
 test("--version and --help answer", () => {
