@@ -1,10 +1,10 @@
+import { identifierOf } from "../../src/protocol/host-names.ts";
+
 export interface ToolDefinition {
   name: string;
   description: string;
   signature?: string | undefined;
 }
-
-const toIdentifier = (name: string): string => name.replace(/^[^A-Za-z_$]|[^\w$]/gu, "_");
 
 /** The tools offered to a cell. A wire may use a richer `Tool`, and gets it back with each call. Reusable. */
 export class Catalog<Tool extends ToolDefinition = ToolDefinition> {
@@ -16,7 +16,7 @@ export class Catalog<Tool extends ToolDefinition = ToolDefinition> {
   constructor(tools: readonly Tool[]) {
     const byName = new Map<string, Tool>();
     for (const tool of tools) {
-      const name = toIdentifier(tool.name);
+      const name = identifierOf(tool.name);
       if (!byName.has(name)) byName.set(name, tool);
     }
     this.tools = [...byName.values()];
@@ -26,7 +26,7 @@ export class Catalog<Tool extends ToolDefinition = ToolDefinition> {
   /** `ALL_TOOLS`, as JSON. */
   describe(): string {
     return JSON.stringify(
-      this.tools.map(({ name, description, signature }) => ({ name: toIdentifier(name), description, signature })),
+      this.tools.map(({ name, description, signature }) => ({ name: identifierOf(name), description, signature })),
     );
   }
 }
