@@ -21,7 +21,7 @@ export interface CellReportPorts {
 /** Tells the model, with its next request, of the cells that end while it is not waiting for them. */
 export class CellReports {
   readonly #ports: CellReportPorts;
-  readonly #outliving = new WeakSet<Cell>();
+  readonly #reports = new WeakMap<Cell, Promise<void>>();
   readonly #writing = new Set<Promise<void>>();
 
   constructor(ports: CellReportPorts) {
@@ -45,26 +45,31 @@ export class CellReports {
 
   /** A cell of the model's whose result it has not had is reported now, or when it ends. */
   async turnEnded(): Promise<void> {
-    const cells = this.#ports.session
-      .unread()
-      .filter((cell) => cell.item.author === "model" && !this.#outliving.has(cell));
-    for (const cell of cells) this.#outliving.add(cell);
-    const reports = cells.map((cell) => ({ cell, report: this.#track(() => this.#report(cell)) }));
-    await Promise.all(reports.flatMap(({ cell, report }) => (cell.running ? [] : report)));
+    const cells = this.#ports.session.unread().filter((cell) => cell.item.author === "model");
+    for (const cell of cells) void this.report(cell);
+    await Promise.all(cells.filter((cell) => !cell.running).map((cell) => this.report(cell)));
+  }
+
+  /** Reports the cell once it has ended, unless the model hears of that in another way. */
+  report(cell: Cell): Promise<void> {
+    const { recorder, outputs } = this.#ports;
+    const reporting =
+      this.#reports.get(cell) ??
+      this.#track(async () => {
+        const { cellId, status, durationMs } = await cell.ended;
+        const unheard = cell.claimResult();
+        if (!unheard) return;
+        const result = await describeObservation(unheard, durationMs ?? 0, (text) => outputs.fit(text, cell));
+        const fate = status === "lost" ? " was lost" : ", which you left running, has ended";
+        recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${defuse(textOf(result))}`);
+      });
+    this.#reports.set(cell, reporting);
+    return reporting;
   }
 
   /** For use once every cell has ended. */
   async written(): Promise<void> {
     await Promise.all(this.#writing);
-  }
-
-  async #report(cell: Cell): Promise<void> {
-    const { recorder, outputs } = this.#ports;
-    const { cellId, durationMs } = await cell.ended;
-    const unheard = cell.claimResult();
-    if (!unheard) return;
-    const result = await describeObservation(unheard, durationMs ?? 0, (text) => outputs.fit(text, cell));
-    recorder.note(`Cell ${cellId}, which you left running, has ended. ${AS_DATA}${defuse(textOf(result))}`);
   }
 
   #track(write: () => Promise<void>): Promise<void> {

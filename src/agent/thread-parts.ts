@@ -130,9 +130,9 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     store,
     restoresStore,
     announce,
-    note,
+    reportUnread: (cell) => cellReports.report(cell),
   });
-  const cellReports = new CellReports({ recorder, session, outputs });
+  const cellReports: CellReports = new CellReports({ recorder, session, outputs });
   const instructions = new Instructions({
     ...shared,
     settings,

@@ -2,7 +2,6 @@ import type { Gate } from "../gate/gate.ts";
 import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError } from "../protocol/errors.ts";
 import type { CellId } from "../protocol/ids.ts";
-import type { CellItem } from "../protocol/items.ts";
 import type { SessionStatus } from "../protocol/thread.ts";
 import type { ThreadCatalog } from "./catalogs.ts";
 import { cellIdOf, generationOf } from "./cell-id.ts";
@@ -20,8 +19,8 @@ export interface SessionPorts extends GenerationPorts {
   link: HostLink;
   catalog: ThreadCatalog;
   gate: Gate;
-  /** Tells the model alone, with its next request. */
-  note(text: string): void;
+  /** Tells the model, with its next request, of a result that no `wait` can fetch any more. */
+  reportUnread(cell: Cell): Promise<void>;
 }
 
 /** One session on the host, and the cells that have run in it and may still be asked for. */
@@ -210,17 +209,9 @@ export class CellSession {
 
   async #endCells(world: World, cause: string): Promise<void> {
     const endings = world.cells.values().map(async (cell) => {
-      // An observer passes the result on. The others can never be waited on again, so it is told now.
-      const unheard = cell.item.author === "model" && cell.claimResult();
       cell.end({ status: "lost", error: cause });
-      const item = await cell.ended;
-      if (unheard) this.#ports.note(describeUnread(item));
+      await (cell.item.author === "model" ? this.#ports.reportUnread(cell) : cell.ended);
     });
     await Promise.all(endings);
   }
-}
-
-function describeUnread({ cellId, status, error }: CellItem): string {
-  const fate = status === "lost" ? "was lost" : `ended (${status}) before its result was read`;
-  return `Cell ${cellId} ${fate}.${error === null ? "" : ` ${error}`}`;
 }

@@ -46,6 +46,25 @@ describe.each(["ws", "grpc"] as const)("on %s", (scheme) => {
     ]);
   });
 
+  test("the model gets the output of a cell that ended unwatched as its session moved", async () => {
+    await using first = await startRemoteHost(scheme);
+    await using second = await startRemoteHost(scheme);
+    const owner = await ownerOf(first.port, second.port);
+    const thread = await owner.newThread();
+    const turn = await thread.send("Work it out");
+    (await owner.step(await owner.model.next(), `text("begun"); yield_control(); ${UNTIL_GO} text(6 * 7)`)).say(
+      "It runs.",
+    );
+    await turn.outcome;
+
+    const exited = first.drain();
+    await thread.until(() => thread.state.session.host.detail);
+    owner.write("go", "");
+    await exited;
+    await thread.send("And?");
+    expect(JSON.stringify((await owner.model.next()).body.input)).toMatch(/Cell 1, .* has ended.*Output:\\n42.*And\?/);
+  });
+
   test("a cell that outlasts the drain is lost, and says so", async () => {
     await using host = await startRemoteHost(scheme, { args: ["--drain-timeout=100"] });
     const thread = await (await ownerOf(host.port)).newThread();
