@@ -3,5 +3,6 @@ import path from "node:path";
 
 /** The folder for threads, which the editor and the terminal share. */
 export function codeModeHome(): string {
-  return path.resolve(process.env.CODE_MODE_HOME || path.join(homedir(), ".code-mode"));
+  // An env file or a container's settings leave `~` as it is, and the threads would land in the current project.
+  return path.resolve((process.env.CODE_MODE_HOME || "~/.code-mode").replace(/^~(?=[\\/]|$)/, homedir));
 }
