@@ -4,6 +4,7 @@ import type { Approval, Decision } from "../protocol/approvals.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
 import { DECISION_LABELS, describeApproval, questionText } from "../protocol/questions.ts";
+import { Queue } from "../protocol/queue.ts";
 import { canAsk, readAnswer } from "./prompt.ts";
 import { say } from "./say.ts";
 
@@ -40,7 +41,7 @@ async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decisi
 /** Puts each approval to the person, one at a time, or denies it where there is no terminal. */
 export function answerApprovals(client: AppClient): void {
   const open = new Map<RequestId, AbortController>();
-  let queue = Promise.resolve();
+  const queue = new Queue();
 
   async function answer(threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Promise<void> {
     if (withdrawn.aborted) return;
@@ -67,7 +68,7 @@ export function answerApprovals(client: AppClient): void {
       if (method === "approval/requested") {
         const withdrawal = new AbortController();
         open.set(params.approval.requestId, withdrawal);
-        queue = queue.then(() => answer(params.threadId, params.approval, withdrawal.signal));
+        void queue.run(() => answer(params.threadId, params.approval, withdrawal.signal));
       } else if (method === "serverRequest/resolved") {
         open.get(params.requestId)?.abort();
         open.delete(params.requestId);

@@ -60,6 +60,7 @@ function checkFlags(command: Command, flags: Flags): void {
   if (!flags.model && (command === "exec" || flags["base-url"]))
     throw misuse("Name a model with --model PROVIDER/NAME.");
   if (flags["take-over"] && !flags.resume) throw misuse("--take-over needs --resume.");
+  if (flags["host-ca"] && !flags.host) throw misuse("--host-ca needs --host.");
 }
 
 /** Why the command cannot take these, if it cannot. */

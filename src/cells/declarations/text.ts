@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { sliceWhole } from "../../protocol/clip.ts";
 
 /** Someone else's text as one bounded line, with no invisible characters. */
@@ -38,8 +37,4 @@ const SYLLABLE_OR_CHARACTER = /[ _-]?[A-Z]?[b-df-hj-np-tv-z]{0,2}[aeiou]{1,2}[b-
 export function weigh(text: string): number {
   const beyondAscii = Buffer.byteLength(text) - text.length;
   return (text.match(SYLLABLE_OR_CHARACTER)?.length ?? 0) + beyondAscii;
-}
-
-export function digest(text: string): string {
-  return hash("sha256", text).slice(0, 12);
 }
