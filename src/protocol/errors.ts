@@ -1,6 +1,7 @@
 import * as z from "zod";
 
-export const ErrorCode = z.enum([
+// The schemas are marked as pure so that the sandbox's helper, which a thread's first command waits for, has no zod.
+export const ErrorCode = /* @__PURE__ */ z.enum([
   "invalid_input",
   "not_found",
   "conflict",
@@ -27,7 +28,7 @@ export const ErrorCode = z.enum([
 export type ErrorCode = z.infer<typeof ErrorCode>;
 
 /** An error as it crosses a wire or rests in a journal. */
-export const Failure = z.object({ code: ErrorCode, message: z.string() });
+export const Failure = /* @__PURE__ */ z.object({ code: ErrorCode, message: /* @__PURE__ */ z.string() });
 export type Failure = z.infer<typeof Failure>;
 
 /** The message names the cause and the remedy. Code branches on `code`, never on the text. */
