@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { sliceWhole } from "../protocol/clip.ts";
 import { parseJson } from "../protocol/errors.ts";
+import { BrokenReply } from "./faults.ts";
 
 /** What a provider said of a failed request, in one shape for every SDK. */
 export interface Complaint {
@@ -55,7 +56,9 @@ function waitOf(headers: Record<string, string>, evidence: string): number | und
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-function wordsOf({ message, responseBody, data }: SdkError): string {
+function wordsOf({ message, statusCode, responseBody, data }: SdkError): string {
+  // An SDK calls this a failure "to process successful response".
+  if (statusCode === 200) return new BrokenReply().message;
   // With a body of another shape, an SDK gives only the status text. That is still better than a web page.
   if (data === undefined) return /^\s*[^\s<]/.test(responseBody) ? responseBody : message;
   return parseJson(Relayed, responseBody)?.error.metadata.raw ?? message;

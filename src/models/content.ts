@@ -1,5 +1,5 @@
 import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
-import type { ImageContent } from "../protocol/content.ts";
+import { type ImageContent, joinTexts } from "../protocol/content.ts";
 
 export type Part = LanguageModelV4TextPart | LanguageModelV4FilePart;
 
@@ -24,12 +24,7 @@ export function imagePart({ url, detail }: ImageContent, refusesGif = false): Pa
 }
 
 /** Makes neighbouring texts one, each starting a line, and drops blank ones, which providers refuse. */
-export function joinTexts(parts: readonly Part[]): Part[] {
-  const joined: Part[] = [];
-  for (const part of parts) {
-    const last = joined.at(-1);
-    if (part.type === "text" && last?.type === "text") last.text += (last.text.endsWith("\n") ? "" : "\n") + part.text;
-    else joined.push({ ...part });
-  }
+export function tidy(parts: readonly Part[]): Part[] {
+  const joined = joinTexts(parts, (text) => (text.endsWith("\n") ? "" : "\n"));
   return joined.filter((part) => part.type !== "text" || /\S/.test(part.text));
 }

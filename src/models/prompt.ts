@@ -6,7 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import * as z from "zod";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
-import { imagePart, joinTexts, type Part, textPart } from "./content.ts";
+import { imagePart, type Part, textPart, tidy } from "./content.ts";
 import type { Dialect } from "./dialects.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
@@ -81,11 +81,11 @@ class PromptWriter {
       if (refused.has("images", message)) return textPart("[An image was left out: the provider refused it.]");
       return imagePart(refused.has("detail") ? { ...piece, detail: undefined } : piece, dialect.refusesGif);
     });
-    return joinTexts(parts);
+    return tidy(parts);
   }
 
   #endUserMessage(): void {
-    const content = joinTexts(this.#userParts);
+    const content = tidy(this.#userParts);
     this.#userParts = [];
     if (content.length === 0) return;
     if (this.#messages.at(-1)?.role === "tool" && this.#reader.refused.has("userAfterResult")) {

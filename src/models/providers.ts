@@ -9,8 +9,6 @@ import { CHOOSE_MODEL, reachServer } from "./remedies.ts";
 import { type Endpoint, type Patience, PATIENCE, sdkModel } from "./sdk-model.ts";
 import { windowOf } from "./windows.ts";
 
-export { type ProviderAccess, PROVIDERS };
-
 /** Splits `PROVIDER/NAME` at its first slash, or gives undefined. The provider need not be one of `PROVIDERS`. */
 export function parseModelId(id: string): { provider: string; name: string } | undefined {
   const slash = id.indexOf("/");

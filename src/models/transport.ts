@@ -1,8 +1,4 @@
-import { type IncomingMessage, request as http } from "node:http";
-import { request as https } from "node:https";
-
-/** How long a request that has not yet gone out may make no progress. */
-const SEND_TIMEOUT_MS = 15_000;
+import { patientFetch } from "../tools/patient-fetch.ts";
 
 /** No response came. */
 export class Unreachable extends Error {
@@ -16,25 +12,12 @@ export class Unreachable extends Error {
 }
 
 /**
- * `fetch`, for a text body. The global one gives up on a server that is silent for five minutes, as a model may be while
- * it reads or reasons, and it follows a redirect to another host with the keys that Anthropic and Google take in a header.
+ * The SDKs' `fetch`. A model may be silent for longer than the global one waits, and that one would take the keys of
+ * Anthropic and Google along a redirect to another host.
  */
-export function send(address: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+export function send(address: string | URL | Request, init?: RequestInit): Promise<Response> {
   const url = new URL(address as string | URL);
-  const request = (url.protocol === "https:" ? https : http)(url, {
-    method: init.method,
-    headers: Object.fromEntries(new Headers(init.headers)),
-    signal: init.signal ?? undefined,
-    timeout: SEND_TIMEOUT_MS,
-  });
-  request.on("timeout", () => {
-    if (!request.writableFinished) request.destroy(new Error("The connection timed out"));
-  });
-  return new Promise<IncomingMessage>((resolve, reject) => {
-    request.on("response", resolve).on("error", (error) => reject(new Unreachable(url, error)));
-    request.end(init.body);
-  }).then((response) => {
-    const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
-    return new Response(response, { status: response.statusCode, statusText: response.statusMessage, headers });
+  return patientFetch(url, init).catch((error: NodeJS.ErrnoException) => {
+    throw new Unreachable(url, error);
   });
 }

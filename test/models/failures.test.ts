@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { globalAgent } from "node:http";
+import { createServer, globalAgent } from "node:http";
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
 import { WindowExceeded } from "../../src/models/faults.ts";
 import { startMockModel } from "../support/mock-model.ts";
+import { serve } from "../support/servers.ts";
 import { ask, assistant, call, connect, KEY, PNG, result, SPEAKERS, startReplay, text, user } from "./support.ts";
 
 const [OPENAI, ANTHROPIC, GOOGLE, COMPATIBLE] = SPEAKERS;
@@ -180,19 +181,27 @@ test("a Retry-After far in the future fails the request and says when to come ba
   expect((await failure).message).toContain("Try again in 60 minutes");
 });
 
-test("a silent server and a dropped connection are each hung up on and retried", async () => {
+test.for([false, true])("a silent server is given up on after two retries; it began its answer: %s", async (begins) => {
+  const port = await serve(
+    createServer((_, response) => {
+      if (begins) response.writeHead(200).write(`data: ${JSON.stringify(COMPATIBLE.says()[0])}\n\n`);
+    }),
+  );
+  const { failure, progress } = ask(await connect(COMPATIBLE.id, `http://127.0.0.1:${port}/v1`, { stallMs: 200 }));
+  expect((await failure).message).toContain("Nothing came for 0.2 s");
+  expect(progress.filter(({ type }) => type === "retry")).toHaveLength(2);
+});
+
+test("a dropped connection is retried, and what it had brought is void", async () => {
   await using mock = await startMockModel();
-  const { reply, progress } = ask(await connect(OPENAI.id, mock.url, { stallMs: 1000 }));
-  await (
-    await mock.next()
-  ).closed;
-  const stalled = await mock.next();
-  stalled.stream().text("Lost");
-  await stalled.closed;
-  (await mock.next()).stream().cut();
+  const { reply, progress } = ask(await connect(OPENAI.id, mock.url), undefined, {
+    onProgress: ({ delta }) => delta === "Lost" && stream.cut(),
+  });
+  const stream = (await mock.next()).stream();
+  stream.text("Lost");
   (await mock.next()).say("Whole");
   expect((await reply).content).toMatchObject([{ text: "Whole" }]);
-  expect(progress[0].cause).toContain("Nothing came for 1 s");
+  expect(progress.find(({ type }) => type === "retry").cause).toContain("The connection closed");
 });
 
 test("a server that has stopped is named", async () => {
