@@ -4,6 +4,7 @@ import path from "node:path";
 import { bundle } from "./scripts/bundle.ts";
 import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
+import { bundlePausing } from "./scripts/pausing.ts";
 import { copyTools } from "./scripts/tools.ts";
 import { HELPER_FILE } from "./src/gate/sandbox/linux/channel.ts";
 
@@ -15,7 +16,7 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
 
 /**
  * Modules that only wrap heavy libraries, and that the owner loads with `import()` when it first needs them.
- * Each is bundled alone, as dist/<name>.cjs. Bundled together with the owner, they would make esbuild defer the
+ * Each is bundled alone, as <name>.cjs. Bundled together with the owner, they would make esbuild defer the
  * libraries that both use, and it then fails to initialise zod in time.
  */
 const ON_DEMAND = [
@@ -30,17 +31,17 @@ const ON_DEMAND = [
   "src/gate/rules/starlark/python.ts",
 ];
 
-let onDemandBuilt;
-async function onDemand(resolveBundle) {
-  const files = { entryNames: "[name]", outdir: "dist", outExtension: { ".js": ".cjs" } };
-  // Its ES module reads import.meta.url, which a CommonJS bundle lacks.
-  const alias = { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" };
-  await (onDemandBuilt ??= bundle({ ...owner, ...files, alias, entryPoints: ON_DEMAND }));
+const bundleOf = (entry) => `${path.parse(entry).name}.cjs`;
+// Its ES module reads import.meta.url, which a CommonJS bundle lacks.
+const libraries = { ...owner, alias: { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" } };
+
+function onDemand(resolveBundle) {
   const resolve = ({ resolveDir, path: specifier, kind }) => {
     const file = path.resolve(resolveDir, specifier);
     const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
     if (!listed && kind === "dynamic-import") return { errors: [{ text: `Add ${file} to ON_DEMAND.` }] };
-    return listed ? resolveBundle(`${path.parse(file).name}.cjs`) : undefined;
+    if (listed && kind !== "dynamic-import") return { errors: [{ text: `Load ${file} with import().` }] };
+    return listed ? resolveBundle(bundleOf(file)) : undefined;
   };
   return { name: "on-demand", setup: (plugin) => plugin.onResolve({ filter: /^\..*\.ts$/ }, resolve) };
 }
@@ -61,7 +62,9 @@ const targets = {
   sandbox: buildSandboxHelper,
   host: () => buildHost({ ...node, target: "node26" }),
   async cli() {
-    const plugins = [await onDemand((file) => ({ path: path.resolve("dist", file) }))];
+    const files = { entryNames: "[name]", outdir: "dist/build/on-demand", outExtension: { ".js": ".cjs" } };
+    await bundle({ ...libraries, ...files, entryPoints: ON_DEMAND });
+    const plugins = [onDemand((file) => ({ path: path.resolve(files.outdir, file) }))];
     await bundle({
       ...owner,
       entryPoints: ["src/cli.ts"],
@@ -74,9 +77,14 @@ const targets = {
     copyTools(THIS_MACHINE);
   },
   async extension() {
-    const plugins = [await onDemand((file) => ({ path: `./${file}`, external: true }))];
-    const files = { entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", sourcemap: "linked" };
-    await bundle({ ...owner, ...files, external: ["vscode"], plugins });
+    const filesOf = (entry) => ({ entryPoints: [entry], outfile: `dist/${bundleOf(entry)}` });
+    const inEditor = { ...owner, external: ["vscode"], sourcemap: "linked" };
+    const plugins = [onDemand((file) => ({ path: `./${file}`, external: true }))];
+    await Promise.all([
+      bundle({ ...inEditor, ...filesOf("src/extension.ts") }),
+      bundlePausing({ ...inEditor, ...filesOf("src/editor/editor.ts"), plugins }),
+      ...ON_DEMAND.map((entry) => bundlePausing({ ...libraries, ...filesOf(entry) })),
+    ]);
     await buildSandboxHelper();
     copyTools(THIS_MACHINE);
   },

@@ -7,7 +7,7 @@ import { THIS_TARGET } from "./platforms.ts";
 
 execFileSync(process.execPath, ["esbuild.mjs", "host", "cli"], { stdio: "inherit" });
 // The bundles that the extension loads on demand are inside the command.
-const bundles = globSync(["dist/build/cli.cjs", "dist/*.cjs", "dist/bin/*.cjs"], { exclude: ["dist/extension.cjs"] });
+const bundles = globSync(["dist/build/cli.cjs", "dist/build/on-demand/*.cjs", "dist/bin/*.cjs"]);
 writeFileSync(`dist/${NOTICES_FILE}`, noticesFor(bundles, THIS_TARGET));
 // npm makes a shim only for a file that exists, and Windows then runs the .exe of that name.
 if (process.platform === "win32") for (const file of Object.values(manifest.bin)) writeFileSync(file, "");

@@ -1,29 +1,11 @@
-import { codeModeHome } from "./agent/home.ts";
-import { Editor, type ExtensionContext } from "./editor/editor.ts";
-import { AppServer } from "./server/app-server.ts";
+import { type ExtensionContext, Standby } from "./editor/standby.ts";
 
-let server: AppServer | undefined;
+let standby: Standby | undefined;
 
-export async function activate(context: ExtensionContext): Promise<void> {
-  const editor = new Editor(context);
-  server = new AppServer({
-    home: codeModeHome(),
-    binDir: context.asAbsolutePath("dist/bin"),
-    settings: () => editor.settings.current,
-    resolveModel: editor.resolveModel,
-    remote: editor.remote,
-    isTrusted: editor.isTrusted,
-    hidden: editor.ownData,
-    buffers: editor.buffers,
-    extraTools: editor.tools.all,
-    toolSources: [editor.extensionTools],
-    mcp: editor.mcp,
-    workspaceFolders: editor.folders,
-    log: editor.log,
-  });
-  await editor.attach(server);
+export function activate(context: ExtensionContext): void {
+  standby = new Standby(context);
 }
 
 export async function deactivate(): Promise<void> {
-  await server?.close();
+  await standby?.close();
 }

@@ -6,7 +6,7 @@ import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { toSnapshot } from "../protocol/reducer.ts";
 import type { ThreadSummary } from "../protocol/thread.ts";
 import { inSlice } from "../tools/slices.ts";
-import { mayHaveInterruptedEdit } from "./changes/edit-log.ts";
+import { mayHaveInterruptedEdit } from "./changes/marker.ts";
 import { ListNews } from "./list-news.ts";
 import { LoadedThreads, shuttingDown } from "./loaded-threads.ts";
 import { Loader } from "./loader.ts";

@@ -78,16 +78,15 @@ const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void
   ...MCP_COMMANDS,
 };
 
-export function registerCommands(ports: CommandPorts): vscode.Disposable[] {
-  return Object.entries(COMMANDS).map(([name, run]) =>
-    vscode.commands.registerCommand(`codeMode.${name}`, async (...args: unknown[]) => {
-      try {
-        await run(ports, ...args);
-      } catch (error) {
-        showError(messageOf(error));
-      }
-    }),
-  );
+/** `command` is its id in the manifest. */
+export async function runCommand(ports: CommandPorts, command: string, args: unknown[]): Promise<void> {
+  try {
+    const run = COMMANDS[command.replace("codeMode.", "")];
+    if (!run) throw new Error(`There is no command ${command}.`);
+    await run(ports, ...args);
+  } catch (error) {
+    showError(messageOf(error));
+  }
 }
 
 /** Interrupts the thread on show. Any other is interrupted only once the person has picked it. */

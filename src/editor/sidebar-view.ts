@@ -21,8 +21,8 @@ import { openFile, openText } from "./opening.ts";
 import { Relay } from "./relay.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
+import { VIEW_ID } from "./view-id.ts";
 
-const VIEW_ID = "codeMode.sidebar";
 const MEMORY_KEY = "sidebar";
 
 export interface SidebarPorts {
@@ -65,7 +65,6 @@ export class SidebarView implements vscode.WebviewViewProvider {
   register(): vscode.Disposable {
     const announce = (): void => this.#post({ type: "editorChanged", editor: this.#editorState() });
     return vscode.Disposable.from(
-      vscode.window.registerWebviewViewProvider(VIEW_ID, this, { webviewOptions: { retainContextWhenHidden: true } }),
       vscode.workspace.onDidChangeWorkspaceFolders(announce),
       vscode.workspace.onDidGrantWorkspaceTrust(announce),
       vscode.window.onDidChangeActiveTextEditor(() => this.#showSelection()),

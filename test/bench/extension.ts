@@ -1,8 +1,10 @@
 // What Code Mode costs the extension host of real VS Code, as a second extension in that process sees it.
 import assert from "node:assert/strict";
+import { existsSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import path from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { startEditor } from "../e2e/support/editor.ts";
 import { closeTabs, tabs, TSCONFIG, writeFiles } from "../e2e/support/project.ts";
 import { press, shows, Workbench } from "../e2e/support/workbench.ts";
@@ -20,12 +22,20 @@ const TYPESCRIPT = {
 const RENAME = 'text((await tools.rename({ path: "app/core.ts", symbol: "total", new_name: "sum" })).files.length)';
 const DIAGNOSE = "const { items, complete } = await tools.diagnostics(); text(complete && items.length)";
 
+/** For the browser and the other extensions to finish starting, since they share the processors. */
+const SETTLE_MS = 1500;
+
 const kb = (bytes: number) => `${Math.round(bytes / 1000)} KB`;
 
 export async function benchExtension({ seed, quick }: BenchOptions) {
   await using cleanUp = new AsyncDisposableStack();
   const PROBE_SOCKET = path.join(cleanUp.use(makeFolders()).home, "probe");
-  const probe = (): Promise<any> => json(connect(PROBE_SOCKET));
+  async function probe(question: string): Promise<any> {
+    while (!existsSync(PROBE_SOCKET)) await sleep(20);
+    const socket = connect(PROBE_SOCKET);
+    socket.write(question);
+    return json(socket);
+  }
   const editor = await startEditor({
     env: { OPENAI_API_KEY: "key-for-the-mock", PROBE_SOCKET },
     helpers: [path.join(import.meta.dirname, "extension-probe")],
@@ -37,26 +47,40 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   });
   writeFiles(path.join(editor.folder, "app"), TYPESCRIPT);
 
-  const ui = await Workbench.open(editor);
-  const starts = [await probe()];
-  while (starts.length < (quick ? 2 : 5)) starts.push((await ui.reload(), await probe()));
-  const activation = median(starts.map(({ loadMs, activateMs }) => loadMs + activateMs));
-  print("Starts of a window", "loading", "activating");
-  for (const [at, { loadMs, activateMs }] of starts.entries()) print(`${at + 1}`, ms(loadMs), ms(activateMs));
+  // The first window has no code cache yet.
+  print("Windows, with the view closed", "activation", "JavaScript", "first use", "its CPU time", "longest hold");
+  const starts = [];
+  while (starts.length < (quick ? 2 : 4)) {
+    const page = await editor.context.newPage();
+    await page.goto(editor.server.link({ folder: editor.folder }));
+    const activation = await probe("activation");
+    await sleep(SETTLE_MS);
+    const bytes = await probe("bytes");
+    const { ms: took, cpuMs, hold } = await probe("firstUse");
+    starts.push({ activation, cpuMs, hold: hold.ms });
+    print(`${starts.length}`, ms(activation), kb(bytes), ms(took), ms(cpuMs), ms(hold.ms));
+    await page.close({ runBeforeUnload: true });
+    rmSync(PROBE_SOCKET, { force: true });
+  }
+  const [activation, firstUse] = [
+    median(starts.map((each) => each.activation)),
+    median(starts.map((each) => each.cpuMs)),
+  ];
 
+  const ui = await Workbench.open(editor);
   await ui.configure({ "codeMode.contextTokens": 10_000_000 });
-  const { bytes } = await probe();
+  const bytes = await probe("bytes");
   const pageBytes = Buffer.concat(await Promise.all(pageScripts.values())).length;
   print("\nJavaScript before the first turn", "extension host", "view's page", "both");
   print("with the view open", kb(bytes), kb(pageBytes), kb(bytes + pageBytes));
 
   // Only now, since a configured MCP server has its library loaded when the view opens.
   const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, quick ? 1 : 10, seed);
-  let longest = 0;
+  let longest = Math.max(...starts.map(({ hold }) => hold));
   async function row(name: string, job: () => Promise<unknown>) {
-    await probe();
+    await probe("watch");
     const took = await time(job);
-    const { hold } = await probe();
+    const hold = await probe("hold");
     longest = Math.max(longest, hold.ms);
     print(name, ms(took), ms(hold.ms), ms(hold.cpuMs));
   }
@@ -91,6 +115,7 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   });
 
   verdict("activation under 50 ms, with the loading", ms(activation), activation < 50);
+  verdict("the first use under 50 ms of CPU time", ms(firstUse), firstUse < 50);
   verdict("under 1 MB of JavaScript in the extension host", kb(bytes), bytes < 1e6);
   verdict("under 1 MB with the view's page", kb(bytes + pageBytes), bytes + pageBytes < 1e6);
   verdict("no hold of the extension host over 50 ms", `${ms(longest)} at worst`, longest <= 50);

@@ -5,17 +5,11 @@ import type { EditJournal } from "../../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../../tools/edits/save.ts";
 import { inSlice } from "../../tools/slices.ts";
 import type { Recorder } from "../recorder.ts";
+import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
 import type { EditBegun, EditedFile } from "./records.ts";
 import type { Versions } from "./versions.ts";
 
-/** In a thread's folder while one of its edits may be half done, so that a start finds it without reading journals. */
-const MARKER = "editing";
-
 const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
-
-export function mayHaveInterruptedEdit(threadFolder: string): boolean {
-  return existsSync(path.join(threadFolder, MARKER));
-}
 
 interface EditLogPorts {
   recorder: Recorder;
@@ -92,12 +86,12 @@ export class EditLog {
     const { ledger } = recorder.data;
     if (!this.#marked || ledger.open.size > 0 || ledger.state.interrupted.length > 0) return;
     recorder.flush();
-    rmSync(path.join(folder, MARKER), { force: true });
+    rmSync(markerIn(folder), { force: true });
     this.#marked = false;
   }
 
   #mark(): void {
-    if (!this.#marked) writeFileSync(path.join(this.#ports.folder, MARKER), "", { mode: 0o600 });
+    if (!this.#marked) writeFileSync(markerIn(this.#ports.folder), "", { mode: 0o600 });
     this.#marked = true;
   }
 

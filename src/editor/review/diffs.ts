@@ -7,12 +7,12 @@ import type { ItemId } from "../../protocol/ids.ts";
 import type { ChangeSelection } from "../../protocol/sidebar.ts";
 import { allTabs, uriOf } from "../documents.ts";
 import { showNews } from "../messages.ts";
-import { provideVersions, SCHEMES, type Version, versionAt, versionUri } from "./versions.ts";
+import { isList, listTabs, SCHEMES } from "./tabs.ts";
+import { type Version, versionAt, versionReader, versionUri } from "./versions.ts";
 import { files as countFiles } from "./wording.ts";
 
 /** The changes editor loads every file that it is given. */
 const MOST_FILES = 1000;
-const OUR_TITLE = /^((Thread|Turn|Edit|Cell \S+) Changes|(Before|After) the Edit ↔)/;
 
 /** A diff does not follow later edits, so it remembers the newest that it shows of each file. */
 export type ShownChanges = ChangeSelection & { lastEdits?: ReadonlyMap<string, ItemId | undefined> };
@@ -21,23 +21,15 @@ function scopeName({ scope }: ChangeSelection): string {
   return scope.type === "cell" ? `Cell ${scope.cellId}` : { thread: "Thread", turn: "Turn", item: "Edit" }[scope.type];
 }
 
-/** The stable API has no type for a changes editor's tab, but every kind that it knows names a file or a view. */
-function isList({ input }: vscode.Tab): boolean {
-  return !["uri", "modified", "viewType"].some((key) => key in ((input as object | undefined) ?? {}));
-}
-
 /** VS Code's own diff editors, and which changes each of their tabs shows. */
 export class Diffs implements vscode.Disposable {
   readonly #client: AppClient;
-  readonly #providers = new Map<string, vscode.Disposable>();
+  #listProvider: vscode.Disposable | undefined;
   /** A changes editor tells extensions nothing but its label, which starts with our title. */
   #list: { title: string; selection: ShownChanges } | undefined;
 
   constructor(client: AppClient) {
     this.#client = client;
-    // A reload brings our tabs back. A changes editor among them finds no provider, and is closed: loading its
-    // hundreds of files would hold up the whole window.
-    this.#provide(SCHEMES.diff);
   }
 
   get onShow(): ShownChanges | undefined {
@@ -48,7 +40,7 @@ export class Diffs implements vscode.Disposable {
   async open(selection: ChangeSelection, files: readonly ReviewFile[]): Promise<void> {
     const { threadId, scope } = selection;
     const openedAt = Date.now();
-    const scheme = this.#provide(files.length > 1 ? SCHEMES.list : SCHEMES.diff);
+    const scheme = this.#schemeFor(files.length);
     const side = ({ path, lastEdit }: ReviewFile, name: Version["side"]): vscode.Uri =>
       versionUri(scheme, { threadId, scope, path, side: name, openedAt, lastEdit });
     const [only, ...others] = files;
@@ -79,7 +71,7 @@ export class Diffs implements vscode.Disposable {
   async compare({ threadId, scope }: ChangeSelection, paths: readonly string[], side: Version["side"]): Promise<void> {
     const openedAt = Date.now();
     const title = `${side === "before" ? "Before" : "After"} the Edit ↔ Your Version`;
-    const scheme = this.#provide(paths.length > 1 ? SCHEMES.list : SCHEMES.diff);
+    const scheme = this.#schemeFor(paths.length);
     const rows = paths.slice(0, MOST_FILES).map((path) => {
       const file = uriOf(path);
       return [file, versionUri(scheme, { threadId, scope, path, side, openedAt }), existsSync(path) ? file : undefined];
@@ -92,7 +84,7 @@ export class Diffs implements vscode.Disposable {
   /** Closes our changes editors, those from before a reload too. */
   async closeLists(): Promise<void> {
     this.#list = undefined;
-    await this.#close(allTabs().filter((tab) => isList(tab) && OUR_TITLE.test(tab.label)));
+    await this.#close(listTabs());
   }
 
   /** Closes the diffs whose changes all turn out to be decided. */
@@ -106,12 +98,19 @@ export class Diffs implements vscode.Disposable {
   }
 
   dispose(): void {
-    vscode.Disposable.from(...this.#providers.values()).dispose();
+    this.#listProvider?.dispose();
   }
 
-  #provide(scheme: string): string {
-    if (!this.#providers.has(scheme)) this.#providers.set(scheme, provideVersions(this.#client, scheme));
-    return scheme;
+  /**
+   * A reload brings our tabs back. A changes editor among them finds no provider yet, and is closed: loading its
+   * hundreds of files would hold up the whole window.
+   */
+  #schemeFor(files: number): string {
+    if (files <= 1) return SCHEMES.diff;
+    this.#listProvider ??= vscode.workspace.registerTextDocumentContentProvider(SCHEMES.list, {
+      provideTextDocumentContent: versionReader(this.#client),
+    });
+    return SCHEMES.list;
   }
 
   #shownIn(tab: vscode.Tab): ShownChanges | undefined {

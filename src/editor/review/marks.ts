@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../../protocol/app-client.ts";
 import { allTabs } from "../documents.ts";
-import { SCHEMES, versionAt } from "./versions.ts";
+import { SCHEMES } from "./tabs.ts";
+import { versionAt } from "./versions.ts";
 
 const QUIET_MS = 400;
 const OUT_OF_DATE = new vscode.FileDecoration(

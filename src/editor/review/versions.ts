@@ -6,9 +6,7 @@ import { type FileSide, ReviewScope } from "../../protocol/changes.ts";
 import { parseJson } from "../../protocol/errors.ts";
 import { ItemId, ThreadId } from "../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
-
-/** Of a single diff's sides, and of those in a changes editor. */
-export const SCHEMES = { diff: "code-mode-change", list: "code-mode-changes" };
+import { SCHEMES } from "./tabs.ts";
 
 const Version = z.object({
   threadId: ThreadId,
@@ -40,20 +38,17 @@ function textOf(side: FileSide, name: Version["side"]): string {
 }
 
 /** Gives the diff editors each file as it was before and after an edit, whatever has become of it since. */
-export function provideVersions(client: AppClient, scheme: string): vscode.Disposable {
+export function versionReader(client: AppClient): (uri: vscode.Uri) => Promise<string | undefined> {
   /** The editor asks for the two sides of a diff together, and one request gives both. */
   const reading = new Map<string, Promise<AppResult<"changes/read">>>();
-  return vscode.workspace.registerTextDocumentContentProvider(scheme, {
-    async provideTextDocumentContent(uri) {
-      const version = versionAt(uri);
-      if (!version) return undefined;
-      const { threadId, scope, path, side, openedAt } = version;
-      const key = `${openedAt} ${path}`;
-      const sides =
-        reading.get(key) ??
-        client.request("changes/read", { threadId, scope, path }).finally(() => reading.delete(key));
-      reading.set(key, sides);
-      return textOf((await sides)[side], side);
-    },
-  });
+  return async (uri) => {
+    const version = versionAt(uri);
+    if (!version) return undefined;
+    const { threadId, scope, path, side, openedAt } = version;
+    const key = `${openedAt} ${path}`;
+    const sides =
+      reading.get(key) ?? client.request("changes/read", { threadId, scope, path }).finally(() => reading.delete(key));
+    reading.set(key, sides);
+    return textOf((await sides)[side], side);
+  };
 }
