@@ -1,3 +1,4 @@
+import { identifierOf } from "../protocol/host-names.ts";
 import type { Tool } from "../tools/tool.ts";
 import { oneLine } from "./declarations/text.ts";
 import type { OfferedTool } from "./host.ts";
@@ -13,9 +14,6 @@ const OFFERED_DESCRIPTION_CHARS = 200;
 export function sortedByName(tools: readonly Tool[]): Tool[] {
   return tools.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
 }
-
-/** A host calls a tool by this, and of two that make the same one it keeps the first. */
-const identifierOf = (name: string): string => name.replace(/^[^A-Za-z_$]|[^\w$]/gu, "_");
 
 /** The tools that a cell may call. It never changes. */
 export class Catalog {
