@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { FLAGS } from "../../src/terminal/flags.ts";
 import { PAGES, tokensOf } from "./pages.ts";
 
 const { commands, keybindings, configuration } = manifest.contributes;
@@ -30,6 +31,16 @@ test("the reference has each command once, with its title and its key", () => {
   expect(
     sorted(rows.map(([title, name, key]) => [`codeMode.${bare(name)}`, title, key.split(",")[0].toLowerCase()])),
   ).toEqual(sorted(commands.map(({ command, title }) => [command, title, keyOf(command)])));
+});
+
+test("the terminal's page has each option of the agent's commands once, under the commands that take it", () => {
+  const documented = tokensOf("docs/terminal.md", "table")
+    .filter(({ header }) => header[0].text.startsWith("Of "))
+    .flatMap(({ header, rows }) => rows.map(([{ text }]) => [bare(text), ...header[0].text.match(/`.*?`/g).map(bare)]));
+  const declared = [...FLAGS]
+    .filter(([, { commands }]) => !commands.includes("policy check"))
+    .map(([name, { value, commands }]) => [value ? `--${name} ${value}` : `--${name}`, ...commands]);
+  expect(sorted(documented)).toEqual(sorted(declared));
 });
 
 test.for(PAGES)("the settings and commands that %s names exist", (page) => {
