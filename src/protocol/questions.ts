@@ -12,11 +12,6 @@ export function revealHidden(text: string): string {
   return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
-/** One word of a command, so that the person sees where it ends and all that it holds. */
-export function showWord(word: string): string {
-  return /^[\w@%+=:,./${}~-]+$/.test(word) ? word : revealHidden(JSON.stringify(word));
-}
-
 /** One thing that a question is about. All of it is safe to show as it is. */
 export interface Subject {
   /** The exact command, path, host or input. */
