@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { PROVIDERS } from "../../models/provider-list.ts";
+import { KEY_VARIABLES } from "../../models/provider-list.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { SYSTEM_PATH } from "./process-tree.ts";
 import type { ShellCommand } from "./session.ts";
@@ -8,7 +8,7 @@ import type { ShellCommand } from "./session.ts";
 export const IS_WINDOWS = process.platform === "win32";
 export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "System32");
 
-const SECRETS = [...PROVIDERS.map(({ keyVariable }) => keyVariable), "CODE_MODE_HOST_TOKEN", "CODE_MODE_SERVER_TOKEN"];
+const SECRETS = [...KEY_VARIABLES, "CODE_MODE_HOST_TOKEN", "CODE_MODE_SERVER_TOKEN"];
 const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;
 /** Nobody is there to turn a page or type a password. */
 const UNATTENDED = { GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0", NO_COLOR: "1" };
