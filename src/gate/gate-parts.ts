@@ -60,7 +60,7 @@ function describeLasting(lasting: Lasting): string {
 }
 
 export function assembleGate(ports: GatePartsPorts): GateParts {
-  const { workspace, home, binDir, hidden, log, events, settings, isTrusted, hasSandbox, roots } = ports;
+  const { workspace, home, binDir, hidden, log, events, settings, isTrusted, roots } = ports;
   const boundaries = { workspace, home, hidden };
   const secrets = new Secrets(() => [workspace, ...roots()]);
   const mask = (text: string): string => secrets.mask.apply(text);
@@ -89,9 +89,11 @@ export function assembleGate(ports: GatePartsPorts): GateParts {
     },
   });
   const files = new FilePolicy(boundaries, roots);
-  const policy = new Policy({ files, rules, grants, isTrusted, hasSandbox });
   const sessions = new ShellSessions({ events, mask });
   const sandbox = new ThreadSandbox({ ...boundaries, binDir, log, roots });
+  // The sandbox takes longer to start than the machine takes to check, so it goes first.
+  const hasSandbox = (): Promise<boolean> => sandbox.warmUp().then(ports.hasSandbox);
+  const policy = new Policy({ files, rules, grants, isTrusted, hasSandbox });
   const plain = plainLauncher(binDir);
   const gate = new Gate({ ...ports, policy, files, approvals, secrets, sessions, sandbox, plain });
   return { gate, approvals, guardian, grants, sessions, sandbox };

@@ -17,6 +17,8 @@ export interface BackendOptions {
 export interface Backend {
   /** False once it has failed or been closed. The thread then starts another. */
   readonly usable: boolean;
+  /** Comes before the first `launch`. Rejects if it has failed to start. */
+  readonly ready: Promise<void>;
   launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess>;
   /** Ends every command, and leaves the scratch folder. */
   close(): Promise<void>;

@@ -51,17 +51,23 @@ export function realPath(path: string, links = { followed: 0 }): string {
   return target ? realPath(resolve(folder, target), links) : join(folder, basename(path));
 }
 
+interface Place {
+  real: string;
+  exists: boolean;
+}
+
 /** Moves guards to where their paths really lead. Most lie in the same few folders, and do not exist. */
 export function resolveGuards(guards: readonly Guard[]): Guard[] {
-  const places = new Map<string, string>();
-  function placeOf(path: string): string {
+  const places = new Map<string, Place>();
+  function find(path: string): Place {
     const folder = dirname(path);
-    const place =
-      places.get(path) ?? (folder === path || entryAt(path) ? realPath(path) : join(placeOf(folder), basename(path)));
-    places.set(path, place);
-    return place;
+    if (folder === path) return { real: path, exists: true };
+    const around = places.get(folder) ?? find(folder);
+    places.set(folder, around);
+    if (around.exists && entryAt(path)) return { real: realPath(path), exists: true };
+    return { real: around.real === folder ? path : join(around.real, basename(path)), exists: false };
   }
-  return guards.map((guard) => movedTo(placeOf(guard.path), guard));
+  return guards.map((guard) => movedTo(find(guard.path).real, guard));
 }
 
 function movedTo(path: string, guard: Guard): Guard {

@@ -70,7 +70,9 @@ export function planLayout(
     ...[temp, ...folders, ...git.filter((path) => !isUnborn(path))].map((path) => ({ path, access: "write" as const })),
     ...hidden.map((guard) => ({ ...guard, access: "hidden" as const })),
   ]);
-  const isWritable = (path: string): boolean => ruleFor(path, open)?.access === "write";
+  const writable = open.filter(({ access }) => access === "write");
+  // Most paths lie in none of these few, which spares a look at all that is hidden.
+  const isWritable = (path: string): boolean => !!ruleFor(path, writable) && ruleFor(path, open)?.access === "write";
   const guards = [workspace, ...roots].flatMap((root) => protectedPaths(root, cwd, git));
   const exposed = [...hidden, ...guards].map(({ path }) => dirname(path)).filter(isWritable);
   for (const folder of new Set(exposed.flatMap(ancestry))) if (isWritable(folder)) requireOpen(folder);

@@ -10,6 +10,7 @@ import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
 import { MacBackend } from "./macos/mac-backend.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
+import { ignore } from "./network/sockets.ts";
 import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
 
 /** A thread that runs nothing for this long gives its helper's memory back. */
@@ -25,7 +26,7 @@ export interface SandboxOptions extends Boundaries {
   resolve?: Resolver;
 }
 
-/** The sandbox of one thread: its commands share a loopback and a temporary folder. Nothing starts before the first. */
+/** The sandbox of one thread: its commands share a loopback and a temporary folder. */
 export class ThreadSandbox {
   readonly #options: SandboxOptions;
   readonly #starts = new Limiter(STARTS_AT_ONCE);
@@ -34,10 +35,20 @@ export class ThreadSandbox {
   #backend: Promise<Backend | undefined> = Promise.resolve(undefined);
   #commands = 0;
   #idle: NodeJS.Timeout | undefined;
+  #warmedUp: Promise<unknown> | undefined;
   #closed = false;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
+  }
+
+  /**
+   * A first command is likely, so what it needs starts now. Resolves once that is under way. If it fails, the command
+   * tries again, and says why.
+   */
+  warmUp(): Promise<unknown> {
+    if (!this.#warmedUp) this.#retireWhenIdle();
+    return (this.#warmedUp ??= this.#usableBackend().catch(ignore));
   }
 
   /** Folder and git grants apply in either mode. Hosts and ports are asked of the listener, for each connection. */
@@ -67,11 +78,14 @@ export class ThreadSandbox {
     this.#commands++;
     clearTimeout(this.#idle);
     const countDown = (): void => {
-      if (--this.#commands === 0) this.#idle = setTimeout(() => void this.#retire(), IDLE_MS).unref();
+      this.#commands--;
+      this.#retireWhenIdle();
     };
     try {
       const backend = await this.#usableBackend();
+      await backend.ready;
       signal.throwIfAborted();
+      if (this.#closed) throw new Error("Its thread is closed.");
       const running = await backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, listener);
       void running.gone.then(countDown);
       return running;
@@ -96,6 +110,11 @@ export class ThreadSandbox {
     const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
     const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
     return process.platform === "linux" ? startLinuxBackend(options) : new MacBackend(options);
+  }
+
+  #retireWhenIdle(): void {
+    clearTimeout(this.#idle);
+    if (this.#commands === 0) this.#idle = setTimeout(() => void this.#retire(), IDLE_MS).unref();
   }
 
   #retire(): Promise<unknown> {

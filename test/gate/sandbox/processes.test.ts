@@ -87,6 +87,19 @@ test("a helper that dies takes its commands along, and the next command gets a n
   expect(readdirSync(sandbox.cwd)).toEqual([]);
 });
 
+test("a sandbox that was started ahead runs the first command, and leaves nothing if none comes", async () => {
+  const place = machine({ "temp/kept": "" });
+  vi.stubEnv("TMPDIR", place.at("temp"));
+  for (const script of ["exit 3", undefined]) {
+    await using sandbox = thread(place);
+    await sandbox.warmUp();
+    if (script) expect((await sandbox.run(script)).code).toBe(3);
+  }
+  expect(readdirSync(place.at("temp"))).toEqual(["kept"]);
+  const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" });
+  expect(children).not.toContain("sandbox-helper");
+});
+
 test("1 GB of output passes through in bounded memory", { timeout: 120_000 }, () => {
   const body = `import { readFileSync } from "node:fs";
     let bytes = 0;

@@ -60,6 +60,7 @@ export function thread(
     cwd,
     lookups,
     launcher: sandbox.launcher("workspace-write", []),
+    warmUp: () => sandbox.warmUp(),
     start: begin,
     async run(script: string, options?: RunOptions) {
       const command = await begin(script, options);

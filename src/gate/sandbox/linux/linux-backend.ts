@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
-import { resolve as resolvePath } from "node:path";
+import { join, resolve as resolvePath } from "node:path";
 import type { Launch, ProcessListener, RunningProcess } from "../../../tools/shell/launcher.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { PLACE_VARIABLES } from "../boundaries.ts";
@@ -26,7 +26,7 @@ interface Command {
 /** The program that runs the owner runs the helper too: Node, the editor, or `code-mode`, which looks for this argument. */
 function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): ChildProcess {
   const places = Object.fromEntries(PLACE_VARIABLES.map((name) => [name, process.env[name]]));
-  return spawn(nsenter, [...args, process.execPath, resolvePath(binDir, HELPER_FILE)], {
+  return spawn(nsenter, [...args, process.execPath, join(binDir, HELPER_FILE)], {
     cwd: "/",
     env: { ...places, ELECTRON_RUN_AS_NODE: "1" },
     // So that it outlasts a signal to the owner's whole group, and tidies up.
@@ -38,20 +38,23 @@ function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): Child
 
 class LinuxBackend implements Backend {
   usable = true;
-  readonly call: Call<HelperCalls>;
+  readonly ready: Promise<void>;
+  readonly #call: Call<HelperCalls>;
   /** Gives what the helper printed. */
-  readonly ended: Promise<string>;
+  readonly #ended: Promise<string>;
   readonly #options: BackendOptions;
   readonly #helper: ChildProcess;
   readonly #commands = new Map<number, Command>();
-  readonly #doors = new Doors((endpoint, socket) => void this.call("visit", { endpoint, socket }).catch(ignore));
+  readonly #doors = new Doors((endpoint, socket) => void this.#call("visit", { endpoint, socket }).catch(ignore));
   #lastId = 0;
   #awaited = 0;
 
-  constructor(helper: ChildProcess, options: BackendOptions) {
-    this.#helper = helper;
+  constructor(namespace: NetworkNamespace, options: BackendOptions) {
+    const { boundaries, scratch } = options;
+    const binDir = resolvePath(options.binDir);
+    const helper = (this.#helper = spawnHelper(namespace, binDir));
     this.#options = options;
-    this.call = openChannel<OwnerCalls, HelperCalls>(helper, {
+    this.#call = openChannel<OwnerCalls, HelperCalls>(helper, {
       output: ({ id, text }) => this.#commands.get(id)?.listener.output(text),
       exited: ({ id, code }) => this.#commands.get(id)?.exited.resolve(code),
       gone: ({ id }) => this.#forget(id),
@@ -61,13 +64,17 @@ class LinuxBackend implements Backend {
     let complaint = "";
     const errors = (helper.stderr as Socket).setEncoding("utf8");
     errors.on("data", (text: string) => (complaint = (complaint + text).slice(-MAX_COMPLAINT))).unref();
-    this.ended = new Promise<void>((resolve) =>
+    this.#ended = new Promise<void>((resolve) =>
       helper.on("error", resolve).on("exit", () => setImmediate(resolve)),
     ).then(async () => {
       if (this.usable) options.log.error(`The sandbox's helper process ended. ${complaint}`);
       await this.#lost();
       return complaint;
     });
+    const setUp = this.#call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap });
+    const failure = this.#ended.then((printed) => Promise.reject(new Error(`Its helper process failed. ${printed}`)));
+    this.ready = Promise.race([setUp.catch(() => failure), failure]);
+    void this.#keepAlive(this.ready.catch(ignore)).then(() => namespace.release());
   }
 
   async launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
@@ -75,7 +82,7 @@ class LinuxBackend implements Backend {
     const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
     this.#commands.set(id, { listener, dial: dialler(listener, this.#options.resolve), exited, gone });
     void this.#keepAlive(exited.promise);
-    await this.call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
+    await this.#call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
       (error: unknown) => {
         this.#forget(id);
         throw error;
@@ -84,9 +91,9 @@ class LinuxBackend implements Backend {
     return {
       exited: exited.promise,
       gone: gone.promise,
-      write: (text) => void this.call("write", { id, text }).catch(ignore),
+      write: (text) => void this.#call("write", { id, text }).catch(ignore),
       stop: () => {
-        this.call("stop", { id }).catch(ignore);
+        this.#call("stop", { id }).catch(ignore);
         return this.#keepAlive(gone.promise);
       },
     };
@@ -95,9 +102,9 @@ class LinuxBackend implements Backend {
   async close(): Promise<void> {
     this.usable = false;
     const leave = async (): Promise<void> => {
-      await this.call("close", {}).catch(ignore);
+      await this.#call("close", {}).catch(ignore);
       if (this.#helper.connected) this.#helper.disconnect();
-      await this.ended;
+      await this.#ended;
     };
     await this.#keepAlive(leave());
   }
@@ -130,17 +137,11 @@ class LinuxBackend implements Backend {
 }
 
 export async function startLinuxBackend(options: BackendOptions): Promise<Backend> {
-  const { boundaries, scratch, binDir } = options;
   const namespace = await createNetworkNamespace();
   try {
-    const backend = new LinuxBackend(spawnHelper(namespace, binDir), options);
-    const failure = backend.ended.then((complaint) =>
-      Promise.reject(new Error(`Its helper process failed. ${complaint}`)),
-    );
-    const setUp = backend.call("setUp", { boundaries, scratch, binDir: resolvePath(binDir), bwrap: namespace.bwrap });
-    await Promise.race([setUp.catch(() => failure), failure]);
-    return backend;
-  } finally {
+    return new LinuxBackend(namespace, options);
+  } catch (error) {
     namespace.release();
+    throw error;
   }
 }

@@ -23,6 +23,7 @@ async function listeningPorts(): Promise<number[]> {
 /** macOS has one loopback, so the ports that were open before the thread's running commands began count as outside. */
 export class MacBackend implements Backend {
   usable = true;
+  readonly ready = Promise.resolve();
   readonly #options: BackendOptions;
   readonly #commands = new Set<Promise<RunningProcess>>();
   #outsidePorts = Promise.resolve<number[]>([]);
