@@ -89,7 +89,10 @@ async function parseInSlices(parser: Parser, text: string, left: Allowance): Pro
   };
   for (; ; piecesSinceReport = 0) {
     const tree = await inSlice(() => parser.parse(read, null, { progressCallback }));
-    if (isSpent()) return void tree?.delete();
+    if (isSpent()) {
+      tree?.delete();
+      return undefined;
+    }
     if (tree) return tree;
   }
 }

@@ -20,7 +20,7 @@ function running(shell: { pid?: number; kill(): void }, exited: Promise<number>,
   const stop = (): Promise<void> => {
     const taskkill = join(WINDOWS_SYSTEM, "taskkill.exe");
     const args = ["/pid", String(shell.pid), "/t", "/f"];
-    const kill = (): void => void (ended || shell.kill());
+    const kill = (): void => (ended ? undefined : shell.kill());
     // A terminal's shell has the id 0 until it has started.
     if (ended || !shell.pid) kill();
     else execFile(taskkill, args, { windowsHide: true }, kill);

@@ -90,10 +90,12 @@ test("a helper that dies takes its commands along, and the next command gets a n
 test("a sandbox that was started ahead runs the first command, and leaves nothing if none comes", async () => {
   const place = machine({ "temp/kept": "" });
   vi.stubEnv("TMPDIR", place.at("temp"));
-  for (const script of ["exit 3", undefined]) {
-    await using sandbox = thread(place);
-    await sandbox.warmUp();
-    if (script) expect((await sandbox.run(script)).code).toBe(3);
+  {
+    await using used = thread(place);
+    await using unused = thread(place);
+    await used.warmUp();
+    expect((await used.run("exit 3")).code).toBe(3);
+    await unused.warmUp();
   }
   expect(readdirSync(place.at("temp"))).toEqual(["kept"]);
   const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" });
