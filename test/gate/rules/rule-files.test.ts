@@ -42,6 +42,14 @@ test("a file saved on Windows reads like a clean one", async () => {
   expect(await judge("touch x")).toMatchObject({ decision: "forbidden", why: expect.stringContaining("Team.RULES:3") });
 });
 
+test.each([
+  ['prefix_rule(["a"],\u00a0"prompt")', "U+00A0"],
+  ['prefix_rule(["a"], decision =\u200b"prompt")', "U+200B"],
+  ["prefix_rule([\u201ca\u201d])", "U+201C"],
+])("a character that came along with pasted text is named: %j", async (text, name) => {
+  expect((await withRules(text).files.current()).problems).toMatchObject([{ message: expect.stringContaining(name) }]);
+});
+
 test.each([".code-mode", ".codex"])(
   "a workspace's %s rules only tighten, and only when it is trusted",
   async (folder) => {

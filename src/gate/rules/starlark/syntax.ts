@@ -34,6 +34,13 @@ export function pacer(): () => Promise<void> | undefined {
 const FOREIGN =
   /^((While|Import|Try|With|Raise|Delete|Assert|Scope|Print|Match|Decorated|Yield)Statement|ClassDefinition|(Set|SetComprehension|Comprehension|Await|Yield|Named)Expression|ContinuedString)$/;
 
+/** Text that was copied from a page or a terminal brings along characters that look like others, or like nothing. */
+function refuseLookalike(code: string, offset: number): void {
+  const found = /(?![ \t\n])[\p{Z}\p{C}\p{Pi}\p{Pf}]/u.exec(code);
+  const number = found?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
+  if (found) fail(`The character U+${number} is not a plain space or quote. Type this again.`, offset + found.index);
+}
+
 /** The statements of a program. */
 export async function parse(source: string): Promise<Node[]> {
   const { parser } = await import("./python.ts");
@@ -46,6 +53,8 @@ export async function parse(source: string): Promise<Node[]> {
   } catch {
     const isAtEnd = source.slice(run.parsedPos).trim() === "";
     if (isAtEnd) fail("The file ends too early. Close the open bracket or quote.", source.trimEnd().length);
+    const near = Math.max(0, run.parsedPos - 1);
+    refuseLookalike(source.slice(near, near + 3), near);
     fail("This is not valid Starlark. Check the brackets, commas and quotes up to here.", run.parsedPos);
   }
 
@@ -57,6 +66,7 @@ export async function parse(source: string): Promise<Node[]> {
     if (name === "ContinuedString") fail("Put a comma or + between these strings.", from);
     if (FOREIGN.test(name)) fail("This is Python that Starlark does not have.", from);
     const node: Node = { name, from, text: source.slice(from, to), children: [] };
+    if (name === "VariableName") refuseLookalike(node.text, from);
     if (!cursor.firstChild()) return node;
     do if (cursor.name !== "Comment") node.children.push(copy(depth + 1));
     while (cursor.nextSibling());
