@@ -34,6 +34,14 @@ const STARTUP_IN_HOME: Guard[] = [
 
 /** These act as soon as they appear, so a command may not create them either. */
 const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
+/** Other agents run the hooks and servers in these. The rest of their folders is text, which a checkout has to change. */
+const AGENT_SETTINGS = [
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".cursor/hooks.json",
+  ".cursor/mcp.json",
+  ".gemini/settings.json",
+];
 // Matched in any letter case, because most macOS and Windows file systems ignore it.
 const TRUSTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
 const CREDENTIAL_NAME = /^\.(ssh|aws|gnupg|netrc|git-credentials)$/i;
@@ -79,7 +87,7 @@ export function protectedPaths(workspace: string, cwd: string, granted: readonly
   const user = homedir();
   const guards = resolveGuards([
     ...RESERVED_NAMES.map((name) => reservedFolder(join(workspace, name))),
-    ...present.map((name) => ({ path: join(workspace, name) })),
+    ...[...present, ...AGENT_SETTINGS].map((name) => ({ path: join(workspace, name) })),
     ...checkouts
       .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
       .map((path) => ({ path })),

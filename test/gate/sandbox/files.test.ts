@@ -290,6 +290,8 @@ test.for([
   ["work space/src/a.ts", []],
   ["work space/sub/.VSCode/tasks.json", ["protected"]],
   ["work space/a.code-workspace", ["protected"]],
+  ["work space/.claude/settings.json", ["protected"]],
+  ["work space/.claude/notes.md", []],
   ["work space/.env.local", ["secret"]],
   ["work space/.env.example", []],
   ["user/.bashrc", ["protected"]],
