@@ -38,7 +38,7 @@ export class Sandboxes {
 
   /** Making an isolate holds up this thread, so it is done between cells. */
   topUp(inUse: number): void {
-    while (this.#idle.length < Math.max(FEWEST - inUse, 1)) this.#add();
+    while (this.#idle.length + inUse < FEWEST) this.#add();
   }
 
   #add(sandbox = new Sandbox(USUAL_MEMORY)): void {
