@@ -9,6 +9,9 @@ const MAX_LINKS = 40;
 const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/fd");
 const HOME = sep === "/" ? /^~(?=\/|$)/ : /^~(?=[\\/]|$)/;
 
+/** A path with a leading `~` as the home folder. */
+export const withHome = (path: string): string => path.replace(HOME, homedir);
+
 /** Unlike `join`, this leaves `..` for the system, which applies it after following a link. */
 function under(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
@@ -42,7 +45,7 @@ function resolveRegular(path: string): string | undefined {
 
 /** Where a path really leads, also through a dangling link or to a file that does not exist yet. */
 export function resolvePath(cwd: string, path: string): Promise<string> {
-  const whole = under(cwd, path.replace(HOME, homedir));
+  const whole = under(cwd, withHome(path));
   return inSlice(() => resolveRegular(whole) ?? resolveLinks(whole)).catch(cannot("use", path));
 }
 
