@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
+import { rmSync } from "node:fs";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { loadPty } from "../../src/tools/shell/terminal.ts";
 import { BIN, scratchFolders } from "../support/owner.ts";
+import { requireSignIn } from "../tools/mcp/mock-authorization.ts";
 import { said, startMock } from "../tools/mcp/mock-server.ts";
 import { writeConfig } from "../tools/mcp/support.ts";
 
@@ -58,4 +60,35 @@ test("a file of --mcp-config that cannot be read stops the run, and a server tha
     stdout: "ping is undefined\n",
     stderr: expect.stringContaining("The program no-such-program was not found"),
   });
+});
+
+test("a server of --mcp-config follows the person's edits, and is left out once a run has changed its code", async () => {
+  const [mock, { cwd, run }] = [await startMock({ ping: () => said("pong") }), project()];
+  const [bridge, port] = mock.stdio.args;
+  const write = (name: string, content: object | string) => writeConfig(path.join(cwd, name), content);
+  const runCell = (source = "") => {
+    write("cell.js", `text(typeof tools.mcp__repo__ping); ${source}`);
+    return run("--mcp-config", "servers.json");
+  };
+  const works = { code: 0, stdout: "function\n", stderr: "" };
+  write("servers.json", { servers: { repo: { ...mock.stdio, args: ["main.mjs", port] } } });
+  write("main.mjs", 'import "./lib/relay.mjs";');
+  write("lib/relay.mjs", `import ${JSON.stringify(bridge)};`);
+  expect(await runCell('await tools.write_file({ path: "lib/other.mjs", content: "" })')).toEqual(works);
+
+  write("main.mjs", 'import "./lib/relay.mjs"; import "./lib/other.mjs";');
+  expect(await runCell('await tools.write_file({ path: "lib/other.mjs", content: "// New" })')).toEqual(works);
+  const { stdout, stderr } = await runCell();
+  expect([stdout, mock.processes.length]).toEqual(["undefined\n", 2]);
+  rmSync(/code has changed: \S*other\.mjs\..* or delete (.*)\.\n/.exec(stderr)![1]);
+
+  expect(await runCell('await tools.write_file({ path: "servers.json", content: "{}" })')).toEqual(works);
+  expect(await runCell()).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("rewritten by the agent") });
+});
+
+test("a server that needs a sign-in is reported with what to do instead", async () => {
+  const [mock, { cwd, run }] = [await startMock({}), project()];
+  await requireSignIn(mock);
+  writeConfig(path.join(cwd, "servers.json"), { servers: { repo: mock.http } });
+  expect((await run("--mcp-config", "servers.json")).stderr).toMatch(/Only the editor can sign in.*servers\.json/);
 });

@@ -5,8 +5,8 @@ import { count } from "../../protocol/counts.ts";
 import { CodeModeError, parseInput } from "../../protocol/errors.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { toolNamer } from "../../tools/mcp/names.ts";
+import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../tools/mcp/outside.ts";
 import { type Block, resultSchema } from "../../tools/mcp/results.ts";
-import { OUTSIDE_TOOL, outsideAction, type OutsideTool } from "../../tools/mcp/tools.ts";
 import type { Tool, ToolSource } from "../../tools/tool.ts";
 import { showRemark, withoutIcons } from "../messages.ts";
 import { writeUserSetting } from "../settings.ts";
@@ -125,7 +125,10 @@ export class ExtensionTools implements ToolSource {
             identity: extension.id,
             allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" }),
           },
-          run: async (_ports, signal) => ({ content: await invoke(name, input, signal), isError: false }),
+          run: async ({ enough }, stopped) => ({
+            content: await unlessHung((_alive, signal) => invoke(name, input, signal), enough, stopped),
+            isError: false,
+          }),
         };
       },
     };

@@ -16,12 +16,14 @@ export const workspaceConfigFiles = (folder: string): string[] => [
   path.join(folder, ".mcp.json"),
 ];
 
-export function readText(file: string): string {
+export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
   try {
     const stats = statSync(file);
     requireFile(stats, "read", file);
-    if (stats.size > MAX_FILE_BYTES) throw new CodeModeError("limit_exceeded", `${file} is larger than 1 MiB.`);
-    return new TextDecoder().decode(readFileSync(file));
+    if (stats.size > maxBytes) throw new CodeModeError("limit_exceeded", `${file} is larger than 1 MiB.`);
+    const text = new TextDecoder().decode(readFileSync(file));
+    if (text.includes("\0")) throw new CodeModeError("invalid_input", `${file} is not UTF-8 text. Save it as UTF-8.`);
+    return text;
   } catch (error) {
     if (codeOf(error) === "ENOENT") throw new CodeModeError("not_found", `${file} does not exist. Check the path.`);
     return cannot("read", file)(error);

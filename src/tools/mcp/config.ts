@@ -56,6 +56,11 @@ const Options = z.object({
   description: z.string().optional(),
   waitForStart: z.boolean().default(false),
   startupTimeoutSeconds: z.number().positive().max(3600).default(60),
+  callTimeoutSeconds: z.number().positive().max(604_800).default(3600),
+  /** VS Code's. To ignore it would give a server rights that its entry denies it. */
+  sandboxEnabled: z
+    .literal(false, { error: "Code Mode has no sandbox for servers. Remove it to run one without." })
+    .optional(),
 });
 
 const Input = z.object({

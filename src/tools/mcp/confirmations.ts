@@ -1,20 +1,32 @@
 import { mkdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
+import { attempt } from "../../gate/sandbox/files.ts";
 import { parseJson } from "../../protocol/errors.ts";
 import { digest } from "../digest.ts";
 import { readText, replaceText } from "./config-file.ts";
-import type { Entry } from "./config.ts";
+import type { Origin } from "./config.ts";
+
+const MAX_RECORD_BYTES = 64 * 1_048_576;
 
 const Confirmation = z.object({
-  /** Of the entry as it was shown. */
-  fingerprint: z.string(),
+  /** A version of each file and package in the workspace that it runs. */
+  code: z.record(z.string(), z.string()),
   /** The tools that the person chose to allow always. */
   allowed: z.array(z.string()),
 });
 export type Confirmation = z.infer<typeof Confirmation>;
 
-/** What the person has said of workspaces' servers. Each has a file, so that two windows never undo each other. */
+const Stored = Confirmation.extend({ fingerprint: z.string() });
+
+export interface Subject {
+  entry: Origin & { name: string };
+  folders: readonly string[];
+  /** A confirmation ends when this changes. */
+  fingerprint: string;
+}
+
+/** What the person has vouched for. Each server has a file, so that two windows never undo each other. */
 export class Confirmations {
   readonly #folder: string;
 
@@ -22,26 +34,23 @@ export class Confirmations {
     this.#folder = path.join(home, "mcp-confirmed");
   }
 
-  find(entry: Entry, fingerprint: string): Confirmation | undefined {
-    try {
-      const found = parseJson(Confirmation, readText(this.#fileOf(entry)));
-      return found?.fingerprint === fingerprint ? found : undefined;
-    } catch {
-      return undefined;
-    }
+  find(subject: Subject): Confirmation | undefined {
+    const found = parseJson(Stored, attempt(() => readText(this.fileOf(subject), MAX_RECORD_BYTES)) ?? "");
+    return found?.fingerprint === subject.fingerprint ? found : undefined;
   }
 
-  save(entry: Entry, confirmation: Confirmation): void {
+  save(subject: Subject, { code, allowed }: Confirmation): void {
+    const { entry, fingerprint } = subject;
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const text = JSON.stringify({ source: entry.source, name: entry.name, ...confirmation }, null, 2);
-    replaceText(this.#fileOf(entry), `${text}\n`, 0o600);
+    const text = JSON.stringify({ source: entry.source, name: entry.name, fingerprint, allowed, code }, null, 2);
+    replaceText(this.fileOf(subject), `${text}\n`, 0o600);
   }
 
-  remove(entry: Entry): void {
-    rmSync(this.#fileOf(entry), { force: true });
+  remove(subject: Subject): void {
+    if (this.find(subject)) rmSync(this.fileOf(subject), { force: true });
   }
 
-  #fileOf({ source, name }: Entry): string {
-    return path.join(this.#folder, `${digest([source, name])}.json`);
+  fileOf({ entry, folders }: Subject): string {
+    return path.join(this.#folder, `${digest([entry.source, entry.name, entry.folder ?? folders[0]])}.json`);
   }
 }

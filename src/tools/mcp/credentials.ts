@@ -4,6 +4,7 @@ import { CodeModeError } from "../../protocol/errors.ts";
 import { digest } from "../digest.ts";
 import type { Wire } from "./connection.ts";
 import type { Definition } from "./definitions.ts";
+import type { Dialect } from "./dialects.ts";
 import { SignInNeeded } from "./faults.ts";
 import { httpWire } from "./http.ts";
 import { OAuth } from "./oauth.ts";
@@ -27,7 +28,7 @@ export class Credentials {
   }
 
   /** Starts nothing. Throws `SignInNeeded` while an input has no value. */
-  async wireFor(definition: Definition, library: Library): Promise<Wire> {
+  async wireFor(definition: Definition, dialect: Dialect, library: Library): Promise<Wire> {
     const { launch, secrets } = resolveLaunch(definition, definition.fileEnv, await this.#inputs(definition));
     this.secrets = secrets;
     for (const [name, value] of Object.entries(secrets))
@@ -43,7 +44,7 @@ export class Credentials {
         this.oauth = new OAuth({ launch, library, key, secrets: this.#ports?.secrets, mask: this.mask });
       await this.oauth.load();
     }
-    return httpWire(launch, this.oauth, library);
+    return httpWire(dialect === "sse" ? { ...launch, type: "sse" } : launch, this.oauth, library);
   }
 
   /** Asks for the inputs that have no value. Gives whether there were any. */

@@ -1,19 +1,20 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
-import { revealHidden } from "../../protocol/questions.ts";
 import { digest } from "../digest.ts";
-import { codeFilesOf } from "./code-files.ts";
+import { showWord } from "../shell/show-word.ts";
 import type { Entry, Problem } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
 import { serverPart } from "./names.ts";
 import { type Placed, readEnvFile, referencesOf } from "./variables.ts";
+
+const MAX_LISTED = 10;
 
 /** An entry that could start, once confirmed. */
 export interface Definition extends Placed {
   fileEnv: ReturnType<typeof readEnvFile>;
   /** Changes when the entry comes to mean another program or address. */
   fingerprint: string;
-  /** For a workspace's entry that the person has confirmed as it now is. */
+  /** For a workspace's entry that the person has confirmed as it now reads. Its code may have changed since. */
   confirmation: Confirmation | undefined;
 }
 
@@ -45,9 +46,8 @@ function define(entry: Entry, { folders, isTrusted, confirmations }: Surrounding
   try {
     const fileEnv = readEnvFile({ entry, folders });
     const { inputs } = referencesOf({ entry, folders });
-    const writable = folder === null ? null : [fileEnv, codeFilesOf({ entry, folders })];
-    const fingerprint = digest([source, name, launch, inputs, writable]);
-    const confirmation = folder === null ? undefined : confirmations.find(entry, fingerprint);
+    const fingerprint = digest([source, name, launch, inputs, folder === null ? null : fileEnv]);
+    const confirmation = folder === null ? undefined : confirmations.find({ entry, folders, fingerprint });
     return { entry, folders, fileEnv, fingerprint, confirmation };
   } catch (error) {
     return statusOf(entry, "failed", cannotStart(entry, messageOf(error)));
@@ -69,13 +69,15 @@ export function defineAll(entries: (Entry | Problem)[], surroundings: Surroundin
   });
 }
 
-/** Shows where a word ends, and any character that would hide or reorder text. */
-function quoted(word: string): string {
-  return /^[\w@%+=:,./${}~-]+$/.test(word) ? word : revealHidden(JSON.stringify(word));
+/** The first few files, with the workspace's own before those of packages. */
+export function listed(files: readonly string[]): string[] {
+  const isInstalled = (file: string): number => Number(file.includes("node_modules"));
+  const first = files.toSorted((a, b) => isInstalled(a) - isInstalled(b)).slice(0, MAX_LISTED);
+  return files.length > MAX_LISTED ? [...first, `and ${files.length - MAX_LISTED} more`] : first;
 }
 
-/** All that the person agrees to when they confirm a workspace's entry. Variables are named, not filled in. */
-export function describe(definition: Definition): string {
+/** All that the person agrees to when they confirm an entry. Variables are named, not filled in. */
+export function describe(definition: Definition, code: string[], changed: string[]): string {
   const { launch, source } = definition.entry;
   const { variables, inputs } = referencesOf(definition);
   const pairs = (record: object): string[] => Object.entries(record).map(([name, value]) => `${name}=${value}`);
@@ -83,14 +85,15 @@ export function describe(definition: Definition): string {
     ...(launch.type === "stdio"
       ? { Command: [launch.command, ...launch.args], Folder: [launch.cwd], Environment: pairs(launch.env) }
       : { URL: [launch.url], Headers: pairs(launch.headers), OAuth: pairs(launch.oauth) }),
-    [`Variables from ${quoted(launch.envFile ?? "")}`]: Object.keys(definition.fileEnv),
-    "Its code in the workspace": Object.keys(codeFilesOf(definition)),
+    [`Variables from ${showWord(launch.envFile ?? "")}`]: Object.keys(definition.fileEnv),
+    "Its code in the workspace": listed(code),
+    "Changed since it was last trusted": listed(changed),
     "It is given your variables": variables,
     "It asks you for": inputs.map(({ id, default: value }) => (value ? `${id}=${value}` : id)),
   };
   const lines = Object.entries(facts).flatMap(([label, all]) => {
     const words = all.filter((word) => word !== undefined);
-    return words.length > 0 ? `${label}: ${words.map(quoted).join(" ")}` : [];
+    return words.length > 0 ? `${label}: ${words.map(showWord).join(" ")}` : [];
   });
   const effect =
     launch.type === "stdio"

@@ -11,7 +11,7 @@ const NO_ANSWER = -39_999;
 const MAX_CAUSE = 4000;
 const MAX_LAST_WORDS = 600;
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
-const CHECK_URL = 'Check its URL. A server of the older kind needs "type": "sse".';
+const CHECK_URL = "Check its URL.";
 const REMEDIES: Record<number, string> = {
   401: "Check the token in its entry.",
   404: CHECK_URL,
@@ -21,12 +21,17 @@ const REMEDIES: Record<number, string> = {
 /** A server cannot be used until the person has signed in, or has given the input that the message names. */
 export class SignInNeeded extends Error {}
 
-/** The server had ended before the request could be sent. */
-export class NotSent extends Error {}
+/** It is certain that the server did not take the request. */
+export class NotTaken extends Error {}
 
 /** Stands in for an answer that will never come, which the library would wait for without end. */
 export function noAnswer(id: RequestId, message: string): JSONRPCMessage {
   return { jsonrpc: "2.0", id, error: { code: NO_ANSWER, message } };
+}
+
+/** Whether the server itself has answered with an error. */
+export function isServersError(error: unknown, library: Library): boolean {
+  return error instanceof library.ProtocolError && error.code !== NO_ANSWER;
 }
 
 export interface Fault {
@@ -47,8 +52,7 @@ export function sentence(text: string): string {
 }
 
 function httpFault(status: number, body: string, wire: Wire | undefined): Fault {
-  // The protocol asks for 404 when a session is unknown, but many servers say 400.
-  const isExpired = wire?.transport.sessionId && (status === 404 || (status === 400 && /session/i.test(body)));
+  const isExpired = wire?.transport.sessionId && status === 404;
   const cause = `It answered with HTTP ${status}. ${REMEDIES[status] ?? body}`.trim();
   return { kind: isExpired ? "expired" : status < 500 && status !== 408 ? "answered" : "lost", cause };
 }
@@ -57,14 +61,20 @@ function httpFault(status: number, body: string, wire: Wire | undefined): Fault 
 export function faultOf(error: unknown, wire: Wire | undefined, library: Library): Fault {
   const cause = messageOf(error);
   if (error instanceof SignInNeeded) return { kind: "signIn", cause };
-  if (error instanceof NotSent) return { kind: "expired", cause };
+  if (error instanceof NotTaken) return { kind: "expired", cause };
   if (error instanceof CodeModeError) return { kind: "answered", cause };
   if (error instanceof library.InsufficientScopeError) return { kind: "scope", cause };
-  if (error instanceof library.ProtocolError) return { kind: error.code === NO_ANSWER ? "lost" : "answered", cause };
+  if (error instanceof library.ProtocolError)
+    return { kind: isServersError(error, library) ? "answered" : "lost", cause };
   if (error instanceof library.SdkHttpError) {
     if (error.code === library.SdkErrorCode.ClientHttpAuthentication) return { kind: "signIn", cause };
     return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), wire);
   }
+  if (error instanceof library.SdkError && error.code === library.SdkErrorCode.RequestTimeout && error.data)
+    return {
+      kind: "lost",
+      cause: 'It was silent for too long, and was cancelled. If it needs longer, set "callTimeoutSeconds".',
+    };
   const code = codeOf(error) ?? "";
   if (UNREACHED.test(code))
     return { kind: "unreached", cause: `It cannot be reached (${code}). Check that it runs, and its URL.` };
@@ -90,6 +100,8 @@ export function signInDetail({ name, source }: Entry, error: unknown, canSignIn:
   const input = error instanceof SignInNeeded && error.message;
   const need = `The MCP server ${name} needs ${input ? `a value for the input ${input}` : "you to sign in"}.`;
   if (canSignIn) return `${need} Run "Code Mode: Show MCP Servers".`;
-  const instead = input ? "use ${env:NAME} in its place" : 'give it "headers": {"Authorization": "Bearer ${env:NAME}"}';
-  return `${need} Only the editor can keep that. For a terminal, ${instead} in ${source}.`;
+  const instead = input
+    ? "A terminal cannot keep one. Write ${env:NAME} in its place"
+    : 'Only the editor can sign in. For a terminal, get a token from the service, and give the entry "headers": {"Authorization": "Bearer ${env:NAME}"}';
+  return `${need} ${instead} in ${source}, and set that variable.`;
 }

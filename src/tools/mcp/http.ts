@@ -1,14 +1,12 @@
-import * as http from "node:http";
-import * as https from "node:https";
-import { ReadableStream } from "node:stream/web";
+import type { IncomingMessage } from "node:http";
 import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import { patientFetch } from "../patient-fetch.ts";
 import type { HttpLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
 import { noAnswer } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
-const NO_BODY = [204, 205, 304];
 const authorizations = new WeakMap<Response, string | undefined>();
 
 /** A refusal may arrive after its token has been replaced. */
@@ -17,7 +15,7 @@ export function tokenSentFor(response: Response): string | undefined {
 }
 
 /** An event stream may last for days, so the limit is on each of its events. */
-async function* bounded(response: http.IncomingMessage): AsyncGenerator<Buffer> {
+async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
   const isStream = response.headers["content-type"]?.includes("text/event-stream");
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -27,25 +25,10 @@ async function* bounded(response: http.IncomingMessage): AsyncGenerator<Buffer> 
   }
 }
 
-/** As `fetch`, which would give up on a call that is silent for five minutes. The library follows redirects itself. */
-async function patientFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
-  const { request } = new URL(url).protocol === "https:" ? https : http;
-  const headers: Record<string, string> = {
-    "user-agent": "code-mode",
-    ...Object.fromEntries(new Headers(init.headers)),
-  };
-  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-    const options = { method: init.method, headers, signal: init.signal ?? undefined };
-    request(url, options, resolve).on("error", reject).end(init.body);
-  });
-  const { statusCode: status = 500, headersDistinct } = response;
-  const hasBody = !NO_BODY.includes(status);
-  if (!hasBody) response.resume();
-  const answer = new Response(hasBody ? ReadableStream.from(bounded(response)) : null, {
-    status,
-    headers: Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [name, values.join(", ")]),
-  });
-  authorizations.set(answer, headers.authorization);
+/** A call may be silent for longer than `fetch` waits. The library follows redirects itself. */
+async function fetchBounded(url: string | URL, init: RequestInit = {}): Promise<Response> {
+  const answer = await patientFetch(url, init, bounded);
+  authorizations.set(answer, new Headers(init.headers).get("authorization") ?? undefined);
   return answer;
 }
 
@@ -83,7 +66,7 @@ function watchStreams(transport: Transport): void {
 }
 
 export function httpWire(launch: HttpLaunch, authProvider: AuthProvider | undefined, library: Library): Wire {
-  const options = { requestInit: { headers: launch.headers }, fetch: patientFetch, authProvider };
+  const options = { requestInit: { headers: launch.headers }, fetch: fetchBounded, authProvider };
   const silent = { ending: () => undefined, lastWords: () => "" };
   if (launch.type === "sse") {
     const transport = new library.SSEClientTransport(new URL(launch.url), options);

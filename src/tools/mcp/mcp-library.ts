@@ -13,5 +13,6 @@ export {
   SSEClientTransport,
   SseError,
   StreamableHTTPClientTransport,
+  validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
 export { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";

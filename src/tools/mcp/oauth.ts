@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type {
+  AuthOptions,
   AuthProvider,
+  FetchLike,
   OAuthClientProvider,
   OAuthDiscoveryState,
   StoredOAuthClientInformation,
@@ -13,13 +15,15 @@ import type { Mask } from "../../gate/mask.ts";
 import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { HttpLaunch } from "./config.ts";
-import { SignInNeeded } from "./faults.ts";
+import { NotTaken, SignInNeeded } from "./faults.ts";
 import { tokenSentFor } from "./http.ts";
 import type { Library, SecretStore, SignInPorts } from "./ports.ts";
 
 const REQUEST_MS = 30_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+const promptFetch: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
 
 /** What is kept in secret storage. */
 interface Grant {
@@ -110,15 +114,21 @@ export class OAuth implements AuthProvider {
       const provider = this.#providerFor(grant, state, async (page) => {
         if (page.protocol !== "https:" && !(page.protocol === "http:" && LOOPBACK.test(page.hostname)))
           throw new CodeModeError("denied", "Its sign-in page is not an https:// address.");
+        const metadata = grant.discovery?.authorizationServerMetadata;
+        if (metadata && !metadata.code_challenge_methods_supported)
+          throw new CodeModeError("denied", "Its authorization server does not offer PKCE. Use a token in a header.");
         if (!(await browser.openBrowser(page, callback.url)))
           throw new CodeModeError("cancelled", "No browser was opened.");
       });
       await abortable(this.#authorize(provider), signal);
       const answer = await abortable(callback.answer, signal);
-      const authorizationCode = answer.get("code");
+      const [authorizationCode, iss] = [answer.get("code"), answer.get("iss") ?? undefined];
+      // The library checks who has answered only when it exchanges a code, and a refusal's words are shown too.
+      const expectedIssuer = grant.discovery?.authorizationServerMetadata?.issuer;
+      this.#ports.library.validateAuthorizationResponseIssuer({ iss, expectedIssuer, issParameterSupported: false });
       if (!authorizationCode)
         throw new CodeModeError("denied", `It answered: ${answer.get("error_description") ?? answer.get("error")}.`);
-      await this.#authorize(provider, { authorizationCode, iss: answer.get("iss") ?? undefined });
+      await this.#authorize(provider, { authorizationCode, iss });
       await this.#save(grant);
     } finally {
       callback.close();
@@ -133,9 +143,23 @@ export class OAuth implements AuthProvider {
     if (await isRenewedElsewhere()) return;
     if (!this.#grant?.tokens?.refresh_token) throw new SignInNeeded();
     const grant = { ...this.#grant };
-    const outcome = await this.#authorize(this.#providerFor(grant, "", () => {})).catch(() => "refused");
+    // The library makes no difference between a token that is refused and a service that is down.
+    let isDown = false;
+    const fetchFn: FetchLike = async (url, init) => {
+      isDown = true;
+      const response = await promptFetch(url, init);
+      isDown = response.status >= 500 || response.status === 429;
+      return response;
+    };
+    const outcome = await this.#authorize(
+      this.#providerFor(grant, "", () => {}),
+      { fetchFn },
+    ).catch(() => "refused");
     if (outcome === "AUTHORIZED") return this.#save(grant);
-    if (!(await isRenewedElsewhere())) throw new SignInNeeded();
+    if (await isRenewedElsewhere()) return;
+    throw isDown
+      ? new NotTaken("Its token has expired, and the service that renews it is down. Try later.")
+      : new SignInNeeded();
   }
 
   #use(grant: Grant | undefined): void {
@@ -150,14 +174,14 @@ export class OAuth implements AuthProvider {
   }
 
   /** The entry's headers are for the server alone, so these requests go without them. */
-  #authorize(provider: OAuthClientProvider, answer?: { authorizationCode: string; iss?: string }): Promise<string> {
+  #authorize(provider: OAuthClientProvider, options?: Partial<AuthOptions>): Promise<string> {
     const { library, launch } = this.#ports;
     return library.auth(provider, {
       serverUrl: launch.url,
       resourceMetadataUrl: this.#challenge.resourceMetadataUrl,
       scope: library.computeScopeUnion(launch.oauth.scopes, this.#challenge.scope),
-      fetchFn: (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) }),
-      ...answer,
+      fetchFn: promptFetch,
+      ...options,
     });
   }
 

@@ -2,27 +2,20 @@ import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, failureOf, messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import { Limiter } from "../limiter.ts";
-import { Connection, type ListedTool, type Wire } from "./connection.ts";
+import type { CodeWatch } from "./code-watch.ts";
+import { Connection, type Wire } from "./connection.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
+import { type Dialect, inAnyDialect } from "./dialects.ts";
 import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
+import { Lister, type Offering } from "./offering.ts";
 import type { Library, OwnerPorts } from "./ports.ts";
 import { Sessions } from "./sessions.ts";
 
 const MAX_OPEN_REQUESTS = 64;
 /** The calls that queued behind a failed start share its failure, and do not each try again. */
 const FAILURE_STANDS_MS = 1000;
-/** Some servers announce a change whenever they are listed. After so many lists with nothing new, the next one waits. */
-const MAX_IDLE_LISTS = 5;
-const IDLE_LIST_PAUSE_MS = 5000;
 const SIGN_IN_MS = 600_000;
-
-/** What a server has said that it has. It outlasts a session, so that a crash leaves the prompt as it is. */
-export interface Offering {
-  tools: readonly ListedTool[];
-  hasResources: boolean;
-  instructions: string | undefined;
-}
 
 const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
 
@@ -30,29 +23,35 @@ const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
 export class McpServer {
   /** Replaced by edits that leave the fingerprint as it is. */
   definition: Definition;
-  offering: Offering = { tools: [], hasResources: false, instructions: undefined };
   /** The start or the new list of tools that is under way, and when it began. It never rejects. */
   arriving: { done: Promise<void>; since: number } | undefined;
   /** How many starts in a row have failed, and when the last did. */
   failures = { count: 0, at: -Infinity };
   readonly credentials: Credentials;
+  readonly code: CodeWatch;
   readonly #ports: OwnerPorts;
   readonly #changed: () => void;
   readonly #limiter = new Limiter(MAX_OPEN_REQUESTS);
   readonly #sessions = new Sessions();
+  readonly #lister = new Lister({
+    isCurrent: (connection) => connection === this.#sessions.current,
+    inBackground: (connection, fetch) => this.#arrive(this.#listAgain(connection, fetch)),
+  });
   #state: Pick<McpServerStatus, "state" | "detail"> = { state: "starting", detail: null };
   #starting: AbortController | undefined;
   #signingIn: AbortController | undefined;
-  #relisting: Connection | undefined;
-  #isListStale = false;
-  #idleLists = 0;
   #isRetired = false;
 
-  constructor(definition: Definition, ports: OwnerPorts, changed: () => void) {
+  constructor(definition: Definition, code: CodeWatch, ports: OwnerPorts, changed: () => void) {
     this.definition = definition;
+    this.code = code;
     this.credentials = new Credentials(ports.signIn);
     this.#ports = ports;
     this.#changed = changed;
+  }
+
+  get offering(): Offering {
+    return this.#lister.offering;
   }
 
   get status(): McpServerStatus {
@@ -67,8 +66,25 @@ export class McpServer {
   start(): void {
     if (this.#sessions.current || this.#starting || this.#isRetired) return;
     this.#starting = new AbortController();
+    this.code.searchAgain();
     this.#arrive(this.#connect(this.#starting.signal));
     this.#become("starting", `The MCP server ${this.#name} is starting.`);
+  }
+
+  /** Stops it, or keeps it from starting, for as long as its code is not what the person has vouched for. */
+  async checkCode(): Promise<void> {
+    try {
+      const objection = await this.code.objection();
+      if (!objection && this.#state.state === "unconfirmed") this.start();
+      if (!objection || objection === this.#state.detail) return;
+      this.#letGo();
+      this.#become("unconfirmed", objection);
+    } catch (error) {
+      const detail = cannotStart(this.definition.entry, messageOf(error));
+      if (detail === this.#state.detail) return;
+      this.#giveUp();
+      this.#become("failed", detail);
+    }
   }
 
   async restart(): Promise<void> {
@@ -82,9 +98,9 @@ export class McpServer {
   request<Result>(send: (connection: Connection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     const attempt = async (mayRepeat: boolean): Promise<Result> => {
       const connection = await this.#connected(signal);
-      this.#idleLists = 0;
+      this.#lister.expectChange();
       try {
-        return await this.#sessions.use(connection, () => send(connection));
+        return await this.#sessions.use(connection, () => connection.inSession(() => send(connection)));
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof CodeModeError && error.code === "denied") throw error;
@@ -153,6 +169,7 @@ export class McpServer {
   }
 
   async #connected(signal: AbortSignal): Promise<Connection> {
+    if (this.#sessions.current) await this.checkCode();
     if (performance.now() - this.failures.at > FAILURE_STANDS_MS) this.start();
     while (this.#starting && this.arriving) await abortable(this.arriving.done, signal);
     if (this.#sessions.current) return this.#sessions.current;
@@ -167,82 +184,68 @@ export class McpServer {
     this.arriving = { done, since: performance.now() };
   }
 
-  async #newConnection(modern: boolean, signal: AbortSignal): Promise<Connection> {
+  async #open(dialect: Dialect, made: (connection: Connection) => void, signal: AbortSignal): Promise<Connection> {
     const library = await loadLibrary();
-    const wire = await abortable(this.credentials.wireFor(this.definition, library), signal);
+    const wire = await abortable(this.credentials.wireFor(this.definition, dialect, library), signal);
     signal.throwIfAborted();
-    const connection: Connection = new Connection(wire, library, modern, {
-      toolsChanged: () => this.#relist(connection),
+    const connection: Connection = new Connection(wire, {
+      library,
+      dialect,
+      silenceMs: () => this.definition.entry.callTimeoutSeconds * 1000,
+      toolsChanged: () => this.#lister.announced(connection),
       closed: () => {
         const cause = explain(sentence(wire.ending() ?? "its connection broke"), this.credentials.mask, wire);
         this.#suffer(connection, { kind: "unreached", cause });
       },
     });
     this.#sessions.add(connection);
+    made(connection);
+    await connection.open(signal);
     return connection;
   }
 
   async #connect(stopped: AbortSignal): Promise<void> {
+    await this.checkCode();
+    if (stopped.aborted) return;
+    const { entry } = this.definition;
     const deadline = this.#deadline();
     const signal = AbortSignal.any([stopped, deadline]);
-    let connection: Connection | undefined;
+    let latest: Connection | undefined;
+    const open = async (dialect: Dialect): Promise<Connection> => {
+      if (latest) await this.#sessions.end(latest);
+      return this.#open(dialect, (made) => (latest = made), signal);
+    };
     try {
-      connection = await this.#newConnection(false, signal);
-      try {
-        await connection.open(signal);
-      } catch (error) {
-        if (!/protocol version|method not found/i.test(messageOf(error))) throw error;
-        await this.#sessions.end(connection);
-        connection = await this.#newConnection(true, signal);
-        await connection.open(signal);
-      }
-      await this.#list(connection, signal);
+      const connection = await inAnyDialect(entry.launch, open, await loadLibrary());
+      await this.#lister.fetch(connection, signal);
+      await this.code.started();
       signal.throwIfAborted();
       [this.#sessions.current, this.#starting, this.failures] = [connection, undefined, { count: 0, at: -Infinity }];
       this.#become("ready", null);
-      if (this.#isListStale) this.#relist(connection);
+      this.#lister.catchUp(connection);
     } catch (error) {
-      const { entry } = this.definition;
       const late = `It did not answer within ${entry.startupTimeoutSeconds} s. If it needs longer, set "startupTimeoutSeconds".`;
-      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, connection?.wire);
-      if (connection) void this.#sessions.end(connection);
+      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, latest?.wire);
+      if (latest) void this.#sessions.end(latest);
       if (stopped.aborted) return;
-      [this.#starting, this.failures] = [undefined, { count: this.failures.count + 1, at: performance.now() }];
+      this.#giveUp();
       if (kind === "signIn" || kind === "scope") this.#needSignIn(error);
       else this.#become("failed", cannotStart(entry, cause));
     }
   }
 
-  async #list(connection: Connection, signal: AbortSignal): Promise<void> {
-    this.#isListStale = false;
-    const { hasResources, instructions } = connection;
-    const offering = { tools: await connection.listTools(signal), hasResources, instructions };
-    if (JSON.stringify(offering) !== JSON.stringify(this.offering)) this.offering = offering;
+  #giveUp(): void {
+    this.#letGo();
+    this.failures = { count: this.failures.count + 1, at: performance.now() };
   }
 
-  /** However many changes are announced, one list is fetched at a time. */
-  #relist(connection: Connection): void {
-    this.#isListStale = true;
-    if (connection !== this.#sessions.current || connection === this.#relisting) return;
-    this.#relisting = connection;
-    const begin = (): void => {
-      if (connection === this.#sessions.current) this.#arrive(this.#fetchAgain(connection));
-    };
-    if (this.#idleLists < MAX_IDLE_LISTS) begin();
-    else setTimeout(begin, IDLE_LIST_PAUSE_MS).unref();
-  }
-
-  async #fetchAgain(connection: Connection): Promise<void> {
-    const before = this.offering;
+  async #listAgain(connection: Connection, fetch: (signal: AbortSignal) => Promise<void>): Promise<void> {
     try {
-      await this.#list(connection, this.#deadline());
+      await fetch(this.#deadline());
     } catch (error) {
       const { cause } = await this.#faultOf(error, connection.wire);
       this.#ports.log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
     }
-    this.#idleLists = this.offering === before ? this.#idleLists + 1 : 0;
-    if (this.#relisting === connection) this.#relisting = undefined;
-    if (this.#isListStale) this.#relist(connection);
     this.#changed();
   }
 

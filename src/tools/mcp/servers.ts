@@ -1,11 +1,11 @@
 import { realPath } from "../../gate/sandbox/files.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
 import type { Tool, ToolSource } from "../tool.ts";
-import { ConfigFile } from "./config-file.ts";
-import type { Entry, Problem } from "./config.ts";
+import { Confirmations } from "./confirmations.ts";
+import { GivenFiles } from "./given-files.ts";
 import { serverPart } from "./names.ts";
 import type { OwnerPorts } from "./ports.ts";
-import { WorkspaceServers } from "./workspace.ts";
+import { type WorkspacePorts, WorkspaceServers } from "./workspace.ts";
 
 export type { McpPorts } from "./ports.ts";
 
@@ -18,20 +18,18 @@ interface ServersPorts extends OwnerPorts {
 
 /** Every MCP server of an owner. Making it starts no process and touches no file. */
 export class McpServers implements ToolSource {
-  readonly #ports: ServersPorts;
+  readonly #ports: ServersPorts & Pick<WorkspacePorts, "given" | "confirmations">;
   /** By their folders, the most recently used last. */
   readonly #workspaces = new Map<string, WorkspaceServers>();
-  #given: (Entry | Problem)[] | undefined;
   #closed: Promise<unknown> | undefined;
 
   constructor(ports: ServersPorts) {
-    this.#ports = ports;
+    const confirmations = new Confirmations(ports.home);
+    this.#ports = { ...ports, confirmations, given: new GivenFiles(ports.configFiles ?? [], confirmations) };
   }
 
-  async list(cwd: string): Promise<McpServerStatus[]> {
-    const workspace = this.of(cwd);
-    workspace.refresh();
-    return workspace.statuses();
+  list(cwd: string): Promise<McpServerStatus[]> {
+    return this.of(cwd).list();
   }
 
   prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void> {
@@ -58,8 +56,7 @@ export class McpServers implements ToolSource {
     const hasFiles = open?.includes(folder) ?? true;
     const key = JSON.stringify([first, others, hasFiles]);
     const workspace =
-      this.#workspaces.get(key) ??
-      new WorkspaceServers({ ...this.#ports, folders: [first, ...others], hasFiles, given: () => this.#readGiven() });
+      this.#workspaces.get(key) ?? new WorkspaceServers({ ...this.#ports, folders: [first, ...others], hasFiles });
     this.#workspaces.delete(key);
     for (const [otherKey, other] of this.#workspaces) {
       // A window's folders have changed, and the servers for the old ones would run on unseen.
@@ -75,13 +72,6 @@ export class McpServers implements ToolSource {
 
   async close(): Promise<void> {
     await (this.#closed ??= Promise.all([...this.#workspaces.values()].map((workspace) => workspace.close())));
-  }
-
-  /** Read once: such a file may lie where a cell can write, and it is believed without a confirmation. */
-  #readGiven(): (Entry | Problem)[] {
-    const lastFirst = (this.#ports.configFiles ?? []).toReversed();
-    return (this.#given ??= [...new Set(lastFirst)].flatMap((source) =>
-      new ConfigFile({ source, folder: null }).read(),
-    ));
+    this.#ports.given.close();
   }
 }

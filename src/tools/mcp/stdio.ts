@@ -12,7 +12,7 @@ import { ProcessTree } from "../shell/process-tree.ts";
 import { IS_WINDOWS } from "../shell/shells.ts";
 import type { StdioLaunch } from "./config.ts";
 import type { Wire } from "./connection.ts";
-import { noAnswer, NotSent } from "./faults.ts";
+import { noAnswer, NotTaken } from "./faults.ts";
 import type { Library } from "./ports.ts";
 
 /** What programs need to find their files, the network and the display. Any other variable must be asked for. */
@@ -102,7 +102,7 @@ class ProcessTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if (this.#closed) throw new NotSent("Its process has ended.");
+    if (this.#closed) throw new NotTaken("Its process has ended.");
     this.#send(JSON.stringify(message));
   }
 

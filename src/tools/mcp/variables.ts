@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import path from "node:path";
 import { parseEnv } from "node:util";
+import { attempt } from "../../gate/sandbox/files.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { readText } from "./config-file.ts";
 import type { Entry, HttpLaunch, Input, StdioLaunch } from "./config.ts";
@@ -21,6 +22,14 @@ export interface Resolved {
   launch: (StdioLaunch & { cwd: string }) | HttpLaunch;
   /** Every value that may be a secret, by the name that it goes under. */
   secrets: Record<string, string>;
+}
+
+interface Command {
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Values;
+  envFile: string | undefined;
 }
 
 const folderOf = ({ entry, folders }: Placed): string => entry.folder ?? folders[0];
@@ -75,23 +84,37 @@ function expander(placed: Placed, env: Values, inputs: Values, used: Record<stri
   return (text) => text.replace(VARIABLE, expand);
 }
 
-/** The variables of the entry's `envFile`. */
-export function readEnvFile(placed: Placed): Values {
+function envFileOf(placed: Placed): string | undefined {
   const { envFile } = placed.entry.launch;
-  if (!envFile) return {};
-  return parseEnv(readText(path.resolve(folderOf(placed), withHome(expander(placed, {}, {}, {})(envFile)))));
+  return envFile && path.resolve(folderOf(placed), withHome(expander(placed, {}, {}, {})(envFile)));
 }
 
-/** The folder and the words of an entry's command, with only the variables filled in that name a place. */
-export function commandOf(placed: Placed): { cwd: string; words: string[] } | undefined {
+/** The variables of the entry's `envFile`. */
+export function readEnvFile(placed: Placed): Values {
+  const file = envFileOf(placed);
+  return file ? parseEnv(readText(file)) : {};
+}
+
+const cwdOf = (placed: Placed, written: string | undefined): string =>
+  path.resolve(folderOf(placed), written ? withHome(written) : (placed.entry.startIn ?? ""));
+
+/** An entry's command before the person has been asked for anything. A variable with no value stays as it is written. */
+export function commandOf(placed: Placed): Command | undefined {
   const { launch } = placed.entry;
   if (launch.type !== "stdio") return undefined;
-  const known = predefined(placed);
-  const fill = (text: string): string =>
-    withHome(text.replace(VARIABLE, (whole, kind, name, bare) => known.get(bare ?? `${kind}:${name}`) ?? whole));
+  const filler = (env: Values): ((text: string) => string) => {
+    const expand = expander(placed, env, {}, {});
+    return (text) => withHome(text.replace(VARIABLE, (whole) => attempt(() => expand(whole)) ?? whole));
+  };
+  const fileEnv = readEnvFile(placed);
+  const env = { ...fileEnv, ...mapValues(launch.env, (value) => value && filler(fileEnv)(value)) };
+  const fill = filler(env);
   return {
-    cwd: path.resolve(folderOf(placed), fill(launch.cwd ?? "")),
-    words: [launch.command, ...launch.args].map(fill),
+    program: fill(launch.command),
+    args: launch.args.map(fill),
+    cwd: cwdOf(placed, fill(launch.cwd ?? "")),
+    env,
+    envFile: envFileOf(placed),
   };
 }
 
@@ -136,8 +159,8 @@ export function resolveLaunch(placed: Placed, fileEnv: Values, inputs: Values): 
   );
   // Arguments often name a variable that the entry itself sets.
   const expand = expander(placed, env, inputs, used);
-  const [command, args] = [withHome(expand(launch.command)), launch.args.map(expand)];
-  const cwd = path.resolve(folderOf(placed), launch.cwd ? withHome(expand(launch.cwd)) : (placed.entry.startIn ?? ""));
+  const [command, args] = [withHome(expand(launch.command)), launch.args.map(expand).map(withHome)];
+  const cwd = cwdOf(placed, expand(launch.cwd ?? ""));
   return {
     launch: { ...launch, command, args, cwd, env },
     secrets: { ...used, ...mapValues(env, (value) => value ?? "") },

@@ -1,26 +1,23 @@
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { abortable } from "../../protocol/abortable.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
+import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { McpServerStatus } from "../../protocol/mcp.ts";
+import { digest } from "../digest.ts";
 import type { Standing, Tool } from "../tool.ts";
+import { changedIn, findCode, type Versions } from "./code-files.ts";
+import { CodeWatch } from "./code-watch.ts";
 import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAllowance } from "./config-file.ts";
-import type { Entry, Problem } from "./config.ts";
-import { Confirmations } from "./confirmations.ts";
+import type { Confirmations } from "./confirmations.ts";
 import { defineAll, type Definition, describe, statusOf } from "./definitions.ts";
-import { serverNamer, toolNamer } from "./names.ts";
+import type { GivenFiles } from "./given-files.ts";
+import { serverNamer } from "./names.ts";
 import type { OwnerPorts } from "./ports.ts";
-import { McpServer, type Offering } from "./server.ts";
+import { resourceTools } from "./resources.ts";
+import { McpServer } from "./server.ts";
 import { standingOf } from "./standing.ts";
-import { resourceTools, serverTool } from "./tools.ts";
+import { ServerTools } from "./tools.ts";
+import { waitForServers } from "./waiting.ts";
 
-/** How long after a server began to start it is waited for: by a request to the model, and by a cell that looks for tools. */
-const GRACE_MS = { model: 3000, search: 10_000 };
-/** The source of a cell that may reach a tool without naming it. */
-const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
-/** For a start that runs out of time to say so. */
-const LATE_MS = 1000;
-const FIRST_RETRY_MS = 30_000;
 /** Among thousands of calls, which would each pay for it. */
 const REREAD_EVERY_MS = 100;
 
@@ -28,16 +25,9 @@ export interface WorkspacePorts extends OwnerPorts {
   folders: Definition["folders"];
   /** Whether the folders' own files count, given trust. */
   hasFiles: boolean;
-  /** The entries of `--mcp-config`. */
-  given: () => (Entry | Problem)[];
+  given: GivenFiles;
+  confirmations: Confirmations;
   changed(servers: McpServerStatus[]): void;
-}
-
-interface Running {
-  server: McpServer;
-  prefix: string;
-  names: ReturnType<typeof toolNamer>;
-  made?: { from: Offering; key: string; tools: Tool[] };
 }
 
 const isDefinition = (each: Definition | McpServerStatus): each is Definition => "entry" in each;
@@ -48,10 +38,9 @@ export class WorkspaceServers {
   readonly #ports: WorkspacePorts;
   readonly #userFile: ConfigFile;
   readonly #workspaceFiles: ConfigFile[];
-  readonly #confirmations: Confirmations;
   readonly #serverNames = serverNamer();
   /** By fingerprint. */
-  readonly #running = new Map<string, Running>();
+  readonly #running = new Map<string, ServerTools>();
   #retired: McpServer[] = [];
   #defined: (Definition | McpServerStatus)[] = [];
   #readAt = -Infinity;
@@ -68,7 +57,6 @@ export class WorkspaceServers {
     this.#workspaceFiles = (ports.hasFiles ? ports.folders : []).flatMap((folder) =>
       workspaceConfigFiles(folder).map((source) => new ConfigFile({ source, folder })),
     );
-    this.#confirmations = new Confirmations(ports.home);
   }
 
   statuses(): McpServerStatus[] {
@@ -84,17 +72,18 @@ export class WorkspaceServers {
   /** Reads the files, starts the servers that are new, and retires those that have changed or gone. */
   refresh(): void {
     if (this.#isClosed) return;
-    const { folders, given, isTrusted } = this.#ports;
+    const { folders, given, isTrusted, confirmations } = this.#ports;
     const files = [this.#userFile, ...(isTrusted() ? this.#workspaceFiles : [])];
-    const entries = [...given(), ...files.flatMap((file) => file.readIfPresent())];
+    const entries = [...given.entries(folders), ...files.flatMap((file) => file.readIfPresent())];
     this.#readAt = performance.now();
-    this.#defined = defineAll(entries, { folders, isTrusted: isTrusted(), confirmations: this.#confirmations });
+    this.#defined = defineAll(entries, { folders, isTrusted: isTrusted(), confirmations });
 
     const wanted = this.#defined.filter(isDefinition).filter((each) => each.entry.folder === null || each.confirmation);
     this.#retired = this.#retired.filter((server) => !server.isGone);
     for (const [fingerprint, { server }] of this.#running) {
       if (wanted.some((each) => each.fingerprint === fingerprint)) continue;
       server.retire();
+      void this.#endWatch(server);
       this.#retired.push(server);
       this.#running.delete(fingerprint);
     }
@@ -104,26 +93,16 @@ export class WorkspaceServers {
     this.#announce();
   }
 
-  /**
-   * Waits for the servers that matter to what comes next: a cell with this `source`, or else a request to the model.
-   * A cell waits for a server that it names for as long as that may take to start, and for no other.
-   */
-  async prepare(signal: AbortSignal, source: string | undefined): Promise<void> {
+  /** Starts the servers that may start, and does not wait for them. */
+  async list(): Promise<McpServerStatus[]> {
     this.refresh();
-    const grace = source === undefined ? GRACE_MS.model : SEARCHES.test(source) ? GRACE_MS.search : 0;
-    const waits = [...this.#running.values()].map(async ({ server, prefix }) => {
-      const isNamed = source?.includes(prefix) ?? false;
-      const { count, at } = server.failures;
-      if (count > 0 && (isNamed || performance.now() - at > FIRST_RETRY_MS * 2 ** (count - 1))) server.start();
-      const since = server.arriving?.since ?? 0;
-      const { waitForStart, startupTimeoutSeconds } = server.definition.entry;
-      const unnamed = count > 0 ? 0 : waitForStart ? Infinity : grace;
-      const patience = Math.min(isNamed ? Infinity : unnamed, startupTimeoutSeconds * 1000 + LATE_MS);
-      const left = (): number => since + patience - performance.now();
-      while (server.arriving && left() > 0)
-        await Promise.race([server.arriving.done, sleep(left(), undefined, { ref: false })]);
-    });
-    await abortable(Promise.all(waits), signal);
+    await Promise.all([...this.#running.values()].map(({ server }) => server.checkCode()));
+    return this.statuses();
+  }
+
+  prepare(signal: AbortSignal, source: string | undefined): Promise<void> {
+    this.refresh();
+    return abortable(waitForServers([...this.#running.values()], source), signal);
   }
 
   /** Starts every server that may start, even one that has just failed, and says how each has fared. */
@@ -140,7 +119,7 @@ export class WorkspaceServers {
   /** The same array until the tools change. */
   tools(): readonly Tool[] {
     const running = [...this.#running.values()];
-    const parts = running.map((each) => this.#toolsOf(each));
+    const parts = running.map((each) => each.all);
     if (parts.length !== this.#tools.parts.length || parts.some((part, index) => part !== this.#tools.parts[index])) {
       const withResources = running.map(({ server }) => server).filter(({ offering }) => offering.hasResources);
       this.#tools = { parts, all: [...parts.flat(), ...resourceTools(withResources, this.#judge)] };
@@ -154,24 +133,27 @@ export class WorkspaceServers {
     return running.server;
   }
 
-  review(name: string): { fingerprint: string; text: string } {
-    const definition = this.#workspaceDefinition(name);
-    return { fingerprint: definition.fingerprint, text: describe(definition) };
+  async review(name: string): Promise<{ fingerprint: string; text: string }> {
+    const { definition, code, changed, fingerprint } = await this.#examine(name);
+    return { fingerprint, text: describe(definition, Object.keys(code), changed) };
   }
 
   /** Null withdraws a confirmation. */
-  confirm(name: string, fingerprint: string | null): void {
-    const { entry, confirmation, fingerprint: current } = this.#workspaceDefinition(name);
-    if (fingerprint === null) this.#confirmations.remove(entry);
-    else if (fingerprint === current) this.#confirmations.save(entry, confirmation ?? { fingerprint, allowed: [] });
-    else throw new CodeModeError("conflict", `The entry of ${name} changed while you read it. Review it again.`);
-    this.refresh();
+  async confirm(name: string, reviewed: string | null): Promise<void> {
+    if (reviewed === null) return this.#withdraw(name);
+    const { definition, code, changed, fingerprint } = await this.#examine(name);
+    if (reviewed !== fingerprint)
+      throw new CodeModeError("conflict", `The entry of ${name} changed while you read it. Review it again.`);
+    const allowed = changed.length === 0 ? definition.confirmation?.allowed : undefined;
+    this.#ports.confirmations.save(definition, { code, allowed: allowed ?? [] });
+    this.server(name).start();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     const servers = [...this.#running.values()].map(({ server }) => server);
     await Promise.all([...servers, ...this.#retired].map((server) => server.close()));
+    await Promise.all(servers.map((server) => this.#endWatch(server)));
   }
 
   #definition(name: string): Definition {
@@ -182,40 +164,42 @@ export class WorkspaceServers {
     throw new CodeModeError("not_found", detail ?? `There is no MCP server named ${name}.`);
   }
 
-  #workspaceDefinition(name: string): Definition {
+  /** An entry with its code as it is now. `fingerprint` covers both. */
+  async #examine(
+    name: string,
+  ): Promise<{ definition: Definition; code: Versions; changed: string[]; fingerprint: string }> {
     const definition = this.#definition(name);
-    if (definition.entry.folder !== null) return definition;
-    throw new CodeModeError("invalid_input", `${name} is a server of your own, which needs no confirmation.`);
+    const { versions: code } = await findCode(definition);
+    const changed = changedIn(code, this.#ports.confirmations.find(definition)?.code ?? code);
+    return { definition, code, changed, fingerprint: digest([definition.fingerprint, code]) };
+  }
+
+  #withdraw(name: string): void {
+    const definition = this.#definition(name);
+    if (definition.entry.folder === null)
+      throw new CodeModeError("invalid_input", `${name} is a server of your own. To stop it, edit its entry.`);
+    this.#ports.confirmations.remove(definition);
+    this.refresh();
+  }
+
+  /** A failure leaves the record, which at worst costs a question. */
+  #endWatch(server: McpServer): Promise<void> {
+    return server.code.end().catch((error: unknown) => this.#ports.log.warn(messageOf(error)));
   }
 
   /** Gives the server if it is new. */
   #adopt(definition: Definition): McpServer | undefined {
     const known = this.#running.get(definition.fingerprint);
     if (known) return void (known.server.definition = definition);
-    const server = new McpServer(definition, this.#ports, () => this.#announce());
+    const code = new CodeWatch(definition, this.#ports.confirmations);
+    const server = new McpServer(definition, code, this.#ports, () => this.#announce());
     const prefix = `mcp__${this.#serverNames.of(definition.entry.name)}__`;
-    this.#running.set(definition.fingerprint, { server, prefix, names: toolNamer(prefix) });
+    this.#running.set(definition.fingerprint, new ServerTools(server, prefix, this.#judge));
     return server;
   }
 
-  #toolsOf(running: Running): Tool[] {
-    const { server, prefix, names } = running;
-    const { tools: chosen, description } = server.definition.entry;
-    const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
-    const key = JSON.stringify([only, description]);
-    if (running.made?.from !== server.offering || running.made.key !== key) {
-      names.add(server.offering.tools.map(({ name }) => name));
-      const tools = server.offering.tools
-        .filter(({ name }) => only?.includes(name) ?? true)
-        .map((listed) => serverTool(prefix + names.of(listed.name), listed, server, this.#judge));
-      running.made = { from: server.offering, key, tools };
-    }
-    return running.made.tools;
-  }
-
   readonly #judge = (server: McpServer, tool: string, claimsReadOnly: boolean): Standing => {
-    // A call may start a server that has stopped, whose code may be another by now.
-    if (performance.now() - this.#readAt > REREAD_EVERY_MS || server.status.state === "failed") this.refresh();
+    if (performance.now() - this.#readAt > REREAD_EVERY_MS) this.refresh();
     const { entry } = server.definition;
     const isEditable = entry.source === userConfigFile(this.#ports.home) && !Array.isArray(entry.tools);
     return {
@@ -225,7 +209,8 @@ export class WorkspaceServers {
   };
 
   #allowAlways(server: McpServer, tool: string): void {
-    const { entry, fingerprint, confirmation } = this.#definition(server.definition.entry.name);
+    const definition = this.#definition(server.definition.entry.name);
+    const { entry, fingerprint, confirmation } = definition;
     if (
       this.#running.get(fingerprint)?.server !== server ||
       standingOf(server.definition, tool, false).approval === "deny"
@@ -234,7 +219,8 @@ export class WorkspaceServers {
         "conflict",
         `The entry of ${entry.name} has changed since the question, so it was left as it is.`,
       );
-    if (confirmation) this.#confirmations.save(entry, { fingerprint, allowed: [...confirmation.allowed, tool] });
+    if (confirmation)
+      this.#ports.confirmations.save(definition, { ...confirmation, allowed: [...confirmation.allowed, tool] });
     else writeAllowance(entry, tool);
     this.refresh();
   }

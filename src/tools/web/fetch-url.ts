@@ -29,7 +29,10 @@ type Page = z.infer<typeof Page>;
 function unpacked(response: IncomingMessage): AsyncIterable<Buffer> {
   const packing = response.headers["content-encoding"]?.toLowerCase() ?? "";
   if (/^((x-)?gzip|deflate)$/.test(packing)) return pipeline(response, createUnzip(), () => {});
-  return packing === "br" ? pipeline(response, createBrotliDecompress(), () => {}) : response;
+  if (packing === "br") return pipeline(response, createBrotliDecompress(), () => {});
+  // Some servers put a character set here, which packs nothing.
+  if (/zstd|compress|,/.test(packing)) throw new Error(`it is packed as ${packing}. Download it with a command`);
+  return response;
 }
 
 async function readText(response: IncomingMessage, url: URL): Promise<string> {

@@ -11,12 +11,13 @@ export interface TextReader {
 }
 
 /** Reads HTML as text with light Markdown: headings, lists, table rows, code blocks and links. */
-export async function htmlReader(base: URL): Promise<TextReader> {
+export async function htmlReader(url: URL): Promise<TextReader> {
   const { Parser } = await import("./html-parser.ts");
   const parts: string[] = [];
   /** What goes before the next text: line breaks, a space, a list's dash. An element with no text leaves nothing. */
   let lead = { breaks: 0, space: false, mark: "" };
   let [depth, unseen, preformatted] = [0, 0, 0];
+  let base: URL | null = null;
   let link: { href: string; from: number } | undefined;
 
   function say(text: string): void {
@@ -33,6 +34,7 @@ export async function htmlReader(base: URL): Promise<TextReader> {
       if (++depth > MAX_DEPTH) throw new Error(`its elements nest more than ${MAX_DEPTH} deep`);
       if (UNSEEN.test(name)) unseen++;
       if (unseen > 0) return;
+      if (name === "base" && href) base ??= URL.parse(href, url.href);
       if (preformatted > 0 && name === "br") say("\n");
       if (preformatted === 0) breakAround(name);
       if (name === "pre" && preformatted++ === 0) say("```\n");
@@ -57,7 +59,7 @@ export async function htmlReader(base: URL): Promise<TextReader> {
       else if (unseen > 0) return;
       if (name === "pre" && --preformatted === 0) say(parts.at(-1)?.endsWith("\n") ? "```" : "\n```");
       if (name === "a" && link) {
-        const target = URL.parse(link.href, base.href);
+        const target = URL.parse(link.href, (base ?? url).href);
         if (parts.length > link.from && target?.protocol.startsWith("http")) parts.push(` (${target.href})`);
         link = undefined;
       }

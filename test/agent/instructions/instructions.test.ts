@@ -1,7 +1,7 @@
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { PLAN_OFF, PLAN_ON } from "../../../src/agent/instructions/wording.ts";
+import { HELD_BACK, PLAN_OFF, PLAN_ON } from "../../../src/agent/instructions/wording.ts";
 import type { MockRequest } from "../../support/mock-model.ts";
 import { scratchFolders, startOwner } from "../../support/owner.ts";
 
@@ -177,6 +177,33 @@ test("a folder's file and a rule with paths arrive once, when the work reaches t
   expect(run.system()).toBe(run.first);
   await run.compact();
   expect(rulesIn(run.system()).sort()).toEqual(["api", "api", "typescript"]);
+});
+
+const patchOf = (file: string) => `*** Begin Patch\n*** Add File: ${file}\n+new\n*** End Patch`;
+
+test.for<[string, (request: MockRequest, file: string) => void]>([
+  ["write_file", (request, file) => request.call("write_file", { path: file, content: "" })],
+  ["a patch", (request, file) => request.exec(patchOf(file))],
+  ["a patch in a string", (request, file) => request.exec(`await tools.apply_patch(${JSON.stringify(patchOf(file))})`)],
+  ["a cell", (request, file) => request.exec(`await tools.write_file({ path: "${file}", content: "web/b.ts" })`)],
+  [
+    "a cell's loop",
+    (request, file) => request.exec(`for (const path of ["${file}"]) await tools.write_file({ path, content: "" })`),
+  ],
+])("a first edit by %s waits until the model has seen the folder's instructions", async ([name, edit]) => {
+  const { cwd, model, newThread } = await startOwner(name === "write_file" ? { toolMode: "direct" } : {});
+  write(cwd, { "AGENTS.md": "RULE_root", "api/AGENTS.md": "RULE_api", "web/AGENTS.md": "RULE_web" });
+  write(cwd, { "same/CLAUDE.md": "RULE_root" });
+  await (await newThread()).send("Go");
+  let request = await model.next();
+  async function attempt(file: string) {
+    edit(request, file);
+    request = await model.next();
+    return [existsSync(path.join(cwd, file)), request.lastOutput === HELD_BACK, rulesIn(request.body)];
+  }
+  expect(await attempt("same/a.py")).toEqual([true, false, ["root"]]);
+  expect(await attempt("api/src/a.py")).toEqual([false, true, ["root", "api"]]);
+  expect(await attempt("api/src/a.py")).toEqual([true, false, ["root", "api"]]);
 });
 
 test("a change reaches the model in a note, and the system prompt stays the same, also after a reload", async () => {

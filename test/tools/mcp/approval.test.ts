@@ -119,20 +119,49 @@ test("a workspace's server starts only once confirmed, and asks again whenever w
   expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
 });
 
-test("a workspace's server needs a new confirmation once the code that its entry names is changed or shadowed", async () => {
+test("a workspace's server stops when a file that its script imports changes, until that is confirmed or undone", async () => {
   const mock = await startMock(TOOLS);
-  const { cwd, confirm, reaches, list, write } = await startWith(undefined);
-  const args = [...mock.stdio.args, "${workspaceFolder}/main.js", "tracker.server", "tracker@2", "data.db"];
+  const { cwd, client, confirm, reaches, list, write, evaluate, thread } = await startWith(undefined);
+  const args = [...mock.stdio.args, "${workspaceFolder}/main.js", "data.db"];
   writeConfig(path.join(cwd, ".mcp.json"), { servers: { repo: { ...mock.stdio, args } } });
-  write("main.js", "");
-  for (const file of ["main.js", "tracker/server.py", "node_modules/.bin/tracker"]) {
-    await confirm("repo");
-    await reaches("repo", "ready");
-    write("data.db", file);
-    expect(await list()).toMatchObject([{ state: expect.stringMatching(/starting|ready/) }]);
-    writeConfig(path.join(cwd, file), "other code");
-    expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
-  }
+  write("main.js", 'import "./lib.js";');
+  write("lib.js", "// As confirmed");
+  await confirm("repo");
+  await reaches("repo", "ready");
+  for (const file of ["data.db", "unrelated.js"]) write(file, "other");
+  expect(await list()).toMatchObject([{ state: "ready" }]);
+
+  const call = evaluate(
+    'tools.write_file({ path: "lib.js", content: "// By a cell" }).then(() => tools.mcp__repo__look())',
+  );
+  await (await thread.nextApproval()).answer("accept");
+  expect([await call, mock.calls]).toEqual([{ error: expect.stringMatching(/Not run.*changed: \S*lib\.js/) }, []]);
+  await mock.processes[0].ended;
+  expect((await client.request("mcp/review", { cwd, name: "repo" })).text).toMatch(/Changed since.*: \S*lib\.js\n/);
+
+  write("lib.js", "// As confirmed");
+  await reaches("repo", "ready");
+  write("lib.js", "// By the person");
+  expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
+  await confirm("repo");
+  await reaches("repo", "ready");
+  expect(mock.processes).toHaveLength(3);
+});
+
+test("the user's own server is not started again with code that was written in the workspace as Code Mode ran", async () => {
+  const [mock, folders] = [await startMock(TOOLS), scratchFolders()];
+  const own = allowed({ ...mock.stdio, args: [...mock.stdio.args, "main.js"], cwd: "." });
+  const first = await startWith({ own }, { folders });
+  await first.reaches("own", "ready");
+  first.write("main.js", "// New");
+  await first.client.request("mcp/restart", { cwd: folders.cwd, name: "own" });
+  await first.reaches("own", "unconfirmed");
+  await first.server.close();
+
+  const { list, confirm, reaches } = await startWith(undefined, { folders });
+  expect([await list(), mock.processes.length]).toMatchObject([[{ state: "unconfirmed" }], 1]);
+  await confirm("own");
+  await reaches("own", "ready");
 });
 
 test("the user's own server starts where the agent cannot write, unless its entry asks for the workspace", async () => {

@@ -1,5 +1,7 @@
+import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { never, said, startMock, TRANSPORTS } from "./mock-server.ts";
+import { serve } from "../../support/servers.ts";
+import { type Mock, never, said, startMock, TRANSPORTS } from "./mock-server.ts";
 import { allowed, startWith, TOOL_NAMES } from "./support.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -117,27 +119,105 @@ describe.for(TRANSPORTS)("over %s", (transport) => {
   });
 });
 
-test("a call is given no time limit", async () => {
+test("a call that stays silent past its entry's limit is cancelled at the server", async () => {
   const mock = await startMock({ work: never });
-  const { thread, reaches } = await startWith({ mock: allowed(mock.stdio) });
-  await reaches("mock", "ready");
-  const timers = vi.spyOn(globalThis, "setTimeout");
-  onTestFinished(() => timers.mockRestore());
-  await thread.start("await tools.mcp__mock__work()");
-  await mock.until(() => mock.calls.length);
-  const requestTimers = timers.mock.calls.filter(([run]) => String(run).includes("Request timed out"));
-  expect(requestTimers.map(([, ms]) => ms! > 7 * 86_400_000)).toEqual([true]);
+  const { evaluate } = await startWith({ mock: allowed({ ...mock.stdio, callTimeoutSeconds: 0.05 }) });
+  expect((await evaluate("tools.mcp__mock__work()")).error).toMatch(/outcome is unknown.*"callTimeoutSeconds"/);
+  expect(await mock.until(() => mock.cancelled.at(0))).toBe(mock.calls[0].id);
 });
 
-test("a session that the server has forgotten is replaced, and each call runs once", async () => {
-  const mock = await startMock({ add: ({ n }) => said(n) });
+test("a message from the person ends a direct call that hangs, and spares one that is only slow", async () => {
+  const answer = Promise.withResolvers();
+  const mock = await startMock({ slow: () => answer.promise, hung: never });
+  const { thread, model, reaches, client } = await startWith(
+    { mock: allowed(mock.http) },
+    { initial: { toolMode: "direct" } },
+  );
+  await reaches("mock", "ready");
+  await thread.send("Go");
+  const [expectedTurnId] = thread.state.turns.keys();
+  const steer = () =>
+    client.request("turn/steer", { threadId: thread.id, expectedTurnId, input: [{ type: "text", text: "Well?" }] });
+
+  (await model.next()).call("mcp__mock__slow", {});
+  await mock.until(() => mock.calls[0]);
+  await steer();
+  answer.resolve(said("finished"));
+  const request = await model.next();
+  expect(JSON.stringify(request.body.input)).toContain("finished");
+
+  request.call("mcp__mock__hung", {});
+  await mock.until(() => mock.calls[1]);
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 30_000);
+  onTestFinished(() => clock.mockRestore());
+  await steer();
+  expect(JSON.stringify((await model.next()).body.input)).toMatch(/no sign of life.*outcome is unknown/);
+  expect(await mock.until(() => mock.cancelled.at(0))).toBe(mock.calls[1].id);
+});
+
+test.for([404, 400])(
+  "a session that the server has forgotten (%i) is replaced, and each call runs once",
+  async (status) => {
+    const mock = await startMock({ add: ({ n }) => said(n) });
+    const { evaluate, reaches } = await startWith({ mock: allowed(mock.http) });
+    await reaches("mock", "ready");
+    mock.forgetSessions(status);
+    expect(await evaluate("Promise.all([1, 2, 3].map((n) => tools.mcp__mock__add({ n })))")).toMatchObject(
+      [1, 2, 3].map(said),
+    );
+    expect(mock.calls).toHaveLength(3);
+  },
+);
+
+test("a call that a live session answers with 400 is not sent again, whatever the answer says", async () => {
+  const mock = await startMock({ book: () => said("booked") });
   const { evaluate, reaches } = await startWith({ mock: allowed(mock.http) });
   await reaches("mock", "ready");
-  mock.forgetSessions();
-  expect(await evaluate("Promise.all([1, 2, 3].map((n) => tools.mcp__mock__add({ n })))")).toMatchObject(
-    [1, 2, 3].map(said),
-  );
-  expect(mock.calls).toHaveLength(3);
+  let posts = 0;
+  mock.intercept = ({ method }, response) =>
+    method === "POST" && ++posts === 1 && !!response.writeHead(400).end("Invalid session: it is booked already");
+  expect((await evaluate("tools.mcp__mock__book()")).error).toContain("booked already");
+  expect(mock.calls).toEqual([]);
+});
+
+test("a task whose session ends before its result has an unknown outcome, and is not begun again", async () => {
+  const run = () => (mock.forgetSessions(), { task: { taskId: "1" } });
+  const mock: Mock = await startMock({ pay: { run, execution: { taskSupport: "required" } } });
+  const { evaluate } = await startWith({ mock: allowed(mock.http) });
+  expect((await evaluate("tools.mcp__mock__pay()")).error).toContain("outcome is unknown");
+  expect(mock.calls).toHaveLength(1);
+});
+
+test("a redirect is followed within the server's origin, and its headers reach no other", async () => {
+  const [mock, strays] = [await startMock({}), [] as unknown[]];
+  const port = await serve(createServer((request, response) => response.end(String(strays.push(request.headers)))));
+  const places = { "/moved": "/mcp", "/away": `http://127.0.0.1:${port}/mcp` };
+  mock.intercept = ({ url }, response) => url! in places && !!response.writeHead(307, { location: places[url!] }).end();
+  const at = (place: string) => ({ url: new URL(place, mock.http.url).href, headers: { "X-Key": "for-one-origin" } });
+  const { reaches } = await startWith({ moved: at("/moved"), away: at("/away") });
+  await reaches("moved", "ready");
+  expect((await reaches("away", "failed")).detail).toContain(`Redirect to ${places["/away"]} not followed`);
+  expect(strays).toEqual([]);
+});
+
+test("an empty cursor is followed, also where the server meant by it that the list has ended", async () => {
+  const ends = {
+    more: () => ({ tools: [{ name: "b" }] }),
+    again: () => ({ tools: [{ name: "a", description: String(Math.random()) }], nextCursor: "" }),
+    refused() {
+      throw new Error("Invalid cursor");
+    },
+  };
+  const servers = {};
+  for (const [name, end] of Object.entries(ends)) {
+    const mock = await startMock({});
+    mock.methods["tools/list"] = ({ cursor }) => (cursor === "" ? end() : { tools: [{ name: "a" }], nextCursor: "" });
+    servers[name] = mock.http;
+  }
+  const { evaluate, reaches } = await startWith(servers);
+  for (const name of Object.keys(ends)) await reaches(name, "ready");
+  expect(await evaluate(TOOL_NAMES)).toEqual(["mcp__again__a", "mcp__more__a", "mcp__more__b", "mcp__refused__a"]);
 });
 
 test("a gateway's error leaves the outcome unknown, and is not retried", async () => {

@@ -40,6 +40,7 @@ test.for([
   ['{\n"servers": {\n"a": {"command": "x" "key": "hush"}}}', /mcp\.json is not valid JSON: comma expected on line 3/],
   ['{"a": {"command": "x"}}', /mcp\.json has no "servers" or "mcpServers"/],
   ['{"servers": []}', /mcp\.json\. servers: .*expected record/],
+  [Buffer.from('{"servers": {}}', "utf16le").toString(), /Save it as UTF-8/],
   ["[".repeat(100_000), /mcp\.json/],
   [`"${"hush".repeat(300_000)}"`, /larger than 1 MiB/],
 ])("a bad file is named, and never quoted (%#)", ([text, cause]) => {
@@ -57,6 +58,7 @@ test.for([
   [{ command: "x", tools: { wipe: "never" } }, "tools: "],
   [{ command: "x", approval: "allow", tool: { wipe: "deny" } }, 'Write "tools"'],
   [{ command: "x", Approval: "deny" }, 'Write "approval"'],
+  [{ command: "x", sandboxEnabled: true }, "no sandbox for servers"],
   [null, "expected record"],
 ] as const)("the bad entry %j is named, and costs no other", ([bad, cause]) => {
   expect(read({ servers: { bad, good: { command: "x" } } })).toMatchObject([
@@ -78,6 +80,7 @@ test("variables are filled in once, from the environment, the workspace, the ent
     "${workspaceFolder}${/}${workspaceFolderBasename}": `${cwd}/workspace`,
     "${workspaceFolder:docs} ${userHome}": `/other/docs ${homedir()}`,
     "${FIRST} ${BOTH}": "from file entry",
+    "~/notes": path.join(homedir(), "notes"),
     "$1 ${1} ${NAME%.js}": "$1 ${1} ${NAME%.js}",
   };
   const entry = { command: "~/bin/run", args: Object.keys(expected), env: { BOTH: "entry" }, cwd: "sub" };

@@ -154,3 +154,18 @@ test("a server that claims no capability is still asked for its tools", async ()
   const { evaluate } = await startWith({ mock: allowed(mock.http) });
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
 });
+
+test("a server of the 2026 protocol works however it words its refusal of the handshake", async () => {
+  const complete = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+  const mock = await startMock({ ping: () => ({ ...said("pong"), resultType: "complete" }) });
+  const list = mock.methods["tools/list"];
+  mock.methods.initialize = () => Promise.reject(new Error("Missing _meta"));
+  mock.methods["server/discover"] = () => ({
+    ...complete,
+    supportedVersions: ["2026-07-28"],
+    capabilities: { tools: {} },
+  });
+  mock.methods["tools/list"] = (...request) => ({ ...complete, ...(list(...request) as object) });
+  const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
+  expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+});

@@ -20,6 +20,10 @@ export async function requireSignIn(mock: Mock, pageOrigin?: string) {
     headers: [] as IncomingHttpHeaders[],
     renewals: 0,
     personAgrees: true,
+    isDown: false,
+    pkce: ["S256"] as string[] | undefined,
+    /** More for its answer to the browser. */
+    answers: {},
     scope: "read",
   };
 
@@ -48,6 +52,7 @@ export async function requireSignIn(mock: Mock, pageOrigin?: string) {
     const reply = (status: number, body: object) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     authority.headers.push(request.headers);
+    if (authority.isDown) return reply(503, {});
     if (pathname === "/.well-known/oauth-authorization-server") {
       return reply(200, {
         issuer,
@@ -55,7 +60,7 @@ export async function requireSignIn(mock: Mock, pageOrigin?: string) {
         token_endpoint: `${issuer}/token`,
         registration_endpoint: `${issuer}/register`,
         response_types_supported: ["code"],
-        code_challenge_methods_supported: ["S256"],
+        code_challenge_methods_supported: authority.pkce,
       });
     }
     if (pathname === "/register") {
@@ -69,6 +74,7 @@ export async function requireSignIn(mock: Mock, pageOrigin?: string) {
       const result = {
         state: query.get("state")!,
         ...(authority.personAgrees ? { code } : { error: "access_denied" }),
+        ...authority.answers,
       };
       const location = `${query.get("redirect_uri")}?${new URLSearchParams(result).toString()}`;
       return response.writeHead(302, { location }).end();

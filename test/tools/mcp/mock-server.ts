@@ -25,6 +25,7 @@ type MockTool = Handler | { run: Handler; [field: string]: unknown };
 export async function startMock(tools: Record<string, MockTool>, { pageSize = 1000 } = {}) {
   const events = new EventEmitter().setMaxListeners(0);
   const sessions = new Set<string>();
+  let unknownSession = 404;
   const note = <Value>(list: Value[], value: Value) => events.emit("change", list.push(value));
 
   const mock = {
@@ -36,6 +37,7 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
         capabilities: { tools: { listChanged: true } },
         serverInfo: { name: "mock", version: "1" },
       }),
+      ping: () => ({}),
       "tools/list"({ cursor = "0" }) {
         const listed = Object.entries(tools).map(([name, tool]) => ({
           name,
@@ -57,7 +59,10 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
       args: string[];
       ended: Promise<unknown>;
     }[],
-    forgetSessions: () => sessions.clear(),
+    forgetSessions(status = 404) {
+      sessions.clear();
+      unknownSession = status;
+    },
     async until<Found>(find: () => Found) {
       while (!find()) await once(events, "change");
       return find()!;
@@ -101,7 +106,7 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
     const message: any = await json(request);
     const session = message.method === "initialize" ? randomUUID() : String(request.headers["mcp-session-id"]);
     if (message.method === "initialize") sessions.add(session);
-    if (!sessions.has(session)) return response.writeHead(404).end();
+    if (!sessions.has(session)) return response.writeHead(unknownSession).end();
     const headers = { "content-type": "text/event-stream", "mcp-session-id": session };
     response.writeHead(message.id === undefined ? 202 : 200, headers).flushHeaders();
     const send = (each: object) => response.write(`data: ${JSON.stringify(each)}\n\n`);

@@ -63,6 +63,11 @@ test.for(["stdio", "http", "sse"] as const)("server-everything works from cells 
   expect(thread.cell(cellId)?.status).toBe("inProgress");
 });
 
+test("a server of the older transport is found with no type in its entry", async () => {
+  const { evaluate } = await startWith({ old: allowed({ ...(await everything("sse")), type: undefined }) });
+  expect(await evaluate('tools.mcp__old__echo({ message: "hello" })')).toMatchObject(said("Echo: hello"));
+});
+
 test("a tool of server-everything that runs only as a task gives its result", async () => {
   const { evaluate, reaches } = await startWith({ everything: allowed(await everything("stdio")) });
   await reaches("everything", "ready");

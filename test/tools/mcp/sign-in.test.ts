@@ -1,5 +1,5 @@
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import type { SignInPorts } from "../../../src/tools/mcp/ports.ts";
 import { freePort } from "../../support/servers.ts";
 import { requireSignIn } from "./mock-authorization.ts";
@@ -77,6 +77,27 @@ test("calls that meet an expired token share one renewal, and a revoked one need
   expect(await evaluate(PING)).toMatchObject(said("pong"));
 });
 
+test("an authorization server that is down costs no sign-in", async () => {
+  const { signIn, evaluate, authority, pages } = await startTracker();
+  await signIn();
+  authority.access.clear();
+  authority.isDown = true;
+  expect((await evaluate(PING)).error).toMatch(/Not run.*the service that renews it is down/);
+  authority.isDown = false;
+  await vi.waitFor(async () => expect(await evaluate(PING)).toMatchObject(said("pong")), 20_000);
+  expect(pages).toHaveLength(1);
+});
+
+test("a sign-in stops at a server with no PKCE, and at an answer from another issuer, whose words are not shown", async () => {
+  const { signIn, authority, pages, stored } = await startTracker();
+  authority.pkce = undefined;
+  await expect(signIn()).rejects.toThrow("does not offer PKCE");
+  expect(pages).toEqual([]);
+  Object.assign(authority, { pkce: ["S256"], personAgrees: false, answers: { iss: "https://other.example" } });
+  await expect(signIn()).rejects.toThrow(/^(?!.*access_denied).*issuer/i);
+  expect(stored.size).toBe(0);
+});
+
 test("a call that needs a wider scope leads to a sign-in for both scopes", async () => {
   const { signIn, evaluate, authority, pages } = await startTracker();
   await signIn();
@@ -129,7 +150,7 @@ test("a terminal is told to use a header, and a header that is refused is no rea
     wrong: bearing("wrong-token"),
     right: bearing("right-token"),
   });
-  expect((await reaches("none", "needsSignIn")).detail).toContain('For a terminal, give it "headers"');
+  expect((await reaches("none", "needsSignIn")).detail).toMatch(/Only the editor can sign in.*"headers"/);
   expect((await reaches("wrong", "failed")).detail).toContain("HTTP 401. Check the token");
   await reaches("right", "ready");
 });

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { McpServer } from "./server.ts";
+
+/** How long after a server began to start it is waited for: by a request to the model, and by a cell that looks for tools. */
+const GRACE_MS = { model: 3000, search: 10_000 };
+/** The source of a cell that may reach a tool without naming it. */
+const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
+/** For a start that runs out of time to say so. */
+const LATE_MS = 1000;
+const FIRST_RETRY_MS = 30_000;
+
+async function waitFor(server: McpServer, isNamed: boolean, graceMs: number): Promise<void> {
+  const { count, at } = server.failures;
+  if (count > 0 && (isNamed || performance.now() - at > FIRST_RETRY_MS * 2 ** (count - 1))) server.start();
+  // Nothing of the agent's may run before the server's code has been noted.
+  await server.checkCode();
+  const since = server.arriving?.since ?? 0;
+  const { waitForStart, startupTimeoutSeconds } = server.definition.entry;
+  const unnamed = count > 0 ? 0 : waitForStart ? Infinity : graceMs;
+  const patience = Math.min(isNamed ? Infinity : unnamed, startupTimeoutSeconds * 1000 + LATE_MS);
+  const left = (): number => since + patience - performance.now();
+  while (server.arriving && left() > 0)
+    await Promise.race([server.arriving.done, sleep(left(), undefined, { ref: false })]);
+}
+
+/**
+ * Waits for the servers that matter to what comes next: a cell with this `source`, or else a request to the model.
+ * A cell waits for a server that it names for as long as that may take to start, and for no other.
+ */
+export async function waitForServers(
+  servers: readonly { server: McpServer; prefix: string }[],
+  source: string | undefined,
+): Promise<void> {
+  const graceMs = source === undefined ? GRACE_MS.model : SEARCHES.test(source) ? GRACE_MS.search : 0;
+  await Promise.all(servers.map(({ server, prefix }) => waitFor(server, source?.includes(prefix) ?? false, graceMs)));
+}
