@@ -55,6 +55,12 @@ test("a page reads the same however it is cut into pieces", async () => {
   await fc.assert(property, { seed: 6 });
 });
 
+test("a link starts at the page's own base, if it has one", async () => {
+  const reader = await htmlReader(new URL("https://docs.example/guide/start"));
+  reader.write('<base href="/v2/"><a href="api">API</a>');
+  expect(reader.end()).toBe("API (https://docs.example/v2/api)");
+});
+
 test("nothing is sent before the person allows it, one answer covers the thread, and a redirect elsewhere asks again", async () => {
   const other = await site({});
   const first = await site({
@@ -107,6 +113,7 @@ test("what cannot be read as a page fails with its cause", async () => {
     "/file": [302, { location: "file:///notes.txt" }],
     "/zip": [200, { "content-type": "application/zip" }, "PK"],
     "/bomb": [200, { "content-encoding": "gzip" }, gzipSync(Buffer.alloc(65 * 1024 * 1024, "a"))],
+    "/zstd": [200, { "content-encoding": "zstd" }, "bytes"],
     "/deep": [200, { "content-type": "text/html" }, "<div>".repeat(100_000)],
   });
   const cutOff = await serve(createServer((_, response) => response.write("half", () => response.destroy())));
@@ -116,6 +123,7 @@ test("what cannot be read as a page fails with its cause", async () => {
   expect(await errorOf(at("/file"))).toContain("not a web page");
   expect(await errorOf(at("/zip"))).toContain("application/zip, not text");
   expect(await errorOf(at("/bomb"))).toContain("over the limit of 64 MiB");
+  expect(await errorOf(at("/zstd"))).toContain("packed as zstd");
   expect(await errorOf(at("/deep"))).toContain("nest more than");
   expect(await errorOf(`http://127.0.0.1:${cutOff}/`)).toContain("Cannot fetch");
   expect(await errorOf("file:///notes.txt")).toContain("expected an http:// or https:// URL");
