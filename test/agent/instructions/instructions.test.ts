@@ -191,10 +191,11 @@ test.for<[string, (request: MockRequest, file: string) => void]>([
     (request, file) => request.exec(`for (const path of ["${file}"]) await tools.write_file({ path, content: "" })`),
   ],
 ])("a first edit by %s waits until the model has seen the folder's instructions", async ([name, edit]) => {
-  const { cwd, model, newThread } = await startOwner(name === "write_file" ? { toolMode: "direct" } : {});
+  const owner = await startOwner(name === "write_file" ? { toolMode: "direct" } : {});
+  const { cwd, model } = owner;
   write(cwd, { "AGENTS.md": "RULE_root", "api/AGENTS.md": "RULE_api", "web/AGENTS.md": "RULE_web" });
   write(cwd, { "same/CLAUDE.md": "RULE_root" });
-  await (await newThread()).send("Go");
+  await (await owner.newThread()).send("Go");
   let request = await model.next();
   async function attempt(file: string) {
     edit(request, file);
