@@ -19,7 +19,7 @@ const Done = z.object({});
 export const MCP_METHODS = {
   /** The servers that a thread in `cwd` has. Starts those that may start, and does not wait for them. */
   "mcp/list": { params: z.object({ cwd: z.string() }), result: z.object({ servers: z.array(McpServerStatus) }) },
-  /** What a workspace's entry would start, for the person to read. */
+  /** What an entry would start, for the person to read. */
   "mcp/review": { params: Server, result: z.object({ fingerprint: z.string(), text: z.string() }) },
   /** Lets the entry that was reviewed start, unless it has changed since. Null withdraws the confirmation. */
   "mcp/confirm": { params: Server.extend({ fingerprint: z.string().nullable() }), result: Done },

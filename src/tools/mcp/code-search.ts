@@ -16,6 +16,8 @@ const MAX_FILES = 300_000;
 const MAX_READ_BYTES = 524_288;
 /** Programs write these as they run, or they are found by name. */
 const NOT_ENTERED = /^(node_modules|__pycache__|\.git|\.cache)$/;
+const COMPILERS_OWN = /^(target|obj)$/;
+const NEVER_RUN = /\.(map|md|d\.[cm]?ts|pyi)$/;
 const INSTALLED = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^.@\\/][^\\/]*/;
 const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*/;
 
@@ -86,7 +88,7 @@ export class CodeSearch {
   async tree(place: string, only?: RegExp): Promise<void> {
     const folder = await this.#enter("tree", place);
     const stamps = folder ? await this.#stampsBelow(folder, only) : [];
-    if (folder && stamps.length > 0) this.versions.set(folder, digest(stamps));
+    if (folder && stamps.length > 0) this.versions.set(folder, digest(stamps.sort()));
   }
 
   #isInside(place: string): boolean {
@@ -156,13 +158,16 @@ export class CodeSearch {
 
   /** A stamp holds the ctime, which no program can set back. */
   async #stampsBelow(folder: string, only: RegExp | undefined): Promise<string[]> {
-    const stamps = (await this.entriesOf(folder)).map(async (entry) => {
-      const child = path.join(folder, entry.name);
-      // A compiler generates sources in these.
-      const isOutput = only !== undefined && /^(target|obj)$/.test(entry.name);
-      if (entry.isDirectory()) return NOT_ENTERED.test(entry.name) || isOutput ? [] : this.#stampsBelow(child, only);
-      return only?.test(entry.name) === false ? [] : `${child} ${await inSlice(() => stampOf(entryAt(child)))}`;
-    });
-    return (await Promise.all(stamps)).flat().sort();
+    const entries = await this.entriesOf(folder);
+    const placeOf = ({ name }: Dirent): string => path.join(folder, name);
+    const counts = ({ name }: Dirent): boolean => only?.test(name) ?? !NEVER_RUN.test(name);
+    const isEntered = ({ name }: Dirent): boolean => !NOT_ENTERED.test(name) && !(only && COMPILERS_OWN.test(name));
+    const files = entries.filter((entry) => !entry.isDirectory() && counts(entry)).map(placeOf);
+    const folders = entries.filter((entry) => entry.isDirectory() && isEntered(entry)).map(placeOf);
+    const stamps = await Promise.all([
+      inSlice(() => files.map((file) => `${file} ${stampOf(entryAt(file))}`)),
+      ...folders.map((each) => this.#stampsBelow(each, only)),
+    ]);
+    return stamps.flat();
   }
 }

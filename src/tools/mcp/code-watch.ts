@@ -1,15 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import { entryAt } from "../../gate/sandbox/files.ts";
 import { revealHidden } from "../../protocol/questions.ts";
-import { inSlice } from "../slices.ts";
 import { stampOf } from "../stamp.ts";
 import { changedIn, type Code, findCode, type Versions } from "./code-files.ts";
 import type { Confirmations } from "./confirmations.ts";
 import { type Definition, listed } from "./definitions.ts";
-
-async function isCurrent({ stamps }: Code): Promise<boolean> {
-  const looks = [...stamps].map(([file, stamp]) => inSlice(() => stampOf(entryAt(file)) === stamp));
-  return (await Promise.all(looks)).every(Boolean);
-}
 
 /**
  * Holds a server's code in the workspace to what the person has vouched for. They vouch for a workspace's entry by
@@ -20,6 +15,7 @@ export class CodeWatch {
   readonly #definition: Definition;
   readonly #confirmations: Confirmations;
   #code: Promise<Code> | undefined;
+  #look: Promise<boolean> | undefined;
   #vouched: Versions | undefined;
 
   constructor(definition: Definition, confirmations: Confirmations) {
@@ -63,9 +59,18 @@ export class CodeWatch {
     else this.#confirmations.remove(this.#definition);
   }
 
+  /** Calls that come together share a look, as long as it has not begun. */
+  async #isCurrent({ stamps }: Code): Promise<boolean> {
+    if (stamps.size === 0) return true;
+    return (this.#look ??= setImmediate().then(() => {
+      this.#look = undefined;
+      return [...stamps].every(([file, stamp]) => stampOf(entryAt(file)) === stamp);
+    }));
+  }
+
   async #changed(): Promise<string[]> {
     const known = this.#code;
-    if (known && !(await isCurrent(await known)) && this.#code === known) this.searchAgain();
+    if (known && !(await this.#isCurrent(await known)) && this.#code === known) this.searchAgain();
     const { versions } = await (this.#code ??= findCode(this.#definition));
     if (this.#vouched && changedIn(versions, this.#vouched).length === 0) return [];
     // Another window may have confirmed it since.

@@ -52,16 +52,16 @@ export function planRequest<Output>(server: McpServer, judge: Judge, request: Re
     ...outsideAction(server.definition.entry.name, request.tool, request.input),
     standing: standing(),
     secrets: server.credentials.secrets,
-    run: ({ showProgress, enough }, stopped) =>
+    run: (ports, stopped) =>
       unlessHung(
         (alive, signal) => {
           const { report, stop } = throttled((progress) => {
             alive();
-            showProgress(server.credentials.mask.apply(progressText(progress)));
+            ports.showProgress(server.credentials.mask.apply(progressText(progress)));
           });
           return send(report, signal).finally(stop);
         },
-        enough,
+        ports.enough,
         stopped,
       ),
   };

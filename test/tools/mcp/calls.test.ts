@@ -135,18 +135,18 @@ test("a message from the person ends a direct call that hangs, and spares one th
   );
   await reaches("mock", "ready");
   await thread.send("Go");
-  const [expectedTurnId] = thread.state.turns.keys();
+  const expectedTurnId = await thread.until(() => thread.state.turns.keys().next().value);
   const steer = () =>
     client.request("turn/steer", { threadId: thread.id, expectedTurnId, input: [{ type: "text", text: "Well?" }] });
 
-  (await model.next()).call("mcp__mock__slow", {});
+  (await model.next()).call("call_tool", { name: "mcp__mock__slow" });
   await mock.until(() => mock.calls[0]);
   await steer();
   answer.resolve(said("finished"));
   const request = await model.next();
   expect(JSON.stringify(request.body.input)).toContain("finished");
 
-  request.call("mcp__mock__hung", {});
+  request.call("call_tool", { name: "mcp__mock__hung" });
   await mock.until(() => mock.calls[1]);
   const now = performance.now.bind(performance);
   const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 30_000);
