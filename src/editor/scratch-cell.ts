@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { AppClient } from "../protocol/app-client.ts";
+import { digest } from "../tools/digest.ts";
 import { realPathOf } from "./documents.ts";
 
 /** The manifest gives a file of this name its Run button and key. */
@@ -25,7 +25,7 @@ export const scratchFolder = (storage: vscode.Uri): string => realPathOf(vscode.
 
 /** Opens a folder's scratch file. It lies outside the workspace, beside the declarations that give it completion. */
 export async function openScratchCell(client: AppClient, storage: vscode.Uri, cwd: string): Promise<void> {
-  const folder = join(scratchFolder(storage), createHash("sha256").update(cwd).digest("hex").slice(0, 12));
+  const folder = join(scratchFolder(storage), digest(cwd, 12));
   const { source } = await client.request("catalog/declarations", { cwd });
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, "tools.d.ts"), source);
