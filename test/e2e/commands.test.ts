@@ -80,7 +80,7 @@ test("install, commit and push take three narrow grants, then none, also after a
   asPerson(`git init -qb main; git remote add origin http://127.0.0.1:${port}/remote.git`);
   const publish = (name: string) =>
     run(
-      `rm -r node_modules; npm install --prefer-online greet && git add -A && git commit --allow-empty -m ${name} && git push origin main`,
+      `mv node_modules "$(mktemp -d)"; npm install --prefer-online greet && git add -A && git commit --allow-empty -m ${name} && git push origin main`,
     );
   const pushed = () => asPerson("git log --format=%s main", path.join(root, "remote.git")).trim().split("\n");
 
