@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import { namesBelow } from "../gate/sandbox/boundaries.ts";
 import { realPath } from "../gate/sandbox/files.ts";
+import { diskFolders } from "./folders.ts";
 
 /** Also for a file that no longer exists. */
 export function realPathOf(uri: vscode.Uri): string {
@@ -33,7 +34,7 @@ export function documentAt(path: string): vscode.TextDocument | undefined {
 export function uriOf(path: string): vscode.Uri {
   const document = documentAt(path);
   if (document) return document.uri;
-  for (const folder of vscode.workspace.workspaceFolders ?? []) {
+  for (const folder of diskFolders()) {
     const below = namesBelow(pathOf(folder), path);
     if (below) return vscode.Uri.file(join(folder.uri.fsPath, ...below));
   }

@@ -1,25 +1,31 @@
 import * as vscode from "vscode";
-import { showProblem } from "./messages.ts";
+import { showProblem, withoutIcons } from "./messages.ts";
+
+/** A workspace may also hold virtual folders, whose paths would name unrelated places on the disk. */
+export function diskFolders(): vscode.WorkspaceFolder[] {
+  return (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === "file");
+}
 
 export function workspaceFolders(): string[] {
-  return (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+  return diskFolders().map(({ uri }) => uri.fsPath);
 }
 
 /** The folder for a new thread: the only one, the active editor's, or the one that the person picks. */
 export async function chooseFolder(): Promise<string | null> {
-  const [first, ...others] = workspaceFolders();
-  if (first === undefined) {
+  const items = diskFolders().map(({ name, uri: { fsPath } }) => ({
+    label: withoutIcons(name),
+    description: withoutIcons(fsPath),
+    path: fsPath,
+  }));
+  const [first, ...others] = items;
+  if (!first) {
     const advice = "Code Mode works on the files of a folder. Open one to start a thread.";
     showProblem(advice, "Open Folder", "workbench.action.files.openFolder");
     return null;
   }
-  if (others.length === 0) return first;
-  const document = vscode.window.activeTextEditor?.document;
-  const folder =
-    (document && vscode.workspace.getWorkspaceFolder(document.uri)) ??
-    (await vscode.window.showWorkspaceFolderPick({
-      placeHolder: "The folder that this thread works in",
-      ignoreFocusOut: true,
-    }));
-  return folder?.uri.fsPath ?? null;
+  if (others.length === 0) return first.path;
+  const uri = vscode.window.activeTextEditor?.document.uri;
+  const active = uri?.scheme === "file" ? vscode.workspace.getWorkspaceFolder(uri) : undefined;
+  const options = { placeHolder: "The folder that this thread works in", ignoreFocusOut: true };
+  return active?.uri.fsPath ?? (await vscode.window.showQuickPick(items, options))?.path ?? null;
 }

@@ -10,6 +10,7 @@ import type { Problem } from "../gate/rules/rule-set.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Log } from "../protocol/log.ts";
 import { cannot } from "../tools/file-errors.ts";
+import { uriOf } from "./documents.ts";
 import { workspaceFolders } from "./folders.ts";
 import { showNews, showProblem, withoutIcons } from "./messages.ts";
 
@@ -41,7 +42,7 @@ export function showRuleProblems(binDir: string, log: Log): vscode.Disposable {
     if (round !== latest) return;
     diagnostics.clear();
     for (const problem of books.flatMap(({ problems }) => problems))
-      diagnostics.set(vscode.Uri.file(problem.file), [diagnosticOf(problem)]);
+      diagnostics.set(uriOf(problem.file), [diagnosticOf(problem)]);
   }
   const refresh = (): void => void update().catch((error) => log.error(`Cannot check the rules: ${messageOf(error)}`));
 

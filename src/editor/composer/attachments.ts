@@ -8,6 +8,7 @@ import type { UserContent } from "../../protocol/content.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { displayPath } from "../../tools/paths.ts";
 import { pathOf, realPathOf, uriOf } from "../documents.ts";
+import { diskFolders } from "../folders.ts";
 import type { DraftImages } from "./draft-images.ts";
 
 /** About 25,000 tokens. The model reads a longer file with its tools, a part at a time. */
@@ -46,7 +47,7 @@ export class Attachments {
   }
 
   isPrivate(uri: vscode.Uri): boolean {
-    const folder = vscode.workspace.getWorkspaceFolder(uri) ?? vscode.workspace.workspaceFolders?.[0];
+    const folder = (uri.scheme === "file" && vscode.workspace.getWorkspaceFolder(uri)) || diskFolders()[0];
     const home = realPathOf(vscode.Uri.file(codeModeHome()));
     const workspace = folder ? pathOf(folder) : home;
     const policy = this.#policies.get(workspace) ?? new FilePolicy({ workspace, home, hidden: this.#hidden });
