@@ -4,6 +4,7 @@ import { parseHostAddress } from "../cells/remote-url.ts";
 import type { AppClient } from "../protocol/app-client.ts";
 import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import { showNews, showRemedies } from "./messages.ts";
+import { readUserSetting } from "./settings.ts";
 
 // Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
 const tokenName = (url: string): string => `hostToken.${url}`;
@@ -39,7 +40,9 @@ export async function testConnection(client: AppClient): Promise<void> {
   } catch (error) {
     // A notification with no button is cut after one line, which is before the remedy.
     showRemedies(messageOf(error), [
-      { title: "Set Host Token", command: "codeMode.setHostToken" },
+      readUserSetting("host.url")
+        ? { title: "Set Host Token", command: "codeMode.setHostToken" }
+        : { title: "Show Log", command: "codeMode.showLog" },
       { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
     ]);
   }

@@ -9,13 +9,14 @@ export class StatusBar implements vscode.Disposable {
   readonly #item = vscode.window.createStatusBarItem("activity", vscode.StatusBarAlignment.Left, 1);
   readonly #activity: Activity;
   readonly #settings: EditorSettings;
+  readonly #watch: vscode.Disposable;
   #host: HostStatus | undefined;
 
   constructor(activity: Activity, settings: EditorSettings) {
     this.#activity = activity;
     this.#settings = settings;
+    this.#watch = settings.onDidChange(() => this.update());
     this.#item.name = "Code Mode";
-    this.#item.command = "codeMode.focusComposer";
     this.update();
     this.#item.show();
   }
@@ -30,10 +31,13 @@ export class StatusBar implements vscode.Disposable {
       .filter(Boolean)
       .join("\n");
     this.#item.accessibilityInformation = { label: `Code Mode: ${words}`, role: "button" };
-    this.#item.backgroundColor = icon === "error" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
+    const isBroken = icon === "error";
+    this.#item.backgroundColor = isBroken ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
+    this.#item.command = isBroken ? "codeMode.testConnection" : "codeMode.focusComposer";
   }
 
   dispose(): void {
+    this.#watch.dispose();
     this.#item.dispose();
   }
 
