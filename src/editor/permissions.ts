@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { codeModeHome } from "../agent/home.ts";
 import { WorkspaceGrants } from "../gate/grants.ts";
 import { probeSandbox } from "../gate/sandbox/probe.ts";
+import { count } from "../protocol/counts.ts";
 import { describeAccess, revealHidden } from "../protocol/questions.ts";
 import { showNews, showRemark, withoutIcons } from "./messages.ts";
 
@@ -35,5 +36,5 @@ export async function revokeGrants(): Promise<void> {
   const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: "The grants to revoke" });
   if (!picked?.length) return;
   grants.revoke(picked.map(({ grant }) => grant));
-  showRemark(`${picked.length} ${picked.length === 1 ? "grant is" : "grants are"} revoked.`);
+  showRemark(`revoked ${count(picked.length, "grant")}.`);
 }

@@ -110,7 +110,7 @@ test("install, commit and push take three narrow grants, then none, also after a
   await ui.pick(`localhost:${port}`);
   await captureWindow(ui, "revoke-grants");
   await press(ui.page.locator(".quick-input-widget"), "OK");
-  await shows(ui.statusBar, "1 grant is revoked");
+  await shows(ui.statusBar, "revoked 1 grant");
   await ui.runCell(run("git push origin main"));
   await shows(ui.question(2), `localhost:${port}`);
   await press(ui.cell(2), "Terminate");

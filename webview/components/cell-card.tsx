@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { withoutAdvice } from "../../src/protocol/advice.ts";
-import { count } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/protocol/counts.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
 import { duration } from "../format.ts";
@@ -99,7 +99,7 @@ function workOf({ all, unsuccessful }: CallSummary): string[] {
   const { files } = changedBy(all);
   return [
     all.length > 0 && count(all.length, "call"),
-    unsuccessful.length > 0 && `${unsuccessful.length.toLocaleString("en")} unsuccessful`,
+    unsuccessful.length > 0 && `${counted(unsuccessful.length)} unsuccessful`,
     files > 0 && `${count(files, "file")} changed`,
   ].filter((fact) => fact !== false);
 }

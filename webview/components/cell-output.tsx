@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { sliceWhole } from "../../src/protocol/clip.ts";
 import { type Content, textOf } from "../../src/protocol/content.ts";
+import { counted } from "../../src/protocol/counts.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { endOf, TerminalText } from "./command-output.tsx";
@@ -35,7 +36,7 @@ export function CellOutput({ thread, cell }: { thread: OpenThread; cell: CellIte
       <>
         <TerminalText text={sliceWhole(text, 0, EDGE)} />
         <button type="button" class="link gap" onClick={() => (whole.value = true)}>
-          Show {(text.length - 2 * EDGE).toLocaleString("en")} more characters
+          Show {counted(text.length - 2 * EDGE)} more characters
         </button>
         <TerminalText text={sliceWhole(text, text.length - EDGE)} />
       </>

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { ReviewFile, ReviewScope } from "../../src/protocol/changes.ts";
-import { count } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/protocol/counts.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import type { CallItem } from "../../src/protocol/items.ts";
 import { revealHidden } from "../../src/protocol/questions.ts";
@@ -38,8 +38,8 @@ const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 function Lines({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
   return (
     <span class="aside lines">
-      {added > 0 && <span class="added">+{added.toLocaleString("en")}</span>}{" "}
-      {removed > 0 && <span class="deleted">−{removed.toLocaleString("en")}</span>}
+      {added > 0 && <span class="added">+{counted(added)}</span>}{" "}
+      {removed > 0 && <span class="deleted">−{counted(removed)}</span>}
     </span>
   );
 }

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
+import { counted } from "../../src/protocol/counts.ts";
 import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
 import { useSidebar } from "./context.ts";
 
@@ -83,7 +84,7 @@ export function Some<Value>(props: { of: Value[]; first: number; children(value:
       {props.of.slice(0, shown).map((value) => props.children(value))}
       {props.of.length > shown && (
         <button type="button" class="link more" onClick={() => (extra.value += 100)}>
-          Show more ({(props.of.length - shown).toLocaleString("en")} left)
+          Show more ({counted(props.of.length - shown)} left)
         </button>
       )}
     </>

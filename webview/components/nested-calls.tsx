@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { count } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/protocol/counts.ts";
 import type { CallItem, CellItem } from "../../src/protocol/items.ts";
 import type { Period } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
@@ -49,8 +49,8 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
       <Icon name="tools" tone="muted" />
       <span class="ellipsis grow tally">
         <span>{count(all.length, "call")}</span>{" "}
-        {unsuccessful.length > 0 && <span class="error">{unsuccessful.length.toLocaleString("en")} unsuccessful </span>}
-        {running.length > 0 && <span class="muted">{running.length.toLocaleString("en")} running </span>}
+        {unsuccessful.length > 0 && <span class="error">{counted(unsuccessful.length)} unsuccessful </span>}
+        {running.length > 0 && <span class="muted">{counted(running.length)} running </span>}
         <span class="muted when-wide">{tools.join(", ")}</span>
       </span>
     </>
@@ -75,14 +75,15 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
 
 /** Commands change things, so they stay in sight among reads that may outnumber them by thousands. */
 function notableOf({ all, unsuccessful, running }: CallSummary, watched: CallItem | undefined): CallItem[] {
-  const commands = all.filter(({ type }) => type === "commandExecution").slice(-NOTABLE);
   const failures = unsuccessful.slice(0, running.length > 0 ? NOTABLE - 1 : NOTABLE);
   // Reads come and go too fast to be read, and would only make the card jump.
   const slow = running.filter(({ startedAtMs, review }) => review || Date.now() - startedAtMs > 1000);
-  return [...new Set([...failures, ...(watched ? [watched] : []), ...slow.slice(0, NOTABLE), ...commands])].slice(
-    0,
-    NOTABLE,
-  );
+  const pressing = [...new Set([...failures, ...(watched ? [watched] : []), ...slow])].slice(0, NOTABLE);
+  const commands = all.filter((call) => call.type === "commandExecution" && !pressing.includes(call));
+  const latest = commands.slice(Math.max(0, commands.length + pressing.length - NOTABLE));
+  // In the order they were made, so that a command stays in its row as it turns slow and then ends.
+  const chosen = new Set([...pressing, ...latest]);
+  return all.filter((call) => chosen.has(call));
 }
 
 type Line =
@@ -123,7 +124,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
               onClick={() => (thread.choice(line.key).value = !line.open)}
             >
               <Icon name={line.open ? "chevron-down" : "chevron-right"} tone="twistie" />
-              <span class="ellipsis">{line.heading}</span> <span class="aside">{line.size.toLocaleString("en")}</span>
+              <span class="ellipsis">{line.heading}</span> <span class="aside">{counted(line.size)}</span>
             </button>
           )
         }

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { count } from "../../src/protocol/counts.ts";
 import type { HostStatus, SessionStatus, StoreStatus } from "../../src/protocol/thread.ts";
 import type { OpenThread } from "../state/open-thread.ts";
@@ -13,9 +13,14 @@ const HOST_ICONS: Record<HostStatus["state"], { name: string; tone: string }> = 
   unavailable: { name: "error", tone: "error" },
 };
 
-function describeStore(store: StoreStatus): string {
-  if (store.type === "restored") return `restored from generation ${store.from}`;
-  return store.type === "notReported" ? "not reported" : store.type;
+function describeStore(store: StoreStatus, isEmpty: boolean): ComponentChildren {
+  if (store.type !== "restored") return store.type === "notReported" ? "not reported" : store.type;
+  if (isEmpty) return "empty";
+  return (
+    <>
+      restored<span class="when-wide"> from generation {store.from}</span>
+    </>
+  );
 }
 
 /** Where the thread's cells run and what they share. It opens the store's keys. */
@@ -33,7 +38,7 @@ export function SessionStrip({ thread, session }: { thread: OpenThread; session:
         </span>{" "}
         <span class={generation === 1 ? "unseen-when-narrow" : ""}>Generation {generation}</span>{" "}
         <span class={store.type === "lost" ? "warning" : ""}>
-          Store {describeStore(store)}
+          Store {describeStore(store, keys.length === 0)}
           {keys.length > 0 && `, ${count(keys.length, "key")}`}
         </span>
       </span>

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { count } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/protocol/counts.ts";
 import type { ThreadUsage } from "../../src/protocol/usage.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { chooseOption, PERMISSIONS, wordsFor } from "../state/option-choices.ts";
@@ -9,8 +9,6 @@ import { CommandButton, Icon, IconButton } from "./controls.tsx";
 
 /** From here on the fill is shown as a warning. */
 const NEARLY_FULL = 80;
-
-const figure = (tokens: number): string => tokens.toLocaleString("en");
 
 function percentFull({ context }: ThreadUsage): number {
   return context ? Math.min(100, Math.round((100 * context.usedTokens) / context.windowTokens)) : 0;
@@ -133,11 +131,11 @@ function UsageDetails({ thread }: { thread: OpenThread }): VNode {
   const { total, context } = thread.usage.value;
   const busy = thread.runningTurn.value !== undefined;
   const rows = [
-    ...(context ? [["Context", `${figure(context.usedTokens)} of ${figure(context.windowTokens)}`]] : []),
-    ["Input tokens", figure(total.inputTokens)],
-    ["Of those, cached", figure(total.cachedInputTokens)],
-    ["Output tokens", figure(total.outputTokens)],
-    ["Requests", figure(total.requests)],
+    ...(context ? [["Context", `${counted(context.usedTokens)} of ${counted(context.windowTokens)}`]] : []),
+    ["Input tokens", counted(total.inputTokens)],
+    ["Of those, cached", counted(total.cachedInputTokens)],
+    ["Output tokens", counted(total.outputTokens)],
+    ["Requests", counted(total.requests)],
   ];
   return (
     <div class="usage-details" role="group" aria-label="Usage">
