@@ -45,7 +45,7 @@ export function notificationFor(approval: Approval): Notification {
   // A rule for a command reaches further than the command, and only the dialog shows how far.
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
   // A fifth button would cut every label short.
-  const fitting = offered.includes("acceptForCell") ? offered.slice(0, 1) : offered;
+  const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
   return { text: `Code Mode: ${title} “${subject.text}”${place}`, choices: [...fitting, "decline", "review"] };
 }
 
