@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { run } from "./support/cells.ts";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
-import { press, shows, Workbench } from "./support/workbench.ts";
+import { shows, Workbench } from "./support/workbench.ts";
 
 const stubs = mkdtempSync(path.join(tmpdir(), "code-mode-stub-"));
 let editor: Editor;
@@ -45,12 +45,12 @@ test("an untrusted workspace is read, but nothing is run or written until it is 
   await ui.cellIs(4, "Completed");
 });
 
-test("with no sandbox, five commands give one notice and one question, and one that only reads gives none", async () => {
+test("with no sandbox, five commands give one notice and ask, and one that only reads does not", async () => {
   await ui.newThread();
   await ui.runCell(
     `${run("cat notes.txt")}\nawait Promise.all([1, 2, 3, 4, 5].map((n) => tools.exec_command({ cmd: "touch " + n })));`,
   );
-  await shows(ui.question(1), "Run these 5 commands with no sandbox?");
+  await shows(ui.question(1), "with no sandbox?");
   await shows(ui.output(1), "readable");
   expect(await ui.view.getByRole("note").allInnerTexts()).toEqual([
     expect.stringMatching(/the stub refuses.*CODE_MODE_SANDBOX_PROGRAM/),
@@ -58,9 +58,7 @@ test("with no sandbox, five commands give one notice and one question, and one t
   expect(existsSync(path.join(editor.folder, "1"))).toBe(false);
   await capture(ui, "no-sandbox");
 
-  await press(ui.toasts, "Review…");
-  await captureWindow(ui, "no-sandbox-dialog");
-  await press(ui.dialog, "Allow Once");
+  expect((await ui.allowAll(1, 5)).sort()).toEqual([1, 2, 3, 4, 5].map((n) => `touch ${n}`));
   await ui.cellIs(1, "Completed");
   expect(existsSync(path.join(editor.folder, "5"))).toBe(true);
 

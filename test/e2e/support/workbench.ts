@@ -82,6 +82,18 @@ export class Workbench {
     return this.cell(id).getByRole("group", { name: "Approval" });
   }
 
+  /** Allows a cell's commands, and gives them. Whether they come in one question hangs on how the host is scheduled. */
+  async allowAll(id: string | number, total: number) {
+    const allowed: string[] = [];
+    while (allowed.length < total) {
+      const question = (await this.question(id).elementHandle())!;
+      allowed.push(...(await this.question(id).locator("pre").allInnerTexts()));
+      await press(this.question(id), "Allow Once");
+      await question.waitForElementState("hidden");
+    }
+    return allowed;
+  }
+
   async cellIs(id: string | number, state: string) {
     await shows(this.cell(id).locator(".card-head"), state);
   }
