@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { sliceWhole } from "../../src/protocol/clip.ts";
-import { type Content, textOf } from "../../src/protocol/content.ts";
+import { type Content, joinTexts, textOf } from "../../src/protocol/content.ts";
 import { counted } from "../../src/protocol/counts.ts";
 import type { CellItem } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
@@ -10,17 +10,6 @@ import { CopyButton, IconButton } from "./controls.tsx";
 
 /** How much of each end of a long text is drawn until the person asks for all of it. */
 const EDGE = 3000;
-
-/** Neighbouring texts become one, since a cell may print thousands. */
-function joinTexts(output: Content[]): Content[] {
-  const pieces: Content[] = [];
-  for (const piece of output) {
-    const last = pieces.at(-1);
-    if (piece.type === "text" && last?.type === "text") last.text += `\n${piece.text}`;
-    else pieces.push({ ...piece });
-  }
-  return pieces;
-}
 
 export function CellOutput({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode | null {
   const sidebar = useSidebar();
