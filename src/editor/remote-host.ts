@@ -1,13 +1,9 @@
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import type { RemotePorts } from "../cells/providers.ts";
-import { parseHostAddress } from "../cells/remote-url.ts";
-import type { AppClient } from "../protocol/app-client.ts";
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
-import { showNews, showRemedies } from "./messages.ts";
-import { readUserSetting } from "./settings.ts";
+import { confirm } from "./messages.ts";
 
 // Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
-const tokenName = (url: string): string => `hostToken.${url}`;
+export const tokenName = (url: string): string => `hostToken.${url}`;
 const confirmedName = (url: string): string => `hostConfirmed.${url}`;
 
 export function remotePorts({ globalState, secrets }: vscode.ExtensionContext): RemotePorts {
@@ -17,52 +13,10 @@ export function remotePorts({ globalState, secrets }: vscode.ExtensionContext): 
       const detail =
         "Cells will run there. It will see their source, every result of the tools that they call (such as your files), " +
         "and each thread's store. It gets no model keys, and approvals are still asked here.";
-      const answer = await vscode.window.showWarningMessage(
-        `Use the host at ${url}?`,
-        { modal: true, detail },
-        "Use Host",
-      );
-      if (answer) await globalState.update(confirmedName(url), true);
-      return answer !== undefined;
+      const confirmed = await confirm(`Use the host at ${url}?`, detail, "Use Host");
+      if (confirmed) await globalState.update(confirmedName(url), true);
+      return confirmed;
     },
     token: async (url) => (await secrets.get(tokenName(url))) ?? process.env.CODE_MODE_HOST_TOKEN,
   };
-}
-
-export async function testConnection(client: AppClient): Promise<void> {
-  const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: testing the host" };
-  try {
-    const { name, cellMs, reportsStore } = await vscode.window.withProgress(progress, () =>
-      client.request("host/test", {}),
-    );
-    const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
-    showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
-  } catch (error) {
-    // A notification with no button is cut after one line, which is before the remedy.
-    showRemedies(messageOf(error), [
-      readUserSetting("host.url")
-        ? { title: "Set Host Token", command: "codeMode.setHostToken" }
-        : { title: "Show Log", command: "codeMode.showLog" },
-      { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
-    ]);
-  }
-}
-
-export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {
-  if (hostUrl.trim() === "") {
-    throw new CodeModeError(
-      "invalid_input",
-      "The bundled host needs no token. Set codeMode.host.url to use a remote one.",
-    );
-  }
-  const { url } = parseHostAddress(hostUrl);
-  const typed = await vscode.window.showInputBox({
-    title: `Token for ${url}`,
-    prompt: "It is kept in VS Code's secret storage. Leave it empty to remove it.",
-    password: true,
-    ignoreFocusOut: true,
-  });
-  if (typed === undefined) return;
-  await (typed.trim() === "" ? secrets.delete(tokenName(url)) : secrets.store(tokenName(url), typed.trim()));
-  await testConnection(client);
 }

@@ -2,9 +2,9 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import type { AppClient } from "../protocol/app-client.ts";
 import { CodeModeError } from "../protocol/errors.ts";
-import { ThreadId } from "../protocol/ids.ts";
+import { ThreadId, type TurnId } from "../protocol/ids.ts";
 import { titleOf } from "../protocol/sidebar.ts";
-import { confirm, showRemark } from "./messages.ts";
+import { confirm, showRemark, withoutIcons } from "./messages.ts";
 import { openText } from "./opening.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
@@ -67,3 +67,24 @@ export const THREAD_COMMANDS: Record<string, Command> = {
       await client.request("thread/delete", { threadId });
   }),
 };
+
+/** Interrupts the thread on show. Any other is interrupted only once the person has picked it. */
+export async function interruptTurn({
+  client,
+  runningTurns,
+  sidebar,
+}: Ports & { runningTurns: ReadonlyMap<ThreadId, TurnId> }): Promise<void> {
+  const turns = [...runningTurns].map(([threadId, turnId]) => ({ threadId, turnId }));
+  if (turns.length === 0) return showRemark("no turn is running.");
+  let turn = turns.find(({ threadId }) => threadId === sidebar.threadId);
+  if (!turn) {
+    const { data } = await client.request("thread/list", { limit: 1000 });
+    const titles = new Map(data.map((thread) => [thread.id, titleOf(thread)]));
+    const items = turns.map((running) => ({
+      label: withoutIcons(titles.get(running.threadId) ?? running.threadId),
+      running,
+    }));
+    turn = (await vscode.window.showQuickPick(items, { placeHolder: "The thread to interrupt" }))?.running;
+  }
+  if (turn) await client.request("turn/interrupt", turn);
+}
