@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
+import { count } from "../protocol/counts.ts";
 import type { EditorMethod } from "../protocol/editor-requests.ts";
 import { failureOf, messageOf, parseInput } from "../protocol/errors.ts";
 import type { RequestId, ThreadId } from "../protocol/ids.ts";
@@ -14,8 +15,8 @@ import {
 import type { AppServer } from "../server/app-server.ts";
 import type { Answers } from "./composer/answers.ts";
 import { selectionLabel } from "./composer/attachments.ts";
-import { uriOf } from "./documents.ts";
-import { workspaceFolders } from "./folders.ts";
+import { pathOf, uriOf } from "./documents.ts";
+import { diskFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
 import { openFile, openText } from "./opening.ts";
 import { Relay } from "./relay.ts";
@@ -105,7 +106,10 @@ export class SidebarView implements vscode.WebviewViewProvider {
     this.#connection = undefined;
     this.#view = view;
     this.#showBadge();
-    view.onDidChangeVisibility(() => this.#showBadge());
+    view.onDidChangeVisibility(() => {
+      this.#showBadge();
+      if (!view.visible) setFocused(false);
+    });
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
     view.webview.onDidReceiveMessage((message) =>
       this.#receive(message).catch((error: unknown) => showError(messageOf(error))),
@@ -183,7 +187,9 @@ export class SidebarView implements vscode.WebviewViewProvider {
   }
 
   #editorState(): EditorState {
-    return { settings: this.#ports.settings.current, folders: workspaceFolders(), trusted: vscode.workspace.isTrusted };
+    // As threads name them: the editor keeps links, and on Windows gives the drive's letter in lower case.
+    const folders = diskFolders().map(pathOf);
+    return { settings: this.#ports.settings.current, folders, trusted: vscode.workspace.isTrusted };
   }
 
   #showSelection(): void {
@@ -197,7 +203,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
     if (!this.#view) return;
     if (this.#view.visible) this.#unseenTurns = 0;
     const value = this.#unseenTurns;
-    const ended = { value, tooltip: `${value} ${value === 1 ? "turn has" : "turns have"} ended` };
+    const ended = { value, tooltip: `${count(value, "turn")} ended` };
     this.#view.badge = this.#approvalsBadge?.value ? this.#approvalsBadge : ended;
   }
 

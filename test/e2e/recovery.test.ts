@@ -89,7 +89,7 @@ test("hiding, moving and destroying the view mid-turn keep the thread, its outpu
   await ui.palette("View: Show Explorer");
   await ui.frame.waitFor({ state: "hidden" });
   last.say("Said.");
-  await ui.page.locator(".activitybar").getByRole("tab", { name: "1 turn has ended" }).waitFor();
+  await ui.page.locator(".activitybar").getByRole("tab", { name: "1 turn ended" }).waitFor();
   await ui.showSidebar();
   await shows(ui.answer, "Said.");
 });

@@ -5,7 +5,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { ChangeRequest, ChangeSelection } from "../../protocol/sidebar.ts";
 import { workspaceFolders } from "../folders.ts";
-import { askWarning, showError, showNews, showRemark } from "../messages.ts";
+import { askWarning, confirm, showError, showNews, showRemark } from "../messages.ts";
 import { resolveConflicts } from "./conflicts.ts";
 import { Diffs, type ShownChanges } from "./diffs.ts";
 import { markOutOfDate } from "./marks.ts";
@@ -128,7 +128,7 @@ export class ChangeReview {
   async #restore(threadId: ThreadId, turnId: TurnId): Promise<void> {
     const title = "Restore the files to how they were before this message?";
     const detail = `Every edit that Code Mode has made since is undone, kept or not. The conversation stays. ${OUTSIDE_UNDO}`;
-    if (!(await vscode.window.showWarningMessage(title, { modal: true, detail }, "Restore"))) return;
+    if (!(await confirm(title, detail, "Restore"))) return;
     await this.#undoWith({
       selection: { threadId, scope: THREAD },
       attempt: () => this.#client.request("changes/restore", { threadId, turnId }),
@@ -159,7 +159,8 @@ export class ChangeReview {
 
   async #reverse(reversal: Reversal): Promise<UndoResult[]> {
     const { selection, side } = reversal;
-    const first = await reversal.attempt();
+    const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: putting files back" };
+    const first = await vscode.window.withProgress(progress, () => reversal.attempt());
     const { conflicts: paths, done } = first;
     if (paths.length === 0) return [first];
     const answer = await resolveConflicts(paths, done.length, () => this.#diffs.compare(selection, paths, side));
