@@ -13,7 +13,7 @@ export class UnsavedEdits {
   readonly #buffers: Buffers | undefined;
   /** The person is not asked about these again while they stay unsaved. */
   #declined = new Set<string>();
-  #offer: Promise<void> | undefined;
+  #offer: { answered: Promise<void>; signal: AbortSignal } | undefined;
 
   constructor(recorder: Recorder, cwd: string, buffers: Buffers | undefined) {
     this.#recorder = recorder;
@@ -27,9 +27,21 @@ export class UnsavedEdits {
     const unsaved = new Set(this.#buffers.unsavedPaths().filter((path) => this.#recorder.data.ledger.hasEdited(path)));
     this.#declined = new Set(this.#declined.values().filter((path) => unsaved.has(path)));
     if (unsaved.size === this.#declined.size) return false;
-    this.#offer ??= this.#ask(this.#buffers, [...unsaved], signal).finally(() => (this.#offer = undefined));
+    const offer = (this.#offer ??= {
+      answered: this.#ask(this.#buffers, [...unsaved], signal).finally(() => (this.#offer = undefined)),
+      signal,
+    });
+    // The question is withdrawn when the command that asked it is stopped. The others still need an answer.
+    const isWithdrawn = (): boolean => offer.signal.aborted && !signal.aborted;
     asking(true);
-    await abortable(this.#offer, signal).finally(() => asking(false));
+    try {
+      await abortable(offer.answered, signal);
+    } catch (error) {
+      if (!isWithdrawn()) throw error;
+    } finally {
+      asking(false);
+    }
+    if (isWithdrawn()) await this.beforeCommand(asking, signal);
     return true;
   }
 

@@ -1,5 +1,7 @@
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
+import { UnsavedEdits } from "../../../src/agent/changes/unsaved-edits.ts";
+import { abortable } from "../../../src/protocol/abortable.ts";
 import { fakeEditor, openFolder, patch, update } from "./support.ts";
 
 async function withUnsavedFile() {
@@ -56,6 +58,21 @@ test("a declined save is offered once, and the model is told", async () => {
   await thread.run(patch(update("a", "last", "LAST")));
   expect([(await thread.run(CAT + CAT)).text, editor.offers.length]).toEqual(["first\nlast\n\nfirst\nlast\n", 1]);
   expect(await told()).toContain("chose not to save");
+});
+
+test("a command that waited on the question of one that was stopped asks for itself", async () => {
+  const { editor, buffers } = fakeEditor();
+  editor.unsaved.set("/a", "mine");
+  editor.saves = false;
+  const offerSave = buffers.offerSave;
+  buffers.offerSave = (paths, signal) =>
+    signal === stop.signal ? abortable(new Promise(() => {}), signal) : offerSave(paths, signal);
+  const recorder: any = { data: { ledger: { hasEdited: () => true } }, note() {} };
+  const [edits, stop] = [new UnsavedEdits(recorder, "/", buffers), new AbortController()];
+  const [first, second] = [stop, new AbortController()].map(({ signal }) => edits.beforeCommand(() => {}, signal));
+  stop.abort(new Error("Stopped."));
+  await expect(first).rejects.toThrow("Stopped.");
+  expect([await second, editor.offers]).toEqual([true, [["/a"]]]);
 });
 
 test("unsaved changes are never deleted, moved, or replaced unread", async () => {
