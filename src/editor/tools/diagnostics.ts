@@ -11,7 +11,7 @@ import type { Publications } from "./published.ts";
 import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable, some } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
-import { closedFileDiagnostics, typeScriptDiagnostics } from "./typescript.ts";
+import { closedFileDiagnostics, SOURCE, typeScriptDiagnostics } from "./typescript.ts";
 
 const MOST_FILES = 2000;
 const TABS_AT_ONCE = 8;
@@ -122,6 +122,12 @@ function filesOfInterest(services: LanguageServices, context: ToolContext): stri
   return paths.filter((path) => context.mayReveal(path) && existsSync(path));
 }
 
+/** Whether TypeScript was known to have every file as tools last wrote it. Otherwise it has them now. */
+async function hadWritten({ files }: LanguageServices, signal: AbortSignal): Promise<boolean> {
+  const sources = files.written.filter((path) => SOURCE.test(path)).slice(-MOST_FILES);
+  return files.confirm(sources, "all", signal).catch(() => (signal.throwIfAborted(), false));
+}
+
 export function diagnostics(services: LanguageServices, publications: Publications): Tool {
   return readingTool(services, {
     name: "diagnostics",
@@ -138,12 +144,19 @@ export function diagnostics(services: LanguageServices, publications: Publicatio
         wanted.slice(0, MOST_FILES).map((file) => ({ path: file })),
         context,
       );
-      const check = new Check(services, publications, context.cwd);
-      await check.run(
-        rows.map((row) => row.path),
-        input.path !== undefined,
-        signal,
-      );
+      async function checkAll(): Promise<Check> {
+        const check = new Check(services, publications, context.cwd);
+        await check.run(
+          rows.map((row) => row.path),
+          input.path !== undefined,
+          signal,
+        );
+        return check;
+      }
+      let check = await checkAll();
+      // Watchers can be late by any length of time, and old text gives errors that are not there.
+      if (check.problems.some(({ source }) => source === "ts") && !(await hadWritten(services, signal)))
+        check = await checkAll();
       const tooMany =
         wanted.length > MOST_FILES && `Only ${MOST_FILES} of ${wanted.length} files were checked. Give paths.`;
       const none = !named && wanted.length === 0 && "No file is open or changed, so none was checked. Give paths.";

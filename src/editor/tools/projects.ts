@@ -11,12 +11,11 @@ import type { ToolContext } from "../../tools/tool.ts";
 import { pathOf, uriOf } from "../documents.ts";
 import { type Gap, some } from "./results.ts";
 import type { LanguageServices, Settled } from "./services.ts";
-import { isLoaded, isTypeScript, projectLoaded } from "./typescript.ts";
+import { isLoaded, isTypeScript, projectLoaded, SOURCE } from "./typescript.ts";
 
 /** Each may bring in a project, which takes seconds and memory. */
 const MOST_OPENED = 12;
 const MOST_PROBED = 2000;
-const SOURCE = /\.[cm]?[jt]sx?$/;
 
 export interface WideSearch<Answer, Result extends Settled<Answer>> {
   /** Asks the service while these files are open too. */

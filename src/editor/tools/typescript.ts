@@ -6,6 +6,7 @@ import { answered, pause } from "./waiting.ts";
 
 const EXTENSION = "vscode.typescript-language-features";
 const LANGUAGES = new Set(["typescript", "typescriptreact", "javascript", "javascriptreact"]);
+export const SOURCE = /\.[cm]?[jt]sx?$/;
 const TRIES = 10;
 
 const Place = z.object({ line: z.int(), offset: z.int() });
