@@ -10,6 +10,7 @@ import { closeTabs, tabs, TSCONFIG, writeFiles } from "../e2e/support/project.ts
 import { press, shows, Workbench } from "../e2e/support/workbench.ts";
 import { makeFolders } from "./owner-thread.ts";
 import { type BenchOptions, median, ms, print, range, time, verdict } from "./table.ts";
+import { writeThread } from "./threads.ts";
 import { prepareWorkloads, type Workload } from "./wide-workloads.ts";
 
 const TYPESCRIPT = {
@@ -50,7 +51,7 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   // The first window has no code cache yet.
   print("Windows, with the view closed", "activation", "JavaScript", "first use", "its CPU time", "longest hold");
   const starts = [];
-  while (starts.length < (quick ? 2 : 4)) {
+  while (starts.length < (quick ? 2 : 3)) {
     const page = await editor.context.newPage();
     await page.goto(editor.server.link({ folder: editor.folder }));
     const activation = await probe("activation");
@@ -67,6 +68,8 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
     median(starts.map((each) => each.cpuMs)),
   ];
 
+  const scale = quick ? 1 : 10;
+  for (let n = 0; n < 500 * scale; n++) writeThread(editor.home, 1, editor.folder);
   const ui = await Workbench.open(editor);
   await ui.configure({ "codeMode.contextTokens": 10_000_000 });
   const bytes = await probe("bytes");
@@ -75,7 +78,7 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   print("with the view open", kb(bytes), kb(pageBytes), kb(bytes + pageBytes));
 
   // Only now, since a configured MCP server has its library loaded when the view opens.
-  const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, quick ? 1 : 10, seed);
+  const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, scale, seed);
   let longest = Math.max(...starts.map(({ hold }) => hold));
   async function row(name: string, job: () => Promise<unknown>) {
     await probe("watch");
@@ -95,6 +98,12 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
     });
   await step("the first command and MCP call", work.warmUp);
   for (const [name, cell] of Object.entries(work.reading)) await step(name, cell);
+  await ui.palette("Code Mode: Restart Host");
+  await shows(ui.statusBar, "the host has restarted");
+  await step("restore that store", work.load);
+  work.writeRules();
+  await step("load 1,000 rules, and a command", work.command);
+  work.removeRules();
   await step("rename across 300 files (usual)", { source: RENAME, expected: 300 });
   await step("their diagnostics", { source: DIAGNOSE, expected: 0 });
 
@@ -113,6 +122,15 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
     await press(changes, "Undo All");
     await shows(ui.toasts, "Undid the changes");
   });
+  await ui.view.getByRole("button", { name: /^Context \d+% full/ }).click();
+  await row("compact the thread", async () => {
+    await press(ui.view, "Compact Now");
+    (await editor.model.next()).say("The story so far.");
+    await shows(ui.conversation, /Compacted /);
+  });
+  const listed = ui.view.getByRole("list", { name: "Threads" }).getByRole("button", { name: "Look at part 0" }).first();
+  await row("list 500 threads", async () => (await press(ui.view, "Threads"), listed.waitFor()));
+  await row("open one", async () => (await listed.click(), shows(ui.answer, "It reads the files")));
 
   verdict("activation under 50 ms, with the loading", ms(activation), activation < 50);
   verdict("the first use under 50 ms of CPU time", ms(firstUse), firstUse < 50);

@@ -1,13 +1,17 @@
 // A real owner in this process, with the built host and a mock model: the gate, the journal and the tools all count.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempDisposableSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { createInterface } from "node:readline";
 import { resolveSdkModel } from "../../src/models/providers.ts";
+import { AppClient } from "../../src/protocol/app-client.ts";
 import { Settings } from "../../src/protocol/settings.ts";
 import { AppServer, type AppServerPorts } from "../../src/server/app-server.ts";
 import { BIN_DIR } from "../host/harness.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { type MockModel, startMockModel } from "../support/mock-model.ts";
 
 export function makeFolders() {
   const scratch = mkdtempDisposableSync(path.join(realpathSync(tmpdir()), "code-mode-bench-"));
@@ -34,8 +38,22 @@ export async function openThread(
     log: { info() {}, warn() {}, error() {} },
     ...ports,
   });
-  const client = server.connectInProcess();
-  await client.request("initialize", { clientInfo: { name: "bench", version: "1" } });
+  return startThread(server.connectInProcess(), model, cwd, () => server.close());
+}
+
+/** The same through `code-mode app-server`, in a process of its own. */
+export async function openTerminalThread({ home, cwd }: { home: string; cwd: string }) {
+  const model = await startMockModel();
+  const env = { ...process.env, CODE_MODE_HOME: home, OPENAI_API_KEY: "unused" };
+  const args = ["app-server", "--model", "openai/gpt-5.5", "--base-url", model.url];
+  const child = spawn(path.join(BIN_DIR, "code-mode"), args, { cwd, env, stdio: ["pipe", "pipe", "inherit"] });
+  const client = new AppClient((request) => void child.stdin.write(`${JSON.stringify(request)}\n`));
+  createInterface({ input: child.stdout }).on("line", (line) => client.receive([JSON.parse(line)]));
+  return startThread(client, model, cwd, () => (child.stdin.end(), once(child, "close")));
+}
+
+async function startThread(client: AppClient, model: MockModel, cwd: string, close: () => Promise<unknown>) {
+  await client.request("initialize", { clientInfo: { name: "bench", version: "1" }, capabilities: { cells: true } });
   const threadId = (await client.request("thread/start", { cwd })).thread.id;
   let [cell, turn] = [Promise.withResolvers<any>(), Promise.withResolvers<any>()];
   client.listen((events) => {
@@ -71,7 +89,7 @@ export async function openThread(
     turn: (...cells: string[]) => play("turn/start", { input: [{ type: "text", text: "Go." }] }, cells),
     compact: () => play("thread/compact/start", {}),
     async [Symbol.asyncDispose]() {
-      await server.close();
+      await close();
       await model[Symbol.asyncDispose]();
     },
   };

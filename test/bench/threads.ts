@@ -45,11 +45,11 @@ function turn(n: number) {
 
 const turns = (count: number, first = 0) => Array.from({ length: count }, (_, n) => turn(first + n)).flat();
 
-function writeThread(home: string, turnCount: number) {
+export function writeThread(home: string, turnCount: number, cwd = home) {
   const id = randomUUID() as ThreadId;
   const journal = path.join(home, "threads", id, "journal.jsonl");
   mkdirSync(path.dirname(journal), { recursive: true });
-  writeFileSync(journal, lines([{ version: 1, id, cwd: home, createdAt: 0 }, ...turns(turnCount)]));
+  writeFileSync(journal, lines([{ version: 1, id, cwd, createdAt: 0 }, ...turns(turnCount)]));
   return { id, journal };
 }
 

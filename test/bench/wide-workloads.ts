@@ -42,6 +42,7 @@ export function prepareWorkloads({ home, cwd }: { home: string; cwd: string }, s
   const cell = (body: string, expected: unknown): Workload => ({ source: body, expected });
 
   return {
+    scale,
     patched,
     writeRules: () => writeFiles(home, { "rules/many.rules": range(rules, rule).join("") }),
     removeRules: () => writeFiles(home, { "rules/many.rules": "" }),

@@ -1,4 +1,4 @@
-// Every feature at a usual size and at ten times it, then the large size on each wire and in a terminal.
+// Every feature at a usual size and at ten times it, then the large size on each remote wire and through the terminal.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import path from "node:path";
@@ -8,7 +8,7 @@ import { writeFiles } from "../e2e/support/project.ts";
 import { BIN_DIR } from "../host/harness.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { watchHolds } from "./extension-probe/holds.cjs";
-import { makeFolders, openThread } from "./owner-thread.ts";
+import { makeFolders, openTerminalThread, openThread } from "./owner-thread.ts";
 import { type BenchOptions, ms, print, range, time, verdict } from "./table.ts";
 import { prepareWorkloads, type Workload } from "./wide-workloads.ts";
 
@@ -23,14 +23,16 @@ interface Timing {
 type Folders = ReturnType<typeof makeFolders>;
 type Workloads = ReturnType<typeof prepareWorkloads>;
 
-async function timeFeatures(folders: Folders, work: Workloads, scale: number) {
+type Thread = Awaited<ReturnType<typeof openThread>>;
+
+/** Leaves the folders as they were. Only an owner in this process can be given `outside` tools. */
+async function timeFeatures(thread: Thread, work: Workloads, outside?: ReturnType<typeof sourceOf>) {
+  const { scale } = work;
   const rows = new Map<string, Timing>();
   async function row(name: string, job: () => Promise<unknown>) {
     const holds = watchHolds();
     rows.set(name, { ms: await time(job), hold: holds.stop() });
   }
-  const outside = sourceOf([]);
-  await using thread = await openThread(folders, {}, { toolSources: [outside] });
   const run = ({ source, expected }: Workload) => thread.run(source, expected);
   await run(work.warmUp);
   await thread.turn();
@@ -61,6 +63,8 @@ async function timeFeatures(folders: Folders, work: Workloads, scale: number) {
   work.writeRules();
   await row("load 1,000 rules, and a command", () => run(work.command));
   await row("a command under those rules", () => run(work.command));
+  work.removeRules();
+  if (!outside) return rows;
   outside.tools = manyTools(20).slice(0, 200 * scale);
   await row("take up 200 outside tools", () => thread.run("text(1)", 1));
   await row("20 cells beside those tools", async () => {
@@ -69,18 +73,24 @@ async function timeFeatures(folders: Folders, work: Workloads, scale: number) {
   return rows;
 }
 
+async function timeInProcess(folders: Folders, work: Workloads, settings = {}) {
+  const outside = sourceOf([]);
+  await using thread = await openThread(folders, settings, { toolSources: [outside] });
+  return await timeFeatures(thread, work, outside);
+}
+
 async function timeOnWire(scheme: "ws" | "grpc", folders: Folders, work: Workloads) {
   await using host = await startRemoteHost(scheme);
-  await using thread = await openThread(folders, { "host.url": host.url });
-  await thread.run(work.warmUp.source, work.warmUp.expected);
-  const times: number[] = [];
-  for (const { source, expected } of Object.values(work.reading))
-    times.push(await time(() => thread.run(source, expected)));
-  return times;
+  return await timeInProcess(folders, work, { "host.url": host.url });
+}
+
+async function timeAppServer(folders: Folders, work: Workloads) {
+  await using thread = await openTerminalThread(folders);
+  return await timeFeatures(thread, work);
 }
 
 /** One process for each cell, from its start to its exit. */
-function timeInTerminal({ home, cwd }: Folders, { source, expected }: Workload) {
+function timeRun({ home, cwd }: Folders, { source, expected }: Workload) {
   writeFiles(home, { "cell.js": source });
   const options = { cwd, env: { ...process.env, CODE_MODE_HOME: home }, maxBuffer: Infinity };
   return time(async () => {
@@ -93,14 +103,14 @@ function timeInTerminal({ home, cwd }: Folders, { source, expected }: Workload) 
 export async function benchWide({ seed, quick }: BenchOptions) {
   async function timeUsual() {
     using folders = makeFolders();
-    return await timeFeatures(folders, prepareWorkloads(folders, 1, seed), 1);
+    return await timeInProcess(folders, prepareWorkloads(folders, 1, seed));
   }
   // Code that runs for the first time is slow, and would make the growth look small.
   if (!quick) await timeUsual();
   const usual = await timeUsual();
   using folders = makeFolders();
   const work = prepareWorkloads(folders, 10, seed);
-  const large = [...(await timeFeatures(folders, work, 10))];
+  const large = [...(await timeInProcess(folders, work))];
 
   const growthOf = ([name, timing]: (typeof large)[0]) => timing.ms / usual.get(name)!.ms;
   print("One run each, in process", "usual", "ten times", "growth", "longest hold", "its CPU time");
@@ -113,16 +123,20 @@ export async function benchWide({ seed, quick }: BenchOptions) {
   verdict(`no hold of the event loop over ${LONGEST_HOLD_MS} ms`, `${ms(hold)} at worst`, hold <= LONGEST_HOLD_MS);
   if (quick) return;
 
-  work.removeRules();
   const wires = [await timeOnWire("ws", folders, work), await timeOnWire("grpc", folders, work)];
-  print("\nAt ten times the size", "WebSocket", "gRPC", "terminal");
-  for (const [at, [name, cell]] of Object.entries(work.reading).entries())
-    print(name, ...wires.map((times) => ms(times[at])), ms(await timeInTerminal(folders, cell)));
-  print("patch 300 files", "", "", ms(await timeInTerminal(folders, work.patch)));
-  print(
-    "an empty cell, for the start and exit",
-    "",
-    "",
-    ms(await timeInTerminal(folders, { source: "text(1)", expected: 1 })),
-  );
+  const terminal = await timeAppServer(folders, work);
+  print("\nAt ten times the size", "WebSocket", "its hold", "gRPC", "its hold", "app-server");
+  for (const [name] of large) {
+    const onWires = wires.flatMap((rows) => [ms(rows.get(name)!.ms), ms(rows.get(name)!.hold.ms)]);
+    print(name, ...onWires, terminal.has(name) ? ms(terminal.get(name)!.ms) : "-");
+  }
+
+  print("\ncode-mode run, at ten times", "start to exit");
+  const cells = {
+    "an empty cell": { source: "text(1)", expected: 1 },
+    "read 1,000 files": work.reading["read 1,000 files"],
+    "a cell that prints 2 MB": work.reading["a cell that prints 2 MB"],
+    "patch 300 files": work.patch,
+  };
+  for (const [name, cell] of Object.entries(cells)) print(name, ms(await timeRun(folders, cell)));
 }
