@@ -3,8 +3,9 @@ import { diffLines } from "diff";
 import * as vscode from "vscode";
 import { abortable } from "../protocol/abortable.ts";
 import { CodeModeError } from "../protocol/errors.ts";
-import type { Buffers } from "../tools/edits/buffers.ts";
+import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
+import { Formatting } from "./formatting.ts";
 import { askWarning } from "./messages.ts";
 
 const DIFF_MS = 40;
@@ -30,6 +31,7 @@ function editBetween(document: vscode.TextDocument, before: string, after: strin
 /** The person's unsaved text, as VS Code's documents hold it. */
 export class EditorBuffers implements Buffers {
   readonly written: (paths: readonly string[]) => void;
+  readonly #formatting = new Formatting();
 
   constructor(written: (paths: readonly string[]) => void) {
     this.written = written;
@@ -49,7 +51,13 @@ export class EditorBuffers implements Buffers {
   async edit(path: string, before: string, after: string): Promise<boolean> {
     const document = documentAt(path);
     if (document?.getText() !== before) return false;
-    return vscode.workspace.applyEdit(editBetween(document, before, after));
+    const applied = await vscode.workspace.applyEdit(editBetween(document, before, after));
+    if (applied) this.#formatting.edited(document, after);
+    return applied;
+  }
+
+  watchFormatting(listener: (save: FormattedSave) => void): vscode.Disposable {
+    return this.#formatting.watch(listener);
   }
 
   async save(paths: readonly string[]): Promise<void> {

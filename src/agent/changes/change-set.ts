@@ -4,13 +4,13 @@ import type { FileSide, InterruptedEdit, ReviewFile, ReviewScope, UndoResult } f
 import { CodeModeError } from "../../protocol/errors.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import { Queue } from "../../protocol/queue.ts";
-import type { Buffers } from "../../tools/edits/buffers.ts";
+import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
 import { commit } from "../../tools/edits/commit.ts";
 import { textOf } from "../../tools/edits/encoding.ts";
 import { withPaths } from "../../tools/edits/locks.ts";
 import { removeEmptyFolders } from "../../tools/edits/save.ts";
 import { displayPath } from "../../tools/paths.ts";
-import { Blobs } from "../blobs.ts";
+import { Blobs, sha256 } from "../blobs.ts";
 import type { Recorder } from "../recorder.ts";
 import { EditLog } from "./edit-log.ts";
 import { inScope, type Ledger, type Step } from "./ledger.ts";
@@ -116,6 +116,15 @@ export class ChangeSet {
       const written = result.done.filter((path) => histories.has(path));
       this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
       return { ...result, undoId: null };
+    });
+  }
+
+  /** Formatting is no work of the person's for undo to spare, so the file still counts as its last edit left it. */
+  formatted({ path, before, saved }: FormattedSave): Promise<void> {
+    return this.#inTurn(async () => {
+      const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
+      if (step && (await this.#versions.leadTo([step], before)))
+        this.#ports.recorder.record({ type: "editSaved", step: refOf(step), savedAs: await sha256(saved) });
     });
   }
 

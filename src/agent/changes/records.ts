@@ -41,7 +41,7 @@ export const CHANGE_RECORDS = [
   EditBegun,
   z.object({ type: z.literal("editEnded"), id: ItemId, unwritten: z.array(z.string()) }),
   z.object({ type: z.literal("editsKept"), steps: z.array(StepRef) }),
-  /** An edit to unsaved text went to disk as the bytes of this SHA-256, which formatting on save may have changed. */
+  /** The editor saved an edit's text as the bytes of this SHA-256, which formatting on save may have changed. */
   z.object({ type: z.literal("editSaved"), step: StepRef, savedAs: hash }),
 ] as const;
 export type ChangeRecord = z.infer<(typeof CHANGE_RECORDS)[number]>;

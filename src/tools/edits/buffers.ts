@@ -1,3 +1,12 @@
+import type { FileState } from "./file-state.ts";
+
+/** A save in which the editor formatted a file, and the person changed nothing. */
+export interface FormattedSave {
+  path: string;
+  before: FileState;
+  saved: Buffer;
+}
+
 /** The editor's unsaved files and its encodings. Paths are absolute, with links resolved, and no text has a BOM. */
 export interface Buffers {
   /** Undefined unless the file has unsaved changes. It is asked for every read, so it has to be quick. */
@@ -9,6 +18,7 @@ export interface Buffers {
   save(paths: readonly string[]): Promise<void>;
   /** Asks the person whether to save these before a command runs. It saves nothing itself. */
   offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean>;
+  watchFormatting(listener: (save: FormattedSave) => void): { dispose(): void };
   /** These have just been written, made or removed, on disk or in a buffer. */
   written(paths: readonly string[]): void;
   /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import path from "node:path";
 import type { ReviewScope } from "../../../src/protocol/changes.ts";
-import type { Buffers } from "../../../src/tools/edits/buffers.ts";
+import type { Buffers, FormattedSave } from "../../../src/tools/edits/buffers.ts";
 import { scratchFolders, startOwner } from "../../support/owner.ts";
 
 export const patch = (...lines: string[]) => ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n");
@@ -28,7 +28,23 @@ export function treeOf(cwd: string, folder = ""): Record<string, string> {
 /** An editor whose setting for other encodings is Latin-1. */
 export function fakeEditor() {
   const unsaved = new Map<string, string>();
-  const editor = { unsaved, offers: [] as string[][], saves: true, onSave: (text: string) => text };
+  const listeners = new Set<(save: FormattedSave) => void>();
+  const editor = {
+    unsaved,
+    offers: [] as string[][],
+    saves: true,
+    onSave: (text: string) => text,
+    /** The person saves a file without having typed in it. */
+    formatAndSave(file: string) {
+      const text = unsaved.get(file);
+      const bytes = fs.readFileSync(file);
+      const saved = Buffer.from(editor.onSave(text ?? bytes.toString()));
+      const before = text === undefined ? { type: "file", bytes, mode: undefined } : { type: "buffer", text };
+      fs.writeFileSync(file, saved);
+      unsaved.delete(file);
+      for (const listener of listeners) listener({ path: file, before, saved } as FormattedSave);
+    },
+  };
   const buffers: Buffers = {
     unsavedText: (file) => unsaved.get(file),
     unsavedPaths: () => [...unsaved.keys()],
@@ -38,6 +54,10 @@ export function fakeEditor() {
       for (const file of files) unsaved.delete(file);
     },
     offerSave: async (files) => editor.offers.push([...files]) > 0 && editor.saves,
+    watchFormatting(listener) {
+      listeners.add(listener);
+      return { dispose: () => listeners.delete(listener) };
+    },
     written() {},
     decode: async (_file, bytes) => Buffer.from(bytes).toString("latin1"),
     encode: async (_file, text) => Buffer.from(text, "latin1"),
