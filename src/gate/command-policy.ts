@@ -10,6 +10,9 @@ export interface CommandFacts {
   hasSandbox: boolean;
 }
 
+/** With no "always": the prefix could be `rm` itself. */
+const DESTRUCTIVE = ask("It deletes files or discards changes, which cannot be undone.");
+
 /** What restrictive rules, or a file of them that cannot be read, say. They come before every mode and every grant. */
 function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBook): Verdict | undefined {
   if (decision === "forbidden") return refuse(why);
@@ -42,8 +45,7 @@ export function decideCommand(
 
   const always = prefix && { prefix, unconfined: false };
   if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY, always);
-  // No "always" here: the prefix could be `rm` itself.
-  if (judgement.destructive) return ask("It deletes by force, which cannot be undone.");
+  if (judgement.destructive) return DESTRUCTIVE;
   if (fullAccess) return FULL_ACCESS;
   if (hasSandbox) return allow("No rule matches, and it runs in the sandbox.");
   if (judgement.readOnly) return allow("The starter rules allow it: it only reads inside the workspace.");
@@ -59,7 +61,7 @@ export function decideInput(
   const restricted = restriction(judgement, book);
   if (restricted) return restricted;
   if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY);
-  if (judgement.destructive) return ask("It deletes by force, which cannot be undone.");
+  if (judgement.destructive) return DESTRUCTIVE;
   if (settings.sandbox === "danger-full-access") return FULL_ACCESS;
   return unconfined
     ? ask("That command runs with no sandbox, and may run what is typed.")

@@ -37,7 +37,7 @@ export interface Judgement extends Finding {
   unconfined: boolean;
   /** A plain script of commands that only read inside the workspace. Never true where a rule asks or forbids. */
   readOnly: boolean;
-  /** It deletes by force, as `rm -f` does. */
+  /** It loses work for good, as `rm -r` and `git reset --hard` do. */
   destructive: boolean;
   /** Every command found anywhere, as far as its words are literal. A wrapper comes before what it wraps. */
   commands: string[][];

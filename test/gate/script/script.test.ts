@@ -79,6 +79,8 @@ test.each(
       "if rm -rf x; ((",
     ],
     ["git clean -fdx", "git clean -d --force", "git -C app clean -xf", "git fetch && git reset --hard origin/main"],
+    ["rm -r x", "rm -vR x", "rm --recursive x", "find . -name '*.ts' -delete", "git stash drop", "git switch -f main"],
+    ["git checkout -- a", "git checkout .", "git restore a", "git restore --staged --worktree a"],
   ].flat(),
 )("%s is destructive", async (script) => {
   expect((await withRules().judge(script)).destructive).toBe(true);
@@ -86,7 +88,10 @@ test.each(
 
 test.each([
   "rm x",
-  "rm -r x",
+  "git checkout -b topic",
+  "git restore --staged a",
+  "git stash push -m drop",
+  "find . -name delete",
   "rm -- -f",
   'rm "$file"',
   "echo rm -rf x",
@@ -151,6 +156,7 @@ describe("PowerShell", () => {
 
   test("forced removal and plain reading are recognised", async () => {
     expect((await judge("del build -Recurse -Force")).destructive).toBe(true);
+    expect((await judge("Remove-Item build -Recurse")).destructive).toBe(true);
     expect((await judge("Get-Content a.txt -TotalCount 5; git log")).readOnly).toBe(true);
     expect((await judge("Get-ChildItem env:")).readOnly).toBe(false);
     expect((await judge("cat .en*")).readOnly).toBe(false);
