@@ -1,4 +1,5 @@
 import { isIPv6, type Socket } from "node:net";
+import { Queue } from "../../../protocol/queue.ts";
 import { authorityOf, type Endpoint, leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import type { Dial } from "../network/dial.ts";
 import { type Proxy, startProxy } from "../network/proxy.ts";
@@ -28,7 +29,7 @@ export class Loopback {
   #offered: Endpoint[] = [];
   #proxies = 0;
   #poll: NodeJS.Timeout | undefined;
-  #queue = Promise.resolve();
+  readonly #queue = new Queue();
 
   constructor(ports: Ports) {
     this.#ports = ports;
@@ -66,7 +67,7 @@ export class Loopback {
 
   /** Side by side, each direction would take the other's doors for servers. */
   #inTurn(step: () => Promise<void>): Promise<void> {
-    return (this.#queue = this.#queue.then(step).catch(ignore));
+    return this.#queue.run(step).catch(ignore);
   }
 
   async #offerServers(maxAgeMs: number): Promise<void> {

@@ -1,4 +1,5 @@
 import { unescape } from "node:querystring";
+import { proxyExemptions, proxyFor } from "../../../tools/proxy-variables.ts";
 import type { Endpoint } from "./addresses.ts";
 
 interface Upstream extends Endpoint {
@@ -15,12 +16,9 @@ function isExempt({ host, port }: Endpoint, noProxy: string): boolean {
 
 /** The person's own `http://` proxy for a connection, from the usual variables. */
 export function upstreamFor(target: Endpoint & { protocol: string }, env: NodeJS.ProcessEnv): Upstream | undefined {
-  const read = (name: string): string => env[name] || env[name.toUpperCase()] || "";
-  const setting = read(target.protocol === "http" ? "http_proxy" : "https_proxy") || read("all_proxy");
-  const address = setting.includes("://") ? setting : `http://${setting}`;
-  if (!URL.canParse(address) || isExempt(target, read("no_proxy"))) return undefined;
-  const { protocol, hostname, port, username, password } = new URL(address);
-  if (protocol !== "http:") return undefined;
+  const proxy = proxyFor(target.protocol === "http" ? "http" : "https", env);
+  if (proxy?.protocol !== "http:" || isExempt(target, proxyExemptions(env))) return undefined;
+  const { hostname, port, username, password } = proxy;
   const credentials = Buffer.from(`${unescape(username)}:${unescape(password)}`).toString("base64");
   return {
     host: hostname.replace(/^\[|\]$/g, ""),
