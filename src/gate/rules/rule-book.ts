@@ -1,3 +1,4 @@
+import { inSlice } from "../../tools/slices.ts";
 import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/reading.ts";
 import { readArgv, readScript, type Script } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
@@ -63,6 +64,17 @@ const strictest = <Item>(items: readonly Item[], ruleOf: (item: Item) => Rule): 
 const prefixOf = ({ rule, words }: Match): string[] => words.slice(0, rule.pattern.length).map(({ text }) => text);
 const quoted = (words: readonly string[]): string => `\`${words.join(" ").replace(/(?<=^.{120}).+/s, "…")}\``;
 
+/** A thousand commands may each meet a thousand rules. */
+const inSlices = <Command>(commands: Command[], match: (command: Command) => Match[]): Promise<Match[][]> =>
+  Promise.all(commands.map((command) => inSlice(() => match(command))));
+
+/** The matches that ask or forbid. A computed word may fit any number of rules, of which the strictest is enough. */
+function restricting(matches: readonly Match[]): Match[] {
+  const restrictive = matches.filter(({ rule }) => rule.decision !== "allow");
+  const possible = strictest(restrictive, ({ rule }) => rule);
+  return restrictive.filter((match) => match.certain || match === possible);
+}
+
 function cite({ decision, justification, file, line }: Rule, subject: string): Finding {
   const reason = justification === undefined ? "" : `: ${justification.trim().replace(/\.$/, "")}`;
   return { decision, why: `The rule at ${file}:${line} ${VERBS[decision]} ${subject}${reason}.` };
@@ -116,10 +128,10 @@ export class RuleBook {
     const onWhole = call
       ? match(call.whole).filter(({ rule }) => !script.plain || rule.pattern.length === call.whole.length)
       : [];
-    const perCommand = script.plain?.map(match);
+    const perCommand = script.plain && (await inSlices(script.plain, match));
 
     const direct = [...onWhole, ...(perCommand?.flat() ?? [])];
-    const judgement = this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
+    const judgement = await this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
     if (judgement.decision !== "none" || script.doubt) return judgement;
 
     const allowedBy = (counts: (match: Match) => boolean): Match | undefined =>
@@ -162,7 +174,7 @@ export class RuleBook {
     const typed = await readScript({ dialect: isPowerShell ? "powershell" : "bash", text: lines }, binDir);
     // A command can be typed a piece at a time, or edited by keys, so no piece shows what will run.
     const doubt = mayBeShell && !isSignal ? "it is typed to a program that may be a shell" : undefined;
-    const judgement = this.#restrict({ ...typed, doubt }, isPowerShell, [], []);
+    const judgement = await this.#restrict({ ...typed, doubt }, isPowerShell, [], []);
     if (mayBeShell) return judgement;
     return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), destructive: false, commands: [] };
   }
@@ -174,10 +186,12 @@ export class RuleBook {
   }
 
   /** What `prompt` and `forbidden` make of a script. Of `direct`, the `allow`s are only reported. */
-  #restrict(script: Script, isPowerShell: boolean, onWhole: Match[], direct: Match[]): Judgement {
-    const match = (words: Word[]): Match[] => this.#matcher.match(words, isPowerShell);
-    const found = [...onWhole, ...[...script.commands, ...script.aliases].flatMap(match)];
-    const restrictive = found.filter(({ rule }) => rule.decision !== "allow");
+  async #restrict(script: Script, isPowerShell: boolean, onWhole: Match[], direct: Match[]): Promise<Judgement> {
+    const match = (words: Word[]): Match[] => restricting(this.#matcher.match(words, isPowerShell));
+    const restrictive = [
+      restricting(onWhole),
+      ...(await inSlices([...script.commands, ...script.aliases], match)),
+    ].flat();
     const certain = restrictive.filter((each) => each.certain);
     const deciding = strictest(certain, ({ rule }) => rule);
     const possible = strictest(restrictive, ({ rule }) => rule);
