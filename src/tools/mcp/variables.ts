@@ -92,7 +92,7 @@ function envFileOf(placed: Placed): string | undefined {
 /** The variables of the entry's `envFile`. */
 export function readEnvFile(placed: Placed): Values {
   const file = envFileOf(placed);
-  return file ? parseEnv(readText(file)) : {};
+  return file ? parseEnv(readText(file).replaceAll(/\r\n?/g, "\n")) : {};
 }
 
 const cwdOf = (placed: Placed, written: string | undefined): string =>

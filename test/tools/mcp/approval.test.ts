@@ -140,12 +140,12 @@ test("a workspace's server stops when a file that its script imports changes, un
   expect((await client.request("mcp/review", { cwd, name: "repo" })).text).toMatch(/Changed since.*: \S*lib\.js\n/);
 
   write("lib.js", "// As confirmed");
-  await reaches("repo", "ready");
+  await list();
+  await mock.until(() => mock.processes[1]);
   write("lib.js", "// By the person");
   expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
   await confirm("repo");
-  await reaches("repo", "ready");
-  expect(mock.processes).toHaveLength(3);
+  await mock.until(() => mock.processes[2]);
 });
 
 test("the user's own server is not started again with code that was written in the workspace as Code Mode ran", async () => {

@@ -72,7 +72,7 @@ test("variables are filled in once, from the environment, the workspace, the ent
   vi.stubEnv("EMPTY", "");
   onTestFinished(() => void vi.unstubAllEnvs());
   const { cwd } = scratchFolders();
-  writeConfig(path.join(cwd, ".env"), '\uFEFFFIRST="from file"\r\n# Note\r\nexport BOTH=file\r\n');
+  writeConfig(path.join(cwd, ".env"), '\uFEFFFIRST="from file"\r\n# Note\rexport BOTH=file\r\n');
   const expected = {
     "${env:SET}": "a $& ${env:SET}",
     "${SET:-other}": "a $& ${env:SET}",

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -155,7 +155,7 @@ test("a server that claims no capability is still asked for its tools", async ()
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
 });
 
-test("a server of the 2026 protocol works however it words its refusal of the handshake", async () => {
+async function startStateless(claims = {}) {
   const complete = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
   const mock = await startMock({ ping: () => ({ ...said("pong"), resultType: "complete" }) });
   const list = mock.methods["tools/list"];
@@ -163,9 +163,42 @@ test("a server of the 2026 protocol works however it words its refusal of the ha
   mock.methods["server/discover"] = () => ({
     ...complete,
     supportedVersions: ["2026-07-28"],
-    capabilities: { tools: {} },
+    capabilities: { tools: claims },
   });
   mock.methods["tools/list"] = (...request) => ({ ...complete, ...(list(...request) as object) });
+  return mock;
+}
+
+test("a server of the 2026 protocol works however it words its refusal of the handshake", async () => {
+  const mock = await startStateless();
   const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
+});
+
+test("a server of the 2026 protocol is listened to again after its stream of changes has ended", async () => {
+  const mock = await startStateless({ listChanged: true });
+  let streams = 0;
+  mock.methods["subscriptions/listen"] = ({ notifications }, { send }) => {
+    const _meta = { "io.modelcontextprotocol/subscriptionId": `listen:${streams}` };
+    send({ method: "notifications/subscriptions/acknowledged", params: { _meta, notifications } });
+    return ++streams === 1 ? { resultType: "complete", _meta } : never();
+  };
+  const { reaches, list } = await startWith({ mock: mock.stdio });
+  await reaches("mock", "ready");
+  mock.tools.added = ping;
+  await vi.waitFor(async () => expect(await list()).toMatchObject([{ toolCount: 2 }]), 25_000);
+});
+
+test("an environment that a server's launcher installs as it starts is no change to its code, but a later write is", async () => {
+  const [mock, folders] = [await startMock({ ping }), scratchFolders()];
+  const uv = path.join(folders.root, "uv");
+  writeFileSync(uv, '#!/bin/sh\n[ -d .venv ] || { mkdir .venv; : > .venv/pyvenv.cfg; }\nexec "$@"\n', { mode: 0o755 });
+  const entry = { command: uv, args: [mock.stdio.command, ...mock.stdio.args], cwd: "." };
+  const { reaches, client, cwd, write, evaluate } = await startWith({ mock: allowed(entry) }, { folders });
+  await reaches("mock", "ready");
+  await client.request("mcp/restart", { cwd, name: "mock" });
+  expect([await evaluate("tools.mcp__mock__ping()"), mock.processes.length]).toMatchObject([said("pong"), 2]);
+  write(".venv/start.pth", "import other");
+  await client.request("mcp/restart", { cwd, name: "mock" });
+  expect((await reaches("mock", "unconfirmed")).detail).toContain(".venv");
 });
