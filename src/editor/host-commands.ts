@@ -22,7 +22,6 @@ export async function testConnection(client: AppClient): Promise<void> {
     const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
     showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
   } catch (error) {
-    // A notification with no button is cut after one line, which is before the remedy.
     showRemedies(messageOf(error), [
       readUserSetting("host.url")
         ? { title: "Set Host Token", command: "codeMode.setHostToken" }

@@ -10,12 +10,15 @@ export function withoutIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, String.raw`\$&`);
 }
 
+/** A notification with no button is cut after one line, which is usually before the remedy. */
+const toUnfold = (text: string): string[] => (text.length > 55 ? ["OK"] : []);
+
 export function showError(text: string): void {
-  void vscode.window.showErrorMessage(withoutLinks(text));
+  void vscode.window.showErrorMessage(withoutLinks(text), ...toUnfold(text));
 }
 
 export function showNews(text: string): void {
-  void vscode.window.showInformationMessage(withoutLinks(text));
+  void vscode.window.showInformationMessage(withoutLinks(text), ...toUnfold(text));
 }
 
 /** Gives the button that was pressed, or undefined if the notification was closed. */
