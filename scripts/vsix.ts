@@ -21,6 +21,10 @@ function writePrograms(target: string, folder: string, node: string | undefined)
   if (platformOf(target).host && !node)
     throw new Error(`npm has no Node for ${target}. Pass --node FOLDER, with bin/node of version 26 and LICENSE.`);
   const to = { target, folder, node: path.join(node ?? "", "bin", executableName("node", target)) };
+  if (target.startsWith("alpine") && !readFileSync(to.node).includes("/lib/ld-musl-"))
+    throw new Error(
+      `${to.node} is not built for musl, so it would not start on Alpine. Take the one of node:26-alpine.`,
+    );
   copyTools(to);
   writeHost(to);
 }
