@@ -5,6 +5,7 @@ import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
 import { SandboxStatus } from "../gate/sandbox/status.ts";
 import { AppClient } from "../protocol/app-client.ts";
 import type { ServerMessage } from "../protocol/app.ts";
+import { messageOf } from "../protocol/errors.ts";
 import type { HostStatus } from "../protocol/thread.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import { Limiter } from "../tools/limiter.ts";
@@ -42,6 +43,7 @@ export class AppServer {
   readonly #handlers: Handlers;
   readonly #backlog = new Backlog((id) => this.#threads.loaded.get(id));
   readonly #connections = new Set<Connection>();
+  readonly #formatting: { dispose(): void } | undefined;
   #unloading: NodeJS.Immediate | undefined;
 
   constructor(ports: AppServerPorts) {
@@ -74,6 +76,10 @@ export class AppServer {
         this.#backlog.forgetUnloaded();
         this.#unloadUnused();
       },
+    });
+    this.#formatting = ports.buffers?.watchFormatting((save) => {
+      for (const { changes } of this.#threads.loaded.values())
+        changes.formatted(save).catch((error: unknown) => ports.log.warn(`A save was not noted: ${messageOf(error)}`));
     });
     this.#handlers = createHandlers({
       threads: this.#threads,
@@ -118,6 +124,7 @@ export class AppServer {
 
   /** Ends every turn, cell and command, then the host. `why` is what the threads record of it. */
   async close(why?: string): Promise<void> {
+    this.#formatting?.dispose();
     await this.#threads.close(why);
     await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
