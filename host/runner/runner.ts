@@ -1,4 +1,3 @@
-import { constants, getPriority, setPriority } from "node:os";
 import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host-limits.ts";
 import { Batch, lineLink } from "../../src/protocol/host-link.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
@@ -11,8 +10,6 @@ import { Sandboxes } from "./sandboxes.ts";
 /** A runner with no cells that holds more than this is replaced, which is the sure way to give the memory back. */
 const BLOATED_BYTES = 256 * MIB;
 
-const NICER_BY = 5;
-
 /** An ordinary exit would wait for every isolate, and a busy one never finishes. */
 function die(): void {
   process.kill(process.pid, "SIGKILL");
@@ -24,8 +21,6 @@ function crash(why: string): void {
 
 /** Runs cells for the supervisor on stdio, until that closes. */
 export function main(): void {
-  // A cell that computes would keep the supervisor, and with it a terminate, waiting for a processor.
-  setPriority(Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
   // The first is made ready on its own thread, while this one loads Node's streams.
   const sandboxes = new Sandboxes();
   const link = lineLink(process.stdin, process.stdout, RUNNER_MESSAGE_CHARS);
