@@ -1,19 +1,13 @@
-import { createHash, randomUUID, subtle } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { CodeModeError } from "../protocol/errors.ts";
+import { sha256 } from "../tools/edits/hash.ts";
 import { codeOf } from "../tools/file-errors.ts";
 
 /** Up to here, the work takes less time than a trip to another thread would. */
 const SMALL_BYTES = 64 * 1024;
-
-const sha256Now = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex");
-
-export async function sha256(bytes: Buffer): Promise<string> {
-  if (bytes.length <= SMALL_BYTES) return sha256Now(bytes);
-  return Buffer.from(await subtle.digest("SHA-256", bytes as Buffer<ArrayBuffer>)).toString("hex");
-}
 
 /** What a thread keeps apart from its journal: file versions, stored values, images and long text, each named by its SHA-256. */
 export class Blobs {
@@ -41,7 +35,7 @@ export class Blobs {
 
   /** The same, for a caller that cannot wait. */
   keepNow(bytes: Buffer): string {
-    const hash = sha256Now(bytes);
+    const hash = createHash("sha256").update(bytes).digest("hex");
     const draft = this.#draftFor(hash, bytes);
     if (!draft) return hash;
     try {

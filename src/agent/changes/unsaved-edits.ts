@@ -2,8 +2,8 @@ import { abortable } from "../../protocol/abortable.ts";
 import { CodeModeError, messageOf } from "../../protocol/errors.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { contentOf, readState } from "../../tools/edits/file-state.ts";
+import { sha256 } from "../../tools/edits/hash.ts";
 import { displayPath } from "../../tools/paths.ts";
-import { sha256 } from "../blobs.ts";
 import type { Recorder } from "../recorder.ts";
 
 /** Commands read the disk, so they would miss what a thread has edited in the editor's unsaved files. */

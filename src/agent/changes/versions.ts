@@ -3,8 +3,9 @@ import type { Buffers } from "../../tools/edits/buffers.ts";
 import { textOf } from "../../tools/edits/encoding.ts";
 import { sameLines } from "../../tools/edits/file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState } from "../../tools/edits/file-state.ts";
+import { sha256 } from "../../tools/edits/hash.ts";
 import { codeOf } from "../../tools/file-errors.ts";
-import { type Blobs, sha256 } from "../blobs.ts";
+import type { Blobs } from "../blobs.ts";
 import type { Step } from "./ledger.ts";
 import type { Version } from "./records.ts";
 

@@ -1,14 +1,15 @@
-import { subtle } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path";
 import { ancestry } from "../../gate/sandbox/files.ts";
 import type { FileChange } from "../../protocol/changes.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
 import { openFiles } from "../limits.ts";
 import { displayPath, resolvePath } from "../paths.ts";
+import { inSlice } from "../slices.ts";
 import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
 import { commit, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
+import { sha256 } from "./hash.ts";
 import { withPaths } from "./locks.ts";
 import { replacedByMoves, type ResolvedEdit, workOut } from "./outcome.ts";
 
@@ -44,16 +45,15 @@ function requireNoneThroughDeleted(edits: readonly FileEdit[], cwd: string): voi
   }
 }
 
-async function digestsOf(writes: readonly Write[]): Promise<Buffer[]> {
-  const digests: Buffer[] = [];
-  for (const { before } of writes)
-    digests.push(Buffer.from(await subtle.digest("SHA-256", contentOf(before) as Buffer<ArrayBuffer>)));
+async function digestsOf(writes: readonly Write[]): Promise<string[]> {
+  const digests: string[] = [];
+  for (const { before } of writes) digests.push(await inSlice(() => sha256(contentOf(before))));
   return digests;
 }
 
 /** An answer covers the loss of what its diff showed, and not of what has been written since. */
-async function requireAsShown(discarding: readonly Write[], shown: readonly Buffer[]): Promise<void> {
-  const stale = discarding[(await digestsOf(discarding)).findIndex((digest, index) => !shown[index]?.equals(digest))];
+async function requireAsShown(discarding: readonly Write[], shown: readonly string[]): Promise<void> {
+  const stale = discarding[(await digestsOf(discarding)).findIndex((digest, index) => shown[index] !== digest)];
   if (!stale) return;
   const message = `${stale.name} changed while the edit waited for approval. Read it and try again. No file was changed.`;
   throw new CodeModeError("conflict", message);
@@ -91,7 +91,7 @@ export async function planEdits<Output>(
     claimed.add(path);
   }
   const paths = [...claimed];
-  let shown: Buffer[] | undefined;
+  let shown: string[] | undefined;
   return {
     action: { kind: "write", paths },
     subject: request.subject,
