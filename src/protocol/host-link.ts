@@ -19,10 +19,13 @@ interface Input {
 }
 
 interface Output {
-  write(text: string): unknown;
+  write(text: string | Uint8Array): unknown;
   on(event: "error", listener: (error: Error) => void): unknown;
   destroy(): unknown;
 }
+
+/** A stream encodes all the text that has queued up in one go, so a longer message is encoded as it is sent. */
+const LONG_CHARS = 65_536;
 
 /** A link over a pair of streams, one message to a line. A line longer than `maxChars` ends it. */
 export function lineLink(input: Input, output: Output, maxChars: number): TextLink {
@@ -35,7 +38,7 @@ export function lineLink(input: Input, output: Output, maxChars: number): TextLi
   return {
     close,
     send(text) {
-      if (open) output.write(`${text}\n`);
+      if (open) output.write(text.length > LONG_CHARS ? new TextEncoder().encode(`${text}\n`) : `${text}\n`);
     },
     listen(received, ended) {
       const end = (reason: string): void => {

@@ -52,14 +52,17 @@ function readSmall(path: string, name: string): Buffer | undefined {
 }
 
 async function readLarge(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
-  const stream = createReadStream(path, { fd: openToRead(path), highWaterMark: CHUNK });
+  const fd = openToRead(path);
+  // One chunk, unless it grows meanwhile. Joining chunks would hold the event loop.
+  const highWaterMark = Math.min(Math.max(fstatSync(fd).size, CHUNK), MAX_BYTES);
+  const stream = createReadStream(path, { fd, highWaterMark });
   const chunks: Buffer[] = [];
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     signal.throwIfAborted();
     if (stream.bytesRead > MAX_BYTES) throw tooLarge(name);
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks);
+  return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
 }
 
 export async function readBytes(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
