@@ -1,8 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import type { Catalogs } from "../cells/catalogs.ts";
 import type { HostLink } from "../cells/link.ts";
 import { CellSession } from "../cells/session.ts";
 import { assembleGate, type GateParts } from "../gate/gate-parts.ts";
 import type { SandboxStatus } from "../gate/sandbox/status.ts";
+import { loadParser } from "../gate/script/syntax.ts";
 import type { ModelResolver } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Log } from "../protocol/log.ts";
@@ -62,6 +64,8 @@ export interface ThreadParts extends GateParts {
   cellReports: CellReports;
   conversation: Conversation;
   settings(): ThreadSettings;
+  /** A turn has begun, so a command is likely soon. */
+  expectCommand(): Promise<void>;
 }
 
 /** Connects one thread's store, gate, session and tools to its recorder. */
@@ -149,5 +153,25 @@ export function assembleThread(shared: SharedPorts, own: OwnPorts): ThreadParts 
     settings,
     instructions: (hasCells, signal) => instructions.current(hasCells, signal),
   });
-  return { ...gateParts, changes, store, session, toolbox, outputs, cellReports, conversation, settings };
+
+  /** The process's first command takes ten times as long as the rest, unless its needs are met while the model thinks. */
+  async function expectCommand(): Promise<void> {
+    await setImmediate();
+    if (shared.sandboxStatus.wasAsked || !shared.isTrusted() || settings().sandbox === "danger-full-access") return;
+    if ((await shared.sandboxStatus.current()).available) await gateParts.sandbox.warmUp();
+    // If it fails, the command tries again, and says why.
+    await loadParser(shared.binDir).catch(() => {});
+  }
+  return {
+    ...gateParts,
+    expectCommand,
+    changes,
+    store,
+    session,
+    toolbox,
+    outputs,
+    cellReports,
+    conversation,
+    settings,
+  };
 }

@@ -6,6 +6,7 @@ import { MIB } from "../protocol/host-limits.ts";
 import type { StoreWrite } from "../protocol/host-store.ts";
 import type { CellId } from "../protocol/ids.ts";
 import { Queue } from "../protocol/queue.ts";
+import { pauseIfLarge } from "../tools/edits/pieces.ts";
 import { Blobs } from "./blobs.ts";
 import type { Recorder } from "./recorder.ts";
 import type { SavedValue } from "./records.ts";
@@ -35,12 +36,15 @@ export class ThreadStore implements SavedStore {
 
   commit(cellId: CellId, writes: readonly StoreWrite[]): void {
     void this.#changes.run(async () => {
+      const length = writes.reduce((sum, { json }) => sum + (json?.length ?? 0), 0);
+      await pauseIfLarge(length);
       const written: SavedValue[] = [];
       const removed: string[] = [];
       for (const { key, json } of writes) {
         if (json === null) removed.push(key);
         else written.push(await this.#keep(key, json, cellId));
       }
+      await pauseIfLarge(length);
       this.#recorder.record({ type: "store", written, removed });
     });
   }

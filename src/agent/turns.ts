@@ -141,6 +141,7 @@ export class Turns {
     recorder.emit({ method: "turn/started", params: { turn: { id: turnId, status: "inProgress", error: null } } });
     if (content) steering.open(content);
     guardian.resetBreaker();
+    void this.#ports.expectCommand();
 
     const context = { turnId, model, steering, conversation, recorder, toolbox };
     const ended = this.#run(work, context, stop.signal).then(async (outcome) => {

@@ -9,6 +9,10 @@ export class SandboxStatus {
   #status: Promise<Status> | undefined;
   #staleAt = Infinity;
 
+  get wasAsked(): boolean {
+    return this.#status !== undefined;
+  }
+
   current(): Promise<Status> {
     if (this.#status && performance.now() < this.#staleAt) return this.#status;
     this.#staleAt = Infinity;

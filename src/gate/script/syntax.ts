@@ -48,7 +48,7 @@ async function load(binDir: string): Promise<NewParser> {
   return () => new library.Parser().setLanguage(language);
 }
 
-function loadOnce(binDir: string): Promise<NewParser> {
+export function loadParser(binDir: string): Promise<NewParser> {
   return (loading ??= load(binDir).catch((error: unknown) => {
     loading = undefined;
     const message = `The shell parser did not load, so the command cannot be checked: ${messageOf(error)}. Install Code Mode again.`;
@@ -115,7 +115,7 @@ function copyAndFree(tree: Tree): Parsed | undefined {
 
 /** Gives undefined for a script that is too involved. */
 export async function parseBash(script: string, left: Allowance, binDir: string): Promise<Parsed | undefined> {
-  const parser = (await loadOnce(binDir))();
+  const parser = (await loadParser(binDir))();
   const tree = await parseInSlices(parser, script.replace(MISREAD, "_"), left).finally(() => parser.delete());
   return tree && inSlice(() => copyAndFree(tree));
 }
