@@ -15,6 +15,7 @@ import { Sessions } from "./sessions.ts";
 const MAX_OPEN_REQUESTS = 64;
 /** The calls that queued behind a failed start share its failure, and do not each try again. */
 const FAILURE_STANDS_MS = 1000;
+const NO_FAILURES = { count: 0, at: -Infinity };
 const SIGN_IN_MS = 600_000;
 
 const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
@@ -26,7 +27,7 @@ export class McpServer {
   /** The start or the new list of tools that is under way, and when it began. It never rejects. */
   arriving: { done: Promise<void>; since: number } | undefined;
   /** How many starts in a row have failed, and when the last did. */
-  failures = { count: 0, at: -Infinity };
+  failures = NO_FAILURES;
   readonly credentials: Credentials;
   readonly code: CodeWatch;
   readonly #ports: OwnerPorts;
@@ -78,6 +79,7 @@ export class McpServer {
       if (!objection && this.#state.state === "unconfirmed") this.start();
       if (!objection || objection === this.#state.detail) return;
       this.#letGo();
+      this.failures = NO_FAILURES;
       this.#become("unconfirmed", objection);
     } catch (error) {
       const detail = cannotStart(this.definition.entry, messageOf(error));
@@ -184,7 +186,7 @@ export class McpServer {
     this.arriving = { done, since: performance.now() };
   }
 
-  async #open(dialect: Dialect, made: (connection: Connection) => void, signal: AbortSignal): Promise<Connection> {
+  async #newConnection(dialect: Dialect, signal: AbortSignal): Promise<Connection> {
     const library = await loadLibrary();
     const wire = await abortable(this.credentials.wireFor(this.definition, dialect, library), signal);
     signal.throwIfAborted();
@@ -199,8 +201,6 @@ export class McpServer {
       },
     });
     this.#sessions.add(connection);
-    made(connection);
-    await connection.open(signal);
     return connection;
   }
 
@@ -213,14 +213,16 @@ export class McpServer {
     let latest: Connection | undefined;
     const open = async (dialect: Dialect): Promise<Connection> => {
       if (latest) await this.#sessions.end(latest);
-      return this.#open(dialect, (made) => (latest = made), signal);
+      latest = await this.#newConnection(dialect, signal);
+      await latest.open(signal);
+      return latest;
     };
     try {
       const connection = await inAnyDialect(entry.launch, open, await loadLibrary());
       await this.#lister.fetch(connection, signal);
       await this.code.started();
       signal.throwIfAborted();
-      [this.#sessions.current, this.#starting, this.failures] = [connection, undefined, { count: 0, at: -Infinity }];
+      [this.#sessions.current, this.#starting, this.failures] = [connection, undefined, NO_FAILURES];
       this.#become("ready", null);
       this.#lister.catchUp(connection);
     } catch (error) {
