@@ -3,6 +3,7 @@ import path from "node:path";
 import { parseEnv } from "node:util";
 import { attempt } from "../../gate/sandbox/files.ts";
 import { CodeModeError } from "../../protocol/errors.ts";
+import { withHome } from "../paths.ts";
 import { readText } from "./config-file.ts";
 import type { Entry, HttpLaunch, Input, StdioLaunch } from "./config.ts";
 
@@ -33,7 +34,6 @@ interface Command {
 }
 
 const folderOf = ({ entry, folders }: Placed): string => entry.folder ?? folders[0];
-const withHome = (file: string): string => file.replace(/^~(?=[\\/]|$)/, homedir);
 const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 function predefined(placed: Placed): Map<string, string> {
