@@ -1,8 +1,10 @@
 // Runs cells of every kind on one thread, and watches whether the owner and the host keep growing.
+import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import { codeOf } from "../../src/tools/file-errors.ts";
 import { writeFiles } from "../e2e/support/project.ts";
 import { childrenOf, memoryMib } from "./hosts/usage.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";
@@ -25,7 +27,25 @@ function cellFor(n: number) {
   return `text(${n})`;
 }
 
+function measure(): Record<string, number> {
+  try {
+    const processes = treeOf(process.pid);
+    const { heapUsed, external } = process.memoryUsage();
+    return {
+      "owner's heap": (heapUsed + external) / 2 ** 20,
+      "others' MiB": childrenOf(process.pid).reduce((sum, pid) => sum + memoryMib(pid), 0),
+      "open files": processes.reduce((sum, pid) => sum + readdirSync(`/proc/${pid}/fd`).length, 0),
+      processes: processes.length,
+    };
+  } catch (error) {
+    // An idle runner has ended meanwhile.
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ESRCH") return measure();
+    throw error;
+  }
+}
+
 export async function benchSoak({ quick }: BenchOptions) {
+  assert.equal(process.platform, "linux", "The soak reads /proc, so it needs Linux.");
   setFlagsFromString("--expose-gc");
   const collectGarbage = runInNewContext("gc");
   using folders = makeFolders();
@@ -40,14 +60,7 @@ export async function benchSoak({ quick }: BenchOptions) {
     });
     await sleep(SETTLE_MS);
     collectGarbage();
-    const processes = treeOf(process.pid);
-    const { heapUsed, external } = process.memoryUsage();
-    const found = {
-      "owner's heap": (heapUsed + external) / 2 ** 20,
-      "others' MiB": childrenOf(process.pid).reduce((sum, pid) => sum + memoryMib(pid), 0),
-      "open files": processes.reduce((sum, pid) => sum + readdirSync(`/proc/${pid}/fd`).length, 0),
-      processes: processes.length,
-    };
+    const found = measure();
     if (stages.push(found) === 1) print("Cells so far", ...Object.keys(found), "ms a cell");
     print(`${(stage + 1) * cells}`, ...Object.values(found).map((each) => each.toFixed(1)), (took / cells).toFixed(2));
   }
