@@ -4,7 +4,10 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { resolvePath } from "../../src/tools/paths.ts";
+import { readBytes } from "../../src/tools/read-file.ts";
 import { writeFiles } from "../e2e/support/project.ts";
+import { startHost } from "../host/harness.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";
 import { type BenchOptions, median, ms, print, range, sizesFor, takeTurns, time, verdict } from "./table.ts";
 
@@ -28,18 +31,26 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
   const runs = quick ? 11 : 51;
 
   const names = `Array.from({ length: ${files} }, (_, n) => "files/" + n)`;
-  // The script times itself, so that Node's start does not count.
   const script = `import { readFile } from "node:fs/promises"; const began = performance.now();
     await Promise.all(${names}.map((name) => readFile(name, "utf8"))); console.log(String(performance.now() - began))`;
-  const readPlainly = async () =>
-    Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd }));
+  const runScript = async () => Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd }));
   const read = `text((await Promise.all(${names}.map((path) => tools.read_file({ path })))).join("").length)`;
   const readInCell = () => time(() => thread.run(read, files * 1000));
+  // The floor: the same cell and the same checked system calls, with no gate and no journal.
+  await using host = await startHost();
+  const { signal } = new AbortController();
+  const ungated = await host.open({
+    read_file: async (input) => String(await readBytes(await resolvePath(cwd, input.path), input.path, signal)),
+  });
+  const readUngated = () => time(async () => assert.deepEqual(await ungated.texts(read), [String(files * 1000)]));
   print("Median, through the owner and host");
   print(`${files} reads, a thread's first cell`, ms(await readInCell()));
-  const [reading, plain] = await takeTurns([readInCell, readPlainly], quick ? 3 : 7, (side) => side());
+  const sides = [readInCell, readUngated, () => time(runScript), runScript];
+  const [reading, floor, plain, plainReads] = await takeTurns(sides, quick ? 3 : 11, (side) => side());
   print(`${files} reads`, ms(reading));
-  print("the same in plain Node", ms(plain));
+  print("the same with no gate or journal", ms(floor));
+  print("a plain Node script", ms(plain));
+  print("that script, without Node's start", ms(plainReads));
 
   const patch = (n: number) => `*** Begin Patch\n*** Update File: source\n-${n}\n+${n + 1}\n*** End Patch`;
   const summary = "Success. Updated the following files:\nM source\n";
@@ -55,6 +66,9 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
   await thread.request("thread/configure", { options: { sandbox: "danger-full-access" } });
   print("an echo with no sandbox", ms(await sample(runs, echo)));
 
-  verdict("reads within 3x plain Node's time", `${(reading / plain).toFixed(2)}x`, reading <= 3 * plain);
+  const judgeReads = (against: string, theirs: number) =>
+    verdict(`reads within 3x ${against}`, `${(reading / theirs).toFixed(2)}x`, reading <= 3 * theirs);
+  judgeReads("a plain Node script's time", plain);
+  judgeReads("its time without Node's start", plainReads);
   verdict("a patch under 9 ms", ms(patching), patching < 9);
 }

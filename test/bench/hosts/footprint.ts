@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { PART_FLAGS } from "../../../host/parts.ts";
 import { type BenchOptions, ms, print, range, sizesFor, takeTurns, time, verdict } from "../table.ts";
 import { check, checkAnew, codexBare, ours, oursBare, type StartSide } from "./sides.ts";
 import { memoryMib } from "./usage.ts";
@@ -15,7 +16,8 @@ async function firstResult(start: StartSide) {
   return performance.now() - began;
 }
 
-const bareNode = () => once(spawn(process.execPath, ["--eval", ""], { stdio: "ignore", env: {} }), "exit");
+const bareNode = (...flags: string[]) =>
+  once(spawn(process.execPath, [...flags, "--eval", ""], { stdio: "ignore", env: {} }), "exit");
 
 async function idleMemory(start: StartSide) {
   await using host = await start();
@@ -46,12 +48,14 @@ export async function benchFootprint({ seed, quick }: BenchOptions) {
   const sides = [ours, oursBare, codexBare];
   const cells = sizesFor(seed)(50);
   const mib = (value: number) => `${value.toFixed(0)} MiB`;
-  const twoNodes = () => time(() => bareNode().then(bareNode));
-  const starters = [twoNodes, ...sides.map((side) => () => firstResult(side))];
+  const twoNodes = (flags: string[]) => () => time(() => bareNode().then(() => bareNode(...flags)));
+  const starters = [twoNodes([]), twoNodes(PART_FLAGS.runner), ...sides.map((side) => () => firstResult(side))];
 
   print("Median", "ours", "ours on gRPC", "Codex");
-  const [nodes, ...starts] = await takeTurns(starters, quick ? 5 : 15, (start) => start());
+  const [nodes, floor, ...starts] = await takeTurns(starters, quick ? 5 : 15, (start) => start());
   print("start to the first cell's result", ...starts.map(ms));
+  print("two bare Node starts", ms(nodes));
+  print("the second with a runner's flags", ms(floor));
   const idle = await takeTurns(sides, quick ? 1 : 3, idleMemory);
   print("memory, idle", ...idle.map(mib));
   const waiting = await takeTurns(sides, quick ? 1 : 3, (side) => waitingMemory(side, cells));
@@ -59,7 +63,7 @@ export async function benchFootprint({ seed, quick }: BenchOptions) {
 
   const worstOfOurs = (values: number[]) => Math.max(...values.slice(0, 2));
   const factor = worstOfOurs(starts) / nodes;
-  verdict(`a start within 1.5x of two bare Node starts, ${ms(nodes)}`, `${factor.toFixed(2)}x`, factor <= 1.5);
+  verdict("a start within 1.5x of two bare Node starts", `${factor.toFixed(2)}x`, factor <= 1.5);
   verdict("at most 130 MiB idle", mib(worstOfOurs(idle)), worstOfOurs(idle) <= 130);
   verdict("at most 200 MiB with waiting cells", mib(worstOfOurs(waiting)), worstOfOurs(waiting) <= 200);
 }
