@@ -125,6 +125,8 @@ export async function benchAppServers({ seed, quick }: BenchOptions) {
     print(name, ms(own), ms(theirs), (theirs / own).toFixed(2));
   }
   judgeRatios("on whole tasks", ratios, { mean: 4, row: 2 });
+  const patching = ratios.at(-1)!;
+  verdict("a patch in under a fifth of Codex's time", `1/${patching.toFixed(1)}`, patching > 5);
 }
 
 /** Nothing here is timed, so both wait at once. */

@@ -70,5 +70,4 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
     verdict(`reads within 3x ${against}`, `${(reading / theirs).toFixed(2)}x`, reading <= 3 * theirs);
   judgeReads("a plain Node script's time", plain);
   judgeReads("its time without Node's start", plainReads);
-  verdict("a patch under 9 ms", ms(patching), patching < 9);
 }
