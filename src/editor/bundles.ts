@@ -60,7 +60,8 @@ export class Bundles {
     });
     const require = (id: string): unknown => (id.startsWith("./") ? promiseOf(id.slice(2)) : requireOther(id));
     const module = { exports: {} };
-    let began = -Infinity;
+    await setImmediate();
+    let began = performance.now();
     for (const _ of bundle(module, require, file, this.#folder)) {
       if (performance.now() - began < SLICE_MS) continue;
       await setImmediate();

@@ -24,7 +24,7 @@ const RENAME = 'text((await tools.rename({ path: "app/core.ts", symbol: "total",
 const DIAGNOSE = "const { items, complete } = await tools.diagnostics(); text(complete && items.length)";
 
 /** For the browser and the other extensions to finish starting, since they share the processors. */
-const SETTLE_MS = 1500;
+const SETTLE_MS = 2500;
 
 const kb = (bytes: number) => `${Math.round(bytes / 1000)} KB`;
 
@@ -90,12 +90,12 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   print(`\nThrough the sidebar${quick ? "" : ", at ten times"}`, "time", "longest hold", "its CPU time");
   let request;
   await row("the first turn's request", async () => (request = await ui.ask("Go.")));
-  const step = (name: string, { source, expected }: Workload) =>
-    row(name, async () => {
-      request.exec(source);
-      request = await editor.model.next();
-      assert.match(request.lastOutput, new RegExp(`^${String(expected)}$`, "m"));
-    });
+  async function run({ source, expected }: Workload) {
+    request.exec(source);
+    request = await editor.model.next();
+    assert.match(request.lastOutput, new RegExp(`^${String(expected)}$`, "m"));
+  }
+  const step = (name: string, cell: Workload) => row(name, () => run(cell));
   await step("the first command and MCP call", work.warmUp);
   for (const [name, cell] of Object.entries(work.reading)) await step(name, cell);
   await ui.palette("Code Mode: Restart Host");
@@ -104,6 +104,8 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   work.writeRules();
   await step("load 1,000 rules, and a command", work.command);
   work.removeRules();
+  // VS Code's own TypeScript extension holds the extension host as it starts.
+  await run({ source: 'text((await tools.diagnostics({ path: "app/core.ts" })).items.length)', expected: 0 });
   await step("rename across 300 files (usual)", { source: RENAME, expected: 300 });
   await step("their diagnostics", { source: DIAGNOSE, expected: 0 });
 

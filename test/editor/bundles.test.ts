@@ -29,6 +29,7 @@ test("the event loop turns while a bundle loads", async () => {
     "long.cjs",
     `let turned = false;
     setImmediate(() => (turned = true));
+    for (const began = performance.now(); performance.now() - began < 20; );
     export const filler = "${"x".repeat(10_000)}";
     export const sawTurn = turned;`,
   );
