@@ -60,7 +60,7 @@ function otherLanguage(fault: Fault): string | undefined {
 function missingGlobal(name: string, fault: Fault): string | undefined {
   if (fault.toolNames.includes(name)) return `Tools are properties of tools: call tools.${name}(…).`;
   if (MODULES.test(name)) return noModules(fault);
-  if (NETWORK.test(name)) return `A cell has no network. ${useTools(fault, ["exec_command"])}`;
+  if (NETWORK.test(name)) return `A cell has no network. ${useTools(fault, ["fetch_url", "exec_command"])}`;
   if (name === "process") return `A cell has no process or environment. ${useTools(fault, ["exec_command"])}`;
   if (name === "Buffer") return "A cell has no Buffer. Use Uint8Array, TextEncoder, TextDecoder, atob and btoa.";
   if (name === "print") return "Print with text(value).";

@@ -8,6 +8,7 @@ afterAll(() => host.connection.close());
 const session = await openSession(host.connection, {
   read_file: () => "content",
   exec_command: () => "ran",
+  fetch_url: () => "page",
   broken() {
     throw new Error("no such file");
   },
@@ -156,7 +157,7 @@ test.each([
   ['import fs from "node:fs"', /no modules.*tools\.read_file/],
   ['import { a } from "b"; const n: number = 1', /no modules/],
   ['await import("node:fs")', /no modules/],
-  ['await fetch("x")', /no network.*tools\.exec_command/],
+  ['await fetch("x")', /no network.*tools\.fetch_url/],
   ["process.cwd()", /no process/],
   ["Buffer.from('a')", /TextEncoder/],
   ["ls -la", /shell command.*tools\.exec_command/],
