@@ -41,7 +41,7 @@ export interface CommandPorts {
 }
 
 /** The palette. Each name here is `codeMode.NAME` in the manifest. */
-const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void | Promise<void>> = {
+export const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void | Promise<void>> = {
   newThread: ({ sidebar }) => sidebar.reveal({ type: "showThread", threadId: null }, { preserveFocus: false }),
   showThreads: ({ sidebar }) => sidebar.reveal({ type: "listThreads" }, { preserveFocus: false }),
   focusComposer: ({ sidebar }) => sidebar.reveal({ type: "attach", attachments: [] }, { preserveFocus: false }),

@@ -280,8 +280,12 @@ test("after the editor is killed in the middle of a patch, the next start offers
   process.kill(extensionHost, "SIGKILL");
   watcher.close();
 
-  await ui.reload();
+  // With the view closed, nothing else loads the extension.
+  await ui.palette("View: Show Explorer");
+  await ui.frame.waitFor({ state: "hidden" });
+  await Promise.all([ui.page.waitForEvent("load"), ui.palette("Developer: Reload Window")]);
   await toast("in the middle of an edit").waitFor();
+  await ui.showSidebar();
   await picture("interrupted");
   expect(Object.values(readTree(inFolder("many")))).toContain("new\n");
   await press(toast("in the middle of an edit"), "Undo");

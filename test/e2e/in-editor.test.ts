@@ -47,7 +47,7 @@ test("the in-editor suite passes", { timeout: SETUP_TIMEOUT }, async () => {
     bundle: true,
     platform: "node",
     target: "node22",
-    external: ["vscode"],
+    packages: "external",
   });
   const desktop = await downloadDesktop();
   const folder = await (desktop ? runOnDesktop(desktop) : runInBrowser());

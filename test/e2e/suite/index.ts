@@ -5,6 +5,7 @@ import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
 import manifest from "../../../package.json" with { type: "json" };
+import { COMMANDS } from "../../../src/editor/commands.ts";
 import { resolveEditorModel } from "../../../src/editor/models/editor-model.ts";
 import { readUserSetting } from "../../../src/editor/settings.ts";
 import { startMockModel } from "../../support/mock-model.ts";
@@ -41,8 +42,8 @@ const TESTS: Record<string, () => Promise<void>> = {
     assert.equal(extension().isActive, false);
     // This one opens nothing, which could take the focus from the next test's editor.
     await vscode.commands.executeCommand("codeMode.terminateCell");
-    const registered = await vscode.commands.getCommands();
-    for (const { command } of manifest.contributes.commands) assert.ok(registered.includes(command), command);
+    const declared = manifest.contributes.commands.map(({ command }) => command.replace("codeMode.", ""));
+    assert.deepEqual(Object.keys(COMMANDS).sort(), declared.sort());
   },
 
   async "a selection runs on the host, where there is no Node"() {
