@@ -52,6 +52,17 @@ test("formatting by save and run is no conflict, but what the person typed befor
   expect((await undo()).conflicts).toEqual(["a"]);
 });
 
+test("formatting by the person's own save is no conflict, unless the file had changed before it", async () => {
+  const { thread, editor, at, read, undo } = await withUnsavedFile();
+  editor.onSave = (text) => text.replaceAll("\n", ";\n");
+  for (const name of ["saved", "changed"]) fs.writeFileSync(at(name), "old\n");
+  await thread.run(patch(update("a", "last", "LAST"), update("saved", "old", "new"), update("changed", "old", "new")));
+  fs.writeFileSync(at("changed"), "mine\n");
+  for (const name of ["a", "saved", "changed"]) editor.formatAndSave(at(name));
+  expect(await undo()).toMatchObject({ done: ["a", "saved"], conflicts: ["changed"] });
+  expect(["a", "saved", "changed"].map(read)).toEqual(["mine\nlast\n", "old\n", "mine;\n"]);
+});
+
 test("a declined save is offered once, and the model is told", async () => {
   const { thread, editor, told } = await withUnsavedFile();
   editor.saves = false;
