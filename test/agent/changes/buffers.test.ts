@@ -75,11 +75,10 @@ test("a command that waited on the question of one that was stopped asks for its
   const { editor, buffers } = fakeEditor();
   editor.unsaved.set("/a", "mine");
   editor.saves = false;
-  const offerSave = buffers.offerSave;
-  buffers.offerSave = (paths, signal) =>
-    signal === stop.signal ? abortable(new Promise(() => {}), signal) : offerSave(paths, signal);
+  const offerSave: typeof buffers.offerSave = (paths, signal) =>
+    signal === stop.signal ? abortable(new Promise(() => {}), signal) : buffers.offerSave(paths, signal);
   const recorder: any = { data: { ledger: { hasEdited: () => true } }, note() {} };
-  const [edits, stop] = [new UnsavedEdits(recorder, "/", buffers), new AbortController()];
+  const [edits, stop] = [new UnsavedEdits(recorder, "/", { ...buffers, offerSave }), new AbortController()];
   const [first, second] = [stop, new AbortController()].map(({ signal }) => edits.beforeCommand(() => {}, signal));
   stop.abort(new Error("Stopped."));
   await expect(first).rejects.toThrow("Stopped.");
