@@ -80,11 +80,13 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   // Only now, since a configured MCP server has its library loaded when the view opens.
   const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, scale, seed);
   let longest = Math.max(...starts.map(({ hold }) => hold));
+  let mostCpu = 0;
   async function row(name: string, job: () => Promise<unknown>) {
     await probe("watch");
     const took = await time(job);
     const hold = await probe("hold");
     longest = Math.max(longest, hold.ms);
+    mostCpu = Math.max(mostCpu, hold.cpuMs);
     print(name, ms(took), ms(hold.ms), ms(hold.cpuMs));
   }
   print(`\nThrough the sidebar${quick ? "" : ", at ten times"}`, "time", "longest hold", "its CPU time");
@@ -139,4 +141,5 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   verdict("under 1 MB of JavaScript in the extension host", kb(bytes), bytes < 1e6);
   verdict("under 1 MB with the view's page", kb(bytes + pageBytes), bytes + pageBytes < 1e6);
   verdict("no hold of the extension host over 50 ms", `${ms(longest)} at worst`, longest <= 50);
+  verdict("none with over 50 ms of CPU time", `${ms(mostCpu)} at worst`, mostCpu <= 50);
 }
