@@ -23,7 +23,6 @@ try {
     await shows(ui.answer, "Done.");
     await ui.newThread();
   }
-  await ui.quickOpen("reducer.ts");
   (await ui.ask("Which source files are the longest?"))
     .exec(`const paths = await tools.list_files({ glob: "src/**/*.ts" });
 const sizes = await Promise.all(paths.map(async (path) => {
@@ -42,6 +41,10 @@ for (const { path, lines } of sizes.slice(0, 3)) text(\`\${lines} \${path}\`);`)
   );
   await shows(ui.answer, "Every size");
   await ui.view.getByRole("button", { name: "Send" }).waitFor();
+  // Only now, since TypeScript's start would count in the cell's time.
+  await ui.quickOpen("reducer.ts");
+  await shows(ui.statusBar, "TypeScript");
+  await ui.page.locator(".editor-instance .bracket-highlighting-0").first().waitFor();
   await ui.message.click();
   await ui.statusBar.getByText("applied").waitFor({ state: "hidden" });
   await ui.page.screenshot({ path: "docs/images/sidebar.png" });
