@@ -26,6 +26,11 @@ test.for([
   },
 );
 
+test.for(["\r\n", "\r"])("a patch that was saved with %j line ends means the same", (end) => {
+  const text = patch(update("a", "old", "new"));
+  expect(parsePatch(text.replaceAll("\n", end))).toEqual(parsePatch(text));
+});
+
 test("replacing any lines keeps every line ending", async () => {
   const line = fc.record({ end: fc.constantFrom("\n", "\r\n"), changes: fc.boolean() });
   const property = fc.asyncProperty(fc.array(line, { minLength: 1 }), fc.boolean(), async (lines, ended) => {

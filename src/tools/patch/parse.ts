@@ -67,7 +67,8 @@ function startOperation(verb: string | undefined, path: string): Operation {
 }
 
 export function parsePatch(text: string): Operation[] {
-  const lines = unwrap(text).split(/\r?\n/);
+  // Beside other line ends, a lone CR is a file's own text.
+  const lines = unwrap(text.includes("\n") ? text : text.replaceAll("\r", "\n")).split(/\r?\n/);
   if (lines[0]?.trim() !== BEGIN) throw invalid(1, `it must start with ${BEGIN}.`);
   if (lines.at(-1)?.trim() !== END) throw invalid(lines.length, `it must end with ${END}.`);
 
