@@ -14,21 +14,27 @@ table() {
 
 /**
  * Ends the groups and sessions of the leaders in $1, and their descendants, after a moment to clean up. The leaders
- * get no warning: one may be a sandbox, whose end would cut that moment short.
+ * get no warning: one may be a sandbox, whose end would cut that moment short. Parents are told before their children,
+ * since a shell whose child ended first would go on to its next command.
  */
 const END = `${TABLE}
 members() {
   table | awk -v leaders="$1" '
+    function show(id) {
+      if (!(id in seen) || (id in shown)) return
+      shown[id] = 1
+      show(parent[id])
+      if (!(id in leader)) print id
+    }
     BEGIN { split(leaders, list, " "); for (i in list) ours[list[i]] = leader[list[i]] = 1 }
     { parent[$1] = $2; group[$1] = $3; session[$1] = $4 }
     END {
       do {
         found = 0
-        for (id in parent) if (!(id in seen) && (id in ours || parent[id] in ours || group[id] in ours || session[id] in ours)) {
+        for (id in parent) if (!(id in seen) && (id in ours || parent[id] in ours || group[id] in ours || session[id] in ours))
           ours[id] = seen[id] = found = 1
-          if (!(id in leader)) print id
-        }
       } while (found)
+      for (id in seen) show(id)
     }'
 }
 first=$(members "$1" | tr '\\n' ' ')

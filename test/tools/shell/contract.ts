@@ -58,7 +58,7 @@ export function launcherContract(open: () => AsyncDisposable & { launcher: Launc
   test.for([false, true])("stop ends the shell and its children, after they clean up (tty: %s)", async (tty) => {
     await using place = open();
     const sleep = uniqueSleep();
-    const script = `trap 'touch cleaned' EXIT; (${sleep}; touch marker) & (trap '' TERM HUP; ${sleep}) & echo ready; wait`;
+    const script = `trap 'touch cleaned' EXIT; ${`(${sleep}; touch marker) & `.repeat(20)}(trap '' TERM HUP; ${sleep}) & echo ready; wait`;
     const command = await start(place.launcher, script, { ...place, tty });
     await command.printed(/ready/);
     await command.stop();
