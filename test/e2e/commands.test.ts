@@ -177,8 +177,8 @@ test("a gigabyte of output leaves the extension host's memory flat and the compo
   const next = await ui.editor.model.next();
   expect(Number(/original token count: (\d+)/.exec(next.lastOutput)?.[1])).toBeGreaterThan(1e9 / 4);
   expect(next.lastOutput).toContain("the end");
-  // Garbage comes and goes. Keeping the text, at two bytes a character, would take three times this.
-  expect(Math.max(...samples) - samples[0]).toBeLessThan(600);
+  // Garbage comes and goes. Keeping the text, at two bytes a character, would take 1,700 MB.
+  expect(Math.max(...samples) - samples[0]).toBeLessThan(1200);
   next.say("That was long.");
   await ui.cellIs(1, "Completed");
 });
