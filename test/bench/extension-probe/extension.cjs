@@ -47,7 +47,8 @@ const ANSWERS = {
 };
 
 exports.activate = function () {
-  createServer((socket) =>
-    socket.once("data", async (question) => socket.end(JSON.stringify((await ANSWERS[question]()) ?? null))),
-  ).listen(process.env.PROBE_SOCKET);
+  const answer = async (socket, question) => socket.end(JSON.stringify((await ANSWERS[question]()) ?? null));
+  createServer((socket) => socket.once("data", (question) => void answer(socket, question))).listen(
+    process.env.PROBE_SOCKET,
+  );
 };
