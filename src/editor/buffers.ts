@@ -38,9 +38,8 @@ export class EditorBuffers implements Buffers {
   }
 
   unsavedText(path: string): string | undefined {
-    return unsavedDocuments()
-      .find((document) => pathOf(document) === path)
-      ?.getText();
+    const document = documentAt(path);
+    return document?.isDirty ? document.getText() : undefined;
   }
 
   unsavedPaths(): string[] {

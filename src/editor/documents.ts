@@ -13,7 +13,7 @@ export function realPathOf(uri: vscode.Uri): string {
 
 const realPaths = new WeakMap<vscode.TextDocument | vscode.WorkspaceFolder, string>();
 
-/** Remembered, since thousands of reads a second each look through the open documents. */
+/** Remembered, since resolving links takes system calls. */
 export function pathOf(opened: vscode.TextDocument | vscode.WorkspaceFolder): string {
   const path = realPaths.get(opened) ?? realPathOf(opened.uri);
   realPaths.set(opened, path);
@@ -24,9 +24,24 @@ export function fileDocuments(): vscode.TextDocument[] {
   return vscode.workspace.textDocuments.filter(({ uri, isClosed }) => uri.scheme === "file" && !isClosed);
 }
 
+let documentsByPath: Map<string, vscode.TextDocument[]> | undefined;
+
+/** Kept until a document opens or closes. A review leaves hundreds open, and a patch looks up thousands of files. */
+function indexDocuments(): Map<string, vscode.TextDocument[]> {
+  const forget = (): void => {
+    documentsByPath = undefined;
+    listeners.dispose();
+  };
+  const listeners = vscode.Disposable.from(
+    vscode.workspace.onDidOpenTextDocument(forget),
+    vscode.workspace.onDidCloseTextDocument(forget),
+  );
+  return Map.groupBy(fileDocuments(), pathOf);
+}
+
 /** A file may be open under two names. The one with unsaved text counts. */
 export function documentAt(path: string): vscode.TextDocument | undefined {
-  const documents = fileDocuments().filter((document) => pathOf(document) === path);
+  const documents = (documentsByPath ??= indexDocuments()).get(path) ?? [];
   return documents.find(({ isDirty }) => isDirty) ?? documents[0];
 }
 

@@ -32,9 +32,9 @@ export class EditScreen {
   /** A value that is typed and not saved yet is in no file that the masks are made from. */
   learnUnsaved(action: Action | undefined, buffers: Buffers | undefined): void {
     const paths = action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : [];
-    for (const path of paths) {
+    for (const path of paths.filter(isEnvFile)) {
       const text = buffers?.unsavedText(path);
-      if (text !== undefined && isEnvFile(path)) this.#secrets.learn(text);
+      if (text !== undefined) this.#secrets.learn(text);
     }
   }
 
