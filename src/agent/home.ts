@@ -6,3 +6,5 @@ export function codeModeHome(): string {
   // An env file or a container's settings leave `~` as it is, and the threads would land in the current project.
   return path.resolve((process.env.CODE_MODE_HOME || "~/.code-mode").replace(/^~(?=[\\/]|$)/, homedir));
 }
+
+export const threadsIn = (home: string): string => path.join(home, "threads");

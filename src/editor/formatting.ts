@@ -2,6 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import * as vscode from "vscode";
+import { attempt } from "../gate/sandbox/files.ts";
 import type { FormattedSave } from "../tools/edits/buffers.ts";
 import { contentOf, type FileState } from "../tools/edits/file-state.ts";
 import { pathOf } from "./documents.ts";
@@ -11,13 +12,7 @@ const BEFORE_SAVE_MS = 400;
 
 const withoutLayout = (bytes: Buffer): string => bytes.toString().replace(/[\s;,'"()]+/g, "");
 
-function bytesOf(document: vscode.TextDocument): Buffer | undefined {
-  try {
-    return readFileSync(document.uri.fsPath);
-  } catch {
-    return undefined;
-  }
-}
+const bytesOf = (document: vscode.TextDocument): Buffer | undefined => attempt(() => readFileSync(document.uri.fsPath));
 
 /** Finds the saves that only formatted: each change came just before the save, with no key, and altered only layout. */
 export class Formatting {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { inSlice } from "../../tools/slices.ts";
+import { threadsIn } from "../home.ts";
 
 /** In a thread's folder while one of its edits may be half done, so that a start finds it without reading journals. */
 export const markerIn = (threadFolder: string): string => path.join(threadFolder, "editing");
@@ -10,7 +11,7 @@ export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsS
 
 /** For a window that has not loaded the owner, and would only do so for this. */
 export async function someEditMayBeInterrupted(home: string): Promise<boolean> {
-  const threads = path.join(home, "threads");
+  const threads = threadsIn(home);
   const ids = await readdir(threads).catch(() => []);
   const marked = ids.map((id) => inSlice(() => mayHaveInterruptedEdit(path.join(threads, id))));
   return (await Promise.all(marked)).includes(true);

@@ -2,6 +2,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { ThreadEvent } from "../../protocol/events.ts";
 import type { ItemId } from "../../protocol/ids.ts";
 import type { Log } from "../../protocol/log.ts";
+import { Queue } from "../../protocol/queue.ts";
 import type { JournalRecord } from "../records.ts";
 import type { ThreadData } from "../thread-data.ts";
 import { writeCheckpoint } from "./checkpoint.ts";
@@ -39,8 +40,8 @@ export class Keeper {
   #concernsList = false;
   #timer: NodeJS.Timeout | undefined;
   #unsavedText: { params: TextDelta["params"]; timer: NodeJS.Timeout } | undefined;
-  #checkpointing: Promise<void> = Promise.resolve();
-  #syncing: Promise<void> = Promise.resolve();
+  readonly #checkpoints = new Queue();
+  readonly #syncs = new Queue();
   #checkpointBytes = 0;
   #isClosing = false;
 
@@ -80,7 +81,7 @@ export class Keeper {
   async close(): Promise<void> {
     const { data, journal } = this.#ports;
     this.#isClosing = true;
-    await this.#checkpointing;
+    await this.#checkpoints.settled();
     if (!data.isEmpty) await this.#checkpoint(true).catch(this.#warn);
     if (this.hasLitter && !journal.isDisplaced) await sweepBlobs(data.folder).catch(this.#warn);
     clearTimeout(this.#timer);
@@ -117,12 +118,12 @@ export class Keeper {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     if (this.#isClosing) return;
-    this.#checkpointing = this.#checkpointing.then(() => this.#checkpoint(false)).catch(this.#warn);
+    this.#checkpoints.run(() => this.#checkpoint(false)).catch(this.#warn);
     void this.#sync();
   }
 
   #sync(): Promise<void> {
-    return (this.#syncing = this.#syncing.then(() => this.#ports.journal.sync()).catch(this.#warn));
+    return this.#syncs.run(() => this.#ports.journal.sync()).catch(this.#warn);
   }
 
   async #checkpoint(isLast: boolean): Promise<void> {

@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import path from "node:path";
 import { ThreadId } from "../../protocol/ids.ts";
 import { codeOf } from "../../tools/file-errors.ts";
+import { threadsIn } from "../home.ts";
 import { journalIn } from "./reading.ts";
 
 /**
@@ -20,7 +21,7 @@ export class Shelf {
 
   constructor(home: string) {
     this.home = home;
-    this.threads = path.join(home, "threads");
+    this.threads = threadsIn(home);
     this.#signals = path.join(home, "signals");
   }
 
