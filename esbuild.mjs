@@ -6,7 +6,7 @@ import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
 import { bundlePausing } from "./scripts/pausing.ts";
 import { copyTools } from "./scripts/tools.ts";
-import { HELPER_FILE } from "./src/gate/sandbox/linux/channel.ts";
+import { HELPER_FILE } from "./src/sandbox/linux/channel.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
 /** Optional parts of grpc-js and ws that we never use. */
@@ -20,15 +20,15 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
  * libraries that both use, and it then fails to initialise zod in time.
  */
 const ON_DEMAND = [
-  "src/agent/markdown.ts",
+  "src/threads/export-markdown.ts",
   "src/models/sdks.ts",
   "src/cells/wires/ws-library.ts",
   "src/cells/wires/grpc-channel.ts",
-  "src/cells/outside/minisearch.ts",
+  "src/cells/catalog/outside/minisearch.ts",
   "src/tools/web/html-parser.ts",
-  "src/tools/mcp/mcp-library.ts",
-  "src/gate/script/tree-sitter.ts",
-  "src/gate/rules/starlark/python.ts",
+  "src/mcp/mcp-library.ts",
+  "src/policy/script/tree-sitter.ts",
+  "src/policy/rules/starlark/python.ts",
 ];
 
 const bundleOf = (entry) => `${path.parse(entry).name}.cjs`;
@@ -48,7 +48,7 @@ function onDemand(resolveBundle) {
 
 /** The script of the process that starts a thread's commands on Linux. */
 const buildSandboxHelper = () =>
-  bundle({ ...owner, entryPoints: ["src/gate/sandbox/linux/helper.ts"], outfile: `dist/bin/${HELPER_FILE}` });
+  bundle({ ...owner, entryPoints: ["src/sandbox/linux/helper.ts"], outfile: `dist/bin/${HELPER_FILE}` });
 
 /**
  * The sandbox runs its helper's script with the owner's own program, which for `code-mode` is not a plain Node.
@@ -82,7 +82,7 @@ const targets = {
     const plugins = [onDemand((file) => ({ path: `./${file}`, external: true }))];
     await Promise.all([
       bundle({ ...inEditor, ...filesOf("src/extension.ts") }),
-      bundlePausing({ ...inEditor, ...filesOf("src/editor/editor.ts"), plugins }),
+      bundlePausing({ ...inEditor, ...filesOf("src/frontends/vscode/editor.ts"), plugins }),
       ...ON_DEMAND.map((entry) => bundlePausing({ ...libraries, ...filesOf(entry) })),
     ]);
     await buildSandboxHelper();

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
-import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host-network.ts";
-import type { Heartbeat } from "../src/protocol/host-network.ts";
-import { parseListenUrl } from "../src/protocol/port.ts";
-import { VERSION } from "../src/protocol/version.ts";
+import { parseListenUrl } from "../src/base/net/listen.ts";
+import { VERSION } from "../src/base/version.ts";
+import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
+import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host/network.ts";
+import type { Heartbeat } from "../src/protocol/host/network.ts";
 import { PATIENCE } from "./pool/pool.ts";
 import type { Patience } from "./pool/pool.ts";
 

@@ -1,5 +1,5 @@
 import type { Content } from "../src/protocol/content.ts";
-import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
+import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
 
 // What the supervisor and a runner say to each other, as JSON arrays on the runner's stdio. `cell` numbers a cell
 // within its runner, and `call` numbers a call within its cell, from 1.

@@ -1,4 +1,4 @@
-import { VERSION } from "../src/protocol/version.ts";
+import { VERSION } from "../src/base/version.ts";
 import type { Host } from "./core/host.ts";
 import { log } from "./log.ts";
 

@@ -1,4 +1,4 @@
-import { mebibytes } from "../src/protocol/host-limits.ts";
+import { mebibytes } from "../src/protocol/host/limits.ts";
 
 export const NOTHING_UNDONE =
   "Its store writes were dropped, and earlier ones are intact. Tool calls that it finished were not undone.";

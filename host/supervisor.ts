@@ -1,5 +1,5 @@
-import { HOST_LIMITS } from "../src/protocol/host-limits.ts";
-import { lineLink } from "../src/protocol/host-link.ts";
+import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
+import { lineLink } from "../src/protocol/host/link.ts";
 import { logAsJson } from "./log.ts";
 import { type Command, parseCommand } from "./options.ts";
 import { RunnerPool } from "./pool/pool.ts";

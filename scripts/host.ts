@@ -7,7 +7,7 @@ import type { BuildOptions } from "esbuild";
 import { cacheOf, type Part, PART_FLAGS, wrap } from "../host/parts.ts";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
 import { PERMISSION_FLAGS } from "../host/runner/rights.ts";
-import { NO_HOST_FILE } from "../src/cells/host-faults.ts";
+import { NO_HOST_FILE } from "../src/cells/hosts/host-faults.ts";
 import { bundle } from "./bundle.ts";
 import { buildExecutable, type Destination, takesCodeCache, THIS_MACHINE } from "./executable.ts";
 import { platformOf } from "./platforms.ts";

@@ -1,7 +1,7 @@
 // Writes dist/code-mode-TARGET.vsix, for this machine or the targets named: npm run package [-- TARGET... [--node FOLDER]]
 import path from "node:path";
 import { parseArgs } from "node:util";
-import { messageOf } from "../src/protocol/errors.ts";
+import { messageOf } from "../src/base/errors.ts";
 import { THIS_TARGET } from "./platforms.ts";
 import { packageExtension } from "./vsix.ts";
 

@@ -26,7 +26,7 @@ function withPauses(script: string): string {
   return paused + script.slice(done);
 }
 
-/** Writes a CommonJS bundle as a generator function, which `src/editor/bundles.ts` runs in slices. */
+/** Writes a CommonJS bundle as a generator function, which `src/frontends/vscode/bundles.ts` runs in slices. */
 export async function bundlePausing(options: BuildOptions & { outfile: string }): Promise<void> {
   const { outfile, target } = options;
   await bundle({ ...options, ...WRAPPER, minify: false, sourcemap: "inline", sourcesContent: false });

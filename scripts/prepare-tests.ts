@@ -1,6 +1,6 @@
 // Installs the system packages that the tests need, or names the command that does.
 
-import { messageOf } from "../src/protocol/errors.ts";
+import { messageOf } from "../src/base/errors.ts";
 import { findProgram, installSystemPackages } from "./editor/programs.ts";
 
 /** Each program, with the package that has it. */

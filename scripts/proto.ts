@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 
-const FOLDER = "src/protocol/proto";
+const FOLDER = "src/protocol/host/proto";
 
 const program = (file: string): string => path.resolve("node_modules", file);
 const plugin = {

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
 import path from "node:path";
-import { messageOf } from "../src/protocol/errors.ts";
+import { messageOf } from "../src/base/errors.ts";
 import { startCodeServer } from "./editor/code-server.ts";
 import { findDesktopLauncher, runLauncher } from "./editor/desktop.ts";
 import { provideCodeServer } from "./editor/install-code-server.ts";

@@ -1,4 +1,4 @@
-import { type ExtensionContext, Standby } from "./editor/standby.ts";
+import { type ExtensionContext, Standby } from "./frontends/vscode/standby.ts";
 
 let standby: Standby | undefined;
 

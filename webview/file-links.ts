@@ -1,4 +1,4 @@
-import type { FilePlace } from "../src/protocol/sidebar.ts";
+import type { FilePlace } from "../src/protocol/app/sidebar.ts";
 
 /** `:12`, `:12:5` and `:12-20`, or `#L12`, `#L12C5` and `#L12-L20`. */
 const POSITION = /(?::|#L)(\d{1,9})(?:[:C](\d{1,9}))?(?:[-–]L?\d+(?:C\d+)?)?$/;

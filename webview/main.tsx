@@ -1,7 +1,7 @@
 import "@vscode/codicons/dist/codicon.css";
 import "./styles/index.css";
 import { render } from "preact";
-import type { FromSidebar, ToSidebar } from "../src/protocol/sidebar.ts";
+import type { FromSidebar, ToSidebar } from "../src/protocol/app/sidebar.ts";
 import { App } from "./components/app.tsx";
 import { SidebarContext } from "./components/context.ts";
 import { Sidebar } from "./state/sidebar.ts";

@@ -1,5 +1,5 @@
-import type { Attachment } from "../src/protocol/attachments.ts";
-import { CodeModeError } from "../src/protocol/errors.ts";
+import { CodeModeError } from "../src/base/errors.ts";
+import type { Attachment } from "../src/protocol/app/attachments.ts";
 import type { EditorLink } from "./state/editor-link.ts";
 
 /** Providers scale a larger picture down or refuse it. */

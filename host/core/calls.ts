@@ -1,4 +1,4 @@
-import { HOST_LIMITS, RESULT_TOO_LARGE } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, RESULT_TOO_LARGE } from "../../src/protocol/host/limits.ts";
 import type { ToolDefinition } from "./catalog.ts";
 
 export interface ToolCall<Tool extends ToolDefinition = ToolDefinition> {

@@ -1,4 +1,4 @@
-import { identifierOf } from "../../src/protocol/host-names.ts";
+import { identifierOf } from "../../src/protocol/host/names.ts";
 
 export interface ToolDefinition {
   name: string;

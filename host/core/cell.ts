@@ -1,6 +1,6 @@
-import { messageOf } from "../../src/protocol/errors.ts";
-import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
-import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
+import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import type { SessionId } from "../../src/protocol/ids.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import type { Placement } from "../pool/runner-process.ts";

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
-import { counted } from "../../src/protocol/counts.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
-import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
-import { DRAINING_HELLO, HELLO, type Hello } from "../../src/protocol/host-wire.ts";
+import { counted } from "../../src/base/counts.ts";
+import { CodeModeError } from "../../src/base/errors.ts";
+import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
+import { DRAINING_HELLO, HELLO, type Hello } from "../../src/protocol/host/wire.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import { Budget } from "./budget.ts";
 import type { ToolDefinition } from "./catalog.ts";

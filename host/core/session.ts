@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { counted } from "../../src/protocol/counts.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
-import { HOST_LIMITS, SOURCE_TOO_LARGE } from "../../src/protocol/host-limits.ts";
-import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import { counted } from "../../src/base/counts.ts";
+import { CodeModeError } from "../../src/base/errors.ts";
+import { HOST_LIMITS, SOURCE_TOO_LARGE } from "../../src/protocol/host/limits.ts";
+import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import { SessionId } from "../../src/protocol/ids.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import type { Budget } from "./budget.ts";

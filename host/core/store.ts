@@ -1,7 +1,7 @@
-import { counted } from "../../src/protocol/counts.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
-import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
-import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import { counted } from "../../src/base/counts.ts";
+import { CodeModeError } from "../../src/base/errors.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
+import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import type { Budget } from "./budget.ts";
 
 /** The store as it was at one moment. */

@@ -1,5 +1,5 @@
+import { CodeModeError } from "../../src/base/errors.ts";
 import type { Content } from "../../src/protocol/content.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
 import type { Budget } from "./budget.ts";
 
 export type Ending = { state: "completed"; error: string | null } | { state: "terminated" };

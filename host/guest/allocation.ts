@@ -1,4 +1,4 @@
-import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
 import { ask, tell } from "./bridge.ts";
 import { apply } from "./intrinsics.ts";
 

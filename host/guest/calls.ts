@@ -1,4 +1,4 @@
-import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import { tell } from "./bridge.ts";
 import { apply, defineProperty, Error, parse, Promise, RangeError, table, toJson } from "./intrinsics.ts";
 import { watchRejections } from "./rejections.ts";

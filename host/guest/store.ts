@@ -1,5 +1,5 @@
-import { counted } from "../../src/protocol/counts.ts";
-import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { counted } from "../../src/base/counts.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import { ask, tell } from "./bridge.ts";
 import { apply, parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
 import { isOver } from "./web/service.ts";

@@ -1,4 +1,4 @@
-import { mebibytes } from "../../src/protocol/host-limits.ts";
+import { mebibytes } from "../../src/protocol/host/limits.ts";
 import { NOTHING_UNDONE, outOfMemory } from "../stop-messages.ts";
 
 export interface Death {

@@ -1,5 +1,5 @@
-import { counted } from "../../src/protocol/counts.ts";
-import { HOST_LIMITS, mebibytes } from "../../src/protocol/host-limits.ts";
+import { counted } from "../../src/base/counts.ts";
+import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import { stoppedAt } from "../stop-messages.ts";
 
 const { cellOutputBytes, cellOutputItems, cellNotifications, cellTimers, cellWaitingCalls } = HOST_LIMITS;

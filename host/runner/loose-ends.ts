@@ -1,4 +1,4 @@
-import { counted } from "../../src/protocol/counts.ts";
+import { counted } from "../../src/base/counts.ts";
 import type { Reporter } from "../source/report.ts";
 
 const REMEMBERED = 1000;

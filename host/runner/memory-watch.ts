@@ -1,5 +1,5 @@
 import { getHeapStatistics } from "node:v8";
-import { MIB } from "../../src/protocol/host-limits.ts";
+import { MIB } from "../../src/protocol/host/limits.ts";
 
 /** Any cell may grow the process this much, whatever its limit: V8's young generation and compilers need it. */
 const LEAST_ALLOWANCE = 128 * MIB;

@@ -1,5 +1,5 @@
-import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host-limits.ts";
-import { Batch, lineLink } from "../../src/protocol/host-link.ts";
+import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host/limits.ts";
+import { Batch, lineLink } from "../../src/protocol/host/link.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
 import { MemoryWatch } from "./memory-watch.ts";

@@ -1,5 +1,5 @@
 import type { Content, ImageDetail } from "../../src/protocol/content.ts";
-import { Batch } from "../../src/protocol/host-link.ts";
+import { Batch } from "../../src/protocol/host/link.ts";
 import type { Asking, Tellings } from "../guest/bridge.ts";
 import type { Services } from "../guest/web/service.ts";
 import type { CellStart, FromCell, ToCell } from "../runner-messages.ts";

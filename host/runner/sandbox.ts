@@ -1,5 +1,5 @@
 import type { Context, ExternalCopy, Isolate, Reference, Script } from "isolated-vm";
-import { MIB } from "../../src/protocol/host-limits.ts";
+import { MIB } from "../../src/protocol/host/limits.ts";
 import { CELL_FILE, START_GLOBAL } from "../guest/bridge.ts";
 import type { Asking, Orders, Tellings } from "../guest/bridge.ts";
 import { ivm } from "./addon.ts";

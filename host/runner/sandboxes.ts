@@ -1,4 +1,4 @@
-import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
 import { Sandbox } from "./sandbox.ts";
 
 const USUAL_MEMORY = HOST_LIMITS.cellMemoryBytes;

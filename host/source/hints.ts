@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { mebibytes } from "../../src/protocol/host-limits.ts";
+import { mebibytes } from "../../src/protocol/host/limits.ts";
 
 export interface Fault {
   description: string;

@@ -1,4 +1,4 @@
-import { sliceWhole } from "../../src/protocol/clip.ts";
+import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { CELL_FILE } from "../guest/bridge.ts";
 import { LINE_BREAK } from "./draft.ts";
 import type { Draft, Position, SourceError } from "./draft.ts";

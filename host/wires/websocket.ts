@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
-import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host-network.ts";
-import { admitUpgrade } from "../../src/protocol/port.ts";
+import { admitUpgrade } from "../../src/base/net/listen.ts";
+import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host/network.ts";
 import type { Host } from "../core/host.ts";
 import type { PortOptions } from "../options.ts";
 import { serveJsonRpc } from "./jsonrpc.ts";

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath } from "@vscode/test-electron";
 import manifest from "../../package.json" with { type: "json" };
-import { messageOf } from "../../src/protocol/errors.ts";
+import { messageOf } from "../../src/base/errors.ts";
 import { CACHE, findProgram } from "./programs.ts";
 
 const MAC_LAUNCHER = "/Applications/Visual Studio Code.app/Contents/Resources/app/bin/code";

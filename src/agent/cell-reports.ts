@@ -1,11 +1,11 @@
-import type { Cell } from "../cells/cell.ts";
-import { defuse } from "../cells/declarations/text.ts";
+import { truncate } from "../base/truncate.ts";
+import { defuse } from "../cells/catalog/declarations/text.ts";
 import { describeObservation } from "../cells/results.ts";
-import type { CellSession } from "../cells/session.ts";
+import type { Cell } from "../cells/session/cell.ts";
+import type { CellSession } from "../cells/session/session.ts";
+import type { Recorder } from "../journal/recorder.ts";
 import { textOf } from "../protocol/content.ts";
-import { truncate } from "../protocol/truncate.ts";
 import type { Outputs } from "./outputs.ts";
-import type { Recorder } from "./recorder.ts";
 
 /** How much the model is told of a cell that the person ran: this for its source, and again for its output. */
 const HAND_CELL_TOKENS = 500;

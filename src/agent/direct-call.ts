@@ -1,7 +1,7 @@
 import type { ToolResult } from "../cells/code-tools.ts";
-import { Patience, type WaitLimits } from "../cells/patience.ts";
-import { QUIET_MS, QuietWatch } from "../cells/quiet.ts";
 import { fitContent } from "../cells/results.ts";
+import { QUIET_MS, QuietWatch } from "../cells/waiting/quiet.ts";
+import { Patience, type WaitLimits } from "../cells/waiting/wait-timeout.ts";
 import type { Gate, GatedCall } from "../gate/gate.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { Outputs } from "./outputs.ts";

@@ -1,10 +1,10 @@
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
-import type { Cut } from "../protocol/items.ts";
-import type { Settings } from "../protocol/settings.ts";
-import { countTokens, truncate } from "../protocol/truncate.ts";
+import { CodeModeError, messageOf } from "../base/errors.ts";
+import { countTokens, truncate } from "../base/truncate.ts";
+import type { Blobs } from "../journal/blobs.ts";
+import type { Recorder } from "../journal/recorder.ts";
+import type { Cut } from "../protocol/app/items.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import { toUtf8 } from "../tools/edits/encoding.ts";
-import type { Blobs } from "./blobs.ts";
-import type { Recorder } from "./recorder.ts";
 
 export interface OutputPorts {
   recorder: Recorder;

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { CodeModeError } from "../base/errors.ts";
+import type { Recorder } from "../journal/recorder.ts";
+import type { Item } from "../protocol/app/items.ts";
 import type { UserContent } from "../protocol/content.ts";
-import { CodeModeError } from "../protocol/errors.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
-import type { Item } from "../protocol/items.ts";
-import type { Recorder } from "./recorder.ts";
 
 const MAX_QUEUED = 100;
 

@@ -1,18 +1,18 @@
-import type { Offer, ThreadCatalog } from "../cells/catalogs.ts";
+import { abortable } from "../base/abortable.ts";
+import { CodeModeError, messageOf } from "../base/errors.ts";
+import type { Offer, ThreadCatalog } from "../cells/catalog/tool-registry.ts";
 import { callCodeTool, type ToolResult } from "../cells/code-tools.ts";
-import type { HostLink } from "../cells/link.ts";
-import type { CellSession } from "../cells/session.ts";
+import type { HostLink } from "../cells/hosts/link.ts";
+import type { CellSession } from "../cells/session/session.ts";
 import type { Gate, GatedCall } from "../gate/gate.ts";
+import type { Recorder } from "../journal/recorder.ts";
 import type { Message, ModelTool, ToolCall } from "../models/model.ts";
-import { abortable } from "../protocol/abortable.ts";
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import type { TurnId } from "../protocol/ids.ts";
-import type { Settings } from "../protocol/settings.ts";
 import { callDirectly } from "./direct-call.ts";
 import type { Instructions } from "./instructions/instructions.ts";
 import { HELD_BACK } from "./instructions/wording.ts";
 import type { Outputs } from "./outputs.ts";
-import type { Recorder } from "./recorder.ts";
 
 const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
 

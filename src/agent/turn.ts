@@ -1,9 +1,9 @@
+import { CodeModeError } from "../base/errors.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
+import type { Recorder } from "../journal/recorder.ts";
 import type { Model, ModelReply, ToolCall } from "../models/model.ts";
-import { CodeModeError } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { Conversation } from "./context/conversation.ts";
-import type { Recorder } from "./recorder.ts";
 import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
 

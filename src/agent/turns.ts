@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
+import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
+import type { Limiter } from "../base/limiter.ts";
+import type { Log } from "../base/log.ts";
+import { Queue } from "../base/mutex.ts";
 import { IMAGE_RULE, isAcceptedImage } from "../cells/results.ts";
+import type { Recorder } from "../journal/recorder.ts";
 import type { Model, ModelResolver } from "../models/model.ts";
+import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
-import { CodeModeError, failureOf, messageOf } from "../protocol/errors.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
-import type { Log } from "../protocol/log.ts";
-import { Queue } from "../protocol/queue.ts";
-import type { Turn } from "../protocol/thread.ts";
-import type { Limiter } from "../tools/limiter.ts";
-import type { Recorder } from "./recorder.ts";
+import type { ThreadParts } from "../threads/thread-parts.ts";
 import { Steering } from "./steering.ts";
-import type { ThreadParts } from "./thread-parts.ts";
 import { compactNow, runTurn, type TurnContext } from "./turn.ts";
 
 export interface TurnPorts extends ThreadParts {

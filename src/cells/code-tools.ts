@@ -1,13 +1,13 @@
 import * as z from "zod";
+import { CodeModeError, messageOf } from "../base/errors.ts";
 import { parseArguments } from "../gate/arguments.ts";
 import type { ModelContent } from "../models/model.ts";
-import { CodeModeError, messageOf } from "../protocol/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
-import type { Cell } from "./cell.ts";
-import { ExecInput, WaitInput } from "./code-declarations.ts";
-import type { WaitLimits } from "./patience.ts";
+import { ExecInput, WaitInput } from "./catalog/code-declarations.ts";
 import { describeObservation, describeRefusal } from "./results.ts";
-import type { CellSession } from "./session.ts";
+import type { Cell } from "./session/cell.ts";
+import type { CellSession } from "./session/session.ts";
+import type { WaitLimits } from "./waiting/wait-timeout.ts";
 
 const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_output_tokens: z.int().min(0).nullish() });
 

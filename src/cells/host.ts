@@ -1,6 +1,6 @@
+import type { CodeModeError } from "../base/errors.ts";
 import type { Content } from "../protocol/content.ts";
-import type { CodeModeError } from "../protocol/errors.ts";
-import type { StoreWrite } from "../protocol/host-store.ts";
+import type { StoreWrite } from "../protocol/host/store.ts";
 import type { CallId, CellId } from "../protocol/ids.ts";
 
 /** A way to reach a host: the bundled process, a remote one, or none. It keeps no state between connections. */

@@ -1,7 +1,7 @@
 import type { ModelContent } from "../models/model.ts";
 import type { Content, ImageContent } from "../protocol/content.ts";
 import { pauseIfLarge } from "../tools/edits/pieces.ts";
-import type { Observation } from "./cell.ts";
+import type { Observation } from "./session/cell.ts";
 
 const MAX_IMAGES = 20;
 /** The lowest limit among the providers, in characters of base64. */

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { CodeModeError, messageOf, parseInput } from "../protocol/errors.ts";
+import { CodeModeError, messageOf, parseInput } from "../base/errors.ts";
 
 /** Reads a tool call's arguments. A call with none, or with blank ones, has the empty object. */
 export function parseArguments<Input>(tool: string, schema: z.ZodType<Input>, json: string | undefined): Input {

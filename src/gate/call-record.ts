@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
-import type { Review } from "../protocol/approvals.ts";
-import type { FileChange } from "../protocol/changes.ts";
-import { keepCommandOutput, sliceWhole } from "../protocol/clip.ts";
-import type { Failure } from "../protocol/errors.ts";
-import type { EventSink } from "../protocol/events.ts";
+import type { Failure } from "../base/errors.ts";
+import type { Mask } from "../base/mask.ts";
+import type { Review } from "../protocol/app/approvals.ts";
+import type { FileChange } from "../protocol/app/changes.ts";
+import type { EventSink } from "../protocol/app/events.ts";
+import type { CallItem, Cut } from "../protocol/app/items.ts";
+import { keepCommandOutput, sliceWhole } from "../protocol/app/kept-output.ts";
+import type { Plan } from "../protocol/app/plan.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
-import type { CallItem, Cut } from "../protocol/items.ts";
-import type { Plan } from "../protocol/plan.ts";
 import type { PlannedCall } from "../tools/tool.ts";
-import type { Mask } from "./mask.ts";
 
 const MAX_SUBJECT_LENGTH = 1000;
 

@@ -1,11 +1,11 @@
-import type { Access } from "../protocol/access.ts";
-import type { Action } from "../protocol/approvals.ts";
-import { messageOf } from "../protocol/errors.ts";
-import type { Launch, Launcher, ProcessListener, RunningProcess } from "../tools/shell/launcher.ts";
-import type { Authorizer } from "./authorizer.ts";
-import { EXPLAINED_TAIL, explainFailure } from "./sandbox/failures.ts";
-import { foreseeAccess } from "./sandbox/needs.ts";
-import type { ThreadSandbox } from "./sandbox/sandbox.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Access } from "../protocol/app/access.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import { EXPLAINED_TAIL, explainFailure } from "../sandbox/failures.ts";
+import type { Launch, Launcher, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
+import { foreseeAccess } from "../sandbox/needs.ts";
+import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { Authorizer } from "./approvals/authorizer.ts";
 
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;

@@ -1,12 +1,12 @@
-import type { Action } from "../protocol/approvals.ts";
-import type { FileChange } from "../protocol/changes.ts";
-import { CodeModeError, type Failure } from "../protocol/errors.ts";
-import type { Settings } from "../protocol/settings.ts";
+import { CodeModeError, type Failure } from "../base/errors.ts";
+import type { FilePolicy } from "../policy/file-policy.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import type { FileChange } from "../protocol/app/changes.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import { isEnvFile } from "../sandbox/boundaries.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
-import { withoutNearestMatch } from "../tools/patch/nearest.ts";
+import { withoutNearestMatch } from "../tools/edits/patch/nearest.ts";
 import type { PlannedCall } from "../tools/tool.ts";
-import type { FilePolicy } from "./file-policy.ts";
-import { isEnvFile } from "./sandbox/boundaries.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Keeps secrets out of what an edit shows, and placeholders for them out of what it writes. */

@@ -1,22 +1,22 @@
-import type { Action } from "../protocol/approvals.ts";
-import { sliceWhole } from "../protocol/clip.ts";
-import type { EventSink } from "../protocol/events.ts";
-import type { Log } from "../protocol/log.ts";
-import { describeAccess } from "../protocol/questions.ts";
-import type { ThreadSettings } from "../protocol/thread-options.ts";
-import { plainLauncher } from "../tools/shell/plain-launcher.ts";
+import type { Log } from "../base/log.ts";
+import { showWord } from "../os/processes/show-word.ts";
+import { FilePolicy } from "../policy/file-policy.ts";
+import { type GrantPorts, Grants } from "../policy/grants.ts";
+import { Policy } from "../policy/policy.ts";
+import { RuleFiles } from "../policy/rules/rule-files.ts";
+import type { Lasting } from "../policy/verdict.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import type { EventSink } from "../protocol/app/events.ts";
+import { sliceWhole } from "../protocol/app/kept-output.ts";
+import { describeAccess } from "../protocol/app/questions.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import { plainLauncher } from "../sandbox/launch/plain-launcher.ts";
+import { ThreadSandbox } from "../sandbox/sandbox.ts";
 import { ShellSessions } from "../tools/shell/sessions.ts";
-import { showWord } from "../tools/shell/show-word.ts";
-import { Approvals } from "./approvals.ts";
-import { FilePolicy } from "./file-policy.ts";
+import { Approvals } from "./approvals/approvals.ts";
 import { Gate, type GatePorts } from "./gate.ts";
-import { type GrantPorts, Grants } from "./grants.ts";
 import { Guardian, type GuardianPorts } from "./guardian/guardian.ts";
-import { Policy } from "./policy.ts";
-import { RuleFiles } from "./rules/rule-files.ts";
-import { ThreadSandbox } from "./sandbox/sandbox.ts";
 import { Secrets } from "./secrets.ts";
-import type { Lasting } from "./verdict.ts";
 
 export interface GatePartsPorts
   extends GrantPorts, Pick<GatePorts, "roots" | "buffers" | "journalFor" | "readOutput" | "beforeCommand"> {

@@ -2,10 +2,10 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { parseEnv } from "node:util";
-import type { Action } from "../protocol/approvals.ts";
-import { stampOf } from "../tools/stamp.ts";
-import { Mask } from "./mask.ts";
-import { isEnvFile } from "./sandbox/boundaries.ts";
+import { Mask } from "../base/mask.ts";
+import { stampOf } from "../os/stamp.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import { isEnvFile } from "../sandbox/boundaries.ts";
 
 const SKIPPED_FOLDER = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
 const MAX_DEPTH = 3;

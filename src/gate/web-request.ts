@@ -3,11 +3,11 @@ import { ClientRequest, type IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { addAbortSignal } from "node:stream";
 import { connect } from "node:tls";
-import type { Access } from "../protocol/access.ts";
-import { CodeModeError } from "../protocol/errors.ts";
-import type { Authorizer } from "./authorizer.ts";
-import { parseEndpoint } from "./sandbox/network/addresses.ts";
-import { type Dial, dialOnce, systemResolver, tunnel } from "./sandbox/network/dial.ts";
+import { CodeModeError } from "../base/errors.ts";
+import type { Access } from "../protocol/app/access.ts";
+import { parseEndpoint } from "../sandbox/network/addresses.ts";
+import { type Dial, dialOnce, systemResolver, tunnel } from "../sandbox/network/dial.ts";
+import type { Authorizer } from "./approvals/authorizer.ts";
 
 /** From the connection to the last byte. The time that the person takes to allow the host does not count. */
 const DEADLINE_MS = 60_000;

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
 import type { Provider, ProviderId } from "./provider-list.ts";
 import { SET_BASE_URL, setKey } from "./remedies.ts";
 

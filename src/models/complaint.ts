@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { sliceWhole } from "../protocol/clip.ts";
-import { parseJson } from "../protocol/errors.ts";
+import { parseJson } from "../base/errors.ts";
+import { sliceWhole } from "../protocol/app/kept-output.ts";
 import { BrokenReply } from "./faults.ts";
 
 /** What a provider said of a failed request, in one shape for every SDK. */

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
 import type { Extra } from "./refusals.ts";
 
 /** A stream that ended before its reply did. */

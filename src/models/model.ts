@@ -1,8 +1,8 @@
 import * as z from "zod";
+import type { Settings } from "../protocol/app/settings.ts";
+import type { Usage } from "../protocol/app/usage.ts";
 import { ImageContent, TextContent } from "../protocol/content.ts";
 import { CallId } from "../protocol/ids.ts";
-import type { Settings } from "../protocol/settings.ts";
-import type { Usage } from "../protocol/usage.ts";
 import type { Refusals } from "./refusals.ts";
 
 /** What a provider wants sent back with a part, such as a reasoning signature. Only its own model gets it. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseJson } from "../protocol/errors.ts";
+import { parseJson } from "../base/errors.ts";
 
 /** A field that has not begun by here is not looked for. */
 const MAX_HEAD = 2000;

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
 import type { Model, ModelProgress, ModelRequest } from "./model.ts";
 import { providerOf } from "./provider-list.ts";
 

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
 import { type ProviderAccess, serverOf } from "./access.ts";
 import { diagnose } from "./diagnose.ts";
 import { DIALECTS } from "./dialects.ts";

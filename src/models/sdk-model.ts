@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
 import type { Dialect } from "./dialects.ts";
 import { BrokenReply, type Fault, Stall, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";

@@ -1,4 +1,4 @@
-import { patientFetch } from "../tools/patient-fetch.ts";
+import { patientFetch } from "../os/long-fetch.ts";
 
 /** No response came. */
 export class Unreachable extends Error {

@@ -1,21 +1,21 @@
-import type { SharedPorts } from "../agent/thread-parts.ts";
-import { Threads } from "../agent/threads.ts";
-import { Catalogs } from "../cells/catalogs.ts";
-import { HostControl, type HostControlPorts } from "../cells/host-control.ts";
-import { SandboxStatus } from "../gate/sandbox/status.ts";
-import { AppClient } from "../protocol/app-client.ts";
-import type { ServerMessage } from "../protocol/app.ts";
-import { messageOf } from "../protocol/errors.ts";
-import type { HostStatus } from "../protocol/thread.ts";
+import { messageOf } from "../base/errors.ts";
+import { Limiter } from "../base/limiter.ts";
+import { Catalogs } from "../cells/catalog/tool-registry.ts";
+import { HostControl, type HostControlPorts } from "../cells/hosts/host-control.ts";
+import { type McpPorts, McpServers } from "../mcp/servers.ts";
+import { AppClient } from "../protocol/app/client.ts";
+import type { ServerMessage } from "../protocol/app/methods.ts";
+import type { HostStatus } from "../protocol/app/thread.ts";
+import { SandboxStatus } from "../sandbox/status.ts";
+import { Threads } from "../threads/registry.ts";
+import type { SharedPorts } from "../threads/thread-parts.ts";
 import { builtinTools } from "../tools/builtin.ts";
-import { Limiter } from "../tools/limiter.ts";
-import { type McpPorts, McpServers } from "../tools/mcp/servers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
 import { Connection, type ConnectionPorts, type Handlers } from "./connection.ts";
 import { type Checkup, examine } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
-import { type Channel, Peer } from "./peer.ts";
+import { type Channel, Peer } from "./remote-client.ts";
 
 /** Further turns wait, in their order of arrival. */
 const MAX_RUNNING_TURNS = 128;

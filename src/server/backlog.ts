@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Thread } from "../agent/thread.ts";
-import type { AppParams, AppResult } from "../protocol/app.ts";
-import type { NumberedEvent } from "../protocol/events.ts";
+import type { NumberedEvent } from "../protocol/app/events.ts";
+import type { AppParams, AppResult } from "../protocol/app/methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
+import type { Thread } from "../threads/thread.ts";
 import { clipped, type Connection } from "./connection.ts";
 
 /** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */

@@ -1,8 +1,8 @@
-import type { ChangeSet } from "../agent/changes/change-set.ts";
-import type { Threads } from "../agent/threads.ts";
-import type { CHANGE_METHODS } from "../protocol/changes.ts";
-import { CodeModeError } from "../protocol/errors.ts";
+import { CodeModeError } from "../base/errors.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
+import type { CHANGE_METHODS } from "../protocol/app/changes.ts";
 import type { ThreadId } from "../protocol/ids.ts";
+import type { Threads } from "../threads/registry.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that review a thread's edits do. */

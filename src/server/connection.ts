@@ -1,3 +1,8 @@
+import { CodeModeError, type ErrorCode, failureOf, parseInput } from "../base/errors.ts";
+import { Limiter } from "../base/limiter.ts";
+import type { Log } from "../base/log.ts";
+import type { ListEvent, NumberedEvent } from "../protocol/app/events.ts";
+import { keepCellOutput } from "../protocol/app/kept-output.ts";
 import {
   APP_METHODS,
   type AppMethod,
@@ -7,14 +12,9 @@ import {
   type AppResult,
   type ClientCapabilities,
   type ServerMessage,
-} from "../protocol/app.ts";
-import { keepCellOutput } from "../protocol/clip.ts";
-import { CodeModeError, type ErrorCode, failureOf, parseInput } from "../protocol/errors.ts";
-import type { ListEvent, NumberedEvent } from "../protocol/events.ts";
-import { MIB } from "../protocol/host-limits.ts";
+} from "../protocol/app/methods.ts";
+import { MIB } from "../protocol/host/limits.ts";
 import type { ThreadId } from "../protocol/ids.ts";
-import type { Log } from "../protocol/log.ts";
-import { Limiter } from "../tools/limiter.ts";
 
 /** Further requests wait, in their order of arrival. */
 const MAX_RUNNING_REQUESTS = 128;

@@ -1,20 +1,20 @@
-import type { HostControl } from "../cells/host-control.ts";
-import { RuleFiles } from "../gate/rules/rule-files.ts";
-import { describeProblem } from "../gate/rules/rule-set.ts";
-import { probeSandbox } from "../gate/sandbox/probe.ts";
-import { readScript } from "../gate/script/script.ts";
+import { abortable } from "../base/abortable.ts";
+import { count } from "../base/counts.ts";
+import { messageOf } from "../base/errors.ts";
+import { VERSION } from "../base/version.ts";
+import type { HostControl } from "../cells/hosts/host-control.ts";
+import type { McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
-import { abortable } from "../protocol/abortable.ts";
-import { count } from "../protocol/counts.ts";
-import { messageOf } from "../protocol/errors.ts";
-import type { McpServerStatus } from "../protocol/mcp.ts";
-import type { Settings } from "../protocol/settings.ts";
-import { VERSION } from "../protocol/version.ts";
-import type { McpServers } from "../tools/mcp/servers.ts";
-import { ripgrep, ripgrepIn } from "../tools/ripgrep.ts";
-import { loadPty } from "../tools/shell/terminal.ts";
+import { loadPty } from "../os/processes/terminal.ts";
+import { RuleFiles } from "../policy/rules/rule-files.ts";
+import { describeProblem } from "../policy/rules/rule-set.ts";
+import { readScript } from "../policy/script/script.ts";
+import type { McpServerStatus } from "../protocol/app/mcp.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import { probeSandbox } from "../sandbox/probe.ts";
+import { ripgrep, ripgrepIn } from "../tools/files/ripgrep.ts";
 
 export interface DoctorPorts {
   home: string;

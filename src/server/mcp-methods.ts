@@ -1,5 +1,5 @@
-import type { MCP_METHODS } from "../protocol/mcp.ts";
-import type { McpServers } from "../tools/mcp/servers.ts";
+import type { McpServers } from "../mcp/servers.ts";
+import type { MCP_METHODS } from "../protocol/app/mcp.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests about MCP servers do. */

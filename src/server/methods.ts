@@ -1,8 +1,8 @@
-import type { Threads } from "../agent/threads.ts";
-import type { Catalogs } from "../cells/catalogs.ts";
-import type { HostControl } from "../cells/host-control.ts";
-import { VERSION } from "../protocol/version.ts";
-import type { McpServers } from "../tools/mcp/servers.ts";
+import { VERSION } from "../base/version.ts";
+import type { Catalogs } from "../cells/catalog/tool-registry.ts";
+import type { HostControl } from "../cells/hosts/host-control.ts";
+import type { McpServers } from "../mcp/servers.ts";
+import type { Threads } from "../threads/registry.ts";
 import type { Backlog } from "./backlog.ts";
 import { createChangeHandlers } from "./change-methods.ts";
 import type { Handlers } from "./connection.ts";

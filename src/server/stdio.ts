@@ -1,8 +1,8 @@
 import { Readable, type Writable } from "node:stream";
-import { CodeModeError } from "../protocol/errors.ts";
-import { lineLink } from "../protocol/host-link.ts";
+import { CodeModeError } from "../base/errors.ts";
+import { lineLink } from "../protocol/host/link.ts";
 import type { AppServer } from "./app-server.ts";
-import { MAX_MESSAGE_CHARS } from "./peer.ts";
+import { MAX_MESSAGE_CHARS } from "./remote-client.ts";
 
 /** Serves one client, one message to a line. Resolves when its input has ended and every request has been answered. */
 export async function serveLines(server: AppServer, input: Readable, output: Writable): Promise<void> {

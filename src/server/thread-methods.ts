@@ -1,6 +1,6 @@
-import type { Thread } from "../agent/thread.ts";
-import type { Threads } from "../agent/threads.ts";
-import type { OpenedThread, THREAD_METHODS } from "../protocol/thread-methods.ts";
+import type { OpenedThread, THREAD_METHODS } from "../protocol/app/thread-methods.ts";
+import type { Threads } from "../threads/registry.ts";
+import type { Thread } from "../threads/thread.ts";
 import type { Connection, Handlers } from "./connection.ts";
 
 const FOLLOWING = "Another window or terminal has this thread, and you are following along.";
@@ -37,7 +37,7 @@ export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typ
     "thread/items": async ({ threadId, before }) => (await threads.dataOf(threadId)).page(before),
 
     async "thread/export"({ threadId }) {
-      const { exportMarkdown } = await import("../agent/markdown.ts");
+      const { exportMarkdown } = await import("../threads/export-markdown.ts");
       return { markdown: await exportMarkdown(await threads.dataOf(threadId)) };
     },
 

@@ -1,4 +1,4 @@
-import type { ThreadOptions, ThreadSettings } from "../protocol/thread-options.ts";
+import type { ThreadOptions, ThreadSettings } from "../protocol/app/thread-options.ts";
 
 /** Those of `options` that `keep` accepts. */
 export function pick(options: ThreadOptions, keep: (key: keyof ThreadOptions) => boolean): ThreadOptions {

@@ -1,5 +1,5 @@
-import type { Threads } from "../agent/threads.ts";
-import type { TURN_METHODS } from "../protocol/turn-methods.ts";
+import type { TURN_METHODS } from "../protocol/app/turn-methods.ts";
+import type { Threads } from "../threads/registry.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that direct a thread's model do. */

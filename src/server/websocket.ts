@@ -3,15 +3,15 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { WebSocket } from "ws";
-import { servedPorts } from "../gate/sandbox/network/dial.ts";
-import { CodeModeError } from "../protocol/errors.ts";
-import { bareHost, type Heartbeat, watchPeer, WEB_SOCKET_OPTIONS } from "../protocol/host-network.ts";
+import { CodeModeError } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { accessCheck, admitUpgrade, cannotListen, healthCheck, type ListenAddress } from "../base/net/listen.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import { bareHost, type Heartbeat, watchPeer, WEB_SOCKET_OPTIONS } from "../protocol/host/network.ts";
 import type { ThreadId } from "../protocol/ids.ts";
-import type { Log } from "../protocol/log.ts";
-import { accessCheck, admitUpgrade, cannotListen, healthCheck, type ListenAddress } from "../protocol/port.ts";
-import type { Settings } from "../protocol/settings.ts";
+import { servedPorts } from "../sandbox/network/dial.ts";
 import type { AppServer } from "./app-server.ts";
-import { MAX_MESSAGE_CHARS } from "./peer.ts";
+import { MAX_MESSAGE_CHARS } from "./remote-client.ts";
 
 export const TOKEN_VARIABLE = "CODE_MODE_SERVER_TOKEN";
 

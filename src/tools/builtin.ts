@@ -1,17 +1,17 @@
-import { applyPatch } from "./apply-patch.ts";
-import { editFile } from "./edit-file.ts";
-import { execCommand } from "./exec-command.ts";
-import { listFiles } from "./list-files.ts";
-import { readFile } from "./read-file.ts";
+import { applyPatch } from "./edits/apply-patch.ts";
+import { editFile } from "./edits/edit-file.ts";
+import { writeFile } from "./edits/write-file.ts";
+import { listFiles } from "./files/list-files.ts";
+import { readFile } from "./files/read-file.ts";
+import { ripgrepIn } from "./files/ripgrep.ts";
+import { search } from "./files/search.ts";
+import { viewImage } from "./files/view-image.ts";
 import { readOutput } from "./read-output.ts";
-import { ripgrepIn } from "./ripgrep.ts";
-import { search } from "./search.ts";
+import { execCommand } from "./shell/exec-command.ts";
+import { writeStdin } from "./shell/write-stdin.ts";
 import type { Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
-import { viewImage } from "./view-image.ts";
 import { fetchUrl } from "./web/fetch-url.ts";
-import { writeFile } from "./write-file.ts";
-import { writeStdin } from "./write-stdin.ts";
 
 /** The tools that every thread has. `binDir` holds ripgrep. */
 export function builtinTools(binDir: string): Tool[] {

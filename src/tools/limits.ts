@@ -1,4 +1,4 @@
-import { Limiter } from "./limiter.ts";
+import { Limiter } from "../base/limiter.ts";
 
 const MIB = 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { toolArguments } from "./arguments.ts";
-import { LINE_RANGE, selectLines } from "./line-range.ts";
+import { LINE_RANGE, selectLines } from "./files/line-range.ts";
 import type { Tool } from "./tool.ts";
 
 const Input = toolArguments({ id: z.int(), ...LINE_RANGE });

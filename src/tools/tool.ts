@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import type * as z from "zod";
-import type { Action } from "../protocol/approvals.ts";
-import type { FileChange } from "../protocol/changes.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import type { FileChange } from "../protocol/app/changes.ts";
+import type { Plan } from "../protocol/app/plan.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import type { UserContent } from "../protocol/content.ts";
-import type { Plan } from "../protocol/plan.ts";
-import type { Settings } from "../protocol/settings.ts";
 import type { Buffers } from "./edits/buffers.ts";
 import type { EditJournal } from "./edits/commit.ts";
 import type { SeenFiles } from "./edits/seen.ts";

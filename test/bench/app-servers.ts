@@ -7,7 +7,7 @@ import { networkInterfaces, tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { provideCodex } from "../../scripts/codex.ts";
-import { AppClient } from "../../src/protocol/app-client.ts";
+import { AppClient } from "../../src/protocol/app/client.ts";
 import { BIN_DIR } from "../host/harness.ts";
 import { startMockModel } from "../support/mock-model.ts";
 import { type BenchOptions, judgeRatios, ms, print, range, takeTurns, time, verdict } from "./table.ts";

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { availableParallelism, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { provideCodex } from "../../scripts/codex.ts";
-import { messageOf } from "../../src/protocol/errors.ts";
-import { isolated } from "../server/codex/schemas.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import { isolated } from "../frontends/codex/schemas.ts";
 import { type BenchOptions, print } from "./table.ts";
 
 interface Table {

@@ -7,7 +7,7 @@ import { appendFileSync, cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, w
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { AppClient } from "../../src/protocol/app-client.ts";
+import { AppClient } from "../../src/protocol/app/client.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
 
 const SAMPLES = 7;

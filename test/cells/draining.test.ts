@@ -1,6 +1,6 @@
 import { connect, createServer } from "node:net";
 import { describe, expect, test, vi } from "vitest";
-import { splice } from "../../src/gate/sandbox/network/sockets.ts";
+import { splice } from "../../src/sandbox/network/sockets.ts";
 import { IDLE, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { serve } from "../support/servers.ts";

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { chooseProvider } from "../../src/cells/providers.ts";
-import { Settings } from "../../src/protocol/settings.ts";
+import { chooseProvider } from "../../src/cells/hosts/providers.ts";
+import { Settings } from "../../src/protocol/app/settings.ts";
 import { startBadLink } from "../support/bad-link.ts";
 import { ASK, IDLE, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";

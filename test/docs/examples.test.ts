@@ -1,12 +1,12 @@
 import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { expect, test, vi } from "vitest";
-import { EditorTools } from "../../src/editor/tools/editor-tools.ts";
-import { readRuleSet } from "../../src/gate/rules/rule-set.ts";
+import { EditorTools } from "../../src/frontends/vscode/tools/editor-tools.ts";
+import { readRuleSet } from "../../src/policy/rules/rule-set.ts";
 import type { Tool } from "../../src/tools/tool.ts";
+import { said, startMock } from "../mcp/mock-server.ts";
+import { allowed, startWith } from "../mcp/support.ts";
 import { BIN } from "../support/owner.ts";
-import { said, startMock } from "../tools/mcp/mock-server.ts";
-import { allowed, startWith } from "../tools/mcp/support.ts";
 import { examplesIn, PAGES } from "./pages.ts";
 
 // Only the editor tools' schemas are used here. test/e2e/language.test.ts runs the tools themselves.

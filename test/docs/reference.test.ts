@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { FLAGS } from "../../src/terminal/flags.ts";
+import { FLAGS } from "../../src/frontends/terminal/flags.ts";
 import { PAGES, tokensOf } from "./pages.ts";
 
 const { commands, keybindings, configuration } = manifest.contributes;

@@ -1,6 +1,6 @@
 // For the test and the benchmark of long threads: a way to make one, and to watch what it costs the page.
 import path from "node:path";
-import { Settings } from "../../src/protocol/settings.ts";
+import { Settings } from "../../src/protocol/app/settings.ts";
 import { AppServer } from "../../src/server/app-server.ts";
 import type { Editor } from "./support/editor.ts";
 import type { Workbench } from "./support/workbench.ts";

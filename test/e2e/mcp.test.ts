@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { requireSignIn } from "../tools/mcp/mock-authorization.ts";
-import { said, startMock } from "../tools/mcp/mock-server.ts";
+import { requireSignIn } from "../mcp/mock-authorization.ts";
+import { said, startMock } from "../mcp/mock-server.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
 import { editorText, writeFiles } from "./support/project.ts";

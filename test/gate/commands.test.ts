@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { Approvals } from "../../src/gate/approvals.ts";
-import { WorkspaceGrants } from "../../src/gate/grants.ts";
+import { Approvals } from "../../src/gate/approvals/approvals.ts";
+import { WorkspaceGrants } from "../../src/policy/grants.ts";
 import { ASK, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Mask } from "../../src/gate/mask.ts";
+import { Mask } from "../../src/base/mask.ts";
 import { startOwner } from "../support/owner.ts";
 
 const SECRETS = ["tok-4f9a1c77e2", "p@ss\\w0rd-x", "url-pass-81", "nested-secret-55"];

@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { HOST_LIMITS, MIB } from "../../src/protocol/host-limits.ts";
+import { HOST_LIMITS, MIB } from "../../src/protocol/host/limits.ts";
 import { connectTo } from "../cells/wires/support.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { gate, IDLE, RawJson, startHost } from "./harness.ts";

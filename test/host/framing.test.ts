@@ -3,12 +3,12 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Budget } from "../../host/core/budget.ts";
 import { Store } from "../../host/core/store.ts";
+import { VERSION } from "../../src/base/version.ts";
 import { connectJsonRpc } from "../../src/cells/wires/jsonrpc.ts";
-import { HOST_LIMITS } from "../../src/protocol/host-limits.ts";
-import { lineLink } from "../../src/protocol/host-link.ts";
-import { chunkWrites, WriteAssembler } from "../../src/protocol/host-store.ts";
-import { HOST_PROTOCOL } from "../../src/protocol/host-wire.ts";
-import { VERSION } from "../../src/protocol/version.ts";
+import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
+import { lineLink } from "../../src/protocol/host/link.ts";
+import { chunkWrites, WriteAssembler } from "../../src/protocol/host/store.ts";
+import { HOST_PROTOCOL } from "../../src/protocol/host/wire.ts";
 import { openSession } from "./harness.ts";
 
 const text = fc.string({ unit: "binary" });

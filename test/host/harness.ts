@@ -1,9 +1,9 @@
 import path from "node:path";
-import { bundledHost } from "../../src/cells/bundled.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import type { CodeModeError } from "../../src/base/errors.ts";
 import type { CellOutcome, HostConnection, HostSession, NestedCall, OfferedTool } from "../../src/cells/host.ts";
-import { messageOf } from "../../src/protocol/errors.ts";
-import type { CodeModeError } from "../../src/protocol/errors.ts";
-import type { StoreWrite } from "../../src/protocol/host-store.ts";
+import { bundledHost } from "../../src/cells/hosts/bundled.ts";
+import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import { CellId } from "../../src/protocol/ids.ts";
 
 export const BIN_DIR = path.join(import.meta.dirname, "../../dist/bin");

@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ADDON_FILE } from "../../host/runner/addon-file.ts";
-import { bundledHost } from "../../src/cells/bundled.ts";
+import { VERSION } from "../../src/base/version.ts";
+import { bundledHost } from "../../src/cells/hosts/bundled.ts";
 import { connectJsonRpc } from "../../src/cells/wires/jsonrpc.ts";
-import { lineLink } from "../../src/protocol/host-link.ts";
-import { VERSION } from "../../src/protocol/version.ts";
+import { lineLink } from "../../src/protocol/host/link.ts";
 import { BIN_DIR, gate, IDLE, openSession, startHost, textsOf } from "./harness.ts";
 import { runnersOf, stillAlive } from "./processes.ts";
 

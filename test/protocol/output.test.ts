@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { keepCellOutput, keepCommandOutput, KEPT } from "../../src/protocol/clip.ts";
-import { revealHidden } from "../../src/protocol/questions.ts";
-import { truncate } from "../../src/protocol/truncate.ts";
+import { truncate } from "../../src/base/truncate.ts";
+import { keepCellOutput, keepCommandOutput, KEPT } from "../../src/protocol/app/kept-output.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 
 const unicode = fc.string({ unit: "binary", maxLength: 200 });
 

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { AppClient } from "../../src/protocol/app-client.ts";
-import { ThreadProjection } from "../../src/protocol/projection.ts";
-import { EMPTY_SNAPSHOT, fromSnapshot, reduce, toSnapshot } from "../../src/protocol/reducer.ts";
+import { AppClient } from "../../src/protocol/app/client.ts";
+import { ThreadProjection } from "../../src/protocol/app/projection.ts";
+import { EMPTY_SNAPSHOT, fromSnapshot, reduce, toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { Backlog } from "../../src/server/backlog.ts";
 import { Connection } from "../../src/server/connection.ts";
 

@@ -5,7 +5,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
-import { VERSION } from "../../src/protocol/version.ts";
+import { VERSION } from "../../src/base/version.ts";
 
 const TIMEOUT = 900_000;
 // The tests run together, since each spends most of its time in npm's gzip, on one core.

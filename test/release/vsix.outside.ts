@@ -4,10 +4,10 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { executableName, THIS_TARGET } from "../../scripts/platforms.ts";
 import { packageExtension } from "../../scripts/vsix.ts";
-import { bundledHost } from "../../src/cells/bundled.ts";
-import { probeHost } from "../../src/cells/probe.ts";
-import { hostEnvironment } from "../../src/protocol/host-environment.ts";
-import { ripgrepIn } from "../../src/tools/ripgrep.ts";
+import { bundledHost } from "../../src/cells/hosts/bundled.ts";
+import { probeHost } from "../../src/cells/hosts/probe.ts";
+import { hostEnvironment } from "../../src/protocol/host/environment.ts";
+import { ripgrepIn } from "../../src/tools/files/ripgrep.ts";
 import { QUIET } from "../cells/wires/support.ts";
 import { scratchFolders } from "../support/owner.ts";
 

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { expect, test } from "vitest";
-import { ListEvent, ThreadEvent } from "../../src/protocol/events.ts";
-import { toSnapshot } from "../../src/protocol/reducer.ts";
+import { ListEvent, ThreadEvent } from "../../src/protocol/app/events.ts";
+import { toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { startOwner } from "../support/owner.ts";
 
 const initialize = (capabilities = {}) => ({

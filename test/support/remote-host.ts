@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import type { Heartbeat } from "../../src/protocol/host-network.ts";
+import type { Heartbeat } from "../../src/protocol/host/network.ts";
 
 export const HOST_BINARY = path.join(
   import.meta.dirname,

@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
-import { KEPT } from "../../src/protocol/clip.ts";
+import { KEPT } from "../../src/protocol/app/kept-output.ts";
 import { ownerArguments, quiet, tools, workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { ripgrep } from "../../src/tools/ripgrep.ts";
+import { ripgrep } from "../../src/tools/files/ripgrep.ts";
 import { workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());

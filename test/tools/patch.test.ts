@@ -3,11 +3,11 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { diffTexts } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
+import { applyHunks } from "../../src/tools/edits/patch/hunks.ts";
+import { parsePatch } from "../../src/tools/edits/patch/parse.ts";
 import { PIECE } from "../../src/tools/edits/pieces.ts";
 import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
-import { applyHunks } from "../../src/tools/patch/hunks.ts";
-import { parsePatch } from "../../src/tools/patch/parse.ts";
-import { patch, treeOf, update } from "../agent/changes/support.ts";
+import { patch, treeOf, update } from "../changes/support.ts";
 import { workspace } from "./support.ts";
 
 const patched = async (text: string, hunks: string) =>

@@ -2,11 +2,11 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
-import { parseInput } from "../../src/protocol/errors.ts";
-import { Settings } from "../../src/protocol/settings.ts";
+import { parseInput } from "../../src/base/errors.ts";
+import { Settings } from "../../src/protocol/app/settings.ts";
+import { plainLauncher } from "../../src/sandbox/launch/plain-launcher.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
 import { SeenFiles } from "../../src/tools/edits/seen.ts";
-import { plainLauncher } from "../../src/tools/shell/plain-launcher.ts";
 import { ShellSessions } from "../../src/tools/shell/sessions.ts";
 
 export const tools = Object.fromEntries(builtinTools(dirname(rgPath)).map((tool) => [tool.name, tool]));

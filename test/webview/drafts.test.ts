@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { formatAttachment, parseAttachment } from "../../src/protocol/attachments.ts";
-import { SidebarMemory } from "../../src/protocol/sidebar.ts";
+import { formatAttachment, parseAttachment } from "../../src/protocol/app/attachments.ts";
+import { SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 import { Drafts } from "../../webview/state/drafts.ts";
 import { mentionAt } from "../../webview/state/mentions.ts";
 

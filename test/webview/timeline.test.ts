@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { EMPTY_SNAPSHOT, fromSnapshot, reduce } from "../../src/protocol/reducer.ts";
+import { EMPTY_SNAPSHOT, fromSnapshot, reduce } from "../../src/protocol/app/reducer.ts";
 import { Timeline } from "../../webview/state/timeline.ts";
 
 const Turn = fc.record({

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Approval } from "../../src/protocol/approvals.ts";
-import { count } from "../../src/protocol/counts.ts";
-import { describeApproval } from "../../src/protocol/questions.ts";
+import { count } from "../../src/base/counts.ts";
+import type { Approval } from "../../src/protocol/app/approvals.ts";
+import { describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Terminate } from "./cell-card.tsx";
 import { useSidebar } from "./context.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useErrorBoundary } from "preact/hooks";
-import { failureOf } from "../../src/protocol/errors.ts";
-import { titleOf } from "../../src/protocol/sidebar.ts";
+import { failureOf } from "../../src/base/errors.ts";
+import { titleOf } from "../../src/protocol/app/sidebar.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { PendingChanges } from "./changes.tsx";
 import { Composer } from "./composer.tsx";

@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import type { Approval, Decision } from "../../src/protocol/approvals.ts";
-import { DECISION_LABELS, describeApproval, type Question } from "../../src/protocol/questions.ts";
+import type { Approval, Decision } from "../../src/protocol/app/approvals.ts";
+import { DECISION_LABELS, describeApproval, type Question } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Attachment } from "../../src/protocol/attachments.ts";
+import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 

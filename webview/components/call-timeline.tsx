@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { counted } from "../../src/protocol/counts.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
+import { counted } from "../../src/base/counts.ts";
+import type { CallItem } from "../../src/protocol/app/items.ts";
 import { duration } from "../format.ts";
 import { loadOf, type Period, periodOf } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import { withoutAdvice } from "../../src/protocol/advice.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
-import { revealHidden } from "../../src/protocol/questions.ts";
+import { withoutAdvice } from "../../src/protocol/app/advice.ts";
+import type { CallItem } from "../../src/protocol/app/items.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 import { duration } from "../format.ts";
 import { toolOf } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";

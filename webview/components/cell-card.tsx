@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { withoutAdvice } from "../../src/protocol/advice.ts";
-import { count, counted } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/base/counts.ts";
+import { withoutAdvice } from "../../src/protocol/app/advice.ts";
+import type { CellItem } from "../../src/protocol/app/items.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
-import type { CellItem } from "../../src/protocol/items.ts";
 import { duration } from "../format.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
 import { changedBy } from "../state/changes.ts";

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
-import { sliceWhole } from "../../src/protocol/clip.ts";
+import { counted } from "../../src/base/counts.ts";
+import type { CellItem } from "../../src/protocol/app/items.ts";
+import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { type Content, joinTexts, textOf } from "../../src/protocol/content.ts";
-import { counted } from "../../src/protocol/counts.ts";
-import type { CellItem } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { endOf, TerminalText } from "./command-output.tsx";
 import { useSidebar } from "./context.ts";

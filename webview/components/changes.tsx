@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef } from "preact/hooks";
-import type { ReviewFile, ReviewScope } from "../../src/protocol/changes.ts";
-import { count, counted } from "../../src/protocol/counts.ts";
+import { count, counted } from "../../src/base/counts.ts";
+import type { ReviewFile, ReviewScope } from "../../src/protocol/app/changes.ts";
+import type { CallItem } from "../../src/protocol/app/items.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
-import { revealHidden } from "../../src/protocol/questions.ts";
 import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";

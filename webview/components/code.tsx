@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { sliceWhole } from "../../src/protocol/clip.ts";
-import { count } from "../../src/protocol/counts.ts";
+import { count } from "../../src/base/counts.ts";
+import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { useSidebar } from "./context.ts";
 import { CopyButton, IconButton } from "./controls.tsx";
 import { highlightLines } from "./highlight.tsx";

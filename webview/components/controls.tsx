@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
-import { counted } from "../../src/protocol/counts.ts";
-import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
+import { counted } from "../../src/base/counts.ts";
+import type { SidebarCommand } from "../../src/protocol/app/sidebar.ts";
 import { useSidebar } from "./context.ts";
 
 /** A codicon. With no label it is decoration, hidden from screen readers. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { count, counted } from "../../src/protocol/counts.ts";
-import type { Cut } from "../../src/protocol/items.ts";
+import { count, counted } from "../../src/base/counts.ts";
+import type { Cut } from "../../src/protocol/app/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { ErrorCode, Failure } from "../../src/protocol/errors.ts";
-import type { SidebarCommand } from "../../src/protocol/sidebar.ts";
+import type { ErrorCode, Failure } from "../../src/base/errors.ts";
+import type { SidebarCommand } from "../../src/protocol/app/sidebar.ts";
 import { useSidebar } from "./context.ts";
 import { Banner, CommandButton } from "./controls.tsx";
 

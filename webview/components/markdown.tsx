@@ -1,7 +1,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useCallback, useMemo, useRef, useState } from "preact/hooks";
-import type { FilePlace } from "../../src/protocol/sidebar.ts";
+import type { FilePlace } from "../../src/protocol/app/sidebar.ts";
 import { fileOfCode, fileOfLink } from "../file-links.ts";
 import { MarkdownParser } from "../state/markdown-parser.ts";
 import { type Section, sectionsOf } from "../state/markdown-sections.ts";

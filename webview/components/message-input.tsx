@@ -1,6 +1,6 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import type { Suggestion } from "../../src/protocol/editor-requests.ts";
+import type { Suggestion } from "../../src/protocol/app/editor-requests.ts";
 import { keepPastedImage } from "../pasted-image.ts";
 import { mentionAt, Mentions } from "../state/mentions.ts";
 import { useSidebar } from "./context.ts";

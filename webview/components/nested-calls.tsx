@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { count, counted } from "../../src/protocol/counts.ts";
-import type { CallItem, CellItem } from "../../src/protocol/items.ts";
+import { count, counted } from "../../src/base/counts.ts";
+import type { CallItem, CellItem } from "../../src/protocol/app/items.ts";
 import type { Period } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";

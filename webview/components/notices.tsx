@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Item } from "../../src/protocol/items.ts";
+import type { Item } from "../../src/protocol/app/items.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { InterruptedActions } from "./changes.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Review } from "../../src/protocol/approvals.ts";
+import type { Review } from "../../src/protocol/app/approvals.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import { revealHidden } from "../../src/protocol/questions.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import type { Row } from "../state/timeline.ts";
 import { Approvals } from "./approvals.tsx";

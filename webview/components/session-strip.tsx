@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { count } from "../../src/protocol/counts.ts";
-import type { HostStatus, SessionStatus, StoreStatus } from "../../src/protocol/thread.ts";
+import { count } from "../../src/base/counts.ts";
+import type { HostStatus, SessionStatus, StoreStatus } from "../../src/protocol/app/thread.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Disclosure, Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";

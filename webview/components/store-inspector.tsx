@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { messageOf } from "../../src/protocol/errors.ts";
-import { revealHidden } from "../../src/protocol/questions.ts";
-import type { StoreKey } from "../../src/protocol/thread.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
+import type { StoreKey } from "../../src/protocol/app/thread.ts";
 import { size } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Code } from "./code.tsx";

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { count, counted } from "../../src/protocol/counts.ts";
-import type { ThreadUsage } from "../../src/protocol/usage.ts";
+import { count, counted } from "../../src/base/counts.ts";
+import type { ThreadUsage } from "../../src/protocol/app/usage.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { chooseOption, PERMISSIONS, wordsFor } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";

@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { titleOf } from "../../src/protocol/sidebar.ts";
-import type { ThreadSummary } from "../../src/protocol/thread.ts";
+import { titleOf } from "../../src/protocol/app/sidebar.ts";
+import type { ThreadSummary } from "../../src/protocol/app/thread.ts";
 import { age, lastSegment } from "../format.ts";
 import { ThreadList } from "../state/thread-list.ts";
 import { useSidebar } from "./context.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { count } from "../../src/protocol/counts.ts";
-import type { Turn } from "../../src/protocol/thread.ts";
-import type { Usage } from "../../src/protocol/usage.ts";
+import { count } from "../../src/base/counts.ts";
+import type { Turn } from "../../src/protocol/app/thread.ts";
+import type { Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";

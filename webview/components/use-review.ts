@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import type { AppResult } from "../../src/protocol/app.ts";
-import type { ReviewScope } from "../../src/protocol/changes.ts";
+import type { ReviewScope } from "../../src/protocol/app/changes.ts";
+import type { AppResult } from "../../src/protocol/app/methods.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 

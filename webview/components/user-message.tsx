@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { parseAttachment } from "../../src/protocol/attachments.ts";
-import { sliceWhole } from "../../src/protocol/clip.ts";
+import { parseAttachment } from "../../src/protocol/app/attachments.ts";
+import type { Item } from "../../src/protocol/app/items.ts";
+import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { textOf, type UserContent } from "../../src/protocol/content.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
-import type { Item } from "../../src/protocol/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { TurnActions } from "./changes.tsx";
 import { useSidebar } from "./context.ts";

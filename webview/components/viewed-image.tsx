@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { revealHidden } from "../../src/protocol/questions.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 import { lastSegment } from "../format.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";

@@ -1,6 +1,6 @@
 // When a cell's calls ran, for its timeline.
 
-import type { CallItem } from "../../src/protocol/items.ts";
+import type { CallItem } from "../../src/protocol/app/items.ts";
 
 /** A stretch of time, in milliseconds since 1970. */
 export interface Period {

@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
+import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
 
 export interface CallSummary {
   /** In the order they were made. */

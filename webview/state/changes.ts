@@ -1,5 +1,5 @@
-import type { FileChange } from "../../src/protocol/changes.ts";
-import type { CallItem } from "../../src/protocol/items.ts";
+import type { FileChange } from "../../src/protocol/app/changes.ts";
+import type { CallItem } from "../../src/protocol/app/items.ts";
 
 export interface Totals {
   files: number;

@@ -1,7 +1,7 @@
 import { batch, type Signal, signal } from "@preact/signals";
-import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/attachments.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
-import type { Draft, SidebarMemory } from "../../src/protocol/sidebar.ts";
+import { CodeModeError } from "../../src/base/errors.ts";
+import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/app/attachments.ts";
+import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 
 const EMPTY: Draft = { text: "", asCell: false, attachments: [] };
 /** Past this many threads, the draft that has lain longest is forgotten. */

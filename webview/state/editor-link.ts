@@ -1,6 +1,6 @@
-import type { EditorAnswers, EditorMethod, EditorParams } from "../../src/protocol/editor-requests.ts";
-import { CodeModeError } from "../../src/protocol/errors.ts";
-import type { EditorAnswer, FromSidebar } from "../../src/protocol/sidebar.ts";
+import { CodeModeError } from "../../src/base/errors.ts";
+import type { EditorAnswers, EditorMethod, EditorParams } from "../../src/protocol/app/editor-requests.ts";
+import type { EditorAnswer, FromSidebar } from "../../src/protocol/app/sidebar.ts";
 
 /** Asks the editor, and waits for its answer. */
 export class EditorLink {

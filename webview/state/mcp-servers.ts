@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
-import type { AppClient } from "../../src/protocol/app-client.ts";
-import type { McpServerStatus } from "../../src/protocol/mcp.ts";
+import type { AppClient } from "../../src/protocol/app/client.ts";
+import type { McpServerStatus } from "../../src/protocol/app/mcp.ts";
 
 /** The MCP servers of the thread on show. */
 export class McpServers {

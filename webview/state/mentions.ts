@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import type { Suggestion } from "../../src/protocol/editor-requests.ts";
+import type { Suggestion } from "../../src/protocol/app/editor-requests.ts";
 import type { EditorLink } from "./editor-link.ts";
 
 const PROBLEMS: Suggestion = {

@@ -1,13 +1,13 @@
 import { batch, signal } from "@preact/signals";
-import type { AppClient } from "../../src/protocol/app-client.ts";
-import type { Approval } from "../../src/protocol/approvals.ts";
-import { type Failure, failureOf } from "../../src/protocol/errors.ts";
-import type { NumberedEvent } from "../../src/protocol/events.ts";
+import { type Failure, failureOf } from "../../src/base/errors.ts";
+import type { Approval } from "../../src/protocol/app/approvals.ts";
+import type { AppClient } from "../../src/protocol/app/client.ts";
+import type { NumberedEvent } from "../../src/protocol/app/events.ts";
+import type { Plan } from "../../src/protocol/app/plan.ts";
+import { ThreadProjection } from "../../src/protocol/app/projection.ts";
+import { activeTurn, EMPTY_SNAPSHOT, type ThreadState } from "../../src/protocol/app/reducer.ts";
+import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/app/thread.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
-import type { Plan } from "../../src/protocol/plan.ts";
-import { ThreadProjection } from "../../src/protocol/projection.ts";
-import { activeTurn, EMPTY_SNAPSHOT, type ThreadState } from "../../src/protocol/reducer.ts";
-import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } from "../../src/protocol/thread.ts";
 import { Timeline } from "./timeline.ts";
 
 /** Streams are drawn this often at most, which leaves the page's time to the person's typing. */

@@ -1,5 +1,5 @@
-import type { EditorState } from "../../src/protocol/sidebar.ts";
-import type { ThreadOptions } from "../../src/protocol/thread-options.ts";
+import type { EditorState } from "../../src/protocol/app/sidebar.ts";
+import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
 import type { Sidebar } from "./sidebar.ts";
 
 type UserSettings = EditorState["settings"];

@@ -1,9 +1,9 @@
 import { batch, signal } from "@preact/signals";
-import type { AppClient } from "../../src/protocol/app-client.ts";
-import type { AppNotification } from "../../src/protocol/app.ts";
-import { type Failure, failureOf } from "../../src/protocol/errors.ts";
+import { type Failure, failureOf } from "../../src/base/errors.ts";
+import type { AppClient } from "../../src/protocol/app/client.ts";
+import type { AppNotification } from "../../src/protocol/app/methods.ts";
+import type { ThreadSummary } from "../../src/protocol/app/thread.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
-import type { ThreadSummary } from "../../src/protocol/thread.ts";
 
 const PAGE = 50;
 

@@ -1,10 +1,10 @@
 import { type Signal, signal } from "@preact/signals";
+import type { NumberedEvent } from "../../src/protocol/app/events.ts";
+import { type CellItem, isCall } from "../../src/protocol/app/items.ts";
+import type { ThreadState } from "../../src/protocol/app/reducer.ts";
+import type { Entry, Turn } from "../../src/protocol/app/thread.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
-import type { NumberedEvent } from "../../src/protocol/events.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
-import { type CellItem, isCall } from "../../src/protocol/items.ts";
-import type { ThreadState } from "../../src/protocol/reducer.ts";
-import type { Entry, Turn } from "../../src/protocol/thread.ts";
 import { CellCalls } from "./cell-calls.ts";
 
 /** `place` rises from each row to the next. */

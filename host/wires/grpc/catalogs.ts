@@ -1,6 +1,6 @@
-import { CodeModeError } from "../../../src/protocol/errors.ts";
-import { ToolKind } from "../../../src/protocol/proto/codex_pb.ts";
-import type { ExecuteRequest, ToolDefinition, ToolName } from "../../../src/protocol/proto/codex_pb.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
+import { ToolKind } from "../../../src/protocol/host/proto/codex_pb.ts";
+import type { ExecuteRequest, ToolDefinition, ToolName } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { Catalog } from "../../core/catalog.ts";
 import { checkId, checkJson, invalid } from "./checks.ts";
 

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../../../src/protocol/errors.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
 
 /** For the statuses that no code of a `CodeModeError` stands for. */
 export class StatusError extends Error {

@@ -1,6 +1,6 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { CodeModeHost, Truncation } from "../../../src/protocol/proto/codex_pb.ts";
-import type { CompleteToolCallRequest, WaitResponseSchema } from "../../../src/protocol/proto/codex_pb.ts";
+import { CodeModeHost, Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
+import type { CompleteToolCallRequest, WaitResponseSchema } from "../../../src/protocol/host/proto/codex_pb.ts";
 import type { CallResult } from "../../core/calls.ts";
 import type { Outcome } from "../../core/watch.ts";
 import { checkId, checkJson, invalid } from "./checks.ts";

@@ -1,6 +1,6 @@
 import { BinaryReader } from "@bufbuild/protobuf/wire";
-import { ExecuteRequestSchema } from "../../../src/protocol/proto/codex_pb.ts";
-import type { ExecuteRequest } from "../../../src/protocol/proto/codex_pb.ts";
+import { ExecuteRequestSchema } from "../../../src/protocol/host/proto/codex_pb.ts";
+import type { ExecuteRequest } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { decodeMessage } from "./server.ts";
 
 const TOOLS_FIELD = ExecuteRequestSchema.field.enabledTools.number;

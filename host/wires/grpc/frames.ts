@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
-import { STATUS } from "../../../src/protocol/host-grpc.ts";
-import { HOST_LIMITS, mebibytes } from "../../../src/protocol/host-limits.ts";
+import { STATUS } from "../../../src/protocol/host/grpc.ts";
+import { HOST_LIMITS, mebibytes } from "../../../src/protocol/host/limits.ts";
 import type { Budget } from "../../core/budget.ts";
 import { StatusError } from "./checks.ts";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Duplex } from "node:stream";
-import { watchPeer } from "../../../src/protocol/host-network.ts";
-import { accessCheck } from "../../../src/protocol/port.ts";
+import { accessCheck } from "../../../src/base/net/listen.ts";
+import { watchPeer } from "../../../src/protocol/host/network.ts";
 import type { Host } from "../../core/host.ts";
 import type { PortOptions } from "../../options.ts";
 import { healthServer, loggedAccessCheck, openPort } from "../port.ts";

@@ -1,7 +1,7 @@
-import { CodeModeError, parseInput } from "../../../src/protocol/errors.ts";
-import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protocol/host-grpc.ts";
-import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host-wire.ts";
-import { LiveHost } from "../../../src/protocol/proto/live_pb.ts";
+import { CodeModeError, parseInput } from "../../../src/base/errors.ts";
+import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protocol/host/grpc.ts";
+import { LiveHost } from "../../../src/protocol/host/proto/live_pb.ts";
+import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host/wire.ts";
 import type { Host } from "../../core/host.ts";
 import { LIVE_AFTER_MS } from "../live.ts";
 import { invalid, textOf } from "./checks.ts";

@@ -1,5 +1,5 @@
-import { CodeModeError } from "../../../src/protocol/errors.ts";
-import { STATUS } from "../../../src/protocol/host-grpc.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
+import { STATUS } from "../../../src/protocol/host/grpc.ts";
 import type { Outcome, Watcher } from "../../core/watch.ts";
 import { checkId, StatusError } from "./checks.ts";
 

@@ -1,8 +1,8 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import { truncate } from "../../../src/base/truncate.ts";
 import type { Content } from "../../../src/protocol/content.ts";
-import { toContentItem } from "../../../src/protocol/host-grpc.ts";
-import type { ExecutionOutcomeSchema } from "../../../src/protocol/proto/codex_pb.ts";
-import { truncate } from "../../../src/protocol/truncate.ts";
+import { toContentItem } from "../../../src/protocol/host/grpc.ts";
+import type { ExecutionOutcomeSchema } from "../../../src/protocol/host/proto/codex_pb.ts";
 import type { Outcome } from "../../core/watch.ts";
 
 export type OutcomeMessage = MessageInitShape<typeof ExecutionOutcomeSchema>;

@@ -3,9 +3,9 @@ import type { IncomingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from 
 import type { Duplex } from "node:stream";
 import { fromBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
-import { STATUS } from "../../../src/protocol/host-grpc.ts";
-import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
-import type { AccessCheck } from "../../../src/protocol/port.ts";
+import type { AccessCheck } from "../../../src/base/net/listen.ts";
+import { STATUS } from "../../../src/protocol/host/grpc.ts";
+import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../../src/protocol/host/limits.ts";
 import { Budget } from "../../core/budget.ts";
 import { StatusError } from "./checks.ts";
 import { readRequest } from "./frames.ts";

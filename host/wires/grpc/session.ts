@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { CodeModeError } from "../../../src/protocol/errors.ts";
-import { chunkWrites, WriteAssembler } from "../../../src/protocol/host-store.ts";
-import type { StoreChunk } from "../../../src/protocol/host-store.ts";
-import type { ExecuteRequest, SessionEventSchema, WaitRequest } from "../../../src/protocol/proto/codex_pb.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
+import type { ExecuteRequest, SessionEventSchema, WaitRequest } from "../../../src/protocol/host/proto/codex_pb.ts";
+import { chunkWrites, WriteAssembler } from "../../../src/protocol/host/store.ts";
+import type { StoreChunk } from "../../../src/protocol/host/store.ts";
 import type { CallResult, ToolCall } from "../../core/calls.ts";
 import type { Host } from "../../core/host.ts";
 import type { Session, SessionListener, SessionOptions } from "../../core/session.ts";

@@ -1,6 +1,6 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { CodeModeError } from "../../../src/protocol/errors.ts";
-import { Truncation } from "../../../src/protocol/proto/codex_pb.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
+import { Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
 import type { Host } from "../../core/host.ts";
 import type { SessionOptions } from "../../core/session.ts";
 import { checkId } from "./checks.ts";

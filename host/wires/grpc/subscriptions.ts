@@ -1,6 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { CodeModeError } from "../../../src/protocol/errors.ts";
-import type { ToolCallSchema, ToolName } from "../../../src/protocol/proto/codex_pb.ts";
+import { CodeModeError } from "../../../src/base/errors.ts";
+import type { ToolCallSchema, ToolName } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { checkId, invalid } from "./checks.ts";
 import type { Reply } from "./reply.ts";
 

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
+import { counted } from "../../base/counts.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import type { Recorder } from "../../journal/recorder.ts";
+import { noticeOf } from "../../journal/state/history.ts";
 import type { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
-import { counted } from "../../protocol/counts.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
+import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
-import { NO_USAGE } from "../../protocol/usage.ts";
-import type { Recorder } from "../recorder.ts";
-import { noticeOf } from "./history.ts";
 import { metered, recordUsage } from "./meter.ts";
 import { describeRetry } from "./reply-items.ts";
 import { openRequest, retain } from "./retained.ts";

@@ -1,11 +1,11 @@
-import type { Offer } from "../../cells/catalogs.ts";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import type { Offer } from "../../cells/catalog/tool-registry.ts";
+import type { Recorder } from "../../journal/recorder.ts";
 import { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
-import { CodeModeError, messageOf } from "../../protocol/errors.ts";
+import type { Settings } from "../../protocol/app/settings.ts";
 import type { ThreadId, TurnId } from "../../protocol/ids.ts";
-import type { Settings } from "../../protocol/settings.ts";
-import type { Recorder } from "../recorder.ts";
 import { compact, FULL_SHARE, hasPast, narrowed, obstacle, type Prepared } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";

@@ -1,8 +1,8 @@
+import { countTokens } from "../../base/truncate.ts";
+import type { Recorder } from "../../journal/recorder.ts";
 import type { Model, ModelProgress, ModelReply } from "../../models/model.ts";
+import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/app/usage.ts";
 import type { TurnId } from "../../protocol/ids.ts";
-import { countTokens } from "../../protocol/truncate.ts";
-import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/usage.ts";
-import type { Recorder } from "../recorder.ts";
 import { requestTokens, tokensOf } from "./tokens.ts";
 
 function add(a: Usage, b: Usage): Usage {

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import type { Recorder } from "../../journal/recorder.ts";
 import type { ModelProgress } from "../../models/model.ts";
+import type { Item } from "../../protocol/app/items.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
-import type { Item } from "../../protocol/items.ts";
-import type { Recorder } from "../recorder.ts";
 
 type Kind = "text" | "reasoning";
 

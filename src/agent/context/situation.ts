@@ -1,5 +1,5 @@
-import { sliceWhole } from "../../protocol/clip.ts";
-import type { ThreadState } from "../../protocol/reducer.ts";
+import { sliceWhole } from "../../protocol/app/kept-output.ts";
+import type { ThreadState } from "../../protocol/app/reducer.ts";
 import { tokensOfText } from "./tokens.ts";
 
 const MAX_QUOTED = 200;

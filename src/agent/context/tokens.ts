@@ -1,5 +1,5 @@
+import { countTokens, truncate } from "../../base/truncate.ts";
 import type { AssistantPart, Message, ModelContent, ModelRequest, ModelTool } from "../../models/model.ts";
-import { countTokens, truncate } from "../../protocol/truncate.ts";
 
 /** About what providers charge for a screenshot. */
 const IMAGE_TOKENS = 1600;

@@ -1,14 +1,14 @@
-import { oneLine } from "../../cells/declarations/text.ts";
+import { oneLine } from "../../cells/catalog/declarations/text.ts";
+import type { Recorder } from "../../journal/recorder.ts";
+import type { Told } from "../../journal/told.ts";
 import type { ToolCall } from "../../models/model.ts";
-import type { Item } from "../../protocol/items.ts";
-import type { ThreadSettings } from "../../protocol/thread-options.ts";
-import { digest } from "../../tools/digest.ts";
-import type { Recorder } from "../recorder.ts";
-import { otherRoots } from "../roots.ts";
+import { digest } from "../../os/digest.ts";
+import type { Item } from "../../protocol/app/items.ts";
+import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
+import { otherRoots } from "../../threads/roots.ts";
 import { editedBy, inside, touchedBy } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
 import { type Survey, survey } from "./survey.ts";
-import type { Told } from "./told.ts";
 import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
 
 const MAX_LISTED_RULES = 40;

@@ -1,9 +1,9 @@
 import { dirname, extname, resolve } from "node:path";
 import * as z from "zod";
-import { contains } from "../../gate/sandbox/boundaries.ts";
+import { parseJson } from "../../base/errors.ts";
 import type { ToolCall } from "../../models/model.ts";
-import { parseJson } from "../../protocol/errors.ts";
-import type { Item } from "../../protocol/items.ts";
+import type { Item } from "../../protocol/app/items.ts";
+import { contains } from "../../sandbox/boundaries.ts";
 
 const MAX_WORDS = 200;
 /** Instructions in these are someone else's. */

@@ -1,12 +1,12 @@
 import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
-import { FilePolicy } from "../../gate/file-policy.ts";
-import { type Boundaries, contains, isEnvFile, namesBelow } from "../../gate/sandbox/boundaries.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import { cannot } from "../../tools/file-errors.ts";
-import { displayPath, resolvePath } from "../../tools/paths.ts";
-import { readBytes } from "../../tools/read-file.ts";
+import { messageOf } from "../../base/errors.ts";
+import { cannot } from "../../os/file-errors.ts";
+import { displayPath, resolvePath } from "../../os/paths.ts";
+import { FilePolicy } from "../../policy/file-policy.ts";
+import { type Boundaries, contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
+import { readBytes } from "../../tools/files/read-file.ts";
 import { type Parsed, parseInstructions } from "./markdown.ts";
 
 const MAX_FILE_BYTES = 1_048_576;

@@ -1,5 +1,5 @@
-import { defuse, oneLine } from "../../cells/declarations/text.ts";
-import { sliceWhole } from "../../protocol/clip.ts";
+import { defuse, oneLine } from "../../cells/catalog/declarations/text.ts";
+import { sliceWhole } from "../../protocol/app/kept-output.ts";
 
 const MAX_FILE_CHARS = 40_000;
 const MAX_TOTAL_CHARS = 80_000;

@@ -1,8 +1,8 @@
 import { Minimatch } from "minimatch";
-import { oneLine } from "../../cells/declarations/text.ts";
-import { type Boundaries, contains } from "../../gate/sandbox/boundaries.ts";
-import { displayPath } from "../../tools/paths.ts";
-import { inSlice } from "../../tools/slices.ts";
+import { oneLine } from "../../cells/catalog/declarations/text.ts";
+import { displayPath } from "../../os/paths.ts";
+import { inSlice } from "../../os/slices.ts";
+import { type Boundaries, contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
 import { type Author, type InstructionFile, Reading } from "./reading.ts";

@@ -1,8 +1,8 @@
 // The host checks its limits too, but a message far past them would end the link for every thread.
-import { CodeModeError } from "../../protocol/errors.ts";
-import { HOST_LIMITS, RESULT_TOO_LARGE, SOURCE_TOO_LARGE } from "../../protocol/host-limits.ts";
-import { Batch } from "../../protocol/host-link.ts";
-import type { Answer } from "../../protocol/host-wire.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { HOST_LIMITS, RESULT_TOO_LARGE, SOURCE_TOO_LARGE } from "../../protocol/host/limits.ts";
+import { Batch } from "../../protocol/host/link.ts";
+import type { Answer } from "../../protocol/host/wire.ts";
 import type { CallId } from "../../protocol/ids.ts";
 import type { CallResult } from "../host.ts";
 

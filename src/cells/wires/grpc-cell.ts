@@ -1,5 +1,5 @@
-import { CodeModeError } from "../../protocol/errors.ts";
-import { fromContentItem } from "../../protocol/host-grpc.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { fromContentItem } from "../../protocol/host/grpc.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { CellOutcome, OfferedTool } from "../host.ts";
 import type { CatalogSender } from "./grpc-catalog.ts";

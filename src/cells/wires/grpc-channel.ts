@@ -4,9 +4,9 @@ import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { CallCredentials, ChannelCredentials, Client, Metadata } from "@grpc/grpc-js";
 import type { experimental } from "@grpc/grpc-js";
-import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../protocol/host-limits.ts";
-import { CodeModeHost } from "../../protocol/proto/codex_pb.ts";
-import { LiveHost } from "../../protocol/proto/live_pb.ts";
+import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../protocol/host/limits.ts";
+import { CodeModeHost } from "../../protocol/host/proto/codex_pb.ts";
+import { LiveHost } from "../../protocol/host/proto/live_pb.ts";
 
 type Method<Input, Output> = Omit<DescMethod, "input" | "output"> & { input: Input; output: Output };
 

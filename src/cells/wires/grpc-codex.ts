@@ -1,8 +1,8 @@
-import { CodeModeError } from "../../protocol/errors.ts";
-import { STATUS } from "../../protocol/host-grpc.ts";
-import { HOST_LIMITS } from "../../protocol/host-limits.ts";
-import type { Heartbeat } from "../../protocol/host-network.ts";
-import type { Answer } from "../../protocol/host-wire.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { STATUS } from "../../protocol/host/grpc.ts";
+import { HOST_LIMITS } from "../../protocol/host/limits.ts";
+import type { Heartbeat } from "../../protocol/host/network.ts";
+import type { Answer } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
 import { toCompletion } from "./grpc-dialect.ts";
 import type { Dialect, Watched } from "./grpc-dialect.ts";

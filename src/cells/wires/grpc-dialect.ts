@@ -1,7 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { StoreChunk } from "../../protocol/host-store.ts";
-import type { Answer } from "../../protocol/host-wire.ts";
-import type * as codex from "../../protocol/proto/codex_pb.ts";
+import type * as codex from "../../protocol/host/proto/codex_pb.ts";
+import type { StoreChunk } from "../../protocol/host/store.ts";
+import type { Answer } from "../../protocol/host/wire.ts";
 
 export type ExecuteInit = MessageInitShape<typeof codex.ExecuteRequestSchema> & { source: string };
 export type WaitInit = MessageInitShape<typeof codex.WaitRequestSchema>;

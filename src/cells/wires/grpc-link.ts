@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
-import { CodeModeError, messageOf } from "../../protocol/errors.ts";
-import { REFUSALS } from "../../protocol/host-grpc.ts";
-import { watchPeer } from "../../protocol/host-network.ts";
-import { DRAINING, HELLO } from "../../protocol/host-wire.ts";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { REFUSALS } from "../../protocol/host/grpc.ts";
+import { watchPeer } from "../../protocol/host/network.ts";
+import { DRAINING, HELLO } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
 import { secure } from "./network.ts";
 import type { Destination } from "./network.ts";

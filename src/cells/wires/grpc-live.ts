@@ -1,8 +1,8 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { fromStoreChunk, toStoreChunk } from "../../protocol/host-grpc.ts";
-import type { Heartbeat } from "../../protocol/host-network.ts";
-import { HELLO } from "../../protocol/host-wire.ts";
-import type { WatchRequestSchema } from "../../protocol/proto/live_pb.ts";
+import { fromStoreChunk, toStoreChunk } from "../../protocol/host/grpc.ts";
+import type { Heartbeat } from "../../protocol/host/network.ts";
+import type { WatchRequestSchema } from "../../protocol/host/proto/live_pb.ts";
+import { HELLO } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
 import { toCompletion } from "./grpc-dialect.ts";
 import type { Dialect, Watched } from "./grpc-dialect.ts";

@@ -1,10 +1,10 @@
-import { CodeModeError } from "../../protocol/errors.ts";
-import { STREAM_BEAT_S } from "../../protocol/host-grpc.ts";
-import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
-import type { StoreChunk } from "../../protocol/host-store.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { STREAM_BEAT_S } from "../../protocol/host/grpc.ts";
+import type { SessionEvent, ToolCall } from "../../protocol/host/proto/codex_pb.ts";
+import { chunkWrites, WriteAssembler } from "../../protocol/host/store.ts";
+import type { StoreChunk } from "../../protocol/host/store.ts";
 import { CallId, SessionId } from "../../protocol/ids.ts";
 import type { CellId } from "../../protocol/ids.ts";
-import type { SessionEvent, ToolCall } from "../../protocol/proto/codex_pb.ts";
 import type { CallResult, CellOutcome, ExecuteRequest, HostSession, SessionListener, StoreValue } from "../host.ts";
 import { answerQueue, checkSource } from "./bounds.ts";
 import { CatalogSender } from "./grpc-catalog.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { abortable } from "../../protocol/abortable.ts";
-import { CodeModeError, messageOf, parseInput } from "../../protocol/errors.ts";
-import { STATUS } from "../../protocol/host-grpc.ts";
-import { describeMismatch, HELLO, Hello } from "../../protocol/host-wire.ts";
+import { abortable } from "../../base/abortable.ts";
+import { CodeModeError, messageOf, parseInput } from "../../base/errors.ts";
+import { STATUS } from "../../protocol/host/grpc.ts";
+import { describeMismatch, HELLO, Hello } from "../../protocol/host/wire.ts";
 import type { HostConnection } from "../host.ts";
 import { codexDialect } from "./grpc-codex.ts";
 import { GrpcLink, statusOf } from "./grpc-link.ts";

@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import type { CodeModeError } from "../../protocol/errors.ts";
-import { MIB } from "../../protocol/host-limits.ts";
-import type { HostPeer } from "../../protocol/host-peer.ts";
-import { chunkWrites, WriteAssembler } from "../../protocol/host-store.ts";
-import type { SessionEvent } from "../../protocol/host-wire.ts";
+import type { CodeModeError } from "../../base/errors.ts";
+import { MIB } from "../../protocol/host/limits.ts";
+import type { HostPeer } from "../../protocol/host/rpc.ts";
+import { chunkWrites, WriteAssembler } from "../../protocol/host/store.ts";
+import type { SessionEvent } from "../../protocol/host/wire.ts";
 import type { CallId, CellId, SessionId } from "../../protocol/ids.ts";
 import type {
   CallResult,

@@ -1,8 +1,8 @@
 import "vscode-jsonrpc/node";
-import { CodeModeError } from "../../protocol/errors.ts";
-import type { TextLink } from "../../protocol/host-link.ts";
-import { HostPeer } from "../../protocol/host-peer.ts";
-import { describeMismatch, DRAINING, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host-wire.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import type { TextLink } from "../../protocol/host/link.ts";
+import { HostPeer } from "../../protocol/host/rpc.ts";
+import { describeMismatch, DRAINING, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host/wire.ts";
 import type { SessionId } from "../../protocol/ids.ts";
 import type { HostConnection } from "../host.ts";
 import { JsonRpcSession } from "./jsonrpc-session.ts";

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import type { Socket } from "node:net";
 import tls from "node:tls";
-import { CodeModeError, messageOf } from "../../protocol/errors.ts";
-import { bareHost } from "../../protocol/host-network.ts";
-import type { Heartbeat } from "../../protocol/host-network.ts";
-import type { HostAddress } from "../remote-url.ts";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { bareHost } from "../../protocol/host/network.ts";
+import type { Heartbeat } from "../../protocol/host/network.ts";
+import type { HostAddress } from "../hosts/remote-url.ts";
 
 /** All that a wire needs to reach a host. */
 export interface Destination extends HostAddress {

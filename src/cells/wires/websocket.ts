@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import net from "node:net";
 import type { Socket } from "node:net";
-import { CodeModeError, messageOf } from "../../protocol/errors.ts";
-import type { TextLink } from "../../protocol/host-link.ts";
-import { bareHost, WEB_SOCKET_OPTIONS, webSocketLink } from "../../protocol/host-network.ts";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import type { TextLink } from "../../protocol/host/link.ts";
+import { bareHost, WEB_SOCKET_OPTIONS, webSocketLink } from "../../protocol/host/network.ts";
 import type { HostConnection } from "../host.ts";
 import { connectJsonRpc } from "./jsonrpc.ts";
 import { notAHost, secure, tokenRefused, unreachable } from "./network.ts";

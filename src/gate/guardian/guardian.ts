@@ -1,9 +1,9 @@
+import { messageOf } from "../../base/errors.ts";
 import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
-import { ADVICE } from "../../protocol/advice.ts";
-import type { Action, Review } from "../../protocol/approvals.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { ADVICE } from "../../protocol/app/advice.ts";
+import type { Action, Review } from "../../protocol/app/approvals.ts";
 import type { ItemId } from "../../protocol/ids.ts";
-import type { Answer, Request } from "../approvals.ts";
+import type { Answer, Request } from "../approvals/approvals.ts";
 import { readAssessment } from "./assessment.ts";
 import { describeEvidence, type Evidence, GUARDIAN_INSTRUCTIONS } from "./prompt.ts";
 

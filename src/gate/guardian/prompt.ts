@@ -1,7 +1,7 @@
+import { countTokens, truncate } from "../../base/truncate.ts";
 import type { Message } from "../../models/model.ts";
-import type { Action } from "../../protocol/approvals.ts";
-import type { Settings } from "../../protocol/settings.ts";
-import { countTokens, truncate } from "../../protocol/truncate.ts";
+import type { Action } from "../../protocol/app/approvals.ts";
+import type { Settings } from "../../protocol/app/settings.ts";
 
 export const GUARDIAN_INSTRUCTIONS = `You are Guardian. A coding agent wants to do something that would normally need the user's approval, and you answer in the user's place.
 

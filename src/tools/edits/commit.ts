@@ -1,9 +1,9 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { CodeModeError, failureOf } from "../../protocol/errors.ts";
-import { cannot } from "../file-errors.ts";
-import { confirmUnmoved } from "../paths.ts";
-import { stampOf } from "../stamp.ts";
+import { CodeModeError, failureOf } from "../../base/errors.ts";
+import { cannot } from "../../os/file-errors.ts";
+import { confirmUnmoved } from "../../os/paths.ts";
+import { stampOf } from "../../os/stamp.ts";
 import type { Buffers } from "./buffers.ts";
 import { type FileState, readState, sameContent } from "./file-state.ts";
 import { type Drafts, removeEmptyFolders, save } from "./save.ts";

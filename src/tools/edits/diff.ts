@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff";
-import type { FileChange } from "../../protocol/changes.ts";
+import type { FileChange } from "../../protocol/app/changes.ts";
 import { eachOffset } from "./pieces.ts";
 import { roughHunks } from "./rough-diff.ts";
 

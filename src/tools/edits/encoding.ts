@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { StringDecoder } from "node:string_decoder";
-import { CodeModeError } from "../../protocol/errors.ts";
+import { CodeModeError } from "../../base/errors.ts";
 import type { Buffers } from "./buffers.ts";
 import type { FileState } from "./file-state.ts";
 import { inPieces, PIECE } from "./pieces.ts";

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../../protocol/errors.ts";
+import { CodeModeError } from "../../base/errors.ts";
 
 /** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
 export type TextChange = (text: string) => string | Promise<string>;

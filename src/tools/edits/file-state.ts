@@ -1,11 +1,11 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { CodeModeError } from "../../protocol/errors.ts";
-import { requireFile } from "../file-errors.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { requireFile } from "../../os/file-errors.ts";
+import { confirmUnmoved } from "../../os/paths.ts";
+import { inSlice } from "../../os/slices.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
-import { confirmUnmoved } from "../paths.ts";
-import { inSlice } from "../slices.ts";
 import type { Buffers } from "./buffers.ts";
 import { PIECE } from "./pieces.ts";
 

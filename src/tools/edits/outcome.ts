@@ -1,7 +1,7 @@
 import { accessSync, constants } from "node:fs";
-import type { FileChange } from "../../protocol/changes.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
-import { cannot } from "../file-errors.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { cannot } from "../../os/file-errors.ts";
+import type { FileChange } from "../../protocol/app/changes.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { Buffers } from "./buffers.ts";
 import type { Write } from "./commit.ts";

@@ -1,10 +1,10 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { ancestry } from "../../gate/sandbox/files.ts";
-import type { FileChange } from "../../protocol/changes.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { ancestry } from "../../os/files.ts";
+import { displayPath, resolvePath } from "../../os/paths.ts";
+import { inSlice } from "../../os/slices.ts";
+import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
-import { displayPath, resolvePath } from "../paths.ts";
-import { inSlice } from "../slices.ts";
 import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
 import { commit, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../file-errors.ts";
+import { codeOf } from "../../os/file-errors.ts";
 import type { DiskState } from "./file-state.ts";
 import { PIECE } from "./pieces.ts";
 

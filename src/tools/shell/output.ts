@@ -1,6 +1,6 @@
-import { KEPT, keepCommandOutput, sliceWhole } from "../../protocol/clip.ts";
-import { CodeModeError } from "../../protocol/errors.ts";
-import { countTokens, truncate } from "../../protocol/truncate.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { countTokens, truncate } from "../../base/truncate.ts";
+import { KEPT, keepCommandOutput, sliceWhole } from "../../protocol/app/kept-output.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 
 const REPORT_MS = 50;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { countTokens } from "../../protocol/truncate.ts";
+import { countTokens } from "../../base/truncate.ts";
 
 /** What `exec_command` and `write_stdin` give, in Codex's shape. */
 export const CommandResult = z.object({

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { CellId, TurnId } from "../../protocol/ids.ts";
-import type { Launch, RunningProcess } from "./launcher.ts";
+import type { Launch, RunningProcess } from "../../sandbox/launch/launcher.ts";
 import { CapturedOutput, LiveOutput } from "./output.ts";
 import type { CommandResult } from "./result.ts";
 

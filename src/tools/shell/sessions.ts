@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
-import { CodeModeError } from "../../protocol/errors.ts";
-import type { EventSink } from "../../protocol/events.ts";
-import { Limiter } from "../limiter.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import { Limiter } from "../../base/limiter.ts";
+import type { EventSink } from "../../protocol/app/events.ts";
 import { type CommandPorts, type ShellCommand, ShellSession } from "./session.ts";
 
 const MAX_BACKGROUND = 64;

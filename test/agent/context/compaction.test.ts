@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
-import { History } from "../../../src/agent/context/history.ts";
 import { retain } from "../../../src/agent/context/retained.ts";
 import { tokensOf } from "../../../src/agent/context/tokens.ts";
+import { History } from "../../../src/journal/state/history.ts";
 import { assistant, call, PNG, result, user } from "../../models/support.ts";
 import { compactNow, MODELS } from "../../models/threads.ts";
 import { IDLE, startOwner } from "../../support/owner.ts";

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { type ClientHttp2Session, connect } from "node:http2";
 import { create, type DescMethod, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { frame } from "../../../host/wires/grpc/frames.ts";
-import { FLOW_WINDOW_BYTES } from "../../../src/protocol/host-limits.ts";
-import { CodeModeHost, ToolKind } from "../../../src/protocol/proto/codex_pb.ts";
+import { FLOW_WINDOW_BYTES } from "../../../src/protocol/host/limits.ts";
+import { CodeModeHost, ToolKind } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { RawJson } from "../../host/harness.ts";
 import type { BenchSession, Tools } from "./sides.ts";
 

@@ -1,8 +1,8 @@
 // Gives the benchmark's tasks to a live model, which costs money:
 // npm run bench:live -- [--model PROVIDER/NAME] [--base-url URL] [--task WORD]
 import { parseArgs } from "node:util";
+import { messageOf } from "../../../src/base/errors.ts";
 import { PROVIDERS } from "../../../src/models/provider-list.ts";
-import { messageOf } from "../../../src/protocol/errors.ts";
 import { runTask } from "./run.ts";
 import { compare, TASKS } from "./tasks.ts";
 

@@ -3,11 +3,11 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../../src/base/errors.ts";
 import { resolveSdkModel } from "../../../src/models/providers.ts";
-import type { AppClient } from "../../../src/protocol/app-client.ts";
-import { messageOf } from "../../../src/protocol/errors.ts";
-import { Settings } from "../../../src/protocol/settings.ts";
-import { NO_USAGE, type Usage } from "../../../src/protocol/usage.ts";
+import type { AppClient } from "../../../src/protocol/app/client.ts";
+import { Settings } from "../../../src/protocol/app/settings.ts";
+import { NO_USAGE, type Usage } from "../../../src/protocol/app/usage.ts";
 import { AppServer } from "../../../src/server/app-server.ts";
 import type { Task } from "./task.ts";
 

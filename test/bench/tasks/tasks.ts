@@ -1,6 +1,6 @@
 // Requests and tokens for whole tasks, in code mode and with direct tools. See docs/cost.md.
 import assert from "node:assert/strict";
-import type { Usage } from "../../../src/protocol/usage.ts";
+import type { Usage } from "../../../src/protocol/app/usage.ts";
 import { startMockModel } from "../../support/mock-model.ts";
 import { REPOSITORY_TASKS } from "./repository.ts";
 import { type Mode, type Run, runTask } from "./run.ts";

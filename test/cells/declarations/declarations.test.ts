@@ -6,9 +6,9 @@ import * as fc from "fast-check";
 import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
 import { BASE, CELLS } from "../../../src/agent/instructions/wording.ts";
-import { shapeOf } from "../../../src/cells/declarations/shape.ts";
-import { asModelTools, BRIEF, FULL, ToolWriter } from "../../../src/cells/declarations/tools.ts";
-import { TypeWriter } from "../../../src/cells/declarations/typescript.ts";
+import { shapeOf } from "../../../src/cells/catalog/declarations/shape.ts";
+import { asModelTools, BRIEF, FULL, ToolWriter } from "../../../src/cells/catalog/declarations/tools.ts";
+import { TypeWriter } from "../../../src/cells/catalog/declarations/typescript.ts";
 import { scratchFolders } from "../../support/owner.ts";
 import { catalogWith, outsideTool } from "../outside/support.ts";
 

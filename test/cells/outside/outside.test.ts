@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
-import { ToolSearch } from "../../../src/cells/outside/search.ts";
-import type { Settings } from "../../../src/protocol/settings.ts";
+import { ToolSearch } from "../../../src/cells/catalog/outside/search.ts";
+import type { Settings } from "../../../src/protocol/app/settings.ts";
 import type { Tool } from "../../../src/tools/tool.ts";
 import { scratchFolders, startOwner } from "../../support/owner.ts";
 import { catalogWith, manyTools, outsideTool, sourceOf } from "./support.ts";

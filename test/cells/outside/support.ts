@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Catalogs, type ToolsMemory } from "../../../src/cells/catalogs.ts";
+import { Catalogs, type ToolsMemory } from "../../../src/cells/catalog/tool-registry.ts";
 import { builtinTools } from "../../../src/tools/builtin.ts";
 import type { Tool, ToolSource } from "../../../src/tools/tool.ts";
 

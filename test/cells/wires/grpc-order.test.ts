@@ -1,8 +1,8 @@
 // gRPC's streams have no order between them. Here a scripted host sends each thing at the worst moment.
 import { expect, test } from "vitest";
 import { StatusError } from "../../../host/wires/grpc/checks.ts";
-import { STATUS } from "../../../src/protocol/host-grpc.ts";
-import { CodeModeHost } from "../../../src/protocol/proto/codex_pb.ts";
+import { STATUS } from "../../../src/protocol/host/grpc.ts";
+import { CodeModeHost } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { mockGrpcHost, route } from "./mock-grpc.ts";
 import { connectTo } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseHostAddress } from "../../../src/cells/remote-url.ts";
+import { parseHostAddress } from "../../../src/cells/hosts/remote-url.ts";
 
 /** What the settings' rules depend on. */
 function parseHostUrl(text: string) {

@@ -4,8 +4,8 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import net from "node:net";
 import os from "node:os";
 import path from "node:path";
-import { remoteHost } from "../../../src/cells/remote.ts";
-import type { HostAccess, RemoteOptions } from "../../../src/cells/remote.ts";
+import { remoteHost } from "../../../src/cells/hosts/remote.ts";
+import type { HostAccess, RemoteOptions } from "../../../src/cells/hosts/remote.ts";
 import { openSession } from "../../host/harness.ts";
 
 export const SCHEMES = ["ws", "grpc"] as const;

@@ -5,9 +5,9 @@ import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
 import manifest from "../../../package.json" with { type: "json" };
-import { COMMANDS } from "../../../src/editor/commands.ts";
-import { resolveEditorModel } from "../../../src/editor/models/editor-model.ts";
-import { readUserSetting } from "../../../src/editor/settings.ts";
+import { COMMANDS } from "../../../src/frontends/vscode/commands.ts";
+import { resolveEditorModel } from "../../../src/frontends/vscode/models/editor-model.ts";
+import { readUserSetting } from "../../../src/frontends/vscode/settings.ts";
 import { startMockModel } from "../../support/mock-model.ts";
 
 const folder = vscode.workspace.workspaceFolders![0].uri.fsPath;

@@ -2,10 +2,10 @@
 import http2 from "node:http2";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { VERSION } from "../../../src/base/version.ts";
 import { GrpcChannel } from "../../../src/cells/wires/grpc-channel.ts";
-import { STATUS } from "../../../src/protocol/host-grpc.ts";
-import { ExecuteRequestSchema, Truncation } from "../../../src/protocol/proto/codex_pb.ts";
-import { VERSION } from "../../../src/protocol/version.ts";
+import { STATUS } from "../../../src/protocol/host/grpc.ts";
+import { ExecuteRequestSchema, Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { relayTo } from "../../cells/wires/support.ts";
 import { startRemoteHost } from "../../support/remote-host.ts";
 import { IDLE } from "../harness.ts";

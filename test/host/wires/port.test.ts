@@ -6,8 +6,8 @@ import net from "node:net";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { HOST_LIMITS } from "../../../src/protocol/host-limits.ts";
-import { VERSION } from "../../../src/protocol/version.ts";
+import { VERSION } from "../../../src/base/version.ts";
+import { HOST_LIMITS } from "../../../src/protocol/host/limits.ts";
 import { answerFrom, connectTo, makeCertificate, SCHEMES } from "../../cells/wires/support.ts";
 import { startRemoteHost } from "../../support/remote-host.ts";
 

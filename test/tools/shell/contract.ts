@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { Launcher } from "../../../src/tools/shell/launcher.ts";
+import type { Launcher } from "../../../src/sandbox/launch/launcher.ts";
 import { eventually, processesWith, start } from "./support.ts";
 
 /** A sleep that the process table tells from any other. */

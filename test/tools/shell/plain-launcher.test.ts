@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { plainLauncher } from "../../../src/tools/shell/plain-launcher.ts";
+import { plainLauncher } from "../../../src/sandbox/launch/plain-launcher.ts";
 import { launcherContract } from "./contract.ts";
 import { BIN_DIR, start } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
-import type { Access } from "../../../src/protocol/access.ts";
-import type { Launcher } from "../../../src/tools/shell/launcher.ts";
+import type { Access } from "../../../src/protocol/app/access.ts";
+import type { Launcher } from "../../../src/sandbox/launch/launcher.ts";
 
 export const BIN_DIR = join(import.meta.dirname, "../../../dist/bin");
 export const eventually = (check) => expect.poll(check, { timeout: 15_000 });

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import type { ModelTool } from "../../models/model.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { asModelTools, FULL, ToolWriter } from "./declarations/tools.ts";
+
+export const ExecInput = z.object({ source: z.string() });
+
+export const WaitInput = z.object({
+  cell_id: z.coerce.string(),
+  yield_time_ms: z.int().min(0).nullish().describe("Leave it out to wait for the end."),
+  max_tokens: z.int().min(0).nullish(),
+  terminate: z.boolean().nullish().describe("Stop the cell instead."),
+});
+
+const EXEC = `Runs a cell: JavaScript that calls tools and prints what you need to see. Send raw source.
+A cell has fresh globals and top-level await, and no Node.js, imports or network. Await every call; one that fails or is denied throws.
+Waiting is free: you get the result when the cell ends, however long that takes, so never poll. To get control back sooner, call yield_control(); the cell runs on, and \`wait\` reads the rest.`;
+
+const GLOBALS = `/** Prints, objects as JSON. Only this reaches you. */
+declare function text(value: unknown): void;
+declare function image(dataUrl: string | { image_url: string }): void;
+/** Keeps JSON for later cells, even if this one throws. */
+declare function store(key: string, value: unknown): void;
+declare function load(key: string): any;
+declare const tools: Tools;`;
+
+const WAIT = "Waits for a running cell, and gives its new output.";
+
+interface CellTools {
+  /** The request declares these by themselves too, so a cell's declaration adds only their results. */
+  alsoDirect: readonly Tool[];
+  inFull: readonly Tool[];
+  /** What is said of outside tools. */
+  outside: string;
+}
+
+/** `exec` and `wait`, as the model is told of them. */
+export function declareCodeTools({ alsoDirect, inFull, outside }: CellTools): ModelTool[] {
+  const writer = new ToolWriter(FULL);
+  const methods = [
+    ...(alsoDirect.length > 0 ? ["// These take the arguments of your tools of the same name."] : []),
+    ...alsoDirect.map((tool) => writer.method(tool, "result")),
+    ...inFull.map((tool) => writer.method(tool)),
+  ];
+  const description = [EXEC, "```ts", GLOBALS, writer.block(methods), "```", outside].join("\n").trimEnd();
+  return asModelTools([
+    { name: "exec", description, input: ExecInput, bareField: "source" },
+    { name: "wait", description: WAIT, input: WaitInput },
+  ]);
+}

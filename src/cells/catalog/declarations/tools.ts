@@ -1,0 +1,73 @@
+import * as z from "zod";
+import type { ModelTool } from "../../../models/model.ts";
+import type { Tool } from "../../../tools/tool.ts";
+import { providerSchema } from "./provider-schema.ts";
+import { type Detail, type Shape, shapeOf } from "./shape.ts";
+import { comment, oneLine } from "./text.ts";
+import { keyOf, TypeWriter } from "./typescript.ts";
+
+/** For the prompt and for search results. */
+export const BRIEF: Detail = { chars: 3000, textChars: 300, enumValues: 30, constraints: true };
+/** For a tool that was asked for by name. */
+export const FULL: Detail = { chars: 30_000, textChars: 4000, enumValues: 1000, constraints: true };
+/** Our own limits lie beyond ordinary use, and each has its own error. */
+const OURS: Detail = { ...FULL, constraints: false };
+
+type Declared = Pick<Tool, "name" | "description" | "input" | "bareField" | "outside">;
+
+function inputOf({ input, outside }: Declared, detail: Detail): Shape {
+  return outside ? shapeOf(outside.inputSchema, detail) : shapeOf(z.toJSONSchema(input, { io: "input" }), OURS);
+}
+
+function descriptionOf({ description, outside }: Declared, detail: Detail): string {
+  return outside ? oneLine(description, 2 * detail.textChars) : description;
+}
+
+/** For a model to call directly. An outside tool whose arguments some provider might refuse is left out. */
+export function asModelTools(tools: readonly Declared[]): ModelTool[] {
+  return tools.flatMap((tool) => {
+    const { name, bareField, input, outside } = tool;
+    const inputSchema = providerSchema(inputOf(tool, BRIEF)) ?? (outside ? undefined : wholeSchema(input));
+    const description = descriptionOf(tool, BRIEF);
+    return inputSchema ? [{ name, description, inputSchema, ...(bareField && { freeformField: bareField }) }] : [];
+  });
+}
+
+function wholeSchema(input: z.ZodType): Record<string, unknown> {
+  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", target: "draft-7" });
+  return schema;
+}
+
+/** How much of each tool a declaration gives. `result`: the model has the rest already. `input`: it has no cells. */
+type Parts = "all" | "result" | "input";
+
+/** Declarations of methods of a cell's `tools`. */
+export class ToolWriter {
+  readonly #types = new TypeWriter();
+  readonly #detail: Detail;
+
+  constructor(detail: Detail) {
+    this.#detail = detail;
+  }
+
+  method(tool: Tool, parts: Parts = "all"): string {
+    const { name, outside } = tool;
+    const output = (): Shape =>
+      outside ? shapeOf(outside.outputSchema, this.#detail) : shapeOf(z.toJSONSchema(tool.output), OURS);
+    const parameter = tool.bareField ? `${tool.bareField}: string` : parts === "result" ? "args" : this.#args(tool);
+    const result = parts === "input" ? "" : `: Promise<${this.#types.write(output())}>`;
+    const about = parts === "result" ? "" : descriptionOf(tool, this.#detail);
+    return `${about && `${comment(about)}\n`}${keyOf(name)}(${parameter})${result};`;
+  }
+
+  /** The methods as an interface, after the types that they share. */
+  block(methods: readonly string[]): string {
+    return this.#types.shorten(`interface Tools {\n${methods.join("\n")}\n}`);
+  }
+
+  #args(tool: Tool): string {
+    const shape = inputOf(tool, this.#detail);
+    const needed = shape.kind === "object" ? shape.fields.some(({ required }) => required) : shape.kind !== "unknown";
+    return `args${needed ? "" : "?"}: ${this.#types.write(shape)}`;
+  }
+}

@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { CodeModeError } from "../../../base/errors.ts";
+import { parseArguments } from "../../../gate/arguments.ts";
+import type { ModelTool } from "../../../models/model.ts";
+import { toolArguments } from "../../../tools/arguments.ts";
+import type { Tool } from "../../../tools/tool.ts";
+
+export const CALL_TOOL = "call_tool";
+
+const Input = toolArguments({ name: z.string().max(200), arguments: z.unknown().optional() });
+
+export interface MeantCall {
+  tool: Tool;
+  inputJson: string;
+}
+
+/** How a model with no cells reaches a tool that has no declaration of its own. */
+export function declareCallTool(about: string): ModelTool {
+  // Some providers refuse an object with no named properties, or let the model send only an empty one.
+  const properties = { name: { type: "string" }, arguments: { type: "string", description: "A JSON object." } };
+  return {
+    name: CALL_TOOL,
+    description: `Calls an outside tool by its full name. ${about}`.trim(),
+    inputSchema: { type: "object", properties, required: ["name"] },
+  };
+}
+
+/** Takes the place of a tool that cannot be called, so that the failure is recorded like any other. */
+export function failing(name: string, error: unknown): MeantCall {
+  const plan = (): Promise<never> => Promise.reject(error);
+  return {
+    tool: { name, description: "", input: z.unknown(), output: z.never(), plan, format: String },
+    inputJson: "",
+  };
+}
+
+/** The call that a use of `call_tool` stands for. The gate sees only that one. */
+export function unwrapCall(inputJson: string, find: (name: string) => Tool | undefined): MeantCall {
+  try {
+    const { name, arguments: given = {} } = parseArguments(CALL_TOOL, Input, inputJson);
+    const tool = find(name);
+    if (!tool) throw new CodeModeError("not_found", `There is no outside tool named ${name}. Use search_tools.`);
+    return { tool, inputJson: typeof given === "string" ? given : JSON.stringify(given) };
+  } catch (error) {
+    return failing(CALL_TOOL, error);
+  }
+}

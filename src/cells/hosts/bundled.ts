@@ -1,0 +1,103 @@
+import { spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { CodeModeError } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import { hostEnvironment } from "../../protocol/host/environment.ts";
+import { HOST_LIMITS } from "../../protocol/host/limits.ts";
+import { lineLink } from "../../protocol/host/link.ts";
+import type { TextLink } from "../../protocol/host/link.ts";
+import type { HostConnection, HostProvider } from "../host.ts";
+import { connectJsonRpc } from "../wires/jsonrpc.ts";
+import { explainStart, REINSTALL } from "./host-faults.ts";
+
+/** The host that ships with the product, as a child process that ends when its connection does. */
+export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): HostProvider {
+  const binary = path.resolve(binDir, process.platform === "win32" ? "code-mode-host.exe" : "code-mode-host");
+  return {
+    name: "bundled",
+    async connect(signal) {
+      signal.throwIfAborted();
+      const deadline = AbortSignal.timeout(handshakeMs);
+      const complaint: string[] = [];
+      try {
+        return await start(binary, log, complaint, AbortSignal.any([signal, deadline]));
+      } catch (cause) {
+        signal.throwIfAborted();
+        const why = deadline.aborted
+          ? `The host at ${binary} could not start. It did not answer within ${handshakeMs / 1000} s. ${REINSTALL}`
+          : explainStart(binary, cause, complaint.join("\n"));
+        throw new CodeModeError("host_unavailable", why, { cause });
+      }
+    },
+  };
+}
+
+/** `complaint` gets the first lines of its stderr. */
+async function start(binary: string, log: Log, complaint: string[], signal: AbortSignal): Promise<HostConnection> {
+  const child = spawn(binary, ["--listen", "jsonrpc+stdio://"], {
+    env: hostEnvironment(process.env),
+    detached: process.platform !== "win32",
+    windowsHide: true,
+  });
+  await once(child, "spawn");
+  child.on("error", (error) => log.warn(`Host: ${error.message}`));
+  const stderr = createInterface({ input: child.stderr }).on("line", (whole) => {
+    const line = whole.slice(0, 2000);
+    if (complaint.length < 10) complaint.push(line);
+    if (line) log.warn(`Host: ${line}`);
+  });
+  const heard = new Promise((resolve) => stderr.on("close", resolve));
+  const exited = new Promise<string>((resolve) =>
+    child.on("exit", (code, killedBy) => resolve(killedBy ? `was killed by ${killedBy}` : `exited with code ${code}`)),
+  );
+
+  try {
+    const connection = await connectJsonRpc(processLink(child, exited), signal);
+    log.info(`Started the host, process ${child.pid}.`);
+    return {
+      ...connection,
+      async close() {
+        await Promise.all([connection.close(), exited]);
+      },
+    };
+  } catch (error) {
+    await Promise.all([exited, heard]);
+    throw error;
+  }
+}
+
+/** The child's stdio as a link. Closing it ends the child and its runners; if the child ends first, it says how. */
+function processLink(child: ChildProcessWithoutNullStreams, exited: Promise<string>): TextLink {
+  const link = lineLink(child.stdout, child.stdin, HOST_LIMITS.messageChars);
+  let killed = false;
+  const kill = (): void => {
+    if (killed || child.pid === undefined) return;
+    killed = true;
+    // The host keeps nothing, so there is nothing to let it finish.
+    try {
+      process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
+    } catch {
+      // Every process of the group has gone already.
+    }
+  };
+  return {
+    send: (text) => link.send(text),
+    listen(received, ended) {
+      link.listen(received, (reason) => {
+        // A pipe closes just before its process is seen to exit, and the exit says more.
+        const unexplained = setTimeout(() => ended(reason), 200);
+        void exited.then((how) => {
+          clearTimeout(unexplained);
+          ended(`${reason}, and its process ${how}`);
+        });
+      });
+    },
+    close() {
+      link.close();
+      kill();
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import type { Settings } from "../../protocol/app/settings.ts";
+import type { HostStatus } from "../../protocol/app/thread.ts";
+import type { HostProvider } from "../host.ts";
+import { HostLink } from "./link.ts";
+import { probeHost, type ProbeResult } from "./probe.ts";
+import { chooseProvider, hostChoice, type ProviderPorts } from "./providers.ts";
+
+export interface HostControlPorts extends ProviderPorts {
+  /** Called for each decision, so it should be cheap. */
+  settings: () => Settings;
+}
+
+/** Keeps the link on the host that the settings pick, and does what the person asks of it. */
+export class HostControl {
+  readonly link: HostLink;
+  readonly #ports: HostControlPorts;
+  readonly #closing = new AbortController();
+  #choice: string;
+
+  constructor(ports: HostControlPorts) {
+    this.#ports = ports;
+    this.#choice = hostChoice(ports.settings());
+    this.link = new HostLink(this.#provider(), ports.log);
+  }
+
+  /** Never rejects: the status says why, if it failed. */
+  async start(): Promise<HostStatus> {
+    await this.link.connect().catch(() => {});
+    return this.link.status;
+  }
+
+  async restart(): Promise<HostStatus> {
+    await this.link.replace(this.#provider());
+    return this.start();
+  }
+
+  async test(): Promise<ProbeResult> {
+    const result = await probeHost(this.#provider(), this.#closing.signal);
+    // Whatever stood in the way has been mended, so the threads should have the host too.
+    if (this.link.status.state === "unavailable") await this.restart();
+    return result;
+  }
+
+  settingsChanged(): void {
+    const choice = hostChoice(this.#ports.settings());
+    if (choice === this.#choice) return;
+    this.#choice = choice;
+    if (this.link.status.state === "idle") void this.link.replace(this.#provider());
+    else void this.restart();
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.link.close();
+  }
+
+  #provider(): HostProvider {
+    return chooseProvider(this.#ports.settings(), this.#ports);
+  }
+}

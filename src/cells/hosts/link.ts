@@ -1,0 +1,191 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import type { HostStatus } from "../../protocol/app/thread.ts";
+import type { HostConnection, HostProvider } from "../host.ts";
+import { type Lease, Tenancy, type Tenant } from "./tenancy.ts";
+
+const FIRST_RETRY_MS = 100;
+const LAST_RETRY_MS = 30_000;
+/** A link that lasted this long was healthy, so its loss starts the backoff afresh. */
+const HEALTHY_MS = 10_000;
+/** How long work waits for a link that may come back, before it is told that there is no host. */
+const GRACE_MS = 15_000;
+/** A host that has never answered is more likely absent than away, so work waits only for this many tries. */
+const FIRST_TRIES = 3;
+/** The longest pause between two hosts that refuse a session. */
+const LAST_REFUSAL_MS = 1000;
+
+/** Jitter keeps the owners of one restarted host from all coming back at once. */
+function backoff(failures: number, longestMs: number): number {
+  return Math.min(FIRST_RETRY_MS * 2 ** failures, longestMs) * (0.5 + Math.random() / 2);
+}
+
+/** The owner's connection to its host, which all threads share, made when first needed and made again when lost. */
+export class HostLink {
+  readonly #log: Log;
+  readonly #listeners = new Set<() => void>();
+  #provider: HostProvider;
+  #status: HostStatus;
+  /** Aborted when the provider's connection is given up on purpose. */
+  #life = new AbortController();
+  /** The connection that new sessions open on. */
+  #current: { tenancy: Tenancy; since: number } | undefined;
+  /** With it, those to a host that was full or is draining, while they still have sessions. */
+  readonly #open = new Set<HostConnection>();
+  #attempt: Promise<void> | undefined;
+  #waiting: PromiseWithResolvers<Tenancy> | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #failures = 0;
+  #grace = { endsAt: 0, tries: 0 };
+
+  constructor(provider: HostProvider, log: Log) {
+    this.#provider = provider;
+    this.#log = log;
+    this.#status = { name: provider.name, state: "idle", detail: null };
+  }
+
+  get status(): HostStatus {
+    return this.#status;
+  }
+
+  /** Returns the function that stops listening. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** The open connection, or a new attempt at one. Rejects with `host_unavailable`. */
+  connect(): Promise<Tenancy> {
+    if (this.#current) return Promise.resolve(this.#current.tenancy);
+    if (this.#life.signal.aborted)
+      return Promise.reject(new CodeModeError("host_unavailable", "Code Mode is shutting down."));
+    const waiting = (this.#waiting ??= Promise.withResolvers());
+    this.#tryNow();
+    return waiting.promise;
+  }
+
+  /** Opens a session. If the host is full or draining, it connects anew and tries again, for as long as the grace lasts. */
+  async lease(tenant: Tenant): Promise<Lease> {
+    const giveUpAt = Date.now() + GRACE_MS;
+    for (let refusals = 0; ; refusals++) {
+      const tenancy = await this.connect();
+      try {
+        return await tenancy.lease(tenant);
+      } catch (error) {
+        if (!(error instanceof CodeModeError && error.code === "overloaded")) throw error;
+        if (Date.now() > giveUpAt) throw new CodeModeError("host_unavailable", error.message);
+        this.#moveOn(tenancy, error.message);
+        await pause(backoff(refusals, LAST_REFUSAL_MS));
+      }
+    }
+  }
+
+  /** Ends the connection, and with it every session. The next one is made through `provider`. */
+  async replace(provider: HostProvider): Promise<void> {
+    if (this.#life.signal.aborted) return;
+    const ended = this.#end();
+    this.#life = new AbortController();
+    this.#provider = provider;
+    this.#failures = 0;
+    this.#show("idle");
+    if (this.#waiting) this.#tryNow();
+    await ended;
+  }
+
+  close(): Promise<void> {
+    this.#refuseWaiting("Code Mode is shutting down.");
+    return this.#end();
+  }
+
+  async #end(): Promise<void> {
+    const attempt = this.#attempt;
+    this.#current = this.#attempt = undefined;
+    this.#life.abort();
+    clearTimeout(this.#retry);
+    await Promise.all([...Array.from(this.#open, (connection) => connection.close()), attempt]);
+  }
+
+  #tryNow(): void {
+    clearTimeout(this.#retry);
+    this.#attempt ??= this.#try(this.#life.signal);
+  }
+
+  #tryLater(): void {
+    this.#retry = setTimeout(() => this.#tryNow(), backoff(this.#failures++, LAST_RETRY_MS));
+  }
+
+  async #try(life: AbortSignal): Promise<void> {
+    // A retry keeps showing why the host is unavailable.
+    if (this.#status.state === "idle") {
+      this.#grace = { endsAt: Date.now() + GRACE_MS, tries: FIRST_TRIES };
+      this.#show("connecting");
+    }
+    let connection: HostConnection;
+    try {
+      connection = await this.#provider.connect(life);
+    } catch (error) {
+      if (!life.aborted) this.#failed(error);
+      return;
+    }
+    if (life.aborted) await connection.close();
+    else this.#connected(connection);
+  }
+
+  #connected(connection: HostConnection): void {
+    const tenancy = new Tenancy(connection);
+    this.#attempt = undefined;
+    this.#current = { tenancy, since: Date.now() };
+    this.#open.add(connection);
+    this.#log.info(`Connected to the host (${this.#provider.name}).`);
+    this.#show("ready");
+    this.#waiting?.resolve(tenancy);
+    this.#waiting = undefined;
+
+    void connection.draining.then(() => this.#moveOn(tenancy, "The host is shutting down."));
+    void connection.ended.then((cause) => {
+      this.#open.delete(connection);
+      this.#moveOn(tenancy, cause.message);
+    });
+  }
+
+  /** New sessions get a new connection, which a balancer may lead to another host. */
+  #moveOn(tenancy: Tenancy, why: string): void {
+    if (this.#current?.tenancy !== tenancy) return;
+    if (Date.now() - this.#current.since > HEALTHY_MS) this.#failures = 0;
+    this.#log.warn(why);
+    this.#current = undefined;
+    this.#grace = { endsAt: Date.now() + GRACE_MS, tries: Infinity };
+    this.#show("connecting", why);
+    this.#tryLater();
+    tenancy.retire();
+  }
+
+  #failed(error: unknown): void {
+    const detail = messageOf(error);
+    const mayPass = error instanceof CodeModeError && error.code === "host_lost";
+    this.#attempt = undefined;
+    if (detail !== this.#status.detail) this.#log.warn(detail);
+    if (mayPass && --this.#grace.tries > 0 && Date.now() < this.#grace.endsAt) {
+      // Work may be waiting, so the retries stay close together until the grace is over.
+      this.#failures = Math.min(this.#failures, 3);
+      this.#show("connecting", detail);
+    } else {
+      this.#show("unavailable", detail);
+      this.#refuseWaiting(detail);
+    }
+    if (mayPass) this.#tryLater();
+  }
+
+  #refuseWaiting(cause: string): void {
+    this.#waiting?.reject(new CodeModeError("host_unavailable", cause));
+    this.#waiting = undefined;
+  }
+
+  #show(state: HostStatus["state"], detail: string | null = null): void {
+    const { name } = this.#provider;
+    if (name === this.#status.name && state === this.#status.state && detail === this.#status.detail) return;
+    this.#status = { name, state, detail };
+    for (const listener of this.#listeners) listener();
+  }
+}

@@ -1,0 +1,39 @@
+import type { CallItem } from "../../protocol/app/items.ts";
+import { sliceWhole } from "../../protocol/app/kept-output.ts";
+import { revealHidden } from "../../protocol/app/questions.ts";
+
+const LISTED = 20;
+const LABEL_LENGTH = 160;
+
+export function changesSomething(call: CallItem): boolean {
+  return call.type !== "toolCall" || !call.readOnly;
+}
+
+function label(call: CallItem): string {
+  const [tool, subject] = call.type === "commandExecution" ? ["exec_command", call.command] : [call.tool, call.subject];
+  const shown = subject.length > LABEL_LENGTH ? `${sliceWhole(subject, 0, LABEL_LENGTH)}…` : subject;
+  const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";
+  return `- ${tool} ${revealHidden(JSON.stringify(shown))}${exit}`;
+}
+
+function headingOf({ status, error }: CallItem): string {
+  if (status === "inProgress") return "Left running in the background";
+  if (status === "declined") return "Not run";
+  if (error?.code === "cancelled" || error?.code === "outcome_unknown")
+    return "Outcome unknown, so check before repeating";
+  return error ? "Failed" : "Finished, and not undone";
+}
+
+/** What became of the calls of a cell that did not complete, so that none is repeated blindly. */
+export function reportCalls(effects: readonly CallItem[], reads: number): string {
+  const lines: string[] = [];
+  for (const [heading, calls] of Map.groupBy(effects, headingOf)) {
+    const listed = Array.from(Map.groupBy(calls, label), ([line, same]) =>
+      same.length > 1 ? `${line} (${same.length} times)` : line,
+    );
+    const count = listed.length > LISTED ? `${calls.length} calls, the last ones listed` : calls.length;
+    lines.push(`${heading} (${count}):`, ...listed.slice(-LISTED));
+  }
+  if (reads > 0) lines.push(`Calls that only read: ${reads}.`);
+  return lines.length > 0 ? lines.join("\n") : "It had made no tool calls.";
+}

@@ -1,0 +1,71 @@
+import type { EventSink } from "../../protocol/app/events.ts";
+import type { SessionStatus, StoreStatus } from "../../protocol/app/thread.ts";
+import type { SavedStore } from "./saved-store.ts";
+
+export interface GenerationPorts {
+  events: EventSink;
+  store: SavedStore;
+  restoresStore(): boolean;
+  /** Tells both the person and the model. `generation` starts with the news. */
+  announce(text: string, generation?: number): void;
+}
+
+/** A thread's generation and the status of its store: what changes when a session is replaced. */
+export class Generations {
+  readonly #ports: GenerationPorts;
+  #status: SessionStatus;
+
+  constructor(status: SessionStatus, ports: GenerationPorts) {
+    this.#status = status;
+    this.#ports = ports;
+  }
+
+  get current(): number {
+    return this.#status.generation;
+  }
+
+  showHost(host: SessionStatus["host"]): void {
+    this.#change({ host });
+  }
+
+  /** Starts the next generation, and returns the sentence that says so and what became of the store. */
+  advance(): string {
+    const ended = this.current;
+    const [store, fate] = this.#fateOfStore(ended);
+    if (store.type === "lost") this.#ports.store.clear();
+    this.#change({ generation: ended + 1, store });
+    return `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
+  }
+
+  /** A session is opening on a host that does, or does not, report its store. */
+  opening(reportsStore: boolean): void {
+    const { store } = this.#ports;
+    if (reportsStore) {
+      if (this.#status.store.type === "notReported") this.#change({ store: { type: "live" } });
+      return;
+    }
+    if (!store.isEmpty()) {
+      store.clear();
+      this.#ports.announce("This host cannot take a restored store, so the store is empty. Compute its values again.");
+    }
+    this.#change({ store: { type: "notReported" } });
+  }
+
+  #fateOfStore(ended: number): [StoreStatus, string] {
+    if (this.#status.store.type === "notReported") {
+      return [{ type: "lost" }, "The store was lost, because that host does not report it."];
+    }
+    if (!this.#ports.restoresStore()) {
+      return [{ type: "lost" }, "The store was lost, because codeMode.store.restore is off."];
+    }
+    return [
+      { type: "restored", from: ended },
+      `The store is restored from generation ${ended}, with the writes of every cell that had finished.`,
+    ];
+  }
+
+  #change(change: Partial<SessionStatus>): void {
+    this.#status = { ...this.#status, ...change };
+    this.#ports.events.emit({ method: "session/changed", params: { session: this.#status } });
+  }
+}

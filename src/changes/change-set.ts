@@ -1,0 +1,190 @@
+import { randomUUID } from "node:crypto";
+import { CodeModeError } from "../base/errors.ts";
+import { Queue } from "../base/mutex.ts";
+import { Blobs } from "../journal/blobs.ts";
+import type { Version } from "../journal/change-records.ts";
+import type { Recorder } from "../journal/recorder.ts";
+import { inScope, type Ledger, type Step } from "../journal/state/ledger.ts";
+import { ancestry } from "../os/files.ts";
+import { displayPath } from "../os/paths.ts";
+import type { FileSide, InterruptedEdit, ReviewFile, ReviewScope, UndoResult } from "../protocol/app/changes.ts";
+import type { ItemId, TurnId } from "../protocol/ids.ts";
+import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
+import { commit } from "../tools/edits/commit.ts";
+import { textOf } from "../tools/edits/encoding.ts";
+import { sha256 } from "../tools/edits/hash.ts";
+import { withPaths } from "../tools/edits/locks.ts";
+import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { EditLog } from "./edit-log.ts";
+import { type Histories, planReversal } from "./reversal.ts";
+import { rowOf, rowsOf, selectRows } from "./rows.ts";
+import { Versions } from "./versions.ts";
+
+const MAX_NAMED_FILES = 100;
+/** Handing the editor more than this for a diff would stall it. */
+const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
+
+interface ChangeSetPorts {
+  recorder: Recorder;
+  /** The thread's own folder. */
+  folder: string;
+  cwd: string;
+  buffers: Buffers | undefined;
+}
+
+const refOf = ({ id, path }: Step): { id: ItemId; path: string } => ({ id, path });
+
+/** A thread's edits, as the person reviews them. */
+export class ChangeSet {
+  readonly log: EditLog;
+  readonly #ports: ChangeSetPorts;
+  readonly #ledger: Ledger;
+  readonly #versions: Versions;
+  readonly #queue = new Queue();
+
+  constructor(ports: ChangeSetPorts) {
+    this.#ports = ports;
+    this.#ledger = ports.recorder.data.ledger;
+    this.#versions = new Versions(new Blobs(ports.folder), ports.buffers);
+    this.log = new EditLog({ ...ports, versions: this.#versions });
+  }
+
+  get interrupted(): InterruptedEdit[] {
+    return this.#ledger.state.interrupted;
+  }
+
+  /** Resolves once no undo is running. */
+  idle(): Promise<void> {
+    return this.#queue.settled();
+  }
+
+  async list(scope: ReviewScope): Promise<{ files: ReviewFile[]; commandsRan: boolean }> {
+    const files: ReviewFile[] = [];
+    for (const [path, steps] of rowsOf(this.#ledger.steps(), scope)) {
+      const row = rowOf(steps);
+      const current = await this.#versions.current(path);
+      const outOfDate = row.status !== "undone" && !(await this.#versions.leadTo(steps, current));
+      files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
+    }
+    const commandsRan = this.#ports.recorder.data.trail.commands.some((command) => inScope(scope, command));
+    return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), commandsRan };
+  }
+
+  async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
+    const steps = selectRows(rowsOf(this.#ledger.stepsOf(path), scope), [path]).get(path) as Step[];
+    const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
+    return { before: await this.#side(path, first.before), after: await this.#side(path, last.after) };
+  }
+
+  keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
+    return this.#inTurn(async () => {
+      const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
+      // What a kept edit builds on can no longer be undone by itself.
+      const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
+      if (pending.length > 0) this.#ports.recorder.record({ type: "editsKept", steps: pending.map(refOf) });
+    });
+  }
+
+  undo(scope: ReviewScope, paths: readonly string[] | undefined, force: boolean): Promise<UndoResult> {
+    return this.#inTurn(async () =>
+      this.#undo([...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat(), force),
+    );
+  }
+
+  /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
+  restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
+    return this.#inTurn(async () => {
+      const since = this.#ports.recorder.data.trail.editsSince(turnId);
+      if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
+      return this.#undo(
+        this.#ledger.steps().filter(({ id }) => since.has(id)),
+        force,
+      );
+    });
+  }
+
+  redo(undoId: ItemId, force: boolean): Promise<UndoResult> {
+    return this.#inTurn(async () => {
+      const { files, settles } = this.#ledger.undos.get(undoId) ?? {};
+      if (!files || !settles) throw new CodeModeError("not_found", "This thread has no such undo.");
+      const steps = settles.steps
+        .flatMap((ref) => this.#ledger.find(ref) ?? [])
+        .filter(({ status }) => status === "undone");
+      const paths = new Set(steps.map(({ path }) => path));
+      const histories = new Map(files.filter(({ path }) => paths.has(path)).map((file) => [file.path, [file]]));
+      const made = new Set(files.flatMap(({ folders }) => folders));
+      const result = await this.#reverse(histories, made, { steps, as: "redone" }, force);
+      const written = result.done.filter((path) => histories.has(path));
+      this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
+      return { ...result, undoId: null };
+    });
+  }
+
+  /** Formatting is no work of the person's for undo to spare, so the file still counts as its last edit left it. */
+  formatted({ path, before, saved }: FormattedSave): Promise<void> {
+    return this.#inTurn(async () => {
+      const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
+      if (step && (await this.#versions.leadTo([step], before)))
+        this.#ports.recorder.record({ type: "editSaved", step: refOf(step), savedAs: await sha256(saved) });
+    });
+  }
+
+  async #undo(selected: readonly Step[], force: boolean): Promise<UndoResult> {
+    const steps = this.#ledger.withPartners(selected).filter(({ status }) => status !== "undone");
+    // An earlier edit that was undone could not remove its folder while a later one had a file in it.
+    const undone = this.#ledger.steps().filter(({ status }) => status === "undone");
+    const made = new Set([...undone, ...steps].flatMap(({ folders }) => folders));
+    const histories = Map.groupBy(steps, ({ path }) => path);
+    const result = await this.#reverse(histories, made, { steps, as: "undone" }, force);
+    this.#tellModel("The user undid your changes to these files. Do not make them again unless asked", result.done);
+    return result;
+  }
+
+  #reverse(
+    histories: Histories,
+    made: ReadonlySet<string>,
+    { steps, as }: { steps: readonly Step[]; as: "undone" | "redone" },
+    force: boolean,
+  ): Promise<UndoResult> {
+    const { buffers } = this.#ports;
+    return withPaths([...histories.keys()], async () => {
+      const ports = { versions: this.#versions, buffers };
+      const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
+      const { writes, conflicts, toSave } = await planReversal(request, ports);
+      const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
+      const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
+      const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;
+      if (undoId) {
+        await commit(writes, this.log.journalFor({ id: undoId, turnId: null, cellId: null, settles }), buffers);
+        removeEmptyFolders(done.flatMap(ancestry).filter((folder) => made.has(folder)));
+        if (toSave.length > 0) await buffers?.save(toSave);
+      }
+      return { undoId, done, conflicts: [...conflicts].sort() };
+    });
+  }
+
+  /** One keep or undo at a time, each saved before it is answered. */
+  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
+    return this.#queue.run(() =>
+      job().finally(() => {
+        this.#ports.recorder.flush();
+        this.log.settled();
+      }),
+    );
+  }
+
+  async #side(path: string, version: Version): Promise<FileSide> {
+    if (version.type === "absent") return version;
+    const state = await this.#versions.load(version);
+    if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large" };
+    const text = await textOf(path, state, this.#ports.buffers);
+    return text === undefined ? { type: "binary" } : { type: "text", text };
+  }
+
+  #tellModel(what: string, paths: readonly string[]): void {
+    if (paths.length === 0) return;
+    const names = paths.slice(0, MAX_NAMED_FILES).map((path) => JSON.stringify(displayPath(this.#ports.cwd, path)));
+    const more = paths.length > names.length ? `, and ${paths.length - names.length} more` : "";
+    this.#ports.recorder.note(`${what}: ${names.join(", ")}${more}.`);
+  }
+}

@@ -1,0 +1,113 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import type { EditBegun, EditedFile } from "../journal/change-records.ts";
+import type { Recorder } from "../journal/recorder.ts";
+import { inSlice } from "../os/slices.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import type { EditJournal } from "../tools/edits/commit.ts";
+import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
+import type { Versions } from "./versions.ts";
+
+const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
+
+interface EditLogPorts {
+  recorder: Recorder;
+  versions: Versions;
+  folder: string;
+}
+
+/** Writes each edit into the journal before it happens, and works out afterwards how far one that never ended got. */
+export class EditLog {
+  readonly #ports: EditLogPorts;
+  #marked = false;
+
+  constructor(ports: EditLogPorts) {
+    this.#ports = ports;
+  }
+
+  journalFor(edit: Omit<EditBegun, "type" | "files">): EditJournal {
+    const { recorder, versions, folder } = this.#ports;
+    const files: EditedFile[] = [];
+    const end = (written: readonly { path: string }[]): void => {
+      const done = new Set(written.map((write) => write.path));
+      this.#end(
+        { ...edit, files },
+        files.filter((file) => !done.has(file.path)),
+      );
+    };
+    return {
+      begin: async (writes) => {
+        recorder.save();
+        for (const { path: file, before, after, folders, partner, lines } of writes) {
+          const kept = await inSlice(async () => ({
+            before: await versions.keep(before),
+            after: await versions.keep(after),
+          }));
+          files.push({ path: file, ...kept, folders, partner, lines });
+        }
+        recorder.record({ type: "editBegun", ...edit, files });
+        try {
+          if (files.length > 1) this.#mark();
+          recorder.save();
+        } catch (error) {
+          end([]);
+          throw error;
+        }
+        return { name: draftName(edit.id), folder };
+      },
+      end,
+    };
+  }
+
+  /** Ends the edits that a killed owner left open, by what is on disk. */
+  async recover(): Promise<void> {
+    const { recorder, versions, folder } = this.#ports;
+    this.#marked = mayHaveInterruptedEdit(folder);
+    for (const edit of recorder.data.ledger.open.values()) {
+      const { id, files } = edit;
+      for (const place of new Set([folder, ...files.map((file) => path.dirname(file.path))])) {
+        if (existsSync(path.join(place, draftName(id)))) rmSync(path.join(place, draftName(id)));
+      }
+      const isWritten = await Promise.all(
+        files.map(async (file) => versions.leadTo([file], await versions.current(file.path))),
+      );
+      // Files are written in order, so one that differs before the last written one was changed again since.
+      const unwritten = files.slice(isWritten.lastIndexOf(true) + 1);
+      removeEmptyFolders(unwritten.flatMap(({ folders }) => folders));
+      this.#end(edit, unwritten);
+    }
+    this.settled();
+  }
+
+  /** Removes the marker once no edit is open or waits for the person's word. */
+  settled(): void {
+    const { recorder, folder } = this.#ports;
+    const { ledger } = recorder.data;
+    if (!this.#marked || ledger.open.size > 0 || ledger.state.interrupted.length > 0) return;
+    recorder.flush();
+    rmSync(markerIn(folder), { force: true });
+    this.#marked = false;
+  }
+
+  #mark(): void {
+    if (!this.#marked) writeFileSync(markerIn(this.#ports.folder), "", { mode: 0o600 });
+    this.#marked = true;
+  }
+
+  #end({ id, turnId, files, settles }: Omit<EditBegun, "type">, unwritten: readonly EditedFile[]): void {
+    const { recorder } = this.#ports;
+    const total = files.length;
+    recorder.record({ type: "editEnded", id, unwritten: unwritten.map((file) => file.path) });
+    // What an undo did not get to simply stays in the review.
+    if (!settles && unwritten.length > 0 && unwritten.length < total) {
+      const text = `An edit was cut short after ${total - unwritten.length} of its ${total} files.`;
+      recorder.notice("warning", `${text} You can undo the part that was written.`, turnId, {
+        remedy: "undoEdit",
+        itemId: id,
+      });
+      recorder.note(`${text} The first that was not written is ${unwritten[0]?.path}.`);
+    }
+    this.settled();
+  }
+}

@@ -1,0 +1,78 @@
+import { setTimeout } from "node:timers/promises";
+import { messageOf } from "../../base/errors.ts";
+import { Queue } from "../../base/mutex.ts";
+import type { Approval, Decision } from "../../protocol/app/approvals.ts";
+import type { AppClient } from "../../protocol/app/client.ts";
+import { DECISION_LABELS, describeApproval, questionText } from "../../protocol/app/questions.ts";
+import type { RequestId, ThreadId } from "../../protocol/ids.ts";
+import { canAsk, readAnswer } from "./prompt.ts";
+import { say } from "./say.ts";
+
+const NO_TERMINAL = "There is no terminal to ask on.";
+const OUTPUT_LAG_MS = 100;
+const KEYS: Record<Decision, string> = {
+  accept: "y",
+  acceptForCell: "c",
+  acceptForSession: "t",
+  acceptAlways: "a",
+  decline: "n",
+  cancel: "s",
+};
+
+function describe(approval: Approval): string {
+  const question = describeApproval(approval);
+  return `${question.title} ${questionText(question)}\n`;
+}
+
+/** Anything but one of the offered keys denies, and words are taken as the reason. */
+async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decision: Decision; reason?: string }> {
+  const offered: Decision[] = [...describeApproval(approval).accepts, "decline", "cancel"];
+  const menu = offered.map((decision) => `[${KEYS[decision]}] ${DECISION_LABELS[decision]}`).join("  ");
+  process.stderr.write(`\n${describe(approval)}\n${menu}, or type why not\n`);
+  const typed = await readAnswer(withdrawn);
+  if (typed === undefined) return { decision: "decline" };
+  const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+  // For an opening in the sandbox, the thread is the least that a yes can mean.
+  const decision =
+    key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
+  return decision ? { decision } : { decision: "decline", reason: typed.slice(0, 10_000) };
+}
+
+/** Puts each approval to the person, one at a time, or denies it where there is no terminal. */
+export function answerApprovals(client: AppClient): void {
+  const open = new Map<RequestId, AbortController>();
+  const queue = new Queue();
+
+  async function answer(threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Promise<void> {
+    if (withdrawn.aborted) return;
+    const about = { threadId, requestId: approval.requestId };
+    if (canAsk()) {
+      // What the cell printed just before is still on its way, and belongs above the question.
+      await setTimeout(OUTPUT_LAG_MS);
+      if (withdrawn.aborted) return;
+      try {
+        await client.request("approval/respond", { ...about, ...(await ask(approval, withdrawn)) });
+      } catch (error) {
+        // A rule could not be written, so the question is still open.
+        say(messageOf(error));
+        return answer(threadId, approval, withdrawn);
+      }
+    } else {
+      process.stderr.write(`${describe(approval)}Denied. ${NO_TERMINAL}\n`);
+      await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
+    }
+  }
+
+  client.listen((notifications) => {
+    for (const { method, params } of notifications) {
+      if (method === "approval/requested") {
+        const withdrawal = new AbortController();
+        open.set(params.approval.requestId, withdrawal);
+        void queue.run(() => answer(params.threadId, params.approval, withdrawal.signal));
+      } else if (method === "serverRequest/resolved") {
+        open.get(params.requestId)?.abort();
+        open.delete(params.requestId);
+      }
+    }
+  });
+}

@@ -1,0 +1,150 @@
+import { parseArgs } from "node:util";
+import { CodeModeError } from "../../base/errors.ts";
+import { type ListenAddress, parseListenUrl } from "../../base/net/listen.ts";
+import { VERSION } from "../../base/version.ts";
+import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
+import { Settings } from "../../protocol/app/settings.ts";
+import type { ThreadOptions } from "../../protocol/app/thread-options.ts";
+import { isLoopback } from "../../protocol/host/network.ts";
+import { ThreadId } from "../../protocol/ids.ts";
+import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable } from "./flags.ts";
+import { help } from "./help.ts";
+
+/** What a command line asks for. */
+export interface Job {
+  command: Command;
+  /** What follows the command, but for its options. */
+  operands: string[];
+  flags: Flags;
+  settings: Settings;
+  /** The thread options that the command line decides, whatever a resumed thread had. */
+  chosen: ThreadOptions;
+  resume: ThreadId | "last" | undefined;
+  /** Undefined for stdio. */
+  listen: ListenAddress | undefined;
+}
+
+const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
+/** `parseArgs` knows no option whose value may be left out. */
+function withResumeValue(args: string[]): string[] {
+  const at = args.findIndex((arg) => arg === "--resume" || arg === "--");
+  return args[at] === "--resume" && (args[at + 1] ?? "-").startsWith("-") ? args.with(at, "--resume=last") : args;
+}
+
+function split(args: string[]): { words: string[]; flags: Flags } {
+  const options = [...FLAGS].map(([name, flag]) => {
+    const type = flag.value ? "string" : "boolean";
+    return [name, { type, multiple: isRepeatable(flag), ...(flag.short && { short: flag.short }) }] as const;
+  });
+  const { values, positionals } = parseArgs({
+    args: withResumeValue(args),
+    options: Object.fromEntries(options),
+    allowPositionals: true,
+  });
+  const flags: Record<string, unknown> = {};
+  for (const [name, { schema }] of FLAGS) {
+    if (values[name] === undefined) continue;
+    const { data, error } = schema.safeParse(values[name]);
+    if (error) throw misuse(`--${name}: ${error.issues[0]?.message}.`);
+    flags[name] = data;
+  }
+  return { words: positionals, flags };
+}
+
+function checkFlags(command: Command, flags: Flags): void {
+  for (const [name, { commands }] of FLAGS) {
+    if (name in flags && !commands.includes(command))
+      throw misuse(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
+  }
+  if (!flags.model && (command === "exec" || flags["base-url"]))
+    throw misuse("Name a model with --model PROVIDER/NAME.");
+  if (flags["take-over"] && !flags.resume) throw misuse("--take-over needs --resume.");
+  if (flags["host-ca"] && !flags.host) throw misuse("--host-ca needs --host.");
+}
+
+/** Why the command cannot take these, if it cannot. */
+function objectionTo(command: Command, operands: string[]): string | false {
+  switch (command) {
+    case "run":
+      if (operands.indexOf("-") !== operands.lastIndexOf("-")) return "stdin can be run only once.";
+      return operands.length === 0 && "Give a file to run, or - for stdin.";
+    case "exec":
+      return operands.join("").trim() === "" && "Give a prompt.";
+    case "recover":
+      return !/^(undo|keep)$/.test(operands.join(" ")) && "Give recover undo or keep.";
+    case "policy check":
+      return operands.length === 0 && "Give the command to check, after --.";
+    case "policy import":
+      return operands.length > 0 && "policy import takes no arguments. CODEX_HOME says where Codex's files are.";
+    case "apply-patch":
+      return operands.length > 0 && "apply-patch takes no arguments. Give the patch on stdin.";
+    default:
+      return operands.length > 0 && `${command} takes only options.`;
+  }
+}
+
+/** What follows `--resume` is the prompt only if there is no other, so that a mistyped id is never sent to a thread. */
+function parseResume({ resume }: Flags, operands: string[]): Pick<Job, "resume" | "operands"> {
+  if (resume === undefined || resume === "last") return { resume, operands };
+  const id = ThreadId.safeParse(resume.toLowerCase()).data;
+  if (id) return { resume: id, operands };
+  if (operands.length === 0) return { resume: "last", operands: [resume] };
+  throw misuse(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
+}
+
+function parseListen({ listen = "stdio://", ...flags }: Flags): ListenAddress | undefined {
+  const url = listen.trim().toLowerCase();
+  if (url === "stdio://" || url === "stdio") {
+    if (flags["ws-token-file"]) throw misuse("--ws-token-file needs a port. Add --listen ws://IP:PORT.");
+    return undefined;
+  }
+  const address = parseListenUrl(url);
+  if (address?.scheme !== "ws")
+    throw misuse(`Cannot listen on "${url}". Use stdio://, or ws://IP:PORT with an address such as 127.0.0.1.`);
+  if (isLoopback(address.hostname) || flags["allow-clear-text"]) return address;
+  throw misuse(
+    `On ${address.hostname} the token and the threads would cross the network unencrypted. ` +
+      "Listen on 127.0.0.1 and use a tunnel, or add --allow-clear-text.",
+  );
+}
+
+function settingsOf(flags: Flags): Pick<Job, "settings" | "chosen"> {
+  const host = flags.host === undefined ? undefined : parseHostAddress(flags.host);
+  const chosen = {
+    model: flags.model,
+    "approvals.policy": flags.approvals,
+    "approvals.reviewer": flags.reviewer,
+    sandbox: flags.sandbox,
+  };
+  const settings = Settings.parse({
+    ...chosen,
+    contextTokens: flags["context-tokens"],
+    reasoningEffort: flags.reasoning,
+    "commands.passEnvironment": flags["pass-env"],
+    "host.url": host?.url,
+    "host.caFile": flags["host-ca"],
+    "host.allowClearText": host && flags["allow-clear-text"] ? [host.hostname] : [],
+  });
+  return { settings, chosen };
+}
+
+/** Gives a job, or the text that is all the answer. Throws for a command line that makes no sense. */
+export function parseCommandLine(args: string[]): Job | string {
+  const { words, flags } = split(args[0] === "help" ? args.with(0, "--help") : args);
+  const nameLength = words[0] === "policy" ? 2 : 1;
+  const command = ALL_COMMANDS.find((name) => name === words.slice(0, nameLength).join(" "));
+  if (flags.help) return help(command);
+  if (flags.version) return `code-mode ${VERSION}\n`;
+  if (!command) {
+    const commands = `The commands are ${ALL_COMMANDS.join(", ")}.`;
+    if (words.length === 0) throw misuse(`Give a command. ${commands}`);
+    throw misuse(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
+  }
+
+  checkFlags(command, flags);
+  const { resume, operands } = parseResume(flags, words.slice(nameLength));
+  const objection = objectionTo(command, operands);
+  if (objection) throw misuse(objection);
+  return { command, operands, flags, resume, listen: parseListen(flags), ...settingsOf(flags) };
+}

@@ -1,0 +1,73 @@
+import { count, counted } from "../../base/counts.ts";
+import { formatAttachment } from "../../protocol/app/attachments.ts";
+import type { AppClient } from "../../protocol/app/client.ts";
+import { isCall } from "../../protocol/app/items.ts";
+import type { AppNotification } from "../../protocol/app/methods.ts";
+import type { Turn } from "../../protocol/app/thread.ts";
+import type { Usage } from "../../protocol/app/usage.ts";
+import type { TextContent } from "../../protocol/content.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
+import type { Job } from "./command-line.ts";
+import { isStdinFed, readInput } from "./input.ts";
+import { inert, say } from "./say.ts";
+
+function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
+  const tokens = `${counted(inputTokens)} in (${counted(cachedInputTokens)} cached), ${counted(outputTokens)} out`;
+  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${count(requests, "request")}.`;
+}
+
+/** A last `-` stands for stdin: the prompt if there is no other, and otherwise an attachment to it. */
+async function readMessage(operands: readonly string[]): Promise<TextContent[]> {
+  const piece = (text: string): TextContent => ({ type: "text", text });
+  if (operands.at(-1) !== "-") {
+    // Reading it unasked would wait for ever under a caller that leaves the pipe open.
+    if (isStdinFed()) say("stdin is not read. To send it with the prompt, add - at the end.");
+    return [piece(operands.join(" "))];
+  }
+  const [typed, piped] = [operands.slice(0, -1).join(" "), await readInput("-")];
+  return typed ? [piece(typed), piece(formatAttachment("stdin", piped))] : [piece(piped)];
+}
+
+/** Gathers the text of a turn's last reply, which comes as several messages if the model reasons in between. */
+class FinalMessage {
+  #parts: string[] = [];
+  #replyEnded = false;
+
+  get text(): string {
+    return this.#parts.join("\n\n");
+  }
+
+  take({ method, params }: AppNotification): void {
+    if (method === "thread/usage/updated") this.#replyEnded = true;
+    if (method === "item/completed" && params.item.type === "agentMessage") this.#parts.push(params.item.text);
+    if (method !== "item/started") return;
+    const { item } = params;
+    // What the model said on its way to a call is not its answer.
+    const isModelsCall = item.type === "cell" || (isCall(item) && !item.cellId);
+    if (isModelsCall || (item.type === "agentMessage" && this.#replyEnded))
+      [this.#parts, this.#replyEnded] = [[], false];
+  }
+}
+
+/** `code-mode exec`. Returns whether the turn completed. */
+export async function execPrompt(client: AppClient, threadId: ThreadId, { operands, flags }: Job): Promise<boolean> {
+  const input = await readMessage(operands);
+  const ended = Promise.withResolvers<Turn>();
+  const final = new FinalMessage();
+  client.listen((notifications) => {
+    if (flags.json) process.stdout.write(notifications.map((each) => `${JSON.stringify(each)}\n`).join(""));
+    for (const notification of notifications) {
+      final.take(notification);
+      if (notification.method === "turn/completed") ended.resolve(notification.params.turn);
+    }
+  });
+
+  await client.request("turn/start", { threadId, input });
+  say(`Thread ${threadId}`);
+  const { status, error, usage } = await ended.promise;
+  if (error) say(error.message);
+  if (status === "completed" && !flags.json && final.text !== "") process.stdout.write(`${inert(final.text)}\n`);
+  if (status === "interrupted") say("The turn was stopped.");
+  if (usage) say(describeUsage(usage));
+  return status === "completed";
+}

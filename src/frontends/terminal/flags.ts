@@ -1,0 +1,161 @@
+// The commands and their options, declared once for the parser and for --help.
+import path from "node:path";
+import * as z from "zod";
+import { ApprovalPolicy, Reviewer, SandboxMode, Settings } from "../../protocol/app/settings.ts";
+
+/** What follows each command's name, and what it does. */
+export const COMMANDS = {
+  run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session, with no model."],
+  exec: ["[options] PROMPT [-]", "Run one turn and print the final message. - adds stdin, or is the prompt."],
+  "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
+  doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
+  "apply-patch": ["", "Apply the patch on stdin in the current folder, all or nothing."],
+  recover: ["undo|keep", "Undo or keep the written part of an edit that was cut short here."],
+  "policy check": ["[options] -- ARGV...", "Print what the rules decide for a command, as JSON."],
+  "policy import": ["", "Copy Codex's rules files to yours."],
+} satisfies Record<string, [operands: string, about: string]>;
+export type Command = keyof typeof COMMANDS;
+
+export const ALL_COMMANDS = Object.keys(COMMANDS) as Command[];
+const WITH_MODEL: Command[] = ["exec", "app-server", "doctor"];
+const WITH_CELLS: Command[] = ["run", ...WITH_MODEL];
+
+export interface Flag {
+  commands: Command[];
+  /** What --help calls its value. A switch has none. */
+  value?: string;
+  schema: z.ZodType;
+  about: string;
+  short?: string;
+}
+
+const Switch = z.boolean();
+const Text = z.string().min(1, "expected a value");
+const File = Text.transform((name) => path.resolve(name));
+const Variable = z.string().regex(/^[^\s=,]+$/, "expected one variable's name, with no value");
+const Endpoint = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
+const Count = z
+  .string()
+  .regex(/^[1-9]\d{0,8}$/, "expected a whole number, such as 128000")
+  .transform(Number);
+
+const DECLARED = {
+  model: {
+    commands: WITH_MODEL,
+    value: "PROVIDER/NAME",
+    schema: Text,
+    about: "openai, anthropic, google, openrouter, ollama, lmstudio or openai-compatible",
+  },
+  "base-url": { commands: WITH_MODEL, value: "URL", schema: Endpoint, about: "The endpoint of that model's provider" },
+  "context-tokens": {
+    commands: WITH_MODEL,
+    value: "N",
+    schema: Count,
+    about: "The size of the model's window, where it is not known",
+  },
+  reasoning: {
+    commands: WITH_MODEL,
+    value: "EFFORT",
+    schema: Settings.shape.reasoningEffort,
+    about: "low, medium or high",
+  },
+  reviewer: {
+    commands: WITH_MODEL,
+    value: "WHO",
+    schema: Reviewer,
+    about: "user (default), or guardian: the model answers approvals in your place",
+  },
+
+  resume: {
+    commands: ["exec"],
+    value: "[ID]",
+    schema: Text,
+    about: "Go on in that thread, or in the last one of this folder",
+  },
+  "take-over": {
+    commands: ["exec"],
+    schema: Switch,
+    about: "With --resume: stop what another window or terminal is doing in the thread",
+  },
+  plan: { commands: ["exec"], schema: Switch, about: "Read and propose, and change nothing" },
+  json: { commands: ["exec"], schema: Switch, about: "Print the events, one JSON object a line" },
+
+  listen: {
+    commands: ["app-server"],
+    value: "URL",
+    schema: Text,
+    about: "stdio:// (default), or ws://IP:PORT (0 picks a port; the URL is printed)",
+  },
+  "ws-token-file": {
+    commands: ["app-server"],
+    value: "FILE",
+    schema: File,
+    about: "The clients' token. Default: CODE_MODE_SERVER_TOKEN, or a new one",
+  },
+
+  approvals: {
+    commands: WITH_CELLS,
+    value: "POLICY",
+    schema: ApprovalPolicy,
+    about: "on-request (default), untrusted or never. With no terminal, what asks is denied",
+  },
+  sandbox: {
+    commands: WITH_CELLS,
+    value: "MODE",
+    schema: SandboxMode,
+    about: "workspace-write (default), read-only or danger-full-access",
+  },
+  "pass-env": {
+    commands: WITH_CELLS,
+    value: "NAME",
+    schema: z.array(Variable),
+    about: "Give commands a variable that is withheld, such as a model's key",
+  },
+  "mcp-config": {
+    commands: WITH_CELLS,
+    value: "FILE",
+    schema: z.array(File),
+    about: "Also use the MCP servers in this file",
+  },
+  host: {
+    commands: WITH_CELLS,
+    value: "URL",
+    schema: Text,
+    about: "Run cells on a remote host, with the token in CODE_MODE_HOST_TOKEN",
+  },
+  "host-ca": {
+    commands: WITH_CELLS,
+    value: "FILE",
+    schema: File,
+    about: "Also trust these PEM certificates for the host",
+  },
+  "allow-clear-text": {
+    commands: WITH_CELLS,
+    schema: Switch,
+    about: "Allow --host or --listen beyond loopback without TLS",
+  },
+
+  rules: {
+    commands: ["policy check"],
+    value: "FILE",
+    schema: z.array(File),
+    about: "Use this file in place of your own rules",
+    short: "r",
+  },
+  pretty: { commands: ["policy check"], schema: Switch, about: "Indent the JSON" },
+  "resolve-host-executables": {
+    commands: ["policy check"],
+    schema: Switch,
+    about: "Codex's option, for what is always done here",
+  },
+
+  help: { commands: ALL_COMMANDS, schema: Switch, about: "Print this text", short: "h" },
+  version: { commands: ALL_COMMANDS, schema: Switch, about: "Print the version", short: "V" },
+} satisfies Record<string, Flag>;
+
+export const FLAGS: ReadonlyMap<string, Flag> = new Map(Object.entries(DECLARED));
+
+/** The options that were given. */
+export type Flags = { [Name in keyof typeof DECLARED]?: z.output<(typeof DECLARED)[Name]["schema"]> };
+
+export const isRepeatable = ({ schema }: Flag): boolean => schema instanceof z.ZodArray;

@@ -1,0 +1,100 @@
+import * as vscode from "vscode";
+import { count } from "../../../base/counts.ts";
+import { messageOf } from "../../../base/errors.ts";
+import type { Approval } from "../../../protocol/app/approvals.ts";
+import { allTabs } from "../documents.ts";
+import { showError, showRemark } from "../messages.ts";
+import type { ApprovalPrompts } from "./desk.ts";
+import { type Choice, dialogFor, fitsDialog, LABELS } from "./wording.ts";
+
+const SCHEME = "code-mode-approval";
+
+/** VS Code's own notifications, dialogs and status bar. */
+export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
+  readonly #status = vscode.window.createStatusBarItem("approvals", vscode.StatusBarAlignment.Left);
+  /** The text of each long question that is open in an editor, by path. */
+  readonly #documents = new Map<string, string>();
+  readonly #provider = vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    provideTextDocumentContent: ({ path }) => this.#documents.get(path) ?? "This question has been closed.",
+  });
+  readonly #setBadge: (badge: vscode.ViewBadge) => void;
+
+  constructor(setBadge: (badge: vscode.ViewBadge) => void) {
+    this.#setBadge = setBadge;
+    this.#status.name = "Code Mode Approvals";
+    this.#status.tooltip = "Code Mode: review the oldest approval";
+    this.#status.command = "codeMode.reviewApproval";
+    this.#status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+  }
+
+  async notify(text: string, choices: readonly Choice[]): Promise<Choice | undefined> {
+    const buttons = choices.map((choice) => ({ title: LABELS[choice], choice }));
+    return (await vscode.window.showWarningMessage(text, ...buttons))?.choice;
+  }
+
+  async review(approval: Approval): Promise<Choice | undefined> {
+    const { title, detail, choices } = dialogFor(approval);
+    const label = await this.choose(
+      title,
+      detail,
+      choices.map((choice) => LABELS[choice]),
+    );
+    return choices.find((choice) => LABELS[choice] === label);
+  }
+
+  /** Shows all of `text`, however long, and gives the label that was chosen. */
+  async choose(title: string, text: string, labels: string[]): Promise<string | undefined> {
+    if (!fitsDialog(text)) return this.#chooseInEditor(title, text, labels);
+    // A dialog drawn as HTML would collapse indents and runs of spaces.
+    const detail = text.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
+    return vscode.window.showWarningMessage(title, { modal: true, detail }, ...labels);
+  }
+
+  async askReason(): Promise<string | undefined> {
+    const prompt = "The model is given this with the denial.";
+    return (await vscode.window.showInputBox({ title: "Why not?", prompt, ignoreFocusOut: true }))?.slice(0, 10_000);
+  }
+
+  showWaiting(waiting: number): void {
+    const words = `${count(waiting, "approval")} waiting`;
+    this.#status.text = `$(shield) ${words}`;
+    if (waiting > 0) this.#status.show();
+    else this.#status.hide();
+    this.#setBadge({ value: waiting, tooltip: words });
+  }
+
+  showStale(): void {
+    showRemark("that approval is no longer waiting, so nothing was done.");
+  }
+
+  showFailure(error: unknown): void {
+    showError(messageOf(error));
+  }
+
+  dispose(): void {
+    this.#status.dispose();
+    this.#provider.dispose();
+  }
+
+  /** A modal dialog would stop the editor from scrolling, so a picker that stays open takes the answer. */
+  async #chooseInEditor(title: string, detail: string, labels: string[]): Promise<string | undefined> {
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
+    // The picker covers the top of the editor.
+    this.#documents.set(uri.path, `${title}${"\n".repeat(labels.length + 4)}${detail}`);
+    try {
+      // The manifest turns word wrap on for this language, so that no part of a long line is out of sight.
+      const document = await vscode.languages.setTextDocumentLanguage(
+        await vscode.workspace.openTextDocument(uri),
+        SCHEME,
+      );
+      await vscode.window.showTextDocument(document, { preview: false });
+      const placeHolder = `${title} All of it is in the editor below.`;
+      return await vscode.window.showQuickPick(labels, { placeHolder, ignoreFocusOut: true });
+    } finally {
+      this.#documents.delete(uri.path);
+      const showsIt = ({ input }: vscode.Tab): boolean =>
+        input instanceof vscode.TabInputText && input.uri.path === uri.path;
+      void vscode.window.tabGroups.close(allTabs().filter(showsIt));
+    }
+  }
+}

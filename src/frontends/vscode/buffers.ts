@@ -1,0 +1,110 @@
+import { basename } from "node:path";
+import { diffLines } from "diff";
+import * as vscode from "vscode";
+import { abortable } from "../../base/abortable.ts";
+import { CodeModeError } from "../../base/errors.ts";
+import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
+import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
+import { Formatting } from "./formatting.ts";
+import { askWarning } from "./messages.ts";
+
+const DIFF_MS = 40;
+const SAVE = "Save and Run";
+
+/** Only the lines that differ, so that the person's cursor, folds and breakpoints stay where they are. */
+function editBetween(document: vscode.TextDocument, before: string, after: string): vscode.WorkspaceEdit {
+  const whole = [
+    { value: before, removed: true, added: false },
+    { value: after, removed: false, added: true },
+  ];
+  const edit = new vscode.WorkspaceEdit();
+  let at = 0;
+  for (const { value, added, removed } of diffLines(before, after, { timeout: DIFF_MS }) ?? whole) {
+    const start = document.positionAt(at);
+    if (added) edit.insert(document.uri, start, value);
+    else at += value.length;
+    if (removed) edit.delete(document.uri, new vscode.Range(start, document.positionAt(at)));
+  }
+  return edit;
+}
+
+/** The person's unsaved text, as VS Code's documents hold it. */
+export class EditorBuffers implements Buffers {
+  readonly written: (paths: readonly string[]) => void;
+  readonly #formatting = new Formatting();
+
+  constructor(written: (paths: readonly string[]) => void) {
+    this.written = written;
+  }
+
+  unsavedText(path: string): string | undefined {
+    const document = documentAt(path);
+    return document?.isDirty ? document.getText() : undefined;
+  }
+
+  unsavedPaths(): string[] {
+    return [...new Set(unsavedDocuments().map(pathOf))];
+  }
+
+  /** The editor itself refuses an edit if a keystroke has come between. */
+  async edit(path: string, before: string, after: string): Promise<boolean> {
+    const document = documentAt(path);
+    if (document?.getText() !== before) return false;
+    const applied = await vscode.workspace.applyEdit(editBetween(document, before, after));
+    if (applied) this.#formatting.edited(document, after);
+    return applied;
+  }
+
+  watchFormatting(listener: (save: FormattedSave) => void): vscode.Disposable {
+    return this.#formatting.watch(listener);
+  }
+
+  async save(paths: readonly string[]): Promise<void> {
+    for (const document of unsavedDocuments().filter((unsaved) => paths.includes(pathOf(unsaved)))) {
+      if (await document.save()) continue;
+      throw new CodeModeError(
+        "tool_failed",
+        `The editor could not save ${vscode.workspace.asRelativePath(document.uri)}.`,
+      );
+    }
+  }
+
+  async offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean> {
+    const [first = "", ...others] = paths.map((path) => basename(path));
+    const files = others.length === 0 ? `${first} has` : `${first} and ${others.length} more have`;
+    const text = `Code Mode is about to run a command, which reads files from disk. ${files} unsaved changes.`;
+    // The notification folds away by itself, and the command would then wait for no reason in sight.
+    const status = vscode.window.createStatusBarItem("save", vscode.StatusBarAlignment.Left);
+    status.name = "Code Mode Unsaved Files";
+    status.text = "$(save) Save before running?";
+    status.command = "notifications.showList";
+    status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+    status.show();
+    try {
+      return (await abortable(askWarning(text, SAVE, "Run Without Saving"), signal)) === SAVE;
+    } finally {
+      status.dispose();
+    }
+  }
+
+  async decode(path: string, bytes: Uint8Array): Promise<string> {
+    return vscode.workspace.decode(bytes, codingOf(path, bytes));
+  }
+
+  async encode(path: string, text: string, like: Uint8Array): Promise<Uint8Array> {
+    return vscode.workspace.encode(text, codingOf(path, like));
+  }
+}
+
+function unsavedDocuments(): vscode.TextDocument[] {
+  return fileDocuments().filter(({ isDirty }) => isDirty);
+}
+
+const MARKED_ENCODINGS: Record<string, string> = { fffe: "utf16le", feff: "utf16be" };
+
+/** The encoding that the file's mark names, or that it is open in, or else the person's setting for it. */
+function codingOf(path: string, bytes: Uint8Array): { encoding: string } {
+  const mark = Buffer.from(bytes.subarray(0, 2)).toString("hex");
+  const setting = (): string => vscode.workspace.getConfiguration("files", uriOf(path)).get("encoding", "utf8");
+  return { encoding: MARKED_ENCODINGS[mark] ?? documentAt(path)?.encoding ?? setting() };
+}

@@ -1,0 +1,51 @@
+import * as vscode from "vscode";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
+import type { AppClient } from "../../protocol/app/client.ts";
+import { showNews, showRemark, showRemedies } from "./messages.ts";
+import { tokenName } from "./remote-host.ts";
+import { readUserSetting } from "./settings.ts";
+
+export async function restartHost(client: AppClient): Promise<void> {
+  const { host } = await client.request("host/restart", {});
+  if (host.state === "unavailable")
+    throw new CodeModeError("host_unavailable", host.detail ?? "The host did not start.");
+  showRemark("the host has restarted.");
+}
+
+export async function testConnection(client: AppClient): Promise<void> {
+  const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: testing the host" };
+  try {
+    const { name, cellMs, reportsStore } = await vscode.window.withProgress(progress, () =>
+      client.request("host/test", {}),
+    );
+    const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
+    showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+  } catch (error) {
+    showRemedies(messageOf(error), [
+      readUserSetting("host.url")
+        ? { title: "Set Host Token", command: "codeMode.setHostToken" }
+        : { title: "Show Log", command: "codeMode.showLog" },
+      { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
+    ]);
+  }
+}
+
+export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {
+  if (hostUrl.trim() === "") {
+    throw new CodeModeError(
+      "invalid_input",
+      "The bundled host needs no token. Set codeMode.host.url to use a remote one.",
+    );
+  }
+  const { url } = parseHostAddress(hostUrl);
+  const typed = await vscode.window.showInputBox({
+    title: `Token for ${url}`,
+    prompt: "It is kept in VS Code's secret storage. Leave it empty to remove it.",
+    password: true,
+    ignoreFocusOut: true,
+  });
+  if (typed === undefined) return;
+  await (typed.trim() === "" ? secrets.delete(tokenName(url)) : secrets.store(tokenName(url), typed.trim()));
+  await testConnection(client);
+}

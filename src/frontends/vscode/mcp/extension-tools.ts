@@ -1,0 +1,159 @@
+import * as vscode from "vscode";
+import * as z from "zod";
+import { abortable } from "../../../base/abortable.ts";
+import { count } from "../../../base/counts.ts";
+import { CodeModeError, parseInput } from "../../../base/errors.ts";
+import { toolNamer } from "../../../mcp/names.ts";
+import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
+import { type Block, resultSchema } from "../../../mcp/results.ts";
+import type { Settings } from "../../../protocol/app/settings.ts";
+import type { Tool, ToolSource } from "../../../tools/tool.ts";
+import { showRemark, withoutIcons } from "../messages.ts";
+import { writeUserSetting } from "../settings.ts";
+
+const PREFIX = "ext__";
+const SETTING = "extensionTools";
+
+const Manifest = z.object({
+  displayName: z.string().optional(),
+  isBuiltin: z.literal(false).optional(),
+  contributes: z.object({ languageModelTools: z.array(z.object({ name: z.string() })) }),
+});
+
+interface Contributed extends vscode.LanguageModelToolInformation {
+  extension: { id: string; name: string };
+}
+
+/** `lm.tools` also lists the editor's own, which run commands and edit files past the gate. */
+function contributedTools(): Contributed[] {
+  const owners = new Map<string, Contributed["extension"]>();
+  for (const { id, packageJSON } of vscode.extensions.all) {
+    const { displayName = id, contributes } = Manifest.safeParse(packageJSON).data ?? {};
+    for (const { name } of contributes?.languageModelTools ?? []) owners.set(name, { id, name: displayName });
+  }
+  return vscode.lm.tools.flatMap(({ name, description, inputSchema, tags }) => {
+    const extension = owners.get(name);
+    return extension ? { name, description, inputSchema, tags, extension } : [];
+  });
+}
+
+/** VS Code checks no input, and a tool may rely on its schema. */
+function checkInput({ name, inputSchema = {} }: Contributed, input: unknown): void {
+  let schema;
+  try {
+    schema = z.fromJSONSchema({ ...inputSchema });
+  } catch {
+    // It uses a part of JSON Schema that zod lacks, so the tool is left to judge.
+    return;
+  }
+  parseInput(schema, input, `arguments for ${name}`);
+}
+
+/** The words in a tree of `@vscode/prompt-tsx`. */
+function wordsOf(tree: unknown): string {
+  if (typeof tree !== "object" || tree === null) return "";
+  const { text, lineBreakBefore } = tree as Record<string, unknown>;
+  return typeof text === "string" ? `${lineBreakBefore ? "\n" : ""}${text}` : Object.values(tree).map(wordsOf).join("");
+}
+
+function blockOf(part: unknown): Block {
+  if (part instanceof vscode.LanguageModelTextPart) return { type: "text", text: part.value };
+  if (part instanceof vscode.LanguageModelPromptTsxPart) return { type: "text", text: wordsOf(part.value) };
+  if (!(part instanceof vscode.LanguageModelDataPart)) return { type: "text", text: JSON.stringify(part) };
+  const [{ mimeType }, bytes] = [part, Buffer.from(part.data)];
+  if (/^text\/|json$/.test(mimeType)) return { type: "text", text: bytes.toString() };
+  if (mimeType.startsWith("image/")) return { type: "image", mimeType, data: bytes.toString("base64") };
+  return { type: "resource", resource: { mimeType, blob: bytes.toString("base64") } };
+}
+
+async function invoke(name: string, input: object, signal: AbortSignal): Promise<Block[]> {
+  const cancellation = new vscode.CancellationTokenSource();
+  try {
+    const options = { input, toolInvocationToken: undefined };
+    const result = await abortable(Promise.resolve(vscode.lm.invokeTool(name, options, cancellation.token)), signal);
+    return result.content.map(blockOf);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof Error && error.name === "Canceled")
+      throw new CodeModeError("denied", `The user cancelled ${name} in its extension's own question.`);
+    throw error;
+  } finally {
+    if (signal.aborted) cancellation.cancel();
+    cancellation.dispose();
+  }
+}
+
+/** The language model tools of other extensions that the person has switched on. */
+export class ExtensionTools implements ToolSource {
+  readonly #settings: () => Settings;
+  readonly #names = toolNamer(PREFIX);
+  #known = { json: "[]", tools: [] as readonly Tool[] };
+
+  constructor(settings: () => Settings) {
+    this.#settings = settings;
+  }
+
+  async prepare(): Promise<void> {
+    const chosen = Object.keys(this.#settings()[SETTING]);
+    const offered = chosen.length > 0 ? contributedTools().filter(({ name }) => chosen.includes(name)) : [];
+    const json = JSON.stringify(offered);
+    if (json === this.#known.json) return;
+    this.#names.add(offered.map(({ name }) => name));
+    this.#known = { json, tools: offered.map((each) => this.#toolFor(each)) };
+  }
+
+  toolsFor(): readonly Tool[] {
+    return this.#known.tools;
+  }
+
+  #toolFor(contributed: Contributed): OutsideTool {
+    const { name, description, extension, inputSchema = { type: "object" } } = contributed;
+    return {
+      ...OUTSIDE_TOOL,
+      name: PREFIX + this.#names.of(name),
+      description,
+      outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
+      plan: async (input) => {
+        checkInput(contributed, input);
+        const approval = this.#settings()[SETTING][name] ?? "deny";
+        return {
+          ...outsideAction(extension.name, name, input),
+          standing: {
+            approval,
+            why: `The setting codeMode.${SETTING} says "${approval}" for ${name}.`,
+            readOnly: false,
+            identity: extension.id,
+            allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" }),
+          },
+          run: async ({ enough }, stopped) => ({
+            content: await unlessHung((_alive, signal) => invoke(name, input, signal), enough, stopped),
+            isError: false,
+          }),
+        };
+      },
+    };
+  }
+}
+
+/** A tool that is newly ticked asks before each call. */
+export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Promise<void> {
+  const items = contributedTools().map(({ name, description, extension }) => ({
+    name,
+    label: withoutIcons(name),
+    description: withoutIcons(extension.name),
+    detail: withoutIcons(description),
+    picked: (chosen[name] ?? "deny") !== "deny",
+  }));
+  if (items.length === 0) return showRemark("no other extension has a language model tool.");
+  const placeHolder = "The tools of other extensions that cells may call";
+  const ticked = await vscode.window.showQuickPick(items, { placeHolder, canPickMany: true, matchOnDetail: true });
+  if (!ticked) return;
+  const next = { ...chosen };
+  for (const item of items) {
+    if (ticked.includes(item) === item.picked) continue;
+    if (item.picked) delete next[item.name];
+    else next[item.name] = "ask";
+  }
+  await writeUserSetting(SETTING, next);
+  showRemark(`cells may call ${count(ticked.length, "tool")} of other extensions.`);
+}

@@ -1,0 +1,49 @@
+import * as vscode from "vscode";
+import { codeModeHome } from "../../../os/home.ts";
+import type { AppClient } from "../../../protocol/app/client.ts";
+import type { McpServerStatus } from "../../../protocol/app/mcp.ts";
+import { workspaceFolders } from "../folders.ts";
+import { showProblem } from "../messages.ts";
+
+const MENTIONED = "mcpMentioned";
+const NEEDS = [
+  { state: "unconfirmed", words: "of this workspace must be confirmed before use", button: "Review…" },
+  { state: "needsSignIn", words: "cannot be used until you sign in", button: "Sign In…" },
+] as const;
+
+/** Says once that a server waits for the person, and again only after it has been ready. The sidebar keeps showing it. */
+function mentionWaiting(servers: McpServerStatus[], memory: vscode.Memento): void {
+  const keyOf = ({ source, name }: McpServerStatus, state: string): string => JSON.stringify([source, name, state]);
+  const mentioned = new Set(memory.get<string[]>(MENTIONED));
+  for (const { state, words, button } of NEEDS) {
+    const waiting = servers.filter((each) => each.state === state && !mentioned.has(keyOf(each, state)));
+    for (const each of waiting) mentioned.add(keyOf(each, state));
+    for (const each of servers) if (each.state === "ready") mentioned.delete(keyOf(each, state));
+    const names = waiting.map(({ name }) => name);
+    if (names.length === 0) continue;
+    const subject = `Code Mode: the MCP ${names.length === 1 ? "server" : "servers"} ${names.join(", ")}`;
+    showProblem(`${subject} ${words}.`, button, "codeMode.showMcpServers", names.length === 1 ? names[0] : undefined);
+  }
+  void memory.update(MENTIONED, [...mentioned]);
+}
+
+/** The owner reads the configuration before each use. This has it look as soon as a file changes, for the status. */
+export function watchMcpServers(client: AppClient, memory: vscode.Memento): vscode.Disposable {
+  const look = (): void => {
+    const [cwd] = workspaceFolders();
+    if (cwd !== undefined) client.request("mcp/list", { cwd }).catch(() => {});
+  };
+  const watchers = ["**/{.mcp.json,.vscode/mcp.json}", new vscode.RelativePattern(codeModeHome(), "mcp.json")].map(
+    (pattern) => vscode.workspace.createFileSystemWatcher(pattern),
+  );
+  const stopListening = client.listen((notifications) => {
+    for (const { method, params } of notifications)
+      if (method === "mcp/changed") mentionWaiting(params.servers, memory);
+  });
+  return vscode.Disposable.from(
+    { dispose: stopListening },
+    ...watchers.flatMap((each) => [each, each.onDidCreate(look), each.onDidChange(look), each.onDidDelete(look)]),
+    vscode.workspace.onDidGrantWorkspaceTrust(look),
+    vscode.workspace.onDidChangeWorkspaceFolders(look),
+  );
+}

@@ -1,0 +1,24 @@
+import type * as vscode from "vscode";
+import type { ProviderAccess } from "../../../models/access.ts";
+import type { ProviderId } from "../../../models/provider-list.ts";
+import { readUserSetting } from "../settings.ts";
+
+export const secretName = (provider: ProviderId): string => `apiKey.${provider}`;
+export const baseUrlSetting = (provider: ProviderId): string => `baseUrl.${provider}`;
+
+export function chosenModel(): string {
+  const setting = readUserSetting("model");
+  return typeof setting === "string" ? setting : "";
+}
+
+/** Keys from SecretStorage and endpoints from the user's settings, read anew for each turn. */
+export function providerAccess(secrets: vscode.SecretStorage): ProviderAccess {
+  return {
+    apiKey: async (provider) => secrets.get(secretName(provider)),
+    baseUrl(provider) {
+      const value = readUserSetting(baseUrlSetting(provider)) ?? "";
+      // A value of another type must be refused as a URL. Dropped, it would send the request to the default endpoint.
+      return typeof value === "string" ? value : JSON.stringify(value);
+    },
+  };
+}

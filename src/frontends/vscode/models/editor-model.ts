@@ -1,0 +1,109 @@
+import { ReadableStream } from "node:stream/web";
+import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import * as vscode from "vscode";
+import { abortable } from "../../../base/abortable.ts";
+import { CodeModeError, messageOf } from "../../../base/errors.ts";
+import type { Dialect } from "../../../models/dialects.ts";
+import { BrokenReply, type Fault, overflowIn } from "../../../models/faults.ts";
+import type { Model } from "../../../models/model.ts";
+import { PATIENCE, sdkModel } from "../../../models/sdk-model.ts";
+import { DEFAULT_WINDOW } from "../../../models/windows.ts";
+import { toEditorMessages } from "./editor-messages.ts";
+
+/** Models that other extensions give to VS Code are `vscode/VENDOR/ID`. */
+export const EDITOR_PROVIDER = "vscode";
+
+/** VS Code's errors have no status, and each extension words its own. */
+const NO_QUOTA = /quota|allowance|(?:monthly|premium).{0,40}limit/i;
+const PASSING =
+  /rate.?limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
+
+const NO_FIGURES = {
+  inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
+  outputTokens: { total: undefined, text: undefined, reasoning: undefined },
+};
+
+export function editorModelId({ vendor, id }: vscode.LanguageModelChat): string {
+  return `${EDITOR_PROVIDER}/${vendor}/${id}`;
+}
+
+export async function resolveEditorModel(id: string): Promise<Model> {
+  const candidates = await vscode.lm.selectChatModels({ vendor: id.split("/")[1] });
+  const chat = candidates.find((candidate) => editorModelId(candidate) === id);
+  if (!chat) throw new CodeModeError("no_model", `${notOffered(id)} ${SIGN_IN}`);
+  const dialect: Dialect = {
+    sdk: { doStream: (options) => Promise.resolve({ stream: ReadableStream.from(streamReply(chat, options)) }) },
+    freeformTools: false,
+    imagesInResults: true,
+    errorFlag: false,
+  };
+  const window = (): Promise<number> => Promise.resolve(Math.floor(chat.maxInputTokens) || DEFAULT_WINDOW);
+  return sdkModel({ id, dialect, window, diagnose: (error) => diagnose(error, chat.name) }, PATIENCE);
+}
+
+const notOffered = (name: string): string => `VS Code does not offer the model ${name} now.`;
+const SIGN_IN = "Check that its extension is enabled and signed in, or choose another model.";
+
+function diagnose(error: unknown, name: string): Fault {
+  const code = error instanceof vscode.LanguageModelError && error.code;
+  const words = messageOf(error);
+  // Copilot tells the kind of a failure by the error's name.
+  const evidence = `${error instanceof Error ? error.name : ""} ${words}`;
+  const fault = (cause: string, remedy: string): Fault => ({ code: "model_failed", cause, remedy, retries: 0 });
+  if (code === "NoPermissions") {
+    return fault(
+      `Code Mode has no permission to use ${name}.`,
+      "Try again and allow it when VS Code asks, or choose another model.",
+    );
+  }
+  if (code === "NotFound") return fault(notOffered(name), SIGN_IN);
+  if (code === "Blocked" || NO_QUOTA.test(evidence)) {
+    return fault(
+      `${name} refused the request, as it does when a quota is used up (${words}).`,
+      "Wait, or choose another model.",
+    );
+  }
+  const failed = fault(`${name} failed (${words}).`, "Try again, or choose another model.");
+  if (error instanceof BrokenReply || PASSING.test(evidence)) return { ...failed, retries: 2 };
+  const overflow = overflowIn(words);
+  // VS Code does not say which models take images.
+  return overflow ? { ...failed, overflow } : { ...failed, refused: ["images"] };
+}
+
+async function* streamReply(
+  chat: vscode.LanguageModelChat,
+  { prompt, tools = [], abortSignal: signal = new AbortController().signal }: LanguageModelV4CallOptions,
+): AsyncGenerator<LanguageModelV4StreamPart> {
+  const cancellation = new vscode.CancellationTokenSource();
+  const cancel = (): void => cancellation.cancel();
+  signal.addEventListener("abort", cancel);
+  const options = {
+    justification: "Code Mode sends your messages, and what its tools read, to this model.",
+    tools: tools.flatMap((tool) =>
+      tool.type === "function"
+        ? { name: tool.name, description: tool.description ?? "", inputSchema: tool.inputSchema }
+        : [],
+    ),
+  };
+  // VS Code may not pass a cancellation on once a reply has begun, and Stop must not wait for the rest.
+  const sent = chat.sendRequest(toEditorMessages(prompt), options, cancellation.token);
+  const parts = (await abortable(Promise.resolve(sent), signal)).stream[Symbol.asyncIterator]();
+  for (let calls = 0; ;) {
+    const { done, value: part }: IteratorResult<unknown> = await abortable(parts.next(), signal);
+    if (done) break;
+    if (part instanceof vscode.LanguageModelTextPart) {
+      yield { type: "text-delta", id: String(calls), delta: part.value };
+    } else if (part instanceof vscode.LanguageModelToolCallPart) {
+      calls++;
+      yield {
+        type: "tool-call",
+        toolCallId: part.callId,
+        toolName: part.name,
+        input: JSON.stringify(part.input ?? {}),
+      };
+    }
+  }
+  signal.removeEventListener("abort", cancel);
+  cancellation.dispose();
+  yield { type: "finish", finishReason: { unified: "stop", raw: undefined }, usage: NO_FIGURES };
+}

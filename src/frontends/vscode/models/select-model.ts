@@ -1,0 +1,177 @@
+import * as vscode from "vscode";
+import { counted } from "../../../base/counts.ts";
+import { failureOf } from "../../../base/errors.ts";
+import { serverOf } from "../../../models/access.ts";
+import { listModels } from "../../../models/model-lists.ts";
+import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
+import { parseModelId } from "../../../models/providers.ts";
+import { reachServer } from "../../../models/remedies.ts";
+import { withoutIcons } from "../messages.ts";
+import { writeUserSetting } from "../settings.ts";
+import { baseUrlSetting, chosenModel, providerAccess } from "./access.ts";
+import { askForKey } from "./api-keys.ts";
+import { EDITOR_PROVIDER, editorModelId } from "./editor-model.ts";
+
+/** `id` is a whole model id, or `PROVIDER/` when the name has yet to be typed. */
+type ModelItem = vscode.QuickPickItem & { id?: string };
+
+/** How long the picker waits for the editor's models before it shows the others. */
+const EDITOR_MODELS_MS = 500;
+
+const separator = (label: string): ModelItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
+
+/** Picks a model, then asks for whatever it still lacks. */
+export async function selectModel(secrets: vscode.SecretStorage): Promise<void> {
+  const picked = await pickModel();
+  if (picked === undefined) return;
+  const provider = providerOf(picked);
+  const id = provider && !parseModelId(picked) ? await describeModel(provider, secrets) : picked;
+  if (id === undefined) return;
+  await writeUserSetting("model", id);
+  if (!provider) return;
+
+  const lack = (): Promise<unknown> =>
+    serverOf(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
+  if ((await lack()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
+  if ((await lack()) === "model_auth") await askForKey(provider, secrets);
+}
+
+function otherLabel({ label, preset }: Provider, hasSome: boolean): string {
+  return preset ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
+}
+
+function providerItems(current: string): ModelItem[] {
+  return PROVIDERS.flatMap((provider) => {
+    const own = providerOf(current) === provider ? parseModelId(current)?.name : undefined;
+    const names = new Set([...provider.suggestedModels, ...(own ? [own] : [])]);
+    return [
+      separator(provider.label),
+      ...[...names].map((name) => ({
+        label: withoutIcons(name),
+        description: provider.id,
+        id: `${provider.id}/${name}`,
+      })),
+      { label: otherLabel(provider, names.size > 0), id: `${provider.id}/` },
+    ];
+  });
+}
+
+function editorItems(chats: vscode.LanguageModelChat[]): ModelItem[] {
+  const items = chats.map((chat) => ({
+    label: withoutIcons(chat.name),
+    description: chat.vendor,
+    id: editorModelId(chat),
+  }));
+  return items.length > 0 ? [separator("VS Code"), ...items] : [];
+}
+
+/** What was typed, as ids: itself if it names a provider, else that name at each provider. */
+function typedItems(typed: string): ModelItem[] {
+  if (typed === "") return [];
+  const whole = providerOf(typed) !== undefined || parseModelId(typed)?.provider === EDITOR_PROVIDER;
+  const ids = whole ? [typed] : PROVIDERS.map((provider) => `${provider.id}/${typed}`);
+  return ids.map((id) => ({ label: "Use", description: withoutIcons(id), alwaysShow: true, id }));
+}
+
+async function pickModel(): Promise<string | undefined> {
+  const current = chosenModel();
+  const picker = vscode.window.createQuickPick<ModelItem>();
+  Object.assign(picker, {
+    placeholder: "Choose a model, or type any name",
+    matchOnDescription: true,
+    ignoreFocusOut: true,
+    busy: true,
+  });
+  picker.show();
+
+  let rows: ModelItem[] | undefined;
+  let open = true;
+  const fill = (): void => {
+    if (!rows || !open) return;
+    picker.items = [...rows, ...typedItems(picker.value.trim())].map((item) =>
+      item.id === current ? { ...item, description: `${item.description} (current)` } : item,
+    );
+  };
+  // Other extensions may have to start before they answer. Late models go last, so that no row moves under the pointer.
+  const late = setTimeout(() => {
+    rows = providerItems(current);
+    fill();
+  }, EDITOR_MODELS_MS);
+  void Promise.allSettled([vscode.lm.selectChatModels()]).then(([chats]) => {
+    clearTimeout(late);
+    const fromEditor = chats.status === "fulfilled" ? editorItems(chats.value) : [];
+    rows = rows ? [...rows, ...fromEditor] : [...fromEditor, ...providerItems(current)];
+    if (open) picker.busy = false;
+    fill();
+  });
+
+  const { promise, resolve } = Promise.withResolvers<string | undefined>();
+  picker.onDidChangeValue(fill);
+  picker.onDidAccept(() => picker.selectedItems[0] && resolve(picker.selectedItems[0].id));
+  picker.onDidHide(() => resolve(undefined));
+  return promise.finally(() => {
+    open = false;
+    picker.dispose();
+  });
+}
+
+/** A server is asked only once the person has picked it. Undefined if they gave no key for one that needs it. */
+async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promise<ModelItem[] | undefined> {
+  try {
+    const models = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
+      async () => listModels(await serverOf(provider, providerAccess(secrets)), new AbortController().signal),
+    );
+    return models.map(({ name, window }) => ({
+      label: withoutIcons(name),
+      description: window ? `${counted(window)} tokens` : "",
+      id: `${provider.id}/${name}`,
+    }));
+  } catch (error) {
+    if (failureOf(error).code !== "model_auth") return [];
+    return (await askForKey(provider, secrets)) ? listOf(provider, secrets) : undefined;
+  }
+}
+
+async function describeModel(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
+  if (!provider.defaultUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
+  const hasList = provider.preset || !provider.defaultUrl;
+  const listed = hasList ? await listOf(provider, secrets) : [];
+  if (listed === undefined) return undefined;
+  if (listed.length > 0) {
+    const options = { title: `${provider.label} models`, ignoreFocusOut: true };
+    const picked = await vscode.window.showQuickPick<ModelItem>(
+      [...listed, { label: "Another name…", alwaysShow: true }],
+      options,
+    );
+    if (!picked || picked.id) return picked?.id;
+  }
+  const unlisted =
+    provider.preset && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
+  const name = await vscode.window.showInputBox({
+    title: `${provider.label} model`,
+    prompt: `The model's name, as its API spells it.${unlisted}`,
+    ignoreFocusOut: true,
+    validateInput: (text) => (text.trim() === "" ? "Type a name." : undefined),
+  });
+  return name && `${provider.id}/${name.trim()}`;
+}
+
+/** A new server may want a key of its own, and should not be sent the last one's unseen. */
+async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
+  const before = providerAccess(secrets).baseUrl(provider.id);
+  const typed = await vscode.window.showInputBox({
+    title: `${provider.label} base URL`,
+    prompt: "The address of the server's API.",
+    placeHolder: "http://localhost:8080/v1",
+    value: before,
+    ignoreFocusOut: true,
+    validateInput: (text) => (/^https?:\/\/\S+$/i.test(text.trim()) ? undefined : "Start with http:// or https://."),
+  });
+  const url = typed?.trim();
+  if (url === undefined) return false;
+  if (url === before) return true;
+  if (!(await askForKey(provider, secrets))) return false;
+  await writeUserSetting(baseUrlSetting(provider.id), url);
+  return true;
+}

@@ -1,0 +1,22 @@
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import { CodeModeError } from "../../base/errors.ts";
+import type { FilePlace } from "../../protocol/app/sidebar.ts";
+import { uriOf } from "./documents.ts";
+
+/** The path is a model's text, so it is never read as a URI, and never leads to another machine's share. */
+export async function openFile(folder: string, { path, line, column }: FilePlace): Promise<void> {
+  const uri = uriOf(resolve(folder, path));
+  const isLocal = uri.authority === vscode.Uri.file(folder).authority;
+  const stat = isLocal && (await vscode.workspace.fs.stat(uri).then(undefined, () => undefined));
+  if (!stat) throw new CodeModeError("invalid_input", `There is no file ${path} in ${folder}.`);
+  if (stat.type & vscode.FileType.Directory) return vscode.commands.executeCommand("revealInExplorer", uri);
+  const at = new vscode.Position(Math.max(0, (line ?? 1) - 1), Math.max(0, (column ?? 1) - 1));
+  const options = line === undefined ? {} : { selection: new vscode.Range(at, at) };
+  await vscode.commands.executeCommand("vscode.open", uri, options);
+}
+
+/** In a new, unsaved editor. A language that the editor does not know gives plain text. */
+export async function openText(content: string, language: string): Promise<void> {
+  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }));
+}

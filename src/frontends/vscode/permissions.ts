@@ -1,0 +1,40 @@
+import * as vscode from "vscode";
+import { count } from "../../base/counts.ts";
+import { codeModeHome } from "../../os/home.ts";
+import { WorkspaceGrants } from "../../policy/grants.ts";
+import { describeAccess, revealHidden } from "../../protocol/app/questions.ts";
+import { probeSandbox } from "../../sandbox/probe.ts";
+import { showNews, showRemark, withoutIcons } from "./messages.ts";
+
+/** Says why there is no sandbox, and types the command that mends it. The person reads it, and presses Enter. */
+export async function setUpSandbox(): Promise<void> {
+  const status = await probeSandbox();
+  if (status.available) return showNews("The sandbox works on this machine.");
+  const { why, fix } = status;
+  const detail = fix ? `${why}\n\nThe terminal will hold this command, for you to run:\n${fix.command}` : why;
+  const buttons = fix ? [fix.title] : [];
+  const pressed = await vscode.window.showWarningMessage(
+    "No sandbox can run here.",
+    { modal: true, detail },
+    ...buttons,
+  );
+  if (!pressed || !fix) return;
+  const terminal = vscode.window.createTerminal("Code Mode sandbox");
+  terminal.show();
+  terminal.sendText(fix.command, false);
+}
+
+export async function revokeGrants(): Promise<void> {
+  const grants = new WorkspaceGrants(codeModeHome());
+  const items = grants.all().map((grant) => ({
+    label: withoutIcons(revealHidden(describeAccess(grant.access).text)),
+    description: withoutIcons(revealHidden(`for ${grant.workspace}`)),
+    grant,
+  }));
+  if (items.length === 0)
+    return showRemark("no port or folder is always allowed. Hosts and commands are in your rules.");
+  const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: "The grants to revoke" });
+  if (!picked?.length) return;
+  grants.revoke(picked.map(({ grant }) => grant));
+  showRemark(`revoked ${count(picked.length, "grant")}.`);
+}

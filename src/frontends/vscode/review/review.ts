@@ -1,0 +1,189 @@
+import * as vscode from "vscode";
+import { messageOf } from "../../../base/errors.ts";
+import type { ReviewFile, UndoResult } from "../../../protocol/app/changes.ts";
+import type { AppClient } from "../../../protocol/app/client.ts";
+import type { ChangeRequest, ChangeSelection } from "../../../protocol/app/sidebar.ts";
+import type { ItemId, ThreadId, TurnId } from "../../../protocol/ids.ts";
+import { workspaceFolders } from "../folders.ts";
+import { askWarning, confirm, showError, showNews, showRemark } from "../messages.ts";
+import { resolveConflicts } from "./conflicts.ts";
+import { Diffs, type ShownChanges } from "./diffs.ts";
+import { markOutOfDate } from "./marks.ts";
+import { describeInterrupted, files, OUTSIDE_UNDO } from "./wording.ts";
+
+const THREAD = { type: "thread" } as const;
+
+const isPending = ({ status }: ReviewFile): boolean => status === "pending";
+const report = (error: unknown): void => showError(messageOf(error));
+
+/** One way of putting files back, which may meet files that have changed since. */
+interface Reversal {
+  selection: ChangeSelection;
+  attempt(): Promise<UndoResult>;
+  force(conflicts: string[]): Promise<UndoResult>;
+  /** The saved version that a conflict is compared with. */
+  side: "before" | "after";
+}
+
+/** What the person can do with a thread's changes, from the sidebar, the palette or a diff's toolbar. */
+export class ChangeReview {
+  readonly #client: AppClient;
+  readonly #diffs: Diffs;
+  /** The latest undo, in as many steps as its conflicts made of it. */
+  #undone: { threadId: ThreadId; undoIds: ItemId[] } | undefined;
+
+  constructor(client: AppClient) {
+    this.#client = client;
+    this.#diffs = new Diffs(client);
+  }
+
+  /** The changes in the active tab. */
+  get onShow(): ShownChanges | undefined {
+    return this.#diffs.onShow;
+  }
+
+  start(filesChanged: () => void): vscode.Disposable {
+    const showButtons = (): void =>
+      void vscode.commands.executeCommand("setContext", "codeMode.reviewing", this.onShow !== undefined);
+    showButtons();
+    this.#diffs.closeLists().catch(report);
+    for (const cwd of workspaceFolders()) this.#offerInterrupted(cwd).catch(report);
+    return vscode.Disposable.from(
+      this.#diffs,
+      markOutOfDate(this.#client, filesChanged),
+      vscode.window.tabGroups.onDidChangeTabs(showButtons),
+      vscode.window.tabGroups.onDidChangeTabGroups(showButtons),
+    );
+  }
+
+  /** Shows its own failure. */
+  handle(request: ChangeRequest): Promise<void> {
+    const done =
+      request.action === "restore"
+        ? this.#restore(request.threadId, request.turnId)
+        : this[request.action](request.selection);
+    return done.catch(report);
+  }
+
+  async list({ threadId, scope, paths }: ChangeSelection): Promise<ReviewFile[]> {
+    const chosen = paths && new Set(paths);
+    const all = (await this.#client.request("changes/list", { threadId, scope })).files;
+    return all.filter(({ path }) => chosen?.has(path) ?? true);
+  }
+
+  /** What waits for a decision, or with none of that, all that was changed. */
+  async open(selection: ChangeSelection): Promise<void> {
+    const all = await this.list(selection);
+    if (all.length === 0) return showRemark("no file has been changed.");
+    await this.#diffs.open(selection, all.some(isPending) ? all.filter(isPending) : all);
+  }
+
+  async keep(selection: ChangeSelection): Promise<void> {
+    const paths = (await this.list(selection)).filter(isPending).map(({ path }) => path);
+    if (paths.length === 0) return showRemark("no change is waiting for review.");
+    await this.#client.request("changes/keep", { ...selection, paths });
+    showRemark(`kept the changes to ${files(paths.length)}.`);
+    await this.#closeDecided(selection);
+  }
+
+  async undo(selection: ChangeSelection): Promise<void> {
+    // Undoing all leaves alone what the person has kept. Only a file that they name by itself is undone even so.
+    const named = selection.paths?.length === 1;
+    const listed = await this.list(selection);
+    const paths = listed.filter((file) => isPending(file) || (named && file.status === "kept")).map(({ path }) => path);
+    if (paths.length === 0) return showRemark("no change is waiting for review.");
+    await this.#undoWith({
+      selection,
+      attempt: () => this.#client.request("changes/undo", { ...selection, paths }),
+      force: (conflicts) => this.#client.request("changes/undo", { ...selection, paths: conflicts, force: true }),
+      side: "before",
+    });
+  }
+
+  /** Decides what a diff shows. If Code Mode has edited those files since, it shows that first. */
+  async decideShown(action: "keep" | "undo", { lastEdits, ...selection }: ShownChanges): Promise<void> {
+    const pending = (await this.list(selection)).filter(isPending);
+    if (pending.every(({ path, lastEdit }) => lastEdits?.get(path) === lastEdit)) return this[action](selection);
+    await this.open(selection);
+    showNews("Code Mode made more edits after that diff was opened. This one includes them, so decide again.");
+  }
+
+  async redo(): Promise<void> {
+    const { threadId, undoIds = [] } = this.#undone ?? {};
+    if (!threadId) return showRemark("there is no undo to take back.");
+    let done = 0;
+    for (const undoId of undoIds.toReversed()) {
+      const results = await this.#reverse({
+        selection: { threadId, scope: THREAD },
+        attempt: () => this.#client.request("changes/redo", { threadId, undoId }),
+        force: () => this.#client.request("changes/redo", { threadId, undoId, force: true }),
+        side: "before",
+      });
+      done += results.flatMap((result) => result.done).length;
+    }
+    this.#undone = undefined;
+    showRemark(`brought back the changes to ${files(done)}.`);
+  }
+
+  async #restore(threadId: ThreadId, turnId: TurnId): Promise<void> {
+    const title = "Restore the files to how they were before this message?";
+    const detail = `Every edit that Code Mode has made since is undone, kept or not. The conversation stays. ${OUTSIDE_UNDO}`;
+    if (!(await confirm(title, detail, "Restore"))) return;
+    await this.#undoWith({
+      selection: { threadId, scope: THREAD },
+      attempt: () => this.#client.request("changes/restore", { threadId, turnId }),
+      force: () => this.#client.request("changes/restore", { threadId, turnId, force: true }),
+      side: "after",
+    });
+  }
+
+  async #undoWith(reversal: Reversal): Promise<void> {
+    const { threadId, scope } = reversal.selection;
+    const results = await this.#reverse(reversal);
+    await this.#closeDecided(reversal.selection);
+    const undoIds = results.flatMap(({ undoId }) => undoId ?? []);
+    if (undoIds.length === 0) return showRemark("nothing was undone.");
+    const undone = (this.#undone = { threadId, undoIds });
+    const { commandsRan } = await this.#client.request("changes/list", { threadId, scope });
+    const done = results.flatMap((result) => result.done).length;
+    // One file has its own row to show it, and a notification for each would pile up.
+    if (done === 1 && results.length === 1)
+      return showRemark("undid the change to 1 file. Redo Changes brings it back.");
+    const text = `Undid the changes to ${files(done)}.${commandsRan ? ` ${OUTSIDE_UNDO}` : ""}`;
+    void vscode.window.showInformationMessage(text, "Redo").then((pressed) => {
+      if (!pressed) return;
+      this.#undone = undone;
+      this.redo().catch(report);
+    });
+  }
+
+  async #reverse(reversal: Reversal): Promise<UndoResult[]> {
+    const { selection, side } = reversal;
+    const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: putting files back" };
+    const first = await vscode.window.withProgress(progress, () => reversal.attempt());
+    const { conflicts: paths, done } = first;
+    if (paths.length === 0) return [first];
+    const answer = await resolveConflicts(paths, done.length, () => this.#diffs.compare(selection, paths, side));
+    if (answer === "force") return [first, await reversal.force(paths)];
+    if (answer === "keep") await this.#client.request("changes/keep", { ...selection, paths });
+    return [first];
+  }
+
+  #closeDecided({ threadId }: ChangeSelection): Promise<void> {
+    return this.#diffs.closeDecided(
+      async (shown) => shown.threadId === threadId && !(await this.list(shown)).some(isPending),
+    );
+  }
+
+  async #offerInterrupted(cwd: string): Promise<void> {
+    for (const edit of (await this.#client.request("changes/interrupted", { cwd })).data) {
+      const selection = { threadId: edit.threadId, scope: { type: "item", itemId: edit.itemId } } as const;
+      const ask = (...more: string[]): Promise<string | undefined> =>
+        askWarning(describeInterrupted(edit), "Undo", "Keep", ...more);
+      let answer = await ask("Review");
+      if (answer === "Review") answer = await this.open(selection).then(() => ask());
+      if (answer === "Undo") await this.undo(selection);
+      if (answer === "Keep") await this.keep(selection);
+    }
+  }
+}

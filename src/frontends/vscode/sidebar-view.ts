@@ -1,0 +1,213 @@
+import * as vscode from "vscode";
+import { count } from "../../base/counts.ts";
+import { failureOf, messageOf, parseInput } from "../../base/errors.ts";
+import type { AppClient } from "../../protocol/app/client.ts";
+import type { EditorMethod } from "../../protocol/app/editor-requests.ts";
+import type { ServerMessage } from "../../protocol/app/methods.ts";
+import {
+  type ChangeRequest,
+  type EditorState,
+  FromSidebar,
+  SidebarMemory,
+  type ToSidebar,
+} from "../../protocol/app/sidebar.ts";
+import type { RequestId, ThreadId } from "../../protocol/ids.ts";
+import type { AppServer } from "../../server/app-server.ts";
+import type { Answers } from "./composer/answers.ts";
+import { selectionLabel } from "./composer/attachments.ts";
+import { pathOf, uriOf } from "./documents.ts";
+import { diskFolders } from "./folders.ts";
+import { showError } from "./messages.ts";
+import { openFile, openText } from "./opening.ts";
+import { Relay } from "./relay.ts";
+import type { EditorSettings } from "./settings.ts";
+import { sidebarPage } from "./sidebar-page.ts";
+import { VIEW_ID } from "./view-id.ts";
+
+const MEMORY_KEY = "sidebar";
+
+export interface SidebarPorts {
+  context: vscode.ExtensionContext;
+  server: AppServer;
+  client: AppClient;
+  settings: EditorSettings;
+  answers: Answers;
+  review(requestId: RequestId): void;
+  handleChanges(request: ChangeRequest): Promise<void>;
+}
+
+/** For the view's key bindings. VS Code's own `focusedView` does not see into a webview. */
+function setFocused(focused: boolean): void {
+  void vscode.commands.executeCommand("setContext", "codeMode.viewFocused", focused);
+}
+
+/** Shows the sidebar's page and carries its app protocol to the owner. */
+export class SidebarView implements vscode.WebviewViewProvider {
+  readonly #ports: SidebarPorts;
+  #view: vscode.WebviewView | undefined;
+  /** Open from a page's `ready` until the page is gone. */
+  #connection: ReturnType<AppServer["connect"]> | undefined;
+  /** What the palette asked for before a page was ready. */
+  #waiting: ToSidebar[] = [];
+  #approvalsBadge: vscode.ViewBadge | undefined;
+  /** How many turns have ended since the view was last in sight. */
+  #unseenTurns = 0;
+  #selection: string | null = null;
+  /** It changes at every key, so it is ahead of what is saved. */
+  #remembered: SidebarMemory | undefined;
+  readonly #saver = new Relay<SidebarMemory>((batch) =>
+    this.#ports.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
+  );
+
+  constructor(ports: SidebarPorts) {
+    this.#ports = ports;
+  }
+
+  register(): vscode.Disposable {
+    const announce = (): void => this.#post({ type: "editorChanged", editor: this.#editorState() });
+    return vscode.Disposable.from(
+      vscode.workspace.onDidChangeWorkspaceFolders(announce),
+      vscode.workspace.onDidGrantWorkspaceTrust(announce),
+      vscode.window.onDidChangeActiveTextEditor(() => this.#showSelection()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.#showSelection()),
+      this.#ports.settings.onDidChange(announce),
+      this.#ports.context.secrets.onDidChange(announce),
+    );
+  }
+
+  get threadId(): ThreadId | null {
+    return this.#memory().threadId;
+  }
+
+  setBadge(badge: vscode.ViewBadge): void {
+    this.#approvalsBadge = badge;
+    this.#showBadge();
+  }
+
+  turnEnded(): void {
+    this.#unseenTurns++;
+    this.#showBadge();
+  }
+
+  filesChanged(): void {
+    this.#post({ type: "filesChanged" });
+  }
+
+  /** Opens the view if need be, and gives its page the message. */
+  async reveal(message: ToSidebar, options: { preserveFocus: boolean }): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`, options);
+    if (this.#connection) this.#post(message);
+    else this.#waiting.push(message);
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const assets = vscode.Uri.joinPath(this.#ports.context.extensionUri, "dist", "webview");
+    this.#connection?.close();
+    this.#connection = undefined;
+    this.#view = view;
+    this.#showBadge();
+    view.onDidChangeVisibility(() => {
+      this.#showBadge();
+      if (!view.visible) setFocused(false);
+    });
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
+    view.webview.onDidReceiveMessage((message) =>
+      this.#receive(message).catch((error: unknown) => showError(messageOf(error))),
+    );
+    view.onDidDispose(() => {
+      if (this.#view !== view) return;
+      this.#connection?.close();
+      this.#view = this.#connection = undefined;
+      setFocused(false);
+    });
+    view.webview.html = sidebarPage(view.webview, assets);
+  }
+
+  async #receive(raw: unknown): Promise<void> {
+    const message = parseInput(FromSidebar, raw, "message from the sidebar");
+    switch (message.type) {
+      case "ready":
+        return this.#welcome();
+      case "app":
+        return this.#connection?.receive(message.request);
+      case "focus":
+        return setFocused(message.focused);
+      case "remember":
+        return this.#remember(message.memory);
+      case "command":
+        return vscode.commands.executeCommand<void>(message.command);
+      case "ask":
+        return this.#answer(message);
+      case "review":
+        return this.#ports.review(message.requestId);
+      case "changes":
+        return this.#ports.handleChanges(message.request);
+      case "openImage":
+        return vscode.commands.executeCommand<void>("vscode.open", uriOf(message.path));
+      case "openFile": {
+        const { thread } = await this.#ports.client.request("thread/read", { threadId: message.threadId });
+        return openFile(thread.cwd, message);
+      }
+      case "openText":
+        return openText(message.text, message.language);
+    }
+  }
+
+  #welcome(): void {
+    this.#connection?.close();
+    const relay: Relay<ServerMessage> = new Relay((messages) =>
+      this.#connection === connection
+        ? this.#view?.webview.postMessage({ type: "app", messages } satisfies ToSidebar)
+        : undefined,
+    );
+    const connection = (this.#connection = this.#ports.server.connect((messages) => void relay.send(messages)));
+    this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
+    this.#selection = null;
+    this.#showSelection();
+    for (const message of this.#waiting.splice(0)) this.#post(message);
+  }
+
+  async #answer({ id, method, params }: { id: string; method: EditorMethod; params: unknown }): Promise<void> {
+    try {
+      this.#post({ type: "answer", id, result: await this.#ports.answers.answer(method, params) });
+    } catch (error) {
+      this.#post({ type: "answer", id, failure: failureOf(error) });
+    }
+  }
+
+  async #remember(memory: SidebarMemory): Promise<void> {
+    const before = this.#memory();
+    this.#remembered = memory;
+    await Promise.all([this.#ports.answers.images.dropUnused(before, memory), this.#saver.send([memory])]);
+  }
+
+  #memory(): SidebarMemory {
+    const saved = (): unknown => this.#ports.context.workspaceState.get(MEMORY_KEY);
+    return this.#remembered ?? SidebarMemory.safeParse(saved()).data ?? SidebarMemory.parse({});
+  }
+
+  #editorState(): EditorState {
+    // As threads name them: the editor keeps links, and on Windows gives the drive's letter in lower case.
+    const folders = diskFolders().map(pathOf);
+    return { settings: this.#ports.settings.current, folders, trusted: vscode.workspace.isTrusted };
+  }
+
+  #showSelection(): void {
+    const label = selectionLabel();
+    if (label !== this.#selection) this.#post({ type: "selectionChanged", label });
+    this.#selection = label;
+  }
+
+  /** A question counts for more than a turn that has ended. */
+  #showBadge(): void {
+    if (!this.#view) return;
+    if (this.#view.visible) this.#unseenTurns = 0;
+    const value = this.#unseenTurns;
+    const ended = { value, tooltip: `${count(value, "turn")} ended` };
+    this.#view.badge = this.#approvalsBadge?.value ? this.#approvalsBadge : ended;
+  }
+
+  #post(message: ToSidebar): void {
+    void this.#view?.webview.postMessage(message);
+  }
+}

@@ -1,0 +1,166 @@
+import { existsSync } from "node:fs";
+import * as vscode from "vscode";
+import * as z from "zod";
+import { CodeModeError, messageOf } from "../../../base/errors.ts";
+import { displayPath, resolvePath } from "../../../os/paths.ts";
+import { toolArguments } from "../../../tools/arguments.ts";
+import type { Tool, ToolContext } from "../../../tools/tool.ts";
+import { allTabs, documentAt, fileIn, pathOf, realPathOf, uriOf } from "../documents.ts";
+import { DOCUMENTS_AT_ONCE } from "./files.ts";
+import type { Publications } from "./published.ts";
+import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable, some } from "./results.ts";
+import { type LanguageServices, requireService } from "./services.ts";
+import { pathArgument } from "./targets.ts";
+import { closedFileDiagnostics, SOURCE, typeScriptDiagnostics } from "./typescript.ts";
+
+const MOST_FILES = 2000;
+const TABS_AT_ONCE = 8;
+const SEVERITIES = ["error", "warning", "info"] as const;
+
+const Problem = z.object({
+  path: z.string(),
+  line: z.number(),
+  column: z.number(),
+  severity: z.enum(SEVERITIES),
+  message: z.string(),
+  source: z.string(),
+  code: z.string(),
+});
+type Problem = z.infer<typeof Problem>;
+
+/** Hints are left out: they are suggestions, not faults. */
+function problemsOf(path: string, diagnostics: readonly vscode.Diagnostic[]): Problem[] {
+  return diagnostics.flatMap(({ range: { start }, severity: level, message, source = "", code = "" }) => {
+    const severity = SEVERITIES[level as 0 | 1 | 2] as Problem["severity"] | undefined;
+    const place = { path, line: start.line + 1, column: start.character + 1 };
+    return severity
+      ? { ...place, severity, message, source, code: String(typeof code === "object" ? code.value : code) }
+      : [];
+  });
+}
+
+/** One call's check of some files. */
+class Check {
+  readonly problems: Problem[] = [];
+  readonly #unchecked: string[] = [];
+  readonly #unconfirmed: string[] = [];
+  /** Each file that needs a tab, and whether TypeScript has already answered for it. */
+  readonly #waiting: { document: vscode.TextDocument; typed: boolean }[] = [];
+  readonly #services: LanguageServices;
+  readonly #publications: Publications;
+  readonly #cwd: string;
+
+  constructor(services: LanguageServices, publications: Publications, cwd: string) {
+    this.#services = services;
+    this.#publications = publications;
+    this.#cwd = cwd;
+  }
+
+  get gaps(): Gap[] {
+    return [
+      this.#unchecked.length > 0 && `Not checked: ${some(this.#unchecked)}`,
+      this.#unconfirmed.length > 0 &&
+        `No service reported on ${some(this.#unconfirmed)} in time. Some say nothing of a file with no faults.`,
+    ];
+  }
+
+  /** One file that cannot be checked is an error. Among several, it is a gap. */
+  async run(paths: readonly string[], strict: boolean, signal: AbortSignal): Promise<void> {
+    const add = (path: string): Promise<void> =>
+      this.#add(path, signal).catch((error: unknown) => {
+        if (strict || signal.aborted) throw error;
+        this.#unchecked.push(messageOf(error));
+      });
+    for (let from = 0; from < paths.length; from += DOCUMENTS_AT_ONCE) {
+      const next = paths.slice(from, from + DOCUMENTS_AT_ONCE);
+      const done = await Promise.all(next.map((path) => this.#addClosed(path, signal)));
+      const batch = next.filter((_, index) => !done[index]);
+      // TypeScript starts its checks afresh whenever a document opens or closes, so all open before any is checked.
+      await Promise.allSettled(batch.map((path) => this.#services.files.open(path, signal)));
+      await Promise.all(batch.map(add));
+    }
+    while (this.#waiting.length > 0) await this.#listen(signal);
+  }
+
+  /** Gives false for a file that has to be opened after all. */
+  async #addClosed(path: string, signal: AbortSignal): Promise<boolean> {
+    if (documentAt(path) || !this.#services.files.isSettled(path)) return false;
+    const found = await closedFileDiagnostics(uriOf(path), signal);
+    if (found) this.problems.push(...problemsOf(displayPath(this.#cwd, path), found));
+    return found !== undefined;
+  }
+
+  async #add(path: string, signal: AbortSignal): Promise<void> {
+    const document = await this.#services.files.open(path, signal);
+    const typed = await typeScriptDiagnostics(document, signal);
+    const published = vscode.languages.getDiagnostics(document.uri);
+    if (typed) this.problems.push(...problemsOf(displayPath(this.#cwd, path), typed));
+    else if (published.length === 0) await requireService(document, signal);
+    // A linter may have something to say of a file that TypeScript has answered for.
+    if (!typed || published.some(({ source }) => source !== "ts")) this.#waiting.push({ document, typed: !!typed });
+  }
+
+  async #listen(signal: AbortSignal): Promise<void> {
+    const batch = this.#waiting.splice(0, TABS_AT_ONCE);
+    const documents = await Promise.all(
+      batch.map(({ document }) => this.#services.files.open(pathOf(document), signal)),
+    );
+    for (const [index, { diagnostics, confirmed }] of (await this.#publications.of(documents, signal)).entries()) {
+      const { document, typed } = batch[index] as (typeof batch)[number];
+      const name = displayPath(this.#cwd, pathOf(document));
+      this.problems.push(
+        ...problemsOf(name, typed ? diagnostics.filter(({ source }) => source !== "ts") : diagnostics),
+      );
+      if (!confirmed) this.#unconfirmed.push(name);
+    }
+  }
+}
+
+function filesOfInterest(services: LanguageServices, context: ToolContext): string[] {
+  const inTabs = allTabs().flatMap((tab) => fileIn(tab) ?? []);
+  const paths = [...inTabs.map(realPathOf), ...services.files.written];
+  return paths.filter((path) => context.mayReveal(path) && existsSync(path));
+}
+
+/** Whether TypeScript was known to have every file as tools last wrote it. Otherwise it has them now. */
+async function hadWritten({ files }: LanguageServices, signal: AbortSignal): Promise<boolean> {
+  const sources = files.written.filter((path) => SOURCE.test(path)).slice(-MOST_FILES);
+  return files.confirm(sources, "all", signal).catch(() => (signal.throwIfAborted(), false));
+}
+
+export function diagnostics(services: LanguageServices, publications: Publications): Tool {
+  return readingTool(services, {
+    name: "diagnostics",
+    description:
+      "Errors and warnings after the latest edit, also of closed files. Default: the open files and those that tools changed.",
+    input: toolArguments({ path: pathArgument.optional(), paths: z.array(pathArgument).max(MOST_FILES).optional() }),
+    output: listOf(Problem),
+    async read(input, path, context, signal) {
+      if (input.path !== undefined && input.paths)
+        throw new CodeModeError("invalid_input", "Give path or paths, not both.");
+      const named = input.paths && (await Promise.all(input.paths.map((name) => resolvePath(context.cwd, name))));
+      const wanted = [...new Set(named ?? (input.path === undefined ? filesOfInterest(services, context) : [path]))];
+      const { rows, gap } = revealable(
+        wanted.slice(0, MOST_FILES).map((file) => ({ path: file })),
+        context,
+      );
+      async function checkAll(): Promise<Check> {
+        const check = new Check(services, publications, context.cwd);
+        await check.run(
+          rows.map((row) => row.path),
+          input.path !== undefined,
+          signal,
+        );
+        return check;
+      }
+      let check = await checkAll();
+      // Watchers can be late by any length of time, and old text gives errors that are not there.
+      if (check.problems.some(({ source }) => source === "ts") && !(await hadWritten(services, signal)))
+        check = await checkAll();
+      const tooMany =
+        wanted.length > MOST_FILES && `Only ${MOST_FILES} of ${wanted.length} files were checked. Give paths.`;
+      const none = !named && wanted.length === 0 && "No file is open or changed, so none was checked. Give paths.";
+      return { items: check.problems.sort(byPlace), ...completeUnless(gap, tooMany, none, ...check.gaps) };
+    },
+  });
+}

@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { CodeModeError } from "../../../base/errors.ts";
+import { displayPath, resolvePath } from "../../../os/paths.ts";
+import { planEdits } from "../../../tools/edits/plan.ts";
+import type { PlannedCall, Tool, ToolContext } from "../../../tools/tool.ts";
+import { completeness, completeUnless, type Declaration, type Gap, STILL_CHANGING, subjectOf } from "./results.ts";
+import type { LanguageServices } from "./services.ts";
+import { fileEditsOf, filesOf, type Step } from "./workspace-edit.ts";
+
+const Output = z.object({ files: z.array(z.string()), ...completeness });
+type Output = z.infer<typeof Output>;
+
+export interface Proposal {
+  steps: readonly Step[];
+  settled: boolean;
+  gaps?: Gap[];
+}
+
+interface Editing<Input> extends Omit<Declaration<Input, unknown>, "output"> {
+  propose: (input: Input, path: string, context: ToolContext, signal: AbortSignal) => Promise<Proposal>;
+}
+
+/** A tool whose edit a language service works out. It is written, approved and reviewed like any patch. */
+export function editingTool<Input extends { path: string }>(
+  services: LanguageServices,
+  { propose, ...declaration }: Editing<Input>,
+): Tool<Input, Output> {
+  async function workOut(
+    input: Input,
+    path: string,
+    context: ToolContext,
+    signal: AbortSignal,
+  ): Promise<PlannedCall<Output>> {
+    const { edits, gaps = [] } = await services.use(async () => {
+      const proposal = await propose(input, path, context, signal);
+      const edits = await fileEditsOf(proposal.steps, context);
+      // The positions are good only for the text that the service had.
+      if (!proposal.settled || !(await services.files.confirm(filesOf(proposal.steps), "all", signal)))
+        throw new CodeModeError("conflict", `Nothing was changed. ${STILL_CHANGING}`);
+      return { ...proposal, edits };
+    }, signal);
+    const result = (): Output => ({
+      files: edits.map((edit) => displayPath(context.cwd, edit.kind === "move" ? edit.to : edit.path)).sort(),
+      ...completeUnless(...gaps),
+    });
+    return planEdits({ edits, subject: subjectOf(input), result }, context);
+  }
+  return {
+    ...declaration,
+    output: Output,
+    async plan(input, context) {
+      const path = await resolvePath(context.cwd, input.path);
+      return {
+        // The service's errors quote the file, so the gate sees it before the service does.
+        action: { kind: "read", path },
+        subject: subjectOf(input),
+        leadsToEdit: true,
+        run: (ports, signal) =>
+          services.edits.inTurn(
+            () => workOut(input, path, context, signal),
+            (edit) => ports.proceed(edit, signal),
+            signal,
+          ),
+      };
+    },
+    format: (output) => JSON.stringify(output),
+  };
+}

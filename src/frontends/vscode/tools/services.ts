@@ -1,0 +1,127 @@
+import * as vscode from "vscode";
+import * as z from "zod";
+import { CodeModeError, messageOf } from "../../../base/errors.ts";
+import { Limiter } from "../../../base/limiter.ts";
+import { EditQueue } from "./edit-queue.ts";
+import { ServiceFiles } from "./files.ts";
+import { projectLoaded } from "./typescript.ts";
+import { answered, pause } from "./waiting.ts";
+
+/** How long an answer must hold: from a service that has only just started, and after an edit. */
+const HOLD_MS = { cold: 1500, edited: 300 };
+const SETTLE_MS = 20_000;
+
+const Manifest = z.object({
+  main: z.string(),
+  activationEvents: z.array(z.string()).default([]),
+  contributes: z.object({ languages: z.array(z.object({ id: z.string() })).default([]) }).optional(),
+});
+
+export interface Question<Answer> {
+  /** The file whose service is asked. */
+  path: string;
+  ask(document: vscode.TextDocument): PromiseLike<Answer>;
+  /** The files whose positions the answer gives. */
+  filesIn?: (answer: Answer) => string[];
+  /** Files to keep open meanwhile, so that their projects stay loaded. */
+  alongWith?: readonly string[];
+  /** It will be used to edit, so none of those files is taken on trust. */
+  forEdit?: boolean;
+}
+
+export interface Settled<Answer> {
+  answer: Answer;
+  document: vscode.TextDocument;
+  /** False if the answer was still changing when the time ran out. */
+  settled: boolean;
+}
+
+/** The editor's language services. They give partial answers while they load, and never say so. */
+export class LanguageServices {
+  readonly files = new ServiceFiles();
+  readonly edits = new EditQueue();
+  /** The program that finds where else a name occurs. */
+  readonly ripgrep: string;
+  /** One tool at a time: the documents that one opens would push out those of another. */
+  readonly #turns = new Limiter(1);
+  /** For each language that has settled, the version of the files at which it last did. */
+  readonly #settledAt = new Map<string, number>();
+
+  constructor(ripgrep: string) {
+    this.ripgrep = ripgrep;
+  }
+
+  /** Runs `job` once the services have heard of every change so far. */
+  use<Result>(job: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+    return this.#turns.run(async () => {
+      await this.files.catchUp(signal);
+      return job();
+    }, signal);
+  }
+
+  /** Asks until the answer holds, and was made from the files as they are. A refusal has to hold too. */
+  async settle<Answer>(question: Question<Answer>, signal: AbortSignal): Promise<Settled<Answer>> {
+    let document = await this.files.open(question.path, signal);
+    const holdMs = this.#holdMs(document, await projectLoaded(document, signal));
+    let deadline: number | undefined;
+    let held: { json: string; since: number } | undefined;
+    for (;;) {
+      for (const path of question.alongWith ?? []) await projectLoaded(await this.files.open(path, signal), signal);
+      document = await this.files.open(question.path, signal);
+      const outcome = await answered(attempt(question, document), signal);
+      const files = "answer" in outcome ? (question.filesIn?.(outcome.answer) ?? []) : [];
+      const fresh = await this.files.confirm([question.path, ...files], question.forEdit ? "all" : "recent", signal);
+      const now = performance.now();
+      const json = JSON.stringify(outcome);
+      if (!fresh || held?.json !== json) held = { json, since: now };
+      const settled = fresh && now - held.since >= ("answer" in outcome ? holdMs : Math.max(holdMs, HOLD_MS.edited));
+      if (settled || now > (deadline ??= now + SETTLE_MS)) {
+        if (!("answer" in outcome))
+          throw new CodeModeError("tool_failed", `The language service refused: ${outcome.refusal}`);
+        if (settled) this.#settledAt.set(document.languageId, this.files.version);
+        return { answer: outcome.answer, document, settled };
+      }
+      if (fresh) await pause(100, signal);
+    }
+  }
+
+  #holdMs({ languageId }: vscode.TextDocument, loaded: boolean): number {
+    const settledAt = this.#settledAt.get(languageId);
+    if (settledAt === undefined) return HOLD_MS.cold;
+    return loaded || settledAt === this.files.version ? 0 : HOLD_MS.edited;
+  }
+}
+
+async function attempt<Answer>(
+  question: Question<Answer>,
+  document: vscode.TextDocument,
+): Promise<{ answer: Answer } | { refusal: string }> {
+  try {
+    return { answer: await question.ask(document) };
+  } catch (error) {
+    return { refusal: messageOf(error) };
+  }
+}
+
+/** The editor does not say which providers exist, but an extension with code names the languages that start it. */
+function isServed(languageId: string): boolean {
+  return vscode.extensions.all.some(({ packageJSON }) => {
+    const manifest = Manifest.safeParse(packageJSON).data;
+    return (
+      manifest?.activationEvents.includes(`onLanguage:${languageId}`) ||
+      manifest?.contributes?.languages.some(({ id }) => id === languageId)
+    );
+  });
+}
+
+/** Call before giving an empty answer: "nothing found" must not stand for "nobody looked". */
+export async function requireService(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
+  const { languageId, uri } = document;
+  if (languageId !== "plaintext" && isServed(languageId)) return;
+  if (await answered(vscode.commands.executeCommand("vscode.executeDocumentSymbolProvider", uri), signal)) return;
+  throw new CodeModeError(
+    "not_found",
+    `The editor has no language service for ${vscode.workspace.asRelativePath(uri)} (${languageId}). ` +
+      "Use search, or the language's own commands.",
+  );
+}

@@ -1,0 +1,36 @@
+import { setTimeout } from "node:timers/promises";
+import { abortable } from "../../../base/abortable.ts";
+import { CodeModeError } from "../../../base/errors.ts";
+
+/** The longest that one request to a language service may take. A large project loads inside the first. */
+export const PATIENCE_MS = 60_000;
+
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  if (ms > 0) await abortable(setTimeout(ms), signal);
+}
+
+/** Gives false if the time ran out first. */
+export async function until(
+  holds: () => boolean | Promise<boolean>,
+  ms: number,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const deadline = performance.now() + ms;
+  while (!(await holds())) {
+    if (performance.now() > deadline) return false;
+    await pause(20, signal);
+  }
+  return true;
+}
+
+/** The editor's requests cannot be cancelled, only left behind. */
+export async function answered<Answer>(request: PromiseLike<Answer>, signal: AbortSignal): Promise<Answer> {
+  const late = Promise.withResolvers<never>();
+  const message = `The language service gave no answer in ${PATIENCE_MS / 1000} s. Call again, or use search.`;
+  const timer = globalThis.setTimeout(() => late.reject(new CodeModeError("overloaded", message)), PATIENCE_MS);
+  try {
+    return await abortable(Promise.race([request, late.promise]), signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,234 @@
+import { randomUUID } from "node:crypto";
+import { CodeModeError } from "../../base/errors.ts";
+import type { Lasting, Verdict } from "../../policy/verdict.ts";
+import { ADVICE } from "../../protocol/app/advice.ts";
+import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
+import type { EventSink } from "../../protocol/app/events.ts";
+import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
+import { Gathering } from "./batcher.ts";
+
+const MAX_CALLS_A_QUESTION = 100;
+const MAX_RULES_A_QUESTION = 5;
+
+/** `why` completes a call's record: who said yes, or what the caller is told of a no. */
+export interface Answer {
+  approved: boolean;
+  why: string;
+}
+
+export interface Request {
+  itemId: ItemId;
+  cellId: CellId | null;
+  action: Action;
+  verdict: Verdict;
+  reviewed(review: Review): void;
+  /** Whether a rule or a grant that came later allows it. */
+  isCovered(): Promise<boolean>;
+}
+
+interface Waiter extends Request {
+  /** An answer for it has come, and its rule is being written. */
+  answered?: boolean;
+  settle(answer: Answer): void;
+}
+
+interface Question {
+  requestId: RequestId;
+  waiters: Set<Waiter>;
+  /** Aborted once no call waits for it any more. */
+  life: AbortController;
+  /** Set while it is before the person. */
+  shown?: Approval;
+}
+
+export interface ApprovalPorts {
+  events: EventSink;
+  /** The action as it may be shown and journalled. */
+  mask(action: Action): Action;
+  maskText(text: string): string;
+  /** Guardian's answer, where it reviews in the person's place. */
+  review(requests: readonly Request[], signal: AbortSignal): Promise<Answer> | undefined;
+  describe(lasting: Lasting): string;
+  allowAlways(lasting: Lasting): Promise<void>;
+  allowInThread(action: Action): void;
+}
+
+const FOR_CELL = "You allowed it for this cell.";
+const ACCEPTED: Partial<Record<Decision, string>> = {
+  accept: "You allowed it.",
+  acceptForCell: FOR_CELL,
+  acceptForSession: "You allowed it for this thread.",
+  acceptAlways: "You allowed it always.",
+};
+
+/** A thread's open questions. They have no timeout, and the first answer to each wins. */
+export class Approvals {
+  readonly #ports: ApprovalPorts;
+  readonly #growing = new Map<string, Question>();
+  readonly #shown = new Map<RequestId, Question>();
+  /** Each is a cell and a `routine`. */
+  readonly #allowedInCells = new Set<string>();
+  readonly #gathering = new Gathering(() => this.#putAll());
+
+  constructor(ports: ApprovalPorts) {
+    this.#ports = ports;
+  }
+
+  /** Holds new questions back while a call is judged, so that calls made together are asked about together. */
+  whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
+    return this.#gathering.whileJudging(judge);
+  }
+
+  /** Whether an earlier answer in the same cell stands for this one. */
+  coversCell(cellId: CellId | null, { routine }: Verdict): boolean {
+    return routine !== undefined && this.#allowedInCells.has(`${cellId} ${routine}`);
+  }
+
+  /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
+  ask(request: Request, signal: AbortSignal): Promise<Answer> {
+    signal.throwIfAborted();
+    if (this.coversCell(request.cellId, request.verdict)) return Promise.resolve({ approved: true, why: FOR_CELL });
+    const question = this.#questionFor(request);
+    const { promise, resolve, reject } = Promise.withResolvers<Answer>();
+    const leave = (): void => {
+      signal.removeEventListener("abort", withdraw);
+      question.waiters.delete(waiter);
+      if (question.waiters.size === 0) this.#close(question);
+    };
+    const withdraw = (): void => {
+      leave();
+      reject(signal.reason);
+    };
+    const waiter: Waiter = {
+      ...request,
+      settle(answer) {
+        leave();
+        resolve(answer);
+      },
+    };
+    signal.addEventListener("abort", withdraw);
+    question.waiters.add(waiter);
+    this.#gathering.joined();
+    return promise;
+  }
+
+  /** Gives false, having done nothing, if the question is no longer open. */
+  async answer(requestId: RequestId, decision: Decision, reason?: string, only?: ItemId): Promise<boolean> {
+    const question = this.#shown.get(requestId);
+    const waiters = [...(question?.waiters ?? [])].filter(
+      ({ itemId, answered }) => !answered && itemId === (only ?? itemId),
+    );
+    if (!question?.shown || waiters.length === 0) return false;
+    if (decision === "acceptAlways" && question.shown.always.length === 0) {
+      throw new CodeModeError(
+        "invalid_input",
+        "No rule can be written for this question. Allow it once, or for the thread.",
+      );
+    }
+    if (decision === "acceptForCell") {
+      if (!question.shown.coversCell)
+        throw new CodeModeError(
+          "invalid_input",
+          "Only a cell's ordinary edits and tool calls can be allowed for the cell. Allow it once.",
+        );
+      for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.routine}`);
+    }
+    if (decision === "acceptAlways") await this.#allowAlways(waiters);
+    if (decision === "acceptForSession") for (const { action } of waiters) this.#ports.allowInThread(action);
+
+    const accepted = ACCEPTED[decision];
+    const denial = reason?.trim() ? `not approved. ${reason.trim()}` : `the user did not allow this. ${ADVICE.denied}`;
+    for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
+    if (accepted && decision !== "accept")
+      await this.#settleCovered(accepted, decision === "acceptAlways" ? waiters : []);
+    if (only) this.#show(question);
+    return true;
+  }
+
+  /** If a rule cannot be written, the question is open again for another answer. */
+  async #allowAlways(waiters: readonly Waiter[]): Promise<void> {
+    for (const waiter of waiters) waiter.answered = true;
+    try {
+      await Promise.all(lastingOf(waiters).map((each) => this.#ports.allowAlways(each)));
+    } finally {
+      for (const waiter of waiters) waiter.answered = false;
+    }
+  }
+
+  #questionFor({ cellId, action, verdict }: Request): Question {
+    const kind =
+      action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
+    const key = JSON.stringify([cellId, kind, verdict.why, verdict.routine]);
+    const open = this.#growing.get(key);
+    if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
+    if (open) this.#put(open);
+    const question = { requestId: randomUUID() as RequestId, waiters: new Set<Waiter>(), life: new AbortController() };
+    this.#growing.set(key, question);
+    return question;
+  }
+
+  #putAll(): void {
+    for (const question of this.#growing.values()) this.#put(question);
+    this.#growing.clear();
+  }
+
+  #put(question: Question): void {
+    const waiters = [...question.waiters];
+    const [first] = waiters;
+    if (!first) return;
+    const review = first.verdict.personOnly ? undefined : this.#ports.review(waiters, question.life.signal);
+    if (review) {
+      void review.then((answer) => question.waiters.forEach((waiter) => waiter.settle(answer)));
+      return;
+    }
+    this.#show(question);
+  }
+
+  #show(question: Question): void {
+    const waiters = [...question.waiters];
+    const [first] = waiters;
+    if (!first) return;
+    question.shown = {
+      requestId: question.requestId,
+      cellId: first.cellId,
+      calls: waiters.map(({ itemId, action, verdict: { always } }) => ({
+        itemId,
+        action: this.#ports.mask(action),
+        ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#ports.maskText(word)) }),
+      })),
+      reason: this.#ports.maskText(first.verdict.why),
+      always: lastingOf(waiters).map((lasting) => this.#ports.describe(lasting)),
+      ...(first.verdict.routine && first.cellId !== null && { coversCell: true }),
+    };
+    this.#shown.set(question.requestId, question);
+    this.#ports.events.emit({ method: "approval/requested", params: { approval: question.shown } });
+  }
+
+  #close({ requestId, life }: Question): void {
+    life.abort();
+    if (this.#shown.delete(requestId))
+      this.#ports.events.emit({ method: "serverRequest/resolved", params: { requestId } });
+  }
+
+  /** A tool's call is judged by its entry as that was when the call was made, which `allowed` has since changed. */
+  async #settleCovered(why: string, allowed: readonly Request[]): Promise<void> {
+    const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.routine : [])));
+    const waiters = [...this.#shown.values(), ...this.#growing.values()].flatMap((question) => [...question.waiters]);
+    const settling = waiters.map(async (waiter) => {
+      if (
+        tools.has(waiter.verdict.routine) ||
+        this.coversCell(waiter.cellId, waiter.verdict) ||
+        (await waiter.isCovered())
+      )
+        waiter.settle({ approved: true, why });
+    });
+    await Promise.all(settling);
+  }
+}
+
+/** What "always" would write for these calls: nothing, unless a few rules cover them all. */
+function lastingOf(requests: readonly Request[]): Lasting[] {
+  const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
+  const lasting = [...distinct.values()].filter((each) => each !== undefined);
+  return lasting.length === distinct.size && lasting.length <= MAX_RULES_A_QUESTION ? lasting : [];
+}

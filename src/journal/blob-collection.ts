@@ -1,0 +1,38 @@
+import { rm } from "node:fs/promises";
+import path from "node:path";
+import { parseJson } from "../base/errors.ts";
+import { Blobs } from "./blobs.ts";
+import { namesIn } from "./directory.ts";
+import { hashesIn } from "./lines.ts";
+import { readLines } from "./reading.ts";
+import { JournalRecord } from "./records.ts";
+
+/**
+ * Removes the blobs that nothing needs: what a crash left, and stored values that were replaced before a turn ended, so
+ * that no fork can begin with them. For the thread's writer, once it has stopped writing.
+ */
+export async function sweepBlobs(folder: string): Promise<void> {
+  const blobs = new Blobs(folder).folder;
+  const unneeded = new Set(namesIn(blobs));
+  /** The values that have been stored since a turn last ended. */
+  const stored = new Map<string, string>();
+  const keepStored = (): void => {
+    for (const hash of stored.values()) unneeded.delete(hash);
+    stored.clear();
+  };
+  for await (const lines of readLines(folder, { from: 0, to: unneeded.size > 0 ? undefined : 0 })) {
+    for (const { text } of lines) {
+      const isPlainStore = text.startsWith('{"type":"store"') && !text.includes('"apart"');
+      const record = isPlainStore ? parseJson(JournalRecord, text) : undefined;
+      if (record?.type === "store") {
+        for (const key of [...record.removed, ...record.written.map((value) => value.key)]) stored.delete(key);
+        for (const value of record.written) if ("hash" in value) stored.set(value.key, value.hash);
+        continue;
+      }
+      for (const hash of hashesIn(text)) unneeded.delete(hash);
+      if (text.includes('"turn/completed"')) keepStored();
+    }
+  }
+  keepStored();
+  for (const name of unneeded) await rm(path.join(blobs, name), { force: true });
+}

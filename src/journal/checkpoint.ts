@@ -1,0 +1,63 @@
+import { hash } from "node:crypto";
+import { readFileSync, statSync } from "node:fs";
+import { rename, rm, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { VERSION } from "../base/version.ts";
+import type { Snapshot } from "../protocol/app/thread.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import { journalIn, witnessOf } from "./reading.ts";
+import type { Listing } from "./state/listing.ts";
+import type { SavedPages } from "./state/pages.ts";
+
+/** What the journal up to `end` adds up to, as far as showing the thread goes. */
+export interface Checkpoint {
+  end: number;
+  snapshot: Snapshot;
+  pages: SavedPages;
+  listing: Listing;
+  traces: Traces;
+}
+
+/** What the next writer has to see to. */
+export interface Traces {
+  /** The generation of the latest cell. */
+  usedGeneration: number;
+  openEdits: ItemId[];
+  damagedLines: number;
+  damagedLinesTold: number;
+}
+
+const fileIn = (folder: string): string => path.join(folder, "checkpoint");
+
+/** Ties a checkpoint to this release, to the journal that it came from and to its own text, so it needs no parsing. */
+function sealOf(folder: string, end: number, body: string): string {
+  return hash("sha256", `${VERSION} ${witnessOf(folder, end)} ${body}`);
+}
+
+/** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */
+export async function writeCheckpoint(folder: string, checkpoint: Checkpoint): Promise<number> {
+  const body = JSON.stringify({ ...checkpoint, mtimeMs: statSync(journalIn(folder)).mtimeMs });
+  const draft = `${fileIn(folder)}.new`;
+  try {
+    await writeFile(draft, `${sealOf(folder, checkpoint.end, body)}\n${body}`, { mode: 0o600 });
+    await rename(draft, fileIn(folder));
+    return body.length;
+  } catch (error) {
+    // Half of one would take the last of a full disk from the journal.
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+/** Undefined if there is none that fits the journal. */
+export function readCheckpoint(folder: string): Checkpoint | undefined {
+  try {
+    const [seal, body = ""] = readFileSync(fileIn(folder), "utf8").split("\n");
+    const checkpoint = JSON.parse(body) as Checkpoint & { mtimeMs: number };
+    const { size, mtimeMs } = statSync(journalIn(folder));
+    const wasEdited = size === checkpoint.end && mtimeMs !== checkpoint.mtimeMs;
+    return !wasEdited && seal === sealOf(folder, checkpoint.end, body) ? checkpoint : undefined;
+  } catch {
+    return undefined;
+  }
+}

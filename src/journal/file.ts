@@ -1,0 +1,143 @@
+import { closeSync, mkdirSync, openSync, writeSync } from "node:fs";
+import { open } from "node:fs/promises";
+import path from "node:path";
+import { CodeModeError, messageOf } from "../base/errors.ts";
+import { Blobs } from "./blobs.ts";
+import { encodeLine, hashesIn } from "./lines.ts";
+import { tryLock } from "./lock.ts";
+import { journalIn, journalSize } from "./reading.ts";
+import type { JournalHeader, JournalRecord } from "./records.ts";
+
+/** Appends to a thread's journal, which only its user can read and only one process writes. */
+export class Journal {
+  readonly #folder: string;
+  readonly #blobs: Blobs;
+  /** Takes the lock of a new thread, once there is something to write. */
+  readonly #create: (() => void) | undefined;
+  #unlock: (() => void) | undefined;
+  #descriptor: number | undefined;
+  #records: (JournalHeader | JournalRecord)[] = [];
+  /** What a failed write left over goes first next time, so a full disk tears no line. */
+  #unwritten: Buffer[] = [];
+  #end = 0;
+  /** How long the file is, if nothing else has touched it. */
+  #size = 0;
+  /** The files and folders that have changed since they were last flushed to the device. */
+  readonly #unsynced = new Set<string>();
+
+  private constructor(folder: string, create?: () => void) {
+    this.#folder = folder;
+    this.#blobs = new Blobs(folder);
+    this.#create = create;
+  }
+
+  /** Nothing is on disk before the first write. `locked` is called between taking the lock and making the file. */
+  static begin(folder: string, header: JournalHeader, locked?: () => void): Journal {
+    const journal: Journal = new Journal(folder, () => {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      journal.#unlock ??= tryLock(folder);
+      locked?.();
+      journal.#unsynced.add(folder).add(path.dirname(folder));
+    });
+    journal.append(header);
+    return journal;
+  }
+
+  /** Goes on with a journal that is `size` bytes long, and whose lock the caller hands over. */
+  static resume(folder: string, size: number, unlock: () => void): Journal {
+    const journal = new Journal(folder);
+    journal.#end = journal.#size = size;
+    journal.#unlock = unlock;
+    return journal;
+  }
+
+  /** Where the next record will begin. */
+  get end(): number {
+    this.#encode();
+    return this.#end;
+  }
+
+  /** Another program has removed, replaced or cut the file, so it no longer holds what this process takes it to. */
+  get isDisplaced(): boolean {
+    return this.#size > 0 && journalSize(this.#folder) !== this.#size;
+  }
+
+  append(record: JournalHeader | JournalRecord): void {
+    this.#records.push(record);
+  }
+
+  /** Ends a line that a crash cut short, so that it cannot spoil the next one. */
+  endLine(): void {
+    this.#unwritten.push(Buffer.from("\n"));
+    this.#end++;
+  }
+
+  /** Hands everything appended to the system, after which it survives this process. False if there was nothing. */
+  write(): boolean {
+    if (this.#records.length === 0 && this.#unwritten.length === 0) return false;
+    try {
+      this.#refuseIfDisplaced();
+      if (this.#descriptor === undefined) {
+        this.#create?.();
+        this.#descriptor = openSync(journalIn(this.#folder), "a", 0o600);
+      }
+      this.#encode();
+      for (let bytes; (bytes = this.#unwritten[0]);) {
+        const written = writeSync(this.#descriptor, bytes);
+        this.#size += written;
+        if (written === bytes.length) this.#unwritten.shift();
+        else this.#unwritten[0] = bytes.subarray(written);
+      }
+      // A copy of the same length shows only now, by not having grown.
+      this.#refuseIfDisplaced();
+      this.#unsynced.add(journalIn(this.#folder));
+      return true;
+    } catch (error) {
+      throw cannotSave(this.#folder, error);
+    }
+  }
+
+  /** Flushes what has been written, and the blobs that it names, to the device, after which it survives a power cut. */
+  async sync(): Promise<void> {
+    const paths = [...this.#unsynced];
+    const failures: unknown[] = [];
+    this.#unsynced.clear();
+    for (const each of paths) {
+      // Windows flushes only what is open for writing, and opens no folder.
+      await using handle = await open(each, process.platform === "win32" ? "r+" : "r").catch(() => undefined);
+      await handle?.datasync().catch((error: unknown) => failures.push(error));
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#unlock?.();
+    this.#descriptor = this.#unlock = undefined;
+  }
+
+  #refuseIfDisplaced(): void {
+    if (!this.isDisplaced) return;
+    const message = `Another program changed or removed ${journalIn(this.#folder)}. Try again, and it is read anew.`;
+    throw new CodeModeError("journal_failed", message);
+  }
+
+  #encode(): void {
+    if (this.#records.length === 0) return;
+    const lines = this.#records.splice(0).map((record) => encodeLine(record, this.#blobs));
+    const text = `${lines.join("\n")}\n`;
+    for (const hash of hashesIn(text)) this.#unsynced.add(path.join(this.#blobs.folder, hash)).add(this.#blobs.folder);
+    const bytes = Buffer.from(text);
+    this.#unwritten.push(bytes);
+    this.#end += bytes.length;
+  }
+}
+
+export function cannotSave(folder: string, error: unknown): CodeModeError {
+  if (error instanceof CodeModeError) return error;
+  return new CodeModeError(
+    "journal_failed",
+    `The thread cannot be saved in ${folder} (${messageOf(error)}). ` +
+      "Free some disk space or mend the folder's permissions; until then, nothing is run.",
+  );
+}

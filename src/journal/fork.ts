@@ -1,0 +1,67 @@
+import { constants, existsSync } from "node:fs";
+import { copyFile, mkdir } from "node:fs/promises";
+import path from "node:path";
+import { CodeModeError } from "../base/errors.ts";
+import { codeOf } from "../os/file-errors.ts";
+import type { TurnId } from "../protocol/ids.ts";
+import { Blobs } from "./blobs.ts";
+import type { Journal } from "./file.ts";
+import { journalIn, readHeader, readLines, readRecords } from "./reading.ts";
+import { isChangeRecord, type JournalRecord } from "./records.ts";
+
+/** Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running. */
+export async function endOfTurn(folder: string, turnId: TurnId): Promise<number | undefined> {
+  const wanted = (line: string): boolean => line.includes(JSON.stringify(turnId)) && line.includes('"turn/');
+  const seen = new Map<string, number>();
+  await readRecords(folder, { from: readHeader(folder).end, wanted }, (record, start) => {
+    const event = record.type === "event" ? record.event : undefined;
+    if (event && "turn" in event.params && "id" in event.params.turn && event.params.turn.id === turnId)
+      seen.set(event.method, start);
+  });
+  if (seen.size === 0) throw new CodeModeError("not_found", "This thread has no such turn.");
+  const from = seen.get("turn/completed");
+  if (from !== undefined) for await (const [line] of readLines(folder, { from })) if (line) return line.end;
+  return undefined;
+}
+
+/** Writes what a fork inherits from the journal in `source`, up to `to`, with copies of the blobs that it needs. */
+export async function copyThread(
+  source: string,
+  to: number | undefined,
+  target: string,
+  journal: Journal,
+): Promise<void> {
+  const hashes = new Set<string>();
+  let count = 0;
+  journal.write();
+  await readRecords(source, { from: readHeader(source).end, to }, (record) => {
+    const inherited = inheritedFrom(record);
+    if (inherited) journal.append(inherited);
+    if (record.type === "output") hashes.add(record.hash);
+    if (record.type === "store") for (const value of record.written) if ("hash" in value) hashes.add(value.hash);
+    if (++count % 100 === 0) journal.write();
+  });
+  journal.write();
+
+  const [from, into] = [new Blobs(source).folder, new Blobs(target).folder];
+  if (hashes.size > 0) await mkdir(into, { recursive: true, mode: 0o700 });
+  for (const hash of hashes) {
+    await copyFile(path.join(from, hash), path.join(into, hash), constants.COPYFILE_FICLONE).catch((error: unknown) => {
+      // A value that was swept is no longer in the store, and one that was lost is reported when it is needed.
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
+  }
+  if (!existsSync(journalIn(source)))
+    throw new CodeModeError("not_found", "The thread was deleted while it was forked.");
+}
+
+/** Edits stay the source's to undo, what was allowed there is asked again, and a notice's remedy is not offered twice. */
+function inheritedFrom(record: JournalRecord): JournalRecord | undefined {
+  if (isChangeRecord(record) || ["grant", "named", "archived", "damageTold"].includes(record.type)) return undefined;
+  if (record.type !== "event") return record;
+  const { method, params } = record.event;
+  if (method === "changes/updated") return undefined;
+  if (method !== "item/completed" || params.item.type !== "notice") return record;
+  const { remedy: _remedy, itemId: _itemId, ...item } = params.item;
+  return { ...record, event: { method, params: { ...params, item } } };
+}

@@ -1,0 +1,62 @@
+import * as z from "zod";
+import type { Blobs } from "./blobs.ts";
+import { Hash, type JournalHeader, JournalRecord } from "./records.ts";
+
+/** A longer string is kept apart, so that the journal reads fast and an image that three records hold is saved once. */
+const MAX_INLINE_LENGTH = 16_384;
+
+const Apart = z.array(z.object({ at: z.array(z.string()), hash: Hash }));
+type Apart = z.infer<typeof Apart>;
+
+/** The blobs that a line names. */
+export function hashesIn(line: string): string[] {
+  return Array.from(line.matchAll(/"hash":\s*"([0-9a-f]{64})"/g), ([, hash]) => hash as string);
+}
+
+function holdsLongText(value: unknown): boolean {
+  if (typeof value === "string") return value.length > MAX_INLINE_LENGTH;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsLongText);
+}
+
+export function encodeLine(record: JournalHeader | JournalRecord, blobs: Blobs): string {
+  const line = JSON.stringify(record);
+  if (line.length <= MAX_INLINE_LENGTH) return line;
+  const apart: Apart = [];
+  const shorten = (value: unknown, at: string[]): unknown => {
+    if (!holdsLongText(value)) return value;
+    if (Array.isArray(value)) return value.map((each, index) => shorten(each, [...at, String(index)]));
+    if (typeof value === "object" && value !== null)
+      return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, shorten(each, [...at, key])]));
+    // UTF-8 cannot hold half a surrogate pair, and JSON can.
+    if (typeof value !== "string" || !value.isWellFormed()) return value;
+    apart.push({ at, hash: blobs.keepNow(Buffer.from(value)) });
+    return "";
+  };
+  try {
+    const short = shorten(record, []) as object;
+    return apart.length > 0 ? JSON.stringify({ ...short, apart }) : line;
+  } catch {
+    // The journal reports a failing disk, and holds on to a line until it can be written.
+    return line;
+  }
+}
+
+/** Undefined for a line that is damaged, or that names a blob that is. Only a line with blobs needs waiting for. */
+export function decodeLine(line: string, blobs: Blobs): JournalRecord | undefined | Promise<JournalRecord | undefined> {
+  try {
+    const value: unknown = JSON.parse(line);
+    if (!Object.hasOwn(value as object, "apart")) return JournalRecord.parse(value);
+    return rejoin(value as Record<string, unknown>, blobs).catch(() => undefined);
+  } catch {
+    return undefined;
+  }
+}
+
+async function rejoin(record: Record<string, unknown>, blobs: Blobs): Promise<JournalRecord> {
+  for (const { at, hash } of Apart.parse(record.apart)) {
+    const holder = at.slice(0, -1).reduce((value, key) => value[key] as Record<string, unknown>, record);
+    const field = at.at(-1) ?? "";
+    if (holder[field] === "") holder[field] = (await blobs.load(hash)).toString();
+  }
+  return JournalRecord.parse(record);
+}

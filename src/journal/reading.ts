@@ -1,0 +1,108 @@
+import { hash } from "node:crypto";
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import path from "node:path";
+import { setImmediate } from "node:timers/promises";
+import * as z from "zod";
+import { CodeModeError, parseJson } from "../base/errors.ts";
+import { Blobs } from "./blobs.ts";
+import { decodeLine } from "./lines.ts";
+import { JOURNAL_VERSION, JournalHeader, type JournalRecord } from "./records.ts";
+
+const NEWLINE = 0x0a;
+/** Reading gives way to other work this often, so that a long thread never stalls the editor. */
+const BYTES_PER_TASK = 256 * 1024;
+const MAX_HEADER_BYTES = 64 * 1024;
+const WITNESS_BYTES = 4096;
+
+export const journalIn = (folder: string): string => path.join(folder, "journal.jsonl");
+
+/** Zero if there is none. */
+export function journalSize(folder: string): number {
+  return statSync(journalIn(folder), { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/** Its code is `journal_failed`. It has a class so that deleting can tell it from damage. */
+export class NewerVersion extends CodeModeError {}
+
+export function readBytes(folder: string, start: number, length: number): Buffer {
+  const descriptor = openSync(journalIn(folder), "r");
+  try {
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - start)));
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, start));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** A digest of what leads up to `end`. Appending keeps it, and cutting the journal or moving its lines does not. */
+export function witnessOf(folder: string, end: number): string {
+  const from = Math.max(0, end - WITNESS_BYTES);
+  return hash("sha256", readBytes(folder, from, end - from));
+}
+
+function refuseIfNewer(line: string, folder: string): void {
+  if ((parseJson(z.object({ version: z.number() }), line)?.version ?? 0) <= JOURNAL_VERSION) return;
+  const message = `${journalIn(folder)} was written by a newer Code Mode. Update Code Mode to open it.`;
+  throw new NewerVersion("journal_failed", message);
+}
+
+/** `end` is where the records begin. */
+export function readHeader(folder: string): { header: JournalHeader; end: number } {
+  const bytes = readBytes(folder, 0, MAX_HEADER_BYTES);
+  const end = bytes.indexOf(NEWLINE) + 1 || bytes.length;
+  const line = new TextDecoder().decode(bytes.subarray(0, end));
+  refuseIfNewer(line, folder);
+  const header = parseJson(JournalHeader, line);
+  if (header) return { header, end };
+  const message = `The first line of ${journalIn(folder)} is damaged. Restore the file from a backup, or delete the thread.`;
+  throw new CodeModeError("journal_failed", message);
+}
+
+/** A part of a journal, in bytes. */
+export interface Range {
+  from: number;
+  to?: number | undefined;
+}
+
+/** Gives the whole lines, a batch in each task. A last line with no end is torn or still being written, and is left. */
+export async function* readLines(folder: string, { from, to = Infinity }: Range): AsyncIterable<Line[]> {
+  for (let [position, length] = [from, BYTES_PER_TASK]; position < to; await setImmediate()) {
+    const bytes = readBytes(folder, position, Math.min(length, to - position));
+    const lines: Line[] = [];
+    let start = 0;
+    for (let end; (end = bytes.indexOf(NEWLINE, start) + 1) > 0; start = end)
+      lines.push({ text: bytes.toString("utf8", start, end), start: position + start, end: position + end });
+    yield lines;
+    if (bytes.length < length) return;
+    position += start;
+    length = start === 0 ? length * 4 : BYTES_PER_TASK;
+  }
+}
+
+interface Line {
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** Passes on each record in order, but for those whose line is not `wanted`, which are not even parsed. */
+export async function readRecords(
+  folder: string,
+  range: Range & { wanted?: (line: string) => boolean },
+  take: (record: JournalRecord, start: number) => void,
+): Promise<{ end: number; damagedLines: number }> {
+  const blobs = new Blobs(folder);
+  const result = { end: range.from, damagedLines: 0 };
+  for await (const lines of readLines(folder, range)) {
+    for (const { text, start, end } of lines) {
+      result.end = end;
+      if (text.startsWith('{"version"')) refuseIfNewer(text, folder);
+      if (range.wanted?.(text) === false) continue;
+      const decoded = decodeLine(text, blobs);
+      const record = decoded instanceof Promise ? await decoded : decoded;
+      if (record) take(record, start);
+      else if (text.trim() !== "") result.damagedLines++;
+    }
+  }
+  return result;
+}

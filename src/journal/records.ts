@@ -1,0 +1,46 @@
+import * as z from "zod";
+import { ThreadGrant } from "../policy/grants.ts";
+import { ThreadEvent } from "../protocol/app/events.ts";
+import { Cut } from "../protocol/app/items.ts";
+import { StoreKey, ThreadSummary } from "../protocol/app/thread.ts";
+import { CHANGE_RECORDS, type ChangeRecord } from "./change-records.ts";
+import { HISTORY_RECORDS, type HistoryRecord } from "./history-records.ts";
+
+export const JOURNAL_VERSION = 1;
+
+/** A journal's first line. Every version starts with `version`, so that an older release can refuse a newer file. */
+export const JournalHeader = ThreadSummary.pick({ id: true, cwd: true, createdAt: true }).extend({ version: z.int() });
+export type JournalHeader = z.infer<typeof JournalHeader>;
+
+/** A blob's name. It is always in a field called `hash`, by which the blobs that a line needs are found. */
+export const Hash = z.string().regex(/^[0-9a-f]{64}$/);
+
+/** A small value is in the record, and a large one is a blob. */
+export const SavedValue = z.union([StoreKey.extend({ json: z.string() }), StoreKey.extend({ hash: Hash })]);
+export type SavedValue = z.infer<typeof SavedValue>;
+
+const SavedOutput = Cut.extend({ hash: Hash });
+export type SavedOutput = z.infer<typeof SavedOutput>;
+
+/** Every later line. */
+export const JournalRecord = z.discriminatedUnion("type", [
+  /** The start and the end of a turn have their time. */
+  z.object({ type: z.literal("event"), event: ThreadEvent, atMs: z.number().optional() }),
+  z.object({ type: z.literal("named"), name: z.string() }),
+  z.object({ type: z.literal("archived"), archived: z.boolean() }),
+  /** The person has been told of this many damaged lines. */
+  z.object({ type: z.literal("damageTold"), lines: z.int() }),
+  ...HISTORY_RECORDS,
+  /** A result that was cut for the model, kept whole in a blob. */
+  SavedOutput.extend({ type: z.literal("output") }),
+  z.object({ type: z.literal("grant"), grant: ThreadGrant }),
+  z.object({ type: z.literal("store"), written: z.array(SavedValue), removed: z.array(z.string()) }),
+  ...CHANGE_RECORDS,
+]);
+export type JournalRecord = z.infer<typeof JournalRecord>;
+
+const HISTORY_TYPES = new Set<string>(HISTORY_RECORDS.map(({ shape }) => shape.type.value));
+const CHANGE_TYPES = new Set<string>(CHANGE_RECORDS.map(({ shape }) => shape.type.value));
+
+export const isHistoryRecord = (record: JournalRecord): record is HistoryRecord => HISTORY_TYPES.has(record.type);
+export const isChangeRecord = (record: JournalRecord): record is ChangeRecord => CHANGE_TYPES.has(record.type);

@@ -1,0 +1,89 @@
+import { count } from "../../base/counts.ts";
+import type { Message, ToolCall } from "../../models/model.ts";
+import type { HistoryRecord } from "../history-records.ts";
+import type { Told } from "../told.ts";
+import { hasImage, limitImages } from "./images.ts";
+
+const MAX_NOTES = 500;
+const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
+
+/** Our own words to the model. Nothing that they quote can end the notice, and so pass for the person's. */
+export function noticeOf(notes: readonly string[]): Message {
+  const text = notes
+    .map((note) => `<code_mode_notice>\n${note.replace(/<(?=\/?code_mode_notice)/gi, "&lt;")}\n</code_mode_notice>`)
+    .join("\n");
+  return { role: "user", content: [{ type: "text", text }], notice: true };
+}
+
+/** What the model is sent. Whatever it is given, every call in it has exactly one result, as providers demand. */
+export class History {
+  told: Told = {};
+  readonly #messages: Message[] = [];
+  #unanswered: ToolCall[] = [];
+  readonly #notes: string[] = [];
+  #droppedNotes = 0;
+
+  get messages(): readonly Message[] {
+    return this.#messages;
+  }
+
+  get hasNotes(): boolean {
+    return this.#notes.length > 0;
+  }
+
+  apply(record: HistoryRecord): void {
+    switch (record.type) {
+      case "message":
+        return this.add(record.message);
+      case "note":
+        return this.note(record.text);
+      case "notesGiven":
+        return this.giveNotes();
+      case "told":
+        this.told = { ...this.told, ...record.told };
+        return;
+      case "compacted":
+        this.told = {};
+        this.#messages.length = this.#unanswered.length = 0;
+        for (const message of record.messages) this.add(message);
+    }
+  }
+
+  add(message: Message): void {
+    if (message.role === "tool") {
+      const call = this.#unanswered.findIndex(({ id }) => id === message.callId);
+      if (call < 0) return;
+      this.#unanswered.splice(call, 1);
+    } else {
+      for (const { id, name } of this.#unanswered) {
+        this.#messages.push({
+          role: "tool",
+          callId: id,
+          name,
+          content: [{ type: "text", text: NO_RESULT }],
+          isError: true,
+        });
+      }
+      this.#unanswered = message.role === "assistant" ? message.content.filter((part) => part.type === "toolCall") : [];
+    }
+    this.#messages.push(message);
+    if (hasImage(message)) limitImages(this.#messages);
+  }
+
+  /** A note waits, because nothing may come between a call and its result. */
+  note(text: string): void {
+    if (this.#notes.push(text) <= MAX_NOTES) return;
+    this.#notes.shift();
+    this.#droppedNotes++;
+  }
+
+  giveNotes(): void {
+    if (this.#droppedNotes > 0) {
+      this.#notes.unshift(
+        `Left out: ${count(this.#droppedNotes, "earlier notice")}. Files and cells may have changed.`,
+      );
+      this.#droppedNotes = 0;
+    }
+    if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0)));
+  }
+}

@@ -1,0 +1,167 @@
+import { distance } from "fastest-levenshtein";
+import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
+import * as z from "zod";
+import { CodeModeError, messageOf, parseInput } from "../base/errors.ts";
+import { SystemText } from "../tools/arguments.ts";
+
+const MAX_SERVERS = 200;
+const SPELLINGS = ["servers", "mcpServers"] as const;
+
+const Approval = z.enum(["allow", "ask", "deny"]);
+const Value = z.union([SystemText, z.number(), z.boolean()]).transform(String);
+/** Null takes away a variable that the server would inherit. */
+const Environment = z.record(SystemText, Value.nullable());
+
+const StdioLaunch = z.object({
+  type: z.literal("stdio"),
+  command: SystemText.trim().min(1),
+  args: z.array(Value).default([]),
+  cwd: SystemText.optional(),
+  env: Environment.default({}),
+  envFile: SystemText.optional(),
+});
+const HttpLaunch = z.object({
+  type: z.enum(["http", "sse"]),
+  url: z.string().trim().min(1),
+  headers: z.record(z.string(), Value).default({}),
+  envFile: SystemText.optional(),
+  oauth: z
+    .object({
+      clientId: z.string().optional(),
+      clientSecret: z.string().optional(),
+      callbackPort: z.int().min(1).max(65_535).optional(),
+      scopes: z.union([z.string(), z.array(z.string()).transform((scopes) => scopes.join(" "))]).optional(),
+    })
+    .default({}),
+});
+export type StdioLaunch = z.infer<typeof StdioLaunch>;
+export type HttpLaunch = z.infer<typeof HttpLaunch>;
+/** All that decides which program or address a server is. */
+export type Launch = StdioLaunch | HttpLaunch;
+
+const Options = z.object({
+  approval: Approval.optional(),
+  /** Approvals by tool, or the only tools to offer. */
+  tools: z
+    .union([z.record(z.string(), Approval), z.array(z.string())], {
+      error: 'expected "allow", "ask" or "deny" for each tool, or a list of names',
+    })
+    .default({}),
+  /** How other clients switch single tools off. To ignore them would switch those on. */
+  disabledTools: z.array(z.string()).default([]),
+  excludeTools: z.array(z.string()).default([]),
+  trustReadOnly: z.boolean().default(false),
+  disabled: z.boolean().default(false),
+  enabled: z.boolean().default(true),
+  description: z.string().optional(),
+  waitForStart: z.boolean().default(false),
+  startupTimeoutSeconds: z.number().positive().max(3600).default(60),
+  callTimeoutSeconds: z.number().positive().max(604_800).default(3600),
+  /** VS Code's. To ignore it would give a server rights that its entry denies it. */
+  sandboxEnabled: z
+    .literal(false, { error: "Code Mode has no sandbox for servers. Remove it to run one without." })
+    .optional(),
+});
+
+const Input = z.object({
+  id: z.string(),
+  description: z.string().optional(),
+  default: Value.optional(),
+  password: z.boolean().default(false),
+  options: z.array(z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)])).optional(),
+});
+export type Input = z.infer<typeof Input>;
+
+const Servers = z.record(z.string(), z.unknown()).optional();
+const File = z.looseObject({ servers: Servers, mcpServers: Servers, inputs: z.array(Input).default([]) });
+
+const TYPES = new Map<string, Launch["type"]>([
+  ["stdio", "stdio"],
+  ["local", "stdio"],
+  ["http", "http"],
+  ["streamablehttp", "http"],
+  ["sse", "sse"],
+]);
+const KEYS = [...new Set([Options, StdioLaunch, HttpLaunch].flatMap(({ shape }) => Object.keys(shape)))];
+
+/** It only looks like a misspelt `oauth`. */
+const CURSOR_KEY = "auth";
+
+export interface Origin {
+  /** The file. */
+  source: string;
+  /** The workspace folder whose file that is, or null for the user's own. */
+  folder: string | null;
+  /** Where a program starts if its entry has no `cwd`. Without it, that is the workspace. */
+  startIn?: string;
+}
+
+export interface Entry extends Origin, z.infer<typeof Options> {
+  name: string;
+  /** The key of the file that it is under. */
+  spelling: (typeof SPELLINGS)[number];
+  launch: Launch;
+  inputs: Input[];
+}
+
+/** An entry, or a whole file, that cannot be used. */
+export interface Problem extends Origin {
+  name: string;
+  problem: string;
+}
+
+const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
+/** Never quotes the text, which may hold secrets. */
+function parseJsonc(text: string, source: string): unknown {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value === undefined ? {} : value;
+  const line = text.slice(0, first.offset).split("\n").length;
+  const what = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
+  throw invalid(`${source} is not valid JSON: ${what.toLowerCase()} on line ${line}. Correct it.`);
+}
+
+/** Other clients' keys are ignored, but a misspelt one of ours could drop a `deny` unseen. */
+function refuseMisspelt(fields: object, subject: string): void {
+  for (const key of Object.keys(fields).filter((each) => !KEYS.includes(each) && each !== CURSOR_KEY)) {
+    const meant = KEYS.find((known) => distance(known.toLowerCase(), key.toLowerCase()) <= 1);
+    if (meant) throw invalid(`Invalid ${subject}. There is no key "${key}". Write "${meant}".`);
+  }
+}
+
+function parseLaunch(fields: Record<string, unknown>, subject: string): Launch {
+  const url = fields.url ?? fields.serverUrl ?? fields.httpUrl;
+  if ((url === undefined) === (fields.command === undefined))
+    throw invalid(`Invalid ${subject}. Give it either a "command" or a "url".`);
+  const given = fields.type ?? (url === undefined ? "stdio" : "http");
+  const type = typeof given === "string" && TYPES.get(given.toLowerCase().replace(/[-_]/g, ""));
+  if (!type) throw invalid(`Invalid ${subject}. type: expected "stdio", "http" or "sse".`);
+  return parseInput(type === "stdio" ? StdioLaunch : HttpLaunch, { ...fields, type, url }, subject);
+}
+
+/** The entries of one file. Throws if the file as a whole makes no sense. */
+export function parseConfig(text: string, origin: Origin): (Entry | Problem)[] {
+  const { source } = origin;
+  const { servers, mcpServers, inputs, ...rest } = parseInput(File, parseJsonc(text, source), `file ${source}`);
+  if (!servers && !mcpServers && Object.keys(rest).some((key) => key !== "$schema"))
+    throw invalid(`${source} has no "servers" or "mcpServers". Put its entries under one of these keys.`);
+
+  const listed = SPELLINGS.flatMap((spelling) =>
+    Object.entries({ servers, mcpServers }[spelling] ?? {}).map(([name, value]) => ({ name, spelling, value })),
+  );
+  if (listed.length > MAX_SERVERS) throw invalid(`${source} lists more than ${MAX_SERVERS} servers. Remove some.`);
+  return listed.map(({ name, spelling, value }) => {
+    const subject = `entry ${JSON.stringify(name)} in ${source}`;
+    try {
+      if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
+      const fields = parseInput(z.record(z.string(), z.unknown()), value, subject);
+      const launch = parseLaunch(fields, subject);
+      refuseMisspelt(fields, subject);
+      return { ...origin, ...parseInput(Options, fields, subject), name, spelling, launch, inputs };
+    } catch (error) {
+      return { ...origin, name, problem: messageOf(error) };
+    }
+  });
+}

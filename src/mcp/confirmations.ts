@@ -1,0 +1,56 @@
+import { mkdirSync, rmSync } from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import { parseJson } from "../base/errors.ts";
+import { digest } from "../os/digest.ts";
+import { attempt } from "../os/files.ts";
+import { readText, replaceText } from "./config-file.ts";
+import type { Origin } from "./config.ts";
+
+const MAX_RECORD_BYTES = 64 * 1_048_576;
+
+const Confirmation = z.object({
+  /** A version of each file and package in the workspace that it runs. */
+  code: z.record(z.string(), z.string()),
+  /** The tools that the person chose to allow always. */
+  allowed: z.array(z.string()),
+});
+export type Confirmation = z.infer<typeof Confirmation>;
+
+const Stored = Confirmation.extend({ fingerprint: z.string() });
+
+export interface Subject {
+  entry: Origin & { name: string };
+  folders: readonly string[];
+  /** A confirmation ends when this changes. */
+  fingerprint: string;
+}
+
+/** What the person has vouched for. Each server has a file, so that two windows never undo each other. */
+export class Confirmations {
+  readonly #folder: string;
+
+  constructor(home: string) {
+    this.#folder = path.join(home, "mcp-confirmed");
+  }
+
+  find(subject: Subject): Confirmation | undefined {
+    const found = parseJson(Stored, attempt(() => readText(this.fileOf(subject), MAX_RECORD_BYTES)) ?? "");
+    return found?.fingerprint === subject.fingerprint ? found : undefined;
+  }
+
+  save(subject: Subject, { code, allowed }: Confirmation): void {
+    const { entry, fingerprint } = subject;
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const text = JSON.stringify({ source: entry.source, name: entry.name, fingerprint, allowed, code }, null, 2);
+    replaceText(this.fileOf(subject), `${text}\n`, 0o600);
+  }
+
+  remove(subject: Subject): void {
+    if (this.find(subject)) rmSync(this.fileOf(subject), { force: true });
+  }
+
+  fileOf({ entry, folders }: Subject): string {
+    return path.join(this.#folder, `${digest([entry.source, entry.name, entry.folder ?? folders[0]])}.json`);
+  }
+}

@@ -1,0 +1,51 @@
+import { digest } from "../os/digest.ts";
+
+/** The longest tool name that every provider takes. */
+const MAX_NAME = 64;
+const MAX_SERVER_PART = 40;
+const HASH_LENGTH = 8;
+
+/** Gives each name an identifier of its own. One that has been given out never changes, and is never given again. */
+class Namer {
+  readonly #given = new Map<string, string>();
+  readonly #taken = new Set<string>();
+  readonly #clean: (name: string) => string;
+  readonly #maxLength: number;
+
+  constructor(clean: (name: string) => string, maxLength: number) {
+    this.#clean = clean;
+    this.#maxLength = maxLength;
+  }
+
+  /** The order of `names` does not matter. One that is an identifier already has the first claim to it. */
+  add(names: readonly string[]): void {
+    const rank = (name: string): number => (this.#clean(name) === name ? 0 : 1);
+    for (const name of names.toSorted().sort((a, b) => rank(a) - rank(b))) this.of(name);
+  }
+
+  of(name: string): string {
+    const known = this.#given.get(name);
+    if (known) return known;
+    let identifier = this.#clean(name);
+    const stem = identifier.slice(0, this.#maxLength - HASH_LENGTH - 1).replace(/_+$/, "") || "x";
+    for (let salt = 0; !identifier || identifier.length > this.#maxLength || this.#taken.has(identifier); salt++)
+      identifier = `${stem}_${digest([name, salt], HASH_LENGTH)}`;
+    this.#given.set(name, identifier);
+    this.#taken.add(identifier);
+    return identifier;
+  }
+}
+
+/** It never holds or ends in `__`, so the tools of two servers cannot meet. */
+export function serverPart(name: string): string {
+  return name.replace(/[^A-Za-z0-9]+/g, "_").replace(/^_|_$/g, "");
+}
+
+export function serverNamer(): Namer {
+  return new Namer(serverPart, MAX_SERVER_PART);
+}
+
+/** Names what follows `prefix`. */
+export function toolNamer(prefix: string): Namer {
+  return new Namer((name) => name.replace(/\W/g, "_"), MAX_NAME - prefix.length);
+}

@@ -1,0 +1,57 @@
+// What MCP servers' tools and other extensions' tools have in common.
+
+import * as z from "zod";
+import { CodeModeError } from "../base/errors.ts";
+import type { PlannedCall, Tool } from "../tools/tool.ts";
+import { errorIn, formatResult, ToolResult } from "./results.ts";
+
+const HUNG_AFTER_MS = 30_000;
+const HUNG =
+  "It gave no sign of life for 30 s and the wait for it had ended, so it was cancelled. " +
+  "The outcome is unknown: check its effect before you call again.";
+
+/** The argument of a tool that someone else wrote, and checks. */
+const OutsideInput = z.preprocess(
+  (input) => input ?? {},
+  z.record(z.string(), z.unknown(), { error: "Pass one object, with the arguments by name." }),
+);
+export type OutsideTool = Tool<z.infer<typeof OutsideInput>, ToolResult>;
+
+export const OUTSIDE_TOOL = { input: OutsideInput, output: ToolResult, format: formatResult, errorIn };
+
+export function outsideAction(
+  server: string,
+  tool: string,
+  input: unknown,
+): Pick<PlannedCall<never>, "action" | "subject"> {
+  const json = JSON.stringify(input);
+  return { action: { kind: "tool", server, tool, input: json }, subject: json };
+}
+
+/**
+ * A direct call cannot run on unawaited, as a command does. Once the model has waited `enough`, it is cancelled as soon
+ * as it looks hung, which spares one that is only slow. `work` calls `alive` for each sign of life.
+ */
+export async function unlessHung<Result>(
+  work: (alive: () => void, signal: AbortSignal) => Promise<Result>,
+  enough: AbortSignal | undefined,
+  signal: AbortSignal,
+): Promise<Result> {
+  if (!enough) return work(() => {}, signal);
+  const hung = new AbortController();
+  let aliveAt = performance.now();
+  let timer: NodeJS.Timeout | undefined;
+  const check = (): void => {
+    const left = aliveAt + HUNG_AFTER_MS - performance.now();
+    if (left > 0) timer = setTimeout(check, left);
+    else hung.abort(new CodeModeError("outcome_unknown", HUNG));
+  };
+  if (enough.aborted) check();
+  enough.addEventListener("abort", check);
+  try {
+    return await work(() => void (aliveAt = performance.now()), AbortSignal.any([signal, hung.signal]));
+  } finally {
+    enough.removeEventListener("abort", check);
+    clearTimeout(timer);
+  }
+}

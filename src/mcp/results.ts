@@ -1,0 +1,91 @@
+import * as z from "zod";
+import type { UserContent } from "../protocol/content.ts";
+
+const MAX_ERROR = 2000;
+const REPORTED = "The tool reported an error.";
+
+const Block = z.looseObject({
+  type: z.string(),
+  text: z.string().optional().catch(undefined),
+  data: z.string().optional().catch(undefined),
+  mimeType: z.string().optional().catch(undefined),
+});
+export type Block = z.infer<typeof Block>;
+
+const asText = (value: unknown): Block => ({
+  type: "text",
+  text: typeof value === "string" ? value : JSON.stringify(value),
+});
+
+/** Lenient, since by now the call has had its effect: a flaw in one part must not lose the others. */
+export const ToolResult = z.looseObject({
+  // Go writes an empty list as null.
+  content: z.preprocess((content) => [content ?? []].flat(), z.array(Block.catch(({ value }) => asText(value)))),
+  structuredContent: z.unknown().optional(),
+  isError: z.unknown().optional().transform(Boolean),
+});
+export type ToolResult = z.infer<typeof ToolResult>;
+
+const STRING = { type: "string" };
+const BLOCKS = {
+  type: "array",
+  items: { type: "object", properties: { type: STRING, text: STRING }, required: ["type"] },
+};
+
+/** Its references still resolve, once the schema has become a property of another. */
+function rerooted(schema: unknown, root: string): unknown {
+  return JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
+    key === "$ref" && typeof value === "string" ? value.replace(/^#(?=\/|$)/, root) : value,
+  );
+}
+
+/** The JSON Schema of a whole result, given that of its structured content. */
+export function resultSchema(structured: unknown): unknown {
+  const structuredContent = structured ? rerooted(structured, "#/properties/structuredContent") : {};
+  const properties = { content: BLOCKS, structuredContent, isError: { type: "boolean" } };
+  return { type: "object", properties, required: ["content", "isError"] };
+}
+
+const text = (body: string): UserContent => ({ type: "text", text: body });
+
+function pieceOf(block: Block): UserContent {
+  if (block.type === "text") return text(block.text ?? "");
+  if (block.type !== "image") return text(withoutBytes(block));
+  return { type: "image", url: `data:${block.mimeType};base64,${block.data}` };
+}
+
+/** Base64 is of no use to a model, and very dear. */
+export function withoutBytes(value: unknown): string {
+  return JSON.stringify(value, function (this: Partial<Block>, key, field: unknown) {
+    const isBytes = typeof field === "string" && (key === "blob" || (key === "data" && "mimeType" in this));
+    return isBytes ? `[${Buffer.byteLength(field, "base64")} bytes, which a cell can read]` : field;
+  });
+}
+
+function repeats(block: Block, json: string): boolean {
+  try {
+    return JSON.stringify(JSON.parse(block.text ?? "")) === json;
+  } catch {
+    return false;
+  }
+}
+
+/** For the call's record. It is not cut here, since half a secret would go unmasked. */
+export function errorIn({ content, isError }: ToolResult): string | undefined {
+  if (!isError) return undefined;
+  const words = content.find((block) => block.text)?.text;
+  return words && words.length <= MAX_ERROR ? words : REPORTED;
+}
+
+/** Every part of a result, as the model reads it after a direct call. */
+export function formatResult({ content, structuredContent, isError }: ToolResult): string | UserContent[] {
+  const json = structuredContent === undefined || structuredContent === null ? "" : JSON.stringify(structuredContent);
+  const pieces = [
+    ...(isError ? [text(REPORTED)] : []),
+    ...content.map(pieceOf),
+    ...(json && !content.some((block) => repeats(block, json)) ? [text(json)] : []),
+  ];
+  if (pieces.every((piece) => piece.type === "text"))
+    return pieces.map((piece) => piece.text).join("\n") || "No output.";
+  return pieces;
+}

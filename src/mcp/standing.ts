@@ -1,0 +1,37 @@
+import type { Standing } from "../tools/tool.ts";
+import type { Entry } from "./config.ts";
+import type { Definition } from "./definitions.ts";
+
+const WORDS = { allow: "allows", ask: "asks before", deny: "denies" };
+
+const loosely = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+
+/** An `allow` needs the server's own name for the tool. A restriction must not be lost to a cell's spelling of it. */
+function writtenFor({ tools, disabledTools, excludeTools }: Entry, tool: string): Standing["approval"] | undefined {
+  const means = (key: string): boolean =>
+    [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(loosely).includes(loosely(tool));
+  if ([...disabledTools, ...excludeTools].some(means)) return "deny";
+  if (Array.isArray(tools)) return undefined;
+  if (Object.hasOwn(tools, tool)) return tools[tool];
+  const alike = Object.entries(tools).flatMap(([key, approval]) => (means(key) ? approval : []));
+  return (["deny", "ask"] as const).find((approval) => alike.includes(approval));
+}
+
+/** What the configuration says of one tool. A workspace's entry can deny, but only the person can allow. */
+export function standingOf(definition: Definition, tool: string, claimsReadOnly: boolean): Standing {
+  const { entry, confirmation, fingerprint: identity } = definition;
+  const { name, source } = entry;
+  const own = writtenFor(entry, tool);
+  const written = own ?? entry.approval;
+  const readOnly = claimsReadOnly && entry.trustReadOnly && entry.folder === null;
+  const standing = (approval: Standing["approval"], why: string): Standing => ({ approval, why, readOnly, identity });
+  const asWritten = (approval: Standing["approval"]): Standing =>
+    standing(approval, `The entry ${name} in ${source} ${WORDS[approval]} ${own ? tool : "calls to its tools"}.`);
+
+  if (written === "deny") return asWritten(written);
+  if (confirmation?.allowed.includes(tool)) return standing("allow", `You chose to always allow ${tool} of ${name}.`);
+  if (entry.folder !== null) return standing("ask", `${name} is an MCP server of the workspace.`);
+  if (readOnly && !own) return standing("allow", `${name} says that ${tool} only reads, and you trust it on that.`);
+  if (written) return asWritten(written);
+  return standing("ask", `${name} is an MCP server, and its entry in ${source} has no "approval".`);
+}

@@ -1,0 +1,122 @@
+import type { Progress } from "@modelcontextprotocol/client";
+import { CodeModeError } from "../base/errors.ts";
+import type { PlannedCall, Standing, Tool } from "../tools/tool.ts";
+import type { Connection, ListedTool } from "./connection.ts";
+import { toolNamer } from "./names.ts";
+import type { Offering } from "./offering.ts";
+import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "./outside.ts";
+import { resultSchema } from "./results.ts";
+import type { McpServer } from "./server.ts";
+
+const PROGRESS_EVERY_MS = 250;
+
+/** What the configuration says of a server's tool at this moment. */
+export type Judge = (server: McpServer, tool: string, claimsReadOnly: boolean) => Standing;
+
+interface Request<Output> {
+  tool: string;
+  input: unknown;
+  claimsReadOnly: boolean;
+  send(connection: Connection, report: (progress: Progress) => void, signal: AbortSignal): Promise<Output>;
+}
+
+function progressText({ progress, total, message }: Progress): string {
+  return [total ? `${progress} of ${total}` : message ? "" : `${progress}`, message].filter(Boolean).join(": ");
+}
+
+/** Shows the first report at once, and after that the latest, now and then. */
+function throttled(show: (progress: Progress) => void): { report: (progress: Progress) => void; stop: () => void } {
+  let [timer, held]: [NodeJS.Timeout?, Progress?] = [];
+  const report = (progress: Progress): void => {
+    held = timer && progress;
+    if (timer) return;
+    show(progress);
+    timer = setTimeout(() => {
+      timer = undefined;
+      if (held) report(held);
+    }, PROGRESS_EVERY_MS);
+  };
+  return { report, stop: () => clearTimeout(timer) };
+}
+
+export function planRequest<Output>(server: McpServer, judge: Judge, request: Request<Output>): PlannedCall<Output> {
+  const standing = (): Standing => judge(server, request.tool, request.claimsReadOnly);
+  const send = (report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
+    server.request((connection) => {
+      // A question or a queue can take minutes, and the entry may have been edited since.
+      const { approval, why } = standing();
+      if (approval === "deny") throw new CodeModeError("denied", why);
+      return request.send(connection, report, signal);
+    }, signal);
+  return {
+    ...outsideAction(server.definition.entry.name, request.tool, request.input),
+    standing: standing(),
+    secrets: server.credentials.secrets,
+    run: (ports, stopped) =>
+      unlessHung(
+        (alive, signal) => {
+          const { report, stop } = throttled((progress) => {
+            alive();
+            ports.showProgress(server.credentials.mask.apply(progressText(progress)));
+          });
+          return send(report, signal).finally(stop);
+        },
+        ports.enough,
+        stopped,
+      ),
+  };
+}
+
+/** One server's tools, as the model and the gate know them. */
+export class ServerTools {
+  readonly server: McpServer;
+  /** What each name starts with. */
+  readonly prefix: string;
+  readonly #judge: Judge;
+  readonly #names: ReturnType<typeof toolNamer>;
+  #made: { from: Offering; key: string; tools: Tool[] } | undefined;
+
+  constructor(server: McpServer, prefix: string, judge: Judge) {
+    this.server = server;
+    this.prefix = prefix;
+    this.#judge = judge;
+    this.#names = toolNamer(prefix);
+  }
+
+  /** The same array until the tools change. */
+  get all(): Tool[] {
+    const { offering, definition } = this.server;
+    const { tools: chosen, description } = definition.entry;
+    const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
+    const key = JSON.stringify([only, description]);
+    if (this.#made?.from !== offering || this.#made.key !== key) {
+      this.#names.add(offering.tools.map(({ name }) => name));
+      const offered = offering.tools.filter(({ name }) => only?.includes(name) ?? true);
+      this.#made = { from: offering, key, tools: offered.map((listed) => this.#toolFor(listed)) };
+    }
+    return this.#made.tools;
+  }
+
+  #toolFor(listed: ListedTool): OutsideTool {
+    const { server } = this;
+    const { entry } = server.definition;
+    return {
+      ...OUTSIDE_TOOL,
+      name: this.prefix + this.#names.of(listed.name),
+      description: listed.description ?? listed.title ?? "",
+      outside: {
+        server: entry.name,
+        serverDescription: entry.description ?? server.offering.instructions,
+        inputSchema: listed.inputSchema ?? { type: "object" },
+        outputSchema: resultSchema(listed.outputSchema),
+      },
+      plan: async (input) =>
+        planRequest(server, this.#judge, {
+          tool: listed.name,
+          input,
+          claimsReadOnly: listed.annotations?.readOnlyHint ?? false,
+          send: (connection, report, signal) => connection.call(listed, input, report, signal),
+        }),
+    };
+  }
+}

@@ -1,0 +1,83 @@
+import type { Access } from "../protocol/app/access.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import type { Judgement, RuleBook, Finding } from "./rules/rule-book.ts";
+import { allow, ask, FULL_ACCESS, refuse, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
+
+export interface CommandFacts {
+  book: RuleBook;
+  settings: Settings;
+  /** Whether the operating system's sandbox can run here. */
+  hasSandbox: boolean;
+}
+
+/** With no "always": the prefix could be `rm` itself. */
+const DESTRUCTIVE = ask("It deletes files or discards changes, which cannot be undone.");
+
+/** What restrictive rules, or a file of them that cannot be read, say. They come before every mode and every grant. */
+function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBook): Verdict | undefined {
+  if (decision === "forbidden") return refuse(why);
+  if (problem) {
+    const where = `${problem.file}:${problem.line}`;
+    return {
+      ...ask(`The rules file at ${where} is broken, so everything asks until it is mended. ${problem.message}`),
+      personOnly: true,
+    };
+  }
+  return decision === "prompt" ? ask(why) : undefined;
+}
+
+/** `escalated`: the model asked for it to run outside the sandbox. */
+export function decideCommand(
+  judgement: Judgement,
+  escalated: boolean,
+  { book, settings, hasSandbox }: CommandFacts,
+): Verdict {
+  const restricted = restriction(judgement, book);
+  if (restricted) return restricted;
+
+  const fullAccess = settings.sandbox === "danger-full-access";
+  const { proposal: prefix } = judgement;
+  if (escalated && hasSandbox && !fullAccess) {
+    if (judgement.unconfined) return allow(judgement.why);
+    return ask("It would run outside the sandbox, with all of your rights.", prefix && { prefix, unconfined: true });
+  }
+  if (judgement.decision === "allow") return allow(judgement.why);
+
+  const always = prefix && { prefix, unconfined: false };
+  if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY, always);
+  if (judgement.destructive) return DESTRUCTIVE;
+  if (fullAccess) return FULL_ACCESS;
+  if (hasSandbox) return allow("No rule matches, and it runs in the sandbox.");
+  if (judgement.readOnly) return allow("The starter rules allow it: it only reads inside the workspace.");
+  return ask("No sandbox can run here, so a command has all of your rights.", always);
+}
+
+/** Text for the terminal of a running command, which may be a shell. */
+export function decideInput(
+  judgement: Judgement,
+  unconfined: boolean,
+  { book, settings }: Omit<CommandFacts, "hasSandbox">,
+): Verdict {
+  const restricted = restriction(judgement, book);
+  if (restricted) return restricted;
+  if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY);
+  if (judgement.destructive) return DESTRUCTIVE;
+  if (settings.sandbox === "danger-full-access") return FULL_ACCESS;
+  return unconfined
+    ? ask("That command runs with no sandbox, and may run what is typed.")
+    : allow("That command runs in the sandbox.");
+}
+
+const ACCESS_REASONS: Record<Access["type"], string> = {
+  network: "The sandbox blocks the network until you allow a host.",
+  port: "A server on this machine listens there, outside the sandbox.",
+  folder: "The command keeps files there, outside the workspace.",
+  git: "The command changes the repository. Its hooks and configuration stay read-only.",
+};
+
+export function decideAccess(access: Access, book: RuleBook, fullAccess = false): Verdict {
+  const unruled = fullAccess ? FULL_ACCESS : ask(ACCESS_REASONS[access.type], { access });
+  if (access.type !== "network") return unruled;
+  const ruling = book.judgeHost(access.host, access.protocol);
+  return restriction(ruling, book) ?? (ruling.decision === "allow" ? allow(ruling.why) : unruled);
+}

@@ -1,0 +1,102 @@
+import type { Guard } from "../os/files.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import {
+  type Boundaries,
+  contains,
+  hiddenPaths,
+  isHidden,
+  isProtected,
+  mayHoldSecrets,
+  namesBelow,
+  protectedPaths,
+} from "../sandbox/boundaries.ts";
+import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
+
+/** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */
+const HIDDEN_FRESH_MS = 1000;
+
+const IN_WORKSPACE = allow("It is inside the workspace.");
+const OUTSIDE = ask("The path is outside the workspace.");
+const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
+const HIDDEN = ask("The path holds credentials or other private data.");
+const SECRET = ask("The file may hold secrets.");
+const routine = (why: string): Verdict => ({ ...ask(why), routine: "edits" });
+
+/** The file tools keep the sandbox's boundaries, and ask where a command would be stopped. */
+export class FilePolicy {
+  readonly #boundaries: Boundaries;
+  readonly #otherRoots: () => readonly string[];
+  #hidden = { guards: [] as Guard[], inWorkspace: [] as string[], foundAt: -Infinity };
+  /** By root. Good until the event loop turns, which covers all the paths of one edit. */
+  readonly #protected = new Map<string, Guard[]>();
+
+  constructor(boundaries: Boundaries, otherRoots: () => readonly string[] = () => []) {
+    this.#boundaries = boundaries;
+    this.#otherRoots = otherRoots;
+  }
+
+  /** `target` has its symbolic links resolved. For the files in a folder that was read, see `mayReveal`. */
+  decide(kind: "read" | "write", target: string, settings: Settings): Verdict {
+    const untrusted = kind === "write" && settings["approvals.policy"] === "untrusted";
+    if (settings.sandbox === "danger-full-access") return untrusted ? routine(UNTRUSTED_POLICY) : FULL_ACCESS;
+
+    const root = this.#rootOf(target);
+    const secrecy = this.#secrecy(target, root);
+    if (secrecy || root === undefined) return secrecy ?? OUTSIDE;
+    if (kind === "read") return IN_WORKSPACE;
+    if (isProtected(target, this.#around(root), this.#protectedIn(root)))
+      return ask("Git, the editor or an agent may run what this file holds.");
+    if (settings.sandbox === "read-only") return routine("The sandbox mode is read-only.");
+    return untrusted ? routine(UNTRUSTED_POLICY) : IN_WORKSPACE;
+  }
+
+  isPrivate(target: string): boolean {
+    return this.#secrecy(target, this.#rootOf(target)) !== undefined;
+  }
+
+  /** Whether a file may be shown with no question of its own, to a call that was allowed to read `within`. */
+  mayReveal(target: string, within: string | undefined, settings: Settings): boolean {
+    const verdict = this.decide("read", target, settings);
+    if (verdict.kind === "allow" || within === undefined) return verdict.kind === "allow";
+    if (verdict === OUTSIDE) return true;
+    return verdict === this.decide("read", within, settings);
+  }
+
+  #rootOf(target: string): string | undefined {
+    const { workspace } = this.#boundaries;
+    const holds = (root: string): boolean => namesBelow(root, target) !== undefined;
+    return holds(workspace) ? workspace : this.#otherRoots().find(holds);
+  }
+
+  #secrecy(target: string, root: string | undefined): Verdict | undefined {
+    if (contains(this.#boundaries.home, target)) return OWN_DATA;
+    const { inWorkspace } = this.#findHidden();
+    const mayBeHidden = root !== this.#boundaries.workspace || inWorkspace.length > 0;
+    if (mayBeHidden && this.#isHidden(target, root)) return HIDDEN;
+    return mayHoldSecrets(target, this.#around(root)) ? SECRET : undefined;
+  }
+
+  #isHidden(target: string, root: string | undefined): boolean {
+    return isHidden(target, this.#around(root), this.#findHidden().guards);
+  }
+
+  #around(root = this.#boundaries.workspace): Boundaries {
+    return root === this.#boundaries.workspace ? this.#boundaries : { ...this.#boundaries, workspace: root };
+  }
+
+  #findHidden(): { guards: Guard[]; inWorkspace: string[] } {
+    if (performance.now() - this.#hidden.foundAt > HIDDEN_FRESH_MS) {
+      const guards = hiddenPaths(this.#boundaries);
+      const inWorkspace = guards.map(({ path }) => path).filter((path) => contains(this.#boundaries.workspace, path));
+      this.#hidden = { guards, inWorkspace, foundAt: performance.now() };
+    }
+    return this.#hidden;
+  }
+
+  #protectedIn(root: string): Guard[] {
+    if (this.#protected.size === 0) setImmediate(() => this.#protected.clear());
+    const guards = this.#protected.get(root) ?? protectedPaths(root, root, []);
+    this.#protected.set(root, guards);
+    return guards;
+  }
+}

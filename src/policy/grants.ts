@@ -1,0 +1,121 @@
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import { parseJson } from "../base/errors.ts";
+import { digest } from "../os/digest.ts";
+import { codeOf } from "../os/file-errors.ts";
+import { Access } from "../protocol/app/access.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+
+/** What the person allowed for the rest of a thread. A command is kept as a hash, since it may hold a secret. */
+export const ThreadGrant = z.union([z.object({ access: Access }), z.object({ key: z.string() })]);
+export type ThreadGrant = z.infer<typeof ThreadGrant>;
+
+const WorkspaceGrant = z.object({ workspace: z.string(), access: Access });
+export type WorkspaceGrant = z.infer<typeof WorkspaceGrant>;
+
+/** Equal for two openings that are the same one. A host counts whatever its protocol. */
+export function accessKey(access: Access): string {
+  return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
+}
+
+/** The grants that would cover an action: for an edit, one a path; for a tool, one whatever its argument. A justification is no part of what is allowed. */
+export function grantsFor(action: Action): ThreadGrant[] {
+  if (action.kind === "access") return [{ access: action.access }];
+  if (action.kind === "write") return action.paths.map((file) => grantOf({ kind: "write", path: file }));
+  return [grantOf({ ...action, justification: undefined, input: undefined })];
+}
+
+function grantOf(identity: object): ThreadGrant {
+  return { key: digest(identity) };
+}
+
+export const keyOf = (grant: ThreadGrant): string => ("key" in grant ? grant.key : accessKey(grant.access));
+
+/** The openings that the person always allows, each in one workspace: a line each in `CODE_MODE_HOME`. */
+export class WorkspaceGrants {
+  readonly #file: string;
+
+  constructor(home: string) {
+    this.#file = path.join(home, "grants.jsonl");
+  }
+
+  /** A line that cannot be read grants nothing. */
+  all(): WorkspaceGrant[] {
+    return this.#lines().flatMap((line) => parseJson(WorkspaceGrant, line) ?? []);
+  }
+
+  add(grant: WorkspaceGrant): void {
+    // The newline comes first, in case an editor or a crash left the last line open.
+    appendFileSync(this.#file, `\n${JSON.stringify(grant)}`, { mode: 0o600 });
+  }
+
+  revoke(grants: readonly WorkspaceGrant[]): void {
+    const revoked = new Set(grants.map((grant) => JSON.stringify(grant)));
+    const kept = this.#lines().filter((line) => !revoked.has(JSON.stringify(parseJson(WorkspaceGrant, line))));
+    writeFileSync(`${this.#file}.new`, kept.join("\n"), { mode: 0o600 });
+    renameSync(`${this.#file}.new`, this.#file);
+  }
+
+  #lines(): string[] {
+    try {
+      return new TextDecoder().decode(readFileSync(this.#file)).split("\n").filter(Boolean);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return [];
+      throw error;
+    }
+  }
+}
+
+export interface GrantPorts {
+  workspace: string;
+  home: string;
+  /** The thread's own grants, by `keyOf`. */
+  ofThread: ReadonlyMap<string, ThreadGrant>;
+  record(grant: ThreadGrant): void;
+}
+
+/** Everything that a thread need not ask again. */
+export class Grants {
+  readonly #ports: GrantPorts;
+  readonly #lasting: WorkspaceGrants;
+
+  constructor(ports: GrantPorts) {
+    this.#ports = ports;
+    this.#lasting = new WorkspaceGrants(ports.home);
+  }
+
+  /** Says who allowed the action, if anyone has. */
+  covering(action: Action): string | undefined {
+    const keys = grantsFor(action).map(keyOf);
+    const { ofThread } = this.#ports;
+    const exactly = action.kind === "tool" && ofThread.has(keyOf(grantOf(action)));
+    if (exactly || keys.every((key) => ofThread.has(key))) return "You allowed it for this thread.";
+    const always = action.kind === "access" && this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
+    return always ? "You allowed it for this workspace." : undefined;
+  }
+
+  openings(): Access[] {
+    const ofThread = [...this.#ports.ofThread.values()].flatMap((grant) => ("access" in grant ? grant.access : []));
+    return [...ofThread, ...this.#ofWorkspace()];
+  }
+
+  allowInThread(action: Action): void {
+    for (const grant of grantsFor(action)) if (!this.#ports.ofThread.has(keyOf(grant))) this.#ports.record(grant);
+  }
+
+  /** The same, but a tool is allowed only with this argument. */
+  allowExactly(action: Action): void {
+    if (action.kind === "tool") this.#ports.record(grantOf(action));
+    else this.allowInThread(action);
+  }
+
+  allowInWorkspace(access: Access): void {
+    if (this.#ofWorkspace().some((each) => accessKey(each) === accessKey(access))) return;
+    this.#lasting.add({ workspace: this.#ports.workspace, access });
+  }
+
+  #ofWorkspace(): Access[] {
+    return this.#lasting.all().flatMap(({ workspace, access }) => (workspace === this.#ports.workspace ? access : []));
+  }
+}

@@ -1,0 +1,119 @@
+import type { Access } from "../protocol/app/access.ts";
+import type { Action } from "../protocol/app/approvals.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import type { PlannedCall, Standing } from "../tools/tool.ts";
+import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
+import type { FilePolicy } from "./file-policy.ts";
+import type { Grants } from "./grants.ts";
+import { onlyReads, PLANNING } from "./plan-mode.ts";
+import type { RuleFiles } from "./rules/rule-files.ts";
+import { allow, ask, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
+
+export interface PolicyPorts {
+  files: FilePolicy;
+  rules: RuleFiles;
+  grants: Grants;
+  isTrusted: () => boolean;
+  /** Whether the operating system's sandbox can run here. */
+  hasSandbox: () => Promise<boolean>;
+}
+
+export interface Proposal extends Pick<PlannedCall<unknown>, "shell" | "standing"> {
+  action: Action;
+  /** The opening is for the owner's own GET request, not for a command. */
+  fetching?: boolean;
+}
+
+export interface Ruling {
+  /** As it would really happen: a command says whether it will be confined. */
+  action: Action;
+  verdict: Verdict;
+  /** For a command: the programs in it, as far as the text shows them. */
+  commands: string[][];
+  /** For a command or input: its text shows that it changes nothing. */
+  readOnly?: boolean;
+}
+
+/** Only looking at a session, or interrupting it. */
+// oxlint-disable-next-line no-control-regex -- Ctrl+C
+const HARMLESS_INPUT = /^\x03?$/;
+
+function decideTool(tool: string, { approval, why, allowAlways }: Standing): Verdict {
+  if (approval !== "ask") return approval === "allow" ? allow(why) : refuse(why);
+  return { ...ask(why, allowAlways && { tool, allow: allowAlways }), routine: tool };
+}
+
+/** Says whether an action runs, asks or is refused, as things stand at this moment. */
+export class Policy {
+  readonly #ports: PolicyPorts;
+
+  constructor(ports: PolicyPorts) {
+    this.#ports = ports;
+  }
+
+  /** An `inspection` is Guardian's, and gets nothing of what the person or a rule allows the model. */
+  async rule(proposal: Proposal, settings: ThreadSettings, inspection: boolean): Promise<Ruling> {
+    const ruling = await this.#firstRuling(proposal, settings);
+    const { action, verdict } = ruling;
+    if (settings.plan && !onlyReads(ruling, proposal)) return { ...ruling, verdict: PLANNING };
+    const reachesOut = action.kind === "access" || (action.kind === "command" && action.unconfined);
+    if (inspection && reachesOut) return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
+    if (verdict.kind !== "ask") return ruling;
+    const granted = !inspection && !verdict.personOnly ? this.#ports.grants.covering(action) : undefined;
+    if (granted) return { ...ruling, verdict: allow(granted) };
+    if (settings["approvals.policy"] !== "never") return ruling;
+    return { ...ruling, verdict: refuse(`this needs approval, and the approval policy is never. ${verdict.why}`) };
+  }
+
+  /** The folders that the sandbox should open for the next command. */
+  openings(): Access[] {
+    return this.#ports.grants.openings();
+  }
+
+  /** A path that was allowed for the thread gives no reason to ask about an edit of others. */
+  #decideEdit(paths: readonly string[], settings: Settings): Verdict {
+    const verdicts = paths.map((path) => {
+      const verdict = this.#ports.files.decide("write", path, settings);
+      const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
+      const granted = mayBeGranted && this.#ports.grants.covering({ kind: "write", paths: [path] });
+      return granted ? allow(granted) : verdict;
+    });
+    return strictest(verdicts) ?? allow("It changes no file.");
+  }
+
+  async #firstRuling({ action, shell, standing, fetching }: Proposal, settings: Settings): Promise<Ruling> {
+    const { rules, isTrusted, hasSandbox } = this.#ports;
+    const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
+    if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
+      return { ...plain(allow("It only waits or interrupts.")), readOnly: true };
+    if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
+    if (action.kind === "read") return plain(this.#ports.files.decide("read", action.path, settings));
+    if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
+
+    if (action.kind === "tool") {
+      const verdict = standing
+        ? decideTool(`${action.tool} of ${action.server}`, standing)
+        : refuse("It is not configured.");
+      return { ...plain(verdict), action: { ...action, identity: standing?.identity } };
+    }
+
+    const book = await rules.current();
+    const argv = shell?.argv ?? [];
+    if (action.kind === "access")
+      return plain(decideAccess(action.access, book, fetching && settings.sandbox === "danger-full-access"));
+    if (action.kind === "input") {
+      return plain(decideInput(await book.judgeInput(action.text, argv), action.unconfined, { book, settings }));
+    }
+    const [judgement, canConfine] = await Promise.all([
+      book.judge(argv, shell?.suggestedPrefix, action.cwd),
+      settings.sandbox !== "danger-full-access" && hasSandbox(),
+    ]);
+    return {
+      action: { ...action, unconfined: action.unconfined || !canConfine },
+      verdict: decideCommand(judgement, action.unconfined, { book, settings, hasSandbox: canConfine }),
+      commands: judgement.commands,
+      readOnly: judgement.readOnly && !action.unconfined,
+    };
+  }
+}

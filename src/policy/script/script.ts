@@ -1,0 +1,108 @@
+import { inSlice } from "../../os/slices.ts";
+import { readBash } from "./bash.ts";
+import { aliasesOf, readPowerShell } from "./powershell.ts";
+import { type Command, type Dialect, literal, type Reading, type Source, type Word } from "./reading.ts";
+import { Allowance, parseBash } from "./syntax.ts";
+import { unwrap } from "./wrappers.ts";
+
+/** Neither Linux nor Windows passes a longer argument to its shell. */
+const MAX_LENGTH: Record<Dialect, number> = { bash: 131_072, sh: 131_072, powershell: 32_768 };
+const MAX_NESTING = 16;
+const MAX_NESTED_SCRIPTS = 1000;
+/** One command of bare words, which is most of them, needs no parser. */
+const BARE_COMMAND = /^[\w./-]+( [\w./:@%+,-][\w./:@%+,=-]*){0,100}$/;
+
+/** Everything that can be told about a command or a script from its text. */
+export interface Script {
+  /** The commands of a plain script. */
+  plain: string[][] | undefined;
+  /** Every command found anywhere, also behind wrappers and in nested scripts. */
+  commands: Word[][];
+  /** The same commands under PowerShell's other names for them. */
+  aliases: Word[][];
+  /** Why more may run than `commands`, as a clause. */
+  doubt: string | undefined;
+  /** The pieces of text that could not be parsed. */
+  unread: string[];
+}
+
+const refusal = (doubt: string): Reading => ({ commands: [], nested: [], plain: false, doubt, garbled: true });
+
+/** The same script without the spellings that the grammar is known to misread. */
+const tidy = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
+
+class ScriptReader {
+  readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unread: [] };
+  readonly #binDir: string;
+  readonly #allowance = new Allowance();
+  #scripts = 0;
+  #quotesCode = false;
+  #evaluates = false;
+
+  constructor(binDir: string) {
+    this.#binDir = binDir;
+  }
+
+  async source(source: Source, depth: number): Promise<void> {
+    const { script } = this;
+    const reading = await this.#read(source, depth);
+    script.doubt ??= reading.doubt;
+    this.#quotesCode ||= reading.quotesCode ?? false;
+    this.#evaluates ||= reading.evaluates ?? false;
+    if (this.#quotesCode && this.#evaluates) script.doubt ??= "the shell may run quoted text in the script";
+    if (depth === 0 && reading.plain && !reading.doubt && reading.commands.length > 0)
+      script.plain = reading.commands.map(({ words }) => words.map(({ text }) => text));
+    for (const command of reading.commands) await this.command(command, source.dialect, depth);
+    for (const nested of reading.nested) await this.source(nested, depth + 1);
+    if (!reading.garbled) return;
+    script.unread.push(source.text);
+    const text = tidy(source.text);
+    if (text !== source.text) await this.source({ ...source, text }, depth + 1);
+  }
+
+  async command(command: Command, dialect: Dialect, depth: number): Promise<void> {
+    const { script } = this;
+    const [program, ...args] = command.words;
+    if (!program) return;
+    script.commands.push(command.words);
+    if (dialect === "powershell")
+      script.aliases.push(...aliasesOf(program.text).map((name) => [literal(name), ...args]));
+    if (depth > MAX_NESTING) {
+      script.doubt ??= `commands are nested more than ${MAX_NESTING} deep`;
+      script.unread.push(command.words.map(({ text }) => text).join(" "));
+      return;
+    }
+    const { commands = [], nested = [], doubt } = unwrap(command, dialect);
+    script.doubt ??= doubt;
+    for (const inner of commands) await this.command(inner, dialect, depth + 1);
+    for (const inner of nested) await this.source(inner, depth + 1);
+  }
+
+  async #read(source: Source, depth: number): Promise<Reading> {
+    const { dialect, text } = source;
+    if (text.length > MAX_LENGTH[dialect])
+      return refusal(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
+    if (depth > MAX_NESTING) return refusal(`commands are nested more than ${MAX_NESTING} deep`);
+    if (++this.#scripts > MAX_NESTED_SCRIPTS) return refusal(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
+    if (dialect === "powershell") return inSlice(() => readPowerShell(text));
+    if (BARE_COMMAND.test(text))
+      return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
+
+    const parsed = await parseBash(text, this.#allowance, this.#binDir);
+    if (!parsed) return refusal("the script is too involved to check");
+    return inSlice(() => readBash(source, parsed.root, parsed.hasError));
+  }
+}
+
+export async function readScript(source: Source, binDir: string): Promise<Script> {
+  const reader = new ScriptReader(binDir);
+  await reader.source(source, 0);
+  return reader.script;
+}
+
+/** Reads a program and its arguments, which no shell will expand. */
+export async function readArgv(argv: readonly string[], binDir: string): Promise<Script> {
+  const reader = new ScriptReader(binDir);
+  await reader.command({ words: argv.map(literal) }, "bash", 0);
+  return { ...reader.script, plain: argv.length > 0 ? [[...argv]] : undefined };
+}

@@ -1,0 +1,41 @@
+import type { Access } from "../protocol/app/access.ts";
+
+/** What "always" would write down: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
+export type Lasting =
+  | { prefix: string[]; unconfined: boolean }
+  | { access: Access }
+  | { tool: string; allow(): Promise<void> };
+
+export interface Verdict {
+  kind: "allow" | "ask" | "refuse";
+  /** The rule, setting or fact behind it, in a sentence. */
+  why: string;
+  always?: Lasting | undefined;
+  /** Neither an earlier answer nor Guardian can stand in for the person. */
+  personOnly?: boolean;
+  /** What one answer may cover for the rest of the cell: its ordinary edits, or its calls to one tool. */
+  routine?: string | undefined;
+}
+
+export const allow = (why: string): Verdict => ({ kind: "allow", why });
+export const ask = (why: string, always?: Lasting): Verdict => ({ kind: "ask", why, always });
+export const refuse = (why: string): Verdict => ({ kind: "refuse", why });
+
+export const UNTRUSTED_WORKSPACE = refuse(
+  "The workspace is not trusted, so nothing is run or written. Trust it to go on.",
+);
+export const UNTRUSTED_POLICY =
+  "The approval policy is untrusted, so every edit, and every command that no rule allows, asks.";
+export const FULL_ACCESS = allow("The sandbox mode is danger-full-access.");
+
+/** The verdict on an edit, from those on each of its paths. It asks for every reason that any of them has. */
+export function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
+  const asks = verdicts.filter(({ kind }) => kind === "ask");
+  if (asks.length === 0) return verdicts[0];
+  return {
+    kind: "ask",
+    why: [...new Set(asks.map(({ why }) => why))].join(" "),
+    personOnly: asks.some(({ personOnly }) => personOnly),
+    routine: asks.every(({ routine }) => routine) ? asks[0]?.routine : undefined,
+  };
+}

@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { CellId, ItemId, RequestId } from "../ids.ts";
+import { Access } from "./access.ts";
+import { FileChange } from "./changes.ts";
+
+/** The effect that a tool call would have. Paths are absolute, with symbolic links resolved. */
+export const Action = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("command"),
+    command: z.string(),
+    cwd: z.string(),
+    /** It runs with all of the user's rights. */
+    unconfined: z.boolean(),
+    /** The model's own words. */
+    justification: z.string().optional(),
+  }),
+  /** Text typed into the terminal of a running `command`. */
+  z.object({ kind: z.literal("input"), text: z.string(), command: z.string(), unconfined: z.boolean() }),
+  /** An opening in the sandbox that `command` needs. */
+  z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
+  /** A call to a tool of an MCP server or of another extension. `input` is its argument, as JSON. */
+  z.object({
+    kind: z.literal("tool"),
+    server: z.string(),
+    tool: z.string(),
+    input: z.string(),
+    /** Changes when another program or URL takes the server's name. */
+    identity: z.string().optional(),
+  }),
+  z.object({ kind: z.literal("read"), path: z.string() }),
+  /** One edit, of any number of files. In a question it has its diffs, unless it would fail. */
+  z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),
+]);
+export type Action = z.infer<typeof Action>;
+
+export const Approval = z.object({
+  requestId: RequestId,
+  cellId: CellId.nullable(),
+  /** The calls that wait for the answer. Calls that a cell makes together, and that ask for one reason, share a question. */
+  calls: z
+    .array(
+      z.object({
+        itemId: ItemId,
+        action: Action,
+        /** The words of the rule that `acceptAlways` would write for this command. */
+        prefix: z.array(z.string()).optional(),
+      }),
+    )
+    .min(1),
+  /** Why the gate asks. It may quote a rule or a command. */
+  reason: z.string(),
+  /** What `acceptAlways` would allow from now on, a phrase each. With none, that answer is not on offer. */
+  always: z.array(z.string()),
+  /** `acceptForCell` is on offer: it also allows the cell's other edits in the workspace, or its other calls to this tool. */
+  coversCell: z.boolean().optional(),
+});
+export type Approval = z.infer<typeof Approval>;
+
+/** `acceptForSession` covers the same actions for the rest of the thread. `cancel` also stops the turn or the cell. */
+export const Decision = z.enum(["accept", "acceptForCell", "acceptForSession", "acceptAlways", "decline", "cancel"]);
+export type Decision = z.infer<typeof Decision>;
+
+/** Guardian's answer to a question, in the person's place. Only `approved` lets the call run. */
+export const Review = z.object({
+  status: z.enum(["inProgress", "approved", "denied", "timedOut", "aborted", "overridden"]),
+  riskLevel: z.enum(["low", "medium", "high", "critical"]).nullable(),
+  rationale: z.string(),
+});
+export type Review = z.infer<typeof Review>;

@@ -1,0 +1,145 @@
+import * as z from "zod";
+import { Failure } from "../../base/errors.ts";
+import { Content, UserContent } from "../content.ts";
+import { CellId, ItemId } from "../ids.ts";
+import { Review } from "./approvals.ts";
+import { FileChange } from "./changes.ts";
+
+const UserMessage = z.object({
+  type: z.literal("userMessage"),
+  id: ItemId,
+  content: z.array(UserContent),
+  /** For a message sent during a turn. `applied`: the model has been given it. `returned`: the turn ended first. */
+  steering: z.enum(["queued", "applied", "returned"]).optional(),
+});
+
+const AgentMessage = z.object({ type: z.literal("agentMessage"), id: ItemId, text: z.string() });
+
+const Reasoning = z.object({
+  type: z.literal("reasoning"),
+  id: ItemId,
+  summary: z.array(z.string()),
+  content: z.array(z.string()),
+});
+
+/** Something that the owner has to tell the person, in its place in the thread. */
+const Notice = z.object({
+  type: z.literal("notice"),
+  id: ItemId,
+  level: z.enum(["info", "warning", "error"]),
+  text: z.string(),
+  /** What a client can offer to do about it. */
+  remedy: z.enum(["setUpSandbox", "undoEdit", "continueTurn"]).optional(),
+  /** For `undoEdit`: the edit. */
+  itemId: ItemId.optional(),
+  /** The generation that starts here, where the notice tells how the one before it ended. */
+  generation: z.int().optional(),
+});
+
+/** From here on, the model has `summary` in place of the earlier messages. */
+const ContextCompaction = z.object({
+  type: z.literal("contextCompaction"),
+  id: ItemId,
+  status: z.enum(["inProgress", "completed", "failed"]),
+  summary: z.string(),
+  tokensBefore: z.int(),
+  tokensAfter: z.int().nullable(),
+});
+
+/** A result that was too long for the model, which got its start and end. `output/read` gives either form. */
+export const Cut = z.object({ outputId: z.int(), totalTokens: z.int(), givenTokens: z.int() });
+export type Cut = z.infer<typeof Cut>;
+
+export const CellItem = z.object({
+  type: z.literal("cell"),
+  id: ItemId,
+  cellId: CellId,
+  generation: z.int(),
+  author: z.enum(["model", "user"]),
+  source: z.string(),
+  /** `lost`: its session ended under it. */
+  status: z.enum(["inProgress", "completed", "failed", "terminated", "lost"]),
+  /** The start and end of a long output. */
+  output: z.array(Content),
+  error: z.string().nullable(),
+  startedAtMs: z.number(),
+  durationMs: z.number().nullable(),
+  cuts: z.array(Cut).optional(),
+  /** The model has stopped waiting for it, and it runs on. */
+  handedBack: z.literal(true).optional(),
+});
+export type CellItem = z.infer<typeof CellItem>;
+
+/** What every tool call records, whoever made it. */
+const call = {
+  id: ItemId,
+  /** The cell that made the call, or null for a call that the model made directly. */
+  cellId: CellId.nullable(),
+  /** A command that ran to its end is `completed` only with exit code 0. */
+  status: z.enum(["inProgress", "completed", "failed", "declined"]),
+  /** Codes that a view shows apart: `denied`, `cancelled` and `outcome_unknown`. */
+  error: Failure.nullable(),
+  /** When it was made and, once it has been let through, when it began to run. */
+  startedAtMs: z.number(),
+  durationMs: z.number().nullable(),
+  review: Review.optional(),
+  cuts: z.array(Cut).optional(),
+};
+
+export const CommandItem = z.object({
+  type: z.literal("commandExecution"),
+  ...call,
+  command: z.string(),
+  cwd: z.string(),
+  /** The end of a long output. */
+  aggregatedOutput: z.string(),
+  exitCode: z.int().nullable(),
+  /** Once it runs: the rule, setting or answer that let it, and whether it runs with no sandbox. */
+  allowedBecause: z.string().optional(),
+  unconfined: z.boolean().optional(),
+});
+export type CommandItem = z.infer<typeof CommandItem>;
+
+export const ToolCallItem = z.object({
+  type: z.literal("toolCall"),
+  ...call,
+  tool: z.string(),
+  /** What it acted on, in a line: a path, a glob or a pattern. */
+  subject: z.string(),
+  /** The call changes nothing, so repeating it is harmless. */
+  readOnly: z.boolean(),
+  /** The MCP server or extension that has the tool. */
+  server: z.string().optional(),
+  /** The tool's latest word on how far it is. */
+  progress: z.string().optional(),
+});
+export type ToolCallItem = z.infer<typeof ToolCallItem>;
+
+export const FileChangeItem = ToolCallItem.omit({ readOnly: true, server: true, progress: true }).extend({
+  type: z.literal("fileChange"),
+  /** Empty until the edit asks or has run. */
+  changes: z.array(FileChange),
+});
+export type FileChangeItem = z.infer<typeof FileChangeItem>;
+
+export type CallItem = CommandItem | ToolCallItem | FileChangeItem;
+
+const ImageView = z.object({ type: z.literal("imageView"), id: ItemId, cellId: CellId.nullable(), path: z.string() });
+
+export const Item = z.discriminatedUnion("type", [
+  UserMessage,
+  AgentMessage,
+  Reasoning,
+  Notice,
+  ContextCompaction,
+  CellItem,
+  CommandItem,
+  ToolCallItem,
+  FileChangeItem,
+  ImageView,
+]);
+export type Item = z.infer<typeof Item>;
+
+export function isCall(item: Item): item is CallItem {
+  return item.type === "commandExecution" || item.type === "toolCall" || item.type === "fileChange";
+}

@@ -1,0 +1,52 @@
+import type { Content } from "../content.ts";
+
+/** How much of an output a thread keeps to show. Text is counted in characters. */
+export const KEPT = { commandOutput: 32_768, cellText: 65_536, cellMedia: 4_194_304, cellPieces: 2000 };
+
+const GAP = "… output left out …";
+
+/** `text.slice`, moved inwards so that it never splits a surrogate pair. */
+export function sliceWhole(text: string, start: number, end: number = text.length): string {
+  const splitsPair = (at: number): boolean => at > 0 && (text.codePointAt(at - 1) ?? 0) > 0xffff;
+  return text.slice(splitsPair(start) ? start + 1 : start, splitsPair(end) ? end - 1 : end);
+}
+
+/** The end of a command's output, which is where it says how it went. */
+export function keepCommandOutput(output: string): string {
+  if (output.length <= KEPT.commandOutput) return output;
+  return `${GAP}\n${sliceWhole(output, output.length - KEPT.commandOutput)}`;
+}
+
+/** The pieces that fit half of each budget, from one end. */
+function takeHalf(output: readonly Content[], end: "head" | "tail"): Content[] {
+  const taken: Content[] = [];
+  let [text, media] = [KEPT.cellText / 2, KEPT.cellMedia / 2];
+  const count = KEPT.cellPieces / 2;
+  for (const piece of end === "head" ? output.slice(0, count) : output.slice(-count).reverse()) {
+    if (piece.type !== "text") {
+      if ((media -= piece.url.length) < 0) break;
+    } else if (piece.text.length > text) {
+      const part = end === "head" ? sliceWhole(piece.text, 0, text) : sliceWhole(piece.text, piece.text.length - text);
+      if (part) taken.push({ type: "text", text: part });
+      break;
+    } else {
+      text -= piece.text.length;
+    }
+    taken.push(piece);
+  }
+  return end === "head" ? taken : taken.reverse();
+}
+
+/** A cell's output, or its start and end with a marked gap once it is over a budget. */
+export function keepCellOutput(output: Content[]): Content[] {
+  let [text, media] = [0, 0];
+  for (const piece of output) {
+    if (piece.type === "text") text += piece.text.length;
+    else media += piece.url.length;
+  }
+  if (text <= KEPT.cellText && media <= KEPT.cellMedia && output.length <= KEPT.cellPieces) return output;
+  const head = takeHalf(output, "head");
+  const last = head.at(-1);
+  if (last?.type !== "text" || last.text !== GAP) head.push({ type: "text", text: GAP });
+  return head.concat(takeHalf(output, "tail"));
+}

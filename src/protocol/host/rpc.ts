@@ -1,0 +1,134 @@
+import { createMessageConnection, ResponseError } from "vscode-jsonrpc";
+import type { Disposable, Message, MessageConnection, NotificationMessage } from "vscode-jsonrpc";
+import type * as z from "zod";
+import { CodeModeError, ErrorCode, failureOf, messageOf, parseInput } from "../../base/errors.ts";
+import { HOST_LIMITS } from "./limits.ts";
+import type { TextLink } from "./link.ts";
+import { HOST_NOTIFICATIONS, HOST_REQUESTS } from "./wire.ts";
+
+type Request = keyof typeof HOST_REQUESTS;
+type Params<Method extends Request> = z.infer<(typeof HOST_REQUESTS)[Method]["params"]>;
+type Result<Method extends Request> = z.infer<(typeof HOST_REQUESTS)[Method]["result"]>;
+type Notification = keyof typeof HOST_NOTIFICATIONS;
+type Notice<Method extends Notification> = z.infer<(typeof HOST_NOTIFICATIONS)[Method]>;
+
+/** JSON-RPC's code for an application's error. Our own code travels as the error's `data`. */
+const REFUSED = -32_000;
+
+const never = (): Disposable => ({ dispose() {} });
+
+/**
+ * One end of the host's JSON-RPC wire. All that it receives is parsed, and a peer that breaks the protocol is dropped.
+ * Its user imports "vscode-jsonrpc/node", which gives the library its timers.
+ */
+export class HostPeer {
+  readonly #link: TextLink;
+  readonly #rpc: MessageConnection;
+  readonly #ended: (reason: string) => void;
+  readonly #noticeHandlers = new Map<unknown, (params: unknown) => void>();
+  /** Messages that the library has been given and has not yet handled, with their lengths. */
+  readonly #queued = new Map<Message, number>();
+  #queuedChars = 0;
+  #open = true;
+
+  /** `ended` is called once, with a phrase that says why, before open requests reject with `host_lost`. */
+  constructor(link: TextLink, ended: (reason: string) => void) {
+    this.#link = link;
+    this.#ended = ended;
+    // The library's own reader and writer cost several turns of the event loop for each message.
+    const quiet = { onError: never, onClose: never, onPartialMessage: never, dispose() {}, end() {} };
+    this.#rpc = createMessageConnection(
+      { ...quiet, listen: (dispatch) => this.#listen(dispatch) },
+      { ...quiet, write: async (message) => link.send(JSON.stringify(message)) },
+      undefined,
+      {
+        messageStrategy: {
+          handleMessage: (message, next) => {
+            this.#queuedChars -= this.#queued.get(message) ?? 0;
+            this.#queued.delete(message);
+            return next(message);
+          },
+        },
+      },
+    );
+    this.#rpc.listen();
+  }
+
+  async request<Method extends Request>(method: Method, params: Params<Method>): Promise<Result<Method>> {
+    try {
+      const result: unknown = await this.#rpc.sendRequest(method, params);
+      return parseInput(HOST_REQUESTS[method].result, result, `answer to ${method}`) as Result<Method>;
+    } catch (error) {
+      if (this.#open && error instanceof ResponseError) {
+        throw new CodeModeError(ErrorCode.catch("internal").parse(error.data), error.message);
+      }
+      this.#drop(error);
+      throw new CodeModeError("host_lost", "The link to the host has ended.", { cause: error });
+    }
+  }
+
+  notify<Method extends Notification>(method: Method, params: Notice<Method>): void {
+    if (this.#open) this.#link.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
+  }
+
+  onRequest<Method extends Request>(
+    method: Method,
+    handle: (params: Params<Method>) => Result<Method> | Promise<Result<Method>>,
+  ): void {
+    this.#rpc.onRequest(method, async (params: unknown) => {
+      try {
+        return await handle(parseInput(HOST_REQUESTS[method].params, params, method) as Params<Method>);
+      } catch (error) {
+        const { code, message } = failureOf(error);
+        return new ResponseError(REFUSED, message, code);
+      }
+    });
+  }
+
+  onNotification<Method extends Notification>(method: Method, handle: (params: Notice<Method>) => void): void {
+    const handler = (params: unknown): void => {
+      try {
+        handle(parseInput(HOST_NOTIFICATIONS[method], params, method) as Notice<Method>);
+      } catch (error) {
+        this.#drop(error);
+      }
+    };
+    this.#noticeHandlers.set(method, handler);
+    this.#rpc.onNotification(method, handler);
+  }
+
+  end(reason: string): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#link.close();
+    this.#ended(reason);
+    this.#rpc.dispose();
+  }
+
+  #listen(dispatch: (message: Message) => void): Disposable {
+    const received = (text: string): void => {
+      try {
+        const message = JSON.parse(text) as Partial<NotificationMessage> | null;
+        if (message?.jsonrpc !== "2.0") throw new Error("A message is not JSON-RPC 2.0.");
+        // Tool calls and their answers skip the library's queue, unless that would put them ahead of something in it.
+        const handler = this.#queued.size === 0 ? this.#noticeHandlers.get(message.method) : undefined;
+        if (handler) return handler(message.params);
+        // The library takes one message a turn of the event loop, and a peer can send faster than that.
+        this.#queued.set(message as Message, text.length);
+        this.#queuedChars += text.length;
+        if (this.#queued.size > HOST_LIMITS.peerQueuedMessages || this.#queuedChars > HOST_LIMITS.peerArrivingBytes) {
+          return this.end("it sent messages faster than they could be handled");
+        }
+        dispatch(message as Message);
+      } catch (error) {
+        this.#drop(error);
+      }
+    };
+    this.#link.listen(received, (reason) => this.end(reason));
+    return never();
+  }
+
+  #drop(error: unknown): void {
+    this.end(`it sent a message that cannot be used (${messageOf(error).slice(0, 500)})`);
+  }
+}

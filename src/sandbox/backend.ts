@@ -1,0 +1,25 @@
+import type { Log } from "../base/log.ts";
+import type { Boundaries } from "./boundaries.ts";
+import type { Launch, ProcessListener, RunningProcess } from "./launch/launcher.ts";
+import type { Permissions } from "./layout.ts";
+import type { Resolver } from "./network/dial.ts";
+import type { Scratch } from "./scratch.ts";
+
+export interface BackendOptions {
+  boundaries: Boundaries;
+  scratch: Scratch;
+  binDir: string;
+  resolve: Resolver;
+  log: Log;
+}
+
+/** One system's way to confine a thread's commands. */
+export interface Backend {
+  /** False once it has failed or been closed. The thread then starts another. */
+  readonly usable: boolean;
+  /** Comes before the first `launch`. Rejects if it has failed to start. */
+  readonly ready: Promise<void>;
+  launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess>;
+  /** Ends every command, and leaves the scratch folder. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,127 @@
+// What commands and file tools may not read, and may not write.
+import { homedir } from "node:os";
+import { basename, isAbsolute, join, relative, sep } from "node:path";
+import { entriesOf, type Guard, reservedFile, reservedFolder, resolveGuards } from "../os/files.ts";
+import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
+import { GIT_VARIABLES } from "./git-config.ts";
+import { gitControls, gitFolderOf, namedByGit, nearbyCheckouts } from "./repositories.ts";
+
+/** Every path has its symbolic links resolved, like those in an action. */
+export interface Boundaries {
+  workspace: string;
+  /** `CODE_MODE_HOME`, which may lie inside the workspace. */
+  home: string;
+  /** More to hide, such as the data folder of an editor that was started with `--user-data-dir`. */
+  hidden?: readonly string[];
+}
+
+/** Bash reads only the first of these that exists, so one that stands in for a missing one leads to the next. */
+const LOGIN_PROFILES = [".bash_profile", ".bash_login", ".profile"];
+
+/** Shells, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
+const STARTUP_IN_HOME: Guard[] = [
+  ...LOGIN_PROFILES.map((path, at) => {
+    const next = LOGIN_PROFILES[at + 1];
+    return { ...reservedFile(path), ...(next && { neutralText: `[ ! -r ~/${next} ] || . ~/${next}\n` }) };
+  }),
+  ...[".bashrc", ".bash_logout", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".cargo/config.toml"].map(reservedFile),
+  ...["git", "fish", "autostart", "systemd", "environment.d"].map((name) => reservedFolder(`.config/${name}`)),
+  ...[".local/bin", ".cargo/bin", ".gradle/init.d"].map(reservedFolder),
+  ...["init.gradle", "init.gradle.kts", "gradle.properties"].map((name) => ({ path: `.gradle/${name}` })),
+  { path: ".vscode-server" },
+  { path: "Library/LaunchAgents", reserved: process.platform === "darwin" },
+];
+
+/** These act as soon as they appear, so a command may not create them either. */
+const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
+/** Other agents run the hooks and servers in these. The rest of their folders is text, which a checkout has to change. */
+const AGENT_SETTINGS = [
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".cursor/hooks.json",
+  ".cursor/mcp.json",
+  ".gemini/settings.json",
+];
+// Matched in any letter case, because most macOS and Windows file systems ignore it.
+const TRUSTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
+const CREDENTIAL_NAME = /^\.(ssh|aws|gnupg|netrc|git-credentials)$/i;
+const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
+/** These are committed, so what they hold is no secret. */
+const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
+
+/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
+export function namesBelow(folder: string, target: string): string[] | undefined {
+  // `relative` normalises both paths, which shows among thousands of reads.
+  const plainlyBelow = target.startsWith(folder + sep) && !target.includes("..");
+  const path = plainlyBelow ? target.slice(folder.length + 1) : relative(folder, target);
+  const names = path.split(sep);
+  return names[0] === ".." || isAbsolute(path) ? undefined : names;
+}
+
+/** For paths that are absolute and normal. A folder contains itself. */
+export function contains(folder: string, target: string): boolean {
+  if (!target.startsWith(folder)) return false;
+  return target.length === folder.length || target[folder.length] === sep || folder.endsWith(sep);
+}
+
+const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
+
+/** The variables that move what is hidden or protected. */
+export const PLACE_VARIABLES = [...CREDENTIAL_VARIABLES, ...GIT_VARIABLES];
+
+/** What may be neither read nor written. */
+export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
+  const keys = join(homedir(), ".ssh");
+  return resolveGuards(
+    [home, ...hidden, ...credentialPaths()].map((path) => ({ path, reserved: path === home || path === keys })),
+  );
+}
+
+/**
+ * What stays read-only where writing is allowed. A git folder is among them unless it lies in one of `granted`, and
+ * then its controls are. `cwd` adds the repositories on the way down to it.
+ */
+export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
+  const present = entriesOf(workspace).filter((name) => TRUSTED_NAME.test(name));
+  const checkouts = nearbyCheckouts(workspace, cwd);
+  const user = homedir();
+  const guards = resolveGuards([
+    ...RESERVED_NAMES.map((name) => reservedFolder(join(workspace, name))),
+    ...[...present, ...AGENT_SETTINGS].map((name) => ({ path: join(workspace, name) })),
+    ...checkouts
+      .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
+      .map((path) => ({ path })),
+    ...STARTUP_IN_HOME.map((guard) => ({ ...guard, path: join(user, guard.path) })),
+  ]);
+  const controls = resolveGuards([...namedByGit(checkouts), ...granted.flatMap(gitControls)]);
+  return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
+}
+
+/** A workspace that the person opened inside a hidden folder is not hidden itself. */
+export function isHidden(target: string, boundaries: Boundaries, hidden = hiddenPaths(boundaries)): boolean {
+  const { workspace } = boundaries;
+  const opened = (path: string): boolean => path !== workspace && covers(path, workspace) && covers(workspace, target);
+  return hidden.some(({ path }) => covers(path, target) && !opened(path));
+}
+
+/** Git, the editor or a shell runs what such a file holds, so writing one is as good as running a command. */
+export function isProtected(
+  target: string,
+  { workspace }: Boundaries,
+  guards = protectedPaths(workspace, workspace, []),
+): boolean {
+  if (namesBelow(workspace, target)?.some((name) => TRUSTED_NAME.test(name))) return true;
+  const folded = target.toLowerCase();
+  return guards.some(({ path }) => contains(path.toLowerCase(), folded));
+}
+
+/** `.env` and its kind. Commands can read these, since builds need them. */
+export function isEnvFile(file: string): boolean {
+  const name = basename(file);
+  return ENV_FILE.test(name) && !ENV_TEMPLATE.test(name);
+}
+
+export function mayHoldSecrets(target: string, { workspace }: Boundaries): boolean {
+  const names = namesBelow(workspace, target) ?? target.split(sep);
+  return isEnvFile(target) || names.some((name) => CREDENTIAL_NAME.test(name));
+}

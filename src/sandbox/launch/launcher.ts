@@ -1,0 +1,37 @@
+import type { Access } from "../../protocol/app/access.ts";
+
+export interface Launch {
+  shell: string;
+  args: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** A real terminal, which takes input. Otherwise pipes, with stdin closed. */
+  tty: boolean;
+}
+
+export interface ProcessListener {
+  /** stdout and stderr together, decoded, in order. */
+  output(text: string): void;
+  /**
+   * The process reached for a host or a port, and its connection is held until the answer. A refusal says why.
+   * Called for each connection: remembering answers, and merging equal questions, is the listener's job.
+   */
+  reached(access: Access): Promise<{ allowed: true } | { allowed: false; why: string }>;
+}
+
+export interface RunningProcess {
+  /** The shell's exit code, after its last output. It resolves also when `stop` ended the process. */
+  readonly exited: Promise<number>;
+  /** Resolves once the shell and everything that it started have ended: later than `exited` for `server &`. */
+  readonly gone: Promise<void>;
+  /** Types into its terminal. */
+  write(text: string): void;
+  /** Ends the whole process tree, and resolves when it is gone. */
+  stop(): Promise<void>;
+}
+
+/** Starts commands, confined or not. None outlives the owner, however the owner ends. */
+export interface Launcher {
+  /** If it rejects, nothing has run. The signal covers the start alone: after that, use `stop`. */
+  launch(command: Launch, listener: ProcessListener, signal: AbortSignal): Promise<RunningProcess>;
+}

@@ -1,0 +1,64 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { IPty } from "@lydell/node-pty";
+import { WINDOWS_SYSTEM } from "../../os/processes/shells.ts";
+import { loadPty, TERMINAL_SIZE } from "../../os/processes/terminal.ts";
+import type { Launch, RunningProcess } from "./launcher.ts";
+
+/** How long output may trail the exit, when a background child keeps the pipes open. */
+const DRAIN_MS = 250;
+
+type OnOutput = (text: string) => void;
+
+/** Windows finds a tree only through its living root, so what outlasts the shell is not followed. */
+function running(shell: { pid?: number; kill(): void }, exited: Promise<number>, write: OnOutput): RunningProcess {
+  let ended = false;
+  const gone = exited.then(() => void (ended = true));
+  const stop = (): Promise<void> => {
+    const taskkill = join(WINDOWS_SYSTEM, "taskkill.exe");
+    const args = ["/pid", String(shell.pid), "/t", "/f"];
+    const kill = (): void => (ended ? undefined : shell.kill());
+    // A terminal's shell has the id 0 until it has started.
+    if (ended || !shell.pid) kill();
+    else execFile(taskkill, args, { windowsHide: true }, kill);
+    return gone;
+  };
+  return { exited, gone, write, stop };
+}
+
+/** The library keeps a console and a thread until `kill`, which would also end whatever has the shell's id by then. */
+function closeConsole(terminal: IPty & { _agent?: object }): void {
+  Object.assign(terminal["_agent"] ?? {}, { _innerPid: 0 });
+  terminal.kill();
+}
+
+/** The console closes with the owner, and ends what is attached to it. */
+function onTerminal({ shell, args, cwd, env }: Launch, onOutput: OnOutput, binDir: string): RunningProcess {
+  const terminal = loadPty(binDir).spawn(shell, args, { cwd, env, ...TERMINAL_SIZE });
+  terminal.onData(onOutput);
+  const exited = new Promise<number>((resolve) => terminal.onExit(({ exitCode }) => resolve(exitCode ?? 1)));
+  void exited.then(() => closeConsole(terminal));
+  return running(terminal, exited, (text) => terminal.write(text));
+}
+
+/** Node puts the shell in a job object, which ends it with the owner, but not the programs that it starts. */
+async function onPipes({ shell, args, cwd, env }: Launch, onOutput: OnOutput): Promise<RunningProcess> {
+  const child = spawn(shell, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
+  await once(child, "spawn");
+  const pipes = [child.stdout, child.stderr] as Socket[];
+  for (const pipe of pipes) pipe.setEncoding("utf8").on("data", onOutput);
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve)).then(async () => {
+    await Promise.race([closed, sleep(DRAIN_MS)]);
+    for (const pipe of pipes) pipe.off("data", onOutput).resume().unref();
+    return child.exitCode ?? 1;
+  });
+  return running(child, exited, () => {});
+}
+
+export async function startWindows(command: Launch, onOutput: OnOutput, binDir: string): Promise<RunningProcess> {
+  return command.tty ? onTerminal(command, onOutput, binDir) : onPipes(command, onOutput);
+}

@@ -1,0 +1,195 @@
+// A command runs under a small shell of ours, which reports its exit code and leads its process tree.
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { openSync } from "node:fs";
+import type { Socket } from "node:net";
+import { constants } from "node:os";
+import { CodeModeError } from "../../base/errors.ts";
+import { ProcessTree, SYSTEM_PATH } from "../../os/processes/process-tree.ts";
+import { Terminal, terminalDescriptors } from "../../os/processes/terminal.ts";
+import type { Launch } from "./launcher.ts";
+
+/** A program that confines the command line that follows its own. */
+export interface Confiner {
+  program: string;
+  /** Given the path of the command's terminal, if it has one. */
+  args(terminal?: string): string[];
+  /** What it finds at `FIRST_INPUT` and the descriptors after that: bytes to read, or an open file of ours. */
+  inputs: (Uint8Array | number)[];
+  /** It makes a process namespace with the wrapper as its first process, and sets the folder and environment there. */
+  ownNamespace: boolean;
+}
+
+export interface Outcome {
+  code: number;
+  /** The command is known to have left no process behind, so the wrapper could run another. */
+  clean: boolean;
+}
+
+/** No more is read until a promise that it returns has resolved. */
+export type OnOutput = (text: string) => void | Promise<void>;
+
+export const FIRST_INPUT = 3;
+const STARTED = "\x1e";
+const SIGNALS = "HUP INT QUIT TERM";
+/** Carries a shell through Ctrl+C and a script's own `kill 0`. */
+const SURVIVE = `trap : ${SIGNALS}`;
+const ANNOUNCE = "printf '\\036' >&2";
+/** Reads commands from us. Nothing runs before we send one, which is after the watchdog knows of it. */
+const READER = "/bin/sh -s 2>/dev/null";
+/** Node's pipes are sockets, which cannot be opened as /dev/stderr, hence `cat`. */
+const ON_PIPES = `${READER} | { trap '' ${SIGNALS}; ${ANNOUNCE}; PATH=${SYSTEM_PATH}; exec cat; }`;
+/** A session's leader makes a terminal its own by opening it. */
+const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
+/** A namespace ends with its first process, so that waits for all the others. */
+const LINGER = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
+/** The first process, the reader and `cat`. */
+const OWN_PROCESSES = 3;
+/** Three for the exit code, and one for `clean`. */
+const DIGITS = 4;
+
+let nothing: number | undefined;
+const ignore = (): void => {};
+const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Passes text on up to the end mark, and gives the outcome that follows it, or nothing if the mark never comes. */
+async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput): Promise<Outcome | undefined> {
+  let held = "";
+  try {
+    for await (const chunk of output.iterator({ destroyOnReturn: false })) {
+      const text = held + (chunk as string);
+      const at = text.indexOf(mark);
+      const ended = at >= 0 && text.length >= at + mark.length + DIGITS;
+      // The mark may be split between two chunks.
+      const start = ended ? at : text.indexOf(mark.charAt(0), text.length - mark.length - DIGITS);
+      held = start < 0 ? "" : text.slice(start);
+      if (start !== 0) await onOutput(start < 0 ? text : text.slice(0, start));
+      const digits = held.slice(mark.length, mark.length + DIGITS);
+      if (ended) return { code: Number(digits.slice(0, -1)), clean: digits.endsWith("1") };
+    }
+  } catch {
+    // The output was cut off, so the wrapper's own exit code has to do.
+  }
+  return undefined;
+}
+
+function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, confiner?: Confiner): ChildProcess {
+  const { program = "/bin/sh", inputs = [], ownNamespace = false } = confiner ?? {};
+  const script = [SURVIVE, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? LINGER : ""].join("\n");
+  const name = terminal ? (ownNamespace ? "/dev/stdout" : terminal.path) : "code-mode";
+  const args = [...(confiner ? [...confiner.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
+
+  const stdio: ("pipe" | "ignore" | number)[] = ["pipe", terminal?.device ?? "pipe", "pipe"];
+  const given = stdio.push(...inputs.map((input) => (typeof input === "number" ? input : "pipe")));
+  for (const descriptor of terminalDescriptors) {
+    while (stdio.length < descriptor) stdio.push("ignore");
+    if (descriptor >= given) stdio[descriptor] = nothing ??= openSync("/dev/null", "r");
+  }
+  try {
+    const child = spawn(program, args, {
+      ...(ownNamespace ? { cwd: "/", env: {} } : { cwd, env }),
+      detached: true,
+      stdio,
+    });
+    for (const [index, input] of inputs.entries()) {
+      const pipe = child.stdio[FIRST_INPUT + index] as Socket | null;
+      if (typeof input !== "number") pipe?.on("error", ignore).end(input).unref();
+    }
+    return child;
+  } finally {
+    terminal?.handedOver();
+  }
+}
+
+function untilStarted(errors: Socket): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let complaint = "";
+    const onData = (text: string): void => {
+      complaint += text;
+      if (!text.includes(STARTED)) return;
+      errors.off("data", onData).unref();
+      resolve();
+    };
+    const onClose = (): void =>
+      reject(new CodeModeError("tool_failed", complaint.trim() || "The shell ended at once."));
+    errors.setEncoding("utf8").on("data", onData).on("error", ignore).on("close", onClose);
+  });
+}
+
+export class Wrapper {
+  readonly tree: ProcessTree;
+  readonly #child: ChildProcess;
+  readonly #terminal: Terminal | undefined;
+  readonly #ownNamespace: boolean;
+  readonly #input: Socket;
+  readonly #output: Socket;
+  readonly #ownCode: Promise<number>;
+  readonly #stopped = Promise.withResolvers<undefined>();
+  #lastRun: Promise<unknown> = Promise.resolve();
+
+  /** Takes the folder, the environment and `tty` from `place`. The confiner's files are not needed after the call. */
+  static async open(place: Launch, binDir: string, confiner?: Confiner): Promise<Wrapper> {
+    const terminal = place.tty ? new Terminal(binDir) : undefined;
+    const child = spawnWrapper(place, terminal, confiner);
+    if (child.pid === undefined) {
+      terminal?.output.destroy();
+      throw (await once(child, "error"))[0];
+    }
+    const wrapper = new Wrapper(child, new ProcessTree(child.pid), terminal, confiner?.ownNamespace ?? false);
+    wrapper.tree.watch();
+    await untilStarted(child.stderr as Socket).catch((error: unknown) => {
+      terminal?.output.destroy();
+      throw error;
+    });
+    return wrapper;
+  }
+
+  private constructor(child: ChildProcess, tree: ProcessTree, terminal: Terminal | undefined, ownNamespace: boolean) {
+    [this.#child, this.tree, this.#terminal, this.#ownNamespace] = [child, tree, terminal, ownNamespace];
+    this.#input = (child.stdin as Socket).on("error", ignore);
+    this.#output = (terminal?.output ?? (child.stdout as Socket)).setEncoding("utf8");
+    // Node empties a child's pipes when it exits, unless they have this listener.
+    this.#output.on("readable", ignore);
+    this.#ownCode = new Promise((resolve) => {
+      child.on("exit", (code, killedBy) => {
+        if (ownNamespace) tree.forget();
+        else tree.leaderEnded();
+        resolve(killedBy ? 128 + constants.signals[killedBy] : code || 1);
+      });
+    });
+  }
+
+  /** One at a time. The mark follows the command's last output, so a background child that holds the pipe delays nothing. */
+  run({ shell, args }: Launch, onOutput: OnOutput): Promise<Outcome> {
+    const token = randomUUID();
+    const command = `(exec ${[shell, ...args].map(quote).join(" ")}) ${this.#terminal ? "<&1" : "</dev/null"} 2>&1`;
+    const [processes, clean] = this.#ownNamespace ? ["/proc/[0-9]*", `$(($# == 1 + ${OWN_PROCESSES}))`] : ["", 0];
+    this.#input.write(`${SURVIVE}; ${command}; set -- $? ${processes}; printf '\\036%s%03d%d' ${token} $1 ${clean}\n`);
+    const relayed = Promise.race([relayUntilMark(this.#output, `\x1e${token}`, onOutput), this.#stopped.promise]);
+    const outcome = relayed.then(async (marked) => marked ?? { code: await this.#ownCode, clean: false });
+    this.#lastRun = outcome;
+    return outcome;
+  }
+
+  write(text: string): void {
+    this.#terminal?.write(text);
+  }
+
+  /** No further command comes. Resolves when the last, and all that it started, have ended. */
+  async finish(): Promise<void> {
+    this.#input.end().unref();
+    await this.#lastRun;
+    // What a background child prints from now on is dropped. Closing the pipe would kill it.
+    this.#output.removeAllListeners("readable").resume().unref();
+    this.#child.unref();
+    await this.tree.gone;
+  }
+
+  async stop(): Promise<void> {
+    await this.tree.end();
+    this.#child.ref();
+    await this.#ownCode;
+    this.#stopped.resolve(undefined);
+  }
+}

@@ -1,0 +1,50 @@
+import { closeSync } from "node:fs";
+import { type Confiner, FIRST_INPUT } from "../launch/wrapper.ts";
+import { type Mount, openSource } from "./mounts.ts";
+import { seccompFilter } from "./seccomp.ts";
+
+/** The network is missing from these, because the thread's commands share one. */
+const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"];
+const RESTRAINTS = ["--cap-drop", "ALL", "--new-session", "--die-with-parent"];
+/** Root may write the kernel's settings in /proc with no capability. */
+const SYSTEM = ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"];
+
+let filter: Uint8Array | undefined;
+
+/** How bubblewrap confines one command. Dispose of it once that has started. */
+export function bubblewrap(
+  program: string,
+  mounts: readonly Mount[],
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+): Confiner & { dispose(): void } {
+  const inputs: Confiner["inputs"] = [];
+  const input = (content: Uint8Array | number): string => String(FIRST_INPUT + inputs.push(content) - 1);
+  const dispose = (): void => inputs.forEach((content) => typeof content === "number" && closeSync(content));
+  const flagsFor = ({ path, source, text, writable }: Mount): string[] => {
+    if (source !== undefined) return [writable ? "--bind-fd" : "--ro-bind-fd", input(openSource(source)), path];
+    return text === undefined ? ["--tmpfs", path] : ["--ro-bind-data", input(Buffer.from(text)), path];
+  };
+  try {
+    const root = mounts.find(({ path }) => path === "/") ?? { path: "/", source: "/" };
+    const emptied = mounts.filter(({ source, text }) => source === undefined && text === undefined);
+    const flags = [
+      ...flagsFor(root),
+      ...SYSTEM,
+      ...mounts.filter((mount) => mount !== root).flatMap(flagsFor),
+      ...emptied.flatMap(({ path }) => ["--remount-ro", path]),
+      "--seccomp",
+      input((filter ??= seccompFilter())),
+      "--chdir",
+      cwd,
+      // Set this way, LD_PRELOAD and its kind do not act on bubblewrap itself.
+      ...Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
+    ];
+    if (flags.some((flag) => flag.includes("\0"))) throw new Error("A path or a variable holds a NUL character.");
+    const args = [...NAMESPACES, ...RESTRAINTS, "--args", input(Buffer.from(`${flags.join("\0")}\0`))];
+    return { program, args: () => args, inputs, ownNamespace: true, dispose };
+  } catch (error) {
+    dispose();
+    throw error;
+  }
+}

@@ -1,0 +1,46 @@
+// The entry point of a thread's helper process. It lives in the thread's network, where commands cannot see it, and
+// starts them from its own small heap. It ends them and itself when the owner's channel closes.
+import { closeSync, readFileSync } from "node:fs";
+import { attempt, entriesOf } from "../../os/files.ts";
+import { connectTo, splice } from "../network/sockets.ts";
+import { removeScratch, type Scratch } from "../scratch.ts";
+import { type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
+import { Commands } from "./commands.ts";
+
+const O_CLOEXEC = 0o2000000;
+
+/** The owner may hold files that children inherit, such as the terminal of a command that is not confined. */
+function closeInherited(): void {
+  for (const descriptor of entriesOf("/proc/self/fd").map(Number)) {
+    const flags = /^flags:\s*(\d+)/m.exec(
+      attempt(() => readFileSync(`/proc/self/fdinfo/${descriptor}`, "latin1")) ?? "",
+    );
+    if (descriptor > 2 && flags?.[1] && (parseInt(flags[1], 8) & O_CLOEXEC) === 0) closeSync(descriptor);
+  }
+}
+
+let commands: Commands;
+let scratch: Scratch | undefined;
+
+async function leave(): Promise<void> {
+  if (scratch) await commands.stopAll().then(() => scratch && removeScratch(scratch));
+  process.exit();
+}
+
+closeInherited();
+const owner = openChannel<HelperCalls, OwnerCalls>(process, {
+  setUp(setup) {
+    commands = new Commands(setup, owner);
+    scratch = setup.scratch;
+  },
+  launch: ({ id, command, permissions }) => commands.launch(id, command, permissions),
+  write: ({ id, text }) => commands.write(id, text),
+  stop: ({ id }) => commands.stop(id),
+  visit: ({ endpoint, socket }) =>
+    connectTo([endpoint.host], endpoint.port).then(
+      (server) => splice(socket, server),
+      () => void socket.destroy(),
+    ),
+  close: () => commands.stopAll().then(() => void (scratch = undefined)),
+});
+process.on("disconnect", () => void leave()).on("SIGTERM", () => void leave());

@@ -1,0 +1,154 @@
+// Turns a layout into bubblewrap's mounts.
+import { accessSync, closeSync, constants, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { ancestry, attempt, entryAt, realPath, settingsIn } from "../../os/files.ts";
+import { contains } from "../boundaries.ts";
+import { foldersToPin, outerFirst, type Rule, ruleFor } from "../layout.ts";
+import { gitFolderOf } from "../repositories.ts";
+import type { Scratch } from "../scratch.ts";
+import { isVacant, markerFolder, reserve } from "./placeholders.ts";
+
+const O_PATH = 0o10000000;
+const TMP = "/tmp";
+const TMP_ENTRY = /(?<![\w./-])\/tmp\/[\w.@+-]+/g;
+const MAX_SHOWN = 64;
+const NPM_SECRET = /^.*(_auth|_password|:\/\/[^/\s]*@|^\s*key\s*=).*$/gim;
+
+/** `source` is shown at `path`. With `text`, a file that holds it is; with neither, an empty folder. */
+export interface Mount {
+  path: string;
+  source?: string;
+  text?: string;
+  writable?: boolean;
+}
+
+export interface MountPlan {
+  /** Outer ones first. */
+  mounts: Mount[];
+  /** Gives up the placeholders, once nothing is mounted on them. */
+  release(): void;
+}
+
+/** Commands get a /tmp of their own, in which those entries of the real one that they have a use for are read-only. */
+export class TmpView {
+  readonly #own: string;
+  readonly #shown = new Set<string>();
+
+  constructor(scratch: Scratch) {
+    this.#own = scratch.slashTmp;
+  }
+
+  /** Shows the entries that hold these paths, unless the thread has made its own of that name. */
+  show(paths: readonly string[]): void {
+    for (const name of paths.filter((path) => contains(TMP, path)).map((path) => path.split("/")[2])) {
+      const real = name && entryAt(join(TMP, name));
+      if (!name || !real || entryAt(join(this.#own, name)) || !(real.isDirectory() || real.isFile())) continue;
+      if (real.isDirectory()) mkdirSync(join(this.#own, name));
+      else writeFileSync(join(this.#own, name), "", { flag: "wx" });
+      this.#shown.add(name);
+    }
+  }
+
+  showNamedIn(text: string): void {
+    for (const path of text.match(TMP_ENTRY) ?? []) if (this.#shown.size < MAX_SHOWN) this.show([path]);
+  }
+
+  mounts(): Mount[] {
+    const kind = (path: string): number => (entryAt(path)?.mode ?? 0) & constants.S_IFMT;
+    const shown = [...this.#shown].filter(
+      (name) => kind(join(TMP, name)) && kind(join(TMP, name)) === kind(join(this.#own, name)),
+    );
+    return [
+      { path: TMP, source: this.#own, writable: true },
+      ...shown.map((name) => ({ path: join(TMP, name), source: join(TMP, name) })),
+    ];
+  }
+}
+
+function canCreateIn(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
+  const { path, access } = rule;
+  if (access !== "hidden") {
+    return {
+      path,
+      source: rule.reserved && isVacant(path) ? scratch.reservedFolder : path,
+      writable: access === "write",
+    };
+  }
+  // npm also finds its registry there.
+  if (path === realPath(join(homedir(), ".npmrc"))) return { path, text: settingsIn(path).replace(NPM_SECRET, "") };
+  if (rules.some((inner) => inner.access !== "hidden" && contains(path, inner.path))) return { path };
+  return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
+}
+
+/** Has git ignore the files that stand in for missing ones, which `git add -A` would commit and `git clean` fail on. */
+function ignoredByGit(standIns: readonly string[]): Mount[] {
+  const lists = new Map<string, string>();
+  for (const path of standIns) {
+    const checkout = ancestry(dirname(path)).find(gitFolderOf);
+    const folder = checkout && gitFolderOf(checkout);
+    if (!checkout || !folder || contains(folder, path)) continue;
+    const list = join(folder, "info/exclude");
+    const pattern = relative(checkout, path).replaceAll(/[\\*?[ ]/g, "\\$&");
+    lists.set(list, `${lists.get(list) ?? settingsIn(list)}\n/${pattern}`);
+  }
+  const usable = [...lists].filter(([list]) => entryAt(list)?.isFile() && realPath(list) === list);
+  return usable.map(([path, text]) => ({ path, text }));
+}
+
+export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpView): MountPlan {
+  const releases: (() => void)[] = [];
+  const wanted: Rule[] = [];
+  const standIns: string[] = [];
+  let unguarded: string | undefined;
+  for (const rule of rules) {
+    const around = ruleFor(dirname(rule.path), rules)?.access;
+    if (rule.access === "hidden" && around === "hidden") continue;
+    const hold = rule.reserved && around === "write" ? reserve(rule) : undefined;
+    if (hold) releases.push(hold);
+    if (hold && !entryAt(rule.path) && canCreateIn(dirname(rule.path))) unguarded = rule.path;
+    if (hold && rule.neutralText && entryAt(markerFolder(rule))) {
+      wanted.push({ path: markerFolder(rule), access: "read" });
+      standIns.push(rule.path, markerFolder(rule));
+    }
+    // Links are resolved by now, so one that remains is a loop.
+    if (entryAt(rule.path)?.isSymbolicLink() === false) wanted.push(rule);
+  }
+  const release = (): void => releases.splice(0).forEach((step) => step());
+  if (unguarded) {
+    release();
+    throw new Error(`${unguarded} could not be reserved. Is the disk full?`);
+  }
+  const pins = new Set(wanted.flatMap((rule) => foldersToPin(rule, rules)));
+  tmp.show(rules.filter(({ access }) => access !== "hidden").map(({ path }) => path));
+  const base = ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts();
+  const opened = [...base.slice(1), ...wanted.filter(({ access }) => access !== "hidden")];
+  const isInView = ({ path }: Rule): boolean =>
+    !contains(TMP, path) || opened.some((outer) => outer.path !== "/" && contains(outer.path, path));
+  const mounts = [
+    ...base,
+    ...[...pins].map((path) => ({ path, source: path, writable: true })),
+    ...wanted.filter(isInView).map((rule) => mountFor(rule, rules, scratch)),
+    ...ignoredByGit(standIns),
+  ];
+  const last = new Map(mounts.map((mount) => [mount.path, mount]));
+  return { mounts: outerFirst([...last.values()]), release };
+}
+
+/** A running command could swap a link into the path after it was checked, so bubblewrap is given the file itself. */
+export function openSource(path: string): number {
+  const descriptor = openSync(path, O_PATH | constants.O_NOFOLLOW);
+  const isLink = entryAt(path)?.isSymbolicLink();
+  if (!isLink && attempt(() => readlinkSync(`/proc/self/fd/${descriptor}`)) === path) return descriptor;
+  closeSync(descriptor);
+  throw new Error(`${path} moved while the command was starting. Run it again.`);
+}

@@ -1,0 +1,75 @@
+// A mount needs something to sit on, so a reserved name that does not exist gets an empty folder while commands run,
+// as do the missing folders above it. Removing it would lift the mount for every command, so each process that relies
+// on it keeps a marker inside.
+import { chmodSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { attempt, entriesOf, entryAt, type Guard, settingsIn } from "../../os/files.ts";
+
+/** The sticky bit tells a placeholder from a folder that the person made. */
+const STICKY = 0o1000;
+/** Folders such as /tmp have that bit too. */
+const SHARED = 0o022;
+const MARKER = /^\.in-use-by-(\d+)$/;
+const OWN_MARKER = `.in-use-by-${process.pid}`;
+
+/** How many commands of this process rely on each placeholder. */
+const held = new Map<string, { guard: Guard; users: number }>();
+
+const isOurs = (folder: string): boolean => {
+  const entry = entryAt(folder);
+  return entry !== undefined && entry.isDirectory() && (entry.mode & (STICKY | SHARED)) === STICKY;
+};
+
+/** A file cannot hold markers, so they go in a folder beside it. */
+export const markerFolder = ({ path, neutralText }: Guard): string => (neutralText ? `${path}.code-mode` : path);
+
+/** Whether the folder is a placeholder that nobody has put anything in. */
+export function isVacant(folder: string): boolean {
+  return isOurs(folder) && entriesOf(folder).every((name) => MARKER.test(name));
+}
+
+function create(guard: Guard): void {
+  const folder = markerFolder(guard);
+  // Another process may remove the folder between the two steps.
+  for (let tries = 0; tries < 3 && !entryAt(join(folder, OWN_MARKER)); tries++) {
+    attempt(() => mkdirSync(folder, { mode: STICKY | 0o755, recursive: true }));
+    attempt(() => mkdirSync(join(folder, OWN_MARKER)));
+  }
+  if (guard.neutralText) attempt(() => writeFileSync(guard.path, guard.neutralText ?? "", { flag: "wx" }));
+}
+
+/** One that something was put in becomes an ordinary folder. */
+function removeFolder(folder: string): void {
+  attempt(() => rmdirSync(folder));
+  if (!isOurs(folder)) return;
+  const isInUse = entriesOf(folder).some((name) => MARKER.test(name) || isOurs(join(folder, name)));
+  if (!isInUse) attempt(() => chmodSync(folder, 0o755));
+}
+
+function remove(guard: Guard): void {
+  const folder = markerFolder(guard);
+  if (!isOurs(folder)) return;
+  let inUse = false;
+  for (const name of entriesOf(folder)) {
+    const user = MARKER.exec(name)?.[1];
+    if (user && name !== OWN_MARKER && entryAt(`/proc/${user}`)) inUse = true;
+    else if (user) attempt(() => rmdirSync(join(folder, name)));
+  }
+  if (inUse) return;
+  removeFolder(folder);
+  if (entryAt(folder)) return;
+  if (guard.neutralText && settingsIn(guard.path) === guard.neutralText) attempt(() => unlinkSync(guard.path));
+  for (let above = dirname(folder); isOurs(above); above = dirname(above)) removeFolder(above);
+}
+
+/** Makes sure that the path exists, until the function that it gives is called. Nothing, if the real thing is there. */
+export function reserve(guard: Guard): (() => void) | undefined {
+  if (entryAt(guard.path) && !isOurs(markerFolder(guard))) return undefined;
+  const hold = held.get(guard.path) ?? { guard, users: 0 };
+  held.set(guard.path, hold);
+  hold.users++;
+  create(guard);
+  return () => {
+    if (--hold.users === 0 && held.delete(guard.path)) remove(guard);
+  };
+}

@@ -1,0 +1,88 @@
+// What /proc says about the TCP sockets of a network namespace.
+import { readFileSync, readlinkSync } from "node:fs";
+import { open, readFile } from "node:fs/promises";
+import { attempt, entriesOf } from "../../os/files.ts";
+import type { Endpoint } from "../network/addresses.ts";
+
+export type Family = "" | "6";
+export const FAMILIES: Family[] = ["", "6"];
+
+const LISTENING = "0A";
+const ROW_BYTES = 150;
+const ROW = /^ *\d+: (\w+):(\w+) \w+:(\w+) (\w\w) (?:\S+ +){5}(\d+).*\n/gm;
+
+/** The loopback addresses on which a socket answers, by the kernel's spelling of its own address. */
+function loopbackHosts(hex: string): string[] {
+  if (hex === "0".repeat(32)) return ["127.0.0.1", "::1"];
+  if (hex === `${"0".repeat(24)}01000000`) return ["::1"];
+  const ipv4 = Buffer.from(hex.replace(/^0{16}FFFF0000/, ""), "hex").reverse();
+  if (ipv4.length !== 4) return [];
+  return ipv4[0] === 127 ? [ipv4.join(".")] : ipv4.readUInt32BE() === 0 ? ["127.0.0.1"] : [];
+}
+
+/** Listeners come first. The rest costs the kernel a walk of several milliseconds, so it is read a row at a time. */
+async function readListeners(file: string): Promise<Endpoint[]> {
+  const handle = await open(file);
+  try {
+    const endpoints: Endpoint[] = [];
+    for (let text = ""; ; text = text.slice(text.lastIndexOf("\n") + 1)) {
+      const { buffer, bytesRead } = await handle.read(Buffer.alloc(ROW_BYTES));
+      text += buffer.toString("latin1", 0, bytesRead);
+      for (const [, address = "", port = "", , state] of text.matchAll(ROW)) {
+        if (state !== LISTENING) return endpoints;
+        endpoints.push(...loopbackHosts(address).map((host) => ({ host, port: parseInt(port, 16) })));
+      }
+      if (bytesRead === 0) return endpoints;
+    }
+  } finally {
+    await handle.close();
+  }
+}
+
+/** The servers on a namespace's loopback, for one address family. */
+export class Listeners {
+  readonly #folder: string;
+  readonly #family: Family;
+  #last = { count: 0, at: 0, endpoints: [] as Endpoint[] };
+
+  constructor(pid: number, family: Family) {
+    this.#folder = `/proc/${pid}/net`;
+    this.#family = family;
+  }
+
+  /** The number of sockets is cheap to read, so a list serves for `maxAgeMs` unless that changes, apart from `own`. */
+  async read(maxAgeMs: number, own = 0): Promise<Endpoint[]> {
+    const summary = attempt(() => readFileSync(`${this.#folder}/sockstat${this.#family}`, "latin1")) ?? "";
+    const count = Number(/^TCP6?: inuse (\d+)/m.exec(summary)?.[1] ?? 0) - own;
+    const at = performance.now();
+    if (count !== this.#last.count || at - this.#last.at > maxAgeMs) {
+      this.#last = { count, at, endpoints: count > 0 ? await readListeners(`${this.#folder}/tcp${this.#family}`) : [] };
+    }
+    return this.#last.endpoints;
+  }
+
+  forget(): void {
+    this.#last.count = NaN;
+  }
+}
+
+/** Which of `leaders` has the descendant that connected from one port of our loopback to another. */
+export async function findCaller(from: number, to: number, leaders: readonly number[]): Promise<number | undefined> {
+  const tables = await Promise.all(
+    FAMILIES.map((family) => readFile(`/proc/self/net/tcp${family}`, "latin1").catch(() => "")),
+  );
+  const rows = [...tables.join("").matchAll(ROW)];
+  const row = rows.find(([, , local = "", remote = ""]) => parseInt(local, 16) === from && parseInt(remote, 16) === to);
+  const holdsSocket = (pid: number): boolean =>
+    entriesOf(`/proc/${pid}/fd`).some(
+      (fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === `socket:[${row?.[5]}]`,
+    );
+  const childrenOf = (pid: number): number[] =>
+    entriesOf(`/proc/${pid}/task`)
+      .flatMap(
+        (task) => attempt(() => readFileSync(`/proc/${pid}/task/${task}/children`, "latin1"))?.match(/\d+/g) ?? [],
+      )
+      .map(Number);
+  const search = (pid: number): boolean => holdsSocket(pid) || childrenOf(pid).some(search);
+  return leaders.find(search);
+}

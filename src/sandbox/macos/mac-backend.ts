@@ -1,0 +1,89 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { sandboxProgram } from "../../os/processes/programs.ts";
+import { putRight } from "../aftermath.ts";
+import type { Backend, BackendOptions } from "../backend.ts";
+import { confinedEnvironment } from "../environment.ts";
+import type { Launch, ProcessListener, RunningProcess } from "../launch/launcher.ts";
+import { startPosix } from "../launch/start-posix.ts";
+import { type Permissions, planLayout } from "../layout.ts";
+import { leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
+import { dialler, notice, servedPorts } from "../network/dial.ts";
+import { startProxy } from "../network/proxy.ts";
+import { connectTo } from "../network/sockets.ts";
+import { seatbeltProfile } from "./profile.ts";
+
+const PROXY_HOST = "127.0.0.1";
+
+async function listeningPorts(): Promise<number[]> {
+  const { stdout } = await promisify(execFile)("/usr/sbin/netstat", ["-an", "-p", "tcp"], { maxBuffer: 1 << 26 });
+  return [...new Set([...stdout.matchAll(/\.(\d+) +\*\.\* +LISTEN/g)].map(([, port]) => Number(port)))];
+}
+
+/** macOS has one loopback, so the ports that were open before the thread's running commands began count as outside. */
+export class MacBackend implements Backend {
+  usable = true;
+  readonly ready = Promise.resolve();
+  readonly #options: BackendOptions;
+  readonly #commands = new Set<Promise<RunningProcess>>();
+  #outsidePorts = Promise.resolve<number[]>([]);
+
+  constructor(options: BackendOptions) {
+    this.#options = options;
+  }
+
+  launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
+    if (this.#commands.size === 0) this.#outsidePorts = listeningPorts();
+    const starting = this.#launch(command, permissions, listener);
+    const forget = (): void => void this.#commands.delete(starting);
+    this.#commands.add(starting);
+    starting.then(({ gone }) => gone).then(forget, forget);
+    return starting;
+  }
+
+  async close(): Promise<void> {
+    this.usable = false;
+    await Promise.allSettled([...this.#commands].map(async (starting) => (await starting).stop()));
+  }
+
+  async #launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
+    const { boundaries, scratch, binDir, resolve } = this.#options;
+    const program = sandboxProgram();
+    if (!program) throw new Error("sandbox-exec is not installed.");
+    const { grants } = permissions;
+    const outside = [...(await this.#outsidePorts), ...servedPorts];
+    const isGranted = (port: number): boolean => grants.some((grant) => grant.type === "port" && grant.port === port);
+    const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
+    // The person has let commands reach a host already, or install packages.
+    const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
+    const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
+    const dialOut = dialler(listener, resolve);
+    const proxy = await startProxy(PROXY_HOST, async (target) => {
+      const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
+      return ours ? { socket: await connectTo(loopbackAddresses(target.host), target.port) } : dialOut(target);
+    });
+    try {
+      const surroundings = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
+      const running = await startPosix(
+        { ...command, env: confinedEnvironment(command.env, surroundings) },
+        (text) => listener.output(text),
+        binDir,
+        {
+          program,
+          args: (terminal) => ["-p", seatbeltProfile(layout.rules, { closedPorts, terminal, checksCertificates })],
+          inputs: [],
+          ownNamespace: false,
+        },
+      );
+      const exited = running.exited.finally(() => putRight(layout).forEach((text) => listener.output(notice(text))));
+      const gone = running.gone.finally(() => {
+        proxy.close();
+        putRight(layout);
+      });
+      return { ...running, exited, gone };
+    } catch (error) {
+      proxy.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,81 @@
+// A layout as a Seatbelt profile. Of two rules that match, the later decides.
+import { ancestry } from "../../os/files.ts";
+import { foldersToPin, type Rule, ruleFor } from "../layout.ts";
+
+/**
+ * What ordinary programs ask of the system. The keychain, the pasteboard, Launch Services and DNS are not among them.
+ * Nor are dirhelper and the membership service: without them, `mktemp` and `xcrun` are told of `TMPDIR` in place of
+ * the person's own temporary folder, which they could not write to.
+ */
+const SERVICES = [
+  "com.apple.system.opendirectoryd.libinfo",
+  "com.apple.system.notification_center",
+  "com.apple.system.logger",
+  "com.apple.logd",
+  "com.apple.FSEvents",
+  "com.apple.PowerManagement.control",
+];
+/** Go checks certificates with it. It fetches the addresses in a certificate from outside, so it is a way out. */
+const TRUST_SERVICE = "com.apple.trustd.agent";
+const DEVICES = ["/dev/null", "/dev/zero", "/dev/tty", "/dev/ptmx", "/dev/dtracehelper"];
+/** By number, since older systems refuse a profile that names it. */
+const TIOCSTI = 0x80017472;
+/** These change a file that is open only for reading, and `deny default` does not cover them. */
+const [F_MAKECOMPRESSED, F_TRANSFEREXTENTS] = [80, 110];
+
+export interface Openings {
+  /** The machine's own servers. */
+  closedPorts?: readonly number[];
+  /** The command's, if it has one. */
+  terminal?: string | undefined;
+  checksCertificates?: boolean;
+}
+
+const quote = (text: string): string => `"${text.replace(/["\\]/g, "\\$&")}"`;
+const each = (filter: string, values: readonly string[]): string =>
+  values.map((value) => `(${filter} ${quote(value)})`).join(" ");
+
+const BASE = `(version 1)
+(deny default)
+(allow process-exec process-fork ipc-posix-sem ipc-posix-shm pseudo-tty)
+(allow signal process-info* (target same-sandbox))
+(allow sysctl-read)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow sysctl-write ${each("sysctl-name", ["kern.grade_cputype", "kern.tcsm_enable"])})
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(deny system-fcntl (fcntl-command ${F_MAKECOMPRESSED} ${F_TRANSFEREXTENTS}))
+(allow mach-lookup ${each("global-name", SERVICES)})
+(allow file-read*)
+(deny file-read* (regex #"^/dev/ttys"))
+(allow file-write-data file-ioctl ${each("literal", DEVICES)} (subpath "/dev/fd"))
+(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))`;
+
+function fileRules(rule: Rule): string[] {
+  const path = each("subpath", [rule.path]);
+  if (rule.access === "hidden") return [`(deny file-read* file-write* ${path})`];
+  if (rule.access === "read") return [`(allow file-read* ${path})`, `(deny file-write* ${path})`];
+  return [`(allow file-read* file-write* ${path})`];
+}
+
+export function seatbeltProfile(rules: readonly Rule[], openings: Openings = {}): string {
+  const { closedPorts = [], terminal, checksCertificates } = openings;
+  const roots = rules.filter(({ access }) => access === "write").map(({ path }) => path);
+  const pinned = new Set([...roots, ...rules.flatMap((rule) => foldersToPin(rule, rules))]);
+  const open = rules.filter(({ access }) => access !== "hidden");
+  const onTheWay = new Set(open.flatMap(({ path }) => ancestry(path)));
+  const hiddenOnTheWay = [...onTheWay].filter((path) => ruleFor(path, rules)?.access === "hidden");
+  return [
+    BASE,
+    ...(checksCertificates ? [`(allow mach-lookup ${each("global-name", [TRUST_SERVICE])})`] : []),
+    ...(terminal ? [`(allow file-read* file-write-data file-ioctl ${each("literal", [terminal])})`] : []),
+    `(deny file-ioctl (ioctl-command ${TIOCSTI}))`,
+    ...closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
+    ...rules.flatMap(fileRules),
+    // Resolving a path looks at each folder in it.
+    ...hiddenOnTheWay.map((path) => `(allow file-read-metadata ${each("literal", [path])})`),
+    // A folder that is moved to a missing one's place would bring its content past the rules.
+    ...[...pinned].map((path) => `(deny file-write-unlink file-write-create ${each("literal", [path])})`),
+  ].join("\n");
+}

@@ -1,0 +1,57 @@
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { promisify } from "node:util";
+import { messageOf } from "../base/errors.ts";
+import { attempt } from "../os/files.ts";
+import { sandboxProgram, systemProgram } from "../os/processes/programs.ts";
+import { diagnose, type Unavailable } from "./diagnosis.ts";
+import { startPosix } from "./launch/start-posix.ts";
+import { bubblewrap } from "./linux/bubblewrap.ts";
+import { createNetworkNamespace } from "./linux/network-namespace.ts";
+import { seatbeltProfile } from "./macos/profile.ts";
+
+const SETUID = 0o4000;
+const TRIVIAL = { shell: "/bin/sh", args: ["-c", "exit 0"], cwd: "/", env: {}, tty: false };
+
+async function tryBubblewrap(): Promise<void> {
+  const namespace = await createNetworkNamespace();
+  try {
+    const confiner = bubblewrap(namespace.bwrap, [], TRIVIAL.cwd, {});
+    const args = (): string[] => [...namespace.args, namespace.bwrap, ...confiner.args()];
+    const starting = startPosix(TRIVIAL, () => {}, "", { ...confiner, program: namespace.nsenter, args });
+    confiner.dispose();
+    const code = await (await starting).exited;
+    if (code !== 0) throw new Error(`A command in it ended with code ${code}.`);
+  } finally {
+    namespace.release();
+  }
+}
+
+async function trySeatbelt(): Promise<void> {
+  const args = ["-p", seatbeltProfile([]), TRIVIAL.shell, ...TRIVIAL.args];
+  await promisify(execFile)(sandboxProgram() ?? "/usr/bin/sandbox-exec", args, { cwd: "/" }).catch(
+    (error: { stderr?: string }) => {
+      throw new Error(error.stderr || messageOf(error));
+    },
+  );
+}
+
+/** Runs a command in a real sandbox, to learn whether this machine has one. */
+export async function probeSandbox(): Promise<{ available: true } | Unavailable> {
+  const { platform } = process;
+  try {
+    if (platform !== "linux" && platform !== "darwin") throw new Error("This system has none.");
+    await (platform === "linux" ? tryBubblewrap() : trySeatbelt());
+    return { available: true };
+  } catch (error) {
+    const program = sandboxProgram();
+    return diagnose(messageOf(error), {
+      platform,
+      program,
+      isSetuid: ((attempt(() => statSync(program ?? "").mode) ?? 0) & SETUID) !== 0,
+      has: (name) => systemProgram(name) !== undefined,
+      setting: (name) => attempt(() => readFileSync(`/proc/sys/${name.replace(".", "/")}`, "utf8").trim()),
+      inContainer: ["/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"].some((path) => existsSync(path)),
+    });
+  }
+}

@@ -1,0 +1,124 @@
+import { CodeModeError, messageOf } from "../base/errors.ts";
+import { Limiter } from "../base/limiter.ts";
+import type { Log } from "../base/log.ts";
+import { realPath } from "../os/files.ts";
+import type { Access } from "../protocol/app/access.ts";
+import type { Backend } from "./backend.ts";
+import type { Boundaries } from "./boundaries.ts";
+import type { Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
+import type { Mode, Permissions } from "./layout.ts";
+import { startLinuxBackend } from "./linux/linux-backend.ts";
+import { MacBackend } from "./macos/mac-backend.ts";
+import { type Resolver, systemResolver } from "./network/dial.ts";
+import { ignore } from "./network/sockets.ts";
+import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
+
+/** A thread that runs nothing for this long gives its helper's memory back. */
+const IDLE_MS = 5 * 60_000;
+const STARTS_AT_ONCE = 2;
+
+export interface SandboxOptions extends Boundaries {
+  /** Holds the helper's script and the terminal library. */
+  binDir: string;
+  log: Log;
+  roots?: () => readonly string[];
+  /** Turns a granted host's name into addresses. Default: the system's resolver. */
+  resolve?: Resolver;
+}
+
+/** The sandbox of one thread: its commands share a loopback and a temporary folder. */
+export class ThreadSandbox {
+  readonly #options: SandboxOptions;
+  readonly #starts = new Limiter(STARTS_AT_ONCE);
+  #scratch: Scratch | undefined;
+  /** Settles after every earlier start or end of a backend. */
+  #backend: Promise<Backend | undefined> = Promise.resolve(undefined);
+  #commands = 0;
+  #idle: NodeJS.Timeout | undefined;
+  #warmedUp: Promise<unknown> | undefined;
+  #closed = false;
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+  }
+
+  /**
+   * A first command is likely, so what it needs starts now. Resolves once that is under way. If it fails, the command
+   * tries again, and says why.
+   */
+  warmUp(): Promise<unknown> {
+    if (!this.#warmedUp) this.#retireWhenIdle();
+    return (this.#warmedUp ??= this.#usableBackend().catch(ignore));
+  }
+
+  /** Folder and git grants apply in either mode. Hosts and ports are asked of the listener, for each connection. */
+  launcher(mode: Mode, grants: readonly Access[]): Launcher {
+    return {
+      launch: (command, listener, signal) =>
+        this.#starts.run(
+          () => this.#launch(command, { mode, grants, roots: this.#options.roots?.() }, listener, signal),
+          signal,
+        ),
+    };
+  }
+
+  /** Ends every command, and removes the temporary folder. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#retire();
+    if (this.#scratch) await removeScratch(this.#scratch);
+  }
+
+  async #launch(
+    command: Launch,
+    permissions: Permissions,
+    listener: ProcessListener,
+    signal: AbortSignal,
+  ): Promise<RunningProcess> {
+    this.#commands++;
+    clearTimeout(this.#idle);
+    const countDown = (): void => {
+      this.#commands--;
+      this.#retireWhenIdle();
+    };
+    try {
+      const backend = await this.#usableBackend();
+      await backend.ready;
+      signal.throwIfAborted();
+      if (this.#closed) throw new Error("Its thread is closed.");
+      const running = await backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, listener);
+      void running.gone.then(countDown);
+      return running;
+    } catch (cause) {
+      countDown();
+      signal.throwIfAborted();
+      const message = `The sandbox could not start, so the command did not run. ${messageOf(cause)}`;
+      throw new CodeModeError("tool_failed", message, { cause });
+    }
+  }
+
+  #usableBackend(): Promise<Backend> {
+    const next = this.#backend.then((backend) => (backend?.usable ? backend : this.#start()));
+    this.#backend = next.catch(() => undefined);
+    return next;
+  }
+
+  async #start(): Promise<Backend> {
+    if (this.#closed) throw new Error("Its thread is closed.");
+    if (process.platform !== "linux" && process.platform !== "darwin") throw new Error("This system has none.");
+    const { workspace, home, hidden, binDir, log, resolve = systemResolver } = this.#options;
+    const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
+    const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
+    return process.platform === "linux" ? startLinuxBackend(options) : new MacBackend(options);
+  }
+
+  #retireWhenIdle(): void {
+    clearTimeout(this.#idle);
+    if (this.#commands === 0) this.#idle = setTimeout(() => void this.#retire(), IDLE_MS).unref();
+  }
+
+  #retire(): Promise<unknown> {
+    clearTimeout(this.#idle);
+    return (this.#backend = this.#backend.then((backend) => backend?.close()).then(() => undefined));
+  }
+}

@@ -1,0 +1,80 @@
+import { setTimeout } from "node:timers/promises";
+import { CodeModeError } from "../base/errors.ts";
+import { Blobs } from "../journal/blobs.ts";
+import type { Shelf } from "../journal/directory.ts";
+import { Journal } from "../journal/file.ts";
+import { decodeLine } from "../journal/lines.ts";
+import { tryLock } from "../journal/lock.ts";
+import { journalSize, readBytes, readHeader } from "../journal/reading.ts";
+import type { ThreadData } from "../journal/thread-data.ts";
+import type { ThreadId } from "../protocol/ids.ts";
+
+/** Long enough for a writer to end commands that ignore a polite signal. */
+const HANDOVER_MS = 10_000;
+const RETRY_MS = 20;
+
+/** How hard a process tries for a thread that another one writes: not at all, if that one is idle, or whatever runs. */
+export type Claim = "ifFree" | "ask" | "take";
+
+export function busyElsewhere(): CodeModeError {
+  return new CodeModeError(
+    "thread_locked",
+    "Another window or terminal is working in this thread. Wait for it, or take the thread over, which stops that work.",
+  );
+}
+
+/** Whether another process is waiting for this thread's lock. An older signal was left by one that died. */
+export function isWanted(shelf: Shelf, id: ThreadId, signal: "ask" | "take"): boolean {
+  return (shelf.ageMs(signal, id) ?? Infinity) < HANDOVER_MS;
+}
+
+/** A process that has asked for the lock is the next to have it. */
+function lockIfFree(shelf: Shelf, id: ThreadId): (() => void) | undefined {
+  return isWanted(shelf, id, "ask") || isWanted(shelf, id, "take") ? undefined : tryLock(shelf.folderOf(id));
+}
+
+export function isFree(shelf: Shelf, id: ThreadId): boolean {
+  const unlock = shelf.has(id) ? lockIfFree(shelf, id) : () => {};
+  unlock?.();
+  return unlock !== undefined;
+}
+
+/** Gives the function that frees the lock. Only `ifFree` can give undefined: the others reject with `thread_locked`. */
+export async function claimLock(shelf: Shelf, id: ThreadId, claim: Claim): Promise<(() => void) | undefined> {
+  const folder = shelf.folderOf(id);
+  if (claim === "ifFree") return lockIfFree(shelf, id);
+  const free = tryLock(folder);
+  if (free) return free;
+  shelf.raise(claim, id);
+  try {
+    for (const deadline = performance.now() + HANDOVER_MS; performance.now() < deadline;) {
+      await setTimeout(RETRY_MS);
+      const wasRefused = !shelf.isRaised(claim, id);
+      const unlock = tryLock(folder);
+      if (unlock) return unlock;
+      if (wasRefused) throw busyElsewhere();
+    }
+  } finally {
+    shelf.lower(claim, id);
+  }
+  throw new CodeModeError(
+    "thread_locked",
+    "The window or terminal that has this thread does not answer. Close it or end its process, or fork the thread.",
+  );
+}
+
+/** For the holder of the lock: reads what the last writer added, and goes on from there. */
+export async function continueJournal(data: ThreadData, unlock: () => void): Promise<Journal> {
+  const { folder } = data;
+  readHeader(folder);
+  await data.readOn();
+  const size = journalSize(folder);
+  const journal = Journal.resume(folder, size, unlock);
+  if (readBytes(folder, size - 1, 1).toString() === "\n") return journal;
+  const tail = readBytes(folder, data.readTo, size - data.readTo).toString();
+  const record = await decodeLine(tail, new Blobs(folder));
+  if (record) data.apply(record, () => data.readTo);
+  else if (tail.trim() !== "") data.traces.damagedLines++;
+  journal.endLine();
+  return journal;
+}

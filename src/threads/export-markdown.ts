@@ -1,0 +1,118 @@
+import { lexer, walkTokens } from "marked";
+import type { ThreadData } from "../journal/thread-data.ts";
+import type { CallItem, Item } from "../protocol/app/items.ts";
+import type { Entry, Page, Turn } from "../protocol/app/thread.ts";
+import type { Content } from "../protocol/content.ts";
+
+const STATUS = {
+  inProgress: "running",
+  completed: "completed",
+  failed: "failed",
+  declined: "not run",
+  terminated: "terminated",
+  lost: "lost",
+};
+const STEERING = { queued: " (queued)", applied: " (during the turn)", returned: " (not given to the model)" };
+
+/** A whole thread as a Markdown document. Nothing in the thread can break out of its place in it. */
+export async function exportMarkdown(data: ThreadData): Promise<string> {
+  const { listing, state } = data;
+  let later: Page = {
+    turns: [...state.turns.values()],
+    entries: [...state.entries.values()].filter(({ ahead }) => !ahead),
+    earlier: state.earlier,
+  };
+  const pages = [later];
+  while (later.earlier !== null) pages.push((later = await data.page(later.earlier)));
+  pages.reverse();
+
+  const turns = new Map(pages.flatMap((page) => page.turns.map((turn) => [turn.id, turn])));
+  const entries = [...new Map(pages.flatMap((page) => page.entries.map((entry) => [entry.item.id, entry]))).values()];
+  const lastOfTurn = new Map<Entry["turnId"], Entry>(entries.map((entry) => [entry.turnId, entry]));
+  const blocks = entries.flatMap((entry) => [
+    ...blocksOf(entry.item),
+    entry.turnId && lastOfTurn.get(entry.turnId) === entry ? endOf(turns.get(entry.turnId)) : "",
+  ]);
+  const began = new Date(listing.createdAt * 1000).toISOString().slice(0, 10);
+  const head = [`# ${plain(listing.name ?? listing.preview)}`, `${code(listing.cwd)}, ${began}`];
+  return `${[...head, ...blocks].filter(Boolean).join("\n\n")}\n`;
+}
+
+function blocksOf(item: Item): string[] {
+  switch (item.type) {
+    case "userMessage":
+      return [`## You${item.steering ? STEERING[item.steering] : ""}`, ...item.content.map(pieceOf)];
+    case "agentMessage":
+      return ["## Agent", quoted(item.text)];
+    case "reasoning":
+      return item.summary.join("").trim() === "" ? [] : ["**Reasoning**", quoted(item.summary.join("\n\n"))];
+    case "notice":
+      return [`*${plain(item.text)}*`];
+    case "contextCompaction":
+      return [`**Context compaction: ${STATUS[item.status]}**`, quoted(item.summary)];
+    case "cell":
+      return [
+        `### Cell ${plain(item.cellId)}${item.author === "user" ? ", run by you" : ""}: ${STATUS[item.status]}`,
+        fenced(item.source, "js"),
+        ...item.output.map(pieceOf),
+        fenced(item.error ?? ""),
+      ];
+    case "imageView":
+      return [`Viewed ${code(item.path)}`];
+    default:
+      return [...callOf(item), fenced(item.error?.message ?? "")];
+  }
+}
+
+function callOf(call: CallItem): string[] {
+  if (call.type === "commandExecution") {
+    const exit = call.exitCode ? `, exit code ${call.exitCode}` : "";
+    return [`**Command: ${STATUS[call.status]}${exit}**`, fenced(call.command, "sh"), fenced(call.aggregatedOutput)];
+  }
+  const line = `- ${code(`${call.tool} ${call.subject}`)}: ${STATUS[call.status]}`;
+  if (call.type === "toolCall") return [line];
+  return [line, ...call.changes.flatMap(({ path, diff }) => [code(path), fenced(diff, "diff")])];
+}
+
+function endOf(turn: Turn | undefined): string {
+  if (turn?.status === "interrupted") return "*The turn was interrupted.*";
+  return turn?.error ? `*The turn failed: ${plain(turn.error.message)}*` : "";
+}
+
+function pieceOf(piece: Content): string {
+  return piece.type === "text" ? fenced(piece.text) : `*(${piece.type})*`;
+}
+
+function ticksAround(text: string, least: number): string {
+  const longest = text.matchAll(/`+/g).reduce((most, [run]) => Math.max(most, run.length), 0);
+  return "`".repeat(Math.max(least, longest + 1));
+}
+
+function fenced(text: string, language = "text"): string {
+  const fence = ticksAround(text, 3);
+  return text === "" ? "" : `${fence}${language}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
+}
+
+function code(text: string): string {
+  const ticks = ticksAround(text, 1);
+  return `${ticks} ${oneLine(text)} ${ticks}`;
+}
+
+/** The model writes Markdown. A quote keeps it so, and ends any fence that it left open. HTML and images stay text. */
+function quoted(text: string): string {
+  const quote = `> ${text.replaceAll(/\r\n?|\n/g, "\n> ")}`;
+  let isActive = false;
+  if (/<|!\[/.test(text))
+    void walkTokens(lexer(quote), ({ type }) => {
+      isActive ||= type === "html" || type === "image";
+    });
+  return isActive || text === "" ? fenced(text, "markdown") : quote;
+}
+
+function plain(text: string): string {
+  return oneLine(text).replaceAll(/[\\`*_[\]<>#&~]/g, "\\$&");
+}
+
+function oneLine(text: string): string {
+  return text.replaceAll(/\s+/g, " ").trim();
+}

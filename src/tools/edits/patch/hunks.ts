@@ -1,0 +1,151 @@
+import { CodeModeError } from "../../../base/errors.ts";
+import { withoutBom } from "../encoding.ts";
+import { firstLineEnd } from "../file-edit.ts";
+import { Lines } from "./lines.ts";
+import { nearestMatch } from "./nearest.ts";
+import type { Hunk } from "./parse.ts";
+
+const foldPunctuation = (line: string): string =>
+  line
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
+    .replace(/[\u2018-\u201b]/g, "'")
+    .replace(/[\u201c-\u201f]/g, '"')
+    .replace(/[\u00a0\u2002-\u200a\u202f\u205f\u3000]/g, " ");
+
+type Fold = (line: string) => string;
+
+/** Each is tried over the whole rest of the file before the next. */
+const FOLDS: Fold[] = [
+  (line) => line,
+  (line) => line.trimEnd(),
+  (line) => line.trim(),
+  (line) => foldPunctuation(line).trim(),
+];
+
+/** The index of the first of these rising numbers that is at least `least`. */
+function firstFrom(numbers: readonly number[], least: number): number {
+  let [low, high] = [0, numbers.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((numbers[middle] ?? least) < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Finds lines in a file. Each fold keeps the places of the lines that a patch looks for, so that no hunk scans it all. */
+class Finder {
+  readonly lines: Lines;
+  readonly #sought: readonly string[];
+  readonly #places = new Map<Fold, Map<string, number[]>>();
+
+  /** Only lines that are `sought` can be found. */
+  constructor(lines: Lines, sought: readonly string[]) {
+    this.lines = lines;
+    this.#sought = sought;
+  }
+
+  async find(wanted: readonly string[], from: number, atEnd = false): Promise<number | undefined> {
+    const start = atEnd ? Math.max(from, this.lines.length - wanted.length) : from;
+    for (const fold of FOLDS) {
+      const [pattern, placesOf] = [wanted.map(fold), await this.#placesBy(fold)];
+      const rarest = pattern
+        .map((line, offset) => ({ offset, places: placesOf.get(line) ?? [] }))
+        .reduce((one, other) => (other.places.length < one.places.length ? other : one));
+      for (let next = firstFrom(rarest.places, start + rarest.offset); next < rarest.places.length; next++) {
+        const at = (rarest.places[next] ?? 0) - rarest.offset;
+        if (at + pattern.length > this.lines.length) break;
+        if (pattern.every((line, offset) => line === fold(this.lines.at(at + offset) ?? ""))) return at;
+      }
+    }
+    return undefined;
+  }
+
+  async #placesBy(fold: Fold): Promise<Map<string, number[]>> {
+    const known = this.#places.get(fold);
+    if (known) return known;
+    const places = new Map<string, number[]>(this.#sought.map((line) => [fold(line), []]));
+    await this.lines.forEach((line, at) => places.get(fold(line))?.push(at));
+    this.#places.set(fold, places);
+    return places;
+  }
+}
+
+const oldLines = (lines: Hunk["lines"]): string[] => lines.flatMap(({ sign, text }) => (sign === "+" ? [] : text));
+
+async function explain(file: Finder, wanted: string[], from: number): Promise<string> {
+  const elsewhere = await file.find(wanted, 0);
+  if (elsewhere === undefined) return `\n${await nearestMatch(file.lines, wanted)}`;
+  return elsewhere < from
+    ? ` It is at line ${elsewhere + 1}, but the search began at line ${from + 1}. Put hunks in the file's order, each after its @@ line.`
+    : ` It is at line ${elsewhere + 1}, and not at the end of the file.`;
+}
+
+/** Where a hunk starts, and the lines of it that count. An empty line that only sets it off from the next does not. */
+async function locate(
+  file: Finder,
+  hunk: Hunk,
+  from: number,
+  label: string,
+): Promise<{ at: number; lines: Hunk["lines"] }> {
+  const missing = async (what: string, wanted: string[]): Promise<CodeModeError> =>
+    new CodeModeError(
+      "tool_failed",
+      `${what} was not found, so no file was changed.${await explain(file, wanted, from)}`,
+    );
+  if (hunk.anchor !== undefined) {
+    const anchor = await file.find([hunk.anchor], from);
+    if (anchor === undefined) throw await missing(`The @@ line of ${label}`, [hunk.anchor]);
+    from = anchor + 1;
+  }
+  for (let { lines } = hunk; ; lines = lines.slice(0, -1)) {
+    const wanted = oldLines(lines);
+    const at = wanted.length === 0 ? from : await file.find(wanted, from, hunk.atEnd);
+    if (at !== undefined) return { at, lines };
+    const last = lines.at(-1);
+    if (last?.sign !== " " || last.text !== "") throw await missing(`The text of ${label}`, wanted);
+  }
+}
+
+/** Lines that are not removed keep their bytes, and the file keeps ending as it did. */
+export async function applyHunks(text: string, hunks: readonly Hunk[], name: string): Promise<string> {
+  const sought = hunks.flatMap(({ anchor, lines }) => oldLines(lines).concat(anchor ?? []));
+  const file = await Lines.of(text);
+  const finder = new Finder(file, sought);
+  const lineEnd = firstLineEnd(text);
+  /** Runs of lines, each with the ending of its last kept apart. */
+  const [result, appended]: [[string, string][], [string, string][]] = [[], []];
+  let [copied, from] = [0, 0];
+  const copyTo = (end: number): void => {
+    if (copied >= end) return;
+    const [run, last] = [file.slice(copied, end), file.endOf(end - 1)];
+    result.push([run.slice(0, run.length - last.length), last || lineEnd]);
+    copied = end;
+  };
+
+  for (const [index, hunk] of hunks.entries()) {
+    const { at, lines } = await locate(finder, hunk, from, `hunk ${index + 1} of ${name}`);
+    if (lines.every(({ sign }) => sign === "+")) {
+      for (const line of lines) appended.push([line.text, lineEnd]);
+      from = at;
+      continue;
+    }
+    copyTo(at);
+    /** A line that stands in for a removed one takes its ending, so that changing a word changes no other byte. */
+    let freedEnds: string[] = [];
+    for (const { sign, text: line } of lines) {
+      if (sign === "-") freedEnds.push(file.endOf(copied++));
+      else if (sign === "+") result.push([result.length > 0 ? line : withoutBom(line), freedEnds.shift() || lineEnd]);
+      else {
+        copyTo(copied + 1);
+        freedEnds = [];
+      }
+    }
+    from = copied;
+  }
+  copyTo(file.length);
+  const all = result.concat(appended);
+  const last = all.at(-1);
+  if (last && file.length > 0 && file.endOf(file.length - 1) === "") last[1] = "";
+  return all.reduce((whole, [run, end]) => whole + run + end, "");
+}

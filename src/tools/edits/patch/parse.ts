@@ -1,0 +1,99 @@
+import { CodeModeError } from "../../../base/errors.ts";
+
+export interface Hunk {
+  /** The line after which it is looked for. */
+  anchor: string | undefined;
+  lines: { sign: " " | "-" | "+"; text: string }[];
+  atEnd: boolean;
+}
+
+export type Operation =
+  | { kind: "add"; path: string; lines: string[] }
+  | { kind: "delete"; path: string }
+  | { kind: "update"; path: string; moveTo: string | undefined; hunks: Hunk[] };
+
+const BEGIN = "*** Begin Patch";
+const END = "*** End Patch";
+const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/s;
+const MOVE = /^\*\*\* Move to:(.*)$/s;
+const HERE_DOCUMENT = /^(?:apply_?patch\s*)?<<-?\s*(["']?)(\w+)\1[ \t]*\r?\n(.*)\n[ \t]*\2$/s;
+const FENCE = /^(`{3,}|~{3,})[\w-]*[ \t]*\r?\n(.*)\n[ \t]*\1$/s;
+
+/** A patch without the fence or here-document that it came in. */
+function unwrap(text: string): string {
+  const unfenced = (FENCE.exec(text.trim())?.[2] ?? text).trim();
+  return (HERE_DOCUMENT.exec(unfenced)?.[3] ?? unfenced).trim();
+}
+
+/** Whether this is meant as a patch, well formed or not. No JavaScript starts this way. */
+export function isPatch(text: string): boolean {
+  return text.slice(0, 500).includes(BEGIN) && unwrap(text).startsWith(BEGIN);
+}
+
+function invalid(number: number, reason: string): CodeModeError {
+  return new CodeModeError("invalid_input", `Invalid patch, at line ${number}: ${reason} No file was changed.`);
+}
+
+function addHunkLine({ hunks, path }: Extract<Operation, { kind: "update" }>, line: string, number: number): void {
+  let hunk = hunks.at(-1);
+  if (line.startsWith("@@")) {
+    if (hunk?.lines.length === 0) throw invalid(number, `two @@ lines follow each other in ${path}. Keep the second.`);
+    hunks.push({ anchor: line.slice(2).replace(/^ /, "").trimEnd() || undefined, lines: [], atEnd: false });
+    return;
+  }
+  if (line.trimEnd() === "*** End of File" && hunk?.lines.length) return void (hunk.atEnd = true);
+  if (line === "" && (!hunk || hunk.atEnd)) return;
+  const sign = line[0] ?? " ";
+  if (sign !== " " && sign !== "-" && sign !== "+")
+    throw invalid(number, `each line of a hunk in ${path} must start with a space, - or +.`);
+  if (hunk?.atEnd) throw invalid(number, "only @@ or another file may follow *** End of File.");
+  if (!hunk) hunks.push((hunk = { anchor: undefined, lines: [], atEnd: false }));
+  hunk.lines.push({ sign, text: line.slice(1) });
+}
+
+function requireWhole(operation: Operation | undefined, number: number): void {
+  if (operation?.kind !== "update" || operation.hunks.at(-1)?.lines.length) return;
+  throw invalid(number, `the update of ${operation.path} needs a hunk with at least one line, even for a move.`);
+}
+
+function pathIn(text: string, number: number): string {
+  if (text.trim() === "") throw invalid(number, "the path is missing.");
+  return text.trim();
+}
+
+function startOperation(verb: string | undefined, path: string): Operation {
+  if (verb === "Add") return { kind: "add", path, lines: [] };
+  return verb === "Delete" ? { kind: "delete", path } : { kind: "update", path, moveTo: undefined, hunks: [] };
+}
+
+export function parsePatch(text: string): Operation[] {
+  // Beside other line ends, a lone CR is a file's own text.
+  const lines = unwrap(text.includes("\n") ? text : text.replaceAll("\r", "\n")).split(/\r?\n/);
+  if (lines[0]?.trim() !== BEGIN) throw invalid(1, `it must start with ${BEGIN}.`);
+  if (lines.at(-1)?.trim() !== END) throw invalid(lines.length, `it must end with ${END}.`);
+
+  const operations: Operation[] = [];
+  for (let number = 2; number < lines.length; number++) {
+    const [line, current] = [lines[number - 1] ?? "", operations.at(-1)];
+    // Inside an update, a line that starts with a space is the file's own text.
+    const header = HEADER.exec(current?.kind === "update" ? line : line.trim());
+    const move = MOVE.exec(line);
+    if (header) {
+      requireWhole(current, number);
+      operations.push(startOperation(header[1], pathIn(header[2] ?? "", number)));
+    } else if (current?.kind === "update") {
+      if (move && current.hunks.length === 0 && !current.moveTo) current.moveTo = pathIn(move[1] ?? "", number);
+      else addHunkLine(current, line, number);
+    } else if (current?.kind === "add" && line.startsWith("+")) {
+      if (current.lines.length > 0 && lines[number - 2]?.trim() === "")
+        throw invalid(number - 1, `each line of the new file ${current.path} must start with +, an empty one too.`);
+      current.lines.push(line.slice(1));
+    } else if (line.trim() !== "") {
+      const lineOfFile = current?.kind === "add" ? `a line of ${current.path} that starts with +, or ` : "";
+      throw invalid(number, `expected ${lineOfFile}*** Add File:, *** Delete File: or *** Update File:.`);
+    }
+  }
+  requireWhole(operations.at(-1), lines.length);
+  if (operations.length === 0) throw invalid(2, "it names no file.");
+  return operations;
+}

@@ -1,0 +1,97 @@
+import { stat } from "node:fs/promises";
+import * as z from "zod";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { cannot } from "../../os/file-errors.ts";
+import { confirmUnmoved, resolvePath } from "../../os/paths.ts";
+import { findShell, IS_WINDOWS, shellCommand } from "../../os/processes/shells.ts";
+import { SystemText, toolArguments } from "../arguments.ts";
+import { patchInCommand, patchRequest } from "../edits/apply-patch.ts";
+import { planEdits } from "../edits/plan.ts";
+import { commands } from "../limits.ts";
+import type { Tool } from "../tool.ts";
+import { CommandResult, formatResult, instantResult } from "./result.ts";
+import type { CommandPorts } from "./session.ts";
+
+/** What the system lets one argument hold, less what we add to it. */
+const MAX_COMMAND_BYTES = IS_WINDOWS ? 30_000 : 130_000;
+const MIN_YIELD_MS = 250;
+/** A command on a terminal is probably waiting for input. */
+const TERMINAL_YIELD_MS = 10_000;
+
+const Input = toolArguments({
+  cmd: SystemText.regex(/\S/, "Must not be blank"),
+  workdir: SystemText.optional().describe("Default: the working folder."),
+  shell: z
+    .string()
+    .optional()
+    .describe(IS_WINDOWS ? "pwsh or powershell." : "bash (default), sh or zsh."),
+  login: z.boolean().optional().describe("Load the user's profile first. Default: false."),
+  tty: z.boolean().optional().describe("Use a terminal, for a command that needs input."),
+  yield_time_ms: z.int().min(0).optional().describe("For a server: return after this long, and leave it running."),
+  max_output_tokens: z.int().min(0).optional().describe("Keep only the output's start and end."),
+  sandbox_permissions: z
+    .enum(["use_default", "require_escalated"])
+    .optional()
+    .describe(
+      "require_escalated asks the user to run it outside the sandbox. Use it only after the sandbox was in the way.",
+    ),
+  justification: z.string().max(2000).optional().describe("With require_escalated: why, in a sentence for the user."),
+  prefix_rule: z.array(z.string()).max(100).optional().describe("The first words that the user could always allow."),
+});
+
+async function requireFolder(path: string): Promise<void> {
+  if ((await stat(path).catch(cannot("run in", path))).isDirectory()) return;
+  throw new CodeModeError("invalid_input", `workdir must be a folder, and ${path} is not.`);
+}
+
+export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
+  name: "exec_command",
+  description:
+    `Runs a ${IS_WINDOWS ? "PowerShell" : "shell"} command and waits for its end, however long. ` +
+    "A non-zero exit is a result, not an error. With yield_time_ms or tty it may return a session_id for write_stdin instead.",
+  input: Input,
+  output: CommandResult,
+  async plan(input, context) {
+    const { cwd: folder, settings, sessions } = context;
+    const inline = patchInCommand(input.cmd);
+    if (inline) {
+      const base = await resolvePath(await resolvePath(folder, input.workdir || "."), inline.folder);
+      const patch = patchRequest(inline.patch, base === folder ? "" : base);
+      return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
+    }
+    const { cmd, login = false, tty = false, justification } = input;
+    if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
+      const message = `cmd is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;
+      throw new CodeModeError("limit_exceeded", message);
+    }
+    const shell = findShell(input.shell);
+    const cwd = await resolvePath(folder, input.workdir || ".");
+    await requireFolder(cwd);
+    const command = shellCommand(cmd, { shell, cwd, login, tty, passed: settings["commands.passEnvironment"] });
+    const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));
+
+    async function execute(ports: CommandPorts, signal: AbortSignal): Promise<CommandResult> {
+      confirmUnmoved(cwd);
+      const session = await sessions.start(command, ports, signal).catch(cannot("start a shell in", cwd));
+      try {
+        return await session.collect({ ms: yieldMs, maxTokens: input.max_output_tokens, enough: ports.enough }, signal);
+      } finally {
+        if (signal.aborted) await session.stop(messageOf(signal.reason));
+        else sessions.release(session);
+      }
+    }
+    return {
+      action: {
+        kind: "command",
+        command: cmd,
+        cwd,
+        unconfined: input.sandbox_permissions === "require_escalated",
+        justification,
+      },
+      subject: cmd,
+      shell: { argv: command.argv, suggestedPrefix: input.prefix_rule },
+      run: (ports, signal) => sessions.slots.run(() => commands.run(() => execute(ports, signal), signal), signal),
+    };
+  },
+  format: formatResult,
+};

@@ -1,0 +1,110 @@
+import * as fs from "node:fs";
+import path from "node:path";
+import type { ReviewScope } from "../../src/protocol/app/changes.ts";
+import type { Buffers, FormattedSave } from "../../src/tools/edits/buffers.ts";
+import { scratchFolders, startOwner } from "../support/owner.ts";
+
+export const patch = (...lines: string[]) => ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n");
+export const update = (file: string, from: string, to: string) => `*** Update File: ${file}\n@@\n-${from}\n+${to}`;
+
+export function writeTree(cwd: string, files: Record<string, string | Buffer>) {
+  for (const [name, content] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(path.join(cwd, name)), { recursive: true });
+    fs.writeFileSync(path.join(cwd, name), content);
+  }
+}
+
+/** Every folder, link and file, with its mode and bytes. */
+export function treeOf(cwd: string, folder = ""): Record<string, string> {
+  const entries = fs.readdirSync(path.join(cwd, folder), { withFileTypes: true }).flatMap((entry) => {
+    const [name, file] = [path.join(folder, entry.name), path.join(cwd, folder, entry.name)];
+    if (entry.isDirectory()) return [[name, "folder"], ...Object.entries(treeOf(cwd, name))];
+    if (entry.isSymbolicLink()) return [[name, `link ${fs.readlinkSync(file)}`]];
+    return [[name, `${fs.statSync(file).mode.toString(8)} ${fs.readFileSync(file, "latin1")}`]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** An editor whose setting for other encodings is Latin-1. */
+export function fakeEditor() {
+  const unsaved = new Map<string, string>();
+  const listeners = new Set<(save: FormattedSave) => void>();
+  const editor = {
+    unsaved,
+    offers: [] as string[][],
+    saves: true,
+    onSave: (text: string) => text,
+    /** The person saves a file without having typed in it. */
+    formatAndSave(file: string) {
+      const text = unsaved.get(file);
+      const bytes = fs.readFileSync(file);
+      const saved = Buffer.from(editor.onSave(text ?? bytes.toString()));
+      const before = text === undefined ? { type: "file", bytes, mode: undefined } : { type: "buffer", text };
+      fs.writeFileSync(file, saved);
+      unsaved.delete(file);
+      for (const listener of listeners) listener({ path: file, before, saved } as FormattedSave);
+    },
+  };
+  const buffers: Buffers = {
+    unsavedText: (file) => unsaved.get(file),
+    unsavedPaths: () => [...unsaved.keys()],
+    edit: async (file, before, after) => unsaved.get(file) === before && Boolean(unsaved.set(file, after)),
+    async save(files) {
+      for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));
+      for (const file of files) unsaved.delete(file);
+    },
+    offerSave: async (files) => editor.offers.push([...files]) > 0 && editor.saves,
+    watchFormatting(listener) {
+      listeners.add(listener);
+      return { dispose: () => listeners.delete(listener) };
+    },
+    written() {},
+    decode: async (_file, bytes) => Buffer.from(bytes).toString("latin1"),
+    encode: async (_file, text) => Buffer.from(text, "latin1"),
+  };
+  return { editor, buffers };
+}
+
+const THREAD: ReviewScope = { type: "thread" };
+
+export async function openFolder(
+  files: Record<string, string | Buffer>,
+  { settings = {}, ports = {}, folders = scratchFolders(), threadId = undefined as any } = {},
+) {
+  writeTree(folders.cwd, files);
+  const owner = await startOwner(settings, folders, ports);
+  const thread = await (threadId ? owner.open(threadId) : owner.newThread());
+  const at = (name: string) => path.join(folders.cwd, name);
+  const names = (paths: string[]) => paths.map((file) => path.relative(folders.cwd, file));
+  const ask = (method: any, params = {}): Promise<any> =>
+    owner.client.request(method, { threadId: thread.id, scope: THREAD, ...params });
+  return {
+    owner,
+    thread,
+    at,
+    ask,
+    read: (name: string) => fs.readFileSync(at(name), "utf8"),
+    tree: () => treeOf(folders.cwd),
+    review: async (scope = THREAD) =>
+      (await ask("changes/list", { scope })).files.map(
+        ({ path: file, kind, status, outOfDate }) =>
+          `${names([file])[0]} ${kind} ${status}${outOfDate ? " stale" : ""}`,
+      ),
+    undo: async (params = {}, method = "changes/undo") => {
+      const { undoId, done, conflicts } = await ask(method, params);
+      return { undoId, done: names(done), conflicts: names(conflicts) };
+    },
+    /** What the model is sent with the next message. */
+    told: async () => {
+      const turn = await thread.send("Next");
+      const request = await owner.model.next();
+      request.say("Fine");
+      await turn.outcome;
+      return JSON.stringify(request.body.input);
+    },
+    async reload() {
+      await owner.server.close();
+      return openFolder({}, { settings, ports, folders, threadId: thread.id });
+    },
+  };
+}

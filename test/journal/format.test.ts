@@ -1,0 +1,98 @@
+// `version-1` is a thread as the first release stores it. Users have such threads, so every later release must pass
+// these tests with that folder as it is.
+import { cpSync, readFileSync } from "node:fs";
+import path from "node:path";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import * as z from "zod";
+import { Blobs } from "../../src/journal/blobs.ts";
+import { decodeLine, encodeLine } from "../../src/journal/lines.ts";
+import { JOURNAL_VERSION, JournalHeader, JournalRecord } from "../../src/journal/records.ts";
+import { ThreadEvent } from "../../src/protocol/app/events.ts";
+import { Item } from "../../src/protocol/app/items.ts";
+import { scratchFolders, startOwner } from "../support/owner.ts";
+
+const FIXTURE = path.join(import.meta.dirname, "version-1");
+const LINES = readFileSync(path.join(FIXTURE, "journal.jsonl"), "utf8").trim().split("\n");
+const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
+/** What an item's last event repeats, and what another record implies. */
+const NEVER_STORED = /Delta$|^cell\/draft$|^store\/changed$/;
+
+test("the fixture has every kind of record, event and item, and reading it drops no field", async () => {
+  const kindsOf = (union, key: string) => new Set<string>(union.options.map(({ shape }) => shape[key].value));
+  const events = RECORDS.flatMap(({ event }) => event ?? []);
+  expect(new Set(RECORDS.map(({ type }) => type))).toEqual(kindsOf(JournalRecord, "type"));
+  expect(new Set(events.flatMap(({ params }) => params.item?.type ?? []))).toEqual(kindsOf(Item, "type"));
+  expect(new Set(events.map(({ method }) => method))).toEqual(
+    new Set([...kindsOf(ThreadEvent, "method")].filter((method) => !NEVER_STORED.test(method))),
+  );
+  for (const record of RECORDS.filter(({ apart }) => !apart))
+    expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toEqual(record);
+});
+
+/** A line for each field of a JSON Schema. A member of a union goes by its first constant. */
+function fieldsOf(schema, at: string): string[] {
+  const { properties, required = [], items, additionalProperties, oneOf, anyOf, ...rest } = schema;
+  const tagOf = (member) => Object.values<any>(member.properties ?? {}).find((field) => "const" in field)?.const;
+  if (oneOf ?? anyOf)
+    return (oneOf ?? anyOf).flatMap((each) => fieldsOf(each, tagOf(each) ? `${at}(${tagOf(each)})` : at));
+  if (items ?? additionalProperties) return fieldsOf(items ?? additionalProperties, `${at}[]`);
+  if (!properties) return [`${at} ${rest.const ?? rest.enum?.join("|") ?? rest.type ?? "any"}`];
+  return Object.entries(properties).flatMap(([name, field]) =>
+    fieldsOf(field, `${at}.${name}${required.includes(name) ? "" : "?"}`),
+  );
+}
+
+// Records are made of the protocol's schemas, so a change to one of those changes what is stored. If this fails, read
+// "Versions" in docs/storage.md before updating the list.
+test("the stored format has the fields that its version promises, and any others are optional", () => {
+  const fields = fieldsOf(z.toJSONSchema(z.union([JournalHeader, JournalRecord]), { io: "input" }), "");
+  const shared = fields.map((field) => field.replace(/^.*\(item\/\w+\)\.params\.item(?=\()/, "item"));
+  const promised = readFileSync(path.join(import.meta.dirname, `version-${JOURNAL_VERSION}.fields`), "utf8");
+  const isInNewOptional = (field: string) =>
+    field.matchAll(/\?/g).some(({ index }) => !promised.includes(field.slice(0, index + 1)));
+  expect(new Set(shared.filter((field) => !isInNewOptional(field)))).toEqual(new Set(promised.trim().split(/\r?\n/)));
+});
+
+test("a thread of version 1 is listed, shown and continued", async () => {
+  const owner = await startOwner();
+  const [{ client }, threadId] = [owner, HEADER.id];
+  cpSync(FIXTURE, path.join(owner.home, "threads", threadId), { recursive: true });
+  expect((await client.request("thread/list", { searchTerm: "three" })).data).toMatchObject([
+    { id: threadId, name: "Line count", preview: "Count the lines", cwd: "/project", updatedAt: 1_767_225_660 },
+  ]);
+
+  const thread = await owner.open(threadId);
+  expect([...thread.state.entries.keys()].join(" ")).toBe("u1 r1 c1 k1 v1 k2 e1 u2 a1 n1 m1");
+  expect(thread.items("userMessage")[0].content[1]).toEqual({ type: "image", url: expect.stringMatching(/^data:/) });
+  expect(thread.state).toMatchObject({
+    options: { instructions: "Be brief." },
+    session: { generation: 2 },
+    usage: { total: { inputTokens: 900 } },
+    plan: { plan: [{ step: "Count" }] },
+  });
+  const [scope, file] = [{ type: "thread" } as const, "/project/a.txt"];
+  expect((await client.request("changes/list", { threadId, scope })).files).toMatchObject([{ status: "undone" }]);
+  expect(await client.request("changes/read", { threadId, scope, path: file })).toMatchObject({
+    before: { text: "one\n" },
+    after: { text: "two\n" },
+  });
+  expect((await client.request("output/read", { threadId, outputId: 1, form: "whole" })).text).toMatch(/^All of/);
+
+  await thread.send("And now?");
+  const request = await owner.model.next();
+  expect(JSON.stringify(request.body.input)).toMatch(/Summary: the file has three lines.*undid an edit.*And now/);
+  const next = await owner.step(request, 'text([load("lines"), load("names"), load("scratch")])');
+  expect(next.lastOutput).toContain('[3,["a","b"],null]');
+});
+
+test("any text comes back from a line as it was, however long", async () => {
+  const blobs = new Blobs(scratchFolders().root);
+  const piece = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\uFEFF", "\uD800", "\n", '"hash":"'));
+  const property = fc.asyncProperty(piece, piece, fc.constantFrom(1, 20_000), async (start, rest, times) => {
+    const record = { type: "note", text: start + rest.repeat(times) } as const;
+    const line = Buffer.from(encodeLine(record, blobs)).toString();
+    expect([line.includes("\n"), await decodeLine(line, blobs)]).toEqual([false, record]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});

@@ -1,0 +1,49 @@
+import { expect, test } from "vitest";
+import { explainFailure } from "../../src/sandbox/failures.ts";
+import { foreseeAccess } from "../../src/sandbox/needs.ts";
+import { machine } from "./support.ts";
+
+const GIT = ["git work space/.git"];
+const NPM = ["folder user/.npm"];
+
+test.for([
+  ["git status; git diff; git log -p; git branch -a; git tag -l v1; git stash list; git remote -v; git commit -h", []],
+  ["npm test; npm run install; npx tsc; yarn build; yarn -v; cargo test; go build; mvn test; uv run pytest", []],
+  ["echo git commit; constructor; python3 script.py; cd ..; git commit", []],
+  ["git add .; /usr/bin/git commit -m x", GIT],
+  ["git -c a.b=c --no-pager stash", GIT],
+  ["git branch topic", GIT],
+  ["cd src; timeout 5 env A=b git push", GIT],
+  ["git -C nested commit", ["git work space/nested/.git"]],
+  ["cd src; git --git-dir=../nested/.git commit", ["git work space/nested/.git"]],
+  ["git init -b main fresh; cd fresh; git add .", ["git work space/fresh/.git"]],
+  ["git clone --depth 1 host.test:team/tool.git", ["git work space/tool/.git"]],
+  ["npm --prefix src ci; npm i left", NPM],
+  ["npx cowsay", NPM],
+  ["python3 -m pip install left", ["folder user/.cache/pip"]],
+  ["yarn", ["folder user/.cache/yarn", "folder user/.yarn/berry"]],
+  ["cargo +nightly fetch", ["folder user/.cargo/registry", "folder user/.cargo/git"]],
+  ["./mvnw clean install", ["folder user/.m2/repository"]],
+  ["./gradlew build", ["folder user/.gradle"]],
+] as const)("%s", async ([script, needs]) => {
+  const place = machine({ "work space/src/a": "", "work space/node_modules/.bin/tsc": "" });
+  place.sh("git init -q; git init -q nested");
+  const commands = script.split("; ").map((command) => command.split(" "));
+  const foreseen = foreseeAccess(commands, place.at("work space"), { HOME: place.at("user") });
+  expect(foreseen.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
+});
+
+test("a cache is where the environment puts it", async () => {
+  const place = machine();
+  const needs = foreseeAccess([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
+  expect(needs).toEqual([{ type: "folder", path: place.at("uv") }]);
+});
+
+test.for([
+  ["touch: cannot touch '/a': Read-only file system", 0],
+  ["AssertionError: expected 1 to be 2", 1],
+  ["bash: ./script.sh: Permission denied", 126],
+  ["curl: (7) Failed to connect to localhost port 3000: Connection refused", 7],
+] as const)("the sandbox is not blamed for: %s", ([output, code]) => {
+  expect(explainFailure(output, code)).toBeUndefined();
+});

@@ -1,0 +1,195 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { createServer } from "node:net";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { explainFailure } from "../../src/sandbox/failures.ts";
+import { probeSandbox } from "../../src/sandbox/probe.ts";
+import { launcherContract, uniqueSleep } from "../tools/shell/contract.ts";
+import { BIN_DIR, eventually, processesWith } from "../tools/shell/support.ts";
+import { machine, thread } from "./support.ts";
+
+describe("as a launcher", () => {
+  launcherContract(() => thread(machine()));
+});
+
+/** A Node program that owns a sandbox, and has `run(script, output)`. */
+function ownerArguments(place, body: string) {
+  const options = { workspace: place.at("work space"), home: place.at("user/.code-mode"), binDir: BIN_DIR };
+  const source = new URL("../../src/sandbox/sandbox.ts", import.meta.url).href;
+  const program = `import { ThreadSandbox } from ${JSON.stringify(source)};
+    const options = ${JSON.stringify(options)};
+    const launcher = new ThreadSandbox({ ...options, log: console }).launcher("workspace-write", []);
+    const run = async (script, output = () => {}) => {
+      const command = { shell: "/bin/bash", args: ["-c", script], cwd: options.workspace, env: process.env, tty: false };
+      return (await launcher.launch(command, { output }, new AbortController().signal)).exited;
+    };
+    ${body}`;
+  place.write("owner.mjs", program);
+  return [place.at("owner.mjs")];
+}
+
+test("stop ends a daemon that left its session, and leaves another command's alone", async () => {
+  await using sandbox = thread(machine());
+  const [stopped, kept] = [uniqueSleep(), uniqueSleep()];
+  const daemon = (sleep) => sandbox.start(`(setsid env -i ${sleep} >/dev/null 2>&1 &); echo started`);
+  const [first] = await Promise.all([daemon(stopped), daemon(kept)]);
+  await first.exited;
+  await eventually(() => [...processesWith(stopped), ...processesWith(kept)]).toEqual(
+    expect.arrayContaining([stopped, kept]),
+  );
+  await first.stop();
+  expect(processesWith(stopped)).toEqual([]);
+  expect(processesWith(kept)).toContain(kept);
+});
+
+test("closing ends every command, removes the temporary folder and refuses later ones", async () => {
+  const sandbox = thread(machine());
+  const sleep = uniqueSleep();
+  const command = await sandbox.start(`mkdir -p $TMPDIR/a/b; chmod 500 $TMPDIR/a; echo $TMPDIR; ${sleep}`);
+  await command.printed(/\n/);
+  await sandbox[Symbol.asyncDispose]();
+  await command.gone;
+  expect([processesWith(sleep), existsSync(command.seen.output.trim())]).toEqual([[], false]);
+  await expect(sandbox.run("true")).rejects.toThrow(/closed/);
+});
+
+test.for(["is killed", "finishes"])("nothing is left of an owner that %s", async (ending) => {
+  const place = machine();
+  const sleep = uniqueSleep();
+  const body = `await run('setsid ${sleep} & echo -n $TMPDIR', console.log);
+    process.stdin.resume();`;
+  const owner = spawn(process.execPath, ownerArguments(place, body));
+  const temp = String((await once(owner.stdout, "data"))[0]).trim();
+  expect(existsSync(temp)).toBe(true);
+  await eventually(() => processesWith(sleep)).toContain(sleep);
+  if (ending === "is killed") owner.kill("SIGKILL");
+  else owner.stdin.end();
+  await once(owner, "exit");
+  await eventually(() => [processesWith(sleep), readdirSync(place.at("work space")), existsSync(temp)]).toEqual([
+    [],
+    [],
+    false,
+  ]);
+});
+
+test("a helper that dies takes its commands along, and the next command gets a new one", async () => {
+  const place = machine();
+  await using sandbox = thread(place);
+  const sleep = uniqueSleep();
+  const command = await sandbox.start(`echo kept > /tmp/note; echo ready; ${sleep}`);
+  await command.printed(/ready/);
+  const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "pid=,args="], { encoding: "utf8" });
+  process.kill(parseInt(children.split("\n").find((line) => line.includes("sandbox-helper"))!), "SIGKILL");
+  expect(await command.result).toMatchObject({ code: 137, output: expect.stringContaining("ended unexpectedly") });
+  await eventually(() => processesWith(sleep)).toEqual([]);
+  expect((await sandbox.run("cat /tmp/note")).output).toBe("kept\n");
+  expect(readdirSync(sandbox.cwd)).toEqual([]);
+});
+
+test("a sandbox that was started ahead runs the first command, and leaves nothing if none comes", async () => {
+  const place = machine({ "temp/kept": "" });
+  vi.stubEnv("TMPDIR", place.at("temp"));
+  {
+    await using used = thread(place);
+    await using unused = thread(place);
+    await used.warmUp();
+    expect((await used.run("exit 3")).code).toBe(3);
+    await unused.warmUp();
+  }
+  expect(readdirSync(place.at("temp"))).toEqual(["kept"]);
+  const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" });
+  expect(children).not.toContain("sandbox-helper");
+});
+
+test("1 GB of output passes through in bounded memory", { timeout: 120_000 }, () => {
+  const body = `import { readFileSync } from "node:fs";
+    let bytes = 0;
+    await run("yes | head -c 1000000000", (text) => (bytes += text.length));
+    const [helper] = readFileSync("/proc/self/task/" + process.pid + "/children", "utf8").split(" ");
+    const peak = (pid) => Number(/VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/" + pid + "/status", "utf8"))[1]) / 1024;
+    console.log(JSON.stringify([bytes, peak(process.pid), peak(helper)]));`;
+  const [bytes, ...megabytes] = JSON.parse(String(execFileSync(process.execPath, ownerArguments(machine(), body))));
+  expect(bytes).toBe(1e9);
+  expect(Math.max(...megabytes)).toBeLessThan(300);
+});
+
+test("a command has no capabilities, and neither sees nor signals a process outside", async () => {
+  await using sandbox = thread(machine());
+  const outside = spawn("sleep", ["60"], { env: { PATH: process.env.PATH, PLANTED: "secret" } });
+  onTestFinished(() => void outside.kill());
+  const { output } = await sandbox.run(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status
+    grep -l PLANTED=secre[t] /proc/[0-9]*/environ; kill -0 ${outside.pid} 2>/dev/null || echo unreachable
+    [ -w /proc/sys/kernel/core_pattern ] || echo fixed; unshare -U true`);
+  expect(output).toMatch(/^CapEff:\t0+\nCapBnd:\t0+\nNoNewPrivs:\t1\nunreachable\nfixed\nunshare: .*not permitted\n$/);
+});
+
+test("a command cannot push input into its terminal", async () => {
+  await using sandbox = thread(machine());
+  const { output } = await sandbox.run(`perl -e '$c = "x"; ioctl(STDIN, 0x5412, $c) or print $!'`, { tty: true });
+  expect(output).toBe("Operation not permitted");
+});
+
+test("Unix sockets outside are out of reach, while a socket pair works", async () => {
+  const place = machine();
+  await using sandbox = thread(place);
+  let connections = 0;
+  for (const address of [place.at("work space/s.sock"), `\0${place.at("abstract")}`]) {
+    const server = createServer(() => connections++).listen(address);
+    onTestFinished(() => void server.close());
+    await once(server, "listening");
+    place.write("work space/client.cjs", `require("net").connect(${JSON.stringify(address)}).end()`);
+    const { output, code } = await sandbox.run("node client.cjs");
+    expect(explainFailure(output, code)).toMatch(/Unix sockets.*require_escalated/);
+  }
+  const pair = (type) => `perl -e 'socketpair(A, B, 1, ${type}, 0) ? print "made " : print "refused "'`;
+  expect([(await sandbox.run(`${pair(1)}; ${pair(2)}`)).output, connections]).toEqual(["made refused ", 0]);
+});
+
+test("the probe finds this machine's sandbox, whatever PATH holds", async () => {
+  const place = machine({ "work space/bwrap": "#!/bin/sh\nexit 1" });
+  chmodSync(place.at("work space/bwrap"), 0o755);
+  vi.stubEnv("PATH", `${place.at("work space")}:${process.env.PATH}`);
+  expect(await probeSandbox()).toEqual({ available: true });
+});
+
+test("when the sandbox cannot start, the probe says why and nothing runs", async () => {
+  const place = machine({ stub: "#!/bin/sh\necho 'stub: broken' >&2; exit 1" });
+  chmodSync(place.at("stub"), 0o755);
+  vi.stubEnv("CODE_MODE_SANDBOX_PROGRAM", place.at("stub"));
+  expect(await probeSandbox()).toEqual({ available: false, why: expect.stringMatching(/stub: broken.*Reinstall/) });
+  await using sandbox = thread(place);
+  await expect(sandbox.run("touch marker")).rejects.toThrow(/did not run.*stub: broken/);
+  expect(place.has("work space/marker")).toBe(false);
+  vi.stubEnv("CODE_MODE_SANDBOX_PROGRAM", undefined);
+  expect((await sandbox.run("true")).code).toBe(0);
+});
+
+test("in a burst of commands, stop reaches only the command that it is meant for", async () => {
+  await using sandbox = thread(machine());
+  const sleep = uniqueSleep();
+  const finished = [];
+  for (let n = 0; n < 8; n++) await finished[finished.push(await sandbox.start("true")) - 1].gone;
+  const daemon = await sandbox.start(`setsid ${sleep} >/dev/null 2>&1 &`);
+  const next = await sandbox.start(`until [ -e go ]; do sleep 0.05; done; echo survived`);
+  await Promise.all(finished.map((command) => command.stop()));
+  await eventually(() => processesWith(sleep)).toContain(sleep);
+  await daemon.stop();
+  await sandbox.run("touch go");
+  expect([processesWith(sleep), (await next.result).output]).toEqual([[], "survived\n"]);
+});
+
+test("a hundred commands at once each give their own output and code", async () => {
+  await using sandbox = thread(machine());
+  const numbers = Array.from({ length: 100 }, (_, n) => n);
+  const results = await Promise.all(numbers.map((n) => sandbox.run(`echo ${n}; exit ${n}`)));
+  expect(results).toEqual(numbers.map((n) => ({ output: `${n}\n`, code: n, asked: [] })));
+});
+
+test("the single executable can be the helper, terminal included", async () => {
+  const { execPath } = process;
+  onTestFinished(() => void (process.execPath = execPath));
+  process.execPath = `${BIN_DIR}/code-mode`;
+  await using sandbox = thread(machine());
+  expect((await sandbox.run("[ -t 0 ] && echo $CODE_MODE_SANDBOX", { tty: true })).output).toBe("1\r\n");
+});

@@ -1,0 +1,72 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterEach, onTestFinished, vi } from "vitest";
+import type { Access } from "../../src/protocol/app/access.ts";
+import { ThreadSandbox } from "../../src/sandbox/sandbox.ts";
+import { BIN_DIR, start, type StartOptions } from "../tools/shell/support.ts";
+
+afterEach(() => vi.unstubAllEnvs());
+
+const SILENT = { info() {}, warn() {}, error() {} };
+const IDENTITY = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
+
+/** A scratch folder with the person's home in `user`. Paths are relative to it. */
+export function machine(files: Record<string, string> = {}, parent = tmpdir()) {
+  const root = realpathSync(mkdtempSync(join(parent, "code-mode-test-")));
+  const at = (path: string) => join(root, path);
+  const write = (path: string, text: string) => {
+    mkdirSync(dirname(at(path)), { recursive: true });
+    writeFileSync(at(path), text);
+  };
+  for (const [path, text] of Object.entries({ "user/.gitconfig": IDENTITY, ...files })) write(path, text);
+  mkdirSync(at("work space"), { recursive: true });
+  vi.stubEnv("HOME", at("user"));
+  for (const name of Object.keys(process.env)) if (/^XDG_|_proxy$/i.test(name)) vi.stubEnv(name, undefined);
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  return {
+    at,
+    write,
+    has: (path: string) => existsSync(at(path)),
+    read: (path: string) => readFileSync(at(path), "utf8"),
+    /** Runs a script as the person would, with no sandbox. */
+    sh: (script: string, cwd = "work space") =>
+      execFileSync("/bin/bash", ["-ec", script], { cwd: at(cwd), encoding: "utf8", stdio: "pipe" }),
+  };
+}
+
+interface RunOptions extends StartOptions {
+  mode?: "workspace-write" | "read-only";
+  grants?: Access[];
+}
+
+/** A thread's sandbox. Every name under `.test` resolves to loopback, and no other resolves at all. */
+export function thread(
+  { at }: ReturnType<typeof machine>,
+  { workspace = "work space", home = "user/.code-mode" } = {},
+) {
+  const lookups: string[] = [];
+  const resolve = async (host: string) => {
+    lookups.push(host);
+    if (!host.endsWith(".test")) throw new Error(`${host} is not known.`);
+    return ["127.0.0.1"];
+  };
+  const cwd = at(workspace);
+  const sandbox = new ThreadSandbox({ workspace: cwd, home: at(home), binDir: BIN_DIR, log: SILENT, resolve });
+  const begin = (script: string, { mode = "workspace-write", grants = [], ...options }: RunOptions = {}) =>
+    start(sandbox.launcher(mode, grants), script, { cwd, ...options });
+  return {
+    cwd,
+    lookups,
+    launcher: sandbox.launcher("workspace-write", []),
+    warmUp: () => sandbox.warmUp(),
+    start: begin,
+    async run(script: string, options?: RunOptions) {
+      const command = await begin(script, options);
+      await command.gone;
+      return command.result;
+    },
+    [Symbol.asyncDispose]: () => sandbox.close(),
+  };
+}
