@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { parseListenUrl } from "../src/base/net/listen.ts";
+import { parseListenUrl } from "../src/base/listen.ts";
 import { VERSION } from "../src/base/version.ts";
 import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
 import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host/network.ts";

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { counted } from "../../src/base/counts.ts";
 import { CodeModeError } from "../../src/base/errors.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
 import { DRAINING_HELLO, HELLO, type Hello } from "../../src/protocol/host/wire.ts";
 import type { RunnerPool } from "../pool/pool.ts";
@@ -41,7 +41,7 @@ export class Host {
     if (this.draining.aborted) return "The host is shutting down, and opens no more sessions.";
     return used < limit
       ? undefined
-      : `The host is at its limit of ${counted(limit)} sessions. Close some, or add a host.`;
+      : `The host is at its limit of ${formatNumber(limit)} sessions. Close some, or add a host.`;
   }
 
   get hello(): Hello {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { counted } from "../../src/base/counts.ts";
 import { CodeModeError } from "../../src/base/errors.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import { HOST_LIMITS, SOURCE_TOO_LARGE } from "../../src/protocol/host/limits.ts";
 import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import { SessionId } from "../../src/protocol/ids.ts";
@@ -75,7 +75,7 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
       throw new CodeModeError("overloaded", `The session is at its limit of ${sessionCells} running cells. ${remedy}`);
     }
     if (!this.#shared.cells.take(1)) {
-      const message = `The host is at its limit of ${counted(hostCells)} running cells. ${remedy}`;
+      const message = `The host is at its limit of ${formatNumber(hostCells)} running cells. ${remedy}`;
       throw new CodeModeError("overloaded", message);
     }
     const cell = new Cell(request, this.#ports);

@@ -1,5 +1,5 @@
-import { counted } from "../../src/base/counts.ts";
 import { CodeModeError } from "../../src/base/errors.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import type { Budget } from "./budget.ts";
@@ -81,7 +81,7 @@ export class Store {
       keys += Number(next !== undefined) - Number(old !== undefined);
     }
     const { storeKeys, sessionStoreBytes } = HOST_LIMITS;
-    if (keys > storeKeys) throw full(`the store limit of ${counted(storeKeys)} keys`);
+    if (keys > storeKeys) throw full(`the store limit of ${formatNumber(storeKeys)} keys`);
     if (this.#bytes + added - removed > sessionStoreBytes)
       throw full(`the store limit of ${mebibytes(sessionStoreBytes)}`);
     if (!this.#hostBytes.take(added - freed)) throw hostFull();

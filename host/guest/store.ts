@@ -1,4 +1,4 @@
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import { ask, tell } from "./bridge.ts";
 import { apply, parse, RangeError, String, table, toJson, TypeError } from "./intrinsics.ts";
@@ -20,7 +20,7 @@ function toKey(key: unknown): string {
   if (typeof key !== "string" && typeof key !== "number") throw new TypeError("A store key must be a string.");
   const name = String(key);
   if (name.length <= storeKeyChars) return name;
-  throw new RangeError(`A store key is over the limit of ${counted(storeKeyChars)} characters.`);
+  throw new RangeError(`A store key is over the limit of ${formatNumber(storeKeyChars)} characters.`);
 }
 
 export function preload(key: string, json: string): void {
@@ -45,7 +45,7 @@ function write(key: string, json: string | null): void {
   const chars = writtenChars + (before === undefined ? key.length : -(before?.length ?? 0)) + (json?.length ?? 0);
   const keys = writtenKeys + (json === null ? 0 : 1) - (typeof before === "string" ? 1 : 0);
   if (chars > sessionStoreBytes || keys > storeKeys) {
-    const limit = keys > storeKeys ? `${counted(storeKeys)} keys` : mebibytes(sessionStoreBytes);
+    const limit = keys > storeKeys ? `${formatNumber(storeKeys)} keys` : mebibytes(sessionStoreBytes);
     throw new RangeError(`That would pass the store limit of ${limit}. Store less.`);
   }
   written[key] = json;

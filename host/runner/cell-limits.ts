@@ -1,4 +1,4 @@
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import { HOST_LIMITS, mebibytes } from "../../src/protocol/host/limits.ts";
 import { stoppedAt } from "../stop-messages.ts";
 
@@ -13,11 +13,11 @@ export class LimitPassed extends Error {
 }
 
 export function tooManyWaitingCalls(): LimitPassed {
-  return new LimitPassed(`limit of ${counted(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
+  return new LimitPassed(`limit of ${formatNumber(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
 }
 
 export function tooManyEntries(memoryBytes: number): LimitPassed {
-  const [most, strings] = [HOST_LIMITS.collectionEntries, HOST_LIMITS.stringCollectionEntries].map(counted);
+  const [most, strings] = [HOST_LIMITS.collectionEntries, HOST_LIMITS.stringCollectionEntries].map(formatNumber);
   const limit = `limit of ${most} entries in one Map or Set (${strings} with string keys)`;
   return new LimitPassed(limit, `Work on less data at a time: a cell has a memory limit of ${mebibytes(memoryBytes)}.`);
 }
@@ -35,13 +35,13 @@ export class OutputMeter {
     if (this.#bytes > cellOutputBytes)
       throw new LimitPassed(`output limit of ${mebibytes(cellOutputBytes)}`, PRINT_LESS);
     if (++this.#items <= cellOutputItems) return bytes;
-    throw new LimitPassed(`output limit of ${counted(cellOutputItems)} items`, PRINT_LESS);
+    throw new LimitPassed(`output limit of ${formatNumber(cellOutputItems)} items`, PRINT_LESS);
   }
 
   notification(text: string): void {
     this.item(text);
     if (++this.#notifications <= cellNotifications) return;
-    throw new LimitPassed(`limit of ${counted(cellNotifications)} notifications`, "Notify less often.");
+    throw new LimitPassed(`limit of ${formatNumber(cellNotifications)} notifications`, "Notify less often.");
   }
 }
 
@@ -61,7 +61,7 @@ export class Timers {
   /** Throws `LimitPassed`. */
   set(id: number, delayMs: number): void {
     if (this.size >= cellTimers) {
-      throw new LimitPassed(`limit of ${counted(cellTimers)} pending timers`, "Clear timers that are not needed.");
+      throw new LimitPassed(`limit of ${formatNumber(cellTimers)} pending timers`, "Clear timers that are not needed.");
     }
     const fire = (): void => {
       this.#pending.delete(id);

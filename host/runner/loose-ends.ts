@@ -1,4 +1,4 @@
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import type { Reporter } from "../source/report.ts";
 
 const REMEMBERED = 1000;
@@ -46,7 +46,7 @@ export class LooseEnds {
     const what =
       count === 1
         ? `a call to ${first} was not awaited to its end. It was`
-        : `${counted(count)} tool calls, starting with ${first}, were not awaited to their end. They were`;
+        : `${formatNumber(count)} tool calls, starting with ${first}, were not awaited to their end. They were`;
     const note = `Warning: ${what} cancelled when the cell ended, and may or may not have taken effect.`;
     this.#abandoned = [this.#reporter.thrown(note, stack)];
   }

@@ -1,7 +1,6 @@
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
+import { sliceWhole } from "../../src/base/text.ts";
 import { CELL_FILE } from "../guest/bridge.ts";
-import { LINE_BREAK } from "./draft.ts";
-import type { Draft, Position, SourceError } from "./draft.ts";
+import { type Draft, LINE_BREAK, type Position, type SourceError } from "./draft.ts";
 import { hintFor } from "./hints.ts";
 
 const FRAME = new RegExp(`^ +at (?:async )?(?:(.+) \\()?${CELL_FILE}:(\\d+):(\\d+)\\)?$`, "gm");

@@ -3,7 +3,7 @@ import { CodeModeError } from "../../src/base/errors.ts";
 import { HOST_LIMITS, RESULT_TOO_LARGE } from "../../src/protocol/host/limits.ts";
 import { Batch } from "../../src/protocol/host/link.ts";
 import type { TextLink } from "../../src/protocol/host/link.ts";
-import { HostPeer } from "../../src/protocol/host/rpc.ts";
+import { HostRpc } from "../../src/protocol/host/rpc.ts";
 import { chunkWrites, WriteAssembler } from "../../src/protocol/host/store.ts";
 import { describeMismatch, HELLO, HOST_PROTOCOL } from "../../src/protocol/host/wire.ts";
 import type { Hello, SessionEvent } from "../../src/protocol/host/wire.ts";
@@ -24,7 +24,7 @@ interface Served {
   offered?: { revision: number; catalog: Catalog };
 }
 
-function openSession(host: Host, peer: HostPeer): Served {
+function openSession(host: Host, peer: HostRpc): Served {
   const events = new Batch<SessionEvent>(queueMicrotask, (batch) =>
     peer.notify("session/events", { sessionId: session.id, events: batch }),
   );
@@ -61,7 +61,7 @@ async function watch({ events }: Served, cell: Cell): Promise<Outcome> {
 export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
   const sessions = new Map<SessionId, Served>();
   const ended = Promise.withResolvers<string>();
-  const peer = new HostPeer(link, (reason) => {
+  const peer = new HostRpc(link, (reason) => {
     for (const { session } of sessions.values()) session.close();
     host.draining.removeEventListener("abort", askToLeave);
     ended.resolve(reason);

@@ -4,7 +4,7 @@ import net from "node:net";
 import type { AddressInfo, Socket } from "node:net";
 import tls from "node:tls";
 import { messageOf } from "../../src/base/errors.ts";
-import { type AccessCheck, accessCheck, cannotListen, healthCheck } from "../../src/base/net/listen.ts";
+import { type AccessCheck, accessCheck, cannotListen, healthCheck } from "../../src/base/listen.ts";
 import { HOST_LIMITS } from "../../src/protocol/host/limits.ts";
 import { bareHost } from "../../src/protocol/host/network.ts";
 import type { Host } from "../core/host.ts";

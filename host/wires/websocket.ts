@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
-import { admitUpgrade } from "../../src/base/net/listen.ts";
+import { admitUpgrade } from "../../src/base/listen.ts";
 import { WEB_SOCKET_OPTIONS, webSocketLink } from "../../src/protocol/host/network.ts";
 import type { Host } from "../core/host.ts";
 import type { PortOptions } from "../options.ts";

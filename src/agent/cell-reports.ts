@@ -1,5 +1,5 @@
 import { truncate } from "../base/truncate.ts";
-import { defuse } from "../cells/catalog/declarations/text.ts";
+import { escapePromptTags } from "../cells/catalog/declarations/text.ts";
 import { describeObservation } from "../cells/results.ts";
 import type { Cell } from "../cells/session/cell.ts";
 import type { CellSession } from "../cells/session/session.ts";
@@ -38,7 +38,7 @@ export class CellReports {
       const fit = async (text: string): Promise<string> => truncate(text, HAND_CELL_TOKENS);
       const result = textOf(await describeObservation(ending, item.durationMs ?? 0, fit));
       recorder.note(
-        defuse(`The user ran cell ${item.cellId} by hand:\n${await fit(item.source)}\n\n${AS_DATA}${result}`),
+        escapePromptTags(`The user ran cell ${item.cellId} by hand:\n${await fit(item.source)}\n\n${AS_DATA}${result}`),
       );
     });
   }
@@ -61,7 +61,7 @@ export class CellReports {
         if (!unheard) return;
         const result = await describeObservation(unheard, durationMs ?? 0, (text) => outputs.fit(text, cell));
         const fate = status === "lost" ? " was lost" : ", which you left running, has ended";
-        recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${defuse(textOf(result))}`);
+        recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${escapePromptTags(textOf(result))}`);
       });
     this.#reports.set(cell, reporting);
     return reporting;

@@ -4,7 +4,6 @@ import type { Blobs } from "../journal/blobs.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Cut } from "../protocol/app/items.ts";
 import type { Settings } from "../protocol/app/settings.ts";
-import { toUtf8 } from "../tools/edits/encoding.ts";
 
 export interface OutputPorts {
   recorder: Recorder;
@@ -28,7 +27,7 @@ export class Outputs {
   async fit(text: string, source: { markCut(cut: Cut): void }, askedTokens = Infinity): Promise<string> {
     const { recorder, blobs, settings } = this.#ports;
     const givenTokens = Math.min(askedTokens, settings().maxOutputTokens);
-    const bytes = await toUtf8(text);
+    const bytes = Buffer.from(text);
     const totalTokens = countTokens(bytes.length);
     if (totalTokens <= givenTokens) return text;
     try {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
-import { Queue } from "../base/mutex.ts";
+import { Mutex } from "../base/mutex.ts";
 import { IMAGE_RULE, isAcceptedImage } from "../cells/results.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Model, ModelResolver } from "../models/model.ts";
@@ -38,7 +38,7 @@ export class Turns {
   #running: RunningTurn | undefined;
   #closedBy: CodeModeError | undefined;
   /** Messages are taken in the order that they came, however long each takes to get ready. */
-  readonly #arrivals = new Queue();
+  readonly #arrivals = new Mutex();
 
   constructor(ports: TurnPorts) {
     this.#ports = ports;
@@ -50,7 +50,7 @@ export class Turns {
 
   /** A message has come, and has been neither accepted nor refused yet. */
   get isTaking(): boolean {
-    return !this.#arrivals.isEmpty;
+    return !this.#arrivals.isFree;
   }
 
   /** During a turn, the message steers that one. */

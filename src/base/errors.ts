@@ -45,6 +45,20 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The code of a failed system call, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** The result of `action`, or undefined if it throws. */
+export function attempt<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
 export function failureOf(error: unknown, fallback: ErrorCode = "internal"): Failure {
   return { code: error instanceof CodeModeError ? error.code : fallback, message: messageOf(error) };
 }

@@ -1,6 +1,5 @@
 import type { ModelContent } from "../models/model.ts";
 import type { Content, ImageContent } from "../protocol/content.ts";
-import { pauseIfLarge } from "../tools/edits/pieces.ts";
 import type { Observation } from "./session/cell.ts";
 
 const MAX_IMAGES = 20;
@@ -47,11 +46,7 @@ export async function fitContent(
   fit: Fit,
 ): Promise<{ text: string; images: ModelContent[] }> {
   const { lines, images } = sortOutput(output);
-  const length = lines.reduce((sum, line) => sum + line.length, 0);
-  await pauseIfLarge(length);
-  const whole = lines.join("\n");
-  await pauseIfLarge(length);
-  return { text: await fit(whole), images };
+  return { text: await fit(lines.join("\n")), images };
 }
 
 /** The result of `exec` or `wait`, in Codex's format. */

@@ -1,19 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
-import { Queue } from "../base/mutex.ts";
+import { Mutex } from "../base/mutex.ts";
 import { Blobs } from "../journal/blobs.ts";
 import type { Version } from "../journal/change-records.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import { inScope, type Ledger, type Step } from "../journal/state/ledger.ts";
-import { ancestry } from "../os/files.ts";
-import { displayPath } from "../os/paths.ts";
+import { sha256 } from "../os/digest.ts";
+import { ancestry, displayPath } from "../os/paths.ts";
 import type { FileSide, InterruptedEdit, ReviewFile, ReviewScope, UndoResult } from "../protocol/app/changes.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
 import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
-import { commit } from "../tools/edits/commit.ts";
+import { commit, pathLocks } from "../tools/edits/commit.ts";
 import { textOf } from "../tools/edits/encoding.ts";
-import { sha256 } from "../tools/edits/hash.ts";
-import { withPaths } from "../tools/edits/locks.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
 import { EditLog } from "./edit-log.ts";
 import { type Histories, planReversal } from "./reversal.ts";
@@ -40,7 +38,7 @@ export class ChangeSet {
   readonly #ports: ChangeSetPorts;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
-  readonly #queue = new Queue();
+  readonly #mutex = new Mutex();
 
   constructor(ports: ChangeSetPorts) {
     this.#ports = ports;
@@ -55,7 +53,7 @@ export class ChangeSet {
 
   /** Resolves once no undo is running. */
   idle(): Promise<void> {
-    return this.#queue.settled();
+    return this.#mutex.settled();
   }
 
   async list(scope: ReviewScope): Promise<{ files: ReviewFile[]; commandsRan: boolean }> {
@@ -66,7 +64,7 @@ export class ChangeSet {
       const outOfDate = row.status !== "undone" && !(await this.#versions.leadTo(steps, current));
       files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
     }
-    const commandsRan = this.#ports.recorder.data.trail.commands.some((command) => inScope(scope, command));
+    const commandsRan = this.#ports.recorder.data.editOrder.commands.some((command) => inScope(scope, command));
     return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), commandsRan };
   }
 
@@ -77,7 +75,7 @@ export class ChangeSet {
   }
 
   keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#exclusively(async () => {
       const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
       // What a kept edit builds on can no longer be undone by itself.
       const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
@@ -86,15 +84,15 @@ export class ChangeSet {
   }
 
   undo(scope: ReviewScope, paths: readonly string[] | undefined, force: boolean): Promise<UndoResult> {
-    return this.#inTurn(async () =>
+    return this.#exclusively(async () =>
       this.#undo([...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat(), force),
     );
   }
 
   /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
   restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
-    return this.#inTurn(async () => {
-      const since = this.#ports.recorder.data.trail.editsSince(turnId);
+    return this.#exclusively(async () => {
+      const since = this.#ports.recorder.data.editOrder.editsSince(turnId);
       if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
       return this.#undo(
         this.#ledger.steps().filter(({ id }) => since.has(id)),
@@ -104,7 +102,7 @@ export class ChangeSet {
   }
 
   redo(undoId: ItemId, force: boolean): Promise<UndoResult> {
-    return this.#inTurn(async () => {
+    return this.#exclusively(async () => {
       const { files, settles } = this.#ledger.undos.get(undoId) ?? {};
       if (!files || !settles) throw new CodeModeError("not_found", "This thread has no such undo.");
       const steps = settles.steps
@@ -122,10 +120,10 @@ export class ChangeSet {
 
   /** Formatting is no work of the person's for undo to spare, so the file still counts as its last edit left it. */
   formatted({ path, before, saved }: FormattedSave): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#exclusively(async () => {
       const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
       if (step && (await this.#versions.leadTo([step], before)))
-        this.#ports.recorder.record({ type: "editSaved", step: refOf(step), savedAs: await sha256(saved) });
+        this.#ports.recorder.record({ type: "editSaved", step: refOf(step), savedAs: sha256(saved) });
     });
   }
 
@@ -147,7 +145,7 @@ export class ChangeSet {
     force: boolean,
   ): Promise<UndoResult> {
     const { buffers } = this.#ports;
-    return withPaths([...histories.keys()], async () => {
+    return pathLocks.run([...histories.keys()], async () => {
       const ports = { versions: this.#versions, buffers };
       const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
       const { writes, conflicts, toSave } = await planReversal(request, ports);
@@ -164,8 +162,8 @@ export class ChangeSet {
   }
 
   /** One keep or undo at a time, each saved before it is answered. */
-  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
-    return this.#queue.run(() =>
+  #exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
+    return this.#mutex.run(() =>
       job().finally(() => {
         this.#ports.recorder.flush();
         this.log.settled();

@@ -2,7 +2,6 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { EditBegun, EditedFile } from "../journal/change-records.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import { inSlice } from "../os/slices.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
@@ -40,10 +39,7 @@ export class EditLog {
       begin: async (writes) => {
         recorder.save();
         for (const { path: file, before, after, folders, partner, lines } of writes) {
-          const kept = await inSlice(async () => ({
-            before: await versions.keep(before),
-            after: await versions.keep(after),
-          }));
+          const kept = { before: await versions.keep(before), after: await versions.keep(after) };
           files.push({ path: file, ...kept, folders, partner, lines });
         }
         recorder.record({ type: "editBegun", ...edit, files });

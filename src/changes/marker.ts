@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { threadsIn } from "../os/home.ts";
-import { inSlice } from "../os/slices.ts";
 
 /** In a thread's folder while one of its edits may be half done, so that a start finds it without reading journals. */
 export const markerIn = (threadFolder: string): string => path.join(threadFolder, "editing");
@@ -13,6 +12,5 @@ export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsS
 export async function someEditMayBeInterrupted(home: string): Promise<boolean> {
   const threads = threadsIn(home);
   const ids = await readdir(threads).catch(() => []);
-  const marked = ids.map((id) => inSlice(() => mayHaveInterruptedEdit(path.join(threads, id))));
-  return (await Promise.all(marked)).includes(true);
+  return ids.some((id) => mayHaveInterruptedEdit(path.join(threads, id)));
 }

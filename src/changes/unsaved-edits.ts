@@ -1,10 +1,10 @@
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import type { Recorder } from "../journal/recorder.ts";
+import { sha256 } from "../os/digest.ts";
 import { displayPath } from "../os/paths.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { contentOf, readState } from "../tools/edits/file-state.ts";
-import { sha256 } from "../tools/edits/hash.ts";
 
 /** Commands read the disk, so they would miss what a thread has edited in the editor's unsaved files. */
 export class UnsavedEdits {

@@ -1,17 +1,15 @@
-import { CodeModeError, messageOf } from "../base/errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { Blobs } from "../journal/blobs.ts";
 import type { Version } from "../journal/change-records.ts";
 import type { Step } from "../journal/state/ledger.ts";
-import { codeOf } from "../os/file-errors.ts";
+import { sha256 } from "../os/digest.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { textOf } from "../tools/edits/encoding.ts";
 import { sameLines } from "../tools/edits/file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState } from "../tools/edits/file-state.ts";
-import { sha256 } from "../tools/edits/hash.ts";
 
-async function versionOf(state: FileState, hashOf = sha256): Promise<Version> {
+function versionOf(state: FileState, hash = sha256(contentOf(state))): Version {
   if (state.type === "absent") return state;
-  const hash = await hashOf(contentOf(state));
   return state.type === "file" ? { type: "file", hash, mode: state.mode } : { type: state.type, hash };
 }
 
@@ -29,11 +27,13 @@ export class Versions {
     this.#buffers = buffers;
   }
 
-  keep(state: FileState): Promise<Version> {
-    return versionOf(state, (bytes) => this.#blobs.keep(bytes)).catch((error: unknown) => {
+  async keep(state: FileState): Promise<Version> {
+    try {
+      return state.type === "absent" ? state : versionOf(state, await this.#blobs.keep(contentOf(state)));
+    } catch (error) {
       const message = `The copy for undo cannot be saved in ${this.#blobs.folder} (${messageOf(error)}). Free some disk space. No file was changed.`;
       throw new CodeModeError("journal_failed", message);
-    });
+    }
   }
 
   async load(version: Version): Promise<FileState> {
@@ -60,7 +60,7 @@ export class Versions {
     if (!current) return false;
     for (const [index, { path, after, savedAs }] of changes.entries()) {
       const next = changes[index + 1]?.before;
-      const found = next ?? (await versionOf(current));
+      const found = next ?? versionOf(current);
       if (sameVersion(after, found) || (found.type === "file" && found.hash === savedAs)) continue;
       // Saving a buffer changes nothing that the person would see, so a buffer is compared by its text.
       const types = [after.type, found.type];

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Failure } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
+import { sliceWhole } from "../base/text.ts";
 import type { Review } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import type { CallItem, Cut } from "../protocol/app/items.ts";
-import { keepCommandOutput, sliceWhole } from "../protocol/app/kept-output.ts";
+import { keepCommandOutput } from "../protocol/app/kept-output.ts";
 import type { Plan } from "../protocol/app/plan.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import type { PlannedCall } from "../tools/tool.ts";
@@ -59,7 +60,7 @@ export class CallRecord {
         exitCode: null,
       };
     } else {
-      const readOnly = plan?.standing?.readOnly ?? (action?.kind !== "input" || action.text === "");
+      const readOnly = plan?.permission?.readOnly ?? (action?.kind !== "input" || action.text === "");
       const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
       this.#item =
         action?.kind === "write" || plan?.leadsToEdit

@@ -1,14 +1,14 @@
 import type { Log } from "../base/log.ts";
-import { showWord } from "../os/processes/show-word.ts";
+import { clip } from "../base/text.ts";
 import { FilePolicy } from "../policy/file-policy.ts";
 import { type GrantPorts, Grants } from "../policy/grants.ts";
 import { Policy } from "../policy/policy.ts";
 import { RuleFiles } from "../policy/rules/rule-files.ts";
-import type { Lasting } from "../policy/verdict.ts";
+import type { AlwaysRule } from "../policy/verdict.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { EventSink } from "../protocol/app/events.ts";
-import { sliceWhole } from "../protocol/app/kept-output.ts";
 import { describeAccess } from "../protocol/app/questions.ts";
+import { showWord } from "../protocol/app/show-word.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { plainLauncher } from "../sandbox/launch/plain-launcher.ts";
 import { ThreadSandbox } from "../sandbox/sandbox.ts";
@@ -46,10 +46,10 @@ const MAX_SHOWN_INPUT = 20_000;
 
 function shortened(input: string): string {
   if (input.length <= MAX_SHOWN_INPUT) return input;
-  return `${sliceWhole(input, 0, MAX_SHOWN_INPUT)}… (${input.length - MAX_SHOWN_INPUT} more characters are not shown)`;
+  return `${clip(input, MAX_SHOWN_INPUT)} (${input.length - MAX_SHOWN_INPUT} more characters are not shown)`;
 }
 
-function describeLasting(lasting: Lasting): string {
+function describeLasting(lasting: AlwaysRule): string {
   if ("tool" in lasting) return `every call to ${lasting.tool}`;
   if ("prefix" in lasting) {
     const words = lasting.prefix.map(showWord).join(" ");

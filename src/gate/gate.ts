@@ -182,7 +182,7 @@ export class Gate {
       return this.#portsFor(call, false, record, authorizer);
     }
 
-    const proposal = { action: plan.action, shell: plan.shell, standing: plan.standing };
+    const proposal = { action: plan.action, shell: plan.shell, permission: plan.permission };
     const { action, verdict, commands } = await authorizer.authorize(proposal, signal);
     let confinement: Confinement | undefined;
     if (action.kind === "command") {

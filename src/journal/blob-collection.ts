@@ -11,7 +11,7 @@ import { JournalRecord } from "./records.ts";
  * Removes the blobs that nothing needs: what a crash left, and stored values that were replaced before a turn ended, so
  * that no fork can begin with them. For the thread's writer, once it has stopped writing.
  */
-export async function sweepBlobs(folder: string): Promise<void> {
+export async function collectBlobs(folder: string): Promise<void> {
   const blobs = new Blobs(folder).folder;
   const unneeded = new Set(namesIn(blobs));
   /** The values that have been stored since a turn last ended. */

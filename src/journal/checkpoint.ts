@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { VERSION } from "../base/version.ts";
+import { writeAtomically } from "../os/atomic-file.ts";
 import type { Snapshot } from "../protocol/app/thread.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { journalIn, witnessOf } from "./reading.ts";
@@ -15,11 +15,11 @@ export interface Checkpoint {
   snapshot: Snapshot;
   pages: SavedPages;
   listing: Listing;
-  traces: Traces;
+  recovery: RecoveryState;
 }
 
 /** What the next writer has to see to. */
-export interface Traces {
+export interface RecoveryState {
   /** The generation of the latest cell. */
   usedGeneration: number;
   openEdits: ItemId[];
@@ -37,16 +37,9 @@ function sealOf(folder: string, end: number, body: string): string {
 /** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */
 export async function writeCheckpoint(folder: string, checkpoint: Checkpoint): Promise<number> {
   const body = JSON.stringify({ ...checkpoint, mtimeMs: statSync(journalIn(folder)).mtimeMs });
-  const draft = `${fileIn(folder)}.new`;
-  try {
-    await writeFile(draft, `${sealOf(folder, checkpoint.end, body)}\n${body}`, { mode: 0o600 });
-    await rename(draft, fileIn(folder));
-    return body.length;
-  } catch (error) {
-    // Half of one would take the last of a full disk from the journal.
-    await rm(draft, { force: true });
-    throw error;
-  }
+  // The draft has a fixed name, so that one left by a crash is overwritten.
+  await writeAtomically(fileIn(folder), `${sealOf(folder, checkpoint.end, body)}\n${body}`, `${fileIn(folder)}.new`);
+  return body.length;
 }
 
 /** Undefined if there is none that fits the journal. */

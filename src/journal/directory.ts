@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import path from "node:path";
-import { codeOf } from "../os/file-errors.ts";
+import { codeOf } from "../base/errors.ts";
 import { threadsIn } from "../os/home.ts";
 import { ThreadId } from "../protocol/ids.ts";
 import { journalIn } from "./reading.ts";
@@ -14,7 +14,7 @@ import { journalIn } from "./reading.ts";
 export type Signal = "behind" | "ask" | "take" | "delete";
 
 /** Where threads are in `CODE_MODE_HOME`, and the signals between the processes that share them. */
-export class Shelf {
+export class ThreadDirectory {
   readonly home: string;
   readonly threads: string;
   readonly #signals: string;

@@ -9,7 +9,7 @@ import { journalIn, journalSize } from "./reading.ts";
 import type { JournalHeader, JournalRecord } from "./records.ts";
 
 /** Appends to a thread's journal, which only its user can read and only one process writes. */
-export class Journal {
+export class JournalFile {
   readonly #folder: string;
   readonly #blobs: Blobs;
   /** Takes the lock of a new thread, once there is something to write. */
@@ -32,8 +32,8 @@ export class Journal {
   }
 
   /** Nothing is on disk before the first write. `locked` is called between taking the lock and making the file. */
-  static begin(folder: string, header: JournalHeader, locked?: () => void): Journal {
-    const journal: Journal = new Journal(folder, () => {
+  static begin(folder: string, header: JournalHeader, locked?: () => void): JournalFile {
+    const journal: JournalFile = new JournalFile(folder, () => {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       journal.#unlock ??= tryLock(folder);
       locked?.();
@@ -44,8 +44,8 @@ export class Journal {
   }
 
   /** Goes on with a journal that is `size` bytes long, and whose lock the caller hands over. */
-  static resume(folder: string, size: number, unlock: () => void): Journal {
-    const journal = new Journal(folder);
+  static resume(folder: string, size: number, unlock: () => void): JournalFile {
+    const journal = new JournalFile(folder);
     journal.#end = journal.#size = size;
     journal.#unlock = unlock;
     return journal;

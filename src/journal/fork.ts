@@ -1,11 +1,10 @@
 import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import path from "node:path";
-import { CodeModeError } from "../base/errors.ts";
-import { codeOf } from "../os/file-errors.ts";
+import { CodeModeError, codeOf } from "../base/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import { Blobs } from "./blobs.ts";
-import type { Journal } from "./file.ts";
+import type { JournalFile } from "./file.ts";
 import { journalIn, readHeader, readLines, readRecords } from "./reading.ts";
 import { isChangeRecord, type JournalRecord } from "./records.ts";
 
@@ -29,7 +28,7 @@ export async function copyThread(
   source: string,
   to: number | undefined,
   target: string,
-  journal: Journal,
+  journal: JournalFile,
 ): Promise<void> {
   const hashes = new Set<string>();
   let count = 0;

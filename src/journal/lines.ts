@@ -29,7 +29,7 @@ export function encodeLine(record: JournalHeader | JournalRecord, blobs: Blobs):
       return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, shorten(each, [...at, key])]));
     // UTF-8 cannot hold half a surrogate pair, and JSON can.
     if (typeof value !== "string" || !value.isWellFormed()) return value;
-    apart.push({ at, hash: blobs.keepNow(Buffer.from(value)) });
+    apart.push({ at, hash: blobs.keepSync(Buffer.from(value)) });
     return "";
   };
   try {

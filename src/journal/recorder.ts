@@ -5,7 +5,7 @@ import { isCall, type Item } from "../protocol/app/items.ts";
 import type { ItemId, RequestId, TurnId } from "../protocol/ids.ts";
 import { isChangeRecord, type JournalRecord } from "./records.ts";
 import type { ThreadData } from "./thread-data.ts";
-import type { Keeper } from "./writer.ts";
+import type { JournalWriter } from "./writer.ts";
 
 const RETRY_MS = 1000;
 
@@ -14,7 +14,7 @@ type Notice = Extract<Item, { type: "notice" }>;
 export interface RecorderPorts {
   data: ThreadData;
   /** Absent while another process writes the thread. */
-  keeper: Keeper | undefined;
+  keeper: JournalWriter | undefined;
   publish(events: NumberedEvent[]): void;
 }
 
@@ -27,7 +27,7 @@ export class Recorder implements EventSink {
   readonly #ports: RecorderPorts;
   /** The open questions of the process that writes the thread. Only that one can take an answer. */
   readonly #askedElsewhere = new Set<RequestId>();
-  #keeper: Keeper | undefined;
+  #keeper: JournalWriter | undefined;
   #unpublished: NumberedEvent[] = [];
   #scheduled: NodeJS.Immediate | undefined;
   #saveIsQueued = false;

@@ -3,10 +3,10 @@ import type { ThreadEvent } from "../protocol/app/events.ts";
 import { activeTurn, EMPTY_SNAPSHOT, fromSnapshot, type ThreadState, toSnapshot } from "../protocol/app/reducer.ts";
 import type { Entry, Page } from "../protocol/app/thread.ts";
 import type { ItemId, ThreadId } from "../protocol/ids.ts";
-import { type Checkpoint, readCheckpoint, type Traces } from "./checkpoint.ts";
+import { type Checkpoint, readCheckpoint, type RecoveryState } from "./checkpoint.ts";
 import { type Range, readHeader, readRecords } from "./reading.ts";
 import { isChangeRecord, isHistoryRecord, type JournalRecord, type SavedOutput, type SavedValue } from "./records.ts";
-import { Trail } from "./state/edit-order.ts";
+import { EditOrder } from "./state/edit-order.ts";
 import { History } from "./state/history.ts";
 import { Ledger } from "./state/ledger.ts";
 import { afterRecord, type Listing, newListing } from "./state/listing.ts";
@@ -19,7 +19,7 @@ import { Pages } from "./state/pages.ts";
 export class ThreadData {
   readonly folder: string;
   readonly state: ThreadState;
-  readonly traces: Traces;
+  readonly recovery: RecoveryState;
   listing: Listing;
   /** How much of the journal has been read. */
   readTo = 0;
@@ -28,7 +28,7 @@ export class ThreadData {
 
   readonly history = new History();
   readonly ledger = new Ledger();
-  readonly trail = new Trail();
+  readonly editOrder = new EditOrder();
   readonly values = new Map<string, SavedValue>();
   readonly outputs = new Map<number, SavedOutput>();
   readonly grants = new Map<string, ThreadGrant>();
@@ -42,7 +42,7 @@ export class ThreadData {
     this.folder = folder;
     this.listing = listing;
     this.state = fromSnapshot(checkpoint?.snapshot ?? EMPTY_SNAPSHOT);
-    this.traces = checkpoint?.traces ?? { usedGeneration: 0, openEdits: [], damagedLines: 0, damagedLinesTold: 0 };
+    this.recovery = checkpoint?.recovery ?? { usedGeneration: 0, openEdits: [], damagedLines: 0, damagedLinesTold: 0 };
     this.#pages = new Pages(this.state, checkpoint?.pages ?? { starts: [0] });
   }
 
@@ -76,7 +76,7 @@ export class ThreadData {
   ): Promise<void> {
     const { end, damagedLines } = await readRecords(this.folder, { from: this.readTo }, apply);
     this.readTo = end;
-    this.traces.damagedLines += damagedLines;
+    this.recovery.damagedLines += damagedLines;
   }
 
   /** Fills the past. */
@@ -113,21 +113,21 @@ export class ThreadData {
   /** For a journal that ends at `end`. It shares objects with the thread, so it must be serialised at once. */
   checkpoint(end: number): Checkpoint {
     const snapshot = { ...toSnapshot(this.state), seq: 0, draft: null };
-    return { end, snapshot, pages: this.#pages.save(), listing: this.listing, traces: this.traces };
+    return { end, snapshot, pages: this.#pages.save(), listing: this.listing, recovery: this.recovery };
   }
 
   async #recall(): Promise<void> {
     if (!this.#unrecalled) return;
     const { range, since } = this.#unrecalled;
-    const wanted = (line: string): boolean => !line.startsWith('{"type":"event"') || Trail.concerns(line);
+    const wanted = (line: string): boolean => !line.startsWith('{"type":"event"') || EditOrder.concerns(line);
     const { damagedLines } = await readRecords(this.folder, { ...range, wanted }, (record) => this.#remember(record));
     for (const record of since) this.#remember(record);
     this.#unrecalled = undefined;
-    this.traces.damagedLines = Math.max(this.traces.damagedLines, damagedLines);
+    this.recovery.damagedLines = Math.max(this.recovery.damagedLines, damagedLines);
   }
 
   #remember(record: JournalRecord): void {
-    this.trail.apply(record);
+    this.editOrder.apply(record);
     if (record.type === "event") return;
     if (isHistoryRecord(record)) this.history.apply(record);
     else if (isChangeRecord(record)) this.ledger.apply(record);
@@ -140,7 +140,7 @@ export class ThreadData {
   }
 
   #trace(record: JournalRecord): void {
-    const { traces } = this;
+    const { recovery: traces } = this;
     if (record.type === "editBegun") traces.openEdits.push(record.id);
     else if (record.type === "editEnded") traces.openEdits = traces.openEdits.filter((id) => id !== record.id);
     else if (record.type === "damageTold") traces.damagedLinesTold = record.lines;

@@ -1,11 +1,11 @@
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import { Queue } from "../base/mutex.ts";
+import { Mutex } from "../base/mutex.ts";
 import type { ThreadEvent } from "../protocol/app/events.ts";
 import type { ItemId } from "../protocol/ids.ts";
-import { sweepBlobs } from "./blob-collection.ts";
+import { collectBlobs } from "./blob-collection.ts";
 import { writeCheckpoint } from "./checkpoint.ts";
-import type { Journal } from "./file.ts";
+import type { JournalFile } from "./file.ts";
 import type { JournalRecord } from "./records.ts";
 import { searchableText } from "./state/listing.ts";
 import type { ThreadData } from "./thread-data.ts";
@@ -23,16 +23,16 @@ type TextDelta = Extract<ThreadEvent, { method: "item/agentMessage/delta" }>;
 
 export interface KeeperPorts {
   data: ThreadData;
-  journal: Journal;
+  journal: JournalFile;
   /** Called before records that the index needs are written. */
   willList(): void;
   log: Log;
 }
 
 /** Keeps a thread's folder for the process that writes it: the journal at once, and the rest in the background. */
-export class Keeper {
+export class JournalWriter {
   /** Some blobs may no longer be needed, so closing looks for them. */
-  hasLitter = false;
+  needsBlobCollection = false;
   readonly #ports: KeeperPorts;
   readonly #position = (): number => this.#ports.journal.end;
   readonly #warn = (error: unknown): void =>
@@ -40,8 +40,8 @@ export class Keeper {
   #concernsList = false;
   #timer: NodeJS.Timeout | undefined;
   #unsavedText: { params: TextDelta["params"]; timer: NodeJS.Timeout } | undefined;
-  readonly #checkpoints = new Queue();
-  readonly #syncs = new Queue();
+  readonly #checkpoints = new Mutex();
+  readonly #syncs = new Mutex();
   #checkpointBytes = 0;
   #isClosing = false;
 
@@ -59,7 +59,7 @@ export class Keeper {
     const { listing } = data;
     if (record.type === "store") {
       const keys = [...record.removed, ...record.written.map(({ key }) => key)];
-      this.hasLitter ||= keys.some((key) => "hash" in (data.values.get(key) ?? {}));
+      this.needsBlobCollection ||= keys.some((key) => "hash" in (data.values.get(key) ?? {}));
     }
     if (record.type === "event" && record.event.method === "item/completed") this.#endText(record.event.params.item.id);
     const event = data.apply(record, this.#position);
@@ -83,7 +83,7 @@ export class Keeper {
     this.#isClosing = true;
     await this.#checkpoints.settled();
     if (!data.isEmpty) await this.#checkpoint(true).catch(this.#warn);
-    if (this.hasLitter && !journal.isDisplaced) await sweepBlobs(data.folder).catch(this.#warn);
+    if (this.needsBlobCollection && !journal.isDisplaced) await collectBlobs(data.folder).catch(this.#warn);
     clearTimeout(this.#timer);
     journal.close();
     await this.#sync();

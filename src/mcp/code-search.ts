@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
-import { type Dirent, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { lstat, realpath } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
-import { CodeModeError, parseJson } from "../base/errors.ts";
+import { attempt, CodeModeError, parseJson } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
-import { ancestry, attempt, entryAt } from "../os/files.ts";
-import { inSlice } from "../os/slices.ts";
+import { entryAt } from "../os/files.ts";
+import { ancestry } from "../os/paths.ts";
 import { stampOf } from "../os/stamp.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { CODE_FILE, namesInText } from "./code-names.ts";
@@ -55,7 +56,7 @@ export class CodeSearch {
   }
 
   entriesOf(folder: string): Promise<Dirent[]> {
-    const listing = this.#listings.get(folder) ?? inSlice(() => this.#list(folder));
+    const listing = this.#listings.get(folder) ?? Promise.resolve(this.#list(folder));
     this.#listings.set(folder, listing);
     return listing;
   }
@@ -74,7 +75,7 @@ export class CodeSearch {
     if (!file) return;
     const [installed] = INSTALLED.exec(file) ?? [];
     if (installed) return this.#package(installed);
-    await this.names(await inSlice(() => this.#read(file)), path.dirname(file), roots);
+    await this.names(this.#read(file), path.dirname(file), roots);
   }
 
   /** The npm package that `name` starts with, as a file in `folder` would find it. */
@@ -106,7 +107,7 @@ export class CodeSearch {
   async #enter(role: string, place: string): Promise<string | undefined> {
     if (this.#seen.has(`${role} ${place}`)) return undefined;
     this.#seen.add(`${role} ${place}`);
-    const real = await inSlice(() => attempt(() => realpathSync.native(place)));
+    const real = await realpath(place).catch(() => undefined);
     if (real === undefined || real === place) return this.#isInside(place) ? real : undefined;
     if (this.#isInside(place)) this.versions.set(place, real);
     return this.#enter(role, real);
@@ -151,7 +152,7 @@ export class CodeSearch {
   async #package(place: string): Promise<void> {
     const folder = await this.#enter("package", place);
     if (!folder) return;
-    const manifest = await inSlice(() => manifestIn(folder));
+    const manifest = manifestIn(folder);
     const needs = { ...manifest?.dependencies, ...manifest?.optionalDependencies, ...manifest?.peerDependencies };
     await Promise.all([this.tree(folder), ...Object.keys(needs).map((name) => this.installed(name, folder))]);
   }
@@ -165,7 +166,7 @@ export class CodeSearch {
     const files = entries.filter((entry) => !entry.isDirectory() && counts(entry)).map(placeOf);
     const folders = entries.filter((entry) => entry.isDirectory() && isEntered(entry)).map(placeOf);
     const stamps = await Promise.all([
-      inSlice(() => files.map((file) => `${file} ${stampOf(entryAt(file))}`)),
+      Promise.all(files.map(async (file) => `${file} ${stampOf(await lstat(file).catch(() => undefined))}`)),
       ...folders.map((each) => this.#stampsBelow(each, only)),
     ]);
     return stamps.flat();

@@ -1,10 +1,11 @@
 // The calls here are synchronous: they come before every cell, and cost less than a trip to the thread pool.
 
-import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
-import { CodeModeError, messageOf } from "../base/errors.ts";
-import { cannot, codeOf, requireFile } from "../os/file-errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
+import { writeAtomicallySync } from "../os/atomic-file.ts";
+import { cannot, requireFile } from "../os/file-errors.ts";
 import { type Entry, type Origin, parseConfig, type Problem } from "./config.ts";
 
 const MAX_FILE_BYTES = 1_048_576;
@@ -32,10 +33,8 @@ export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
 
 /** Another window sees the old text or the new, never a part. */
 export function replaceText(file: string, text: string, mode: number): void {
-  const draft = `${file}.${process.pid}.tmp`;
   try {
-    writeFileSync(draft, text, { mode });
-    renameSync(draft, file);
+    writeAtomicallySync(file, text, mode);
   } catch (error) {
     cannot("write", file)(error);
   }

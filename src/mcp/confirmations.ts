@@ -1,9 +1,8 @@
 import { mkdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { parseJson } from "../base/errors.ts";
+import { attempt, parseJson } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
-import { attempt } from "../os/files.ts";
 import { readText, replaceText } from "./config-file.ts";
 import type { Origin } from "./config.ts";
 

@@ -61,7 +61,7 @@ export interface ConnectionPorts {
 }
 
 /** One session with a server. */
-export class Connection {
+export class McpConnection {
   readonly wire: Wire;
   readonly #ports: ConnectionPorts;
   readonly #client: Client;

@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
-import { showWord } from "../os/processes/show-word.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
+import { showWord } from "../protocol/app/show-word.ts";
 import type { Entry, Problem } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
 import { serverPart } from "./names.ts";

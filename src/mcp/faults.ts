@@ -1,8 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
-import { CodeModeError, messageOf } from "../base/errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
-import { codeOf } from "../os/file-errors.ts";
 import type { Entry } from "./config.ts";
 import type { Wire } from "./connection.ts";
 import type { Library } from "./ports.ts";

@@ -1,6 +1,7 @@
 import path from "node:path";
+import { attempt } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
-import { attempt, realPath } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { ConfigFile, readText } from "./config-file.ts";
 import type { Entry, Problem } from "./config.ts";

@@ -1,4 +1,4 @@
-import type { Connection, ListedTool } from "./connection.ts";
+import type { McpConnection, ListedTool } from "./connection.ts";
 
 /** Some servers announce a change whenever they are listed. After so many lists with nothing new, the next one waits. */
 const MAX_IDLE_LISTS = 5;
@@ -12,9 +12,9 @@ export interface Offering {
 }
 
 interface ListerPorts {
-  isCurrent(connection: Connection): boolean;
+  isCurrent(connection: McpConnection): boolean;
   /** Runs `fetch` under a deadline, and deals with its failure. */
-  inBackground(connection: Connection, fetch: (signal: AbortSignal) => Promise<void>): void;
+  inBackground(connection: McpConnection, fetch: (signal: AbortSignal) => Promise<void>): void;
 }
 
 /** Keeps a server's offering up to date. However many changes are announced, one list is fetched at a time. */
@@ -22,7 +22,7 @@ export class Lister {
   /** The same object until something in it changes. */
   offering: Offering = { tools: [], hasResources: false, instructions: undefined };
   readonly #ports: ListerPorts;
-  #fetching: Connection | undefined;
+  #fetching: McpConnection | undefined;
   #isStale = false;
   #idleLists = 0;
 
@@ -30,7 +30,7 @@ export class Lister {
     this.#ports = ports;
   }
 
-  async fetch(connection: Connection, signal: AbortSignal): Promise<void> {
+  async fetch(connection: McpConnection, signal: AbortSignal): Promise<void> {
     this.#isStale = false;
     const { hasResources, instructions } = connection;
     const offering = { tools: await connection.listTools(signal), hasResources, instructions };
@@ -42,13 +42,13 @@ export class Lister {
     this.#idleLists = 0;
   }
 
-  announced(connection: Connection): void {
+  announced(connection: McpConnection): void {
     this.#isStale = true;
     this.catchUp(connection);
   }
 
   /** Fetches the list again if a change has been announced since the last fetch began. */
-  catchUp(connection: Connection): void {
+  catchUp(connection: McpConnection): void {
     const ports = this.#ports;
     if (!this.#isStale || !ports.isCurrent(connection) || connection === this.#fetching) return;
     this.#fetching = connection;
@@ -59,7 +59,7 @@ export class Lister {
     else setTimeout(begin, IDLE_LIST_PAUSE_MS).unref();
   }
 
-  async #fetchAgain(connection: Connection, signal: AbortSignal): Promise<void> {
+  async #fetchAgain(connection: McpConnection, signal: AbortSignal): Promise<void> {
     const before = this.offering;
     try {
       await this.fetch(connection, signal);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { toolArguments } from "../tools/arguments.ts";
 import type { Tool } from "../tools/tool.ts";
-import type { Connection } from "./connection.ts";
+import type { McpConnection } from "./connection.ts";
 import { withoutBytes } from "./results.ts";
 import type { McpServer } from "./server.ts";
 import { type Judge, planRequest } from "./tools.ts";
@@ -23,7 +23,7 @@ export function resourceTools(servers: readonly McpServer[], judge: Judge): Tool
   function define<Input extends { server: string }>(
     about: { name: string; description: string; tool: string },
     input: z.ZodType<Input>,
-    send: (connection: Connection, input: Input, signal: AbortSignal) => Promise<unknown>,
+    send: (connection: McpConnection, input: Input, signal: AbortSignal) => Promise<unknown>,
   ): Tool<Input> {
     const inputSchema = z.toJSONSchema(input, { io: "input" });
     return {

@@ -3,7 +3,7 @@ import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import type { CodeWatch } from "./code-watch.ts";
-import { Connection, type Wire } from "./connection.ts";
+import { McpConnection, type Wire } from "./connection.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
 import { type Dialect, inAnyDialect } from "./dialects.ts";
@@ -97,7 +97,7 @@ export class McpServer {
   }
 
   /** Sends a request once. It is sent again only if it is certain that the server did not take it. */
-  request<Result>(send: (connection: Connection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  request<Result>(send: (connection: McpConnection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     const attempt = async (mayRepeat: boolean): Promise<Result> => {
       const connection = await this.#connected(signal);
       this.#lister.expectChange();
@@ -170,7 +170,7 @@ export class McpServer {
     this.#sessions.letGo();
   }
 
-  async #connected(signal: AbortSignal): Promise<Connection> {
+  async #connected(signal: AbortSignal): Promise<McpConnection> {
     if (this.#sessions.current) await this.checkCode();
     if (performance.now() - this.failures.at > FAILURE_STANDS_MS) this.start();
     while (this.#starting && this.arriving) await abortable(this.arriving.done, signal);
@@ -186,11 +186,11 @@ export class McpServer {
     this.arriving = { done, since: performance.now() };
   }
 
-  async #newConnection(dialect: Dialect, signal: AbortSignal): Promise<Connection> {
+  async #newConnection(dialect: Dialect, signal: AbortSignal): Promise<McpConnection> {
     const library = await loadLibrary();
     const wire = await abortable(this.credentials.wireFor(this.definition, dialect, library), signal);
     signal.throwIfAborted();
-    const connection: Connection = new Connection(wire, {
+    const connection: McpConnection = new McpConnection(wire, {
       library,
       dialect,
       silenceMs: () => this.definition.entry.callTimeoutSeconds * 1000,
@@ -210,8 +210,8 @@ export class McpServer {
     const { entry } = this.definition;
     const deadline = this.#deadline();
     const signal = AbortSignal.any([stopped, deadline]);
-    let latest: Connection | undefined;
-    const open = async (dialect: Dialect): Promise<Connection> => {
+    let latest: McpConnection | undefined;
+    const open = async (dialect: Dialect): Promise<McpConnection> => {
       if (latest) await this.#sessions.end(latest);
       latest = await this.#newConnection(dialect, signal);
       await latest.open(signal);
@@ -241,7 +241,7 @@ export class McpServer {
     this.failures = { count: this.failures.count + 1, at: performance.now() };
   }
 
-  async #listAgain(connection: Connection, fetch: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  async #listAgain(connection: McpConnection, fetch: (signal: AbortSignal) => Promise<void>): Promise<void> {
     try {
       await fetch(this.#deadline());
     } catch (error) {
@@ -263,7 +263,7 @@ export class McpServer {
   }
 
   /** What a fault does to the session, and so to the status. One broken request leaves the others alone. */
-  #suffer(connection: Connection, { kind, cause }: Fault): void {
+  #suffer(connection: McpConnection, { kind, cause }: Fault): void {
     if (connection !== this.#sessions.current || kind === "answered" || kind === "lost") return;
     if (kind !== "scope") this.#letGo();
     if (kind === "signIn" || kind === "scope") this.#needSignIn();

@@ -1,4 +1,4 @@
-import { realPath } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Confirmations } from "./confirmations.ts";

@@ -1,20 +1,20 @@
-import type { Connection } from "./connection.ts";
+import type { McpConnection } from "./connection.ts";
 
 /** A server's sessions. The current one takes new requests, and any other ends with the last of its own. */
 export class Sessions {
-  current: Connection | undefined;
+  current: McpConnection | undefined;
   /** With the number of its open requests. */
-  readonly #all = new Map<Connection, number>();
+  readonly #all = new Map<McpConnection, number>();
 
   get isEmpty(): boolean {
     return this.#all.size === 0;
   }
 
-  add(connection: Connection): void {
+  add(connection: McpConnection): void {
     this.#all.set(connection, 0);
   }
 
-  async use<Result>(connection: Connection, work: () => Promise<Result>): Promise<Result> {
+  async use<Result>(connection: McpConnection, work: () => Promise<Result>): Promise<Result> {
     this.#count(connection, 1);
     try {
       return await work();
@@ -29,7 +29,7 @@ export class Sessions {
     for (const connection of this.#all.keys()) this.#count(connection, 0);
   }
 
-  async end(connection: Connection): Promise<void> {
+  async end(connection: McpConnection): Promise<void> {
     await connection.close();
     this.#all.delete(connection);
   }
@@ -39,7 +39,7 @@ export class Sessions {
     await Promise.all([...this.#all.keys()].map((connection) => this.end(connection)));
   }
 
-  #count(connection: Connection, change: number): void {
+  #count(connection: McpConnection, change: number): void {
     const open = (this.#all.get(connection) ?? 0) + change;
     this.#all.set(connection, open);
     if (open <= 0 && connection !== this.current) void this.end(connection);

@@ -1,4 +1,4 @@
-import type { Standing } from "../tools/tool.ts";
+import type { ToolPermission } from "../policy/policy.ts";
 import type { Entry } from "./config.ts";
 import type { Definition } from "./definitions.ts";
 
@@ -7,7 +7,10 @@ const WORDS = { allow: "allows", ask: "asks before", deny: "denies" };
 const loosely = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
 
 /** An `allow` needs the server's own name for the tool. A restriction must not be lost to a cell's spelling of it. */
-function writtenFor({ tools, disabledTools, excludeTools }: Entry, tool: string): Standing["approval"] | undefined {
+function writtenFor(
+  { tools, disabledTools, excludeTools }: Entry,
+  tool: string,
+): ToolPermission["approval"] | undefined {
   const means = (key: string): boolean =>
     [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(loosely).includes(loosely(tool));
   if ([...disabledTools, ...excludeTools].some(means)) return "deny";
@@ -18,20 +21,25 @@ function writtenFor({ tools, disabledTools, excludeTools }: Entry, tool: string)
 }
 
 /** What the configuration says of one tool. A workspace's entry can deny, but only the person can allow. */
-export function standingOf(definition: Definition, tool: string, claimsReadOnly: boolean): Standing {
+export function standingOf(definition: Definition, tool: string, claimsReadOnly: boolean): ToolPermission {
   const { entry, confirmation, fingerprint: identity } = definition;
   const { name, source } = entry;
   const own = writtenFor(entry, tool);
   const written = own ?? entry.approval;
   const readOnly = claimsReadOnly && entry.trustReadOnly && entry.folder === null;
-  const standing = (approval: Standing["approval"], why: string): Standing => ({ approval, why, readOnly, identity });
-  const asWritten = (approval: Standing["approval"]): Standing =>
-    standing(approval, `The entry ${name} in ${source} ${WORDS[approval]} ${own ? tool : "calls to its tools"}.`);
+  const permission = (approval: ToolPermission["approval"], why: string): ToolPermission => ({
+    approval,
+    why,
+    readOnly,
+    identity,
+  });
+  const asWritten = (approval: ToolPermission["approval"]): ToolPermission =>
+    permission(approval, `The entry ${name} in ${source} ${WORDS[approval]} ${own ? tool : "calls to its tools"}.`);
 
   if (written === "deny") return asWritten(written);
-  if (confirmation?.allowed.includes(tool)) return standing("allow", `You chose to always allow ${tool} of ${name}.`);
-  if (entry.folder !== null) return standing("ask", `${name} is an MCP server of the workspace.`);
-  if (readOnly && !own) return standing("allow", `${name} says that ${tool} only reads, and you trust it on that.`);
+  if (confirmation?.allowed.includes(tool)) return permission("allow", `You chose to always allow ${tool} of ${name}.`);
+  if (entry.folder !== null) return permission("ask", `${name} is an MCP server of the workspace.`);
+  if (readOnly && !own) return permission("allow", `${name} says that ${tool} only reads, and you trust it on that.`);
   if (written) return asWritten(written);
-  return standing("ask", `${name} is an MCP server, and its entry in ${source} has no "approval".`);
+  return permission("ask", `${name} is an MCP server, and its entry in ${source} has no "approval".`);
 }

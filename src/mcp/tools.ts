@@ -1,7 +1,8 @@
 import type { Progress } from "@modelcontextprotocol/client";
 import { CodeModeError } from "../base/errors.ts";
-import type { PlannedCall, Standing, Tool } from "../tools/tool.ts";
-import type { Connection, ListedTool } from "./connection.ts";
+import type { ToolPermission } from "../policy/policy.ts";
+import type { PlannedCall, Tool } from "../tools/tool.ts";
+import type { ListedTool, McpConnection } from "./connection.ts";
 import { toolNamer } from "./names.ts";
 import type { Offering } from "./offering.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "./outside.ts";
@@ -11,13 +12,13 @@ import type { McpServer } from "./server.ts";
 const PROGRESS_EVERY_MS = 250;
 
 /** What the configuration says of a server's tool at this moment. */
-export type Judge = (server: McpServer, tool: string, claimsReadOnly: boolean) => Standing;
+export type Judge = (server: McpServer, tool: string, claimsReadOnly: boolean) => ToolPermission;
 
 interface Request<Output> {
   tool: string;
   input: unknown;
   claimsReadOnly: boolean;
-  send(connection: Connection, report: (progress: Progress) => void, signal: AbortSignal): Promise<Output>;
+  send(connection: McpConnection, report: (progress: Progress) => void, signal: AbortSignal): Promise<Output>;
 }
 
 function progressText({ progress, total, message }: Progress): string {
@@ -40,17 +41,17 @@ function throttled(show: (progress: Progress) => void): { report: (progress: Pro
 }
 
 export function planRequest<Output>(server: McpServer, judge: Judge, request: Request<Output>): PlannedCall<Output> {
-  const standing = (): Standing => judge(server, request.tool, request.claimsReadOnly);
+  const permission = (): ToolPermission => judge(server, request.tool, request.claimsReadOnly);
   const send = (report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
     server.request((connection) => {
       // A question or a queue can take minutes, and the entry may have been edited since.
-      const { approval, why } = standing();
+      const { approval, why } = permission();
       if (approval === "deny") throw new CodeModeError("denied", why);
       return request.send(connection, report, signal);
     }, signal);
   return {
     ...outsideAction(server.definition.entry.name, request.tool, request.input),
-    standing: standing(),
+    permission: permission(),
     secrets: server.credentials.secrets,
     run: (ports, stopped) =>
       unlessHung(

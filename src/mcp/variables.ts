@@ -1,8 +1,7 @@
 import { homedir } from "node:os";
 import path from "node:path";
 import { parseEnv } from "node:util";
-import { CodeModeError } from "../base/errors.ts";
-import { attempt } from "../os/files.ts";
+import { attempt, CodeModeError } from "../base/errors.ts";
 import { withHome } from "../os/paths.ts";
 import { readText } from "./config-file.ts";
 import type { Entry, HttpLaunch, Input, StdioLaunch } from "./config.ts";

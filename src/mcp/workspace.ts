@@ -2,8 +2,9 @@ import path from "node:path";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
+import type { ToolPermission } from "../policy/policy.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
-import type { Standing, Tool } from "../tools/tool.ts";
+import type { Tool } from "../tools/tool.ts";
 import { changedIn, findCode, type Versions } from "./code-files.ts";
 import { CodeWatch } from "./code-watch.ts";
 import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAllowance } from "./config-file.ts";
@@ -198,7 +199,7 @@ export class WorkspaceServers {
     return server;
   }
 
-  readonly #judge = (server: McpServer, tool: string, claimsReadOnly: boolean): Standing => {
+  readonly #judge = (server: McpServer, tool: string, claimsReadOnly: boolean): ToolPermission => {
     if (performance.now() - this.#readAt > REREAD_EVERY_MS) this.refresh();
     const { entry } = server.definition;
     const isEditable = entry.source === userConfigFile(this.#ports.home) && !Array.isArray(entry.tools);

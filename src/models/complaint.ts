@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseJson } from "../base/errors.ts";
-import { sliceWhole } from "../protocol/app/kept-output.ts";
+import { clip } from "../base/text.ts";
 import { BrokenReply } from "./faults.ts";
 
 /** What a provider said of a failed request, in one shape for every SDK. */
@@ -66,7 +66,7 @@ function wordsOf({ message, statusCode, responseBody, data }: SdkError): string 
 
 function quoteOf(words: string, apiKey: string): string {
   const text = (apiKey.length < MIN_SECRET ? words : words.replaceAll(apiKey, "[key]")).replace(/\s+/g, " ").trim();
-  return text.length > MAX_QUOTED ? `${sliceWhole(text, 0, MAX_QUOTED)}…` : text.replace(/\.$/, "");
+  return clip(text, MAX_QUOTED).replace(/\.$/, "");
 }
 
 export function readComplaint(thrown: unknown, apiKey = ""): Complaint {

@@ -1,4 +1,4 @@
-import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
 import type { Dialect } from "./dialects.ts";
 import { BrokenReply, type Fault, Stall, WindowExceeded } from "./faults.ts";
@@ -41,8 +41,6 @@ async function requestOnce(
   try {
     // Raw chunks are asked for as signs of life: pings and events that the SDK has no part for.
     const options = { ...callOptions(request, reader), abortSignal, includeRawChunks: true };
-    // A first request takes the SDK some 30 ms to set up, and took the owner as long to put together.
-    await setImmediate();
     const { stream } = await reader.dialect.sdk.doStream(options);
     const builder = new ReplyBuilder(request.tools, freeformFields(request.tools, reader), onProgress);
     for await (const event of stream.values({ preventCancel: true })) {

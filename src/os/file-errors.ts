@@ -1,5 +1,5 @@
 import type { Stats } from "node:fs";
-import { CodeModeError, messageOf } from "../base/errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 
 const REASONS: Record<string, string> = {
   ENOENT: "it does not exist. Check the path with list_files",
@@ -14,10 +14,6 @@ const REASONS: Record<string, string> = {
   EROFS: "the disk is read-only",
   ENXIO: "it is a pipe, socket or device, not a regular file",
 };
-
-export function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException | undefined)?.code;
-}
 
 /** For `.catch`: words a failed system call for the model. Any other error, such as an abort's reason, passes. */
 export function cannot(verb: string, path: string): (error: unknown) => never {

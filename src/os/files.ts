@@ -1,36 +1,8 @@
-// Commands can put anything in the places that the sandbox inspects, so no look here fails or blocks on what it finds.
-import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+// Ways to inspect files that never throw or block, for places where a command may have put anything.
+import { lstatSync, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { attempt } from "../base/errors.ts";
 
 const MAX_SETTINGS_BYTES = 1 << 20;
-const MAX_LINKS = 40;
-
-export interface Link {
-  path: string;
-  target: string;
-}
-
-/** A path to keep from commands. */
-export interface Guard {
-  path: string;
-  /** It may not be created either. */
-  reserved?: boolean;
-  /** For a reserved file whose reader would not put up with a folder: the content that changes nothing. */
-  neutralText?: string;
-  /** The link by which the path has its protected name. */
-  link?: Link;
-}
-
-export const reservedFolder = (path: string): Guard => ({ path, reserved: true });
-export const reservedFile = (path: string): Guard => ({ path, reserved: true, neutralText: "\n" });
-
-export function attempt<Result>(action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 /** Describes a link itself, not what it leads to. */
 export function entryAt(path: string): Stats | undefined {
@@ -41,55 +13,8 @@ export function entriesOf(folder: string): string[] {
   return attempt(() => readdirSync(folder)) ?? [];
 }
 
-/** Resolves the links in as much of the path as exists, also one that leads to nothing yet. */
-export function realPath(path: string, links = { followed: 0 }): string {
-  const entry = entryAt(path);
-  const real = entry && attempt(() => realpathSync.native(path));
-  if (real || dirname(path) === path) return real ?? path;
-  const folder = realPath(dirname(path), links);
-  const target = entry?.isSymbolicLink() && links.followed++ < MAX_LINKS && attempt(() => readlinkSync(path));
-  return target ? realPath(resolve(folder, target), links) : join(folder, basename(path));
-}
-
-interface Place {
-  real: string;
-  exists: boolean;
-}
-
-/** Moves guards to where their paths really lead. Most lie in the same few folders, and do not exist. */
-export function resolveGuards(guards: readonly Guard[]): Guard[] {
-  const places = new Map<string, Place>();
-  function find(path: string): Place {
-    const folder = dirname(path);
-    if (folder === path) return { real: path, exists: true };
-    const around = places.get(folder) ?? find(folder);
-    places.set(folder, around);
-    if (around.exists && entryAt(path)) return { real: realPath(path), exists: true };
-    return { real: around.real === folder ? path : join(around.real, basename(path)), exists: false };
-  }
-  return guards.map((guard) => movedTo(find(guard.path).real, guard));
-}
-
-function movedTo(path: string, guard: Guard): Guard {
-  const target = path === guard.path ? undefined : attempt(() => readlinkSync(guard.path));
-  if (target === undefined) return { ...guard, path };
-  return { ...guard, path, link: { path: join(realPath(dirname(guard.path)), basename(guard.path)), target } };
-}
-
-/** One command could close a folder so that we miss what needs protection in it, and the next open it again. */
-export function requireOpen(folder: string): void {
-  const entry = entryAt(folder);
-  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & 0o700) === 0o700) return;
-  throw new Error(`The settings in ${folder} cannot be protected while it is closed to you. Run chmod u+rwx on it.`);
-}
-
 /** The text of a small regular file, and otherwise nothing. */
 export function settingsIn(path: string): string {
   const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
   return (stats?.isFile() && stats.size <= MAX_SETTINGS_BYTES && attempt(() => readFileSync(path, "utf8"))) || "";
-}
-
-/** From the path itself up to the root. */
-export function ancestry(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...ancestry(dirname(path))];
 }

@@ -1,9 +1,8 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
-import { CodeModeError } from "../base/errors.ts";
-import { cannot, codeOf } from "./file-errors.ts";
-import { inSlice } from "./slices.ts";
+import { attempt, CodeModeError, codeOf } from "../base/errors.ts";
+import { cannot } from "./file-errors.ts";
 
 const MAX_LINKS = 40;
 const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/fd");
@@ -17,41 +16,56 @@ function under(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
 }
 
-function resolveLinks(path: string, links = { followed: 0 }): string {
+interface Resolution {
+  linksFollowed: number;
+  /** The first thing that the system would have stopped at, other than a missing file. */
+  fault?: unknown;
+}
+
+/**
+ * The one link resolver, for file tools and the sandbox alike. It resolves as the system does, and goes on where the
+ * system would stop: through a dangling link, and to a file that does not exist yet.
+ */
+function followLinks(path: string, resolution: Resolution): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (codeOf(error) !== "ENOENT" || dirname(path) === path) throw error;
+    if (codeOf(error) !== "ENOENT" || dirname(path) === path) resolution.fault ??= error;
   }
-  const folder = resolveLinks(dirname(path), links);
+  if (dirname(path) === path) return path;
+  const folder = followLinks(dirname(path), resolution);
   const entry = join(folder, basename(path));
-  if (!lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
-  if (++links.followed > MAX_LINKS) throw new CodeModeError("tool_failed", `The links at ${entry} form a loop.`);
-  return resolveLinks(under(folder, readlinkSync(entry)), links);
+  const target = attempt(() => readlinkSync(entry));
+  if (target === undefined) return entry;
+  if (++resolution.linksFollowed <= MAX_LINKS) return followLinks(under(folder, target), resolution);
+  resolution.fault ??= new CodeModeError("tool_failed", `The links at ${entry} form a loop.`);
+  return entry;
 }
 
-/** Good for one slice of calls, most of which name files in the same few folders. */
-const realFolders = new Map<string, string>();
-
-/** For a regular file, one system call where `realpath` makes one for each name. Other systems need it for letter case. */
-function resolveRegular(path: string): string | undefined {
-  if (process.platform !== "linux" || !lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
-  if (realFolders.size === 0) queueMicrotask(() => realFolders.clear());
-  const given = dirname(path);
-  const folder = realFolders.get(given) ?? resolveLinks(given);
-  realFolders.set(given, folder);
-  return under(folder === sep ? "" : folder, basename(path));
+/** Where an absolute path really leads. It never throws: a loop or a closed folder is resolved as far as it can be. */
+export function realPath(path: string): string {
+  return followLinks(path, { linksFollowed: 0 });
 }
 
-/** Where a path really leads, also through a dangling link or to a file that does not exist yet. */
-export function resolvePath(cwd: string, path: string): Promise<string> {
-  const whole = under(cwd, withHome(path));
-  return inSlice(() => resolveRegular(whole) ?? resolveLinks(whole)).catch(cannot("use", path));
+function realPathOrThrow(path: string): string {
+  const resolution: Resolution = { linksFollowed: 0 };
+  const real = followLinks(path, resolution);
+  if (resolution.fault) throw resolution.fault;
+  return real;
+}
+
+/** Where a path that a model gave really leads. Throws, in words for the model, if the system could not open it. */
+export function resolvePath(cwd: string, path: string): string {
+  try {
+    return realPathOrThrow(under(cwd, withHome(path)));
+  } catch (error) {
+    return cannot("use", path)(error);
+  }
 }
 
 /** An approval can take minutes, and a link made meanwhile would carry it to another place. */
 export function confirmUnmoved(path: string): void {
-  if (resolveLinks(path) === path) return;
+  if (realPathOrThrow(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);
 }
 
@@ -63,4 +77,9 @@ export function confirmOpenedAt(descriptor: number, path: string): void {
 /** A path as results give it: from the thread's folder, with forward slashes. */
 export function displayPath(cwd: string, path: string): string {
   return relative(cwd, path).replaceAll(sep, "/");
+}
+
+/** From the path itself up to the root. */
+export function ancestry(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...ancestry(dirname(path))];
 }

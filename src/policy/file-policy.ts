@@ -1,4 +1,3 @@
-import type { Guard } from "../os/files.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import {
   type Boundaries,
@@ -10,6 +9,7 @@ import {
   namesBelow,
   protectedPaths,
 } from "../sandbox/boundaries.ts";
+import type { Guard } from "../sandbox/guards.ts";
 import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 /** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */

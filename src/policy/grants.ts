@@ -1,9 +1,9 @@
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { parseJson } from "../base/errors.ts";
+import { codeOf, parseJson } from "../base/errors.ts";
+import { writeAtomicallySync } from "../os/atomic-file.ts";
 import { digest } from "../os/digest.ts";
-import { codeOf } from "../os/file-errors.ts";
 import { Access } from "../protocol/app/access.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 
@@ -53,8 +53,7 @@ export class WorkspaceGrants {
   revoke(grants: readonly WorkspaceGrant[]): void {
     const revoked = new Set(grants.map((grant) => JSON.stringify(grant)));
     const kept = this.#lines().filter((line) => !revoked.has(JSON.stringify(parseJson(WorkspaceGrant, line))));
-    writeFileSync(`${this.#file}.new`, kept.join("\n"), { mode: 0o600 });
-    renameSync(`${this.#file}.new`, this.#file);
+    writeAtomicallySync(this.#file, kept.join("\n"));
   }
 
   #lines(): string[] {

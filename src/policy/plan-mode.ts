@@ -6,7 +6,7 @@ export const PLANNING: Verdict = refuse(
 );
 
 /** Whether plan mode lets an action go on to its usual ruling. No rule, grant or answer can add to this. */
-export function onlyReads({ action, readOnly = false }: Ruling, { standing, fetching = false }: Proposal): boolean {
+export function onlyReads({ action, readOnly = false }: Ruling, { permission, fetching = false }: Proposal): boolean {
   switch (action.kind) {
     case "read":
       return true;
@@ -22,6 +22,6 @@ export function onlyReads({ action, readOnly = false }: Ruling, { standing, fetc
     case "access":
       return fetching;
     case "tool":
-      return standing?.readOnly === true;
+      return permission?.readOnly === true;
   }
 }

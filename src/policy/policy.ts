@@ -2,7 +2,6 @@ import type { Access } from "../protocol/app/access.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
-import type { PlannedCall, Standing } from "../tools/tool.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { FilePolicy } from "./file-policy.ts";
 import type { Grants } from "./grants.ts";
@@ -19,8 +18,26 @@ export interface PolicyPorts {
   hasSandbox: () => Promise<boolean>;
 }
 
-export interface Proposal extends Pick<PlannedCall<unknown>, "shell" | "standing"> {
+/** What the user's configuration says of an outside tool. */
+export interface ToolPermission {
+  approval: "allow" | "ask" | "deny";
+  /** Names the entry or setting behind `approval`, in a sentence. */
+  why: string;
+  /** It changes nothing, by the word of a server that the user trusts on that. */
+  readOnly: boolean;
+  /** Changes when another program or URL takes the server's name, which ends what was allowed for the thread. */
+  identity: string;
+  /** Records "always allow" in the user's configuration, where that is possible. */
+  allowAlways?: () => Promise<void>;
+}
+
+/** What policy is asked to rule on. */
+export interface Proposal {
   action: Action;
+  /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
+  shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
+  /** For the action `tool`. */
+  permission?: ToolPermission | undefined;
   /** The opening is for the owner's own GET request, not for a command. */
   fetching?: boolean;
 }
@@ -39,7 +56,7 @@ export interface Ruling {
 // oxlint-disable-next-line no-control-regex -- Ctrl+C
 const HARMLESS_INPUT = /^\x03?$/;
 
-function decideTool(tool: string, { approval, why, allowAlways }: Standing): Verdict {
+function decideTool(tool: string, { approval, why, allowAlways }: ToolPermission): Verdict {
   if (approval !== "ask") return approval === "allow" ? allow(why) : refuse(why);
   return { ...ask(why, allowAlways && { tool, allow: allowAlways }), routine: tool };
 }
@@ -82,7 +99,7 @@ export class Policy {
     return strictest(verdicts) ?? allow("It changes no file.");
   }
 
-  async #firstRuling({ action, shell, standing, fetching }: Proposal, settings: Settings): Promise<Ruling> {
+  async #firstRuling({ action, shell, permission, fetching }: Proposal, settings: Settings): Promise<Ruling> {
     const { rules, isTrusted, hasSandbox } = this.#ports;
     const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
@@ -92,10 +109,10 @@ export class Policy {
     if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
 
     if (action.kind === "tool") {
-      const verdict = standing
-        ? decideTool(`${action.tool} of ${action.server}`, standing)
+      const verdict = permission
+        ? decideTool(`${action.tool} of ${action.server}`, permission)
         : refuse("It is not configured.");
-      return { ...plain(verdict), action: { ...action, identity: standing?.identity } };
+      return { ...plain(verdict), action: { ...action, identity: permission?.identity } };
     }
 
     const book = await rules.current();

@@ -1,7 +1,7 @@
 import type { Access } from "../protocol/app/access.ts";
 
 /** What "always" would write down: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
-export type Lasting =
+export type AlwaysRule =
   | { prefix: string[]; unconfined: boolean }
   | { access: Access }
   | { tool: string; allow(): Promise<void> };
@@ -10,7 +10,7 @@ export interface Verdict {
   kind: "allow" | "ask" | "refuse";
   /** The rule, setting or fact behind it, in a sentence. */
   why: string;
-  always?: Lasting | undefined;
+  always?: AlwaysRule | undefined;
   /** Neither an earlier answer nor Guardian can stand in for the person. */
   personOnly?: boolean;
   /** What one answer may cover for the rest of the cell: its ordinary edits, or its calls to one tool. */
@@ -18,7 +18,7 @@ export interface Verdict {
 }
 
 export const allow = (why: string): Verdict => ({ kind: "allow", why });
-export const ask = (why: string, always?: Lasting): Verdict => ({ kind: "ask", why, always });
+export const ask = (why: string, always?: AlwaysRule): Verdict => ({ kind: "ask", why, always });
 export const refuse = (why: string): Verdict => ({ kind: "refuse", why });
 
 export const UNTRUSTED_WORKSPACE = refuse(

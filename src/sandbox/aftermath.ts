@@ -3,7 +3,10 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, readdirSync, readlinkSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { attempt, entryAt, type Link, realPath, settingsIn } from "../os/files.ts";
+import { attempt } from "../base/errors.ts";
+import { entryAt, settingsIn } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
+import type { Link } from "./guards.ts";
 import type { Layout } from "./layout.ts";
 import { NO_REDIRECT } from "./repositories.ts";
 

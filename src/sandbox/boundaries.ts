@@ -1,9 +1,10 @@
 // What commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, relative, sep } from "node:path";
-import { entriesOf, type Guard, reservedFile, reservedFolder, resolveGuards } from "../os/files.ts";
+import { entriesOf } from "../os/files.ts";
 import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
 import { GIT_VARIABLES } from "./git-config.ts";
+import { type Guard, reservedFile, reservedFolder, resolveGuards } from "./guards.ts";
 import { gitControls, gitFolderOf, namedByGit, nearbyCheckouts } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */

@@ -1,7 +1,7 @@
 // The folders outside the workspace that package managers fill.
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import { realPath } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 
 type Env = NodeJS.ProcessEnv;
 

@@ -1,7 +1,8 @@
 // Git's configuration, read from its files: running git in a workspace would run what that configuration names.
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { realPath, settingsIn } from "../os/files.ts";
+import { settingsIn } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 
 const MAX_FILES = 100;
 const SECTION = /\[([\w.-]+)(?:[ \t]+"(?:\\.|[^"\\\n])*")?\]/;

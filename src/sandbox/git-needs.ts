@@ -1,5 +1,5 @@
 import { basename, join, resolve } from "node:path";
-import { ancestry, realPath } from "../os/files.ts";
+import { ancestry, realPath } from "../os/paths.ts";
 import { commonFolder, gitFolderOf } from "./repositories.ts";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})(=.*)?$`);

@@ -1,9 +1,11 @@
 // What one command may do with which files, in terms that suit every system.
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { ancestry, attempt, type Guard, type Link, realPath, requireOpen } from "../os/files.ts";
+import { attempt } from "../base/errors.ts";
+import { ancestry, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { type Boundaries, contains, hiddenPaths, protectedPaths } from "./boundaries.ts";
+import { type Guard, type Link, requireOpen } from "./guards.ts";
 import { isUnborn } from "./repositories.ts";
 
 export type Mode = "workspace-write" | "read-only";

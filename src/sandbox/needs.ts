@@ -1,8 +1,9 @@
 // What commands will need beyond the workspace. A command is never run twice, so this has to be known beforehand.
 import { basename, join, resolve } from "node:path";
-import { ancestry, entryAt, realPath } from "../os/files.ts";
+import { entryAt } from "../os/files.ts";
+import { ancestry, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
-import { type CacheName, cacheFolders } from "./caches.ts";
+import { cacheFolders, type CacheName } from "./caches.ts";
 import { gitFoldersWritten } from "./git-needs.ts";
 
 type Env = NodeJS.ProcessEnv;

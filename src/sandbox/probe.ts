@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { messageOf } from "../base/errors.ts";
-import { attempt } from "../os/files.ts";
+import { attempt, messageOf } from "../base/errors.ts";
 import { sandboxProgram, systemProgram } from "../os/processes/programs.ts";
 import { diagnose, type Unavailable } from "./diagnosis.ts";
 import { startPosix } from "./launch/start-posix.ts";

@@ -1,19 +1,11 @@
 // Where git keeps things, and which of them it runs.
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import {
-  ancestry,
-  attempt,
-  entriesOf,
-  entryAt,
-  type Guard,
-  realPath,
-  requireOpen,
-  reservedFile,
-  reservedFolder,
-  settingsIn,
-} from "../os/files.ts";
+import { attempt } from "../base/errors.ts";
+import { entriesOf, entryAt, settingsIn } from "../os/files.ts";
+import { ancestry, realPath } from "../os/paths.ts";
 import { type Configuration, gitSettingsIn, pathsIn, readConfiguration, readUserConfiguration } from "./git-config.ts";
+import { type Guard, requireOpen, reservedFile, reservedFolder } from "./guards.ts";
 
 /** Each costs every command a look or a mount. */
 const MAX_CHILDREN = 500;

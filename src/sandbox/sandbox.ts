@@ -1,7 +1,7 @@
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
-import { realPath } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { Backend } from "./backend.ts";
 import type { Boundaries } from "./boundaries.ts";

@@ -1,21 +1,21 @@
 import { messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
-import { Catalogs } from "../cells/catalog/tool-registry.ts";
+import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import { HostControl, type HostControlPorts } from "../cells/hosts/host-control.ts";
 import { type McpPorts, McpServers } from "../mcp/servers.ts";
 import { AppClient } from "../protocol/app/client.ts";
 import type { ServerMessage } from "../protocol/app/methods.ts";
 import type { HostStatus } from "../protocol/app/thread.ts";
 import { SandboxStatus } from "../sandbox/status.ts";
-import { Threads } from "../threads/registry.ts";
+import { ThreadRegistry } from "../threads/registry.ts";
 import type { SharedPorts } from "../threads/thread-parts.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
-import { Connection, type ConnectionPorts, type Handlers } from "./connection.ts";
+import { ClientConnection, type ConnectionPorts, type Handlers } from "./connection.ts";
 import { type Checkup, examine } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
-import { type Channel, Peer } from "./remote-client.ts";
+import { type Channel, RemoteClient } from "./remote-client.ts";
 
 /** Further turns wait, in their order of arrival. */
 const MAX_RUNNING_TURNS = 128;
@@ -38,11 +38,11 @@ export interface AppServerPorts
 export class AppServer {
   readonly #ports: AppServerPorts;
   readonly #host: HostControl;
-  readonly #threads: Threads;
+  readonly #threads: ThreadRegistry;
   readonly #mcp: McpServers;
   readonly #handlers: Handlers;
   readonly #backlog = new Backlog((id) => this.#threads.loaded.get(id));
-  readonly #connections = new Set<Connection>();
+  readonly #connections = new Set<ClientConnection>();
   readonly #formatting: { dispose(): void } | undefined;
   #unloading: NodeJS.Immediate | undefined;
 
@@ -56,12 +56,12 @@ export class AppServer {
       changed: (servers) =>
         this.#connections.forEach((each) => each.announce({ method: "mcp/changed", params: { servers } })),
     });
-    const catalogs = new Catalogs({
+    const catalogs = new ToolRegistry({
       everyday: builtinTools(binDir),
       forCells: ports.extraTools ?? [],
       sources: [this.#mcp, ...(ports.toolSources ?? [])],
     });
-    this.#threads = new Threads(home, {
+    this.#threads = new ThreadRegistry(home, {
       ...ports,
       link: this.#host.link,
       catalogs,
@@ -91,13 +91,13 @@ export class AppServer {
   }
 
   /** For a client in this process, which gets our own shapes. */
-  connect(send: (messages: ServerMessage[]) => void): Pick<Connection, "receive" | "close"> {
+  connect(send: (messages: ServerMessage[]) => void): Pick<ClientConnection, "receive" | "close"> {
     return this.#connect({ send });
   }
 
   /** For a client in another process. */
-  accept(channel: Channel): Peer {
-    return new Peer(channel, { ...this.#ports, connect: (client) => this.#connect(client) });
+  accept(channel: Channel): RemoteClient {
+    return new RemoteClient(channel, { ...this.#ports, connect: (client) => this.#connect(client) });
   }
 
   connectInProcess(): AppClient {
@@ -129,8 +129,8 @@ export class AppServer {
     await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
 
-  #connect(client: Pick<ConnectionPorts, "send" | "congestion">): Connection {
-    const connection: Connection = new Connection({
+  #connect(client: Pick<ConnectionPorts, "send" | "congestion">): ClientConnection {
+    const connection: ClientConnection = new ClientConnection({
       ...client,
       handlers: this.#handlers,
       log: this.#ports.log,

@@ -3,7 +3,7 @@ import type { NumberedEvent } from "../protocol/app/events.ts";
 import type { AppParams, AppResult } from "../protocol/app/methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { Thread } from "../threads/thread.ts";
-import { clipped, type Connection } from "./connection.ts";
+import { clipped, type ClientConnection } from "./connection.ts";
 
 /** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
 const MAX_CHARS = 256 * 1024;
@@ -60,7 +60,10 @@ export class Backlog {
   }
 
   /** Subscribes the client. Nothing waits between that and the events or the snapshot that it is given. */
-  async sync({ threadId, cursor }: AppParams<"thread/sync">, client: Connection): Promise<AppResult<"thread/sync">> {
+  async sync(
+    { threadId, cursor }: AppParams<"thread/sync">,
+    client: ClientConnection,
+  ): Promise<AppResult<"thread/sync">> {
     const log = this.#current(threadId);
     const missed = cursor && cursor.epoch === log?.epoch && !client.capabilities?.wholeOutput && log.after(cursor.seq);
     if (missed) {

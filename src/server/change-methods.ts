@@ -2,11 +2,11 @@ import { CodeModeError } from "../base/errors.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
 import type { CHANGE_METHODS } from "../protocol/app/changes.ts";
 import type { ThreadId } from "../protocol/ids.ts";
-import type { Threads } from "../threads/registry.ts";
+import type { ThreadRegistry } from "../threads/registry.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that review a thread's edits do. */
-export function createChangeHandlers(threads: Threads): Pick<Handlers, keyof typeof CHANGE_METHODS> {
+export function createChangeHandlers(threads: ThreadRegistry): Pick<Handlers, keyof typeof CHANGE_METHODS> {
   const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.get(id)).changes;
   return {
     "changes/list": async ({ threadId, scope }) => (await threads.view(threadId)).changes.list(scope),

@@ -31,7 +31,7 @@ type Returned<Result> = Result extends Record<string, never> ? void : Result;
 export type Handlers = {
   [Method in AppMethod]: (
     params: AppParams<Method>,
-    client: Connection,
+    client: ClientConnection,
   ) => Returned<AppResult<Method>> | Promise<Returned<AppResult<Method>>>;
 };
 
@@ -60,7 +60,7 @@ export function clipped(event: NumberedEvent): NumberedEvent {
 }
 
 /** One client of the app protocol. */
-export class Connection {
+export class ClientConnection {
   /** Set by `initialize`. */
   capabilities: ClientCapabilities | undefined;
   dialect: Dialect | undefined;

@@ -1,6 +1,6 @@
 import { abortable } from "../base/abortable.ts";
-import { count } from "../base/counts.ts";
 import { messageOf } from "../base/errors.ts";
+import { count } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";

@@ -1,8 +1,8 @@
 import { VERSION } from "../base/version.ts";
-import type { Catalogs } from "../cells/catalog/tool-registry.ts";
+import type { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";
-import type { Threads } from "../threads/registry.ts";
+import type { ThreadRegistry } from "../threads/registry.ts";
 import type { Backlog } from "./backlog.ts";
 import { createChangeHandlers } from "./change-methods.ts";
 import type { Handlers } from "./connection.ts";
@@ -11,9 +11,9 @@ import { createThreadHandlers } from "./thread-methods.ts";
 import { createTurnHandlers } from "./turn-methods.ts";
 
 export interface Owner {
-  threads: Threads;
+  threads: ThreadRegistry;
   host: HostControl;
-  catalogs: Catalogs;
+  catalogs: ToolRegistry;
   mcp: McpServers;
   backlog: Backlog;
 }

@@ -4,7 +4,7 @@ import { CodexDialect } from "../frontends/codex/dialect.ts";
 import type { DialectPorts } from "../frontends/codex/method.ts";
 import { AppRequest } from "../protocol/app/methods.ts";
 import { MIB } from "../protocol/host/limits.ts";
-import type { Connection, ConnectionPorts } from "./connection.ts";
+import type { ClientConnection, ConnectionPorts } from "./connection.ts";
 
 /** One line or frame from a client: room for a message with a dozen large images. */
 export const MAX_MESSAGE_CHARS: number = 64 * MIB;
@@ -25,14 +25,14 @@ export interface Channel {
 }
 
 export interface PeerPorts extends DialectPorts {
-  connect(client: Pick<ConnectionPorts, "send" | "congestion">): Connection;
+  connect(client: Pick<ConnectionPorts, "send" | "congestion">): ClientConnection;
 }
 
 /** A client in another process: its messages as JSON text, the shapes that it expects, and how far it may lag. */
-export class Peer {
+export class RemoteClient {
   readonly #channel: Channel;
   readonly #ports: PeerPorts;
-  readonly #connection: Connection;
+  readonly #connection: ClientConnection;
   readonly #unread = { answers: 0, events: 0 };
   /** When the client last took something, or had nothing left to take. */
   #movedAtMs = 0;

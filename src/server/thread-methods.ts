@@ -1,11 +1,11 @@
 import type { OpenedThread, THREAD_METHODS } from "../protocol/app/thread-methods.ts";
-import type { Threads } from "../threads/registry.ts";
+import type { ThreadRegistry } from "../threads/registry.ts";
 import type { Thread } from "../threads/thread.ts";
-import type { Connection, Handlers } from "./connection.ts";
+import type { ClientConnection, Handlers } from "./connection.ts";
 
 const FOLLOWING = "Another window or terminal has this thread, and you are following along.";
 
-function subscribe(thread: Thread, client: Connection): OpenedThread {
+function subscribe(thread: Thread, client: ClientConnection): OpenedThread {
   // Nothing waits between these two, so the client's first event is the one after the snapshot.
   const snapshot = thread.snapshot();
   client.subscriptions.add(thread.id);
@@ -13,7 +13,7 @@ function subscribe(thread: Thread, client: Connection): OpenedThread {
 }
 
 /** What the requests that open, find and manage threads do. */
-export function createThreadHandlers(threads: Threads): Pick<Handlers, keyof typeof THREAD_METHODS> {
+export function createThreadHandlers(threads: ThreadRegistry): Pick<Handlers, keyof typeof THREAD_METHODS> {
   return {
     async "thread/start"({ cwd, options, ephemeral }, client) {
       const thread = await threads.start(cwd, ephemeral);

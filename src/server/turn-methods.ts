@@ -1,9 +1,9 @@
 import type { TURN_METHODS } from "../protocol/app/turn-methods.ts";
-import type { Threads } from "../threads/registry.ts";
+import type { ThreadRegistry } from "../threads/registry.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that direct a thread's model do. */
-export function createTurnHandlers(threads: Threads): Pick<Handlers, keyof typeof TURN_METHODS> {
+export function createTurnHandlers(threads: ThreadRegistry): Pick<Handlers, keyof typeof TURN_METHODS> {
   return {
     "turn/start": async ({ threadId, input }) => ({ turn: await (await threads.get(threadId)).turns.start(input) }),
 

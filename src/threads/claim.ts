@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
 import { Blobs } from "../journal/blobs.ts";
-import type { Shelf } from "../journal/directory.ts";
-import { Journal } from "../journal/file.ts";
+import type { ThreadDirectory } from "../journal/directory.ts";
+import { JournalFile } from "../journal/file.ts";
 import { decodeLine } from "../journal/lines.ts";
 import { tryLock } from "../journal/lock.ts";
 import { journalSize, readBytes, readHeader } from "../journal/reading.ts";
@@ -24,38 +24,44 @@ export function busyElsewhere(): CodeModeError {
 }
 
 /** Whether another process is waiting for this thread's lock. An older signal was left by one that died. */
-export function isWanted(shelf: Shelf, id: ThreadId, signal: "ask" | "take"): boolean {
-  return (shelf.ageMs(signal, id) ?? Infinity) < HANDOVER_MS;
+export function isWanted(directory: ThreadDirectory, id: ThreadId, signal: "ask" | "take"): boolean {
+  return (directory.ageMs(signal, id) ?? Infinity) < HANDOVER_MS;
 }
 
 /** A process that has asked for the lock is the next to have it. */
-function lockIfFree(shelf: Shelf, id: ThreadId): (() => void) | undefined {
-  return isWanted(shelf, id, "ask") || isWanted(shelf, id, "take") ? undefined : tryLock(shelf.folderOf(id));
+function lockIfFree(directory: ThreadDirectory, id: ThreadId): (() => void) | undefined {
+  return isWanted(directory, id, "ask") || isWanted(directory, id, "take")
+    ? undefined
+    : tryLock(directory.folderOf(id));
 }
 
-export function isFree(shelf: Shelf, id: ThreadId): boolean {
-  const unlock = shelf.has(id) ? lockIfFree(shelf, id) : () => {};
+export function isFree(directory: ThreadDirectory, id: ThreadId): boolean {
+  const unlock = directory.has(id) ? lockIfFree(directory, id) : () => {};
   unlock?.();
   return unlock !== undefined;
 }
 
 /** Gives the function that frees the lock. Only `ifFree` can give undefined: the others reject with `thread_locked`. */
-export async function claimLock(shelf: Shelf, id: ThreadId, claim: Claim): Promise<(() => void) | undefined> {
-  const folder = shelf.folderOf(id);
-  if (claim === "ifFree") return lockIfFree(shelf, id);
+export async function claimLock(
+  directory: ThreadDirectory,
+  id: ThreadId,
+  claim: Claim,
+): Promise<(() => void) | undefined> {
+  const folder = directory.folderOf(id);
+  if (claim === "ifFree") return lockIfFree(directory, id);
   const free = tryLock(folder);
   if (free) return free;
-  shelf.raise(claim, id);
+  directory.raise(claim, id);
   try {
     for (const deadline = performance.now() + HANDOVER_MS; performance.now() < deadline;) {
       await setTimeout(RETRY_MS);
-      const wasRefused = !shelf.isRaised(claim, id);
+      const wasRefused = !directory.isRaised(claim, id);
       const unlock = tryLock(folder);
       if (unlock) return unlock;
       if (wasRefused) throw busyElsewhere();
     }
   } finally {
-    shelf.lower(claim, id);
+    directory.lower(claim, id);
   }
   throw new CodeModeError(
     "thread_locked",
@@ -64,17 +70,17 @@ export async function claimLock(shelf: Shelf, id: ThreadId, claim: Claim): Promi
 }
 
 /** For the holder of the lock: reads what the last writer added, and goes on from there. */
-export async function continueJournal(data: ThreadData, unlock: () => void): Promise<Journal> {
+export async function continueJournal(data: ThreadData, unlock: () => void): Promise<JournalFile> {
   const { folder } = data;
   readHeader(folder);
   await data.readOn();
   const size = journalSize(folder);
-  const journal = Journal.resume(folder, size, unlock);
+  const journal = JournalFile.resume(folder, size, unlock);
   if (readBytes(folder, size - 1, 1).toString() === "\n") return journal;
   const tail = readBytes(folder, data.readTo, size - data.readTo).toString();
   const record = await decodeLine(tail, new Blobs(folder));
   if (record) data.apply(record, () => data.readTo);
-  else if (tail.trim() !== "") data.traces.damagedLines++;
+  else if (tail.trim() !== "") data.recovery.damagedLines++;
   journal.endLine();
   return journal;
 }

@@ -1,4 +1,4 @@
-import type { Shelf } from "../journal/directory.ts";
+import type { ThreadDirectory } from "../journal/directory.ts";
 import { isSettled } from "../journal/index/tables.ts";
 import type { ThreadIndex } from "../journal/index/thread-index.ts";
 import { summaryOf } from "../journal/state/listing.ts";
@@ -13,16 +13,16 @@ const lookOf = ({ preview, name, archived, updatedAt }: ThreadSummary): string =
   JSON.stringify([preview, name, archived, updatedAt]);
 
 /** Finds what other processes have done to the thread list since this one's clients saw it. */
-export class ListNews {
+export class ListWatcher {
   readonly #index: ThreadIndex;
-  readonly #shelf: Shelf;
+  readonly #directory: ThreadDirectory;
   readonly #shown = new Map<ThreadId, string>();
   #stamp: number | undefined;
   #checkedAtMs = Date.now();
 
-  constructor(index: ThreadIndex, shelf: Shelf) {
+  constructor(index: ThreadIndex, directory: ThreadDirectory) {
     this.#index = index;
-    this.#shelf = shelf;
+    this.#directory = directory;
   }
 
   /** Notes what the clients have been told. */
@@ -43,7 +43,7 @@ export class ListNews {
     [this.#stamp, this.#checkedAtMs] = [isSettled(stamp) ? stamp : undefined, Date.now()];
     return this.#index.use((tables) => {
       const changed = tables.changedSince(since).map((listing) => summaryOf(listing));
-      const gone = tables.missing([...this.#shown.keys()]).filter((id) => !this.#shelf.has(id) && !isLoaded(id));
+      const gone = tables.missing([...this.#shown.keys()]).filter((id) => !this.#directory.has(id) && !isLoaded(id));
       return [
         ...changed
           .filter((thread) => !isLoaded(thread.id) && this.#shown.get(thread.id) !== lookOf(thread))

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, realpath } from "node:fs/promises";
-import { CodeModeError, messageOf } from "../base/errors.ts";
-import type { Shelf } from "../journal/directory.ts";
-import { cannotSave, Journal } from "../journal/file.ts";
+import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
+import type { ThreadDirectory } from "../journal/directory.ts";
+import { cannotSave, JournalFile } from "../journal/file.ts";
 import { copyThread, endOfTurn } from "../journal/fork.ts";
 import type { ThreadIndex } from "../journal/index/thread-index.ts";
 import { tryLock } from "../journal/lock.ts";
@@ -10,8 +10,7 @@ import { NewerVersion } from "../journal/reading.ts";
 import { JOURNAL_VERSION, type JournalHeader } from "../journal/records.ts";
 import { newListing } from "../journal/state/listing.ts";
 import { ThreadData } from "../journal/thread-data.ts";
-import { Keeper } from "../journal/writer.ts";
-import { codeOf } from "../os/file-errors.ts";
+import { JournalWriter } from "../journal/writer.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { type Claim, claimLock, continueJournal } from "./claim.ts";
 import { CRASH, FORK } from "./recovery.ts";
@@ -22,12 +21,12 @@ const FORK_SUFFIX = " (fork)";
 
 /** Takes threads from the disk, puts new ones there and removes them. It keeps none in memory. */
 export class Loader {
-  readonly #shelf: Shelf;
+  readonly #directory: ThreadDirectory;
   readonly #index: ThreadIndex;
   readonly #ports: ThreadPorts;
 
-  constructor(shelf: Shelf, index: ThreadIndex, ports: ThreadPorts) {
-    this.#shelf = shelf;
+  constructor(directory: ThreadDirectory, index: ThreadIndex, ports: ThreadPorts) {
+    this.#directory = directory;
     this.#index = index;
     this.#ports = ports;
   }
@@ -57,7 +56,7 @@ export class Loader {
       keeper.save();
       if (!isEphemeral) {
         this.#index.expect(id);
-        this.#shelf.lower("delete", id);
+        this.#directory.lower("delete", id);
       }
       return thread;
     } catch (error) {
@@ -70,16 +69,16 @@ export class Loader {
   /** Changes nothing on disk. */
   async read(id: ThreadId): Promise<ThreadData> {
     this.#refuseIfAbsent(id);
-    return ThreadData.open(id, this.#shelf.folderOf(id));
+    return ThreadData.open(id, this.#directory.folderOf(id));
   }
 
   /** Gives a follower if the claim is `ifFree` and another process writes the thread. */
   async load(data: ThreadData, claim: Claim): Promise<Thread> {
     const [{ id }, home] = [data.listing, await this.#realHome()];
     let unlock: (() => void) | undefined;
-    let keeper: Keeper | undefined;
+    let keeper: JournalWriter | undefined;
     try {
-      unlock = await claimLock(this.#shelf, id, claim);
+      unlock = await claimLock(this.#directory, id, claim);
       if (unlock) keeper = this.#keep(data, await continueJournal(data, unlock), false);
     } catch (error) {
       unlock?.();
@@ -88,7 +87,7 @@ export class Loader {
     }
     const thread = new Thread({ data, keeper, home }, this.#ports);
     if (!keeper) return thread;
-    keeper.hasLitter = data.hasOpenWork;
+    keeper.needsBlobCollection = data.hasOpenWork;
     await thread.recover(CRASH).catch(async (error: unknown) => {
       await thread.close(messageOf(error));
       throw error;
@@ -102,9 +101,9 @@ export class Loader {
     await this.read(id).catch((error: unknown) => {
       if (error instanceof NewerVersion) throw error;
     });
-    const unlock = await claimLock(this.#shelf, id, "take");
+    const unlock = await claimLock(this.#directory, id, "take");
     try {
-      this.#shelf.raise("delete", id);
+      this.#directory.raise("delete", id);
     } catch {
       // Deleting has to work on a full disk.
     }
@@ -113,17 +112,17 @@ export class Loader {
 
   /** Removes a thread that no other process writes. */
   async erase(id: ThreadId, unlock?: () => void): Promise<void> {
-    await this.#shelf.remove(id, unlock).finally(unlock);
+    await this.#directory.remove(id, unlock).finally(unlock);
     await this.#index.forget(id);
-    this.#shelf.lower("delete", id);
+    this.#directory.lower("delete", id);
   }
 
   /** Removes the ephemeral threads of processes that died, and finishes what those were deleting. */
   async clearAway(): Promise<void> {
-    for (const id of this.#shelf.raised("delete")) {
+    for (const id of this.#directory.raised("delete")) {
       try {
-        const unlock = tryLock(this.#shelf.folderOf(id));
-        if (unlock && this.#shelf.isRaised("delete", id)) await this.erase(id, unlock);
+        const unlock = tryLock(this.#directory.folderOf(id));
+        if (unlock && this.#directory.isRaised("delete", id)) await this.erase(id, unlock);
         unlock?.();
       } catch (error) {
         if (codeOf(error) !== "ENOENT") throw error;
@@ -132,25 +131,29 @@ export class Loader {
     }
   }
 
-  #begin(cwd: string, isDoomed: boolean): { header: JournalHeader; journal: Journal; folder: string } {
+  #begin(cwd: string, isDoomed: boolean): { header: JournalHeader; journal: JournalFile; folder: string } {
     const header = { version: JOURNAL_VERSION, id: randomUUID() as ThreadId, cwd, createdAt: Date.now() / 1000 };
-    const folder = this.#shelf.folderOf(header.id);
-    const journal = Journal.begin(folder, header, isDoomed ? () => this.#shelf.raise("delete", header.id) : undefined);
+    const folder = this.#directory.folderOf(header.id);
+    const journal = JournalFile.begin(
+      folder,
+      header,
+      isDoomed ? () => this.#directory.raise("delete", header.id) : undefined,
+    );
     return { header, journal, folder };
   }
 
-  #keep(data: ThreadData, journal: Journal, isEphemeral: boolean): Keeper {
+  #keep(data: ThreadData, journal: JournalFile, isEphemeral: boolean): JournalWriter {
     const willList = (): void => (isEphemeral ? undefined : this.#index.expect(data.listing.id));
-    return new Keeper({ data, journal, willList, log: this.#ports.log });
+    return new JournalWriter({ data, journal, willList, log: this.#ports.log });
   }
 
   #refuseIfAbsent(id: ThreadId): void {
-    if (!this.#shelf.has(id) || this.#shelf.isRaised("delete", id))
-      throw new CodeModeError("not_found", `There is no thread ${id} in ${this.#shelf.home}.`);
+    if (!this.#directory.has(id) || this.#directory.isRaised("delete", id))
+      throw new CodeModeError("not_found", `There is no thread ${id} in ${this.#directory.home}.`);
   }
 
   async #realHome(): Promise<string> {
-    const { home } = this.#shelf;
+    const { home } = this.#directory;
     try {
       await mkdir(home, { recursive: true, mode: 0o700 });
       return await realpath(home);

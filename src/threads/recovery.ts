@@ -100,7 +100,7 @@ function closeCell(cell: CellItem, recorder: Recorder, what: string): CellItem {
 
 /** Mentions each damaged line once in the thread's life. */
 export function reportDamage(recorder: Recorder): void {
-  const { damagedLines, damagedLinesTold } = recorder.data.traces;
+  const { damagedLines, damagedLinesTold } = recorder.data.recovery;
   const count = damagedLines - damagedLinesTold;
   if (count <= 0) return;
   const records = count > 1 ? `${count} records of this thread are` : "One record of this thread is";

@@ -1,19 +1,18 @@
 import { realpath, stat } from "node:fs/promises";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { mayHaveInterruptedEdit } from "../changes/marker.ts";
-import { Shelf } from "../journal/directory.ts";
+import { ThreadDirectory } from "../journal/directory.ts";
 import { ThreadIndex } from "../journal/index/thread-index.ts";
 import { readHeader } from "../journal/reading.ts";
 import { summaryOf } from "../journal/state/listing.ts";
 import type { ThreadData } from "../journal/thread-data.ts";
-import { inSlice } from "../os/slices.ts";
 import type { ListEvent } from "../protocol/app/events.ts";
 import type { AppParams, AppResult } from "../protocol/app/methods.ts";
 import { toSnapshot } from "../protocol/app/reducer.ts";
 import type { ThreadSummary } from "../protocol/app/thread.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import type { Claim } from "./claim.ts";
-import { ListNews } from "./list-watcher.ts";
+import { ListWatcher } from "./list-watcher.ts";
 import { LoadedThreads, shuttingDown } from "./loaded-threads.ts";
 import { Loader } from "./loader.ts";
 import type { Thread, ThreadPorts } from "./thread.ts";
@@ -24,14 +23,14 @@ const DEFAULT_LIST_LENGTH = 100;
 const WATCH_MS = 200;
 
 /** Every thread in `CODE_MODE_HOME`: starting, finding, opening and managing them. */
-export class Threads {
+export class ThreadRegistry {
   readonly #ports: ThreadPorts;
-  readonly #shelf: Shelf;
+  readonly #directory: ThreadDirectory;
   readonly #index: ThreadIndex;
   readonly #loader: Loader;
   readonly #loaded: LoadedThreads;
   /** Made by the first list: until then, nobody wants news of other processes' threads. */
-  #news: ListNews | undefined;
+  #news: ListWatcher | undefined;
   #begun: Promise<void> | undefined;
   #watch: NodeJS.Timeout | undefined;
 
@@ -41,10 +40,10 @@ export class Threads {
       ports.announce(event);
     };
     this.#ports = { ...ports, announce };
-    this.#shelf = new Shelf(home);
-    this.#index = new ThreadIndex(this.#shelf, ports.log);
-    this.#loader = new Loader(this.#shelf, this.#index, this.#ports);
-    this.#loaded = new LoadedThreads(this.#shelf, this.#loader, this.#ports);
+    this.#directory = new ThreadDirectory(home);
+    this.#index = new ThreadIndex(this.#directory, ports.log);
+    this.#loader = new Loader(this.#directory, this.#index, this.#ports);
+    this.#loaded = new LoadedThreads(this.#directory, this.#loader, this.#ports);
   }
 
   /** Those that this process writes or follows. */
@@ -110,7 +109,7 @@ export class Threads {
 
   async list(params: AppParams<"thread/list">): Promise<AppResult<"thread/list">> {
     const [cwd] = await Promise.all([params.cwd ? resolved(params.cwd) : undefined, this.#begin()]);
-    const news = (this.#news ??= new ListNews(this.#index, this.#shelf));
+    const news = (this.#news ??= new ListWatcher(this.#index, this.#directory));
     const { listings, nextCursor } = await this.#index.list({
       cwd,
       archived: params.archived ?? false,
@@ -146,9 +145,9 @@ export class Threads {
   /** The edits in a folder that were cut short. A thread that another process holds is that one's to offer. */
   async interruptedEdits(folder: string): Promise<AppResult<"changes/interrupted">["data"]> {
     const [cwd] = await Promise.all([resolved(folder), this.#begin()]);
-    const found = this.#shelf.ids().map(async (threadId) => {
-      const own = this.#shelf.folderOf(threadId);
-      if (!(await inSlice(() => mayHaveInterruptedEdit(own) && readHeader(own).header.cwd === cwd))) return [];
+    const found = this.#directory.ids().map(async (threadId) => {
+      const own = this.#directory.folderOf(threadId);
+      if (!mayHaveInterruptedEdit(own) || readHeader(own).header.cwd !== cwd) return [];
       const thread = await this.view(threadId);
       const isOffered = thread.isWriter && !thread.data.listing.archived;
       return isOffered ? thread.changes.interrupted.map((edit) => ({ ...edit, threadId })) : [];

@@ -7,7 +7,7 @@ import { Outputs } from "../agent/outputs.ts";
 import { Toolbox } from "../agent/toolbox.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
-import type { Catalogs } from "../cells/catalog/tool-registry.ts";
+import type { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import type { HostLink } from "../cells/hosts/link.ts";
 import { CellSession } from "../cells/session/session.ts";
 import { ChangeSet } from "../changes/change-set.ts";
@@ -17,19 +17,19 @@ import { Blobs } from "../journal/blobs.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Listing } from "../journal/state/listing.ts";
 import type { ModelResolver } from "../models/model.ts";
+import { otherRoots } from "../policy/roots.ts";
 import { loadParser } from "../policy/script/syntax.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
-import { otherRoots } from "./roots.ts";
 import { ThreadStore } from "./thread-store.ts";
 
 /** What all threads of an owner share. */
 export interface SharedPorts {
   link: HostLink;
-  catalogs: Catalogs;
+  catalogs: ToolRegistry;
   sandboxStatus: SandboxStatus;
   turnSlots: Limiter;
   binDir: string;

@@ -1,15 +1,14 @@
 import { CodeModeError, messageOf } from "../base/errors.ts";
-import { Queue } from "../base/mutex.ts";
+import { Mutex } from "../base/mutex.ts";
+import { sliceWhole } from "../base/text.ts";
 import type { StoreValue } from "../cells/host.ts";
 import type { SavedStore } from "../cells/session/saved-store.ts";
 import { Blobs } from "../journal/blobs.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { SavedValue } from "../journal/records.ts";
-import { sliceWhole } from "../protocol/app/kept-output.ts";
 import { MIB } from "../protocol/host/limits.ts";
 import type { StoreWrite } from "../protocol/host/store.ts";
 import type { CellId } from "../protocol/ids.ts";
-import { pauseIfLarge } from "../tools/edits/pieces.ts";
 
 /** Larger values are blobs, so that the journal opens fast and the owner holds none of them in memory. */
 const MAX_INLINE_LENGTH = 4096;
@@ -26,7 +25,7 @@ export class ThreadStore implements SavedStore {
   readonly #recorder: Recorder;
   readonly #blobs: Blobs;
   readonly #announce: (text: string) => void;
-  readonly #changes = new Queue();
+  readonly #changes = new Mutex();
 
   constructor(recorder: Recorder, threadFolder: string, announce: (text: string) => void) {
     this.#recorder = recorder;
@@ -36,15 +35,12 @@ export class ThreadStore implements SavedStore {
 
   commit(cellId: CellId, writes: readonly StoreWrite[]): void {
     void this.#changes.run(async () => {
-      const length = writes.reduce((sum, { json }) => sum + (json?.length ?? 0), 0);
-      await pauseIfLarge(length);
       const written: SavedValue[] = [];
       const removed: string[] = [];
       for (const { key, json } of writes) {
         if (json === null) removed.push(key);
         else written.push(await this.#keep(key, json, cellId));
       }
-      await pauseIfLarge(length);
       this.#recorder.record({ type: "store", written, removed });
     });
   }

@@ -3,7 +3,7 @@ import { journalSize } from "../journal/reading.ts";
 import { Recorder } from "../journal/recorder.ts";
 import { type Listing, summaryOf } from "../journal/state/listing.ts";
 import type { ThreadData } from "../journal/thread-data.ts";
-import type { Keeper } from "../journal/writer.ts";
+import type { JournalWriter } from "../journal/writer.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/app/events.ts";
 import type { CellItem } from "../protocol/app/items.ts";
 import { activeTurn, toSnapshot } from "../protocol/app/reducer.ts";
@@ -21,7 +21,7 @@ export interface ThreadPorts extends SharedPorts {
 export interface ThreadSource {
   data: ThreadData;
   /** Absent while another process writes the thread, and this one follows along. */
-  keeper: Keeper | undefined;
+  keeper: JournalWriter | undefined;
   /** `CODE_MODE_HOME`, with symbolic links resolved. */
   home: string;
   isEphemeral?: boolean;
@@ -35,7 +35,7 @@ export class Thread {
   readonly turns: Turns;
   readonly controls: Controls;
   readonly #ports: ThreadPorts;
-  readonly #keeper: Keeper | undefined;
+  readonly #keeper: JournalWriter | undefined;
   readonly #recorder: Recorder;
   readonly #parts: ThreadParts;
   #announced: { listing: Listing; status: string };
@@ -135,7 +135,7 @@ export class Thread {
 
   /** Picks up where the process that last wrote this thread left off. */
   async recover(cause: Cause): Promise<void> {
-    const { state, traces } = this.data;
+    const { state, recovery: traces } = this.data;
     const recorder = this.#recorder;
     reportDamage(recorder);
     if (traces.openEdits.length > 0) await this.ready();

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type * as z from "zod";
+import type { ToolPermission } from "../policy/policy.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { Plan } from "../protocol/app/plan.ts";
@@ -40,18 +41,6 @@ export interface CallPorts extends CommandPorts {
   readOutput(id: number): Promise<string>;
 }
 
-export interface Standing {
-  approval: "allow" | "ask" | "deny";
-  /** Names the entry or setting behind `approval`, in a sentence. */
-  why: string;
-  /** It changes nothing, by the word of a server that the user trusts on that. */
-  readOnly: boolean;
-  /** Changes when another program or URL takes the server's name, which ends what was allowed for the thread. */
-  identity: string;
-  /** Records "always allow" in the user's configuration, where that is possible. */
-  allowAlways?: () => Promise<void>;
-}
-
 /** A call that is understood but has had no effect yet. */
 export interface PlannedCall<Output> {
   /** What the gate decides on. `run` does this and no more. Absent for a call that touches no file or program. */
@@ -61,7 +50,7 @@ export interface PlannedCall<Output> {
   /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`: what the user's configuration says of it. */
-  standing?: Standing | undefined;
+  permission?: ToolPermission | undefined;
   /** Values that the tool was given, by name, and might give back. Those that look secret are masked as `.env` values are. */
   secrets?: Readonly<Record<string, string>>;
   /** For a read that works out an edit, and will `proceed` with it. */

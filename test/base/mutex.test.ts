@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { Queue } from "../../src/base/mutex.ts";
+import { Mutex } from "../../src/base/mutex.ts";
 
 test("a job starts when the one before it has ended, even by failing", async () => {
-  const queue = new Queue();
+  const queue = new Mutex();
   const [began, first] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
   const started: string[] = [];
   const failing = queue.run(() => {
@@ -12,10 +12,10 @@ test("a job starts when the one before it has ended, even by failing", async () 
   });
   const next = queue.run(() => started.push("second"));
   await began.promise;
-  expect([started, queue.isEmpty]).toEqual([["first"], false]);
+  expect([started, queue.isFree]).toEqual([["first"], false]);
 
   first.reject(new Error("broken"));
   await expect(failing).rejects.toThrow("broken");
   await queue.settled();
-  expect([await next, queue.isEmpty]).toEqual([2, true]);
+  expect([await next, queue.isFree]).toEqual([2, true]);
 });

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { codeOf } from "../../src/os/file-errors.ts";
+import { codeOf } from "../../src/base/errors.ts";
 import { writeFiles } from "../e2e/support/project.ts";
 import { childrenOf, memoryMib } from "./hosts/usage.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Gathering } from "../../src/gate/approvals/batcher.ts";
+import { ApprovalBatcher } from "../../src/gate/approvals/batcher.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -8,7 +8,7 @@ afterEach(() => void vi.useRealTimers());
 function gather() {
   const questions: number[] = [];
   let waiting = 0;
-  const gathering = new Gathering(() => {
+  const gathering = new ApprovalBatcher(() => {
     questions.push(waiting);
     waiting = 0;
   });

@@ -2,14 +2,15 @@ import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import type { Standing, Tool } from "../../src/tools/tool.ts";
+import type { ToolPermission } from "../../src/policy/policy.ts";
+import type { Tool } from "../../src/tools/tool.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 import { serve } from "../support/servers.ts";
 
 async function withTracker(settings = {}) {
   const ran: string[] = [];
-  const standing: Standing = { approval: "ask", why: "Its entry asks.", readOnly: false, identity: "first" };
-  const tool = (name: string, own: Partial<Standing> = {}): Tool => ({
+  const standing: ToolPermission = { approval: "ask", why: "Its entry asks.", readOnly: false, identity: "first" };
+  const tool = (name: string, own: Partial<ToolPermission> = {}): Tool => ({
     name,
     description: "",
     input: z.unknown(),
@@ -17,7 +18,7 @@ async function withTracker(settings = {}) {
     plan: async (input) => ({
       action: { kind: "tool", server: "tracker", tool: name, input: JSON.stringify(input) },
       subject: name,
-      standing: { ...standing, ...own },
+      permission: { ...standing, ...own },
       run: async () => ran.push(name),
     }),
     format: String,

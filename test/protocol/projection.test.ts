@@ -4,14 +4,14 @@ import { AppClient } from "../../src/protocol/app/client.ts";
 import { ThreadProjection } from "../../src/protocol/app/projection.ts";
 import { EMPTY_SNAPSHOT, fromSnapshot, reduce, toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { Backlog } from "../../src/server/backlog.ts";
-import { Connection } from "../../src/server/connection.ts";
+import { ClientConnection } from "../../src/server/connection.ts";
 
 const threadId = crypto.randomUUID();
 const tick = () => new Promise(setImmediate);
 
 /** One thread behind real connections and a real backlog. */
 function startServer() {
-  const connections = new Set<Connection>();
+  const connections = new Set<ClientConnection>();
   let state;
   let thread;
   const load = (snapshot) => {
@@ -29,7 +29,7 @@ function startServer() {
   return {
     snapshot: () => thread.snapshot(),
     connect(send) {
-      const connection = new Connection({
+      const connection = new ClientConnection({
         handlers,
         send,
         log: console,

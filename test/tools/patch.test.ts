@@ -5,7 +5,6 @@ import { diffTexts } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
 import { applyHunks } from "../../src/tools/edits/patch/hunks.ts";
 import { parsePatch } from "../../src/tools/edits/patch/parse.ts";
-import { PIECE } from "../../src/tools/edits/pieces.ts";
 import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
 import { patch, treeOf, update } from "../changes/support.ts";
 import { workspace } from "./support.ts";
@@ -151,12 +150,11 @@ test.for([
   expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(after);
 });
 
-test("edit_file finds each place once in a file that it searches in pieces", async () => {
-  const start = ".".repeat(PIECE.bytes - 3);
-  using folder = workspace({ a: `${start}aaaaaaa` });
+test("edit_file replaces places that overlap once each, from the left", async () => {
+  using folder = workspace({ a: "aaaaaaa" });
   const edit = { path: "a", old_string: "aa", new_string: "b", replace_all: true };
   expect(await folder.call("edit_file", edit)).toEqual({ path: "a", replaced: 3 });
-  expect(fs.readFileSync(folder.at("a"), "utf8").slice(start.length)).toBe("bbba");
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe("bbba");
 });
 
 test("edit_file does not choose between two places that overlap", async () => {

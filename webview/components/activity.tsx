@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count } from "../../src/base/counts.ts";
+import { count } from "../../src/base/text.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";

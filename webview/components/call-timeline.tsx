@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { duration } from "../format.ts";
 import { loadOf, type Period, periodOf } from "../state/call-times.ts";
@@ -40,7 +40,7 @@ export function CallTimeline({ calls, cell }: { calls: CallSummary; cell: Period
       {calls.running.length === 0 && (
         <p>
           {duration(busyMs)} of {duration(cell.end - cell.start)} in tools,{" "}
-          {peak > 1 ? `up to ${counted(peak)} at once` : "one at a time"}
+          {peak > 1 ? `up to ${formatNumber(peak)} at once` : "one at a time"}
         </p>
       )}
     </div>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count, counted } from "../../src/base/counts.ts";
+import { count, formatNumber } from "../../src/base/text.ts";
 import { withoutAdvice } from "../../src/protocol/app/advice.ts";
 import type { CellItem } from "../../src/protocol/app/items.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
@@ -99,7 +99,7 @@ function workOf({ all, unsuccessful }: CallSummary): string[] {
   const { files } = changedBy(all);
   return [
     all.length > 0 && count(all.length, "call"),
-    unsuccessful.length > 0 && `${counted(unsuccessful.length)} unsuccessful`,
+    unsuccessful.length > 0 && `${formatNumber(unsuccessful.length)} unsuccessful`,
     files > 0 && `${count(files, "file")} changed`,
   ].filter((fact) => fact !== false);
 }

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber, sliceWhole } from "../../src/base/text.ts";
 import type { CellItem } from "../../src/protocol/app/items.ts";
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { type Content, joinTexts, textOf } from "../../src/protocol/content.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { endOf, TerminalText } from "./command-output.tsx";
@@ -25,7 +24,7 @@ export function CellOutput({ thread, cell }: { thread: OpenThread; cell: CellIte
       <>
         <TerminalText text={sliceWhole(text, 0, EDGE)} />
         <button type="button" class="link gap" onClick={() => (whole.value = true)}>
-          Show {counted(text.length - 2 * EDGE)} more characters
+          Show {formatNumber(text.length - 2 * EDGE)} more characters
         </button>
         <TerminalText text={sliceWhole(text, text.length - EDGE)} />
       </>

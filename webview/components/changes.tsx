@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { count, counted } from "../../src/base/counts.ts";
+import { count, formatNumber } from "../../src/base/text.ts";
 import type { ReviewFile, ReviewScope } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { revealHidden } from "../../src/protocol/app/questions.ts";
@@ -38,8 +38,8 @@ const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 function Lines({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
   return (
     <span class="aside lines">
-      {added > 0 && <span class="added">+{counted(added)}</span>}{" "}
-      {removed > 0 && <span class="deleted">−{counted(removed)}</span>}
+      {added > 0 && <span class="added">+{formatNumber(added)}</span>}{" "}
+      {removed > 0 && <span class="deleted">−{formatNumber(removed)}</span>}
     </span>
   );
 }

@@ -1,8 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { count } from "../../src/base/counts.ts";
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
+import { clip, count } from "../../src/base/text.ts";
 import { useSidebar } from "./context.ts";
 import { CopyButton, IconButton } from "./controls.tsx";
 import { highlightLines } from "./highlight.tsx";
@@ -63,7 +62,7 @@ export function Code(props: CodeProps): VNode {
   const leadIn = Math.min(first, LEAD_IN);
   const read = lines
     .slice(first - leadIn, first + room)
-    .map((line) => (line.length > width ? `${sliceWhole(line, 0, width)}…` : line))
+    .map((line) => clip(line, width))
     .join("\n");
   const drawn = useMemo(
     () =>

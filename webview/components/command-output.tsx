@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
+import { sliceWhole } from "../../src/base/text.ts";
 import { asOnScreen } from "../terminal-text.ts";
 
 /** Laying out all of a flood, as often as it arrives, takes the whole window's time and stalls typing. */

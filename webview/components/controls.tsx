@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
-import { counted } from "../../src/base/counts.ts";
+import { formatNumber } from "../../src/base/text.ts";
 import type { SidebarCommand } from "../../src/protocol/app/sidebar.ts";
 import { useSidebar } from "./context.ts";
 
@@ -84,7 +84,7 @@ export function Some<Value>(props: { of: Value[]; first: number; children(value:
       {props.of.slice(0, shown).map((value) => props.children(value))}
       {props.of.length > shown && (
         <button type="button" class="link more" onClick={() => (extra.value += 100)}>
-          Show more ({counted(props.of.length - shown)} left)
+          Show more ({formatNumber(props.of.length - shown)} left)
         </button>
       )}
     </>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count, counted } from "../../src/base/counts.ts";
+import { count, formatNumber } from "../../src/base/text.ts";
 import type { Cut } from "../../src/protocol/app/items.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
@@ -17,7 +17,7 @@ export function Cuts({ thread, cuts = [] }: { thread: OpenThread; cuts: Cut[] | 
       {({ outputId, givenTokens, totalTokens }) => (
         <div key={outputId} class="cut facts" role="group" aria-label="Cut for the model">
           <span>
-            The model saw {counted(givenTokens)} of {count(totalTokens, "token")}.
+            The model saw {formatNumber(givenTokens)} of {count(totalTokens, "token")}.
           </span>
           <button type="button" class="link" onClick={() => sidebar.attempt(open(outputId, "given"))}>
             What it saw

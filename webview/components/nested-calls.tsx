@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { count, counted } from "../../src/base/counts.ts";
+import { count, formatNumber } from "../../src/base/text.ts";
 import type { CallItem, CellItem } from "../../src/protocol/app/items.ts";
 import type { Period } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
@@ -49,8 +49,8 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
       <Icon name="tools" tone="muted" />
       <span class="ellipsis grow tally">
         <span>{count(all.length, "call")}</span>{" "}
-        {unsuccessful.length > 0 && <span class="error">{counted(unsuccessful.length)} unsuccessful </span>}
-        {running.length > 0 && <span class="muted">{counted(running.length)} running </span>}
+        {unsuccessful.length > 0 && <span class="error">{formatNumber(unsuccessful.length)} unsuccessful </span>}
+        {running.length > 0 && <span class="muted">{formatNumber(running.length)} running </span>}
         <span class="muted when-wide">{tools.join(", ")}</span>
       </span>
     </>
@@ -124,7 +124,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
               onClick={() => (thread.choice(line.key).value = !line.open)}
             >
               <Icon name={line.open ? "chevron-down" : "chevron-right"} tone="twistie" />
-              <span class="ellipsis">{line.heading}</span> <span class="aside">{counted(line.size)}</span>
+              <span class="ellipsis">{line.heading}</span> <span class="aside">{formatNumber(line.size)}</span>
             </button>
           )
         }

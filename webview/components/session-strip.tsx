@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { count } from "../../src/base/counts.ts";
+import { count } from "../../src/base/text.ts";
 import type { HostStatus, SessionStatus, StoreStatus } from "../../src/protocol/app/thread.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Disclosure, Icon } from "./controls.tsx";

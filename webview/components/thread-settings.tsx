@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { count, counted } from "../../src/base/counts.ts";
+import { count, formatNumber } from "../../src/base/text.ts";
 import type { ThreadUsage } from "../../src/protocol/app/usage.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { chooseOption, PERMISSIONS, wordsFor } from "../state/option-choices.ts";
@@ -131,11 +131,11 @@ function UsageDetails({ thread }: { thread: OpenThread }): VNode {
   const { total, context } = thread.usage.value;
   const busy = thread.runningTurn.value !== undefined;
   const rows = [
-    ...(context ? [["Context", `${counted(context.usedTokens)} of ${counted(context.windowTokens)}`]] : []),
-    ["Input tokens", counted(total.inputTokens)],
-    ["Of those, cached", counted(total.cachedInputTokens)],
-    ["Output tokens", counted(total.outputTokens)],
-    ["Requests", counted(total.requests)],
+    ...(context ? [["Context", `${formatNumber(context.usedTokens)} of ${formatNumber(context.windowTokens)}`]] : []),
+    ["Input tokens", formatNumber(total.inputTokens)],
+    ["Of those, cached", formatNumber(total.cachedInputTokens)],
+    ["Output tokens", formatNumber(total.outputTokens)],
+    ["Requests", formatNumber(total.requests)],
   ];
   return (
     <div class="usage-details" role="group" aria-label="Usage">

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count } from "../../src/base/counts.ts";
+import { count } from "../../src/base/text.ts";
 import type { Turn } from "../../src/protocol/app/thread.ts";
 import type { Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
+import { clip } from "../../src/base/text.ts";
 import { parseAttachment } from "../../src/protocol/app/attachments.ts";
 import type { Item } from "../../src/protocol/app/items.ts";
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
 import { textOf, type UserContent } from "../../src/protocol/content.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import type { OpenThread } from "../state/open-thread.ts";
@@ -37,7 +37,7 @@ export function UserMessage({ thread, message: { content, steering }, turnId }: 
   return (
     <div class="sent">
       <article class={`user ${steering ?? ""}`} aria-label="You" tabIndex={0}>
-        {typed.length > MOST_SHOWN ? `${sliceWhole(typed, 0, MOST_SHOWN)}…` : typed}
+        {clip(typed, MOST_SHOWN)}
         {content.map((piece) => piece.type === "image" && <img src={piece.url} alt="Attached by you" />)}
       </article>
       {attachments.length > 0 && (

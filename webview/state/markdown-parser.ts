@@ -1,6 +1,6 @@
 import { Lexer, type Token, type Tokens } from "marked";
 import remend from "remend";
-import { sliceWhole } from "../../src/protocol/app/kept-output.ts";
+import { sliceWhole } from "../../src/base/text.ts";
 
 /** Text past this much is shown plain: parsing it would hold up typing. */
 const MOST_PARSED = 100_000;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Duplex } from "node:stream";
-import { accessCheck } from "../../../src/base/net/listen.ts";
+import { accessCheck } from "../../../src/base/listen.ts";
 import { watchPeer } from "../../../src/protocol/host/network.ts";
 import type { Host } from "../../core/host.ts";
 import type { PortOptions } from "../../options.ts";

@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from 
 import type { Duplex } from "node:stream";
 import { fromBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
-import type { AccessCheck } from "../../../src/base/net/listen.ts";
+import type { AccessCheck } from "../../../src/base/listen.ts";
 import { STATUS } from "../../../src/protocol/host/grpc.ts";
 import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../../src/protocol/host/limits.ts";
 import { Budget } from "../../core/budget.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { counted } from "../../base/counts.ts";
 import { CodeModeError } from "../../base/errors.ts";
+import { formatNumber } from "../../base/text.ts";
 import type { Recorder } from "../../journal/recorder.ts";
 import { noticeOf } from "../../journal/state/history.ts";
 import type { WindowExceeded } from "../../models/faults.ts";
@@ -44,15 +44,15 @@ export function obstacle({ model, request, window }: Prepared): CodeModeError | 
   const refuse = (why: string): CodeModeError =>
     new CodeModeError(
       "model_failed",
-      `${model.id} reads ${counted(window)} tokens, and ${why} If that figure is wrong, set codeMode.contextTokens.`,
+      `${model.id} reads ${formatNumber(window)} tokens, and ${why} If that figure is wrong, set codeMode.contextTokens.`,
     );
   if (roomIn(request, window) < MIN_ROOM_TOKENS) {
     return refuse(
-      `the instructions and tools take about ${counted(fixed)}, which leaves too little to work in. ${LARGER_WINDOW}`,
+      `the instructions and tools take about ${formatNumber(fixed)}, which leaves too little to work in. ${LARGER_WINDOW}`,
     );
   }
   if (fixed + asked <= window) return undefined;
-  return refuse(`the message alone takes about ${counted(asked)}. Send less, or save it as a file and name that.`);
+  return refuse(`the message alone takes about ${formatNumber(asked)}. Send less, or save it as a file and name that.`);
 }
 
 /** There is more to summarise than the message that is being answered. */

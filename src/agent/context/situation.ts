@@ -1,11 +1,10 @@
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
+import { clip } from "../../base/text.ts";
 import type { ThreadState } from "../../protocol/app/reducer.ts";
 import { tokensOfText } from "./tokens.ts";
 
 const MAX_QUOTED = 200;
 
-const quote = (text: string): string =>
-  JSON.stringify(text.length > MAX_QUOTED ? `${sliceWhole(text, 0, MAX_QUOTED)}…` : text);
+const quote = (text: string): string => JSON.stringify(clip(text, MAX_QUOTED));
 
 function list(title: string, lines: readonly string[], budget: number): string[] {
   let left = budget;

@@ -1,8 +1,8 @@
 import { CodeModeError } from "../../base/errors.ts";
+import { sliceWhole } from "../../base/text.ts";
 import { History, noticeOf } from "../../journal/state/history.ts";
 import { WindowExceeded } from "../../models/faults.ts";
 import type { Message, Model, ModelProgress, ModelRequest } from "../../models/model.ts";
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
 import { cutText, requestTokens, tokensOfText } from "./tokens.ts";
 
 /** Bounds the cost of moving a very long thread to a very small model. Past it, the middle is left out. */

@@ -1,7 +1,8 @@
 // Where instruction files are kept.
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { attempt, entriesOf } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
+import { entriesOf } from "../../os/files.ts";
 
 /** `targeted`: it applies only where its header says so, as Copilot has it. */
 export interface Place {

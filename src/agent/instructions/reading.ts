@@ -1,9 +1,10 @@
 import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { attempt, messageOf } from "../../base/errors.ts";
+import { utf16EncodingOf } from "../../base/text.ts";
 import { cannot } from "../../os/file-errors.ts";
-import { displayPath, resolvePath } from "../../os/paths.ts";
+import { displayPath, realPath, resolvePath } from "../../os/paths.ts";
 import { FilePolicy } from "../../policy/file-policy.ts";
 import { type Boundaries, contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
 import { readBytes } from "../../tools/files/read-file.ts";
@@ -57,7 +58,7 @@ export class Reading {
 
   async file(path: string, author: Author, imported = false): Promise<InstructionFile | undefined> {
     const label = this.labelOf(path, author);
-    const real = await resolvePath(dirname(path), path).catch(() => path);
+    const real = realPath(path);
     const stats = await stat(real).catch(() => undefined);
     // Most of what follows an @ is a person or a package.
     if (!stats?.isFile()) return undefined;
@@ -83,7 +84,7 @@ export class Reading {
       );
       level = [];
       for (const [folder, name] of wanted.filter(() => left-- > 0)) {
-        const path = await resolvePath(folder, name).catch(() => undefined);
+        const path = attempt(() => resolvePath(folder, name));
         const next = path === undefined || found.has(path) ? undefined : await this.file(path, author, true);
         if (!next) continue;
         found.set(next.real, next);
@@ -106,9 +107,7 @@ export class Reading {
     const known = this.#files.get(real);
     if (known) return known;
     const bytes = await readBytes(real, label, this.#signal).catch(cannot("read", label));
-    // Windows PowerShell writes UTF-16.
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
-    const text = new TextDecoder(encoding).decode(bytes);
+    const text = new TextDecoder(utf16EncodingOf(bytes)).decode(bytes);
     if (text.includes("\0")) throw new Error(`${label} was not read: it is not text. Save it as UTF-8.`);
     const parsed = parseInstructions(text);
     this.#files.set(real, parsed);

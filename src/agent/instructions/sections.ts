@@ -1,5 +1,5 @@
-import { defuse, oneLine } from "../../cells/catalog/declarations/text.ts";
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
+import { sliceWhole } from "../../base/text.ts";
+import { escapePromptTags, oneLine } from "../../cells/catalog/declarations/text.ts";
 
 const MAX_FILE_CHARS = 40_000;
 const MAX_TOTAL_CHARS = 80_000;
@@ -24,7 +24,7 @@ export interface Applying {
 const attribute = (name: string, value: string): string => value && ` ${name}=${JSON.stringify(oneLine(value, 400))}`;
 
 export function tagged(from: string, scope: string, body: string): string {
-  return `<instructions${attribute("from", from)}${attribute("for", scope)}>\n${defuse(body)}\n</instructions>`;
+  return `<instructions${attribute("from", from)}${attribute("for", scope)}>\n${escapePromptTags(body)}\n</instructions>`;
 }
 
 /** Each text once, within the budget, which the first files use first. `cut` names those that did not fit. */

@@ -1,7 +1,6 @@
 import { Minimatch } from "minimatch";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
 import { displayPath } from "../../os/paths.ts";
-import { inSlice } from "../../os/slices.ts";
 import { type Boundaries, contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
@@ -33,16 +32,11 @@ export interface Survey {
   problems: string[];
 }
 
-async function matchesAny(globs: readonly string[], folder: string, touched: readonly string[]): Promise<boolean> {
-  if (touched.length === 0) return false;
+function matcherOf(globs: readonly string[], folder: string): (path: string) => boolean {
   const matchers = globs
     .slice(0, MAX_GLOBS)
     .map((glob) => new Minimatch(glob.slice(0, 500).replace(/\/$/, "/**"), GLOB_OPTIONS));
-  const matches = (path: string): boolean =>
-    contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path)));
-  for (let at = 0; at < touched.length; at += 100)
-    if (await inSlice(() => touched.slice(at, at + 100).some(matches))) return true;
-  return false;
+  return (path) => contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path)));
 }
 
 /** Finds and reads the instruction files that apply to a thread now. */
@@ -50,14 +44,10 @@ export async function survey(request: SurveyRequest, signal: AbortSignal): Promi
   const { boundaries, otherRoots, trusted, touched } = request;
   const { workspace } = boundaries;
   const reading = new Reading(boundaries, otherRoots, signal);
-  const above = await inSlice(() => foldersDownTo(workspace));
+  const above = foldersDownTo(workspace);
   const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots])].sort() : [];
   const folders = [...new Set([...above, ...request.reached, ...entered])];
-  const listed = await Promise.all(
-    folders.map((folder) => inSlice(() => placesIn(folder).map((place) => ({ ...place, folder })))),
-  );
-  const places = listed.flat();
-
+  const places = folders.flatMap((folder) => placesIn(folder).map((place) => ({ ...place, folder })));
   const found: (Applying & { trigger?: string })[] = [];
   const conditional: string[] = [];
   const reached = new Set(request.reached);
@@ -76,7 +66,7 @@ export async function survey(request: SurveyRequest, signal: AbortSignal): Promi
     const scope = (globs ?? []).map((glob) => base + glob).join(", ");
     const when = scope || (kind === "targeted" ? file.description : "");
     if (when) conditional.push(oneLine(`${file.label}: ${when}`, 300));
-    if (!reached.has(path) && !(await matchesAny(globs ?? [], folder, touched))) return;
+    if (!reached.has(path) && !touched.some(matcherOf(globs ?? [], folder))) return;
     reached.add(path);
     return apply(file, "repository", scope, path);
   }

@@ -35,7 +35,7 @@ export interface Offer {
 }
 
 /** The tools of every thread of an owner. */
-export class Catalogs {
+export class ToolRegistry {
   readonly #everyday: readonly Tool[];
   readonly #forCells: readonly Tool[];
   readonly #sources: readonly ToolSource[];

@@ -1,5 +1,5 @@
+import { clip } from "../../base/text.ts";
 import type { CallItem } from "../../protocol/app/items.ts";
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
 import { revealHidden } from "../../protocol/app/questions.ts";
 
 const LISTED = 20;
@@ -11,9 +11,8 @@ export function changesSomething(call: CallItem): boolean {
 
 function label(call: CallItem): string {
   const [tool, subject] = call.type === "commandExecution" ? ["exec_command", call.command] : [call.tool, call.subject];
-  const shown = subject.length > LABEL_LENGTH ? `${sliceWhole(subject, 0, LABEL_LENGTH)}…` : subject;
   const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";
-  return `- ${tool} ${revealHidden(JSON.stringify(shown))}${exit}`;
+  return `- ${tool} ${revealHidden(JSON.stringify(clip(subject, LABEL_LENGTH)))}${exit}`;
 }
 
 function headingOf({ status, error }: CallItem): string {

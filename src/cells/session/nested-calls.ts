@@ -1,12 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { CallOrigin } from "../../gate/call-record.ts";
 import type { Gate } from "../../gate/gate.ts";
-import { inSlice } from "../../os/slices.ts";
 import type { CallItem, CommandItem } from "../../protocol/app/items.ts";
 import type { CallId } from "../../protocol/ids.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { CallResult, HostSession, NestedCall } from "../host.ts";
-import { toJson } from "../json.ts";
 import { QUIET_MS, QuietWatch } from "../waiting/quiet.ts";
 import { changesSomething, reportCalls } from "./call-report.ts";
 
@@ -62,7 +60,7 @@ export class NestedCalls {
     // An effect happens at most once, even if the host sends its call twice.
     if (this.#stop.signal.aborted || this.#seen.has(call.callId)) return;
     this.#seen.add(call.callId);
-    const running = inSlice(() => this.#run(call), "beginning").then((result) => {
+    const running = this.#run(call).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
       if (!this.#stop.signal.aborted) this.#ports.host.answer(call.callId, result);
@@ -108,7 +106,7 @@ export class NestedCalls {
     watch?.stop();
     if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
     else this.#reads++;
-    return "error" in result ? { error: result.error.message } : { json: await toJson(result.output) };
+    return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
   }
 
   #watchForQuiet(callId: CallId): QuietWatch {

@@ -24,7 +24,7 @@ export interface SessionPorts extends GenerationPorts {
 }
 
 /** One session on the host, and the cells that have run in it and may still be asked for. */
-interface World {
+interface OpenSession {
   lease: Lease;
   /** The host is shutting down. */
   isLeaving(): boolean;
@@ -37,8 +37,8 @@ export class CellSession {
   readonly #ports: SessionPorts;
   readonly #generations: Generations;
   readonly #stopFollowingLink: () => void;
-  #world: World | undefined;
-  #opening: Promise<World> | undefined;
+  #current: OpenSession | undefined;
+  #opening: Promise<OpenSession> | undefined;
   #replacing: Promise<void> = Promise.resolve();
   #closed = false;
 
@@ -50,12 +50,12 @@ export class CellSession {
   }
 
   get isOpen(): boolean {
-    return this.#world !== undefined || this.#opening !== undefined;
+    return this.#current !== undefined || this.#opening !== undefined;
   }
 
   /** The cells that are running, or whose result nobody has taken. */
   unread(): Cell[] {
-    return [...(this.#world?.cells.values() ?? [])];
+    return [...(this.#current?.cells.values() ?? [])];
   }
 
   running(): Cell[] {
@@ -75,27 +75,27 @@ export class CellSession {
   /** Rejects with `host_unavailable` if there is no host to run it on. */
   async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
     await Promise.all([this.#ports.gate.learnSecrets(), this.#ports.catalog.prepare(signal, request.source)]);
-    let world = this.#world;
-    while (!world || world !== this.#world) {
+    let session = this.#current;
+    while (!session || session !== this.#current) {
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
-      world = await abortable(this.#opening, signal);
+      session = await abortable(this.#opening, signal);
     }
     signal.throwIfAborted();
 
     const { store, catalog, gate, events } = this.#ports;
     const generation = this.#generations.current;
-    const cellId = cellIdOf(generation, ++world.lastSerial);
+    const cellId = cellIdOf(generation, ++session.lastSerial);
     const ports = {
-      host: world.lease.session,
+      host: session.lease.session,
       catalog: catalog.current(),
       gate,
       events,
       commitsSaved: () => store.saved(),
     };
     const cell = new Cell(cellId, generation, request, ports);
-    const ended = [...world.cells.values()].filter((each) => !each.running);
+    const ended = [...session.cells.values()].filter((each) => !each.running);
     for (const old of ended.slice(0, -MAX_UNREAD_CELLS)) this.forget(old);
-    world.cells.set(cellId, cell);
+    session.cells.set(cellId, cell);
     cell.start();
     void cell.ended.then(() => this.#leaveIfAsked());
     return cell;
@@ -103,7 +103,7 @@ export class CellSession {
 
   /** A cell that is running, or whose result nobody has taken. */
   find(cellId: string): Cell {
-    const cell = this.#world?.cells.get(cellId as CellId);
+    const cell = this.#current?.cells.get(cellId as CellId);
     if (cell) return cell;
     this.refuseIfStale(cellId);
     throw new CodeModeError(
@@ -126,20 +126,20 @@ export class CellSession {
 
   /** Drops an ended cell whose result has been taken. */
   forget(cell: Cell): void {
-    this.#world?.cells.delete(cell.item.cellId);
+    this.#current?.cells.delete(cell.item.cellId);
   }
 
   /** Ends the session for good. Running cells are recorded as lost to `cause`. */
   async close(cause: string): Promise<void> {
-    const world = this.#world;
+    const session = this.#current;
     this.#closed = true;
-    this.#world = undefined;
+    this.#current = undefined;
     this.#stopFollowingLink();
-    world?.lease.release();
-    await Promise.all([this.#replacing, world && this.#endCells(world, cause)]);
+    session?.lease.release();
+    await Promise.all([this.#replacing, session && this.#endCells(session, cause)]);
   }
 
-  async #open(): Promise<World> {
+  async #open(): Promise<OpenSession> {
     await this.#replacing;
     for (let attempt = 1; ; attempt++) {
       try {
@@ -152,10 +152,10 @@ export class CellSession {
     }
   }
 
-  async #openOnce(): Promise<World> {
+  async #openOnce(): Promise<OpenSession> {
     const { store, link } = this.#ports;
     const cells = new Map<CellId, Cell>();
-    const isCurrent = (): boolean => this.#world?.cells === cells;
+    const isCurrent = (): boolean => this.#current?.cells === cells;
     let lostEarly: CodeModeError | undefined;
     let leaving = false;
 
@@ -180,35 +180,35 @@ export class CellSession {
       throw error;
     }
     this.#generations.opening(lease.reportsStore);
-    return (this.#world = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
+    return (this.#current = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
   }
 
   /** A session moves only between cells, so that a host's restart loses none. */
   #leaveIfAsked(): void {
-    const world = this.#world;
-    if (!world?.isLeaving() || this.running().length > 0) return;
+    const session = this.#current;
+    if (!session?.isLeaving() || this.running().length > 0) return;
     this.#lost(new CodeModeError("host_lost", "The host is shutting down."));
-    world.lease.release();
+    session.lease.release();
   }
 
   #lost(cause: CodeModeError): void {
-    const world = this.#world;
-    if (!world) return;
-    this.#world = undefined;
-    const died = [...world.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
+    const session = this.#current;
+    if (!session) return;
+    this.#current = undefined;
+    const died = [...session.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
     const aftermath = this.#generations.advance();
     // Each cell that died gives the cause itself.
     const what =
       died.length > 0
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
-    this.#replacing = this.#endCells(world, `${cause.message}\n\n${aftermath}`).then(() =>
+    this.#replacing = this.#endCells(session, `${cause.message}\n\n${aftermath}`).then(() =>
       this.#ports.announce(`${what} ${aftermath}`, this.#generations.current),
     );
   }
 
-  async #endCells(world: World, cause: string): Promise<void> {
-    const endings = world.cells.values().map(async (cell) => {
+  async #endCells(session: OpenSession, cause: string): Promise<void> {
+    const endings = session.cells.values().map(async (cell) => {
       cell.end({ status: "lost", error: cause });
       await (cell.item.author === "model" ? this.#ports.reportUnread(cell) : cell.ended);
     });

@@ -1,5 +1,5 @@
+import { sliceWhole } from "../../base/text.ts";
 import type { CommandItem } from "../../protocol/app/items.ts";
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
 import { Countdown } from "./countdown.ts";
 
 export const QUIET_MS = 30_000;

@@ -1,7 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { CodeModeError } from "../../base/errors.ts";
+import { Mutex } from "../../base/mutex.ts";
 import { MIB } from "../../protocol/host/limits.ts";
-import type { HostPeer } from "../../protocol/host/rpc.ts";
+import type { HostRpc } from "../../protocol/host/rpc.ts";
 import { chunkWrites, WriteAssembler } from "../../protocol/host/store.ts";
 import type { SessionEvent } from "../../protocol/host/wire.ts";
 import type { CallId, CellId, SessionId } from "../../protocol/ids.ts";
@@ -21,19 +22,19 @@ const PART_CHARS = MIB;
 
 export class JsonRpcSession implements HostSession {
   readonly answer: (callId: CallId, result: CallResult) => void;
-  readonly #peer: HostPeer;
+  readonly #peer: HostRpc;
   readonly #sessionId: SessionId;
   readonly #listener: SessionListener;
   readonly #forget: () => void;
   readonly #commit = new WriteAssembler();
   #offered: readonly OfferedTool[] | undefined;
-  #sendingParts = Promise.resolve();
+  readonly #largeAnswers = new Mutex();
   #revision = 0;
   #shuttingDown = false;
   #lost: CodeModeError | undefined;
 
   /** After `forget`, the connection calls neither `receive` nor `lose`. */
-  constructor(peer: HostPeer, sessionId: SessionId, listener: SessionListener, forget: () => void) {
+  constructor(peer: HostRpc, sessionId: SessionId, listener: SessionListener, forget: () => void) {
     this.#peer = peer;
     this.#sessionId = sessionId;
     this.#listener = listener;
@@ -41,7 +42,7 @@ export class JsonRpcSession implements HostSession {
     this.answer = answerQueue((answers) => {
       const [first] = answers;
       if (answers.length === 1 && first && "json" in first && first.json.length > PART_CHARS)
-        this.#sendingParts = this.#sendingParts.then(() => this.#sendInParts(first.callId, first.json));
+        void this.#largeAnswers.run(() => this.#sendInParts(first.callId, first.json));
       else peer.notify("session/answers", { sessionId, answers });
     });
   }

@@ -1,7 +1,7 @@
 import "vscode-jsonrpc/node";
 import { CodeModeError } from "../../base/errors.ts";
 import type { TextLink } from "../../protocol/host/link.ts";
-import { HostPeer } from "../../protocol/host/rpc.ts";
+import { HostRpc } from "../../protocol/host/rpc.ts";
 import { describeMismatch, DRAINING, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host/wire.ts";
 import type { SessionId } from "../../protocol/ids.ts";
 import type { HostConnection } from "../host.ts";
@@ -15,7 +15,7 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
   const sessions = new Map<SessionId, JsonRpcSession>();
   const ended = Promise.withResolvers<CodeModeError>();
   let lost: CodeModeError | undefined;
-  const peer = new HostPeer(link, (reason) => {
+  const peer = new HostRpc(link, (reason) => {
     lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
     for (const session of sessions.values()) session.lose(lost);
     ended.resolve(lost);

@@ -1,5 +1,5 @@
 import { CodeModeError } from "../../base/errors.ts";
-import { Queue } from "../../base/mutex.ts";
+import { Mutex } from "../../base/mutex.ts";
 import type { ModelResolver } from "../../models/model.ts";
 import type { ListEvent } from "../../protocol/app/events.ts";
 import { type AppNotification, type AppRequest, isThreadEvent } from "../../protocol/app/methods.ts";
@@ -30,7 +30,7 @@ export class Attachment {
   /** What the client takes the settings to be. It may send these with every turn, however stale they are. */
   #believed: ThreadOptions = {};
   #hasTurn = false;
-  readonly #arrivals = new Queue();
+  readonly #arrivals = new Mutex();
   #holds = 0;
   /** `seq` is that of the event that it tells. */
   #held: { tell: () => void; seq: number }[] = [];

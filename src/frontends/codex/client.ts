@@ -1,12 +1,12 @@
 import type { AppMethod, AppParams, AppResult, ServerMessage } from "../../protocol/app/methods.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Connection } from "../../server/connection.ts";
+import type { ClientConnection } from "../../server/connection.ts";
 
 /** A connection as the dialect uses it: our requests inward, Codex's messages outward. */
 export class Client {
-  readonly #connection: Connection;
+  readonly #connection: ClientConnection;
 
-  constructor(connection: Connection) {
+  constructor(connection: ClientConnection) {
     this.#connection = connection;
   }
 

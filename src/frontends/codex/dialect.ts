@@ -1,7 +1,7 @@
 import type { ListEvent } from "../../protocol/app/events.ts";
 import { type AppNotification, type AppRequest, isThreadEvent } from "../../protocol/app/methods.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Connection, Dialect } from "../../server/connection.ts";
+import type { ClientConnection, Dialect } from "../../server/connection.ts";
 import { Attachment } from "./attachment.ts";
 import { Client } from "./client.ts";
 import type { DialectPorts } from "./method.ts";
@@ -16,7 +16,7 @@ export class CodexDialect implements Dialect {
   readonly #client: Client;
   readonly #attachments = new Map<ThreadId, Attachment>();
 
-  constructor(connection: Connection, ports: DialectPorts) {
+  constructor(connection: ClientConnection, ports: DialectPorts) {
     this.#ports = ports;
     const client = (this.#client = new Client(connection));
     const context = { ...ports, client, within: this.#within.bind(this) };

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
-import { Queue } from "../../base/mutex.ts";
+import { Mutex } from "../../base/mutex.ts";
 import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { DECISION_LABELS, describeApproval, questionText } from "../../protocol/app/questions.ts";
@@ -41,7 +41,7 @@ async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decisi
 /** Puts each approval to the person, one at a time, or denies it where there is no terminal. */
 export function answerApprovals(client: AppClient): void {
   const open = new Map<RequestId, AbortController>();
-  const queue = new Queue();
+  const queue = new Mutex();
 
   async function answer(threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Promise<void> {
     if (withdrawn.aborted) return;

@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { CodeModeError } from "../../base/errors.ts";
-import { type ListenAddress, parseListenUrl } from "../../base/net/listen.ts";
+import { type ListenAddress, parseListenUrl } from "../../base/listen.ts";
 import { VERSION } from "../../base/version.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
 import { Settings } from "../../protocol/app/settings.ts";

@@ -1,4 +1,4 @@
-import { count, counted } from "../../base/counts.ts";
+import { count, formatNumber } from "../../base/text.ts";
 import { formatAttachment } from "../../protocol/app/attachments.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { isCall } from "../../protocol/app/items.ts";
@@ -12,7 +12,7 @@ import { isStdinFed, readInput } from "./input.ts";
 import { inert, say } from "./say.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
-  const tokens = `${counted(inputTokens)} in (${counted(cachedInputTokens)} cached), ${counted(outputTokens)} out`;
+  const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
   return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${count(requests, "request")}.`;
 }
 

@@ -1,4 +1,4 @@
-import { counted } from "../../base/counts.ts";
+import { formatNumber } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { Item } from "../../protocol/app/items.ts";
 import { say } from "./say.ts";
@@ -6,7 +6,7 @@ import { say } from "./say.ts";
 export function newsOf(item: Item): string | undefined {
   if (item.type === "notice") return item.text;
   if (item.type !== "contextCompaction" || item.status !== "completed") return undefined;
-  return `The model's history was compacted from ${counted(item.tokensBefore)} tokens to ${counted(item.tokensAfter ?? 0)}.`;
+  return `The model's history was compacted from ${formatNumber(item.tokensBefore)} tokens to ${formatNumber(item.tokensAfter ?? 0)}.`;
 }
 
 /** Tells the person what the sidebar would show beside the work. */

@@ -3,6 +3,7 @@ import { diffLines } from "diff";
 import * as vscode from "vscode";
 import { abortable } from "../../base/abortable.ts";
 import { CodeModeError } from "../../base/errors.ts";
+import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { Formatting } from "./formatting.ts";
@@ -100,11 +101,10 @@ function unsavedDocuments(): vscode.TextDocument[] {
   return fileDocuments().filter(({ isDirty }) => isDirty);
 }
 
-const MARKED_ENCODINGS: Record<string, string> = { fffe: "utf16le", feff: "utf16be" };
-
 /** The encoding that the file's mark names, or that it is open in, or else the person's setting for it. */
 function codingOf(path: string, bytes: Uint8Array): { encoding: string } {
-  const mark = Buffer.from(bytes.subarray(0, 2)).toString("hex");
+  // VS Code spells these names with no hyphen.
+  const marked = utf16EncodingOf(bytes)?.replace("-", "");
   const setting = (): string => vscode.workspace.getConfiguration("files", uriOf(path)).get("encoding", "utf8");
-  return { encoding: MARKED_ENCODINGS[mark] ?? documentAt(path)?.encoding ?? setting() };
+  return { encoding: marked ?? documentAt(path)?.encoding ?? setting() };
 }

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { realPath } from "../../os/files.ts";
+import { realPath } from "../../os/paths.ts";
 import { namesBelow } from "../../sandbox/boundaries.ts";
 import { diskFolders } from "./folders.ts";
 

@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import * as vscode from "vscode";
-import { attempt } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
 import type { FormattedSave } from "../../tools/edits/buffers.ts";
 import { contentOf, type FileState } from "../../tools/edits/file-state.ts";
 import { pathOf } from "./documents.ts";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { count } from "../../base/counts.ts";
+import { count } from "../../base/text.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { WorkspaceGrants } from "../../policy/grants.ts";
 import { describeAccess, revealHidden } from "../../protocol/app/questions.ts";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { count } from "../../base/counts.ts";
 import { failureOf, messageOf, parseInput } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { EditorMethod } from "../../protocol/app/editor-requests.ts";
 import type { ServerMessage } from "../../protocol/app/methods.ts";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { count } from "../../base/counts.ts";
+import { count } from "../../base/text.ts";
 import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { Activity } from "./activity.ts";
 import type { EditorSettings } from "./settings.ts";

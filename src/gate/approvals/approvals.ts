@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
-import type { Lasting, Verdict } from "../../policy/verdict.ts";
+import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
 import { ADVICE } from "../../protocol/app/advice.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
-import { Gathering } from "./batcher.ts";
+import { ApprovalBatcher } from "./batcher.ts";
 
 const MAX_CALLS_A_QUESTION = 100;
 const MAX_RULES_A_QUESTION = 5;
@@ -48,8 +48,8 @@ export interface ApprovalPorts {
   maskText(text: string): string;
   /** Guardian's answer, where it reviews in the person's place. */
   review(requests: readonly Request[], signal: AbortSignal): Promise<Answer> | undefined;
-  describe(lasting: Lasting): string;
-  allowAlways(lasting: Lasting): Promise<void>;
+  describe(lasting: AlwaysRule): string;
+  allowAlways(lasting: AlwaysRule): Promise<void>;
   allowInThread(action: Action): void;
 }
 
@@ -68,7 +68,7 @@ export class Approvals {
   readonly #shown = new Map<RequestId, Question>();
   /** Each is a cell and a `routine`. */
   readonly #allowedInCells = new Set<string>();
-  readonly #gathering = new Gathering(() => this.#putAll());
+  readonly #batcher = new ApprovalBatcher(() => this.#putAll());
 
   constructor(ports: ApprovalPorts) {
     this.#ports = ports;
@@ -76,7 +76,7 @@ export class Approvals {
 
   /** Holds new questions back while a call is judged, so that calls made together are asked about together. */
   whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
-    return this.#gathering.whileJudging(judge);
+    return this.#batcher.whileJudging(judge);
   }
 
   /** Whether an earlier answer in the same cell stands for this one. */
@@ -108,7 +108,7 @@ export class Approvals {
     };
     signal.addEventListener("abort", withdraw);
     question.waiters.add(waiter);
-    this.#gathering.joined();
+    this.#batcher.joined();
     return promise;
   }
 
@@ -227,7 +227,7 @@ export class Approvals {
 }
 
 /** What "always" would write for these calls: nothing, unless a few rules cover them all. */
-function lastingOf(requests: readonly Request[]): Lasting[] {
+function lastingOf(requests: readonly Request[]): AlwaysRule[] {
   const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
   const lasting = [...distinct.values()].filter((each) => each !== undefined);
   return lasting.length === distinct.size && lasting.length <= MAX_RULES_A_QUESTION ? lasting : [];

@@ -4,7 +4,7 @@ const QUIET_MS = 100;
 const PATIENCE_MS = 1000;
 
 /** Tells when the calls that were made together have all come, so that they can be asked about together. */
-export class Gathering {
+export class ApprovalBatcher {
   readonly #complete: () => void;
   #beingJudged = 0;
   #patience: NodeJS.Timeout | undefined;

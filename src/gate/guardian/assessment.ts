@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { parseJson } from "../../base/errors.ts";
+import { sliceWhole } from "../../base/text.ts";
 import type { Review } from "../../protocol/app/approvals.ts";
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
 
 const MAX_ANSWER_LENGTH = 20_000;
 const MAX_RATIONALE_LENGTH = 1000;

@@ -1,10 +1,9 @@
 import { statSync } from "node:fs";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { CodeModeError } from "../../base/errors.ts";
-import { codeOf } from "../../os/file-errors.ts";
-import { inSlice } from "../../os/slices.ts";
+import { setImmediate } from "node:timers/promises";
+import { CodeModeError, codeOf } from "../../base/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Shelf } from "../directory.ts";
+import type { ThreadDirectory } from "../directory.ts";
 import { journalIn, readHeader, readRecords, witnessOf } from "../reading.ts";
 import { afterRecord, concernsList, type Listing, newListing, searchableText } from "../state/listing.ts";
 
@@ -23,7 +22,6 @@ const SETUP = `
   CREATE TABLE IF NOT EXISTS texts (id TEXT, at INT, text TEXT, PRIMARY KEY (id, at));
   CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);`;
 
-/** Each takes a slice of every turn of the event loop while it is read. */
 const THREADS_AT_ONCE = 8;
 
 interface Row {
@@ -47,13 +45,13 @@ export const isSettled = (mtimeMs: number): boolean => Math.abs(Date.now() - mti
 /** One connection to the index. Many processes may bring the same thread up to date at once, with the same result. */
 export class IndexTables {
   readonly #database: DatabaseSync;
-  readonly #shelf: Shelf;
+  readonly #directory: ThreadDirectory;
   readonly #statements = new Map<string, StatementSync>();
 
-  constructor(database: DatabaseSync, shelf: Shelf) {
+  constructor(database: DatabaseSync, directory: ThreadDirectory) {
     database.exec(SETUP);
     this.#database = database;
-    this.#shelf = shelf;
+    this.#directory = directory;
   }
 
   /** Newest first, from just after `after`. */
@@ -83,11 +81,11 @@ export class IndexTables {
 
   /** The threads that were added or removed behind the index's back. `done` notes that they have been seen to. */
   strays(): { ids: ThreadId[]; done(): void } {
-    const changedAt = statSync(this.#shelf.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const changedAt = statSync(this.#directory.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (this.#prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
       return { ids: [], done() {} };
     const scanned = isSettled(changedAt) ? changedAt : null;
-    const ids = new Set(this.#shelf.ids());
+    const ids = new Set(this.#directory.ids());
     for (const { id } of this.#prepare("SELECT id FROM threads").all())
       if (!ids.delete(id as ThreadId)) ids.add(id as ThreadId);
     return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", scanned) };
@@ -97,8 +95,10 @@ export class IndexTables {
   async update(ids: Iterable<ThreadId>): Promise<boolean> {
     let changed = false;
     for (const queue = [...ids]; queue.length > 0;) {
-      const batch = queue.splice(-THREADS_AT_ONCE).map((id) => inSlice(() => this.#changeFor(id)));
+      const batch = queue.splice(-THREADS_AT_ONCE).map((id) => this.#changeFor(id));
       const changes = (await Promise.all(batch)).filter((change) => change !== undefined);
+      // SQLite and these reads are synchronous, so the editor gets a turn between batches.
+      await setImmediate();
       if (changes.length === 0) continue;
       // A failure leaves the transaction open, and closing the connection rolls it back.
       this.#database.exec("BEGIN IMMEDIATE");
@@ -111,7 +111,7 @@ export class IndexTables {
 
   /** Reads what the rows lack, with no lock held, and gives the function that writes it. */
   async #changeFor(id: ThreadId): Promise<(() => void) | undefined> {
-    const folder = this.#shelf.folderOf(id);
+    const folder = this.#directory.folderOf(id);
     const row = this.#rowOf(id);
     try {
       const { size, mtimeMs } = statSync(journalIn(folder));
@@ -131,7 +131,7 @@ export class IndexTables {
         const current = this.#rowOf(id);
         // Another process has got further meanwhile, or has deleted the thread.
         if (current?.size !== row?.size && (current ? current.size >= size : known)) return;
-        if (!this.#shelf.has(id) || this.#shelf.isRaised("delete", id)) return this.#forget(id);
+        if (!this.#directory.has(id) || this.#directory.isRaised("delete", id)) return this.#forget(id);
         if (current && !known) this.#forget(id);
         const archived = listing.preview === "" ? null : Number(listing.archived ?? false);
         const values = [id, listing.cwd, archived, listing.updatedAt, JSON.stringify(listing), ...progress];

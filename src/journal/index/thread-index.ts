@@ -1,11 +1,11 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import { Queue } from "../../base/mutex.ts";
-import { inSlice } from "../../os/slices.ts";
+import { Mutex } from "../../base/mutex.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Shelf } from "../directory.ts";
+import type { ThreadDirectory } from "../directory.ts";
 import { openDatabase, SQLITE, sqliteCodeOf } from "../sqlite.ts";
 import type { Listing } from "../state/listing.ts";
 import { type Filter, fold, IndexTables } from "./tables.ts";
@@ -24,19 +24,19 @@ export interface Query extends Filter {
 
 /** Lists and searches threads. It only repeats what the journals say, and is rebuilt from them if it is lost. */
 export class ThreadIndex {
-  readonly #shelf: Shelf;
+  readonly #directory: ThreadDirectory;
   readonly #log: Log;
   readonly #file: string;
   /** The threads for which this process has raised `behind`. */
   readonly #expected = new Set<ThreadId>();
   #timer: NodeJS.Timeout | undefined;
-  readonly #queue = new Queue();
+  readonly #queue = new Mutex();
   #hasWritten = false;
 
-  constructor(shelf: Shelf, log: Log) {
-    this.#shelf = shelf;
+  constructor(directory: ThreadDirectory, log: Log) {
+    this.#directory = directory;
     this.#log = log;
-    this.#file = path.join(shelf.home, "index-1.sqlite");
+    this.#file = path.join(directory.home, "index-1.sqlite");
   }
 
   /** Differs after any process has changed the index. */
@@ -48,7 +48,7 @@ export class ThreadIndex {
   expect(id: ThreadId): void {
     if (this.#expected.has(id)) return;
     try {
-      this.#shelf.raise("behind", id);
+      this.#directory.raise("behind", id);
     } catch (error) {
       this.#log.warn(`Other windows may list a thread late: ${messageOf(error)}`);
     }
@@ -59,7 +59,7 @@ export class ThreadIndex {
 
   /** Newest first. Without a usable file, as on a full disk, the journals are read instead. */
   async list(query: Query): Promise<{ listings: Listing[]; nextCursor: string | null }> {
-    if (!existsSync(this.#shelf.threads)) return { listings: [], nextCursor: null };
+    if (!existsSync(this.#directory.threads)) return { listings: [], nextCursor: null };
     const job = async (tables: IndexTables): Promise<Listing[]> => {
       await this.#catchUp(tables);
       const found = await search(tables, query);
@@ -79,7 +79,7 @@ export class ThreadIndex {
   async forget(id: ThreadId): Promise<void> {
     this.#expected.delete(id);
     if (this.stamp !== undefined) await this.use((tables) => tables.update([id])).catch(() => this.#discard());
-    this.#shelf.lower("behind", id);
+    this.#directory.lower("behind", id);
   }
 
   /** One job at a time, each on a connection of its own, so that a file that was deleted or replaced is noticed. */
@@ -103,7 +103,7 @@ export class ThreadIndex {
   async #connect<Result>(file: string, job: (tables: IndexTables) => Result | Promise<Result>): Promise<Result> {
     const database = openDatabase(file);
     try {
-      return await job(new IndexTables(database, this.#shelf));
+      return await job(new IndexTables(database, this.#directory));
     } finally {
       database.close();
     }
@@ -116,10 +116,11 @@ export class ThreadIndex {
   async #catchUp(tables: IndexTables, mostStrays = Infinity): Promise<void> {
     const strays = tables.strays();
     if (strays.ids.length > mostStrays) return;
-    const behind = this.#shelf.raised("behind");
+    const behind = this.#directory.raised("behind");
     await tables.update(new Set([...strays.ids, ...behind, ...this.#expected]));
     strays.done();
-    for (const id of behind) if ((this.#shelf.ageMs("behind", id) ?? 0) > ABANDONED_MS) this.#shelf.lower("behind", id);
+    for (const id of behind)
+      if ((this.#directory.ageMs("behind", id) ?? 0) > ABANDONED_MS) this.#directory.lower("behind", id);
   }
 
   async #updateExpected(): Promise<void> {
@@ -130,7 +131,7 @@ export class ThreadIndex {
       const ids = [...this.#expected];
       this.#expected.clear();
       await tables.update(ids);
-      for (const id of ids) if (!this.#expected.has(id)) this.#shelf.lower("behind", id);
+      for (const id of ids) if (!this.#expected.has(id)) this.#directory.lower("behind", id);
     }).catch((error: unknown) => {
       this.#expected.clear();
       this.#log.warn(`${this.#file} was not updated: ${messageOf(error)}`);
@@ -149,8 +150,9 @@ async function search(tables: IndexTables, query: Query): Promise<Listing[]> {
   const found: Listing[] = [];
   for (let after: typeof first | undefined = first; after && found.length <= query.limit;) {
     const batch = tables.listings(query, after, ROWS_AT_ONCE);
-    const matches = await Promise.all(batch.map((listing) => inSlice(() => tables.mentions(listing.id, words))));
-    found.push(...batch.filter((_, index) => matches[index]));
+    found.push(...batch.filter(({ id }) => tables.mentions(id, words)));
+    // SQLite is synchronous, so the editor gets a turn between batches.
+    await setImmediate();
     after = batch.at(ROWS_AT_ONCE - 1);
   }
   return found.slice(0, query.limit + 1);

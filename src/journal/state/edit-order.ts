@@ -8,7 +8,7 @@ interface Origin {
 }
 
 /** Where in a thread's whole past its edits and commands fall. */
-export class Trail {
+export class EditOrder {
   readonly #edits: ItemId[] = [];
   /** How many edits had begun when each turn did. */
   readonly #turns = new Map<TurnId, number>();

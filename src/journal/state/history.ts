@@ -1,4 +1,4 @@
-import { count } from "../../base/counts.ts";
+import { count } from "../../base/text.ts";
 import type { Message, ToolCall } from "../../models/model.ts";
 import type { HistoryRecord } from "../history-records.ts";
 import type { Told } from "../told.ts";

@@ -1,4 +1,4 @@
-import { sliceWhole } from "../../protocol/app/kept-output.ts";
+import { sliceWhole } from "../../base/text.ts";
 import type { ThreadStatus, ThreadSummary } from "../../protocol/app/thread.ts";
 import { textOf } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";

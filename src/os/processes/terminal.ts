@@ -3,8 +3,7 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { ReadStream } from "node:tty";
 import type * as Pty from "@lydell/node-pty";
-import { CodeModeError } from "../../base/errors.ts";
-import { codeOf } from "../file-errors.ts";
+import { CodeModeError, codeOf } from "../../base/errors.ts";
 
 export const TERMINAL_SIZE = { cols: 120, rows: 30 };
 const RETRY_MS = 10;

@@ -2,8 +2,8 @@
 
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
-import { cannot, codeOf, requireFile } from "../../os/file-errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
+import { cannot, requireFile } from "../../os/file-errors.ts";
 import { readRuleSet, type RuleSet, unusable } from "./rule-set.ts";
 
 export const MAX_FILE_BYTES = 1_048_576;

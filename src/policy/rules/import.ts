@@ -1,7 +1,8 @@
 import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
-import { cannot, codeOf } from "../../os/file-errors.ts";
+import { codeOf } from "../../base/errors.ts";
+import { cannot } from "../../os/file-errors.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
 import { UNCONFINED_FILE, userRulesFolder } from "./places.ts";
 import { describeProblem, type Problem } from "./rule-set.ts";

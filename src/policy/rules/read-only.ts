@@ -121,7 +121,7 @@ export async function isReadOnly(commands: readonly string[][], around: Surround
   if (commands.flat().length > MAX_WORDS || !commands.every((command) => onlyReads(command, around.isPowerShell)))
     return false;
   try {
-    return await staysInside(commands, around);
+    return staysInside(commands, around);
   } catch {
     // A path that cannot be resolved cannot be shown to be inside.
     return false;
@@ -129,9 +129,9 @@ export async function isReadOnly(commands: readonly string[][], around: Surround
 }
 
 /** Takes every operand for a path, as telling patterns from paths would need each program's own parser. */
-async function staysInside(commands: readonly string[][], around: Surroundings): Promise<boolean> {
-  const real = (target: string): Promise<string> => resolvePath(around.workspace, target);
-  const [workspace, home, cwd] = await Promise.all([real(around.workspace), real(around.home), real(around.cwd)]);
+function staysInside(commands: readonly string[][], around: Surroundings): boolean {
+  const real = (target: string): string => resolvePath(around.workspace, target);
+  const [workspace, home, cwd] = [real(around.workspace), real(around.home), real(around.cwd)];
   const boundaries = { workspace, home };
   // `isHidden` resolves each of these again for every path, which is too slow for hundreds of commands.
   const hidden = [home, ...credentialPaths()].map((folder) => folder.toLowerCase());
@@ -150,7 +150,7 @@ async function staysInside(commands: readonly string[][], around: Surroundings):
       if (mayHoldSecrets(path.join(workspace, ...operand.split(":")), boundaries)) return false;
       // Resolving a network path would already connect to it.
       if (/^[/\\]{2}/.test(operand)) return false;
-      const targets = await Promise.all(folders.map((folder) => resolvePath(folder, operand)));
+      const targets = folders.map((folder) => resolvePath(folder, operand));
       if (!targets.every(isOpen)) return false;
       if (program === "diff" && targets.some((target) => statSync(target, { throwIfNoEntry: false })?.isDirectory()))
         return false;

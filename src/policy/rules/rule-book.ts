@@ -1,4 +1,4 @@
-import { inSlice } from "../../os/slices.ts";
+import { clip } from "../../base/text.ts";
 import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/reading.ts";
 import { readArgv, readScript, type Script } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
@@ -62,11 +62,7 @@ const NOT_SHELLS = new Set(
 const strictest = <Item>(items: readonly Item[], ruleOf: (item: Item) => Rule): Item | undefined =>
   DECISIONS.map((decision) => items.find((item) => ruleOf(item).decision === decision)).findLast(Boolean);
 const prefixOf = ({ rule, words }: Match): string[] => words.slice(0, rule.pattern.length).map(({ text }) => text);
-const quoted = (words: readonly string[]): string => `\`${words.join(" ").replace(/(?<=^.{120}).+/s, "…")}\``;
-
-/** A thousand commands may each meet a thousand rules. */
-const inSlices = <Command>(commands: Command[], match: (command: Command) => Match[]): Promise<Match[][]> =>
-  Promise.all(commands.map((command) => inSlice(() => match(command))));
+const quoted = (words: readonly string[]): string => `\`${clip(words.join(" "), 120)}\``;
 
 /** The matches that ask or forbid. A computed word may fit any number of rules, of which the strictest is enough. */
 function restricting(matches: readonly Match[]): Match[] {
@@ -128,7 +124,7 @@ export class RuleBook {
     const onWhole = call
       ? match(call.whole).filter(({ rule }) => !script.plain || rule.pattern.length === call.whole.length)
       : [];
-    const perCommand = script.plain && (await inSlices(script.plain, match));
+    const perCommand = script.plain?.map((command) => match(command));
 
     const direct = [...onWhole, ...(perCommand?.flat() ?? [])];
     const judgement = await this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
@@ -190,7 +186,7 @@ export class RuleBook {
     const match = (words: Word[]): Match[] => restricting(this.#matcher.match(words, isPowerShell));
     const restrictive = [
       restricting(onWhole),
-      ...(await inSlices([...script.commands, ...script.aliases], match)),
+      ...[...script.commands, ...script.aliases].map((command) => match(command)),
     ].flat();
     const certain = restrictive.filter((each) => each.certain);
     const deciding = strictest(certain, ({ rule }) => rule);

@@ -1,4 +1,3 @@
-import { inSlice } from "../../os/slices.ts";
 import { readBash } from "./bash.ts";
 import { aliasesOf, readPowerShell } from "./powershell.ts";
 import { type Command, type Dialect, literal, type Reading, type Source, type Word } from "./reading.ts";
@@ -84,13 +83,13 @@ class ScriptReader {
       return refusal(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
     if (depth > MAX_NESTING) return refusal(`commands are nested more than ${MAX_NESTING} deep`);
     if (++this.#scripts > MAX_NESTED_SCRIPTS) return refusal(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
-    if (dialect === "powershell") return inSlice(() => readPowerShell(text));
+    if (dialect === "powershell") return readPowerShell(text);
     if (BARE_COMMAND.test(text))
       return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
 
     const parsed = await parseBash(text, this.#allowance, this.#binDir);
     if (!parsed) return refusal("the script is too involved to check");
-    return inSlice(() => readBash(source, parsed.root, parsed.hasError));
+    return readBash(source, parsed.root, parsed.hasError);
   }
 }
 

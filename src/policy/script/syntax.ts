@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import path from "node:path";
 import type { Parser, ParseState, Tree, TreeCursor } from "web-tree-sitter";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
-import { inSlice } from "../../os/slices.ts";
 
 const BYTES_A_CHARACTER = 2;
 /** The parser asks for the text a piece at a time, which shows how often it reads the same part again. */
@@ -69,8 +68,8 @@ function copy(cursor: TreeCursor, depth: number): Syntax | undefined {
   return node;
 }
 
-/** Pauses at each report, to leave the event loop free. Gives undefined once too much is spent. */
-async function parseInSlices(parser: Parser, text: string, left: Allowance): Promise<Tree | undefined> {
+/** The parser stops at each progress report, so that its work can be counted. Gives undefined once too much is spent. */
+function parseWithin(parser: Parser, text: string, left: Allowance): Tree | undefined {
   let [reached, piecesSinceReport] = [0, 0];
   const isSpent = (): boolean =>
     Math.min(left.reports, left.pieces, left.pipes) < 0 || piecesSinceReport > MAX_PIECES_A_REPORT;
@@ -88,7 +87,7 @@ async function parseInSlices(parser: Parser, text: string, left: Allowance): Pro
     return true;
   };
   for (; ; piecesSinceReport = 0) {
-    const tree = await inSlice(() => parser.parse(read, null, { progressCallback }));
+    const tree = parser.parse(read, null, { progressCallback });
     if (isSpent()) {
       tree?.delete();
       return undefined;
@@ -116,6 +115,10 @@ function copyAndFree(tree: Tree): Parsed | undefined {
 /** Gives undefined for a script that is too involved. */
 export async function parseBash(script: string, left: Allowance, binDir: string): Promise<Parsed | undefined> {
   const parser = (await loadParser(binDir))();
-  const tree = await parseInSlices(parser, script.replace(MISREAD, "_"), left).finally(() => parser.delete());
-  return tree && inSlice(() => copyAndFree(tree));
+  try {
+    const tree = parseWithin(parser, script.replace(MISREAD, "_"), left);
+    return tree && copyAndFree(tree);
+  } finally {
+    parser.delete();
+  }
 }

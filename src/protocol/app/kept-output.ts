@@ -1,15 +1,10 @@
+import { sliceWhole } from "../../base/text.ts";
 import type { Content } from "../content.ts";
 
 /** How much of an output a thread keeps to show. Text is counted in characters. */
 export const KEPT = { commandOutput: 32_768, cellText: 65_536, cellMedia: 4_194_304, cellPieces: 2000 };
 
 const GAP = "… output left out …";
-
-/** `text.slice`, moved inwards so that it never splits a surrogate pair. */
-export function sliceWhole(text: string, start: number, end: number = text.length): string {
-  const splitsPair = (at: number): boolean => at > 0 && (text.codePointAt(at - 1) ?? 0) > 0xffff;
-  return text.slice(splitsPair(start) ? start + 1 : start, splitsPair(end) ? end - 1 : end);
-}
 
 /** The end of a command's output, which is where it says how it went. */
 export function keepCommandOutput(output: string): string {

@@ -1,4 +1,4 @@
-import { counted } from "../../base/counts.ts";
+import { formatNumber } from "../../base/text.ts";
 import { MIB } from "./limits.ts";
 
 /** Carries whole text messages, in order, between two peers. */
@@ -52,7 +52,7 @@ export function lineLink(input: Input, output: Output, maxChars: number): TextLi
         for (let start = 0; open && start < text.length;) {
           const newline = text.indexOf("\n", start);
           line += text.slice(start, newline < 0 ? text.length : newline);
-          if (line.length > maxChars) return end(`a message was longer than ${counted(maxChars)} characters`);
+          if (line.length > maxChars) return end(`a message was longer than ${formatNumber(maxChars)} characters`);
           if (newline < 0) return;
           const whole = line;
           line = "";

@@ -21,7 +21,7 @@ const never = (): Disposable => ({ dispose() {} });
  * One end of the host's JSON-RPC wire. All that it receives is parsed, and a peer that breaks the protocol is dropped.
  * Its user imports "vscode-jsonrpc/node", which gives the library its timers.
  */
-export class HostPeer {
+export class HostRpc {
   readonly #link: TextLink;
   readonly #rpc: MessageConnection;
   readonly #ended: (reason: string) => void;

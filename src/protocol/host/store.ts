@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
-import { sliceWhole } from "../app/kept-output.ts";
+import { sliceWhole } from "../../base/text.ts";
 import { HOST_LIMITS, mebibytes, MIB } from "./limits.ts";
 
 /** A write with no `json` deletes its key. */

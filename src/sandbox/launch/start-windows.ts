@@ -4,8 +4,8 @@ import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { IPty } from "@lydell/node-pty";
-import { WINDOWS_SYSTEM } from "../../os/processes/shells.ts";
 import { loadPty, TERMINAL_SIZE } from "../../os/processes/terminal.ts";
+import { WINDOWS_SYSTEM } from "../../os/windows.ts";
 import type { Launch, RunningProcess } from "./launcher.ts";
 
 /** How long output may trail the exit, when a background child keeps the pipes open. */

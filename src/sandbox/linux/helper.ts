@@ -1,7 +1,8 @@
 // The entry point of a thread's helper process. It lives in the thread's network, where commands cannot see it, and
 // starts them from its own small heap. It ends them and itself when the owner's channel closes.
 import { closeSync, readFileSync } from "node:fs";
-import { attempt, entriesOf } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
+import { entriesOf } from "../../os/files.ts";
 import { connectTo, splice } from "../network/sockets.ts";
 import { removeScratch, type Scratch } from "../scratch.ts";
 import { type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";

@@ -1,5 +1,5 @@
 import { isIPv6, type Socket } from "node:net";
-import { Queue } from "../../base/mutex.ts";
+import { Mutex } from "../../base/mutex.ts";
 import { authorityOf, type Endpoint, leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import type { Dial } from "../network/dial.ts";
 import { type Proxy, startProxy } from "../network/proxy.ts";
@@ -29,7 +29,7 @@ export class Loopback {
   #offered: Endpoint[] = [];
   #proxies = 0;
   #poll: NodeJS.Timeout | undefined;
-  readonly #queue = new Queue();
+  readonly #mutex = new Mutex();
 
   constructor(ports: Ports) {
     this.#ports = ports;
@@ -53,21 +53,21 @@ export class Loopback {
 
   /** Resolves when a command that starts now would find every server of the machine. */
   beforeLaunch(): Promise<void> {
-    return this.#inTurn(() => this.#openDoors(MAX_AGE_MS.atLaunch));
+    return this.#exclusively(() => this.#openDoors(MAX_AGE_MS.atLaunch));
   }
 
   /** Resolves when a server that has just started or ended is the same from outside. */
   catchUp(): Promise<void> {
-    return this.#inTurn(() => this.#offerServers(this.#offered.length > 0 ? MAX_AGE_MS.long : MAX_AGE_MS.brief));
+    return this.#exclusively(() => this.#offerServers(this.#offered.length > 0 ? MAX_AGE_MS.long : MAX_AGE_MS.brief));
   }
 
   #match(maxAgeMs: number): Promise<void> {
-    return this.#inTurn(() => this.#offerServers(maxAgeMs).then(() => this.#openDoors(maxAgeMs)));
+    return this.#exclusively(() => this.#offerServers(maxAgeMs).then(() => this.#openDoors(maxAgeMs)));
   }
 
   /** Side by side, each direction would take the other's doors for servers. */
-  #inTurn(step: () => Promise<void>): Promise<void> {
-    return this.#queue.run(step).catch(ignore);
+  #exclusively(step: () => Promise<void>): Promise<void> {
+    return this.#mutex.run(step).catch(ignore);
   }
 
   async #offerServers(maxAgeMs: number): Promise<void> {

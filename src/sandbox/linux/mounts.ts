@@ -2,7 +2,9 @@
 import { accessSync, closeSync, constants, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { ancestry, attempt, entryAt, realPath, settingsIn } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
+import { entryAt, settingsIn } from "../../os/files.ts";
+import { ancestry, realPath } from "../../os/paths.ts";
 import { contains } from "../boundaries.ts";
 import { foldersToPin, outerFirst, type Rule, ruleFor } from "../layout.ts";
 import { gitFolderOf } from "../repositories.ts";

@@ -3,7 +3,9 @@
 // on it keeps a marker inside.
 import { chmodSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { attempt, entriesOf, entryAt, type Guard, settingsIn } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
+import { entriesOf, entryAt, settingsIn } from "../../os/files.ts";
+import type { Guard } from "../guards.ts";
 
 /** The sticky bit tells a placeholder from a folder that the person made. */
 const STICKY = 0o1000;

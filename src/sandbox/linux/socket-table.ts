@@ -1,7 +1,8 @@
 // What /proc says about the TCP sockets of a network namespace.
 import { readFileSync, readlinkSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
-import { attempt, entriesOf } from "../../os/files.ts";
+import { attempt } from "../../base/errors.ts";
+import { entriesOf } from "../../os/files.ts";
 import type { Endpoint } from "../network/addresses.ts";
 
 export type Family = "" | "6";

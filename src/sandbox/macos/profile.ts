@@ -1,5 +1,5 @@
 // A layout as a Seatbelt profile. Of two rules that match, the later decides.
-import { ancestry } from "../../os/files.ts";
+import { ancestry } from "../../os/paths.ts";
 import { foldersToPin, type Rule, ruleFor } from "../layout.ts";
 
 /**

@@ -35,7 +35,7 @@ function editOf(operation: Operation, folder: string): FileEdit {
   if (operation.kind === "delete") return { kind: "delete", path };
   if (operation.kind === "add")
     return { kind: "write", path, text: operation.lines.map((line) => `${line}\n`).join("") };
-  const change = (text: string): Promise<string> => applyHunks(text, operation.hunks, operation.path);
+  const change = (text: string): string => applyHunks(text, operation.hunks, operation.path);
   return operation.moveTo
     ? { kind: "move", path, to: place(operation.moveTo), change }
     : { kind: "update", path, change };

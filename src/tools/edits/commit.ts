@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { CodeModeError, failureOf } from "../../base/errors.ts";
+import { KeyedMutex } from "../../base/mutex.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { confirmUnmoved } from "../../os/paths.ts";
 import { stampOf } from "../../os/stamp.ts";
@@ -31,6 +32,9 @@ export interface EditJournal {
   /** `written` is all of them, or none, unless taking a failed edit back has failed too. */
   end(written: readonly Write[]): void;
 }
+
+/** Held for the paths of each edit or undo. It is shared by every thread, as the files are. */
+export const pathLocks = new KeyedMutex<string>();
 
 const overtaken = (name: string): CodeModeError =>
   new CodeModeError("conflict", `${name} changed while it was being edited. Read it and try again.`);
@@ -67,7 +71,7 @@ async function rollBack(written: readonly Write[], drafts: Drafts, buffers?: Buf
   return left;
 }
 
-/** Makes every write, in order, or none. The caller holds the paths. */
+/** Makes every write, in order, or none. The caller holds their `pathLocks`. */
 export async function commit(writes: readonly Write[], journal: EditJournal, buffers?: Buffers): Promise<void> {
   const drafts = await journal.begin(writes);
   let written: Write[] = [];

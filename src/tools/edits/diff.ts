@@ -1,6 +1,5 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../../protocol/app/changes.ts";
-import { eachOffset } from "./pieces.ts";
 import { roughHunks } from "./rough-diff.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
@@ -12,9 +11,9 @@ const MAX_CHANGED_LINES = 1000;
 
 type Diff = Pick<FileChange, "diff" | "partial" | "added" | "removed">;
 
-async function countLines(text: string): Promise<number> {
+function countLines(text: string): number {
   let lines = text === "" || text.endsWith("\n") ? 0 : 1;
-  await eachOffset(text, "\n", () => lines++);
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
   return lines;
 }
 
@@ -31,8 +30,8 @@ function fit(text: string, room: number): string {
   return text.length <= room ? text : text.slice(0, text.lastIndexOf("\n", room - 1) + 1);
 }
 
-async function replaceAll(before: string, after: string, room: number): Promise<Diff> {
-  const [removed, added] = [await countLines(before), await countLines(after)];
+function replaceAll(before: string, after: string, room: number): Diff {
+  const [removed, added] = [countLines(before), countLines(after)];
   const [old, fresh] = [fit(before, after ? room / 2 : room), fit(after, before ? room / 2 : room)];
   const mark = (text: string, sign: string): string => text.replace(/([^\n]*)\n|([^\n]+)$/g, `${sign}$1$2\n`);
   const header = `@@ -${Math.min(removed, 1)},${removed} +${Math.min(added, 1)},${added} @@\n`;
@@ -57,7 +56,7 @@ function narrow(before: string, after: string): { old: string; fresh: string; st
 }
 
 /** A side is undefined if it is binary. The diff has at most `room` characters. */
-export async function diffTexts(before: string | undefined, after: string | undefined, room: number): Promise<Diff> {
+export function diffTexts(before: string | undefined, after: string | undefined, room: number): Diff {
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
   const { old, fresh, start } = narrow(before, after);
@@ -66,8 +65,8 @@ export async function diffTexts(before: string | undefined, after: string | unde
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
   const shortest =
     length > MAX_COMPARED_LENGTH.closely ? undefined : structuredPatch("", "", old, fresh, "", "", options);
-  const hunks = shortest?.hunks ?? (await roughHunks(old, fresh));
-  const skipped = await countLines(before.slice(0, start));
+  const hunks = shortest?.hunks ?? roughHunks(old, fresh);
+  const skipped = countLines(before.slice(0, start));
 
   const lines = hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart + skipped},${hunk.oldLines} +${hunk.newStart + skipped},${hunk.newLines} @@`,

@@ -6,7 +6,6 @@ import type { Tool } from "../tool.ts";
 import { firstLineEnd } from "./file-edit.ts";
 import { Lines } from "./patch/lines.ts";
 import { nearestMatch } from "./patch/nearest.ts";
-import { eachOffset, inPieces, PIECE } from "./pieces.ts";
 import { planEdits } from "./plan.ts";
 
 const Input = toolArguments({
@@ -21,48 +20,34 @@ const Output = z.object({ path: z.string(), replaced: z.number() });
 type Span = [from: number, to: number];
 
 /** Each search starts `step` after the last hit. */
-async function spansOf(text: string, wanted: string, step: number): Promise<Span[]> {
+function spansOf(text: string, wanted: string, step: number): Span[] {
   const spans: Span[] = [];
-  let next = 0;
-  await inPieces(text.length, PIECE.bytes, (from, to) => {
-    const head = text.slice(0, to + wanted.length - 1);
-    for (let at = head.indexOf(wanted, Math.max(from, next)); at >= 0; at = head.indexOf(wanted, (next = at + step)))
-      spans.push([at, at + wanted.length]);
-  });
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + step))
+    spans.push([at, at + wanted.length]);
   return spans;
 }
 
 /** `text` with line feeds alone, and the offsets in that of the ones which lost a carriage return. */
-async function withPlainEnds(text: string, loneReturns: boolean): Promise<{ plain: string; shortened: number[] }> {
-  const shortened: number[] = [];
-  await eachOffset(text, "\r", (at) => text[at + 1] === "\n" && shortened.push(at - shortened.length));
-  if (shortened.length === 0 && !loneReturns) return { plain: text, shortened };
-  const cut = (at: number): number => (at > 0 && text.startsWith("\r\n", at - 1) ? at + 1 : at);
-  let plain = "";
-  await inPieces(text.length, PIECE.bytes, (from, to) => {
-    plain += text
-      .slice(cut(from), cut(to))
-      .split(loneReturns ? /\r\n?/ : "\r\n")
-      .join("\n");
-  });
-  return { plain, shortened };
+function withPlainEnds(text: string, loneReturns: boolean): { plain: string; shortened: number[] } {
+  const shortened = Array.from(text.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier);
+  return { plain: text.replaceAll(loneReturns ? /\r\n?/g : /\r\n/g, "\n"), shortened };
 }
 
 /** Where `wanted` is in `text`, whichever line endings either has. Overlapping places count unless `all` are replaced. */
-async function findSpans(text: string, wanted: string, all: boolean): Promise<Span[]> {
+function findSpans(text: string, wanted: string, all: boolean): Span[] {
   // Text that was split at its line feeds ends in the first half of a line ending.
   const halfEnded = wanted.endsWith("\r") && text.includes(wanted);
   if (halfEnded || !/[\r\n]/.test(wanted)) return spansOf(text, wanted, all ? wanted.length : 1);
   const loneReturns = firstLineEnd(text) === "\r";
-  const needle = (await withPlainEnds(wanted, loneReturns)).plain;
-  const { plain, shortened } = await withPlainEnds(text, loneReturns);
+  const needle = withPlainEnds(wanted, loneReturns).plain;
+  const { plain, shortened } = withPlainEnds(text, loneReturns);
   let lost = 0;
   const offsetOf = (position: number): number => {
     while ((shortened[lost] ?? Infinity) < position) lost++;
     return position + lost;
   };
   // Places that overlap come out wrong, but those are only counted.
-  const spans = await spansOf(plain, needle, all ? needle.length : 1);
+  const spans = spansOf(plain, needle, all ? needle.length : 1);
   return spans.map(([from, to]) => [offsetOf(from), offsetOf(to)]);
 }
 
@@ -73,13 +58,10 @@ function withEndsOf(old: string, fresh: string, fallback: string): string {
   return fresh.replace(/\r?\n/g, () => ends[used++] ?? fallback);
 }
 
-async function replace(
-  text: string,
-  { path, old_string, new_string, replace_all }: Input,
-): Promise<{ text: string; count: number }> {
-  const spans = await findSpans(text, old_string, replace_all ?? false);
+function replace(text: string, { path, old_string, new_string, replace_all }: Input): { text: string; count: number } {
+  const spans = findSpans(text, old_string, replace_all ?? false);
   if (spans.length === 0) {
-    const nearest = await nearestMatch(await Lines.of(text), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
+    const nearest = nearestMatch(new Lines(text), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
     throw new CodeModeError("tool_failed", `old_string is not in ${path}.\n${nearest}`);
   }
   if (spans.length > 1 && !replace_all) {
@@ -88,14 +70,10 @@ async function replace(
   }
   const lineEnd = firstLineEnd(text);
   let [result, at] = ["", 0];
-  await inPieces(spans.length, PIECE.lines, (first, last) => {
-    const parts: string[] = [];
-    for (const [from, to] of spans.slice(first, last)) {
-      parts.push(text.slice(at, from), withEndsOf(text.slice(from, to), new_string, lineEnd));
-      at = to;
-    }
-    result += parts.join("");
-  });
+  for (const [from, to] of spans) {
+    result += text.slice(at, from) + withEndsOf(text.slice(from, to), new_string, lineEnd);
+    at = to;
+  }
   return { text: result + text.slice(at), count: spans.length };
 }
 
@@ -106,8 +84,8 @@ export const editFile: Tool<Input, z.infer<typeof Output>> = {
   output: Output,
   plan(input, context) {
     let replaced = 0;
-    async function change(before: string): Promise<string> {
-      const { text, count } = await replace(before, input);
+    function change(before: string): string {
+      const { text, count } = replace(before, input);
       replaced = count;
       return text;
     }

@@ -1,9 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { StringDecoder } from "node:string_decoder";
 import { CodeModeError } from "../../base/errors.ts";
 import type { Buffers } from "./buffers.ts";
 import type { FileState } from "./file-state.ts";
-import { inPieces, PIECE } from "./pieces.ts";
 
 const BOM = "\ufeff";
 
@@ -16,34 +14,14 @@ export interface FileText {
 
 export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
 
-async function fromUtf8(bytes: Buffer): Promise<string> {
-  const decoder = new StringDecoder();
-  let text = "";
-  await inPieces(bytes.length, PIECE.bytes, (from, to) => (text += decoder.write(bytes.subarray(from, to))));
-  return text;
-}
-
-export async function toUtf8(text: string): Promise<Buffer> {
-  if (text.length <= PIECE.bytes) return Buffer.from(text);
-  // A piece must not end between the halves of a surrogate pair.
-  const cut = (at: number): number => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at + 1 : at);
-  const eachPiece = (job: (piece: string) => void): Promise<void> =>
-    inPieces(text.length, PIECE.bytes, (from, to) => job(text.slice(cut(from), cut(to))));
-  let [size, written] = [0, 0];
-  await eachPiece((piece) => (size += Buffer.byteLength(piece)));
-  const bytes = Buffer.allocUnsafe(size);
-  await eachPiece((piece) => (written += bytes.write(piece, written)));
-  return bytes;
-}
-
 /** Undefined for a file that is binary, or whose text would not give the same bytes back. */
 export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers): Promise<FileText | undefined> {
   if (isUtf8(bytes) && !bytes.includes(0)) {
     const marked = bytes.toString("utf8", 0, 3) === BOM;
     const content = marked ? bytes.subarray(3) : bytes;
     return {
-      text: content.length <= PIECE.bytes ? content.toString() : await fromUtf8(content),
-      encode: (text) => toUtf8(marked ? BOM + withoutBom(text) : text),
+      text: content.toString(),
+      encode: async (text) => Buffer.from(marked ? BOM + withoutBom(text) : text),
     };
   }
   const decode = async (encoded: Uint8Array): Promise<string | undefined> =>

@@ -1,13 +1,11 @@
-import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { requireFile } from "../../os/file-errors.ts";
 import { confirmUnmoved } from "../../os/paths.ts";
-import { inSlice } from "../../os/slices.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { Buffers } from "./buffers.ts";
-import { PIECE } from "./pieces.ts";
 
 /** A file with no `mode` is new, and gets the default one. */
 export type DiskState =
@@ -20,8 +18,10 @@ export type FileState = DiskState | { type: "buffer"; text: string };
 
 export const ABSENT = { type: "absent" } as const;
 
-/** Gives only the mode of a file that is too large to read at once. */
-function readSmall(path: string, name: string): DiskState | { type: "large"; mode: number } {
+/** A file or a link as the person sees it, at a path whose folder has its links resolved. */
+export async function readState(path: string, name: string, buffers: Buffers | undefined): Promise<FileState> {
+  const text = buffers?.unsavedText(path);
+  if (text !== undefined) return { type: "buffer", text };
   confirmUnmoved(dirname(path));
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return ABSENT;
@@ -31,17 +31,7 @@ function readSmall(path: string, name: string): DiskState | { type: "large"; mod
     const message = `Cannot change ${name}: it is over the limit of ${MAX_SIZE} that undo keeps. Use a command.`;
     throw new CodeModeError("limit_exceeded", message);
   }
-  const mode = stats.mode & 0o7777;
-  return stats.size > PIECE.bytes ? { type: "large", mode } : { type: "file", bytes: readFileSync(path), mode };
-}
-
-/** A file or a link as the person sees it, at a path whose folder has its links resolved. */
-export async function readState(path: string, name: string, buffers: Buffers | undefined): Promise<FileState> {
-  const state = await inSlice(() => {
-    const text = buffers?.unsavedText(path);
-    return text === undefined ? readSmall(path, name) : ({ type: "buffer", text } as const);
-  });
-  return state.type === "large" ? { type: "file", bytes: await readFile(path), mode: state.mode } : state;
+  return { type: "file", bytes: await readFile(path), mode: stats.mode & 0o7777 };
 }
 
 export function contentOf(state: FileState): Buffer {

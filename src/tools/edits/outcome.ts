@@ -6,10 +6,9 @@ import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { Buffers } from "./buffers.ts";
 import type { Write } from "./commit.ts";
 import { DIFF_ROOM, diffTexts } from "./diff.ts";
-import { decodeFile, textOf, toUtf8, withoutBom } from "./encoding.ts";
+import { decodeFile, type FileText, textOf, withoutBom } from "./encoding.ts";
 import { type FileEdit, type Replacement, type TextChange, UNSAVED_UNREAD } from "./file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState, sameContent } from "./file-state.ts";
-import { pauseIfLarge } from "./pieces.ts";
 import { missingFolders } from "./save.ts";
 
 /** Both states of every file are in memory while an edit runs. */
@@ -48,12 +47,11 @@ async function look(path: string, name: string, overwrites: boolean, buffers?: B
 }
 
 /** `text` in place of what is there: in the editor if that is unsaved, and otherwise as `encode` has it. */
-async function holding({ name, before }: Write, text: string, encode = toUtf8): Promise<Present> {
+async function holding({ name, before }: Write, text: string, encode?: FileText["encode"]): Promise<Present> {
   const tooLarge = (): CodeModeError => refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
   if (text.length > MAX_BYTES) throw tooLarge();
-  await pauseIfLarge(text.length);
   if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
-  const bytes = await encode(text);
+  const bytes = encode ? await encode(text) : Buffer.from(text);
   if (bytes.length > MAX_BYTES) throw tooLarge();
   if (before.type === "buffer") return { type: "buffer", text: withoutBom(text) };
   return { type: "file", bytes, mode: before.type === "file" ? before.mode : undefined };
@@ -127,7 +125,7 @@ export async function workOut(edits: readonly ResolvedEdit[], buffers?: Buffers)
     if ((bytes += contentOf(before).length + contentOf(write.after).length) > MAX_EDIT_BYTES)
       throw new CodeModeError("limit_exceeded", "The files are too large to change at once. Use several calls.");
     const sides = [await takeText(path, before, buffers), await takeText(write.path, write.after, buffers)] as const;
-    const diff = await diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
+    const diff = diffTexts(...sides, Math.min(room, DIFF_ROOM.file));
     room -= diff.diff.length;
     const type = before.type === "absent" ? "add" : edit.kind === "delete" ? "delete" : "update";
     const kind: FileChange["kind"] = type === "update" ? { type, move_path: source ? write.path : null } : { type };
@@ -149,7 +147,7 @@ export async function replacedByMoves(discarding: readonly Write[], buffers?: Bu
     changes.push({
       path,
       kind: { type: "delete" },
-      ...(await diffTexts(await textOf(path, before, buffers), "", room)),
+      ...diffTexts(await textOf(path, before, buffers), "", room),
     });
   return changes;
 }

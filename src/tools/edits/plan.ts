@@ -1,16 +1,13 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
-import { ancestry } from "../../os/files.ts";
-import { displayPath, resolvePath } from "../../os/paths.ts";
-import { inSlice } from "../../os/slices.ts";
+import { sha256 } from "../../os/digest.ts";
+import { ancestry, displayPath, resolvePath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
 import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
-import { commit, type Write } from "./commit.ts";
+import { commit, pathLocks, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
-import { sha256 } from "./hash.ts";
-import { withPaths } from "./locks.ts";
 import { replacedByMoves, type ResolvedEdit, workOut } from "./outcome.ts";
 
 const MAX_FILES = 10_000;
@@ -45,29 +42,27 @@ function requireNoneThroughDeleted(edits: readonly FileEdit[], cwd: string): voi
   }
 }
 
-async function digestsOf(writes: readonly Write[]): Promise<string[]> {
-  const digests: string[] = [];
-  for (const { before } of writes) digests.push(await inSlice(() => sha256(contentOf(before))));
-  return digests;
+function digestsOf(writes: readonly Write[]): string[] {
+  return writes.map(({ before }) => sha256(contentOf(before)));
 }
 
 /** An answer covers the loss of what its diff showed, and not of what has been written since. */
-async function requireAsShown(discarding: readonly Write[], shown: readonly string[]): Promise<void> {
-  const stale = discarding[(await digestsOf(discarding)).findIndex((digest, index) => shown[index] !== digest)];
+function requireAsShown(discarding: readonly Write[], shown: readonly string[]): void {
+  const stale = discarding[digestsOf(discarding).findIndex((digest, index) => shown[index] !== digest)];
   if (!stale) return;
   const message = `${stale.name} changed while the edit waited for approval. Read it and try again. No file was changed.`;
   throw new CodeModeError("conflict", message);
 }
 
 /** An edit goes through a symbolic link, but removing one removes the link. */
-async function resolveEdit(edit: FileEdit, cwd: string): Promise<ResolvedEdit> {
+function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
   const name = edit.path;
   requireFileName(name);
-  if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: await resolvePath(cwd, name) };
-  const entry = join(await resolvePath(cwd, dirname(name)), basename(name));
+  if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: resolvePath(cwd, name) };
+  const entry = join(resolvePath(cwd, dirname(name)), basename(name));
   if (edit.kind === "delete") return { ...edit, name, path: entry };
   requireFileName(edit.to);
-  const [path, to] = await Promise.all([resolvePath(cwd, name), resolvePath(cwd, edit.to)]);
+  const [path, to] = [resolvePath(cwd, name), resolvePath(cwd, edit.to)];
   if (path === to) return { kind: "update", name, path, change: edit.change ?? ((text) => text) };
   return { ...edit, name, path: entry, to, toName: edit.to };
 }
@@ -83,7 +78,7 @@ export async function planEdits<Output>(
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
   requireNoneThroughDeleted(request.edits, cwd);
-  const edits = await Promise.all(request.edits.map((edit) => resolveEdit(edit, cwd)));
+  const edits = request.edits.map((edit) => resolveEdit(edit, cwd));
   const claimed = new Set<string>();
   for (const path of edits.flatMap((edit) => (edit.kind === "move" ? [edit.path, edit.to] : edit.path))) {
     if (claimed.has(path))
@@ -97,14 +92,14 @@ export async function planEdits<Output>(
     subject: request.subject,
     async preview() {
       const { changes, discarding } = await workOut(edits, buffers);
-      shown = await digestsOf(discarding);
+      shown = digestsOf(discarding);
       return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
     run: ({ journal, changed }, signal) =>
-      withPaths(paths, () =>
+      pathLocks.run(paths, () =>
         openFiles.run(async () => {
           const { writes, changes, discarding } = await workOut(edits, buffers);
-          if (shown) await requireAsShown(discarding, shown);
+          if (shown) requireAsShown(discarding, shown);
           signal.throwIfAborted();
           if (writes.length > 0) await commit(writes, journal(), buffers);
           changed(changes);

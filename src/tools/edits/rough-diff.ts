@@ -1,18 +1,10 @@
 import type { StructuredPatchHunk } from "diff";
-import { eachOffset } from "./pieces.ts";
 
 /** A text's lines, with the place of each that occurs once, and -1 for the others. */
-async function linesOf(text: string): Promise<[string[], Map<string, number>]> {
-  const [lines, places] = [[] as string[], new Map<string, number>()];
-  let start = 0;
-  function addUpTo(end: number): void {
-    const line = text.slice(start, end);
-    places.set(line, places.has(line) ? -1 : lines.length);
-    lines.push(line);
-    start = end;
-  }
-  await eachOffset(text, "\n", (at) => addUpTo(at + 1));
-  if (start < text.length) addUpTo(text.length);
+function linesOf(text: string): [string[], Map<string, number>] {
+  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const places = new Map<string, number>();
+  for (const [at, line] of lines.entries()) places.set(line, places.has(line) ? -1 : at);
   return [lines, places];
 }
 
@@ -20,8 +12,8 @@ async function linesOf(text: string): Promise<[string[], Map<string, number>]> {
  * Hunks with no context, in linear time, for texts with too many changes to search for the shortest diff. After a
  * difference it goes on from the nearest line that each text has once.
  */
-export async function roughHunks(before: string, after: string): Promise<StructuredPatchHunk[]> {
-  const [[old, inOld], [fresh, inFresh]] = [await linesOf(before), await linesOf(after)];
+export function roughHunks(before: string, after: string): StructuredPatchHunk[] {
+  const [[old, inOld], [fresh, inFresh]] = [linesOf(before), linesOf(after)];
   function nextShared(from: number, to: number): [number, number] {
     let best: [number, number] = [old.length, fresh.length];
     for (let at = from; at < old.length && at + to < best[0] + best[1]; at++) {

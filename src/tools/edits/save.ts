@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../../os/file-errors.ts";
+import { codeOf } from "../../base/errors.ts";
+import { replaceFromDraft } from "../../os/atomic-file.ts";
 import type { DiskState } from "./file-state.ts";
-import { PIECE } from "./pieces.ts";
 
 type FileContent = Extract<DiskState, { type: "file" }>;
 
@@ -23,25 +23,17 @@ interface Replacement {
   confirm: () => void;
 }
 
-async function replaceFrom(draft: string, { path, state, old, confirm }: Replacement): Promise<void> {
-  // A small file takes less time to write than a trip to another thread would.
-  const size = Math.max(state.type === "file" ? state.bytes.length : 0, old?.size ?? 0);
-  const [write, rename] =
-    size > PIECE.bytes ? [fs.promises.writeFile, fs.promises.rename] : [fs.writeFileSync, fs.renameSync];
-  try {
-    if (state.type === "link") fs.symlinkSync(state.target, draft);
+function replaceFrom(draft: string, { path, state, old, confirm }: Replacement): Promise<void> {
+  return replaceFromDraft(path, draft, async () => {
+    if (state.type === "link") await fs.promises.symlink(state.target, draft);
     else {
       const mode = state.mode ?? old?.mode;
-      await write(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
+      await fs.promises.writeFile(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
       if (old) fs.chownSync(draft, old.uid, old.gid);
       if (mode !== undefined) fs.chmodSync(draft, mode);
     }
     confirm();
-    await rename(draft, path);
-  } catch (error) {
-    fs.rmSync(draft, { force: true });
-    throw error;
-  }
+  });
 }
 
 /** A rename cannot cross disks, and a file made elsewhere would miss the group or access list of its folder. */

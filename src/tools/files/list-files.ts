@@ -15,7 +15,7 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
     input: Input,
     output: z.array(z.string()),
     async plan(input, { cwd, mayReveal }) {
-      const scope = await planScope(input, cwd);
+      const scope = planScope(input, cwd);
       return {
         action: { kind: "read", path: scope.root },
         subject: [input.glob, input.path].filter(Boolean).join(" in ") || ".",

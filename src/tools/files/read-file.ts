@@ -1,9 +1,10 @@
-import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from "node:fs";
+import { constants, fstatSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot, requireFile } from "../../os/file-errors.ts";
 import { confirmOpenedAt, resolvePath } from "../../os/paths.ts";
-import { inSlice } from "../../os/slices.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import type { Buffers } from "../edits/buffers.ts";
 import { decodeFile } from "../edits/encoding.ts";
@@ -17,60 +18,29 @@ const Input = toolArguments({
 });
 type Input = z.infer<typeof Input>;
 
-const CHUNK = 1_048_576;
+/** Without O_NONBLOCK, opening a FIFO waits for a writer. */
+const READ_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | constants.O_NOFOLLOW;
 
 function tooLarge(name: string): CodeModeError {
   const message = `Cannot read ${name}: it is over the limit of ${MAX_SIZE}. Use search, or a command such as head.`;
   return new CodeModeError("limit_exceeded", message);
 }
 
-function openToRead(path: string): number {
-  // Without O_NONBLOCK, opening a FIFO waits for a writer.
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | constants.O_NOFOLLOW);
-  try {
-    confirmOpenedAt(fd, path);
-    return fd;
-  } catch (error) {
-    closeSync(fd);
-    throw error;
-  }
-}
-
-/** Gives undefined for a file that is too large to read at once, or is not the size it claims, like those in /proc. */
-function readSmall(path: string, name: string): Buffer | undefined {
-  const fd = openToRead(path);
-  try {
-    const stats = fstatSync(fd);
+/** `path` is resolved. Errors call the file `name`. */
+export function readBytes(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
+  return openFiles.run(async () => {
+    await using file = await open(path, READ_FLAGS);
+    confirmOpenedAt(file.fd, path);
+    const stats = fstatSync(file.fd);
     requireFile(stats, "read", name);
     if (stats.size > MAX_BYTES) throw tooLarge(name);
-    if (stats.size > CHUNK) return undefined;
-    const bytes = Buffer.allocUnsafe(stats.size + 1);
-    return readSync(fd, bytes) === stats.size ? bytes.subarray(0, stats.size) : undefined;
-  } finally {
-    closeSync(fd);
-  }
-}
-
-async function readLarge(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
-  const fd = openToRead(path);
-  // One chunk, unless it grows meanwhile. Joining chunks would hold the event loop.
-  const highWaterMark = Math.min(Math.max(fstatSync(fd).size, CHUNK), MAX_BYTES);
-  const stream = createReadStream(path, { fd, highWaterMark });
-  const chunks: Buffer[] = [];
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    signal.throwIfAborted();
-    if (stream.bytesRead > MAX_BYTES) throw tooLarge(name);
-    chunks.push(chunk);
-  }
-  return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
-}
-
-export async function readBytes(path: string, name: string, signal: AbortSignal): Promise<Buffer> {
-  const small = await inSlice(() => {
-    signal.throwIfAborted();
-    return readSmall(path, name);
-  }, "finishing");
-  return small ?? openFiles.run(() => readLarge(path, name, signal), signal);
+    // Some files, like those in /proc, claim to be empty, so their size is known only at their end.
+    const bytes = await (stats.size > 0
+      ? file.readFile({ signal })
+      : buffer(file.createReadStream({ end: MAX_BYTES })));
+    if (bytes.length > MAX_BYTES) throw tooLarge(name);
+    return bytes;
+  }, signal);
 }
 
 async function readText(
@@ -94,7 +64,7 @@ export const readFile: Tool<Input, string> = {
   input: Input,
   output: z.string(),
   async plan(input, { cwd, buffers, seen }) {
-    const path = await resolvePath(cwd, input.path);
+    const path = resolvePath(cwd, input.path);
     return {
       action: { kind: "read", path },
       subject: input.path,

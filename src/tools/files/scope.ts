@@ -29,10 +29,10 @@ export interface Walk {
   display(printed: string): string;
 }
 
-export async function planScope(input: { glob?: string; path?: string }, cwd: string): Promise<Scope> {
+export function planScope(input: { glob?: string; path?: string }, cwd: string): Scope {
   const { base, filter } = parseGlob(input.glob ?? "");
-  const folder = await resolvePath(cwd, input.path || ".");
-  return { root: base === undefined ? folder : await resolvePath(folder, base), filter };
+  const folder = resolvePath(cwd, input.path || ".");
+  return { root: base === undefined ? folder : resolvePath(folder, base), filter };
 }
 
 async function isInRepository(folder: string): Promise<boolean> {

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
-import { inPieces, PIECE } from "../edits/pieces.ts";
 import { searches } from "../limits.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { ripgrep, rowBudget } from "./ripgrep.ts";
@@ -104,13 +103,7 @@ async function findMatches(
   }
   const files = Array.from(byFile, ([file, matches]) => ({ file, matches, path: matches[0]?.path ?? "" }));
   files.sort((a, b) => (a.path < b.path ? -1 : 1));
-  const shown: Match[] = [];
-  await inPieces(files.length, PIECE.files, (from, to) => {
-    for (const { file, matches } of files.slice(from, to)) {
-      if (context.mayReveal(join(walk.folder, file), scope.root)) for (const match of matches) shown.push(match);
-    }
-  });
-  return shown;
+  return files.flatMap(({ file, matches }) => (context.mayReveal(join(walk.folder, file), scope.root) ? matches : []));
 }
 
 export function search(ripgrepPath: string): Tool<z.infer<typeof Input>, Match[]> {
@@ -121,7 +114,7 @@ export function search(ripgrepPath: string): Tool<z.infer<typeof Input>, Match[]
     input: Input,
     output: z.array(Match),
     async plan(input, context) {
-      const scope = await planScope(input, context.cwd);
+      const scope = planScope(input, context.cwd);
       return {
         action: { kind: "read", path: scope.root },
         subject: [input.pattern, input.glob, input.path].filter(Boolean).join(" in "),

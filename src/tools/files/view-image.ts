@@ -33,7 +33,7 @@ export const viewImage: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
   input: Input,
   output: Output,
   async plan({ path: name, detail }, { cwd }) {
-    const path = await resolvePath(cwd, name);
+    const path = resolvePath(cwd, name);
     return {
       action: { kind: "read", path },
       subject: name,

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { confirmUnmoved, resolvePath } from "../../os/paths.ts";
-import { findShell, IS_WINDOWS, shellCommand } from "../../os/processes/shells.ts";
+import { IS_WINDOWS } from "../../os/windows.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import { patchInCommand, patchRequest } from "../edits/apply-patch.ts";
 import { planEdits } from "../edits/plan.ts";
@@ -11,6 +11,7 @@ import { commands } from "../limits.ts";
 import type { Tool } from "../tool.ts";
 import { CommandResult, formatResult, instantResult } from "./result.ts";
 import type { CommandPorts } from "./session.ts";
+import { findShell, shellCommand } from "./shells.ts";
 
 /** What the system lets one argument hold, less what we add to it. */
 const MAX_COMMAND_BYTES = IS_WINDOWS ? 30_000 : 130_000;
@@ -55,7 +56,7 @@ export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
     const { cwd: folder, settings, sessions } = context;
     const inline = patchInCommand(input.cmd);
     if (inline) {
-      const base = await resolvePath(await resolvePath(folder, input.workdir || "."), inline.folder);
+      const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
       const patch = patchRequest(inline.patch, base === folder ? "" : base);
       return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
     }
@@ -65,7 +66,7 @@ export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
       throw new CodeModeError("limit_exceeded", message);
     }
     const shell = findShell(input.shell);
-    const cwd = await resolvePath(folder, input.workdir || ".");
+    const cwd = resolvePath(folder, input.workdir || ".");
     await requireFolder(cwd);
     const command = shellCommand(cmd, { shell, cwd, login, tty, passed: settings["commands.passEnvironment"] });
     const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));

@@ -1,6 +1,7 @@
 import { CodeModeError } from "../../base/errors.ts";
+import { sliceWhole } from "../../base/text.ts";
 import { countTokens, truncate } from "../../base/truncate.ts";
-import { KEPT, keepCommandOutput, sliceWhole } from "../../protocol/app/kept-output.ts";
+import { keepCommandOutput, KEPT } from "../../protocol/app/kept-output.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 
 const REPORT_MS = 50;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Catalogs, type ToolsMemory } from "../../../src/cells/catalog/tool-registry.ts";
+import { ToolRegistry, type ToolsMemory } from "../../../src/cells/catalog/tool-registry.ts";
 import { builtinTools } from "../../../src/tools/builtin.ts";
 import type { Tool, ToolSource } from "../../../src/tools/tool.ts";
 
@@ -28,7 +28,7 @@ export function sourceOf(tools: readonly Tool[]) {
 export async function catalogWith(tools: readonly Tool[]) {
   let told = {};
   const memory: ToolsMemory = { recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
-  const catalogs = new Catalogs({ everyday: builtinTools("bin"), forCells: [], sources: [sourceOf(tools)] });
+  const catalogs = new ToolRegistry({ everyday: builtinTools("bin"), forCells: [], sources: [sourceOf(tools)] });
   const thread = catalogs.forThread("/", () => {}, memory);
   await thread.prepare(new AbortController().signal);
   return { catalogs, thread };

@@ -1,4 +1,3 @@
-import { inSlice } from "../../../os/slices.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { FULL, ToolWriter } from "./tools.ts";
 
@@ -44,7 +43,7 @@ declare function stream_settled<Value>(
 ): Promise<void>;`;
 
 /** A cell's globals and tools, for an editor. Timers, `console`, `URL` and their like come from its web library. */
-export async function declarationFile(tools: readonly Tool[]): Promise<string> {
-  const methods = await Promise.all(tools.map((tool) => inSlice(() => new ToolWriter(FULL).method(tool))));
+export function declarationFile(tools: readonly Tool[]): string {
+  const methods = tools.map((tool) => new ToolWriter(FULL).method(tool));
   return `${GLOBALS}\n\ninterface Tools {\n${methods.join("\n")}\n}\n`;
 }

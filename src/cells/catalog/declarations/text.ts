@@ -1,4 +1,4 @@
-import { sliceWhole } from "../../../protocol/app/kept-output.ts";
+import { sliceWhole } from "../../../base/text.ts";
 
 /** Someone else's text as one bounded line, with no invisible characters. */
 export function oneLine(text: string, maxChars: number): string {
@@ -8,11 +8,11 @@ export function oneLine(text: string, maxChars: number): string {
     .replace(/\p{Cf}/gu, "")
     .trim();
   const whole = line.length <= maxChars && start.length === text.length;
-  return defuse(whole ? line : `${sliceWhole(line, 0, maxChars)}…`).replace(/`{3,}/g, "`");
+  return escapePromptTags(whole ? line : `${sliceWhole(line, 0, maxChars)}…`).replace(/`{3,}/g, "`");
 }
 
 /** Keeps text from opening or closing one of the prompt's own tags. */
-export function defuse(text: string): string {
+export function escapePromptTags(text: string): string {
   return text.replace(/<(?=\/?(code_mode_notice|instructions)\b)/gi, "&lt;");
 }
 

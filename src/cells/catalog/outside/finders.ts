@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { CodeModeError } from "../../../base/errors.ts";
-import { inSlice } from "../../../os/slices.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { BRIEF, FULL, ToolWriter } from "../declarations/tools.ts";
@@ -52,7 +51,7 @@ function describeTools(find: (name: string) => Promise<Tool>): Tool<z.infer<type
       subject: names.join(", "),
       async run() {
         const writer = new ToolWriter(FULL);
-        const methods = names.map((name) => find(name).then((tool) => inSlice(() => writer.method(tool))));
+        const methods = names.map((name) => find(name).then((tool) => writer.method(tool)));
         return (await Promise.all(methods)).join("\n");
       },
     }),

@@ -1,4 +1,3 @@
-import { inSlice } from "../../../os/slices.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import type { MiniSearch } from "./minisearch.ts";
 import { serverOf } from "./servers.ts";
@@ -41,15 +40,16 @@ export class ToolSearch {
     const library = await import("./minisearch.ts");
     const fields = ["name", "server", "description", "serverDescription"];
     const index = new library.MiniSearch({ fields, tokenize, processTerm: singular });
-    const add = (tool: Tool, id: number): void =>
-      index.add({
+    await index.addAllAsync(
+      this.#tools.map((tool, id) => ({
         id,
         name: tool.name,
         server: serverOf(tool),
         description: tool.description.slice(0, DESCRIPTION_CHARS),
         serverDescription: tool.outside?.serverDescription?.slice(0, 200),
-      });
-    await Promise.all(this.#tools.map((tool, id) => inSlice(() => add(tool, id))));
+      })),
+      { chunkSize: 200 },
+    );
     return index;
   }
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { count } from "../../../base/counts.ts";
 import { messageOf } from "../../../base/errors.ts";
+import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
 import { showError, showRemark } from "../messages.ts";

@@ -1,8 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import * as vscode from "vscode";
-import { CodeModeError } from "../../../base/errors.ts";
+import { CodeModeError, codeOf } from "../../../base/errors.ts";
 import { userConfigFile } from "../../../mcp/config-file.ts";
-import { codeOf } from "../../../os/file-errors.ts";
 import { codeModeHome } from "../../../os/home.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../../protocol/app/mcp.ts";

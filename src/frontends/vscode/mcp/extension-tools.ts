@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { abortable } from "../../../base/abortable.ts";
-import { count } from "../../../base/counts.ts";
 import { CodeModeError, parseInput } from "../../../base/errors.ts";
+import { count } from "../../../base/text.ts";
 import { toolNamer } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
 import { type Block, resultSchema } from "../../../mcp/results.ts";
@@ -118,7 +118,7 @@ export class ExtensionTools implements ToolSource {
         const approval = this.#settings()[SETTING][name] ?? "deny";
         return {
           ...outsideAction(extension.name, name, input),
-          standing: {
+          permission: {
             approval,
             why: `The setting codeMode.${SETTING} says "${approval}" for ${name}.`,
             readOnly: false,

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { counted } from "../../../base/counts.ts";
 import { failureOf } from "../../../base/errors.ts";
+import { formatNumber } from "../../../base/text.ts";
 import { serverOf } from "../../../models/access.ts";
 import { listModels } from "../../../models/model-lists.ts";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
@@ -124,7 +124,7 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),
-      description: window ? `${counted(window)} tokens` : "",
+      description: window ? `${formatNumber(window)} tokens` : "",
       id: `${provider.id}/${name}`,
     }));
   } catch (error) {

@@ -1,4 +1,4 @@
-import { count } from "../../../base/counts.ts";
+import { count } from "../../../base/text.ts";
 import type { InterruptedEdit } from "../../../protocol/app/changes.ts";
 
 const MOST_NAMED = 10;

@@ -1,4 +1,5 @@
 import { abortable } from "../../../base/abortable.ts";
+import { Mutex } from "../../../base/mutex.ts";
 import type { PlannedCall } from "../../../tools/tool.ts";
 
 /** A plan that has not begun to run by then waits for the person. It holds up the rest no longer. */
@@ -6,20 +7,23 @@ const UNCLAIMED_MS = 3000;
 
 /** Edits that a cell starts together are worked out one after another, each from the text that the last one left. */
 export class EditQueue {
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #mutex = new Mutex();
 
-  async inTurn<Output>(
+  async run<Output>(
     plan: () => Promise<PlannedCall<Output>>,
     proceed: (edit: PlannedCall<Output>) => Promise<Output>,
     signal: AbortSignal,
   ): Promise<Output> {
-    const [before, own] = [this.#last, Promise.withResolvers<void>()];
-    this.#last = before.then(() => own.promise);
+    const [acquired, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+    void this.#mutex.run(() => {
+      acquired.resolve();
+      return released.promise;
+    });
     let unclaimed: NodeJS.Timeout | undefined;
     try {
-      await abortable(before, signal);
+      await abortable(acquired.promise, signal);
       const planned = await plan();
-      unclaimed = setTimeout(own.resolve, UNCLAIMED_MS);
+      unclaimed = setTimeout(released.resolve, UNCLAIMED_MS);
       return await proceed({
         ...planned,
         run(ports, running) {
@@ -29,7 +33,7 @@ export class EditQueue {
       });
     } finally {
       clearTimeout(unclaimed);
-      own.resolve();
+      released.resolve();
     }
   }
 }

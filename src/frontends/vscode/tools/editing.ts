@@ -49,14 +49,14 @@ export function editingTool<Input extends { path: string }>(
     ...declaration,
     output: Output,
     async plan(input, context) {
-      const path = await resolvePath(context.cwd, input.path);
+      const path = resolvePath(context.cwd, input.path);
       return {
         // The service's errors quote the file, so the gate sees it before the service does.
         action: { kind: "read", path },
         subject: subjectOf(input),
         leadsToEdit: true,
         run: (ports, signal) =>
-          services.edits.inTurn(
+          services.edits.run(
             () => workOut(input, path, context, signal),
             (edit) => ports.proceed(edit, signal),
             signal,

@@ -67,7 +67,7 @@ export function readingTool<Input extends Parameters<typeof subjectOf>[0], Outpu
   return {
     ...declaration,
     async plan(input, context) {
-      const path = input.path === undefined ? context.cwd : await resolvePath(context.cwd, input.path);
+      const path = input.path === undefined ? context.cwd : resolvePath(context.cwd, input.path);
       // The gate has allowed this one file, if need be by asking.
       const mayReveal = (other: string): boolean => other === path || context.mayReveal(other);
       return {

@@ -45,10 +45,10 @@ class Finder {
     this.#sought = sought;
   }
 
-  async find(wanted: readonly string[], from: number, atEnd = false): Promise<number | undefined> {
+  find(wanted: readonly string[], from: number, atEnd = false): number | undefined {
     const start = atEnd ? Math.max(from, this.lines.length - wanted.length) : from;
     for (const fold of FOLDS) {
-      const [pattern, placesOf] = [wanted.map(fold), await this.#placesBy(fold)];
+      const [pattern, placesOf] = [wanted.map(fold), this.#placesBy(fold)];
       const rarest = pattern
         .map((line, offset) => ({ offset, places: placesOf.get(line) ?? [] }))
         .reduce((one, other) => (other.places.length < one.places.length ? other : one));
@@ -61,11 +61,11 @@ class Finder {
     return undefined;
   }
 
-  async #placesBy(fold: Fold): Promise<Map<string, number[]>> {
+  #placesBy(fold: Fold): Map<string, number[]> {
     const known = this.#places.get(fold);
     if (known) return known;
     const places = new Map<string, number[]>(this.#sought.map((line) => [fold(line), []]));
-    await this.lines.forEach((line, at) => places.get(fold(line))?.push(at));
+    this.lines.forEach((line, at) => places.get(fold(line))?.push(at));
     this.#places.set(fold, places);
     return places;
   }
@@ -73,44 +73,36 @@ class Finder {
 
 const oldLines = (lines: Hunk["lines"]): string[] => lines.flatMap(({ sign, text }) => (sign === "+" ? [] : text));
 
-async function explain(file: Finder, wanted: string[], from: number): Promise<string> {
-  const elsewhere = await file.find(wanted, 0);
-  if (elsewhere === undefined) return `\n${await nearestMatch(file.lines, wanted)}`;
+function explain(file: Finder, wanted: string[], from: number): string {
+  const elsewhere = file.find(wanted, 0);
+  if (elsewhere === undefined) return `\n${nearestMatch(file.lines, wanted)}`;
   return elsewhere < from
     ? ` It is at line ${elsewhere + 1}, but the search began at line ${from + 1}. Put hunks in the file's order, each after its @@ line.`
     : ` It is at line ${elsewhere + 1}, and not at the end of the file.`;
 }
 
 /** Where a hunk starts, and the lines of it that count. An empty line that only sets it off from the next does not. */
-async function locate(
-  file: Finder,
-  hunk: Hunk,
-  from: number,
-  label: string,
-): Promise<{ at: number; lines: Hunk["lines"] }> {
-  const missing = async (what: string, wanted: string[]): Promise<CodeModeError> =>
-    new CodeModeError(
-      "tool_failed",
-      `${what} was not found, so no file was changed.${await explain(file, wanted, from)}`,
-    );
+function locate(file: Finder, hunk: Hunk, from: number, label: string): { at: number; lines: Hunk["lines"] } {
+  const missing = (what: string, wanted: string[]): CodeModeError =>
+    new CodeModeError("tool_failed", `${what} was not found, so no file was changed.${explain(file, wanted, from)}`);
   if (hunk.anchor !== undefined) {
-    const anchor = await file.find([hunk.anchor], from);
-    if (anchor === undefined) throw await missing(`The @@ line of ${label}`, [hunk.anchor]);
+    const anchor = file.find([hunk.anchor], from);
+    if (anchor === undefined) throw missing(`The @@ line of ${label}`, [hunk.anchor]);
     from = anchor + 1;
   }
   for (let { lines } = hunk; ; lines = lines.slice(0, -1)) {
     const wanted = oldLines(lines);
-    const at = wanted.length === 0 ? from : await file.find(wanted, from, hunk.atEnd);
+    const at = wanted.length === 0 ? from : file.find(wanted, from, hunk.atEnd);
     if (at !== undefined) return { at, lines };
     const last = lines.at(-1);
-    if (last?.sign !== " " || last.text !== "") throw await missing(`The text of ${label}`, wanted);
+    if (last?.sign !== " " || last.text !== "") throw missing(`The text of ${label}`, wanted);
   }
 }
 
 /** Lines that are not removed keep their bytes, and the file keeps ending as it did. */
-export async function applyHunks(text: string, hunks: readonly Hunk[], name: string): Promise<string> {
+export function applyHunks(text: string, hunks: readonly Hunk[], name: string): string {
   const sought = hunks.flatMap(({ anchor, lines }) => oldLines(lines).concat(anchor ?? []));
-  const file = await Lines.of(text);
+  const file = new Lines(text);
   const finder = new Finder(file, sought);
   const lineEnd = firstLineEnd(text);
   /** Runs of lines, each with the ending of its last kept apart. */
@@ -124,7 +116,7 @@ export async function applyHunks(text: string, hunks: readonly Hunk[], name: str
   };
 
   for (const [index, hunk] of hunks.entries()) {
-    const { at, lines } = await locate(finder, hunk, from, `hunk ${index + 1} of ${name}`);
+    const { at, lines } = locate(finder, hunk, from, `hunk ${index + 1} of ${name}`);
     if (lines.every(({ sign }) => sign === "+")) {
       for (const line of lines) appended.push([line.text, lineEnd]);
       from = at;

@@ -1,22 +1,16 @@
 import { firstLineEnd } from "../file-edit.ts";
-import { eachOffset, inPieces, PIECE } from "../pieces.ts";
 
 /** A text's lines, kept as offsets: a string for each of a million lines would take seconds to make and collect. */
 export class Lines {
   readonly #text: string;
   /** Where each line starts, and then where the text ends. */
-  readonly #starts: number[];
+  readonly #starts = [0];
 
-  private constructor(text: string, starts: number[]) {
+  constructor(text: string) {
     this.#text = text;
-    this.#starts = starts;
-  }
-
-  static async of(text: string): Promise<Lines> {
-    const starts = [0];
-    await eachOffset(text, firstLineEnd(text) === "\r" ? "\r" : "\n", (at) => starts.push(at + 1));
-    if (starts.at(-1) !== text.length) starts.push(text.length);
-    return new Lines(text, starts);
+    const end = firstLineEnd(text) === "\r" ? "\r" : "\n";
+    for (let at = text.indexOf(end); at >= 0; at = text.indexOf(end, at + 1)) this.#starts.push(at + 1);
+    if (this.#starts.at(-1) !== text.length) this.#starts.push(text.length);
   }
 
   get length(): number {
@@ -41,9 +35,7 @@ export class Lines {
     return this.#text[end - 1] === "\r" && (end < this.#text.length || !this.#text.includes("\n")) ? "\r" : "";
   }
 
-  forEach(job: (line: string, index: number) => void, most = Infinity): Promise<void> {
-    return inPieces(Math.min(this.length, most), PIECE.lines, (from, to) => {
-      for (let index = from; index < to; index++) job(this.at(index) ?? "", index);
-    });
+  forEach(job: (line: string, index: number) => void, most = Infinity): void {
+    for (let index = 0; index < Math.min(this.length, most); index++) job(this.at(index) ?? "", index);
   }
 }

@@ -13,10 +13,10 @@ const HEADING = "The nearest match is at line";
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
 /** Where most of the wanted lines are in their places, if any is. */
-async function byEqualLines(lines: Lines, wanted: readonly string[]): Promise<number | undefined> {
+function byEqualLines(lines: Lines, wanted: readonly string[]): number | undefined {
   const places = new Map(wanted.map((line) => [line.trim(), [] as number[]]));
   places.delete("");
-  await lines.forEach((line, at) => places.get(line.trim())?.push(at));
+  lines.forEach((line, at) => places.get(line.trim())?.push(at));
   const votes = new Map<number, number>();
   let best: number | undefined;
   for (const [offset, line] of wanted.entries()) {
@@ -30,11 +30,11 @@ async function byEqualLines(lines: Lines, wanted: readonly string[]): Promise<nu
 }
 
 /** Where the line most like the first wanted one is, if it is more like it than not. */
-async function bySpelling(lines: Lines, wanted: readonly string[]): Promise<number | undefined> {
+function bySpelling(lines: Lines, wanted: readonly string[]): number | undefined {
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
   let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
-  await lines.forEach((whole, at) => {
+  lines.forEach((whole, at) => {
     const line = whole.trim().slice(0, 120);
     const unlike = distance(line, sample) / Math.max(line.length, sample.length);
     if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
@@ -43,8 +43,8 @@ async function bySpelling(lines: Lines, wanted: readonly string[]): Promise<numb
 }
 
 /** Shows the place in a file that is most like lines that were not found, so that the next try can copy it. */
-export async function nearestMatch(lines: Lines, wanted: readonly string[]): Promise<string> {
-  const start = (await byEqualLines(lines, wanted)) ?? (await bySpelling(lines, wanted));
+export function nearestMatch(lines: Lines, wanted: readonly string[]): string {
+  const start = byEqualLines(lines, wanted) ?? bySpelling(lines, wanted);
   if (start === undefined) return "Nothing in the file is like it. Read the file again.";
   const differs = wanted.findIndex((line, offset) => line !== lines.at(start + offset));
   const first = start + Math.max(0, differs - MAX_SHOWN_LINES / 2);

@@ -1,4 +1,4 @@
-import { realPath } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
 
 /** Gives the workspace's folders other than `cwd`, with links resolved. A thread from elsewhere gets none of them. */
 export function otherRoots(cwd: string, workspaceFolders: (() => readonly string[]) | undefined): () => string[] {

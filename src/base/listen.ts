@@ -1,6 +1,6 @@
 // What the host and the app server share when they listen on a port.
 
-import { messageOf } from "../errors.ts";
+import { codeOf, messageOf } from "./errors.ts";
 
 interface HttpReply {
   status: number;
@@ -95,6 +95,6 @@ const LISTEN_FAULTS: Record<string, string> = {
 };
 
 export function cannotListen({ hostname, port }: ListenAddress, cause: unknown): string {
-  const why = LISTEN_FAULTS[(cause as { code?: string }).code ?? ""] ?? messageOf(cause);
+  const why = LISTEN_FAULTS[codeOf(cause) ?? ""] ?? messageOf(cause);
   return `Cannot listen on ${hostname}:${port}. ${why}`;
 }

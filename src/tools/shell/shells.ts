@@ -2,11 +2,9 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { KEY_VARIABLES } from "../../models/provider-list.ts";
-import type { ShellCommand } from "../../tools/shell/session.ts";
-import { SYSTEM_PATH } from "./process-tree.ts";
-
-export const IS_WINDOWS = process.platform === "win32";
-export const WINDOWS_SYSTEM = join(process.env.SystemRoot ?? "C:\\Windows", "System32");
+import { SYSTEM_PATH } from "../../os/processes/process-tree.ts";
+import { IS_WINDOWS, WINDOWS_SYSTEM } from "../../os/windows.ts";
+import type { ShellCommand } from "./session.ts";
 
 const SECRETS = [...KEY_VARIABLES, "CODE_MODE_HOST_TOKEN", "CODE_MODE_SERVER_TOKEN"];
 const EDITOR_VARIABLE = /^(ELECTRON|VSCODE)_/i;

@@ -1,0 +1,26 @@
+/** `text.slice`, moved inwards so that it never splits a surrogate pair. */
+export function sliceWhole(text: string, start: number, end: number = text.length): string {
+  const splitsPair = (at: number): boolean => at > 0 && (text.codePointAt(at - 1) ?? 0) > 0xffff;
+  return text.slice(splitsPair(start) ? start + 1 : start, splitsPair(end) ? end - 1 : end);
+}
+
+/** The text, or its first `maxLength` characters and an ellipsis. */
+export function clip(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${sliceWhole(text, 0, maxLength)}…` : text;
+}
+
+/** The encoding that a file's byte order mark names, if it is UTF-16. Windows PowerShell writes such files. */
+export function utf16EncodingOf([first, second]: Uint8Array): "utf-16le" | "utf-16be" | undefined {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : undefined;
+}
+
+/** As in "2,000". */
+export function formatNumber(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** As in "1 file" and "2,000 files". */
+export function count(amount: number, noun: string): string {
+  return `${formatNumber(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
