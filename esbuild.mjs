@@ -4,7 +4,6 @@ import path from "node:path";
 import { bundle } from "./scripts/bundle.ts";
 import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
-import { bundlePausing } from "./scripts/pausing.ts";
 import { copyTools } from "./scripts/tools.ts";
 import { HELPER_FILE } from "./src/sandbox/linux/channel.ts";
 
@@ -31,14 +30,19 @@ const ON_DEMAND = [
   "src/policy/rules/starlark/python.ts",
 ];
 
+/** All of the extension but the few kilobytes that every window loads. */
+const EDITOR = "src/frontends/vscode/editor.ts";
+
 const bundleOf = (entry) => `${path.parse(entry).name}.cjs`;
 // Its ES module reads import.meta.url, which a CommonJS bundle lacks.
 const libraries = { ...owner, alias: { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" } };
 
+/** A plugin that points each `import()` at its module's own bundle, and refuses a static import of such a module. */
 function onDemand(resolveBundle) {
   const resolve = ({ resolveDir, path: specifier, kind }) => {
+    if (kind === "entry-point") return undefined;
     const file = path.resolve(resolveDir, specifier);
-    const listed = ON_DEMAND.some((entry) => path.resolve(entry) === file);
+    const listed = [EDITOR, ...ON_DEMAND].some((entry) => path.resolve(entry) === file);
     if (!listed && kind === "dynamic-import") return { errors: [{ text: `Add ${file} to ON_DEMAND.` }] };
     if (listed && kind !== "dynamic-import") return { errors: [{ text: `Load ${file} with import().` }] };
     return listed ? resolveBundle(bundleOf(file)) : undefined;
@@ -51,8 +55,8 @@ const buildSandboxHelper = () =>
   bundle({ ...owner, entryPoints: ["src/sandbox/linux/helper.ts"], outfile: `dist/bin/${HELPER_FILE}` });
 
 /**
- * The sandbox runs its helper's script with the owner's own program, which for `code-mode` is not a plain Node.
- * This comes ahead of the bundle, whose loading would add as much again to a thread's first command.
+ * The sandbox runs its helper's script with `process.execPath`, which in the `code-mode` command is that command and
+ * not a plain Node. This banner runs the script before the bundle loads, so that a thread's first command starts sooner.
  */
 const AS_HELPER = `"use strict";
 if (process.argv[2] === require("node:path").join(process.execPath, "..", "${HELPER_FILE}"))
@@ -77,13 +81,13 @@ const targets = {
     copyTools(THIS_MACHINE);
   },
   async extension() {
-    const filesOf = (entry) => ({ entryPoints: [entry], outfile: `dist/${bundleOf(entry)}` });
-    const inEditor = { ...owner, external: ["vscode"], sourcemap: "linked" };
+    const filesOf = (entry) => ({ entryPoints: [entry], outfile: `dist/${bundleOf(entry)}`, sourcemap: "linked" });
     const plugins = [onDemand((file) => ({ path: `./${file}`, external: true }))];
     await Promise.all([
-      bundle({ ...inEditor, ...filesOf("src/extension.ts") }),
-      bundlePausing({ ...inEditor, ...filesOf("src/frontends/vscode/editor.ts"), plugins }),
-      ...ON_DEMAND.map((entry) => bundlePausing({ ...libraries, ...filesOf(entry) })),
+      ...["src/extension.ts", EDITOR].map((entry) =>
+        bundle({ ...owner, ...filesOf(entry), external: ["vscode"], plugins }),
+      ),
+      ...ON_DEMAND.map((entry) => bundle({ ...libraries, ...filesOf(entry) })),
     ]);
     await buildSandboxHelper();
     copyTools(THIS_MACHINE);

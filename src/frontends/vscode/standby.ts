@@ -3,8 +3,7 @@
 import * as vscode from "vscode";
 import { someEditMayBeInterrupted } from "../../changes/marker.ts";
 import { codeModeHome } from "../../os/home.ts";
-import { Bundles } from "./bundles.ts";
-import type * as Main from "./editor.ts";
+import type { Started } from "./editor.ts";
 import { listTabs, SCHEMES } from "./review/tabs.ts";
 import { VIEW_ID } from "./view-id.ts";
 
@@ -14,15 +13,13 @@ interface Manifest {
   contributes: { commands: { command: string }[] };
 }
 
-/** Answers for the view, the commands and the diffs, and loads the rest of the extension when one is first used. */
+/** Registers the view, the commands and the diff provider, and loads the rest of the extension at their first use. */
 export class Standby {
   readonly #context: ExtensionContext;
-  readonly #bundles: Bundles;
-  #started: Promise<Main.Started> | undefined;
+  #started: Promise<Started> | undefined;
 
   constructor(context: ExtensionContext) {
     this.#context = context;
-    this.#bundles = new Bundles(context.asAbsolutePath("dist"), context.globalStorageUri.fsPath);
     const { commands } = (context.extension.packageJSON as Manifest).contributes;
     context.subscriptions.push(
       ...commands.map(({ command }) =>
@@ -39,22 +36,19 @@ export class Standby {
         provideTextDocumentContent: async (uri) => (await this.#start()).readVersion(uri),
       }),
     );
-    void this.#startIfLeftOver();
+    void this.#startIfRecoveryNeeded();
   }
 
   async close(): Promise<void> {
     await (await this.#started)?.close();
-    await this.#bundles.saveCompiled();
   }
 
-  /** A start closes the reviews that a reload brought back, and offers to undo an edit that was cut short. */
-  async #startIfLeftOver(): Promise<void> {
+  /** Starting the extension closes review tabs that a reload brought back, and offers to undo an interrupted edit. */
+  async #startIfRecoveryNeeded(): Promise<void> {
     if (listTabs().length > 0 || (await someEditMayBeInterrupted(codeModeHome()))) await this.#start();
   }
 
-  #start(): Promise<Main.Started> {
-    return (this.#started ??= this.#bundles
-      .load("editor.cjs")
-      .then((main) => (main as typeof Main).start(this.#context)));
+  #start(): Promise<Started> {
+    return (this.#started ??= import("./editor.ts").then(({ start }) => start(this.#context)));
   }
 }
