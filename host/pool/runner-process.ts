@@ -32,19 +32,6 @@ const STUCK_BEATS = 5 * SILENT_BEATS;
 const RAW_JSON_CHARS = 16_384;
 const KEPT_STDERR_CHARS = 8192;
 
-/**
- * Lets the first batch of a turn of the event loop leave at once, and holds the rest to its end. Over gRPC each answer
- * is a request of its own, and would otherwise wake the runner by itself.
- */
-function firstAtOnce(): (flush: () => void) => void {
-  let turn: NodeJS.Immediate | undefined;
-  return (flush) => {
-    if (turn) return void setImmediate(flush);
-    turn = setImmediate(() => (turn = undefined));
-    queueMicrotask(flush);
-  };
-}
-
 /** The supervisor's handle on one runner. Whatever becomes of the process, each of its cells hears `ended`. */
 export class RunnerProcess {
   /** It takes no more cells, and is killed once it has none. */
@@ -82,7 +69,7 @@ export class RunnerProcess {
       () => this.kill(),
     );
     this.#link = link;
-    this.#outbox = new Batch(firstAtOnce(), (messages) => link.send(JSON.stringify(messages)));
+    this.#outbox = new Batch(queueMicrotask, (messages) => link.send(JSON.stringify(messages)));
     this.#watchdog = setInterval(() => {
       this.#silentBeats = this.load > 0 ? this.#silentBeats + 1 : 0;
       if (this.#silentBeats > SILENT_BEATS) this.kill("it stopped answering");

@@ -39,38 +39,28 @@ function sameTool(a: ToolDefinition, b: ToolDefinition | undefined): boolean {
   );
 }
 
-interface Checked {
-  definitions: ToolDefinition[];
-  catalog: Catalog<GrpcTool>;
-}
-
-const matches = (definitions: ToolDefinition[], checked: Checked): boolean =>
-  definitions === checked.definitions ||
-  (definitions.length === checked.definitions.length &&
-    definitions.every((tool, at) => sameTool(tool, checked.definitions[at])));
+const sameTools = (a: ToolDefinition[], b: ToolDefinition[]): boolean =>
+  a.length === b.length && a.every((tool, at) => sameTool(tool, b[at]));
 
 const conflict = (message: string): CodeModeError => new CodeModeError("conflict", message);
 
 /** The tools that a session's cells are offered: sent with each cell, or once under a revision. */
 export class Catalogs {
-  #kept: (Checked & { revision: bigint }) | undefined;
-  /** Tools seldom change between cells, and comparing them costs far less than checking their schemas. */
-  #last: Checked | undefined;
+  /** The highest revision so far. */
+  #kept: { revision: bigint; definitions: ToolDefinition[]; catalog: Catalog<GrpcTool> } | undefined;
 
   for({ enabledTools: definitions, catalogRevision: revision }: ExecuteRequest): Catalog<GrpcTool> {
     const kept = this.#kept;
     if (kept && kept.revision === revision) {
-      if (definitions.length === 0 || matches(definitions, kept)) return kept.catalog;
+      if (definitions.length === 0 || sameTools(definitions, kept.definitions)) return kept.catalog;
       throw conflict(`Catalog revision ${revision} already has other tools. Use a higher revision.`);
     }
     if (revision === 0n) throw conflict("Catalog revisions count from 1.");
     if (revision !== undefined && definitions.length === 0) {
       throw conflict(`The session has no catalog of revision ${revision}. Send its tools.`);
     }
-    if (!this.#last || !matches(definitions, this.#last)) {
-      this.#last = { definitions, catalog: new Catalog(definitions.map(checkTool)) };
-    }
-    if (revision !== undefined && revision > (kept?.revision ?? 0n)) this.#kept = { ...this.#last, revision };
-    return this.#last.catalog;
+    const catalog = new Catalog(definitions.map(checkTool));
+    if (revision !== undefined && revision > (kept?.revision ?? 0n)) this.#kept = { revision, definitions, catalog };
+    return catalog;
   }
 }

@@ -4,7 +4,6 @@ import type { CompleteToolCallRequest, WaitResponseSchema } from "../../../src/p
 import type { CallResult } from "../../core/calls.ts";
 import type { Outcome } from "../../core/watch.ts";
 import { checkId, checkJson, invalid } from "./checks.ts";
-import { executeDecoder } from "./execute-decoder.ts";
 import { fitForModel, toOutcomeMessage } from "./outcomes.ts";
 import type { OutcomeMessage } from "./outcomes.ts";
 import type { Reply } from "./reply.ts";
@@ -79,19 +78,15 @@ export function codexRoutes(sessions: Sessions): Route[] {
       checkId("notification_id", request.notificationId);
       reply.end({});
     }),
-    route(
-      method.execute,
-      (request, reply) => {
-        const session = sessions.find(request);
-        const observation = session.execute(request);
-        const asked = { cellId: observation.cellId, maxOutputTokens: request.maxOutputTokens };
-        reply.send({ event: { case: "started", value: { executionId: request.executionId, cellId: asked.cellId } } });
-        follow(observation, reply, (outcome) =>
-          reply.end({ event: { case: "outcome", value: describe(session, asked, outcome, reply) } }),
-        );
-      },
-      executeDecoder(),
-    ),
+    route(method.execute, (request, reply) => {
+      const session = sessions.find(request);
+      const observation = session.execute(request);
+      const asked = { cellId: observation.cellId, maxOutputTokens: request.maxOutputTokens };
+      reply.send({ event: { case: "started", value: { executionId: request.executionId, cellId: asked.cellId } } });
+      follow(observation, reply, (outcome) =>
+        reply.end({ event: { case: "outcome", value: describe(session, asked, outcome, reply) } }),
+      );
+    }),
     route(method.wait, (request, reply) => {
       const session = sessions.find(request);
       const observation = session.wait(request);

@@ -20,20 +20,16 @@ export interface Route {
 export function route<Input extends DescMessage, Output extends DescMessage>(
   method: Omit<DescMethod, "input" | "output"> & { input: Input; output: Output },
   serve: (request: MessageShape<Input>, reply: Reply<Output>) => void,
-  decode = (bytes: Buffer): MessageShape<Input> => decodeMessage(method.input, bytes),
 ): Route {
   function read(bytes: Buffer): MessageShape<Input> {
     try {
-      return decode(bytes);
+      return fromBinary(method.input, bytes, { readUnknownFields: false });
     } catch {
       throw new StatusError(STATUS.invalidArgument, `The request is not a valid ${method.input.name}.`);
     }
   }
   return { method, serve: (request, reply) => serve(read(request), reply as Reply<Output>) };
 }
-
-export const decodeMessage = <Schema extends DescMessage>(schema: Schema, bytes: Uint8Array): MessageShape<Schema> =>
-  fromBinary(schema, bytes, { readUnknownFields: false });
 
 const SESSION_OPTIONS = {
   settings: { initialWindowSize: FLOW_WINDOW_BYTES, maxConcurrentStreams: HOST_LIMITS.peerRequests },
