@@ -35,13 +35,11 @@ const FILES = {
 
 /** What each page's cells print, in order and in one thread. */
 const PRINTS = {
-  "docs/cells.md": ["1 of 2 files have a TODO"],
-  "docs/editor-tools.md": ["2 files changed, 0 problems"],
+  "docs/cells.md": ["1 of 2 files have a TODO", '["FAIL bag"]'],
   "docs/getting-started.md": ["2 Markdown files", '{"path":"NOTES.md","words":5}'],
   "docs/marketplace.md": ["2 TODOs in 1 files"],
   "docs/mcp.md": ["Issues about crash"],
-  "docs/sidebar.md": ["2 left"],
-  "docs/turns.md": ['["FAIL bag"]'],
+  "docs/tools.md": ["2 lines changed", "2 files changed, 0 problems"],
   "media/walkthrough-cell.md": ['["src/bag.ts"]'],
 };
 
@@ -65,7 +63,8 @@ test("every cell in the manual runs, and prints what it should", async () => {
   const extraTools = new EditorTools(BIN).all.map(withCannedAnswer);
   const owner = await startWith({ tracker: allowed(tracker.http) }, { extraTools });
   mkdirSync(path.join(owner.cwd, "src"));
-  for (const [name, text] of Object.entries(FILES)) owner.write(name, text);
+  const resetFiles = () => Object.entries(FILES).forEach(([name, text]) => owner.write(name, text));
+  resetFiles();
   await owner.reaches("tracker", "ready");
 
   // A result that is cut for the model, for `read_output`.
@@ -75,6 +74,7 @@ test("every cell in the manual runs, and prints what it should", async () => {
 
   const printed: Record<string, string[]> = {};
   for (const page of PAGES) {
+    resetFiles();
     for (const source of examplesIn(page, "js")) {
       const { text, error } = await owner.thread.run(source);
       (printed[page] ??= []).push(error ?? text);
@@ -84,6 +84,6 @@ test("every cell in the manual runs, and prints what it should", async () => {
 });
 
 test("the example of a rules file loads", async () => {
-  const { prefixes, hosts, problem } = await readRuleSet("a.rules", examplesIn("docs/rules.md", "python")[0]);
+  const { prefixes, hosts, problem } = await readRuleSet("a.rules", examplesIn("docs/approvals.md", "python")[0]);
   expect([problem, prefixes.length, hosts.length]).toEqual([undefined, 3, 1]);
 });

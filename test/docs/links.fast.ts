@@ -30,11 +30,12 @@ test("the README links to every page of the manual", () => {
   expect(localLinksOf("README.md")).toEqual(expect.arrayContaining(manual));
 });
 
-test.for(
-  PAGES.filter((page) => /^docs\/(architecture|contributing|host|models|performance|protocol|storage)/.test(page)),
-)("the source files that %s names exist", (page) => {
-  const named = tokensOf(page, "codespan")
-    .map(({ text }) => text)
-    .filter((text) => /^(src|host|webview|test|scripts|deploy)\/[\w./-]*(\/|\.\w+)$|^\w+\/[\w/-]+\.ts$/.test(text));
-  expect(named.filter((file) => ![".", "src"].some((base) => existsSync(path.join(ROOT, base, file))))).toEqual([]);
-});
+test.for(PAGES.filter((page) => /^docs\/(adding-a-tool|architecture|contributing|formats)/.test(page)))(
+  "the source files that %s names exist",
+  (page) => {
+    const named = tokensOf(page, "codespan")
+      .map(({ text }) => text)
+      .filter((text) => /^(src|host|webview|test|scripts|deploy)\/[\w./-]*(\/|\.\w+)$|^\w+\/[\w/-]+\.ts$/.test(text));
+    expect(named.filter((file) => ![".", "src"].some((base) => existsSync(path.join(ROOT, base, file))))).toEqual([]);
+  },
+);
