@@ -1,6 +1,6 @@
 let asJson = false;
 
-/** A host on a port is a service, whose log a collector reads. On stdio it is read by a person, in the owner's log. */
+/** For a host on a port, whose log goes to a collector. On stdio the log is plain text, and goes into the owner's. */
 export function logAsJson(): void {
   asJson = true;
 }

@@ -1,27 +1,28 @@
 import { getAsset, getAssetKeys, getRawAsset } from "node:sea";
 import { Script } from "node:vm";
-import { cacheOf, PART_FLAGS, RUNNER_FLAG, wrap } from "./parts.ts";
-import type { Part } from "./parts.ts";
+import { cacheOf, BUNDLE_FLAGS, RUNNER_FLAG, wrap } from "./bundles.ts";
+import type { BundleName } from "./bundles.ts";
 
-/** Each part is a bundle of its own, which keeps a runner small and quick to start. */
-function loadPart(part: Part): unknown {
+/** Runs one of the bundles embedded in the executable, and gives its exports. */
+function loadBundle(bundle: BundleName): unknown {
   // A host that was built on another platform has no caches.
-  const cachedData = getAssetKeys().includes(cacheOf(part))
-    ? new DataView(getRawAsset(cacheOf(part)) as ArrayBuffer)
+  const cachedData = getAssetKeys().includes(cacheOf(bundle))
+    ? new DataView(getRawAsset(cacheOf(bundle)) as ArrayBuffer)
     : undefined;
-  const script = new Script(wrap(getAsset(part, "utf8")), { filename: part, cachedData });
-  if (script.cachedDataRejected) process.emitWarning(`The ${part} starts slowly, because V8 refused its code cache.`);
+  const script = new Script(wrap(getAsset(bundle, "utf8")), { filename: bundle, cachedData });
+  if (script.cachedDataRejected) process.emitWarning(`The ${bundle} starts slowly, because V8 refused its code cache.`);
   const loaded = { exports: {} };
   (script.runInThisContext() as (require: typeof load, module: object) => void)(load, loaded);
   return loaded.exports;
 }
 
-const load = (name: string): unknown => (Object.hasOwn(PART_FLAGS, name) ? loadPart(name as Part) : require(name));
+const load = (name: string): unknown =>
+  Object.hasOwn(BUNDLE_FLAGS, name) ? loadBundle(name as BundleName) : require(name);
 
 // One executable is both the supervisor and its runners.
 async function start(args: string[]): Promise<void> {
-  const part = loadPart(args[0] === RUNNER_FLAG ? "runner" : "supervisor");
-  await (part as { main(args: string[]): Promise<void> | void }).main(args);
+  const program = loadBundle(args[0] === RUNNER_FLAG ? "runner" : "supervisor");
+  await (program as { main(args: string[]): Promise<void> | void }).main(args);
 }
 
 start(process.argv.slice(2)).catch((error: unknown) => {

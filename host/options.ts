@@ -5,8 +5,8 @@ import { VERSION } from "../src/base/version.ts";
 import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
 import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host/network.ts";
 import type { Heartbeat } from "../src/protocol/host/network.ts";
-import { PATIENCE } from "./pool/pool.ts";
-import type { Patience } from "./pool/pool.ts";
+import { DEFAULT_TIMEOUTS } from "./pool/pool.ts";
+import type { PoolTimeouts } from "./pool/pool.ts";
 
 const TOKEN_VARIABLE = "CODE_MODE_HOST_TOKEN";
 /** Within the 30 s that Kubernetes gives by default. */
@@ -21,8 +21,8 @@ Usage: code-mode-host [--listen URL] [OPTIONS]
                             grpc://IP:PORT    gRPC on a port.
                             ws://IP:PORT      JSON-RPC over WebSocket on a port.
                             On stdio the host exits when stdin closes. On a port (0 picks one) it prints its URL.
-  --idle-timeout MS         How long an idle runner process is kept, at least. Default ${PATIENCE.idleMs}.
-  --wedge-timeout MS        How long a runner may be silent before it is replaced. Default ${PATIENCE.wedgeMs}.
+  --idle-timeout MS         How long an idle runner process is kept, at least. Default ${DEFAULT_TIMEOUTS.idleMs}.
+  --wedge-timeout MS        How long a runner may be silent before it is replaced. Default ${DEFAULT_TIMEOUTS.wedgeMs}.
   -V, --version             Prints the version.
   -h, --help                Prints this text.
 
@@ -51,8 +51,8 @@ export interface PortOptions {
 
 export type Command =
   | { kind: "print"; text: string }
-  | { kind: "stdio"; wire: "jsonrpc" | "grpc"; patience: Patience }
-  | ({ kind: "port"; wire: "ws" | "grpc"; patience: Patience } & PortOptions);
+  | { kind: "stdio"; wire: "jsonrpc" | "grpc"; timeouts: PoolTimeouts }
+  | ({ kind: "port"; wire: "ws" | "grpc"; timeouts: PoolTimeouts } & PortOptions);
 
 const text = { type: "string" } as const;
 const POOL_FLAGS = { "idle-timeout": text, "wedge-timeout": text };
@@ -92,16 +92,16 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
   if (help) return { kind: "print", text: HELP };
   if (version) return { kind: "print", text: `code-mode-host ${VERSION}` };
 
-  const patience = {
-    idleMs: milliseconds("idle-timeout", idle ?? PATIENCE.idleMs),
-    wedgeMs: milliseconds("wedge-timeout", wedge ?? PATIENCE.wedgeMs),
+  const timeouts = {
+    idleMs: milliseconds("idle-timeout", idle ?? DEFAULT_TIMEOUTS.idleMs),
+    wedgeMs: milliseconds("wedge-timeout", wedge ?? DEFAULT_TIMEOUTS.wedgeMs),
   };
   const url = listen.trim().toLowerCase();
   const wire = STDIO_WIRES.get(url);
   if (wire) {
     const [flag] = Object.keys(flags);
     if (flag) throw new Error(`--${flag} needs a port. Add --listen ws://IP:PORT or --listen grpc://IP:PORT.`);
-    return { kind: "stdio", wire, patience };
+    return { kind: "stdio", wire, timeouts };
   }
 
   const address = parseAddress(url);
@@ -115,7 +115,7 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
   return {
     kind: "port",
     ...address,
-    patience,
+    timeouts,
     token,
     tls: readTls(flags),
     heartbeat: parseHeartbeat(flags),
@@ -145,7 +145,7 @@ function readFlagFile(flag: keyof PortFlags, file: string): string {
 
 function readToken({ "token-file": file }: PortFlags, env: NodeJS.ProcessEnv): string | undefined {
   const token = file === undefined ? env[TOKEN_VARIABLE]?.trim() : readFlagFile("token-file", file);
-  // An empty one is most likely a secret that failed to arrive, so it does not mean "no token".
+  // An empty token is most likely a secret that failed to arrive, so it does not mean "no token".
   if (token === undefined || TOKEN_PATTERN.test(token)) return token;
   throw new Error(
     `The token in ${file ?? TOKEN_VARIABLE} must be 1 to 4,096 ASCII characters with no spaces. ` +

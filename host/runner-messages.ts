@@ -7,7 +7,7 @@ import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
 /** The largest store value, with every character escaped, and room to spare. */
 export const RUNNER_MESSAGE_CHARS: number = 2.25 * HOST_LIMITS.storeValueBytes;
 
-/** Starts a line that is no array, but the `json` of the next message, which is spared escaping that way. */
+/** Marks a line that holds the next message's `json` field as raw text, so that a large result needs no escaping. */
 export const RAW_JSON_MARK = "=";
 
 /** How often a runner with cells checks on them and reports. */
@@ -23,7 +23,7 @@ export interface CellStart {
   values: [key: string, json: string][];
 }
 
-/** What a cell can ask, and waits for. Each reply is JSON text, or nothing for a missing key. */
+/** What a cell can ask the supervisor, blocking until the reply. Each reply is JSON text, or nothing for a missing key. */
 export type Question = "load" | "keys" | "catalog";
 
 export type ToCell =
@@ -31,7 +31,7 @@ export type ToCell =
   | { type: "reject"; call: number; message: string }
   | { type: "reply"; json: string | undefined };
 
-/** `toolNames` is left out where it is that of the start before. */
+/** `toolNames` is left out when it is the same as in the previous `start`. */
 type Start = { type: "start" } & Omit<CellStart, "toolNames"> & Partial<CellStart>;
 
 export type ToRunner = { cell: number } & (ToCell | Start | { type: "stop" });
@@ -54,4 +54,4 @@ export type FromRunner =
   /** Sent at each tick. `computing` lists the cells that used the CPU since the last one. */
   | { type: "alive"; computing: number[] }
   /** The runner holds memory or a thread that only its exit can free. It should get no more cells. */
-  | { type: "spoiled" };
+  | { type: "retire" };

@@ -1,9 +1,31 @@
+import { VERSION } from "../src/base/version.ts";
 import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
 import { lineLink } from "../src/protocol/host/link.ts";
-import { logAsJson } from "./log.ts";
+import type { Host } from "./core/host.ts";
+import { log, logAsJson } from "./log.ts";
 import { type Command, parseCommand } from "./options.ts";
 import { RunnerPool } from "./pool/pool.ts";
-import { runAsService } from "./service.ts";
+
+const LOAD_EVERY_MS = 60_000;
+
+/** Makes a host on a port log its load, and drain on SIGTERM. A second SIGTERM ends it at once. */
+function runAsService(host: Host, url: string, drainMs: number): void {
+  log("info", "Listening.", { url, version: VERSION });
+  setInterval(() => log("info", "Load.", { ...host.load, rssBytes: process.memoryUsage.rss() }), LOAD_EVERY_MS).unref();
+
+  function stop(level: "info" | "warn", message: string): void {
+    log(level, message, host.load);
+    // Gives the last replies time to be sent.
+    setTimeout(() => process.exit(0), 50);
+  }
+  process.once("SIGTERM", () => {
+    // As process 1 of a container, it would otherwise ignore the signal.
+    process.once("SIGTERM", () => stop("warn", "Stopped by a second SIGTERM."));
+    log("info", "Draining.", host.load);
+    setTimeout(() => stop("warn", "Stopped at the drain timeout."), drainMs);
+    void host.drain().then(() => stop("info", "Drained."));
+  });
+}
 
 function readCommand(args: string[]): Command {
   try {
@@ -18,8 +40,8 @@ export async function main(args: string[]): Promise<void> {
   const command = readCommand(args);
   if (command.kind === "print") return console.log(command.text);
 
-  // The first runner starts while the rest of the supervisor loads, and only the wire that was asked for does.
-  const pool = new RunnerPool(command.patience);
+  // The first runner starts while the rest of the supervisor loads, and only the chosen wire is loaded.
+  const pool = new RunnerPool(command.timeouts);
   pool.start();
   const host = new (await import("./core/host.ts")).Host(
     pool,

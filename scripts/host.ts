@@ -1,13 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 import type { BuildOptions } from "esbuild";
-import { cacheOf, type Part, PART_FLAGS, wrap } from "../host/parts.ts";
+import { cacheOf, type BundleName, BUNDLE_FLAGS, wrap } from "../host/bundles.ts";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
-import { PERMISSION_FLAGS } from "../host/runner/rights.ts";
-import { NO_HOST_FILE } from "../src/cells/hosts/host-faults.ts";
+import { PERMISSION_FLAGS } from "../host/runner/permissions.ts";
+import { NO_HOST_FILE } from "../src/cells/hosts/start-errors.ts";
+import { writeAtomicallySync } from "../src/os/atomic-file.ts";
+import { sha256 } from "../src/os/digest.ts";
 import { bundle } from "./bundle.ts";
 import { buildExecutable, type Destination, takesCodeCache, THIS_MACHINE } from "./executable.ts";
 import { platformOf } from "./platforms.ts";
@@ -18,7 +19,7 @@ const ENTRIES = {
   runner: "host/runner/runner.ts",
   sucrase: "sucrase",
 };
-const PARTS = Object.keys(PART_FLAGS) as Part[];
+const EMBEDDED = Object.keys(BUNDLE_FLAGS) as BundleName[];
 
 const bundleOf = (entry: string): string => `dist/build/host-${entry}.cjs`;
 export const HOST_BUNDLES: string[] = Object.keys(ENTRIES).map(bundleOf);
@@ -40,34 +41,33 @@ function copyAddon(prebuild: string, folder: string): void {
   const addon = readFileSync(path.join("node_modules/isolated-vm/prebuilds", prebuild));
   const target = path.join(folder, ADDON_FILE);
   if (existsSync(target) && addon.equals(readFileSync(target))) return;
-  // Written aside and renamed, because running hosts have the old file mapped.
-  writeFileSync(`${target}.${process.pid}`, addon);
-  renameSync(`${target}.${process.pid}`, target);
+  // Replaced by a rename, because running hosts have the old file mapped.
+  writeAtomicallySync(target, addon, 0o644);
 }
 
-/** No two caches of the same code are alike, so one is kept for as long as its code and flags stay the same. */
-function provideCodeCache(part: Part): string {
-  const command = [...PART_FLAGS[part], "scripts/code-cache.ts", bundleOf(part)];
-  const [file, stamp] = [`${bundleOf(part)}.cache`, `${bundleOf(part)}.cached`];
-  const wanted = hash("sha256", process.version + command.join() + wrap(readFileSync(bundleOf(part), "utf8")));
+/** V8's caches are not reproducible, so one is reused until its code or flags change. A new one would force a rebuild. */
+function provideCodeCache(embedded: BundleName): string {
+  const command = [...BUNDLE_FLAGS[embedded], "scripts/code-cache.ts", bundleOf(embedded)];
+  const [file, stamp] = [`${bundleOf(embedded)}.cache`, `${bundleOf(embedded)}.cached`];
+  const wanted = sha256(process.version + command.join() + wrap(readFileSync(bundleOf(embedded), "utf8")));
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return file;
   writeFileSync(file, execFileSync(process.execPath, command, { maxBuffer: Infinity }));
   writeFileSync(stamp, wanted);
   return file;
 }
 
-/** Makes the host's bundles into a program with its addon beside it, or leaves word that this platform has none. */
+/** Makes the host's bundles into a program with its addon beside it, or writes a note that this platform has none. */
 export function writeHost(to: Destination): void {
   const { host } = platformOf(to.target);
   mkdirSync(to.folder, { recursive: true });
   if (!host) return writeFileSync(path.join(to.folder, NO_HOST_FILE), "isolated-vm has no build for this platform.\n");
   copyAddon(host.addon, to.folder);
   const assets: Record<string, string> = {};
-  for (const part of PARTS) {
-    assets[part] = bundleOf(part);
-    if (takesCodeCache(to)) assets[cacheOf(part)] = provideCodeCache(part);
+  for (const embedded of EMBEDDED) {
+    assets[embedded] = bundleOf(embedded);
+    if (takesCodeCache(to)) assets[cacheOf(embedded)] = provideCodeCache(embedded);
   }
-  // Only its command line can add flags, and the supervisor writes a runner's. `NODE_OPTIONS` is not read.
+  // Node takes more flags only from the command line, where the supervisor passes a runner's, never from `NODE_OPTIONS`.
   const flags = { execArgv: [...PERMISSION_FLAGS, "--no-warnings"], execArgvExtension: "cli" as const };
   buildExecutable("code-mode-host", bundleOf("main"), { ...flags, assets }, to);
 }
@@ -76,7 +76,7 @@ export function writeHost(to: Destination): void {
 export async function buildHost(options: BuildOptions): Promise<void> {
   const define = { GUEST_SCRIPT: JSON.stringify(await guestScript("host/guest/guest.ts")) };
   for (const [name, entry] of Object.entries(ENTRIES)) {
-    const external = [...(options.external ?? []), ...PARTS.filter((part) => part !== name)];
+    const external = [...(options.external ?? []), ...EMBEDDED.filter((embedded) => embedded !== name)];
     await bundle({ ...options, entryPoints: [entry], outfile: bundleOf(name), define, external });
   }
   writeHost(THIS_MACHINE);

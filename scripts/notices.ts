@@ -12,7 +12,7 @@ export const NOTICES_FILE = "THIRD-PARTY-NOTICES.txt";
 const Manifest = z.object({ name: z.string(), version: z.string(), license: z.string() });
 const LICENCE_FILE = /^(licen[cs]e|copying|notice)/i;
 
-/** Its package has only the licence of the packaging. */
+/** The npm package of ripgrep holds only the licence of its wrapper, not of the program. */
 const RIPGREP =
   "ripgrep\n\nBy Andrew Gallant, under the Unlicense or the MIT licence. The program is linked with PCRE2, under the BSD\n" +
   "licence, and with the Rust crates that its source lists: https://github.com/BurntSushi/ripgrep";

@@ -26,7 +26,7 @@ export const PLATFORMS: Record<string, Platform> = {
   "darwin-x64": tools("darwin-x64"),
   "win32-arm64": tools("win32-arm64"),
   "linux-armhf": { ripgrep: "linux-arm" },
-  /** What a marketplace gives to any other. */
+  /** The package that a marketplace offers on every other platform. */
   universal: {},
 };
 

@@ -1,27 +1,27 @@
-/** An amount that its users draw on together. It may be a share of a larger one. */
+/** A quota that several users share. What they take also counts against `parent`, if there is one. */
 export class Budget {
-  readonly #whole: Budget | undefined;
+  readonly #parent: Budget | undefined;
   readonly limit: number;
   #left: number;
 
-  constructor(limit: number, whole?: Budget) {
+  constructor(limit: number, parent?: Budget) {
     this.#left = this.limit = limit;
-    this.#whole = whole;
+    this.#parent = parent;
   }
 
   get used(): number {
     return this.limit - this.#left;
   }
 
-  /** Takes all of `amount`, or none and says so. A negative amount is given back. */
+  /** Takes `amount`, or returns false and takes nothing if that much is not left. A negative amount is given back. */
   take(amount: number): boolean {
-    if (amount > this.#left || this.#whole?.take(amount) === false) return false;
+    if (amount > this.#left || this.#parent?.take(amount) === false) return false;
     this.#left -= amount;
     return true;
   }
 
   giveBack(amount: number): void {
     this.#left += amount;
-    this.#whole?.giveBack(amount);
+    this.#parent?.giveBack(amount);
   }
 }

@@ -5,7 +5,7 @@ export interface ToolCall<Tool extends ToolDefinition = ToolDefinition> {
   /** 1, 2, 3… in the session. */
   id: number;
   cellId: string;
-  /** 1, 2, 3… in the cell, in the order that `called` is told. */
+  /** 1, 2, 3… in the cell, in the order that the calls reach the listener. */
   sequence: number;
   tool: Tool;
   /** Absent for a call with no argument. */
@@ -16,15 +16,15 @@ export interface ToolCall<Tool extends ToolDefinition = ToolDefinition> {
 export type CallResult = { json: string } | { error: string };
 
 export interface CallListener<Tool extends ToolDefinition> {
-  /** May answer at once. */
+  /** The listener may answer the call synchronously. */
   called(call: ToolCall<Tool>): void;
   /** The call was sent and not answered, and its cell has ended. */
   callCancelled(id: number): void;
 }
 
-/** A cell, as its calls know it. */
+/** The cell that made a call. */
 export interface Caller {
-  /** The last sequence that the listener was told, or 0. */
+  /** The sequence of its last call that reached the listener, or 0. */
   lastSequence: number;
   settle(sequence: number, result: CallResult): void;
 }
@@ -38,7 +38,7 @@ function withinLimit(result: CallResult): CallResult {
   return { error: RESULT_TOO_LARGE };
 }
 
-/** A session's tool calls. Those past its budget of open ones wait their turn. */
+/** A session's tool calls. At most `maxOpen` are unanswered at a time, and the rest are queued. */
 export class Calls<Tool extends ToolDefinition> {
   readonly maxOpen: number;
   readonly #listener: CallListener<Tool>;
@@ -77,13 +77,13 @@ export class Calls<Tool extends ToolDefinition> {
     this.#sendWaiting();
   }
 
-  /** Keeps the end of one cell from sending another's calls while a session closes. */
+  /** For a closing session: otherwise cancelling one cell's calls would make room to send another's queued ones. */
   dropWaiting(): void {
     this.#waiting.clear();
   }
 
   #sendWaiting(): void {
-    // A listener that answers at once comes back here, and the loop below is already on it.
+    // A listener that answers synchronously re-enters this method, while the loop below is still running.
     if (this.#sending || this.#waiting.size === 0) return;
     this.#sending = true;
     try {

@@ -6,7 +6,7 @@ export interface ToolDefinition {
   signature?: string | undefined;
 }
 
-/** The tools offered to a cell. A wire may use a richer `Tool`, and gets it back with each call. Reusable. */
+/** The tools offered to one or more cells. A wire may use a richer `Tool`, and gets it back with each call. */
 export class Catalog<Tool extends ToolDefinition = ToolDefinition> {
   /** In request order. Of two tools whose names make the same identifier, only the first is here. */
   readonly tools: readonly Tool[];

@@ -10,7 +10,7 @@ import type { Caller, Calls } from "./calls.ts";
 import type { Catalog, ToolDefinition } from "./catalog.ts";
 import { hostFull } from "./store.ts";
 import type { Snapshot, Store } from "./store.ts";
-import { Watch } from "./watch.ts";
+import { OutcomeBuffer } from "./watch.ts";
 import type { Ending, Outcome, Watcher, WatchOptions } from "./watch.ts";
 
 export interface CellRequest<Tool extends ToolDefinition> {
@@ -24,12 +24,12 @@ export interface CellListener {
   notified(cellId: string, text: string): void;
   /** A whole commit, as the store took it. It comes before `cellClosed`. */
   committed(cellId: string, writes: StoreWrite[]): void;
-  /** Once for each cell, as it ends: after all its other events, and before its last outcome. */
+  /** Called once when a cell ends: after all its other events, and before its last outcome. */
   cellClosed(cellId: string, finalSequence: number): void;
 }
 
-/** What a session lends to its cells. */
-export interface CellPorts<Tool extends ToolDefinition> {
+/** What a cell uses of its session. */
+export interface CellContext<Tool extends ToolDefinition> {
   session: SessionId;
   pool: RunnerPool;
   store: Store;
@@ -39,7 +39,9 @@ export interface CellPorts<Tool extends ToolDefinition> {
   memoryBytes: number;
   maxYieldMs: number;
   listener: CellListener;
+  /** The cell has stopped running. */
   ended(cell: Cell<Tool>): void;
+  /** The cell's last outcome has been taken. */
   forgotten(cell: Cell<Tool>): void;
 }
 
@@ -47,25 +49,25 @@ export interface CellPorts<Tool extends ToolDefinition> {
 export class Cell<Tool extends ToolDefinition = ToolDefinition> {
   readonly id: string;
   readonly #catalog: Catalog<Tool>;
-  readonly #ports: CellPorts<Tool>;
-  readonly #watch: Watch;
+  readonly #context: CellContext<Tool>;
+  readonly #outcomes: OutcomeBuffer;
   readonly #snapshot: Snapshot;
   readonly #placement: Placement;
   readonly #caller: Caller;
   #writes: StoreWrite[] = [];
   #writeStart = "";
-  /** What the writes draw on the host's budget until they are committed or dropped. */
+  /** What the pending writes have taken from the host's budget, until they are committed or dropped. */
   #writtenChars = 0;
   #running = true;
 
-  constructor({ cellId, source, catalog }: CellRequest<Tool>, ports: CellPorts<Tool>) {
+  constructor({ cellId, source, catalog }: CellRequest<Tool>, context: CellContext<Tool>) {
     this.id = cellId;
     this.#catalog = catalog;
-    this.#ports = ports;
-    this.#watch = new Watch(ports.hostUnread, () => ports.forgotten(this));
-    this.#snapshot = ports.store.snapshot();
-    const start = { source, toolNames: catalog.names, memoryBytes: ports.memoryBytes, values: ports.store.recent };
-    this.#placement = ports.pool.place(ports.session, { ...start, maxOpenCalls: ports.calls.maxOpen }, (event) =>
+    this.#context = context;
+    this.#outcomes = new OutcomeBuffer(context.hostUnread, () => context.forgotten(this));
+    this.#snapshot = context.store.snapshot();
+    const start = { source, toolNames: catalog.names, memoryBytes: context.memoryBytes, values: context.store.recent };
+    this.#placement = context.pool.place(context.session, { ...start, maxOpenCalls: context.calls.maxOpen }, (event) =>
       this.#on(event),
     );
     this.#caller = {
@@ -81,15 +83,15 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
 
   /** Throws `conflict` if the cell has a watcher already. Once a watcher has the last outcome, the cell is gone. */
   watch({ yieldAfterMs, liveAfterMs }: WatchOptions): Watcher {
-    return this.#watch.open({
-      yieldAfterMs: yieldAfterMs && Math.min(yieldAfterMs, this.#ports.maxYieldMs),
+    return this.#outcomes.open({
+      yieldAfterMs: yieldAfterMs && Math.min(yieldAfterMs, this.#context.maxYieldMs),
       liveAfterMs,
     });
   }
 
   /** Makes the watcher yield now: the open one, or else the next live one. */
   flush(): void {
-    this.#watch.yield(false);
+    this.#outcomes.yield(false);
   }
 
   /**
@@ -103,7 +105,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
   /** Stops the cell and forgets it, with any result that was kept. */
   discard(): void {
     this.terminate();
-    this.#watch.takeEnding({ state: "terminated" });
+    this.#outcomes.takeEnding({ state: "terminated" });
   }
 
   #on(event: FromCell): void {
@@ -111,7 +113,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
       case "call": {
         const tool = this.#catalog.tools[event.tool];
         if (!tool) throw new Error("A cell called a tool that it was not offered.");
-        return this.#ports.calls.add(this.#caller, {
+        return this.#context.calls.add(this.#caller, {
           cellId: this.id,
           sequence: event.call,
           tool,
@@ -119,19 +121,19 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
         });
       }
       case "output":
-        if (!this.#watch.add(event.content, event.bytes)) this.#complete(TOO_MUCH_UNREAD, false);
+        if (!this.#outcomes.add(event.content, event.bytes)) this.#complete(TOO_MUCH_UNREAD, false);
         return;
       case "notify":
-        return this.#ports.listener.notified(this.id, event.text);
+        return this.#context.listener.notified(this.id, event.text);
       case "yield":
-        return this.#watch.yield(true);
+        return this.#outcomes.yield(true);
       case "ask":
         return this.#placement.send({ type: "reply", json: this.#reply(event.question, event.key) });
       case "writePart":
-        if (this.#makeRoom(event.json.length)) this.#writeStart += event.json;
+        if (this.#reserve(event.json.length)) this.#writeStart += event.json;
         return;
       case "write":
-        if (event.json !== null && !this.#makeRoom(event.key.length + event.json.length)) return;
+        if (event.json !== null && !this.#reserve(event.key.length + event.json.length)) return;
         this.#writes.push({ key: event.key, json: event.json === null ? null : this.#writeStart + event.json });
         this.#writeStart = "";
         return;
@@ -145,9 +147,9 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     return question === "keys" ? JSON.stringify(this.#snapshot.keys()) : this.#catalog.describe();
   }
 
-  /** Fails the cell if there is none. Many large commits may be on their way at once. */
-  #makeRoom(chars: number): boolean {
-    const taken = this.#ports.hostStores.take(chars);
+  /** Reserves room for a pending write, or fails the cell. Many cells may be sending large commits at once. */
+  #reserve(chars: number): boolean {
+    const taken = this.#context.hostStores.take(chars);
     if (taken) this.#writtenChars += chars;
     else this.#complete(hostFull().message, false);
     return taken;
@@ -155,7 +157,7 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
 
   #releaseStore(): void {
     this.#snapshot.release();
-    this.#ports.hostStores.giveBack(this.#writtenChars);
+    this.#context.hostStores.giveBack(this.#writtenChars);
     this.#writtenChars = 0;
   }
 
@@ -163,11 +165,11 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     this.#releaseStore();
     let changes: StoreWrite[] = [];
     try {
-      if (commit && this.#writes.length > 0) changes = this.#ports.store.commit(this.#writes);
+      if (commit && this.#writes.length > 0) changes = this.#context.store.commit(this.#writes);
     } catch (refusal) {
       error = error === null ? messageOf(refusal) : `${error}\n${messageOf(refusal)}`;
     }
-    if (changes.length > 0) this.#ports.listener.committed(this.id, changes);
+    if (changes.length > 0) this.#context.listener.committed(this.id, changes);
     this.#end({ state: "completed", error });
   }
 
@@ -178,11 +180,11 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
       this.#writeStart = "";
       this.#placement.stop();
       this.#releaseStore();
-      this.#ports.calls.cancel(this.#caller);
-      this.#ports.ended(this);
-      this.#ports.listener.cellClosed(this.id, this.#caller.lastSequence);
+      this.#context.calls.cancel(this.#caller);
+      this.#context.ended(this);
+      this.#context.listener.cellClosed(this.id, this.#caller.lastSequence);
     }
-    return this.#watch.end(ending);
+    return this.#outcomes.end(ending);
   }
 }
 

@@ -7,11 +7,11 @@ import type { RunnerPool } from "../pool/pool.ts";
 import { Budget } from "./budget.ts";
 import type { ToolDefinition } from "./catalog.ts";
 import { Session } from "./session.ts";
-import type { SessionListener, SessionOptions, Shared } from "./session.ts";
+import type { SessionListener, SessionOptions, HostResources } from "./session.ts";
 
-/** What every wire serves. A wire keeps the sessions that it opens, and closes them when their client has gone. */
+/** The core that every wire serves. A wire keeps the sessions that it opens, and closes them when their client has gone. */
 export class Host {
-  readonly #shared: Shared;
+  readonly #shared: HostResources;
   readonly #drain = new AbortController();
   readonly #drained = Promise.withResolvers<void>();
   readonly draining: AbortSignal = this.#drain.signal;
@@ -35,7 +35,7 @@ export class Host {
     return { sessions: sessions.used, cells: cells.used, storeBytes: storeBytes.used };
   }
 
-  /** Why it would open no session now, if it would not. */
+  /** Why the host would refuse a new session now, or undefined if it would open one. */
   get refusal(): string | undefined {
     const { limit, used } = this.#shared.sessions;
     if (this.draining.aborted) return "The host is shutting down, and opens no more sessions.";

@@ -10,7 +10,7 @@ import { Calls } from "./calls.ts";
 import type { CallListener, CallResult } from "./calls.ts";
 import type { ToolDefinition } from "./catalog.ts";
 import { Cell } from "./cell.ts";
-import type { CellListener, CellPorts, CellRequest } from "./cell.ts";
+import type { CellListener, CellContext, CellRequest } from "./cell.ts";
 import { Store } from "./store.ts";
 
 /** What a client may ask for. The host's own limits cap each. */
@@ -26,7 +26,7 @@ export interface SessionListener<Tool extends ToolDefinition = ToolDefinition>
   extends CallListener<Tool>, CellListener {}
 
 /** What all the sessions of a host share. */
-export interface Shared {
+export interface HostResources {
   pool: RunnerPool;
   sessions: Budget;
   cells: Budget;
@@ -39,17 +39,17 @@ export interface Shared {
 export class Session<Tool extends ToolDefinition = ToolDefinition> {
   /** A UUID. */
   readonly id: SessionId = SessionId.parse(randomUUID());
-  readonly #shared: Shared;
-  readonly #ports: CellPorts<Tool>;
+  readonly #shared: HostResources;
+  readonly #context: CellContext<Tool>;
   readonly #running = new Map<string, Cell<Tool>>();
-  /** Cells that ended unwatched, oldest first. */
+  /** Cells that have ended and whose last outcome nobody has taken, oldest first. */
   readonly #kept = new Map<string, Cell<Tool>>();
   #closed = false;
 
-  constructor(options: SessionOptions, listener: SessionListener<Tool>, shared: Shared) {
+  constructor(options: SessionOptions, listener: SessionListener<Tool>, shared: HostResources) {
     const { openCalls, mostOpenCalls, cellMemoryBytes } = HOST_LIMITS;
     this.#shared = shared;
-    this.#ports = {
+    this.#context = {
       session: this.id,
       pool: shared.pool,
       store: new Store(shared.storeBytes),
@@ -78,7 +78,7 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
       const message = `The host is at its limit of ${formatNumber(hostCells)} running cells. ${remedy}`;
       throw new CodeModeError("overloaded", message);
     }
-    const cell = new Cell(request, this.#ports);
+    const cell = new Cell(request, this.#context);
     this.#running.set(cell.id, cell);
     return cell;
   }
@@ -90,21 +90,21 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
 
   /** False if the session never issued this id. A repeat, or the answer to a cancelled call, is ignored. */
   answer(callId: number, result: CallResult): boolean {
-    return this.#ports.calls.answer(callId, result);
+    return this.#context.calls.answer(callId, result);
   }
 
   /** Writes to the store, with no `committed` event. Throws `limit_exceeded`, and then writes nothing. */
   restore(writes: readonly StoreWrite[]): void {
-    this.#ports.store.commit(writes);
+    this.#context.store.commit(writes);
   }
 
   /** Terminates every cell, so that open watchers get `terminated`, and discards the store. */
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    this.#ports.calls.dropWaiting();
+    this.#context.calls.dropWaiting();
     for (const cells of [this.#running, this.#kept]) for (const cell of cells.values()) cell.discard();
-    this.#ports.store.discard();
+    this.#context.store.discard();
     this.#shared.sessions.giveBack(1);
     this.#shared.sessionClosed();
   }

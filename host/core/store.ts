@@ -14,13 +14,13 @@ export interface Snapshot {
 /** A value draws on the host's budget for as long as the store or any snapshot holds it. */
 interface Value {
   json: string;
-  /** With its key. */
+  /** Includes the key's bytes. */
   bytes: number;
   /** How many snapshots hold it, once it has been replaced. */
   holders: number;
 }
 
-/** So many of the latest small values travel with each cell, which saves it a round trip for each that it loads. */
+/** This many of the latest small values are sent along with each cell, so that loading one needs no round trip. */
 const RECENT_VALUES = 8;
 const SMALL_BYTES = 1024;
 
@@ -40,6 +40,7 @@ export const hostFull = (): CodeModeError =>
 /** A session's values, as JSON text. A snapshot copies nothing: it is handed each value that a commit replaces. */
 export class Store {
   readonly #values = new Map<string, Value>();
+  /** For each open snapshot, the values that commits have replaced since it was taken. */
   readonly #replaced = new Set<Map<string, Value | undefined>>();
   readonly #recent = new Map<string, string>();
   readonly #hostBytes: Budget;
@@ -62,7 +63,7 @@ export class Store {
       get,
       keys: () => [...new Set([...this.#values.keys(), ...replaced.keys()])].filter((key) => get(key) !== undefined),
       release: () => {
-        if (this.#replaced.delete(replaced)) for (const value of replaced.values()) this.#letGo(value);
+        if (this.#replaced.delete(replaced)) for (const value of replaced.values()) this.#release(value);
       },
     };
   }
@@ -88,9 +89,9 @@ export class Store {
 
     this.#bytes += added - removed;
     for (const { key, old, next } of values) {
-      const heirs = snapshots.filter((replaced) => !replaced.has(key));
-      for (const replaced of heirs) replaced.set(key, old);
-      if (old) old.holders = heirs.length;
+      const holders = snapshots.filter((replaced) => !replaced.has(key));
+      for (const replaced of holders) replaced.set(key, old);
+      if (old) old.holders = holders.length;
       if (next) this.#values.set(key, next);
       else this.#values.delete(key);
       this.#recent.delete(key);
@@ -106,7 +107,7 @@ export class Store {
     this.#values.clear();
   }
 
-  #letGo(value: Value | undefined): void {
+  #release(value: Value | undefined): void {
     if (value && --value.holders === 0) this.#hostBytes.giveBack(value.bytes);
   }
 }

@@ -30,11 +30,14 @@ interface OpenWatcher extends WatchOptions, PromiseWithResolvers<Outcome> {
   liveTimer?: NodeJS.Timeout;
 }
 
+/** A watcher of our own client yields this long after there is unread output, which is what makes output live. */
+export const LIVE_AFTER_MS = 50;
+
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 2;
 
-/** A cell's unread output and its ending, and the one watcher at a time that takes them. */
-export class Watch {
+/** Holds a cell's unread output and its ending until a watcher takes them. There is one watcher at a time. */
+export class OutcomeBuffer {
   readonly #hostUnread: Budget;
   readonly #endingTaken: () => void;
   #unread: Content[] = [];

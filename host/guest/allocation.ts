@@ -10,8 +10,8 @@ function stop(why: "outOfMemory" | "tooManyEntries"): void {
 }
 
 /**
- * Each new entry of a very large table misses the processor's caches, so one that grows without end would take many
- * seconds to fill the cell's memory.
+ * Limits the size of a `Map` or `Set`. Adding to a very large one is slow (each entry misses the processor's caches),
+ * so one that grows without end would take many seconds to reach the cell's memory limit.
  */
 export function guardCollections(): void {
   // oxlint-disable typescript/unbound-method -- Each is applied to its own receiver.
@@ -39,7 +39,8 @@ export function guardCollections(): void {
 
 /**
  * These built-ins make a whole array in one step that nothing can interrupt, and V8 aborts the process if it is too
- * long. So a cell is stopped before it asks for more elements than its memory holds, and its neighbours live.
+ * long. So a cell is stopped before it asks for more elements than its memory holds, which spares the other
+ * cells in its runner.
  */
 export function guardAllocations(memoryBytes: number): void {
   const mostElements = memoryBytes / ELEMENT_BYTES;

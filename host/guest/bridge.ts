@@ -3,8 +3,8 @@ import type { Question } from "../runner-messages.ts";
 // The code in this folder runs inside a cell's isolate, beside the cell. Only copies cross to the runner, which checks
 // them and holds the limits, so a cell that tampers with its globals can confuse nobody but itself.
 
-/** What a cell tells its runner, without waiting. */
-export interface Tellings {
+/** What a cell sends to its runner with `tell`, which does not wait for an answer. */
+export interface GuestEvents {
   text(text: string): void;
   image(url: string, detail: string): void;
   audio(url: string): void;
@@ -12,7 +12,7 @@ export interface Tellings {
   yield(): void;
   /** Pairs of a tool and its input as JSON, for the calls from `first` on. */
   calls(first: number, ...calls: (number | string | undefined)[]): void;
-  /** Too many calls are waiting their turn. */
+  /** Too many calls are queued. */
   overflow(): void;
   /** The cell was about to allocate more than it may. */
   outOfMemory(): void;
@@ -23,30 +23,33 @@ export interface Tellings {
   /** The start of the value of the next `write`. */
   writePart(json: string): void;
   write(key: string, json: string | null): void;
-  /** A call was unanswered, or not even sent, at the end. */
-  abandoned(count: number, tool: number, stack: string): void;
-  /** A promise that had been rejected with this got a handler after all. */
+  /** The cell ended with `count` calls unanswered or still queued. `tool` and `stack` describe the first. */
+  unawaited(count: number, tool: number, stack: string): void;
+  /** A promise that was reported as an unhandled rejection, with this message, has since got a handler. */
   handled(message: string): void;
   /** The top level has ended, with a failure if there is a `description`. */
   end(description: string | undefined, stack: string): void;
 }
 
-/** What a runner tells its cell. */
-export interface Orders {
+/** What a runner makes its cell's isolate do. */
+export interface GuestCommands {
   connect(tell: RunnerFunction, ask: RunnerFunction, echo: RunnerFunction, memoryBytes: number): void;
   preload(key: string, json: string): void;
-  /** Pairs of a call and its result as JSON, or of a call's negative and the message of its failure. */
+  /** Pairs of a call's number and its result as JSON. A negated number is paired with an error message instead. */
   answer(...answers: (number | string)[]): void;
   fire(timer: number): void;
   /** Ends the cell if nothing could ever wake it. */
   check(): void;
-  /** Does nothing. Once it has run, so have the microtasks of every earlier order. */
+  /** Does nothing. Once it has run, so have the microtasks of every earlier command. */
   settle(): void;
   watchRejections(): void;
 }
 
-/** `drain` is answered once the supervisor has been sent all that was told. `park` is never answered. */
-export type Asking = Question | "drain" | "park" | "service";
+/**
+ * What a cell asks its runner with `ask`, which blocks. `drain` is answered once all of the cell's events have been sent
+ * to the supervisor. `park` is never answered, and so stops the cell.
+ */
+export type GuestRequest = Question | "drain" | "park" | "service";
 
 /** An isolated-vm reference to a function of the runner. */
 export interface RunnerFunction {
@@ -79,18 +82,18 @@ export function clone(value: unknown): unknown {
 }
 
 /** Blocks the cell until the runner answers. */
-export function ask(question: Asking, ...args: unknown[]): unknown {
+export function ask(question: GuestRequest, ...args: unknown[]): unknown {
   return runner.ask.applySyncPromise(undefined, [question, args], COPY_ARGUMENTS);
 }
 
-export function tell<Kind extends keyof Tellings>(...message: [Kind, ...Parameters<Tellings[Kind]>]): void {
+export function tell<Kind extends keyof GuestEvents>(...message: [Kind, ...Parameters<GuestEvents[Kind]>]): void {
   runner.tell.applyIgnored(undefined, message);
   undrained += CHARS_PER_MESSAGE;
   for (let at = 1; at < message.length; at++) {
     const part = message[at];
     if (typeof part === "string") undrained += part.length;
   }
-  // A cell can talk faster than anyone can listen, so now and then it waits for them.
+  // Backpressure: a cell can produce events faster than the runner can pass them on.
   if (undrained < DRAIN_AFTER_CHARS) return;
   undrained = 0;
   ask("drain");

@@ -16,7 +16,7 @@ interface Call {
   reject(reason: unknown): void;
 }
 
-/** With this many tools, each is made when the cell first names it, so that they add nothing to its start. */
+/** If the tools' names are longer than this in all, each function is made at first use, to keep a cell's start quick. */
 const LAZY_NAME_CHARS = 2048;
 
 // oxlint-disable-next-line typescript/unbound-method -- It uses no `this`.
@@ -66,7 +66,7 @@ export function makeTools(toolNames: string, maxOpenCalls: number): unknown {
   });
 }
 
-/** Calls past the budget wait here, where they count as the cell's own memory. */
+/** Sends the queued calls that the limits allow. The rest stay in the isolate, and count against the cell's memory. */
 function sendWaiting(): void {
   const message: unknown[] = ["calls", sent + 1];
   let last = sent;
@@ -79,7 +79,7 @@ function sendWaiting(): void {
   }
   if (last === sent) return;
   apply(tell, undefined, message);
-  // Noted last: at the bottom of its stack, a cell may have failed to send them.
+  // Updated last, because a cell that is about to overflow its stack may throw while sending.
   openChars = chars;
   while (sent < last) (unanswered[++sent] as Call).inputJson = undefined;
 }
@@ -127,9 +127,9 @@ export function hasOpenCalls(): boolean {
 }
 
 /** Names the first call that is still unanswered, and how many there are. */
-export function reportAbandonedCalls(): void {
+export function reportUnawaitedCalls(): void {
   for (const id in unanswered) {
     const { tool, site } = unanswered[id] as Call;
-    return tell("abandoned", made - answered, tool, `${site.stack}`);
+    return tell("unawaited", made - answered, tool, `${site.stack}`);
   }
 }

@@ -1,6 +1,6 @@
 import { guardAllocations, guardCollections } from "./allocation.ts";
 import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
-import type { Orders } from "./bridge.ts";
+import type { GuestCommands } from "./bridge.ts";
 import { answerCalls, makeTools } from "./calls.ts";
 import { makeConsole } from "./console.ts";
 import { apply, defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
@@ -52,7 +52,7 @@ guardCollections();
 // The first three hold memory or a thread beyond isolated-vm's reach. The last could run code after its cell has ended.
 for (const name of ["WebAssembly", "SharedArrayBuffer", "Atomics", "FinalizationRegistry"]) delete globals[name];
 
-const orders: Orders = {
+const commands: GuestCommands = {
   connect(tell, ask, echo, memoryBytes) {
     connect(tell, ask, echo);
     guardAllocations(memoryBytes);
@@ -65,9 +65,10 @@ const orders: Orders = {
   watchRejections,
 };
 
-export default function obey(order: keyof Orders, ...args: unknown[]): void {
+/** The runner's one entry point into the isolate. */
+export default function dispatch(command: keyof GuestCommands, ...args: unknown[]): void {
   try {
-    apply(orders[order], undefined, args);
+    apply(commands[command], undefined, args);
   } catch (thrown) {
     fail(thrown);
   }

@@ -1,5 +1,5 @@
 import { ask, tell } from "./bridge.ts";
-import { hasOpenCalls, reportAbandonedCalls } from "./calls.ts";
+import { hasOpenCalls, reportUnawaitedCalls } from "./calls.ts";
 import { Error } from "./intrinsics.ts";
 import { format, text } from "./output.ts";
 import { sendWrites } from "./store.ts";
@@ -15,7 +15,7 @@ function end(description?: string, stack = ""): void {
   if (ended) return;
   sendWrites();
   tell("end", description, stack);
-  // Set last: a cell at the bottom of its stack may not get this far, and must be able to end later.
+  // Set last, because a cell that is about to overflow its stack may throw above, and must be able to end later.
   ended = true;
 }
 
@@ -30,7 +30,7 @@ export function fail(thrown: unknown): void {
       for (const cause of causes) if (cause !== undefined) description += `\nCaused by: ${format(cause)}`;
     }
   } catch {
-    // What was found out so far will do.
+    // Reading the thrown value ran the cell's own code, which threw. Report what is known so far.
   }
   end(description, stack);
 }
@@ -39,7 +39,7 @@ export async function run(cell: () => Promise<unknown>): Promise<void> {
   try {
     const result = await cell();
     if (result !== undefined) text(result);
-    reportAbandonedCalls();
+    reportUnawaitedCalls();
     end();
   } catch (thrown) {
     fail(thrown);

@@ -5,7 +5,7 @@ import { apply, defineProperty, Error, Promise, String } from "./intrinsics.ts";
 const { then } = Promise.prototype;
 let watching = false;
 
-/** As much of a reason as isolated-vm shows the runner. */
+/** The part of a rejection's reason that isolated-vm passes to the runner, which matches the two by it. */
 function messageOf(reason: unknown): string {
   if (reason instanceof Error) return String(reason.message);
   return reason instanceof Object ? "" : String(reason);

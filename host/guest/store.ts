@@ -12,7 +12,7 @@ const { slice } = String.prototype;
 
 /** The cell's own writes, as JSON text. Null deletes. */
 const written = table<string | null>();
-/** What it has loaded from the session's store, which cannot change while it runs. Null is missing. */
+/** A cache of what the cell has loaded from its snapshot of the store. Null means that there is no such key. */
 const loaded = table<string | null>();
 let [loadedChars, writtenChars, writtenKeys] = [0, 0, 0];
 
@@ -39,7 +39,7 @@ function read(key: string): string | null {
   return json;
 }
 
-/** The supervisor checks the whole store at the commit. Writes that are too much by themselves fail here, at once. */
+/** The supervisor checks the whole store at the commit. Writes that pass a limit on their own fail here, early. */
 function write(key: string, json: string | null): void {
   const before = written[key];
   const chars = writtenChars + (before === undefined ? key.length : -(before?.length ?? 0)) + (json?.length ?? 0);
@@ -88,7 +88,7 @@ export function load(key: unknown): unknown {
   return json === null ? undefined : parse(json);
 }
 
-/** A large value goes in parts, so that no hop has to hold a second copy of it. */
+/** A large value goes in parts, so that neither the runner nor the supervisor holds a second copy of it. */
 export function sendWrites(): void {
   for (const key in written) {
     let rest = written[key] as string | null;

@@ -4,11 +4,11 @@ import { hostEnvironment } from "../../src/protocol/host/environment.ts";
 import { Batch, lineLink } from "../../src/protocol/host/link.ts";
 import type { TextLink } from "../../src/protocol/host/link.ts";
 import type { SessionId } from "../../src/protocol/ids.ts";
+import { RUNNER_ARGS } from "../bundles.ts";
 import { log } from "../log.ts";
-import { RUNNER_ARGS } from "../parts.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
-import { explainDeath } from "./death.ts";
+import { explainRunnerExit } from "../stop-messages.ts";
 import { stayAwake } from "./stay-awake.ts";
 
 /** A cell's place on a runner. */
@@ -18,47 +18,48 @@ export interface Placement {
   stop(): void;
 }
 
-interface Tenant {
+interface PlacedCell {
   session: SessionId;
   memoryBytes: number;
-  hear: (event: FromCell) => void;
+  onEvent: (event: FromCell) => void;
   startElsewhere: (() => void) | undefined;
 }
 
-/** Counted in beats and not by the clock, so that a machine waking from sleep kills nothing. */
-const SILENT_BEATS = 12;
-/** How long its other cells have to end, while a stopped one burns CPU in a built-in that cannot be interrupted. */
-const STUCK_BEATS = 5 * SILENT_BEATS;
+/** Silence is counted in watchdog ticks, not by the clock, so that a machine waking from sleep kills no runner. */
+const SILENT_TICKS = 12;
+/** How long a runner's other cells get to finish while a stopped cell burns CPU in an uninterruptible built-in. */
+const STUCK_TICKS = 5 * SILENT_TICKS;
 const RAW_JSON_CHARS = 16_384;
 const KEPT_STDERR_CHARS = 8192;
 
-/** The supervisor's handle on one runner. Whatever becomes of the process, each of its cells hears `ended`. */
+/** The supervisor's handle on one runner. Whatever becomes of the process, each of its cells gets `ended`. */
 export class RunnerProcess {
-  /** It takes no more cells, and is killed once it has none. */
-  spoiled = false;
+  /** A retiring runner takes no more cells, and is killed once it has none. */
+  retiring = false;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #link: TextLink;
   readonly #outbox: Batch<ToRunner>;
   readonly #changed: () => void;
   readonly #watchdog: NodeJS.Timeout;
-  readonly #tenants = new Map<number, Tenant>();
-  /** Cells that have not yet been seen to stop using the CPU, so the tenants and those that just left. */
+  readonly #cells = new Map<number, PlacedCell>();
+  /** Cells that may still be using the CPU: the running ones, and ended ones that the runner has not yet released. */
   readonly #unreleased = new Set<number>();
   #computing: number[] = [];
   #lastCell = 0;
   #lastToolNames = "";
+  /** The newest cell that had been started when the runner last sent anything. */
   #lastCellHeardAfter = 0;
-  #silentBeats = 0;
-  #stuckBeats = 0;
+  #silentTicks = 0;
+  #stuckTicks = 0;
   #stderr = "";
   #killedFor: string | undefined;
 
-  /** `changed` is called when the load falls or the runner is spoiled. */
+  /** `changed` is called when the load falls or the runner is retiring. */
   constructor(wedgeMs: number, changed: () => void) {
     this.#changed = changed;
     this.#child = spawn(process.execPath, RUNNER_ARGS, { env: hostEnvironment(process.env), windowsHide: true });
-    this.#child.on("error", (error) => this.#died(error.message));
-    this.#child.on("close", (code, signal) => this.#died(signal ?? `exit code ${code}`));
+    this.#child.on("error", (error) => this.#exited(error.message));
+    this.#child.on("close", (code, signal) => this.#exited(signal ?? `exit code ${code}`));
     this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {
       if (this.#stderr.length < KEPT_STDERR_CHARS) this.#stderr += text;
     });
@@ -71,11 +72,11 @@ export class RunnerProcess {
     this.#link = link;
     this.#outbox = new Batch(queueMicrotask, (messages) => link.send(JSON.stringify(messages)));
     this.#watchdog = setInterval(() => {
-      this.#silentBeats = this.load > 0 ? this.#silentBeats + 1 : 0;
-      if (this.#silentBeats > SILENT_BEATS) this.kill("it stopped answering");
-      this.#stuckBeats = this.spoiled && this.load > this.#tenants.size ? this.#stuckBeats + 1 : 0;
-      if (this.#stuckBeats > STUCK_BEATS) this.kill("another cell in it could not be stopped in any other way");
-    }, wedgeMs / SILENT_BEATS).unref();
+      this.#silentTicks = this.load > 0 ? this.#silentTicks + 1 : 0;
+      if (this.#silentTicks > SILENT_TICKS) this.kill("it stopped answering");
+      this.#stuckTicks = this.retiring && this.load > this.#cells.size ? this.#stuckTicks + 1 : 0;
+      if (this.#stuckTicks > STUCK_TICKS) this.kill("another cell in it could not be stopped in any other way");
+    }, wedgeMs / SILENT_TICKS).unref();
   }
 
   get load(): number {
@@ -88,13 +89,18 @@ export class RunnerProcess {
   }
 
   serves(session: SessionId): boolean {
-    return this.#tenants.values().some((tenant) => tenant.session === session);
+    return this.#cells.values().some((placed) => placed.session === session);
   }
 
-  /** If the runner dies with no word since this, the cell has had no effect, and `startElsewhere` is called instead. */
-  start(session: SessionId, start: CellStart, hear: (event: FromCell) => void, startElsewhere?: () => void): Placement {
+  /** If the runner dies before it sends anything more, the cell has had no effect, so `startElsewhere` retries it. */
+  start(
+    session: SessionId,
+    start: CellStart,
+    onEvent: (event: FromCell) => void,
+    startElsewhere?: () => void,
+  ): Placement {
     const cell = ++this.#lastCell;
-    this.#tenants.set(cell, { session, memoryBytes: start.memoryBytes, hear, startElsewhere });
+    this.#cells.set(cell, { session, memoryBytes: start.memoryBytes, onEvent, startElsewhere });
     this.#unreleased.add(cell);
     const toolNames = start.toolNames === this.#lastToolNames ? undefined : start.toolNames;
     this.#lastToolNames = start.toolNames;
@@ -102,17 +108,17 @@ export class RunnerProcess {
     return {
       send: (message) => this.#send(cell, message),
       stop: () => {
-        if (!this.#tenants.delete(cell)) return;
-        // The client's answer goes first: it need not wait for the runner.
+        if (!this.#cells.delete(cell)) return;
+        // Deferred, so that the reply to the client's terminate is sent first.
         setImmediate(() => this.#outbox.add({ type: "stop", cell }));
-        this.#killIfSpent();
+        this.#killIfRetiringAndEmpty();
       },
     };
   }
 
   kill(reason?: string): void {
     this.#killedFor ??= reason;
-    this.spoiled = true;
+    this.retiring = true;
     this.#child.kill("SIGKILL");
   }
 
@@ -127,7 +133,7 @@ export class RunnerProcess {
   }
 
   #receive(text: string): void {
-    this.#silentBeats = 0;
+    this.#silentTicks = 0;
     this.#lastCellHeardAfter = this.#lastCell;
     try {
       const messages = JSON.parse(text) as FromRunner[];
@@ -148,36 +154,36 @@ export class RunnerProcess {
         this.#unreleased.delete(message.cell);
         this.#computing = this.#computing.filter((cell) => cell !== message.cell);
         return this.#changed();
-      case "spoiled":
-        this.spoiled = true;
-        this.#killIfSpent();
+      case "retire":
+        this.retiring = true;
+        this.#killIfRetiringAndEmpty();
         return this.#changed();
       default: {
-        const tenant = this.#tenants.get(message.cell);
-        if (message.type === "ended" && this.#tenants.delete(message.cell)) this.#killIfSpent();
-        tenant?.hear(message);
+        const placed = this.#cells.get(message.cell);
+        if (message.type === "ended" && this.#cells.delete(message.cell)) this.#killIfRetiringAndEmpty();
+        placed?.onEvent(message);
       }
     }
   }
 
-  #killIfSpent(): void {
-    if (this.spoiled && this.#tenants.size === 0) this.kill();
+  #killIfRetiringAndEmpty(): void {
+    if (this.retiring && this.#cells.size === 0) this.kill();
   }
 
-  #died(how: string): void {
+  #exited(how: string): void {
     clearInterval(this.#watchdog);
-    this.spoiled = true;
-    const tenants = [...this.#tenants.keys()];
+    this.retiring = true;
+    const cells = [...this.#cells.keys()];
     this.#unreleased.clear();
-    if (tenants.length > 0 || this.#stderr) log("warn", `A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
+    if (cells.length > 0 || this.#stderr) log("warn", `A runner ended (${this.#killedFor ?? how}). ${this.#stderr}`);
     this.#changed();
 
-    const suspects = tenants.filter((cell) => this.#computing.includes(cell));
-    const death = { how: this.#killedFor ?? how, stderr: this.#stderr, cells: tenants.length, suspects };
-    for (const [cell, { memoryBytes, hear, startElsewhere }] of this.#tenants) {
+    const suspects = cells.filter((cell) => this.#computing.includes(cell));
+    const exit = { how: this.#killedFor ?? how, stderr: this.#stderr, cells: cells.length, suspects };
+    for (const [cell, { memoryBytes, onEvent, startElsewhere }] of this.#cells) {
       if (startElsewhere && cell > this.#lastCellHeardAfter) startElsewhere();
-      else hear({ type: "ended", error: explainDeath(death, cell, memoryBytes), commit: false });
+      else onEvent({ type: "ended", error: explainRunnerExit(exit, cell, memoryBytes), commit: false });
     }
-    this.#tenants.clear();
+    this.#cells.clear();
   }
 }

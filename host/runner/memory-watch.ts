@@ -4,7 +4,7 @@ import { MIB } from "../../src/protocol/host/limits.ts";
 /** Any cell may grow the process this much, whatever its limit: V8's young generation and compilers need it. */
 const LEAST_ALLOWANCE = 128 * MIB;
 
-/** One `JSON.stringify` of a large value briefly takes several times its size, so a short peak up to here is let by. */
+/** One `JSON.stringify` of a large value briefly takes several times its size, so a short peak up to here is allowed. */
 const PEAK_FACTOR = 1.5;
 const PEAK_TICKS = 20;
 
@@ -25,7 +25,7 @@ export class MemoryWatch {
   readonly #accounts = new WeakMap<Watched, Account>();
   #held = MemoryWatch.#measure();
 
-  /** What the process holds, less this thread's heap, through which results only pass. */
+  /** The process's resident memory, less this thread's heap, which only holds messages in transit. */
   static #measure(): number {
     return process.memoryUsage.rss() - getHeapStatistics().total_physical_size;
   }
@@ -39,7 +39,7 @@ export class MemoryWatch {
       const account = this.#accounts.get(cell) ?? { bytes: 0, ticksOver: 0 };
       this.#accounts.set(cell, account);
       const alone = computing.length === 1 && computing[0] === cell;
-      // Memory is given back in the background, so nobody can say whose it was. Everyone gets the benefit.
+      // Memory is freed in the background, so a decrease cannot be traced to one cell. It is credited to all of them.
       if (alone || growth < 0) account.bytes = Math.max(0, account.bytes + growth);
 
       const allowance = Math.max(cell.memoryBytes, LEAST_ALLOWANCE);

@@ -2,29 +2,29 @@ import { HOST_LIMITS, mebibytes, MIB } from "../../src/protocol/host/limits.ts";
 import { Batch, lineLink } from "../../src/protocol/host/link.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
+import { IsolatePool } from "./isolate-pool.ts";
 import { MemoryWatch } from "./memory-watch.ts";
-import { dropRights } from "./rights.ts";
+import { dropPermissions } from "./permissions.ts";
 import { RunningCell } from "./running-cell.ts";
-import { Sandboxes } from "./sandboxes.ts";
 
 /** A runner with no cells that holds more than this is replaced, which is the sure way to give the memory back. */
 const BLOATED_BYTES = 256 * MIB;
 
 /** An ordinary exit would wait for every isolate, and a busy one never finishes. */
-function die(): void {
+function exitNow(): void {
   process.kill(process.pid, "SIGKILL");
 }
 
 function crash(why: string): void {
-  process.stderr.write(`${why}\n`, die);
+  process.stderr.write(`${why}\n`, exitNow);
 }
 
 /** Runs cells for the supervisor on stdio, until that closes. */
 export function main(): void {
-  // The first is made ready on its own thread, while this one loads Node's streams.
-  const sandboxes = new Sandboxes();
+  // Created first, so that an isolate is prepared on its own thread while this thread loads Node's streams.
+  const isolates = new IsolatePool();
   const link = lineLink(process.stdin, process.stdout, RUNNER_MESSAGE_CHARS);
-  dropRights();
+  dropPermissions();
   process.on("uncaughtException", (error) => crash(`${error.stack}`));
 
   const outbox = new Batch<FromRunner>(setImmediate, (messages) => link.send(JSON.stringify(messages)));
@@ -41,13 +41,13 @@ export function main(): void {
         computing.map(([, cell]) => cell),
       )
       ?.outOfMemory();
-    sandboxes.topUp(cells.size);
+    isolates.topUp(cells.size);
 
     const held = process.memoryUsage.rss();
     const { runnerMemoryBytes } = HOST_LIMITS;
     if (held > runnerMemoryBytes) crash(`It is out of memory, past its limit of ${mebibytes(runnerMemoryBytes)}.`);
     if (cells.size > 0) return;
-    if (held > BLOATED_BYTES) outbox.add({ type: "spoiled" });
+    if (held > BLOATED_BYTES) outbox.add({ type: "retire" });
     clearInterval(ticker);
     ticker = undefined;
   }
@@ -59,15 +59,14 @@ export function main(): void {
   }
 
   function start(id: number, request: CellStart): void {
-    const cell = new RunningCell(request, {
-      sandboxes,
+    const cell = new RunningCell(request, isolates, {
       send: (event, chars) => outbox.add({ cell: id, ...event }, chars),
       drained,
       released() {
         cells.delete(id);
         outbox.add({ type: "released", cell: id });
       },
-      spoiled: () => outbox.add({ type: "spoiled" }),
+      retire: () => outbox.add({ type: "retire" }),
     });
     cells.set(id, cell);
     ticker ??= setInterval(tick, TICK_MS);
@@ -89,5 +88,5 @@ export function main(): void {
       else if (message.type === "stop") cells.get(message.cell)?.stop();
       else cells.get(message.cell)?.receive(message);
     }
-  }, die);
+  }, exitNow);
 }

@@ -8,9 +8,9 @@ function partsOf(url: URL): UrlParts {
   return { href, origin, protocol, username, password, host, hostname, port, pathname, search, hash };
 }
 
-/** Node's own implementations of the web standards, lent to one cell. None of them reaches outside the process. */
+/** Serves one cell's web globals with Node's own implementations. None of them reaches outside the process. */
 export class WebServices {
-  /** Those in the middle of a stream. */
+  /** The decoders that are in the middle of a stream. */
   readonly #decoders = new Map<number, TextDecoder>();
 
   readonly #services: Services = {

@@ -6,8 +6,8 @@ export interface Position {
   column: number;
 }
 
-/** A cell's source at one step of its way to JavaScript. */
-export interface Draft {
+/** A cell's code at one step of its conversion to JavaScript, with a map back to the source as it was sent. */
+export interface MappedSource {
   code: string;
   /** Where a place in `code` is in the source as sent. */
   origin(position: Position): Position;
@@ -16,7 +16,7 @@ export interface Draft {
 /** What V8 and acorn take for the end of a line. */
 export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
-/** A fault found before the cell ran, at a place in the source as sent. */
+/** An error found before the cell ran, at a place in the source as sent. */
 export class SourceError extends SyntaxError {
   readonly position: Position | undefined;
 
@@ -26,24 +26,24 @@ export class SourceError extends SyntaxError {
   }
 }
 
-export function originOf(draft: Draft, offset: number): Position {
-  return draft.origin(getLineInfo(draft.code, offset));
+export function originOf(mapped: MappedSource, offset: number): Position {
+  return mapped.origin(getLineInfo(mapped.code, offset));
 }
 
-/** Turns a range into spaces, which moves nothing else. */
-export function blank(draft: Draft, start: number, end: number): Draft {
-  const spaces = draft.code.slice(start, end).replace(/./g, " ");
-  return { ...draft, code: draft.code.slice(0, start) + spaces + draft.code.slice(end) };
+/** Replaces a range with spaces, so that every other position stays the same. */
+export function blank(mapped: MappedSource, start: number, end: number): MappedSource {
+  const spaces = mapped.code.slice(start, end).replace(/./g, " ");
+  return { ...mapped, code: mapped.code.slice(0, start) + spaces + mapped.code.slice(end) };
 }
 
 /** `text` has no line break. */
-export function insert(draft: Draft, offset: number, text: string): Draft {
+export function insert(mapped: MappedSource, offset: number, text: string): MappedSource {
   return {
-    code: draft.code.slice(0, offset) + text + draft.code.slice(offset),
+    code: mapped.code.slice(0, offset) + text + mapped.code.slice(offset),
     origin({ line, column }) {
-      const at = getLineInfo(draft.code, offset);
+      const at = getLineInfo(mapped.code, offset);
       const moved = line === at.line && column > at.column;
-      return draft.origin({ line, column: moved ? Math.max(at.column, column - text.length) : column });
+      return mapped.origin({ line, column: moved ? Math.max(at.column, column - text.length) : column });
     },
   };
 }

@@ -1,6 +1,8 @@
+// Models often wrap a cell in a function and forget to call it, or write it as a module. This makes such a cell run.
+
 import type { AnyNode, Function as FunctionNode, Program } from "acorn";
 import { blank, insert, originOf, SourceError } from "./draft.ts";
-import type { Draft } from "./draft.ts";
+import type { MappedSource } from "./draft.ts";
 
 const isFunction = (node: AnyNode | null | undefined): node is AnyNode & FunctionNode =>
   node?.type === "ArrowFunctionExpression" ||
@@ -29,7 +31,7 @@ function declaredFunction(statement: AnyNode): [string, FunctionNode][] {
   return id?.type === "Identifier" && isFunction(init) ? [[id.name, init]] : [];
 }
 
-/** What a wrapper expects to be given: nothing, `tools`, or an object to take globals from. Otherwise it is a helper. */
+/** The argument for a wrapper: none, `tools` or `globalThis`. Undefined if its parameters show it to be a helper. */
 function argumentFor({ params: [first, second] }: FunctionNode): string | undefined {
   if (!first || first.type === "AssignmentPattern") return "";
   if (second) return undefined;
@@ -47,7 +49,7 @@ function startsAsyncWork(node: AnyNode, functions: Map<string, FunctionNode>): b
   );
 }
 
-/** The function that the cell was written to run, and never names again. */
+/** The function that is evidently the cell's entry point, if the cell declares one and never calls it. */
 function uncalledEntry(code: string, statements: AnyNode[], functions: Map<string, FunctionNode>): string | undefined {
   const names = [...functions.keys()];
   if (statements.length === 1 || names.length === 0) return names[0];
@@ -63,14 +65,14 @@ function uncalledEntry(code: string, statements: AnyNode[], functions: Map<strin
   return likely.find((name) => unused.includes(name)) ?? (idle && unused.length === 1 ? unused[0] : undefined);
 }
 
-/** Makes a cell that is all wrapper do its work, and print the result. Any other cell is left as it is. */
-function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
+/** If the cell's work is inside a wrapper function, calls it and returns its result. Other cells are left unchanged. */
+function callWrapper(mapped: MappedSource, statements: AnyNode[]): MappedSource {
   const functions = new Map(statements.flatMap(declaredFunction));
-  const returning = (start: number, end: number, suffix: string): Draft =>
-    insert(insert(draft, draft.code[end - 1] === ";" ? end - 1 : end, `)${suffix}`), start, ";return (");
-  const calling = (name: string, argument: string): Draft => ({
-    ...draft,
-    code: `${draft.code}\n;return ${name}(${argument})`,
+  const returning = (start: number, end: number, suffix: string): MappedSource =>
+    insert(insert(mapped, mapped.code[end - 1] === ";" ? end - 1 : end, `)${suffix}`), start, ";return (");
+  const calling = (name: string, argument: string): MappedSource => ({
+    ...mapped,
+    code: `${mapped.code}\n;return ${name}(${argument})`,
   });
 
   const last = statements.at(-1);
@@ -86,7 +88,7 @@ function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
     const { expression } = last;
     if (expression.type === "UnaryExpression" && expression.operator === "void") {
       const awaited = insert(
-        blank(draft, expression.start, expression.start + "void".length),
+        blank(mapped, expression.start, expression.start + "void".length),
         expression.start,
         "await",
       );
@@ -94,26 +96,26 @@ function callWrapper(draft: Draft, statements: AnyNode[]): Draft {
     }
   }
 
-  const name = uncalledEntry(draft.code, statements, functions) ?? "";
+  const name = uncalledEntry(mapped.code, statements, functions) ?? "";
   const wrapper = functions.get(name);
   const argument = wrapper && argumentFor(wrapper);
-  return argument === undefined ? draft : calling(name, argument);
+  return argument === undefined ? mapped : calling(name, argument);
 }
 
 /** Makes a parsed cell fit to be the body of a function: no `import`, no `export`, and no wrapper left uncalled. */
-export function toFunctionBody(parsed: Draft, { body }: Program): Draft {
-  let draft = parsed;
+export function toFunctionBody(parsed: MappedSource, { body }: Program): MappedSource {
+  let mapped = parsed;
   const statements: AnyNode[] = [];
   for (const node of body) {
     if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
-      throw new SourceError("A cell cannot import.", originOf(draft, node.start));
+      throw new SourceError("A cell cannot import.", originOf(mapped, node.start));
     }
-    if (node.type === "ExportNamedDeclaration") draft = blank(draft, node.start, node.declaration?.start ?? node.end);
+    if (node.type === "ExportNamedDeclaration") mapped = blank(mapped, node.start, node.declaration?.start ?? node.end);
     if (node.type === "ExportDefaultDeclaration") {
-      draft = blank(draft, node.start, draft.code.indexOf("default", node.start) + "default".length);
+      mapped = blank(mapped, node.start, mapped.code.indexOf("default", node.start) + "default".length);
     }
     const empty = node.type === "EmptyStatement" || (node.type === "ExportNamedDeclaration" && !node.declaration);
     if (!empty) statements.push(node);
   }
-  return callWrapper(draft, statements);
+  return callWrapper(mapped, statements);
 }

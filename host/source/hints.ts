@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { mebibytes } from "../../src/protocol/host/limits.ts";
 
-export interface Fault {
+export interface CellError {
   description: string;
   /** The source line that it points to, or nothing. */
   line: string;
@@ -25,13 +25,13 @@ const PAUSE = /^(sleep|delay|wait|setImmediate)$/;
 
 const literal = (name: string): string => name.replace(/\W/g, "\\$&");
 
-function useTools({ toolNames }: Fault, wanted: string[]): string {
+function useTools({ toolNames }: CellError, wanted: string[]): string {
   const offered = wanted.filter((name) => toolNames.includes(name)).map((name) => `tools.${name}`);
   return offered.length > 0 ? `Use ${offered.join(", ")}.` : "Use a tool: ALL_TOOLS lists them.";
 }
 
-function noModules(fault: Fault): string {
-  const remedy = useTools(fault, ["read_file", "write_file", "list_files", "search", "exec_command"]);
+function noModules(error: CellError): string {
+  const remedy = useTools(error, ["read_file", "write_file", "list_files", "search", "exec_command"]);
   return `A cell has no modules, so no import or require, and reaches files and programs only through tools. ${remedy}`;
 }
 
@@ -46,40 +46,40 @@ function nearestTools(name: string, toolNames: string[]): string[] {
     .map(({ tool }) => `tools.${tool}`);
 }
 
-function otherLanguage(fault: Fault): string | undefined {
-  const start = fault.source.trimStart().slice(0, 200);
+function otherLanguage(error: CellError): string | undefined {
+  const start = error.source.trimStart().slice(0, 200);
   if (SHELL_COMMAND.exec(start)?.index === 0) {
-    const remedy = fault.toolNames.includes("exec_command")
+    const remedy = error.toolNames.includes("exec_command")
       ? 'Run it with: text(await tools.exec_command({ cmd: "…" }))'
-      : useTools(fault, []);
+      : useTools(error, []);
     return `This looks like a shell command, but a cell is JavaScript. ${remedy}`;
   }
   return PYTHON.test(start) ? "This looks like Python, but a cell is JavaScript or TypeScript." : undefined;
 }
 
-function missingGlobal(name: string, fault: Fault): string | undefined {
-  if (fault.toolNames.includes(name)) return `Tools are properties of tools: call tools.${name}(…).`;
-  if (MODULES.test(name)) return noModules(fault);
-  if (NETWORK.test(name)) return `A cell has no network. ${useTools(fault, ["fetch_url", "exec_command"])}`;
-  if (name === "process") return `A cell has no process or environment. ${useTools(fault, ["exec_command"])}`;
+function missingGlobal(name: string, error: CellError): string | undefined {
+  if (error.toolNames.includes(name)) return `Tools are properties of tools: call tools.${name}(…).`;
+  if (MODULES.test(name)) return noModules(error);
+  if (NETWORK.test(name)) return `A cell has no network. ${useTools(error, ["fetch_url", "exec_command"])}`;
+  if (name === "process") return `A cell has no process or environment. ${useTools(error, ["exec_command"])}`;
   if (name === "Buffer") return "A cell has no Buffer. Use Uint8Array, TextEncoder, TextDecoder, atob and btoa.";
   if (name === "print") return "Print with text(value).";
   if (LEFT_OUT.test(name)) return `${name} is left out of cells.`;
   if (PAUSE.test(name)) return "To pause: await new Promise((resolve) => setTimeout(resolve, ms))";
   if (name === "functions") return "Tools are properties of tools: call tools.NAME(…). ALL_TOOLS lists them.";
   const word = literal(name);
-  if (new RegExp(`\\bnamespace ${word}\\b`).test(fault.source))
+  if (new RegExp(`\\bnamespace ${word}\\b`).test(error.source))
     return "A namespace may hold only types. Use an object.";
-  const assigned = new RegExp(`(?<![\\w$.])${word}\\s*(=[^=>]|of |in )`).test(fault.line);
+  const assigned = new RegExp(`(?<![\\w$.])${word}\\s*(=[^=>]|of |in )`).test(error.line);
   return (
-    otherLanguage(fault) ??
+    otherLanguage(error) ??
     (assigned
       ? `A cell is strict: declare ${name} with const or let.`
       : "Each cell has fresh globals. To keep a value for a later cell, store it and load it.")
   );
 }
 
-function missingTool({ description, line, source, toolNames }: Fault): string | undefined {
+function missingTool({ description, line, source, toolNames }: CellError): string | undefined {
   const named = `${description}\n${line}`.matchAll(/(?<![\w$.])tools(?:\.([\w$]+)|\[["']([^"']+)["']\])/g);
   const called = /^TypeError: ([\w$]+) is not a function/.exec(description)?.[1];
   const taken = /\{([\w$,\s]{1,1000})\}\s*=\s*tools\b/.exec(source)?.[1]?.split(/[\s,]+/) ?? [];
@@ -89,28 +89,28 @@ function missingTool({ description, line, source, toolNames }: Fault): string | 
   ];
   const name = used.find((each) => !toolNames.includes(each));
   if (name === undefined) return description.includes("tools[") ? "ALL_TOOLS lists the tools." : undefined;
-  // As in tools.github.search, where the last part says most.
+  // In a call such as tools.github.search, the last name is the best clue to the tool that was meant.
   const inner = new RegExp(`tools\\.${literal(name)}\\.([\\w$]+)`).exec(line)?.[1];
   const near = nearestTools(inner ?? name, toolNames);
   return `There is no tool ${name}. ${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}ALL_TOOLS lists them.`;
 }
 
 /** What to do about a failure that models often run into. */
-export function hintFor(fault: Fault): string | undefined {
-  const { description, line, source } = fault;
+export function hintFor(error: CellError): string | undefined {
+  const { description, line, source } = error;
   const undefinedName = /^ReferenceError: (\S+) is not defined$/.exec(description)?.[1];
-  if (undefinedName) return missingGlobal(undefinedName, fault);
+  if (undefinedName) return missingGlobal(undefinedName, error);
   if (description.startsWith("SyntaxError")) {
-    return otherLanguage(fault) ?? (/cannot import|import\.meta/.test(description) ? noModules(fault) : undefined);
+    return otherLanguage(error) ?? (/cannot import|import\.meta/.test(description) ? noModules(error) : undefined);
   }
-  if (description === "Error: Not supported" && /\bimport\s*\(/.test(source)) return noModules(fault);
-  if (/^TypeError: .*(is not a function|properties of undefined)/.test(description)) return missingTool(fault);
+  if (description === "Error: Not supported" && /\bimport\s*\(/.test(source)) return noModules(error);
+  if (/^TypeError: .*(is not a function|properties of undefined)/.test(description)) return missingTool(error);
   if (
     /^RangeError: (Invalid (string|array|typed array) length|Array buffer allocation|\w+ maximum size)/.test(
       description,
     )
   ) {
-    return `A cell has a memory limit of ${mebibytes(fault.memoryBytes)}. Work on less data at a time.`;
+    return `A cell has a memory limit of ${mebibytes(error.memoryBytes)}. Work on less data at a time.`;
   }
   if (description.startsWith("RangeError: Maximum call stack")) {
     return line.includes("...")

@@ -1,6 +1,6 @@
 import { sliceWhole } from "../../src/base/text.ts";
 import { CELL_FILE } from "../guest/bridge.ts";
-import { type Draft, LINE_BREAK, type Position, type SourceError } from "./draft.ts";
+import { type MappedSource, LINE_BREAK, type Position, type SourceError } from "./draft.ts";
 import { hintFor } from "./hints.ts";
 
 const FRAME = new RegExp(`^ +at (?:async )?(?:(.+) \\()?${CELL_FILE}:(\\d+):(\\d+)\\)?$`, "gm");
@@ -26,10 +26,10 @@ function excerpt(text: string, { line, column }: Position): string {
   return `  ${gutter} | ${lead}${rest}\n  ${" ".repeat(gutter.length)} | ${lead.replace(/[^\t]/g, " ")}^`;
 }
 
-/** Words a cell's failures in terms of its source as it was sent. */
+/** Formats a cell's errors, with positions in its source as it was sent. */
 export class Reporter {
-  /** What is being run, once there is such a thing. */
-  draft: Draft | undefined;
+  /** The code that is run. Undefined until the source has been converted. */
+  mapped: MappedSource | undefined;
   readonly source: string;
   readonly #toolNames: string;
   readonly #memoryBytes: number;
@@ -52,7 +52,7 @@ export class Reporter {
 
   thrown(description: string, stack: string): string {
     const frames = [...stack.slice(-STACK_CHARS).matchAll(FRAME)].flatMap(([, name, line, column]) => {
-      const origin = this.draft?.origin({ line: Number(line), column: Number(column) - 1 });
+      const origin = this.mapped?.origin({ line: Number(line), column: Number(column) - 1 });
       return origin ? [{ name, line: origin.line, column: origin.column }] : [];
     });
     if (description.length <= DESCRIPTION_CHARS) return this.#report(description, frames);
@@ -75,7 +75,9 @@ export class Reporter {
     const at = (frame: Frame): string => `  at ${place(frame)}${frame.name ? `, in ${frame.name}` : ""}`;
     const toolNames = this.#toolNames.split(",").filter(Boolean);
     const hint = hintFor({ description, line, source: this.source, toolNames, memoryBytes: this.#memoryBytes });
-    const trail = [...new Set(callers.map(at))].slice(0, CALLERS);
-    return [description, ...(top ? [at(top), excerpt(line, top)] : []), ...trail, ...(hint ? [hint] : [])].join("\n");
+    const callerLines = [...new Set(callers.map(at))].slice(0, CALLERS);
+    return [description, ...(top ? [at(top), excerpt(line, top)] : []), ...callerLines, ...(hint ? [hint] : [])].join(
+      "\n",
+    );
   }
 }

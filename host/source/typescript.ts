@@ -3,25 +3,25 @@ import type { SourceMapInput } from "@jridgewell/trace-mapping";
 import { transform } from "sucrase";
 import type { Options } from "sucrase";
 import { originOf, SourceError } from "./draft.ts";
-import type { Draft } from "./draft.ts";
+import type { MappedSource } from "./draft.ts";
 
 const OPTIONS: Options = { transforms: ["typescript"], keepUnusedImports: true, disableESTransforms: true };
 
 /** Removes TypeScript's syntax. Lines stay where they are, and columns are traced only when an error needs one. */
-export function stripTypes(draft: Draft): Draft {
+export function stripTypes(mapped: MappedSource): MappedSource {
   let map: TraceMap | undefined;
   const traced = { ...OPTIONS, filePath: "cell.ts", sourceMapOptions: { compiledFilename: "cell.js" } };
   try {
     return {
-      code: transform(draft.code, OPTIONS).code,
+      code: transform(mapped.code, OPTIONS).code,
       origin(position) {
-        map ??= new TraceMap(transform(draft.code, traced).sourceMap as SourceMapInput);
+        map ??= new TraceMap(transform(mapped.code, traced).sourceMap as SourceMapInput);
         const { line, column } = originalPositionFor(map, position);
-        return draft.origin(line === null ? position : { line, column });
+        return mapped.origin(line === null ? position : { line, column });
       },
     };
   } catch (error) {
     const { message, pos } = error as Error & { pos?: number };
-    throw new SourceError(message, pos === undefined ? undefined : originOf(draft, pos));
+    throw new SourceError(message, pos === undefined ? undefined : originOf(mapped, pos));
   }
 }

@@ -12,21 +12,20 @@ import { Catalog } from "../core/catalog.ts";
 import type { Cell } from "../core/cell.ts";
 import type { Host } from "../core/host.ts";
 import type { Session } from "../core/session.ts";
-import type { Outcome } from "../core/watch.ts";
-import { LIVE_AFTER_MS } from "./live.ts";
+import { LIVE_AFTER_MS, type Outcome } from "../core/watch.ts";
 
 interface Served {
   session: Session;
   events: Batch<SessionEvent>;
   restoring: WriteAssembler;
   /** The parts so far of a long result. */
-  begun?: { callId: CallId; json: string } | undefined;
+  partialResult?: { callId: CallId; json: string } | undefined;
   offered?: { revision: number; catalog: Catalog };
 }
 
-function openSession(host: Host, peer: HostRpc): Served {
+function openSession(host: Host, rpc: HostRpc): Served {
   const events = new Batch<SessionEvent>(queueMicrotask, (batch) =>
-    peer.notify("session/events", { sessionId: session.id, events: batch }),
+    rpc.notify("session/events", { sessionId: session.id, events: batch }),
   );
   const session: Session = host.openSession(
     {},
@@ -43,7 +42,7 @@ function openSession(host: Host, peer: HostRpc): Served {
           events.flush();
         }
       },
-      // This client always watches, so a cell's last outcome tells it both.
+      // A JSON-RPC client always watches its cells, so it learns of both from a cell's last outcome.
       callCancelled() {},
       cellClosed() {},
     },
@@ -61,12 +60,12 @@ async function watch({ events }: Served, cell: Cell): Promise<Outcome> {
 export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
   const sessions = new Map<SessionId, Served>();
   const ended = Promise.withResolvers<string>();
-  const peer = new HostRpc(link, (reason) => {
+  const rpc = new HostRpc(link, (reason) => {
     for (const { session } of sessions.values()) session.close();
     host.draining.removeEventListener("abort", askToLeave);
     ended.resolve(reason);
   });
-  const askToLeave = (): void => peer.notify("host/draining", {});
+  const askToLeave = (): void => rpc.notify("host/draining", {});
   host.draining.addEventListener("abort", askToLeave);
   let client: Hello | undefined;
 
@@ -76,24 +75,24 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
     throw new CodeModeError("not_found", `There is no session ${sessionId}. Open a new one.`);
   }
 
-  peer.onRequest("initialize", (hello) => {
+  rpc.onRequest("initialize", (hello) => {
     client = hello;
     return host.hello;
   });
-  peer.onRequest("session/open", () => {
+  rpc.onRequest("session/open", () => {
     if (!client) throw new CodeModeError("invalid_input", "Send initialize before opening a session.");
     if (client.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(client, HELLO));
-    const served = openSession(host, peer);
+    const served = openSession(host, rpc);
     sessions.set(served.session.id, served);
     return { sessionId: served.session.id };
   });
-  peer.onRequest("session/restore", ({ sessionId, chunk }) => {
+  rpc.onRequest("session/restore", ({ sessionId, chunk }) => {
     const { session, restoring } = find(sessionId);
     const writes = restoring.add(chunk);
     if (writes) session.restore(writes);
     return null;
   });
-  peer.onRequest("session/execute", ({ sessionId, cellId, source, catalog: { revision, tools } }) => {
+  rpc.onRequest("session/execute", ({ sessionId, cellId, source, catalog: { revision, tools } }) => {
     const served = find(sessionId);
     if (tools) served.offered = { revision, catalog: new Catalog(tools) };
     if (served.offered?.revision !== revision) {
@@ -101,36 +100,39 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
     }
     return watch(served, served.session.execute({ cellId, source, catalog: served.offered.catalog }));
   });
-  peer.onRequest("session/wait", ({ sessionId, cellId }) => {
+  rpc.onRequest("session/wait", ({ sessionId, cellId }) => {
     const served = find(sessionId);
     const cell = served.session.cell(cellId);
     if (cell) return watch(served, cell);
     throw new CodeModeError("not_found", `There is no cell ${cellId}: it never ran, or its result was already read.`);
   });
-  peer.onRequest("session/terminate", ({ sessionId, cellId }) => {
+  rpc.onRequest("session/terminate", ({ sessionId, cellId }) => {
     find(sessionId).session.cell(cellId)?.terminate();
     return null;
   });
-  peer.onRequest("session/shutdown", ({ sessionId }) => {
+  rpc.onRequest("session/shutdown", ({ sessionId }) => {
     find(sessionId).session.close();
     sessions.delete(sessionId);
     return null;
   });
-  peer.onNotification("session/flush", ({ sessionId, cellId }) =>
+  rpc.onNotification("session/flush", ({ sessionId, cellId }) =>
     sessions.get(sessionId)?.session.cell(cellId)?.flush(),
   );
-  peer.onNotification("session/answerPart", ({ sessionId, callId, json }) => {
+  rpc.onNotification("session/answerPart", ({ sessionId, callId, json }) => {
     const served = sessions.get(sessionId);
     if (!served) return;
-    served.begun = { callId, json: served.begun?.callId === callId ? served.begun.json + json : json };
-    if (served.begun.json.length > HOST_LIMITS.callResultBytes) throw new Error(RESULT_TOO_LARGE);
+    served.partialResult = {
+      callId,
+      json: served.partialResult?.callId === callId ? served.partialResult.json + json : json,
+    };
+    if (served.partialResult.json.length > HOST_LIMITS.callResultBytes) throw new Error(RESULT_TOO_LARGE);
   });
-  peer.onNotification("session/answers", ({ sessionId, answers }) => {
+  rpc.onNotification("session/answers", ({ sessionId, answers }) => {
     const served = sessions.get(sessionId);
     for (const answer of answers) {
-      if (served?.begun?.callId === answer.callId) {
-        if ("json" in answer) answer.json = served.begun.json + answer.json;
-        served.begun = undefined;
+      if (served?.partialResult?.callId === answer.callId) {
+        if ("json" in answer) answer.json = served.partialResult.json + answer.json;
+        served.partialResult = undefined;
       }
       served?.session.answer(Number(answer.callId), answer);
     }

@@ -11,12 +11,12 @@ import type { Host } from "../core/host.ts";
 import { log } from "../log.ts";
 import type { PortOptions } from "../options.ts";
 
-/** Answers the health checks. It listens on nothing: it is handed its connections. */
+/** Answers the health checks. It has no port of its own: the caller hands it connections. */
 export function healthServer(host: Host): http.Server {
   return http.createServer(healthCheck("a Code Mode host", () => host.refusal));
 }
 
-/** Anyone can be refused, as often as they like, so refusals are logged no more often than this. */
+/** Anyone can cause refusals without a token, so they are logged at most this often. */
 const REFUSAL_LOG_MS = 10_000;
 
 export function loggedAccessCheck(token: string | undefined): AccessCheck {
@@ -39,7 +39,7 @@ export interface PortService {
   scheme: "ws" | "http";
   /** For TLS, the most preferred first. */
   protocols: string[];
-  /** Takes a connection, past any TLS. It is closed after the heartbeat timeout unless `admit` has been called. */
+  /** Takes a connection, after any TLS handshake. It is closed after the heartbeat timeout unless `admit` has been called. */
   accept(socket: Socket, admit: () => void): void;
 }
 
@@ -66,7 +66,7 @@ export async function openPort(options: PortOptions, service: PortService): Prom
 function secureServer(options: PortOptions, { protocols }: PortService, accept: (socket: Socket) => void): net.Server {
   const settings = { noDelay: true, ALPNProtocols: protocols, handshakeTimeout: options.heartbeat.timeoutMs };
   try {
-    // Node takes an empty one to mean none, and would then fail every handshake.
+    // Node takes an empty certificate or key to mean none, and would then fail every handshake.
     if (!options.tls?.cert || !options.tls.key) throw new Error("a file is empty");
     return tls
       .createServer({ ...options.tls, ...settings }, accept)

@@ -63,15 +63,15 @@ export async function startCodeServer(build: CodeServer, options: CodeServerOpti
 
   const origin = await listeningOrigin(child.stdout, child.stderr);
   const token = randomUUID();
-  const door = await serveSignIn(origin, password, token);
+  const signInServer = await serveSignIn(origin, password, token);
   return {
     origin,
     exited,
     link: (query) =>
-      `http://127.0.0.1:${(door.address() as AddressInfo).port}/${token}?${new URLSearchParams(query).toString()}`,
+      `http://127.0.0.1:${(signInServer.address() as AddressInfo).port}/${token}?${new URLSearchParams(query).toString()}`,
     async stop() {
       process.off("exit", end);
-      door.close();
+      signInServer.close();
       end();
       await exited;
     },

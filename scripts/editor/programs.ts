@@ -21,7 +21,7 @@ export function installCommand(packages: string[]): string {
 
 export const mayInstallSystemPackages = (): boolean => process.getuid?.() === 0 && findProgram("apt-get") !== undefined;
 
-/** Throws, naming the command to run, unless this is root on Debian or its kind. */
+/** Throws, naming the command to run, unless this is root on a system with apt-get. */
 export function installSystemPackages(packages: string[]): void {
   if (!mayInstallSystemPackages())
     throw new Error(`The tests need ${packages.join(", ")}. Run: ${installCommand(packages)}`);

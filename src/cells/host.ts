@@ -86,7 +86,7 @@ export interface StoreValue {
   json: string;
 }
 
-/** What a host sends unasked. It has the right shape, but nothing else about it can be trusted. */
+/** The events that a host sends on its own. It has the right shape, but nothing else about it can be trusted. */
 export interface SessionListener {
   called(call: NestedCall): void;
   /** The cell called `notify`. */

@@ -108,11 +108,12 @@ test("changing the host moves each thread's store to it, and Test Connection lea
 
 /** How far a connection gets when the person says no, so that no socket is ever opened. */
 async function refusalFor(settings) {
-  const provider = chooseProvider(Settings.parse(settings), {
-    binDir: "none",
-    log: console,
-    ...remote({ confirm: async () => false }),
-  });
+  const provider = chooseProvider(
+    Settings.parse(settings),
+    "none",
+    remote({ confirm: async () => false }).remote,
+    console,
+  );
   return provider.connect(new AbortController().signal).catch(({ message }) => message);
 }
 

@@ -1,17 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { type Part, PART_FLAGS, RUNNER_FLAG } from "../../host/parts.ts";
+import { type BundleName, BUNDLE_FLAGS, RUNNER_FLAG } from "../../host/bundles.ts";
 import { HOST_BINARY } from "../support/remote-host.ts";
 
 const ARGUMENT = { supervisor: "--version", runner: RUNNER_FLAG };
 
-function refusesCache(part: Part, flags: string[]) {
-  const args = [`--node-options=${[...flags, "--warnings"].join(" ")}`, ARGUMENT[part]];
+function refusesCache(bundle: BundleName, flags: string[]) {
+  const args = [`--node-options=${[...flags, "--warnings"].join(" ")}`, ARGUMENT[bundle]];
   return spawnSync(HOST_BINARY, args, { encoding: "utf8" }).stderr.includes("refused its code cache");
 }
 
-test("each part's code cache fits the flags that it is started with, and not the other's", () => {
-  const { supervisor, runner } = PART_FLAGS;
+test("each bundle's code cache fits the flags that it is started with, and not the other's", () => {
+  const { supervisor, runner } = BUNDLE_FLAGS;
   expect([refusesCache("supervisor", supervisor), refusesCache("runner", runner)]).toEqual([false, false]);
   expect(refusesCache("runner", supervisor)).toBe(true);
 });

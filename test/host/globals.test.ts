@@ -90,7 +90,7 @@ describe("tools", () => {
   });
 });
 
-describe("loose ends", () => {
+describe("what a cell leaves unfinished", () => {
   test("a call that is never awaited is reported with its line", async () => {
     const [note] = await session.texts("\n[1, 2].forEach(async () => { await tools.never() })");
     expect(note).toMatch(/^Warning: 2 tool calls, starting with tools\.never, were not awaited.*\n {2}at line 2/);

@@ -9,7 +9,7 @@ import type { OutcomeMessage } from "./outcomes.ts";
 import type { Reply } from "./reply.ts";
 import { route } from "./server.ts";
 import type { Route } from "./server.ts";
-import type { GrpcSession, Observation } from "./session.ts";
+import type { ServerSession, Observation } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 
 const DEFAULT_OUTPUT_TOKENS = 10_000n;
@@ -22,26 +22,36 @@ export function resultOf({ outcome }: CompleteToolCallRequest, readJson: typeof 
   throw invalid("A completion needs an outcome: succeeded or failed.");
 }
 
-/** Ties an Execute or a Wait to its request. */
+/** Calls `end` with the outcome of an Execute or a Wait, and drops the observation if the client goes away first. */
 export function follow(observation: Observation, reply: Reply<DescMessage>, end: (outcome: Outcome) => void): void {
   reply.onDrop(observation.drop);
   observation.outcome.then(end).catch((error: unknown) => reply.fail(error));
 }
 
-interface Asked {
+interface OutcomeRequest {
   cellId: string;
   maxOutputTokens?: bigint | undefined;
 }
 
-function describe(session: GrpcSession, asked: Asked, outcome: Outcome, reply: Reply<DescMessage>): OutcomeMessage {
-  const { cellId, maxOutputTokens = DEFAULT_OUTPUT_TOKENS } = asked;
+function describe(
+  session: ServerSession,
+  wanted: OutcomeRequest,
+  outcome: Outcome,
+  reply: Reply<DescMessage>,
+): OutcomeMessage {
+  const { cellId, maxOutputTokens = DEFAULT_OUTPUT_TOKENS } = wanted;
   const fitted = session.truncates ? fitForModel(outcome, Number(maxOutputTokens)) : outcome;
   return toOutcomeMessage(cellId, fitted, reply.elapsedNs);
 }
 
-function endWait(session: GrpcSession, asked: Asked, reply: Reply<typeof WaitResponseSchema>, outcome?: Outcome): void {
-  const error = `Cell ${asked.cellId} was not found: it never ran, or its result was already given.`;
-  const value = describe(session, asked, outcome ?? { state: "completed", error, output: [] }, reply);
+function endWait(
+  session: ServerSession,
+  wanted: OutcomeRequest,
+  reply: Reply<typeof WaitResponseSchema>,
+  outcome?: Outcome,
+): void {
+  const error = `Cell ${wanted.cellId} was not found: it never ran, or its result was already given.`;
+  const value = describe(session, wanted, outcome ?? { state: "completed", error, output: [] }, reply);
   reply.end({ cell: { case: outcome ? "liveCell" : "missingCell", value } });
 }
 
@@ -57,7 +67,7 @@ export function codexRoutes(sessions: Sessions): Route[] {
         cellMemoryBytes: numberOf(request.cellExecutionLimits?.maxHeapSizeBytes),
         truncates: request.outputTruncation === Truncation.SERVER,
       };
-      sessions.open(options, reply, { send: (event) => reply.send({ event }) });
+      sessions.open(options, reply, (event) => reply.send({ event }));
       reply.beatEvery(request.heartbeatIntervalS * 1000, { event: { case: "heartbeat", value: {} } });
     }),
     route(method.closeSession, (request, reply) => {
@@ -81,10 +91,10 @@ export function codexRoutes(sessions: Sessions): Route[] {
     route(method.execute, (request, reply) => {
       const session = sessions.find(request);
       const observation = session.execute(request);
-      const asked = { cellId: observation.cellId, maxOutputTokens: request.maxOutputTokens };
-      reply.send({ event: { case: "started", value: { executionId: request.executionId, cellId: asked.cellId } } });
+      const wanted = { cellId: observation.cellId, maxOutputTokens: request.maxOutputTokens };
+      reply.send({ event: { case: "started", value: { executionId: request.executionId, cellId: wanted.cellId } } });
       follow(observation, reply, (outcome) =>
-        reply.end({ event: { case: "outcome", value: describe(session, asked, outcome, reply) } }),
+        reply.end({ event: { case: "outcome", value: describe(session, wanted, outcome, reply) } }),
       );
     }),
     route(method.wait, (request, reply) => {

@@ -24,7 +24,7 @@ function unframe(body: Buffer): Buffer {
   throw new StatusError(STATUS.invalidArgument, "Send exactly one request message.");
 }
 
-/** Reads a request's one message, drawing on `room` while it arrives. `failed` also gets what `received` throws. */
+/** Reads a request's one message, counting its bytes against `room` meanwhile. `failed` also gets what `received` throws. */
 export function readRequest(
   stream: Readable,
   room: Budget,

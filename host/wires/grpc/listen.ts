@@ -33,13 +33,13 @@ export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
 
   return openPort(options, {
     scheme: "http",
-    // A client that speaks both is after the health check.
+    // A gRPC client offers only h2. One that offers both wants the health check, so HTTP/1.1 is preferred.
     protocols: ["http/1.1", "h2"],
     accept(socket, admit) {
-      const sort = (): void => {
+      const dispatch = (): void => {
         const start = socket.read(HTTP2_START.length) as Buffer | null;
         if (!start) return;
-        socket.off("readable", sort);
+        socket.off("readable", dispatch);
         if (start.length < HTTP2_START.length) return void socket.destroy();
         socket.unshift(start);
         if (start.toString() !== HTTP2_START) return void health.emit("connection", socket);
@@ -51,7 +51,7 @@ export function listenGrpc(host: Host, options: PortOptions): Promise<string> {
           silent: () => socket.destroy(),
         });
       };
-      socket.on("readable", sort);
+      socket.on("readable", dispatch);
     },
   });
 }

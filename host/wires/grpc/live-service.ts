@@ -3,7 +3,7 @@ import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protoc
 import { LiveHost } from "../../../src/protocol/host/proto/live_pb.ts";
 import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host/wire.ts";
 import type { Host } from "../../core/host.ts";
-import { LIVE_AFTER_MS } from "../live.ts";
+import { LIVE_AFTER_MS } from "../../core/watch.ts";
 import { invalid, textOf } from "./checks.ts";
 import { follow, resultOf } from "./codex-service.ts";
 import { toOutcomeMessage } from "./outcomes.ts";
@@ -19,11 +19,13 @@ export function liveRoutes(host: Host, sessions: Sessions): Route[] {
     route(method.openSession, (request, reply) => {
       const client = parseInput(Hello, request.client, "client");
       if (client.protocol !== HELLO.protocol) throw new CodeModeError("conflict", describeMismatch(client, HELLO));
-      sessions.open({}, reply, {
-        send: (event) => reply.send({ event: { case: "session", value: { event } } }),
-        commit: (executionId, chunk) =>
+      sessions.open(
+        {},
+        reply,
+        (event) => reply.send({ event: { case: "session", value: { event } } }),
+        (executionId, chunk) =>
           reply.send({ event: { case: "commit", value: { executionId, chunk: toStoreChunk(chunk) } } }),
-      });
+      );
       reply.beatEvery(request.heartbeatIntervalMs, {
         event: { case: "session", value: { event: { case: "heartbeat", value: {} } } },
       });

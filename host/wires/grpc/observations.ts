@@ -18,7 +18,7 @@ export class Observations {
   readonly #field: string;
   readonly #open = new Map<string, Watcher>();
   readonly #used = new Map<string, true>();
-  /** Signals that overtook the request that they name. */
+  /** Signals that arrived before the request that they name. */
   readonly #early = new Map<string, Signal>();
 
   constructor(field: "execution_id" | "wait_id") {

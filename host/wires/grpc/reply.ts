@@ -26,8 +26,8 @@ function trailersFor(error: unknown): OutgoingHttpHeaders {
 const isGone = (stream: ServerHttp2Stream): boolean => stream.closed || stream.destroyed;
 
 /** The connection that a request came on. */
-export interface Peer {
-  /** Bytes that may wait for it to read them. */
+export interface ClientConnection {
+  /** Bounds the bytes that were sent to the client and that it has not read yet. */
   backlog: Budget;
   drop(): void;
 }
@@ -41,21 +41,21 @@ export class Reply<Output extends DescMessage> {
   readonly #arrivedAt = process.hrtime.bigint();
   readonly #stream: ServerHttp2Stream;
   readonly #output: Output;
-  readonly #peer: Peer;
+  readonly #client: ClientConnection;
   #open = true;
   #unsentBytes = 0;
   #dropped: (() => void) | undefined;
   #beat: NodeJS.Timeout | undefined;
 
-  /** Ends a request that is not even read. */
+  /** Fails a request without reading its message. */
   static refuse(stream: ServerHttp2Stream, error: unknown): void {
     if (!isGone(stream)) stream.respond({ ...HEADERS, ...trailersFor(error) }, { endStream: true });
   }
 
-  constructor(stream: ServerHttp2Stream, output: Output, peer: Peer) {
+  constructor(stream: ServerHttp2Stream, output: Output, client: ClientConnection) {
     this.#stream = stream;
     this.#output = output;
-    this.#peer = peer;
+    this.#client = client;
     stream.on("close", () => {
       this.#release(this.#unsentBytes);
       if (this.#shut()) this.#dropped?.();
@@ -79,7 +79,7 @@ export class Reply<Output extends DescMessage> {
     if (!this.open) return;
     const framed = frame(toBinary(this.#output, create(this.#output, message)));
     const { length } = framed;
-    if (!this.#peer.backlog.take(length)) return this.#peer.drop();
+    if (!this.#client.backlog.take(length)) return this.#client.drop();
     this.#unsentBytes += length;
     this.#beat?.refresh();
     this.begin();
@@ -124,6 +124,6 @@ export class Reply<Output extends DescMessage> {
   #release(bytes: number): void {
     const released = Math.min(bytes, this.#unsentBytes);
     this.#unsentBytes -= released;
-    this.#peer.backlog.giveBack(released);
+    this.#client.backlog.giveBack(released);
   }
 }

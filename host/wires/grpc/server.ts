@@ -38,8 +38,8 @@ const SESSION_OPTIONS = {
 };
 
 /**
- * Serves gRPC straight on Node's HTTP/2, with no port of its own. grpc-js cannot bound the requests that are still
- * arriving. Gives the function that takes a connection, whose `admit` is called for each request that has the token.
+ * Serves gRPC directly on Node's HTTP/2, because grpc-js cannot bound the memory of requests that are still arriving.
+ * Returns a function that serves one connection, and calls `admit` for each of its requests that passes `check`.
  */
 export function grpcServer(
   routes: Route[],
@@ -56,7 +56,7 @@ export function grpcServer(
 
   return (connection, admit) => {
     const drop = (): void => void connection.destroy();
-    const peer = { backlog: new Budget(HOST_LIMITS.peerBacklogBytes), drop };
+    const client = { backlog: new Budget(HOST_LIMITS.peerBacklogBytes), drop };
     const arriving = new Budget(HOST_LIMITS.peerArrivingBytes, hostArriving);
     const session = performServerHandshake(connection, SESSION_OPTIONS).on("error", drop);
     session.setLocalWindowSize(FLOW_WINDOW_BYTES);
@@ -70,7 +70,7 @@ export function grpcServer(
       const found = find(headers);
       if (found instanceof StatusError) return Reply.refuse(stream, found);
       admit();
-      const reply = new Reply(stream, found.method.output, peer);
+      const reply = new Reply(stream, found.method.output, client);
       readRequest(
         stream,
         arriving,

@@ -8,8 +8,8 @@ import type { CallResult, ToolCall } from "../../core/calls.ts";
 import type { Host } from "../../core/host.ts";
 import type { Session, SessionListener, SessionOptions } from "../../core/session.ts";
 import type { Outcome } from "../../core/watch.ts";
-import { Catalogs } from "./catalogs.ts";
-import type { GrpcTool } from "./catalogs.ts";
+import { CatalogRevisions } from "./catalog-revisions.ts";
+import type { GrpcTool } from "./catalog-revisions.ts";
 import { checkId } from "./checks.ts";
 import { Observations } from "./observations.ts";
 import { Subscriptions } from "./subscriptions.ts";
@@ -18,11 +18,11 @@ const DEFAULT_YIELD_MS = 10_000n;
 /** An invocation id is a UUID whose last group is the call's number, so that answered ones need not be remembered. */
 const CALL_DIGITS = 12;
 
-/** The stream that a session lives by. */
-export interface Lease {
-  send(event: MessageInitShape<typeof SessionEventSchema>["event"]): void;
-  /** Only a lease of our own service carries commits. */
-  commit?(executionId: string, chunk: StoreChunk): void;
+/** The reply stream of OpenSession, which carries the session's events. The session ends when the stream does. */
+export interface SessionStream {
+  send: (event: MessageInitShape<typeof SessionEventSchema>["event"]) => void;
+  /** Undefined in Codex's service, which does not report commits. */
+  commit: ((executionId: string, chunk: StoreChunk) => void) | undefined;
   end(): void;
 }
 
@@ -35,7 +35,7 @@ export interface Observation {
 }
 
 /** A session of the core, with the ids and streams that gRPC adds to it. */
-export class GrpcSession {
+export class ServerSession {
   readonly executes = new Observations("execution_id");
   readonly waits = new Observations("wait_id");
   readonly subscriptions = new Subscriptions();
@@ -43,15 +43,15 @@ export class GrpcSession {
   truncates = false;
   notifications = 0;
   readonly #session: Session<GrpcTool>;
-  readonly #lease: Lease;
-  readonly #catalogs = new Catalogs();
+  readonly #stream: SessionStream;
+  readonly #catalogs = new CatalogRevisions();
   readonly #restoring = new WriteAssembler();
   readonly #running = new Map<string, { executionId: string; toolCallId: string }>();
   readonly #invocationPrefix = randomUUID().slice(0, -CALL_DIGITS);
   #lastCell = 0;
 
-  constructor(host: Host, options: SessionOptions, lease: Lease) {
-    this.#lease = lease;
+  constructor(host: Host, options: SessionOptions, stream: SessionStream) {
+    this.#stream = stream;
     this.#session = host.openSession(options, this.#listener());
   }
 
@@ -104,7 +104,7 @@ export class GrpcSession {
   close(): void {
     this.#session.close();
     this.subscriptions.end();
-    this.#lease.end();
+    this.#stream.end();
   }
 
   #invocationId(callId: number): string {
@@ -112,29 +112,29 @@ export class GrpcSession {
   }
 
   #listener(): SessionListener<GrpcTool> {
-    const lease = this.#lease;
+    const stream = this.#stream;
     const executionOf = (cellId: string): string => this.#running.get(cellId)?.executionId ?? "";
     return {
       called: (call) => this.#sendCall(executionOf(call.cellId), call),
       callCancelled: (callId) => {
         this.subscriptions.settled(callId);
-        lease.send({ case: "toolCallCancelled", value: { invocationId: this.#invocationId(callId) } });
+        stream.send({ case: "toolCallCancelled", value: { invocationId: this.#invocationId(callId) } });
       },
       notified: (cellId, text) => {
         const { executionId, toolCallId: callId } = this.#running.get(cellId) ?? {};
         this.notifications++;
-        lease.send({
+        stream.send({
           case: "notification",
           value: { notificationId: randomUUID(), executionId, cellId, callId, text },
         });
       },
       committed(cellId, writes) {
-        if (lease.commit) for (const chunk of chunkWrites(writes)) lease.commit(executionOf(cellId), chunk);
+        if (stream.commit) for (const chunk of chunkWrites(writes)) stream.commit(executionOf(cellId), chunk);
       },
       cellClosed: (cellId, finalSequence) => {
         const closed = { executionId: executionOf(cellId), cellId, finalToolCallSequence: BigInt(finalSequence) };
         this.#running.delete(cellId);
-        lease.send({ case: "cellClosed", value: closed });
+        stream.send({ case: "cellClosed", value: closed });
       },
     };
   }

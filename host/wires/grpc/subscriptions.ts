@@ -15,6 +15,7 @@ const keyOf = ({ name, namespace }: ToolName): string => JSON.stringify([namespa
 export class Subscriptions {
   /** An empty set matches every tool. */
   readonly #names = new Map<Stream, Set<string>>();
+  /** The stream that each unanswered call was sent on. */
   readonly #carriers = new Map<number, Stream>();
 
   /** `abandoned` is called if the stream is dropped with a call unanswered. */

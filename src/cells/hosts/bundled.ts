@@ -11,7 +11,7 @@ import { lineLink } from "../../protocol/host/link.ts";
 import type { TextLink } from "../../protocol/host/link.ts";
 import type { HostConnection, HostProvider } from "../host.ts";
 import { connectJsonRpc } from "../wires/jsonrpc.ts";
-import { explainStart, REINSTALL } from "./host-faults.ts";
+import { explainStart, REINSTALL } from "./start-errors.ts";
 
 /** The host that ships with the product, as a child process that ends when its connection does. */
 export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): HostProvider {
@@ -21,22 +21,22 @@ export function bundledHost(binDir: string, log: Log, handshakeMs = 10_000): Hos
     async connect(signal) {
       signal.throwIfAborted();
       const deadline = AbortSignal.timeout(handshakeMs);
-      const complaint: string[] = [];
+      const stderrLines: string[] = [];
       try {
-        return await start(binary, log, complaint, AbortSignal.any([signal, deadline]));
+        return await start(binary, log, stderrLines, AbortSignal.any([signal, deadline]));
       } catch (cause) {
         signal.throwIfAborted();
         const why = deadline.aborted
           ? `The host at ${binary} could not start. It did not answer within ${handshakeMs / 1000} s. ${REINSTALL}`
-          : explainStart(binary, cause, complaint.join("\n"));
+          : explainStart(binary, cause, stderrLines.join("\n"));
         throw new CodeModeError("host_unavailable", why, { cause });
       }
     },
   };
 }
 
-/** `complaint` gets the first lines of its stderr. */
-async function start(binary: string, log: Log, complaint: string[], signal: AbortSignal): Promise<HostConnection> {
+/** `stderrLines` collects the first lines that the host writes to stderr. */
+async function start(binary: string, log: Log, stderrLines: string[], signal: AbortSignal): Promise<HostConnection> {
   const child = spawn(binary, ["--listen", "jsonrpc+stdio://"], {
     env: hostEnvironment(process.env),
     detached: process.platform !== "win32",
@@ -46,10 +46,10 @@ async function start(binary: string, log: Log, complaint: string[], signal: Abor
   child.on("error", (error) => log.warn(`Host: ${error.message}`));
   const stderr = createInterface({ input: child.stderr }).on("line", (whole) => {
     const line = whole.slice(0, 2000);
-    if (complaint.length < 10) complaint.push(line);
+    if (stderrLines.length < 10) stderrLines.push(line);
     if (line) log.warn(`Host: ${line}`);
   });
-  const heard = new Promise((resolve) => stderr.on("close", resolve));
+  const stderrClosed = new Promise((resolve) => stderr.on("close", resolve));
   const exited = new Promise<string>((resolve) =>
     child.on("exit", (code, killedBy) => resolve(killedBy ? `was killed by ${killedBy}` : `exited with code ${code}`)),
   );
@@ -64,7 +64,7 @@ async function start(binary: string, log: Log, complaint: string[], signal: Abor
       },
     };
   } catch (error) {
-    await Promise.all([exited, heard]);
+    await Promise.all([exited, stderrClosed]);
     throw error;
   }
 }
@@ -87,7 +87,7 @@ function processLink(child: ChildProcessWithoutNullStreams, exited: Promise<stri
     send: (text) => link.send(text),
     listen(received, ended) {
       link.listen(received, (reason) => {
-        // A pipe closes just before its process is seen to exit, and the exit says more.
+        // The pipe closes just before the process's exit is reported, and the exit code or signal is the better reason.
         const unexplained = setTimeout(() => ended(reason), 200);
         void exited.then((how) => {
           clearTimeout(unexplained);

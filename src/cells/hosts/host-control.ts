@@ -1,16 +1,21 @@
+import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../protocol/app/settings.ts";
 import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { HostProvider } from "../host.ts";
 import { HostLink } from "./link.ts";
 import { probeHost, type ProbeResult } from "./probe.ts";
-import { chooseProvider, hostChoice, type ProviderPorts } from "./providers.ts";
+import { chooseProvider, hostChoice, type RemotePorts } from "./providers.ts";
 
-export interface HostControlPorts extends ProviderPorts {
+export interface HostControlPorts {
+  /** The folder with the host and ripgrep. */
+  binDir: string;
+  remote: RemotePorts;
+  log: Log;
   /** Called for each decision, so it should be cheap. */
   settings: () => Settings;
 }
 
-/** Keeps the link on the host that the settings pick, and does what the person asks of it. */
+/** Keeps the link connected to the host that the settings pick, and runs the person's restart and test commands. */
 export class HostControl {
   readonly link: HostLink;
   readonly #ports: HostControlPorts;
@@ -36,7 +41,7 @@ export class HostControl {
 
   async test(): Promise<ProbeResult> {
     const result = await probeHost(this.#provider(), this.#closing.signal);
-    // Whatever stood in the way has been mended, so the threads should have the host too.
+    // The probe got through, so whatever made the host unavailable has been fixed. Reconnect the threads too.
     if (this.link.status.state === "unavailable") await this.restart();
     return result;
   }
@@ -55,6 +60,7 @@ export class HostControl {
   }
 
   #provider(): HostProvider {
-    return chooseProvider(this.#ports.settings(), this.#ports);
+    const { settings, binDir, remote, log } = this.#ports;
+    return chooseProvider(settings(), binDir, remote, log);
   }
 }

@@ -3,7 +3,7 @@ import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { HostConnection, HostProvider } from "../host.ts";
-import { type Lease, Tenancy, type Tenant } from "./tenancy.ts";
+import { type Lease, SharedConnection, type Tenant } from "./tenancy.ts";
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 30_000;
@@ -11,7 +11,7 @@ const LAST_RETRY_MS = 30_000;
 const HEALTHY_MS = 10_000;
 /** How long work waits for a link that may come back, before it is told that there is no host. */
 const GRACE_MS = 15_000;
-/** A host that has never answered is more likely absent than away, so work waits only for this many tries. */
+/** A host that has never answered is more likely absent than restarting, so work waits only for this many tries. */
 const FIRST_TRIES = 3;
 /** The longest pause between two hosts that refuse a session. */
 const LAST_REFUSAL_MS = 1000;
@@ -28,15 +28,16 @@ export class HostLink {
   #provider: HostProvider;
   #status: HostStatus;
   /** Aborted when the provider's connection is given up on purpose. */
-  #life = new AbortController();
+  #lifetime = new AbortController();
   /** The connection that new sessions open on. */
-  #current: { tenancy: Tenancy; since: number } | undefined;
-  /** With it, those to a host that was full or is draining, while they still have sessions. */
+  #current: { shared: SharedConnection; since: number } | undefined;
+  /** The current connection, and earlier ones to a full or draining host that still have sessions. */
   readonly #open = new Set<HostConnection>();
   #attempt: Promise<void> | undefined;
-  #waiting: PromiseWithResolvers<Tenancy> | undefined;
+  #waiting: PromiseWithResolvers<SharedConnection> | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
+  /** Until when, and for how many more tries, work waits for a connection before the host counts as unavailable. */
   #grace = { endsAt: 0, tries: 0 };
 
   constructor(provider: HostProvider, log: Log) {
@@ -56,26 +57,26 @@ export class HostLink {
   }
 
   /** The open connection, or a new attempt at one. Rejects with `host_unavailable`. */
-  connect(): Promise<Tenancy> {
-    if (this.#current) return Promise.resolve(this.#current.tenancy);
-    if (this.#life.signal.aborted)
+  connect(): Promise<SharedConnection> {
+    if (this.#current) return Promise.resolve(this.#current.shared);
+    if (this.#lifetime.signal.aborted)
       return Promise.reject(new CodeModeError("host_unavailable", "Code Mode is shutting down."));
     const waiting = (this.#waiting ??= Promise.withResolvers());
     this.#tryNow();
     return waiting.promise;
   }
 
-  /** Opens a session. If the host is full or draining, it connects anew and tries again, for as long as the grace lasts. */
-  async lease(tenant: Tenant): Promise<Lease> {
+  /** Opens a session. If the host is full or draining, tries again on a new connection, for up to `GRACE_MS`. */
+  async lease(holder: Tenant): Promise<Lease> {
     const giveUpAt = Date.now() + GRACE_MS;
     for (let refusals = 0; ; refusals++) {
-      const tenancy = await this.connect();
+      const shared = await this.connect();
       try {
-        return await tenancy.lease(tenant);
+        return await shared.lease(holder);
       } catch (error) {
         if (!(error instanceof CodeModeError && error.code === "overloaded")) throw error;
         if (Date.now() > giveUpAt) throw new CodeModeError("host_unavailable", error.message);
-        this.#moveOn(tenancy, error.message);
+        this.#reconnect(shared, error.message);
         await pause(backoff(refusals, LAST_REFUSAL_MS));
       }
     }
@@ -83,12 +84,12 @@ export class HostLink {
 
   /** Ends the connection, and with it every session. The next one is made through `provider`. */
   async replace(provider: HostProvider): Promise<void> {
-    if (this.#life.signal.aborted) return;
+    if (this.#lifetime.signal.aborted) return;
     const ended = this.#end();
-    this.#life = new AbortController();
+    this.#lifetime = new AbortController();
     this.#provider = provider;
     this.#failures = 0;
-    this.#show("idle");
+    this.#setStatus("idle");
     if (this.#waiting) this.#tryNow();
     await ended;
   }
@@ -101,80 +102,80 @@ export class HostLink {
   async #end(): Promise<void> {
     const attempt = this.#attempt;
     this.#current = this.#attempt = undefined;
-    this.#life.abort();
+    this.#lifetime.abort();
     clearTimeout(this.#retry);
     await Promise.all([...Array.from(this.#open, (connection) => connection.close()), attempt]);
   }
 
   #tryNow(): void {
     clearTimeout(this.#retry);
-    this.#attempt ??= this.#try(this.#life.signal);
+    this.#attempt ??= this.#try(this.#lifetime.signal);
   }
 
   #tryLater(): void {
     this.#retry = setTimeout(() => this.#tryNow(), backoff(this.#failures++, LAST_RETRY_MS));
   }
 
-  async #try(life: AbortSignal): Promise<void> {
+  async #try(lifetime: AbortSignal): Promise<void> {
     // A retry keeps showing why the host is unavailable.
     if (this.#status.state === "idle") {
       this.#grace = { endsAt: Date.now() + GRACE_MS, tries: FIRST_TRIES };
-      this.#show("connecting");
+      this.#setStatus("connecting");
     }
     let connection: HostConnection;
     try {
-      connection = await this.#provider.connect(life);
+      connection = await this.#provider.connect(lifetime);
     } catch (error) {
-      if (!life.aborted) this.#failed(error);
+      if (!lifetime.aborted) this.#failed(error);
       return;
     }
-    if (life.aborted) await connection.close();
+    if (lifetime.aborted) await connection.close();
     else this.#connected(connection);
   }
 
   #connected(connection: HostConnection): void {
-    const tenancy = new Tenancy(connection);
+    const shared = new SharedConnection(connection);
     this.#attempt = undefined;
-    this.#current = { tenancy, since: Date.now() };
+    this.#current = { shared, since: Date.now() };
     this.#open.add(connection);
     this.#log.info(`Connected to the host (${this.#provider.name}).`);
-    this.#show("ready");
-    this.#waiting?.resolve(tenancy);
+    this.#setStatus("ready");
+    this.#waiting?.resolve(shared);
     this.#waiting = undefined;
 
-    void connection.draining.then(() => this.#moveOn(tenancy, "The host is shutting down."));
+    void connection.draining.then(() => this.#reconnect(shared, "The host is shutting down."));
     void connection.ended.then((cause) => {
       this.#open.delete(connection);
-      this.#moveOn(tenancy, cause.message);
+      this.#reconnect(shared, cause.message);
     });
   }
 
-  /** New sessions get a new connection, which a balancer may lead to another host. */
-  #moveOn(tenancy: Tenancy, why: string): void {
-    if (this.#current?.tenancy !== tenancy) return;
+  /** Stops opening sessions on this connection and makes a new one, which a load balancer may route to another host. */
+  #reconnect(shared: SharedConnection, why: string): void {
+    if (this.#current?.shared !== shared) return;
     if (Date.now() - this.#current.since > HEALTHY_MS) this.#failures = 0;
     this.#log.warn(why);
     this.#current = undefined;
     this.#grace = { endsAt: Date.now() + GRACE_MS, tries: Infinity };
-    this.#show("connecting", why);
+    this.#setStatus("connecting", why);
     this.#tryLater();
-    tenancy.retire();
+    shared.retire();
   }
 
   #failed(error: unknown): void {
     const detail = messageOf(error);
-    const mayPass = error instanceof CodeModeError && error.code === "host_lost";
+    const transient = error instanceof CodeModeError && error.code === "host_lost";
     this.#attempt = undefined;
     if (detail !== this.#status.detail) this.#log.warn(detail);
-    if (mayPass && --this.#grace.tries > 0 && Date.now() < this.#grace.endsAt) {
-      // Work may be waiting, so the retries stay close together until the grace is over.
+    if (transient && --this.#grace.tries > 0 && Date.now() < this.#grace.endsAt) {
+      // Work may be waiting, so the retries stay close together until the grace period is over.
       this.#failures = Math.min(this.#failures, 3);
-      this.#show("connecting", detail);
+      this.#setStatus("connecting", detail);
     } else {
-      this.#show("unavailable", detail);
+      this.#setStatus("unavailable", detail);
       this.#refuseWaiting(detail);
     }
-    if (mayPass) this.#tryLater();
+    if (transient) this.#tryLater();
   }
 
   #refuseWaiting(cause: string): void {
@@ -182,7 +183,7 @@ export class HostLink {
     this.#waiting = undefined;
   }
 
-  #show(state: HostStatus["state"], detail: string | null = null): void {
+  #setStatus(state: HostStatus["state"], detail: string | null = null): void {
     const { name } = this.#provider;
     if (name === this.#status.name && state === this.#status.state && detail === this.#status.detail) return;
     this.#status = { name, state, detail };

@@ -7,18 +7,11 @@ import { bundledHost } from "./bundled.ts";
 import { type HostAddress, parseHostAddress } from "./remote-url.ts";
 import { type HostAccess, remoteHost, type RemoteOptions } from "./remote.ts";
 
-/** What only the editor or the terminal knows about a remote host. Each takes the host's one spelling of its URL. */
+/** What only the editor or the terminal knows about a remote host. Each method takes its normalised URL. */
 export interface RemotePorts extends RemoteOptions {
   /** Whether the person agrees to send tool results and stores there. Asks only about a host that is new. */
   confirm(url: string): Promise<boolean>;
   token(url: string): Promise<string | undefined>;
-}
-
-export interface ProviderPorts {
-  /** The folder with the host and ripgrep. */
-  binDir: string;
-  remote: RemotePorts;
-  log: Log;
 }
 
 const unavailable = (why: string): CodeModeError => new CodeModeError("host_unavailable", why);
@@ -35,22 +28,22 @@ export function hostChoice(settings: Settings): string {
 }
 
 /** The provider that the settings pick. A remote host that cannot be used is never swapped for the bundled one. */
-export function chooseProvider(settings: Settings, ports: ProviderPorts): HostProvider {
+export function chooseProvider(settings: Settings, binDir: string, remote: RemotePorts, log: Log): HostProvider {
   if (settings.toolMode === "direct") {
     return noHost(
       "disabled",
       "Cells are switched off, because codeMode.toolMode is direct. Set it to codeMode to run them.",
     );
   }
-  if (settings["host.url"].trim() === "") return bundledHost(ports.binDir, ports.log);
+  if (settings["host.url"].trim() === "") return bundledHost(binDir, log);
   try {
-    return guardedRemoteHost(parseHostAddress(settings["host.url"]), settings, ports);
+    return guardedRemoteHost(parseHostAddress(settings["host.url"]), settings, remote, log);
   } catch (error) {
     return noHost("remote", messageOf(error));
   }
 }
 
-function guardedRemoteHost(address: HostAddress, settings: Settings, { remote, log }: ProviderPorts): HostProvider {
+function guardedRemoteHost(address: HostAddress, settings: Settings, remote: RemotePorts, log: Log): HostProvider {
   const { url, hostname } = address;
   const named = settings["host.allowClearText"].some((name) => name.trim().toLowerCase() === hostname);
   if (!address.encrypted && !address.loopback && !named) {
@@ -71,7 +64,7 @@ function guardedRemoteHost(address: HostAddress, settings: Settings, { remote, l
     }
     return { token: await remote.token(url), ca: await readCertificates(settings["host.caFile"].trim()) };
   }
-  return remoteHost(url, access, log, remote);
+  return remoteHost(url, access, log, { heartbeat: remote.heartbeat, connectTimeoutMs: remote.connectTimeoutMs });
 }
 
 async function readCertificates(file: string): Promise<string | undefined> {

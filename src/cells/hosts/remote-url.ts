@@ -2,7 +2,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import { isLoopback } from "../../protocol/host/network.ts";
 
 export interface HostAddress {
-  /** The one spelling of this host's URL. */
+  /** The URL, normalised so that each host has only one. */
   url: string;
   encrypted: boolean;
   loopback: boolean;

@@ -35,20 +35,23 @@ export function remoteHost(
       signal.throwIfAborted();
       const granted = await abortable(access(), signal);
       const [token, ca] = [granted.token?.trim() || undefined, granted.ca?.trim() || undefined];
-      // Part of a message may be the far end's own words, and those may repeat what it was sent.
-      const told = (cause: unknown): string =>
+      // An error may quote the server's reply, which may echo the token.
+      const redacted = (cause: unknown): string =>
         token ? messageOf(cause).replaceAll(token, "[token]") : messageOf(cause);
       const deadline = AbortSignal.timeout(connectTimeoutMs);
       try {
         if (token && !TOKEN_PATTERN.test(token)) throw new CodeModeError("host_unavailable", BAD_TOKEN);
         const connection = await connect({ ...address, token, ca, heartbeat }, AbortSignal.any([signal, deadline]));
         if (!connection.reportsStore) log.info(`The host at ${address.url} does not report its store.`);
-        return { ...connection, ended: connection.ended.then((cause) => new CodeModeError(cause.code, told(cause))) };
+        return {
+          ...connection,
+          ended: connection.ended.then((cause) => new CodeModeError(cause.code, redacted(cause))),
+        };
       } catch (error) {
         signal.throwIfAborted();
         const cause = deadline.aborted ? unreachable(`It did not answer within ${connectTimeoutMs / 1000} s`) : error;
         const code = cause instanceof CodeModeError && cause.code === "host_lost" ? "host_lost" : "host_unavailable";
-        throw new CodeModeError(code, `Cannot use the host at ${address.url}. ${told(cause).slice(0, 1000)}`);
+        throw new CodeModeError(code, `Cannot use the host at ${address.url}. ${redacted(cause).slice(0, 1000)}`);
       }
     },
   };

@@ -13,10 +13,10 @@ export interface Lease {
   release(): void;
 }
 
-/** The sessions on one connection. Once that gets no new ones, it is closed behind the last. */
-export class Tenancy {
+/** Tracks the sessions on one connection. Once it is retired, it closes the connection when the last one is released. */
+export class SharedConnection {
   readonly connection: HostConnection;
-  readonly #tenants = new Set<Tenant>();
+  readonly #holders = new Set<Tenant>();
   #retired = false;
   #draining = false;
 
@@ -24,23 +24,23 @@ export class Tenancy {
     this.connection = connection;
     void connection.draining.then(() => {
       this.#draining = true;
-      for (const tenant of this.#tenants) tenant.askedToLeave();
+      for (const holder of this.#holders) holder.askedToLeave();
     });
   }
 
-  async lease(tenant: Tenant): Promise<Lease> {
-    const leave = (): void => {
-      this.#tenants.delete(tenant);
+  async lease(holder: Tenant): Promise<Lease> {
+    const remove = (): void => {
+      this.#holders.delete(holder);
       this.#closeIfUnused();
     };
-    this.#tenants.add(tenant);
-    if (this.#draining) tenant.askedToLeave();
+    this.#holders.add(holder);
+    if (this.#draining) holder.askedToLeave();
     try {
-      const session = await this.connection.openSession(tenant);
-      const release = (): void => void session.shutdown().then(leave, leave);
+      const session = await this.connection.openSession(holder);
+      const release = (): void => void session.shutdown().then(remove, remove);
       return { session, reportsStore: this.connection.reportsStore, release };
     } catch (error) {
-      leave();
+      remove();
       throw error;
     }
   }
@@ -51,6 +51,6 @@ export class Tenancy {
   }
 
   #closeIfUnused(): void {
-    if (this.#retired && this.#tenants.size === 0) void this.connection.close();
+    if (this.#retired && this.#holders.size === 0) void this.connection.close();
   }
 }

@@ -15,7 +15,7 @@ export function checkSource(source: string): void {
   if (isOver(source, HOST_LIMITS.sourceBytes)) throw new CodeModeError("limit_exceeded", SOURCE_TOO_LARGE);
 }
 
-/** Gives a session's `answer`. The answers of one turn of the event loop reach `send` together. */
+/** Makes a session's `answer` method. The answers of one turn of the event loop reach `send` together. */
 export function answerQueue(send: (answers: Answer[]) => void): (callId: CallId, result: CallResult) => void {
   const batch = new Batch(setImmediate, send);
   return (callId, result) => {

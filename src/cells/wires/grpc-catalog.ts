@@ -1,5 +1,5 @@
 import type { OfferedTool } from "../host.ts";
-import type { ExecuteInit } from "./grpc-dialect.ts";
+import type { ExecuteInit } from "./grpc-service.ts";
 
 const FUNCTION_KIND = 1;
 
@@ -9,28 +9,28 @@ export interface CatalogOffer {
   settled(started: boolean): void;
 }
 
-/** Sends a session's tools once where the host keeps revisions. Executes may overtake each other on the way. */
+/** Sends a session's tools only once, if the host keeps revisions. It allows for Executes that arrive out of order. */
 export class CatalogSender {
   hostKeepsRevisions = false;
   #latest: { tools: readonly OfferedTool[]; revision: bigint; installed: boolean } | undefined;
-  /** Executes on their way that name a revision without its tools, which a newer revision would break. */
-  readonly #leaning = new Set<object>();
+  /** Executes in flight that name a revision without its tools. They would fail if a newer revision arrived first. */
+  readonly #inFlight = new Set<object>();
 
   offer(tools: readonly OfferedTool[]): CatalogOffer {
     const definitions = (): CatalogOffer["fields"]["enabledTools"] =>
       tools.map(({ name, description }) => ({ name, description, toolName: { name }, kind: FUNCTION_KIND }));
-    if (this.hostKeepsRevisions && tools.length > 0 && this.#latest?.tools !== tools && this.#leaning.size === 0) {
+    if (this.hostKeepsRevisions && tools.length > 0 && this.#latest?.tools !== tools && this.#inFlight.size === 0) {
       this.#latest = { tools, revision: (this.#latest?.revision ?? 0n) + 1n, installed: false };
     }
     const latest = this.#latest;
     if (latest?.tools !== tools) return { fields: { enabledTools: definitions() }, settled() {} };
 
     const fields = { catalogRevision: latest.revision, enabledTools: latest.installed ? [] : definitions() };
-    if (latest.installed) this.#leaning.add(fields);
+    if (latest.installed) this.#inFlight.add(fields);
     return {
       fields,
       settled: (started) => {
-        this.#leaning.delete(fields);
+        this.#inFlight.delete(fields);
         latest.installed ||= started;
       },
     };

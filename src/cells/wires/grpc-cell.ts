@@ -3,16 +3,17 @@ import { fromContentItem } from "../../protocol/host/grpc.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { CellOutcome, OfferedTool } from "../host.ts";
 import type { CatalogSender } from "./grpc-catalog.ts";
-import { YIELD_TIME_MS } from "./grpc-dialect.ts";
-import type { Dialect, Watched } from "./grpc-dialect.ts";
 import type { GrpcLink } from "./grpc-link.ts";
+import { YIELD_TIME_MS } from "./grpc-service.ts";
+import type { GrpcService, Watched } from "./grpc-service.ts";
 
-export interface CellWire {
+/** What a cell uses of its session. */
+export interface CellContext {
   sessionId: string;
   link: GrpcLink;
-  dialect: Dialect;
-  /** Resolves once `arrived` holds for what the lease has brought, or the session is over. */
-  leaseBrings(arrived: (notifications: number) => boolean): Promise<void>;
+  service: GrpcService;
+  /** Resolves once `arrived` returns true, or the session is over. It is asked after each event of the session. */
+  waitForEvents(arrived: (notifications: number) => boolean): Promise<void>;
   /** For the failure of a request that nobody awaits. */
   failed: (error: unknown) => void;
 }
@@ -27,10 +28,10 @@ interface Watcher {
  * the cell is its execution id. The host's own id comes with `started`, and stays in here.
  */
 export class GrpcCell {
-  /** The lease has brought all of its notifications and its commit. */
+  /** `cellClosed` has arrived on the session stream, and so have all of the cell's notifications and its commit. */
   closed = false;
   readonly #id: CellId;
-  readonly #wire: CellWire;
+  readonly #context: CellContext;
   /** Undefined if the cell never started. */
   readonly #hostId = Promise.withResolvers<string | undefined>();
   #watcher: Watcher | undefined;
@@ -39,9 +40,9 @@ export class GrpcCell {
   /** What Terminate gave, which is the last outcome unless a watcher got that first. */
   #terminated: Promise<Watched | undefined> | undefined;
 
-  constructor(id: CellId, wire: CellWire) {
+  constructor(id: CellId, context: CellContext) {
     this.#id = id;
-    this.#wire = wire;
+    this.#context = context;
   }
 
   get watched(): boolean {
@@ -49,7 +50,7 @@ export class GrpcCell {
   }
 
   execute(source: string, tools: readonly OfferedTool[], catalog: CatalogSender): Promise<CellOutcome> {
-    const { sessionId, dialect } = this.#wire;
+    const { sessionId, service } = this.#context;
     const offer = catalog.offer(tools);
     const request = { sessionId, executionId: this.#id, toolCallId: this.#id, source, yieldTimeMs: YIELD_TIME_MS };
     const settled = (hostId?: string): void => {
@@ -57,36 +58,36 @@ export class GrpcCell {
       this.#hostId.resolve(hostId);
     };
     return this.#watch({ case: "executionId", value: this.#id }, async () => {
-      const watched = await dialect.execute({ ...request, ...offer.fields }, settled).finally(settled);
+      const watched = await service.execute({ ...request, ...offer.fields }, settled).finally(settled);
       if (watched) return watched;
       throw new CodeModeError("invalid_input", "An Execute ended with no outcome.");
     });
   }
 
   wait(): Promise<CellOutcome> {
-    const { sessionId, dialect } = this.#wire;
+    const { sessionId, service } = this.#context;
     const waitId = `${this.#id}/${++this.#waits}`;
     return this.#watch({ case: "waitId", value: waitId }, async () => {
       const request = { sessionId, cellId: await this.#hostId.promise, waitId, yieldTimeMs: YIELD_TIME_MS };
-      const watched = (await this.#terminated) ?? (await dialect.wait(request));
+      const watched = (await this.#terminated) ?? (await service.wait(request));
       if (watched) return watched;
       throw new CodeModeError("not_found", `The host no longer has cell ${this.#id}. Run it again if that is safe.`);
     });
   }
 
   flush(): void {
-    const { sessionId, link, failed } = this.#wire;
+    const { sessionId, link, failed } = this.#context;
     this.#flushNext = !this.#watcher;
     if (!this.#watcher || this.#watcher.flushed) return;
     this.#watcher.flushed = true;
-    // If this overtakes the request that it names, the host keeps it until that comes.
+    // If this arrives before the request that it names, the host keeps it until that comes.
     link.channel
       .unary(link.channel.codex.yieldObservation, { sessionId, observation: this.#watcher.name })
       .catch(failed);
   }
 
   async terminate(): Promise<void> {
-    const { sessionId, link } = this.#wire;
+    const { sessionId, link } = this.#context;
     await (this.#terminated ??= this.#hostId.promise.then(async (cellId) => {
       if (cellId === undefined) return undefined;
       const { cell } = await link.channel.unary(link.channel.codex.terminate, { sessionId, cellId });
@@ -106,7 +107,7 @@ export class GrpcCell {
         throw error;
       });
       const outcome = toOutcome(watched, watcher.flushed);
-      await this.#wire.leaseBrings((notifications) =>
+      await this.#context.waitForEvents((notifications) =>
         outcome.state === "yielded" ? notifications >= (watched.notifications ?? 0) : this.closed,
       );
       return outcome;

@@ -15,7 +15,7 @@ export interface ChannelOptions {
   authority: string;
   encrypted: boolean;
   token: string | undefined;
-  /** Is given the channel's one TCP connection, and gives the socket to speak on. */
+  /** Receives the channel's one TCP connection, and returns the socket to use: the same one, or TLS over it. */
   adopt(socket: Socket): Promise<Socket>;
 }
 
@@ -98,7 +98,7 @@ export class GrpcChannel {
     });
   }
 
-  /** Resolves when the stream has ended well. If `received` throws, the call is cancelled and rejects with that. */
+  /** Resolves when the stream ends with status OK. If `received` throws, the call is cancelled and rejects with that. */
   stream<Input extends DescMessage, Output extends DescMessage>(
     method: Method<Input, Output>,
     request: MessageInitShape<Input>,

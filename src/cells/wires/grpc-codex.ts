@@ -4,9 +4,9 @@ import { HOST_LIMITS } from "../../protocol/host/limits.ts";
 import type { Heartbeat } from "../../protocol/host/network.ts";
 import type { Answer } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
-import { toCompletion } from "./grpc-dialect.ts";
-import type { Dialect, Watched } from "./grpc-dialect.ts";
 import { statusOf } from "./grpc-link.ts";
+import { toCompletion } from "./grpc-service.ts";
+import type { GrpcService, Watched } from "./grpc-service.ts";
 
 /** Leaves room in the session's budget for several such cells at once. */
 const CELL_OPEN_CALLS = 256;
@@ -35,7 +35,7 @@ const PRELUDE = `{
 const RESULT_REFUSED: number[] = [STATUS.invalidArgument, STATUS.outOfRange];
 
 /** For a host that has only Codex's service. */
-export function codexDialect(channel: GrpcChannel, heartbeat: Heartbeat): Dialect {
+export function codexService(channel: GrpcChannel, heartbeat: Heartbeat): GrpcService {
   const { codex } = channel;
 
   async function complete(sessionId: string, answer: Answer): Promise<void> {
@@ -55,7 +55,7 @@ export function codexDialect(channel: GrpcChannel, heartbeat: Heartbeat): Dialec
     heartbeatIntervalS: Math.ceil(heartbeat.intervalMs / 1000),
   };
   return {
-    lease: (listener) => channel.stream(codex.openSession, opening, ({ event }) => listener.event(event)),
+    openSession: (listener) => channel.stream(codex.openSession, opening, ({ event }) => listener.event(event)),
     async execute(request, started) {
       let watched: Watched | undefined;
       await channel.stream(codex.execute, { ...request, source: PRELUDE + request.source }, ({ event }) => {

@@ -13,14 +13,14 @@ export function statusOf(error: unknown): { code: number; details: string } | un
   return typeof code === "number" ? { code, details: String(details).slice(0, 1000) } : undefined;
 }
 
-/** The life of one gRPC connection, which ends once and for good. */
+/** One gRPC connection, with its heartbeat. Once it has ended, it is never made again. */
 export class GrpcLink {
   readonly channel: GrpcChannel;
   /** Why it has ended, if it has. */
   lost: CodeModeError | undefined;
   /** Why TLS failed, which grpc-js would pass on only as text. */
-  tlsFault: unknown;
-  /** The heartbeat is what learns of it. */
+  tlsError: unknown;
+  /** Resolves when a greeting, which each heartbeat sends, shows that the host is shutting down. */
   readonly draining: PromiseWithResolvers<void> = Promise.withResolvers();
   readonly #ending = new AbortController();
   readonly #ended: (cause: CodeModeError) => void;
@@ -70,13 +70,13 @@ export class GrpcLink {
     this.#ending.signal.throwIfAborted();
     this.#socket = tcp.on("error", () => tcp.destroy());
     const socket = await secure(tcp, to, "h2", this.#ending.signal).catch((error: unknown) => {
-      throw (this.tlsFault = error);
+      throw (this.tlsError = error);
     });
     this.#socket = socket;
-    // After the calls have failed, since their status says more.
+    // Deferred, so that open calls fail first: their status is the better reason.
     socket.once("close", () => setImmediate(() => this.end("the connection closed")));
     watchPeer(socket, to.heartbeat, {
-      // A call, because grpc-js sends no ping while one is unanswered. Even UNIMPLEMENTED is a sign of life.
+      // The heartbeat is a call, because grpc-js sends no ping while one is unanswered. Any status will do.
       beat: () => void this.greet().catch(() => {}),
       silent: (reason) => this.end(reason),
     });

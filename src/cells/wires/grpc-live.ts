@@ -4,11 +4,11 @@ import type { Heartbeat } from "../../protocol/host/network.ts";
 import type { WatchRequestSchema } from "../../protocol/host/proto/live_pb.ts";
 import { HELLO } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
-import { toCompletion } from "./grpc-dialect.ts";
-import type { Dialect, Watched } from "./grpc-dialect.ts";
+import { toCompletion } from "./grpc-service.ts";
+import type { GrpcService, Watched } from "./grpc-service.ts";
 
 /** For our own host, through its second service. */
-export function liveDialect(channel: GrpcChannel, heartbeat: Heartbeat): Dialect {
+export function liveService(channel: GrpcChannel, heartbeat: Heartbeat): GrpcService {
   const { live } = channel;
 
   async function watch(
@@ -24,7 +24,7 @@ export function liveDialect(channel: GrpcChannel, heartbeat: Heartbeat): Dialect
   }
 
   return {
-    lease: (listener) =>
+    openSession: (listener) =>
       channel.stream(live.openSession, { client: HELLO, heartbeatIntervalMs: heartbeat.intervalMs }, ({ event }) => {
         if (event.case === "session") listener.event(event.value.event);
         if (event.case === "commit") listener.commit(event.value.executionId, fromStoreChunk(event.value.chunk));

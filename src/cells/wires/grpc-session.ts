@@ -9,37 +9,40 @@ import type { CallResult, CellOutcome, ExecuteRequest, HostSession, SessionListe
 import { answerQueue, checkSource } from "./bounds.ts";
 import { CatalogSender } from "./grpc-catalog.ts";
 import { GrpcCell } from "./grpc-cell.ts";
-import type { Dialect } from "./grpc-dialect.ts";
 import type { GrpcLink } from "./grpc-link.ts";
+import type { GrpcService } from "./grpc-service.ts";
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export class GrpcSession implements HostSession {
   readonly #link: GrpcLink;
-  readonly #dialect: Dialect;
+  readonly #service: GrpcService;
   readonly #listener: SessionListener;
   readonly #forget: () => void;
   readonly #cells = new Map<string, GrpcCell>();
   readonly #catalog = new CatalogSender();
   readonly #commit = new WriteAssembler();
   readonly #ready = Promise.withResolvers<void>();
-  /** Outcomes that are held back until the lease has caught up with them. */
+  /** Outcomes that are held back until the events that precede them have arrived on the session stream. */
   readonly #held = new Map<(notifications: number) => boolean, () => void>();
   #id = "";
   #notifications = 0;
   #state: "opening" | "open" | "over" = "opening";
 
   /** After `forget`, the connection does not call `lose`. */
-  constructor(link: GrpcLink, dialect: Dialect, listener: SessionListener, forget: () => void) {
+  constructor(link: GrpcLink, service: GrpcService, listener: SessionListener, forget: () => void) {
     this.#link = link;
-    this.#dialect = dialect;
+    this.#service = service;
     this.#listener = listener;
     this.#forget = forget;
   }
 
   async open(): Promise<void> {
     this.#follow(
-      this.#dialect.lease({ event: (event) => this.#on(event), commit: (id, chunk) => this.#committed(id, chunk) }),
+      this.#service.openSession({
+        event: (event) => this.#on(event),
+        commit: (id, chunk) => this.#committed(id, chunk),
+      }),
     );
     try {
       await this.#ready.promise;
@@ -58,8 +61,8 @@ export class GrpcSession implements HostSession {
     const cell = new GrpcCell(cellId, {
       sessionId: this.#id,
       link: this.#link,
-      dialect: this.#dialect,
-      leaseBrings: (arrived) => this.#leaseBrings(arrived),
+      service: this.#service,
+      waitForEvents: (arrived) => this.#waitForEvents(arrived),
       failed: this.#failed,
     });
     this.#cells.set(cellId, cell);
@@ -86,13 +89,13 @@ export class GrpcSession implements HostSession {
   }
 
   readonly answer: (callId: CallId, result: CallResult) => void = answerQueue((answers) => {
-    if (this.#state === "open") this.#dialect.answer(this.#id, answers).catch(this.#failed);
+    if (this.#state === "open") this.#service.answer(this.#id, answers).catch(this.#failed);
   });
 
   async restore(values: readonly StoreValue[]): Promise<void> {
     for (const chunk of chunkWrites(values)) {
       this.#checkOpen();
-      await this.#dialect.restore(this.#id, chunk).catch((error: unknown) => {
+      await this.#service.restore(this.#id, chunk).catch((error: unknown) => {
         throw error instanceof CodeModeError ? error : this.#link.explain(error);
       });
     }
@@ -115,7 +118,7 @@ export class GrpcSession implements HostSession {
   #end(): void {
     this.#state = "over";
     this.#ready.resolve();
-    this.#release();
+    this.#releaseHeld();
   }
 
   #checkOpen(): void {
@@ -143,7 +146,7 @@ export class GrpcSession implements HostSession {
     if (this.#state === "open") this.#link.fail(error);
   };
 
-  /** The lease and the subscription last as long as the session. */
+  /** The session stream and the subscription must last as long as the session. If either ends, so does the link. */
   #follow(stream: Promise<void>): void {
     stream.then(() => this.#state !== "over" && this.#link.end("it closed a session"), this.#failed);
   }
@@ -165,7 +168,7 @@ export class GrpcSession implements HostSession {
       const cell = this.#cells.get(event.value.executionId);
       if (cell) cell.closed = true;
     }
-    this.#release();
+    this.#releaseHeld();
   }
 
   #called({ sessionId, executionId, invocationId, toolName, inputJson, heartbeat }: ToolCall): void {
@@ -187,14 +190,14 @@ export class GrpcSession implements HostSession {
     }
   }
 
-  #leaseBrings(arrived: (notifications: number) => boolean): Promise<void> {
+  #waitForEvents(arrived: (notifications: number) => boolean): Promise<void> {
     return new Promise((resolve) => {
       this.#held.set(arrived, resolve);
-      this.#release();
+      this.#releaseHeld();
     });
   }
 
-  #release(): void {
+  #releaseHeld(): void {
     for (const [arrived, resolve] of this.#held) {
       if (this.#state !== "over" && !arrived(this.#notifications)) continue;
       this.#held.delete(arrived);

@@ -4,9 +4,9 @@ import { CodeModeError, messageOf, parseInput } from "../../base/errors.ts";
 import { STATUS } from "../../protocol/host/grpc.ts";
 import { describeMismatch, HELLO, Hello } from "../../protocol/host/wire.ts";
 import type { HostConnection } from "../host.ts";
-import { codexDialect } from "./grpc-codex.ts";
+import { codexService } from "./grpc-codex.ts";
 import { GrpcLink, statusOf } from "./grpc-link.ts";
-import { liveDialect } from "./grpc-live.ts";
+import { liveService } from "./grpc-live.ts";
 import { GrpcSession } from "./grpc-session.ts";
 import { notAHost, tokenRefused, unreachable } from "./network.ts";
 import type { Destination } from "./network.ts";
@@ -20,13 +20,13 @@ export async function connectGrpc(to: Destination, signal: AbortSignal): Promise
   });
   try {
     const ours = await abortable(greet(link), signal);
-    const dialect = (ours ? liveDialect : codexDialect)(link.channel, to.heartbeat);
+    const service = (ours ? liveService : codexService)(link.channel, to.heartbeat);
     return {
       reportsStore: ours,
       ended: ended.promise,
       draining: link.draining.promise,
       async openSession(listener) {
-        const session = new GrpcSession(link, dialect, listener, () => sessions.delete(session));
+        const session = new GrpcSession(link, service, listener, () => sessions.delete(session));
         sessions.add(session);
         await session.open();
         return session;
@@ -35,7 +35,7 @@ export async function connectGrpc(to: Destination, signal: AbortSignal): Promise
     };
   } catch (error) {
     link.end("the handshake did not finish");
-    throw link.tlsFault ?? explainHandshake(error, to);
+    throw link.tlsError ?? explainHandshake(error, to);
   }
 }
 

@@ -17,12 +17,12 @@ import type {
 } from "../host.ts";
 import { answerQueue, checkSource } from "./bounds.ts";
 
-/** A longer result would hold the event loop while it is written. */
+/** A longer result is sent in parts. Escaping and encoding 20 MB in one go blocks the event loop for about 0.3 s. */
 const PART_CHARS = MIB;
 
 export class JsonRpcSession implements HostSession {
   readonly answer: (callId: CallId, result: CallResult) => void;
-  readonly #peer: HostRpc;
+  readonly #rpc: HostRpc;
   readonly #sessionId: SessionId;
   readonly #listener: SessionListener;
   readonly #forget: () => void;
@@ -34,8 +34,8 @@ export class JsonRpcSession implements HostSession {
   #lost: CodeModeError | undefined;
 
   /** After `forget`, the connection calls neither `receive` nor `lose`. */
-  constructor(peer: HostRpc, sessionId: SessionId, listener: SessionListener, forget: () => void) {
-    this.#peer = peer;
+  constructor(rpc: HostRpc, sessionId: SessionId, listener: SessionListener, forget: () => void) {
+    this.#rpc = rpc;
     this.#sessionId = sessionId;
     this.#listener = listener;
     this.#forget = forget;
@@ -43,7 +43,7 @@ export class JsonRpcSession implements HostSession {
       const [first] = answers;
       if (answers.length === 1 && first && "json" in first && first.json.length > PART_CHARS)
         void this.#largeAnswers.run(() => this.#sendInParts(first.callId, first.json));
-      else peer.notify("session/answers", { sessionId, answers });
+      else rpc.notify("session/answers", { sessionId, answers });
     });
   }
 
@@ -54,7 +54,7 @@ export class JsonRpcSession implements HostSession {
         ? { revision: this.#revision }
         : { revision: ++this.#revision, tools: tools.map(({ name, description }) => ({ name, description })) };
     this.#offered = tools;
-    return this.#peer
+    return this.#rpc
       .request("session/execute", { sessionId: this.#sessionId, cellId, source, catalog })
       .catch((error) => {
         // A refused request may not have installed its catalog.
@@ -64,27 +64,27 @@ export class JsonRpcSession implements HostSession {
   }
 
   wait(cellId: CellId): Promise<CellOutcome> {
-    return this.#peer.request("session/wait", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
+    return this.#rpc.request("session/wait", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
   }
 
   flush(cellId: CellId): void {
-    this.#peer.notify("session/flush", { sessionId: this.#sessionId, cellId });
+    this.#rpc.notify("session/flush", { sessionId: this.#sessionId, cellId });
   }
 
   async terminate(cellId: CellId): Promise<void> {
-    await this.#peer.request("session/terminate", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
+    await this.#rpc.request("session/terminate", { sessionId: this.#sessionId, cellId }).catch(this.#explain);
   }
 
   async restore(values: readonly StoreValue[]): Promise<void> {
     for (const chunk of chunkWrites(values)) {
-      await this.#peer.request("session/restore", { sessionId: this.#sessionId, chunk }).catch(this.#explain);
+      await this.#rpc.request("session/restore", { sessionId: this.#sessionId, chunk }).catch(this.#explain);
     }
   }
 
   async shutdown(): Promise<void> {
     this.#shuttingDown = true;
     try {
-      await this.#peer.request("session/shutdown", { sessionId: this.#sessionId });
+      await this.#rpc.request("session/shutdown", { sessionId: this.#sessionId });
     } catch {
       // The session is gone either way.
     }
@@ -114,10 +114,10 @@ export class JsonRpcSession implements HostSession {
     const sessionId = this.#sessionId;
     let json = whole;
     for (; json.length > PART_CHARS; json = json.slice(PART_CHARS)) {
-      this.#peer.notify("session/answerPart", { sessionId, callId, json: json.slice(0, PART_CHARS) });
+      this.#rpc.notify("session/answerPart", { sessionId, callId, json: json.slice(0, PART_CHARS) });
       await setImmediate();
     }
-    this.#peer.notify("session/answers", { sessionId, answers: [{ callId, json }] });
+    this.#rpc.notify("session/answers", { sessionId, answers: [{ callId, json }] });
   }
 
   readonly #explain = (error: unknown): never => {

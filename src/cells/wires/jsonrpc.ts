@@ -15,7 +15,7 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
   const sessions = new Map<SessionId, JsonRpcSession>();
   const ended = Promise.withResolvers<CodeModeError>();
   let lost: CodeModeError | undefined;
-  const peer = new HostRpc(link, (reason) => {
+  const rpc = new HostRpc(link, (reason) => {
     lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
     for (const session of sessions.values()) session.lose(lost);
     ended.resolve(lost);
@@ -23,16 +23,16 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
   const explain = (error: unknown): never => {
     throw lost ?? error;
   };
-  peer.onNotification("session/events", ({ sessionId, events }) => sessions.get(sessionId)?.receive(events));
+  rpc.onNotification("session/events", ({ sessionId, events }) => sessions.get(sessionId)?.receive(events));
 
   const draining = Promise.withResolvers<void>();
-  peer.onNotification("host/draining", () => draining.resolve());
+  rpc.onNotification("host/draining", () => draining.resolve());
 
-  const abort = (): void => peer.end("the handshake did not finish");
+  const abort = (): void => rpc.end("the handshake did not finish");
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
-    const host = await peer.request("initialize", HELLO).catch(explain);
+    const host = await rpc.request("initialize", HELLO).catch(explain);
     if (host.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(HELLO, host));
     if (host.capabilities.includes(DRAINING)) draining.resolve();
     return {
@@ -40,14 +40,14 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
       ended: ended.promise,
       draining: draining.promise,
       async openSession(listener) {
-        const { sessionId } = await peer.request("session/open", {}).catch(explain);
-        if (sessions.has(sessionId)) peer.end("it gave two sessions the same id");
+        const { sessionId } = await rpc.request("session/open", {}).catch(explain);
+        if (sessions.has(sessionId)) rpc.end("it gave two sessions the same id");
         if (lost) throw lost;
-        const session = new JsonRpcSession(peer, sessionId, listener, () => sessions.delete(sessionId));
+        const session = new JsonRpcSession(rpc, sessionId, listener, () => sessions.delete(sessionId));
         sessions.set(sessionId, session);
         return session;
       },
-      close: async () => peer.end("it was closed"),
+      close: async () => rpc.end("it was closed"),
     };
   } catch (error) {
     abort();

@@ -51,7 +51,7 @@ function trusting(ca: string | undefined): Trust {
     ...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]),
     ...(ca ? [ca] : []),
   ];
-  // The list goes beside the context because VS Code's patched `tls.connect` leaves alone only a call that has one.
+  // `ca` is passed as well as the context, because VS Code patches `tls.connect` to change any call that lacks `ca`.
   latest = { customCa: ca, trust: { ca: all, secureContext: tls.createSecureContext({ ca: all }) } };
   return latest.trust;
 }
@@ -66,7 +66,7 @@ export async function secure(socket: Socket, to: Destination, protocol: string, 
     servername: isIP(host) ? undefined : host,
     ...trusting(to.ca),
     ALPNProtocols: [protocol],
-    // Whatever NODE_TLS_REJECT_UNAUTHORIZED says.
+    // Explicit, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the check off.
     rejectUnauthorized: true,
   });
   try {

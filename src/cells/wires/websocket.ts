@@ -32,8 +32,8 @@ function explainStatus(status: number, to: Destination): CodeModeError {
 async function upgrade(socket: Socket, to: Destination, signal: AbortSignal): Promise<TextLink> {
   const { WebSocket } = await import("./ws-library.ts");
   if (socket.destroyed) throw unreachable("It closed the connection");
-  // VS Code sends every HTTP request through the proxy of its settings, unless the request names a socket file. This
-  // one only says so: it travels on the socket that is already open.
+  // VS Code sends every HTTP request through the proxy of its settings, unless the request names a socket file. So
+  // this URL names a file that does not exist, and `createConnection` supplies the socket that is already open.
   const webSocket = new WebSocket(`ws+unix:/opened:${to.path.replaceAll(":", "%3A")}`, {
     ...WEB_SOCKET_OPTIONS,
     createConnection: () => socket,

@@ -16,7 +16,7 @@ export const HOST_LIMITS = {
   /** Output that no watcher has taken yet, over all sessions. */
   hostUnreadBytes: 512 * MIB,
   cellTimers: 100_000,
-  /** Calls past this many, in a session, wait their turn. A client may ask for up to `mostOpenCalls`. */
+  /** A session's calls past this many are queued. A client may ask for up to `mostOpenCalls`. */
   openCalls: 1024,
   mostOpenCalls: 4096,
   /** A cell's further calls also wait while the inputs of its open ones are longer than this. */
@@ -43,7 +43,7 @@ export const HOST_LIMITS = {
   hostArrivingBytes: 2048 * MIB,
   /** JSON-RPC messages that wait to be handled. Past it, or past `peerArrivingBytes` of them, the link is dropped. */
   peerQueuedMessages: 100_000,
-  /** What a connection has been sent and has not read: a full store's commit, escaped. Past it, it is dropped. */
+  /** What a connection has been sent and has not read: room for a full store, escaped. Past it, it is dropped. */
   peerBacklogBytes: 512 * MIB,
   /** One JSON-RPC message: the largest result, with every character escaped, and room to spare. */
   messageChars: 144 * MIB,

@@ -1,2 +1,2 @@
-/** What a cell calls a tool. The owner has to know too, since of two names that give the same one, a cell gets the first. */
+/** A tool's name as a property of `tools`. If two names give the same identifier, a cell gets only the first tool. */
 export const identifierOf = (name: string): string => name.replace(/^[^A-Za-z_$]|[^\w$]/gu, "_");

@@ -1,7 +1,7 @@
 import { HOST_LIMITS } from "./limits.ts";
 import type { TextLink } from "./link.ts";
 
-/** Each end speaks every `intervalMs`, and gives up on a peer that has been silent for `timeoutMs`. */
+/** Each end sends a heartbeat every `intervalMs`, and gives up on a peer that has been silent for `timeoutMs`. */
 export interface Heartbeat {
   intervalMs: number;
   timeoutMs: number;

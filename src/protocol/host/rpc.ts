@@ -10,22 +10,22 @@ type Request = keyof typeof HOST_REQUESTS;
 type Params<Method extends Request> = z.infer<(typeof HOST_REQUESTS)[Method]["params"]>;
 type Result<Method extends Request> = z.infer<(typeof HOST_REQUESTS)[Method]["result"]>;
 type Notification = keyof typeof HOST_NOTIFICATIONS;
-type Notice<Method extends Notification> = z.infer<(typeof HOST_NOTIFICATIONS)[Method]>;
+type NotificationParams<Method extends Notification> = z.infer<(typeof HOST_NOTIFICATIONS)[Method]>;
 
 /** JSON-RPC's code for an application's error. Our own code travels as the error's `data`. */
 const REFUSED = -32_000;
 
-const never = (): Disposable => ({ dispose() {} });
+const noListener = (): Disposable => ({ dispose() {} });
 
 /**
  * One end of the host's JSON-RPC wire. All that it receives is parsed, and a peer that breaks the protocol is dropped.
- * Its user imports "vscode-jsonrpc/node", which gives the library its timers.
+ * A module that uses it must import "vscode-jsonrpc/node", which gives the library its timers.
  */
 export class HostRpc {
   readonly #link: TextLink;
   readonly #rpc: MessageConnection;
   readonly #ended: (reason: string) => void;
-  readonly #noticeHandlers = new Map<unknown, (params: unknown) => void>();
+  readonly #notificationHandlers = new Map<unknown, (params: unknown) => void>();
   /** Messages that the library has been given and has not yet handled, with their lengths. */
   readonly #queued = new Map<Message, number>();
   #queuedChars = 0;
@@ -36,7 +36,7 @@ export class HostRpc {
     this.#link = link;
     this.#ended = ended;
     // The library's own reader and writer cost several turns of the event loop for each message.
-    const quiet = { onError: never, onClose: never, onPartialMessage: never, dispose() {}, end() {} };
+    const quiet = { onError: noListener, onClose: noListener, onPartialMessage: noListener, dispose() {}, end() {} };
     this.#rpc = createMessageConnection(
       { ...quiet, listen: (dispatch) => this.#listen(dispatch) },
       { ...quiet, write: async (message) => link.send(JSON.stringify(message)) },
@@ -67,7 +67,7 @@ export class HostRpc {
     }
   }
 
-  notify<Method extends Notification>(method: Method, params: Notice<Method>): void {
+  notify<Method extends Notification>(method: Method, params: NotificationParams<Method>): void {
     if (this.#open) this.#link.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
   }
 
@@ -85,15 +85,18 @@ export class HostRpc {
     });
   }
 
-  onNotification<Method extends Notification>(method: Method, handle: (params: Notice<Method>) => void): void {
+  onNotification<Method extends Notification>(
+    method: Method,
+    handle: (params: NotificationParams<Method>) => void,
+  ): void {
     const handler = (params: unknown): void => {
       try {
-        handle(parseInput(HOST_NOTIFICATIONS[method], params, method) as Notice<Method>);
+        handle(parseInput(HOST_NOTIFICATIONS[method], params, method) as NotificationParams<Method>);
       } catch (error) {
         this.#drop(error);
       }
     };
-    this.#noticeHandlers.set(method, handler);
+    this.#notificationHandlers.set(method, handler);
     this.#rpc.onNotification(method, handler);
   }
 
@@ -111,7 +114,7 @@ export class HostRpc {
         const message = JSON.parse(text) as Partial<NotificationMessage> | null;
         if (message?.jsonrpc !== "2.0") throw new Error("A message is not JSON-RPC 2.0.");
         // Tool calls and their answers skip the library's queue, unless that would put them ahead of something in it.
-        const handler = this.#queued.size === 0 ? this.#noticeHandlers.get(message.method) : undefined;
+        const handler = this.#queued.size === 0 ? this.#notificationHandlers.get(message.method) : undefined;
         if (handler) return handler(message.params);
         // The library takes one message a turn of the event loop, and a peer can send faster than that.
         this.#queued.set(message as Message, text.length);
@@ -125,7 +128,7 @@ export class HostRpc {
       }
     };
     this.#link.listen(received, (reason) => this.end(reason));
-    return never();
+    return noListener();
   }
 
   #drop(error: unknown): void {

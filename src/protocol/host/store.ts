@@ -16,7 +16,7 @@ export const StoreChunk = z.object({
 });
 export type StoreChunk = z.infer<typeof StoreChunk>;
 
-/** Splits writes, and any value too long for one, into chunks of about `chunkChars`. There is always one. */
+/** Splits writes, and any value too long for one, into chunks of about `chunkChars`. Yields at least one. */
 export function* chunkWrites(writes: Iterable<StoreWrite>, chunkChars: number = MIB): Generator<StoreChunk> {
   let chunk: StoreChunk["writes"] = [];
   let chars = 0;

@@ -10,13 +10,13 @@ export const HOST_PROTOCOL = 1;
 /** The host reports store commits and takes a restored store. */
 export const STORE_CAPABILITY = "store";
 
-/** Both ends send this first. Its shape never changes, so that any two versions can name each other. */
+/** Both ends send this first. Its shape never changes, so that any two versions can report a mismatch. */
 export const Hello = z.object({ protocol: z.number(), version: z.string().max(64), capabilities: z.array(z.string()) });
 export type Hello = z.infer<typeof Hello>;
 
 export const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
 
-/** Among a host's capabilities once it is shutting down: it wants each session closed when its cells have ended. */
+/** A host lists this capability while it shuts down. A client should then close each session once its cells have ended. */
 export const DRAINING = "draining";
 export const DRAINING_HELLO: Hello = { ...HELLO, capabilities: [...HELLO.capabilities, DRAINING] };
 
@@ -76,7 +76,7 @@ export type SessionEvent = z.infer<typeof SessionEvent>;
 export const HOST_NOTIFICATIONS = {
   /** To the host. */
   "session/answers": OfSession.extend({ answers: z.array(Answer) }),
-  /** To the host: the next part of a long result, whose answer brings the last. A session sends one such at a time. */
+  /** To the host: one part of a long result, one result at a time. `session/answers` brings the last part. */
   "session/answerPart": OfSession.extend({ callId: CallId, json: z.string() }),
   /** To the host. */
   "session/flush": OfCell,

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PART_FLAGS } from "../../../host/parts.ts";
+import { BUNDLE_FLAGS } from "../../../host/bundles.ts";
 import { type BenchOptions, ms, print, range, sizesFor, takeTurns, time, verdict } from "../table.ts";
 import { check, checkAnew, codexBare, ours, oursBare, type StartSide } from "./sides.ts";
 import { memoryMib } from "./usage.ts";
@@ -49,7 +49,7 @@ export async function benchFootprint({ seed, quick }: BenchOptions) {
   const cells = sizesFor(seed)(50);
   const mib = (value: number) => `${value.toFixed(0)} MiB`;
   const twoNodes = (flags: string[]) => () => time(() => bareNode().then(() => bareNode(...flags)));
-  const starters = [twoNodes([]), twoNodes(PART_FLAGS.runner), ...sides.map((side) => () => firstResult(side))];
+  const starters = [twoNodes([]), twoNodes(BUNDLE_FLAGS.runner), ...sides.map((side) => () => firstResult(side))];
 
   print("Median", "ours", "ours on gRPC", "Codex");
   const [nodes, floor, ...starts] = await takeTurns(starters, quick ? 5 : 15, (start) => start());

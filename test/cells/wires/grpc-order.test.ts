@@ -14,7 +14,7 @@ async function scriptedHost() {
   const server = await mockGrpcHost([
     route(method.closeSession, (_, reply) => reply.fail(new StatusError(STATUS.notFound, "No such session."))),
     route(method.openSession, (_, reply) =>
-      (streams.lease = reply).send({ event: { case: "opened", value: { sessionId: "s" } } }),
+      (streams.session = reply).send({ event: { case: "opened", value: { sessionId: "s" } } }),
     ),
     route(method.subscribeToToolCalls, (_, reply) => (streams.calls = reply).begin()),
     route(method.execute, (_, reply) => executed.resolve(reply)),
@@ -37,7 +37,7 @@ async function scriptedHost() {
     ran,
     call: (invocationId: string, more = {}) =>
       streams.calls.send({ sessionId: "s", executionId: "1", invocationId, toolName: { name: "ask" }, ...more }),
-    event: (kind: string, value: object) => streams.lease.send({ event: { case: kind, value } }),
+    event: (kind: string, value: object) => streams.session.send({ event: { case: kind, value } }),
     complete: (contentItems: object[] = []) =>
       execute.end({ event: { case: "outcome", value: { contentItems, state: { case: "completed", value: {} } } } }),
     [Symbol.dispose]: server[Symbol.dispose],
@@ -53,7 +53,7 @@ test("a call that comes before `started` is run, and one for another session or 
   expect(host.ran).toEqual(["early"]);
 });
 
-test("a last outcome is held until the lease has brought the cell's notifications", async () => {
+test("a last outcome is held until the session stream has brought the cell's notifications", async () => {
   using host = await scriptedHost();
   const heardByThen = host.cell.first.then(() => [...host.session.notifications]);
   host.complete();
@@ -77,7 +77,7 @@ test("a cell whose outcome came but whose closing did not is lost with the link,
 
 type Host = Awaited<ReturnType<typeof scriptedHost>>;
 test.each<[string, (host: Host) => void]>([
-  ["ends the lease", (host) => host.streams.lease.end()],
+  ["ends the session stream", (host) => host.streams.session.end()],
   ["ends the subscription", (host) => host.streams.calls.end()],
   ["forgets the session", (host) => host.execute.fail(new StatusError(STATUS.notFound, "No such session."))],
   ["gives no outcome", (host) => host.execute.end()],

@@ -27,11 +27,11 @@ beforeAll(async () => {
 });
 afterAll(() => (channel.close(), host.kill()));
 
-/** The lease is on `leaseChannel`, and every other call on the shared one. */
-async function open(request = {}, leaseChannel = channel) {
+/** The session stream is on `streamChannel`, and every other call on the shared one. */
+async function open(request = {}, streamChannel = channel) {
   const events: any[] = [];
   const opened = Promise.withResolvers<any>();
-  leaseChannel
+  streamChannel
     .stream(channel.codex.openSession, request, ({ event }) => (events.push(event), opened.resolve(event.value)))
     .catch(opened.reject);
   const { sessionId } = await opened.promise;
@@ -109,12 +109,15 @@ test("heartbeats come when asked for", async () => {
   await expect.poll(() => events[1]?.case, { timeout: 10_000 }).toBe("heartbeat");
 });
 
-test.each(["cut", "stall"] as const)("a %s of the lease's link closes the session and its cells", async (fault) => {
-  using relay = await relayTo(host.port);
-  const { run } = await open({}, channelTo(relay.port));
-  expect(await run(IDLE, {}, relay[fault])).toMatchObject({ state: "terminated" });
-  await expect(run("")).rejects.toMatchObject({ code: STATUS.notFound });
-});
+test.each(["cut", "stall"] as const)(
+  "a %s of the session stream's link closes the session and its cells",
+  async (fault) => {
+    using relay = await relayTo(host.port);
+    const { run } = await open({}, channelTo(relay.port));
+    expect(await run(IDLE, {}, relay[fault])).toMatchObject({ state: "terminated" });
+    await expect(run("")).rejects.toMatchObject({ code: STATUS.notFound });
+  },
+);
 
 test("a client of another protocol gets no live session, and is told both versions", async () => {
   const opening = channel.stream(channel.live.openSession, { client: { protocol: 99, version: "9.9.9" } }, () => {});

@@ -264,7 +264,7 @@ export type WatchEvent = Message<"code_mode.live.v1.WatchEvent"> & {
   byCell: boolean;
 
   /**
-   * How many notifications the session had sent before the outcome. They travel on the lease, and may come later.
+   * How many notifications the session had sent before the outcome. They travel on the session stream, and may come later.
    *
    * @generated from field: uint32 notifications = 5;
    */

@@ -5,11 +5,11 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { ADDON_FILE } from "../../host/runner/addon-file.ts";
-import { PERMISSION_FLAGS } from "../../host/runner/rights.ts";
+import { PERMISSION_FLAGS } from "../../host/runner/permissions.ts";
 import { listen, scratchFolder } from "../cells/wires/support.ts";
 import { BIN_DIR } from "./harness.ts";
 
-const RIGHTS = new URL("../../host/runner/rights.ts", import.meta.url).href;
+const PERMISSIONS = new URL("../../host/runner/permissions.ts", import.meta.url).href;
 
 // No cell can reach Node in a real runner, so this is the Node inside the executable, with its flags and its drop.
 const SCRIPT = `
@@ -18,7 +18,7 @@ const SCRIPT = `
   import fs from "node:fs";
   import net from "node:net";
   import { Worker } from "node:worker_threads";
-  import { dropRights } from "${RIGHTS}";
+  import { dropPermissions } from "${PERMISSIONS}";
   const [port, file, addon] = process.argv.slice(1);
   const attempts = {
     read: () => fs.readFileSync(addon),
@@ -37,10 +37,10 @@ const SCRIPT = `
     return names;
   }
   const before = await allowed();
-  dropRights();
+  dropPermissions();
   console.log(JSON.stringify({ before, after: await allowed() }));`;
 
-test("a runner gives up every right that the supervisor has", async () => {
+test("a runner gives up every permission that the supervisor has", async () => {
   using server = await listen(net.createServer());
   using folder = scratchFolder();
   const targets = [String(server.port), folder.file("written"), path.join(BIN_DIR, ADDON_FILE)];

@@ -6,7 +6,7 @@ import type { Answer } from "../../protocol/host/wire.ts";
 export type ExecuteInit = MessageInitShape<typeof codex.ExecuteRequestSchema> & { source: string };
 export type WaitInit = MessageInitShape<typeof codex.WaitRequestSchema>;
 
-/** The owner keeps its own clocks, and flushes when it wants a yield. */
+/** A day, so that the host never yields on time alone. The owner runs its own timers, and flushes to get a yield. */
 export const YIELD_TIME_MS = 86_400_000n;
 
 export interface Watched {
@@ -17,15 +17,15 @@ export interface Watched {
   notifications?: number;
 }
 
-export interface LeaseListener {
+export interface SessionStreamListener {
   event(event: codex.SessionEvent["event"]): void;
   commit(executionId: string, chunk: StoreChunk): void;
 }
 
 /** The calls that differ between our host and one that has only Codex's service. Each rejects with its status. */
-export interface Dialect {
-  /** Resolves when the lease ends. */
-  lease(listener: LeaseListener): Promise<void>;
+export interface GrpcService {
+  /** Opens a session. Resolves when its stream ends. */
+  openSession(listener: SessionStreamListener): Promise<void>;
   /** Undefined if the stream ended with no outcome. */
   execute(request: ExecuteInit, started: (hostCellId: string) => void): Promise<Watched | undefined>;
   /** Undefined if the host has no such cell. */

@@ -9,7 +9,7 @@ const MESSAGE_CHARS = 2000;
 const NOT_AN_ERROR = /^An object was thrown from supplied code within isolated-vm/;
 
 interface Rejection {
-  /** What the cell would call it, were it handled later. */
+  /** The message that the cell reports if it handles the rejection later. */
   key: string;
   description: string;
   stack: string;
@@ -22,11 +22,11 @@ function toRejection(reason: unknown): Rejection {
   return { key: short(reason.message), description: short(reason), stack: `${reason.stack}`.slice(-MESSAGE_CHARS) };
 }
 
-/** What a cell left unattended, which it is told about in its output when it ends. */
-export class LooseEnds {
+/** Collects a cell's unhandled rejections and unawaited calls, which are added to its output when it ends. */
+export class CellWarnings {
   readonly #reporter: Reporter;
   readonly #rejections: Rejection[] = [];
-  #abandoned: string[] = [];
+  #unawaited: string[] = [];
 
   constructor(reporter: Reporter) {
     this.#reporter = reporter;
@@ -41,17 +41,17 @@ export class LooseEnds {
     if (at >= 0) this.#rejections.splice(at, 1);
   }
 
-  abandoned(count: number, tool: number, stack: string): void {
+  unawaited(count: number, tool: number, stack: string): void {
     const first = `tools.${this.#reporter.toolName(tool)}`;
     const what =
       count === 1
         ? `a call to ${first} was not awaited to its end. It was`
         : `${formatNumber(count)} tool calls, starting with ${first}, were not awaited to their end. They were`;
     const note = `Warning: ${what} cancelled when the cell ended, and may or may not have taken effect.`;
-    this.#abandoned = [this.#reporter.thrown(note, stack)];
+    this.#unawaited = [this.#reporter.thrown(note, stack)];
   }
 
-  notes(): string[] {
+  messages(): string[] {
     const more = this.#rejections.length - SHOWN;
     const atLeast = this.#rejections.length === REMEMBERED ? "at least " : "";
     return [
@@ -59,7 +59,7 @@ export class LooseEnds {
         .slice(0, SHOWN)
         .map(({ description, stack }) => `Warning: unhandled rejection: ${this.#reporter.thrown(description, stack)}`),
       ...(more > 0 ? [`Warning: ${atLeast}${more} more unhandled rejections.`] : []),
-      ...this.#abandoned,
+      ...this.#unawaited,
     ];
   }
 }

@@ -7,8 +7,8 @@ export const PERMISSION_FLAGS = [
   "--allow-fs-read=*",
 ];
 
-/** With the addon loaded and the pipes open, a runner needs no right at all. */
-export function dropRights(): void {
+/** With the addon loaded and the pipes open, a runner needs no permission at all. */
+export function dropPermissions(): void {
   const permission = process.permission as NodeJS.ProcessPermission & { drop(scope: string): void };
   for (const scope of ["fs.read", "net", "child", "addon"]) {
     permission.drop(scope);

@@ -45,7 +45,7 @@ const sameTools = (a: ToolDefinition[], b: ToolDefinition[]): boolean =>
 const conflict = (message: string): CodeModeError => new CodeModeError("conflict", message);
 
 /** The tools that a session's cells are offered: sent with each cell, or once under a revision. */
-export class Catalogs {
+export class CatalogRevisions {
   /** The highest revision so far. */
   #kept: { revision: bigint; definitions: ToolDefinition[]; catalog: Catalog<GrpcTool> } | undefined;
 

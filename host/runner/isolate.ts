@@ -1,16 +1,16 @@
 import type { Context, ExternalCopy, Isolate, Reference, Script } from "isolated-vm";
 import { MIB } from "../../src/protocol/host/limits.ts";
 import { CELL_FILE, START_GLOBAL } from "../guest/bridge.ts";
-import type { Asking, Orders, Tellings } from "../guest/bridge.ts";
+import type { GuestRequest, GuestCommands, GuestEvents } from "../guest/bridge.ts";
 import { ivm } from "./addon.ts";
 
 /** The bundle of `host/guest/`, put here by the build. */
 declare const GUEST_SCRIPT: string;
 
-/** The cell that a sandbox holds. */
-export interface Occupant {
-  told(kind: keyof Tellings, args: unknown[]): void;
-  asked(question: Asking, args: unknown[]): unknown;
+/** The cell that is running in an isolate. */
+export interface IsolateListener {
+  onEvent(kind: keyof GuestEvents, args: unknown[]): void;
+  onRequest(question: GuestRequest, args: unknown[]): unknown;
   unhandledRejection(reason: unknown): void;
   /** V8 gave up on an allocation. The isolate's thread and memory are lost until the process ends. */
   outOfMemory(): void;
@@ -19,7 +19,7 @@ export interface Occupant {
 /** Hands a serialized value straight back, so that this thread never unpacks it. */
 const echo = new ivm.Reference((value: ExternalCopy) => value.copyInto({ release: true }));
 
-/** Past four fifths of its limit isolated-vm collects garbage without pause, so that point is put at our limit. */
+/** Past four fifths of its limit isolated-vm collects garbage without pause, so its limit is set above ours. */
 const HEAP_HEADROOM = 1.25;
 const SMALLEST_HEAP_MIB = 8;
 const MOST_USES = 100;
@@ -29,41 +29,41 @@ const REUSABLE_HEAP_BYTES = 32 * MIB;
  * An isolate that holds one cell at a time, each in a context of its own, so with fresh globals. A context costs a
  * third of what an isolate does.
  */
-export class Sandbox {
+export class CellIsolate {
   readonly memoryBytes: number;
   readonly #isolate: Isolate;
   readonly #guest: Promise<Script>;
-  /** A new one for each context, so that what a context says can only ever reach the cell that it was made for. */
-  #seat: { occupant?: Occupant | undefined } = {};
+  /** A new object for each context, so that an old context's events can never reach a later cell. */
+  #slot: { listener?: IsolateListener | undefined } = {};
   #references: Reference[] = [];
   #context: Context | undefined;
-  #obey: Reference | undefined;
-  /** The cell's first turn, while nothing has been ordered after it. */
+  #dispatch: Reference | undefined;
+  /** The cell's first run, up to its first wait. It is cleared when a command is queued behind it. */
   #lastTurn: Promise<unknown> | undefined;
   #uses = 0;
-  /** isolated-vm reads such a rejection's getters after the last microtask, so its cell's code may yet run again. */
+  /** isolated-vm reads a rejection's getters after the last microtask, so the cell's code may run again: no reuse. */
   #hadUnhandledRejection = false;
   /** Resolves if V8 gives up on the isolate, whose thread then sleeps for good. */
-  readonly #abandoned = Promise.withResolvers<void>();
+  readonly #crashed = Promise.withResolvers<void>();
 
   constructor(memoryBytes: number) {
     this.memoryBytes = memoryBytes;
     this.#isolate = new ivm.Isolate({
       memoryLimit: Math.max(Math.ceil((memoryBytes * HEAP_HEADROOM) / MIB), SMALLEST_HEAP_MIB),
       onCatastrophicError: () => {
-        this.#seat.occupant?.outOfMemory();
-        this.#abandoned.resolve();
+        this.#slot.listener?.outOfMemory();
+        this.#crashed.resolve();
       },
       onUnhandledRejection: (reason) => {
         this.#hadUnhandledRejection = true;
-        this.#seat.occupant?.unhandledRejection(reason);
+        this.#slot.listener?.unhandledRejection(reason);
       },
     });
     this.#guest = this.#isolate.compileScript(GUEST_SCRIPT, { filename: "runtime" });
   }
 
-  admit(occupant: Occupant): void {
-    this.#seat.occupant = occupant;
+  attach(listener: IsolateListener): void {
+    this.#slot.listener = listener;
   }
 
   /** isolated-vm disposes of an isolate that passes its memory limit. */
@@ -83,18 +83,18 @@ export class Sandbox {
 
   /** Makes the context for the next cell, on the isolate's own thread. */
   async prepare(): Promise<this> {
-    this.#vacate();
-    this.#obey?.release();
+    this.#detach();
+    this.#dispatch?.release();
     this.#context?.release();
     const [guest, context] = await Promise.all([this.#guest, this.#isolate.createContext()]);
     this.#context = context;
-    this.#obey = await guest.run(context, { reference: true });
-    const seat = this.#seat;
+    this.#dispatch = await guest.run(context, { reference: true });
+    const slot = this.#slot;
     this.#references = [
-      new ivm.Reference((kind: keyof Tellings, ...args: unknown[]) => seat.occupant?.told(kind, args)),
-      new ivm.Reference((question: Asking, args: unknown[]) => seat.occupant?.asked(question, args)),
+      new ivm.Reference((kind: keyof GuestEvents, ...args: unknown[]) => slot.listener?.onEvent(kind, args)),
+      new ivm.Reference((question: GuestRequest, args: unknown[]) => slot.listener?.onRequest(question, args)),
     ];
-    this.#obey.applyIgnored(undefined, ["connect", ...this.#references, echo, this.memoryBytes]);
+    this.#dispatch.applyIgnored(undefined, ["connect", ...this.#references, echo, this.memoryBytes]);
     this.#uses++;
     return this;
   }
@@ -106,19 +106,19 @@ export class Sandbox {
     await this.#lastTurn;
   }
 
-  order<Order extends keyof Orders>(...message: [Order, ...Parameters<Orders[Order]>]): void {
+  command<Name extends keyof GuestCommands>(...message: [Name, ...Parameters<GuestCommands[Name]>]): void {
     this.#lastTurn = undefined;
     try {
-      this.#obey?.applyIgnored(undefined, message);
+      this.#dispatch?.applyIgnored(undefined, message);
     } catch (error) {
       if (!this.disposed) throw error;
     }
   }
 
-  /** Resolves once all that was ordered has run, or the isolate has been disposed of and its thread is free. */
+  /** Resolves once every command so far has run, or the isolate has been disposed of and its thread is free. */
   async settled(): Promise<void> {
     try {
-      await Promise.race([this.#lastTurn ?? this.#obey?.apply(undefined, ["settle"]), this.#abandoned.promise]);
+      await Promise.race([this.#lastTurn ?? this.#dispatch?.apply(undefined, ["settle"]), this.#crashed.promise]);
     } catch {
       // The isolate is gone, which settles it too.
     }
@@ -132,7 +132,7 @@ export class Sandbox {
   }
 
   dispose(): void {
-    this.#vacate();
+    this.#detach();
     try {
       this.#isolate.dispose();
     } catch (error) {
@@ -140,9 +140,9 @@ export class Sandbox {
     }
   }
 
-  #vacate(): void {
-    this.#seat.occupant = undefined;
-    this.#seat = {};
+  #detach(): void {
+    this.#slot.listener = undefined;
+    this.#slot = {};
     for (const reference of this.#references.splice(0)) reference.release();
   }
 }
