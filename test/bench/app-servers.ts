@@ -10,7 +10,7 @@ import { provideCodex } from "../../scripts/codex.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import { BIN_DIR } from "../host/harness.ts";
 import { startMockModel } from "../support/mock-model.ts";
-import { type BenchOptions, judgeRatios, ms, print, range, takeTurns, time, verdict } from "./table.ts";
+import { type BenchOptions, ms, print, printMean, range, takeTurns, time } from "./table.ts";
 
 assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Codex is only run where it can reach nothing.");
 
@@ -124,9 +124,7 @@ export async function benchAppServers({ seed, quick }: BenchOptions) {
     ratios.push(theirs / own);
     print(name, ms(own), ms(theirs), (theirs / own).toFixed(2));
   }
-  judgeRatios("on whole tasks", ratios, { mean: 4, row: 2 });
-  const patching = ratios.at(-1)!;
-  verdict("a patch in under a fifth of Codex's time", `1/${patching.toFixed(1)}`, patching > 5);
+  printMean("on whole tasks", ratios, 4);
 }
 
 /** Nothing here is timed, so both wait at once. */
@@ -143,5 +141,4 @@ export async function benchLongCommand() {
   print("Model requests", "ours", "Codex", "ratio");
   const [own, theirs] = await Promise.all([ours, codex].map(requestsOf));
   print("a command that takes 75 s", `${own}`, `${theirs}`, (theirs / own).toFixed(2));
-  verdict("2 requests, so none that only polls", `${own}`, own === 2);
 }

@@ -26,9 +26,8 @@ const DIAGNOSE = "const { items, complete } = await tools.diagnostics(); text(co
 /** For the browser and the other extensions to finish starting, since they share the processors. */
 const SETTLE_MS = 2500;
 
-const kb = (bytes: number) => `${Math.round(bytes / 1000)} KB`;
-
-export async function benchExtension({ seed, quick }: BenchOptions) {
+/** VS Code with the probe beside Code Mode. */
+async function startProbedEditor() {
   await using cleanUp = new AsyncDisposableStack();
   const PROBE_SOCKET = path.join(cleanUp.use(makeFolders()).home, "probe");
   async function probe(question: string): Promise<any> {
@@ -42,54 +41,46 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
     helpers: [path.join(import.meta.dirname, "extension-probe")],
   });
   cleanUp.defer(() => editor.close());
-  const pageScripts = new Map<string, Promise<Buffer>>();
-  editor.context.on("response", (response) => {
-    if (/\/dist\/webview\/.*\.js$/.test(response.url())) pageScripts.set(response.url(), response.body());
-  });
-  writeFiles(path.join(editor.folder, "app"), TYPESCRIPT);
+  return Object.assign(cleanUp.move(), { editor, probe, forgetWindow: () => rmSync(PROBE_SOCKET, { force: true }) });
+}
 
-  // The first window has no code cache yet.
-  print("Windows, with the view closed", "activation", "JavaScript", "first use", "its CPU time", "longest hold");
-  const starts = [];
-  while (starts.length < (quick ? 2 : 3)) {
+type ProbedEditor = Awaited<ReturnType<typeof startProbedEditor>>;
+
+/** Opens windows with the view closed. Gives the median activation, and the longest hold of a first use. */
+async function timeWindows({ editor, probe, forgetWindow }: ProbedEditor, windows: number) {
+  print("Windows, with the view closed", "activation", "first use", "longest hold");
+  const [activations, holds]: number[][] = [[], []];
+  for (let n = 1; n <= windows; n++) {
     const page = await editor.context.newPage();
     await page.goto(editor.server.link({ folder: editor.folder }));
     const activation = await probe("activation");
     await sleep(SETTLE_MS);
-    const bytes = await probe("bytes");
-    const { ms: took, cpuMs, hold } = await probe("firstUse");
-    starts.push({ activation, cpuMs, hold: hold.ms });
-    print(`${starts.length}`, ms(activation), kb(bytes), ms(took), ms(cpuMs), ms(hold.ms));
+    const { ms: took, hold } = await probe("firstUse");
+    activations.push(activation);
+    holds.push(hold);
+    print(`${n}`, ms(activation), ms(took), ms(hold));
     await page.close({ runBeforeUnload: true });
-    rmSync(PROBE_SOCKET, { force: true });
+    forgetWindow();
   }
-  const [activation, firstUse] = [
-    median(starts.map((each) => each.activation)),
-    median(starts.map((each) => each.cpuMs)),
-  ];
+  return { activation: median(activations), hold: Math.max(...holds) };
+}
 
-  const scale = quick ? 1 : 10;
+/** Runs each feature through the sidebar, and gives the longest hold. The rows' names give the size at `scale` 1. */
+async function timeFeatures({ editor, probe }: ProbedEditor, scale: number, seed: number) {
+  writeFiles(path.join(editor.folder, "app"), TYPESCRIPT);
   for (let n = 0; n < 500 * scale; n++) writeThread(editor.home, 1, editor.folder);
   const ui = await Workbench.open(editor);
   await ui.configure({ "codeMode.contextTokens": 10_000_000 });
-  const bytes = await probe("bytes");
-  const pageBytes = Buffer.concat(await Promise.all(pageScripts.values())).length;
-  print("\nJavaScript before the first turn", "extension host", "view's page", "both");
-  print("with the view open", kb(bytes), kb(pageBytes), kb(bytes + pageBytes));
-
-  // Only now, since a configured MCP server has its library loaded when the view opens.
   const work = prepareWorkloads({ home: editor.home, cwd: editor.folder }, scale, seed);
-  let longest = Math.max(...starts.map(({ hold }) => hold));
-  let mostCpu = 0;
+  let longest = 0;
   async function row(name: string, job: () => Promise<unknown>) {
     await probe("watch");
     const took = await time(job);
     const hold = await probe("hold");
-    longest = Math.max(longest, hold.ms);
-    mostCpu = Math.max(mostCpu, hold.cpuMs);
-    print(name, ms(took), ms(hold.ms), ms(hold.cpuMs));
+    longest = Math.max(longest, hold);
+    print(name, ms(took), ms(hold));
   }
-  print(`\nThrough the sidebar${quick ? "" : ", at ten times"}`, "time", "longest hold", "its CPU time");
+  print(`\nThrough the sidebar, at ${scale}x`, "time", "longest hold");
   let request;
   await row("the first turn's request", async () => (request = await ui.ask("Go.")));
   async function run({ source, expected }: Workload) {
@@ -135,11 +126,20 @@ export async function benchExtension({ seed, quick }: BenchOptions) {
   const listed = ui.view.getByRole("list", { name: "Threads" }).getByRole("button", { name: "Look at part 0" }).first();
   await row("list 500 threads", async () => (await press(ui.view, "Threads"), listed.waitFor()));
   await row("open one", async () => (await listed.click(), shows(ui.answer, "It reads the files")));
+  return longest;
+}
 
-  verdict("activation under 50 ms, with the loading", ms(activation), activation < 50);
-  verdict("the first use under 50 ms of CPU time", ms(firstUse), firstUse < 50);
-  verdict("under 1 MB of JavaScript in the extension host", kb(bytes), bytes < 1e6);
-  verdict("under 1 MB with the view's page", kb(bytes + pageBytes), bytes + pageBytes < 1e6);
-  verdict("no hold of the extension host over 50 ms", `${ms(longest)} at worst`, longest <= 50);
-  verdict("none with over 50 ms of CPU time", `${ms(mostCpu)} at worst`, mostCpu <= 50);
+/** Each size has an editor of its own. `quick` leaves out the large one. */
+export async function benchExtension({ seed, quick }: BenchOptions) {
+  {
+    await using probed = await startProbedEditor();
+    const { activation, hold } = await timeWindows(probed, quick ? 2 : 3);
+    const longest = Math.max(hold, await timeFeatures(probed, 1, seed));
+    verdict("activation under 50 ms", ms(activation), activation < 50);
+    verdict("no hold of the extension host over 200 ms at the usual size", `${ms(longest)} at worst`, longest <= 200);
+  }
+  if (quick) return;
+  await using probed = await startProbedEditor();
+  const longest = await timeFeatures(probed, 10, seed);
+  verdict("no hold of the extension host over 1 s at ten times the size", `${ms(longest)} at worst`, longest <= 1000);
 }

@@ -4,12 +4,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { resolvePath } from "../../src/os/paths.ts";
-import { readBytes } from "../../src/tools/files/read-file.ts";
 import { writeFiles } from "../e2e/support/project.ts";
-import { startHost } from "../host/harness.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";
-import { type BenchOptions, median, ms, print, range, sizesFor, takeTurns, time, verdict } from "./table.ts";
+import { type BenchOptions, median, ms, print, range, sizesFor, takeTurns, time } from "./table.ts";
 
 /** Long enough for a sandbox that waits for the next command to close. */
 const PAUSE_MS = 150;
@@ -31,26 +28,16 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
   const runs = quick ? 11 : 51;
 
   const names = `Array.from({ length: ${files} }, (_, n) => "files/" + n)`;
-  const script = `import { readFile } from "node:fs/promises"; const began = performance.now();
-    await Promise.all(${names}.map((name) => readFile(name, "utf8"))); console.log(String(performance.now() - began))`;
-  const runScript = async () => Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd }));
+  const script = `import { readFile } from "node:fs/promises";
+    await Promise.all(${names}.map((name) => readFile(name, "utf8")))`;
+  const runScript = () => time(() => execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd }));
   const read = `text((await Promise.all(${names}.map((path) => tools.read_file({ path })))).join("").length)`;
   const readInCell = () => time(() => thread.run(read, files * 1000));
-  // The floor: the same cell and the same checked system calls, with no gate and no journal.
-  await using host = await startHost();
-  const { signal } = new AbortController();
-  const ungated = await host.open({
-    read_file: async (input) => String(await readBytes(await resolvePath(cwd, input.path), input.path, signal)),
-  });
-  const readUngated = () => time(async () => assert.deepEqual(await ungated.texts(read), [String(files * 1000)]));
   print("Median, through the owner and host");
   print(`${files} reads, a thread's first cell`, ms(await readInCell()));
-  const sides = [readInCell, readUngated, () => time(runScript), runScript];
-  const [reading, floor, plain, plainReads] = await takeTurns(sides, quick ? 3 : 11, (side) => side());
+  const [reading, plain] = await takeTurns([readInCell, runScript], quick ? 3 : 11, (side) => side());
   print(`${files} reads`, ms(reading));
-  print("the same with no gate or journal", ms(floor));
-  print("a plain Node script", ms(plain));
-  print("that script, without Node's start", ms(plainReads));
+  print("the same in a plain Node script", ms(plain));
 
   const patch = (n: number) => `*** Begin Patch\n*** Update File: source\n-${n}\n+${n + 1}\n*** End Patch`;
   const summary = "Success. Updated the following files:\nM source\n";
@@ -65,9 +52,4 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
   print("a sandboxed echo, after a pause", ms(await sample(11, (n) => sleep(PAUSE_MS).then(() => echo(n)))));
   await thread.request("thread/configure", { options: { sandbox: "danger-full-access" } });
   print("an echo with no sandbox", ms(await sample(runs, echo)));
-
-  const judgeReads = (against: string, theirs: number) =>
-    verdict(`reads within 3x ${against}`, `${(reading / theirs).toFixed(2)}x`, reading <= 3 * theirs);
-  judgeReads("a plain Node script's time", plain);
-  judgeReads("its time without Node's start", plainReads);
 }

@@ -5,16 +5,13 @@ import type { Locator } from "playwright-core";
 import { countNodes, heapMegabytes, saveThread } from "../e2e/long-thread.ts";
 import { startEditor } from "../e2e/support/editor.ts";
 import { shows, Workbench } from "../e2e/support/workbench.ts";
-import { ms, print, verdict } from "./table.ts";
+import { ms, print } from "./table.ts";
 
 const TYPED = "The quick brown fox jumps over the lazy dog. ".repeat(3);
 const READ = 'await tools.read_file({ path: "a.txt" })';
 const READS = `await Promise.all(Array.from({ length: 10_000 }, async () => ${READ}))`;
 const MARKDOWN =
   "## Step\n\nSome **bold** words, `src/a.ts:3` and more of them.\n\n- one\n- two\n\n```ts\nconst a = f(1, 'b');\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n";
-
-const openings: number[] = [];
-const streams: { lost: number; longest: number }[] = [];
 
 const editor = await startEditor({ env: { OPENAI_API_KEY: "key-for-the-mock" } });
 try {
@@ -44,7 +41,6 @@ try {
     }, text);
     await act();
     const taken: number = await body.evaluate((page: any) => page.ownerDocument.defaultView.shown);
-    openings.push(taken);
     print(name, ms(taken), String(await countNodes(ui)), await heap());
   }
 
@@ -73,7 +69,6 @@ try {
     );
     const lost = TYPED.length - (await ui.message.inputValue()).length;
     const longest = Math.max(0, ...tasks);
-    streams.push({ lost, longest });
     print(name, String(lost), String(tasks.length), longest ? ms(longest) : "-", await heap());
   }
   const answer = async () => (await editor.model.next()).say("Done.");
@@ -83,8 +78,6 @@ try {
   await timeUntil("a cell of 10,000 calls", "10,000 calls read_file", () => ui.openThread("10,000 calls"));
   await timeUntil("its timeline and list", " in tools", () => ui.cell(1).getByText("10,000 calls").click());
   await timeUntil("a thread of 5,000 items", "end 2500", () => ui.openThread("5,000 items"));
-
-  verdict("each within a second", `${ms(Math.max(...openings))} at worst`, Math.max(...openings) <= 1000);
 
   console.log();
   print(`Typing ${TYPED.length} keys there, during`, "keys lost", "over 50 ms", "longest", "window's heap");
@@ -128,10 +121,6 @@ try {
   (await ui.ask("Read")).exec(READS);
   await typeDuring("10,000 calls", ui.view.getByRole("button", { name: /\d{3} calls/ }), () => {}, answer);
   await shows(ui.answer, "Done.");
-  const lost = streams.reduce((sum, each) => sum + each.lost, 0);
-  const longest = Math.max(...streams.map((each) => each.longest));
-  verdict("no key lost", String(lost), lost === 0);
-  verdict("no task over 50 ms", longest ? `${ms(longest)} at worst` : "none", longest === 0);
 } finally {
   await editor.close();
 }

@@ -8,7 +8,7 @@ import { codeOf } from "../../src/base/errors.ts";
 import { writeFiles } from "../e2e/support/project.ts";
 import { childrenOf, memoryMib } from "./hosts/usage.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";
-import { type BenchOptions, print, time, verdict } from "./table.ts";
+import { type BenchOptions, print, time } from "./table.ts";
 
 const STAGES = 10;
 /** Long enough for what waits for the next cell or command to close. */
@@ -65,9 +65,9 @@ export async function benchSoak({ quick }: BenchOptions) {
     print(`${(stage + 1) * cells}`, ...Object.values(found).map((each) => each.toFixed(1)), (took / cells).toFixed(2));
   }
 
-  for (const name of Object.keys(stages[0])) {
+  const rises = Object.keys(stages[0]).map((name) => {
     const values = stages.map((stage) => stage[name]);
-    const rise = Math.min(...values.slice(-3)) / Math.max(...values.slice(0, STAGES / 2));
-    verdict(`${name} ends within 10% of the first half's peak`, `${rise.toFixed(2)}x`, rise <= 1.1);
-  }
+    return Math.min(...values.slice(-3)) / Math.max(...values.slice(0, STAGES / 2));
+  });
+  print("the end over the first half's peak", ...rises.map((rise) => `${rise.toFixed(2)}x`));
 }

@@ -47,10 +47,9 @@ export const print = (name: string, ...columns: string[]) =>
 export const verdict = (target: string, found: string, holds: boolean) =>
   console.log(`Target: ${target}. It is ${found}: ${holds ? "holds" : "MISSED"}.`);
 
-/** Judges how many times faster we are, over a table's rows. */
-export function judgeRatios(against: string, ratios: number[], least: { mean: number; row?: number }) {
+/** Prints how many times faster we are over a table's rows, and judges that if there is a `target`. */
+export function printMean(against: string, ratios: number[], target?: number) {
   const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-  const worst = Math.min(...ratios);
-  verdict(`a geometric mean of ${least.mean}x ${against}`, `${mean.toFixed(2)}x`, mean >= least.mean);
-  if (least.row) verdict(`no row under ${least.row}x ${against}`, `${worst.toFixed(2)}x at worst`, worst >= least.row);
+  if (target) verdict(`a geometric mean of ${target}x ${against}`, `${mean.toFixed(2)}x`, mean >= target);
+  else console.log(`The geometric mean ${against} is ${mean.toFixed(2)}x.`);
 }

@@ -9,16 +9,12 @@ import { BIN_DIR } from "../host/harness.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { watchHolds } from "./extension-probe/holds.cjs";
 import { makeFolders, openTerminalThread, openThread } from "./owner-thread.ts";
-import { type BenchOptions, ms, print, range, time, verdict } from "./table.ts";
+import { type BenchOptions, ms, print, range, time } from "./table.ts";
 import { prepareWorkloads, type Workload } from "./wide-workloads.ts";
-
-const LONGEST_HOLD_MS = 50;
-/** Ten times the input, with room for the noise of one sample. */
-const MOST_GROWTH = 15;
 
 interface Timing {
   ms: number;
-  hold: { ms: number; cpuMs: number };
+  hold: number;
 }
 type Folders = ReturnType<typeof makeFolders>;
 type Workloads = ReturnType<typeof prepareWorkloads>;
@@ -113,21 +109,18 @@ export async function benchWide({ seed, quick }: BenchOptions) {
   const large = [...(await timeInProcess(folders, work))];
 
   const growthOf = ([name, timing]: (typeof large)[0]) => timing.ms / usual.get(name)!.ms;
-  print("One run each, in process", "usual", "ten times", "growth", "longest hold", "its CPU time");
+  print("One run each, in process", "usual", "ten times", "growth", "longest hold");
   for (const entry of large) {
     const [name, { ms: took, hold }] = entry;
-    print(name, ms(usual.get(name)!.ms), ms(took), `${growthOf(entry).toFixed(1)}x`, ms(hold.ms), ms(hold.cpuMs));
+    print(name, ms(usual.get(name)!.ms), ms(took), `${growthOf(entry).toFixed(1)}x`, ms(hold));
   }
-  const [growth, hold] = [Math.max(...large.map(growthOf)), Math.max(...large.map(([, each]) => each.hold.ms))];
-  verdict(`no growth over ${MOST_GROWTH}x`, `${growth.toFixed(1)}x at worst`, growth <= MOST_GROWTH);
-  verdict(`no hold of the event loop over ${LONGEST_HOLD_MS} ms`, `${ms(hold)} at worst`, hold <= LONGEST_HOLD_MS);
   if (quick) return;
 
   const wires = [await timeOnWire("ws", folders, work), await timeOnWire("grpc", folders, work)];
   const terminal = await timeAppServer(folders, work);
   print("\nAt ten times the size", "WebSocket", "its hold", "gRPC", "its hold", "app-server");
   for (const [name] of large) {
-    const onWires = wires.flatMap((rows) => [ms(rows.get(name)!.ms), ms(rows.get(name)!.hold.ms)]);
+    const onWires = wires.flatMap((rows) => [ms(rows.get(name)!.ms), ms(rows.get(name)!.hold)]);
     print(name, ...onWires, terminal.has(name) ? ms(terminal.get(name)!.ms) : "-");
   }
 

@@ -1,5 +1,4 @@
 // Runs beside Code Mode in the extension host. Each connection to PROBE_SOCKET names a question, and gets its answer.
-const { Session } = require("node:inspector");
 const { createServer } = require("node:net");
 const { setTimeout: sleep } = require("node:timers/promises");
 const vscode = require("vscode");
@@ -23,23 +22,9 @@ const ANSWERS = {
 
   /** Any command loads the rest of the extension, and this one does next to nothing else. */
   async firstUse() {
-    const [watch, began, used] = [watchHolds(), performance.now(), process.threadCpuUsage()];
+    const [watch, began] = [watchHolds(), performance.now()];
     await vscode.commands.executeCommand("codeMode.stopServing");
-    const { user, system } = process.threadCpuUsage(used);
-    return { ms: performance.now() - began, cpuMs: (user + system) / 1000, hold: watch.stop() };
-  },
-
-  /** The debugger lists every script, however it was loaded. */
-  bytes() {
-    const session = new Session();
-    let bytes = 0;
-    session.connect();
-    session.on("Debugger.scriptParsed", ({ params: { url, length } }) => {
-      if (url.includes(`${codeMode().extensionPath}/`)) bytes += length;
-    });
-    session.post("Debugger.enable");
-    session.disconnect();
-    return bytes;
+    return { ms: performance.now() - began, hold: watch.stop() };
   },
 
   watch: () => void (holds = watchHolds()),

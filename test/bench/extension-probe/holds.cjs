@@ -1,15 +1,10 @@
-/** Finds the longest time between two turns of the event loop. On a busy machine, its CPU time says how much was work. */
+/** Finds the longest time between two turns of the event loop, in milliseconds. */
 exports.watchHolds = function () {
-  const now = () => {
-    const { user, system } = process.threadCpuUsage();
-    return { ms: performance.now(), cpuMs: (user + system) / 1000 };
-  };
-  const longest = { ms: 0, cpuMs: 0 };
-  let last = now();
+  let [longest, last] = [0, performance.now()];
   function tick() {
-    const next = now();
-    for (const clock of ["ms", "cpuMs"]) longest[clock] = Math.max(longest[clock], next[clock] - last[clock]);
-    last = next;
+    const now = performance.now();
+    longest = Math.max(longest, now - last);
+    last = now;
   }
   const timer = setInterval(tick, 1);
   return { stop: () => (clearInterval(timer), tick(), longest) };

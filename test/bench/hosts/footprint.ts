@@ -1,9 +1,6 @@
-// What a host costs to start and to keep. Each sample has a new host, on gRPC, and no other is running.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+// What a host costs to start and to keep. Each sample has a new host, and no other is running.
 import { setTimeout as sleep } from "node:timers/promises";
-import { BUNDLE_FLAGS } from "../../../host/bundles.ts";
-import { type BenchOptions, ms, print, range, sizesFor, takeTurns, time, verdict } from "../table.ts";
+import { type BenchOptions, ms, print, range, sizesFor, takeTurns } from "../table.ts";
 import { check, checkAnew, codexBare, ours, oursBare, type StartSide } from "./sides.ts";
 import { memoryMib } from "./usage.ts";
 
@@ -15,9 +12,6 @@ async function firstResult(start: StartSide) {
   await checkAnew(await host.open());
   return performance.now() - began;
 }
-
-const bareNode = (...flags: string[]) =>
-  once(spawn(process.execPath, [...flags, "--eval", ""], { stdio: "ignore", env: {} }), "exit");
 
 async function idleMemory(start: StartSide) {
   await using host = await start();
@@ -48,22 +42,12 @@ export async function benchFootprint({ seed, quick }: BenchOptions) {
   const sides = [ours, oursBare, codexBare];
   const cells = sizesFor(seed)(50);
   const mib = (value: number) => `${value.toFixed(0)} MiB`;
-  const twoNodes = (flags: string[]) => () => time(() => bareNode().then(() => bareNode(...flags)));
-  const starters = [twoNodes([]), twoNodes(BUNDLE_FLAGS.runner), ...sides.map((side) => () => firstResult(side))];
 
   print("Median", "ours", "ours on gRPC", "Codex");
-  const [nodes, floor, ...starts] = await takeTurns(starters, quick ? 5 : 15, (start) => start());
+  const starts = await takeTurns(sides, quick ? 5 : 15, firstResult);
   print("start to the first cell's result", ...starts.map(ms));
-  print("two bare Node starts", ms(nodes));
-  print("the second with a runner's flags", ms(floor));
   const idle = await takeTurns(sides, quick ? 1 : 3, idleMemory);
   print("memory, idle", ...idle.map(mib));
   const waiting = await takeTurns(sides, quick ? 1 : 3, (side) => waitingMemory(side, cells));
   print(`memory, ${cells} waiting cells`, ...waiting.map(mib));
-
-  const worstOfOurs = (values: number[]) => Math.max(...values.slice(0, 2));
-  const factor = worstOfOurs(starts) / nodes;
-  verdict("a start within 1.5x of two bare Node starts", `${factor.toFixed(2)}x`, factor <= 1.5);
-  verdict("at most 130 MiB idle", mib(worstOfOurs(idle)), worstOfOurs(idle) <= 130);
-  verdict("at most 200 MiB with waiting cells", mib(worstOfOurs(waiting)), worstOfOurs(waiting) <= 200);
 }

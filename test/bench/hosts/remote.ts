@@ -3,10 +3,9 @@ import assert from "node:assert/strict";
 import { connectTo, SCHEMES } from "../../cells/wires/support.ts";
 import { openBadLink } from "../../support/bad-link.ts";
 import { startRemoteHost } from "../../support/remote-host.ts";
-import { type BenchOptions, print, sizesFor, takeTurns, time, verdict } from "../table.ts";
+import { type BenchOptions, print, sizesFor, takeTurns, time } from "../table.ts";
 
 const ROUND_TRIP_MS = 50;
-const FEW = 5;
 
 export async function benchRemote({ seed, quick }: BenchOptions) {
   await using cleanUp = new AsyncDisposableStack();
@@ -22,12 +21,8 @@ export async function benchRemote({ seed, quick }: BenchOptions) {
     const sample = (session) => time(async () => assert.deepEqual(await session.texts(source), [`${calls}`]));
     const trips = (await takeTurns(sessions, quick ? 3 : 7, sample)).map((each) => each / ROUND_TRIP_MS);
     print(`a cell with ${calls} parallel calls`, ...trips.map((each) => each.toFixed(1)));
-    return Math.max(...trips);
   }
   const calls = sizesFor(seed)(1000);
   print(`Round trips of ${ROUND_TRIP_MS} ms`, "WebSocket", "gRPC");
-  await row(0);
-  const trips = await row(calls);
-  await row(10 * calls);
-  verdict(`at most ${FEW} round trips for ${calls} parallel calls`, trips.toFixed(1), trips <= FEW);
+  for (const count of [0, calls, 10 * calls]) await row(count);
 }

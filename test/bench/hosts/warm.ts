@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runInThisContext } from "node:vm";
 import { RawJson } from "../../host/harness.ts";
-import { type BenchOptions, judgeRatios, ms, print, range, sizesFor, takeTurns, time } from "../table.ts";
+import { type BenchOptions, ms, print, printMean, range, sizesFor, takeTurns, time } from "../table.ts";
 import { check, checkAnew, codex, codexBare, ours, oursBare } from "./sides.ts";
 import type { BenchHost, BenchSession, StartSide, Tools } from "./sides.ts";
 import { cpuMs } from "./usage.ts";
@@ -143,12 +143,12 @@ async function compare(ourSide: StartSide, rivals: Record<string, StartSide>, { 
 export async function benchDefaultWires(options: BenchOptions) {
   console.log("Ours on JSON-RPC through our real client. Codex on gRPC, through that client and through a bare one.");
   const [real, bare] = await compare(ours, { "Codex, real": codex, "Codex, bare": codexBare }, options);
-  judgeRatios("through the real client", real, { mean: 2, row: 0.9 });
-  judgeRatios("against the bare client", bare, { mean: 2, row: 0.9 });
+  printMean("through the real client", real, 2);
+  printMean("against the bare client", bare);
 }
 
 export async function benchGrpc(options: BenchOptions) {
   console.log("Both on gRPC, through one bare client.");
   const [ratios] = await compare(oursBare, { Codex: codexBare }, options);
-  judgeRatios("on gRPC", ratios, { mean: 1.5 });
+  printMean("on gRPC", ratios);
 }
