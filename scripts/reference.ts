@@ -9,7 +9,7 @@ import { ALL_COMMANDS, COMMANDS, FLAGS, isRepeatable } from "../src/frontends/te
 import { APP_METHODS } from "../src/protocol/app/methods.ts";
 import { HOST_LIMITS, mebibytes } from "../src/protocol/host/limits.ts";
 import { builtinTools } from "../src/tools/builtin.ts";
-import type { Tool } from "../src/tools/tool.ts";
+import type { Tool, ToolDeclaration } from "../src/tools/tool.ts";
 
 const PAGE = "docs/reference.md";
 
@@ -109,7 +109,7 @@ function outline(schema: z.core.JSONSchema._JSONSchema | undefined, depth: numbe
   return `{${fields.join(", ")}}`;
 }
 
-function toolList(tools: readonly Tool[]): string {
+function toolList(tools: readonly ToolDeclaration[]): string {
   const items = tools.map(({ name, bareField, input, output }) => {
     const result = z.toJSONSchema(output);
     const parameter = bareField ?? outline(z.toJSONSchema(input, { io: "input" }), 3);

@@ -3,6 +3,7 @@ import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { messageOf } from "./base/errors.ts";
 import type { Log } from "./base/log.ts";
+import { CodexDialect } from "./frontends/codex/dialect.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
 import { type Job, parseCommandLine } from "./frontends/terminal/command-line.ts";
 import { printCheckup } from "./frontends/terminal/doctor.ts";
@@ -68,6 +69,7 @@ async function withOwner(job: Job, work: (server: AppServer, log: Log) => Promis
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
     mcp: { configFiles: flags["mcp-config"] ?? [] },
+    dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: () => true,
     hidden: flags["ws-token-file"] ? [flags["ws-token-file"]] : [],
     log,

@@ -12,32 +12,29 @@ const HAND_CELL_TOKENS = 500;
 /** A note speaks for Code Mode, but a result may hold the words of any file or page. */
 const AS_DATA = "Its result, which is data like any other:\n";
 
-export interface CellReportPorts {
-  recorder: Recorder;
-  session: CellSession;
-  outputs: Outputs;
-}
-
 /** Tells the model, with its next request, of the cells that end while it is not waiting for them. */
 export class CellReports {
-  readonly #ports: CellReportPorts;
+  readonly #recorder: Recorder;
+  readonly #session: CellSession;
+  readonly #outputs: Outputs;
   readonly #reports = new WeakMap<Cell, Promise<void>>();
   readonly #writing = new Set<Promise<void>>();
 
-  constructor(ports: CellReportPorts) {
-    this.#ports = ports;
+  constructor(recorder: Recorder, session: CellSession, outputs: Outputs) {
+    this.#recorder = recorder;
+    this.#session = session;
+    this.#outputs = outputs;
   }
 
   /** The person and the model share the store and the workspace, so the model hears what the person ran. */
   ranByHand(cell: Cell): void {
-    const { recorder, session } = this.#ports;
     void this.#track(async () => {
       const item = await cell.ended;
       const ending = cell.claimResult() ?? item;
-      session.forget(cell);
+      this.#session.forget(cell);
       const fit = async (text: string): Promise<string> => truncate(text, HAND_CELL_TOKENS);
       const result = textOf(await describeObservation(ending, item.durationMs ?? 0, fit));
-      recorder.note(
+      this.#recorder.note(
         escapePromptTags(`The user ran cell ${item.cellId} by hand:\n${await fit(item.source)}\n\n${AS_DATA}${result}`),
       );
     });
@@ -45,23 +42,22 @@ export class CellReports {
 
   /** A cell of the model's whose result it has not had is reported now, or when it ends. */
   async turnEnded(): Promise<void> {
-    const cells = this.#ports.session.unread().filter((cell) => cell.item.author === "model");
+    const cells = this.#session.unread().filter((cell) => cell.item.author === "model");
     for (const cell of cells) void this.report(cell);
     await Promise.all(cells.filter((cell) => !cell.running).map((cell) => this.report(cell)));
   }
 
   /** Reports the cell once it has ended, unless the model hears of that in another way. */
   report(cell: Cell): Promise<void> {
-    const { recorder, outputs } = this.#ports;
     const reporting =
       this.#reports.get(cell) ??
       this.#track(async () => {
         const { cellId, status, durationMs } = await cell.ended;
         const unheard = cell.claimResult();
         if (!unheard) return;
-        const result = await describeObservation(unheard, durationMs ?? 0, (text) => outputs.fit(text, cell));
+        const result = await describeObservation(unheard, durationMs ?? 0, (text) => this.#outputs.fit(text, cell));
         const fate = status === "lost" ? " was lost" : ", which you left running, has ended";
-        recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${escapePromptTags(textOf(result))}`);
+        this.#recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${escapePromptTags(textOf(result))}`);
       });
     this.#reports.set(cell, reporting);
     return reporting;

@@ -1,15 +1,8 @@
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { countTokens, truncate } from "../base/truncate.ts";
-import type { Blobs } from "../journal/blobs.ts";
-import type { Recorder } from "../journal/recorder.ts";
+import type { ThreadContents } from "../journal/contents.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Cut } from "../protocol/app/items.ts";
-import type { Settings } from "../protocol/app/settings.ts";
-
-export interface OutputPorts {
-  recorder: Recorder;
-  blobs: Blobs;
-  settings: () => Settings;
-}
 
 function given(text: string, { outputId, givenTokens }: Cut, bytes: Buffer): string {
   return `${truncate(text, givenTokens, bytes)}\n[The whole output is kept: read_output({ id: ${outputId} })]`;
@@ -17,22 +10,22 @@ function given(text: string, { outputId, givenTokens }: Cut, bytes: Buffer): str
 
 /** Fits results to the model's budget, and keeps whole each one that it had to cut. */
 export class Outputs {
-  readonly #ports: OutputPorts;
+  readonly #thread: ThreadScope;
 
-  constructor(ports: OutputPorts) {
-    this.#ports = ports;
+  constructor(thread: ThreadScope) {
+    this.#thread = thread;
   }
 
   /** `text` is masked already. The model may ask for less than the user's setting allows, and never for more. */
   async fit(text: string, source: { markCut(cut: Cut): void }, askedTokens = Infinity): Promise<string> {
-    const { recorder, blobs, settings } = this.#ports;
+    const { recorder, contents, settings } = this.#thread;
     const givenTokens = Math.min(askedTokens, settings().maxOutputTokens);
     const bytes = Buffer.from(text);
     const totalTokens = countTokens(bytes.length);
     if (totalTokens <= givenTokens) return text;
     try {
-      const hash = await blobs.keep(bytes);
-      const cut = { outputId: recorder.data.outputs.size + 1, totalTokens, givenTokens };
+      const hash = await contents.blobs.keep(bytes);
+      const cut = { outputId: contents.outputs.size + 1, totalTokens, givenTokens };
       recorder.record({ type: "output", ...cut, hash });
       source.markCut(cut);
       return given(text, cut, bytes);
@@ -40,12 +33,17 @@ export class Outputs {
       return `${truncate(text, givenTokens)}\n[The rest could not be kept: ${messageOf(error)}]`;
     }
   }
+}
 
-  async read(outputId: number, form: "whole" | "given"): Promise<string> {
-    const saved = this.#ports.recorder.data.outputs.get(outputId);
-    if (!saved) throw new CodeModeError("not_found", `There is no output ${outputId}. A cut result names its id.`);
-    const bytes = await this.#ports.blobs.load(saved.hash);
-    const text = bytes.toString();
-    return form === "whole" ? text : given(text, saved, bytes);
-  }
+/** A result that was cut: whole, or as the model was given it. */
+export async function readCutOutput(
+  contents: ThreadContents,
+  outputId: number,
+  form: "whole" | "given",
+): Promise<string> {
+  const saved = contents.outputs.get(outputId);
+  if (!saved) throw new CodeModeError("not_found", `There is no output ${outputId}. A cut result names its id.`);
+  const bytes = await contents.blobs.load(saved.hash);
+  const text = bytes.toString();
+  return form === "whole" ? text : given(text, saved, bytes);
 }

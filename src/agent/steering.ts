@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
-import type { Recorder } from "../journal/recorder.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Item } from "../protocol/app/items.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
@@ -11,13 +11,13 @@ type UserMessage = Extract<Item, { type: "userMessage" }>;
 
 /** What the person says in one turn: its first message, and those that come while it runs. */
 export class Steering {
-  readonly #recorder: Recorder;
+  readonly #thread: ThreadScope;
   readonly #turnId: TurnId;
   readonly #queued: UserMessage[] = [];
   #wake = new AbortController();
 
-  constructor(recorder: Recorder, turnId: TurnId) {
-    this.#recorder = recorder;
+  constructor(thread: ThreadScope, turnId: TurnId) {
+    this.#thread = thread;
     this.#turnId = turnId;
   }
 
@@ -64,13 +64,13 @@ export class Steering {
   }
 
   #give(item: UserMessage): void {
-    const recorder = this.#recorder;
-    if (recorder.data.history.hasNotes) recorder.record({ type: "notesGiven" });
+    const { recorder, contents } = this.#thread;
+    if (contents.history.hasNotes) recorder.record({ type: "notesGiven" });
     recorder.record({ type: "message", message: { role: "user", content: item.content } });
     this.#emit("item/completed", item);
   }
 
   #emit(method: "item/started" | "item/completed", item: UserMessage): void {
-    this.#recorder.emit({ method, params: { turnId: this.#turnId, item } });
+    this.#thread.recorder.emit({ method, params: { turnId: this.#turnId, item } });
   }
 }

@@ -1,30 +1,27 @@
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
-import type { Offer, ThreadCatalog } from "../cells/catalog/tool-registry.ts";
+import type { Offer, ThreadCatalog } from "../cells/catalog/thread-catalog.ts";
 import { callCodeTool, type ToolResult } from "../cells/code-tools.ts";
 import type { HostLink } from "../cells/hosts/link.ts";
 import type { CellSession } from "../cells/session/session.ts";
-import type { Gate, GatedCall } from "../gate/gate.ts";
-import type { Recorder } from "../journal/recorder.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Message, ModelTool, ToolCall } from "../models/model.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import type { TurnId } from "../protocol/ids.ts";
-import { callDirectly } from "./direct-call.ts";
+import type { DirectCalls } from "./direct-calls.ts";
 import type { Instructions } from "./instructions/instructions.ts";
 import { HELD_BACK } from "./instructions/wording.ts";
 import type { Outputs } from "./outputs.ts";
 
 const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
 
-export interface ToolboxPorts {
-  catalog: ThreadCatalog;
+interface ToolboxParts {
   link: HostLink;
+  catalog: ThreadCatalog;
   session: CellSession;
-  gate: Gate;
-  recorder: Recorder;
+  directCalls: DirectCalls;
   outputs: Outputs;
   instructions: Instructions;
-  settings: () => Settings;
 }
 
 interface Step {
@@ -40,17 +37,19 @@ export function textResult(text: string, isError: boolean): ToolResult {
 
 /** Decides which tools a thread's model has, given the settings and the host, and carries out its calls. */
 export class Toolbox {
-  readonly #ports: ToolboxPorts;
+  readonly #thread: ThreadScope;
+  readonly #parts: ToolboxParts;
   /** The turn in which the host was last found missing, for as long as it stays so. */
   #missingIn: TurnId | undefined;
 
-  constructor(ports: ToolboxPorts) {
-    this.#ports = ports;
+  constructor(thread: ThreadScope, parts: ToolboxParts) {
+    this.#thread = thread;
+    this.#parts = parts;
   }
 
   /** Throws `host_unavailable` where the settings choose to fail closed. */
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
-    const { catalog } = this.#ports;
+    const { catalog } = this.#parts;
     const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
     return {
       hasCells: mode !== "direct",
@@ -62,10 +61,12 @@ export class Toolbox {
   }
 
   async call(call: ToolCall, { offer, turnId, wake }: Step, signal: AbortSignal): Promise<ToolResult> {
-    const { session, outputs, instructions } = this.#ports;
-    if (await instructions.holdsBack(call, signal)) return textResult(HELD_BACK, true);
+    const { session, outputs, instructions } = this.#parts;
+    // The reply's later calls may count on the edit that was held back.
+    if (instructions.hasHeldBack) return textResult(HELD_BACK, true);
     if (offer.hasCells && (call.name === "exec" || call.name === "wait")) {
-      const context = { session, turnId, wake, ceilingMs: this.#ceilingMs, fit: outputs.fit.bind(outputs) };
+      const ceilingMs = this.#thread.settings().maxWaitMinutes * 60_000;
+      const context = { session, turnId, wake, ceilingMs, fit: outputs.fit.bind(outputs) };
       return callCodeTool(call.name, call.inputJson, context, signal);
     }
     return this.#callDirectly(call, offer.tools, { turnId, wake }, signal);
@@ -73,39 +74,32 @@ export class Toolbox {
 
   /** What Guardian may look at the workspace with. */
   inspectionTools(): ModelTool[] {
-    return this.#ports.catalog.offer("direct").tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
+    return this.#parts.catalog.offer("direct").tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
   }
 
   async inspect(call: ToolCall, turnId: TurnId | null, signal: AbortSignal): Promise<Message> {
-    const caller = { turnId, inspection: true, wake: signal };
+    const caller = { turnId, isInspection: true, wake: signal };
     const { content, isError } = await this.#callDirectly(call, this.inspectionTools(), caller, signal);
     return { role: "tool", callId: call.id, name: call.name, content, isError };
-  }
-
-  get #ceilingMs(): number {
-    return this.#ports.settings().maxWaitMinutes * 60_000;
   }
 
   async #callDirectly(
     { name, inputJson }: ToolCall,
     offered: readonly ModelTool[],
-    { wake, ...caller }: Pick<GatedCall, "turnId" | "inspection"> & Pick<Step, "wake">,
+    caller: { turnId: TurnId | null; wake: AbortSignal; isInspection?: boolean },
     signal: AbortSignal,
   ): Promise<ToolResult> {
-    const { catalog, gate, outputs } = this.#ports;
+    const { catalog, directCalls } = this.#parts;
     const names = offered.map((tool) => tool.name);
-    const meant = names.includes(name) ? catalog.resolve(name, inputJson) : undefined;
-    if (!meant) return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
-    return callDirectly(
-      { ...caller, ...meant, cellId: null },
-      { gate, outputs, wake, ceilingMs: this.#ceilingMs },
-      signal,
-    );
+    if (!names.includes(name))
+      return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
+    return directCalls.run({ ...caller, ...catalog.resolve(name, inputJson) }, signal);
   }
 
   async #mode(turnId: TurnId, signal: AbortSignal): Promise<Settings["toolMode"]> {
-    const { link, session, recorder } = this.#ports;
-    const { toolMode, "host.whenUnavailable": whenUnavailable } = this.#ports.settings();
+    const { link, session } = this.#parts;
+    const { recorder, settings } = this.#thread;
+    const { toolMode, "host.whenUnavailable": whenUnavailable } = settings();
     await session.settled();
     // An attempt at a remote host can be slow, so a turn makes one and leaves the rest to the link's retries.
     if (toolMode === "direct" || (this.#missingIn === turnId && link.status.state !== "ready")) return "direct";

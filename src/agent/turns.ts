@@ -1,24 +1,31 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
-import type { Limiter } from "../base/limiter.ts";
-import type { Log } from "../base/log.ts";
 import { Mutex } from "../base/mutex.ts";
 import { IMAGE_RULE, isAcceptedImage } from "../cells/results.ts";
-import type { Recorder } from "../journal/recorder.ts";
-import type { Model, ModelResolver } from "../models/model.ts";
+import type { CellSession } from "../cells/session/session.ts";
+import type { Secrets } from "../gate/secrets.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
+import type { Model } from "../models/model.ts";
 import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
-import type { ThreadParts } from "../threads/thread-parts.ts";
+import type { ShellSessions } from "../tools/shell/sessions.ts";
+import type { AppScope } from "./app-scope.ts";
+import type { CellReports } from "./cell-reports.ts";
+import type { Conversation } from "./context/conversation.ts";
 import { Steering } from "./steering.ts";
+import type { Toolbox } from "./toolbox.ts";
 import { compactNow, runTurn, type TurnContext } from "./turn.ts";
 
-export interface TurnPorts extends ThreadParts {
-  recorder: Recorder;
-  resolveModel: ModelResolver;
-  /** Shared by all threads. */
-  turnSlots: Limiter;
-  log: Log;
+interface TurnParts {
+  conversation: Conversation;
+  toolbox: Toolbox;
+  session: CellSession;
+  shellSessions: ShellSessions;
+  cellReports: CellReports;
+  secrets: Secrets;
+  /** Called as each turn begins. */
+  began(): void;
 }
 
 interface RunningTurn {
@@ -34,14 +41,18 @@ type Work = (context: TurnContext, signal: AbortSignal) => Promise<void>;
 
 /** A thread's turns, one at a time: how each starts, is steered and ends. */
 export class Turns {
-  readonly #ports: TurnPorts;
+  readonly #app: AppScope;
+  readonly #thread: ThreadScope;
+  readonly #parts: TurnParts;
   #running: RunningTurn | undefined;
   #closedBy: CodeModeError | undefined;
   /** Messages are taken in the order that they came, however long each takes to get ready. */
   readonly #arrivals = new Mutex();
 
-  constructor(ports: TurnPorts) {
-    this.#ports = ports;
+  constructor(app: AppScope, thread: ThreadScope, parts: TurnParts) {
+    this.#app = app;
+    this.#thread = thread;
+    this.#parts = parts;
   }
 
   get currentId(): TurnId | null {
@@ -49,7 +60,7 @@ export class Turns {
   }
 
   /** A message has come, and has been neither accepted nor refused yet. */
-  get isTaking(): boolean {
+  get hasPendingMessage(): boolean {
     return !this.#arrivals.isFree;
   }
 
@@ -84,17 +95,14 @@ export class Turns {
 
   /** Resolves once the turn, the cells that go with it and the processes that it started have ended. */
   async interrupt(turnId: TurnId | null = this.currentId, why = "The user interrupted the turn."): Promise<void> {
-    const { session, sessions } = this.#ports;
+    const { session, shellSessions } = this.#parts;
     const turn = this.#running;
     if (turn?.id !== turnId) return;
     const running = session.running();
-    const terminates = this.#ports.settings()["interrupt.terminatesCells"];
+    const terminates = this.#thread.settings()["interrupt.terminatesCells"];
     const spared = new Set<CellId | null>(terminates ? [] : running.map((cell) => cell.item.cellId));
     const terminations = terminates ? running.map((cell) => cell.terminate(why)) : [];
-    const stopped = sessions.stop(
-      ({ ports: { origin } }) => origin.turnId === turnId && !spared.has(origin.cellId),
-      why,
-    );
+    const stopped = shellSessions.stop(({ origin }) => origin.turnId === turnId && !spared.has(origin.cellId), why);
     turn.takesMessages = false;
     turn.stop.abort(new CodeModeError("cancelled", why));
     await Promise.all([turn.ended, stopped, ...terminations]);
@@ -108,24 +116,24 @@ export class Turns {
   }
 
   #model(): Promise<Model> {
-    return this.#ports.resolveModel(this.#ports.settings().model);
+    return this.#app.resolveModel(this.#thread.settings().model);
   }
 
   /** The first piece is what the person typed. Text after it is attached from the workspace, and may hold its secrets. */
   async #admit(input: UserContent[]): Promise<UserContent[]> {
-    const { gate } = this.#ports;
+    const { secrets } = this.#parts;
     if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
       throw new CodeModeError("invalid_input", "The message is empty.");
     if (input.some((piece) => piece.type === "image" && !isAcceptedImage(piece)))
       throw new CodeModeError("invalid_input", `The message was not sent: an image must be ${IMAGE_RULE}.`);
-    if (input.length > 1) await gate.learnSecrets();
+    if (input.length > 1) await secrets.prepare();
     return input.map((piece, index) =>
-      index > 0 && piece.type === "text" ? { ...piece, text: gate.mask(piece.text) } : piece,
+      index > 0 && piece.type === "text" ? { ...piece, text: secrets.mask.apply(piece.text) } : piece,
     );
   }
 
   #queue({ id, steering }: RunningTurn, content: UserContent[]): Turn {
-    const { recorder } = this.#ports;
+    const { recorder } = this.#thread;
     recorder.save();
     steering.queue(content);
     recorder.save();
@@ -133,15 +141,15 @@ export class Turns {
   }
 
   #begin(model: Model, work: Work, content?: UserContent[]): Turn {
-    const { recorder, guardian, cellReports, conversation, toolbox } = this.#ports;
+    const { cellReports, conversation, toolbox } = this.#parts;
+    const { recorder } = this.#thread;
     if (this.#closedBy) throw this.#closedBy;
     recorder.save();
     const turnId = randomUUID() as TurnId;
-    const [steering, stop] = [new Steering(recorder, turnId), new AbortController()];
+    const [steering, stop] = [new Steering(this.#thread, turnId), new AbortController()];
     recorder.emit({ method: "turn/started", params: { turn: { id: turnId, status: "inProgress", error: null } } });
     if (content) steering.open(content);
-    guardian.resetBreaker();
-    void this.#ports.expectCommand();
+    this.#parts.began();
 
     const context = { turnId, model, steering, conversation, recorder, toolbox };
     const ended = this.#run(work, context, stop.signal).then(async (outcome) => {
@@ -159,7 +167,8 @@ export class Turns {
   }
 
   async #run(work: Work, context: TurnContext, signal: AbortSignal): Promise<Pick<Turn, "status" | "error">> {
-    const { recorder, turnSlots, log } = this.#ports;
+    const { turnSlots, log } = this.#app;
+    const { recorder } = this.#thread;
     if (turnSlots.isFull)
       recorder.notice("info", "Many turns are running, so this one waits for one to end.", context.turnId);
     try {
@@ -176,6 +185,6 @@ export class Turns {
   }
 
   #turn(id: TurnId): Turn {
-    return this.#ports.recorder.data.state.turns.get(id) as Turn;
+    return this.#thread.recorder.state.turns.get(id) as Turn;
   }
 }

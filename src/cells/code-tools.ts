@@ -7,11 +7,11 @@ import { ExecInput, WaitInput } from "./catalog/code-declarations.ts";
 import { describeObservation, describeRefusal } from "./results.ts";
 import type { Cell } from "./session/cell.ts";
 import type { CellSession } from "./session/session.ts";
-import type { WaitLimits } from "./waiting/wait-timeout.ts";
+import type { WaitRequest } from "./waiting/model-waits.ts";
 
 const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_output_tokens: z.int().min(0).nullish() });
 
-export interface CodeToolContext extends Pick<WaitLimits, "ceilingMs" | "wake"> {
+export interface CodeToolContext extends Pick<WaitRequest, "ceilingMs" | "wake"> {
   session: CellSession;
   turnId: TurnId;
   fit(text: string, cell: Cell, askedTokens?: number): Promise<string>;

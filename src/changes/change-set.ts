@@ -1,54 +1,40 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
-import { Blobs } from "../journal/blobs.ts";
-import type { Version } from "../journal/change-records.ts";
-import type { Recorder } from "../journal/recorder.ts";
-import { inScope, type Ledger, type Step } from "../journal/state/ledger.ts";
+import type { Ledger, Step } from "../journal/state/ledger.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import { sha256 } from "../os/digest.ts";
 import { ancestry, displayPath } from "../os/paths.ts";
-import type { FileSide, InterruptedEdit, ReviewFile, ReviewScope, UndoResult } from "../protocol/app/changes.ts";
+import type { ReviewScope, UndoResult } from "../protocol/app/changes.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
 import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
 import { commit, pathLocks } from "../tools/edits/commit.ts";
-import { textOf } from "../tools/edits/encoding.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
 import { EditLog } from "./edit-log.ts";
 import { type Histories, planReversal } from "./reversal.ts";
-import { rowOf, rowsOf, selectRows } from "./rows.ts";
+import { rowsOf, selectRows } from "./rows.ts";
 import { Versions } from "./versions.ts";
 
 const MAX_NAMED_FILES = 100;
-/** Handing the editor more than this for a diff would stall it. */
-const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
-
-interface ChangeSetPorts {
-  recorder: Recorder;
-  /** The thread's own folder. */
-  folder: string;
-  cwd: string;
-  buffers: Buffers | undefined;
-}
-
 const refOf = ({ id, path }: Step): { id: ItemId; path: string } => ({ id, path });
 
-/** A thread's edits, as the person reviews them. */
+/** Keeps, undoes and redoes a thread's edits. */
 export class ChangeSet {
   readonly log: EditLog;
-  readonly #ports: ChangeSetPorts;
+  readonly #thread: ThreadScope;
+  readonly #cwd: string;
+  readonly #buffers: Buffers | undefined;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
   readonly #mutex = new Mutex();
 
-  constructor(ports: ChangeSetPorts) {
-    this.#ports = ports;
-    this.#ledger = ports.recorder.data.ledger;
-    this.#versions = new Versions(new Blobs(ports.folder), ports.buffers);
-    this.log = new EditLog({ ...ports, versions: this.#versions });
-  }
-
-  get interrupted(): InterruptedEdit[] {
-    return this.#ledger.state.interrupted;
+  constructor(thread: ThreadScope, cwd: string, buffers: Buffers | undefined) {
+    this.#thread = thread;
+    this.#cwd = cwd;
+    this.#buffers = buffers;
+    this.#ledger = thread.contents.ledger;
+    this.#versions = new Versions(thread.contents.blobs, buffers);
+    this.log = new EditLog(thread, this.#versions);
   }
 
   /** Resolves once no undo is running. */
@@ -56,30 +42,12 @@ export class ChangeSet {
     return this.#mutex.settled();
   }
 
-  async list(scope: ReviewScope): Promise<{ files: ReviewFile[]; commandsRan: boolean }> {
-    const files: ReviewFile[] = [];
-    for (const [path, steps] of rowsOf(this.#ledger.steps(), scope)) {
-      const row = rowOf(steps);
-      const current = await this.#versions.current(path);
-      const outOfDate = row.status !== "undone" && !(await this.#versions.leadTo(steps, current));
-      files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
-    }
-    const commandsRan = this.#ports.recorder.data.editOrder.commands.some((command) => inScope(scope, command));
-    return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), commandsRan };
-  }
-
-  async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
-    const steps = selectRows(rowsOf(this.#ledger.stepsOf(path), scope), [path]).get(path) as Step[];
-    const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
-    return { before: await this.#side(path, first.before), after: await this.#side(path, last.after) };
-  }
-
   keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
     return this.#exclusively(async () => {
       const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
       // What a kept edit builds on can no longer be undone by itself.
       const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
-      if (pending.length > 0) this.#ports.recorder.record({ type: "editsKept", steps: pending.map(refOf) });
+      if (pending.length > 0) this.log.record({ type: "editsKept", steps: pending.map(refOf) });
     });
   }
 
@@ -92,7 +60,7 @@ export class ChangeSet {
   /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
   restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
     return this.#exclusively(async () => {
-      const since = this.#ports.recorder.data.editOrder.editsSince(turnId);
+      const since = this.#thread.contents.editOrder.editsSince(turnId);
       if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
       return this.#undo(
         this.#ledger.steps().filter(({ id }) => since.has(id)),
@@ -123,7 +91,7 @@ export class ChangeSet {
     return this.#exclusively(async () => {
       const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
       if (step && (await this.#versions.leadTo([step], before)))
-        this.#ports.recorder.record({ type: "editSaved", step: refOf(step), savedAs: sha256(saved) });
+        this.log.record({ type: "editSaved", step: refOf(step), savedAs: sha256(saved) });
     });
   }
 
@@ -144,11 +112,10 @@ export class ChangeSet {
     { steps, as }: { steps: readonly Step[]; as: "undone" | "redone" },
     force: boolean,
   ): Promise<UndoResult> {
-    const { buffers } = this.#ports;
+    const buffers = this.#buffers;
     return pathLocks.run([...histories.keys()], async () => {
-      const ports = { versions: this.#versions, buffers };
       const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
-      const { writes, conflicts, toSave } = await planReversal(request, ports);
+      const { writes, conflicts, toSave } = await planReversal(request, this.#versions, buffers);
       const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
       const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
       const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;
@@ -165,24 +132,16 @@ export class ChangeSet {
   #exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
     return this.#mutex.run(() =>
       job().finally(() => {
-        this.#ports.recorder.flush();
-        this.log.settled();
+        this.#thread.recorder.flush();
+        this.log.clearMarker();
       }),
     );
   }
 
-  async #side(path: string, version: Version): Promise<FileSide> {
-    if (version.type === "absent") return version;
-    const state = await this.#versions.load(version);
-    if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large" };
-    const text = await textOf(path, state, this.#ports.buffers);
-    return text === undefined ? { type: "binary" } : { type: "text", text };
-  }
-
   #tellModel(what: string, paths: readonly string[]): void {
     if (paths.length === 0) return;
-    const names = paths.slice(0, MAX_NAMED_FILES).map((path) => JSON.stringify(displayPath(this.#ports.cwd, path)));
+    const names = paths.slice(0, MAX_NAMED_FILES).map((path) => JSON.stringify(displayPath(this.#cwd, path)));
     const more = paths.length > names.length ? `, and ${paths.length - names.length} more` : "";
-    this.#ports.recorder.note(`${what}: ${names.join(", ")}${more}.`);
+    this.#thread.recorder.note(`${what}: ${names.join(", ")}${more}.`);
   }
 }

@@ -1,7 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import type { EditBegun, EditedFile } from "../journal/change-records.ts";
+import type { ChangeRecord, EditBegun, EditedFile } from "../journal/change-records.ts";
 import type { Recorder } from "../journal/recorder.ts";
+import type { Ledger } from "../journal/state/ledger.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
@@ -10,23 +12,28 @@ import type { Versions } from "./versions.ts";
 
 const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
 
-interface EditLogPorts {
-  recorder: Recorder;
-  versions: Versions;
-  folder: string;
-}
-
 /** Writes each edit into the journal before it happens, and works out afterwards how far one that never ended got. */
 export class EditLog {
-  readonly #ports: EditLogPorts;
+  readonly #recorder: Recorder;
+  readonly #ledger: Ledger;
+  readonly #versions: Versions;
+  readonly #folder: string;
   #marked = false;
 
-  constructor(ports: EditLogPorts) {
-    this.#ports = ports;
+  constructor({ recorder, contents }: ThreadScope, versions: Versions) {
+    this.#recorder = recorder;
+    this.#ledger = contents.ledger;
+    this.#versions = versions;
+    this.#folder = recorder.view.folder;
+  }
+
+  record(record: ChangeRecord): void {
+    this.#recorder.record(record);
+    this.#publishSummary();
   }
 
   journalFor(edit: Omit<EditBegun, "type" | "files">): EditJournal {
-    const { recorder, versions, folder } = this.#ports;
+    const [recorder, versions, folder] = [this.#recorder, this.#versions, this.#folder];
     const files: EditedFile[] = [];
     const end = (written: readonly { path: string }[]): void => {
       const done = new Set(written.map((write) => write.path));
@@ -42,7 +49,7 @@ export class EditLog {
           const kept = { before: await versions.keep(before), after: await versions.keep(after) };
           files.push({ path: file, ...kept, folders, partner, lines });
         }
-        recorder.record({ type: "editBegun", ...edit, files });
+        this.record({ type: "editBegun", ...edit, files });
         try {
           if (files.length > 1) this.#mark();
           recorder.save();
@@ -58,9 +65,9 @@ export class EditLog {
 
   /** Ends the edits that a killed owner left open, by what is on disk. */
   async recover(): Promise<void> {
-    const { recorder, versions, folder } = this.#ports;
+    const [versions, folder] = [this.#versions, this.#folder];
     this.#marked = mayHaveInterruptedEdit(folder);
-    for (const edit of recorder.data.ledger.open.values()) {
+    for (const edit of this.#ledger.open.values()) {
       const { id, files } = edit;
       for (const place of new Set([folder, ...files.map((file) => path.dirname(file.path))])) {
         if (existsSync(path.join(place, draftName(id)))) rmSync(path.join(place, draftName(id)));
@@ -73,28 +80,35 @@ export class EditLog {
       removeEmptyFolders(unwritten.flatMap(({ folders }) => folders));
       this.#end(edit, unwritten);
     }
-    this.settled();
+    this.#publishSummary();
+    this.clearMarker();
   }
 
   /** Removes the marker once no edit is open or waits for the person's word. */
-  settled(): void {
-    const { recorder, folder } = this.#ports;
-    const { ledger } = recorder.data;
+  clearMarker(): void {
+    const ledger = this.#ledger;
     if (!this.#marked || ledger.open.size > 0 || ledger.state.interrupted.length > 0) return;
-    recorder.flush();
-    rmSync(markerIn(folder), { force: true });
+    this.#recorder.flush();
+    rmSync(markerIn(this.#folder), { force: true });
     this.#marked = false;
   }
 
+  /** Journals what the ledger adds up to, so that a thread can be shown without loading its ledger. */
+  #publishSummary(): void {
+    const changes = this.#ledger.state;
+    if (changes.revision !== this.#recorder.state.changes.revision)
+      this.#recorder.emit({ method: "changes/updated", params: { changes } });
+  }
+
   #mark(): void {
-    if (!this.#marked) writeFileSync(markerIn(this.#ports.folder), "", { mode: 0o600 });
+    if (!this.#marked) writeFileSync(markerIn(this.#folder), "", { mode: 0o600 });
     this.#marked = true;
   }
 
   #end({ id, turnId, files, settles }: Omit<EditBegun, "type">, unwritten: readonly EditedFile[]): void {
-    const { recorder } = this.#ports;
+    const recorder = this.#recorder;
     const total = files.length;
-    recorder.record({ type: "editEnded", id, unwritten: unwritten.map((file) => file.path) });
+    this.record({ type: "editEnded", id, unwritten: unwritten.map((file) => file.path) });
     // What an undo did not get to simply stays in the review.
     if (!settles && unwritten.length > 0 && unwritten.length < total) {
       const text = `An edit was cut short after ${total - unwritten.length} of its ${total} files.`;
@@ -104,6 +118,6 @@ export class EditLog {
       });
       recorder.note(`${text} The first that was not written is ${unwritten[0]?.path}.`);
     }
-    this.settled();
+    this.clearMarker();
   }
 }

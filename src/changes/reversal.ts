@@ -30,11 +30,6 @@ interface ReversalRequest {
   force: boolean;
 }
 
-interface ReversalPorts {
-  versions: Versions;
-  buffers: Buffers | undefined;
-}
-
 /** `wanted` in the form that the file has now: a buffer is edited, and a saved file is written. */
 async function adapt(
   last: EditedFile,
@@ -72,7 +67,8 @@ function willVanish(folder: string, histories: Histories, made: ReadonlySet<stri
 /** Works out the writes that take changes back. */
 export async function planReversal(
   { histories, steps, overtaken, made, force }: ReversalRequest,
-  { versions, buffers }: ReversalPorts,
+  versions: Versions,
+  buffers: Buffers | undefined,
 ): Promise<Reversal> {
   const conflicts = new Set<string>();
   const writes: Write[] = [];

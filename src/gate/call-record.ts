@@ -5,27 +5,18 @@ import { sliceWhole } from "../base/text.ts";
 import type { Review } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
-import type { CallItem, Cut } from "../protocol/app/items.ts";
+import { type CallItem, changesSomething, type Cut } from "../protocol/app/items.ts";
 import { keepCommandOutput } from "../protocol/app/kept-output.ts";
-import type { Plan } from "../protocol/app/plan.ts";
-import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
-import type { PlannedCall } from "../tools/tool.ts";
+import type { ItemId, TurnId } from "../protocol/ids.ts";
+import type { PlannedCall } from "../tools/planned-call.ts";
+import type { CallOrigin } from "../tools/tool.ts";
 
 const MAX_SUBJECT_LENGTH = 1000;
 
-export interface CallOrigin {
-  turnId: TurnId | null;
-  cellId: CellId | null;
-}
-
-export interface RecordPorts {
-  events: EventSink;
-  mask: Mask;
-}
-
 /** One call's item, from its start to its end. Nothing reaches it unmasked. */
 export class CallRecord {
-  readonly #ports: RecordPorts;
+  readonly #events: EventSink;
+  readonly #mask: Mask;
   readonly #turnId: TurnId | null;
   #item: CallItem;
   #runningSince: number | undefined;
@@ -37,8 +28,9 @@ export class CallRecord {
   #outlivesCall = false;
 
   /** `plan` is missing for a call that was refused before it was understood. */
-  constructor(ports: RecordPorts, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall<unknown>) {
-    this.#ports = ports;
+  constructor(events: EventSink, mask: Mask, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall) {
+    this.#events = events;
+    this.#mask = mask;
     this.#turnId = turnId;
     const shared = {
       id: randomUUID() as ItemId,
@@ -50,7 +42,7 @@ export class CallRecord {
     } as const;
     const { action, subject = "" } = plan ?? {};
     if (action?.kind === "command") {
-      const command = ports.mask.apply(action.command);
+      const command = mask.apply(action.command);
       this.#item = {
         type: "commandExecution",
         ...shared,
@@ -60,10 +52,11 @@ export class CallRecord {
         exitCode: null,
       };
     } else {
-      const readOnly = plan?.permission?.readOnly ?? (action?.kind !== "input" || action.text === "");
-      const shown = sliceWhole(ports.mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
+      const readOnly =
+        plan?.kind === "tool" ? plan.permission.readOnly : action?.kind !== "input" || action.text === "";
+      const shown = sliceWhole(mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
       this.#item =
-        action?.kind === "write" || plan?.leadsToEdit
+        plan?.kind === "write" || plan?.kind === "readThenWrite"
           ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
           : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
       if (action?.kind === "tool" && this.#item.type === "toolCall") this.#item.server = action.server;
@@ -79,21 +72,31 @@ export class CallRecord {
     return this.#item;
   }
 
+  /** It was allowed, and has begun to run. */
+  get hasRun(): boolean {
+    return this.#item.allowedBecause !== undefined;
+  }
+
   markCut(cut: Cut): void {
     this.#amend({ cuts: [cut] });
   }
 
   reviewed(review: Review): void {
-    this.#amend({ review: { ...review, rationale: this.#ports.mask.apply(review.rationale) } });
+    this.#amend({ review: { ...review, rationale: this.#mask.apply(review.rationale) } });
   }
 
   /** Starts the clock, so that the time the person took to answer is not counted. */
   running(allowedBecause: string, unconfined: boolean): void {
     this.#runningSince = performance.now();
     this.#item = { ...this.#item, startedAtMs: Date.now() };
-    if (this.#item.type !== "commandExecution") return;
-    this.#item = { ...this.#item, allowedBecause: this.#ports.mask.apply(allowedBecause), unconfined };
-    this.#emit("item/updated");
+    this.allowed(allowedBecause);
+    if (this.#item.type === "commandExecution") this.#item = { ...this.#item, unconfined };
+    // Reads come by the thousand and end at once, so their reason goes out with their end.
+    if (changesSomething(this.#item)) this.#emit("item/updated");
+  }
+
+  allowed(why: string): void {
+    this.#item = { ...this.#item, allowedBecause: this.#mask.apply(why) };
   }
 
   /** Stops the clock until `running` is called again. */
@@ -107,33 +110,21 @@ export class CallRecord {
     if (this.#item.type === "fileChange") this.#item = { ...this.#item, changes };
   }
 
-  showImage(path: string): void {
-    const item = { type: "imageView", id: randomUUID() as ItemId, cellId: this.#item.cellId, path } as const;
-    this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#turnId, item } });
-  }
-
-  showPlan({ explanation, plan }: Omit<Plan, "turnId">): void {
-    const { events, mask } = this.#ports;
-    const steps = plan.map(({ step, status }) => ({ step: mask.apply(step), status }));
-    const params = { turnId: this.#turnId, explanation: explanation && mask.apply(explanation), plan: steps };
-    events.emit({ method: "turn/plan/updated", params });
-  }
-
   showProgress(text: string): void {
     if (this.#item.type !== "toolCall" || this.#item.status !== "inProgress") return;
-    this.#item = { ...this.#item, progress: sliceWhole(this.#ports.mask.apply(text), 0, MAX_SUBJECT_LENGTH) };
+    this.#item = { ...this.#item, progress: sliceWhole(this.#mask.apply(text), 0, MAX_SUBJECT_LENGTH) };
     this.#emit("item/updated");
   }
 
   output(text: string): void {
-    const { ready, held } = this.#ports.mask.split(this.#held + text);
+    const { ready, held } = this.#mask.split(this.#held + text);
     this.#held = held;
     this.#append(ready);
   }
 
   exited(exitCode: number, stoppedBecause: string | undefined): void {
     if (this.#item.type !== "commandExecution") return;
-    this.#append(this.#ports.mask.apply(this.#held));
+    this.#append(this.#mask.apply(this.#held));
     this.#item = {
       ...this.#item,
       exitCode,
@@ -151,7 +142,7 @@ export class CallRecord {
 
   failed({ code, message }: Failure): void {
     const withheld = this.#runningSince === undefined && (code === "denied" || code === "cancelled");
-    this.#end(withheld ? "declined" : "failed", { code, message: this.#ports.mask.apply(message) });
+    this.#end(withheld ? "declined" : "failed", { code, message: this.#mask.apply(message) });
   }
 
   /** This may come after the call's end: a background process can ask for a host at any time. */
@@ -164,7 +155,7 @@ export class CallRecord {
     if (text === "" || this.#item.type !== "commandExecution") return;
     this.#item = { ...this.#item, aggregatedOutput: keepCommandOutput(this.#item.aggregatedOutput + text) };
     const params = { turnId: this.#turnId, itemId: this.id, delta: keepCommandOutput(text) };
-    this.#ports.events.emit({ method: "item/commandExecution/outputDelta", params });
+    this.#events.emit({ method: "item/commandExecution/outputDelta", params });
   }
 
   #end(status: CallItem["status"], error: Failure | null): void {
@@ -175,6 +166,6 @@ export class CallRecord {
   }
 
   #emit(method: "item/started" | "item/updated" | "item/completed"): void {
-    this.#ports.events.emit({ method, params: { turnId: this.#turnId, item: this.#item } });
+    this.#events.emit({ method, params: { turnId: this.#turnId, item: this.#item } });
   }
 }

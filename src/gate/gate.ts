@@ -1,237 +1,235 @@
-import { CodeModeError, type Failure, failureOf } from "../base/errors.ts";
-import type { FilePolicy } from "../policy/file-policy.ts";
-import type { Policy } from "../policy/policy.ts";
+import { type Failure, failureOf } from "../base/errors.ts";
+import type { Policy, Proposal } from "../policy/policy.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import type { FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
-import type { CommandItem } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { Launcher } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
-import { SeenFiles } from "../tools/edits/seen.ts";
-import type { ShellSessions } from "../tools/shell/sessions.ts";
-import type { CallPorts, PlannedCall, Tool } from "../tools/tool.ts";
+import type { CommandEffects, FetchEffects, PlannedCall, ReadThenWriteEffects } from "../tools/planned-call.ts";
+import type { CallOrigin, Tool } from "../tools/tool.ts";
 import type { Approvals } from "./approvals/approvals.ts";
-import { Authorizer } from "./approvals/authorizer.ts";
+import { Authorizer, type CallObserver } from "./approvals/authorizer.ts";
 import { parseArguments } from "./arguments.ts";
-import { type CallOrigin, CallRecord } from "./call-record.ts";
-import { Confinement } from "./confinement.ts";
-import { EditScreen } from "./edit-screen.ts";
+import { CallRecord } from "./call-record.ts";
+import { EditMasking } from "./edit-masking.ts";
+import { type CallHook, type HookedCall, runBefore } from "./hooks.ts";
+import { SandboxedCommand } from "./sandboxed-command.ts";
 import type { Secrets } from "./secrets.ts";
 import { getThroughGate } from "./web-request.ts";
 
-export interface GatePorts {
-  workspace: string;
-  /** The workspace's other folders. */
-  roots: () => readonly string[];
-  buffers?: Buffers | undefined;
-  settings(): ThreadSettings;
-  readOutput(id: number): Promise<string>;
-  policy: Policy;
-  files: FilePolicy;
-  approvals: Approvals;
-  secrets: Secrets;
-  sessions: ShellSessions;
-  sandbox: ThreadSandbox;
-  /** For a command that runs with no sandbox. */
-  plain: Launcher;
-  events: EventSink;
-  journalFor(edit: CallOrigin & { id: ItemId }): EditJournal;
-  /** Resolves once the disk holds all that the person wants a command to see. Gives whether they were asked. */
-  beforeCommand(asking: (open: boolean) => void, signal: AbortSignal): Promise<boolean>;
-}
-
-export interface GatedCall extends CallOrigin {
+export interface GatedCall {
   tool: Tool;
   /** Absent for a call with no argument. */
   inputJson: string | undefined;
-  /** Guardian's own look at the workspace: read-only, with no grants, and never a question. */
-  inspection?: boolean;
-  /** Told when the call starts and stops waiting for an answer. */
-  asking?: (open: boolean) => void;
-  /** Told of each output of a command that is awaited with no time limit. */
-  printed?: (command: CommandItem) => void;
-  /** Once it aborts, a command is no longer awaited, and runs on. */
-  enough?: AbortSignal;
+  origin: CallOrigin;
+  observer: CallObserver;
+  /** Guardian's own look at the workspace: read-only, with no grants, no hooks and never a question. */
+  isInspection?: boolean;
+  /** For a direct call: aborts once the model has stopped waiting for it. */
+  waitEnded?: AbortSignal;
 }
 
 /** A refusal or a failure is a value: the caller passes it on to the model or the cell. */
 export type GateResult = { record: CallRecord } & ({ output: unknown } | { error: Failure });
 
+interface GateParts {
+  workspace: WorkspaceScope;
+  settings(): ThreadSettings;
+  events: EventSink;
+  buffers: Buffers | undefined;
+  policy: Policy;
+  approvals: Approvals;
+  secrets: Secrets;
+  sandbox: ThreadSandbox;
+  /** For a command that runs with no sandbox. */
+  plainLauncher: Launcher;
+  editJournal(id: ItemId, origin: CallOrigin): EditJournal;
+  hooks: readonly CallHook[];
+}
+
+/** A call on its way through the gate. */
+interface Passage {
+  call: GatedCall;
+  record: CallRecord;
+  authorizer: Authorizer;
+  signal: AbortSignal;
+}
+
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
 const STOPPED: Failure = { code: "cancelled", message: "Stopped while it ran. It may have had part of its effect." };
-const INSPECTING = { sandbox: "read-only", "approvals.policy": "never" } as const;
 
 /** The one path of every tool call: validate, policy, approval, sandbox, run, record. */
 export class Gate {
-  readonly #ports: GatePorts;
-  readonly #screen: EditScreen;
-  readonly #seen = new SeenFiles();
+  readonly #parts: GateParts;
+  readonly #edits: EditMasking;
 
-  constructor(ports: GatePorts) {
-    this.#ports = ports;
-    this.#screen = new EditScreen(ports.secrets, ports.files);
-  }
-
-  /** Hides the workspace's secrets in text that is on its way to the model or the journal. */
-  mask(text: string): string {
-    return this.#ports.secrets.mask.apply(text);
-  }
-
-  /** Makes `mask` ready for output that no call comes before, such as a value from the store. */
-  learnSecrets(): Promise<void> {
-    return this.#ports.secrets.prepareFor({ kind: "read", path: this.#ports.workspace });
+  constructor(parts: GateParts) {
+    this.#parts = parts;
+    this.#edits = new EditMasking(parts.secrets, parts.workspace.files);
   }
 
   async call(call: GatedCall, signal: AbortSignal): Promise<GateResult> {
-    const { events, approvals, secrets } = this.#ports;
-    const recordPorts = { events, mask: secrets.mask };
+    const { events, policy, approvals, secrets } = this.#parts;
+    const { tool, origin } = call;
     const fail = (record: CallRecord, error: Failure): GateResult => {
       record.failed(error);
       return { record, error };
     };
 
-    let plan: PlannedCall<unknown>;
+    let plan: PlannedCall;
     try {
       plan = await approvals.whileJudging(() => this.#plan(call, signal));
     } catch (error) {
-      return fail(new CallRecord(recordPorts, call, call.tool.name), failureOf(error, "tool_failed"));
+      return fail(new CallRecord(events, secrets.mask, origin, tool.name), failureOf(error, "tool_failed"));
     }
 
-    const record = new CallRecord(recordPorts, call, call.tool.name, plan);
-    let ports: CallPorts;
+    const record = new CallRecord(events, secrets.mask, origin, tool.name, plan);
+    const authorizer = new Authorizer(policy, approvals, call, record, () => this.#settingsFor(call));
     try {
-      ports = await this.#authorize(call, plan, record, signal);
-    } catch (error) {
-      return fail(record, signal.aborted ? NOT_RUN : failureOf(error));
-    }
-
-    try {
-      this.#screen.learnUnsaved(plan.action, this.#ports.buffers);
-      const output = await plan.run(ports, signal);
-      const message = call.tool.errorIn?.(output);
+      const output = await this.#authorizeAndRun(plan, { call, record, authorizer, signal });
+      const message = tool.errorIn?.(output);
       if (message === undefined) record.succeeded();
       else record.failed({ code: "tool_failed", message });
       return { record, output };
     } catch (error) {
-      return fail(
-        record,
-        signal.aborted ? STOPPED : this.#screen.failure(plan.action, failureOf(error, "tool_failed")),
-      );
+      if (signal.aborted) return fail(record, record.hasRun ? STOPPED : NOT_RUN);
+      const failure = failureOf(error, record.hasRun ? "tool_failed" : "internal");
+      return fail(record, this.#edits.maskFailure(plan.action, failure));
     }
   }
 
-  #settingsFor({ inspection }: GatedCall): ThreadSettings {
-    const settings = this.#ports.settings();
-    if (inspection) return { ...settings, ...INSPECTING };
+  #settingsFor({ isInspection }: GatedCall): ThreadSettings {
+    const settings = this.#parts.settings();
+    if (isInspection) return { ...settings, sandbox: "read-only", "approvals.policy": "never" };
     return settings.plan ? { ...settings, sandbox: "read-only" } : settings;
   }
 
-  async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall<unknown>> {
-    const { workspace, roots, buffers, sessions, files } = this.#ports;
-    const { tool, inputJson } = call;
+  async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall> {
+    const { workspace, buffers } = this.#parts;
+    const { tool, inputJson, origin } = call;
     const settings = this.#settingsFor(call);
     const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson), {
-      cwd: workspace,
-      roots: roots(),
+      origin,
+      cwd: workspace.folder,
+      roots: workspace.otherRoots(),
       settings,
-      sessions,
       buffers,
-      seen: this.#seen,
-      mayReveal: (path, within) => files.mayReveal(path, within, settings),
+      mayReveal: (path, within) => workspace.files.mayReveal(path, within, settings),
       signal,
     });
-    await this.#screenFor(call, plan);
-    if (plan.secrets) this.#ports.secrets.learnValues(plan.secrets);
+    await this.#prepareMask(plan, call);
     return plan;
   }
 
-  async #screenFor({ inputJson = "" }: GatedCall, { action }: PlannedCall<unknown>): Promise<void> {
-    await (action ? this.#ports.secrets.prepareFor(action) : this.learnSecrets());
-    if (action?.kind === "write") this.#screen.refusePlaceholders(inputJson);
+  /** Learns the secrets that the call could bring to light, before anything of it is recorded. */
+  async #prepareMask(plan: PlannedCall, { inputJson = "" }: GatedCall): Promise<void> {
+    const { secrets } = this.#parts;
+    await secrets.prepare(plan.action);
+    if (plan.kind === "tool") secrets.learnValues(plan.secrets ?? {});
+    if (plan.kind === "write") this.#edits.refusePlaceholders(inputJson);
   }
 
-  async #proceed<Output>(
-    call: GatedCall,
-    edit: PlannedCall<Output>,
-    record: CallRecord,
-    signal: AbortSignal,
-  ): Promise<Output> {
-    await this.#screenFor(call, edit);
-    this.#screen.learnUnsaved(edit.action, this.#ports.buffers);
-    record.paused();
-    return edit.run(await this.#authorize(call, edit, record, signal), signal);
-  }
+  async #authorizeAndRun<Output>(plan: PlannedCall<Output>, passage: Passage): Promise<Output> {
+    const { policy, sandbox, events, buffers } = this.#parts;
+    const { call, record, authorizer, signal } = passage;
+    const hooks = call.isInspection ? [] : this.#parts.hooks;
+    const hooked = (isAllowed: boolean): HookedCall => ({
+      origin: call.origin,
+      action: plan.action,
+      isAllowed,
+      ask: (action, why, signal) => authorizer.askPerson(action, why, signal),
+    });
 
-  async #authorize(
-    call: GatedCall,
-    plan: PlannedCall<unknown>,
-    record: CallRecord,
-    signal: AbortSignal,
-  ): Promise<CallPorts> {
-    const { policy, approvals, sandbox, events } = this.#ports;
-    const { cellId, asking = () => {}, inspection = false } = call;
-    const settings = (): ThreadSettings => this.#settingsFor(call);
-    const preview = (): ReturnType<EditScreen["preview"]> => this.#screen.preview(plan, settings());
-    const authorizer = new Authorizer({ policy, approvals, record, cellId, settings, inspection, asking, preview });
+    const proposal = proposalOf(plan);
+    const ruling =
+      proposal &&
+      (await authorizer.authorize(proposal, signal, {
+        before: () => runBefore(hooks, hooked(false), signal),
+        diffs: () => this.#edits.preview(plan, authorizer.settings),
+      }));
+    const allowed = hooked(true);
+    let hasWaited = await runBefore(hooks, allowed, signal);
 
-    if (!plan.action) {
-      signal.throwIfAborted();
-      record.running("It touches nothing.", false);
-      return this.#portsFor(call, false, record, authorizer);
+    let sandboxed: SandboxedCommand | undefined;
+    if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
+      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, policy.openings());
+      hasWaited = (await sandboxed.askForFolders(ruling.commands, signal)) || hasWaited;
     }
-
-    const proposal = { action: plan.action, shell: plan.shell, permission: plan.permission };
-    const { action, verdict, commands } = await authorizer.authorize(proposal, signal);
-    let confinement: Confinement | undefined;
-    if (action.kind === "command") {
-      const waited = !inspection && (await this.#ports.beforeCommand(asking, signal));
-      if (!action.unconfined) confinement = new Confinement(sandbox, authorizer, action, policy.openings());
-      if ((await confinement?.prepare(commands, signal)) || waited) await authorizer.confirm(proposal);
-    }
+    if (proposal && hasWaited) await authorizer.confirm(proposal);
     signal.throwIfAborted();
-    const unconfined = action.kind === "command" && action.unconfined;
-    record.running(verdict.why, unconfined);
+
+    record.running(ruling?.verdict.why ?? "It touches no file or program.", plan.kind === "command" && !sandboxed);
     // After a crash, an effect with no record would look like one that never happened.
-    if (action.kind !== "read") events.save();
-    return this.#portsFor(call, unconfined, record, authorizer, confinement);
+    if (plan.action && plan.action.kind !== "read") events.save();
+    this.#edits.learnUnsaved(plan.action, buffers);
+    try {
+      return await this.#run(plan, passage, sandboxed);
+    } finally {
+      for (const hook of hooks) hook.after?.(allowed);
+    }
   }
 
-  #portsFor(
-    call: GatedCall,
-    unconfined: boolean,
-    record: CallRecord,
-    authorizer: Authorizer,
-    confinement?: Confinement,
-  ): CallPorts {
-    const { plain, secrets } = this.#ports;
-    const { turnId, cellId, printed, enough } = call;
+  /** Runs an allowed plan with the effects of its kind, and no others. */
+  #run<Output>(plan: PlannedCall<Output>, passage: Passage, sandboxed: SandboxedCommand | undefined): Promise<Output> {
+    const { call, record, authorizer, signal } = passage;
+    const { origin, waitEnded } = call;
+    switch (plan.kind) {
+      case "internal":
+      case "read":
+        return plan.run(signal);
+      case "write": {
+        const changed = (changes: FileChange[]): void => record.changed(this.#edits.maskChanges(changes));
+        return plan.run({ journal: this.#parts.editJournal(record.id, origin), changed }, signal);
+      }
+      case "readThenWrite": {
+        const write: ReadThenWriteEffects["write"] = async (edit) => {
+          await this.#prepareMask(edit, call);
+          this.#edits.learnUnsaved(edit.action, this.#parts.buffers);
+          record.paused();
+          return this.#authorizeAndRun(edit, passage);
+        };
+        return plan.run({ write }, signal);
+      }
+      case "command":
+        return plan.run(this.#commandEffects(passage, sandboxed), signal);
+      case "input":
+        return plan.run({ waitEnded }, signal);
+      case "fetch": {
+        const get: FetchEffects["get"] = (url, headers, signal) =>
+          getThroughGate(url, headers, authorizer, (why) => record.allowed(why), signal);
+        return plan.run({ get }, signal);
+      }
+      case "tool":
+        return plan.run({ waitEnded, showProgress: (text) => record.showProgress(text) }, signal);
+    }
+  }
+
+  #commandEffects({ call, record }: Passage, sandboxed: SandboxedCommand | undefined): CommandEffects {
+    const { plainLauncher, secrets } = this.#parts;
     return {
-      origin: { turnId, cellId },
-      unconfined,
-      enough,
-      awaitedOutput: () => (record.item.type === "commandExecution" ? printed?.(record.item) : undefined),
-      get: (url, headers, signal) => getThroughGate(url, headers, authorizer, signal),
-      readOutput: (id) => this.#ports.readOutput(id),
-      launch(command, output, signal) {
-        if (confinement) return confinement.launch(command, output, signal);
-        if (!unconfined)
-          throw new CodeModeError("internal", "Only a call that was allowed as a command can start one.");
-        return plain.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
-      },
-      output(text) {
+      unconfined: !sandboxed,
+      waitEnded: call.waitEnded,
+      launch: (command, output, signal) =>
+        sandboxed
+          ? sandboxed.launch(command, output, signal)
+          : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
+      output(text, isAwaited) {
         // The command itself may have just written the file whose values it prints.
         secrets.reread();
         record.output(text);
+        if (isAwaited && record.item.type === "commandExecution") call.observer.printed(record.item);
       },
       exited: (code, stoppedBecause) => record.exited(code, stoppedBecause),
-      journal: () => this.#ports.journalFor({ id: record.id, turnId, cellId }),
-      changed: (changes) => record.changed(this.#screen.mask(changes)),
-      proceed: (edit, signal) => this.#proceed(call, edit, record, signal),
-      showImage: (path) => record.showImage(path),
-      showPlan: (plan) => record.showPlan(plan),
-      showProgress: (text) => record.showProgress(text),
     };
   }
+}
+
+function proposalOf(plan: PlannedCall): Proposal | undefined {
+  if (plan.kind === "command" || plan.kind === "input") return { action: plan.action, shell: plan.shell };
+  if (plan.kind === "tool") return { action: plan.action, permission: plan.permission };
+  return plan.action && { action: plan.action };
 }

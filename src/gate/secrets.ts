@@ -13,7 +13,7 @@ const MAX_FOLDERS = 2000;
 const MAX_FILE_BYTES = 1_048_576;
 /** The workspace's top is looked at for every command. The folders below it are searched again this often. */
 const SEARCH_EVERY_MS = 30_000;
-/** Among thousands of reads, which would each pay for it. */
+/** A cell can make thousands of reads, so those look at the known files again only this often. */
 const REREAD_EVERY_MS = 20;
 
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN|WEBHOOK/i;
@@ -67,8 +67,11 @@ export class Secrets {
     this.learnValues(credentialsIn(process.env));
   }
 
-  /** Learns the values that an action could bring to light. Of the searches, only the first is waited for. */
-  async prepareFor(action: Action): Promise<void> {
+  /**
+   * Makes `mask` ready for what `action` could bring to light, or with none for other text, such as a stored value.
+   * The folders are searched again from time to time, and only the first search is waited for.
+   */
+  async prepare(action?: Action): Promise<void> {
     const now = performance.now();
     if (now - this.#searchedAt > SEARCH_EVERY_MS) {
       this.#searchedAt = now;
@@ -77,11 +80,11 @@ export class Secrets {
     }
     await this.#search;
     // A file that a call names counts wherever it lies.
-    const named = (action.kind === "write" ? action.paths : action.kind === "read" ? [action.path] : []).filter(
+    const named = (action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : []).filter(
       isEnvFile,
     );
     for (const file of named) this.#files.add(file);
-    if (named.length > 0 || action.kind !== "read" || now - this.#rereadAt > REREAD_EVERY_MS) this.reread();
+    if (named.length > 0 || (action && action.kind !== "read") || now - this.#rereadAt > REREAD_EVERY_MS) this.reread();
   }
 
   /** Looks at the workspace's top and the files already found, which costs a few system calls. */

@@ -17,6 +17,7 @@ export async function getThroughGate(
   url: URL,
   headers: Record<string, string>,
   authorizer: Authorizer,
+  allowed: (why: string) => void,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
   const secure = url.protocol === "https:";
@@ -25,7 +26,7 @@ export async function getThroughGate(
 
   async function reached(access: Access): Promise<{ allowed: true }> {
     const action = { kind: "access", access, command: `fetch_url ${url.href}` } as const;
-    await authorizer.authorize({ action, fetching: true }, signal);
+    allowed((await authorizer.authorize({ action, fetching: true }, signal)).verdict.why);
     return { allowed: true };
   }
   const dial: Dial = (target) => dialOnce(target, { reached }, systemResolver);

@@ -6,19 +6,22 @@ import { writeAtomically } from "../os/atomic-file.ts";
 import type { Snapshot } from "../protocol/app/thread.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { journalIn, witnessOf } from "./reading.ts";
+import { JOURNAL_VERSION } from "./records.ts";
 import type { Listing } from "./state/listing.ts";
 import type { SavedPages } from "./state/pages.ts";
 
 /** What the journal up to `end` adds up to, as far as showing the thread goes. */
 export interface Checkpoint {
   end: number;
+  /** The highest version that the journal names. */
+  version: number;
   snapshot: Snapshot;
   pages: SavedPages;
   listing: Listing;
   recovery: RecoveryState;
 }
 
-/** What the next writer has to see to. */
+/** Work that a crash may have left unfinished. The next process to lock the thread settles it. */
 export interface RecoveryState {
   /** The generation of the latest cell. */
   usedGeneration: number;
@@ -31,7 +34,7 @@ const fileIn = (folder: string): string => path.join(folder, "checkpoint");
 
 /** Ties a checkpoint to this release, to the journal that it came from and to its own text, so it needs no parsing. */
 function sealOf(folder: string, end: number, body: string): string {
-  return hash("sha256", `${VERSION} ${witnessOf(folder, end)} ${body}`);
+  return hash("sha256", `${VERSION} ${JOURNAL_VERSION} ${witnessOf(folder, end)} ${body}`);
 }
 
 /** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */

@@ -3,10 +3,10 @@ import { open } from "node:fs/promises";
 import path from "node:path";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Blobs } from "./blobs.ts";
-import { encodeLine, hashesIn } from "./lines.ts";
+import { encodeLine, hashesIn, type JournalLine } from "./lines.ts";
 import { tryLock } from "./lock.ts";
 import { journalIn, journalSize } from "./reading.ts";
-import type { JournalHeader, JournalRecord } from "./records.ts";
+import type { JournalHeader } from "./records.ts";
 
 /** Appends to a thread's journal, which only its user can read and only one process writes. */
 export class JournalFile {
@@ -16,7 +16,7 @@ export class JournalFile {
   readonly #create: (() => void) | undefined;
   #unlock: (() => void) | undefined;
   #descriptor: number | undefined;
-  #records: (JournalHeader | JournalRecord)[] = [];
+  #records: JournalLine[] = [];
   /** What a failed write left over goes first next time, so a full disk tears no line. */
   #unwritten: Buffer[] = [];
   #end = 0;
@@ -62,7 +62,7 @@ export class JournalFile {
     return this.#size > 0 && journalSize(this.#folder) !== this.#size;
   }
 
-  append(record: JournalHeader | JournalRecord): void {
+  append(record: JournalLine): void {
     this.#records.push(record);
   }
 

@@ -5,8 +5,12 @@ import { CodeModeError, codeOf } from "../base/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import { Blobs } from "./blobs.ts";
 import type { JournalFile } from "./file.ts";
+import { hashesIn, type UnknownRecord } from "./lines.ts";
 import { journalIn, readHeader, readLines, readRecords } from "./reading.ts";
-import { isChangeRecord, type JournalRecord } from "./records.ts";
+import { CHANGE_TYPES, type JournalRecord } from "./records.ts";
+
+/** Edits stay the source's to undo, and what was allowed there is asked again. */
+const NOT_INHERITED = new Set([...CHANGE_TYPES, "grant", "named", "archived", "damageTold"]);
 
 /** Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running. */
 export async function endOfTurn(folder: string, turnId: TurnId): Promise<number | undefined> {
@@ -33,7 +37,12 @@ export async function copyThread(
   const hashes = new Set<string>();
   let count = 0;
   journal.write();
-  await readRecords(source, { from: readHeader(source).end, to }, (record) => {
+  function unknown(record: UnknownRecord["unknown"]): void {
+    if (NOT_INHERITED.has(record.type)) return;
+    journal.append(record);
+    for (const hash of hashesIn(JSON.stringify(record))) hashes.add(hash);
+  }
+  await readRecords(source, { from: readHeader(source).end, to, unknown }, (record) => {
     const inherited = inheritedFrom(record);
     if (inherited) journal.append(inherited);
     if (record.type === "output") hashes.add(record.hash);
@@ -54,9 +63,9 @@ export async function copyThread(
     throw new CodeModeError("not_found", "The thread was deleted while it was forked.");
 }
 
-/** Edits stay the source's to undo, what was allowed there is asked again, and a notice's remedy is not offered twice. */
+/** The record as the fork gets it, if it does. A notice loses its remedy, which only the source should offer. */
 function inheritedFrom(record: JournalRecord): JournalRecord | undefined {
-  if (isChangeRecord(record) || ["grant", "named", "archived", "damageTold"].includes(record.type)) return undefined;
+  if (NOT_INHERITED.has(record.type)) return undefined;
   if (record.type !== "event") return record;
   const { method, params } = record.event;
   if (method === "changes/updated") return undefined;

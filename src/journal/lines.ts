@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Blobs } from "./blobs.ts";
-import { Hash, type JournalHeader, JournalRecord } from "./records.ts";
+import { Hash, type JournalHeader, JournalRecord, type VersionLine } from "./records.ts";
 
 /** A longer string is kept apart, so that the journal reads fast and an image that three records hold is saved once. */
 const MAX_INLINE_LENGTH = 16_384;
@@ -18,7 +18,14 @@ function holdsLongText(value: unknown): boolean {
   return typeof value === "object" && value !== null && Object.values(value).some(holdsLongText);
 }
 
-export function encodeLine(record: JournalHeader | JournalRecord, blobs: Blobs): string {
+/** A record, event or item of a kind that a later release has added. It is skipped, and stays in the journal. */
+export interface UnknownRecord {
+  unknown: { type: string };
+}
+
+export type JournalLine = JournalHeader | VersionLine | JournalRecord | UnknownRecord["unknown"];
+
+export function encodeLine(record: JournalLine, blobs: Blobs): string {
   const line = JSON.stringify(record);
   if (line.length <= MAX_INLINE_LENGTH) return line;
   const apart: Apart = [];
@@ -41,22 +48,41 @@ export function encodeLine(record: JournalHeader | JournalRecord, blobs: Blobs):
   }
 }
 
+type Decoded = JournalRecord | UnknownRecord | undefined;
+
 /** Undefined for a line that is damaged, or that names a blob that is. Only a line with blobs needs waiting for. */
-export function decodeLine(line: string, blobs: Blobs): JournalRecord | undefined | Promise<JournalRecord | undefined> {
+export function decodeLine(line: string, blobs: Blobs): Decoded | Promise<Decoded> {
   try {
     const value: unknown = JSON.parse(line);
-    if (!Object.hasOwn(value as object, "apart")) return JournalRecord.parse(value);
-    return rejoin(value as Record<string, unknown>, blobs).catch(() => undefined);
+    if (!Object.hasOwn(value as object, "apart")) return parseRecord(value);
+    return rejoin(value as Record<string, unknown>, blobs).then(parseRecord, () => undefined);
   } catch {
     return undefined;
   }
 }
 
-async function rejoin(record: Record<string, unknown>, blobs: Blobs): Promise<JournalRecord> {
-  for (const { at, hash } of Apart.parse(record.apart)) {
+function parseRecord(value: unknown): Decoded {
+  const { data, error } = JournalRecord.safeParse(value);
+  if (data) return data;
+  return error.issues.every((issue) => isUnknownKind(issue, value))
+    ? { unknown: value as { type: string } }
+    : undefined;
+}
+
+/** Whether the schema's complaint is only that a tag, such as `type` or `method`, names a kind that it does not have. */
+function isUnknownKind(issue: z.core.$ZodIssue, parent: unknown): boolean {
+  if (issue.code !== "invalid_union") return false;
+  const value = issue.path.reduce((each, key) => (each as Record<PropertyKey, unknown>)[key], parent);
+  if (issue.discriminator !== undefined) return typeof value === "string";
+  return issue.errors.some((issues) => issues.every((each) => isUnknownKind(each, value)));
+}
+
+/** Puts back the long strings that `encodeLine` kept apart. */
+async function rejoin({ apart, ...record }: Record<string, unknown>, blobs: Blobs): Promise<unknown> {
+  for (const { at, hash } of Apart.parse(apart)) {
     const holder = at.slice(0, -1).reduce((value, key) => value[key] as Record<string, unknown>, record);
     const field = at.at(-1) ?? "";
     if (holder[field] === "") holder[field] = (await blobs.load(hash)).toString();
   }
-  return JournalRecord.parse(record);
+  return record;
 }

@@ -2,11 +2,10 @@ import { hash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
-import * as z from "zod";
 import { CodeModeError, parseJson } from "../base/errors.ts";
 import { Blobs } from "./blobs.ts";
-import { decodeLine } from "./lines.ts";
-import { JOURNAL_VERSION, JournalHeader, type JournalRecord } from "./records.ts";
+import { decodeLine, type UnknownRecord } from "./lines.ts";
+import { JOURNAL_VERSION, JournalHeader, type JournalRecord, VersionLine } from "./records.ts";
 
 const NEWLINE = 0x0a;
 /** Reading gives way to other work this often, so that a long thread never stalls the editor. */
@@ -40,8 +39,10 @@ export function witnessOf(folder: string, end: number): string {
   return hash("sha256", readBytes(folder, from, end - from));
 }
 
-function refuseIfNewer(line: string, folder: string): void {
-  if ((parseJson(z.object({ version: z.number() }), line)?.version ?? 0) <= JOURNAL_VERSION) return;
+/** The version that a line names, or 0. Throws if it is above ours. */
+function versionIn(line: string, folder: string): number {
+  const version = parseJson(VersionLine, line)?.version ?? 0;
+  if (version <= JOURNAL_VERSION) return version;
   const message = `${journalIn(folder)} was written by a newer Code Mode. Update Code Mode to open it.`;
   throw new NewerVersion("journal_failed", message);
 }
@@ -51,7 +52,7 @@ export function readHeader(folder: string): { header: JournalHeader; end: number
   const bytes = readBytes(folder, 0, MAX_HEADER_BYTES);
   const end = bytes.indexOf(NEWLINE) + 1 || bytes.length;
   const line = new TextDecoder().decode(bytes.subarray(0, end));
-  refuseIfNewer(line, folder);
+  versionIn(line, folder);
   const header = parseJson(JournalHeader, line);
   if (header) return { header, end };
   const message = `The first line of ${journalIn(folder)} is damaged. Restore the file from a backup, or delete the thread.`;
@@ -85,23 +86,32 @@ interface Line {
   end: number;
 }
 
-/** Passes on each record in order, but for those whose line is not `wanted`, which are not even parsed. */
+interface Selection extends Range {
+  /** A line that this refuses is not even parsed. */
+  wanted?: (line: string) => boolean;
+  /** Takes the records of kinds that this release does not know, which are otherwise skipped. */
+  unknown?: (record: UnknownRecord["unknown"]) => void;
+}
+
+/** Passes on each record in order. `version` is the highest that a line among them names, or 0. */
 export async function readRecords(
   folder: string,
-  range: Range & { wanted?: (line: string) => boolean },
+  selection: Selection,
   take: (record: JournalRecord, start: number) => void,
-): Promise<{ end: number; damagedLines: number }> {
+): Promise<{ end: number; damagedLines: number; version: number }> {
   const blobs = new Blobs(folder);
-  const result = { end: range.from, damagedLines: 0 };
-  for await (const lines of readLines(folder, range)) {
+  const result = { end: selection.from, damagedLines: 0, version: 0 };
+  for await (const lines of readLines(folder, selection)) {
     for (const { text, start, end } of lines) {
       result.end = end;
-      if (text.startsWith('{"version"')) refuseIfNewer(text, folder);
-      if (range.wanted?.(text) === false) continue;
+      const version = text.startsWith('{"version"') ? versionIn(text, folder) : 0;
+      result.version = Math.max(result.version, version);
+      if (version > 0 || selection.wanted?.(text) === false) continue;
       const decoded = decodeLine(text, blobs);
       const record = decoded instanceof Promise ? await decoded : decoded;
-      if (record) take(record, start);
-      else if (text.trim() !== "") result.damagedLines++;
+      if (!record) result.damagedLines += Number(text.trim() !== "");
+      else if ("unknown" in record) selection.unknown?.(record.unknown);
+      else take(record, start);
     }
   }
   return result;

@@ -6,16 +6,22 @@ import { StoreKey, ThreadSummary } from "../protocol/app/thread.ts";
 import { CHANGE_RECORDS, type ChangeRecord } from "./change-records.ts";
 import { HISTORY_RECORDS, type HistoryRecord } from "./history-records.ts";
 
-export const JOURNAL_VERSION = 1;
+export const JOURNAL_VERSION = 2;
 
 /** A journal's first line. Every version starts with `version`, so that an older release can refuse a newer file. */
 export const JournalHeader = ThreadSummary.pick({ id: true, cwd: true, createdAt: true }).extend({ version: z.int() });
 export type JournalHeader = z.infer<typeof JournalHeader>;
 
+/** Appended to an older journal before its first new record, so that the older release refuses it from then on. */
+export const VersionLine = z.object({ version: z.number() });
+export type VersionLine = z.infer<typeof VersionLine>;
+
 /** A blob's name. It is always in a field called `hash`, by which the blobs that a line needs are found. */
 export const Hash = z.string().regex(/^[0-9a-f]{64}$/);
 
-/** A small value is in the record, and a large one is a blob. */
+/** A longer stored value is a blob, so that the journal opens fast and the owner holds none of them in memory. */
+export const MAX_INLINE_VALUE_LENGTH = 4096;
+
 export const SavedValue = z.union([StoreKey.extend({ json: z.string() }), StoreKey.extend({ hash: Hash })]);
 export type SavedValue = z.infer<typeof SavedValue>;
 
@@ -40,7 +46,7 @@ export const JournalRecord = z.discriminatedUnion("type", [
 export type JournalRecord = z.infer<typeof JournalRecord>;
 
 const HISTORY_TYPES = new Set<string>(HISTORY_RECORDS.map(({ shape }) => shape.type.value));
-const CHANGE_TYPES = new Set<string>(CHANGE_RECORDS.map(({ shape }) => shape.type.value));
+export const CHANGE_TYPES = new Set<string>(CHANGE_RECORDS.map(({ shape }) => shape.type.value));
 
 export const isHistoryRecord = (record: JournalRecord): record is HistoryRecord => HISTORY_TYPES.has(record.type);
 export const isChangeRecord = (record: JournalRecord): record is ChangeRecord => CHANGE_TYPES.has(record.type);

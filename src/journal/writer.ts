@@ -1,14 +1,14 @@
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { Mutex } from "../base/mutex.ts";
-import type { ThreadEvent } from "../protocol/app/events.ts";
+import type { NumberedEvent, ThreadEvent } from "../protocol/app/events.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { collectBlobs } from "./blob-collection.ts";
 import { writeCheckpoint } from "./checkpoint.ts";
 import type { JournalFile } from "./file.ts";
-import type { JournalRecord } from "./records.ts";
+import { JOURNAL_VERSION, type JournalRecord, MAX_INLINE_VALUE_LENGTH } from "./records.ts";
 import { searchableText } from "./state/listing.ts";
-import type { ThreadData } from "./thread-data.ts";
+import type { ThreadView } from "./view.ts";
 
 /** What is written within this time goes to the device together. */
 const SYNC_DELAY_MS = 100;
@@ -21,22 +21,16 @@ const MAX_CHECKPOINT_ENTRIES = 2000;
 
 type TextDelta = Extract<ThreadEvent, { method: "item/agentMessage/delta" }>;
 
-export interface KeeperPorts {
-  data: ThreadData;
-  journal: JournalFile;
-  /** Called before records that the index needs are written. */
-  willList(): void;
-  log: Log;
-}
-
-/** Keeps a thread's folder for the process that writes it: the journal at once, and the rest in the background. */
+/** Writes a locked thread's folder: the journal at once, and the checkpoint and the fsync in the background. */
 export class JournalWriter {
+  readonly view: ThreadView;
   /** Some blobs may no longer be needed, so closing looks for them. */
   needsBlobCollection = false;
-  readonly #ports: KeeperPorts;
-  readonly #position = (): number => this.#ports.journal.end;
-  readonly #warn = (error: unknown): void =>
-    this.#ports.log.warn(`Looking after ${this.#ports.data.folder} failed: ${messageOf(error)}`);
+  readonly #file: JournalFile;
+  readonly #willList: () => void;
+  readonly #log: Log;
+  readonly #position = (): number => this.#file.end;
+  readonly #warn = (error: unknown): void => this.#log.warn(`Tidying ${this.view.folder} failed: ${messageOf(error)}`);
   #concernsList = false;
   #timer: NodeJS.Timeout | undefined;
   #unsavedText: { params: TextDelta["params"]; timer: NodeJS.Timeout } | undefined;
@@ -45,52 +39,64 @@ export class JournalWriter {
   #checkpointBytes = 0;
   #isClosing = false;
 
-  constructor(ports: KeeperPorts) {
-    this.#ports = ports;
+  /** `willList` is called before records that the index needs are written. */
+  constructor(view: ThreadView, file: JournalFile, willList: () => void, log: Log) {
+    this.view = view;
+    this.#file = file;
+    this.#willList = willList;
+    this.#log = log;
   }
 
   get isDisplaced(): boolean {
-    return this.#ports.journal.isDisplaced;
+    return this.#file.isDisplaced;
   }
 
-  /** Applies a record and, if it `lasts`, appends it. Returns the event that views get for it. */
-  take(record: JournalRecord, lasts: boolean): ThreadEvent | undefined {
-    const { data, journal } = this.#ports;
-    const { listing } = data;
+  /** Applies a record to the view and, if it `isDurable`, appends it. Returns the event that clients get for it. */
+  apply(record: JournalRecord, isDurable: boolean): NumberedEvent | undefined {
+    const { view } = this;
+    const { listing } = view;
     if (record.type === "store") {
       const keys = [...record.removed, ...record.written.map(({ key }) => key)];
-      this.needsBlobCollection ||= keys.some((key) => "hash" in (data.values.get(key) ?? {}));
+      const mayBeBlob = (key: string): boolean => (view.state.storeKeys.get(key)?.bytes ?? 0) > MAX_INLINE_VALUE_LENGTH;
+      this.needsBlobCollection ||= keys.some(mayBeBlob);
     }
     if (record.type === "event" && record.event.method === "item/completed") this.#endText(record.event.params.item.id);
-    const event = data.apply(record, this.#position);
-    if (lasts) journal.append(record);
-    else if (event?.method === "item/agentMessage/delta") this.#gatherText(event.params);
-    this.#concernsList ||= data.listing !== listing || searchableText(record) !== undefined;
+    const event = view.apply(record, this.#position);
+    if (isDurable) this.#append(record);
+    else if (record.type === "event" && record.event.method === "item/agentMessage/delta")
+      this.#bufferText(record.event.params);
+    this.#concernsList ||= view.listing !== listing || searchableText(record) !== undefined;
     return event;
   }
 
   /** Throws `journal_failed`. */
   save(): void {
-    if (this.#concernsList) this.#ports.willList();
-    const wrote = this.#ports.journal.write();
+    if (this.#concernsList) this.#willList();
+    const wrote = this.#file.write();
     this.#concernsList = false;
-    if (wrote) this.#timer ??= setTimeout(() => this.#settle(), SYNC_DELAY_MS).unref();
+    if (wrote) this.#timer ??= setTimeout(() => this.#checkpointAndSync(), SYNC_DELAY_MS).unref();
   }
 
   /** Leaves the folder in order, and frees the thread for another process, which need not wait for the device. */
   async close(): Promise<void> {
-    const { data, journal } = this.#ports;
+    const { view } = this;
     this.#isClosing = true;
     await this.#checkpoints.settled();
-    if (!data.isEmpty) await this.#checkpoint(true).catch(this.#warn);
-    if (this.needsBlobCollection && !journal.isDisplaced) await collectBlobs(data.folder).catch(this.#warn);
+    if (!view.isEmpty) await this.#checkpoint(true).catch(this.#warn);
+    if (this.needsBlobCollection && !this.#file.isDisplaced) await collectBlobs(view.folder).catch(this.#warn);
     clearTimeout(this.#timer);
-    journal.close();
+    this.#file.close();
     await this.#sync();
   }
 
+  #append(record: JournalRecord): void {
+    if (this.view.version < JOURNAL_VERSION) this.#file.append({ version: JOURNAL_VERSION });
+    this.view.version = JOURNAL_VERSION;
+    this.#file.append(record);
+  }
+
   /** Only one reply streams at a time. */
-  #gatherText(params: TextDelta["params"]): void {
+  #bufferText(params: TextDelta["params"]): void {
     if (this.#unsavedText) this.#unsavedText.params.delta += params.delta;
     else
       this.#unsavedText = { params: { ...params }, timer: setTimeout(() => this.#saveText(), TEXT_DELAY_MS).unref() };
@@ -98,7 +104,7 @@ export class JournalWriter {
 
   #saveText(): void {
     this.#appendText();
-    this.#settle();
+    this.#checkpointAndSync();
   }
 
   #endText(itemId: ItemId): void {
@@ -111,10 +117,10 @@ export class JournalWriter {
     if (!this.#unsavedText) return;
     const { params } = this.#unsavedText;
     this.#endText(params.itemId);
-    this.#ports.journal.append({ type: "event", event: { method: "item/agentMessage/delta", params } });
+    this.#file.append({ type: "event", event: { method: "item/agentMessage/delta", params } });
   }
 
-  #settle(): void {
+  #checkpointAndSync(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     if (this.#isClosing) return;
@@ -123,24 +129,24 @@ export class JournalWriter {
   }
 
   #sync(): Promise<void> {
-    return this.#syncs.run(() => this.#ports.journal.sync()).catch(this.#warn);
+    return this.#syncs.run(() => this.#file.sync()).catch(this.#warn);
   }
 
   async #checkpoint(isLast: boolean): Promise<void> {
-    const { data, journal } = this.#ports;
+    const { view } = this;
     this.save();
-    const { end } = journal;
+    const { end } = this.#file;
     const isDue =
-      end - data.checkpointedTo > Math.max(BYTES_PER_CHECKPOINT, this.#checkpointBytes / 2) &&
-      data.state.entries.size <= MAX_CHECKPOINT_ENTRIES;
+      end - view.checkpointedTo > Math.max(BYTES_PER_CHECKPOINT, this.#checkpointBytes / 2) &&
+      view.state.entries.size <= MAX_CHECKPOINT_ENTRIES;
     // A short journal is replayed as fast as a checkpoint is read.
-    if (!isDue && !(isLast && end > Math.max(data.checkpointedTo, BYTES_PER_CHECKPOINT))) return;
-    if (journal.isDisplaced) return;
+    if (!isDue && !(isLast && end > Math.max(view.checkpointedTo, BYTES_PER_CHECKPOINT))) return;
+    if (this.#file.isDisplaced) return;
     // The state has all of the text, so a replay must find none of it after the checkpoint.
     this.#appendText();
     this.save();
-    const checkpoint = data.checkpoint(journal.end);
-    this.#checkpointBytes = await writeCheckpoint(data.folder, checkpoint);
-    data.checkpointedTo = checkpoint.end;
+    const checkpoint = view.checkpoint(this.#file.end);
+    this.#checkpointBytes = await writeCheckpoint(view.folder, checkpoint);
+    view.checkpointedTo = checkpoint.end;
   }
 }

@@ -2,7 +2,8 @@
 
 import * as z from "zod";
 import { CodeModeError } from "../base/errors.ts";
-import type { PlannedCall, Tool } from "../tools/tool.ts";
+import type { PlannedOutside } from "../tools/planned-call.ts";
+import type { Tool } from "../tools/tool.ts";
 import { errorIn, formatResult, ToolResult } from "./results.ts";
 
 const HUNG_AFTER_MS = 30_000;
@@ -23,21 +24,21 @@ export function outsideAction(
   server: string,
   tool: string,
   input: unknown,
-): Pick<PlannedCall<never>, "action" | "subject"> {
+): Pick<PlannedOutside<never>, "kind" | "action" | "subject"> {
   const json = JSON.stringify(input);
-  return { action: { kind: "tool", server, tool, input: json }, subject: json };
+  return { kind: "tool", action: { kind: "tool", server, tool, input: json }, subject: json };
 }
 
 /**
- * A direct call cannot run on unawaited, as a command does. Once the model has waited `enough`, it is cancelled as soon
+ * A direct call cannot run on unawaited, as a command does. Once the model has waited `waitEnded`, it is cancelled as soon
  * as it looks hung, which spares one that is only slow. `work` calls `alive` for each sign of life.
  */
 export async function unlessHung<Result>(
   work: (alive: () => void, signal: AbortSignal) => Promise<Result>,
-  enough: AbortSignal | undefined,
+  waitEnded: AbortSignal | undefined,
   signal: AbortSignal,
 ): Promise<Result> {
-  if (!enough) return work(() => {}, signal);
+  if (!waitEnded) return work(() => {}, signal);
   const hung = new AbortController();
   let aliveAt = performance.now();
   let timer: NodeJS.Timeout | undefined;
@@ -46,12 +47,12 @@ export async function unlessHung<Result>(
     if (left > 0) timer = setTimeout(check, left);
     else hung.abort(new CodeModeError("outcome_unknown", HUNG));
   };
-  if (enough.aborted) check();
-  enough.addEventListener("abort", check);
+  if (waitEnded.aborted) check();
+  waitEnded.addEventListener("abort", check);
   try {
     return await work(() => void (aliveAt = performance.now()), AbortSignal.any([signal, hung.signal]));
   } finally {
-    enough.removeEventListener("abort", check);
+    waitEnded.removeEventListener("abort", check);
     clearTimeout(timer);
   }
 }

@@ -1,7 +1,8 @@
 import type { Progress } from "@modelcontextprotocol/client";
 import { CodeModeError } from "../base/errors.ts";
 import type { ToolPermission } from "../policy/policy.ts";
-import type { PlannedCall, Tool } from "../tools/tool.ts";
+import type { PlannedOutside } from "../tools/planned-call.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { ListedTool, McpConnection } from "./connection.ts";
 import { toolNamer } from "./names.ts";
 import type { Offering } from "./offering.ts";
@@ -40,7 +41,7 @@ function throttled(show: (progress: Progress) => void): { report: (progress: Pro
   return { report, stop: () => clearTimeout(timer) };
 }
 
-export function planRequest<Output>(server: McpServer, judge: Judge, request: Request<Output>): PlannedCall<Output> {
+export function planRequest<Output>(server: McpServer, judge: Judge, request: Request<Output>): PlannedOutside<Output> {
   const permission = (): ToolPermission => judge(server, request.tool, request.claimsReadOnly);
   const send = (report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
     server.request((connection) => {
@@ -53,16 +54,16 @@ export function planRequest<Output>(server: McpServer, judge: Judge, request: Re
     ...outsideAction(server.definition.entry.name, request.tool, request.input),
     permission: permission(),
     secrets: server.credentials.secrets,
-    run: (ports, stopped) =>
+    run: (effects, stopped) =>
       unlessHung(
         (alive, signal) => {
           const { report, stop } = throttled((progress) => {
             alive();
-            ports.showProgress(server.credentials.mask.apply(progressText(progress)));
+            effects.showProgress(server.credentials.mask.apply(progressText(progress)));
           });
           return send(report, signal).finally(stop);
         },
-        ports.enough,
+        effects.waitEnded,
         stopped,
       ),
   };

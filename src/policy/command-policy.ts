@@ -1,11 +1,11 @@
 import type { Access } from "../protocol/app/access.ts";
-import type { Settings } from "../protocol/app/settings.ts";
-import type { Judgement, RuleBook, Finding } from "./rules/rule-book.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import type { Finding, Judgement, RuleBook } from "./rules/rule-book.ts";
 import { allow, ask, FULL_ACCESS, refuse, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 export interface CommandFacts {
   book: RuleBook;
-  settings: Settings;
+  settings: ThreadSettings;
   /** Whether the operating system's sandbox can run here. */
   hasSandbox: boolean;
 }

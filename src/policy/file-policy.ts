@@ -1,4 +1,4 @@
-import type { Settings } from "../protocol/app/settings.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import {
   type Boundaries,
   contains,
@@ -36,7 +36,7 @@ export class FilePolicy {
   }
 
   /** `target` has its symbolic links resolved. For the files in a folder that was read, see `mayReveal`. */
-  decide(kind: "read" | "write", target: string, settings: Settings): Verdict {
+  decide(kind: "read" | "write", target: string, settings: ThreadSettings): Verdict {
     const untrusted = kind === "write" && settings["approvals.policy"] === "untrusted";
     if (settings.sandbox === "danger-full-access") return untrusted ? routine(UNTRUSTED_POLICY) : FULL_ACCESS;
 
@@ -55,7 +55,7 @@ export class FilePolicy {
   }
 
   /** Whether a file may be shown with no question of its own, to a call that was allowed to read `within`. */
-  mayReveal(target: string, within: string | undefined, settings: Settings): boolean {
+  mayReveal(target: string, within: string | undefined, settings: ThreadSettings): boolean {
     const verdict = this.decide("read", target, settings);
     if (verdict.kind === "allow" || within === undefined) return verdict.kind === "allow";
     if (verdict === OUTSIDE) return true;

@@ -6,6 +6,7 @@ import { writeAtomicallySync } from "../os/atomic-file.ts";
 import { digest } from "../os/digest.ts";
 import { Access } from "../protocol/app/access.ts";
 import type { Action } from "../protocol/app/approvals.ts";
+import type { Boundaries } from "../sandbox/boundaries.ts";
 
 /** What the person allowed for the rest of a thread. A command is kept as a hash, since it may hold a secret. */
 export const ThreadGrant = z.union([z.object({ access: Access }), z.object({ key: z.string() })]);
@@ -66,28 +67,29 @@ export class WorkspaceGrants {
   }
 }
 
-export interface GrantPorts {
-  workspace: string;
-  home: string;
-  /** The thread's own grants, by `keyOf`. */
-  ofThread: ReadonlyMap<string, ThreadGrant>;
-  record(grant: ThreadGrant): void;
-}
-
 /** Everything that a thread need not ask again. */
 export class Grants {
-  readonly #ports: GrantPorts;
-  readonly #lasting: WorkspaceGrants;
+  readonly #workspace: string;
+  readonly #saved: WorkspaceGrants;
+  readonly #ofThread: ReadonlyMap<string, ThreadGrant>;
+  readonly #record: (grant: ThreadGrant) => void;
 
-  constructor(ports: GrantPorts) {
-    this.#ports = ports;
-    this.#lasting = new WorkspaceGrants(ports.home);
+  /** `ofThread` has the thread's own grants by `keyOf`, and gains each one that is passed to `record`. */
+  constructor(
+    { workspace, home }: Boundaries,
+    ofThread: ReadonlyMap<string, ThreadGrant>,
+    record: (grant: ThreadGrant) => void,
+  ) {
+    this.#workspace = workspace;
+    this.#saved = new WorkspaceGrants(home);
+    this.#ofThread = ofThread;
+    this.#record = record;
   }
 
   /** Says who allowed the action, if anyone has. */
   covering(action: Action): string | undefined {
     const keys = grantsFor(action).map(keyOf);
-    const { ofThread } = this.#ports;
+    const ofThread = this.#ofThread;
     const exactly = action.kind === "tool" && ofThread.has(keyOf(grantOf(action)));
     if (exactly || keys.every((key) => ofThread.has(key))) return "You allowed it for this thread.";
     const always = action.kind === "access" && this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
@@ -95,26 +97,26 @@ export class Grants {
   }
 
   openings(): Access[] {
-    const ofThread = [...this.#ports.ofThread.values()].flatMap((grant) => ("access" in grant ? grant.access : []));
+    const ofThread = [...this.#ofThread.values()].flatMap((grant) => ("access" in grant ? grant.access : []));
     return [...ofThread, ...this.#ofWorkspace()];
   }
 
   allowInThread(action: Action): void {
-    for (const grant of grantsFor(action)) if (!this.#ports.ofThread.has(keyOf(grant))) this.#ports.record(grant);
+    for (const grant of grantsFor(action)) if (!this.#ofThread.has(keyOf(grant))) this.#record(grant);
   }
 
   /** The same, but a tool is allowed only with this argument. */
   allowExactly(action: Action): void {
-    if (action.kind === "tool") this.#ports.record(grantOf(action));
+    if (action.kind === "tool") this.#record(grantOf(action));
     else this.allowInThread(action);
   }
 
   allowInWorkspace(access: Access): void {
     if (this.#ofWorkspace().some((each) => accessKey(each) === accessKey(access))) return;
-    this.#lasting.add({ workspace: this.#ports.workspace, access });
+    this.#saved.add({ workspace: this.#workspace, access });
   }
 
   #ofWorkspace(): Access[] {
-    return this.#lasting.all().flatMap(({ workspace, access }) => (workspace === this.#ports.workspace ? access : []));
+    return this.#saved.all().flatMap(({ workspace, access }) => (workspace === this.#workspace ? access : []));
   }
 }

@@ -1,22 +1,11 @@
 import type { Access } from "../protocol/app/access.ts";
-import type { Action } from "../protocol/app/approvals.ts";
-import type { Settings } from "../protocol/app/settings.ts";
+import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
-import type { FilePolicy } from "./file-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
-import type { RuleFiles } from "./rules/rule-files.ts";
 import { allow, ask, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
-
-export interface PolicyPorts {
-  files: FilePolicy;
-  rules: RuleFiles;
-  grants: Grants;
-  isTrusted: () => boolean;
-  /** Whether the operating system's sandbox can run here. */
-  hasSandbox: () => Promise<boolean>;
-}
+import type { WorkspaceScope } from "./workspace-scope.ts";
 
 /** What the user's configuration says of an outside tool. */
 export interface ToolPermission {
@@ -33,7 +22,7 @@ export interface ToolPermission {
 
 /** What policy is asked to rule on. */
 export interface Proposal {
-  action: Action;
+  action: ToolAction;
   /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`. */
@@ -44,7 +33,7 @@ export interface Proposal {
 
 export interface Ruling {
   /** As it would really happen: a command says whether it will be confined. */
-  action: Action;
+  action: ToolAction;
   verdict: Verdict;
   /** For a command: the programs in it, as far as the text shows them. */
   commands: string[][];
@@ -63,10 +52,15 @@ function decideTool(tool: string, { approval, why, allowAlways }: ToolPermission
 
 /** Says whether an action runs, asks or is refused, as things stand at this moment. */
 export class Policy {
-  readonly #ports: PolicyPorts;
+  readonly #workspace: WorkspaceScope;
+  readonly #grants: Grants;
+  readonly #hasSandbox: () => Promise<boolean>;
 
-  constructor(ports: PolicyPorts) {
-    this.#ports = ports;
+  /** `hasSandbox` says whether the operating system's sandbox can run here. */
+  constructor(workspace: WorkspaceScope, grants: Grants, hasSandbox: () => Promise<boolean>) {
+    this.#workspace = workspace;
+    this.#grants = grants;
+    this.#hasSandbox = hasSandbox;
   }
 
   /** An `inspection` is Guardian's, and gets nothing of what the person or a rule allows the model. */
@@ -77,7 +71,7 @@ export class Policy {
     const reachesOut = action.kind === "access" || (action.kind === "command" && action.unconfined);
     if (inspection && reachesOut) return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
     if (verdict.kind !== "ask") return ruling;
-    const granted = !inspection && !verdict.personOnly ? this.#ports.grants.covering(action) : undefined;
+    const granted = !inspection && !verdict.personOnly ? this.#grants.covering(action) : undefined;
     if (granted) return { ...ruling, verdict: allow(granted) };
     if (settings["approvals.policy"] !== "never") return ruling;
     return { ...ruling, verdict: refuse(`this needs approval, and the approval policy is never. ${verdict.why}`) };
@@ -85,27 +79,27 @@ export class Policy {
 
   /** The folders that the sandbox should open for the next command. */
   openings(): Access[] {
-    return this.#ports.grants.openings();
+    return this.#grants.openings();
   }
 
   /** A path that was allowed for the thread gives no reason to ask about an edit of others. */
-  #decideEdit(paths: readonly string[], settings: Settings): Verdict {
+  #decideEdit(paths: readonly string[], settings: ThreadSettings): Verdict {
     const verdicts = paths.map((path) => {
-      const verdict = this.#ports.files.decide("write", path, settings);
+      const verdict = this.#workspace.files.decide("write", path, settings);
       const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
-      const granted = mayBeGranted && this.#ports.grants.covering({ kind: "write", paths: [path] });
+      const granted = mayBeGranted && this.#grants.covering({ kind: "write", paths: [path] });
       return granted ? allow(granted) : verdict;
     });
     return strictest(verdicts) ?? allow("It changes no file.");
   }
 
-  async #firstRuling({ action, shell, permission, fetching }: Proposal, settings: Settings): Promise<Ruling> {
-    const { rules, isTrusted, hasSandbox } = this.#ports;
+  async #firstRuling({ action, shell, permission, fetching }: Proposal, settings: ThreadSettings): Promise<Ruling> {
+    const { rules, isTrusted } = this.#workspace;
     const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
       return { ...plain(allow("It only waits or interrupts.")), readOnly: true };
     if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
-    if (action.kind === "read") return plain(this.#ports.files.decide("read", action.path, settings));
+    if (action.kind === "read") return plain(this.#workspace.files.decide("read", action.path, settings));
     if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
 
     if (action.kind === "tool") {
@@ -124,7 +118,7 @@ export class Policy {
     }
     const [judgement, canConfine] = await Promise.all([
       book.judge(argv, shell?.suggestedPrefix, action.cwd),
-      settings.sandbox !== "danger-full-access" && hasSandbox(),
+      settings.sandbox !== "danger-full-access" && this.#hasSandbox(),
     ]);
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },

@@ -1,18 +1,25 @@
+import type { AppScope } from "../agent/app-scope.ts";
 import { messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
+import type { Log } from "../base/log.ts";
 import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
-import { HostControl, type HostControlPorts } from "../cells/hosts/host-control.ts";
+import { HostControl } from "../cells/hosts/host-control.ts";
+import type { RemotePorts } from "../cells/hosts/providers.ts";
 import { type McpPorts, McpServers } from "../mcp/servers.ts";
+import type { ModelResolver } from "../models/model.ts";
+import { type WorkspaceEnvironment, workspaceScopes } from "../policy/workspace-scope.ts";
 import { AppClient } from "../protocol/app/client.ts";
+import type { ListEvent } from "../protocol/app/events.ts";
 import type { ServerMessage } from "../protocol/app/methods.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import type { HostStatus } from "../protocol/app/thread.ts";
 import { SandboxStatus } from "../sandbox/status.ts";
 import { ThreadRegistry } from "../threads/registry.ts";
-import type { SharedPorts } from "../threads/thread-parts.ts";
 import { builtinTools } from "../tools/builtin.ts";
+import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
-import { ClientConnection, type ConnectionPorts, type Handlers } from "./connection.ts";
+import { ClientConnection, type Dialect, type Handlers, type Transport } from "./connection.ts";
 import { type Checkup, examine } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
 import { type Channel, RemoteClient } from "./remote-client.ts";
@@ -21,12 +28,16 @@ import { type Channel, RemoteClient } from "./remote-client.ts";
 const MAX_RUNNING_TURNS = 128;
 
 /** What the editor or the terminal supplies. */
-export interface AppServerPorts
-  extends
-    HostControlPorts,
-    Pick<SharedPorts, "hidden" | "isTrusted" | "resolveModel" | "buffers" | "workspaceFolders"> {
-  /** `CODE_MODE_HOME`. */
-  home: string;
+export interface AppServerOptions extends WorkspaceEnvironment {
+  log: Log;
+  /** Called for each decision, so it should be cheap. */
+  settings: () => Settings;
+  resolveModel: ModelResolver;
+  remote: RemotePorts;
+  /** Makes the translator for a client in another process that does not ask for our own shapes. */
+  dialect: (connection: ClientConnection, app: AppScope) => Dialect;
+  /** The editor's unsaved files. */
+  buffers?: Buffers | undefined;
   /** More tools, for cells only. */
   extraTools?: readonly Tool[];
   /** Outside tools beside those of MCP servers. */
@@ -36,7 +47,8 @@ export interface AppServerPorts
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */
 export class AppServer {
-  readonly #ports: AppServerPorts;
+  readonly app: AppScope;
+  readonly #dialect: AppServerOptions["dialect"];
   readonly #host: HostControl;
   readonly #threads: ThreadRegistry;
   readonly #mcp: McpServers;
@@ -46,45 +58,51 @@ export class AppServer {
   readonly #formatting: { dispose(): void } | undefined;
   #unloading: NodeJS.Immediate | undefined;
 
-  constructor(ports: AppServerPorts) {
-    const { home, binDir } = ports;
-    this.#ports = ports;
-    this.#host = new HostControl(ports);
+  constructor(options: AppServerOptions) {
+    const { home, binDir, log, settings, resolveModel, remote, buffers, isTrusted, workspaceFolders } = options;
+    this.#dialect = options.dialect;
+    this.#host = new HostControl({ binDir, remote, log, settings });
     this.#mcp = new McpServers({
-      ...ports,
-      ...ports.mcp,
-      changed: (servers) =>
-        this.#connections.forEach((each) => each.announce({ method: "mcp/changed", params: { servers } })),
+      home,
+      log,
+      isTrusted,
+      workspaceFolders,
+      configFiles: options.mcp?.configFiles,
+      signIn: options.mcp?.signIn,
+      changed: (servers) => this.#announce({ method: "mcp/changed", params: { servers } }),
     });
-    const catalogs = new ToolRegistry({
-      everyday: builtinTools(binDir),
-      forCells: ports.extraTools ?? [],
-      sources: [this.#mcp, ...(ports.toolSources ?? [])],
-    });
-    this.#threads = new ThreadRegistry(home, {
-      ...ports,
+    this.app = {
+      home,
+      binDir,
+      log,
+      userSettings: settings,
+      resolveModel,
       link: this.#host.link,
-      catalogs,
+      tools: new ToolRegistry(builtinTools(binDir), options.extraTools ?? [], [
+        this.#mcp,
+        ...(options.toolSources ?? []),
+      ]),
       sandboxStatus: new SandboxStatus(),
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
+      buffers,
+      workspaceFolders,
+      workspaceAt: workspaceScopes(options),
+    };
+    this.#threads = new ThreadRegistry(this.app, {
       publish: (events) => {
         this.#backlog.record(events);
         for (const connection of this.#connections) connection.publish(events);
       },
       announce: (event) => {
-        for (const connection of this.#connections) connection.announce(event);
+        this.#announce(event);
         this.#backlog.forgetUnloaded();
         this.#unloadUnused();
       },
     });
-    this.#formatting = ports.buffers?.watchFormatting((save) => {
-      for (const { changes } of this.#threads.loaded.values())
-        changes.formatted(save).catch((error: unknown) => ports.log.warn(`A save was not noted: ${messageOf(error)}`));
-    });
-    this.#handlers = createHandlers({
+    this.#formatting = buffers?.watchFormatting((save) => this.#noteFormatting(save));
+    this.#handlers = createHandlers(this.app, {
       threads: this.#threads,
       host: this.#host,
-      catalogs,
       mcp: this.#mcp,
       backlog: this.#backlog,
     });
@@ -97,7 +115,11 @@ export class AppServer {
 
   /** For a client in another process. */
   accept(channel: Channel): RemoteClient {
-    return new RemoteClient(channel, { ...this.#ports, connect: (client) => this.#connect(client) });
+    return new RemoteClient(
+      channel,
+      (transport) => this.#connect(transport),
+      (connection) => this.#dialect(connection, this.app),
+    );
   }
 
   connectInProcess(): AppClient {
@@ -114,7 +136,7 @@ export class AppServer {
 
   /** What `code-mode doctor` finds for a thread in `cwd`. */
   examine(cwd: string, signal: AbortSignal): Promise<Checkup> {
-    return examine({ ...this.#ports, settings: this.#ports.settings(), host: this.#host, mcp: this.#mcp }, cwd, signal);
+    return examine({ app: this.app, workspace: this.app.workspaceAt(cwd), host: this.#host, mcp: this.#mcp }, signal);
   }
 
   /** Moves to another host if the settings now pick one. All other settings are read when they are needed. */
@@ -129,11 +151,25 @@ export class AppServer {
     await Promise.all([this.#host.close(), this.#mcp.close()]);
   }
 
-  #connect(client: Pick<ConnectionPorts, "send" | "congestion">): ClientConnection {
-    const connection: ClientConnection = new ClientConnection({
-      ...client,
+  #announce(event: ListEvent): void {
+    for (const connection of this.#connections) connection.announce(event);
+  }
+
+  /** Tells each thread that has made edits that the editor formatted a file as it saved it. */
+  #noteFormatting(save: FormattedSave): void {
+    for (const thread of this.#threads.loaded.values()) {
+      if (!thread.isWriter || thread.view.state.changes.revision === 0) continue;
+      thread
+        .load()
+        .then(({ changes }) => changes.formatted(save))
+        .catch((error: unknown) => this.app.log.warn(`A save was not noted: ${messageOf(error)}`));
+    }
+  }
+
+  #connect(transport: Transport): ClientConnection {
+    const connection: ClientConnection = new ClientConnection(transport, {
       handlers: this.#handlers,
-      log: this.#ports.log,
+      log: this.app.log,
       usageChanged: () => this.#unloadUnused(),
       closed: () => {
         this.#connections.delete(connection);

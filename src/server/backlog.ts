@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { NumberedEvent } from "../protocol/app/events.ts";
 import type { AppParams, AppResult } from "../protocol/app/methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
-import type { Thread } from "../threads/thread.ts";
-import { clipped, type ClientConnection } from "./connection.ts";
+import type { LoadedThread } from "../threads/loaded-threads.ts";
+import { type ClientConnection, clipped } from "./connection.ts";
 
 /** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
 const MAX_CHARS = 256 * 1024;
@@ -11,14 +11,14 @@ const MAX_CHARS = 256 * 1024;
 /** The recent events of one load of a thread. Its numbers mean nothing in another, so each has its own epoch. */
 class RecentEvents {
   readonly epoch = randomUUID();
-  readonly thread: Thread;
+  readonly thread: LoadedThread;
   readonly #batches: { events: NumberedEvent[]; chars: number }[] = [];
   #chars = 0;
   /** It holds every event after `#first`, up to `#last`. */
   #first: number;
   #last: number;
 
-  constructor(thread: Thread, seq: number) {
+  constructor(thread: LoadedThread, seq: number) {
     this.thread = thread;
     this.#first = this.#last = seq;
   }
@@ -43,10 +43,10 @@ class RecentEvents {
 
 /** Keeps what a client that returns may have missed. */
 export class Backlog {
-  readonly #loaded: (id: ThreadId) => Thread | undefined;
+  readonly #loaded: (id: ThreadId) => LoadedThread | undefined;
   readonly #logs = new Map<ThreadId, RecentEvents>();
 
-  constructor(loaded: (id: ThreadId) => Thread | undefined) {
+  constructor(loaded: (id: ThreadId) => LoadedThread | undefined) {
     this.#loaded = loaded;
   }
 

@@ -1,16 +1,22 @@
 import { CodeModeError } from "../base/errors.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
+import { listChanges, readChange } from "../changes/review.ts";
 import type { CHANGE_METHODS } from "../protocol/app/changes.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { ThreadRegistry } from "../threads/registry.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Handlers } from "./connection.ts";
 
 /** What the requests that review a thread's edits do. */
-export function createChangeHandlers(threads: ThreadRegistry): Pick<Handlers, keyof typeof CHANGE_METHODS> {
-  const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.get(id)).changes;
+export function createChangeHandlers(
+  threads: ThreadRegistry,
+  buffers: Buffers | undefined,
+): Pick<Handlers, keyof typeof CHANGE_METHODS> {
+  const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.writable(id)).changes;
   return {
-    "changes/list": async ({ threadId, scope }) => (await threads.view(threadId)).changes.list(scope),
-    "changes/read": async ({ threadId, scope, path }) => (await threads.view(threadId)).changes.read(scope, path),
+    "changes/list": async ({ threadId, scope }) => listChanges(await threads.contentsOf(threadId), scope, buffers),
+    "changes/read": async ({ threadId, scope, path }) =>
+      readChange(await threads.contentsOf(threadId), scope, path, buffers),
     async "changes/keep"({ threadId, scope, paths }) {
       await (await changesOf(threadId)).keep(scope, paths);
     },
@@ -18,8 +24,8 @@ export function createChangeHandlers(threads: ThreadRegistry): Pick<Handlers, ke
       (await changesOf(threadId)).undo(scope, paths, force),
     "changes/redo": async ({ threadId, undoId, force = false }) => (await changesOf(threadId)).redo(undoId, force),
     async "changes/restore"({ threadId, turnId, force = false }) {
-      const thread = await threads.get(threadId);
-      if (thread.status.type === "active")
+      const thread = await threads.writable(threadId);
+      if (thread.isRunning)
         throw new CodeModeError("conflict", "The thread is still working. Wait for it, or stop it, and then restore.");
       return thread.changes.restore(turnId, force);
     },

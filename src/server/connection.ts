@@ -40,14 +40,21 @@ export interface Dialect {
   /** The requests that it serves in its own way. All others are served as usual. */
   readonly methods: ReadonlyMap<string, (params: unknown) => unknown>;
   notify(notification: AppNotification): void;
+  /** Takes the client's answer to a request of ours. Returns whether there is one with that id. */
+  answered(id: AppRequest["id"], answer: unknown): boolean;
 }
 
-export interface ConnectionPorts {
-  handlers: Handlers;
-  log: Log;
+/** The way to one client. */
+export interface Transport {
   send(messages: ServerMessage[]): void;
   /** While the client is behind with its answers: resolves when it has caught up. */
   congestion?: (() => Promise<void> | undefined) | undefined;
+}
+
+/** The server, as a connection sees it. */
+interface Server {
+  handlers: Handlers;
+  log: Log;
   /** The threads that this client uses may have changed. */
   usageChanged(): void;
   closed(): void;
@@ -65,7 +72,8 @@ export class ClientConnection {
   capabilities: ClientCapabilities | undefined;
   dialect: Dialect | undefined;
   readonly subscriptions = new Set<ThreadId>();
-  readonly #ports: ConnectionPorts;
+  readonly #transport: Transport;
+  readonly #server: Server;
   readonly #slots = new Limiter(MAX_RUNNING_REQUESTS);
   readonly #life = new AbortController();
   readonly #unanswered = new Set<Promise<void>>();
@@ -74,8 +82,9 @@ export class ClientConnection {
   #openChars = 0;
   #outbox: ServerMessage[] = [];
 
-  constructor(ports: ConnectionPorts) {
-    this.#ports = ports;
+  constructor(transport: Transport, server: Server) {
+    this.#transport = transport;
+    this.#server = server;
   }
 
   /** Every request gets one answer. Anything else, such as the `initialized` notification, needs none. */
@@ -90,7 +99,7 @@ export class ClientConnection {
   async call<Method extends AppMethod>(method: Method, params: unknown): Promise<AppResult<Method>> {
     const parsed = parseInput(APP_METHODS[method].params, params, `parameters for ${method}`);
     // The schema and the handler were both chosen by `method`, which the compiler cannot follow.
-    return ((await this.#ports.handlers[method](parsed as never, this)) ?? {}) as AppResult<Method>;
+    return ((await this.#server.handlers[method](parsed as never, this)) ?? {}) as AppResult<Method>;
   }
 
   /** Resolves once every request so far has been answered. */
@@ -100,7 +109,7 @@ export class ClientConnection {
 
   close(): void {
     this.#life.abort();
-    this.#ports.closed();
+    this.#server.closed();
   }
 
   uses(threadId: ThreadId): boolean {
@@ -123,7 +132,7 @@ export class ClientConnection {
     if (this.#outbox.push(message) > 1) return;
     queueMicrotask(() => {
       const messages = this.#outbox.splice(0);
-      if (!this.#life.signal.aborted) this.#ports.send(messages);
+      if (!this.#life.signal.aborted) this.#transport.send(messages);
     });
   }
 
@@ -142,15 +151,15 @@ export class ClientConnection {
       if (this.#life.signal.aborted) return;
       const { code, message } = failureOf(error);
       if (code === "internal")
-        this.#ports.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
+        this.#server.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
       this.post({ id: request.id, error: { code: RPC_CODES[code] ?? INVALID_REQUEST, message, data: { code } } });
     }
     this.#openChars -= chars;
-    this.#ports.usageChanged();
+    this.#server.usageChanged();
   }
 
   async #serve({ method, params }: AppRequest): Promise<unknown> {
-    const congestion = this.#ports.congestion?.();
+    const congestion = this.#transport.congestion?.();
     if (congestion) await congestion;
     if ((method === "initialize") === (this.capabilities !== undefined))
       throw new CodeModeError("invalid_input", "Send initialize first, and only once.");

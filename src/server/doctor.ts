@@ -1,29 +1,25 @@
+import type { AppScope } from "../agent/app-scope.ts";
 import { abortable } from "../base/abortable.ts";
 import { messageOf } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";
-import type { ModelResolver } from "../models/model.ts";
 import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
 import { loadPty } from "../os/processes/terminal.ts";
-import { RuleFiles } from "../policy/rules/rule-files.ts";
 import { describeProblem } from "../policy/rules/rule-set.ts";
 import { readScript } from "../policy/script/script.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
-import type { Settings } from "../protocol/app/settings.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
 import { ripgrep, ripgrepIn } from "../tools/files/ripgrep.ts";
 
-export interface DoctorPorts {
-  home: string;
-  binDir: string;
-  settings: Settings;
+interface Examined {
+  app: AppScope;
+  workspace: WorkspaceScope;
   host: HostControl;
   mcp: McpServers;
-  resolveModel: ModelResolver;
-  isTrusted: () => boolean;
 }
 
 export interface Checkup {
@@ -35,7 +31,7 @@ export interface Checkup {
 
 /** A `note` is a limit or a choice, and nothing that is broken. Any but `ok` names its fix. */
 type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
-type Check = (ports: DoctorPorts, cwd: string, signal: AbortSignal) => Promise<Finding[]>;
+type Check = (examined: Examined, signal: AbortSignal) => Promise<Finding[]>;
 
 function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus): Finding {
   if (state === "ready") return ["ok", `${name} has ${count(toolCount, "tool")}.`];
@@ -46,15 +42,15 @@ function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus
 
 /** What a check throws is its failure, since every error names its cause and its remedy. */
 const CHECKS: Record<string, Check> = {
-  async Host({ settings, host }) {
-    if (settings.toolMode === "direct")
+  async Host({ app, host }) {
+    if (app.userSettings().toolMode === "direct")
       return [["note", "None is used, because codeMode.toolMode is direct. Set it to codeMode to run cells."]];
     const { name, cellMs } = await host.test();
     return [["ok", `The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.`]];
   },
 
-  async Sandbox({ settings }) {
-    if (settings.sandbox === "danger-full-access")
+  async Sandbox({ app }) {
+    if (app.userSettings().sandbox === "danger-full-access")
       return [["note", "It is switched off. To confine commands, choose the sandbox mode workspace-write."]];
     const status = await probeSandbox();
     if (status.available) return [["ok", "A command ran in it."]];
@@ -63,7 +59,8 @@ const CHECKS: Record<string, Check> = {
     return [[process.platform === "win32" ? "note" : "FAIL", why + command]];
   },
 
-  async Model({ settings, resolveModel }, _cwd, signal) {
+  async Model({ app: { userSettings, resolveModel } }, signal) {
+    const settings = userSettings();
     if (settings.model.trim() === "") return [["note", `None is chosen, so none was checked. ${CHOOSE_MODEL}`]];
     const guardian = settings["approvals.reviewer"] === "guardian" && settings["approvals.guardianModel"];
     const findings: Finding[] = [];
@@ -72,27 +69,27 @@ const CHECKS: Record<string, Check> = {
     return findings;
   },
 
-  async Rules({ home, binDir, isTrusted }, workspace) {
+  async Rules({ app: { binDir }, workspace: { rules, isTrusted } }) {
     // No rule is of use without the parser that reads commands.
     await readScript({ dialect: "bash", text: "true" }, binDir);
-    const { problems } = await new RuleFiles({ home, binDir, workspace, trusted: isTrusted }).current();
+    const { problems } = await rules.current();
     if (problems.length > 0)
       return problems.map((problem) => ["FAIL", `${describeProblem(problem)}\nMend or remove that file.`]);
     if (isTrusted()) return [["ok", "No rules file has a mistake."]];
     return [["note", 'Yours have no mistake. The workspace\'s are read once you run "Manage Workspace Trust".']];
   },
 
-  async MCP({ mcp }, cwd) {
-    const servers = await mcp.of(cwd).tryAll();
+  async MCP({ mcp, workspace }) {
+    const servers = await mcp.of(workspace.folder).tryAll();
     return servers.length > 0 ? servers.map((server) => judgeServer(server)) : [["ok", "No server is configured."]];
   },
 
-  async Search({ binDir }, _cwd, signal) {
+  async Search({ app: { binDir } }, signal) {
     await ripgrep({ program: ripgrepIn(binDir), folder: binDir, args: ["-V"], terminator: "\n" }, () => {}, signal);
     return [["ok", "ripgrep runs."]];
   },
 
-  async Terminal({ binDir }) {
+  async Terminal({ app: { binDir } }) {
     try {
       loadPty(binDir);
       return [["ok", "A command can have one."]];
@@ -102,10 +99,10 @@ const CHECKS: Record<string, Check> = {
   },
 };
 
-/** Tries each part that a thread in `cwd` relies on. It starts no MCP server that a thread would not. */
-export async function examine(ports: DoctorPorts, cwd: string, signal: AbortSignal): Promise<Checkup> {
+/** Tries each part that a thread in the workspace relies on. It starts no MCP server that a thread would not. */
+export async function examine(examined: Examined, signal: AbortSignal): Promise<Checkup> {
   const checked = Object.entries(CHECKS).map(async ([part, check]) => {
-    const findings = await check(ports, cwd, signal).catch((error: unknown): Finding[] => [["FAIL", messageOf(error)]]);
+    const findings = await check(examined, signal).catch((error: unknown): Finding[] => [["FAIL", messageOf(error)]]);
     return findings.map(([verdict, text]) => ({ part, verdict, text }));
   });
   const findings = (await abortable(Promise.all(checked), signal)).flat();
@@ -114,7 +111,7 @@ export async function examine(ports: DoctorPorts, cwd: string, signal: AbortSign
     return label + text.trim().replace(/\r?\n/g, `\n${" ".repeat(label.length)}`);
   });
   const failures = findings.filter(({ verdict }) => verdict === "FAIL").length;
-  const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${cwd}`;
+  const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${examined.workspace.folder}`;
   const summary = failures > 0 ? `Found ${count(failures, "problem")}.` : "Found no problem.";
   return { report: [heading, "", ...lines, "", summary, ""].join("\n"), failures };
 }

@@ -1,10 +1,8 @@
 import * as z from "zod";
 import { parseJson } from "../base/errors.ts";
-import { CodexDialect } from "../frontends/codex/dialect.ts";
-import type { DialectPorts } from "../frontends/codex/method.ts";
 import { AppRequest } from "../protocol/app/methods.ts";
 import { MIB } from "../protocol/host/limits.ts";
-import type { ClientConnection, ConnectionPorts } from "./connection.ts";
+import type { ClientConnection, Dialect, Transport } from "./connection.ts";
 
 /** One line or frame from a client: room for a message with a dozen large images. */
 export const MAX_MESSAGE_CHARS: number = 64 * MIB;
@@ -24,25 +22,24 @@ export interface Channel {
   drop(reason: string): void;
 }
 
-export interface PeerPorts extends DialectPorts {
-  connect(client: Pick<ConnectionPorts, "send" | "congestion">): ClientConnection;
-}
-
 /** A client in another process: its messages as JSON text, the shapes that it expects, and how far it may lag. */
 export class RemoteClient {
   readonly #channel: Channel;
-  readonly #ports: PeerPorts;
+  readonly #makeDialect: (connection: ClientConnection) => Dialect;
   readonly #connection: ClientConnection;
   readonly #unread = { answers: 0, events: 0 };
   /** When the client last took something, or had nothing left to take. */
   #movedAtMs = 0;
   #caughtUp: PromiseWithResolvers<void> | undefined;
-  #codex: CodexDialect | undefined;
 
-  constructor(channel: Channel, ports: PeerPorts) {
+  constructor(
+    channel: Channel,
+    connect: (transport: Transport) => ClientConnection,
+    makeDialect: (connection: ClientConnection) => Dialect,
+  ) {
     this.#channel = channel;
-    this.#ports = ports;
-    this.#connection = ports.connect({
+    this.#makeDialect = makeDialect;
+    this.#connection = connect({
       send: (messages) => this.#send(messages),
       congestion: () => this.#caughtUp?.promise,
     });
@@ -61,12 +58,11 @@ export class RemoteClient {
     if (id === undefined) return;
     if (
       method === undefined &&
-      (this.#codex?.answered(id, message.result) || "result" in message || "error" in message)
+      (this.#connection.dialect?.answered(id, message.result) || "result" in message || "error" in message)
     )
       return;
     if (method === "initialize" && !this.#connection.capabilities) {
-      this.#codex = WantsCells.safeParse(params).success ? undefined : new CodexDialect(this.#connection, this.#ports);
-      this.#connection.dialect = this.#codex;
+      this.#connection.dialect = WantsCells.safeParse(params).success ? undefined : this.#makeDialect(this.#connection);
     }
     this.#connection.receive(
       { id, method: typeof method === "string" ? method : "without a name", params },

@@ -1,11 +1,11 @@
 import type { OpenedThread, THREAD_METHODS } from "../protocol/app/thread-methods.ts";
+import type { LoadedThread } from "../threads/loaded-threads.ts";
 import type { ThreadRegistry } from "../threads/registry.ts";
-import type { Thread } from "../threads/thread.ts";
 import type { ClientConnection, Handlers } from "./connection.ts";
 
 const FOLLOWING = "Another window or terminal has this thread, and you are following along.";
 
-function subscribe(thread: Thread, client: ClientConnection): OpenedThread {
+function subscribe(thread: LoadedThread, client: ClientConnection): OpenedThread {
   // Nothing waits between these two, so the client's first event is the one after the snapshot.
   const snapshot = thread.snapshot();
   client.subscriptions.add(thread.id);
@@ -17,7 +17,7 @@ export function createThreadHandlers(threads: ThreadRegistry): Pick<Handlers, ke
   return {
     async "thread/start"({ cwd, options, ephemeral }, client) {
       const thread = await threads.start(cwd, ephemeral);
-      if (options) thread.controls.configure(options);
+      if (options) (await thread.load()).controls.configure(options);
       return subscribe(thread, client);
     },
 
@@ -34,11 +34,11 @@ export function createThreadHandlers(threads: ThreadRegistry): Pick<Handlers, ke
 
     "thread/list": (params) => threads.list(params),
     "thread/read": ({ threadId }) => threads.read(threadId),
-    "thread/items": async ({ threadId, before }) => (await threads.dataOf(threadId)).page(before),
+    "thread/items": async ({ threadId, before }) => (await threads.viewOf(threadId)).page(before),
 
     async "thread/export"({ threadId }) {
       const { exportMarkdown } = await import("../threads/export-markdown.ts");
-      return { markdown: await exportMarkdown(await threads.dataOf(threadId)) };
+      return { markdown: await exportMarkdown(await threads.viewOf(threadId)) };
     },
 
     async "thread/name/set"({ threadId, name }) {

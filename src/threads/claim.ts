@@ -6,7 +6,7 @@ import { JournalFile } from "../journal/file.ts";
 import { decodeLine } from "../journal/lines.ts";
 import { tryLock } from "../journal/lock.ts";
 import { journalSize, readBytes, readHeader } from "../journal/reading.ts";
-import type { ThreadData } from "../journal/thread-data.ts";
+import type { ThreadView } from "../journal/view.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 
 /** Long enough for a writer to end commands that ignore a polite signal. */
@@ -70,17 +70,17 @@ export async function claimLock(
 }
 
 /** For the holder of the lock: reads what the last writer added, and goes on from there. */
-export async function continueJournal(data: ThreadData, unlock: () => void): Promise<JournalFile> {
-  const { folder } = data;
+export async function continueJournal(view: ThreadView, unlock: () => void): Promise<JournalFile> {
+  const { folder } = view;
   readHeader(folder);
-  await data.readOn();
+  await view.readOn();
   const size = journalSize(folder);
   const journal = JournalFile.resume(folder, size, unlock);
   if (readBytes(folder, size - 1, 1).toString() === "\n") return journal;
-  const tail = readBytes(folder, data.readTo, size - data.readTo).toString();
+  const tail = readBytes(folder, view.readTo, size - view.readTo).toString();
   const record = await decodeLine(tail, new Blobs(folder));
-  if (record) data.apply(record, () => data.readTo);
-  else if (tail.trim() !== "") data.recovery.damagedLines++;
+  if (record && !("unknown" in record)) view.apply(record, () => view.readTo);
+  if (!record && tail.trim() !== "") view.recovery.damagedLines++;
   journal.endLine();
   return journal;
 }

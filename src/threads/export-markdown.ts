@@ -1,5 +1,5 @@
 import { lexer, walkTokens } from "marked";
-import type { ThreadData } from "../journal/thread-data.ts";
+import type { ThreadView } from "../journal/view.ts";
 import type { CallItem, Item } from "../protocol/app/items.ts";
 import type { Entry, Page, Turn } from "../protocol/app/thread.ts";
 import type { Content } from "../protocol/content.ts";
@@ -15,15 +15,15 @@ const STATUS = {
 const STEERING = { queued: " (queued)", applied: " (during the turn)", returned: " (not given to the model)" };
 
 /** A whole thread as a Markdown document. Nothing in the thread can break out of its place in it. */
-export async function exportMarkdown(data: ThreadData): Promise<string> {
-  const { listing, state } = data;
+export async function exportMarkdown(view: ThreadView): Promise<string> {
+  const { listing, state } = view;
   let later: Page = {
     turns: [...state.turns.values()],
     entries: [...state.entries.values()].filter(({ ahead }) => !ahead),
     earlier: state.earlier,
   };
   const pages = [later];
-  while (later.earlier !== null) pages.push((later = await data.page(later.earlier)));
+  while (later.earlier !== null) pages.push((later = await view.page(later.earlier)));
   pages.reverse();
 
   const turns = new Map(pages.flatMap((page) => page.turns.map((turn) => [turn.id, turn])));

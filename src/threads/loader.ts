@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, realpath } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
+import type { AppScope } from "../agent/app-scope.ts";
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { ThreadDirectory } from "../journal/directory.ts";
 import { cannotSave, JournalFile } from "../journal/file.ts";
@@ -8,13 +9,14 @@ import type { ThreadIndex } from "../journal/index/thread-index.ts";
 import { tryLock } from "../journal/lock.ts";
 import { NewerVersion } from "../journal/reading.ts";
 import { JOURNAL_VERSION, type JournalHeader } from "../journal/records.ts";
-import { newListing } from "../journal/state/listing.ts";
-import { ThreadData } from "../journal/thread-data.ts";
+import { ThreadView } from "../journal/view.ts";
 import { JournalWriter } from "../journal/writer.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { type Claim, claimLock, continueJournal } from "./claim.ts";
+import { Follower } from "./follower.ts";
+import { LockedThread } from "./locked-thread.ts";
+import type { ThreadListener } from "./open-thread.ts";
 import { CRASH, FORK } from "./recovery.ts";
-import { Thread, type ThreadPorts } from "./thread.ts";
 
 const MAX_NAME_LENGTH = 200;
 const FORK_SUFFIX = " (fork)";
@@ -23,24 +25,26 @@ const FORK_SUFFIX = " (fork)";
 export class Loader {
   readonly #directory: ThreadDirectory;
   readonly #index: ThreadIndex;
-  readonly #ports: ThreadPorts;
+  readonly #app: AppScope;
+  readonly #listener: ThreadListener;
 
-  constructor(directory: ThreadDirectory, index: ThreadIndex, ports: ThreadPorts) {
+  constructor(app: AppScope, directory: ThreadDirectory, index: ThreadIndex, listener: ThreadListener) {
     this.#directory = directory;
     this.#index = index;
-    this.#ports = ports;
+    this.#app = app;
+    this.#listener = listener;
   }
 
-  async start(cwd: string, isEphemeral: boolean): Promise<Thread> {
-    const home = await this.#realHome();
+  async start(cwd: string, isEphemeral: boolean): Promise<LockedThread> {
+    await this.#createHome();
     const { header, journal, folder } = this.#begin(cwd, isEphemeral);
-    const data = new ThreadData(folder, newListing(header.id, header));
-    return new Thread({ data, keeper: this.#keep(data, journal, isEphemeral), home, isEphemeral }, this.#ports);
+    const writer = this.#writerFor(new ThreadView(header.id, folder, header), journal, isEphemeral);
+    return new LockedThread(this.#app, writer, this.#listener, isEphemeral);
   }
 
   /** The copy is marked for deletion until it is whole, so that a crash leaves no half of one. */
-  async fork(source: ThreadData, lastTurnId: TurnId | undefined, isEphemeral: boolean): Promise<Thread> {
-    const [home, to] = await Promise.all([this.#realHome(), lastTurnId && endOfTurn(source.folder, lastTurnId)]);
+  async fork(source: ThreadView, lastTurnId: TurnId | undefined, isEphemeral: boolean): Promise<LockedThread> {
+    const to = lastTurnId && (await endOfTurn(source.folder, lastTurnId));
     const { header, journal, folder } = this.#begin(source.listing.cwd, true);
     const { id } = header;
     try {
@@ -49,11 +53,11 @@ export class Loader {
       if (title) journal.append({ type: "named", name: title.toWellFormed() + FORK_SUFFIX });
       journal.append({ type: "note", text: "This thread is a fork of another. Files may have changed since then." });
       journal.write();
-      const data = await ThreadData.open(id, folder);
-      const keeper = this.#keep(data, journal, isEphemeral);
-      const thread = new Thread({ data, keeper, home, isEphemeral }, this.#ports);
+      const view = await ThreadView.open(id, folder);
+      const writer = this.#writerFor(view, journal, isEphemeral);
+      const thread = new LockedThread(this.#app, writer, this.#listener, isEphemeral);
       await thread.recover(FORK);
-      keeper.save();
+      writer.save();
       if (!isEphemeral) {
         this.#index.expect(id);
         this.#directory.lower("delete", id);
@@ -67,27 +71,27 @@ export class Loader {
   }
 
   /** Changes nothing on disk. */
-  async read(id: ThreadId): Promise<ThreadData> {
+  async read(id: ThreadId): Promise<ThreadView> {
     this.#refuseIfAbsent(id);
-    return ThreadData.open(id, this.#directory.folderOf(id));
+    return ThreadView.open(id, this.#directory.folderOf(id));
   }
 
   /** Gives a follower if the claim is `ifFree` and another process writes the thread. */
-  async load(data: ThreadData, claim: Claim): Promise<Thread> {
-    const [{ id }, home] = [data.listing, await this.#realHome()];
+  async load(view: ThreadView, claim: Claim): Promise<LockedThread | Follower> {
+    const { id } = view.listing;
     let unlock: (() => void) | undefined;
-    let keeper: JournalWriter | undefined;
+    let writer: JournalWriter | undefined;
     try {
       unlock = await claimLock(this.#directory, id, claim);
-      if (unlock) keeper = this.#keep(data, await continueJournal(data, unlock), false);
+      if (unlock) writer = this.#writerFor(view, await continueJournal(view, unlock), false);
     } catch (error) {
       unlock?.();
       this.#refuseIfAbsent(id);
-      throw cannotSave(data.folder, error);
+      throw cannotSave(view.folder, error);
     }
-    const thread = new Thread({ data, keeper, home }, this.#ports);
-    if (!keeper) return thread;
-    keeper.needsBlobCollection = data.hasOpenWork;
+    if (!writer) return new Follower(view, this.#listener);
+    const thread = new LockedThread(this.#app, writer, this.#listener, false);
+    writer.needsBlobCollection = view.hasOpenWork;
     await thread.recover(CRASH).catch(async (error: unknown) => {
       await thread.close(messageOf(error));
       throw error;
@@ -118,7 +122,7 @@ export class Loader {
   }
 
   /** Removes the ephemeral threads of processes that died, and finishes what those were deleting. */
-  async clearAway(): Promise<void> {
+  async deleteAbandoned(): Promise<void> {
     for (const id of this.#directory.raised("delete")) {
       try {
         const unlock = tryLock(this.#directory.folderOf(id));
@@ -131,20 +135,20 @@ export class Loader {
     }
   }
 
-  #begin(cwd: string, isDoomed: boolean): { header: JournalHeader; journal: JournalFile; folder: string } {
+  #begin(cwd: string, deleteOnClose: boolean): { header: JournalHeader; journal: JournalFile; folder: string } {
     const header = { version: JOURNAL_VERSION, id: randomUUID() as ThreadId, cwd, createdAt: Date.now() / 1000 };
     const folder = this.#directory.folderOf(header.id);
     const journal = JournalFile.begin(
       folder,
       header,
-      isDoomed ? () => this.#directory.raise("delete", header.id) : undefined,
+      deleteOnClose ? () => this.#directory.raise("delete", header.id) : undefined,
     );
     return { header, journal, folder };
   }
 
-  #keep(data: ThreadData, journal: JournalFile, isEphemeral: boolean): JournalWriter {
-    const willList = (): void => (isEphemeral ? undefined : this.#index.expect(data.listing.id));
-    return new JournalWriter({ data, journal, willList, log: this.#ports.log });
+  #writerFor(view: ThreadView, journal: JournalFile, isEphemeral: boolean): JournalWriter {
+    const willList = (): void => (isEphemeral ? undefined : this.#index.expect(view.listing.id));
+    return new JournalWriter(view, journal, willList, this.#app.log);
   }
 
   #refuseIfAbsent(id: ThreadId): void {
@@ -152,16 +156,13 @@ export class Loader {
       throw new CodeModeError("not_found", `There is no thread ${id} in ${this.#directory.home}.`);
   }
 
-  async #realHome(): Promise<string> {
+  async #createHome(): Promise<void> {
     const { home } = this.#directory;
-    try {
-      await mkdir(home, { recursive: true, mode: 0o700 });
-      return await realpath(home);
-    } catch (error) {
+    await mkdir(home, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
       throw new CodeModeError(
         "journal_failed",
         `Threads cannot be kept in ${home} (${messageOf(error)}). Set CODE_MODE_HOME to a folder that you can write.`,
       );
-    }
+    });
   }
 }

@@ -1,6 +1,6 @@
-import { changesSomething, reportCalls } from "../cells/session/call-report.ts";
+import { reportCalls } from "../cells/session/call-report.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import { type CallItem, type CellItem, isCall, type Item } from "../protocol/app/items.ts";
+import { type CallItem, type CellItem, changesSomething, isCall, type Item } from "../protocol/app/items.ts";
 import type { ItemId } from "../protocol/ids.ts";
 
 /** Why a thread has work that is open and that nothing runs. */
@@ -29,7 +29,7 @@ export const FORK: Cause = {
 
 /** Closes, truthfully, whatever is open. Nothing is run again. */
 export function closeOpenWork(recorder: Recorder, cause: Cause): void {
-  const { state } = recorder.data;
+  const { state } = recorder;
   // There is more than one only where the end of a turn was damaged.
   const turns = [...state.turns.values()].filter(({ status }) => status === "inProgress");
   const turn = turns.at(-1);
@@ -90,7 +90,7 @@ function closeCall(call: CallItem, wasAsking: boolean, what: string): CallItem {
 }
 
 function closeCell(cell: CellItem, recorder: Recorder, what: string): CellItem {
-  const items = [...recorder.data.state.entries.values()].map((entry) => entry.item);
+  const items = [...recorder.state.entries.values()].map((entry) => entry.item);
   const calls = items.filter(isCall).filter((call) => call.cellId === cell.cellId);
   const effects = calls.filter(changesSomething);
   const error = `${what} while the cell ran.\n\n${reportCalls(effects, calls.length - effects.length)}`;
@@ -100,7 +100,7 @@ function closeCell(cell: CellItem, recorder: Recorder, what: string): CellItem {
 
 /** Mentions each damaged line once in the thread's life. */
 export function reportDamage(recorder: Recorder): void {
-  const { damagedLines, damagedLinesTold } = recorder.data.recovery;
+  const { damagedLines, damagedLinesTold } = recorder.view.recovery;
   const count = damagedLines - damagedLinesTold;
   if (count <= 0) return;
   const records = count > 1 ? `${count} records of this thread are` : "One record of this thread is";

@@ -4,14 +4,13 @@ import { sliceWhole } from "../base/text.ts";
 import type { StoreValue } from "../cells/host.ts";
 import type { SavedStore } from "../cells/session/saved-store.ts";
 import { Blobs } from "../journal/blobs.ts";
+import type { ThreadContents } from "../journal/contents.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import type { SavedValue } from "../journal/records.ts";
+import { MAX_INLINE_VALUE_LENGTH, type SavedValue } from "../journal/records.ts";
 import { MIB } from "../protocol/host/limits.ts";
 import type { StoreWrite } from "../protocol/host/store.ts";
 import type { CellId } from "../protocol/ids.ts";
 
-/** Larger values are blobs, so that the journal opens fast and the owner holds none of them in memory. */
-const MAX_INLINE_LENGTH = 4096;
 const RESTORE_BATCH_BYTES = 4 * MIB;
 const PREVIEW_LENGTH = 16_384;
 
@@ -24,13 +23,11 @@ function unreadable(key: string, cause: unknown): CodeModeError {
 export class ThreadStore implements SavedStore {
   readonly #recorder: Recorder;
   readonly #blobs: Blobs;
-  readonly #announce: (text: string) => void;
   readonly #changes = new Mutex();
 
-  constructor(recorder: Recorder, threadFolder: string, announce: (text: string) => void) {
+  constructor(recorder: Recorder) {
     this.#recorder = recorder;
-    this.#blobs = new Blobs(threadFolder);
-    this.#announce = announce;
+    this.#blobs = new Blobs(recorder.view.folder);
   }
 
   commit(cellId: CellId, writes: readonly StoreWrite[]): void {
@@ -46,7 +43,7 @@ export class ThreadStore implements SavedStore {
   }
 
   clear(): void {
-    void this.#changes.run(() => this.#remove([...this.#recorder.data.state.storeKeys.keys()]));
+    void this.#changes.run(() => this.#remove([...this.#recorder.state.storeKeys.keys()]));
   }
 
   saved(): Promise<void> {
@@ -54,22 +51,24 @@ export class ThreadStore implements SavedStore {
   }
 
   isEmpty(): boolean {
-    return this.#recorder.data.state.storeKeys.size === 0;
+    return this.#recorder.state.storeKeys.size === 0;
   }
 
   async *values(): AsyncIterable<StoreValue[]> {
     await this.saved();
     const batch: StoreValue[] = [];
     let bytes = 0;
-    for (const value of this.#recorder.data.values.values()) {
+    for (const value of (await this.#recorder.view.contents()).values.values()) {
       try {
-        batch.push({ key: value.key, json: await this.#read(value) });
+        batch.push({ key: value.key, json: await readValue(value, this.#blobs) });
         bytes += value.bytes;
       } catch (error) {
         // A read that failed for now, as with too many open files, must not cost the value.
         if (!(error instanceof CodeModeError)) throw unreadable(value.key, error);
         this.#remove([value.key]);
-        this.#announce(`The stored value ${JSON.stringify(value.key)} could not be restored: ${messageOf(error)}`);
+        this.#recorder.announce(
+          `The stored value ${JSON.stringify(value.key)} could not be restored: ${messageOf(error)}`,
+        );
       }
       if (bytes < RESTORE_BATCH_BYTES) continue;
       yield batch.splice(0);
@@ -78,26 +77,30 @@ export class ThreadStore implements SavedStore {
     if (batch.length > 0) yield batch;
   }
 
-  async preview(key: string): Promise<{ json: string; whole: boolean }> {
-    const value = this.#recorder.data.values.get(key);
-    if (!value) throw new CodeModeError("not_found", `The store has no key ${JSON.stringify(key)}.`);
-    const json = await this.#read(value);
-    return { json: sliceWhole(json, 0, PREVIEW_LENGTH), whole: json.length <= PREVIEW_LENGTH };
-  }
-
   #remove(keys: string[]): void {
     if (keys.length > 0) this.#recorder.record({ type: "store", written: [], removed: keys });
   }
 
   async #keep(key: string, json: string, cellId: CellId): Promise<SavedValue> {
     const described = { key, bytes: Buffer.byteLength(json), cellId };
-    if (json.length <= MAX_INLINE_LENGTH) return { ...described, json };
+    if (json.length <= MAX_INLINE_VALUE_LENGTH) return { ...described, json };
     // The journal reports a failing disk, and holds on to a record until it can be written.
     const hash = await this.#blobs.keep(Buffer.from(json)).catch(() => undefined);
     return hash ? { ...described, hash } : { ...described, json };
   }
+}
 
-  async #read(value: SavedValue): Promise<string> {
-    return "json" in value ? value.json : (await this.#blobs.load(value.hash)).toString();
-  }
+async function readValue(value: SavedValue, blobs: Blobs): Promise<string> {
+  return "json" in value ? value.json : (await blobs.load(value.hash)).toString();
+}
+
+/** The start of a stored value, for the person to look at. */
+export async function previewValue(
+  { values, blobs }: ThreadContents,
+  key: string,
+): Promise<{ json: string; whole: boolean }> {
+  const value = values.get(key);
+  if (!value) throw new CodeModeError("not_found", `The store has no key ${JSON.stringify(key)}.`);
+  const json = await readValue(value, blobs);
+  return { json: sliceWhole(json, 0, PREVIEW_LENGTH), whole: json.length <= PREVIEW_LENGTH };
 }

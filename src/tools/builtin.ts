@@ -1,5 +1,8 @@
+import type { Mask } from "../base/mask.ts";
+import type { EventSink } from "../protocol/app/events.ts";
 import { applyPatch } from "./edits/apply-patch.ts";
 import { editFile } from "./edits/edit-file.ts";
+import type { SeenFiles } from "./edits/seen.ts";
 import { writeFile } from "./edits/write-file.ts";
 import { listFiles } from "./files/list-files.ts";
 import { readFile } from "./files/read-file.ts";
@@ -8,13 +11,25 @@ import { search } from "./files/search.ts";
 import { viewImage } from "./files/view-image.ts";
 import { readOutput } from "./read-output.ts";
 import { execCommand } from "./shell/exec-command.ts";
+import type { ShellSessions } from "./shell/sessions.ts";
 import { writeStdin } from "./shell/write-stdin.ts";
-import type { Tool } from "./tool.ts";
+import type { ThreadTool, Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
 import { fetchUrl } from "./web/fetch-url.ts";
 
+/** What the built-in tools take from their thread. */
+export interface BuiltinNeeds {
+  sessions: ShellSessions;
+  seen: SeenFiles;
+  events: EventSink;
+  mask: Mask;
+  readOutput: (id: number) => Promise<string>;
+}
+
+export type BuiltinTool = Tool | ThreadTool<BuiltinNeeds>;
+
 /** The tools that every thread has. `binDir` holds ripgrep. */
-export function builtinTools(binDir: string): Tool[] {
+export function builtinTools(binDir: string): BuiltinTool[] {
   const ripgrep = ripgrepIn(binDir);
   return [
     execCommand,

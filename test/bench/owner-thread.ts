@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { resolveSdkModel } from "../../src/models/providers.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
-import { AppServer, type AppServerPorts } from "../../src/server/app-server.ts";
+import { AppServer, type AppServerOptions } from "../../src/server/app-server.ts";
 import { BIN_DIR } from "../host/harness.ts";
 import { type MockModel, startMockModel } from "../support/mock-model.ts";
 
@@ -23,7 +23,7 @@ export function makeFolders() {
 export async function openThread(
   { home, cwd }: { home: string; cwd: string },
   chosen: Partial<Settings> = {},
-  ports: Partial<AppServerPorts> = {},
+  ports: Partial<AppServerOptions> = {},
 ) {
   const model = await startMockModel();
   const settings = Settings.parse({ model: "openai/gpt-5.5", contextTokens: 10_000_000, ...chosen });

@@ -72,7 +72,11 @@ test.each([
       description: "",
       input: z.string(),
       output: z.unknown(),
-      plan: async (subject) => ({ subject, run: async () => (effects.push(subject), hold?.(subject)) }),
+      plan: async (subject) => ({
+        kind: "internal",
+        subject,
+        run: async () => (effects.push(subject), hold?.(subject)),
+      }),
       format: String,
     };
     const settings = { "host.url": `${scheme}://localhost:${balancer.port}`, "host.caFile": certificate.cert };

@@ -1,4 +1,5 @@
 import * as fs from "node:fs";
+import type { Decision } from "../../src/protocol/app/approvals.ts";
 import { expect, test } from "vitest";
 import { abortable } from "../../src/base/abortable.ts";
 import { UnsavedEdits } from "../../src/changes/unsaved-edits.ts";
@@ -11,7 +12,14 @@ async function withUnsavedFile() {
     { ports: { buffers } },
   );
   editor.unsaved.set(folder.at("a"), "mine\nlast\n");
-  return { ...folder, editor, shown: () => editor.unsaved.get(folder.at("a")) };
+  /** Runs a cell, and answers its one question. */
+  async function runAnswering(source: string, decision: Decision) {
+    const running = folder.thread.run(source);
+    const question = await folder.thread.nextApproval();
+    await question.answer(decision);
+    return { ...(await running), action: question.action };
+  }
+  return { ...folder, editor, runAnswering, shown: () => editor.unsaved.get(folder.at("a")) };
 }
 const CAT = 'text((await tools.exec_command({ cmd: "cat a" })).output);';
 
@@ -31,24 +39,24 @@ test("after save and run, and a reload, undo still leaves the person's change", 
   const first = await withUnsavedFile();
   expect((await first.thread.run(CAT)).text).toBe("first\nlast\n");
   await first.thread.run(patch(update("a", "last", "LAST")));
-  const { text } = await first.thread.run(`await Promise.all([1, 2].map(async () => { ${CAT} }))`);
-  expect([text, first.editor.offers]).toEqual(["mine\nLAST\n\nmine\nLAST\n", [[first.at("a")]]]);
+  const { text, action } = await first.runAnswering(`await Promise.all([1, 2].map(async () => { ${CAT} }))`, "accept");
+  expect([text, action]).toEqual(["mine\nLAST\n\nmine\nLAST\n", { kind: "save", paths: [first.at("a")] }]);
   const second = await first.reload();
   expect([await second.review(), (await second.undo()).done]).toEqual([["a update pending"], ["a"]]);
   expect(second.read("a")).toBe("mine\nlast\n");
 });
 
 test("formatting by save and run is no conflict, but what the person typed before it is", async () => {
-  const { thread, editor, at, read, review, undo } = await withUnsavedFile();
+  const { thread, editor, at, read, review, undo, runAnswering } = await withUnsavedFile();
   editor.onSave = (text) => text.replaceAll("\n", ";\n");
   await thread.run(patch(update("a", "last", "LAST")));
-  expect([(await thread.run(CAT)).text, await review()]).toEqual(["mine;\nLAST;\n", ["a update pending"]]);
+  expect([(await runAnswering(CAT, "accept")).text, await review()]).toEqual(["mine;\nLAST;\n", ["a update pending"]]);
   expect([(await undo()).done, read("a")]).toEqual([["a"], "mine\nlast\n"]);
 
   editor.unsaved.set(at("a"), "again\nlast\n");
   await thread.run(patch(update("a", "last", "LAST")));
   editor.unsaved.set(at("a"), "typed since\nLAST\n");
-  await thread.run(CAT);
+  await runAnswering(CAT, "accept");
   expect((await undo()).conflicts).toEqual(["a"]);
 });
 
@@ -64,26 +72,37 @@ test("formatting by the person's own save is no conflict, unless the file had ch
 });
 
 test("a declined save is offered once, and the model is told", async () => {
-  const { thread, editor, told } = await withUnsavedFile();
-  editor.saves = false;
+  const { thread, told, runAnswering } = await withUnsavedFile();
   await thread.run(patch(update("a", "last", "LAST")));
-  expect([(await thread.run(CAT + CAT)).text, editor.offers.length]).toEqual(["first\nlast\n\nfirst\nlast\n", 1]);
+  expect((await runAnswering(CAT + CAT, "decline")).text).toBe("first\nlast\n\nfirst\nlast\n");
   expect(await told()).toContain("chose not to save");
 });
 
 test("a command that waited on the question of one that was stopped asks for itself", async () => {
-  const { editor, buffers } = fakeEditor();
-  editor.unsaved.set("/a", "mine");
-  editor.saves = false;
-  const offerSave: typeof buffers.offerSave = (paths, signal) =>
-    signal === stop.signal ? abortable(new Promise(() => {}), signal) : buffers.offerSave(paths, signal);
-  const recorder: any = { data: { ledger: { hasEdited: () => true } }, note() {} };
-  const [edits, stop] = [new UnsavedEdits(recorder, "/", { ...buffers, offerSave }), new AbortController()];
-  const [first, second] = [stop, new AbortController()].map(({ signal }) => edits.beforeCommand(() => {}, signal));
-  stop.abort(new Error("Stopped."));
-  await expect(first).rejects.toThrow("Stopped.");
-  expect([await second, editor.offers]).toEqual([true, [["/a"]]]);
+  const { thread, ask } = await withUnsavedFile();
+  await thread.run(patch(update("a", "last", "LAST")));
+  const stopped = await thread.start(CAT);
+  await thread.nextApproval();
+  const waiting = await thread.start(CAT);
+  await thread.until(() => thread.items("commandExecution").length === 2);
+
+  await ask("cell/terminate", { cellId: stopped });
+  await thread.until(() => thread.state.approvals.values().some(({ cellId }) => cellId === waiting));
+  await (await thread.nextApproval()).answer("accept");
+
+  expect((await thread.ended(waiting))?.output).toEqual([{ type: "text", text: "mine\nLAST\n" }]);
+  expect(thread.items("commandExecution").map(({ status }) => status)).toEqual(["declined", "completed"]);
 });
+
+test.for([{ "approvals.policy": "never" }, { "approvals.reviewer": "guardian" }] as const)(
+  "the person is the one who is asked to save, also with %o",
+  async (settings) => {
+    const { owner, thread, runAnswering } = await withUnsavedFile();
+    owner.configure(settings);
+    await thread.run(patch(update("a", "last", "LAST")));
+    expect((await runAnswering(CAT, "accept")).text).toBe("mine\nLAST\n");
+  },
+);
 
 test("unsaved changes are never deleted, moved, or replaced unread", async () => {
   const { thread, editor, at, shown } = await withUnsavedFile();

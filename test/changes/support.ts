@@ -31,8 +31,6 @@ export function fakeEditor() {
   const listeners = new Set<(save: FormattedSave) => void>();
   const editor = {
     unsaved,
-    offers: [] as string[][],
-    saves: true,
     onSave: (text: string) => text,
     /** The person saves a file without having typed in it. */
     formatAndSave(file: string) {
@@ -53,7 +51,6 @@ export function fakeEditor() {
       for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));
       for (const file of files) unsaved.delete(file);
     },
-    offerSave: async (files) => editor.offers.push([...files]) > 0 && editor.saves,
     watchFormatting(listener) {
       listeners.add(listener);
       return { dispose: () => listeners.delete(listener) };

@@ -45,7 +45,7 @@ const PRINTS = {
 
 function withCannedAnswer(tool: Tool): Tool {
   const run = async () => tool.output.parse(EDITOR_ANSWERS[tool.name]);
-  return { ...tool, plan: async () => ({ subject: tool.name, run }) };
+  return { ...tool, plan: async () => ({ kind: "internal", subject: tool.name, run }) };
 }
 
 test("every cell in the manual runs, and prints what it should", async () => {

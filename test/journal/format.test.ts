@@ -1,15 +1,18 @@
-// `version-1` is a thread as the first release stores it. Users have such threads, so every later release must pass
-// these tests with that folder as it is.
-import { cpSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
+// `version-1` is a thread as the first release stores it. Users have such threads, so every later release must pass
+// these tests with that folder as it is.
+import { collectBlobs } from "../../src/journal/blob-collection.ts";
 import { Blobs } from "../../src/journal/blobs.ts";
 import { decodeLine, encodeLine } from "../../src/journal/lines.ts";
 import { JOURNAL_VERSION, JournalHeader, JournalRecord } from "../../src/journal/records.ts";
+import { sha256 } from "../../src/os/digest.ts";
 import { ThreadEvent } from "../../src/protocol/app/events.ts";
 import { Item } from "../../src/protocol/app/items.ts";
+import type { ItemId } from "../../src/protocol/ids.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 
 const FIXTURE = path.join(import.meta.dirname, "version-1");
@@ -44,14 +47,14 @@ function fieldsOf(schema, at: string): string[] {
 }
 
 // Records are made of the protocol's schemas, so a change to one of those changes what is stored. If this fails, read
-// "Versions" in docs/storage.md before updating the list.
-test("the stored format has the fields that its version promises, and any others are optional", () => {
+// "Versions" in docs/formats.md before updating the list.
+test("the stored format has the fields that its version promises, and any others are optional or of a new kind", () => {
   const fields = fieldsOf(z.toJSONSchema(z.union([JournalHeader, JournalRecord]), { io: "input" }), "");
   const shared = fields.map((field) => field.replace(/^.*\(item\/\w+\)\.params\.item(?=\()/, "item"));
   const promised = readFileSync(path.join(import.meta.dirname, `version-${JOURNAL_VERSION}.fields`), "utf8");
-  const isInNewOptional = (field: string) =>
-    field.matchAll(/\?/g).some(({ index }) => !promised.includes(field.slice(0, index + 1)));
-  expect(new Set(shared.filter((field) => !isInNewOptional(field)))).toEqual(new Set(promised.trim().split(/\r?\n/)));
+  const isAddition = (field: string) =>
+    field.matchAll(/[?)]/g).some(({ index }) => !promised.includes(field.slice(0, index + 1)));
+  expect(new Set(shared.filter((field) => !isAddition(field)))).toEqual(new Set(promised.trim().split(/\r?\n/)));
 });
 
 test("a thread of version 1 is listed, shown and continued", async () => {
@@ -84,7 +87,64 @@ test("a thread of version 1 is listed, shown and continued", async () => {
   expect(JSON.stringify(request.body.input)).toMatch(/Summary: the file has three lines.*undid an edit.*And now/);
   const next = await owner.step(request, 'text([load("lines"), load("names"), load("scratch")])');
   expect(next.lastOutput).toContain('[3,["a","b"],null]');
+
+  // The first release refuses the thread from the version line on, and never meets a record that it cannot read.
+  await owner.server.close();
+  const lines = readFileSync(path.join(owner.home, "threads", threadId, "journal.jsonl"), "utf8").split("\n");
+  expect(lines.slice(0, LINES.length + 1)).toEqual([...LINES, '{"version":2}']);
+  const again = await startOwner({}, owner.folders);
+  const reopened = await again.open(threadId);
+  expect([(await reopened.run('text(load("lines"))')).text, reopened.notices().join()]).toEqual([
+    "3",
+    expect.not.stringContaining("damaged"),
+  ]);
+  expect(
+    readFileSync(path.join(owner.home, "threads", threadId, "journal.jsonl"), "utf8").match(/^\{"version":2/gm),
+  ).toHaveLength(1);
 });
+
+const eventLine = (method: string, params: object) => ({ type: "event", event: { method, params } });
+const BLOB = Buffer.from("Kept for a later release");
+const UNKNOWN_KINDS = [
+  { type: "snapshot", hash: sha256(BLOB) },
+  eventLine("budget/updated", { left: 1 }),
+  eventLine("item/completed", { turnId: null, item: { type: "childAgent", id: "x1" } }),
+  { type: "grant", grant: { access: { type: "device", path: "/dev/null" } } },
+];
+
+test("kinds that a later release adds are skipped without a word, and kept, also in a fork", async () => {
+  const owner = await startOwner();
+  const folderOf = (id: string) => path.join(owner.home, "threads", id);
+  cpSync(FIXTURE, folderOf(HEADER.id), { recursive: true });
+  const added = UNKNOWN_KINDS.map((record) => JSON.stringify(record));
+  appendFileSync(path.join(folderOf(HEADER.id), "journal.jsonl"), `{"version":2}\n${added.join("\n")}\n`);
+  await new Blobs(folderOf(HEADER.id)).keep(BLOB);
+
+  const thread = await owner.open(HEADER.id);
+  expect((await thread.run('text(load("lines"))')).text).toBe("3");
+  expect([thread.state.entries.has("x1" as ItemId), thread.notices().join()]).toEqual([
+    false,
+    expect.not.stringContaining("damaged"),
+  ]);
+  const { thread: fork } = await owner.client.request("thread/fork", { threadId: HEADER.id });
+  await owner.server.close();
+
+  // A fork inherits no grant, of whatever kind.
+  for (const [id, kept] of [
+    [HEADER.id, added],
+    [fork.id, added.slice(0, -1)],
+  ]) {
+    await collectBlobs(folderOf(id));
+    const lines = readFileSync(path.join(folderOf(id), "journal.jsonl"), "utf8").split("\n");
+    expect(added.filter((line) => lines.includes(line))).toEqual(kept);
+    expect(await new Blobs(folderOf(id)).load(sha256(BLOB))).toEqual(BLOB);
+  }
+});
+
+test.for([{}, { type: 7 }, { type: "note" }, eventLine("item/completed", { turnId: null, item: { type: "notice" } })])(
+  "%j is damaged, not of a new kind",
+  async (record) => expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toBeUndefined(),
+);
 
 test("any text comes back from a line as it was, however long", async () => {
   const blobs = new Blobs(scratchFolders().root);

@@ -177,8 +177,8 @@ test("a journal that an editor saved with a BOM, CRLF and empty lines reads the 
 });
 
 test.for([
-  ["began", (text: string) => text.replace('"version":1', '"version":2')],
-  ["went on with", (text: string) => `${text}{"version":2}\n{"type":"new"}\n`],
+  ["began", (text: string) => text.replace('"version":2', '"version":3')],
+  ["went on with", (text: string) => `${text}{"version":3}\n{"type":"new"}\n`],
 ] as const)("a journal that a newer version %s is refused, unlisted and left as it is", async ([, change]) => {
   const saved = await savedThread();
   writeFileSync(saved.journal, change(readFileSync(saved.journal, "utf8")));

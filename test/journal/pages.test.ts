@@ -4,7 +4,7 @@ import path from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { newListing } from "../../src/journal/state/listing.ts";
-import { ThreadData } from "../../src/journal/thread-data.ts";
+import { ThreadView } from "../../src/journal/view.ts";
 import { EMPTY_SNAPSHOT, fromSnapshot, prepend, reduce, toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 import { readWhole } from "./support.ts";
@@ -58,7 +58,7 @@ test("a client that joins at any point and pages back has the whole thread, in o
   const step = fc.record({ move: fc.constantFrom(...MOVES), pick: fc.nat(60) });
   const moves = fc.array(step, { minLength: 200, maxLength: 300 });
   const property = fc.asyncProperty(moves, fc.double({ min: 0, max: 1, noNaN: true }), async (steps, joinsAt) => {
-    const data = new ThreadData(root, newListing(HEADER.id, HEADER));
+    const data = new ThreadView(HEADER.id, root, HEADER);
     const [events, whole] = [[...eventsOf(steps)], fromSnapshot(EMPTY_SNAPSHOT)];
     let journal = `${JSON.stringify(HEADER)}\n`;
     let client = fromSnapshot(EMPTY_SNAPSHOT);
@@ -72,7 +72,7 @@ test("a client that joins at any point and pages back has the whole thread, in o
     const open = [...whole.entries.values()].filter(({ done }) => !done);
     expect(open.filter(({ item }) => !data.state.entries.has(item.id))).toEqual([]);
 
-    for (const state of [client, fromSnapshot(toSnapshot((await ThreadData.open(HEADER.id, root)).state))]) {
+    for (const state of [client, fromSnapshot(toSnapshot((await ThreadView.open(HEADER.id, root)).state))]) {
       while (state.earlier !== null) prepend(state, await data.page(state.earlier));
       assert.deepEqual(grouped(state), grouped(whole));
       expect(state.turns).toEqual(whole.turns);

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { McpServerStatus } from "../../src/protocol/app/mcp.ts";
 import type { Settings } from "../../src/protocol/app/settings.ts";
-import type { AppServerPorts } from "../../src/server/app-server.ts";
+import type { AppServerOptions } from "../../src/server/app-server.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 
 export function writeConfig(file: string, config: object | string) {
@@ -13,7 +13,7 @@ export function writeConfig(file: string, config: object | string) {
 
 export const allowed = (entry: object) => ({ ...entry, approval: "allow" });
 
-interface Options extends Partial<AppServerPorts> {
+interface Options extends Partial<AppServerOptions> {
   folders?: ReturnType<typeof scratchFolders>;
   initial?: Partial<Settings>;
 }

@@ -29,9 +29,8 @@ function startServer() {
   return {
     snapshot: () => thread.snapshot(),
     connect(send) {
-      const connection = new ClientConnection({
+      const connection = new ClientConnection({ send }, {
         handlers,
-        send,
         log: console,
         usageChanged() {},
         closed: () => connections.delete(connection),

@@ -23,7 +23,8 @@ import type { ThreadState } from "../../src/protocol/app/reducer.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
 import type { OpenedThread } from "../../src/protocol/app/thread-methods.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
-import { AppServer, type AppServerPorts } from "../../src/server/app-server.ts";
+import { CodexDialect } from "../../src/frontends/codex/dialect.ts";
+import { AppServer, type AppServerOptions } from "../../src/server/app-server.ts";
 import { startMockModel } from "./mock-model.ts";
 
 export const BIN = path.resolve(import.meta.dirname, "../../dist/bin");
@@ -134,7 +135,7 @@ export async function viewThread(client: AppClient, threadId: ThreadId) {
 export async function startOwner(
   initial: Partial<Settings> = {},
   folders = scratchFolders(),
-  ports: Partial<AppServerPorts> = {},
+  ports: Partial<AppServerOptions> = {},
 ) {
   const host = scratchBin(folders.root);
   const model = await startMockModel();
@@ -146,6 +147,7 @@ export async function startOwner(
     resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(undefined) },
     isTrusted: () => true,
+    dialect: (connection, app) => new CodexDialect(connection, app),
     hidden: [],
     log: { info() {}, warn() {}, error() {} },
     ...ports,

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import * as z from "zod";
-import { ownerArguments, quiet, tools, workspace } from "./support.ts";
+import { ownerArguments, runPlan, tools, workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -59,7 +59,7 @@ test.for([
   const planned = await folder.plan(name, args);
   fs.rmSync(folder.at("sub"), { recursive: true });
   fs.symlinkSync("../other", folder.at("sub"));
-  await expect(planned.run(quiet, new AbortController().signal)).rejects.toMatchObject({ code: "conflict" });
+  await expect(runPlan(planned)).rejects.toMatchObject({ code: "conflict" });
   expect(fs.readFileSync(folder.at("../other/a"), "utf8")).toBe("private");
 });
 
@@ -177,7 +177,7 @@ test("an abort empties the queue of writes", async () => {
   const planned = await Promise.all(
     Array.from({ length: 100 }, (_, n) => folder.plan("write_file", { path: `${n}`, content: "" })),
   );
-  const outcomes = Promise.allSettled(planned.map((write) => write.run(quiet, controller.signal)));
+  const outcomes = Promise.allSettled(planned.map((write) => runPlan(write, controller.signal)));
   controller.abort("Stopped");
   expect(new Set((await outcomes).map((outcome: any) => outcome.reason))).toEqual(new Set(["Stopped"]));
   expect(fs.readdirSync(folder.cwd)).toEqual([]);

@@ -5,6 +5,9 @@ import { rgPath } from "@vscode/ripgrep";
 import { parseInput } from "../../src/base/errors.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
 import { plainLauncher } from "../../src/sandbox/launch/plain-launcher.ts";
+import { Mask } from "../../src/base/mask.ts";
+import { threadSettings } from "../../src/protocol/app/thread-options.ts";
+import { openTools } from "../../src/tools/tool.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
 import { SeenFiles } from "../../src/tools/edits/seen.ts";
 import { ShellSessions } from "../../src/tools/shell/sessions.ts";
@@ -14,24 +17,36 @@ const launcher = plainLauncher(join(import.meta.dirname, "../../dist/bin"));
 
 /** What the gate would give a call that it lets run with no sandbox. */
 export const quiet = {
-  origin: { turnId: null, cellId: null },
+  waitEnded: undefined,
   unconfined: true,
   launch: (command, output, signal) =>
     launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
   output(_text: string) {},
-  awaitedOutput() {},
   exited(_code: number) {},
-  journal: () => ({ begin: async () => ({ name: `.${crypto.randomUUID()}.tmp`, folder: undefined }), end() {} }),
+  journal: { begin: async () => ({ name: `.${crypto.randomUUID()}.tmp`, folder: undefined }), end() {} },
   changed() {},
-  showImage() {},
-  showPlan() {},
 };
 
-export function contextOf(cwd: string, settings = {}) {
-  const sessions = new ShellSessions({ events: { emit() {}, save() {} }, mask: (text) => text });
-  const editor = { roots: [], buffers: undefined, seen: new SeenFiles() };
-  const signal = new AbortController().signal;
-  return { cwd, settings: Settings.parse(settings), sessions, ...editor, mayReveal: () => true, signal };
+/** Runs a plan as the gate would, once it has allowed it. */
+export const runPlan = (plan, signal = new AbortController().signal, effects = quiet) =>
+  plan.kind === "read" || plan.kind === "internal" ? plan.run(signal) : plan.run(effects, signal);
+
+/** The tools of a thread in `cwd`, with no gate before them. */
+export function toolsIn(cwd: string, settings = {}) {
+  const [events, mask] = [{ emit() {}, save() {} }, new Mask()];
+  const sessions = new ShellSessions(events, mask);
+  const opened = openTools(Object.values(tools), { sessions, seen: new SeenFiles(), events, mask, readOutput: async () => "" });
+  const context = {
+    origin: { turnId: null, cellId: null },
+    cwd,
+    roots: [],
+    settings: threadSettings(Settings.parse(settings), {}),
+    buffers: undefined,
+    mayReveal: () => true,
+    signal: new AbortController().signal,
+  };
+  const plan = async (name, args) => opened.get(name)!.plan(parseInput(tools[name].input, args, "arguments"), context);
+  return { sessions, plan };
 }
 
 /** A folder to work in, inside a temporary one: `../name` is outside the workspace. */
@@ -44,15 +59,14 @@ export function workspace(files: Record<string, string | Buffer> = {}, settings 
     mkdirSync(dirname(at(path)), { recursive: true });
     writeFileSync(at(path), content);
   }
-  const context = contextOf(cwd, settings);
-  const plan = async (name, args) => tools[name].plan(parseInput(tools[name].input, args, "arguments"), context);
+  const { plan, sessions } = toolsIn(cwd, settings);
   return {
     cwd,
     at,
     plan,
-    sessions: context.sessions,
+    sessions,
     call: async (name, args, { reporter = {}, signal = new AbortController().signal } = {}): Promise<any> =>
-      (await plan(name, args)).run({ ...quiet, ...reporter }, signal),
+      runPlan(await plan(name, args), signal, { ...quiet, ...reporter }),
     [Symbol.dispose]: () => rmSync(outside, { recursive: true, force: true }),
   };
 }
@@ -62,9 +76,8 @@ export function ownerArguments(body: string) {
   return [
     "--input-type=module",
     "-e",
-    `import { contextOf, tools, quiet } from ${JSON.stringify(import.meta.url)};
-    const call = async (name, args) =>
-      (await tools[name].plan(args, contextOf(process.cwd()))).run(quiet, new AbortController().signal);
+    `import { runPlan, toolsIn } from ${JSON.stringify(import.meta.url)};
+    const call = async (name, args) => runPlan(await toolsIn(process.cwd()).plan(name, args));
     ${body}`,
   ];
 }

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Approval, Decision } from "../../src/protocol/app/approvals.ts";
-import { DECISION_LABELS, describeApproval, type Question } from "../../src/protocol/app/questions.ts";
+import { describeApproval, type Question } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";
@@ -34,7 +34,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
   // The next question takes this one's place, and the second half of a double click must not answer it.
   const button = (decision: Decision, look: string): VNode => (
     <button key={decision} type="button" class={look} onClick={({ detail: clicks }) => clicks <= 1 && answer(decision)}>
-      {DECISION_LABELS[decision]}
+      {question.labels[decision]}
     </button>
   );
   return (
@@ -48,14 +48,16 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
         {button("decline", "secondary small")}
       </div>
       <div class="actions">
-        <button
-          type="button"
-          class="link"
-          aria-expanded={explaining.value}
-          onClick={() => (explaining.value = !explaining.value)}
-        >
-          Deny with Reason…
-        </button>
+        {question.takesReason && (
+          <button
+            type="button"
+            class="link"
+            aria-expanded={explaining.value}
+            onClick={() => (explaining.value = !explaining.value)}
+          >
+            Deny with Reason…
+          </button>
+        )}
         {button("cancel", "link")}
       </div>
       {explaining.value && (

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
 import type { Recorder } from "../../journal/recorder.ts";
-import { noticeOf } from "../../journal/state/history.ts";
+import { type History, noticeOf } from "../../journal/state/history.ts";
 import type { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
@@ -28,6 +28,7 @@ const INTRODUCTION =
 /** A turn's next request, and the window that it must fit. */
 export interface Prepared {
   recorder: Recorder;
+  history: History;
   turnId: TurnId;
   model: Model;
   request: ModelRequest;
@@ -77,7 +78,7 @@ export function narrowed(refused: Prepared, error: WindowExceeded): Prepared {
 
 /** Puts a summary in the history's place. Until that one record is made, the history is untouched. */
 export async function compact(
-  { recorder, turnId, model, request, window }: Prepared,
+  { recorder, history, turnId, model, request, window }: Prepared,
   signal: AbortSignal,
 ): Promise<void> {
   const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];
@@ -102,8 +103,8 @@ export async function compact(
     const summary = await summarize(job, signal);
     signal.throwIfAborted();
 
-    const { words, tail } = retain(recorder.data.history.messages, room);
-    const situation = describeSituation(recorder.data.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
+    const { words, tail } = retain(history.messages, room);
+    const situation = describeSituation(recorder.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
     const messages = [...words, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
     recorder.record({ type: "compacted", messages });
     const tokensAfter = requestTokens({ ...request, messages });

@@ -1,11 +1,11 @@
 import { CodeModeError, messageOf } from "../../base/errors.ts";
-import type { Offer } from "../../cells/catalog/tool-registry.ts";
-import type { Recorder } from "../../journal/recorder.ts";
+import type { Offer } from "../../cells/catalog/thread-catalog.ts";
+import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
-import type { Settings } from "../../protocol/app/settings.ts";
-import type { ThreadId, TurnId } from "../../protocol/ids.ts";
+import type { TurnId } from "../../protocol/ids.ts";
+import type { Instructions } from "../instructions/instructions.ts";
 import { compact, FULL_SHARE, hasPast, narrowed, obstacle, type Prepared } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
@@ -13,13 +13,6 @@ import { requestTokens } from "./tokens.ts";
 
 /** How often one step is compacted because the provider finds it too long. */
 const MAX_OVERFLOWS = 2;
-
-export interface ConversationPorts {
-  threadId: ThreadId;
-  recorder: Recorder;
-  settings: () => Settings;
-  instructions(hasCells: boolean, signal: AbortSignal): Promise<string>;
-}
 
 export interface Step {
   turnId: TurnId;
@@ -29,15 +22,17 @@ export interface Step {
 
 /** A thread's exchanges with its model. */
 export class Conversation {
-  readonly #ports: ConversationPorts;
+  readonly #thread: ThreadScope;
+  readonly #instructions: Instructions;
   readonly #refusals = new Map<string, Refusals>();
   /** The window that a refusal showed. It holds for one turn: the person may then give their server more. */
   #shown: { turnId: TurnId; window: number } | undefined;
   /** The turn in which an early compaction failed, and is not tried again. */
   #failedIn: TurnId | undefined;
 
-  constructor(ports: ConversationPorts) {
-    this.#ports = ports;
+  constructor(thread: ThreadScope, instructions: Instructions) {
+    this.#thread = thread;
+    this.#instructions = instructions;
   }
 
   /** Sends the history, compacted if need be, shows the reply as it streams, and adds it to the history. */
@@ -59,7 +54,7 @@ export class Conversation {
 
   /** Replaces the earlier history with a summary. */
   async compact(step: Step, signal: AbortSignal): Promise<void> {
-    if (this.#ports.recorder.data.history.messages.length === 0) {
+    if (this.#thread.contents.history.messages.length === 0) {
       throw new CodeModeError("invalid_input", "There is nothing to compact yet.");
     }
     const next = await this.#prepare(step, signal);
@@ -69,22 +64,22 @@ export class Conversation {
   }
 
   async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Prepared> {
-    const { threadId: cacheKey, recorder } = this.#ports;
-    const { history } = recorder.data;
-    const instructions = await this.#ports.instructions(offer.hasCells, signal);
+    const { id: cacheKey, recorder, contents } = this.#thread;
+    const { history } = contents;
+    const instructions = await this.#instructions.current(offer.hasCells, signal);
     signal.throwIfAborted();
     // Reading these may add a note.
     const { tools } = offer;
     if (history.hasNotes) recorder.record({ type: "notesGiven" });
     recorder.save();
 
-    const { contextTokens, reasoningEffort: effort } = this.#ports.settings();
+    const { contextTokens, reasoningEffort: effort } = this.#thread.settings();
     const refusals = this.#refusals.get(model.id) ?? new Refusals();
     this.#refusals.set(model.id, refusals);
     const request = { instructions, messages: history.messages, tools, cacheKey, effort, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#shown?.turnId === turnId ? this.#shown.window : known);
-    return { recorder, turnId, model, request, window };
+    return { recorder, history, turnId, model, request, window };
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */

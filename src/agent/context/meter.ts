@@ -21,7 +21,7 @@ export function recordUsage(
   spent: Usage,
   context?: ThreadUsage["context"],
 ): void {
-  const { turns, usage } = recorder.data.state;
+  const { turns, usage } = recorder.state;
   const turn = add((turnId && turns.get(turnId)?.usage) ?? NO_USAGE, spent);
   const thread = { total: add(usage.total, spent), context: context ?? usage.context };
   recorder.emit({ method: "thread/usage/updated", params: { turnId, turn, thread } });

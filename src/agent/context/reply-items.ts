@@ -46,8 +46,7 @@ export class ReplyItems {
   }
 
   endDraft(): void {
-    if (this.#recorder.data.state.draft !== null)
-      this.#recorder.emit({ method: "cell/draft", params: { delta: null } });
+    if (this.#recorder.state.draft !== null) this.#recorder.emit({ method: "cell/draft", params: { delta: null } });
   }
 
   close(): void {

@@ -1,32 +1,25 @@
+import { dirname } from "node:path";
+import { CodeModeError } from "../../base/errors.ts";
+import { Mutex } from "../../base/mutex.ts";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
-import type { Recorder } from "../../journal/recorder.ts";
+import type { CallHook, HookedCall } from "../../gate/hooks.ts";
+import type { Secrets } from "../../gate/secrets.ts";
+import type { ThreadScope } from "../../journal/thread-scope.ts";
 import type { Told } from "../../journal/told.ts";
-import type { ToolCall } from "../../models/model.ts";
 import { digest } from "../../os/digest.ts";
-import { otherRoots } from "../../policy/roots.ts";
+import { type WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Item } from "../../protocol/app/items.ts";
-import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
-import { editedBy, inside, touchedBy } from "./reach.ts";
+import type { CellId } from "../../protocol/ids.ts";
+import { inside, pathsNamedIn, pathsTouchedBy } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
 import { type Survey, survey } from "./survey.ts";
-import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
+import { BASE, CELLS, FOLLOW, HELD_BACK, PLAN_OFF, PLAN_ON } from "./wording.ts";
 
 const MAX_LISTED_RULES = 40;
 const MAX_SHOWN = 20;
 
-export interface InstructionPorts {
-  cwd: string;
-  /** `CODE_MODE_HOME`. */
-  home: string;
-  hidden: readonly string[];
-  workspaceFolders?: (() => readonly string[]) | undefined;
-  recorder: Recorder;
-  settings: () => ThreadSettings;
-  isTrusted: () => boolean;
-  /** Makes `mask` ready. */
-  learnSecrets(): Promise<void>;
-  mask: (text: string) => string;
-}
+/** Between two requests. Past this, a folder's instructions arrive when the work next touches it. */
+const MAX_TOUCHED_PATHS = 50_000;
 
 function some(texts: readonly string[], separator: string): string {
   const shown = texts.slice(0, MAX_SHOWN).map((text) => oneLine(text, 300));
@@ -37,87 +30,125 @@ function some(texts: readonly string[], separator: string): string {
  * A thread's system prompt. It stays as it was in the first request, so that providers can cache it, and the model
  * hears of each change in a note. A compaction, which may drop those notes, starts it afresh.
  */
-export class Instructions {
-  readonly #ports: InstructionPorts;
-  readonly #otherRoots: () => string[];
-  readonly #seenItems = new WeakSet<Item>();
+export class Instructions implements CallHook {
+  readonly #workspace: WorkspaceScope;
+  readonly #thread: ThreadScope;
+  readonly #secrets: Secrets;
+  readonly #seenMessages = new WeakSet<Item>();
   readonly #shownProblems = new Set<string>();
   /** These two outlast a compaction. */
   #reached: string[] = [];
   #planning = false;
   #shownFiles = "";
-  /** The files of an edit that was held back since the last request. */
-  #held: string[] = [];
+  /** The paths that calls have touched since the last request. */
+  readonly #touched = new Set<string>();
+  /** The cells, or null for the model itself, that have had an edit held back since the last request. */
+  readonly #heldBack = new Set<CellId | null>();
+  /** What the surveys since the last request have covered, so that most edits need none of their own. */
+  readonly #searched = new Set<string>();
+  readonly #unreached: Survey["unreached"] = new Map();
+  readonly #editChecks = new Mutex();
 
-  constructor(ports: InstructionPorts) {
-    this.#ports = ports;
-    this.#otherRoots = otherRoots(ports.cwd, ports.workspaceFolders);
+  constructor(workspace: WorkspaceScope, thread: ThreadScope, secrets: Secrets) {
+    this.#workspace = workspace;
+    this.#thread = thread;
+    this.#secrets = secrets;
+  }
+
+  get hasHeldBack(): boolean {
+    return this.#heldBack.size > 0;
   }
 
   /** Called before each request, and before its notes are given. */
   async current(hasCells: boolean, signal: AbortSignal): Promise<string> {
-    const { cwd, mask } = this.#ports;
-    const trusted = this.#ports.isTrusted();
+    const { folder: cwd, isTrusted } = this.#workspace;
+    const trusted = isTrusted();
     const sections = await this.#gather(trusted, signal);
     const own = this.#brief(sections, trusted);
     this.#tellOfPlanMode();
     const place = `The workspace is ${JSON.stringify(cwd)}, on ${process.platform}. Relative paths start there.`;
-    return [BASE, hasCells && CELLS, place, mask(own)].filter(Boolean).join("\n\n");
+    return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own)].filter(Boolean).join("\n\n");
   }
 
-  /**
-   * Whether a call must not run, because it edits where instructions apply that the model has not seen. The next request
-   * has them. The reply's later calls are held too, since they may count on the edit.
-   */
-  async holdsBack(call: ToolCall, signal: AbortSignal): Promise<boolean> {
-    if (this.#held.length > 0) return true;
-    const edited = editedBy(call);
-    if (edited.length === 0) return false;
-    // Every call needs a result, and one that has been stopped says so itself.
-    const found = await this.#survey(edited, this.#ports.isTrusted(), signal).catch(() => undefined);
-    if (!found || found.reached.length === this.#reached.length) return false;
+  /** Stops an edit of the running turn where instructions apply that the model has not seen. Its next request has them. */
+  before({ origin, action }: HookedCall, signal: AbortSignal): Promise<void> | undefined {
+    if (origin.turnId === null || !action || action.kind === "read") return undefined;
+    if (origin.turnId !== this.#thread.recorder.currentTurn) return undefined;
+    const paths = action.kind === "write" ? this.#inside(action.paths) : [];
+    if (!this.#heldBack.has(origin.cellId) && paths.every((path) => this.#isCovered(path))) return undefined;
+    return this.#editChecks.run(async () => {
+      // The cell's later effects are stopped too, since they may count on the edit.
+      if (!this.#heldBack.has(origin.cellId) && !(await this.#hasUnseenFor(paths, signal))) return;
+      this.#heldBack.add(origin.cellId);
+      for (const path of paths) this.#touched.add(path);
+      throw new CodeModeError("denied", HELD_BACK);
+    });
+  }
+
+  after({ action }: HookedCall): void {
+    if (this.#touched.size < MAX_TOUCHED_PATHS) for (const path of pathsTouchedBy(action)) this.#touched.add(path);
+  }
+
+  #isCovered(path: string): boolean {
+    return this.#searched.has(dirname(path)) && !this.#unreached.values().some((appliesTo) => appliesTo(path));
+  }
+
+  async #hasUnseenFor(paths: readonly string[], signal: AbortSignal): Promise<boolean> {
+    if (paths.every((path) => this.#isCovered(path))) return false;
+    const found = await this.#survey(paths, this.#workspace.isTrusted(), signal);
     const known = new Set(this.#told.sections?.map(({ key }) => key));
-    if (sectionsOf(found.applying).sections.some(({ key }) => !known.has(key))) this.#held = edited;
-    return this.#held.length > 0;
+    const reachesMore = found.reached.length > this.#reached.length;
+    if (reachesMore && sectionsOf(found.applying).sections.some(({ key }) => !known.has(key))) return true;
+    this.#cover(found);
+    return false;
+  }
+
+  #cover({ searched, unreached, reached }: Survey): void {
+    for (const folder of searched) this.#searched.add(folder);
+    for (const [rule, appliesTo] of unreached) this.#unreached.set(rule, appliesTo);
+    for (const rule of reached) this.#unreached.delete(rule);
+  }
+
+  #inside(paths: readonly string[]): string[] {
+    const { folder, otherRoots } = this.#workspace;
+    return inside(paths, folder, [folder, ...otherRoots()]);
   }
 
   get #told(): Told {
-    return this.#ports.recorder.data.history.told;
+    return this.#thread.contents.history.told;
   }
 
   #remember(told: Told): void {
-    this.#ports.recorder.record({ type: "told", told });
+    this.#thread.recorder.record({ type: "told", told });
   }
 
   #show(level: "info" | "warning", text: string): void {
-    const { recorder } = this.#ports;
-    const turn = recorder.data.state.turns.values().find(({ status }) => status === "inProgress");
-    recorder.notice(level, this.#ports.mask(text), turn?.id ?? null);
+    const { recorder } = this.#thread;
+    recorder.notice(level, this.#secrets.mask.apply(text), recorder.currentTurn);
   }
 
-  #survey(paths: readonly string[], trusted: boolean, signal: AbortSignal): Promise<Survey> {
-    const { cwd, home, hidden } = this.#ports;
-    const roots = this.#otherRoots();
-    const request = {
-      boundaries: { workspace: cwd, home, hidden },
-      otherRoots: roots,
-      trusted,
-      touched: inside(paths, cwd, [cwd, ...roots]),
-      reached: this.#told.reached ?? this.#reached,
-    };
-    return survey(request, signal);
+  #survey(touched: readonly string[], trusted: boolean, signal: AbortSignal): Promise<Survey> {
+    return survey(
+      { workspace: this.#workspace, trusted, touched, reached: this.#told.reached ?? this.#reached },
+      signal,
+    );
   }
 
   async #gather(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
-    const { recorder, mask } = this.#ports;
-    const roots = this.#otherRoots();
-    const items = Array.from(recorder.data.state.entries.values(), ({ item }) => item);
-    const fresh = items.filter((item) => !this.#seenItems.has(item));
-    const touched = [...this.#held, ...fresh.flatMap(touchedBy)];
-    const { applying, conditional, reached, problems } = await this.#survey(touched, trusted, signal);
-    if (applying.length + conditional.length > 0) await this.#ports.learnSecrets();
-    for (const item of fresh) this.#seenItems.add(item);
-    [this.#reached, this.#held] = [reached, []];
+    const mask = (text: string): string => this.#secrets.mask.apply(text);
+    const roots = this.#workspace.otherRoots();
+    const messages = Array.from(this.#thread.recorder.state.entries.values(), ({ item }) => item)
+      .filter((item) => item.type === "userMessage")
+      .filter((item) => !this.#seenMessages.has(item));
+    const touched = [...this.#touched, ...messages.flatMap(({ content }) => pathsNamedIn(content))];
+    const found = await this.#survey(this.#inside(touched), trusted, signal);
+    const { applying, conditional, reached, problems } = found;
+    if (applying.length + conditional.length > 0) await this.#secrets.prepare();
+    for (const message of messages) this.#seenMessages.add(message);
+    for (const path of touched) this.#touched.delete(path);
+    for (const sinceLastRequest of [this.#heldBack, this.#searched, this.#unreached]) sinceLastRequest.clear();
+    this.#cover(found);
+    this.#reached = reached;
     if (reached.length !== (this.#told.reached?.length ?? 0)) this.#remember({ reached });
 
     // Masked first, since a cut could leave half a secret that nothing recognises.
@@ -126,7 +157,7 @@ export class Instructions {
     const unshown = warnings.filter((text) => !this.#shownProblems.has(text) && this.#shownProblems.add(text));
     if (unshown.length > 0) this.#show("warning", some(unshown, " "));
 
-    const developer = this.#ports.settings().instructions?.trim();
+    const developer = this.#thread.settings().instructions?.trim();
     const rules = conditional.slice(0, MAX_LISTED_RULES).join("\n");
     const others = {
       "the client's instructions": developer && tagged("the client", "", developer),
@@ -159,7 +190,7 @@ export class Instructions {
     if (changed.length + gone.length === 0) return prefix.text;
     const lines = gone.map((key) => `No longer in force: ${oneLine(key, 700)}.`);
     if (changed.length > 0) lines.push(`${FOLLOW} Each replaces any earlier version of itself.`);
-    this.#ports.recorder.note([...lines, ...changed.map(({ text }) => text)].join("\n"));
+    this.#thread.recorder.note([...lines, ...changed.map(({ text }) => text)].join("\n"));
     this.#remember({ sections: now });
     const files = changed.flatMap(({ key, file }) => (file ? [before.has(key) ? `${file} (changed)` : file] : []));
     if (files.length > 0) this.#show("info", `Instructions read: ${some(files, ", ")}`);
@@ -167,12 +198,12 @@ export class Instructions {
   }
 
   #tellOfPlanMode(): void {
-    const plan = this.#ports.settings().plan ?? false;
+    const plan = this.#thread.settings().plan ?? false;
     // After a compaction, the summary may still speak of plan mode.
     const believed = this.#told.plan ?? (this.#planning && !plan);
     this.#planning = plan;
     if (plan === believed) return;
-    this.#ports.recorder.note(plan ? PLAN_ON : PLAN_OFF);
+    this.#thread.recorder.note(plan ? PLAN_ON : PLAN_OFF);
     this.#remember({ plan });
   }
 }

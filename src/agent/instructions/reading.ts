@@ -6,6 +6,7 @@ import { utf16EncodingOf } from "../../base/text.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { displayPath, realPath, resolvePath } from "../../os/paths.ts";
 import { FilePolicy } from "../../policy/file-policy.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { type Boundaries, contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
 import { readBytes } from "../../tools/files/read-file.ts";
 import { type Parsed, parseInstructions } from "./markdown.ts";
@@ -35,10 +36,10 @@ export class Reading {
   /** By real path. */
   readonly #refusals = new Map<string, string>();
 
-  constructor(boundaries: Boundaries, otherRoots: readonly string[], signal: AbortSignal) {
+  constructor({ boundaries, otherRoots, files }: WorkspaceScope, signal: AbortSignal) {
     this.#boundaries = boundaries;
-    this.#roots = [boundaries.workspace, ...otherRoots];
-    this.#policy = new FilePolicy(boundaries, () => otherRoots);
+    this.#roots = [boundaries.workspace, ...otherRoots()];
+    this.#policy = files;
     this.#signal = signal;
   }
 

@@ -1,7 +1,8 @@
 import { Minimatch } from "minimatch";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
 import { displayPath } from "../../os/paths.ts";
-import { type Boundaries, contains } from "../../sandbox/boundaries.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import { contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
 import { type Author, type InstructionFile, Reading } from "./reading.ts";
@@ -13,8 +14,7 @@ const EVERYTHING = /^\*\*(\/\*+)?$/;
 const GLOB_OPTIONS = { dot: true, matchBase: true, nonegate: true, nocomment: true, noext: true, braceExpandMax: 100 };
 
 export interface SurveyRequest {
-  boundaries: Boundaries;
-  otherRoots: readonly string[];
+  workspace: WorkspaceScope;
   trusted: boolean;
   /** The paths that the work has touched since the last survey. */
   touched: readonly string[];
@@ -29,6 +29,10 @@ export interface Survey {
   conditional: string[];
   /** The folders with instructions, and the rules, that the work has reached. */
   reached: string[];
+  /** The folders that were looked in. */
+  searched: string[];
+  /** For each rule that the work has not reached, by its path: whether it applies to a file. */
+  unreached: Map<string, (path: string) => boolean>;
   problems: string[];
 }
 
@@ -41,16 +45,17 @@ function matcherOf(globs: readonly string[], folder: string): (path: string) => 
 
 /** Finds and reads the instruction files that apply to a thread now. */
 export async function survey(request: SurveyRequest, signal: AbortSignal): Promise<Survey> {
-  const { boundaries, otherRoots, trusted, touched } = request;
-  const { workspace } = boundaries;
-  const reading = new Reading(boundaries, otherRoots, signal);
+  const { trusted, touched } = request;
+  const { folder: workspace, boundaries, otherRoots } = request.workspace;
+  const reading = new Reading(request.workspace, signal);
   const above = foldersDownTo(workspace);
-  const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots])].sort() : [];
+  const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots()])].sort() : [];
   const folders = [...new Set([...above, ...request.reached, ...entered])];
   const places = folders.flatMap((folder) => placesIn(folder).map((place) => ({ ...place, folder })));
   const found: (Applying & { trigger?: string })[] = [];
   const conditional: string[] = [];
   const reached = new Set(request.reached);
+  const unreached: Survey["unreached"] = new Map();
   async function apply(file: InstructionFile, author: Author, scope = "", trigger?: string): Promise<void> {
     for (const { label, body } of await reading.withImports(file, author)) found.push({ label, body, scope, trigger });
   }
@@ -66,7 +71,8 @@ export async function survey(request: SurveyRequest, signal: AbortSignal): Promi
     const scope = (globs ?? []).map((glob) => base + glob).join(", ");
     const when = scope || (kind === "targeted" ? file.description : "");
     if (when) conditional.push(oneLine(`${file.label}: ${when}`, 300));
-    if (!reached.has(path) && !touched.some(matcherOf(globs ?? [], folder))) return;
+    const matches = matcherOf(globs ?? [], folder);
+    if (!reached.has(path) && !touched.some(matches)) return void unreached.set(path, matches);
     reached.add(path);
     return apply(file, "repository", scope, path);
   }
@@ -85,5 +91,12 @@ export async function survey(request: SurveyRequest, signal: AbortSignal): Promi
     ...(!trusted && places.length > 0 ? ["The workspace's instruction files are not read until you trust it."] : []),
     ...(trusted && places.length > MAX_FILES ? [`Only the first ${MAX_FILES} instruction files are read.`] : []),
   ];
-  return { applying: found.sort((a, b) => rank(a) - rank(b)), conditional, reached: order, problems };
+  return {
+    applying: found.sort((a, b) => rank(a) - rank(b)),
+    conditional,
+    reached: order,
+    searched: folders,
+    unreached,
+    problems,
+  };
 }

@@ -20,7 +20,7 @@ export const FOLLOW =
 
 export const HELD_BACK =
   "Not run: your reply edits files that have instructions which you had not seen. They follow. " +
-  "Send the call again, changed where they ask for it.";
+  "Send what did not run again, changed where they ask for it.";
 
 export const PLAN_ON =
   "Plan mode is on. Read, search and run commands that change nothing; whatever would change something is refused. " +

@@ -1,5 +1,5 @@
 import { identifierOf } from "../../protocol/host/names.ts";
-import type { Tool } from "../../tools/tool.ts";
+import type { Tool, ToolDeclaration } from "../../tools/tool.ts";
 import type { OfferedTool } from "../host.ts";
 import { oneLine } from "./declarations/text.ts";
 import { CALL_TOOL } from "./outside/call-tool.ts";
@@ -11,7 +11,7 @@ const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
 const OFFERED_DESCRIPTION_CHARS = 200;
 
 /** Providers cache on an exact prompt prefix, so the order must not depend on the caller or the locale. */
-export function sortedByName(tools: readonly Tool[]): Tool[] {
+export function sortedByName<Each extends ToolDeclaration>(tools: readonly Each[]): Each[] {
   return tools.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
 }
 
@@ -20,18 +20,18 @@ export class Catalog {
   readonly outside: readonly Tool[];
   /** `search_tools` and `describe_tools`. Cells have them while there is an outside tool to find. */
   readonly finders: readonly Tool[];
-  readonly all: readonly Tool[];
+  readonly all: readonly ToolDeclaration[];
   readonly #byName: ReadonlyMap<string, Tool>;
   #offered: readonly OfferedTool[] | undefined;
 
   /** Of two outside tools with one name, the first is kept. */
-  constructor(ours: readonly Tool[], outside: readonly Tool[] = []) {
+  constructor(ours: readonly ToolDeclaration[], outside: readonly Tool[] = []) {
     const taken = new Set([...RESERVED, ...ours.map(({ name }) => name)]);
     const claim = (identifier: string): boolean => !taken.has(identifier) && !!taken.add(identifier);
     this.outside = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
-    this.finders = finders(this.outside, (name) => this.find(name));
+    this.finders = finders(this.outside, (name) => ours.find((tool) => tool.name === name) ?? this.find(name));
     this.all = [...ours, ...(this.outside.length > 0 ? this.finders : []), ...this.outside];
-    this.#byName = new Map([...this.all, ...this.finders].map((tool) => [tool.name, tool]));
+    this.#byName = new Map([...this.outside, ...this.finders].map((tool) => [tool.name, tool]));
   }
 
   /** The same array each time, which a wire sends only once. */
@@ -42,6 +42,7 @@ export class Catalog {
     })));
   }
 
+  /** An outside tool or a finder. Each thread has its own instances of the others. */
   find(name: string): Tool | undefined {
     return this.#byName.get(name);
   }

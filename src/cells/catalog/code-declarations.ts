@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { ModelTool } from "../../models/model.ts";
-import type { Tool } from "../../tools/tool.ts";
+import type { ToolDeclaration } from "../../tools/tool.ts";
 import { asModelTools, FULL, ToolWriter } from "./declarations/tools.ts";
 
 export const ExecInput = z.object({ source: z.string() });
@@ -28,8 +28,8 @@ const WAIT = "Waits for a running cell, and gives its new output.";
 
 interface CellTools {
   /** The request declares these by themselves too, so a cell's declaration adds only their results. */
-  alsoDirect: readonly Tool[];
-  inFull: readonly Tool[];
+  alsoDirect: readonly ToolDeclaration[];
+  inFull: readonly ToolDeclaration[];
   /** What is said of outside tools. */
   outside: string;
 }

@@ -5,10 +5,6 @@ import { revealHidden } from "../../protocol/app/questions.ts";
 const LISTED = 20;
 const LABEL_LENGTH = 160;
 
-export function changesSomething(call: CallItem): boolean {
-  return call.type !== "toolCall" || !call.readOnly;
-}
-
 function label(call: CallItem): string {
   const [tool, subject] = call.type === "commandExecution" ? ["exec_command", call.command] : [call.tool, call.subject];
   const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";

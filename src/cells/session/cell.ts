@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
+import type { Mask } from "../../base/mask.ts";
 import { truncate } from "../../base/truncate.ts";
 import type { Gate } from "../../gate/gate.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
@@ -8,11 +9,10 @@ import { keepCellOutput } from "../../protocol/app/kept-output.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../protocol/ids.ts";
 import { isPatch } from "../../tools/edits/patch/parse.ts";
-import type { Catalog } from "../catalog/catalog.ts";
+import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession } from "../host.ts";
-import { ModelWaits } from "../waiting/model-waits.ts";
-import { describeQuiet } from "../waiting/quiet.ts";
-import type { WaitLimits } from "../waiting/wait-timeout.ts";
+import { describeQuiet } from "../waiting/call-monitor.ts";
+import { ModelWaits, type WaitRequest } from "../waiting/model-waits.ts";
 import { NestedCalls } from "./nested-calls.ts";
 
 /** A host that has not confirmed a stop by then is not waited for. The cell's calls are refused either way. */
@@ -28,10 +28,11 @@ export interface CellRequest {
   turnId: TurnId | null;
 }
 
-export interface CellPorts {
+interface CellParts {
   host: HostSession;
-  catalog: Catalog;
+  tools: CellTools;
   gate: Gate;
+  mask: Mask;
   events: EventSink;
   /** Resolves once the store commits reported so far are in the journal. */
   commitsSaved(): Promise<void>;
@@ -54,7 +55,7 @@ export class Cell {
   readonly calls: NestedCalls;
   /** Resolves, with the final item, once the cell's calls and commits are recorded too. */
   readonly ended: Promise<CellItem>;
-  readonly #ports: CellPorts;
+  readonly #parts: CellParts;
   readonly #request: CellRequest;
   readonly #waits: ModelWaits;
   readonly #ending = Promise.withResolvers<Ending>();
@@ -67,9 +68,9 @@ export class Cell {
   #committed = false;
   #resultGiven = false;
 
-  constructor(cellId: CellId, generation: number, request: CellRequest, ports: CellPorts) {
+  constructor(cellId: CellId, generation: number, request: CellRequest, parts: CellParts) {
     const { source, author, turnId } = request;
-    this.#ports = ports;
+    this.#parts = parts;
     this.#request = request;
     this.#item = {
       type: "cell",
@@ -84,10 +85,10 @@ export class Cell {
       startedAtMs: Date.now(),
       durationMs: null,
     };
-    this.calls = new NestedCalls({ ...ports, origin: { turnId, cellId }, changed: () => this.#waits.callsChanged() });
+    this.calls = new NestedCalls({ turnId, cellId }, parts.tools, parts.gate, parts.host);
     this.#waits = new ModelWaits({
-      calls: this.calls,
-      flush: () => (this.#over ? undefined : ports.host.flush(cellId)),
+      calls: this.calls.monitor,
+      flush: () => (this.#over ? undefined : parts.host.flush(cellId)),
       isEnding: () => this.#over || this.#stopping !== undefined,
     });
     this.ended = this.#ending.promise.then((ending) => this.#finish(ending));
@@ -102,7 +103,7 @@ export class Cell {
   }
 
   start(): void {
-    this.#ports.events.emit({ method: "item/started", params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#parts.events.emit({ method: "item/started", params: { turnId: this.#request.turnId, item: this.#item } });
     this.#watch().catch((error: unknown) => {
       const lost = error instanceof CodeModeError && error.code === "host_lost";
       this.end({ status: lost ? "lost" : "failed", error: messageOf(error) });
@@ -111,15 +112,15 @@ export class Cell {
 
   print(printed: Content[]): void {
     if (printed.length === 0 || this.#over) return;
-    const { gate } = this.#ports;
-    const output = printed.map((piece) => (piece.type === "text" ? { ...piece, text: gate.mask(piece.text) } : piece));
+    const { mask } = this.#parts;
+    const output = printed.map((piece) => (piece.type === "text" ? { ...piece, text: mask.apply(piece.text) } : piece));
     for (const piece of output) {
       this.#outputSize += 1 + (piece.type === "text" ? piece.text : piece.url).length;
       this.#unread.push(piece);
     }
     this.#item = { ...this.#item, output: keepCellOutput(this.#item.output.concat(output)) };
     const params = { turnId: this.#request.turnId, itemId: this.#item.id, output };
-    this.#ports.events.emit({ method: "item/cell/outputDelta", params });
+    this.#parts.events.emit({ method: "item/cell/outputDelta", params });
     if (this.#outputSize > MAX_OUTPUT)
       void this.terminate("The cell printed more than 128 MiB. Print less, or write a file.");
   }
@@ -132,13 +133,13 @@ export class Cell {
   }
 
   /** Waits until the cell ends or yields, the time is up, or the signal aborts. The cell runs on. */
-  async observe(limits: WaitLimits, signal: AbortSignal): Promise<Observation> {
+  async observe(limits: WaitRequest, signal: AbortSignal): Promise<Observation> {
     if (this.running && !this.#waits.hasUnseenYield && (!signal.aborted || this.#stopping)) {
       this.#markHandedBack(false);
-      await this.#waits.hold(limits, signal);
+      await this.#waits.wait(limits, signal);
     }
     this.#markHandedBack(true);
-    const quiet = this.calls.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
+    const quiet = this.calls.monitor.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
     const output = this.#unread
       .splice(0)
       .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command) })));
@@ -157,7 +158,7 @@ export class Cell {
   markCut(cut: Cut): void {
     this.#item = { ...this.#item, cuts: [...(this.#item.cuts ?? []), cut] };
     const method = this.running ? "item/updated" : "item/completed";
-    this.#ports.events.emit({ method, params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#parts.events.emit({ method, params: { turnId: this.#request.turnId, item: this.#item } });
   }
 
   /** Stops the cell and its calls. `why` tells the model and the person who did. */
@@ -166,7 +167,7 @@ export class Cell {
     const stopping = (this.#stopping = { status: "terminated", error: why });
     void this.calls.stop();
     // A host that fails here is lost, which ends the cell too.
-    this.#ports.host.terminate(this.#item.cellId).catch(() => {});
+    this.#parts.host.terminate(this.#item.cellId).catch(() => {});
     const unconfirmed = setTimeout(() => this.end(stopping), STOP_CONFIRMED_MS);
     return this.ended.finally(() => clearTimeout(unconfirmed));
   }
@@ -182,14 +183,14 @@ export class Cell {
     const { handedBack = false, ...item } = this.#item;
     if (this.#over || handedBack === on) return;
     this.#item = on ? { ...item, handedBack: true } : item;
-    this.#ports.events.emit({ method: "item/updated", params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#parts.events.emit({ method: "item/updated", params: { turnId: this.#request.turnId, item: this.#item } });
   }
 
   async #watch(): Promise<void> {
-    const { host, catalog } = this.#ports;
+    const { host, tools } = this.#parts;
     const { cellId, source: given } = this.#item;
     const source = isPatch(given) ? `text((await tools.apply_patch(${JSON.stringify(given)})).summary)` : given;
-    let outcome = await host.execute({ cellId, source, tools: catalog.offered });
+    let outcome = await host.execute({ cellId, source, tools: tools.offered });
     this.print(outcome.output);
     while (outcome.state === "yielded") {
       if (this.#over) return;
@@ -203,9 +204,9 @@ export class Cell {
   }
 
   async #finish({ status, error }: Ending): Promise<CellItem> {
-    await Promise.all([this.calls.stop(), this.#ports.commitsSaved()]);
+    await Promise.all([this.calls.stop(), this.#parts.commitsSaved()]);
     const reported = status === "lost" || (status !== "completed" && this.calls.hadEffects);
-    const masked = error && this.#ports.gate.mask(error);
+    const masked = error && this.#parts.mask.apply(error);
     const cause = masked && truncate(masked, SHOWN_ERROR_TOKENS);
     const report = reported ? this.calls.report() : undefined;
     this.#whole = { error: masked, report };
@@ -216,7 +217,7 @@ export class Cell {
       error: reported ? `${cause}\n\n${report}` : cause,
       durationMs: Date.now() - this.#item.startedAtMs,
     };
-    this.#ports.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });
+    this.#parts.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });
     this.#waits.release();
     return this.#item;
   }

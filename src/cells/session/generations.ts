@@ -2,22 +2,22 @@ import type { EventSink } from "../../protocol/app/events.ts";
 import type { SessionStatus, StoreStatus } from "../../protocol/app/thread.ts";
 import type { SavedStore } from "./saved-store.ts";
 
-export interface GenerationPorts {
+interface GenerationParts {
   events: EventSink;
   store: SavedStore;
   restoresStore(): boolean;
-  /** Tells both the person and the model. `generation` starts with the news. */
-  announce(text: string, generation?: number): void;
+  /** Tells both the person and the model. */
+  announce(text: string): void;
 }
 
 /** A thread's generation and the status of its store: what changes when a session is replaced. */
 export class Generations {
-  readonly #ports: GenerationPorts;
+  readonly #parts: GenerationParts;
   #status: SessionStatus;
 
-  constructor(status: SessionStatus, ports: GenerationPorts) {
+  constructor(status: SessionStatus, parts: GenerationParts) {
     this.#status = status;
-    this.#ports = ports;
+    this.#parts = parts;
   }
 
   get current(): number {
@@ -32,21 +32,21 @@ export class Generations {
   advance(): string {
     const ended = this.current;
     const [store, fate] = this.#fateOfStore(ended);
-    if (store.type === "lost") this.#ports.store.clear();
+    if (store.type === "lost") this.#parts.store.clear();
     this.#change({ generation: ended + 1, store });
     return `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
   }
 
   /** A session is opening on a host that does, or does not, report its store. */
   opening(reportsStore: boolean): void {
-    const { store } = this.#ports;
+    const { store } = this.#parts;
     if (reportsStore) {
       if (this.#status.store.type === "notReported") this.#change({ store: { type: "live" } });
       return;
     }
     if (!store.isEmpty()) {
       store.clear();
-      this.#ports.announce("This host cannot take a restored store, so the store is empty. Compute its values again.");
+      this.#parts.announce("This host cannot take a restored store, so the store is empty. Compute its values again.");
     }
     this.#change({ store: { type: "notReported" } });
   }
@@ -55,7 +55,7 @@ export class Generations {
     if (this.#status.store.type === "notReported") {
       return [{ type: "lost" }, "The store was lost, because that host does not report it."];
     }
-    if (!this.#ports.restoresStore()) {
+    if (!this.#parts.restoresStore()) {
       return [{ type: "lost" }, "The store was lost, because codeMode.store.restore is off."];
     }
     return [
@@ -66,6 +66,6 @@ export class Generations {
 
   #change(change: Partial<SessionStatus>): void {
     this.#status = { ...this.#status, ...change };
-    this.#ports.events.emit({ method: "session/changed", params: { session: this.#status } });
+    this.#parts.events.emit({ method: "session/changed", params: { session: this.#status } });
   }
 }

@@ -1,55 +1,38 @@
 import { setMaxListeners } from "node:events";
-import type { CallOrigin } from "../../gate/call-record.ts";
+import { setImmediate } from "node:timers/promises";
+import { Mutex } from "../../base/mutex.ts";
 import type { Gate } from "../../gate/gate.ts";
-import type { CallItem, CommandItem } from "../../protocol/app/items.ts";
+import { type CallItem, changesSomething } from "../../protocol/app/items.ts";
 import type { CallId } from "../../protocol/ids.ts";
-import type { Catalog } from "../catalog/catalog.ts";
+import type { CallOrigin } from "../../tools/tool.ts";
+import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { CallResult, HostSession, NestedCall } from "../host.ts";
-import { QUIET_MS, QuietWatch } from "../waiting/quiet.ts";
-import { changesSomething, reportCalls } from "./call-report.ts";
+import { CallMonitor } from "../waiting/call-monitor.ts";
+import { reportCalls } from "./call-report.ts";
 
 /** Above what any host keeps open, so only one that ignores its own limit meets it. */
 const MAX_OPEN_CALLS = 8192;
 
-export interface NestedCallPorts {
-  origin: CallOrigin;
-  catalog: Catalog;
-  gate: Gate;
-  host: HostSession;
-  /** `open`, `asking` or `quiet` has changed. */
-  changed(): void;
-}
-
 /** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
 export class NestedCalls {
-  readonly #ports: NestedCallPorts;
+  readonly monitor = new CallMonitor();
+  readonly #origin: CallOrigin;
+  readonly #tools: CellTools;
+  readonly #gate: Gate;
+  readonly #host: HostSession;
   readonly #stop = new AbortController();
   readonly #seen = new Set<CallId>();
   readonly #open = new Set<Promise<void>>();
+  readonly #starts = new Mutex();
   readonly #effects: CallItem[] = [];
-  readonly #quiet = new Map<CallId, CommandItem>();
-  readonly #reportedQuiet = new Set<CallId>();
-  #quietReports = 0;
   #reads = 0;
-  #asking = 0;
 
-  constructor(ports: NestedCallPorts) {
-    this.#ports = ports;
+  constructor(origin: CallOrigin, tools: CellTools, gate: Gate, host: HostSession) {
+    this.#origin = origin;
+    this.#tools = tools;
+    this.#gate = gate;
+    this.#host = host;
     setMaxListeners(0, this.#stop.signal);
-  }
-
-  get open(): boolean {
-    return this.#open.size > 0;
-  }
-
-  /** A call is waiting for the person. */
-  get asking(): boolean {
-    return this.#asking > 0;
-  }
-
-  /** An awaited command has gone quiet, and the model has not been told. */
-  get quiet(): boolean {
-    return this.#quiet.size > 0;
   }
 
   get hadEffects(): boolean {
@@ -63,11 +46,9 @@ export class NestedCalls {
     const running = this.#run(call).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
-      if (!this.#stop.signal.aborted) this.#ports.host.answer(call.callId, result);
-      this.#ports.changed();
+      if (!this.#stop.signal.aborted) this.#host.answer(call.callId, result);
     });
     this.#open.add(running);
-    this.#ports.changed();
   }
 
   /** Cancels the open calls and takes no more. Resolves once each has its final record. */
@@ -76,47 +57,22 @@ export class NestedCalls {
     await Promise.all(this.#open);
   }
 
-  /** The commands that have gone quiet. Each is given once, and the cell's next one has to be quiet for longer. */
-  takeQuiet(): CommandItem[] {
-    const commands = [...this.#quiet.values()];
-    for (const callId of this.#quiet.keys()) this.#reportedQuiet.add(callId);
-    if (commands.length > 0) this.#quietReports = Math.min(this.#quietReports + 1, 4);
-    this.#quiet.clear();
-    return commands;
-  }
-
   report(): string {
     return reportCalls(this.#effects, this.#reads);
   }
 
-  async #run({ callId, tool: name, inputJson }: NestedCall): Promise<CallResult> {
-    const { catalog, gate, origin } = this.#ports;
-    const tool = catalog.find(name);
+  async #run({ tool: name, inputJson }: NestedCall): Promise<CallResult> {
+    const tool = this.#tools.find(name);
     if (!tool) return { error: `No tool named ${name} was offered to this cell.` };
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
 
-    let watch: QuietWatch | undefined;
-    const printed = (command: CommandItem): void => (watch ??= this.#watchForQuiet(callId)).printed(command);
-    const asking = (open: boolean): void => {
-      watch?.asking(open);
-      this.#asking += open ? 1 : -1;
-      this.#ports.changed();
-    };
-    const result = await gate.call({ ...origin, tool, inputJson, asking, printed }, this.#stop.signal);
-    watch?.stop();
+    const result = await this.monitor.watch(async (observer) => {
+      // A cell can send thousands of calls at once, so the event loop gets a turn between their starts.
+      await this.#starts.run(() => setImmediate());
+      return this.#gate.call({ tool, inputJson, origin: this.#origin, observer }, this.#stop.signal);
+    });
     if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
     else this.#reads++;
     return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
-  }
-
-  #watchForQuiet(callId: CallId): QuietWatch {
-    return new QuietWatch({
-      quietMs: () => QUIET_MS * 4 ** this.#quietReports,
-      changed: (command) => {
-        if (command && !this.#reportedQuiet.has(callId)) this.#quiet.set(callId, command);
-        else this.#quiet.delete(callId);
-        this.#ports.changed();
-      },
-    });
   }
 }

@@ -1,24 +1,32 @@
 import { abortable } from "../../base/abortable.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import type { Gate } from "../../gate/gate.ts";
-import type { SessionStatus } from "../../protocol/app/thread.ts";
+import type { Secrets } from "../../gate/secrets.ts";
+import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellId } from "../../protocol/ids.ts";
-import type { ThreadCatalog } from "../catalog/tool-registry.ts";
+import type { ThreadCatalog } from "../catalog/thread-catalog.ts";
 import type { HostLink } from "../hosts/link.ts";
 import type { Lease, Tenant } from "../hosts/tenancy.ts";
 import { cellIdOf, generationOf } from "./cell-id.ts";
 import { Cell, type CellRequest } from "./cell.ts";
-import { type GenerationPorts, Generations } from "./generations.ts";
+import { Generations } from "./generations.ts";
+import type { SavedStore } from "./saved-store.ts";
 
 /** How many ended cells keep their result for a `wait` that has not come yet. */
 const MAX_UNREAD_CELLS = 32;
 /** A link that keeps breaking while the store is on its way is given up on. */
 const MAX_OPEN_ATTEMPTS = 5;
 
-export interface SessionPorts extends GenerationPorts {
+interface SessionParts {
   link: HostLink;
+  generations: Generations;
+  store: SavedStore;
   catalog: ThreadCatalog;
   gate: Gate;
+  secrets: Secrets;
+  events: EventSink;
+  /** Tells both the person and the model that a session was lost, and that `generation` starts here. */
+  announce(text: string, generation: number): void;
   /** Tells the model, with its next request, of a result that no `wait` can fetch any more. */
   reportUnread(cell: Cell): Promise<void>;
 }
@@ -34,19 +42,14 @@ interface OpenSession {
 
 /** A thread's session, across all its generations and whatever the transport. */
 export class CellSession {
-  readonly #ports: SessionPorts;
-  readonly #generations: Generations;
-  readonly #stopFollowingLink: () => void;
+  readonly #parts: SessionParts;
   #current: OpenSession | undefined;
   #opening: Promise<OpenSession> | undefined;
   #replacing: Promise<void> = Promise.resolve();
   #closed = false;
 
-  constructor(status: SessionStatus, ports: SessionPorts) {
-    this.#ports = ports;
-    this.#generations = new Generations(status, ports);
-    this.#generations.showHost(ports.link.status);
-    this.#stopFollowingLink = ports.link.onChange(() => this.#generations.showHost(ports.link.status));
+  constructor(parts: SessionParts) {
+    this.#parts = parts;
   }
 
   get isOpen(): boolean {
@@ -67,14 +70,9 @@ export class CellSession {
     return this.#replacing;
   }
 
-  /** For a thread read from disk: the session of its last cells ended with the process that held it. */
-  replaceEarlierSession(): string {
-    return this.#generations.advance();
-  }
-
   /** Rejects with `host_unavailable` if there is no host to run it on. */
   async start(request: CellRequest, signal: AbortSignal): Promise<Cell> {
-    await Promise.all([this.#ports.gate.learnSecrets(), this.#ports.catalog.prepare(signal, request.source)]);
+    await Promise.all([this.#parts.secrets.prepare(), this.#parts.catalog.prepare(signal, request.source)]);
     let session = this.#current;
     while (!session || session !== this.#current) {
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
@@ -82,17 +80,18 @@ export class CellSession {
     }
     signal.throwIfAborted();
 
-    const { store, catalog, gate, events } = this.#ports;
-    const generation = this.#generations.current;
+    const { store, catalog, gate, secrets, events } = this.#parts;
+    const generation = this.#parts.generations.current;
     const cellId = cellIdOf(generation, ++session.lastSerial);
-    const ports = {
+    const parts = {
       host: session.lease.session,
-      catalog: catalog.current(),
+      tools: catalog.forCell(),
       gate,
+      mask: secrets.mask,
       events,
       commitsSaved: () => store.saved(),
     };
-    const cell = new Cell(cellId, generation, request, ports);
+    const cell = new Cell(cellId, generation, request, parts);
     const ended = [...session.cells.values()].filter((each) => !each.running);
     for (const old of ended.slice(0, -MAX_UNREAD_CELLS)) this.forget(old);
     session.cells.set(cellId, cell);
@@ -113,7 +112,7 @@ export class CellSession {
   }
 
   refuseIfStale(cellId: string): void {
-    const [generation, current] = [generationOf(cellId), this.#generations.current];
+    const [generation, current] = [generationOf(cellId), this.#parts.generations.current];
     if (generation !== undefined && generation < current) {
       throw new CodeModeError(
         "stale_generation",
@@ -134,7 +133,6 @@ export class CellSession {
     const session = this.#current;
     this.#closed = true;
     this.#current = undefined;
-    this.#stopFollowingLink();
     session?.lease.release();
     await Promise.all([this.#replacing, session && this.#endCells(session, cause)]);
   }
@@ -153,7 +151,7 @@ export class CellSession {
   }
 
   async #openOnce(): Promise<OpenSession> {
-    const { store, link } = this.#ports;
+    const { store, link } = this.#parts;
     const cells = new Map<CellId, Cell>();
     const isCurrent = (): boolean => this.#current?.cells === cells;
     let lostEarly: CodeModeError | undefined;
@@ -179,7 +177,7 @@ export class CellSession {
       lease.release();
       throw error;
     }
-    this.#generations.opening(lease.reportsStore);
+    this.#parts.generations.opening(lease.reportsStore);
     return (this.#current = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
   }
 
@@ -196,21 +194,21 @@ export class CellSession {
     if (!session) return;
     this.#current = undefined;
     const died = [...session.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
-    const aftermath = this.#generations.advance();
+    const aftermath = this.#parts.generations.advance();
     // Each cell that died gives the cause itself.
     const what =
       died.length > 0
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
     this.#replacing = this.#endCells(session, `${cause.message}\n\n${aftermath}`).then(() =>
-      this.#ports.announce(`${what} ${aftermath}`, this.#generations.current),
+      this.#parts.announce(`${what} ${aftermath}`, this.#parts.generations.current),
     );
   }
 
   async #endCells(session: OpenSession, cause: string): Promise<void> {
     const endings = session.cells.values().map(async (cell) => {
       cell.end({ status: "lost", error: cause });
-      await (cell.item.author === "model" ? this.#ports.reportUnread(cell) : cell.ended);
+      await (cell.item.author === "model" ? this.#parts.reportUnread(cell) : cell.ended);
     });
     await Promise.all(endings);
   }

@@ -1,4 +1,4 @@
-/** A timer that can be held. It starts out held. */
+/** A timer that can be paused. It starts out paused. */
 export class Countdown {
   readonly #fullMs: number;
   readonly #expire: () => void;
@@ -14,16 +14,16 @@ export class Countdown {
     this.#running ??= { since: performance.now(), timer: setTimeout(this.#expire, this.#leftMs) };
   }
 
-  hold(): void {
+  pause(): void {
     if (!this.#running) return;
     clearTimeout(this.#running.timer);
     this.#leftMs = Math.max(0, this.#leftMs - (performance.now() - this.#running.since));
     this.#running = undefined;
   }
 
-  /** Holds it, with the full time left. */
-  rewind(): void {
-    this.hold();
+  /** Pauses it, with the full time left. */
+  reset(): void {
+    this.pause();
     this.#leftMs = this.#fullMs;
   }
 }

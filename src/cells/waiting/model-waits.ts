@@ -1,14 +1,23 @@
-import type { NestedCalls } from "../session/nested-calls.ts";
-import { Countdown } from "./countdown.ts";
-import { Patience, type WaitLimits } from "./wait-timeout.ts";
+import type { CallMonitor } from "./call-monitor.ts";
+import { startWaitTimeout } from "./wait-timeout.ts";
 
 /** With no yield time given, a cell that goes this long without a tool call gives the model control back. */
 const NO_CALL_MS = 30_000;
-/** The least that a repeated wait is held before it is lengthened, so that asking for no time cannot poll. */
+/** A repeated wait lasts at least this long, so that a yield time of 0 cannot be used to poll. */
 const LEAST_POLL_MS = 250;
 
-export interface WaitPorts {
-  calls: Pick<NestedCalls, "asking" | "quiet" | "open">;
+/** What the model and the settings ask of one `exec` or `wait`. */
+export interface WaitRequest {
+  /** The yield time, if the model gave one. */
+  yieldMs?: number | undefined;
+  /** From `codeMode.maxWaitMinutes`. */
+  ceilingMs: number;
+  /** Aborts when the person wants the model to stop waiting. */
+  wake: AbortSignal;
+}
+
+interface AwaitedCell {
+  calls: CallMonitor;
   /** Has the host yield with the output so far. */
   flush(): void;
   /** The cell is being stopped, or its end is being recorded. */
@@ -16,24 +25,21 @@ export interface WaitPorts {
 }
 
 interface Wait {
-  patience: Patience;
-  /** Absent where the model gave a yield time, which is then the only one. */
-  noCall: Countdown | undefined;
   /** Its time is up, and it only waits for the host to hand over the output so far. */
   flushing: boolean;
   release(): void;
 }
 
-/** The model's waits for one cell, one at a time: how long each is held, and what ends it. */
+/** The model's waits for one cell, one at a time: how long each lasts, and what ends it. */
 export class ModelWaits {
-  readonly #ports: WaitPorts;
+  readonly #cell: AwaitedCell;
   #wait: Wait | undefined;
   #hasUnseenYield = false;
   #isFirst = true;
   #emptyWaits = 0;
 
-  constructor(ports: WaitPorts) {
-    this.#ports = ports;
+  constructor(cell: AwaitedCell) {
+    this.#cell = cell;
   }
 
   get isWaiting(): boolean {
@@ -46,29 +52,30 @@ export class ModelWaits {
   }
 
   /** Resolves when the cell yields, the time is up, the signal aborts, or on `release`. */
-  async hold({ yieldMs, ceilingMs, wake }: WaitLimits, signal: AbortSignal): Promise<void> {
+  async wait({ yieldMs, ceilingMs, wake }: WaitRequest, signal: AbortSignal): Promise<void> {
     // Polling costs a model request each time, so a wait that brought nothing makes the next one longer.
     const lengthened = (ms: number): number => Math.min(ms * 4 ** this.#emptyWaits, ceilingMs);
     const limitMs = lengthened(Math.max(yieldMs ?? ceilingMs, this.#emptyWaits > 0 ? LEAST_POLL_MS : 0));
     const { promise, resolve: release } = Promise.withResolvers<void>();
-    const timeUp = (): void => this.#flush(wait);
-    // The end of a cell that is being stopped is moments away, and is the truer answer.
-    const abandon = (): void => (this.#ports.isEnding() ? undefined : release());
-    const noCall = yieldMs === undefined ? new Countdown(lengthened(NO_CALL_MS), timeUp) : undefined;
-    const wait: Wait = { patience: new Patience(limitMs, wake, timeUp), noCall, flushing: false, release };
-
-    this.#wait = wait;
-    this.callsChanged();
+    const wait: Wait = (this.#wait = { flushing: false, release });
+    // A yield time that the model gave is the only limit.
+    const idleMs = yieldMs === undefined ? lengthened(NO_CALL_MS) : undefined;
+    const limits = { limitMs, idleMs, endsWhenQuiet: yieldMs === undefined, wake };
+    using _timeout = startWaitTimeout(this.#cell.calls, limits, () => {
+      if (wait.flushing) return;
+      wait.flushing = true;
+      this.#cell.flush();
+    });
+    // A cell that is being stopped ends in a moment, and the model should get that rather than "still running".
+    const abandon = (): void => (this.#cell.isEnding() ? undefined : release());
     signal.addEventListener("abort", abandon);
     await promise;
     signal.removeEventListener("abort", abandon);
-    wait.patience.end();
-    noCall?.hold();
     this.#wait = undefined;
   }
 
-  /** The model has been given what had gathered, whether or not it was held first. */
-  answered({ yieldMs }: WaitLimits, hadOutput: boolean, signal: AbortSignal): void {
+  /** The model has been given the output so far, whether or not it waited first. */
+  answered({ yieldMs }: WaitRequest, hadOutput: boolean, signal: AbortSignal): void {
     // An `exec` that asked to return early is no poll.
     const polled = !signal.aborted && (!this.#isFirst || yieldMs === undefined);
     if (polled) this.#emptyWaits = hadOutput ? 0 : Math.min(this.#emptyWaits + 1, 10);
@@ -83,22 +90,5 @@ export class ModelWaits {
 
   release(): void {
     this.#wait?.release();
-  }
-
-  callsChanged(): void {
-    if (!this.#wait) return;
-    const { calls } = this.#ports;
-    const { patience, noCall } = this.#wait;
-    patience.asking(calls.asking);
-    if (!noCall) return;
-    if (calls.quiet) this.#flush(this.#wait);
-    if (calls.open) noCall.rewind();
-    else noCall.run();
-  }
-
-  #flush(wait: Wait): void {
-    if (wait.flushing) return;
-    wait.flushing = true;
-    this.#ports.flush();
   }
 }

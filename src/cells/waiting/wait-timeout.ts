@@ -1,40 +1,42 @@
+import type { CallMonitor } from "./call-monitor.ts";
 import { Countdown } from "./countdown.ts";
 
-/** A wait that begins after the person has asked for the model still lets a quick call end. */
+/** A wait that begins after the person has asked for the model's attention still lets a quick call end. */
 const GRACE_MS = 1000;
 
 export interface WaitLimits {
-  /** What the model asked for, if it did. */
-  yieldMs?: number | undefined;
-  ceilingMs: number;
-  /** Aborts when the person wants the model to have control back. */
+  /** The longest wait. Time in which a call waits for an answer does not count. */
+  limitMs: number;
+  /** For a cell: the longest that it may go with no call open. */
+  idleMs?: number | undefined;
+  /** Whether a command that has gone quiet ends the wait. */
+  endsWhenQuiet: boolean;
+  /** Aborts when the person wants the model to stop waiting. */
   wake: AbortSignal;
 }
 
-/** How long the model is kept waiting for one cell or command. Its clock stands still while the person is asked. */
-export class Patience {
-  readonly #limit: Countdown;
-  readonly #wake: AbortSignal;
-  readonly #giveUp: () => void;
-  readonly #grace: NodeJS.Timeout | undefined;
-
-  constructor(limitMs: number, wake: AbortSignal, giveUp: () => void) {
-    this.#limit = new Countdown(limitMs, giveUp);
-    this.#wake = wake;
-    this.#giveUp = giveUp;
-    if (wake.aborted) this.#grace = setTimeout(giveUp, GRACE_MS);
-    wake.addEventListener("abort", giveUp);
-    this.#limit.run();
-  }
-
-  asking(open: boolean): void {
-    if (open) this.#limit.hold();
-    else this.#limit.run();
-  }
-
-  end(): void {
-    this.#limit.hold();
-    clearTimeout(this.#grace);
-    this.#wake.removeEventListener("abort", this.#giveUp);
-  }
+/** Decides when the model has waited long enough for a cell or a direct call. `timeUp` may be called more than once. */
+export function startWaitTimeout(calls: CallMonitor, limits: WaitLimits, timeUp: () => void): Disposable {
+  const { limitMs, idleMs, endsWhenQuiet, wake } = limits;
+  const limit = new Countdown(limitMs, timeUp);
+  const idle = idleMs === undefined ? undefined : new Countdown(idleMs, timeUp);
+  const grace = wake.aborted ? setTimeout(timeUp, GRACE_MS) : undefined;
+  wake.addEventListener("abort", timeUp);
+  calls.onChange = () => {
+    if (calls.isAsking) limit.pause();
+    else limit.run();
+    if (calls.hasOpen) idle?.reset();
+    else idle?.run();
+    if (endsWhenQuiet && calls.hasQuiet) timeUp();
+  };
+  calls.onChange();
+  return {
+    [Symbol.dispose]() {
+      calls.onChange = undefined;
+      wake.removeEventListener("abort", timeUp);
+      clearTimeout(grace);
+      idle?.pause();
+      limit.pause();
+    },
+  };
 }

@@ -32,9 +32,10 @@ function reasonFor(approval: Approval, kind: Action["kind"], threadCwd: string):
     kind === "access" && `${text} (a yes opens it for the rest of the thread).`,
     kind === "input" && `It goes into: ${context?.text}.`,
     kind === "command" && context?.text !== threadCwd && `It runs in ${context?.text}.`,
+    kind === "save" && "A no runs the command without saving.",
     justification && `The model says: ${JSON.stringify(justification)}`,
   ]);
-  const [first, ...rest] = details.filter(Boolean);
+  const [first, ...rest] = new Set(details.filter(Boolean));
   return (kind === "access" ? [title, first, ...rest, reason] : [title, reason, first, ...rest])
     .filter(Boolean)
     .join(" ")
@@ -52,6 +53,8 @@ function shownAsCommand(action: Exclude<Action, { kind: "write" }>): object {
       return { kind: "writeStdin", command: words("write_stdin", action.text) };
     case "read":
       return { command: words("read", action.path) };
+    case "save":
+      return { command: words("save", ...action.paths) };
     case "tool":
       return { command: words(action.tool, action.input) };
   }

@@ -5,7 +5,7 @@ import type { ListEvent } from "../../protocol/app/events.ts";
 import { type AppNotification, type AppRequest, isThreadEvent } from "../../protocol/app/methods.ts";
 import type { Settings } from "../../protocol/app/settings.ts";
 import type { OpenedThread } from "../../protocol/app/thread-methods.ts";
-import type { ThreadOptions, ThreadSettings } from "../../protocol/app/thread-options.ts";
+import { type ThreadOptions, type ThreadSettings, threadSettings } from "../../protocol/app/thread-options.ts";
 import type { Snapshot } from "../../protocol/app/thread.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
@@ -53,7 +53,7 @@ export class Attachment {
   }
 
   get settings(): ThreadSettings {
-    return { ...this.#ports.settings(), ...this.#options };
+    return threadSettings(this.#ports.settings(), this.#options);
   }
 
   /** Keeps the thread's notifications back until the answer to this request has been sent. */
@@ -178,8 +178,8 @@ export class Attachment {
   }
 
   #tellSettings(): void {
-    const threadSettings = toSettings(this.settings, this.#cwd);
-    this.#ports.client.tell("thread/settings/updated", { threadId: this.#threadId, threadSettings });
+    const shown = toSettings(this.settings, this.#cwd);
+    this.#ports.client.tell("thread/settings/updated", { threadId: this.#threadId, threadSettings: shown });
   }
 }
 

@@ -1,10 +1,11 @@
+import type { AppScope } from "../../agent/app-scope.ts";
 import type { ListEvent } from "../../protocol/app/events.ts";
 import { type AppNotification, type AppRequest, isThreadEvent } from "../../protocol/app/methods.ts";
+import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ClientConnection, Dialect } from "../../server/connection.ts";
 import { Attachment } from "./attachment.ts";
 import { Client } from "./client.ts";
-import type { DialectPorts } from "./method.ts";
 import { startupMethods } from "./startup.ts";
 import { threadMethods, toThread } from "./thread-methods.ts";
 import { turnMethods } from "./turn-methods.ts";
@@ -12,14 +13,14 @@ import { turnMethods } from "./turn-methods.ts";
 /** Serves a client of Codex's app server, by way of our own requests and events. */
 export class CodexDialect implements Dialect {
   readonly methods: Dialect["methods"];
-  readonly #ports: DialectPorts;
+  readonly #app: AppScope;
   readonly #client: Client;
   readonly #attachments = new Map<ThreadId, Attachment>();
 
-  constructor(connection: ClientConnection, ports: DialectPorts) {
-    this.#ports = ports;
+  constructor(connection: ClientConnection, app: AppScope) {
+    this.#app = app;
     const client = (this.#client = new Client(connection));
-    const context = { ...ports, client, within: this.#within.bind(this) };
+    const context = { app, client, within: this.#within.bind(this) };
     this.methods = new Map(
       Object.entries({ ...startupMethods(context), ...threadMethods(context), ...turnMethods(context) }),
     );
@@ -41,7 +42,12 @@ export class CodexDialect implements Dialect {
 
   /** An attachment that the work leaves closed is forgotten. */
   async #within<Result>(threadId: ThreadId, work: (attachment: Attachment) => Promise<Result>): Promise<Result> {
-    const ports = { ...this.#ports, client: this.#client, announce: (event: ListEvent) => this.#announce(event) };
+    const ports = {
+      settings: this.#app.userSettings,
+      resolveModel: this.#app.resolveModel,
+      client: this.#client,
+      announce: (event: ListEvent) => this.#announce(event),
+    };
     const attachment = this.#attachments.get(threadId) ?? new Attachment(ports, threadId);
     this.#attachments.set(threadId, attachment);
     try {
@@ -54,7 +60,9 @@ export class CodexDialect implements Dialect {
   #announce({ method, params }: ListEvent): void {
     switch (method) {
       case "thread/started":
-        return this.#client.tell(method, { thread: toThread(params.thread, this.#ports.settings()) });
+        return this.#client.tell(method, {
+          thread: toThread(params.thread, threadSettings(this.#app.userSettings(), {})),
+        });
       case "thread/status/changed":
       case "thread/deleted":
         return this.#client.tell(method, params);

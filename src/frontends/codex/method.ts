@@ -1,21 +1,12 @@
 import type * as z from "zod";
+import type { AppScope } from "../../agent/app-scope.ts";
 import { parseInput } from "../../base/errors.ts";
-import type { ModelResolver } from "../../models/model.ts";
-import type { Settings } from "../../protocol/app/settings.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { Attachment } from "./attachment.ts";
 import type { Client } from "./client.ts";
 
-export interface DialectPorts {
-  /** `CODE_MODE_HOME`. */
-  home: string;
-  settings: () => Settings;
-  resolveModel: ModelResolver;
-  /** Absent in a terminal, where threads start in the current folder. */
-  workspaceFolders?: (() => readonly string[]) | undefined;
-}
-
-export interface MethodContext extends DialectPorts {
+export interface MethodContext {
+  app: AppScope;
   client: Client;
   /** Does a request's work on a thread, whose notifications wait until the answer has been sent. */
   within: <Result>(threadId: ThreadId, work: (attachment: Attachment) => Promise<Result>) => Promise<Result>;

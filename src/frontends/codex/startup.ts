@@ -1,16 +1,17 @@
 import path from "node:path";
 import { APP_METHODS } from "../../protocol/app/methods.ts";
+import { threadSettings } from "../../protocol/app/thread-options.ts";
 import { method, type MethodContext, type Methods } from "./method.ts";
 import { modelName, PROFILES } from "./overrides.ts";
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macos", win32: "windows" };
 
 /** What Codex's terminal interface asks before it opens a thread. We have no accounts, skills or config of its kind. */
-export function startupMethods({ client, home, settings }: MethodContext): Methods {
+export function startupMethods({ client, app }: MethodContext): Methods {
   return {
     initialize: method(APP_METHODS.initialize.params, async (params) => ({
       ...(await client.call("initialize", params)),
-      codexHome: path.resolve(home),
+      codexHome: path.resolve(app.home),
       platformFamily: process.platform === "win32" ? "windows" : "unix",
       platformOs: SYSTEMS[process.platform] ?? process.platform,
     })),
@@ -26,7 +27,7 @@ export function startupMethods({ client, home, settings }: MethodContext): Metho
       ],
     }),
     "model/list"() {
-      const model = modelName(settings());
+      const model = modelName(threadSettings(app.userSettings(), {}));
       const names = { id: model, model, displayName: model, description: "The model that Code Mode is set to" };
       const efforts = { defaultReasoningEffort: "medium", supportedReasoningEfforts: [] };
       return { data: [{ ...names, ...efforts, hidden: false, isDefault: true }], nextCursor: null };

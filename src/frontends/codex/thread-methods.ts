@@ -3,7 +3,7 @@ import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { type OpenedThread, THREAD_METHODS } from "../../protocol/app/thread-methods.ts";
-import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
+import { type ThreadOptions, type ThreadSettings, threadSettings } from "../../protocol/app/thread-options.ts";
 import type { Page, ThreadSummary } from "../../protocol/app/thread.ts";
 import { ThreadId as threadId, TurnId } from "../../protocol/ids.ts";
 import { toTurns } from "./items.ts";
@@ -32,7 +32,9 @@ export function toThread(summary: ThreadSummary, settings: ThreadSettings, more:
 }
 
 /** The requests that open and find threads. */
-export function threadMethods({ client, within, settings, workspaceFolders }: MethodContext): Methods {
+export function threadMethods({ client, within, app }: MethodContext): Methods {
+  const { workspaceFolders } = app;
+  const settings = (options: ThreadOptions = {}): ThreadSettings => threadSettings(app.userSettings(), options);
   function folder(given: string | null | undefined): string {
     if (given && path.isAbsolute(given)) return given;
     const base = workspaceFolders ? workspaceFolders()[0] : process.cwd();
@@ -102,7 +104,7 @@ export function threadMethods({ client, within, settings, workspaceFolders }: Me
     "thread/read": method(z.object({ threadId, includeTurns: flag }), async (given) => {
       const read = await client.call("thread/read", given);
       const turns = given.includeTurns ? await turnsOf(read) : [];
-      return { thread: toThread(read.thread, { ...settings(), ...read.snapshot.options }, { turns }) };
+      return { thread: toThread(read.thread, settings(read.snapshot.options), { turns }) };
     }),
 
     "thread/list": method(List, async (given) => {

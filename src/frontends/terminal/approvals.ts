@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { DECISION_LABELS, describeApproval, questionText } from "../../protocol/app/questions.ts";
+import { describeApproval, questionText } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import { canAsk, readAnswer } from "./prompt.ts";
 import { say } from "./say.ts";
@@ -26,8 +26,9 @@ function describe(approval: Approval): string {
 
 /** Anything but one of the offered keys denies, and words are taken as the reason. */
 async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decision: Decision; reason?: string }> {
-  const offered: Decision[] = [...describeApproval(approval).accepts, "decline", "cancel"];
-  const menu = offered.map((decision) => `[${KEYS[decision]}] ${DECISION_LABELS[decision]}`).join("  ");
+  const { accepts, labels } = describeApproval(approval);
+  const offered: Decision[] = [...accepts, "decline", "cancel"];
+  const menu = offered.map((decision) => `[${KEYS[decision]}] ${labels[decision]}`).join("  ");
   process.stderr.write(`\n${describe(approval)}\n${menu}, or type why not\n`);
   const typed = await readAnswer(withdrawn);
   if (typed === undefined) return { decision: "decline" };

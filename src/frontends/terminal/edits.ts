@@ -17,7 +17,7 @@ export async function applyPatchFromStdin(): Promise<boolean> {
   // With no journal to recover from, a signal may stop it only before the first write.
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => stop.abort());
-  process.stdout.write((await planned.run({ journal: () => journal, changed() {} }, stop.signal)).summary);
+  process.stdout.write((await planned.run({ journal, changed() {} }, stop.signal)).summary);
   return true;
 }
 

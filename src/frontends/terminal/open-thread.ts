@@ -1,5 +1,6 @@
 import { CodeModeError } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
+import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
 import type { Job } from "./command-line.ts";
@@ -27,7 +28,7 @@ export async function openThread(client: AppClient, job: Job): Promise<ThreadId>
   for (const news of since.map(({ item }) => newsOf(item))) if (news) say(news);
 
   const kept = pick(snapshot.options, (key) => key !== "plan" && job.chosen[key] === undefined);
-  const looser = describeOptions(looserOf(kept, job.settings));
+  const looser = describeOptions(looserOf(kept, threadSettings(job.settings, {})));
   if (looser) say(`The thread has settings of its own: ${looser}. An option on the command line overrides each.`);
   await client.request("thread/configure", { threadId, options: { ...kept, ...plan } }).catch((error: unknown) => {
     const locked = error instanceof CodeModeError && error.code === "thread_locked";

@@ -1,16 +1,12 @@
-import { basename } from "node:path";
 import { diffLines } from "diff";
 import * as vscode from "vscode";
-import { abortable } from "../../base/abortable.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { Formatting } from "./formatting.ts";
-import { askWarning } from "./messages.ts";
 
 const DIFF_MS = 40;
-const SAVE = "Save and Run";
 
 /** Only the lines that differ, so that the person's cursor, folds and breakpoints stay where they are. */
 function editBetween(document: vscode.TextDocument, before: string, after: string): vscode.WorkspaceEdit {
@@ -67,24 +63,6 @@ export class EditorBuffers implements Buffers {
         "tool_failed",
         `The editor could not save ${vscode.workspace.asRelativePath(document.uri)}.`,
       );
-    }
-  }
-
-  async offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean> {
-    const [first = "", ...others] = paths.map((path) => basename(path));
-    const files = others.length === 0 ? `${first} has` : `${first} and ${others.length} more have`;
-    const text = `Code Mode is about to run a command, which reads files from disk. ${files} unsaved changes.`;
-    // The notification folds away by itself, and the command would then wait for no reason in sight.
-    const status = vscode.window.createStatusBarItem("save", vscode.StatusBarAlignment.Left);
-    status.name = "Code Mode Unsaved Files";
-    status.text = "$(save) Save before running?";
-    status.command = "notifications.showList";
-    status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
-    status.show();
-    try {
-      return (await abortable(askWarning(text, SAVE, "Run Without Saving"), signal)) === SAVE;
-    } finally {
-      status.dispose();
     }
   }
 

@@ -6,6 +6,7 @@ import type { McpPorts } from "../../mcp/servers.ts";
 import type { ModelResolver } from "../../models/model.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { AppServer } from "../../server/app-server.ts";
+import { CodexDialect } from "../codex/dialect.ts";
 import { Activity } from "./activity.ts";
 import { ApprovalDesk } from "./approvals/desk.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
@@ -45,6 +46,7 @@ export async function start(context: vscode.ExtensionContext): Promise<Started> 
     settings: () => editor.settings.current,
     resolveModel: editor.resolveModel,
     remote: editor.remote,
+    dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: editor.isTrusted,
     hidden: editor.ownData,
     buffers: editor.buffers,

@@ -1,16 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
+import type { Mask } from "../../base/mask.ts";
+import type { Grants } from "../../policy/grants.ts";
+import type { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
 import { ADVICE } from "../../protocol/app/advice.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
+import { describeAccess } from "../../protocol/app/questions.ts";
+import { showWord } from "../../protocol/app/show-word.ts";
 import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
 import { ApprovalBatcher } from "./batcher.ts";
+import { maskAction } from "./mask-action.ts";
 
 const MAX_CALLS_A_QUESTION = 100;
 const MAX_RULES_A_QUESTION = 5;
 
-/** `why` completes a call's record: who said yes, or what the caller is told of a no. */
+/** For a yes, `why` says who gave it, for the call's record. For a no, it is what the caller is told. */
 export interface Answer {
   approved: boolean;
   why: string;
@@ -36,22 +42,13 @@ interface Question {
   requestId: RequestId;
   waiters: Set<Waiter>;
   /** Aborted once no call waits for it any more. */
-  life: AbortController;
-  /** Set while it is before the person. */
+  withdrawn: AbortController;
+  /** Set once the person has been asked. */
   shown?: Approval;
 }
 
-export interface ApprovalPorts {
-  events: EventSink;
-  /** The action as it may be shown and journalled. */
-  mask(action: Action): Action;
-  maskText(text: string): string;
-  /** Guardian's answer, where it reviews in the person's place. */
-  review(requests: readonly Request[], signal: AbortSignal): Promise<Answer> | undefined;
-  describe(lasting: AlwaysRule): string;
-  allowAlways(lasting: AlwaysRule): Promise<void>;
-  allowInThread(action: Action): void;
-}
+/** Gives Guardian's answer, or undefined where the person is to be asked. */
+type Reviewer = (requests: readonly Request[], signal: AbortSignal) => Promise<Answer> | undefined;
 
 const FOR_CELL = "You allowed it for this cell.";
 const ACCEPTED: Partial<Record<Decision, string>> = {
@@ -63,15 +60,24 @@ const ACCEPTED: Partial<Record<Decision, string>> = {
 
 /** A thread's open questions. They have no timeout, and the first answer to each wins. */
 export class Approvals {
-  readonly #ports: ApprovalPorts;
-  readonly #growing = new Map<string, Question>();
+  readonly #events: EventSink;
+  readonly #mask: Mask;
+  readonly #rules: RuleFiles;
+  readonly #grants: Grants;
+  readonly #review: Reviewer;
+  /** The questions that calls can still join, by what they have in common. */
+  readonly #unasked = new Map<string, Question>();
   readonly #shown = new Map<RequestId, Question>();
-  /** Each is a cell and a `routine`. */
+  /** What "Allow for This Cell" has covered: a cell id and a `routine` each. */
   readonly #allowedInCells = new Set<string>();
-  readonly #batcher = new ApprovalBatcher(() => this.#putAll());
+  readonly #batcher = new ApprovalBatcher(() => this.#askAll());
 
-  constructor(ports: ApprovalPorts) {
-    this.#ports = ports;
+  constructor(events: EventSink, mask: Mask, rules: RuleFiles, grants: Grants, review: Reviewer) {
+    this.#events = events;
+    this.#mask = mask;
+    this.#rules = rules;
+    this.#grants = grants;
+    this.#review = review;
   }
 
   /** Holds new questions back while a call is judged, so that calls made together are asked about together. */
@@ -134,7 +140,7 @@ export class Approvals {
       for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.routine}`);
     }
     if (decision === "acceptAlways") await this.#allowAlways(waiters);
-    if (decision === "acceptForSession") for (const { action } of waiters) this.#ports.allowInThread(action);
+    if (decision === "acceptForSession") for (const { action } of waiters) this.#grants.allowInThread(action);
 
     const accepted = ACCEPTED[decision];
     const denial = reason?.trim() ? `not approved. ${reason.trim()}` : `the user did not allow this. ${ADVICE.denied}`;
@@ -149,34 +155,45 @@ export class Approvals {
   async #allowAlways(waiters: readonly Waiter[]): Promise<void> {
     for (const waiter of waiters) waiter.answered = true;
     try {
-      await Promise.all(lastingOf(waiters).map((each) => this.#ports.allowAlways(each)));
+      await Promise.all(alwaysRulesOf(waiters).map((each) => this.#saveRule(each)));
     } finally {
       for (const waiter of waiters) waiter.answered = false;
     }
+  }
+
+  async #saveRule(rule: AlwaysRule): Promise<void> {
+    if ("tool" in rule) await rule.allow();
+    else if ("prefix" in rule) await this.#rules.allowPrefix(rule.prefix, rule);
+    else if (rule.access.type === "network") await this.#rules.allowHost(rule.access.host, rule.access.protocol);
+    else this.#grants.allowInWorkspace(rule.access);
   }
 
   #questionFor({ cellId, action, verdict }: Request): Question {
     const kind =
       action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
     const key = JSON.stringify([cellId, kind, verdict.why, verdict.routine]);
-    const open = this.#growing.get(key);
+    const open = this.#unasked.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
-    if (open) this.#put(open);
-    const question = { requestId: randomUUID() as RequestId, waiters: new Set<Waiter>(), life: new AbortController() };
-    this.#growing.set(key, question);
+    if (open) this.#askReviewerOrPerson(open);
+    const question = {
+      requestId: randomUUID() as RequestId,
+      waiters: new Set<Waiter>(),
+      withdrawn: new AbortController(),
+    };
+    this.#unasked.set(key, question);
     return question;
   }
 
-  #putAll(): void {
-    for (const question of this.#growing.values()) this.#put(question);
-    this.#growing.clear();
+  #askAll(): void {
+    for (const question of this.#unasked.values()) this.#askReviewerOrPerson(question);
+    this.#unasked.clear();
   }
 
-  #put(question: Question): void {
+  #askReviewerOrPerson(question: Question): void {
     const waiters = [...question.waiters];
     const [first] = waiters;
     if (!first) return;
-    const review = first.verdict.personOnly ? undefined : this.#ports.review(waiters, question.life.signal);
+    const review = first.verdict.personOnly ? undefined : this.#review(waiters, question.withdrawn.signal);
     if (review) {
       void review.then((answer) => question.waiters.forEach((waiter) => waiter.settle(answer)));
       return;
@@ -193,27 +210,29 @@ export class Approvals {
       cellId: first.cellId,
       calls: waiters.map(({ itemId, action, verdict: { always } }) => ({
         itemId,
-        action: this.#ports.mask(action),
-        ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#ports.maskText(word)) }),
+        action: maskAction(action, this.#mask),
+        ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#mask.apply(word)) }),
       })),
-      reason: this.#ports.maskText(first.verdict.why),
-      always: lastingOf(waiters).map((lasting) => this.#ports.describe(lasting)),
+      reason: this.#mask.apply(first.verdict.why),
+      always: alwaysRulesOf(waiters).map((rule) => this.#mask.apply(describeRule(rule))),
       ...(first.verdict.routine && first.cellId !== null && { coversCell: true }),
     };
     this.#shown.set(question.requestId, question);
-    this.#ports.events.emit({ method: "approval/requested", params: { approval: question.shown } });
+    this.#events.emit({ method: "approval/requested", params: { approval: question.shown } });
   }
 
-  #close({ requestId, life }: Question): void {
-    life.abort();
-    if (this.#shown.delete(requestId))
-      this.#ports.events.emit({ method: "serverRequest/resolved", params: { requestId } });
+  #close({ requestId, withdrawn }: Question): void {
+    withdrawn.abort();
+    if (this.#shown.delete(requestId)) this.#events.emit({ method: "serverRequest/resolved", params: { requestId } });
   }
 
-  /** A tool's call is judged by its entry as that was when the call was made, which `allowed` has since changed. */
+  /**
+   * Settles the other waiting calls that an answer covers. An outside tool's calls keep the permission that they were
+   * planned with, so policy would not see that the tools in `allowed` are now always allowed.
+   */
   async #settleCovered(why: string, allowed: readonly Request[]): Promise<void> {
     const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.routine : [])));
-    const waiters = [...this.#shown.values(), ...this.#growing.values()].flatMap((question) => [...question.waiters]);
+    const waiters = [...this.#shown.values(), ...this.#unasked.values()].flatMap((question) => [...question.waiters]);
     const settling = waiters.map(async (waiter) => {
       if (
         tools.has(waiter.verdict.routine) ||
@@ -227,8 +246,18 @@ export class Approvals {
 }
 
 /** What "always" would write for these calls: nothing, unless a few rules cover them all. */
-function lastingOf(requests: readonly Request[]): AlwaysRule[] {
+function alwaysRulesOf(requests: readonly Request[]): AlwaysRule[] {
   const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
-  const lasting = [...distinct.values()].filter((each) => each !== undefined);
-  return lasting.length === distinct.size && lasting.length <= MAX_RULES_A_QUESTION ? lasting : [];
+  const rules = [...distinct.values()].filter((each) => each !== undefined);
+  return rules.length === distinct.size && rules.length <= MAX_RULES_A_QUESTION ? rules : [];
+}
+
+function describeRule(rule: AlwaysRule): string {
+  if ("tool" in rule) return `every call to ${rule.tool}`;
+  if ("prefix" in rule) {
+    const words = rule.prefix.map(showWord).join(" ");
+    return `commands that start with ${words}${rule.unconfined ? ", outside the sandbox" : ""}`;
+  }
+  const { access } = rule;
+  return `${describeAccess(access).text}, ${access.type === "network" ? `over ${access.protocol}` : "in this workspace"}`;
 }

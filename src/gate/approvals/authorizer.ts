@@ -2,61 +2,89 @@ import { isDeepStrictEqual } from "node:util";
 import { CodeModeError } from "../../base/errors.ts";
 import { grantsFor } from "../../policy/grants.ts";
 import type { Policy, Proposal, Ruling } from "../../policy/policy.ts";
-import { allow } from "../../policy/verdict.ts";
+import { allow, ask, type Verdict } from "../../policy/verdict.ts";
+import type { Action, Review } from "../../protocol/app/approvals.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
+import type { CommandItem } from "../../protocol/app/items.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
-import type { CellId } from "../../protocol/ids.ts";
+import type { CallOrigin } from "../../tools/tool.ts";
 import type { CallRecord } from "../call-record.ts";
-import type { Approvals } from "./approvals.ts";
+import type { Answer, Approvals } from "./approvals.ts";
 
-export interface AuthorizerPorts {
-  policy: Policy;
-  approvals: Approvals;
-  record: CallRecord;
-  cellId: CellId | null;
-  settings(): ThreadSettings;
-  inspection: boolean;
-  /** The diffs to put in a question about an edit. */
-  preview(): Promise<FileChange[] | undefined>;
-  /** Told when the call starts and stops waiting for an answer. */
-  asking: (open: boolean) => void;
+/** What has to happen before a call's question is put. */
+interface QuestionSetup {
+  /** Throws if the call should not be asked about at all. */
+  before(): Promise<unknown>;
+  /** For an edit: what it would change. */
+  diffs(): Promise<FileChange[] | undefined>;
 }
 
-function refuseIfRefused({ verdict }: Ruling): void {
+/** Hears why a call is taking its time. */
+export interface CallObserver {
+  /** The call starts or stops waiting for an answer from the person or Guardian. */
+  asking(isAsking: boolean): void;
+  /** A command that is awaited with no time limit has printed something. */
+  printed(command: CommandItem): void;
+}
+
+/** The part of a call that its questions need. */
+interface Caller {
+  origin: CallOrigin;
+  observer: CallObserver;
+  isInspection?: boolean;
+}
+
+function throwIfRefused({ verdict }: Ruling): void {
   if (verdict.kind === "refuse") throw new CodeModeError("denied", `Denied: ${verdict.why}`);
 }
 
-/** Gets one call its permissions: for its action, and for each opening that its command turns out to need. */
+/** Gets one call its permissions: for its action, and for each host or folder that it turns out to need. */
 export class Authorizer {
-  readonly #ports: AuthorizerPorts;
+  readonly #policy: Policy;
+  readonly #approvals: Approvals;
+  readonly #caller: Caller;
+  readonly #record: CallRecord;
+  readonly #settings: () => ThreadSettings;
 
-  constructor(ports: AuthorizerPorts) {
-    this.#ports = ports;
+  constructor(
+    policy: Policy,
+    approvals: Approvals,
+    caller: Caller,
+    record: CallRecord,
+    settings: () => ThreadSettings,
+  ) {
+    this.#policy = policy;
+    this.#approvals = approvals;
+    this.#caller = caller;
+    this.#record = record;
+    this.#settings = settings;
   }
 
   get settings(): ThreadSettings {
-    return this.#ports.settings();
+    return this.#settings();
   }
 
-  whileJudging<Result>(judge: () => Promise<Result>): Promise<Result> {
-    return this.#ports.approvals.whileJudging(judge);
-  }
-
+  /** What policy says now, without asking anyone. */
   rule(proposal: Proposal): Promise<Ruling> {
-    return this.whileJudging(() => this.#ports.policy.rule(proposal, this.settings, this.#ports.inspection));
+    const { isInspection = false } = this.#caller;
+    return this.#approvals.whileJudging(() => this.#policy.rule(proposal, this.settings, isInspection));
   }
 
   /** Throws `denied` if what was allowed earlier is refused by now. */
   async confirm(proposal: Proposal): Promise<void> {
-    refuseIfRefused(await this.rule(proposal));
+    throwIfRefused(await this.rule(proposal));
   }
 
-  /** Gives a ruling that allows, or throws `denied`. */
-  async authorize(proposal: Proposal, signal: AbortSignal): Promise<Ruling> {
+  /** Gives a ruling that allows, after asking if policy says so, or throws `denied`. */
+  async authorize(proposal: Proposal, signal: AbortSignal, setup?: QuestionSetup): Promise<Ruling> {
+    const isCovered = async (): Promise<boolean> => (await this.rule(proposal)).verdict.kind === "allow";
     let ruling = await this.rule(proposal);
     while (ruling.verdict.kind === "ask") {
       const asked = ruling;
-      const why = await this.#ask(proposal, asked, signal);
+      const shown = setup ? await this.#approvals.whileJudging(() => this.#setUp(asked, setup)) : asked.action;
+      const { approved, why } = await this.#ask(shown, asked.verdict, isCovered, signal);
+      if (!approved) throw new CodeModeError("denied", `Denied: ${why}`);
+
       // An answer can take hours. The rules may forbid it by now, or it may no longer be the action that was shown.
       ruling = await this.rule(proposal);
       const unchanged = isDeepStrictEqual(grantsFor(ruling.action), grantsFor(asked.action));
@@ -64,27 +92,39 @@ export class Authorizer {
       if (ruling.verdict.kind !== "refuse" && answered) ruling = { ...ruling, verdict: allow(why) };
     }
     signal.throwIfAborted();
-    refuseIfRefused(ruling);
+    throwIfRefused(ruling);
     return ruling;
   }
 
-  async #ask(proposal: Proposal, ruling: Ruling, signal: AbortSignal): Promise<string> {
-    const { approvals, record, cellId, asking } = this.#ports;
-    const { verdict } = ruling;
-    let { action } = ruling;
-    if (action.kind === "write" && !approvals.coversCell(cellId, verdict)) {
-      action = { ...action, changes: await this.whileJudging(() => this.#ports.preview()) };
-      if (action.changes) record.changed(action.changes);
-    }
-    const isCovered = async (): Promise<boolean> => (await this.rule(proposal)).verdict.kind === "allow";
-    asking(true);
+  /** A question that no rule, grant or reviewer can answer. */
+  async askPerson(action: Action, why: string, signal: AbortSignal): Promise<boolean> {
+    const verdict = { ...ask(why), personOnly: true };
+    return (await this.#ask(action, verdict, () => Promise.resolve(false), signal)).approved;
+  }
+
+  /** Gives the action as the question shows it. */
+  async #setUp({ action, verdict }: Ruling, setup: QuestionSetup): Promise<Action> {
+    await setup.before();
+    if (action.kind !== "write" || this.#approvals.coversCell(this.#caller.origin.cellId, verdict)) return action;
+    const changes = await setup.diffs();
+    if (changes) this.#record.changed(changes);
+    return { ...action, changes };
+  }
+
+  async #ask(
+    action: Action,
+    verdict: Verdict,
+    isCovered: () => Promise<boolean>,
+    signal: AbortSignal,
+  ): Promise<Answer> {
+    const { origin, observer } = this.#caller;
+    const reviewed = (review: Review): void => this.#record.reviewed(review);
+    const request = { itemId: this.#record.id, cellId: origin.cellId, action, verdict, isCovered, reviewed };
+    observer.asking(true);
     try {
-      const request = { itemId: record.id, cellId, action, verdict, isCovered, reviewed: record.reviewed.bind(record) };
-      const { approved, why } = await approvals.ask(request, signal);
-      if (!approved) throw new CodeModeError("denied", `Denied: ${why}`);
-      return why;
+      return await this.#approvals.ask(request, signal);
     } finally {
-      asking(false);
+      observer.asking(false);
     }
   }
 }

@@ -1,9 +1,11 @@
 import { messageOf } from "../../base/errors.ts";
+import type { Mask } from "../../base/mask.ts";
 import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
 import { ADVICE } from "../../protocol/app/advice.ts";
 import type { Action, Review } from "../../protocol/app/approvals.ts";
 import type { ItemId } from "../../protocol/ids.ts";
 import type { Answer, Request } from "../approvals/approvals.ts";
+import { maskAction } from "../approvals/mask-action.ts";
 import { readAssessment } from "./assessment.ts";
 import { describeEvidence, type Evidence, GUARDIAN_INSTRUCTIONS } from "./prompt.ts";
 
@@ -13,12 +15,13 @@ const MAX_STEPS = 10;
 const BREAKER = { inARow: 3, recent: 10, outOf: 50 };
 const MAX_OVERRIDABLE = 1000;
 
-export interface GuardianPorts {
+/** What Guardian takes from the thread that it reviews. */
+interface ReviewedThread {
   model(): Promise<Model>;
   cacheKey: string;
   /** All but the question, with secrets masked. */
   context(): Pick<Evidence, "messages" | "workspace" | "settings">;
-  mask(action: Action): Action;
+  mask: Mask;
   tools(): readonly ModelTool[];
   /** Runs one of the reviewer's own calls, read-only. */
   inspect(call: ToolCall, signal: AbortSignal): Promise<Message>;
@@ -36,13 +39,13 @@ function answerFor({ status, rationale }: Review): Answer {
 
 /** A second model that answers questions in the person's place. Whatever goes wrong, the answer is no. */
 export class Guardian {
-  readonly #ports: GuardianPorts;
+  readonly #thread: ReviewedThread;
   /** What was blocked, for the person to override. */
   readonly #blocked = new Map<ItemId, Action>();
   #denials: boolean[] = [];
 
-  constructor(ports: GuardianPorts) {
-    this.#ports = ports;
+  constructor(thread: ReviewedThread) {
+    this.#thread = thread;
   }
 
   /** Never rejects. */
@@ -78,7 +81,7 @@ export class Guardian {
     if (inARow < BREAKER.inARow && recent.filter(Boolean).length < BREAKER.recent) return;
     this.resetBreaker();
     // After the denial has reached its calls, so that they are recorded as denied and not as stopped.
-    setImmediate(() => this.#ports.tripped());
+    setImmediate(() => this.#thread.tripped());
   }
 
   async #assessInTime(requests: readonly Request[], signal: AbortSignal): Promise<Review> {
@@ -99,12 +102,12 @@ export class Guardian {
   }
 
   async #assess(requests: readonly Request[], signal: AbortSignal): Promise<Review> {
-    const ports = this.#ports;
-    const model = await ports.model();
-    const actions = requests.map(({ action }) => ports.mask(action));
-    const evidence = describeEvidence({ ...ports.context(), actions, reason: requests[0]?.verdict.why ?? "" });
+    const thread = this.#thread;
+    const model = await thread.model();
+    const actions = requests.map(({ action }) => maskAction(action, thread.mask));
+    const evidence = describeEvidence({ ...thread.context(), actions, reason: requests[0]?.verdict.why ?? "" });
     const messages: Message[] = [{ role: "user", content: [{ type: "text", text: evidence }] }];
-    const request = { instructions: GUARDIAN_INSTRUCTIONS, messages, tools: ports.tools(), cacheKey: ports.cacheKey };
+    const request = { instructions: GUARDIAN_INSTRUCTIONS, messages, tools: thread.tools(), cacheKey: thread.cacheKey };
 
     for (let [steps, unreadable] = [0, 0]; steps < MAX_STEPS && unreadable < MAX_UNREADABLE; steps++) {
       const { content, stop } = await model.respond(request, () => {}, signal);
@@ -114,7 +117,7 @@ export class Guardian {
       if (review) return review;
       if (calls.length > 0 && stop === "finished") {
         messages.push({ role: "assistant", model: model.id, content });
-        for (const call of calls) messages.push(await ports.inspect(call, signal));
+        for (const call of calls) messages.push(await thread.inspect(call, signal));
       } else {
         unreadable++;
       }

@@ -1,7 +1,7 @@
 import { countTokens, truncate } from "../../base/truncate.ts";
 import type { Message } from "../../models/model.ts";
 import type { Action } from "../../protocol/app/approvals.ts";
-import type { Settings } from "../../protocol/app/settings.ts";
+import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 
 export const GUARDIAN_INSTRUCTIONS = `You are Guardian. A coding agent wants to do something that would normally need the user's approval, and you answer in the user's place.
 
@@ -66,7 +66,7 @@ function transcriptOf(messages: readonly Message[]): string {
 export interface Evidence {
   messages: readonly Message[];
   workspace: string;
-  settings: Settings;
+  settings: ThreadSettings;
   actions: readonly Action[];
   reason: string;
 }

@@ -16,7 +16,7 @@ export class EditOrder {
 
   /** True of each line with an event that `apply` has a use for. */
   static concerns(line: string): boolean {
-    return line.includes('"turn/started"') || (line.includes('"item/updated"') && line.includes('"allowedBecause"'));
+    return line.includes('"turn/started"') || (line.includes('"item/updated"') && line.includes('"commandExecution"'));
   }
 
   /** One command for each cell, or turn, in which any ran. */

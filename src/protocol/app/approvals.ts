@@ -3,7 +3,7 @@ import { CellId, ItemId, RequestId } from "../ids.ts";
 import { Access } from "./access.ts";
 import { FileChange } from "./changes.ts";
 
-/** The effect that a tool call would have. Paths are absolute, with symbolic links resolved. */
+/** The effect that a question is about. Paths are absolute, with symbolic links resolved. */
 export const Action = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("command"),
@@ -30,8 +30,13 @@ export const Action = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("read"), path: z.string() }),
   /** One edit, of any number of files. In a question it has its diffs, unless it would fail. */
   z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),
+  /** Saving these files in the editor before a command runs. `decline` runs the command without saving them. */
+  z.object({ kind: z.literal("save"), paths: z.array(z.string()) }),
 ]);
 export type Action = z.infer<typeof Action>;
+
+/** The actions that tools plan, and that policy rules on. */
+export type ToolAction = Exclude<Action, { kind: "save" }>;
 
 export const Approval = z.object({
   requestId: RequestId,

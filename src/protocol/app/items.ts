@@ -82,6 +82,8 @@ const call = {
   /** When it was made and, once it has been let through, when it began to run. */
   startedAtMs: z.number(),
   durationMs: z.number().nullable(),
+  /** Once it runs: the rule, setting or answer that let it. */
+  allowedBecause: z.string().optional(),
   review: Review.optional(),
   cuts: z.array(Cut).optional(),
 };
@@ -94,8 +96,7 @@ export const CommandItem = z.object({
   /** The end of a long output. */
   aggregatedOutput: z.string(),
   exitCode: z.int().nullable(),
-  /** Once it runs: the rule, setting or answer that let it, and whether it runs with no sandbox. */
-  allowedBecause: z.string().optional(),
+  /** Once it runs: whether that is with no sandbox. */
   unconfined: z.boolean().optional(),
 });
 export type CommandItem = z.infer<typeof CommandItem>;
@@ -142,4 +143,8 @@ export type Item = z.infer<typeof Item>;
 
 export function isCall(item: Item): item is CallItem {
   return item.type === "commandExecution" || item.type === "toolCall" || item.type === "fileChange";
+}
+
+export function changesSomething(call: CallItem): boolean {
+  return call.type !== "toolCall" || !call.readOnly;
 }

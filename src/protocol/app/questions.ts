@@ -32,6 +32,9 @@ export interface Question {
   always: string[];
   /** The ways to say yes, the most fitting first. */
   accepts: Decision[];
+  labels: Record<Decision, string>;
+  /** A no stops the call, so it can come with a reason for the model. */
+  takesReason: boolean;
 }
 
 export const DECISION_LABELS: Record<Decision, string> = {
@@ -42,6 +45,8 @@ export const DECISION_LABELS: Record<Decision, string> = {
   decline: "Deny",
   cancel: "Stop",
 };
+
+const SAVE_LABELS = { ...DECISION_LABELS, accept: "Save and Run", decline: "Run Without Saving" };
 
 export function describeAccess(access: Access): { title: string; text: string } {
   switch (access.type) {
@@ -71,6 +76,8 @@ function titleOf(action: Action, count: number): string {
       return `Read ${these("path")}?`;
     case "write":
       return `Write ${these("file")}?`;
+    case "save":
+      return `Save ${these("file")} before a command runs?`;
   }
 }
 
@@ -117,6 +124,8 @@ function subjectsOf(action: Action): Subject | Subject[] {
       return subject(callText(action.tool, action.input));
     case "read":
       return subject(action.path);
+    case "save":
+      return action.paths.map((path) => subject(path));
     case "write": {
       const diffs = new Map(action.changes?.map((change) => [change.path, diffOf(change)]));
       return action.paths.map((path) => ({ ...subject(path), diff: diffs.get(path) || null }));
@@ -124,20 +133,28 @@ function subjectsOf(action: Action): Subject | Subject[] {
   }
 }
 
-export function describeApproval({ calls, reason, always, coversCell }: Approval): Question {
+function acceptsOf({ calls: [first], always, coversCell }: Approval): Decision[] {
+  if (first?.action.kind === "save") return ["accept"];
+  const forGood: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
+  // Allowing a host or a folder for one command would only bring the question back with the next.
+  if (first?.action.kind === "access") return [...forGood, "acceptForSession"];
+  return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...forGood];
+}
+
+export function describeApproval(approval: Approval): Question {
+  const { calls, reason, always } = approval;
   const actions = calls.map(({ action }) => action);
   const first = actions[0] as Action;
   const subjects = actions.flatMap(subjectsOf);
-  const once: Decision[] = coversCell ? ["accept", "acceptForCell"] : ["accept"];
   const groups = Map.groupBy(subjects, (subject) => JSON.stringify(subject));
-  const lasting: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   return {
     title: titleOf(first, subjects.length),
     subjects: Array.from(groups.values(), (same) => ({ ...(same[0] as Subject), times: same.length })),
     reason: revealHidden(reason),
     always: always.map(revealHidden),
-    // An opening is asked for once: allowing it for one command would only bring the question back.
-    accepts: first.kind === "access" ? [...lasting, "acceptForSession"] : [...once, "acceptForSession", ...lasting],
+    accepts: acceptsOf(approval),
+    labels: first.kind === "save" ? SAVE_LABELS : DECISION_LABELS,
+    takesReason: first.kind !== "save",
   };
 }
 

@@ -17,5 +17,14 @@ export const ThreadOptions = z
   .partial();
 export type ThreadOptions = z.infer<typeof ThreadOptions>;
 
-/** The settings that a thread works under. */
-export type ThreadSettings = Settings & Pick<ThreadOptions, "plan" | "instructions">;
+declare const OF_THREAD: unique symbol;
+
+/**
+ * The settings that one thread works under. The user's own settings lack its sandbox mode and plan mode, so the brand
+ * keeps them from being passed in its place.
+ */
+export type ThreadSettings = Settings & Pick<ThreadOptions, "plan" | "instructions"> & { readonly [OF_THREAD]: true };
+
+export function threadSettings(user: Settings, options: ThreadOptions): ThreadSettings {
+  return { ...user, ...options } as ThreadSettings;
+}

@@ -16,8 +16,6 @@ export interface Buffers {
   edit(path: string, before: string, after: string): Promise<boolean>;
   /** Rejects if a file could not be saved. */
   save(paths: readonly string[]): Promise<void>;
-  /** Asks the person whether to save these before a command runs. It saves nothing itself. */
-  offerSave(paths: readonly string[], signal: AbortSignal): Promise<boolean>;
   watchFormatting(listener: (save: FormattedSave) => void): { dispose(): void };
   /** These have just been written, made or removed, on disk or in a buffer. */
   written(paths: readonly string[]): void;

@@ -4,7 +4,8 @@ import { sha256 } from "../../os/digest.ts";
 import { ancestry, displayPath, resolvePath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
-import type { CallPorts, PlannedCall, ToolContext } from "../tool.ts";
+import type { PlannedWrite } from "../planned-call.ts";
+import type { ToolContext } from "../tool.ts";
 import { commit, pathLocks, type Write } from "./commit.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
@@ -18,10 +19,6 @@ export interface EditRequest<Output> {
   subject: string;
   result(changes: FileChange[]): Output;
 }
-
-type PlannedEdit<Output> = Omit<PlannedCall<Output>, "run"> & {
-  run(ports: Pick<CallPorts, "journal" | "changed">, signal: AbortSignal): Promise<Output>;
-};
 
 const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
@@ -74,7 +71,7 @@ function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
 export async function planEdits<Output>(
   request: EditRequest<Output>,
   { cwd, buffers }: Pick<ToolContext, "cwd" | "buffers">,
-): Promise<PlannedEdit<Output>> {
+): Promise<PlannedWrite<Output>> {
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
   requireNoneThroughDeleted(request.edits, cwd);
@@ -88,6 +85,7 @@ export async function planEdits<Output>(
   const paths = [...claimed];
   let shown: string[] | undefined;
   return {
+    kind: "write",
     action: { kind: "write", paths },
     subject: request.subject,
     async preview() {
@@ -101,7 +99,7 @@ export async function planEdits<Output>(
           const { writes, changes, discarding } = await workOut(edits, buffers);
           if (shown) requireAsShown(discarding, shown);
           signal.throwIfAborted();
-          if (writes.length > 0) await commit(writes, journal(), buffers);
+          if (writes.length > 0) await commit(writes, journal, buffers);
           changed(changes);
           return request.result(changes);
         }, signal),

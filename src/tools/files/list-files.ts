@@ -17,9 +17,10 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
     async plan(input, { cwd, mayReveal }) {
       const scope = planScope(input, cwd);
       return {
+        kind: "read",
         action: { kind: "read", path: scope.root },
         subject: [input.glob, input.path].filter(Boolean).join(" in ") || ".",
-        run: (_reporter, signal) =>
+        run: (signal) =>
           searches.run(async () => {
             const walk = await startWalk(ripgrepPath, scope, cwd);
             const files = await findFiles(walk, scope.filter, signal);

@@ -7,9 +7,11 @@ import { cannot, requireFile } from "../../os/file-errors.ts";
 import { confirmOpenedAt, resolvePath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import type { Buffers } from "../edits/buffers.ts";
+import { pathLocks } from "../edits/commit.ts";
 import { decodeFile } from "../edits/encoding.ts";
+import type { SeenFiles } from "../edits/seen.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "../limits.ts";
-import type { Tool } from "../tool.ts";
+import type { ThreadTool } from "../tool.ts";
 import { LINE_RANGE, selectLines } from "./line-range.ts";
 
 const Input = toolArguments({
@@ -58,24 +60,29 @@ async function readText(
   throw new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
 }
 
-export const readFile: Tool<Input, string> = {
+export const readFile: ThreadTool<{ seen: SeenFiles }, Input, string> = {
   name: "read_file",
   description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
   input: Input,
   output: z.string(),
-  async plan(input, { cwd, buffers, seen }) {
-    const path = resolvePath(cwd, input.path);
-    return {
-      action: { kind: "read", path },
-      subject: input.path,
-      async run({ origin }, signal) {
-        const unsaved = buffers?.unsavedText(path);
-        const whole = unsaved ?? (await readText(path, input.path, buffers, signal));
-        const text = selectLines(whole, input.path, input);
-        if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined, signal);
-        return text;
-      },
-    };
-  },
+  open: ({ seen }) => ({
+    async plan(input, { cwd, buffers, origin }) {
+      const path = resolvePath(cwd, input.path);
+      return {
+        kind: "read",
+        action: { kind: "read", path },
+        subject: input.path,
+        // The lock keeps an edit from landing between the read and `seen` hearing of it.
+        run: (signal) =>
+          pathLocks.run([path], async () => {
+            const unsaved = buffers?.unsavedText(path);
+            const whole = unsaved ?? (await readText(path, input.path, buffers, signal));
+            const text = selectLines(whole, input.path, input);
+            if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined, signal);
+            return text;
+          }),
+      };
+    },
+  }),
   format: (text) => text || "(empty file)",
 };

@@ -116,9 +116,10 @@ export function search(ripgrepPath: string): Tool<z.infer<typeof Input>, Match[]
     async plan(input, context) {
       const scope = planScope(input, context.cwd);
       return {
+        kind: "read",
         action: { kind: "read", path: scope.root },
         subject: [input.pattern, input.glob, input.path].filter(Boolean).join(" in "),
-        run: (_reporter, signal) =>
+        run: (signal) =>
           searches.run(async () => {
             const walk = await startWalk(ripgrepPath, scope, context.cwd);
             return findMatches(walk, scope, input.pattern, context, signal);

@@ -1,10 +1,13 @@
+import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { resolvePath } from "../../os/paths.ts";
+import type { EventSink } from "../../protocol/app/events.ts";
 import { ImageDetail } from "../../protocol/content.ts";
+import type { ItemId } from "../../protocol/ids.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
-import type { Tool } from "../tool.ts";
+import type { ThreadTool } from "../tool.ts";
 import { readBytes } from "./read-file.ts";
 
 /** In base64 this is the 5 MB that the strictest provider takes. A larger one would fail every later request. */
@@ -27,22 +30,26 @@ export async function readImage(path: string, name: string, signal: AbortSignal)
   return `data:image/${format};base64,${bytes.toString("base64")}`;
 }
 
-export const viewImage: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
+export const viewImage: ThreadTool<{ events: EventSink }, z.infer<typeof Input>, z.infer<typeof Output>> = {
   name: "view_image",
   description: "Reads a PNG, JPEG, GIF or WebP file. In a cell, pass the result to image() to see it.",
   input: Input,
   output: Output,
-  async plan({ path: name, detail }, { cwd }) {
-    const path = resolvePath(cwd, name);
-    return {
-      action: { kind: "read", path },
-      subject: name,
-      async run(ports, signal) {
-        const url = await readImage(path, name, signal);
-        ports.showImage(path);
-        return { image_url: url, detail };
-      },
-    };
-  },
+  open: ({ events }) => ({
+    async plan({ path: name, detail }, { cwd, origin: { turnId, cellId } }) {
+      const path = resolvePath(cwd, name);
+      return {
+        kind: "read",
+        action: { kind: "read", path },
+        subject: name,
+        async run(signal) {
+          const url = await readImage(path, name, signal);
+          const item = { type: "imageView", id: randomUUID() as ItemId, cellId, path } as const;
+          events.emit({ method: "item/completed", params: { turnId, item } });
+          return { image_url: url, detail };
+        },
+      };
+    },
+  }),
   format: ({ image_url, detail }) => [{ type: "image", url: image_url, detail }],
 };

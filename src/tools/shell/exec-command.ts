@@ -8,9 +8,10 @@ import { SystemText, toolArguments } from "../arguments.ts";
 import { patchInCommand, patchRequest } from "../edits/apply-patch.ts";
 import { planEdits } from "../edits/plan.ts";
 import { commands } from "../limits.ts";
-import type { Tool } from "../tool.ts";
+import type { CommandEffects } from "../planned-call.ts";
+import type { ThreadTool } from "../tool.ts";
 import { CommandResult, formatResult, instantResult } from "./result.ts";
-import type { CommandPorts } from "./session.ts";
+import type { ShellSessions } from "./sessions.ts";
 import { findShell, shellCommand } from "./shells.ts";
 
 /** What the system lets one argument hold, less what we add to it. */
@@ -45,54 +46,62 @@ async function requireFolder(path: string): Promise<void> {
   throw new CodeModeError("invalid_input", `workdir must be a folder, and ${path} is not.`);
 }
 
-export const execCommand: Tool<z.infer<typeof Input>, CommandResult> = {
+export const execCommand: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof Input>, CommandResult> = {
   name: "exec_command",
   description:
     `Runs a ${IS_WINDOWS ? "PowerShell" : "shell"} command and waits for its end, however long. ` +
     "A non-zero exit is a result, not an error. With yield_time_ms or tty it may return a session_id for write_stdin instead.",
   input: Input,
   output: CommandResult,
-  async plan(input, context) {
-    const { cwd: folder, settings, sessions } = context;
-    const inline = patchInCommand(input.cmd);
-    if (inline) {
-      const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
-      const patch = patchRequest(inline.patch, base === folder ? "" : base);
-      return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
-    }
-    const { cmd, login = false, tty = false, justification } = input;
-    if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
-      const message = `cmd is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;
-      throw new CodeModeError("limit_exceeded", message);
-    }
-    const shell = findShell(input.shell);
-    const cwd = resolvePath(folder, input.workdir || ".");
-    await requireFolder(cwd);
-    const command = shellCommand(cmd, { shell, cwd, login, tty, passed: settings["commands.passEnvironment"] });
-    const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));
-
-    async function execute(ports: CommandPorts, signal: AbortSignal): Promise<CommandResult> {
-      confirmUnmoved(cwd);
-      const session = await sessions.start(command, ports, signal).catch(cannot("start a shell in", cwd));
-      try {
-        return await session.collect({ ms: yieldMs, maxTokens: input.max_output_tokens, enough: ports.enough }, signal);
-      } finally {
-        if (signal.aborted) await session.stop(messageOf(signal.reason));
-        else sessions.release(session);
+  open: ({ sessions }) => ({
+    async plan(input, context) {
+      const { cwd: folder, settings, origin } = context;
+      const inline = patchInCommand(input.cmd);
+      if (inline) {
+        const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
+        const patch = patchRequest(inline.patch, base === folder ? "" : base);
+        return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
       }
-    }
-    return {
-      action: {
+      const { cmd, login = false, tty = false, justification } = input;
+      if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
+        const message = `cmd is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;
+        throw new CodeModeError("limit_exceeded", message);
+      }
+      const shell = findShell(input.shell);
+      const cwd = resolvePath(folder, input.workdir || ".");
+      await requireFolder(cwd);
+      const command = shellCommand(cmd, { shell, cwd, login, tty, passed: settings["commands.passEnvironment"] });
+      const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));
+
+      async function execute(effects: CommandEffects, signal: AbortSignal): Promise<CommandResult> {
+        confirmUnmoved(cwd);
+        const session = await sessions.start(command, origin, effects, signal).catch(cannot("start a shell in", cwd));
+        try {
+          return await session.collect(
+            { ms: yieldMs, maxTokens: input.max_output_tokens, waitEnded: effects.waitEnded },
+            signal,
+          );
+        } finally {
+          if (signal.aborted) await session.stop(messageOf(signal.reason));
+          else sessions.release(session);
+        }
+      }
+      return {
         kind: "command",
-        command: cmd,
-        cwd,
-        unconfined: input.sandbox_permissions === "require_escalated",
-        justification,
-      },
-      subject: cmd,
-      shell: { argv: command.argv, suggestedPrefix: input.prefix_rule },
-      run: (ports, signal) => sessions.slots.run(() => commands.run(() => execute(ports, signal), signal), signal),
-    };
-  },
+        action: {
+          kind: "command",
+          command: cmd,
+          cwd,
+          unconfined: input.sandbox_permissions === "require_escalated",
+          justification,
+        },
+        subject: cmd,
+        shell: { argv: command.argv, suggestedPrefix: input.prefix_rule },
+        run: (effects, signal) =>
+          sessions.slots.run(() => commands.run(() => execute(effects, signal), signal), signal),
+      };
+    },
+    dispose: (why) => sessions.stop(() => true, why),
+  }),
   format: formatResult,
 };

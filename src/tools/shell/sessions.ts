@@ -1,8 +1,11 @@
 import { randomInt } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
+import type { Mask } from "../../base/mask.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
-import { type CommandPorts, type ShellCommand, ShellSession } from "./session.ts";
+import type { CommandEffects } from "../planned-call.ts";
+import type { CallOrigin } from "../tool.ts";
+import { type ShellCommand, ShellSession } from "./session.ts";
 
 const MAX_BACKGROUND = 64;
 /** A quarter of what all threads share, so that one with slow commands holds up no other. */
@@ -12,30 +15,32 @@ const MAX_UNREAD = 16;
 /** A process tree is seen to be gone a moment after its shell, so only one that stays longer is listed. */
 const LINGERING_MS = 750;
 
-export interface SessionsPorts {
-  events: EventSink;
-  mask(text: string): string;
-}
-
 /** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
 export class ShellSessions {
   readonly slots: Limiter = new Limiter(MAX_AWAITED);
-  readonly #ports: SessionsPorts;
+  readonly #events: EventSink;
+  readonly #mask: Mask;
   /** Those with a process left. */
   readonly #alive = new Set<ShellSession>();
   readonly #listed = new Set<ShellSession>();
   /** Those whose id a caller was given, until it has had their exit code. */
   readonly #addressable = new Map<number, ShellSession>();
 
-  constructor(ports: SessionsPorts) {
-    this.#ports = ports;
+  constructor(events: EventSink, mask: Mask) {
+    this.#events = events;
+    this.#mask = mask;
   }
 
   get hasBackground(): boolean {
     return this.#listed.size > 0;
   }
 
-  async start(command: ShellCommand, ports: CommandPorts, signal: AbortSignal): Promise<ShellSession> {
+  async start(
+    command: ShellCommand,
+    origin: CallOrigin,
+    effects: CommandEffects,
+    signal: AbortSignal,
+  ): Promise<ShellSession> {
     if (this.#listed.size >= MAX_BACKGROUND) {
       throw new CodeModeError(
         "limit_exceeded",
@@ -43,13 +48,13 @@ export class ShellSessions {
       );
     }
     // Random, so that an id from before a reload does not reach another process.
-    const session = new ShellSession(randomInt(1000, 2 ** 31), command, ports, (text) => this.#ports.mask(text));
+    const session = new ShellSession(randomInt(1000, 2 ** 31), command, origin, effects, this.#mask);
     const { gone } = await session.start(signal);
     this.#alive.add(session);
     void gone.then(() => {
       this.#alive.delete(session);
       if (this.#listed.delete(session))
-        this.#ports.events.emit({ method: "process/ended", params: { sessionId: session.id } });
+        this.#events.emit({ method: "process/ended", params: { sessionId: session.id } });
     });
     return session;
   }
@@ -84,7 +89,7 @@ export class ShellSessions {
   #list(session: ShellSession): void {
     if (!this.#alive.has(session) || this.#listed.has(session)) return;
     this.#listed.add(session);
-    const process = { sessionId: session.id, command: this.#ports.mask(session.command.text), startedAtMs: Date.now() };
-    this.#ports.events.emit({ method: "process/started", params: { process } });
+    const process = { sessionId: session.id, command: this.#mask.apply(session.command.text), startedAtMs: Date.now() };
+    this.#events.emit({ method: "process/started", params: { process } });
   }
 }

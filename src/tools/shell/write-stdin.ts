@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { toolArguments } from "../arguments.ts";
-import type { Tool } from "../tool.ts";
+import type { ThreadTool } from "../tool.ts";
 import { CommandResult, formatResult } from "./result.ts";
+import type { ShellSessions } from "./sessions.ts";
 
 const CTRL_C = "\u0003";
 const MIN_YIELD_MS = 250;
@@ -26,35 +27,38 @@ const Input = toolArguments({
   max_output_tokens: z.int().min(0).optional(),
 });
 
-export const writeStdin: Tool<z.infer<typeof Input>, CommandResult> = {
+export const writeStdin: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof Input>, CommandResult> = {
   name: "write_stdin",
   description:
     "Types into a session that exec_command left running, or with no chars only waits, and gives its new output.",
   input: Input,
   output: CommandResult,
-  async plan({ session_id, chars = "", yield_time_ms, max_output_tokens }, { sessions }) {
-    const session = sessions.find(session_id);
-    const { text: command, argv, launch } = session.command;
-    if (!launch.tty && chars !== "" && chars !== CTRL_C) {
-      throw new CodeModeError(
-        "invalid_input",
-        `Session ${session_id} has no terminal. Run the command again with tty: true.`,
-      );
-    }
-    return {
-      action: { kind: "input", text: chars, command, unconfined: session.ports.unconfined },
-      subject: chars === "" ? command : `${JSON.stringify(chars)} into ${command}`,
-      shell: { argv },
-      async run({ enough }, signal) {
-        if (launch.tty) session.write(chars);
-        else if (chars === CTRL_C) await session.stop("Stopped by write_stdin.");
-        const pollMs = session.expectedToEnd ? Infinity : POLL_MS;
-        const ms = Math.max(MIN_YIELD_MS, yield_time_ms ?? (chars === "" ? pollMs : 0));
-        const result = await session.collect({ ms, maxTokens: max_output_tokens, enough }, signal);
-        sessions.release(session);
-        return result;
-      },
-    };
-  },
+  open: ({ sessions }) => ({
+    async plan({ session_id, chars = "", yield_time_ms, max_output_tokens }) {
+      const session = sessions.find(session_id);
+      const { text: command, argv, launch } = session.command;
+      if (!launch.tty && chars !== "" && chars !== CTRL_C) {
+        throw new CodeModeError(
+          "invalid_input",
+          `Session ${session_id} has no terminal. Run the command again with tty: true.`,
+        );
+      }
+      return {
+        kind: "input",
+        action: { kind: "input", text: chars, command, unconfined: session.unconfined },
+        subject: chars === "" ? command : `${JSON.stringify(chars)} into ${command}`,
+        shell: { argv },
+        async run({ waitEnded }, signal) {
+          if (launch.tty) session.write(chars);
+          else if (chars === CTRL_C) await session.stop("Stopped by write_stdin.");
+          const pollMs = session.expectedToEnd ? Infinity : POLL_MS;
+          const ms = Math.max(MIN_YIELD_MS, yield_time_ms ?? (chars === "" ? pollMs : 0));
+          const result = await session.collect({ ms, maxTokens: max_output_tokens, waitEnded }, signal);
+          sessions.release(session);
+          return result;
+        },
+      };
+    },
+  }),
   format: formatResult,
 };

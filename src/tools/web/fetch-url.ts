@@ -8,7 +8,8 @@ import { CodeModeError, messageOf } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { toolArguments } from "../arguments.ts";
 import { fetches, MAX_BYTES, MAX_SIZE } from "../limits.ts";
-import type { CallPorts, Tool } from "../tool.ts";
+import type { FetchEffects } from "../planned-call.ts";
+import type { Tool } from "../tool.ts";
 import { htmlReader, plainReader } from "./page-text.ts";
 
 const MAX_REDIRECTS = 10;
@@ -50,9 +51,9 @@ async function readText(response: IncomingMessage, url: URL): Promise<string> {
   return reader.end();
 }
 
-async function fetchPage(url: URL, ports: CallPorts, signal: AbortSignal, redirects = 0): Promise<Page> {
+async function fetchPage(url: URL, effects: FetchEffects, signal: AbortSignal, redirects = 0): Promise<Page> {
   if (url.username || url.password) throw new Error("a URL may hold no user name or password");
-  const response = await ports.get(url, HEADERS, signal);
+  const response = await effects.get(url, HEADERS, signal);
   const { statusCode: status = 0, headers } = response;
   try {
     if (!REDIRECTS.has(status) || !headers.location)
@@ -64,7 +65,7 @@ async function fetchPage(url: URL, ports: CallPorts, signal: AbortSignal, redire
   const next = URL.parse(headers.location, url.href);
   if (!next || !WebUrl.safeParse(next.href).success)
     throw new Error("it redirects to something that is not a web page");
-  return fetchPage(next, ports, signal, redirects + 1);
+  return fetchPage(next, effects, signal, redirects + 1);
 }
 
 export const fetchUrl: Tool<z.infer<typeof Input>, Page> = {
@@ -79,8 +80,9 @@ export const fetchUrl: Tool<z.infer<typeof Input>, Page> = {
       throw new CodeModeError("tool_failed", `Cannot fetch ${url}: ${cause.replace(/\.?$/, ".")}`);
     }
     return {
+      kind: "fetch",
       subject: url,
-      run: (ports, signal) => fetches.run(() => fetchPage(new URL(url), ports, signal).catch(explain), signal),
+      run: (effects, signal) => fetches.run(() => fetchPage(new URL(url), effects, signal).catch(explain), signal),
     };
   },
   format: ({ url, status, text }) => `${status} ${url}\n\n${text}`,

@@ -187,6 +187,10 @@ test.for<[string, (request: MockRequest, file: string) => void]>([
   ["a patch in a string", (request, file) => request.exec(`await tools.apply_patch(${JSON.stringify(patchOf(file))})`)],
   ["a cell", (request, file) => request.exec(`await tools.write_file({ path: "${file}", content: "web/b.ts" })`)],
   [
+    "a path that a cell computes",
+    (request, file) => request.exec(`await tools.write_file({ path: atob("${btoa(file)}"), content: "" })`),
+  ],
+  [
     "a cell's loop",
     (request, file) => request.exec(`for (const path of ["${file}"]) await tools.write_file({ path, content: "" })`),
   ],
@@ -200,11 +204,46 @@ test.for<[string, (request: MockRequest, file: string) => void]>([
   async function attempt(file: string) {
     edit(request, file);
     request = await model.next();
-    return [existsSync(path.join(cwd, file)), request.lastOutput === HELD_BACK, rulesIn(request.body)];
+    return [existsSync(path.join(cwd, file)), request.lastOutput.includes(HELD_BACK), rulesIn(request.body)];
   }
   expect(await attempt("same/a.py")).toEqual([true, false, ["root"]]);
   expect(await attempt("api/src/a.py")).toEqual([false, true, ["root", "api"]]);
   expect(await attempt("api/src/a.py")).toEqual([true, false, ["root", "api"]]);
+});
+
+test("what follows an edit that is held back does not run, and nobody is asked about the edit", async () => {
+  const owner = await startOwner({ "approvals.policy": "untrusted" });
+  write(owner.cwd, { "api/AGENTS.md": "RULE_api" });
+  const thread = await owner.newThread();
+  await thread.send("Go");
+
+  const next = await owner.step(
+    await owner.model.next(),
+    `await tools.write_file({ path: "api/a", content: "" }).catch(() => {});
+    await tools.exec_command({ cmd: "touch b" });`,
+  );
+
+  expect([next.lastOutput.includes(HELD_BACK), rulesIn(next.body)]).toEqual([true, ["api"]]);
+  const calls = [...thread.items("fileChange"), ...thread.items("commandExecution")];
+  expect(calls.map(({ status }) => status)).toEqual(["declined", "declined"]);
+});
+
+test("a rule with paths holds back the first edit that it applies to, and no other", async () => {
+  const run = await begin({ "workspace/.github/instructions/ts.instructions.md": "---\napplyTo: **/*.ts\n---\nRULE_ts" });
+  const written = async (file: string) => {
+    const told = await run.call("write_file", { path: file, content: "" });
+    return [existsSync(path.join(run.cwd, file)), rulesIn(told)];
+  };
+  expect(await written("a.py")).toEqual([true, []]);
+  expect(await written("a.ts")).toEqual([false, ["ts"]]);
+  expect(await written("a.ts")).toEqual([true, []]);
+});
+
+test("a cell that the person runs is not held back by instructions", async () => {
+  const owner = await startOwner();
+  write(owner.cwd, { "api/AGENTS.md": "RULE_api" });
+  const { error } = await (await owner.newThread()).run('await tools.write_file({ path: "api/a", content: "" })');
+  expect([error, existsSync(path.join(owner.cwd, "api/a"))]).toEqual([null, true]);
 });
 
 test("a change reaches the model in a note, and the system prompt stays the same, also after a reload", async () => {

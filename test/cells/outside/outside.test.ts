@@ -120,15 +120,15 @@ test("an outside tool never takes the place of one of ours", async () => {
   const names = ["read_file", "read-file", "exec", "wait", "call_tool", "search_tools", "twice", "twice"];
   const tools = names.map((name) => outsideTool("a", name, { name }));
   const { thread } = await catalogWith(tools);
-  expect(thread.current().outside).toEqual([tools[6]]);
+  expect(tools.filter((tool) => thread.forCell().find(tool.name) === tool)).toEqual([tools[6]]);
   expect(thread.resolve("read_file", "{}").tool.outside).toBeUndefined();
 });
 
 test("a catalog is kept until a source's list changes", async () => {
   const { thread } = await catalogWith(manyTools());
-  const before = [thread.current(), thread.current().offered, thread.offer("codeMode")];
+  const before = [thread.forCell().offered, thread.offer("codeMode")];
   await thread.prepare(new AbortController().signal);
-  [thread.current(), thread.current().offered, thread.offer("codeMode")].forEach((now, at) =>
+  [thread.forCell().offered, thread.offer("codeMode")].forEach((now, at) =>
     expect(now).toBe(before[at]),
   );
 });

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { ToolRegistry, type ToolsMemory } from "../../../src/cells/catalog/tool-registry.ts";
+import { ToolRegistry } from "../../../src/cells/catalog/tool-registry.ts";
+import { ThreadCatalog } from "../../../src/cells/catalog/thread-catalog.ts";
 import { builtinTools } from "../../../src/tools/builtin.ts";
 import type { Tool, ToolSource } from "../../../src/tools/tool.ts";
 
@@ -14,7 +15,7 @@ export function outsideTool(server: string, own: string, more: any = {}): Tool {
     input: z.unknown(),
     output: z.unknown(),
     outside: { server, inputSchema, ...rest },
-    plan: async (input) => ({ subject: "", run: async () => ({ called: name, input }) }),
+    plan: async (input) => ({ kind: "internal", subject: "", run: async () => ({ called: name, input }) }),
     format: (output) => JSON.stringify(output),
   };
 }
@@ -27,9 +28,9 @@ export function sourceOf(tools: readonly Tool[]) {
 /** A thread's catalog with no owner around it. */
 export async function catalogWith(tools: readonly Tool[]) {
   let told = {};
-  const memory: ToolsMemory = { recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
-  const catalogs = new ToolRegistry({ everyday: builtinTools("bin"), forCells: [], sources: [sourceOf(tools)] });
-  const thread = catalogs.forThread("/", () => {}, memory);
+  const memory = { note() {}, recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
+  const catalogs = new ToolRegistry(builtinTools("bin"), [], [sourceOf(tools)]);
+  const thread = new ThreadCatalog(catalogs, "/", new Map(), memory);
   await thread.prepare(new AbortController().signal);
   return { catalogs, thread };
 }

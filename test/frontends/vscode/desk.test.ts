@@ -21,7 +21,7 @@ function openDesk() {
     }),
   );
   const desk = new ApprovalDesk(client, {
-    notify: (text) =>
+    notify: ({ text }) =>
       new Promise((answer) => {
         toasts.get(text)?.();
         toasts.set(text, answer);

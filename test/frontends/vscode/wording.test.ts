@@ -1,6 +1,14 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { dialogFor, fitsDialog, notificationFor } from "../../../src/frontends/vscode/approvals/wording.ts";
+import * as wording from "../../../src/frontends/vscode/approvals/wording.ts";
+
+const { fitsDialog } = wording;
+
+function withChoices<Shown extends { buttons: wording.Buttons }>({ buttons, ...rest }: Shown) {
+  return { ...rest, choices: buttons.map(({ choice }) => choice) };
+}
+const notificationFor = (approval) => withChoices(wording.notificationFor(approval));
+const dialogFor = (approval) => withChoices(wording.dialogFor(approval));
 
 const asking = (...actions): any => ({
   calls: actions.map((action) => ({ action })),

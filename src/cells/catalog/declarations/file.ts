@@ -1,4 +1,4 @@
-import type { Tool } from "../../../tools/tool.ts";
+import type { ToolDeclaration } from "../../../tools/tool.ts";
 import { FULL, ToolWriter } from "./tools.ts";
 
 const GLOBALS = `type ContentBlock = { type: string; [more: string]: unknown };
@@ -43,7 +43,7 @@ declare function stream_settled<Value>(
 ): Promise<void>;`;
 
 /** A cell's globals and tools, for an editor. Timers, `console`, `URL` and their like come from its web library. */
-export function declarationFile(tools: readonly Tool[]): string {
+export function declarationFile(tools: readonly ToolDeclaration[]): string {
   const methods = tools.map((tool) => new ToolWriter(FULL).method(tool));
   return `${GLOBALS}\n\ninterface Tools {\n${methods.join("\n")}\n}\n`;
 }

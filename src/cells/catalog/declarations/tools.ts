@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { ModelTool } from "../../../models/model.ts";
-import type { Tool } from "../../../tools/tool.ts";
+import type { ToolDeclaration } from "../../../tools/tool.ts";
 import { providerSchema } from "./provider-schema.ts";
 import { type Detail, type Shape, shapeOf } from "./shape.ts";
 import { comment, oneLine } from "./text.ts";
@@ -13,7 +13,7 @@ export const FULL: Detail = { chars: 30_000, textChars: 4000, enumValues: 1000, 
 /** Our own limits lie beyond ordinary use, and each has its own error. */
 const OURS: Detail = { ...FULL, constraints: false };
 
-type Declared = Pick<Tool, "name" | "description" | "input" | "bareField" | "outside">;
+type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "outside">;
 
 function inputOf({ input, outside }: Declared, detail: Detail): Shape {
   return outside ? shapeOf(outside.inputSchema, detail) : shapeOf(z.toJSONSchema(input, { io: "input" }), OURS);
@@ -50,7 +50,7 @@ export class ToolWriter {
     this.#detail = detail;
   }
 
-  method(tool: Tool, parts: Parts = "all"): string {
+  method(tool: ToolDeclaration, parts: Parts = "all"): string {
     const { name, outside } = tool;
     const output = (): Shape =>
       outside ? shapeOf(outside.outputSchema, this.#detail) : shapeOf(z.toJSONSchema(tool.output), OURS);
@@ -65,7 +65,7 @@ export class ToolWriter {
     return this.#types.shorten(`interface Tools {\n${methods.join("\n")}\n}`);
   }
 
-  #args(tool: Tool): string {
+  #args(tool: ToolDeclaration): string {
     const shape = inputOf(tool, this.#detail);
     const needed = shape.kind === "object" ? shape.fields.some(({ required }) => required) : shape.kind !== "unknown";
     return `args${needed ? "" : "?"}: ${this.#types.write(shape)}`;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CodeModeError } from "../../../base/errors.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
-import type { Tool } from "../../../tools/tool.ts";
+import type { Tool, ToolDeclaration } from "../../../tools/tool.ts";
 import { BRIEF, FULL, ToolWriter } from "../declarations/tools.ts";
 import { ToolSearch } from "./search.ts";
 import { serverOf } from "./servers.ts";
@@ -22,6 +22,7 @@ function searchTools(search: ToolSearch): Tool<z.infer<typeof SearchInput>, z.in
     input: SearchInput,
     output: Found,
     plan: async ({ query = "", server, limit, offset }) => ({
+      kind: "internal",
       subject: query || (server ?? ""),
       async run() {
         const matches = (await search.find(query)).filter(
@@ -41,13 +42,14 @@ function searchTools(search: ToolSearch): Tool<z.infer<typeof SearchInput>, z.in
   };
 }
 
-function describeTools(find: (name: string) => Promise<Tool>): Tool<z.infer<typeof DescribeInput>, string> {
+function describeTools(find: (name: string) => Promise<ToolDeclaration>): Tool<z.infer<typeof DescribeInput>, string> {
   return {
     name: "describe_tools",
     description: "Gives the whole declarations of tools, by their full names.",
     input: DescribeInput,
     output: z.string(),
     plan: async ({ names }) => ({
+      kind: "internal",
       subject: names.join(", "),
       async run() {
         const writer = new ToolWriter(FULL);
@@ -66,9 +68,9 @@ export function noSuchTool(name: string, near: readonly Tool[] = []): CodeModeEr
 }
 
 /** The tools that find the `outside` ones. */
-export function finders(outside: readonly Tool[], byName: (name: string) => Tool | undefined): Tool[] {
+export function finders(outside: readonly Tool[], byName: (name: string) => ToolDeclaration | undefined): Tool[] {
   const search = new ToolSearch(outside);
-  async function find(name: string): Promise<Tool> {
+  async function find(name: string): Promise<ToolDeclaration> {
     const tool = byName(name.replace(/^tools\./, ""));
     if (!tool) throw noSuchTool(name, (await search.find(name)).slice(0, 3));
     return tool;

@@ -2,12 +2,12 @@ import type { Approval } from "../../../protocol/app/approvals.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { AppNotification } from "../../../protocol/app/methods.ts";
 import type { RequestId, ThreadId } from "../../../protocol/ids.ts";
-import { type Choice, notificationFor, REMINDER } from "./wording.ts";
+import { type Choice, type Notification, notificationFor, REMINDER } from "./wording.ts";
 
 /** The editor's ways of asking. Each gives `undefined` when it is dismissed. */
 export interface ApprovalPrompts {
   /** A notification, which takes no focus and cannot be taken back. One with the same text replaces it. */
-  notify(text: string, choices: readonly Choice[]): Promise<Choice | undefined>;
+  notify(notification: Notification): Promise<Choice | undefined>;
   /** Shows the exact action. Only ever called at the person's request. */
   review(approval: Approval): Promise<Choice | undefined>;
   askReason(): Promise<string | undefined>;
@@ -81,8 +81,7 @@ export class ApprovalDesk {
 
   async #ask(question: Question): Promise<void> {
     const onlyRemind = this.#leftBehind++ >= MOST_LEFT_BEHIND;
-    const { text, choices } = onlyRemind ? REMINDER : notificationFor(question.approval);
-    const choice = await this.#prompts.notify(text, choices);
+    const choice = await this.#prompts.notify(onlyRemind ? REMINDER : notificationFor(question.approval));
     const current = this.#asking === question;
     // A notification that its twin replaced also ends with no choice, but the person had no hand in that.
     if (choice || current) this.#leftBehind = 0;

@@ -5,7 +5,7 @@ import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
 import { showError, showRemark } from "../messages.ts";
 import type { ApprovalPrompts } from "./desk.ts";
-import { type Choice, dialogFor, fitsDialog, LABELS } from "./wording.ts";
+import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
 const SCHEME = "code-mode-approval";
 
@@ -27,19 +27,18 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     this.#status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
   }
 
-  async notify(text: string, choices: readonly Choice[]): Promise<Choice | undefined> {
-    const buttons = choices.map((choice) => ({ title: LABELS[choice], choice }));
+  async notify({ text, buttons }: Notification): Promise<Choice | undefined> {
     return (await vscode.window.showWarningMessage(text, ...buttons))?.choice;
   }
 
   async review(approval: Approval): Promise<Choice | undefined> {
-    const { title, detail, choices } = dialogFor(approval);
+    const { title, detail, buttons } = dialogFor(approval);
     const label = await this.choose(
       title,
       detail,
-      choices.map((choice) => LABELS[choice]),
+      buttons.map((button) => button.title),
     );
-    return choices.find((choice) => LABELS[choice] === label);
+    return buttons.find((button) => button.title === label)?.choice;
   }
 
   /** Shows all of `text`, however long, and gives the label that was chosen. */

@@ -1,17 +1,26 @@
 import type { Action, Approval, Decision } from "../../../protocol/app/approvals.ts";
-import { DECISION_LABELS, describeApproval, questionText } from "../../../protocol/app/questions.ts";
+import { type Question, describeApproval, questionText } from "../../../protocol/app/questions.ts";
 
 /** `explain`: deny, with a reason that the person types. */
 export type Choice = Decision | "review" | "explain";
 
-export const LABELS: Record<Choice, string> = { ...DECISION_LABELS, review: "Review…", explain: "Deny with Reason…" };
+/** The choices to offer, in order, with their labels. */
+export type Buttons = { choice: Choice; title: string }[];
 
-interface Notification {
-  text: string;
-  choices: Choice[];
+function buttonsFor(choices: readonly Choice[], { labels }: Question): Buttons {
+  const titles = { ...labels, review: "Review…", explain: "Deny with Reason…" };
+  return choices.map((choice) => ({ choice, title: titles[choice] }));
 }
 
-export const REMINDER: Notification = { text: "Code Mode is waiting for your approval.", choices: ["review"] };
+export interface Notification {
+  text: string;
+  buttons: Buttons;
+}
+
+export const REMINDER: Notification = {
+  text: "Code Mode is waiting for your approval.",
+  buttons: [{ choice: "review", title: "Review…" }],
+};
 
 const WISHES: Record<Action["kind"], [one: string, many: string]> = {
   command: ["run a command", "run # commands"],
@@ -20,6 +29,7 @@ const WISHES: Record<Action["kind"], [one: string, many: string]> = {
   tool: ["call a tool", "make # tool calls"],
   read: ["read a path", "read # paths"],
   write: ["write a file", "write # files"],
+  save: ["save a file before a command runs", "save # files before a command runs"],
 };
 
 /** Short, one line of printable ASCII with single spaces, and nothing that could become a link or an icon. */
@@ -29,7 +39,8 @@ function survivesNotification(text: string): boolean {
 
 /** A notification offers to allow only what it shows exactly. Anything else it sends to the dialog, unquoted. */
 export function notificationFor(approval: Approval): Notification {
-  const { title, subjects, accepts } = describeApproval(approval);
+  const question = describeApproval(approval);
+  const { title, subjects, accepts } = question;
   const [subject] = subjects;
   const [first] = approval.calls;
   const count = subjects.reduce((sum, { times }) => sum + times, 0);
@@ -38,7 +49,10 @@ export function notificationFor(approval: Approval): Notification {
   const context = kind === "access" && !survivesNotification(subject?.context?.text ?? "") ? null : subject?.context;
   if (!subject || count > 1 || ![subject.text, context?.text ?? "-"].every(survivesNotification)) {
     const wish = WISHES[kind][count > 1 ? 1 : 0].replace("#", String(count));
-    return { text: `Code Mode asks to ${wish}. Review it to answer.`, choices: ["review", "decline"] };
+    return {
+      text: `Code Mode asks to ${wish}. Review it to answer.`,
+      buttons: buttonsFor(["review", "decline"], question),
+    };
   }
   // Curly quotes are not ASCII, so no subject can close its own.
   const place = context ? ` ${context.label} “${context.text}”` : "";
@@ -46,13 +60,16 @@ export function notificationFor(approval: Approval): Notification {
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
   // A fifth button would cut every label short.
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
-  return { text: `Code Mode: ${title} “${subject.text}”${place}`, choices: [...fitting, "decline", "review"] };
+  return {
+    text: `Code Mode: ${title} “${subject.text}”${place}`,
+    buttons: buttonsFor([...fitting, "decline", "review"], question),
+  };
 }
 
 export interface Dialog {
   title: string;
   detail: string;
-  choices: Choice[];
+  buttons: Buttons;
 }
 
 /** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
@@ -64,5 +81,6 @@ export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
   const detail = `${asker} ${questionText(question)}`;
-  return { title: question.title, detail, choices: [...question.accepts, "decline", "explain", "cancel"] };
+  const refusals: Choice[] = question.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
+  return { title: question.title, detail, buttons: buttonsFor([...question.accepts, ...refusals], question) };
 }

@@ -3,10 +3,12 @@ import * as z from "zod";
 import { abortable } from "../../../base/abortable.ts";
 import { CodeModeError, parseInput } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
+import type { ToolResult } from "../../../mcp/results.ts";
 import { toolNamer } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
 import { type Block, resultSchema } from "../../../mcp/results.ts";
 import type { Settings } from "../../../protocol/app/settings.ts";
+import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
 import { showRemark, withoutIcons } from "../messages.ts";
 import { writeUserSetting } from "../settings.ts";
@@ -113,7 +115,7 @@ export class ExtensionTools implements ToolSource {
       name: PREFIX + this.#names.of(name),
       description,
       outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
-      plan: async (input) => {
+      plan: async (input): Promise<PlannedOutside<ToolResult>> => {
         checkInput(contributed, input);
         const approval = this.#settings()[SETTING][name] ?? "deny";
         return {
@@ -125,8 +127,8 @@ export class ExtensionTools implements ToolSource {
             identity: extension.id,
             allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" }),
           },
-          run: async ({ enough }, stopped) => ({
-            content: await unlessHung((_alive, signal) => invoke(name, input, signal), enough, stopped),
+          run: async ({ waitEnded }, stopped) => ({
+            content: await unlessHung((_alive, signal) => invoke(name, input, signal), waitEnded, stopped),
             isError: false,
           }),
         };

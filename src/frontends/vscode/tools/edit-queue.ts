@@ -1,6 +1,6 @@
 import { abortable } from "../../../base/abortable.ts";
 import { Mutex } from "../../../base/mutex.ts";
-import type { PlannedCall } from "../../../tools/tool.ts";
+import type { PlannedWrite } from "../../../tools/planned-call.ts";
 
 /** A plan that has not begun to run by then waits for the person. It holds up the rest no longer. */
 const UNCLAIMED_MS = 3000;
@@ -10,8 +10,8 @@ export class EditQueue {
   readonly #mutex = new Mutex();
 
   async run<Output>(
-    plan: () => Promise<PlannedCall<Output>>,
-    proceed: (edit: PlannedCall<Output>) => Promise<Output>,
+    plan: () => Promise<PlannedWrite<Output>>,
+    write: (edit: PlannedWrite<Output>) => Promise<Output>,
     signal: AbortSignal,
   ): Promise<Output> {
     const [acquired, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
@@ -24,11 +24,11 @@ export class EditQueue {
       await abortable(acquired.promise, signal);
       const planned = await plan();
       unclaimed = setTimeout(released.resolve, UNCLAIMED_MS);
-      return await proceed({
+      return await write({
         ...planned,
-        run(ports, running) {
+        run(effects, running) {
           clearTimeout(unclaimed);
-          return planned.run(ports, running);
+          return planned.run(effects, running);
         },
       });
     } finally {

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { CodeModeError } from "../../../base/errors.ts";
 import { displayPath, resolvePath } from "../../../os/paths.ts";
 import { planEdits } from "../../../tools/edits/plan.ts";
-import type { PlannedCall, Tool, ToolContext } from "../../../tools/tool.ts";
+import type { PlannedWrite } from "../../../tools/planned-call.ts";
+import type { Tool, ToolContext } from "../../../tools/tool.ts";
 import { completeness, completeUnless, type Declaration, type Gap, STILL_CHANGING, subjectOf } from "./results.ts";
 import type { LanguageServices } from "./services.ts";
 import { fileEditsOf, filesOf, type Step } from "./workspace-edit.ts";
@@ -30,7 +31,7 @@ export function editingTool<Input extends { path: string }>(
     path: string,
     context: ToolContext,
     signal: AbortSignal,
-  ): Promise<PlannedCall<Output>> {
+  ): Promise<PlannedWrite<Output>> {
     const { edits, gaps = [] } = await services.use(async () => {
       const proposal = await propose(input, path, context, signal);
       const edits = await fileEditsOf(proposal.steps, context);
@@ -51,16 +52,11 @@ export function editingTool<Input extends { path: string }>(
     async plan(input, context) {
       const path = resolvePath(context.cwd, input.path);
       return {
+        kind: "readThenWrite",
         // The service's errors quote the file, so the gate sees it before the service does.
         action: { kind: "read", path },
         subject: subjectOf(input),
-        leadsToEdit: true,
-        run: (ports, signal) =>
-          services.edits.run(
-            () => workOut(input, path, context, signal),
-            (edit) => ports.proceed(edit, signal),
-            signal,
-          ),
+        run: ({ write }, signal) => services.edits.run(() => workOut(input, path, context, signal), write, signal),
       };
     },
     format: (output) => JSON.stringify(output),

@@ -70,11 +70,11 @@ export function readingTool<Input extends Parameters<typeof subjectOf>[0], Outpu
       const path = input.path === undefined ? context.cwd : resolvePath(context.cwd, input.path);
       // The gate has allowed this one file, if need be by asking.
       const mayReveal = (other: string): boolean => other === path || context.mayReveal(other);
-      return {
-        ...(input.path !== undefined && { action: { kind: "read", path } }),
-        subject: subjectOf(input),
-        run: (_ports, signal) => services.use(() => read(input, path, { ...context, mayReveal }, signal), signal),
-      };
+      const subject = subjectOf(input);
+      const run = (signal: AbortSignal): Promise<Output> =>
+        services.use(() => read(input, path, { ...context, mayReveal }, signal), signal);
+      if (input.path === undefined) return { kind: "internal", subject, run };
+      return { kind: "read", action: { kind: "read", path }, subject, run };
     },
     format: (output) => JSON.stringify(output),
   };

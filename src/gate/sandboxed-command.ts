@@ -1,25 +1,26 @@
 import { messageOf } from "../base/errors.ts";
 import type { Access } from "../protocol/app/access.ts";
-import type { Action } from "../protocol/app/approvals.ts";
+import type { ToolAction } from "../protocol/app/approvals.ts";
 import { EXPLAINED_TAIL, explainFailure } from "../sandbox/failures.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import { foreseeAccess } from "../sandbox/needs.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { ActionOf } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
 
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
 
-type CommandAction = Extract<Action, { kind: "command" }>;
+type CommandAction = ActionOf<"command">;
 type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
 
-/** One command's time in the sandbox: the openings that it gets, before it starts and while it runs. */
-export class Confinement {
+/** One command in the sandbox, and the folders, hosts and ports that are opened for it before and while it runs. */
+export class SandboxedCommand {
   readonly #sandbox: ThreadSandbox;
   readonly #authorizer: Authorizer;
   readonly #action: CommandAction;
   readonly #openings: Access[];
-  /** Tools retry, and the person is asked once whatever they say. */
+  /** Programs retry a connection, and the person should be asked only once, whatever the answer. */
   readonly #replies = new Map<string, Promise<Reply>>();
   readonly #life = new AbortController();
 
@@ -34,7 +35,7 @@ export class Confinement {
    * Asks for the folders that these programs will write, since a command is never run again after a failure.
    * Returns whether anyone had to be asked.
    */
-  async prepare(commands: string[][], signal: AbortSignal): Promise<boolean> {
+  async askForFolders(commands: string[][], signal: AbortSignal): Promise<boolean> {
     let asked = false;
     if (this.#authorizer.settings.sandbox === "read-only") return asked;
     for (const access of foreseeAccess(commands, this.#action.cwd, process.env)) {
@@ -74,7 +75,7 @@ export class Confinement {
     return this.#sandbox.launcher("workspace-write", this.#openings);
   }
 
-  #needs(access: Access): Action {
+  #needs(access: Access): ToolAction {
     return { kind: "access", access, command: this.#action.command };
   }
 

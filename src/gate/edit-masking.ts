@@ -2,15 +2,15 @@ import { CodeModeError, type Failure } from "../base/errors.ts";
 import type { FilePolicy } from "../policy/file-policy.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
-import type { Settings } from "../protocol/app/settings.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { isEnvFile } from "../sandbox/boundaries.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { withoutNearestMatch } from "../tools/edits/patch/nearest.ts";
-import type { PlannedCall } from "../tools/tool.ts";
+import type { PlannedCall } from "../tools/planned-call.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Keeps secrets out of what an edit shows, and placeholders for them out of what it writes. */
-export class EditScreen {
+export class EditMasking {
   readonly #secrets: Secrets;
   readonly #files: FilePolicy;
 
@@ -29,7 +29,7 @@ export class EditScreen {
     );
   }
 
-  /** A value that is typed and not saved yet is in no file that the masks are made from. */
+  /** Learns the secrets in the unsaved text of a `.env` file, which the disk does not have yet. */
   learnUnsaved(action: Action | undefined, buffers: Buffers | undefined): void {
     const paths = action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : [];
     for (const path of paths.filter(isEnvFile)) {
@@ -38,14 +38,14 @@ export class EditScreen {
     }
   }
 
-  /** Leave to change a credential file is no leave to read it, as its nearest match would. */
-  failure(action: Action | undefined, failure: Failure): Failure {
+  /** A failed edit quotes the nearest match. Permission to change a credential file is not permission to read it. */
+  maskFailure(action: Action | undefined, failure: Failure): Failure {
     if (action?.kind !== "write" || !action.paths.some((path) => this.#isUnmaskable(path))) return failure;
     return { ...failure, message: withoutNearestMatch(failure.message) };
   }
 
   /** The diffs as they may be shown and journalled. */
-  mask(changes: readonly FileChange[]): FileChange[] {
+  maskChanges(changes: readonly FileChange[]): FileChange[] {
     for (const { path, kind, diff } of changes) {
       const target = (kind.type === "update" && kind.move_path) || path;
       if (isEnvFile(path) || isEnvFile(target)) this.#secrets.learn(diff.replace(/^./gm, ""));
@@ -61,17 +61,17 @@ export class EditScreen {
    * The diffs for a question. An edit that cannot apply fails here, and nobody is asked, unless the failure would
    * tell of a file that may not be read.
    */
-  async preview({ action, preview }: PlannedCall<unknown>, settings: Settings): Promise<FileChange[] | undefined> {
-    if (action?.kind !== "write" || !preview) return undefined;
+  async preview(plan: PlannedCall, settings: ThreadSettings): Promise<FileChange[] | undefined> {
+    if (plan.kind !== "write") return undefined;
     try {
-      return this.mask(await preview());
+      return this.maskChanges(await plan.preview());
     } catch (error) {
-      if (action.paths.every((path) => this.#files.decide("read", path, settings).kind === "allow")) throw error;
+      if (plan.action.paths.every((path) => this.#files.decide("read", path, settings).kind === "allow")) throw error;
       return undefined;
     }
   }
 
-  /** No mask knows what a key file holds. */
+  /** A private file whose values we cannot parse, such as a key file, so the mask does not know them. */
   #isUnmaskable(path: string): boolean {
     return !isEnvFile(path) && this.#files.isPrivate(path);
   }

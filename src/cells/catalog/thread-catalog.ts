@@ -1,0 +1,134 @@
+import type { ModelTool } from "../../models/model.ts";
+import type { Settings } from "../../protocol/app/settings.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { OfferedTool } from "../host.ts";
+import { Catalog } from "./catalog.ts";
+import { declareCodeTools } from "./code-declarations.ts";
+import { oneLine } from "./declarations/text.ts";
+import { asModelTools } from "./declarations/tools.ts";
+import { firstBriefing, laterBriefing } from "./outside/briefing.ts";
+import { CALL_TOOL, declareCallTool, failing, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
+import { noSuchTool } from "./outside/finders.ts";
+import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
+import type { Listed, ToolRegistry } from "./tool-registry.ts";
+
+const MAX_ABSENCE_CHARS = 1000;
+
+type ToolMode = Settings["toolMode"];
+
+/** The tools of one model step. */
+export interface Offer {
+  tools: readonly ModelTool[];
+  hasCells: boolean;
+}
+
+/** The tools that one cell may call. */
+export interface CellTools {
+  offered: readonly OfferedTool[];
+  find(name: string): Tool | undefined;
+}
+
+/** What the thread's model has been told of its tools, as the journal keeps it. */
+interface ToolsMemory {
+  recall(): ToolsTold;
+  remember(told: ToolsTold): void;
+  /** Tells the model something with its next request. */
+  note(text: string): void;
+}
+
+/**
+ * One thread's tools. Tool declarations start a provider's cached prefix, so the model keeps those of its first request
+ * and hears of each change in a note.
+ */
+export class ThreadCatalog {
+  readonly #registry: ToolRegistry;
+  readonly #cwd: string;
+  readonly #own: ReadonlyMap<string, Tool>;
+  readonly #memory: ToolsMemory;
+  readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
+  #listed: Listed | undefined;
+  #briefedOn: Catalog | undefined;
+
+  /** `own` has the thread's instances of our own tools. */
+  constructor(registry: ToolRegistry, cwd: string, own: ReadonlyMap<string, Tool>, memory: ToolsMemory) {
+    this.#registry = registry;
+    this.#cwd = cwd;
+    this.#own = own;
+    this.#memory = memory;
+  }
+
+  /** Lets outside tools arrive. Called before each model step, and with its source before each cell. */
+  async prepare(signal: AbortSignal, cell?: string): Promise<void> {
+    this.#listed = await this.#registry.list(this.#cwd, this.#listed, signal, cell);
+    // All that the cell itself will see is that the function does not exist, so the model is told why.
+    for (const why of cell ? this.#registry.absences(this.#cwd, cell) : [])
+      this.#memory.note(oneLine(why, MAX_ABSENCE_CHARS));
+  }
+
+  /** What a cell that starts now may call. */
+  forCell(): CellTools {
+    const catalog = this.#current();
+    return { offered: catalog.offered, find: (name) => this.#own.get(name) ?? catalog.find(name) };
+  }
+
+  offer(mode: ToolMode): Offer {
+    const declared = this.#brief();
+    const needsCallTool = mode === "direct" && (declared.indirect !== "" || this.#memory.recall().toolsAdded === true);
+    const last = this.#offers.get(mode);
+    if (last?.declared === declared && last.needsCallTool === needsCallTool) return last.offer;
+    const offer = { tools: this.#declare(mode, declared, needsCallTool), hasCells: mode !== "direct" };
+    this.#offers.set(mode, { declared, needsCallTool, offer });
+    return offer;
+  }
+
+  /** The tool and the argument that a model's direct call stands for. */
+  resolve(name: string, inputJson: string): MeantCall {
+    const catalog = this.#current();
+    if (name === CALL_TOOL)
+      return unwrapCall(inputJson, (wanted) => catalog.outside.find((tool) => tool.name === wanted));
+    const tool = this.forCell().find(name);
+    return tool ? { tool, inputJson } : failing(name, noSuchTool(name));
+  }
+
+  #current(): Catalog {
+    return this.#listed?.catalog ?? new Catalog(this.#registry.ours);
+  }
+
+  #declare(
+    mode: ToolMode,
+    { forCells: outside, direct, indirect }: DeclaredTools,
+    needsCallTool: boolean,
+  ): ModelTool[] {
+    const { everyday, forCells } = this.#registry;
+    switch (mode) {
+      case "codeMode":
+        return [...declareCodeTools({ alsoDirect: everyday, inFull: forCells, outside }), ...asModelTools(everyday)];
+      case "codeModeOnly":
+        return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside });
+      case "direct": {
+        const generic = needsCallTool ? [...asModelTools(this.#current().finders), declareCallTool(indirect)] : [];
+        return [...asModelTools(everyday), ...direct, ...generic];
+      }
+    }
+  }
+
+  /** Brings the model up to date, and gives what its requests declare. */
+  #brief(): DeclaredTools {
+    const memory = this.#memory;
+    const catalog = this.#current();
+    const { tools, servers = [], toolsAdded = false } = memory.recall();
+    const isNews = catalog !== this.#briefedOn;
+    this.#briefedOn = catalog;
+    if (!tools) {
+      const first = firstBriefing(catalog.outside);
+      memory.remember(first);
+      return first.tools;
+    }
+    const later = isNews ? laterBriefing(catalog.outside, servers) : undefined;
+    if (later?.note) {
+      memory.note(later.note);
+      memory.remember({ servers: later.servers, toolsAdded: toolsAdded || later.added });
+    }
+    return tools;
+  }
+}

@@ -1,0 +1,87 @@
+import { sliceWhole } from "../../base/text.ts";
+import type { CallObserver } from "../../gate/approvals/authorizer.ts";
+import type { CommandItem } from "../../protocol/app/items.ts";
+import { Countdown } from "./countdown.ts";
+
+/** A command that has printed, and then prints nothing for this long, may be a server that is now up. */
+const QUIET_MS = 30_000;
+const LAST_LINES_LENGTH = 2000;
+
+/** Watches the calls that the model waits for, a cell's or one direct call, for what should pause or end the wait. */
+export class CallMonitor {
+  /** Called when `hasOpen`, `isAsking` or `hasQuiet` may have changed. */
+  onChange: (() => void) | undefined;
+  readonly #quiet = new Map<CallObserver, CommandItem>();
+  readonly #reportedQuiet = new WeakSet<CallObserver>();
+  #quietReports = 0;
+  #open = 0;
+  #asking = 0;
+
+  get hasOpen(): boolean {
+    return this.#open > 0;
+  }
+
+  /** A call is waiting for an answer to its question. */
+  get isAsking(): boolean {
+    return this.#asking > 0;
+  }
+
+  /** An awaited command has gone quiet, and the model has not been told. */
+  get hasQuiet(): boolean {
+    return this.#quiet.size > 0;
+  }
+
+  /** Runs one call, which passes `observer` on to the gate. */
+  async watch<Result>(call: (observer: CallObserver) => Promise<Result>): Promise<Result> {
+    let silence: Countdown | undefined;
+    let isAsking = false;
+    const endSilence = (): void => {
+      silence?.pause();
+      silence = undefined;
+      this.#quiet.delete(observer);
+    };
+    const observer: CallObserver = {
+      asking: (asking) => {
+        isAsking = asking;
+        this.#asking += asking ? 1 : -1;
+        // A command that waits for the person to allow a host has not gone quiet by itself.
+        if (asking) silence?.reset();
+        else silence?.run();
+        this.onChange?.();
+      },
+      printed: (command) => {
+        endSilence();
+        silence = new Countdown(QUIET_MS * 4 ** this.#quietReports, () => {
+          if (!this.#reportedQuiet.has(observer)) this.#quiet.set(observer, command);
+          this.onChange?.();
+        });
+        if (!isAsking) silence.run();
+      },
+    };
+    this.#open++;
+    this.onChange?.();
+    try {
+      return await call(observer);
+    } finally {
+      this.#open--;
+      endSilence();
+      this.onChange?.();
+    }
+  }
+
+  /** The commands that have gone quiet. Each is given once, and the next one has to be quiet for longer. */
+  takeQuiet(): CommandItem[] {
+    const commands = [...this.#quiet.values()];
+    for (const observer of this.#quiet.keys()) this.#reportedQuiet.add(observer);
+    if (commands.length > 0) this.#quietReports = Math.min(this.#quietReports + 1, 4);
+    this.#quiet.clear();
+    return commands;
+  }
+}
+
+export function describeQuiet({ command, aggregatedOutput: output }: CommandItem): string {
+  return (
+    `The cell awaits ${JSON.stringify(sliceWhole(command, 0, 200))}, which has gone quiet and may be a server. ` +
+    `If it is, go on in another cell; if not, wait. Its last output:\n${sliceWhole(output, Math.max(0, output.length - LAST_LINES_LENGTH))}`
+  );
+}

@@ -1,0 +1,38 @@
+import { keyOf, type ThreadGrant } from "../policy/grants.ts";
+import { Blobs } from "./blobs.ts";
+import { isChangeRecord, isHistoryRecord, type JournalRecord, type SavedOutput, type SavedValue } from "./records.ts";
+import { EditOrder } from "./state/edit-order.ts";
+import { History } from "./state/history.ts";
+import { Ledger } from "./state/ledger.ts";
+/** What working in a thread needs, beyond what shows it. It takes all of the journal to build. */
+export class ThreadContents {
+  readonly blobs: Blobs;
+  readonly history = new History();
+  readonly ledger = new Ledger();
+  readonly editOrder = new EditOrder();
+  readonly values = new Map<string, SavedValue>();
+  readonly outputs = new Map<number, SavedOutput>();
+  readonly grants = new Map<string, ThreadGrant>();
+
+  constructor(folder: string) {
+    this.blobs = new Blobs(folder);
+  }
+
+  /** False for a line that `apply` has no use for, which then need not be parsed. */
+  static concerns(line: string): boolean {
+    return !line.startsWith('{"type":"event"') || EditOrder.concerns(line);
+  }
+
+  apply(record: JournalRecord): void {
+    this.editOrder.apply(record);
+    if (record.type === "event") return;
+    if (isHistoryRecord(record)) this.history.apply(record);
+    else if (isChangeRecord(record)) this.ledger.apply(record);
+    else if (record.type === "output") this.outputs.set(record.outputId, record);
+    else if (record.type === "grant") this.grants.set(keyOf(record.grant), record.grant);
+    else if (record.type === "store") {
+      for (const key of record.removed) this.values.delete(key);
+      for (const value of record.written) this.values.set(value.key, value);
+    }
+  }
+}

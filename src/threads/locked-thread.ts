@@ -1,0 +1,124 @@
+import type { AppScope } from "../agent/app-scope.ts";
+import { Generations } from "../cells/session/generations.ts";
+import { Recorder } from "../journal/recorder.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
+import type { JournalWriter } from "../journal/writer.ts";
+import { type ThreadSettings, threadSettings } from "../protocol/app/thread-options.ts";
+import { OpenThread, type ThreadListener } from "./open-thread.ts";
+import { type Cause, closeOpenWork, reportDamage } from "./recovery.ts";
+import { ThreadStore } from "./thread-store.ts";
+import { WritableThread } from "./writable-thread.ts";
+
+/**
+ * A thread whose lock this process holds. It can be shown, renamed and recovered after a crash without reading all of
+ * its journal. Anything more needs the `WritableThread` that `load` gives.
+ */
+export class LockedThread extends OpenThread {
+  readonly isWriter = true;
+  readonly #app: AppScope;
+  readonly #writer: JournalWriter;
+  readonly #recorder: Recorder;
+  readonly #store: ThreadStore;
+  readonly #generations: Generations;
+  readonly #stopShowingHost: () => void;
+  #loading: Promise<WritableThread> | undefined;
+  #writable: WritableThread | undefined;
+
+  constructor(app: AppScope, writer: JournalWriter, listener: ThreadListener, isEphemeral: boolean) {
+    super(writer.view, listener, isEphemeral);
+    this.#app = app;
+    this.#writer = writer;
+    this.#recorder = new Recorder(writer, (events) => this.publish(events));
+    this.#store = new ThreadStore(this.#recorder);
+    this.#generations = new Generations(this.view.state.session, {
+      events: this.#recorder,
+      store: this.#store,
+      restoresStore: () => this.#settings()["store.restore"],
+      announce: (text) => this.#recorder.announce(text),
+    });
+    this.#generations.showHost(app.link.status);
+    this.#stopShowingHost = app.link.onChange(() => this.#generations.showHost(app.link.status));
+  }
+
+  /** Undefined until `load` has finished. Nothing can be running in the thread before that. */
+  get writable(): WritableThread | undefined {
+    return this.#writable;
+  }
+
+  get isDisplaced(): boolean {
+    return this.#writer.isDisplaced;
+  }
+
+  get isQuiet(): boolean {
+    return !this.#writable?.isBusy && (!this.#recorder.hasUnsaved || this.isDisplaced);
+  }
+
+  get isAtRest(): boolean {
+    return !this.#writable?.hasTurnOrSession && !this.view.isEmpty && !this.isEphemeral;
+  }
+
+  protected get isRunning(): boolean {
+    return this.#writable?.isRunning ?? false;
+  }
+
+  protected get isAsking(): boolean {
+    return this.view.state.approvals.size > 0;
+  }
+
+  flush(): void {
+    this.#recorder.flush();
+  }
+
+  /** Reads the rest of the journal, once, and settles any edit that a crash cut short. */
+  load(): Promise<WritableThread> {
+    return (this.#loading ??= this.#load());
+  }
+
+  /** Picks up where the process that last wrote this thread left off. Nothing is run again. */
+  async recover(cause: Cause): Promise<void> {
+    const { state, recovery } = this.view;
+    const recorder = this.#recorder;
+    reportDamage(recorder);
+    if (recovery.openEdits.length > 0) await this.load();
+    closeOpenWork(recorder, cause);
+    if (recovery.usedGeneration < state.session.generation) return;
+
+    // The session of its last cells ended with the process that held it.
+    const text = `${cause.opening}. ${this.#generations.advance()}`;
+    recorder.notice("info", text, null, { generation: state.session.generation });
+    recorder.note(text);
+    await this.#store.saved();
+  }
+
+  /** Throws `journal_failed` if the change cannot be saved. A thread that is still empty keeps it for later. */
+  relabel(change: { type: "named"; name: string } | { type: "archived"; archived: boolean }): void {
+    this.#recorder.record(change);
+    if (!this.view.isEmpty) this.#recorder.save();
+    this.flush();
+  }
+
+  /** Ends whatever runs, records that, and frees the thread for another process. */
+  async close(why: string): Promise<void> {
+    this.#stopShowingHost();
+    try {
+      await this.#loading?.catch(() => {});
+      await this.#writable?.close(why);
+      await this.#store.saved();
+    } finally {
+      this.#recorder.close();
+      await this.#writer.close();
+    }
+  }
+
+  readonly #settings = (): ThreadSettings => threadSettings(this.#app.userSettings(), this.view.state.options);
+
+  async #load(): Promise<WritableThread> {
+    const contents = await this.view.contents();
+    const scope: ThreadScope = { id: this.id, recorder: this.#recorder, contents, settings: this.#settings };
+    const workspace = this.#app.workspaceAt(this.view.listing.cwd);
+    const writable = new WritableThread(this.#app, workspace, scope, this.#store, this.#generations);
+    await writable.changes.log.recover();
+    reportDamage(this.#recorder);
+    return (this.#writable = writable);
+  }
+}

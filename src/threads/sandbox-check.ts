@@ -1,0 +1,46 @@
+import { setImmediate } from "node:timers/promises";
+import type { AppScope } from "../agent/app-scope.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
+import { loadParser } from "../policy/script/syntax.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+
+/** Finds out whether a thread's commands can be sandboxed, and starts its sandbox early. */
+export class SandboxCheck {
+  readonly #app: AppScope;
+  readonly #workspace: WorkspaceScope;
+  readonly #thread: ThreadScope;
+  readonly #sandbox: ThreadSandbox;
+  #hasWarned = false;
+
+  constructor(app: AppScope, workspace: WorkspaceScope, thread: ThreadScope, sandbox: ThreadSandbox) {
+    this.#app = app;
+    this.#workspace = workspace;
+    this.#thread = thread;
+    this.#sandbox = sandbox;
+  }
+
+  /** The first time that the answer is no, the person is told why. */
+  async isAvailable(): Promise<boolean> {
+    // The sandbox takes longer to start than the machine takes to check, so it goes first.
+    await this.#sandbox.warmUp();
+    const status = await this.#app.sandboxStatus.current();
+    if (status.available || this.#hasWarned) return status.available;
+    this.#hasWarned = true;
+    const { recorder } = this.#thread;
+    const text = `No sandbox can run here. ${status.why} Until then, commands ask first, unless a rule allows them or they only read.`;
+    recorder.notice("warning", text, recorder.currentTurn, status.fix && { remedy: "setUpSandbox" });
+    return false;
+  }
+
+  /** An owner's first command takes ten times as long as the rest, unless it is prepared for while the model thinks. */
+  async expectCommand(): Promise<void> {
+    const { sandboxStatus, binDir } = this.#app;
+    await setImmediate();
+    const mayUseSandbox = this.#workspace.isTrusted() && this.#thread.settings().sandbox !== "danger-full-access";
+    if (sandboxStatus.wasAsked || !mayUseSandbox) return;
+    if ((await sandboxStatus.current()).available) await this.#sandbox.warmUp();
+    // If it fails, the command tries again, and says why.
+    await loadParser(binDir).catch(() => {});
+  }
+}
