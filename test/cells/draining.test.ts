@@ -1,7 +1,7 @@
 import { connect, createServer } from "node:net";
 import { describe, expect, test, vi } from "vitest";
 import { splice } from "../../src/sandbox/network/sockets.ts";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { IDLE, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { serve } from "../support/servers.ts";
 
@@ -14,11 +14,15 @@ function balance(ports: number[]) {
   return serve(createServer((client) => splice(client, connect(ports[turn++ % ports.length], "127.0.0.1"))));
 }
 
+// Over gRPC, an owner learns of a drain at its next heartbeat.
+const heartbeat = { intervalMs: 200, timeoutMs: 12_000 };
+const remote = { confirm: async () => true, token: async () => undefined, heartbeat };
+
 const statusOf = async (port: number, path: string) => (await fetch(`http://127.0.0.1:${port}${path}`)).status;
 
 describe.each(["ws", "grpc"] as const)("on %s", (scheme) => {
   const ownerOf = async (...ports: number[]) =>
-    startOwner({ "host.url": `${scheme}://127.0.0.1:${await balance(ports)}` });
+    startOwner({ "host.url": `${scheme}://127.0.0.1:${await balance(ports)}` }, scratchFolders(), { remote });
 
   test("a draining host lets its cell end, its threads move with their stores, and it exits", async () => {
     await using first = await startRemoteHost(scheme);

@@ -1,43 +1,20 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { HOST_LIMITS, MIB } from "../../src/protocol/host/limits.ts";
-import { connectTo } from "../cells/wires/support.ts";
-import { startRemoteHost } from "../support/remote-host.ts";
-import { gate, IDLE, RawJson, startHost } from "./harness.ts";
-import { busyThreads, runnersOf, stillAlive } from "./processes.ts";
+import { bystander, FINISHED, hastyHost, MEMORY, runBesideOthers, UNHARMED } from "./bystanders.ts";
+import { IDLE, startHost } from "./harness.ts";
+import { busyThreads, runnersOf } from "./processes.ts";
 
 const host = await startHost();
 afterAll(() => host.connection.close());
-
-/** A session with a stored value and a cell that is running, held at a tool. */
-async function bystander(on: Pick<typeof host, "open"> = host) {
-  const held = gate();
-  const session = await on.open({ held: held.tool, never: () => new Promise(() => {}) });
-  await session.texts('store("mine", "whole")');
-  const cell = session.run('await tools.held(); text("finished")');
-  await held.reached;
-  const release = () => (held.open(null), cell);
-  const stored = async () => (await session.texts('text(load("mine"))')).join();
-  return { ...session, release, stored };
-}
-
-/** A host with short timeouts. */
-async function hastyHost(...args: string[]) {
-  const started = await startRemoteHost("ws", { args });
-  return { ...started, open: (await connectTo(started.url)).open };
-}
-const FINISHED = { state: "completed", error: null, texts: ["finished"] };
-const MEMORY = /memory limit of 512 MiB/;
 
 describe("a greedy cell fails alone, with the limit named", { timeout: 90_000 }, () => {
   test.each([
     ["a huge Array.fill", "new Array(1e9).fill(1)", MEMORY],
     ["a huge range to fill", "new Array(1e9).fill(1, 5, -5)", MEMORY],
     ["a growing Map", "const map = new Map(); for (let n = 0; ; n++) map.set(n, n)", /4,000,000 entries.*memory limit/],
-    ["a growing Set", "const set = new Set(); for (let n = 0; ; n++) set.add(`${n}`)", /2,000,000 with string keys/],
     ["a giant split", '"a".repeat(5e8).split("")', MEMORY],
     ["Array.from", "Array.from({ length: 1e9 })", MEMORY],
     ["doubling strings", 'for (let s = "x"; ; ) s += s', MEMORY],
-    ["typed arrays", "for (const kept = []; ; ) kept.push(new Uint8Array(1e7).fill(1))", MEMORY],
     [
       "resizable buffers",
       "for (const kept = []; ; ) { const b = new ArrayBuffer(0, { maxByteLength: 1e8 }); b.resize(1e8); kept.push(new Uint8Array(b).fill(1)) }",
@@ -53,22 +30,10 @@ describe("a greedy cell fails alone, with the limit named", { timeout: 90_000 },
     ["endless keys", "for (let n = 0; ; n++) store(`k${n}`, n)", /100,000 keys/],
     ["a huge input", 'tools.never("é".repeat(32 * 2 ** 20))', /input of tools\.never is over the limit of 60 MiB/],
   ])("%s", async (_, source, message) => {
-    const [own, other] = [await bystander(), await bystander()];
-    expect((await own.run(source)).error).toMatch(message);
-    expect([await own.release(), await other.release()]).toEqual([FINISHED, FINISHED]);
-    expect([await own.stored(), await other.stored()]).toEqual(["whole", "whole"]);
+    expect(await runBesideOthers(host, source)).toEqual({ error: expect.stringMatching(message), others: UNHARMED });
   });
 
-  test("also where it shares a runner", async () => {
-    await using crowded = await startHost();
-    const others = await Promise.all(Array.from({ length: 10 }, () => bystander(crowded)));
-    for (const source of ['"a".repeat(5e8).split("")', "for (const kept = []; ; ) kept.push(new Array(1e6).fill(1))"]) {
-      expect((await others[0].run(source)).error).toMatch(MEMORY);
-    }
-    for (const other of others) expect(await other.release()).toEqual(FINISHED);
-  });
-
-  test("and those that die with its runner are told that it was not their doing", async () => {
+  test("cells that die with its runner are told that it was not their doing", async () => {
     await using crowded = await startHost();
     const others = await Promise.all(Array.from({ length: 10 }, () => bystander(crowded)));
     const source =
@@ -91,7 +56,7 @@ describe("terminate always works, runs no handler and leaves no CPU burning", ()
     ["timers set and cleared without end", "for (;;) clearTimeout(setTimeout(() => {}, 1000))"],
     ["loads without end", "for (let n = 0; ; n++) load(`k${n}`)"],
   ])("%s", async (_, source) => {
-    const [own, other] = [await bystander(), await bystander()];
+    const [own, other] = [await bystander(host), await bystander(host)];
     const cell = own.start(`text("began"); try { ${source} } catch { notify("caught") } finally { notify("finally") }`);
     expect(await cell.first).toMatchObject({ state: "yielded", byCell: false });
     await own.wire.terminate(cell.cellId);
@@ -121,19 +86,6 @@ describe("runners are disposable", () => {
     const next = session.stored();
     expect((await session.release()).error).toMatch(/stopped answering/);
     expect(await next).toBe("whole");
-  });
-
-  test("a shared one ends in time if a terminated cell cannot be interrupted, and its other cells are told", async () => {
-    await using crowded = await hastyHost("--wedge-timeout=1000");
-    const others: Awaited<ReturnType<typeof bystander>>[] = [];
-    while (others.length < 8) others.push(await bystander(crowded));
-    const cell = others[0].start('text("began"); for (;;) new Array(2 ** 32 - 1).lastIndexOf("x")');
-    await cell.first;
-    const before = runnersOf(crowded.pid);
-    await others[0].wire.terminate(cell.cellId);
-    await expect.poll(() => stillAlive(before).length, { timeout: 20_000 }).toBe(before.length - 1);
-    const errors = (await Promise.all(others.map((other) => other.release()))).flatMap(({ error }) => error ?? []);
-    expect([...new Set(errors)]).toEqual([expect.stringMatching(/another cell in it could not be stopped/)]);
   });
 
   test("one session's many cells leave a runner for another's, which outlives theirs", async () => {
@@ -175,17 +127,6 @@ describe("real use fits", { timeout: 90_000 }, () => {
     expect(mostOpen).toBeLessThanOrEqual(HOST_LIMITS.openCalls);
   });
 
-  test("a 50 MB result, again and again", async () => {
-    const rows = new RawJson(
-      JSON.stringify(Array.from({ length: 500_000 }, (_, id) => ({ id, text: `é${id}`.padEnd(78) }))),
-    );
-    const session = await host.open({ rows: () => rows });
-    expect(rows.json.length).toBeGreaterThan(50e6);
-    expect(await session.texts("for (let n = 0; n < 3; n++) text((await tools.rows()).at(-1).id)")).toEqual(
-      Array(3).fill("499999"),
-    );
-  });
-
   test("a value that travels in parts stays whole, and a commit past the limit changes nothing", async () => {
     const session = await host.open();
     await session.texts('store("one", "😀".repeat(1e6)); store("small", 1)');
@@ -194,16 +135,6 @@ describe("real use fits", { timeout: 90_000 }, () => {
     expect(refused.error).toMatch(/Nothing was stored.*store limit of 256 MiB/);
     const check = 'text([load("one") === "😀".repeat(1e6), load("small"), store.keys().length])';
     expect([await session.texts(check), session.commits.length]).toEqual([["[true,1,4]"], 1]);
-    await session.wire.shutdown();
-  });
-
-  test("100 MB of records fit under one key", async () => {
-    const session = await host.open();
-    await session.texts(
-      'store("rows", Array.from({ length: 1e6 }, (_, id) => ({ id, text: `row ${id}`.padEnd(78) })))',
-    );
-    expect(session.commits[0].writes[0].json?.length).toBeGreaterThan(1e8);
-    expect(await session.texts('text(load("rows").at(-1).id)')).toEqual(["999999"]);
     await session.wire.shutdown();
   });
 

@@ -1,6 +1,6 @@
 import { describe } from "vitest";
 import { startHost } from "../../host/harness.ts";
-import { anyHostContract, ownHostContract } from "./contract.ts";
+import { anyHostContract, largeCallsContract, largeStoreContract, ownHostContract } from "./contract.ts";
 import { onPort } from "./hosts.ts";
 
 describe.each([
@@ -14,4 +14,10 @@ describe.each([
   describe("as our own", () => {
     ownHostContract(start);
   });
+});
+
+// `contract.stress.ts` has the same on the remote wires.
+describe("our host over stdio, at large sizes", () => {
+  largeCallsContract(startHost);
+  largeStoreContract(startHost);
 });

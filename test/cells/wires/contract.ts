@@ -151,19 +151,6 @@ export function anyHostContract(start: StartHost) {
     expect([closing.losses, await other.texts("text(1)")]).toEqual([[], ["1"]]);
   });
 
-  test("a 50 MB result arrives whole, and one past the limit fails only its call", { timeout: LARGE }, async () => {
-    const session = await open({ fits: () => "x".repeat(50e6), over: () => "€".repeat(60e6) });
-    const source = "text((await tools.fits({})).length); await tools.over({}).catch((error) => text(error.message))";
-    expect(await session.texts(source)).toEqual(["50000000", expect.stringContaining("64 MiB")]);
-  });
-
-  test("50,000 parallel calls each get their own result", { timeout: LARGE }, async () => {
-    const session = await open({ next: ({ n }) => n + 1 });
-    const source = `const all = await Promise.all(Array.from({ length: 50_000 }, (_, n) => tools.next({ n })));
-      text(all.filter((result, n) => result === n + 1).length)`;
-    expect(await session.texts(source)).toEqual(["50000"]);
-  });
-
   test("source past the limit is refused, and the session goes on", async () => {
     const session = await open();
     await expect(session.run(" ".repeat(17 << 20))).rejects.toMatchObject({ code: "limit_exceeded" });
@@ -252,6 +239,37 @@ export function ownHostContract(start: StartHost) {
     expect(session.commits[1]).toEqual({ cellId: "2", writes: [{ key: "large", json: null }] });
   });
 
+  test("a limit of the host refuses one cell, and the session goes on", { timeout: LARGE }, async () => {
+    const session = await open();
+    const cells = Array.from({ length: 257 }, () => session.start(IDLE).first.catch((error) => error.code));
+    expect(await Promise.race(cells)).toBe("overloaded");
+    await session.wire.shutdown();
+    expect(session.losses).toEqual([]);
+  });
+}
+
+/** Calls at the largest sizes, on any host. */
+export function largeCallsContract(start: StartHost) {
+  const open = shareHost(start);
+
+  test("a 50 MB result arrives whole, and one past the limit fails only its call", { timeout: LARGE }, async () => {
+    const session = await open({ fits: () => "x".repeat(50e6), over: () => "€".repeat(60e6) });
+    const source = "text((await tools.fits({})).length); await tools.over({}).catch((error) => text(error.message))";
+    expect(await session.texts(source)).toEqual(["50000000", expect.stringContaining("64 MiB")]);
+  });
+
+  test("50,000 parallel calls each get their own result", { timeout: LARGE }, async () => {
+    const session = await open({ next: ({ n }) => n + 1 });
+    const source = `const all = await Promise.all(Array.from({ length: 50_000 }, (_, n) => tools.next({ n })));
+      text(all.filter((result, n) => result === n + 1).length)`;
+    expect(await session.texts(source)).toEqual(["50000"]);
+  });
+}
+
+/** A store at a large size, on our own host. */
+export function largeStoreContract(start: StartHost) {
+  const open = shareHost(start);
+
   test("a 100 MB store is committed and restored whole", { timeout: LARGE }, async () => {
     const [first, second] = [await open(), await open()];
     await first.texts('for (let n = 0; n < 10; n++) store("key" + n, String(n).repeat(1e7))');
@@ -259,13 +277,5 @@ export function ownHostContract(start: StartHost) {
     const source = 'for (let n = 0; n < 10; n++) text(load("key" + n) === String(n).repeat(1e7))';
     expect([await second.texts(source), second.commits]).toEqual([Array(10).fill("true"), []]);
     await Promise.all([first.wire.shutdown(), second.wire.shutdown()]);
-  });
-
-  test("a limit of the host refuses one cell, and the session goes on", { timeout: LARGE }, async () => {
-    const session = await open();
-    const cells = Array.from({ length: 257 }, () => session.start(IDLE).first.catch((error) => error.code));
-    expect(await Promise.race(cells)).toBe("overloaded");
-    await session.wire.shutdown();
-    expect(session.losses).toEqual([]);
   });
 }

@@ -6,7 +6,7 @@ import { connectTo, relayTo, SCHEMES } from "./support.ts";
 const heartbeat = { intervalMs: 50, timeoutMs: 1000 };
 
 describe.each(SCHEMES)("over %s", (scheme) => {
-  test("both ends notice a silent stall, and the owner loses its session once", async () => {
+  test.concurrent("both ends notice a silent stall, and the owner loses its session once", async () => {
     await using host = await startRemoteHost(scheme, { heartbeat });
     using relay = await relayTo(host.port);
     await using connection = await connectTo(`${scheme}://127.0.0.1:${relay.port}`, {}, { heartbeat });
@@ -20,14 +20,14 @@ describe.each(SCHEMES)("over %s", (scheme) => {
     expect([session.losses.length, relay.sockets.length]).toEqual([1, 1]);
   });
 
-  test("a link with nothing to say stays up", async () => {
+  test.concurrent("a link with nothing to say stays up", async () => {
     await using host = await startRemoteHost(scheme, { heartbeat });
     await using connection = await connectTo(host.url, {}, { heartbeat });
     const source = `await new Promise((resolve) => setTimeout(resolve, ${2 * heartbeat.timeoutMs})); text("here")`;
     expect(await (await connection.open()).texts(source)).toEqual(["here"]);
   });
 
-  test("a message that takes longer than the timeout to cross a slow link gets there, each way", async () => {
+  test.concurrent("a message that takes longer than the timeout to cross a slow link gets there, each way", async () => {
     await using host = await startRemoteHost(scheme, { heartbeat });
     using relay = await relayTo(host.port, 3e6);
     await using connection = await connectTo(`${scheme}://127.0.0.1:${relay.port}`, {}, { heartbeat });

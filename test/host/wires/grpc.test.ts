@@ -1,22 +1,15 @@
 // Codex's service, as a client other than ours would use it.
 import http2 from "node:http2";
-import { create, toBinary } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { VERSION } from "../../../src/base/version.ts";
-import { GrpcChannel } from "../../../src/cells/wires/grpc-channel.ts";
+import type { GrpcChannel } from "../../../src/cells/wires/grpc-channel.ts";
 import { STATUS } from "../../../src/protocol/host/grpc.ts";
-import { ExecuteRequestSchema, Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
+import { Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
 import { relayTo } from "../../cells/wires/support.ts";
 import { startRemoteHost } from "../../support/remote-host.ts";
 import { IDLE } from "../harness.ts";
+import { channelTo, openCodexSession, rawCall } from "./grpc-client.ts";
 
-const channelTo = (port: number) =>
-  new GrpcChannel({
-    authority: `127.0.0.1:${port}`,
-    encrypted: false,
-    token: undefined,
-    adopt: async (socket) => socket,
-  });
 const tool = (name: string, more = {}) => ({ name, toolName: { name }, kind: 1 as const, ...more });
 
 let host: Awaited<ReturnType<typeof startRemoteHost>>;
@@ -27,28 +20,7 @@ beforeAll(async () => {
 });
 afterAll(() => (channel.close(), host.kill()));
 
-/** The session stream is on `streamChannel`, and every other call on the shared one. */
-async function open(request = {}, streamChannel = channel) {
-  const events: any[] = [];
-  const opened = Promise.withResolvers<any>();
-  streamChannel
-    .stream(channel.codex.openSession, request, ({ event }) => (events.push(event), opened.resolve(event.value)))
-    .catch(opened.reject);
-  const { sessionId } = await opened.promise;
-  async function run(source: string, more = {}, started = () => {}) {
-    let outcome: any;
-    const execute = { sessionId, executionId: crypto.randomUUID(), toolCallId: "call", source, yieldTimeMs: 60_000n };
-    await channel.stream(channel.codex.execute, { ...execute, ...more }, ({ event }) =>
-      event.case === "started" ? started() : (outcome = event.value),
-    );
-    return {
-      state: outcome.state.case,
-      error: outcome.state.value.errorText,
-      texts: outcome.contentItems.map(({ item }) => item.value.text),
-    };
-  }
-  return { sessionId, events, run };
-}
+const open = (request?: object, streamChannel?: GrpcChannel) => openCodexSession(channel, request, streamChannel);
 
 test("server truncation fits text to the budget, with the error at its end", async () => {
   const { run } = await open({ outputTruncation: Truncation.SERVER });
@@ -130,14 +102,6 @@ test("a request past the size limit fails alone", async () => {
   expect((await run("text(1)")).texts).toEqual(["1"]);
 });
 
-/** A request as raw bytes, on a connection of its own making. `status` comes with the answer's headers. */
-function rawCall(connection: http2.ClientHttp2Session, method: string) {
-  const path = `/codex.code_mode.v1.CodeModeHost/${method}`;
-  const stream = connection.request({ ":method": "POST", ":path": path, "content-type": "application/grpc" });
-  const status = new Promise((resolve) => stream.on("response", (headers) => resolve(Number(headers["grpc-status"]))));
-  return { stream: stream.on("error", () => {}), status };
-}
-
 test.each([
   ["no message", [], STATUS.invalidArgument],
   ["half a prefix", [0, 0], STATUS.invalidArgument],
@@ -150,28 +114,4 @@ test.each([
   const { stream, status } = rawCall(connection, "OpenSession");
   stream.end(Buffer.from(bytes));
   expect(await status).toBe(refusal);
-});
-
-test("requests that never finish arriving are bounded, and hold up no other connection", async () => {
-  const { run } = await open();
-  const connection = http2.connect(host.url, { maxSessionMemory: 2048 });
-  onTestFinished(() => connection.destroy());
-  const part = Buffer.alloc(60 << 20);
-  const calls = Array.from({ length: 9 }, () => rawCall(connection, "Execute"));
-  for (const { stream } of calls) stream.write(part);
-  expect(await Promise.race(calls.map(({ status }) => status))).toBe(STATUS.resourceExhausted);
-  expect((await run("text(1)")).texts).toEqual(["1"]);
-});
-
-test("a connection that asks for output and reads none is dropped alone", { timeout: 120_000 }, async () => {
-  const { sessionId, run, events } = await open();
-  const deaf = http2.connect(host.url).on("error", () => {});
-  let cells = 0;
-  for (; !deaf.destroyed; cells++) {
-    const request = { sessionId, executionId: `deaf-${cells}`, toolCallId: "call", source: 'text("x".repeat(30e6))' };
-    const message = toBinary(ExecuteRequestSchema, create(ExecuteRequestSchema, request));
-    rawCall(deaf, "Execute").stream.end(Buffer.from([0, 0, 0, 0, message.length, ...message]));
-    await expect.poll(() => deaf.destroyed || events.length > cells + 1, { timeout: 30_000 }).toBe(true);
-  }
-  expect([cells > 17, (await run("text(1)")).texts]).toEqual([true, ["1"]]);
 });

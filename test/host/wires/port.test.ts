@@ -2,7 +2,6 @@ import { once } from "node:events";
 import http from "node:http";
 import http2 from "node:http2";
 import https from "node:https";
-import net from "node:net";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
@@ -10,6 +9,7 @@ import { VERSION } from "../../../src/base/version.ts";
 import { HOST_LIMITS } from "../../../src/protocol/host/limits.ts";
 import { answerFrom, connectTo, makeCertificate, SCHEMES } from "../../cells/wires/support.ts";
 import { startRemoteHost } from "../../support/remote-host.ts";
+import { closed, dial, rawClient } from "./sockets.ts";
 
 async function statusOf(url: string, options: https.RequestOptions = {}) {
   const [response] = await once(
@@ -19,12 +19,6 @@ async function statusOf(url: string, options: https.RequestOptions = {}) {
   return response.resume().statusCode;
 }
 
-const dial = (port: number) =>
-  net
-    .connect(port, "127.0.0.1")
-    .on("error", () => {})
-    .resume();
-const closed = (emitter: NodeJS.EventEmitter) => new Promise((resolve) => emitter.once("close", resolve));
 const HTTP2_PREFACE = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const UPGRADE =
   "GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n" +
@@ -81,18 +75,6 @@ test("a port in use and a key of another certificate are explained", async () =>
   await expect(startRemoteHost("grpc", { tls })).rejects.toThrow(/exited with 1.*certificate and its own key/s);
 });
 
-test("a full host turns new connections away, until those that never spoke are closed", async () => {
-  await using host = await startRemoteHost("grpc", { heartbeat: { intervalMs: 100, timeoutMs: 4000 } });
-  await using bystander = await connectTo(host.url);
-  const idlers = Array.from({ length: HOST_LIMITS.hostConnections }, () => dial(host.port));
-  const closings = idlers.map(closed);
-  await Promise.race(closings);
-  await expect(connectTo(host.url)).rejects.toMatchObject({ code: "host_lost" });
-  expect(await (await bystander.open()).texts("text(1)")).toEqual(["1"]);
-  await Promise.all(closings);
-  expect(await answerFrom(host.url)).toEqual(["42"]);
-});
-
 test("a WebSocket or a gRPC call with an Origin is refused, even with the token", async () => {
   const headers = { origin: "http://127.0.0.1", authorization: "Bearer secret" };
   await using ws = await startRemoteHost("ws", { token: "secret" });
@@ -110,20 +92,6 @@ test("a WebSocket or a gRPC call with an Origin is refused, even with the token"
 });
 
 describe("a WebSocket client", () => {
-  async function rawClient(url: string, protocol = 1) {
-    const socket = new WebSocket(url).on("error", () => {});
-    await once(socket, "open");
-    let id = 0;
-    const send = (method: string, params: object) =>
-      socket.send(JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params }));
-    const request = async (method: string, params: object) => (
-      send(method, params),
-      JSON.parse((await once(socket, "message"))[0])
-    );
-    await request("initialize", { protocol, version: "9.9.9", capabilities: [] });
-    return { socket, request };
-  }
-
   test("of another protocol gets no session, and is told both versions", async () => {
     await using host = await startRemoteHost("ws");
     const { error } = await (await rawClient(host.url, 99)).request("session/open", {});
@@ -137,18 +105,6 @@ describe("a WebSocket client", () => {
     frame.writeBigUInt64BE(BigInt(HOST_LIMITS.messageChars + 1), 2);
     socket.write(Buffer.concat([Buffer.from(UPGRADE), frame]));
     await closed(socket);
-    expect(await answerFrom(host.url)).toEqual(["42"]);
-  });
-
-  test("that reads none of its answers is dropped", { timeout: 120_000 }, async () => {
-    await using host = await startRemoteHost("ws", { heartbeat: { intervalMs: 60_000, timeoutMs: 120_000 } });
-    const { socket } = await rawClient(host.url);
-    socket.pause();
-    // An answer repeats its request's id, which is the quickest way to a large one.
-    const request = Buffer.from(JSON.stringify({ jsonrpc: "2.0", id: "x".repeat(30e6), method: "session/open" }));
-    let sent = 0;
-    while (!(await new Promise((written) => socket.send(request, written)))) sent += request.length;
-    expect(sent).toBeGreaterThan(HOST_LIMITS.peerBacklogBytes);
     expect(await answerFrom(host.url)).toEqual(["42"]);
   });
 });
