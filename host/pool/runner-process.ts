@@ -9,7 +9,6 @@ import { log } from "../log.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS } from "../runner-messages.ts";
 import type { CellStart, FromCell, FromRunner, ToCell, ToRunner } from "../runner-messages.ts";
 import { explainRunnerExit } from "../stop-messages.ts";
-import { stayAwake } from "./stay-awake.ts";
 
 /** A cell's place on a runner. */
 export interface Placement {
@@ -136,10 +135,7 @@ export class RunnerProcess {
     this.#silentTicks = 0;
     this.#lastCellHeardAfter = this.#lastCell;
     try {
-      const messages = JSON.parse(text) as FromRunner[];
-      for (const message of messages) this.#on(message);
-      // A call that comes alone is probably awaited. Behind a batch, the owner needs the processor more.
-      if (messages.length === 1 && messages[0]?.type === "call") stayAwake();
+      for (const message of JSON.parse(text) as FromRunner[]) this.#on(message);
     } catch (error) {
       this.kill(`it sent a message that cannot be used: ${String(error)}`);
     }
