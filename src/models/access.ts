@@ -8,14 +8,14 @@ export interface ProviderAccess {
   baseUrl(provider: ProviderId): string | undefined;
 }
 
-export interface Server {
+export interface ProviderServer {
   provider: Provider;
   baseURL: string;
   apiKey: string | undefined;
 }
 
 /** One model on a server. */
-export interface Account extends Server {
+export interface ServedModel extends ProviderServer {
   name: string;
 }
 
@@ -51,9 +51,9 @@ function checkedUrl({ id, label, defaultUrl }: Provider, given = defaultUrl): st
 }
 
 /** Rejects with `no_model` for a missing or wrong address, and with `model_auth` for a missing or wrong key. */
-export async function serverOf(provider: Provider, access: ProviderAccess): Promise<Server> {
+export async function serverOf(provider: Provider, access: ProviderAccess): Promise<ProviderServer> {
   const stored = (await access.apiKey(provider.id))?.trim();
-  // An address in the environment may be there for another program. It gets only the key that is there with it.
+  // A base URL in the environment may be meant for another program, so it never gets the stored key.
   const url = access.baseUrl(provider.id)?.trim() || (stored ? undefined : variable(provider.urlVariable));
   const key = stored || variable(provider.keyVariable) || variable(provider.otherKeyVariable);
   return { provider, baseURL: checkedUrl(provider, url), apiKey: checkedKey(provider, key) };

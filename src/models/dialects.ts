@@ -1,5 +1,5 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
-import type { Account } from "./access.ts";
+import type { ServedModel } from "./access.ts";
 import { reasoningFields } from "./chat-reasoning.ts";
 import { watchForOllama } from "./ollama.ts";
 import type { ProviderId } from "./provider-list.ts";
@@ -24,25 +24,25 @@ export interface Dialect {
   ): Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions">;
 }
 
-type Connect = (sdks: typeof Sdks, account: Account) => Dialect;
+type Connect = (sdks: typeof Sdks, model: ServedModel) => Dialect;
 
 /** Custom tools came with GPT-5. */
 const BEFORE_CUSTOM_TOOLS = /^(ft:)?(gpt-[34]|gpt-oss|chatgpt-|o\d|codex-mini|computer-use)/i;
 
-/** These think unasked. To ask an earlier Claude for summaries would switch its thinking on. */
+/** These models think by default. Asking an earlier Claude for summaries would switch its thinking on. */
 const THINKING_CLAUDE = /claude-[a-z]+-[5-9]/;
 
-const chatCompletions: Connect = (sdks, account) => ({
+const chatCompletions: Connect = (sdks, model) => ({
   sdk: sdks
     .createOpenAICompatible({
       name: "compatible",
-      apiKey: account.apiKey,
-      baseURL: account.baseURL,
+      apiKey: model.apiKey,
+      baseURL: model.baseURL,
       fetch: send,
       includeUsage: true,
-      metadataExtractor: reasoningFields((chunk) => watchForOllama(account, chunk)),
+      metadataExtractor: reasoningFields((chunk) => watchForOllama(model, chunk)),
     })
-    .chatModel(account.name),
+    .chatModel(model.name),
   freeformTools: false,
   imagesInResults: false,
   errorFlag: false,
@@ -85,15 +85,15 @@ export const DIALECTS: Record<ProviderId, Connect> = {
       providerOptions: { google: summaries ? { thinkingConfig: { includeThoughts: true } } : {} },
     }),
   }),
-  openrouter: (sdks, account) => ({
-    ...chatCompletions(sdks, account),
-    // Its other makers cache unasked.
+  openrouter: (sdks, model) => ({
+    ...chatCompletions(sdks, model),
+    // OpenRouter's other vendors cache prompts without being asked.
     options: () =>
-      account.name.includes("anthropic/")
+      model.name.includes("anthropic/")
         ? { providerOptions: { compatible: { cache_control: { type: "ephemeral" } } } }
         : {},
   }),
-  ollama: (sdks, account) => ({ ...chatCompletions(sdks, account), refusesGif: true }),
+  ollama: (sdks, model) => ({ ...chatCompletions(sdks, model), refusesGif: true }),
   lmstudio: chatCompletions,
   "openai-compatible": chatCompletions,
 };

@@ -1,5 +1,5 @@
 import { CodeModeError } from "../base/errors.ts";
-import type { Extra } from "./refusals.ts";
+import type { RequestFeature } from "./refusals.ts";
 
 /** A stream that ended before its reply did. */
 export class BrokenReply extends Error {
@@ -9,7 +9,7 @@ export class BrokenReply extends Error {
 }
 
 /** A stream that fell silent. */
-export class Stall extends BrokenReply {}
+export class StalledReply extends BrokenReply {}
 
 /** The request is larger than the model takes. `limit` is the window in tokens, if the provider named it. */
 export class WindowExceeded extends CodeModeError {
@@ -31,7 +31,7 @@ export interface Fault {
   /** The wait that the provider asked for. */
   retryAfterMs?: number;
   /** The parts of the request that the provider may be objecting to, likeliest first. */
-  refused?: Extra[];
+  refused?: RequestFeature[];
   overflow?: { limit: number | undefined };
   /** The provider has no model of this name. */
   unknownModel?: true;

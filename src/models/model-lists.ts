@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Server } from "./access.ts";
+import type { ProviderServer } from "./access.ts";
 import { send } from "./transport.ts";
 
 export interface ListedModel {
@@ -29,7 +29,7 @@ const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() }
 
 /** `path` is relative to the base URL. With a body, it is a POST. */
 export async function askServer(
-  { baseURL, apiKey }: Server,
+  { baseURL, apiKey }: ProviderServer,
   path: string,
   signal: AbortSignal,
   body?: object,
@@ -42,8 +42,8 @@ export async function askServer(
   return response.json();
 }
 
-/** The server's models, but for those that are known to be of no use to an agent. */
-export async function listModels(server: Server, signal: AbortSignal): Promise<ListedModel[]> {
+/** The server's models, except embedding models and those that are known to take no tools. */
+export async function listModels(server: ProviderServer, signal: AbortSignal): Promise<ListedModel[]> {
   // LM Studio's compatible list has neither windows nor kinds.
   const path = server.provider.id === "lmstudio" ? "../api/v0/models" : "models";
   const entries = List.parse(await askServer(server, path, signal)).data ?? [];
@@ -56,7 +56,11 @@ export async function listModels(server: Server, signal: AbortSignal): Promise<L
 }
 
 /** A sentence that names the server's models, those most like `wanted` first. Undefined if it cannot be asked. */
-export async function describeChoice(server: Server, wanted: string, signal: AbortSignal): Promise<string | undefined> {
+export async function describeChoice(
+  server: ProviderServer,
+  wanted: string,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const models = await listModels(server, signal).catch(() => undefined);
   if (!models) return undefined;
   const { label } = server.provider;

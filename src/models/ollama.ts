@@ -1,6 +1,6 @@
-// Ollama cuts a long prompt without a word, so its window must be known, by whichever provider it is reached.
+// Ollama silently truncates a long prompt, so we must know its context window, whichever provider id it is reached by.
 import * as z from "zod";
-import type { Account, Server } from "./access.ts";
+import type { ServedModel, ProviderServer } from "./access.ts";
 import { askServer } from "./model-lists.ts";
 
 const PORT = "11434";
@@ -12,28 +12,28 @@ const Loaded = z.object({
 });
 const Chunk = z.object({ system_fingerprint: z.string().nullish() });
 
-/** The base URLs whose replies have borne its mark. */
+/** The base URLs whose replies have carried Ollama's fingerprint. */
 const recognised = new Set<string>();
 
-export function watchForOllama({ baseURL }: Server, chunk: unknown): void {
+export function watchForOllama({ baseURL }: ProviderServer, chunk: unknown): void {
   if (Chunk.safeParse(chunk).data?.system_fingerprint === "fp_ollama") recognised.add(baseURL);
 }
 
-export function isOllama({ provider, baseURL }: Server): boolean {
+export function isOllama({ provider, baseURL }: ProviderServer): boolean {
   return provider.id === "ollama" || recognised.has(baseURL) || new URL(baseURL).port === PORT;
 }
 
-/** A model's window is settled only as it is loaded. */
-export async function ollamaWindow(account: Account, signal: AbortSignal): Promise<number | undefined> {
-  const names = [account.name, `${account.name}:latest`].map((name) => name.toLowerCase());
+/** Ollama reports a model's window only once the model is loaded, so this loads it if need be. */
+export async function ollamaWindow(model: ServedModel, signal: AbortSignal): Promise<number | undefined> {
+  const names = [model.name, `${model.name}:latest`].map((name) => name.toLowerCase());
   const look = async (): Promise<{ context_length?: number } | undefined> =>
-    Loaded.parse(await askServer(account, "../api/ps", signal)).models.find(({ name }) =>
+    Loaded.parse(await askServer(model, "../api/ps", signal)).models.find(({ name }) =>
       names.includes(name.toLowerCase()),
     );
   let loaded = await look();
   if (!loaded) {
     // With no prompt this only loads the model, as the request that follows would.
-    await askServer(account, "../api/generate", signal, { model: account.name, stream: false });
+    await askServer(model, "../api/generate", signal, { model: model.name, stream: false });
     loaded = await look();
   }
   return loaded && (loaded.context_length ?? DEFAULT_WINDOW);

@@ -1,18 +1,20 @@
 import type {
   LanguageModelV4CallOptions,
+  LanguageModelV4FilePart,
   LanguageModelV4Message,
+  LanguageModelV4TextPart,
   LanguageModelV4ToolCallPart,
   LanguageModelV4ToolResultOutput,
 } from "@ai-sdk/provider";
 import * as z from "zod";
+import { type ImageContent, joinTexts } from "../protocol/content.ts";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
-import { imagePart, type Part, textPart, tidy } from "./content.ts";
 import type { Dialect } from "./dialects.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
 
 /** The model that a request is written for. */
-export interface Reader {
+export interface Recipient {
   id: string;
   dialect: Dialect;
   refused: Refusals;
@@ -20,14 +22,41 @@ export interface Reader {
 
 type From<Role> = Extract<Message, { role: Role }>;
 type SdkAssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
+type Part = LanguageModelV4TextPart | LanguageModelV4FilePart;
+
+const COMMON_IMAGE = /^data:(image\/(?:png|jpeg|gif|webp))(?:;[^;,]+)*;base64,/i;
+
+/** Half a surrogate pair, which a cell gets by slicing a string, makes a request invalid JSON to some providers. */
+function textPart(text: string): LanguageModelV4TextPart {
+  return { type: "text", text: text.toWellFormed() };
+}
+
+function imagePart({ url, detail }: ImageContent, refusesGif = false): Part {
+  const [head, mediaType] = COMMON_IMAGE.exec(url) ?? [];
+  if (!head || !mediaType)
+    return textPart("[An image was left out: only base64 PNG, JPEG, GIF and WebP can be shown.]");
+  if (refusesGif && /gif/i.test(mediaType)) return textPart("[A GIF was left out. Convert it to PNG to see it.]");
+  return {
+    type: "file",
+    mediaType: mediaType.toLowerCase(),
+    data: { type: "data", data: url.slice(head.length) },
+    providerOptions: detail && { openai: { imageDetail: detail } },
+  };
+}
+
+/** Makes neighbouring texts one, each starting a line, and drops blank ones, which providers refuse. */
+function mergeTexts(parts: readonly Part[]): Part[] {
+  const joined = joinTexts(parts, (text) => (text.endsWith("\n") ? "" : "\n"));
+  return joined.filter((part) => part.type !== "text" || /\S/.test(part.text));
+}
 
 /** The field that the model writes as raw text, for each tool that has one. */
-export function freeformFields(tools: readonly ModelTool[], { dialect, refused }: Reader): Map<string, string> {
+export function freeformFields(tools: readonly ModelTool[], { dialect, refused }: Recipient): Map<string, string> {
   if (!dialect.freeformTools || refused.has("freeform")) return new Map();
   return new Map(tools.flatMap(({ name, freeformField }) => (freeformField ? [[name, freeformField]] : [])));
 }
 
-/** What Gemini takes for a call that it did not write. The SDK adds it for Google's own API alone. */
+/** The signature that Gemini accepts for a call that it did not write. The SDK adds it only for Google's own API. */
 const NO_SIGNATURE = { google: { thoughtSignature: "skip_thought_signature_validator" } };
 
 const Arguments = z.record(z.string(), z.unknown());
@@ -48,19 +77,22 @@ function safeName(name: string): string {
 
 /** Turns our history into one that the reader's provider accepts, whichever models wrote it. */
 class PromptWriter {
-  readonly #reader: Reader;
+  readonly #recipient: Recipient;
   readonly #freeform: Map<string, string>;
   /** Some providers refuse calls in a request that declares no tools, so there they are told as text. */
   readonly #callsAsText: boolean;
   readonly #messages: LanguageModelV4Message[] = [];
   readonly #usedIds = new Set<string>();
   readonly #sentIds = new Map<string, string>();
-  /** What the user says next. It waits, as nothing may come between the results of one reply's calls. */
+  /**
+   * The parts of the next user message. They are held back, since nothing may come between the results of one reply's
+   * calls.
+   */
   #userParts: Part[] = [];
 
-  constructor(tools: readonly ModelTool[], reader: Reader) {
-    this.#reader = reader;
-    this.#freeform = freeformFields(tools, reader);
+  constructor(tools: readonly ModelTool[], recipient: Recipient) {
+    this.#recipient = recipient;
+    this.#freeform = freeformFields(tools, recipient);
     this.#callsAsText = tools.length === 0;
   }
 
@@ -75,27 +107,27 @@ class PromptWriter {
   }
 
   #partsOf(message: From<"user" | "tool">): Part[] {
-    const { dialect, refused } = this.#reader;
+    const { dialect, refused } = this.#recipient;
     const parts = message.content.map((piece) => {
       if (piece.type === "text") return textPart(piece.text);
       if (refused.has("images", message)) return textPart("[An image was left out: the provider refused it.]");
       return imagePart(refused.has("detail") ? { ...piece, detail: undefined } : piece, dialect.refusesGif);
     });
-    return tidy(parts);
+    return mergeTexts(parts);
   }
 
   #endUserMessage(): void {
-    const content = tidy(this.#userParts);
+    const content = mergeTexts(this.#userParts);
     this.#userParts = [];
     if (content.length === 0) return;
-    if (this.#messages.at(-1)?.role === "tool" && this.#reader.refused.has("userAfterResult")) {
+    if (this.#messages.at(-1)?.role === "tool" && this.#recipient.refused.has("userAfterResult")) {
       this.#messages.push({ role: "assistant", content: [textPart("I have the results.")] });
     }
     this.#messages.push({ role: "user", content });
   }
 
   #addReply(message: From<"assistant">): void {
-    const { id, refused } = this.#reader;
+    const { id, refused } = this.#recipient;
     const own = message.model === id && !refused.has("reasoning", message) && !refused.has("anyReasoning");
     const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
     const parts = fields?.reasoning ? message.content.filter(({ type }) => type !== "reasoning") : message.content;
@@ -131,7 +163,7 @@ class PromptWriter {
     const head = { type: "tool-call", toolCallId: this.#idFor(call, own), toolName: safeName(call.name) } as const;
     const input = argumentsOf(call);
     const field = this.#freeform.get(call.name);
-    const standIn = this.#reader.refused.has("unsignedCalls") ? NO_SIGNATURE : undefined;
+    const standIn = this.#recipient.refused.has("unsignedCalls") ? NO_SIGNATURE : undefined;
     if (field === undefined) return { ...head, input, providerOptions: own ? call.providerData : standIn };
     return { ...head, input: typeof input[field] === "string" ? input[field] : call.inputJson };
   }
@@ -164,7 +196,7 @@ class PromptWriter {
   }
 
   #outputOf(message: From<"tool">): LanguageModelV4ToolResultOutput {
-    const { imagesInResults, errorFlag } = this.#reader.dialect;
+    const { imagesInResults, errorFlag } = this.#recipient.dialect;
     const parts = this.#partsOf(message);
     const images = parts.filter((part) => part.type === "file");
     if (images.length > 0 && imagesInResults) return { type: "content", value: parts };
@@ -183,15 +215,15 @@ function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoin
   }
 }
 
-export function callOptions(request: ModelRequest, reader: Reader): LanguageModelV4CallOptions {
-  const prompt = new PromptWriter(request.tools, reader).write(request.messages);
+export function callOptions(request: ModelRequest, recipient: Recipient): LanguageModelV4CallOptions {
+  const prompt = new PromptWriter(request.tools, recipient).write(request.messages);
   if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
-  markCacheBreakpoints(prompt, reader.dialect);
-  const freeform = freeformFields(request.tools, reader);
+  markCacheBreakpoints(prompt, recipient.dialect);
+  const freeform = freeformFields(request.tools, recipient);
   const { cacheKey, effort = "default" } = request;
   return {
-    ...reader.dialect.options?.(cacheKey, !reader.refused.has("summaries")),
-    reasoning: effort === "default" || reader.refused.has("effort") ? undefined : effort,
+    ...recipient.dialect.options?.(cacheKey, !recipient.refused.has("summaries")),
+    reasoning: effort === "default" || recipient.refused.has("effort") ? undefined : effort,
     prompt,
     tools: request.tools.map(({ name, description, inputSchema }) =>
       freeform.has(name)

@@ -12,7 +12,7 @@ export interface Provider {
   defaultUrl?: string;
   /** The environment variable that holds a base URL for the key in the environment. */
   urlVariable?: string;
-  /** Its server is asked for its models, so its name alone is answered with them. */
+  /** The server can list its models, so a model id with no name is answered with that list. */
   preset?: true;
   /** How to start a server that runs on the person's machine. */
   start?: string;

@@ -6,7 +6,7 @@ import { describeChoice } from "./model-lists.ts";
 import type { Model } from "./model.ts";
 import { providerOf, PROVIDERS } from "./provider-list.ts";
 import { CHOOSE_MODEL, reachServer } from "./remedies.ts";
-import { type Endpoint, type Patience, PATIENCE, sdkModel } from "./sdk-model.ts";
+import { PATIENCE, type RetryPolicy, sdkModel, type SdkModelOptions } from "./sdk-model.ts";
 import { windowOf } from "./windows.ts";
 
 /** Splits `PROVIDER/NAME` at its first slash, or gives undefined. The provider need not be one of `PROVIDERS`. */
@@ -21,7 +21,7 @@ export function parseModelId(id: string): { provider: string; name: string } | u
 export async function resolveSdkModel(
   id: string,
   access: ProviderAccess,
-  patience: Patience = PATIENCE,
+  policy: RetryPolicy = PATIENCE,
 ): Promise<Model> {
   if (!id.trim()) throw new CodeModeError("no_model", `No model is chosen. ${CHOOSE_MODEL}`);
   const preset = PROVIDERS.find((known) => known.preset && known.id === id.trim().toLowerCase().replace(/\/$/, ""));
@@ -37,16 +37,16 @@ export async function resolveSdkModel(
     throw new CodeModeError("no_model", `${problem} ${CHOOSE_MODEL}`);
   }
   const { name } = parsed;
-  const account = { ...(await serverOf(provider, access)), name };
-  const endpoint: Endpoint = {
+  const model = { ...(await serverOf(provider, access)), name };
+  const options: SdkModelOptions = {
     id: `${provider.id}/${name}`,
-    dialect: DIALECTS[provider.id](await import("./sdks.ts"), account),
-    window: windowOf(account),
+    dialect: DIALECTS[provider.id](await import("./sdks.ts"), model),
+    window: windowOf(model),
     async diagnose(error, signal) {
-      const fault = diagnose(error, account);
-      const choice = fault.unknownModel && provider.preset && (await describeChoice(account, name, signal));
+      const fault = diagnose(error, model);
+      const choice = fault.unknownModel && provider.preset && (await describeChoice(model, name, signal));
       return choice ? { ...fault, remedy: `${choice} ${CHOOSE_MODEL}` } : fault;
     },
   };
-  return sdkModel(endpoint, patience);
+  return sdkModel(options, policy);
 }

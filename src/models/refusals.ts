@@ -1,6 +1,8 @@
 import type { Message } from "./model.ts";
 
-/** What a request can do without, should the provider refuse it, and what the person is then told. */
+/**
+ * The features that a request can drop or work around if the provider refuses them, each with what the person is told.
+ */
 export const WORKAROUNDS = {
   images: "Trying again without the images.",
   detail: "Trying again with the images in their usual detail.",
@@ -13,36 +15,47 @@ export const WORKAROUNDS = {
   unsignedCalls: "Trying again with a placeholder for the missing signatures.",
   userAfterResult: "Trying again with a reply between the results and the message.",
 };
-export type Extra = keyof typeof WORKAROUNDS;
+export type RequestFeature = keyof typeof WORKAROUNDS;
 
 /** What one model has refused. One bad image or stale signature would otherwise fail every later request. */
 export class Refusals {
-  readonly #everywhere = new Set<Extra>();
-  /** These are given up only in the messages of the refused request, so that later ones are still sent. */
-  readonly #within: Partial<Record<Extra, WeakSet<Message>>> = { images: new WeakSet(), reasoning: new WeakSet() };
+  readonly #everywhere = new Set<RequestFeature>();
+  /** These features are dropped only from the messages of the refused request, so later messages keep them. */
+  readonly #within: Partial<Record<RequestFeature, WeakSet<Message>>> = {
+    images: new WeakSet(),
+    reasoning: new WeakSet(),
+  };
 
-  has(extra: Extra, message?: Message): boolean {
-    return (message && this.#within[extra]?.has(message)) ?? this.#everywhere.has(extra);
+  has(feature: RequestFeature, message?: Message): boolean {
+    return (message && this.#within[feature]?.has(message)) ?? this.#everywhere.has(feature);
   }
 
-  /** Gives up as little as changes the request, which `written` spells out. Gives the way back, if anything does. */
-  add(extra: Extra, messages: readonly Message[], modelId: string, written: () => string): (() => void) | undefined {
-    const before = written();
-    const attempt = <Key>(
+  /**
+   * Drops the feature from as few messages as will change the request. Returns a function that undoes this, or
+   * undefined if dropping it changes nothing.
+   */
+  add(
+    feature: RequestFeature,
+    messages: readonly Message[],
+    modelId: string,
+    serializeRequest: () => string,
+  ): (() => void) | undefined {
+    const before = serializeRequest();
+    const tryAdding = <Key>(
       set: Pick<Set<Key>, "has" | "delete"> & { add(key: Key): unknown },
       keys: readonly Key[],
     ): (() => void) | undefined => {
       const added = keys.filter((key) => !set.has(key));
       const undo = (): void => added.forEach((key) => set.delete(key));
       for (const key of added) set.add(key);
-      if (written() !== before) return undo;
+      if (serializeRequest() !== before) return undo;
       undo();
       return undefined;
     };
-    const within = this.#within[extra];
-    if (!within) return attempt(this.#everywhere, [extra]);
+    const within = this.#within[feature];
+    if (!within) return tryAdding(this.#everywhere, [feature]);
     // The model has accepted all that came before its last reply, so what follows is suspected first.
     const accepted = messages.findLastIndex((message) => message.role === "assistant" && message.model === modelId) + 1;
-    return attempt(within, messages.slice(accepted)) ?? attempt(within, messages);
+    return tryAdding(within, messages.slice(accepted)) ?? tryAdding(within, messages);
   }
 }

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
 import type { Dialect } from "./dialects.ts";
-import { BrokenReply, type Fault, Stall, WindowExceeded } from "./faults.ts";
+import { BrokenReply, type Fault, StalledReply, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
-import { callOptions, freeformFields, type Reader } from "./prompt.ts";
-import { type Extra, Refusals, WORKAROUNDS } from "./refusals.ts";
+import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
+import { type RequestFeature, Refusals, WORKAROUNDS } from "./refusals.ts";
 import { ReplyBuilder } from "./reply.ts";
 
-export interface Patience {
+export interface RetryPolicy {
   /** Doubles with each retry. */
   firstRetryMs: number;
   /** A provider that asks for a longer wait fails the request. */
@@ -16,7 +16,7 @@ export interface Patience {
   stallMs: number;
 }
 
-export const PATIENCE: Patience = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 1_200_000 };
+export const PATIENCE: RetryPolicy = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 1_200_000 };
 
 const DRAIN_MS = 1000;
 
@@ -29,20 +29,20 @@ async function drain(stream: ReadableStream, connection: AbortController): Promi
 
 async function requestOnce(
   request: ModelRequest,
-  reader: Reader,
+  recipient: Recipient,
   stallMs: number,
   onProgress: (progress: ModelProgress) => void,
   signal: AbortSignal,
 ): Promise<ModelReply> {
   const connection = new AbortController();
-  const stall = setTimeout(() => connection.abort(new Stall(`Nothing came for ${stallMs / 1000} s.`)), stallMs);
+  const stall = setTimeout(() => connection.abort(new StalledReply(`Nothing came for ${stallMs / 1000} s.`)), stallMs);
   const abortSignal = AbortSignal.any([signal, connection.signal]);
   let rest: ReadableStream | undefined;
   try {
-    // Raw chunks are asked for as signs of life: pings and events that the SDK has no part for.
-    const options = { ...callOptions(request, reader), abortSignal, includeRawChunks: true };
-    const { stream } = await reader.dialect.sdk.doStream(options);
-    const builder = new ReplyBuilder(request.tools, freeformFields(request.tools, reader), onProgress);
+    // Raw chunks reset the stall timer for pings and other events that the SDK would not pass on.
+    const options = { ...callOptions(request, recipient), abortSignal, includeRawChunks: true };
+    const { stream } = await recipient.dialect.sdk.doStream(options);
+    const builder = new ReplyBuilder(request.tools, freeformFields(request.tools, recipient), onProgress);
     for await (const event of stream.values({ preventCancel: true })) {
       abortSignal.throwIfAborted();
       stall.refresh();
@@ -60,47 +60,51 @@ async function requestOnce(
   }
 }
 
-export interface Endpoint extends Pick<Model, "id" | "window"> {
+export interface SdkModelOptions {
+  id: string;
+  window: Model["window"];
   dialect: Dialect;
-  diagnose(error: unknown, signal: AbortSignal): Fault | Promise<Fault>;
+  diagnose: (error: unknown, signal: AbortSignal) => Fault | Promise<Fault>;
 }
 
-/** Throws once a fault is not worth waiting out. The SDK's error is not its cause, as that may hold the key. */
-function delayFor(fault: Fault, retries: number, patience: Patience): number {
+/**
+ * The wait before the next retry. Throws if there should be none, without the SDK's error as `cause`, since that may
+ * hold the key.
+ */
+function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
   if (fault.overflow) throw new WindowExceeded(`${fault.cause} ${fault.remedy}`, fault.overflow.limit);
   if (retries >= fault.retries) throw new CodeModeError(fault.code, `${fault.cause} ${fault.remedy}`);
-  const delayMs = fault.retryAfterMs ?? Math.round(patience.firstRetryMs * 2 ** retries * (0.75 + Math.random() / 2));
-  if (delayMs <= patience.longestRetryMs) return delayMs;
+  const delayMs = fault.retryAfterMs ?? Math.round(policy.firstRetryMs * 2 ** retries * (0.75 + Math.random() / 2));
+  if (delayMs <= policy.longestRetryMs) return delayMs;
   throw new CodeModeError(fault.code, `${fault.cause} Try again in ${Math.ceil(delayMs / 60_000)} minutes.`);
 }
 
 /** Our model interface over one SDK model, with the retries that the SDK's `doStream` leaves to its caller. */
-export function sdkModel(endpoint: Endpoint, patience: Patience): Model {
-  const { id, dialect, window } = endpoint;
+export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, policy: RetryPolicy): Model {
   const ownRefusals = new Refusals();
   return {
     id,
     window,
     async respond(request, onProgress, signal) {
-      const reader: Reader = { id, dialect, refused: request.refusals ?? ownRefusals };
-      const guesses: (() => void)[] = [];
-      const leaveOut = (extra: Extra): boolean => {
-        const undo = reader.refused.add(extra, request.messages, id, () =>
-          JSON.stringify(callOptions(request, reader)),
+      const recipient: Recipient = { id, dialect, refused: request.refusals ?? ownRefusals };
+      const undos: (() => void)[] = [];
+      const leaveOut = (feature: RequestFeature): boolean => {
+        const undo = recipient.refused.add(feature, request.messages, id, () =>
+          JSON.stringify(callOptions(request, recipient)),
         );
-        if (undo) guesses.push(undo);
+        if (undo) undos.push(undo);
         return undo !== undefined;
       };
       try {
         for (let retries = 0; ;) {
           signal.throwIfAborted();
           try {
-            return await requestOnce(request, reader, patience.stallMs, onProgress, signal);
+            return await requestOnce(request, recipient, policy.stallMs, onProgress, signal);
           } catch (error) {
             signal.throwIfAborted();
-            const fault = await endpoint.diagnose(error, signal);
+            const fault = await diagnose(error, signal);
             const leftOut = fault.refused?.find(leaveOut);
-            const delayMs = leftOut ? 0 : delayFor(fault, retries++, patience);
+            const delayMs = leftOut ? 0 : delayFor(fault, retries++, policy);
             onProgress({
               type: "retry",
               cause: leftOut ? `${fault.cause} ${WORKAROUNDS[leftOut]}` : fault.cause,
@@ -111,7 +115,7 @@ export function sdkModel(endpoint: Endpoint, patience: Patience): Model {
         }
       } catch (error) {
         // Leaving things out did not help, so they were not the cause.
-        for (const undo of guesses) undo();
+        for (const undo of undos) undo();
         throw error;
       }
     },

@@ -12,8 +12,8 @@ export class Unreachable extends Error {
 }
 
 /**
- * The SDKs' `fetch`. A model may be silent for longer than the global one waits, and that one would take the keys of
- * Anthropic and Google along a redirect to another host.
+ * The `fetch` that the SDKs use. The global one times out while a model is silent, and would send Anthropic's and
+ * Google's key headers along a redirect to another host.
  */
 export function send(address: string | URL | Request, init?: RequestInit): Promise<Response> {
   const url = new URL(address as string | URL);

@@ -3,16 +3,16 @@ import { parseJson } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import { BrokenReply } from "./faults.ts";
 
-/** What a provider said of a failed request, in one shape for every SDK. */
-export interface Complaint {
-  /** 0 if there is none. */
+/** A provider's error for a failed request, in one shape for every SDK. */
+export interface ProviderError {
+  /** The HTTP status, or 0 if there is none. */
   status: number;
   headers: Record<string, string>;
   url: string | undefined;
-  /** The provider's own words: short, and without the key, which some servers repeat. */
-  quote: string;
-  /** All that may tell the kind of failure. It may hold the key. */
-  evidence: string;
+  /** The provider's message, clipped, and without the API key, which some servers repeat. */
+  summary: string;
+  /** The message, code and body, for telling the kind of failure. Never show it: it may hold the key. */
+  fullText: string;
   waitMs: number | undefined;
 }
 
@@ -29,15 +29,15 @@ const SdkError = z.object({
 });
 type SdkError = z.infer<typeof SdkError>;
 
-/** OpenRouter's own message is "Provider returned error". */
+/** OpenRouter says only "Provider returned error", and puts the real message here. */
 const Relayed = z.object({ error: z.object({ metadata: z.object({ raw: z.string() }) }) });
 
 const MAX_READ = 10_000;
-const MAX_QUOTED = 400;
-/** Anything shorter is a placeholder for a local server, and masking it would garble ordinary words. */
+const MAX_SUMMARY = 400;
+/** A shorter key is a placeholder for a local server, and masking it would garble ordinary words. */
 const MIN_SECRET = 6;
 
-/** A validation error repeats the text that it refused, which may speak of anything. */
+/** A validation error echoes the input that it refused, which could match any pattern, so that part is removed. */
 const ECHO = /"input":\s*"(?:[^"\\]|\\.)*"?/g;
 /** An error in mid-stream has no headers, and names its wait in words: `11.05s`, `28ms`, `7m12s`, `35 seconds`. */
 const NAMED_WAIT = /(?:try again in |retry in |"retryDelay":\s*")((?:[\d.]+ ?(?:ms|[hms]))+)/i;
@@ -49,14 +49,14 @@ function waitIn(words: string): number {
   return spans.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * Number(UNIT_MS[unit]), 0);
 }
 
-function waitOf(headers: Record<string, string>, evidence: string): number | undefined {
+function waitOf(headers: Record<string, string>, fullText: string): number | undefined {
   const after = headers["retry-after"] || "none";
   const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
-  const wait = [...waits, waitIn(evidence)].find(Number.isFinite);
+  const wait = [...waits, waitIn(fullText)].find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-function wordsOf({ message, statusCode, responseBody, data }: SdkError): string {
+function providerMessage({ message, statusCode, responseBody, data }: SdkError): string {
   // An SDK calls this a failure "to process successful response".
   if (statusCode === 200) return new BrokenReply().message;
   // With a body of another shape, an SDK gives only the status text. That is still better than a web page.
@@ -64,16 +64,23 @@ function wordsOf({ message, statusCode, responseBody, data }: SdkError): string 
   return parseJson(Relayed, responseBody)?.error.metadata.raw ?? message;
 }
 
-function quoteOf(words: string, apiKey: string): string {
+function summaryOf(words: string, apiKey: string): string {
   const text = (apiKey.length < MIN_SECRET ? words : words.replaceAll(apiKey, "[key]")).replace(/\s+/g, " ").trim();
-  return clip(text, MAX_QUOTED).replace(/\.$/, "");
+  return clip(text, MAX_SUMMARY).replace(/\.$/, "");
 }
 
-export function readComplaint(thrown: unknown, apiKey = ""): Complaint {
+export function parseProviderError(thrown: unknown, apiKey = ""): ProviderError {
   const error = SdkError.safeParse(thrown).data ?? SdkError.parse({ message: JSON.stringify(thrown) ?? "" });
   const { message, code, url, responseHeaders: headers, responseBody } = error;
-  const evidence = `${message} ${code ?? ""} ${responseBody}`.slice(0, MAX_READ).replace(ECHO, "");
+  const fullText = `${message} ${code ?? ""} ${responseBody}`.slice(0, MAX_READ).replace(ECHO, "");
   // An error in mid-stream has its status as its code.
   const status = error.statusCode ?? (typeof code === "number" && code < 600 ? code : 0);
-  return { status, headers, url, evidence, quote: quoteOf(wordsOf(error), apiKey), waitMs: waitOf(headers, evidence) };
+  return {
+    status,
+    headers,
+    url,
+    fullText,
+    summary: summaryOf(providerMessage(error), apiKey),
+    waitMs: waitOf(headers, fullText),
+  };
 }
