@@ -1,4 +1,4 @@
-import { programName, type Word } from "../script/reading.ts";
+import { programName, type Word } from "../script/command.ts";
 import type { Script } from "../script/script.ts";
 
 /** Whether git would discard work that no commit holds. A `git` grant is for commits, so nothing else would ask. */
@@ -34,7 +34,7 @@ function destroys([program, ...args]: readonly Word[]): boolean {
     .some(({ text, known }) => (known ? /^(-[divxIPW]*[frR]|--[fr])/.test(text) : text.startsWith("-")));
 }
 
-/** For text that did not parse: its words, with no regard to quotes. */
+/** Looks for `rm -r` or `rm -f` in text that did not parse, ignoring quotes. */
 function mentionsRemoval(text: string): boolean {
   return text.split(/[\n;&|]/).some((line) => {
     const bare = line.replace(/["'\\]/g, "");
@@ -43,7 +43,7 @@ function mentionsRemoval(text: string): boolean {
   });
 }
 
-/** Whether a script deletes by force or by the folder, or has git discard work, in any spelling. */
-export function isDestructive({ commands, aliases, unread }: Script): boolean {
-  return commands.some(destroys) || aliases.some(destroys) || unread.some(mentionsRemoval);
+/** Whether a script deletes by force or recursively, or has git discard work, in any spelling. */
+export function isDestructive({ commands, aliases, unparsed }: Script): boolean {
+  return commands.some(destroys) || aliases.some(destroys) || unparsed.some(mentionsRemoval);
 }

@@ -4,11 +4,12 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
 import { cannot, requireFile } from "../../os/file-errors.ts";
+import { stampOf } from "../../os/stamp.ts";
 import { readRuleSet, type RuleSet, unusable } from "./rule-set.ts";
 
 export const MAX_FILE_BYTES = 1_048_576;
 const MAX_FILES = 200;
-/** File times are coarse, so a file changed this lately may change again and keep its time. */
+/** File times are coarse, so a file that changed this recently may change again and keep the same times. */
 const SETTLE_MS = 2000;
 
 /** The rules files in a folder, without the hidden ones that editors and archives leave beside them. */
@@ -32,8 +33,7 @@ function statRuleFile(file: string): { stamp: string; isSettled: boolean } {
   requireFile(stats, "read", file);
   if (stats.size > MAX_FILE_BYTES)
     throw new CodeModeError("limit_exceeded", "The file is larger than 1 MiB. Split it.");
-  const { ino, size, mtimeMs, ctimeMs } = stats;
-  return { stamp: `${ino} ${size} ${mtimeMs} ${ctimeMs}`, isSettled: Date.now() - ctimeMs > SETTLE_MS };
+  return { stamp: stampOf(stats), isSettled: Date.now() - stats.ctimeMs > SETTLE_MS };
 }
 
 interface Entry {

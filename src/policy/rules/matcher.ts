@@ -1,6 +1,6 @@
 import path from "node:path";
 import { namesBelow } from "../../sandbox/boundaries.ts";
-import { baseName, programName, type Word } from "../script/reading.ts";
+import { baseName, programName, type Word } from "../script/command.ts";
 import type { PrefixRule, RuleSet } from "./rule-set.ts";
 
 /** `unconfined` is the user's file of commands that run outside the sandbox. */
@@ -26,7 +26,9 @@ const SYSTEM_PROGRAM =
 
 export const isSystemProgram = (program: string): boolean => !program.includes("..") && SYSTEM_PROGRAM.test(program);
 
-/** Whether the words after the program fit: undefined if they do not, and false if that cannot be known. */
+/**
+ * Whether the arguments match the rule: true if they do, undefined if they do not, and false if a computed word might.
+ */
 function fitArguments(
   { pattern, decision }: PrefixRule,
   words: readonly Word[],
@@ -54,7 +56,8 @@ export class Matcher {
   constructor(files: readonly LoadedFile[], workspace: string) {
     this.#workspace = workspace;
     for (const { origin, rules } of files) {
-      // Listing paths takes the others out of the reach of a rule, so a workspace cannot.
+      // `host_executable` exempts a program's other paths from the rules for its name, so a workspace's files may not
+      // use it.
       if (origin !== "workspace") rules.executables.forEach((paths, name) => this.#executables.set(name, paths));
       for (const rule of rules.prefixes) {
         if (rule.decision !== "allow") this.isRestrictive = true;

@@ -1,4 +1,4 @@
-import { programName } from "../script/reading.ts";
+import { programName } from "../script/command.ts";
 import { runsOthers } from "../script/wrappers.ts";
 
 const MAX_LENGTH = 4096;

@@ -65,7 +65,7 @@ const CMDLET =
 const PARAMETER =
   /^-(path|literalpath|name|file|directory|raw|totalcount|tail|head|pattern|simplematch|first|last|skip|line)$/i;
 
-export interface Surroundings {
+export interface CommandContext {
   workspace: string;
   home: string;
   cwd: string;
@@ -117,11 +117,11 @@ function mayBeBareRepository(folder: string, workspace: string): boolean {
   );
 }
 
-export async function isReadOnly(commands: readonly string[][], around: Surroundings): Promise<boolean> {
-  if (commands.flat().length > MAX_WORDS || !commands.every((command) => onlyReads(command, around.isPowerShell)))
+export function isReadOnly(commands: readonly string[][], context: CommandContext): boolean {
+  if (commands.flat().length > MAX_WORDS || !commands.every((command) => onlyReads(command, context.isPowerShell)))
     return false;
   try {
-    return staysInside(commands, around);
+    return staysInside(commands, context);
   } catch {
     // A path that cannot be resolved cannot be shown to be inside.
     return false;
@@ -129,9 +129,9 @@ export async function isReadOnly(commands: readonly string[][], around: Surround
 }
 
 /** Takes every operand for a path, as telling patterns from paths would need each program's own parser. */
-function staysInside(commands: readonly string[][], around: Surroundings): boolean {
-  const real = (target: string): string => resolvePath(around.workspace, target);
-  const [workspace, home, cwd] = [real(around.workspace), real(around.home), real(around.cwd)];
+function staysInside(commands: readonly string[][], context: CommandContext): boolean {
+  const real = (target: string): string => resolvePath(context.workspace, target);
+  const [workspace, home, cwd] = [real(context.workspace), real(context.home), real(context.cwd)];
   const boundaries = { workspace, home };
   // `isHidden` resolves each of these again for every path, which is too slow for hundreds of commands.
   const hidden = [home, ...credentialPaths()].map((folder) => folder.toLowerCase());

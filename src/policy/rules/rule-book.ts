@@ -1,5 +1,6 @@
+import { setImmediate } from "node:timers/promises";
 import { clip } from "../../base/text.ts";
-import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/reading.ts";
+import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/command.ts";
 import { readArgv, readScript, type Script } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
 import { isDestructive } from "./destructive.ts";
@@ -22,7 +23,7 @@ export interface Finding {
   why: string;
 }
 
-/** As Codex prints it. */
+/** A matched rule, in the shape that Codex prints. */
 interface MatchedRule {
   prefixRuleMatch: {
     matchedPrefix: string[];
@@ -53,6 +54,7 @@ export interface BookPlaces {
 }
 
 const NONE: Finding = { decision: "none", why: "" };
+const COMMANDS_PER_YIELD = 100;
 const VERBS = { allow: "allows", prompt: "asks before", forbidden: "forbids" };
 /** Programs that take what is typed as data, and have no way to start a shell. */
 const NOT_SHELLS = new Set(
@@ -63,6 +65,13 @@ const strictest = <Item>(items: readonly Item[], ruleOf: (item: Item) => Rule): 
   DECISIONS.map((decision) => items.find((item) => ruleOf(item).decision === decision)).findLast(Boolean);
 const prefixOf = ({ rule, words }: Match): string[] => words.slice(0, rule.pattern.length).map(({ text }) => text);
 const quoted = (words: readonly string[]): string => `\`${clip(words.join(" "), 120)}\``;
+
+/** Yields to the event loop now and then, since a thousand commands may each be compared with thousands of rules. */
+async function matchEach<Command>(commands: Command[], match: (command: Command) => Match[]): Promise<Match[][]> {
+  const matches: Match[][] = [];
+  for (const command of commands) if (matches.push(match(command)) % COMMANDS_PER_YIELD === 0) await setImmediate();
+  return matches;
+}
 
 /** The matches that ask or forbid. A computed word may fit any number of rules, of which the strictest is enough. */
 function restricting(matches: readonly Match[]): Match[] {
@@ -84,7 +93,7 @@ function report(match: Match): MatchedRule {
   };
 }
 
-/** The script of `[shell, "-c", script]`, and that argv as a rule would spell it. */
+/** If `argv` is `[shell, "-c", script]`, gives the script, and the whole argv as a rule would spell it. */
 function shellCall(argv: readonly string[]): { source: Source; whole: string[] } | undefined {
   const [shell = "", text] = [argv[0], argv.at(-1)];
   const dialect = dialectOf(shell);
@@ -116,15 +125,15 @@ export class RuleBook {
   async judge(argv: readonly string[], suggested?: string[], cwd = this.#places.workspace): Promise<Judgement> {
     const matcher = this.#matcher;
     const call = matcher.mayBePlanted(argv[0] ?? "") ? undefined : shellCall(argv);
-    const { binDir } = this.#places;
+    const { binDir, workspace, home } = this.#places;
     const script = await (call ? readScript(call.source, binDir) : readArgv(argv, binDir));
     const isPowerShell = dialectOf(argv[0] ?? "") === "powershell";
     const match = (words: readonly string[]): Match[] => matcher.match(words.map(literal), isPowerShell);
-    // A rule for the shell alone is not about a plain script, but one that spells the script out is.
+    // A rule that names only the shell does not apply to a plain script. One that spells the whole script out does.
     const onWhole = call
       ? match(call.whole).filter(({ rule }) => !script.plain || rule.pattern.length === call.whole.length)
       : [];
-    const perCommand = script.plain?.map((command) => match(command));
+    const perCommand = script.plain && (await matchEach(script.plain, match));
 
     const direct = [...onWhole, ...(perCommand?.flat() ?? [])];
     const judgement = await this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
@@ -136,10 +145,11 @@ export class RuleBook {
     const isOwnShell = !call || baseName(call.whole[0] ?? "") === call.whole[0] || isSystemProgram(call.whole[0] ?? "");
     const unconfined = isOwnShell ? allowedBy(({ origin }) => origin === "unconfined") : undefined;
     const allowed = unconfined ?? allowedBy(() => true);
-    // Once all are allowed, the question can only be about leaving the sandbox, which every command must be fit for.
+    // If every command is allowed, the only question left is about leaving the sandbox, so the proposal must cover them
+    // all.
     const uncovered = script.plain?.filter((_, at) => allowed !== undefined || perCommand?.[at]?.length === 0);
     const proposal = propose(uncovered, call?.whole, suggested);
-    // A rule for a path would take that path out of the reach of the rules for its base name.
+    // A rule for a program's path would exempt that path from the restrictive rules for its base name.
     const [program = ""] = proposal ?? [];
     const shadows = proposal !== call?.whole && baseName(program) !== program && matcher.restricts(program);
     return {
@@ -147,9 +157,7 @@ export class RuleBook {
       ...(allowed && cite(allowed.rule, quoted(prefixOf(allowed)))),
       unconfined: unconfined !== undefined,
       readOnly:
-        isOwnShell &&
-        script.plain !== undefined &&
-        (await isReadOnly(script.plain, { ...this.#places, cwd, isPowerShell })),
+        isOwnShell && script.plain !== undefined && isReadOnly(script.plain, { workspace, home, cwd, isPowerShell }),
       proposal: shadows ? call?.whole : proposal,
     };
   }
@@ -181,28 +189,31 @@ export class RuleBook {
     return rule ? cite(rule, `${protocol} to ${rule.host}`) : NONE;
   }
 
-  /** What `prompt` and `forbidden` make of a script. Of `direct`, the `allow`s are only reported. */
+  /** Applies the `prompt` and `forbidden` rules to a script. The `allow` matches in `direct` are only reported. */
   async #restrict(script: Script, isPowerShell: boolean, onWhole: Match[], direct: Match[]): Promise<Judgement> {
     const match = (words: Word[]): Match[] => restricting(this.#matcher.match(words, isPowerShell));
     const restrictive = [
       restricting(onWhole),
-      ...[...script.commands, ...script.aliases].map((command) => match(command)),
+      ...(await matchEach([...script.commands, ...script.aliases], match)),
     ].flat();
     const certain = restrictive.filter((each) => each.certain);
     const deciding = strictest(certain, ({ rule }) => rule);
     const possible = strictest(restrictive, ({ rule }) => rule);
 
-    let ruling = NONE;
+    let finding = NONE;
     if (deciding) {
-      ruling = cite(deciding.rule, quoted(prefixOf(deciding)));
+      finding = cite(deciding.rule, quoted(prefixOf(deciding)));
     } else if (possible) {
       const { why } = cite(possible.rule, quoted(possible.rule.pattern.map((words) => words.join("|"))));
-      ruling = { decision: "prompt", why: `A word of ${quoted(prefixOf(possible))} is computed, and t${why.slice(1)}` };
+      finding = {
+        decision: "prompt",
+        why: `A word of ${quoted(prefixOf(possible))} is computed, and t${why.slice(1)}`,
+      };
     } else if (script.doubt && this.#matcher.isRestrictive) {
-      ruling = { decision: "prompt", why: `The rules cannot tell what this runs, because ${script.doubt}.` };
+      finding = { decision: "prompt", why: `The rules cannot tell what this runs, because ${script.doubt}.` };
     }
     return {
-      ...ruling,
+      ...finding,
       matchedRules: [...direct.filter(({ rule }) => rule.decision === "allow"), ...certain].map(report),
       unconfined: false,
       readOnly: false,

@@ -8,7 +8,10 @@ import { DEFAULT_FILE, UNCONFINED_FILE, userRulesFolder, WORKSPACE_FOLDERS } fro
 import { type BookPlaces, RuleBook } from "./rule-book.ts";
 import { normalHost, type Protocol, type RuleSet } from "./rule-set.ts";
 
-export interface RuleFilesOptions extends BookPlaces {
+export interface RuleFilesOptions {
+  home: string;
+  binDir: string;
+  workspace: string;
   /** Whether the workspace's own rules are read. */
   trusted: () => boolean;
 }
@@ -19,7 +22,7 @@ interface FoundFile {
   rules: Promise<RuleSet>;
 }
 
-/** A Starlark string in which nothing is invisible. */
+/** Writes a Starlark string literal, with every invisible character escaped. */
 function quote(text: string): string {
   return JSON.stringify(text).replace(/(?! )[\p{C}\p{Z}\ufffd]/gu, (character) => {
     const code = (character.codePointAt(0) ?? 0).toString(16);
@@ -34,7 +37,7 @@ async function bookOf(found: readonly FoundFile[], places: BookPlaces): Promise<
   );
 }
 
-/** The book of just these files, taken as the user's. */
+/** A rule book of just these files, treated as the user's own. */
 export function readRuleBook(files: readonly string[], places: BookPlaces): Promise<RuleBook> {
   const cache = new FileCache();
   return bookOf(
@@ -55,7 +58,7 @@ export class RuleFiles {
 
   /** The rules as they are on disk now. While no file changes, it is the same book. */
   current(): Promise<RuleBook> {
-    const { home, workspace, trusted } = this.#options;
+    const { home, binDir, workspace, trusted } = this.#options;
     const own = userRulesFolder(home);
     const folders = trusted() ? WORKSPACE_FOLDERS.map((folder) => path.join(workspace, folder)) : [];
     const found = [
@@ -66,7 +69,7 @@ export class RuleFiles {
     if (last?.found.length === found.length && found.every(({ rules }, at) => rules === last.found[at]?.rules))
       return last.book;
     this.#cache.keepOnly(found.map(({ file }) => file));
-    this.#last = { found, book: bookOf(found, this.#options) };
+    this.#last = { found, book: bookOf(found, { home, binDir, workspace }) };
     return this.#last.book;
   }
 
@@ -94,7 +97,7 @@ export class RuleFiles {
     }
   }
 
-  /** One write in append mode, which the system keeps whole among those of other windows. */
+  /** Adds the rule with a single write in append mode, so that it cannot interleave with another window's. */
   #append(name: string, rule: string): void {
     const file = path.join(userRulesFolder(this.#options.home), name);
     let descriptor;

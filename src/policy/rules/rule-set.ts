@@ -1,10 +1,10 @@
 // Turns the text of one .rules file into rules.
 
 import path from "node:path";
-import { baseName } from "../script/reading.ts";
+import { baseName } from "../script/command.ts";
 import { evaluate, type HostFunction } from "./starlark/evaluate.ts";
 import { fail, StarlarkError } from "./starlark/syntax.ts";
-import { asString, bind, type Budget, type Value } from "./starlark/values.ts";
+import { asString, bind, type StepBudget, type Value } from "./starlark/values.ts";
 
 const MAX_RULES = 20_000;
 /** From the least strict to the most. */
@@ -71,12 +71,12 @@ function oneOf<Choice extends string>(name: string, value: Value | undefined, ch
   return found ?? fail(`${name} must be one of ${choices.map((choice) => `"${choice}"`).join(", ")}${given}.`);
 }
 
-function listOf(name: string, value: Value | undefined, budget: Budget): Value[] {
-  return Array.isArray(value) ? budget.pass(value) : fail(`${name} must be a list.`);
+function listOf(name: string, value: Value | undefined, budget: StepBudget): Value[] {
+  return Array.isArray(value) ? budget.charge(value) : fail(`${name} must be a list.`);
 }
 
-function wordsOf(name: string, value: Value | undefined, budget: Budget): string[] {
-  const words = listOf(name, value, budget).map((word) => budget.pass(asString(word)));
+function wordsOf(name: string, value: Value | undefined, budget: StepBudget): string[] {
+  const words = listOf(name, value, budget).map((word) => budget.charge(asString(word)));
   return words.length > 0 ? words : fail(`${name} cannot be empty.`);
 }
 
@@ -98,15 +98,15 @@ function splitExample(example: string): string[] {
   return words;
 }
 
-function checkExamples(name: "match" | "not_match", examples: Value, pattern: string[][], budget: Budget): void {
+function checkExamples(name: "match" | "not_match", examples: Value, pattern: string[][], budget: StepBudget): void {
   for (const example of listOf(name, examples ?? [], budget)) {
     const words = wordsOf(
       "An example",
-      typeof example === "string" ? splitExample(budget.pass(example)) : example,
+      typeof example === "string" ? splitExample(budget.charge(example)) : example,
       budget,
     );
     const fits = (word: string | undefined, at: number): boolean =>
-      word !== undefined && budget.pass(pattern[at] ?? []).includes(word);
+      word !== undefined && budget.charge(pattern[at] ?? []).includes(word);
     const matches = pattern.every((_, at) => fits(words[at], at) || (at === 0 && fits(baseName(words[0] ?? ""), 0)));
     if (matches !== (name === "match"))
       fail(
@@ -164,7 +164,7 @@ export async function readRuleSet(file: string, text: string): Promise<RuleSet> 
       rules.hosts.push({
         ...rule(decision === "deny" ? "forbidden" : decision, reason, offset),
         host:
-          normalHost(budget.pass(asString(host))) ??
+          normalHost(budget.charge(asString(host))) ??
           fail("host must be one name or address, with no wildcard, scheme or path."),
         protocol: oneOf("protocol", protocol, PROTOCOLS),
       });
@@ -173,7 +173,7 @@ export async function readRuleSet(file: string, text: string): Promise<RuleSet> 
       const [given, listed] = bind("host_executable", ["name", "paths"], args, keywords);
       const name = asString(given);
       if (name === "" || baseName(name) !== name) fail("name must be a program's name, with no folder.");
-      const paths = listOf("paths", listed, budget).map((each) => budget.pass(asString(each)));
+      const paths = listOf("paths", listed, budget).map((each) => budget.charge(asString(each)));
       for (const each of paths) {
         if (!path.win32.isAbsolute(each) || ![name, `${name}.exe`].includes(baseName(each)))
           fail(`Each path must be absolute and end in ${name}, unlike ${each}.`);

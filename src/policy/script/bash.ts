@@ -1,9 +1,10 @@
-// Finds the commands in a bash syntax tree. The grammar parts from bash in places: it leaves some substitutions as
-// text, and splits some words and lines elsewhere. So the tree is checked against the text, and a mismatch is a doubt.
+// Finds the commands in a bash syntax tree. The grammar differs from bash in places: it leaves some substitutions as
+// text, and splits some words and lines elsewhere. So the tree is checked against the text, and a mismatch sets the
+// script's `doubt`.
 
+import { ANY_WORDS, type Command, literal, type Analysis, type Source, type Word } from "./command.ts";
 import { findQuotedCode } from "./quoted-code.ts";
-import { ANY_WORDS, type Command, literal, type Reading, type Source, type Word } from "./reading.ts";
-import type { Syntax } from "./syntax.ts";
+import type { BashNode } from "./syntax.ts";
 import { groupWords, readWord, substitutionsIn } from "./words.ts";
 
 const PLAIN = new Set(
@@ -23,31 +24,34 @@ const BASH_ONLY = new Set(["[[", "((", "&>", "&>>", "ansi_c_string"]);
 const SEPARATORS = new Set(["&&", "||", "|", "&", ";"]);
 
 class BashReader {
-  readonly reading: Reading = { commands: [], nested: [], plain: true };
+  readonly analysis: Analysis = { commands: [], nested: [], plain: true };
   readonly #source: Source;
-  /** The grammar hangs a redirect, and the arguments after it, on the statement around a command. */
-  readonly #redirects = new Map<Syntax, Syntax[]>();
+  /**
+   * The grammar attaches a redirect, and the arguments after it, to the statement around a command. This maps them back
+   * to the command.
+   */
+  readonly #redirects = new Map<BashNode, BashNode[]>();
 
   constructor(source: Source) {
     this.#source = source;
   }
 
-  misread(): void {
-    this.reading.garbled = true;
+  markUnparsed(): void {
+    this.analysis.unparsed = true;
     this.#doubt("the script does not parse");
   }
 
   /** `within` lists the types of the nodes around this one, as far as the nearest substitution. */
-  visit(node: Syntax, within: readonly string[]): void {
+  visit(node: BashNode, within: readonly string[]): void {
     const { type, children } = node;
-    if (!PLAIN.has(type)) this.reading.plain = false;
+    if (!PLAIN.has(type)) this.analysis.plain = false;
     if (this.#source.dialect === "sh" && BASH_ONLY.has(type)) this.#doubt("sh may read bash's syntax in another way");
-    if (within.includes("[") && SEPARATORS.has(type)) this.misread();
+    if (within.includes("[") && SEPARATORS.has(type)) this.markUnparsed();
 
     switch (type) {
       case "comment":
         if (!/^$|(^|[^\\])[ \t;&|(]$|\n$/.test(this.#source.text.slice(Math.max(0, node.from - 2), node.from)))
-          this.misread();
+          this.markUnparsed();
         return;
       case "heredoc_body":
       case "heredoc_start":
@@ -70,7 +74,7 @@ class BashReader {
         if (runsAsCode(this.#text(node))) this.#doubt("the script sets a variable that the shell runs");
         break;
       case "redirected_statement":
-        this.#handDown(node);
+        this.#assignRedirects(node);
         break;
       case "heredoc_redirect":
         this.#hereDocument(node);
@@ -81,12 +85,12 @@ class BashReader {
       case "declaration_command":
       case "unset_command": {
         const words = groupWords(children).map((group) => readWord(group, this.#source.text) ?? ANY_WORDS);
-        this.reading.commands.push({ words: words.with(0, literal(children[0]?.type ?? "")) });
+        this.analysis.commands.push({ words: words.with(0, literal(children[0]?.type ?? "")) });
         break;
       }
       case "test_command":
         if (children[0]?.type !== "[") break;
-        if (/[^\\]\n/.test(this.#text(node))) this.misread();
+        if (/[^\\]\n/.test(this.#text(node))) this.markUnparsed();
         within = [...within, "["];
     }
     if (children.length === 0) return this.#leaf(node, within);
@@ -95,40 +99,40 @@ class BashReader {
     for (const child of children) this.visit(child, inside);
   }
 
-  #text({ from, to }: Syntax): string {
+  #text({ from, to }: BashNode): string {
     return this.#source.text.slice(from, to);
   }
 
   #doubt(reason: string): void {
-    this.reading.doubt ??= reason;
+    this.analysis.doubt ??= reason;
   }
 
   #expand(text: string): void {
     for (const script of substitutionsIn(text)) {
-      this.reading.plain = false;
-      this.reading.nested.push({ dialect: this.#source.dialect, text: script });
+      this.analysis.plain = false;
+      this.analysis.nested.push({ dialect: this.#source.dialect, text: script });
     }
   }
 
-  #leaf(node: Syntax, within: readonly string[]): void {
+  #leaf(node: BashNode, within: readonly string[]): void {
     if (node.type === "$(" || node.type === "$((") return;
     const text = this.#text(node);
     if (node.type !== "string_content" && node.type !== text) {
-      if (/[<>]\(/.test(text) || (text.includes("\n") && !within.includes("expansion"))) this.misread();
+      if (/[<>]\(/.test(text) || (text.includes("\n") && !within.includes("expansion"))) this.markUnparsed();
     }
     this.#expand(text);
   }
 
-  #quoted(node: Syntax, within: readonly string[]): void {
+  #quoted(node: BashNode, within: readonly string[]): void {
     const text = this.#text(node);
     // In these places a single quote does not always quote.
     const unquoting = ["expansion", "subscript", "arithmetic_expansion"];
     if (unquoting.some((type) => within.includes(type))) this.#expand(text);
-    if (node.type === "ansi_c_string" && text.slice(2, -1).replace(/\\./gs, "").includes("'")) this.misread();
+    if (node.type === "ansi_c_string" && text.slice(2, -1).replace(/\\./gs, "").includes("'")) this.markUnparsed();
   }
 
   /** What the grammar skipped between nodes must be what bash skips. */
-  #checkGaps({ type, from, to, children }: Syntax): void {
+  #checkGaps({ type, from, to, children }: BashNode): void {
     const { text } = this.#source;
     const blank =
       type === "command" || REDIRECTS.has(type) || type === "redirected_statement" ? /^[ \t]+$/ : /^[ \t\n]+$/;
@@ -137,32 +141,32 @@ class BashReader {
     for (const next of [...children, { from: end, to: end }]) {
       const gap = text.slice(at, next.from);
       const kept = gap.replaceAll("\\\n", "");
-      if (gap && !blank.test(kept) && (kept || !/[ ;&|]/.test(text.charAt(at - 1)))) this.misread();
+      if (gap && !blank.test(kept) && (kept || !/[ ;&|]/.test(text.charAt(at - 1)))) this.markUnparsed();
       at = next.to;
     }
   }
 
-  #handDown(statement: Syntax): void {
+  #assignRedirects(statement: BashNode): void {
     const redirects = statement.children.filter(({ type }) => REDIRECTS.has(type));
-    let last: Syntax | undefined = statement;
+    let last: BashNode | undefined = statement;
     while (last && ENDS_IN_COMMAND.has(last.type)) last = last.children.findLast(({ type }) => !REDIRECTS.has(type));
     if (last?.type === "command") this.#redirects.set(last, [...redirects, ...(this.#redirects.get(last) ?? [])]);
     else this.#record(redirects.flatMap(argumentsIn), redirects);
   }
 
-  #command(node: Syntax): void {
+  #command(node: BashNode): void {
     const redirects = [
       ...node.children.filter(({ type }) => REDIRECTS.has(type)),
       ...(this.#redirects.get(node) ?? []),
     ];
     const own = groupWords(node.children.filter(({ type }) => WORD_PARTS.has(type)));
     const name = own[0]?.map((piece) => this.#text(piece)).join("") ?? "";
-    if (/["'\\]/.test(name)) this.reading.plain = false;
-    if (name !== "time" && node.children.some(({ type }) => type === "subshell")) this.misread();
+    if (/["'\\]/.test(name)) this.analysis.plain = false;
+    if (name !== "time" && node.children.some(({ type }) => type === "subshell")) this.markUnparsed();
     this.#record([...own, ...redirects.flatMap(argumentsIn)], redirects);
   }
 
-  #record(groups: Syntax[][], redirects: readonly Syntax[]): void {
+  #record(groups: BashNode[][], redirects: readonly BashNode[]): void {
     const { text } = this.#source;
     const words: Word[] = [];
     for (const group of groups.sort((a, b) => (a[0]?.from ?? 0) - (b[0]?.from ?? 0))) {
@@ -170,8 +174,8 @@ class BashReader {
       const isDescriptor = /[<>]/.test(text.charAt(to)) && /^(\d+|\{\w+\})$/.test(text.slice(from, to));
       if (isDescriptor) continue;
       const word = readWord(group, text);
-      if (!word) this.misread();
-      if (!word?.known) this.reading.plain = false;
+      if (!word) this.markUnparsed();
+      if (!word?.known) this.analysis.plain = false;
       words.push(word ?? { text: text.slice(from, to), known: false, splits: true });
     }
     const command: Command = { words };
@@ -180,16 +184,16 @@ class BashReader {
       if (body) command.input = this.#text(body);
       if (type === "herestring_redirect") command.input = readWord(children.slice(-1), text)?.text;
     }
-    if (words.length > 0) this.reading.commands.push(command);
+    if (words.length > 0) this.analysis.commands.push(command);
   }
 
   /** Finds the body as bash does, from the line after the operator to the line that is the delimiter alone. */
-  #hereDocument(node: Syntax): void {
+  #hereDocument(node: BashNode): void {
     const { children } = node;
     const { text } = this.#source;
     const [start, end] = ["heredoc_start", "heredoc_end"].map((type) => children.find((child) => child.type === type));
     const head = children.findLast(({ type }) => type !== "heredoc_body" && type !== "heredoc_end");
-    if (!start || !end || !head) return this.misread();
+    if (!start || !end || !head) return this.markUnparsed();
     this.#checkGaps({ ...node, to: head.to, children: children.slice(0, children.indexOf(head) + 1) });
     const written = this.#text(start);
     const delimiter = written.replace(/["'\\]/g, "");
@@ -206,13 +210,13 @@ class BashReader {
       text.slice(head.to, headEnd).trim() === "" &&
       end.to === (lineEnd < 0 ? text.length : lineEnd) &&
       lines.indexOf(delimiter) === lines.length - 1;
-    if (!agrees) this.misread();
+    if (!agrees) this.markUnparsed();
     if (!isQuoted) this.#expand(body);
   }
 }
 
 /** The words after a redirect's target, which are arguments of the command. */
-function argumentsIn({ type, children }: Syntax): Syntax[][] {
+function argumentsIn({ type, children }: BashNode): BashNode[][] {
   const groups = groupWords(children.filter((child) => WORD_PARTS.has(child.type)));
   if (type === "heredoc_redirect")
     return [...groups, ...children.filter((child) => REDIRECTS.has(child.type)).flatMap(argumentsIn)];
@@ -224,9 +228,9 @@ export function runsAsCode(assignment: string): boolean {
   return /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|ZDOTDIR|BASH_(ALIASES|CMDS|FUNC_[^=]*))(\+?=|\[)/.test(assignment);
 }
 
-export function readBash(source: Source, root: Syntax, hasError: boolean): Reading {
+export function readBash(source: Source, root: BashNode, hasError: boolean): Analysis {
   const reader = new BashReader(source);
-  if (hasError || source.text.includes("$\\\n") || source.text.includes("\0")) reader.misread();
+  if (hasError || source.text.includes("$\\\n") || source.text.includes("\0")) reader.markUnparsed();
   reader.visit(root, []);
-  return { ...reader.reading, ...findQuotedCode(root, source.text) };
+  return { ...reader.analysis, ...findQuotedCode(root, source.text) };
 }

@@ -1,7 +1,7 @@
-// Splits PowerShell into commands. Only literal words and separators are understood: anything else is a doubt, and
-// the text is then also cut at brackets, so that a command written inside them is still found.
+// Splits PowerShell into commands. Only literal words and separators are understood. Anything else sets the script's
+// `doubt`, and the text is then also cut at brackets, so that a command written inside them is still found.
 
-import type { Reading, Word } from "./reading.ts";
+import type { Analysis, Word } from "./command.ts";
 
 const TOKEN =
   /(?<blank>[ \t]+|`\r?\n)|(?<separator>&&|\|\||[;|\r\n])|(?<comment>#[^\r\n]*)|(?<redirect>[\d*]?>>?(?:&\d)?)|(?<bracket>[$@]?[({]|[)}&])|(?<word>(?:'[^']*'|"(?:[^"`]|`[^])*"|`.|[^ \t\r\n;|&(){}>'"`])+)|[^]/gy;
@@ -34,15 +34,15 @@ function readWord(source: string): Word {
   return { text: text.replaceAll("`", ""), known, splits: !known };
 }
 
-export function readPowerShell(script: string): Reading {
-  const reading: Reading = { commands: [], nested: [], plain: true };
+export function readPowerShell(script: string): Analysis {
+  const analysis: Analysis = { commands: [], nested: [], plain: true };
   let words: Word[] = [];
   let isTarget = false;
   const giveUp = (): void => {
-    reading.doubt = "the PowerShell script cannot be split into commands";
+    analysis.doubt = "the PowerShell script cannot be split into commands";
   };
   const endCommand = (): void => {
-    if (words.length > 0) reading.commands.push({ words });
+    if (words.length > 0) analysis.commands.push({ words });
     words = [];
   };
 
@@ -53,16 +53,16 @@ export function readPowerShell(script: string): Reading {
     if (separator) {
       endCommand();
     } else if (comment || redirect) {
-      reading.plain = false;
+      analysis.plain = false;
       isTarget = redirect?.endsWith(">") ?? false;
     } else if (word) {
       const read = readWord(word);
       const isKeyword = words.length === 0 && KEYWORDS.test(word);
       if (!read.known || isKeyword) giveUp();
-      if (words.length === 0 && read.text !== word) reading.plain = false;
+      if (words.length === 0 && read.text !== word) analysis.plain = false;
       const inner = word.indexOf("$(");
       if (inner >= 0 && word.startsWith('"'))
-        reading.nested.push({ dialect: "powershell", text: word.slice(inner, -1) });
+        analysis.nested.push({ dialect: "powershell", text: word.slice(inner, -1) });
       if (word === "=" && words[0]?.text.startsWith("$")) words = [];
       else if (!isTarget && !isKeyword) words.push(read);
       isTarget = false;
@@ -72,5 +72,5 @@ export function readPowerShell(script: string): Reading {
     }
   }
   endCommand();
-  return reading;
+  return analysis;
 }

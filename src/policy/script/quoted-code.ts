@@ -1,8 +1,8 @@
 // Bash runs `$(...)` in a value that reaches arithmetic, a subscript, an array declaration or a prompt, although the
 // script only quoted it. Values are not followed: a script is in doubt if it has both such text and such a place.
 
-import type { Reading } from "./reading.ts";
-import type { Syntax } from "./syntax.ts";
+import type { Analysis } from "./command.ts";
+import type { BashNode } from "./syntax.ts";
 
 const LITERALS = new Set(["raw_string", "ansi_c_string", "string_content", "word", "heredoc_body"]);
 const ARITHMETIC = new Set(["arithmetic_expansion", "((", "subscript"]);
@@ -10,15 +10,15 @@ const EVALUATING_BUILTIN = /^(let|declare|typeset|local|readonly|read|unset)$/;
 const EVALUATED_VARIABLE = /^(PS[0-4]|BASH_ENV)(=|$)/;
 const NAMES_A_VARIABLE = /^(printf|test|wait)$/;
 
-export function findQuotedCode(root: Syntax, script: string): Pick<Reading, "quotesCode" | "evaluates"> {
+export function findQuotedCode(root: BashNode, script: string): Pick<Analysis, "quotesCode" | "evaluates"> {
   const found = { quotesCode: false, evaluates: false };
-  const textOf = ({ from, to }: Syntax): string => script.slice(from, to);
-  const bare = (node: Syntax): string =>
+  const textOf = ({ from, to }: BashNode): string => script.slice(from, to);
+  const bare = (node: BashNode): string =>
     textOf(node)
       .slice(0, 20)
       .replace(/["'\\]/g, "");
 
-  function visit(node: Syntax): void {
+  function visit(node: BashNode): void {
     const { type, from, children } = node;
     // The script of `sh -c` is read as one.
     if (/^(raw_)?string$/.test(type) && /sh -\w*c $/.test(script.slice(Math.max(0, from - 12), from))) return;

@@ -1,11 +1,11 @@
 import { readBash } from "./bash.ts";
+import { type Command, type ShellDialect, literal, type Analysis, type Source, type Word } from "./command.ts";
 import { aliasesOf, readPowerShell } from "./powershell.ts";
-import { type Command, type Dialect, literal, type Reading, type Source, type Word } from "./reading.ts";
-import { Allowance, parseBash } from "./syntax.ts";
+import { ParseBudget, parseBash } from "./syntax.ts";
 import { unwrap } from "./wrappers.ts";
 
 /** Neither Linux nor Windows passes a longer argument to its shell. */
-const MAX_LENGTH: Record<Dialect, number> = { bash: 131_072, sh: 131_072, powershell: 32_768 };
+const MAX_LENGTH: Record<ShellDialect, number> = { bash: 131_072, sh: 131_072, powershell: 32_768 };
 const MAX_NESTING = 16;
 const MAX_NESTED_SCRIPTS = 1000;
 /** One command of bare words, which is most of them, needs no parser. */
@@ -19,21 +19,21 @@ export interface Script {
   commands: Word[][];
   /** The same commands under PowerShell's other names for them. */
   aliases: Word[][];
-  /** Why more may run than `commands`, as a clause. */
+  /** Why more may run than `commands` shows. It is a clause that follows "because". */
   doubt: string | undefined;
   /** The pieces of text that could not be parsed. */
-  unread: string[];
+  unparsed: string[];
 }
 
-const refusal = (doubt: string): Reading => ({ commands: [], nested: [], plain: false, doubt, garbled: true });
+const notAnalyzed = (doubt: string): Analysis => ({ commands: [], nested: [], plain: false, doubt, unparsed: true });
 
 /** The same script without the spellings that the grammar is known to misread. */
-const tidy = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
+const normalizeLineEnds = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
 
 class ScriptReader {
-  readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unread: [] };
+  readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unparsed: [] };
   readonly #binDir: string;
-  readonly #allowance = new Allowance();
+  readonly #budget = new ParseBudget();
   #scripts = 0;
   #quotesCode = false;
   #evaluates = false;
@@ -44,22 +44,22 @@ class ScriptReader {
 
   async source(source: Source, depth: number): Promise<void> {
     const { script } = this;
-    const reading = await this.#read(source, depth);
-    script.doubt ??= reading.doubt;
-    this.#quotesCode ||= reading.quotesCode ?? false;
-    this.#evaluates ||= reading.evaluates ?? false;
+    const analysis = await this.#read(source, depth);
+    script.doubt ??= analysis.doubt;
+    this.#quotesCode ||= analysis.quotesCode ?? false;
+    this.#evaluates ||= analysis.evaluates ?? false;
     if (this.#quotesCode && this.#evaluates) script.doubt ??= "the shell may run quoted text in the script";
-    if (depth === 0 && reading.plain && !reading.doubt && reading.commands.length > 0)
-      script.plain = reading.commands.map(({ words }) => words.map(({ text }) => text));
-    for (const command of reading.commands) await this.command(command, source.dialect, depth);
-    for (const nested of reading.nested) await this.source(nested, depth + 1);
-    if (!reading.garbled) return;
-    script.unread.push(source.text);
-    const text = tidy(source.text);
+    if (depth === 0 && analysis.plain && !analysis.doubt && analysis.commands.length > 0)
+      script.plain = analysis.commands.map(({ words }) => words.map(({ text }) => text));
+    for (const command of analysis.commands) await this.command(command, source.dialect, depth);
+    for (const nested of analysis.nested) await this.source(nested, depth + 1);
+    if (!analysis.unparsed) return;
+    script.unparsed.push(source.text);
+    const text = normalizeLineEnds(source.text);
     if (text !== source.text) await this.source({ ...source, text }, depth + 1);
   }
 
-  async command(command: Command, dialect: Dialect, depth: number): Promise<void> {
+  async command(command: Command, dialect: ShellDialect, depth: number): Promise<void> {
     const { script } = this;
     const [program, ...args] = command.words;
     if (!program) return;
@@ -68,7 +68,7 @@ class ScriptReader {
       script.aliases.push(...aliasesOf(program.text).map((name) => [literal(name), ...args]));
     if (depth > MAX_NESTING) {
       script.doubt ??= `commands are nested more than ${MAX_NESTING} deep`;
-      script.unread.push(command.words.map(({ text }) => text).join(" "));
+      script.unparsed.push(command.words.map(({ text }) => text).join(" "));
       return;
     }
     const { commands = [], nested = [], doubt } = unwrap(command, dialect);
@@ -77,18 +77,18 @@ class ScriptReader {
     for (const inner of nested) await this.source(inner, depth + 1);
   }
 
-  async #read(source: Source, depth: number): Promise<Reading> {
+  async #read(source: Source, depth: number): Promise<Analysis> {
     const { dialect, text } = source;
     if (text.length > MAX_LENGTH[dialect])
-      return refusal(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
-    if (depth > MAX_NESTING) return refusal(`commands are nested more than ${MAX_NESTING} deep`);
-    if (++this.#scripts > MAX_NESTED_SCRIPTS) return refusal(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
+      return notAnalyzed(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
+    if (depth > MAX_NESTING) return notAnalyzed(`commands are nested more than ${MAX_NESTING} deep`);
+    if (++this.#scripts > MAX_NESTED_SCRIPTS) return notAnalyzed(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
     if (dialect === "powershell") return readPowerShell(text);
     if (BARE_COMMAND.test(text))
       return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
 
-    const parsed = await parseBash(text, this.#allowance, this.#binDir);
-    if (!parsed) return refusal("the script is too involved to check");
+    const parsed = await parseBash(text, this.#budget, this.#binDir);
+    if (!parsed) return notAnalyzed("the script is too involved to check");
     return readBash(source, parsed.root, parsed.hasError);
   }
 }

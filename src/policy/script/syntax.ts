@@ -3,13 +3,15 @@ import path from "node:path";
 import type { Parser, ParseState, Tree, TreeCursor } from "web-tree-sitter";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 
-const BYTES_A_CHARACTER = 2;
-/** The parser asks for the text a piece at a time, which shows how often it reads the same part again. */
-const PIECE = 256;
-/** The parser can pause only when it reports, which it does every 100 steps. */
-const MAX_PIECES_A_REPORT = 2000;
-/** No more pipes than this fit in those steps. Any others are text, as in a here-document. */
-const MAX_PIPES_A_REPORT = 20;
+const BYTES_PER_CHARACTER = 2;
+/** The parser is given the text a chunk at a time, so that we can count how often it reads the same part again. */
+const CHUNK_LENGTH = 256;
+/**
+ * The parser reports progress every 100 steps, and can be cancelled only then. This bounds what it reads in between.
+ */
+const MAX_CHUNKS_PER_REPORT = 2000;
+/** At most this many real pipes fit in 100 steps. Any other `|` is text, as in a here-document. */
+const MAX_PIPES_PER_REPORT = 20;
 const MAX_DEPTH = 500;
 /**
  * The grammar loses the `-` of `python - <<EOF`, and joins a line that starts with a backslash to the one before.
@@ -18,17 +20,20 @@ const MAX_DEPTH = 500;
 const MISREAD = /(?<= )-(?= ?<<)|(?<=\n)\\(?=\w)/g;
 
 /** A node of the bash grammar, copied out of WebAssembly memory. */
-export interface Syntax {
+export interface BashNode {
   type: string;
   from: number;
   to: number;
-  children: Syntax[];
+  children: BashNode[];
 }
 
-/** The work that is left for a script and those nested in it. Counted, not timed, so a busy machine decides the same. */
-export class Allowance {
+/**
+ * The parsing work that a script and those nested in it may still do. It is counted and not timed, so a busy machine
+ * gives the same answer.
+ */
+export class ParseBudget {
   reports = 300;
-  pieces = 20_000;
+  chunks = 20_000;
   /** Recovering from an error after a pipeline is one step, which grows with the square of the pipeline's length. */
   pipes = 600;
 }
@@ -55,9 +60,9 @@ export function loadParser(binDir: string): Promise<NewParser> {
   }));
 }
 
-function copy(cursor: TreeCursor, depth: number): Syntax | undefined {
+function copy(cursor: TreeCursor, depth: number): BashNode | undefined {
   if (depth > MAX_DEPTH) return undefined;
-  const node: Syntax = { type: cursor.nodeType, from: cursor.startIndex, to: cursor.endIndex, children: [] };
+  const node: BashNode = { type: cursor.nodeType, from: cursor.startIndex, to: cursor.endIndex, children: [] };
   if (!cursor.gotoFirstChild()) return node;
   do {
     const child = copy(cursor, depth + 1);
@@ -69,24 +74,24 @@ function copy(cursor: TreeCursor, depth: number): Syntax | undefined {
 }
 
 /** The parser stops at each progress report, so that its work can be counted. Gives undefined once too much is spent. */
-function parseWithin(parser: Parser, text: string, left: Allowance): Tree | undefined {
-  let [reached, piecesSinceReport] = [0, 0];
+function parseWithin(parser: Parser, text: string, budget: ParseBudget): Tree | undefined {
+  let [reached, chunksSinceReport] = [0, 0];
   const isSpent = (): boolean =>
-    Math.min(left.reports, left.pieces, left.pipes) < 0 || piecesSinceReport > MAX_PIECES_A_REPORT;
+    Math.min(budget.reports, budget.chunks, budget.pipes) < 0 || chunksSinceReport > MAX_CHUNKS_PER_REPORT;
   const read = (index: number): string => {
-    left.pieces--;
-    piecesSinceReport++;
-    // Between two reports, only the end of its text stops the parser.
-    return isSpent() ? "" : text.slice(index, index + PIECE);
+    budget.chunks--;
+    chunksSinceReport++;
+    // Between two reports, the only way to stop the parser is to pretend that the text has ended.
+    return isSpent() ? "" : text.slice(index, index + CHUNK_LENGTH);
   };
   const progressCallback = ({ currentOffset }: ParseState): boolean => {
-    const passed = text.slice(reached, currentOffset / BYTES_A_CHARACTER);
+    const passed = text.slice(reached, currentOffset / BYTES_PER_CHARACTER);
     reached += passed.length;
-    left.pipes -= passed.split("|", MAX_PIPES_A_REPORT + 1).length - 1;
-    left.reports--;
+    budget.pipes -= passed.split("|", MAX_PIPES_PER_REPORT + 1).length - 1;
+    budget.reports--;
     return true;
   };
-  for (; ; piecesSinceReport = 0) {
+  for (; ; chunksSinceReport = 0) {
     const tree = parser.parse(read, null, { progressCallback });
     if (isSpent()) {
       tree?.delete();
@@ -97,7 +102,7 @@ function parseWithin(parser: Parser, text: string, left: Allowance): Tree | unde
 }
 
 interface Parsed {
-  root: Syntax;
+  root: BashNode;
   hasError: boolean;
 }
 
@@ -113,10 +118,10 @@ function copyAndFree(tree: Tree): Parsed | undefined {
 }
 
 /** Gives undefined for a script that is too involved. */
-export async function parseBash(script: string, left: Allowance, binDir: string): Promise<Parsed | undefined> {
+export async function parseBash(script: string, budget: ParseBudget, binDir: string): Promise<Parsed | undefined> {
   const parser = (await loadParser(binDir))();
   try {
-    const tree = parseWithin(parser, script.replace(MISREAD, "_"), left);
+    const tree = parseWithin(parser, script.replace(MISREAD, "_"), budget);
     return tree && copyAndFree(tree);
   } finally {
     parser.delete();

@@ -1,15 +1,15 @@
-import type { Word } from "./reading.ts";
-import type { Syntax } from "./syntax.ts";
+import type { Word } from "./command.ts";
+import type { BashNode } from "./syntax.ts";
 
 const BARE = new Set(["word", "number", "variable_name", "regex", "extglob_pattern", "$", "==", "=~"]);
 const INERT_IN_QUOTES = new Set(['"', "string_content", "$"]);
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", "\\": "\\", "'": "'", '"': '"' };
-/** Stands in a word's shape for a character that is quoted. */
+/** A word's shape is its text with each quoted part replaced by this, which leaves only what the shell acts on. */
 const QUOTED = "_";
 
 /** The grammar gives some words in several nodes. This joins the nodes that touch. */
-export function groupWords(nodes: readonly Syntax[]): Syntax[][] {
-  const groups: Syntax[][] = [];
+export function groupWords(nodes: readonly BashNode[]): BashNode[][] {
+  const groups: BashNode[][] = [];
   for (const node of nodes) {
     const last = groups.at(-1);
     if (last?.at(-1)?.to === node.from) last.push(node);
@@ -18,7 +18,7 @@ export function groupWords(nodes: readonly Syntax[]): Syntax[][] {
   return groups;
 }
 
-const pieces = (node: Syntax): Syntax[] =>
+const pieces = (node: BashNode): BashNode[] =>
   node.type === "concatenation" || node.type === "command_name" ? node.children.flatMap(pieces) : [node];
 
 /** The text of `$'...'`, or undefined if it uses an escape that depends on the shell or the locale. */
@@ -42,7 +42,7 @@ function encloses(shape: string, open: string, close: string): string | undefine
 }
 
 /** Gives undefined if bash would not take these nodes for one word. */
-export function readWord(group: readonly Syntax[], script: string): Word | undefined {
+export function readWord(group: readonly BashNode[], script: string): Word | undefined {
   const word = { text: "", known: true, splits: false };
   let shape = "";
   for (const node of group.flatMap(pieces)) {

@@ -1,7 +1,8 @@
-// What a command runs in its turn: the rest of its words, a script, or something that the text does not show.
+// Finds what a wrapper command such as `sudo`, `xargs` or `sh -c` runs: the rest of its words, a script, or something
+// that the text does not show.
 
 import { runsAsCode } from "./bash.ts";
-import { ANY_WORDS, type Command, type Dialect, programName, type Source, type Word } from "./reading.ts";
+import { ANY_WORDS, type Command, type ShellDialect, programName, type Source, type Word } from "./command.ts";
 
 export interface Wrapped {
   commands?: Command[];
@@ -9,7 +10,7 @@ export interface Wrapped {
   doubt?: string;
 }
 
-interface Wrapper {
+interface WrapperSyntax {
   /** The short options that take a value, then the long ones. */
   valued?: string;
   /** How many operands come before the command. */
@@ -18,7 +19,7 @@ interface Wrapper {
   shell?: boolean;
 }
 
-const WRAPPERS = new Map<string, Wrapper>(
+const WRAPPERS = new Map<string, WrapperSyntax>(
   Object.entries({
     builtin: {},
     busybox: {},
@@ -48,7 +49,7 @@ const WRAPPERS = new Map<string, Wrapper>(
     "xvfb-run": { valued: "efnpsw server-args server-num auth-file error-file" },
   }),
 );
-const SHELLS = new Map<string, Dialect>(
+const SHELLS = new Map<string, ShellDialect>(
   Object.entries({
     ...Object.fromEntries(["bash", "rbash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"].map((name) => [name, "bash"])),
     sh: "sh",
@@ -69,19 +70,19 @@ const OPAQUE = new Set(
 /** Programs that give a script to a shell after `-c`, and else start one. */
 const SHELL_STARTERS = new Set(["su", "runuser", "script", "sg"]);
 
-export const dialectOf = (program: string): Dialect | undefined => SHELLS.get(programName(program));
+export const dialectOf = (program: string): ShellDialect | undefined => SHELLS.get(programName(program));
 const computed = (name: string): string => `what ${name} runs is computed`;
 
-function script(name: string, words: readonly Word[], dialect: Dialect): Wrapped {
+function script(name: string, words: readonly Word[], dialect: ShellDialect): Wrapped {
   const nested = [{ dialect, text: words.map(({ text }) => text).join(" ") }];
   return { nested, doubt: words.every(({ known }) => known) ? undefined : computed(name) };
 }
 
-function fromInput(name: string, { input }: Command, dialect: Dialect): Wrapped {
+function fromInput(name: string, { input }: Command, dialect: ShellDialect): Wrapped {
   return { doubt: `${name} reads commands from its input`, nested: input ? [{ dialect, text: input }] : [] };
 }
 
-function posixShell(name: string, command: Command, dialect: Dialect): Wrapped {
+function posixShell(name: string, command: Command, dialect: ShellDialect): Wrapped {
   const args = command.words.slice(1);
   let [at, flags] = [0, ""];
   for (let word; (word = args[at])?.known && /^[-+]/.test(word.text); at++) {
@@ -142,7 +143,7 @@ function readOptions(args: readonly Word[], valued = ""): { options: Map<string,
 const withPlaceholder = (words: readonly Word[], placeholder: string): Word[] =>
   words.map((word) => (word.text.includes(placeholder) ? { ...word, known: false } : word));
 
-function wrapped(name: string, command: Command, { valued, operands = 0, shell }: Wrapper): Wrapped {
+function wrapped(name: string, command: Command, { valued, operands = 0, shell }: WrapperSyntax): Wrapped {
   const args = command.words.slice(1);
   const { options, end } = readOptions(args, valued);
   let start = end + operands;
@@ -181,7 +182,7 @@ function findActions(args: readonly Word[], opens: RegExp): Wrapped {
   return { commands };
 }
 
-export function unwrap(command: Command, dialect: Dialect): Wrapped {
+export function unwrap(command: Command, dialect: ShellDialect): Wrapped {
   const [program, ...args] = command.words;
   if (!program) return {};
   const name = programName(program.text);

@@ -5,7 +5,7 @@ import {
   asList,
   asString,
   bind,
-  type Budget,
+  type StepBudget,
   type Callable,
   compare,
   isTrue,
@@ -28,7 +28,7 @@ function lookUp(table: Record<string, Body>, name: string): Callable | undefined
   return (args, keywords) => body(...bind(name, signature.split(" ").slice(1), args, keywords));
 }
 
-function range(budget: Budget, first?: Value, second?: Value, third: Value = 1): Value {
+function range(budget: StepBudget, first?: Value, second?: Value, third: Value = 1): Value {
   const [start, stop] = second === undefined ? [0, asInt(first)] : [asInt(first), asInt(second)];
   const step = asInt(third) || fail("A range's step cannot be 0.");
   const length = Math.max(0, Math.ceil((stop - start) / step));
@@ -36,13 +36,13 @@ function range(budget: Budget, first?: Value, second?: Value, third: Value = 1):
   return Array.from({ length }, (_, at) => start + at * step);
 }
 
-function update(dict: Map<Value, Value>, from: Value | undefined, budget: Budget): Map<Value, Value> {
-  const pairs = from instanceof Map ? budget.pass(from) : itemsOf(from, budget).map((pair) => itemsOf(pair, budget));
+function update(dict: Map<Value, Value>, from: Value | undefined, budget: StepBudget): Map<Value, Value> {
+  const pairs = from instanceof Map ? budget.charge(from) : itemsOf(from, budget).map((pair) => itemsOf(pair, budget));
   for (const [key, value = null] of pairs) dict.set(asKey(key), value);
   return dict;
 }
 
-export function builtin(name: string, budget: Budget): Callable | undefined {
+export function builtin(name: string, budget: StepBudget): Callable | undefined {
   const items = (value?: Value): Value[] => itemsOf(value, budget);
   if (name === "dict")
     return ([from = []], keywords) => update(update(new Map(), from, budget), new Map(keywords), budget);
@@ -60,7 +60,7 @@ export function builtin(name: string, budget: Budget): Callable | undefined {
     "any x": (x) => items(x).some(isTrue),
     "bool x": (x = false) => isTrue(x),
     "enumerate x start": (x, start = 0) => items(x).map((item, at) => tuple([at + asInt(start), item])),
-    "len x": (x) => (typeof x === "string" ? Array.from(budget.pass(x)) : Array.isArray(x) ? x : items(x)).length,
+    "len x": (x) => (typeof x === "string" ? Array.from(budget.charge(x)) : Array.isArray(x) ? x : items(x)).length,
     "list x": (x = []) => items(x),
     "range start stop step": (start, stop, step) => range(budget, start, stop, step),
     "repr x": (x = null) => repr(x, budget),
@@ -75,15 +75,15 @@ export function builtin(name: string, budget: Budget): Callable | undefined {
 }
 
 /** Fills the `{field}`s of `format` and of f-strings. */
-export function fill(template: string, valueOf: (field: string) => Value | undefined, budget: Budget): string {
-  return budget.pass(template).replace(/\{\{|\}\}|\{(\w*)\}|[{}]/g, (found, field?: string) => {
+export function fill(template: string, valueOf: (field: string) => Value | undefined, budget: StepBudget): string {
+  return budget.charge(template).replace(/\{\{|\}\}|\{(\w*)\}|[{}]/g, (found, field?: string) => {
     if (field === undefined) return found.length === 2 ? found.charAt(0) : fail("Only a name can go between { and }.");
     const value = valueOf(field);
     return value === undefined ? fail(`There is no value for ${found}.`) : str(value, budget);
   });
 }
 
-function format(template: string, args: Value[], keywords: Keywords, budget: Budget): string {
+function format(template: string, args: Value[], keywords: Keywords, budget: StepBudget): string {
   let next = 0;
   return fill(
     template,
@@ -92,14 +92,14 @@ function format(template: string, args: Value[], keywords: Keywords, budget: Bud
   );
 }
 
-function stringMethods(text: string, budget: Budget): Record<string, Body> {
-  const options = (value?: Value): string[] => (Array.isArray(value) ? budget.pass(value) : [value]).map(asString);
+function stringMethods(text: string, budget: StepBudget): Record<string, Body> {
+  const options = (value?: Value): string[] => (Array.isArray(value) ? budget.charge(value) : [value]).map(asString);
   const join = (parts: string[], separator: string): string => {
     budget.spend((parts.length * separator.length) / 8);
-    return parts.map((part) => budget.pass(part)).join(separator);
+    return parts.map((part) => budget.charge(part)).join(separator);
   };
   return {
-    "endswith suffix": (suffix) => options(suffix).some((each) => text.endsWith(budget.pass(each))),
+    "endswith suffix": (suffix) => options(suffix).some((each) => text.endsWith(budget.charge(each))),
     "join x": (x) => join(itemsOf(x, budget).map(asString), text),
     lower: () => text.toLowerCase(),
     lstrip: () => text.trimStart(),
@@ -109,36 +109,36 @@ function stringMethods(text: string, budget: Budget): Record<string, Body> {
       join(old === "" ? ["", ...Array.from(text), ""] : text.split(asString(old)), asString(by)),
     rstrip: () => text.trimEnd(),
     "split sep": (sep = null) =>
-      budget.pass(
+      budget.charge(
         sep === null ? (text.match(/\S+/g) ?? []) : text.split(asString(sep) || fail("The separator is empty.")),
       ),
-    splitlines: () => budget.pass(text === "" ? [] : text.replace(/\n$/, "").split("\n")),
-    "startswith prefix": (prefix) => options(prefix).some((each) => text.startsWith(budget.pass(each))),
+    splitlines: () => budget.charge(text === "" ? [] : text.replace(/\n$/, "").split("\n")),
+    "startswith prefix": (prefix) => options(prefix).some((each) => text.startsWith(budget.charge(each))),
     strip: () => text.trim(),
     upper: () => text.toUpperCase(),
   };
 }
 
-export function extend(list: Value, more: Value | undefined, budget: Budget): null {
+export function extend(list: Value, more: Value | undefined, budget: StepBudget): null {
   for (const item of itemsOf(more, budget)) asList(list).push(item);
   return null;
 }
 
-function methodsOf(self: Value, budget: Budget): Record<string, Body> {
+function methodsOf(self: Value, budget: StepBudget): Record<string, Body> {
   if (typeof self === "string") return stringMethods(self, budget);
   if (Array.isArray(self))
     return { "append x": (x = null) => extend(self, [x], budget), "extend x": (x) => extend(self, x, budget) };
   if (!(self instanceof Map)) return {};
   return {
     "get key default": (key = null, fallback = null) => (self.has(key) ? (self.get(key) ?? null) : fallback),
-    items: () => [...budget.pass(self)].map(tuple),
+    items: () => [...budget.charge(self)].map(tuple),
     keys: () => itemsOf(self, budget),
     "update x": (x) => update(self, x, budget) && null,
-    values: () => [...budget.pass(self).values()],
+    values: () => [...budget.charge(self).values()],
   };
 }
 
-export function method(self: Value, name: string, budget: Budget): Callable {
+export function method(self: Value, name: string, budget: StepBudget): Callable {
   if (typeof self === "string" && name === "format") return (args, keywords) => format(self, args, keywords, budget);
   const call = lookUp(methodsOf(self, budget), name) ?? fail(`A rules file cannot use ${typeOf(self)}.${name}.`);
   return (args, keywords) => {

@@ -1,13 +1,13 @@
 import { builtin, extend, fill, method } from "./builtins.ts";
 import { elementAt, operate, position, slice } from "./operators.ts";
-import { fail, type Node, pacer, parse, splitAt, StarlarkError, stringValue } from "./syntax.ts";
+import { fail, type SyntaxNode, parse, splitAt, StarlarkError, stringValue } from "./syntax.ts";
 import {
   asInt,
   asKey,
   asList,
   asString,
   bind,
-  Budget,
+  StepBudget,
   type Callable,
   isTrue,
   itemsOf,
@@ -28,13 +28,13 @@ interface Scope {
 type Jump = "break" | "continue" | { returned: Value } | undefined;
 
 /** A function that the program can call. `offset` is where the call is written. */
-export type HostFunction = (args: Value[], keywords: Keywords, call: { offset: number; budget: Budget }) => void;
+export type HostFunction = (args: Value[], keywords: Keywords, call: { offset: number; budget: StepBudget }) => void;
 
-const unsupported = (node: Node | undefined): never => fail("A rules file cannot use this syntax.", node?.from);
-const inside = ({ children }: Node): Node[] => children.slice(1, -1);
+const unsupported = (node: SyntaxNode | undefined): never => fail("A rules file cannot use this syntax.", node?.from);
+const inside = ({ children }: SyntaxNode): SyntaxNode[] => children.slice(1, -1);
 
-/** Gives an error the place of the innermost node that it passes. */
-function located(error: unknown, node: Node): unknown {
+/** Gives an error the position of the innermost node that it propagates through. */
+function located(error: unknown, node: SyntaxNode): unknown {
   // The engine's stack runs out on a list that holds itself.
   if (error instanceof RangeError) return new StarlarkError("This value is nested too deeply.", node.from);
   if (error instanceof StarlarkError) error.offset ??= node.from;
@@ -43,7 +43,7 @@ function located(error: unknown, node: Node): unknown {
 
 class Evaluator {
   readonly globals: Scope = { names: new Map() };
-  readonly #budget = new Budget();
+  readonly #budget = new StepBudget();
   #callDepth = 0;
   #callOffset = 0;
 
@@ -56,7 +56,7 @@ class Evaluator {
     }
   }
 
-  run(node: Node, scope: Scope): Jump {
+  run(node: SyntaxNode, scope: Scope): Jump {
     try {
       this.#budget.spend(1);
       return this.#statement(node, scope);
@@ -65,7 +65,7 @@ class Evaluator {
     }
   }
 
-  #statement(node: Node, scope: Scope): Jump {
+  #statement(node: SyntaxNode, scope: Scope): Jump {
     const { children } = node;
     switch (node.name) {
       case "Body":
@@ -118,7 +118,7 @@ class Evaluator {
     }
   }
 
-  #loop(node: Node, scope: Scope): Jump {
+  #loop(node: SyntaxNode, scope: Scope): Jump {
     const [body, ...others] = node.children.filter(({ name }) => name === "Body");
     const [target = [], items = []] = splitAt(inside(node), "in");
     if (!body || others.length > 0) return unsupported(node);
@@ -131,7 +131,7 @@ class Evaluator {
     return undefined;
   }
 
-  #assign(targets: Node[], value: Value, scope: Scope, unpacks = targets.length > 1): void {
+  #assign(targets: SyntaxNode[], value: Value, scope: Scope, unpacks = targets.length > 1): void {
     const [target] = targets;
     if (unpacks) {
       const [names, items] = [splitAt(targets, ","), itemsOf(value, this.#budget)];
@@ -150,7 +150,7 @@ class Evaluator {
     }
   }
 
-  #function(name: string, parameterNodes: Node[], body: Node, outer: Scope): Callable {
+  #function(name: string, parameterNodes: SyntaxNode[], body: SyntaxNode, outer: Scope): Callable {
     const defaults = new Map<string, Value | undefined>();
     const rest: Record<string, string | undefined> = {};
     for (const [first, ...more] of splitAt(parameterNodes, ",")) {
@@ -179,15 +179,15 @@ class Evaluator {
   }
 
   /** One expression, or a tuple of several without brackets. */
-  #values(nodes: Node[], scope: Scope): Value {
+  #values(nodes: SyntaxNode[], scope: Scope): Value {
     return nodes.length === 1 ? this.#value(nodes[0], scope) : tuple(this.#list(nodes, scope));
   }
 
-  #list(nodes: Node[], scope: Scope): Value[] {
+  #list(nodes: SyntaxNode[], scope: Scope): Value[] {
     return nodes.filter(({ name }) => name !== ",").map((node) => this.#value(node, scope));
   }
 
-  #value(node: Node | undefined, scope: Scope): Value {
+  #value(node: SyntaxNode | undefined, scope: Scope): Value {
     if (!node) return unsupported(node);
     try {
       this.#budget.spend(1);
@@ -203,12 +203,12 @@ class Evaluator {
     return builtin(name, this.#budget) ?? fail(`${name} is not defined.`);
   }
 
-  #expression(node: Node, scope: Scope): Value {
+  #expression(node: SyntaxNode, scope: Scope): Value {
     const { children, text } = node;
     const child = (at: number): Value => this.#value(children.at(at), scope);
     switch (node.name) {
       case "String":
-        return stringValue(this.#budget.pass(text));
+        return stringValue(this.#budget.charge(text));
       case "FormatString":
         return fill(stringValue(text), (name) => this.#lookUp(name, scope), this.#budget);
       case "Number":
@@ -257,12 +257,12 @@ class Evaluator {
     }
   }
 
-  #entry([key, colon, value]: Node[], scope: Scope): [Value, Value] {
+  #entry([key, colon, value]: SyntaxNode[], scope: Scope): [Value, Value] {
     if (colon?.name !== ":") unsupported(key);
     return [asKey(this.#value(key, scope)), this.#value(value, scope)];
   }
 
-  #comprehension<Item>(clauses: Node[], outer: Scope, make: (scope: Scope) => Item): Item[] {
+  #comprehension<Item>(clauses: SyntaxNode[], outer: Scope, make: (scope: Scope) => Item): Item[] {
     const scope: Scope = { names: new Map(), outer };
     const made: Item[] = [];
     const follow = (at: number): void => {
@@ -278,7 +278,7 @@ class Evaluator {
     return made;
   }
 
-  #member(whole: Value, member: Node, scope: Scope): Value {
+  #member(whole: Value, member: SyntaxNode, scope: Scope): Value {
     if (member.name === "PropertyName") return method(whole, member.text, this.#budget);
     const [index] = inside(member);
     if (index?.name !== "Slice") return elementAt(whole, this.#values(inside(member), scope), this.#budget);
@@ -290,7 +290,7 @@ class Evaluator {
     return slice(whole, bounds, this.#budget);
   }
 
-  #call(callee: Value, node: Node, scope: Scope): Value {
+  #call(callee: Value, node: SyntaxNode, scope: Scope): Value {
     if (typeof callee !== "function") return fail(`A value of type ${typeOf(callee)} cannot be called.`);
     let args: Value[] = [];
     const keywords: Keywords = new Map();
@@ -301,9 +301,9 @@ class Evaluator {
       if (parts.length > 3) unsupported(first);
       const value = this.#value(parts.at(-1), scope);
       if (second?.text === "=") name(first?.text ?? "", value);
-      else if (first?.text === "*") args = this.#budget.pass(args.concat(itemsOf(value, this.#budget)));
+      else if (first?.text === "*") args = this.#budget.charge(args.concat(itemsOf(value, this.#budget)));
       else if (first?.text === "**" && value instanceof Map)
-        this.#budget.pass(value).forEach((item, key) => name(asString(key), item));
+        this.#budget.charge(value).forEach((item, key) => name(asString(key), item));
       else if (second) unsupported(first);
       else if (keywords.size > 0) fail("An argument without a name cannot follow one with a name.", first?.from);
       else args.push(value);
@@ -320,9 +320,8 @@ class Evaluator {
 export async function evaluate(source: string, functions: Record<string, HostFunction>): Promise<void> {
   const statements = await parse(source);
   const evaluator = new Evaluator(functions);
-  const pace = pacer();
+
   for (const statement of statements) {
     if (evaluator.run(statement, evaluator.globals)) fail("This jump is outside a function or a loop.", statement.from);
-    await pace();
   }
 }

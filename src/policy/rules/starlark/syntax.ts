@@ -1,8 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 
 const MAX_DEPTH = 200;
+/** Parsing the largest file can take a second, so the parser yields to the event loop every few milliseconds. */
+const STEPS_PER_YIELD = 10_000;
 
-/** A mistake in a program. Whoever raises it far from the syntax leaves `offset` for the evaluator to fill in. */
+/** A mistake in a program. Code that does not know the position leaves `offset` for the evaluator to fill in. */
 export class StarlarkError extends Error {
   offset: number | undefined;
 
@@ -17,21 +19,15 @@ export function fail(message: string, offset?: number): never {
 }
 
 /** A node of the Python grammar, of which Starlark's is a part. */
-export interface Node {
+export interface SyntaxNode {
   name: string;
   text: string;
   from: number;
-  children: Node[];
-}
-
-/** For a long job: resolves at once, but every few milliseconds only after the editor has had a turn. */
-export function pacer(): () => Promise<void> | undefined {
-  let due = performance.now() + 8;
-  return () => (performance.now() < due ? undefined : nextTurn().then(() => void (due = performance.now() + 8)));
+  children: SyntaxNode[];
 }
 
 /** Python that is not Starlark. It is refused even in code that never runs. */
-const FOREIGN =
+const PYTHON_ONLY =
   /^((While|Import|Try|With|Raise|Delete|Assert|Scope|Print|Match|Decorated|Yield)Statement|ClassDefinition|(Set|SetComprehension|Comprehension|Await|Yield|Named)Expression|ContinuedString)$/;
 
 /** Text that was copied from a page or a terminal brings along characters that look like others, or like nothing. */
@@ -42,14 +38,14 @@ function refuseLookalike(code: string, offset: number): void {
 }
 
 /** The statements of a program. */
-export async function parse(source: string): Promise<Node[]> {
+export async function parse(source: string): Promise<SyntaxNode[]> {
   const { parser } = await import("./python.ts");
-  const pace = pacer();
+
   // The grammar wants a last line that is complete.
   const run = parser.configure({ strict: true }).startParse(`${source}\n`);
   let tree;
   try {
-    for (let steps = 1; !(tree = run.advance()); steps++) if (steps % 256 === 0) await pace();
+    for (let steps = 1; !(tree = run.advance()); steps++) if (steps % STEPS_PER_YIELD === 0) await setImmediate();
   } catch {
     const isAtEnd = source.slice(run.parsedPos).trim() === "";
     if (isAtEnd) fail("The file ends too early. Close the open bracket or quote.", source.trimEnd().length);
@@ -59,13 +55,13 @@ export async function parse(source: string): Promise<Node[]> {
   }
 
   const cursor = tree.cursor();
-  function copy(depth: number): Node {
+  function copy(depth: number): SyntaxNode {
     const { name, from, to } = cursor;
     if (depth > MAX_DEPTH) fail(`This is nested more than ${MAX_DEPTH} deep.`, from);
     if (cursor.type.isError) fail("This is not valid Starlark.", from);
     if (name === "ContinuedString") fail("Put a comma or + between these strings.", from);
-    if (FOREIGN.test(name)) fail("This is Python that Starlark does not have.", from);
-    const node: Node = { name, from, text: source.slice(from, to), children: [] };
+    if (PYTHON_ONLY.test(name)) fail("This is Python that Starlark does not have.", from);
+    const node: SyntaxNode = { name, from, text: source.slice(from, to), children: [] };
     if (name === "VariableName") refuseLookalike(node.text, from);
     if (!cursor.firstChild()) return node;
     do if (cursor.name !== "Comment") node.children.push(copy(depth + 1));
@@ -73,17 +69,16 @@ export async function parse(source: string): Promise<Node[]> {
     cursor.parent();
     return node;
   }
-  const statements: Node[] = [];
+  const statements: SyntaxNode[] = [];
   for (let more = cursor.firstChild(); more; more = cursor.nextSibling()) {
     if (cursor.name !== "Comment") statements.push(copy(0));
-    await pace();
   }
   return statements;
 }
 
 /** The runs of nodes between separators, leaving out empty ones. */
-export function splitAt(nodes: readonly Node[], separator: string): Node[][] {
-  const runs: Node[][] = [[]];
+export function splitAt(nodes: readonly SyntaxNode[], separator: string): SyntaxNode[][] {
+  const runs: SyntaxNode[][] = [[]];
   for (const node of nodes) {
     if (node.name === separator) runs.push([]);
     else runs.at(-1)?.push(node);

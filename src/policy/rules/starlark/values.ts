@@ -8,15 +8,15 @@ export type Callable = (args: Value[], keywords: Keywords) => Value;
 export type Value = null | boolean | number | string | Value[] | Map<Value, Value> | Callable;
 
 /** Bounds time and memory together: each step, and each element that is made or read, is paid for. */
-export class Budget {
+export class StepBudget {
   #left = MAX_STEPS;
 
   spend(steps: number): void {
     if ((this.#left -= steps) < 0) fail(`This file takes more than ${MAX_STEPS} steps. Shorten its loops and lists.`);
   }
 
-  /** Pays for one pass over a value, not counting what its elements hold. */
-  pass<Sized extends Value>(value: Sized): Sized {
+  /** Spends the steps for one pass over a value, not counting what its elements hold, and returns the value. */
+  charge<Sized extends Value>(value: Sized): Sized {
     if (typeof value === "string") this.spend(value.length / 8);
     else if (Array.isArray(value)) this.spend(value.length);
     else if (value instanceof Map) this.spend(value.size);
@@ -53,12 +53,12 @@ export const asKey = (value: Value | undefined): Value =>
     : value;
 
 /** A copy of what a loop over the value would give. */
-export function itemsOf(value: Value | undefined, budget: Budget): Value[] {
-  if (Array.isArray(value)) return [...budget.pass(value)];
-  return value instanceof Map ? [...budget.pass(value).keys()] : expected("a list, a tuple or a dict", value);
+export function itemsOf(value: Value | undefined, budget: StepBudget): Value[] {
+  if (Array.isArray(value)) return [...budget.charge(value)];
+  return value instanceof Map ? [...budget.charge(value).keys()] : expected("a list, a tuple or a dict", value);
 }
 
-export function equal(a: Value | undefined, b: Value | undefined, budget: Budget): boolean {
+export function equal(a: Value | undefined, b: Value | undefined, budget: StepBudget): boolean {
   budget.spend(typeof a === "string" ? 1 + a.length / 8 : 1);
   if (Array.isArray(a) && Array.isArray(b))
     return typeOf(a) === typeOf(b) && a.length === b.length && a.every((item, at) => equal(item, b[at], budget));
@@ -67,28 +67,28 @@ export function equal(a: Value | undefined, b: Value | undefined, budget: Budget
   return a === b;
 }
 
-export function compare(a: Value, b: Value, budget: Budget): number {
+export function compare(a: Value, b: Value, budget: StepBudget): number {
   budget.spend(1);
-  if (typeof a === "string") return budget.pass(a) < asString(b) ? -1 : Number(a !== b);
+  if (typeof a === "string") return budget.charge(a) < asString(b) ? -1 : Number(a !== b);
   if (!Array.isArray(a) || !Array.isArray(b)) return asInt(a) - asInt(b);
   const at = a.findIndex((item, index) => !equal(item, b[index], budget));
   return at < 0 || at >= b.length ? a.length - b.length : compare(a[at] ?? null, b[at] ?? null, budget);
 }
 
-export function repr(value: Value, budget: Budget): string {
-  const show = (item: Value): string => budget.pass(repr(item, budget));
+export function repr(value: Value, budget: StepBudget): string {
+  const show = (item: Value): string => budget.charge(repr(item, budget));
   budget.spend(1);
   if (value === null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value === "function") return "<function>";
   if (value instanceof Map) return `{${[...value].map((entry) => entry.map(show).join(": ")).join(", ")}}`;
-  if (!Array.isArray(value)) return JSON.stringify(budget.pass(value));
+  if (!Array.isArray(value)) return JSON.stringify(budget.charge(value));
   const items = value.map(show).join(", ");
   return Object.isFrozen(value) ? `(${items}${value.length === 1 ? "," : ""})` : `[${items}]`;
 }
 
-export const str = (value: Value, budget: Budget): string =>
-  typeof value === "string" ? budget.pass(value) : repr(value, budget);
+export const str = (value: Value, budget: StepBudget): string =>
+  typeof value === "string" ? budget.charge(value) : repr(value, budget);
 
 /** Matches a call's arguments to parameter names. One that was not given is undefined. */
 export function bind(

@@ -1,9 +1,9 @@
 export interface Word {
   /** Without its quotes. What the shell would expand stays as it is written. */
   text: string;
-  /** The program gets exactly `text`. */
+  /** The shell expands nothing in this word, so the program gets exactly `text`. */
   known: boolean;
-  /** It may become any number of words. */
+  /** The shell may expand it into any number of words. */
   splits: boolean;
 }
 
@@ -13,26 +13,26 @@ export interface Command {
   input?: string;
 }
 
-export type Dialect = "bash" | "sh" | "powershell";
+export type ShellDialect = "bash" | "sh" | "powershell";
 
 export interface Source {
-  dialect: Dialect;
+  dialect: ShellDialect;
   text: string;
 }
 
 /** What one piece of text holds, before the scripts nested in it are read. */
-export interface Reading {
+export interface Analysis {
   commands: Command[];
   nested: Source[];
   /** Only literal words, joined by `&&`, `||`, `;`, `|` or newlines. */
   plain: boolean;
-  /** The first thing found that hides what will run, as a clause. */
+  /** The first reason found why the text does not show all that will run. It is a clause that follows "because". */
   doubt?: string;
   /** The text could not be parsed, so `commands` may lack some that are written in it. */
-  garbled?: boolean;
-  /** It holds a substitution as quoted text. */
+  unparsed?: boolean;
+  /** The text holds a command substitution inside quotes. */
   quotesCode?: boolean;
-  /** It has a construct in which bash runs a substitution that it finds in a value. */
+  /** The text has a construct, such as arithmetic, in which bash runs a substitution that it finds in a value. */
   evaluates?: boolean;
 }
 
