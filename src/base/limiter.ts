@@ -8,8 +8,11 @@ export class Limiter {
   #free: number;
   /** The signal whose turn is next comes first. */
   readonly #queues = new Map<AbortSignal, Set<Waiter>>();
-  /** Thousands of calls share a cell's signal, and adding a listener takes longer for each one that it has. */
-  readonly #heard = new WeakSet<AbortSignal>();
+  /**
+   * Each signal gets one abort listener. Thousands of calls share a cell's signal, and adding a listener is linear in
+   * their number.
+   */
+  readonly #listenedTo = new WeakSet<AbortSignal>();
 
   constructor(slots: number) {
     this.#free = slots;
@@ -23,18 +26,18 @@ export class Limiter {
   async run<Result>(job: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
     signal.throwIfAborted();
     if (this.#free > 0) this.#free--;
-    else if (!(await this.#slot(signal))) throw signal.reason;
+    else if (!(await this.#waitForSlot(signal))) throw signal.reason;
     try {
       signal.throwIfAborted();
       return await job();
     } finally {
-      this.#passOn();
+      this.#release();
     }
   }
 
-  #slot(signal: AbortSignal): Promise<boolean> {
-    if (!this.#heard.has(signal)) {
-      this.#heard.add(signal);
+  #waitForSlot(signal: AbortSignal): Promise<boolean> {
+    if (!this.#listenedTo.has(signal)) {
+      this.#listenedTo.add(signal);
       signal.addEventListener("abort", () => {
         for (const waiter of this.#queues.get(signal) ?? []) waiter(false);
         this.#queues.delete(signal);
@@ -45,7 +48,7 @@ export class Limiter {
     );
   }
 
-  #passOn(): void {
+  #release(): void {
     const [[signal, queue] = []] = this.#queues;
     const [next] = queue ?? [];
     if (!signal || !queue || !next) {

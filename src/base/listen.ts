@@ -11,7 +11,7 @@ interface HttpReply {
 const FROM_BROWSER: HttpReply = { status: 403, message: "Requests with an Origin header are refused." };
 const WRONG_TOKEN: HttpReply = { status: 401, message: "The bearer token is missing or wrong." };
 
-/** Takes a time that depends on `given` alone, so it shows nothing of the token. */
+/** A constant-time comparison: how long it takes depends on `given` alone, and reveals nothing of the token. */
 function isToken(given: string, token: string): boolean {
   let difference = given.length ^ token.length;
   for (let at = 0; at < given.length; at++) difference |= given.charCodeAt(at) ^ token.charCodeAt(at % token.length);
@@ -64,7 +64,7 @@ export function healthCheck(
   };
 }
 
-/** Whether an upgrade to WebSocket may go on. One that may not has been answered. */
+/** Whether an upgrade to WebSocket may go on. If not, the refusal has been sent. */
 export function admitUpgrade(check: AccessCheck, { headers }: HttpRequest, socket: UpgradeSocket): boolean {
   const refusal = check(headers.origin !== undefined, headers.authorization);
   if (!refusal) return true;

@@ -1,7 +1,7 @@
 import { type IncomingMessage, request as http } from "node:http";
 import { request as https } from "node:https";
 
-/** How long a request that has not yet gone out may make no progress. */
+/** How long a request may stall while it is still being sent. */
 const SEND_TIMEOUT_MS = 15_000;
 const NO_BODY = [204, 205, 304];
 

@@ -1,8 +1,9 @@
 import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
 import { attempt, CodeModeError, codeOf } from "../base/errors.ts";
 import { cannot } from "./file-errors.ts";
+import { entryAt } from "./files.ts";
 
 const MAX_LINKS = 40;
 const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/fd");
@@ -30,21 +31,47 @@ function followLinks(path: string, resolution: Resolution): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (codeOf(error) !== "ENOENT" || dirname(path) === path) resolution.fault ??= error;
+    if (codeOf(error) !== "ENOENT") resolution.fault ??= error;
   }
-  if (dirname(path) === path) return path;
-  const folder = followLinks(dirname(path), resolution);
-  const entry = join(folder, basename(path));
-  const target = attempt(() => readlinkSync(entry));
-  if (target === undefined) return entry;
-  if (++resolution.linksFollowed <= MAX_LINKS) return followLinks(under(folder, target), resolution);
-  resolution.fault ??= new CodeModeError("tool_failed", `The links at ${entry} form a loop.`);
-  return entry;
+  const { found, missing } = walk(path, resolution);
+  // Where the file system ignores letter case, this gives the existing part the spelling that it has on disk.
+  return join(attempt(() => realpathSync.native(found)) ?? found, missing.join(sep));
+}
+
+/** Resolves a path a name at a time, into the part that was found and the names below it that do not exist. */
+function walk(path: string, resolution: Resolution): { found: string; missing: string[] } {
+  // Windows applies `..` to the text of a path, before it follows any link.
+  const written = sep === "/" ? path : resolve(path);
+  const { root } = parse(written);
+  let found = resolve(root);
+  let missing: string[] = [];
+  for (const name of written.slice(root.length).split(sep)) {
+    if (name === "" || name === ".") continue;
+    if (name === "..") {
+      if (!missing.pop()) found = dirname(found);
+      continue;
+    }
+    const entry = missing.length === 0 && entryAt(join(found, name));
+    const target = entry && entry.isSymbolicLink() && attempt(() => readlinkSync(join(found, name)));
+    if (!entry) missing.push(name);
+    else if (!target) found = join(found, name);
+    else if (++resolution.linksFollowed <= MAX_LINKS) ({ found, missing } = walk(under(found, target), resolution));
+    else {
+      resolution.fault ??= new CodeModeError("tool_failed", `The links at ${join(found, name)} form a loop.`);
+      missing.push(name);
+    }
+  }
+  return { found, missing };
 }
 
 /** Where an absolute path really leads. It never throws: a loop or a closed folder is resolved as far as it can be. */
 export function realPath(path: string): string {
   return followLinks(path, { linksFollowed: 0 });
+}
+
+/** Where `path` leads for a program that runs in `folder`. `realPath(resolve(folder, path))` would misread `link/..`. */
+export function realPathFrom(folder: string, path: string): string {
+  return realPath(under(folder, path));
 }
 
 function realPathOrThrow(path: string): string {
@@ -63,7 +90,10 @@ export function resolvePath(cwd: string, path: string): string {
   }
 }
 
-/** An approval can take minutes, and a link made meanwhile would carry it to another place. */
+/**
+ * Throws if a resolved path now leads elsewhere. An approval can take minutes, and a link made meanwhile would redirect
+ * it.
+ */
 export function confirmUnmoved(path: string): void {
   if (realPathOrThrow(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);

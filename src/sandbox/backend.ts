@@ -17,9 +17,9 @@ export interface BackendOptions {
 export interface Backend {
   /** False once it has failed or been closed. The thread then starts another. */
   readonly usable: boolean;
-  /** Comes before the first `launch`. Rejects if it has failed to start. */
+  /** Await this before the first `launch`. It rejects if the backend failed to start. */
   readonly ready: Promise<void>;
   launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess>;
-  /** Ends every command, and leaves the scratch folder. */
+  /** Ends every command. The scratch folder stays, since the thread may start another backend. */
   close(): Promise<void>;
 }

@@ -16,7 +16,7 @@ export interface Boundaries {
   hidden?: readonly string[];
 }
 
-/** Bash reads only the first of these that exists, so one that stands in for a missing one leads to the next. */
+/** Bash reads only the first of these that exists, so the placeholder for a missing one must source the next. */
 const LOGIN_PROFILES = [".bash_profile", ".bash_login", ".profile"];
 
 /** Shells, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
@@ -33,9 +33,12 @@ const STARTUP_IN_HOME: Guard[] = [
   { path: "Library/LaunchAgents", reserved: process.platform === "darwin" },
 ];
 
-/** These act as soon as they appear, so a command may not create them either. */
+/** Programs load these as soon as they appear, so a command may not create them either. */
 const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
-/** Other agents run the hooks and servers in these. The rest of their folders is text, which a checkout has to change. */
+/**
+ * Other agents run the hooks and servers that these files name. The rest of their folders is plain text, and stays
+ * writable so that `git checkout` can change it.
+ */
 const AGENT_SETTINGS = [
   ".claude/settings.json",
   ".claude/settings.local.json",
@@ -44,7 +47,7 @@ const AGENT_SETTINGS = [
   ".gemini/settings.json",
 ];
 // Matched in any letter case, because most macOS and Windows file systems ignore it.
-const TRUSTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
+const PROTECTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;
 const CREDENTIAL_NAME = /^\.(ssh|aws|gnupg|netrc|git-credentials)$/i;
 const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
 /** These are committed, so what they hold is no secret. */
@@ -52,7 +55,7 @@ const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
 
 /** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
 export function namesBelow(folder: string, target: string): string[] | undefined {
-  // `relative` normalises both paths, which shows among thousands of reads.
+  // `relative` normalises both paths, which is slow enough to matter over thousands of reads.
   const plainlyBelow = target.startsWith(folder + sep) && !target.includes("..");
   const path = plainlyBelow ? target.slice(folder.length + 1) : relative(folder, target);
   const names = path.split(sep);
@@ -67,8 +70,8 @@ export function contains(folder: string, target: string): boolean {
 
 const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
 
-/** The variables that move what is hidden or protected. */
-export const PLACE_VARIABLES = [...CREDENTIAL_VARIABLES, ...GIT_VARIABLES];
+/** The environment variables that change where hidden or protected files are. */
+export const LOCATION_VARIABLES = [...CREDENTIAL_VARIABLES, ...GIT_VARIABLES];
 
 /** What may be neither read nor written. */
 export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
@@ -79,11 +82,12 @@ export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
 }
 
 /**
- * What stays read-only where writing is allowed. A git folder is among them unless it lies in one of `granted`, and
- * then its controls are. `cwd` adds the repositories on the way down to it.
+ * The paths that stay read-only inside writable folders. A git folder is one of them unless it lies in one of
+ * `granted`, in which case only its hooks and configuration are. The repositories between the workspace and `cwd` count
+ * too.
  */
 export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
-  const present = entriesOf(workspace).filter((name) => TRUSTED_NAME.test(name));
+  const present = entriesOf(workspace).filter((name) => PROTECTED_NAME.test(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
   const user = homedir();
   const guards = resolveGuards([
@@ -111,12 +115,12 @@ export function isProtected(
   { workspace }: Boundaries,
   guards = protectedPaths(workspace, workspace, []),
 ): boolean {
-  if (namesBelow(workspace, target)?.some((name) => TRUSTED_NAME.test(name))) return true;
+  if (namesBelow(workspace, target)?.some((name) => PROTECTED_NAME.test(name))) return true;
   const folded = target.toLowerCase();
   return guards.some(({ path }) => contains(path.toLowerCase(), folded));
 }
 
-/** `.env` and its kind. Commands can read these, since builds need them. */
+/** Whether this is `.env` or a similar file. Commands can read these, since builds need them. */
 export function isEnvFile(file: string): boolean {
   const name = basename(file);
   return ENV_FILE.test(name) && !ENV_TEMPLATE.test(name);

@@ -24,7 +24,7 @@ export function cacheFolders(env: Env): Record<CacheName, string[]> {
     pip: [set("PIP_CACHE_DIR") ?? join(cache, "pip")],
     uv: [set("UV_CACHE_DIR") ?? join(xdgCache, "uv")],
     poetry: [set("POETRY_CACHE_DIR") ?? join(cache, "pypoetry")],
-    // Not their whole home, which holds programs that are on the person's PATH.
+    // Not all of CARGO_HOME or GOPATH, which also hold programs that are on the person's PATH.
     cargo: [join(cargo, "registry"), join(cargo, "git")],
     go: [set("GOMODCACHE") ?? join(go, "pkg/mod"), join(go, "pkg/sumdb")],
     goBuild: [set("GOCACHE") ?? join(cache, "go-build")],

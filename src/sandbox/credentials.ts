@@ -18,7 +18,10 @@ const BROWSERS = [
   "Microsoft Edge",
 ];
 
-/** Variables that give one of these another place, and what is private in the place that they name. */
+/**
+ * Variables that relocate credentials, each with the private file in the folder that it names. Empty means the whole
+ * path.
+ */
 const MOVED_BY = {
   AWS_SHARED_CREDENTIALS_FILE: "",
   AZURE_CONFIG_DIR: "",
@@ -37,7 +40,7 @@ const MOVED_BY = {
 
 export const CREDENTIAL_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", ...Object.keys(MOVED_BY)];
 
-/** Whether or not they exist, with no links resolved. */
+/** Every path that may hold credentials, whether or not it exists. Links are not resolved. */
 export function credentialPaths(): string[] {
   const { XDG_CONFIG_HOME, XDG_DATA_HOME, APPDATA } = process.env;
   const user = homedir();

@@ -47,11 +47,11 @@ function install(name: string, problem: string, machine: Machine): Unavailable {
 }
 
 /** Turns what a failed start printed into its cause and its remedy. */
-export function diagnose(complaint: string, machine: Machine): Unavailable {
+export function diagnose(stderr: string, machine: Machine): Unavailable {
   const { platform, program } = machine;
   if (platform === "darwin") {
     return unavailable(
-      `Seatbelt did not start (${complaint}). It cannot start inside another sandbox, so run Code Mode outside any.`,
+      `Seatbelt did not start (${stderr}). It cannot start inside another sandbox, so run Code Mode outside any.`,
     );
   }
   if (platform !== "linux") {
@@ -60,15 +60,15 @@ export function diagnose(complaint: string, machine: Machine): Unavailable {
   }
   if (!program) return install("bubblewrap", "The sandbox needs bubblewrap, which is not installed.", machine);
   if (!machine.has("nsenter")) return install("util-linux", "The sandbox needs nsenter, from util-linux.", machine);
-  if (/Unknown option/.test(complaint))
+  if (/Unknown option/.test(stderr))
     return install(
       "bubblewrap",
       "The sandbox needs bubblewrap 0.10, or an older one with its security updates.",
       machine,
     );
 
-  const failed = `${program} did not start (${complaint}).`;
-  if (!/not permitted|permission denied|namespace/i.test(complaint)) {
+  const failed = `${program} did not start (${stderr}).`;
+  if (!/not permitted|permission denied|namespace/i.test(stderr)) {
     return unavailable(`${failed} Reinstall bubblewrap, or name one that works in CODE_MODE_SANDBOX_PROGRAM.`);
   }
   if (machine.inContainer) {

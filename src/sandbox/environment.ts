@@ -1,13 +1,15 @@
 import { cacheVariables } from "./caches.ts";
 import { type Layout, ruleFor } from "./layout.ts";
 
-/** They name sockets that commands cannot reach, and some programs fail rather than do without. */
+/**
+ * These variables name sockets that commands cannot reach, and some programs fail if such a socket is named but absent.
+ */
 const UNREACHABLE = ["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS"];
-/** In any spelling, since another could outrank ours. */
+/** The variables that we set, in every spelling, since another spelling could take precedence over ours. */
 const REPLACED = /^((npm_config_|yarn_)?((https?|all|ftp|no)_?)?proxy|npm_config_cache)$/i;
 
 /** Tools that look for updates or report usage would make a plain build ask for a host. */
-const NO_CALLING_HOME = {
+const NO_TELEMETRY = {
   npm_config_update_notifier: "false",
   NO_UPDATE_NOTIFIER: "1",
   PIP_DISABLE_PIP_VERSION_CHECK: "1",
@@ -21,10 +23,10 @@ const NO_CALLING_HOME = {
   STORYBOOK_DISABLE_TELEMETRY: "1",
 };
 
-interface Surroundings {
+interface EnvironmentOptions {
   layout: Layout;
   temp: string;
-  /** As `ADDRESS:PORT`. */
+  /** The sandbox's proxy, as `ADDRESS:PORT`. */
   proxy: string;
   /** The hosts that commands reach without the proxy. */
   direct: string;
@@ -40,13 +42,13 @@ function javaOptions(proxy: string): string {
 /** A command's environment inside the sandbox. */
 export function confinedEnvironment(
   env: NodeJS.ProcessEnv,
-  { layout, temp, proxy, direct }: Surroundings,
+  { layout, temp, proxy, direct }: EnvironmentOptions,
 ): NodeJS.ProcessEnv {
   const kept = Object.entries(env).filter(([name]) => !UNREACHABLE.includes(name) && !REPLACED.test(name));
   const url = `http://${proxy}`;
   const proxies = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: direct };
   return {
-    ...NO_CALLING_HOME,
+    ...NO_TELEMETRY,
     ...Object.fromEntries(kept),
     ...cacheVariables(env, (path) => ruleFor(path, layout.rules)?.access === "write", temp),
     ...proxies,

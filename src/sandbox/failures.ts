@@ -2,7 +2,7 @@ import { credentialPaths } from "./credentials.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
-/** Errors come last, and a pattern need not read megabytes. */
+/** Only this many characters at the end of the output are searched, since errors come last. */
 export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;
 

@@ -1,5 +1,5 @@
-import { basename, join, resolve } from "node:path";
-import { ancestry, realPath } from "../os/paths.ts";
+import { basename, join } from "node:path";
+import { ancestry, realPathFrom } from "../os/paths.ts";
 import { commonFolder, gitFolderOf } from "./repositories.ts";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})(=.*)?$`);
@@ -14,7 +14,7 @@ const LISTS = oneOf("-l --list --contains --no-contains --merged --no-merged --p
 
 const operands = (args: string[]): string[] => args.filter((arg) => !arg.startsWith("-"));
 
-/** For a subcommand that reads or writes, by its arguments. */
+/** Whether a git subcommand writes to the repository. For some, that depends on the arguments. */
 function writes(subcommand: string, args: string[]): boolean {
   const [verb = ""] = operands(args);
   const has = (options: RegExp): boolean => args.some((arg) => options.test(arg));
@@ -48,7 +48,7 @@ function writes(subcommand: string, args: string[]): boolean {
 function newCheckout(subcommand: string, args: string[], cwd: string): string {
   const [first = "", second] = operands(args.filter((_, index) => !CREATION_WITH_VALUE.test(args[index - 1] ?? "")));
   const cloned = basename(first.replace(/\/?(\.git)?\/*$/, "").replace(/.*:/, ""));
-  return realPath(resolve(cwd, subcommand === "init" ? first : (second ?? cloned)));
+  return realPathFrom(cwd, subcommand === "init" ? first : (second ?? cloned));
 }
 
 /** The git folders that a git command writes in. `created` carries the new checkouts from one command to the next. */
@@ -57,7 +57,7 @@ export function gitFoldersWritten(argv: string[], cwd: string, env: NodeJS.Proce
   for (; argv[at]?.startsWith("-"); at++) {
     const option = argv[at] ?? "";
     const value = GLOBAL_WITH_VALUE.test(option) ? (argv[++at] ?? "") : option.slice(option.indexOf("=") + 1);
-    if (option === "-C") folder = realPath(resolve(folder, value));
+    if (option === "-C") folder = realPathFrom(folder, value);
     if (option.startsWith("--git-dir")) named = value;
   }
   const [subcommand = "", ...args] = argv.slice(at);
@@ -69,7 +69,7 @@ export function gitFoldersWritten(argv: string[], cwd: string, env: NodeJS.Proce
     return [join(checkout, ".git")];
   }
   if (!writes(subcommand, args)) return [];
-  if (named) return [commonFolder(resolve(folder, named)) ?? []].flat();
+  if (named) return [commonFolder(realPathFrom(folder, named)) ?? []].flat();
   return ancestry(folder)
     .flatMap((checkout) => (created.has(checkout) ? join(checkout, ".git") : (gitFolderOf(checkout) ?? [])))
     .slice(0, 1);

@@ -9,29 +9,29 @@ export interface Link {
   target: string;
 }
 
-/** A path to keep from commands. */
+/** A path that is hidden from commands, or read-only for them. */
 export interface Guard {
   path: string;
-  /** It may not be created either. */
+  /** If the path is missing, commands may not create it either. */
   reserved?: boolean;
-  /** For a reserved file whose reader would not put up with a folder: the content that changes nothing. */
+  /** Content that has no effect, for a reserved path whose placeholder must be a file and not a folder. */
   neutralText?: string;
-  /** The link by which the path has its protected name. */
+  /** Set if the protected name is a symbolic link, and `path` is where that leads. */
   link?: Link;
 }
 
 export const reservedFolder = (path: string): Guard => ({ path, reserved: true });
 export const reservedFile = (path: string): Guard => ({ path, reserved: true, neutralText: "\n" });
 
-interface Place {
+interface Resolved {
   real: string;
   exists: boolean;
 }
 
-/** Moves guards to where their paths really lead. Most lie in the same few folders, and do not exist. */
+/** Resolves the links in each path. Most paths are missing and share a few folders, so folders are cached. */
 export function resolveGuards(guards: readonly Guard[]): Guard[] {
-  const places = new Map<string, Place>();
-  function find(path: string): Place {
+  const places = new Map<string, Resolved>();
+  function find(path: string): Resolved {
     const folder = dirname(path);
     if (folder === path) return { real: path, exists: true };
     const around = places.get(folder) ?? find(folder);
@@ -48,9 +48,14 @@ function movedTo(path: string, guard: Guard): Guard {
   return { ...guard, path, link: { path: join(realPath(dirname(guard.path)), basename(guard.path)), target } };
 }
 
-/** One command could close a folder so that we miss what needs protection in it, and the next open it again. */
-export function requireOpen(folder: string): void {
+/**
+ * Throws if the user cannot list and enter a folder of their own. Otherwise one command could remove those permissions
+ * so that we miss what needs protection inside, and the next could restore them.
+ */
+export function requireAccessible(folder: string): void {
   const entry = entryAt(folder);
   if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & 0o700) === 0o700) return;
-  throw new Error(`The settings in ${folder} cannot be protected while it is closed to you. Run chmod u+rwx on it.`);
+  throw new Error(
+    `The settings in ${folder} cannot be protected while you lack permission to open it. Run chmod u+rwx on it.`,
+  );
 }

@@ -1,7 +1,8 @@
-// What commands will need beyond the workspace. A command is never run twice, so this has to be known beforehand.
+// Predicts what commands will need outside the workspace. A command that fails is never run again, so its grants must
+// be asked for before it starts.
 import { basename, join, resolve } from "node:path";
 import { entryAt } from "../os/files.ts";
-import { ancestry, realPath } from "../os/paths.ts";
+import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { cacheFolders, type CacheName } from "./caches.ts";
 import { gitFoldersWritten } from "./git-needs.ts";
@@ -13,10 +14,13 @@ const WRAPPERS = /^(env|command|exec|time|nice|nohup|timeout|xargs|corepack|pyth
 /** Options whose value could be taken for the subcommand. */
 const TAKES_VALUE =
   /^(-[CFw]|--(prefix|dir|cwd|filter|workspace|directory|project|registry|manifest-path|cache|python))$/;
-const ONLY_TALKS = /^(--help|-h|--version)$/;
+const HELP_OR_VERSION = /^(--help|-h|--version)$/;
 
-/** For each program, its cache and the subcommands that fill it. The empty one stands for none. */
-const FILLERS: Record<string, [CacheName, string]> = {
+/**
+ * For each program, its cache and the subcommands that write to it. A leading space means that the bare program does
+ * too.
+ */
+const CACHE_WRITERS: Record<string, [CacheName, string]> = {
   npm: ["npm", "install i in add ci clean-install install-test it update up upgrade dedupe create cache"],
   pnpm: ["pnpm", "install i add update up upgrade remove rm uninstall dedupe fetch dlx create import store"],
   yarn: ["yarn", " install add up upgrade remove dedupe dlx create"],
@@ -31,8 +35,8 @@ const FILLERS: Record<string, [CacheName, string]> = {
   dotnet: ["nuget", "restore add"],
 };
 
-function cacheFilled(program: string, args: string[], cwd: string): CacheName | undefined {
-  if (args.some((arg) => ONLY_TALKS.test(arg))) return undefined;
+function cacheWritten(program: string, args: string[], cwd: string): CacheName | undefined {
+  if (args.some((arg) => HELP_OR_VERSION.test(arg))) return undefined;
   const words = args.filter((arg, index) => !/^[-+]/.test(arg) && !TAKES_VALUE.test(args[index - 1] ?? ""));
   const [subcommand = ""] = words;
   if (subcommand === "" && args.includes("-v")) return undefined;
@@ -45,11 +49,11 @@ function cacheFilled(program: string, args: string[], cwd: string): CacheName | 
     return installed ? undefined : "npm";
   }
   const name = program.replace(/^pip[\d.]+$/, "pip");
-  const [cache, subcommands] = Object.hasOwn(FILLERS, name) ? (FILLERS[name] ?? []) : [];
+  const [cache, subcommands] = Object.hasOwn(CACHE_WRITERS, name) ? (CACHE_WRITERS[name] ?? []) : [];
   return subcommands?.split(" ").includes(subcommand) ? cache : undefined;
 }
 
-/** Looks through `NAME=value`, `env`, `timeout 5`, `python -m` and their kind to the program that does the work. */
+/** Skips prefixes such as `NAME=value`, `env`, `timeout 5` and `python -m`, to find the program that does the work. */
 function programOf(argv: string[], env: Env): { program: string; args: string[]; env: Env } {
   const own = { ...env };
   let wrapped = false;
@@ -68,12 +72,16 @@ export function foreseeAccess(commands: string[][], cwd: string, env: Env): Acce
   const needs = new Map<string, Access>();
   const created = new Set<string>();
   const need = (type: "git" | "folder", path: string): void => void needs.set(`${type} ${path}`, { type, path });
-  let folder = cwd;
+  let [pwd, folder] = [cwd, cwd];
   for (const argv of commands) {
     const { program, args, env: own } = programOf(argv, env);
-    if (program === "cd" || program === "pushd") folder = realPath(resolve(folder, args.at(-1) ?? "."));
+    if (program === "cd" || program === "pushd") {
+      // Unlike the kernel, the shell applies `..` to the path as it was written, unless it is given `-P`.
+      pwd = (args.includes("-P") ? realPathFrom : resolve)(pwd, args.at(-1) ?? ".");
+      folder = realPath(pwd);
+    }
     if (program === "git") for (const path of gitFoldersWritten(args, folder, own, created)) need("git", path);
-    const cache = cacheFilled(program, args, folder);
+    const cache = cacheWritten(program, args, folder);
     for (const path of cache ? cacheFolders(own)[cache] : []) need("folder", realPath(path));
   }
   return [...needs.values()];

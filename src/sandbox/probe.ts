@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { attempt, messageOf } from "../base/errors.ts";
 import { sandboxProgram, systemProgram } from "../os/processes/programs.ts";
 import { diagnose, type Unavailable } from "./diagnosis.ts";
-import { startPosix } from "./launch/start-posix.ts";
+import { startPosix } from "./launch/parent-shell.ts";
 import { bubblewrap } from "./linux/bubblewrap.ts";
 import { createNetworkNamespace } from "./linux/network-namespace.ts";
 import { seatbeltProfile } from "./macos/profile.ts";
@@ -39,7 +39,8 @@ async function trySeatbelt(): Promise<void> {
 export async function probeSandbox(): Promise<{ available: true } | Unavailable> {
   const { platform } = process;
   try {
-    if (platform !== "linux" && platform !== "darwin") throw new Error("This system has none.");
+    if (platform !== "linux" && platform !== "darwin")
+      throw new Error("There is no sandbox for this operating system.");
     await (platform === "linux" ? tryBubblewrap() : trySeatbelt());
     return { available: true };
   } catch (error) {

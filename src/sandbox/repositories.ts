@@ -1,42 +1,50 @@
 // Where git keeps things, and which of them it runs.
 import { readdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { attempt } from "../base/errors.ts";
-import { entriesOf, entryAt, settingsIn } from "../os/files.ts";
-import { ancestry, realPath } from "../os/paths.ts";
-import { type Configuration, gitSettingsIn, pathsIn, readConfiguration, readUserConfiguration } from "./git-config.ts";
-import { type Guard, requireOpen, reservedFile, reservedFolder } from "./guards.ts";
+import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
+import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
+import {
+  type GitConfiguration,
+  gitSettingsIn,
+  pathsIn,
+  readConfiguration,
+  readUserConfiguration,
+} from "./git-config.ts";
+import { type Guard, requireAccessible, reservedFile, reservedFolder } from "./guards.ts";
 
-/** Each costs every command a look or a mount. */
+/** These limits exist because each folder costs every command a system call or a mount. */
 const MAX_CHILDREN = 500;
 const MAX_CHECKOUTS = 64;
 const MAX_MODULE_DEPTH = 12;
 
-/** As a `commondir` file, this leads git to the folder that it is in already. */
+/** The content of a `commondir` file that changes nothing: it points git at the same folder. */
 export const NO_REDIRECT = ".\n";
 
 const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
 const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
 
-/** A repository gets its configuration when it is made, and from then on no command can remove that. */
-export const isUnborn = (gitFolder: string): boolean => entryAt(join(gitFolder, "config")) === undefined;
+/**
+ * Whether a git folder holds no repository yet. `config` tells, since it is written first and no command can remove it.
+ */
+export const isUninitialized = (gitFolder: string): boolean => entryAt(join(gitFolder, "config")) === undefined;
 
 /** The folder that holds the objects and references, given that of any worktree. */
 export function commonFolder(gitFolder: string): string | undefined {
-  const common = realPath(resolve(gitFolder, settingsIn(join(gitFolder, "commondir")).trim()));
+  const common = realPathFrom(gitFolder, readSmallFile(join(gitFolder, "commondir")).trim());
   return isGitFolder(common) ? common : undefined;
 }
 
-/** In a worktree or a submodule, `.git` is a file that leads there. */
-function ownFolder(checkout: string): string {
+/** A checkout's own git folder. In a worktree or a submodule, `.git` is a file that names it. */
+function worktreeGitFolder(checkout: string): string {
   const entry = join(checkout, ".git");
-  const pointer = /^gitdir: (.+)/.exec(settingsIn(entry))?.[1];
-  return pointer ? resolve(checkout, pointer.trim()) : entry;
+  const pointer = /^gitdir: (.+)/.exec(readSmallFile(entry))?.[1];
+  return pointer ? realPathFrom(checkout, pointer.trim()) : entry;
 }
 
 /** A checkout's common git folder, if it has one. */
 export function gitFolderOf(checkout: string): string | undefined {
-  return commonFolder(ownFolder(checkout));
+  return commonFolder(worktreeGitFolder(checkout));
 }
 
 /** The git folder that git would use in `cwd`. */
@@ -54,15 +62,15 @@ export function nearbyCheckouts(workspace: string, cwd: string): string[] {
   return [...folders].filter(isCheckout).slice(0, MAX_CHECKOUTS);
 }
 
-/** The scripts that hooks are links to. An install has to replace those in `node_modules`. */
+/** The scripts that hooks link to. Those in `node_modules` are left out, since an install has to replace them. */
 function linkedHooks(folder: string): string[] {
   const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   const links = entries.filter((entry) => entry.isSymbolicLink());
   return links.map(({ name }) => realPath(join(folder, name))).filter((path) => !path.includes("/node_modules/"));
 }
 
-function namedIn(checkout: string, user: Configuration): Guard[] {
-  const own = ownFolder(checkout);
+function namedByCheckout(checkout: string, user: GitConfiguration): Guard[] {
+  const own = worktreeGitFolder(checkout);
   const common = commonFolder(own);
   if (!common) return [];
   const usual = [join(common, "config"), join(own, "config.worktree")];
@@ -80,14 +88,14 @@ function namedIn(checkout: string, user: Configuration): Guard[] {
   ];
 }
 
-/** What git's configuration includes or runs, in these checkouts or in any. */
+/** The files that git's configuration includes or runs, for these checkouts and for the user. */
 export function namedByGit(checkouts: readonly string[]): Guard[] {
   const user = readUserConfiguration();
-  return [...user.files.map(reservedFile), ...checkouts.flatMap((checkout) => namedIn(checkout, user))];
+  return [...user.files.map(reservedFile), ...checkouts.flatMap((checkout) => namedByCheckout(checkout, user))];
 }
 
 function foldersIn(folder: string): string[] {
-  requireOpen(folder);
+  requireAccessible(folder);
   return entriesOf(folder)
     .map((name) => join(folder, name))
     .filter((path) => entryAt(path)?.isDirectory());
@@ -97,7 +105,7 @@ function foldersIn(folder: string): string[] {
 function modulesIn(folder: string, depth = 0): string[] {
   if (depth > MAX_MODULE_DEPTH) return [];
   const below = foldersIn(folder).filter((path) => !/[\\/]objects[\\/][\da-f]{2}$/.test(path));
-  const isModule = (path: string): boolean => /^\[/m.test(settingsIn(join(path, "config")));
+  const isModule = (path: string): boolean => /^\[/m.test(readSmallFile(join(path, "config")));
   return [...below.filter(isModule), ...below.flatMap((path) => modulesIn(path, depth + 1))];
 }
 
@@ -105,8 +113,8 @@ const worktreesOf = (folder: string): string[] => foldersIn(join(folder, "worktr
 
 /** What in a git folder would make git run a program, or look elsewhere for its hooks and configuration. */
 export function gitControls(folder: string): Guard[] {
-  requireOpen(folder);
-  if (isUnborn(folder)) return [];
+  requireAccessible(folder);
+  if (isUninitialized(folder)) return [];
   const modules = [folder, ...worktreesOf(folder)].flatMap((own) => modulesIn(join(own, "modules")));
   return [folder, ...modules].flatMap(ownControls);
 }

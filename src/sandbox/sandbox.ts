@@ -4,7 +4,6 @@ import type { Log } from "../base/log.ts";
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { Backend } from "./backend.ts";
-import type { Boundaries } from "./boundaries.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
@@ -13,14 +12,20 @@ import { type Resolver, systemResolver } from "./network/dial.ts";
 import { ignore } from "./network/sockets.ts";
 import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
 
-/** A thread that runs nothing for this long gives its helper's memory back. */
+/** After this long without a command, a thread's helper process is stopped to free its memory. */
 const IDLE_MS = 5 * 60_000;
 const STARTS_AT_ONCE = 2;
 
-export interface SandboxOptions extends Boundaries {
+export interface SandboxOptions {
+  workspace: string;
+  /** `CODE_MODE_HOME`. */
+  home: string;
+  /** More paths to hide from commands. */
+  hidden?: readonly string[];
   /** Holds the helper's script and the terminal library. */
   binDir: string;
   log: Log;
+  /** The workspace's other folders. */
   roots?: () => readonly string[];
   /** Turns a granted host's name into addresses. Default: the system's resolver. */
   resolve?: Resolver;
@@ -43,11 +48,11 @@ export class ThreadSandbox {
   }
 
   /**
-   * A first command is likely, so what it needs starts now. Resolves once that is under way. If it fails, the command
-   * tries again, and says why.
+   * Starts the backend ahead of a likely first command, and resolves once that is under way. A failure is ignored here:
+   * the command tries again, and reports it.
    */
   warmUp(): Promise<unknown> {
-    if (!this.#warmedUp) this.#retireWhenIdle();
+    if (!this.#warmedUp) this.#stopBackendWhenIdle();
     return (this.#warmedUp ??= this.#usableBackend().catch(ignore));
   }
 
@@ -65,7 +70,7 @@ export class ThreadSandbox {
   /** Ends every command, and removes the temporary folder. */
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#retire();
+    await this.#stopBackend();
     if (this.#scratch) await removeScratch(this.#scratch);
   }
 
@@ -79,7 +84,7 @@ export class ThreadSandbox {
     clearTimeout(this.#idle);
     const countDown = (): void => {
       this.#commands--;
-      this.#retireWhenIdle();
+      this.#stopBackendWhenIdle();
     };
     try {
       const backend = await this.#usableBackend();
@@ -105,19 +110,20 @@ export class ThreadSandbox {
 
   async #start(): Promise<Backend> {
     if (this.#closed) throw new Error("Its thread is closed.");
-    if (process.platform !== "linux" && process.platform !== "darwin") throw new Error("This system has none.");
+    if (process.platform !== "linux" && process.platform !== "darwin")
+      throw new Error("There is no sandbox for this operating system.");
     const { workspace, home, hidden, binDir, log, resolve = systemResolver } = this.#options;
     const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
     const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
     return process.platform === "linux" ? startLinuxBackend(options) : new MacBackend(options);
   }
 
-  #retireWhenIdle(): void {
+  #stopBackendWhenIdle(): void {
     clearTimeout(this.#idle);
-    if (this.#commands === 0) this.#idle = setTimeout(() => void this.#retire(), IDLE_MS).unref();
+    if (this.#commands === 0) this.#idle = setTimeout(() => void this.#stopBackend(), IDLE_MS).unref();
   }
 
-  #retire(): Promise<unknown> {
+  #stopBackend(): Promise<unknown> {
     clearTimeout(this.#idle);
     return (this.#backend = this.#backend.then((backend) => backend?.close()).then(() => undefined));
   }

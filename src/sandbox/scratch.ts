@@ -11,10 +11,10 @@ export interface Scratch {
   temp: string;
   /** What commands see as /tmp. */
   slashTmp: string;
-  /** Shown in place of what is hidden. Nobody may open them. */
+  /** Mounted over hidden paths. They have no permissions, so nothing can open them. */
   lockedFile: string;
   lockedFolder: string;
-  /** Shown in place of what is reserved. */
+  /** Mounted over the placeholders of reserved paths. */
   reservedFolder: string;
 }
 

@@ -4,7 +4,7 @@ const RETRY_MS = 10_000;
 
 type Status = Awaited<ReturnType<typeof probeSandbox>>;
 
-/** Whether this machine has a sandbox. A no is checked again, so that installing one needs no reload. */
+/** Whether this machine has a sandbox. A failed probe is repeated later, so that installing one needs no reload. */
 export class SandboxStatus {
   #status: Promise<Status> | undefined;
   #staleAt = Infinity;

@@ -1,8 +1,9 @@
-// A command leads a session of its own, so the leader's id finds what it started, also once the leader has ended.
+// Each command leads a session of its own, so the leader's process id finds everything that it started, even after the
+// leader has ended.
 import { type ChildProcessByStdio, execFile, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import type { Writable } from "node:stream";
-import { setImmediate as nextTick } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 
 /** Prints the id, parent, group and (on Linux) session of each process. */
@@ -13,9 +14,9 @@ table() {
 }`;
 
 /**
- * Ends the groups and sessions of the leaders in $1, and their descendants, after a moment to clean up. The leaders
- * get no warning: one may be a sandbox, whose end would cut that moment short. Parents are told before their children,
- * since a shell whose child ended first would go on to its next command.
+ * Sends SIGTERM, and SIGKILL a moment later, to the groups, sessions and descendants of the leaders in $1. The leaders
+ * get only the SIGKILL: one may be a sandbox, whose end would leave the others no time to clean up. Parents are
+ * signalled before their children, since a shell whose child ended first would go on to its next command.
  */
 const END = `${TABLE}
 members() {
@@ -41,12 +42,14 @@ first=$(members "$1" | tr '\\n' ' ')
 if [ -n "$first" ]; then kill -s TERM $first; sleep 0.3; kill -s KILL $first $(members "$1 $first"); fi
 for leader in $1; do kill -s KILL -- "-$leader"; done`;
 
-/** Follows the list of leaders until its pipe closes, which the system does however the owner ends. */
+/**
+ * Reads the current list of leaders from a pipe, and ends them when the pipe closes, as it does however the owner ends.
+ */
 const WATCHDOG = `while read -r line; do set -- "$line"; done; [ -n "$1" ] || exit 0; ${END}`;
 
 const SWEEP_MS = 2000;
 const EARLY_SWEEP_MS = 150;
-/** The person's PATH may hold a folder that commands can write to. */
+/** The PATH for our own helper programs. The person's PATH may hold a folder that commands can write to. */
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin";
 const SCRIPT_OPTIONS = { cwd: "/", env: { PATH: SYSTEM_PATH }, maxBuffer: 1 << 26 };
 
@@ -54,7 +57,7 @@ const watched = new Set<ProcessTree>();
 let watchdog: ChildProcessByStdio<Writable, null, null> | undefined;
 let nextSweep: NodeJS.Timeout | undefined;
 let earlySweep: NodeJS.Timeout | undefined;
-const doomed: number[] = [];
+const leadersToEnd: number[] = [];
 let nextEnd = Promise.resolve();
 
 /** Gives undefined if the script could not run. */
@@ -83,11 +86,11 @@ function startWatchdog(): NonNullable<typeof watchdog> {
 
 function tellWatchdog(): void {
   (watchdog ??= startWatchdog()).stdin.write(`${[...watched].map(({ leader }) => leader).join(" ")}\n`);
-  // A living leader keeps its id, so a server that runs for days costs no sweep.
+  // A living leader's id cannot be reused, so a server that runs for days needs no sweep.
   if (watched.values().some((tree) => !tree.hasLeader)) nextSweep ??= setTimeout(() => void sweep(), SWEEP_MS).unref();
 }
 
-/** Forgets the trees that have no process left, before the system gives their ids to strangers. */
+/** Forgets the trees that have no process left, before the kernel reuses their ids for unrelated processes. */
 async function sweep(): Promise<void> {
   const trees = [...watched];
   const table = await runScript(`${TABLE}; table`);
@@ -112,8 +115,8 @@ async function endNow(leaders: readonly number[]): Promise<void> {
 
 /** One Stop may end hundreds of commands, which then share one run of the script. */
 function endSoon(leader: number): Promise<void> {
-  doomed.push(leader);
-  if (doomed.length === 1) nextEnd = nextTick().then(() => endNow(doomed.splice(0)));
+  leadersToEnd.push(leader);
+  if (leadersToEnd.length === 1) nextEnd = setImmediate().then(() => endNow(leadersToEnd.splice(0)));
   return nextEnd;
 }
 
@@ -134,7 +137,7 @@ export class ProcessTree {
     tellWatchdog();
   }
 
-  /** Most trees end with their leader, so it is worth looking soon. */
+  /** Most trees end with their leader, so this schedules an early sweep. */
   leaderEnded(): void {
     this.hasLeader = false;
     earlySweep ??= setTimeout(() => {

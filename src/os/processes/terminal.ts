@@ -27,7 +27,7 @@ export function loadPty(binDir: string): PtyLibrary {
 export const terminalDescriptors = new Set<number>();
 
 /** Reading fails with EIO when the last process has left. As an error, that would discard what is still unread. */
-class Screen extends ReadStream {
+class TerminalOutput extends ReadStream {
   override destroy(error?: Error): this {
     if (!error) return super.destroy();
     this.push(null);
@@ -41,7 +41,7 @@ class Screen extends ReadStream {
  */
 export class Terminal {
   readonly path: string;
-  /** The command's end. Call `handedOver` once a process has it. */
+  /** The command's side of the terminal. Call `closeDevice` once a process has inherited it. */
   readonly device: number;
   readonly output: ReadStream;
   readonly #master: number;
@@ -51,10 +51,10 @@ export class Terminal {
     const { master, slave, pty } = loadPty(binDir).native.open(TERMINAL_SIZE.cols, TERMINAL_SIZE.rows);
     [this.#master, this.device, this.path] = [master, slave, pty];
     terminalDescriptors.add(master).add(slave);
-    this.output = new Screen(master).on("close", () => terminalDescriptors.delete(master));
+    this.output = new TerminalOutput(master).on("close", () => terminalDescriptors.delete(master));
   }
 
-  handedOver(): void {
+  closeDevice(): void {
     closeSync(this.device);
     terminalDescriptors.delete(this.device);
   }

@@ -13,7 +13,7 @@ export interface ProcessListener {
   /** stdout and stderr together, decoded, in order. */
   output(text: string): void;
   /**
-   * The process reached for a host or a port, and its connection is held until the answer. A refusal says why.
+   * The process is connecting to a host or a port, and its connection is held until the answer. A refusal says why.
    * Called for each connection: remembering answers, and merging equal questions, is the listener's job.
    */
   reached(access: Access): Promise<{ allowed: true } | { allowed: false; why: string }>;

@@ -13,7 +13,7 @@ const DRAIN_MS = 250;
 
 type OnOutput = (text: string) => void;
 
-/** Windows finds a tree only through its living root, so what outlasts the shell is not followed. */
+/** Windows finds a process tree only through its living root, so processes that outlast the shell are not tracked. */
 function running(shell: { pid?: number; kill(): void }, exited: Promise<number>, write: OnOutput): RunningProcess {
   let ended = false;
   const gone = exited.then(() => void (ended = true));
@@ -29,7 +29,10 @@ function running(shell: { pid?: number; kill(): void }, exited: Promise<number>,
   return { exited, gone, write, stop };
 }
 
-/** The library keeps a console and a thread until `kill`, which would also end whatever has the shell's id by then. */
+/**
+ * node-pty keeps a console and a thread until `kill`. The shell's id is cleared first, since `kill` would also end any
+ * process that has reused it.
+ */
 function closeConsole(terminal: IPty & { _agent?: object }): void {
   Object.assign(terminal["_agent"] ?? {}, { _innerPid: 0 });
   terminal.kill();

@@ -1,17 +1,17 @@
 import { closeSync } from "node:fs";
-import { type Confiner, FIRST_INPUT } from "../launch/wrapper.ts";
+import { type Confiner, FIRST_INPUT } from "../launch/parent-shell.ts";
 import { type Mount, openSource } from "./mounts.ts";
 import { seccompFilter } from "./seccomp.ts";
 
-/** The network is missing from these, because the thread's commands share one. */
+/** There is no `--unshare-net` here, because the thread's commands share one network namespace. */
 const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"];
 const RESTRAINTS = ["--cap-drop", "ALL", "--new-session", "--die-with-parent"];
-/** Root may write the kernel's settings in /proc with no capability. */
+/** /proc is read-only, because root needs no capability to write kernel settings there. */
 const SYSTEM = ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"];
 
 let filter: Uint8Array | undefined;
 
-/** How bubblewrap confines one command. Dispose of it once that has started. */
+/** The bubblewrap arguments and inputs that confine one command. Call `dispose` once bubblewrap has been spawned. */
 export function bubblewrap(
   program: string,
   mounts: readonly Mount[],
@@ -37,7 +37,7 @@ export function bubblewrap(
       input((filter ??= seccompFilter())),
       "--chdir",
       cwd,
-      // Set this way, LD_PRELOAD and its kind do not act on bubblewrap itself.
+      // Passed as `--setenv`, variables such as LD_PRELOAD do not act on bubblewrap itself.
       ...Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
     ];
     if (flags.some((flag) => flag.includes("\0"))) throw new Error("A path or a variable holds a NUL character.");

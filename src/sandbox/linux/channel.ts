@@ -1,17 +1,18 @@
-// Calls between the owner and a thread's helper. They use Node's own channel, since that can carry a socket.
+// Remote calls between the owner and a thread's helper process. They use Node's IPC channel, since it can carry a
+// socket.
 import type { Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
 import type { Boundaries } from "../boundaries.ts";
 import type { Launch } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
-import type { Dialled, Target } from "../network/dial.ts";
+import type { DialResult, Target } from "../network/dial.ts";
 import { ignore } from "../network/sockets.ts";
 import type { Scratch } from "../scratch.ts";
 
 export const HELPER_FILE = "sandbox-helper.cjs";
 
-export interface Setup {
+export interface HelperSetup {
   boundaries: Boundaries;
   scratch: Scratch;
   binDir: string;
@@ -19,12 +20,12 @@ export interface Setup {
 }
 
 export interface HelperCalls {
-  setUp(setup: Setup): void;
+  setUp(setup: HelperSetup): void;
   launch(request: { id: number; command: Launch; permissions: Permissions }): void;
   write(request: { id: number; text: string }): void;
   stop(request: { id: number }): void;
-  /** Someone outside connected to a port that is offered. */
-  visit(request: { endpoint: Endpoint; socket: Socket }): void;
+  /** A program outside the sandbox connected to a published port. */
+  connectIn(request: { endpoint: Endpoint; socket: Socket }): void;
   /** Ends every command. The scratch folder is then the owner's to remove, since the thread may go on. */
   close(request: object): void;
 }
@@ -33,44 +34,47 @@ export interface OwnerCalls {
   output(event: { id: number; text: string }): void;
   exited(event: { id: number; code: number }): void;
   gone(event: { id: number }): void;
-  dial(request: { id: number; target: Target }): Dialled;
-  /** Every server that the thread's commands run now. */
-  offer(request: { endpoints: Endpoint[] }): void;
+  dial(request: { id: number; target: Target }): DialResult;
+  /** Has the owner listen for these: all the servers that the thread's commands run now. */
+  publish(request: { endpoints: Endpoint[] }): void;
 }
 
 type Calls<Self> = Record<keyof Self, (argument: never) => unknown>;
 export type Handlers<Own extends Calls<Own>> = {
   [Name in keyof Own]: (argument: Parameters<Own[Name]>[0]) => ReturnType<Own[Name]> | Promise<ReturnType<Own[Name]>>;
 };
-export type Call<Other extends Calls<Other>> = <Name extends keyof Other & string>(
+export type Rpc<Other extends Calls<Other>> = <Name extends keyof Other & string>(
   name: Name,
   argument: Parameters<Other[Name]>[0],
 ) => Promise<ReturnType<Other[Name]>>;
 
-/** A call has a name, and its answer has the same number and none. A `socket` in the body travels beside it. */
-interface Message {
+/**
+ * A request has a `name`. Its response has the same `number` and no name. A `socket` in the body is sent as the
+ * message's handle.
+ */
+interface IpcMessage {
   number: number;
   name?: string;
   body?: { socket?: Socket };
   error?: string;
 }
 
-interface Peer extends Pick<NodeJS.EventEmitter, "on"> {
-  send?(message: Message, socket: Socket | undefined, done: (error: Error | null) => void): boolean;
+interface IpcProcess extends Pick<NodeJS.EventEmitter, "on"> {
+  send?(message: IpcMessage, socket: Socket | undefined, done: (error: Error | null) => void): boolean;
 }
 
 /** Both ends are ours and no command can reach either, so messages are not validated. */
 export function openChannel<Own extends Calls<Own>, Other extends Calls<Other>>(
-  peer: Peer,
+  peer: IpcProcess,
   handlers: Handlers<Own>,
-): Call<Other> {
+): Rpc<Other> {
   const waiting = new Map<number, PromiseWithResolvers<unknown>>();
   let count = 0;
   const lose = (number: number): void => {
     waiting.get(number)?.reject(new Error("The sandbox's helper process has ended."));
     waiting.delete(number);
   };
-  const send = (message: Message): void => {
+  const send = (message: IpcMessage): void => {
     const socket = message.body?.socket;
     peer.send?.(socket ? { ...message, body: { ...message.body, socket: undefined } } : message, socket, (error) => {
       if (error) socket?.destroy();
@@ -79,12 +83,12 @@ export function openChannel<Own extends Calls<Own>, Other extends Calls<Other>>(
   };
   const answer = async (number: number, name: string, body: unknown): Promise<void> => {
     try {
-      send({ number, body: (await handlers[name as keyof Own](body as never)) as Message["body"] });
+      send({ number, body: (await handlers[name as keyof Own](body as never)) as IpcMessage["body"] });
     } catch (error) {
       send({ number, error: messageOf(error) });
     }
   };
-  peer.on("message", ({ number, name, body, error }: Message, socket: Socket | undefined) => {
+  peer.on("message", ({ number, name, body, error }: IpcMessage, socket: Socket | undefined) => {
     const whole = socket ? { ...body, socket: socket.on("error", ignore) } : body;
     if (socket) socket.allowHalfOpen = true;
     if (name) return void answer(number, name, whole);
@@ -96,7 +100,7 @@ export function openChannel<Own extends Calls<Own>, Other extends Calls<Other>>(
   return (name, body) => {
     const call = Promise.withResolvers<unknown>();
     waiting.set(++count, call);
-    send({ number: count, name, body: body as Message["body"] });
+    send({ number: count, name, body: body as IpcMessage["body"] });
     return call.promise as Promise<never>;
   };
 }

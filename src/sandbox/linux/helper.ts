@@ -1,16 +1,20 @@
-// The entry point of a thread's helper process. It lives in the thread's network, where commands cannot see it, and
-// starts them from its own small heap. It ends them and itself when the owner's channel closes.
+// The entry point of a thread's helper process. It runs in the thread's network namespace but outside the commands' PID
+// namespaces, so they cannot see it. Its heap is small, which makes spawning them quick. It ends them and itself when
+// the owner's channel closes.
 import { closeSync, readFileSync } from "node:fs";
 import { attempt } from "../../base/errors.ts";
 import { entriesOf } from "../../os/files.ts";
 import { connectTo, splice } from "../network/sockets.ts";
 import { removeScratch, type Scratch } from "../scratch.ts";
 import { type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
-import { Commands } from "./commands.ts";
+import { CommandRunner } from "./command-runner.ts";
 
 const O_CLOEXEC = 0o2000000;
 
-/** The owner may hold files that children inherit, such as the terminal of a command that is not confined. */
+/**
+ * Closes descriptors inherited from the owner, such as the terminal of an unconfined command, so that no command gets
+ * them.
+ */
 function closeInherited(): void {
   for (const descriptor of entriesOf("/proc/self/fd").map(Number)) {
     const flags = /^flags:\s*(\d+)/m.exec(
@@ -20,7 +24,7 @@ function closeInherited(): void {
   }
 }
 
-let commands: Commands;
+let commands: CommandRunner;
 let scratch: Scratch | undefined;
 
 async function leave(): Promise<void> {
@@ -31,13 +35,13 @@ async function leave(): Promise<void> {
 closeInherited();
 const owner = openChannel<HelperCalls, OwnerCalls>(process, {
   setUp(setup) {
-    commands = new Commands(setup, owner);
+    commands = new CommandRunner(setup, owner);
     scratch = setup.scratch;
   },
   launch: ({ id, command, permissions }) => commands.launch(id, command, permissions),
   write: ({ id, text }) => commands.write(id, text),
   stop: ({ id }) => commands.stop(id),
-  visit: ({ endpoint, socket }) =>
+  connectIn: ({ endpoint, socket }) =>
     connectTo([endpoint.host], endpoint.port).then(
       (server) => splice(socket, server),
       () => void socket.destroy(),

@@ -4,32 +4,35 @@ import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import type { Backend, BackendOptions } from "../backend.ts";
-import { PLACE_VARIABLES } from "../boundaries.ts";
+import { LOCATION_VARIABLES } from "../boundaries.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
-import { type Dial, dialler, notice } from "../network/dial.ts";
+import { type Dial, createDialer, notice } from "../network/dial.ts";
 import { ignore } from "../network/sockets.ts";
-import { type Call, HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
-import { Doors } from "./doors.ts";
+import { type Rpc, HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
 import { createNetworkNamespace, type NetworkNamespace } from "./network-namespace.ts";
+import { PortForwarder } from "./port-forwarder.ts";
 
 const KILLED = 128 + constants.signals.SIGKILL;
-const MAX_COMPLAINT = 2000;
+const MAX_STDERR = 2000;
 
-interface Command {
+interface RunningCommand {
   listener: ProcessListener;
   dial: Dial;
   exited: PromiseWithResolvers<number>;
   gone: PromiseWithResolvers<void>;
 }
 
-/** The program that runs the owner runs the helper too: Node, the editor, or `code-mode`, which looks for this argument. */
+/**
+ * The owner's own executable runs the helper: Node, the editor, or `code-mode`, which recognises the helper's path as
+ * its argument.
+ */
 function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): ChildProcess {
-  const places = Object.fromEntries(PLACE_VARIABLES.map((name) => [name, process.env[name]]));
+  const locations = Object.fromEntries(LOCATION_VARIABLES.map((name) => [name, process.env[name]]));
   return spawn(nsenter, [...args, process.execPath, join(binDir, HELPER_FILE)], {
     cwd: "/",
-    env: { ...places, ELECTRON_RUN_AS_NODE: "1" },
-    // So that it outlasts a signal to the owner's whole group, and tidies up.
+    env: { ...locations, ELECTRON_RUN_AS_NODE: "1" },
+    // Detached, so that the helper survives a signal to the owner's whole process group and can clean up.
     detached: true,
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     serialization: "advanced",
@@ -39,13 +42,15 @@ function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): Child
 class LinuxBackend implements Backend {
   usable = true;
   readonly ready: Promise<void>;
-  readonly #call: Call<HelperCalls>;
-  /** Gives what the helper printed. */
+  readonly #call: Rpc<HelperCalls>;
+  /** Resolves with the helper's stderr once it has ended. */
   readonly #ended: Promise<string>;
   readonly #options: BackendOptions;
   readonly #helper: ChildProcess;
-  readonly #commands = new Map<number, Command>();
-  readonly #doors = new Doors((endpoint, socket) => void this.#call("visit", { endpoint, socket }).catch(ignore));
+  readonly #commands = new Map<number, RunningCommand>();
+  readonly #forwarder = new PortForwarder(
+    (endpoint, socket) => void this.#call("connectIn", { endpoint, socket }).catch(ignore),
+  );
   #lastId = 0;
   #awaited = 0;
 
@@ -59,17 +64,17 @@ class LinuxBackend implements Backend {
       exited: ({ id, code }) => this.#commands.get(id)?.exited.resolve(code),
       gone: ({ id }) => this.#forget(id),
       dial: ({ id, target }) => this.#commands.get(id)?.dial(target) ?? { status: 403, why: "The command has ended." },
-      offer: ({ endpoints }) => this.#doors.keepOpen(endpoints),
+      publish: ({ endpoints }) => this.#forwarder.setEndpoints(endpoints),
     });
-    let complaint = "";
+    let stderr = "";
     const errors = (helper.stderr as Socket).setEncoding("utf8");
-    errors.on("data", (text: string) => (complaint = (complaint + text).slice(-MAX_COMPLAINT))).unref();
+    errors.on("data", (text: string) => (stderr = (stderr + text).slice(-MAX_STDERR))).unref();
     this.#ended = new Promise<void>((resolve) =>
       helper.on("error", resolve).on("exit", () => setImmediate(resolve)),
     ).then(async () => {
-      if (this.usable) options.log.error(`The sandbox's helper process ended. ${complaint}`);
-      await this.#lost();
-      return complaint;
+      if (this.usable) options.log.error(`The sandbox's helper process ended. ${stderr}`);
+      await this.#onHelperEnded();
+      return stderr;
     });
     const setUp = this.#call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap });
     const failure = this.#ended.then((printed) => Promise.reject(new Error(`Its helper process failed. ${printed}`)));
@@ -80,7 +85,7 @@ class LinuxBackend implements Backend {
   async launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
     const id = ++this.#lastId;
     const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
-    this.#commands.set(id, { listener, dial: dialler(listener, this.#options.resolve), exited, gone });
+    this.#commands.set(id, { listener, dial: createDialer(listener, this.#options.resolve), exited, gone });
     void this.#keepAlive(exited.promise);
     await this.#call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
       (error: unknown) => {
@@ -125,14 +130,14 @@ class LinuxBackend implements Backend {
     command?.gone.resolve();
   }
 
-  /** The system has ended the commands together with the helper. */
-  #lost(): Promise<void> {
+  /** The kernel has already killed the commands, which die with the helper. */
+  #onHelperEnded(): Promise<void> {
     for (const [id, { listener }] of this.#commands) {
       if (this.usable) listener.output(notice("The sandbox ended unexpectedly, and this command with it."));
       this.#forget(id);
     }
     this.usable = false;
-    return this.#doors.keepOpen([]);
+    return this.#forwarder.setEndpoints([]);
   }
 }
 

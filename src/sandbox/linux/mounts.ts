@@ -3,13 +3,13 @@ import { accessSync, closeSync, constants, mkdirSync, openSync, readlinkSync, wr
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { entryAt, settingsIn } from "../../os/files.ts";
+import { entryAt, readSmallFile } from "../../os/files.ts";
 import { ancestry, realPath } from "../../os/paths.ts";
 import { contains } from "../boundaries.ts";
-import { foldersToPin, outerFirst, type Rule, ruleFor } from "../layout.ts";
+import { foldersToPin, outerFirst, type PathRule, ruleFor } from "../layout.ts";
 import { gitFolderOf } from "../repositories.ts";
 import type { Scratch } from "../scratch.ts";
-import { isVacant, markerFolder, reserve } from "./placeholders.ts";
+import { isEmptyPlaceholder, markerFolder, reserve } from "./placeholders.ts";
 
 const O_PATH = 0o10000000;
 const TMP = "/tmp";
@@ -17,7 +17,10 @@ const TMP_ENTRY = /(?<![\w./-])\/tmp\/[\w.@+-]+/g;
 const MAX_SHOWN = 64;
 const NPM_SECRET = /^.*(_auth|_password|:\/\/[^/\s]*@|^\s*key\s*=).*$/gim;
 
-/** `source` is shown at `path`. With `text`, a file that holds it is; with neither, an empty folder. */
+/**
+ * Mounts `source` at `path`. With `text` instead, it mounts a file with that content, and with neither, an empty
+ * folder.
+ */
 export interface Mount {
   path: string;
   source?: string;
@@ -28,11 +31,11 @@ export interface Mount {
 export interface MountPlan {
   /** Outer ones first. */
   mounts: Mount[];
-  /** Gives up the placeholders, once nothing is mounted on them. */
+  /** Releases the placeholders. Call it once nothing is mounted on them. */
   release(): void;
 }
 
-/** Commands get a /tmp of their own, in which those entries of the real one that they have a use for are read-only. */
+/** Commands get a /tmp of their own. The entries of the real /tmp that they need are mounted in it, read-only. */
 export class TmpView {
   readonly #own: string;
   readonly #shown = new Set<string>();
@@ -77,40 +80,40 @@ function canCreateIn(folder: string): boolean {
   }
 }
 
-function mountFor(rule: Rule, rules: readonly Rule[], scratch: Scratch): Mount {
+function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch): Mount {
   const { path, access } = rule;
   if (access !== "hidden") {
     return {
       path,
-      source: rule.reserved && isVacant(path) ? scratch.reservedFolder : path,
+      source: rule.reserved && isEmptyPlaceholder(path) ? scratch.reservedFolder : path,
       writable: access === "write",
     };
   }
-  // npm also finds its registry there.
-  if (path === realPath(join(homedir(), ".npmrc"))) return { path, text: settingsIn(path).replace(NPM_SECRET, "") };
+  // .npmrc also names the registry, so commands get a copy without its secrets.
+  if (path === realPath(join(homedir(), ".npmrc"))) return { path, text: readSmallFile(path).replace(NPM_SECRET, "") };
   if (rules.some((inner) => inner.access !== "hidden" && contains(path, inner.path))) return { path };
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
-/** Has git ignore the files that stand in for missing ones, which `git add -A` would commit and `git clean` fail on. */
-function ignoredByGit(standIns: readonly string[]): Mount[] {
+/** Makes git ignore placeholder files, which `git add -A` would commit and `git clean` would fail on. */
+function ignoredByGit(placeholders: readonly string[]): Mount[] {
   const lists = new Map<string, string>();
-  for (const path of standIns) {
+  for (const path of placeholders) {
     const checkout = ancestry(dirname(path)).find(gitFolderOf);
     const folder = checkout && gitFolderOf(checkout);
     if (!checkout || !folder || contains(folder, path)) continue;
     const list = join(folder, "info/exclude");
     const pattern = relative(checkout, path).replaceAll(/[\\*?[ ]/g, "\\$&");
-    lists.set(list, `${lists.get(list) ?? settingsIn(list)}\n/${pattern}`);
+    lists.set(list, `${lists.get(list) ?? readSmallFile(list)}\n/${pattern}`);
   }
   const usable = [...lists].filter(([list]) => entryAt(list)?.isFile() && realPath(list) === list);
   return usable.map(([path, text]) => ({ path, text }));
 }
 
-export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpView): MountPlan {
+export function planMounts(rules: readonly PathRule[], scratch: Scratch, tmp: TmpView): MountPlan {
   const releases: (() => void)[] = [];
-  const wanted: Rule[] = [];
-  const standIns: string[] = [];
+  const wanted: PathRule[] = [];
+  const placeholders: string[] = [];
   let unguarded: string | undefined;
   for (const rule of rules) {
     const around = ruleFor(dirname(rule.path), rules)?.access;
@@ -120,7 +123,7 @@ export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpVie
     if (hold && !entryAt(rule.path) && canCreateIn(dirname(rule.path))) unguarded = rule.path;
     if (hold && rule.neutralText && entryAt(markerFolder(rule))) {
       wanted.push({ path: markerFolder(rule), access: "read" });
-      standIns.push(rule.path, markerFolder(rule));
+      placeholders.push(rule.path, markerFolder(rule));
     }
     // Links are resolved by now, so one that remains is a loop.
     if (entryAt(rule.path)?.isSymbolicLink() === false) wanted.push(rule);
@@ -134,19 +137,22 @@ export function planMounts(rules: readonly Rule[], scratch: Scratch, tmp: TmpVie
   tmp.show(rules.filter(({ access }) => access !== "hidden").map(({ path }) => path));
   const base = ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts();
   const opened = [...base.slice(1), ...wanted.filter(({ access }) => access !== "hidden")];
-  const isInView = ({ path }: Rule): boolean =>
+  const isInView = ({ path }: PathRule): boolean =>
     !contains(TMP, path) || opened.some((outer) => outer.path !== "/" && contains(outer.path, path));
   const mounts = [
     ...base,
     ...[...pins].map((path) => ({ path, source: path, writable: true })),
     ...wanted.filter(isInView).map((rule) => mountFor(rule, rules, scratch)),
-    ...ignoredByGit(standIns),
+    ...ignoredByGit(placeholders),
   ];
   const last = new Map(mounts.map((mount) => [mount.path, mount]));
   return { mounts: outerFirst([...last.values()]), release };
 }
 
-/** A running command could swap a link into the path after it was checked, so bubblewrap is given the file itself. */
+/**
+ * Opens a mount source. bubblewrap gets the descriptor and not the path, since a running command could swap a link into
+ * the path after it was checked.
+ */
 export function openSource(path: string): number {
   const descriptor = openSync(path, O_PATH | constants.O_NOFOLLOW);
   const isLink = entryAt(path)?.isSymbolicLink();

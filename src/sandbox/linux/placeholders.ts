@@ -1,15 +1,15 @@
-// A mount needs something to sit on, so a reserved name that does not exist gets an empty folder while commands run,
-// as do the missing folders above it. Removing it would lift the mount for every command, so each process that relies
-// on it keeps a marker inside.
+// A mount needs a mount point, so a reserved path that does not exist gets an empty placeholder folder while commands
+// run, as do its missing parents. Removing a placeholder would undo the mount for every command, so each process that
+// relies on it keeps a marker inside.
 import { chmodSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { entriesOf, entryAt, settingsIn } from "../../os/files.ts";
+import { entriesOf, entryAt, readSmallFile } from "../../os/files.ts";
 import type { Guard } from "../guards.ts";
 
 /** The sticky bit tells a placeholder from a folder that the person made. */
 const STICKY = 0o1000;
-/** Folders such as /tmp have that bit too. */
+/** Write permission for others. Shared folders such as /tmp have the sticky bit too, and are not placeholders. */
 const SHARED = 0o022;
 const MARKER = /^\.in-use-by-(\d+)$/;
 const OWN_MARKER = `.in-use-by-${process.pid}`;
@@ -17,7 +17,7 @@ const OWN_MARKER = `.in-use-by-${process.pid}`;
 /** How many commands of this process rely on each placeholder. */
 const held = new Map<string, { guard: Guard; users: number }>();
 
-const isOurs = (folder: string): boolean => {
+const isPlaceholder = (folder: string): boolean => {
   const entry = entryAt(folder);
   return entry !== undefined && entry.isDirectory() && (entry.mode & (STICKY | SHARED)) === STICKY;
 };
@@ -26,8 +26,8 @@ const isOurs = (folder: string): boolean => {
 export const markerFolder = ({ path, neutralText }: Guard): string => (neutralText ? `${path}.code-mode` : path);
 
 /** Whether the folder is a placeholder that nobody has put anything in. */
-export function isVacant(folder: string): boolean {
-  return isOurs(folder) && entriesOf(folder).every((name) => MARKER.test(name));
+export function isEmptyPlaceholder(folder: string): boolean {
+  return isPlaceholder(folder) && entriesOf(folder).every((name) => MARKER.test(name));
 }
 
 function create(guard: Guard): void {
@@ -40,17 +40,17 @@ function create(guard: Guard): void {
   if (guard.neutralText) attempt(() => writeFileSync(guard.path, guard.neutralText ?? "", { flag: "wx" }));
 }
 
-/** One that something was put in becomes an ordinary folder. */
+/** Removes a placeholder. If something was put in it, it becomes an ordinary folder instead. */
 function removeFolder(folder: string): void {
   attempt(() => rmdirSync(folder));
-  if (!isOurs(folder)) return;
-  const isInUse = entriesOf(folder).some((name) => MARKER.test(name) || isOurs(join(folder, name)));
+  if (!isPlaceholder(folder)) return;
+  const isInUse = entriesOf(folder).some((name) => MARKER.test(name) || isPlaceholder(join(folder, name)));
   if (!isInUse) attempt(() => chmodSync(folder, 0o755));
 }
 
 function remove(guard: Guard): void {
   const folder = markerFolder(guard);
-  if (!isOurs(folder)) return;
+  if (!isPlaceholder(folder)) return;
   let inUse = false;
   for (const name of entriesOf(folder)) {
     const user = MARKER.exec(name)?.[1];
@@ -60,13 +60,16 @@ function remove(guard: Guard): void {
   if (inUse) return;
   removeFolder(folder);
   if (entryAt(folder)) return;
-  if (guard.neutralText && settingsIn(guard.path) === guard.neutralText) attempt(() => unlinkSync(guard.path));
-  for (let above = dirname(folder); isOurs(above); above = dirname(above)) removeFolder(above);
+  if (guard.neutralText && readSmallFile(guard.path) === guard.neutralText) attempt(() => unlinkSync(guard.path));
+  for (let above = dirname(folder); isPlaceholder(above); above = dirname(above)) removeFolder(above);
 }
 
-/** Makes sure that the path exists, until the function that it gives is called. Nothing, if the real thing is there. */
+/**
+ * Keeps a placeholder at the path until the returned function is called. Returns undefined if a real file or folder is
+ * there.
+ */
 export function reserve(guard: Guard): (() => void) | undefined {
-  if (entryAt(guard.path) && !isOurs(markerFolder(guard))) return undefined;
+  if (entryAt(guard.path) && !isPlaceholder(markerFolder(guard))) return undefined;
   const hold = held.get(guard.path) ?? { guard, users: 0 };
   held.set(guard.path, hold);
   hold.users++;

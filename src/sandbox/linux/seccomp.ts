@@ -1,11 +1,14 @@
-// The system calls that would reach past the namespaces, as a classic BPF program for seccomp.
+// A seccomp filter, in classic BPF, that refuses the system calls that would reach past the namespaces.
 import { constants } from "node:os";
 
 const ARCHITECTURES = {
   x64: { audit: 0xc000003e, socket: 41, socketpair: 53, ioctl: 16, clone: 56, unshare: 272, keys: [248, 249, 250] },
   arm64: { audit: 0xc00000b7, socket: 198, socketpair: 199, ioctl: 29, clone: 220, unshare: 97, keys: [217, 218, 219] },
 };
-/** These two have one number everywhere. Their arguments are in memory, where a filter cannot look. */
+/**
+ * These two have the same number on every architecture. They are refused whole, since their arguments are in memory,
+ * where a filter cannot look.
+ */
 const [IO_URING_SETUP, CLONE3] = [425, 435];
 const X32_CALLS = 0x40000000;
 const CLONE_NEWUSER = 0x10000000;
@@ -17,13 +20,13 @@ type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: numb
 
 const load = (offset: number): Instruction => [0x20, 0, 0, offset];
 const [CALL, ARCHITECTURE] = [load(0), load(4)];
-/** The low half, which is all that the kernel reads of these arguments. */
+/** Loads an argument's low 32 bits, which is all that the kernel reads of the arguments checked here. */
 const argument = (index: number): Instruction => load(16 + 8 * index);
 const mask = (bits: number): Instruction => [0x54, 0, 0, bits];
 const give = (verdict: number): Instruction => [0x06, 0, 0, verdict];
 const ALLOW = give(0x7fff0000);
 const DENY = give(0x50000 | constants.errno.EPERM);
-/** Programs fall back to an older call on this. */
+/** ENOSYS, which makes programs fall back to an older call. */
 const ABSENT = give(0x50000 | constants.errno.ENOSYS);
 
 const when = (value: number, ...then: Instruction[]): Instruction[] => [[0x15, 0, then.length, value], ...then];
@@ -31,7 +34,8 @@ const unless = (value: number, then: Instruction): Instruction[] => [[0x15, 1, 0
 const whenAny = (values: number[], then: Instruction): Instruction[] => values.flatMap((value) => when(value, then));
 
 export function seccompFilter(): Uint8Array {
-  if (process.arch !== "x64" && process.arch !== "arm64") throw new Error(`It has no filter for ${process.arch}.`);
+  if (process.arch !== "x64" && process.arch !== "arm64")
+    throw new Error(`There is no seccomp filter for ${process.arch}.`);
   const calls = ARCHITECTURES[process.arch];
   // In a user namespace of its own, a command could get around a mount.
   const noUserNamespace = [argument(0), mask(CLONE_NEWUSER), ...when(0, ALLOW), DENY];
@@ -44,7 +48,7 @@ export function seccompFilter(): Uint8Array {
     CALL,
     ...whenAny([IO_URING_SETUP, CLONE3, ...calls.keys], ABSENT),
     ...when(calls.socket, argument(0), ...whenAny([FAMILY.inet, FAMILY.inet6, FAMILY.netlink], ALLOW), DENY),
-    // One of a datagram pair could still send to any address.
+    // Datagram pairs are refused, since either socket could still send to any address.
     ...when(
       calls.socketpair,
       argument(0),

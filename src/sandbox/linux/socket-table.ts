@@ -12,7 +12,7 @@ const LISTENING = "0A";
 const ROW_BYTES = 150;
 const ROW = /^ *\d+: (\w+):(\w+) \w+:(\w+) (\w\w) (?:\S+ +){5}(\d+).*\n/gm;
 
-/** The loopback addresses on which a socket answers, by the kernel's spelling of its own address. */
+/** The loopback addresses on which a socket answers, given its bound address in the hex form of /proc/net/tcp. */
 function loopbackHosts(hex: string): string[] {
   if (hex === "0".repeat(32)) return ["127.0.0.1", "::1"];
   if (hex === `${"0".repeat(24)}01000000`) return ["::1"];
@@ -21,7 +21,10 @@ function loopbackHosts(hex: string): string[] {
   return ipv4[0] === 127 ? [ipv4.join(".")] : ipv4.readUInt32BE() === 0 ? ["127.0.0.1"] : [];
 }
 
-/** Listeners come first. The rest costs the kernel a walk of several milliseconds, so it is read a row at a time. */
+/**
+ * The table lists listening sockets first. The rest takes the kernel several milliseconds, so this reads a row at a
+ * time and stops early.
+ */
 async function readListeners(file: string): Promise<Endpoint[]> {
   const handle = await open(file);
   try {
@@ -41,7 +44,7 @@ async function readListeners(file: string): Promise<Endpoint[]> {
 }
 
 /** The servers on a namespace's loopback, for one address family. */
-export class Listeners {
+export class ListeningSockets {
   readonly #folder: string;
   readonly #family: Family;
   #last = { count: 0, at: 0, endpoints: [] as Endpoint[] };
@@ -51,7 +54,10 @@ export class Listeners {
     this.#family = family;
   }
 
-  /** The number of sockets is cheap to read, so a list serves for `maxAgeMs` unless that changes, apart from `own`. */
+  /**
+   * Counting sockets is cheap, so the last list is reused for `maxAgeMs` unless the count has changed. `own` is how
+   * many of the sockets are ours, which are not counted.
+   */
   async read(maxAgeMs: number, own = 0): Promise<Endpoint[]> {
     const summary = attempt(() => readFileSync(`${this.#folder}/sockstat${this.#family}`, "latin1")) ?? "";
     const count = Number(/^TCP6?: inuse (\d+)/m.exec(summary)?.[1] ?? 0) - own;
@@ -62,7 +68,7 @@ export class Listeners {
     return this.#last.endpoints;
   }
 
-  forget(): void {
+  invalidate(): void {
     this.#last.count = NaN;
   }
 }

@@ -1,16 +1,16 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { sandboxProgram } from "../../os/processes/programs.ts";
-import { putRight } from "../aftermath.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../launch/launcher.ts";
-import { startPosix } from "../launch/start-posix.ts";
+import { startPosix } from "../launch/parent-shell.ts";
 import { type Permissions, planLayout } from "../layout.ts";
 import { leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
-import { dialler, notice, servedPorts } from "../network/dial.ts";
+import { createDialer, notice, servedPorts } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
+import { quarantineTampering } from "../quarantine.ts";
 import { seatbeltProfile } from "./profile.ts";
 
 const PROXY_HOST = "127.0.0.1";
@@ -54,18 +54,18 @@ export class MacBackend implements Backend {
     const outside = [...(await this.#outsidePorts), ...servedPorts];
     const isGranted = (port: number): boolean => grants.some((grant) => grant.type === "port" && grant.port === port);
     const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
-    // The person has let commands reach a host already, or install packages.
+    // Certificate checks are a way out, so they work only once the person has granted a host or a package cache.
     const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
     const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
-    const dialOut = dialler(listener, resolve);
+    const dialOut = createDialer(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
       const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
       return ours ? { socket: await connectTo(loopbackAddresses(target.host), target.port) } : dialOut(target);
     });
     try {
-      const surroundings = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
+      const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
       const running = await startPosix(
-        { ...command, env: confinedEnvironment(command.env, surroundings) },
+        { ...command, env: confinedEnvironment(command.env, options) },
         (text) => listener.output(text),
         binDir,
         {
@@ -75,10 +75,12 @@ export class MacBackend implements Backend {
           ownNamespace: false,
         },
       );
-      const exited = running.exited.finally(() => putRight(layout).forEach((text) => listener.output(notice(text))));
+      const exited = running.exited.finally(() =>
+        quarantineTampering(layout).forEach((text) => listener.output(notice(text))),
+      );
       const gone = running.gone.finally(() => {
         proxy.close();
-        putRight(layout);
+        quarantineTampering(layout);
       });
       return { ...running, exited, gone };
     } catch (error) {

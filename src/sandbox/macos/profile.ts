@@ -1,6 +1,6 @@
 // A layout as a Seatbelt profile. Of two rules that match, the later decides.
 import { ancestry } from "../../os/paths.ts";
-import { foldersToPin, type Rule, ruleFor } from "../layout.ts";
+import { foldersToPin, type PathRule, ruleFor } from "../layout.ts";
 
 /**
  * What ordinary programs ask of the system. The keychain, the pasteboard, Launch Services and DNS are not among them.
@@ -15,7 +15,10 @@ const SERVICES = [
   "com.apple.FSEvents",
   "com.apple.PowerManagement.control",
 ];
-/** Go checks certificates with it. It fetches the addresses in a certificate from outside, so it is a way out. */
+/**
+ * Go checks certificates with this service. It fetches the URLs in a certificate from outside the sandbox, so it is a
+ * way out.
+ */
 const TRUST_SERVICE = "com.apple.trustd.agent";
 const DEVICES = ["/dev/null", "/dev/zero", "/dev/tty", "/dev/ptmx", "/dev/dtracehelper"];
 /** By number, since older systems refuse a profile that names it. */
@@ -23,10 +26,10 @@ const TIOCSTI = 0x80017472;
 /** These change a file that is open only for reading, and `deny default` does not cover them. */
 const [F_MAKECOMPRESSED, F_TRANSFEREXTENTS] = [80, 110];
 
-export interface Openings {
-  /** The machine's own servers. */
+export interface ProfileOptions {
+  /** Loopback ports of servers outside the sandbox, which commands may not connect to. */
   closedPorts?: readonly number[];
-  /** The command's, if it has one. */
+  /** The path of the command's terminal, if it has one. */
   terminal?: string | undefined;
   checksCertificates?: boolean;
 }
@@ -52,15 +55,15 @@ const BASE = `(version 1)
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))`;
 
-function fileRules(rule: Rule): string[] {
+function fileRules(rule: PathRule): string[] {
   const path = each("subpath", [rule.path]);
   if (rule.access === "hidden") return [`(deny file-read* file-write* ${path})`];
   if (rule.access === "read") return [`(allow file-read* ${path})`, `(deny file-write* ${path})`];
   return [`(allow file-read* file-write* ${path})`];
 }
 
-export function seatbeltProfile(rules: readonly Rule[], openings: Openings = {}): string {
-  const { closedPorts = [], terminal, checksCertificates } = openings;
+export function seatbeltProfile(rules: readonly PathRule[], options: ProfileOptions = {}): string {
+  const { closedPorts = [], terminal, checksCertificates } = options;
   const roots = rules.filter(({ access }) => access === "write").map(({ path }) => path);
   const pinned = new Set([...roots, ...rules.flatMap((rule) => foldersToPin(rule, rules))]);
   const open = rules.filter(({ access }) => access !== "hidden");
@@ -75,7 +78,7 @@ export function seatbeltProfile(rules: readonly Rule[], openings: Openings = {})
     ...rules.flatMap(fileRules),
     // Resolving a path looks at each folder in it.
     ...hiddenOnTheWay.map((path) => `(allow file-read-metadata ${each("literal", [path])})`),
-    // A folder that is moved to a missing one's place would bring its content past the rules.
+    // Otherwise a command could rename a prepared folder to a missing parent's name, and so create a protected path.
     ...[...pinned].map((path) => `(deny file-write-unlink file-write-create ${each("literal", [path])})`),
   ].join("\n");
 }

@@ -17,10 +17,13 @@ function blocks(...subnets: [address: string, prefix: number][]): (address: stri
 /** A connection to the unspecified address arrives on loopback too. */
 const isLoopbackAddress = blocks(["127.0.0.0", 8], ["0.0.0.0", 8], ["::", 127]);
 
-/** Where a cloud machine is handed its credentials. */
+/** These ranges hold the metadata services that give a cloud machine its credentials. */
 export const isLinkLocal = blocks(["169.254.0.0", 16], ["fe80::", 10], ["fd00:ec2::", 32]);
 
-/** Errs towards yes, which asks for a port. The wires' `isLoopback` errs towards no, since its yes waives TLS. */
+/**
+ * In doubt this says yes, which only makes a port be asked for. The `isLoopback` of the host wires says no in doubt,
+ * since its yes waives TLS.
+ */
 export function leadsToLoopback(host: string): boolean {
   return host === "localhost" || host.endsWith(".localhost") || isLoopbackAddress(host);
 }

@@ -21,11 +21,11 @@ export interface Target extends Endpoint {
   protocol: Extract<Access, { type: "network" }>["protocol"];
 }
 
-export type Dialled =
+export type DialResult =
   /** With `upstream`, the socket leads to the person's own proxy, which wants these headers. */
   { socket: Socket; upstream?: Record<string, string> } | { socket?: undefined; status: 403 | 502; why: string };
 
-export type Dial = (target: Target) => Promise<Dialled>;
+export type Dial = (target: Target) => Promise<DialResult>;
 export type Resolver = (host: string) => Promise<string[]>;
 
 export const systemResolver: Resolver = async (host) =>
@@ -36,26 +36,26 @@ export const notice = (text: string): string => `[sandbox] ${text}\n`;
 /** The ports that this process serves its threads on. A command that got in there could answer its own approvals. */
 export const servedPorts = new Set<number>();
 
-class Refusal extends Error {}
+class AccessDenied extends Error {}
 
-/** Rejects where the listener refuses, or nothing answers. */
+/** Connects to the target. Rejects if the listener refuses, or if nothing answers. */
 export async function dialOnce(
   target: Target,
   listener: Pick<ProcessListener, "reached">,
   resolve: Resolver,
-): Promise<Dialled> {
+): Promise<DialResult> {
   const { host, port, protocol } = target;
   const require = async (access: Access): Promise<void> => {
     if (access.type === "port" && servedPorts.has(port))
-      throw new Refusal("It is the port of Code Mode's own server, which no grant opens.");
+      throw new AccessDenied("It is the port of Code Mode's own server, which no grant opens.");
     const answer = await listener.reached(access);
-    if (!answer.allowed) throw new Refusal(answer.why);
+    if (!answer.allowed) throw new AccessDenied(answer.why);
   };
   if (leadsToLoopback(host)) {
     await require({ type: "port", port });
     return { socket: await connectTo(loopbackAddresses(host), port) };
   }
-  // A lookup would already carry the name out, so the question comes first.
+  // A DNS lookup would already leak the name, so approval comes first.
   await require({ type: "network", host, protocol });
   const upstream = isLinkLocal(host) ? undefined : upstreamFor(target, process.env);
   if (upstream) {
@@ -63,19 +63,22 @@ export async function dialOnce(
     return { socket: await connectTo(addresses, upstream.port), upstream: upstream.headers };
   }
   const addresses = isIP(host) ? [host] : await resolve(host);
-  if (addresses.some(isLinkLocal)) throw new Refusal("It is a link-local address, which no grant opens.");
+  if (addresses.some(isLinkLocal)) throw new AccessDenied("It is a link-local address, which no grant opens.");
   if (addresses.some(isThisMachine)) await require({ type: "port", port });
   return { socket: await connectTo(addresses, port) };
 }
 
-/** Asks the listener before each connection, and tells it of a refusal, which many programs would not show. */
-export function dialler(listener: ProcessListener, resolve: Resolver): Dial {
+/**
+ * Asks the listener before each connection. A refusal is also added to the command's output, since many programs would
+ * not show it.
+ */
+export function createDialer(listener: ProcessListener, resolve: Resolver): Dial {
   const told = new Set<string>();
   return async (target) => {
     try {
       return await dialOnce(target, listener, resolve);
     } catch (error) {
-      const refused = error instanceof Refusal;
+      const refused = error instanceof AccessDenied;
       const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
       const why = notice(`The connection to ${authorityOf(target)} ${refused ? "was refused." : "failed:"} ${cause}`);
       if (refused && !told.has(why)) listener.output(why);
@@ -86,7 +89,7 @@ export function dialler(listener: ProcessListener, resolve: Resolver): Dial {
 }
 
 /** A plain connection to the target, through the person's own proxy if there is one. */
-export async function tunnel(target: Target, dial: Dial): Promise<Dialled> {
+export async function tunnel(target: Target, dial: Dial): Promise<DialResult> {
   const dialled = await dial(target);
   if (!dialled.socket || !dialled.upstream) return dialled;
   const path = authorityOf(target);

@@ -6,7 +6,7 @@ import { messageOf } from "../../base/errors.ts";
 import { parseEndpoint } from "./addresses.ts";
 import { type Dial, notice, tunnel } from "./dial.ts";
 import { ignore, listenOn, splice } from "./sockets.ts";
-import { readSocksRequest, SOCKS_VERSION, socksReply, take } from "./socks.ts";
+import { readSocksRequest, SOCKS_VERSION, socksReply, readBytes } from "./socks.ts";
 
 export interface Proxy {
   port: number;
@@ -85,7 +85,7 @@ export async function startProxy(host: string, dial: Dial): Promise<Proxy> {
     (incoming, client, head) => void serveConnect(incoming, client, head, dial).catch(() => client.destroy()),
   );
   const serve = async (client: Socket): Promise<void> => {
-    const first = await take(client, 1);
+    const first = await readBytes(client, 1);
     if (first[0] === SOCKS_VERSION) return serveSocks(client, dial);
     client.unshift(first);
     http.emit("connection", client);

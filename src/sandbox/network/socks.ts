@@ -9,7 +9,7 @@ const REPLY = { granted: 0, notAllowed: 2 };
 const NO_PASSWORD = 0;
 
 /** Reads exactly `count` bytes, and rejects if the connection ends first. */
-export function take(socket: Socket, count: number): Promise<Buffer> {
+export function readBytes(socket: Socket, count: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const check = (): void => {
       const bytes = count === 0 ? Buffer.alloc(0) : (socket.read(count) as Buffer | null);
@@ -23,21 +23,22 @@ export function take(socket: Socket, count: number): Promise<Buffer> {
   });
 }
 
-const takeCounted = async (socket: Socket): Promise<Buffer> => take(socket, (await take(socket, 1)).readUInt8());
+const readLengthPrefixed = async (socket: Socket): Promise<Buffer> =>
+  readBytes(socket, (await readBytes(socket, 1)).readUInt8());
 
 async function readHost(socket: Socket, type: number | undefined): Promise<string> {
-  if (type === ADDRESS.ipv4) return (await take(socket, 4)).join(".");
-  if (type === ADDRESS.ipv6) return `[${(await take(socket, 16)).toString("hex").replace(/.{4}(?!$)/g, "$&:")}]`;
-  return type === ADDRESS.name ? (await takeCounted(socket)).toString() : "";
+  if (type === ADDRESS.ipv4) return (await readBytes(socket, 4)).join(".");
+  if (type === ADDRESS.ipv6) return `[${(await readBytes(socket, 16)).toString("hex").replace(/.{4}(?!$)/g, "$&:")}]`;
+  return type === ADDRESS.name ? (await readLengthPrefixed(socket)).toString() : "";
 }
 
 /** Carries on after the first byte, the version. Gives nothing for a request that we do not serve. */
 export async function readSocksRequest(socket: Socket): Promise<Endpoint | undefined> {
-  await takeCounted(socket);
+  await readLengthPrefixed(socket);
   socket.write(Uint8Array.of(SOCKS_VERSION, NO_PASSWORD));
-  const [, command, , type] = await take(socket, 4);
+  const [, command, , type] = await readBytes(socket, 4);
   const host = await readHost(socket, type);
-  const port = (await take(socket, 2)).readUInt16BE();
+  const port = (await readBytes(socket, 2)).readUInt16BE();
   return command === CONNECT ? parseEndpoint(`${host}:${port}`, port) : undefined;
 }
 

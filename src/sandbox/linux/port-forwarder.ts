@@ -2,10 +2,10 @@ import type { Server, Socket } from "node:net";
 import { authorityOf, type Endpoint } from "../network/addresses.ts";
 import { listenOn } from "../network/sockets.ts";
 
-const MAX_DOORS = 512;
+const MAX_PORTS = 512;
 
-/** Listens on this side's loopback in place of the servers on the other side's. */
-export class Doors {
+/** Listens on this network namespace's loopback, at the ports of servers that run in another namespace. */
+export class PortForwarder {
   readonly #open = new Map<string, { endpoint: Endpoint; server: Server }>();
   readonly #onConnection: (endpoint: Endpoint, socket: Socket) => void;
 
@@ -21,9 +21,9 @@ export class Doors {
     return this.endpoints.some((endpoint) => endpoint.port === port);
   }
 
-  /** A port that is taken or privileged is left out. Connections that were made stay. */
-  async keepOpen(endpoints: readonly Endpoint[]): Promise<void> {
-    const wanted = new Map(endpoints.slice(0, MAX_DOORS).map((endpoint) => [authorityOf(endpoint), endpoint]));
+  /** Listens on exactly these endpoints, skipping any that is taken or privileged. Existing connections stay open. */
+  async setEndpoints(endpoints: readonly Endpoint[]): Promise<void> {
+    const wanted = new Map(endpoints.slice(0, MAX_PORTS).map((endpoint) => [authorityOf(endpoint), endpoint]));
     for (const [key, { server }] of this.#open) if (!wanted.has(key) && this.#open.delete(key)) server.close();
     for (const [key, endpoint] of wanted) {
       if (this.#open.has(key)) continue;

@@ -1,4 +1,4 @@
-// A command runs under a small shell of ours, which reports its exit code and leads its process tree.
+// On POSIX, a command runs under a small parent shell of ours, which reports its exit code and leads its process tree.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -8,53 +8,55 @@ import { constants } from "node:os";
 import { CodeModeError } from "../../base/errors.ts";
 import { ProcessTree, SYSTEM_PATH } from "../../os/processes/process-tree.ts";
 import { Terminal, terminalDescriptors } from "../../os/processes/terminal.ts";
-import type { Launch } from "./launcher.ts";
+import type { Launch, RunningProcess } from "./launcher.ts";
 
-/** A program that confines the command line that follows its own. */
+/** bubblewrap or sandbox-exec: a program that confines the command line that follows its own arguments. */
 export interface Confiner {
   program: string;
   /** Given the path of the command's terminal, if it has one. */
   args(terminal?: string): string[];
-  /** What it finds at `FIRST_INPUT` and the descriptors after that: bytes to read, or an open file of ours. */
+  /** What the program gets on descriptor `FIRST_INPUT` and those after it: bytes to read, or an open file of ours. */
   inputs: (Uint8Array | number)[];
-  /** It makes a process namespace with the wrapper as its first process, and sets the folder and environment there. */
+  /**
+   * The program makes a PID namespace with the parent shell as PID 1, and sets the folder and environment there itself.
+   */
   ownNamespace: boolean;
 }
 
-export interface Outcome {
+export interface CommandExit {
   code: number;
-  /** The command is known to have left no process behind, so the wrapper could run another. */
+  /** The command is known to have left no process behind, so the parent shell could run another. */
   clean: boolean;
 }
 
-/** No more is read until a promise that it returns has resolved. */
+/** If it returns a promise, no more output is read until that resolves. */
 export type OnOutput = (text: string) => void | Promise<void>;
 
 export const FIRST_INPUT = 3;
 const STARTED = "\x1e";
 const SIGNALS = "HUP INT QUIT TERM";
-/** Carries a shell through Ctrl+C and a script's own `kill 0`. */
-const SURVIVE = `trap : ${SIGNALS}`;
+/** Keeps the shell alive through Ctrl+C and a script's own `kill 0`. */
+const IGNORE_SIGNALS = `trap : ${SIGNALS}`;
 const ANNOUNCE = "printf '\\036' >&2";
-/** Reads commands from us. Nothing runs before we send one, which is after the watchdog knows of it. */
+/** The inner shell, which reads commands from our pipe. We send none until the watchdog knows of the process tree. */
 const READER = "/bin/sh -s 2>/dev/null";
 /** Node's pipes are sockets, which cannot be opened as /dev/stderr, hence `cat`. */
 const ON_PIPES = `${READER} | { trap '' ${SIGNALS}; ${ANNOUNCE}; PATH=${SYSTEM_PATH}; exec cat; }`;
-/** A session's leader makes a terminal its own by opening it. */
+/** A session leader gets its controlling terminal by opening it. */
 const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
-/** A namespace ends with its first process, so that waits for all the others. */
-const LINGER = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
-/** The first process, the reader and `cat`. */
+/** A PID namespace ends with its first process, so that process waits for all the others. */
+const WAIT_FOR_ALL = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
+/** PID 1, the inner shell and `cat`. */
 const OWN_PROCESSES = 3;
-/** Three for the exit code, and one for `clean`. */
+/** The digits after the end mark: three for the exit code, and one for `clean`. */
 const DIGITS = 4;
 
-let nothing: number | undefined;
+let devNull: number | undefined;
 const ignore = (): void => {};
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** Passes text on up to the end mark, and gives the outcome that follows it, or nothing if the mark never comes. */
-async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput): Promise<Outcome | undefined> {
+/** Relays output up to the end mark, and returns the exit that follows the mark, or undefined if it never comes. */
+async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput): Promise<CommandExit | undefined> {
   let held = "";
   try {
     for await (const chunk of output.iterator({ destroyOnReturn: false })) {
@@ -69,14 +71,14 @@ async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput):
       if (ended) return { code: Number(digits.slice(0, -1)), clean: digits.endsWith("1") };
     }
   } catch {
-    // The output was cut off, so the wrapper's own exit code has to do.
+    // The output was cut off, so the caller falls back on the parent shell's own exit code.
   }
   return undefined;
 }
 
-function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, confiner?: Confiner): ChildProcess {
+function spawnShell({ cwd, env }: Launch, terminal: Terminal | undefined, confiner?: Confiner): ChildProcess {
   const { program = "/bin/sh", inputs = [], ownNamespace = false } = confiner ?? {};
-  const script = [SURVIVE, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? LINGER : ""].join("\n");
+  const script = [IGNORE_SIGNALS, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? WAIT_FOR_ALL : ""].join("\n");
   const name = terminal ? (ownNamespace ? "/dev/stdout" : terminal.path) : "code-mode";
   const args = [...(confiner ? [...confiner.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
 
@@ -84,7 +86,7 @@ function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, conf
   const given = stdio.push(...inputs.map((input) => (typeof input === "number" ? input : "pipe")));
   for (const descriptor of terminalDescriptors) {
     while (stdio.length < descriptor) stdio.push("ignore");
-    if (descriptor >= given) stdio[descriptor] = nothing ??= openSync("/dev/null", "r");
+    if (descriptor >= given) stdio[descriptor] = devNull ??= openSync("/dev/null", "r");
   }
   try {
     const child = spawn(program, args, {
@@ -98,26 +100,25 @@ function spawnWrapper({ cwd, env }: Launch, terminal: Terminal | undefined, conf
     }
     return child;
   } finally {
-    terminal?.handedOver();
+    terminal?.closeDevice();
   }
 }
 
 function untilStarted(errors: Socket): Promise<void> {
   return new Promise((resolve, reject) => {
-    let complaint = "";
+    let stderr = "";
     const onData = (text: string): void => {
-      complaint += text;
+      stderr += text;
       if (!text.includes(STARTED)) return;
       errors.off("data", onData).unref();
       resolve();
     };
-    const onClose = (): void =>
-      reject(new CodeModeError("tool_failed", complaint.trim() || "The shell ended at once."));
+    const onClose = (): void => reject(new CodeModeError("tool_failed", stderr.trim() || "The shell ended at once."));
     errors.setEncoding("utf8").on("data", onData).on("error", ignore).on("close", onClose);
   });
 }
 
-export class Wrapper {
+export class ParentShell {
   readonly tree: ProcessTree;
   readonly #child: ChildProcess;
   readonly #terminal: Terminal | undefined;
@@ -128,21 +129,24 @@ export class Wrapper {
   readonly #stopped = Promise.withResolvers<undefined>();
   #lastRun: Promise<unknown> = Promise.resolve();
 
-  /** Takes the folder, the environment and `tty` from `place`. The confiner's files are not needed after the call. */
-  static async open(place: Launch, binDir: string, confiner?: Confiner): Promise<Wrapper> {
-    const terminal = place.tty ? new Terminal(binDir) : undefined;
-    const child = spawnWrapper(place, terminal, confiner);
+  /**
+   * Starts the shell with the command's folder, environment and `tty`. The confiner's files may be closed once the call
+   * returns.
+   */
+  static async open(command: Launch, binDir: string, confiner?: Confiner): Promise<ParentShell> {
+    const terminal = command.tty ? new Terminal(binDir) : undefined;
+    const child = spawnShell(command, terminal, confiner);
     if (child.pid === undefined) {
       terminal?.output.destroy();
       throw (await once(child, "error"))[0];
     }
-    const wrapper = new Wrapper(child, new ProcessTree(child.pid), terminal, confiner?.ownNamespace ?? false);
-    wrapper.tree.watch();
+    const shell = new ParentShell(child, new ProcessTree(child.pid), terminal, confiner?.ownNamespace ?? false);
+    shell.tree.watch();
     await untilStarted(child.stderr as Socket).catch((error: unknown) => {
       terminal?.output.destroy();
       throw error;
     });
-    return wrapper;
+    return shell;
   }
 
   private constructor(child: ChildProcess, tree: ProcessTree, terminal: Terminal | undefined, ownNamespace: boolean) {
@@ -160,12 +164,17 @@ export class Wrapper {
     });
   }
 
-  /** One at a time. The mark follows the command's last output, so a background child that holds the pipe delays nothing. */
-  run({ shell, args }: Launch, onOutput: OnOutput): Promise<Outcome> {
+  /**
+   * Runs one command at a time. An end mark follows the command's last output, so a background child that holds the
+   * pipe open does not delay the result.
+   */
+  run({ shell, args }: Launch, onOutput: OnOutput): Promise<CommandExit> {
     const token = randomUUID();
     const command = `(exec ${[shell, ...args].map(quote).join(" ")}) ${this.#terminal ? "<&1" : "</dev/null"} 2>&1`;
     const [processes, clean] = this.#ownNamespace ? ["/proc/[0-9]*", `$(($# == 1 + ${OWN_PROCESSES}))`] : ["", 0];
-    this.#input.write(`${SURVIVE}; ${command}; set -- $? ${processes}; printf '\\036%s%03d%d' ${token} $1 ${clean}\n`);
+    this.#input.write(
+      `${IGNORE_SIGNALS}; ${command}; set -- $? ${processes}; printf '\\036%s%03d%d' ${token} $1 ${clean}\n`,
+    );
     const relayed = Promise.race([relayUntilMark(this.#output, `\x1e${token}`, onOutput), this.#stopped.promise]);
     const outcome = relayed.then(async (marked) => marked ?? { code: await this.#ownCode, clean: false });
     this.#lastRun = outcome;
@@ -176,7 +185,7 @@ export class Wrapper {
     this.#terminal?.write(text);
   }
 
-  /** No further command comes. Resolves when the last, and all that it started, have ended. */
+  /** Tells the shell that no more commands come. Resolves when the last one, and all that it started, have ended. */
   async finish(): Promise<void> {
     this.#input.end().unref();
     await this.#lastRun;
@@ -192,4 +201,17 @@ export class Wrapper {
     await this.#ownCode;
     this.#stopped.resolve(undefined);
   }
+}
+
+/** Runs one command under a parent shell of its own. */
+export async function startPosix(
+  command: Launch,
+  onOutput: OnOutput,
+  binDir: string,
+  confiner?: Confiner,
+): Promise<RunningProcess> {
+  const shell = await ParentShell.open(command, binDir, confiner);
+  const exited = shell.run(command, onOutput).then(({ code }) => code);
+  const gone = shell.finish();
+  return { exited, gone, write: (text) => shell.write(text), stop: () => shell.stop().then(() => gone) };
 }

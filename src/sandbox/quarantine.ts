@@ -1,10 +1,10 @@
-// Two things cannot be held read-only while a command runs, and are put right when it ends: a repository that it
-// creates, since `git init` writes the hooks and the configuration, and a protected name that is a link.
+// Two things cannot be kept read-only while a command runs, so they are checked when it ends: a repository that the
+// command creates, since `git init` must write its hooks and configuration, and a protected name that is a link.
 import { randomBytes } from "node:crypto";
 import { chmodSync, readdirSync, readlinkSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "../base/errors.ts";
-import { entryAt, settingsIn } from "../os/files.ts";
+import { entryAt, readSmallFile } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import type { Link } from "./guards.ts";
 import type { Layout } from "./layout.ts";
@@ -28,41 +28,41 @@ function harmlessPart(config: string): string {
   return lines.join("\n");
 }
 
-type SetAside = (path: string) => void;
+type Quarantine = (path: string) => void;
 
-function disarm(folder: string, setAside: SetAside): void {
+function quarantineGitControls(folder: string, quarantine: Quarantine): void {
   if (!entryAt(folder)) return;
-  if (!entryAt(folder)?.isDirectory()) return setAside(folder);
+  if (!entryAt(folder)?.isDirectory()) return quarantine(folder);
   const [hooks, config, redirect] = [join(folder, "hooks"), join(folder, "config"), join(folder, "commondir")];
   const differs = (path: string, text: string): boolean =>
-    entryAt(path) !== undefined && (!entryAt(path)?.isFile() || text === "" || settingsIn(path) !== text);
+    entryAt(path) !== undefined && (!entryAt(path)?.isFile() || text === "" || readSmallFile(path) !== text);
   const onlySamples = attempt(() => readdirSync(hooks).every((name) => name.endsWith(".sample")));
-  if (entryAt(hooks) && (entryAt(hooks)?.isSymbolicLink() || !onlySamples)) setAside(hooks);
-  if (differs(redirect, NO_REDIRECT)) setAside(redirect);
-  const harmless = harmlessPart(settingsIn(config));
+  if (entryAt(hooks) && (entryAt(hooks)?.isSymbolicLink() || !onlySamples)) quarantine(hooks);
+  if (differs(redirect, NO_REDIRECT)) quarantine(redirect);
+  const harmless = harmlessPart(readSmallFile(config));
   if (!differs(config, harmless)) return;
-  setAside(config);
+  quarantine(config);
   attempt(() => writeFileSync(config, harmless, { flag: "wx" }));
 }
 
-function restore({ path, target }: Link, setAside: SetAside): void {
+function restoreLink({ path, target }: Link, quarantine: Quarantine): void {
   if (!entryAt(path) || attempt(() => readlinkSync(path)) === target) return;
-  setAside(path);
+  quarantine(path);
   attempt(() => symlinkSync(target, path));
 }
 
-/** Nothing is deleted, only renamed. Gives a notice for each. */
-export function putRight({ unborn, links }: Layout): string[] {
+/** Renames whatever a command planted there, and deletes nothing. Returns a notice for each renamed path. */
+export function quarantineTampering({ newGitFolders, links }: Layout): string[] {
   const notices: string[] = [];
-  const setAside = (path: string): void => {
+  const quarantine = (path: string): void => {
     const aside = `${path}.disabled-${randomBytes(3).toString("hex")}`;
-    // The command may have taken the right to rename from the folder.
+    // The command may have removed write permission from the folder.
     attempt(() => chmodSync(dirname(path), statSync(dirname(path)).mode | 0o700));
     attempt(() => renameSync(path, aside));
     notices.push(`Commands may not set what git or the editor runs, so ${path} was moved to ${aside}.`);
   };
-  const isInPlace = (path: string): boolean => realPath(dirname(path)) === dirname(path);
-  for (const folder of unborn.filter(isInPlace)) disarm(folder, setAside);
-  for (const link of links) if (isInPlace(link.path)) restore(link, setAside);
+  const hasNotMoved = (path: string): boolean => realPath(dirname(path)) === dirname(path);
+  for (const folder of newGitFolders.filter(hasNotMoved)) quarantineGitControls(folder, quarantine);
+  for (const link of links) if (hasNotMoved(link.path)) restoreLink(link, quarantine);
   return notices;
 }
