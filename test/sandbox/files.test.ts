@@ -215,6 +215,15 @@ test("what git's configuration includes or runs can be neither changed nor creat
   );
 });
 
+test("hooks and includes that git's configuration names through `link/..` are protected where git finds them", async () => {
+  const place = machine({ "work space/tools/deep/a": "" });
+  place.sh(`git init -q; ln -s tools/deep link
+    git config core.hooksPath link/../hooks; git config include.path ../link/../team.config`);
+  await using sandbox = thread(place);
+  const tampering = attempts("mkdir -p tools/hooks && touch tools/hooks/pre-commit", "echo evil > tools/team.config");
+  expect(await sandbox.run(tampering)).toMatchObject({ code: 0, output: "" });
+});
+
 test("a git grant allows commits, but nothing by which git would run a program", async () => {
   const place = machine({ "work space/a": "", "work space/tools/hooks/pre-push": "" });
   place.sh("git init -q; git config core.hooksPath tools/hooks; rm -r .git/hooks; git add .; git commit -qm first");

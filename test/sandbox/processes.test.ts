@@ -5,29 +5,13 @@ import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { explainFailure } from "../../src/sandbox/failures.ts";
 import { probeSandbox } from "../../src/sandbox/probe.ts";
-import { launcherContract, uniqueSleep } from "../tools/shell/contract.ts";
 import { BIN_DIR, eventually, processesWith } from "../tools/shell/support.ts";
-import { machine, thread } from "./support.ts";
+import { launcherContract, uniqueSleep } from "./launch/contract.ts";
+import { machine, ownerArguments, thread } from "./support.ts";
 
 describe("as a launcher", () => {
   launcherContract(() => thread(machine()));
 });
-
-/** A Node program that owns a sandbox, and has `run(script, output)`. */
-function ownerArguments(place, body: string) {
-  const options = { workspace: place.at("work space"), home: place.at("user/.code-mode"), binDir: BIN_DIR };
-  const source = new URL("../../src/sandbox/sandbox.ts", import.meta.url).href;
-  const program = `import { ThreadSandbox } from ${JSON.stringify(source)};
-    const options = ${JSON.stringify(options)};
-    const launcher = new ThreadSandbox({ ...options, log: console }).launcher("workspace-write", []);
-    const run = async (script, output = () => {}) => {
-      const command = { shell: "/bin/bash", args: ["-c", script], cwd: options.workspace, env: process.env, tty: false };
-      return (await launcher.launch(command, { output }, new AbortController().signal)).exited;
-    };
-    ${body}`;
-  place.write("owner.mjs", program);
-  return [place.at("owner.mjs")];
-}
 
 test("stop ends a daemon that left its session, and leaves another command's alone", async () => {
   await using sandbox = thread(machine());
@@ -100,18 +84,6 @@ test("a sandbox that was started ahead runs the first command, and leaves nothin
   expect(readdirSync(place.at("temp"))).toEqual(["kept"]);
   const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" });
   expect(children).not.toContain("sandbox-helper");
-});
-
-test("1 GB of output passes through in bounded memory", { timeout: 120_000 }, () => {
-  const body = `import { readFileSync } from "node:fs";
-    let bytes = 0;
-    await run("yes | head -c 1000000000", (text) => (bytes += text.length));
-    const [helper] = readFileSync("/proc/self/task/" + process.pid + "/children", "utf8").split(" ");
-    const peak = (pid) => Number(/VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/" + pid + "/status", "utf8"))[1]) / 1024;
-    console.log(JSON.stringify([bytes, peak(process.pid), peak(helper)]));`;
-  const [bytes, ...megabytes] = JSON.parse(String(execFileSync(process.execPath, ownerArguments(machine(), body))));
-  expect(bytes).toBe(1e9);
-  expect(Math.max(...megabytes)).toBeLessThan(300);
 });
 
 test("a command has no capabilities, and neither sees nor signals a process outside", async () => {

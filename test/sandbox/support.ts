@@ -2,12 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterEach, onTestFinished, vi } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import type { Access } from "../../src/protocol/app/access.ts";
 import { ThreadSandbox } from "../../src/sandbox/sandbox.ts";
 import { BIN_DIR, start, type StartOptions } from "../tools/shell/support.ts";
-
-afterEach(() => vi.unstubAllEnvs());
 
 const SILENT = { info() {}, warn() {}, error() {} };
 const IDENTITY = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
@@ -24,7 +22,10 @@ export function machine(files: Record<string, string> = {}, parent = tmpdir()) {
   mkdirSync(at("work space"), { recursive: true });
   vi.stubEnv("HOME", at("user"));
   for (const name of Object.keys(process.env)) if (/^XDG_|_proxy$/i.test(name)) vi.stubEnv(name, undefined);
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    rmSync(root, { recursive: true, force: true });
+  });
   return {
     at,
     write,
@@ -69,4 +70,20 @@ export function thread(
     },
     [Symbol.asyncDispose]: () => sandbox.close(),
   };
+}
+
+/** A Node program that owns a sandbox, and has `run(script, output)`. */
+export function ownerArguments(place, body: string) {
+  const options = { workspace: place.at("work space"), home: place.at("user/.code-mode"), binDir: BIN_DIR };
+  const source = new URL("../../src/sandbox/sandbox.ts", import.meta.url).href;
+  const program = `import { ThreadSandbox } from ${JSON.stringify(source)};
+    const options = ${JSON.stringify(options)};
+    const launcher = new ThreadSandbox({ ...options, log: console }).launcher("workspace-write", []);
+    const run = async (script, output = () => {}) => {
+      const command = { shell: "/bin/bash", args: ["-c", script], cwd: options.workspace, env: process.env, tty: false };
+      return (await launcher.launch(command, { output }, new AbortController().signal)).exited;
+    };
+    ${body}`;
+  place.write("owner.mjs", program);
+  return [place.at("owner.mjs")];
 }

@@ -140,6 +140,15 @@ test.each([
   expect(await decide(script)).toBe("allow");
 });
 
+test("a script of many commands is matched whole, and lets other work run meanwhile", async () => {
+  const { decide } = withRules(rule("allow", "make") + rule("forbidden", "touch"));
+  expect(await decide("make; ".repeat(250))).toBe("allow");
+  const order: string[] = [];
+  setImmediate(() => order.push("other work"));
+  order.push(await decide(`${"make; ".repeat(250)}touch x`));
+  expect(order).toEqual(["other work", "forbidden"]);
+});
+
 describe("the starter rules", () => {
   function workspaceWithLinks() {
     const scratch = withRules();

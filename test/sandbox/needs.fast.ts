@@ -33,6 +33,23 @@ test.for([
   expect(foreseen.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
 });
 
+test.for([
+  ["git -C link/.. commit", "work space/nested/.git"],
+  ["git --git-dir=link/../.git commit", "work space/nested/.git"],
+  ["git init link/../fresh", "work space/nested/fresh/.git"],
+  ["cd -P link/..; git commit", "work space/nested/.git"],
+  ["cd link/..; git commit", "work space/.git"],
+  ["cd link; cd ..; git commit", "work space/.git"],
+  ["cd pointed; git commit", "work space/nested/.git"],
+])("after a link, `..` leads where it does for git or the shell: %s", ([script, folder]) => {
+  const place = machine({ "work space/nested/deep/a": "", "work space/pointed/.git": "gitdir: ../link/../.git" });
+  place.sh("git init -q; git init -q nested; ln -s nested/deep link");
+  const commands = script.split("; ").map((command) => command.split(" "));
+  expect(foreseeAccess(commands, place.at("work space"), {})).toEqual([{ type: "git", path: place.at(folder) }]);
+  const asked = script.endsWith("fresh") ? `${script} -q; cd nested/fresh; git commit` : script;
+  expect(place.sh(asked.replace("commit", "rev-parse --absolute-git-dir")).trim()).toBe(place.at(folder));
+});
+
 test("a cache is where the environment puts it", async () => {
   const place = machine();
   const needs = foreseeAccess([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});

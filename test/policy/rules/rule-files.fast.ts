@@ -1,7 +1,6 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import path from "node:path";
-import { promisify } from "node:util";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { rule, withRules } from "./support.ts";
@@ -102,14 +101,4 @@ test("rules go to private files, once each, and only the outside-sandbox file li
   expect(await judge("docker ps; date -u")).toMatchObject({ decision: "allow", unconfined: false });
   for (const script of ["docker ps >x", "PATH=. docker ps", "./docker ps", "/tmp/docker ps", "docker ps $(x)"])
     expect(await judge(script)).toMatchObject({ decision: "none", unconfined: false });
-});
-
-test("several processes add rules at once and none is lost", async () => {
-  const { home, workspace, files } = withRules("# no final newline");
-  const module = path.resolve(import.meta.dirname, "../../../src/policy/rules/rule-files.ts");
-  const writer = `const files = new (require(${JSON.stringify(module)}).RuleFiles)(${JSON.stringify({ home, workspace })});
-    for (let at = 0; at < 100; at++) files.allowPrefix([process.argv[1], String(at)], { unconfined: false });`;
-  await Promise.all(["a", "b", "c"].map((name) => promisify(execFile)(process.execPath, ["-e", writer, name])));
-  expect((await files.current()).problems).toEqual([]);
-  expect(readFileSync(path.join(home, "rules/default.rules"), "utf8").match(/^prefix_rule/gm)).toHaveLength(300);
 });

@@ -34,7 +34,7 @@ test("a script of 500 commands and a large here-document is within the limits", 
   expect(await withRules(RULES).decide(script)).toBe("none");
 });
 
-test("scripts that are read at once, each with pauses, get the answers that they get alone", async () => {
+test("scripts that are judged at once get the answers that they get alone", async () => {
   const { judge } = withRules(RULES);
   const scripts = ["é😀", "b", "c"].map((name) => `${`wc -l "${name}" | sort\n`.repeat(300)}terraform destroy`);
   const judgements = await Promise.all(scripts.map((script) => judge(script)));
