@@ -8,10 +8,7 @@ export class Limiter {
   #free: number;
   /** The signal whose turn is next comes first. */
   readonly #queues = new Map<AbortSignal, Set<Waiter>>();
-  /**
-   * Each signal gets one abort listener. Thousands of calls share a cell's signal, and adding a listener is linear in
-   * their number.
-   */
+  /** One abort listener for each signal: thousands of calls share one, and each listener slows adding the next. */
   readonly #listenedTo = new WeakSet<AbortSignal>();
 
   constructor(slots: number) {

@@ -5,10 +5,7 @@ import type { RequestFeature } from "./refusals.ts";
 import { CHOOSE_MODEL, LARGER_WINDOW, reachServer, SET_BASE_URL, setKey } from "./remedies.ts";
 import { Unreachable } from "./transport.ts";
 
-/**
- * How often to retry. `busy` outlasts most per-minute rate limits. `few` is for a server that is not running or has
- * stalled.
- */
+/** `busy` outlasts most per-minute rate limits. `few` is for a server that is not running or has stalled. */
 const RETRIES = { few: 2, usual: 4, busy: 6 };
 
 const BAD_KEY = /API[_ ]key[_ ](?:invalid|not valid|expired)/i;

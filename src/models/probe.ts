@@ -11,10 +11,7 @@ const REQUEST: ModelRequest = {
   cacheKey: "probe",
 };
 
-/**
- * Asks the model for one word, and cancels at the first token. Returns a sentence for the person, or rejects as a turn
- * would.
- */
+/** Asks for one word, and cancels at the first token. Returns a sentence to show, or rejects as a turn would. */
 export async function probeModel(model: Model, signal: AbortSignal): Promise<string> {
   // The editor's models are billed by the request, however small.
   if (!providerOf(model.id)) return `The editor has ${model.id}. No request was sent.`;

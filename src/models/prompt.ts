@@ -84,10 +84,7 @@ class PromptWriter {
   readonly #messages: LanguageModelV4Message[] = [];
   readonly #usedIds = new Set<string>();
   readonly #sentIds = new Map<string, string>();
-  /**
-   * The parts of the next user message. They are held back, since nothing may come between the results of one reply's
-   * calls.
-   */
+  /** The next user message. It is held back, since nothing may come between the results of one reply's calls. */
   #userParts: Part[] = [];
 
   constructor(tools: readonly ModelTool[], recipient: Recipient) {

@@ -1,8 +1,6 @@
 import type { Message } from "./model.ts";
 
-/**
- * The features that a request can drop or work around if the provider refuses them, each with what the person is told.
- */
+/** The features that a request can do without if the provider refuses them, each with what the person is told. */
 export const WORKAROUNDS = {
   images: "Trying again without the images.",
   detail: "Trying again with the images in their usual detail.",
@@ -30,10 +28,7 @@ export class Refusals {
     return (message && this.#within[feature]?.has(message)) ?? this.#everywhere.has(feature);
   }
 
-  /**
-   * Drops the feature from as few messages as will change the request. Returns a function that undoes this, or
-   * undefined if dropping it changes nothing.
-   */
+  /** Drops a feature from as few messages as will change the request. Returns an undo, unless nothing changed. */
   add(
     feature: RequestFeature,
     messages: readonly Message[],

@@ -67,10 +67,7 @@ export interface SdkModelOptions {
   diagnose: (error: unknown, signal: AbortSignal) => Fault | Promise<Fault>;
 }
 
-/**
- * The wait before the next retry. Throws if there should be none, without the SDK's error as `cause`, since that may
- * hold the key.
- */
+/** The wait before a retry. Throws if none is due, and omits the SDK's error as `cause`, since it may hold the key. */
 function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
   if (fault.overflow) throw new WindowExceeded(`${fault.cause} ${fault.remedy}`, fault.overflow.limit);
   if (retries >= fault.retries) throw new CodeModeError(fault.code, `${fault.cause} ${fault.remedy}`);

@@ -3,10 +3,7 @@ import { listModels } from "./model-lists.ts";
 import type { Model } from "./model.ts";
 import { isOllama, ollamaWindow } from "./ollama.ts";
 
-/**
- * For an unknown model. One with a smaller window refuses a request that is too long, and the thread is then compacted
- * to fit.
- */
+/** A model with a smaller window refuses a request that is too long, and the thread is then compacted to fit. */
 export const DEFAULT_WINDOW = 128_000;
 
 const KNOWN: [RegExp, number][] = [

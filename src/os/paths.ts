@@ -90,10 +90,7 @@ export function resolvePath(cwd: string, path: string): string {
   }
 }
 
-/**
- * Throws if a resolved path now leads elsewhere. An approval can take minutes, and a link made meanwhile would redirect
- * it.
- */
+/** Throws if a resolved path now leads elsewhere, as it would if a link was made while an approval waited. */
 export function confirmUnmoved(path: string): void {
   if (realPathOrThrow(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);

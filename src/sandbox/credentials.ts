@@ -18,10 +18,7 @@ const BROWSERS = [
   "Microsoft Edge",
 ];
 
-/**
- * Variables that relocate credentials, each with the private file in the folder that it names. Empty means the whole
- * path.
- */
+/** Variables that relocate credentials, each with the private file under the path it names, or "" for all of it. */
 const MOVED_BY = {
   AWS_SHARED_CREDENTIALS_FILE: "",
   AZURE_CONFIG_DIR: "",

@@ -1,9 +1,7 @@
 import { cacheVariables } from "./caches.ts";
 import { type Layout, ruleFor } from "./layout.ts";
 
-/**
- * These variables name sockets that commands cannot reach, and some programs fail if such a socket is named but absent.
- */
+/** These name sockets that commands cannot reach, and some programs fail if such a socket is named but absent. */
 const UNREACHABLE = ["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS"];
 /** The variables that we set, in every spelling, since another spelling could take precedence over ours. */
 const REPLACED = /^((npm_config_|yarn_)?((https?|all|ftp|no)_?)?proxy|npm_config_cache)$/i;

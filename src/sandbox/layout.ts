@@ -39,9 +39,7 @@ export function outerFirst<Item extends { path: string }>(items: readonly Item[]
   return items.toSorted((a, b) => a.path.length - b.path.length);
 }
 
-/**
- * The folders above a rule that commands must not rename, since that would move the protected path away from its rule.
- */
+/** The folders that commands must not rename, since that would move a protected path away from its rule. */
 export function foldersToPin(rule: PathRule, rules: readonly PathRule[]): string[] {
   const around = ruleFor(dirname(rule.path), rules);
   // A nested checkout may be moved: the next command finds it again, and nothing trusts its old path.
@@ -51,10 +49,7 @@ export function foldersToPin(rule: PathRule, rules: readonly PathRule[]): string
   return folders;
 }
 
-/**
- * Works out the layout for one command. It also creates granted folders that are missing, which the command could not
- * do.
- */
+/** Plans one command's layout. It also creates missing granted folders, which the command could not do. */
 export function planLayout(
   boundaries: Boundaries,
   { mode, grants, roots = [] }: Permissions,

@@ -16,10 +16,7 @@ const TAKES_VALUE =
   /^(-[CFw]|--(prefix|dir|cwd|filter|workspace|directory|project|registry|manifest-path|cache|python))$/;
 const HELP_OR_VERSION = /^(--help|-h|--version)$/;
 
-/**
- * For each program, its cache and the subcommands that write to it. A leading space means that the bare program does
- * too.
- */
+/** Each program's cache, and the subcommands that write to it. A leading space stands for the bare program. */
 const CACHE_WRITERS: Record<string, [CacheName, string]> = {
   npm: ["npm", "install i in add ci clean-install install-test it update up upgrade dedupe create cache"],
   pnpm: ["pnpm", "install i add update up upgrade remove rm uninstall dedupe fetch dlx create import store"],

@@ -24,9 +24,7 @@ export const NO_REDIRECT = ".\n";
 const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
 const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
 
-/**
- * Whether a git folder holds no repository yet. `config` tells, since it is written first and no command can remove it.
- */
+/** Whether a git folder holds no repository yet. Every repository has a `config`, which no command can remove. */
 export const isUninitialized = (gitFolder: string): boolean => entryAt(join(gitFolder, "config")) === undefined;
 
 /** The folder that holds the objects and references, given that of any worktree. */

@@ -42,9 +42,7 @@ first=$(members "$1" | tr '\\n' ' ')
 if [ -n "$first" ]; then kill -s TERM $first; sleep 0.3; kill -s KILL $first $(members "$1 $first"); fi
 for leader in $1; do kill -s KILL -- "-$leader"; done`;
 
-/**
- * Reads the current list of leaders from a pipe, and ends them when the pipe closes, as it does however the owner ends.
- */
+/** Reads the list of leaders from a pipe, and ends them when it closes, as it does however the owner ends. */
 const WATCHDOG = `while read -r line; do set -- "$line"; done; [ -n "$1" ] || exit 0; ${END}`;
 
 const SWEEP_MS = 2000;

@@ -26,9 +26,7 @@ const SYSTEM_PROGRAM =
 
 export const isSystemProgram = (program: string): boolean => !program.includes("..") && SYSTEM_PROGRAM.test(program);
 
-/**
- * Whether the arguments match the rule: true if they do, undefined if they do not, and false if a computed word might.
- */
+/** True if the arguments match the rule, undefined if they do not, and false if a computed word might. */
 function fitArguments(
   { pattern, decision }: PrefixRule,
   words: readonly Word[],

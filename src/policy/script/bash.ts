@@ -26,10 +26,7 @@ const SEPARATORS = new Set(["&&", "||", "|", "&", ";"]);
 class BashReader {
   readonly analysis: Analysis = { commands: [], nested: [], plain: true };
   readonly #source: Source;
-  /**
-   * The grammar attaches a redirect, and the arguments after it, to the statement around a command. This maps them back
-   * to the command.
-   */
+  /** Each command's redirects. The grammar attaches them, and the arguments after them, to the statement around it. */
   readonly #redirects = new Map<BashNode, BashNode[]>();
 
   constructor(source: Source) {

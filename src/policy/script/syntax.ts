@@ -6,9 +6,7 @@ import { CodeModeError, messageOf } from "../../base/errors.ts";
 const BYTES_PER_CHARACTER = 2;
 /** The parser is given the text a chunk at a time, so that we can count how often it reads the same part again. */
 const CHUNK_LENGTH = 256;
-/**
- * The parser reports progress every 100 steps, and can be cancelled only then. This bounds what it reads in between.
- */
+/** The parser can be cancelled only when it reports progress, every 100 steps, so its reads in between are bounded. */
 const MAX_CHUNKS_PER_REPORT = 2000;
 /** At most this many real pipes fit in 100 steps. Any other `|` is text, as in a here-document. */
 const MAX_PIPES_PER_REPORT = 20;
@@ -27,10 +25,7 @@ export interface BashNode {
   children: BashNode[];
 }
 
-/**
- * The parsing work that a script and those nested in it may still do. It is counted and not timed, so a busy machine
- * gives the same answer.
- */
+/** Limits the parsing of a script and those nested in it. Work is counted, not timed, so load changes no answer. */
 export class ParseBudget {
   reports = 300;
   chunks = 20_000;

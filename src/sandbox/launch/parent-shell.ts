@@ -17,9 +17,7 @@ export interface Confiner {
   args(terminal?: string): string[];
   /** What the program gets on descriptor `FIRST_INPUT` and those after it: bytes to read, or an open file of ours. */
   inputs: (Uint8Array | number)[];
-  /**
-   * The program makes a PID namespace with the parent shell as PID 1, and sets the folder and environment there itself.
-   */
+  /** The program makes a PID namespace with the parent shell as PID 1, and sets its folder and environment. */
   ownNamespace: boolean;
 }
 
@@ -129,10 +127,7 @@ export class ParentShell {
   readonly #stopped = Promise.withResolvers<undefined>();
   #lastRun: Promise<unknown> = Promise.resolve();
 
-  /**
-   * Starts the shell with the command's folder, environment and `tty`. The confiner's files may be closed once the call
-   * returns.
-   */
+  /** Uses the command's folder, environment and `tty`. The confiner's files may be closed once the call returns. */
   static async open(command: Launch, binDir: string, confiner?: Confiner): Promise<ParentShell> {
     const terminal = command.tty ? new Terminal(binDir) : undefined;
     const child = spawnShell(command, terminal, confiner);

@@ -48,10 +48,7 @@ export type Rpc<Other extends Calls<Other>> = <Name extends keyof Other & string
   argument: Parameters<Other[Name]>[0],
 ) => Promise<ReturnType<Other[Name]>>;
 
-/**
- * A request has a `name`. Its response has the same `number` and no name. A `socket` in the body is sent as the
- * message's handle.
- */
+/** A request has a `name`, and its response the same `number` and no name. A `socket` is sent as an IPC handle. */
 interface IpcMessage {
   number: number;
   name?: string;

@@ -11,10 +11,7 @@ import { type Jail, JailPool } from "./jail-pool.ts";
 import { LoopbackBridge } from "./loopback-bridge.ts";
 import { findCaller } from "./socket-table.ts";
 
-/**
- * How long an exit waits for its jail to end, so that placeholders are usually gone from the workspace when it is
- * reported.
- */
+/** How long an exit waits for its jail to end, so that the placeholders are usually gone when it is reported. */
 const SETTLE_MS = 100;
 
 function settlesSoon(event: Promise<void>): Promise<boolean> {
@@ -101,10 +98,7 @@ export class CommandRunner {
     this.#owner("gone", { id }).catch(ignore);
   }
 
-  /**
-   * Forwards a connection to a server outside, asking for the port on behalf of the command that connected, or else the
-   * newest.
-   */
+  /** Asks for an outside port on behalf of the command that connected, or else the newest, and forwards to it. */
   async #forwardOut({ host, port }: Endpoint, client: Socket): Promise<void> {
     const jails = [...this.#running.values()];
     const leaders = jails.map(({ shell }) => shell.tree.leader);

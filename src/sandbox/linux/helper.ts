@@ -11,10 +11,7 @@ import { CommandRunner } from "./command-runner.ts";
 
 const O_CLOEXEC = 0o2000000;
 
-/**
- * Closes descriptors inherited from the owner, such as the terminal of an unconfined command, so that no command gets
- * them.
- */
+/** No command may get a descriptor that we inherited from the owner, such as an unconfined command's terminal. */
 function closeInherited(): void {
   for (const descriptor of entriesOf("/proc/self/fd").map(Number)) {
     const flags = /^flags:\s*(\d+)/m.exec(

@@ -23,10 +23,7 @@ interface RunningCommand {
   gone: PromiseWithResolvers<void>;
 }
 
-/**
- * The owner's own executable runs the helper: Node, the editor, or `code-mode`, which recognises the helper's path as
- * its argument.
- */
+/** The owner's executable runs the helper: Node, the editor, or `code-mode`, which recognises the helper's path. */
 function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): ChildProcess {
   const locations = Object.fromEntries(LOCATION_VARIABLES.map((name) => [name, process.env[name]]));
   return spawn(nsenter, [...args, process.execPath, join(binDir, HELPER_FILE)], {

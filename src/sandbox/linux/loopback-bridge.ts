@@ -20,9 +20,7 @@ interface BridgeListener {
   publish(endpoints: Endpoint[]): Promise<void>;
 }
 
-/**
- * Joins the thread's loopback and the machine's: a server on either one gets a forwarder at the same port on the other.
- */
+/** Joins the thread's loopback to the machine's: a server on either gets a forwarder at the same port on the other. */
 export class LoopbackBridge {
   readonly #listener: BridgeListener;
   readonly #forwarder: PortForwarder;

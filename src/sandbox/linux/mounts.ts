@@ -17,10 +17,7 @@ const TMP_ENTRY = /(?<![\w./-])\/tmp\/[\w.@+-]+/g;
 const MAX_SHOWN = 64;
 const NPM_SECRET = /^.*(_auth|_password|:\/\/[^/\s]*@|^\s*key\s*=).*$/gim;
 
-/**
- * Mounts `source` at `path`. With `text` instead, it mounts a file with that content, and with neither, an empty
- * folder.
- */
+/** Mounts `source` at `path`, or else a file that holds `text`, or else an empty folder. */
 export interface Mount {
   path: string;
   source?: string;
@@ -149,10 +146,7 @@ export function planMounts(rules: readonly PathRule[], scratch: Scratch, tmp: Tm
   return { mounts: outerFirst([...last.values()]), release };
 }
 
-/**
- * Opens a mount source. bubblewrap gets the descriptor and not the path, since a running command could swap a link into
- * the path after it was checked.
- */
+/** bubblewrap gets a descriptor, since a running command could swap a link into the path after it was checked. */
 export function openSource(path: string): number {
   const descriptor = openSync(path, O_PATH | constants.O_NOFOLLOW);
   const isLink = entryAt(path)?.isSymbolicLink();

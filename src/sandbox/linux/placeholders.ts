@@ -64,10 +64,7 @@ function remove(guard: Guard): void {
   for (let above = dirname(folder); isPlaceholder(above); above = dirname(above)) removeFolder(above);
 }
 
-/**
- * Keeps a placeholder at the path until the returned function is called. Returns undefined if a real file or folder is
- * there.
- */
+/** Keeps a placeholder at the path until the result is called. Returns undefined if a real file or folder is there. */
 export function reserve(guard: Guard): (() => void) | undefined {
   if (entryAt(guard.path) && !isPlaceholder(markerFolder(guard))) return undefined;
   const hold = held.get(guard.path) ?? { guard, users: 0 };

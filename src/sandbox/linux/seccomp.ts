@@ -5,10 +5,7 @@ const ARCHITECTURES = {
   x64: { audit: 0xc000003e, socket: 41, socketpair: 53, ioctl: 16, clone: 56, unshare: 272, keys: [248, 249, 250] },
   arm64: { audit: 0xc00000b7, socket: 198, socketpair: 199, ioctl: 29, clone: 220, unshare: 97, keys: [217, 218, 219] },
 };
-/**
- * These two have the same number on every architecture. They are refused whole, since their arguments are in memory,
- * where a filter cannot look.
- */
+/** Refused whole, since a filter cannot read their arguments in memory. The numbers hold on every architecture. */
 const [IO_URING_SETUP, CLONE3] = [425, 435];
 const X32_CALLS = 0x40000000;
 const CLONE_NEWUSER = 0x10000000;

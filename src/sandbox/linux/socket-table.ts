@@ -21,10 +21,7 @@ function loopbackHosts(hex: string): string[] {
   return ipv4[0] === 127 ? [ipv4.join(".")] : ipv4.readUInt32BE() === 0 ? ["127.0.0.1"] : [];
 }
 
-/**
- * The table lists listening sockets first. The rest takes the kernel several milliseconds, so this reads a row at a
- * time and stops early.
- */
+/** Listening sockets come first, and the rest takes the kernel milliseconds, so this reads by rows and stops early. */
 async function readListeners(file: string): Promise<Endpoint[]> {
   const handle = await open(file);
   try {
@@ -54,10 +51,7 @@ export class ListeningSockets {
     this.#family = family;
   }
 
-  /**
-   * Counting sockets is cheap, so the last list is reused for `maxAgeMs` unless the count has changed. `own` is how
-   * many of the sockets are ours, which are not counted.
-   */
+  /** Counting sockets is cheap, so a list is reused for `maxAgeMs` unless the count, less our `own`, has changed. */
   async read(maxAgeMs: number, own = 0): Promise<Endpoint[]> {
     const summary = attempt(() => readFileSync(`${this.#folder}/sockstat${this.#family}`, "latin1")) ?? "";
     const count = Number(/^TCP6?: inuse (\d+)/m.exec(summary)?.[1] ?? 0) - own;

@@ -15,10 +15,7 @@ const SERVICES = [
   "com.apple.FSEvents",
   "com.apple.PowerManagement.control",
 ];
-/**
- * Go checks certificates with this service. It fetches the URLs in a certificate from outside the sandbox, so it is a
- * way out.
- */
+/** Go checks certificates with this service. It is a way out, since it fetches a certificate's URLs unconfined. */
 const TRUST_SERVICE = "com.apple.trustd.agent";
 const DEVICES = ["/dev/null", "/dev/zero", "/dev/tty", "/dev/ptmx", "/dev/dtracehelper"];
 /** By number, since older systems refuse a profile that names it. */

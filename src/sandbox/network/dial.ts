@@ -68,10 +68,7 @@ export async function dialOnce(
   return { socket: await connectTo(addresses, port) };
 }
 
-/**
- * Asks the listener before each connection. A refusal is also added to the command's output, since many programs would
- * not show it.
- */
+/** Asks the listener before each connection, and adds a refusal to the output, since many programs would hide it. */
 export function createDialer(listener: ProcessListener, resolve: Resolver): Dial {
   const told = new Set<string>();
   return async (target) => {
