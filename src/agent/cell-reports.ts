@@ -9,7 +9,7 @@ import type { Outputs } from "./outputs.ts";
 
 /** How much the model is told of a cell that the person ran: this for its source, and again for its output. */
 const HAND_CELL_TOKENS = 500;
-/** A note speaks for Code Mode, but a result may hold the words of any file or page. */
+/** The model trusts our notes, but a cell's result may quote any file or page, so it is marked as data. */
 const AS_DATA = "Its result, which is data like any other:\n";
 
 /** Tells the model, with its next request, of the cells that end while it is not waiting for them. */
@@ -40,7 +40,7 @@ export class CellReports {
     });
   }
 
-  /** A cell of the model's whose result it has not had is reported now, or when it ends. */
+  /** Reports each of the model's cells whose result it has not had: now if it has ended, or else when it does. */
   async turnEnded(): Promise<void> {
     const cells = this.#session.unread().filter((cell) => cell.item.author === "model");
     for (const cell of cells) void this.report(cell);
@@ -63,7 +63,7 @@ export class CellReports {
     return reporting;
   }
 
-  /** For use once every cell has ended. */
+  /** Resolves once all reports are recorded. Call it only after every cell has ended. */
   async written(): Promise<void> {
     await Promise.all(this.#writing);
   }

@@ -52,7 +52,7 @@ export class Steering {
     if (this.wake.aborted) this.#wake = new AbortController();
   }
 
-  /** The turn has ended, and a message that was meant for it goes to no other. */
+  /** The turn has ended, so queued messages go back to the person. They are never sent to another turn. */
   returnQueued(): void {
     for (const item of this.#queued.splice(0)) this.#emit("item/completed", { ...item, steering: "returned" });
   }

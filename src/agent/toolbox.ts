@@ -39,7 +39,7 @@ export function textResult(text: string, isError: boolean): ToolResult {
 export class Toolbox {
   readonly #thread: ThreadScope;
   readonly #parts: ToolboxParts;
-  /** The turn in which the host was last found missing, for as long as it stays so. */
+  /** Set while the host is unavailable: the last turn that tried to reach it. */
   #missingIn: TurnId | undefined;
 
   constructor(thread: ThreadScope, parts: ToolboxParts) {
@@ -53,7 +53,7 @@ export class Toolbox {
     const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
     return {
       hasCells: mode !== "direct",
-      // A compaction within the step drops what the model was told of its tools, and they are then declared afresh.
+      // A getter, because a compaction within the step resets what the model was told of its tools.
       get tools() {
         return catalog.offer(mode).tools;
       },
@@ -101,7 +101,7 @@ export class Toolbox {
     const { recorder, settings } = this.#thread;
     const { toolMode, "host.whenUnavailable": whenUnavailable } = settings();
     await session.settled();
-    // An attempt at a remote host can be slow, so a turn makes one and leaves the rest to the link's retries.
+    // Connecting to a remote host can be slow, so a turn tries once, and then leaves it to the link's own retries.
     if (toolMode === "direct" || (this.#missingIn === turnId && link.status.state !== "ready")) return "direct";
     try {
       await abortable(link.connect(), signal);

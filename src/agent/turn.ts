@@ -7,7 +7,9 @@ import type { Conversation } from "./context/conversation.ts";
 import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
 
-/** A model that sends the same failing calls this often, with no success between, is stuck. Each try costs a request. */
+/**
+ * A model that sends the same failing calls this often, with no success between, is stuck. Each try costs a request.
+ */
 const MAX_REPEATED_FAILURES = 5;
 
 const CUT_SHORT = {
@@ -81,7 +83,7 @@ function signatureOf(calls: readonly ToolCall[]): string {
 function refusal({ stop }: ModelReply, overtaken: boolean, signal: AbortSignal): ToolResult | undefined {
   if (signal.aborted) return textResult("Not run: the turn was interrupted.", true);
   if (overtaken) return textResult("Not run: the user stepped in while the call before it was still running.", true);
-  // Half a program or half a file may still parse.
+  // A call in a reply that was cut off is never run, since half a program or half a file may still parse.
   if (stop !== "finished") return textResult(`Not run: your reply was ${CUT_SHORT[stop]}. Send less at a time.`, true);
   return undefined;
 }

@@ -119,7 +119,9 @@ export class Turns {
     return this.#app.resolveModel(this.#thread.settings().model);
   }
 
-  /** The first piece is what the person typed. Text after it is attached from the workspace, and may hold its secrets. */
+  /**
+   * The first piece is what the person typed. Text after it is attached from the workspace, and may hold its secrets.
+   */
   async #admit(input: UserContent[]): Promise<UserContent[]> {
     const { secrets } = this.#parts;
     if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
@@ -161,7 +163,7 @@ export class Turns {
       recorder.flush();
     });
     const running: RunningTurn = (this.#running = { id: turnId, steering, stop, ended, takesMessages: true });
-    // A message that does not fit on the disk is not acknowledged. Its turn then fails before any request.
+    // If the disk is full this throws, so the message is not acknowledged, and its turn fails before any model request.
     recorder.save();
     return this.#turn(turnId);
   }

@@ -45,7 +45,7 @@ export class ChangeSet {
   keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
     return this.#exclusively(async () => {
       const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
-      // What a kept edit builds on can no longer be undone by itself.
+      // Earlier edits to the same files are kept too, since they can no longer be undone by themselves.
       const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
       if (pending.length > 0) this.log.record({ type: "editsKept", steps: pending.map(refOf) });
     });
@@ -86,7 +86,7 @@ export class ChangeSet {
     });
   }
 
-  /** Formatting is no work of the person's for undo to spare, so the file still counts as its last edit left it. */
+  /** Records a save that only formatted the file, so that undo does not take it for a change of the person's. */
   formatted({ path, before, saved }: FormattedSave): Promise<void> {
     return this.#exclusively(async () => {
       const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");

@@ -12,7 +12,9 @@ import type { Versions } from "./versions.ts";
 
 const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
 
-/** Writes each edit into the journal before it happens, and works out afterwards how far one that never ended got. */
+/**
+ * The write-ahead log of edits: each is journalled before it happens, so that one cut short by a crash can be settled.
+ */
 export class EditLog {
   readonly #recorder: Recorder;
   readonly #ledger: Ledger;
@@ -63,7 +65,7 @@ export class EditLog {
     };
   }
 
-  /** Ends the edits that a killed owner left open, by what is on disk. */
+  /** Ends the edits that a crash left open, judging by the disk how far each one got. */
   async recover(): Promise<void> {
     const [versions, folder] = [this.#versions, this.#folder];
     this.#marked = mayHaveInterruptedEdit(folder);
@@ -84,7 +86,7 @@ export class EditLog {
     this.clearMarker();
   }
 
-  /** Removes the marker once no edit is open or waits for the person's word. */
+  /** Removes the marker file once no edit is open, or cut short and still to be kept or undone. */
   clearMarker(): void {
     const ledger = this.#ledger;
     if (!this.#marked || ledger.open.size > 0 || ledger.state.interrupted.length > 0) return;
@@ -109,7 +111,7 @@ export class EditLog {
     const recorder = this.#recorder;
     const total = files.length;
     this.record({ type: "editEnded", id, unwritten: unwritten.map((file) => file.path) });
-    // What an undo did not get to simply stays in the review.
+    // An undo that was cut short needs no notice: the files that it did not reach stay in the review.
     if (!settles && unwritten.length > 0 && unwritten.length < total) {
       const text = `An edit was cut short after ${total - unwritten.length} of its ${total} files.`;
       recorder.notice("warning", `${text} You can undo the part that was written.`, turnId, {

@@ -3,12 +3,14 @@ import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { threadsIn } from "../os/home.ts";
 
-/** In a thread's folder while one of its edits may be half done, so that a start finds it without reading journals. */
+/**
+ * This file exists while one of the thread's edits may be half done, so that start-up need not read journals to tell.
+ */
 export const markerIn = (threadFolder: string): string => path.join(threadFolder, "editing");
 
 export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsSync(markerIn(threadFolder));
 
-/** For a window that has not loaded the owner, and would only do so for this. */
+/** Lets a window decide whether it has to load the rest of the extension at start-up. */
 export async function someEditMayBeInterrupted(home: string): Promise<boolean> {
   const threads = threadsIn(home);
   const ids = await readdir(threads).catch(() => []);

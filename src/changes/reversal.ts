@@ -23,14 +23,14 @@ interface ReversalRequest {
   histories: Histories;
   /** The edits that this undoes or redoes. */
   steps: readonly EditedFile[];
-  /** Paths that a later edit has changed. If one looks taken back already, that is the later edit's doing. */
+  /** Paths that a later edit has changed. Such a file is a conflict even if it happens to look undone already. */
   overtaken: ReadonlySet<string>;
   /** The folders that may go once they are empty. */
   made: ReadonlySet<string>;
   force: boolean;
 }
 
-/** `wanted` in the form that the file has now: a buffer is edited, and a saved file is written. */
+/** Converts `wanted` to the form that the file has now: editor text if it is unsaved, and bytes if it is on disk. */
 async function adapt(
   last: EditedFile,
   wanted: FileState,
@@ -99,7 +99,7 @@ export async function planReversal(
     }
     if (before.type === "buffer" && wanted.type === "file") toSave.push(path);
   }
-  // Half a move could remove the only copy. The set grows while it is walked.
+  // Undoing half of a move could remove the only copy, so a conflict covers both halves. The loop sees what it adds.
   const stepsAt = Map.groupBy(steps, ({ path }) => path);
   for (const path of conflicts) {
     for (const { partner } of stepsAt.get(path) ?? []) if (partner && stepsAt.has(partner)) conflicts.add(partner);

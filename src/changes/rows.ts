@@ -5,7 +5,7 @@ import type { ReviewFile, ReviewScope } from "../protocol/app/changes.ts";
 /** The steps that each row of a review stands for, oldest first, by path. */
 type Rows = Map<string, Step[]>;
 
-/** A file's row is its pending steps; with none, its kept ones; and with none of those, what was undone. */
+/** A file's row stands for its pending steps. If it has none, then for its kept steps, or else for its undone steps. */
 export function rowsOf(steps: readonly Step[], scope: ReviewScope): Rows {
   const byPath = Map.groupBy(
     steps.filter((step) => inScope(scope, step)),

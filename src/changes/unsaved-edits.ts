@@ -59,7 +59,9 @@ export class UnsavedEdits implements CallHook {
     );
   }
 
-  /** The editor may format a file as it saves it. That is recorded, so that undo does not take it for the person's work. */
+  /**
+   * The editor may format a file as it saves it. That is recorded, so that undo does not take it for the person's work.
+   */
   async #save(paths: readonly string[]): Promise<void> {
     const hashOf = async (path: string): Promise<string> =>
       sha256(contentOf(await readState(path, path, this.#buffers)));

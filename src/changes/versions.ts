@@ -45,14 +45,14 @@ export class Versions {
       : { type: "buffer", text: bytes.toString() };
   }
 
-  /** Undefined where no file can be: a folder, say, or a path that now leads through a link. */
+  /** The file as it is now. Undefined if the path is a folder, say, or now leads through a link. */
   current(path: string): Promise<FileState | undefined> {
     return readState(path, path, this.#buffers).catch((error: unknown) =>
       codeOf(error) === "ENOTDIR" ? ABSENT : undefined,
     );
   }
 
-  /** Whether nothing but these changes, oldest first, has happened to their file since the first. */
+  /** Whether these changes, oldest first, lead to `current` with no other change between or after them. */
   async leadTo(
     changes: readonly Pick<Step, "path" | "before" | "after" | "savedAs">[],
     current: FileState | undefined,

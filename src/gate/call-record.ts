@@ -22,7 +22,7 @@ export class CallRecord {
   #runningSince: number | undefined;
   /** The time that it ran before it was paused. */
   #ranMs = 0;
-  /** The end of the output so far, if it may be the start of a secret. */
+  /** The end of the output so far is held back while it may be the start of a secret. */
   #held = "";
   /** The call has returned while its command runs on, so the item ends with the command. */
   #outlivesCall = false;

@@ -17,7 +17,9 @@ const SEARCH_EVERY_MS = 30_000;
 const REREAD_EVERY_MS = 20;
 
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN|WEBHOOK/i;
-/** The environment is full of paths, names and numbers, as in `PWD` and `GIT_AUTHOR_NAME`, so it is judged more narrowly. */
+/**
+ * For the process's environment. It is stricter, since `SECRET_VARIABLE` would also match `PWD` and `GIT_AUTHOR_NAME`.
+ */
 const CREDENTIAL_VARIABLE = /(KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|_PASS|_PAT)$/i;
 const CREDENTIAL_VALUE = /^(?![./~]|[a-z]:\\)[^]{12}/i;
 const URL_PASSWORD = /^[\w+.-]+:\/\/[^\s:/@]*:(\S+)@/;
@@ -106,7 +108,7 @@ export class Secrets {
     try {
       read();
     } catch {
-      // What the owner cannot read, its commands cannot print.
+      // A file that we cannot read cannot be printed by our commands either.
     }
   }
 

@@ -8,8 +8,9 @@ import { readLines } from "./reading.ts";
 import { JournalRecord } from "./records.ts";
 
 /**
- * Removes the blobs that nothing needs: what a crash left, and stored values that were replaced before a turn ended, so
- * that no fork can begin with them. For the thread's writer, once it has stopped writing.
+ * Garbage-collects a thread's blobs: those that a crash orphaned, and stored values that were replaced within one turn.
+ * A value that was current at the end of a turn stays, since a fork can start there. Call it with the lock held, once
+ * writing has stopped.
  */
 export async function collectBlobs(folder: string): Promise<void> {
   const blobs = new Blobs(folder).folder;

@@ -26,7 +26,10 @@ export type EditedFile = z.infer<typeof EditedFile>;
 const StepRef = z.object({ id: ItemId, path: z.string() });
 export type StepRef = z.infer<typeof StepRef>;
 
-/** Saved before the first file is written. An undo or a redo `settles` earlier steps, and is no step itself. */
+/**
+ * Saved before the first file is written. An undo or redo adds no steps: `settles` names the earlier ones that it
+ * reverses.
+ */
 const EditBegun = z.object({
   type: z.literal("editBegun"),
   id: ItemId,
@@ -41,7 +44,7 @@ export const CHANGE_RECORDS = [
   EditBegun,
   z.object({ type: z.literal("editEnded"), id: ItemId, unwritten: z.array(z.string()) }),
   z.object({ type: z.literal("editsKept"), steps: z.array(StepRef) }),
-  /** The editor saved an edit's text as the bytes of this SHA-256, which formatting on save may have changed. */
+  /** The editor saved an edited file, perhaps formatting it. `savedAs` is the SHA-256 of what it wrote. */
   z.object({ type: z.literal("editSaved"), step: StepRef, savedAs: hash }),
 ] as const;
 export type ChangeRecord = z.infer<(typeof CHANGE_RECORDS)[number]>;

@@ -10,7 +10,7 @@ import { JOURNAL_VERSION } from "./records.ts";
 import type { Listing } from "./state/listing.ts";
 import type { SavedPages } from "./state/pages.ts";
 
-/** What the journal up to `end` adds up to, as far as showing the thread goes. */
+/** A saved `ThreadView` for the journal up to byte `end`, so that opening a thread replays only the rest. */
 export interface Checkpoint {
   end: number;
   /** The highest version that the journal names. */
@@ -32,8 +32,8 @@ export interface RecoveryState {
 
 const fileIn = (folder: string): string => path.join(folder, "checkpoint");
 
-/** Ties a checkpoint to this release, to the journal that it came from and to its own text, so it needs no parsing. */
-function sealOf(folder: string, end: number, body: string): string {
+/** A checksum of the release, the journal and the checkpoint's text. If it matches, the text needs no validation. */
+function checksumOf(folder: string, end: number, body: string): string {
   return hash("sha256", `${VERSION} ${JOURNAL_VERSION} ${witnessOf(folder, end)} ${body}`);
 }
 
@@ -41,18 +41,22 @@ function sealOf(folder: string, end: number, body: string): string {
 export async function writeCheckpoint(folder: string, checkpoint: Checkpoint): Promise<number> {
   const body = JSON.stringify({ ...checkpoint, mtimeMs: statSync(journalIn(folder)).mtimeMs });
   // The draft has a fixed name, so that one left by a crash is overwritten.
-  await writeAtomically(fileIn(folder), `${sealOf(folder, checkpoint.end, body)}\n${body}`, `${fileIn(folder)}.new`);
+  await writeAtomically(
+    fileIn(folder),
+    `${checksumOf(folder, checkpoint.end, body)}\n${body}`,
+    `${fileIn(folder)}.new`,
+  );
   return body.length;
 }
 
 /** Undefined if there is none that fits the journal. */
 export function readCheckpoint(folder: string): Checkpoint | undefined {
   try {
-    const [seal, body = ""] = readFileSync(fileIn(folder), "utf8").split("\n");
+    const [checksum, body = ""] = readFileSync(fileIn(folder), "utf8").split("\n");
     const checkpoint = JSON.parse(body) as Checkpoint & { mtimeMs: number };
     const { size, mtimeMs } = statSync(journalIn(folder));
     const wasEdited = size === checkpoint.end && mtimeMs !== checkpoint.mtimeMs;
-    return !wasEdited && seal === sealOf(folder, checkpoint.end, body) ? checkpoint : undefined;
+    return !wasEdited && checksum === checksumOf(folder, checkpoint.end, body) ? checkpoint : undefined;
   } catch {
     return undefined;
   }

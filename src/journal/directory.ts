@@ -8,8 +8,9 @@ import { journalIn } from "./reading.ts";
 
 /**
  * What one process tells the others about a thread, as an empty file.
- * `behind`: the index may lack its latest records. `ask`: hand it over if it is idle. `take`: hand it over.
- * `delete`: it is listed nowhere, and goes as soon as no process holds it.
+ * - `behind`: the index may lack the thread's latest records.
+ * - `ask`: hand the thread over if it is idle. `take`: hand it over whatever runs.
+ * - `delete`: the thread is in no list, and is deleted as soon as no process has it locked.
  */
 export type Signal = "behind" | "ask" | "take" | "delete";
 
@@ -37,7 +38,9 @@ export class ThreadDirectory {
     return namesIn(this.threads).filter(isThreadId);
   }
 
-  /** The journal goes first, and with it the thread. Windows keeps the lock's file until `unlock`. */
+  /**
+   * The thread is gone once its journal is, so that goes first. Windows cannot delete the lock's file before `unlock`.
+   */
   async remove(id: ThreadId, unlock?: () => void): Promise<void> {
     rmSync(journalIn(this.folderOf(id)), { force: true });
     unlock?.();

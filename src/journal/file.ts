@@ -8,7 +8,7 @@ import { tryLock } from "./lock.ts";
 import { journalIn, journalSize } from "./reading.ts";
 import type { JournalHeader } from "./records.ts";
 
-/** Appends to a thread's journal, which only its user can read and only one process writes. */
+/** The open journal file of a locked thread. It only appends. */
 export class JournalFile {
   readonly #folder: string;
   readonly #blobs: Blobs;
@@ -17,12 +17,12 @@ export class JournalFile {
   #unlock: (() => void) | undefined;
   #descriptor: number | undefined;
   #records: JournalLine[] = [];
-  /** What a failed write left over goes first next time, so a full disk tears no line. */
+  /** Encoded and not yet written. After a short write the rest stays first in line, so a full disk tears no record. */
   #unwritten: Buffer[] = [];
   #end = 0;
   /** How long the file is, if nothing else has touched it. */
   #size = 0;
-  /** The files and folders that have changed since they were last flushed to the device. */
+  /** The files and folders that need an fsync. */
   readonly #unsynced = new Set<string>();
 
   private constructor(folder: string, create?: () => void) {
@@ -57,7 +57,7 @@ export class JournalFile {
     return this.#end;
   }
 
-  /** Another program has removed, replaced or cut the file, so it no longer holds what this process takes it to. */
+  /** Another program has removed, replaced or truncated the file. */
   get isDisplaced(): boolean {
     return this.#size > 0 && journalSize(this.#folder) !== this.#size;
   }
@@ -72,7 +72,7 @@ export class JournalFile {
     this.#end++;
   }
 
-  /** Hands everything appended to the system, after which it survives this process. False if there was nothing. */
+  /** Writes all that was appended, after which it survives a kill. False if there was nothing. */
   write(): boolean {
     if (this.#records.length === 0 && this.#unwritten.length === 0) return false;
     try {
@@ -88,7 +88,7 @@ export class JournalFile {
         if (written === bytes.length) this.#unwritten.shift();
         else this.#unwritten[0] = bytes.subarray(written);
       }
-      // A copy of the same length shows only now, by not having grown.
+      // If the file was swapped for a copy of the same length, we can tell only now: the copy has not grown.
       this.#refuseIfDisplaced();
       this.#unsynced.add(journalIn(this.#folder));
       return true;
@@ -97,7 +97,7 @@ export class JournalFile {
     }
   }
 
-  /** Flushes what has been written, and the blobs that it names, to the device, after which it survives a power cut. */
+  /** Fsyncs what has been written, and the blobs that it names, after which they survive a power cut. */
   async sync(): Promise<void> {
     const paths = [...this.#unsynced];
     const failures: unknown[] = [];

@@ -12,7 +12,9 @@ import { CHANGE_TYPES, type JournalRecord } from "./records.ts";
 /** Edits stay the source's to undo, and what was allowed there is asked again. */
 const NOT_INHERITED = new Set([...CHANGE_TYPES, "grant", "named", "archived", "damageTold"]);
 
-/** Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running. */
+/**
+ * Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running.
+ */
 export async function endOfTurn(folder: string, turnId: TurnId): Promise<number | undefined> {
   const wanted = (line: string): boolean => line.includes(JSON.stringify(turnId)) && line.includes('"turn/');
   const seen = new Map<string, number>();
@@ -55,7 +57,7 @@ export async function copyThread(
   if (hashes.size > 0) await mkdir(into, { recursive: true, mode: 0o700 });
   for (const hash of hashes) {
     await copyFile(path.join(from, hash), path.join(into, hash), constants.COPYFILE_FICLONE).catch((error: unknown) => {
-      // A value that was swept is no longer in the store, and one that was lost is reported when it is needed.
+      // A blob that was garbage-collected is not needed, and one that was lost is reported when it is read.
       if (codeOf(error) !== "ENOENT") throw error;
     });
   }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Blobs } from "./blobs.ts";
 import { Hash, type JournalHeader, JournalRecord, type VersionLine } from "./records.ts";
 
-/** A longer string is kept apart, so that the journal reads fast and an image that three records hold is saved once. */
+/** A longer string is stored as a blob, so that the journal reads fast and an image in three records is saved once. */
 const MAX_INLINE_LENGTH = 16_384;
 
 const Apart = z.array(z.object({ at: z.array(z.string()), hash: Hash }));
@@ -43,7 +43,7 @@ export function encodeLine(record: JournalLine, blobs: Blobs): string {
     const short = shorten(record, []) as object;
     return apart.length > 0 ? JSON.stringify({ ...short, apart }) : line;
   } catch {
-    // The journal reports a failing disk, and holds on to a line until it can be written.
+    // The blob could not be written, so the text stays inline. The journal reports the failing disk and retries.
     return line;
   }
 }
@@ -69,7 +69,9 @@ function parseRecord(value: unknown): Decoded {
     : undefined;
 }
 
-/** Whether the schema's complaint is only that a tag, such as `type` or `method`, names a kind that it does not have. */
+/**
+ * Whether the schema's complaint is only that a tag, such as `type` or `method`, names a kind that it does not have.
+ */
 function isUnknownKind(issue: z.core.$ZodIssue, parent: unknown): boolean {
   if (issue.code !== "invalid_union") return false;
   const value = issue.path.reduce((each, key) => (each as Record<PropertyKey, unknown>)[key], parent);

@@ -18,7 +18,7 @@ export function tryLock(folder: string): (() => void) | undefined {
     database.close();
     if (sqliteCodeOf(error) === SQLITE.busy) return undefined;
     if (sqliteCodeOf(error) !== SQLITE.notADatabase) throw error;
-    // Only another program puts anything in the file.
+    // The lock's file is always empty, unless another program has written in it.
     truncateSync(file);
     return tryLock(folder);
   }

@@ -11,7 +11,7 @@ const NEWLINE = 0x0a;
 /** Reading gives way to other work this often, so that a long thread never stalls the editor. */
 const BYTES_PER_TASK = 256 * 1024;
 const MAX_HEADER_BYTES = 64 * 1024;
-const WITNESS_BYTES = 4096;
+const TAIL_BYTES = 4096;
 
 export const journalIn = (folder: string): string => path.join(folder, "journal.jsonl");
 
@@ -20,7 +20,7 @@ export function journalSize(folder: string): number {
   return statSync(journalIn(folder), { throwIfNoEntry: false })?.size ?? 0;
 }
 
-/** Its code is `journal_failed`. It has a class so that deleting can tell it from damage. */
+/** The journal is from a newer release. Deleting refuses such a thread, but not a damaged one, so it needs a class. */
 export class NewerVersion extends CodeModeError {}
 
 export function readBytes(folder: string, start: number, length: number): Buffer {
@@ -33,9 +33,9 @@ export function readBytes(folder: string, start: number, length: number): Buffer
   }
 }
 
-/** A digest of what leads up to `end`. Appending keeps it, and cutting the journal or moving its lines does not. */
+/** A hash of the bytes just before `end`. It shows whether the journal has only been appended to since. */
 export function witnessOf(folder: string, end: number): string {
-  const from = Math.max(0, end - WITNESS_BYTES);
+  const from = Math.max(0, end - TAIL_BYTES);
   return hash("sha256", readBytes(folder, from, end - from));
 }
 
@@ -65,7 +65,7 @@ export interface Range {
   to?: number | undefined;
 }
 
-/** Gives the whole lines, a batch in each task. A last line with no end is torn or still being written, and is left. */
+/** Yields complete lines in batches. A last line with no newline is torn or still being written, and is left out. */
 export async function* readLines(folder: string, { from, to = Infinity }: Range): AsyncIterable<Line[]> {
   for (let [position, length] = [from, BYTES_PER_TASK]; position < to; await setImmediate()) {
     const bytes = readBytes(folder, position, Math.min(length, to - position));

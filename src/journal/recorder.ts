@@ -13,8 +13,8 @@ const RETRY_MS = 1000;
 type Notice = Extract<Item, { type: "notice" }>;
 
 /**
- * The one way that a thread changes. A record takes effect at once, and goes to the journal and then to the
- * clients together with the others of its turn of the event loop.
+ * The one way that a thread changes. A record is applied to the view at once. The records of one turn of the event
+ * loop are then written to the journal together, and only after that sent to clients.
  */
 export class Recorder implements EventSink {
   readonly #writer: JournalWriter;
@@ -103,7 +103,7 @@ export class Recorder implements EventSink {
     this.#isClosed = true;
   }
 
-  /** A request's answer is sent in a later microtask, so what the request did is saved by then. */
+  /** Saves in a microtask. A request's answer is sent in a later one, so no client is told of unsaved work. */
   #saveSoon(): void {
     if (this.#saveIsQueued) return;
     this.#saveIsQueued = true;
@@ -124,7 +124,10 @@ export class Recorder implements EventSink {
     }
   }
 
-  /** Deltas are not journalled, since an item's last event repeats them. Nor is the host's status, which soon goes stale. */
+  /**
+   * Deltas are not journalled, since an item's last event repeats them. Nor is the host's status, which soon goes
+   * stale.
+   */
   #isDurable({ method, params }: ThreadEvent): boolean {
     if (method === "cell/draft") return false;
     if (method !== "session/changed") return !("itemId" in params);

@@ -16,7 +16,7 @@ export type JournalHeader = z.infer<typeof JournalHeader>;
 export const VersionLine = z.object({ version: z.number() });
 export type VersionLine = z.infer<typeof VersionLine>;
 
-/** A blob's name. It is always in a field called `hash`, by which the blobs that a line needs are found. */
+/** A blob's name. The field must be called `hash`: that is how garbage collection and forks find a line's blobs. */
 export const Hash = z.string().regex(/^[0-9a-f]{64}$/);
 
 /** A longer stored value is a blob, so that the journal opens fast and the owner holds none of them in memory. */
@@ -28,9 +28,9 @@ export type SavedValue = z.infer<typeof SavedValue>;
 const SavedOutput = Cut.extend({ hash: Hash });
 export type SavedOutput = z.infer<typeof SavedOutput>;
 
-/** Every later line. */
+/** A line of the journal after its header. */
 export const JournalRecord = z.discriminatedUnion("type", [
-  /** The start and the end of a turn have their time. */
+  /** `atMs` is set for the start and the end of a turn. */
   z.object({ type: z.literal("event"), event: ThreadEvent, atMs: z.number().optional() }),
   z.object({ type: z.literal("named"), name: z.string() }),
   z.object({ type: z.literal("archived"), archived: z.boolean() }),

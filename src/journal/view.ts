@@ -79,7 +79,9 @@ export class ThreadView {
     return (this.#loading ??= this.#loadContents().finally(() => (this.#loading = undefined)));
   }
 
-  /** `position` is where the record begins in the journal. Returns the event that clients get for it, if they get one. */
+  /**
+   * `position` is where the record begins in the journal. Returns the event that clients get for it, if they get one.
+   */
   apply(record: JournalRecord, position: () => number): NumberedEvent | undefined {
     if (this.#contents instanceof ThreadContents) this.#contents.apply(record);
     else this.#contents.since.push(record);

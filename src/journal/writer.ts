@@ -10,13 +10,15 @@ import { JOURNAL_VERSION, type JournalRecord, MAX_INLINE_VALUE_LENGTH } from "./
 import { searchableText } from "./state/listing.ts";
 import type { ThreadView } from "./view.ts";
 
-/** What is written within this time goes to the device together. */
+/** Writes within this time share one fsync. */
 const SYNC_DELAY_MS = 100;
-/** The text of a reply that is streaming is written this often, for a follower and in case of a kill. */
+/** A streaming reply's text is journalled this often, so that followers see it and a kill loses little. */
 const TEXT_DELAY_MS = 1000;
 /** About as much of the journal as is replayed after a crash. */
 const BYTES_PER_CHECKPOINT = 64 * 1024;
-/** A state that one cell's calls have made larger than this takes too long to serialise in the middle of work. */
+/**
+ * One cell's calls can make the state huge. Past this size it is checkpointed only at closing, since that takes long.
+ */
 const MAX_CHECKPOINT_ENTRIES = 2000;
 
 type TextDelta = Extract<ThreadEvent, { method: "item/agentMessage/delta" }>;
@@ -77,7 +79,9 @@ export class JournalWriter {
     if (wrote) this.#timer ??= setTimeout(() => this.#checkpointAndSync(), SYNC_DELAY_MS).unref();
   }
 
-  /** Leaves the folder in order, and frees the thread for another process, which need not wait for the device. */
+  /**
+   * Writes a last checkpoint, collects blobs and unlocks. The fsync comes last, so that the next writer need not wait.
+   */
   async close(): Promise<void> {
     const { view } = this;
     this.#isClosing = true;
@@ -142,7 +146,8 @@ export class JournalWriter {
     // A short journal is replayed as fast as a checkpoint is read.
     if (!isDue && !(isLast && end > Math.max(view.checkpointedTo, BYTES_PER_CHECKPOINT))) return;
     if (this.#file.isDisplaced) return;
-    // The state has all of the text, so a replay must find none of it after the checkpoint.
+    // The checkpoint includes the streamed text, so that text goes before it in the journal. Otherwise a replay adds it
+    // twice.
     this.#appendText();
     this.save();
     const checkpoint = view.checkpoint(this.#file.end);

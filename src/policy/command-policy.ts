@@ -10,10 +10,10 @@ export interface CommandFacts {
   hasSandbox: boolean;
 }
 
-/** With no "always": the prefix could be `rm` itself. */
+/** "Always Allow" is not offered, since its rule could be for `rm` itself. */
 const DESTRUCTIVE = ask("It deletes files or discards changes, which cannot be undone.");
 
-/** What restrictive rules, or a file of them that cannot be read, say. They come before every mode and every grant. */
+/** The verdict of `forbidden` and `prompt` rules, or of a broken rules file. It overrides every sandbox mode. */
 function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBook): Verdict | undefined {
   if (decision === "forbidden") return refuse(why);
   if (problem) {

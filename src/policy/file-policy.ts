@@ -27,7 +27,7 @@ export class FilePolicy {
   readonly #boundaries: Boundaries;
   readonly #otherRoots: () => readonly string[];
   #hidden = { guards: [] as Guard[], inWorkspace: [] as string[], foundAt: -Infinity };
-  /** By root. Good until the event loop turns, which covers all the paths of one edit. */
+  /** The protected paths of each root. Cached until the event loop turns, which covers all the paths of one edit. */
   readonly #protected = new Map<string, Guard[]>();
 
   constructor(boundaries: Boundaries, otherRoots: () => readonly string[] = () => []) {

@@ -15,12 +15,15 @@ export type ThreadGrant = z.infer<typeof ThreadGrant>;
 const WorkspaceGrant = z.object({ workspace: z.string(), access: Access });
 export type WorkspaceGrant = z.infer<typeof WorkspaceGrant>;
 
-/** Equal for two openings that are the same one. A host counts whatever its protocol. */
+/** Identifies a host, port or folder. A host has the same key over every protocol. */
 export function accessKey(access: Access): string {
   return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
 }
 
-/** The grants that would cover an action: for an edit, one a path; for a tool, one whatever its argument. A justification is no part of what is allowed. */
+/**
+ * The grants that would cover an action. An edit needs one for each path. A tool needs one whatever its argument, and
+ * a command one whatever its justification.
+ */
 export function grantsFor(action: Action): ThreadGrant[] {
   if (action.kind === "access") return [{ access: action.access }];
   if (action.kind === "write") return action.paths.map((file) => grantOf({ kind: "write", path: file }));
@@ -33,7 +36,7 @@ function grantOf(identity: object): ThreadGrant {
 
 export const keyOf = (grant: ThreadGrant): string => ("key" in grant ? grant.key : accessKey(grant.access));
 
-/** The openings that the person always allows, each in one workspace: a line each in `CODE_MODE_HOME`. */
+/** The ports and folders that the person always allows in a workspace, as lines of a file in `CODE_MODE_HOME`. */
 export class WorkspaceGrants {
   readonly #file: string;
 
@@ -67,7 +70,7 @@ export class WorkspaceGrants {
   }
 }
 
-/** Everything that a thread need not ask again. */
+/** What the person has already allowed, for this thread or for its workspace. */
 export class Grants {
   readonly #workspace: string;
   readonly #saved: WorkspaceGrants;

@@ -5,7 +5,7 @@ export const PLANNING: Verdict = refuse(
   "The thread is in plan mode, which changes nothing. Describe the change; the user can then turn plan mode off.",
 );
 
-/** Whether plan mode lets an action go on to its usual ruling. No rule, grant or answer can add to this. */
+/** Whether plan mode lets an action go on to its usual ruling. No rule, grant or answer overrides a no. */
 export function onlyReads({ action, readOnly = false }: Ruling, { permission, fetching = false }: Proposal): boolean {
   switch (action.kind) {
     case "read":

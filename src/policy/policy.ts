@@ -27,7 +27,7 @@ export interface Proposal {
   shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`. */
   permission?: ToolPermission | undefined;
-  /** The opening is for the owner's own GET request, not for a command. */
+  /** The host is for a GET request of `fetch_url`, not for a command. */
   fetching?: boolean;
 }
 
@@ -63,7 +63,7 @@ export class Policy {
     this.#hasSandbox = hasSandbox;
   }
 
-  /** An `inspection` is Guardian's, and gets nothing of what the person or a rule allows the model. */
+  /** An `inspection` is a call of Guardian's. It gets no grants, and never leaves the sandbox. */
   async rule(proposal: Proposal, settings: ThreadSettings, inspection: boolean): Promise<Ruling> {
     const ruling = await this.#firstRuling(proposal, settings);
     const { action, verdict } = ruling;
@@ -82,7 +82,7 @@ export class Policy {
     return this.#grants.openings();
   }
 
-  /** A path that was allowed for the thread gives no reason to ask about an edit of others. */
+  /** Each path is judged by itself, with its own grant, and the edit gets the strictest verdict. */
   #decideEdit(paths: readonly string[], settings: ThreadSettings): Verdict {
     const verdicts = paths.map((path) => {
       const verdict = this.#workspace.files.decide("write", path, settings);

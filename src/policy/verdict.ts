@@ -1,6 +1,6 @@
 import type { Access } from "../protocol/app/access.ts";
 
-/** What "always" would write down: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
+/** What "Always Allow" would save: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
 export type AlwaysRule =
   | { prefix: string[]; unconfined: boolean }
   | { access: Access }
@@ -13,7 +13,7 @@ export interface Verdict {
   always?: AlwaysRule | undefined;
   /** Neither an earlier answer nor Guardian can stand in for the person. */
   personOnly?: boolean;
-  /** What one answer may cover for the rest of the cell: its ordinary edits, or its calls to one tool. */
+  /** Set where "Allow for This Cell" is on offer, to what it would cover: the cell's ordinary edits, or one tool. */
   routine?: string | undefined;
 }
 

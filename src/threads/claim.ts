@@ -13,7 +13,10 @@ import type { ThreadId } from "../protocol/ids.ts";
 const HANDOVER_MS = 10_000;
 const RETRY_MS = 20;
 
-/** How hard a process tries for a thread that another one writes: not at all, if that one is idle, or whatever runs. */
+/**
+ * How hard to try for the lock of a thread that another process writes. `ifFree`: not at all. `ask`: get it if that
+ * process is idle. `take`: get it whatever runs there.
+ */
 export type Claim = "ifFree" | "ask" | "take";
 
 export function busyElsewhere(): CodeModeError {
@@ -69,7 +72,7 @@ export async function claimLock(
   );
 }
 
-/** For the holder of the lock: reads what the last writer added, and goes on from there. */
+/** Reads what the last writer added, and opens the journal for appending. The caller has just taken the lock. */
 export async function continueJournal(view: ThreadView, unlock: () => void): Promise<JournalFile> {
   const { folder } = view;
   readHeader(folder);

@@ -14,7 +14,7 @@ const STATUS = {
 };
 const STEERING = { queued: " (queued)", applied: " (during the turn)", returned: " (not given to the model)" };
 
-/** A whole thread as a Markdown document. Nothing in the thread can break out of its place in it. */
+/** A whole thread as a Markdown document. No text in the thread can escape its quote or code fence. */
 export async function exportMarkdown(view: ThreadView): Promise<string> {
   const { listing, state } = view;
   let later: Page = {
@@ -98,7 +98,9 @@ function code(text: string): string {
   return `${ticks} ${oneLine(text)} ${ticks}`;
 }
 
-/** The model writes Markdown. A quote keeps it so, and ends any fence that it left open. HTML and images stay text. */
+/**
+ * The model's Markdown goes in a block quote, which closes any fence it left open. With HTML or images it is fenced.
+ */
 function quoted(text: string): string {
   const quote = `> ${text.replaceAll(/\r\n?|\n/g, "\n> ")}`;
   let isActive = false;

@@ -9,7 +9,7 @@ import type { ThreadId } from "../protocol/ids.ts";
 /** A journal's change reaches the index well within this time. */
 const INDEX_LAG_MS = 5000;
 
-const lookOf = ({ preview, name, archived, updatedAt }: ThreadSummary): string =>
+const rowKeyOf = ({ preview, name, archived, updatedAt }: ThreadSummary): string =>
   JSON.stringify([preview, name, archived, updatedAt]);
 
 /** Finds what other processes have done to the thread list since this one's clients saw it. */
@@ -32,11 +32,11 @@ export class ListWatcher {
   }
 
   listed(thread: ThreadSummary): void {
-    this.#shown.set(thread.id, lookOf(thread));
+    this.#shown.set(thread.id, rowKeyOf(thread));
   }
 
-  /** A thread that this process has loaded makes its own news. */
-  async gather(isLoaded: (id: ThreadId) => boolean): Promise<ListEvent[]> {
+  /** The list events since the last call. A loaded thread is left out, since it announces its own changes. */
+  async poll(isLoaded: (id: ThreadId) => boolean): Promise<ListEvent[]> {
     const { stamp } = this.#index;
     if (stamp === this.#stamp || stamp === undefined) return [];
     const since = this.#checkedAtMs - INDEX_LAG_MS;
@@ -46,7 +46,7 @@ export class ListWatcher {
       const gone = tables.missing([...this.#shown.keys()]).filter((id) => !this.#directory.has(id) && !isLoaded(id));
       return [
         ...changed
-          .filter((thread) => !isLoaded(thread.id) && this.#shown.get(thread.id) !== lookOf(thread))
+          .filter((thread) => !isLoaded(thread.id) && this.#shown.get(thread.id) !== rowKeyOf(thread))
           .map((thread): ListEvent => {
             const isNew = !this.#shown.has(thread.id) && !thread.archived;
             return { method: isNew ? "thread/started" : "thread/updated", params: { thread } };

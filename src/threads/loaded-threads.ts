@@ -25,7 +25,9 @@ export class LoadedThreads {
   readonly #loaded = new Map<ThreadId, LoadedThread>();
   /** Loading, replacing and unloading one thread never overlap. */
   readonly #locks = new KeyedMutex<ThreadId>();
-  /** A thread's events are numbered from above this, so a client that knew an earlier load of it sees a gap. */
+  /**
+   * A newly loaded thread numbers its events from above this, so a client of an earlier load sees a gap and refetches.
+   */
   #highestSeq = 0;
   #closed = false;
 
@@ -52,11 +54,11 @@ export class LoadedThreads {
     throw shuttingDown();
   }
 
-  /** Loads the thread, unless it is here in a way that meets the claim. `check` can refuse it before any claim is made. */
-  hold(id: ThreadId, claim: Claim, check?: (view: ThreadView) => void): Promise<LoadedThread> {
+  /** Gives the thread, locking it as hard as `claim` says. `check` can throw before any lock is asked for. */
+  get(id: ThreadId, claim: Claim, check?: (view: ThreadView) => void): Promise<LoadedThread> {
     return this.#locks.run([id], async () => {
       const stale = this.#loaded.get(id);
-      if (stale?.isDisplaced) await this.#lose(stale);
+      if (stale?.isDisplaced) await this.#discard(stale);
       const held = this.#loaded.get(id);
       if (held && !held.isWriter) await held.follow().catch(() => {});
       const suffices = held && (held.isWriter || (claim === "ifFree" && !isFree(this.#directory, id)));
@@ -68,7 +70,7 @@ export class LoadedThreads {
     });
   }
 
-  /** From the disk, once any loading or unloading of it is over. */
+  /** Reads the thread from disk without loading it, once any loading or unloading of it is over. */
   read(id: ThreadId): Promise<ThreadView> {
     return this.#locks.run([id], () => this.#loader.read(id));
   }
@@ -108,7 +110,7 @@ export class LoadedThreads {
     for (const thread of this.#loaded.values()) {
       if (!this.#locks.isFree(thread.id) || (thread.isWriter && !asked.includes(thread.id))) continue;
       const job = (): Promise<void> => (thread.isWriter ? this.#handOver(thread) : this.#follow(thread));
-      void this.#locks.run([thread.id], () => job().catch(() => this.#lose(thread)));
+      void this.#locks.run([thread.id], () => job().catch(() => this.#discard(thread)));
     }
   }
 
@@ -145,14 +147,14 @@ export class LoadedThreads {
   }
 
   async #follow(thread: Follower): Promise<void> {
-    if (thread.isDisplaced) return this.#lose(thread);
+    if (thread.isDisplaced) return this.#discard(thread);
     await thread.follow();
     if (thread.view.listing.archived) await this.#release(thread, CLOSED);
     else if (isFree(this.#directory, thread.id)) await this.#load(await this.#loader.read(thread.id), "ifFree", thread);
   }
 
-  /** It can no longer be read on. Unless it was deleted, its clients open it again, and learn why if that fails. */
-  async #lose(thread: LoadedThread): Promise<void> {
+  /** Unloads a thread whose journal was deleted or replaced. Its clients open it again, and learn why if that fails. */
+  async #discard(thread: LoadedThread): Promise<void> {
     if (this.#loaded.get(thread.id) === thread) await this.#release(thread, CLOSED);
     const method = this.#directory.has(thread.id) ? "thread/writer/changed" : "thread/deleted";
     this.#listener.announce({ method, params: { threadId: thread.id } });

@@ -21,7 +21,7 @@ import { CRASH, FORK } from "./recovery.ts";
 const MAX_NAME_LENGTH = 200;
 const FORK_SUFFIX = " (fork)";
 
-/** Takes threads from the disk, puts new ones there and removes them. It keeps none in memory. */
+/** Creates, forks, loads and deletes threads on disk. It keeps none in memory. */
 export class Loader {
   readonly #directory: ThreadDirectory;
   readonly #index: ThreadIndex;

@@ -3,7 +3,7 @@ import type { Recorder } from "../journal/recorder.ts";
 import { type CallItem, type CellItem, changesSomething, isCall, type Item } from "../protocol/app/items.ts";
 import type { ItemId } from "../protocol/ids.ts";
 
-/** Why a thread has work that is open and that nothing runs. */
+/** Why a thread's journal has open work that no process is running, in the words that the person and model are told. */
 export interface Cause {
   /** A sentence with no full stop. */
   what: string;
@@ -27,7 +27,7 @@ export const FORK: Cause = {
   offersToContinue: false,
 };
 
-/** Closes, truthfully, whatever is open. Nothing is run again. */
+/** Records an end for each open question, call, cell, process and turn. Nothing is run again. */
 export function closeOpenWork(recorder: Recorder, cause: Cause): void {
   const { state } = recorder;
   // There is more than one only where the end of a turn was damaged.
@@ -79,7 +79,7 @@ function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }:
 }
 
 function closeCall(call: CallItem, wasAsking: boolean, what: string): CallItem {
-  // A command that asks for a host is already running.
+  // A call that was waiting for approval never ran, unless it is a running command that was asking for a host.
   return wasAsking && !(call.type === "commandExecution" && call.allowedBecause)
     ? { ...call, status: "declined", error: { code: "cancelled", message: `Not run. ${what} before it was approved.` } }
     : {

@@ -33,9 +33,9 @@ export class ThreadRegistry {
   readonly #index: ThreadIndex;
   readonly #loader: Loader;
   readonly #loaded: LoadedThreads;
-  /** Made by the first list: until then, nobody wants news of other processes' threads. */
+  /** Created by the first `list`, since until then no client shows other processes' threads. */
   #listWatcher: ListWatcher | undefined;
-  #begun: Promise<void> | undefined;
+  #startedUp: Promise<void> | undefined;
   #watch: NodeJS.Timeout | undefined;
 
   constructor(app: AppScope, clients: ThreadListener) {
@@ -61,7 +61,7 @@ export class ThreadRegistry {
   async start(folder: string, isEphemeral = false): Promise<LockedThread> {
     if (this.loaded.size >= MAX_LOADED_THREADS)
       throw new CodeModeError("overloaded", "10,000 threads are open already. Unsubscribe from some of them.");
-    const [cwd] = await Promise.all([realFolder(folder), this.#begin()]);
+    const [cwd] = await Promise.all([realFolder(folder), this.#startUp()]);
     return this.#loaded.admit(await this.#loader.start(cwd, isEphemeral));
   }
 
@@ -70,36 +70,38 @@ export class ThreadRegistry {
     const isEphemeral = wantsEphemeral || (this.loaded.get(id)?.isEphemeral ?? false);
     if (source.isEmpty) throw new CodeModeError("invalid_input", "The thread is empty, so there is nothing to fork.");
     const thread = await this.#loaded.admit(await this.#loader.fork(source, lastTurnId, isEphemeral));
-    // Later, so that the caller has its answer before the news.
+    // Announced later, so that the caller has its answer first.
     if (!isEphemeral)
       setImmediate(() => this.#listener.announce({ method: "thread/started", params: { thread: thread.summary } }));
     return thread;
   }
 
-  /** To show. This process writes it unless another one does. */
+  /** Opens a thread to show it. This process locks it, or follows the process that has. */
   open(id: ThreadId, claim: Claim = "ifFree"): Promise<LoadedThread> {
-    return this.#hold(id, claim, refuseIfArchived);
+    return this.#get(id, claim, refuseIfArchived);
   }
 
-  /** To read from, whoever writes it. */
+  /** The thread's history, store and edits, for reading, whichever process writes it. */
   async contentsOf(id: ThreadId): Promise<ThreadContents> {
-    const thread = await this.#hold(id, "ifFree");
+    const thread = await this.#get(id, "ifFree");
     // Loading settles an edit that a crash cut short, which a review should show.
     await this.#load(thread);
     return thread.view.contents();
   }
 
-  /** To work in. It is taken from another process that is idle. Rejects with `thread_locked` while that one works. */
+  /**
+   * The thread, to work in. It is taken from another process that is idle, and `thread_locked` while that one works.
+   */
   async writable(id: ThreadId): Promise<WritableThread> {
     return (await this.#load(await this.open(id, "ask"))) ?? this.writable(id);
   }
 
-  /** As it is now. It is loaded only if it may have been left open by a crash, which its writer has to put right. */
+  /** The thread as it is now. It is not loaded, unless a crash may have left work open that has to be recovered. */
   async viewOf(id: ThreadId): Promise<ThreadView> {
-    await this.#begin();
+    await this.#startUp();
     const saved = this.loaded.has(id) ? undefined : await this.#loaded.read(id);
     if (saved && !saved.hasOpenWork) return saved;
-    const thread = await this.#hold(id, "ifFree");
+    const thread = await this.#get(id, "ifFree");
     thread.flush();
     return thread.view;
   }
@@ -114,7 +116,7 @@ export class ThreadRegistry {
   }
 
   async list(params: AppParams<"thread/list">): Promise<AppResult<"thread/list">> {
-    const [cwd] = await Promise.all([params.cwd ? resolved(params.cwd) : undefined, this.#begin()]);
+    const [cwd] = await Promise.all([params.cwd ? resolved(params.cwd) : undefined, this.#startUp()]);
     const watcher = (this.#listWatcher ??= new ListWatcher(this.#index, this.#directory));
     const { listings, nextCursor } = await this.#index.list({
       cwd,
@@ -143,18 +145,18 @@ export class ThreadRegistry {
   }
 
   async delete(id: ThreadId): Promise<void> {
-    await this.#begin();
+    await this.#startUp();
     await this.#loaded.delete(id);
     this.#listener.announce({ method: "thread/deleted", params: { threadId: id } });
   }
 
-  /** The edits in a folder that were cut short. A thread that another process holds is that one's to offer. */
+  /** The edits in a folder that were cut short, except in threads that another process has locked. */
   async interruptedEdits(folder: string): Promise<AppResult<"changes/interrupted">["data"]> {
-    const [cwd] = await Promise.all([resolved(folder), this.#begin()]);
+    const [cwd] = await Promise.all([resolved(folder), this.#startUp()]);
     const found = this.#directory.ids().map(async (threadId) => {
       const own = this.#directory.folderOf(threadId);
       if (!mayHaveInterruptedEdit(own) || readHeader(own).header.cwd !== cwd) return [];
-      const thread = await this.#hold(threadId, "ifFree");
+      const thread = await this.#get(threadId, "ifFree");
       if (!(await this.#load(thread)) || thread.view.listing.archived) return [];
       return thread.view.state.changes.interrupted.map((edit) => ({ ...edit, threadId }));
     });
@@ -168,24 +170,24 @@ export class ThreadRegistry {
   async close(why?: string): Promise<void> {
     clearTimeout(this.#watch);
     await this.#loaded.close(why);
-    await this.#begun;
+    await this.#startedUp;
     await this.#index.close();
   }
 
-  /** The work of a start, done at first use, since making an owner touches no file. */
-  #begin(): Promise<void> {
+  /** Start-up work, done at first use so that creating an owner touches no file. */
+  #startUp(): Promise<void> {
     if (this.#loaded.isClosed) throw shuttingDown();
-    this.#watch ??= setTimeout(() => void this.#look(), WATCH_MS).unref();
-    return (this.#begun ??= this.#loader.deleteAbandoned().catch((error: unknown) => this.#warn(error)));
+    this.#watch ??= setTimeout(() => void this.#poll(), WATCH_MS).unref();
+    return (this.#startedUp ??= this.#loader.deleteAbandoned().catch((error: unknown) => this.#warn(error)));
   }
 
-  async #hold(id: ThreadId, claim: Claim, check?: (view: ThreadView) => void): Promise<LoadedThread> {
-    await this.#begin();
-    return this.#loaded.hold(id, claim, check);
+  async #get(id: ThreadId, claim: Claim, check?: (view: ThreadView) => void): Promise<LoadedThread> {
+    await this.#startUp();
+    return this.#loaded.get(id, claim, check);
   }
 
   async #lock(id: ThreadId): Promise<LockedThread> {
-    const thread = await this.#hold(id, "ask");
+    const thread = await this.#get(id, "ask");
     if (!thread.isWriter) throw busyElsewhere();
     return thread;
   }
@@ -197,11 +199,11 @@ export class ThreadRegistry {
     return this.loaded.get(thread.id) === thread ? writable : undefined;
   }
 
-  /** Sees to what other processes have asked for and written. */
-  async #look(): Promise<void> {
+  /** Polls the disk for what other processes have written or asked for. */
+  async #poll(): Promise<void> {
     try {
       this.#loaded.syncWithOtherProcesses();
-      for (const event of (await this.#listWatcher?.gather((id) => this.loaded.has(id))) ?? [])
+      for (const event of (await this.#listWatcher?.poll((id) => this.loaded.has(id))) ?? [])
         this.#listener.announce(event);
     } catch (error) {
       this.#warn(error);
@@ -210,7 +212,7 @@ export class ThreadRegistry {
   }
 
   #warn(error: unknown): void {
-    this.#app.log.warn(`Looking after threads failed: ${messageOf(error)}`);
+    this.#app.log.warn(`Checking the threads on disk failed: ${messageOf(error)}`);
   }
 }
 

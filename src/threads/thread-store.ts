@@ -63,7 +63,7 @@ export class ThreadStore implements SavedStore {
         batch.push({ key: value.key, json: await readValue(value, this.#blobs) });
         bytes += value.bytes;
       } catch (error) {
-        // A read that failed for now, as with too many open files, must not cost the value.
+        // A passing fault, such as too many open files, must not drop the value. Only a missing or damaged blob does.
         if (!(error instanceof CodeModeError)) throw unreadable(value.key, error);
         this.#remove([value.key]);
         this.#recorder.announce(
@@ -84,7 +84,7 @@ export class ThreadStore implements SavedStore {
   async #keep(key: string, json: string, cellId: CellId): Promise<SavedValue> {
     const described = { key, bytes: Buffer.byteLength(json), cellId };
     if (json.length <= MAX_INLINE_VALUE_LENGTH) return { ...described, json };
-    // The journal reports a failing disk, and holds on to a record until it can be written.
+    // If the blob cannot be written, the value stays inline. The journal reports the failing disk and retries.
     const hash = await this.#blobs.keep(Buffer.from(json)).catch(() => undefined);
     return hash ? { ...described, hash } : { ...described, json };
   }

@@ -38,7 +38,7 @@ export interface Prepared {
 const roomIn = (request: ModelRequest, window: number): number => window * FULL_SHARE - fixedTokens(request);
 
 /** Why no compaction could make the request fit, if none could. */
-export function obstacle({ model, request, window }: Prepared): CodeModeError | undefined {
+export function whyNothingFits({ model, request, window }: Prepared): CodeModeError | undefined {
   const fixed = fixedTokens(request);
   const open = openRequest(request.messages);
   const asked = open ? tokensOf([open]) : 0;
@@ -57,7 +57,7 @@ export function obstacle({ model, request, window }: Prepared): CodeModeError | 
 }
 
 /** There is more to summarise than the message that is being answered. */
-export function hasPast({ messages }: ModelRequest): boolean {
+export function hasHistory({ messages }: ModelRequest): boolean {
   const open = openRequest(messages);
   return messages.some((message) => message !== open && !(message.role === "user" && message.notice));
 }
@@ -70,13 +70,13 @@ export function narrowed(refused: Prepared, error: WindowExceeded): Prepared {
   const named = error.limit !== undefined && error.limit < tokens ? error.limit : undefined;
   const least = (fixedTokens(request) + MIN_ROOM_TOKENS) / FULL_SHARE + 1;
   const window = Math.min(refused.window, named ?? Math.ceil(Math.max(least, tokens * FULL_SHARE)));
-  const stuck = obstacle({ ...refused, window });
-  if (stuck && named) throw stuck;
-  if (stuck || !hasPast(request)) throw error;
+  const tooSmall = whyNothingFits({ ...refused, window });
+  if (tooSmall && named) throw tooSmall;
+  if (tooSmall || !hasHistory(request)) throw error;
   return { ...refused, window };
 }
 
-/** Puts a summary in the history's place. Until that one record is made, the history is untouched. */
+/** Replaces the history with a summary. That takes a single record, so a failure before it leaves the history whole. */
 export async function compact(
   { recorder, history, turnId, model, request, window }: Prepared,
   signal: AbortSignal,
@@ -103,9 +103,9 @@ export async function compact(
     const summary = await summarize(job, signal);
     signal.throwIfAborted();
 
-    const { words, tail } = retain(history.messages, room);
+    const { userMessages, tail } = retain(history.messages, room);
     const situation = describeSituation(recorder.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
-    const messages = [...words, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
+    const messages = [...userMessages, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
     recorder.record({ type: "compacted", messages });
     const tokensAfter = requestTokens({ ...request, messages });
     recordUsage(recorder, turnId, NO_USAGE, { usedTokens: tokensAfter, windowTokens: window });

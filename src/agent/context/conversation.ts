@@ -6,7 +6,7 @@ import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
 import type { TurnId } from "../../protocol/ids.ts";
 import type { Instructions } from "../instructions/instructions.ts";
-import { compact, FULL_SHARE, hasPast, narrowed, obstacle, type Prepared } from "./compaction.ts";
+import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type Prepared } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
 import { requestTokens } from "./tokens.ts";
@@ -25,8 +25,10 @@ export class Conversation {
   readonly #thread: ThreadScope;
   readonly #instructions: Instructions;
   readonly #refusals = new Map<string, Refusals>();
-  /** The window that a refusal showed. It holds for one turn: the person may then give their server more. */
-  #shown: { turnId: TurnId; window: number } | undefined;
+  /**
+   * The context window that a provider's refusal revealed. It holds for one turn, since the person may then enlarge it.
+   */
+  #revealedWindow: { turnId: TurnId; window: number } | undefined;
   /** The turn in which an early compaction failed, and is not tried again. */
   #failedIn: TurnId | undefined;
 
@@ -45,7 +47,7 @@ export class Conversation {
       } catch (error) {
         if (!(error instanceof WindowExceeded) || overflows === MAX_OVERFLOWS) throw error;
         const smaller = narrowed(next, error);
-        this.#shown = { turnId: step.turnId, window: smaller.window };
+        this.#revealedWindow = { turnId: step.turnId, window: smaller.window };
         await compact(smaller, signal);
         next = await this.#prepare(step, signal);
       }
@@ -58,8 +60,8 @@ export class Conversation {
       throw new CodeModeError("invalid_input", "There is nothing to compact yet.");
     }
     const next = await this.#prepare(step, signal);
-    const stuck = obstacle(next);
-    if (stuck) throw stuck;
+    const tooSmall = whyNothingFits(next);
+    if (tooSmall) throw tooSmall;
     await compact(next, signal);
   }
 
@@ -78,7 +80,7 @@ export class Conversation {
     this.#refusals.set(model.id, refusals);
     const request = { instructions, messages: history.messages, tools, cacheKey, effort, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
-    const window = Math.min(known, this.#shown?.turnId === turnId ? this.#shown.window : known);
+    const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
     return { recorder, history, turnId, model, request, window };
   }
 
@@ -87,10 +89,10 @@ export class Conversation {
     const { recorder, turnId, request, window } = next;
     const tokens = requestTokens(request);
     if (tokens <= window * FULL_SHARE) return false;
-    const stuck = obstacle(next);
-    if (stuck) throw stuck;
+    const tooSmall = whyNothingFits(next);
+    if (tooSmall) throw tooSmall;
     const fits = tokens <= window;
-    if (fits && (this.#failedIn === turnId || !hasPast(request))) return false;
+    if (fits && (this.#failedIn === turnId || !hasHistory(request))) return false;
     try {
       await compact(next, signal);
       return true;
@@ -123,7 +125,7 @@ export class Conversation {
       if (stop !== "finished") items.endDraft();
       return reply;
     } catch (error) {
-      // The person has read this much, so the model should know that it said it. But after an overflow the request is
+      // The person has seen this partial reply, so it joins the history. Not after an overflow, though: that request is
       // repeated, and providers refuse one that ends with the model's own words.
       if (items.said.trim() !== "" && !(error instanceof WindowExceeded))
         remember([{ type: "text", text: items.said }]);

@@ -27,7 +27,10 @@ export function recordUsage(
   recorder.emit({ method: "thread/usage/updated", params: { turnId, turn, thread } });
 }
 
-/** The model, with what its requests cost added to the turn and the thread. `windowTokens`: they show its fill too. */
+/**
+ * Wraps a model so that each request's usage is added to the turn and the thread. With `windowTokens`, a request also
+ * updates how full the context window is.
+ */
 export function metered(model: Model, recorder: Recorder, turnId: TurnId | null, windowTokens?: number): Model {
   return {
     ...model,

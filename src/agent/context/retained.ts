@@ -34,7 +34,10 @@ function cutTo(message: Spoken, tokens: number): Spoken {
   };
 }
 
-/** Reasoning is signed for the history that came before it, so a kept reply goes without, as another model's would. */
+/**
+ * Providers sign reasoning against the history before it, so a reply that is kept through a compaction loses its
+ * reasoning.
+ */
 function unsigned(message: Message): Message {
   if (message.role !== "assistant") return message;
   const content = message.content.flatMap((part) =>
@@ -63,19 +66,19 @@ function latest(messages: readonly Message[], budget: number): Message[] {
 }
 
 /** What stays word for word, in at most half of `room`: the latest exchanges, and before them the person's messages. */
-export function retain(messages: readonly Message[], room: number): { words: Message[]; tail: Message[] } {
+export function retain(messages: readonly Message[], room: number): { userMessages: Message[]; tail: Message[] } {
   const tail = latest(messages, Math.min(MAX_TOKENS, room / 4, tokensOf(messages) / 2));
   const open = openRequest(messages);
   const earlier = messages.slice(0, messages.length - tail.length).filter(isFromPerson);
-  const words: Message[] = [];
+  const userMessages: Message[] = [];
   let left = Math.min(MAX_TOKENS, room / 4);
   for (const message of earlier.reverse()) {
     if (left < MIN_CUT_TOKENS + CUT_OVERHEAD_TOKENS) break;
     // The request that is being worked on may take more than the others.
-    const allowed = words.length === 0 && !tail.some(isFromPerson) ? room / 2 - tokensOf(tail) : left;
+    const allowed = userMessages.length === 0 && !tail.some(isFromPerson) ? room / 2 - tokensOf(tail) : left;
     const kept = message === open ? message : cutTo(message, allowed);
-    words.unshift(kept);
+    userMessages.unshift(kept);
     left -= tokensOf([kept]);
   }
-  return { words, tail };
+  return { userMessages, tail };
 }

@@ -13,7 +13,9 @@ function list(title: string, lines: readonly string[], budget: number): string[]
   return lines.length > 0 ? [[title, ...shown].join("\n- ")] : [];
 }
 
-/** What outlives the messages that told of it, from the thread's state and not from the model's memory. */
+/**
+ * Lists the store's keys, running cells, processes and the plan after a compaction, which a summary might leave out.
+ */
 export function describeSituation({ storeKeys, entries, processes, plan }: ThreadState, budget: number): string[] {
   const cells = [...entries.values()].flatMap(({ item }) =>
     item.type === "cell" && item.status === "inProgress" ? item : [],

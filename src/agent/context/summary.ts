@@ -56,7 +56,7 @@ export interface SummaryJob {
   onProgress: (progress: ModelProgress) => void;
 }
 
-/** Empty unless the model answered in words alone. */
+/** The reply's text. Empty if the model made a tool call. */
 async function write(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
   const { content, stop } = await job.model.respond(request, job.onProgress, signal);
   if (stop !== "finished" || content.some(({ type }) => type === "toolCall")) return "";
@@ -84,7 +84,7 @@ async function fromTranscript(job: SummaryJob, partTokens: number, signal: Abort
 }
 
 export async function summarize(job: SummaryJob, signal: AbortSignal): Promise<string> {
-  // Asked as the thread's next request, nearly all of it is read from the provider's cache.
+  // If the summary is asked for as the thread's next request, nearly all of that is read from the provider's cache.
   const history = new History();
   for (const message of [...job.request.messages, noticeOf([task(job.maxTokens)])]) history.add(message);
   const whole = { ...job.request, messages: history.messages };

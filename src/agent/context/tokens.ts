@@ -10,7 +10,9 @@ const counted = new WeakMap<Message | ModelTool, number>();
 /** What starts a token of its own: a digit, for most local models, and a capital within a word or within base64. */
 const DENSE = /\d+|(?<=[a-z])[A-Z]/g;
 
-/** Four bytes a token is far too low for logs, tables and hashes, and Ollama cuts a prompt that is too long unseen. */
+/**
+ * A careful estimate. Four bytes a token undercounts logs, tables and hashes, and Ollama silently cuts a long prompt.
+ */
 export function tokensOfText(text: string): number {
   const dense = text.length - text.replace(DENSE, "").length;
   return dense + countTokens(Buffer.byteLength(text) - dense);

@@ -4,10 +4,10 @@ import { Mutex } from "../../base/mutex.ts";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
 import type { CallHook, HookedCall } from "../../gate/hooks.ts";
 import type { Secrets } from "../../gate/secrets.ts";
+import type { Told } from "../../journal/history-records.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
-import type { Told } from "../../journal/told.ts";
 import { digest } from "../../os/digest.ts";
-import { type WorkspaceScope } from "../../policy/workspace-scope.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Item } from "../../protocol/app/items.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import { inside, pathsNamedIn, pathsTouchedBy } from "./reach.ts";
@@ -21,7 +21,7 @@ const MAX_SHOWN = 20;
 /** Between two requests. Past this, a folder's instructions arrive when the work next touches it. */
 const MAX_TOUCHED_PATHS = 50_000;
 
-function some(texts: readonly string[], separator: string): string {
+function listSome(texts: readonly string[], separator: string): string {
   const shown = texts.slice(0, MAX_SHOWN).map((text) => oneLine(text, 300));
   return shown.join(separator) + (texts.length > MAX_SHOWN ? `${separator}and ${texts.length - MAX_SHOWN} more` : "");
 }
@@ -36,7 +36,7 @@ export class Instructions implements CallHook {
   readonly #secrets: Secrets;
   readonly #seenMessages = new WeakSet<Item>();
   readonly #shownProblems = new Set<string>();
-  /** These two outlast a compaction. */
+  /** A compaction clears what the model was told, and these two are kept through it. */
   #reached: string[] = [];
   #planning = false;
   #shownFiles = "";
@@ -63,14 +63,16 @@ export class Instructions implements CallHook {
   async current(hasCells: boolean, signal: AbortSignal): Promise<string> {
     const { folder: cwd, isTrusted } = this.#workspace;
     const trusted = isTrusted();
-    const sections = await this.#gather(trusted, signal);
-    const own = this.#brief(sections, trusted);
+    const sections = await this.#collectSections(trusted, signal);
+    const own = this.#updateModel(sections, trusted);
     this.#tellOfPlanMode();
     const place = `The workspace is ${JSON.stringify(cwd)}, on ${process.platform}. Relative paths start there.`;
     return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own)].filter(Boolean).join("\n\n");
   }
 
-  /** Stops an edit of the running turn where instructions apply that the model has not seen. Its next request has them. */
+  /**
+   * Stops an edit of the running turn where instructions apply that the model has not seen. Its next request has them.
+   */
   before({ origin, action }: HookedCall, signal: AbortSignal): Promise<void> | undefined {
     if (origin.turnId === null || !action || action.kind === "read") return undefined;
     if (origin.turnId !== this.#thread.recorder.currentTurn) return undefined;
@@ -134,7 +136,7 @@ export class Instructions implements CallHook {
     );
   }
 
-  async #gather(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
+  async #collectSections(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
     const mask = (text: string): string => this.#secrets.mask.apply(text);
     const roots = this.#workspace.otherRoots();
     const messages = Array.from(this.#thread.recorder.state.entries.values(), ({ item }) => item)
@@ -155,7 +157,7 @@ export class Instructions implements CallHook {
     const { sections, cut } = sectionsOf(applying.map((file) => ({ ...file, body: mask(file.body) })));
     const warnings = [...problems, ...cut.map((label) => `${label} is past the limit for instructions, and was cut.`)];
     const unshown = warnings.filter((text) => !this.#shownProblems.has(text) && this.#shownProblems.add(text));
-    if (unshown.length > 0) this.#show("warning", some(unshown, " "));
+    if (unshown.length > 0) this.#show("warning", listSome(unshown, " "));
 
     const developer = this.#thread.settings().instructions?.trim();
     const rules = conditional.slice(0, MAX_LISTED_RULES).join("\n");
@@ -169,13 +171,13 @@ export class Instructions implements CallHook {
   }
 
   /** Brings the model up to date, and gives the thread's own part of the system prompt. */
-  #brief(sections: readonly Section[], trusted: boolean): string {
+  #updateModel(sections: readonly Section[], trusted: boolean): string {
     const { prefix, sections: known = [] } = this.#told;
     const now = sections.map(({ key, text }) => ({ key, digest: digest(text, 12) }));
     if (!prefix || (prefix.trusted && !trusted)) {
       const text = sections.length > 0 ? [FOLLOW, ...sections.map((section) => section.text)].join("\n\n") : "";
       this.#remember({ prefix: { text, trusted }, sections: now });
-      const files = some(
+      const files = listSome(
         sections.flatMap(({ file }) => file ?? []),
         ", ",
       );
@@ -193,7 +195,7 @@ export class Instructions implements CallHook {
     this.#thread.recorder.note([...lines, ...changed.map(({ text }) => text)].join("\n"));
     this.#remember({ sections: now });
     const files = changed.flatMap(({ key, file }) => (file ? [before.has(key) ? `${file} (changed)` : file] : []));
-    if (files.length > 0) this.#show("info", `Instructions read: ${some(files, ", ")}`);
+    if (files.length > 0) this.#show("info", `Instructions read: ${listSome(files, ", ")}`);
     return prefix.text;
   }
 

@@ -40,7 +40,7 @@ export function parseInstructions(source: string): Parsed {
   const text = source.replace(/\r\n?/g, "\n");
   const [head = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
   const fields = new Map(yaml.matchAll(FIELD).map(([, key = "", value = ""]) => [key.toLowerCase(), value]));
-  // Two rules with prose between them are no header.
+  // Two horizontal rules with prose between them are not front matter.
   const body = (fields.size > 0 || yaml.trim() === "" ? text.slice(head.length) : text)
     .replace(FENCE_OR_COMMENT, (found, fence) => (fence || !found.includes("-->") ? found : ""))
     .trim();

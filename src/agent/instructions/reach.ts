@@ -4,7 +4,7 @@ import type { UserContent } from "../../protocol/content.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 
 const MAX_WORDS = 200;
-/** Instructions in these are someone else's. */
+/** Instruction files in these folders belong to dependencies, and are not read. */
 const FOREIGN = /(^|[\\/])(node_modules|vendor|site-packages|\.venv|\.git)([\\/]|$)/;
 
 const wordsOf = (text: string): string[] => text.slice(0, 8000).split(/[\s"'`,;:=|&<>@]+/, MAX_WORDS);

@@ -26,7 +26,7 @@ export interface InstructionFile extends Parsed {
 /** Who wrote a file. What a repository's file leads to has to stay in the workspace. */
 export type Author = "user" | "repository";
 
-/** One look at a thread's instruction files. */
+/** Reads instruction files for one survey, each at most once, and refuses those that may hold secrets. */
 export class Reading {
   readonly #boundaries: Boundaries;
   readonly #roots: readonly string[];

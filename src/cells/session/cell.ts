@@ -48,8 +48,8 @@ export interface Observation extends Pick<CellItem, "cellId" | "status" | "error
 type Ending = Pick<CellItem, "status" | "error">;
 
 /**
- * One cell on the owner's side. The owner watches it on the host for its whole life, so that its output and
- * its end are seen at once; the model's `exec` and `wait` observe what has gathered here.
+ * One cell on the owner's side. The owner watches it on the host for its whole life, so that its output and its end
+ * are seen at once. The model's `exec` and `wait` only read what has been buffered here.
  */
 export class Cell {
   readonly calls: NestedCalls;
@@ -125,7 +125,10 @@ export class Cell {
       void this.terminate("The cell printed more than 128 MiB. Print less, or write a file.");
   }
 
-  /** A cell commits once, so a host can add no more to the journal than the cells that it was given. */
+  /**
+   * True only the first time. A cell commits its store writes once, which bounds what a faulty host can add to the
+   * journal.
+   */
   claimCommit(): boolean {
     const first = !this.#committed;
     this.#committed = true;
@@ -148,7 +151,7 @@ export class Cell {
     return { cellId: this.#item.cellId, status: this.#item.status, ...this.#whole, output };
   }
 
-  /** For telling the model of the cell's end in another way than by `observe`. Undefined if it hears of it already. */
+  /** Takes the result in order to send it in a note. Undefined if the model has had it, or is waiting for it now. */
   claimResult(): Observation | undefined {
     if (this.#resultGiven || this.#waits.isWaiting) return undefined;
     this.#resultGiven = true;
@@ -172,7 +175,7 @@ export class Cell {
     return this.ended.finally(() => clearTimeout(unconfirmed));
   }
 
-  /** The first ending counts. */
+  /** Later calls are ignored. */
   end(ending: Ending): void {
     this.#over = true;
     void this.calls.stop();

@@ -1,5 +1,6 @@
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { SessionStatus, StoreStatus } from "../../protocol/app/thread.ts";
+import type { CellId } from "../../protocol/ids.ts";
 import type { SavedStore } from "./saved-store.ts";
 
 interface GenerationParts {
@@ -68,4 +69,14 @@ export class Generations {
     this.#status = { ...this.#status, ...change };
     this.#parts.events.emit({ method: "session/changed", params: { session: this.#status } });
   }
+}
+
+export function cellIdOf(generation: number, serial: number): CellId {
+  return (generation === 1 ? `${serial}` : `g${generation}:${serial}`) as CellId;
+}
+
+/** The generation that would have given out this id, or undefined if none would. */
+export function generationOf(cellId: string): number | undefined {
+  const match = /^(?:g([1-9]\d*):)?[1-9]\d*$/.exec(cellId);
+  return match ? Number(match[1] ?? 1) : undefined;
 }

@@ -7,9 +7,8 @@ import type { CellId } from "../../protocol/ids.ts";
 import type { ThreadCatalog } from "../catalog/thread-catalog.ts";
 import type { HostLink } from "../hosts/link.ts";
 import type { Lease, Tenant } from "../hosts/tenancy.ts";
-import { cellIdOf, generationOf } from "./cell-id.ts";
 import { Cell, type CellRequest } from "./cell.ts";
-import { Generations } from "./generations.ts";
+import { cellIdOf, generationOf, Generations } from "./generations.ts";
 import type { SavedStore } from "./saved-store.ts";
 
 /** How many ended cells keep their result for a `wait` that has not come yet. */
@@ -181,7 +180,7 @@ export class CellSession {
     return (this.#current = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
   }
 
-  /** A session moves only between cells, so that a host's restart loses none. */
+  /** Leaves a host that is shutting down, but only while no cell runs, so that a rolling restart loses no cell. */
   #leaveIfAsked(): void {
     const session = this.#current;
     if (!session?.isLeaving() || this.running().length > 0) return;
@@ -194,14 +193,14 @@ export class CellSession {
     if (!session) return;
     this.#current = undefined;
     const died = [...session.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
-    const aftermath = this.#parts.generations.advance();
-    // Each cell that died gives the cause itself.
+    const consequences = this.#parts.generations.advance();
+    // If cells died, their own errors give the cause, and the notice only names them.
     const what =
       died.length > 0
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
-    this.#replacing = this.#endCells(session, `${cause.message}\n\n${aftermath}`).then(() =>
-      this.#parts.announce(`${what} ${aftermath}`, this.#parts.generations.current),
+    this.#replacing = this.#endCells(session, `${cause.message}\n\n${consequences}`).then(() =>
+      this.#parts.announce(`${what} ${consequences}`, this.#parts.generations.current),
     );
   }
 

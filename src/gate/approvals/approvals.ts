@@ -33,7 +33,7 @@ export interface Request {
 }
 
 interface Waiter extends Request {
-  /** An answer for it has come, and its rule is being written. */
+  /** "Always Allow" was chosen for it, and the rule is being saved. */
   answered?: boolean;
   settle(answer: Answer): void;
 }

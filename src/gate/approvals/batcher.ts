@@ -1,13 +1,13 @@
 /** A host sends each call as the cell makes it, so calls made together can arrive this far apart. */
 const QUIET_MS = 100;
-/** How long the calls that are still being judged hold a question back, after the last that joined it. */
-const PATIENCE_MS = 1000;
+/** The longest that calls still being judged can delay a question, counted from the last call that joined it. */
+const MAX_DELAY_MS = 1000;
 
-/** Tells when the calls that were made together have all come, so that they can be asked about together. */
+/** Debounces questions, so that calls which a cell makes together are asked about together. */
 export class ApprovalBatcher {
   readonly #complete: () => void;
   #beingJudged = 0;
-  #patience: NodeJS.Timeout | undefined;
+  #deadline: NodeJS.Timeout | undefined;
   #quiet: NodeJS.Timeout | undefined;
 
   constructor(complete: () => void) {
@@ -26,13 +26,13 @@ export class ApprovalBatcher {
 
   /** A call has to ask. */
   joined(): void {
-    clearTimeout(this.#patience);
-    this.#patience = setTimeout(() => this.#end(), PATIENCE_MS);
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(() => this.#end(), MAX_DELAY_MS);
     this.#endIfQuiet();
   }
 
   #endIfQuiet(): void {
-    if (!this.#patience || this.#beingJudged > 0) return;
+    if (!this.#deadline || this.#beingJudged > 0) return;
     clearTimeout(this.#quiet);
     const quiet = setTimeout(() => {
       // A busy process runs its timers before it reads the calls that came meanwhile.
@@ -44,8 +44,8 @@ export class ApprovalBatcher {
   }
 
   #end(): void {
-    clearTimeout(this.#patience);
-    this.#patience = this.#quiet = undefined;
+    clearTimeout(this.#deadline);
+    this.#deadline = this.#quiet = undefined;
     this.#complete();
   }
 }

@@ -27,7 +27,9 @@ function objectsIn(text: string): string[] {
   return objects;
 }
 
-/** Reads the reviewer's answer, which may have prose around it. Undefined if it holds no verdict, or two that differ. */
+/**
+ * Reads the reviewer's answer, which may have prose around it. Undefined if it holds no verdict, or two that differ.
+ */
 export function readAssessment(answer: string): Review | undefined {
   const found = objectsIn(answer.slice(-MAX_ANSWER_LENGTH)).flatMap((text) => parseJson(Assessment, text) ?? []);
   const assessment = found.at(-1);

@@ -25,7 +25,7 @@ interface ReviewedThread {
   tools(): readonly ModelTool[];
   /** Runs one of the reviewer's own calls, read-only. */
   inspect(call: ToolCall, signal: AbortSignal): Promise<Message>;
-  /** The model keeps asking for what is refused. */
+  /** The circuit breaker has tripped: the model keeps asking for what is refused. */
   tripped(): void;
 }
 
@@ -70,7 +70,7 @@ export class Guardian {
     return action;
   }
 
-  /** A new request from the person is a fresh start. */
+  /** Each turn starts its count of denials afresh. */
   resetBreaker(): void {
     this.#denials = [];
   }

@@ -79,8 +79,8 @@ export class IndexTables {
     return words.every((word) => query.get(id, word));
   }
 
-  /** The threads that were added or removed behind the index's back. `done` notes that they have been seen to. */
-  strays(): { ids: ThreadId[]; done(): void } {
+  /** The threads whose folders were added or removed without a signal. Call `done` once they are updated. */
+  unindexed(): { ids: ThreadId[]; done(): void } {
     const changedAt = statSync(this.#directory.threads, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (this.#prepare("SELECT value FROM facts WHERE name = 'scanned'").get()?.value === changedAt)
       return { ids: [], done() {} };
@@ -91,7 +91,7 @@ export class IndexTables {
     return { ids: [...ids], done: () => this.#run("REPLACE INTO facts VALUES ('scanned', ?)", scanned) };
   }
 
-  /** Brings these threads' rows in line with their journals. False if they were. */
+  /** Updates these threads' rows from their journals. False if no row changed. */
   async update(ids: Iterable<ThreadId>): Promise<boolean> {
     let changed = false;
     for (const queue = [...ids]; queue.length > 0;) {

@@ -44,7 +44,9 @@ export class ThreadIndex {
     return statSync(this.#file, { throwIfNoEntry: false })?.mtimeMs;
   }
 
-  /** Called before a journal gains something for the index, so that every list has it, even after a crash. */
+  /**
+   * Called before writing a record that the index needs. Any process's next list then catches up, even after a crash.
+   */
   expect(id: ThreadId): void {
     if (this.#expected.has(id)) return;
     try {
@@ -113,12 +115,12 @@ export class ThreadIndex {
     for (const suffix of ["-journal", ""]) rmSync(this.#file + suffix, { force: true });
   }
 
-  async #catchUp(tables: IndexTables, mostStrays = Infinity): Promise<void> {
-    const strays = tables.strays();
-    if (strays.ids.length > mostStrays) return;
+  async #catchUp(tables: IndexTables, maxUnindexed = Infinity): Promise<void> {
+    const unindexed = tables.unindexed();
+    if (unindexed.ids.length > maxUnindexed) return;
     const behind = this.#directory.raised("behind");
-    await tables.update(new Set([...strays.ids, ...behind, ...this.#expected]));
-    strays.done();
+    await tables.update(new Set([...unindexed.ids, ...behind, ...this.#expected]));
+    unindexed.done();
     for (const id of behind)
       if ((this.#directory.ageMs("behind", id) ?? 0) > ABANDONED_MS) this.#directory.lower("behind", id);
   }

@@ -7,7 +7,7 @@ interface Origin {
   cellId: CellId | null;
 }
 
-/** Where in a thread's whole past its edits and commands fall. */
+/** Which edits came after each turn began, and in which turns and cells commands ran. */
 export class EditOrder {
   readonly #edits: ItemId[] = [];
   /** How many edits had begun when each turn did. */

@@ -1,13 +1,12 @@
 import { count } from "../../base/text.ts";
 import type { Message, ToolCall } from "../../models/model.ts";
-import type { HistoryRecord } from "../history-records.ts";
-import type { Told } from "../told.ts";
+import type { HistoryRecord, Told } from "../history-records.ts";
 import { hasImage, limitImages } from "./images.ts";
 
 const MAX_NOTES = 500;
 const NO_RESULT = "No result was recorded: Code Mode stopped first. The call may or may not have had its effect.";
 
-/** Our own words to the model. Nothing that they quote can end the notice, and so pass for the person's. */
+/** Wraps our notes to the model in tags. Quoted text cannot close a tag, and so cannot pose as the person. */
 export function noticeOf(notes: readonly string[]): Message {
   const text = notes
     .map((note) => `<code_mode_notice>\n${note.replace(/<(?=\/?code_mode_notice)/gi, "&lt;")}\n</code_mode_notice>`)
@@ -15,7 +14,7 @@ export function noticeOf(notes: readonly string[]): Message {
   return { role: "user", content: [{ type: "text", text }], notice: true };
 }
 
-/** What the model is sent. Whatever it is given, every call in it has exactly one result, as providers demand. */
+/** The messages that the model is sent. Every tool call in them has exactly one result, as providers demand. */
 export class History {
   told: Told = {};
   readonly #messages: Message[] = [];

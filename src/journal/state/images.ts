@@ -21,7 +21,7 @@ export function limitImages(messages: Message[]): void {
 
   const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
   for (const [index, message] of messages.entries()) {
-    // What the model has yet to see goes only if it must.
+    // An image that the model has not seen yet is dropped only if there is no other way.
     const share = index > lastReply ? 1 : 0.5;
     if (message.role === "assistant" || !hasImage(message) || !over(share)) continue;
     const content = message.content.map((part) => {

@@ -5,7 +5,7 @@ import type { ChangeRecord, EditBegun, EditedFile, StepRef } from "../change-rec
 /** One edit's change to one file. */
 export interface Step extends EditedFile, Pick<EditBegun, "id" | "turnId" | "cellId"> {
   status: ReviewFile["status"];
-  /** Outlasts an undo, for the redo. */
+  /** Stays set through an undo, so that a redo makes the step kept again. */
   wasKept?: boolean;
   /** See the record `editSaved`. */
   savedAs?: string;
@@ -71,7 +71,7 @@ export class Ledger {
     return [...chosen];
   }
 
-  /** The paths of these steps that a later one, which stays, has changed again. */
+  /** The paths of these steps that a later step, not among them and not undone, has changed again. */
   overtaken(steps: readonly Step[]): Set<string> {
     const [chosen, begun, overtaken] = [new Set(steps), new Set<string>(), new Set<string>()];
     for (const step of this.#steps.values()) {

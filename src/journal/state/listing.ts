@@ -6,7 +6,7 @@ import type { JournalHeader, JournalRecord } from "../records.ts";
 
 const PREVIEW_LENGTH = 120;
 
-/** What a list knows of a thread. One with no preview has nothing in it yet, and is not listed. */
+/** A thread's row in the thread list. A thread with no preview is still empty, and is not listed. */
 export interface Listing extends Omit<ThreadSummary, "status"> {
   /** The preview is the first message. Until there is one, it is the first cell. */
   hasMessage: boolean;

@@ -7,7 +7,7 @@ import type { Content } from "../../protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../protocol/ids.ts";
 import { readRecords } from "../reading.ts";
 
-/** A page ends at the first chance after this weight: one for each item, and more for one that is large. */
+/** A page ends at the first chance after its items weigh this much. An item weighs 1, or more if it is large. */
 const PAGE_WEIGHT = 200;
 const CHARACTERS_PER_WEIGHT = 8192;
 /** A finished page stays in memory while the next one fills, unless one cell's calls have made it heavier than this. */
@@ -22,10 +22,10 @@ export interface SavedPages {
   turns: Turn[];
 }
 
-/** An item that has changed since its page ended, or a call made since then by one of that page's cells. */
+/** An item of an earlier page that changed after that page ended, or a later call by one of that page's cells. */
 interface Carried {
   entry: Entry;
-  /** The records of this page and of later ones only bring it up to date. */
+  /** From this page on, the item's records are only updates, and do not place it in a page. */
   since: number;
 }
 
@@ -44,8 +44,9 @@ function weightOf(item: Item): number {
 }
 
 /**
- * Keeps a thread's state to its two newest pages and what is open. A page is a stretch of the journal, so an earlier one
- * costs one number, and is read by replaying that stretch. The little that spans pages is carried in memory.
+ * Bounds a thread's state in memory to its two newest pages and whatever is still open. A page is a byte range of the
+ * journal, so an earlier page is remembered by its offset and read by replaying that range. The few items and turns
+ * that span pages stay in memory.
  */
 export class Pages {
   readonly #state: ThreadState;
