@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
+import type { Decision } from "../../src/protocol/app/approvals.ts";
 import { expect, test } from "vitest";
 import { abortable } from "../../src/base/abortable.ts";
 import { UnsavedEdits } from "../../src/changes/unsaved-edits.ts";
-import type { Decision } from "../../src/protocol/app/approvals.ts";
 import { fakeEditor, openFolder, patch, update } from "./support.ts";
 
 async function withUnsavedFile() {

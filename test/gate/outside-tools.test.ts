@@ -16,7 +16,7 @@ async function withTracker(settings = {}) {
     input: z.unknown(),
     output: z.unknown(),
     plan: async (input) => ({
-      kind: "tool",
+ kind: "tool",
       action: { kind: "tool", server: "tracker", tool: name, input: JSON.stringify(input) },
       subject: name,
       permission: { ...standing, ...own },

@@ -43,10 +43,7 @@ test("a command gives both streams in order and its exit code, in Codex's shapes
   expect(tools.exec_command.format(result)).toMatch(
     /^Chunk ID: \w{6}\nWall time: \d+\.\d{4} seconds\nProcess exited with code 7\nOriginal token count: 3\nOutput:\n1\n/,
   );
-  expect([reporter.output.mock.calls.map(([text]) => text).join(""), reporter.exited.mock.calls]).toEqual([
-    result.output,
-    [[7, undefined]],
-  ]);
+  expect([reporter.output.mock.calls.map(([text]) => text).join(""), reporter.exited.mock.calls]).toEqual([result.output, [[7, undefined]]]);
 });
 
 test.for([

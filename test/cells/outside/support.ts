@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { ThreadCatalog } from "../../../src/cells/catalog/thread-catalog.ts";
 import { ToolRegistry } from "../../../src/cells/catalog/tool-registry.ts";
+import { ThreadCatalog } from "../../../src/cells/catalog/thread-catalog.ts";
 import { builtinTools } from "../../../src/tools/builtin.ts";
 import type { Tool, ToolSource } from "../../../src/tools/tool.ts";
 
