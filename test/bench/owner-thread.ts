@@ -6,6 +6,7 @@ import { mkdirSync, mkdtempDisposableSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { CodexDialect } from "../../src/frontends/codex/dialect.ts";
 import { resolveSdkModel } from "../../src/models/providers.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
@@ -34,6 +35,7 @@ export async function openThread(
     resolveModel: (id) => resolveSdkModel(id, { apiKey: async () => "unused", baseUrl: () => model.url }),
     remote: { confirm: async () => true, token: async () => undefined },
     isTrusted: () => true,
+    dialect: (connection, app) => new CodexDialect(connection, app),
     hidden: [],
     log: { info() {}, warn() {}, error() {} },
     ...ports,

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../src/base/errors.ts";
+import { CodexDialect } from "../../../src/frontends/codex/dialect.ts";
 import { resolveSdkModel } from "../../../src/models/providers.ts";
 import type { AppClient } from "../../../src/protocol/app/client.ts";
 import { Settings } from "../../../src/protocol/app/settings.ts";
@@ -85,6 +86,7 @@ export async function runTask(task: Task, toolMode: Mode, { model, baseUrl, apiK
     remote: { confirm: () => Promise.resolve(false), token: () => Promise.resolve(undefined) },
     mcp: { configFiles: [config] },
     isTrusted: () => true,
+    dialect: (connection, app) => new CodexDialect(connection, app),
     hidden: [],
     log: { info() {}, warn() {}, error() {} },
   });
