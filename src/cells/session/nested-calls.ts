@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import { Mutex } from "../../base/mutex.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { type CallItem, changesSomething } from "../../protocol/app/items.ts";
 import type { CallId } from "../../protocol/ids.ts";
@@ -12,6 +11,8 @@ import { reportCalls } from "./call-report.ts";
 
 /** Above what any host keeps open, so only one that ignores its own limit meets it. */
 const MAX_OPEN_CALLS = 8192;
+/** A cell can send thousands of calls at once, so the event loop gets a turn after this many have started. */
+const CALLS_PER_BATCH = 50;
 
 /** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
 export class NestedCalls {
@@ -23,9 +24,10 @@ export class NestedCalls {
   readonly #stop = new AbortController();
   readonly #seen = new Set<CallId>();
   readonly #open = new Set<Promise<void>>();
-  readonly #starts = new Mutex();
   readonly #effects: CallItem[] = [];
   #reads = 0;
+  /** Resolves when the latest batch of calls may start. */
+  #batchMayStart = Promise.resolve();
 
   constructor(origin: CallOrigin, tools: CellTools, gate: Gate, host: HostSession) {
     this.#origin = origin;
@@ -67,8 +69,8 @@ export class NestedCalls {
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
 
     const result = await this.monitor.watch(async (observer) => {
-      // A cell can send thousands of calls at once, so the event loop gets a turn between their starts.
-      await this.#starts.run(() => setImmediate());
+      if (this.#seen.size % CALLS_PER_BATCH === 0) this.#batchMayStart = this.#batchMayStart.then(() => setImmediate());
+      await this.#batchMayStart;
       return this.#gate.call({ tool, inputJson, origin: this.#origin, observer }, this.#stop.signal);
     });
     if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
