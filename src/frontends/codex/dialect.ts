@@ -4,7 +4,7 @@ import { type AppNotification, type AppRequest, isThreadEvent } from "../../prot
 import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ClientConnection, Dialect } from "../../server/connection.ts";
-import { Attachment } from "./attachment.ts";
+import { Attachment } from "./subscription.ts";
 import { Client } from "./client.ts";
 import { startupMethods } from "./startup.ts";
 import { threadMethods, toThread } from "./thread-methods.ts";

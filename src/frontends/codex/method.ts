@@ -2,7 +2,7 @@ import type * as z from "zod";
 import type { AppScope } from "../../agent/app-scope.ts";
 import { parseInput } from "../../base/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Attachment } from "./attachment.ts";
+import type { Attachment } from "./subscription.ts";
 import type { Client } from "./client.ts";
 
 export interface MethodContext {

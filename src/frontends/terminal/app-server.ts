@@ -6,7 +6,7 @@ import { serveLines } from "../../server/stdio.ts";
 import { attachCommand, listenWebSocket, makeToken, TOKEN_VARIABLE } from "../../server/websocket.ts";
 import type { Job } from "./command-line.ts";
 import { readInput } from "./input.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 async function givenToken(file: string | undefined): Promise<string | undefined> {
   const token = (file ? await readInput(file) : process.env[TOKEN_VARIABLE])?.trim();

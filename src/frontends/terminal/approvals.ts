@@ -6,7 +6,7 @@ import type { AppClient } from "../../protocol/app/client.ts";
 import { describeApproval, questionText } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import { canAsk, readAnswer } from "./prompt.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;

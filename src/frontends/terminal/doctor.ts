@@ -1,5 +1,5 @@
 import type { AppServer } from "../../server/app-server.ts";
-import { inert } from "./say.ts";
+import { inert } from "./console.ts";
 
 /** `code-mode doctor`. Returns whether nothing failed. */
 export async function printCheckup(server: AppServer): Promise<boolean> {

@@ -6,7 +6,7 @@ import { patchRequest } from "../../tools/edits/apply-patch.ts";
 import type { EditJournal } from "../../tools/edits/commit.ts";
 import { planEdits } from "../../tools/edits/plan.ts";
 import { readInput } from "./input.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 /** `code-mode apply-patch`. The person runs it themselves, so it has no thread, asks nothing and keeps no undo. */
 export async function applyPatchFromStdin(): Promise<boolean> {

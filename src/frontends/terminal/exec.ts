@@ -9,7 +9,7 @@ import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { Job } from "./command-line.ts";
 import { isStdinFed, readInput } from "./input.ts";
-import { inert, say } from "./say.ts";
+import { inert, say } from "./console.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
   const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;

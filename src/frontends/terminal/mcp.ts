@@ -3,7 +3,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../protocol/app/mcp.ts";
 import { canAsk, readAnswer } from "./prompt.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 const TROUBLE = new Set<McpServerStatus["state"]>(["unconfirmed", "needsSignIn", "failed"]);
 

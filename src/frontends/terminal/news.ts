@@ -1,7 +1,7 @@
 import { formatNumber } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { Item } from "../../protocol/app/items.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 export function newsOf(item: Item): string | undefined {
   if (item.type === "notice") return item.text;

@@ -5,7 +5,7 @@ import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
 import type { Job } from "./command-line.ts";
 import { newsOf } from "./news.ts";
-import { say } from "./say.ts";
+import { say } from "./console.ts";
 
 async function lastThreadIn(client: AppClient, cwd: string): Promise<ThreadId> {
   const [last] = (await client.request("thread/list", { cwd, limit: 1 })).data;

@@ -3,7 +3,7 @@ import type { CellItem } from "../../protocol/app/items.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { nameOf, readInput } from "./input.ts";
-import { inert } from "./say.ts";
+import { inert } from "./console.ts";
 
 function lineOf(piece: Content): string {
   if (piece.type !== "text") return `[${piece.type}]\n`;

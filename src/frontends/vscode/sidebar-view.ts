@@ -13,13 +13,13 @@ import {
 } from "../../protocol/app/sidebar.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import type { AppServer } from "../../server/app-server.ts";
-import type { Answers } from "./composer/answers.ts";
+import type { Answers } from "./composer/editor-requests.ts";
 import { selectionLabel } from "./composer/attachments.ts";
 import { pathOf, uriOf } from "./documents.ts";
 import { diskFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
 import { openFile, openText } from "./opening.ts";
-import { Relay } from "./relay.ts";
+import { Relay } from "./batch-sender.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 import { VIEW_ID } from "./view-id.ts";

@@ -4,7 +4,7 @@ import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
 import { showError, showRemark } from "../messages.ts";
-import type { ApprovalPrompts } from "./desk.ts";
+import type { ApprovalPrompts } from "./queue.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
 const SCHEME = "code-mode-approval";

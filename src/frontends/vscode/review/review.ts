@@ -8,7 +8,7 @@ import { workspaceFolders } from "../folders.ts";
 import { askWarning, confirm, showError, showNews, showRemark } from "../messages.ts";
 import { resolveConflicts } from "./conflicts.ts";
 import { Diffs, type ShownChanges } from "./diffs.ts";
-import { markOutOfDate } from "./marks.ts";
+import { markOutOfDate } from "./out-of-date.ts";
 import { describeInterrupted, files, OUTSIDE_UNDO } from "./wording.ts";
 
 const THREAD = { type: "thread" } as const;

@@ -1,6 +1,6 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { ApprovalDesk } from "../../../src/frontends/vscode/approvals/desk.ts";
+import { ApprovalDesk } from "../../../src/frontends/vscode/approvals/queue.ts";
 import { REMINDER } from "../../../src/frontends/vscode/approvals/wording.ts";
 import { AppClient } from "../../../src/protocol/app/client.ts";
 

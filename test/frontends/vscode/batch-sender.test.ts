@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { Relay } from "../../../src/frontends/vscode/relay.ts";
+import { Relay } from "../../../src/frontends/vscode/batch-sender.ts";
 
 test("what is sent while a batch is on its way follows in order, in batches of a bounded size", async () => {
   const arrived = Promise.withResolvers<void>();

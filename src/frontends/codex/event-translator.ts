@@ -9,7 +9,7 @@ import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import type { ApprovalRequest } from "./approvals.ts";
 import type { Client } from "./client.ts";
 import { cellOf, isShown, type ShownTurn, toItem, toTurn, turnIdOf } from "./items.ts";
-import { Offers } from "./offers.ts";
+import { Offers } from "./pending-approvals.ts";
 import { TurnDiff } from "./turn-diff.ts";
 
 /** We may complete an item again, to add to it. A client of Codex's would show it twice. */

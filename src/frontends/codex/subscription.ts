@@ -11,7 +11,7 @@ import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
 import type { Client } from "./client.ts";
 import { type Overrides, toOptions, toSettings } from "./overrides.ts";
-import { Transcript } from "./transcript.ts";
+import { Transcript } from "./event-translator.ts";
 
 export interface AttachmentPorts {
   client: Client;
