@@ -5,13 +5,12 @@ import { messageOf } from "./base/errors.ts";
 import type { Log } from "./base/log.ts";
 import { CodexDialect } from "./frontends/codex/dialect.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
-import { type Job, parseCommandLine } from "./frontends/terminal/command-line.ts";
-import { printCheckup } from "./frontends/terminal/doctor.ts";
+import { type Invocation, parseCommandLine } from "./frontends/terminal/command-line.ts";
+import { stripControls, printMessage } from "./frontends/terminal/console.ts";
 import { applyPatchFromStdin } from "./frontends/terminal/edits.ts";
-import { doJob } from "./frontends/terminal/thread-command.ts";
 import { checkPolicy, importPolicy } from "./frontends/terminal/policy.ts";
 import { useProxyOfEnvironment } from "./frontends/terminal/proxy.ts";
-import { say } from "./frontends/terminal/console.ts";
+import { runThreadCommand } from "./frontends/terminal/thread-command.ts";
 import type { ProviderAccess } from "./models/access.ts";
 import { resolveSdkModel } from "./models/providers.ts";
 import { codeModeHome } from "./os/home.ts";
@@ -22,12 +21,12 @@ const BIN_DIR = path.dirname(process.execPath);
 
 const exitCodeFor = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
 
-/** Resolves with the exit code once output cannot be written: its reader has had enough, or the disk is full. */
+/** Resolves with the exit code once output cannot be written: the pipe was closed, or the disk is full. */
 const outputFailed = new Promise<number>((resolve) => {
   process.stderr.on("error", () => resolve(EXIT.failed));
   process.stdout.on("error", () => {});
   process.stdout.once("error", ({ code, message }: NodeJS.ErrnoException) => {
-    if (code !== "EPIPE") say(`The output cannot be written: ${message}`);
+    if (code !== "EPIPE") printMessage(`The output cannot be written: ${message}`);
     resolve(code === "EPIPE" ? exitCodeFor("SIGPIPE") : EXIT.failed);
   });
 });
@@ -49,7 +48,7 @@ function createLog(): Log {
 }
 
 /** A thread may name another provider's model, whose key must not go to the endpoint that was given for this one. */
-function providerAccess({ flags, settings }: Job): ProviderAccess {
+function providerAccess({ flags, settings }: Invocation): ProviderAccess {
   const named = settings.model.split("/")[0]?.trim().toLowerCase();
   return {
     apiKey: () => Promise.resolve(undefined),
@@ -57,15 +56,18 @@ function providerAccess({ flags, settings }: Job): ProviderAccess {
   };
 }
 
-async function withOwner(job: Job, work: (server: AppServer, log: Log) => Promise<boolean>): Promise<number> {
-  const { flags, settings } = job;
+async function withOwner(
+  invocation: Invocation,
+  work: (server: AppServer, log: Log) => Promise<boolean>,
+): Promise<number> {
+  const { flags, settings } = invocation;
   useProxyOfEnvironment();
   const log = createLog();
   const server = new AppServer({
     home: codeModeHome(),
     binDir: BIN_DIR,
     settings: () => settings,
-    resolveModel: (id) => resolveSdkModel(id, providerAccess(job)),
+    resolveModel: (id) => resolveSdkModel(id, providerAccess(invocation)),
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
     mcp: { configFiles: flags["mcp-config"] ?? [] },
@@ -85,25 +87,34 @@ async function exitCodeOf(work: () => Promise<boolean>): Promise<number> {
   try {
     return (await work()) ? EXIT.ok : EXIT.failed;
   } catch (error) {
-    say(messageOf(error));
+    printMessage(messageOf(error));
     return EXIT.failed;
   }
 }
 
-function perform(job: Job): Promise<number> {
-  switch (job.command) {
+/** `code-mode doctor`. Returns whether nothing failed. */
+async function printDoctorReport(server: AppServer): Promise<boolean> {
+  const { report, failures } = await server.runDoctor(process.cwd(), new AbortController().signal);
+  process.stdout.write(stripControls(report));
+  return failures === 0;
+}
+
+function perform(invocation: Invocation): Promise<number> {
+  switch (invocation.command) {
     case "apply-patch":
       return exitCodeOf(applyPatchFromStdin);
     case "policy check":
-      return exitCodeOf(() => checkPolicy(job, { home: codeModeHome(), binDir: BIN_DIR, workspace: process.cwd() }));
+      return exitCodeOf(() =>
+        checkPolicy(invocation, { home: codeModeHome(), binDir: BIN_DIR, workspace: process.cwd() }),
+      );
     case "policy import":
       return exitCodeOf(() => importPolicy(codeModeHome()));
     case "doctor":
-      return withOwner(job, printCheckup);
+      return withOwner(invocation, printDoctorReport);
     case "app-server":
-      return withOwner(job, (server, log) => serveApp(job, server, log));
+      return withOwner(invocation, (server, log) => serveApp(invocation, server, log));
     default:
-      return withOwner(job, (server) => doJob(job, server.connectInProcess()));
+      return withOwner(invocation, (server) => runThreadCommand(invocation, server.connectInProcess()));
   }
 }
 
@@ -112,7 +123,7 @@ async function main(args: string[]): Promise<number> {
   try {
     request = parseCommandLine(args);
   } catch (error) {
-    say(`${messageOf(error)}\nRun code-mode --help for the usage.`);
+    printMessage(`${messageOf(error)}\nRun code-mode --help for the usage.`);
     return EXIT.usage;
   }
   if (typeof request !== "string") return perform(request);
@@ -123,7 +134,7 @@ async function main(args: string[]): Promise<number> {
 /** An unread stdin would keep the process alive, so it exits by hand, once its output has drained. */
 async function exit(code: number): Promise<never> {
   for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
-  // A result that was lost is no success.
+  // A command whose output could not be written has failed.
   process.exit(code || (await Promise.race([outputFailed, setImmediate(code)])));
 }
 

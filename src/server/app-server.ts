@@ -20,7 +20,7 @@ import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
 import { ClientConnection, type Dialect, type Handlers, type Transport } from "./connection.ts";
-import { type Checkup, examine } from "./doctor.ts";
+import { type DoctorReport, runDoctor } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
 import { type Channel, RemoteClient } from "./remote-client.ts";
 
@@ -86,7 +86,7 @@ export class AppServer {
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,
-      workspaceAt: workspaceScopes(options),
+      workspaceAt: workspaceScopes({ home, binDir, hidden: options.hidden, isTrusted, workspaceFolders }),
     };
     this.#threads = new ThreadRegistry(this.app, {
       publish: (events) => {
@@ -135,8 +135,8 @@ export class AppServer {
   }
 
   /** What `code-mode doctor` finds for a thread in `cwd`. */
-  examine(cwd: string, signal: AbortSignal): Promise<Checkup> {
-    return examine({ app: this.app, workspace: this.app.workspaceAt(cwd), host: this.#host, mcp: this.#mcp }, signal);
+  runDoctor(cwd: string, signal: AbortSignal): Promise<DoctorReport> {
+    return runDoctor({ app: this.app, workspace: this.app.workspaceAt(cwd), host: this.#host, mcp: this.#mcp }, signal);
   }
 
   /** Moves to another host if the settings now pick one. All other settings are read when they are needed. */
@@ -170,7 +170,7 @@ export class AppServer {
     const connection: ClientConnection = new ClientConnection(transport, {
       handlers: this.#handlers,
       log: this.app.log,
-      usageChanged: () => this.#unloadUnused(),
+      threadsInUseChanged: () => this.#unloadUnused(),
       closed: () => {
         this.#connections.delete(connection);
         this.#unloadUnused();
@@ -180,7 +180,7 @@ export class AppServer {
     return connection;
   }
 
-  /** Later, so that a burst costs one look, and a thread that has just been made has its subscriber by then. */
+  /** Deferred, so that a burst of calls costs one pass, and a new thread has its subscriber by then. */
   #unloadUnused(): void {
     if (this.#unloading) return;
     this.#unloading = setImmediate(() => {

@@ -5,10 +5,10 @@ import type { ThreadId } from "../protocol/ids.ts";
 import type { LoadedThread } from "../threads/loaded-threads.ts";
 import { type ClientConnection, clipped } from "./connection.ts";
 
-/** Of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
+/** How much to keep of each thread's events, as JSON. A client that missed more is served as quickly by a snapshot. */
 const MAX_CHARS = 256 * 1024;
 
-/** The recent events of one load of a thread. Its numbers mean nothing in another, so each has its own epoch. */
+/** A loaded thread's recent events. Loading it again may reuse event numbers, so each load has its own epoch. */
 class RecentEvents {
   readonly epoch = randomUUID();
   readonly thread: LoadedThread;
@@ -41,10 +41,10 @@ class RecentEvents {
   }
 }
 
-/** Keeps what a client that returns may have missed. */
+/** Keeps recent events, to replay them to a client that reconnects. */
 export class Backlog {
   readonly #loaded: (id: ThreadId) => LoadedThread | undefined;
-  readonly #logs = new Map<ThreadId, RecentEvents>();
+  readonly #recent = new Map<ThreadId, RecentEvents>();
 
   constructor(loaded: (id: ThreadId) => LoadedThread | undefined) {
     this.#loaded = loaded;
@@ -52,20 +52,21 @@ export class Backlog {
 
   /** Takes events of one thread. */
   record(events: readonly NumberedEvent[]): void {
-    if (events[0]) this.#logs.get(events[0].params.threadId)?.add(events.map(clipped));
+    if (events[0]) this.#recent.get(events[0].params.threadId)?.add(events.map(clipped));
   }
 
   forgetUnloaded(): void {
-    for (const id of this.#logs.keys()) this.#current(id);
+    for (const id of this.#recent.keys()) this.#current(id);
   }
 
-  /** Subscribes the client. Nothing waits between that and the events or the snapshot that it is given. */
+  /** Subscribes the client, and gives it the missed events or a snapshot. No event can fall between the two. */
   async sync(
     { threadId, cursor }: AppParams<"thread/sync">,
     client: ClientConnection,
   ): Promise<AppResult<"thread/sync">> {
-    const log = this.#current(threadId);
-    const missed = cursor && cursor.epoch === log?.epoch && !client.capabilities?.wholeOutput && log.after(cursor.seq);
+    const recent = this.#current(threadId);
+    const missed =
+      cursor && cursor.epoch === recent?.epoch && !client.capabilities?.wholeOutput && recent.after(cursor.seq);
     if (missed) {
       client.subscriptions.add(threadId);
       return { epoch: cursor.epoch, missed };
@@ -75,12 +76,12 @@ export class Backlog {
     if (!thread?.isWriter || opened.readOnly !== null) return { epoch: null, opened };
     const snapshot = thread.snapshot();
     const current = this.#current(threadId) ?? new RecentEvents(thread, snapshot.seq);
-    this.#logs.set(threadId, current);
+    this.#recent.set(threadId, current);
     return { epoch: current.epoch, opened: { ...opened, snapshot } };
   }
 
   #current(id: ThreadId): RecentEvents | undefined {
-    if (this.#logs.get(id)?.thread !== this.#loaded(id)) this.#logs.delete(id);
-    return this.#logs.get(id);
+    if (this.#recent.get(id)?.thread !== this.#loaded(id)) this.#recent.delete(id);
+    return this.#recent.get(id);
   }
 }

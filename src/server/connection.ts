@@ -21,7 +21,7 @@ const MAX_RUNNING_REQUESTS = 128;
 /** Past either, a request is answered with "overloaded". */
 const MAX_OPEN = { requests: 20_000, chars: 128 * MIB };
 
-/** Codex's numbers. `data.code` tells our errors apart. */
+/** The JSON-RPC error codes that Codex uses. Our own error code goes in `data.code`. */
 const RPC_CODES: Partial<Record<ErrorCode, number>> = { overloaded: -32001, internal: -32603 };
 const INVALID_REQUEST = -32600;
 
@@ -35,7 +35,7 @@ export type Handlers = {
   ) => Returned<AppResult<Method>> | Promise<Returned<AppResult<Method>>>;
 };
 
-/** Stands between a connection and a client that expects other shapes. */
+/** Translates for a client that speaks another protocol, such as Codex's. */
 export interface Dialect {
   /** The requests that it serves in its own way. All others are served as usual. */
   readonly methods: ReadonlyMap<string, (params: unknown) => unknown>;
@@ -44,19 +44,18 @@ export interface Dialect {
   answered(id: AppRequest["id"], answer: unknown): boolean;
 }
 
-/** The way to one client. */
+/** Carries messages to one client. */
 export interface Transport {
   send(messages: ServerMessage[]): void;
-  /** While the client is behind with its answers: resolves when it has caught up. */
+  /** Backpressure: while too many responses are unread, a promise that resolves when the client catches up. */
   congestion?: (() => Promise<void> | undefined) | undefined;
 }
 
-/** The server, as a connection sees it. */
-interface Server {
+interface ConnectionOptions {
   handlers: Handlers;
   log: Log;
   /** The threads that this client uses may have changed. */
-  usageChanged(): void;
+  threadsInUseChanged(): void;
   closed(): void;
 }
 
@@ -73,24 +72,24 @@ export class ClientConnection {
   dialect: Dialect | undefined;
   readonly subscriptions = new Set<ThreadId>();
   readonly #transport: Transport;
-  readonly #server: Server;
+  readonly #options: ConnectionOptions;
   readonly #slots = new Limiter(MAX_RUNNING_REQUESTS);
-  readonly #life = new AbortController();
+  readonly #closing = new AbortController();
   readonly #unanswered = new Set<Promise<void>>();
   /** The parameters of the requests that are being served. */
   readonly #running = new Set<{ threadId?: unknown }>();
   #openChars = 0;
   #outbox: ServerMessage[] = [];
 
-  constructor(transport: Transport, server: Server) {
+  constructor(transport: Transport, options: ConnectionOptions) {
     this.#transport = transport;
-    this.#server = server;
+    this.#options = options;
   }
 
   /** Every request gets one answer. Anything else, such as the `initialized` notification, needs none. */
   receive(message: unknown, chars = 0): void {
     const { data: request } = AppRequest.safeParse(message);
-    if (!request || this.#life.signal.aborted) return;
+    if (!request || this.#closing.signal.aborted) return;
     const answered = this.#answer(request, chars).then(() => void this.#unanswered.delete(answered));
     this.#unanswered.add(answered);
   }
@@ -99,7 +98,7 @@ export class ClientConnection {
   async call<Method extends AppMethod>(method: Method, params: unknown): Promise<AppResult<Method>> {
     const parsed = parseInput(APP_METHODS[method].params, params, `parameters for ${method}`);
     // The schema and the handler were both chosen by `method`, which the compiler cannot follow.
-    return ((await this.#server.handlers[method](parsed as never, this)) ?? {}) as AppResult<Method>;
+    return ((await this.#options.handlers[method](parsed as never, this)) ?? {}) as AppResult<Method>;
   }
 
   /** Resolves once every request so far has been answered. */
@@ -108,8 +107,8 @@ export class ClientConnection {
   }
 
   close(): void {
-    this.#life.abort();
-    this.#server.closed();
+    this.#closing.abort();
+    this.#options.closed();
   }
 
   uses(threadId: ThreadId): boolean {
@@ -127,12 +126,12 @@ export class ClientConnection {
     if (this.capabilities) this.#notify(event);
   }
 
-  /** Sending later batches messages, and keeps a client in this process from calling back in mid-change. */
+  /** Sends in a microtask, to batch messages and so that an in-process client cannot call back in mid-change. */
   post(message: ServerMessage): void {
     if (this.#outbox.push(message) > 1) return;
     queueMicrotask(() => {
       const messages = this.#outbox.splice(0);
-      if (!this.#life.signal.aborted) this.#transport.send(messages);
+      if (!this.#closing.signal.aborted) this.#transport.send(messages);
     });
   }
 
@@ -146,16 +145,16 @@ export class ClientConnection {
     try {
       if (this.#unanswered.size >= MAX_OPEN.requests || this.#openChars > MAX_OPEN.chars)
         throw new CodeModeError("overloaded", "Too many requests are open already. Try again later.");
-      this.post({ id: request.id, result: await this.#slots.run(() => this.#serve(request), this.#life.signal) });
+      this.post({ id: request.id, result: await this.#slots.run(() => this.#serve(request), this.#closing.signal) });
     } catch (error) {
-      if (this.#life.signal.aborted) return;
+      if (this.#closing.signal.aborted) return;
       const { code, message } = failureOf(error);
       if (code === "internal")
-        this.#server.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
+        this.#options.log.error(`${request.method} failed: ${error instanceof Error ? error.stack : message}`);
       this.post({ id: request.id, error: { code: RPC_CODES[code] ?? INVALID_REQUEST, message, data: { code } } });
     }
     this.#openChars -= chars;
-    this.#server.usageChanged();
+    this.#options.threadsInUseChanged();
   }
 
   async #serve({ method, params }: AppRequest): Promise<unknown> {

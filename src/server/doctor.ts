@@ -15,23 +15,23 @@ import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
 import { ripgrep, ripgrepIn } from "../tools/files/ripgrep.ts";
 
-interface Examined {
+interface CheckedParts {
   app: AppScope;
   workspace: WorkspaceScope;
   host: HostControl;
   mcp: McpServers;
 }
 
-export interface Checkup {
+export interface DoctorReport {
   /** For the person, with a line for each finding. */
   report: string;
   /** How many findings are failures. */
   failures: number;
 }
 
-/** A `note` is a limit or a choice, and nothing that is broken. Any but `ok` names its fix. */
+/** A `note` reports a limit or a choice, not a fault. The text of a `note` or a `FAIL` names its fix. */
 type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
-type Check = (examined: Examined, signal: AbortSignal) => Promise<Finding[]>;
+type Check = (parts: CheckedParts, signal: AbortSignal) => Promise<Finding[]>;
 
 function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus): Finding {
   if (state === "ready") return ["ok", `${name} has ${count(toolCount, "tool")}.`];
@@ -40,7 +40,7 @@ function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus
   return [state === "needsSignIn" ? "FAIL" : "note", detail ?? ""];
 }
 
-/** What a check throws is its failure, since every error names its cause and its remedy. */
+/** A check may throw: the error's message, which names a cause and a remedy, becomes a `FAIL`. */
 const CHECKS: Record<string, Check> = {
   async Host({ app, host }) {
     if (app.userSettings().toolMode === "direct")
@@ -100,9 +100,9 @@ const CHECKS: Record<string, Check> = {
 };
 
 /** Tries each part that a thread in the workspace relies on. It starts no MCP server that a thread would not. */
-export async function examine(examined: Examined, signal: AbortSignal): Promise<Checkup> {
+export async function runDoctor(parts: CheckedParts, signal: AbortSignal): Promise<DoctorReport> {
   const checked = Object.entries(CHECKS).map(async ([part, check]) => {
-    const findings = await check(examined, signal).catch((error: unknown): Finding[] => [["FAIL", messageOf(error)]]);
+    const findings = await check(parts, signal).catch((error: unknown): Finding[] => [["FAIL", messageOf(error)]]);
     return findings.map(([verdict, text]) => ({ part, verdict, text }));
   });
   const findings = (await abortable(Promise.all(checked), signal)).flat();
@@ -111,7 +111,7 @@ export async function examine(examined: Examined, signal: AbortSignal): Promise<
     return label + text.trim().replace(/\r?\n/g, `\n${" ".repeat(label.length)}`);
   });
   const failures = findings.filter(({ verdict }) => verdict === "FAIL").length;
-  const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${examined.workspace.folder}`;
+  const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${parts.workspace.folder}`;
   const summary = failures > 0 ? `Found ${count(failures, "problem")}.` : "Found no problem.";
   return { report: [heading, "", ...lines, "", summary, ""].join("\n"), failures };
 }

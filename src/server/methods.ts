@@ -1,14 +1,18 @@
 import type { AppScope } from "../agent/app-scope.ts";
+import { readCutOutput } from "../agent/outputs.ts";
+import { CodeModeError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
+import { listChanges, readChange } from "../changes/review.ts";
 import type { McpServers } from "../mcp/servers.ts";
+import type { OpenedThread } from "../protocol/app/thread-methods.ts";
+import type { ThreadId } from "../protocol/ids.ts";
+import type { LoadedThread } from "../threads/loaded-threads.ts";
 import type { ThreadRegistry } from "../threads/registry.ts";
 import { previewValue } from "../threads/thread-store.ts";
 import type { Backlog } from "./backlog.ts";
-import { createChangeHandlers } from "./change-methods.ts";
-import type { Handlers } from "./connection.ts";
-import { createThreadHandlers } from "./thread-methods.ts";
-import { createTurnHandlers } from "./turn-methods.ts";
+import type { ClientConnection, Handlers } from "./connection.ts";
 
 interface ServerParts {
   threads: ThreadRegistry;
@@ -17,8 +21,18 @@ interface ServerParts {
   backlog: Backlog;
 }
 
+const FOLLOWING = "Another window or terminal has this thread, and you are following along.";
+
+function subscribe(thread: LoadedThread, client: ClientConnection): OpenedThread {
+  // There is no `await` between these two lines, so the client's first event is the one after the snapshot.
+  const snapshot = thread.snapshot();
+  client.subscriptions.add(thread.id);
+  return { thread: thread.summary, snapshot, readOnly: thread.isWriter ? null : FOLLOWING };
+}
+
 /** What each request of the app protocol does. */
 export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: ServerParts): Handlers {
+  const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.writable(id)).changes;
   return {
     initialize({ capabilities }, client) {
       client.capabilities = capabilities ?? {};
@@ -59,10 +73,93 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return { applied: (await thread?.controls.answer(requestId, decision, reason, itemId)) ?? false };
     },
 
-    ...createThreadHandlers(threads),
+    async "thread/start"({ cwd, options, ephemeral }, client) {
+      const thread = await threads.start(cwd, ephemeral);
+      if (options) (await thread.load()).controls.configure(options);
+      return subscribe(thread, client);
+    },
+
+    "thread/resume": async ({ threadId }, client) => subscribe(await threads.open(threadId), client),
+    "thread/takeOver": async ({ threadId }, client) => subscribe(await threads.open(threadId, "take"), client),
+
+    async "thread/fork"({ threadId, lastTurnId, ephemeral }, client) {
+      return subscribe(await threads.fork(threadId, lastTurnId ?? undefined, ephemeral ?? false), client);
+    },
+
+    "thread/unsubscribe"({ threadId }, client) {
+      client.subscriptions.delete(threadId);
+    },
+
+    "thread/list": (params) => threads.list(params),
+    "thread/read": ({ threadId }) => threads.read(threadId),
+    "thread/items": async ({ threadId, before }) => (await threads.viewOf(threadId)).page(before),
+
+    async "thread/export"({ threadId }) {
+      const { exportMarkdown } = await import("../threads/export-markdown.ts");
+      return { markdown: await exportMarkdown(await threads.viewOf(threadId)) };
+    },
+
+    async "thread/name/set"({ threadId, name }) {
+      await threads.rename(threadId, name);
+    },
+
+    async "thread/archive"({ threadId }) {
+      await threads.setArchived(threadId, true);
+    },
+
+    "thread/unarchive": async ({ threadId }) => ({ thread: await threads.setArchived(threadId, false) }),
+
+    async "thread/delete"({ threadId }) {
+      await threads.delete(threadId);
+    },
+
     "thread/sync": (params, client) => backlog.sync(params, client),
-    ...createTurnHandlers(threads),
-    ...createChangeHandlers(threads, app.buffers),
+
+    "turn/start": async ({ threadId, input }) => ({
+      turn: await (await threads.writable(threadId)).turns.start(input),
+    }),
+
+    async "turn/steer"({ threadId, input, expectedTurnId }) {
+      return { turnId: (await (await threads.writable(threadId)).turns.steer(expectedTurnId, input)).id };
+    },
+
+    async "turn/interrupt"({ threadId, turnId }) {
+      await (await threads.writable(threadId)).turns.interrupt(turnId);
+    },
+
+    async "turn/handBack"({ threadId, turnId }) {
+      (await threads.writable(threadId)).turns.handBack(turnId);
+    },
+
+    async "thread/configure"({ threadId, options }) {
+      (await threads.writable(threadId)).controls.configure(options);
+    },
+
+    "thread/compact/start": async ({ threadId }) => ({
+      turn: await (await threads.writable(threadId)).turns.compact(),
+    }),
+
+    async "output/read"({ threadId, outputId, form }) {
+      return { text: await readCutOutput(await threads.contentsOf(threadId), outputId, form) };
+    },
+
+    "changes/list": async ({ threadId, scope }) => listChanges(await threads.contentsOf(threadId), scope, app.buffers),
+    "changes/read": async ({ threadId, scope, path }) =>
+      readChange(await threads.contentsOf(threadId), scope, path, app.buffers),
+    async "changes/keep"({ threadId, scope, paths }) {
+      await (await changesOf(threadId)).keep(scope, paths);
+    },
+    "changes/undo": async ({ threadId, scope, paths, force = false }) =>
+      (await changesOf(threadId)).undo(scope, paths, force),
+    "changes/redo": async ({ threadId, undoId, force = false }) => (await changesOf(threadId)).redo(undoId, force),
+    async "changes/restore"({ threadId, turnId, force = false }) {
+      const thread = await threads.writable(threadId);
+      if (thread.isRunning)
+        throw new CodeModeError("conflict", "The thread is still working. Wait for it, or stop it, and then restore.");
+      return thread.changes.restore(turnId, force);
+    },
+    "changes/interrupted": async ({ cwd }) => ({ data: await threads.interruptedEdits(cwd) }),
+
     "mcp/list": async ({ cwd }) => ({ servers: await mcp.list(cwd) }),
     "mcp/review": ({ cwd, name }) => mcp.of(cwd).review(name),
     "mcp/confirm": ({ cwd, name, fingerprint }) => mcp.of(cwd).confirm(name, fingerprint),

@@ -8,28 +8,28 @@ import type { ClientConnection, Dialect, Transport } from "./connection.ts";
 export const MAX_MESSAGE_CHARS: number = 64 * MIB;
 /** While this much of its answers is unread, a client's further requests wait. */
 const MAX_UNREAD_ANSWERS = 4 * MIB;
-/** Events wait for nobody, so a client that has this much of them unread is dropped. */
+/** Events have no backpressure, so a client that has this much of them unread is dropped. */
 const MAX_UNREAD_EVENTS = { reading: 128 * MIB, stalled: 32 * MIB };
 const STALL_MS = 5000;
 
 const Envelope = z.looseObject({ id: AppRequest.shape.id.optional() });
 const WantsCells = z.object({ capabilities: z.object({ cells: z.literal(true) }) });
 
-/** The way to a client in another process. */
+/** Carries text to a client in another process. */
 export interface Channel {
   /** Sends each text as one message, and calls back when the last has left this process. */
   write(texts: string[], written: () => void): void;
   drop(reason: string): void;
 }
 
-/** A client in another process: its messages as JSON text, the shapes that it expects, and how far it may lag. */
+/** A client in another process: parses and writes its JSON, picks its dialect, and limits how far it may lag. */
 export class RemoteClient {
   readonly #channel: Channel;
   readonly #makeDialect: (connection: ClientConnection) => Dialect;
   readonly #connection: ClientConnection;
   readonly #unread = { answers: 0, events: 0 };
-  /** When the client last took something, or had nothing left to take. */
-  #movedAtMs = 0;
+  /** When the client last read something, or had nothing left to read. */
+  #lastReadAtMs = 0;
   #caughtUp: PromiseWithResolvers<void> | undefined;
 
   constructor(
@@ -82,8 +82,8 @@ export class RemoteClient {
 
   #send(messages: readonly object[]): void {
     const unread = this.#unread;
-    if (unread.events + unread.answers === 0) this.#movedAtMs = Date.now();
-    if (unread.events > MAX_UNREAD_EVENTS[Date.now() - this.#movedAtMs < STALL_MS ? "reading" : "stalled"]) {
+    if (unread.events + unread.answers === 0) this.#lastReadAtMs = Date.now();
+    if (unread.events > MAX_UNREAD_EVENTS[Date.now() - this.#lastReadAtMs < STALL_MS ? "reading" : "stalled"]) {
       this.close();
       return this.#channel.drop("it did not read what it was sent");
     }
@@ -98,7 +98,7 @@ export class RemoteClient {
     unread.answers += sent.answers;
     if (unread.answers > MAX_UNREAD_ANSWERS) this.#caughtUp ??= Promise.withResolvers();
     this.#channel.write(texts, () => {
-      this.#movedAtMs = Date.now();
+      this.#lastReadAtMs = Date.now();
       unread.events -= sent.events;
       unread.answers -= sent.answers;
       if (unread.answers > MAX_UNREAD_ANSWERS) return;

@@ -9,15 +9,15 @@ export async function serveLines(server: AppServer, input: Readable, output: Wri
   const ended = Promise.withResolvers<void>();
   const drop = (reason: string): void =>
     ended.reject(new CodeModeError("limit_exceeded", `The client was dropped, because ${reason}.`));
-  const peer = server.accept({ write: (texts, written) => output.write(`${texts.join("\n")}\n`, written), drop });
+  const client = server.accept({ write: (texts, written) => output.write(`${texts.join("\n")}\n`, written), drop });
   const lines = Readable.from(withLastLineEnded(input), { objectMode: false });
   // The link only reads: the answers to the last requests are written after the input has ended.
   const noOutput = { write() {}, on() {}, destroy() {} };
   lineLink(lines, noOutput, MAX_MESSAGE_CHARS).listen(
-    (line) => peer.receive(line),
-    (reason) => (lines.readableEnded ? void peer.settled().then(ended.resolve) : drop(reason)),
+    (line) => client.receive(line),
+    (reason) => (lines.readableEnded ? void client.settled().then(ended.resolve) : drop(reason)),
   );
-  await ended.promise.finally(() => peer.close());
+  await ended.promise.finally(() => client.close());
 }
 
 async function* withLastLineEnded(input: Readable): AsyncGenerator<Buffer> {

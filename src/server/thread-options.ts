@@ -5,7 +5,7 @@ export function pick(options: ThreadOptions, keep: (key: keyof ThreadOptions) =>
   return Object.fromEntries(Object.entries(options).filter(([key]) => keep(key as keyof ThreadOptions)));
 }
 
-/** Each from the strictest value on. `never` denies what `on-request` asks for, so it allows no more. */
+/** Lower is stricter. `never` denies what `on-request` asks about, so it allows no more. */
 const STRICTNESS: { [Key in keyof ThreadOptions]: Record<string, number> } = {
   sandbox: { "read-only": 0, "workspace-write": 1, "danger-full-access": 2 },
   "approvals.policy": { untrusted: 0, "on-request": 1, never: 1 },

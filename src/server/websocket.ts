@@ -16,7 +16,7 @@ import { MAX_MESSAGE_CHARS } from "./remote-client.ts";
 export const TOKEN_VARIABLE = "CODE_MODE_SERVER_TOKEN";
 
 const MAX_CONNECTIONS = 256;
-/** Patient enough for a terminal program that was suspended for a minute. */
+/** The timeout is long enough for a terminal program that was suspended for a minute. */
 const HEARTBEAT: Heartbeat = { intervalMs: 15_000, timeoutMs: 120_000 };
 const HANDSHAKE_MS = 10_000;
 
@@ -26,7 +26,7 @@ export interface ListenOptions extends ListenAddress {
   heartbeat?: Heartbeat;
 }
 
-export interface Listener {
+export interface WebSocketListener {
   url: string;
   /** Stops listening and drops every client. Their turns run on. */
   close(): void;
@@ -36,14 +36,17 @@ export function makeToken(): string {
   return randomBytes(32).toString("hex");
 }
 
-/** The command that attaches Codex's terminal interface. Left to itself, that one starts threads read-only. */
-export function attachCommand(url: string, to: { threadId: ThreadId } | Pick<Settings, "sandbox">): string {
+/** An existing thread, or the sandbox mode for a new one. */
+export type AttachTarget = { threadId: ThreadId } | Pick<Settings, "sandbox">;
+
+/** The command that attaches Codex's terminal interface. Without `--sandbox`, Codex starts threads read-only. */
+export function attachCommand(url: string, to: AttachTarget): string {
   const thread = "threadId" in to ? `resume ${to.threadId}` : `--sandbox ${to.sandbox}`;
   return `codex ${thread} --remote ${url} --remote-auth-token-env ${TOKEN_VARIABLE}`;
 }
 
 /** Serves the app protocol, one message to a frame, on any path. */
-export async function listenWebSocket(server: AppServer, options: ListenOptions): Promise<Listener> {
+export async function listenWebSocket(server: AppServer, options: ListenOptions): Promise<WebSocketListener> {
   const { WebSocketServer } = await import("../cells/wires/ws-library.ts");
   const webSockets = new WebSocketServer({ ...WEB_SOCKET_OPTIONS, maxPayload: MAX_MESSAGE_CHARS, noServer: true });
   const check = accessCheck(options.token);
@@ -90,7 +93,7 @@ function serve(server: AppServer, webSocket: WebSocket, socket: Socket, options:
     if (!socket.destroyed) options.log.warn(`A client of the app server was dropped: ${reason}.`);
     webSocket.terminate();
   };
-  const peer = server.accept({
+  const client = server.accept({
     drop,
     write(texts, written) {
       socket.cork();
@@ -99,9 +102,9 @@ function serve(server: AppServer, webSocket: WebSocket, socket: Socket, options:
       socket.uncork();
     },
   });
-  webSocket.on("message", (data: Buffer) => peer.receive(data.toString()));
+  webSocket.on("message", (data: Buffer) => client.receive(data.toString()));
   // The library closes the connection itself, with a code that tells the client why.
   webSocket.on("error", (error) => options.log.warn(`A client of the app server failed: ${error.message}.`));
-  webSocket.on("close", () => peer.close());
+  webSocket.on("close", () => client.close());
   watchPeer(socket, options.heartbeat ?? HEARTBEAT, { beat: () => webSocket.ping(), silent: drop });
 }

@@ -29,12 +29,15 @@ function startServer() {
   return {
     snapshot: () => thread.snapshot(),
     connect(send) {
-      const connection = new ClientConnection({ send }, {
-        handlers,
-        log: console,
-        usageChanged() {},
-        closed: () => connections.delete(connection),
-      });
+      const connection = new ClientConnection(
+        { send },
+        {
+          handlers,
+          log: console,
+          threadsInUseChanged() {},
+          closed: () => connections.delete(connection),
+        },
+      );
       connections.add(connection);
       connection.receive({ id: "hello", method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
       return connection;

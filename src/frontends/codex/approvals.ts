@@ -1,4 +1,4 @@
-// A question of ours as the requests that Codex's clients answer.
+// Translates our approvals into the requests that Codex's clients answer.
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
@@ -15,7 +15,7 @@ export interface ApprovalRequest {
   params: object;
   /** The answer that means "always", where that is on offer. */
   always?: object | undefined;
-  /** What the item has to show, since the request for an edit does not. */
+  /** The diffs to show in the edit's item, since Codex's request for an edit has no field for them. */
   changes?: FileChange[];
 }
 
@@ -25,7 +25,7 @@ export function decisionOf(answer: unknown, { always }: ApprovalRequest): Decisi
   return always && isDeepStrictEqual(decision, always) ? "acceptAlways" : PlainDecision.safeParse(decision).data;
 }
 
-/** Clients head every request "run this command?", and join its lines. So the reason opens with the real question. */
+/** Clients title every request "run this command?" and join its lines, so the reason starts with the real question. */
 function reasonFor(approval: Approval, kind: Action["kind"], threadCwd: string): string {
   const { title, subjects, reason } = describeApproval(approval);
   const details = subjects.flatMap(({ text, context, justification }) => [
@@ -71,7 +71,7 @@ function editRequest({ paths, changes }: Extract<Action, { kind: "write" }>, rea
   return { method: "item/fileChange/requestApproval", params: { reason: reason + caveat }, changes: shown };
 }
 
-/** `approval` holds what one item asks for: one action, or the openings that one command needs. */
+/** `approval` holds what one item asks for: one action, or the sandbox grants that one command needs. */
 export function toApprovalRequest(approval: Approval, threadCwd: string): ApprovalRequest {
   const { action, prefix } = approval.calls[0] as Approval["calls"][number];
   const reason = reasonFor(approval, action.kind, threadCwd);
@@ -85,10 +85,10 @@ export function toApprovalRequest(approval: Approval, threadCwd: string): Approv
         ? { host: `localhost:${access.port}`, protocol: "socks5Tcp" }
         : undefined;
   const hostRule = target && { host: target.host, action: "allow" };
-  const lasting = prefix
+  const amendment = prefix
     ? { acceptWithExecpolicyAmendment: { execpolicy_amendment: prefix } }
     : hostRule && { applyNetworkPolicyAmendment: { network_policy_amendment: hostRule } };
-  const always = approval.always.length > 0 ? lasting : undefined;
+  const always = approval.always.length > 0 ? amendment : undefined;
   const accepts = describeApproval(approval).accepts.flatMap((decision) =>
     decision === "acceptAlways" ? (always ?? []) : decision === "acceptForCell" ? [] : decision,
   );

@@ -2,8 +2,8 @@ import type { AppMethod, AppParams, AppResult, ServerMessage } from "../../proto
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ClientConnection } from "../../server/connection.ts";
 
-/** A connection as the dialect uses it: our requests inward, Codex's messages outward. */
-export class Client {
+/** One Codex client. `call` runs a request of our protocol for it, and the other methods send it Codex's messages. */
+export class CodexClient {
   readonly #connection: ClientConnection;
 
   constructor(connection: ClientConnection) {
@@ -14,15 +14,15 @@ export class Client {
     return this.#connection.call(method, params);
   }
 
-  tell(method: string, params: object): void {
+  notify(method: string, params: object): void {
     if (!this.#connection.capabilities?.optOutNotificationMethods?.includes(method)) this.#post({ method, params });
   }
 
   warn(threadId: ThreadId, message: string): void {
-    this.tell("warning", { threadId, message });
+    this.notify("warning", { threadId, message });
   }
 
-  ask(id: string, method: string, params: object): void {
+  request(id: string, method: string, params: object): void {
     this.#post({ id, method, params });
   }
 

@@ -4,9 +4,9 @@ import { type AppNotification, type AppRequest, isThreadEvent } from "../../prot
 import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ClientConnection, Dialect } from "../../server/connection.ts";
-import { Attachment } from "./subscription.ts";
-import { Client } from "./client.ts";
+import { CodexClient } from "./client.ts";
 import { startupMethods } from "./startup.ts";
+import { ThreadSubscription } from "./subscription.ts";
 import { threadMethods, toThread } from "./thread-methods.ts";
 import { turnMethods } from "./turn-methods.ts";
 
@@ -14,62 +14,65 @@ import { turnMethods } from "./turn-methods.ts";
 export class CodexDialect implements Dialect {
   readonly methods: Dialect["methods"];
   readonly #app: AppScope;
-  readonly #client: Client;
-  readonly #attachments = new Map<ThreadId, Attachment>();
+  readonly #client: CodexClient;
+  readonly #subscriptions = new Map<ThreadId, ThreadSubscription>();
 
   constructor(connection: ClientConnection, app: AppScope) {
     this.#app = app;
-    const client = (this.#client = new Client(connection));
-    const context = { app, client, within: this.#within.bind(this) };
+    const client = (this.#client = new CodexClient(connection));
+    const withThread = this.#withThread.bind(this);
     this.methods = new Map(
-      Object.entries({ ...startupMethods(context), ...threadMethods(context), ...turnMethods(context) }),
+      Object.entries({
+        ...startupMethods(client, app),
+        ...threadMethods(client, app, withThread),
+        ...turnMethods(client, withThread),
+      }),
     );
   }
 
   notify(notification: AppNotification): void {
     const { method, params } = notification;
     const threadId = "threadId" in params ? params.threadId : "thread" in params ? params.thread.id : undefined;
-    const attachment = threadId && this.#attachments.get(threadId);
-    if (!attachment) return isThreadEvent(notification) ? undefined : this.#announce(notification);
+    const subscription = threadId && this.#subscriptions.get(threadId);
+    if (!subscription) return isThreadEvent(notification) ? undefined : this.#announce(notification);
     // We announce a thread with its first item, and this client has known of it since it started it.
-    if (method !== "thread/started") attachment.notify(notification);
+    if (method !== "thread/started") subscription.notify(notification);
   }
 
   /** Takes the client's answer to a request of ours. Returns whether there is one with that id. */
   answered(id: AppRequest["id"], answer: unknown): boolean {
-    return this.#attachments.values().some((attachment) => attachment.answered(id, answer));
+    return this.#subscriptions.values().some((subscription) => subscription.answered(id, answer));
   }
 
-  /** An attachment that the work leaves closed is forgotten. */
-  async #within<Result>(threadId: ThreadId, work: (attachment: Attachment) => Promise<Result>): Promise<Result> {
-    const ports = {
-      settings: this.#app.userSettings,
-      resolveModel: this.#app.resolveModel,
-      client: this.#client,
-      announce: (event: ListEvent) => this.#announce(event),
-    };
-    const attachment = this.#attachments.get(threadId) ?? new Attachment(ports, threadId);
-    this.#attachments.set(threadId, attachment);
+  /** Forgets the subscription afterwards if the work leaves it closed. */
+  async #withThread<Result>(
+    threadId: ThreadId,
+    work: (subscription: ThreadSubscription) => Promise<Result>,
+  ): Promise<Result> {
+    const subscription =
+      this.#subscriptions.get(threadId) ??
+      new ThreadSubscription(threadId, this.#client, this.#app, (event) => this.#announce(event));
+    this.#subscriptions.set(threadId, subscription);
     try {
-      return await attachment.answering(() => work(attachment));
+      return await subscription.holdingNotifications(() => work(subscription));
     } finally {
-      attachment.later(() => !attachment.isOpen && this.#attachments.delete(threadId));
+      subscription.afterResponse(() => !subscription.isOpen && this.#subscriptions.delete(threadId));
     }
   }
 
   #announce({ method, params }: ListEvent): void {
     switch (method) {
       case "thread/started":
-        return this.#client.tell(method, {
+        return this.#client.notify(method, {
           thread: toThread(params.thread, threadSettings(this.#app.userSettings(), {})),
         });
       case "thread/status/changed":
       case "thread/deleted":
-        return this.#client.tell(method, params);
+        return this.#client.notify(method, params);
       case "thread/updated": {
         const { id: threadId, name, archived } = params.thread;
-        if (archived) return this.#client.tell("thread/archived", { threadId });
-        return this.#client.tell("thread/name/updated", { threadId, threadName: name });
+        if (archived) return this.#client.notify("thread/archived", { threadId });
+        return this.#client.notify("thread/name/updated", { threadId, threadName: name });
       }
       default:
     }

@@ -7,12 +7,12 @@ import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/app/usage
 import { textOf } from "../../protocol/content.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import type { ApprovalRequest } from "./approvals.ts";
-import type { Client } from "./client.ts";
+import type { CodexClient } from "./client.ts";
 import { cellOf, isShown, type ShownTurn, toItem, toTurn, turnIdOf } from "./items.ts";
-import { Offers } from "./pending-approvals.ts";
+import { PendingApprovals } from "./pending-approvals.ts";
 import { TurnDiff } from "./turn-diff.ts";
 
-/** We may complete an item again, to add to it. A client of Codex's would show it twice. */
+/** Our protocol may complete an item twice, and Codex's clients would show both, so ids are remembered. */
 const REMEMBERED_ITEMS = 10_000;
 
 function toTokens(now: Usage, before = NO_USAGE): Record<string, number> {
@@ -22,32 +22,32 @@ function toTokens(now: Usage, before = NO_USAGE): Record<string, number> {
   return { totalTokens, inputTokens, cachedInputTokens, outputTokens, reasoningOutputTokens: 0 };
 }
 
-/** What the person has to be told that is no item of Codex's. */
+/** The warning for an item that Codex has no type for, but that the person must see. */
 function warningFor(item: Item): string | undefined {
   if (item.type === "notice") return item.text;
   if (item.type !== "userMessage" || item.steering !== "returned") return undefined;
   return `The turn ended before the model was given this message. Send it again:\n${textOf(item.content)}`;
 }
 
-/** Tells one client, in Codex's notifications, what happens in a thread after a snapshot. */
-export class Transcript {
-  readonly #client: Client;
+/** Translates a thread's events after a snapshot into Codex's notifications, for one client. */
+export class EventTranslator {
+  readonly #client: CodexClient;
   readonly #thread: ThreadSummary;
-  readonly #offers: Offers;
-  /** `shownIn` is the turn that the client was told, once it has been shown the item. */
+  readonly #approvals: PendingApprovals;
+  /** The unfinished items. Once the client has been sent one, `shownIn` is the turn id that it was sent with. */
   readonly #open = new Map<ItemId, Pick<Entry, "turnId" | "item"> & { shownIn: string | undefined }>();
   readonly #completed = new Set<ItemId>();
   #usage: Usage;
   #diff: TurnDiff;
   /** The newest turn. */
   #turnId: TurnId | undefined;
-  /** The turn that the client takes to be running, which may stand for a cell. */
+  /** The turn that the client believes is running. It may be the synthetic turn of a cell that was run by hand. */
   #running: string | undefined;
 
-  constructor(client: Client, { thread, snapshot }: OpenedThread) {
+  constructor(client: CodexClient, { thread, snapshot }: OpenedThread) {
     this.#client = client;
     this.#thread = thread;
-    this.#offers = new Offers(client, thread, (itemId, request) => this.#introduce(itemId, request));
+    this.#approvals = new PendingApprovals(client, thread, (itemId, request) => this.#showItem(itemId, request));
     this.#usage = snapshot.usage.total;
     this.#diff = new TurnDiff(thread.cwd);
     this.#turnId = snapshot.turns.at(-1)?.id;
@@ -59,42 +59,42 @@ export class Transcript {
     }
   }
 
-  /** Says what the thread's turns cannot: the notices since the last message, the usage and the open questions. */
-  greet({ snapshot, readOnly }: OpenedThread): void {
+  /** Sends what the response lacks: the notices since the last message, the usage and the open approvals. */
+  sendInitialState({ snapshot, readOnly }: OpenedThread): void {
     const lastMessage = snapshot.entries.findLastIndex(({ item }) => item.type === "userMessage" && isShown(item));
     const warnings = [...snapshot.entries.slice(lastMessage + 1).map(({ item }) => warningFor(item)), readOnly];
     for (const warning of warnings) if (warning) this.#client.warn(this.#thread.id, warning);
-    if (snapshot.usage.context) this.#tellUsage(snapshot.usage);
-    for (const approval of snapshot.approvals) this.#offers.put(approval);
+    if (snapshot.usage.context) this.#sendUsage(snapshot.usage);
+    for (const approval of snapshot.approvals) this.#approvals.show(approval);
   }
 
-  /** Tells what a later snapshot has that the client has not been told. */
+  /** Sends whatever a later snapshot has that the client has not been sent. */
   catchUp({ turns, entries, approvals }: Snapshot): void {
     const endRunning = (): void => {
       const turn = turns.find(({ id, status }) => id === this.#running && status !== "inProgress");
       if (turn) this.#endTurn(turn);
     };
-    const untold = turns.slice(turns.findIndex(({ id }) => id === this.#turnId) + 1);
+    const unsent = turns.slice(turns.findIndex(({ id }) => id === this.#turnId) + 1);
     for (const entry of entries) {
       if (this.#completed.has(entry.item.id)) continue;
-      if (untold.some(({ id }) => id === entry.turnId)) {
+      if (unsent.some(({ id }) => id === entry.turnId)) {
         endRunning();
-        const passed = untold.splice(0, untold.findIndex(({ id }) => id === entry.turnId) + 1);
+        const passed = unsent.splice(0, unsent.findIndex(({ id }) => id === entry.turnId) + 1);
         this.#startTurn({ ...(passed.at(-1) as Turn), status: "inProgress", error: null });
       }
       if (entry.done) this.#complete(entry);
       else this.#update(entry);
     }
     endRunning();
-    for (const approval of approvals) this.#offers.put(approval);
+    for (const approval of approvals) this.#approvals.show(approval);
   }
 
   answered(id: AppRequest["id"], answer: unknown): boolean {
-    return this.#offers.answered(id, answer);
+    return this.#approvals.answered(id, answer);
   }
 
   close(): void {
-    this.#offers.withdraw();
+    this.#approvals.withdraw();
   }
 
   apply({ method, params }: NumberedEvent): void {
@@ -104,58 +104,58 @@ export class Transcript {
       case "turn/completed":
         return this.#endTurn(params.turn);
       case "turn/plan/updated":
-        return this.#tell(method, {
+        return this.#notify(method, {
           turnId: this.#turnOr(params.turnId),
           explanation: params.explanation,
           plan: params.plan,
         });
       case "thread/usage/updated":
-        return this.#tellUsage(params.thread);
+        return this.#sendUsage(params.thread);
       case "item/started":
       case "item/updated":
         return void this.#update(params);
       case "item/completed":
         return this.#complete(params);
       case "item/agentMessage/delta":
-        return this.#tellText(params.itemId, params.delta);
+        return this.#sendText(params.itemId, params.delta);
       case "item/commandExecution/outputDelta":
-        return this.#tellDelta(method, params.itemId, { delta: params.delta });
+        return this.#sendDelta(method, params.itemId, { delta: params.delta });
       case "item/reasoning/summaryTextDelta":
-        return this.#tellDelta(method, params.itemId, { delta: params.delta, summaryIndex: 0 });
+        return this.#sendDelta(method, params.itemId, { delta: params.delta, summaryIndex: 0 });
       case "approval/requested":
-        return this.#offers.put(params.approval);
+        return this.#approvals.show(params.approval);
       case "serverRequest/resolved":
-        return this.#offers.withdraw(params.requestId);
+        return this.#approvals.withdraw(params.requestId);
       default:
     }
   }
 
   #update({ turnId, item }: Pick<Entry, "turnId" | "item">, show = isShown(item)): string | undefined {
-    const { item: told, shownIn: earlier } = this.#open.get(item.id) ?? {};
+    const { item: previous, shownIn: earlier } = this.#open.get(item.id) ?? {};
     // A client draws a reply from its deltas, and a process that follows the thread does not get them all.
-    if (item.type === "agentMessage" && told?.type === item.type)
-      this.#tellText(item.id, item.text.slice(told.text.length));
-    const shownIn = earlier ?? (show ? (turnId ?? this.#turnForHandWork(item)) : undefined);
+    if (item.type === "agentMessage" && previous?.type === item.type)
+      this.#sendText(item.id, item.text.slice(previous.text.length));
+    const shownIn = earlier ?? (show ? (turnId ?? this.#turnForManualCell(item)) : undefined);
     this.#open.set(item.id, { turnId, item, shownIn });
     if (shownIn !== earlier)
-      this.#tell("item/started", { turnId: shownIn, item: toItem(item), startedAtMs: Date.now() });
+      this.#notify("item/started", { turnId: shownIn, item: toItem(item), startedAtMs: Date.now() });
     return shownIn;
   }
 
-  /** A client takes any item for the work of a turn, and waits for that turn's end. */
-  #turnForHandWork(item: Item): string {
+  /** A client expects every item to be in a turn that ends, so a cell that was run by hand starts a synthetic turn. */
+  #turnForManualCell(item: Item): string {
     if (this.#running) return this.#running;
     const id = turnIdOf({ turnId: null, item });
-    if (item.type !== "cell" && !this.#hasHandCell()) return id;
-    this.#tell("turn/started", { turn: toTurn({ id, status: "inProgress", error: null }) });
+    if (item.type !== "cell" && !this.#hasManualCell()) return id;
+    this.#notify("turn/started", { turn: toTurn({ id, status: "inProgress", error: null }) });
     return (this.#running = id);
   }
 
-  #hasHandCell(): boolean {
+  #hasManualCell(): boolean {
     return this.#open.values().some(({ turnId, item }) => turnId === null && item.type === "cell");
   }
 
-  #endStandIn(): void {
+  #endSyntheticTurn(): void {
     if (this.#running && cellOf(this.#running)) this.#endTurn({ id: this.#running, status: "completed", error: null });
   }
 
@@ -169,16 +169,16 @@ export class Transcript {
     if (warning) this.#client.warn(this.#thread.id, warning);
     const begun = item.type === "fileChange" ? ({ ...item, status: "inProgress" } as const) : item;
     const shownIn = this.#update({ turnId, item: begun }, isShown(item));
-    if (shownIn) this.#tell("item/completed", { turnId: shownIn, item: toItem(item), completedAtMs: Date.now() });
+    if (shownIn) this.#notify("item/completed", { turnId: shownIn, item: toItem(item), completedAtMs: Date.now() });
     this.#open.delete(item.id);
     if (item.type === "fileChange" && item.status === "completed" && turnId === this.#turnId)
       this.#diff.add(item.changes);
-    // A cell's edits are told together, when it ends.
-    if (item.type === "cell" || (item.type === "fileChange" && item.cellId === null)) this.#tellDiff();
-    if (item.type === "cell" && !this.#hasHandCell()) this.#endStandIn();
+    // A cell's edits are sent together, when it ends.
+    if (item.type === "cell" || (item.type === "fileChange" && item.cellId === null)) this.#sendDiff();
+    if (item.type === "cell" && !this.#hasManualCell()) this.#endSyntheticTurn();
   }
 
-  #introduce(itemId: ItemId, { changes }: ApprovalRequest): string {
+  #showItem(itemId: ItemId, { changes }: ApprovalRequest): string {
     const entry = this.#open.get(itemId);
     if (!entry) return this.#turnOr(null);
     const { turnId, item } = entry;
@@ -187,49 +187,50 @@ export class Transcript {
   }
 
   #startTurn(turn: Turn): void {
-    this.#endStandIn();
+    this.#endSyntheticTurn();
     this.#running = this.#turnId = turn.id;
     this.#diff = new TurnDiff(this.#thread.cwd);
-    this.#tell("turn/started", { turn: toTurn(turn) });
+    this.#notify("turn/started", { turn: toTurn(turn) });
   }
 
   #endTurn(turn: ShownTurn): void {
     this.#running = undefined;
-    this.#tellDiff();
-    if (turn.error) this.#tell("error", { turnId: turn.id, error: { message: turn.error.message }, willRetry: false });
-    this.#tell("turn/completed", { turn: toTurn(turn) });
+    this.#sendDiff();
+    if (turn.error)
+      this.#notify("error", { turnId: turn.id, error: { message: turn.error.message }, willRetry: false });
+    this.#notify("turn/completed", { turn: toTurn(turn) });
   }
 
-  #tellText(itemId: ItemId, delta: string): void {
+  #sendText(itemId: ItemId, delta: string): void {
     const open = this.#open.get(itemId);
     if (open?.item.type !== "agentMessage" || delta === "") return;
     open.item = { ...open.item, text: open.item.text + delta };
-    this.#tellDelta("item/agentMessage/delta", itemId, { delta });
+    this.#sendDelta("item/agentMessage/delta", itemId, { delta });
   }
 
-  #tellDelta(method: string, itemId: ItemId, fields: object): void {
+  #sendDelta(method: string, itemId: ItemId, fields: object): void {
     const turnId = this.#open.get(itemId)?.shownIn;
-    if (turnId) this.#tell(method, { turnId, itemId, ...fields });
+    if (turnId) this.#notify(method, { turnId, itemId, ...fields });
   }
 
-  #tellDiff(): void {
+  #sendDiff(): void {
     const diff = this.#diff.take();
-    if (diff) this.#tell("turn/diff/updated", { turnId: this.#turnOr(null), diff });
+    if (diff) this.#notify("turn/diff/updated", { turnId: this.#turnOr(null), diff });
   }
 
-  #tellUsage({ total, context }: ThreadUsage): void {
+  #sendUsage({ total, context }: ThreadUsage): void {
     // Clients take the last request's total for how full the window is.
     const last = { ...toTokens(total, this.#usage), ...(context && { totalTokens: context.usedTokens }) };
     const tokenUsage = { total: toTokens(total), last, modelContextWindow: context?.windowTokens ?? null };
     this.#usage = total;
-    this.#tell("thread/tokenUsage/updated", { turnId: this.#turnOr(null), tokenUsage });
+    this.#notify("thread/tokenUsage/updated", { turnId: this.#turnOr(null), tokenUsage });
   }
 
   #turnOr(turnId: TurnId | null): string {
     return turnId ?? this.#turnId ?? "none";
   }
 
-  #tell(method: string, params: object): void {
-    this.#client.tell(method, { threadId: this.#thread.id, ...params });
+  #notify(method: string, params: object): void {
+    this.#client.notify(method, { threadId: this.#thread.id, ...params });
   }
 }

@@ -13,7 +13,7 @@ export function commandLine(words: readonly string[]): string {
   return words.map((word) => (PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`)).join(" ");
 }
 
-/** They show a script as it is only when it is a shell's argument. */
+/** Codex's clients show a script unchanged only when it is a shell's argument. */
 export function scriptLine(script: string): string {
   return script.split(" ").every((word) => PLAIN_WORD.test(word)) ? script : commandLine(["sh", "-c", script]);
 }
@@ -80,7 +80,7 @@ export function toItem(item: Item): object | undefined {
   }
 }
 
-/** Whether a client that cannot fold a cell's calls, or take an item back, is shown this one as it is now. */
+/** Whether to show the item as it is now. Codex's clients can neither fold a cell's calls nor remove an item. */
 export function isShown(item: Item): boolean {
   switch (item.type) {
     case "userMessage":
@@ -97,7 +97,7 @@ export function isShown(item: Item): boolean {
   }
 }
 
-/** Every item of Codex's has a turn, so a cell that was run by hand stands for one. */
+/** In Codex every item has a turn, so a cell that was run by hand gets a synthetic one. */
 export function turnIdOf({ turnId, item }: Pick<Entry, "turnId" | "item">): string {
   return turnId ?? `cell-${"cellId" in item ? item.cellId : item.id}`;
 }

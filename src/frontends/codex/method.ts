@@ -1,16 +1,13 @@
 import type * as z from "zod";
-import type { AppScope } from "../../agent/app-scope.ts";
 import { parseInput } from "../../base/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Attachment } from "./subscription.ts";
-import type { Client } from "./client.ts";
+import type { ThreadSubscription } from "./subscription.ts";
 
-export interface MethodContext {
-  app: AppScope;
-  client: Client;
-  /** Does a request's work on a thread, whose notifications wait until the answer has been sent. */
-  within: <Result>(threadId: ThreadId, work: (attachment: Attachment) => Promise<Result>) => Promise<Result>;
-}
+/** Runs a request's work on a thread, and holds that thread's notifications back until the response has been sent. */
+export type WithThread = <Result>(
+  threadId: ThreadId,
+  work: (subscription: ThreadSubscription) => Promise<Result>,
+) => Promise<Result>;
 
 export type Methods = Record<string, (params: unknown) => unknown>;
 

@@ -39,7 +39,7 @@ export function providerName({ model }: ThreadSettings): string {
   return parseModelId(model)?.provider ?? NO_MODEL;
 }
 
-/** Codex names a model without its provider, which is then the one that the thread has. */
+/** Codex names a model without its provider, so the thread's current provider is assumed. */
 function qualified(model: string, current: ThreadSettings): string {
   if (model === modelName(current)) return current.model;
   const [given, own] = [parseModelId(model)?.provider, parseModelId(current.model)?.provider];
@@ -69,7 +69,7 @@ export function toSettings(settings: ThreadSettings, cwd: string): object {
     modelProvider: providerName(settings),
     approvalPolicy: settings["approvals.policy"],
     approvalsReviewer: settings["approvals.reviewer"] === "user" ? "user" : "auto_review",
-    // An answer has it under the first name, and a notification under the second.
+    // Codex calls this `sandbox` in a response, and `sandboxPolicy` in a notification.
     sandbox,
     sandboxPolicy: sandbox,
     activePermissionProfile: { id: PROFILES[settings.sandbox] },

@@ -5,66 +5,66 @@ import type { AppRequest } from "../../protocol/app/methods.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import type { ItemId, RequestId } from "../../protocol/ids.ts";
 import { type ApprovalRequest, decisionOf, toApprovalRequest } from "./approvals.ts";
-import type { Client } from "./client.ts";
+import type { CodexClient } from "./client.ts";
 
 const MALFORMED = "The client's answer was not a decision that was on offer.";
 
-interface Offer {
+interface SentRequest {
   /** Narrowed to the one item. */
   approval: Approval;
   itemId: ItemId;
   request: ApprovalRequest;
-  /** Until the client has been told that it is resolved. */
+  /** True until the client has been notified that the request is resolved. */
   open: boolean;
 }
 
-/** Shows the item that a request is about, and gives its turn. */
-type Introduce = (itemId: ItemId, request: ApprovalRequest) => string;
+/** Shows the item that a request is about, and returns the id of its turn. */
+type ShowItem = (itemId: ItemId, request: ApprovalRequest) => string;
 
-/** The questions of one thread that are before one client, with a request for each call. */
-export class Offers {
-  readonly #client: Client;
+/** One thread's approvals that wait for one Codex client, which gets a separate request for each call. */
+export class PendingApprovals {
+  readonly #client: CodexClient;
   readonly #thread: ThreadSummary;
-  readonly #introduce: Introduce;
-  readonly #offers = new Map<AppRequest["id"], Offer>();
+  readonly #showItem: ShowItem;
+  readonly #requests = new Map<AppRequest["id"], SentRequest>();
 
-  constructor(client: Client, thread: ThreadSummary, introduce: Introduce) {
+  constructor(client: CodexClient, thread: ThreadSummary, showItem: ShowItem) {
     this.#client = client;
     this.#thread = thread;
-    this.#introduce = introduce;
+    this.#showItem = showItem;
   }
 
-  /** A question that is put again has lost the calls that were answered by themselves. */
-  put(approval: Approval): void {
+  /** Sends a request for each new call. When an approval comes again, it lacks the calls that were answered singly. */
+  show(approval: Approval): void {
     const byItem = Map.groupBy(approval.calls, ({ itemId }) => itemId);
-    for (const [id, offer] of this.#offers)
-      if (offer.approval.requestId === approval.requestId && !byItem.delete(offer.itemId)) this.#remove(id);
+    for (const [id, sent] of this.#requests)
+      if (sent.approval.requestId === approval.requestId && !byItem.delete(sent.itemId)) this.#remove(id);
     for (const [itemId, calls] of byItem) this.#ask(itemId, { ...approval, calls });
   }
 
-  /** With no id, every question. */
+  /** With no id, withdraws every request. */
   withdraw(requestId?: RequestId): void {
-    for (const [id, { approval }] of this.#offers)
+    for (const [id, { approval }] of this.#requests)
       if (approval.requestId === (requestId ?? approval.requestId)) this.#remove(id);
   }
 
   /** Returns whether `id` is one of these requests. */
   answered(id: AppRequest["id"], answer: unknown): boolean {
-    const offer = this.#offers.get(id);
-    if (offer?.open) void this.#respond(id, offer, answer);
-    return offer !== undefined;
+    const sent = this.#requests.get(id);
+    if (sent?.open) void this.#respond(id, sent, answer);
+    return sent !== undefined;
   }
 
   #ask(itemId: ItemId, approval: Approval): void {
     const [id, request] = [randomUUID(), toApprovalRequest(approval, this.#thread.cwd)];
-    const about = { threadId: this.#thread.id, turnId: this.#introduce(itemId, request), itemId };
-    this.#offers.set(id, { approval, itemId, request, open: true });
-    this.#client.ask(id, request.method, { ...about, startedAtMs: Date.now(), ...request.params });
+    const about = { threadId: this.#thread.id, turnId: this.#showItem(itemId, request), itemId };
+    this.#requests.set(id, { approval, itemId, request, open: true });
+    this.#client.request(id, request.method, { ...about, startedAtMs: Date.now(), ...request.params });
   }
 
-  async #respond(id: AppRequest["id"], offer: Offer, answer: unknown): Promise<void> {
-    const { approval, itemId } = offer;
-    const decision = decisionOf(answer, offer.request);
+  async #respond(id: AppRequest["id"], sent: SentRequest, answer: unknown): Promise<void> {
+    const { approval, itemId } = sent;
+    const decision = decisionOf(answer, sent.request);
     const about = { threadId: this.#thread.id, requestId: approval.requestId, itemId };
     this.#resolve(id);
     try {
@@ -75,19 +75,19 @@ export class Offers {
     } catch (error) {
       // A rule could not be written, so the question is still open.
       this.#client.warn(this.#thread.id, messageOf(error));
-      if (this.#offers.delete(id)) this.#ask(itemId, approval);
+      if (this.#requests.delete(id)) this.#ask(itemId, approval);
     }
   }
 
   #resolve(requestId: AppRequest["id"]): void {
-    const offer = this.#offers.get(requestId);
-    if (!offer?.open) return;
-    offer.open = false;
-    this.#client.tell("serverRequest/resolved", { threadId: this.#thread.id, requestId });
+    const sent = this.#requests.get(requestId);
+    if (!sent?.open) return;
+    sent.open = false;
+    this.#client.notify("serverRequest/resolved", { threadId: this.#thread.id, requestId });
   }
 
   #remove(id: AppRequest["id"]): void {
     this.#resolve(id);
-    this.#offers.delete(id);
+    this.#requests.delete(id);
   }
 }

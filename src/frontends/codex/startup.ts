@@ -1,13 +1,15 @@
 import path from "node:path";
+import type { AppScope } from "../../agent/app-scope.ts";
 import { APP_METHODS } from "../../protocol/app/methods.ts";
 import { threadSettings } from "../../protocol/app/thread-options.ts";
-import { method, type MethodContext, type Methods } from "./method.ts";
+import type { CodexClient } from "./client.ts";
+import { method, type Methods } from "./method.ts";
 import { modelName, PROFILES } from "./overrides.ts";
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macos", win32: "windows" };
 
 /** What Codex's terminal interface asks before it opens a thread. We have no accounts, skills or config of its kind. */
-export function startupMethods({ client, app }: MethodContext): Methods {
+export function startupMethods(client: CodexClient, app: AppScope): Methods {
   return {
     initialize: method(APP_METHODS.initialize.params, async (params) => ({
       ...(await client.call("initialize", params)),

@@ -1,47 +1,44 @@
+import type { AppScope } from "../../agent/app-scope.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import type { ModelResolver } from "../../models/model.ts";
 import type { ListEvent } from "../../protocol/app/events.ts";
 import { type AppNotification, type AppRequest, isThreadEvent } from "../../protocol/app/methods.ts";
-import type { Settings } from "../../protocol/app/settings.ts";
 import type { OpenedThread } from "../../protocol/app/thread-methods.ts";
 import { type ThreadOptions, type ThreadSettings, threadSettings } from "../../protocol/app/thread-options.ts";
 import type { Snapshot } from "../../protocol/app/thread.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
-import type { Client } from "./client.ts";
+import type { CodexClient } from "./client.ts";
+import { EventTranslator } from "./event-translator.ts";
 import { type Overrides, toOptions, toSettings } from "./overrides.ts";
-import { Transcript } from "./event-translator.ts";
 
-export interface AttachmentPorts {
-  client: Client;
-  settings: () => Settings;
-  resolveModel: ModelResolver;
-  announce(event: ListEvent): void;
-}
-
-/** One client's place in one thread: what it is told, in which order, and what it may change. */
-export class Attachment {
-  readonly #ports: AttachmentPorts;
+/** One Codex client's subscription to one thread. It orders the notifications, and applies the client's settings. */
+export class ThreadSubscription {
   readonly #threadId: ThreadId;
-  #transcript: Transcript | undefined;
+  readonly #client: CodexClient;
+  readonly #app: AppScope;
+  readonly #announce: (event: ListEvent) => void;
+  #translator: EventTranslator | undefined;
   #cwd = "";
   #options: ThreadOptions = {};
-  /** What the client takes the settings to be. It may send these with every turn, however stale they are. */
-  #believed: ThreadOptions = {};
+  /** The settings as the client last knew them. It may send these with every turn, however stale they are. */
+  #clientSettings: ThreadOptions = {};
   #hasTurn = false;
-  readonly #arrivals = new Mutex();
+  readonly #requestMutex = new Mutex();
   #holds = 0;
-  /** `seq` is that of the event that it tells. */
-  #held: { tell: () => void; seq: number }[] = [];
+  /** Notifications that wait for a response to be sent, each with the number of its event. */
+  #held: { send: () => void; seq: number }[] = [];
 
-  constructor(ports: AttachmentPorts, threadId: ThreadId) {
-    this.#ports = ports;
+  constructor(threadId: ThreadId, client: CodexClient, app: AppScope, announce: (event: ListEvent) => void) {
     this.#threadId = threadId;
+    this.#client = client;
+    this.#app = app;
+    this.#announce = announce;
   }
 
   get isOpen(): boolean {
-    return this.#transcript !== undefined;
+    return this.#translator !== undefined;
   }
 
   get hasTurn(): boolean {
@@ -53,47 +50,47 @@ export class Attachment {
   }
 
   get settings(): ThreadSettings {
-    return threadSettings(this.#ports.settings(), this.#options);
+    return threadSettings(this.#app.userSettings(), this.#options);
   }
 
   /** Keeps the thread's notifications back until the answer to this request has been sent. */
-  async answering<Result>(work: () => Promise<Result>): Promise<Result> {
+  async holdingNotifications<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#holds++;
     try {
       return await work();
     } finally {
       setImmediate(() => {
-        if (--this.#holds === 0) for (const { tell } of this.#held.splice(0)) tell();
+        if (--this.#holds === 0) for (const { send } of this.#held.splice(0)) send();
       });
     }
   }
 
-  /** Takes requests one by one, however long each takes to get ready. Opens the thread if the client has not. */
+  /** Runs requests in their order of arrival, however long each takes. Opens the thread if the client has not. */
   inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#arrivals.run(async () => {
-      if (!this.isOpen) this.open(await this.#ports.client.call("thread/resume", { threadId: this.#threadId }));
+    return this.#requestMutex.run(async () => {
+      if (!this.isOpen) this.open(await this.#client.call("thread/resume", { threadId: this.#threadId }));
       return work();
     });
   }
 
-  /** Starts again from a snapshot. Call it within `answering`, since events may have come ahead of it. */
+  /** Restarts from a snapshot. Call it within `holdingNotifications`, since events may arrive before it. */
   open(opened: OpenedThread): void {
     this.close();
-    const transcript = (this.#transcript = new Transcript(this.#ports.client, opened));
+    const translator = (this.#translator = new EventTranslator(this.#client, opened));
     this.#cwd = opened.thread.cwd;
-    this.#goOnFrom(opened.snapshot, () => transcript === this.#transcript && transcript.greet(opened));
+    this.#continueFrom(opened.snapshot, () => translator === this.#translator && translator.sendInitialState(opened));
   }
 
   close(): void {
-    this.#transcript?.close();
-    this.#transcript = undefined;
+    this.#translator?.close();
+    this.#translator = undefined;
   }
 
-  /** The settings, for an answer. */
-  report(): object {
-    // Plan mode is not in the stable answer, so a client may not know of it.
-    this.#believed = { ...this.settings, plan: false };
-    if (this.settings.plan) this.later(() => this.#tellSettings());
+  /** The settings for a response, which the client knows from then on. */
+  reportSettings(): object {
+    // Codex's stable response has no plan mode, so that goes in a notification.
+    this.#clientSettings = { ...this.settings, plan: false };
+    if (this.settings.plan) this.afterResponse(() => this.#sendSettings());
     return toSettings(this.settings, this.#cwd);
   }
 
@@ -101,39 +98,43 @@ export class Attachment {
     const { method, params } = notification;
     if (method === "thread/options/changed") this.#options = params.options;
     if (method === "turn/started" || method === "turn/completed") this.#hasTurn = method === "turn/started";
-    // A thread that cannot be read says why at the client's next request.
-    if (method === "thread/writer/changed") return void this.answering(() => this.#catchUp()).catch(() => {});
-    if (!isThreadEvent(notification)) return this.later(() => this.#ports.announce(notification));
-    const tell = (): void =>
-      method === "thread/options/changed" ? this.#tellSettings() : this.#transcript?.apply(notification);
-    this.later(tell, notification.params.seq);
+    // If the thread cannot be read, the client gets the error at its next request.
+    if (method === "thread/writer/changed")
+      return void this.holdingNotifications(() => this.#catchUp()).catch(() => {});
+    if (!isThreadEvent(notification)) return this.afterResponse(() => this.#announce(notification));
+    const send = (): void =>
+      method === "thread/options/changed" ? this.#sendSettings() : this.#translator?.apply(notification);
+    this.afterResponse(send, notification.params.seq);
   }
 
-  later(tell: () => void, seq = Infinity): void {
-    if (this.#holds > 0) this.#held.push({ tell, seq });
-    else tell();
+  afterResponse(send: () => void, seq = Infinity): void {
+    if (this.#holds > 0) this.#held.push({ send, seq });
+    else send();
   }
 
   answered(id: AppRequest["id"], answer: unknown): boolean {
-    return this.#transcript?.answered(id, answer) ?? false;
+    return this.#translator?.answered(id, answer) ?? false;
   }
 
-  /** For what the client asks for outright. */
+  /** Applies settings that the client asks for explicitly. */
   async change(given: Overrides): Promise<void> {
     const options = toOptions(given, this.settings);
     await this.#configure(options);
-    Object.assign(this.#believed, options);
+    Object.assign(this.#clientSettings, options);
   }
 
-  /** For what comes with a turn, where only what the client has changed since it last spoke counts. */
+  /** Applies the settings sent with a turn, but only those that the client itself has changed. */
   async changeIfNew(given: Overrides): Promise<void> {
-    const options = toOptions(given, { ...this.settings, ...pick(this.#believed, (key) => key === "model") });
-    const changed = pick(options, (key) => options[key] !== this.#believed[key]);
+    const options = toOptions(given, { ...this.settings, ...pick(this.#clientSettings, (key) => key === "model") });
+    const changed = pick(options, (key) => options[key] !== this.#clientSettings[key]);
     await this.#configure(pick(changed, (key) => changed[key] !== this.settings[key]));
-    Object.assign(this.#believed, changed);
+    Object.assign(this.#clientSettings, changed);
   }
 
-  /** For what comes with a resume, which may be the client's own defaults. It takes a model only by its full id. */
+  /**
+   * Applies the settings sent with a resume, unless they loosen the thread: they may be only the client's defaults. A
+   * model is accepted only by its full id.
+   */
   async tighten(given: Overrides): Promise<void> {
     const { settings } = this;
     const wanted = toOptions(given, settings);
@@ -145,41 +146,41 @@ export class Attachment {
     await this.#configure(pick(options, (key) => !(key in refused)));
   }
 
-  /** No event tells what was recorded while the thread changed hands. */
+  /** Sends what was recorded while another process became the thread's writer, for which no events arrive. */
   async #catchUp(): Promise<void> {
-    const transcript = this.#transcript;
-    if (!transcript) return;
-    const { snapshot } = await this.#ports.client.call("thread/read", { threadId: this.#threadId });
-    if (transcript === this.#transcript)
-      this.#goOnFrom(snapshot, () => transcript === this.#transcript && transcript.catchUp(snapshot));
+    const translator = this.#translator;
+    if (!translator) return;
+    const { snapshot } = await this.#client.call("thread/read", { threadId: this.#threadId });
+    if (translator === this.#translator)
+      this.#continueFrom(snapshot, () => translator === this.#translator && translator.catchUp(snapshot));
   }
 
-  /** `tell` takes the place of the held events that the snapshot includes. */
-  #goOnFrom(snapshot: Snapshot, tell: () => void): void {
+  /** Drops the held events that the snapshot includes, and queues `send` in their place. */
+  #continueFrom(snapshot: Snapshot, send: () => void): void {
     this.#options = snapshot.options;
     this.#hasTurn = snapshot.turns.some(({ status }) => status === "inProgress");
-    this.#held = [{ tell, seq: Infinity }, ...this.#held.filter(({ seq }) => seq > snapshot.seq)];
+    this.#held = [{ send, seq: Infinity }, ...this.#held.filter(({ seq }) => seq > snapshot.seq)];
   }
 
   async #configure(wanted: ThreadOptions): Promise<void> {
     // A thread that names no model follows the user's choice.
     const options = pick(wanted, (key) => key !== "model" || wanted.model !== this.settings.model);
     if (Object.keys(options).length === 0) return;
-    if (options.model) await checkModel(options.model, this.#ports.resolveModel);
+    if (options.model) await checkModel(options.model, this.#app.resolveModel);
     const looser = looserOf(options, this.settings);
     const threadId = this.#threadId;
-    await this.#ports.client.call("thread/configure", { threadId, options: { ...this.#options, ...options } });
+    await this.#client.call("thread/configure", { threadId, options: { ...this.#options, ...options } });
     if (Object.keys(looser).length > 0)
       this.#warn(`This client has loosened the thread to ${describeOptions(looser)}.`);
   }
 
   #warn(message: string): void {
-    this.later(() => this.#ports.client.warn(this.#threadId, message));
+    this.afterResponse(() => this.#client.warn(this.#threadId, message));
   }
 
-  #tellSettings(): void {
+  #sendSettings(): void {
     const shown = toSettings(this.settings, this.#cwd);
-    this.#ports.client.tell("thread/settings/updated", { threadId: this.#threadId, threadSettings: shown });
+    this.#client.notify("thread/settings/updated", { threadId: this.#threadId, threadSettings: shown });
   }
 }
 

@@ -1,13 +1,15 @@
 import path from "node:path";
 import * as z from "zod";
+import type { AppScope } from "../../agent/app-scope.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { type OpenedThread, THREAD_METHODS } from "../../protocol/app/thread-methods.ts";
 import { type ThreadOptions, type ThreadSettings, threadSettings } from "../../protocol/app/thread-options.ts";
 import type { Page, ThreadSummary } from "../../protocol/app/thread.ts";
 import { ThreadId as threadId, TurnId } from "../../protocol/ids.ts";
+import type { CodexClient } from "./client.ts";
 import { toTurns } from "./items.ts";
-import { method, type MethodContext, type Methods } from "./method.ts";
+import { method, type Methods, type WithThread } from "./method.ts";
 import { Overrides, providerName } from "./overrides.ts";
 
 const flag = z.boolean().nullish();
@@ -32,7 +34,7 @@ export function toThread(summary: ThreadSummary, settings: ThreadSettings, more:
 }
 
 /** The requests that open and find threads. */
-export function threadMethods({ client, within, app }: MethodContext): Methods {
+export function threadMethods(client: CodexClient, app: AppScope, withThread: WithThread): Methods {
   const { workspaceFolders } = app;
   const settings = (options: ThreadOptions = {}): ThreadSettings => threadSettings(app.userSettings(), options);
   function folder(given: string | null | undefined): string {
@@ -49,56 +51,61 @@ export function threadMethods({ client, within, app }: MethodContext): Methods {
     return toTurns(pages.reverse());
   }
 
-  /** Nothing happens in a new thread until its id is known, so no event can come ahead of this. */
-  function answerNew(
+  /** No event can arrive before the subscription exists, since nothing happens in a thread until its id is known. */
+  function respondWithNewThread(
     opened: OpenedThread,
     given: Overrides & { ephemeral?: unknown; excludeTurns?: unknown },
   ): unknown {
-    return within(opened.thread.id, async (attachment) => {
-      attachment.open(opened);
-      await attachment.change(given).catch(async (error: unknown) => {
-        attachment.close();
+    return withThread(opened.thread.id, async (subscription) => {
+      subscription.open(opened);
+      await subscription.change(given).catch(async (error: unknown) => {
+        subscription.close();
         await client.call("thread/delete", { threadId: opened.thread.id });
         throw error;
       });
-      const thread = toThread(opened.thread, attachment.settings, { ephemeral: Boolean(given.ephemeral) });
-      attachment.later(() => client.tell("thread/started", { thread }));
-      return { thread: { ...thread, turns: given.excludeTurns ? [] : await turnsOf(opened) }, ...attachment.report() };
+      const thread = toThread(opened.thread, subscription.settings, { ephemeral: Boolean(given.ephemeral) });
+      subscription.afterResponse(() => client.notify("thread/started", { thread }));
+      return {
+        thread: { ...thread, turns: given.excludeTurns ? [] : await turnsOf(opened) },
+        ...subscription.reportSettings(),
+      };
     });
   }
 
   return {
     "thread/start": method(Start, async (given) => {
       const params = { cwd: folder(given.cwd), ephemeral: given.ephemeral ?? false };
-      return answerNew(await client.call("thread/start", params), given);
+      return respondWithNewThread(await client.call("thread/start", params), given);
     }),
 
     "thread/fork": method(Fork, async (given) => {
       if (given.beforeTurnId) throw new CodeModeError("invalid_input", "A fork ends with a turn: give lastTurnId.");
-      return answerNew(await client.call("thread/fork", given), given);
+      return respondWithNewThread(await client.call("thread/fork", given), given);
     }),
 
     "thread/resume": method(Resume, (given) =>
-      within(given.threadId, async (attachment) => {
+      withThread(given.threadId, async (subscription) => {
         const opened = await client.call("thread/resume", given);
-        attachment.open(opened);
-        await attachment.tighten(given);
+        subscription.open(opened);
+        await subscription.tighten(given);
         const turns = given.excludeTurns ? [] : await turnsOf(opened);
-        return { thread: toThread(opened.thread, attachment.settings, { turns }), ...attachment.report() };
+        return { thread: toThread(opened.thread, subscription.settings, { turns }), ...subscription.reportSettings() };
       }),
     ),
 
     "thread/unsubscribe": method(z.object({ threadId }), (given) =>
-      within(given.threadId, async (attachment) => {
-        const status = attachment.isOpen ? "unsubscribed" : "notSubscribed";
-        attachment.close();
+      withThread(given.threadId, async (subscription) => {
+        const status = subscription.isOpen ? "unsubscribed" : "notSubscribed";
+        subscription.close();
         await client.call("thread/unsubscribe", given);
         return { status };
       }),
     ),
 
     "thread/settings/update": method(Overrides.extend({ threadId }), (given) =>
-      within(given.threadId, (attachment) => attachment.inOrder(() => attachment.change(given)).then(() => ({}))),
+      withThread(given.threadId, (subscription) =>
+        subscription.inOrder(() => subscription.change(given)).then(() => ({})),
+      ),
     ),
 
     "thread/read": method(z.object({ threadId, includeTurns: flag }), async (given) => {
@@ -108,7 +115,7 @@ export function threadMethods({ client, within, app }: MethodContext): Methods {
     }),
 
     "thread/list": method(List, async (given) => {
-      // We have no sections and no sub-agents, and a client would take whatever it is given for those.
+      // We have no sections or sub-agents, and the client would mistake ordinary threads for them.
       const ofSubAgents = given.sourceKinds?.length && given.sourceKinds.every((kind) => kind.startsWith("subAgent"));
       if (ofSubAgents || given.sectionId || given.parentThreadId || given.ancestorThreadId)
         return { data: [], nextCursor: null };
@@ -123,7 +130,7 @@ export function threadMethods({ client, within, app }: MethodContext): Methods {
 
     "thread/unarchive": method(z.object({ threadId }), async (given) => {
       const { thread } = await client.call("thread/unarchive", given);
-      client.tell("thread/unarchived", given);
+      client.notify("thread/unarchived", given);
       return { thread: toThread(thread, settings()) };
     }),
   };

@@ -9,7 +9,7 @@ const MAX_CHARS = MIB;
 export class TurnDiff {
   readonly #cwd: string;
   #text = "";
-  #told = 0;
+  #takenLength = 0;
 
   constructor(cwd: string) {
     this.#cwd = cwd;
@@ -29,8 +29,8 @@ export class TurnDiff {
 
   /** The diff, if it has grown since it was last taken. */
   take(): string | undefined {
-    if (this.#told === this.#text.length) return undefined;
-    this.#told = this.#text.length;
+    if (this.#takenLength === this.#text.length) return undefined;
+    this.#takenLength = this.#text.length;
     return this.#text;
   }
 }

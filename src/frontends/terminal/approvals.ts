@@ -5,8 +5,7 @@ import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { describeApproval, questionText } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
-import { canAsk, readAnswer } from "./prompt.ts";
-import { say } from "./console.ts";
+import { canAsk, readAnswer, printMessage } from "./console.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;
@@ -33,13 +32,13 @@ async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decisi
   const typed = await readAnswer(withdrawn);
   if (typed === undefined) return { decision: "decline" };
   const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
-  // For an opening in the sandbox, the thread is the least that a yes can mean.
+  // A sandbox grant has no "once", so a yes allows it for the thread.
   const decision =
     key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
   return decision ? { decision } : { decision: "decline", reason: typed.slice(0, 10_000) };
 }
 
-/** Puts each approval to the person, one at a time, or denies it where there is no terminal. */
+/** Asks the person about each approval, one at a time, or denies it where there is no terminal. */
 export function answerApprovals(client: AppClient): void {
   const open = new Map<RequestId, AbortController>();
   const queue = new Mutex();
@@ -55,7 +54,7 @@ export function answerApprovals(client: AppClient): void {
         await client.request("approval/respond", { ...about, ...(await ask(approval, withdrawn)) });
       } catch (error) {
         // A rule could not be written, so the question is still open.
-        say(messageOf(error));
+        printMessage(messageOf(error));
         return answer(threadId, approval, withdrawn);
       }
     } else {

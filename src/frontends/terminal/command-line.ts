@@ -10,21 +10,21 @@ import { ThreadId } from "../../protocol/ids.ts";
 import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable } from "./flags.ts";
 import { help } from "./help.ts";
 
-/** What a command line asks for. */
-export interface Job {
+/** A parsed command line. */
+export interface Invocation {
   command: Command;
-  /** What follows the command, but for its options. */
+  /** The arguments after the command that are not options. */
   operands: string[];
   flags: Flags;
   settings: Settings;
-  /** The thread options that the command line decides, whatever a resumed thread had. */
-  chosen: ThreadOptions;
+  /** The options given on the command line, which override those of a resumed thread. */
+  threadOptions: ThreadOptions;
   resume: ThreadId | "last" | undefined;
   /** Undefined for stdio. */
   listen: ListenAddress | undefined;
 }
 
-const misuse = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+const usageError = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 /** `parseArgs` knows no option whose value may be left out. */
 function withResumeValue(args: string[]): string[] {
@@ -46,7 +46,7 @@ function split(args: string[]): { words: string[]; flags: Flags } {
   for (const [name, { schema }] of FLAGS) {
     if (values[name] === undefined) continue;
     const { data, error } = schema.safeParse(values[name]);
-    if (error) throw misuse(`--${name}: ${error.issues[0]?.message}.`);
+    if (error) throw usageError(`--${name}: ${error.issues[0]?.message}.`);
     flags[name] = data;
   }
   return { words: positionals, flags };
@@ -55,16 +55,16 @@ function split(args: string[]): { words: string[]; flags: Flags } {
 function checkFlags(command: Command, flags: Flags): void {
   for (const [name, { commands }] of FLAGS) {
     if (name in flags && !commands.includes(command))
-      throw misuse(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
+      throw usageError(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
   }
   if (!flags.model && (command === "exec" || flags["base-url"]))
-    throw misuse("Name a model with --model PROVIDER/NAME.");
-  if (flags["take-over"] && !flags.resume) throw misuse("--take-over needs --resume.");
-  if (flags["host-ca"] && !flags.host) throw misuse("--host-ca needs --host.");
+    throw usageError("Name a model with --model PROVIDER/NAME.");
+  if (flags["take-over"] && !flags.resume) throw usageError("--take-over needs --resume.");
+  if (flags["host-ca"] && !flags.host) throw usageError("--host-ca needs --host.");
 }
 
-/** Why the command cannot take these, if it cannot. */
-function objectionTo(command: Command, operands: string[]): string | false {
+/** What is wrong with the operands, or false if nothing is. */
+function operandProblem(command: Command, operands: string[]): string | false {
   switch (command) {
     case "run":
       if (operands.indexOf("-") !== operands.lastIndexOf("-")) return "stdin can be run only once.";
@@ -85,40 +85,40 @@ function objectionTo(command: Command, operands: string[]): string | false {
 }
 
 /** What follows `--resume` is the prompt only if there is no other, so that a mistyped id is never sent to a thread. */
-function parseResume({ resume }: Flags, operands: string[]): Pick<Job, "resume" | "operands"> {
+function parseResume({ resume }: Flags, operands: string[]): Pick<Invocation, "resume" | "operands"> {
   if (resume === undefined || resume === "last") return { resume, operands };
   const id = ThreadId.safeParse(resume.toLowerCase()).data;
   if (id) return { resume: id, operands };
   if (operands.length === 0) return { resume: "last", operands: [resume] };
-  throw misuse(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
+  throw usageError(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
 }
 
 function parseListen({ listen = "stdio://", ...flags }: Flags): ListenAddress | undefined {
   const url = listen.trim().toLowerCase();
   if (url === "stdio://" || url === "stdio") {
-    if (flags["ws-token-file"]) throw misuse("--ws-token-file needs a port. Add --listen ws://IP:PORT.");
+    if (flags["ws-token-file"]) throw usageError("--ws-token-file needs a port. Add --listen ws://IP:PORT.");
     return undefined;
   }
   const address = parseListenUrl(url);
   if (address?.scheme !== "ws")
-    throw misuse(`Cannot listen on "${url}". Use stdio://, or ws://IP:PORT with an address such as 127.0.0.1.`);
+    throw usageError(`Cannot listen on "${url}". Use stdio://, or ws://IP:PORT with an address such as 127.0.0.1.`);
   if (isLoopback(address.hostname) || flags["allow-clear-text"]) return address;
-  throw misuse(
+  throw usageError(
     `On ${address.hostname} the token and the threads would cross the network unencrypted. ` +
       "Listen on 127.0.0.1 and use a tunnel, or add --allow-clear-text.",
   );
 }
 
-function settingsOf(flags: Flags): Pick<Job, "settings" | "chosen"> {
+function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"> {
   const host = flags.host === undefined ? undefined : parseHostAddress(flags.host);
-  const chosen = {
+  const threadOptions = {
     model: flags.model,
     "approvals.policy": flags.approvals,
     "approvals.reviewer": flags.reviewer,
     sandbox: flags.sandbox,
   };
   const settings = Settings.parse({
-    ...chosen,
+    ...threadOptions,
     contextTokens: flags["context-tokens"],
     reasoningEffort: flags.reasoning,
     "commands.passEnvironment": flags["pass-env"],
@@ -126,11 +126,11 @@ function settingsOf(flags: Flags): Pick<Job, "settings" | "chosen"> {
     "host.caFile": flags["host-ca"],
     "host.allowClearText": host && flags["allow-clear-text"] ? [host.hostname] : [],
   });
-  return { settings, chosen };
+  return { settings, threadOptions };
 }
 
-/** Gives a job, or the text that is all the answer. Throws for a command line that makes no sense. */
-export function parseCommandLine(args: string[]): Job | string {
+/** Returns an invocation, or the text to print for `--help` or `--version`. Throws on bad usage. */
+export function parseCommandLine(args: string[]): Invocation | string {
   const { words, flags } = split(args[0] === "help" ? args.with(0, "--help") : args);
   const nameLength = words[0] === "policy" ? 2 : 1;
   const command = ALL_COMMANDS.find((name) => name === words.slice(0, nameLength).join(" "));
@@ -138,13 +138,13 @@ export function parseCommandLine(args: string[]): Job | string {
   if (flags.version) return `code-mode ${VERSION}\n`;
   if (!command) {
     const commands = `The commands are ${ALL_COMMANDS.join(", ")}.`;
-    if (words.length === 0) throw misuse(`Give a command. ${commands}`);
-    throw misuse(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
+    if (words.length === 0) throw usageError(`Give a command. ${commands}`);
+    throw usageError(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
   }
 
   checkFlags(command, flags);
   const { resume, operands } = parseResume(flags, words.slice(nameLength));
-  const objection = objectionTo(command, operands);
-  if (objection) throw misuse(objection);
+  const problem = operandProblem(command, operands);
+  if (problem) throw usageError(problem);
   return { command, operands, flags, resume, listen: parseListen(flags), ...settingsOf(flags) };
 }

@@ -1,9 +1,27 @@
+import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters } from "node:util";
 
-/** For text that may quote a model or a server, which must not drive the terminal. */
-export const inert = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\t\n]/gu, "");
+/** Removes escape sequences and control characters, so that a model's or a server's text cannot drive the terminal. */
+export const stripControls = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\t\n]/gu, "");
 
-/** Tells the person, apart from the output. */
-export function say(text: string): void {
-  process.stderr.write(`code-mode: ${inert(text)}\n`);
+/** Prints a message for the person on stderr, so that stdout holds only the command's output. */
+export function printMessage(text: string): void {
+  process.stderr.write(`code-mode: ${stripControls(text)}\n`);
+}
+
+export function canAsk(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded;
+}
+
+/** A line that the person types. Undefined if the question is withdrawn, or stdin ends. */
+export async function readAnswer(withdrawn?: AbortSignal): Promise<string | undefined> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  terminal.on("SIGINT", () => process.emit("SIGINT"));
+  try {
+    return (await terminal.question("> ", { signal: withdrawn })).trim();
+  } catch {
+    return undefined;
+  } finally {
+    terminal.close();
+  }
 }

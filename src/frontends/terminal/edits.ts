@@ -5,8 +5,8 @@ import type { AppClient } from "../../protocol/app/client.ts";
 import { patchRequest } from "../../tools/edits/apply-patch.ts";
 import type { EditJournal } from "../../tools/edits/commit.ts";
 import { planEdits } from "../../tools/edits/plan.ts";
+import { printMessage } from "./console.ts";
 import { readInput } from "./input.ts";
-import { say } from "./console.ts";
 
 /** `code-mode apply-patch`. The person runs it themselves, so it has no thread, asks nothing and keeps no undo. */
 export async function applyPatchFromStdin(): Promise<boolean> {
@@ -26,7 +26,7 @@ const describe = ({ written, total }: InterruptedEdit): string =>
 
 export async function mentionInterruptedEdits(client: AppClient): Promise<void> {
   const { data } = await client.request("changes/interrupted", { cwd: process.cwd() });
-  for (const edit of data) say(`${describe(edit)} Run "code-mode recover undo" or "code-mode recover keep".`);
+  for (const edit of data) printMessage(`${describe(edit)} Run "code-mode recover undo" or "code-mode recover keep".`);
 }
 
 /** `code-mode recover`. Returns whether every such edit is settled. */
@@ -43,7 +43,7 @@ export async function recoverEdits(client: AppClient, keep: boolean): Promise<bo
     }
     const { done, conflicts } = await client.request("changes/undo", selection);
     process.stdout.write(`${describe(edit)} Files undone: ${done.length}.\n`);
-    for (const path of conflicts) say(`${path} has changed since, and was left as it is.`);
+    for (const path of conflicts) printMessage(`${path} has changed since, and was left as it is.`);
     settled &&= conflicts.length === 0;
   }
   return settled;

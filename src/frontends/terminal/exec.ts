@@ -7,9 +7,9 @@ import type { Turn } from "../../protocol/app/thread.ts";
 import type { Usage } from "../../protocol/app/usage.ts";
 import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Job } from "./command-line.ts";
-import { isStdinFed, readInput } from "./input.ts";
-import { inert, say } from "./console.ts";
+import type { Invocation } from "./command-line.ts";
+import { stripControls, printMessage } from "./console.ts";
+import { isStdinRedirected, readInput } from "./input.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
   const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
@@ -20,8 +20,8 @@ function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens,
 async function readMessage(operands: readonly string[]): Promise<TextContent[]> {
   const piece = (text: string): TextContent => ({ type: "text", text });
   if (operands.at(-1) !== "-") {
-    // Reading it unasked would wait for ever under a caller that leaves the pipe open.
-    if (isStdinFed()) say("stdin is not read. To send it with the prompt, add - at the end.");
+    // Reading stdin without being asked would hang under a caller that leaves the pipe open.
+    if (isStdinRedirected()) printMessage("stdin is not read. To send it with the prompt, add - at the end.");
     return [piece(operands.join(" "))];
   }
   const [typed, piped] = [operands.slice(0, -1).join(" "), await readInput("-")];
@@ -50,7 +50,11 @@ class FinalMessage {
 }
 
 /** `code-mode exec`. Returns whether the turn completed. */
-export async function execPrompt(client: AppClient, threadId: ThreadId, { operands, flags }: Job): Promise<boolean> {
+export async function execPrompt(
+  client: AppClient,
+  threadId: ThreadId,
+  { operands, flags }: Invocation,
+): Promise<boolean> {
   const input = await readMessage(operands);
   const ended = Promise.withResolvers<Turn>();
   const final = new FinalMessage();
@@ -63,11 +67,12 @@ export async function execPrompt(client: AppClient, threadId: ThreadId, { operan
   });
 
   await client.request("turn/start", { threadId, input });
-  say(`Thread ${threadId}`);
+  printMessage(`Thread ${threadId}`);
   const { status, error, usage } = await ended.promise;
-  if (error) say(error.message);
-  if (status === "completed" && !flags.json && final.text !== "") process.stdout.write(`${inert(final.text)}\n`);
-  if (status === "interrupted") say("The turn was stopped.");
-  if (usage) say(describeUsage(usage));
+  if (error) printMessage(error.message);
+  if (status === "completed" && !flags.json && final.text !== "")
+    process.stdout.write(`${stripControls(final.text)}\n`);
+  if (status === "interrupted") printMessage("The turn was stopped.");
+  if (usage) printMessage(describeUsage(usage));
   return status === "completed";
 }

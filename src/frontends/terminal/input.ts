@@ -5,7 +5,7 @@ import { MAX_BYTES, MAX_SIZE } from "../../tools/limits.ts";
 export const nameOf = (file: string): string => (file === "-" ? "stdin" : file);
 
 /** Whether a pipe or a file was connected to stdin. */
-export function isStdinFed(): boolean {
+export function isStdinRedirected(): boolean {
   const stdin = fstatSync(0);
   return stdin.isFIFO() || stdin.isFile();
 }

@@ -2,14 +2,13 @@ import { basename } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../protocol/app/mcp.ts";
-import { canAsk, readAnswer } from "./prompt.ts";
-import { say } from "./console.ts";
+import { canAsk, readAnswer, printMessage } from "./console.ts";
 
-const TROUBLE = new Set<McpServerStatus["state"]>(["unconfirmed", "needsSignIn", "failed"]);
+const UNUSABLE = new Set<McpServerStatus["state"]>(["unconfirmed", "needsSignIn", "failed"]);
 
 async function confirm(client: AppClient, cwd: string, name: string): Promise<void> {
   const { fingerprint, text } = await client.request("mcp/review", { cwd, name });
-  say(`Start the workspace's MCP server ${name}?\n${text}\n[y] Start Server  [n] Leave It Out`);
+  printMessage(`Start the workspace's MCP server ${name}?\n${text}\n[y] Start Server  [n] Leave It Out`);
   if (/^y(es)?$/i.test((await readAnswer()) ?? "")) await client.request("mcp/confirm", { cwd, name, fingerprint });
 }
 
@@ -23,12 +22,12 @@ export async function startMcpServers(client: AppClient, cwd: string, givenFiles
   if (unread?.detail) throw new CodeModeError("invalid_input", unread.detail);
   for (const { name, state } of servers) if (state === "unconfirmed" && canAsk()) await confirm(client, cwd, name);
 
-  const said = new Set<string>();
+  const printed = new Set<string>();
   const report = (statuses: McpServerStatus[]): void => {
     for (const { state, detail } of statuses) {
-      if (!detail || !TROUBLE.has(state) || said.has(detail)) continue;
-      said.add(detail);
-      say(detail);
+      if (!detail || !UNUSABLE.has(state) || printed.has(detail)) continue;
+      printed.add(detail);
+      printMessage(detail);
     }
   };
   client.listen((notifications) => {

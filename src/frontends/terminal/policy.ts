@@ -2,7 +2,7 @@ import { codexRulesFolder, importRules } from "../../policy/rules/import.ts";
 import type { BookPlaces } from "../../policy/rules/rule-book.ts";
 import { readRuleBook, RuleFiles } from "../../policy/rules/rule-files.ts";
 import { describeProblem } from "../../policy/rules/rule-set.ts";
-import type { Job } from "./command-line.ts";
+import type { Invocation } from "./command-line.ts";
 
 /** `code-mode policy import`. Returns whether every rules file loaded. */
 export async function importPolicy(home: string): Promise<boolean> {
@@ -12,7 +12,7 @@ export async function importPolicy(home: string): Promise<boolean> {
 }
 
 /** `code-mode policy check`. Returns whether every rules file loaded. */
-export async function checkPolicy({ operands, flags }: Job, places: BookPlaces): Promise<boolean> {
+export async function checkPolicy({ operands, flags }: Invocation, places: BookPlaces): Promise<boolean> {
   const book = await (flags.rules
     ? readRuleBook(flags.rules, places)
     : new RuleFiles({ ...places, trusted: () => true }).current());

@@ -1,10 +1,10 @@
 import * as http from "node:http";
 import { proxyExemptions, proxyFor } from "../../os/proxy-variables.ts";
 
-/** A local model or MCP server is never behind the proxy. Node's two clients each read one spelling of the last. */
+/** Local servers never use the proxy. Node's `http` and `fetch` each need their own spelling of `::1`. */
 const LOOPBACK = "localhost,127.0.0.1,::1,[::1]";
 
-/** The executable's Node has this. The types are those of the editor's older one. */
+/** The executable's Node has this function, but our types are those of VS Code's older Node. */
 const node = http as typeof http & { setGlobalProxyFromEnv(env: NodeJS.ProcessEnv): void };
 
 function proxyIn(scheme: "http" | "https"): string | undefined {
@@ -12,7 +12,7 @@ function proxyIn(scheme: "http" | "https"): string | undefined {
   return url && /^https?:$/.test(url.protocol) ? url.href : undefined;
 }
 
-/** Sends requests to models and MCP servers through the proxy of the usual variables, which Node ignores unasked. */
+/** Makes requests to models and MCP servers honour `HTTPS_PROXY` and the like, which Node ignores by default. */
 export function useProxyOfEnvironment(): void {
   const exemptions = proxyExemptions(process.env);
   if (exemptions === "*") return;

@@ -2,8 +2,8 @@ import type { AppClient } from "../../protocol/app/client.ts";
 import type { CellItem } from "../../protocol/app/items.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
+import { stripControls } from "./console.ts";
 import { nameOf, readInput } from "./input.ts";
-import { inert } from "./console.ts";
 
 function lineOf(piece: Content): string {
   if (piece.type !== "text") return `[${piece.type}]\n`;
@@ -28,7 +28,7 @@ export async function runFiles(client: AppClient, threadId: ThreadId, files: rea
     await client.request("cell/run", { threadId, source });
     const { status, error } = await ended.promise;
     if (status === "completed") continue;
-    process.stderr.write(inert(`${nameOf(file)}: ${error}\n`));
+    process.stderr.write(stripControls(`${nameOf(file)}: ${error}\n`));
     return false;
   }
   return true;

@@ -7,7 +7,7 @@ export interface ActivityListener {
   turnEnded(): void;
 }
 
-/** What runs in this window, kept current. */
+/** Tracks the turns and cells that are running in this window. */
 export class Activity {
   readonly turns = new Map<ThreadId, TurnId>();
   readonly #cells = new Map<ThreadId, Set<ItemId>>();

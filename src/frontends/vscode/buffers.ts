@@ -4,11 +4,11 @@ import { CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
-import { Formatting } from "./formatting.ts";
+import { FormatOnSaveDetector } from "./formatting.ts";
 
-const DIFF_MS = 40;
+const DIFF_TIMEOUT_MS = 40;
 
-/** Only the lines that differ, so that the person's cursor, folds and breakpoints stay where they are. */
+/** An edit of only the lines that differ, so that the person's cursor, folds and breakpoints stay in place. */
 function editBetween(document: vscode.TextDocument, before: string, after: string): vscode.WorkspaceEdit {
   const whole = [
     { value: before, removed: true, added: false },
@@ -16,7 +16,7 @@ function editBetween(document: vscode.TextDocument, before: string, after: strin
   ];
   const edit = new vscode.WorkspaceEdit();
   let at = 0;
-  for (const { value, added, removed } of diffLines(before, after, { timeout: DIFF_MS }) ?? whole) {
+  for (const { value, added, removed } of diffLines(before, after, { timeout: DIFF_TIMEOUT_MS }) ?? whole) {
     const start = document.positionAt(at);
     if (added) edit.insert(document.uri, start, value);
     else at += value.length;
@@ -28,7 +28,7 @@ function editBetween(document: vscode.TextDocument, before: string, after: strin
 /** The person's unsaved text, as VS Code's documents hold it. */
 export class EditorBuffers implements Buffers {
   readonly written: (paths: readonly string[]) => void;
-  readonly #formatting = new Formatting();
+  readonly #formatting = new FormatOnSaveDetector();
 
   constructor(written: (paths: readonly string[]) => void) {
     this.written = written;
@@ -43,7 +43,7 @@ export class EditorBuffers implements Buffers {
     return [...new Set(unsavedDocuments().map(pathOf))];
   }
 
-  /** The editor itself refuses an edit if a keystroke has come between. */
+  /** Returns false if the document no longer holds `before`. VS Code itself refuses an edit that races a keystroke. */
   async edit(path: string, before: string, after: string): Promise<boolean> {
     const document = documentAt(path);
     if (document?.getText() !== before) return false;
@@ -67,11 +67,11 @@ export class EditorBuffers implements Buffers {
   }
 
   async decode(path: string, bytes: Uint8Array): Promise<string> {
-    return vscode.workspace.decode(bytes, codingOf(path, bytes));
+    return vscode.workspace.decode(bytes, encodingOf(path, bytes));
   }
 
   async encode(path: string, text: string, like: Uint8Array): Promise<Uint8Array> {
-    return vscode.workspace.encode(text, codingOf(path, like));
+    return vscode.workspace.encode(text, encodingOf(path, like));
   }
 }
 
@@ -79,8 +79,8 @@ function unsavedDocuments(): vscode.TextDocument[] {
   return fileDocuments().filter(({ isDirty }) => isDirty);
 }
 
-/** The encoding that the file's mark names, or that it is open in, or else the person's setting for it. */
-function codingOf(path: string, bytes: Uint8Array): { encoding: string } {
+/** The encoding of the file's byte order mark, or else of its open document, or else of the person's settings. */
+function encodingOf(path: string, bytes: Uint8Array): { encoding: string } {
   // VS Code spells these names with no hyphen.
   const marked = utf16EncodingOf(bytes)?.replace("-", "");
   const setting = (): string => vscode.workspace.getConfiguration("files", uriOf(path)).get("encoding", "utf8");

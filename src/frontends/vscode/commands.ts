@@ -1,79 +1,119 @@
 import type * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import type { ThreadId, TurnId } from "../../protocol/ids.ts";
+import { SAMPLE_CELL } from "../../protocol/app/sample-cell.ts";
 import type { AppServer } from "../../server/app-server.ts";
-import type { ApprovalDesk } from "./approvals/queue.ts";
+import type { Activity } from "./activity.ts";
 import type { NativePrompts } from "./approvals/prompts.ts";
-import { CELL_COMMANDS } from "./cell-commands.ts";
+import type { ApprovalQueue } from "./approvals/queue.ts";
+import { runCell, runFile, runSelection, terminateCell } from "./cell-commands.ts";
 import type { Attachments } from "./composer/attachments.ts";
-import { ATTACH_COMMANDS } from "./composer/commands.ts";
-import { runDoctor } from "./doctor.ts";
+import { addFilesToMessage, addToMessage } from "./composer/commands.ts";
+import { showDoctorReport } from "./doctor.ts";
 import { restartHost, setHostToken, testConnection } from "./host-commands.ts";
-import { MCP_COMMANDS } from "./mcp/commands.ts";
+import { openMcpConfiguration, showMcpServers } from "./mcp/commands.ts";
+import { chooseExtensionTools } from "./mcp/extension-tools.ts";
 import { showError } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
 import { revokeGrants, setUpSandbox } from "./permissions.ts";
-import { REVIEW_COMMANDS } from "./review/commands.ts";
+import { decideFiles, openChangedFile, restoreToTurn, wholeThread } from "./review/commands.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
-import type { WindowServer } from "./window-server.ts";
+import { openScratchCell } from "./scratch-cell.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
-import { interruptTurn, THREAD_COMMANDS } from "./thread-commands.ts";
+import * as threads from "./thread-commands.ts";
 import { openWalkthrough } from "./walkthrough.ts";
+import type { WindowServer } from "./window-server.ts";
 
-export interface CommandPorts {
+/** The parts of the extension in one window. Each command below names those that it needs. */
+export interface WindowParts {
+  context: vscode.ExtensionContext;
+  log: vscode.LogOutputChannel;
+  settings: EditorSettings;
   server: AppServer;
   client: AppClient;
-  runningTurns: ReadonlyMap<ThreadId, TurnId>;
+  activity: Activity;
   sidebar: SidebarView;
   attachments: Attachments;
-  context: vscode.ExtensionContext;
-  approvals: ApprovalDesk;
+  approvals: ApprovalQueue;
   prompts: NativePrompts;
   changes: ChangeReview;
   windowServer: WindowServer;
-  secrets: vscode.SecretStorage;
-  settings: EditorSettings;
-  log: vscode.LogOutputChannel;
 }
 
-/** The palette. Each name here is `codeMode.NAME` in the manifest. */
-export const COMMANDS: Record<string, (ports: CommandPorts, ...args: unknown[]) => void | Promise<void>> = {
+type Command = (parts: WindowParts, ...args: unknown[]) => void | Promise<void>;
+
+function onThread(run: (target: threads.Target, client: AppClient, sidebar: SidebarView) => Promise<void>): Command {
+  return async ({ client, sidebar }, row) => run(await threads.targetThread(client, sidebar, row), client, sidebar);
+}
+
+/** Every command. Each name here is `codeMode.NAME` in the manifest. */
+export const COMMANDS: Record<string, Command> = {
   newThread: ({ sidebar }) => sidebar.reveal({ type: "showThread", threadId: null }, { preserveFocus: false }),
   showThreads: ({ sidebar }) => sidebar.reveal({ type: "listThreads" }, { preserveFocus: false }),
+  interruptTurn: ({ client, activity, sidebar }) => threads.interruptTurn(client, activity.turns, sidebar.threadId),
+  renameThread: onThread(threads.renameThread),
+  forkThread: onThread(threads.forkThread),
+  exportThread: onThread(threads.exportThread),
+  archiveThread: onThread(threads.archiveThread),
+  unarchiveThread: onThread(threads.unarchiveThread),
+  deleteThread: onThread(threads.deleteThread),
+
   focusComposer: ({ sidebar }) => sidebar.reveal({ type: "attach", attachments: [] }, { preserveFocus: false }),
-  interruptTurn,
-  restartHost: ({ client }) => restartHost(client),
-  testConnection: ({ client }) => testConnection(client),
-  setHostToken: ({ settings, secrets, client }) => setHostToken(settings.current["host.url"], secrets, client),
-  selectModel: ({ secrets }) => selectModel(secrets),
-  setApiKey: ({ secrets }) => manageApiKeys(secrets),
-  openWalkthrough: ({ context }) => openWalkthrough(context.extension),
+  addToMessage: ({ sidebar, attachments }) => addToMessage(sidebar, attachments),
+  // The Explorer passes the file that was clicked, then all that are selected.
+  addFilesToMessage: ({ sidebar, attachments }, clicked, selected) =>
+    addFilesToMessage(sidebar, attachments, [selected, clicked].flat()),
+
+  runSelection: ({ sidebar }) => runSelection(sidebar),
+  runFile: ({ sidebar }) => runFile(sidebar),
+  runSampleCell: ({ sidebar }) => runCell(sidebar, SAMPLE_CELL),
+  openScratchCell: ({ client, context, sidebar }) =>
+    openScratchCell(client, context.globalStorageUri, sidebar.threadId),
+  terminateCell: ({ client }) => terminateCell(client),
+
+  reviewChanges: ({ changes, sidebar }) => changes.open(wholeThread(sidebar.threadId)),
+  keepChanges: ({ changes, sidebar }) => changes.keep(wholeThread(sidebar.threadId)),
+  undoChanges: ({ changes, sidebar }) => changes.undo(wholeThread(sidebar.threadId)),
+  keepShown: ({ changes }) => changes.decideActiveDiff("keep"),
+  undoShown: ({ changes }) => changes.decideActiveDiff("undo"),
+  keepFiles: ({ changes, sidebar }) => decideFiles("keep", changes, sidebar.threadId),
+  undoFiles: ({ changes, sidebar }) => decideFiles("undo", changes, sidebar.threadId),
+  redoChanges: ({ changes }) => changes.redo(),
+  restoreToTurn: ({ client, changes, sidebar }) => restoreToTurn(client, changes, wholeThread(sidebar.threadId)),
+  openChangedFile,
+
+  reviewApproval: ({ approvals }) => approvals.review(),
   setUpSandbox,
   revokeGrants,
-  reviewApproval: ({ approvals }) => approvals.review(),
   openRules,
   importCodexRules,
-  serveThreads: ({ windowServer }) => windowServer.serve(),
+
+  selectModel: ({ context }) => selectModel(context.secrets),
+  setApiKey: ({ context }) => manageApiKeys(context.secrets),
+  showMcpServers: ({ client, prompts, settings }, name) => showMcpServers(client, prompts, settings, name),
+  openMcpConfiguration,
+  chooseExtensionTools: ({ settings }) => chooseExtensionTools(settings.current),
+
+  restartHost: ({ client }) => restartHost(client),
+  testConnection: ({ client }) => testConnection(client),
+  setHostToken: ({ settings, context, client }) => setHostToken(settings.current["host.url"], context.secrets, client),
+  serveThreads: ({ windowServer, sidebar: { threadId }, settings }) =>
+    windowServer.serve(threadId ? { threadId } : settings.current),
   stopServing: ({ windowServer }) => windowServer.stop(),
-  doctor: ({ server }) => runDoctor(server),
+  openWalkthrough: ({ context }) => openWalkthrough(context.extension),
+  doctor: ({ server }) => showDoctorReport(server),
   showLog: ({ log }) => log.show(),
-  ...ATTACH_COMMANDS,
-  ...CELL_COMMANDS,
-  ...THREAD_COMMANDS,
-  ...REVIEW_COMMANDS,
-  ...MCP_COMMANDS,
 };
 
 /** `command` is its id in the manifest. */
-export async function runCommand(ports: CommandPorts, command: string, args: unknown[]): Promise<void> {
+export async function runCommand(parts: WindowParts, command: string, args: unknown[]): Promise<void> {
   try {
     const run = COMMANDS[command.replace("codeMode.", "")];
     if (!run) throw new Error(`There is no command ${command}.`);
-    await run(ports, ...args);
+    await run(parts, ...args);
   } catch (error) {
     showError(messageOf(error));
   }

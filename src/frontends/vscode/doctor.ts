@@ -6,7 +6,7 @@ import { chooseFolder, workspaceFolders } from "./folders.ts";
 let output: vscode.OutputChannel | undefined;
 
 /** Shows the doctor's report in the Output view. */
-export async function runDoctor(server: AppServer): Promise<void> {
+export async function showDoctorReport(server: AppServer): Promise<void> {
   const cwd = workspaceFolders().length > 0 ? await chooseFolder() : codeModeHome();
   if (cwd === null) return;
   const progress = { location: vscode.ProgressLocation.Notification, title: "Checking Code Mode", cancellable: true };
@@ -14,7 +14,7 @@ export async function runDoctor(server: AppServer): Promise<void> {
   try {
     const { report } = await vscode.window.withProgress(progress, (_, token) => {
       token.onCancellationRequested(() => cancel.abort());
-      return server.examine(cwd, cancel.signal);
+      return server.runDoctor(cwd, cancel.signal);
     });
     output ??= vscode.window.createOutputChannel("Code Mode Doctor");
     output.replace(report);

@@ -1,4 +1,4 @@
-// The owner names a file by where it really is. The editor names it by the way it was opened, links and all.
+// The owner names a file by its real path. VS Code keeps the path that it was opened by, symbolic links included.
 
 import { join } from "node:path";
 import * as vscode from "vscode";
@@ -6,14 +6,14 @@ import { realPath } from "../../os/paths.ts";
 import { namesBelow } from "../../sandbox/boundaries.ts";
 import { diskFolders } from "./folders.ts";
 
-/** Also for a file that no longer exists. */
+/** Works for a file that no longer exists, too. */
 export function realPathOf(uri: vscode.Uri): string {
   return realPath(uri.fsPath);
 }
 
 const realPaths = new WeakMap<vscode.TextDocument | vscode.WorkspaceFolder, string>();
 
-/** Remembered, since resolving links takes system calls. */
+/** The real path, cached because resolving links takes system calls. */
 export function pathOf(opened: vscode.TextDocument | vscode.WorkspaceFolder): string {
   const path = realPaths.get(opened) ?? realPathOf(opened.uri);
   realPaths.set(opened, path);
@@ -26,7 +26,7 @@ export function fileDocuments(): vscode.TextDocument[] {
 
 let documentsByPath: Map<string, vscode.TextDocument[]> | undefined;
 
-/** Kept until a document opens or closes. A review leaves hundreds open, and a patch looks up thousands of files. */
+/** Cached until a document opens or closes: a review leaves hundreds open, and a patch looks up thousands of files. */
 function indexDocuments(): Map<string, vscode.TextDocument[]> {
   const forget = (): void => {
     documentsByPath = undefined;
@@ -39,7 +39,7 @@ function indexDocuments(): Map<string, vscode.TextDocument[]> {
   return Map.groupBy(fileDocuments(), pathOf);
 }
 
-/** A file may be open under two names. The one with unsaved text counts. */
+/** A file may be open under two paths. This prefers the document with unsaved text. */
 export function documentAt(path: string): vscode.TextDocument | undefined {
   const documents = (documentsByPath ??= indexDocuments()).get(path) ?? [];
   return documents.find(({ isDirty }) => isDirty) ?? documents[0];

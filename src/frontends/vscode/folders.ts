@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { showProblem, withoutIcons } from "./messages.ts";
+import { showWarningWithFix, withoutIcons } from "./messages.ts";
 
 /** A workspace may also hold virtual folders, whose paths would name unrelated places on the disk. */
 export function diskFolders(): vscode.WorkspaceFolder[] {
@@ -20,7 +20,7 @@ export async function chooseFolder(): Promise<string | null> {
   const [first, ...others] = items;
   if (!first) {
     const advice = "Code Mode works on the files of a folder. Open one to start a thread.";
-    showProblem(advice, "Open Folder", "workbench.action.files.openFolder");
+    showWarningWithFix(advice, "Open Folder", "workbench.action.files.openFolder");
     return null;
   }
   if (others.length === 0) return first.path;

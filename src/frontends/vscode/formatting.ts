@@ -14,8 +14,8 @@ const withoutLayout = (bytes: Buffer): string => bytes.toString().replace(/[\s;,
 
 const bytesOf = (document: vscode.TextDocument): Buffer | undefined => attempt(() => readFileSync(document.uri.fsPath));
 
-/** Finds the saves that only formatted: each change came just before the save, with no key, and altered only layout. */
-export class Formatting {
+/** Detects saves that only formatted: the changes came just before the save, untyped, and altered only layout. */
+export class FormatOnSaveDetector {
   /** When a document first came to differ from the disk, or from the text that a tool left in it. */
   readonly #changedAt = new WeakMap<vscode.TextDocument, number>();
   readonly #leftByTool = new WeakMap<vscode.TextDocument, string>();

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { showNews, showRemark, showRemedies } from "./messages.ts";
+import { showInfo, showStatus, showWarningWithFixes } from "./messages.ts";
 import { tokenName } from "./remote-host.ts";
 import { readUserSetting } from "./settings.ts";
 
@@ -10,7 +10,7 @@ export async function restartHost(client: AppClient): Promise<void> {
   const { host } = await client.request("host/restart", {});
   if (host.state === "unavailable")
     throw new CodeModeError("host_unavailable", host.detail ?? "The host did not start.");
-  showRemark("the host has restarted.");
+  showStatus("the host has restarted.");
 }
 
 export async function testConnection(client: AppClient): Promise<void> {
@@ -20,9 +20,9 @@ export async function testConnection(client: AppClient): Promise<void> {
       client.request("host/test", {}),
     );
     const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
-    showNews(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+    showInfo(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
   } catch (error) {
-    showRemedies(messageOf(error), [
+    showWarningWithFixes(messageOf(error), [
       readUserSetting("host.url")
         ? { title: "Set Host Token", command: "codeMode.setHostToken" }
         : { title: "Show Log", command: "codeMode.showLog" },

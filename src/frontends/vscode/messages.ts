@@ -10,15 +10,15 @@ export function withoutIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, String.raw`\$&`);
 }
 
-/** A notification with no button is cut after one line, which is usually before the remedy. */
-const toUnfold = (text: string): string[] => (text.length > 55 ? ["OK"] : []);
+/** VS Code collapses a notification with no button to one line, which would usually hide the remedy. */
+const buttonsFor = (text: string): string[] => (text.length > 55 ? ["OK"] : []);
 
 export function showError(text: string): void {
-  void vscode.window.showErrorMessage(withoutLinks(text), ...toUnfold(text));
+  void vscode.window.showErrorMessage(withoutLinks(text), ...buttonsFor(text));
 }
 
-export function showNews(text: string): void {
-  void vscode.window.showInformationMessage(withoutLinks(text), ...toUnfold(text));
+export function showInfo(text: string): void {
+  void vscode.window.showInformationMessage(withoutLinks(text), ...buttonsFor(text));
 }
 
 /** Gives the button that was pressed, or undefined if the notification was closed. */
@@ -26,20 +26,20 @@ export async function askWarning(text: string, ...buttons: string[]): Promise<st
   return vscode.window.showWarningMessage(withoutLinks(text), ...buttons);
 }
 
-/** A warning whose button runs the command that mends it. */
-export function showProblem(text: string, button: string, command: string, ...args: unknown[]): void {
-  showRemedies(text, [{ title: button, command, arguments: args }]);
+/** A warning with a button that runs the command that fixes the problem. */
+export function showWarningWithFix(text: string, button: string, command: string, ...args: unknown[]): void {
+  showWarningWithFixes(text, [{ title: button, command, arguments: args }]);
 }
 
-/** The same, where one of several commands may mend it. */
-export function showRemedies(text: string, remedies: vscode.Command[]): void {
+/** A warning with a button for each command that may fix the problem. */
+export function showWarningWithFixes(text: string, fixes: vscode.Command[]): void {
   void vscode.window
-    .showWarningMessage(withoutLinks(text), ...remedies)
+    .showWarningMessage(withoutLinks(text), ...fixes)
     .then((pressed) => pressed && vscode.commands.executeCommand(pressed.command, ...(pressed.arguments ?? [])));
 }
 
-/** A passing remark, for something that needs no answer. */
-export function showRemark(text: string): void {
+/** Shows the text in the status bar for a few seconds. */
+export function showStatus(text: string): void {
   vscode.window.setStatusBarMessage(`Code Mode: ${text}`, 8000);
 }
 

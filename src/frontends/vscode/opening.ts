@@ -4,7 +4,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import type { FilePlace } from "../../protocol/app/sidebar.ts";
 import { uriOf } from "./documents.ts";
 
-/** The path is a model's text, so it is never read as a URI, and never leads to another machine's share. */
+/** The path comes from a model, so it is never parsed as a URI, and may not lead to another machine's network share. */
 export async function openFile(folder: string, { path, line, column }: FilePlace): Promise<void> {
   const uri = uriOf(resolve(folder, path));
   const isLocal = uri.authority === vscode.Uri.file(folder).authority;
@@ -16,7 +16,7 @@ export async function openFile(folder: string, { path, line, column }: FilePlace
   await vscode.commands.executeCommand("vscode.open", uri, options);
 }
 
-/** In a new, unsaved editor. A language that the editor does not know gives plain text. */
+/** Opens the text in a new, unsaved editor. An unknown language gives plain text. */
 export async function openText(content: string, language: string): Promise<void> {
   await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }));
 }

@@ -4,12 +4,12 @@ import { codeModeHome } from "../../os/home.ts";
 import { WorkspaceGrants } from "../../policy/grants.ts";
 import { describeAccess, revealHidden } from "../../protocol/app/questions.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
-import { showNews, showRemark, withoutIcons } from "./messages.ts";
+import { showInfo, showStatus, withoutIcons } from "./messages.ts";
 
-/** Says why there is no sandbox, and types the command that mends it. The person reads it, and presses Enter. */
+/** Explains why there is no sandbox, and types the fix into a terminal for the person to read and run. */
 export async function setUpSandbox(): Promise<void> {
   const status = await probeSandbox();
-  if (status.available) return showNews("The sandbox works on this machine.");
+  if (status.available) return showInfo("The sandbox works on this machine.");
   const { why, fix } = status;
   const detail = fix ? `${why}\n\nThe terminal will hold this command, for you to run:\n${fix.command}` : why;
   const buttons = fix ? [fix.title] : [];
@@ -32,9 +32,9 @@ export async function revokeGrants(): Promise<void> {
     grant,
   }));
   if (items.length === 0)
-    return showRemark("no port or folder is always allowed. Hosts and commands are in your rules.");
+    return showStatus("no port or folder is always allowed. Hosts and commands are in your rules.");
   const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: "The grants to revoke" });
   if (!picked?.length) return;
   grants.revoke(picked.map(({ grant }) => grant));
-  showRemark(`revoked ${count(picked.length, "grant")}.`);
+  showStatus(`revoked ${count(picked.length, "grant")}.`);
 }

@@ -2,11 +2,11 @@ import type * as vscode from "vscode";
 import type { RemotePorts } from "../../cells/hosts/providers.ts";
 import { confirm } from "./messages.ts";
 
-// Both are kept for each URL, so that a changed setting never sends one host's token, or your files, to another.
+// Tokens and confirmations are stored by URL, so that a changed setting never sends a token or files to another host.
 export const tokenName = (url: string): string => `hostToken.${url}`;
 const confirmedName = (url: string): string => `hostConfirmed.${url}`;
 
-export function remotePorts({ globalState, secrets }: vscode.ExtensionContext): RemotePorts {
+export function remoteHostAccess({ globalState, secrets }: vscode.ExtensionContext): RemotePorts {
   return {
     async confirm(url) {
       if (globalState.get(confirmedName(url))) return true;

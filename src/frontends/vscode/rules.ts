@@ -12,7 +12,7 @@ import { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { Problem } from "../../policy/rules/rule-set.ts";
 import { uriOf } from "./documents.ts";
 import { workspaceFolders } from "./folders.ts";
-import { showNews, showProblem, withoutIcons } from "./messages.ts";
+import { showInfo, showWarningWithFix, withoutIcons } from "./messages.ts";
 
 const FIRST_FILE = `# Which commands run without a question, ask first, or never run. Saving takes effect at once.
 #
@@ -83,9 +83,9 @@ export function showRuleProblems(binDir: string, log: Log): vscode.Disposable {
 export async function importCodexRules(): Promise<void> {
   const { lines, problems } = await importRules(codexRulesFolder(), codeModeHome());
   const [first] = problems;
-  if (!first) return showNews(lines.join(" "));
+  if (!first) return showInfo(lines.join(" "));
   const selection = new vscode.Range(first.line - 1, 0, first.line - 1, 0);
-  showProblem(lines.join(" "), "Open Broken File", "vscode.open", vscode.Uri.file(first.file), { selection });
+  showWarningWithFix(lines.join(" "), "Open Broken File", "vscode.open", vscode.Uri.file(first.file), { selection });
 }
 
 /** Opens the user's rules, or the file that they pick where several apply. */

@@ -4,12 +4,14 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import { digest } from "../../os/digest.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
 import { realPathOf } from "./documents.ts";
+import { chooseFolder } from "./folders.ts";
 
 /** The manifest gives a file of this name its Run button and key. */
 const NAME = "scratch.cell.js";
 
-const FIRST_TEXT = `// Type "tools." for the tools. Ctrl+Enter (⌘Enter) runs the selection, or all of it, in the thread on show.
+const FIRST_TEXT = `// Type "tools." for the tools. Ctrl+Enter (⌘Enter) runs the selection, or all of it, in the open thread.
 const paths = await tools.list_files({});
 text(paths.slice(0, 10));
 `;
@@ -23,8 +25,14 @@ const PROJECT = {
 
 export const scratchFolder = (storage: vscode.Uri): string => realPathOf(vscode.Uri.joinPath(storage, "scratch"));
 
-/** Opens a folder's scratch file. It lies outside the workspace, beside the declarations that give it completion. */
-export async function openScratchCell(client: AppClient, storage: vscode.Uri, cwd: string): Promise<void> {
+/** Opens the scratch file of a thread's folder. It lies outside the workspace, beside the tools' declarations. */
+export async function openScratchCell(
+  client: AppClient,
+  storage: vscode.Uri,
+  threadId: ThreadId | null,
+): Promise<void> {
+  const cwd = threadId ? (await client.request("thread/read", { threadId })).thread.cwd : await chooseFolder();
+  if (cwd === null) return;
   const folder = join(scratchFolder(storage), digest(cwd, 12));
   const { source } = await client.request("catalog/declarations", { cwd });
   await mkdir(folder, { recursive: true });

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { Settings } from "../../protocol/app/settings.ts";
 
-/** What stands in for a bad value, where the default would allow more than the person may have meant. */
+/** The fallback for an invalid value, where the default would allow more than the person may have meant. */
 const STRICTEST: Partial<Settings> = {
   toolMode: "codeModeOnly",
   // Not a URL, so no host is used. The default would run cells on this machine.
@@ -11,7 +11,7 @@ const STRICTEST: Partial<Settings> = {
   sandbox: "read-only",
 };
 
-/** Parses each setting apart, so that one bad value costs no other. Each problem names its setting. */
+/** Parses each setting separately, so that one invalid value does not affect the others. */
 export function parseSettings(valueOf: (name: string) => unknown): { settings: Settings; problems: string[] } {
   const problems: string[] = [];
   const entries = Object.entries<z.ZodType>(Settings.shape).map(([name, schema]) => {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../protocol/app/settings.ts";
-import { showProblem } from "./messages.ts";
+import { showWarningWithFix } from "./messages.ts";
 import { parseSettings } from "./setting-values.ts";
 
 const SECTION = "codeMode";
@@ -43,7 +43,7 @@ export class EditorSettings implements vscode.Disposable {
     const { settings, problems } = parseSettings(readUserSetting);
     for (const problem of problems.filter((text) => !this.#reported.includes(text))) {
       this.#log.warn(problem);
-      showProblem(problem, "Open Settings", "workbench.action.openSettings", SECTION);
+      showWarningWithFix(problem, "Open Settings", "workbench.action.openSettings", SECTION);
     }
     this.#reported = problems;
     return settings;

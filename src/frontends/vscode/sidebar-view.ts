@@ -13,26 +13,28 @@ import {
 } from "../../protocol/app/sidebar.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import type { AppServer } from "../../server/app-server.ts";
-import type { Answers } from "./composer/editor-requests.ts";
+import { BatchSender } from "./batch-sender.ts";
 import { selectionLabel } from "./composer/attachments.ts";
+import type { DraftImages } from "./composer/draft-images.ts";
+import type { EditorRequestHandler } from "./composer/editor-requests.ts";
 import { pathOf, uriOf } from "./documents.ts";
 import { diskFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
 import { openFile, openText } from "./opening.ts";
-import { Relay } from "./batch-sender.ts";
 import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 import { VIEW_ID } from "./view-id.ts";
 
 const MEMORY_KEY = "sidebar";
 
-export interface SidebarPorts {
+interface SidebarViewOptions {
   context: vscode.ExtensionContext;
   server: AppServer;
   client: AppClient;
   settings: EditorSettings;
-  answers: Answers;
-  review(requestId: RequestId): void;
+  images: DraftImages;
+  handleRequest: EditorRequestHandler;
+  reviewApproval(requestId: RequestId): void;
   handleChanges(request: ChangeRequest): Promise<void>;
 }
 
@@ -43,24 +45,24 @@ function setFocused(focused: boolean): void {
 
 /** Shows the sidebar's page and carries its app protocol to the owner. */
 export class SidebarView implements vscode.WebviewViewProvider {
-  readonly #ports: SidebarPorts;
+  readonly #options: SidebarViewOptions;
   #view: vscode.WebviewView | undefined;
   /** Open from a page's `ready` until the page is gone. */
   #connection: ReturnType<AppServer["connect"]> | undefined;
-  /** What the palette asked for before a page was ready. */
-  #waiting: ToSidebar[] = [];
+  /** Messages from commands that ran before a page was ready. */
+  #queuedMessages: ToSidebar[] = [];
   #approvalsBadge: vscode.ViewBadge | undefined;
-  /** How many turns have ended since the view was last in sight. */
+  /** How many turns have ended since the view was last visible. */
   #unseenTurns = 0;
   #selection: string | null = null;
-  /** It changes at every key, so it is ahead of what is saved. */
-  #remembered: SidebarMemory | undefined;
-  readonly #saver = new Relay<SidebarMemory>((batch) =>
-    this.#ports.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
+  /** The page sends this at every keystroke, so it is newer than the copy in `workspaceState`. */
+  #latestMemory: SidebarMemory | undefined;
+  readonly #saver = new BatchSender<SidebarMemory>((batch) =>
+    this.#options.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
   );
 
-  constructor(ports: SidebarPorts) {
-    this.#ports = ports;
+  constructor(options: SidebarViewOptions) {
+    this.#options = options;
   }
 
   register(): vscode.Disposable {
@@ -70,8 +72,8 @@ export class SidebarView implements vscode.WebviewViewProvider {
       vscode.workspace.onDidGrantWorkspaceTrust(announce),
       vscode.window.onDidChangeActiveTextEditor(() => this.#showSelection()),
       vscode.window.onDidChangeTextEditorSelection(() => this.#showSelection()),
-      this.#ports.settings.onDidChange(announce),
-      this.#ports.context.secrets.onDidChange(announce),
+      this.#options.settings.onDidChange(announce),
+      this.#options.context.secrets.onDidChange(announce),
     );
   }
 
@@ -97,11 +99,11 @@ export class SidebarView implements vscode.WebviewViewProvider {
   async reveal(message: ToSidebar, options: { preserveFocus: boolean }): Promise<void> {
     await vscode.commands.executeCommand(`${VIEW_ID}.focus`, options);
     if (this.#connection) this.#post(message);
-    else this.#waiting.push(message);
+    else this.#queuedMessages.push(message);
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
-    const assets = vscode.Uri.joinPath(this.#ports.context.extensionUri, "dist", "webview");
+    const assets = vscode.Uri.joinPath(this.#options.context.extensionUri, "dist", "webview");
     this.#connection?.close();
     this.#connection = undefined;
     this.#view = view;
@@ -127,7 +129,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
     const message = parseInput(FromSidebar, raw, "message from the sidebar");
     switch (message.type) {
       case "ready":
-        return this.#welcome();
+        return this.#connectPage();
       case "app":
         return this.#connection?.receive(message.request);
       case "focus":
@@ -139,13 +141,13 @@ export class SidebarView implements vscode.WebviewViewProvider {
       case "ask":
         return this.#answer(message);
       case "review":
-        return this.#ports.review(message.requestId);
+        return this.#options.reviewApproval(message.requestId);
       case "changes":
-        return this.#ports.handleChanges(message.request);
+        return this.#options.handleChanges(message.request);
       case "openImage":
         return vscode.commands.executeCommand<void>("vscode.open", uriOf(message.path));
       case "openFile": {
-        const { thread } = await this.#ports.client.request("thread/read", { threadId: message.threadId });
+        const { thread } = await this.#options.client.request("thread/read", { threadId: message.threadId });
         return openFile(thread.cwd, message);
       }
       case "openText":
@@ -153,23 +155,23 @@ export class SidebarView implements vscode.WebviewViewProvider {
     }
   }
 
-  #welcome(): void {
+  #connectPage(): void {
     this.#connection?.close();
-    const relay: Relay<ServerMessage> = new Relay((messages) =>
+    const sender: BatchSender<ServerMessage> = new BatchSender((messages) =>
       this.#connection === connection
         ? this.#view?.webview.postMessage({ type: "app", messages } satisfies ToSidebar)
         : undefined,
     );
-    const connection = (this.#connection = this.#ports.server.connect((messages) => void relay.send(messages)));
+    const connection = (this.#connection = this.#options.server.connect((messages) => void sender.send(messages)));
     this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
     this.#selection = null;
     this.#showSelection();
-    for (const message of this.#waiting.splice(0)) this.#post(message);
+    for (const message of this.#queuedMessages.splice(0)) this.#post(message);
   }
 
   async #answer({ id, method, params }: { id: string; method: EditorMethod; params: unknown }): Promise<void> {
     try {
-      this.#post({ type: "answer", id, result: await this.#ports.answers.answer(method, params) });
+      this.#post({ type: "answer", id, result: await this.#options.handleRequest(method, params) });
     } catch (error) {
       this.#post({ type: "answer", id, failure: failureOf(error) });
     }
@@ -177,19 +179,19 @@ export class SidebarView implements vscode.WebviewViewProvider {
 
   async #remember(memory: SidebarMemory): Promise<void> {
     const before = this.#memory();
-    this.#remembered = memory;
-    await Promise.all([this.#ports.answers.images.dropUnused(before, memory), this.#saver.send([memory])]);
+    this.#latestMemory = memory;
+    await Promise.all([this.#options.images.dropUnused(before, memory), this.#saver.send([memory])]);
   }
 
   #memory(): SidebarMemory {
-    const saved = (): unknown => this.#ports.context.workspaceState.get(MEMORY_KEY);
-    return this.#remembered ?? SidebarMemory.safeParse(saved()).data ?? SidebarMemory.parse({});
+    const saved = (): unknown => this.#options.context.workspaceState.get(MEMORY_KEY);
+    return this.#latestMemory ?? SidebarMemory.safeParse(saved()).data ?? SidebarMemory.parse({});
   }
 
   #editorState(): EditorState {
-    // As threads name them: the editor keeps links, and on Windows gives the drive's letter in lower case.
+    // Real paths, as threads have them. VS Code keeps links, and on Windows gives the drive letter in lower case.
     const folders = diskFolders().map(pathOf);
-    return { settings: this.#ports.settings.current, folders, trusted: vscode.workspace.isTrusted };
+    return { settings: this.#options.settings.current, folders, trusted: vscode.workspace.isTrusted };
   }
 
   #showSelection(): void {
@@ -198,7 +200,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
     this.#selection = label;
   }
 
-  /** A question counts for more than a turn that has ended. */
+  /** The badge counts waiting approvals if there are any, and otherwise the turns that ended unseen. */
   #showBadge(): void {
     if (!this.#view) return;
     if (this.#view.visible) this.#unseenTurns = 0;

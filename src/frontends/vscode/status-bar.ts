@@ -4,7 +4,7 @@ import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { Activity } from "./activity.ts";
 import type { EditorSettings } from "./settings.ts";
 
-/** The host and what runs on it. Waiting approvals have an item of their own, which leads to the question. */
+/** The status bar item for the host and its running cells. Waiting approvals have an item of their own. */
 export class StatusBar implements vscode.Disposable {
   readonly #item = vscode.window.createStatusBarItem("activity", vscode.StatusBarAlignment.Left, 1);
   readonly #activity: Activity;

@@ -5,14 +5,14 @@ import * as vscode from "vscode";
 const TRIES = 20;
 const PAUSE_MS = 300;
 
-/** Asked for one that it has not listed yet, a new profile shows VS Code's own walkthrough, so this asks again. */
+/** In a new profile, VS Code opens its own walkthrough until it has listed ours, so this retries. */
 export async function openWalkthrough({ id }: vscode.Extension<unknown>): Promise<void> {
   const { tabGroups } = vscode.window;
   for (let tries = 0; tries < TRIES; tries++) {
     await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${id}#start`);
     await sleep(PAUSE_MS);
     const tab = tabGroups.activeTabGroup.activeTab;
-    // A walkthrough's tab has no input. With any other, the person has moved on.
+    // A walkthrough's tab has no input. If another kind of tab is active, the person has moved on.
     if (!tab || tab.input !== undefined || tab.label.includes("Code Mode")) return;
   }
 }

@@ -1,41 +1,39 @@
 import * as vscode from "vscode";
 import type { Log } from "../../base/log.ts";
-import type { Settings } from "../../protocol/app/settings.ts";
-import type { ThreadId } from "../../protocol/ids.ts";
 import type { AppServer } from "../../server/app-server.ts";
-import { attachCommand, type Listener, listenWebSocket, makeToken, TOKEN_VARIABLE } from "../../server/websocket.ts";
-import { showRemark } from "./messages.ts";
+import {
+  attachCommand,
+  type AttachTarget,
+  listenWebSocket,
+  makeToken,
+  TOKEN_VARIABLE,
+  type WebSocketListener,
+} from "../../server/websocket.ts";
+import { showStatus } from "./messages.ts";
 
-export interface ServePorts {
-  server: AppServer;
-  log: Log;
-  settings(): Settings;
-  /** The thread that is open in the sidebar. */
-  threadId(): ThreadId | null;
-}
-
-interface Serving extends Listener {
+interface Serving extends WebSocketListener {
   token: string;
 }
 
 /** Serves this window's threads on loopback while the person wants it. The token is kept in memory alone. */
 export class WindowServer implements vscode.Disposable {
-  readonly #ports: ServePorts;
+  readonly #server: AppServer;
+  readonly #log: Log;
   #serving: Promise<Serving> | undefined;
 
-  constructor(ports: ServePorts) {
-    this.#ports = ports;
+  constructor(server: AppServer, log: Log) {
+    this.#server = server;
+    this.#log = log;
   }
 
-  /** Starts serving, unless it does already, and offers the ways to attach. */
-  async serve(): Promise<void> {
+  /** Starts serving if need be, and offers the ways to attach Codex to `target`. */
+  async serve(target: AttachTarget): Promise<void> {
     const serving = (this.#serving ??= this.#start());
     const { url, token } = await serving.catch((error: unknown) => {
       this.#serving = undefined;
       throw error;
     });
-    const threadId = this.#ports.threadId();
-    const command = attachCommand(url, threadId ? { threadId } : this.#ports.settings());
+    const command = attachCommand(url, target);
     const { clipboard } = vscode.env;
     const choices = [
       { label: "Attach Codex in a New Terminal", detail: command, run: () => openTerminal(command, token) },
@@ -48,7 +46,7 @@ export class WindowServer implements vscode.Disposable {
   }
 
   stop(): void {
-    showRemark(this.#serving ? "this window's threads are no longer served." : "this window's threads are not served.");
+    showStatus(this.#serving ? "this window's threads are no longer served." : "this window's threads are not served.");
     this.dispose();
   }
 
@@ -59,9 +57,8 @@ export class WindowServer implements vscode.Disposable {
   }
 
   async #start(): Promise<Serving> {
-    const { server, log } = this.#ports;
     const token = makeToken();
-    const listener = await listenWebSocket(server, { hostname: "127.0.0.1", port: 0, token, log });
+    const listener = await listenWebSocket(this.#server, { hostname: "127.0.0.1", port: 0, token, log: this.#log });
     const status = vscode.window.createStatusBarItem("codeMode.serving", vscode.StatusBarAlignment.Right);
     status.name = "Code Mode Server";
     status.text = "$(radio-tower) Code Mode";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-/** One narrow opening in the sandbox. Paths are absolute, with symbolic links resolved. */
+/** One thing that a grant lets a sandboxed command reach. Paths are absolute, with symbolic links resolved. */
 export const Access = z.discriminatedUnion("type", [
   /** A host beyond this machine, on any port. Its name is in lower case, with no final dot. */
   z.object({ type: z.literal("network"), host: z.string(), protocol: z.enum(["http", "https", "socks5_tcp"]) }),

@@ -1,4 +1,4 @@
-/** What ends a denial for the model's sake. The person who reads the same denial on a card has no use for it. */
+/** Instructions for the model that end a denial. The sidebar removes them, since the person has no use for them. */
 export const ADVICE = {
   denied: "Do not try another way round.",
   refusedByGuardian: "Do not try another way round; tell the user, who can allow it.",

@@ -16,7 +16,7 @@ export const Action = z.discriminatedUnion("kind", [
   }),
   /** Text typed into the terminal of a running `command`. */
   z.object({ kind: z.literal("input"), text: z.string(), command: z.string(), unconfined: z.boolean() }),
-  /** An opening in the sandbox that `command` needs. */
+  /** A sandbox grant that `command` needs. */
   z.object({ kind: z.literal("access"), access: Access, command: z.string() }),
   /** A call to a tool of an MCP server or of another extension. `input` is its argument, as JSON. */
   z.object({

@@ -8,12 +8,12 @@ const Lines = z.tuple([z.int(), z.int()]);
 
 /** What a draft holds beside its text. */
 export const Attachment = z.discriminatedUnion("kind", [
-  /** Read when the message is sent, like the problems. */
+  /** A file's text and the problems are read when the message is sent. */
   z.object({ kind: z.literal("file"), label, path: z.string(), lines: Lines.optional() }),
   z.object({ kind: z.literal("problems"), label }),
   /** A selection, as it was when it was attached. */
   z.object({ kind: z.literal("excerpt"), label, path: z.string(), lines: Lines.optional(), text: z.string() }),
-  /** The editor keeps the picture under `id`, since a draft is saved at every key. */
+  /** The editor stores the image separately under `id`, since a draft is saved at every keystroke. */
   z.object({ kind: z.literal("image"), label, id: z.uuid(), thumbnail: z.string().optional() }),
 ]);
 export type Attachment = z.infer<typeof Attachment>;

@@ -101,7 +101,7 @@ export const CHANGE_METHODS = {
   "changes/restore": { params: z.object({ threadId, turnId: TurnId, force }), result: UndoResult },
   /** Takes an undo back, with whatever a forced one overwrote. */
   "changes/redo": { params: z.object({ threadId, undoId: ItemId, force }), result: UndoResult },
-  /** What a start has to offer to undo, over all threads of a folder. */
+  /** The interrupted edits of all threads in a folder, which a client offers to undo when it starts. */
   "changes/interrupted": {
     params: z.object({ cwd: z.string() }),
     result: z.object({ data: z.array(InterruptedEdit.extend({ threadId })) }),

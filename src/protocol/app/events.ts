@@ -63,7 +63,7 @@ export interface EventSink {
 /** A thread event as a client gets it. `seq` rises by one with each event of its thread. */
 export type NumberedEvent = ThreadEvent & { params: { threadId: ThreadId; seq: number } };
 
-/** News for a thread list. Every client gets these, and they have no numbers. */
+/** Changes to the list of threads, and to MCP servers. Every client gets these, and they have no `seq`. */
 export const ListEvent = z.discriminatedUnion("method", [
   /** Sent once the thread has its first item: an empty thread is neither saved nor listed. */
   message("thread/started", { thread: ThreadSummary }),

@@ -79,10 +79,10 @@ const call = {
   status: z.enum(["inProgress", "completed", "failed", "declined"]),
   /** Codes that a view shows apart: `denied`, `cancelled` and `outcome_unknown`. */
   error: Failure.nullable(),
-  /** When it was made and, once it has been let through, when it began to run. */
+  /** When the call was made. Once it is allowed, this becomes the time when it began to run. */
   startedAtMs: z.number(),
   durationMs: z.number().nullable(),
-  /** Once it runs: the rule, setting or answer that let it. */
+  /** Set once the call runs: the rule, setting or answer that allowed it. */
   allowedBecause: z.string().optional(),
   review: Review.optional(),
   cuts: z.array(Cut).optional(),
@@ -96,7 +96,7 @@ export const CommandItem = z.object({
   /** The end of a long output. */
   aggregatedOutput: z.string(),
   exitCode: z.int().nullable(),
-  /** Once it runs: whether that is with no sandbox. */
+  /** Set once the command runs: whether it has no sandbox. */
   unconfined: z.boolean().optional(),
 });
 export type CommandItem = z.infer<typeof CommandItem>;
@@ -111,7 +111,7 @@ export const ToolCallItem = z.object({
   readOnly: z.boolean(),
   /** The MCP server or extension that has the tool. */
   server: z.string().optional(),
-  /** The tool's latest word on how far it is. */
+  /** The tool's latest progress message. */
   progress: z.string().optional(),
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;

@@ -6,7 +6,7 @@ export const KEPT = { commandOutput: 32_768, cellText: 65_536, cellMedia: 4_194_
 
 const GAP = "… output left out …";
 
-/** The end of a command's output, which is where it says how it went. */
+/** Keeps the end of a command's output, where errors and summaries usually are. */
 export function keepCommandOutput(output: string): string {
   if (output.length <= KEPT.commandOutput) return output;
   return `${GAP}\n${sliceWhole(output, output.length - KEPT.commandOutput)}`;

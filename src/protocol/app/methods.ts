@@ -74,7 +74,7 @@ export const APP_METHODS = {
       decision: Decision,
       /** For a denial. It goes to the caller. */
       reason: z.string().max(10_000).optional(),
-      /** Answers for this call alone. The question is put again, under the same id, for the others. */
+      /** Answers for this call alone. The approval is requested again, under the same id, for its other calls. */
       itemId: ItemId.optional(),
     }),
     result: z.object({ applied: z.boolean() }),

@@ -6,7 +6,7 @@ import { fromSnapshot, prepend, reduce, type ThreadState } from "./reducer.ts";
 import type { OpenedThread } from "./thread-methods.ts";
 
 export interface ProjectionListener {
-  /** A snapshot replaced the whole state: when the thread opens, and when what was missed cannot be had. */
+  /** A snapshot replaced the whole state: the thread was opened, or missed events could not be replayed. */
   reset(state: ThreadState, opened: OpenedThread): void;
   /** `events` have been applied to `state`. */
   changed(state: ThreadState, events: NumberedEvent[]): void;
@@ -14,14 +14,14 @@ export interface ProjectionListener {
   failed(error: unknown): void;
 }
 
-/** A client's copy of one thread: a snapshot plus the numbered events after it. A gap is filled, or refetches. */
+/** A client's copy of one thread: a snapshot plus the numbered events after it. It syncs again after a gap. */
 export class ThreadProjection {
   readonly threadId: ThreadId;
   readonly #client: AppClient;
   readonly #listener: ProjectionListener;
   #state: ThreadState | undefined;
   #opened: OpenedThread | undefined;
-  /** Null while the numbers of the events that come may not be those of the state. */
+  /** The server's epoch that `#state.seq` belongs to. While it is null, the next sync asks for a snapshot. */
   #epoch: string | null = null;
   /** Events that arrived while an answer was on its way. Only the newest request's answer counts. */
   #held: NumberedEvent[] | undefined;

@@ -4,7 +4,7 @@ import type { Access } from "./access.ts";
 import type { Action, Approval, Decision } from "./approvals.ts";
 import type { FileChange } from "./changes.ts";
 
-/** What draws nothing or moves the cursor, and spaces that a shell does not take for one. Tab and newline stay. */
+/** Invisible and control characters, and spaces that a shell does not split on. Not tab or newline. */
 const HIDDEN = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 /** Spells out the characters that could make a command or path look like another one. */
@@ -33,7 +33,7 @@ export interface Question {
   /** The ways to say yes, the most fitting first. */
   accepts: Decision[];
   labels: Record<Decision, string>;
-  /** A no stops the call, so it can come with a reason for the model. */
+  /** Whether declining stops the call, so that the person can give the model a reason. */
   takesReason: boolean;
 }
 
@@ -101,7 +101,7 @@ function callText(tool: string, input: string): string {
     // Masking can make two keys the same, and parsing would then hide one of them.
     return JSON.stringify(value) === input ? `${tool} ${JSON.stringify(value, undefined, 2)}` : line;
   } catch {
-    // It was shortened.
+    // The input was truncated, so it is no longer JSON.
     return line;
   }
 }
@@ -135,10 +135,10 @@ function subjectsOf(action: Action): Subject | Subject[] {
 
 function acceptsOf({ calls: [first], always, coversCell }: Approval): Decision[] {
   if (first?.action.kind === "save") return ["accept"];
-  const forGood: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
+  const permanent: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   // Allowing a host or a folder for one command would only bring the question back with the next.
-  if (first?.action.kind === "access") return [...forGood, "acceptForSession"];
-  return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...forGood];
+  if (first?.action.kind === "access") return [...permanent, "acceptForSession"];
+  return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...permanent];
 }
 
 export function describeApproval(approval: Approval): Question {
@@ -158,7 +158,7 @@ export function describeApproval(approval: Approval): Question {
   };
 }
 
-/** The question as plain text. Every line that is not ours is marked, so that none can pass for part of the prompt. */
+/** The question as plain text. Quoted lines start with a bar, so that none can pass for part of the prompt. */
 export function questionText({ subjects, reason, always }: Question): string {
   const quote = (text: string): string => text.replaceAll(/^/gm, "│ ");
   const blocks = subjects.map(({ text, context, justification, diff, times }, index) => {
@@ -171,6 +171,6 @@ export function questionText({ subjects, reason, always }: Question): string {
       ...(justification ? ["The model says:", quote(justification)] : []),
     ].join("\n");
   });
-  const lasting = always.length > 0 ? [`Always Allow covers:\n${quote(always.join("\n"))}`] : [];
-  return [reason.replaceAll("\n", " "), ...blocks, ...lasting].join("\n\n");
+  const alwaysCovers = always.length > 0 ? [`Always Allow covers:\n${quote(always.join("\n"))}`] : [];
+  return [reason.replaceAll("\n", " "), ...blocks, ...alwaysCovers].join("\n\n");
 }

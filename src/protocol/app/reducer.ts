@@ -67,7 +67,7 @@ export function toSnapshot(state: ThreadState): Snapshot {
   };
 }
 
-/** Puts the page before the state's first item in its place. What the state has already is newer, and stays. */
+/** Inserts an earlier page. Where the state already has an item or turn, its copy is newer and is kept. */
 export function prepend(state: ThreadState, page: Page): void {
   const [turns, entries] = [[...state.turns], [...state.entries]];
   state.turns.clear();
@@ -88,7 +88,7 @@ export function activeTurn(state: ThreadState): Turn | undefined {
   return state.turns.values().find((turn) => turn.status === "inProgress");
 }
 
-/** Such an item comes first with `item/started`, so any other event for an unknown one is about an earlier page. */
+/** Such an item begins with `item/started`, so any other event for an unknown one is about an earlier page. */
 export function alwaysStarts(item: Item): boolean {
   return item.type === "cell" || isCall(item);
 }
@@ -126,22 +126,22 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
       break;
     }
     case "item/agentMessage/delta":
-      grow(state, params.itemId, "agentMessage", (item) => ({ ...item, text: item.text + params.delta }));
+      applyDelta(state, params.itemId, "agentMessage", (item) => ({ ...item, text: item.text + params.delta }));
       break;
     case "item/reasoning/summaryTextDelta":
-      grow(state, params.itemId, "reasoning", (item) => ({
+      applyDelta(state, params.itemId, "reasoning", (item) => ({
         ...item,
         summary: [(item.summary[0] ?? "") + params.delta],
       }));
       break;
     case "item/commandExecution/outputDelta":
-      grow(state, params.itemId, "commandExecution", (item) => ({
+      applyDelta(state, params.itemId, "commandExecution", (item) => ({
         ...item,
         aggregatedOutput: keepCommandOutput(item.aggregatedOutput + params.delta),
       }));
       break;
     case "item/cell/outputDelta":
-      grow(state, params.itemId, "cell", (item) => ({
+      applyDelta(state, params.itemId, "cell", (item) => ({
         ...item,
         output: keepCellOutput(item.output.concat(params.output)),
       }));
@@ -174,7 +174,7 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
   }
 }
 
-function grow<Type extends Item["type"]>(
+function applyDelta<Type extends Item["type"]>(
   state: ThreadState,
   id: ItemId,
   type: Type,

@@ -11,7 +11,7 @@ import type { ThreadSummary } from "./thread.ts";
 
 const Draft = z.object({
   text: z.string(),
-  /** It is JavaScript to run, not a message. */
+  /** The text is JavaScript to run, not a message. */
   asCell: z.boolean(),
   attachments: z.array(Attachment).default([]),
 });
@@ -101,7 +101,7 @@ export type ToSidebar =
   /** Null for a new thread. */
   | { type: "showThread"; threadId: ThreadId | null }
   | { type: "listThreads" }
-  /** With none, it only moves the focus to the composer. */
+  /** With no attachments, this only moves the focus to the composer. */
   | { type: "attach"; attachments: Attachment[] }
   | { type: "runCell"; source: string };
 

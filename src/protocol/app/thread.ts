@@ -71,12 +71,12 @@ export const Entry = z.object({
   turnId: TurnId.nullable(),
   item: Item,
   done: z.boolean(),
-  /** It belongs to an earlier page, and is in the snapshot because it, its cell or a call of that cell is still open. */
+  /** The item is from an earlier page, and is included because it, its cell or a call of that cell is open. */
   ahead: z.literal(true).optional(),
 });
 export type Entry = z.infer<typeof Entry>;
 
-/** A run of a thread's items, oldest first, with their turns. It never parts a cell from its calls. */
+/** Consecutive items of a thread, oldest first, with their turns. A cell and its calls are always on the same page. */
 export const Page = z.object({
   turns: z.array(Turn),
   entries: z.array(Entry),

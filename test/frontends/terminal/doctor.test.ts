@@ -61,14 +61,15 @@ test("each broken part is named with its fix, and it exits 1", async () => {
 
 test("a second run sees what has been mended since the first", async () => {
   const [owner, mock] = [await startOwner({ model: "" }), await startMock({})];
-  const examine = async () => verdicts((await owner.server.examine(owner.cwd, new AbortController().signal)).report);
+  const runDoctor = async () =>
+    verdicts((await owner.server.runDoctor(owner.cwd, new AbortController().signal)).report);
   writeConfig(path.join(owner.home, "mcp.json"), { mcpServers: { web: mock.http } });
   owner.host.remove();
   mock.intercept = (_, response) => Boolean(response.writeHead(404).end());
-  expect(await examine()).toEqual(expect.arrayContaining(["FAIL Host", "note Model", "FAIL MCP"]));
+  expect(await runDoctor()).toEqual(expect.arrayContaining(["FAIL Host", "note Model", "FAIL MCP"]));
   owner.host.install();
   mock.intercept = () => false;
-  expect(await examine()).toEqual(expect.arrayContaining(["ok Host", "ok MCP"]));
+  expect(await runDoctor()).toEqual(expect.arrayContaining(["ok Host", "ok MCP"]));
 });
 
 test("neither the log nor the report holds a secret, although every server repeats the one that it got", async () => {

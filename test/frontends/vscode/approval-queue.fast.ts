@@ -1,11 +1,11 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { ApprovalDesk } from "../../../src/frontends/vscode/approvals/queue.ts";
+import { ApprovalQueue } from "../../../src/frontends/vscode/approvals/queue.ts";
 import { REMINDER } from "../../../src/frontends/vscode/approvals/wording.ts";
 import { AppClient } from "../../../src/protocol/app/client.ts";
 
-/** A desk between a scripted owner and a person whose notifications behave as VS Code's do. */
-function openDesk() {
+/** A queue between a scripted owner and a person whose notifications behave as VS Code's do. */
+function openQueue() {
   const open = new Set<string>();
   const seen = { answers: [] as string[], stale: 0, waiting: 0 };
   const toasts = new Map<string, (choice?: any) => void>();
@@ -20,7 +20,7 @@ function openDesk() {
       client.receive([{ id, result: { applied } }]);
     }),
   );
-  const desk = new ApprovalDesk(client, {
+  const queue = new ApprovalQueue(client, {
     notify: ({ text }) =>
       new Promise((answer) => {
         toasts.get(text)?.();
@@ -32,9 +32,9 @@ function openDesk() {
     showStale: () => seen.stale++,
     showFailure: (error) => expect.fail(String(error)),
   });
-  desk.start();
+  queue.start();
   return {
-    desk,
+    queue,
     seen,
     toasts: () => [...toasts.keys()].map((text) => /“(.*?)”/.exec(text)?.[1] ?? text),
     async request(requestId: string, command = requestId) {
@@ -62,7 +62,7 @@ function openDesk() {
 }
 
 test("questions are put one at a time, oldest first", async () => {
-  const person = openDesk();
+  const person = openQueue();
   for (const name of ["first", "second", "third"]) await person.request(name);
   expect([person.toasts(), person.seen.waiting]).toEqual([["first"], 3]);
   await person.click("first", "accept");
@@ -72,20 +72,20 @@ test("questions are put one at a time, oldest first", async () => {
 });
 
 test("a dismissal silences what waits, loses none of it, and does not silence what comes later", async () => {
-  const person = openDesk();
+  const person = openQueue();
   await person.request("first");
   await person.request("second");
   await person.click("first");
   expect([person.toasts(), person.seen.waiting]).toEqual([[], 2]);
 
-  person.desk.review();
+  person.queue.review();
   await person.closeDialog("accept");
   await person.request("third");
   expect([person.toasts(), person.seen.answers]).toEqual([["third"], ["accept first"]]);
 });
 
 test("a leftover notification or dialog answers neither its own question nor the next", async () => {
-  const person = openDesk();
+  const person = openQueue();
   for (const name of ["first", "second", "third"]) await person.request(name);
   await person.answerOnCard("first");
   await person.click("first", "accept");
@@ -97,7 +97,7 @@ test("a leftover notification or dialog answers neither its own question nor the
 });
 
 test("a notification that replaces its twin is not taken for a dismissal", async () => {
-  const person = openDesk();
+  const person = openQueue();
   await person.request("first", "make");
   await person.request("second", "make");
   await person.request("third");
@@ -107,7 +107,7 @@ test("a notification that replaces its twin is not taken for a dismissal", async
 });
 
 test("fifty questions answered on cards leave four notifications, and using one brings the full ones back", async () => {
-  const person = openDesk();
+  const person = openQueue();
   for (let n = 0; n < 50; n++) {
     await person.request(`q${n}`);
     await person.answerOnCard(`q${n}`);

@@ -3,7 +3,7 @@ import { messageOf } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
-import { showError, showRemark } from "../messages.ts";
+import { showError, showStatus } from "../messages.ts";
 import type { ApprovalPrompts } from "./queue.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
@@ -63,7 +63,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   }
 
   showStale(): void {
-    showRemark("that approval is no longer waiting, so nothing was done.");
+    showStatus("that approval is no longer waiting, so nothing was done.");
   }
 
   showFailure(error: unknown): void {
@@ -81,7 +81,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     // The picker covers the top of the editor.
     this.#documents.set(uri.path, `${title}${"\n".repeat(labels.length + 4)}${detail}`);
     try {
-      // The manifest turns word wrap on for this language, so that no part of a long line is out of sight.
+      // The manifest turns word wrap on for this language, so that no part of a long line is hidden.
       const document = await vscode.languages.setTextDocumentLanguage(
         await vscode.workspace.openTextDocument(uri),
         SCHEME,

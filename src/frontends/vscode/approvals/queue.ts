@@ -6,36 +6,39 @@ import { type Choice, type Notification, notificationFor, REMINDER } from "./wor
 
 /** The editor's ways of asking. Each gives `undefined` when it is dismissed. */
 export interface ApprovalPrompts {
-  /** A notification, which takes no focus and cannot be taken back. One with the same text replaces it. */
+  /** A notification takes no focus and cannot be closed by us. A new one with the same text replaces it. */
   notify(notification: Notification): Promise<Choice | undefined>;
   /** Shows the exact action. Only ever called at the person's request. */
   review(approval: Approval): Promise<Choice | undefined>;
   askReason(): Promise<string | undefined>;
-  /** Keeps the number in sight, with a way back to the questions. */
+  /** Shows how many approvals are waiting, with a way to open them. */
   showWaiting(count: number): void;
   /** Says that an answer came too late to do anything. */
   showStale(): void;
   showFailure(error: unknown): void;
 }
 
-interface Question {
+interface PendingApproval {
   threadId: ThreadId;
   approval: Approval;
-  /** The person has waved a notification away since this was asked. */
+  /** The person has dismissed a notification while this approval was waiting. */
   dismissed: boolean;
 }
 
-/** Notifications outlive their questions. After this many in a row, one reminder stands for all that follow. */
-const MOST_LEFT_BEHIND = 3;
+/**
+ * A notification stays open when its approval is answered elsewhere. After this many unanswered ones in a row, further
+ * approvals share one reminder, so that they do not pile up.
+ */
+const MAX_UNANSWERED_NOTIFICATIONS = 3;
 
-/** Puts every thread's approvals to the person, with one notification at a time. */
-export class ApprovalDesk {
+/** Asks the person about every thread's approvals, one notification at a time. */
+export class ApprovalQueue {
   readonly #client: AppClient;
   readonly #prompts: ApprovalPrompts;
-  readonly #questions = new Map<RequestId, Question>();
-  /** The question that has the notification, or its dialog. */
-  #asking: Question | undefined;
-  #leftBehind = 0;
+  readonly #pending = new Map<RequestId, PendingApproval>();
+  /** The approval whose notification or dialog is showing. */
+  #asking: PendingApproval | undefined;
+  #unansweredNotifications = 0;
 
   /** `client` must have asked for `allThreads`. */
   constructor(client: AppClient, prompts: ApprovalPrompts) {
@@ -47,10 +50,10 @@ export class ApprovalDesk {
     this.#client.listen((notifications) => this.#receive(notifications));
   }
 
-  /** Opens the dialog for one question, by default the oldest. */
+  /** Opens the dialog for one approval, by default the oldest. */
   review(requestId?: RequestId): void {
-    const question = requestId ? this.#questions.get(requestId) : this.#questions.values().next().value;
-    this.#answer(question, "review").catch((error: unknown) => this.#prompts.showFailure(error));
+    const pending = requestId ? this.#pending.get(requestId) : this.#pending.values().next().value;
+    this.#answer(pending, "review").catch((error: unknown) => this.#prompts.showFailure(error));
   }
 
   #receive(notifications: AppNotification[]): void {
@@ -58,50 +61,50 @@ export class ApprovalDesk {
     for (const { method, params } of notifications) {
       if (method === "approval/requested") {
         const { threadId, approval } = params;
-        this.#questions.set(approval.requestId, { threadId, approval, dismissed: false });
+        this.#pending.set(approval.requestId, { threadId, approval, dismissed: false });
         changed = true;
       } else if (method === "serverRequest/resolved") {
-        changed = this.#questions.delete(params.requestId) || changed;
+        changed = this.#pending.delete(params.requestId) || changed;
       }
     }
     if (!changed) return;
-    this.#prompts.showWaiting(this.#questions.size);
+    this.#prompts.showWaiting(this.#pending.size);
     this.#askNext();
   }
 
-  #isOpen(question: Question | undefined): question is Question {
-    return question !== undefined && this.#questions.has(question.approval.requestId);
+  #isOpen(pending: PendingApproval | undefined): pending is PendingApproval {
+    return pending !== undefined && this.#pending.has(pending.approval.requestId);
   }
 
   #askNext(): void {
     if (this.#isOpen(this.#asking)) return;
-    const next = (this.#asking = this.#questions.values().find(({ dismissed }) => !dismissed));
+    const next = (this.#asking = this.#pending.values().find(({ dismissed }) => !dismissed));
     if (next) this.#ask(next).catch((error: unknown) => this.#prompts.showFailure(error));
   }
 
-  async #ask(question: Question): Promise<void> {
-    const onlyRemind = this.#leftBehind++ >= MOST_LEFT_BEHIND;
-    const choice = await this.#prompts.notify(onlyRemind ? REMINDER : notificationFor(question.approval));
-    const current = this.#asking === question;
-    // A notification that its twin replaced also ends with no choice, but the person had no hand in that.
-    if (choice || current) this.#leftBehind = 0;
+  async #ask(pending: PendingApproval): Promise<void> {
+    const onlyRemind = this.#unansweredNotifications++ >= MAX_UNANSWERED_NOTIFICATIONS;
+    const choice = await this.#prompts.notify(onlyRemind ? REMINDER : notificationFor(pending.approval));
+    const current = this.#asking === pending;
+    // A notification also ends with no choice when one with the same text replaces it. That is not a dismissal.
+    if (choice || current) this.#unansweredNotifications = 0;
     try {
-      if (choice) await this.#answer(question, choice);
+      if (choice) await this.#answer(pending, choice);
     } finally {
-      if (this.#asking === question) this.#setAside();
+      if (this.#asking === pending) this.#dismissAndAskNext();
     }
   }
 
-  /** What still waits after a dismissal gets no second notification. The status bar and the cards lead to it. */
-  #setAside(): void {
-    if (this.#isOpen(this.#asking)) for (const question of this.#questions.values()) question.dismissed = true;
+  /** After a dismissal, approvals that are already waiting show only in the status bar and the sidebar. */
+  #dismissAndAskNext(): void {
+    if (this.#isOpen(this.#asking)) for (const pending of this.#pending.values()) pending.dismissed = true;
     this.#asking = undefined;
     this.#askNext();
   }
 
-  async #answer(question: Question | undefined, choice: Choice): Promise<void> {
-    if (!this.#isOpen(question)) return this.#prompts.showStale();
-    const { threadId, approval } = question;
+  async #answer(pending: PendingApproval | undefined, choice: Choice): Promise<void> {
+    if (!this.#isOpen(pending)) return this.#prompts.showStale();
+    const { threadId, approval } = pending;
     const chosen = choice === "review" ? await this.#prompts.review(approval) : choice;
     const reason = chosen === "explain" ? await this.#prompts.askReason() : undefined;
     if (!chosen || chosen === "review" || (chosen === "explain" && reason === undefined)) return;
@@ -109,8 +112,8 @@ export class ApprovalDesk {
     const { requestId } = approval;
     const { applied } = await this.#client.request("approval/respond", { threadId, requestId, decision, reason });
     if (!applied) this.#prompts.showStale();
-    this.#questions.delete(requestId);
-    this.#prompts.showWaiting(this.#questions.size);
+    this.#pending.delete(requestId);
+    this.#prompts.showWaiting(this.#pending.size);
     this.#askNext();
   }
 }

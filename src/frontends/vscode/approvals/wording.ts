@@ -22,7 +22,7 @@ export const REMINDER: Notification = {
   buttons: [{ choice: "review", title: "Review…" }],
 };
 
-const WISHES: Record<Action["kind"], [one: string, many: string]> = {
+const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   command: ["run a command", "run # commands"],
   input: ["type into a running command", "type # inputs into running commands"],
   access: ["reach past the sandbox", "reach past the sandbox # times"],
@@ -33,11 +33,11 @@ const WISHES: Record<Action["kind"], [one: string, many: string]> = {
 };
 
 /** Short, one line of printable ASCII with single spaces, and nothing that could become a link or an icon. */
-function survivesNotification(text: string): boolean {
+function fitsNotification(text: string): boolean {
   return text.length <= 120 && /^[!-~]+( [!-~]+)*$/.test(text) && !/[[\]]|\$\(|\\u\{/.test(text);
 }
 
-/** A notification offers to allow only what it shows exactly. Anything else it sends to the dialog, unquoted. */
+/** A notification offers to allow only what it can quote exactly. For anything else it offers the dialog. */
 export function notificationFor(approval: Approval): Notification {
   const question = describeApproval(approval);
   const { title, subjects, accepts } = question;
@@ -45,18 +45,18 @@ export function notificationFor(approval: Approval): Notification {
   const [first] = approval.calls;
   const count = subjects.reduce((sum, { times }) => sum + times, 0);
   const { kind = "command" } = first?.action ?? {};
-  // An opening is what it is whichever command needs it, so the command may be left to the dialog.
-  const context = kind === "access" && !survivesNotification(subject?.context?.text ?? "") ? null : subject?.context;
-  if (!subject || count > 1 || ![subject.text, context?.text ?? "-"].every(survivesNotification)) {
-    const wish = WISHES[kind][count > 1 ? 1 : 0].replace("#", String(count));
+  // A sandbox grant is the same whichever command needs it, so a command that does not fit can be left out.
+  const context = kind === "access" && !fitsNotification(subject?.context?.text ?? "") ? null : subject?.context;
+  if (!subject || count > 1 || ![subject.text, context?.text ?? "-"].every(fitsNotification)) {
+    const phrase = REQUEST_PHRASES[kind][count > 1 ? 1 : 0].replace("#", String(count));
     return {
-      text: `Code Mode asks to ${wish}. Review it to answer.`,
+      text: `Code Mode asks to ${phrase}. Review it to answer.`,
       buttons: buttonsFor(["review", "decline"], question),
     };
   }
-  // Curly quotes are not ASCII, so no subject can close its own.
+  // A subject is ASCII, so it cannot contain the curly quote that closes it.
   const place = context ? ` ${context.label} “${context.text}”` : "";
-  // A rule for a command reaches further than the command, and only the dialog shows how far.
+  // An "always" rule covers more than this one command, and only the dialog shows how much.
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
   // A fifth button would cut every label short.
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
@@ -72,7 +72,7 @@ export interface Dialog {
   buttons: Buttons;
 }
 
-/** Whether a system dialog can show it: one does not scroll, and none shows a tab for what it is. */
+/** Whether a system dialog can show the text. Such a dialog does not scroll, and draws a tab as spaces. */
 export function fitsDialog(detail: string): boolean {
   return detail.length <= 1100 && detail.split("\n").length <= 20 && !detail.includes("\t");
 }

@@ -32,14 +32,14 @@ export function selectionLabel(editor = vscode.window.activeTextEditor): string 
   return placeOf(basename(editor.document.fileName), linesOf(editor.selection));
 }
 
-/** Turns files, selections and problems into pieces of a message. It gives nothing that the gate counts as private. */
+/** Turns files, selections and problems into pieces of a message. It refuses any file that policy counts as private. */
 export class Attachments {
   readonly #images: DraftImages;
   readonly #hidden: readonly string[];
   readonly #scratch: string;
   readonly #policies = new Map<string, FilePolicy>();
 
-  /** `scratch` holds the person's own cells, although it lies among what is `hidden`. */
+  /** `scratch` is the folder of the person's scratch cells. They can be attached, although it is inside `hidden`. */
   constructor(images: DraftImages, hidden: readonly string[], scratch: string) {
     this.#scratch = scratch;
     this.#images = images;
@@ -87,7 +87,7 @@ export class Attachments {
     return { type: "text", text: formatAttachment(name, body) };
   }
 
-  /** With its unsaved text, as the person sees it. */
+  /** Includes unsaved text, so that the model gets what the person sees. */
   async #readFile(path: string, lines?: Lines): Promise<string> {
     const uri = uriOf(path);
     this.#refusePrivate(uri);

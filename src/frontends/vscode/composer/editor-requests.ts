@@ -10,9 +10,8 @@ import {
 import { ripgrepIn } from "../../../tools/files/ripgrep.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
-import { scratchFolder } from "../scratch-cell.ts";
-import { Attachments } from "./attachments.ts";
-import { DraftImages } from "./draft-images.ts";
+import type { Attachments } from "./attachments.ts";
+import type { DraftImages } from "./draft-images.ts";
 import { Suggestions } from "./suggestions.ts";
 
 type Handlers = {
@@ -28,32 +27,25 @@ async function pick(title: string, choices: Choice[]): Promise<number | null> {
   return (await vscode.window.showQuickPick(items, { placeHolder: title, ignoreFocusOut: true }))?.index ?? null;
 }
 
-/** Answers what the sidebar's page asks of the editor. */
-export class Answers {
-  readonly images: DraftImages;
-  readonly attachments: Attachments;
-  readonly #handlers: Handlers;
+export type EditorRequestHandler = (method: EditorMethod, params: unknown) => Promise<unknown>;
 
-  /** `hidden` is as for the gate. */
-  constructor(context: vscode.ExtensionContext, hidden: readonly string[]) {
-    this.images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
-    this.attachments = new Attachments(this.images, hidden, scratchFolder(context.globalStorageUri));
-    const ripgrep = ripgrepIn(context.asAbsolutePath("dist/bin"));
-    const suggestions = new Suggestions(this.attachments, ripgrep);
-    this.#handlers = {
-      chooseFolder,
-      findFiles: ({ query }) => suggestions.files(query),
-      findSymbols: ({ query }) => suggestions.symbols(query),
-      takeSelection: () => this.attachments.selection(),
-      keepImage: ({ url }) => this.images.keep(url),
-      readAttachments: ({ cwd, attachments }) =>
-        Promise.all(attachments.map((each) => this.attachments.read(cwd, each))),
-      pick: ({ title, choices }) => pick(title, choices),
-      confirm: ({ question, detail, button }) => confirm(question, detail, button),
-    };
-  }
-
-  async answer<Method extends EditorMethod>(method: Method, params: unknown): Promise<unknown> {
-    return this.#handlers[method](parseInput(EDITOR_REQUESTS[method], params, method) as EditorParams<Method>);
-  }
+/** Serves the requests that the sidebar's page makes of the editor. */
+export function editorRequestHandler(
+  attachments: Attachments,
+  images: DraftImages,
+  binDir: string,
+): EditorRequestHandler {
+  const suggestions = new Suggestions(attachments, ripgrepIn(binDir));
+  const handlers: Handlers = {
+    chooseFolder,
+    findFiles: ({ query }) => suggestions.files(query),
+    findSymbols: ({ query }) => suggestions.symbols(query),
+    takeSelection: () => attachments.selection(),
+    keepImage: ({ url }) => images.keep(url),
+    readAttachments: ({ cwd, attachments: given }) => Promise.all(given.map((each) => attachments.read(cwd, each))),
+    pick: ({ title, choices }) => pick(title, choices),
+    confirm: ({ question, detail, button }) => confirm(question, detail, button),
+  };
+  return async <Method extends EditorMethod>(method: Method, params: unknown) =>
+    handlers[method](parseInput(EDITOR_REQUESTS[method], params, method) as EditorParams<Method>);
 }

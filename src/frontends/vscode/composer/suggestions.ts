@@ -7,10 +7,10 @@ import { plainName } from "../tools/outline.ts";
 import { type Attachments, linesOf } from "./attachments.ts";
 import { matchFiles } from "./file-matches.ts";
 
-const MOST_FILES = 12;
-const MOST_SYMBOLS = 8;
+const MAX_FILES = 12;
+const MAX_SYMBOLS = 8;
 
-/** What `@` offers. */
+/** The files and symbols that the composer suggests after `@`. */
 export class Suggestions {
   readonly #attachments: Attachments;
   readonly #ripgrep: string;
@@ -21,11 +21,11 @@ export class Suggestions {
     this.#ripgrep = ripgrep;
   }
 
-  /** Before anything is typed, the open files come first. A search ends the one before it. */
+  /** For an empty query, the open files come first. Each search cancels the one before it. */
   async files(query: string): Promise<Suggestion[]> {
     this.#search.abort();
     this.#search = new AbortController();
-    const search = { program: this.#ripgrep, folders: workspaceFolders(), query, most: MOST_FILES * 2 };
+    const search = { program: this.#ripgrep, folders: workspaceFolders(), query, most: MAX_FILES * 2 };
     const matches = await matchFiles(search, this.#search.signal);
     const tabs = query === "" ? allTabs().toSorted((a, b) => Number(b.isActive) - Number(a.isActive)) : [];
     const uris = [
@@ -34,7 +34,7 @@ export class Suggestions {
     ];
     return [...new Map(uris.map((uri) => [uri.fsPath, uri])).values()]
       .filter((uri) => !this.#attachments.isPrivate(uri))
-      .slice(0, MOST_FILES)
+      .slice(0, MAX_FILES)
       .map((uri) => ({
         icon: "file",
         detail: dirname(vscode.workspace.asRelativePath(uri)).replace(/^\.$/, ""),
@@ -48,7 +48,7 @@ export class Suggestions {
     return symbols
       .values()
       .filter(({ location: { uri } }) => uri.scheme === "file" && !this.#attachments.isPrivate(uri))
-      .take(MOST_SYMBOLS)
+      .take(MAX_SYMBOLS)
       .map(({ name, location: { uri, range } }): Suggestion => ({
         icon: "symbol-method",
         detail: vscode.workspace.asRelativePath(uri),

@@ -1,13 +1,15 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import * as vscode from "vscode";
 import { CodeModeError, codeOf } from "../../../base/errors.ts";
+import { count } from "../../../base/text.ts";
 import { userConfigFile } from "../../../mcp/config-file.ts";
 import { codeModeHome } from "../../../os/home.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../../protocol/app/mcp.ts";
-import type { Settings } from "../../../protocol/app/settings.ts";
+import type { NativePrompts } from "../approvals/prompts.ts";
 import { workspaceFolders } from "../folders.ts";
-import { showProblem, showRemark, withoutIcons } from "../messages.ts";
+import { showStatus, showWarningWithFix, withoutIcons } from "../messages.ts";
+import type { EditorSettings } from "../settings.ts";
 import { chooseExtensionTools } from "./extension-tools.ts";
 
 const TEMPLATE = `{
@@ -27,13 +29,6 @@ const STATES: Record<McpServerStatus["state"], [icon: string, words: string]> = 
   disabled: ["circle-slash", "Off"],
 };
 
-interface McpCommandPorts {
-  client: AppClient;
-  settings: { current: Settings };
-  /** Shows all of `detail`, however long, and gives the label that was chosen. */
-  prompts: { choose(title: string, detail: string, labels: string[]): Promise<string | undefined> };
-}
-
 type Target = { cwd: string; name: string };
 type Item = vscode.QuickPickItem & { run(): unknown };
 
@@ -41,7 +36,7 @@ async function pickAndRun(items: Item[], placeHolder: string): Promise<void> {
   await (await vscode.window.showQuickPick(items, { placeHolder }))?.run();
 }
 
-async function openConfiguration(): Promise<void> {
+export async function openMcpConfiguration(): Promise<void> {
   const file = userConfigFile(codeModeHome());
   await mkdir(codeModeHome(), { recursive: true, mode: 0o700 });
   await writeFile(file, TEMPLATE, { flag: "wx", mode: 0o600 }).catch((error: unknown) => {
@@ -55,7 +50,7 @@ async function openFile(file: string): Promise<void> {
   await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, "jsonc"));
 }
 
-async function confirm({ client, prompts }: McpCommandPorts, target: Target): Promise<void> {
+async function confirm(client: AppClient, prompts: NativePrompts, target: Target): Promise<void> {
   const { fingerprint, text } = await client.request("mcp/review", target);
   if (await prompts.choose(`Start the workspace's MCP server ${target.name}?`, text, ["Start Server"]))
     await client.request("mcp/confirm", { ...target, fingerprint });
@@ -71,22 +66,22 @@ async function signIn(client: AppClient, target: Target): Promise<void> {
   }
   const { servers } = await client.request("mcp/list", { cwd: target.cwd });
   const { state, detail } = servers.find(({ name }) => name === target.name) ?? {};
-  if (state === "ready") showRemark(`${withoutIcons(target.name)} is ready.`);
-  else if (detail) showProblem(detail, "Show MCP Servers", "codeMode.showMcpServers");
+  if (state === "ready") showStatus(`${withoutIcons(target.name)} is ready.`);
+  else if (detail) showWarningWithFix(detail, "Show MCP Servers", "codeMode.showMcpServers");
 }
 
 function actionsFor(
-  ports: McpCommandPorts,
+  client: AppClient,
+  prompts: NativePrompts,
   cwd: string,
   { name, source, folder, state, detail }: McpServerStatus,
 ): Item[] {
-  const { client } = ports;
   const target = { cwd, name };
   const isSetUp = state !== "unconfirmed" && state !== "disabled";
   const actions: [isOffered: boolean, label: string, run: Item["run"]][] = [
-    [state === "unconfirmed", "Review and Start…", () => confirm(ports, target)],
+    [state === "unconfirmed", "Review and Start…", () => confirm(client, prompts, target)],
     [state === "needsSignIn", "Sign In…", () => signIn(client, target)],
-    [state === "failed", "Show Error", () => ports.prompts.choose(`MCP server ${name}`, detail ?? "", ["Close"])],
+    [state === "failed", "Show Error", () => prompts.choose(`MCP server ${name}`, detail ?? "", ["Close"])],
     [isSetUp, "Restart", () => client.request("mcp/restart", target)],
     [true, "Open Its Configuration", () => openFile(source)],
     [isSetUp, "Forget Its Tokens and Inputs", () => client.request("mcp/signOut", target)],
@@ -99,37 +94,36 @@ function actionsFor(
   return actions.flatMap(([isOffered, label, run]) => (isOffered ? { label, run } : []));
 }
 
-/** Given a `name`, as from a notification, it goes straight to what that server waits for. */
-async function showServers(ports: McpCommandPorts, name?: unknown): Promise<void> {
+/** Lists the servers. A notification passes a server's `name`, to go straight to its confirmation or sign-in. */
+export async function showMcpServers(
+  client: AppClient,
+  prompts: NativePrompts,
+  settings: EditorSettings,
+  name: unknown,
+): Promise<void> {
   const [cwd] = workspaceFolders();
   if (cwd === undefined) throw new CodeModeError("invalid_input", "MCP servers start with a workspace. Open a folder.");
-  const { servers } = await ports.client.request("mcp/list", { cwd });
+  const { servers } = await client.request("mcp/list", { cwd });
   const waiting = servers.find((each) => each.name === name && ["unconfirmed", "needsSignIn"].includes(each.state));
   if (waiting)
     return waiting.state === "unconfirmed"
-      ? confirm(ports, { cwd, name: waiting.name })
-      : signIn(ports.client, { cwd, name: waiting.name });
+      ? confirm(client, prompts, { cwd, name: waiting.name })
+      : signIn(client, { cwd, name: waiting.name });
 
   const items = servers.map((server): Item => {
     const [icon, words] = STATES[server.state];
-    const count = server.state === "ready" ? `, ${server.toolCount} ${server.toolCount === 1 ? "tool" : "tools"}` : "";
+    const tools = server.state === "ready" ? `, ${count(server.toolCount, "tool")}` : "";
     const reason = server.state === "failed" || server.state === "disabled" ? server.detail : null;
     return {
       label: `$(${icon}) ${withoutIcons(server.name)}`,
-      description: `${words}${count}`,
+      description: `${words}${tools}`,
       detail: withoutIcons(reason ?? vscode.workspace.asRelativePath(server.source)),
-      run: () => pickAndRun(actionsFor(ports, cwd, server), `MCP server ${server.name}`),
+      run: () => pickAndRun(actionsFor(client, prompts, cwd, server), `MCP server ${server.name}`),
     };
   });
   items.push(
-    { label: "$(add) Add or Edit Your Servers", run: openConfiguration },
-    { label: "$(extensions) Choose Other Extensions' Tools", run: () => chooseExtensionTools(ports.settings.current) },
+    { label: "$(add) Add or Edit Your Servers", run: openMcpConfiguration },
+    { label: "$(extensions) Choose Other Extensions' Tools", run: () => chooseExtensionTools(settings.current) },
   );
   await pickAndRun(items, "MCP servers");
 }
-
-export const MCP_COMMANDS = {
-  showMcpServers: showServers,
-  openMcpConfiguration: openConfiguration,
-  chooseExtensionTools: ({ settings }: McpCommandPorts) => chooseExtensionTools(settings.current),
-};

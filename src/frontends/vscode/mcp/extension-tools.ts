@@ -3,14 +3,14 @@ import * as z from "zod";
 import { abortable } from "../../../base/abortable.ts";
 import { CodeModeError, parseInput } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
-import type { ToolResult } from "../../../mcp/results.ts";
 import { toolNamer } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
+import type { ToolResult } from "../../../mcp/results.ts";
 import { type Block, resultSchema } from "../../../mcp/results.ts";
 import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
-import { showRemark, withoutIcons } from "../messages.ts";
+import { showStatus, withoutIcons } from "../messages.ts";
 import { writeUserSetting } from "../settings.ts";
 
 const PREFIX = "ext__";
@@ -26,7 +26,7 @@ interface Contributed extends vscode.LanguageModelToolInformation {
   extension: { id: string; name: string };
 }
 
-/** `lm.tools` also lists the editor's own, which run commands and edit files past the gate. */
+/** Leaves out VS Code's own tools in `lm.tools`, which would run commands and edit files past the gate. */
 function contributedTools(): Contributed[] {
   const owners = new Map<string, Contributed["extension"]>();
   for (const { id, packageJSON } of vscode.extensions.all) {
@@ -45,22 +45,22 @@ function checkInput({ name, inputSchema = {} }: Contributed, input: unknown): vo
   try {
     schema = z.fromJSONSchema({ ...inputSchema });
   } catch {
-    // It uses a part of JSON Schema that zod lacks, so the tool is left to judge.
+    // The schema uses a feature that zod lacks, so the tool must check its own input.
     return;
   }
   parseInput(schema, input, `arguments for ${name}`);
 }
 
-/** The words in a tree of `@vscode/prompt-tsx`. */
-function wordsOf(tree: unknown): string {
+/** The text in a tree of `@vscode/prompt-tsx` nodes. */
+function textIn(tree: unknown): string {
   if (typeof tree !== "object" || tree === null) return "";
   const { text, lineBreakBefore } = tree as Record<string, unknown>;
-  return typeof text === "string" ? `${lineBreakBefore ? "\n" : ""}${text}` : Object.values(tree).map(wordsOf).join("");
+  return typeof text === "string" ? `${lineBreakBefore ? "\n" : ""}${text}` : Object.values(tree).map(textIn).join("");
 }
 
 function blockOf(part: unknown): Block {
   if (part instanceof vscode.LanguageModelTextPart) return { type: "text", text: part.value };
-  if (part instanceof vscode.LanguageModelPromptTsxPart) return { type: "text", text: wordsOf(part.value) };
+  if (part instanceof vscode.LanguageModelPromptTsxPart) return { type: "text", text: textIn(part.value) };
   if (!(part instanceof vscode.LanguageModelDataPart)) return { type: "text", text: JSON.stringify(part) };
   const [{ mimeType }, bytes] = [part, Buffer.from(part.data)];
   if (/^text\/|json$/.test(mimeType)) return { type: "text", text: bytes.toString() };
@@ -137,7 +137,7 @@ export class ExtensionTools implements ToolSource {
   }
 }
 
-/** A tool that is newly ticked asks before each call. */
+/** Lets the person tick the tools that cells may call. A newly ticked tool asks before each call. */
 export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Promise<void> {
   const items = contributedTools().map(({ name, description, extension }) => ({
     name,
@@ -146,7 +146,7 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
     detail: withoutIcons(description),
     picked: (chosen[name] ?? "deny") !== "deny",
   }));
-  if (items.length === 0) return showRemark("no other extension has a language model tool.");
+  if (items.length === 0) return showStatus("no other extension has a language model tool.");
   const placeHolder = "The tools of other extensions that cells may call";
   const ticked = await vscode.window.showQuickPick(items, { placeHolder, canPickMany: true, matchOnDetail: true });
   if (!ticked) return;
@@ -157,5 +157,5 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
     else next[item.name] = "ask";
   }
   await writeUserSetting(SETTING, next);
-  showRemark(`cells may call ${count(ticked.length, "tool")} of other extensions.`);
+  showStatus(`cells may call ${count(ticked.length, "tool")} of other extensions.`);
 }

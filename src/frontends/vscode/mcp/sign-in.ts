@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { SignInPorts } from "../../../mcp/ports.ts";
 import { withoutIcons } from "../messages.ts";
 
-export function signInPorts(secrets: vscode.SecretStorage): SignInPorts {
+export function editorSignIn(secrets: vscode.SecretStorage): SignInPorts {
   return {
     secrets,
     async askInput({ id, description = id, default: value, password, options }, server) {

@@ -3,7 +3,7 @@ import { codeModeHome } from "../../../os/home.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../../protocol/app/mcp.ts";
 import { workspaceFolders } from "../folders.ts";
-import { showProblem } from "../messages.ts";
+import { showWarningWithFix } from "../messages.ts";
 
 const MENTIONED = "mcpMentioned";
 const NEEDS = [
@@ -11,8 +11,8 @@ const NEEDS = [
   { state: "needsSignIn", words: "cannot be used until you sign in", button: "Sign In…" },
 ] as const;
 
-/** Says once that a server waits for the person, and again only after it has been ready. The sidebar keeps showing it. */
-function mentionWaiting(servers: McpServerStatus[], memory: vscode.Memento): void {
+/** Notifies once that a server needs the person, and again only after it has been ready in between. */
+function notifyOfWaitingServers(servers: McpServerStatus[], memory: vscode.Memento): void {
   const keyOf = ({ source, name }: McpServerStatus, state: string): string => JSON.stringify([source, name, state]);
   const mentioned = new Set(memory.get<string[]>(MENTIONED));
   for (const { state, words, button } of NEEDS) {
@@ -22,14 +22,19 @@ function mentionWaiting(servers: McpServerStatus[], memory: vscode.Memento): voi
     const names = waiting.map(({ name }) => name);
     if (names.length === 0) continue;
     const subject = `Code Mode: the MCP ${names.length === 1 ? "server" : "servers"} ${names.join(", ")}`;
-    showProblem(`${subject} ${words}.`, button, "codeMode.showMcpServers", names.length === 1 ? names[0] : undefined);
+    showWarningWithFix(
+      `${subject} ${words}.`,
+      button,
+      "codeMode.showMcpServers",
+      names.length === 1 ? names[0] : undefined,
+    );
   }
   void memory.update(MENTIONED, [...mentioned]);
 }
 
-/** The owner reads the configuration before each use. This has it look as soon as a file changes, for the status. */
+/** Keeps the servers' status current as files change. The owner alone rereads them only before each use. */
 export function watchMcpServers(client: AppClient, memory: vscode.Memento): vscode.Disposable {
-  const look = (): void => {
+  const refresh = (): void => {
     const [cwd] = workspaceFolders();
     if (cwd !== undefined) client.request("mcp/list", { cwd }).catch(() => {});
   };
@@ -38,12 +43,17 @@ export function watchMcpServers(client: AppClient, memory: vscode.Memento): vsco
   );
   const stopListening = client.listen((notifications) => {
     for (const { method, params } of notifications)
-      if (method === "mcp/changed") mentionWaiting(params.servers, memory);
+      if (method === "mcp/changed") notifyOfWaitingServers(params.servers, memory);
   });
   return vscode.Disposable.from(
     { dispose: stopListening },
-    ...watchers.flatMap((each) => [each, each.onDidCreate(look), each.onDidChange(look), each.onDidDelete(look)]),
-    vscode.workspace.onDidGrantWorkspaceTrust(look),
-    vscode.workspace.onDidChangeWorkspaceFolders(look),
+    ...watchers.flatMap((each) => [
+      each,
+      each.onDidCreate(refresh),
+      each.onDidChange(refresh),
+      each.onDidDelete(refresh),
+    ]),
+    vscode.workspace.onDidGrantWorkspaceTrust(refresh),
+    vscode.workspace.onDidChangeWorkspaceFolders(refresh),
   );
 }

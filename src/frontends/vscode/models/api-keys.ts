@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
-import { showRemark } from "../messages.ts";
+import { showStatus } from "../messages.ts";
 import { chosenModel, secretName } from "./access.ts";
 
 /** Sets or removes the key of the provider that the person picks. */
@@ -41,12 +41,12 @@ export async function askForKey(provider: Provider, secrets: vscode.SecretStorag
     await removeKey(provider, secrets);
   } else {
     await secrets.store(secretName(provider.id), typed.trim());
-    showRemark(`the ${provider.label} key is saved.`);
+    showStatus(`the ${provider.label} key is saved.`);
   }
   return true;
 }
 
 async function removeKey(provider: Provider, secrets: vscode.SecretStorage): Promise<void> {
   await secrets.delete(secretName(provider.id));
-  showRemark(`no ${provider.label} key is kept now.`);
+  showStatus(`no ${provider.label} key is kept now.`);
 }

@@ -27,7 +27,7 @@ function toEditorParts(part: PromptPart): vscode.LanguageModelInputPart[] {
   }
 }
 
-/** A prompt as `vscode.lm` takes it. That has no system role, and tool results are the user's to give. */
+/** Converts a prompt for `vscode.lm`, which has no system or tool role: both become user messages. */
 export function toEditorMessages(prompt: LanguageModelV4Prompt): vscode.LanguageModelChatMessage[] {
   return prompt.map(({ role, content }) => {
     const parts: PromptPart[] = typeof content === "string" ? [{ type: "text", text: content }] : content;

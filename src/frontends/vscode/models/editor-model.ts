@@ -13,12 +13,12 @@ import { toEditorMessages } from "./editor-messages.ts";
 /** Models that other extensions give to VS Code are `vscode/VENDOR/ID`. */
 export const EDITOR_PROVIDER = "vscode";
 
-/** VS Code's errors have no status, and each extension words its own. */
+/** VS Code's errors have no HTTP status, and each extension words its own, so they are recognised by their text. */
 const NO_QUOTA = /quota|allowance|(?:monthly|premium).{0,40}limit/i;
-const PASSING =
+const TRANSIENT =
   /rate.?limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
 
-const NO_FIGURES = {
+const UNKNOWN_USAGE = {
   inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
   outputTokens: { total: undefined, text: undefined, reasoning: undefined },
 };
@@ -47,7 +47,7 @@ const SIGN_IN = "Check that its extension is enabled and signed in, or choose an
 function diagnose(error: unknown, name: string): Fault {
   const code = error instanceof vscode.LanguageModelError && error.code;
   const words = messageOf(error);
-  // Copilot tells the kind of a failure by the error's name.
+  // Copilot puts the kind of failure in the error's name.
   const evidence = `${error instanceof Error ? error.name : ""} ${words}`;
   const fault = (cause: string, remedy: string): Fault => ({ code: "model_failed", cause, remedy, retries: 0 });
   if (code === "NoPermissions") {
@@ -64,9 +64,9 @@ function diagnose(error: unknown, name: string): Fault {
     );
   }
   const failed = fault(`${name} failed (${words}).`, "Try again, or choose another model.");
-  if (error instanceof BrokenReply || PASSING.test(evidence)) return { ...failed, retries: 2 };
+  if (error instanceof BrokenReply || TRANSIENT.test(evidence)) return { ...failed, retries: 2 };
   const overflow = overflowIn(words);
-  // VS Code does not say which models take images.
+  // VS Code does not say which models take images, so any other failure may be a refusal of them.
   return overflow ? { ...failed, overflow } : { ...failed, refused: ["images"] };
 }
 
@@ -105,5 +105,5 @@ async function* streamReply(
   }
   signal.removeEventListener("abort", cancel);
   cancellation.dispose();
-  yield { type: "finish", finishReason: { unified: "stop", raw: undefined }, usage: NO_FIGURES };
+  yield { type: "finish", finishReason: { unified: "stop", raw: undefined }, usage: UNKNOWN_USAGE };
 }

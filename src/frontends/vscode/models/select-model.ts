@@ -20,20 +20,20 @@ const EDITOR_MODELS_MS = 500;
 
 const separator = (label: string): ModelItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
 
-/** Picks a model, then asks for whatever it still lacks. */
+/** Lets the person pick a model, then asks for its base URL and key if they are missing. */
 export async function selectModel(secrets: vscode.SecretStorage): Promise<void> {
   const picked = await pickModel();
   if (picked === undefined) return;
   const provider = providerOf(picked);
-  const id = provider && !parseModelId(picked) ? await describeModel(provider, secrets) : picked;
+  const id = provider && !parseModelId(picked) ? await askForModelName(provider, secrets) : picked;
   if (id === undefined) return;
   await writeUserSetting("model", id);
   if (!provider) return;
 
-  const lack = (): Promise<unknown> =>
+  const setupError = (): Promise<unknown> =>
     serverOf(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
-  if ((await lack()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
-  if ((await lack()) === "model_auth") await askForKey(provider, secrets);
+  if ((await setupError()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
+  if ((await setupError()) === "model_auth") await askForKey(provider, secrets);
 }
 
 function otherLabel({ label, preset }: Provider, hasSome: boolean): string {
@@ -65,7 +65,7 @@ function editorItems(chats: vscode.LanguageModelChat[]): ModelItem[] {
   return items.length > 0 ? [separator("VS Code"), ...items] : [];
 }
 
-/** What was typed, as ids: itself if it names a provider, else that name at each provider. */
+/** Model ids for the typed text: the text itself if it names a provider, or else that name at each provider. */
 function typedItems(typed: string): ModelItem[] {
   if (typed === "") return [];
   const whole = providerOf(typed) !== undefined || parseModelId(typed)?.provider === EDITOR_PROVIDER;
@@ -115,7 +115,7 @@ async function pickModel(): Promise<string | undefined> {
   });
 }
 
-/** A server is asked only once the person has picked it. Undefined if they gave no key for one that needs it. */
+/** Fetches the models of the provider that the person picked. Undefined if it needs a key and they gave none. */
 async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promise<ModelItem[] | undefined> {
   try {
     const models = await vscode.window.withProgress(
@@ -133,7 +133,7 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
   }
 }
 
-async function describeModel(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
+async function askForModelName(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
   if (!provider.defaultUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
   const hasList = provider.preset || !provider.defaultUrl;
   const listed = hasList ? await listOf(provider, secrets) : [];
@@ -157,7 +157,7 @@ async function describeModel(provider: Provider, secrets: vscode.SecretStorage):
   return name && `${provider.id}/${name.trim()}`;
 }
 
-/** A new server may want a key of its own, and should not be sent the last one's unseen. */
+/** A changed URL also asks for a key, so that the previous server's key is not sent to the new one unnoticed. */
 async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
   const before = providerAccess(secrets).baseUrl(provider.id);
   const typed = await vscode.window.showInputBox({

@@ -6,45 +6,34 @@ import type { Page } from "../../../protocol/app/thread.ts";
 import { textOf } from "../../../protocol/content.ts";
 import type { ThreadId, TurnId } from "../../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
-import { showRemark, withoutIcons } from "../messages.ts";
-import type { ShownChanges } from "./diffs.ts";
+import { showStatus, withoutIcons } from "../messages.ts";
 import type { ChangeReview } from "./review.ts";
 import { nameOf, versionAt } from "./versions.ts";
 
-interface PalettePorts {
-  client: AppClient;
-  changes: ChangeReview;
-  sidebar: { threadId: ThreadId | null };
-}
-
-function wholeThread({ sidebar: { threadId } }: PalettePorts): ChangeSelection {
+export function wholeThread(threadId: ThreadId | null): ChangeSelection {
   if (threadId) return { threadId, scope: { type: "thread" } };
   throw new CodeModeError("not_found", "Open a thread in the Code Mode sidebar to review its changes.");
 }
 
-function onShow({ changes }: PalettePorts): ShownChanges {
-  if (changes.onShow) return changes.onShow;
-  throw new CodeModeError(
-    "not_found",
-    "The active editor shows none of Code Mode's changes. Run Review Changes first.",
-  );
-}
-
-/** The files of the review on show, or else of the thread, to tick and then keep or undo. */
-async function decideFiles(action: "keep" | "undo", ports: PalettePorts): Promise<void> {
-  const { threadId, scope, paths } = ports.changes.onShow ?? wholeThread(ports);
-  const pending = (await ports.changes.list({ threadId, scope, paths })).filter(({ status }) => status === "pending");
-  if (pending.length === 0) return showRemark("no change is waiting for review.");
+/** Lets the person tick files of the active diff, or else of the open thread, and keeps or undoes those. */
+export async function decideFiles(
+  action: "keep" | "undo",
+  changes: ChangeReview,
+  openThread: ThreadId | null,
+): Promise<void> {
+  const { threadId, scope, paths } = changes.activeDiff ?? wholeThread(openThread);
+  const pending = (await changes.list({ threadId, scope, paths })).filter(({ status }) => status === "pending");
+  if (pending.length === 0) return showStatus("no change is waiting for review.");
   const items = pending.map(({ path, added, removed, outOfDate }) => ({
     label: withoutIcons(nameOf(path)),
     description: `+${added} −${removed}${outOfDate ? "  $(warning) out of date" : ""}`,
     path,
   }));
   const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: `The files to ${action}` });
-  if (picked?.length) await ports.changes[action]({ threadId, scope, paths: picked.map(({ path }) => path) });
+  if (picked?.length) await changes[action]({ threadId, scope, paths: picked.map(({ path }) => path) });
 }
 
-/** The message that began each turn, newest first. A long thread's earlier ones are fetched when asked for. */
+/** Lets the person pick a turn by its first message, newest first. Earlier pages are fetched on request. */
 async function pickTurn(client: AppClient, threadId: ThreadId, newest: Page): Promise<TurnId | undefined> {
   const labels = new Map<TurnId, string>();
   for (let page = newest; ;) {
@@ -62,29 +51,19 @@ async function pickTurn(client: AppClient, threadId: ThreadId, newest: Page): Pr
   }
 }
 
-async function restoreToTurn(ports: PalettePorts): Promise<void> {
-  const { threadId } = wholeThread(ports);
-  const { snapshot } = await ports.client.request("thread/read", { threadId });
-  const turnId = await pickTurn(ports.client, threadId, snapshot);
-  if (turnId) await ports.changes.handle({ action: "restore", threadId, turnId });
+export async function restoreToTurn(
+  client: AppClient,
+  changes: ChangeReview,
+  { threadId }: ChangeSelection,
+): Promise<void> {
+  const { snapshot } = await client.request("thread/read", { threadId });
+  const turnId = await pickTurn(client, threadId, snapshot);
+  if (turnId) await changes.handle({ action: "restore", threadId, turnId });
 }
 
-async function openChangedFile(): Promise<void> {
+export async function openChangedFile(): Promise<void> {
   const { document, selection } = vscode.window.activeTextEditor ?? {};
   const version = document && versionAt(document.uri);
-  if (!version) return showRemark("the active editor shows none of its changes.");
+  if (!version) return showStatus("the active editor shows none of its changes.");
   await vscode.commands.executeCommand("vscode.open", uriOf(version.path), { selection });
 }
-
-export const REVIEW_COMMANDS: Record<string, (ports: PalettePorts) => Promise<void>> = {
-  reviewChanges: (ports) => ports.changes.open(wholeThread(ports)),
-  keepChanges: (ports) => ports.changes.keep(wholeThread(ports)),
-  undoChanges: (ports) => ports.changes.undo(wholeThread(ports)),
-  keepShown: (ports) => ports.changes.decideShown("keep", onShow(ports)),
-  undoShown: (ports) => ports.changes.decideShown("undo", onShow(ports)),
-  keepFiles: (ports) => decideFiles("keep", ports),
-  undoFiles: (ports) => decideFiles("undo", ports),
-  redoChanges: ({ changes }) => changes.redo(),
-  restoreToTurn,
-  openChangedFile,
-};

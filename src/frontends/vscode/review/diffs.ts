@@ -1,20 +1,20 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { count } from "../../../base/text.ts";
 import type { ReviewFile } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { ChangeSelection } from "../../../protocol/app/sidebar.ts";
 import type { ItemId } from "../../../protocol/ids.ts";
 import { allTabs, uriOf } from "../documents.ts";
-import { showNews } from "../messages.ts";
-import { isList, listTabs, SCHEMES } from "./tabs.ts";
+import { showInfo } from "../messages.ts";
+import { isChangesEditor, listTabs, SCHEMES } from "./tabs.ts";
 import { type Version, versionAt, versionReader, versionUri } from "./versions.ts";
-import { files as countFiles } from "./wording.ts";
 
 /** The changes editor loads every file that it is given. */
-const MOST_FILES = 1000;
+const MAX_FILES = 1000;
 
-/** A diff does not follow later edits, so it remembers the newest that it shows of each file. */
+/** A diff is not updated by later edits, so `lastEdits` records the newest edit that it shows of each file. */
 export type ShownChanges = ChangeSelection & { lastEdits?: ReadonlyMap<string, ItemId | undefined> };
 
 function scopeName({ scope }: ChangeSelection): string {
@@ -25,14 +25,14 @@ function scopeName({ scope }: ChangeSelection): string {
 export class Diffs implements vscode.Disposable {
   readonly #client: AppClient;
   #listProvider: vscode.Disposable | undefined;
-  /** A changes editor tells extensions nothing but its label, which starts with our title. */
+  /** The open changes editor (multi-file diff). Its tab is recognised by its label, which starts with `title`. */
   #list: { title: string; selection: ShownChanges } | undefined;
 
   constructor(client: AppClient) {
     this.#client = client;
   }
 
-  get onShow(): ShownChanges | undefined {
+  get activeDiff(): ShownChanges | undefined {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     return tab && this.#shownIn(tab);
   }
@@ -51,7 +51,7 @@ export class Diffs implements vscode.Disposable {
 
     const stale = files.filter(({ outOfDate }) => outOfDate).length;
     const title = `${scopeName(selection)} Changes${stale > 0 ? `, ${stale} out of date` : ""}`;
-    const shown = files.slice(0, MOST_FILES);
+    const shown = files.slice(0, MAX_FILES);
     const rows = shown.map((file) => [
       uriOf(file.path),
       file.kind === "add" ? undefined : side(file, "before"),
@@ -62,8 +62,8 @@ export class Diffs implements vscode.Disposable {
     const lastEdits = new Map(shown.map(({ path, lastEdit }) => [path, lastEdit]));
     this.#list = { title, selection: { threadId, scope, paths: [...lastEdits.keys()], lastEdits } };
     await vscode.commands.executeCommand("vscode.changes", title, rows);
-    if (files.length > MOST_FILES) {
-      showNews(`The review shows ${MOST_FILES} of ${countFiles(files.length)}. Keep or undo these to see the next.`);
+    if (files.length > MAX_FILES) {
+      showInfo(`The review shows ${MAX_FILES} of ${count(files.length, "file")}. Keep or undo these to see the next.`);
     }
   }
 
@@ -72,7 +72,7 @@ export class Diffs implements vscode.Disposable {
     const openedAt = Date.now();
     const title = `${side === "before" ? "Before" : "After"} the Edit ↔ Your Version`;
     const scheme = this.#schemeFor(paths.length);
-    const rows = paths.slice(0, MOST_FILES).map((path) => {
+    const rows = paths.slice(0, MAX_FILES).map((path) => {
       const file = uriOf(path);
       return [file, versionUri(scheme, { threadId, scope, path, side, openedAt }), existsSync(path) ? file : undefined];
     });
@@ -87,7 +87,7 @@ export class Diffs implements vscode.Disposable {
     await this.#close(listTabs());
   }
 
-  /** Closes the diffs whose changes all turn out to be decided. */
+  /** Closes each diff whose changes have all been kept or undone. */
   async closeDecided(isDecided: (shown: ChangeSelection) => Promise<boolean>): Promise<void> {
     const decided: vscode.Tab[] = [];
     for (const tab of allTabs()) {
@@ -102,8 +102,8 @@ export class Diffs implements vscode.Disposable {
   }
 
   /**
-   * A reload brings our tabs back. A changes editor among them finds no provider yet, and is closed: loading its
-   * hundreds of files would hold up the whole window.
+   * A changes editor has its own URI scheme, whose provider is registered only on demand. One that a reload restores
+   * then finds no provider and is closed: loading its hundreds of files would freeze the window.
    */
   #schemeFor(files: number): string {
     if (files <= 1) return SCHEMES.diff;
@@ -114,7 +114,8 @@ export class Diffs implements vscode.Disposable {
   }
 
   #shownIn(tab: vscode.Tab): ShownChanges | undefined {
-    if (isList(tab)) return this.#list && tab.label.startsWith(this.#list.title) ? this.#list.selection : undefined;
+    if (isChangesEditor(tab))
+      return this.#list && tab.label.startsWith(this.#list.title) ? this.#list.selection : undefined;
     const version = tab.input instanceof vscode.TabInputTextDiff ? versionAt(tab.input.modified) : undefined;
     if (!version) return undefined;
     const { threadId, scope, path, lastEdit } = version;

@@ -4,14 +4,14 @@ import { allTabs } from "../documents.ts";
 import { SCHEMES } from "./tabs.ts";
 import { versionAt } from "./versions.ts";
 
-const QUIET_MS = 400;
+const THROTTLE_MS = 400;
 const OUT_OF_DATE = new vscode.FileDecoration(
   "!",
   "Out of date: the file has changed since this edit",
   new vscode.ThemeColor("list.warningForeground"),
 );
 
-/** Marks the tab of a diff whose file has changed since, and tells the sidebar when to look again. */
+/** Marks the tab of a diff whose file has changed since, and calls `filesChanged` so that the sidebar can refresh. */
 export function markOutOfDate(client: AppClient, filesChanged: () => void): vscode.Disposable {
   const changed = new vscode.EventEmitter<vscode.Uri[]>();
   let timer: NodeJS.Timeout | undefined;
@@ -22,7 +22,7 @@ export function markOutOfDate(client: AppClient, filesChanged: () => void): vsco
     filesChanged();
   }
   const notice = ({ scheme }: vscode.Uri): void => {
-    if (scheme === "file") timer ??= setTimeout(announce, QUIET_MS);
+    if (scheme === "file") timer ??= setTimeout(announce, THROTTLE_MS);
   };
   const watcher = vscode.workspace.createFileSystemWatcher("**/*");
   return vscode.Disposable.from(
@@ -39,8 +39,8 @@ export function markOutOfDate(client: AppClient, filesChanged: () => void): vsco
         if (!version) return undefined;
         const { files } = await client.request("changes/list", { threadId: version.threadId, scope: version.scope });
         const file = files.find(({ path }) => path === version.path);
-        const isOvertaken = version.lastEdit !== undefined && version.lastEdit !== file?.lastEdit;
-        return file?.outOfDate || isOvertaken ? OUT_OF_DATE : undefined;
+        const hasNewerEdit = version.lastEdit !== undefined && version.lastEdit !== file?.lastEdit;
+        return file?.outOfDate || hasNewerEdit ? OUT_OF_DATE : undefined;
       },
     }),
     { dispose: () => clearTimeout(timer) },

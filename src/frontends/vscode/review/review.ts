@@ -1,23 +1,24 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../../base/errors.ts";
+import { CodeModeError, messageOf } from "../../../base/errors.ts";
+import { count } from "../../../base/text.ts";
 import type { ReviewFile, UndoResult } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { ChangeRequest, ChangeSelection } from "../../../protocol/app/sidebar.ts";
 import type { ItemId, ThreadId, TurnId } from "../../../protocol/ids.ts";
 import { workspaceFolders } from "../folders.ts";
-import { askWarning, confirm, showError, showNews, showRemark } from "../messages.ts";
+import { askWarning, confirm, showError, showInfo, showStatus } from "../messages.ts";
 import { resolveConflicts } from "./conflicts.ts";
 import { Diffs, type ShownChanges } from "./diffs.ts";
 import { markOutOfDate } from "./out-of-date.ts";
-import { describeInterrupted, files, OUTSIDE_UNDO } from "./wording.ts";
 
 const THREAD = { type: "thread" } as const;
+const OUTSIDE_UNDO = "What commands changed is outside undo.";
 
 const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 const report = (error: unknown): void => showError(messageOf(error));
 
-/** One way of putting files back, which may meet files that have changed since. */
-interface Reversal {
+/** An undo, redo or restore. `attempt` skips files that have changed since, and `force` overwrites them. */
+interface UndoOperation {
   selection: ChangeSelection;
   attempt(): Promise<UndoResult>;
   force(conflicts: string[]): Promise<UndoResult>;
@@ -29,7 +30,7 @@ interface Reversal {
 export class ChangeReview {
   readonly #client: AppClient;
   readonly #diffs: Diffs;
-  /** The latest undo, in as many steps as its conflicts made of it. */
+  /** The latest undo, for redo. It has a second id if conflicts were then overwritten. */
   #undone: { threadId: ThreadId; undoIds: ItemId[] } | undefined;
 
   constructor(client: AppClient) {
@@ -38,13 +39,13 @@ export class ChangeReview {
   }
 
   /** The changes in the active tab. */
-  get onShow(): ShownChanges | undefined {
-    return this.#diffs.onShow;
+  get activeDiff(): ShownChanges | undefined {
+    return this.#diffs.activeDiff;
   }
 
   start(filesChanged: () => void): vscode.Disposable {
     const showButtons = (): void =>
-      void vscode.commands.executeCommand("setContext", "codeMode.reviewing", this.onShow !== undefined);
+      void vscode.commands.executeCommand("setContext", "codeMode.reviewing", this.activeDiff !== undefined);
     showButtons();
     this.#diffs.closeLists().catch(report);
     for (const cwd of workspaceFolders()) this.#offerInterrupted(cwd).catch(report);
@@ -56,7 +57,7 @@ export class ChangeReview {
     );
   }
 
-  /** Shows its own failure. */
+  /** Never rejects: a failure is shown to the person. */
   handle(request: ChangeRequest): Promise<void> {
     const done =
       request.action === "restore"
@@ -71,18 +72,18 @@ export class ChangeReview {
     return all.filter(({ path }) => chosen?.has(path) ?? true);
   }
 
-  /** What waits for a decision, or with none of that, all that was changed. */
+  /** Opens a diff of the pending changes or, if none is pending, of all changes. */
   async open(selection: ChangeSelection): Promise<void> {
     const all = await this.list(selection);
-    if (all.length === 0) return showRemark("no file has been changed.");
+    if (all.length === 0) return showStatus("no file has been changed.");
     await this.#diffs.open(selection, all.some(isPending) ? all.filter(isPending) : all);
   }
 
   async keep(selection: ChangeSelection): Promise<void> {
     const paths = (await this.list(selection)).filter(isPending).map(({ path }) => path);
-    if (paths.length === 0) return showRemark("no change is waiting for review.");
+    if (paths.length === 0) return showStatus("no change is waiting for review.");
     await this.#client.request("changes/keep", { ...selection, paths });
-    showRemark(`kept the changes to ${files(paths.length)}.`);
+    showStatus(`kept the changes to ${count(paths.length, "file")}.`);
     await this.#closeDecided(selection);
   }
 
@@ -91,8 +92,8 @@ export class ChangeReview {
     const named = selection.paths?.length === 1;
     const listed = await this.list(selection);
     const paths = listed.filter((file) => isPending(file) || (named && file.status === "kept")).map(({ path }) => path);
-    if (paths.length === 0) return showRemark("no change is waiting for review.");
-    await this.#undoWith({
+    if (paths.length === 0) return showStatus("no change is waiting for review.");
+    await this.#undoAndOfferRedo({
       selection,
       attempt: () => this.#client.request("changes/undo", { ...selection, paths }),
       force: (conflicts) => this.#client.request("changes/undo", { ...selection, paths: conflicts, force: true }),
@@ -100,20 +101,26 @@ export class ChangeReview {
     });
   }
 
-  /** Decides what a diff shows. If Code Mode has edited those files since, it shows that first. */
-  async decideShown(action: "keep" | "undo", { lastEdits, ...selection }: ShownChanges): Promise<void> {
+  /** Keeps or undoes what the active diff shows. If those files have had more edits since, it opens a new diff instead. */
+  async decideActiveDiff(action: "keep" | "undo"): Promise<void> {
+    if (!this.activeDiff)
+      throw new CodeModeError(
+        "not_found",
+        "The active editor shows none of Code Mode's changes. Run Review Changes first.",
+      );
+    const { lastEdits, ...selection } = this.activeDiff;
     const pending = (await this.list(selection)).filter(isPending);
     if (pending.every(({ path, lastEdit }) => lastEdits?.get(path) === lastEdit)) return this[action](selection);
     await this.open(selection);
-    showNews("Code Mode made more edits after that diff was opened. This one includes them, so decide again.");
+    showInfo("Code Mode made more edits after that diff was opened. This one includes them, so decide again.");
   }
 
   async redo(): Promise<void> {
     const { threadId, undoIds = [] } = this.#undone ?? {};
-    if (!threadId) return showRemark("there is no undo to take back.");
+    if (!threadId) return showStatus("there is no undo to take back.");
     let done = 0;
     for (const undoId of undoIds.toReversed()) {
-      const results = await this.#reverse({
+      const results = await this.#runWithConflicts({
         selection: { threadId, scope: THREAD },
         attempt: () => this.#client.request("changes/redo", { threadId, undoId }),
         force: () => this.#client.request("changes/redo", { threadId, undoId, force: true }),
@@ -122,14 +129,14 @@ export class ChangeReview {
       done += results.flatMap((result) => result.done).length;
     }
     this.#undone = undefined;
-    showRemark(`brought back the changes to ${files(done)}.`);
+    showStatus(`brought back the changes to ${count(done, "file")}.`);
   }
 
   async #restore(threadId: ThreadId, turnId: TurnId): Promise<void> {
     const title = "Restore the files to how they were before this message?";
     const detail = `Every edit that Code Mode has made since is undone, kept or not. The conversation stays. ${OUTSIDE_UNDO}`;
     if (!(await confirm(title, detail, "Restore"))) return;
-    await this.#undoWith({
+    await this.#undoAndOfferRedo({
       selection: { threadId, scope: THREAD },
       attempt: () => this.#client.request("changes/restore", { threadId, turnId }),
       force: () => this.#client.request("changes/restore", { threadId, turnId, force: true }),
@@ -137,19 +144,19 @@ export class ChangeReview {
     });
   }
 
-  async #undoWith(reversal: Reversal): Promise<void> {
-    const { threadId, scope } = reversal.selection;
-    const results = await this.#reverse(reversal);
-    await this.#closeDecided(reversal.selection);
+  async #undoAndOfferRedo(operation: UndoOperation): Promise<void> {
+    const { threadId, scope } = operation.selection;
+    const results = await this.#runWithConflicts(operation);
+    await this.#closeDecided(operation.selection);
     const undoIds = results.flatMap(({ undoId }) => undoId ?? []);
-    if (undoIds.length === 0) return showRemark("nothing was undone.");
+    if (undoIds.length === 0) return showStatus("nothing was undone.");
     const undone = (this.#undone = { threadId, undoIds });
     const { commandsRan } = await this.#client.request("changes/list", { threadId, scope });
     const done = results.flatMap((result) => result.done).length;
-    // One file has its own row to show it, and a notification for each would pile up.
+    // A single file's row in the sidebar shows the undo, and a notification for each file would pile up.
     if (done === 1 && results.length === 1)
-      return showRemark("undid the change to 1 file. Redo Changes brings it back.");
-    const text = `Undid the changes to ${files(done)}.${commandsRan ? ` ${OUTSIDE_UNDO}` : ""}`;
+      return showStatus("undid the change to 1 file. Redo Changes brings it back.");
+    const text = `Undid the changes to ${count(done, "file")}.${commandsRan ? ` ${OUTSIDE_UNDO}` : ""}`;
     void vscode.window.showInformationMessage(text, "Redo").then((pressed) => {
       if (!pressed) return;
       this.#undone = undone;
@@ -157,14 +164,14 @@ export class ChangeReview {
     });
   }
 
-  async #reverse(reversal: Reversal): Promise<UndoResult[]> {
-    const { selection, side } = reversal;
+  async #runWithConflicts(operation: UndoOperation): Promise<UndoResult[]> {
+    const { selection, side } = operation;
     const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: putting files back" };
-    const first = await vscode.window.withProgress(progress, () => reversal.attempt());
+    const first = await vscode.window.withProgress(progress, () => operation.attempt());
     const { conflicts: paths, done } = first;
     if (paths.length === 0) return [first];
     const answer = await resolveConflicts(paths, done.length, () => this.#diffs.compare(selection, paths, side));
-    if (answer === "force") return [first, await reversal.force(paths)];
+    if (answer === "force") return [first, await operation.force(paths)];
     if (answer === "keep") await this.#client.request("changes/keep", { ...selection, paths });
     return [first];
   }
@@ -178,8 +185,8 @@ export class ChangeReview {
   async #offerInterrupted(cwd: string): Promise<void> {
     for (const edit of (await this.#client.request("changes/interrupted", { cwd })).data) {
       const selection = { threadId: edit.threadId, scope: { type: "item", itemId: edit.itemId } } as const;
-      const ask = (...more: string[]): Promise<string | undefined> =>
-        askWarning(describeInterrupted(edit), "Undo", "Keep", ...more);
+      const text = `Code Mode was stopped in the middle of an edit: ${edit.written} of ${count(edit.total, "file")} had been written.`;
+      const ask = (...more: string[]): Promise<string | undefined> => askWarning(text, "Undo", "Keep", ...more);
       let answer = await ask("Review");
       if (answer === "Review") answer = await this.open(selection).then(() => ask());
       if (answer === "Undo") await this.undo(selection);

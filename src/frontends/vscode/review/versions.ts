@@ -13,7 +13,7 @@ const Version = z.object({
   scope: ReviewScope,
   path: z.string(),
   side: z.enum(["before", "after"]),
-  /** The editor keeps a document's text by its address, so each opening of a review has addresses of its own. */
+  /** VS Code caches a document's text by its URI, so each opening of a review needs new URIs. */
   openedAt: z.number(),
   /** The newest edit that the diff shows. Absent beside the person's own file. */
   lastEdit: ItemId.optional(),

@@ -4,7 +4,7 @@ import { CodeModeError } from "../../../base/errors.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
-import { type Publications, withTabs } from "./published.ts";
+import { type PublishedDiagnostics, withTabs } from "./published.ts";
 import { completeUnless, listOf, mayBeUnsupported, readingTool, STILL_CHANGING } from "./results.ts";
 import { type LanguageServices, requireService, type Settled } from "./services.ts";
 import { lineArgument, pathArgument, requireLine } from "./targets.ts";
@@ -12,7 +12,7 @@ import { typeScriptDiagnostics } from "./typescript.ts";
 import { until } from "./waiting.ts";
 import { filesOf, type Step, stepsOf } from "./workspace-edit.ts";
 
-const MOST_RESOLVED = 200;
+const MAX_RESOLVED = 200;
 const PUBLISH_MS = 15_000;
 /** TypeScript attaches these to its edits. They count usage, or start an interactive rename of a new name. */
 const NEEDLESS_COMMAND =
@@ -31,7 +31,7 @@ interface Action {
   kind: string;
   steps: Step[];
   /** A command that the editor would run after the edit. It can do anything, so no tool runs it. */
-  leavesOut: string | undefined;
+  skippedCommand: string | undefined;
 }
 
 function rangeOf(document: vscode.TextDocument, { path, line, end_line: endLine = line }: Where): vscode.Range {
@@ -53,40 +53,40 @@ async function actionsIn(
     uri,
     range,
     kind,
-    MOST_RESOLVED,
+    MAX_RESOLVED,
   );
   return (offered ?? []).flatMap(({ title, kind: own, edit, command }) => {
     try {
       const steps = stepsOf(edit);
-      const leavesOut = command && !NEEDLESS_COMMAND.test(command.command) ? command.command : undefined;
-      return steps.length > 0 ? { title, kind: own?.value ?? "", steps, leavesOut } : [];
+      const skippedCommand = command && !NEEDLESS_COMMAND.test(command.command) ? command.command : undefined;
+      return steps.length > 0 ? { title, kind: own?.value ?? "", steps, skippedCommand } : [];
     } catch {
       return [];
     }
   });
 }
 
-/** Quick fixes are offered for published diagnostics, so those must be of the present text. */
+/** Quick fixes come from published diagnostics, so this waits until those match the current text. */
 async function awaitPublished(
   document: vscode.TextDocument,
-  publications: Publications,
+  published: PublishedDiagnostics,
   signal: AbortSignal,
 ): Promise<boolean> {
   const expected = await typeScriptDiagnostics(document, signal);
-  if (!expected) return publications.of([document], signal).then(() => true);
+  if (!expected) return published.of([document], signal).then(() => true);
   const keys = (diagnostics: vscode.Diagnostic[]): string =>
     diagnostics
       .map(({ code, range }) => JSON.stringify([code, range.start]))
       .sort()
       .join();
-  const published = (): vscode.Diagnostic[] =>
+  const current = (): vscode.Diagnostic[] =>
     vscode.languages
       .getDiagnostics(document.uri)
       .filter(({ source, severity }) => source === "ts" && severity !== vscode.DiagnosticSeverity.Hint);
-  return until(() => keys(published()) === keys(expected), PUBLISH_MS, signal);
+  return until(() => keys(current()) === keys(expected), PUBLISH_MS, signal);
 }
 
-export function codeActionTools(services: LanguageServices, publications: Publications): Tool[] {
+export function codeActionTools(services: LanguageServices, published: PublishedDiagnostics): Tool[] {
   async function find(
     input: Where,
     path: string,
@@ -95,7 +95,7 @@ export function codeActionTools(services: LanguageServices, publications: Public
   ): Promise<Settled<Action[]>> {
     const document = await services.files.open(path, signal);
     rangeOf(document, input);
-    const question = {
+    const request = {
       path,
       ask: (current: vscode.TextDocument) => actionsIn(current, rangeOf(current, input), input.kind),
       filesIn: (actions: Action[]) => filesOf(actions.flatMap(({ title, steps }) => (title === applying ? steps : []))),
@@ -103,9 +103,9 @@ export function codeActionTools(services: LanguageServices, publications: Public
     };
     const needsDiagnostics = !/^(source\.organizeImports|refactor)/.test(input.kind ?? "");
     const result = await withTabs(needsDiagnostics ? [document.uri] : [], async () => {
-      const published = !needsDiagnostics || (await awaitPublished(document, publications, signal));
-      const found = await services.settle(question, signal);
-      return { ...found, settled: found.settled && published };
+      const isPublished = !needsDiagnostics || (await awaitPublished(document, published, signal));
+      const found = await services.settle(request, signal);
+      return { ...found, settled: found.settled && isPublished };
     });
     if (result.answer.length === 0) await requireService(document, signal);
     return result;
@@ -147,8 +147,9 @@ export function codeActionTools(services: LanguageServices, publications: Public
           `${matches.length} code actions here have that title. Narrow it with line or kind.`,
         );
       }
-      const gap = action.leavesOut && `The edit was made, but its follow-up command ${action.leavesOut} was not run.`;
-      return { steps: action.steps, settled, gaps: [gap] };
+      const caveat =
+        action.skippedCommand && `The edit was made, but its follow-up command ${action.skippedCommand} was not run.`;
+      return { steps: action.steps, settled, caveats: [caveat] };
     },
   });
   return [list, apply];

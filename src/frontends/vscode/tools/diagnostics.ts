@@ -7,13 +7,13 @@ import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
 import { allTabs, documentAt, fileIn, pathOf, realPathOf, uriOf } from "../documents.ts";
 import { DOCUMENTS_AT_ONCE } from "./files.ts";
-import type { Publications } from "./published.ts";
-import { byPlace, completeUnless, type Gap, listOf, readingTool, revealable, some } from "./results.ts";
+import type { PublishedDiagnostics } from "./published.ts";
+import { byPlace, completeUnless, type Caveat, listOf, readingTool, withoutPrivate, listSome } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
 import { closedFileDiagnostics, SOURCE, typeScriptDiagnostics } from "./typescript.ts";
 
-const MOST_FILES = 2000;
+const MAX_FILES = 2000;
 const TABS_AT_ONCE = 8;
 const SEVERITIES = ["error", "warning", "info"] as const;
 
@@ -40,31 +40,31 @@ function problemsOf(path: string, diagnostics: readonly vscode.Diagnostic[]): Pr
 }
 
 /** One call's check of some files. */
-class Check {
+class DiagnosticsCheck {
   readonly problems: Problem[] = [];
   readonly #unchecked: string[] = [];
   readonly #unconfirmed: string[] = [];
   /** Each file that needs a tab, and whether TypeScript has already answered for it. */
   readonly #waiting: { document: vscode.TextDocument; typed: boolean }[] = [];
   readonly #services: LanguageServices;
-  readonly #publications: Publications;
+  readonly #published: PublishedDiagnostics;
   readonly #cwd: string;
 
-  constructor(services: LanguageServices, publications: Publications, cwd: string) {
+  constructor(services: LanguageServices, published: PublishedDiagnostics, cwd: string) {
     this.#services = services;
-    this.#publications = publications;
+    this.#published = published;
     this.#cwd = cwd;
   }
 
-  get gaps(): Gap[] {
+  get caveats(): Caveat[] {
     return [
-      this.#unchecked.length > 0 && `Not checked: ${some(this.#unchecked)}`,
+      this.#unchecked.length > 0 && `Not checked: ${listSome(this.#unchecked)}`,
       this.#unconfirmed.length > 0 &&
-        `No service reported on ${some(this.#unconfirmed)} in time. Some say nothing of a file with no faults.`,
+        `No service reported on ${listSome(this.#unconfirmed)} in time. Some say nothing of a file with no faults.`,
     ];
   }
 
-  /** One file that cannot be checked is an error. Among several, it is a gap. */
+  /** With `strict`, a file that cannot be checked is an error. Otherwise it becomes a caveat. */
   async run(paths: readonly string[], strict: boolean, signal: AbortSignal): Promise<void> {
     const add = (path: string): Promise<void> =>
       this.#add(path, signal).catch((error: unknown) => {
@@ -79,10 +79,10 @@ class Check {
       await Promise.allSettled(batch.map((path) => this.#services.files.open(path, signal)));
       await Promise.all(batch.map(add));
     }
-    while (this.#waiting.length > 0) await this.#listen(signal);
+    while (this.#waiting.length > 0) await this.#collectPublished(signal);
   }
 
-  /** Gives false for a file that has to be opened after all. */
+  /** Checks a file without opening it. Returns false if it must be opened after all. */
   async #addClosed(path: string, signal: AbortSignal): Promise<boolean> {
     if (documentAt(path) || !this.#services.files.isSettled(path)) return false;
     const found = await closedFileDiagnostics(uriOf(path), signal);
@@ -93,19 +93,19 @@ class Check {
   async #add(path: string, signal: AbortSignal): Promise<void> {
     const document = await this.#services.files.open(path, signal);
     const typed = await typeScriptDiagnostics(document, signal);
-    const published = vscode.languages.getDiagnostics(document.uri);
+    const reported = vscode.languages.getDiagnostics(document.uri);
     if (typed) this.problems.push(...problemsOf(displayPath(this.#cwd, path), typed));
-    else if (published.length === 0) await requireService(document, signal);
-    // A linter may have something to say of a file that TypeScript has answered for.
-    if (!typed || published.some(({ source }) => source !== "ts")) this.#waiting.push({ document, typed: !!typed });
+    else if (reported.length === 0) await requireService(document, signal);
+    // A linter may also report on a file that TypeScript has checked.
+    if (!typed || reported.some(({ source }) => source !== "ts")) this.#waiting.push({ document, typed: !!typed });
   }
 
-  async #listen(signal: AbortSignal): Promise<void> {
+  async #collectPublished(signal: AbortSignal): Promise<void> {
     const batch = this.#waiting.splice(0, TABS_AT_ONCE);
     const documents = await Promise.all(
       batch.map(({ document }) => this.#services.files.open(pathOf(document), signal)),
     );
-    for (const [index, { diagnostics, confirmed }] of (await this.#publications.of(documents, signal)).entries()) {
+    for (const [index, { diagnostics, confirmed }] of (await this.#published.of(documents, signal)).entries()) {
       const { document, typed } = batch[index] as (typeof batch)[number];
       const name = displayPath(this.#cwd, pathOf(document));
       this.problems.push(
@@ -122,30 +122,30 @@ function filesOfInterest(services: LanguageServices, context: ToolContext): stri
   return paths.filter((path) => context.mayReveal(path) && existsSync(path));
 }
 
-/** Whether TypeScript was known to have every file as tools last wrote it. Otherwise it has them now. */
-async function hadWritten({ files }: LanguageServices, signal: AbortSignal): Promise<boolean> {
-  const sources = files.written.filter((path) => SOURCE.test(path)).slice(-MOST_FILES);
+/** Gives TypeScript the latest text of every file that tools wrote. Returns whether it already had them all. */
+async function wasUpToDate({ files }: LanguageServices, signal: AbortSignal): Promise<boolean> {
+  const sources = files.written.filter((path) => SOURCE.test(path)).slice(-MAX_FILES);
   return files.confirm(sources, "all", signal).catch(() => (signal.throwIfAborted(), false));
 }
 
-export function diagnostics(services: LanguageServices, publications: Publications): Tool {
+export function diagnostics(services: LanguageServices, published: PublishedDiagnostics): Tool {
   return readingTool(services, {
     name: "diagnostics",
     description:
       "Errors and warnings after the latest edit, also of closed files. Default: the open files and those that tools changed.",
-    input: toolArguments({ path: pathArgument.optional(), paths: z.array(pathArgument).max(MOST_FILES).optional() }),
+    input: toolArguments({ path: pathArgument.optional(), paths: z.array(pathArgument).max(MAX_FILES).optional() }),
     output: listOf(Problem),
     async read(input, path, context, signal) {
       if (input.path !== undefined && input.paths)
         throw new CodeModeError("invalid_input", "Give path or paths, not both.");
-      const named = input.paths && (await Promise.all(input.paths.map((name) => resolvePath(context.cwd, name))));
+      const named = input.paths?.map((name) => resolvePath(context.cwd, name));
       const wanted = [...new Set(named ?? (input.path === undefined ? filesOfInterest(services, context) : [path]))];
-      const { rows, gap } = revealable(
-        wanted.slice(0, MOST_FILES).map((file) => ({ path: file })),
+      const { rows, caveat } = withoutPrivate(
+        wanted.slice(0, MAX_FILES).map((file) => ({ path: file })),
         context,
       );
-      async function checkAll(): Promise<Check> {
-        const check = new Check(services, publications, context.cwd);
+      async function checkAll(): Promise<DiagnosticsCheck> {
+        const check = new DiagnosticsCheck(services, published, context.cwd);
         await check.run(
           rows.map((row) => row.path),
           input.path !== undefined,
@@ -155,12 +155,12 @@ export function diagnostics(services: LanguageServices, publications: Publicatio
       }
       let check = await checkAll();
       // Watchers can be late by any length of time, and old text gives errors that are not there.
-      if (check.problems.some(({ source }) => source === "ts") && !(await hadWritten(services, signal)))
+      if (check.problems.some(({ source }) => source === "ts") && !(await wasUpToDate(services, signal)))
         check = await checkAll();
       const tooMany =
-        wanted.length > MOST_FILES && `Only ${MOST_FILES} of ${wanted.length} files were checked. Give paths.`;
+        wanted.length > MAX_FILES && `Only ${MAX_FILES} of ${wanted.length} files were checked. Give paths.`;
       const none = !named && wanted.length === 0 && "No file is open or changed, so none was checked. Give paths.";
-      return { items: check.problems.sort(byPlace), ...completeUnless(gap, tooMany, none, ...check.gaps) };
+      return { items: check.problems.sort(byPlace), ...completeUnless(caveat, tooMany, none, ...check.caveats) };
     },
   });
 }

@@ -2,10 +2,10 @@ import { abortable } from "../../../base/abortable.ts";
 import { Mutex } from "../../../base/mutex.ts";
 import type { PlannedWrite } from "../../../tools/planned-call.ts";
 
-/** A plan that has not begun to run by then waits for the person. It holds up the rest no longer. */
-const UNCLAIMED_MS = 3000;
+/** An edit that has not begun to write by then is waiting for approval, and stops blocking the others. */
+const APPROVAL_GRACE_MS = 3000;
 
-/** Edits that a cell starts together are worked out one after another, each from the text that the last one left. */
+/** Plans a cell's parallel edits one after another, so that each starts from the text that the previous one left. */
 export class EditQueue {
   readonly #mutex = new Mutex();
 
@@ -19,20 +19,20 @@ export class EditQueue {
       acquired.resolve();
       return released.promise;
     });
-    let unclaimed: NodeJS.Timeout | undefined;
+    let graceTimer: NodeJS.Timeout | undefined;
     try {
       await abortable(acquired.promise, signal);
       const planned = await plan();
-      unclaimed = setTimeout(released.resolve, UNCLAIMED_MS);
+      graceTimer = setTimeout(released.resolve, APPROVAL_GRACE_MS);
       return await write({
         ...planned,
         run(effects, running) {
-          clearTimeout(unclaimed);
+          clearTimeout(graceTimer);
           return planned.run(effects, running);
         },
       });
     } finally {
-      clearTimeout(unclaimed);
+      clearTimeout(graceTimer);
       released.resolve();
     }
   }

@@ -4,7 +4,7 @@ import { displayPath, resolvePath } from "../../../os/paths.ts";
 import { planEdits } from "../../../tools/edits/plan.ts";
 import type { PlannedWrite } from "../../../tools/planned-call.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
-import { completeness, completeUnless, type Declaration, type Gap, STILL_CHANGING, subjectOf } from "./results.ts";
+import { completeness, completeUnless, type Declaration, type Caveat, STILL_CHANGING, subjectOf } from "./results.ts";
 import type { LanguageServices } from "./services.ts";
 import { fileEditsOf, filesOf, type Step } from "./workspace-edit.ts";
 
@@ -14,25 +14,25 @@ type Output = z.infer<typeof Output>;
 export interface Proposal {
   steps: readonly Step[];
   settled: boolean;
-  gaps?: Gap[];
+  caveats?: Caveat[];
 }
 
 interface Editing<Input> extends Omit<Declaration<Input, unknown>, "output"> {
   propose: (input: Input, path: string, context: ToolContext, signal: AbortSignal) => Promise<Proposal>;
 }
 
-/** A tool whose edit a language service works out. It is written, approved and reviewed like any patch. */
+/** A tool whose edit comes from a language service. The edit is approved, written and reviewed like any patch. */
 export function editingTool<Input extends { path: string }>(
   services: LanguageServices,
   { propose, ...declaration }: Editing<Input>,
 ): Tool<Input, Output> {
-  async function workOut(
+  async function planWrite(
     input: Input,
     path: string,
     context: ToolContext,
     signal: AbortSignal,
   ): Promise<PlannedWrite<Output>> {
-    const { edits, gaps = [] } = await services.use(async () => {
+    const { edits, caveats = [] } = await services.use(async () => {
       const proposal = await propose(input, path, context, signal);
       const edits = await fileEditsOf(proposal.steps, context);
       // The positions are good only for the text that the service had.
@@ -42,7 +42,7 @@ export function editingTool<Input extends { path: string }>(
     }, signal);
     const result = (): Output => ({
       files: edits.map((edit) => displayPath(context.cwd, edit.kind === "move" ? edit.to : edit.path)).sort(),
-      ...completeUnless(...gaps),
+      ...completeUnless(...caveats),
     });
     return planEdits({ edits, subject: subjectOf(input), result }, context);
   }
@@ -53,10 +53,10 @@ export function editingTool<Input extends { path: string }>(
       const path = resolvePath(context.cwd, input.path);
       return {
         kind: "readThenWrite",
-        // The service's errors quote the file, so the gate sees it before the service does.
+        // The service's errors can quote the file, so the gate must allow reading it before the service is asked.
         action: { kind: "read", path },
         subject: subjectOf(input),
-        run: ({ write }, signal) => services.edits.run(() => workOut(input, path, context, signal), write, signal),
+        run: ({ write }, signal) => services.edits.run(() => planWrite(input, path, context, signal), write, signal),
       };
     },
     format: (output) => JSON.stringify(output),

@@ -7,7 +7,7 @@ import { diagnostics } from "./diagnostics.ts";
 import { format } from "./format.ts";
 import { navigationTools } from "./navigation.ts";
 import { openFiles } from "./open-files.ts";
-import { Publications } from "./published.ts";
+import { PublishedDiagnostics } from "./published.ts";
 import { rename } from "./rename.ts";
 import { LanguageServices } from "./services.ts";
 import { documentSymbols, workspaceSymbols } from "./symbols.ts";
@@ -15,18 +15,18 @@ import { documentSymbols, workspaceSymbols } from "./symbols.ts";
 /** The tools that cells have only inside the editor. */
 export class EditorTools implements vscode.Disposable {
   readonly #services: LanguageServices;
-  readonly #publications = new Publications();
+  readonly #published = new PublishedDiagnostics();
   readonly all: Tool[];
 
   constructor(binDir: string) {
     this.#services = new LanguageServices(ripgrepIn(binDir));
     this.all = [
-      diagnostics(this.#services, this.#publications),
+      diagnostics(this.#services, this.#published),
       ...navigationTools(this.#services),
       documentSymbols(this.#services),
       workspaceSymbols(this.#services),
       rename(this.#services),
-      ...codeActionTools(this.#services, this.#publications),
+      ...codeActionTools(this.#services, this.#published),
       format(this.#services),
       openFiles(this.#services),
     ];
@@ -45,7 +45,7 @@ export class EditorTools implements vscode.Disposable {
   }
 
   dispose(): void {
-    this.#publications.dispose();
+    this.#published.dispose();
     this.#services.files.dispose();
   }
 }

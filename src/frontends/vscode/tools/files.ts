@@ -9,15 +9,15 @@ import { textOf } from "../../../tools/edits/encoding.ts";
 import { sameLines } from "../../../tools/edits/file-edit.ts";
 import { ABSENT, readState } from "../../../tools/edits/file-state.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "../documents.ts";
-import { answered, pause, until } from "./waiting.ts";
+import { withTimeout, pause, until } from "./waiting.ts";
 
-/** How long file watchers are given to report what only they can. */
+/** How long to wait for file watchers, for changes that a service can learn of in no other way. */
 const WATCHER_MS = 700;
 /** A file that changed longer ago than this has surely been reported. */
 const RECENT_MS = 5000;
 const REPORT_MS = 3000;
 const RELOAD_MS = 10_000;
-const MOST_REMEMBERED = 20_000;
+const MAX_REMEMBERED = 20_000;
 /** The editor keeps only some 50 documents that have no tab. */
 export const DOCUMENTS_AT_ONCE = 30;
 
@@ -31,18 +31,18 @@ const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: fal
 const isRecent = (path: string): boolean => Date.now() - changedAt(path) < RECENT_MS;
 
 /**
- * A language service hears of a changed file from a watcher, late, and meanwhile answers from the old text.
- * Opening the file as a document gives it the new text at once.
+ * Keeps language services up to date with changed files. A service learns of a change late, from a file watcher, and
+ * meanwhile answers from the old text. Opening the file as a document gives it the new text at once.
  */
 export class ServiceFiles implements vscode.Disposable {
-  /** Each file as it was when its service was last known to have it. */
+  /** The stamp of each file when its service was last known to have it. */
   readonly #stamps = new Map<string, string>();
   readonly #written = new Set<string>();
   /** Written since the last `catchUp`. */
-  #untold: string[] = [];
+  #unsynced: string[] = [];
   /** When the editor's watcher last reported each file, by the name that the editor knows it by. */
   readonly #reportedAt = new Map<string, number>();
-  /** The files that were left to the watchers, as they were then. */
+  /** The stamps of files that were not opened, because the watcher has reported them to the services. */
   #leftToWatchers = new Map<string, string>();
   readonly #watcher = this.#watch();
   #lastWriteAt = 0;
@@ -59,14 +59,14 @@ export class ServiceFiles implements vscode.Disposable {
     for (const path of paths) {
       this.#written.delete(path);
       this.#written.add(path);
-      this.#untold.push(path);
+      this.#unsynced.push(path);
     }
-    for (const path of this.#written) if (this.#written.size > MOST_REMEMBERED) this.#written.delete(path);
-    this.#untold = this.#untold.slice(-MOST_REMEMBERED);
+    for (const path of this.#written) if (this.#written.size > MAX_REMEMBERED) this.#written.delete(path);
+    this.#unsynced = this.#unsynced.slice(-MAX_REMEMBERED);
     this.#lastWriteAt = performance.now();
   }
 
-  /** After a command, nobody knows which files changed. */
+  /** Call when unknown files may have changed, as after a command. The next request then waits for the watchers. */
   mayHaveChanged(): void {
     this.#watchersDoneAt = performance.now() + WATCHER_MS;
     this.version++;
@@ -78,29 +78,29 @@ export class ServiceFiles implements vscode.Disposable {
 
   /** Gives the services every change so far. */
   async catchUp(signal: AbortSignal): Promise<void> {
-    const written = [...new Set(this.#untold)];
-    const told = this.#untold.length;
+    const written = [...new Set(this.#unsynced)];
+    const synced = this.#unsynced.length;
     if (written.length > DOCUMENTS_AT_ONCE) await this.#awaitWatchers(written, signal);
-    // A document tells a service nothing of a file that is gone, or of a project's settings.
+    // Opening a document cannot tell a service of a deleted file, or of a project's changed settings.
     if (written.some((path) => textStampOf(path) === "missing" || /\.(json|toml|mod|ya?ml)$/.test(path))) {
       this.#watchersDoneAt = Math.max(this.#watchersDoneAt, this.#lastWriteAt + WATCHER_MS);
     }
     await pause(this.#watchersDoneAt - performance.now(), signal);
     const suspects = [...new Set([...written, ...fileDocuments().map(pathOf)])];
     await this.confirm(suspects, "recent", signal).catch(() => signal.throwIfAborted());
-    this.#untold.splice(0, told);
+    this.#unsynced.splice(0, synced);
   }
 
   #watch(): vscode.Disposable {
     const watcher = vscode.workspace.createFileSystemWatcher("**/*", false, false, true);
     const reported = ({ fsPath }: vscode.Uri): void => {
-      if (this.#reportedAt.size > MOST_REMEMBERED) this.#reportedAt.clear();
+      if (this.#reportedAt.size > MAX_REMEMBERED) this.#reportedAt.clear();
       this.#reportedAt.set(fsPath, Date.now());
     };
     return vscode.Disposable.from(watcher, watcher.onDidChange(reported), watcher.onDidCreate(reported));
   }
 
-  /** Opening hundreds of documents takes many seconds. Once the editor's watcher has told us, it tells the services. */
+  /** Opening hundreds of documents is slow. Once our watcher has reported a file, the services hear of it too. */
   async #awaitWatchers(paths: readonly string[], signal: AbortSignal): Promise<void> {
     const recent = paths.filter((path) => !documentAt(path) && isRecent(path));
     const files = recent.map((path) => ({
@@ -125,7 +125,7 @@ export class ServiceFiles implements vscode.Disposable {
     return stamp !== "missing" && (this.#stamps.get(path) === stamp || !this.#mayBeStale(path, stamp));
   }
 
-  /** Gives true if the services already had these files as they are now. Otherwise they do now. */
+  /** Gives the services the current text of these files. Returns whether they already had it. */
   async confirm(paths: readonly string[], which: "recent" | "all", signal: AbortSignal): Promise<boolean> {
     const unsure = paths.filter((path) => {
       const stamp = textStampOf(path);
@@ -162,7 +162,7 @@ export class ServiceFiles implements vscode.Disposable {
       throw new CodeModeError("conflict", message);
     }
     if (document.isClosed) return this.open(path, signal);
-    if (this.#stamps.size > MOST_REMEMBERED) this.#stamps.clear();
+    if (this.#stamps.size > MAX_REMEMBERED) this.#stamps.clear();
     this.#stamps.set(path, checked?.stamp ?? stamp);
     this.version++;
     return document;
@@ -175,7 +175,7 @@ async function openDocument(path: string, name: string, signal: AbortSignal): Pr
   } catch (error) {
     cannot("open", name)(error);
   }
-  return answered(vscode.workspace.openTextDocument(uriOf(path)), signal).catch((error: unknown) => {
+  return withTimeout(vscode.workspace.openTextDocument(uriOf(path)), signal).catch((error: unknown) => {
     signal.throwIfAborted();
     throw new CodeModeError("tool_failed", `The editor cannot open ${name} as text: ${messageOf(error)}`);
   });

@@ -5,7 +5,7 @@ import { editingTool } from "./editing.ts";
 import { indentationOf } from "./indentation.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
-import { answered } from "./waiting.ts";
+import { withTimeout } from "./waiting.ts";
 import { type Step, textStep } from "./workspace-edit.ts";
 
 /** As the editor would choose for the file in a tab. */
@@ -33,11 +33,11 @@ export function format(services: LanguageServices): Tool {
       const ask = (document: vscode.TextDocument): Promise<Step[]> => formatted(document, optionsFor(document));
       const { answer, document, settled } = await services.settle({ path, ask, forEdit: true }, signal);
       if (answer.length > 0) return { steps: answer, settled };
-      // "Nothing to change" and "no formatter" look alike, but a formatter has something to say of other indents.
+      // "Nothing to change" and "no formatter" both give no edits. Only a formatter gives edits for an odd indent size.
       await requireService(document, signal);
-      const probe = await answered(formatted(document, { tabSize: 7, insertSpaces: true }), signal);
-      const gap = probe.length === 0 && "Either the file is formatted already, or its language has no formatter.";
-      return { steps: [], settled, gaps: [gap] };
+      const probe = await withTimeout(formatted(document, { tabSize: 7, insertSpaces: true }), signal);
+      const caveat = probe.length === 0 && "Either the file is formatted already, or its language has no formatter.";
+      return { steps: [], settled, caveats: [caveat] };
     },
   });
 }

@@ -13,18 +13,18 @@ import {
   listOf,
   mayBeUnsupported,
   readingTool,
-  revealable,
+  withoutPrivate,
   STILL_CHANGING,
 } from "./results.ts";
 import type { LanguageServices } from "./services.ts";
 import { definitionsAt, settleAt, settleEverywhere, targetArguments } from "./targets.ts";
 
-const LONGEST_LINE = 300;
+const MAX_LINE_LENGTH = 300;
 
 const Place = z.object({ path: z.string(), line: z.number(), column: z.number(), text: z.string() });
 type Place = z.infer<typeof Place>;
 
-/** In order and once each, with real paths and no text yet. */
+/** Sorted and without duplicates, with real paths and no text yet. */
 function placesOf(locations: readonly vscode.Location[]): Place[] {
   const places = locations.map(({ uri, range: { start } }) => ({
     path: uri.scheme === "file" ? realPathOf(uri) : "",
@@ -40,7 +40,7 @@ async function withText(places: Place[], { cwd, buffers }: ToolContext): Promise
   for (const [path, inFile] of Map.groupBy(places, (place) => place.path)) {
     const lines = (await currentText(path, buffers))?.split(LINE_END) ?? [];
     for (const place of inFile) {
-      const text = (lines[place.line - 1] ?? "").trim().slice(0, LONGEST_LINE);
+      const text = (lines[place.line - 1] ?? "").trim().slice(0, MAX_LINE_LENGTH);
       result.push({ ...place, path: displayPath(cwd, path), text });
     }
   }
@@ -60,20 +60,20 @@ function placeTool(services: LanguageServices, { find, wholeProject, ...declarat
     input: toolArguments(targetArguments),
     output: listOf(Place),
     async read(target, path, context, signal) {
-      const question = {
+      const request = {
         path,
         ask: async (uri: vscode.Uri, position: vscode.Position) => placesOf(await find(uri, position)),
         filesIn: (places: Place[]) =>
           [...new Set(places.map((place) => place.path))].filter((file) => context.mayReveal(file)),
       };
-      const { answer, document, settled, gaps } = wholeProject
-        ? await settleEverywhere(services, target, question, context, signal)
-        : { ...(await settleAt(services, target, question, signal)), gaps: [] };
-      const { rows, gap } = revealable(answer, context);
+      const { answer, document, settled, caveats } = wholeProject
+        ? await settleEverywhere(services, target, request, context, signal)
+        : { ...(await settleAt(services, target, request, signal)), caveats: [] };
+      const { rows, caveat } = withoutPrivate(answer, context);
       const empty = answer.length === 0 && mayBeUnsupported(document);
       return {
         items: await withText(rows, context),
-        ...completeUnless(!settled && STILL_CHANGING, gap, empty, ...gaps),
+        ...completeUnless(!settled && STILL_CHANGING, caveat, empty, ...caveats),
       };
     },
   });

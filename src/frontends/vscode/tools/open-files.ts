@@ -4,7 +4,7 @@ import { displayPath } from "../../../os/paths.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { allTabs, documentAt, fileIn, pathOf, realPathOf } from "../documents.ts";
-import { completeUnless, listOf, readingTool, revealable } from "./results.ts";
+import { completeUnless, listOf, readingTool, withoutPrivate } from "./results.ts";
 import type { LanguageServices } from "./services.ts";
 
 const Selection = z.object({
@@ -35,17 +35,17 @@ export function openFiles(services: LanguageServices): Tool {
     ),
     read(_input, _path, context) {
       const { activeTextEditor, visibleTextEditors } = vscode.window;
-      const inSight = [activeTextEditor ?? [], visibleTextEditors]
+      const visible = [activeTextEditor ?? [], visibleTextEditors]
         .flat()
         .filter(({ document }) => document.uri.scheme === "file");
       const inTabs = allTabs().flatMap((tab) => fileIn(tab) ?? []);
-      const paths = new Set([...inTabs.map(realPathOf), ...inSight.map(({ document }) => pathOf(document))]);
-      const { rows, gap } = revealable(
+      const paths = new Set([...inTabs.map(realPathOf), ...visible.map(({ document }) => pathOf(document))]);
+      const { rows, caveat } = withoutPrivate(
         Array.from(paths, (path) => ({ path })),
         context,
       );
       const items = rows.map(({ path }) => {
-        const editor = inSight.find(({ document }) => pathOf(document) === path);
+        const editor = visible.find(({ document }) => pathOf(document) === path);
         return {
           path: displayPath(context.cwd, path),
           active: editor !== undefined && editor === activeTextEditor,
@@ -53,7 +53,7 @@ export function openFiles(services: LanguageServices): Tool {
           selections: editor ? selectionsIn(editor) : [],
         };
       });
-      return Promise.resolve({ items, ...completeUnless(gap) });
+      return Promise.resolve({ items, ...completeUnless(caveat) });
     },
   });
 }

@@ -9,13 +9,13 @@ import { ripgrep } from "../../../tools/files/ripgrep.ts";
 import { startWalk } from "../../../tools/files/scope.ts";
 import type { ToolContext } from "../../../tools/tool.ts";
 import { pathOf, uriOf } from "../documents.ts";
-import { type Gap, some } from "./results.ts";
+import { type Caveat, listSome } from "./results.ts";
 import type { LanguageServices, Settled } from "./services.ts";
 import { isLoaded, isTypeScript, projectLoaded, SOURCE } from "./typescript.ts";
 
-/** Each may bring in a project, which takes seconds and memory. */
-const MOST_OPENED = 12;
-const MOST_PROBED = 2000;
+/** Each opened file may load a project, which takes seconds and memory. */
+const MAX_OPENED = 12;
+const MAX_PROBED = 2000;
 
 export interface WideSearch<Answer, Result extends Settled<Answer>> {
   /** Asks the service while these files are open too. */
@@ -48,10 +48,10 @@ async function load(
   signal: AbortSignal,
 ): Promise<{ opened: string[]; left: string[] }> {
   const opened: string[] = [];
-  const left = paths.slice(MOST_PROBED);
-  for (const path of paths.slice(0, MOST_PROBED)) {
+  const left = paths.slice(MAX_PROBED);
+  for (const path of paths.slice(0, MAX_PROBED)) {
     if (await isLoaded(uriOf(path), signal)) continue;
-    const document = opened.length < MOST_OPENED && (await services.files.open(path, signal).catch(() => undefined));
+    const document = opened.length < MAX_OPENED && (await services.files.open(path, signal).catch(() => undefined));
     (document && (await projectLoaded(document, signal)) ? opened : left).push(path);
   }
   return { opened, left };
@@ -68,22 +68,22 @@ function nameOfPackage(folder: string): string | undefined {
   return parseJson(z.object({ name: z.string().min(1) }), text)?.name;
 }
 
-/** Asks a question about the whole workspace, having loaded each project in which the name occurs. */
+/** Runs a search over the whole workspace, after loading each project in which the name occurs. */
 export async function searchAllProjects<Answer, Result extends Settled<Answer>>(
   services: LanguageServices,
   search: WideSearch<Answer, Result>,
   context: ToolContext,
   signal: AbortSignal,
-): Promise<Result & { gaps: Gap[] }> {
+): Promise<Result & { caveats: Caveat[] }> {
   const first = await search.ask([]);
   const { text, isName } = search.sought(first);
-  if (!isTypeScript(first.document) || text === "") return { ...first, gaps: [] };
+  if (!isTypeScript(first.document) || text === "") return { ...first, caveats: [] };
   const find = (...args: string[]): Promise<string[]> => filesWith(services.ripgrep, args, context, signal);
   const mentions = await find(isName ? "--word-regexp" : "--ignore-case", `--regexp=${text}`);
-  const answered = new Set(search.filesIn(first.answer));
+  const inAnswer = new Set(search.filesIn(first.answer));
   const { opened, left } = await load(
     services,
-    mentions.filter((path) => !answered.has(path)),
+    mentions.filter((path) => !inAnswer.has(path)),
     signal,
   );
   const result = opened.length > 0 ? await search.ask(opened) : first;
@@ -99,11 +99,11 @@ export async function searchAllProjects<Answer, Result extends Settled<Answer>>(
       : [];
   const unlinked = importers.filter((path) => apart.has(path));
 
-  const list = (paths: string[]): string => some(paths.map((path) => displayPath(context.cwd, path)));
-  const gaps = [
+  const list = (paths: string[]): string => listSome(paths.map((path) => displayPath(context.cwd, path)));
+  const caveats = [
     left.length > 0 && `${text} also occurs in ${list(left)}, which TypeScript has not loaded. Check with search.`,
     unlinked.length > 0 &&
       `${text} also occurs in ${list(unlinked)}, which may get it from the built files of ${name}. Check with search.`,
   ];
-  return { ...result, gaps };
+  return { ...result, caveats };
 }

@@ -5,9 +5,9 @@ import { allTabs, fileIn } from "../documents.ts";
 import { until } from "./waiting.ts";
 
 /** How long a service gets for its first report, and how long it must then be quiet. */
-const FIRST_MS = 3000;
+const FIRST_REPORT_MS = 3000;
 const QUIET_MS = 600;
-const LONGEST_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
 const tabsOf = (uri: vscode.Uri): vscode.Tab[] => allTabs().filter((tab) => fileIn(tab)?.path === uri.path);
 
@@ -26,38 +26,38 @@ export async function withTabs<Result>(uris: readonly vscode.Uri[], job: () => P
 
 export interface Published {
   diagnostics: vscode.Diagnostic[];
-  /** False if no service spoke up, or if they were still at it when the time ran out. */
+  /** False if no service published anything, or if one was still publishing at the timeout. */
   confirmed: boolean;
 }
 
-/** Hears what services publish, and knows whether they have done so since a file last changed. */
-export class Publications implements vscode.Disposable {
-  readonly #heardAt = new WeakMap<vscode.TextDocument, { version: number; at: number }>();
+/** Tracks when services publish diagnostics, to tell whether they have done so since a file last changed. */
+export class PublishedDiagnostics implements vscode.Disposable {
+  readonly #publishedAt = new WeakMap<vscode.TextDocument, { version: number; at: number }>();
   readonly #listener = vscode.languages.onDidChangeDiagnostics(({ uris }) => {
     const paths = new Set(uris.map(({ path }) => path));
     for (const document of vscode.workspace.textDocuments.filter(({ uri }) => paths.has(uri.path))) {
-      this.#heardAt.set(document, { version: document.version, at: performance.now() });
+      this.#publishedAt.set(document, { version: document.version, at: performance.now() });
     }
   });
 
   async of(documents: readonly vscode.TextDocument[], signal: AbortSignal): Promise<Published[]> {
     const began = performance.now();
     const hadTab = new Set(documents.filter(({ uri }) => tabsOf(uri).length > 0));
-    const heardAt = (document: vscode.TextDocument): number | undefined => {
-      const heard = this.#heardAt.get(document);
-      // What was last said of a file with no tab may be only that its tab had closed.
-      return heard?.version === document.version && (hadTab.has(document) || heard.at > began) ? heard.at : undefined;
+    const publishedAt = (document: vscode.TextDocument): number | undefined => {
+      const last = this.#publishedAt.get(document);
+      // For a file with no tab, the last report may only have cleared its diagnostics as its tab closed.
+      return last?.version === document.version && (hadTab.has(document) || last.at > began) ? last.at : undefined;
     };
     const isQuiet = (document: vscode.TextDocument): boolean => {
-      const at = heardAt(document);
-      return performance.now() > (at === undefined ? began + FIRST_MS : Math.max(at, began) + QUIET_MS);
+      const at = publishedAt(document);
+      return performance.now() > (at === undefined ? began + FIRST_REPORT_MS : Math.max(at, began) + QUIET_MS);
     };
     const uris = documents.map(({ uri }) => uri);
     return withTabs(uris, async () => {
-      await until(() => documents.every(isQuiet), LONGEST_MS, signal);
+      await until(() => documents.every(isQuiet), TIMEOUT_MS, signal);
       return documents.map((document) => ({
         diagnostics: vscode.languages.getDiagnostics(document.uri),
-        confirmed: heardAt(document) !== undefined && isQuiet(document),
+        confirmed: publishedAt(document) !== undefined && isQuiet(document),
       }));
     });
   }

@@ -8,7 +8,7 @@ import type { LanguageServices } from "./services.ts";
 import { settleEverywhere, targetArguments } from "./targets.ts";
 import { filesOf, type Step, stepsOf } from "./workspace-edit.ts";
 
-/** Services put in whatever they are given. */
+/** Language services insert the new name without checking it. */
 const NewName = z
   .string()
   .max(1000)
@@ -28,11 +28,11 @@ export function rename(services: LanguageServices): Tool {
         stepsOf(
           await vscode.commands.executeCommand("vscode.executeDocumentRenameProvider", uri, position, input.new_name),
         );
-      const question = { path, ask, filesIn: filesOf, forEdit: true };
-      const { answer, settled, gaps } = await settleEverywhere(services, input, question, context, signal);
+      const request = { path, ask, filesIn: filesOf, forEdit: true };
+      const { answer, settled, caveats } = await settleEverywhere(services, input, request, context, signal);
       if (answer.length === 0)
         throw new CodeModeError("tool_failed", "The language service cannot rename this. Use apply_patch.");
-      return { steps: answer, settled, gaps };
+      return { steps: answer, settled, caveats };
     },
   });
 }

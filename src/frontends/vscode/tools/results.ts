@@ -14,28 +14,32 @@ export type Completeness = z.infer<z.ZodObject<typeof completeness>>;
 export const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<{ items: z.infer<Item>[] } & Completeness> =>
   z.object({ items: z.array(item), ...completeness });
 
-export type Gap = string | false | undefined;
+/** A reason why an answer may be incomplete. Falsy where the reason does not apply. */
+export type Caveat = string | false | undefined;
 
-export function completeUnless(...gaps: Gap[]): Completeness {
-  const note = [...new Set(gaps.filter(Boolean))].join(" ");
+export function completeUnless(...caveats: Caveat[]): Completeness {
+  const note = [...new Set(caveats.filter(Boolean))].join(" ");
   return note === "" ? { complete: true } : { complete: false, note };
 }
 
-export function some(names: readonly string[]): string {
+export function listSome(names: readonly string[]): string {
   return names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
 }
 
-/** For an empty answer. The editor gives the same one for a feature that the language's service does not have. */
-export function mayBeUnsupported(document: vscode.TextDocument): Gap {
+/** The caveat for an empty answer, which VS Code also gives when the language's service lacks the feature. */
+export function mayBeUnsupported(document: vscode.TextDocument): Caveat {
   if (isTypeScript(document)) return false;
   return `Either there is nothing to find, or the service for ${document.languageId} cannot answer this. Check with search.`;
 }
 
 /** Leaves out what lies in files that `read_file` would ask about, and says only how much that was. */
-export function revealable<Row extends { path: string }>(rows: Row[], context: ToolContext): { rows: Row[]; gap: Gap } {
+export function withoutPrivate<Row extends { path: string }>(
+  rows: Row[],
+  context: ToolContext,
+): { rows: Row[]; caveat: Caveat } {
   const shown = rows.filter(({ path }) => context.mayReveal(path));
   const hidden = rows.length - shown.length;
-  return { rows: shown, gap: hidden > 0 && `${hidden} left out: outside the workspace, or in private files.` };
+  return { rows: shown, caveat: hidden > 0 && `${hidden} left out: outside the workspace, or in private files.` };
 }
 
 interface Place {
@@ -59,7 +63,7 @@ export function subjectOf({ symbol, query, path }: { symbol?: string; query?: st
   return [symbol ?? query, path].filter(Boolean).join(" in ");
 }
 
-/** A tool that passes the gate as a read of its file. One with no file shows only what needs no question. */
+/** A tool that passes the gate as a read of its file. With no file, it shows only what can be read without approval. */
 export function readingTool<Input extends Parameters<typeof subjectOf>[0], Output>(
   services: LanguageServices,
   { read, ...declaration }: Reading<Input, Output>,

@@ -5,10 +5,10 @@ import { Limiter } from "../../../base/limiter.ts";
 import { EditQueue } from "./edit-queue.ts";
 import { ServiceFiles } from "./files.ts";
 import { projectLoaded } from "./typescript.ts";
-import { answered, pause } from "./waiting.ts";
+import { withTimeout, pause } from "./waiting.ts";
 
-/** How long an answer must hold: from a service that has only just started, and after an edit. */
-const HOLD_MS = { cold: 1500, edited: 300 };
+/** How long an answer must stay the same to be trusted: from a service that has just started, and after an edit. */
+const STABLE_MS = { cold: 1500, edited: 300 };
 const SETTLE_MS = 20_000;
 
 const Manifest = z.object({
@@ -17,7 +17,7 @@ const Manifest = z.object({
   contributes: z.object({ languages: z.array(z.object({ id: z.string() })).default([]) }).optional(),
 });
 
-export interface Question<Answer> {
+export interface ServiceRequest<Answer> {
   /** The file whose service is asked. */
   path: string;
   ask(document: vscode.TextDocument): PromiseLike<Answer>;
@@ -25,7 +25,7 @@ export interface Question<Answer> {
   filesIn?: (answer: Answer) => string[];
   /** Files to keep open meanwhile, so that their projects stay loaded. */
   alongWith?: readonly string[];
-  /** It will be used to edit, so none of those files is taken on trust. */
+  /** The answer will be used for an edit, so all of its files are checked, not only the recently changed. */
   forEdit?: boolean;
 }
 
@@ -42,9 +42,9 @@ export class LanguageServices {
   readonly edits = new EditQueue();
   /** The program that finds where else a name occurs. */
   readonly ripgrep: string;
-  /** One tool at a time: the documents that one opens would push out those of another. */
-  readonly #turns = new Limiter(1);
-  /** For each language that has settled, the version of the files at which it last did. */
+  /** VS Code keeps few documents open, so the ones that a tool opens would evict those of another. */
+  readonly #oneAtATime = new Limiter(1);
+  /** For each language, the `files.version` at which its service last gave a stable answer. */
   readonly #settledAt = new Map<string, number>();
 
   constructor(ripgrep: string) {
@@ -53,28 +53,29 @@ export class LanguageServices {
 
   /** Runs `job` once the services have heard of every change so far. */
   use<Result>(job: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
-    return this.#turns.run(async () => {
+    return this.#oneAtATime.run(async () => {
       await this.files.catchUp(signal);
       return job();
     }, signal);
   }
 
-  /** Asks until the answer holds, and was made from the files as they are. A refusal has to hold too. */
-  async settle<Answer>(question: Question<Answer>, signal: AbortSignal): Promise<Settled<Answer>> {
-    let document = await this.files.open(question.path, signal);
-    const holdMs = this.#holdMs(document, await projectLoaded(document, signal));
+  /** Repeats the request until its answer, or its refusal, is stable and comes from the files' current text. */
+  async settle<Answer>(request: ServiceRequest<Answer>, signal: AbortSignal): Promise<Settled<Answer>> {
+    let document = await this.files.open(request.path, signal);
+    const stableMs = this.#stableMs(document, await projectLoaded(document, signal));
     let deadline: number | undefined;
     let held: { json: string; since: number } | undefined;
     for (;;) {
-      for (const path of question.alongWith ?? []) await projectLoaded(await this.files.open(path, signal), signal);
-      document = await this.files.open(question.path, signal);
-      const outcome = await answered(attempt(question, document), signal);
-      const files = "answer" in outcome ? (question.filesIn?.(outcome.answer) ?? []) : [];
-      const fresh = await this.files.confirm([question.path, ...files], question.forEdit ? "all" : "recent", signal);
+      for (const path of request.alongWith ?? []) await projectLoaded(await this.files.open(path, signal), signal);
+      document = await this.files.open(request.path, signal);
+      const outcome = await withTimeout(answerOrRefusal(request, document), signal);
+      const files = "answer" in outcome ? (request.filesIn?.(outcome.answer) ?? []) : [];
+      const fresh = await this.files.confirm([request.path, ...files], request.forEdit ? "all" : "recent", signal);
       const now = performance.now();
       const json = JSON.stringify(outcome);
       if (!fresh || held?.json !== json) held = { json, since: now };
-      const settled = fresh && now - held.since >= ("answer" in outcome ? holdMs : Math.max(holdMs, HOLD_MS.edited));
+      const settled =
+        fresh && now - held.since >= ("answer" in outcome ? stableMs : Math.max(stableMs, STABLE_MS.edited));
       if (settled || now > (deadline ??= now + SETTLE_MS)) {
         if (!("answer" in outcome))
           throw new CodeModeError("tool_failed", `The language service refused: ${outcome.refusal}`);
@@ -85,19 +86,19 @@ export class LanguageServices {
     }
   }
 
-  #holdMs({ languageId }: vscode.TextDocument, loaded: boolean): number {
+  #stableMs({ languageId }: vscode.TextDocument, loaded: boolean): number {
     const settledAt = this.#settledAt.get(languageId);
-    if (settledAt === undefined) return HOLD_MS.cold;
-    return loaded || settledAt === this.files.version ? 0 : HOLD_MS.edited;
+    if (settledAt === undefined) return STABLE_MS.cold;
+    return loaded || settledAt === this.files.version ? 0 : STABLE_MS.edited;
   }
 }
 
-async function attempt<Answer>(
-  question: Question<Answer>,
+async function answerOrRefusal<Answer>(
+  request: ServiceRequest<Answer>,
   document: vscode.TextDocument,
 ): Promise<{ answer: Answer } | { refusal: string }> {
   try {
-    return { answer: await question.ask(document) };
+    return { answer: await request.ask(document) };
   } catch (error) {
     return { refusal: messageOf(error) };
   }
@@ -118,7 +119,7 @@ function isServed(languageId: string): boolean {
 export async function requireService(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
   const { languageId, uri } = document;
   if (languageId !== "plaintext" && isServed(languageId)) return;
-  if (await answered(vscode.commands.executeCommand("vscode.executeDocumentSymbolProvider", uri), signal)) return;
+  if (await withTimeout(vscode.commands.executeCommand("vscode.executeDocumentSymbolProvider", uri), signal)) return;
   throw new CodeModeError(
     "not_found",
     `The editor has no language service for ${vscode.workspace.asRelativePath(uri)} (${languageId}). ` +

@@ -13,7 +13,7 @@ import {
   listOf,
   mayBeUnsupported,
   readingTool,
-  revealable,
+  withoutPrivate,
   STILL_CHANGING,
 } from "./results.ts";
 import { type LanguageServices, requireService, type Settled } from "./services.ts";
@@ -48,7 +48,7 @@ export function documentSymbols(services: LanguageServices): Tool {
   });
 }
 
-/** A service loads a project only once one of its files is open. The commonest language stands for the folder. */
+/** A file in the folder's commonest language. A service loads a project only once one of its files is open. */
 async function typicalFile(context: ToolContext): Promise<string> {
   const uris = await vscode.workspace.findFiles(
     new vscode.RelativePattern(context.cwd, SOURCE_FILES),
@@ -95,7 +95,7 @@ export function workspaceSymbols(services: LanguageServices): Tool {
     output: listOf(Found),
     async read(input, given, context, signal) {
       const path = input.path === undefined ? await typicalFile(context) : given;
-      const { answer, document, settled, gaps } = await searchAllProjects<Found[], Settled<Found[]>>(
+      const { answer, document, settled, caveats } = await searchAllProjects<Found[], Settled<Found[]>>(
         services,
         {
           ask: (alongWith) => services.settle({ path, alongWith, ask: () => search(input.query) }, signal),
@@ -107,11 +107,11 @@ export function workspaceSymbols(services: LanguageServices): Tool {
       );
       const empty = answer.length === 0 && mayBeUnsupported(document);
       if (answer.length === 0) await requireService(document, signal);
-      const { rows, gap } = revealable(answer, context);
+      const { rows, caveat } = withoutPrivate(answer, context);
       const cut = answer.length >= MAY_BE_CUT && "The service may have cut this many matches off. Use a longer query.";
       return {
         items: rows.map((row) => ({ ...row, path: displayPath(context.cwd, row.path) })),
-        ...completeUnless(!settled && STILL_CHANGING, cut, gap, empty, ...gaps),
+        ...completeUnless(!settled && STILL_CHANGING, cut, caveat, empty, ...caveats),
       };
     },
   });

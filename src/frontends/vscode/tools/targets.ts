@@ -7,12 +7,12 @@ import { LINE_END, sameLines } from "../../../tools/edits/file-edit.ts";
 import type { ToolContext } from "../../../tools/tool.ts";
 import { type Candidate, candidatesFor, columnsOf, type Declared, describe, ownName, plainName } from "./outline.ts";
 import { searchAllProjects } from "./projects.ts";
-import type { Gap } from "./results.ts";
-import { type LanguageServices, type Question, requireService, type Settled } from "./services.ts";
-import { answered } from "./waiting.ts";
+import type { Caveat } from "./results.ts";
+import { type LanguageServices, type ServiceRequest, requireService, type Settled } from "./services.ts";
+import { withTimeout } from "./waiting.ts";
 
-const MOST_LISTED = 20;
-const MOST_COMPARED = 100;
+const MAX_LISTED = 20;
+const MAX_COMPARED = 100;
 
 export const pathArgument = SystemText.min(1);
 export const lineArgument = z.int().min(1);
@@ -75,20 +75,20 @@ export function requireLine(document: vscode.TextDocument, line: number, name: s
 const positionOf = ({ at }: Candidate): vscode.Position => new vscode.Position(at.line, at.character);
 
 function listed(labels: string[]): string {
-  const rest = labels.length - MOST_LISTED;
-  return labels.slice(0, MOST_LISTED).join("; ") + (rest > 0 ? `; and ${rest} more` : "");
+  const rest = labels.length - MAX_LISTED;
+  return labels.slice(0, MAX_LISTED).join("; ") + (rest > 0 ? `; and ${rest} more` : "");
 }
 
 /** Keeps one of the candidates that share a definition, and drops those in comments and strings, which have none. */
 async function distinct(candidates: Candidate[], uri: vscode.Uri, signal: AbortSignal): Promise<Candidate[]> {
   if (candidates.length < 2) return candidates;
   const byDefinition = new Map<string, Candidate>();
-  for (const candidate of candidates.slice(0, MOST_COMPARED)) {
-    const places = await answered(definitionsAt(uri, positionOf(candidate)), signal);
+  for (const candidate of candidates.slice(0, MAX_COMPARED)) {
+    const places = await withTimeout(definitionsAt(uri, positionOf(candidate)), signal);
     const key = places.map((place) => `${place.uri.path} ${JSON.stringify(place.range.start)}`).join();
     if (key !== "" && !byDefinition.has(key)) byDefinition.set(key, candidate);
   }
-  return byDefinition.size > 0 ? [...byDefinition.values(), ...candidates.slice(MOST_COMPARED)] : candidates;
+  return byDefinition.size > 0 ? [...byDefinition.values(), ...candidates.slice(MAX_COMPARED)] : candidates;
 }
 
 /** The position that a target names, and the text in which it does. */
@@ -113,26 +113,26 @@ async function locate(
     const remedy = line === undefined ? "Give the full name, or line." : "Give column too.";
     throw new CodeModeError("invalid_input", `${symbol} is ambiguous in ${name}: ${labels}. ${remedy}`);
   }
-  const farness = (entry: Declared): number => distance(ownName(entry.name), ownName(symbol));
-  const nearest = listed(outline.toSorted((a, b) => farness(a) - farness(b)).map(describe)) || "nothing";
+  const editDistance = (entry: Declared): number => distance(ownName(entry.name), ownName(symbol));
+  const nearest = listed(outline.toSorted((a, b) => editDistance(a) - editDistance(b)).map(describe)) || "nothing";
   const where = line === undefined ? name : `line ${line} of ${name}`;
   throw new CodeModeError("not_found", `There is no ${symbol} in ${where}. The file declares: ${nearest}.`);
 }
 
-interface QuestionAt<Answer> extends Omit<Question<Answer>, "ask"> {
+interface RequestAtPosition<Answer> extends Omit<ServiceRequest<Answer>, "ask"> {
   ask: (uri: vscode.Uri, position: vscode.Position) => PromiseLike<Answer>;
 }
 
-/** Asks about a target, and gives the name that is there too. If the person types meanwhile, the position is found again. */
+/** Runs a request at a target's position, and also returns the word there. Retries if the person types meanwhile. */
 export async function settleAt<Answer>(
   services: LanguageServices,
   target: Target,
-  question: QuestionAt<Answer>,
+  request: RequestAtPosition<Answer>,
   signal: AbortSignal,
 ): Promise<Settled<Answer> & { name: string }> {
   for (let tries = 0; tries < 3; tries++) {
-    const { position, text } = await locate(services, question.path, target, signal);
-    const result = await services.settle({ ...question, ask: ({ uri }) => question.ask(uri, position) }, signal);
+    const { position, text } = await locate(services, request.path, target, signal);
+    const result = await services.settle({ ...request, ask: ({ uri }) => request.ask(uri, position) }, signal);
     if (!sameLines(result.document.getText(), text)) continue;
     const word = result.document.getWordRangeAtPosition(position);
     return { ...result, name: word ? result.document.getText(word) : "" };
@@ -140,20 +140,20 @@ export async function settleAt<Answer>(
   throw new CodeModeError("conflict", `${target.path} keeps changing. Call again.`);
 }
 
-/** As `settleAt`, for a question about every use of the target. */
+/** As `settleAt`, for a request about every use of the target. */
 export function settleEverywhere<Answer>(
   services: LanguageServices,
   target: Target,
-  question: QuestionAt<Answer> & Required<Pick<Question<Answer>, "filesIn">>,
+  request: RequestAtPosition<Answer> & Required<Pick<ServiceRequest<Answer>, "filesIn">>,
   context: ToolContext,
   signal: AbortSignal,
-): Promise<Settled<Answer> & { gaps: Gap[] }> {
+): Promise<Settled<Answer> & { caveats: Caveat[] }> {
   return searchAllProjects<Answer, Settled<Answer> & { name: string }>(
     services,
     {
-      ask: (alongWith) => settleAt(services, target, { ...question, alongWith }, signal),
+      ask: (alongWith) => settleAt(services, target, { ...request, alongWith }, signal),
       sought: ({ name }) => ({ text: name, isName: true }),
-      filesIn: question.filesIn,
+      filesIn: request.filesIn,
     },
     context,
     signal,

@@ -1,8 +1,8 @@
-// VS Code's TypeScript extension takes a few requests for its server. With them, answers need no guess at timing.
+// VS Code's TypeScript extension forwards a few requests to tsserver. They answer when ready, so nothing is polled.
 
 import * as vscode from "vscode";
 import * as z from "zod";
-import { answered, pause } from "./waiting.ts";
+import { withTimeout, pause } from "./waiting.ts";
 
 const EXTENSION = "vscode.typescript-language-features";
 const LANGUAGES = new Set(["typescript", "typescriptreact", "javascript", "javascriptreact"]);
@@ -27,17 +27,17 @@ async function send(
   signal: AbortSignal,
 ): Promise<vscode.Diagnostic[] | undefined> {
   const sent = vscode.commands.executeCommand("typescript.tsserverRequest", command, { file });
-  return Reply.safeParse(await answered(Promise.resolve(sent).catch(String), signal)).data?.body.map(toDiagnostic);
+  return Reply.safeParse(await withTimeout(Promise.resolve(sent).catch(String), signal)).data?.body.map(toDiagnostic);
 }
 
-/** Until the extension has started and taken the document, it refuses. */
+/** Retries, since the extension refuses until it has started and opened the document. */
 async function request(
   command: Command,
   { uri }: vscode.TextDocument,
   signal: AbortSignal,
 ): Promise<vscode.Diagnostic[] | undefined> {
   for (let tries = 0; tries < TRIES; tries++) {
-    await answered(vscode.workspace.openTextDocument(uri), signal);
+    await withTimeout(vscode.workspace.openTextDocument(uri), signal);
     const diagnostics = await send(command, uri, signal);
     if (diagnostics) return diagnostics;
     await pause(200, signal);
@@ -52,7 +52,7 @@ function toDiagnostic({ start, end, text, code, category }: z.infer<typeof Reply
   return Object.assign(new vscode.Diagnostic(range, text, severity), { source: "ts", code });
 }
 
-/** While a project loads, a second server answers from the open files alone. This request waits for the first. */
+/** Waits for the project to load. Until then, a syntax-only server answers other requests from the open files alone. */
 export async function projectLoaded(document: vscode.TextDocument, signal: AbortSignal): Promise<boolean> {
   return isTypeScript(document) && (await request("syntacticDiagnosticsSync", document, signal)) !== undefined;
 }

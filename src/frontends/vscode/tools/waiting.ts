@@ -3,13 +3,13 @@ import { abortable } from "../../../base/abortable.ts";
 import { CodeModeError } from "../../../base/errors.ts";
 
 /** The longest that one request to a language service may take. A large project loads inside the first. */
-export const PATIENCE_MS = 60_000;
+export const REQUEST_TIMEOUT_MS = 60_000;
 
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   if (ms > 0) await abortable(setTimeout(ms), signal);
 }
 
-/** Gives false if the time ran out first. */
+/** Polls until the condition holds. Returns false if the time ran out first. */
 export async function until(
   holds: () => boolean | Promise<boolean>,
   ms: number,
@@ -23,11 +23,11 @@ export async function until(
   return true;
 }
 
-/** The editor's requests cannot be cancelled, only left behind. */
-export async function answered<Answer>(request: PromiseLike<Answer>, signal: AbortSignal): Promise<Answer> {
+/** Stops waiting at the timeout or on abort. The request itself runs on, since VS Code cannot cancel it. */
+export async function withTimeout<Answer>(request: PromiseLike<Answer>, signal: AbortSignal): Promise<Answer> {
   const late = Promise.withResolvers<never>();
-  const message = `The language service gave no answer in ${PATIENCE_MS / 1000} s. Call again, or use search.`;
-  const timer = globalThis.setTimeout(() => late.reject(new CodeModeError("overloaded", message)), PATIENCE_MS);
+  const message = `The language service gave no answer in ${REQUEST_TIMEOUT_MS / 1000} s. Call again, or use search.`;
+  const timer = globalThis.setTimeout(() => late.reject(new CodeModeError("overloaded", message)), REQUEST_TIMEOUT_MS);
   try {
     return await abortable(Promise.race([request, late.promise]), signal);
   } finally {
