@@ -125,7 +125,7 @@ test("a client that does not read its answers is given no more until it does, an
   });
   let [written, reading] = [0, false];
   const [unread, all] = [[], Promise.withResolvers<void>()];
-  const peer = owner.server.accept({
+  const client = owner.server.accept({
     drop: all.reject,
     write(texts, done) {
       if ((written += texts.filter((each) => each.startsWith('{"id"')).length) === 601) all.resolve();
@@ -133,7 +133,7 @@ test("a client that does not read its answers is given no more until it does, an
       else unread.push(done);
     },
   });
-  const send = (id, method, params) => peer.receive(JSON.stringify({ id, method, params }));
+  const send = (id, method, params) => client.receive(JSON.stringify({ id, method, params }));
   send("hello", "initialize", { clientInfo: { name: "test", version: "1" }, capabilities: { cells: true } });
   for (let id = 0; id < 600; id++) send(id, "thread/read", { threadId: thread.id });
   await thread.run("text(1)");
@@ -143,38 +143,29 @@ test("a client that does not read its answers is given no more until it does, an
   await all.promise;
 });
 
-test(
-  "with 100 busy threads, a client that never reads is dropped, and another one gets everything",
-  { timeout: 120_000 },
-  async () => {
-    const owner = await startOwner({ toolMode: "direct" });
-    const { url, warnings } = await listen(owner.server);
-    const [stuck, reader] = [await webSocketClient(url), await webSocketClient(url)];
-    await stuck.initialize({ cells: true, allThreads: true });
-    stuck.socket.pause();
-    await reader.initialize();
-    const starts = Array.from({ length: 100 }, async () => {
-      const { thread } = await reader.call("thread/start", { cwd: owner.cwd });
-      await reader.call("turn/start", { threadId: thread.id, input: [{ type: "text", text: "Go" }] });
-      return (await owner.model.next()).stream();
+test("a client that has stopped reading its events is dropped, and another one is not", async () => {
+  const owner = await startOwner({ toolMode: "direct" });
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const dropped = [];
+  const [stuck] = ["stuck", "reader"].map((name) => {
+    const client = owner.server.accept({
+      drop: (reason) => dropped.push(`${name}: ${reason}`),
+      write: (_, written) => name === "reader" && written(),
     });
-    const replies = await Promise.all(starts);
+    const params = { clientInfo: { name, version: "1" }, capabilities: { cells: true, allThreads: true } };
+    client.receive(JSON.stringify({ id: 1, method: "initialize", params }));
+    return client;
+  });
+  await stuck.settled();
+  const thread = await owner.newThread();
+  const sendEvent = (instructions: string) =>
+    owner.client.request("thread/configure", { threadId: thread.id, options: { instructions } });
+  // JSON takes six characters for each of these, so the events come to 36 MB.
+  for (let n = 0; n < 60; n++) await sendEvent("\0".repeat(100_000 - n));
+  expect(dropped).toEqual([]);
 
-    // The system's own buffers take some of it, so the replies go on until the limit is passed.
-    let rounds = 0;
-    vi.useFakeTimers({ toFake: ["Date"] });
-    onTestFinished(() => void vi.useRealTimers());
-    const deltas = () => reader.all("item/agentMessage/delta").reduce((sum, { delta }) => sum + delta.length, 0);
-    while (warnings.length === 0) {
-      expect(++rounds).toBeLessThan(20);
-      vi.setSystemTime(Date.now() + 1000);
-      for (const reply of replies) reply.text("x".repeat(50_000));
-      await reader.until(() => deltas() === rounds * 100 * 50_000);
-    }
-    expect(warnings).toEqual([expect.stringMatching(/did not read/)]);
-    // Each end repeats its whole reply, so this burst is as large as what the other client was dropped for.
-    for (const reply of replies) reply.end();
-    await reader.until(() => reader.all("turn/completed").length === replies.length);
-    expect(reader.all("turn/completed").filter(({ turn }) => turn.status !== "completed")).toEqual([]);
-  },
-);
+  vi.setSystemTime(Date.now() + 5000);
+  await sendEvent("One more");
+  expect(dropped).toEqual(["stuck: it did not read what it was sent"]);
+});

@@ -157,6 +157,11 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
       /^Type this input\?.*rm -i a/,
       "write_stdin 'y es'",
     ],
+    [
+      { kind: "save", paths: ["/work/a", "/work/b c"] },
+      /^Save these 2 files before a command runs\? Why\. A no runs the command without saving\.$/,
+      "save /work/a '/work/b c'",
+    ],
     [{ kind: "read", path: "/etc/hosts" }, /^Read this path\?/, "read /etc/hosts"],
     [{ kind: "tool", server: "notes", tool: "add", input: '{"a":1}' }, /^Make this call to notes\?/, `add '{"a":1}'`],
     [
@@ -176,6 +181,15 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
     expect(params).toMatchObject({ reason: expect.stringMatching(reason), command });
     const sent = { id: 1, method, params: { threadId: "t", turnId: "u", itemId: "i", startedAtMs: 1, ...params } };
     check({ got: [JSON.parse(JSON.stringify(sent))], methods: new Map() });
+  });
+
+  test("the request to save files offers yes, no and stop, and nothing that lasts", () => {
+    const calls = [{ itemId: "i", action: { kind: "save", paths: ["/work/a"] } }];
+    const approval = { requestId: "r", cellId: null, calls, reason: "Why.", always: [] };
+    expect(toApprovalRequest(approval as never, "/work")).toMatchObject({
+      method: COMMAND,
+      params: { approvalId: "r", availableDecisions: ["accept", "decline", "cancel"] },
+    });
   });
 
   test("a call to an MCP server is an mcpToolCall", () => {

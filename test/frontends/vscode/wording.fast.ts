@@ -94,6 +94,24 @@ test("a notification does not offer to allow an edit of several files by naming 
   });
 });
 
+test("the question about unsaved files has its own two answers, and takes no reason", () => {
+  const titles = ({ buttons }: { buttons: wording.Buttons }) =>
+    buttons.map(({ choice, title }) => `${choice}: ${title}`);
+  const [save, skip, review] = ["accept: Save and Run", "decline: Run Without Saving", "review: Review…"];
+  const one = asking({ kind: "save", paths: ["/project/a.ts"] });
+  expect(notificationFor(one).text).toBe("Code Mode: Save this file before a command runs? “/project/a.ts”");
+  expect(titles(wording.notificationFor(one))).toEqual([save, skip, review]);
+
+  const two = asking({ kind: "save", paths: ["/project/a.ts", "/project/b.ts"] });
+  expect(notificationFor(two).text).toBe("Code Mode asks to save 2 files before a command runs. Review it to answer.");
+  expect(titles(wording.notificationFor(two))).toEqual([review, skip]);
+  expect(dialogFor(two)).toMatchObject({
+    title: "Save these 2 files before a command runs?",
+    detail: "Asked by cell 3. Why.\n\n│ /project/a.ts\n\n│ /project/b.ts",
+  });
+  expect(titles(wording.dialogFor(two))).toEqual([save, skip, "cancel: Stop"]);
+});
+
 test("a tool's long input has a line for each field, unless that could hide a part of it", () => {
   const asked = (input: string) => dialogFor(asking({ kind: "tool", server: "issues", tool: "file", input })).detail;
   const long = "a".repeat(120);
