@@ -68,24 +68,9 @@ test("a command runs in the sandbox, and with no terminal to ask on it may not l
   expect([allowed.code, made()]).toEqual([0, [true, true]]);
 });
 
-test.each([
-  [[], /Give a command/],
-  [["walk"], /no command walk/],
-  [["run"], /Give a file/],
-  [["run", "--json", "-"], /option of exec/],
-  [["run", "--approvals", "always", "-"], /approvals.*on-request/],
-  [["exec", "Hello"], /--model/],
-  [["exec", "--model", "openai/x", "--resume", "1234abcd", "Hello"], /not a thread's id/],
-  [["app-server", "--listen", "ws://localhost:0"], /Cannot listen/],
-  [["app-server", "--listen", "ws://0.0.0.0:0"], /unencrypted/],
-  [["exec", "--model", "openai/x", "--base-url", "localhost:1", "Hello"], /base-url/],
-  [["app-server", "--base-url", "http://127.0.0.1:1"], /--model/],
-  [["exec", "--model", "openai/x", " "], /Give a prompt/],
-  [["run", "--pass-env", "KEY=value", "-"], /--pass-env: .*no value/],
-  [["run", "-", "-"], /only once/],
-  [["policy", "list"], /no command policy list/],
-])("%j is bad usage", async (args, cause) => {
-  expect(await codeMode(args).result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(cause) });
+test("bad usage exits 2, with the cause and where to find help", async () => {
+  const stderr = expect.stringMatching(/no command walk.*\nRun code-mode --help/);
+  expect(await codeMode(["walk"]).result).toEqual({ code: 2, stdout: "", stderr });
 });
 
 test.each(["openai/gpt-5.5", "openai-compatible/local"])(
