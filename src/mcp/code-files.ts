@@ -1,18 +1,19 @@
-// The workspace's files that decide what an entry runs. The agent can write them, and the server is not in the sandbox.
+// Finds the workspace's files that decide what an entry runs. They matter because the agent can write them, and a
+// server runs outside the sandbox.
 
 import path from "node:path";
 import { digest } from "../os/digest.ts";
 import { entryAt } from "../os/files.ts";
 import { namesInCommand, programOf, wordsOf } from "./code-names.ts";
-import { CodeSearch, manifestIn } from "./code-search.ts";
-import { commandOf, type Placed } from "./variables.ts";
+import { CodeSearch, type Manifest, manifestIn } from "./code-search.ts";
+import { commandOf, type EntryInContext } from "./variables.ts";
 
 const NPM = /^(npm|npx|pnpm|pnpx|yarn|bunx?)$/;
 const PYTHON_PROJECT = /^(uv|poetry|pdm)$/;
 const PYTHON = /^(python[\d.]*|py)$|\.py$/;
 const CHANGES_FOLDER = /^(--directory|--project|--prefix|--cwd|-C)$/;
 
-/** What a launcher reads in its folder, or in one above. */
+/** The settings files that each launcher reads, in its folder or one above. */
 const SETTINGS: [launcher: RegExp, files: string[]][] = [
   [NPM, [".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", "bunfig.toml", "node_modules/.bin/node"]],
   [PYTHON_PROJECT, ["pyproject.toml", "uv.toml", "uv.lock", "poetry.toml", ".python-version"]],
@@ -20,26 +21,26 @@ const SETTINGS: [launcher: RegExp, files: string[]][] = [
   [/^make$/, ["GNUmakefile", "makefile", "Makefile"]],
   [/^(docker-)?compose$/, ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"]],
 ];
-/** What a launcher compiles. */
+/** The source files that each launcher compiles. */
 const SOURCES = new Map([
   ["go", /\.go$|^go\.(mod|work)$/],
   ["cargo", /\.(rs|toml)$/],
   ["dotnet", /\.(cs|csproj|props|targets)$/],
 ]);
 
-/** By file or folder. */
-export type Versions = Record<string, string>;
+/** By path, a text that changes whenever that file or folder does. */
+export type FileVersions = Record<string, string>;
 
-export interface Code {
-  versions: Versions;
+export interface ServerCode {
+  versions: FileVersions;
   stamps: ReadonlyMap<string, string>;
-  /** What the entry's launcher brings up to date itself as it starts. */
+  /** The paths that the launcher itself updates as it starts, such as `.venv`. */
   synced: string[];
 }
 
-/** The commands that the package in `folder` runs for these words. Its other scripts and fields are free to change. */
-function commandsFor(words: readonly string[], folder: string): string[] {
-  const { name, bin = {}, scripts = {} } = manifestIn(folder) ?? {};
+/** The scripts and binaries of a package that these words run. The rest of its manifest is free to change. */
+function commandsFor(words: readonly string[], manifest: Manifest | undefined): string[] {
+  const { name, bin = {}, scripts = {} } = manifest ?? {};
   const named = words.map((word) => word.replace(/(?<=.)@.*/, ""));
   const bins = Object.entries(typeof bin === "string" ? { [path.basename(name ?? "")]: bin } : bin);
   return [
@@ -51,11 +52,12 @@ function commandsFor(words: readonly string[], folder: string): string[] {
 }
 
 /** `words`, and those of the package's scripts that they lead to. */
-function withScripts(words: string[], folder: string, search: CodeSearch): string[] {
+async function withScripts(words: string[], folder: string, search: CodeSearch): Promise<string[]> {
+  const manifest = await manifestIn(folder);
   const found = new Set<string>();
   for (let size = -1; size < found.size;) {
     size = found.size;
-    for (const command of commandsFor([...words, ...wordsOf([...found])], folder)) found.add(command);
+    for (const command of commandsFor([...words, ...wordsOf([...found])], manifest)) found.add(command);
   }
   if (found.size > 0) search.versions.set(path.join(folder, "package.json"), digest([...found]));
   return [...words, ...wordsOf([...found])];
@@ -70,16 +72,17 @@ async function notePythonModules(folder: string, search: CodeSearch): Promise<vo
   }
 }
 
-export async function findCode(placed: Placed): Promise<Code> {
-  const command = commandOf(placed);
+export async function findCode(context: EntryInContext): Promise<ServerCode> {
+  const command = commandOf(context);
   if (!command) return { versions: {}, stamps: new Map(), synced: [] };
-  const search = new CodeSearch(placed.folders);
+  const search = new CodeSearch(context.folders);
   const { program, args, env, envFile } = command;
   const given = wordsOf([program, ...args, env.NODE_OPTIONS ?? ""]);
   const cwd = path.resolve(command.cwd, given.find((_, at) => CHANGES_FOLDER.test(given[at - 1] ?? "")) ?? "");
   const places = search.upFrom(cwd);
   const runs = (launcher: RegExp): boolean => given.some((word) => launcher.test(programOf(word)));
-  const words = runs(NPM) ? places.reduce((all, folder) => withScripts(all, folder, search), given) : given;
+  let words = given;
+  if (runs(NPM)) for (const folder of places) words = await withScripts(words, folder, search);
 
   const foldersIn = (list: string | null | undefined): string[] =>
     (list ?? "").split(path.delimiter).map((each) => path.resolve(cwd, each));
@@ -103,11 +106,11 @@ export async function findCode(placed: Placed): Promise<Code> {
   ];
   const sources = SOURCES.get(programOf(program));
   await Promise.all([
-    search.names(namesInCommand(words), cwd, roots),
-    ...files.map((file) => search.file(file, roots)),
-    ...(runs(NPM) ? words.map((word) => search.installed(word, cwd)) : []),
-    ...environments.map((folder) => search.tree(folder)),
-    ...(sources && words.includes("run") ? [search.tree(cwd, sources)] : []),
+    search.visitNames(namesInCommand(words), cwd, roots),
+    ...files.map((file) => search.visitFile(file, roots)),
+    ...(runs(NPM) ? words.map((word) => search.visitInstalled(word, cwd)) : []),
+    ...environments.map((folder) => search.visitTree(folder)),
+    ...(sources && words.includes("run") ? [search.visitTree(cwd, sources)] : []),
   ]);
   if (runs(PYTHON)) {
     const script = words.find((word) => word.endsWith(".py"));
@@ -117,7 +120,7 @@ export async function findCode(placed: Placed): Promise<Code> {
   return { versions, stamps: search.stamps, synced };
 }
 
-/** What is new or different. What has gone cannot run. */
-export function changedIn(now: Versions, before: Versions): string[] {
+/** The paths that are new or changed. A deleted file cannot run, so it does not count. */
+export function changedIn(now: FileVersions, before: FileVersions): string[] {
   return Object.keys(now).filter((place) => now[place] !== before[place]);
 }

@@ -1,4 +1,4 @@
-// Which code a text or a command may load, going by its words alone. Naming too much is safe, and too little is not.
+// Guesses from its text which code a file or a command may load. Too many guesses are safe, and too few are not.
 
 import path from "node:path";
 
@@ -6,9 +6,9 @@ const ENDINGS = String.raw`\.(?:[cm]?[jt]sx?|pyc?|rb|php|(?:ba|z)?sh|ps1|cmd|bat
 export const CODE_FILE = new RegExp(`${ENDINGS}$`, "i");
 
 const FILE_NAME = new RegExp(String.raw`(?<![\w@./-])[\w@./-]{1,300}${ENDINGS}\b`, "gi");
-/** `$(dirname "$0")/` and its kind. */
+/** A shell expression that may stand for the script's folder, such as `$(dirname "$0")/`. */
 const OWN_FOLDER = /\$(?:\w+|\{\w+\}|\([^()\n]{1,100}\))"?\//g;
-/** Up to the first part that is computed, which leaves the folder of `./tools/${name}.js`. */
+/** Matches an import up to its first computed part, so `./tools/${name}.js` gives its folder. */
 const QUOTED_IMPORT = /\b(?:from|import|require\w*)[\s(]{0,20}["'`]([^"'`$\n]{1,300})/g;
 const PYTHON_IMPORT = /^[ \t]*(?:from[ \t]+(\.*\w*)\S*[ \t]+import\b|import[ \t]+(\w[^\n;#"']*)$)/gm;
 /** `"tracker.server:main"` */
@@ -46,7 +46,7 @@ export const programOf = (word: string): string => path.basename(word).replace(/
 export const wordsOf = (args: readonly string[]): string[] =>
   args.flatMap((arg) => (/[\s=]/.test(arg) ? [arg, ...arg.split(/[\s;&|="']+/)] : arg)).filter(Boolean);
 
-/** Any other argument may be a folder of data, which is not code however many scripts it holds. */
+/** The arguments that name code. Any other may be a folder of data, which is not code even if it holds scripts. */
 export function namesInCommand(words: readonly string[]): string[] {
   return words.flatMap((word, at) => {
     const before = programOf(words[at - 1] ?? "");

@@ -1,23 +1,22 @@
-import { hash } from "node:crypto";
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
-import { lstat, realpath } from "node:fs/promises";
+import type { Dirent } from "node:fs";
+import { lstat, readdir, readFile, realpath, stat } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
-import { attempt, CodeModeError, parseJson } from "../base/errors.ts";
-import { digest } from "../os/digest.ts";
-import { entryAt } from "../os/files.ts";
+import { CodeModeError, parseJson } from "../base/errors.ts";
+import { digest, sha256 } from "../os/digest.ts";
 import { ancestry } from "../os/paths.ts";
 import { stampOf } from "../os/stamp.ts";
 import { contains } from "../sandbox/boundaries.ts";
+import { openFiles } from "../tools/limits.ts";
 import { CODE_FILE, namesInText } from "./code-names.ts";
-import { readText } from "./config-file.ts";
 
 const MAX_FILES = 300_000;
-/** A larger file is a bundle or a binary. It counts, but is not read. */
+/** A larger file is a bundle or a binary. Its stamp is its version, and it is not read. */
 const MAX_READ_BYTES = 524_288;
-/** Programs write these as they run, or they are found by name. */
+const MAX_MANIFEST_BYTES = 1_048_576;
+/** Folders that a walk skips: programs write in them as they run, and packages are looked up by name. */
 const NOT_ENTERED = /^(node_modules|__pycache__|\.git|\.cache)$/;
-const COMPILERS_OWN = /^(target|obj)$/;
+const BUILD_OUTPUT = /^(target|obj)$/;
 const NEVER_RUN = /\.(map|md|d\.[cm]?ts|pyi)$/;
 const INSTALLED = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^.@\\/][^\\/]*/;
 const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*/;
@@ -31,15 +30,24 @@ const Manifest = z.object({
   optionalDependencies: Table,
   peerDependencies: Table,
 });
+export type Manifest = z.infer<typeof Manifest>;
 
-export function manifestIn(folder: string): z.infer<typeof Manifest> | undefined {
-  return parseJson(Manifest, attempt(() => readText(path.join(folder, "package.json"))) ?? "");
+/** Limited, because a file that failed to open for lack of descriptors would hide the code that it imports. */
+function readIfPossible(file: string): Promise<Buffer | undefined> {
+  return openFiles.run(() => readFile(file).catch(() => undefined), new AbortController().signal);
 }
 
-/** Follows names to the workspace's files and packages, and those to what they name. It notes a version of each. */
+export async function manifestIn(folder: string): Promise<Manifest | undefined> {
+  const file = path.join(folder, "package.json");
+  const stats = await stat(file).catch(() => undefined);
+  if (!stats?.isFile() || stats.size > MAX_MANIFEST_BYTES) return undefined;
+  return parseJson(Manifest, new TextDecoder().decode(await readIfPossible(file)));
+}
+
+/** Follows imports through the workspace's files and packages, and records a version of each. */
 export class CodeSearch {
   readonly versions = new Map<string, string>();
-  /** Of the single files, for a quick look later. */
+  /** The stamp of each file that was read, so that a later check needs no new search. */
   readonly stamps = new Map<string, string>();
   readonly #workspace: readonly string[];
   readonly #seen = new Set<string>();
@@ -56,37 +64,41 @@ export class CodeSearch {
   }
 
   entriesOf(folder: string): Promise<Dirent[]> {
-    const listing = this.#listings.get(folder) ?? Promise.resolve(this.#list(folder));
+    const listing = this.#listings.get(folder) ?? this.#list(folder);
     this.#listings.set(folder, listing);
     return listing;
   }
 
-  /** What `names` may mean to a file in `folder`. One that is not relative is also looked for in `roots`. */
-  async names(names: readonly string[], folder: string, roots: readonly string[]): Promise<void> {
+  /** Visits all that `names` may mean to a file in `folder`. A name is also looked up in `roots`. */
+  async visitNames(names: readonly string[], folder: string, roots: readonly string[]): Promise<void> {
     const searches = names.flatMap((name) => [
-      ...[folder, ...(/^\.\.?\/?$/.test(name) ? [] : roots)].map((base) => this.#path(path.resolve(base, name), roots)),
-      this.installed(name, folder),
+      ...[folder, ...(/^\.\.?\/?$/.test(name) ? [] : roots)].map((base) =>
+        this.#visitImport(path.resolve(base, name), roots),
+      ),
+      this.visitInstalled(name, folder),
     ]);
     await Promise.all(searches);
   }
 
-  async file(place: string, roots: readonly string[]): Promise<void> {
+  async visitFile(place: string, roots: readonly string[]): Promise<void> {
     const file = await this.#enter("file", place);
     if (!file) return;
     const [installed] = INSTALLED.exec(file) ?? [];
-    if (installed) return this.#package(installed);
-    await this.names(this.#read(file), path.dirname(file), roots);
+    if (installed) return this.#visitPackage(installed);
+    await this.visitNames(await this.#read(file), path.dirname(file), roots);
   }
 
-  /** The npm package that `name` starts with, as a file in `folder` would find it. */
-  async installed(name: string, folder: string): Promise<void> {
+  /** Visits the npm package that `name` starts with, as a file in `folder` would resolve it. */
+  async visitInstalled(name: string, folder: string): Promise<void> {
     const [packageName] = PACKAGE_NAME.exec(name) ?? [];
     if (!packageName) return;
-    await Promise.all(this.upFrom(folder).map((each) => this.#package(path.join(each, "node_modules", packageName))));
+    await Promise.all(
+      this.upFrom(folder).map((each) => this.#visitPackage(path.join(each, "node_modules", packageName))),
+    );
   }
 
-  /** One version for all that lies below `place`, or for the files whose names match `only`. */
-  async tree(place: string, only?: RegExp): Promise<void> {
+  /** Records one version for all files below `place`, or for those whose names match `only`. */
+  async visitTree(place: string, only?: RegExp): Promise<void> {
     const folder = await this.#enter("tree", place);
     const stamps = folder ? await this.#stampsBelow(folder, only) : [];
     if (folder && stamps.length > 0) this.versions.set(folder, digest(stamps.sort()));
@@ -96,14 +108,14 @@ export class CodeSearch {
     return this.#workspace.some((folder) => contains(folder, place));
   }
 
-  #list(folder: string): Dirent[] {
-    const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  async #list(folder: string): Promise<Dirent[]> {
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
     if ((this.#listed += entries.length) <= MAX_FILES) return entries;
     const remedy = "Install it outside the workspace, or bundle it.";
     throw new CodeModeError("limit_exceeded", `Its code in the workspace is more than ${MAX_FILES} files. ${remedy}`);
   }
 
-  /** Gives the real path, the first time, if that is in the workspace. A link's version is where it leads. */
+  /** Gives the real path if it is in the workspace and not yet visited in this role. A link's version is its target. */
   async #enter(role: string, place: string): Promise<string | undefined> {
     if (this.#seen.has(`${role} ${place}`)) return undefined;
     this.#seen.add(`${role} ${place}`);
@@ -113,56 +125,59 @@ export class CodeSearch {
     return this.#enter(role, real);
   }
 
-  /** Gives the names in the file. Its version is of its bytes, so a change that is undone is none. */
-  #read(file: string): string[] {
-    const stats = entryAt(file);
+  /** Gives the names that the file mentions. Its version is a hash of its bytes, so undoing a change restores it. */
+  async #read(file: string): Promise<string[]> {
+    const stats = await lstat(file).catch(() => undefined);
     if (!stats?.isFile()) return [];
-    const bytes = stats.size <= MAX_READ_BYTES ? attempt(() => readFileSync(file)) : undefined;
+    const bytes = stats.size <= MAX_READ_BYTES ? await readIfPossible(file) : undefined;
     this.stamps.set(file, stampOf(stats));
-    this.versions.set(file, bytes ? hash("sha256", bytes) : stampOf(stats));
+    this.versions.set(file, bytes ? sha256(bytes) : stampOf(stats));
     return bytes ? namesInText(bytes.toString()) : [];
   }
 
-  /** A file of this name with any ending of code, or a folder. */
-  async #path(place: string, roots: readonly string[]): Promise<void> {
+  /** Visits what an import of `place` may load: a folder, or a file of that name with any code extension. */
+  async #visitImport(place: string, roots: readonly string[]): Promise<void> {
     const stemOf = (name: string): string => name.replace(CODE_FILE, "").toLowerCase();
     const [folder, stem] = [path.dirname(place), stemOf(path.basename(place))];
-    if (this.#workspace.includes(place)) return this.#folder(place, roots);
-    if (!this.#isInside(folder)) return this.file(place, roots);
+    if (this.#workspace.includes(place)) return this.#visitFolder(place, roots);
+    if (!this.#isInside(folder)) return this.visitFile(place, roots);
     const searches = (await this.entriesOf(folder)).flatMap(({ name }) => {
       if (stemOf(name) !== stem) return [];
       const [match, isData] = [path.join(folder, name), path.extname(name) !== "" && !CODE_FILE.test(name)];
       const isFolderMeant = !CODE_FILE.test(place);
-      return [...(isData ? [] : [this.file(match, roots)]), ...(isFolderMeant ? [this.#folder(match, roots)] : [])];
+      return [
+        ...(isData ? [] : [this.visitFile(match, roots)]),
+        ...(isFolderMeant ? [this.#visitFolder(match, roots)] : []),
+      ];
     });
     await Promise.all(searches);
   }
 
-  async #folder(place: string, roots: readonly string[]): Promise<void> {
+  async #visitFolder(place: string, roots: readonly string[]): Promise<void> {
     const folder = await this.#enter("folder", place);
     const searches = (folder ? await this.entriesOf(folder) : []).map(async (entry) => {
       const child = path.join(entry.parentPath, entry.name);
-      if (CODE_FILE.test(entry.name)) await this.file(child, roots);
+      if (CODE_FILE.test(entry.name)) await this.visitFile(child, roots);
       if (entry.isDirectory() && !NOT_ENTERED.test(entry.name) && !entry.name.startsWith("."))
-        await this.#folder(child, roots);
+        await this.#visitFolder(child, roots);
     });
     await Promise.all(searches);
   }
 
-  async #package(place: string): Promise<void> {
+  async #visitPackage(place: string): Promise<void> {
     const folder = await this.#enter("package", place);
     if (!folder) return;
-    const manifest = manifestIn(folder);
+    const manifest = await manifestIn(folder);
     const needs = { ...manifest?.dependencies, ...manifest?.optionalDependencies, ...manifest?.peerDependencies };
-    await Promise.all([this.tree(folder), ...Object.keys(needs).map((name) => this.installed(name, folder))]);
+    await Promise.all([this.visitTree(folder), ...Object.keys(needs).map((name) => this.visitInstalled(name, folder))]);
   }
 
-  /** A stamp holds the ctime, which no program can set back. */
+  /** Stamps are enough here: they include the ctime, which no program can set back. */
   async #stampsBelow(folder: string, only: RegExp | undefined): Promise<string[]> {
     const entries = await this.entriesOf(folder);
     const placeOf = ({ name }: Dirent): string => path.join(folder, name);
     const counts = ({ name }: Dirent): boolean => only?.test(name) ?? !NEVER_RUN.test(name);
-    const isEntered = ({ name }: Dirent): boolean => !NOT_ENTERED.test(name) && !(only && COMPILERS_OWN.test(name));
+    const isEntered = ({ name }: Dirent): boolean => !NOT_ENTERED.test(name) && !(only && BUILD_OUTPUT.test(name));
     const files = entries.filter((entry) => !entry.isDirectory() && counts(entry)).map(placeOf);
     const folders = entries.filter((entry) => entry.isDirectory() && isEntered(entry)).map(placeOf);
     const stamps = await Promise.all([

@@ -2,42 +2,45 @@ import { setImmediate } from "node:timers/promises";
 import { entryAt } from "../os/files.ts";
 import { stampOf } from "../os/stamp.ts";
 import { revealHidden } from "../protocol/app/questions.ts";
-import { changedIn, type Code, findCode, type Versions } from "./code-files.ts";
+import { changedIn, type ServerCode, findCode, type FileVersions } from "./code-files.ts";
 import type { Confirmations } from "./confirmations.ts";
-import { type Definition, listed } from "./definitions.ts";
+import { type Definition, firstFiles } from "./definitions.ts";
 
 /**
- * Holds a server's code in the workspace to what the person has vouched for. They vouch for a workspace's entry by
- * confirming it, and for their own by starting Code Mode. That is on record until Code Mode ends with the code as it
- * was, so what changed meanwhile is still known to the next run, and what the person changes between runs is free.
+ * Notices when a server's code in the workspace differs from what the person trusted. They trust a workspace's entry by
+ * confirming it, and their own by starting Code Mode. For their own, the record stays on disk until Code Mode exits
+ * with the code unchanged. So the next run still refuses a change made during this one, and the person can edit freely
+ * between runs.
  */
 export class CodeWatch {
   readonly #definition: Definition;
   readonly #confirmations: Confirmations;
-  #code: Promise<Code> | undefined;
-  #look: Promise<boolean> | undefined;
-  #vouched: Versions | undefined;
+  #code: Promise<ServerCode> | undefined;
+  #pendingCheck: Promise<boolean> | undefined;
+  #trusted: FileVersions | undefined;
 
   constructor(definition: Definition, confirmations: Confirmations) {
     this.#definition = definition;
     this.#confirmations = confirmations;
   }
 
-  /** Until this is called, only the files that were found are looked at, which is quick enough for every call. */
+  /**
+   * Makes the next check search from scratch. Other checks only stat the known files, which is quick enough per call.
+   */
   searchAgain(): void {
     this.#code = undefined;
   }
 
   /** Why the server must not run, if it must not. */
-  async objection(): Promise<string | undefined> {
+  async reasonToRefuse(): Promise<string | undefined> {
     const { entry } = this.#definition;
-    const changed = entry.launch.type === "stdio" ? await this.#changed() : [];
+    const changed = entry.transport.type === "stdio" ? await this.#changed() : [];
     if (changed.length === 0) return undefined;
     const otherwise =
       entry.folder === null ? `delete ${this.#confirmations.fileOf(this.#definition)}` : "undo the change";
     return (
       `The MCP server ${entry.name} of ${entry.source} is left out, since its code has changed: ` +
-      `${revealHidden(listed(changed).join(", "))}. Check that, then confirm it in the editor or on a terminal, or ${otherwise}.`
+      `${revealHidden(firstFiles(changed).join(", "))}. Check that, then confirm it in the editor or on a terminal, or ${otherwise}.`
     );
   }
 
@@ -47,23 +50,23 @@ export class CodeWatch {
     if (synced.length === 0) return;
     const { versions } = await (this.#code = findCode(this.#definition));
     const installed = Object.entries(versions).filter(([place]) => synced.includes(place));
-    this.#record({ ...this.#vouched, ...Object.fromEntries(installed) });
+    this.#record({ ...this.#trusted, ...Object.fromEntries(installed) });
   }
 
-  /** Call it once nothing of the agent's can write any more. */
+  /** Settles the record of the user's own server. Call it once the agent can no longer write. */
   async end(): Promise<void> {
-    const { folder, launch } = this.#definition.entry;
-    if (folder !== null || launch.type !== "stdio") return;
+    const { folder, transport } = this.#definition.entry;
+    if (folder !== null || transport.type !== "stdio") return;
     this.searchAgain();
-    if ((await this.#changed()).length > 0) this.#record(this.#vouched ?? {});
+    if ((await this.#changed()).length > 0) this.#record(this.#trusted ?? {});
     else this.#confirmations.remove(this.#definition);
   }
 
-  /** Calls that come together share a look, as long as it has not begun. */
-  async #isCurrent({ stamps }: Code): Promise<boolean> {
+  /** Whether the known files are unchanged. Concurrent calls share a check that has not begun yet. */
+  async #isCurrent({ stamps }: ServerCode): Promise<boolean> {
     if (stamps.size === 0) return true;
-    return (this.#look ??= setImmediate().then(() => {
-      this.#look = undefined;
+    return (this.#pendingCheck ??= setImmediate().then(() => {
+      this.#pendingCheck = undefined;
       return [...stamps].every(([file, stamp]) => stampOf(entryAt(file)) === stamp);
     }));
   }
@@ -72,17 +75,17 @@ export class CodeWatch {
     const known = this.#code;
     if (known && !(await this.#isCurrent(await known)) && this.#code === known) this.searchAgain();
     const { versions } = await (this.#code ??= findCode(this.#definition));
-    if (this.#vouched && changedIn(versions, this.#vouched).length === 0) return [];
+    if (this.#trusted && changedIn(versions, this.#trusted).length === 0) return [];
     // Another window may have confirmed it since.
-    this.#vouched = this.#confirmations.find(this.#definition)?.code ?? this.#vouched;
-    if (!this.#vouched && this.#definition.entry.folder === null) this.#record(versions);
-    return changedIn(versions, this.#vouched ?? {});
+    this.#trusted = this.#confirmations.find(this.#definition)?.code ?? this.#trusted;
+    if (!this.#trusted && this.#definition.entry.folder === null) this.#record(versions);
+    return changedIn(versions, this.#trusted ?? {});
   }
 
-  #record(code: Versions): void {
-    this.#vouched = code;
+  #record(code: FileVersions): void {
+    this.#trusted = code;
     const confirmation = this.#confirmations.find(this.#definition);
-    // To save one for a workspace's entry would undo its withdrawal.
+    // A workspace's entry with no confirmation has had it withdrawn, and saving would bring it back.
     if (confirmation || this.#definition.entry.folder === null)
       this.#confirmations.save(this.#definition, { allowed: confirmation?.allowed ?? [], code });
   }

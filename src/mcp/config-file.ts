@@ -1,4 +1,4 @@
-// The calls here are synchronous: they come before every cell, and cost less than a trip to the thread pool.
+// The file calls here are synchronous: they run before every cell, and cost less than a trip to the thread pool.
 
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
@@ -6,7 +6,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import { writeAtomicallySync } from "../os/atomic-file.ts";
 import { cannot, requireFile } from "../os/file-errors.ts";
-import { type Entry, type Origin, parseConfig, type Problem } from "./config.ts";
+import { type Entry, type EntryOrigin, parseConfig, type InvalidEntry } from "./config.ts";
 
 const MAX_FILE_BYTES = 1_048_576;
 
@@ -31,7 +31,7 @@ export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
   }
 }
 
-/** Another window sees the old text or the new, never a part. */
+/** Atomic, so that another window reads the old text or the new. */
 export function replaceText(file: string, text: string, mode: number): void {
   try {
     writeAtomicallySync(file, text, mode);
@@ -51,18 +51,18 @@ function isAbsent(file: string): boolean {
 
 /** A file of entries, which is parsed again only when its text changes. */
 export class ConfigFile {
-  readonly #origin: Origin;
-  #last: { text: string; entries: (Entry | Problem)[] } | undefined;
+  readonly #origin: EntryOrigin;
+  #last: { text: string; entries: (Entry | InvalidEntry)[] } | undefined;
 
-  constructor(origin: Origin) {
+  constructor(origin: EntryOrigin) {
     this.#origin = origin;
   }
 
-  readIfPresent(): (Entry | Problem)[] {
+  readIfPresent(): (Entry | InvalidEntry)[] {
     return isAbsent(this.#origin.source) ? [] : this.read();
   }
 
-  read(): (Entry | Problem)[] {
+  read(): (Entry | InvalidEntry)[] {
     try {
       const text = readText(this.#origin.source);
       if (this.#last?.text !== text) this.#last = { text, entries: parseConfig(text, this.#origin) };
@@ -76,11 +76,11 @@ export class ConfigFile {
 }
 
 /** Sets one tool to `allow` in its entry, and keeps the file's comments and layout. */
-export function writeAllowance({ source, spelling, name }: Entry, tool: string): void {
+export function writeAlwaysAllow({ source, section, name }: Entry, tool: string): void {
   const file = realpathSync(source);
   const text = readText(file);
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
-  const edits = modify(text, [spelling, name, "tools", tool], "allow", { formattingOptions });
+  const edits = modify(text, [section, name, "tools", tool], "allow", { formattingOptions });
   replaceText(file, applyEdits(text, edits), statSync(file).mode);
 }

@@ -5,14 +5,14 @@ import { CodeModeError, messageOf, parseInput } from "../base/errors.ts";
 import { SystemText } from "../tools/arguments.ts";
 
 const MAX_SERVERS = 200;
-const SPELLINGS = ["servers", "mcpServers"] as const;
+const SECTIONS = ["servers", "mcpServers"] as const;
 
 const Approval = z.enum(["allow", "ask", "deny"]);
 const Value = z.union([SystemText, z.number(), z.boolean()]).transform(String);
 /** Null takes away a variable that the server would inherit. */
 const Environment = z.record(SystemText, Value.nullable());
 
-const StdioLaunch = z.object({
+const StdioConfig = z.object({
   type: z.literal("stdio"),
   command: SystemText.trim().min(1),
   args: z.array(Value).default([]),
@@ -20,7 +20,7 @@ const StdioLaunch = z.object({
   env: Environment.default({}),
   envFile: SystemText.optional(),
 });
-const HttpLaunch = z.object({
+const HttpConfig = z.object({
   type: z.enum(["http", "sse"]),
   url: z.string().trim().min(1),
   headers: z.record(z.string(), Value).default({}),
@@ -34,10 +34,10 @@ const HttpLaunch = z.object({
     })
     .default({}),
 });
-export type StdioLaunch = z.infer<typeof StdioLaunch>;
-export type HttpLaunch = z.infer<typeof HttpLaunch>;
+export type StdioConfig = z.infer<typeof StdioConfig>;
+export type HttpConfig = z.infer<typeof HttpConfig>;
 /** All that decides which program or address a server is. */
-export type Launch = StdioLaunch | HttpLaunch;
+export type TransportConfig = StdioConfig | HttpConfig;
 
 const Options = z.object({
   approval: Approval.optional(),
@@ -47,7 +47,7 @@ const Options = z.object({
       error: 'expected "allow", "ask" or "deny" for each tool, or a list of names',
     })
     .default({}),
-  /** How other clients switch single tools off. To ignore them would switch those on. */
+  /** Other clients' keys for switching single tools off. Ignoring them would switch those tools on. */
   disabledTools: z.array(z.string()).default([]),
   excludeTools: z.array(z.string()).default([]),
   trustReadOnly: z.boolean().default(false),
@@ -57,7 +57,7 @@ const Options = z.object({
   waitForStart: z.boolean().default(false),
   startupTimeoutSeconds: z.number().positive().max(3600).default(60),
   callTimeoutSeconds: z.number().positive().max(604_800).default(3600),
-  /** VS Code's. To ignore it would give a server rights that its entry denies it. */
+  /** VS Code's key. Ignoring it would run a server with rights that its entry denies it. */
   sandboxEnabled: z
     .literal(false, { error: "Code Mode has no sandbox for servers. Remove it to run one without." })
     .optional(),
@@ -75,20 +75,20 @@ export type Input = z.infer<typeof Input>;
 const Servers = z.record(z.string(), z.unknown()).optional();
 const File = z.looseObject({ servers: Servers, mcpServers: Servers, inputs: z.array(Input).default([]) });
 
-const TYPES = new Map<string, Launch["type"]>([
+const TYPES = new Map<string, TransportConfig["type"]>([
   ["stdio", "stdio"],
   ["local", "stdio"],
   ["http", "http"],
   ["streamablehttp", "http"],
   ["sse", "sse"],
 ]);
-const KEYS = [...new Set([Options, StdioLaunch, HttpLaunch].flatMap(({ shape }) => Object.keys(shape)))];
+const KEYS = [...new Set([Options, StdioConfig, HttpConfig].flatMap(({ shape }) => Object.keys(shape)))];
 
-/** It only looks like a misspelt `oauth`. */
+/** Cursor's key, which must not be reported as a misspelt `oauth`. */
 const CURSOR_KEY = "auth";
 
-export interface Origin {
-  /** The file. */
+export interface EntryOrigin {
+  /** The path of the configuration file. */
   source: string;
   /** The workspace folder whose file that is, or null for the user's own. */
   folder: string | null;
@@ -96,16 +96,16 @@ export interface Origin {
   startIn?: string;
 }
 
-export interface Entry extends Origin, z.infer<typeof Options> {
+export interface Entry extends EntryOrigin, z.infer<typeof Options> {
   name: string;
-  /** The key of the file that it is under. */
-  spelling: (typeof SPELLINGS)[number];
-  launch: Launch;
+  /** The top-level key that the entry is under. */
+  section: (typeof SECTIONS)[number];
+  transport: TransportConfig;
   inputs: Input[];
 }
 
 /** An entry, or a whole file, that cannot be used. */
-export interface Problem extends Origin {
+export interface InvalidEntry extends EntryOrigin {
   name: string;
   problem: string;
 }
@@ -131,35 +131,35 @@ function refuseMisspelt(fields: object, subject: string): void {
   }
 }
 
-function parseLaunch(fields: Record<string, unknown>, subject: string): Launch {
+function parseTransport(fields: Record<string, unknown>, subject: string): TransportConfig {
   const url = fields.url ?? fields.serverUrl ?? fields.httpUrl;
   if ((url === undefined) === (fields.command === undefined))
     throw invalid(`Invalid ${subject}. Give it either a "command" or a "url".`);
   const given = fields.type ?? (url === undefined ? "stdio" : "http");
   const type = typeof given === "string" && TYPES.get(given.toLowerCase().replace(/[-_]/g, ""));
   if (!type) throw invalid(`Invalid ${subject}. type: expected "stdio", "http" or "sse".`);
-  return parseInput(type === "stdio" ? StdioLaunch : HttpLaunch, { ...fields, type, url }, subject);
+  return parseInput(type === "stdio" ? StdioConfig : HttpConfig, { ...fields, type, url }, subject);
 }
 
 /** The entries of one file. Throws if the file as a whole makes no sense. */
-export function parseConfig(text: string, origin: Origin): (Entry | Problem)[] {
+export function parseConfig(text: string, origin: EntryOrigin): (Entry | InvalidEntry)[] {
   const { source } = origin;
   const { servers, mcpServers, inputs, ...rest } = parseInput(File, parseJsonc(text, source), `file ${source}`);
   if (!servers && !mcpServers && Object.keys(rest).some((key) => key !== "$schema"))
     throw invalid(`${source} has no "servers" or "mcpServers". Put its entries under one of these keys.`);
 
-  const listed = SPELLINGS.flatMap((spelling) =>
-    Object.entries({ servers, mcpServers }[spelling] ?? {}).map(([name, value]) => ({ name, spelling, value })),
+  const listed = SECTIONS.flatMap((section) =>
+    Object.entries({ servers, mcpServers }[section] ?? {}).map(([name, value]) => ({ name, section, value })),
   );
   if (listed.length > MAX_SERVERS) throw invalid(`${source} lists more than ${MAX_SERVERS} servers. Remove some.`);
-  return listed.map(({ name, spelling, value }) => {
+  return listed.map(({ name, section, value }) => {
     const subject = `entry ${JSON.stringify(name)} in ${source}`;
     try {
       if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
       const fields = parseInput(z.record(z.string(), z.unknown()), value, subject);
-      const launch = parseLaunch(fields, subject);
+      const transport = parseTransport(fields, subject);
       refuseMisspelt(fields, subject);
-      return { ...origin, ...parseInput(Options, fields, subject), name, spelling, launch, inputs };
+      return { ...origin, ...parseInput(Options, fields, subject), name, section, transport, inputs };
     } catch (error) {
       return { ...origin, name, problem: messageOf(error) };
     }

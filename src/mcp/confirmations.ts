@@ -4,7 +4,7 @@ import * as z from "zod";
 import { attempt, parseJson } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
 import { readText, replaceText } from "./config-file.ts";
-import type { Origin } from "./config.ts";
+import type { EntryOrigin } from "./config.ts";
 
 const MAX_RECORD_BYTES = 64 * 1_048_576;
 
@@ -18,14 +18,15 @@ export type Confirmation = z.infer<typeof Confirmation>;
 
 const Stored = Confirmation.extend({ fingerprint: z.string() });
 
-export interface Subject {
-  entry: Origin & { name: string };
+/** The entry that a confirmation is about. */
+export interface ConfirmationKey {
+  entry: EntryOrigin & { name: string };
   folders: readonly string[];
   /** A confirmation ends when this changes. */
   fingerprint: string;
 }
 
-/** What the person has vouched for. Each server has a file, so that two windows never undo each other. */
+/** The servers and code that the person trusts. Each server has its own file, so two windows never undo each other. */
 export class Confirmations {
   readonly #folder: string;
 
@@ -33,23 +34,23 @@ export class Confirmations {
     this.#folder = path.join(home, "mcp-confirmed");
   }
 
-  find(subject: Subject): Confirmation | undefined {
-    const found = parseJson(Stored, attempt(() => readText(this.fileOf(subject), MAX_RECORD_BYTES)) ?? "");
-    return found?.fingerprint === subject.fingerprint ? found : undefined;
+  find(key: ConfirmationKey): Confirmation | undefined {
+    const found = parseJson(Stored, attempt(() => readText(this.fileOf(key), MAX_RECORD_BYTES)) ?? "");
+    return found?.fingerprint === key.fingerprint ? found : undefined;
   }
 
-  save(subject: Subject, { code, allowed }: Confirmation): void {
-    const { entry, fingerprint } = subject;
+  save(key: ConfirmationKey, { code, allowed }: Confirmation): void {
+    const { entry, fingerprint } = key;
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const text = JSON.stringify({ source: entry.source, name: entry.name, fingerprint, allowed, code }, null, 2);
-    replaceText(this.fileOf(subject), `${text}\n`, 0o600);
+    replaceText(this.fileOf(key), `${text}\n`, 0o600);
   }
 
-  remove(subject: Subject): void {
-    if (this.find(subject)) rmSync(this.fileOf(subject), { force: true });
+  remove(key: ConfirmationKey): void {
+    if (this.find(key)) rmSync(this.fileOf(key), { force: true });
   }
 
-  fileOf({ entry, folders }: Subject): string {
+  fileOf({ entry, folders }: ConfirmationKey): string {
     return path.join(this.#folder, `${digest([entry.source, entry.name, entry.folder ?? folders[0]])}.json`);
   }
 }

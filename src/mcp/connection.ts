@@ -5,35 +5,35 @@ import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
-import type { Dialect } from "./dialects.ts";
-import { isServersError, NotTaken } from "./faults.ts";
-import type { Library } from "./ports.ts";
+import { isErrorFromServer, NotDelivered } from "./faults.ts";
+import type { Library } from "./mcp-library.ts";
+import type { ProtocolVariant } from "./negotiation.ts";
 import { ToolResult } from "./results.ts";
 
 const MAX_PAGES = 5000;
 const MAX_LISTED = { tools: 20_000, resources: 100_000, resourceTemplates: 20_000 };
 const LISTS = { tools: "tools/list", resources: "resources/list", resourceTemplates: "resources/templates/list" };
-/** The longest that a timer can be. The library would end any request after a minute. */
+/** The longest delay that a timer takes. The SDK's default would end any request after a minute. */
 const NO_TIMEOUT = 2 ** 31 - 1;
-const LEAVE_MS = 1000;
+const END_SESSION_MS = 1000;
 const PROBE_MS = 10_000;
 const LISTEN_AGAIN_MS = 5000;
 
-/** A transport, and what it knows of a failure. */
-export interface Wire {
+/** A transport to a server, with what it can tell about a failure. */
+export interface ServerChannel {
   transport: Transport;
-  /** How the server ended, as a phrase. */
-  ending(): string | undefined;
+  /** How the server ended, as in "it exited with code 1". */
+  exitReason(): string | undefined;
   /** The end of the server's stderr. */
-  lastWords(): string;
+  stderrTail(): string;
   /** Tells the server that the session is over. */
-  leave?(): Promise<void>;
+  endSession?(): Promise<void>;
 }
 
 const optional = <Value>(schema: z.ZodType<Value>): z.ZodCatch<z.ZodOptional<z.ZodType<Value>>> =>
   schema.optional().catch(undefined);
 
-/** Lenient, so that one odd tool does not cost the server all its others. */
+/** Lenient, so that one malformed tool does not hide the others. */
 const ListedTool = z.object({
   name: z.string().min(1).max(1000),
   title: optional(z.string()),
@@ -51,36 +51,40 @@ const Contents = z.looseObject({ contents: z.array(z.unknown()) });
 
 const Named = z.object({ uri: z.string(), uriTemplate: z.string(), name: z.string() }).partial().catch({});
 
-export interface ConnectionPorts {
-  library: Library;
-  dialect: Dialect;
+interface ConnectionOptions {
+  variant: ProtocolVariant;
   /** How long a request may go without an answer or a report of progress. */
-  silenceMs(): number;
+  idleTimeoutMs(): number;
   toolsChanged(): void;
   closed(): void;
 }
 
 /** One session with a server. */
 export class McpConnection {
-  readonly wire: Wire;
-  readonly #ports: ConnectionPorts;
+  readonly channel: ServerChannel;
+  readonly #library: Library;
+  readonly #options: ConnectionOptions;
   readonly #client: Client;
   #closed: Promise<void> | undefined;
 
-  constructor(wire: Wire, ports: ConnectionPorts) {
-    this.wire = wire;
-    this.#ports = ports;
-    const onChanged = (): void => ports.toolsChanged();
-    this.#client = new ports.library.Client(
+  constructor(channel: ServerChannel, library: Library, options: ConnectionOptions) {
+    this.channel = channel;
+    this.#library = library;
+    this.#options = options;
+    const onChanged = (): void => options.toolsChanged();
+    this.#client = new library.Client(
       { name: "code-mode", title: "Code Mode", version: VERSION },
       {
-        versionNegotiation: { mode: ports.dialect === "stateless" ? "auto" : "legacy", probe: { timeoutMs: PROBE_MS } },
+        versionNegotiation: {
+          mode: options.variant === "stateless" ? "auto" : "legacy",
+          probe: { timeoutMs: PROBE_MS },
+        },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
       },
     );
     // Some servers send this without having announced that they would.
     this.#client.setNotificationHandler("notifications/tools/list_changed", onChanged);
-    this.#client.onclose = () => ports.closed();
+    this.#client.onclose = () => options.closed();
   }
 
   get instructions(): string | undefined {
@@ -92,41 +96,41 @@ export class McpConnection {
   }
 
   async open(signal: AbortSignal): Promise<void> {
-    await abortable(this.#client.connect(this.wire.transport, { signal, timeout: NO_TIMEOUT }), signal);
+    await abortable(this.#client.connect(this.channel.transport, { signal, timeout: NO_TIMEOUT }), signal);
     void this.#keepListening();
   }
 
   /**
-   * The protocol asks for 404 when a session is unknown, but many servers say 400, which a request that they have acted
-   * on can earn too. Only if a ping is refused as well was the request not taken.
+   * Runs `request`, and throws `NotTaken` if the server has forgotten the session. The protocol asks for 404 then, but
+   * many servers answer 400, which can also follow a request that they acted on. So a 400 counts as a lost session only
+   * if a ping gets one too.
    */
   async inSession<Result>(request: () => Promise<Result>): Promise<Result> {
-    const isRefusal = (error: unknown): boolean =>
-      error instanceof this.#ports.library.SdkHttpError && error.status === 400;
+    const isRefusal = (error: unknown): boolean => error instanceof this.#library.SdkHttpError && error.status === 400;
     try {
       return await request();
     } catch (error) {
-      const isDoubtful = isRefusal(error) && this.wire.transport.sessionId !== undefined;
+      const isDoubtful = isRefusal(error) && this.channel.transport.sessionId !== undefined;
       const isOver = isDoubtful && (await this.#client.ping({ timeout: PROBE_MS }).then(() => false, isRefusal));
-      throw isOver ? new NotTaken("Its session has ended.") : error;
+      throw isOver ? new NotDelivered("Its session has ended.") : error;
     }
   }
 
   async listTools(signal: AbortSignal): Promise<ListedTool[]> {
-    // A server that claims nothing at all has only left the claim out.
-    const claims = this.#client.getServerCapabilities() ?? {};
-    if (!claims.tools && Object.keys(claims).length > 0) return [];
+    // A server that declares no capability at all may still have tools.
+    const capabilities = this.#client.getServerCapabilities() ?? {};
+    if (!capabilities.tools && Object.keys(capabilities).length > 0) return [];
     const tools = await this.#list("tools", { signal, timeout: NO_TIMEOUT });
     return tools.flatMap((tool) => ListedTool.safeParse(tool).data ?? []);
   }
 
   listResources(kind: "resources" | "resourceTemplates", signal: AbortSignal): Promise<unknown[]> {
-    return this.#list(kind, this.#patiently(signal));
+    return this.#list(kind, this.#requestOptions(signal));
   }
 
   readResource(uri: string, signal: AbortSignal): Promise<z.infer<typeof Contents>> {
     const request = { method: "resources/read", params: { uri } };
-    return this.#client.request(request, Contents, this.#patiently(signal));
+    return this.#client.request(request, Contents, this.#requestOptions(signal));
   }
 
   async call(
@@ -135,12 +139,10 @@ export class McpConnection {
     onprogress: (progress: Progress) => void,
     signal: AbortSignal,
   ): Promise<ToolResult> {
-    const [params, options] = [
-      { name, arguments: input },
-      { ...this.#patiently(signal), onprogress },
-    ];
+    const params = { name, arguments: input };
+    const options = { ...this.#requestOptions(signal), onprogress };
     if (this.#client.getProtocolEra() === "modern") {
-      // Here some arguments travel in headers too, which the library works out from the schema.
+      // In the 2026 protocol some arguments are also sent as headers. The SDK finds those in the schema.
       const toolDefinition = { name, inputSchema: inputSchema as { type: "object" } };
       return ToolResult.parse(await this.#client.callTool(params, { ...options, toolDefinition }));
     }
@@ -150,16 +152,19 @@ export class McpConnection {
 
   close(): Promise<void> {
     return (this.#closed ??= (async () => {
-      await Promise.race([this.wire.leave?.().catch(() => {}), this.wire.leave && sleep(LEAVE_MS, 0, { ref: false })]);
-      await this.wire.transport.close();
+      await Promise.race([
+        this.channel.endSession?.().catch(() => {}),
+        this.channel.endSession && sleep(END_SESSION_MS, 0, { ref: false }),
+      ]);
+      await this.channel.transport.close();
     })());
   }
 
-  #patiently(signal: AbortSignal): RequestOptions {
-    return { signal, timeout: this.#ports.silenceMs(), resetTimeoutOnProgress: true };
+  #requestOptions(signal: AbortSignal): RequestOptions {
+    return { signal, timeout: this.#options.idleTimeoutMs(), resetTimeoutOnProgress: true };
   }
 
-  /** Every page of a list, with each entry once, or an error. */
+  /** Fetches every page of a list, and drops duplicates. Throws if the list passes a limit. */
   async #list(kind: keyof typeof LISTS, options: RequestOptions): Promise<unknown[]> {
     const items = new Map<string, unknown>();
     const cursors = new Set<unknown>();
@@ -167,8 +172,8 @@ export class McpConnection {
     for (let pages = 1; ; pages++) {
       const request = { method: LISTS[kind], params: cursor === undefined ? {} : { cursor } };
       const page: z.infer<typeof Page> = await this.#client.request(request, Page, options).catch((error: unknown) => {
-        // An empty cursor is a cursor, but some servers mean by it that they have no more.
-        if (cursor === "" && isServersError(error, this.#ports.library)) return {};
+        // An empty cursor is valid, but some servers send it to mean "no more", and then refuse it.
+        if (cursor === "" && isErrorFromServer(error, this.#library)) return {};
         throw error;
       });
       const known = items.size;
@@ -182,13 +187,13 @@ export class McpConnection {
         throw new CodeModeError("limit_exceeded", `Its list of ${kind} goes on past the limit of ${limits}.`);
       }
       cursor = page.nextCursor ?? undefined;
-      // A cursor alone may repeat, where the server keeps the place itself.
+      // A server that tracks the position itself may repeat a cursor, so stop only if the page had nothing new.
       if (cursor === undefined || (cursors.has(cursor) && items.size === known)) return [...items.values()];
       cursors.add(cursor);
     }
   }
 
-  /** A stateless server tells of changes on a stream, which the library opens only once, and a proxy may cut. */
+  /** A stateless server announces changes on a stream. A proxy may cut it, and the SDK opens it only once. */
   async #keepListening(): Promise<void> {
     let subscription = this.#client.autoOpenedSubscription;
     if (!subscription) return;
@@ -197,7 +202,7 @@ export class McpConnection {
       await sleep(LISTEN_AGAIN_MS, undefined, { ref: false });
       if (this.#closed) return;
       subscription = await this.#client.listen({ toolsListChanged: true }).catch(() => undefined);
-      if (subscription) this.#ports.toolsChanged();
+      if (subscription) this.#options.toolsChanged();
     }
   }
 
@@ -207,9 +212,9 @@ export class McpConnection {
     try {
       return await this.#client.request({ method: "tasks/result", params: task }, ToolResult, options);
     } catch (error) {
-      if (isServersError(error, this.#ports.library)) throw error;
+      if (isErrorFromServer(error, this.#library)) throw error;
       this.#client.request({ method: "tasks/cancel", params: task }, Page).catch(() => {});
-      // The task has begun, so whatever became of this request must not pass for a call that was not taken.
+      // The task has begun. A plain error keeps the caller from taking this for a call that is safe to send again.
       throw new Error(messageOf(error), { cause: error });
     }
   }

@@ -2,49 +2,52 @@ import { mkdirSync } from "node:fs";
 import { CodeModeError } from "../base/errors.ts";
 import { Mask } from "../base/mask.ts";
 import { digest } from "../os/digest.ts";
-import type { Wire } from "./connection.ts";
+import type { ServerChannel } from "./connection.ts";
 import type { Definition } from "./definitions.ts";
-import type { Dialect } from "./dialects.ts";
 import { SignInNeeded } from "./faults.ts";
-import { httpWire } from "./http.ts";
+import { httpChannel } from "./http.ts";
+import type { Library } from "./mcp-library.ts";
+import type { ProtocolVariant } from "./negotiation.ts";
 import { OAuth } from "./oauth.ts";
-import type { Library, SignInPorts } from "./ports.ts";
-import { stdioWire } from "./stdio.ts";
-import { referencesOf, resolveLaunch } from "./variables.ts";
+import type { SignInPorts } from "./ports.ts";
+import { stdioChannel } from "./stdio.ts";
+import { referencesOf, resolveTransport } from "./variables.ts";
 
-/** Hiding a path or a short word would only garble a message. */
+/** Paths and short words are not masked, since that would only garble messages. */
 const MAY_BE_SECRET = /^(?![/~]|[A-Z]:\\).{6,}$/;
 
 /** The values that one server is started with: its variables, its inputs and its tokens. */
 export class Credentials {
-  /** Hides all of them. */
+  /** Masks all of these values. */
   readonly mask = new Mask();
   secrets: Readonly<Record<string, string>> = {};
   oauth: OAuth | undefined;
-  readonly #ports: SignInPorts | undefined;
+  readonly #signIn: SignInPorts | undefined;
 
-  constructor(ports: SignInPorts | undefined) {
-    this.#ports = ports;
+  constructor(signIn: SignInPorts | undefined) {
+    this.#signIn = signIn;
   }
 
-  /** Starts nothing. Throws `SignInNeeded` while an input has no value. */
-  async wireFor(definition: Definition, dialect: Dialect, library: Library): Promise<Wire> {
-    const { launch, secrets } = resolveLaunch(definition, definition.fileEnv, await this.#inputs(definition));
+  /**
+   * Makes a transport with the values filled in, and does not start it. Throws `SignInNeeded` if an input has no value.
+   */
+  async channelFor(definition: Definition, variant: ProtocolVariant, library: Library): Promise<ServerChannel> {
+    const { transport, secrets } = resolveTransport(definition, definition.fileEnv, await this.#inputs(definition));
     this.secrets = secrets;
     for (const [name, value] of Object.entries(secrets))
       for (const line of value.split(/\r?\n/)) if (MAY_BE_SECRET.test(line)) this.mask.add(name, line);
-    if (launch.type === "stdio") {
-      if (launch.cwd === definition.entry.startIn) mkdirSync(launch.cwd, { recursive: true, mode: 0o700 });
-      return stdioWire(launch, library);
+    if (transport.type === "stdio") {
+      if (transport.cwd === definition.entry.startIn) mkdirSync(transport.cwd, { recursive: true, mode: 0o700 });
+      return stdioChannel(transport, library);
     }
 
-    if (!Object.keys(launch.headers).some((name) => name.toLowerCase() === "authorization")) {
-      const key = this.#keyOf(definition, "oauth", launch.url);
+    if (!Object.keys(transport.headers).some((name) => name.toLowerCase() === "authorization")) {
+      const key = this.#keyOf(definition, "oauth", transport.url);
       if (this.oauth?.key !== key)
-        this.oauth = new OAuth({ launch, library, key, secrets: this.#ports?.secrets, mask: this.mask });
+        this.oauth = new OAuth({ config: transport, library, key, secrets: this.#signIn?.secrets, mask: this.mask });
       await this.oauth.load();
     }
-    return httpWire(dialect === "sse" ? { ...launch, type: "sse" } : launch, this.oauth, library);
+    return httpChannel(variant === "sse" ? { ...transport, type: "sse" } : transport, this.oauth, library);
   }
 
   /** Asks for the inputs that have no value. Gives whether there were any. */
@@ -52,10 +55,10 @@ export class Credentials {
     let asked = false;
     for (const input of referencesOf(definition).inputs) {
       const key = this.#keyOf(definition, "input", input.id);
-      if (!this.#ports || (await this.#ports.secrets.get(key)) !== undefined) continue;
-      const value = await this.#ports.askInput(input, definition.entry.name);
+      if (!this.#signIn || (await this.#signIn.secrets.get(key)) !== undefined) continue;
+      const value = await this.#signIn.askInput(input, definition.entry.name);
       if (value === undefined) throw new CodeModeError("cancelled", `No value was given for ${input.id}.`);
-      await this.#ports.secrets.store(key, value);
+      await this.#signIn.secrets.store(key, value);
       asked = true;
     }
     return asked;
@@ -63,20 +66,20 @@ export class Credentials {
 
   async forget(definition: Definition): Promise<void> {
     const keys = referencesOf(definition).inputs.map(({ id }) => this.#keyOf(definition, "input", id));
-    for (const key of this.oauth ? [...keys, this.oauth.key] : keys) await this.#ports?.secrets.delete(key);
+    for (const key of this.oauth ? [...keys, this.oauth.key] : keys) await this.#signIn?.secrets.delete(key);
   }
 
   async #inputs(definition: Definition): Promise<Record<string, string>> {
     const values: Record<string, string> = {};
     for (const { id, default: fallback } of referencesOf(definition).inputs) {
-      const value = this.#ports ? await this.#ports.secrets.get(this.#keyOf(definition, "input", id)) : fallback;
+      const value = this.#signIn ? await this.#signIn.secrets.get(this.#keyOf(definition, "input", id)) : fallback;
       if (value === undefined) throw new SignInNeeded(id);
       values[id] = value;
     }
     return values;
   }
 
-  /** By file, so that a workspace's entry is never given what was meant for the user's own. */
+  /** The key in secret storage. It includes the file, so a workspace's entry never gets a secret of the user's own. */
   #keyOf({ entry }: Definition, kind: "input" | "oauth", id: string): string {
     return `mcp.${kind}.${digest([entry.source, kind === "oauth" ? entry.name : null, id])}`;
   }

@@ -2,13 +2,14 @@ import { stripVTControlCharacters } from "node:util";
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
+import { clip } from "../base/text.ts";
 import type { Entry } from "./config.ts";
-import type { Wire } from "./connection.ts";
-import type { Library } from "./ports.ts";
+import type { ServerChannel } from "./connection.ts";
+import type { Library } from "./mcp-library.ts";
 
 const NO_ANSWER = -39_999;
 const MAX_CAUSE = 4000;
-const MAX_LAST_WORDS = 600;
+const MAX_QUOTED_STDERR = 600;
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
 const CHECK_URL = "Check its URL.";
 const REMEDIES: Record<number, string> = {
@@ -21,15 +22,15 @@ const REMEDIES: Record<number, string> = {
 export class SignInNeeded extends Error {}
 
 /** It is certain that the server did not take the request. */
-export class NotTaken extends Error {}
+export class NotDelivered extends Error {}
 
-/** Stands in for an answer that will never come, which the library would wait for without end. */
+/** A made-up error response for a request whose answer will never come. The SDK would wait for it forever. */
 export function noAnswer(id: RequestId, message: string): JSONRPCMessage {
   return { jsonrpc: "2.0", id, error: { code: NO_ANSWER, message } };
 }
 
-/** Whether the server itself has answered with an error. */
-export function isServersError(error: unknown, library: Library): boolean {
+/** Whether the error came from the server, and not from `noAnswer` or the transport. */
+export function isErrorFromServer(error: unknown, library: Library): boolean {
   return error instanceof library.ProtocolError && error.code !== NO_ANSWER;
 }
 
@@ -50,24 +51,24 @@ export function sentence(text: string): string {
   return `${trimmed.charAt(0).toUpperCase()}${trimmed.slice(1)}${/[.!?]$/.test(trimmed) ? "" : "."}`;
 }
 
-function httpFault(status: number, body: string, wire: Wire | undefined): Fault {
-  const isExpired = wire?.transport.sessionId && status === 404;
+function httpFault(status: number, body: string, channel: ServerChannel | undefined): Fault {
+  const isExpired = channel?.transport.sessionId && status === 404;
   const cause = `It answered with HTTP ${status}. ${REMEDIES[status] ?? body}`.trim();
   return { kind: isExpired ? "expired" : status < 500 && status !== 408 ? "answered" : "lost", cause };
 }
 
-/** What a failed request means. */
-export function faultOf(error: unknown, wire: Wire | undefined, library: Library): Fault {
+/** Classifies the error of a failed request. */
+export function faultOf(error: unknown, channel: ServerChannel | undefined, library: Library): Fault {
   const cause = messageOf(error);
   if (error instanceof SignInNeeded) return { kind: "signIn", cause };
-  if (error instanceof NotTaken) return { kind: "expired", cause };
+  if (error instanceof NotDelivered) return { kind: "expired", cause };
   if (error instanceof CodeModeError) return { kind: "answered", cause };
   if (error instanceof library.InsufficientScopeError) return { kind: "scope", cause };
   if (error instanceof library.ProtocolError)
-    return { kind: isServersError(error, library) ? "answered" : "lost", cause };
+    return { kind: isErrorFromServer(error, library) ? "answered" : "lost", cause };
   if (error instanceof library.SdkHttpError) {
     if (error.code === library.SdkErrorCode.ClientHttpAuthentication) return { kind: "signIn", cause };
-    return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), wire);
+    return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), channel);
   }
   if (error instanceof library.SdkError && error.code === library.SdkErrorCode.RequestTimeout && error.data)
     return {
@@ -77,14 +78,16 @@ export function faultOf(error: unknown, wire: Wire | undefined, library: Library
   const code = codeOf(error) ?? "";
   if (UNREACHED.test(code))
     return { kind: "unreached", cause: `It cannot be reached (${code}). Check that it runs, and its URL.` };
-  return { kind: "lost", cause: sentence(wire?.ending() ?? cause) };
+  return { kind: "lost", cause: sentence(channel?.exitReason() ?? cause) };
 }
 
-/** `cause` and the end of the server's stderr. Both are masked before they are cut, since half a secret would pass. */
-export function explain(cause: string, mask: Mask, wire?: Wire): string {
-  const lastWords = mask.apply(stripVTControlCharacters(wire?.lastWords() ?? "")).trim();
-  const quoted = lastWords && ` Its last output: ${lastWords.slice(-MAX_LAST_WORDS)}`;
-  return `${mask.apply(cause).slice(0, MAX_CAUSE)}${quoted}`;
+/**
+ * `cause` and the end of the server's stderr. Both are masked first, since the mask would miss a secret cut in half.
+ */
+export function explain(cause: string, mask: Mask, channel?: ServerChannel): string {
+  const stderr = mask.apply(stripVTControlCharacters(channel?.stderrTail() ?? "")).trim();
+  const quoted = stderr && ` Its last output: ${stderr.slice(-MAX_QUOTED_STDERR)}`;
+  return `${clip(mask.apply(cause), MAX_CAUSE)}${quoted}`;
 }
 
 /** A failed call, for the model. `detail` is the server's status. */

@@ -2,14 +2,14 @@ import type { IncomingMessage } from "node:http";
 import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
 import { patientFetch } from "../os/long-fetch.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
-import type { HttpLaunch } from "./config.ts";
-import type { Wire } from "./connection.ts";
+import type { HttpConfig } from "./config.ts";
+import type { ServerChannel } from "./connection.ts";
 import { noAnswer } from "./faults.ts";
-import type { Library } from "./ports.ts";
+import type { Library } from "./mcp-library.ts";
 
 const authorizations = new WeakMap<Response, string | undefined>();
 
-/** A refusal may arrive after its token has been replaced. */
+/** The token that a request was sent with. It may have been replaced by the time that a refusal arrives. */
 export function tokenSentFor(response: Response): string | undefined {
   return authorizations.get(response)?.replace(/^Bearer /, "");
 }
@@ -25,20 +25,20 @@ async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
   }
 }
 
-/** A call may be silent for longer than `fetch` waits. The library follows redirects itself. */
+/** The built-in `fetch` would time out on a call that is silent for long. The SDK follows redirects itself. */
 async function fetchBounded(url: string | URL, init: RequestInit = {}): Promise<Response> {
   const answer = await patientFetch(url, init, bounded);
   authorizations.set(answer, new Headers(init.headers).get("authorization") ?? undefined);
   return answer;
 }
 
-/** The library waits for ever on a request whose stream broke, and keeps the stream of a cancelled one open. */
+/** Mends two faults of the SDK: it waits forever on a request whose stream broke, and leaves a cancelled one's open. */
 function watchStreams(transport: Transport): void {
   const send = transport.send.bind(transport);
   const open = new Map<unknown, AbortController>();
   const lose = (id: RequestId): void => {
     open.delete(id);
-    // An answer to a request that has had its own is dropped.
+    // If the request was answered before its stream ended, the SDK drops this second answer.
     transport.onmessage?.(noAnswer(id, "The connection broke."));
   };
   transport.send = async (message, options) => {
@@ -65,16 +65,20 @@ function watchStreams(transport: Transport): void {
   };
 }
 
-export function httpWire(launch: HttpLaunch, authProvider: AuthProvider | undefined, library: Library): Wire {
-  const options = { requestInit: { headers: launch.headers }, fetch: fetchBounded, authProvider };
-  const silent = { ending: () => undefined, lastWords: () => "" };
-  if (launch.type === "sse") {
-    const transport = new library.SSEClientTransport(new URL(launch.url), options);
-    // Its one stream is the session, so nothing that is open can be answered once it breaks.
+export function httpChannel(
+  config: HttpConfig,
+  authProvider: AuthProvider | undefined,
+  library: Library,
+): ServerChannel {
+  const options = { requestInit: { headers: config.headers }, fetch: fetchBounded, authProvider };
+  const noProcess = { exitReason: () => undefined, stderrTail: () => "" };
+  if (config.type === "sse") {
+    const transport = new library.SSEClientTransport(new URL(config.url), options);
+    // SSE has one stream for the whole session, so once it breaks no open request can be answered.
     transport.onerror = (error) => error instanceof library.SseError && void transport.close();
-    return { transport, ...silent };
+    return { transport, ...noProcess };
   }
-  const transport = new library.StreamableHTTPClientTransport(new URL(launch.url), options);
+  const transport = new library.StreamableHTTPClientTransport(new URL(config.url), options);
   watchStreams(transport);
-  return { transport, ...silent, leave: () => transport.terminateSession() };
+  return { transport, ...noProcess, endSession: () => transport.terminateSession() };
 }

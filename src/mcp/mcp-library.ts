@@ -1,4 +1,5 @@
-// Loaded on demand, with the first server that starts.
+// The parts of the MCP SDK that we use. They load with the first server that starts, so other files import only the
+// type `Library` and are passed the module.
 export {
   auth,
   Client,
@@ -16,3 +17,5 @@ export {
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
 export { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+
+export type Library = typeof import("./mcp-library.ts");

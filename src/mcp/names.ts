@@ -17,7 +17,7 @@ class Namer {
     this.#maxLength = maxLength;
   }
 
-  /** The order of `names` does not matter. One that is an identifier already has the first claim to it. */
+  /** The order of `names` does not matter. A name that is already a valid identifier gets to keep it. */
   add(names: readonly string[]): void {
     const rank = (name: string): number => (this.#clean(name) === name ? 0 : 1);
     for (const name of names.toSorted().sort((a, b) => rank(a) - rank(b))) this.of(name);
@@ -36,7 +36,7 @@ class Namer {
   }
 }
 
-/** It never holds or ends in `__`, so the tools of two servers cannot meet. */
+/** The server's part of a tool name. It never holds `__` or ends in `_`, so two servers' tool names cannot collide. */
 export function serverPart(name: string): string {
   return name.replace(/[^A-Za-z0-9]+/g, "_").replace(/^_|_$/g, "");
 }
@@ -45,7 +45,7 @@ export function serverNamer(): Namer {
   return new Namer(serverPart, MAX_SERVER_PART);
 }
 
-/** Names what follows `prefix`. */
+/** Makes the part of a tool name that follows `prefix`. */
 export function toolNamer(prefix: string): Namer {
   return new Namer((name) => name.replace(/\W/g, "_"), MAX_NAME - prefix.length);
 }

@@ -14,19 +14,20 @@ import type {
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
-import type { HttpLaunch } from "./config.ts";
-import { NotTaken, SignInNeeded } from "./faults.ts";
+import type { HttpConfig } from "./config.ts";
+import { NotDelivered, SignInNeeded } from "./faults.ts";
 import { tokenSentFor } from "./http.ts";
-import type { Library, SecretStore, SignInPorts } from "./ports.ts";
+import type { Library } from "./mcp-library.ts";
+import type { SecretStore, SignInPorts } from "./ports.ts";
 
 const REQUEST_MS = 30_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
-const promptFetch: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+const fetchWithTimeout: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
 
 /** What is kept in secret storage. */
-interface Grant {
+interface StoredLogin {
   redirectUrl: string;
   client?: StoredOAuthClientInformation;
   tokens?: StoredOAuthTokens;
@@ -38,11 +39,11 @@ interface Challenge {
   scope?: string | undefined;
 }
 
-interface OAuthPorts {
-  launch: HttpLaunch;
+interface OAuthOptions {
+  config: HttpConfig;
   library: Library;
   secrets: SecretStore | undefined;
-  /** Where the grant is kept. */
+  /** The key of the login in `secrets`. */
   key: string;
   mask: Mask;
 }
@@ -73,48 +74,48 @@ async function listenForCallback(state: string, port = 0): Promise<Callback> {
 /** One server's tokens. It renews them by itself, but opens a browser only in `signIn`. */
 export class OAuth implements AuthProvider {
   readonly key: string;
-  readonly #ports: OAuthPorts;
-  #grant: Grant | undefined;
+  readonly #options: OAuthOptions;
+  #login: StoredLogin | undefined;
   #challenge: Challenge = {};
   #renewal: Promise<void> | undefined;
 
-  constructor(ports: OAuthPorts) {
-    this.key = ports.key;
-    this.#ports = ports;
+  constructor(options: OAuthOptions) {
+    this.key = options.key;
+    this.#options = options;
   }
 
   /** Reads what is stored, which another window may have changed. */
   async load(): Promise<void> {
-    const stored = await this.#ports.secrets?.get(this.key);
-    this.#use(stored ? (JSON.parse(stored) as Grant) : undefined);
+    const stored = await this.#options.secrets?.get(this.key);
+    this.#use(stored ? (JSON.parse(stored) as StoredLogin) : undefined);
   }
 
   async token(): Promise<string | undefined> {
     await this.#renewal?.catch(() => {});
-    return this.#grant?.tokens?.access_token;
+    return this.#login?.tokens?.access_token;
   }
 
   /** A refresh token may be good for one use only, so calls that are refused together share a renewal. */
   onUnauthorized({ response }: { response: Response }): Promise<void> {
-    this.challenged(this.#ports.library.extractWWWAuthenticateParams(response));
+    this.challenged(this.#options.library.extractWWWAuthenticateParams(response));
     return (this.#renewal ??= this.#renew(tokenSentFor(response)).finally(() => (this.#renewal = undefined)));
   }
 
-  /** Notes what the server says that a token must be good for. */
+  /** Records the scope and the metadata URL that the server asked for when it refused a token. */
   challenged({ resourceMetadataUrl = this.#challenge.resourceMetadataUrl, scope }: Challenge): void {
-    const scopes = [this.#challenge.scope, this.#grant?.tokens?.scope, scope];
-    this.#challenge = { resourceMetadataUrl, scope: this.#ports.library.computeScopeUnion(...scopes) };
+    const scopes = [this.#challenge.scope, this.#login?.tokens?.scope, scope];
+    this.#challenge = { resourceMetadataUrl, scope: this.#options.library.computeScopeUnion(...scopes) };
   }
 
   async signIn(browser: SignInPorts, signal: AbortSignal): Promise<void> {
     const state = randomUUID();
-    const callback = await listenForCallback(state, this.#ports.launch.oauth.callbackPort);
+    const callback = await listenForCallback(state, this.#options.config.oauth.callbackPort);
     try {
-      const grant: Grant = { redirectUrl: callback.url.href };
-      const provider = this.#providerFor(grant, state, async (page) => {
+      const login: StoredLogin = { redirectUrl: callback.url.href };
+      const provider = this.#providerFor(login, state, async (page) => {
         if (page.protocol !== "https:" && !(page.protocol === "http:" && LOOPBACK.test(page.hostname)))
           throw new CodeModeError("denied", "Its sign-in page is not an https:// address.");
-        const metadata = grant.discovery?.authorizationServerMetadata;
+        const metadata = login.discovery?.authorizationServerMetadata;
         if (metadata && !metadata.code_challenge_methods_supported)
           throw new CodeModeError("denied", "Its authorization server does not offer PKCE. Use a token in a header.");
         if (!(await browser.openBrowser(page, callback.url)))
@@ -123,13 +124,13 @@ export class OAuth implements AuthProvider {
       await abortable(this.#authorize(provider), signal);
       const answer = await abortable(callback.answer, signal);
       const [authorizationCode, iss] = [answer.get("code"), answer.get("iss") ?? undefined];
-      // The library checks who has answered only when it exchanges a code, and a refusal's words are shown too.
-      const expectedIssuer = grant.discovery?.authorizationServerMetadata?.issuer;
-      this.#ports.library.validateAuthorizationResponseIssuer({ iss, expectedIssuer, issParameterSupported: false });
+      // The SDK checks the issuer only when it exchanges a code. We show a refusal's text too, so check it first.
+      const expectedIssuer = login.discovery?.authorizationServerMetadata?.issuer;
+      this.#options.library.validateAuthorizationResponseIssuer({ iss, expectedIssuer, issParameterSupported: false });
       if (!authorizationCode)
         throw new CodeModeError("denied", `It answered: ${answer.get("error_description") ?? answer.get("error")}.`);
       await this.#authorize(provider, { authorizationCode, iss });
-      await this.#save(grant);
+      await this.#save(login);
     } finally {
       callback.close();
     }
@@ -138,77 +139,77 @@ export class OAuth implements AuthProvider {
   async #renew(refused: string | undefined): Promise<void> {
     const isRenewedElsewhere = async (): Promise<boolean> => {
       await this.load();
-      return this.#grant?.tokens !== undefined && this.#grant.tokens.access_token !== refused;
+      return this.#login?.tokens !== undefined && this.#login.tokens.access_token !== refused;
     };
     if (await isRenewedElsewhere()) return;
-    if (!this.#grant?.tokens?.refresh_token) throw new SignInNeeded();
-    const grant = { ...this.#grant };
-    // The library makes no difference between a token that is refused and a service that is down.
+    if (!this.#login?.tokens?.refresh_token) throw new SignInNeeded();
+    const login = { ...this.#login };
+    // The SDK does not tell a refused token from a service that is down.
     let isDown = false;
     const fetchFn: FetchLike = async (url, init) => {
       isDown = true;
-      const response = await promptFetch(url, init);
+      const response = await fetchWithTimeout(url, init);
       isDown = response.status >= 500 || response.status === 429;
       return response;
     };
     const outcome = await this.#authorize(
-      this.#providerFor(grant, "", () => {}),
+      this.#providerFor(login, "", () => {}),
       { fetchFn },
     ).catch(() => "refused");
-    if (outcome === "AUTHORIZED") return this.#save(grant);
+    if (outcome === "AUTHORIZED") return this.#save(login);
     if (await isRenewedElsewhere()) return;
     throw isDown
-      ? new NotTaken("Its token has expired, and the service that renews it is down. Try later.")
+      ? new NotDelivered("Its token has expired, and the service that renews it is down. Try later.")
       : new SignInNeeded();
   }
 
-  #use(grant: Grant | undefined): void {
-    this.#grant = grant;
-    for (const secret of [grant?.tokens?.access_token, grant?.tokens?.refresh_token, grant?.client?.client_secret])
-      if (secret) this.#ports.mask.add("token", secret);
+  #use(login: StoredLogin | undefined): void {
+    this.#login = login;
+    for (const secret of [login?.tokens?.access_token, login?.tokens?.refresh_token, login?.client?.client_secret])
+      if (secret) this.#options.mask.add("token", secret);
   }
 
-  async #save(grant: Grant): Promise<void> {
-    this.#use(grant);
-    await this.#ports.secrets?.store(this.key, JSON.stringify(grant));
+  async #save(login: StoredLogin): Promise<void> {
+    this.#use(login);
+    await this.#options.secrets?.store(this.key, JSON.stringify(login));
   }
 
   /** The entry's headers are for the server alone, so these requests go without them. */
   #authorize(provider: OAuthClientProvider, options?: Partial<AuthOptions>): Promise<string> {
-    const { library, launch } = this.#ports;
+    const { library, config } = this.#options;
     return library.auth(provider, {
-      serverUrl: launch.url,
+      serverUrl: config.url,
       resourceMetadataUrl: this.#challenge.resourceMetadataUrl,
-      scope: library.computeScopeUnion(launch.oauth.scopes, this.#challenge.scope),
-      fetchFn: promptFetch,
+      scope: library.computeScopeUnion(config.oauth.scopes, this.#challenge.scope),
+      fetchFn: fetchWithTimeout,
       ...options,
     });
   }
 
-  #providerFor(grant: Grant, state: string, redirect: (page: URL) => void | Promise<void>): OAuthClientProvider {
-    const { clientId, clientSecret } = this.#ports.launch.oauth;
+  #providerFor(login: StoredLogin, state: string, redirect: (page: URL) => void | Promise<void>): OAuthClientProvider {
+    const { clientId, clientSecret } = this.#options.config.oauth;
     let verifier = "";
     return {
-      redirectUrl: grant.redirectUrl,
+      redirectUrl: login.redirectUrl,
       sdkLogger: SILENT,
       clientMetadata: {
         client_name: "Code Mode",
-        redirect_uris: [grant.redirectUrl],
+        redirect_uris: [login.redirectUrl],
         grant_types: ["authorization_code", "refresh_token"],
         response_types: ["code"],
         token_endpoint_auth_method: "none",
       },
       state: () => state,
       clientInformation: () =>
-        grant.client ?? (clientId ? { client_id: clientId, client_secret: clientSecret } : undefined),
-      saveClientInformation: (client) => void (grant.client = client),
-      tokens: () => grant.tokens,
-      saveTokens: (tokens) => void (grant.tokens = tokens),
-      discoveryState: () => grant.discovery,
-      saveDiscoveryState: (discovery) => void (grant.discovery = discovery),
+        login.client ?? (clientId ? { client_id: clientId, client_secret: clientSecret } : undefined),
+      saveClientInformation: (client) => void (login.client = client),
+      tokens: () => login.tokens,
+      saveTokens: (tokens) => void (login.tokens = tokens),
+      discoveryState: () => login.discovery,
+      saveDiscoveryState: (discovery) => void (login.discovery = discovery),
       codeVerifier: () => verifier,
       saveCodeVerifier: (given) => void (verifier = given),
-      invalidateCredentials: () => void (grant.tokens = undefined),
+      invalidateCredentials: () => void (login.tokens = undefined),
       redirectToAuthorization: redirect,
     };
   }

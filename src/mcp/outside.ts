@@ -11,7 +11,7 @@ const HUNG =
   "It gave no sign of life for 30 s and the wait for it had ended, so it was cancelled. " +
   "The outcome is unknown: check its effect before you call again.";
 
-/** The argument of a tool that someone else wrote, and checks. */
+/** Any object passes, since an outside tool checks its own arguments. */
 const OutsideInput = z.preprocess(
   (input) => input ?? {},
   z.record(z.string(), z.unknown(), { error: "Pass one object, with the arguments by name." }),
@@ -30,8 +30,9 @@ export function outsideAction(
 }
 
 /**
- * A direct call cannot run on unawaited, as a command does. Once the model has waited `waitEnded`, it is cancelled as soon
- * as it looks hung, which spares one that is only slow. `work` calls `alive` for each sign of life.
+ * Cancels a direct call that hangs, since it cannot go on in the background as a command does. After `waitEnded`
+ * aborts, the call is cancelled once it has been silent for 30 s, which spares one that is only slow. `work` calls
+ * `alive` for each sign of life.
  */
 export async function unlessHung<Result>(
   work: (alive: () => void, signal: AbortSignal) => Promise<Result>,

@@ -1,4 +1,3 @@
-import type { Log } from "../base/log.ts";
 import type { Input } from "./config.ts";
 
 /** The shape of VS Code's `SecretStorage`. */
@@ -8,7 +7,7 @@ export interface SecretStore {
   delete(key: string): PromiseLike<void>;
 }
 
-/** What it takes to sign in. */
+/** What a front end supplies so that the person can sign in to servers. */
 export interface SignInPorts {
   secrets: SecretStore;
   /** Gives undefined if the person declines. */
@@ -16,21 +15,3 @@ export interface SignInPorts {
   /** Opens `page` in the person's browser, which comes back to `callback`. False if they decline. */
   openBrowser(page: URL, callback: URL): Promise<boolean>;
 }
-
-/** What the editor or the terminal supplies. */
-export interface McpPorts {
-  /** Files given with `--mcp-config`. */
-  configFiles?: readonly string[];
-  /** Absent where secrets cannot be kept, as in a terminal. */
-  signIn?: SignInPorts;
-}
-
-export interface OwnerPorts extends McpPorts {
-  /** `CODE_MODE_HOME`. */
-  home: string;
-  log: Log;
-  isTrusted: () => boolean;
-  workspaceFolders?: (() => readonly string[]) | undefined;
-}
-
-export type Library = typeof import("./mcp-library.ts");

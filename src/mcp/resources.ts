@@ -4,7 +4,7 @@ import type { Tool } from "../tools/tool.ts";
 import type { McpConnection } from "./connection.ts";
 import { withoutBytes } from "./results.ts";
 import type { McpServer } from "./server.ts";
-import { type Judge, planRequest } from "./tools.ts";
+import { type PermissionLookup, planRequest } from "./tools.ts";
 
 const METHOD_NOT_FOUND = -32_601;
 
@@ -15,7 +15,7 @@ function noneIfUnsupported(error: unknown): never[] {
 }
 
 /** Two tools for the resources of all `servers`, under the names that models know from Codex. */
-export function resourceTools(servers: readonly McpServer[], judge: Judge): Tool[] {
+export function resourceTools(servers: readonly McpServer[], permissionFor: PermissionLookup): Tool[] {
   const byName = new Map(servers.map((server) => [server.definition.entry.name, server]));
   const names = [...byName.keys()].sort();
   const server = names.length === 1 ? z.enum(names).prefault(names[0] ?? "") : z.enum(names);
@@ -33,7 +33,7 @@ export function resourceTools(servers: readonly McpServer[], judge: Judge): Tool
       output: z.unknown(),
       outside: { server: "MCP resources", inputSchema },
       plan: async (given) =>
-        planRequest(byName.get(given.server) as McpServer, judge, {
+        planRequest(byName.get(given.server) as McpServer, permissionFor, {
           tool: about.tool,
           input: given,
           claimsReadOnly: true,

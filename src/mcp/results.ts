@@ -32,7 +32,7 @@ const BLOCKS = {
   items: { type: "object", properties: { type: STRING, text: STRING }, required: ["type"] },
 };
 
-/** Its references still resolve, once the schema has become a property of another. */
+/** Rewrites the `$ref`s of a schema, so that they still resolve when it is nested at `root` in another. */
 function rerooted(schema: unknown, root: string): unknown {
   return JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
     key === "$ref" && typeof value === "string" ? value.replace(/^#(?=\/|$)/, root) : value,
@@ -54,7 +54,7 @@ function pieceOf(block: Block): UserContent {
   return { type: "image", url: `data:${block.mimeType};base64,${block.data}` };
 }
 
-/** Base64 is of no use to a model, and very dear. */
+/** JSON with base64 data left out, since that costs many tokens and tells a model nothing. */
 export function withoutBytes(value: unknown): string {
   return JSON.stringify(value, function (this: Partial<Block>, key, field: unknown) {
     const isBytes = typeof field === "string" && (key === "blob" || (key === "data" && "mimeType" in this));
@@ -70,7 +70,9 @@ function repeats(block: Block, json: string): boolean {
   }
 }
 
-/** For the call's record. It is not cut here, since half a secret would go unmasked. */
+/**
+ * The error text for the call's record. A long one is replaced and not cut, since the mask would miss half a secret.
+ */
 export function errorIn({ content, isError }: ToolResult): string | undefined {
   if (!isError) return undefined;
   const words = content.find((block) => block.text)?.text;

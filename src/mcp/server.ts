@@ -1,98 +1,111 @@
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
+import type { Log } from "../base/log.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
-import type { CodeWatch } from "./code-watch.ts";
-import { McpConnection, type Wire } from "./connection.ts";
+import { CodeWatch } from "./code-watch.ts";
+import type { Confirmations } from "./confirmations.ts";
+import { McpConnection, type ServerChannel } from "./connection.ts";
+import { Connections } from "./connections.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
-import { type Dialect, inAnyDialect } from "./dialects.ts";
 import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
-import { Lister, type Offering } from "./offering.ts";
-import type { Library, OwnerPorts } from "./ports.ts";
-import { Sessions } from "./sessions.ts";
+import { ListingCache, type ServerListing } from "./listing.ts";
+import type { Library } from "./mcp-library.ts";
+import { type ProtocolVariant, negotiate } from "./negotiation.ts";
+import type { SignInPorts } from "./ports.ts";
 
 const MAX_OPEN_REQUESTS = 64;
-/** The calls that queued behind a failed start share its failure, and do not each try again. */
-const FAILURE_STANDS_MS = 1000;
+/** For this long after a failed start, calls share its failure and do not each start the server again. */
+const RETRY_AFTER_MS = 1000;
 const NO_FAILURES = { count: 0, at: -Infinity };
 const SIGN_IN_MS = 600_000;
 
 const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
 
-/** One configured server, through all its sessions. A request starts it if it is not running. */
+interface ServerNeeds {
+  confirmations: Confirmations;
+  signIn: SignInPorts | undefined;
+  log: Log;
+  /** Called when the status or the tools have changed. */
+  changed: () => void;
+}
+
+/** One configured server, across restarts and reconnects. A request starts it if it is not running. */
 export class McpServer {
-  /** Replaced by edits that leave the fingerprint as it is. */
+  /** Replaced when the entry is edited in a way that keeps its fingerprint. */
   definition: Definition;
-  /** The start or the new list of tools that is under way, and when it began. It never rejects. */
-  arriving: { done: Promise<void>; since: number } | undefined;
+  /** The start or the refetch of the tool list that is under way, and when it began. `done` never rejects. */
+  loading: { done: Promise<void>; since: number } | undefined;
   /** How many starts in a row have failed, and when the last did. */
   failures = NO_FAILURES;
   readonly credentials: Credentials;
-  readonly code: CodeWatch;
-  readonly #ports: OwnerPorts;
+  readonly codeWatch: CodeWatch;
+  readonly #signIn: SignInPorts | undefined;
+  readonly #log: Log;
   readonly #changed: () => void;
   readonly #limiter = new Limiter(MAX_OPEN_REQUESTS);
-  readonly #sessions = new Sessions();
-  readonly #lister = new Lister({
-    isCurrent: (connection) => connection === this.#sessions.current,
-    inBackground: (connection, fetch) => this.#arrive(this.#listAgain(connection, fetch)),
-  });
+  readonly #connections = new Connections();
+  readonly #listingCache = new ListingCache(
+    (connection) => connection === this.#connections.current,
+    (connection, fetch) => this.#trackLoading(this.#listAgain(connection, fetch)),
+  );
   #state: Pick<McpServerStatus, "state" | "detail"> = { state: "starting", detail: null };
   #starting: AbortController | undefined;
   #signingIn: AbortController | undefined;
   #isRetired = false;
 
-  constructor(definition: Definition, code: CodeWatch, ports: OwnerPorts, changed: () => void) {
+  constructor(definition: Definition, { confirmations, signIn, log, changed }: ServerNeeds) {
     this.definition = definition;
-    this.code = code;
-    this.credentials = new Credentials(ports.signIn);
-    this.#ports = ports;
+    this.codeWatch = new CodeWatch(definition, confirmations);
+    this.credentials = new Credentials(signIn);
+    this.#signIn = signIn;
+    this.#log = log;
     this.#changed = changed;
   }
 
-  get offering(): Offering {
-    return this.#lister.offering;
+  get listing(): ServerListing {
+    return this.#listingCache.listing;
   }
 
   get status(): McpServerStatus {
-    return statusOf(this.definition.entry, this.#state.state, this.#state.detail, this.offering.tools.length);
+    return statusOf(this.definition.entry, this.#state.state, this.#state.detail, this.listing.tools.length);
   }
 
   get isGone(): boolean {
-    return this.#isRetired && this.#sessions.isEmpty;
+    return this.#isRetired && this.#connections.isEmpty;
   }
 
   /** Starts it unless it runs or is starting. */
   start(): void {
-    if (this.#sessions.current || this.#starting || this.#isRetired) return;
+    if (this.#connections.current || this.#starting || this.#isRetired) return;
     this.#starting = new AbortController();
-    this.code.searchAgain();
-    this.#arrive(this.#connect(this.#starting.signal));
-    this.#become("starting", `The MCP server ${this.#name} is starting.`);
+    this.codeWatch.searchAgain();
+    this.#trackLoading(this.#connect(this.#starting.signal));
+    this.#setState("starting", `The MCP server ${this.#name} is starting.`);
   }
 
-  /** Stops it, or keeps it from starting, for as long as its code is not what the person has vouched for. */
+  /** Stops the server, or keeps it from starting, while its code differs from what the person trusted. */
   async checkCode(): Promise<void> {
     try {
-      const objection = await this.code.objection();
-      if (!objection && this.#state.state === "unconfirmed") this.start();
-      if (!objection || objection === this.#state.detail) return;
-      this.#letGo();
+      const refusal = await this.codeWatch.reasonToRefuse();
+      if (!refusal && this.#state.state === "unconfirmed") this.start();
+      if (!refusal || refusal === this.#state.detail) return;
+      this.#disconnect();
       this.failures = NO_FAILURES;
-      this.#become("unconfirmed", objection);
+      this.#setState("unconfirmed", refusal);
     } catch (error) {
       const detail = cannotStart(this.definition.entry, messageOf(error));
       if (detail === this.#state.detail) return;
-      this.#giveUp();
-      this.#become("failed", detail);
+      this.#recordFailedStart();
+      this.#setState("failed", detail);
     }
   }
 
   async restart(): Promise<void> {
-    this.#letGo();
+    this.#disconnect();
     // A program may hold a port or a lock that its successor needs.
-    await this.#sessions.endAll();
+    await this.#connections.endAll();
     this.start();
   }
 
@@ -100,14 +113,14 @@ export class McpServer {
   request<Result>(send: (connection: McpConnection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     const attempt = async (mayRepeat: boolean): Promise<Result> => {
       const connection = await this.#connected(signal);
-      this.#lister.expectChange();
+      this.#listingCache.expectChange();
       try {
-        return await this.#sessions.use(connection, () => connection.inSession(() => send(connection)));
+        return await this.#connections.use(connection, () => connection.inSession(() => send(connection)));
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof CodeModeError && error.code === "denied") throw error;
-        const fault = await this.#faultOf(error, connection.wire);
-        this.#suffer(connection, fault);
+        const fault = await this.#faultOf(error, connection.channel);
+        this.#applyFault(connection, fault);
         if (fault.kind === "expired" && mayRepeat) return attempt(false);
         throw callError(this.#name, fault, this.#state.detail);
       }
@@ -115,20 +128,22 @@ export class McpServer {
     return this.#limiter.run(() => attempt(true), signal);
   }
 
-  /** Resolves when the server has been tried with what the person gave. */
+  /**
+   * Asks for missing inputs, and runs OAuth if the server wants it. Resolves after the next start, however that ends.
+   */
   async signIn(): Promise<void> {
-    const { signIn } = this.#ports;
+    const signIn = this.#signIn;
     if (!signIn) throw new CodeModeError("denied", signInDetail(this.definition.entry, undefined, false));
     const tryAgain = async (): Promise<void> => {
-      this.#letGo();
+      this.#disconnect();
       this.start();
-      await this.arriving?.done;
+      await this.loading?.done;
     };
     this.#signingIn?.abort(new CodeModeError("cancelled", "Another sign-in took its place."));
     this.#signingIn = new AbortController();
     const signal = AbortSignal.any([this.#signingIn.signal, AbortSignal.timeout(SIGN_IN_MS)]);
     try {
-      if ((await this.credentials.askInputs(this.definition)) || !this.#sessions.current) await tryAgain();
+      if ((await this.credentials.askInputs(this.definition)) || !this.#connections.current) await tryAgain();
       if (this.#state.state !== "needsSignIn") return;
       await this.credentials.oauth?.signIn(signIn, signal);
       await tryAgain();
@@ -144,16 +159,16 @@ export class McpServer {
     await this.restart();
   }
 
-  /** Its entry has changed or gone. Calls that are open may finish. */
+  /** Called when its entry has changed or gone. It takes no new calls, and open ones may finish. */
   retire(): void {
     this.#isRetired = true;
     this.#signingIn?.abort(new CodeModeError("cancelled", "The server was stopped."));
-    this.#letGo();
+    this.#disconnect();
   }
 
   close(): Promise<void> {
     this.retire();
-    return this.#sessions.endAll();
+    return this.#connections.endAll();
   }
 
   get #name(): string {
@@ -164,43 +179,42 @@ export class McpServer {
     return AbortSignal.timeout(Math.ceil(this.definition.entry.startupTimeoutSeconds * 1000));
   }
 
-  #letGo(): void {
+  #disconnect(): void {
     this.#starting?.abort();
     this.#starting = undefined;
-    this.#sessions.letGo();
+    this.#connections.retireCurrent();
   }
 
   async #connected(signal: AbortSignal): Promise<McpConnection> {
-    if (this.#sessions.current) await this.checkCode();
-    if (performance.now() - this.failures.at > FAILURE_STANDS_MS) this.start();
-    while (this.#starting && this.arriving) await abortable(this.arriving.done, signal);
-    if (this.#sessions.current) return this.#sessions.current;
+    if (this.#connections.current) await this.checkCode();
+    if (performance.now() - this.failures.at > RETRY_AFTER_MS) this.start();
+    while (this.#starting && this.loading) await abortable(this.loading.done, signal);
+    if (this.#connections.current) return this.#connections.current;
     const changed = `The entry of ${this.#name} has changed or gone. Call it from a new cell.`;
     throw new CodeModeError("tool_failed", `Not run. ${this.#isRetired ? changed : this.#state.detail}`);
   }
 
-  #arrive(work: Promise<void>): void {
+  #trackLoading(work: Promise<void>): void {
     const done = work.finally(() => {
-      if (this.arriving?.done === done) this.arriving = undefined;
+      if (this.loading?.done === done) this.loading = undefined;
     });
-    this.arriving = { done, since: performance.now() };
+    this.loading = { done, since: performance.now() };
   }
 
-  async #newConnection(dialect: Dialect, signal: AbortSignal): Promise<McpConnection> {
+  async #newConnection(variant: ProtocolVariant, signal: AbortSignal): Promise<McpConnection> {
     const library = await loadLibrary();
-    const wire = await abortable(this.credentials.wireFor(this.definition, dialect, library), signal);
+    const channel = await abortable(this.credentials.channelFor(this.definition, variant, library), signal);
     signal.throwIfAborted();
-    const connection: McpConnection = new McpConnection(wire, {
-      library,
-      dialect,
-      silenceMs: () => this.definition.entry.callTimeoutSeconds * 1000,
-      toolsChanged: () => this.#lister.announced(connection),
+    const connection: McpConnection = new McpConnection(channel, library, {
+      variant,
+      idleTimeoutMs: () => this.definition.entry.callTimeoutSeconds * 1000,
+      toolsChanged: () => this.#listingCache.markStale(connection),
       closed: () => {
-        const cause = explain(sentence(wire.ending() ?? "its connection broke"), this.credentials.mask, wire);
-        this.#suffer(connection, { kind: "unreached", cause });
+        const cause = explain(sentence(channel.exitReason() ?? "its connection broke"), this.credentials.mask, channel);
+        this.#applyFault(connection, { kind: "unreached", cause });
       },
     });
-    this.#sessions.add(connection);
+    this.#connections.add(connection);
     return connection;
   }
 
@@ -211,33 +225,35 @@ export class McpServer {
     const deadline = this.#deadline();
     const signal = AbortSignal.any([stopped, deadline]);
     let latest: McpConnection | undefined;
-    const open = async (dialect: Dialect): Promise<McpConnection> => {
-      if (latest) await this.#sessions.end(latest);
-      latest = await this.#newConnection(dialect, signal);
+    const open = async (variant: ProtocolVariant): Promise<McpConnection> => {
+      if (latest) await this.#connections.end(latest);
+      latest = await this.#newConnection(variant, signal);
       await latest.open(signal);
       return latest;
     };
     try {
-      const connection = await inAnyDialect(entry.launch, open, await loadLibrary());
-      await this.#lister.fetch(connection, signal);
-      await this.code.started();
+      const connection = await negotiate(entry.transport, open, await loadLibrary());
+      await this.#listingCache.fetch(connection, signal);
+      await this.codeWatch.started();
       signal.throwIfAborted();
-      [this.#sessions.current, this.#starting, this.failures] = [connection, undefined, NO_FAILURES];
-      this.#become("ready", null);
-      this.#lister.catchUp(connection);
+      this.#connections.current = connection;
+      this.#starting = undefined;
+      this.failures = NO_FAILURES;
+      this.#setState("ready", null);
+      this.#listingCache.refreshIfStale(connection);
     } catch (error) {
       const late = `It did not answer within ${entry.startupTimeoutSeconds} s. If it needs longer, set "startupTimeoutSeconds".`;
-      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, latest?.wire);
-      if (latest) void this.#sessions.end(latest);
+      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, latest?.channel);
+      if (latest) void this.#connections.end(latest);
       if (stopped.aborted) return;
-      this.#giveUp();
+      this.#recordFailedStart();
       if (kind === "signIn" || kind === "scope") this.#needSignIn(error);
-      else this.#become("failed", cannotStart(entry, cause));
+      else this.#setState("failed", cannotStart(entry, cause));
     }
   }
 
-  #giveUp(): void {
-    this.#letGo();
+  #recordFailedStart(): void {
+    this.#disconnect();
     this.failures = { count: this.failures.count + 1, at: performance.now() };
   }
 
@@ -245,42 +261,42 @@ export class McpServer {
     try {
       await fetch(this.#deadline());
     } catch (error) {
-      const { cause } = await this.#faultOf(error, connection.wire);
-      this.#ports.log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
+      const { cause } = await this.#faultOf(error, connection.channel);
+      this.#log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
     }
     this.#changed();
   }
 
-  async #faultOf(error: unknown, wire: Wire | undefined): Promise<Fault> {
+  async #faultOf(error: unknown, channel: ServerChannel | undefined): Promise<Fault> {
     const library = await loadLibrary();
     const { oauth, mask } = this.credentials;
-    const { kind, cause } = faultOf(error, wire, library);
+    const { kind, cause } = faultOf(error, channel, library);
     if (error instanceof library.InsufficientScopeError) {
       if (!oauth) return { kind: "answered", cause: `${explain(cause, mask)} Check the rights of its token.` };
       oauth.challenged({ resourceMetadataUrl: error.resourceMetadataUrl, scope: error.requiredScope });
     }
-    return { kind, cause: explain(cause, mask, kind === "lost" ? wire : undefined) };
+    return { kind, cause: explain(cause, mask, kind === "lost" ? channel : undefined) };
   }
 
-  /** What a fault does to the session, and so to the status. One broken request leaves the others alone. */
-  #suffer(connection: McpConnection, { kind, cause }: Fault): void {
-    if (connection !== this.#sessions.current || kind === "answered" || kind === "lost") return;
-    if (kind !== "scope") this.#letGo();
+  /** Updates the connection and the status after a fault. A fault of one request leaves the others alone. */
+  #applyFault(connection: McpConnection, { kind, cause }: Fault): void {
+    if (connection !== this.#connections.current || kind === "answered" || kind === "lost") return;
+    if (kind !== "scope") this.#disconnect();
     if (kind === "signIn" || kind === "scope") this.#needSignIn();
     if (kind === "unreached")
-      this.#become(
+      this.#setState(
         "failed",
         `The MCP server ${this.#name} has stopped, and is tried again when it is next used. ${cause}`,
       );
   }
 
   #needSignIn(error?: unknown): void {
-    this.#become("needsSignIn", signInDetail(this.definition.entry, error, this.#ports.signIn !== undefined));
+    this.#setState("needsSignIn", signInDetail(this.definition.entry, error, this.#signIn !== undefined));
   }
 
-  #become(state: McpServerStatus["state"], detail: string | null): void {
+  #setState(state: McpServerStatus["state"], detail: string | null): void {
     this.#state = { state, detail };
-    this.#ports.log[state === "failed" ? "warn" : "info"](detail ?? `The MCP server ${this.#name} is ready.`);
+    this.#log[state === "failed" ? "warn" : "info"](detail ?? `The MCP server ${this.#name} is ready.`);
     this.#changed();
   }
 }

@@ -1,31 +1,45 @@
+import type { Log } from "../base/log.ts";
 import { realPath } from "../os/paths.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
+import { CommandLineFiles } from "./command-line-files.ts";
 import { Confirmations } from "./confirmations.ts";
-import { GivenFiles } from "./given-files.ts";
 import { serverPart } from "./names.ts";
-import type { OwnerPorts } from "./ports.ts";
-import { type WorkspacePorts, WorkspaceServers } from "./workspace.ts";
+import type { SignInPorts } from "./ports.ts";
+import { WorkspaceServers } from "./workspace.ts";
 
-export type { McpPorts } from "./ports.ts";
-
-/** Each has processes of its own. Past this, the servers of the one that was used longest ago are stopped. */
+/** Each workspace has its own server processes. Past this many, those of the least recently used are stopped. */
 const MAX_WORKSPACES = 16;
 
-interface ServersPorts extends OwnerPorts {
-  changed(servers: McpServerStatus[]): void;
+interface McpServersOptions {
+  /** `CODE_MODE_HOME`. */
+  home: string;
+  log: Log;
+  isTrusted: () => boolean;
+  workspaceFolders?: (() => readonly string[]) | undefined;
+  /** Files given with `--mcp-config`. */
+  configFiles?: readonly string[];
+  /** Absent where secrets cannot be kept, as in a terminal. */
+  signIn?: SignInPorts;
+  changed: (servers: McpServerStatus[]) => void;
 }
+
+/** The options that come from the editor or the terminal. */
+export type McpPorts = Pick<McpServersOptions, "configFiles" | "signIn">;
 
 /** Every MCP server of an owner. Making it starts no process and touches no file. */
 export class McpServers implements ToolSource {
-  readonly #ports: ServersPorts & Pick<WorkspacePorts, "given" | "confirmations">;
+  readonly #options: McpServersOptions;
+  readonly #confirmations: Confirmations;
+  readonly #commandLineFiles: CommandLineFiles;
   /** By their folders, the most recently used last. */
   readonly #workspaces = new Map<string, WorkspaceServers>();
   #closed: Promise<unknown> | undefined;
 
-  constructor(ports: ServersPorts) {
-    const confirmations = new Confirmations(ports.home);
-    this.#ports = { ...ports, confirmations, given: new GivenFiles(ports.configFiles ?? [], confirmations) };
+  constructor(options: McpServersOptions) {
+    this.#options = options;
+    this.#confirmations = new Confirmations(options.home);
+    this.#commandLineFiles = new CommandLineFiles(options.configFiles ?? [], this.#confirmations);
   }
 
   list(cwd: string): Promise<McpServerStatus[]> {
@@ -48,19 +62,21 @@ export class McpServers implements ToolSource {
       );
   }
 
-  /** The folders of one window share their servers. The window's trust says nothing of any other folder. */
+  /**
+   * The servers for `cwd`. A window's folders share one set. A folder outside the window gets only the user's own
+   * servers, since the window's trust does not cover that folder's configuration files.
+   */
   of(cwd: string): WorkspaceServers {
     const folder = realPath(cwd);
-    const open = this.#ports.workspaceFolders?.().map((each) => realPath(each));
+    const open = this.#options.workspaceFolders?.().map((each) => realPath(each));
     const [first = folder, ...others] = open?.includes(folder) ? open : [];
-    const hasFiles = open?.includes(folder) ?? true;
-    const key = JSON.stringify([first, others, hasFiles]);
-    const workspace =
-      this.#workspaces.get(key) ?? new WorkspaceServers({ ...this.#ports, folders: [first, ...others], hasFiles });
+    const usesFolderConfig = open?.includes(folder) ?? true;
+    const key = JSON.stringify([first, others, usesFolderConfig]);
+    const workspace = this.#workspaces.get(key) ?? this.#createWorkspace([first, ...others], usesFolderConfig);
     this.#workspaces.delete(key);
     for (const [otherKey, other] of this.#workspaces) {
-      // A window's folders have changed, and the servers for the old ones would run on unseen.
-      const isOutdated = open && hasFiles && other.hasFiles;
+      // When a window's folders change, the servers of the old folders would keep running unseen.
+      const isOutdated = open && usesFolderConfig && other.usesFolderConfig;
       if (!isOutdated && this.#workspaces.size < MAX_WORKSPACES) continue;
       this.#workspaces.delete(otherKey);
       void other.close();
@@ -72,6 +88,20 @@ export class McpServers implements ToolSource {
 
   async close(): Promise<void> {
     await (this.#closed ??= Promise.all([...this.#workspaces.values()].map((workspace) => workspace.close())));
-    this.#ports.given.close();
+    this.#commandLineFiles.close();
+  }
+
+  #createWorkspace(folders: [string, ...string[]], usesFolderConfig: boolean): WorkspaceServers {
+    const { home, log, isTrusted, signIn, changed } = this.#options;
+    const [confirmations, commandLineFiles] = [this.#confirmations, this.#commandLineFiles];
+    return new WorkspaceServers(folders, usesFolderConfig, {
+      home,
+      log,
+      isTrusted,
+      signIn,
+      changed,
+      confirmations,
+      commandLineFiles,
+    });
   }
 }

@@ -4,8 +4,8 @@ import type { ToolPermission } from "../policy/policy.ts";
 import type { PlannedOutside } from "../tools/planned-call.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { ListedTool, McpConnection } from "./connection.ts";
+import type { ServerListing } from "./listing.ts";
 import { toolNamer } from "./names.ts";
-import type { Offering } from "./offering.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "./outside.ts";
 import { resultSchema } from "./results.ts";
 import type { McpServer } from "./server.ts";
@@ -13,7 +13,7 @@ import type { McpServer } from "./server.ts";
 const PROGRESS_EVERY_MS = 250;
 
 /** What the configuration says of a server's tool at this moment. */
-export type Judge = (server: McpServer, tool: string, claimsReadOnly: boolean) => ToolPermission;
+export type PermissionLookup = (server: McpServer, tool: string, claimsReadOnly: boolean) => ToolPermission;
 
 interface Request<Output> {
   tool: string;
@@ -26,7 +26,7 @@ function progressText({ progress, total, message }: Progress): string {
   return [total ? `${progress} of ${total}` : message ? "" : `${progress}`, message].filter(Boolean).join(": ");
 }
 
-/** Shows the first report at once, and after that the latest, now and then. */
+/** Shows the first report at once, and then the latest one at intervals. */
 function throttled(show: (progress: Progress) => void): { report: (progress: Progress) => void; stop: () => void } {
   let [timer, held]: [NodeJS.Timeout?, Progress?] = [];
   const report = (progress: Progress): void => {
@@ -41,8 +41,12 @@ function throttled(show: (progress: Progress) => void): { report: (progress: Pro
   return { report, stop: () => clearTimeout(timer) };
 }
 
-export function planRequest<Output>(server: McpServer, judge: Judge, request: Request<Output>): PlannedOutside<Output> {
-  const permission = (): ToolPermission => judge(server, request.tool, request.claimsReadOnly);
+export function planRequest<Output>(
+  server: McpServer,
+  permissionFor: PermissionLookup,
+  request: Request<Output>,
+): PlannedOutside<Output> {
+  const permission = (): ToolPermission => permissionFor(server, request.tool, request.claimsReadOnly);
   const send = (report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
     server.request((connection) => {
       // A question or a queue can take minutes, and the entry may have been edited since.
@@ -74,29 +78,29 @@ export class ServerTools {
   readonly server: McpServer;
   /** What each name starts with. */
   readonly prefix: string;
-  readonly #judge: Judge;
+  readonly #permissionFor: PermissionLookup;
   readonly #names: ReturnType<typeof toolNamer>;
-  #made: { from: Offering; key: string; tools: Tool[] } | undefined;
+  #cached: { from: ServerListing; key: string; tools: Tool[] } | undefined;
 
-  constructor(server: McpServer, prefix: string, judge: Judge) {
+  constructor(server: McpServer, prefix: string, permissionFor: PermissionLookup) {
     this.server = server;
     this.prefix = prefix;
-    this.#judge = judge;
+    this.#permissionFor = permissionFor;
     this.#names = toolNamer(prefix);
   }
 
   /** The same array until the tools change. */
   get all(): Tool[] {
-    const { offering, definition } = this.server;
+    const { listing, definition } = this.server;
     const { tools: chosen, description } = definition.entry;
     const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
     const key = JSON.stringify([only, description]);
-    if (this.#made?.from !== offering || this.#made.key !== key) {
-      this.#names.add(offering.tools.map(({ name }) => name));
-      const offered = offering.tools.filter(({ name }) => only?.includes(name) ?? true);
-      this.#made = { from: offering, key, tools: offered.map((listed) => this.#toolFor(listed)) };
+    if (this.#cached?.from !== listing || this.#cached.key !== key) {
+      this.#names.add(listing.tools.map(({ name }) => name));
+      const offered = listing.tools.filter(({ name }) => only?.includes(name) ?? true);
+      this.#cached = { from: listing, key, tools: offered.map((listed) => this.#toolFor(listed)) };
     }
-    return this.#made.tools;
+    return this.#cached.tools;
   }
 
   #toolFor(listed: ListedTool): OutsideTool {
@@ -108,12 +112,12 @@ export class ServerTools {
       description: listed.description ?? listed.title ?? "",
       outside: {
         server: entry.name,
-        serverDescription: entry.description ?? server.offering.instructions,
+        serverDescription: entry.description ?? server.listing.instructions,
         inputSchema: listed.inputSchema ?? { type: "object" },
         outputSchema: resultSchema(listed.outputSchema),
       },
       plan: async (input) =>
-        planRequest(server, this.#judge, {
+        planRequest(server, this.#permissionFor, {
           tool: listed.name,
           input,
           claimsReadOnly: listed.annotations?.readOnlyHint ?? false,

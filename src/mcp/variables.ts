@@ -4,22 +4,22 @@ import { parseEnv } from "node:util";
 import { attempt, CodeModeError } from "../base/errors.ts";
 import { withHome } from "../os/paths.ts";
 import { readText } from "./config-file.ts";
-import type { Entry, HttpLaunch, Input, StdioLaunch } from "./config.ts";
+import type { Entry, HttpConfig, Input, StdioConfig } from "./config.ts";
 
 /** `${kind:name}`, `${name}` or either with `:-default`. Any other `${…}` is left for a shell. */
 const VARIABLE = /\$\{(?:(\w+):(?!-)([^}]+?)|([A-Za-z_]\w*|\/))(?::-([^}]*))?\}/g;
 
 type Values = Readonly<Record<string, string | null | undefined>>;
 
-/** An entry in the place where it is used. */
-export interface Placed {
+/** An entry, with the workspace that it is used in. */
+export interface EntryInContext {
   entry: Entry;
   /** The workspace's folders. Relative paths and `${workspaceFolder}` mean the entry's own, or else the first. */
   folders: readonly [string, ...string[]];
 }
 
-export interface Resolved {
-  launch: (StdioLaunch & { cwd: string }) | HttpLaunch;
+export interface ResolvedConfig {
+  transport: (StdioConfig & { cwd: string }) | HttpConfig;
   /** Every value that may be a secret, by the name that it goes under. */
   secrets: Record<string, string>;
 }
@@ -32,11 +32,11 @@ interface Command {
   envFile: string | undefined;
 }
 
-const folderOf = ({ entry, folders }: Placed): string => entry.folder ?? folders[0];
+const folderOf = ({ entry, folders }: EntryInContext): string => entry.folder ?? folders[0];
 const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
-function predefined(placed: Placed): Map<string, string> {
-  const folder = folderOf(placed);
+function predefined(context: EntryInContext): Map<string, string> {
+  const folder = folderOf(context);
   return new Map([
     ["workspaceFolder", folder],
     ["workspaceRoot", folder],
@@ -45,7 +45,7 @@ function predefined(placed: Placed): Map<string, string> {
     ["userHome", homedir()],
     ["pathSeparator", path.sep],
     ["/", path.sep],
-    ...placed.folders.map((each) => [`workspaceFolder:${path.basename(each)}`, each] as const),
+    ...context.folders.map((each) => [`workspaceFolder:${path.basename(each)}`, each] as const),
   ]);
 }
 
@@ -55,20 +55,25 @@ function textsOf(value: unknown): string[] {
 }
 
 /** The names of the environment's variables, and the inputs, that an entry reads. */
-export function referencesOf(placed: Placed): { variables: string[]; inputs: Input[] } {
-  const [variables, ids, known] = [new Set<string>(), new Set<string>(), predefined(placed)];
-  for (const [, kind, name = "", bare] of textsOf(placed.entry.launch).flatMap((text) => [
+export function referencesOf(context: EntryInContext): { variables: string[]; inputs: Input[] } {
+  const [variables, ids, known] = [new Set<string>(), new Set<string>(), predefined(context)];
+  for (const [, kind, name = "", bare] of textsOf(context.entry.transport).flatMap((text) => [
     ...text.matchAll(VARIABLE),
   ])) {
     if (kind === "input") ids.add(name);
     else if (kind === "env" || (bare && !known.has(bare))) variables.add(bare ?? name);
   }
-  return { variables: [...variables], inputs: placed.entry.inputs.filter(({ id }) => ids.has(id)) };
+  return { variables: [...variables], inputs: context.entry.inputs.filter(({ id }) => ids.has(id)) };
 }
 
-/** Notes in `used` each value that comes from the environment or an input. */
-function expander(placed: Placed, env: Values, inputs: Values, used: Record<string, string>): (text: string) => string {
-  const known = predefined(placed);
+/** Gives a function that fills in variables. It records in `used` each value from the environment or an input. */
+function expander(
+  context: EntryInContext,
+  env: Values,
+  inputs: Values,
+  used: Record<string, string>,
+): (text: string) => string {
+  const known = predefined(context);
   const expand = (whole: string, kind?: string, named = "", bare?: string, fallback?: string): string => {
     const fixed = known.get(bare ?? `${kind}:${named}`);
     if (fixed !== undefined) return fixed;
@@ -83,37 +88,37 @@ function expander(placed: Placed, env: Values, inputs: Values, used: Record<stri
   return (text) => text.replace(VARIABLE, expand);
 }
 
-function envFileOf(placed: Placed): string | undefined {
-  const { envFile } = placed.entry.launch;
-  return envFile && path.resolve(folderOf(placed), withHome(expander(placed, {}, {}, {})(envFile)));
+function envFileOf(context: EntryInContext): string | undefined {
+  const { envFile } = context.entry.transport;
+  return envFile && path.resolve(folderOf(context), withHome(expander(context, {}, {}, {})(envFile)));
 }
 
 /** The variables of the entry's `envFile`. */
-export function readEnvFile(placed: Placed): Values {
-  const file = envFileOf(placed);
+export function readEnvFile(context: EntryInContext): Values {
+  const file = envFileOf(context);
   return file ? parseEnv(readText(file).replaceAll(/\r\n?/g, "\n")) : {};
 }
 
-const cwdOf = (placed: Placed, written: string | undefined): string =>
-  path.resolve(folderOf(placed), written ? withHome(written) : (placed.entry.startIn ?? ""));
+const cwdOf = (context: EntryInContext, written: string | undefined): string =>
+  path.resolve(folderOf(context), written ? withHome(written) : (context.entry.startIn ?? ""));
 
 /** An entry's command before the person has been asked for anything. A variable with no value stays as it is written. */
-export function commandOf(placed: Placed): Command | undefined {
-  const { launch } = placed.entry;
-  if (launch.type !== "stdio") return undefined;
+export function commandOf(context: EntryInContext): Command | undefined {
+  const { transport } = context.entry;
+  if (transport.type !== "stdio") return undefined;
   const filler = (env: Values): ((text: string) => string) => {
-    const expand = expander(placed, env, {}, {});
+    const expand = expander(context, env, {}, {});
     return (text) => withHome(text.replace(VARIABLE, (whole) => attempt(() => expand(whole)) ?? whole));
   };
-  const fileEnv = readEnvFile(placed);
-  const env = { ...fileEnv, ...mapValues(launch.env, (value) => value && filler(fileEnv)(value)) };
+  const fileEnv = readEnvFile(context);
+  const env = { ...fileEnv, ...mapValues(transport.env, (value) => value && filler(fileEnv)(value)) };
   const fill = filler(env);
   return {
-    program: fill(launch.command),
-    args: launch.args.map(fill),
-    cwd: cwdOf(placed, fill(launch.cwd ?? "")),
+    program: fill(transport.command),
+    args: transport.args.map(fill),
+    cwd: cwdOf(context, fill(transport.cwd ?? "")),
     env,
-    envFile: envFileOf(placed),
+    envFile: envFileOf(context),
   };
 }
 
@@ -121,18 +126,20 @@ function mapValues<From, To>(record: Record<string, From>, map: (value: From) =>
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value)]));
 }
 
-function resolveHttp(launch: HttpLaunch, expand: (text: string) => string): Resolved {
-  const url = URL.parse(expand(launch.url));
+function resolveHttp(transport: HttpConfig, expand: (text: string) => string): ResolvedConfig {
+  const url = URL.parse(expand(transport.url));
   if (!url || !/^https?:$/.test(url.protocol)) throw invalid('Its "url" must start with http:// or https://.');
   if (url.username || url.password) throw invalid('Its "url" holds a password. Send that in an Authorization header.');
-  const headers = mapValues(launch.headers, (value) => expand(value).trim());
+  const headers = mapValues(transport.headers, (value) => expand(value).trim());
   for (const [name, value] of Object.entries(headers)) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~]/.test(value))
       throw invalid(`Its header ${JSON.stringify(name)} holds a line break or another character that HTTP forbids.`);
   }
-  const [clientId, clientSecret] = [launch.oauth.clientId, launch.oauth.clientSecret].map((id) => id && expand(id));
+  const [clientId, clientSecret] = [transport.oauth.clientId, transport.oauth.clientSecret].map(
+    (id) => id && expand(id),
+  );
   return {
-    launch: { ...launch, url: url.href, headers, oauth: { ...launch.oauth, clientId, clientSecret } },
+    transport: { ...transport, url: url.href, headers, oauth: { ...transport.oauth, clientId, clientSecret } },
     secrets: {
       ...Object.fromEntries(url.searchParams),
       // Some services put the key in the path.
@@ -144,24 +151,24 @@ function resolveHttp(launch: HttpLaunch, expand: (text: string) => string): Reso
 }
 
 /** Fills in an entry's variables. */
-export function resolveLaunch(placed: Placed, fileEnv: Values, inputs: Values): Resolved {
-  const { launch } = placed.entry;
+export function resolveTransport(context: EntryInContext, fileEnv: Values, inputs: Values): ResolvedConfig {
+  const { transport } = context.entry;
   const used: Record<string, string> = {};
-  const expandOuter = expander(placed, fileEnv, inputs, used);
-  if (launch.type !== "stdio") {
-    const resolved = resolveHttp(launch, expandOuter);
+  const expandOuter = expander(context, fileEnv, inputs, used);
+  if (transport.type !== "stdio") {
+    const resolved = resolveHttp(transport, expandOuter);
     return { ...resolved, secrets: { ...used, ...resolved.secrets } };
   }
   const env = mapValues(
-    { ...fileEnv, ...mapValues(launch.env, (value) => value && expandOuter(value)) },
+    { ...fileEnv, ...mapValues(transport.env, (value) => value && expandOuter(value)) },
     (value) => value ?? null,
   );
   // Arguments often name a variable that the entry itself sets.
-  const expand = expander(placed, env, inputs, used);
-  const [command, args] = [withHome(expand(launch.command)), launch.args.map(expand).map(withHome)];
-  const cwd = cwdOf(placed, expand(launch.cwd ?? ""));
+  const expand = expander(context, env, inputs, used);
+  const [command, args] = [withHome(expand(transport.command)), transport.args.map(expand).map(withHome)];
+  const cwd = cwdOf(context, expand(transport.cwd ?? ""));
   return {
-    launch: { ...launch, command, args, cwd, env },
+    transport: { ...transport, command, args, cwd, env },
     secrets: { ...used, ...mapValues(env, (value) => value ?? "") },
   };
 }

@@ -1,42 +1,45 @@
 import path from "node:path";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
 import { digest } from "../os/digest.ts";
 import type { ToolPermission } from "../policy/policy.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import type { Tool } from "../tools/tool.ts";
-import { changedIn, findCode, type Versions } from "./code-files.ts";
-import { CodeWatch } from "./code-watch.ts";
-import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAllowance } from "./config-file.ts";
+import { changedIn, findCode, type FileVersions } from "./code-files.ts";
+import type { CommandLineFiles } from "./command-line-files.ts";
+import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAlwaysAllow } from "./config-file.ts";
 import type { Confirmations } from "./confirmations.ts";
-import { defineAll, type Definition, describe, statusOf } from "./definitions.ts";
-import type { GivenFiles } from "./given-files.ts";
+import { defineAll, type Definition, reviewText, statusOf } from "./definitions.ts";
 import { serverNamer } from "./names.ts";
-import type { OwnerPorts } from "./ports.ts";
+import { permissionOf } from "./permissions.ts";
+import type { SignInPorts } from "./ports.ts";
 import { resourceTools } from "./resources.ts";
 import { McpServer } from "./server.ts";
-import { standingOf } from "./standing.ts";
+import { waitForServers } from "./startup-wait.ts";
 import { ServerTools } from "./tools.ts";
-import { waitForServers } from "./waiting.ts";
 
-/** Among thousands of calls, which would each pay for it. */
+/** A call reads the configuration files again at most this often, since a cell may make thousands of calls. */
 const REREAD_EVERY_MS = 100;
 
-export interface WorkspacePorts extends OwnerPorts {
-  folders: Definition["folders"];
-  /** Whether the folders' own files count, given trust. */
-  hasFiles: boolean;
-  given: GivenFiles;
+interface WorkspaceNeeds {
+  home: string;
+  log: Log;
+  isTrusted: () => boolean;
+  signIn: SignInPorts | undefined;
+  changed: (servers: McpServerStatus[]) => void;
   confirmations: Confirmations;
-  changed(servers: McpServerStatus[]): void;
+  commandLineFiles: CommandLineFiles;
 }
 
 const isDefinition = (each: Definition | McpServerStatus): each is Definition => "entry" in each;
 
 /** The servers of one workspace, kept in step with the files that configure them. */
 export class WorkspaceServers {
-  readonly hasFiles: boolean;
-  readonly #ports: WorkspacePorts;
+  /** Whether the configuration files in the folders count, once the workspace is trusted. */
+  readonly usesFolderConfig: boolean;
+  readonly #folders: Definition["folders"];
+  readonly #needs: WorkspaceNeeds;
   readonly #userFile: ConfigFile;
   readonly #workspaceFiles: ConfigFile[];
   readonly #serverNames = serverNamer();
@@ -49,13 +52,15 @@ export class WorkspaceServers {
   #announced = "[]";
   #isClosed = false;
 
-  constructor(ports: WorkspacePorts) {
-    this.hasFiles = ports.hasFiles;
-    this.#ports = ports;
-    // A launcher such as npx would run what the agent has written in the workspace, and outside the sandbox.
-    const startIn = path.join(ports.home, "mcp-folder");
-    this.#userFile = new ConfigFile({ source: userConfigFile(ports.home), folder: null, startIn });
-    this.#workspaceFiles = (ports.hasFiles ? ports.folders : []).flatMap((folder) =>
+  constructor(folders: Definition["folders"], usesFolderConfig: boolean, needs: WorkspaceNeeds) {
+    this.usesFolderConfig = usesFolderConfig;
+    this.#folders = folders;
+    this.#needs = needs;
+    // The user's own servers start outside the workspace. In it, a launcher such as npx would run files that the agent
+    // wrote, with no sandbox.
+    const startIn = path.join(needs.home, "mcp-folder");
+    this.#userFile = new ConfigFile({ source: userConfigFile(needs.home), folder: null, startIn });
+    this.#workspaceFiles = (usesFolderConfig ? folders : []).flatMap((folder) =>
       workspaceConfigFiles(folder).map((source) => new ConfigFile({ source, folder })),
     );
   }
@@ -73,11 +78,11 @@ export class WorkspaceServers {
   /** Reads the files, starts the servers that are new, and retires those that have changed or gone. */
   refresh(): void {
     if (this.#isClosed) return;
-    const { folders, given, isTrusted, confirmations } = this.#ports;
+    const { commandLineFiles, isTrusted, confirmations } = this.#needs;
     const files = [this.#userFile, ...(isTrusted() ? this.#workspaceFiles : [])];
-    const entries = [...given.entries(folders), ...files.flatMap((file) => file.readIfPresent())];
+    const entries = [...commandLineFiles.entries(this.#folders), ...files.flatMap((file) => file.readIfPresent())];
     this.#readAt = performance.now();
-    this.#defined = defineAll(entries, { folders, isTrusted: isTrusted(), confirmations });
+    this.#defined = defineAll(entries, this.#folders, isTrusted(), confirmations);
 
     const wanted = this.#defined.filter(isDefinition).filter((each) => each.entry.folder === null || each.confirmation);
     this.#retired = this.#retired.filter((server) => !server.isGone);
@@ -89,7 +94,7 @@ export class WorkspaceServers {
       this.#running.delete(fingerprint);
     }
     this.#serverNames.add(wanted.map(({ entry }) => entry.name));
-    const added = wanted.flatMap((definition) => this.#adopt(definition) ?? []);
+    const added = wanted.flatMap((definition) => this.#addOrUpdate(definition) ?? []);
     for (const server of added) server.start();
     this.#announce();
   }
@@ -106,12 +111,12 @@ export class WorkspaceServers {
     return abortable(waitForServers([...this.#running.values()], source), signal);
   }
 
-  /** Starts every server that may start, even one that has just failed, and says how each has fared. */
+  /** Starts every server that may start, even one that has just failed, and waits for the results. */
   async tryAll(): Promise<McpServerStatus[]> {
     this.refresh();
     const starts = [...this.#running.values()].map(async ({ server }) => {
       server.start();
-      await server.arriving?.done;
+      await server.loading?.done;
     });
     await Promise.all(starts);
     return this.statuses();
@@ -122,8 +127,8 @@ export class WorkspaceServers {
     const running = [...this.#running.values()];
     const parts = running.map((each) => each.all);
     if (parts.length !== this.#tools.parts.length || parts.some((part, index) => part !== this.#tools.parts[index])) {
-      const withResources = running.map(({ server }) => server).filter(({ offering }) => offering.hasResources);
-      this.#tools = { parts, all: [...parts.flat(), ...resourceTools(withResources, this.#judge)] };
+      const withResources = running.map(({ server }) => server).filter(({ listing }) => listing.hasResources);
+      this.#tools = { parts, all: [...parts.flat(), ...resourceTools(withResources, this.#permissionFor)] };
     }
     return this.#tools.all;
   }
@@ -136,17 +141,17 @@ export class WorkspaceServers {
 
   async review(name: string): Promise<{ fingerprint: string; text: string }> {
     const { definition, code, changed, fingerprint } = await this.#examine(name);
-    return { fingerprint, text: describe(definition, Object.keys(code), changed) };
+    return { fingerprint, text: reviewText(definition, Object.keys(code), changed) };
   }
 
-  /** Null withdraws a confirmation. */
+  /** `reviewed` is the fingerprint from `review`, or null to withdraw a confirmation. */
   async confirm(name: string, reviewed: string | null): Promise<void> {
     if (reviewed === null) return this.#withdraw(name);
     const { definition, code, changed, fingerprint } = await this.#examine(name);
     if (reviewed !== fingerprint)
       throw new CodeModeError("conflict", `The entry of ${name} changed while you read it. Review it again.`);
     const allowed = changed.length === 0 ? definition.confirmation?.allowed : undefined;
-    this.#ports.confirmations.save(definition, { code, allowed: allowed ?? [] });
+    this.#needs.confirmations.save(definition, { code, allowed: allowed ?? [] });
     this.server(name).start();
   }
 
@@ -168,10 +173,10 @@ export class WorkspaceServers {
   /** An entry with its code as it is now. `fingerprint` covers both. */
   async #examine(
     name: string,
-  ): Promise<{ definition: Definition; code: Versions; changed: string[]; fingerprint: string }> {
+  ): Promise<{ definition: Definition; code: FileVersions; changed: string[]; fingerprint: string }> {
     const definition = this.#definition(name);
     const { versions: code } = await findCode(definition);
-    const changed = changedIn(code, this.#ports.confirmations.find(definition)?.code ?? code);
+    const changed = changedIn(code, this.#needs.confirmations.find(definition)?.code ?? code);
     return { definition, code, changed, fingerprint: digest([definition.fingerprint, code]) };
   }
 
@@ -179,32 +184,32 @@ export class WorkspaceServers {
     const definition = this.#definition(name);
     if (definition.entry.folder === null)
       throw new CodeModeError("invalid_input", `${name} is a server of your own. To stop it, edit its entry.`);
-    this.#ports.confirmations.remove(definition);
+    this.#needs.confirmations.remove(definition);
     this.refresh();
   }
 
-  /** A failure leaves the record, which at worst costs a question. */
+  /** If this fails the record of trusted code stays on disk, which at worst costs the person one more question. */
   #endWatch(server: McpServer): Promise<void> {
-    return server.code.end().catch((error: unknown) => this.#ports.log.warn(messageOf(error)));
+    return server.codeWatch.end().catch((error: unknown) => this.#needs.log.warn(messageOf(error)));
   }
 
-  /** Gives the server if it is new. */
-  #adopt(definition: Definition): McpServer | undefined {
+  /** Gives a new server for the definition, or undefined after updating the one that already runs it. */
+  #addOrUpdate(definition: Definition): McpServer | undefined {
     const known = this.#running.get(definition.fingerprint);
     if (known) return void (known.server.definition = definition);
-    const code = new CodeWatch(definition, this.#ports.confirmations);
-    const server = new McpServer(definition, code, this.#ports, () => this.#announce());
+    const { confirmations, signIn, log } = this.#needs;
+    const server = new McpServer(definition, { confirmations, signIn, log, changed: () => this.#announce() });
     const prefix = `mcp__${this.#serverNames.of(definition.entry.name)}__`;
-    this.#running.set(definition.fingerprint, new ServerTools(server, prefix, this.#judge));
+    this.#running.set(definition.fingerprint, new ServerTools(server, prefix, this.#permissionFor));
     return server;
   }
 
-  readonly #judge = (server: McpServer, tool: string, claimsReadOnly: boolean): ToolPermission => {
+  readonly #permissionFor = (server: McpServer, tool: string, claimsReadOnly: boolean): ToolPermission => {
     if (performance.now() - this.#readAt > REREAD_EVERY_MS) this.refresh();
     const { entry } = server.definition;
-    const isEditable = entry.source === userConfigFile(this.#ports.home) && !Array.isArray(entry.tools);
+    const isEditable = entry.source === userConfigFile(this.#needs.home) && !Array.isArray(entry.tools);
     return {
-      ...standingOf(server.definition, tool, claimsReadOnly),
+      ...permissionOf(server.definition, tool, claimsReadOnly),
       ...((isEditable || entry.folder !== null) && { allowAlways: async () => this.#allowAlways(server, tool) }),
     };
   };
@@ -214,15 +219,15 @@ export class WorkspaceServers {
     const { entry, fingerprint, confirmation } = definition;
     if (
       this.#running.get(fingerprint)?.server !== server ||
-      standingOf(server.definition, tool, false).approval === "deny"
+      permissionOf(server.definition, tool, false).approval === "deny"
     )
       throw new CodeModeError(
         "conflict",
         `The entry of ${entry.name} has changed since the question, so it was left as it is.`,
       );
     if (confirmation)
-      this.#ports.confirmations.save(definition, { ...confirmation, allowed: [...confirmation.allowed, tool] });
-    else writeAllowance(entry, tool);
+      this.#needs.confirmations.save(definition, { ...confirmation, allowed: [...confirmation.allowed, tool] });
+    else writeAlwaysAllow(entry, tool);
     this.refresh();
   }
 
@@ -230,6 +235,6 @@ export class WorkspaceServers {
     const servers = this.statuses();
     if (this.#isClosed || this.#announced === JSON.stringify(servers)) return;
     this.#announced = JSON.stringify(servers);
-    this.#ports.changed(servers);
+    this.#needs.changed(servers);
   }
 }

@@ -7,8 +7,7 @@ import type { IncomingMessage } from "node:http";
 import type { Proposal, ToolPermission } from "../policy/policy.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
-import type { Launch } from "../sandbox/launch/launcher.ts";
-import type { RunningProcess } from "../sandbox/launch/launcher.ts";
+import type { Launch, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
 
 export type ActionOf<Kind extends Action["kind"]> = Extract<Action, { kind: Kind }>;

@@ -3,11 +3,11 @@ import type { Tool, ToolDeclaration } from "../../tools/tool.ts";
 import type { OfferedTool } from "../host.ts";
 import { oneLine } from "./declarations/text.ts";
 import { CALL_TOOL } from "./outside/call-tool.ts";
-import { finders } from "./outside/finders.ts";
+import { discoveryTools } from "./outside/discovery-tools.ts";
 
-/** No outside tool may take the name of a tool that only some requests have. */
+/** Names of our tools that only some requests have. No outside tool may take one. */
 const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
-/** For `ALL_TOOLS`. Some hosts are sent every description with every cell. */
+/** The length of a description in `ALL_TOOLS`. Some hosts are sent every description with every cell. */
 const OFFERED_DESCRIPTION_CHARS = 200;
 
 /** Providers cache on an exact prompt prefix, so the order must not depend on the caller or the locale. */
@@ -19,7 +19,7 @@ export function sortedByName<Each extends ToolDeclaration>(tools: readonly Each[
 export class Catalog {
   readonly outside: readonly Tool[];
   /** `search_tools` and `describe_tools`. Cells have them while there is an outside tool to find. */
-  readonly finders: readonly Tool[];
+  readonly discoveryTools: readonly Tool[];
   readonly all: readonly ToolDeclaration[];
   readonly #byName: ReadonlyMap<string, Tool>;
   #offered: readonly OfferedTool[] | undefined;
@@ -29,9 +29,12 @@ export class Catalog {
     const taken = new Set([...RESERVED, ...ours.map(({ name }) => name)]);
     const claim = (identifier: string): boolean => !taken.has(identifier) && !!taken.add(identifier);
     this.outside = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
-    this.finders = finders(this.outside, (name) => ours.find((tool) => tool.name === name) ?? this.find(name));
-    this.all = [...ours, ...(this.outside.length > 0 ? this.finders : []), ...this.outside];
-    this.#byName = new Map([...this.outside, ...this.finders].map((tool) => [tool.name, tool]));
+    this.discoveryTools = discoveryTools(
+      this.outside,
+      (name) => ours.find((tool) => tool.name === name) ?? this.find(name),
+    );
+    this.all = [...ours, ...(this.outside.length > 0 ? this.discoveryTools : []), ...this.outside];
+    this.#byName = new Map([...this.outside, ...this.discoveryTools].map((tool) => [tool.name, tool]));
   }
 
   /** The same array each time, which a wire sends only once. */
@@ -42,7 +45,7 @@ export class Catalog {
     })));
   }
 
-  /** An outside tool or a finder. Each thread has its own instances of the others. */
+  /** An outside tool or a discovery tool. Each thread has its own instances of the others. */
   find(name: string): Tool | undefined {
     return this.#byName.get(name);
   }

@@ -26,16 +26,18 @@ declare const tools: Tools;`;
 
 const WAIT = "Waits for a running cell, and gives its new output.";
 
-interface CellTools {
-  /** The request declares these by themselves too, so a cell's declaration adds only their results. */
+interface ToolsToDeclare {
+  /**
+   * Tools that the request also declares for direct calls, so their declaration for cells adds only the result type.
+   */
   alsoDirect: readonly ToolDeclaration[];
   inFull: readonly ToolDeclaration[];
-  /** What is said of outside tools. */
+  /** The text that describes the outside tools. */
   outside: string;
 }
 
 /** `exec` and `wait`, as the model is told of them. */
-export function declareCodeTools({ alsoDirect, inFull, outside }: CellTools): ModelTool[] {
+export function declareCodeTools({ alsoDirect, inFull, outside }: ToolsToDeclare): ModelTool[] {
   const writer = new ToolWriter(FULL);
   const methods = [
     ...(alsoDirect.length > 0 ? ["// These take the arguments of your tools of the same name."] : []),

@@ -6,11 +6,11 @@ import { Catalog } from "./catalog.ts";
 import { declareCodeTools } from "./code-declarations.ts";
 import { oneLine } from "./declarations/text.ts";
 import { asModelTools } from "./declarations/tools.ts";
-import { firstBriefing, laterBriefing } from "./outside/briefing.ts";
-import { CALL_TOOL, declareCallTool, failing, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
-import { noSuchTool } from "./outside/finders.ts";
+import { announceTools, announceChanges } from "./outside/announcements.ts";
+import { CALL_TOOL, declareCallTool, failingCall, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
+import { noSuchTool } from "./outside/discovery-tools.ts";
 import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
-import type { Listed, ToolRegistry } from "./tool-registry.ts";
+import type { CatalogSnapshot, ToolRegistry } from "./tool-registry.ts";
 
 const MAX_ABSENCE_CHARS = 1000;
 
@@ -46,8 +46,8 @@ export class ThreadCatalog {
   readonly #own: ReadonlyMap<string, Tool>;
   readonly #memory: ToolsMemory;
   readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
-  #listed: Listed | undefined;
-  #briefedOn: Catalog | undefined;
+  #snapshot: CatalogSnapshot | undefined;
+  #announced: Catalog | undefined;
 
   /** `own` has the thread's instances of our own tools. */
   constructor(registry: ToolRegistry, cwd: string, own: ReadonlyMap<string, Tool>, memory: ToolsMemory) {
@@ -57,9 +57,11 @@ export class ThreadCatalog {
     this.#memory = memory;
   }
 
-  /** Lets outside tools arrive. Called before each model step, and with its source before each cell. */
+  /**
+   * Waits for outside tools and lists them again. Called before each model step, and before each cell with its source.
+   */
   async prepare(signal: AbortSignal, cell?: string): Promise<void> {
-    this.#listed = await this.#registry.list(this.#cwd, this.#listed, signal, cell);
+    this.#snapshot = await this.#registry.list(this.#cwd, this.#snapshot, signal, cell);
     // All that the cell itself will see is that the function does not exist, so the model is told why.
     for (const why of cell ? this.#registry.absences(this.#cwd, cell) : [])
       this.#memory.note(oneLine(why, MAX_ABSENCE_CHARS));
@@ -72,7 +74,7 @@ export class ThreadCatalog {
   }
 
   offer(mode: ToolMode): Offer {
-    const declared = this.#brief();
+    const declared = this.#announce();
     const needsCallTool = mode === "direct" && (declared.indirect !== "" || this.#memory.recall().toolsAdded === true);
     const last = this.#offers.get(mode);
     if (last?.declared === declared && last.needsCallTool === needsCallTool) return last.offer;
@@ -87,11 +89,11 @@ export class ThreadCatalog {
     if (name === CALL_TOOL)
       return unwrapCall(inputJson, (wanted) => catalog.outside.find((tool) => tool.name === wanted));
     const tool = this.forCell().find(name);
-    return tool ? { tool, inputJson } : failing(name, noSuchTool(name));
+    return tool ? { tool, inputJson } : failingCall(name, noSuchTool(name));
   }
 
   #current(): Catalog {
-    return this.#listed?.catalog ?? new Catalog(this.#registry.ours);
+    return this.#snapshot?.catalog ?? new Catalog(this.#registry.ours);
   }
 
   #declare(
@@ -106,25 +108,27 @@ export class ThreadCatalog {
       case "codeModeOnly":
         return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside });
       case "direct": {
-        const generic = needsCallTool ? [...asModelTools(this.#current().finders), declareCallTool(indirect)] : [];
+        const generic = needsCallTool
+          ? [...asModelTools(this.#current().discoveryTools), declareCallTool(indirect)]
+          : [];
         return [...asModelTools(everyday), ...direct, ...generic];
       }
     }
   }
 
   /** Brings the model up to date, and gives what its requests declare. */
-  #brief(): DeclaredTools {
+  #announce(): DeclaredTools {
     const memory = this.#memory;
     const catalog = this.#current();
     const { tools, servers = [], toolsAdded = false } = memory.recall();
-    const isNews = catalog !== this.#briefedOn;
-    this.#briefedOn = catalog;
+    const hasChanged = catalog !== this.#announced;
+    this.#announced = catalog;
     if (!tools) {
-      const first = firstBriefing(catalog.outside);
+      const first = announceTools(catalog.outside);
       memory.remember(first);
       return first.tools;
     }
-    const later = isNews ? laterBriefing(catalog.outside, servers) : undefined;
+    const later = hasChanged ? announceChanges(catalog.outside, servers) : undefined;
     if (later?.note) {
       memory.note(later.note);
       memory.remember({ servers: later.servers, toolsAdded: toolsAdded || later.added });

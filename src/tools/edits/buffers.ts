@@ -17,7 +17,7 @@ export interface Buffers {
   /** Rejects if a file could not be saved. */
   save(paths: readonly string[]): Promise<void>;
   watchFormatting(listener: (save: FormattedSave) => void): { dispose(): void };
-  /** These have just been written, made or removed, on disk or in a buffer. */
+  /** Tells the editor that these were just written, created or removed, on disk or in a buffer. */
   written(paths: readonly string[]): void;
   /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */
   decode(path: string, bytes: Uint8Array): Promise<string>;

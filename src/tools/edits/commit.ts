@@ -7,18 +7,18 @@ import { confirmUnmoved } from "../../os/paths.ts";
 import { stampOf } from "../../os/stamp.ts";
 import type { Buffers } from "./buffers.ts";
 import { type FileState, readState, sameContent } from "./file-state.ts";
-import { type Drafts, removeEmptyFolders, save } from "./save.ts";
+import { type DraftLocation, removeEmptyFolders, save } from "./save.ts";
 
-/** One path's step from one state to another. Either both are buffers, or neither is. */
+/** One path's change from one state to another. Either both are editor buffers, or neither is. */
 export interface Write {
   path: string;
   /** The path as errors give it. */
   name: string;
   before: FileState;
   after: FileState;
-  /** The folders that it makes. */
+  /** The folders that the write creates. */
   folders: string[];
-  /** The folders to remove just before it, if they are empty. */
+  /** The folders to remove just before the write, if they are empty. */
   clears?: string[];
   /** The other half of a move. */
   partner?: string | undefined;
@@ -28,60 +28,62 @@ export interface Write {
 /** Where an edit is recorded, so that it can be undone even if it never ends. */
 export interface EditJournal {
   /** Saves both states of each file, and the intent to write them. If it rejects, nothing may be written. */
-  begin(writes: readonly Write[]): Promise<Drafts>;
-  /** `written` is all of them, or none, unless taking a failed edit back has failed too. */
+  begin(writes: readonly Write[]): Promise<DraftLocation>;
+  /** `written` has all the writes or none, unless rolling back a failed edit has failed too. */
   end(written: readonly Write[]): void;
 }
 
 /** Held for the paths of each edit or undo. It is shared by every thread, as the files are. */
 export const pathLocks = new KeyedMutex<string>();
 
-const overtaken = (name: string): CodeModeError =>
+const changedMeanwhile = (name: string): CodeModeError =>
   new CodeModeError("conflict", `${name} changed while it was being edited. Read it and try again.`);
 
-async function step(
+async function applyWrite(
   { path, name, before, after, clears = [] }: Write,
-  drafts: Drafts,
+  draftAt: DraftLocation,
   buffers?: Buffers,
 ): Promise<void> {
   if (after.type === "buffer") {
     if (before.type === "buffer" && (await buffers?.edit(path, before.text, after.text))) return;
-    throw overtaken(name);
+    throw changedMeanwhile(name);
   }
   const stampNow = (): string => stampOf(lstatSync(path, { throwIfNoEntry: false }));
   try {
     removeEmptyFolders(clears);
     const stamp = stampNow();
-    if (!sameContent(await readState(path, name, buffers), before)) throw overtaken(name);
-    await save(path, after, drafts, () => {
+    if (!sameContent(await readState(path, name, buffers), before)) throw changedMeanwhile(name);
+    await save(path, after, draftAt, () => {
       confirmUnmoved(dirname(path));
-      if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw overtaken(name);
+      if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw changedMeanwhile(name);
     });
   } catch (error) {
     cannot("write", name)(error);
   }
 }
 
-/** Gives the writes that could not be taken back. */
-async function rollBack(written: readonly Write[], drafts: Drafts, buffers?: Buffers): Promise<Write[]> {
+/** Gives the writes that could not be rolled back. */
+async function rollBack(written: readonly Write[], draftAt: DraftLocation, buffers?: Buffers): Promise<Write[]> {
   const left: Write[] = [];
   for (const write of written.toReversed()) {
-    await step({ ...write, before: write.after, after: write.before }, drafts, buffers).catch(() => left.push(write));
+    await applyWrite({ ...write, before: write.after, after: write.before }, draftAt, buffers).catch(() =>
+      left.push(write),
+    );
   }
   return left;
 }
 
 /** Makes every write, in order, or none. The caller holds their `pathLocks`. */
 export async function commit(writes: readonly Write[], journal: EditJournal, buffers?: Buffers): Promise<void> {
-  const drafts = await journal.begin(writes);
+  const draftAt = await journal.begin(writes);
   let written: Write[] = [];
   try {
     for (const write of writes) {
-      await step(write, drafts, buffers);
+      await applyWrite(write, draftAt, buffers);
       written.push(write);
     }
   } catch (error) {
-    written = await rollBack(written, drafts, buffers);
+    written = await rollBack(written, draftAt, buffers);
     removeEmptyFolders(writes.flatMap(({ folders }) => folders));
     const { code, message } = failureOf(error, "tool_failed");
     const left = written.slice(0, 20).map(({ name }) => name);

@@ -3,10 +3,10 @@ import type { FileChange } from "../../protocol/app/changes.ts";
 import { roughHunks } from "./rough-diff.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
-export const DIFF_ROOM = { file: 16_384, call: 131_072 };
+export const MAX_DIFF_CHARS = { file: 16_384, call: 131_072 };
 const CONTEXT_LINES = 3;
 const MAX_COMPARED_LENGTH = { closely: 2_000_000, roughly: 10_000_000 };
-/** The search takes time with the square of this. */
+/** The time to find the shortest diff grows with the square of this. */
 const MAX_CHANGED_LINES = 1000;
 
 type Diff = Pick<FileChange, "diff" | "partial" | "added" | "removed">;
@@ -17,35 +17,35 @@ function countLines(text: string): number {
   return lines;
 }
 
-/** How far, up to `most`, two texts agree. Whole blocks are compared first, which is many times quicker. */
-function agreeing(most: number, agrees: (from: number, to: number) => boolean): number {
+/** How many characters, up to `most`, are equal. It compares blocks first: one by one, 20 MB take half a second. */
+function equalLength(most: number, isEqual: (from: number, to: number) => boolean): number {
   let length = 0;
   for (const block of [65_536, 256, 1])
-    while (length + block <= most && agrees(length, length + block)) length += block;
+    while (length + block <= most && isEqual(length, length + block)) length += block;
   return length;
 }
 
-/** Cuts between lines, since half a secret could not be masked. */
-function fit(text: string, room: number): string {
-  return text.length <= room ? text : text.slice(0, text.lastIndexOf("\n", room - 1) + 1);
+/** Cuts between lines, since the mask would miss a secret that is cut in half. */
+function fit(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : text.slice(0, text.lastIndexOf("\n", maxChars - 1) + 1);
 }
 
-function replaceAll(before: string, after: string, room: number): Diff {
+function replaceAll(before: string, after: string, maxChars: number): Diff {
   const [removed, added] = [countLines(before), countLines(after)];
-  const [old, fresh] = [fit(before, after ? room / 2 : room), fit(after, before ? room / 2 : room)];
+  const [old, fresh] = [fit(before, after ? maxChars / 2 : maxChars), fit(after, before ? maxChars / 2 : maxChars)];
   const mark = (text: string, sign: string): string => text.replace(/([^\n]*)\n|([^\n]+)$/g, `${sign}$1$2\n`);
   const header = `@@ -${Math.min(removed, 1)},${removed} +${Math.min(added, 1)},${added} @@\n`;
   const whole = header + mark(old, "-") + mark(fresh, "+");
-  const diff = fit(whole, room);
+  const diff = fit(whole, maxChars);
   return { diff, partial: old !== before || fresh !== after || diff !== whole, added, removed };
 }
 
 /** Leaves out the equal lines at both ends but for some context, so that a small change to a large file is quick. */
 function narrow(before: string, after: string): { old: string; fresh: string; start: number } {
   const shorter = Math.min(before.length, after.length);
-  const head = agreeing(shorter, (from, to) => before.slice(from, to) === after.slice(from, to));
+  const head = equalLength(shorter, (from, to) => before.slice(from, to) === after.slice(from, to));
   const fromEnd = (text: string, from: number, to: number): string => text.slice(text.length - to, text.length - from);
-  const tail = agreeing(shorter - head, (from, to) => fromEnd(before, from, to) === fromEnd(after, from, to));
+  const tail = equalLength(shorter - head, (from, to) => fromEnd(before, from, to) === fromEnd(after, from, to));
   let [start, end] = [head + 1, before.length - tail];
   for (let line = 0; line <= CONTEXT_LINES + 1; line++) {
     start = start < 2 ? 0 : before.lastIndexOf("\n", start - 2) + 1;
@@ -56,12 +56,12 @@ function narrow(before: string, after: string): { old: string; fresh: string; st
 }
 
 /** A side is undefined if it is binary. The diff has at most `room` characters. */
-export function diffTexts(before: string | undefined, after: string | undefined, room: number): Diff {
+export function diffTexts(before: string | undefined, after: string | undefined, maxChars: number): Diff {
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };
   const { old, fresh, start } = narrow(before, after);
   const length = old.length + fresh.length;
-  if (old === "" || fresh === "" || length > MAX_COMPARED_LENGTH.roughly) return replaceAll(before, after, room);
+  if (old === "" || fresh === "" || length > MAX_COMPARED_LENGTH.roughly) return replaceAll(before, after, maxChars);
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
   const shortest =
     length > MAX_COMPARED_LENGTH.closely ? undefined : structuredPatch("", "", old, fresh, "", "", options);
@@ -74,5 +74,5 @@ export function diffTexts(before: string | undefined, after: string | undefined,
   ]);
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
   const whole = `${lines.join("\n")}\n`;
-  return { diff: fit(whole, room), partial: whole.length > room, added: count("+"), removed: count("-") };
+  return { diff: fit(whole, maxChars), partial: whole.length > maxChars, added: count("+"), removed: count("-") };
 }

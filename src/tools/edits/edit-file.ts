@@ -27,7 +27,7 @@ function spansOf(text: string, wanted: string, step: number): Span[] {
   return spans;
 }
 
-/** `text` with line feeds alone, and the offsets in that of the ones which lost a carriage return. */
+/** `text` with every line ending as LF, and the offsets in the result of those that were CRLF. */
 function withPlainEnds(text: string, loneReturns: boolean): { plain: string; shortened: number[] } {
   const shortened = Array.from(text.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier);
   return { plain: text.replaceAll(loneReturns ? /\r\n?/g : /\r\n/g, "\n"), shortened };
@@ -35,7 +35,7 @@ function withPlainEnds(text: string, loneReturns: boolean): { plain: string; sho
 
 /** Where `wanted` is in `text`, whichever line endings either has. Overlapping places count unless `all` are replaced. */
 function findSpans(text: string, wanted: string, all: boolean): Span[] {
-  // Text that was split at its line feeds ends in the first half of a line ending.
+  // A line that was split off a CRLF file at its LF ends in CR. Match that literally.
   const halfEnded = wanted.endsWith("\r") && text.includes(wanted);
   if (halfEnded || !/[\r\n]/.test(wanted)) return spansOf(text, wanted, all ? wanted.length : 1);
   const loneReturns = firstLineEnd(text) === "\r";
@@ -46,7 +46,7 @@ function findSpans(text: string, wanted: string, all: boolean): Span[] {
     while ((shortened[lost] ?? Infinity) < position) lost++;
     return position + lost;
   };
-  // Places that overlap come out wrong, but those are only counted.
+  // The offsets of overlapping matches come out wrong, but those matches are only counted.
   const spans = spansOf(plain, needle, all ? needle.length : 1);
   return spans.map(([from, to]) => [offsetOf(from), offsetOf(to)]);
 }

@@ -4,7 +4,7 @@ import { CodeModeError } from "../../base/errors.ts";
 export type TextChange = (text: string) => string | Promise<string>;
 
 /** What a `write` is about to replace. It has no text if it is missing or binary. */
-export interface Replaced {
+export interface FileToReplace {
   path: string;
   text: string | undefined;
   unsaved: boolean;
@@ -12,8 +12,8 @@ export interface Replaced {
 
 export interface Replacement {
   text: string;
-  /** Why it must not be written, if so. By default, only unsaved text is spared. */
-  objection?: (now: Replaced) => string | undefined;
+  /** Gives a reason to refuse the write, or undefined. By default only a file with unsaved changes is refused. */
+  reasonToRefuse?: (now: FileToReplace) => string | undefined;
 }
 
 export const UNSAVED_UNREAD =
@@ -40,7 +40,7 @@ export interface TextEdit {
 
 export const LINE_END = /\r\n|\r|\n/g;
 
-/** The editor gives all lines of a file one ending, so its text differs from a mixed file's in that alone. */
+/** Compares texts apart from their line endings, since the editor gives all lines of a mixed file the same one. */
 export function sameLines(one: string, other: string): boolean {
   return one === other || one.replace(LINE_END, "\n") === other.replace(LINE_END, "\n");
 }
@@ -55,7 +55,7 @@ function withLineEndsOf(file: string, text: string): string {
   return text.includes("\n") ? text.replace(/\r?\n/g, firstLineEnd(file)) : text;
 }
 
-/** Edits that were worked out against `known`. Each line keeps its own ending, and any other difference is a conflict. */
+/** Applies edits that were computed for the text `known`. Any difference from it but line endings is a conflict. */
 export function editsAgainst(name: string, known: string, edits: readonly TextEdit[]): (text: string) => string {
   return (text) => {
     if (!sameLines(text, known))

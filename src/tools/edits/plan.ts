@@ -7,9 +7,9 @@ import { openFiles } from "../limits.ts";
 import type { PlannedWrite } from "../planned-call.ts";
 import type { ToolContext } from "../tool.ts";
 import { commit, pathLocks, type Write } from "./commit.ts";
+import { replacedByMoves, type ResolvedEdit, computeEdits } from "./compute.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
-import { replacedByMoves, type ResolvedEdit, workOut } from "./outcome.ts";
 
 const MAX_FILES = 10_000;
 
@@ -43,7 +43,7 @@ function digestsOf(writes: readonly Write[]): string[] {
   return writes.map(({ before }) => sha256(contentOf(before)));
 }
 
-/** An answer covers the loss of what its diff showed, and not of what has been written since. */
+/** An approval covers discarding the content that its diff showed, and not what has been written since. */
 function requireAsShown(discarding: readonly Write[], shown: readonly string[]): void {
   const stale = discarding[digestsOf(discarding).findIndex((digest, index) => shown[index] !== digest)];
   if (!stale) return;
@@ -65,8 +65,8 @@ function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
 }
 
 /**
- * The one way that a tool changes files: all or nothing, through the gate, and into the thread's change set. No file
- * is read before the gate has seen its path, and each edit is worked out from the file as it is when its turn comes.
+ * The one way that a tool changes files: all or nothing, through the gate, and into the thread's change set. No file is
+ * read before the gate has seen its path, and each edit is computed from the file as it is once its lock is held.
  */
 export async function planEdits<Output>(
   request: EditRequest<Output>,
@@ -89,14 +89,14 @@ export async function planEdits<Output>(
     action: { kind: "write", paths },
     subject: request.subject,
     async preview() {
-      const { changes, discarding } = await workOut(edits, buffers);
+      const { changes, discarding } = await computeEdits(edits, buffers);
       shown = digestsOf(discarding);
       return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
     run: ({ journal, changed }, signal) =>
       pathLocks.run(paths, () =>
         openFiles.run(async () => {
-          const { writes, changes, discarding } = await workOut(edits, buffers);
+          const { writes, changes, discarding } = await computeEdits(edits, buffers);
           if (shown) requireAsShown(discarding, shown);
           signal.throwIfAborted();
           if (writes.length > 0) await commit(writes, journal, buffers);

@@ -1,6 +1,6 @@
 import type { StructuredPatchHunk } from "diff";
 
-/** A text's lines, with the place of each that occurs once, and -1 for the others. */
+/** A text's lines, and a map from each line to its index, or to -1 if it occurs more than once. */
 function linesOf(text: string): [string[], Map<string, number>] {
   const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
   const places = new Map<string, number>();
@@ -10,7 +10,7 @@ function linesOf(text: string): [string[], Map<string, number>] {
 
 /**
  * Hunks with no context, in linear time, for texts with too many changes to search for the shortest diff. After a
- * difference it goes on from the nearest line that each text has once.
+ * difference it resumes at the nearest line that occurs exactly once in each text.
  */
 export function roughHunks(before: string, after: string): StructuredPatchHunk[] {
   const [[old, inOld], [fresh, inFresh]] = [linesOf(before), linesOf(after)];

@@ -8,22 +8,22 @@ type FileContent = Extract<DiskState, { type: "file" }>;
 
 const SETGID = 0o2000;
 
-/** Where one edit writes a file before it takes its place. */
-export interface Drafts {
+/** Where an edit writes the temporary file (the draft) that it then renames into place. */
+export interface DraftLocation {
   name: string;
-  /** Outside the workspace, so that not even a killed owner leaves a draft there. */
+  /** Outside the workspace, so that a killed process leaves no draft among the person's files. */
   folder: string | undefined;
 }
 
-interface Replacement {
+interface AtomicWrite {
   path: string;
   state: Exclude<DiskState, { type: "absent" }>;
-  /** The file whose owner it takes. */
+  /** The file being replaced, whose owner and group the new one takes. */
   old: fs.Stats | undefined;
   confirm: () => void;
 }
 
-function replaceFrom(draft: string, { path, state, old, confirm }: Replacement): Promise<void> {
+function replaceFrom(draft: string, { path, state, old, confirm }: AtomicWrite): Promise<void> {
   return replaceFromDraft(path, draft, async () => {
     if (state.type === "link") await fs.promises.symlink(state.target, draft);
     else {
@@ -43,17 +43,17 @@ function canDraftIn(elsewhere: string, folder: string): boolean {
 }
 
 /** Renames a whole draft into place, so that a reader or a crash sees the old bytes or the new. */
-async function replace(replacement: Replacement, drafts: Drafts): Promise<void> {
+async function replace(replacement: AtomicWrite, draftAt: DraftLocation): Promise<void> {
   const folder = dirname(replacement.path);
-  if (drafts.folder && canDraftIn(drafts.folder, folder)) {
+  if (draftAt.folder && canDraftIn(draftAt.folder, folder)) {
     try {
-      return await replaceFrom(join(drafts.folder, drafts.name), replacement);
+      return await replaceFrom(join(draftAt.folder, draftAt.name), replacement);
     } catch (error) {
-      // Two mounts of one disk.
+      // A rename also fails between two mounts of one disk.
       if (codeOf(error) !== "EXDEV") throw error;
     }
   }
-  await replaceFrom(join(folder, drafts.name), replacement);
+  await replaceFrom(join(folder, draftAt.name), replacement);
 }
 
 /** The part that needs new space goes first, so that a full disk leaves the old bytes as they were. */
@@ -72,7 +72,7 @@ async function overwrite(path: string, { bytes }: FileContent, oldSize: number):
   }
 }
 
-/** A new file in its place would part from its hard links, or could not be given to the same owner and group. */
+/** Whether the file must be overwritten in place: a new one would lose its hard links, its owner or its group. */
 function mustKeepInode({ nlink, uid, gid }: fs.Stats): boolean {
   const user = process.getuid?.() ?? 0;
   return nlink > 1 || (user !== 0 && (uid !== user || !process.getgroups?.().includes(gid)));
@@ -82,13 +82,13 @@ function mustKeepInode({ nlink, uid, gid }: fs.Stats): boolean {
  * Makes a resolved path hold `state`. A file that exists keeps its owner and its hard links.
  * `confirm` is called at the last moment before the path changes, and throws to prevent that.
  */
-export async function save(path: string, state: DiskState, drafts: Drafts, confirm: () => void): Promise<void> {
+export async function save(path: string, state: DiskState, draftAt: DraftLocation, confirm: () => void): Promise<void> {
   const old = fs.lstatSync(path, { throwIfNoEntry: false });
   if (state.type === "absent" || !old) confirm();
   if (state.type === "absent") return fs.unlinkSync(path);
   if (!old) fs.mkdirSync(dirname(path), { recursive: true });
   if (state.type === "link" || !old?.isFile() || !mustKeepInode(old))
-    return replace({ path, state, old: old?.isFile() ? old : undefined, confirm }, drafts);
+    return replace({ path, state, old: old?.isFile() ? old : undefined, confirm }, draftAt);
   confirm();
   await overwrite(path, state, old.size);
 }

@@ -1,7 +1,7 @@
 import type { CellId } from "../../protocol/ids.ts";
 import { MAX_BYTES } from "../limits.ts";
 import { withoutBom } from "./encoding.ts";
-import { type Replaced, sameLines, UNSAVED_UNREAD } from "./file-edit.ts";
+import { type FileToReplace, sameLines, UNSAVED_UNREAD } from "./file-edit.ts";
 
 /** What each file costs to remember, beside its text. */
 const OVERHEAD = 500;
@@ -15,34 +15,37 @@ function linesApart(one: string, other: string): number {
   return surplus.values().reduce((sum, count) => sum + Math.abs(count), 0);
 }
 
-/** One cell's reads of one file. Nothing says which read a write was made from, so each write uses up one. */
-class Readers {
-  /** What remembering them takes, roughly in bytes. */
+/**
+ * One cell's reads of one file, kept to detect a lost update. A write does not say which read it was based on, so each
+ * write uses up one read.
+ */
+class ReadRecord {
+  /** The memory that this takes, roughly in bytes. */
   cost = 0;
-  /** As the cell last read or wrote it. */
+  /** The file's text as the cell last read or wrote it. */
   #text = "";
-  /** The reads of `#text` that no write has used up. */
-  #current = 0;
-  /** The reads of a text that the cell has replaced since, and the last such text. */
-  #overtaken = 0;
+  /** The number of reads of `#text` that no write has used up. */
+  #freshReads = 0;
+  /** The number of unused reads of a text that the cell has since replaced, and the last such text. */
+  #staleReads = 0;
   #replaced = "";
-  /** A write that was allowed and has not ended. */
+  /** The content of a write that was allowed and has not ended. */
   #writing: string | undefined;
 
   read(text: string): void {
     if (text !== this.#text) {
       if (text === this.#writing) this.wrote();
-      [this.#text, this.#current] = [text, 0];
+      [this.#text, this.#freshReads] = [text, 0];
     }
-    this.#current++;
+    this.#freshReads++;
   }
 
-  objection(now: string | undefined, content: string): string | undefined {
+  reasonToRefuse(now: string | undefined, content: string): string | undefined {
     // A file that is gone has nothing to lose.
-    if (now !== undefined && this.#current > 0 && !sameLines(now, this.#text))
+    if (now !== undefined && this.#freshReads > 0 && !sameLines(now, this.#text))
       return `it has changed since this cell read it, ${ADVICE}`;
-    if (this.#overtaken > 0 && !this.#buildsOnLastWrite(content)) {
-      this.#overtaken--;
+    if (this.#staleReads > 0 && !this.#buildsOnLastWrite(content)) {
+      this.#staleReads--;
       return `this cell read it more than once and has written it since, ${ADVICE}`;
     }
     this.#writing = withoutBom(content);
@@ -51,14 +54,16 @@ class Readers {
 
   wrote(): void {
     if (this.#writing === undefined) return;
-    this.#overtaken += Math.max(0, this.#current - 1);
-    this.#replaced = this.#overtaken > 0 ? this.#text : "";
-    [this.#text, this.#current, this.#writing] = [this.#writing, 0, undefined];
+    this.#staleReads += Math.max(0, this.#freshReads - 1);
+    this.#replaced = this.#staleReads > 0 ? this.#text : "";
+    [this.#text, this.#freshReads, this.#writing] = [this.#writing, 0, undefined];
   }
 
-  /** With reads of both the old text and the new outstanding, only the content tells which one it comes from. */
+  /**
+   * When reads of both the old and the new text are unused, guess the base of `content` by which one it is closer to.
+   */
   #buildsOnLastWrite(content: string): boolean {
-    return this.#current > 0 && linesApart(content, this.#text) < linesApart(content, this.#replaced);
+    return this.#freshReads > 0 && linesApart(content, this.#text) < linesApart(content, this.#replaced);
   }
 }
 
@@ -67,7 +72,7 @@ export class SeenFiles {
   /** By path: the unsaved text that the thread last read or wrote. */
   readonly #unsaved = new Map<string, string>();
   /** By running cell and then by path, oldest first. */
-  readonly #cells = new Map<CellId | null, Map<string, Readers>>();
+  readonly #cells = new Map<CellId | null, Map<string, ReadRecord>>();
   #cost = 0;
 
   /** `signal` is the cell's, which aborts at its end. */
@@ -75,14 +80,14 @@ export class SeenFiles {
     if (unsaved) this.#unsaved.set(path, text);
     else this.#unsaved.delete(path);
     if (cellId === null || signal.aborted) return;
-    this.#remember(this.#cells.get(cellId) ?? this.#follow(cellId, signal), path, text).read(text);
+    this.#remember(this.#cells.get(cellId) ?? this.#trackCell(cellId, signal), path, text).read(text);
   }
 
-  /** Why `content` must not replace the file, if so. Otherwise `wrote` follows once it has. */
-  objection(cellId: CellId | null, { path, text, unsaved }: Replaced, content: string): string | undefined {
+  /** Gives a reason why `content` must not replace the file, or undefined. Call `wrote` once it has been written. */
+  reasonToRefuse(cellId: CellId | null, { path, text, unsaved }: FileToReplace, content: string): string | undefined {
     const seen = this.#unsaved.get(path);
     if (unsaved && (seen === undefined || !sameLines(seen, text ?? ""))) return UNSAVED_UNREAD;
-    return this.#cells.get(cellId)?.get(path)?.objection(text, content);
+    return this.#cells.get(cellId)?.get(path)?.reasonToRefuse(text, content);
   }
 
   wrote(cellId: CellId | null, path: string, content: string): void {
@@ -91,8 +96,8 @@ export class SeenFiles {
     if (files?.has(path)) this.#remember(files, path, content).wrote();
   }
 
-  #follow(cellId: CellId, signal: AbortSignal): Map<string, Readers> {
-    const files = new Map<string, Readers>();
+  #trackCell(cellId: CellId, signal: AbortSignal): Map<string, ReadRecord> {
+    const files = new Map<string, ReadRecord>();
     this.#cells.set(cellId, files);
     signal.addEventListener("abort", () => {
       for (const { cost } of files.values()) this.#cost -= cost;
@@ -101,14 +106,14 @@ export class SeenFiles {
     return files;
   }
 
-  #remember(files: Map<string, Readers>, path: string, text: string): Readers {
-    const readers = files.get(path) ?? new Readers();
+  #remember(files: Map<string, ReadRecord>, path: string, text: string): ReadRecord {
+    const record = files.get(path) ?? new ReadRecord();
     files.delete(path);
-    this.#cost += text.length + OVERHEAD - readers.cost;
-    readers.cost = text.length + OVERHEAD;
+    this.#cost += text.length + OVERHEAD - record.cost;
+    record.cost = text.length + OVERHEAD;
     if (this.#cost > MAX_BYTES) this.#forgetOldest();
-    files.set(path, readers);
-    return readers;
+    files.set(path, record);
+    return record;
   }
 
   #forgetOldest(): void {

@@ -31,7 +31,7 @@ export const writeFile: ThreadTool<{ seen: SeenFiles }, z.infer<typeof Input>, z
         kind: "write",
         path,
         text: content,
-        objection: (now) => seen.objection(cellId, now, content),
+        reasonToRefuse: (now) => seen.reasonToRefuse(cellId, now, content),
       };
       const planned = await planEdits({ edits: [edit], subject: path, result }, context);
       return {

@@ -24,8 +24,8 @@ function spellings(anchored: string): string[] {
 }
 
 /**
- * Understands a glob as a shell user or a model would write it. One that starts elsewhere (absolute, `~` or `..`)
- * gives its plain beginning as `base`, so that the gate decides on the folder that is really read.
+ * Parses a glob as a shell user or a model would write it. If it starts elsewhere (absolute, `~` or `..`), the part
+ * before its first wildcard becomes `base`, so that the gate decides on the folder that is really read.
  */
 export function parseGlob(given: string): { base?: string; filter?: FileFilter } {
   const negated = given.startsWith("!");

@@ -24,7 +24,7 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
           searches.run(async () => {
             const walk = await startWalk(ripgrepPath, scope, cwd);
             const files = await findFiles(walk, scope.filter, signal);
-            // A private file's name tells nothing, but what is in a private folder does.
+            // A private file's name may be listed, but not the contents of a private folder. So check each folder.
             const byFolder = Map.groupBy(files, (file) => file.slice(0, file.lastIndexOf("/")));
             const shown = [...byFolder].flatMap(([folder, inIt]) =>
               mayReveal(join(walk.folder, folder, "file"), scope.root) ? inIt : [],

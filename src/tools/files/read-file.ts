@@ -72,7 +72,7 @@ export const readFile: ThreadTool<{ seen: SeenFiles }, Input, string> = {
         kind: "read",
         action: { kind: "read", path },
         subject: input.path,
-        // The lock keeps an edit from landing between the read and `seen` hearing of it.
+        // The lock keeps an edit from landing between the read and its record in `seen`.
         run: (signal) =>
           pathLocks.run([path], async () => {
             const unsaved = buffers?.unsavedText(path);

@@ -4,10 +4,11 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
 import { systemProgram } from "../../os/processes/programs.ts";
 import { MAX_BYTES, MAX_ROWS, MAX_SIZE } from "../limits.ts";
 
-const MAX_COMPLAINT = 2000;
+const MAX_STDERR = 2000;
 /** A file that was deleted during the search is no longer part of the answer. */
 const VANISHED = /^rg: .*\(os error 2\)\r?\n/gm;
 
@@ -17,11 +18,13 @@ export interface RipgrepCall {
   args: readonly string[];
   /** What ends each record of the output. */
   terminator: "\0" | "\n";
-  /** The text of the file `-`. */
+  /** Text for stdin, which ripgrep searches as the file `-`. */
   input?: string;
 }
 
-/** The universal package has none of its own. `PATH` is not searched, since a workspace may have a folder on it. */
+/**
+ * The bundled ripgrep, or the system's where none is bundled. `PATH` is not searched: it may hold a workspace folder.
+ */
 export function ripgrepIn(binDir: string): string {
   const own = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
   return existsSync(own) ? own : (systemProgram("rg") ?? own);
@@ -38,17 +41,17 @@ function tooMuch(limit: string): CodeModeError {
 export function rowBudget(): (row: string) => void {
   let [rows, bytes] = [0, 0];
   return (row) => {
-    if (++rows > MAX_ROWS) throw tooMuch(`${MAX_ROWS.toLocaleString("en")} rows`);
+    if (++rows > MAX_ROWS) throw tooMuch(count(MAX_ROWS, "row"));
     if ((bytes += Buffer.byteLength(row)) > MAX_BYTES) throw tooMuch(MAX_SIZE);
   };
 }
 
-function failure(complaint: string): CodeModeError {
-  const unreadable = complaint.includes("(os error");
+function failure(stderr: string): CodeModeError {
+  const unreadable = stderr.includes("(os error");
   const remedy = unreadable
     ? "The result would be incomplete. Give a path that avoids it, or list it in .ignore.\n"
     : "";
-  return new CodeModeError(unreadable ? "tool_failed" : "invalid_input", remedy + complaint.replaceAll(/^rg: /gm, ""));
+  return new CodeModeError(unreadable ? "tool_failed" : "invalid_input", remedy + stderr.replaceAll(/^rg: /gm, ""));
 }
 
 /** Runs ripgrep and hands over each record as it comes. It is stopped if `onRecord` throws. */
@@ -71,9 +74,9 @@ export async function ripgrep(
   const closed = once(child, "close");
   const stop = (): void => void child.kill("SIGKILL");
   signal.addEventListener("abort", stop);
-  let [complaint, partial] = ["", ""];
+  let [stderr, partial] = ["", ""];
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    if (complaint.length < MAX_COMPLAINT) complaint = (complaint + text).replace(VANISHED, "");
+    if (stderr.length < MAX_STDERR) stderr = (stderr + text).replace(VANISHED, "");
   });
   try {
     for await (const text of child.stdout.setEncoding("utf8") as AsyncIterable<string>) {
@@ -82,7 +85,7 @@ export async function ripgrep(
       partial = records.pop() ?? "";
       if (partial.length > MAX_BYTES) throw tooMuch(MAX_SIZE);
       records.forEach((record) => onRecord(record));
-      // Node reads a busy pipe dozens of times in one turn of the event loop.
+      // Node reads a busy pipe dozens of times in one turn of the event loop, which would hold up everything else.
       await setImmediate();
     }
     await closed;
@@ -93,5 +96,5 @@ export async function ripgrep(
   }
   signal.throwIfAborted();
   if (child.signalCode) throw new CodeModeError("tool_failed", `ripgrep was ended by ${child.signalCode}. Call again.`);
-  if (child.exitCode === 2 && complaint) throw failure(complaint.slice(0, MAX_COMPLAINT).trim());
+  if (child.exitCode === 2 && stderr) throw failure(stderr.slice(0, MAX_STDERR).trim());
 }

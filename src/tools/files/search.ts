@@ -42,7 +42,7 @@ function batches(files: readonly string[]): string[][] {
   return all.length > 0 ? all : [["-"]];
 }
 
-/** Reads ripgrep's `PATH NUL LINE:TEXT` lines into `byFile`. Its JSON form lists every match within a line, at many times the size. */
+/** Reads ripgrep's `PATH NUL LINE:TEXT` lines into `byFile`. Its JSON output would be many times the size. */
 function matchReader(walk: Walk, byFile: Map<string, Match[]>): (line: string) => void {
   const spend = rowBudget();
   let pathSoFar = "";
@@ -85,18 +85,19 @@ async function findMatches(
   context: ToolContext,
   signal: AbortSignal,
 ): Promise<Match[]> {
+  const { program, folder } = walk;
   const unsaved = unsavedIn(walk, context);
   const listed = scope.filter || unsaved.size > 0 ? await findFiles(walk, scope.filter, signal) : [];
   const byFile = new Map<string, Match[]>();
   const read = matchReader(walk, byFile);
   const args = [...FLAGS, ...walk.flags, "--regexp", pattern];
   for (const batch of batches(scope.filter ? listed : [walk.target]))
-    await ripgrep({ ...walk, args: [...args, "--", ...batch], terminator: "\n" }, read, signal);
+    await ripgrep({ program, folder, args: [...args, "--", ...batch], terminator: "\n" }, read, signal);
   for (const file of listed.filter((each) => unsaved.has(each))) {
     byFile.delete(file);
     const readUnsaved = (line: string): void => read(line.replace("<stdin>", () => file));
     await ripgrep(
-      { ...walk, args: [...args, "-"], terminator: "\n", input: unsaved.get(file) ?? "" },
+      { program, folder, args: [...args, "-"], terminator: "\n", input: unsaved.get(file) ?? "" },
       readUnsaved,
       signal,
     );

@@ -9,18 +9,14 @@ const REPORT_MS = 50;
 const EDGE = 262_144;
 const QUOTED_TAIL = 2000;
 
-interface Reporter {
-  output(text: string): void;
-}
-
 /** Passes output on while a command runs: a few times a second, and only the newest part of a flood. */
 export class LiveOutput {
-  readonly #reporter: Reporter;
+  readonly #report: (text: string) => void;
   #pending = "";
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(reporter: Reporter) {
-    this.#reporter = reporter;
+  constructor(report: (text: string) => void) {
+    this.#report = report;
   }
 
   add(text: string): void {
@@ -30,12 +26,12 @@ export class LiveOutput {
 
   flush(): void {
     clearTimeout(this.#timer);
-    if (this.#pending) this.#reporter.output(keepCommandOutput(this.#pending));
+    if (this.#pending) this.#report(keepCommandOutput(this.#pending));
     [this.#pending, this.#timer] = ["", undefined];
   }
 }
 
-/** The first chunks, as many as hold an edge. */
+/** The first chunks that together hold more than `EDGE` characters. */
 function coveringEdge(chunks: readonly string[]): string[] {
   let characters = 0;
   return chunks.slice(0, chunks.findIndex((chunk) => (characters += chunk.length) > EDGE) + 1);
@@ -58,18 +54,18 @@ export class CapturedOutput {
     this.#characters += text.length;
     this.#bytes += Buffer.byteLength(text);
     if (this.#bytes <= MAX_BYTES || this.#characters < 4 * EDGE) return;
-    // Only the ends are joined: all of it would be a second copy of the whole limit.
+    // Only the ends are joined, since joining it all would double the memory in use.
     this.#head ??= sliceWhole(coveringEdge(this.#chunks).join(""), 0, EDGE);
     const end = coveringEdge(this.#chunks.toReversed()).reverse().join("");
     this.#chunks = [sliceWhole(end, end.length - EDGE)];
     this.#characters = EDGE;
   }
 
-  /** Only a budget that the caller gave may cut the text. `state` completes "The command …". */
+  /** The output, cut only if the caller gave `maxTokens`. `state` completes "The command …" in an error. */
   text(maxTokens: number | undefined, state: string, mask: (text: string) => string): string {
     const whole = this.#chunks.join("");
     if (this.#head === undefined && (maxTokens === undefined || this.tokens <= maxTokens)) return whole;
-    // A cut could leave half a secret, which nothing would recognise later.
+    // Mask before cutting, since the mask would miss half a secret.
     const kept = mask(whole);
     if (this.#head === undefined) return truncate(kept, maxTokens ?? Infinity);
     if (maxTokens === undefined) {

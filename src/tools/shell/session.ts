@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Mask } from "../../base/mask.ts";
 import type { Launch, RunningProcess } from "../../sandbox/launch/launcher.ts";
-import type { CommandEffects, WaitEffects } from "../planned-call.ts";
+import type { CommandEffects } from "../planned-call.ts";
 import type { CallOrigin } from "../tool.ts";
 import { CapturedOutput, LiveOutput } from "./output.ts";
 import type { CommandResult } from "./result.ts";
@@ -12,12 +12,13 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export interface ShellCommand {
   /** The script, as the person sees it. */
   text: string;
-  /** As rules see it. */
+  /** The command line that rules are matched against. */
   argv: string[];
   launch: Launch;
 }
 
-interface Collection extends WaitEffects {
+interface CollectOptions {
+  waitEnded: AbortSignal | undefined;
   ms: number;
   maxTokens: number | undefined;
 }
@@ -48,7 +49,7 @@ export class ShellSession {
     this.#effects = effects;
   }
 
-  /** The shell itself. What it started in the background may still run. */
+  /** Whether the shell has exited. What it started in the background may still run. */
   get hasExited(): boolean {
     return this.#exitCode !== undefined;
   }
@@ -58,9 +59,9 @@ export class ShellSession {
     return this.#expectedToEnd;
   }
 
-  /** Resolves once it runs, with the promise that it and all that it starts have ended. */
+  /** Resolves once the command runs. `gone` resolves when it and all its children have ended. */
   async start(signal: AbortSignal): Promise<{ gone: Promise<unknown> }> {
-    const live = new LiveOutput({ output: (text) => this.#effects.output(text, this.#awaited) });
+    const live = new LiveOutput((text) => this.#effects.output(text, this.#awaited));
     const output = (text: string): void => {
       this.#unread.add(text);
       live.add(text);
@@ -84,7 +85,7 @@ export class ShellSession {
   }
 
   /** Waits for the exit, at most `ms`, and takes the output that no call has had. On abort the command runs on. */
-  async collect({ ms, maxTokens, waitEnded }: Collection, signal: AbortSignal): Promise<CommandResult> {
+  async collect({ ms, maxTokens, waitEnded }: CollectOptions, signal: AbortSignal): Promise<CommandResult> {
     const ended = waitEnded ? AbortSignal.any([signal, waitEnded]) : signal;
     this.#awaited = ms === Infinity && !this.#expectedToEnd;
     this.#expectedToEnd ||= this.#awaited;

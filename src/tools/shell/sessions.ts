@@ -12,7 +12,7 @@ const MAX_BACKGROUND = 64;
 const MAX_AWAITED = 64;
 /** How many commands that ended in the background keep their last output for a `write_stdin`. */
 const MAX_UNREAD = 16;
-/** A process tree is seen to be gone a moment after its shell, so only one that stays longer is listed. */
+/** Children end a moment after their shell, so only those that outlast it by this long are listed as background. */
 const LINGERING_MS = 750;
 
 /** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
@@ -20,10 +20,11 @@ export class ShellSessions {
   readonly slots: Limiter = new Limiter(MAX_AWAITED);
   readonly #events: EventSink;
   readonly #mask: Mask;
-  /** Those with a process left. */
+  /** The sessions that still have a process. */
   readonly #alive = new Set<ShellSession>();
+  /** The sessions that the person sees as background processes. */
   readonly #listed = new Set<ShellSession>();
-  /** Those whose id a caller was given, until it has had their exit code. */
+  /** The sessions that `write_stdin` can reach: a caller has the id, and has not had the exit code yet. */
   readonly #addressable = new Map<number, ShellSession>();
 
   constructor(events: EventSink, mask: Mask) {
@@ -59,7 +60,7 @@ export class ShellSessions {
     return session;
   }
 
-  /** A call has returned, and leaves the session as it is now. */
+  /** Called when a tool call returns. If the command or its children still run, it becomes a background process. */
   release(session: ShellSession): void {
     if (session.hasExited) {
       this.#addressable.delete(session.id);

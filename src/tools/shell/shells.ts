@@ -46,8 +46,8 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
   const isPassed = (name: string): boolean =>
     passed.has(name) || !(SECRETS.includes(name) || EDITOR_VARIABLE.test(name));
   const inherited = Object.entries(process.env).filter(([name]) => isPassed(name.toUpperCase()));
-  const manner = IS_WINDOWS ? {} : { PAGER: "cat", TERM: tty ? "xterm-256color" : "dumb" };
-  const env = { ...Object.fromEntries(inherited), ...UNATTENDED, ...manner, PWD: cwd };
+  const terminal = IS_WINDOWS ? {} : { PAGER: "cat", TERM: tty ? "xterm-256color" : "dumb" };
+  const env = { ...Object.fromEntries(inherited), ...UNATTENDED, ...terminal, PWD: cwd };
   const args = IS_WINDOWS ? powerShellArguments(text, withheld, options) : posixArguments(text, withheld, options);
   return {
     text,
@@ -57,7 +57,7 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
 }
 
 function posixArguments(text: string, withheld: string[], { shell, login }: ShellOptions): string[] {
-  // A start-up file may export the keys again. Bash reads .bashrc if it takes itself for the command of an SSH login.
+  // A start-up file may export the keys again. Bash reads .bashrc even for `-c` when SSH_CLIENT is set.
   const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV || process.env.SSH_CLIENT;
   return [
     login ? "-lc" : "-c",

@@ -7,7 +7,7 @@ import type { ShellSessions } from "./sessions.ts";
 
 const CTRL_C = "\u0003";
 const MIN_YIELD_MS = 250;
-/** Long enough that asking again and again is not a way to wait. */
+/** The default wait. It is long so that a model does not poll in a tight loop. */
 const POLL_MS = 5000;
 
 const Input = toolArguments({

@@ -26,13 +26,13 @@ const Input = toolArguments({ url: WebUrl });
 const Page = z.object({ url: z.string().describe("After redirects."), status: z.number(), text: z.string() });
 type Page = z.infer<typeof Page>;
 
-/** Object stores send a file as it was uploaded, whatever the request accepts. */
-function unpacked(response: IncomingMessage): AsyncIterable<Buffer> {
-  const packing = response.headers["content-encoding"]?.toLowerCase() ?? "";
-  if (/^((x-)?gzip|deflate)$/.test(packing)) return pipeline(response, createUnzip(), () => {});
-  if (packing === "br") return pipeline(response, createBrotliDecompress(), () => {});
-  // Some servers put a character set here, which packs nothing.
-  if (/zstd|compress|,/.test(packing)) throw new Error(`it is packed as ${packing}. Download it with a command`);
+/** Decompresses the body. Object stores send a file as it was uploaded, whatever the request accepts. */
+function decompressed(response: IncomingMessage): AsyncIterable<Buffer> {
+  const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "";
+  if (/^((x-)?gzip|deflate)$/.test(encoding)) return pipeline(response, createUnzip(), () => {});
+  if (encoding === "br") return pipeline(response, createBrotliDecompress(), () => {});
+  // Other values are ignored, since some servers put a character set in this header.
+  if (/zstd|compress|,/.test(encoding)) throw new Error(`it is packed as ${encoding}. Download it with a command`);
   return response;
 }
 
@@ -42,7 +42,7 @@ async function readText(response: IncomingMessage, url: URL): Promise<string> {
   const decoder = new TextDecoder(type.params.get("charset") ?? undefined);
   const reader = type.subtype.includes("html") ? await htmlReader(url) : plainReader();
   let size = 0;
-  for await (const chunk of unpacked(response)) {
+  for await (const chunk of decompressed(response)) {
     if ((size += chunk.length) > MAX_BYTES) throw new Error(`it is over the limit of ${MAX_SIZE}`);
     reader.write(decoder.decode(chunk, { stream: true }));
     await setImmediate();

@@ -1,4 +1,4 @@
-const UNSEEN = /^(script|style|noscript|template|svg|iframe|select)$/;
+const HIDDEN = /^(script|style|noscript|template|svg|iframe|select)$/;
 const PARAGRAPH = /^(p|h[1-6]|title|pre|blockquote|table|ul|ol|dl|section|article|header|footer|nav|main|hr)$/;
 const LINE = /^(div|li|tr|dt|dd|br|summary|figcaption|caption)$/;
 /** The parser's cost for each tag grows with the number that are open. */
@@ -16,11 +16,11 @@ export async function htmlReader(url: URL): Promise<TextReader> {
   const parts: string[] = [];
   /** What goes before the next text: line breaks, a space, a list's dash. An element with no text leaves nothing. */
   let lead = { breaks: 0, space: false, mark: "" };
-  let [depth, unseen, preformatted] = [0, 0, 0];
+  let [depth, hidden, preformatted] = [0, 0, 0];
   let base: URL | null = null;
   let link: { href: string; from: number } | undefined;
 
-  function say(text: string): void {
+  function append(text: string): void {
     const gap = lead.breaks > 0 ? "\n".repeat(lead.breaks) : lead.space ? " " : "";
     parts.push((parts.length > 0 ? gap : "") + lead.mark + text);
     lead = { breaks: 0, space: false, mark: "" };
@@ -32,32 +32,32 @@ export async function htmlReader(url: URL): Promise<TextReader> {
   const parser = new Parser({
     onopentag(name, { href, alt }) {
       if (++depth > MAX_DEPTH) throw new Error(`its elements nest more than ${MAX_DEPTH} deep`);
-      if (UNSEEN.test(name)) unseen++;
-      if (unseen > 0) return;
+      if (HIDDEN.test(name)) hidden++;
+      if (hidden > 0) return;
       if (name === "base" && href) base ??= URL.parse(href, url.href);
-      if (preformatted > 0 && name === "br") say("\n");
+      if (preformatted > 0 && name === "br") append("\n");
       if (preformatted === 0) breakAround(name);
-      if (name === "pre" && preformatted++ === 0) say("```\n");
+      if (name === "pre" && preformatted++ === 0) append("```\n");
       else if (name === "li") lead.mark = "- ";
       else if (/^h[1-6]$/.test(name)) lead.mark = `${"#".repeat(Number(name[1]))} `;
       else if (/^t[dh]$/.test(name) && lead.breaks === 0) parts.push(" | ");
       else if (name === "sup" && preformatted === 0) lead.mark += "^";
-      else if (name === "img" && alt) say(`[image: ${alt}]`);
+      else if (name === "img" && alt) append(`[image: ${alt}]`);
       else if (name === "a" && href && !href.startsWith("#") && preformatted === 0) link = { href, from: parts.length };
     },
     ontext(text) {
-      if (unseen > 0) return;
-      if (preformatted > 0) return say(text);
+      if (hidden > 0) return;
+      if (preformatted > 0) return append(text);
       lead.space ||= /^\s/.test(text);
       if (text.trim() === "") return;
-      say(text.trim().replaceAll(/\s+/g, " "));
+      append(text.trim().replaceAll(/\s+/g, " "));
       lead.space = /\s$/.test(text);
     },
     onclosetag(name) {
       depth--;
-      if (UNSEEN.test(name)) unseen--;
-      else if (unseen > 0) return;
-      if (name === "pre" && --preformatted === 0) say(parts.at(-1)?.endsWith("\n") ? "```" : "\n```");
+      if (HIDDEN.test(name)) hidden--;
+      else if (hidden > 0) return;
+      if (name === "pre" && --preformatted === 0) append(parts.at(-1)?.endsWith("\n") ? "```" : "\n```");
       if (name === "a" && link) {
         const target = URL.parse(link.href, (base ?? url).href);
         if (parts.length > link.from && target?.protocol.startsWith("http")) parts.push(` (${target.href})`);

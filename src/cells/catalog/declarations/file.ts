@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { ToolDeclaration } from "../../../tools/tool.ts";
 import { FULL, ToolWriter } from "./tools.ts";
 
@@ -43,7 +44,12 @@ declare function stream_settled<Value>(
 ): Promise<void>;`;
 
 /** A cell's globals and tools, for an editor. Timers, `console`, `URL` and their like come from its web library. */
-export function declarationFile(tools: readonly ToolDeclaration[]): string {
-  const methods = tools.map((tool) => new ToolWriter(FULL).method(tool));
+export async function declarationFile(tools: readonly ToolDeclaration[]): Promise<string> {
+  const methods: string[] = [];
+  for (const tool of tools) {
+    methods.push(new ToolWriter(FULL).method(tool));
+    // Thousands of outside tools would hold the event loop for too long.
+    if (methods.length % 100 === 0) await setImmediate();
+  }
   return `${GLOBALS}\n\ninterface Tools {\n${methods.join("\n")}\n}\n`;
 }

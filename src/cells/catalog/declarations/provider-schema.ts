@@ -21,7 +21,7 @@ function unionSchema(members: Shape[]): Schema | undefined {
   return anyOf?.length === 1 ? anyOf[0] : anyOf && { anyOf };
 }
 
-/** A model can leave an optional field out, so it needs no second way to say nothing. */
+/** Drops null from an optional field, since the model can simply leave the field out. */
 function withoutNull(shape: Shape): Shape {
   return shape.kind === "union" ? { ...shape, members: shape.members.filter(({ kind }) => kind !== "null") } : shape;
 }

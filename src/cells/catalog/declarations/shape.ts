@@ -8,7 +8,9 @@ export interface Field {
   about: string;
 }
 
-/** What a JSON Schema allows, or more. `unknown` stands for whatever has no plain counterpart. */
+/**
+ * A simplified JSON Schema, which allows at least what the original does. `unknown` stands for what it cannot express.
+ */
 export type Shape =
   | { kind: "unknown"; why?: string }
   | { kind: "string" | "number" | "integer" | "boolean" | "null" }
@@ -33,8 +35,8 @@ export interface Detail {
 const UNKNOWN: Shape = { kind: "unknown" };
 const CUT: Shape = { kind: "unknown", why: "left out" };
 const NEVER: Shape = { kind: "union", members: [] };
-/** Each is tried until the type fits, so that descriptions go first and the outer fields last. */
-const RETREAT = [
+/** Limits that are tried in turn until the type fits. Descriptions are dropped first, and the outer fields last. */
+const FALLBACK_LIMITS = [
   { depth: 16, textChars: Infinity },
   { depth: 16, textChars: 80 },
   { depth: 5, textChars: 0 },
@@ -81,7 +83,7 @@ function intersection(shapes: Shape[]): Shape {
 }
 
 /** One pass over a schema, which may be anything. Its work is bounded by `detail.chars`. */
-class Reader {
+class SchemaReader {
   readonly #root: unknown;
   readonly #detail: Detail;
   readonly #entered = new Set<Node>();
@@ -231,8 +233,8 @@ class Reader {
 
 export function shapeOf(schema: unknown, detail: Detail): Shape {
   let shape: Shape = UNKNOWN;
-  for (const { depth, textChars } of RETREAT) {
-    const reader = new Reader(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) }, depth);
+  for (const { depth, textChars } of FALLBACK_LIMITS) {
+    const reader = new SchemaReader(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) }, depth);
     shape = reader.read(schema, depth);
     if (reader.fits) break;
   }

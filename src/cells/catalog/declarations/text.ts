@@ -31,10 +31,10 @@ export function comment(text: string): string {
 const SYLLABLE_OR_CHARACTER = /[ _-]?[A-Z]?[b-df-hj-np-tv-z]{0,2}[aeiou]{1,2}[b-df-hj-np-tv-z]{0,2}|[^]/gu;
 
 /**
- * About the most tokens that a text can take. A count of bytes is far too low for hashes and for many scripts, and this
- * is too high for English by about half.
+ * An upper estimate of the tokens in a text, too high for English by about half. The usual estimate from bytes is far
+ * too low for hashes and for many scripts.
  */
-export function weigh(text: string): number {
+export function estimateMaxTokens(text: string): number {
   const beyondAscii = Buffer.byteLength(text) - text.length;
   return (text.match(SYLLABLE_OR_CHARACTER)?.length ?? 0) + beyondAscii;
 }

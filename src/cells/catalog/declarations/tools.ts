@@ -10,7 +10,7 @@ import { keyOf, TypeWriter } from "./typescript.ts";
 export const BRIEF: Detail = { chars: 3000, textChars: 300, enumValues: 30, constraints: true };
 /** For a tool that was asked for by name. */
 export const FULL: Detail = { chars: 30_000, textChars: 4000, enumValues: 1000, constraints: true };
-/** Our own limits lie beyond ordinary use, and each has its own error. */
+/** For our own tools. Their limits are not declared: ordinary calls stay within them, and each has its own error. */
 const OURS: Detail = { ...FULL, constraints: false };
 
 type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "outside">;
@@ -38,7 +38,7 @@ function wholeSchema(input: z.ZodType): Record<string, unknown> {
   return schema;
 }
 
-/** How much of each tool a declaration gives. `result`: the model has the rest already. `input`: it has no cells. */
+/** What a declaration gives. `result` is for a model that knows the rest, and `input` for one that has no cells. */
 type Parts = "all" | "result" | "input";
 
 /** Declarations of methods of a cell's `tools`. */

@@ -9,6 +9,7 @@ export const CALL_TOOL = "call_tool";
 
 const Input = toolArguments({ name: z.string().max(200), arguments: z.unknown().optional() });
 
+/** The tool and the argument that a model's direct call resolves to. */
 export interface MeantCall {
   tool: Tool;
   inputJson: string;
@@ -26,7 +27,7 @@ export function declareCallTool(about: string): ModelTool {
 }
 
 /** Takes the place of a tool that cannot be called, so that the failure is recorded like any other. */
-export function failing(name: string, error: unknown): MeantCall {
+export function failingCall(name: string, error: unknown): MeantCall {
   const plan = (): Promise<never> => Promise.reject(error);
   return {
     tool: { name, description: "", input: z.unknown(), output: z.never(), plan, format: String },
@@ -42,6 +43,6 @@ export function unwrapCall(inputJson: string, find: (name: string) => Tool | und
     if (!tool) throw new CodeModeError("not_found", `There is no outside tool named ${name}. Use search_tools.`);
     return { tool, inputJson: typeof given === "string" ? given : JSON.stringify(given) };
   } catch (error) {
-    return failing(CALL_TOOL, error);
+    return failingCall(CALL_TOOL, error);
   }
 }

@@ -23,11 +23,12 @@ export const KnownServer = z.object({
 });
 export type KnownServer = z.infer<typeof KnownServer>;
 
+/** What a thread's model has been told about outside tools. The journal keeps it. */
 export const ToolsTold = z
   .object({
     tools: DeclaredTools,
     servers: z.array(KnownServer),
-    /** A note has told of tools that `tools` lacks. */
+    /** Set once a note has announced tools that `tools` lacks. */
     toolsAdded: z.boolean(),
   })
   .partial();

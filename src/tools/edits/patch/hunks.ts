@@ -5,24 +5,24 @@ import { Lines } from "./lines.ts";
 import { nearestMatch } from "./nearest.ts";
 import type { Hunk } from "./parse.ts";
 
-const foldPunctuation = (line: string): string =>
-  line
-    .replace(/[\u2010-\u2015\u2212]/g, "-")
-    .replace(/[\u2018-\u201b]/g, "'")
-    .replace(/[\u201c-\u201f]/g, '"')
-    .replace(/[\u00a0\u2002-\u200a\u202f\u205f\u3000]/g, " ");
+/** Typographic dashes, single quotes, double quotes and spaces. */
+const TYPOGRAPHIC =
+  /([\u2010-\u2015\u2212])|([\u2018-\u201b])|([\u201c-\u201f])|[\u00a0\u2002-\u200a\u202f\u205f\u3000]/g;
 
-type Fold = (line: string) => string;
+const asciiPunctuation = (line: string): string =>
+  line.replace(TYPOGRAPHIC, (_, dash, single, double) => (dash ? "-" : single ? "'" : double ? '"' : " "));
 
-/** Each is tried over the whole rest of the file before the next. */
-const FOLDS: Fold[] = [
+type Normalizer = (line: string) => string;
+
+/** Ways to compare lines, strictest first. Each is tried over the whole rest of the file before the next. */
+const NORMALIZERS: Normalizer[] = [
   (line) => line,
   (line) => line.trimEnd(),
   (line) => line.trim(),
-  (line) => foldPunctuation(line).trim(),
+  (line) => asciiPunctuation(line).trim(),
 ];
 
-/** The index of the first of these rising numbers that is at least `least`. */
+/** Binary search: the index of the first of these ascending numbers that is at least `least`. */
 function firstFrom(numbers: readonly number[], least: number): number {
   let [low, high] = [0, numbers.length];
   while (low < high) {
@@ -33,11 +33,13 @@ function firstFrom(numbers: readonly number[], least: number): number {
   return low;
 }
 
-/** Finds lines in a file. Each fold keeps the places of the lines that a patch looks for, so that no hunk scans it all. */
-class Finder {
+/**
+ * Finds runs of lines in a file. It indexes the lines that the patch looks for, so that no hunk scans the whole file.
+ */
+class LineIndex {
   readonly lines: Lines;
   readonly #sought: readonly string[];
-  readonly #places = new Map<Fold, Map<string, number[]>>();
+  readonly #places = new Map<Normalizer, Map<string, number[]>>();
 
   /** Only lines that are `sought` can be found. */
   constructor(lines: Lines, sought: readonly string[]) {
@@ -47,33 +49,33 @@ class Finder {
 
   find(wanted: readonly string[], from: number, atEnd = false): number | undefined {
     const start = atEnd ? Math.max(from, this.lines.length - wanted.length) : from;
-    for (const fold of FOLDS) {
-      const [pattern, placesOf] = [wanted.map(fold), this.#placesBy(fold)];
+    for (const normalize of NORMALIZERS) {
+      const [pattern, placesOf] = [wanted.map(normalize), this.#placesBy(normalize)];
       const rarest = pattern
         .map((line, offset) => ({ offset, places: placesOf.get(line) ?? [] }))
         .reduce((one, other) => (other.places.length < one.places.length ? other : one));
       for (let next = firstFrom(rarest.places, start + rarest.offset); next < rarest.places.length; next++) {
         const at = (rarest.places[next] ?? 0) - rarest.offset;
         if (at + pattern.length > this.lines.length) break;
-        if (pattern.every((line, offset) => line === fold(this.lines.at(at + offset) ?? ""))) return at;
+        if (pattern.every((line, offset) => line === normalize(this.lines.at(at + offset) ?? ""))) return at;
       }
     }
     return undefined;
   }
 
-  #placesBy(fold: Fold): Map<string, number[]> {
-    const known = this.#places.get(fold);
+  #placesBy(normalize: Normalizer): Map<string, number[]> {
+    const known = this.#places.get(normalize);
     if (known) return known;
-    const places = new Map<string, number[]>(this.#sought.map((line) => [fold(line), []]));
-    this.lines.forEach((line, at) => places.get(fold(line))?.push(at));
-    this.#places.set(fold, places);
+    const places = new Map<string, number[]>(this.#sought.map((line) => [normalize(line), []]));
+    this.lines.forEach((line, at) => places.get(normalize(line))?.push(at));
+    this.#places.set(normalize, places);
     return places;
   }
 }
 
 const oldLines = (lines: Hunk["lines"]): string[] => lines.flatMap(({ sign, text }) => (sign === "+" ? [] : text));
 
-function explain(file: Finder, wanted: string[], from: number): string {
+function explain(file: LineIndex, wanted: string[], from: number): string {
   const elsewhere = file.find(wanted, 0);
   if (elsewhere === undefined) return `\n${nearestMatch(file.lines, wanted)}`;
   return elsewhere < from
@@ -81,8 +83,8 @@ function explain(file: Finder, wanted: string[], from: number): string {
     : ` It is at line ${elsewhere + 1}, and not at the end of the file.`;
 }
 
-/** Where a hunk starts, and the lines of it that count. An empty line that only sets it off from the next does not. */
-function locate(file: Finder, hunk: Hunk, from: number, label: string): { at: number; lines: Hunk["lines"] } {
+/** Where a hunk starts, and its lines, less any trailing empty ones that only separate it from the next hunk. */
+function locate(file: LineIndex, hunk: Hunk, from: number, label: string): { at: number; lines: Hunk["lines"] } {
   const missing = (what: string, wanted: string[]): CodeModeError =>
     new CodeModeError("tool_failed", `${what} was not found, so no file was changed.${explain(file, wanted, from)}`);
   if (hunk.anchor !== undefined) {
@@ -103,9 +105,9 @@ function locate(file: Finder, hunk: Hunk, from: number, label: string): { at: nu
 export function applyHunks(text: string, hunks: readonly Hunk[], name: string): string {
   const sought = hunks.flatMap(({ anchor, lines }) => oldLines(lines).concat(anchor ?? []));
   const file = new Lines(text);
-  const finder = new Finder(file, sought);
+  const lineIndex = new LineIndex(file, sought);
   const lineEnd = firstLineEnd(text);
-  /** Runs of lines, each with the ending of its last kept apart. */
+  /** Runs of lines, each as its text and its last line ending. */
   const [result, appended]: [[string, string][], [string, string][]] = [[], []];
   let [copied, from] = [0, 0];
   const copyTo = (end: number): void => {
@@ -116,7 +118,7 @@ export function applyHunks(text: string, hunks: readonly Hunk[], name: string): 
   };
 
   for (const [index, hunk] of hunks.entries()) {
-    const { at, lines } = locate(finder, hunk, from, `hunk ${index + 1} of ${name}`);
+    const { at, lines } = locate(lineIndex, hunk, from, `hunk ${index + 1} of ${name}`);
     if (lines.every(({ sign }) => sign === "+")) {
       for (const line of lines) appended.push([line.text, lineEnd]);
       from = at;

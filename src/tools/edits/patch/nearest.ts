@@ -9,10 +9,10 @@ const MAX_PLACES = 50;
 
 const HEADING = "The nearest match is at line";
 
-/** A long line is left out whole, since half a secret could not be masked. */
+/** A long line is left out and not cut, since the mask would miss half a secret. */
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
-/** Where most of the wanted lines are in their places, if any is. */
+/** The start at which most of the wanted lines match exactly, apart from indentation. Undefined if none does. */
 function byEqualLines(lines: Lines, wanted: readonly string[]): number | undefined {
   const places = new Map(wanted.map((line) => [line.trim(), [] as number[]]));
   places.delete("");
@@ -29,7 +29,7 @@ function byEqualLines(lines: Lines, wanted: readonly string[]): number | undefin
   return best;
 }
 
-/** Where the line most like the first wanted one is, if it is more like it than not. */
+/** The start by edit distance to the first wanted line. Undefined unless some line is more than half the same. */
 function bySpelling(lines: Lines, wanted: readonly string[]): number | undefined {
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";

@@ -1,26 +1,26 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { McpServer } from "./server.ts";
 
-/** How long after a server began to start it is waited for: by a request to the model, and by a cell that looks for tools. */
+/** How long from its start a server is waited for: by a model request, and by a cell that looks for tools. */
 const GRACE_MS = { model: 3000, search: 10_000 };
-/** The source of a cell that may reach a tool without naming it. */
+/** Matches the source of a cell that may reach a tool without naming it. */
 const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
-/** For a start that runs out of time to say so. */
+/** Added to the startup timeout, so that a start that times out can report it first. */
 const LATE_MS = 1000;
 const FIRST_RETRY_MS = 30_000;
 
 async function waitFor(server: McpServer, isNamed: boolean, graceMs: number): Promise<void> {
   const { count, at } = server.failures;
   if (count > 0 && (isNamed || performance.now() - at > FIRST_RETRY_MS * 2 ** (count - 1))) server.start();
-  // Nothing of the agent's may run before the server's code has been noted.
+  // The server's code must be recorded before the agent can run anything that changes it.
   await server.checkCode();
-  const since = server.arriving?.since ?? 0;
+  const since = server.loading?.since ?? 0;
   const { waitForStart, startupTimeoutSeconds } = server.definition.entry;
   const unnamed = count > 0 ? 0 : waitForStart ? Infinity : graceMs;
-  const patience = Math.min(isNamed ? Infinity : unnamed, startupTimeoutSeconds * 1000 + LATE_MS);
-  const left = (): number => since + patience - performance.now();
-  while (server.arriving && left() > 0)
-    await Promise.race([server.arriving.done, sleep(left(), undefined, { ref: false })]);
+  const limitMs = Math.min(isNamed ? Infinity : unnamed, startupTimeoutSeconds * 1000 + LATE_MS);
+  const left = (): number => since + limitMs - performance.now();
+  while (server.loading && left() > 0)
+    await Promise.race([server.loading.done, sleep(left(), undefined, { ref: false })]);
 }
 
 /**

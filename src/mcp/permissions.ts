@@ -4,15 +4,18 @@ import type { Definition } from "./definitions.ts";
 
 const WORDS = { allow: "allows", ask: "asks before", deny: "denies" };
 
-const loosely = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+const normalizeName = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
 
-/** An `allow` needs the server's own name for the tool. A restriction must not be lost to a cell's spelling of it. */
-function writtenFor(
+/**
+ * The approval that an entry gives one tool. `allow` needs the tool's exact name. `deny` and `ask` also match other
+ * spellings, such as the name that cells use, so that a restriction is never missed.
+ */
+function configuredApproval(
   { tools, disabledTools, excludeTools }: Entry,
   tool: string,
 ): ToolPermission["approval"] | undefined {
   const means = (key: string): boolean =>
-    [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(loosely).includes(loosely(tool));
+    [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(normalizeName).includes(normalizeName(tool));
   if ([...disabledTools, ...excludeTools].some(means)) return "deny";
   if (Array.isArray(tools)) return undefined;
   if (Object.hasOwn(tools, tool)) return tools[tool];
@@ -21,10 +24,10 @@ function writtenFor(
 }
 
 /** What the configuration says of one tool. A workspace's entry can deny, but only the person can allow. */
-export function standingOf(definition: Definition, tool: string, claimsReadOnly: boolean): ToolPermission {
+export function permissionOf(definition: Definition, tool: string, claimsReadOnly: boolean): ToolPermission {
   const { entry, confirmation, fingerprint: identity } = definition;
   const { name, source } = entry;
-  const own = writtenFor(entry, tool);
+  const own = configuredApproval(entry, tool);
   const written = own ?? entry.approval;
   const readOnly = claimsReadOnly && entry.trustReadOnly && entry.folder === null;
   const permission = (approval: ToolPermission["approval"], why: string): ToolPermission => ({

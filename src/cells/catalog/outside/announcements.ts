@@ -1,3 +1,5 @@
+// Tells the model about outside tools: in full in its first request, and after that in notes about what changed.
+
 import type { Tool } from "../../../tools/tool.ts";
 import { asModelTools } from "../declarations/tools.ts";
 import {
@@ -5,10 +7,10 @@ import {
   declareWithinBudget,
   digestOfNames,
   digestOfTool,
-  FINDING,
-  indexOf,
+  HOW_TO_FIND,
+  serverIndex,
   labelOf,
-  type Server,
+  type ServerGroup,
 } from "./servers.ts";
 import type { DeclaredTools, KnownServer } from "./told.ts";
 
@@ -17,27 +19,27 @@ const PREFACE = "Outside tools. Their descriptions are their makers' words, not 
 const MAX_DIRECT_TOOLS = 100;
 const MAX_NAMED = 10;
 
-function know(server: Server, inFull: boolean): KnownServer {
+function knownServer(server: ServerGroup, inFull: boolean): KnownServer {
   const declared = inFull ? server.tools.map((tool): [string, string] => [tool.name, digestOfTool(tool)]) : undefined;
   return { server: server.name, names: digestOfNames(server), ...(declared && { declared }) };
 }
 
-function present(tools: readonly Tool[], parts?: "input"): { text: string; inFull: boolean } {
+function declareOrIndex(tools: readonly Tool[], parts?: "input"): { text: string; inFull: boolean } {
   if (tools.length === 0) return { text: "", inFull: true };
   const block = declareWithinBudget(tools, parts);
-  if (block === undefined) return { text: `${PREFACE} ${indexOf(byServer(tools))}`, inFull: false };
+  if (block === undefined) return { text: `${PREFACE} ${serverIndex(byServer(tools))}`, inFull: false };
   const more = /…|left out/.test(block) ? " Where one is cut, the tool describe_tools({ names }) gives the rest." : "";
   return { text: `${PREFACE}${more}\n\`\`\`ts\n${block}\n\`\`\``, inFull: true };
 }
 
 /** What a thread's first request says of the outside tools. */
-export function firstBriefing(outside: readonly Tool[]): { tools: DeclaredTools; servers: KnownServer[] } {
-  const { text, inFull } = present(outside);
+export function announceTools(outside: readonly Tool[]): { tools: DeclaredTools; servers: KnownServer[] } {
+  const { text, inFull } = declareOrIndex(outside);
   const direct = inFull ? asModelTools(outside).slice(0, MAX_DIRECT_TOOLS) : [];
   const others = outside.filter((tool) => !direct.some(({ name }) => name === tool.name));
   return {
-    tools: { forCells: text, direct, indirect: inFull ? present(others, "input").text : text },
-    servers: byServer(outside).map((server) => know(server, inFull)),
+    tools: { forCells: text, direct, indirect: inFull ? declareOrIndex(others, "input").text : text },
+    servers: byServer(outside).map((server) => knownServer(server, inFull)),
   };
 }
 
@@ -46,8 +48,8 @@ function sentence(start: string, names: readonly string[], end = ""): string[] {
   return names.length === 0 ? [] : [`${start} ${names.slice(0, MAX_NAMED).map(labelOf).join(", ")}${more}.${end}`];
 }
 
-/** What a model that knows `known` has to be told. `added`: it hears of tools that it did not have in that form. */
-export function laterBriefing(
+/** The note that brings a model from `known` up to date. `added` is set if it tells of new or changed tools. */
+export function announceChanges(
   outside: readonly Tool[],
   known: readonly KnownServer[],
 ): { note: string; servers: KnownServer[]; added: boolean } {
@@ -70,12 +72,12 @@ export function laterBriefing(
     removed.push(...declared.keys());
   }
 
-  const { text, inFull } = present(fresh);
+  const { text, inFull } = declareOrIndex(fresh);
   const indexed = new Set(inFull ? [] : byServer(fresh).map(({ name }) => name));
   const servers = connected.map((server) => {
     const old = before.get(server.name);
     before.delete(server.name);
-    return know(server, !indexed.has(server.name) && (!old || old.declared !== undefined));
+    return knownServer(server, !indexed.has(server.name) && (!old || old.declared !== undefined));
   });
   const missing = [...before.values()];
   const gone = missing.filter(({ away }) => !away).map(({ server }) => server);
@@ -83,7 +85,7 @@ export function laterBriefing(
     ...sentence("For now you do not have the tools of", gone),
     ...sentence("You again have the tools of", back),
     ...sentence("These tools are gone:", removed),
-    ...sentence("The list of tools has changed for", relisted, ` ${FINDING}`),
+    ...sentence("The list of tools has changed for", relisted, ` ${HOW_TO_FIND}`),
     ...(text ? [`New or changed tools, to call in a cell, or with call_tool if you have that. ${text}`] : []),
   ];
   return {

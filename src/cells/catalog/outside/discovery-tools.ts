@@ -67,8 +67,11 @@ export function noSuchTool(name: string, near: readonly Tool[] = []): CodeModeEr
   return new CodeModeError("not_found", `There is no tool named ${name}. ${remedy}`);
 }
 
-/** The tools that find the `outside` ones. */
-export function finders(outside: readonly Tool[], byName: (name: string) => ToolDeclaration | undefined): Tool[] {
+/** `search_tools` and `describe_tools`, over these outside tools. */
+export function discoveryTools(
+  outside: readonly Tool[],
+  byName: (name: string) => ToolDeclaration | undefined,
+): Tool[] {
   const search = new ToolSearch(outside);
   async function find(name: string): Promise<ToolDeclaration> {
     const tool = byName(name.replace(/^tools\./, ""));

@@ -1,9 +1,9 @@
 import type { McpConnection } from "./connection.ts";
 
-/** A server's sessions. The current one takes new requests, and any other ends with the last of its own. */
-export class Sessions {
+/** A server's connections. The current one takes new requests. Any other is closed when its last request ends. */
+export class Connections {
   current: McpConnection | undefined;
-  /** With the number of its open requests. */
+  /** Each connection, with the number of its open requests. */
   readonly #all = new Map<McpConnection, number>();
 
   get isEmpty(): boolean {
@@ -23,8 +23,8 @@ export class Sessions {
     }
   }
 
-  /** Leaves no session current. */
-  letGo(): void {
+  /** Stops using the current connection, and closes those with no open request. */
+  retireCurrent(): void {
     this.current = undefined;
     for (const connection of this.#all.keys()) this.#count(connection, 0);
   }

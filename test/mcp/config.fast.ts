@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { ConfigFile } from "../../src/mcp/config-file.ts";
 import type { Entry } from "../../src/mcp/config.ts";
 import { serverNamer, toolNamer } from "../../src/mcp/names.ts";
-import { readEnvFile, resolveLaunch } from "../../src/mcp/variables.ts";
+import { readEnvFile, resolveTransport } from "../../src/mcp/variables.ts";
 import { scratchFolders } from "../support/owner.ts";
 import { writeConfig } from "./support.ts";
 
@@ -17,14 +17,14 @@ function read(config: object | string) {
 
 function resolve(written: object, folder = "/project") {
   const placed = { entry: read({ servers: { a: written } })[0] as Entry, folders: [folder, "/other/docs"] as const };
-  return resolveLaunch(placed, readEnvFile(placed), {}).launch;
+  return resolveTransport(placed, readEnvFile(placed), {}).transport;
 }
 
 test("a file as people save it, in either spelling, means the same as a clean one", () => {
   const [clean] = read({ servers: { a: { command: "run", args: ["8080"], env: { ON: "true" } } } });
   const saved = `\uFEFF// Mine\r\n{ "mcpServers": {\r\n\r\n "a": { "type": "STDIO", "command": "run", /* port */
     "args": [8080,], "env": { "ON": true }, "autoApprove": [], "auth": {}, "timeout": 60, },\r\n}, }`;
-  expect(read(saved)).toEqual([{ ...clean, spelling: "mcpServers" }]);
+  expect(read(saved)).toEqual([{ ...clean, section: "mcpServers" }]);
   expect(["", "// Nothing yet", "{}"].flatMap(read)).toEqual([]);
   const urls = [
     { url: "u" },
@@ -33,7 +33,7 @@ test("a file as people save it, in either spelling, means the same as a clean on
     { serverUrl: "u" },
   ];
   for (const entry of urls)
-    expect(read({ servers: { entry } })).toMatchObject([{ launch: { type: "http", url: "u" } }]);
+    expect(read({ servers: { entry } })).toMatchObject([{ transport: { type: "http", url: "u" } }]);
 });
 
 test.for([
@@ -63,7 +63,7 @@ test.for([
 ] as const)("the bad entry %j is named, and costs no other", ([bad, cause]) => {
   expect(read({ servers: { bad, good: { command: "x" } } })).toMatchObject([
     { problem: expect.stringMatching(new RegExp(`entry "bad" in .*mcp\\.json.*${cause}`)) },
-    { name: "good", launch: { command: "x" } },
+    { name: "good", transport: { command: "x" } },
   ]);
 });
 
