@@ -1,8 +1,8 @@
 import { createServer } from "node:http";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { serve } from "../support/servers.ts";
 import { type Mock, never, said, startMock, TRANSPORTS } from "./mock-server.ts";
-import { allowed, startWith, TOOL_NAMES } from "./support.ts";
+import { advanceClock, allowed, startWith, TOOL_NAMES } from "./support.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -148,9 +148,7 @@ test("a message from the person ends a direct call that hangs, and spares one th
 
   request.call("call_tool", { name: "mcp__mock__hung" });
   await mock.until(() => mock.calls[1]);
-  const now = performance.now.bind(performance);
-  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 30_000);
-  onTestFinished(() => clock.mockRestore());
+  advanceClock(30_000);
   await steer();
   expect(JSON.stringify((await model.next()).body.input)).toMatch(/no sign of life.*outcome is unknown/);
   expect(await mock.until(() => mock.cancelled.at(0))).toBe(mock.calls[1].id);

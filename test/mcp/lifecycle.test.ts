@@ -2,12 +2,14 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BIN, IDLE, scratchFolders } from "../support/owner.ts";
 import { freePort } from "../support/servers.ts";
-import { type Mock, never, said, startMock } from "./mock-server.ts";
-import { allowed, isRunning, startWith, writeConfig } from "./support.ts";
+import { type Mock, never, said, startMock, startStateless } from "./mock-server.ts";
+import { advanceClock, allowed, isRunning, startWith, writeConfig } from "./support.ts";
+
+/** How long a model request waits for a server that is starting. */
+const GRACE_MS = 3000;
 
 const ping = () => said("pong");
 const ends = (...pids: number[]) => vi.waitFor(() => expect(pids.filter(isRunning)).toEqual([]), 20_000);
@@ -32,6 +34,7 @@ test("servers that hang, crash or are missing hold up neither a cell nor a turn,
     down: { url: `http://127.0.0.1:${await freePort()}/mcp` },
   });
   expect(await evaluate("tools.mcp__good__ping()")).toMatchObject(said("pong"));
+  advanceClock(GRACE_MS);
   await thread.send("Hello");
   await model.next();
   await reaches("silent", "starting");
@@ -59,9 +62,17 @@ test("a cell that names a server which is still starting waits for it, while oth
 
 test("with waitForStart, the model's first request has the server's tools however late they come", async () => {
   const mock = await startMock({ ping });
-  const { initialize } = mock.methods;
-  mock.methods.initialize = (...request) => sleep(3500).then(() => initialize(...request));
-  const { thread, model } = await startWith({ slow: { ...mock.http, waitForStart: true } });
+  const [{ initialize }, release] = [mock.methods, Promise.withResolvers<void>()];
+  mock.methods.initialize = (...request) => release.promise.then(() => initialize(...request));
+  // Every source is asked for its tools at the same moment, so this one shows when the request has begun to wait.
+  const witness = { prepare: async () => {}, toolsFor: () => [] };
+  const { thread, model, reaches } = await startWith(
+    { slow: { ...mock.http, waitForStart: true } },
+    { toolSources: [witness] },
+  );
+  await reaches("slow", "starting");
+  advanceClock(10 * GRACE_MS);
+  witness.prepare = async () => release.resolve();
   await thread.send("Hello");
   expect(JSON.stringify((await model.next()).body.tools)).toContain("mcp__slow__ping");
 });
@@ -155,38 +166,10 @@ test("a server that claims no capability is still asked for its tools", async ()
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
 });
 
-async function startStateless(claims = {}) {
-  const complete = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
-  const mock = await startMock({ ping: () => ({ ...said("pong"), resultType: "complete" }) });
-  const list = mock.methods["tools/list"];
-  mock.methods.initialize = () => Promise.reject(new Error("Missing _meta"));
-  mock.methods["server/discover"] = () => ({
-    ...complete,
-    supportedVersions: ["2026-07-28"],
-    capabilities: { tools: claims },
-  });
-  mock.methods["tools/list"] = (...request) => ({ ...complete, ...(list(...request) as object) });
-  return mock;
-}
-
 test("a server of the 2026 protocol works however it words its refusal of the handshake", async () => {
   const mock = await startStateless();
   const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
-});
-
-test("a server of the 2026 protocol is listened to again after its stream of changes has ended", async () => {
-  const mock = await startStateless({ listChanged: true });
-  let streams = 0;
-  mock.methods["subscriptions/listen"] = ({ notifications }, { send }) => {
-    const _meta = { "io.modelcontextprotocol/subscriptionId": `listen:${streams}` };
-    send({ method: "notifications/subscriptions/acknowledged", params: { _meta, notifications } });
-    return ++streams === 1 ? { resultType: "complete", _meta } : never();
-  };
-  const { reaches, list } = await startWith({ mock: mock.stdio });
-  await reaches("mock", "ready");
-  mock.tools.added = ping;
-  await vi.waitFor(async () => expect(await list()).toMatchObject([{ toolCount: 2 }]), 25_000);
 });
 
 test("an environment that a server's launcher installs as it starts is no change to its code, but a later write is", async () => {

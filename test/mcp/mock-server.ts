@@ -128,3 +128,18 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
 }
 
 export type Mock = Awaited<ReturnType<typeof startMock>>;
+
+/** A server of the 2026 protocol, which refuses the handshake. */
+export async function startStateless(capabilities = {}) {
+  const complete = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+  const mock = await startMock({ ping: () => ({ ...said("pong"), resultType: "complete" }) });
+  const list = mock.methods["tools/list"];
+  mock.methods.initialize = () => Promise.reject(new Error("Missing _meta"));
+  mock.methods["server/discover"] = () => ({
+    ...complete,
+    supportedVersions: ["2026-07-28"],
+    capabilities: { tools: capabilities },
+  });
+  mock.methods["tools/list"] = (...request) => ({ ...complete, ...(list(...request) as object) });
+  return mock;
+}

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { onTestFinished, vi } from "vitest";
 import type { McpServerStatus } from "../../src/protocol/app/mcp.ts";
 import type { Settings } from "../../src/protocol/app/settings.ts";
 import type { AppServerOptions } from "../../src/server/app-server.ts";
@@ -13,6 +14,13 @@ export function writeConfig(file: string, config: object | string) {
 
 export const allowed = (entry: object) => ({ ...entry, approval: "allow" });
 
+/** Moves `performance.now()` ahead for the rest of the test. Timers are left as they are. */
+export function advanceClock(ms: number) {
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + ms);
+  onTestFinished(() => clock.mockRestore());
+}
+
 interface Options extends Partial<AppServerOptions> {
   folders?: ReturnType<typeof scratchFolders>;
   initial?: Partial<Settings>;
@@ -21,13 +29,13 @@ interface Options extends Partial<AppServerOptions> {
 /** An owner whose user has these servers, with a thread. */
 export async function startWith(
   servers: object | undefined,
-  { folders = scratchFolders(), initial, ...ports }: Options = {},
+  { folders = scratchFolders(), initial, ...options }: Options = {},
 ) {
   const userFile = path.join(folders.home, "mcp.json");
   if (servers) writeConfig(userFile, { servers });
   const logged: string[] = [];
   const write = (line: string) => void logged.push(line);
-  const owner = await startOwner(initial, folders, { log: { info: write, warn: write, error: write }, ...ports });
+  const owner = await startOwner(initial, folders, { log: { info: write, warn: write, error: write }, ...options });
   const { client, cwd } = owner;
   const changes = new EventEmitter();
   let announced: McpServerStatus[] = [];

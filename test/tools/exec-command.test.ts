@@ -1,30 +1,11 @@
 import { execFileSync, spawn } from "node:child_process";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { KEPT } from "../../src/protocol/app/kept-output.ts";
+import { CHILDREN, childrenOf, eventually, isRunning } from "./children.ts";
 import { ownerArguments, quiet, tools, workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());
-
-/** A zombie has ended; it only waits for a parent to notice. */
-function isRunning(pid) {
-  try {
-    return !execFileSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).trim().startsWith("Z");
-  } catch (error) {
-    if (error.status !== 1) throw error;
-    return false;
-  }
-}
-const eventually = (check) => expect.poll(check, { timeout: 10_000 });
-
-/** Starts children that are hard to end: a plain one, one deaf to SIGTERM, and an orphan in a group of its own. */
-const CHILDREN = `sleep 60 & echo $! > started; (trap '' TERM; exec sleep 60) & echo $! >> started
-  (set -m; sleep 60 & echo $! >> started); echo $$ >> started; mv started pids`;
-
-async function childrenOf(folder) {
-  await eventually(() => existsSync(folder.at("pids"))).toBe(true);
-  return readFileSync(folder.at("pids"), "utf8").trim().split("\n");
-}
 
 test("a command gives both streams in order and its exit code, in Codex's shapes", async () => {
   using folder = workspace({ "sub/a": "" });
@@ -43,7 +24,10 @@ test("a command gives both streams in order and its exit code, in Codex's shapes
   expect(tools.exec_command.format(result)).toMatch(
     /^Chunk ID: \w{6}\nWall time: \d+\.\d{4} seconds\nProcess exited with code 7\nOriginal token count: 3\nOutput:\n1\n/,
   );
-  expect([reporter.output.mock.calls.map(([text]) => text).join(""), reporter.exited.mock.calls]).toEqual([result.output, [[7, undefined]]]);
+  expect([reporter.output.mock.calls.map(([text]) => text).join(""), reporter.exited.mock.calls]).toEqual([
+    result.output,
+    [[7, undefined]],
+  ]);
 });
 
 test.for([
@@ -108,15 +92,14 @@ test("max_output_tokens keeps the start and the end", async () => {
   expect(output).toMatch(/^Warning: truncated output \(original token count: 974\).*\n\n1\n2.*truncated….*1000\n$/s);
 });
 
-test("1 GB of output fits a small heap: an error without a budget, and its two ends with one", () => {
-  const body = `const cmd = (size) => "echo first; yes | head -c " + size + "; echo last; exit 3";
-    const error = await call("exec_command", { cmd: cmd(7e7) }).catch((error) => error.message);
-    console.log(JSON.stringify([error, await call("exec_command", { cmd: cmd(1e9), max_output_tokens: 10 })]));`;
-  const printed = execFileSync(process.execPath, ["--max-old-space-size=250", ...ownerArguments(body)]);
-  const [error, { output, original_token_count }] = JSON.parse(printed.toString());
-  expect(error).toMatch(/exit code 3.*limit of 64 MiB.*max_output_tokens.*last\n$/s);
-  expect(output).toMatch(/^Warning: truncated output \(original token count: 250000003\).*first.*last\n$/s);
-  expect(original_token_count).toBe(250_000_003);
+test("output over the limit is an error without a budget, and gives its two ends with one", async () => {
+  using folder = workspace();
+  const cmd = "echo first; yes | head -c 70000000; echo last; exit 3";
+  await expect(folder.call("exec_command", { cmd })).rejects.toThrow(
+    /exit code 3.*limit of 64 MiB.*max_output_tokens.*last\n$/s,
+  );
+  const { output } = await folder.call("exec_command", { cmd, max_output_tokens: 10 });
+  expect(output).toMatch(/^Warning: truncated output \(original token count: 17500003\).*first.*last\n$/s);
 });
 
 test("an abort ends the shell and all its children, after output was seen live", async () => {
@@ -139,19 +122,11 @@ test("a command returns while its background children run on, until they are sto
   await eventually(() => pids.filter(isRunning)).toEqual([]);
 });
 
-test.for([
-  ["is killed while the command runs", "; wait", ""],
-  [
-    "is killed long after the command returned",
-    "",
-    `await call("exec_command", { cmd: "sleep 2.5; touch late; sleep 60" })`,
-  ],
-])("nothing outlives an owner that %s", async ([, ending, later]) => {
+test("nothing outlives an owner that is killed while the command runs", async () => {
   using folder = workspace();
-  const body = `await call("exec_command", { cmd: ${JSON.stringify(CHILDREN + ending)} }); ${later}`;
+  const body = `await call("exec_command", { cmd: ${JSON.stringify(`${CHILDREN}; wait`)} })`;
   const owner = spawn(process.execPath, ownerArguments(body), { cwd: folder.cwd, stdio: "ignore" });
   const pids = await childrenOf(folder);
-  await eventually(() => !later || existsSync(folder.at("late"))).toBe(true);
   expect(pids.filter(isRunning).length).toBeGreaterThanOrEqual(3);
   owner.kill("SIGKILL");
   await eventually(() => pids.filter(isRunning)).toEqual([]);

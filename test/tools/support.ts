@@ -3,14 +3,14 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { parseInput } from "../../src/base/errors.ts";
-import { Settings } from "../../src/protocol/app/settings.ts";
-import { plainLauncher } from "../../src/sandbox/launch/plain-launcher.ts";
 import { Mask } from "../../src/base/mask.ts";
+import { Settings } from "../../src/protocol/app/settings.ts";
 import { threadSettings } from "../../src/protocol/app/thread-options.ts";
-import { openTools } from "../../src/tools/tool.ts";
+import { plainLauncher } from "../../src/sandbox/launch/plain-launcher.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
 import { SeenFiles } from "../../src/tools/edits/seen.ts";
 import { ShellSessions } from "../../src/tools/shell/sessions.ts";
+import { openTools } from "../../src/tools/tool.ts";
 
 export const tools = Object.fromEntries(builtinTools(dirname(rgPath)).map((tool) => [tool.name, tool]));
 const launcher = plainLauncher(join(import.meta.dirname, "../../dist/bin"));
@@ -35,7 +35,13 @@ export const runPlan = (plan, signal = new AbortController().signal, effects = q
 export function toolsIn(cwd: string, settings = {}) {
   const [events, mask] = [{ emit() {}, save() {} }, new Mask()];
   const sessions = new ShellSessions(events, mask);
-  const opened = openTools(Object.values(tools), { sessions, seen: new SeenFiles(), events, mask, readOutput: async () => "" });
+  const opened = openTools(Object.values(tools), {
+    sessions,
+    seen: new SeenFiles(),
+    events,
+    mask,
+    readOutput: async () => "",
+  });
   const context = {
     origin: { turnId: null, cellId: null },
     cwd,

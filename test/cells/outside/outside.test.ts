@@ -128,9 +128,7 @@ test("a catalog is kept until a source's list changes", async () => {
   const { thread } = await catalogWith(manyTools());
   const before = [thread.forCell().offered, thread.offer("codeMode")];
   await thread.prepare(new AbortController().signal);
-  [thread.forCell().offered, thread.offer("codeMode")].forEach((now, at) =>
-    expect(now).toBe(before[at]),
-  );
+  [thread.forCell().offered, thread.offer("codeMode")].forEach((now, at) => expect(now).toBe(before[at]));
 });
 
 test("servers that come, change and go are told in notes, and the declarations stay, also after a reload", async () => {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { ToolRegistry } from "../../../src/cells/catalog/tool-registry.ts";
 import { ThreadCatalog } from "../../../src/cells/catalog/thread-catalog.ts";
+import { ToolRegistry } from "../../../src/cells/catalog/tool-registry.ts";
 import { builtinTools } from "../../../src/tools/builtin.ts";
 import type { Tool, ToolSource } from "../../../src/tools/tool.ts";
 
@@ -29,10 +29,10 @@ export function sourceOf(tools: readonly Tool[]) {
 export async function catalogWith(tools: readonly Tool[]) {
   let told = {};
   const memory = { note() {}, recall: () => told, remember: (more) => void (told = { ...told, ...more }) };
-  const catalogs = new ToolRegistry(builtinTools("bin"), [], [sourceOf(tools)]);
-  const thread = new ThreadCatalog(catalogs, "/", new Map(), memory);
+  const registry = new ToolRegistry(builtinTools("bin"), [], [sourceOf(tools)]);
+  const thread = new ThreadCatalog(registry, "/", new Map(), memory);
   await thread.prepare(new AbortController().signal);
-  return { catalogs, thread };
+  return { registry, thread };
 }
 
 const VERBS = ["get", "list", "create", "update", "delete", "search", "archive", "export", "merge", "assign"];

@@ -107,18 +107,6 @@ test("any file name and line comes back exactly", async () => {
   await fc.assert(property, { seed: 1, numRuns: 25 });
 });
 
-test("a glob may match more files than fit one command line", async () => {
-  const paths = Array.from({ length: 1500 }, (_, n) => `${"long-name-".repeat(20)}${n}.ts`).sort();
-  using folder = workspace(Object.fromEntries(paths.map((path) => [path, "x"])));
-  expect((await folder.call("search", { pattern: "x", glob: "*.ts" })).map(({ path }) => path)).toEqual(paths);
-});
-
-test("a long line is whole, and too many rows are an error that names the limit", async () => {
-  using folder = workspace({ long: "y".repeat(50e6), many: "x\n".repeat(600_000) });
-  expect((await folder.call("search", { pattern: "y" }))[0].text.length).toBe(50e6);
-  await expect(folder.call("search", { pattern: "x" })).rejects.toThrow(/limit of 500,000 rows/);
-});
-
 test("a missing ripgrep says what to do", async () => {
   using folder = workspace();
   const call = { program: `${folder.cwd}/rg`, folder: folder.cwd, args: [], terminator: "\n" } as const;

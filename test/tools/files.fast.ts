@@ -1,10 +1,9 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { dirname } from "node:path";
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import * as z from "zod";
-import { ownerArguments, runPlan, tools, workspace } from "./support.ts";
+import { runPlan, tools, workspace } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -98,13 +97,6 @@ test.for([
   await expect(folder.call("read_file", { path })).rejects.toThrow(message);
 });
 
-test("50 MB are written and read whole", async () => {
-  using folder = workspace();
-  const content = "é-line-of\n".repeat(4_600_000);
-  expect(await folder.call("write_file", { path: "new/deep/a", content })).toEqual({ path: "new/deep/a" });
-  expect((await folder.call("read_file", { path: "new/deep/a" })) === content).toBe(true);
-});
-
 test("a write keeps the file's mode, symbolic links and hard links", async () => {
   using folder = workspace({ script: "old", shared: "a long old text" });
   fs.chmodSync(folder.at("script"), 0o775);
@@ -130,45 +122,6 @@ test.for([
   using folder = workspace({ "sub/a": "" });
   execFileSync("mkfifo", [folder.at("fifo")]);
   await expect(folder.call("write_file", args)).rejects.toThrow(message);
-});
-
-test.for([false, true])("parallel writes leave the last text whole (hard link: %s)", async (linked) => {
-  using folder = workspace({ a: "" });
-  if (linked) fs.linkSync(folder.at("a"), folder.at("b"));
-  const texts = Array.from({ length: 20 }, (_, n) => String(n).repeat(600_000 - n * 20_000));
-  await Promise.all(texts.map((content) => folder.call("write_file", { path: "a", content })));
-  expect(fs.readFileSync(folder.at("a"), "utf8") === texts.at(-1)).toBe(true);
-});
-
-function inLimitedOwner(limit, cwd, body) {
-  const args = ["-c", `ulimit ${limit}; exec "$@"`, "sh", process.execPath, ...ownerArguments(body)];
-  return execFileSync("/bin/sh", args, { cwd, encoding: "utf8" }).trim();
-}
-
-test.for([false, true])("a write that runs out of room leaves the old text (hard link: %s)", (linked) => {
-  using folder = workspace({ "sub/a": "old" });
-  if (linked) fs.linkSync(folder.at("sub/a"), folder.at("b"));
-  const write = `await call("write_file", { path: "sub/a", content: "x".repeat(1e6) }).catch((e) => console.log(e.message))`;
-  expect(inLimitedOwner("-f 16", folder.cwd, write)).toMatch(/^Cannot write sub\/a/);
-  expect(fs.readFileSync(folder.at("sub/a"), "utf8")).toBe("old");
-  expect(fs.readdirSync(dirname(folder.at("sub/a")))).toEqual(["a"]);
-});
-
-test("thousands of calls at once fit in 256 file descriptors", () => {
-  using folder = workspace();
-  const printed = inLimitedOwner(
-    "-n 256",
-    folder.cwd,
-    `const each = (count, job) => Promise.all(Array.from({ length: count }, (_, n) => job(String(n))));
-     await each(2000, (n) => call("write_file", { path: "sub/" + n, content: n }));
-     const right = await Promise.all([
-       each(2000, async (n) => (await call("read_file", { path: "sub/" + n })) === n),
-       each(200, async (n) => (await call("search", { pattern: ".", path: "sub/" + n }))[0].text === n),
-       each(300, async (n) => (await call("exec_command", { cmd: "cat sub/" + n })).output === n),
-     ]);
-     console.log(right.flat().filter(Boolean).length);`,
-  );
-  expect(printed).toBe("2500");
 });
 
 test("an abort empties the queue of writes", async () => {

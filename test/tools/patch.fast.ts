@@ -9,7 +9,7 @@ import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
 import { patch, treeOf, update } from "../changes/support.ts";
 import { workspace } from "./support.ts";
 
-const patched = async (text: string, hunks: string) =>
+const patched = (text: string, hunks: string) =>
   applyHunks(text, (parsePatch(patch("*** Update File: a", hunks))[0] as any).hunks, "a");
 
 test.for([
@@ -32,13 +32,13 @@ test.for(["\r\n", "\r"])("a patch that was saved with %j line ends means the sam
 
 test("replacing any lines keeps every line ending", async () => {
   const line = fc.record({ end: fc.constantFrom("\n", "\r\n"), changes: fc.boolean() });
-  const property = fc.asyncProperty(fc.array(line, { minLength: 1 }), fc.boolean(), async (lines, ended) => {
+  const property = fc.property(fc.array(line, { minLength: 1 }), fc.boolean(), (lines, ended) => {
     const text = (changed: boolean) =>
       lines
         .map(({ end, changes }, n) => `${changed && changes ? "new" : "old"} ${n}${ended || lines[n + 1] ? end : ""}`)
         .join("");
     const hunk = lines.map(({ changes }, n) => (changes ? `-old ${n}\n+new ${n}` : ` old ${n}`)).join("\n");
-    expect(await patched(text(false), hunk)).toBe(text(true));
+    expect(patched(text(false), hunk)).toBe(text(true));
   });
   await fc.assert(property, { seed: 1 });
 });
@@ -47,11 +47,9 @@ test("the diff of any two texts is a patch that gives the second", async () => {
   const text = fc
     .uniqueArray(fc.constantFrom(..."abcdefghijklmnop".split("")), { minLength: 1 })
     .map((all) => `${all.join("\n")}\n`);
-  const property = fc.asyncProperty(text, text, async (before, after) => {
+  const property = fc.property(text, text, (before, after) => {
     fc.pre(before !== after);
-    expect(await patched(before, (await diffTexts(before, after, 1000)).diff.replace(/^@@.*/gm, "@@").trimEnd())).toBe(
-      after,
-    );
+    expect(patched(before, diffTexts(before, after, 1000).diff.replace(/^@@.*/gm, "@@").trimEnd())).toBe(after);
   });
   await fc.assert(property, { seed: 1 });
 });
@@ -63,8 +61,8 @@ test.for([
   ["the last line of a file with no final newline removed", "a\r\nb", "-b", "a"],
   ["carriage returns alone", "a\rb\r", " a\n+c", "a\rc\rb\r"],
   ["context that looks like a header", "*** Add File: x\nb\n", " *** Add File: x\n-b", "*** Add File: x\n"],
-])("a patch copes with %s", async ([, before, hunks, after]) => {
-  expect(await patched(before, hunks)).toBe(after);
+])("a patch copes with %s", ([, before, hunks, after]) => {
+  expect(patched(before, hunks)).toBe(after);
 });
 
 test.for([
@@ -78,8 +76,8 @@ test.for([
   ["two", /line 3: each line of a hunk in a must start with/],
   ["@@\n@@\n-two", /two @@ lines/],
   ["*** Move to: b", /needs a hunk/],
-] as const)("the failure of %j says where and why", async ([hunks, message]) => {
-  await expect(patched("one\ntwo\nconst three = 3;\n", hunks)).rejects.toThrow(message);
+] as const)("the failure of %j says where and why", ([hunks, message]) => {
+  expect(() => patched("one\ntwo\nconst three = 3;\n", hunks)).toThrow(message);
 });
 
 test("a write that fails late takes back the earlier ones and their folders", async () => {
@@ -108,9 +106,9 @@ test("an editor's edits apply to a file with mixed line ends, but not to one tha
   expect(() => change("a\nB\nc")).toThrow(/changed/);
 });
 
-test("a small change to a large file has a small diff", async () => {
+test("a small change to a large file has a small diff", () => {
   const text = Array.from({ length: 300_000 }, (_, n) => `line ${n + 1}\n`).join("");
-  expect(await diffTexts(text, text.replace("line 200000\n", "new\n"), 1000)).toEqual({
+  expect(diffTexts(text, text.replace("line 200000\n", "new\n"), 1000)).toEqual({
     diff: "@@ -199997,7 +199997,7 @@\n line 199997\n line 199998\n line 199999\n-line 200000\n+new\n line 200001\n line 200002\n line 200003\n",
     partial: false,
     added: 1,
@@ -118,27 +116,27 @@ test("a small change to a large file has a small diff", async () => {
   });
 });
 
-test("a large diff is cut between lines, and marked", async () => {
-  const { diff, ...rest } = await diffTexts("", "a line\n".repeat(5000), 100);
+test("a large diff is cut between lines, and marked", () => {
+  const { diff, ...rest } = diffTexts("", "a line\n".repeat(5000), 100);
   expect([diff, rest]).toEqual([
     `@@ -0,0 +1,5000 @@\n${"+a line\n".repeat(10)}`,
     { partial: true, added: 5000, removed: 0 },
   ]);
 });
 
-test("thousands of hunks that match only loosely find their places in 100,000 lines", async () => {
+test("thousands of hunks that match only loosely find their places in 100,000 lines", () => {
   const text = (word: (n: number) => string) =>
     Array.from({ length: 100_000 }, (_, n) => (n % 2 ? "}\n" : `${word(n)} ${n}\n`)).join("");
   const hunks = Array.from({ length: 9999 }, (_, n) => `@@\n }\n-'old' ${n * 10 + 10}\n+new ${n * 10 + 10}`);
-  const after = await patched(
+  const after = patched(
     text(() => "‘old’"),
     hunks.join("\n"),
   );
   expect(after === text((n) => (n > 0 && n % 10 === 0 ? "new" : "‘old’"))).toBe(true);
 });
 
-test("a hunk is looked for after the @@ line of one that only appends", async () => {
-  expect(await patched("x\nb\nx\n", "@@ b\n+end\n@@\n-x\n+y")).toBe("x\nb\ny\nend\n");
+test("a hunk is looked for after the @@ line of one that only appends", () => {
+  expect(patched("x\nb\nx\n", "@@ b\n+end\n@@\n-x\n+y")).toBe("x\nb\ny\nend\n");
 });
 
 test.for([
@@ -172,9 +170,9 @@ test.for(["link", "door/a", "file/a"])("a patch cannot add %s through what it de
   expect(treeOf(folder.cwd)).toEqual(original);
 });
 
-test("thousands of changed lines are counted and shown as such, and not as a whole new file", async () => {
+test("thousands of changed lines are counted and shown as such, and not as a whole new file", () => {
   const text = Array.from({ length: 100_000 }, (_, n) => (n % 2 ? "}\n" : `line ${n}\n`)).join("");
-  expect(await diffTexts(text, text.replaceAll("00\n", "00\nnew\n").replaceAll("50\n", "51\n"), 60)).toEqual({
+  expect(diffTexts(text, text.replaceAll("00\n", "00\nnew\n").replaceAll("50\n", "51\n"), 60)).toEqual({
     diff: "@@ -51,1 +51,1 @@\n-line 50\n+line 51\n@@ -102,0 +102,1 @@\n",
     partial: true,
     added: 1999,
@@ -184,16 +182,16 @@ test("thousands of changed lines are counted and shown as such, and not as a who
 
 test("the rough hunks of any two texts turn the first into the second", async () => {
   const lines = fc.array(fc.constantFrom(..."abcdefgh".split("")));
-  const property = fc.asyncProperty(lines, lines, async (before, after) => {
+  const property = fc.property(lines, lines, (before, after) => {
     const [result, text] = [[...before], (all: string[]) => all.map((line) => `${line}\n`).join("")];
-    for (const hunk of await roughHunks(text(before), text(after)))
+    for (const hunk of roughHunks(text(before), text(after)))
       result.splice(hunk.newStart - 1, hunk.oldLines, ...hunk.lines.slice(hunk.oldLines).map((line) => line.slice(1)));
     expect(result).toEqual(after);
   });
   await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
-test("a file of several pieces keeps the characters and line ends that lie across their borders", async () => {
+test("editing a large file keeps its BOM, its wide characters and its line ends", async () => {
   const text = `\ufeff${"😀é\r\n".repeat(700_000)}one\r\ntwo\r\n${"😀\r\n".repeat(300_000)}`;
   using folder = workspace({ a: text });
   await folder.call("apply_patch", patch(update("a", "one", "1")));

@@ -188,7 +188,7 @@ const CELL = `const paths: string[] = await tools.list_files({});
   await tools.mcp__a__one({ id: "1" });`;
 
 test("what the model and the editor are given compiles, and describes the tools' real shapes", async () => {
-  const { catalogs, thread } = await catalogWith([outsideTool("a", "one")]);
+  const { registry, thread } = await catalogWith([outsideTool("a", "one")]);
   const blocksOf = (mode: "codeMode" | "codeModeOnly") =>
     Array.from(thread.offer(mode).tools[0].description.matchAll(/```ts\n([^]*?)```/g), ([, code]) => code).join("");
   const strict = `${CELL}\n// @ts-expect-error\nawait tools.read_file({});`;
@@ -196,7 +196,7 @@ test("what the model and the editor are given compiles, and describes the tools'
     if (each.status === "fulfilled") text(each.value.total + each.index + store.keys().length + ALL_TOOLS.length);`;
   expect(complaints(`${blocksOf("codeMode")}\n${CELL}`)).toBe("");
   expect(complaints(`${blocksOf("codeModeOnly")}\n${strict}`)).toBe("");
-  expect(complaints(`${await catalogs.declarations("/")}\n${strict}\n${forEditor}`)).toBe("");
+  expect(complaints(`${await registry.declarations("/")}\n${strict}\n${forEditor}`)).toBe("");
 });
 
 test("what every request pays for stays small", async () => {
