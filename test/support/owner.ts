@@ -132,38 +132,30 @@ export async function viewThread(client: AppClient, threadId: ThreadId) {
   };
 }
 
-export async function startOwner(
-  initial: Partial<Settings> = {},
-  folders = scratchFolders(),
-  ports: Partial<AppServerOptions> = {},
+/** An owner that is closed when the test ends, and a client of it. The caller chooses its programs and its model. */
+export async function connectOwner(
+  initial: Partial<Settings>,
+  folders: ReturnType<typeof scratchFolders>,
+  options: Pick<AppServerOptions, "binDir" | "resolveModel"> & Partial<AppServerOptions>,
 ) {
-  const host = scratchBin(folders.root);
-  const model = await startMockModel();
   let settings = Settings.parse({ model: "openai/gpt-5.5", ...initial });
   const server = new AppServer({
     home: folders.home,
-    binDir: host.binDir,
     settings: () => settings,
-    resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(undefined) },
     isTrusted: () => true,
     dialect: (connection, app) => new CodexDialect(connection, app),
     hidden: [],
     log: { info() {}, warn() {}, error() {} },
-    ...ports,
+    ...options,
   });
-  onTestFinished(async () => {
-    await server.close();
-    await model[Symbol.asyncDispose]();
-  });
+  onTestFinished(() => server.close());
   const client = server.connectInProcess();
   await client.request("initialize", { clientInfo: { name: "test", version: "1" } });
 
   return {
     ...folders,
     folders,
-    host,
-    model,
     server,
     client,
     configure(changes: Partial<Settings>) {
@@ -180,6 +172,26 @@ export async function startOwner(
       const { thread } = await client.request("thread/start", { cwd: folders.cwd });
       return viewThread(client, thread.id);
     },
+  };
+}
+
+export async function startOwner(
+  initial: Partial<Settings> = {},
+  folders = scratchFolders(),
+  options: Partial<AppServerOptions> = {},
+) {
+  const host = scratchBin(folders.root);
+  const model = await startMockModel();
+  onTestFinished(() => model[Symbol.asyncDispose]());
+  const owner = await connectOwner(initial, folders, {
+    binDir: host.binDir,
+    resolveModel: (id) => resolveSdkModel(id, { apiKey: () => Promise.resolve("test-key"), baseUrl: () => model.url }),
+    ...options,
+  });
+  return {
+    ...owner,
+    host,
+    model,
     /** The model sends a cell and gets its result; the request that carries it is returned unanswered. */
     async step(request: { exec(source: string): void }, source: string) {
       request.exec(source);
