@@ -40,7 +40,8 @@ interface Cell {
 
 class MemorySession implements HostSession {
   readonly #listener: SessionListener;
-  readonly #store = new Map<string, string>();
+  /** A deleted key has null. */
+  readonly #store = new Map<string, string | null>();
   readonly #cells = new Map<CellId, Cell>();
   readonly #calls = new Map<CallId, (result: CallResult) => void>();
   #lastCall = 0;
@@ -132,7 +133,8 @@ class MemorySession implements HostSession {
     const globals = {
       tools: Object.fromEntries(tools.map(({ name }) => [name, (input: unknown) => call(name, input)])),
       text: (value: unknown) => print({ type: "text", text: show(value) }),
-      image: (url: string, detail?: "low" | "high") => print({ type: "image", url, ...(detail && { detail }) }),
+      image: (image: string | { image_url: string }, detail?: "low" | "high") =>
+        print({ type: "image", url: typeof image === "string" ? image : image.image_url, ...(detail && { detail }) }),
       notify: (value: unknown) => whileRunning(() => listener.notified(cellId, show(value))),
       yield_control: () => whileRunning(() => (cell.yielded = "byCell")),
       store: Object.assign((key: string, value: unknown) => void writes.set(key, JSON.stringify(value)), {
@@ -155,7 +157,7 @@ class MemorySession implements HostSession {
     }
     whileRunning(() => {
       const commit = Array.from(writes, ([key, json]) => ({ key, json }));
-      for (const { key, json } of commit) void (json === null ? this.#store.delete(key) : this.#store.set(key, json));
+      for (const { key, json } of commit) this.#store.set(key, json);
       if (commit.length > 0) listener.committed(cellId, commit);
       cell.ending = { state: "completed", error };
     });

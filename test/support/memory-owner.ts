@@ -17,7 +17,14 @@ export const EDITS_ASK = { "approvals.policy": "untrusted" } as const;
 
 /** A tool that takes any argument. */
 export function toolWithPlan(name: string, plan: (input: any) => PlannedCall): Tool {
-  return { name, description: "", input: z.unknown(), output: z.unknown(), format: String, plan: async (input) => plan(input) };
+  return {
+    name,
+    description: "",
+    input: z.unknown(),
+    output: z.unknown(),
+    format: String,
+    plan: async (input) => plan(input),
+  };
 }
 
 /** `host/restart` and a change of the host's settings go back to the real host, so use `host.lose()`. */
@@ -27,7 +34,11 @@ export async function startMemoryOwner(
   options: Partial<AppServerOptions> = {},
 ) {
   const [host, model] = [new MemoryHost(), new ScriptedModel()];
-  const owner = await connectOwner(initial, folders, { binDir: PARSER_BIN, resolveModel: async () => model, ...options });
+  const owner = await connectOwner(initial, folders, {
+    binDir: PARSER_BIN,
+    resolveModel: async () => model,
+    ...options,
+  });
   const { link, sandboxStatus } = owner.server.app;
   await link.replace(host);
   // Otherwise each first turn would probe the machine, and start a sandbox for commands that never come.

@@ -14,6 +14,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { onTestFinished } from "vitest";
+import { CodexDialect } from "../../src/frontends/codex/dialect.ts";
 import { resolveSdkModel } from "../../src/models/providers.ts";
 import type { Decision } from "../../src/protocol/app/approvals.ts";
 import type { AppClient } from "../../src/protocol/app/client.ts";
@@ -23,7 +24,6 @@ import type { ThreadState } from "../../src/protocol/app/reducer.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
 import type { OpenedThread } from "../../src/protocol/app/thread-methods.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
-import { CodexDialect } from "../../src/frontends/codex/dialect.ts";
 import { AppServer, type AppServerOptions } from "../../src/server/app-server.ts";
 import { startMockModel } from "./mock-model.ts";
 

@@ -1,5 +1,6 @@
 // A model with no provider and no network, whose answers the test writes. `mock-model.ts` is the one behind a real SDK.
 import { EventEmitter, on } from "node:events";
+import { setImmediate } from "node:timers/promises";
 import type { AssistantPart, Message, Model, ModelProgress, ModelReply, ModelRequest } from "../../src/models/model.ts";
 import { textOf } from "../../src/protocol/content.ts";
 import type { CallId } from "../../src/protocol/ids.ts";
@@ -78,7 +79,8 @@ export class ScriptedRequest {
   calls(calls: Call[], stop: ModelReply["stop"] = "finished") {
     const content = calls.map(([name, args]): AssistantPart => {
       const field = this.#tools.find((tool) => tool.name === name)?.freeformField;
-      const inputJson = typeof args !== "string" ? JSON.stringify(args) : field ? JSON.stringify({ [field]: args }) : args;
+      const inputJson =
+        typeof args !== "string" ? JSON.stringify(args) : field ? JSON.stringify({ [field]: args }) : args;
       return { type: "toolCall", id: crypto.randomUUID() as CallId, name, inputJson };
     });
     if (this.#text) content.unshift({ type: "text", text: this.#text });
@@ -112,6 +114,8 @@ export class ScriptedModel implements Model {
   /** The next request. Rejects if a provider would refuse its history. */
   async next() {
     const [request]: ScriptedRequest[] = (await this.#queue.next()).value;
+    // As over a network, clients have heard of all that led to the request by the time it arrives.
+    await setImmediate();
     const unpaired = findUnpairedCall(request.messages);
     if (unpaired) throw new Error(`Call ${unpaired} does not have exactly one result: ${request.sent}`);
     return request;
