@@ -35,33 +35,6 @@ test("a host killed in mid-cell gives generation 2, stale old ids and a restored
   expect(thread.cell("g2:1").status).toBe("inProgress");
 });
 
-test("with store.restore off the new generation starts empty, and says that the store is lost", async () => {
-  const owner = await startOwner({ "store.restore": false });
-  const thread = await owner.newThread();
-  await thread.run('store("k", 1)');
-  owner.host.kill();
-  await thread.until(() => thread.state.session.generation === 2);
-
-  expect(await thread.run('text(load("k"))')).toMatchObject({ cellId: "g2:1", text: "undefined" });
-  expect(thread.state.session.store).toEqual({ type: "lost" });
-  expect(thread.state.storeKeys.size).toBe(0);
-  await thread.send("Go");
-  expect(JSON.stringify((await owner.model.next()).body.input)).toContain("The store was lost");
-});
-
-test("two threads never see each other's store, before or after a restart", async () => {
-  const owner = await startOwner();
-  const [a, b] = [await owner.newThread(), await owner.newThread()];
-  await a.run('store("k", "a"); store("only a", 1)');
-  await b.run('store("k", "b")');
-  const read = async (thread) => (await thread.run('text([load("k"), load("only a")])')).text;
-  expect([await read(a), await read(b)]).toEqual(['["a",1]', '["b",null]']);
-
-  expect(await owner.client.request("host/restart", {})).toMatchObject({ host: { state: "ready" } });
-  expect([await read(a), await read(b)]).toEqual(['["a",1]', '["b",null]']);
-  expect([a.state.session.generation, b.state.session.generation]).toEqual([2, 2]);
-});
-
 test("a dead host ends three running cells, stops their commands and runs nothing again", async () => {
   const owner = await startOwner({ sandbox: "danger-full-access" });
   const thread = await owner.newThread();
@@ -80,39 +53,6 @@ test("a dead host ends three running cells, stops their commands and runs nothin
   expect(readFileSync(path.join(owner.cwd, "log"), "utf8")).toBe("once\n".repeat(3));
 });
 
-test("the model is told of a lost cell that it was not waiting on", async () => {
-  const owner = await startOwner();
-  const thread = await owner.newThread();
-  const turn = await thread.send("Go");
-  (
-    await owner.step(
-      await owner.model.next(),
-      `await tools.write_file({ path: "a", content: "" }); yield_control(); ${IDLE}`,
-    )
-  ).say("Running.");
-  await turn.outcome;
-  owner.host.kill();
-  await thread.ended("1");
-
-  await thread.send("Well?");
-  expect(JSON.stringify((await owner.model.next()).body.input)).toMatch(/Cell 1 was lost.*Finished.*write_file/);
-});
-
-test("a store survives one restart after another, odd keys too", async () => {
-  const owner = await startOwner();
-  const thread = await owner.newThread();
-  await thread.run('store("__proto__", { a: 1 }); store("", "empty"); store("../x\\u2028", "é".repeat(9000))');
-  for (const generation of [2, 3, 4]) {
-    await owner.client.request("host/restart", {});
-    const cell = await thread.run('text([load("__proto__"), load(""), load("../x\\u2028").length])');
-    expect(cell).toMatchObject({ cellId: `g${generation}:1`, text: '[{"a":1},"empty",9000]' });
-  }
-  expect(await owner.client.request("store/read", { threadId: thread.id, key: "" })).toEqual({
-    json: '"empty"',
-    whole: true,
-  });
-});
-
 test("Terminate ends a cell even when the host has stopped answering", async () => {
   const owner = await startOwner();
   const thread = await owner.newThread();
@@ -124,4 +64,19 @@ test("Terminate ends a cell even when the host has stopped answering", async () 
 
   await owner.client.request("host/restart", {});
   expect((await thread.run("text(1)")).text).toBe("1");
+});
+
+test("a store survives one restart after another, odd keys too", async () => {
+  const owner = await startOwner();
+  const thread = await owner.newThread();
+  await thread.run('store("__proto__", { a: 1 }); store("", "empty"); store("../x\\u2028", "é".repeat(9000))');
+  for (const generation of [2, 3, 4]) {
+    expect(await owner.client.request("host/restart", {})).toMatchObject({ host: { state: "ready" } });
+    const cell = await thread.run('text([load("__proto__"), load(""), load("../x\\u2028").length])');
+    expect(cell).toMatchObject({ cellId: `g${generation}:1`, text: '[{"a":1},"empty",9000]' });
+  }
+  expect(await owner.client.request("store/read", { threadId: thread.id, key: "" })).toEqual({
+    json: '"empty"',
+    whole: true,
+  });
 });

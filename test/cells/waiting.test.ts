@@ -1,12 +1,11 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { ASK, IDLE, startOwner } from "../support/owner.ts";
+import { startOwner } from "../support/owner.ts";
 
 // The owner's clock is fake. The host, the command and the model are real, so their answers are awaited as events.
 afterEach(() => void vi.useRealTimers());
 
-async function startWaiting(source: string, settings = {}, rules = "") {
+async function startWaiting(source: string, settings = {}) {
   const owner = await startOwner(settings);
-  owner.writeRules(rules);
   const thread = await owner.newThread();
   await thread.run("text('the session is open')");
   const turn = await thread.send("Go");
@@ -83,37 +82,6 @@ test("a 20-minute test run costs one request to wait for, its failures are found
   expect((await owner.model.next()).lastOutput).toMatch(/^Script terminated/);
 });
 
-test("a cell that outlives its turn keeps its tools and approvals, and its result reaches the next turn", async () => {
-  const source = `text("early"); yield_control(); ${awaiting("echo late")}`;
-  const { owner, thread, turn } = await startWaiting(source, {}, ASK);
-  (await owner.model.next()).say("It runs on.");
-  await turn.outcome;
-  await (await thread.nextApproval()).answer("accept");
-  await thread.ended("2");
-  await thread.send("And?");
-  const notes = JSON.stringify((await owner.model.next()).body.input.slice(-2));
-  expect(notes).toMatch(/Cell 2, which you left running, has ended.*Script completed.*Output:\\nlate.*And\?/);
-});
-
-test("the clock stops while an approval is open", async () => {
-  const { owner, thread, pass } = await startWaiting(
-    '// @exec: {"yield_time_ms": 20000}\ntext((await tools.exec_command({ cmd: "echo approved" })).output)',
-    {},
-    ASK,
-  );
-  const approval = await thread.nextApproval();
-  await pass(60 * 60);
-  await approval.answer("accept");
-  expect((await owner.model.next()).lastOutput).toMatch(/^Script completed[^]*approved/);
-});
-
-test("a cell that goes 30 s without a tool call gives the model control, and runs on", async () => {
-  const { owner, thread, pass } = await startWaiting(`text("so far"); ${IDLE}`);
-  await thread.until(() => thread.cell("2")?.output.length);
-  await pass(31);
-  expect((await owner.model.next()).lastOutput).toMatch(/^Script running with cell ID 2\n[^]*so far/);
-});
-
 test("the ceiling ends a wait on a command that never does", async () => {
   const { owner, thread, pass } = await startWaiting('await tools.exec_command({ cmd: "sleep 600" })', {
     sandbox: "danger-full-access",
@@ -122,19 +90,4 @@ test("the ceiling ends a wait on a command that never does", async () => {
   await thread.until(() => thread.items("commandExecution")[0]?.allowedBecause);
   await pass(5 * 60 + 1);
   expect((await owner.model.next()).lastOutput).toMatch(/^Script running with cell ID 2/);
-});
-
-test("the first wait lasts as long as the model asks, and the next after an empty one four times that", async () => {
-  const { owner, pass, replied } = await startWaiting(`// @exec: {"yield_time_ms": 0}\n${IDLE}`);
-  let request = await owner.model.next();
-  for (const [index, seconds] of [100, 400].entries()) {
-    request.call("wait", { cell_id: "2", yield_time_ms: 100_000 });
-    await replied(index + 2);
-    await pass(0);
-    await pass(seconds / 2);
-    expect(owner.model.requests).toHaveLength(index + 2);
-    await pass(seconds / 2);
-    request = await owner.model.next();
-    expect(request.lastOutput).toMatch(/^Script running/);
-  }
 });

@@ -1,8 +1,10 @@
 import * as fs from "node:fs";
 import path from "node:path";
+import type { Decision } from "../../src/protocol/app/approvals.ts";
 import type { ReviewScope } from "../../src/protocol/app/changes.ts";
 import type { Buffers, FormattedSave } from "../../src/tools/edits/buffers.ts";
-import { scratchFolders, startOwner } from "../support/owner.ts";
+import { startMemoryOwner } from "../support/memory-owner.ts";
+import { scratchFolders, type startOwner } from "../support/owner.ts";
 
 export const patch = (...lines: string[]) => ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n");
 export const update = (file: string, from: string, to: string) => `*** Update File: ${file}\n@@\n-${from}\n+${to}`;
@@ -64,12 +66,19 @@ export function fakeEditor() {
 
 const THREAD: ReviewScope = { type: "thread" };
 
+/** A thread in a folder with these files. A test that runs programs passes `startOwner` as `start`. */
 export async function openFolder(
   files: Record<string, string | Buffer>,
-  { settings = {}, ports = {}, folders = scratchFolders(), threadId = undefined as any } = {},
+  {
+    settings = {},
+    options = {},
+    folders = scratchFolders(),
+    start = startMemoryOwner as typeof startMemoryOwner | typeof startOwner,
+    threadId = undefined as any,
+  } = {},
 ) {
   writeTree(folders.cwd, files);
-  const owner = await startOwner(settings, folders, ports);
+  const owner = await start(settings, folders, options);
   const thread = await (threadId ? owner.open(threadId) : owner.newThread());
   const at = (name: string) => path.join(folders.cwd, name);
   const names = (paths: string[]) => paths.map((file) => path.relative(folders.cwd, file));
@@ -97,11 +106,29 @@ export async function openFolder(
       const request = await owner.model.next();
       request.say("Fine");
       await turn.outcome;
-      return JSON.stringify(request.body.input);
+      return "sent" in request ? request.sent : JSON.stringify(request.body.input);
     },
     async reload() {
       await owner.server.close();
-      return openFolder({}, { settings, ports, folders, threadId: thread.id });
+      return openFolder({}, { settings, options, folders, start, threadId: thread.id });
     },
   };
+}
+
+/** A folder whose file `a` has unsaved changes in the editor. */
+export async function withUnsavedFile(start?: typeof startOwner) {
+  const { editor, buffers } = fakeEditor();
+  const folder = await openFolder(
+    { a: "first\nlast\n", latin: Buffer.from("café\ntea\n", "latin1") },
+    { options: { buffers }, start },
+  );
+  editor.unsaved.set(folder.at("a"), "mine\nlast\n");
+  /** Runs a cell, and answers its one question. */
+  async function runAnswering(source: string, decision: Decision) {
+    const running = folder.thread.run(source);
+    const question = await folder.thread.nextApproval();
+    await question.answer(decision);
+    return { ...(await running), action: question.action };
+  }
+  return { ...folder, editor, runAnswering, shown: () => editor.unsaved.get(folder.at("a")) };
 }

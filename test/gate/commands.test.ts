@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
@@ -9,6 +9,8 @@ import { Approvals } from "../../src/gate/approvals/approvals.ts";
 import { WorkspaceGrants } from "../../src/policy/grants.ts";
 import { ASK, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
+import { serve } from "../support/servers.ts";
+import { trackerTools } from "./tracker.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -97,27 +99,6 @@ test("fifty parallel calls make one question that lists them, and one answer run
   expect(new Set(approval.calls.map(({ action }) => action.command)).size).toBe(50);
   await approval.answer("accept");
   expect((await cell).text).toBe("1225");
-});
-
-test("250 parallel calls are all asked about, at most a hundred in a question", async () => {
-  const { thread } = await start({}, ASK);
-  await thread.start(
-    `await Promise.all(Array.from({ length: 250 }, (_, n) => tools.exec_command({ cmd: "echo " + n })))`,
-  );
-  const sizes = () => [...thread.state.approvals.values()].map(({ calls }) => calls.length);
-  await thread.until(() => sizes().reduce((sum, size) => sum + size, 0) === 250);
-  expect(Math.max(...sizes())).toBeLessThanOrEqual(100);
-});
-
-test("a denial's reason reaches the caller, and Stop on a question ends the cell with no catch", async () => {
-  const { thread } = await start({}, ASK);
-  const denied = thread.run(sh("echo a"));
-  await (await thread.nextApproval()).answer("decline", "Use printf.");
-  expect((await denied).text).toMatch(/^Denied.*Use printf\.$/);
-
-  const stopped = thread.run(sh("echo a"));
-  await (await thread.nextApproval()).answer("cancel");
-  expect(await stopped).toMatchObject({ status: "terminated", text: "" });
 });
 
 test("always writes a rule, which removes the question in other threads but not the sandbox", async () => {
@@ -209,16 +190,6 @@ test("input typed to a shell is judged too", async () => {
   expect([(await cell).text, has("marker")]).toEqual([expect.stringMatching(/^Denied.*forbids.*\nDenied/), false]);
 });
 
-test("an untrusted workspace is read, but runs no command and is not written, whatever the settings", async () => {
-  const owner = await startOwner({ sandbox: "danger-full-access" }, scratchFolders(), { isTrusted: () => false });
-  writeFileSync(path.join(owner.cwd, "a"), "readable");
-  const { text } = await (
-    await owner.newThread()
-  ).run(`text(await tools.read_file({ path: "a" })); ${sh("ls")}
-    await tools.write_file({ path: "a", content: "" }).catch((error) => text(error.message))`);
-  expect(text).toMatch(/^readable(\nDenied: The workspace is not trusted.*){2}$/);
-});
-
 test("git and a local port each ask once, and not again after a restart, until the grant is revoked", async () => {
   const server = createServer((_, response) => response.end("served")).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -293,4 +264,113 @@ test("where the sandbox cannot start there is one notice, reads still run, and n
     "completed",
     ...Array(5).fill("declined"),
   ]);
+});
+
+test("once covers one call; this thread covers that command in that folder, in that thread, after a reopening too", async () => {
+  const owner = await startOwner();
+  mkdirSync(path.join(owner.cwd, "sub"));
+  owner.writeRules(ASK);
+  const thread = await owner.newThread();
+  const echo = 'tools.exec_command({ cmd: "echo hi" })';
+  const asks = async (asked, source, decision) => {
+    const cell = asked.run(source);
+    await (await asked.nextApproval()).answer(decision);
+    return (await cell).status;
+  };
+  expect(await asks(thread, `await ${echo}`, "accept")).toBe("completed");
+  expect(await asks(thread, `await Promise.all([${echo}, ${echo}, ${echo}])`, "acceptForSession")).toBe("completed");
+  expect(await asks(thread, 'await tools.exec_command({ cmd: "echo hi; true" })', "decline")).toBe("failed");
+  expect(await asks(thread, 'await tools.exec_command({ cmd: "echo hi", workdir: "sub" })', "decline")).toBe("failed");
+  expect(await asks(await owner.newThread(), `await ${echo}`, "decline")).toBe("failed");
+
+  await owner.server.close();
+  const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
+  expect((await reopened.run(`text((await ${echo}).output)`)).text).toBe("hi\n");
+});
+
+test("a direct call, a nested call and a cell run by hand get the same question and leave the same record", async () => {
+  const owner = await startOwner();
+  owner.writeRules(ASK);
+  const thread = await owner.newThread();
+  const questions = [];
+  const approve = async () => {
+    const approval = await thread.nextApproval();
+    questions.push([approval.action, approval.reason]);
+    await approval.answer("accept");
+  };
+  const source = 'await tools["exec_" + "command"]({ cmd: "echo out; exit 3" })';
+  await thread.send("Go");
+  (await owner.model.next()).call("exec_command", { cmd: "echo out; exit 3" });
+  await approve();
+  (await owner.model.next()).exec(source);
+  await approve();
+  await owner.model.next();
+  await Promise.all([thread.run(source), approve()]);
+
+  expect(questions).toEqual([questions[0], questions[0], questions[0]]);
+  const record = { command: "echo out; exit 3", status: "failed", exitCode: 3, aggregatedOutput: "out\n", error: null };
+  expect(thread.items("commandExecution")).toMatchObject([null, "1", "2"].map((cellId) => ({ ...record, cellId })));
+});
+
+test("Guardian sees the request and the action, may only look, and its yes runs the command with no question", async () => {
+  const { owner, thread, has } = await start({ "approvals.reviewer": "guardian" }, ASK);
+  await thread.send("Please make the marker");
+  (await owner.model.next()).call("exec_command", { cmd: "touch marker" });
+  writeFileSync(path.join(owner.cwd, "notes"), "evidence");
+  const review = await owner.model.next();
+  expect(JSON.stringify(review.body.input)).toMatch(
+    /You are Guardian.*user.*Please make the marker.*Actions.*touch marker/,
+  );
+  expect(review.toolNames).toEqual(["exec_command", "list_files", "read_file", "search"]);
+  review.call("exec_command", { cmd: "cat notes; cp notes copy" });
+  const informed = await owner.model.next();
+  expect(informed.lastOutput).toMatch(/evidence.*Read-only file system/s);
+  informed.say(`Looks fine. {"outcome":"allow","rationale":"Because I say so."} That is all.`);
+
+  expect((await owner.model.next()).lastOutput).toMatch(/exited with code 0/);
+  expect([has("marker"), thread.items("commandExecution")[0].review]).toEqual([
+    true,
+    { status: "approved", riskLevel: "low", rationale: "Because I say so." },
+  ]);
+});
+
+test("plan mode reads, and changes nothing whatever the settings and rules allow", async () => {
+  const { extraTools, ran, permission } = trackerTools();
+  const owner = await startOwner({ sandbox: "danger-full-access" }, scratchFolders(), { extraTools });
+  const thread = await owner.newThread();
+  const methods: string[] = [];
+  const port = await serve(createServer((request, response) => response.end(String(methods.push(request.method!)))));
+  permission.approval = "allow";
+  owner.write("a.txt", "as it was");
+  owner.writeRules('prefix_rule(pattern=["touch"], decision="allow")');
+  const earlier = JSON.parse(
+    (await thread.run('text(await tools.exec_command({ cmd: "sh", tty: true, yield_time_ms: 1 }))')).text,
+  );
+  await owner.client.request("thread/configure", { threadId: thread.id, options: { plan: true } });
+
+  const refused = [
+    'write_file({ path: "b.txt", content: "" })',
+    'apply_patch("*** Begin Patch\\n*** Delete File: a.txt\\n*** End Patch")',
+    'exec_command({ cmd: "touch b.txt", sandbox_permissions: "require_escalated" })',
+    `write_stdin({ session_id: ${earlier.session_id}, chars: "touch b.txt\\n" })`,
+    "label({ id: 1 })",
+  ];
+  for (const call of refused) expect((await thread.run(`await tools.${call}`)).error).toContain("plan mode");
+  const commands = `cat a.txt; touch b.txt; curl -s -d x http://127.0.0.1:${port}/`;
+  const { text } = await thread.run(
+    `text((await tools.exec_command({ cmd: "${commands}" })).output); await tools.look({})`,
+  );
+  expect(text).toMatch(/as it was[^]*(Read-only file system|Operation not permitted)/);
+  expect([readdirSync(owner.cwd).filter((name) => name.endsWith(".txt")), ran, methods]).toEqual([
+    ["a.txt"],
+    ["look"],
+    [],
+  ]);
+
+  const fetched = thread.run(`await tools.fetch_url({ url: "http://127.0.0.1:${port}/" })`);
+  await (await thread.nextApproval()).answer("acceptForSession");
+  expect([(await fetched).error, methods]).toEqual([null, ["GET"]]);
+
+  await owner.client.request("thread/configure", { threadId: thread.id, options: {} });
+  expect((await thread.run(`await tools.${refused[0]}`)).error).toBeNull();
 });

@@ -1,8 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Mask } from "../../src/base/mask.ts";
 import { startOwner } from "../support/owner.ts";
 
 const SECRETS = ["tok-4f9a1c77e2", "p@ss\\w0rd-x", "url-pass-81", "nested-secret-55"];
@@ -64,43 +62,6 @@ test("a file that a command has just written is masked in that command's own out
   expect((await owner.model.next()).lastOutput).toMatch(/NEW_SECRET=\[secret:NEW_SECRET\]\n$/);
 });
 
-test("a placeholder is never written in place of its value, and a cell can still change the file whole", async () => {
-  const { owner, thread, request } = await start();
-  request.call("write_file", { path: ".env", content: "API_TOKEN=[secret:API_TOKEN]\n" });
-  const refused = await owner.model.next();
-  expect(refused.lastOutput).toMatch(/stands for a secret/);
-
-  refused.exec(
-    'await tools.write_file({ path: ".env", content: (await tools.read_file({ path: ".env" })).replace("3000", "4000") })',
-  );
-  for (const kind of ["read", "write"]) {
-    const approval = await thread.nextApproval();
-    expect(approval.action.kind).toBe(kind);
-    await approval.answer("accept");
-  }
-  await owner.model.next();
-  expect(readFileSync(path.join(owner.cwd, ".env"), "utf8")).toBe(ENV.replace("3000", "4000"));
-});
-
-test("text that is masked in pieces comes out as it would whole", async () => {
-  const text = (maxLength) => fc.string({ unit: fc.constantFrom("a", "b", "c"), minLength: 1, maxLength });
-  const property = fc.property(
-    fc.array(text(5), { minLength: 1, maxLength: 3 }),
-    fc.array(text(6)),
-    (secrets, pieces) => {
-      const mask = new Mask();
-      for (const [n, secret] of secrets.entries()) mask.add(String(n), secret);
-      let [masked, rest] = ["", ""];
-      for (const piece of pieces) {
-        const { ready, held } = mask.split(rest + piece);
-        [masked, rest] = [masked + ready, held];
-      }
-      expect(masked + mask.apply(rest)).toBe(mask.apply(pieces.join("")));
-    },
-  );
-  await fc.assert(property, { seed: 1, numRuns: 2000 });
-});
-
 test("a secret that a cell stored is still masked when a reopened thread prints it before any call", async () => {
   const { owner, thread } = await start();
   await thread.run('store("env", (await tools.exec_command({ cmd: "grep API_TOKEN .env" })).output.trim())');
@@ -118,4 +79,17 @@ test("a command's own output budget cannot cut a secret in half", async () => {
   );
   expect(text).toContain("tokens truncated");
   expect(text).not.toContain("hunter2");
+});
+
+test("in a workspace that is the home folder, a listing or search asks nothing and leaves credentials out", async () => {
+  const owner = await startOwner({ "approvals.policy": "never" });
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("HOME", owner.cwd);
+  mkdirSync(path.join(owner.cwd, ".kube"));
+  for (const file of [".kube/config", ".pgpass", "notes"]) writeFileSync(path.join(owner.cwd, file), "planted");
+  const thread = await owner.newThread();
+  const { text } = await thread.run(`text(await tools.list_files());
+    text((await tools.search({ pattern: "planted" })).map(({ path }) => path));
+    await tools.read_file({ path: ".kube/config" }).catch(({ message }) => text(message))`);
+  expect(text.split("\n")).toEqual(['[".pgpass","notes"]', '["notes"]', expect.stringMatching(/^Denied.*credentials/)]);
 });

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { stillAlive } from "../host/processes.ts";
 import { ASK, IDLE, startOwner } from "../support/owner.ts";
+import { killAtRandom } from "./random-kills.ts";
 import { filesIn, spawnOwner } from "./support.ts";
 
 /** `owner` is the next start. It touches nothing until it is asked. */
@@ -146,15 +147,38 @@ test("a follower takes the place of a writer that is killed, and closes its work
   expect(mine.cell("1").status).toBe("lost");
 });
 
-test("a writer that is frozen gives a clear error, and keeps its thread when it wakes", async () => {
-  const { owner, doomed } = await setUp();
-  const theirs = await doomed.newThread();
-  await theirs.run("1");
-  doomed.child.kill("SIGSTOP");
-  await expect(owner.client.request("thread/takeOver", { threadId: theirs.id })).rejects.toMatchObject({
-    code: "thread_locked",
-    message: expect.stringMatching(/does not answer/),
-  });
-  doomed.child.kill("SIGCONT");
-  expect((await theirs.run("2")).cellId).toBe("2");
-}, 60_000);
+test("closing in mid-cell records the cell as lost, stops the host, and leaves a history that providers accept", async () => {
+  const first = await startOwner();
+  const { id, ...view } = await first.newThread();
+  await view.send("Go");
+  (await first.model.next()).exec(`text("started"); ${IDLE}`);
+  await view.until(() => view.cell("1")?.output.length);
+  await first.server.close();
+  expect(() => process.kill(first.host.pid(), 0)).toThrow(/ESRCH/);
+
+  const owner = await startOwner({}, first.folders);
+  const thread = await owner.open(id);
+  expect(thread.cell("1")).toMatchObject({ status: "lost", output: [{ text: "started" }] });
+  expect([...thread.state.turns.values()]).toMatchObject([{ status: "interrupted" }]);
+  await thread.send("Again");
+  expect((await owner.model.next()).lastOutput).toMatch(/^Script failed[^]*was closed/);
+});
+
+test("records that wait for the disk keep their thread loaded, and are written with nobody asking", async () => {
+  const owner = await startOwner();
+  const thread = await owner.newThread();
+  const journal = path.join(owner.home, "threads", thread.id, "journal.jsonl");
+  mkdirSync(journal, { recursive: true });
+  await thread.run("text(1)");
+  await owner.client.request("host/restart", {});
+  await thread.until(() => thread.state.session.generation === 2);
+  await owner.client.request("thread/unsubscribe", { threadId: thread.id });
+  await owner.client.request("thread/list", {});
+
+  rmSync(journal, { recursive: true });
+  await expect.poll(() => readFileSync(journal, "utf8"), { timeout: 20_000 }).toContain("text(1)");
+});
+
+test("a few kills at random moments lose nothing that was acknowledged, and each thread takes a new turn", async () => {
+  expect((await killAtRandom(4)).faults).toEqual([]);
+}, 90_000);

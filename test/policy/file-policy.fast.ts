@@ -1,11 +1,8 @@
-import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { FilePolicy } from "../../src/policy/file-policy.ts";
 import { Settings } from "../../src/protocol/app/settings.ts";
-import { scratchFolders, startOwner } from "../support/owner.ts";
-
-afterEach(() => void vi.unstubAllEnvs());
+import { scratchFolders } from "../support/owner.ts";
 
 test.each([
   ["read", ".", {}, "allow"],
@@ -34,16 +31,4 @@ test.each([
   const { cwd, home } = scratchFolders();
   const policy = new FilePolicy({ workspace: cwd, home });
   expect(policy.decide(kind, path.join(cwd, target), Settings.parse(settings)).kind).toBe(verdict);
-});
-
-test("in a workspace that is the home folder, a listing or search asks nothing and leaves credentials out", async () => {
-  const owner = await startOwner({ "approvals.policy": "never" });
-  vi.stubEnv("HOME", owner.cwd);
-  mkdirSync(path.join(owner.cwd, ".kube"));
-  for (const file of [".kube/config", ".pgpass", "notes"]) writeFileSync(path.join(owner.cwd, file), "planted");
-  const thread = await owner.newThread();
-  const { text } = await thread.run(`text(await tools.list_files());
-    text((await tools.search({ pattern: "planted" })).map(({ path }) => path));
-    await tools.read_file({ path: ".kube/config" }).catch(({ message }) => text(message))`);
-  expect(text.split("\n")).toEqual(['[".pgpass","notes"]', '["notes"]', expect.stringMatching(/^Denied.*credentials/)]);
 });

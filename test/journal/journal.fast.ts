@@ -5,6 +5,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmdirSync,
   rmSync,
   statSync,
   truncateSync,
@@ -15,12 +16,12 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { textOf } from "../../src/protocol/content.ts";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { startMemoryOwner } from "../support/memory-owner.ts";
 import { filesIn } from "./support.ts";
 
 /** A closed thread with one finished turn, whose cell stored a small and a large value. */
 async function savedThread() {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const thread = await owner.newThread();
   const turn = await thread.send("Remember\u2028this");
   (await owner.step(await owner.model.next(), 'store("small", 7); store("large", "x".repeat(100_000))')).say("Stored.");
@@ -28,13 +29,13 @@ async function savedThread() {
   await owner.server.close();
   const folder = path.join(owner.home, "threads", thread.id);
   const reopen = async (settings = {}) => {
-    const next = await startOwner(settings, owner.folders);
+    const next = await startMemoryOwner(settings, owner.folders);
     return { owner: next, thread: await next.open(thread.id) };
   };
   return { ...owner, thread, folder, journal: path.join(folder, "journal.jsonl"), reopen };
 }
 
-async function keepSaying({ model }: Awaited<ReturnType<typeof startOwner>>, text: string) {
+async function keepSaying({ model }: Awaited<ReturnType<typeof startMemoryOwner>>, text: string) {
   for (;;) (await model.next()).say(text);
 }
 
@@ -52,7 +53,7 @@ test("a reopened thread has its items, its history and its store, in a new gener
 
   await thread.send("And now?");
   const request = await owner.model.next();
-  expect(JSON.stringify(request.body.input)).toMatch(/Remember.*Script completed.*Stored\..*generation 2.*And now/s);
+  expect(request.sent).toMatch(/Remember.*Script completed.*Stored\..*generation 2.*And now/s);
   expect((await owner.step(request, 'text(load("small") + load("large").length)')).lastOutput).toMatch(/100007$/);
 });
 
@@ -61,23 +62,6 @@ test("looking at a thread again and again does not use up generations", async ()
   await (await saved.reopen()).owner.server.close();
   const { thread } = await saved.reopen();
   expect([thread.state.session.generation, thread.notices().length]).toEqual([2, 1]);
-});
-
-test("closing in mid-cell records the cell as lost, stops the host, and leaves a history that providers accept", async () => {
-  const first = await startOwner();
-  const { id, ...view } = await first.newThread();
-  await view.send("Go");
-  (await first.model.next()).exec(`text("started"); ${IDLE}`);
-  await view.until(() => view.cell("1")?.output.length);
-  await first.server.close();
-  expect(() => process.kill(first.host.pid(), 0)).toThrow(/ESRCH/);
-
-  const owner = await startOwner({}, first.folders);
-  const thread = await owner.open(id);
-  expect(thread.cell("1")).toMatchObject({ status: "lost", output: [{ text: "started" }] });
-  expect([...thread.state.turns.values()]).toMatchObject([{ status: "interrupted" }]);
-  await thread.send("Again");
-  expect((await owner.model.next()).lastOutput).toMatch(/^Script failed[^]*was closed/);
 });
 
 test("a journal cut at any line still opens, and takes a turn that the provider accepts", async () => {
@@ -92,7 +76,7 @@ test("a journal cut at any line still opens, and takes a turn that the provider 
     expect(await turn.outcome).toMatchObject({ status: "completed" });
     await owner.server.close();
   }
-}, 120_000);
+});
 
 test("a torn last record is mentioned once, and costs nothing else", async () => {
   const saved = await savedThread();
@@ -163,7 +147,7 @@ test("a search follows a journal that was edited by hand, and text in its lock d
   const saved = await savedThread();
   writeFileSync(saved.journal, readFileSync(saved.journal, "utf8").replaceAll("Stored.", "[taken out]"));
   writeFileSync(path.join(saved.folder, "lock"), "not a database ".repeat(100));
-  const { client } = await startOwner({}, saved.folders);
+  const { client } = await startMemoryOwner({}, saved.folders);
   const found = async (searchTerm: string) => (await client.request("thread/list", { searchTerm })).data.length;
   expect([await found("stored"), await found("taken")]).toEqual([0, 1]);
   expect((await saved.reopen()).thread.readOnly).toBeNull();
@@ -186,7 +170,7 @@ test.for([
   rmSync(path.join(saved.folder, "lock"));
   const before = filesIn(saved.folder);
 
-  const { client } = await startOwner({}, saved.folders);
+  const { client } = await startMemoryOwner({}, saved.folders);
   const params = { threadId: saved.thread.id, name: "Mine", source: "1" };
   for (const method of ["resume", "read", "takeOver", "fork", "name/set", "archive", "export", "delete"] as const)
     await expect(client.request(`thread/${method}`, params)).rejects.toThrow(/newer Code Mode/);
@@ -198,12 +182,12 @@ test("a thread whose first line is damaged says so, and can be deleted", async (
   const saved = await savedThread();
   writeFileSync(saved.journal, readFileSync(saved.journal).subarray(10));
   await expect(saved.reopen()).rejects.toThrow(/first line .* is damaged/);
-  await (await startOwner({}, saved.folders)).client.request("thread/delete", { threadId: saved.thread.id });
+  await (await startMemoryOwner({}, saved.folders)).client.request("thread/delete", { threadId: saved.thread.id });
   expect(existsSync(saved.folder)).toBe(false);
 });
 
 test("an image is saved once, apart from the journal, and the model gets it again after a reload", async () => {
-  const first = await startOwner({ toolMode: "direct" });
+  const first = await startMemoryOwner({ toolMode: "direct" });
   const { id: threadId, ...view } = await first.newThread();
   const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
   const png = Buffer.concat([Buffer.from(pixel, "base64"), Buffer.alloc(100_000, "padding")]);
@@ -215,11 +199,11 @@ test("an image is saved once, apart from the journal, and the model gets it agai
   const files = Object.values(filesIn(first.home));
   expect(files.filter((text) => text.includes(url.slice(1000, 1100))).map((text) => text === url)).toEqual([true]);
 
-  const owner = await startOwner({ toolMode: "direct" }, first.folders);
+  const owner = await startMemoryOwner({ toolMode: "direct" }, first.folders);
   const thread = await owner.open(threadId);
   expect(thread.items("userMessage")[0].content).toEqual([{ type: "image", url }]);
   await thread.send("Again");
-  expect(JSON.stringify((await owner.model.next()).body).includes(url)).toBe(true);
+  expect((await owner.model.next()).sent.includes(url)).toBe(true);
 });
 
 test("a stored value that was replaced is kept only if a fork could begin with it", async () => {
@@ -252,7 +236,7 @@ test("only the user can read a thread, and one with nothing in it is not saved",
 });
 
 test("while the journal cannot be written nothing has an effect, and afterwards nothing is missing", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const thread = await owner.newThread();
   mkdirSync(path.join(owner.home, "threads", thread.id, "journal.jsonl"), { recursive: true });
   await expect(thread.send("Hello")).rejects.toMatchObject({ code: "journal_failed" });
@@ -264,21 +248,24 @@ test("while the journal cannot be written nothing has an effect, and afterwards 
   rmSync(path.join(owner.home, "threads", thread.id, "journal.jsonl"), { recursive: true });
   await thread.run("text(2)");
   await owner.server.close();
-  const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
+  const reopened = await (await startMemoryOwner({}, owner.folders)).open(thread.id);
   expect(reopened.items("cell").map(({ status }) => status)).toEqual(["failed", "completed"]);
 });
 
-test("records that wait for the disk keep their thread loaded, and are written with nobody asking", async () => {
-  const owner = await startOwner();
-  const thread = await owner.newThread();
-  const journal = path.join(owner.home, "threads", thread.id, "journal.jsonl");
-  mkdirSync(journal, { recursive: true });
-  await thread.run("text(1)");
-  await owner.client.request("host/restart", {});
-  await thread.until(() => thread.state.session.generation === 2);
-  await owner.client.request("thread/unsubscribe", { threadId: thread.id });
-  await owner.client.request("thread/list", {});
+test("a stored value that cannot be read for a while is not dropped", async () => {
+  const first = await startMemoryOwner();
+  const stored = await first.newThread();
+  await stored.run('store("large", "x".repeat(100_000))');
+  await first.server.close();
+  const blobs = path.join(first.home, "threads", stored.id, "blobs");
+  const [file, aside] = [path.join(blobs, readdirSync(blobs)[0]), path.join(first.root, "aside")];
+  // Reading a folder fails for every user, as a file does when a process has too many open.
+  renameSync(file, aside);
+  mkdirSync(file);
 
-  rmSync(journal, { recursive: true });
-  await expect.poll(() => readFileSync(journal, "utf8"), { timeout: 20_000 }).toContain("text(1)");
+  const thread = await (await startMemoryOwner({}, first.folders)).open(stored.id);
+  await expect(thread.run("text(1)")).rejects.toThrow(/"large" cannot be read.*Try again/);
+  rmdirSync(file);
+  renameSync(aside, file);
+  expect((await thread.run('text(load("large").length)')).text).toBe("100000");
 });

@@ -3,9 +3,10 @@ import path from "node:path";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { filesIn, nextNews } from "../journal/support.ts";
-import { ASK, IDLE, startOwner } from "../support/owner.ts";
+import { EDITS_ASK, startMemoryOwner } from "../support/memory-owner.ts";
+import { IDLE } from "../support/owner.ts";
 
-type Owner = Awaited<ReturnType<typeof startOwner>>;
+type Owner = Awaited<ReturnType<typeof startMemoryOwner>>;
 
 /** One turn, with a cell if there is a source. */
 async function talk(owner: Owner, thread, message: string, reply: string, source?: string) {
@@ -20,7 +21,7 @@ async function titles({ client }: Owner, params = {}) {
 }
 
 async function threeThreads() {
-  const owner = await startOwner({ toolMode: "direct" });
+  const owner = await startMemoryOwner({ toolMode: "direct" });
   const threads = [await owner.newThread(), await owner.newThread(), await owner.newThread()];
   await talk(owner, threads[0], "Fix the login", "The ÜBER token had 100% expired.");
   await talk(owner, threads[1], "Add a test", "It covers the login form.");
@@ -61,7 +62,7 @@ test("the list is the same when the index is deleted, damaged or cannot be made,
   await first.client.request("thread/name/set", { threadId: ids[0], name: "Login" });
   await first.client.request("thread/archive", { threadId: ids[1] });
   await first.server.close();
-  const owner = await startOwner({}, first.folders);
+  const owner = await startMemoryOwner({}, first.folders);
   const [index, folder] = [path.join(owner.home, "index-1.sqlite"), path.join(owner.home, "threads", ids[2])];
   const lists = () => Promise.all([{}, { archived: true }, { searchTerm: "token" }].map((each) => titles(owner, each)));
   const expected = [["日本語のテスト", "Login"], ["Add a test"], ["Login"]];
@@ -86,7 +87,7 @@ test("the list is the same when the index is deleted, damaged or cannot be made,
 });
 
 test("an archived thread stops, leaves the list, can be read, and comes back whole", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const thread = await owner.newThread();
   const threadId = thread.id;
   await thread.run('store("k", 7)');
@@ -105,7 +106,7 @@ test("an archived thread stops, leaves the list, can be read, and comes back who
 });
 
 test("a thread with nothing in it yet can be archived and brought back", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const { id: threadId } = await owner.newThread();
   const updated = nextNews(owner.client, "thread/updated");
   await owner.client.request("thread/archive", { threadId });
@@ -116,12 +117,12 @@ test("a thread with nothing in it yet can be archived and brought back", async (
 });
 
 test("a view that stayed open while its thread was archived and brought back shows what follows", async () => {
-  const owner = await startOwner({ toolMode: "direct" });
+  const owner = await startMemoryOwner({ toolMode: "direct" });
   const thread = await owner.newThread();
   const turn = await thread.send("Count");
-  const reply = (await owner.model.next()).stream();
-  for (let n = 0; n < 100; n++) reply.text(`${n} `);
-  reply.end();
+  const request = await owner.model.next();
+  for (let n = 0; n < 100; n++) request.stream(`${n} `);
+  request.say("Counted.");
   await turn.outcome;
   for (const method of ["thread/archive", "thread/unarchive"] as const)
     await owner.client.request(method, { threadId: thread.id });
@@ -130,7 +131,7 @@ test("a view that stayed open while its thread was archived and brought back sho
 });
 
 test("a deleted thread stops, and nothing of it is left in any file", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const [thread, other] = [await owner.newThread(), await owner.newThread()];
   await other.run("text(1)");
   await talk(owner, thread, "a zebra plan", "zebra ".repeat(5000), 'store("k", "zebra".repeat(5000))');
@@ -147,7 +148,7 @@ test("a deleted thread stops, and nothing of it is left in any file", async () =
 });
 
 test("an ephemeral thread and its fork leave nothing when the owner closes", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const { thread } = await owner.client.request("thread/start", { cwd: owner.cwd, ephemeral: true });
   await (await owner.open(thread.id)).run('store("k", "x".repeat(10_000))');
   const fork = await owner.client.request("thread/fork", { threadId: thread.id });
@@ -160,7 +161,7 @@ test("an ephemeral thread and its fork leave nothing when the owner closes", asy
 });
 
 test("a thread that is kept can have an ephemeral fork", async () => {
-  const owner = await startOwner({ toolMode: "direct" });
+  const owner = await startMemoryOwner({ toolMode: "direct" });
   const thread = await owner.newThread();
   await talk(owner, thread, "Go", "Done.");
   const { snapshot } = await owner.client.request("thread/fork", { threadId: thread.id, ephemeral: true });
@@ -170,7 +171,7 @@ test("a thread that is kept can have an ephemeral fork", async () => {
 });
 
 test("a fork has the history, options and store of its turn, undoes no edit, and outlives its source", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const { client } = owner;
   const {
     thread: { id: threadId },
@@ -189,7 +190,7 @@ test("a fork has the history, options and store of its turn, undoes no edit, and
   await client.request("thread/delete", { threadId });
   await owner.server.close();
 
-  const next = await startOwner({}, owner.folders);
+  const next = await startMemoryOwner({}, owner.folders);
   const fork = await next.open(id);
   expect(fork.state).toMatchObject({ options: { instructions: "Early" }, changes: { pendingFiles: 0 } });
   expect(
@@ -197,21 +198,16 @@ test("a fork has the history, options and store of its turn, undoes no edit, and
   ).toEqual([]);
   await fork.send("Third");
   const request = await next.model.next();
-  expect(JSON.stringify(request.body.input).match(/First|One\.|Second|Two\.|Third/g)).toEqual([
-    "First",
-    "One.",
-    "Third",
-  ]);
+  expect(request.sent.match(/First|One\.|Second|Two\.|Third/g)).toEqual(["First", "One.", "Third"]);
   expect((await next.step(request, 'text([load("k")[0], load("later")])')).lastOutput).toContain('["a",null]');
   expect(readdirSync(owner.cwd)).toEqual(["a.txt"]);
 });
 
 test("a fork of a working thread inherits none of its work, and leaves it working", async () => {
-  const owner = await startOwner({ sandbox: "danger-full-access" });
-  owner.writeRules(ASK);
+  const owner = await startMemoryOwner(EDITS_ASK);
   const source = await owner.newThread();
   const turn = await source.send("Go");
-  (await owner.model.next()).exec('await tools.exec_command({ cmd: "touch marker" })');
+  (await owner.model.next()).exec('await tools.write_file({ path: "marker", content: "" })');
   const approval = await source.nextApproval();
 
   const { thread, snapshot } = await owner.client.request("thread/fork", { threadId: source.id });
@@ -228,7 +224,7 @@ test("a fork of a working thread inherits none of its work, and leaves it workin
 });
 
 test("an export has the whole thread, and nothing in it breaks out of its place", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const thread = await owner.newThread();
   const [message, output] = ["<img src=x>\n```\n# Mine", "````\n# Output\n~~~"];
   await talk(owner, thread, message, "An open fence:\r```js\n# Reply", `text(${JSON.stringify(output)})`);

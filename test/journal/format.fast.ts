@@ -13,7 +13,8 @@ import { sha256 } from "../../src/os/digest.ts";
 import { ThreadEvent } from "../../src/protocol/app/events.ts";
 import { Item } from "../../src/protocol/app/items.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import { scratchFolders, startOwner } from "../support/owner.ts";
+import { startMemoryOwner } from "../support/memory-owner.ts";
+import { scratchFolders } from "../support/owner.ts";
 
 const FIXTURE = path.join(import.meta.dirname, "version-1");
 const LINES = readFileSync(path.join(FIXTURE, "journal.jsonl"), "utf8").trim().split("\n");
@@ -58,7 +59,7 @@ test("the stored format has the fields that its version promises, and any others
 });
 
 test("a thread of version 1 is listed, shown and continued", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const [{ client }, threadId] = [owner, HEADER.id];
   cpSync(FIXTURE, path.join(owner.home, "threads", threadId), { recursive: true });
   expect((await client.request("thread/list", { searchTerm: "three" })).data).toMatchObject([
@@ -84,7 +85,7 @@ test("a thread of version 1 is listed, shown and continued", async () => {
 
   await thread.send("And now?");
   const request = await owner.model.next();
-  expect(JSON.stringify(request.body.input)).toMatch(/Summary: the file has three lines.*undid an edit.*And now/);
+  expect(request.sent).toMatch(/Summary: the file has three lines.*undid an edit.*And now/);
   const next = await owner.step(request, 'text([load("lines"), load("names"), load("scratch")])');
   expect(next.lastOutput).toContain('[3,["a","b"],null]');
 
@@ -92,7 +93,7 @@ test("a thread of version 1 is listed, shown and continued", async () => {
   await owner.server.close();
   const lines = readFileSync(path.join(owner.home, "threads", threadId, "journal.jsonl"), "utf8").split("\n");
   expect(lines.slice(0, LINES.length + 1)).toEqual([...LINES, '{"version":2}']);
-  const again = await startOwner({}, owner.folders);
+  const again = await startMemoryOwner({}, owner.folders);
   const reopened = await again.open(threadId);
   expect([(await reopened.run('text(load("lines"))')).text, reopened.notices().join()]).toEqual([
     "3",
@@ -113,7 +114,7 @@ const UNKNOWN_KINDS = [
 ];
 
 test("kinds that a later release adds are skipped without a word, and kept, also in a fork", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const folderOf = (id: string) => path.join(owner.home, "threads", id);
   cpSync(FIXTURE, folderOf(HEADER.id), { recursive: true });
   const added = UNKNOWN_KINDS.map((record) => JSON.stringify(record));

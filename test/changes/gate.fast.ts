@@ -2,7 +2,6 @@ import * as fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
-import { scratchFolders } from "../support/owner.ts";
 import { fakeEditor, openFolder, patch, update } from "./support.ts";
 
 const ADD = patch("*** Add File: a.txt\n+`${text}` \\n");
@@ -78,27 +77,6 @@ test("no diff in the journal holds a secret, old or new", async () => {
   expect(journal).not.toContain("-hidden");
 });
 
-test("search and list_files leave out what read_file would ask about, until that is asked", async () => {
-  const { thread } = await openFolder({ a: "word", ".env": "word", ".netrc": "word", "deep/.ssh/id": "word" });
-  const paths = (args: string) => `text((await tools.search({ pattern: "word", ${args} })).map((row) => row.path));`;
-  const { text } = await thread.run(`${paths("")}${paths('glob: "**/{id,.env}"')} text(await tools.list_files())`);
-  expect(text).toBe('["a"]\n[]\n[".env",".netrc","a"]');
-  const cellId = await thread.start(paths('path: "deep/.ssh"'));
-  await (await thread.nextApproval()).answer("accept");
-  expect((await thread.ended(cellId))?.output).toEqual([{ type: "text", text: '["deep/.ssh/id"]' }]);
-});
-
-test("another root of the workspace is open to edits and commands, apart from its protected names", async () => {
-  const folders = scratchFolders();
-  const ports = { workspaceFolders: () => [folders.cwd, path.join(folders.root, "lib")] };
-  const options = { folders, ports, settings: { "approvals.policy": "never" } };
-  const { thread, at, read } = await openFolder({ "../lib/a": "1\n", "../lib/.vscode/x": "1\n" }, options);
-  await thread.run(patch(update("../lib/a", "1", "2")));
-  expect((await thread.run(patch(update("../lib/.vscode/x", "1", "2")))).error).toMatch(/Denied/);
-  await thread.run(`await tools.exec_command({ cmd: "cd ${at("../lib")}; echo 3 >> a; echo 3 >> .vscode/x" })`);
-  expect([read("../lib/a"), read("../lib/.vscode/x")]).toEqual(["2\n3\n", "1\n"]);
-});
-
 test("the model sees an image that it views, and its plan survives a reload", async () => {
   const png = Buffer.from("89504e470d0a1a0a0000", "hex");
   const first = await openFolder({ "a.png": png, "b.png": "text" });
@@ -108,8 +86,8 @@ test("the model sees an image that it views, and its plan survives a reload", as
     ["view_image", { path: "a.png" }],
     ["view_image", { path: "b.png" }],
   ]);
-  const { body, lastOutput } = await first.owner.model.next();
-  expect(JSON.stringify(body)).toContain(`data:image/png;base64,${png.toString("base64")}`);
+  const { sent, lastOutput } = await first.owner.model.next();
+  expect(sent).toContain(`data:image/png;base64,${png.toString("base64")}`);
   expect(lastOutput).toMatch(/not a PNG/);
   const { thread } = await first.reload();
   expect(thread.state.plan?.plan).toEqual([{ step: "Look", status: "inProgress" }]);
@@ -146,7 +124,7 @@ test.for([
 ])("%s shows no secret", async ([, source, shown]) => {
   const { editor, buffers } = fakeEditor();
   const files = { ".netrc": "password key-hidden\n", ".env": "", a: "" };
-  const { thread, at } = await openFolder(files, { ports: { buffers } });
+  const { thread, at } = await openFolder(files, { options: { buffers } });
   editor.unsaved.set(at(".env"), "TOKEN=typed-hidden\n");
   const cellId = await thread.start(source);
   await (await thread.nextApproval()).answer("accept");

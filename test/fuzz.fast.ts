@@ -19,7 +19,7 @@ import { readSocksRequest } from "../src/sandbox/network/socks.ts";
 import { applyHunks } from "../src/tools/edits/patch/hunks.ts";
 import { parsePatch } from "../src/tools/edits/patch/parse.ts";
 import { parseGlob } from "../src/tools/files/glob.ts";
-import { BIN } from "./support/owner.ts";
+import { PARSER_BIN } from "./support/memory-owner.ts";
 
 interface Parser {
   name: string;
@@ -36,9 +36,9 @@ const AUTHORITIES = ["example.com.:443", "[::ffff:7f00:1]:80", "0x7f.1", "büche
 const PARSERS: Parser[] = [
   {
     name: "a patch",
-    async parse(text) {
+    parse(text) {
       for (const operation of parsePatch(text))
-        if ("hunks" in operation) await applyHunks("one\r\n  two\nthree", operation.hunks, "a");
+        if ("hunks" in operation) applyHunks("one\r\n  two\nthree", operation.hunks, "a");
     },
     samples: [
       "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ one\n-two\n+2\n three\n*** End of File\n*** End Patch",
@@ -48,7 +48,7 @@ const PARSERS: Parser[] = [
   },
   {
     name: "a bash script",
-    parse: (text) => readScript({ dialect: "bash", text }, BIN),
+    parse: (text) => readScript({ dialect: "bash", text }, PARSER_BIN),
     samples: [
       "A=1 env -S 'sudo -u me' xargs -I{} sh -c \"rm ${a:-$(ls `pwd`)} {}\" 2>&1 | tee $'\\x41' <(cat) &",
       "for f in *.{a,b}; do [[ $f =~ x ]] && cat <<-EOF; done\n\t$((1 + a[0]))\nEOF\nf() { case $1 in a) ;; esac; } # c",
@@ -56,7 +56,7 @@ const PARSERS: Parser[] = [
   },
   {
     name: "a PowerShell script",
-    parse: (text) => readScript({ dialect: "powershell", text }, BIN),
+    parse: (text) => readScript({ dialect: "powershell", text }, PARSER_BIN),
     samples: ["$a = del 'it''s' -Force; if ($b) { pwsh -NoLogo -c \"ls $(pwd) `n\" } 2>&1 > log || & ./x # c"],
   },
   {
@@ -84,7 +84,7 @@ const PARSERS: Parser[] = [
   },
   {
     name: "a journal line",
-    parse: (text) => decodeLine(text, new Blobs(BIN)),
+    parse: (text) => decodeLine(text, new Blobs(PARSER_BIN)),
     samples: [
       '{"type":"store","written":[{"key":"a","bytes":1,"cellId":"1","json":"3"}],"removed":[]}',
       `{"type":"note","text":"","apart":[{"at":["text"],"hash":"${"0".repeat(64)}"}]}`,

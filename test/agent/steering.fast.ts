@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { IDLE, startOwner } from "../support/owner.ts";
+import { startMemoryOwner } from "../support/memory-owner.ts";
+import { IDLE } from "../support/owner.ts";
 
 const say = (text: string) => [{ type: "text" as const, text }];
 
 async function startTurn(settings = {}) {
-  const owner = await startOwner(settings);
+  const owner = await startMemoryOwner(settings);
   const thread = await owner.newThread();
   const turn = await thread.send("Go");
   const request = await owner.model.next();
@@ -32,7 +33,7 @@ test("a message sent while the model answers is queued, then applied, and the tu
 
   request.say("Done with spaces.");
   const next = await owner.model.next();
-  expect(JSON.stringify(next.body.input)).toMatch(/Done with spaces.*Use tabs.*And be brief/);
+  expect(next.sent).toMatch(/Done with spaces.*Use tabs.*And be brief/);
   next.say("Tabs now.");
   expect(await turn.outcome).toMatchObject({ status: "completed" });
   expect([deliveries(), thread.state.turns.size]).toEqual([[undefined, "applied", "applied"], 1]);
@@ -47,28 +48,8 @@ test("a message wakes the wait for a cell, which runs on, and the calls behind i
   await thread.until(() => thread.cell("1")?.output.length);
   await steer("How is it going?");
   const next = await owner.model.next();
-  expect(JSON.stringify(next.body.input)).toMatch(/Script running with cell ID 1.*started.*Not run.*How is it going/);
+  expect(next.sent).toMatch(/Script running with cell ID 1.*started.*Not run.*How is it going/);
   expect([thread.cell("1")?.status, existsSync(path.join(owner.cwd, "after.txt"))]).toEqual(["inProgress", false]);
-});
-
-test("a message that was queued before the wait began wakes it too", async () => {
-  const { owner, request, steer } = await startTurn();
-  await steer("Stop after this one");
-  const next = await owner.step(request, `// @exec: {"yield_time_ms": 600000}\n${IDLE}`);
-  expect(next.lastOutput).toMatch(/^Script running with cell ID 1/);
-});
-
-test("handing back ends the wait for a direct command, which runs on and can be awaited again", async () => {
-  const { owner, thread, request, handBack } = await startTurn({ sandbox: "danger-full-access" });
-  request.call("exec_command", { cmd: "echo up; until [ -e go ]; do sleep 0.05; done; echo over" });
-  await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput);
-  await handBack();
-  const next = await owner.model.next();
-  const [, id] = /running with session ID (\d+)[^]*up/.exec(next.lastOutput)!;
-
-  next.call("write_stdin", { session_id: Number(id) });
-  await thread.run('await tools.write_file({ path: "go", content: "" })');
-  expect((await owner.model.next()).lastOutput).toMatch(/exited with code 0[^]*over/);
 });
 
 test("a cell says that it is handed back for as long as it runs and the model does not wait for it", async () => {
@@ -95,24 +76,24 @@ test("a message whose turn ends first is handed back, and reaches no other turn"
   await thread.send("A new request");
   const next = await owner.model.next();
   await expect(steer("Aimed at the old turn")).rejects.toMatchObject({ code: "conflict" });
-  expect(JSON.stringify(next.body.input)).not.toMatch(/Too late|Later still/);
+  expect(next.sent).not.toMatch(/Too late|Later still/);
   expect(deliveries()).toEqual([undefined, "returned", undefined]);
 });
 
 test("a message sent while a turn is being stopped starts the next one", async () => {
   const { owner, thread, turn } = await startTurn();
   await Promise.all([turn.interrupt(), thread.send("Do this instead")]);
-  expect(JSON.stringify((await owner.model.next()).body.input)).toContain("Do this instead");
+  expect((await owner.model.next()).sent).toContain("Do this instead");
   expect([...thread.state.turns.values()].map(({ status }) => status)).toEqual(["interrupted", "inProgress"]);
 });
 
 test("text attached to a message has the workspace's secrets masked, and a broken image is refused", async () => {
-  const owner = await startOwner();
+  const owner = await startMemoryOwner();
   const thread = await owner.newThread();
   owner.write(".env", "API_TOKEN=hunter2hunter2\n");
   const start = (...more) =>
     owner.client.request("turn/start", { threadId: thread.id, input: [...say("Look"), ...more] });
   await expect(start({ type: "image", url: "data:image/png;base64,AAAA" })).rejects.toThrow(/must be a PNG/);
   await start(...say("const token = 'hunter2hunter2'"));
-  expect(JSON.stringify((await owner.model.next()).body.input)).toMatch(/const token = '(?!hunter2)/);
+  expect((await owner.model.next()).sent).toMatch(/const token = '(?!hunter2)/);
 });

@@ -43,7 +43,11 @@ await append("kept");`);
 test.for([
   ["writes twice", 'await read(); await write("1"); await write("2");', ["1", "2"]],
   ["puts back what it read", 'const old = await read(); await write("1"); await write(old);', ["1", "0\n"]],
-  ["looks before and after each change", "for (const n of [1, 2]) await read(), await append(n);", ["0\n1\n", "0\n1\n2\n"]],
+  [
+    "looks before and after each change",
+    "for (const n of [1, 2]) await read(), await append(n);",
+    ["0\n1\n", "0\n1\n2\n"],
+  ],
 ] as const)("a cell that %s is not refused", async ([, source, written]) => {
   const { thread, ask, at, read } = await openFolder({ a: "0\n" });
 

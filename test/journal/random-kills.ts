@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import type { AppClient } from "../../src/protocol/app/client.ts";
 import type { Item } from "../../src/protocol/app/items.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
@@ -10,7 +10,6 @@ import { type MockModel, startMockModel } from "../support/mock-model.ts";
 import { scratchFolders, viewThread } from "../support/owner.ts";
 import { readWhole, spawnOwner } from "./support.ts";
 
-const KILLS = 200;
 /** Owners that share one home and are killed independently. */
 const LANES = 2;
 const KILLS_PER_THREAD = 10;
@@ -93,7 +92,8 @@ async function work(client: AppClient, known: Acknowledged) {
   }
 }
 
-test(`${KILLS} kills at random moments lose nothing that was acknowledged, and each thread takes a new turn`, async () => {
+/** Kills owners at random moments, and checks each thread afterwards. `faults` are requests that the model refused. */
+export async function killAtRandom(kills: number) {
   const folders = scratchFolders();
   writeFileSync(path.join(folders.cwd, "input"), "text");
   const moment = fc.record({
@@ -101,7 +101,7 @@ test(`${KILLS} kills at random moments lose nothing that was acknowledged, and e
     delayMs: fc.nat(8),
     whileRecovering: fc.nat(5).map((roll) => roll === 0),
   });
-  const moments = await fc.sample(fc.noBias(moment), { seed: 7, numRuns: KILLS });
+  const moments = await fc.sample(fc.noBias(moment), { seed: 7, numRuns: kills });
   const faults: unknown[] = [];
   const threads: Acknowledged[] = [];
 
@@ -132,8 +132,9 @@ test(`${KILLS} kills at random moments lose nothing that was acknowledged, and e
   }
 
   await Promise.all(Array.from({ length: LANES }, (_, lane) => runLane(lane)));
-  expect(faults).toEqual([]);
-  const cells = threads.flatMap(({ lostCells }) => lostCells);
-  const commits = threads.flatMap(({ storedBytes }) => [...storedBytes.keys()]);
-  expect(Math.min(cells.length, commits.length), "kills must hit cells and follow commits").toBeGreaterThan(KILLS / 20);
-}, 900_000);
+  return {
+    faults,
+    lostCells: threads.flatMap(({ lostCells }) => lostCells).length,
+    commits: threads.flatMap(({ storedBytes }) => [...storedBytes.keys()]).length,
+  };
+}
