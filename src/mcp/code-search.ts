@@ -71,12 +71,10 @@ export class CodeSearch {
 
   /** Visits all that `names` may mean to a file in `folder`. A name is also looked up in `roots`. */
   async visitNames(names: readonly string[], folder: string, roots: readonly string[]): Promise<void> {
-    const searches = names.flatMap((name) => [
-      ...[folder, ...(/^\.\.?\/?$/.test(name) ? [] : roots)].map((base) =>
-        this.#visitImport(path.resolve(base, name), roots),
-      ),
-      this.visitInstalled(name, folder),
-    ]);
+    const searches = names.flatMap((name) => {
+      const places = [folder, ...(/^\.\.?\/?$/.test(name) ? [] : roots)].map((base) => path.resolve(base, name));
+      return [...places.map((place) => this.#visitImport(place, roots)), this.visitInstalled(name, folder)];
+    });
     await Promise.all(searches);
   }
 
@@ -92,9 +90,8 @@ export class CodeSearch {
   async visitInstalled(name: string, folder: string): Promise<void> {
     const [packageName] = PACKAGE_NAME.exec(name) ?? [];
     if (!packageName) return;
-    await Promise.all(
-      this.upFrom(folder).map((each) => this.#visitPackage(path.join(each, "node_modules", packageName))),
-    );
+    const places = this.upFrom(folder).map((each) => path.join(each, "node_modules", packageName));
+    await Promise.all(places.map((place) => this.#visitPackage(place)));
   }
 
   /** Records one version for all files below `place`, or for those whose names match `only`. */
@@ -141,14 +138,10 @@ export class CodeSearch {
     const [folder, stem] = [path.dirname(place), stemOf(path.basename(place))];
     if (this.#workspace.includes(place)) return this.#visitFolder(place, roots);
     if (!this.#isInside(folder)) return this.visitFile(place, roots);
-    const searches = (await this.entriesOf(folder)).flatMap(({ name }) => {
-      if (stemOf(name) !== stem) return [];
-      const [match, isData] = [path.join(folder, name), path.extname(name) !== "" && !CODE_FILE.test(name)];
-      const isFolderMeant = !CODE_FILE.test(place);
-      return [
-        ...(isData ? [] : [this.visitFile(match, roots)]),
-        ...(isFolderMeant ? [this.#visitFolder(match, roots)] : []),
-      ];
+    const matches = (await this.entriesOf(folder)).filter(({ name }) => stemOf(name) === stem);
+    const searches = matches.map(async ({ name }) => {
+      if (path.extname(name) === "" || CODE_FILE.test(name)) await this.visitFile(path.join(folder, name), roots);
+      if (!CODE_FILE.test(place)) await this.#visitFolder(path.join(folder, name), roots);
     });
     await Promise.all(searches);
   }

@@ -24,9 +24,7 @@ export class CodeWatch {
     this.#confirmations = confirmations;
   }
 
-  /**
-   * Makes the next check search from scratch. Other checks only stat the known files, which is quick enough per call.
-   */
+  /** Makes the next check a full search. Others only stat the known files, which is quick enough for every call. */
   searchAgain(): void {
     this.#code = undefined;
   }

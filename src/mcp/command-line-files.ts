@@ -8,11 +8,9 @@ import type { Entry, InvalidEntry } from "./config.ts";
 import type { Confirmations, ConfirmationKey } from "./confirmations.ts";
 
 const versionOf = (source: string): string => digest(attempt(() => readText(source)) ?? "");
-const keyOf = (source: string): ConfirmationKey => ({
-  entry: { source, name: "", folder: null },
-  folders: [],
-  fingerprint: "",
-});
+function keyOf(source: string): ConfirmationKey {
+  return { entry: { source, name: "", folder: null }, folders: [], fingerprint: "" };
+}
 
 interface LoadedFile {
   entries: (Entry | InvalidEntry)[];

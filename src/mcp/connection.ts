@@ -5,9 +5,9 @@ import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
-import { isErrorFromServer, NotDelivered } from "./faults.ts";
+import type { TransportConfig } from "./config.ts";
+import { isErrorFromServer, NotDelivered, SignInNeeded } from "./faults.ts";
 import type { Library } from "./mcp-library.ts";
-import type { ProtocolVariant } from "./negotiation.ts";
 import { ToolResult } from "./results.ts";
 
 const MAX_PAGES = 5000;
@@ -72,13 +72,11 @@ export class McpConnection {
     this.#library = library;
     this.#options = options;
     const onChanged = (): void => options.toolsChanged();
+    const mode = options.variant === "stateless" ? "auto" : "legacy";
     this.#client = new library.Client(
       { name: "code-mode", title: "Code Mode", version: VERSION },
       {
-        versionNegotiation: {
-          mode: options.variant === "stateless" ? "auto" : "legacy",
-          probe: { timeoutMs: PROBE_MS },
-        },
+        versionNegotiation: { mode, probe: { timeoutMs: PROBE_MS } },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
       },
     );
@@ -101,7 +99,7 @@ export class McpConnection {
   }
 
   /**
-   * Runs `request`, and throws `NotTaken` if the server has forgotten the session. The protocol asks for 404 then, but
+   * Runs `request`, and throws `NotDelivered` if the server has forgotten the session. The protocol asks for 404 then, but
    * many servers answer 400, which can also follow a request that they acted on. So a 400 counts as a lost session only
    * if a ping gets one too.
    */
@@ -152,10 +150,8 @@ export class McpConnection {
 
   close(): Promise<void> {
     return (this.#closed ??= (async () => {
-      await Promise.race([
-        this.channel.endSession?.().catch(() => {}),
-        this.channel.endSession && sleep(END_SESSION_MS, 0, { ref: false }),
-      ]);
+      const ended = this.channel.endSession?.().catch(() => {});
+      if (ended) await Promise.race([ended, sleep(END_SESSION_MS, 0, { ref: false })]);
       await this.channel.transport.close();
     })());
   }
@@ -217,5 +213,41 @@ export class McpConnection {
       // The task has begun. A plain error keeps the caller from taking this for a call that is safe to send again.
       throw new Error(messageOf(error), { cause: error });
     }
+  }
+}
+
+/** `handshake`: the protocol up to 2025. `stateless`: that of 2026. `sse`: the old one over the 2024 transport. */
+export type ProtocolVariant = "handshake" | "stateless" | "sse";
+
+const WRONG_TRANSPORT = [400, 404, 405];
+
+/** The variants to try after a refused handshake. The protocol does not say how a server refuses one. */
+function fallbacksAfter(refusal: unknown, library: Library): ProtocolVariant[] {
+  if (refusal instanceof library.SdkHttpError)
+    return WRONG_TRANSPORT.includes(refusal.status) ? ["stateless", "sse"] : [];
+  return isErrorFromServer(refusal, library) ? ["stateless"] : [];
+}
+
+/**
+ * Connects with the first variant that the server accepts. The handshake comes first, since an older server may crash
+ * on any other request. If none works, the error of the handshake is thrown, as it is the most useful.
+ */
+export async function negotiate<Session>(
+  { type }: TransportConfig,
+  open: (variant: ProtocolVariant) => Promise<Session>,
+  library: Library,
+): Promise<Session> {
+  if (type === "sse") return open("sse");
+  try {
+    return await open("handshake");
+  } catch (refusal) {
+    for (const variant of fallbacksAfter(refusal, library)) {
+      try {
+        return await open(variant);
+      } catch (error) {
+        if (error instanceof SignInNeeded) throw error;
+      }
+    }
+    throw refusal;
   }
 }

@@ -2,12 +2,11 @@ import { mkdirSync } from "node:fs";
 import { CodeModeError } from "../base/errors.ts";
 import { Mask } from "../base/mask.ts";
 import { digest } from "../os/digest.ts";
-import type { ServerChannel } from "./connection.ts";
+import type { ProtocolVariant, ServerChannel } from "./connection.ts";
 import type { Definition } from "./definitions.ts";
 import { SignInNeeded } from "./faults.ts";
 import { httpChannel } from "./http.ts";
 import type { Library } from "./mcp-library.ts";
-import type { ProtocolVariant } from "./negotiation.ts";
 import { OAuth } from "./oauth.ts";
 import type { SignInPorts } from "./ports.ts";
 import { stdioChannel } from "./stdio.ts";
@@ -28,9 +27,7 @@ export class Credentials {
     this.#signIn = signIn;
   }
 
-  /**
-   * Makes a transport with the values filled in, and does not start it. Throws `SignInNeeded` if an input has no value.
-   */
+  /** Makes a channel with the values filled in, not yet started. Throws `SignInNeeded` if an input has no value. */
   async channelFor(definition: Definition, variant: ProtocolVariant, library: Library): Promise<ServerChannel> {
     const { transport, secrets } = resolveTransport(definition, definition.fileEnv, await this.#inputs(definition));
     this.secrets = secrets;

@@ -31,28 +31,6 @@ export function cannotStart({ name, source }: Entry, cause: string): string {
   return `The MCP server ${name} of ${source} did not start. ${cause}`;
 }
 
-function define(
-  entry: Entry,
-  folders: EntryInContext["folders"],
-  isTrusted: boolean,
-  confirmations: Confirmations,
-): Definition | McpServerStatus {
-  const { name, source, folder, transport } = entry;
-  if (entry.disabled || !entry.enabled) return statusOf(entry, "disabled", `It is switched off in ${source}.`);
-  // This covers the user's own servers too, since a launcher such as npx runs what it finds in the workspace.
-  if (!isTrusted)
-    return statusOf(entry, "disabled", "No server starts in Restricted Mode. Trust the workspace to use it.");
-  try {
-    const fileEnv = readEnvFile({ entry, folders });
-    const { inputs } = referencesOf({ entry, folders });
-    const fingerprint = digest([source, name, transport, inputs, folder === null ? null : fileEnv]);
-    const confirmation = folder === null ? undefined : confirmations.find({ entry, folders, fingerprint });
-    return { entry, folders, fileEnv, fingerprint, confirmation };
-  } catch (error) {
-    return statusOf(entry, "failed", cannotStart(entry, messageOf(error)));
-  }
-}
-
 /**
  * Gives each entry's definition, or a status that says why it is left out. Of two entries with one name the first wins,
  * so pass the user's own first.
@@ -63,6 +41,23 @@ export function defineAll(
   isTrusted: boolean,
   confirmations: Confirmations,
 ): (Definition | McpServerStatus)[] {
+  function define(entry: Entry): Definition | McpServerStatus {
+    const { name, source, folder, transport } = entry;
+    if (entry.disabled || !entry.enabled) return statusOf(entry, "disabled", `It is switched off in ${source}.`);
+    // This covers the user's own servers too, since a launcher such as npx runs what it finds in the workspace.
+    if (!isTrusted)
+      return statusOf(entry, "disabled", "No server starts in Restricted Mode. Trust the workspace to use it.");
+    try {
+      const fileEnv = readEnvFile({ entry, folders });
+      const { inputs } = referencesOf({ entry, folders });
+      const fingerprint = digest([source, name, transport, inputs, folder === null ? null : fileEnv]);
+      const confirmation = folder === null ? undefined : confirmations.find({ entry, folders, fingerprint });
+      return { entry, folders, fileEnv, fingerprint, confirmation };
+    } catch (error) {
+      return statusOf(entry, "failed", cannotStart(entry, messageOf(error)));
+    }
+  }
+
   const normalizedName = ({ name }: Entry | InvalidEntry): string => (serverPart(name) || name).toLowerCase();
   const owners = new Map<string, Entry | InvalidEntry>();
   const lookalikes = new Map<string, Entry | InvalidEntry>();
@@ -72,7 +67,7 @@ export function defineAll(
     if (entry.folder === null) lookalikes.set(normalizedName(entry), entry);
     if ("problem" in entry) return statusOf(entry, "failed", entry.problem);
     if (owner) return statusOf(entry, "disabled", `The server ${owner.name} of ${owner.source} has this name.`);
-    return define(entry, folders, isTrusted, confirmations);
+    return define(entry);
   });
 }
 

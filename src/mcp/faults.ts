@@ -12,11 +12,7 @@ const MAX_CAUSE = 4000;
 const MAX_QUOTED_STDERR = 600;
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$|CERT|SELF_SIGNED|VERIFY/;
 const CHECK_URL = "Check its URL.";
-const REMEDIES: Record<number, string> = {
-  401: "Check the token in its entry.",
-  404: CHECK_URL,
-  405: CHECK_URL,
-};
+const REMEDIES: Record<number, string> = { 401: "Check the token in its entry.", 404: CHECK_URL, 405: CHECK_URL };
 
 /** A server cannot be used until the person has signed in, or has given the input that the message names. */
 export class SignInNeeded extends Error {}
@@ -81,9 +77,7 @@ export function faultOf(error: unknown, channel: ServerChannel | undefined, libr
   return { kind: "lost", cause: sentence(channel?.exitReason() ?? cause) };
 }
 
-/**
- * `cause` and the end of the server's stderr. Both are masked first, since the mask would miss a secret cut in half.
- */
+/** `cause` and the end of stderr. Both are masked before they are cut, since the mask would miss half a secret. */
 export function explain(cause: string, mask: Mask, channel?: ServerChannel): string {
   const stderr = mask.apply(stripVTControlCharacters(channel?.stderrTail() ?? "")).trim();
   const quoted = stderr && ` Its last output: ${stderr.slice(-MAX_QUOTED_STDERR)}`;

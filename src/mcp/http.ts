@@ -65,12 +65,8 @@ function watchStreams(transport: Transport): void {
   };
 }
 
-export function httpChannel(
-  config: HttpConfig,
-  authProvider: AuthProvider | undefined,
-  library: Library,
-): ServerChannel {
-  const options = { requestInit: { headers: config.headers }, fetch: fetchBounded, authProvider };
+export function httpChannel(config: HttpConfig, auth: AuthProvider | undefined, library: Library): ServerChannel {
+  const options = { requestInit: { headers: config.headers }, fetch: fetchBounded, authProvider: auth };
   const noProcess = { exitReason: () => undefined, stderrTail: () => "" };
   if (config.type === "sse") {
     const transport = new library.SSEClientTransport(new URL(config.url), options);

@@ -61,10 +61,8 @@ async function listenForCallback(state: string, port = 0): Promise<Callback> {
     const query = URL.parse(request.url ?? "", "http://localhost")?.searchParams;
     const isOurs = query?.get("state") === state;
     response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain", connection: "close" });
-    response.end(
-      isOurs ? "You can close this page and go back to Code Mode." : "",
-      () => isOurs && answer.resolve(query),
-    );
+    if (isOurs) response.end("You can close this page and go back to Code Mode.", () => answer.resolve(query));
+    else response.end();
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
   const url = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`);
@@ -152,10 +150,8 @@ export class OAuth implements AuthProvider {
       isDown = response.status >= 500 || response.status === 429;
       return response;
     };
-    const outcome = await this.#authorize(
-      this.#providerFor(login, "", () => {}),
-      { fetchFn },
-    ).catch(() => "refused");
+    const provider = this.#providerFor(login, "", () => {});
+    const outcome = await this.#authorize(provider, { fetchFn }).catch(() => "refused");
     if (outcome === "AUTHORIZED") return this.#save(login);
     if (await isRenewedElsewhere()) return;
     throw isDown

@@ -2,6 +2,8 @@ import type { ToolPermission } from "../policy/policy.ts";
 import type { Entry } from "./config.ts";
 import type { Definition } from "./definitions.ts";
 
+type Approval = ToolPermission["approval"];
+
 const WORDS = { allow: "allows", ask: "asks before", deny: "denies" };
 
 const normalizeName = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
@@ -10,10 +12,7 @@ const normalizeName = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, 
  * The approval that an entry gives one tool. `allow` needs the tool's exact name. `deny` and `ask` also match other
  * spellings, such as the name that cells use, so that a restriction is never missed.
  */
-function configuredApproval(
-  { tools, disabledTools, excludeTools }: Entry,
-  tool: string,
-): ToolPermission["approval"] | undefined {
+function configuredApproval({ tools, disabledTools, excludeTools }: Entry, tool: string): Approval | undefined {
   const means = (key: string): boolean =>
     [key, key.replace(/^(tools\.)?mcp__.+?__/, "")].map(normalizeName).includes(normalizeName(tool));
   if ([...disabledTools, ...excludeTools].some(means)) return "deny";
@@ -30,13 +29,8 @@ export function permissionOf(definition: Definition, tool: string, claimsReadOnl
   const own = configuredApproval(entry, tool);
   const written = own ?? entry.approval;
   const readOnly = claimsReadOnly && entry.trustReadOnly && entry.folder === null;
-  const permission = (approval: ToolPermission["approval"], why: string): ToolPermission => ({
-    approval,
-    why,
-    readOnly,
-    identity,
-  });
-  const asWritten = (approval: ToolPermission["approval"]): ToolPermission =>
+  const permission = (approval: Approval, why: string): ToolPermission => ({ approval, why, readOnly, identity });
+  const asWritten = (approval: Approval): ToolPermission =>
     permission(approval, `The entry ${name} in ${source} ${WORDS[approval]} ${own ? tool : "calls to its tools"}.`);
 
   if (written === "deny") return asWritten(written);

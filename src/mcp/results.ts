@@ -70,9 +70,7 @@ function repeats(block: Block, json: string): boolean {
   }
 }
 
-/**
- * The error text for the call's record. A long one is replaced and not cut, since the mask would miss half a secret.
- */
+/** The error for the call's record. A long one is replaced, not cut, since the mask would miss half a secret. */
 export function errorIn({ content, isError }: ToolResult): string | undefined {
   if (!isError) return undefined;
   const words = content.find((block) => block.text)?.text;

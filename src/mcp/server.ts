@@ -5,14 +5,13 @@ import type { Log } from "../base/log.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import { CodeWatch } from "./code-watch.ts";
 import type { Confirmations } from "./confirmations.ts";
-import { McpConnection, type ServerChannel } from "./connection.ts";
+import { McpConnection, negotiate, type ProtocolVariant, type ServerChannel } from "./connection.ts";
 import { Connections } from "./connections.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
 import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
 import { ListingCache, type ServerListing } from "./listing.ts";
 import type { Library } from "./mcp-library.ts";
-import { type ProtocolVariant, negotiate } from "./negotiation.ts";
 import type { SignInPorts } from "./ports.ts";
 
 const MAX_OPEN_REQUESTS = 64;
@@ -128,9 +127,7 @@ export class McpServer {
     return this.#limiter.run(() => attempt(true), signal);
   }
 
-  /**
-   * Asks for missing inputs, and runs OAuth if the server wants it. Resolves after the next start, however that ends.
-   */
+  /** Asks for missing inputs, and runs OAuth if needed. Resolves after the next start, however that ends. */
   async signIn(): Promise<void> {
     const signIn = this.#signIn;
     if (!signIn) throw new CodeModeError("denied", signInDetail(this.definition.entry, undefined, false));
@@ -283,11 +280,8 @@ export class McpServer {
     if (connection !== this.#connections.current || kind === "answered" || kind === "lost") return;
     if (kind !== "scope") this.#disconnect();
     if (kind === "signIn" || kind === "scope") this.#needSignIn();
-    if (kind === "unreached")
-      this.#setState(
-        "failed",
-        `The MCP server ${this.#name} has stopped, and is tried again when it is next used. ${cause}`,
-      );
+    const stopped = "has stopped, and is tried again when it is next used.";
+    if (kind === "unreached") this.#setState("failed", `The MCP server ${this.#name} ${stopped} ${cause}`);
   }
 
   #needSignIn(error?: unknown): void {

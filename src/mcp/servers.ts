@@ -94,14 +94,7 @@ export class McpServers implements ToolSource {
   #createWorkspace(folders: [string, ...string[]], usesFolderConfig: boolean): WorkspaceServers {
     const { home, log, isTrusted, signIn, changed } = this.#options;
     const [confirmations, commandLineFiles] = [this.#confirmations, this.#commandLineFiles];
-    return new WorkspaceServers(folders, usesFolderConfig, {
-      home,
-      log,
-      isTrusted,
-      signIn,
-      changed,
-      confirmations,
-      commandLineFiles,
-    });
+    const needs = { home, log, isTrusted, signIn, changed, confirmations, commandLineFiles };
+    return new WorkspaceServers(folders, usesFolderConfig, needs);
   }
 }

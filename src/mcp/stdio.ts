@@ -29,9 +29,8 @@ type ProcessConfig = StdioConfig & { cwd: string };
 function environmentOf({ env }: ProcessConfig, library: Library): Record<string, string> {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   const all = { ...library.getDefaultEnvironment(), ...Object.fromEntries(inherited), ...env };
-  return Object.fromEntries(
-    Object.entries(all).filter((pair): pair is [string, string] => typeof pair[1] === "string"),
-  );
+  const set = Object.entries(all).filter((pair): pair is [string, string] => typeof pair[1] === "string");
+  return Object.fromEntries(set);
 }
 
 function cannotRun({ command, cwd }: ProcessConfig, error: unknown): CodeModeError {

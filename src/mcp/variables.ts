@@ -10,6 +10,7 @@ import type { Entry, HttpConfig, Input, StdioConfig } from "./config.ts";
 const VARIABLE = /\$\{(?:(\w+):(?!-)([^}]+?)|([A-Za-z_]\w*|\/))(?::-([^}]*))?\}/g;
 
 type Values = Readonly<Record<string, string | null | undefined>>;
+type Expand = (text: string) => string;
 
 /** An entry, with the workspace that it is used in. */
 export interface EntryInContext {
@@ -57,9 +58,8 @@ function textsOf(value: unknown): string[] {
 /** The names of the environment's variables, and the inputs, that an entry reads. */
 export function referencesOf(context: EntryInContext): { variables: string[]; inputs: Input[] } {
   const [variables, ids, known] = [new Set<string>(), new Set<string>(), predefined(context)];
-  for (const [, kind, name = "", bare] of textsOf(context.entry.transport).flatMap((text) => [
-    ...text.matchAll(VARIABLE),
-  ])) {
+  const references = textsOf(context.entry.transport).flatMap((text) => [...text.matchAll(VARIABLE)]);
+  for (const [, kind, name = "", bare] of references) {
     if (kind === "input") ids.add(name);
     else if (kind === "env" || (bare && !known.has(bare))) variables.add(bare ?? name);
   }
@@ -67,12 +67,7 @@ export function referencesOf(context: EntryInContext): { variables: string[]; in
 }
 
 /** Gives a function that fills in variables. It records in `used` each value from the environment or an input. */
-function expander(
-  context: EntryInContext,
-  env: Values,
-  inputs: Values,
-  used: Record<string, string>,
-): (text: string) => string {
+function expander(context: EntryInContext, env: Values, inputs: Values, used: Record<string, string>): Expand {
   const known = predefined(context);
   const expand = (whole: string, kind?: string, named = "", bare?: string, fallback?: string): string => {
     const fixed = known.get(bare ?? `${kind}:${named}`);
@@ -106,7 +101,7 @@ const cwdOf = (context: EntryInContext, written: string | undefined): string =>
 export function commandOf(context: EntryInContext): Command | undefined {
   const { transport } = context.entry;
   if (transport.type !== "stdio") return undefined;
-  const filler = (env: Values): ((text: string) => string) => {
+  const filler = (env: Values): Expand => {
     const expand = expander(context, env, {}, {});
     return (text) => withHome(text.replace(VARIABLE, (whole) => attempt(() => expand(whole)) ?? whole));
   };
@@ -126,20 +121,18 @@ function mapValues<From, To>(record: Record<string, From>, map: (value: From) =>
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value)]));
 }
 
-function resolveHttp(transport: HttpConfig, expand: (text: string) => string): ResolvedConfig {
-  const url = URL.parse(expand(transport.url));
+function resolveHttp(config: HttpConfig, expand: Expand): ResolvedConfig {
+  const url = URL.parse(expand(config.url));
   if (!url || !/^https?:$/.test(url.protocol)) throw invalid('Its "url" must start with http:// or https://.');
   if (url.username || url.password) throw invalid('Its "url" holds a password. Send that in an Authorization header.');
-  const headers = mapValues(transport.headers, (value) => expand(value).trim());
+  const headers = mapValues(config.headers, (value) => expand(value).trim());
   for (const [name, value] of Object.entries(headers)) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~]/.test(value))
       throw invalid(`Its header ${JSON.stringify(name)} holds a line break or another character that HTTP forbids.`);
   }
-  const [clientId, clientSecret] = [transport.oauth.clientId, transport.oauth.clientSecret].map(
-    (id) => id && expand(id),
-  );
+  const [clientId, clientSecret] = [config.oauth.clientId, config.oauth.clientSecret].map((id) => id && expand(id));
   return {
-    transport: { ...transport, url: url.href, headers, oauth: { ...transport.oauth, clientId, clientSecret } },
+    transport: { ...config, url: url.href, headers, oauth: { ...config.oauth, clientId, clientSecret } },
     secrets: {
       ...Object.fromEntries(url.searchParams),
       // Some services put the key in the path.
@@ -159,10 +152,8 @@ export function resolveTransport(context: EntryInContext, fileEnv: Values, input
     const resolved = resolveHttp(transport, expandOuter);
     return { ...resolved, secrets: { ...used, ...resolved.secrets } };
   }
-  const env = mapValues(
-    { ...fileEnv, ...mapValues(transport.env, (value) => value && expandOuter(value)) },
-    (value) => value ?? null,
-  );
+  const own = mapValues(transport.env, (value) => value && expandOuter(value));
+  const env = mapValues({ ...fileEnv, ...own }, (value) => value ?? null);
   // Arguments often name a variable that the entry itself sets.
   const expand = expander(context, env, inputs, used);
   const [command, args] = [withHome(expand(transport.command)), transport.args.map(expand).map(withHome)];

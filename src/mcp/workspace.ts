@@ -217,14 +217,11 @@ export class WorkspaceServers {
   #allowAlways(server: McpServer, tool: string): void {
     const definition = this.#definition(server.definition.entry.name);
     const { entry, fingerprint, confirmation } = definition;
-    if (
-      this.#running.get(fingerprint)?.server !== server ||
-      permissionOf(server.definition, tool, false).approval === "deny"
-    )
-      throw new CodeModeError(
-        "conflict",
-        `The entry of ${entry.name} has changed since the question, so it was left as it is.`,
-      );
+    const isReplaced = this.#running.get(fingerprint)?.server !== server;
+    if (isReplaced || permissionOf(server.definition, tool, false).approval === "deny") {
+      const message = `The entry of ${entry.name} has changed since the question, so it was left as it is.`;
+      throw new CodeModeError("conflict", message);
+    }
     if (confirmation)
       this.#needs.confirmations.save(definition, { ...confirmation, allowed: [...confirmation.allowed, tool] });
     else writeAlwaysAllow(entry, tool);

@@ -1,11 +1,10 @@
 import * as fs from "node:fs";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { diffTexts } from "../../src/tools/edits/diff.ts";
+import { diffTexts, roughHunks } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
 import { applyHunks } from "../../src/tools/edits/patch/hunks.ts";
 import { parsePatch } from "../../src/tools/edits/patch/parse.ts";
-import { roughHunks } from "../../src/tools/edits/rough-diff.ts";
 import { patch, treeOf, update } from "../changes/support.ts";
 import { workspace } from "./support.ts";
 

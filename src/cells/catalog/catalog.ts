@@ -3,7 +3,7 @@ import type { Tool, ToolDeclaration } from "../../tools/tool.ts";
 import type { OfferedTool } from "../host.ts";
 import { oneLine } from "./declarations/text.ts";
 import { CALL_TOOL } from "./outside/call-tool.ts";
-import { discoveryTools } from "./outside/discovery-tools.ts";
+import { discoveryTools, type ToolLookup } from "./outside/discovery-tools.ts";
 
 /** Names of our tools that only some requests have. No outside tool may take one. */
 const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
@@ -29,10 +29,8 @@ export class Catalog {
     const taken = new Set([...RESERVED, ...ours.map(({ name }) => name)]);
     const claim = (identifier: string): boolean => !taken.has(identifier) && !!taken.add(identifier);
     this.outside = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
-    this.discoveryTools = discoveryTools(
-      this.outside,
-      (name) => ours.find((tool) => tool.name === name) ?? this.find(name),
-    );
+    const declarationOf: ToolLookup = (name) => ours.find((tool) => tool.name === name) ?? this.find(name);
+    this.discoveryTools = discoveryTools(this.outside, declarationOf);
     this.all = [...ours, ...(this.outside.length > 0 ? this.discoveryTools : []), ...this.outside];
     this.#byName = new Map([...this.outside, ...this.discoveryTools].map((tool) => [tool.name, tool]));
   }

@@ -27,9 +27,7 @@ declare const tools: Tools;`;
 const WAIT = "Waits for a running cell, and gives its new output.";
 
 interface ToolsToDeclare {
-  /**
-   * Tools that the request also declares for direct calls, so their declaration for cells adds only the result type.
-   */
+  /** The request also declares these for direct calls, so their declaration for cells adds only the result type. */
   alsoDirect: readonly ToolDeclaration[];
   inFull: readonly ToolDeclaration[];
   /** The text that describes the outside tools. */

@@ -10,7 +10,7 @@ import { announceTools, announceChanges } from "./outside/announcements.ts";
 import { CALL_TOOL, declareCallTool, failingCall, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
 import { noSuchTool } from "./outside/discovery-tools.ts";
 import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
-import type { CatalogSnapshot, ToolRegistry } from "./tool-registry.ts";
+import type { Snapshot, ToolRegistry } from "./tool-registry.ts";
 
 const MAX_ABSENCE_CHARS = 1000;
 
@@ -46,7 +46,7 @@ export class ThreadCatalog {
   readonly #own: ReadonlyMap<string, Tool>;
   readonly #memory: ToolsMemory;
   readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
-  #snapshot: CatalogSnapshot | undefined;
+  #snapshot: Snapshot | undefined;
   #announced: Catalog | undefined;
 
   /** `own` has the thread's instances of our own tools. */
@@ -57,9 +57,7 @@ export class ThreadCatalog {
     this.#memory = memory;
   }
 
-  /**
-   * Waits for outside tools and lists them again. Called before each model step, and before each cell with its source.
-   */
+  /** Updates the outside tools. Called before each model step, and before each cell with its source. */
   async prepare(signal: AbortSignal, cell?: string): Promise<void> {
     this.#snapshot = await this.#registry.list(this.#cwd, this.#snapshot, signal, cell);
     // All that the cell itself will see is that the function does not exist, so the model is told why.
@@ -96,23 +94,18 @@ export class ThreadCatalog {
     return this.#snapshot?.catalog ?? new Catalog(this.#registry.ours);
   }
 
-  #declare(
-    mode: ToolMode,
-    { forCells: outside, direct, indirect }: DeclaredTools,
-    needsCallTool: boolean,
-  ): ModelTool[] {
+  #declare(mode: ToolMode, declared: DeclaredTools, needsCallTool: boolean): ModelTool[] {
+    const { forCells: outside, direct, indirect } = declared;
     const { everyday, forCells } = this.#registry;
+    const { discoveryTools } = this.#current();
     switch (mode) {
       case "codeMode":
         return [...declareCodeTools({ alsoDirect: everyday, inFull: forCells, outside }), ...asModelTools(everyday)];
       case "codeModeOnly":
         return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside });
-      case "direct": {
-        const generic = needsCallTool
-          ? [...asModelTools(this.#current().discoveryTools), declareCallTool(indirect)]
-          : [];
-        return [...asModelTools(everyday), ...direct, ...generic];
-      }
+      case "direct":
+        if (!needsCallTool) return [...asModelTools(everyday), ...direct];
+        return [...asModelTools(everyday), ...direct, ...asModelTools(discoveryTools), declareCallTool(indirect)];
     }
   }
 

@@ -4,7 +4,7 @@ import { Catalog, sortedByName } from "./catalog.ts";
 import { declarationFile } from "./declarations/file.ts";
 
 /** A catalog, and the sources' lists that it was made from. */
-export interface CatalogSnapshot {
+export interface Snapshot {
   lists: readonly (readonly Tool[])[];
   catalog: Catalog;
 }
@@ -17,7 +17,7 @@ export class ToolRegistry {
   readonly ours: readonly BuiltinTool[];
   readonly #sources: readonly ToolSource[];
   /** Threads with the same tools share a catalog, and with it a search index. */
-  #latest: CatalogSnapshot | undefined;
+  #latest: Snapshot | undefined;
 
   constructor(everyday: readonly BuiltinTool[], forCells: readonly BuiltinTool[], sources: readonly ToolSource[]) {
     this.everyday = sortedByName(everyday);
@@ -27,12 +27,7 @@ export class ToolRegistry {
   }
 
   /** Gives `known` back if nothing has changed. `source` is that of the cell that is about to start, if one is. */
-  async list(
-    cwd: string,
-    known: CatalogSnapshot | undefined,
-    signal: AbortSignal,
-    source?: string,
-  ): Promise<CatalogSnapshot> {
+  async list(cwd: string, known: Snapshot | undefined, signal: AbortSignal, source?: string): Promise<Snapshot> {
     await Promise.all(this.#sources.map((each) => each.prepare(cwd, signal, source)));
     const lists = this.#sources.map((each) => each.toolsFor(cwd));
     const same = [known, this.#latest].find((listed) => listed?.lists.every((list, at) => list === lists[at]));

@@ -66,9 +66,8 @@ async function applyWrite(
 async function rollBack(written: readonly Write[], draftAt: DraftLocation, buffers?: Buffers): Promise<Write[]> {
   const left: Write[] = [];
   for (const write of written.toReversed()) {
-    await applyWrite({ ...write, before: write.after, after: write.before }, draftAt, buffers).catch(() =>
-      left.push(write),
-    );
+    const inverse = { ...write, before: write.after, after: write.before };
+    await applyWrite(inverse, draftAt, buffers).catch(() => left.push(write));
   }
   return left;
 }

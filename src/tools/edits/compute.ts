@@ -26,7 +26,7 @@ export interface ComputedEdits {
   discarding: Write[];
 }
 
-type ExistingFile = Extract<FileState, { type: "file" | "buffer" }>;
+type Content = Extract<FileState, { type: "file" | "buffer" }>;
 
 const refuse = (name: string, reason: string, code: CodeModeError["code"] = "tool_failed"): CodeModeError =>
   new CodeModeError(code, `Cannot change ${name}: ${reason}`);
@@ -45,11 +45,7 @@ async function readBefore(path: string, name: string, overwrites: boolean, buffe
 }
 
 /** The file's state once it holds `text`: an editor buffer if it is unsaved, and otherwise bytes from `encode`. */
-async function stateWithText(
-  { name, before }: Write,
-  text: string,
-  encode?: FileText["encode"],
-): Promise<ExistingFile> {
+async function stateWithText({ name, before }: Write, text: string, encode?: FileText["encode"]): Promise<Content> {
   const tooLarge = (): CodeModeError => refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
   if (text.length > MAX_BYTES) throw tooLarge();
   if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
@@ -59,7 +55,7 @@ async function stateWithText(
   return { type: "file", bytes, mode: before.type === "file" ? before.mode : undefined };
 }
 
-function requireExisting({ name, before }: Write): ExistingFile {
+function requireExisting({ name, before }: Write): Content {
   if (before.type === "absent") throw refuse(name, "it does not exist. Check the path with list_files.", "not_found");
   if (before.type === "link") throw refuse(name, "it is a symbolic link. Move it with a command.");
   return before;
@@ -70,7 +66,7 @@ function requireSaved({ name, before }: Write): void {
     throw refuse(name, "it has unsaved changes, which would be lost. Ask the user to save or close it.", "conflict");
 }
 
-async function stateAfterUpdate(write: Write, change: TextChange, buffers?: Buffers): Promise<ExistingFile> {
+async function stateAfterUpdate(write: Write, change: TextChange, buffers?: Buffers): Promise<Content> {
   const [{ path, name }, before] = [write, requireExisting(write)];
   if (before.type === "buffer") return stateWithText(write, await change(before.text));
   const file = await decodeFile(path, before.bytes, buffers);
@@ -78,18 +74,14 @@ async function stateAfterUpdate(write: Write, change: TextChange, buffers?: Buff
   return stateWithText(write, await change(file.text), file.encode);
 }
 
-async function stateAfterWrite(
-  write: Write,
-  { text, reasonToRefuse }: Replacement,
-  buffers?: Buffers,
-): Promise<ExistingFile> {
+async function stateAfterWrite(write: Write, edit: Replacement, buffers?: Buffers): Promise<Content> {
   const { path, name, before } = write;
   const file = before.type === "file" ? await decodeFile(path, before.bytes, buffers) : undefined;
   const unsaved = before.type === "buffer";
   const now = { path, text: unsaved ? before.text : file?.text, unsaved };
-  const reason = reasonToRefuse ? reasonToRefuse(now) : unsaved && UNSAVED_UNREAD;
+  const reason = edit.reasonToRefuse ? edit.reasonToRefuse(now) : unsaved && UNSAVED_UNREAD;
   if (reason) throw refuse(name, reason, "conflict");
-  return stateWithText(write, text, file?.encode);
+  return stateWithText(write, edit.text, file?.encode);
 }
 
 /** A move writes its target first, so that a crash between the two loses nothing. */
@@ -142,10 +134,6 @@ export async function replacedByMoves(discarding: readonly Write[], buffers?: Bu
   const room = Math.min(MAX_DIFF_CHARS.file, Math.floor(MAX_DIFF_CHARS.call / targets.length));
   const changes: FileChange[] = [];
   for (const { path, before } of targets)
-    changes.push({
-      path,
-      kind: { type: "delete" },
-      ...diffTexts(await textOf(path, before, buffers), "", room),
-    });
+    changes.push({ path, kind: { type: "delete" }, ...diffTexts(await textOf(path, before, buffers), "", room) });
   return changes;
 }

@@ -19,10 +19,7 @@ export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers)
   if (isUtf8(bytes) && !bytes.includes(0)) {
     const marked = bytes.toString("utf8", 0, 3) === BOM;
     const content = marked ? bytes.subarray(3) : bytes;
-    return {
-      text: content.toString(),
-      encode: async (text) => Buffer.from(marked ? BOM + withoutBom(text) : text),
-    };
+    return { text: content.toString(), encode: async (text) => Buffer.from(marked ? BOM + withoutBom(text) : text) };
   }
   const decode = async (encoded: Uint8Array): Promise<string | undefined> =>
     buffers?.decode(path, encoded).catch(() => undefined);
@@ -33,10 +30,8 @@ export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers)
     async encode(text) {
       const encoded = await buffers.encode(path, withoutBom(text), bytes);
       if ((await decode(encoded)) === withoutBom(text)) return Buffer.from(encoded);
-      throw new CodeModeError(
-        "tool_failed",
-        `The encoding of ${path} cannot hold the new text. Keep to its characters.`,
-      );
+      const message = `The encoding of ${path} cannot hold the new text. Keep to its characters.`;
+      throw new CodeModeError("tool_failed", message);
     },
   };
 }

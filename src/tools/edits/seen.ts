@@ -59,9 +59,7 @@ class ReadRecord {
     [this.#text, this.#freshReads, this.#writing] = [this.#writing, 0, undefined];
   }
 
-  /**
-   * When reads of both the old and the new text are unused, guess the base of `content` by which one it is closer to.
-   */
+  /** With unused reads of both the old and the new text, guess the base of `content` by which it is closer to. */
   #buildsOnLastWrite(content: string): boolean {
     return this.#freshReads > 0 && linesApart(content, this.#text) < linesApart(content, this.#replaced);
   }

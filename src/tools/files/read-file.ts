@@ -14,10 +14,7 @@ import { MAX_BYTES, MAX_SIZE, openFiles } from "../limits.ts";
 import type { ThreadTool } from "../tool.ts";
 import { LINE_RANGE, selectLines } from "./line-range.ts";
 
-const Input = toolArguments({
-  path: SystemText.min(1),
-  ...LINE_RANGE,
-});
+const Input = toolArguments({ path: SystemText.min(1), ...LINE_RANGE });
 type Input = z.infer<typeof Input>;
 
 /** Without O_NONBLOCK, opening a FIFO waits for a writer. */
@@ -45,13 +42,7 @@ export function readBytes(path: string, name: string, signal: AbortSignal): Prom
   }, signal);
 }
 
-async function readText(
-  path: string,
-  name: string,
-  buffers: Buffers | undefined,
-  signal: AbortSignal,
-): Promise<string> {
-  const bytes = await readBytes(path, name, signal).catch(cannot("read", name));
+async function decodeText(path: string, name: string, bytes: Buffer, buffers: Buffers | undefined): Promise<string> {
   const file = await decodeFile(path, bytes, buffers);
   if (file) return file.text;
   const reason = bytes.includes(0)
@@ -76,7 +67,8 @@ export const readFile: ThreadTool<{ seen: SeenFiles }, Input, string> = {
         run: (signal) =>
           pathLocks.run([path], async () => {
             const unsaved = buffers?.unsavedText(path);
-            const whole = unsaved ?? (await readText(path, input.path, buffers, signal));
+            const read = (): Promise<Buffer> => readBytes(path, input.path, signal).catch(cannot("read", input.path));
+            const whole = unsaved ?? (await decodeText(path, input.path, await read(), buffers));
             const text = selectLines(whole, input.path, input);
             if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined, signal);
             return text;

@@ -22,19 +22,15 @@ export interface RipgrepCall {
   input?: string;
 }
 
-/**
- * The bundled ripgrep, or the system's where none is bundled. `PATH` is not searched: it may hold a workspace folder.
- */
+/** The bundled ripgrep, or else the system's. `PATH` is not searched, since it may hold a workspace folder. */
 export function ripgrepIn(binDir: string): string {
   const own = resolve(binDir, process.platform === "win32" ? "rg.exe" : "rg");
   return existsSync(own) ? own : (systemProgram("rg") ?? own);
 }
 
 function tooMuch(limit: string): CodeModeError {
-  return new CodeModeError(
-    "limit_exceeded",
-    `The result is over the limit of ${limit}. Narrow the path, glob or pattern.`,
-  );
+  const message = `The result is over the limit of ${limit}. Narrow the path, glob or pattern.`;
+  return new CodeModeError("limit_exceeded", message);
 }
 
 /** Gives a function that counts each row of one result against the limits. */

@@ -60,13 +60,9 @@ export async function startWalk(program: string, { root }: Scope, cwd: string): 
 
 /** The files in scope, as ripgrep prints them. */
 export async function findFiles(walk: Walk, filter: FileFilter | undefined, signal: AbortSignal): Promise<string[]> {
-  const { program, folder } = walk;
-  const list = (flags: string[], onFile: (file: string) => void): Promise<void> =>
-    ripgrep(
-      { program, folder, args: ["--files", ...flags, ...walk.flags, walk.target], terminator: "\0" },
-      onFile,
-      signal,
-    );
+  const { program, folder, flags, target } = walk;
+  const list = (more: string[], onFile: (file: string) => void): Promise<void> =>
+    ripgrep({ program, folder, args: ["--files", ...more, ...flags, target], terminator: "\0" }, onFile, signal);
   const spend = rowBudget();
   const files = new Map<string, { matches: boolean }>();
   await list([], (file) => {

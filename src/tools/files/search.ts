@@ -96,11 +96,8 @@ async function findMatches(
   for (const file of listed.filter((each) => unsaved.has(each))) {
     byFile.delete(file);
     const readUnsaved = (line: string): void => read(line.replace("<stdin>", () => file));
-    await ripgrep(
-      { program, folder, args: [...args, "-"], terminator: "\n", input: unsaved.get(file) ?? "" },
-      readUnsaved,
-      signal,
-    );
+    const input = unsaved.get(file) ?? "";
+    await ripgrep({ program, folder, args: [...args, "-"], terminator: "\n", input }, readUnsaved, signal);
   }
   const files = Array.from(byFile, ([file, matches]) => ({ file, matches, path: matches[0]?.path ?? "" }));
   files.sort((a, b) => (a.path < b.path ? -1 : 1));

@@ -77,10 +77,8 @@ export const execCommand: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof
         confirmUnmoved(cwd);
         const session = await sessions.start(command, origin, effects, signal).catch(cannot("start a shell in", cwd));
         try {
-          return await session.collect(
-            { ms: yieldMs, maxTokens: input.max_output_tokens, waitEnded: effects.waitEnded },
-            signal,
-          );
+          const options = { ms: yieldMs, maxTokens: input.max_output_tokens, waitEnded: effects.waitEnded };
+          return await session.collect(options, signal);
         } finally {
           if (signal.aborted) await session.stop(messageOf(signal.reason));
           else sessions.release(session);

@@ -76,10 +76,8 @@ export class ShellSessions {
   find(id: number): ShellSession {
     const session = this.#addressable.get(id);
     if (session) return session;
-    throw new CodeModeError(
-      "not_found",
-      `There is no session ${id}: it has ended. Start the command again if you need it.`,
-    );
+    const message = `There is no session ${id}: it has ended. Start the command again if you need it.`;
+    throw new CodeModeError("not_found", message);
   }
 
   /** Ends the whole process tree of each session that `chosen` picks. */

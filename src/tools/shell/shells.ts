@@ -59,11 +59,8 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
 function posixArguments(text: string, withheld: string[], { shell, login }: ShellOptions): string[] {
   // A start-up file may export the keys again. Bash reads .bashrc even for `-c` when SSH_CLIENT is set.
   const readsProfile = login || nameOf(shell) === "zsh" || process.env.BASH_ENV || process.env.SSH_CLIENT;
-  return [
-    login ? "-lc" : "-c",
-    "--",
-    readsProfile && withheld.length > 0 ? `unset ${withheld.join(" ")}; ${text}` : text,
-  ];
+  const script = readsProfile && withheld.length > 0 ? `unset ${withheld.join(" ")}; ${text}` : text;
+  return [login ? "-lc" : "-c", "--", script];
 }
 
 function powerShellArguments(text: string, withheld: string[], { login, tty }: ShellOptions): string[] {

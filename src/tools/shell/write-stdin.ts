@@ -38,10 +38,8 @@ export const writeStdin: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof 
       const session = sessions.find(session_id);
       const { text: command, argv, launch } = session.command;
       if (!launch.tty && chars !== "" && chars !== CTRL_C) {
-        throw new CodeModeError(
-          "invalid_input",
-          `Session ${session_id} has no terminal. Run the command again with tty: true.`,
-        );
+        const message = `Session ${session_id} has no terminal. Run the command again with tty: true.`;
+        throw new CodeModeError("invalid_input", message);
       }
       return {
         kind: "input",

@@ -8,9 +8,7 @@ export interface Field {
   about: string;
 }
 
-/**
- * A simplified JSON Schema, which allows at least what the original does. `unknown` stands for what it cannot express.
- */
+/** A simplified JSON Schema that allows at least what the original does. `unknown` is what it cannot express. */
 export type Shape =
   | { kind: "unknown"; why?: string }
   | { kind: "string" | "number" | "integer" | "boolean" | "null" }
@@ -135,10 +133,9 @@ class SchemaReader {
       .split("/")
       .slice(1)
       .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-    return keys.reduce<unknown>(
-      (at, key) => (Object.hasOwn(Object(at), key) ? (at as Node)[key] : undefined),
-      this.#root,
-    );
+    const child = (at: unknown, key: string): unknown =>
+      Object.hasOwn(Object(at), key) ? (at as Node)[key] : undefined;
+    return keys.reduce(child, this.#root);
   }
 
   #referred(ref: unknown, depth: number): Shape {

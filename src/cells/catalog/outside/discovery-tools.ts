@@ -6,6 +6,8 @@ import { BRIEF, FULL, ToolWriter } from "../declarations/tools.ts";
 import { ToolSearch } from "./search.ts";
 import { serverOf } from "./servers.ts";
 
+export type ToolLookup = (name: string) => ToolDeclaration | undefined;
+
 const SearchInput = toolArguments({
   query: z.string().max(2000).optional().describe("Words, or a name. Leave it out to list."),
   server: z.string().optional(),
@@ -68,10 +70,7 @@ export function noSuchTool(name: string, near: readonly Tool[] = []): CodeModeEr
 }
 
 /** `search_tools` and `describe_tools`, over these outside tools. */
-export function discoveryTools(
-  outside: readonly Tool[],
-  byName: (name: string) => ToolDeclaration | undefined,
-): Tool[] {
+export function discoveryTools(outside: readonly Tool[], byName: ToolLookup): Tool[] {
   const search = new ToolSearch(outside);
   async function find(name: string): Promise<ToolDeclaration> {
     const tool = byName(name.replace(/^tools\./, ""));

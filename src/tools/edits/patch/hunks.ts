@@ -33,9 +33,7 @@ function firstFrom(numbers: readonly number[], least: number): number {
   return low;
 }
 
-/**
- * Finds runs of lines in a file. It indexes the lines that the patch looks for, so that no hunk scans the whole file.
- */
+/** Finds runs of lines. It indexes the lines that the patch looks for, so that no hunk scans the whole file. */
 class LineIndex {
   readonly lines: Lines;
   readonly #sought: readonly string[];

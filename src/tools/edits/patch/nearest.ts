@@ -49,10 +49,7 @@ export function nearestMatch(lines: Lines, wanted: readonly string[]): string {
   const differs = wanted.findIndex((line, offset) => line !== lines.at(start + offset));
   const first = start + Math.max(0, differs - MAX_SHOWN_LINES / 2);
   const length = Math.min(first + MAX_SHOWN_LINES, start + wanted.length, lines.length) - first;
-  const excerpt = Array.from(
-    { length },
-    (_, offset) => `${first + offset + 1}| ${shown(lines.at(first + offset) ?? "")}`,
-  );
+  const excerpt = Array.from({ length }, (_, at) => `${first + at + 1}| ${shown(lines.at(first + at) ?? "")}`);
   const hint = differs < 0 ? [] : [`You gave line ${start + differs + 1} as: ${shown(wanted[differs] ?? "")}`];
   return [`${HEADING} ${start + 1}:`, ...excerpt, ...hint].join("\n");
 }
