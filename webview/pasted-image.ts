@@ -23,7 +23,7 @@ function dataUrlOf(blob: Blob): Promise<string> {
   });
 }
 
-/** It is drawn anew, which gives a format that every provider takes and leaves out where a photo was taken. */
+/** Re-encodes the image, which gives a format that every provider accepts and strips metadata such as location. */
 export async function keepPastedImage(editor: EditorLink, file: File): Promise<Attachment> {
   const picture = await createImageBitmap(file).catch(() => {
     throw new CodeModeError("invalid_input", `${file.name} cannot be read as a picture. Paste a PNG or a JPEG.`);

@@ -1,13 +1,13 @@
-/** What programs write to steer a terminal: colours and cursor moves, titles and links, character sets, the bell. */
+/** Terminal control sequences: colours and cursor moves, titles and links, character sets, the bell. */
 // oxlint-disable-next-line no-control-regex
 const CONTROLS = /(\u001b(?:\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b\n]*(?:\u001b\\)?|[ -/]*[0-~])|[\u0007\r\n])/;
 
 /** In the order of their codes: each of the three bits is one of red, green and blue. */
 const COLOURS = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
 
-type Pen = Partial<Record<"colour" | "background" | "weight" | "slant" | "line", string>>;
+type Style = Partial<Record<"colour" | "background" | "weight" | "slant" | "line", string>>;
 
-const STROKES: Record<number, Pen> = {
+const STYLE_CODES: Record<number, Style> = {
   1: { weight: "bold" },
   2: { weight: "dim" },
   3: { slant: "italic" },
@@ -19,13 +19,13 @@ const STROKES: Record<number, Pen> = {
   49: { background: "" },
 };
 
-/** A run of text in one look, which is a list of class names. */
+/** A run of text in one style. */
 export interface Run {
   text: string;
-  look: string;
+  classes: string;
 }
 
-/** The nearest of the theme's eight colours, since only those are sure to be legible. Takes its own codes off the list. */
+/** The nearest of the theme's eight colours, since only those are sure to be legible. Consumes its codes. */
 function extendedColour(codes: number[]): number {
   const nearest = (levels: number[]): number => {
     const middle = (Math.max(...levels) + Math.min(...levels)) / 2;
@@ -37,43 +37,43 @@ function extendedColour(codes: number[]): number {
   return index < 232 ? nearest([36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6)) : 7;
 }
 
-function restyle(before: Pen, parameters: string): Pen {
-  let pen = { ...before };
+function restyle(before: Style, parameters: string): Style {
+  let style = { ...before };
   const codes = parameters.split(";").map(Number);
   for (let code = codes.shift(); code !== undefined; code = codes.shift()) {
     const [tens, units] = [Math.floor(code / 10), code % 10];
     const colour = (): string | undefined => COLOURS[units === 8 ? extendedColour(codes) : units];
-    if (code === 0) pen = {};
-    else if (STROKES[code]) Object.assign(pen, STROKES[code]);
-    else if (tens === 3 || tens === 9) pen.colour = colour();
-    else if (tens === 4 || tens === 10) pen.background = `on-${colour()}`;
+    if (code === 0) style = {};
+    else if (STYLE_CODES[code]) Object.assign(style, STYLE_CODES[code]);
+    else if (tens === 3 || tens === 9) style.colour = colour();
+    else if (tens === 4 || tens === 10) style.background = `on-${colour()}`;
   }
-  return pen;
+  return style;
 }
 
 /** Output as it would be left on a screen, where a progress display shows only its last state. */
-export function asOnScreen(written: string): Run[] {
+export function renderTerminalText(written: string): Run[] {
   const lines: Run[][] = [];
   let line: Run[] = [];
-  let [pen, look, returned]: [Pen, string, boolean] = [{}, "", false];
+  let [style, classes, carriageReturn]: [Style, string, boolean] = [{}, "", false];
   for (const [index, part] of written.split(CONTROLS).entries()) {
     const command = part.startsWith("\u001b[") ? part.at(-1) : undefined;
     if (index % 2 === 0) {
       if (part === "") continue;
-      if (returned) [line, returned] = [[], false];
-      line.push({ text: part, look });
+      if (carriageReturn) [line, carriageReturn] = [[], false];
+      line.push({ text: part, classes });
     } else if (part === "\n") {
-      lines.push([...line, { text: "\n", look: "" }]);
+      lines.push([...line, { text: "\n", classes: "" }]);
       line = [];
     } else if (part === "\r" || (command === "G" && Number(part.slice(2, -1)) <= 1)) {
-      returned = true;
+      carriageReturn = true;
     } else if (command === "A") {
       // A program moves up in order to draw those lines again.
       lines.splice(-(Number(part.slice(2, -1)) || 1));
       line = [];
     } else if (command === "m") {
-      pen = restyle(pen, part.slice(2, -1));
-      look = Object.values(pen).filter(Boolean).join(" ");
+      style = restyle(style, part.slice(2, -1));
+      classes = Object.values(style).filter(Boolean).join(" ");
     }
   }
   return joined([...lines.flat(), ...line]);
@@ -83,7 +83,7 @@ function joined(runs: Run[]): Run[] {
   const result: Run[] = [];
   for (const run of runs) {
     const last = result.at(-1);
-    if (last?.look === run.look) last.text += run.text;
+    if (last?.classes === run.classes) last.text += run.text;
     else result.push(run);
   }
   return result;

@@ -16,14 +16,14 @@ test("a thread that stays open lets go of old pages, keeps what was opened, and 
   await eventually(() => thread.summary.value).not.toBeNull();
 
   const first = await source.run("text(1)");
-  thread.choice(first.id).value = true;
+  thread.expanded(first.id).value = true;
   await source.run('await Promise.all(Array.from({ length: 2100 }, () => tools.read_file({ path: "a" })))');
   for (let n = 0; n < 20; n++) await source.run("text(2)");
   await eventually(keys).toHaveLength(22);
   const whole = keys();
 
-  thread.shed();
+  thread.dropOldPages();
   await eventually(keys).not.toContain(first.id);
   await thread.loadUpTo(first.id);
-  expect([keys(), thread.choice(first.id).value]).toEqual([whole, true]);
+  expect([keys(), thread.expanded(first.id).value]).toEqual([whole, true]);
 }, 120_000);

@@ -4,9 +4,9 @@ import type { Approval } from "../../src/protocol/app/approvals.ts";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Terminate } from "./cell-card.tsx";
+import { Stopwatch } from "./clock.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon, Some } from "./controls.tsx";
-import { Stopwatch } from "./stopwatch.tsx";
 
 /** The last line of the thread, which screen readers announce as it changes. */
 export function Activity({ thread }: { thread: OpenThread }): VNode {
@@ -22,21 +22,21 @@ export function Activity({ thread }: { thread: OpenThread }): VNode {
           {loading ? "Opening…" : "Working…"}
         </>
       )}
-      <span class="unseen">
+      <span class="sr-only">
         {asking ? describeApproval(asking).title : last && "endedTurn" in last && `The turn is over.`}
       </span>
     </div>
   );
 }
 
-interface OutstandingProps {
+interface PendingBarProps {
   thread: OpenThread;
   /** Scrolls to a row and puts the focus there. */
   reveal: (key: string) => void;
 }
 
-/** What must stay in sight wherever the thread is scrolled: questions, and cells that no turn is waiting for. */
-export function Outstanding({ thread, reveal }: OutstandingProps): VNode | null {
+/** A bar that stays visible at any scroll position. It lists pending approvals, and cells that no turn waits for. */
+export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
   const { runningCells, rows } = thread.timeline.value;
   const [oldest] = thread.approvals.value;
   const cells = runningCells.value
@@ -45,7 +45,7 @@ export function Outstanding({ thread, reveal }: OutstandingProps): VNode | null 
   if (!oldest && cells.length === 0) return null;
   return (
     <section class="docked outstanding" aria-label="Running and waiting">
-      {oldest && <Waiting thread={thread} oldest={oldest} reveal={reveal} />}
+      {oldest && <PendingApprovals thread={thread} oldest={oldest} reveal={reveal} />}
       <Some of={cells} first={3}>
         {({ id, cellId, startedAtMs }) => (
           <div key={id}>
@@ -64,7 +64,7 @@ export function Outstanding({ thread, reveal }: OutstandingProps): VNode | null 
   );
 }
 
-function Waiting({ thread, oldest, reveal }: OutstandingProps & { oldest: Approval }): VNode {
+function PendingApprovals({ thread, oldest, reveal }: PendingBarProps & { oldest: Approval }): VNode {
   const sidebar = useSidebar();
   const openDialog = (): void => sidebar.post({ type: "review", requestId: oldest.requestId });
   const show = (): void => {

@@ -70,7 +70,7 @@ function Header(): VNode {
 
 function Thread({ thread }: { thread: OpenThread }): VNode {
   const [failure, readOnly, session] = [thread.failure.value, thread.readOnly.value, thread.session.value];
-  // Whatever goes wrong in drawing one thread, the composer and the other threads stay at hand.
+  // If one thread fails to render, the composer and the other threads stay usable.
   const [fault, redraw] = useErrorBoundary();
   if (fault) return <FailureBanner failure={failureOf(fault)} urgent retry={redraw} />;
   return (

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { formatNumber } from "../../src/base/text.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { duration } from "../format.ts";
-import { loadOf, type Period, periodOf } from "../state/call-times.ts";
+import { concurrencyOf, type Period, periodOf } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
 
 const SLICES = 100;
@@ -25,18 +25,18 @@ export function CallBar({ call, cell }: { call: CallItem; cell: Period }): VNode
   );
 }
 
-/** A lane for each tool over the cell's time. The more of its calls ran at once, the higher it stands. */
+/** One lane for each tool, across the cell's duration. A lane's height shows how many of its calls ran at once. */
 export function CallTimeline({ calls, cell }: { calls: CallSummary; cell: Period }): VNode {
   const lanes = calls.byTool.slice(0, calls.byTool.length > LANES ? LANES - 1 : LANES);
   const others = calls.byTool.slice(lanes.length).flatMap(([, some]) => some);
   if (others.length > 0) lanes.push(["other tools", others]);
-  const { busyMs, peak } = loadOf(calls.all, cell, 1);
+  const { busyMs, peak } = concurrencyOf(calls.all, cell, 1);
   return (
     <div class="call-timeline" role="group" aria-label="Timeline">
       {lanes.map(([tool, some]) => (
         <Lane key={tool} tool={tool} calls={some} cell={cell} />
       ))}
-      {/* A call that waits for its turn looks like one that runs, until it has ended. */}
+      {/* A queued call looks like a running one until it ends, so these figures wait for every call to end. */}
       {calls.running.length === 0 && (
         <p>
           {duration(busyMs)} of {duration(cell.end - cell.start)} in tools,{" "}
@@ -48,7 +48,7 @@ export function CallTimeline({ calls, cell }: { calls: CallSummary; cell: Period
 }
 
 function Lane({ tool, calls, cell }: { tool: string; calls: CallItem[]; cell: Period }): VNode {
-  const { busyMs, peak, slices } = loadOf(calls, cell, SLICES);
+  const { busyMs, peak, slices } = concurrencyOf(calls, cell, SLICES);
   const steps = slices.map((level) => `V${level === 0 ? 1 : 0.75 * (1 - level / peak)}h1`).join("");
   return (
     <>

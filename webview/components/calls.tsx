@@ -1,20 +1,22 @@
 import type { ComponentChildren, VNode } from "preact";
 import { withoutAdvice } from "../../src/protocol/app/advice.ts";
+import type { Review } from "../../src/protocol/app/approvals.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { revealHidden } from "../../src/protocol/app/questions.ts";
+import type { ItemId } from "../../src/protocol/ids.ts";
 import { duration } from "../format.ts";
 import { toolOf } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { CommandOutput } from "./command-output.tsx";
+import { useSidebar } from "./context.ts";
 import { Disclosure, Icon } from "./controls.tsx";
 import { CallDiffs } from "./diff.tsx";
-import { GuardianReview } from "./review.tsx";
 
-/** More of a subject than a line can show. */
-const LINE = 200;
+/** More characters than one line can show. */
+const MAX_SUBJECT_LENGTH = 200;
 
-/** How a call stands. `words` is for whatever a tick and a duration would not say. */
-function stateOf(call: CallItem, waiting: boolean): { name: string; tone: string; words?: string } {
+/** A call's status as an icon. `words` is shown in place of the duration, unless the call succeeded. */
+function statusOf(call: CallItem, waiting: boolean): { name: string; tone: string; words?: string } {
   if (waiting) return { name: "shield", tone: "warning", words: "waiting" };
   if (call.status === "inProgress") return { name: "loading", tone: "", words: "running" };
   if (call.status === "completed") return { name: "check", tone: "success" };
@@ -32,17 +34,17 @@ export const isPrinting = (call: CallItem): boolean =>
 interface CallProps {
   thread: OpenThread;
   call: CallItem;
-  /** Its output is on show until the person closes it. */
-  watched: boolean;
+  /** The call starts out expanded, to show its live output. */
+  showsOutput: boolean;
   /** A heading above it names its tool. */
   grouped?: boolean;
   /** Its bar in the cell's timeline. */
   children?: ComponentChildren;
 }
 
-export function Call({ thread, call, watched, grouped, children }: CallProps): VNode {
+export function Call({ thread, call, showsOutput, grouped, children }: CallProps): VNode {
   const waiting = thread.approvals.value.some(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
-  const { name, tone, words } = stateOf(call, waiting);
+  const { name, tone, words } = statusOf(call, waiting);
   const isCommand = call.type === "commandExecution";
   const subject = isCommand ? call.command : call.subject;
   const summary = (
@@ -50,28 +52,28 @@ export function Call({ thread, call, watched, grouped, children }: CallProps): V
       <Icon name={name} tone={tone} />
       <span class="ellipsis grow mono">
         <span class="muted">{isCommand ? "$" : !(grouped && subject) && revealHidden(toolOf(call))}</span>{" "}
-        {revealHidden(subject.slice(0, LINE))}
+        {revealHidden(subject.slice(0, MAX_SUBJECT_LENGTH))}
       </span>
       <span class="aside">{words ?? (call.durationMs !== null && duration(call.durationMs))}</span>
       {children}
     </>
   );
   const progress = call.type === "toolCall" && call.status === "inProgress" && call.progress;
-  const news = (
+  const updates = (
     <>
       {progress && <p class="progress ellipsis muted">{revealHidden(progress)}</p>}
       {call.review && <GuardianReview itemId={call.id} review={call.review} />}
     </>
   );
   return (
-    <Disclosure summary={summary} choice={thread.choice(call.id)} openAtFirst={watched} whileClosed={news}>
-      {news}
-      <CallDetail call={call} tone={tone} brief={watched && thread.choice(call.id).value === null} />
+    <Disclosure summary={summary} expanded={thread.expanded(call.id)} defaultOpen={showsOutput} whileClosed={updates}>
+      {updates}
+      <CallDetail call={call} tone={tone} brief={showsOutput && thread.expanded(call.id).value === null} />
     </Disclosure>
   );
 }
 
-/** `brief`: it opened by itself, to show a command's output. */
+/** `brief` is set when the call expanded by itself to show a command's output. */
 function CallDetail({ call, tone, brief }: { call: CallItem; tone: string; brief: boolean }): VNode {
   const isCommand = call.type === "commandExecution";
   return (
@@ -93,6 +95,41 @@ function CallDetail({ call, tone, brief }: { call: CallItem; tone: string; brief
           {withoutAdvice(call.error.message)}
         </pre>
       )}
+    </div>
+  );
+}
+
+const VERDICTS: Record<Review["status"], { words: string; tone: string; blocked?: true }> = {
+  inProgress: { words: "Guardian is reviewing…", tone: "muted" },
+  approved: { words: "Guardian allowed it", tone: "success" },
+  denied: { words: "Guardian denied it", tone: "warning", blocked: true },
+  timedOut: { words: "Blocked", tone: "warning", blocked: true },
+  aborted: { words: "Blocked", tone: "warning", blocked: true },
+  overridden: { words: "You allowed it in this thread. It runs when it is tried again.", tone: "muted" },
+};
+
+/** Guardian's answer for one call, which the person can override. */
+function GuardianReview({ itemId, review }: { itemId: ItemId; review: Review }): VNode {
+  const sidebar = useSidebar();
+  const { words, tone, blocked } = VERDICTS[review.status];
+  const stands = review.status !== "overridden";
+  const override = (): void => {
+    const threadId = sidebar.thread.value?.id;
+    if (threadId) sidebar.attempt(sidebar.client.request("thread/approveGuardianDeniedAction", { threadId, itemId }));
+  };
+  return (
+    <div class="review" role="group" aria-label="Guardian">
+      <Icon name="shield" tone={tone} />
+      <p>
+        {words}
+        {stands && review.riskLevel && ` (${review.riskLevel} risk)`}
+        {stands && review.rationale && <span class="muted">: {revealHidden(review.rationale)}</span>}{" "}
+        {blocked && (
+          <button type="button" class="link" onClick={override}>
+            Allow Anyway
+          </button>
+        )}
+      </p>
     </div>
   );
 }

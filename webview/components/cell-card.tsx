@@ -8,20 +8,17 @@ import type { CallSummary } from "../state/cell-calls.ts";
 import { changedBy } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
-import { CellOutput } from "./cell-output.tsx";
+import { CellOutput, TruncatedOutputs } from "./cell-output.tsx";
 import { CallChanges } from "./changes.tsx";
+import { Stopwatch } from "./clock.tsx";
 import { Code } from "./code.tsx";
-import { useSidebar } from "./context.ts";
+import { useComposer, useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
-import { Cuts } from "./cuts.tsx";
-import { HandBack } from "./hand-back.tsx";
 import { NestedCalls } from "./nested-calls.tsx";
-import { Stopwatch } from "./stopwatch.tsx";
-import { useComposer } from "./use-composer.ts";
 
 const SOURCE_LINES = 8;
-/** The host words a failure's place so, with the line itself after it. */
-const ERROR_PLACE = /^ {2}at line (\d+), column \d+.*\n {2}\1 \|/m;
+/** Matches the position in the host's error message, which is followed by the source line. */
+const ERROR_POSITION = /^ {2}at line (\d+), column \d+.*\n {2}\1 \|/m;
 
 const STATES = {
   inProgress: { name: "loading", tone: "", words: "Running" },
@@ -47,22 +44,25 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const approvals = thread.approvals.value.filter((approval) => approval.cellId === cellId);
   const asking = approvals.length > 0;
   const calls = thread.timeline.value.callsOf(cellId).summary.value;
-  const choice = thread.choice(cell.id);
-  const open = choice.value ?? (running || asking || !past);
+  const expanded = thread.expanded(cell.id);
+  const open = expanded.value ?? (running || asking || !past);
   const stale = cell.generation < (thread.session.value?.generation ?? 1);
 
   const { name, tone, words } = STATES[running && asking ? "waiting" : cell.status];
-  const facts = [...(open ? [] : workOf(calls)), ...(cell.durationMs === null ? [] : [duration(cell.durationMs)])];
-  // In one line, the tick has to do for "Completed".
+  const facts = [
+    ...(open ? [] : describeWork(calls)),
+    ...(cell.durationMs === null ? [] : [duration(cell.durationMs)]),
+  ];
+  // A collapsed card has little room, so the check mark stands in for "Completed".
   const brief = !open && cell.status === "completed";
   return (
     <article class={stale ? "card stale" : "card"} aria-label={`Cell ${cellId}`}>
       <div class="card-head">
-        <button type="button" class="line" aria-expanded={open} onClick={() => (choice.value = !open)}>
+        <button type="button" class="line" aria-expanded={open} onClick={() => (expanded.value = !open)}>
           <Icon name={name} tone={tone} />
           <strong>Cell {cellId}</strong>{" "}
           <span class="ellipsis grow muted" title={facts.join(" · ")}>
-            {brief && <span class="unseen">{words} </span>}
+            {brief && <span class="sr-only">{words} </span>}
             {(brief ? facts : [words, ...facts]).join(" · ")}{" "}
             {running && !asking && <Stopwatch since={cell.startedAtMs} />}
             {cell.author === "user" && <span class="when-wide"> · run by you</span>}
@@ -85,8 +85,8 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
           <Source thread={thread} cell={cell} />
           <NestedCalls thread={thread} cell={cell} calls={calls} />
           <CellOutput thread={thread} cell={cell} />
-          {cell.error && <Ending error={cell.error} failed={cell.status === "failed"} />}
-          <Cuts thread={thread} cuts={cell.cuts} />
+          {cell.error && <CellError error={cell.error} failed={cell.status === "failed"} />}
+          <TruncatedOutputs thread={thread} cuts={cell.cuts} />
           <CallChanges thread={thread} scope={{ type: "cell", cellId }} calls={calls.all} />
         </>
       )}
@@ -95,13 +95,31 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   );
 }
 
-function workOf({ all, unsuccessful }: CallSummary): string[] {
+function describeWork({ all, unsuccessful }: CallSummary): string[] {
   const { files } = changedBy(all);
   return [
     all.length > 0 && count(all.length, "call"),
     unsuccessful.length > 0 && `${formatNumber(unsuccessful.length)} unsuccessful`,
     files > 0 && `${count(files, "file")} changed`,
   ].filter((fact) => fact !== false);
+}
+
+/** A button that stops the model waiting for a cell or command, and leaves that running. Shown during its turn. */
+export function HandBack({ thread, turnId }: { thread: OpenThread; turnId: TurnId | null }): VNode | null {
+  const sidebar = useSidebar();
+  if (turnId !== thread.runningTurn.value?.id) return null;
+  return (
+    <button
+      type="button"
+      class="flat"
+      aria-label="Hand Back"
+      title="Hand back to the model now, and leave this running"
+      onClick={() => sidebar.attempt(sidebar.client.request("turn/handBack", { threadId: thread.id, turnId }))}
+    >
+      <Icon name="debug-step-out" />
+      <span class="when-wide">Hand Back</span>
+    </button>
+  );
 }
 
 export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellId: CellId; label: string }): VNode {
@@ -118,15 +136,15 @@ export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellI
 
 function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
   const composer = useComposer(thread);
-  const faultyLine = Number(ERROR_PLACE.exec(cell.error ?? "")?.[1]) || undefined;
+  const faultyLine = Number(ERROR_POSITION.exec(cell.error ?? "")?.[1]) || undefined;
   return (
     <Code
       source={cell.source}
       language="js"
       numbered
       foldAfter={SOURCE_LINES}
-      choice={thread.choice(`source of ${cell.id}`)}
-      around={faultyLine}
+      expanded={thread.expanded(`source of ${cell.id}`)}
+      focusLine={faultyLine}
       faulty={faultyLine !== undefined}
     >
       <IconButton icon="edit" label="Edit and Run Again" onClick={() => composer.edit(cell.source, true)} />
@@ -134,17 +152,17 @@ function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode
   );
 }
 
-/** The model is also told what became of each call and of the session, which the card and a notice already show. */
-function Ending({ error, failed }: { error: string; failed: boolean }): VNode {
+/** A cell's error. Its later paragraphs tell the model what the card already shows, so they are muted or left out. */
+function CellError({ error, failed }: { error: string; failed: boolean }): VNode {
   // A denial is no fault in the source, so it needs no line and column.
   const denial = /^Error: (Denied: .*)/.exec(error)?.[1];
   if (denial || !failed) return <p class="ending muted">{withoutAdvice(denial ?? error.split("\n\n", 1).join())}</p>;
   const text = withoutAdvice(error);
-  const afterword = text.indexOf("\n\n", ERROR_PLACE.exec(text)?.index ?? text.length);
+  const notesStart = text.indexOf("\n\n", ERROR_POSITION.exec(text)?.index ?? text.length);
   return (
     <pre class="output ending muted" role="group" aria-label="Error" tabIndex={0}>
-      <span class="error">{afterword === -1 ? text : text.slice(0, afterword)}</span>
-      {afterword !== -1 && text.slice(afterword)}
+      <span class="error">{notesStart === -1 ? text : text.slice(0, notesStart)}</span>
+      {notesStart !== -1 && text.slice(notesStart)}
     </pre>
   );
 }
@@ -159,7 +177,7 @@ export function CellDraft({ thread }: { thread: OpenThread }): VNode | null {
         <Icon name="edit" tone="muted" />
         <span class="muted">Writing a cell…</span>
       </div>
-      <Code source={source} language="js" numbered foldAfter={SOURCE_LINES} around={Infinity} />
+      <Code source={source} language="js" numbered foldAfter={SOURCE_LINES} focusLine={Infinity} />
     </article>
   );
 }

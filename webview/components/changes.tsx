@@ -1,15 +1,16 @@
+import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { count, formatNumber } from "../../src/base/text.ts";
 import type { ReviewFile, ReviewScope } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
+import type { AppResult } from "../../src/protocol/app/methods.ts";
 import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton, Some } from "./controls.tsx";
-import { useReview } from "./use-review.ts";
 
 const THREAD: ReviewScope = { type: "thread" };
 const FIRST_FILES = 50;
@@ -20,22 +21,56 @@ const KINDS = {
   update: { name: "diff-modified", tone: "modified", label: "Modified" },
 };
 
-interface Scoped {
+interface ScopeProps {
   thread: OpenThread;
   scope: ReviewScope;
 }
 
 type Act = (action: "open" | "keep" | "undo", paths?: string[]) => void;
 
-function useActions({ thread, scope }: Scoped): Act {
+function useActions({ thread, scope }: ScopeProps): Act {
   const sidebar = useSidebar();
   return (action, paths) =>
     sidebar.post({ type: "changes", request: { action, selection: { threadId: thread.id, scope, paths } } });
 }
 
+/** The minimum time between two requests for the list of files, however fast a cell writes. */
+const THROTTLE_MS = 250;
+
+/** A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. */
+function useReview(thread: OpenThread, scope: ReviewScope): AppResult<"changes/list"> | null {
+  const sidebar = useSidebar();
+  const review = useSignal<AppResult<"changes/list"> | null>(null);
+  useEffect(() => {
+    let [stale, listing, mounted] = [false, false, true];
+    async function list(): Promise<void> {
+      listing = true;
+      try {
+        while (stale && mounted) {
+          stale = false;
+          review.value = await sidebar.client.request("changes/list", { threadId: thread.id, scope });
+          await new Promise((resolve) => setTimeout(resolve, THROTTLE_MS));
+        }
+      } finally {
+        listing = false;
+      }
+    }
+    const refresh = (): void => {
+      stale = true;
+      if (!listing) sidebar.attempt(list());
+    };
+    const stops = [thread.changes, thread.runningTurn, sidebar.fileChanges].map((cause) => cause.subscribe(refresh));
+    return () => {
+      mounted = false;
+      for (const stop of stops) stop();
+    };
+  }, [thread, JSON.stringify(scope)]);
+  return review.value;
+}
+
 const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 
-function Lines({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
+function LineCounts({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
   return (
     <span class="aside lines">
       {added > 0 && <span class="added">+{formatNumber(added)}</span>}{" "}
@@ -47,7 +82,7 @@ function Lines({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
 function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }): VNode {
   const { name, folder } = splitPath(revealHidden(file.path), cwd);
   const opener = useRef<HTMLButtonElement>(null);
-  // The button that was pressed goes away, and must not take the keyboard's place with it.
+  // The pressed button is about to be removed, so the focus moves to the row first.
   const decide = (action: "keep" | "undo"): void => {
     opener.current?.focus();
     act(action, [file.path]);
@@ -71,7 +106,7 @@ function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }
         {file.status !== "undone" && file.unsaved && (
           <Icon name="circle-filled" tone="muted" label="Changed in the editor, not saved" />
         )}
-        {isPending(file) ? <Lines {...file} /> : <span class="aside">{file.status}</span>}
+        {isPending(file) ? <LineCounts {...file} /> : <span class="aside">{file.status}</span>}
       </button>
       {isPending(file) && <IconButton icon="check" label={`Keep ${name}`} onClick={() => decide("keep")} />}
       {file.status !== "undone" && <IconButton icon="discard" label={`Undo ${name}`} onClick={() => decide("undo")} />}
@@ -94,7 +129,7 @@ function OutsideUndo(): VNode {
   return <p class="remark muted">Commands ran too. What they changed is outside undo.</p>;
 }
 
-function Decide({ act }: { act: Act }): VNode {
+function KeepOrUndoAll({ act }: { act: Act }): VNode {
   return (
     <>
       <button type="button" class="primary small" onClick={() => act("keep")}>
@@ -107,9 +142,9 @@ function Decide({ act }: { act: Act }): VNode {
   );
 }
 
-/** A line that says how much has changed. It opens to the files, and leads to the diffs. */
+/** A line with the totals of some changes. It expands to the list of files, and has a button that opens the diffs. */
 function Summary(
-  props: Scoped & {
+  props: ScopeProps & {
     totals: Totals;
     words: string;
     act: Act;
@@ -117,7 +152,7 @@ function Summary(
     children: ComponentChildren;
   },
 ): VNode {
-  const open = props.thread.choice(`changes of ${JSON.stringify(props.scope)}`);
+  const open = props.thread.expanded(`changes of ${JSON.stringify(props.scope)}`);
   return (
     <>
       <div class="changes-head">
@@ -128,7 +163,7 @@ function Summary(
           onClick={() => (open.value = !open.value)}
         >
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
-          <span>{props.words}</span> <Lines {...props.totals} />
+          <span>{props.words}</span> <LineCounts {...props.totals} />
         </button>
         <div class="actions">
           <button
@@ -149,7 +184,7 @@ function Summary(
   );
 }
 
-function ScopeFiles({ thread, scope }: Scoped): VNode | null {
+function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
   const act = useActions({ thread, scope });
   const review = useReview(thread, scope);
   if (!review) return null;
@@ -159,15 +194,15 @@ function ScopeFiles({ thread, scope }: Scoped): VNode | null {
       {review.commandsRan && <OutsideUndo />}
       {review.files.some(isPending) && (
         <div class="actions remark">
-          <Decide act={act} />
+          <KeepOrUndoAll act={act} />
         </div>
       )}
     </>
   );
 }
 
-/** The one review of a cell, or of a call that the model made directly. */
-export function CallChanges({ thread, scope, calls }: Scoped & { calls: CallItem[] }): VNode | null {
+/** The changes of a cell, or of a call that the model made directly. */
+export function CallChanges({ thread, scope, calls }: ScopeProps & { calls: CallItem[] }): VNode | null {
   const act = useActions({ thread, scope });
   const totals = changedBy(calls);
   if (totals.files === 0) return null;
@@ -194,7 +229,7 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
         totals={totalsOf(pending)}
         words={count(pending.length, "file")}
         act={act}
-        buttons={<Decide act={act} />}
+        buttons={<KeepOrUndoAll act={act} />}
       >
         <FileList thread={thread} files={review.files} act={act} />
       </Summary>
@@ -209,7 +244,7 @@ export function PendingChanges({ thread }: { thread: OpenThread }): VNode | null
   return thread.changes.value.pendingFiles > 0 ? <PendingFiles thread={thread} /> : null;
 }
 
-/** Beside a message: the changes of its turn, and the way back to before it. */
+/** The buttons beside a message, which review its turn's changes or restore the files to before it. */
 export function TurnActions({ thread, turnId }: { thread: OpenThread; turnId: TurnId }): VNode | null {
   const sidebar = useSidebar();
   const act = useActions({ thread, scope: { type: "turn", turnId } });
@@ -229,8 +264,8 @@ export function TurnActions({ thread, turnId }: { thread: OpenThread; turnId: Tu
   );
 }
 
-/** The answers to a notice of an edit that was cut short, for as long as it is undecided. */
-export function InterruptedActions({ thread, scope }: Scoped & { scope: { type: "item" } }): VNode | null {
+/** The buttons on the notice of an interrupted edit, shown until that edit is kept or undone. */
+export function InterruptedActions({ thread, scope }: ScopeProps & { scope: { type: "item" } }): VNode | null {
   const act = useActions({ thread, scope });
   if (!thread.changes.value.interrupted.some(({ itemId }) => itemId === scope.itemId)) return null;
   return (

@@ -6,14 +6,14 @@ import { useSidebar } from "./context.ts";
 import { CopyButton, IconButton } from "./controls.tsx";
 import { highlightLines } from "./highlight.tsx";
 
-/** The most that is drawn, unfolded and folded. An editor shows the rest. */
-const MOST = { lines: 1000, lineLength: 2000, foldedLineLength: 300 };
-/** How many lines before the first on show are read, in case they open a string or a comment. */
-const LEAD_IN = 40;
+/** Limits on what is rendered. The person can open the rest in an editor. */
+const LIMITS = { lines: 1000, lineLength: 2000, foldedLineLength: 300 };
+/** The highlighter also reads this many lines before the first visible one, in case they open a string or a comment. */
+const CONTEXT_LINES = 40;
 /** What ends a line in JavaScript, and so in the line numbers of a cell's errors. */
 const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
-/** The editor's names for languages that a fence names otherwise. */
+/** VS Code's language ids, where they differ from the names on Markdown code fences. */
 const EDITOR_LANGUAGES = new Map(
   Object.entries({
     js: "javascript",
@@ -36,11 +36,11 @@ interface CodeProps {
   language: string;
   /** Lines past this many are shown on request. */
   foldAfter?: number;
-  /** Where it is kept whether the person has unfolded it, if that has to outlast the element. */
-  choice?: { value: boolean | null } | undefined;
+  /** Holds whether the person has unfolded the code, if that must outlive the element. */
+  expanded?: { value: boolean | null } | undefined;
   numbered?: boolean;
   /** A line, counted from 1, that stays in sight when folded. */
-  around?: number | undefined;
+  focusLine?: number | undefined;
   /** That line is where an error happened. */
   faulty?: boolean;
   /** More buttons, beside Copy. */
@@ -48,35 +48,35 @@ interface CodeProps {
 }
 
 export function Code(props: CodeProps): VNode {
-  const { source, language, foldAfter = MOST.lines, around = 1, faulty, numbered } = props;
+  const { source, language, foldAfter = LIMITS.lines, focusLine = 1, faulty, numbered } = props;
   const sidebar = useSidebar();
   const own = useSignal<boolean | null>(null);
-  const unfolded = props.choice ?? own;
+  const unfolded = props.expanded ?? own;
   const lines = useMemo(() => source.trimEnd().split(LINE_BREAK), [source]);
 
   // A button that hides only a line or two saves no room.
-  const foldable = lines.length > foldAfter + 2 || lines.some(({ length }) => length > MOST.foldedLineLength);
+  const foldable = lines.length > foldAfter + 2 || lines.some(({ length }) => length > LIMITS.foldedLineLength);
   const folded = foldable && !unfolded.value;
-  const [room, width] = folded ? [foldAfter, MOST.foldedLineLength] : [MOST.lines, MOST.lineLength];
-  const first = around <= room ? 0 : Math.max(0, Math.min(around + 2, lines.length) - room);
-  const leadIn = Math.min(first, LEAD_IN);
+  const [room, width] = folded ? [foldAfter, LIMITS.foldedLineLength] : [LIMITS.lines, LIMITS.lineLength];
+  const first = focusLine <= room ? 0 : Math.max(0, Math.min(focusLine + 2, lines.length) - room);
+  const contextLines = Math.min(first, CONTEXT_LINES);
   const read = lines
-    .slice(first - leadIn, first + room)
+    .slice(first - contextLines, first + room)
     .map((line) => clip(line, width))
     .join("\n");
   const drawn = useMemo(
     () =>
       highlightLines(read, language)
-        .slice(leadIn)
+        .slice(contextLines)
         .map((pieces, index) => {
           const number = first + index + 1;
           return (
-            <div key={number} data-line={number} class={faulty && number === around ? "faulty" : undefined}>
+            <div key={number} data-line={number} class={faulty && number === focusLine ? "faulty" : undefined}>
               {pieces}
             </div>
           );
         }),
-    [read, language, first, faulty && around],
+    [read, language, first, faulty && focusLine],
   );
 
   const open = (): void =>

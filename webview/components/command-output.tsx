@@ -1,21 +1,24 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { sliceWhole } from "../../src/base/text.ts";
-import { asOnScreen } from "../terminal-text.ts";
+import { renderTerminalText } from "../terminal-text.ts";
 
-/** Laying out all of a flood, as often as it arrives, takes the whole window's time and stalls typing. */
+/** How much of a growing output is rendered. Laying out all of it at every update would stall typing. */
 const LIVE_CHARACTERS = 3000;
 
 /** What a program printed, in its colours. */
 export function TerminalText({ text }: { text: string }): ComponentChildren {
   return useMemo(
-    () => asOnScreen(text).map((run) => (run.look ? <span class={`ansi ${run.look}`}>{run.text}</span> : run.text)),
+    () =>
+      renderTerminalText(text).map((run) =>
+        run.classes ? <span class={`ansi ${run.classes}`}>{run.text}</span> : run.text,
+      ),
     [text],
   );
 }
 
-/** As much of the end of an output as can be drawn while it grows. */
-export function endOf(text: string): string {
+/** The end of an output that is still growing. */
+export function tailOf(text: string): string {
   if (text.length <= LIVE_CHARACTERS) return text;
   const end = sliceWhole(text, text.length - LIVE_CHARACTERS);
   // From the start of a line, so as not to begin inside a colour code.
@@ -26,7 +29,7 @@ export function CommandOutput({ text, running }: { text: string; running: boolea
   return (
     <div class="tail" role="group" aria-label="Terminal" tabIndex={0}>
       <pre>
-        <TerminalText text={running ? endOf(text) : text} />
+        <TerminalText text={running ? tailOf(text) : text} />
       </pre>
     </div>
   );

@@ -1,7 +1,7 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { chooseModel } from "../state/option-choices.ts";
-import { DraftAttachments } from "./attachments.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
@@ -12,10 +12,10 @@ type Input = RefObject<HTMLTextAreaElement | null>;
 
 function useFocus(input: Input): void {
   const focusRequests = useSidebar().focusRequests.value;
-  const served = useRef(focusRequests);
+  const handled = useRef(focusRequests);
   useLayoutEffect(() => {
-    if (document.hasFocus() || focusRequests > served.current) input.current?.focus();
-    served.current = focusRequests;
+    if (document.hasFocus() || focusRequests > handled.current) input.current?.focus();
+    handled.current = focusRequests;
   }, [input, focusRequests]);
   useEffect(() => {
     // VS Code focuses the page as a whole when the view is opened from the keyboard.
@@ -69,7 +69,7 @@ function Toolbar({ input }: { input: Input }): VNode {
   const turn = thread?.readOnly.value ? undefined : thread?.runningTurn.value;
   const isEmpty = text.trim() === "";
 
-  const thenWrite = (action: () => unknown) => (): void => {
+  const thenFocusInput = (action: () => unknown) => (): void => {
     action();
     input.current?.focus();
   };
@@ -103,25 +103,31 @@ function Toolbar({ input }: { input: Input }): VNode {
         label="Cell"
         title="Write a cell by hand"
         on={asCell}
-        onClick={thenWrite(() => sidebar.editDraft({ asCell: !asCell }))}
+        onClick={thenFocusInput(() => sidebar.editDraft({ asCell: !asCell }))}
       />
       <Toggle
         icon="checklist"
         label="Plan"
         title="Plan mode: the thread reads and proposes, and changes nothing"
         on={plan}
-        onClick={thenWrite(togglePlan)}
+        onClick={thenFocusInput(togglePlan)}
       />
       {!asCell && (
         <button type="button" class="flat picker" title={model} onClick={() => sidebar.attempt(chooseModel(sidebar))}>
-          <span class="unseen">Model: </span>
+          <span class="sr-only">Model: </span>
           <span class="ellipsis">{model.split("/").at(-1) || "No model"}</span>
           <Icon name="chevron-down" />
         </button>
       )}
       <span class="grow" />
       {turn && (
-        <button type="button" class="secondary small" aria-label="Stop" title="Stop the turn" onClick={thenWrite(stop)}>
+        <button
+          type="button"
+          class="secondary small"
+          aria-label="Stop"
+          title="Stop the turn"
+          onClick={thenFocusInput(stop)}
+        >
           <Icon name="stop-circle" />
           <span class={isEmpty ? "" : "when-roomy"}>Stop</span>
         </button>
@@ -131,9 +137,57 @@ function Toolbar({ input }: { input: Input }): VNode {
           icon={asCell ? "play" : "send"}
           label={asCell ? "Run cell" : turn ? "Steer" : "Send"}
           disabled={isEmpty || sidebar.sending.value}
-          onClick={thenWrite(() => sidebar.sendDraft())}
+          onClick={thenFocusInput(() => sidebar.sendDraft())}
         />
       )}
     </div>
+  );
+}
+
+const ICONS: Record<Attachment["kind"], string> = {
+  file: "file",
+  excerpt: "selection",
+  problems: "warning",
+  image: "file-media",
+};
+
+/** The draft's attachments. The editor's selection is suggested, and is sent only if the person adds it. */
+function DraftAttachments(): VNode | null {
+  const sidebar = useSidebar();
+  const { attachments } = sidebar.draft.value;
+  const selection = sidebar.selection.value;
+  const offered = attachments.some(({ label }) => label === selection) ? null : selection;
+  if (attachments.length === 0 && !offered) return null;
+
+  const remove = (attachment: Attachment): void => {
+    sidebar.detach(attachment);
+    sidebar.focusRequests.value++;
+  };
+  const addSelection = (): void => {
+    sidebar.attach(sidebar.link.ask("takeSelection", {}).then((attachment) => [attachment]));
+    sidebar.focusRequests.value++;
+  };
+  return (
+    <ul class="draft-attachments" aria-label="Attachments">
+      {attachments.map((attachment, index) => (
+        <li key={index} title={"path" in attachment ? attachment.path : attachment.label}>
+          {attachment.kind === "image" && attachment.thumbnail ? (
+            <img src={attachment.thumbnail} alt="" />
+          ) : (
+            <Icon name={attachment.kind === "file" && attachment.lines ? "symbol-method" : ICONS[attachment.kind]} />
+          )}
+          <span class="ellipsis">{attachment.label}</span>
+          <IconButton icon="close" label={`Remove ${attachment.label}`} onClick={() => remove(attachment)} />
+        </li>
+      ))}
+      {offered && (
+        <li class="offered">
+          <button type="button" aria-label={`Attach ${offered}`} title="Attach the selection" onClick={addSelection}>
+            <Icon name="add" />
+            <span class="ellipsis">{offered}</span>
+          </button>
+        </li>
+      )}
+    </ul>
   );
 }

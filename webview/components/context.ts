@@ -1,9 +1,30 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import type { UserContent } from "../../src/protocol/content.ts";
+import type { OpenThread } from "../state/open-thread.ts";
 import type { Sidebar } from "../state/sidebar.ts";
 
 export const SidebarContext = createContext<Sidebar | null>(null);
 
 export function useSidebar(): Sidebar {
   return useContext(SidebarContext) as Sidebar;
+}
+
+interface ComposerActions {
+  /** Puts text in the composer, after whatever is there already. */
+  edit: (text: string, asCell: boolean) => void;
+  /** Sends a message as it is, and leaves the composer alone. */
+  send: (input: UserContent[]) => void;
+}
+
+export function useComposer(thread: OpenThread): ComposerActions {
+  const sidebar = useSidebar();
+  return {
+    edit(text, asCell) {
+      const typed = sidebar.draft.value.text.trimEnd();
+      sidebar.editDraft({ text: typed && typed !== text.trimEnd() ? `${typed}\n\n${text}` : text, asCell });
+      sidebar.focusRequests.value++;
+    },
+    send: (input) => sidebar.attempt(sidebar.client.request("turn/start", { threadId: thread.id, input })),
+  };
 }

@@ -51,19 +51,19 @@ export function CommandButton(props: { command: SidebarCommand; look: string; ch
 
 interface DisclosureProps {
   summary: ComponentChildren;
-  /** How it stands until the person opens or closes it. */
-  openAtFirst?: boolean;
+  /** Whether it is open until the person toggles it. */
+  defaultOpen?: boolean;
   whileClosed?: ComponentChildren;
-  /** Where the person's choice is kept, if it has to outlast the element. */
-  choice?: { value: boolean | null };
+  /** Holds whether the person has opened it, if that must outlive the element. */
+  expanded?: { value: boolean | null };
   children: ComponentChildren;
 }
 
 /** Unlike `<details>`, it keeps nothing in the DOM while closed. */
-export function Disclosure({ summary, openAtFirst = false, whileClosed, choice, children }: DisclosureProps): VNode {
+export function Disclosure({ summary, defaultOpen = false, whileClosed, expanded, children }: DisclosureProps): VNode {
   const own = useSignal<boolean | null>(null);
-  const chosen = choice ?? own;
-  const open = chosen.value ?? openAtFirst;
+  const chosen = expanded ?? own;
+  const open = chosen.value ?? defaultOpen;
   return (
     <>
       <button type="button" class="line" aria-expanded={open} onClick={() => (chosen.value = !open)}>
@@ -96,7 +96,7 @@ interface BannerProps {
   text: string;
   /** Screen readers announce it at once. */
   urgent?: boolean;
-  /** The buttons that mend it. */
+  /** Buttons that may fix the problem. */
   children?: ComponentChildren;
 }
 

@@ -17,7 +17,7 @@ const REMEDIES: Partial<Record<ErrorCode, Remedy[]>> = {
   internal: [SHOW_LOG],
 };
 
-/** An error, with the buttons that may mend it. */
+/** An error, with the buttons that may fix it. */
 export function FailureBanner({
   failure,
   urgent,

@@ -5,7 +5,7 @@ const highlighter = createLowlight(common);
 type Highlighted = ReturnType<typeof highlighter.highlight>["children"][number];
 
 /** Code past this much is shown plain: colouring it would hold up typing. */
-const MOST_HIGHLIGHTED = 12_000;
+const MAX_HIGHLIGHTED = 12_000;
 
 // A language is compiled at its first use, which would otherwise fall in the middle of a stream.
 for (const language of ["js", "ts"]) requestIdleCallback(() => highlighter.highlight(language, "const a = f(`b`, 1);"));
@@ -13,18 +13,18 @@ for (const language of ["js", "ts"]) requestIdleCallback(() => highlighter.highl
 /** The code's lines, each as coloured pieces. */
 export function highlightLines(source: string, language: string): ComponentChild[][] {
   const lines: ComponentChild[][] = [[]];
-  const write = (text: string, look?: string): void => {
+  const write = (text: string, classes?: string): void => {
     for (const [index, piece] of text.split("\n").entries()) {
       if (index > 0) lines.push([]);
-      if (piece) lines.at(-1)?.push(look ? <span class={look}>{piece}</span> : piece);
+      if (piece) lines.at(-1)?.push(classes ? <span class={classes}>{piece}</span> : piece);
     }
   };
-  const walk = (node: Highlighted, look?: string): void => {
-    if (node.type === "text") write(node.value, look);
+  const walk = (node: Highlighted, classes?: string): void => {
+    if (node.type === "text") write(node.value, classes);
     if (node.type !== "element") return;
     for (const child of node.children) walk(child, (node.properties.className as string[]).join(" "));
   };
-  const end = source.length <= MOST_HIGHLIGHTED ? source.length : source.lastIndexOf("\n", MOST_HIGHLIGHTED) + 1;
+  const end = source.length <= MAX_HIGHLIGHTED ? source.length : source.lastIndexOf("\n", MAX_HIGHLIGHTED) + 1;
   const coloured = highlighter.registered(language) ? source.slice(0, end) : "";
   if (coloured) for (const node of highlighter.highlight(language, coloured).children) walk(node);
   write(source.slice(coloured.length));

@@ -10,7 +10,7 @@ import { useSidebar } from "./context.ts";
 
 /** A longer block of code is folded. */
 const CODE_LINES = 40;
-/** A message of more sections is drawn as it is scrolled to: all at once, it would hold up typing. */
+/** A message with more sections renders as it scrolls into view, since rendering it at once would stall typing. */
 const EAGER_SECTIONS = 4;
 
 /** Markdown as elements. Raw HTML stays text, images load nothing, and links lead only to the web, mail and files. */
@@ -44,7 +44,7 @@ function SectionView({ section, lazy, streaming }: { section: Section; lazy: boo
       redraw({});
     });
   }, []);
-  // Only at the end is every link's definition known.
+  // A link's definition may come later in the message, so a section with links renders again when the stream ends.
   const content = useMemo(
     () => (drawn.current ? tokens.map((token) => draw(token, 0)) : <div class="verbatim">{raw}</div>),
     [raw, drawn.current, raw.includes("[") && streaming],
@@ -115,9 +115,9 @@ function draw(anyToken: Token, depth: number): ComponentChildren {
 }
 
 function CodeBlock({ token: { text, lang = "" } }: { token: Tokens.Code }): VNode {
-  // A block has no id, so it goes by how it starts.
-  const choice = useSidebar().thread.value?.choice(`code ${text.slice(0, 200)}`);
-  return <Code source={text} language={lang.split(/\s/)[0] ?? ""} foldAfter={CODE_LINES} choice={choice} />;
+  // A code block has no id, so its first characters are its key.
+  const expanded = useSidebar().thread.value?.expanded(`code ${text.slice(0, 200)}`);
+  return <Code source={text} language={lang.split(/\s/)[0] ?? ""} foldAfter={CODE_LINES} expanded={expanded} />;
 }
 
 /** A link's label holds no link of its own. */
@@ -133,7 +133,7 @@ function FileLink({ place, children }: { place: FilePlace; children: ComponentCh
     const threadId = sidebar.thread.value?.id;
     if (threadId) sidebar.post({ type: "openFile", threadId, ...place });
   };
-  // It has no address, so that the editor has nothing to follow by itself.
+  // The link has no `href`, because VS Code would follow that itself.
   return (
     <a role="link" tabIndex={0} title={place.path} onClick={open} onKeyDown={({ key }) => key === "Enter" && open()}>
       {children}

@@ -43,7 +43,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     onInput();
     sidebar.attach([attachment]);
   };
-  /** A quick typist's Enter comes before the suggestions for the last letters do. */
+  /** Waits for the search first: a fast typist presses Enter before the suggestions for the last letters arrive. */
   const acceptActive = async (otherwise?: () => Promise<void>): Promise<void> => {
     if (mentions.searching.value) await mentions.settled;
     const suggestion = mentions.suggestions.value[mentions.active.value];
@@ -52,7 +52,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     await otherwise?.();
   };
 
-  /** Says whether the key is used up. */
+  /** Returns whether it handled the key. */
   const handle = (
     { key, shiftKey, altKey, ctrlKey, metaKey }: KeyboardEvent,
     element: HTMLTextAreaElement,
@@ -74,7 +74,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
   };
   const onPaste = (event: ClipboardEvent): void => {
     const images = [...(event.clipboardData?.files ?? [])].filter(({ type }) => type.startsWith("image/"));
-    // A spreadsheet or a word processor copies a picture of the text beside the text.
+    // A spreadsheet or a word processor copies both the text and a picture of it. Then only the text is pasted.
     if (asCell || images.length === 0 || event.clipboardData?.types.includes("text/rtf")) return;
     event.preventDefault();
     sidebar.attach(Promise.all(images.map((file) => keepPastedImage(sidebar.link, file))));

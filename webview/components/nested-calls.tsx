@@ -7,14 +7,14 @@ import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { CallBar, CallTimeline } from "./call-timeline.tsx";
 import { Call, isPrinting } from "./calls.tsx";
+import { useNow } from "./clock.tsx";
 import { Disclosure, Icon } from "./controls.tsx";
-import { useNow } from "./use-now.ts";
 import { VirtualList } from "./virtual-list.tsx";
 
 /** Up to this many calls are simply listed. */
-const FEW = 5;
-/** How many of more calls than that stay in sight under their tally. */
-const NOTABLE = 3;
+const MAX_LISTED = 5;
+/** With more calls than that, this many stay visible under the summary line. */
+const MAX_NOTABLE = 3;
 const ROW_HEIGHT = 22;
 
 interface CallsProps {
@@ -32,18 +32,18 @@ function usePeriod({ startedAtMs, durationMs, status }: CellItem, calls: CallSum
   return { start: startedAtMs, end: durationMs === null ? lastCall : startedAtMs + durationMs };
 }
 
-/** A cell's calls, failures first. Many of them are a tally, which opens to a timeline and to all of them by tool. */
+/** A cell's calls, failures first. Many calls collapse into a summary, which expands to a timeline and a list. */
 export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
   const { all, unsuccessful, running, byTool } = calls;
   const period = usePeriod(cell, calls);
   if (all.length === 0) return null;
-  const watched = running.find(isPrinting);
+  const printing = running.find(isPrinting);
   const draw = (call: CallItem): VNode => (
-    <Call key={call.id} thread={thread} call={call} watched={call === watched}>
+    <Call key={call.id} thread={thread} call={call} showsOutput={call === printing}>
       {all.length > 1 && <CallBar call={call} cell={period} />}
     </Call>
   );
-  const tools = byTool.slice(0, FEW).map(([tool]) => tool);
+  const tools = byTool.slice(0, MAX_LISTED).map(([tool]) => tool);
   const tally = (
     <>
       <Icon name="tools" tone="muted" />
@@ -57,13 +57,13 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
   );
   return (
     <div class="calls" role="group" aria-label="Calls">
-      {all.length <= FEW ? (
+      {all.length <= MAX_LISTED ? (
         [...unsuccessful, ...all.filter((call) => !isUnsuccessful(call))].map(draw)
       ) : (
         <Disclosure
           summary={tally}
-          choice={thread.choice(`calls of ${cell.id}`)}
-          whileClosed={notableOf(calls, watched).map(draw)}
+          expanded={thread.expanded(`calls of ${cell.id}`)}
+          whileClosed={notableOf(calls, printing).map(draw)}
         >
           <CallTimeline calls={calls} cell={period} />
           <CallsByTool thread={thread} cell={cell} calls={calls} period={period} />
@@ -73,16 +73,16 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
   );
 }
 
-/** Commands change things, so they stay in sight among reads that may outnumber them by thousands. */
-function notableOf({ all, unsuccessful, running }: CallSummary, watched: CallItem | undefined): CallItem[] {
-  const failures = unsuccessful.slice(0, running.length > 0 ? NOTABLE - 1 : NOTABLE);
+/** What a collapsed list shows: failures, slow calls, then the latest commands, since commands change things. */
+function notableOf({ all, unsuccessful, running }: CallSummary, printing: CallItem | undefined): CallItem[] {
+  const failures = unsuccessful.slice(0, running.length > 0 ? MAX_NOTABLE - 1 : MAX_NOTABLE);
   // Reads come and go too fast to be read, and would only make the card jump.
   const slow = running.filter(({ startedAtMs, review }) => review || Date.now() - startedAtMs > 1000);
-  const pressing = [...new Set([...failures, ...(watched ? [watched] : []), ...slow])].slice(0, NOTABLE);
-  const commands = all.filter((call) => call.type === "commandExecution" && !pressing.includes(call));
-  const latest = commands.slice(Math.max(0, commands.length + pressing.length - NOTABLE));
+  const urgent = [...new Set([...failures, ...(printing ? [printing] : []), ...slow])].slice(0, MAX_NOTABLE);
+  const commands = all.filter((call) => call.type === "commandExecution" && !urgent.includes(call));
+  const latest = commands.slice(Math.max(0, commands.length + urgent.length - MAX_NOTABLE));
   // In the order they were made, so that a command stays in its row as it turns slow and then ends.
-  const chosen = new Set([...pressing, ...latest]);
+  const chosen = new Set([...urgent, ...latest]);
   return all.filter((call) => chosen.has(call));
 }
 
@@ -94,7 +94,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
   const scroller = useRef<HTMLDivElement>(null);
   const group = (heading: string, some: CallItem[], grouped: boolean): Line[] => {
     const key = `${grouped ? "tool" : "group"} ${heading} of ${cell.id}`;
-    const open = thread.choice(key).value ?? (!grouped || calls.byTool.length === 1);
+    const open = thread.expanded(key).value ?? (!grouped || calls.byTool.length === 1);
     const members = open ? some.map((call) => ({ key: call.id, call, grouped })) : [];
     return some.length === 0 ? [] : [{ key, heading, size: some.length, open }, ...members];
   };
@@ -113,7 +113,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
       <VirtualList items={lines} scroller={scroller} estimate={ROW_HEIGHT}>
         {(line) =>
           "call" in line ? (
-            <Call thread={thread} call={line.call} watched={false} grouped={line.grouped}>
+            <Call thread={thread} call={line.call} showsOutput={false} grouped={line.grouped}>
               <CallBar call={line.call} cell={period} />
             </Call>
           ) : (
@@ -121,7 +121,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
               type="button"
               class="line heading"
               aria-expanded={line.open}
-              onClick={() => (thread.choice(line.key).value = !line.open)}
+              onClick={() => (thread.expanded(line.key).value = !line.open)}
             >
               <Icon name={line.open ? "chevron-down" : "chevron-right"} tone="twistie" />
               <span class="ellipsis">{line.heading}</span> <span class="aside">{formatNumber(line.size)}</span>

@@ -3,9 +3,9 @@ import type { Item } from "../../src/protocol/app/items.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { InterruptedActions } from "./changes.tsx";
+import { useComposer } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
-import { useComposer } from "./use-composer.ts";
 
 interface NoticeProps {
   thread: OpenThread;
@@ -50,7 +50,7 @@ interface CompactionProps {
   compaction: Extract<Item, { type: "contextCompaction" }>;
 }
 
-/** From here on the model has a summary in place of what came before. It opens to that summary. */
+/** Marks where the earlier conversation was replaced with a summary for the model. It expands to that summary. */
 export function Compaction({ thread, compaction }: CompactionProps): VNode {
   const { id, status, summary, tokensBefore, tokensAfter } = compaction;
   if (status !== "completed") {
@@ -71,7 +71,7 @@ export function Compaction({ thread, compaction }: CompactionProps): VNode {
   );
   return (
     <div class="reasoning">
-      <Disclosure summary={line} choice={thread.choice(id)}>
+      <Disclosure summary={line} expanded={thread.expanded(id)}>
         <Markdown text={summary || "Old tool output was dropped."} streaming={false} />
       </Disclosure>
     </div>

@@ -26,7 +26,7 @@ export function PlanView({ thread }: { thread: OpenThread }): VNode | null {
   );
   return (
     <section class="plan docked" aria-label="Plan">
-      <Disclosure summary={summary} choice={thread.choice("plan")}>
+      <Disclosure summary={summary} expanded={thread.expanded("plan")}>
         {explanation && <p class="remark muted">{explanation}</p>}
         <ol tabIndex={0}>
           {steps.map(({ step, status }, index) => (

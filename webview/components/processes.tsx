@@ -4,7 +4,7 @@ import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton, Some } from "./controls.tsx";
 
-/** What runs on in the background, with a way to stop each. */
+/** The thread's background processes, each with a Stop button. */
 export function Processes({ thread }: { thread: OpenThread }): VNode | null {
   const sidebar = useSidebar();
   const processes = thread.processes.value;

@@ -1,26 +1,27 @@
 import type { VNode } from "preact";
 import type { CallItem } from "../../src/protocol/app/items.ts";
+import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
+import { lastSegment } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import type { Row } from "../state/timeline.ts";
 import { Approvals } from "./approvals.tsx";
 import { Call, isPrinting } from "./calls.tsx";
-import { CellCard } from "./cell-card.tsx";
+import { CellCard, HandBack } from "./cell-card.tsx";
+import { TruncatedOutputs } from "./cell-output.tsx";
 import { CallChanges } from "./changes.tsx";
-import { Disclosure } from "./controls.tsx";
-import { Cuts } from "./cuts.tsx";
-import { HandBack } from "./hand-back.tsx";
+import { useSidebar } from "./context.ts";
+import { Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Compaction, Notice } from "./notices.tsx";
 import { TurnEnd } from "./turn-end.tsx";
 import { UserMessage } from "./user-message.tsx";
-import { ViewedImage } from "./viewed-image.tsx";
 
 export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): VNode | null {
   if ("endedTurn" in row) return <TurnEnd thread={thread} turn={row.endedTurn} />;
 
   const { item, done, turnId } = row.entry.value;
-  const past = row.place < (thread.timeline.value.lastMessage.value?.place ?? 0);
+  const past = row.position < (thread.timeline.value.lastMessage.value?.position ?? 0);
   switch (item.type) {
     case "userMessage":
       return <UserMessage thread={thread} message={item} turnId={turnId} />;
@@ -34,7 +35,7 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
       const text = [...item.summary, ...item.content].join("\n\n");
       return text === "" ? null : (
         <div class="reasoning">
-          <Disclosure summary={done ? "Reasoning" : "Thinking…"} choice={thread.choice(item.id)}>
+          <Disclosure summary={done ? "Reasoning" : "Thinking…"} expanded={thread.expanded(item.id)}>
             <Markdown text={text} streaming={!done} />
           </Disclosure>
         </div>
@@ -66,15 +67,35 @@ function DirectCall({ thread, call, turnId }: { thread: OpenThread; call: CallIt
     !thread.processes.value.some(({ command }) => command === call.command);
   return (
     <article class="card" aria-label="Tool call">
-      <Call thread={thread} call={call} watched={isPrinting(call)} />
+      <Call thread={thread} call={call} showsOutput={isPrinting(call)} />
       {awaited && (
         <div class="card-foot">
           <HandBack thread={thread} turnId={turnId} />
         </div>
       )}
-      <Cuts thread={thread} cuts={call.cuts} />
+      <TruncatedOutputs thread={thread} cuts={call.cuts} />
       <CallChanges thread={thread} scope={{ type: "item", itemId: call.id }} calls={[call]} />
       <Approvals thread={thread} approvals={approvals} />
+    </article>
+  );
+}
+
+/** An image that the model has looked at. It opens in the editor's own viewer. */
+function ViewedImage({ path }: { path: string }): VNode {
+  const sidebar = useSidebar();
+  return (
+    <article class="card" aria-label="Viewed image">
+      <button
+        type="button"
+        class="line"
+        title={revealHidden(path)}
+        onClick={() => sidebar.post({ type: "openImage", path })}
+      >
+        <Icon name="file-media" tone="muted" />
+        <span class="ellipsis grow">
+          <span class="muted">Viewed</span> {revealHidden(lastSegment(path))}
+        </span>
+      </button>
     </article>
   );
 }

@@ -23,7 +23,7 @@ function describeStore(store: StoreStatus, isEmpty: boolean): ComponentChildren 
   );
 }
 
-/** Where the thread's cells run and what they share. It opens the store's keys. */
+/** The status of the thread's host and store. It expands to the store inspector. */
 export function SessionStrip({ thread, session }: { thread: OpenThread; session: SessionStatus }): VNode {
   const { host, generation, store } = session;
   const keys = thread.storeKeys.value;
@@ -36,7 +36,7 @@ export function SessionStrip({ thread, session }: { thread: OpenThread; session:
           Host {retrying ? "reconnecting" : host.state}
           <span class="when-wide"> ({host.name})</span>
         </span>{" "}
-        <span class={generation === 1 ? "unseen-when-narrow" : ""}>Generation {generation}</span>{" "}
+        <span class={generation === 1 ? "sr-only-when-narrow" : ""}>Generation {generation}</span>{" "}
         <span class={store.type === "lost" ? "warning" : ""}>
           Store {describeStore(store, keys.length === 0)}
           {keys.length > 0 && `, ${count(keys.length, "key")}`}

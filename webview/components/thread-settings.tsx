@@ -3,22 +3,22 @@ import type { VNode } from "preact";
 import { count, formatNumber } from "../../src/base/text.ts";
 import type { ThreadUsage } from "../../src/protocol/app/usage.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { chooseOption, PERMISSIONS, wordsFor } from "../state/option-choices.ts";
+import { chooseOption, PERMISSIONS, describeOption } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
 import { CommandButton, Icon, IconButton } from "./controls.tsx";
 
-/** From here on the fill is shown as a warning. */
+/** The percentage of the context window from which the gauge shows a warning. */
 const NEARLY_FULL = 80;
 
 function percentFull({ context }: ThreadUsage): number {
   return context ? Math.min(100, Math.round((100 * context.usedTokens) / context.windowTokens)) : 0;
 }
 
-/** What the thread on show works under, and what it has used. */
+/** The open thread's permissions, tools, MCP servers and token usage. */
 export function ThreadSettings(): VNode {
   const sidebar = useSidebar();
   const { toolMode, instructions } = sidebar.inEffect.value;
-  const [tools, toolsDetail] = wordsFor("toolMode", toolMode);
+  const [tools, toolsDetail] = describeOption("toolMode", toolMode);
   const thread = sidebar.thread.value;
   const hasUsage = thread !== null && thread.usage.value.total.requests > 0;
   const showsUsage = useSignal(false);
@@ -45,7 +45,7 @@ export function ThreadSettings(): VNode {
         )}
         <McpStatus />
         {hasUsage && (
-          <ContextFill
+          <ContextGauge
             percent={percentFull(thread.usage.value)}
             open={showsUsage.value}
             toggle={() => (showsUsage.value = !showsUsage.value)}
@@ -68,16 +68,16 @@ function Permissions(): VNode {
       </CommandButton>
     );
   }
-  // The usual way of asking goes without saying.
-  const told = PERMISSIONS.filter((name) => !["on-request", "user"].includes(settings[name]));
-  const label = told.map((name) => wordsFor(name, settings[name])[0]).join(" · ");
+  // The label leaves out the default approval policy and reviewer.
+  const nonDefault = PERMISSIONS.filter((name) => !["on-request", "user"].includes(settings[name]));
+  const label = nonDefault.map((name) => describeOption(name, settings[name])[0]).join(" · ");
   const unconfined = settings.sandbox === "danger-full-access";
   return (
     <button
       type="button"
       class="flat picker"
       aria-label={`Permissions: ${label}`}
-      title={PERMISSIONS.map((name) => wordsFor(name, settings[name]).join(": ")).join("\n")}
+      title={PERMISSIONS.map((name) => describeOption(name, settings[name]).join(": ")).join("\n")}
       onClick={() => sidebar.attempt(chooseOption(sidebar, "This thread's permissions", PERMISSIONS))}
     >
       <Icon name={unconfined ? "warning" : "shield"} tone={unconfined ? "warning" : ""} />
@@ -92,7 +92,7 @@ function McpStatus(): VNode | null {
   if (servers.length === 0) return null;
   const ready = servers.filter(({ state }) => state === "ready").length;
   const tally = ready < servers.length ? `${ready}/${servers.length}` : ready;
-  const troubled = servers.some(({ state }) => state !== "ready" && state !== "starting");
+  const failing = servers.some(({ state }) => state !== "ready" && state !== "starting");
   const lines = servers.map(({ name, state, toolCount, detail }) =>
     state === "ready" ? `${name}: ${count(toolCount, "tool")}` : `${name}: ${detail ?? state}`,
   );
@@ -104,7 +104,7 @@ function McpStatus(): VNode | null {
       title={lines.join("\n")}
       onClick={() => sidebar.post({ type: "command", command: "codeMode.showMcpServers" })}
     >
-      <Icon name={troubled ? "warning" : ready < servers.length ? "loading" : "mcp"} tone={troubled ? "warning" : ""} />
+      <Icon name={failing ? "warning" : ready < servers.length ? "loading" : "mcp"} tone={failing ? "warning" : ""} />
       <span>
         <span class="when-roomy">MCP </span>
         {tally}
@@ -113,7 +113,7 @@ function McpStatus(): VNode | null {
   );
 }
 
-function ContextFill({ percent, open, toggle }: { percent: number; open: boolean; toggle: () => void }): VNode {
+function ContextGauge({ percent, open, toggle }: { percent: number; open: boolean; toggle: () => void }): VNode {
   const label = `Context ${percent}% full`;
   return (
     <button type="button" class="flat fill" aria-label={label} title={label} aria-expanded={open} onClick={toggle}>

@@ -5,10 +5,10 @@ import { titleOf } from "../../src/protocol/app/sidebar.ts";
 import type { ThreadSummary } from "../../src/protocol/app/thread.ts";
 import { age, lastSegment } from "../format.ts";
 import { ThreadList } from "../state/thread-list.ts";
+import { useNow } from "./clock.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
-import { useNow } from "./use-now.ts";
 
 /** A search reads the threads' messages, so it waits for a pause in the typing. */
 const SEARCH_DELAY_MS = 150;

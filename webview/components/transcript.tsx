@@ -2,12 +2,12 @@ import { useSignal, useSignalEffect } from "@preact/signals";
 import type { VNode } from "preact";
 import { useCallback, useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { OpenThread } from "../state/open-thread.ts";
-import { Activity, Outstanding } from "./activity.tsx";
+import { Activity, PendingBar } from "./activity.tsx";
 import { CellDraft } from "./cell-card.tsx";
 import { useSidebar } from "./context.ts";
 import { IconButton } from "./controls.tsx";
 import { TimelineRow } from "./row.tsx";
-import { useFollowing } from "./use-following.ts";
+import { useStickToEnd } from "./use-stick-to-end.ts";
 import { VirtualList } from "./virtual-list.tsx";
 
 const ROW_HEIGHT = 60;
@@ -18,7 +18,7 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
   const { rows, runningCells } = thread.timeline.value;
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const following = useFollowing(scroller, content);
+  const following = useStickToEnd(scroller, content);
   useSignalEffect(() => {
     if (sidebar.sending.value) following.value = true;
   });
@@ -26,18 +26,18 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
   const loadEarlier = useCallback(() => sidebar.attempt(thread.loadEarlier()), [thread.earlier.value]);
   const idle = !thread.runningTurn.value && runningCells.value.length === 0;
   useEffect(() => {
-    if (idle && following.value) thread.shed();
+    if (idle && following.value) thread.dropOldPages();
   }, [idle, rows.value.at(-1)?.key]);
 
-  /** The row that the person has asked to be taken to. */
-  const wanted = useSignal<{ key: string } | null>(null);
-  const reveal = (key: string): void => sidebar.attempt(thread.loadUpTo(key).then(() => (wanted.value = { key })));
+  /** The row to scroll to and focus. */
+  const revealed = useSignal<{ key: string } | null>(null);
+  const reveal = (key: string): void => sidebar.attempt(thread.loadUpTo(key).then(() => (revealed.value = { key })));
   useLayoutEffect(() => {
-    const row = wanted.value && content.current?.querySelector(`[data-key="${CSS.escape(wanted.value.key)}"]`);
+    const row = revealed.value && content.current?.querySelector(`[data-key="${CSS.escape(revealed.value.key)}"]`);
     const target = (row?.querySelector(".approval") ?? row) as HTMLElement | null | undefined;
     target?.scrollIntoView({ block: "start" });
     target?.focus({ preventScroll: true });
-  }, [wanted.value]);
+  }, [revealed.value]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = event.altKey && STEPS[event.key];
@@ -64,7 +64,7 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
                 scroller={scroller}
                 estimate={ROW_HEIGHT}
                 atEnd={following.value}
-                kept={wanted.value?.key}
+                pinnedKey={revealed.value?.key}
                 onStart={loadEarlier}
               >
                 {(row) => <TimelineRow thread={thread} row={row} />}
@@ -80,7 +80,7 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
           </div>
         )}
       </div>
-      <Outstanding thread={thread} reveal={reveal} />
+      <PendingBar thread={thread} reveal={reveal} />
     </>
   );
 }

@@ -4,10 +4,9 @@ import type { Turn } from "../../src/protocol/app/thread.ts";
 import type { Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { useSidebar } from "./context.ts";
+import { useComposer, useSidebar } from "./context.ts";
 import { CopyButton, Icon, IconButton } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
-import { useComposer } from "./use-composer.ts";
 
 /** How a turn ended and what it cost. The newest, if it failed, can be sent again without typing. */
 export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {

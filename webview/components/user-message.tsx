@@ -6,12 +6,11 @@ import { textOf, type UserContent } from "../../src/protocol/content.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { TurnActions } from "./changes.tsx";
-import { useSidebar } from "./context.ts";
+import { useComposer, useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
-import { useComposer } from "./use-composer.ts";
 
 /** A longer message, such as a pasted log, shows its start. An editor shows all of it. */
-const MOST_SHOWN = 5000;
+const MAX_SHOWN = 5000;
 
 const STEERING = {
   queued: { icon: "watch", words: "Queued for the model's next step" },
@@ -33,11 +32,11 @@ export function UserMessage({ thread, message: { content, steering }, turnId }: 
   const composer = useComposer(thread);
   const typed = textOf(content.filter((piece) => !attachmentOf(piece)));
   const attachments = content.flatMap((piece) => attachmentOf(piece) ?? []);
-  if (typed.length > MOST_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
+  if (typed.length > MAX_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
   return (
     <div class="sent">
       <article class={`user ${steering ?? ""}`} aria-label="You" tabIndex={0}>
-        {clip(typed, MOST_SHOWN)}
+        {clip(typed, MAX_SHOWN)}
         {content.map((piece) => piece.type === "image" && <img src={piece.url} alt="Attached by you" />)}
       </article>
       {attachments.length > 0 && (

@@ -18,18 +18,18 @@ interface VirtualListProps<Item> {
   scroller: RefObject<HTMLElement | null>;
   /** The height of a row that has not been drawn yet. */
   estimate: number;
-  /** The owner keeps the scroller at its end, so the last rows are drawn and the list never scrolls it. */
+  /** The parent keeps the scroller at its end, so the list renders the last rows and never scrolls by itself. */
   atEnd?: boolean;
-  /** A row to draw wherever it is. */
-  kept?: string | undefined;
-  /** Called when the first row comes to be drawn, and again if this function is replaced meanwhile. */
+  /** The key of a row that is rendered even when it is out of view. */
+  pinnedKey?: string | undefined;
+  /** Called when the first row is rendered, and again if this function is replaced while it still is. */
   onStart?: () => void;
   children(item: Item): ComponentChildren;
 }
 
-/** A list that has only the rows in and near sight in the page, and the one that holds the focus. */
+/** A list that renders only the rows in and near the viewport, and the one that has the focus. */
 export function VirtualList<Item extends { key: string }>(props: VirtualListProps<Item>): VNode {
-  const { items, scroller, estimate, atEnd, kept } = props;
+  const { items, scroller, estimate, atEnd, pinnedKey } = props;
   const [, redraw] = useReducer<number, void>((times) => times + 1, 0);
   const [focused, setFocused] = useState<string>();
 
@@ -46,7 +46,7 @@ export function VirtualList<Item extends { key: string }>(props: VirtualListProp
     estimateSize: () => estimate,
     overscan: OVERSCAN,
     rangeExtractor(range) {
-      const pinned = [kept, focused].map((key) => (key ? items.findIndex((item) => item.key === key) : -1));
+      const pinned = [pinnedKey, focused].map((key) => (key ? items.findIndex((item) => item.key === key) : -1));
       const indexes = new Set([...defaultRangeExtractor(atEnd ? lastScreen(range) : range), ...pinned]);
       return [...indexes].filter((index) => index >= 0).sort((one, other) => one - other);
     },

@@ -8,23 +8,23 @@ export interface Period {
   end: number;
 }
 
-/** The part of the cell's time in which the call ran. A call that was never let through has none. */
+/** The part of the cell's time in which the call ran. A call that never started has none. */
 export function periodOf({ status, startedAtMs, durationMs }: CallItem, cell: Period): Period | undefined {
   if (durationMs === null && status !== "inProgress") return undefined;
   const within = (time: number): number => Math.min(Math.max(time, cell.start), cell.end);
   return { start: within(startedAtMs), end: within(startedAtMs + (durationMs ?? Infinity)) };
 }
 
-export interface Load {
+export interface Concurrency {
   /** How long at least one of the calls ran. */
   busyMs: number;
   /** The most that ran at once. */
   peak: number;
-  /** The same for each of some equal slices of the cell's time. */
+  /** The peak within each equal slice of the cell's time. */
   slices: number[];
 }
 
-export function loadOf(calls: readonly CallItem[], cell: Period, sliceCount: number): Load {
+export function concurrencyOf(calls: readonly CallItem[], cell: Period, sliceCount: number): Concurrency {
   const periods = calls.map((call) => periodOf(call, cell)).filter((period) => period !== undefined);
   const starts = new Float64Array(periods.map(({ start }) => start)).sort();
   const ends = new Float64Array(periods.map(({ end }) => end)).sort();

@@ -21,7 +21,7 @@ export function toolOf(call: CallItem): string {
 
 export const isUnsuccessful = ({ status }: CallItem): boolean => status === "failed" || status === "declined";
 
-/** The calls of one cell. They are sorted only while a card shows them, and once for a batch of events. */
+/** The calls of one cell. Their summary is computed only while a card shows it, and once for a batch of events. */
 export class CellCalls {
   readonly #calls = new Map<ItemId, CallItem>();
   readonly #changed = signal({ calls: this.#calls });

@@ -33,6 +33,6 @@ export function splitPath(path: string, cwd: string): { name: string; folder: st
   const [own, base] = [path.split(/[\\/]/), cwd.split(/[\\/]/)];
   const name = own.pop() ?? "";
   const shared = base.findIndex((part, index) => part !== own[index]);
-  // Another root of the workspace is told by the name of its folder.
+  // A file in another root of the workspace is shown with that root's folder name.
   return { name, folder: own.slice(shared === -1 ? base.length : shared > 1 ? shared : 0).join("/") };
 }

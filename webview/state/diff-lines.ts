@@ -1,6 +1,6 @@
 export interface DiffLine {
   kind: "inserted" | "removed" | "same" | "remark";
-  /** With its sign. */
+  /** Includes the leading `+`, `-` or space. */
   text: string;
   /** In the new file, or in the old one for a line that is removed. */
   number?: number;
@@ -31,7 +31,7 @@ export function diffLines(hunks: string): DiffLine[] {
   return lines;
 }
 
-/** Marks what lies between the words that two lines start and end with alike. */
+/** Marks the part of each line that lies between the two lines' common prefix and common suffix, in whole words. */
 function markChange(one: DiffLine, other: DiffLine): void {
   const [ours = [], theirs = []] = [one, other].map(({ text }) => text.slice(1).match(/\w+|[^]/gu) ?? []);
   const shared = (mine: string[], yours: string[]): string[] => {

@@ -4,12 +4,12 @@ import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/app/attachm
 import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 
 const EMPTY: Draft = { text: "", asCell: false, attachments: [] };
-/** Past this many threads, the draft that has lain longest is forgotten. */
+/** Past this many threads, the draft that was edited longest ago is dropped. */
 const MAX_DRAFTS = 200;
-/** The history is saved with the drafts at every key, so it is kept small. */
+/** The history is saved with the drafts at every keystroke, so it is kept small. */
 const HISTORY = { entries: 100, characters: 100_000 };
 
-/** What is unsent in each thread, and what was sent before. A key is a thread's id. */
+/** Each thread's unsent message, and the history of sent ones. A key is a thread's id. */
 export class Drafts {
   readonly all: Signal<SidebarMemory["drafts"]>;
   readonly history: Signal<SidebarMemory["history"]>;
@@ -32,7 +32,7 @@ export class Drafts {
     this.all.value = Object.fromEntries(drafts.slice(-MAX_DRAFTS));
   }
 
-  /** One that is there already is not added again. */
+  /** Duplicates are ignored. */
   attach(key: string, more: Attachment[]): void {
     const unique = new Map([...this.of(key).attachments, ...more].map((each) => [JSON.stringify(each), each]));
     if (unique.size > MAX_ATTACHMENTS) {

@@ -2,7 +2,7 @@ import { CodeModeError } from "../../src/base/errors.ts";
 import type { EditorAnswers, EditorMethod, EditorParams } from "../../src/protocol/app/editor-requests.ts";
 import type { EditorAnswer, FromSidebar } from "../../src/protocol/app/sidebar.ts";
 
-/** Asks the editor, and waits for its answer. */
+/** Sends requests from the page to the extension, and matches the answers to them. */
 export class EditorLink {
   readonly #post: (message: FromSidebar) => void;
   readonly #pending = new Map<string, PromiseWithResolvers<unknown>>();
@@ -12,7 +12,7 @@ export class EditorLink {
   }
 
   ask<Method extends EditorMethod>(method: Method, params: EditorParams<Method>): Promise<EditorAnswers[Method]> {
-    // A picker may outlive the page that opened it, and its answer must not match a question of the next.
+    // A picker may outlive the page that opened it, and its answer must not match a request of the next page.
     const id = crypto.randomUUID();
     const answer = Promise.withResolvers<unknown>();
     this.#pending.set(id, answer);

@@ -19,7 +19,7 @@ function piecesOfTable(table: Tokens.Table): Token[] {
   });
 }
 
-/** A long list as several short ones that count on from each other. */
+/** Splits a long list or table into several short ones. A list's numbering continues across them. */
 function piecesOf(token: Token): Token[] {
   if (token.type === "table" && token.rows.length > TABLE_ROWS) return piecesOfTable(token as Tokens.Table);
   if (token.type !== "list") return [token];
@@ -35,7 +35,7 @@ function piecesOf(token: Token): Token[] {
   });
 }
 
-/** A message's blocks in runs that are drawn one by one. More text changes only the last few. */
+/** Groups a message's blocks into sections that render separately. New text changes only the last few. */
 export function sectionsOf(tokens: Token[]): Section[] {
   const sections: Section[] = [];
   for (const token of tokens.flatMap(piecesOf)) {

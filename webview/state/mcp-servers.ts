@@ -2,23 +2,23 @@ import { signal } from "@preact/signals";
 import type { AppClient } from "../../src/protocol/app/client.ts";
 import type { McpServerStatus } from "../../src/protocol/app/mcp.ts";
 
-/** The MCP servers of the thread on show. */
+/** The MCP servers of the open thread. */
 export class McpServers {
   readonly servers = signal<McpServerStatus[]>([]);
   readonly #client: AppClient;
   #cwd: string | undefined;
-  #announced = "";
+  #lastChange = "";
 
   constructor(client: AppClient) {
     this.#client = client;
   }
 
-  /** The news is of every folder's servers, and only the owner knows which of them this folder has. */
+  /** `mcp/changed` covers every folder's servers, so this folder's list is requested again when it arrives. */
   follow(): void {
     this.#client.listen((notifications) => {
-      const news = notifications.findLast(({ method }) => method === "mcp/changed");
-      if (!news || JSON.stringify(news) === this.#announced) return;
-      this.#announced = JSON.stringify(news);
+      const change = notifications.findLast(({ method }) => method === "mcp/changed");
+      if (!change || JSON.stringify(change) === this.#lastChange) return;
+      this.#lastChange = JSON.stringify(change);
       void this.load(this.#cwd);
     });
   }

@@ -24,7 +24,7 @@ export class Mentions {
   readonly active = signal(0);
   readonly searching = signal(false);
   readonly awaitingSymbols = signal(false);
-  /** Settles once the files for the present query are on show. */
+  /** Settles once the files for the current query are listed. */
   settled = Promise.resolve();
   readonly #editor: EditorLink;
   #searches = 0;

@@ -10,16 +10,16 @@ import type { BackgroundProcess, SessionStatus, StoreKey, ThreadSummary, Turn } 
 import type { ThreadId } from "../../src/protocol/ids.ts";
 import { Timeline } from "./timeline.ts";
 
-/** Streams are drawn this often at most, which leaves the page's time to the person's typing. */
+/** Streamed events are rendered at most this often, so that typing stays responsive. */
 const REDRAW_MS = 50;
-/** How many items may gather on top of a snapshot before the older ones are let go. */
-const MOST_GATHERED = 2000;
-/** The items of these rows do not count, since a new snapshot would only bring them again. */
+/** How many items may accumulate on top of a snapshot before the older pages are dropped. */
+const MAX_ACCUMULATED = 2000;
+/** Items in this many last rows do not count towards that limit, since a new snapshot would contain them again. */
 const RECENT_ROWS = 20;
 
 const isStreamed = ({ method }: NumberedEvent): boolean => method.startsWith("item/") || method === "cell/draft";
 
-/** The thread on show, as signals: an event redraws only what it changed. */
+/** The open thread's state, as signals: an event redraws only what it changed. */
 export class OpenThread {
   readonly id: ThreadId;
   /** Null until the first snapshot arrives. */
@@ -38,15 +38,15 @@ export class OpenThread {
   readonly usage = signal(EMPTY_SNAPSHOT.usage);
   /** The source of the cell that the model is writing. */
   readonly cellDraft = signal<string | null>(null);
-  /** Names the page before the first row. Null at the thread's start. */
+  /** The cursor of the page before the first row. Null at the thread's start. */
   readonly earlier = signal<string | null>(null);
   /** What the person has opened or closed. It is kept here because rows leave the page as it scrolls. */
-  readonly #choices = signal<ReadonlyMap<string, boolean | null>>(new Map());
+  readonly #expanded = signal<ReadonlyMap<string, boolean | null>>(new Map());
   readonly #projection: ThreadProjection;
   #state: ThreadState | undefined;
   #snapshotItems = 0;
   #undrawn: NumberedEvent[] = [];
-  #resting: ReturnType<typeof setTimeout> | undefined;
+  #redrawTimer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(client: AppClient, id: ThreadId) {
     this.id = id;
@@ -64,7 +64,7 @@ export class OpenThread {
         }),
       changed: (_state, events) => {
         for (const event of events) this.#undrawn.push(event);
-        if (this.#resting === undefined || !events.every(isStreamed)) this.#draw();
+        if (this.#redrawTimer === undefined || !events.every(isStreamed)) this.#draw();
       },
       failed: (error) => (this.failure.value = failureOf(error)),
     });
@@ -87,34 +87,34 @@ export class OpenThread {
     }
   }
 
-  /** Goes back to the newest page if much has gathered, so that a thread that stays open does not fill the memory. */
-  shed(): void {
-    const gathered = (this.#state?.entries.size ?? 0) - this.#snapshotItems;
-    if (gathered > MOST_GATHERED && this.timeline.value.itemsBefore(RECENT_ROWS) > MOST_GATHERED) this.fetch();
+  /** Reloads only the newest page once many items have accumulated, to bound the memory of an open thread. */
+  dropOldPages(): void {
+    const accumulated = (this.#state?.entries.size ?? 0) - this.#snapshotItems;
+    if (accumulated > MAX_ACCUMULATED && this.timeline.value.itemsBefore(RECENT_ROWS) > MAX_ACCUMULATED) this.fetch();
   }
 
   /** Whether the person has opened the part with this name, or null if they have left it as it was. */
-  choice(name: string): { value: boolean | null } {
-    const choices = this.#choices;
+  expanded(name: string): { value: boolean | null } {
+    const expanded = this.#expanded;
     return {
       get value() {
-        return choices.value.get(name) ?? null;
+        return expanded.value.get(name) ?? null;
       },
       set value(open) {
-        choices.value = new Map(choices.peek()).set(name, open);
+        expanded.value = new Map(expanded.peek()).set(name, open);
       },
     };
   }
 
   close(): void {
-    clearTimeout(this.#resting);
+    clearTimeout(this.#redrawTimer);
     this.#projection.close();
   }
 
   #draw(): void {
-    clearTimeout(this.#resting);
+    clearTimeout(this.#redrawTimer);
     const [state, events] = [this.#state, this.#undrawn.splice(0)];
-    this.#resting = events.length > 0 ? setTimeout(() => this.#draw(), REDRAW_MS) : undefined;
+    this.#redrawTimer = events.length > 0 ? setTimeout(() => this.#draw(), REDRAW_MS) : undefined;
     if (!state) return;
     const methods = new Set(events.map(({ method }) => method));
     batch(() => {

@@ -4,7 +4,7 @@ import type { Sidebar } from "./sidebar.ts";
 
 type UserSettings = EditorState["settings"];
 type Name = Exclude<keyof UserSettings, "model">;
-type Words = [label: string, detail: string];
+type Description = [label: string, detail: string];
 
 const HEADINGS: Record<Name, string> = {
   toolMode: "Tools",
@@ -13,7 +13,7 @@ const HEADINGS: Record<Name, string> = {
   "approvals.reviewer": "Who answers",
 };
 
-const WORDS: { [Key in Name]: Record<UserSettings[Key], Words> } = {
+const DESCRIPTIONS: { [Key in Name]: Record<UserSettings[Key], Description> } = {
   toolMode: {
     codeMode: ["Cells and tools", "Cells, beside the everyday tools"],
     codeModeOnly: ["Cells only", "Every call goes through a cell"],
@@ -37,21 +37,21 @@ const WORDS: { [Key in Name]: Record<UserSettings[Key], Words> } = {
 
 export const PERMISSIONS: Name[] = ["sandbox", "approvals.policy", "approvals.reviewer"];
 
-export function wordsFor(name: Name, value: string): Words {
-  return (WORDS[name] as Record<string, Words>)[value] ?? [value, ""];
+export function describeOption(name: Name, value: string): Description {
+  return (DESCRIPTIONS[name] as Record<string, Description>)[value] ?? [value, ""];
 }
 
-/** A value that is the user's own is no override, so that the thread follows the setting from then on. */
+/** Choosing the value of the user's setting removes the override, so that the thread follows the setting. */
 function withOption(sidebar: Sidebar, name: keyof UserSettings, value: string): ThreadOptions {
   const { [name]: _replaced, ...others } = sidebar.options.value;
   return value === sidebar.editor.value.settings[name] ? others : { ...others, [name]: value };
 }
 
-/** Lets the person change one of these options for the thread on show. */
+/** Lets the person change one of these options for the open thread. */
 export async function chooseOption(sidebar: Sidebar, title: string, names: Name[]): Promise<void> {
   const thread = sidebar.thread.value;
   const choices = names.flatMap((name) =>
-    Object.entries<Words>(WORDS[name]).map(([value, [label, detail]], index) => ({
+    Object.entries<Description>(DESCRIPTIONS[name]).map(([value, [label, detail]], index) => ({
       name,
       value,
       label,

@@ -24,7 +24,7 @@ export class Sidebar {
   readonly client = new AppClient((request) => this.post({ type: "app", request }));
   readonly link = new EditorLink((message) => this.post(message));
   readonly editor: Signal<EditorState>;
-  /** Names what is selected in the active editor. */
+  /** A label for the selection in the active editor. */
   readonly selection = signal<string | null>(null);
   readonly list = new ThreadList(this.client);
   readonly listing = signal(false);
@@ -34,13 +34,13 @@ export class Sidebar {
   /** Why the last thing that the person did was refused. */
   readonly refusal = signal<Failure | null>(null);
   readonly sending = signal(false);
-  /** Rises when the composer should take the focus. */
+  /** Incremented when the composer should take the focus. */
   readonly focusRequests = signal(0);
-  /** Rises when files of the workspace have changed, which may put a review out of date. */
+  /** Incremented when files of the workspace have changed, which may put a review out of date. */
   readonly fileChanges = signal(0);
   readonly drafts: Drafts;
   readonly draft = computed(() => this.drafts.of(this.draftKey));
-  /** What the thread on show does differently from the user's settings. */
+  /** The open thread's overrides of the user's settings. */
   readonly options = computed(() => this.thread.value?.options.value ?? this.#newOptions.value);
   readonly inEffect = computed(() => ({ ...this.editor.value.settings, ...this.options.value }));
 
@@ -85,7 +85,7 @@ export class Sidebar {
       case "answer":
         return this.link.receive(message);
       case "editorChanged":
-        // A setting, a key or a folder has changed, which is how most refusals are mended.
+        // A setting, a key or a folder has changed, which is how most refusals are fixed.
         this.refusal.value = null;
         this.editor.value = message.editor;
         return this.list.load({ folders: message.editor.folders });
@@ -121,7 +121,7 @@ export class Sidebar {
     this.drafts.edit(this.draftKey, change);
   }
 
-  /** To the draft on show now, however long the attachments take to come. */
+  /** Attaches to the draft that is open now, even if another is open by the time the attachments are ready. */
   attach(attachments: Attachment[] | Promise<Attachment[]>): void {
     const key = this.draftKey;
     const attached = Promise.resolve(attachments).then((ready) => this.drafts.attach(key, ready));
@@ -148,7 +148,7 @@ export class Sidebar {
     this.focusRequests.value++;
   }
 
-  /** The draft stays until the owner has accepted it. It waits for the message before it, and for a picture just pasted. */
+  /** Waits for the previous message and any attachments, then sends. The draft stays until it is accepted. */
   async sendDraft(): Promise<void> {
     if (this.sending.value && this.#lastSent) {
       const { text, accepted } = this.#lastSent;
@@ -173,12 +173,12 @@ export class Sidebar {
     const thread = this.thread.value;
     try {
       const threadId = await (thread ? this.#deliverTo(thread, message) : this.#deliverToNewThread(message));
-      // In one step, so that no key falls between the new thread and its draft.
+      // One batch, so that no keystroke lands between opening the new thread and moving its draft.
       batch(() => {
         accepted?.(threadId);
         if (!thread && !this.thread.value) this.#open(threadId);
       });
-      if (!thread && this.thread.value?.id !== threadId) this.#letGo(threadId);
+      if (!thread && this.thread.value?.id !== threadId) this.#unsubscribe(threadId);
       return threadId;
     } catch (error) {
       this.#report(error);
@@ -245,7 +245,7 @@ export class Sidebar {
     try {
       await this.#deliver(threadId, message);
     } catch (error) {
-      this.#letGo(threadId);
+      this.#unsubscribe(threadId);
       throw error;
     }
     this.#newOptions.value = {};
@@ -264,7 +264,7 @@ export class Sidebar {
     return [{ type: "text", text }, ...(await this.link.ask("readAttachments", { cwd, attachments }))];
   }
 
-  #letGo(threadId: ThreadId): void {
+  #unsubscribe(threadId: ThreadId): void {
     this.attempt(this.client.request("thread/unsubscribe", { threadId }));
   }
 

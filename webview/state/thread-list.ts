@@ -24,8 +24,8 @@ export class ThreadList {
   #known = new Map<ThreadId, ThreadSummary>();
   /** Where each folder's next page starts. */
   #cursors = new Map<string, string | null>();
-  /** What has happened since the pages on their way were asked for, which they may not know of. */
-  #news: AppNotification[] | undefined;
+  /** Notifications that arrived during a fetch. They are applied again afterwards, since the pages may predate them. */
+  #duringFetch: AppNotification[] | undefined;
 
   constructor(client: AppClient) {
     this.#client = client;
@@ -34,24 +34,24 @@ export class ThreadList {
   /** Returns the function that stops it. */
   follow(): () => void {
     return this.#client.listen((notifications) => {
-      const news = notifications.filter((notification) => this.#apply(notification));
-      this.#news?.push(...news);
-      if (news.length > 0) this.#show();
+      const relevant = notifications.filter((notification) => this.#apply(notification));
+      this.#duringFetch?.push(...relevant);
+      if (relevant.length > 0) this.#publish();
     });
   }
 
-  /** Starts over from the first page. What is on show stays until that has come. */
+  /** Starts over from the first page. The current list stays until that arrives. */
   load(filter = this.#filter): void {
     this.#filter = filter;
     void this.#fetchPages(new Map(filter.folders.map((folder) => [folder, null])), new Map());
   }
 
   loadMore(): void {
-    if (!this.#news) void this.#fetchPages(this.#cursors, this.#known);
+    if (!this.#duringFetch) void this.#fetchPages(this.#cursors, this.#known);
   }
 
   async #fetchPages(cursors: Map<string, string | null>, known: Map<ThreadId, ThreadSummary>): Promise<void> {
-    const news: AppNotification[] = (this.#news = []);
+    const arrived: AppNotification[] = (this.#duringFetch = []);
     const { searchTerm, archived } = this.#filter;
     this.loading.value = true;
     try {
@@ -61,28 +61,28 @@ export class ThreadList {
           ...(await this.#client.request("thread/list", { cwd, cursor, searchTerm, archived, limit: PAGE })),
         })),
       );
-      if (this.#news !== news) return;
+      if (this.#duringFetch !== arrived) return;
       this.#cursors = new Map(pages.flatMap(({ cwd, nextCursor }) => (nextCursor ? [[cwd, nextCursor]] : [])));
       this.#known = known;
       for (const thread of pages.flatMap(({ data }) => data)) known.set(thread.id, thread);
-      for (const notification of news) this.#apply(notification);
-      this.#settle(null);
+      for (const notification of arrived) this.#apply(notification);
+      this.#finishFetch(null);
     } catch (error) {
-      if (this.#news === news) this.#settle(failureOf(error));
+      if (this.#duringFetch === arrived) this.#finishFetch(failureOf(error));
     }
   }
 
-  #settle(failure: Failure | null): void {
-    this.#news = undefined;
+  #finishFetch(failure: Failure | null): void {
+    this.#duringFetch = undefined;
     batch(() => {
       this.failure.value = failure;
       this.loading.value = false;
       this.hasMore.value = this.#cursors.size > 0;
-      this.#show();
+      this.#publish();
     });
   }
 
-  /** Says whether it is news for a list. */
+  /** Returns whether the notification is one that affects the list. */
   #apply({ method, params }: AppNotification): boolean {
     if (method === "thread/started" || method === "thread/updated") {
       const { thread } = params;
@@ -101,7 +101,10 @@ export class ThreadList {
     return true;
   }
 
-  /** Only the owner can search. A thread that runs here is listed wherever it works, since it may wait for an answer. */
+  /**
+   * A search gains no threads, since only the owner can search. A loaded thread of any folder is listed: it may need
+   * an answer.
+   */
   #belongs({ id, cwd, status, archived = false }: ThreadSummary): boolean {
     const { folders, searchTerm, archived: wanted = false } = this.#filter;
     if (archived !== wanted) return false;
@@ -109,7 +112,7 @@ export class ThreadList {
     return !searchTerm && (status.type !== "notLoaded" || folders.includes(cwd));
   }
 
-  #show(): void {
+  #publish(): void {
     this.threads.value = [...this.#known.values()].sort((a, b) => b.updatedAt - a.updatedAt);
   }
 }

@@ -7,8 +7,8 @@ import type { UserContent } from "../../src/protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
 import { CellCalls } from "./cell-calls.ts";
 
-/** `place` rises from each row to the next. */
-export type ItemRow = { key: ItemId; place: number; entry: Signal<Entry> };
+/** `position` increases from each row to the next. */
+export type ItemRow = { key: ItemId; position: number; entry: Signal<Entry> };
 export type Row = ItemRow | { key: `end of ${TurnId}`; endedTurn: Turn };
 
 const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn });
@@ -17,7 +17,7 @@ const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn
 export class Timeline {
   readonly rows = signal<Row[]>([]);
   /** The message that began the newest turn. */
-  readonly lastMessage = signal<{ turnId: TurnId | null; place: number; content: UserContent[] } | null>(null);
+  readonly lastMessage = signal<{ turnId: TurnId | null; position: number; content: UserContent[] } | null>(null);
   readonly runningCells = signal<{ turnId: TurnId | null; cell: CellItem }[]>([]);
   readonly #rows = new Map<ItemId, ItemRow>();
   readonly #cells = new Map<CellId, ItemId>();
@@ -78,7 +78,7 @@ export class Timeline {
       return undefined;
     }
     if (item.type === "cell") this.#track(item, turnId);
-    // It gets its row once its own page is loaded.
+    // An entry that was sent ahead of its page gets its row once that page is loaded.
     if (entry.ahead) return undefined;
     if (item.type === "agentMessage" && item.text) this.#answers.set(turnId, item.text);
     const known = this.#rows.get(item.id);
@@ -86,10 +86,10 @@ export class Timeline {
       known.entry.value = entry;
       return undefined;
     }
-    const row = { key: item.id, place: this.#rows.size, entry: signal(entry) };
+    const row = { key: item.id, position: this.#rows.size, entry: signal(entry) };
     this.#rows.set(item.id, row);
     if (item.type === "userMessage" && !item.steering)
-      this.lastMessage.value = { turnId, place: row.place, content: item.content };
+      this.lastMessage.value = { turnId, position: row.position, content: item.content };
     return row;
   }
 

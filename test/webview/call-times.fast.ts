@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { loadOf } from "../../webview/state/call-times.ts";
+import { concurrencyOf } from "../../webview/state/call-times.ts";
 
 const cell = { start: 1000, end: 1100 };
 const call = (start: number, durationMs: number | null, status = "completed"): any => ({
@@ -17,7 +17,7 @@ test("the time in tools and the most calls at once are what a count of every mil
       (_, ms) => some.filter(([at, took]) => at <= ms && ms < at + took).length,
     );
     expect(
-      loadOf(
+      concurrencyOf(
         some.map(([at, took]) => call(at, took)),
         cell,
         10,
@@ -32,5 +32,5 @@ test("the time in tools and the most calls at once are what a count of every mil
 
 test("a running call reaches to the present, and a denied one takes no time", () => {
   const calls = [call(0, null, "declined"), call(30, 10), call(35, 1), call(80, null, "inProgress")];
-  expect(loadOf(calls, cell, 4)).toEqual({ busyMs: 30, peak: 2, slices: [0, 2, 0, 1] });
+  expect(concurrencyOf(calls, cell, 4)).toEqual({ busyMs: 30, peak: 2, slices: [0, 2, 0, 1] });
 });

@@ -9,7 +9,7 @@ const NEAR_END = 2;
  * Keeps a scroller at its end while its content grows, until the person scrolls up, and again once they are back.
  * The content needs a parent of its own inside the scroller.
  */
-export function useFollowing(
+export function useStickToEnd(
   scrollerRef: RefObject<HTMLElement | null>,
   contentRef: RefObject<HTMLElement | null>,
 ): Signal<boolean> {
@@ -23,14 +23,14 @@ export function useFollowing(
       return { top, bottom: top + scroller.clientHeight, height: content.offsetHeight };
     };
 
-    function settle(): void {
+    function update(): void {
       if (scroller.clientHeight === 0) return;
       const now = measure();
-      // Judged by the height that the person saw: in a fast stream the end has moved on already.
+      // Compare with the previous height, which is the one that the person saw. A fast stream has already grown past it.
       if (now.top > last.top && now.bottom >= last.height - NEAR_END) following.value = true;
       else if (now.bottom >= now.height - NEAR_END) following.value = true;
       else if (now.top < last.top && now.bottom < last.bottom) following.value = false;
-      // Between two calls the content cannot shrink and pull the scroller up, so such a move is always the person's.
+      // The minimum height stops shrinking content from scrolling the view up, so any upward scroll is the person's.
       (content.parentElement as HTMLElement).style.minHeight = `${now.height}px`;
       if (following.value) {
         scroller.scrollTop = scroller.scrollHeight;
@@ -49,9 +49,9 @@ export function useFollowing(
       requestAnimationFrame(() => setTimeout(() => (opened = null)));
     }
 
-    const observer = new ResizeObserver(settle);
+    const observer = new ResizeObserver(update);
     for (const element of [scroller, content]) observer.observe(element);
-    scroller.addEventListener("scroll", settle);
+    scroller.addEventListener("scroll", update);
     scroller.addEventListener("click", noteOpening, { capture: true });
     const stop = following.subscribe((on) => {
       if (on) scroller.scrollTop = scroller.scrollHeight;

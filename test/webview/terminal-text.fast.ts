@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { asOnScreen } from "../../webview/terminal-text.ts";
+import { renderTerminalText } from "../../webview/terminal-text.ts";
 
 test.for([
   ["colours", "\u001b[1;31mred\u001b[0m\u001b(B", "red"],
@@ -12,7 +12,7 @@ test.for([
   ["a progress line", "10%\r50%\r\u001b[K100%\r\ndone", "100%\ndone"],
 ])("%s reads as it would on a screen", ([, written, shown]) => {
   expect(
-    asOnScreen(written)
+    renderTerminalText(written)
       .map(({ text }) => text)
       .join(""),
   ).toBe(shown);
@@ -26,6 +26,6 @@ test.for([
   ["\u001b[38;5;196;1m", "red bold"],
   ["\u001b[38;2;0;1;200m", "blue"],
   ["\u001b[36mgone\r", "cyan"],
-])("text after %j is %j", ([codes, look]) => {
-  expect(asOnScreen(`${codes}text`)).toEqual([{ text: "text", look }]);
+])("text after %j is %j", ([codes, classes]) => {
+  expect(renderTerminalText(`${codes}text`)).toEqual([{ text: "text", classes }]);
 });
