@@ -181,6 +181,22 @@ test("a deleted thread leaves the view, the list, the drafts and the history", a
   expect(remembered()).not.toMatch(/private/i);
 });
 
+test("an archived thread leaves the view, but not on an update that is out of date", async () => {
+  const sidebar = (await openWindow()).openPage();
+  const threadId = (await sidebar.send({ text: "Count", asCell: false }))!;
+  const { thread } = await sidebar.client.request("thread/read", { threadId });
+  sidebar.receive({
+    type: "app",
+    messages: [{ method: "thread/updated", params: { thread: { ...thread, archived: true } } }],
+  });
+  await sidebar.client.request("thread/read", { threadId });
+  expect(sidebar.thread.value?.id).toBe(threadId);
+
+  await sidebar.client.request("thread/archive", { threadId });
+  await eventually(() => sidebar.thread.value).toBeNull();
+  expect(sidebar.refusal.value).toBeNull();
+});
+
 test("the list comes a page at a time, and only the newest search counts", async () => {
   const { folder, openPage } = await openWindow();
   const sidebar = openPage();

@@ -221,9 +221,15 @@ export class Sidebar {
       if (shown?.id === params.threadId) this.#open(null);
       this.drafts.forget(params.threadId);
     } else if (method === "thread/updated" && shown?.id === params.thread.id) {
-      if (params.thread.archived) this.#open(null);
+      if (params.thread.archived) this.attempt(this.#closeIfArchived(shown));
       else shown.summary.value = params.thread;
     }
+  }
+
+  /** Asks first, because an update from the thread index can still say "archived" just after an unarchive. */
+  async #closeIfArchived(shown: OpenThread): Promise<void> {
+    const { thread } = await this.client.request("thread/read", { threadId: shown.id });
+    if (thread.archived && this.thread.value === shown) this.#open(null);
   }
 
   async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId> {
