@@ -15,6 +15,8 @@ const OUTSIDE_EDITOR: Options = { exclude: ["test/e2e/**"] };
 /** Each file starts an editor and a browser, so they run one at a time, apart from the rest. */
 const IN_EDITOR: Options = {
   fileParallelism: false,
+  // The files share one worker, so that the VSIX is packaged and installed once.
+  isolate: false,
   sequence: { groupOrder: 2 },
   setupFiles: ["test/e2e/support/setup.ts"],
   expect: { poll: { timeout: 60_000 } },

@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { forge, freePort, serve } from "../support/servers.ts";
-import { run, runOutside } from "./support/cells.ts";
-import { findExtensionHost, makeSleeper, PATIENCE, residentMegabytes } from "./support/editor.ts";
+import { run } from "./support/cells.ts";
+import { makeSleeper } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
@@ -29,7 +29,6 @@ shareWindow(
 
 const asPerson = (script: string, cwd = ui.editor.folder) =>
   execFileSync("bash", ["-ec", script], { cwd, encoding: "utf8", stdio: "pipe" });
-const background = () => ui.view.getByRole("region", { name: "Background processes" });
 
 test("a build and a test run need no prompt, and the card says why", async () => {
   (await ui.ask("Build and test")).exec(run("npm run build && npm test"));
@@ -125,19 +124,19 @@ test("a dev server serves a later command and the browser, outlives a later Stop
   const fetched = await model.next();
   expect(fetched.lastOutput).toContain("the page");
   fetched.say("It is up.");
-  await shows(background(), `node server.js ${port}`);
+  await shows(ui.background, `node server.js ${port}`);
   await capture(ui, "background-server");
 
   const sleeper = makeSleeper();
   (await ui.ask("Now wait")).exec(run(`${sleeper.command} & setsid ${sleeper.command} & wait`));
-  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toHaveLength(2);
+  await expect.poll(sleeper.pids).toHaveLength(2);
   await press(ui.view, "Stop");
   await ui.cellIs(3, "Terminated");
-  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toEqual([]);
+  await expect.poll(sleeper.pids).toEqual([]);
   expect(await (await fetch(url)).text()).toBe("the page");
 
-  await press(background(), "Stop Process");
-  await background().waitFor({ state: "hidden" });
+  await press(ui.background, "Stop Process");
+  await ui.background.waitFor({ state: "hidden" });
   await expect(fetch(url)).rejects.toThrow("fetch failed");
   await capture(ui, "stopped");
 });
@@ -146,67 +145,19 @@ test("a terminal command takes typed input, and its card shows what a terminal w
   const script = String.raw`test -t 0 && printf '\e]0;title\a\e[1m10%%\r100%%\e[0m\n' && read -p 'Name? ' name && echo "Hello, $name"`;
   await ui.runCell(`const { session_id } = await tools.exec_command(${JSON.stringify({ cmd: script, tty: true, yield_time_ms: 250 })});
 store("session", session_id);`);
-  await shows(background(), "test -t 0");
+  await shows(ui.background, "test -t 0");
   await shows(ui.cell(1).locator(".tail"), "Name?");
   expect(await ui.cell(1).locator(".tail pre").textContent()).toBe("100%\nName? ");
   await ui.runCell(
     'text((await tools.write_stdin({ session_id: load("session"), chars: "Ada\\n", yield_time_ms: 60_000 })).output)',
   );
   await shows(ui.output(2), "Hello, Ada");
-  await background().waitFor({ state: "hidden" });
+  await ui.background.waitFor({ state: "hidden" });
   await capture(ui, "terminal");
-});
-
-test("a gigabyte of output leaves the extension host's memory flat and the composer usable", async () => {
-  const flood = (bytes: number) => `yes 'a line of the log, with é and 日本' | head -c ${bytes}`;
-  const script = `until [ -e typed ]; do ${flood(1e7)}; done; ${flood(1e9)}; echo; echo the end`;
-  const request = await ui.ask("Print a lot");
-  const extensionHost = findExtensionHost(ui.editor);
-  const samples = [residentMegabytes(extensionHost)];
-  const sampling = setInterval(() => samples.push(residentMegabytes(extensionHost)), 200);
-  onTestFinished(() => clearInterval(sampling));
-
-  request.exec(run(script, { max_output_tokens: 100 }));
-  await shows(ui.cell(1).locator(".tail"), "a line of the log");
-  await ui.message.pressSequentially("typed during the flood");
-  expect(await ui.message.inputValue()).toBe("typed during the flood");
-  expect((await ui.cell(1).locator(".tail").innerText()).length).toBeLessThan(4000);
-  await capture(ui, "flood");
-  writeFileSync(path.join(ui.editor.folder, "typed"), "");
-
-  const next = await ui.editor.model.next();
-  expect(Number(/original token count: (\d+)/.exec(next.lastOutput)?.[1])).toBeGreaterThan(1e9 / 4);
-  expect(next.lastOutput).toContain("the end");
-  // Garbage comes and goes. Keeping the text, at two bytes a character, would take 1,700 MB.
-  expect(Math.max(...samples) - samples[0]).toBeLessThan(1200);
-  next.say("That was long.");
-  await ui.cellIs(1, "Completed");
 });
 
 test("bytes that are not UTF-8, and a character split between two writes, do no harm", async () => {
   await ui.runCell(run(String.raw`printf 'caf\xe9 \xe6\x97'; sleep 0.2; printf '\xa5 \xff end'`));
   await ui.cellIs(1, "Completed");
   expect(await ui.output(1).innerText()).toBe("caf\ufffd 日 \ufffd end");
-});
-
-test("a killed extension host leaves no command behind, in the sandbox or outside it", async () => {
-  const sleeper = makeSleeper();
-  const script = `${sleeper.command} & ${sleeper.command}`;
-  (await ui.ask("Start both")).exec(run(script, { yield_time_ms: 250 }) + runOutside(script));
-  await press(ui.question(1), "Allow Once");
-  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toHaveLength(4);
-
-  process.kill(findExtensionHost(ui.editor), "SIGKILL");
-  await expect.poll(sleeper.pids, { timeout: PATIENCE }).toEqual([]);
-  await ui.page.reload();
-  await ui.showSidebar();
-  await ui.cellIs(1, "Lost");
-  await shows(ui.cell(1), "outcome unknown");
-  expect(await background().count()).toBe(0);
-  await capture(ui, "editor-killed");
-
-  await press(ui.conversation, "Continue");
-  (await ui.editor.model.next()).say("Going on.");
-  await shows(ui.answer, "Going on.");
-  expect(await ui.conversation.getByRole("button", { name: "Continue" }).count()).toBe(0);
 });

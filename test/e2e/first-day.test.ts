@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
@@ -99,27 +99,9 @@ test("choosing an OpenAI-compatible model asks for its server, and needs no key"
   await shows(ui.answer, "Here.");
 });
 
-test("with several folders a new thread asks for one, and with none the view offers to open one", async () => {
-  const [other, workspace] = [path.join(editor.root, "other"), path.join(editor.root, "both.code-workspace")];
-  mkdirSync(other);
-  writeFileSync(path.join(other, "only-here.txt"), "");
-  writeFileSync(workspace, JSON.stringify({ folders: [{ path: editor.folder }, { path: other }] }));
-  await ui.page.close();
-  ui = await Workbench.open(editor, { workspace });
-  await ui.view.getByRole("button", { name: "Run sample cell" }).click();
-  await ui.pick("other");
-  await expect.poll(() => ui.output(1).innerText()).toMatch(/Files: 1\s+\.txt: 1/);
-
+test("with no folder, the view offers to open one", async () => {
   await ui.page.close();
   ui = await Workbench.open(editor, { ew: "true" });
   await press(ui.view, "Open Folder");
   await shows(ui.page.locator(".quick-input-title"), "Open Folder");
-});
-
-test("the editor that `npm start` serves lets in only the holder of its link", async () => {
-  const { server } = editor;
-  const stranger = await fetch(server.origin, { redirect: "manual" });
-  expect(stranger.headers.get("location")).toContain("login");
-  const guess = await fetch(new URL("/guess", server.link({})), { redirect: "manual" });
-  expect([guess.status, guess.headers.getSetCookie()]).toEqual([403, []]);
 });

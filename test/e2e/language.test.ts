@@ -1,9 +1,19 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
-import { closeTabs, editorText, evaluate, tabs, TSCONFIG, typeInto, writeFiles } from "./support/project.ts";
-import { shows, Workbench } from "./support/workbench.ts";
+import { closeTabs, editorText, evaluate, tabs, typeInto, writeFiles } from "./support/project.ts";
+import { press, shows, Workbench } from "./support/workbench.ts";
+
+// Without the DOM's types, each project loads much sooner.
+const compilerOptions = {
+  strict: true,
+  noEmit: true,
+  lib: ["es5"],
+  module: "nodenext",
+  allowImportingTsExtensions: true,
+};
+const TSCONFIG = JSON.stringify({ compilerOptions });
 
 const SHAPES = `export class Bag {
   /** How many things it holds. */
@@ -32,7 +42,7 @@ beforeAll(async () => {
   mkdirSync(other);
   symlinkSync(editor.folder, path.join(editor.root, "link"));
   writeFiles(editor.folder, {
-    "tsconfig.json": JSON.stringify({ ...JSON.parse(TSCONFIG), exclude: ["packages"] }),
+    "tsconfig.json": JSON.stringify({ compilerOptions, exclude: ["packages"] }),
     "packages/core/package.json": '{ "name": "@shop/core" }',
     "packages/core/tsconfig.json": TSCONFIG,
     "packages/core/index.ts": "export const price = 1;\n",
@@ -67,12 +77,6 @@ beforeAll(async () => {
   (await editor.model.next()).say("Ready.");
   await shows(ui.answer, "Ready.");
 }, SETUP_TIMEOUT);
-
-beforeEach(({ task, onTestFailed }) => {
-  onTestFailed(async () => {
-    await ui.page.screenshot({ path: `.cache/failures/${task.name.replace(/\W+/g, "-")}.png` });
-  });
-});
 
 afterAll(() => editor?.close());
 
@@ -233,4 +237,11 @@ return { open, far: await tools.rename({ path: "../other/far.ts", symbol: "far",
   await shows(editorText(ui), /mine.*first/s);
   expect(read("names.ts")).toMatch(/^export const oneLong/);
   await closeTabs(ui);
+});
+
+test("with several folders, a new thread works in the one that is picked", async () => {
+  await ui.newThread();
+  await press(ui.view, "Run sample cell");
+  await ui.pick("other");
+  await expect.poll(() => ui.output(1).innerText()).toMatch(/Files: 2\s/);
 });

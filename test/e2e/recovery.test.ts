@@ -2,7 +2,7 @@ import { existsSync, globSync, rmSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { run, runOutside } from "./support/cells.ts";
-import { findHost, listProcesses, makeSleeper, PATIENCE } from "./support/editor.ts";
+import { findHost, listProcesses, makeSleeper } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
@@ -108,7 +108,7 @@ test("a window reload brings back the thread, the store and the draft, and leave
   await ui.message.fill("not sent yet");
 
   await ui.reload();
-  await expect.poll(survivors, { timeout: PATIENCE }).toEqual([]);
+  await expect.poll(survivors).toEqual([]);
   await shows(ui.view.getByRole("article", { name: "You" }), "Start the server");
   await ui.cellIs(2, "Lost");
   expect(await ui.message.inputValue()).toBe("not sent yet");

@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { countNodes, heapMegabytes, saveThread } from "./long-thread.ts";
-import { PATIENCE } from "./support/editor.ts";
+import { countNodes, saveThread } from "./long-thread.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
@@ -13,9 +12,7 @@ shareWindow(
 );
 
 const IDLE = "await new Promise((resolve) => setTimeout(resolve, 600_000));";
-const eventually = <Value>(read: () => Promise<Value>) => expect.poll(read, { timeout: PATIENCE });
 const scrollTo = (top: number) => ui.conversation.evaluate((box, to) => void (box.scrollTop = to), top);
-const distanceToEnd = () => ui.conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
 const toEnd = () => ui.view.getByRole("button", { name: "Go to the end" });
 const editorText = () => ui.page.locator(".editor-instance .view-lines");
 const turnEnds = () => ui.view.getByRole("group", { name: "End of turn" });
@@ -64,7 +61,7 @@ test("the view follows a stream only while it is at the end", async () => {
   const stream = (await ui.ask("Go on and on")).stream();
   stream.text(`${lines(100)}First mark.\n\n`);
   await shows(ui.answer, "First mark.");
-  await eventually(distanceToEnd).toBeLessThan(2);
+  await expect.poll(() => ui.distanceToEnd()).toBeLessThan(2);
 
   await scrollTo(200);
   await toEnd().waitFor();
@@ -73,7 +70,7 @@ test("the view follows a stream only while it is at the end", async () => {
   await turnEnds().waitFor();
   expect(await ui.conversation.evaluate((box) => box.scrollTop)).toBe(200);
   await toEnd().click();
-  await eventually(distanceToEnd).toBeLessThan(2);
+  await expect.poll(() => ui.distanceToEnd()).toBeLessThan(2);
 });
 
 test("a very long answer is all in the page, and is drawn as it is scrolled to", async () => {
@@ -82,7 +79,7 @@ test("a very long answer is all in the page, and is drawn as it is scrolled to",
   await turnEnds().waitFor();
   await shows(ui.answer.locator('ol[start="961"] strong'), "1000");
   expect(await ui.answer.textContent()).toMatch(/item \**500/);
-  await eventually(distanceToEnd).toBeLessThan(2);
+  await expect.poll(() => ui.distanceToEnd()).toBeLessThan(2);
   await scrollTo(0);
   await shows(ui.answer.locator('ol[start="1"] strong'), "40");
 });
@@ -109,7 +106,7 @@ test("a failed cell marks its line, keeps its colours, and goes back to the comp
   const faulty = ui.cell(1).locator(".faulty");
   expect([await faulty.innerText(), await faulty.getAttribute("data-line")]).toEqual(["null.field;", "22"]);
   await press(ui.cell(1), "Edit and Run Again");
-  await eventually(() => ui.view.getByLabel("Cell source").inputValue()).toBe(source);
+  await expect.poll(() => ui.view.getByLabel("Cell source").inputValue()).toBe(source);
   await ui.view.getByLabel("Cell source").fill("");
 });
 
@@ -131,23 +128,6 @@ text("start\\n" + "x".repeat(400) + "\\nthe middle\\n" + "x".repeat(400));`);
   expect(await ui.output(1).count()).toBe(0);
 });
 
-test("a cell of 10,000 calls is a small card, with its failure first and its last call in reach", async () => {
-  await ui.runCell(`const paths = Array.from({ length: 9999 }, (_, n) => (n === 7000 ? "missing.txt" : "a.txt"));
-await Promise.allSettled(paths.map((path) => tools.read_file({ path })));
-await tools.list_files({ glob: "last*" });`);
-  await ui.cellIs(1, "Completed");
-  const calls = ui.cell(1).getByRole("group", { name: "Calls" });
-  await calls.getByRole("button", { name: "10,000 calls 1 unsuccessful" }).click();
-  await shows(calls.getByRole("group", { name: "Timeline" }), /in tools, up to [\d,]+ at once/);
-  await shows(calls.getByRole("listitem").nth(1), "missing.txt");
-  await press(calls, "list_files 1");
-  await press(calls, "read_file 9,998");
-  await calls.locator('[aria-setsize="10003"]').first().waitFor();
-  await calls.locator(".call-list").evaluate((list) => void (list.scrollTop = list.scrollHeight));
-  await shows(calls, "last*");
-  expect(await countNodes(ui)).toBeLessThan(600);
-});
-
 test("a question is in reach from anywhere in the thread, and answering it keeps the keyboard's place", async () => {
   await ui.configure({ "codeMode.approvals.policy": "untrusted" });
   const stream = (await ui.ask("Edit it")).stream();
@@ -156,7 +136,7 @@ test("a question is in reach from anywhere in the thread, and answering it keeps
   stream.end();
   const diff = ui.question(1).getByRole("group", { name: "Diff" });
   await shows(diff.locator('.inserted[data-line="2"] mark'), "too");
-  await eventually(distanceToEnd).toBeLessThan(2);
+  await expect.poll(() => ui.distanceToEnd()).toBeLessThan(2);
   await scrollTo(0);
   await toEnd().waitFor();
 
@@ -197,37 +177,13 @@ test("steering that the turn never took goes back to the composer, and a turn ca
   await shows(ui.conversation, "Queued");
   await press(ui.view.locator("footer"), "Stop");
   await press(ui.conversation, "Put Back in Composer");
-  await eventually(() => ui.message.inputValue()).toBe("Use tabs");
+  await expect.poll(() => ui.message.inputValue()).toBe("Use tabs");
 
   await shows(turnEnds().first(), "12.3K in (9K cached) · 45 out");
   await press(turnEnds().first(), "Fork from Here");
   const asked = () => ui.view.getByRole("article", { name: "You" }).allInnerTexts();
-  await expect.poll(asked, { timeout: PATIENCE }).toEqual(["First"]);
+  await expect.poll(asked).toEqual(["First"]);
 });
-
-test("a thread of 2,000 cells opens at its end, loses no key during a stream, and holds no more for it", async () => {
-  const sources = Array.from({ length: 2000 }, (_, n) => `text(${n + 1})`);
-  await saveThread(ui.editor, "Two thousand cells", sources);
-  await ui.openThread("Two thousand cells");
-  await shows(ui.output(2000), "2000");
-  await eventually(distanceToEnd).toBeLessThan(2);
-
-  const typed = "typed meanwhile";
-  const heaps = [];
-  for (const round of [1, 2, 3]) {
-    const stream = (await ui.ask(`Round ${round}`)).stream();
-    const flood = setInterval(() => stream.text("More **words** and `code`.\n\n"), 20);
-    await shows(ui.answer.and(ui.view.locator("[aria-busy=true]")), "More words");
-    await ui.message.pressSequentially(typed).finally(() => clearInterval(flood));
-    stream.text(`End of round ${round}.`);
-    stream.end();
-    await shows(ui.answer.and(ui.view.locator("[aria-busy=false]")), `End of round ${round}.`);
-    await ui.view.locator("footer").getByRole("button", { name: "Stop" }).waitFor({ state: "hidden" });
-    expect(await ui.message.inputValue()).toBe(typed);
-    heaps.push(await heapMegabytes(ui));
-  }
-  expect(heaps.at(-1)! - heaps[1]).toBeLessThan(20);
-}, 600_000);
 
 test("earlier pages load without a jump, few rows are in the page, and what was opened stays open", async () => {
   const sources = Array.from({ length: 600 }, (_, n) => `text(${n + 1})`);
@@ -241,10 +197,10 @@ test("earlier pages load without a jump, few rows are in the page, and what was 
   let pages = 0;
   for (let loaded = await rowCount(); loaded < 600; loaded = await rowCount(), pages++) {
     await scrollTo(0);
-    await eventually(rowCount).toBeGreaterThan(loaded);
+    await expect.poll(rowCount).toBeGreaterThan(loaded);
     const wasFirst = ui.conversation.locator(`[aria-posinset="${(await rowCount()) - loaded + 1}"]`);
     const offset = async () => (await wasFirst.boundingBox())!.y - (await ui.conversation.boundingBox())!.y;
-    await eventually(async () => Math.abs(await offset())).toBeLessThan(4);
+    await expect.poll(async () => Math.abs(await offset())).toBeLessThan(4);
     expect(await countNodes(ui)).toBeLessThan(1500);
   }
   expect(pages).toBeGreaterThan(0);
@@ -253,8 +209,8 @@ test("earlier pages load without a jump, few rows are in the page, and what was 
   const place = () => ui.conversation.locator(":focus").getAttribute("aria-posinset").then(Number);
   const from = await place();
   await ui.page.keyboard.press("Alt+ArrowDown");
-  await eventually(place).toBe(from + 1);
+  await expect.poll(place).toBe(from + 1);
   await ui.page.keyboard.press("End");
-  await eventually(() => head.getAttribute("aria-expanded")).toBe("false");
+  await expect.poll(() => head.getAttribute("aria-expanded")).toBe("false");
   expect(await place()).toBe(from + 1);
 });

@@ -1,7 +1,10 @@
 // A vscode.lm model that passes each request to the mock at MOCK_MODEL_URL, where the test answers it.
-const { readFileSync } = require("node:fs");
+const { readFileSync, writeFileSync } = require("node:fs");
 const { createInterface } = require("node:readline");
 const { Readable } = require("node:stream");
+const { isDeepStrictEqual } = require("node:util");
+const { setFlagsFromString } = require("node:v8");
+const { runInNewContext } = require("node:vm");
 const vscode = require("vscode");
 
 const REFUSALS = { 403: "NoPermissions", 404: "NotFound", 429: "Blocked" };
@@ -71,12 +74,26 @@ async function respond(_model, messages, { tools = [] }, progress, token) {
 async function applySettings() {
   const { serial, settings } = JSON.parse(readFileSync(process.env.TEST_SETTINGS_FILE, "utf8"));
   for (const [name, value] of Object.entries(settings)) {
-    await vscode.workspace.getConfiguration().update(name, value ?? undefined, vscode.ConfigurationTarget.Global);
+    const configuration = vscode.workspace.getConfiguration();
+    if (isDeepStrictEqual(configuration.inspect(name)?.globalValue ?? null, value)) continue;
+    await configuration.update(name, value ?? undefined, vscode.ConfigurationTarget.Global);
   }
   vscode.window.setStatusBarMessage(`Settings ${serial} applied`, 20_000);
 }
 
+/** Writes down the megabytes that the extension host holds after garbage collection, in the heap and in buffers. */
+function measureMemory() {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  // Buffers that one collection frees are counted as freed only after the next.
+  collect();
+  collect();
+  const { heapUsed, external } = process.memoryUsage();
+  writeFileSync(process.env.TEST_MEMORY_FILE, String((heapUsed + external) / 2 ** 20));
+}
+
 exports.activate = () => {
+  vscode.commands.registerCommand("tests.measureMemory", measureMemory);
   vscode.commands.registerCommand("tests.applySettings", applySettings);
   vscode.lm.registerTool("fake_shout", {
     invoke: ({ input }) =>

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { randomInt } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { cpSync, globSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -14,7 +14,7 @@ import { launchBrowser } from "./browser.ts";
 /** The first run installs an editor, and may have to compile parts of it. */
 export const SETUP_TIMEOUT = 900_000;
 /** How long to wait for something to show. It is generous because it only ever runs out in a failing test. */
-export const PATIENCE = 60_000;
+export const WAIT_TIMEOUT = 60_000;
 
 export const FAKE_MODEL = path.resolve("test/e2e/fake-model");
 
@@ -30,7 +30,8 @@ export function makeScratch() {
   const [home, profile, folder] = ["home", "profile", "project"].map((name) => path.join(root, name));
   mkdirSync(folder);
   const remove = () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
-  return { root, settingsFile: path.join(root, "settings.json"), home, profile, folder, remove };
+  const [settingsFile, memoryFile] = ["settings.json", "memory.txt"].map((name) => path.join(root, name));
+  return { root, settingsFile, memoryFile, home, profile, folder, remove };
 }
 
 /** The environment of an editor under test: its own data, and no real key. */
@@ -40,6 +41,7 @@ export function editorEnv(scratch: ReturnType<typeof makeScratch>, modelUrl: str
     CODE_MODE_HOME: scratch.home,
     MOCK_MODEL_URL: modelUrl,
     TEST_SETTINGS_FILE: scratch.settingsFile,
+    TEST_MEMORY_FILE: scratch.memoryFile,
   };
 }
 
@@ -53,39 +55,72 @@ function makeUserHome(root: string) {
   return { ...Object.fromEntries(inherited.map((name) => [name, undefined])), HOME: userHome };
 }
 
+const SETTINGS = {
+  "security.workspace.trust.startupPrompt": "never",
+  "git.enabled": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "workbench.activityBar.iconClickBehavior": "focus",
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "remote.autoForwardPorts": false,
+};
+
+/** Packages an extension that only tests use, and gives the VSIX's path. */
+export async function packageHelper(cwd: string, outFolder: string) {
+  const packagePath = path.join(outFolder, `${path.basename(cwd)}.vsix`);
+  const lenient = { allowMissingRepository: true, skipLicense: true, allowStarActivation: true };
+  await createVSIX({ cwd, packagePath, dependencies: false, ...lenient });
+  return packagePath;
+}
+
+/** Packages Code Mode and installs the VSIX, which takes seconds. Gives an extensions folder for each editor to copy. */
+async function installExtension() {
+  const profile = path.resolve("dist/build/test-profile");
+  rmSync(profile, { recursive: true, force: true });
+  const vsixFiles = [await packageExtension()];
+  const env = { EXTENSIONS_GALLERY: "{}" };
+  const server = await startCodeServer(provideCodeServer(), {
+    profile,
+    settings: {},
+    vsixFiles,
+    port: 0,
+    flags: [],
+    env,
+  });
+  await server.stop();
+  return path.join(profile, "extensions");
+}
+let installed: Promise<string> | undefined;
+
 /** Real VS Code in a browser, with the packaged extension and the fake model installed in a fresh profile. */
 export async function startEditor({ env = {}, forSuite = false, trusted = true, helpers = [] as string[] } = {}) {
   const scratch = makeScratch();
   const userEnv = makeUserHome(scratch.root);
   const build = provideCodeServer();
-  const vsixFiles = [await packageExtension()];
-  for (const cwd of [FAKE_MODEL, ...helpers]) {
-    const packagePath = path.join(scratch.root, `${path.basename(cwd)}.vsix`);
-    const lenient = { allowMissingRepository: true, skipLicense: true, allowStarActivation: true };
-    await createVSIX({ cwd, packagePath, dependencies: false, ...lenient });
-    vsixFiles.push(packagePath);
-  }
+  cpSync(await (installed ??= installExtension()), path.join(scratch.profile, "extensions"), { recursive: true });
+  const vsixFiles: string[] = [];
+  for (const folder of [FAKE_MODEL, ...helpers]) vsixFiles.push(await packageHelper(folder, scratch.root));
 
+  // With a plain password, code-server runs Argon2 for every request, which nearly doubles a window's CPU time.
+  // With a hashed one it only compares the cookie with the hash, so the browser is given that cookie directly.
+  const session = randomBytes(32).toString("hex");
   const model = await startMockModel();
   const [browser, server] = await Promise.all([
     launchBrowser(),
     startCodeServer(build, {
       profile: scratch.profile,
-      settings: {
-        "security.workspace.trust.startupPrompt": "never",
-        "git.enabled": false,
-        "workbench.activityBar.iconClickBehavior": "focus",
-        "workbench.welcomePage.walkthroughs.openOnInstall": false,
-        "remote.autoForwardPorts": false,
-      },
+      settings: SETTINGS,
       vsixFiles,
       port: 0,
       flags: [...(trusted ? ["--disable-workspace-trust"] : []), ...(forSuite ? build.suiteFlags : [])],
-      env: { ...userEnv, ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", ...env },
+      env: { ...userEnv, ...editorEnv(scratch, model.url), EXTENSIONS_GALLERY: "{}", HASHED_PASSWORD: session, ...env },
     }),
   ]);
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
-  context.setDefaultTimeout(PATIENCE);
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 800 },
+    reducedMotion: "reduce",
+  });
+  await context.addCookies([{ name: "code-server-session", value: session, url: server.origin }]);
+  context.setDefaultTimeout(WAIT_TIMEOUT);
   const pageErrors: string[] = [];
   context.on("weberror", (failure) => pageErrors.push(failure.error().stack ?? failure.error().message));
   const saveEvidence = async (name: string) => {
@@ -106,7 +141,10 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true, 
     saveEvidence,
     userHome: userEnv.HOME,
     model,
-    server,
+    server: {
+      origin: server.origin,
+      link: (query: Record<string, string>) => `${server.origin}/?${new URLSearchParams(query).toString()}`,
+    },
     context,
     async close() {
       runningEditors.delete(saveEvidence);
@@ -148,6 +186,3 @@ function findSupervisor({ profile }: Editor) {
 
 export const findHost = (editor: Editor) => findSupervisor(editor).pid;
 export const findExtensionHost = (editor: Editor) => findSupervisor(editor).parent;
-
-export const residentMegabytes = (pid: number) =>
-  Math.round(Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024);

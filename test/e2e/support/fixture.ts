@@ -5,12 +5,12 @@ import { type Editor, SETUP_TIMEOUT, startEditor } from "./editor.ts";
 import { Workbench } from "./workbench.ts";
 
 /** One window for a file's tests, with a key for the mock model. Each test starts on a new thread and default settings, with no rules. */
-export function shareWindow(opened: (workbench: Workbench) => void, fillFolder = (_folder: string) => {}) {
+export function shareWindow(opened: (workbench: Workbench) => void, fillFolder?: (folder: string) => unknown) {
   let editor: Editor;
   let workbench: Workbench;
   beforeAll(async () => {
     editor = await startEditor({ env: { OPENAI_API_KEY: "key-for-the-mock" } });
-    fillFolder(editor.folder);
+    await fillFolder?.(editor.folder);
     workbench = await Workbench.open(editor);
     opened(workbench);
   }, SETUP_TIMEOUT);

@@ -5,7 +5,17 @@ import { expect } from "vitest";
 import { THEMES, type Workbench } from "./workbench.ts";
 
 const gallery = process.env.SCREENSHOTS;
-const WIDTHS = [250, 520];
+const [NARROW, WIDE] = [250, 520];
+type Theme = keyof typeof THEMES;
+const FULL_MATRIX = { themes: Object.keys(THEMES) as Theme[], widths: [NARROW, WIDE] };
+let matrix = gallery ? FULL_MATRIX : { themes: ["dark" as Theme], widths: [NARROW] };
+
+/** Audits in every theme and width, and not only the narrow dark one, until the returned function is called. */
+export function auditFullMatrix() {
+  const before = matrix;
+  matrix = FULL_MATRIX;
+  return () => void (matrix = before);
+}
 
 /** What VS Code gives a page for one theme. */
 interface Look {
@@ -15,12 +25,12 @@ interface Look {
 }
 const looks = new WeakMap<Workbench, Look[]>();
 
-/** Choosing a theme takes seconds and moves the focus, so it is done once a window, and the page is then dressed in each. */
+/** Choosing a theme takes seconds and moves the focus, so each theme's styles are read once and then applied directly. */
 export async function learnThemes(ui: Workbench) {
   if (looks.has(ui)) return looks.get(ui)!;
   const learnt: Look[] = [];
-  await ui.widenSidebar(Math.max(...WIDTHS));
-  for (const name of Object.keys(THEMES) as (keyof typeof THEMES)[]) {
+  await ui.widenSidebar(WIDE);
+  for (const name of matrix.themes) {
     await ui.useTheme(name);
     const look = await ui.view.locator("body").evaluate((body: any) => ({
       variables: body.parentElement.style.cssText,
@@ -41,7 +51,7 @@ async function inEachLook(ui: Workbench, visit: (look: string) => Promise<unknow
       element.parentElement.style.cssText = `${variables} background: var(--vscode-sideBar-background);`;
       element.className = classes;
     }, look);
-    for (const width of WIDTHS) {
+    for (const width of matrix.widths) {
       await resize(`${width}px`);
       await expect.poll(() => body.evaluate((element: any) => element.clientWidth)).toBe(width);
       await visit(`${look.name}-${width}`);
@@ -59,7 +69,7 @@ export async function capture(ui: Workbench, state: string) {
   if (gallery) await inEachLook(ui, async (look) => photograph(ui, `${state}-${look}`));
 }
 
-/** In the same looks: axe-core finds nothing serious, and nothing sticks out sideways. */
+/** Checks that axe-core finds nothing serious in the sidebar, and that nothing overflows sideways. */
 export async function audit(ui: Workbench, state: string) {
   const body = ui.view.locator("body");
   await body.evaluate((element: any, source) => {

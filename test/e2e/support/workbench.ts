@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import type { FrameLocator, Locator, Page } from "playwright-core";
-import { type Editor, PATIENCE } from "./editor.ts";
+import type { Editor } from "./editor.ts";
 
-const ONE_TRY = 10_000;
 export const THEMES = { light: "Light Modern", "high-contrast": "Default High Contrast", dark: "Dark Modern" };
 
 /** Waits until the element is on show and holds the text. */
@@ -12,6 +11,30 @@ export async function shows(element: Locator, text: string | RegExp) {
 
 export const press = (within: Locator | FrameLocator, name: string) =>
   within.getByRole("button", { name, exact: true }).click();
+
+/**
+ * Runs in the page, again and again until it has picked the row. A view that is still loading swallows a real F1, and
+ * one that takes the focus closes the box. Only code in the page can see that and act on it with no race in between.
+ */
+function stepQuickOpen(state: { text: string; pressedAt: number }) {
+  const { document, KeyboardEvent } = globalThis as any;
+  const input = document.querySelector(".quick-input-box input");
+  if (!input?.checkVisibility()) {
+    if (Date.now() - state.pressedAt < 1000) return false;
+    state.pressedAt = Date.now();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "F1", code: "F1", keyCode: 112, bubbles: true }));
+    return false;
+  }
+  if (input.value !== state.text) {
+    input.value = state.text;
+    input.dispatchEvent(new Event("input"));
+    return false;
+  }
+  const rows = [...document.querySelectorAll(".quick-input-list .monaco-list-row")];
+  const row = rows.find(({ textContent }) => textContent.includes(state.text.replace(/^>/, "")));
+  row?.click();
+  return row !== undefined;
+}
 
 /** One window, driven as a person would. */
 export class Workbench {
@@ -69,6 +92,16 @@ export class Workbench {
   get sidebarTab() {
     return this.page.locator(".activitybar").getByRole("tab", { name: "Code Mode" });
   }
+  get pendingChanges() {
+    return this.view.getByRole("region", { name: "Changes to review" });
+  }
+  get background() {
+    return this.view.getByRole("region", { name: "Background processes" });
+  }
+
+  toast(text: string) {
+    return this.toasts.filter({ hasText: text });
+  }
 
   cell(id: string | number) {
     return this.view.getByRole("article", { name: `Cell ${id}`, exact: true });
@@ -108,8 +141,8 @@ export class Workbench {
     await this.view.getByRole("button", { name: "Threads", exact: true }).waitFor();
   }
 
-  async pick(label: string | RegExp, timeout = PATIENCE) {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click({ timeout });
+  async pick(label: string | RegExp) {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
   }
 
   /** Answers the input box with this title. */
@@ -119,19 +152,10 @@ export class Workbench {
     await this.page.keyboard.press("Enter");
   }
 
+  /** Types into Quick Open, and picks the first row that has the text. */
   async quickOpen(text: string) {
     await this.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
-    // A view that is still taking the focus closes the palette, so it may have to be opened again.
-    const deadline = Date.now() + PATIENCE;
-    for (;;) {
-      try {
-        await this.page.keyboard.press("F1");
-        await this.page.locator(".quick-input-box input").fill(text, { timeout: ONE_TRY });
-        return await this.pick(text.replace(/^>/, ""), ONE_TRY);
-      } catch (error) {
-        if (Date.now() > deadline) throw error;
-      }
-    }
+    await this.page.waitForFunction(stepQuickOpen, { text, pressedAt: 0 }, { polling: 30 });
   }
 
   async palette(command: string) {
@@ -195,6 +219,11 @@ export class Workbench {
     await this.#composerEmpties();
   }
 
+  /** How far the conversation is scrolled from its end, in pixels. */
+  distanceToEnd() {
+    return this.conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
+  }
+
   async clearNotifications() {
     await this.palette("Notifications: Clear All Notifications");
     await this.toasts.first().waitFor({ state: "detached" });
@@ -238,10 +267,8 @@ export class Workbench {
     await this.#started();
     const folder = this.page.locator(".explorer-folders-view .monaco-list-row").first();
     try {
-      await folder.waitFor({ timeout: ONE_TRY });
+      await folder.waitFor({ timeout: 2000 });
     } catch {
-      console.warn("The Explorer shows none of the workspace's folders, so the window is loaded again.");
-      await this.editor.saveEvidence("a workspace without its folders");
       await this.page.reload();
       await folder.waitFor();
     }
