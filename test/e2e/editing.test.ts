@@ -62,19 +62,23 @@ test("a cell sees unsaved text, its patch joins the person's change, and only Sa
   );
   expect(seen).toBe(`mine ${before}`);
   await shows(editorText(ui), /mine\sline\s1.*patched/s);
-  const command = await evaluate(ui, `return tools.exec_command({ cmd: "cat long.txt" })`, () =>
-    press(ui.toast("long.txt has unsaved changes"), "Run Without Saving"),
-  );
+  const cat = `return tools.exec_command({ cmd: "cat long.txt" })`;
+  const question = /Save this file before a command runs\?.*long\.txt/;
+  const command = await evaluate(ui, cat, async () => {
+    await shows(ui.question(2), question);
+    await shows(ui.toasts, question);
+    await press(ui.toasts, "Run Without Saving");
+  });
   expect([command.output, read("long.txt")]).toEqual([before, before]);
 
   await press(ui.pendingChanges, "Undo All");
   await shows(editorText(ui), /mine\sline\s1.*line\s20/s);
   expect(read("long.txt")).toBe(before);
 
+  // A thread does not ask again about a file that the person chose not to save.
+  await ui.newThread();
   await evaluate(ui, patching([["long.txt", "line 20", "again"]]));
-  const saved = await evaluate(ui, `return tools.exec_command({ cmd: "cat long.txt" })`, () =>
-    press(ui.toast("long.txt has unsaved changes"), "Save and Run"),
-  );
+  const saved = await evaluate(ui, cat, () => press(ui.question(2), "Save and Run"));
   expect(saved.output).toBe(`mine ${before.replace("line 20", "again")}`);
 });
 

@@ -58,9 +58,9 @@ return { files: files.length, complete, problems, broken }`,
 
     const command = JSON.stringify(`'${process.execPath}' app/check.mjs`);
     const tests = await evaluate(ui, `return tools.exec_command({ cmd: ${command} })`, async () => {
-      await ui.toast("user7.ts has unsaved changes").waitFor();
+      await shows(ui.toasts, /Save this file before a command runs\?.*user7\.ts/);
       await captureWindow(ui, "review-save-and-run");
-      await press(ui.toast("user7.ts has unsaved changes"), "Save and Run");
+      await press(ui.toasts, "Save and Run");
     });
     expect(tests.output).toContain("299 passed");
 
