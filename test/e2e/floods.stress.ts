@@ -52,8 +52,7 @@ touch flooded; until [ -e measured ]; do sleep 0.1; done; echo; echo the end`;
   expect(next.lastOutput).toContain("the end");
   next.say("That was long.");
   await ui.cellIs(2, "Completed");
-  console.log("MEM", before, whileRunning, await retainedMegabytes());
-  expect(Math.max(whileRunning, await retainedMegabytes()) - before).toBeLessThan(20);
+  expect(Math.max(whileRunning, await retainedMegabytes()) - before).toBeLessThan(10);
 });
 
 test("a cell of 10,000 calls is a small card, with its failure first and its last call in reach", async () => {

@@ -100,7 +100,7 @@ export async function startEditor({ env = {}, forSuite = false, trusted = true, 
   const vsixFiles: string[] = [];
   for (const folder of [FAKE_MODEL, ...helpers]) vsixFiles.push(await packageHelper(folder, scratch.root));
 
-  // With a plain password, code-server runs Argon2 for every request, which nearly doubles a window's CPU time.
+  // With a plain password, code-server runs Argon2 for every request, which costs seconds for each window.
   // With a hashed one it only compares the cookie with the hash, so the browser is given that cookie directly.
   const session = randomBytes(32).toString("hex");
   const model = await startMockModel();

@@ -76,6 +76,8 @@ export async function audit(ui: Workbench, state: string) {
     const page = element.ownerDocument.defaultView;
     if (!page.axe) page.eval(source);
   }, axe.source);
+  // Otherwise the result would depend on which row an earlier click left the pointer over.
+  await ui.page.mouse.move(0, 0);
   const faults: string[] = [];
   await inEachLook(ui, async (look) => {
     await photograph(ui, `${state}-${look}`);
