@@ -103,5 +103,5 @@ test("with no folder, the view offers to open one", async () => {
   await ui.page.close();
   ui = await Workbench.open(editor, { ew: "true" });
   await press(ui.view, "Open Folder");
-  await shows(ui.page.locator(".quick-input-title"), "Open Folder");
+  await expect.poll(() => ui.page.locator(".quick-input-title").allInnerTexts()).toEqual(["Open Folder"]);
 });
