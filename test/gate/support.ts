@@ -1,6 +1,7 @@
 // A gate on its own, with real policy and approvals. Its launchers start nothing, and its events go to a list.
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { Approvals } from "../../src/gate/approvals/approvals.ts";
 import { Gate } from "../../src/gate/gate.ts";
 import type { CallHook } from "../../src/gate/hooks.ts";
@@ -39,7 +40,9 @@ function planOf(kind: Kind, cwd: string, run: Run) {
       permission: { approval: "allow", why: "Its entry allows it.", readOnly: false, identity: "first" },
     },
   } satisfies Record<Kind, object>;
-  return { kind, subject: kind, ...ofKind[kind], run: async (...args: unknown[]) => run(...args) } as PlannedCall;
+  // A real call takes time, and the gate must wait for it.
+  const runLater = (...args: unknown[]) => setImmediate().then(() => run(...args));
+  return { kind, subject: kind, ...ofKind[kind], run: runLater } as PlannedCall;
 }
 
 export function openGate(options: ThreadOptions = {}) {
