@@ -1,11 +1,11 @@
-import { type ExtensionContext, Standby } from "./frontends/vscode/standby.ts";
+import { type ExtensionContext, LazyExtension } from "./frontends/vscode/lazy-extension.ts";
 
-let standby: Standby | undefined;
+let extension: LazyExtension | undefined;
 
 export function activate(context: ExtensionContext): void {
-  standby = new Standby(context);
+  extension = new LazyExtension(context);
 }
 
 export async function deactivate(): Promise<void> {
-  await standby?.close();
+  await extension?.close();
 }

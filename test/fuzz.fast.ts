@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { SourceError } from "../host/source/draft.ts";
+import { SourceError } from "../host/source/mapped-source.ts";
 import { prepareSource } from "../host/source/prepare.ts";
 import { parseInstructions } from "../src/agent/instructions/markdown.ts";
 import { CodeModeError } from "../src/base/errors.ts";

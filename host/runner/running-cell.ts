@@ -3,7 +3,7 @@ import { Batch } from "../../src/protocol/host/link.ts";
 import type { GuestRequest, GuestEvents } from "../guest/bridge.ts";
 import type { Services } from "../guest/web/service.ts";
 import type { CellStart, FromCell, ToCell } from "../runner-messages.ts";
-import { SourceError } from "../source/draft.ts";
+import { SourceError } from "../source/mapped-source.ts";
 import { prepareSource } from "../source/prepare.ts";
 import { Reporter } from "../source/report.ts";
 import { outOfMemory } from "../stop-messages.ts";

@@ -1,9 +1,9 @@
 import { parse } from "acorn";
 import type { Options, Program, Token } from "acorn";
-import { blank, insert, originOf, SourceError } from "./draft.ts";
-import type { MappedSource, Position } from "./draft.ts";
 import { toFunctionBody } from "./entry.ts";
 import { unfence } from "./fence.ts";
+import { blank, insert, originOf, SourceError } from "./mapped-source.ts";
+import type { MappedSource, Position } from "./mapped-source.ts";
 
 const OPTIONS: Options = {
   ecmaVersion: "latest",

@@ -2,8 +2,8 @@ import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import type { SourceMapInput } from "@jridgewell/trace-mapping";
 import { transform } from "sucrase";
 import type { Options } from "sucrase";
-import { originOf, SourceError } from "./draft.ts";
-import type { MappedSource } from "./draft.ts";
+import { originOf, SourceError } from "./mapped-source.ts";
+import type { MappedSource } from "./mapped-source.ts";
 
 const OPTIONS: Options = { transforms: ["typescript"], keepUnusedImports: true, disableESTransforms: true };
 

@@ -1,5 +1,5 @@
 import type { Mask } from "../base/mask.ts";
-import type { MeantCall } from "../cells/catalog/outside/call-tool.ts";
+import type { ResolvedCall } from "../cells/catalog/outside/call-tool.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
 import { fitContent } from "../cells/results.ts";
 import { CallMonitor } from "../cells/waiting/call-monitor.ts";
@@ -12,7 +12,7 @@ import type { Outputs } from "./outputs.ts";
 
 const WENT_QUIET = "It has gone quiet and may be a server. If it is not, write_stdin with no chars waits for its end.";
 
-interface DirectCall extends MeantCall {
+interface DirectCall extends ResolvedCall {
   turnId: TurnId | null;
   /** Aborts when the person wants the model to stop waiting. */
   wake: AbortSignal;

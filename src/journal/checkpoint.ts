@@ -5,7 +5,7 @@ import { VERSION } from "../base/version.ts";
 import { writeAtomically } from "../os/atomic-file.ts";
 import type { Snapshot } from "../protocol/app/thread.ts";
 import type { ItemId } from "../protocol/ids.ts";
-import { journalIn, witnessOf } from "./reading.ts";
+import { journalIn, tailHashOf } from "./reading.ts";
 import { JOURNAL_VERSION } from "./records.ts";
 import type { Listing } from "./state/listing.ts";
 import type { SavedPages } from "./state/pages.ts";
@@ -34,7 +34,7 @@ const fileIn = (folder: string): string => path.join(folder, "checkpoint");
 
 /** A checksum of the release, the journal and the checkpoint's text. If it matches, the text needs no validation. */
 function checksumOf(folder: string, end: number, body: string): string {
-  return hash("sha256", `${VERSION} ${JOURNAL_VERSION} ${witnessOf(folder, end)} ${body}`);
+  return hash("sha256", `${VERSION} ${JOURNAL_VERSION} ${tailHashOf(folder, end)} ${body}`);
 }
 
 /** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */

@@ -34,7 +34,7 @@ export function readBytes(folder: string, start: number, length: number): Buffer
 }
 
 /** A hash of the bytes just before `end`. It shows whether the journal has only been appended to since. */
-export function witnessOf(folder: string, end: number): string {
+export function tailHashOf(folder: string, end: number): string {
   const from = Math.max(0, end - TAIL_BYTES);
   return hash("sha256", readBytes(folder, from, end - from));
 }

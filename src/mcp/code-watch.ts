@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
+import { revealHidden } from "../base/reveal.ts";
 import { entryAt } from "../os/files.ts";
 import { stampOf } from "../os/stamp.ts";
-import { revealHidden } from "../protocol/app/questions.ts";
-import { changedIn, type ServerCode, findCode, type FileVersions } from "./code-files.ts";
+import { changedIn, type FileVersions, findCode, type ServerCode } from "./code-files.ts";
 import type { Confirmations } from "./confirmations.ts";
 import { type Definition, firstFiles } from "./definitions.ts";
 

@@ -8,7 +8,7 @@ import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
 import type { TransportConfig } from "./config.ts";
 import { isErrorFromServer, NotDelivered, SignInNeeded } from "./faults.ts";
 import type { Library } from "./mcp-library.ts";
-import { ToolResult } from "./results.ts";
+import { McpResult } from "./results.ts";
 
 const MAX_PAGES = 5000;
 const MAX_LISTED = { tools: 20_000, resources: 100_000, resourceTemplates: 20_000 };
@@ -136,16 +136,16 @@ export class McpConnection {
     input: Record<string, unknown>,
     onprogress: (progress: Progress) => void,
     signal: AbortSignal,
-  ): Promise<ToolResult> {
+  ): Promise<McpResult> {
     const params = { name, arguments: input };
     const options = { ...this.#requestOptions(signal), onprogress };
     if (this.#client.getProtocolEra() === "modern") {
       // In the 2026 protocol some arguments are also sent as headers. The SDK finds those in the schema.
       const toolDefinition = { name, inputSchema: inputSchema as { type: "object" } };
-      return ToolResult.parse(await this.#client.callTool(params, { ...options, toolDefinition }));
+      return McpResult.parse(await this.#client.callTool(params, { ...options, toolDefinition }));
     }
     if (execution?.taskSupport === "required") return this.#callAsTask(params, options);
-    return this.#client.request({ method: "tools/call", params }, ToolResult, options);
+    return this.#client.request({ method: "tools/call", params }, McpResult, options);
   }
 
   close(): Promise<void> {
@@ -202,11 +202,11 @@ export class McpConnection {
     }
   }
 
-  async #callAsTask(params: object, options: RequestOptions): Promise<ToolResult> {
+  async #callAsTask(params: object, options: RequestOptions): Promise<McpResult> {
     const creation = { method: "tools/call", params: { ...params, task: {} } };
     const { task } = await this.#client.request(creation, Task, options);
     try {
-      return await this.#client.request({ method: "tasks/result", params: task }, ToolResult, options);
+      return await this.#client.request({ method: "tasks/result", params: task }, McpResult, options);
     } catch (error) {
       if (isErrorFromServer(error, this.#library)) throw error;
       this.#client.request({ method: "tasks/cancel", params: task }, Page).catch(() => {});

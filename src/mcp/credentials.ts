@@ -8,7 +8,7 @@ import { SignInNeeded } from "./faults.ts";
 import { httpChannel } from "./http.ts";
 import type { Library } from "./mcp-library.ts";
 import { OAuth } from "./oauth.ts";
-import type { SignInPorts } from "./ports.ts";
+import type { SignInProvider } from "./sign-in.ts";
 import { stdioChannel } from "./stdio.ts";
 import { referencesOf, resolveTransport } from "./variables.ts";
 
@@ -21,9 +21,9 @@ export class Credentials {
   readonly mask = new Mask();
   secrets: Readonly<Record<string, string>> = {};
   oauth: OAuth | undefined;
-  readonly #signIn: SignInPorts | undefined;
+  readonly #signIn: SignInProvider | undefined;
 
-  constructor(signIn: SignInPorts | undefined) {
+  constructor(signIn: SignInProvider | undefined) {
     this.#signIn = signIn;
   }
 

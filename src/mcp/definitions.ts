@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.ts";
+import { showWord } from "../base/reveal.ts";
 import { digest } from "../os/digest.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
-import { showWord } from "../protocol/app/show-word.ts";
 import type { Entry, InvalidEntry } from "./config.ts";
 import type { Confirmation, Confirmations } from "./confirmations.ts";
 import { serverPart } from "./names.ts";

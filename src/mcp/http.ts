@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
-import { patientFetch } from "../os/long-fetch.ts";
+import { longFetch } from "../os/long-fetch.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
 import type { HttpConfig } from "./config.ts";
 import type { ServerChannel } from "./connection.ts";
@@ -27,7 +27,7 @@ async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
 
 /** The built-in `fetch` would time out on a call that is silent for long. The SDK follows redirects itself. */
 async function fetchBounded(url: string | URL, init: RequestInit = {}): Promise<Response> {
-  const answer = await patientFetch(url, init, bounded);
+  const answer = await longFetch(url, init, bounded);
   authorizations.set(answer, new Headers(init.headers).get("authorization") ?? undefined);
   return answer;
 }

@@ -18,7 +18,7 @@ import type { HttpConfig } from "./config.ts";
 import { NotDelivered, SignInNeeded } from "./faults.ts";
 import { tokenSentFor } from "./http.ts";
 import type { Library } from "./mcp-library.ts";
-import type { SecretStore, SignInPorts } from "./ports.ts";
+import type { SecretStore, SignInProvider } from "./sign-in.ts";
 
 const REQUEST_MS = 30_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
@@ -105,7 +105,7 @@ export class OAuth implements AuthProvider {
     this.#challenge = { resourceMetadataUrl, scope: this.#options.library.computeScopeUnion(...scopes) };
   }
 
-  async signIn(browser: SignInPorts, signal: AbortSignal): Promise<void> {
+  async signIn(browser: SignInProvider, signal: AbortSignal): Promise<void> {
     const state = randomUUID();
     const callback = await listenForCallback(state, this.#options.config.oauth.callbackPort);
     try {

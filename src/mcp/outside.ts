@@ -4,7 +4,7 @@ import * as z from "zod";
 import { CodeModeError } from "../base/errors.ts";
 import type { PlannedOutside } from "../tools/planned-call.ts";
 import type { Tool } from "../tools/tool.ts";
-import { errorIn, formatResult, ToolResult } from "./results.ts";
+import { errorIn, formatResult, McpResult } from "./results.ts";
 
 const HUNG_AFTER_MS = 30_000;
 const HUNG =
@@ -16,9 +16,9 @@ const OutsideInput = z.preprocess(
   (input) => input ?? {},
   z.record(z.string(), z.unknown(), { error: "Pass one object, with the arguments by name." }),
 );
-export type OutsideTool = Tool<z.infer<typeof OutsideInput>, ToolResult>;
+export type OutsideTool = Tool<z.infer<typeof OutsideInput>, McpResult>;
 
-export const OUTSIDE_TOOL = { input: OutsideInput, output: ToolResult, format: formatResult, errorIn };
+export const OUTSIDE_TOOL = { input: OutsideInput, output: McpResult, format: formatResult, errorIn };
 
 export function outsideAction(
   server: string,

@@ -4,27 +4,27 @@ import type { UserContent } from "../protocol/content.ts";
 const MAX_ERROR = 2000;
 const REPORTED = "The tool reported an error.";
 
-const Block = z.looseObject({
+const ContentBlock = z.looseObject({
   type: z.string(),
   text: z.string().optional().catch(undefined),
   data: z.string().optional().catch(undefined),
   mimeType: z.string().optional().catch(undefined),
 });
-export type Block = z.infer<typeof Block>;
+export type ContentBlock = z.infer<typeof ContentBlock>;
 
-const asText = (value: unknown): Block => ({
+const asText = (value: unknown): ContentBlock => ({
   type: "text",
   text: typeof value === "string" ? value : JSON.stringify(value),
 });
 
 /** Lenient, since by now the call has had its effect: a flaw in one part must not lose the others. */
-export const ToolResult = z.looseObject({
+export const McpResult = z.looseObject({
   // Go writes an empty list as null.
-  content: z.preprocess((content) => [content ?? []].flat(), z.array(Block.catch(({ value }) => asText(value)))),
+  content: z.preprocess((content) => [content ?? []].flat(), z.array(ContentBlock.catch(({ value }) => asText(value)))),
   structuredContent: z.unknown().optional(),
   isError: z.unknown().optional().transform(Boolean),
 });
-export type ToolResult = z.infer<typeof ToolResult>;
+export type McpResult = z.infer<typeof McpResult>;
 
 const STRING = { type: "string" };
 const BLOCKS = {
@@ -48,7 +48,7 @@ export function resultSchema(structured: unknown): unknown {
 
 const text = (body: string): UserContent => ({ type: "text", text: body });
 
-function pieceOf(block: Block): UserContent {
+function pieceOf(block: ContentBlock): UserContent {
   if (block.type === "text") return text(block.text ?? "");
   if (block.type !== "image") return text(withoutBytes(block));
   return { type: "image", url: `data:${block.mimeType};base64,${block.data}` };
@@ -56,13 +56,13 @@ function pieceOf(block: Block): UserContent {
 
 /** JSON with base64 data left out, since that costs many tokens and tells a model nothing. */
 export function withoutBytes(value: unknown): string {
-  return JSON.stringify(value, function (this: Partial<Block>, key, field: unknown) {
+  return JSON.stringify(value, function (this: Partial<ContentBlock>, key, field: unknown) {
     const isBytes = typeof field === "string" && (key === "blob" || (key === "data" && "mimeType" in this));
     return isBytes ? `[${Buffer.byteLength(field, "base64")} bytes, which a cell can read]` : field;
   });
 }
 
-function repeats(block: Block, json: string): boolean {
+function repeats(block: ContentBlock, json: string): boolean {
   try {
     return JSON.stringify(JSON.parse(block.text ?? "")) === json;
   } catch {
@@ -71,14 +71,14 @@ function repeats(block: Block, json: string): boolean {
 }
 
 /** The error for the call's record. A long one is replaced, not cut, since the mask would miss half a secret. */
-export function errorIn({ content, isError }: ToolResult): string | undefined {
+export function errorIn({ content, isError }: McpResult): string | undefined {
   if (!isError) return undefined;
   const words = content.find((block) => block.text)?.text;
   return words && words.length <= MAX_ERROR ? words : REPORTED;
 }
 
 /** Every part of a result, as the model reads it after a direct call. */
-export function formatResult({ content, structuredContent, isError }: ToolResult): string | UserContent[] {
+export function formatResult({ content, structuredContent, isError }: McpResult): string | UserContent[] {
   const json = structuredContent === undefined || structuredContent === null ? "" : JSON.stringify(structuredContent);
   const pieces = [
     ...(isError ? [text(REPORTED)] : []),

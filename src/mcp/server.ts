@@ -12,7 +12,7 @@ import { cannotStart, type Definition, statusOf } from "./definitions.ts";
 import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
 import { ListingCache, type ServerListing } from "./listing.ts";
 import type { Library } from "./mcp-library.ts";
-import type { SignInPorts } from "./ports.ts";
+import type { SignInProvider } from "./sign-in.ts";
 
 const MAX_OPEN_REQUESTS = 64;
 /** For this long after a failed start, calls share its failure and do not each start the server again. */
@@ -24,7 +24,7 @@ const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
 
 interface ServerNeeds {
   confirmations: Confirmations;
-  signIn: SignInPorts | undefined;
+  signIn: SignInProvider | undefined;
   log: Log;
   /** Called when the status or the tools have changed. */
   changed: () => void;
@@ -40,7 +40,7 @@ export class McpServer {
   failures = NO_FAILURES;
   readonly credentials: Credentials;
   readonly codeWatch: CodeWatch;
-  readonly #signIn: SignInPorts | undefined;
+  readonly #signIn: SignInProvider | undefined;
   readonly #log: Log;
   readonly #changed: () => void;
   readonly #limiter = new Limiter(MAX_OPEN_REQUESTS);

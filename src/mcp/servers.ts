@@ -5,7 +5,7 @@ import type { Tool, ToolSource } from "../tools/tool.ts";
 import { CommandLineFiles } from "./command-line-files.ts";
 import { Confirmations } from "./confirmations.ts";
 import { serverPart } from "./names.ts";
-import type { SignInPorts } from "./ports.ts";
+import type { SignInProvider } from "./sign-in.ts";
 import { WorkspaceServers } from "./workspace.ts";
 
 /** Each workspace has its own server processes. Past this many, those of the least recently used are stopped. */
@@ -20,12 +20,12 @@ interface McpServersOptions {
   /** Files given with `--mcp-config`. */
   configFiles?: readonly string[];
   /** Absent where secrets cannot be kept, as in a terminal. */
-  signIn?: SignInPorts;
+  signIn?: SignInProvider;
   changed: (servers: McpServerStatus[]) => void;
 }
 
 /** The options that come from the editor or the terminal. */
-export type McpPorts = Pick<McpServersOptions, "configFiles" | "signIn">;
+export type McpOptions = Pick<McpServersOptions, "configFiles" | "signIn">;
 
 /** Every MCP server of an owner. Making it starts no process and touches no file. */
 export class McpServers implements ToolSource {

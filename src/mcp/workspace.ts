@@ -13,9 +13,9 @@ import type { Confirmations } from "./confirmations.ts";
 import { defineAll, type Definition, reviewText, statusOf } from "./definitions.ts";
 import { serverNamer } from "./names.ts";
 import { permissionOf } from "./permissions.ts";
-import type { SignInPorts } from "./ports.ts";
 import { resourceTools } from "./resources.ts";
 import { McpServer } from "./server.ts";
+import type { SignInProvider } from "./sign-in.ts";
 import { waitForServers } from "./startup-wait.ts";
 import { ServerTools } from "./tools.ts";
 
@@ -26,7 +26,7 @@ interface WorkspaceNeeds {
   home: string;
   log: Log;
   isTrusted: () => boolean;
-  signIn: SignInPorts | undefined;
+  signIn: SignInProvider | undefined;
   changed: (servers: McpServerStatus[]) => void;
   confirmations: Confirmations;
   commandLineFiles: CommandLineFiles;

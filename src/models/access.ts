@@ -51,7 +51,7 @@ function checkedUrl({ id, label, defaultUrl }: Provider, given = defaultUrl): st
 }
 
 /** Rejects with `no_model` for a missing or wrong address, and with `model_auth` for a missing or wrong key. */
-export async function serverOf(provider: Provider, access: ProviderAccess): Promise<ProviderServer> {
+export async function resolveProviderServer(provider: Provider, access: ProviderAccess): Promise<ProviderServer> {
   const stored = (await access.apiKey(provider.id))?.trim();
   // A base URL in the environment may be meant for another program, so it never gets the stored key.
   const url = access.baseUrl(provider.id)?.trim() || (stored ? undefined : variable(provider.urlVariable));

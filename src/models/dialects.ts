@@ -7,7 +7,7 @@ import type * as Sdks from "./sdks.ts";
 import { send } from "./transport.ts";
 
 /** An SDK's model, with all that sets its provider apart from the others. */
-export interface Dialect {
+export interface ApiDialect {
   sdk: Pick<LanguageModelV4, "doStream">;
   /** The model can write a tool's input as raw text. */
   freeformTools: boolean;
@@ -24,7 +24,7 @@ export interface Dialect {
   ): Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions">;
 }
 
-type Connect = (sdks: typeof Sdks, model: ServedModel) => Dialect;
+type Connect = (sdks: typeof Sdks, model: ServedModel) => ApiDialect;
 
 /** Custom tools came with GPT-5. */
 const BEFORE_CUSTOM_TOOLS = /^(ft:)?(gpt-[34]|gpt-oss|chatgpt-|o\d|codex-mini|computer-use)/i;

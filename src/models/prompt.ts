@@ -9,14 +9,14 @@ import type {
 import * as z from "zod";
 import { type ImageContent, joinTexts } from "../protocol/content.ts";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
-import type { Dialect } from "./dialects.ts";
+import type { ApiDialect } from "./dialects.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
 
 /** The model that a request is written for. */
 export interface Recipient {
   id: string;
-  dialect: Dialect;
+  dialect: ApiDialect;
   refused: Refusals;
 }
 
@@ -204,7 +204,7 @@ class PromptWriter {
 }
 
 /** Marks the instructions, the end of this request, and the end of the one before, which is what the cache holds. */
-function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoint }: Dialect): void {
+function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoint }: ApiDialect): void {
   if (!cacheBreakpoint) return;
   const lastReply = prompt.findLastIndex(({ role }) => role === "assistant");
   for (const message of [prompt[0], prompt[lastReply - 1], prompt.at(-1)]) {

@@ -1,13 +1,13 @@
 import { CodeModeError } from "../base/errors.ts";
-import { type ProviderAccess, serverOf } from "./access.ts";
+import { type ProviderAccess, resolveProviderServer } from "./access.ts";
+import { windowOf } from "./context-window.ts";
 import { diagnose } from "./diagnose.ts";
 import { DIALECTS } from "./dialects.ts";
 import { describeChoice } from "./model-lists.ts";
 import type { Model } from "./model.ts";
 import { providerOf, PROVIDERS } from "./provider-list.ts";
 import { CHOOSE_MODEL, reachServer } from "./remedies.ts";
-import { PATIENCE, type RetryPolicy, sdkModel, type SdkModelOptions } from "./sdk-model.ts";
-import { windowOf } from "./windows.ts";
+import { DEFAULT_RETRY_POLICY, type RetryPolicy, sdkModel, type SdkModelOptions } from "./sdk-model.ts";
 
 /** Splits `PROVIDER/NAME` at its first slash, or gives undefined. The provider need not be one of `PROVIDERS`. */
 export function parseModelId(id: string): { provider: string; name: string } | undefined {
@@ -21,12 +21,12 @@ export function parseModelId(id: string): { provider: string; name: string } | u
 export async function resolveSdkModel(
   id: string,
   access: ProviderAccess,
-  policy: RetryPolicy = PATIENCE,
+  policy: RetryPolicy = DEFAULT_RETRY_POLICY,
 ): Promise<Model> {
   if (!id.trim()) throw new CodeModeError("no_model", `No model is chosen. ${CHOOSE_MODEL}`);
   const preset = PROVIDERS.find((known) => known.preset && known.id === id.trim().toLowerCase().replace(/\/$/, ""));
   if (preset) {
-    const choice = await describeChoice(await serverOf(preset, access), "", new AbortController().signal);
+    const choice = await describeChoice(await resolveProviderServer(preset, access), "", new AbortController().signal);
     throw new CodeModeError("no_model", `Name a model, as in ${preset.id}/NAME. ${choice ?? reachServer(preset)}`);
   }
   const parsed = parseModelId(id);
@@ -37,7 +37,7 @@ export async function resolveSdkModel(
     throw new CodeModeError("no_model", `${problem} ${CHOOSE_MODEL}`);
   }
   const { name } = parsed;
-  const model = { ...(await serverOf(provider, access)), name };
+  const model = { ...(await resolveProviderServer(provider, access)), name };
   const options: SdkModelOptions = {
     id: `${provider.id}/${name}`,
     dialect: DIALECTS[provider.id](await import("./sdks.ts"), model),

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
-import type { Dialect } from "./dialects.ts";
+import type { ApiDialect } from "./dialects.ts";
 import { BrokenReply, type Fault, StalledReply, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
 import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
@@ -16,7 +16,7 @@ export interface RetryPolicy {
   stallMs: number;
 }
 
-export const PATIENCE: RetryPolicy = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 1_200_000 };
+export const DEFAULT_RETRY_POLICY: RetryPolicy = { firstRetryMs: 500, longestRetryMs: 60_000, stallMs: 1_200_000 };
 
 const DRAIN_MS = 1000;
 
@@ -63,7 +63,7 @@ async function requestOnce(
 export interface SdkModelOptions {
   id: string;
   window: Model["window"];
-  dialect: Dialect;
+  dialect: ApiDialect;
   diagnose: (error: unknown, signal: AbortSignal) => Fault | Promise<Fault>;
 }
 

@@ -1,4 +1,4 @@
-import { patientFetch } from "../os/long-fetch.ts";
+import { longFetch } from "../os/long-fetch.ts";
 
 /** No response came. */
 export class Unreachable extends Error {
@@ -17,7 +17,7 @@ export class Unreachable extends Error {
  */
 export function send(address: string | URL | Request, init?: RequestInit): Promise<Response> {
   const url = new URL(address as string | URL);
-  return patientFetch(url, init).catch((error: NodeJS.ErrnoException) => {
+  return longFetch(url, init).catch((error: NodeJS.ErrnoException) => {
     throw new Unreachable(url, error);
   });
 }

@@ -9,7 +9,7 @@ const NO_BODY = [204, 205, 304];
  * As `fetch`, for a body of text, but it follows no redirect and waits as long as the signal lets it. The global one gives
  * up on a server that is silent for five minutes. `read` may watch the answer's body go by.
  */
-export async function patientFetch(
+export async function longFetch(
   url: string | URL,
   init: RequestInit = {},
   read = (body: IncomingMessage): AsyncIterable<Uint8Array> => body,

@@ -9,7 +9,7 @@ import {
   namesBelow,
   protectedPaths,
 } from "../sandbox/boundaries.ts";
-import type { Guard } from "../sandbox/guards.ts";
+import type { GuardedPath } from "../sandbox/guards.ts";
 import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 /** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */
@@ -20,15 +20,15 @@ const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
 const HIDDEN = ask("The path holds credentials or other private data.");
 const SECRET = ask("The file may hold secrets.");
-const routine = (why: string): Verdict => ({ ...ask(why), routine: "edits" });
+const routine = (why: string): Verdict => ({ ...ask(why), cellScope: "edits" });
 
 /** The file tools keep the sandbox's boundaries, and ask where a command would be stopped. */
 export class FilePolicy {
   readonly #boundaries: Boundaries;
   readonly #otherRoots: () => readonly string[];
-  #hidden = { guards: [] as Guard[], inWorkspace: [] as string[], foundAt: -Infinity };
+  #hidden = { guards: [] as GuardedPath[], inWorkspace: [] as string[], foundAt: -Infinity };
   /** The protected paths of each root. Cached until the event loop turns, which covers all the paths of one edit. */
-  readonly #protected = new Map<string, Guard[]>();
+  readonly #protected = new Map<string, GuardedPath[]>();
 
   constructor(boundaries: Boundaries, otherRoots: () => readonly string[] = () => []) {
     this.#boundaries = boundaries;
@@ -84,7 +84,7 @@ export class FilePolicy {
     return root === this.#boundaries.workspace ? this.#boundaries : { ...this.#boundaries, workspace: root };
   }
 
-  #findHidden(): { guards: Guard[]; inWorkspace: string[] } {
+  #findHidden(): { guards: GuardedPath[]; inWorkspace: string[] } {
     if (performance.now() - this.#hidden.foundAt > HIDDEN_FRESH_MS) {
       const guards = hiddenPaths(this.#boundaries);
       const inWorkspace = guards.map(({ path }) => path).filter((path) => contains(this.#boundaries.workspace, path));
@@ -93,7 +93,7 @@ export class FilePolicy {
     return this.#hidden;
   }
 
-  #protectedIn(root: string): Guard[] {
+  #protectedIn(root: string): GuardedPath[] {
     if (this.#protected.size === 0) setImmediate(() => this.#protected.clear());
     const guards = this.#protected.get(root) ?? protectedPaths(root, root, []);
     this.#protected.set(root, guards);

@@ -47,7 +47,7 @@ const HARMLESS_INPUT = /^\x03?$/;
 
 function decideTool(tool: string, { approval, why, allowAlways }: ToolPermission): Verdict {
   if (approval !== "ask") return approval === "allow" ? allow(why) : refuse(why);
-  return { ...ask(why, allowAlways && { tool, allow: allowAlways }), routine: tool };
+  return { ...ask(why, allowAlways && { tool, allow: allowAlways }), cellScope: tool };
 }
 
 /** Says whether an action runs, asks or is refused, as things stand at this moment. */

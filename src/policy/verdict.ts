@@ -14,7 +14,7 @@ export interface Verdict {
   /** Neither an earlier answer nor Guardian can stand in for the person. */
   personOnly?: boolean;
   /** Set where "Allow for This Cell" is on offer, to what it would cover: the cell's ordinary edits, or one tool. */
-  routine?: string | undefined;
+  cellScope?: string | undefined;
 }
 
 export const allow = (why: string): Verdict => ({ kind: "allow", why });
@@ -36,6 +36,6 @@ export function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
     kind: "ask",
     why: [...new Set(asks.map(({ why }) => why))].join(" "),
     personOnly: asks.some(({ personOnly }) => personOnly),
-    routine: asks.every(({ routine }) => routine) ? asks[0]?.routine : undefined,
+    cellScope: asks.every(({ cellScope: routine }) => routine) ? asks[0]?.cellScope : undefined,
   };
 }

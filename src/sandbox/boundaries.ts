@@ -4,7 +4,7 @@ import { basename, isAbsolute, join, relative, sep } from "node:path";
 import { entriesOf } from "../os/files.ts";
 import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
 import { GIT_VARIABLES } from "./git-config.ts";
-import { type Guard, reservedFile, reservedFolder, resolveGuards } from "./guards.ts";
+import { type GuardedPath, reservedFile, reservedFolder, resolveGuards } from "./guards.ts";
 import { gitControls, gitFolderOf, namedByGit, nearbyCheckouts } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */
@@ -20,7 +20,7 @@ export interface Boundaries {
 const LOGIN_PROFILES = [".bash_profile", ".bash_login", ".profile"];
 
 /** Shells, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
-const STARTUP_IN_HOME: Guard[] = [
+const STARTUP_IN_HOME: GuardedPath[] = [
   ...LOGIN_PROFILES.map((path, at) => {
     const next = LOGIN_PROFILES[at + 1];
     return { ...reservedFile(path), ...(next && { neutralText: `[ ! -r ~/${next} ] || . ~/${next}\n` }) };
@@ -74,7 +74,7 @@ const covers = (folder: string, target: string): boolean => contains(folder.toLo
 export const LOCATION_VARIABLES = [...CREDENTIAL_VARIABLES, ...GIT_VARIABLES];
 
 /** What may be neither read nor written. */
-export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
+export function hiddenPaths({ home, hidden = [] }: Boundaries): GuardedPath[] {
   const keys = join(homedir(), ".ssh");
   return resolveGuards(
     [home, ...hidden, ...credentialPaths()].map((path) => ({ path, reserved: path === home || path === keys })),
@@ -86,7 +86,7 @@ export function hiddenPaths({ home, hidden = [] }: Boundaries): Guard[] {
  * `granted`, in which case only its hooks and configuration are. The repositories between the workspace and `cwd` count
  * too.
  */
-export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): Guard[] {
+export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): GuardedPath[] {
   const present = entriesOf(workspace).filter((name) => PROTECTED_NAME.test(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
   const user = homedir();

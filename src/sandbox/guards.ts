@@ -10,7 +10,7 @@ export interface Link {
 }
 
 /** A path that is hidden from commands, or read-only for them. */
-export interface Guard {
+export interface GuardedPath {
   path: string;
   /** If the path is missing, commands may not create it either. */
   reserved?: boolean;
@@ -20,8 +20,8 @@ export interface Guard {
   link?: Link;
 }
 
-export const reservedFolder = (path: string): Guard => ({ path, reserved: true });
-export const reservedFile = (path: string): Guard => ({ path, reserved: true, neutralText: "\n" });
+export const reservedFolder = (path: string): GuardedPath => ({ path, reserved: true });
+export const reservedFile = (path: string): GuardedPath => ({ path, reserved: true, neutralText: "\n" });
 
 interface Resolved {
   real: string;
@@ -29,7 +29,7 @@ interface Resolved {
 }
 
 /** Resolves the links in each path. Most paths are missing and share a few folders, so folders are cached. */
-export function resolveGuards(guards: readonly Guard[]): Guard[] {
+export function resolveGuards(guards: readonly GuardedPath[]): GuardedPath[] {
   const places = new Map<string, Resolved>();
   function find(path: string): Resolved {
     const folder = dirname(path);
@@ -42,7 +42,7 @@ export function resolveGuards(guards: readonly Guard[]): Guard[] {
   return guards.map((guard) => movedTo(find(guard.path).real, guard));
 }
 
-function movedTo(path: string, guard: Guard): Guard {
+function movedTo(path: string, guard: GuardedPath): GuardedPath {
   const target = path === guard.path ? undefined : attempt(() => readlinkSync(guard.path));
   if (target === undefined) return { ...guard, path };
   return { ...guard, path, link: { path: join(realPath(dirname(guard.path)), basename(guard.path)), target } };

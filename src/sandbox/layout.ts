@@ -5,7 +5,7 @@ import { attempt } from "../base/errors.ts";
 import { ancestry, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { type Boundaries, contains, hiddenPaths, protectedPaths } from "./boundaries.ts";
-import { type Guard, type Link, requireAccessible } from "./guards.ts";
+import { type GuardedPath, type Link, requireAccessible } from "./guards.ts";
 import { isUninitialized } from "./repositories.ts";
 
 export type Mode = "workspace-write" | "read-only";
@@ -17,7 +17,7 @@ export interface Permissions {
   roots?: readonly string[] | undefined;
 }
 
-export interface PathRule extends Guard {
+export interface PathRule extends GuardedPath {
   access: "write" | "read" | "hidden";
 }
 

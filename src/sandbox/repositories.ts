@@ -11,7 +11,7 @@ import {
   readConfiguration,
   readUserConfiguration,
 } from "./git-config.ts";
-import { type Guard, requireAccessible, reservedFile, reservedFolder } from "./guards.ts";
+import { type GuardedPath, requireAccessible, reservedFile, reservedFolder } from "./guards.ts";
 
 /** These limits exist because each folder costs every command a system call or a mount. */
 const MAX_CHILDREN = 500;
@@ -67,7 +67,7 @@ function linkedHooks(folder: string): string[] {
   return links.map(({ name }) => realPath(join(folder, name))).filter((path) => !path.includes("/node_modules/"));
 }
 
-function namedByCheckout(checkout: string, user: GitConfiguration): Guard[] {
+function namedByCheckout(checkout: string, user: GitConfiguration): GuardedPath[] {
   const own = worktreeGitFolder(checkout);
   const common = commonFolder(own);
   if (!common) return [];
@@ -87,7 +87,7 @@ function namedByCheckout(checkout: string, user: GitConfiguration): Guard[] {
 }
 
 /** The files that git's configuration includes or runs, for these checkouts and for the user. */
-export function namedByGit(checkouts: readonly string[]): Guard[] {
+export function namedByGit(checkouts: readonly string[]): GuardedPath[] {
   const user = readUserConfiguration();
   return [...user.files.map(reservedFile), ...checkouts.flatMap((checkout) => namedByCheckout(checkout, user))];
 }
@@ -110,14 +110,14 @@ function modulesIn(folder: string, depth = 0): string[] {
 const worktreesOf = (folder: string): string[] => foldersIn(join(folder, "worktrees"));
 
 /** What in a git folder would make git run a program, or look elsewhere for its hooks and configuration. */
-export function gitControls(folder: string): Guard[] {
+export function gitControls(folder: string): GuardedPath[] {
   requireAccessible(folder);
   if (isUninitialized(folder)) return [];
   const modules = [folder, ...worktreesOf(folder)].flatMap((own) => modulesIn(join(own, "modules")));
   return [folder, ...modules].flatMap(ownControls);
 }
 
-function ownControls(folder: string): Guard[] {
+function ownControls(folder: string): GuardedPath[] {
   const reserved = gitSettingsIn(join(folder, "config")).some(({ key }) => key === "extensions.worktreeconfig");
   const worktrees = worktreesOf(folder);
   return [

@@ -4,8 +4,8 @@ import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
 import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import { HostControl } from "../cells/hosts/host-control.ts";
-import type { RemotePorts } from "../cells/hosts/providers.ts";
-import { type McpPorts, McpServers } from "../mcp/servers.ts";
+import type { RemoteHostAccess } from "../cells/hosts/providers.ts";
+import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { type WorkspaceEnvironment, workspaceScopes } from "../policy/workspace-scope.ts";
 import { AppClient } from "../protocol/app/client.ts";
@@ -33,7 +33,7 @@ export interface AppServerOptions extends WorkspaceEnvironment {
   /** Called for each decision, so it should be cheap. */
   settings: () => Settings;
   resolveModel: ModelResolver;
-  remote: RemotePorts;
+  remote: RemoteHostAccess;
   /** Makes the translator for a client in another process that does not ask for our own shapes. */
   dialect: (connection: ClientConnection, app: AppScope) => Dialect;
   /** The editor's unsaved files. */
@@ -42,7 +42,7 @@ export interface AppServerOptions extends WorkspaceEnvironment {
   extraTools?: readonly Tool[];
   /** Outside tools beside those of MCP servers. */
   toolSources?: readonly ToolSource[];
-  mcp?: McpPorts;
+  mcp?: McpOptions;
 }
 
 /** The owner, behind the app protocol. Making one starts no process and touches no file. */

@@ -5,7 +5,7 @@ import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { JournalWriter } from "../journal/writer.ts";
 import { type ThreadSettings, threadSettings } from "../protocol/app/thread-options.ts";
 import { OpenThread, type ThreadListener } from "./open-thread.ts";
-import { type Cause, closeOpenWork, reportDamage } from "./recovery.ts";
+import { type RecoveryCause, closeOpenWork, reportDamage } from "./recovery.ts";
 import { ThreadStore } from "./thread-store.ts";
 import { WritableThread } from "./writable-thread.ts";
 
@@ -75,7 +75,7 @@ export class LockedThread extends OpenThread {
   }
 
   /** Picks up where the process that last wrote this thread left off. Nothing is run again. */
-  async recover(cause: Cause): Promise<void> {
+  async recover(cause: RecoveryCause): Promise<void> {
     const { state, recovery } = this.view;
     const recorder = this.#recorder;
     reportDamage(recorder);

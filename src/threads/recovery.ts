@@ -4,7 +4,7 @@ import { type CallItem, type CellItem, changesSomething, isCall, type Item } fro
 import type { ItemId } from "../protocol/ids.ts";
 
 /** Why a thread's journal has open work that no process is running, in the words that the person and model are told. */
-export interface Cause {
+export interface RecoveryCause {
   /** A sentence with no full stop. */
   what: string;
   /** What that did to a background process. */
@@ -14,13 +14,13 @@ export interface Cause {
   offersToContinue: boolean;
 }
 
-export const CRASH: Cause = {
+export const CRASH: RecoveryCause = {
   what: "Code Mode stopped unexpectedly",
   process: "ended",
   opening: "The thread was reopened",
   offersToContinue: true,
 };
-export const FORK: Cause = {
+export const FORK: RecoveryCause = {
   what: "The thread was forked",
   process: "left behind",
   opening: "This is a fork",
@@ -28,7 +28,7 @@ export const FORK: Cause = {
 };
 
 /** Records an end for each open question, call, cell, process and turn. Nothing is run again. */
-export function closeOpenWork(recorder: Recorder, cause: Cause): void {
+export function closeOpenWork(recorder: Recorder, cause: RecoveryCause): void {
   const { state } = recorder;
   // There is more than one only where the end of a turn was damaged.
   const turns = [...state.turns.values()].filter(({ status }) => status === "inProgress");
@@ -67,7 +67,7 @@ export function closeOpenWork(recorder: Recorder, cause: Cause): void {
     recorder.emit({ method: "turn/completed", params: { turn: { ...each, status: "interrupted" } } });
 }
 
-function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }: Cause): Item {
+function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }: RecoveryCause): Item {
   if (isCall(item)) {
     const closed = closeCall(item, wasAsking || item.review?.status === "inProgress", what);
     if (item.cellId === null && changesSomething(item)) recorder.note(`${what}.\n${reportCalls([closed], 0)}`);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { processesWith } from "../sandbox/launch/support.ts";
 import { IDLE, startOwner } from "../support/owner.ts";
-import { processesWith } from "../tools/shell/support.ts";
 
 /** A sleep that no other test's has the length of, so that its processes can be counted. */
 const uniqueSleep = () => `sleep 600.${crypto.getRandomValues(new Uint32Array(1))[0]}`;

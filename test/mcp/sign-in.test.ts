@@ -1,6 +1,6 @@
 import path from "node:path";
 import { expect, test, vi } from "vitest";
-import type { SignInPorts } from "../../src/mcp/ports.ts";
+import type { SignInProvider } from "../../src/mcp/sign-in.ts";
 import { freePort } from "../support/servers.ts";
 import { requireSignIn } from "./mock-authorization.ts";
 import { said, startMock } from "./mock-server.ts";
@@ -11,7 +11,7 @@ const PING = "tools.mcp__tracker__ping()";
 /** Secret storage, and a person whose browser follows the authorization server's redirect. */
 function person(answers: Record<string, string> = {}) {
   const [stored, pages] = [new Map<string, string>(), [] as URL[]];
-  const signIn: SignInPorts = {
+  const signIn: SignInProvider = {
     secrets: {
       get: async (key) => stored.get(key),
       store: async (key, value) => void stored.set(key, value),

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { serverOf } from "../../src/models/access.ts";
+import { resolveProviderServer } from "../../src/models/access.ts";
 import { listModels } from "../../src/models/model-lists.ts";
 import { PROVIDERS } from "../../src/models/provider-list.ts";
 import { startMockModel } from "../support/mock-model.ts";
@@ -8,7 +8,7 @@ import { ask, assistant, chatEvents, connect, KEY, result, startReplay, user } f
 const { signal } = new AbortController();
 async function listAt(id: string, url: string) {
   const provider = PROVIDERS.find((each) => each.id === id);
-  return listModels(await serverOf(provider, { apiKey: async () => KEY, baseUrl: () => url }), signal);
+  return listModels(await resolveProviderServer(provider, { apiKey: async () => KEY, baseUrl: () => url }), signal);
 }
 
 test.for([

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { serverOf } from "../../src/models/access.ts";
+import { resolveProviderServer } from "../../src/models/access.ts";
 import { PROVIDERS } from "../../src/models/provider-list.ts";
 import { parseModelId, resolveSdkModel } from "../../src/models/providers.ts";
 import { startMockModel } from "../support/mock-model.ts";
@@ -75,7 +75,7 @@ test.for(["/", "/chat/completions"])("a base URL may end in %s", async (ending) 
 });
 
 const serverFor = (id: string, given) =>
-  serverOf(
+  resolveProviderServer(
     PROVIDERS.find((each) => each.id === id),
     given,
   );

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { revealHidden } from "../../src/base/reveal.ts";
 import { truncate } from "../../src/base/truncate.ts";
-import { keepCellOutput, keepCommandOutput, KEPT } from "../../src/protocol/app/kept-output.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
+import { keepCellOutput, keepCommandOutput, OUTPUT_LIMITS } from "../../src/protocol/app/kept-output.ts";
 
 const unicode = fc.string({ unit: "binary", maxLength: 200 });
 
@@ -38,7 +38,7 @@ test("however a cell's output arrives, what is kept is bounded, and has its star
       const text = kept.map((each) => each.text).join("");
       const whole = `start${batches.flatMap((batch) => batch.map((each) => each.text)).join("")}end`;
       expect(text).toMatch(/^start[^]*end$/);
-      expect([text.isWellFormed(), text.length <= KEPT.cellText + 50]).toEqual([true, true]);
+      expect([text.isWellFormed(), text.length <= OUTPUT_LIMITS.cellText + 50]).toEqual([true, true]);
       expect(text.includes("left out")).toBe(text !== whole);
     }),
     { seed: 1, numRuns: 50 },

@@ -4,7 +4,7 @@ import { expect, test, vi } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../src/sandbox/boundaries.ts";
 import { explainFailure } from "../../src/sandbox/failures.ts";
 import { foreseeAccess } from "../../src/sandbox/needs.ts";
-import { eventually } from "../tools/shell/support.ts";
+import { eventually } from "./launch/support.ts";
 import { machine, thread } from "./support.ts";
 
 /** Prints those of the attempts that succeed. */

@@ -5,7 +5,7 @@ import { expect, test, vi } from "vitest";
 import { explainFailure } from "../../src/sandbox/failures.ts";
 import { foreseeAccess } from "../../src/sandbox/needs.ts";
 import { forge, freePort, serve } from "../support/servers.ts";
-import { eventually } from "../tools/shell/support.ts";
+import { eventually } from "./launch/support.ts";
 import { machine, thread } from "./support.ts";
 
 const allow = () => true;

@@ -5,8 +5,8 @@ import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { explainFailure } from "../../src/sandbox/failures.ts";
 import { probeSandbox } from "../../src/sandbox/probe.ts";
-import { BIN_DIR, eventually, processesWith } from "../tools/shell/support.ts";
 import { launcherContract, uniqueSleep } from "./launch/contract.ts";
+import { BIN_DIR, eventually, processesWith } from "./launch/support.ts";
 import { machine, ownerArguments, thread } from "./support.ts";
 
 describe("as a launcher", () => {

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import type { Access } from "../../src/protocol/app/access.ts";
 import { ThreadSandbox } from "../../src/sandbox/sandbox.ts";
-import { BIN_DIR, start, type StartOptions } from "../tools/shell/support.ts";
+import { BIN_DIR, start, type StartOptions } from "./launch/support.ts";
 
 const SILENT = { info() {}, warn() {}, error() {} };
 const IDENTITY = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";

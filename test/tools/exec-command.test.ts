@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { chmodSync, existsSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
-import { KEPT } from "../../src/protocol/app/kept-output.ts";
+import { OUTPUT_LIMITS } from "../../src/protocol/app/kept-output.ts";
 import { CHILDREN, childrenOf, eventually, isRunning } from "./children.ts";
 import { ownerArguments, quiet, tools, workspace } from "./support.ts";
 
@@ -83,7 +83,7 @@ test("50 MB of output is whole, and reaches the reporter in bounded pieces", asy
   const reporter = { ...quiet, output: (text) => void pieces.push(text.length) };
   const { output } = await folder.call("exec_command", { cmd: "yes 123456789 | head -c 50000000" }, { reporter });
   expect(output === "123456789\n".repeat(5e6)).toBe(true);
-  expect(Math.max(...pieces)).toBeLessThan(KEPT.commandOutput + 100);
+  expect(Math.max(...pieces)).toBeLessThan(OUTPUT_LIMITS.commandOutput + 100);
 });
 
 test("max_output_tokens keeps the start and the end", async () => {

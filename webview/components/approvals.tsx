@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Approval, Decision } from "../../src/protocol/app/approvals.ts";
-import { describeApproval, type Question } from "../../src/protocol/app/questions.ts";
+import { describeApproval, type ApprovalWording } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Some } from "./controls.tsx";
@@ -77,7 +77,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
 }
 
 /** Every one is in the page: nothing that an answer covers is folded away. */
-function Subjects({ subjects }: Pick<Question, "subjects">): VNode {
+function Subjects({ subjects }: Pick<ApprovalWording, "subjects">): VNode {
   return (
     <div class="subjects">
       {subjects.map(({ text, times, context, justification, diff }, index) => (

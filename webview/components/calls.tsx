@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
-import { withoutAdvice } from "../../src/protocol/app/advice.ts";
+import { revealHidden } from "../../src/base/reveal.ts";
 import type { Review } from "../../src/protocol/app/approvals.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
+import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
 import { duration } from "../format.ts";
 import { toolOf } from "../state/cell-calls.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { count, formatNumber } from "../../src/base/text.ts";
-import { withoutAdvice } from "../../src/protocol/app/advice.ts";
 import type { CellItem } from "../../src/protocol/app/items.ts";
+import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import { duration } from "../format.ts";
 import type { CallSummary } from "../state/cell-calls.ts";

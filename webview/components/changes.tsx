@@ -1,11 +1,11 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { revealHidden } from "../../src/base/reveal.ts";
 import { count, formatNumber } from "../../src/base/text.ts";
 import type { ReviewFile, ReviewScope } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { AppResult } from "../../src/protocol/app/methods.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";

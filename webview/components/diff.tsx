@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { revealHidden } from "../../src/base/reveal.ts";
 import type { FileChange } from "../../src/protocol/app/changes.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
 import { lastSegment } from "../format.ts";
 import { type DiffLine, diffLines } from "../state/diff-lines.ts";
 import { Some } from "./controls.tsx";

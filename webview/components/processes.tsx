@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
+import { revealHidden } from "../../src/base/reveal.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton, Some } from "./controls.tsx";

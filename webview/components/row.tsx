@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import { revealHidden } from "../../src/base/reveal.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { lastSegment } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { messageOf } from "../../src/base/errors.ts";
-import { revealHidden } from "../../src/protocol/app/questions.ts";
+import { revealHidden } from "../../src/base/reveal.ts";
 import type { StoreKey } from "../../src/protocol/app/thread.ts";
 import { size } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";

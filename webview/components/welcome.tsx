@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { SAMPLE_CELL } from "../../src/protocol/app/sample-cell.ts";
+import { SAMPLE_CELL } from "../../src/protocol/app/sidebar.ts";
 import { useSidebar } from "./context.ts";
 import { CommandButton, Icon } from "./controls.tsx";
 import { ThreadRows } from "./threads.tsx";

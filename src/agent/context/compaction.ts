@@ -26,7 +26,7 @@ const INTRODUCTION =
   "The conversation was compacted. This summary of yours stands for all of it. The user's earlier messages above, and the latest exchanges below, were kept. Carry on from where the work stands, and do not repeat what is done.";
 
 /** A turn's next request, and the window that it must fit. */
-export interface Prepared {
+export interface PreparedRequest {
   recorder: Recorder;
   history: History;
   turnId: TurnId;
@@ -38,7 +38,7 @@ export interface Prepared {
 const roomIn = (request: ModelRequest, window: number): number => window * FULL_SHARE - fixedTokens(request);
 
 /** Why no compaction could make the request fit, if none could. */
-export function whyNothingFits({ model, request, window }: Prepared): CodeModeError | undefined {
+export function whyNothingFits({ model, request, window }: PreparedRequest): CodeModeError | undefined {
   const fixed = fixedTokens(request);
   const open = openRequest(request.messages);
   const asked = open ? tokensOf([open]) : 0;
@@ -63,7 +63,7 @@ export function hasHistory({ messages }: ModelRequest): boolean {
 }
 
 /** The request with the smaller window that a provider's refusal shows. Throws if no compaction would help. */
-export function narrowed(refused: Prepared, error: WindowExceeded): Prepared {
+export function narrowed(refused: PreparedRequest, error: WindowExceeded): PreparedRequest {
   const { request } = refused;
   const tokens = requestTokens(request);
   // With no limit named, or one that we thought we were under, we know only that this much is too much.
@@ -78,7 +78,7 @@ export function narrowed(refused: Prepared, error: WindowExceeded): Prepared {
 
 /** Replaces the history with a summary. That takes a single record, so a failure before it leaves the history whole. */
 export async function compact(
-  { recorder, history, turnId, model, request, window }: Prepared,
+  { recorder, history, turnId, model, request, window }: PreparedRequest,
   signal: AbortSignal,
 ): Promise<void> {
   const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];

@@ -6,7 +6,7 @@ import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
 import type { TurnId } from "../../protocol/ids.ts";
 import type { Instructions } from "../instructions/instructions.ts";
-import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type Prepared } from "./compaction.ts";
+import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type PreparedRequest } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
 import { requestTokens } from "./tokens.ts";
@@ -65,7 +65,7 @@ export class Conversation {
     await compact(next, signal);
   }
 
-  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<Prepared> {
+  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<PreparedRequest> {
     const { id: cacheKey, recorder, contents } = this.#thread;
     const { history } = contents;
     const instructions = await this.#instructions.current(offer.hasCells, signal);
@@ -85,7 +85,7 @@ export class Conversation {
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */
-  async #makeRoom(next: Prepared, signal: AbortSignal): Promise<boolean> {
+  async #makeRoom(next: PreparedRequest, signal: AbortSignal): Promise<boolean> {
     const { recorder, turnId, request, window } = next;
     const tokens = requestTokens(request);
     if (tokens <= window * FULL_SHARE) return false;
@@ -108,7 +108,7 @@ export class Conversation {
     }
   }
 
-  async #send({ recorder, turnId, model, request, window }: Prepared, signal: AbortSignal): Promise<ModelReply> {
+  async #send({ recorder, turnId, model, request, window }: PreparedRequest, signal: AbortSignal): Promise<ModelReply> {
     const items = new ReplyItems(recorder, turnId);
     const remember = (content: ModelReply["content"], filled?: number): void =>
       recorder.record({ type: "message", message: { role: "assistant", model: model.id, content, filled } });

@@ -27,7 +27,7 @@ export interface InstructionFile extends Parsed {
 export type Author = "user" | "repository";
 
 /** Reads instruction files for one survey, each at most once, and refuses those that may hold secrets. */
-export class Reading {
+export class InstructionReader {
   readonly #boundaries: Boundaries;
   readonly #roots: readonly string[];
   readonly #policy: FilePolicy;

@@ -14,7 +14,7 @@ export interface Section {
 }
 
 /** An instruction file that applies. */
-export interface Applying {
+export interface ApplyingFile {
   label: string;
   body: string;
   /** The files that it is for, or empty for all. */
@@ -28,7 +28,7 @@ export function tagged(from: string, scope: string, body: string): string {
 }
 
 /** Each text once, within the budget, which the first files use first. `cut` names those that did not fit. */
-export function sectionsOf(files: readonly Applying[]): { sections: Section[]; cut: string[] } {
+export function sectionsOf(files: readonly ApplyingFile[]): { sections: Section[]; cut: string[] } {
   const sections = new Map<string, Section>();
   const scopesByText = new Map<string, string[]>();
   const cut: string[] = [];

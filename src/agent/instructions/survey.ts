@@ -5,8 +5,8 @@ import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
-import { type Author, type InstructionFile, Reading } from "./reading.ts";
-import type { Applying } from "./sections.ts";
+import { type Author, type InstructionFile, InstructionReader } from "./reading.ts";
+import type { ApplyingFile } from "./sections.ts";
 
 const MAX_FILES = 200;
 const MAX_GLOBS = 50;
@@ -24,7 +24,7 @@ export interface SurveyRequest {
 
 export interface Survey {
   /** The user's, the repository's from the root down, then those that the work has reached, in that order. */
-  applying: Applying[];
+  applying: ApplyingFile[];
   /** A line for each rule that is only for some files or some tasks. */
   conditional: string[];
   /** The folders with instructions, and the rules, that the work has reached. */
@@ -47,12 +47,12 @@ function matcherOf(globs: readonly string[], folder: string): (path: string) => 
 export async function survey(request: SurveyRequest, signal: AbortSignal): Promise<Survey> {
   const { trusted, touched } = request;
   const { folder: workspace, boundaries, otherRoots } = request.workspace;
-  const reading = new Reading(request.workspace, signal);
+  const reading = new InstructionReader(request.workspace, signal);
   const above = foldersDownTo(workspace);
   const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots()])].sort() : [];
   const folders = [...new Set([...above, ...request.reached, ...entered])];
   const places = folders.flatMap((folder) => placesIn(folder).map((place) => ({ ...place, folder })));
-  const found: (Applying & { trigger?: string })[] = [];
+  const found: (ApplyingFile & { trigger?: string })[] = [];
   const conditional: string[] = [];
   const reached = new Set(request.reached);
   const unreached: Survey["unreached"] = new Map();

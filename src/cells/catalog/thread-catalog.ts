@@ -7,7 +7,7 @@ import { declareCodeTools } from "./code-declarations.ts";
 import { oneLine } from "./declarations/text.ts";
 import { asModelTools } from "./declarations/tools.ts";
 import { announceTools, announceChanges } from "./outside/announcements.ts";
-import { CALL_TOOL, declareCallTool, failingCall, type MeantCall, unwrapCall } from "./outside/call-tool.ts";
+import { CALL_TOOL, declareCallTool, failingCall, type ResolvedCall, unwrapCall } from "./outside/call-tool.ts";
 import { noSuchTool } from "./outside/discovery-tools.ts";
 import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
 import type { Snapshot, ToolRegistry } from "./tool-registry.ts";
@@ -82,7 +82,7 @@ export class ThreadCatalog {
   }
 
   /** The tool and the argument that a model's direct call stands for. */
-  resolve(name: string, inputJson: string): MeantCall {
+  resolve(name: string, inputJson: string): ResolvedCall {
     const catalog = this.#current();
     if (name === CALL_TOOL)
       return unwrapCall(inputJson, (wanted) => catalog.outside.find((tool) => tool.name === wanted));

@@ -4,12 +4,12 @@ import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { HostProvider } from "../host.ts";
 import { HostLink } from "./link.ts";
 import { probeHost, type ProbeResult } from "./probe.ts";
-import { chooseProvider, hostChoice, type RemotePorts } from "./providers.ts";
+import { chooseProvider, hostChoice, type RemoteHostAccess } from "./providers.ts";
 
-export interface HostControlPorts {
+export interface HostControlOptions {
   /** The folder with the host and ripgrep. */
   binDir: string;
-  remote: RemotePorts;
+  remote: RemoteHostAccess;
   log: Log;
   /** Called for each decision, so it should be cheap. */
   settings: () => Settings;
@@ -18,11 +18,11 @@ export interface HostControlPorts {
 /** Keeps the link connected to the host that the settings pick, and runs the person's restart and test commands. */
 export class HostControl {
   readonly link: HostLink;
-  readonly #ports: HostControlPorts;
+  readonly #ports: HostControlOptions;
   readonly #closing = new AbortController();
   #choice: string;
 
-  constructor(ports: HostControlPorts) {
+  constructor(ports: HostControlOptions) {
     this.#ports = ports;
     this.#choice = hostChoice(ports.settings());
     this.link = new HostLink(this.#provider(), ports.log);

@@ -3,7 +3,7 @@ import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { HostConnection, HostProvider } from "../host.ts";
-import { type Lease, SharedConnection, type Tenant } from "./tenancy.ts";
+import { type Lease, SharedConnection, type LeaseHolder } from "./shared-connection.ts";
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 30_000;
@@ -67,7 +67,7 @@ export class HostLink {
   }
 
   /** Opens a session. If the host is full or draining, tries again on a new connection, for up to `GRACE_MS`. */
-  async lease(holder: Tenant): Promise<Lease> {
+  async lease(holder: LeaseHolder): Promise<Lease> {
     const giveUpAt = Date.now() + GRACE_MS;
     for (let refusals = 0; ; refusals++) {
       const shared = await this.connect();

@@ -8,7 +8,7 @@ import { type HostAddress, parseHostAddress } from "./remote-url.ts";
 import { type HostAccess, remoteHost, type RemoteOptions } from "./remote.ts";
 
 /** What only the editor or the terminal knows about a remote host. Each method takes its normalised URL. */
-export interface RemotePorts extends RemoteOptions {
+export interface RemoteHostAccess extends RemoteOptions {
   /** Whether the person agrees to send tool results and stores there. Asks only about a host that is new. */
   confirm(url: string): Promise<boolean>;
   token(url: string): Promise<string | undefined>;
@@ -28,7 +28,7 @@ export function hostChoice(settings: Settings): string {
 }
 
 /** The provider that the settings pick. A remote host that cannot be used is never swapped for the bundled one. */
-export function chooseProvider(settings: Settings, binDir: string, remote: RemotePorts, log: Log): HostProvider {
+export function chooseProvider(settings: Settings, binDir: string, remote: RemoteHostAccess, log: Log): HostProvider {
   if (settings.toolMode === "direct") {
     return noHost(
       "disabled",
@@ -43,7 +43,7 @@ export function chooseProvider(settings: Settings, binDir: string, remote: Remot
   }
 }
 
-function guardedRemoteHost(address: HostAddress, settings: Settings, remote: RemotePorts, log: Log): HostProvider {
+function guardedRemoteHost(address: HostAddress, settings: Settings, remote: RemoteHostAccess, log: Log): HostProvider {
   const { url, hostname } = address;
   const named = settings["host.allowClearText"].some((name) => name.trim().toLowerCase() === hostname);
   if (!address.encrypted && !address.loopback && !named) {

@@ -1,6 +1,6 @@
+import { revealHidden } from "../../base/reveal.ts";
 import { clip } from "../../base/text.ts";
 import type { CallItem } from "../../protocol/app/items.ts";
-import { revealHidden } from "../../protocol/app/questions.ts";
 
 const LISTED = 20;
 const LABEL_LENGTH = 160;

@@ -6,7 +6,7 @@ import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { ThreadCatalog } from "../catalog/thread-catalog.ts";
 import type { HostLink } from "../hosts/link.ts";
-import type { Lease, Tenant } from "../hosts/tenancy.ts";
+import type { Lease, LeaseHolder } from "../hosts/shared-connection.ts";
 import { Cell, type CellRequest } from "./cell.ts";
 import { cellIdOf, generationOf, Generations } from "./generations.ts";
 import type { SavedStore } from "./saved-store.ts";
@@ -156,13 +156,13 @@ export class CellSession {
     let lostEarly: CodeModeError | undefined;
     let leaving = false;
 
-    const tenant: Tenant = {
+    const tenant: LeaseHolder = {
       called: (call) => cells.get(call.cellId)?.calls.take(call),
       notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
       committed: (cellId, writes) =>
         isCurrent() && cells.get(cellId)?.claimCommit() ? store.commit(cellId, writes) : undefined,
       lost: (cause) => (isCurrent() ? this.#lost(cause) : void (lostEarly = cause)),
-      askedToLeave: () => {
+      hostDraining: () => {
         leaving = true;
         if (isCurrent()) this.#leaveIfAsked();
       },

@@ -2,9 +2,10 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import { revealHidden } from "../../base/reveal.ts";
 import type { Action, Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
-import { describeApproval, revealHidden } from "../../protocol/app/questions.ts";
+import { describeApproval } from "../../protocol/app/questions.ts";
 import { commandLine, scriptLine } from "./items.ts";
 
 const PlainDecision = z.enum(["accept", "acceptForSession", "decline", "cancel"]);

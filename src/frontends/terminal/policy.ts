@@ -1,5 +1,5 @@
 import { codexRulesFolder, importRules } from "../../policy/rules/import.ts";
-import type { BookPlaces } from "../../policy/rules/rule-book.ts";
+import type { RuleBookPaths } from "../../policy/rules/rule-book.ts";
 import { readRuleBook, RuleFiles } from "../../policy/rules/rule-files.ts";
 import { describeProblem } from "../../policy/rules/rule-set.ts";
 import type { Invocation } from "./command-line.ts";
@@ -12,7 +12,7 @@ export async function importPolicy(home: string): Promise<boolean> {
 }
 
 /** `code-mode policy check`. Returns whether every rules file loaded. */
-export async function checkPolicy({ operands, flags }: Invocation, places: BookPlaces): Promise<boolean> {
+export async function checkPolicy({ operands, flags }: Invocation, places: RuleBookPaths): Promise<boolean> {
   const book = await (flags.rules
     ? readRuleBook(flags.rules, places)
     : new RuleFiles({ ...places, trusted: () => true }).current());

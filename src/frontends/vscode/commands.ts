@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { SAMPLE_CELL } from "../../protocol/app/sample-cell.ts";
+import { SAMPLE_CELL } from "../../protocol/app/sidebar.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import type { Activity } from "./activity.ts";
 import type { NativePrompts } from "./approvals/prompts.ts";

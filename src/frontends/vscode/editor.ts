@@ -28,7 +28,7 @@ import { EditorTools } from "./tools/editor-tools.ts";
 import { WindowServer } from "./window-server.ts";
 
 /** The loaded extension, to which the stubs registered at activation forward their calls. */
-export interface Started {
+export interface LoadedExtension {
   run(command: string, args: unknown[]): Promise<void>;
   showView(view: vscode.WebviewView): void;
   readVersion(uri: vscode.Uri): Promise<string | undefined>;
@@ -36,7 +36,7 @@ export interface Started {
 }
 
 /** Builds the owner on VS Code's log, settings, models and documents, and then the views of it. */
-export async function start(context: vscode.ExtensionContext): Promise<Started> {
+export async function start(context: vscode.ExtensionContext): Promise<LoadedExtension> {
   const binDir = context.asAbsolutePath("dist/bin");
   const log = vscode.window.createOutputChannel("Code Mode", { log: true });
   const settings = new EditorSettings(log);

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
+import { revealHidden } from "../../base/reveal.ts";
 import { count } from "../../base/text.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { WorkspaceGrants } from "../../policy/grants.ts";
-import { describeAccess, revealHidden } from "../../protocol/app/questions.ts";
+import { describeAccess } from "../../protocol/app/questions.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
 import { showInfo, showStatus, withoutIcons } from "./messages.ts";
 

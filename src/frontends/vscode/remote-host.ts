@@ -1,12 +1,12 @@
 import type * as vscode from "vscode";
-import type { RemotePorts } from "../../cells/hosts/providers.ts";
+import type { RemoteHostAccess } from "../../cells/hosts/providers.ts";
 import { confirm } from "./messages.ts";
 
 // Tokens and confirmations are stored by URL, so that a changed setting never sends a token or files to another host.
 export const tokenName = (url: string): string => `hostToken.${url}`;
 const confirmedName = (url: string): string => `hostConfirmed.${url}`;
 
-export function remoteHostAccess({ globalState, secrets }: vscode.ExtensionContext): RemotePorts {
+export function remoteHostAccess({ globalState, secrets }: vscode.ExtensionContext): RemoteHostAccess {
   return {
     async confirm(url) {
       if (globalState.get(confirmedName(url))) return true;

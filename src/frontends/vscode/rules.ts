@@ -7,7 +7,7 @@ import { cannot } from "../../os/file-errors.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { listRuleFiles } from "../../policy/rules/file-cache.ts";
 import { codexRulesFolder, importRules } from "../../policy/rules/import.ts";
-import { DEFAULT_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "../../policy/rules/places.ts";
+import { DEFAULT_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "../../policy/rules/locations.ts";
 import { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { Problem } from "../../policy/rules/rule-set.ts";
 import { uriOf } from "./documents.ts";

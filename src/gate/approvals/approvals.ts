@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
+import { showWord } from "../../base/reveal.ts";
 import type { Grants } from "../../policy/grants.ts";
 import type { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
-import { ADVICE } from "../../protocol/app/advice.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
-import { describeAccess } from "../../protocol/app/questions.ts";
-import { showWord } from "../../protocol/app/show-word.ts";
+import { ADVICE, describeAccess } from "../../protocol/app/questions.ts";
 import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
 import { ApprovalBatcher } from "./batcher.ts";
 import { maskAction } from "./mask-action.ts";
@@ -22,7 +21,7 @@ export interface Answer {
   why: string;
 }
 
-export interface Request {
+export interface ApprovalRequest {
   itemId: ItemId;
   cellId: CellId | null;
   action: Action;
@@ -32,7 +31,7 @@ export interface Request {
   isCovered(): Promise<boolean>;
 }
 
-interface Waiter extends Request {
+interface Waiter extends ApprovalRequest {
   /** "Always Allow" was chosen for it, and the rule is being saved. */
   answered?: boolean;
   settle(answer: Answer): void;
@@ -48,7 +47,7 @@ interface Question {
 }
 
 /** Gives Guardian's answer, or undefined where the person is to be asked. */
-type Reviewer = (requests: readonly Request[], signal: AbortSignal) => Promise<Answer> | undefined;
+type Reviewer = (requests: readonly ApprovalRequest[], signal: AbortSignal) => Promise<Answer> | undefined;
 
 const FOR_CELL = "You allowed it for this cell.";
 const ACCEPTED: Partial<Record<Decision, string>> = {
@@ -86,12 +85,12 @@ export class Approvals {
   }
 
   /** Whether an earlier answer in the same cell stands for this one. */
-  coversCell(cellId: CellId | null, { routine }: Verdict): boolean {
+  coversCell(cellId: CellId | null, { cellScope: routine }: Verdict): boolean {
     return routine !== undefined && this.#allowedInCells.has(`${cellId} ${routine}`);
   }
 
   /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
-  ask(request: Request, signal: AbortSignal): Promise<Answer> {
+  ask(request: ApprovalRequest, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
     if (this.coversCell(request.cellId, request.verdict)) return Promise.resolve({ approved: true, why: FOR_CELL });
     const question = this.#questionFor(request);
@@ -137,7 +136,7 @@ export class Approvals {
           "invalid_input",
           "Only a cell's ordinary edits and tool calls can be allowed for the cell. Allow it once.",
         );
-      for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.routine}`);
+      for (const { cellId, verdict } of question.waiters) this.#allowedInCells.add(`${cellId} ${verdict.cellScope}`);
     }
     if (decision === "acceptAlways") await this.#allowAlways(waiters);
     if (decision === "acceptForSession") for (const { action } of waiters) this.#grants.allowInThread(action);
@@ -168,10 +167,10 @@ export class Approvals {
     else this.#grants.allowInWorkspace(rule.access);
   }
 
-  #questionFor({ cellId, action, verdict }: Request): Question {
+  #questionFor({ cellId, action, verdict }: ApprovalRequest): Question {
     const kind =
       action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
-    const key = JSON.stringify([cellId, kind, verdict.why, verdict.routine]);
+    const key = JSON.stringify([cellId, kind, verdict.why, verdict.cellScope]);
     const open = this.#unasked.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
     if (open) this.#askReviewerOrPerson(open);
@@ -215,7 +214,7 @@ export class Approvals {
       })),
       reason: this.#mask.apply(first.verdict.why),
       always: alwaysRulesOf(waiters).map((rule) => this.#mask.apply(describeRule(rule))),
-      ...(first.verdict.routine && first.cellId !== null && { coversCell: true }),
+      ...(first.verdict.cellScope && first.cellId !== null && { coversCell: true }),
     };
     this.#shown.set(question.requestId, question);
     this.#events.emit({ method: "approval/requested", params: { approval: question.shown } });
@@ -230,12 +229,12 @@ export class Approvals {
    * Settles the other waiting calls that an answer covers. An outside tool's calls keep the permission that they were
    * planned with, so policy would not see that the tools in `allowed` are now always allowed.
    */
-  async #settleCovered(why: string, allowed: readonly Request[]): Promise<void> {
-    const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.routine : [])));
+  async #settleCovered(why: string, allowed: readonly ApprovalRequest[]): Promise<void> {
+    const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.cellScope : [])));
     const waiters = [...this.#shown.values(), ...this.#unasked.values()].flatMap((question) => [...question.waiters]);
     const settling = waiters.map(async (waiter) => {
       if (
-        tools.has(waiter.verdict.routine) ||
+        tools.has(waiter.verdict.cellScope) ||
         this.coversCell(waiter.cellId, waiter.verdict) ||
         (await waiter.isCovered())
       )
@@ -246,7 +245,7 @@ export class Approvals {
 }
 
 /** What "always" would write for these calls: nothing, unless a few rules cover them all. */
-function alwaysRulesOf(requests: readonly Request[]): AlwaysRule[] {
+function alwaysRulesOf(requests: readonly ApprovalRequest[]): AlwaysRule[] {
   const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
   const rules = [...distinct.values()].filter((each) => each !== undefined);
   return rules.length === distinct.size && rules.length <= MAX_RULES_A_QUESTION ? rules : [];

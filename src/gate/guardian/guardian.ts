@@ -1,10 +1,10 @@
 import { messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
-import { ADVICE } from "../../protocol/app/advice.ts";
 import type { Action, Review } from "../../protocol/app/approvals.ts";
+import { ADVICE } from "../../protocol/app/questions.ts";
 import type { ItemId } from "../../protocol/ids.ts";
-import type { Answer, Request } from "../approvals/approvals.ts";
+import type { Answer, ApprovalRequest } from "../approvals/approvals.ts";
 import { maskAction } from "../approvals/mask-action.ts";
 import { readAssessment } from "./assessment.ts";
 import { describeEvidence, type Evidence, GUARDIAN_INSTRUCTIONS } from "./prompt.ts";
@@ -49,7 +49,7 @@ export class Guardian {
   }
 
   /** Never rejects. */
-  async review(requests: readonly Request[], signal: AbortSignal): Promise<Answer> {
+  async review(requests: readonly ApprovalRequest[], signal: AbortSignal): Promise<Answer> {
     const report = (review: Review): void => requests.forEach((request) => request.reviewed(review));
     report({ status: "inProgress", riskLevel: null, rationale: "" });
     const review = await this.#assessInTime(requests, signal);
@@ -84,7 +84,7 @@ export class Guardian {
     setImmediate(() => this.#thread.tripped());
   }
 
-  async #assessInTime(requests: readonly Request[], signal: AbortSignal): Promise<Review> {
+  async #assessInTime(requests: readonly ApprovalRequest[], signal: AbortSignal): Promise<Review> {
     const late = new AbortController();
     const deadline = setTimeout(() => late.abort(), DEADLINE_MS);
     try {
@@ -101,7 +101,7 @@ export class Guardian {
     }
   }
 
-  async #assess(requests: readonly Request[], signal: AbortSignal): Promise<Review> {
+  async #assess(requests: readonly ApprovalRequest[], signal: AbortSignal): Promise<Review> {
     const thread = this.#thread;
     const model = await thread.model();
     const actions = requests.map(({ action }) => maskAction(action, thread.mask));

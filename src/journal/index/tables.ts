@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { CodeModeError, codeOf } from "../../base/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ThreadDirectory } from "../directory.ts";
-import { journalIn, readHeader, readRecords, witnessOf } from "../reading.ts";
+import { journalIn, readHeader, readRecords, tailHashOf } from "../reading.ts";
 import { afterRecord, concernsList, type Listing, newListing, searchableText } from "../state/listing.ts";
 
 /**
@@ -117,7 +117,7 @@ export class IndexTables {
       const { size, mtimeMs } = statSync(journalIn(folder));
       if (row?.size === size && row.mtimeMs === mtimeMs) return undefined;
       const { header, end } = readHeader(folder);
-      const known = row && size > row.size && row.witness === witnessOf(folder, row.readTo) ? row : undefined;
+      const known = row && size > row.size && row.witness === tailHashOf(folder, row.readTo) ? row : undefined;
       let listing = known ? (JSON.parse(known.listing) as Listing) : newListing(id, header);
       const texts = new Map<number, string>();
       const read = await readRecords(folder, { from: known?.readTo ?? end, wanted: concernsList }, (record, at) => {
@@ -126,7 +126,7 @@ export class IndexTables {
         if (text) texts.set(at, fold(text));
       });
       texts.set(0, fold(`${listing.name ?? ""}\n${listing.preview}`));
-      const progress = [read.end, witnessOf(folder, read.end), size, mtimeMs];
+      const progress = [read.end, tailHashOf(folder, read.end), size, mtimeMs];
       return () => {
         const current = this.#rowOf(id);
         // Another process has got further meanwhile, or has deleted the thread.

@@ -1,7 +1,7 @@
 import { CodeModeError } from "../../base/errors.ts";
 import type { ThreadEvent } from "../../protocol/app/events.ts";
 import type { Item } from "../../protocol/app/items.ts";
-import { alwaysStarts, EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../../protocol/app/reducer.ts";
+import { hasStartEvent, EMPTY_SNAPSHOT, fromSnapshot, reduce, type ThreadState } from "../../protocol/app/reducer.ts";
 import type { Entry, Page, Turn } from "../../protocol/app/thread.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../protocol/ids.ts";
@@ -120,7 +120,7 @@ export class Pages {
     if (entry.done) this.#weight += weightOf(item);
     if (this.#items.has(item.id)) return;
     const cellId = cellOf(item);
-    const isNew = starts || !(this.#state.entries.has(item.id) || alwaysStarts(item));
+    const isNew = starts || !(this.#state.entries.has(item.id) || hasStartEvent(item));
     if (isNew && item.type === "cell") this.#cells.add(item.cellId);
     if (this.#starts.length === 1 || (isNew && (cellId === null || this.#cells.has(cellId)))) this.#items.add(item.id);
     else this.#carried.set(item.id, { entry, since: this.#carried.get(item.id)?.since ?? this.#starts.length - 1 });

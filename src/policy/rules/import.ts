@@ -4,7 +4,7 @@ import path from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
-import { UNCONFINED_FILE, userRulesFolder } from "./places.ts";
+import { UNCONFINED_FILE, userRulesFolder } from "./locations.ts";
 import { describeProblem, type Problem } from "./rule-set.ts";
 
 export interface ImportReport {

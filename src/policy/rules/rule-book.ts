@@ -47,7 +47,7 @@ export interface Judgement extends Finding {
   proposal: string[] | undefined;
 }
 
-export interface BookPlaces {
+export interface RuleBookPaths {
   home: string;
   binDir: string;
   workspace: string;
@@ -107,11 +107,11 @@ function shellCall(argv: readonly string[]): { source: Source; whole: string[] }
 /** The rules of every file at one moment. */
 export class RuleBook {
   readonly problems: Problem[];
-  readonly #places: BookPlaces;
+  readonly #places: RuleBookPaths;
   readonly #matcher: Matcher;
   readonly #hosts: Map<string, NetworkRule[]>;
 
-  constructor(files: readonly LoadedFile[], places: BookPlaces) {
+  constructor(files: readonly LoadedFile[], places: RuleBookPaths) {
     this.problems = files.flatMap(({ rules }) => rules.problem ?? []);
     this.#places = places;
     this.#matcher = new Matcher(files, places.workspace);

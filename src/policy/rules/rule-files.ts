@@ -3,9 +3,9 @@ import path from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
+import { DEFAULT_FILE, UNCONFINED_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "./locations.ts";
 import type { Origin } from "./matcher.ts";
-import { DEFAULT_FILE, UNCONFINED_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "./places.ts";
-import { type BookPlaces, RuleBook } from "./rule-book.ts";
+import { type RuleBookPaths, RuleBook } from "./rule-book.ts";
 import { normalHost, type Protocol, type RuleSet } from "./rule-set.ts";
 
 export interface RuleFilesOptions {
@@ -30,7 +30,7 @@ function quote(text: string): string {
   });
 }
 
-async function bookOf(found: readonly FoundFile[], places: BookPlaces): Promise<RuleBook> {
+async function bookOf(found: readonly FoundFile[], places: RuleBookPaths): Promise<RuleBook> {
   return new RuleBook(
     await Promise.all(found.map(async ({ origin, rules }) => ({ origin, rules: await rules }))),
     places,
@@ -38,7 +38,7 @@ async function bookOf(found: readonly FoundFile[], places: BookPlaces): Promise<
 }
 
 /** A rule book of just these files, treated as the user's own. */
-export function readRuleBook(files: readonly string[], places: BookPlaces): Promise<RuleBook> {
+export function readRuleBook(files: readonly string[], places: RuleBookPaths): Promise<RuleBook> {
   const cache = new FileCache();
   return bookOf(
     files.map((file) => ({ file, origin: "user", rules: cache.read(file) })),

@@ -1,16 +1,9 @@
 // How an approval is worded, once for the notification, the dialog, the card and the terminal.
 
+import { revealHidden } from "../../base/reveal.ts";
 import type { Access } from "./access.ts";
 import type { Action, Approval, Decision } from "./approvals.ts";
 import type { FileChange } from "./changes.ts";
-
-/** Invisible and control characters, and spaces that a shell does not split on. Not tab or newline. */
-const HIDDEN = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
-
-/** Spells out the characters that could make a command or path look like another one. */
-export function revealHidden(text: string): string {
-  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
 
 /** One thing that a question is about. All of it is safe to show as it is. */
 export interface Subject {
@@ -24,7 +17,7 @@ export interface Subject {
   diff: string | null;
 }
 
-export interface Question {
+export interface ApprovalWording {
   title: string;
   /** Equal subjects are listed once, with their number. */
   subjects: (Subject & { times: number })[];
@@ -141,7 +134,7 @@ function acceptsOf({ calls: [first], always, coversCell }: Approval): Decision[]
   return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...permanent];
 }
 
-export function describeApproval(approval: Approval): Question {
+export function describeApproval(approval: Approval): ApprovalWording {
   const { calls, reason, always } = approval;
   const actions = calls.map(({ action }) => action);
   const first = actions[0] as Action;
@@ -159,7 +152,7 @@ export function describeApproval(approval: Approval): Question {
 }
 
 /** The question as plain text. Quoted lines start with a bar, so that none can pass for part of the prompt. */
-export function questionText({ subjects, reason, always }: Question): string {
+export function questionText({ subjects, reason, always }: ApprovalWording): string {
   const quote = (text: string): string => text.replaceAll(/^/gm, "│ ");
   const blocks = subjects.map(({ text, context, justification, diff, times }, index) => {
     const repeatsNext = context !== null && context.text === subjects[index + 1]?.context?.text;
@@ -173,4 +166,15 @@ export function questionText({ subjects, reason, always }: Question): string {
   });
   const alwaysCovers = always.length > 0 ? [`Always Allow covers:\n${quote(always.join("\n"))}`] : [];
   return [reason.replaceAll("\n", " "), ...blocks, ...alwaysCovers].join("\n\n");
+}
+
+/** Instructions for the model that end a denial. The sidebar removes them, since the person has no use for them. */
+export const ADVICE = {
+  denied: "Do not try another way round.",
+  refusedByGuardian: "Do not try another way round; tell the user, who can allow it.",
+  unreviewed: "This is no verdict on its safety. Tell the user, who can allow it.",
+};
+
+export function withoutAdvice(text: string): string {
+  return Object.values(ADVICE).reduce((rest, advice) => rest.replaceAll(` ${advice}`, ""), text);
 }

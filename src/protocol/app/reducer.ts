@@ -89,7 +89,7 @@ export function activeTurn(state: ThreadState): Turn | undefined {
 }
 
 /** Such an item begins with `item/started`, so any other event for an unknown one is about an earlier page. */
-export function alwaysStarts(item: Item): boolean {
+export function hasStartEvent(item: Item): boolean {
   return item.type === "cell" || isCall(item);
 }
 
@@ -119,7 +119,7 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
     case "item/completed": {
       const { turnId, item } = params;
       const known = state.entries.get(item.id);
-      if (!known && state.earlier !== null && method !== "item/started" && alwaysStarts(item)) break;
+      if (!known && state.earlier !== null && method !== "item/started" && hasStartEvent(item)) break;
       const entry = { turnId, item, done: method === "item/completed" };
       state.entries.set(item.id, known?.ahead ? { ...entry, ahead: true } : entry);
       if (method === "item/started" && item.type === "cell" && turnId) state.draft = null;

@@ -5,7 +5,7 @@ import { chmodSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node
 import { dirname, join } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { entriesOf, entryAt, readSmallFile } from "../../os/files.ts";
-import type { Guard } from "../guards.ts";
+import type { GuardedPath } from "../guards.ts";
 
 /** The sticky bit tells a placeholder from a folder that the person made. */
 const STICKY = 0o1000;
@@ -15,7 +15,7 @@ const MARKER = /^\.in-use-by-(\d+)$/;
 const OWN_MARKER = `.in-use-by-${process.pid}`;
 
 /** How many commands of this process rely on each placeholder. */
-const held = new Map<string, { guard: Guard; users: number }>();
+const held = new Map<string, { guard: GuardedPath; users: number }>();
 
 const isPlaceholder = (folder: string): boolean => {
   const entry = entryAt(folder);
@@ -23,14 +23,14 @@ const isPlaceholder = (folder: string): boolean => {
 };
 
 /** A file cannot hold markers, so they go in a folder beside it. */
-export const markerFolder = ({ path, neutralText }: Guard): string => (neutralText ? `${path}.code-mode` : path);
+export const markerFolder = ({ path, neutralText }: GuardedPath): string => (neutralText ? `${path}.code-mode` : path);
 
 /** Whether the folder is a placeholder that nobody has put anything in. */
 export function isEmptyPlaceholder(folder: string): boolean {
   return isPlaceholder(folder) && entriesOf(folder).every((name) => MARKER.test(name));
 }
 
-function create(guard: Guard): void {
+function create(guard: GuardedPath): void {
   const folder = markerFolder(guard);
   // Another process may remove the folder between the two steps.
   for (let tries = 0; tries < 3 && !entryAt(join(folder, OWN_MARKER)); tries++) {
@@ -48,7 +48,7 @@ function removeFolder(folder: string): void {
   if (!isInUse) attempt(() => chmodSync(folder, 0o755));
 }
 
-function remove(guard: Guard): void {
+function remove(guard: GuardedPath): void {
   const folder = markerFolder(guard);
   if (!isPlaceholder(folder)) return;
   let inUse = false;
@@ -65,7 +65,7 @@ function remove(guard: Guard): void {
 }
 
 /** Keeps a placeholder at the path until the result is called. Returns undefined if a real file or folder is there. */
-export function reserve(guard: Guard): (() => void) | undefined {
+export function reserve(guard: GuardedPath): (() => void) | undefined {
   if (entryAt(guard.path) && !isPlaceholder(markerFolder(guard))) return undefined;
   const hold = held.get(guard.path) ?? { guard, users: 0 };
   held.set(guard.path, hold);

@@ -1,7 +1,7 @@
 import { CodeModeError } from "../../base/errors.ts";
 import { sliceWhole } from "../../base/text.ts";
 import { countTokens, truncate } from "../../base/truncate.ts";
-import { keepCommandOutput, KEPT } from "../../protocol/app/kept-output.ts";
+import { keepCommandOutput, OUTPUT_LIMITS } from "../../protocol/app/kept-output.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 
 const REPORT_MS = 50;
@@ -20,7 +20,7 @@ export class LiveOutput {
   }
 
   add(text: string): void {
-    this.#pending = text.length > KEPT.commandOutput ? text : keepCommandOutput(this.#pending + text);
+    this.#pending = text.length > OUTPUT_LIMITS.commandOutput ? text : keepCommandOutput(this.#pending + text);
     this.#timer ??= setTimeout(() => this.flush(), REPORT_MS);
   }
 

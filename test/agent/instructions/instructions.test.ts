@@ -229,7 +229,9 @@ test("what follows an edit that is held back does not run, and nobody is asked a
 });
 
 test("a rule with paths holds back the first edit that it applies to, and no other", async () => {
-  const run = await begin({ "workspace/.github/instructions/ts.instructions.md": "---\napplyTo: **/*.ts\n---\nRULE_ts" });
+  const run = await begin({
+    "workspace/.github/instructions/ts.instructions.md": "---\napplyTo: **/*.ts\n---\nRULE_ts",
+  });
   const written = async (file: string) => {
     const told = await run.call("write_file", { path: file, content: "" });
     return [existsSync(path.join(run.cwd, file)), rulesIn(told)];

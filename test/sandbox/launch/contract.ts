@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Launcher } from "../../../src/sandbox/launch/launcher.ts";
-import { eventually, processesWith, start } from "../../tools/shell/support.ts";
+import { eventually, processesWith, start } from "./support.ts";
 
 /** A sleep that the process table tells from any other. */
 export const uniqueSleep = () => `sleep 60.${randomInt(1e9)}`;

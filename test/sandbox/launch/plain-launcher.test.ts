@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { plainLauncher } from "../../../src/sandbox/launch/plain-launcher.ts";
-import { BIN_DIR, start } from "../../tools/shell/support.ts";
 import { launcherContract } from "./contract.ts";
+import { BIN_DIR, start } from "./support.ts";
 
 launcherContract(() => {
   const cwd = mkdtempSync(join(tmpdir(), "code-mode-shell-"));

@@ -10,7 +10,7 @@ export const CALL_TOOL = "call_tool";
 const Input = toolArguments({ name: z.string().max(200), arguments: z.unknown().optional() });
 
 /** The tool and the argument that a model's direct call resolves to. */
-export interface MeantCall {
+export interface ResolvedCall {
   tool: Tool;
   inputJson: string;
 }
@@ -27,7 +27,7 @@ export function declareCallTool(about: string): ModelTool {
 }
 
 /** Takes the place of a tool that cannot be called, so that the failure is recorded like any other. */
-export function failingCall(name: string, error: unknown): MeantCall {
+export function failingCall(name: string, error: unknown): ResolvedCall {
   const plan = (): Promise<never> => Promise.reject(error);
   return {
     tool: { name, description: "", input: z.unknown(), output: z.never(), plan, format: String },
@@ -36,7 +36,7 @@ export function failingCall(name: string, error: unknown): MeantCall {
 }
 
 /** The call that a use of `call_tool` stands for. The gate sees only that one. */
-export function unwrapCall(inputJson: string, find: (name: string) => Tool | undefined): MeantCall {
+export function unwrapCall(inputJson: string, find: (name: string) => Tool | undefined): ResolvedCall {
   try {
     const { name, arguments: given = {} } = parseArguments(CALL_TOOL, Input, inputJson);
     const tool = find(name);

@@ -1,5 +1,5 @@
 import type { Action, Approval, Decision } from "../../../protocol/app/approvals.ts";
-import { type Question, describeApproval, questionText } from "../../../protocol/app/questions.ts";
+import { type ApprovalWording, describeApproval, questionText } from "../../../protocol/app/questions.ts";
 
 /** `explain`: deny, with a reason that the person types. */
 export type Choice = Decision | "review" | "explain";
@@ -7,7 +7,7 @@ export type Choice = Decision | "review" | "explain";
 /** The choices to offer, in order, with their labels. */
 export type Buttons = { choice: Choice; title: string }[];
 
-function buttonsFor(choices: readonly Choice[], { labels }: Question): Buttons {
+function buttonsFor(choices: readonly Choice[], { labels }: ApprovalWording): Buttons {
   const titles = { ...labels, review: "Review…", explain: "Deny with Reason…" };
   return choices.map((choice) => ({ choice, title: titles[choice] }));
 }

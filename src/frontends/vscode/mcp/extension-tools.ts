@@ -5,8 +5,8 @@ import { CodeModeError, parseInput } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
 import { toolNamer } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
-import type { ToolResult } from "../../../mcp/results.ts";
-import { type Block, resultSchema } from "../../../mcp/results.ts";
+import type { McpResult } from "../../../mcp/results.ts";
+import { type ContentBlock, resultSchema } from "../../../mcp/results.ts";
 import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
@@ -58,7 +58,7 @@ function textIn(tree: unknown): string {
   return typeof text === "string" ? `${lineBreakBefore ? "\n" : ""}${text}` : Object.values(tree).map(textIn).join("");
 }
 
-function blockOf(part: unknown): Block {
+function blockOf(part: unknown): ContentBlock {
   if (part instanceof vscode.LanguageModelTextPart) return { type: "text", text: part.value };
   if (part instanceof vscode.LanguageModelPromptTsxPart) return { type: "text", text: textIn(part.value) };
   if (!(part instanceof vscode.LanguageModelDataPart)) return { type: "text", text: JSON.stringify(part) };
@@ -68,7 +68,7 @@ function blockOf(part: unknown): Block {
   return { type: "resource", resource: { mimeType, blob: bytes.toString("base64") } };
 }
 
-async function invoke(name: string, input: object, signal: AbortSignal): Promise<Block[]> {
+async function invoke(name: string, input: object, signal: AbortSignal): Promise<ContentBlock[]> {
   const cancellation = new vscode.CancellationTokenSource();
   try {
     const options = { input, toolInvocationToken: undefined };
@@ -115,7 +115,7 @@ export class ExtensionTools implements ToolSource {
       name: PREFIX + this.#names.of(name),
       description,
       outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
-      plan: async (input): Promise<PlannedOutside<ToolResult>> => {
+      plan: async (input): Promise<PlannedOutside<McpResult>> => {
         checkInput(contributed, input);
         const approval = this.#settings()[SETTING][name] ?? "deny";
         return {

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import type { SignInPorts } from "../../../mcp/ports.ts";
+import type { SignInProvider } from "../../../mcp/sign-in.ts";
 import { withoutIcons } from "../messages.ts";
 
-export function editorSignIn(secrets: vscode.SecretStorage): SignInPorts {
+export function editorSignIn(secrets: vscode.SecretStorage): SignInProvider {
   return {
     secrets,
     async askInput({ id, description = id, default: value, password, options }, server) {

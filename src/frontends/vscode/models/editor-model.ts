@@ -3,11 +3,11 @@ import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-
 import * as vscode from "vscode";
 import { abortable } from "../../../base/abortable.ts";
 import { CodeModeError, messageOf } from "../../../base/errors.ts";
-import type { Dialect } from "../../../models/dialects.ts";
+import { DEFAULT_WINDOW } from "../../../models/context-window.ts";
+import type { ApiDialect } from "../../../models/dialects.ts";
 import { BrokenReply, type Fault, overflowIn } from "../../../models/faults.ts";
 import type { Model } from "../../../models/model.ts";
-import { PATIENCE, sdkModel } from "../../../models/sdk-model.ts";
-import { DEFAULT_WINDOW } from "../../../models/windows.ts";
+import { DEFAULT_RETRY_POLICY, sdkModel } from "../../../models/sdk-model.ts";
 import { toEditorMessages } from "./editor-messages.ts";
 
 /** Models that other extensions give to VS Code are `vscode/VENDOR/ID`. */
@@ -31,14 +31,14 @@ export async function resolveEditorModel(id: string): Promise<Model> {
   const candidates = await vscode.lm.selectChatModels({ vendor: id.split("/")[1] });
   const chat = candidates.find((candidate) => editorModelId(candidate) === id);
   if (!chat) throw new CodeModeError("no_model", `${notOffered(id)} ${SIGN_IN}`);
-  const dialect: Dialect = {
+  const dialect: ApiDialect = {
     sdk: { doStream: (options) => Promise.resolve({ stream: ReadableStream.from(streamReply(chat, options)) }) },
     freeformTools: false,
     imagesInResults: true,
     errorFlag: false,
   };
   const window = (): Promise<number> => Promise.resolve(Math.floor(chat.maxInputTokens) || DEFAULT_WINDOW);
-  return sdkModel({ id, dialect, window, diagnose: (error) => diagnose(error, chat.name) }, PATIENCE);
+  return sdkModel({ id, dialect, window, diagnose: (error) => diagnose(error, chat.name) }, DEFAULT_RETRY_POLICY);
 }
 
 const notOffered = (name: string): string => `VS Code does not offer the model ${name} now.`;

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { failureOf } from "../../../base/errors.ts";
 import { formatNumber } from "../../../base/text.ts";
-import { serverOf } from "../../../models/access.ts";
+import { resolveProviderServer } from "../../../models/access.ts";
 import { listModels } from "../../../models/model-lists.ts";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
 import { parseModelId } from "../../../models/providers.ts";
@@ -31,7 +31,7 @@ export async function selectModel(secrets: vscode.SecretStorage): Promise<void> 
   if (!provider) return;
 
   const setupError = (): Promise<unknown> =>
-    serverOf(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
+    resolveProviderServer(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
   if ((await setupError()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
   if ((await setupError()) === "model_auth") await askForKey(provider, secrets);
 }
@@ -120,7 +120,8 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
   try {
     const models = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
-      async () => listModels(await serverOf(provider, providerAccess(secrets)), new AbortController().signal),
+      async () =>
+        listModels(await resolveProviderServer(provider, providerAccess(secrets)), new AbortController().signal),
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),

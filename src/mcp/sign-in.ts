@@ -8,7 +8,7 @@ export interface SecretStore {
 }
 
 /** What a front end supplies so that the person can sign in to servers. */
-export interface SignInPorts {
+export interface SignInProvider {
   secrets: SecretStore;
   /** Gives undefined if the person declines. */
   askInput(input: Input, server: string): Promise<string | undefined>;

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { someEditMayBeInterrupted } from "../../changes/marker.ts";
 import { codeModeHome } from "../../os/home.ts";
-import type { Started } from "./editor.ts";
+import type { LoadedExtension } from "./editor.ts";
 import { listTabs, SCHEMES } from "./review/tabs.ts";
 import { VIEW_ID } from "./view-id.ts";
 
@@ -14,9 +14,9 @@ interface Manifest {
 }
 
 /** Registers the view, the commands and the diff provider, and loads the rest of the extension at their first use. */
-export class Standby {
+export class LazyExtension {
   readonly #context: ExtensionContext;
-  #started: Promise<Started> | undefined;
+  #started: Promise<LoadedExtension> | undefined;
 
   constructor(context: ExtensionContext) {
     this.#context = context;
@@ -48,7 +48,7 @@ export class Standby {
     if (listTabs().length > 0 || (await someEditMayBeInterrupted(codeModeHome()))) await this.#start();
   }
 
-  #start(): Promise<Started> {
+  #start(): Promise<LoadedExtension> {
     return (this.#started ??= import("./editor.ts").then(({ start }) => start(this.#context)));
   }
 }

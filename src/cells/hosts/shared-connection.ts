@@ -1,8 +1,8 @@
 import type { HostConnection, HostSession, SessionListener } from "../host.ts";
 
-export interface Tenant extends SessionListener {
+export interface LeaseHolder extends SessionListener {
   /** The host is shutting down, so the session should be given up once its cells have ended. */
-  askedToLeave(): void;
+  hostDraining(): void;
 }
 
 /** A session, and what its holder needs to know of the connection. */
@@ -16,7 +16,7 @@ export interface Lease {
 /** Tracks the sessions on one connection. Once it is retired, it closes the connection when the last one is released. */
 export class SharedConnection {
   readonly connection: HostConnection;
-  readonly #holders = new Set<Tenant>();
+  readonly #holders = new Set<LeaseHolder>();
   #retired = false;
   #draining = false;
 
@@ -24,17 +24,17 @@ export class SharedConnection {
     this.connection = connection;
     void connection.draining.then(() => {
       this.#draining = true;
-      for (const holder of this.#holders) holder.askedToLeave();
+      for (const holder of this.#holders) holder.hostDraining();
     });
   }
 
-  async lease(holder: Tenant): Promise<Lease> {
+  async lease(holder: LeaseHolder): Promise<Lease> {
     const remove = (): void => {
       this.#holders.delete(holder);
       this.#closeIfUnused();
     };
     this.#holders.add(holder);
-    if (this.#draining) holder.askedToLeave();
+    if (this.#draining) holder.hostDraining();
     try {
       const session = await this.connection.openSession(holder);
       const release = (): void => void session.shutdown().then(remove, remove);
