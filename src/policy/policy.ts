@@ -63,13 +63,15 @@ export class Policy {
     this.#hasSandbox = hasSandbox;
   }
 
-  /** An `inspection` is a call of Guardian's. It gets no grants, and never leaves the sandbox. */
+  /** An `inspection` is a call of Guardian's. It gets no grants, edits nothing and never leaves the sandbox. */
   async rule(proposal: Proposal, settings: ThreadSettings, inspection: boolean): Promise<Ruling> {
     const ruling = await this.#firstRuling(proposal, settings);
     const { action, verdict } = ruling;
     if (settings.plan && !onlyReads(ruling, proposal)) return { ...ruling, verdict: PLANNING };
-    const reachesOut = action.kind === "access" || (action.kind === "command" && action.unconfined);
-    if (inspection && reachesOut) return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
+    const exceedsReading =
+      action.kind === "write" || action.kind === "access" || (action.kind === "command" && action.unconfined);
+    if (inspection && exceedsReading)
+      return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
     if (verdict.kind !== "ask") return ruling;
     const granted = !inspection && !verdict.personOnly ? this.#grants.covering(action) : undefined;
     if (granted) return { ...ruling, verdict: allow(granted) };

@@ -172,6 +172,7 @@ test.for([
   ["a read", read("../a")],
   ["a command", command("prompted")],
   ["a host", host("other.invalid")],
+  ["an edit", write("../a")],
 ] as const)("%s that was allowed for the thread is still refused to Guardian", async ([, propose]) => {
   const { rule } = openPolicy();
   expect((await rule(propose, { ...COLUMNS.guardian, isGranted: true })).verdict.kind).toBe("refuse");

@@ -1,18 +1,11 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { RuleFiles } from "../../../src/policy/rules/rule-files.ts";
+import { PARSER_BIN } from "../../support/memory-owner.ts";
 
 export const binDir = path.resolve(import.meta.dirname, "../../../dist/bin");
-
-/** Puts the shell parser's two files in `folder`, so that judging a script needs no build. */
-function linkParser(folder: string) {
-  for (const name of ["web-tree-sitter", "tree-sitter-bash"]) {
-    const source = path.resolve(import.meta.dirname, `../../../node_modules/${name}/${name}.wasm`);
-    symlinkSync(source, path.join(folder, `${name}.wasm`));
-  }
-}
 
 export const rule = (decision: string, ...pattern: (string | string[])[]) =>
   `prefix_rule(pattern=${JSON.stringify(pattern)}, decision="${decision}")\n`;
@@ -23,7 +16,6 @@ export function withRules(rules?: string) {
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   const [home, workspace] = [path.join(root, "home"), path.join(root, "workspace")];
   mkdirSync(workspace);
-  linkParser(root);
   function write(name: string, content: string | Buffer) {
     const file = path.join(root, name);
     mkdirSync(path.dirname(file), { recursive: true });
@@ -32,7 +24,7 @@ export function withRules(rules?: string) {
   }
   if (rules !== undefined) write("home/rules/default.rules", rules);
   const trust = { granted: true };
-  const files = new RuleFiles({ home, binDir: root, workspace, trusted: () => trust.granted });
+  const files = new RuleFiles({ home, binDir: PARSER_BIN, workspace, trusted: () => trust.granted });
   const judge = async (script: string, suggested?: string[], cwd?: string) =>
     (await files.current()).judge(["/bin/bash", "-lc", script], suggested, cwd);
   const decide = async (script: string) => (await judge(script)).decision;
