@@ -6,7 +6,7 @@ import type { OpenThread } from "../state/open-thread.ts";
 import { Terminate } from "./cell-card.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon, Some } from "./controls.tsx";
+import { Icon, ShowMore } from "./controls.tsx";
 
 /** The last line of the thread, which screen readers announce as it changes. */
 export function Activity({ thread }: { thread: OpenThread }): VNode {
@@ -46,7 +46,7 @@ export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
   return (
     <section class="docked outstanding" aria-label="Running and waiting">
       {oldest && <PendingApprovals thread={thread} oldest={oldest} reveal={reveal} />}
-      <Some of={cells} first={3}>
+      <ShowMore of={cells} first={3}>
         {({ id, cellId, startedAtMs }) => (
           <div key={id}>
             <button type="button" class="line" title="Show this cell" onClick={() => reveal(id)}>
@@ -59,7 +59,7 @@ export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
             <Terminate thread={thread} cellId={cellId} label={`Terminate Cell ${cellId}`} />
           </div>
         )}
-      </Some>
+      </ShowMore>
     </section>
   );
 }

@@ -5,15 +5,15 @@ import type { Approval, Decision } from "../../src/protocol/app/approvals.ts";
 import { describeApproval, type ApprovalWording } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
-import { Some } from "./controls.tsx";
+import { ShowMore } from "./controls.tsx";
 import { Diff } from "./diff.tsx";
 
 /** The same questions as the native prompts. Whichever is answered first counts. */
 export function Approvals({ thread, approvals }: { thread: OpenThread; approvals: Approval[] }): VNode {
   return (
-    <Some of={approvals} first={1}>
+    <ShowMore of={approvals} first={1}>
       {(approval) => <Prompt key={approval.requestId} thread={thread} approval={approval} />}
-    </Some>
+    </ShowMore>
   );
 }
 

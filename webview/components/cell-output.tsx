@@ -5,7 +5,7 @@ import { type Content, joinTexts, textOf } from "../../src/protocol/content.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { tailOf, TerminalText } from "./command-output.tsx";
 import { useSidebar } from "./context.ts";
-import { CopyButton, IconButton, Some } from "./controls.tsx";
+import { CopyButton, IconButton, ShowMore } from "./controls.tsx";
 
 /** How many characters of a long text's start and end are shown until the person asks for all of it. */
 const EDGE_CHARACTERS = 3000;
@@ -65,7 +65,7 @@ export function TruncatedOutputs({ thread, cuts = [] }: { thread: OpenThread; cu
     sidebar.post({ type: "openText", text, language: "plaintext" });
   };
   return (
-    <Some of={cuts} first={2}>
+    <ShowMore of={cuts} first={2}>
       {({ outputId, givenTokens, totalTokens }) => (
         <div key={outputId} class="cut facts" role="group" aria-label="Cut for the model">
           <span>
@@ -79,6 +79,6 @@ export function TruncatedOutputs({ thread, cuts = [] }: { thread: OpenThread; cu
           </button>
         </div>
       )}
-    </Some>
+    </ShowMore>
   );
 }

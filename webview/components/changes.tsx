@@ -10,7 +10,7 @@ import type { TurnId } from "../../src/protocol/ids.ts";
 import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton, Some } from "./controls.tsx";
+import { Icon, IconButton, ShowMore } from "./controls.tsx";
 
 const THREAD: ReviewScope = { type: "thread" };
 const FIRST_FILES = 50;
@@ -118,9 +118,9 @@ function FileList({ thread, files, act }: { thread: OpenThread; files: ReviewFil
   const cwd = thread.summary.value?.cwd ?? "";
   return (
     <ul class="files" aria-label="Files">
-      <Some of={files} first={FIRST_FILES}>
+      <ShowMore of={files} first={FIRST_FILES}>
         {(file) => <FileRow key={file.path} file={file} cwd={cwd} act={act} />}
-      </Some>
+      </ShowMore>
     </ul>
   );
 }

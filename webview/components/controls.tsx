@@ -76,7 +76,7 @@ export function Disclosure({ summary, defaultOpen = false, whileClosed, expanded
 }
 
 /** The first few of a list, and more on request. */
-export function Some<Value>(props: { of: Value[]; first: number; children(value: Value): VNode }): VNode {
+export function ShowMore<Value>(props: { of: Value[]; first: number; children(value: Value): VNode }): VNode {
   const extra = useSignal(0);
   const shown = props.first + extra.value;
   return (

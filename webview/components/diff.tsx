@@ -4,7 +4,7 @@ import { revealHidden } from "../../src/base/reveal.ts";
 import type { FileChange } from "../../src/protocol/app/changes.ts";
 import { lastSegment } from "../format.ts";
 import { type DiffLine, diffLines } from "../state/diff-lines.ts";
-import { Some } from "./controls.tsx";
+import { ShowMore } from "./controls.tsx";
 
 function drawLine({ kind, text, number, changed }: DiffLine): VNode {
   return (
@@ -31,7 +31,7 @@ export function Diff({ text }: { text: string }): VNode {
 export function CallDiffs({ changes }: { changes: FileChange[] }): VNode {
   return (
     <div class="call-diffs" tabIndex={0}>
-      <Some of={changes} first={3}>
+      <ShowMore of={changes} first={3}>
         {({ path, diff, partial }) => (
           <div key={path}>
             {changes.length > 1 && (
@@ -43,7 +43,7 @@ export function CallDiffs({ changes }: { changes: FileChange[] }): VNode {
             {partial && <p class="muted">The rest is in the review.</p>}
           </div>
         )}
-      </Some>
+      </ShowMore>
     </div>
   );
 }

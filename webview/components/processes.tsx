@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { revealHidden } from "../../src/base/reveal.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton, Some } from "./controls.tsx";
+import { Icon, IconButton, ShowMore } from "./controls.tsx";
 
 /** The thread's background processes, each with a Stop button. */
 export function Processes({ thread }: { thread: OpenThread }): VNode | null {
@@ -14,7 +14,7 @@ export function Processes({ thread }: { thread: OpenThread }): VNode | null {
   return (
     <section class="processes" aria-label="Background processes">
       <h2 class="aside">Running in the background</h2>
-      <Some of={processes} first={3}>
+      <ShowMore of={processes} first={3}>
         {({ sessionId, command }) => (
           <div key={sessionId} class="process">
             <Icon name="terminal" tone="muted" />
@@ -24,7 +24,7 @@ export function Processes({ thread }: { thread: OpenThread }): VNode | null {
             <IconButton icon="stop-circle" label="Stop Process" onClick={() => stop(sessionId)} />
           </div>
         )}
-      </Some>
+      </ShowMore>
     </section>
   );
 }

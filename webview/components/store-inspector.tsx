@@ -8,7 +8,7 @@ import { size } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
-import { Disclosure, Icon, Some } from "./controls.tsx";
+import { Disclosure, Icon, ShowMore } from "./controls.tsx";
 
 /** With more keys than this, there is a box to filter them. */
 const FEW_KEYS = 10;
@@ -41,9 +41,9 @@ export function StoreInspector({ thread }: { thread: OpenThread }): VNode {
         </div>
       )}
       {shown.length === 0 && <p class="empty">No key has that in its name. Try fewer letters.</p>}
-      <Some of={shown} first={50}>
+      <ShowMore of={shown} first={50}>
         {(stored) => <StoredKey key={stored.key} thread={thread} stored={stored} />}
-      </Some>
+      </ShowMore>
     </>
   );
 }
