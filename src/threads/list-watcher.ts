@@ -41,7 +41,9 @@ export class ListWatcher {
     if (stamp === this.#stamp || stamp === undefined) return [];
     const since = this.#checkedAtMs - INDEX_LAG_MS;
     [this.#stamp, this.#checkedAtMs] = [isSettled(stamp) ? stamp : undefined, Date.now()];
-    return this.#index.use((tables) => {
+    return this.#index.use(async (tables) => {
+      // A row can lag behind its journal, and announcing it would take back what clients have already been told.
+      await tables.update(tables.changedSince(since).map(({ id }) => id));
       const changed = tables.changedSince(since).map((listing) => summaryOf(listing));
       const gone = tables.missing([...this.#shown.keys()]).filter((id) => !this.#directory.has(id) && !isLoaded(id));
       return [
