@@ -1,7 +1,6 @@
 import { getAsset, getAssetKeys, getRawAsset } from "node:sea";
 import { Script } from "node:vm";
-import { cacheOf, BUNDLE_FLAGS, RUNNER_FLAG, wrap } from "./bundles.ts";
-import type { BundleName } from "./bundles.ts";
+import { BUNDLE_FLAGS, type BundleName, cacheOf, RUNNER_FLAG, wrap } from "./bundles.ts";
 
 /** Runs one of the bundles embedded in the executable, and gives its exports. */
 function loadBundle(bundle: BundleName): unknown {

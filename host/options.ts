@@ -3,16 +3,14 @@ import { parseArgs } from "node:util";
 import { parseListenUrl } from "../src/base/listen.ts";
 import { VERSION } from "../src/base/version.ts";
 import { HOST_LIMITS } from "../src/protocol/host/limits.ts";
-import { HEARTBEAT, isLoopback, TOKEN_PATTERN } from "../src/protocol/host/network.ts";
-import type { Heartbeat } from "../src/protocol/host/network.ts";
-import { DEFAULT_TIMEOUTS } from "./pool/pool.ts";
-import type { PoolTimeouts } from "./pool/pool.ts";
+import { HEARTBEAT, type Heartbeat, isLoopback, TOKEN_PATTERN } from "../src/protocol/host/network.ts";
+import { DEFAULT_TIMEOUTS, type PoolTimeouts } from "./pool/pool.ts";
 
 const TOKEN_VARIABLE = "CODE_MODE_HOST_TOKEN";
 /** Within the 30 s that Kubernetes gives by default. */
 const DRAIN_MS = 25_000;
 
-const HELP = `Runs JavaScript cells for a client that owns the tools.
+export const HOST_HELP = `Runs JavaScript cells for a client that owns the tools.
 
 Usage: code-mode-host [--listen URL] [OPTIONS]
 
@@ -55,7 +53,13 @@ export type Command =
   | ({ kind: "port"; wire: "ws" | "grpc"; timeouts: PoolTimeouts } & PortOptions);
 
 const text = { type: "string" } as const;
-const POOL_FLAGS = { "idle-timeout": text, "wedge-timeout": text };
+const COMMON_FLAGS = {
+  listen: text,
+  "idle-timeout": text,
+  "wedge-timeout": text,
+  version: { type: "boolean", short: "V" },
+  help: { type: "boolean", short: "h" },
+} as const;
 const PORT_FLAGS = {
   "token-file": text,
   "tls-cert": text,
@@ -76,20 +80,9 @@ const STDIO_WIRES = new Map<string, "jsonrpc" | "grpc">([
 
 /** Reads the files that the arguments name. Throws an error that says what to change. */
 export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
-  const options = {
-    listen: text,
-    version: { type: "boolean", short: "V" },
-    help: { type: "boolean", short: "h" },
-  } as const;
-  const {
-    listen = "stdio",
-    version,
-    help,
-    "idle-timeout": idle,
-    "wedge-timeout": wedge,
-    ...flags
-  } = parseArgs({ args, options: { ...options, ...POOL_FLAGS, ...PORT_FLAGS } }).values;
-  if (help) return { kind: "print", text: HELP };
+  const { values } = parseArgs({ args, options: { ...COMMON_FLAGS, ...PORT_FLAGS } });
+  const { listen = "stdio", version, help, "idle-timeout": idle, "wedge-timeout": wedge, ...flags } = values;
+  if (help) return { kind: "print", text: HOST_HELP };
   if (version) return { kind: "print", text: `code-mode-host ${VERSION}` };
 
   const timeouts = {

@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { build } from "esbuild";
-import type { BuildOptions } from "esbuild";
+import { build, type BuildOptions } from "esbuild";
 import { cacheOf, type BundleName, BUNDLE_FLAGS, wrap } from "../host/bundles.ts";
 import { ADDON_FILE } from "../host/runner/addon-file.ts";
 import { PERMISSION_FLAGS } from "../host/runner/permissions.ts";

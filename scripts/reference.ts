@@ -3,9 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { format } from "oxfmt";
 import * as z from "zod";
-import { parseCommand } from "../host/options.ts";
+import { HOST_HELP } from "../host/options.ts";
 import manifest from "../package.json" with { type: "json" };
-import { ALL_COMMANDS, COMMANDS, FLAGS, isRepeatable } from "../src/frontends/terminal/flags.ts";
+import { ALL_COMMANDS, COMMANDS, FLAGS } from "../src/frontends/terminal/flags.ts";
+import { describeFlag } from "../src/frontends/terminal/help.ts";
 import { APP_METHODS } from "../src/protocol/app/methods.ts";
 import { HOST_LIMITS, mebibytes } from "../src/protocol/host/limits.ts";
 import { builtinTools } from "../src/tools/builtin.ts";
@@ -78,19 +79,10 @@ function terminalOptions(): string {
     commands.length === ALL_COMMANDS.length ? "every command" : commands.map(code).join(", "),
   );
   const tables = [...groups].map(([commands, flags]) => {
-    const rows = flags.map(([name, flag]) => [
-      code([flag.short && `-${flag.short},`, `--${name}`, flag.value].filter(Boolean).join(" ")),
-      isRepeatable(flag) ? `${flag.about} (repeatable)` : flag.about,
-    ]);
+    const rows = flags.map(describeFlag).map(([usage, about]) => [code(usage), about]);
     return table([`For ${commands}`, "Meaning"], rows);
   });
   return tables.join("\n\n");
-}
-
-function hostHelp(): string {
-  const command = parseCommand(["--help"], {});
-  if (command.kind !== "print") throw new Error("code-mode-host --help printed nothing.");
-  return ["```text", command.text, "```"].join("\n");
 }
 
 /** A schema's field names, with the values of an enum and the fields of what is nested. */
@@ -186,7 +178,9 @@ ${terminalOptions()}
 
 ## code-mode-host
 
-${hostHelp()}
+\`\`\`text
+${HOST_HELP}
+\`\`\`
 
 ## Tools
 

@@ -8,10 +8,8 @@ import type { FromCell, Question } from "../runner-messages.ts";
 import type { Budget } from "./budget.ts";
 import type { Caller, Calls } from "./calls.ts";
 import type { Catalog, ToolDefinition } from "./catalog.ts";
-import { hostFull } from "./store.ts";
-import type { Snapshot, Store } from "./store.ts";
-import { OutcomeBuffer } from "./watch.ts";
-import type { Ending, Outcome, Watcher, WatchOptions } from "./watch.ts";
+import { hostFull, type Snapshot, type Store } from "./store.ts";
+import { type Ending, type Outcome, OutcomeBuffer, type Watcher, type WatchOptions } from "./watch.ts";
 
 export interface CellRequest<Tool extends ToolDefinition> {
   /** Chosen by the wire, which never uses one twice in a session. */

@@ -6,8 +6,7 @@ import { DRAINING_HELLO, HELLO, type Hello } from "../../src/protocol/host/wire.
 import type { RunnerPool } from "../pool/pool.ts";
 import { Budget } from "./budget.ts";
 import type { ToolDefinition } from "./catalog.ts";
-import { Session } from "./session.ts";
-import type { SessionListener, SessionOptions, HostResources } from "./session.ts";
+import { type HostResources, Session, type SessionListener, type SessionOptions } from "./session.ts";
 
 /** The core that every wire serves. A wire keeps the sessions that it opens, and closes them when their client has gone. */
 export class Host {

@@ -6,11 +6,9 @@ import type { StoreWrite } from "../../src/protocol/host/store.ts";
 import { SessionId } from "../../src/protocol/ids.ts";
 import type { RunnerPool } from "../pool/pool.ts";
 import type { Budget } from "./budget.ts";
-import { Calls } from "./calls.ts";
-import type { CallListener, CallResult } from "./calls.ts";
+import { type CallListener, type CallResult, Calls } from "./calls.ts";
 import type { ToolDefinition } from "./catalog.ts";
-import { Cell } from "./cell.ts";
-import type { CellListener, CellContext, CellRequest } from "./cell.ts";
+import { Cell, type CellContext, type CellListener, type CellRequest } from "./cell.ts";
 import { Store } from "./store.ts";
 
 /** What a client may ask for. The host's own limits cap each. */

@@ -1,6 +1,5 @@
 import { guardAllocations, guardCollections } from "./allocation.ts";
-import { ask, connect, START_GLOBAL, tell } from "./bridge.ts";
-import type { GuestCommands } from "./bridge.ts";
+import { ask, connect, type GuestCommands, START_GLOBAL, tell } from "./bridge.ts";
 import { answerCalls, makeTools } from "./calls.ts";
 import { makeConsole } from "./console.ts";
 import { apply, defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";

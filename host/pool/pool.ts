@@ -2,8 +2,7 @@ import { availableParallelism } from "node:os";
 import type { SessionId } from "../../src/protocol/ids.ts";
 import type { CellStart, FromCell } from "../runner-messages.ts";
 import { loadAddon } from "../runner/addon-file.ts";
-import { RunnerProcess } from "./runner-process.ts";
-import type { Placement } from "./runner-process.ts";
+import { type Placement, RunnerProcess } from "./runner-process.ts";
 
 /** Up to this many cells each have a runner to themselves. */
 const MAX_RUNNERS = Math.min(Math.max(availableParallelism(), 4), 8);

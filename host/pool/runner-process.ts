@@ -1,8 +1,6 @@
-import { spawn } from "node:child_process";
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { hostEnvironment } from "../../src/protocol/host/environment.ts";
-import { Batch, lineLink } from "../../src/protocol/host/link.ts";
-import type { TextLink } from "../../src/protocol/host/link.ts";
+import { Batch, lineLink, type TextLink } from "../../src/protocol/host/link.ts";
 import type { SessionId } from "../../src/protocol/ids.ts";
 import { RUNNER_ARGS } from "../bundles.ts";
 import { log } from "../log.ts";

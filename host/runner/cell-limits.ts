@@ -5,24 +5,17 @@ import { stoppedAt } from "../stop-messages.ts";
 const { cellOutputBytes, cellOutputItems, cellNotifications, cellTimers, cellWaitingCalls } = HOST_LIMITS;
 const PRINT_LESS = "Print a summary, and keep the data with store().";
 
-/** The cell is stopped, with this message as its error. */
-export class LimitPassed extends Error {
-  constructor(limit: string, remedy: string) {
-    super(stoppedAt(limit, remedy));
-  }
+export function tooManyWaitingCalls(): string {
+  return stoppedAt(`limit of ${formatNumber(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
 }
 
-export function tooManyWaitingCalls(): LimitPassed {
-  return new LimitPassed(`limit of ${formatNumber(cellWaitingCalls)} waiting tool calls`, "Await them in batches.");
-}
-
-export function tooManyEntries(memoryBytes: number): LimitPassed {
+export function tooManyEntries(memoryBytes: number): string {
   const [most, strings] = [HOST_LIMITS.collectionEntries, HOST_LIMITS.stringCollectionEntries].map(formatNumber);
   const limit = `limit of ${most} entries in one Map or Set (${strings} with string keys)`;
-  return new LimitPassed(limit, `Work on less data at a time: a cell has a memory limit of ${mebibytes(memoryBytes)}.`);
+  return stoppedAt(limit, `Work on less data at a time: a cell has a memory limit of ${mebibytes(memoryBytes)}.`);
 }
 
-/** Counts what a cell prints. Each method throws `LimitPassed`. */
+/** Counts what a cell prints. Past a limit, each method throws the error that the cell is stopped with. */
 export class OutputMeter {
   #bytes = 0;
   #items = 0;
@@ -33,15 +26,15 @@ export class OutputMeter {
     const bytes = text.length > cellOutputBytes ? text.length : Buffer.byteLength(JSON.stringify(text));
     this.#bytes += bytes;
     if (this.#bytes > cellOutputBytes)
-      throw new LimitPassed(`output limit of ${mebibytes(cellOutputBytes)}`, PRINT_LESS);
+      throw new Error(stoppedAt(`output limit of ${mebibytes(cellOutputBytes)}`, PRINT_LESS));
     if (++this.#items <= cellOutputItems) return bytes;
-    throw new LimitPassed(`output limit of ${formatNumber(cellOutputItems)} items`, PRINT_LESS);
+    throw new Error(stoppedAt(`output limit of ${formatNumber(cellOutputItems)} items`, PRINT_LESS));
   }
 
   notification(text: string): void {
     this.item(text);
     if (++this.#notifications <= cellNotifications) return;
-    throw new LimitPassed(`limit of ${formatNumber(cellNotifications)} notifications`, "Notify less often.");
+    throw new Error(stoppedAt(`limit of ${formatNumber(cellNotifications)} notifications`, "Notify less often."));
   }
 }
 
@@ -58,10 +51,12 @@ export class Timers {
     return this.#pending.size;
   }
 
-  /** Throws `LimitPassed`. */
+  /** Past the limit, throws the error that the cell is stopped with. */
   set(id: number, delayMs: number): void {
     if (this.size >= cellTimers) {
-      throw new LimitPassed(`limit of ${formatNumber(cellTimers)} pending timers`, "Clear timers that are not needed.");
+      throw new Error(
+        stoppedAt(`limit of ${formatNumber(cellTimers)} pending timers`, "Clear timers that are not needed."),
+      );
     }
     const fire = (): void => {
       this.#pending.delete(id);

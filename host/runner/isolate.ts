@@ -1,7 +1,6 @@
 import type { Context, ExternalCopy, Isolate, Reference, Script } from "isolated-vm";
 import { MIB } from "../../src/protocol/host/limits.ts";
-import { CELL_FILE, START_GLOBAL } from "../guest/bridge.ts";
-import type { GuestRequest, GuestCommands, GuestEvents } from "../guest/bridge.ts";
+import { CELL_FILE, type GuestCommands, type GuestEvents, type GuestRequest, START_GLOBAL } from "../guest/bridge.ts";
 import { ivm } from "./addon.ts";
 
 /** The bundle of `host/guest/`, put here by the build. */

@@ -3,7 +3,7 @@ import { Batch, lineLink } from "../../src/protocol/host/link.ts";
 import { RAW_JSON_MARK, RUNNER_MESSAGE_CHARS, TICK_MS } from "../runner-messages.ts";
 import type { CellStart, FromRunner, ToRunner } from "../runner-messages.ts";
 import { IsolatePool } from "./isolate-pool.ts";
-import { MemoryWatch } from "./memory-watch.ts";
+import { memoryWatch } from "./memory-watch.ts";
 import { dropPermissions } from "./permissions.ts";
 import { RunningCell } from "./running-cell.ts";
 
@@ -29,18 +29,13 @@ export function main(): void {
 
   const outbox = new Batch<FromRunner>(setImmediate, (messages) => link.send(JSON.stringify(messages)));
   const cells = new Map<number, RunningCell>();
-  const memory = new MemoryWatch();
+  const chargeMemory = memoryWatch();
   let ticker: NodeJS.Timeout | undefined;
 
   function tick(): void {
     const computing = [...cells].filter(([, cell]) => cell.tick());
     if (cells.size > 0) outbox.add({ type: "alive", computing: computing.map(([id]) => id) });
-    memory
-      .charge(
-        cells.values(),
-        computing.map(([, cell]) => cell),
-      )
-      ?.outOfMemory();
+    chargeMemory(cells.values(), computing.length === 1 ? computing[0]?.[1] : undefined)?.outOfMemory();
     isolates.topUp(cells.size);
 
     const held = process.memoryUsage.rss();

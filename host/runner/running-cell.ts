@@ -11,7 +11,7 @@ import { ivm } from "./addon.ts";
 import { OutputMeter, Timers, tooManyEntries, tooManyWaitingCalls } from "./cell-limits.ts";
 import type { IsolatePool } from "./isolate-pool.ts";
 import type { IsolateListener, CellIsolate } from "./isolate.ts";
-import { WebServices } from "./services.ts";
+import { webServices } from "./services.ts";
 import { CellWarnings } from "./warnings.ts";
 
 /** How a cell reports to its runner. */
@@ -48,7 +48,7 @@ export class RunningCell implements IsolateListener {
   );
   #state: "running" | "ending" | "over" = "running";
   #isolate: CellIsolate | undefined;
-  #services: WebServices | undefined;
+  #services: ReturnType<typeof webServices> | undefined;
   #reply: ((json: string | undefined) => void) | undefined;
   #parked: (() => void) | undefined;
   #busyTime = 0n;
@@ -110,7 +110,7 @@ export class RunningCell implements IsolateListener {
     return !this.#committing && now - before > COMPUTING_NS;
   }
 
-  /** Stops the cell without sending `ended`: the supervisor onRequest for the stop, or has been sent that already. */
+  /** Stops the cell without sending `ended`: the supervisor asked for the stop, or has been sent that already. */
   stop(): void {
     if (this.#state === "over") return;
     this.#state = "over";
@@ -152,7 +152,7 @@ export class RunningCell implements IsolateListener {
     }
     if (question === "drain") return this.#runner.drained();
     if (question === "service") {
-      const reply = (this.#services ??= new WebServices()).serve(subject as keyof Services, args as unknown[]);
+      const reply = (this.#services ??= webServices())(subject as keyof Services, args as unknown[]);
       return new ivm.ExternalCopy(reply).copyInto({ release: true });
     }
     this.#runner.send({ type: "ask", question, key: String(subject) });
@@ -175,9 +175,9 @@ export class RunningCell implements IsolateListener {
         this.#runner.send({ type: "call", call: first + at / 2, tool, inputJson }, inputJson?.length);
       }
     },
-    overflow: () => this.#abort(tooManyWaitingCalls().message),
+    overflow: () => this.#abort(tooManyWaitingCalls()),
     outOfMemory: () => this.#abort(outOfMemory(this.memoryBytes)),
-    tooManyEntries: () => this.#abort(tooManyEntries(this.memoryBytes).message),
+    tooManyEntries: () => this.#abort(tooManyEntries(this.memoryBytes)),
     setTimer: (id, delayMs) => this.#timers.set(id, delayMs),
     clearTimer: (id) => this.#timers.clear(id),
     writePart: (json) => {

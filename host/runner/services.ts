@@ -1,5 +1,5 @@
 import { TextDecoder } from "node:util";
-import type { DecoderOptions, ServiceReply, Services, UrlParts } from "../guest/web/service.ts";
+import type { ServiceReply, Services, UrlParts } from "../guest/web/service.ts";
 
 const MOST_OPEN_DECODERS = 1000;
 
@@ -9,11 +9,10 @@ function partsOf(url: URL): UrlParts {
 }
 
 /** Serves one cell's web globals with Node's own implementations. None of them reaches outside the process. */
-export class WebServices {
+export function webServices(): (name: keyof Services, args: unknown[]) => ServiceReply {
   /** The decoders that are in the middle of a stream. */
-  readonly #decoders = new Map<number, TextDecoder>();
-
-  readonly #services: Services = {
+  const decoders = new Map<number, TextDecoder>();
+  const services: Services = {
     parseUrl: (input, base) => partsOf(new URL(input, base)),
     changeUrl: (href, part, value) => partsOf(Object.assign(new URL(href), { [part]: value })),
     parseQuery: (query) => [...new URLSearchParams(query)],
@@ -25,28 +24,26 @@ export class WebServices {
       return { read, bytes: bytes.slice(0, written) };
     },
     encodingOf: (label) => new TextDecoder(label).encoding,
-    decode: (id, options, bytes, stream) => this.#decode(id, options, bytes, stream),
+    decode(id, options, bytes, stream) {
+      const decoder = decoders.get(id) ?? new TextDecoder(options.encoding, options);
+      decoders.delete(id);
+      if (stream && decoders.size >= MOST_OPEN_DECODERS) {
+        throw new RangeError(`The cell is at its limit of ${MOST_OPEN_DECODERS} unfinished TextDecoder streams.`);
+      }
+      if (stream) decoders.set(id, decoder);
+      return decoder.decode(bytes, { stream });
+    },
     byteLength: (text) => Buffer.byteLength(text),
     atob: (text) => atob(text),
     btoa: (text) => btoa(text),
   };
 
-  serve(name: keyof Services, args: unknown[]): ServiceReply {
+  return (name, args) => {
     try {
-      return { value: (this.#services[name] as (...args: unknown[]) => unknown)(...args), error: undefined };
+      return { value: (services[name] as (...args: unknown[]) => unknown)(...args), error: undefined };
     } catch (error) {
       const { name: kind, message } = error as Error;
       return { value: undefined, error: { name: kind, message } };
     }
-  }
-
-  #decode(id: number, options: DecoderOptions, bytes: Uint8Array, stream: boolean): string {
-    const decoder = this.#decoders.get(id) ?? new TextDecoder(options.encoding, options);
-    this.#decoders.delete(id);
-    if (stream && this.#decoders.size >= MOST_OPEN_DECODERS) {
-      throw new RangeError(`The cell is at its limit of ${MOST_OPEN_DECODERS} unfinished TextDecoder streams.`);
-    }
-    if (stream) this.#decoders.set(id, decoder);
-    return decoder.decode(bytes, { stream });
-  }
+  };
 }

@@ -1,8 +1,7 @@
 // Models often wrap a cell in a function and forget to call it, or write it as a module. This makes such a cell run.
 
 import type { AnyNode, Function as FunctionNode, Program } from "acorn";
-import { blank, insert, originOf, SourceError } from "./mapped-source.ts";
-import type { MappedSource } from "./mapped-source.ts";
+import { blank, insert, type MappedSource, originOf, SourceError } from "./mapped-source.ts";
 
 const isFunction = (node: AnyNode | null | undefined): node is AnyNode & FunctionNode =>
   node?.type === "ArrowFunctionExpression" ||

@@ -1,5 +1,4 @@
-import { blank, originOf, SourceError } from "./mapped-source.ts";
-import type { MappedSource } from "./mapped-source.ts";
+import { blank, type MappedSource, originOf, SourceError } from "./mapped-source.ts";
 
 /** A line that opens a fence, or the start of a cell that has its code on that same line. */
 const OPENING = /^[ \t]*(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*$|^[ \t]*(`{3,})(?:(js|ts|javascript|typescript)\b)?/im;

@@ -1,9 +1,7 @@
-import { parse } from "acorn";
-import type { Options, Program, Token } from "acorn";
+import { type Options, parse, type Program, type Token } from "acorn";
 import { toFunctionBody } from "./entry.ts";
 import { unfence } from "./fence.ts";
-import { blank, insert, originOf, SourceError } from "./mapped-source.ts";
-import type { MappedSource, Position } from "./mapped-source.ts";
+import { blank, insert, type MappedSource, originOf, type Position, SourceError } from "./mapped-source.ts";
 
 const OPTIONS: Options = {
   ecmaVersion: "latest",

@@ -1,9 +1,6 @@
-import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
-import type { SourceMapInput } from "@jridgewell/trace-mapping";
-import { transform } from "sucrase";
-import type { Options } from "sucrase";
-import { originOf, SourceError } from "./mapped-source.ts";
-import type { MappedSource } from "./mapped-source.ts";
+import { originalPositionFor, type SourceMapInput, TraceMap } from "@jridgewell/trace-mapping";
+import { type Options, transform } from "sucrase";
+import { type MappedSource, originOf, SourceError } from "./mapped-source.ts";
 
 const OPTIONS: Options = { transforms: ["typescript"], keepUnusedImports: true, disableESTransforms: true };
 

@@ -1,12 +1,10 @@
 import "vscode-jsonrpc/node";
-import { CodeModeError } from "../../src/base/errors.ts";
+import { CodeModeError, invalid } from "../../src/base/errors.ts";
 import { HOST_LIMITS, RESULT_TOO_LARGE } from "../../src/protocol/host/limits.ts";
-import { Batch } from "../../src/protocol/host/link.ts";
-import type { TextLink } from "../../src/protocol/host/link.ts";
+import { Batch, type TextLink } from "../../src/protocol/host/link.ts";
 import { HostRpc } from "../../src/protocol/host/rpc.ts";
 import { chunkWrites, WriteAssembler } from "../../src/protocol/host/store.ts";
-import { describeMismatch, HELLO, HOST_PROTOCOL } from "../../src/protocol/host/wire.ts";
-import type { Hello, SessionEvent } from "../../src/protocol/host/wire.ts";
+import { describeMismatch, HELLO, type Hello, HOST_PROTOCOL, type SessionEvent } from "../../src/protocol/host/wire.ts";
 import type { CallId, CellId, SessionId } from "../../src/protocol/ids.ts";
 import { Catalog } from "../core/catalog.ts";
 import type { Cell } from "../core/cell.ts";
@@ -56,14 +54,14 @@ async function watch({ events }: Served, cell: Cell): Promise<Outcome> {
   return outcome;
 }
 
-/** Serves one client. When its link ends, its sessions are closed and the promise gives the reason. */
-export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
+/** Serves one client. When its link ends, its sessions are closed and the promise resolves. */
+export function serveJsonRpc(host: Host, link: TextLink): Promise<void> {
   const sessions = new Map<SessionId, Served>();
-  const ended = Promise.withResolvers<string>();
-  const rpc = new HostRpc(link, (reason) => {
+  const ended = Promise.withResolvers<void>();
+  const rpc = new HostRpc(link, () => {
     for (const { session } of sessions.values()) session.close();
     host.draining.removeEventListener("abort", askToLeave);
-    ended.resolve(reason);
+    ended.resolve();
   });
   const askToLeave = (): void => rpc.notify("host/draining", {});
   host.draining.addEventListener("abort", askToLeave);
@@ -80,7 +78,7 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<string> {
     return host.hello;
   });
   rpc.onRequest("session/open", () => {
-    if (!client) throw new CodeModeError("invalid_input", "Send initialize before opening a session.");
+    if (!client) throw invalid("Send initialize before opening a session.");
     if (client.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(client, HELLO));
     const served = openSession(host, rpc);
     sessions.set(served.session.id, served);

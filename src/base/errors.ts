@@ -41,6 +41,8 @@ export class CodeModeError extends Error {
   }
 }
 
+export const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -74,14 +76,10 @@ export function parseInput<Schema extends z.ZodType>(
   const problems = result.error.issues.map(({ path, message }) =>
     path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message,
   );
-  throw new CodeModeError("invalid_input", `Invalid ${subject}. ${problems.slice(0, 5).join("; ")}`);
+  throw invalid(`Invalid ${subject}. ${problems.slice(0, 5).join("; ")}`);
 }
 
 /** Undefined for text that is not JSON of this shape. */
 export function parseJson<Value>(schema: z.ZodType<Value>, text: string): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => schema.parse(JSON.parse(text)));
 }

@@ -24,3 +24,8 @@ export function formatNumber(amount: number): string {
 export function count(amount: number, noun: string): string {
   return `${formatNumber(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
+
+/** As in "a, b and 3 more". */
+export function listSome(names: readonly string[], most = 5): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}

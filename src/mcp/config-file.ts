@@ -3,10 +3,10 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
-import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
+import { CodeModeError, codeOf, invalid, messageOf } from "../base/errors.ts";
 import { writeAtomicallySync } from "../os/atomic-file.ts";
 import { cannot, requireFile } from "../os/file-errors.ts";
-import { type Entry, type EntryOrigin, parseConfig, type InvalidEntry } from "./config.ts";
+import { type Entry, type EntryOrigin, type InvalidEntry, parseConfig } from "./config.ts";
 
 const MAX_FILE_BYTES = 1_048_576;
 
@@ -23,7 +23,7 @@ export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
     requireFile(stats, "read", file);
     if (stats.size > maxBytes) throw new CodeModeError("limit_exceeded", `${file} is larger than 1 MiB.`);
     const text = new TextDecoder().decode(readFileSync(file));
-    if (text.includes("\0")) throw new CodeModeError("invalid_input", `${file} is not UTF-8 text. Save it as UTF-8.`);
+    if (text.includes("\0")) throw invalid(`${file} is not UTF-8 text. Save it as UTF-8.`);
     return text;
   } catch (error) {
     if (codeOf(error) === "ENOENT") throw new CodeModeError("not_found", `${file} does not exist. Check the path.`);

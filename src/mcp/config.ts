@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
-import { CodeModeError, messageOf, parseInput } from "../base/errors.ts";
+import { invalid, messageOf, parseInput } from "../base/errors.ts";
 import { SystemText } from "../tools/arguments.ts";
 
 const MAX_SERVERS = 200;
@@ -109,8 +109,6 @@ export interface InvalidEntry extends EntryOrigin {
   name: string;
   problem: string;
 }
-
-const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 /** Never quotes the text, which may hold secrets. */
 function parseJsonc(text: string, source: string): unknown {

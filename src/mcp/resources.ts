@@ -21,20 +21,20 @@ export function resourceTools(servers: readonly McpServer[], permissionFor: Perm
   const server = names.length === 1 ? z.enum(names).prefault(names[0] ?? "") : z.enum(names);
 
   function define<Input extends { server: string }>(
-    about: { name: string; description: string; tool: string },
+    { name, description, tool }: { name: string; description: string; tool: string },
     input: z.ZodType<Input>,
     send: (connection: McpConnection, input: Input, signal: AbortSignal) => Promise<unknown>,
   ): Tool<Input> {
     const inputSchema = z.toJSONSchema(input, { io: "input" });
     return {
-      name: about.name,
-      description: about.description,
+      name,
+      description,
       input,
       output: z.unknown(),
       outside: { server: "MCP resources", inputSchema },
       plan: async (given) =>
         planRequest(byName.get(given.server) as McpServer, permissionFor, {
-          tool: about.tool,
+          tool,
           input: given,
           claimsReadOnly: true,
           send: (connection, _report, signal) => send(connection, given, signal),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { attempt } from "../base/errors.ts";
 import type { UserContent } from "../protocol/content.ts";
 
 const MAX_ERROR = 2000;
@@ -63,11 +64,7 @@ export function withoutBytes(value: unknown): string {
 }
 
 function repeats(block: ContentBlock, json: string): boolean {
-  try {
-    return JSON.stringify(JSON.parse(block.text ?? "")) === json;
-  } catch {
-    return false;
-  }
+  return attempt(() => JSON.stringify(JSON.parse(block.text ?? ""))) === json;
 }
 
 /** The error for the call's record. A long one is replaced, not cut, since the mask would miss half a secret. */

@@ -42,10 +42,6 @@ export class McpServers implements ToolSource {
     this.#commandLineFiles = new CommandLineFiles(options.configFiles ?? [], this.#confirmations);
   }
 
-  list(cwd: string): Promise<McpServerStatus[]> {
-    return this.of(cwd).list();
-  }
-
   prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void> {
     return this.of(cwd).prepare(signal, source);
   }

@@ -7,7 +7,7 @@ import * as z from "zod";
 import { CodeModeError, codeOf, messageOf, parseJson } from "../base/errors.ts";
 import { ProcessTree } from "../os/processes/process-tree.ts";
 import { IS_WINDOWS } from "../os/windows.ts";
-import { lineLink } from "../protocol/host/link.ts";
+import { lineLink, type TextLink } from "../protocol/host/link.ts";
 import { MAX_BYTES } from "../tools/limits.ts";
 import type { StdioConfig } from "./config.ts";
 import type { ServerChannel } from "./connection.ts";
@@ -40,45 +40,49 @@ function cannotRun({ command, cwd }: ProcessConfig, error: unknown): CodeModeErr
 }
 
 /** A server's process, with all that it starts. The SDK's own transport would leave those children behind. */
-class ProcessTransport implements Transport {
-  onclose?: () => void;
-  onmessage?: (message: JSONRPCMessage) => void;
-  /** How the process ended, as in "it exited with code 1". */
-  exitReason: string | undefined;
-  readonly #config: ProcessConfig;
-  readonly #library: Library;
-  readonly #onStderr: (text: string) => void;
-  #send: (line: string) => void = () => {};
-  #stop: () => Promise<void> = () => Promise.resolve();
-  #closed: Promise<void> | undefined;
+function processChannel(
+  config: ProcessConfig,
+  library: Library,
+  onStderr: (text: string) => void,
+): Omit<ServerChannel, "stderrTail"> {
+  let exitReason: string | undefined;
+  let link: TextLink | undefined;
+  let stop = (): Promise<void> => Promise.resolve();
+  let closed: Promise<void> | undefined;
+  const close = (): Promise<void> => (closed ??= stop().then(() => transport.onclose?.()));
 
-  constructor(config: ProcessConfig, library: Library, onStderr: (text: string) => void) {
-    this.#config = config;
-    this.#library = library;
-    this.#onStderr = onStderr;
+  function receive(line: string): void {
+    // Many servers print a banner or a log line among their messages.
+    const message = /^\s*\{/.test(line) && parseJson(Message, line.trim());
+    if (!message) return;
+    const { id } = message;
+    const isFlawed = ("result" in message || "error" in message) && !library.isJSONRPCResponse(message);
+    transport.onmessage?.(
+      id !== undefined && isFlawed ? noAnswer(id, "Its answer was not valid JSON-RPC.") : (message as JSONRPCMessage),
+    );
   }
 
-  async start(): Promise<void> {
-    if (this.#closed) return;
-    const { command, args, cwd } = this.#config;
-    const child = spawn(command, args, { cwd, env: environmentOf(this.#config, this.#library), detached: true });
-    if (child.pid === undefined) throw cannotRun(this.#config, (await once(child, "error"))[0]);
+  async function start(): Promise<void> {
+    if (closed) return;
+    const { command, args, cwd } = config;
+    const child = spawn(command, args, { cwd, env: environmentOf(config, library), detached: true });
+    if (child.pid === undefined) throw cannotRun(config, (await once(child, "error"))[0]);
     const tree = new ProcessTree(child.pid);
     tree.watch();
-    child.stderr.setEncoding("utf8").on("data", this.#onStderr);
+    child.stderr.setEncoding("utf8").on("data", onStderr);
 
     const exited = new Promise<void>((resolve) => {
       child.on("exit", (code, killedBy) => {
-        this.exitReason ??= killedBy ? `it was killed by ${killedBy}` : `it exited with code ${code}`;
+        exitReason ??= killedBy ? `it was killed by ${killedBy}` : `it exited with code ${code}`;
         tree.leaderEnded();
         resolve();
-        void this.close();
+        void close();
       });
     });
     const drained = new Promise((resolve) => child.on("close", resolve));
     const soon = (event: Promise<unknown>): Promise<unknown> =>
       Promise.race([event, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
-    this.#stop = async () => {
+    stop = async () => {
       child.stdin.end();
       await soon(exited);
       if (child.kill("SIGTERM")) await soon(exited);
@@ -86,50 +90,29 @@ class ProcessTransport implements Transport {
       await soon(drained);
     };
 
-    const link = lineLink(child.stdout, child.stdin, MAX_BYTES);
-    this.#send = (line) => link.send(line);
-    link.listen(
-      (line) => {
-        // Many servers print a banner or a log line among their messages.
-        const message = /^\s*\{/.test(line) && parseJson(Message, line.trim());
-        if (message) this.#receive(message);
-      },
-      (reason) => {
-        if (!child.stdout.readableEnded && !child.stdin.errored) this.exitReason ??= reason;
-        void this.close();
-      },
-    );
+    link = lineLink(child.stdout, child.stdin, MAX_BYTES);
+    link.listen(receive, (reason) => {
+      if (!child.stdout.readableEnded && !child.stdin.errored) exitReason ??= reason;
+      void close();
+    });
   }
 
-  async send(message: JSONRPCMessage): Promise<void> {
-    if (this.#closed) throw new NotDelivered("Its process has ended.");
-    this.#send(JSON.stringify(message));
+  async function send(message: JSONRPCMessage): Promise<void> {
+    if (closed) throw new NotDelivered("Its process has ended.");
+    link?.send(JSON.stringify(message));
   }
 
-  close(): Promise<void> {
-    return (this.#closed ??= this.#stop().then(() => this.onclose?.()));
-  }
-
-  #receive(message: z.infer<typeof Message>): void {
-    const { id } = message;
-    const isAnswer = "result" in message || "error" in message;
-    const isFlawed = isAnswer && !this.#library.isJSONRPCResponse(message);
-    this.onmessage?.(
-      id !== undefined && isFlawed ? noAnswer(id, "Its answer was not valid JSON-RPC.") : (message as JSONRPCMessage),
-    );
-  }
+  const transport: Transport = { start, send, close };
+  return { transport, exitReason: () => exitReason };
 }
 
 export function stdioChannel(config: ProcessConfig, library: Library): ServerChannel {
   let stderr = "";
   const onStderr = (text: unknown): void => void (stderr = `${stderr}${String(text)}`.slice(-KEPT_STDERR));
-  if (IS_WINDOWS) {
-    // The SDK knows how to start `npx.cmd`, and Node's job object ends it with the owner.
-    const env = environmentOf(config, library);
-    const transport = new library.StdioClientTransport({ ...config, env, stderr: "pipe", maxBufferSize: MAX_BYTES });
-    transport.stderr?.on("data", onStderr);
-    return { transport, exitReason: () => undefined, stderrTail: () => stderr };
-  }
-  const transport = new ProcessTransport(config, library, onStderr);
-  return { transport, exitReason: () => transport.exitReason, stderrTail: () => stderr };
+  if (!IS_WINDOWS) return { ...processChannel(config, library, onStderr), stderrTail: () => stderr };
+  // The SDK knows how to start `npx.cmd`, and Node's job object ends it with the owner.
+  const env = environmentOf(config, library);
+  const transport = new library.StdioClientTransport({ ...config, env, stderr: "pipe", maxBufferSize: MAX_BYTES });
+  transport.stderr?.on("data", onStderr);
+  return { transport, exitReason: () => undefined, stderrTail: () => stderr };
 }

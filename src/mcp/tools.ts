@@ -73,42 +73,16 @@ export function planRequest<Output>(
   };
 }
 
-/** One server's tools, as the model and the gate know them. */
-export class ServerTools {
-  readonly server: McpServer;
-  /** What each name starts with. */
-  readonly prefix: string;
-  readonly #permissionFor: PermissionLookup;
-  readonly #names: ReturnType<typeof toolNamer>;
-  #cached: { from: ServerListing; key: string; tools: Tool[] } | undefined;
+/** One server's tools, as the model and the gate know them, each named with `prefix`. The same array until they change. */
+export function serverTools(server: McpServer, prefix: string, permissionFor: PermissionLookup): () => Tool[] {
+  const names = toolNamer(prefix);
+  let cached: { from: ServerListing; key: string; tools: Tool[] } | undefined;
 
-  constructor(server: McpServer, prefix: string, permissionFor: PermissionLookup) {
-    this.server = server;
-    this.prefix = prefix;
-    this.#permissionFor = permissionFor;
-    this.#names = toolNamer(prefix);
-  }
-
-  /** The same array until the tools change. */
-  get all(): Tool[] {
-    const { listing, definition } = this.server;
-    const { tools: chosen, description } = definition.entry;
-    const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
-    const key = JSON.stringify([only, description]);
-    if (this.#cached?.from !== listing || this.#cached.key !== key) {
-      this.#names.add(listing.tools.map(({ name }) => name));
-      const offered = listing.tools.filter(({ name }) => only?.includes(name) ?? true);
-      this.#cached = { from: listing, key, tools: offered.map((listed) => this.#toolFor(listed)) };
-    }
-    return this.#cached.tools;
-  }
-
-  #toolFor(listed: ListedTool): OutsideTool {
-    const { server } = this;
+  function toolFor(listed: ListedTool): OutsideTool {
     const { entry } = server.definition;
     return {
       ...OUTSIDE_TOOL,
-      name: this.prefix + this.#names.of(listed.name),
+      name: prefix + names.of(listed.name),
       description: listed.description ?? listed.title ?? "",
       outside: {
         server: entry.name,
@@ -117,7 +91,7 @@ export class ServerTools {
         outputSchema: resultSchema(listed.outputSchema),
       },
       plan: async (input) =>
-        planRequest(server, this.#permissionFor, {
+        planRequest(server, permissionFor, {
           tool: listed.name,
           input,
           claimsReadOnly: listed.annotations?.readOnlyHint ?? false,
@@ -125,4 +99,17 @@ export class ServerTools {
         }),
     };
   }
+
+  return () => {
+    const { listing, definition } = server;
+    const { tools: chosen, description } = definition.entry;
+    const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
+    const key = JSON.stringify([only, description]);
+    if (cached?.from !== listing || cached.key !== key) {
+      names.add(listing.tools.map(({ name }) => name));
+      const offered = listing.tools.filter(({ name }) => only?.includes(name) ?? true);
+      cached = { from: listing, key, tools: offered.map(toolFor) };
+    }
+    return cached.tools;
+  };
 }

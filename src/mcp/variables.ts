@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import path from "node:path";
 import { parseEnv } from "node:util";
-import { attempt, CodeModeError } from "../base/errors.ts";
+import { attempt, invalid } from "../base/errors.ts";
 import { withHome } from "../os/paths.ts";
 import { readText } from "./config-file.ts";
 import type { Entry, HttpConfig, Input, StdioConfig } from "./config.ts";
@@ -34,7 +34,6 @@ interface Command {
 }
 
 const folderOf = ({ entry, folders }: EntryInContext): string => entry.folder ?? folders[0];
-const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 function predefined(context: EntryInContext): Map<string, string> {
   const folder = folderOf(context);

@@ -1,12 +1,12 @@
 import path from "node:path";
 import { abortable } from "../base/abortable.ts";
-import { CodeModeError, messageOf } from "../base/errors.ts";
+import { CodeModeError, invalid, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { digest } from "../os/digest.ts";
 import type { ToolPermission } from "../policy/policy.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import type { Tool } from "../tools/tool.ts";
-import { changedIn, findCode, type FileVersions } from "./code-files.ts";
+import { changedIn, type FileVersions, findCode } from "./code-files.ts";
 import type { CommandLineFiles } from "./command-line-files.ts";
 import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAlwaysAllow } from "./config-file.ts";
 import type { Confirmations } from "./confirmations.ts";
@@ -17,7 +17,7 @@ import { resourceTools } from "./resources.ts";
 import { McpServer } from "./server.ts";
 import type { SignInProvider } from "./sign-in.ts";
 import { waitForServers } from "./startup-wait.ts";
-import { ServerTools } from "./tools.ts";
+import { serverTools } from "./tools.ts";
 
 /** A call reads the configuration files again at most this often, since a cell may make thousands of calls. */
 const REREAD_EVERY_MS = 100;
@@ -44,7 +44,7 @@ export class WorkspaceServers {
   readonly #workspaceFiles: ConfigFile[];
   readonly #serverNames = serverNamer();
   /** By fingerprint. */
-  readonly #running = new Map<string, ServerTools>();
+  readonly #running = new Map<string, { server: McpServer; prefix: string; tools(): Tool[] }>();
   #retired: McpServer[] = [];
   #defined: (Definition | McpServerStatus)[] = [];
   #readAt = -Infinity;
@@ -125,7 +125,7 @@ export class WorkspaceServers {
   /** The same array until the tools change. */
   tools(): readonly Tool[] {
     const running = [...this.#running.values()];
-    const parts = running.map((each) => each.all);
+    const parts = running.map((each) => each.tools());
     if (parts.length !== this.#tools.parts.length || parts.some((part, index) => part !== this.#tools.parts[index])) {
       const withResources = running.map(({ server }) => server).filter(({ listing }) => listing.hasResources);
       this.#tools = { parts, all: [...parts.flat(), ...resourceTools(withResources, this.#permissionFor)] };
@@ -182,8 +182,7 @@ export class WorkspaceServers {
 
   #withdraw(name: string): void {
     const definition = this.#definition(name);
-    if (definition.entry.folder === null)
-      throw new CodeModeError("invalid_input", `${name} is a server of your own. To stop it, edit its entry.`);
+    if (definition.entry.folder === null) throw invalid(`${name} is a server of your own. To stop it, edit its entry.`);
     this.#needs.confirmations.remove(definition);
     this.refresh();
   }
@@ -200,7 +199,11 @@ export class WorkspaceServers {
     const { confirmations, signIn, log } = this.#needs;
     const server = new McpServer(definition, { confirmations, signIn, log, changed: () => this.#announce() });
     const prefix = `mcp__${this.#serverNames.of(definition.entry.name)}__`;
-    this.#running.set(definition.fingerprint, new ServerTools(server, prefix, this.#permissionFor));
+    this.#running.set(definition.fingerprint, {
+      server,
+      prefix,
+      tools: serverTools(server, prefix, this.#permissionFor),
+    });
     return server;
   }
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { listSome } from "../base/text.ts";
 import type { ProviderServer } from "./access.ts";
 import { send } from "./transport.ts";
 
@@ -68,6 +69,5 @@ export async function describeChoice(
   const words = wanted.toLowerCase().match(/[a-z]+|[\d.]+/g) ?? [];
   const likeness = (name: string): number => words.filter((word) => name.toLowerCase().includes(word)).length;
   const names = models.map(({ name }) => name).sort((a, b) => likeness(b) - likeness(a));
-  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  return `${label} has ${names.slice(0, MAX_NAMED).join(", ")}${more}.`;
+  return `${label} has ${listSome(names, MAX_NAMED)}.`;
 }

@@ -7,6 +7,7 @@ import type {
   LanguageModelV4ToolResultOutput,
 } from "@ai-sdk/provider";
 import * as z from "zod";
+import { parseJson } from "../base/errors.ts";
 import { type ImageContent, joinTexts } from "../protocol/content.ts";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
 import type { ApiDialect } from "./dialects.ts";
@@ -63,11 +64,7 @@ const Arguments = z.record(z.string(), z.unknown());
 
 /** Providers demand an object, also for a call that the model got wrong. */
 function argumentsOf({ inputJson }: ToolCall): Record<string, unknown> {
-  try {
-    return Arguments.parse(JSON.parse(inputJson || "{}"));
-  } catch {
-    return { invalid_arguments: inputJson.toWellFormed() };
-  }
+  return parseJson(Arguments, inputJson || "{}") ?? { invalid_arguments: inputJson.toWellFormed() };
 }
 
 /** A model may have called a name that no provider accepts back. */
@@ -76,35 +73,18 @@ function safeName(name: string): string {
 }
 
 /** Turns our history into one that the reader's provider accepts, whichever models wrote it. */
-class PromptWriter {
-  readonly #recipient: Recipient;
-  readonly #freeform: Map<string, string>;
-  /** Some providers refuse calls in a request that declares no tools, so there they are told as text. */
-  readonly #callsAsText: boolean;
-  readonly #messages: LanguageModelV4Message[] = [];
-  readonly #usedIds = new Set<string>();
-  readonly #sentIds = new Map<string, string>();
+function writePrompt({ messages: history, tools }: ModelRequest, recipient: Recipient): LanguageModelV4Message[] {
+  const { dialect, refused } = recipient;
+  const messages: LanguageModelV4Message[] = [];
+  const usedIds = new Set<string>();
+  const sentIds = new Map<string, string>();
   /** The next user message. It is held back, since nothing may come between the results of one reply's calls. */
-  #userParts: Part[] = [];
+  let userParts: Part[] = [];
+  const freeform = freeformFields(tools, recipient);
+  /** Some providers refuse calls in a request that declares no tools, so there they are told as text. */
+  const callsAsText = tools.length === 0;
 
-  constructor(tools: readonly ModelTool[], recipient: Recipient) {
-    this.#recipient = recipient;
-    this.#freeform = freeformFields(tools, recipient);
-    this.#callsAsText = tools.length === 0;
-  }
-
-  write(history: readonly Message[]): LanguageModelV4Message[] {
-    for (const message of history) {
-      if (message.role === "assistant") this.#addReply(message);
-      else if (message.role === "tool") this.#addResult(message);
-      else this.#userParts.push(...this.#partsOf(message));
-    }
-    this.#endUserMessage();
-    return this.#messages;
-  }
-
-  #partsOf(message: From<"user" | "tool">): Part[] {
-    const { dialect, refused } = this.#recipient;
+  function partsOf(message: From<"user" | "tool">): Part[] {
     const parts = message.content.map((piece) => {
       if (piece.type === "text") return textPart(piece.text);
       if (refused.has("images", message)) return textPart("[An image was left out: the provider refused it.]");
@@ -113,35 +93,34 @@ class PromptWriter {
     return mergeTexts(parts);
   }
 
-  #endUserMessage(): void {
-    const content = mergeTexts(this.#userParts);
-    this.#userParts = [];
+  function endUserMessage(): void {
+    const content = mergeTexts(userParts);
+    userParts = [];
     if (content.length === 0) return;
-    if (this.#messages.at(-1)?.role === "tool" && this.#recipient.refused.has("userAfterResult")) {
-      this.#messages.push({ role: "assistant", content: [textPart("I have the results.")] });
+    if (messages.at(-1)?.role === "tool" && refused.has("userAfterResult")) {
+      messages.push({ role: "assistant", content: [textPart("I have the results.")] });
     }
-    this.#messages.push({ role: "user", content });
+    messages.push({ role: "user", content });
   }
 
-  #addReply(message: From<"assistant">): void {
-    const { id, refused } = this.#recipient;
-    const own = message.model === id && !refused.has("reasoning", message) && !refused.has("anyReasoning");
+  function addReply(message: From<"assistant">): void {
+    const own = message.model === recipient.id && !refused.has("reasoning", message) && !refused.has("anyReasoning");
     const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
     const parts = fields?.reasoning ? message.content.filter(({ type }) => type !== "reasoning") : message.content;
-    const content = parts.flatMap((part) => this.#replyPart(part, own));
+    const content = parts.flatMap((part) => replyPart(part, own));
     // Reasoning that led to nothing, as when a reply was cut off, is refused.
     while (content.at(-1)?.type === "reasoning") content.pop();
     if (content.length === 0) return;
     if (refused.has("bareCalls") && content.every(({ type }) => type !== "reasoning")) {
       content.unshift({ type: "reasoning", text: "(not kept)" });
     }
-    this.#endUserMessage();
-    const last = this.#messages.at(-1);
+    endUserMessage();
+    const last = messages.at(-1);
     if (last?.role === "assistant") last.content.push(...content);
-    else this.#messages.push({ role: "assistant", content, providerOptions: fields && { openaiCompatible: fields } });
+    else messages.push({ role: "assistant", content, providerOptions: fields && { openaiCompatible: fields } });
   }
 
-  #replyPart(part: AssistantPart, own: boolean): SdkAssistantPart[] {
+  function replyPart(part: AssistantPart, own: boolean): SdkAssistantPart[] {
     const providerOptions = own ? part.providerData : undefined;
     switch (part.type) {
       case "reasoning":
@@ -152,55 +131,63 @@ class PromptWriter {
         return matters ? [{ ...textPart(part.text), providerOptions }] : [];
       }
       case "toolCall":
-        return [this.#callsAsText ? textPart(`[Called ${part.name} with ${part.inputJson}]`) : this.#call(part, own)];
+        return [callsAsText ? textPart(`[Called ${part.name} with ${part.inputJson}]`) : callPart(part, own)];
     }
   }
 
-  #call(call: ToolCall, own: boolean): LanguageModelV4ToolCallPart {
-    const head = { type: "tool-call", toolCallId: this.#idFor(call, own), toolName: safeName(call.name) } as const;
+  function callPart(call: ToolCall, own: boolean): LanguageModelV4ToolCallPart {
+    const head = { type: "tool-call", toolCallId: idFor(call, own), toolName: safeName(call.name) } as const;
     const input = argumentsOf(call);
-    const field = this.#freeform.get(call.name);
-    const standIn = this.#recipient.refused.has("unsignedCalls") ? NO_SIGNATURE : undefined;
+    const field = freeform.get(call.name);
+    const standIn = refused.has("unsignedCalls") ? NO_SIGNATURE : undefined;
     if (field === undefined) return { ...head, input, providerOptions: own ? call.providerData : standIn };
     return { ...head, input: typeof input[field] === "string" ? input[field] : call.inputJson };
   }
 
   /** Another model's id, or a repeated one, becomes nine letters and digits: the one form that every provider takes. */
-  #idFor(call: ToolCall, own: boolean): string {
+  function idFor(call: ToolCall, own: boolean): string {
     let id: string | undefined = own ? call.id : undefined;
-    for (let serial = this.#usedIds.size; id === undefined || this.#usedIds.has(id); serial++) {
+    for (let serial = usedIds.size; id === undefined || usedIds.has(id); serial++) {
       id = `call${serial.toString(36).padStart(5, "0")}`;
     }
-    this.#usedIds.add(id);
-    this.#sentIds.set(call.id, id);
+    usedIds.add(id);
+    sentIds.set(call.id, id);
     return id;
   }
 
-  #addResult(message: From<"tool">): void {
-    if (this.#callsAsText) {
-      this.#userParts.push(textPart(`[Result of ${message.name}]`), ...this.#partsOf(message));
+  function addResult(message: From<"tool">): void {
+    if (callsAsText) {
+      userParts.push(textPart(`[Result of ${message.name}]`), ...partsOf(message));
       return;
     }
     const result = {
       type: "tool-result",
-      toolCallId: this.#sentIds.get(message.callId) ?? message.callId,
+      toolCallId: sentIds.get(message.callId) ?? message.callId,
       toolName: safeName(message.name),
-      output: this.#outputOf(message),
+      output: outputOf(message),
     } as const;
-    const last = this.#messages.at(-1);
+    const last = messages.at(-1);
     if (last?.role === "tool") last.content.push(result);
-    else this.#messages.push({ role: "tool", content: [result] });
+    else messages.push({ role: "tool", content: [result] });
   }
 
-  #outputOf(message: From<"tool">): LanguageModelV4ToolResultOutput {
-    const { imagesInResults, errorFlag } = this.#recipient.dialect;
-    const parts = this.#partsOf(message);
+  function outputOf(message: From<"tool">): LanguageModelV4ToolResultOutput {
+    const { imagesInResults, errorFlag } = dialect;
+    const parts = partsOf(message);
     const images = parts.filter((part) => part.type === "file");
     if (images.length > 0 && imagesInResults) return { type: "content", value: parts };
-    if (images.length > 0) this.#userParts.push(textPart(`[Images from the result of ${message.name}]`), ...images);
+    if (images.length > 0) userParts.push(textPart(`[Images from the result of ${message.name}]`), ...images);
     const text = parts.map((part) => (part.type === "text" ? part.text : "[An image, shown below.]")).join("\n");
     return { type: message.isError && errorFlag ? "error-text" : "text", value: text || "(no output)" };
   }
+
+  for (const message of history) {
+    if (message.role === "assistant") addReply(message);
+    else if (message.role === "tool") addResult(message);
+    else userParts.push(...partsOf(message));
+  }
+  endUserMessage();
+  return messages;
 }
 
 /** Marks the instructions, the end of this request, and the end of the one before, which is what the cache holds. */
@@ -213,7 +200,7 @@ function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoin
 }
 
 export function callOptions(request: ModelRequest, recipient: Recipient): LanguageModelV4CallOptions {
-  const prompt = new PromptWriter(request.tools, recipient).write(request.messages);
+  const prompt = writePrompt(request, recipient);
   if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
   markCacheBreakpoints(prompt, recipient.dialect);
   const freeform = freeformFields(request.tools, recipient);

@@ -70,14 +70,10 @@ export class FilePolicy {
 
   #secrecy(target: string, root: string | undefined): Verdict | undefined {
     if (contains(this.#boundaries.home, target)) return OWN_DATA;
-    const { inWorkspace } = this.#findHidden();
+    const { guards, inWorkspace } = this.#findHidden();
     const mayBeHidden = root !== this.#boundaries.workspace || inWorkspace.length > 0;
-    if (mayBeHidden && this.#isHidden(target, root)) return HIDDEN;
+    if (mayBeHidden && isHidden(target, this.#around(root), guards)) return HIDDEN;
     return mayHoldSecrets(target, this.#around(root)) ? SECRET : undefined;
-  }
-
-  #isHidden(target: string, root: string | undefined): boolean {
-    return isHidden(target, this.#around(root), this.#findHidden().guards);
   }
 
   #around(root = this.#boundaries.workspace): Boundaries {

@@ -7,7 +7,7 @@ import type { Backend } from "./backend.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
-import { MacBackend } from "./macos/mac-backend.ts";
+import { macBackend } from "./macos/mac-backend.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
 import { ignore } from "./network/sockets.ts";
 import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
@@ -115,7 +115,7 @@ export class ThreadSandbox {
     const { workspace, home, hidden, binDir, log, resolve = systemResolver } = this.#options;
     const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
     const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
-    return process.platform === "linux" ? startLinuxBackend(options) : new MacBackend(options);
+    return process.platform === "linux" ? startLinuxBackend(options) : macBackend(options);
   }
 
   #stopBackendWhenIdle(): void {

@@ -22,7 +22,7 @@ import { Backlog } from "./backlog.ts";
 import { ClientConnection, type Dialect, type Handlers, type Transport } from "./connection.ts";
 import { type DoctorReport, runDoctor } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
-import { type Channel, RemoteClient } from "./remote-client.ts";
+import { type Channel, type RemoteClient, remoteClient } from "./remote-client.ts";
 
 /** Further turns wait, in their order of arrival. */
 const MAX_RUNNING_TURNS = 128;
@@ -115,7 +115,7 @@ export class AppServer {
 
   /** For a client in another process. */
   accept(channel: Channel): RemoteClient {
-    return new RemoteClient(
+    return remoteClient(
       channel,
       (transport) => this.#connect(transport),
       (connection) => this.#dialect(connection, this.app),

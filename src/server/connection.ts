@@ -1,4 +1,4 @@
-import { CodeModeError, type ErrorCode, failureOf, parseInput } from "../base/errors.ts";
+import { CodeModeError, type ErrorCode, failureOf, invalid, parseInput } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
 import type { ListEvent, NumberedEvent } from "../protocol/app/events.ts";
@@ -161,10 +161,10 @@ export class ClientConnection {
     const congestion = this.#transport.congestion?.();
     if (congestion) await congestion;
     if ((method === "initialize") === (this.capabilities !== undefined))
-      throw new CodeModeError("invalid_input", "Send initialize first, and only once.");
+      throw invalid("Send initialize first, and only once.");
     const translated = this.dialect?.methods.get(method);
     if (!translated && !Object.hasOwn(APP_METHODS, method))
-      throw new CodeModeError("invalid_input", `There is no method ${method.slice(0, 200)}.`);
+      throw invalid(`There is no method ${method.slice(0, 200)}.`);
     const given = params ?? {};
     this.#running.add(given);
     try {

@@ -1,6 +1,6 @@
 import type { AppScope } from "../agent/app-scope.ts";
 import { abortable } from "../base/abortable.ts";
-import { messageOf } from "../base/errors.ts";
+import { attempt, messageOf } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
@@ -90,12 +90,8 @@ const CHECKS: Record<string, Check> = {
   },
 
   async Terminal({ app: { binDir } }) {
-    try {
-      loadPty(binDir);
-      return [["ok", "A command can have one."]];
-    } catch {
-      return [["note", "The terminal library does not load on this system, so commands run on pipes, without tty."]];
-    }
+    if (attempt(() => loadPty(binDir))) return [["ok", "A command can have one."]];
+    return [["note", "The terminal library does not load on this system, so commands run on pipes, without tty."]];
   },
 };
 

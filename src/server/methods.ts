@@ -11,6 +11,7 @@ import type { ThreadId } from "../protocol/ids.ts";
 import type { LoadedThread } from "../threads/loaded-threads.ts";
 import type { ThreadRegistry } from "../threads/registry.ts";
 import { previewValue } from "../threads/thread-store.ts";
+import type { WritableThread } from "../threads/writable-thread.ts";
 import type { Backlog } from "./backlog.ts";
 import type { ClientConnection, Handlers } from "./connection.ts";
 
@@ -33,6 +34,8 @@ function subscribe(thread: LoadedThread, client: ClientConnection): OpenedThread
 /** What each request of the app protocol does. */
 export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: ServerParts): Handlers {
   const changesOf = async (id: ThreadId): Promise<ChangeSet> => (await threads.writable(id)).changes;
+  const controlsOf = async (id: ThreadId): Promise<WritableThread["controls"]> => (await threads.writable(id)).controls;
+  const turnsOf = async (id: ThreadId): Promise<WritableThread["turns"]> => (await threads.writable(id)).turns;
   return {
     initialize({ capabilities }, client) {
       client.capabilities = capabilities ?? {};
@@ -40,14 +43,11 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     async "cell/run"({ threadId, source }) {
-      const { cellId, id } = await (await threads.writable(threadId)).controls.runCell(source);
+      const { cellId, id } = await (await controlsOf(threadId)).runCell(source);
       return { cellId, itemId: id };
     },
 
-    async "cell/terminate"({ threadId, cellId }) {
-      await (await threads.writable(threadId)).controls.terminateCell(cellId);
-    },
-
+    "cell/terminate": async ({ threadId, cellId }) => (await controlsOf(threadId)).terminateCell(cellId),
     "cell/list": () => ({
       data: [...threads.loaded.values()].flatMap((thread) =>
         (thread.writable?.runningCells ?? []).map((cell) => ({ thread: thread.summary, cell })),
@@ -56,18 +56,10 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
 
     "catalog/declarations": async ({ cwd }) => ({ source: await app.tools.declarations(cwd) }),
     "store/read": async ({ threadId, key }) => previewValue(await threads.contentsOf(threadId), key),
-    async "store/delete"({ threadId, key }) {
-      await (await threads.writable(threadId)).controls.deleteKey(key);
-    },
-
-    async "thread/approveGuardianDeniedAction"({ threadId, itemId }) {
-      await (await threads.writable(threadId)).controls.overrideGuardian(itemId);
-    },
-
-    async "process/stop"({ threadId, sessionId }) {
-      await (await threads.writable(threadId)).controls.stopProcess(sessionId);
-    },
-
+    "store/delete": async ({ threadId, key }) => (await controlsOf(threadId)).deleteKey(key),
+    "thread/approveGuardianDeniedAction": async ({ threadId, itemId }) =>
+      (await controlsOf(threadId)).overrideGuardian(itemId),
+    "process/stop": async ({ threadId, sessionId }) => (await controlsOf(threadId)).stopProcess(sessionId),
     async "approval/respond"({ threadId, requestId, decision, reason, itemId }) {
       const thread = threads.loaded.get(threadId)?.writable;
       return { applied: (await thread?.controls.answer(requestId, decision, reason, itemId)) ?? false };
@@ -99,45 +91,23 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return { markdown: await exportMarkdown(await threads.viewOf(threadId)) };
     },
 
-    async "thread/name/set"({ threadId, name }) {
-      await threads.rename(threadId, name);
-    },
-
-    async "thread/archive"({ threadId }) {
-      await threads.setArchived(threadId, true);
-    },
-
+    "thread/name/set": ({ threadId, name }) => threads.rename(threadId, name),
+    "thread/archive": ({ threadId }) => threads.setArchived(threadId, true).then(() => {}),
     "thread/unarchive": async ({ threadId }) => ({ thread: await threads.setArchived(threadId, false) }),
 
-    async "thread/delete"({ threadId }) {
-      await threads.delete(threadId);
-    },
-
+    "thread/delete": ({ threadId }) => threads.delete(threadId),
     "thread/sync": (params, client) => backlog.sync(params, client),
 
-    "turn/start": async ({ threadId, input }) => ({
-      turn: await (await threads.writable(threadId)).turns.start(input),
-    }),
+    "turn/start": async ({ threadId, input }) => ({ turn: await (await turnsOf(threadId)).start(input) }),
 
     async "turn/steer"({ threadId, input, expectedTurnId }) {
-      return { turnId: (await (await threads.writable(threadId)).turns.steer(expectedTurnId, input)).id };
+      return { turnId: (await (await turnsOf(threadId)).steer(expectedTurnId, input)).id };
     },
 
-    async "turn/interrupt"({ threadId, turnId }) {
-      await (await threads.writable(threadId)).turns.interrupt(turnId);
-    },
-
-    async "turn/handBack"({ threadId, turnId }) {
-      (await threads.writable(threadId)).turns.handBack(turnId);
-    },
-
-    async "thread/configure"({ threadId, options }) {
-      (await threads.writable(threadId)).controls.configure(options);
-    },
-
-    "thread/compact/start": async ({ threadId }) => ({
-      turn: await (await threads.writable(threadId)).turns.compact(),
-    }),
+    "turn/interrupt": async ({ threadId, turnId }) => (await turnsOf(threadId)).interrupt(turnId),
+    "turn/handBack": async ({ threadId, turnId }) => (await turnsOf(threadId)).handBack(turnId),
+    "thread/configure": async ({ threadId, options }) => (await controlsOf(threadId)).configure(options),
+    "thread/compact/start": async ({ threadId }) => ({ turn: await (await turnsOf(threadId)).compact() }),
 
     async "output/read"({ threadId, outputId, form }) {
       return { text: await readCutOutput(await threads.contentsOf(threadId), outputId, form) };
@@ -146,9 +116,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "changes/list": async ({ threadId, scope }) => listChanges(await threads.contentsOf(threadId), scope, app.buffers),
     "changes/read": async ({ threadId, scope, path }) =>
       readChange(await threads.contentsOf(threadId), scope, path, app.buffers),
-    async "changes/keep"({ threadId, scope, paths }) {
-      await (await changesOf(threadId)).keep(scope, paths);
-    },
+    "changes/keep": async ({ threadId, scope, paths }) => (await changesOf(threadId)).keep(scope, paths),
     "changes/undo": async ({ threadId, scope, paths, force = false }) =>
       (await changesOf(threadId)).undo(scope, paths, force),
     "changes/redo": async ({ threadId, undoId, force = false }) => (await changesOf(threadId)).redo(undoId, force),
@@ -160,7 +128,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
     "changes/interrupted": async ({ cwd }) => ({ data: await threads.interruptedEdits(cwd) }),
 
-    "mcp/list": async ({ cwd }) => ({ servers: await mcp.list(cwd) }),
+    "mcp/list": async ({ cwd }) => ({ servers: await mcp.of(cwd).list() }),
     "mcp/review": ({ cwd, name }) => mcp.of(cwd).review(name),
     "mcp/confirm": ({ cwd, name, fingerprint }) => mcp.of(cwd).confirm(name, fingerprint),
     "mcp/restart": ({ cwd, name }) => mcp.of(cwd).server(name).restart(),

@@ -22,70 +22,57 @@ export interface Channel {
   drop(reason: string): void;
 }
 
+export interface RemoteClient {
+  receive(text: string): void;
+  /** Resolves once every request so far has been answered. */
+  settled(): Promise<void>;
+  close(): void;
+}
+
 /** A client in another process: parses and writes its JSON, picks its dialect, and limits how far it may lag. */
-export class RemoteClient {
-  readonly #channel: Channel;
-  readonly #makeDialect: (connection: ClientConnection) => Dialect;
-  readonly #connection: ClientConnection;
-  readonly #unread = { answers: 0, events: 0 };
+export function remoteClient(
+  channel: Channel,
+  connect: (transport: Transport) => ClientConnection,
+  makeDialect: (connection: ClientConnection) => Dialect,
+): RemoteClient {
+  const unread = { answers: 0, events: 0 };
   /** When the client last read something, or had nothing left to read. */
-  #lastReadAtMs = 0;
-  #caughtUp: PromiseWithResolvers<void> | undefined;
+  let lastReadAtMs = 0;
+  let caughtUp: PromiseWithResolvers<void> | undefined;
+  const connection = connect({ send, congestion: () => caughtUp?.promise });
 
-  constructor(
-    channel: Channel,
-    connect: (transport: Transport) => ClientConnection,
-    makeDialect: (connection: ClientConnection) => Dialect,
-  ) {
-    this.#channel = channel;
-    this.#makeDialect = makeDialect;
-    this.#connection = connect({
-      send: (messages) => this.#send(messages),
-      congestion: () => this.#caughtUp?.promise,
-    });
-  }
-
-  receive(text: string): void {
+  function receive(text: string): void {
     // Trimming also takes off a BOM and a carriage return.
     const json = text.trim();
     if (json === "") return;
     const message = parseJson(Envelope, json);
     if (!message) {
       const warning = "A message was ignored. Each must be one JSON object, whose id is a number or a string.";
-      return this.#send([{ method: "warning", params: { message: warning } }]);
+      return send([{ method: "warning", params: { message: warning } }]);
     }
     const { id, method, params } = message;
     if (id === undefined) return;
     if (
       method === undefined &&
-      (this.#connection.dialect?.answered(id, message.result) || "result" in message || "error" in message)
+      (connection.dialect?.answered(id, message.result) || "result" in message || "error" in message)
     )
       return;
-    if (method === "initialize" && !this.#connection.capabilities) {
-      this.#connection.dialect = WantsCells.safeParse(params).success ? undefined : this.#makeDialect(this.#connection);
+    if (method === "initialize" && !connection.capabilities) {
+      connection.dialect = WantsCells.safeParse(params).success ? undefined : makeDialect(connection);
     }
-    this.#connection.receive(
-      { id, method: typeof method === "string" ? method : "without a name", params },
-      text.length,
-    );
+    connection.receive({ id, method: typeof method === "string" ? method : "without a name", params }, text.length);
   }
 
-  /** Resolves once every request so far has been answered. */
-  settled(): Promise<void> {
-    return this.#connection.settled();
+  function close(): void {
+    connection.close();
+    caughtUp?.resolve();
   }
 
-  close(): void {
-    this.#connection.close();
-    this.#caughtUp?.resolve();
-  }
-
-  #send(messages: readonly object[]): void {
-    const unread = this.#unread;
-    if (unread.events + unread.answers === 0) this.#lastReadAtMs = Date.now();
-    if (unread.events > MAX_UNREAD_EVENTS[Date.now() - this.#lastReadAtMs < STALL_MS ? "reading" : "stalled"]) {
-      this.close();
-      return this.#channel.drop("it did not read what it was sent");
+  function send(messages: readonly object[]): void {
+    if (unread.events + unread.answers === 0) lastReadAtMs = Date.now();
+    if (unread.events > MAX_UNREAD_EVENTS[Date.now() - lastReadAtMs < STALL_MS ? "reading" : "stalled"]) {
+      close();
+      return channel.drop("it did not read what it was sent");
     }
     const sent = { answers: 0, events: 0 };
     const texts = messages.map((message) => {
@@ -96,14 +83,16 @@ export class RemoteClient {
     });
     unread.events += sent.events;
     unread.answers += sent.answers;
-    if (unread.answers > MAX_UNREAD_ANSWERS) this.#caughtUp ??= Promise.withResolvers();
-    this.#channel.write(texts, () => {
-      this.#lastReadAtMs = Date.now();
+    if (unread.answers > MAX_UNREAD_ANSWERS) caughtUp ??= Promise.withResolvers();
+    channel.write(texts, () => {
+      lastReadAtMs = Date.now();
       unread.events -= sent.events;
       unread.answers -= sent.answers;
       if (unread.answers > MAX_UNREAD_ANSWERS) return;
-      this.#caughtUp?.resolve();
-      this.#caughtUp = undefined;
+      caughtUp?.resolve();
+      caughtUp = undefined;
     });
   }
+
+  return { receive, settled: () => connection.settled(), close };
 }

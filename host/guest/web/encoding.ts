@@ -1,6 +1,5 @@
 import { String, TypeError } from "../intrinsics.ts";
-import { service } from "./service.ts";
-import type { DecoderOptions } from "./service.ts";
+import { type DecoderOptions, service } from "./service.ts";
 
 /** A copy of just the bytes in view, because a view crosses to the runner with its whole buffer. */
 function bytesOf(input: unknown): Uint8Array {

@@ -1,6 +1,5 @@
 import { String, TypeError } from "../intrinsics.ts";
-import { service, URL_PARTS } from "./service.ts";
-import type { Pair, UrlParts } from "./service.ts";
+import { type Pair, service, URL_PARTS, type UrlParts } from "./service.ts";
 
 const toText = (value: unknown): string => String(value).toWellFormed();
 

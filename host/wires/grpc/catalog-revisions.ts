@@ -1,8 +1,13 @@
-import { CodeModeError } from "../../../src/base/errors.ts";
-import { ToolKind } from "../../../src/protocol/host/proto/codex_pb.ts";
-import type { ExecuteRequest, ToolDefinition, ToolName } from "../../../src/protocol/host/proto/codex_pb.ts";
+import { isDeepStrictEqual } from "node:util";
+import { CodeModeError, invalid } from "../../../src/base/errors.ts";
+import {
+  type ExecuteRequest,
+  type ToolDefinition,
+  ToolKind,
+  type ToolName,
+} from "../../../src/protocol/host/proto/codex_pb.ts";
 import { Catalog } from "../../core/catalog.ts";
-import { checkId, checkJson, invalid } from "./checks.ts";
+import { checkId, checkJson } from "./checks.ts";
 
 export interface GrpcTool {
   name: string;
@@ -23,25 +28,6 @@ function checkTool(tool: ToolDefinition): GrpcTool {
   return { name, description, signature, toolName, kind };
 }
 
-const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
-  a && b ? Buffer.compare(a, b) === 0 : a === b;
-
-function sameTool(a: ToolDefinition, b: ToolDefinition | undefined): boolean {
-  return (
-    a.name === b?.name &&
-    a.description === b.description &&
-    a.signature === b.signature &&
-    a.kind === b.kind &&
-    a.toolName?.name === b.toolName?.name &&
-    a.toolName?.namespace === b.toolName?.namespace &&
-    sameBytes(a.inputSchemaJson, b.inputSchemaJson) &&
-    sameBytes(a.outputSchemaJson, b.outputSchemaJson)
-  );
-}
-
-const sameTools = (a: ToolDefinition[], b: ToolDefinition[]): boolean =>
-  a.length === b.length && a.every((tool, at) => sameTool(tool, b[at]));
-
 const conflict = (message: string): CodeModeError => new CodeModeError("conflict", message);
 
 /** The tools that a session's cells are offered: sent with each cell, or once under a revision. */
@@ -52,7 +38,7 @@ export class CatalogRevisions {
   for({ enabledTools: definitions, catalogRevision: revision }: ExecuteRequest): Catalog<GrpcTool> {
     const kept = this.#kept;
     if (kept && kept.revision === revision) {
-      if (definitions.length === 0 || sameTools(definitions, kept.definitions)) return kept.catalog;
+      if (definitions.length === 0 || isDeepStrictEqual(definitions, kept.definitions)) return kept.catalog;
       throw conflict(`Catalog revision ${revision} already has other tools. Use a higher revision.`);
     }
     if (revision === 0n) throw conflict("Catalog revisions count from 1.");

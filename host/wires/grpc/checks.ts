@@ -1,4 +1,4 @@
-import { CodeModeError } from "../../../src/base/errors.ts";
+import { attempt, invalid } from "../../../src/base/errors.ts";
 
 /** For the statuses that no code of a `CodeModeError` stands for. */
 export class StatusError extends Error {
@@ -10,8 +10,6 @@ export class StatusError extends Error {
   }
 }
 
-export const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
-
 export function checkId(field: string, id: string): string {
   if (id !== "" && (id.length <= 85 || Buffer.byteLength(id) <= 256)) return id;
   throw invalid(`${field} must be 1 to 256 bytes.`);
@@ -20,19 +18,13 @@ export function checkId(field: string, id: string): string {
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 export function textOf(field: string, bytes: Uint8Array): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw invalid(`${field} is not UTF-8.`);
-  }
+  const text = attempt(() => utf8.decode(bytes));
+  if (text === undefined) throw invalid(`${field} is not UTF-8.`);
+  return text;
 }
 
 export function checkJson(field: string, bytes: Uint8Array): string {
   const text = textOf(field, bytes);
-  try {
-    JSON.parse(text);
-    return text;
-  } catch {
-    throw invalid(`${field} is not JSON.`);
-  }
+  if (attempt(() => JSON.parse(text)) === undefined) throw invalid(`${field} is not JSON.`);
+  return text;
 }

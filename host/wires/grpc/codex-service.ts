@@ -1,15 +1,18 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { CodeModeHost, Truncation } from "../../../src/protocol/host/proto/codex_pb.ts";
-import type { CompleteToolCallRequest, WaitResponseSchema } from "../../../src/protocol/host/proto/codex_pb.ts";
+import { invalid } from "../../../src/base/errors.ts";
+import {
+  CodeModeHost,
+  type CompleteToolCallRequest,
+  Truncation,
+  type WaitResponseSchema,
+} from "../../../src/protocol/host/proto/codex_pb.ts";
 import type { CallResult } from "../../core/calls.ts";
 import type { Outcome } from "../../core/watch.ts";
-import { checkId, checkJson, invalid } from "./checks.ts";
-import { fitForModel, toOutcomeMessage } from "./outcomes.ts";
-import type { OutcomeMessage } from "./outcomes.ts";
+import { checkId, checkJson } from "./checks.ts";
+import { fitForModel, type OutcomeMessage, toOutcomeMessage } from "./outcomes.ts";
 import type { Reply } from "./reply.ts";
-import { route } from "./server.ts";
-import type { Route } from "./server.ts";
-import type { ServerSession, Observation } from "./session.ts";
+import { route, type Route } from "./server.ts";
+import type { Observation, ServerSession } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 
 const DEFAULT_OUTPUT_TOKENS = 10_000n;

@@ -7,8 +7,7 @@ import type { PortOptions } from "../../options.ts";
 import { healthServer, loggedAccessCheck, openPort } from "../port.ts";
 import { codexRoutes } from "./codex-service.ts";
 import { liveRoutes } from "./live-service.ts";
-import { grpcServer } from "./server.ts";
-import type { Route } from "./server.ts";
+import { grpcServer, type Route } from "./server.ts";
 import { Sessions } from "./sessions.ts";
 
 function hostRoutes(host: Host): Route[] {

@@ -1,14 +1,13 @@
-import { CodeModeError, parseInput } from "../../../src/base/errors.ts";
+import { CodeModeError, invalid, parseInput } from "../../../src/base/errors.ts";
 import { fromStoreChunk, STREAM_BEAT_S, toStoreChunk } from "../../../src/protocol/host/grpc.ts";
 import { LiveHost } from "../../../src/protocol/host/proto/live_pb.ts";
 import { describeMismatch, HELLO, Hello } from "../../../src/protocol/host/wire.ts";
 import type { Host } from "../../core/host.ts";
 import { LIVE_AFTER_MS } from "../../core/watch.ts";
-import { invalid, textOf } from "./checks.ts";
+import { textOf } from "./checks.ts";
 import { follow, resultOf } from "./codex-service.ts";
 import { toOutcomeMessage } from "./outcomes.ts";
-import { route } from "./server.ts";
-import type { Route } from "./server.ts";
+import { route, type Route } from "./server.ts";
 import type { Sessions } from "./sessions.ts";
 
 /** Our own service, over the same sessions as Codex's. */

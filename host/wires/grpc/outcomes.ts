@@ -1,6 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { truncate } from "../../../src/base/truncate.ts";
-import type { Content } from "../../../src/protocol/content.ts";
+import { type Content, textOf } from "../../../src/protocol/content.ts";
 import { toContentItem } from "../../../src/protocol/host/grpc.ts";
 import type { ExecutionOutcomeSchema } from "../../../src/protocol/host/proto/codex_pb.ts";
 import type { Outcome } from "../../core/watch.ts";
@@ -12,7 +12,7 @@ export function fitForModel(outcome: Outcome, maxTokens: number): Outcome {
   const failure = outcome.state === "completed" ? outcome.error : null;
   const output: Content[] =
     failure === null ? outcome.output : [...outcome.output, { type: "text", text: `Script error:\n${failure}` }];
-  const whole = output.flatMap((piece) => (piece.type === "text" ? [piece.text] : [])).join("\n");
+  const whole = textOf(output);
   const text = truncate(whole, maxTokens);
   if (text === whole) return { ...outcome, output };
   return { ...outcome, output: [{ type: "text", text }, ...output.filter((piece) => piece.type !== "text")] };

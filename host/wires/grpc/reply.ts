@@ -1,6 +1,5 @@
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
-import { create, toBinary } from "@bufbuild/protobuf";
-import type { DescMessage, MessageInitShape } from "@bufbuild/protobuf";
+import { create, type DescMessage, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { failureOf } from "../../../src/base/errors.ts";
 import { REFUSALS, STATUS } from "../../../src/protocol/host/grpc.ts";
 import type { Budget } from "../../core/budget.ts";

@@ -1,8 +1,7 @@
 import { performServerHandshake } from "node:http2";
 import type { IncomingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from "node:http2";
 import type { Duplex } from "node:stream";
-import { fromBinary } from "@bufbuild/protobuf";
-import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
+import { type DescMessage, type DescMethod, fromBinary, type MessageShape } from "@bufbuild/protobuf";
 import type { AccessCheck } from "../../../src/base/listen.ts";
 import { STATUS } from "../../../src/protocol/host/grpc.ts";
 import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../../src/protocol/host/limits.ts";

@@ -5,8 +5,7 @@ import type { Host } from "../../core/host.ts";
 import type { SessionOptions } from "../../core/session.ts";
 import { checkId } from "./checks.ts";
 import type { Reply } from "./reply.ts";
-import { ServerSession } from "./session.ts";
-import type { SessionStream } from "./session.ts";
+import { ServerSession, type SessionStream } from "./session.ts";
 
 /** The open sessions. Any connection may use one whose id it knows. */
 export class Sessions {

@@ -1,7 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { CodeModeError } from "../../../src/base/errors.ts";
+import { CodeModeError, invalid } from "../../../src/base/errors.ts";
 import type { ToolCallSchema, ToolName } from "../../../src/protocol/host/proto/codex_pb.ts";
-import { checkId, invalid } from "./checks.ts";
+import { checkId } from "./checks.ts";
 import type { Reply } from "./reply.ts";
 
 const MAX_SUBSCRIPTIONS = 128;

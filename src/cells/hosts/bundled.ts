@@ -1,14 +1,12 @@
-import { spawn } from "node:child_process";
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { CodeModeError } from "../../base/errors.ts";
+import { attempt, CodeModeError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { hostEnvironment } from "../../protocol/host/environment.ts";
 import { HOST_LIMITS } from "../../protocol/host/limits.ts";
-import { lineLink } from "../../protocol/host/link.ts";
-import type { TextLink } from "../../protocol/host/link.ts";
+import { lineLink, type TextLink } from "../../protocol/host/link.ts";
 import type { HostConnection, HostProvider } from "../host.ts";
 import { connectJsonRpc } from "../wires/jsonrpc.ts";
 import { explainStart, REINSTALL } from "./start-errors.ts";
@@ -72,16 +70,14 @@ async function start(binary: string, log: Log, stderrLines: string[], signal: Ab
 /** The child's stdio as a link. Closing it ends the child and its runners; if the child ends first, it says how. */
 function processLink(child: ChildProcessWithoutNullStreams, exited: Promise<string>): TextLink {
   const link = lineLink(child.stdout, child.stdin, HOST_LIMITS.messageChars);
+  const { pid } = child;
   let killed = false;
   const kill = (): void => {
-    if (killed || child.pid === undefined) return;
+    if (killed || pid === undefined) return;
     killed = true;
     // The host keeps nothing, so there is nothing to let it finish.
-    try {
-      process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
-    } catch {
-      // Every process of the group has gone already.
-    }
+    // This throws if every process of the group has gone already.
+    attempt(() => process.kill(process.platform === "win32" ? pid : -pid, "SIGKILL"));
   };
   return {
     send: (text) => link.send(text),

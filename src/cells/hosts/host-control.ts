@@ -18,14 +18,14 @@ export interface HostControlOptions {
 /** Keeps the link connected to the host that the settings pick, and runs the person's restart and test commands. */
 export class HostControl {
   readonly link: HostLink;
-  readonly #ports: HostControlOptions;
+  readonly #options: HostControlOptions;
   readonly #closing = new AbortController();
   #choice: string;
 
-  constructor(ports: HostControlOptions) {
-    this.#ports = ports;
-    this.#choice = hostChoice(ports.settings());
-    this.link = new HostLink(this.#provider(), ports.log);
+  constructor(options: HostControlOptions) {
+    this.#options = options;
+    this.#choice = hostChoice(options.settings());
+    this.link = new HostLink(this.#provider(), options.log);
   }
 
   /** Never rejects: the status says why, if it failed. */
@@ -47,7 +47,7 @@ export class HostControl {
   }
 
   settingsChanged(): void {
-    const choice = hostChoice(this.#ports.settings());
+    const choice = hostChoice(this.#options.settings());
     if (choice === this.#choice) return;
     this.#choice = choice;
     if (this.link.status.state === "idle") void this.link.replace(this.#provider());
@@ -60,7 +60,7 @@ export class HostControl {
   }
 
   #provider(): HostProvider {
-    const { settings, binDir, remote, log } = this.#ports;
+    const { settings, binDir, remote, log } = this.#options;
     return chooseProvider(settings(), binDir, remote, log);
   }
 }

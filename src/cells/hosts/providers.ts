@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../protocol/app/settings.ts";
 import type { HostProvider } from "../host.ts";
+import { unavailable } from "../wires/network.ts";
 import { bundledHost } from "./bundled.ts";
 import { type HostAddress, parseHostAddress } from "./remote-url.ts";
 import { type HostAccess, remoteHost, type RemoteOptions } from "./remote.ts";
@@ -13,8 +14,6 @@ export interface RemoteHostAccess extends RemoteOptions {
   confirm(url: string): Promise<boolean>;
   token(url: string): Promise<string | undefined>;
 }
-
-const unavailable = (why: string): CodeModeError => new CodeModeError("host_unavailable", why);
 
 function noHost(name: string, why: string): HostProvider {
   return { name, connect: () => Promise.reject(unavailable(why)) };

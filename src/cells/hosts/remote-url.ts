@@ -1,4 +1,4 @@
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import { isLoopback } from "../../protocol/host/network.ts";
 
 export interface HostAddress {
@@ -22,7 +22,7 @@ const SCHEMES = new Map<string, Pick<HostAddress, "wire" | "encrypted">>([
 ]);
 
 /** The text itself is never quoted, because it may hold a secret. */
-const refuse = (why: string): CodeModeError => new CodeModeError("invalid_input", `The host URL ${why}`);
+const refuse = (why: string): CodeModeError => invalid(`The host URL ${why}`);
 
 /** Throws `invalid_input` for a URL that names no host that we could reach. */
 export function parseHostAddress(text: string): HostAddress {

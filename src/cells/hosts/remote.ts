@@ -1,8 +1,7 @@
 import { abortable } from "../../base/abortable.ts";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import { HEARTBEAT, TOKEN_PATTERN } from "../../protocol/host/network.ts";
-import type { Heartbeat } from "../../protocol/host/network.ts";
+import { HEARTBEAT, type Heartbeat, TOKEN_PATTERN } from "../../protocol/host/network.ts";
 import type { HostProvider } from "../host.ts";
 import { connectGrpc } from "../wires/grpc.ts";
 import { unreachable } from "../wires/network.ts";

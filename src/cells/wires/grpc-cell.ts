@@ -1,11 +1,10 @@
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import { fromContentItem } from "../../protocol/host/grpc.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { CellOutcome, OfferedTool } from "../host.ts";
 import type { CatalogSender } from "./grpc-catalog.ts";
 import type { GrpcLink } from "./grpc-link.ts";
-import { YIELD_TIME_MS } from "./grpc-service.ts";
-import type { GrpcService, Watched } from "./grpc-service.ts";
+import { type GrpcService, type Watched, YIELD_TIME_MS } from "./grpc-service.ts";
 
 /** What a cell uses of its session. */
 export interface CellContext {
@@ -60,7 +59,7 @@ export class GrpcCell {
     return this.#watch({ case: "executionId", value: this.#id }, async () => {
       const watched = await service.execute({ ...request, ...offer.fields }, settled).finally(settled);
       if (watched) return watched;
-      throw new CodeModeError("invalid_input", "An Execute ended with no outcome.");
+      throw invalid("An Execute ended with no outcome.");
     });
   }
 
@@ -123,5 +122,5 @@ function toOutcome({ outcome, byCell }: Watched, flushed: boolean): CellOutcome 
   if (state.case === "completed") return { state: "completed", error: state.value.errorText ?? null, output };
   if (state.case === "terminated") return { state: "terminated", output };
   if (state.case === "yielded") return { state: "yielded", byCell: byCell ?? !flushed, output };
-  throw new CodeModeError("invalid_input", "An outcome has no state.");
+  throw invalid("An outcome has no state.");
 }

@@ -2,8 +2,7 @@
 import type { Socket } from "node:net";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { DescMessage, DescMethod, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { CallCredentials, ChannelCredentials, Client, Metadata } from "@grpc/grpc-js";
-import type { experimental } from "@grpc/grpc-js";
+import { CallCredentials, ChannelCredentials, Client, type experimental, Metadata } from "@grpc/grpc-js";
 import { FLOW_WINDOW_BYTES, HOST_LIMITS } from "../../protocol/host/limits.ts";
 import { CodeModeHost } from "../../protocol/host/proto/codex_pb.ts";
 import { LiveHost } from "../../protocol/host/proto/live_pb.ts";

@@ -1,12 +1,11 @@
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { STATUS } from "../../protocol/host/grpc.ts";
 import { HOST_LIMITS } from "../../protocol/host/limits.ts";
 import type { Heartbeat } from "../../protocol/host/network.ts";
 import type { Answer } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
 import { statusOf } from "./grpc-link.ts";
-import { toCompletion } from "./grpc-service.ts";
-import type { GrpcService, Watched } from "./grpc-service.ts";
+import { type GrpcService, toCompletion, type Watched } from "./grpc-service.ts";
 
 /** Leaves room in the session's budget for several such cells at once. */
 const CELL_OPEN_CALLS = 256;
@@ -69,6 +68,6 @@ export function codexService(channel: GrpcChannel, heartbeat: Heartbeat): GrpcSe
       return cell.case === "liveCell" ? { outcome: cell.value } : undefined;
     },
     answer: (sessionId, answers) => Promise.all(answers.map((answer) => complete(sessionId, answer))),
-    restore: () => Promise.reject(new CodeModeError("invalid_input", "This host does not take a restored store.")),
+    restore: () => Promise.reject(invalid("This host does not take a restored store.")),
   };
 }

@@ -4,8 +4,7 @@ import { REFUSALS } from "../../protocol/host/grpc.ts";
 import { watchPeer } from "../../protocol/host/network.ts";
 import { DRAINING, HELLO } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
-import { secure } from "./network.ts";
-import type { Destination } from "./network.ts";
+import { type Destination, secure } from "./network.ts";
 
 /** Undefined for an error that is not a call's status. */
 export function statusOf(error: unknown): { code: number; details: string } | undefined {
@@ -22,13 +21,14 @@ export class GrpcLink {
   tlsError: unknown;
   /** Resolves when a greeting, which each heartbeat sends, shows that the host is shutting down. */
   readonly draining: PromiseWithResolvers<void> = Promise.withResolvers();
+  readonly ended = Promise.withResolvers<CodeModeError>();
+  /** For each open session, the function to call if the link ends. */
+  readonly sessions = new Set<(cause: CodeModeError) => void>();
   readonly #ending = new AbortController();
-  readonly #ended: (cause: CodeModeError) => void;
   #socket: Socket | undefined;
 
-  constructor(Channel: typeof GrpcChannel, to: Destination, ended: (cause: CodeModeError) => void) {
+  constructor(Channel: typeof GrpcChannel, to: Destination) {
     const { hostname, port, encrypted, token } = to;
-    this.#ended = ended;
     this.channel = new Channel({
       authority: `${hostname}:${port}`,
       encrypted,
@@ -46,7 +46,8 @@ export class GrpcLink {
   end(reason: string): CodeModeError {
     if (this.lost) return this.lost;
     this.lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
-    this.#ended(this.lost);
+    for (const lose of this.sessions) lose(this.lost);
+    this.ended.resolve(this.lost);
     this.#ending.abort();
     this.channel.close();
     this.#socket?.destroy();

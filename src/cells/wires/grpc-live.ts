@@ -4,8 +4,7 @@ import type { Heartbeat } from "../../protocol/host/network.ts";
 import type { WatchRequestSchema } from "../../protocol/host/proto/live_pb.ts";
 import { HELLO } from "../../protocol/host/wire.ts";
 import type { GrpcChannel } from "./grpc-channel.ts";
-import { toCompletion } from "./grpc-service.ts";
-import type { GrpcService, Watched } from "./grpc-service.ts";
+import { type GrpcService, toCompletion, type Watched } from "./grpc-service.ts";
 
 /** For our own host, through its second service. */
 export function liveService(channel: GrpcChannel, heartbeat: Heartbeat): GrpcService {

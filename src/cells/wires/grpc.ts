@@ -7,30 +7,19 @@ import type { HostConnection } from "../host.ts";
 import { codexService } from "./grpc-codex.ts";
 import { GrpcLink, statusOf } from "./grpc-link.ts";
 import { liveService } from "./grpc-live.ts";
-import { GrpcSession } from "./grpc-session.ts";
-import { notAHost, tokenRefused, unreachable } from "./network.ts";
-import type { Destination } from "./network.ts";
+import { openGrpcSession } from "./grpc-session.ts";
+import { type Destination, notAHost, tokenRefused, unreachable } from "./network.ts";
 
 export async function connectGrpc(to: Destination, signal: AbortSignal): Promise<HostConnection> {
-  const sessions = new Set<GrpcSession>();
-  const ended = Promise.withResolvers<CodeModeError>();
-  const link = new GrpcLink((await import("./grpc-channel.ts")).GrpcChannel, to, (cause) => {
-    for (const session of sessions) session.lose(cause);
-    ended.resolve(cause);
-  });
+  const link = new GrpcLink((await import("./grpc-channel.ts")).GrpcChannel, to);
   try {
     const ours = await abortable(greet(link), signal);
     const service = (ours ? liveService : codexService)(link.channel, to.heartbeat);
     return {
       reportsStore: ours,
-      ended: ended.promise,
+      ended: link.ended.promise,
       draining: link.draining.promise,
-      async openSession(listener) {
-        const session = new GrpcSession(link, service, listener, () => sessions.delete(session));
-        sessions.add(session);
-        await session.open();
-        return session;
-      },
+      openSession: (listener) => openGrpcSession(link, service, listener),
       close: async () => void link.end("it was closed"),
     };
   } catch (error) {

@@ -5,7 +5,7 @@ import { HostRpc } from "../../protocol/host/rpc.ts";
 import { describeMismatch, DRAINING, HELLO, HOST_PROTOCOL, STORE_CAPABILITY } from "../../protocol/host/wire.ts";
 import type { SessionId } from "../../protocol/ids.ts";
 import type { HostConnection } from "../host.ts";
-import { JsonRpcSession } from "./jsonrpc-session.ts";
+import { type JsonRpcSession, jsonRpcSession } from "./jsonrpc-session.ts";
 
 /**
  * Shakes hands with the host at the far end of `link`. On failure, or if `signal` aborts first, the link is closed and
@@ -14,15 +14,10 @@ import { JsonRpcSession } from "./jsonrpc-session.ts";
 export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promise<HostConnection> {
   const sessions = new Map<SessionId, JsonRpcSession>();
   const ended = Promise.withResolvers<CodeModeError>();
-  let lost: CodeModeError | undefined;
-  const rpc = new HostRpc(link, (reason) => {
-    lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
-    for (const session of sessions.values()) session.lose(lost);
-    ended.resolve(lost);
+  const rpc = new HostRpc(link, (cause) => {
+    for (const session of sessions.values()) session.lose(cause);
+    ended.resolve(cause);
   });
-  const explain = (error: unknown): never => {
-    throw lost ?? error;
-  };
   rpc.onNotification("session/events", ({ sessionId, events }) => sessions.get(sessionId)?.receive(events));
 
   const draining = Promise.withResolvers<void>();
@@ -32,7 +27,7 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
-    const host = await rpc.request("initialize", HELLO).catch(explain);
+    const host = await rpc.request("initialize", HELLO);
     if (host.protocol !== HOST_PROTOCOL) throw new CodeModeError("host_unavailable", describeMismatch(HELLO, host));
     if (host.capabilities.includes(DRAINING)) draining.resolve();
     return {
@@ -40,10 +35,10 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
       ended: ended.promise,
       draining: draining.promise,
       async openSession(listener) {
-        const { sessionId } = await rpc.request("session/open", {}).catch(explain);
+        const { sessionId } = await rpc.request("session/open", {});
         if (sessions.has(sessionId)) rpc.end("it gave two sessions the same id");
-        if (lost) throw lost;
-        const session = new JsonRpcSession(rpc, sessionId, listener, () => sessions.delete(sessionId));
+        if (rpc.lost) throw rpc.lost;
+        const session = jsonRpcSession(rpc, sessionId, listener, () => sessions.delete(sessionId));
         sessions.set(sessionId, session);
         return session;
       },

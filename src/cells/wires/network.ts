@@ -1,11 +1,9 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { isIP } from "node:net";
-import type { Socket } from "node:net";
+import { isIP, type Socket } from "node:net";
 import tls from "node:tls";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
-import { bareHost } from "../../protocol/host/network.ts";
-import type { Heartbeat } from "../../protocol/host/network.ts";
+import { attempt, CodeModeError, messageOf } from "../../base/errors.ts";
+import { bareHost, type Heartbeat } from "../../protocol/host/network.ts";
 import type { HostAddress } from "../hosts/remote-url.ts";
 
 /** All that a wire needs to reach a host. */
@@ -15,7 +13,7 @@ export interface Destination extends HostAddress {
   heartbeat: Heartbeat;
 }
 
-const unusable = (message: string): CodeModeError => new CodeModeError("host_unavailable", message);
+export const unavailable = (message: string): CodeModeError => new CodeModeError("host_unavailable", message);
 
 export function unreachable(cause: string): CodeModeError {
   return new CodeModeError(
@@ -25,35 +23,21 @@ export function unreachable(cause: string): CodeModeError {
 }
 
 export function notAHost(evidence: string): CodeModeError {
-  return unusable(`It does not answer as a host (${evidence}). Use the URL that the host printed, with its scheme.`);
+  return unavailable(`It does not answer as a host (${evidence}). Use the URL that the host printed, with its scheme.`);
 }
 
 export function tokenRefused({ token }: Destination): CodeModeError {
   const how = 'in the editor run "Code Mode: Set Host Token"; in a terminal set CODE_MODE_HOST_TOKEN';
-  return unusable(
+  return unavailable(
     `${token ? "It refused the token" : "It needs a token"}. Give the one that it was started with: ${how}.`,
   );
 }
 
-type Trust = Pick<tls.ConnectionOptions, "ca" | "secureContext">;
-
-/** Reading the system's certificates blocks for tens of milliseconds, too long to do on every retry. */
-let latest: { customCa: string | undefined; trust: Trust } | undefined;
-
-function trusting(ca: string | undefined): Trust {
-  if (latest && latest.customCa === ca) return latest.trust;
-  try {
-    if (ca) new X509Certificate(ca);
-  } catch {
-    throw unusable("The custom CA is not a PEM certificate. Give one that starts with -----BEGIN CERTIFICATE-----.");
-  }
-  const all = [
-    ...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]),
-    ...(ca ? [ca] : []),
-  ];
-  // `ca` is passed as well as the context, because VS Code patches `tls.connect` to change any call that lacks `ca`.
-  latest = { customCa: ca, trust: { ca: all, secureContext: tls.createSecureContext({ ca: all }) } };
-  return latest.trust;
+/** A list, not a context, because VS Code patches `tls.connect` to change any call that lacks `ca`. */
+function trustedCertificates(ca: string | undefined): string[] {
+  if (ca && !attempt(() => new X509Certificate(ca)))
+    throw unavailable("The custom CA is not a PEM certificate. Give one that starts with -----BEGIN CERTIFICATE-----.");
+  return [...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]), ...(ca ? [ca] : [])];
 }
 
 /** Starts TLS on a connected socket if the URL asks for it. `protocol` is what will be spoken inside. */
@@ -64,7 +48,7 @@ export async function secure(socket: Socket, to: Destination, protocol: string, 
     socket,
     host,
     servername: isIP(host) ? undefined : host,
-    ...trusting(to.ca),
+    ca: trustedCertificates(to.ca),
     ALPNProtocols: [protocol],
     // Explicit, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the check off.
     rejectUnauthorized: true,
@@ -76,7 +60,7 @@ export async function secure(socket: Socket, to: Destination, protocol: string, 
   } catch (error) {
     secured.destroy();
     if (secured.authorizationError) {
-      throw unusable(
+      throw unavailable(
         `Its certificate cannot be trusted (${messageOf(error)}). Give the CA that signed it, and use a name that ` +
           "it is valid for.",
       );

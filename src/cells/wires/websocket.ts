@@ -6,8 +6,7 @@ import type { TextLink } from "../../protocol/host/link.ts";
 import { bareHost, WEB_SOCKET_OPTIONS, webSocketLink } from "../../protocol/host/network.ts";
 import type { HostConnection } from "../host.ts";
 import { connectJsonRpc } from "./jsonrpc.ts";
-import { notAHost, secure, tokenRefused, unreachable } from "./network.ts";
-import type { Destination } from "./network.ts";
+import { type Destination, notAHost, secure, tokenRefused, unreachable } from "./network.ts";
 
 export async function connectWebSocket(to: Destination, signal: AbortSignal): Promise<HostConnection> {
   const tcp = net.connect({ host: bareHost(to.hostname), port: to.port, noDelay: true });

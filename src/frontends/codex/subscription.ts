@@ -15,16 +15,16 @@ import { type Overrides, toOptions, toSettings } from "./overrides.ts";
 
 /** One Codex client's subscription to one thread. It orders the notifications, and applies the client's settings. */
 export class ThreadSubscription {
+  cwd = "";
+  hasTurn = false;
   readonly #threadId: ThreadId;
   readonly #client: CodexClient;
   readonly #app: AppScope;
   readonly #announce: (event: ListEvent) => void;
   #translator: EventTranslator | undefined;
-  #cwd = "";
   #options: ThreadOptions = {};
   /** The settings as the client last knew them. It may send these with every turn, however stale they are. */
   #clientSettings: ThreadOptions = {};
-  #hasTurn = false;
   readonly #requestMutex = new Mutex();
   #holds = 0;
   /** Notifications that wait for a response to be sent, each with the number of its event. */
@@ -39,14 +39,6 @@ export class ThreadSubscription {
 
   get isOpen(): boolean {
     return this.#translator !== undefined;
-  }
-
-  get hasTurn(): boolean {
-    return this.#hasTurn;
-  }
-
-  get cwd(): string {
-    return this.#cwd;
   }
 
   get settings(): ThreadSettings {
@@ -77,7 +69,7 @@ export class ThreadSubscription {
   open(opened: OpenedThread): void {
     this.close();
     const translator = (this.#translator = new EventTranslator(this.#client, opened));
-    this.#cwd = opened.thread.cwd;
+    this.cwd = opened.thread.cwd;
     this.#continueFrom(opened.snapshot, () => translator === this.#translator && translator.sendInitialState(opened));
   }
 
@@ -91,13 +83,13 @@ export class ThreadSubscription {
     // Codex's stable response has no plan mode, so that goes in a notification.
     this.#clientSettings = { ...this.settings, plan: false };
     if (this.settings.plan) this.afterResponse(() => this.#sendSettings());
-    return toSettings(this.settings, this.#cwd);
+    return toSettings(this.settings, this.cwd);
   }
 
   notify(notification: AppNotification): void {
     const { method, params } = notification;
     if (method === "thread/options/changed") this.#options = params.options;
-    if (method === "turn/started" || method === "turn/completed") this.#hasTurn = method === "turn/started";
+    if (method === "turn/started" || method === "turn/completed") this.hasTurn = method === "turn/started";
     // If the thread cannot be read, the client gets the error at its next request.
     if (method === "thread/writer/changed")
       return void this.holdingNotifications(() => this.#catchUp()).catch(() => {});
@@ -158,7 +150,7 @@ export class ThreadSubscription {
   /** Drops the held events that the snapshot includes, and queues `send` in their place. */
   #continueFrom(snapshot: Snapshot, send: () => void): void {
     this.#options = snapshot.options;
-    this.#hasTurn = snapshot.turns.some(({ status }) => status === "inProgress");
+    this.hasTurn = snapshot.turns.some(({ status }) => status === "inProgress");
     this.#held = [{ send, seq: Infinity }, ...this.#held.filter(({ seq }) => seq > snapshot.seq)];
   }
 
@@ -179,7 +171,7 @@ export class ThreadSubscription {
   }
 
   #sendSettings(): void {
-    const shown = toSettings(this.settings, this.#cwd);
+    const shown = toSettings(this.settings, this.cwd);
     this.#client.notify("thread/settings/updated", { threadId: this.#threadId, threadSettings: shown });
   }
 }

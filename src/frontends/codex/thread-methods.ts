@@ -1,7 +1,7 @@
 import path from "node:path";
 import * as z from "zod";
 import type { AppScope } from "../../agent/app-scope.ts";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { type OpenedThread, THREAD_METHODS } from "../../protocol/app/thread-methods.ts";
 import { type ThreadOptions, type ThreadSettings, threadSettings } from "../../protocol/app/thread-options.ts";
@@ -40,7 +40,7 @@ export function threadMethods(client: CodexClient, app: AppScope, withThread: Wi
   function folder(given: string | null | undefined): string {
     if (given && path.isAbsolute(given)) return given;
     const base = workspaceFolders ? workspaceFolders()[0] : process.cwd();
-    if (!base) throw new CodeModeError("invalid_input", "The window has no folder. Open one, or give an absolute cwd.");
+    if (!base) throw invalid("The window has no folder. Open one, or give an absolute cwd.");
     return path.resolve(base, given ?? ".");
   }
 
@@ -79,7 +79,7 @@ export function threadMethods(client: CodexClient, app: AppScope, withThread: Wi
     }),
 
     "thread/fork": method(Fork, async (given) => {
-      if (given.beforeTurnId) throw new CodeModeError("invalid_input", "A fork ends with a turn: give lastTurnId.");
+      if (given.beforeTurnId) throw invalid("A fork ends with a turn: give lastTurnId.");
       return respondWithNewThread(await client.call("thread/fork", given), given);
     }),
 

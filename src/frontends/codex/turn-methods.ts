@@ -1,7 +1,7 @@
 import { realpath } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import { ImageContent, ImageDetail, TextContent, type UserContent } from "../../protocol/content.ts";
 import { ThreadId as threadId, TurnId } from "../../protocol/ids.ts";
 import { readImage } from "../../tools/files/view-image.ts";
@@ -49,7 +49,7 @@ const NO_TURN = "no active turn to steer";
 
 async function refuseOtherFolder(given: string, cwd: string): Promise<void> {
   if (given === cwd || (await realpath(path.resolve(cwd, given)).catch(() => given)) === cwd) return;
-  throw new CodeModeError("invalid_input", `A thread stays in its folder, ${cwd}. Start another one in ${given}.`);
+  throw invalid(`A thread stays in its folder, ${cwd}. Start another one in ${given}.`);
 }
 
 /** The requests that direct a turn. */

@@ -1,4 +1,4 @@
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { TOKEN_PATTERN } from "../../protocol/host/network.ts";
 import type { AppServer } from "../../server/app-server.ts";
@@ -15,7 +15,7 @@ async function givenToken(file: string | undefined): Promise<string | undefined>
   // An empty token is refused, since it is most likely a secret that failed to arrive.
   if (token === undefined || TOKEN_PATTERN.test(token)) return token;
   const problem = `The token in ${file ?? TOKEN_VARIABLE} must be 1 to 4,096 ASCII characters with no spaces.`;
-  throw new CodeModeError("invalid_input", `${problem} Give none, and one is made.`);
+  throw invalid(`${problem} Give none, and one is made.`);
 }
 
 /** `code-mode app-server`. On stdio it ends with its input, and on a port only by a signal. */

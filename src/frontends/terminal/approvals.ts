@@ -63,16 +63,14 @@ export function answerApprovals(client: AppClient): void {
     }
   }
 
-  client.listen((notifications) => {
-    for (const { method, params } of notifications) {
-      if (method === "approval/requested") {
-        const withdrawal = new AbortController();
-        open.set(params.approval.requestId, withdrawal);
-        void queue.run(() => answer(params.threadId, params.approval, withdrawal.signal));
-      } else if (method === "serverRequest/resolved") {
-        open.get(params.requestId)?.abort();
-        open.delete(params.requestId);
-      }
+  client.listenToEach(({ method, params }) => {
+    if (method === "approval/requested") {
+      const withdrawal = new AbortController();
+      open.set(params.approval.requestId, withdrawal);
+      void queue.run(() => answer(params.threadId, params.approval, withdrawal.signal));
+    } else if (method === "serverRequest/resolved") {
+      open.get(params.requestId)?.abort();
+      open.delete(params.requestId);
     }
   });
 }

@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { type ListenAddress, parseListenUrl } from "../../base/listen.ts";
 import { VERSION } from "../../base/version.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
@@ -24,8 +24,6 @@ export interface Invocation {
   listen: ListenAddress | undefined;
 }
 
-const usageError = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
-
 /** `parseArgs` knows no option whose value may be left out. */
 function withResumeValue(args: string[]): string[] {
   const at = args.findIndex((arg) => arg === "--resume" || arg === "--");
@@ -46,7 +44,7 @@ function split(args: string[]): { words: string[]; flags: Flags } {
   for (const [name, { schema }] of FLAGS) {
     if (values[name] === undefined) continue;
     const { data, error } = schema.safeParse(values[name]);
-    if (error) throw usageError(`--${name}: ${error.issues[0]?.message}.`);
+    if (error) throw invalid(`--${name}: ${error.issues[0]?.message}.`);
     flags[name] = data;
   }
   return { words: positionals, flags };
@@ -55,12 +53,12 @@ function split(args: string[]): { words: string[]; flags: Flags } {
 function checkFlags(command: Command, flags: Flags): void {
   for (const [name, { commands }] of FLAGS) {
     if (name in flags && !commands.includes(command))
-      throw usageError(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
+      throw invalid(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
   }
   if (!flags.model && (command === "exec" || flags["base-url"]))
-    throw usageError("Name a model with --model PROVIDER/NAME.");
-  if (flags["take-over"] && !flags.resume) throw usageError("--take-over needs --resume.");
-  if (flags["host-ca"] && !flags.host) throw usageError("--host-ca needs --host.");
+    throw invalid("Name a model with --model PROVIDER/NAME.");
+  if (flags["take-over"] && !flags.resume) throw invalid("--take-over needs --resume.");
+  if (flags["host-ca"] && !flags.host) throw invalid("--host-ca needs --host.");
 }
 
 /** What is wrong with the operands, or false if nothing is. */
@@ -90,20 +88,20 @@ function parseResume({ resume }: Flags, operands: string[]): Pick<Invocation, "r
   const id = ThreadId.safeParse(resume.toLowerCase()).data;
   if (id) return { resume: id, operands };
   if (operands.length === 0) return { resume: "last", operands: [resume] };
-  throw usageError(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
+  throw invalid(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
 }
 
 function parseListen({ listen = "stdio://", ...flags }: Flags): ListenAddress | undefined {
   const url = listen.trim().toLowerCase();
   if (url === "stdio://" || url === "stdio") {
-    if (flags["ws-token-file"]) throw usageError("--ws-token-file needs a port. Add --listen ws://IP:PORT.");
+    if (flags["ws-token-file"]) throw invalid("--ws-token-file needs a port. Add --listen ws://IP:PORT.");
     return undefined;
   }
   const address = parseListenUrl(url);
   if (address?.scheme !== "ws")
-    throw usageError(`Cannot listen on "${url}". Use stdio://, or ws://IP:PORT with an address such as 127.0.0.1.`);
+    throw invalid(`Cannot listen on "${url}". Use stdio://, or ws://IP:PORT with an address such as 127.0.0.1.`);
   if (isLoopback(address.hostname) || flags["allow-clear-text"]) return address;
-  throw usageError(
+  throw invalid(
     `On ${address.hostname} the token and the threads would cross the network unencrypted. ` +
       "Listen on 127.0.0.1 and use a tunnel, or add --allow-clear-text.",
   );
@@ -138,13 +136,13 @@ export function parseCommandLine(args: string[]): Invocation | string {
   if (flags.version) return `code-mode ${VERSION}\n`;
   if (!command) {
     const commands = `The commands are ${ALL_COMMANDS.join(", ")}.`;
-    if (words.length === 0) throw usageError(`Give a command. ${commands}`);
-    throw usageError(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
+    if (words.length === 0) throw invalid(`Give a command. ${commands}`);
+    throw invalid(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
   }
 
   checkFlags(command, flags);
   const { resume, operands } = parseResume(flags, words.slice(nameLength));
   const problem = operandProblem(command, operands);
-  if (problem) throw usageError(problem);
+  if (problem) throw invalid(problem);
   return { command, operands, flags, resume, listen: parseListen(flags), ...settingsOf(flags) };
 }

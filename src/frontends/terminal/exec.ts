@@ -2,13 +2,12 @@ import { count, formatNumber } from "../../base/text.ts";
 import { formatAttachment } from "../../protocol/app/attachments.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { isCall } from "../../protocol/app/items.ts";
-import type { AppNotification } from "../../protocol/app/methods.ts";
 import type { Turn } from "../../protocol/app/thread.ts";
 import type { Usage } from "../../protocol/app/usage.ts";
 import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { Invocation } from "./command-line.ts";
-import { stripControls, printMessage } from "./console.ts";
+import { printMessage, stripControls } from "./console.ts";
 import { isStdinRedirected, readInput } from "./input.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
@@ -29,24 +28,19 @@ async function readMessage(operands: readonly string[]): Promise<TextContent[]> 
 }
 
 /** Gathers the text of a turn's last reply, which comes as several messages if the model reasons in between. */
-class FinalMessage {
-  #parts: string[] = [];
-  #replyEnded = false;
-
-  get text(): string {
-    return this.#parts.join("\n\n");
-  }
-
-  take({ method, params }: AppNotification): void {
-    if (method === "thread/usage/updated") this.#replyEnded = true;
-    if (method === "item/completed" && params.item.type === "agentMessage") this.#parts.push(params.item.text);
+function watchFinalMessage(client: AppClient): () => string {
+  let parts: string[] = [];
+  let replyEnded = false;
+  client.listenToEach(({ method, params }) => {
+    if (method === "thread/usage/updated") replyEnded = true;
+    if (method === "item/completed" && params.item.type === "agentMessage") parts.push(params.item.text);
     if (method !== "item/started") return;
     const { item } = params;
     // What the model said on its way to a call is not its answer.
     const isModelsCall = item.type === "cell" || (isCall(item) && !item.cellId);
-    if (isModelsCall || (item.type === "agentMessage" && this.#replyEnded))
-      [this.#parts, this.#replyEnded] = [[], false];
-  }
+    if (isModelsCall || (item.type === "agentMessage" && replyEnded)) [parts, replyEnded] = [[], false];
+  });
+  return () => parts.join("\n\n");
 }
 
 /** `code-mode exec`. Returns whether the turn completed. */
@@ -57,21 +51,18 @@ export async function execPrompt(
 ): Promise<boolean> {
   const input = await readMessage(operands);
   const ended = Promise.withResolvers<Turn>();
-  const final = new FinalMessage();
+  const finalMessage = watchFinalMessage(client);
   client.listen((notifications) => {
     if (flags.json) process.stdout.write(notifications.map((each) => `${JSON.stringify(each)}\n`).join(""));
-    for (const notification of notifications) {
-      final.take(notification);
-      if (notification.method === "turn/completed") ended.resolve(notification.params.turn);
-    }
+    for (const { method, params } of notifications) if (method === "turn/completed") ended.resolve(params.turn);
   });
 
   await client.request("turn/start", { threadId, input });
   printMessage(`Thread ${threadId}`);
   const { status, error, usage } = await ended.promise;
   if (error) printMessage(error.message);
-  if (status === "completed" && !flags.json && final.text !== "")
-    process.stdout.write(`${stripControls(final.text)}\n`);
+  if (status === "completed" && !flags.json && finalMessage() !== "")
+    process.stdout.write(`${stripControls(finalMessage())}\n`);
   if (status === "interrupted") printMessage("The turn was stopped.");
   if (usage) printMessage(describeUsage(usage));
   return status === "completed";

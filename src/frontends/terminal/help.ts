@@ -1,4 +1,4 @@
-import { ALL_COMMANDS, type Command, COMMANDS, FLAGS, isRepeatable } from "./flags.ts";
+import { ALL_COMMANDS, type Command, COMMANDS, type Flag, FLAGS, isRepeatable } from "./flags.ts";
 
 const EXIT_CODES = "Exit codes: 0 success, 1 a cell, the turn or a check failed, 2 bad usage, 130 interrupted.";
 
@@ -15,14 +15,15 @@ function overview(): string[] {
   ];
 }
 
+/** How an option is written, and what it does. */
+export function describeFlag([name, flag]: [string, Flag]): [usage: string, about: string] {
+  const usage = [flag.short && `-${flag.short},`, `--${name}`, flag.value].filter(Boolean).join(" ");
+  return [usage, isRepeatable(flag) ? `${flag.about} (repeatable)` : flag.about];
+}
+
 function helpFor(command: Command): string[] {
   const [operands, about] = COMMANDS[command];
-  const options = [...FLAGS]
-    .filter(([, { commands }]) => commands.includes(command))
-    .map(([name, flag]): [string, string] => [
-      [flag.short && `-${flag.short},`, `--${name}`, flag.value].filter(Boolean).join(" "),
-      isRepeatable(flag) ? `${flag.about} (repeatable)` : flag.about,
-    ]);
+  const options = [...FLAGS].filter(([, { commands }]) => commands.includes(command)).map(describeFlag);
   return [`Usage: code-mode ${command} ${operands}`.trimEnd(), about, columns(options)];
 }
 

@@ -1,5 +1,5 @@
 import { createReadStream, fstatSync } from "node:fs";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { attempt, invalid, messageOf } from "../../base/errors.ts";
 import { MAX_BYTES, MAX_SIZE } from "../../tools/limits.ts";
 
 export const nameOf = (file: string): string => (file === "-" ? "stdin" : file);
@@ -23,11 +23,9 @@ async function readBytes(file: string): Promise<Buffer> {
 /** The text of a file, or of stdin for `-`, without its BOM. */
 export async function readInput(file: string): Promise<string> {
   const bytes = await readBytes(file).catch((error: unknown) => {
-    throw new CodeModeError("invalid_input", `Cannot read ${nameOf(file)}: ${messageOf(error)}`);
+    throw invalid(`Cannot read ${nameOf(file)}: ${messageOf(error)}`);
   });
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new CodeModeError("invalid_input", `${nameOf(file)} is not UTF-8 text. Save it as UTF-8.`);
-  }
+  const text = attempt(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  if (text === undefined) throw invalid(`${nameOf(file)} is not UTF-8 text. Save it as UTF-8.`);
+  return text;
 }

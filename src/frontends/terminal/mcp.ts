@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../protocol/app/mcp.ts";
-import { canAsk, readAnswer, printMessage } from "./console.ts";
+import { canAsk, printMessage, readAnswer } from "./console.ts";
 
 const UNUSABLE = new Set<McpServerStatus["state"]>(["unconfirmed", "needsSignIn", "failed"]);
 
@@ -19,7 +19,7 @@ export async function startMcpServers(client: AppClient, cwd: string, givenFiles
   const unread = servers.find(
     ({ name, source, state }) => state === "failed" && givenFiles.includes(source) && name === basename(source),
   );
-  if (unread?.detail) throw new CodeModeError("invalid_input", unread.detail);
+  if (unread?.detail) throw invalid(unread.detail);
   for (const { name, state } of servers) if (state === "unconfirmed" && canAsk()) await confirm(client, cwd, name);
 
   const printed = new Set<string>();
@@ -30,8 +30,8 @@ export async function startMcpServers(client: AppClient, cwd: string, givenFiles
       printMessage(detail);
     }
   };
-  client.listen((notifications) => {
-    for (const { method, params } of notifications) if (method === "mcp/changed") report(params.servers);
+  client.listenToEach(({ method, params }) => {
+    if (method === "mcp/changed") report(params.servers);
   });
   report(await list());
 }

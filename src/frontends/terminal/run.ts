@@ -15,11 +15,9 @@ export async function runFiles(client: AppClient, threadId: ThreadId, files: rea
   // Read first, so that a misspelt name is found before any cell has had an effect.
   const cells = await Promise.all(files.map(async (file) => ({ file, source: await readInput(file) })));
   let ended = Promise.withResolvers<CellItem>();
-  client.listen((notifications) => {
-    for (const { method, params } of notifications) {
-      if (method === "item/cell/outputDelta") process.stdout.write(params.output.map(lineOf).join(""));
-      else if (method === "item/completed" && params.item.type === "cell") ended.resolve(params.item);
-    }
+  client.listenToEach(({ method, params }) => {
+    if (method === "item/cell/outputDelta") process.stdout.write(params.output.map(lineOf).join(""));
+    else if (method === "item/completed" && params.item.type === "cell") ended.resolve(params.item);
   });
 
   for (const { file, source } of cells) {

@@ -14,20 +14,12 @@ import { execPrompt } from "./exec.ts";
 import { startMcpServers } from "./mcp.ts";
 import { runFiles } from "./run.ts";
 
-function noticeText(item: Item): string | undefined {
-  if (item.type === "notice") return item.text;
-  if (item.type !== "contextCompaction" || item.status !== "completed") return undefined;
-  return `The model's history was compacted from ${formatNumber(item.tokensBefore)} tokens to ${formatNumber(item.tokensAfter ?? 0)}.`;
-}
-
-/** Prints the notices that the sidebar would show. */
-function printNotices(client: AppClient): void {
-  client.listen((notifications) => {
-    for (const { method, params } of notifications) {
-      const notice = method === "item/completed" && noticeText(params.item);
-      if (notice) printMessage(notice);
-    }
-  });
+/** Prints the item if it is a notice that the sidebar would show. */
+function printNotice(item: Item): void {
+  if (item.type === "notice" && item.text) printMessage(item.text);
+  if (item.type !== "contextCompaction" || item.status !== "completed") return;
+  const [before, after] = [item.tokensBefore, item.tokensAfter ?? 0].map(formatNumber);
+  printMessage(`The model's history was compacted from ${before} tokens to ${after}.`);
 }
 
 async function lastThreadIn(client: AppClient, cwd: string): Promise<ThreadId> {
@@ -48,7 +40,7 @@ async function openThread(client: AppClient, invocation: Invocation): Promise<Th
   if (thread.cwd !== cwd) printMessage(`The thread works in ${thread.cwd}.`);
   // Recovery writes its notices as the thread opens, before this client subscribes, so they come from the snapshot.
   const since = snapshot.entries.slice(snapshot.entries.findLastIndex(({ item }) => item.type !== "notice") + 1);
-  for (const notice of since.map(({ item }) => noticeText(item))) if (notice) printMessage(notice);
+  for (const { item } of since) printNotice(item);
 
   const kept = pick(snapshot.options, (key) => key !== "plan" && threadOptions[key] === undefined);
   const looser = describeOptions(looserOf(kept, threadSettings(settings, {})));
@@ -70,7 +62,7 @@ export async function runThreadCommand(invocation: Invocation, client: AppClient
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
-  printNotices(client);
+  client.listenToEach(({ method, params }) => method === "item/completed" && printNotice(params.item));
   const threadId = await openThread(client, invocation);
   const cwd = resume ? (await client.request("thread/read", { threadId })).thread.cwd : process.cwd();
   await startMcpServers(client, cwd, flags["mcp-config"] ?? []);

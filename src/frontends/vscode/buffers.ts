@@ -2,7 +2,7 @@ import { diffLines } from "diff";
 import * as vscode from "vscode";
 import { CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
-import type { Buffers, FormattedSave } from "../../tools/edits/buffers.ts";
+import type { Buffers } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { FormatOnSaveDetector } from "./formatting.ts";
 
@@ -26,53 +26,33 @@ function editBetween(document: vscode.TextDocument, before: string, after: strin
 }
 
 /** The person's unsaved text, as VS Code's documents hold it. */
-export class EditorBuffers implements Buffers {
-  readonly written: (paths: readonly string[]) => void;
-  readonly #formatting = new FormatOnSaveDetector();
-
-  constructor(written: (paths: readonly string[]) => void) {
-    this.written = written;
-  }
-
-  unsavedText(path: string): string | undefined {
-    const document = documentAt(path);
-    return document?.isDirty ? document.getText() : undefined;
-  }
-
-  unsavedPaths(): string[] {
-    return [...new Set(unsavedDocuments().map(pathOf))];
-  }
-
-  /** Returns false if the document no longer holds `before`. VS Code itself refuses an edit that races a keystroke. */
-  async edit(path: string, before: string, after: string): Promise<boolean> {
-    const document = documentAt(path);
-    if (document?.getText() !== before) return false;
-    const applied = await vscode.workspace.applyEdit(editBetween(document, before, after));
-    if (applied) this.#formatting.edited(document, after);
-    return applied;
-  }
-
-  watchFormatting(listener: (save: FormattedSave) => void): vscode.Disposable {
-    return this.#formatting.watch(listener);
-  }
-
-  async save(paths: readonly string[]): Promise<void> {
-    for (const document of unsavedDocuments().filter((unsaved) => paths.includes(pathOf(unsaved)))) {
-      if (await document.save()) continue;
-      throw new CodeModeError(
-        "tool_failed",
-        `The editor could not save ${vscode.workspace.asRelativePath(document.uri)}.`,
-      );
-    }
-  }
-
-  async decode(path: string, bytes: Uint8Array): Promise<string> {
-    return vscode.workspace.decode(bytes, encodingOf(path, bytes));
-  }
-
-  async encode(path: string, text: string, like: Uint8Array): Promise<Uint8Array> {
-    return vscode.workspace.encode(text, encodingOf(path, like));
-  }
+export function editorBuffers(written: (paths: readonly string[]) => void): Buffers {
+  const formatting = new FormatOnSaveDetector();
+  return {
+    written,
+    unsavedText(path) {
+      const document = documentAt(path);
+      return document?.isDirty ? document.getText() : undefined;
+    },
+    unsavedPaths: () => [...new Set(unsavedDocuments().map(pathOf))],
+    /** Returns false if the document no longer holds `before`. VS Code itself refuses an edit that races a keystroke. */
+    async edit(path, before, after) {
+      const document = documentAt(path);
+      if (document?.getText() !== before) return false;
+      const applied = await vscode.workspace.applyEdit(editBetween(document, before, after));
+      if (applied) formatting.edited(document, after);
+      return applied;
+    },
+    watchFormatting: (listener) => formatting.watch(listener),
+    async save(paths) {
+      for (const document of unsavedDocuments().filter((unsaved) => paths.includes(pathOf(unsaved)))) {
+        const name = vscode.workspace.asRelativePath(document.uri);
+        if (!(await document.save())) throw new CodeModeError("tool_failed", `The editor could not save ${name}.`);
+      }
+    },
+    decode: async (path, bytes) => vscode.workspace.decode(bytes, encodingOf(path, bytes)),
+    encode: async (path, text, like) => vscode.workspace.encode(text, encodingOf(path, like)),
+  };
 }
 
 function unsavedDocuments(): vscode.TextDocument[] {

@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { titleOf } from "../../protocol/app/sidebar.ts";
 import { showStatus, withoutIcons } from "./messages.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
 export function runCell(sidebar: SidebarView, source: string): Promise<void> {
-  return sidebar.reveal({ type: "runCell", source }, { preserveFocus: true });
+  return sidebar.reveal({ type: "runCell", source });
 }
 
 export async function runSelection(sidebar: SidebarView): Promise<void> {
@@ -14,7 +14,7 @@ export async function runSelection(sidebar: SidebarView): Promise<void> {
   const inOrder = editor?.selections.toSorted((a, b) => a.start.compareTo(b.start));
   const source = inOrder?.map((selection) => editor?.document.getText(selection)).join("\n") ?? "";
   if (source.trim() === "") {
-    throw new CodeModeError("invalid_input", "Select some JavaScript in an editor, then run it as a cell.");
+    throw invalid("Select some JavaScript in an editor, then run it as a cell.");
   }
   await runCell(sidebar, source);
 }

@@ -5,7 +5,7 @@ import { SAMPLE_CELL } from "../../protocol/app/sidebar.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import type { Activity } from "./activity.ts";
 import type { NativePrompts } from "./approvals/prompts.ts";
-import type { ApprovalQueue } from "./approvals/queue.ts";
+import type { ReviewApproval } from "./approvals/queue.ts";
 import { runCell, runFile, runSelection, terminateCell } from "./cell-commands.ts";
 import type { Attachments } from "./composer/attachments.ts";
 import { addFilesToMessage, addToMessage } from "./composer/commands.ts";
@@ -37,7 +37,7 @@ export interface WindowParts {
   activity: Activity;
   sidebar: SidebarView;
   attachments: Attachments;
-  approvals: ApprovalQueue;
+  reviewApproval: ReviewApproval;
   prompts: NativePrompts;
   changes: ChangeReview;
   windowServer: WindowServer;
@@ -51,8 +51,8 @@ function onThread(run: (target: threads.Target, client: AppClient, sidebar: Side
 
 /** Every command. Each name here is `codeMode.NAME` in the manifest. */
 export const COMMANDS: Record<string, Command> = {
-  newThread: ({ sidebar }) => sidebar.reveal({ type: "showThread", threadId: null }, { preserveFocus: false }),
-  showThreads: ({ sidebar }) => sidebar.reveal({ type: "listThreads" }, { preserveFocus: false }),
+  newThread: ({ sidebar }) => sidebar.reveal({ type: "showThread", threadId: null }),
+  showThreads: ({ sidebar }) => sidebar.reveal({ type: "listThreads" }),
   interruptTurn: ({ client, activity, sidebar }) => threads.interruptTurn(client, activity.turns, sidebar.threadId),
   renameThread: onThread(threads.renameThread),
   forkThread: onThread(threads.forkThread),
@@ -61,7 +61,7 @@ export const COMMANDS: Record<string, Command> = {
   unarchiveThread: onThread(threads.unarchiveThread),
   deleteThread: onThread(threads.deleteThread),
 
-  focusComposer: ({ sidebar }) => sidebar.reveal({ type: "attach", attachments: [] }, { preserveFocus: false }),
+  focusComposer: ({ sidebar }) => sidebar.reveal({ type: "attach", attachments: [] }),
   addToMessage: ({ sidebar, attachments }) => addToMessage(sidebar, attachments),
   // The Explorer passes the file that was clicked, then all that are selected.
   addFilesToMessage: ({ sidebar, attachments }, clicked, selected) =>
@@ -85,7 +85,7 @@ export const COMMANDS: Record<string, Command> = {
   restoreToTurn: ({ client, changes, sidebar }) => restoreToTurn(client, changes, wholeThread(sidebar.threadId)),
   openChangedFile,
 
-  reviewApproval: ({ approvals }) => approvals.review(),
+  reviewApproval: ({ reviewApproval }) => reviewApproval(),
   setUpSandbox,
   revokeGrants,
   openRules,

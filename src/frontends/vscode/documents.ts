@@ -56,6 +56,13 @@ export function uriOf(path: string): vscode.Uri {
   return vscode.Uri.file(path);
 }
 
+/** Calls `listener` for each matching file that is created, changed or deleted. */
+export function watchFiles(pattern: vscode.GlobPattern, listener: (uri: vscode.Uri) => void): vscode.Disposable {
+  const watcher = vscode.workspace.createFileSystemWatcher(pattern);
+  const events = [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete];
+  return vscode.Disposable.from(watcher, ...events.map((event) => event(listener)));
+}
+
 export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
 }

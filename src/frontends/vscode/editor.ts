@@ -5,14 +5,14 @@ import { AppServer } from "../../server/app-server.ts";
 import { CodexDialect } from "../codex/dialect.ts";
 import { Activity } from "./activity.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
-import { ApprovalQueue } from "./approvals/queue.ts";
-import { EditorBuffers } from "./buffers.ts";
+import { askAboutApprovals } from "./approvals/queue.ts";
+import { editorBuffers } from "./buffers.ts";
 import { runCommand, type WindowParts } from "./commands.ts";
 import { Attachments } from "./composer/attachments.ts";
 import { DraftImages } from "./composer/draft-images.ts";
 import { editorRequestHandler } from "./composer/editor-requests.ts";
 import { workspaceFolders } from "./folders.ts";
-import { ExtensionTools } from "./mcp/extension-tools.ts";
+import { extensionTools } from "./mcp/extension-tools.ts";
 import { editorSignIn } from "./mcp/sign-in.ts";
 import { watchMcpServers } from "./mcp/watch.ts";
 import { resolveModel } from "./models/access.ts";
@@ -23,7 +23,7 @@ import { showRuleProblems } from "./rules.ts";
 import { scratchFolder } from "./scratch-cell.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
-import { StatusBar } from "./status-bar.ts";
+import { showStatusBar } from "./status-bar.ts";
 import { EditorTools } from "./tools/editor-tools.ts";
 import { WindowServer } from "./window-server.ts";
 
@@ -55,9 +55,9 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     isTrusted: () => vscode.workspace.isTrusted,
     workspaceFolders,
     hidden,
-    buffers: new EditorBuffers((paths) => tools.filesWritten(paths)),
+    buffers: editorBuffers((paths) => tools.filesWritten(paths)),
     extraTools: tools.all,
-    toolSources: [new ExtensionTools(() => settings.current)],
+    toolSources: [extensionTools(() => settings.current)],
     mcp: { signIn: editorSignIn(context.secrets) },
   });
 
@@ -66,7 +66,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   await client.request("initialize", { clientInfo, capabilities: { allThreads: true } });
 
   const prompts = new NativePrompts((badge) => sidebar.setBadge(badge));
-  const approvals = new ApprovalQueue(client, prompts);
+  const reviewApproval = askAboutApprovals(client, prompts);
   const changes = new ChangeReview(client);
   const images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
   const attachments = new Attachments(images, hidden, scratchFolder(context.globalStorageUri));
@@ -77,27 +77,20 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     settings,
     images,
     handleRequest: editorRequestHandler(attachments, images, binDir),
-    reviewApproval: (id) => approvals.review(id),
+    reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });
-  const activity = new Activity();
-  const statusBar = new StatusBar(activity, settings);
-  activity.watch(client, {
-    changed: () => statusBar.update(),
-    turnEnded() {
-      sidebar.turnEnded();
-      // This context key ticks off a step of the walkthrough.
-      void vscode.commands.executeCommand("setContext", "codeMode.hasEndedTurn", true);
-    },
+  const activity = new Activity(client, () => {
+    sidebar.turnEnded();
+    // This context key ticks off a step of the walkthrough.
+    void vscode.commands.executeCommand("setContext", "codeMode.hasEndedTurn", true);
   });
   const windowServer = new WindowServer(server, log);
-  approvals.start();
   tools.watchCommands(client);
   context.subscriptions.push(
     prompts,
     windowServer,
-    statusBar,
-    { dispose: server.watchHost((host) => statusBar.update(host)) },
+    showStatusBar(server, activity, settings),
     sidebar.register(),
     changes.start(() => sidebar.filesChanged()),
     showRuleProblems(binDir, log),
@@ -114,7 +107,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     activity,
     sidebar,
     attachments,
-    approvals,
+    reviewApproval,
     prompts,
     changes,
     windowServer,

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { showInfo, showStatus, showWarningWithFixes } from "./messages.ts";
@@ -33,10 +33,7 @@ export async function testConnection(client: AppClient): Promise<void> {
 
 export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {
   if (hostUrl.trim() === "") {
-    throw new CodeModeError(
-      "invalid_input",
-      "The bundled host needs no token. Set codeMode.host.url to use a remote one.",
-    );
+    throw invalid("The bundled host needs no token. Set codeMode.host.url to use a remote one.");
   }
   const { url } = parseHostAddress(hostUrl);
   const typed = await vscode.window.showInputBox({

@@ -43,7 +43,12 @@ export function showStatus(text: string): void {
   vscode.window.setStatusBarMessage(`Code Mode: ${text}`, 8000);
 }
 
+/** Gives the button that was pressed, or undefined if the dialog was closed. */
+export async function askInDialog(title: string, detail: string, ...buttons: string[]): Promise<string | undefined> {
+  return vscode.window.showWarningMessage(title, { modal: true, detail }, ...buttons);
+}
+
 /** A dialog, for something that cannot be undone. */
 export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, button)) === button;
+  return (await askInDialog(question, detail, button)) === button;
 }

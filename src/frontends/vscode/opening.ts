@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as vscode from "vscode";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { FilePlace } from "../../protocol/app/sidebar.ts";
 import { uriOf } from "./documents.ts";
 
@@ -9,7 +9,7 @@ export async function openFile(folder: string, { path, line, column }: FilePlace
   const uri = uriOf(resolve(folder, path));
   const isLocal = uri.authority === vscode.Uri.file(folder).authority;
   const stat = isLocal && (await vscode.workspace.fs.stat(uri).then(undefined, () => undefined));
-  if (!stat) throw new CodeModeError("invalid_input", `There is no file ${path} in ${folder}.`);
+  if (!stat) throw invalid(`There is no file ${path} in ${folder}.`);
   if (stat.type & vscode.FileType.Directory) return vscode.commands.executeCommand("revealInExplorer", uri);
   const at = new vscode.Position(Math.max(0, (line ?? 1) - 1), Math.max(0, (column ?? 1) - 1));
   const options = line === undefined ? {} : { selection: new vscode.Range(at, at) };

@@ -5,7 +5,7 @@ import { codeModeHome } from "../../os/home.ts";
 import { WorkspaceGrants } from "../../policy/grants.ts";
 import { describeAccess } from "../../protocol/app/questions.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
-import { showInfo, showStatus, withoutIcons } from "./messages.ts";
+import { askInDialog, showInfo, showStatus, withoutIcons } from "./messages.ts";
 
 /** Explains why there is no sandbox, and types the fix into a terminal for the person to read and run. */
 export async function setUpSandbox(): Promise<void> {
@@ -14,11 +14,7 @@ export async function setUpSandbox(): Promise<void> {
   const { why, fix } = status;
   const detail = fix ? `${why}\n\nThe terminal will hold this command, for you to run:\n${fix.command}` : why;
   const buttons = fix ? [fix.title] : [];
-  const pressed = await vscode.window.showWarningMessage(
-    "No sandbox can run here.",
-    { modal: true, detail },
-    ...buttons,
-  );
+  const pressed = await askInDialog("No sandbox can run here.", detail, ...buttons);
   if (!pressed || !fix) return;
   const terminal = vscode.window.createTerminal("Code Mode sandbox");
   terminal.show();

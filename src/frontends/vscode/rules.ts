@@ -10,7 +10,7 @@ import { codexRulesFolder, importRules } from "../../policy/rules/import.ts";
 import { DEFAULT_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "../../policy/rules/locations.ts";
 import { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { Problem } from "../../policy/rules/rule-set.ts";
-import { uriOf } from "./documents.ts";
+import { uriOf, watchFiles } from "./documents.ts";
 import { workspaceFolders } from "./folders.ts";
 import { showInfo, showWarningWithFix, withoutIcons } from "./messages.ts";
 
@@ -57,21 +57,12 @@ export function showRuleProblems(binDir: string, log: Log): vscode.Disposable {
 
   // Removing a folder is reported for the folder alone.
   const inWorkspace = WORKSPACE_FOLDERS.flatMap((folder) => [path.posix.dirname(folder), folder, `${folder}/*`]);
-  const patterns = [
-    new vscode.RelativePattern(vscode.Uri.file(userRulesFolder(home)), "*"),
-    `{${inWorkspace.map((pattern) => `**/${pattern}`).join(",")}}`,
-  ];
-  const watchers = patterns.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
   findReaders();
   return vscode.Disposable.from(
     { dispose: () => latest++ },
     diagnostics,
-    ...watchers.flatMap((each) => [
-      each,
-      each.onDidCreate(refresh),
-      each.onDidChange(refresh),
-      each.onDidDelete(refresh),
-    ]),
+    watchFiles(new vscode.RelativePattern(vscode.Uri.file(userRulesFolder(home)), "*"), refresh),
+    watchFiles(`{${inWorkspace.map((pattern) => `**/${pattern}`).join(",")}}`, refresh),
     vscode.workspace.onDidChangeWorkspaceFolders(findReaders),
     vscode.workspace.onDidGrantWorkspaceTrust(refresh),
     // Watchers miss changes behind a link, and are slow to see a new folder.

@@ -13,7 +13,7 @@ import {
 } from "../../protocol/app/sidebar.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import type { AppServer } from "../../server/app-server.ts";
-import { BatchSender } from "./batch-sender.ts";
+import { batchSender } from "./batch-sender.ts";
 import { selectionLabel } from "./composer/attachments.ts";
 import type { DraftImages } from "./composer/draft-images.ts";
 import type { EditorRequestHandler } from "./composer/editor-requests.ts";
@@ -57,7 +57,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
   #selection: string | null = null;
   /** The page sends this at every keystroke, so it is newer than the copy in `workspaceState`. */
   #latestMemory: SidebarMemory | undefined;
-  readonly #saver = new BatchSender<SidebarMemory>((batch) =>
+  readonly #save = batchSender<SidebarMemory>((batch) =>
     this.#options.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
   );
 
@@ -95,9 +95,9 @@ export class SidebarView implements vscode.WebviewViewProvider {
     this.#post({ type: "filesChanged" });
   }
 
-  /** Opens the view if need be, and gives its page the message. */
-  async reveal(message: ToSidebar, options: { preserveFocus: boolean }): Promise<void> {
-    await vscode.commands.executeCommand(`${VIEW_ID}.focus`, options);
+  /** Opens the view if need be, and gives its page the message. Running a cell leaves the focus in the editor. */
+  async reveal(message: ToSidebar): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`, { preserveFocus: message.type === "runCell" });
     if (this.#connection) this.#post(message);
     else this.#queuedMessages.push(message);
   }
@@ -157,12 +157,12 @@ export class SidebarView implements vscode.WebviewViewProvider {
 
   #connectPage(): void {
     this.#connection?.close();
-    const sender: BatchSender<ServerMessage> = new BatchSender((messages) =>
+    const send = batchSender<ServerMessage>((messages): unknown =>
       this.#connection === connection
         ? this.#view?.webview.postMessage({ type: "app", messages } satisfies ToSidebar)
         : undefined,
     );
-    const connection = (this.#connection = this.#options.server.connect((messages) => void sender.send(messages)));
+    const connection = (this.#connection = this.#options.server.connect((messages) => void send(messages)));
     this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
     this.#selection = null;
     this.#showSelection();
@@ -180,7 +180,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
   async #remember(memory: SidebarMemory): Promise<void> {
     const before = this.#memory();
     this.#latestMemory = memory;
-    await Promise.all([this.#options.images.dropUnused(before, memory), this.#saver.send([memory])]);
+    await Promise.all([this.#options.images.dropUnused(before, memory), this.#save([memory])]);
   }
 
   #memory(): SidebarMemory {

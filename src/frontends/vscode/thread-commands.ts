@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { CodeModeError } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { titleOf } from "../../protocol/app/sidebar.ts";
 import { ThreadId, type TurnId } from "../../protocol/ids.ts";
@@ -16,7 +16,7 @@ export type Target = z.infer<typeof Target>;
 export async function targetThread(client: AppClient, { threadId }: SidebarView, row: unknown): Promise<Target> {
   const clicked = Target.safeParse(row).data;
   if (clicked) return clicked;
-  if (!threadId) throw new CodeModeError("invalid_input", "No thread is open. Open one in the Code Mode view.");
+  if (!threadId) throw invalid("No thread is open. Open one in the Code Mode view.");
   return { threadId, title: titleOf((await client.request("thread/read", { threadId })).thread) };
 }
 
@@ -33,7 +33,7 @@ export async function renameThread({ threadId, title }: Target, client: AppClien
 
 export async function forkThread(target: Target, client: AppClient, sidebar: SidebarView): Promise<void> {
   const threadId = (await client.request("thread/fork", { threadId: target.threadId })).thread.id;
-  await sidebar.reveal({ type: "showThread", threadId }, { preserveFocus: false });
+  await sidebar.reveal({ type: "showThread", threadId });
   await client.request("thread/unsubscribe", { threadId });
   showStatus("this is the fork. It shares its files with the first thread.");
 }
@@ -49,7 +49,7 @@ export async function archiveThread({ threadId }: Target, client: AppClient): Pr
 
 export async function unarchiveThread({ threadId }: Target, client: AppClient, sidebar: SidebarView): Promise<void> {
   await client.request("thread/unarchive", { threadId });
-  await sidebar.reveal({ type: "showThread", threadId }, { preserveFocus: false });
+  await sidebar.reveal({ type: "showThread", threadId });
 }
 
 export async function deleteThread({ threadId, title }: Target, client: AppClient): Promise<void> {

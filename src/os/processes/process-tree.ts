@@ -5,6 +5,7 @@ import type { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
+import { attempt } from "../../base/errors.ts";
 
 /** Prints the id, parent, group and (on Linux) session of each process. */
 const TABLE = `
@@ -102,13 +103,8 @@ async function sweep(): Promise<void> {
 async function endNow(leaders: readonly number[]): Promise<void> {
   await runScript(END, leaders.join(" "));
   // The script cannot start while a runaway command holds every process slot, so the groups are killed from here too.
-  for (const leader of leaders) {
-    try {
-      process.kill(-leader, "SIGKILL");
-    } catch {
-      // The group is gone, as it should be.
-    }
-  }
+  // Killing a group that has already gone throws.
+  for (const leader of leaders) attempt(() => process.kill(-leader, "SIGKILL"));
 }
 
 /** One Stop may end hundreds of commands, which then share one run of the script. */

@@ -3,6 +3,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import path from "node:path";
+import { attempt } from "../../base/errors.ts";
 import { resolvePath } from "../../os/paths.ts";
 import { contains, mayHoldSecrets, namesBelow } from "../../sandbox/boundaries.ts";
 import { credentialPaths } from "../../sandbox/credentials.ts";
@@ -120,12 +121,8 @@ function mayBeBareRepository(folder: string, workspace: string): boolean {
 export function isReadOnly(commands: readonly string[][], context: CommandContext): boolean {
   if (commands.flat().length > MAX_WORDS || !commands.every((command) => onlyReads(command, context.isPowerShell)))
     return false;
-  try {
-    return staysInside(commands, context);
-  } catch {
-    // A path that cannot be resolved cannot be shown to be inside.
-    return false;
-  }
+  // A path that cannot be resolved cannot be shown to be inside.
+  return attempt(() => staysInside(commands, context)) ?? false;
 }
 
 /** Takes every operand for a path, as telling patterns from paths would need each program's own parser. */

@@ -1,17 +1,14 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
 import { DEFAULT_FILE, UNCONFINED_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "./locations.ts";
 import type { Origin } from "./matcher.ts";
-import { type RuleBookPaths, RuleBook } from "./rule-book.ts";
+import { RuleBook, type RuleBookPaths } from "./rule-book.ts";
 import { normalHost, type Protocol, type RuleSet } from "./rule-set.ts";
 
-export interface RuleFilesOptions {
-  home: string;
-  binDir: string;
-  workspace: string;
+export interface RuleFilesOptions extends RuleBookPaths {
   /** Whether the workspace's own rules are read. */
   trusted: () => boolean;
 }
@@ -74,14 +71,14 @@ export class RuleFiles {
   }
 
   async allowPrefix(prefix: readonly string[], { unconfined }: { unconfined: boolean }): Promise<void> {
-    if (prefix.length === 0) throw new CodeModeError("invalid_input", "A rule needs at least one word.");
+    if (prefix.length === 0) throw invalid("A rule needs at least one word.");
     const rule = `prefix_rule(pattern=[${prefix.map(quote).join(", ")}], decision="allow")`;
     this.#append(unconfined ? UNCONFINED_FILE : DEFAULT_FILE, rule);
   }
 
   async allowHost(host: string, protocol: Protocol): Promise<void> {
     const name = normalHost(host);
-    if (!name) throw new CodeModeError("invalid_input", `A rule needs one host name or address, not ${quote(host)}.`);
+    if (!name) throw invalid(`A rule needs one host name or address, not ${quote(host)}.`);
     this.#append(DEFAULT_FILE, `network_rule(host=${quote(name)}, protocol=${quote(protocol)}, decision="allow")`);
   }
 

@@ -23,32 +23,26 @@ const TEXTUAL = new Set(["string", "expansion", "heredoc_redirect"]);
 const BASH_ONLY = new Set(["[[", "((", "&>", "&>>", "ansi_c_string"]);
 const SEPARATORS = new Set(["&&", "||", "|", "&", ";"]);
 
-class BashReader {
-  readonly analysis: Analysis = { commands: [], nested: [], plain: true };
-  readonly #source: Source;
+export function readBash({ dialect, text: script }: Source, root: BashNode, hasError: boolean): Analysis {
+  const analysis: Analysis = { commands: [], nested: [], plain: true };
   /** Each command's redirects. The grammar attaches them, and the arguments after them, to the statement around it. */
-  readonly #redirects = new Map<BashNode, BashNode[]>();
+  const redirectsOf = new Map<BashNode, BashNode[]>();
 
-  constructor(source: Source) {
-    this.#source = source;
-  }
-
-  markUnparsed(): void {
-    this.analysis.unparsed = true;
-    this.#doubt("the script does not parse");
+  function markUnparsed(): void {
+    analysis.unparsed = true;
+    doubt("the script does not parse");
   }
 
   /** `within` lists the types of the nodes around this one, as far as the nearest substitution. */
-  visit(node: BashNode, within: readonly string[]): void {
+  function visit(node: BashNode, within: readonly string[]): void {
     const { type, children } = node;
-    if (!PLAIN.has(type)) this.analysis.plain = false;
-    if (this.#source.dialect === "sh" && BASH_ONLY.has(type)) this.#doubt("sh may read bash's syntax in another way");
-    if (within.includes("[") && SEPARATORS.has(type)) this.markUnparsed();
+    if (!PLAIN.has(type)) analysis.plain = false;
+    if (dialect === "sh" && BASH_ONLY.has(type)) doubt("sh may read bash's syntax in another way");
+    if (within.includes("[") && SEPARATORS.has(type)) markUnparsed();
 
     switch (type) {
       case "comment":
-        if (!/^$|(^|[^\\])[ \t;&|(]$|\n$/.test(this.#source.text.slice(Math.max(0, node.from - 2), node.from)))
-          this.markUnparsed();
+        if (!/^$|(^|[^\\])[ \t;&|(]$|\n$/.test(script.slice(Math.max(0, node.from - 2), node.from))) markUnparsed();
         return;
       case "heredoc_body":
       case "heredoc_start":
@@ -56,160 +50,158 @@ class BashReader {
         return;
       case "raw_string":
       case "ansi_c_string":
-        return this.#quoted(node, within);
+        return visitQuoted(node, within);
       case "command_substitution":
-        if (/^\s*\$?`/.test(this.#text(node))) return this.#expand(this.#text(node));
+        if (/^\s*\$?`/.test(textOf(node))) return expand(textOf(node));
         within = [];
         break;
       case "function_definition":
-        this.#doubt("the script defines a function");
+        doubt("the script defines a function");
         break;
       case "expansion":
-        if (this.#text(node).endsWith("@P}")) this.#doubt("the script runs the text in a variable");
+        if (textOf(node).endsWith("@P}")) doubt("the script runs the text in a variable");
         break;
       case "variable_assignment":
-        if (runsAsCode(this.#text(node))) this.#doubt("the script sets a variable that the shell runs");
+        if (runsAsCode(textOf(node))) doubt("the script sets a variable that the shell runs");
         break;
       case "redirected_statement":
-        this.#assignRedirects(node);
+        assignRedirects(node);
         break;
       case "heredoc_redirect":
-        this.#hereDocument(node);
+        visitHereDocument(node);
         break;
       case "command":
-        this.#command(node);
+        visitCommand(node);
         break;
       case "declaration_command":
       case "unset_command": {
-        const words = groupWords(children).map((group) => readWord(group, this.#source.text) ?? ANY_WORDS);
-        this.analysis.commands.push({ words: words.with(0, literal(children[0]?.type ?? "")) });
+        const words = groupWords(children).map((group) => readWord(group, script) ?? ANY_WORDS);
+        analysis.commands.push({ words: words.with(0, literal(children[0]?.type ?? "")) });
         break;
       }
       case "test_command":
         if (children[0]?.type !== "[") break;
-        if (/[^\\]\n/.test(this.#text(node))) this.markUnparsed();
+        if (/[^\\]\n/.test(textOf(node))) markUnparsed();
         within = [...within, "["];
     }
-    if (children.length === 0) return this.#leaf(node, within);
-    if (!TEXTUAL.has(type)) this.#checkGaps(node);
+    if (children.length === 0) return visitLeaf(node, within);
+    if (!TEXTUAL.has(type)) checkGaps(node);
     const inside = within.includes(type) ? within : [...within, type];
-    for (const child of children) this.visit(child, inside);
+    for (const child of children) visit(child, inside);
   }
 
-  #text({ from, to }: BashNode): string {
-    return this.#source.text.slice(from, to);
+  function textOf({ from, to }: BashNode): string {
+    return script.slice(from, to);
   }
 
-  #doubt(reason: string): void {
-    this.analysis.doubt ??= reason;
+  function doubt(reason: string): void {
+    analysis.doubt ??= reason;
   }
 
-  #expand(text: string): void {
-    for (const script of substitutionsIn(text)) {
-      this.analysis.plain = false;
-      this.analysis.nested.push({ dialect: this.#source.dialect, text: script });
+  function expand(text: string): void {
+    for (const inner of substitutionsIn(text)) {
+      analysis.plain = false;
+      analysis.nested.push({ dialect, text: inner });
     }
   }
 
-  #leaf(node: BashNode, within: readonly string[]): void {
+  function visitLeaf(node: BashNode, within: readonly string[]): void {
     if (node.type === "$(" || node.type === "$((") return;
-    const text = this.#text(node);
+    const text = textOf(node);
     if (node.type !== "string_content" && node.type !== text) {
-      if (/[<>]\(/.test(text) || (text.includes("\n") && !within.includes("expansion"))) this.markUnparsed();
+      if (/[<>]\(/.test(text) || (text.includes("\n") && !within.includes("expansion"))) markUnparsed();
     }
-    this.#expand(text);
+    expand(text);
   }
 
-  #quoted(node: BashNode, within: readonly string[]): void {
-    const text = this.#text(node);
+  function visitQuoted(node: BashNode, within: readonly string[]): void {
+    const text = textOf(node);
     // In these places a single quote does not always quote.
     const unquoting = ["expansion", "subscript", "arithmetic_expansion"];
-    if (unquoting.some((type) => within.includes(type))) this.#expand(text);
-    if (node.type === "ansi_c_string" && text.slice(2, -1).replace(/\\./gs, "").includes("'")) this.markUnparsed();
+    if (unquoting.some((type) => within.includes(type))) expand(text);
+    if (node.type === "ansi_c_string" && text.slice(2, -1).replace(/\\./gs, "").includes("'")) markUnparsed();
   }
 
   /** What the grammar skipped between nodes must be what bash skips. */
-  #checkGaps({ type, from, to, children }: BashNode): void {
-    const { text } = this.#source;
+  function checkGaps({ type, from, to, children }: BashNode): void {
     const blank =
       type === "command" || REDIRECTS.has(type) || type === "redirected_statement" ? /^[ \t]+$/ : /^[ \t\n]+$/;
     let at = type === "program" ? 0 : from;
-    const end = type === "program" ? text.length : to;
+    const end = type === "program" ? script.length : to;
     for (const next of [...children, { from: end, to: end }]) {
-      const gap = text.slice(at, next.from);
+      const gap = script.slice(at, next.from);
       const kept = gap.replaceAll("\\\n", "");
-      if (gap && !blank.test(kept) && (kept || !/[ ;&|]/.test(text.charAt(at - 1)))) this.markUnparsed();
+      if (gap && !blank.test(kept) && (kept || !/[ ;&|]/.test(script.charAt(at - 1)))) markUnparsed();
       at = next.to;
     }
   }
 
-  #assignRedirects(statement: BashNode): void {
+  function assignRedirects(statement: BashNode): void {
     const redirects = statement.children.filter(({ type }) => REDIRECTS.has(type));
     let last: BashNode | undefined = statement;
     while (last && ENDS_IN_COMMAND.has(last.type)) last = last.children.findLast(({ type }) => !REDIRECTS.has(type));
-    if (last?.type === "command") this.#redirects.set(last, [...redirects, ...(this.#redirects.get(last) ?? [])]);
-    else this.#record(redirects.flatMap(argumentsIn), redirects);
+    if (last?.type === "command") redirectsOf.set(last, [...redirects, ...(redirectsOf.get(last) ?? [])]);
+    else record(redirects.flatMap(argumentsIn), redirects);
   }
 
-  #command(node: BashNode): void {
-    const redirects = [
-      ...node.children.filter(({ type }) => REDIRECTS.has(type)),
-      ...(this.#redirects.get(node) ?? []),
-    ];
+  function visitCommand(node: BashNode): void {
+    const redirects = [...node.children.filter(({ type }) => REDIRECTS.has(type)), ...(redirectsOf.get(node) ?? [])];
     const own = groupWords(node.children.filter(({ type }) => WORD_PARTS.has(type)));
-    const name = own[0]?.map((piece) => this.#text(piece)).join("") ?? "";
-    if (/["'\\]/.test(name)) this.analysis.plain = false;
-    if (name !== "time" && node.children.some(({ type }) => type === "subshell")) this.markUnparsed();
-    this.#record([...own, ...redirects.flatMap(argumentsIn)], redirects);
+    const name = own[0]?.map((piece) => textOf(piece)).join("") ?? "";
+    if (/["'\\]/.test(name)) analysis.plain = false;
+    if (name !== "time" && node.children.some(({ type }) => type === "subshell")) markUnparsed();
+    record([...own, ...redirects.flatMap(argumentsIn)], redirects);
   }
 
-  #record(groups: BashNode[][], redirects: readonly BashNode[]): void {
-    const { text } = this.#source;
+  function record(groups: BashNode[][], redirects: readonly BashNode[]): void {
     const words: Word[] = [];
     for (const group of groups.sort((a, b) => (a[0]?.from ?? 0) - (b[0]?.from ?? 0))) {
       const [from, to = 0] = [group[0]?.from, group.at(-1)?.to];
-      const isDescriptor = /[<>]/.test(text.charAt(to)) && /^(\d+|\{\w+\})$/.test(text.slice(from, to));
+      const isDescriptor = /[<>]/.test(script.charAt(to)) && /^(\d+|\{\w+\})$/.test(script.slice(from, to));
       if (isDescriptor) continue;
-      const word = readWord(group, text);
-      if (!word) this.markUnparsed();
-      if (!word?.known) this.analysis.plain = false;
-      words.push(word ?? { text: text.slice(from, to), known: false, splits: true });
+      const word = readWord(group, script);
+      if (!word) markUnparsed();
+      if (!word?.known) analysis.plain = false;
+      words.push(word ?? { text: script.slice(from, to), known: false, splits: true });
     }
     const command: Command = { words };
     for (const { type, children } of redirects) {
       const body = children.find((child) => child.type === "heredoc_body");
-      if (body) command.input = this.#text(body);
-      if (type === "herestring_redirect") command.input = readWord(children.slice(-1), text)?.text;
+      if (body) command.input = textOf(body);
+      if (type === "herestring_redirect") command.input = readWord(children.slice(-1), script)?.text;
     }
-    if (words.length > 0) this.analysis.commands.push(command);
+    if (words.length > 0) analysis.commands.push(command);
   }
 
   /** Finds the body as bash does, from the line after the operator to the line that is the delimiter alone. */
-  #hereDocument(node: BashNode): void {
+  function visitHereDocument(node: BashNode): void {
     const { children } = node;
-    const { text } = this.#source;
     const [start, end] = ["heredoc_start", "heredoc_end"].map((type) => children.find((child) => child.type === type));
     const head = children.findLast(({ type }) => type !== "heredoc_body" && type !== "heredoc_end");
-    if (!start || !end || !head) return this.markUnparsed();
-    this.#checkGaps({ ...node, to: head.to, children: children.slice(0, children.indexOf(head) + 1) });
-    const written = this.#text(start);
+    if (!start || !end || !head) return markUnparsed();
+    checkGaps({ ...node, to: head.to, children: children.slice(0, children.indexOf(head) + 1) });
+    const written = textOf(start);
     const delimiter = written.replace(/["'\\]/g, "");
     const isQuoted = delimiter !== written;
-    const headEnd = text.indexOf("\n", head.to);
-    const lineEnd = text.indexOf("\n", end.to);
-    const raw = text.slice(headEnd + 1, end.to);
+    const headEnd = script.indexOf("\n", head.to);
+    const lineEnd = script.indexOf("\n", end.to);
+    const raw = script.slice(headEnd + 1, end.to);
     const body = isQuoted ? raw : raw.replace(/\\./gs, (pair) => (pair === "\\\n" ? "" : pair));
     const stripsTabs = children.some(({ type }) => type === "<<-");
     const lines = body.split("\n").map((line) => (stripsTabs ? line.replace(/^\t+/, "") : line));
     const agrees =
       /^(\\?[\w.!-]+|'[\w. !-]+'|"[\w. !-]+")$/.test(written) &&
-      !/[^\\]\n/.test(text.slice(start.to, head.to)) &&
-      text.slice(head.to, headEnd).trim() === "" &&
-      end.to === (lineEnd < 0 ? text.length : lineEnd) &&
+      !/[^\\]\n/.test(script.slice(start.to, head.to)) &&
+      script.slice(head.to, headEnd).trim() === "" &&
+      end.to === (lineEnd < 0 ? script.length : lineEnd) &&
       lines.indexOf(delimiter) === lines.length - 1;
-    if (!agrees) this.markUnparsed();
-    if (!isQuoted) this.#expand(body);
+    if (!agrees) markUnparsed();
+    if (!isQuoted) expand(body);
   }
+
+  if (hasError || script.includes("$\\\n") || script.includes("\0")) markUnparsed();
+  visit(root, []);
+  return { ...analysis, ...findQuotedCode(root, script) };
 }
 
 /** The words after a redirect's target, which are arguments of the command. */
@@ -223,11 +215,4 @@ function argumentsIn({ type, children }: BashNode): BashNode[][] {
 /** Whether an assignment is to a variable whose value a shell runs, or that says which file a name runs. */
 export function runsAsCode(assignment: string): boolean {
   return /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|ZDOTDIR|BASH_(ALIASES|CMDS|FUNC_[^=]*))(\+?=|\[)/.test(assignment);
-}
-
-export function readBash(source: Source, root: BashNode, hasError: boolean): Analysis {
-  const reader = new BashReader(source);
-  if (hasError || source.text.includes("$\\\n") || source.text.includes("\0")) reader.markUnparsed();
-  reader.visit(root, []);
-  return { ...reader.analysis, ...findQuotedCode(root, source.text) };
 }

@@ -30,37 +30,31 @@ const notAnalyzed = (doubt: string): Analysis => ({ commands: [], nested: [], pl
 /** The same script without the spellings that the grammar is known to misread. */
 const normalizeLineEnds = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
 
-class ScriptReader {
-  readonly script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unparsed: [] };
-  readonly #binDir: string;
-  readonly #budget = new ParseBudget();
-  #scripts = 0;
-  #quotesCode = false;
-  #evaluates = false;
+/** Reads a script or one command, and all that is nested in it. */
+export async function readScript(start: Source | Command, binDir: string): Promise<Script> {
+  const script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unparsed: [] };
+  const budget = new ParseBudget();
+  let scripts = 0;
+  let quotesCode = false;
+  let evaluates = false;
 
-  constructor(binDir: string) {
-    this.#binDir = binDir;
-  }
-
-  async source(source: Source, depth: number): Promise<void> {
-    const { script } = this;
-    const analysis = await this.#read(source, depth);
+  async function addSource(source: Source, depth: number): Promise<void> {
+    const analysis = await analyze(source, depth);
     script.doubt ??= analysis.doubt;
-    this.#quotesCode ||= analysis.quotesCode ?? false;
-    this.#evaluates ||= analysis.evaluates ?? false;
-    if (this.#quotesCode && this.#evaluates) script.doubt ??= "the shell may run quoted text in the script";
+    quotesCode ||= analysis.quotesCode ?? false;
+    evaluates ||= analysis.evaluates ?? false;
+    if (quotesCode && evaluates) script.doubt ??= "the shell may run quoted text in the script";
     if (depth === 0 && analysis.plain && !analysis.doubt && analysis.commands.length > 0)
       script.plain = analysis.commands.map(({ words }) => words.map(({ text }) => text));
-    for (const command of analysis.commands) await this.command(command, source.dialect, depth);
-    for (const nested of analysis.nested) await this.source(nested, depth + 1);
+    for (const command of analysis.commands) await addCommand(command, source.dialect, depth);
+    for (const nested of analysis.nested) await addSource(nested, depth + 1);
     if (!analysis.unparsed) return;
     script.unparsed.push(source.text);
     const text = normalizeLineEnds(source.text);
-    if (text !== source.text) await this.source({ ...source, text }, depth + 1);
+    if (text !== source.text) await addSource({ ...source, text }, depth + 1);
   }
 
-  async command(command: Command, dialect: ShellDialect, depth: number): Promise<void> {
-    const { script } = this;
+  async function addCommand(command: Command, dialect: ShellDialect, depth: number): Promise<void> {
     const [program, ...args] = command.words;
     if (!program) return;
     script.commands.push(command.words);
@@ -73,35 +67,31 @@ class ScriptReader {
     }
     const { commands = [], nested = [], doubt } = unwrap(command, dialect);
     script.doubt ??= doubt;
-    for (const inner of commands) await this.command(inner, dialect, depth + 1);
-    for (const inner of nested) await this.source(inner, depth + 1);
+    for (const inner of commands) await addCommand(inner, dialect, depth + 1);
+    for (const inner of nested) await addSource(inner, depth + 1);
   }
 
-  async #read(source: Source, depth: number): Promise<Analysis> {
+  async function analyze(source: Source, depth: number): Promise<Analysis> {
     const { dialect, text } = source;
     if (text.length > MAX_LENGTH[dialect])
       return notAnalyzed(`the script is longer than ${MAX_LENGTH[dialect]} characters`);
     if (depth > MAX_NESTING) return notAnalyzed(`commands are nested more than ${MAX_NESTING} deep`);
-    if (++this.#scripts > MAX_NESTED_SCRIPTS) return notAnalyzed(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
+    if (++scripts > MAX_NESTED_SCRIPTS) return notAnalyzed(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
     if (dialect === "powershell") return readPowerShell(text);
     if (BARE_COMMAND.test(text))
       return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
 
-    const parsed = await parseBash(text, this.#budget, this.#binDir);
+    const parsed = await parseBash(text, budget, binDir);
     if (!parsed) return notAnalyzed("the script is too involved to check");
     return readBash(source, parsed.root, parsed.hasError);
   }
-}
 
-export async function readScript(source: Source, binDir: string): Promise<Script> {
-  const reader = new ScriptReader(binDir);
-  await reader.source(source, 0);
-  return reader.script;
+  await ("words" in start ? addCommand(start, "bash", 0) : addSource(start, 0));
+  return script;
 }
 
 /** Reads a program and its arguments, which no shell will expand. */
 export async function readArgv(argv: readonly string[], binDir: string): Promise<Script> {
-  const reader = new ScriptReader(binDir);
-  await reader.command({ words: argv.map(literal) }, "bash", 0);
-  return { ...reader.script, plain: argv.length > 0 ? [[...argv]] : undefined };
+  const script = await readScript({ words: argv.map(literal) }, binDir);
+  return { ...script, plain: argv.length > 0 ? [[...argv]] : undefined };
 }

@@ -28,6 +28,11 @@ export class AppClient {
     return () => this.#listeners.delete(listener);
   }
 
+  /** As `listen`, for one notification at a time. */
+  listenToEach(listener: (notification: AppNotification) => void): () => void {
+    return this.listen((notifications) => notifications.forEach((notification) => listener(notification)));
+  }
+
   /** Takes one batch from the server. */
   receive(messages: readonly ServerMessage[]): void {
     const notifications: AppNotification[] = [];

@@ -1,5 +1,6 @@
 // How an approval is worded, once for the notification, the dialog, the card and the terminal.
 
+import { attempt } from "../../base/errors.ts";
 import { revealHidden } from "../../base/reveal.ts";
 import type { Access } from "./access.ts";
 import type { Action, Approval, Decision } from "./approvals.ts";
@@ -89,14 +90,9 @@ function diffOf({ kind, diff, partial }: FileChange): string {
 function callText(tool: string, input: string): string {
   const line = `${tool} ${input}`;
   if (line.length <= 120) return line;
-  try {
-    const value: unknown = JSON.parse(input);
-    // Masking can make two keys the same, and parsing would then hide one of them.
-    return JSON.stringify(value) === input ? `${tool} ${JSON.stringify(value, undefined, 2)}` : line;
-  } catch {
-    // The input was truncated, so it is no longer JSON.
-    return line;
-  }
+  // A truncated input is no longer JSON. Masking can make two keys the same, and parsing would then hide one of them.
+  const value: unknown = attempt(() => JSON.parse(input));
+  return JSON.stringify(value) === input ? `${tool} ${JSON.stringify(value, undefined, 2)}` : line;
 }
 
 function subjectsOf(action: Action): Subject | Subject[] {

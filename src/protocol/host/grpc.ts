@@ -2,8 +2,7 @@
 // the owner loads on demand.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import * as z from "zod";
-import { CodeModeError, parseInput } from "../../base/errors.ts";
-import type { ErrorCode } from "../../base/errors.ts";
+import { CodeModeError, type ErrorCode, invalid, parseInput } from "../../base/errors.ts";
 import { Content, ImageDetail } from "../content.ts";
 import type * as codex from "./proto/codex_pb.ts";
 import type * as live from "./proto/live_pb.ts";
@@ -45,7 +44,7 @@ export function toContentItem(content: Content): MessageInitShape<typeof codex.C
 
 /** Throws `invalid_input` for media that is not inline. */
 export function fromContentItem({ item }: codex.ContentItem): Content {
-  if (item.case === undefined) throw new CodeModeError("invalid_input", "A piece of output is of no known kind.");
+  if (item.case === undefined) throw invalid("A piece of output is of no known kind.");
   if (item.case === "text") return { type: "text", text: item.value.text };
   const media =
     item.case === "audio"

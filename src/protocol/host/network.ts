@@ -1,3 +1,4 @@
+import type { WebSocket } from "ws";
 import { HOST_LIMITS } from "./limits.ts";
 import type { TextLink } from "./link.ts";
 
@@ -60,19 +61,8 @@ export function watchPeer(
   socket.once("close", () => clearInterval(timer));
 }
 
-/** The parts of a `ws` WebSocket that a link needs. */
-interface WebSocketLike {
-  readonly bufferedAmount: number;
-  send(text: string): void;
-  ping(): void;
-  terminate(): void;
-  on(event: "message", listener: (data: { toString(): string }) => void): unknown;
-  on(event: "error", listener: (error: Error) => void): unknown;
-  on(event: "close", listener: () => void): unknown;
-}
-
 /** A link over an open WebSocket, which ends if the peer falls silent or stops reading. */
-export function webSocketLink(webSocket: WebSocketLike, socket: WatchedSocket, heartbeat: Heartbeat): TextLink {
+export function webSocketLink(webSocket: WebSocket, socket: WatchedSocket, heartbeat: Heartbeat): TextLink {
   let open = true;
   let report: ((reason: string) => void) | undefined;
   const close = (): void => {
@@ -96,7 +86,7 @@ export function webSocketLink(webSocket: WebSocketLike, socket: WatchedSocket, h
     },
     listen(received, ended) {
       report = ended;
-      webSocket.on("message", (data) => open && received(data.toString()));
+      webSocket.on("message", (data: { toString(): string }) => open && received(data.toString()));
     },
   };
 }

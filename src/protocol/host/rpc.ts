@@ -22,17 +22,18 @@ const noListener = (): Disposable => ({ dispose() {} });
  * A module that uses it must import "vscode-jsonrpc/node", which gives the library its timers.
  */
 export class HostRpc {
+  /** Why the link has ended, if it has. Requests reject with this. */
+  lost: CodeModeError | undefined;
   readonly #link: TextLink;
   readonly #rpc: MessageConnection;
-  readonly #ended: (reason: string) => void;
+  readonly #ended: (cause: CodeModeError) => void;
   readonly #notificationHandlers = new Map<unknown, (params: unknown) => void>();
   /** Messages that the library has been given and has not yet handled, with their lengths. */
   readonly #queued = new Map<Message, number>();
   #queuedChars = 0;
-  #open = true;
 
-  /** `ended` is called once, with a phrase that says why, before open requests reject with `host_lost`. */
-  constructor(link: TextLink, ended: (reason: string) => void) {
+  /** `ended` is called once, before open requests reject with its `cause`. */
+  constructor(link: TextLink, ended: (cause: CodeModeError) => void) {
     this.#link = link;
     this.#ended = ended;
     // The library's own reader and writer cost several turns of the event loop for each message.
@@ -59,16 +60,16 @@ export class HostRpc {
       const result: unknown = await this.#rpc.sendRequest(method, params);
       return parseInput(HOST_REQUESTS[method].result, result, `answer to ${method}`) as Result<Method>;
     } catch (error) {
-      if (this.#open && error instanceof ResponseError) {
+      if (!this.lost && error instanceof ResponseError) {
         throw new CodeModeError(ErrorCode.catch("internal").parse(error.data), error.message);
       }
       this.#drop(error);
-      throw new CodeModeError("host_lost", "The link to the host has ended.", { cause: error });
+      throw this.lost;
     }
   }
 
   notify<Method extends Notification>(method: Method, params: NotificationParams<Method>): void {
-    if (this.#open) this.#link.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
+    if (!this.lost) this.#link.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
   }
 
   onRequest<Method extends Request>(
@@ -101,10 +102,10 @@ export class HostRpc {
   }
 
   end(reason: string): void {
-    if (!this.#open) return;
-    this.#open = false;
+    if (this.lost) return;
+    this.lost = new CodeModeError("host_lost", `The link to the host ended: ${reason}.`);
     this.#link.close();
-    this.#ended(reason);
+    this.#ended(this.lost);
     this.#rpc.dispose();
   }
 

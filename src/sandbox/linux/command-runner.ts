@@ -21,92 +21,88 @@ function settlesSoon(event: Promise<void>): Promise<boolean> {
   });
 }
 
-export class CommandRunner {
-  readonly #setup: HelperSetup;
-  readonly #owner: Rpc<OwnerCalls>;
-  readonly #loopback: LoopbackBridge;
-  readonly #jails: JailPool;
-  readonly #running = new Map<number, Jail>();
-  readonly #stopping = new WeakSet<Jail>();
-  readonly #starting = new Set<Promise<void>>();
-  readonly #followed = new Set<Promise<void>>();
+export interface CommandRunner {
+  launch(id: number, command: Launch, permissions: Permissions): Promise<void>;
+  write(id: number, text: string): void;
+  stop(id: number): Promise<void>;
+  stopAll(): Promise<void>;
+}
 
-  constructor(setup: HelperSetup, owner: Rpc<OwnerCalls>) {
-    this.#setup = setup;
-    this.#owner = owner;
-    this.#loopback = new LoopbackBridge({
-      connectedOut: (endpoint, socket) => void this.#forwardOut(endpoint, socket).catch(() => socket.destroy()),
-      publish: (endpoints) => owner("publish", { endpoints }),
-    });
-    this.#jails = new JailPool(setup, this.#loopback);
-  }
+export function commandRunner(setup: HelperSetup, owner: Rpc<OwnerCalls>): CommandRunner {
+  const running = new Map<number, Jail>();
+  const stopping = new WeakSet<Jail>();
+  const starting = new Set<Promise<void>>();
+  const followed = new Set<Promise<void>>();
+  const loopback = new LoopbackBridge({
+    connectedOut: (endpoint, socket) => void forwardOut(endpoint, socket).catch(() => socket.destroy()),
+    publish: (endpoints) => owner("publish", { endpoints }),
+  });
+  const jails = new JailPool(setup, loopback);
 
-  launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    return track(this.#launch(id, command, permissions), this.#starting);
-  }
-
-  write(id: number, text: string): void {
-    this.#running.get(id)?.shell.write(text);
-  }
-
-  async stop(id: number): Promise<void> {
-    const jail = this.#running.get(id);
-    if (jail) this.#stopping.add(jail);
+  async function stop(id: number): Promise<void> {
+    const jail = running.get(id);
+    if (jail) stopping.add(jail);
     await jail?.shell.stop();
   }
 
-  async stopAll(): Promise<void> {
-    await Promise.allSettled(this.#starting);
-    await Promise.all([...[...this.#running.keys()].map((id) => this.stop(id)), ...this.#followed]);
-    await this.#jails.closeIdle();
+  async function stopAll(): Promise<void> {
+    await Promise.allSettled(starting);
+    await Promise.all([...[...running.keys()].map((id) => stop(id)), ...followed]);
+    await jails.closeIdle();
   }
 
-  async #launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    const { boundaries, scratch } = this.#setup;
-    const forwarding = this.#loopback.forwardOutsideServers();
-    const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
+  async function launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
+    const forwarding = loopback.forwardOutsideServers();
+    const layout = planLayout(setup.boundaries, permissions, command.cwd, setup.scratch.temp);
     // An idle jail may hold a placeholder where the new repository will be.
-    if (layout.newGitFolders.length > 0) await this.#jails.closeIdle();
-    const jail = await this.#jails.take(command, layout, (target) => this.#owner("dial", { id, target }));
+    if (layout.newGitFolders.length > 0) await jails.closeIdle();
+    const jail = await jails.take(command, layout, (target) => owner("dial", { id, target }));
     await forwarding;
-    this.#running.set(id, jail);
-    void track(this.#follow(id, command, jail, layout), this.#followed);
+    running.set(id, jail);
+    void track(follow(id, command, jail, layout), followed);
   }
 
   /** A server may have just printed its address, so its port is published before anyone can read the output. */
-  async #report(id: number, text: string): Promise<void> {
-    await this.#loopback.publishServers();
-    await this.#owner("output", { id, text }).catch(ignore);
+  async function report(id: number, text: string): Promise<void> {
+    await loopback.publishServers();
+    await owner("output", { id, text }).catch(ignore);
   }
 
-  async #follow(id: number, command: Launch, jail: Jail, layout: Layout): Promise<void> {
-    const { code, clean } = await jail.shell.run(command, (text) => this.#report(id, text));
-    const kept = clean && !command.tty && !this.#stopping.has(jail) && this.#jails.keep(jail);
-    if (kept) this.#running.delete(id);
+  async function follow(id: number, command: Launch, jail: Jail, layout: Layout): Promise<void> {
+    const { code, clean } = await jail.shell.run(command, (text) => report(id, text));
+    const kept = clean && !command.tty && !stopping.has(jail) && jails.keep(jail);
+    if (kept) running.delete(id);
     else void jail.shell.finish();
     const over = kept || (await settlesSoon(jail.gone));
 
-    await this.#loopback.publishServers();
-    for (const text of quarantineTampering(layout)) await this.#report(id, notice(text));
-    this.#owner("exited", { id, code }).catch(ignore);
+    await loopback.publishServers();
+    for (const text of quarantineTampering(layout)) await report(id, notice(text));
+    owner("exited", { id, code }).catch(ignore);
     if (!over) {
       await jail.gone;
       quarantineTampering(layout);
-      await this.#loopback.publishServers();
+      await loopback.publishServers();
     }
-    this.#running.delete(id);
-    this.#owner("gone", { id }).catch(ignore);
+    running.delete(id);
+    owner("gone", { id }).catch(ignore);
   }
 
   /** Asks for an outside port on behalf of the command that connected, or else the newest, and forwards to it. */
-  async #forwardOut({ host, port }: Endpoint, client: Socket): Promise<void> {
-    const jails = [...this.#running.values()];
-    const leaders = jails.map(({ shell }) => shell.tree.leader);
-    const leader = jails.length > 1 ? await findCaller(client.remotePort ?? 0, port, leaders) : undefined;
-    const dialled = await jails.at(leaders.indexOf(leader ?? 0))?.dial({ host, port, protocol: "http" });
+  async function forwardOut({ host, port }: Endpoint, client: Socket): Promise<void> {
+    const active = [...running.values()];
+    const leaders = active.map(({ shell }) => shell.tree.leader);
+    const leader = active.length > 1 ? await findCaller(client.remotePort ?? 0, port, leaders) : undefined;
+    const dialled = await active.at(leaders.indexOf(leader ?? 0))?.dial({ host, port, protocol: "http" });
     if (dialled?.socket) splice(client, dialled.socket);
     else client.resetAndDestroy();
   }
+
+  return {
+    launch: (id, command, permissions) => track(launch(id, command, permissions), starting),
+    write: (id, text) => running.get(id)?.shell.write(text),
+    stop,
+    stopAll,
+  };
 }
 
 /** Keeps the work in `pending` until it has settled. */

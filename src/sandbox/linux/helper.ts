@@ -7,7 +7,7 @@ import { entriesOf } from "../../os/files.ts";
 import { connectTo, splice } from "../network/sockets.ts";
 import { removeScratch, type Scratch } from "../scratch.ts";
 import { type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
-import { CommandRunner } from "./command-runner.ts";
+import { type CommandRunner, commandRunner } from "./command-runner.ts";
 
 const O_CLOEXEC = 0o2000000;
 
@@ -32,7 +32,7 @@ async function leave(): Promise<void> {
 closeInherited();
 const owner = openChannel<HelperCalls, OwnerCalls>(process, {
   setUp(setup) {
-    commands = new CommandRunner(setup, owner);
+    commands = commandRunner(setup, owner);
     scratch = setup.scratch;
   },
   launch: ({ id, command, permissions }) => commands.launch(id, command, permissions),

@@ -5,11 +5,10 @@ import { constants } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { LOCATION_VARIABLES } from "../boundaries.ts";
-import type { Launch, ProcessListener, RunningProcess } from "../launch/launcher.ts";
-import type { Permissions } from "../layout.ts";
-import { type Dial, createDialer, notice } from "../network/dial.ts";
+import type { ProcessListener } from "../launch/launcher.ts";
+import { createDialer, type Dial, notice } from "../network/dial.ts";
 import { ignore } from "../network/sockets.ts";
-import { type Rpc, HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
+import { HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
 import { createNetworkNamespace, type NetworkNamespace } from "./network-namespace.ts";
 import { PortForwarder } from "./port-forwarder.ts";
 
@@ -36,112 +35,107 @@ function spawnHelper({ nsenter, args }: NetworkNamespace, binDir: string): Child
   });
 }
 
-class LinuxBackend implements Backend {
-  usable = true;
-  readonly ready: Promise<void>;
-  readonly #call: Rpc<HelperCalls>;
+function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Backend {
+  let usable = true;
+  const commands = new Map<number, RunningCommand>();
+  const forwarder = new PortForwarder((endpoint, socket) => void call("connectIn", { endpoint, socket }).catch(ignore));
+  let lastId = 0;
+  let awaited = 0;
+  const { boundaries, scratch, resolve, log } = options;
+  const binDir = resolvePath(options.binDir);
+  const helper = spawnHelper(namespace, binDir);
+  const call = openChannel<OwnerCalls, HelperCalls>(helper, {
+    output: ({ id, text }) => commands.get(id)?.listener.output(text),
+    exited: ({ id, code }) => commands.get(id)?.exited.resolve(code),
+    gone: ({ id }) => forget(id),
+    dial: ({ id, target }) => commands.get(id)?.dial(target) ?? { status: 403, why: "The command has ended." },
+    publish: ({ endpoints }) => forwarder.setEndpoints(endpoints),
+  });
+  let stderr = "";
+  const errors = (helper.stderr as Socket).setEncoding("utf8");
+  errors.on("data", (text: string) => (stderr = (stderr + text).slice(-MAX_STDERR))).unref();
   /** Resolves with the helper's stderr once it has ended. */
-  readonly #ended: Promise<string>;
-  readonly #options: BackendOptions;
-  readonly #helper: ChildProcess;
-  readonly #commands = new Map<number, RunningCommand>();
-  readonly #forwarder = new PortForwarder(
-    (endpoint, socket) => void this.#call("connectIn", { endpoint, socket }).catch(ignore),
-  );
-  #lastId = 0;
-  #awaited = 0;
-
-  constructor(namespace: NetworkNamespace, options: BackendOptions) {
-    const { boundaries, scratch } = options;
-    const binDir = resolvePath(options.binDir);
-    const helper = (this.#helper = spawnHelper(namespace, binDir));
-    this.#options = options;
-    this.#call = openChannel<OwnerCalls, HelperCalls>(helper, {
-      output: ({ id, text }) => this.#commands.get(id)?.listener.output(text),
-      exited: ({ id, code }) => this.#commands.get(id)?.exited.resolve(code),
-      gone: ({ id }) => this.#forget(id),
-      dial: ({ id, target }) => this.#commands.get(id)?.dial(target) ?? { status: 403, why: "The command has ended." },
-      publish: ({ endpoints }) => this.#forwarder.setEndpoints(endpoints),
-    });
-    let stderr = "";
-    const errors = (helper.stderr as Socket).setEncoding("utf8");
-    errors.on("data", (text: string) => (stderr = (stderr + text).slice(-MAX_STDERR))).unref();
-    this.#ended = new Promise<void>((resolve) =>
-      helper.on("error", resolve).on("exit", () => setImmediate(resolve)),
-    ).then(async () => {
-      if (this.usable) options.log.error(`The sandbox's helper process ended. ${stderr}`);
-      await this.#onHelperEnded();
+  const ended = new Promise<void>((done) => helper.on("error", done).on("exit", () => setImmediate(done))).then(
+    async () => {
+      if (usable) log.error(`The sandbox's helper process ended. ${stderr}`);
+      await onHelperEnded();
       return stderr;
-    });
-    const setUp = this.#call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap });
-    const failure = this.#ended.then((printed) => Promise.reject(new Error(`Its helper process failed. ${printed}`)));
-    this.ready = Promise.race([setUp.catch(() => failure), failure]);
-    void this.#keepAlive(this.ready.catch(ignore)).then(() => namespace.release());
-  }
-
-  async launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
-    const id = ++this.#lastId;
-    const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
-    this.#commands.set(id, { listener, dial: createDialer(listener, this.#options.resolve), exited, gone });
-    void this.#keepAlive(exited.promise);
-    await this.#call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
-      (error: unknown) => {
-        this.#forget(id);
-        throw error;
-      },
-    );
-    return {
-      exited: exited.promise,
-      gone: gone.promise,
-      write: (text) => void this.#call("write", { id, text }).catch(ignore),
-      stop: () => {
-        this.#call("stop", { id }).catch(ignore);
-        return this.#keepAlive(gone.promise);
-      },
-    };
-  }
-
-  async close(): Promise<void> {
-    this.usable = false;
-    const leave = async (): Promise<void> => {
-      await this.#call("close", {}).catch(ignore);
-      if (this.#helper.connected) this.#helper.disconnect();
-      await this.#ended;
-    };
-    await this.#keepAlive(leave());
-  }
+    },
+  );
+  const setUp = call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap });
+  const failure = ended.then((printed) => Promise.reject(new Error(`Its helper process failed. ${printed}`)));
+  const ready = Promise.race([setUp.catch(() => failure), failure]);
+  void keepAlive(ready.catch(ignore)).then(() => namespace.release());
 
   /** The helper keeps the owner running only while the owner waits for it. */
-  async #keepAlive(wait: Promise<unknown>): Promise<void> {
-    const handles = [this.#helper, this.#helper.channel];
-    this.#awaited++;
+  async function keepAlive(wait: Promise<unknown>): Promise<void> {
+    const handles = [helper, helper.channel];
+    awaited++;
     for (const handle of handles) handle?.ref();
     await wait;
-    if (--this.#awaited === 0) for (const handle of handles) handle?.unref();
+    if (--awaited === 0) for (const handle of handles) handle?.unref();
   }
 
-  #forget(id: number): void {
-    const command = this.#commands.get(id);
-    this.#commands.delete(id);
+  function forget(id: number): void {
+    const command = commands.get(id);
+    commands.delete(id);
     command?.exited.resolve(KILLED);
     command?.gone.resolve();
   }
 
   /** The kernel has already killed the commands, which die with the helper. */
-  #onHelperEnded(): Promise<void> {
-    for (const [id, { listener }] of this.#commands) {
-      if (this.usable) listener.output(notice("The sandbox ended unexpectedly, and this command with it."));
-      this.#forget(id);
+  function onHelperEnded(): Promise<void> {
+    for (const [id, { listener }] of commands) {
+      if (usable) listener.output(notice("The sandbox ended unexpectedly, and this command with it."));
+      forget(id);
     }
-    this.usable = false;
-    return this.#forwarder.setEndpoints([]);
+    usable = false;
+    return forwarder.setEndpoints([]);
   }
+
+  return {
+    async launch(command, permissions, listener) {
+      const id = ++lastId;
+      const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
+      commands.set(id, { listener, dial: createDialer(listener, resolve), exited, gone });
+      void keepAlive(exited.promise);
+      await call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
+        (error: unknown) => {
+          forget(id);
+          throw error;
+        },
+      );
+      return {
+        exited: exited.promise,
+        gone: gone.promise,
+        write: (text) => void call("write", { id, text }).catch(ignore),
+        stop: () => {
+          call("stop", { id }).catch(ignore);
+          return keepAlive(gone.promise);
+        },
+      };
+    },
+
+    async close() {
+      usable = false;
+      const leave = async (): Promise<void> => {
+        await call("close", {}).catch(ignore);
+        if (helper.connected) helper.disconnect();
+        await ended;
+      };
+      await keepAlive(leave());
+    },
+    ready,
+    get usable() {
+      return usable;
+    },
+  };
 }
 
 export async function startLinuxBackend(options: BackendOptions): Promise<Backend> {
   const namespace = await createNetworkNamespace();
   try {
-    return new LinuxBackend(namespace, options);
+    return linuxBackend(namespace, options);
   } catch (error) {
     namespace.release();
     throw error;

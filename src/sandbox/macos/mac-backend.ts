@@ -21,37 +21,16 @@ async function listeningPorts(): Promise<number[]> {
 }
 
 /** macOS has one loopback, so the ports that were open before the thread's running commands began count as outside. */
-export class MacBackend implements Backend {
-  usable = true;
-  readonly ready = Promise.resolve();
-  readonly #options: BackendOptions;
-  readonly #commands = new Set<Promise<RunningProcess>>();
-  #outsidePorts = Promise.resolve<number[]>([]);
+export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOptions): Backend {
+  const commands = new Set<Promise<RunningProcess>>();
+  let usable = true;
+  let outsidePorts = Promise.resolve<number[]>([]);
 
-  constructor(options: BackendOptions) {
-    this.#options = options;
-  }
-
-  launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
-    if (this.#commands.size === 0) this.#outsidePorts = listeningPorts();
-    const starting = this.#launch(command, permissions, listener);
-    const forget = (): void => void this.#commands.delete(starting);
-    this.#commands.add(starting);
-    starting.then(({ gone }) => gone).then(forget, forget);
-    return starting;
-  }
-
-  async close(): Promise<void> {
-    this.usable = false;
-    await Promise.allSettled([...this.#commands].map(async (starting) => (await starting).stop()));
-  }
-
-  async #launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
-    const { boundaries, scratch, binDir, resolve } = this.#options;
+  async function start(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
     const program = sandboxProgram();
     if (!program) throw new Error("sandbox-exec is not installed.");
     const { grants } = permissions;
-    const outside = [...(await this.#outsidePorts), ...servedPorts];
+    const outside = [...(await outsidePorts), ...servedPorts];
     const isGranted = (port: number): boolean => grants.some((grant) => grant.type === "port" && grant.port === port);
     const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
     // Certificate checks are a way out, so they work only once the person has granted a host or a package cache.
@@ -88,4 +67,24 @@ export class MacBackend implements Backend {
       throw error;
     }
   }
+
+  return {
+    get usable() {
+      return usable;
+    },
+    ready: Promise.resolve(),
+    launch(command, permissions, listener) {
+      if (commands.size === 0) outsidePorts = listeningPorts();
+      const starting = start(command, permissions, listener);
+      const forget = (): void => void commands.delete(starting);
+      commands.add(starting);
+      starting.then(({ gone }) => gone).then(forget, forget);
+      return starting;
+    },
+
+    async close(): Promise<void> {
+      usable = false;
+      await Promise.allSettled([...commands].map(async (starting) => (await starting).stop()));
+    },
+  };
 }

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
-import { ToolSearch } from "../../../src/cells/catalog/outside/search.ts";
+import { toolSearch } from "../../../src/cells/catalog/outside/search.ts";
 import type { Settings } from "../../../src/protocol/app/settings.ts";
 import type { Tool } from "../../../src/tools/tool.ts";
 import { scratchFolders, startOwner } from "../../support/owner.ts";
@@ -43,8 +43,8 @@ test.each(Object.keys(LARGE))("2,000 tools %s add at most 1,500 tokens in any mo
 
 test("each of 2,000 tools is the first match for its name, and words find it too", async () => {
   const tools = manyTools(200);
-  const search = new ToolSearch(tools);
-  const first = async (query: string) => (await search.find(query))[0].name;
+  const search = toolSearch(tools);
+  const first = async (query: string) => (await search(query))[0].name;
   for (const { name } of tools.filter((_, n) => n % 37 === 0)) expect(await first(name)).toBe(name);
   for (const query of [
     "archive draft invoices",
@@ -53,9 +53,9 @@ test("each of 2,000 tools is the first match for its name, and words find it too
     "archiveDraftInvoice",
   ])
     expect(await first(query)).toBe("mcp__service116__archiveDraftInvoice");
-  const others = new ToolSearch([outsideTool("GitHub", "x"), outsideTool("b", "y", { description: "查询订单状态" })]);
-  expect((await others.find("github")).map(({ name }) => name)).toEqual(["mcp__GitHub__x"]);
-  expect((await others.find("订单")).map(({ name }) => name)).toEqual(["mcp__b__y"]);
+  const others = toolSearch([outsideTool("GitHub", "x"), outsideTool("b", "y", { description: "查询订单状态" })]);
+  expect((await others("github")).map(({ name }) => name)).toEqual(["mcp__GitHub__x"]);
+  expect((await others("订单")).map(({ name }) => name)).toEqual(["mcp__b__y"]);
 });
 
 test("with 2,000 tools the first request stays small, and a cell finds, describes and calls them", async () => {

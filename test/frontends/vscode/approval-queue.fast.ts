@@ -1,6 +1,6 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { ApprovalQueue } from "../../../src/frontends/vscode/approvals/queue.ts";
+import { askAboutApprovals } from "../../../src/frontends/vscode/approvals/queue.ts";
 import { REMINDER } from "../../../src/frontends/vscode/approvals/wording.ts";
 import { AppClient } from "../../../src/protocol/app/client.ts";
 
@@ -20,7 +20,7 @@ function openQueue() {
       client.receive([{ id, result: { applied } }]);
     }),
   );
-  const queue = new ApprovalQueue(client, {
+  const review = askAboutApprovals(client, {
     notify: ({ text }) =>
       new Promise((answer) => {
         toasts.get(text)?.();
@@ -32,9 +32,8 @@ function openQueue() {
     showStale: () => seen.stale++,
     showFailure: (error) => expect.fail(String(error)),
   });
-  queue.start();
   return {
-    queue,
+    review,
     seen,
     toasts: () => [...toasts.keys()].map((text) => /“(.*?)”/.exec(text)?.[1] ?? text),
     async request(requestId: string, command = requestId) {
@@ -78,7 +77,7 @@ test("a dismissal silences what waits, loses none of it, and does not silence wh
   await person.click("first");
   expect([person.toasts(), person.seen.waiting]).toEqual([[], 2]);
 
-  person.queue.review();
+  person.review();
   await person.closeDialog("accept");
   await person.request("third");
   expect([person.toasts(), person.seen.answers]).toEqual([["third"], ["accept first"]]);

@@ -81,52 +81,40 @@ function intersection(shapes: Shape[]): Shape {
 }
 
 /** One pass over a schema, which may be anything. Its work is bounded by `detail.chars`. */
-class SchemaReader {
-  readonly #root: unknown;
-  readonly #detail: Detail;
-  readonly #entered = new Set<Node>();
-  readonly #maxNesting: number;
-  #left: number;
+function readSchema(root: unknown, detail: Detail, maxDepth: number): { shape: Shape; fits: boolean } {
+  const entered = new Set<Node>();
+  let left = detail.chars;
+  const fits = (): boolean => left >= 0;
+  const maxNesting = NESTING_PER_LEVEL * (maxDepth + 1);
 
-  constructor(root: unknown, detail: Detail, depth: number) {
-    this.#maxNesting = NESTING_PER_LEVEL * (depth + 1);
-    this.#root = root;
-    this.#detail = detail;
-    this.#left = detail.chars;
-  }
-
-  get fits(): boolean {
-    return this.#left >= 0;
-  }
-
-  read(schema: unknown, depth: number): Shape {
-    this.#left -= NODE_CHARS;
+  function read(schema: unknown, depth: number): Shape {
+    left -= NODE_CHARS;
     const node = nodeOf(schema);
     if (!node) return schema === false ? NEVER : UNKNOWN;
-    if (!this.fits || this.#entered.size > this.#maxNesting) return CUT;
-    this.#entered.add(node);
+    if (!fits() || entered.size > maxNesting) return CUT;
+    entered.add(node);
     const choices = [node.anyOf, node.oneOf].map(listOf).filter((list) => list !== undefined);
     const shape = intersection([
-      this.#own(node, depth),
-      this.#referred(node.$ref, depth),
-      ...this.#each(listOf(node.allOf) ?? [], depth),
-      ...choices.map((list) => (list.length > 0 ? union(this.#each(list, depth)) : UNKNOWN)),
+      own(node, depth),
+      referred(node.$ref, depth),
+      ...each(listOf(node.allOf) ?? [], depth),
+      ...choices.map((list) => (list.length > 0 ? union(each(list, depth)) : UNKNOWN)),
     ]);
-    this.#entered.delete(node);
+    entered.delete(node);
     return node.nullable === true ? union([shape, { kind: "null" }]) : shape;
   }
 
-  #each(schemas: unknown[], depth: number): Shape[] {
+  function each(schemas: unknown[], depth: number): Shape[] {
     const shapes: Shape[] = [];
     for (const schema of schemas) {
-      if (!this.fits) return [...shapes, CUT];
-      shapes.push(this.read(schema, depth));
+      if (!fits()) return [...shapes, CUT];
+      shapes.push(read(schema, depth));
     }
     return shapes;
   }
 
   /** Only a pointer into the same schema is followed. */
-  #resolve(ref: unknown): unknown {
+  function resolve(ref: unknown): unknown {
     if (typeof ref !== "string" || !/^#(\/|$)/.test(ref)) return undefined;
     const keys = querystring
       .unescape(ref)
@@ -135,40 +123,40 @@ class SchemaReader {
       .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
     const child = (at: unknown, key: string): unknown =>
       Object.hasOwn(Object(at), key) ? (at as Node)[key] : undefined;
-    return keys.reduce(child, this.#root);
+    return keys.reduce(child, root);
   }
 
-  #referred(ref: unknown, depth: number): Shape {
-    const target = this.#resolve(ref);
+  function referred(ref: unknown, depth: number): Shape {
+    const target = resolve(ref);
     if (target === undefined) return UNKNOWN;
-    if (!this.#entered.has(target as Node)) return this.read(target, depth);
+    if (!entered.has(target as Node)) return read(target, depth);
     const name = oneLine(String(ref).replace(/^.*[/#]/s, ""), 40);
     return { kind: "unknown", why: `recursive${name && `: ${name}`}` };
   }
 
-  #own(node: Node, depth: number): Shape {
+  function own(node: Node, depth: number): Shape {
     const values = "const" in node ? [node.const] : listOf(node.enum);
-    if (values?.every((value) => value === null || isPlain(value))) return this.#literals(values);
+    if (values?.every((value) => value === null || isPlain(value))) return literals(values);
     const implied = node.properties || listOf(node.required) ? "object" : (node.prefixItems ?? node.items) && "array";
     const types = new Set((listOf(node.type) ?? [node.type ?? implied]).slice(0, 8));
-    return types.size === 0 ? UNKNOWN : union([...types].map((type) => this.#typed(type, node, depth)));
+    return types.size === 0 ? UNKNOWN : union([...types].map((type) => typed(type, node, depth)));
   }
 
-  #literals(values: (string | number | boolean | null)[]): Shape {
-    const shown = values.slice(0, this.#detail.enumValues).filter((value) => String(value).length <= MAX_VALUE_CHARS);
-    this.#left -= shown.join('" | "').length;
+  function literals(values: (string | number | boolean | null)[]): Shape {
+    const shown = values.slice(0, detail.enumValues).filter((value) => String(value).length <= MAX_VALUE_CHARS);
+    left -= shown.join('" | "').length;
     const shapeOf = (value: (typeof values)[number]): Shape =>
       value === null ? { kind: "null" } : { kind: "literal", value };
-    if (shown.length === values.length && this.fits) return union(shown.map(shapeOf));
+    if (shown.length === values.length && fits()) return union(shown.map(shapeOf));
     const kinds = new Set<"string" | "null">(
       values.map((value) => (value === null ? "null" : (typeof value as "string"))),
     );
-    const members = this.fits ? shown.map(shapeOf) : [];
+    const members = fits() ? shown.map(shapeOf) : [];
     const omitted = values.length - members.length;
     return { kind: "union", members: [...members, ...[...kinds].map((kind) => ({ kind }))], omitted };
   }
 
-  #typed(type: unknown, node: Node, depth: number): Shape {
+  function typed(type: unknown, node: Node, depth: number): Shape {
     switch (type) {
       case "string":
       case "number":
@@ -177,48 +165,48 @@ class SchemaReader {
       case "null":
         return { kind: type };
       case "array":
-        return depth === 0 ? { kind: "array", item: CUT } : this.#array(node, depth - 1);
+        return depth === 0 ? { kind: "array", item: CUT } : readArray(node, depth - 1);
       case "object":
-        return depth === 0 ? { kind: "object", fields: [], rest: CUT } : this.#object(node, depth - 1);
+        return depth === 0 ? { kind: "object", fields: [], rest: CUT } : readObject(node, depth - 1);
       default:
         return UNKNOWN;
     }
   }
 
-  #array(node: Node, depth: number): Shape {
+  function readArray(node: Node, depth: number): Shape {
     const prefix = listOf(node.prefixItems) ?? listOf(node.items);
-    if (!prefix) return { kind: "array", item: this.read(node.items, depth) };
-    const items = this.#each(prefix, depth);
-    if (!this.fits) return { kind: "array", item: CUT };
+    if (!prefix) return { kind: "array", item: read(node.items, depth) };
+    const items = each(prefix, depth);
+    if (!fits()) return { kind: "array", item: CUT };
     const rest = prefix === node.items ? node.additionalItems : node.items;
     const closed = rest === false || node.maxItems === prefix.length;
     const required = typeof node.minItems === "number" ? node.minItems : 0;
-    return { kind: "tuple", items, required, rest: closed ? undefined : this.read(rest, depth) };
+    return { kind: "tuple", items, required, rest: closed ? undefined : read(rest, depth) };
   }
 
-  #object(node: Node, depth: number): Shape {
+  function readObject(node: Node, depth: number): Shape {
     const properties = nodeOf(node.properties) ?? {};
     const required = new Set(listOf(node.required)?.filter((name) => typeof name === "string"));
     const fields: Field[] = [];
     for (const name of new Set([...Object.keys(properties), ...required])) {
       const schema = Object.hasOwn(properties, name) ? properties[name] : true;
-      const about = this.#about(nodeOf(schema) ?? {});
-      this.#left -= name.length + about.length;
-      if (!this.fits) return { kind: "object", fields, rest: CUT };
-      fields.push({ name, about, required: required.has(name), shape: this.read(schema, depth) });
+      const about = describe(nodeOf(schema) ?? {});
+      left -= name.length + about.length;
+      if (!fits()) return { kind: "object", fields, rest: CUT };
+      fields.push({ name, about, required: required.has(name), shape: read(schema, depth) });
     }
     const { additionalProperties: more, patternProperties } = node;
     if (patternProperties) return { kind: "object", fields, rest: UNKNOWN };
     // Most schemas leave `additionalProperties` out and mean no more, unless they name no field at all.
     const closed =
       more === false || (more === undefined && node.properties !== undefined) || (!more && fields.length > 0);
-    return { kind: "object", fields, rest: closed ? undefined : this.read(more, depth) };
+    return { kind: "object", fields, rest: closed ? undefined : read(more, depth) };
   }
 
-  #about(node: Node): string {
-    const { textChars, constraints } = this.#detail;
+  function describe(node: Node): string {
+    const { textChars, constraints } = detail;
     if (textChars === 0) return "";
-    const description = node.description ?? nodeOf(this.#resolve(node.$ref))?.description;
+    const description = node.description ?? nodeOf(resolve(node.$ref))?.description;
     const facts = CONSTRAINTS.flatMap((name) => {
       const value = node[name];
       const says = constraints && isPlain(value) && Math.abs(Number(value)) !== Number.MAX_SAFE_INTEGER;
@@ -226,14 +214,16 @@ class SchemaReader {
     });
     return [typeof description === "string" ? oneLine(description, textChars) : "", ...facts].join(" ").trim();
   }
+
+  return { shape: read(root, maxDepth), fits: fits() };
 }
 
 export function shapeOf(schema: unknown, detail: Detail): Shape {
   let shape: Shape = UNKNOWN;
   for (const { depth, textChars } of FALLBACK_LIMITS) {
-    const reader = new SchemaReader(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) }, depth);
-    shape = reader.read(schema, depth);
-    if (reader.fits) break;
+    const attempt = readSchema(schema, { ...detail, textChars: Math.min(textChars, detail.textChars) }, depth);
+    shape = attempt.shape;
+    if (attempt.fits) break;
   }
   return shape;
 }

@@ -1,5 +1,6 @@
 // Tells the model about outside tools: in full in its first request, and after that in notes about what changed.
 
+import { listSome } from "../../../base/text.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { asModelTools } from "../declarations/tools.ts";
 import {
@@ -8,9 +9,9 @@ import {
   digestOfNames,
   digestOfTool,
   HOW_TO_FIND,
-  serverIndex,
   labelOf,
   type ServerGroup,
+  serverIndex,
 } from "./servers.ts";
 import type { DeclaredTools, KnownServer } from "./told.ts";
 
@@ -44,8 +45,7 @@ export function announceTools(outside: readonly Tool[]): { tools: DeclaredTools;
 }
 
 function sentence(start: string, names: readonly string[], end = ""): string[] {
-  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  return names.length === 0 ? [] : [`${start} ${names.slice(0, MAX_NAMED).map(labelOf).join(", ")}${more}.${end}`];
+  return names.length === 0 ? [] : [`${start} ${listSome(names.map(labelOf), MAX_NAMED)}.${end}`];
 }
 
 /** The note that brings a model from `known` up to date. `added` is set if it tells of new or changed tools. */

@@ -3,7 +3,7 @@ import { CodeModeError } from "../../../base/errors.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool, ToolDeclaration } from "../../../tools/tool.ts";
 import { BRIEF, FULL, ToolWriter } from "../declarations/tools.ts";
-import { ToolSearch } from "./search.ts";
+import { toolSearch } from "./search.ts";
 import { serverOf } from "./servers.ts";
 
 export type ToolLookup = (name: string) => ToolDeclaration | undefined;
@@ -17,7 +17,7 @@ const SearchInput = toolArguments({
 const Found = z.object({ total: z.number(), tools: z.array(z.object({ name: z.string(), declaration: z.string() })) });
 const DescribeInput = toolArguments({ names: z.array(z.string().max(200)).min(1).max(20) });
 
-function searchTools(search: ToolSearch): Tool<z.infer<typeof SearchInput>, z.infer<typeof Found>> {
+function searchTools(search: ReturnType<typeof toolSearch>): Tool<z.infer<typeof SearchInput>, z.infer<typeof Found>> {
   return {
     name: "search_tools",
     description: "Finds outside tools, and gives their declarations.",
@@ -27,7 +27,7 @@ function searchTools(search: ToolSearch): Tool<z.infer<typeof SearchInput>, z.in
       kind: "internal",
       subject: query || (server ?? ""),
       async run() {
-        const matches = (await search.find(query)).filter(
+        const matches = (await search(query)).filter(
           (tool) =>
             !server || serverOf(tool).toLowerCase() === server.toLowerCase() || tool.name.includes(`__${server}__`),
         );
@@ -71,10 +71,10 @@ export function noSuchTool(name: string, near: readonly Tool[] = []): CodeModeEr
 
 /** `search_tools` and `describe_tools`, over these outside tools. */
 export function discoveryTools(outside: readonly Tool[], byName: ToolLookup): Tool[] {
-  const search = new ToolSearch(outside);
+  const search = toolSearch(outside);
   async function find(name: string): Promise<ToolDeclaration> {
     const tool = byName(name.replace(/^tools\./, ""));
-    if (!tool) throw noSuchTool(name, (await search.find(name)).slice(0, 3));
+    if (!tool) throw noSuchTool(name, (await search(name)).slice(0, 3));
     return tool;
   }
   return [searchTools(search), describeTools(find)];

@@ -13,43 +13,33 @@ const JOINED_WORD = /[A-Za-z]*[a-z][A-Z][A-Za-z]*/g;
 const tokenize = (text: string): string[] => [...(text.match(WORD) ?? []), ...(text.match(JOINED_WORD) ?? [])];
 const singular = (word: string): string => word.toLowerCase().replace(/(?<=..)(ies|y|s)$/, "");
 
-/** Finds outside tools by words. The index is built for the first search. */
-export class ToolSearch {
-  readonly #tools: readonly Tool[];
-  #index: Promise<MiniSearch> | undefined;
+async function buildIndex(tools: readonly Tool[]): Promise<MiniSearch> {
+  const library = await import("./minisearch.ts");
+  const fields = ["name", "server", "description", "serverDescription"];
+  const index = new library.MiniSearch({ fields, tokenize, processTerm: singular });
+  const documents = tools.map((tool, id) => ({
+    id,
+    name: tool.name,
+    server: serverOf(tool),
+    description: tool.description.slice(0, DESCRIPTION_CHARS),
+    serverDescription: tool.outside?.serverDescription?.slice(0, 200),
+  }));
+  await index.addAllAsync(documents, { chunkSize: 200 });
+  return index;
+}
 
-  constructor(tools: readonly Tool[]) {
-    this.#tools = tools;
-  }
-
-  /** The best first. A blank query matches every tool. */
-  async find(query: string): Promise<readonly Tool[]> {
+/** Finds outside tools by words, the best first. A blank query matches every tool. The first search builds the index. */
+export function toolSearch(tools: readonly Tool[]): (query: string) => Promise<readonly Tool[]> {
+  let index: Promise<MiniSearch> | undefined;
+  return async (query) => {
     const wanted = query.trim().replace(/^tools\./, "");
-    if (wanted === "") return this.#tools;
-    const index = await (this.#index ??= this.#build());
-    const hits = index.search(tokenize(wanted).slice(0, MAX_QUERY_WORDS).join(" "), {
+    if (wanted === "") return tools;
+    const hits = (await (index ??= buildIndex(tools))).search(tokenize(wanted).slice(0, MAX_QUERY_WORDS).join(" "), {
       boost: { name: 3, server: 2 },
       prefix: (word) => word.length > 2,
       fuzzy: (word) => (/^\D{5}/.test(word) ? 1 : false),
     });
-    const named = this.#tools.filter(({ name }) => name === wanted || name.endsWith(`__${wanted}`));
-    return [...new Set([...named, ...hits.flatMap(({ id }) => this.#tools[id as number] ?? [])])];
-  }
-
-  async #build(): Promise<MiniSearch> {
-    const library = await import("./minisearch.ts");
-    const fields = ["name", "server", "description", "serverDescription"];
-    const index = new library.MiniSearch({ fields, tokenize, processTerm: singular });
-    await index.addAllAsync(
-      this.#tools.map((tool, id) => ({
-        id,
-        name: tool.name,
-        server: serverOf(tool),
-        description: tool.description.slice(0, DESCRIPTION_CHARS),
-        serverDescription: tool.outside?.serverDescription?.slice(0, 200),
-      })),
-      { chunkSize: 200 },
-    );
-    return index;
-  }
+    const named = tools.filter(({ name }) => name === wanted || name.endsWith(`__${wanted}`));
+    return [...new Set([...named, ...hits.flatMap(({ id }) => tools[id as number] ?? [])])];
+  };
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
-import { showError, showStatus } from "../messages.ts";
+import { askInDialog, showError, showStatus } from "../messages.ts";
 import type { ApprovalPrompts } from "./queue.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
@@ -46,7 +46,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     if (!fitsDialog(text)) return this.#chooseInEditor(title, text, labels);
     // A dialog drawn as HTML would collapse indents and runs of spaces.
     const detail = text.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
-    return vscode.window.showWarningMessage(title, { modal: true, detail }, ...labels);
+    return askInDialog(title, detail, ...labels);
   }
 
   async askReason(): Promise<string | undefined> {

@@ -31,89 +31,80 @@ interface PendingApproval {
  */
 const MAX_UNANSWERED_NOTIFICATIONS = 3;
 
-/** Asks the person about every thread's approvals, one notification at a time. */
-export class ApprovalQueue {
-  readonly #client: AppClient;
-  readonly #prompts: ApprovalPrompts;
-  readonly #pending = new Map<RequestId, PendingApproval>();
+/** Opens the dialog for one approval, by default the oldest. */
+export type ReviewApproval = (requestId?: RequestId) => void;
+
+/** Asks about every thread's approvals, one notification at a time. `client` must have asked for `allThreads`. */
+export function askAboutApprovals(client: AppClient, prompts: ApprovalPrompts): ReviewApproval {
+  const waiting = new Map<RequestId, PendingApproval>();
   /** The approval whose notification or dialog is showing. */
-  #asking: PendingApproval | undefined;
-  #unansweredNotifications = 0;
+  let asking: PendingApproval | undefined;
+  let unansweredNotifications = 0;
 
-  /** `client` must have asked for `allThreads`. */
-  constructor(client: AppClient, prompts: ApprovalPrompts) {
-    this.#client = client;
-    this.#prompts = prompts;
-  }
-
-  start(): void {
-    this.#client.listen((notifications) => this.#receive(notifications));
-  }
-
-  /** Opens the dialog for one approval, by default the oldest. */
-  review(requestId?: RequestId): void {
-    const pending = requestId ? this.#pending.get(requestId) : this.#pending.values().next().value;
-    this.#answer(pending, "review").catch((error: unknown) => this.#prompts.showFailure(error));
-  }
-
-  #receive(notifications: AppNotification[]): void {
+  function receive(notifications: AppNotification[]): void {
     let changed = false;
     for (const { method, params } of notifications) {
       if (method === "approval/requested") {
         const { threadId, approval } = params;
-        this.#pending.set(approval.requestId, { threadId, approval, dismissed: false });
+        waiting.set(approval.requestId, { threadId, approval, dismissed: false });
         changed = true;
       } else if (method === "serverRequest/resolved") {
-        changed = this.#pending.delete(params.requestId) || changed;
+        changed = waiting.delete(params.requestId) || changed;
       }
     }
     if (!changed) return;
-    this.#prompts.showWaiting(this.#pending.size);
-    this.#askNext();
+    prompts.showWaiting(waiting.size);
+    askNext();
   }
 
-  #isOpen(pending: PendingApproval | undefined): pending is PendingApproval {
-    return pending !== undefined && this.#pending.has(pending.approval.requestId);
+  function isOpen(pending: PendingApproval | undefined): pending is PendingApproval {
+    return pending !== undefined && waiting.has(pending.approval.requestId);
   }
 
-  #askNext(): void {
-    if (this.#isOpen(this.#asking)) return;
-    const next = (this.#asking = this.#pending.values().find(({ dismissed }) => !dismissed));
-    if (next) this.#ask(next).catch((error: unknown) => this.#prompts.showFailure(error));
+  function askNext(): void {
+    if (isOpen(asking)) return;
+    const next = (asking = waiting.values().find(({ dismissed }) => !dismissed));
+    if (next) ask(next).catch((error: unknown) => prompts.showFailure(error));
   }
 
-  async #ask(pending: PendingApproval): Promise<void> {
-    const onlyRemind = this.#unansweredNotifications++ >= MAX_UNANSWERED_NOTIFICATIONS;
-    const choice = await this.#prompts.notify(onlyRemind ? REMINDER : notificationFor(pending.approval));
-    const current = this.#asking === pending;
+  async function ask(pending: PendingApproval): Promise<void> {
+    const onlyRemind = unansweredNotifications++ >= MAX_UNANSWERED_NOTIFICATIONS;
+    const choice = await prompts.notify(onlyRemind ? REMINDER : notificationFor(pending.approval));
+    const current = asking === pending;
     // A notification also ends with no choice when one with the same text replaces it. That is not a dismissal.
-    if (choice || current) this.#unansweredNotifications = 0;
+    if (choice || current) unansweredNotifications = 0;
     try {
-      if (choice) await this.#answer(pending, choice);
+      if (choice) await answer(pending, choice);
     } finally {
-      if (this.#asking === pending) this.#dismissAndAskNext();
+      if (asking === pending) dismissAndAskNext();
     }
   }
 
   /** After a dismissal, approvals that are already waiting show only in the status bar and the sidebar. */
-  #dismissAndAskNext(): void {
-    if (this.#isOpen(this.#asking)) for (const pending of this.#pending.values()) pending.dismissed = true;
-    this.#asking = undefined;
-    this.#askNext();
+  function dismissAndAskNext(): void {
+    if (isOpen(asking)) for (const pending of waiting.values()) pending.dismissed = true;
+    asking = undefined;
+    askNext();
   }
 
-  async #answer(pending: PendingApproval | undefined, choice: Choice): Promise<void> {
-    if (!this.#isOpen(pending)) return this.#prompts.showStale();
+  async function answer(pending: PendingApproval | undefined, choice: Choice): Promise<void> {
+    if (!isOpen(pending)) return prompts.showStale();
     const { threadId, approval } = pending;
-    const chosen = choice === "review" ? await this.#prompts.review(approval) : choice;
-    const reason = chosen === "explain" ? await this.#prompts.askReason() : undefined;
+    const chosen = choice === "review" ? await prompts.review(approval) : choice;
+    const reason = chosen === "explain" ? await prompts.askReason() : undefined;
     if (!chosen || chosen === "review" || (chosen === "explain" && reason === undefined)) return;
     const decision = chosen === "explain" ? "decline" : chosen;
     const { requestId } = approval;
-    const { applied } = await this.#client.request("approval/respond", { threadId, requestId, decision, reason });
-    if (!applied) this.#prompts.showStale();
-    this.#pending.delete(requestId);
-    this.#prompts.showWaiting(this.#pending.size);
-    this.#askNext();
+    const { applied } = await client.request("approval/respond", { threadId, requestId, decision, reason });
+    if (!applied) prompts.showStale();
+    waiting.delete(requestId);
+    prompts.showWaiting(waiting.size);
+    askNext();
   }
+
+  client.listen(receive);
+  return (requestId) => {
+    const pending = requestId ? waiting.get(requestId) : waiting.values().next().value;
+    answer(pending, "review").catch((error: unknown) => prompts.showFailure(error));
+  };
 }

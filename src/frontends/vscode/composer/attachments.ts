@@ -1,6 +1,6 @@
 import { basename, isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import { CodeModeError } from "../../../base/errors.ts";
+import { CodeModeError, invalid } from "../../../base/errors.ts";
 import { codeModeHome } from "../../../os/home.ts";
 import { displayPath } from "../../../os/paths.ts";
 import { FilePolicy } from "../../../policy/file-policy.ts";
@@ -64,7 +64,7 @@ export class Attachments {
   selection(): Attachment {
     const editor = vscode.window.activeTextEditor;
     const label = selectionLabel(editor);
-    if (!editor || !label) throw new CodeModeError("invalid_input", "Select some text in an editor, then attach it.");
+    if (!editor || !label) throw invalid("Select some text in an editor, then attach it.");
     const { document, selection } = editor;
     // The path of a diff's side is that of its file, so an old `.env` is refused too.
     const path = isAbsolute(document.fileName) ? pathOf(document) : document.fileName;

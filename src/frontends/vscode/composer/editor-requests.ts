@@ -12,7 +12,7 @@ import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
 import type { Attachments } from "./attachments.ts";
 import type { DraftImages } from "./draft-images.ts";
-import { Suggestions } from "./suggestions.ts";
+import { suggestFiles, suggestSymbols } from "./suggestions.ts";
 
 type Handlers = {
   [Method in EditorMethod]: (params: EditorParams<Method>) => EditorAnswers[Method] | Promise<EditorAnswers[Method]>;
@@ -35,11 +35,15 @@ export function editorRequestHandler(
   images: DraftImages,
   binDir: string,
 ): EditorRequestHandler {
-  const suggestions = new Suggestions(attachments, ripgrepIn(binDir));
+  let latestSearch = new AbortController();
   const handlers: Handlers = {
     chooseFolder,
-    findFiles: ({ query }) => suggestions.files(query),
-    findSymbols: ({ query }) => suggestions.symbols(query),
+    findFiles({ query }) {
+      latestSearch.abort();
+      latestSearch = new AbortController();
+      return suggestFiles(query, attachments, ripgrepIn(binDir), latestSearch.signal);
+    },
+    findSymbols: ({ query }) => suggestSymbols(query, attachments),
     takeSelection: () => attachments.selection(),
     keepImage: ({ url }) => images.keep(url),
     readAttachments: ({ cwd, attachments: given }) => Promise.all(given.map((each) => attachments.read(cwd, each))),

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import * as vscode from "vscode";
-import { CodeModeError, codeOf } from "../../../base/errors.ts";
+import { CodeModeError, codeOf, invalid } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
 import { userConfigFile } from "../../../mcp/config-file.ts";
 import { codeModeHome } from "../../../os/home.ts";
@@ -102,7 +102,7 @@ export async function showMcpServers(
   name: unknown,
 ): Promise<void> {
   const [cwd] = workspaceFolders();
-  if (cwd === undefined) throw new CodeModeError("invalid_input", "MCP servers start with a workspace. Open a folder.");
+  if (cwd === undefined) throw invalid("MCP servers start with a workspace. Open a folder.");
   const { servers } = await client.request("mcp/list", { cwd });
   const waiting = servers.find((each) => each.name === name && ["unconfirmed", "needsSignIn"].includes(each.state));
   if (waiting)

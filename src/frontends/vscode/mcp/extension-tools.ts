@@ -1,12 +1,11 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { abortable } from "../../../base/abortable.ts";
-import { CodeModeError, parseInput } from "../../../base/errors.ts";
+import { attempt, CodeModeError, parseInput } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
 import { toolNamer } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
-import type { McpResult } from "../../../mcp/results.ts";
-import { type ContentBlock, resultSchema } from "../../../mcp/results.ts";
+import { type ContentBlock, type McpResult, resultSchema } from "../../../mcp/results.ts";
 import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
@@ -41,14 +40,9 @@ function contributedTools(): Contributed[] {
 
 /** VS Code checks no input, and a tool may rely on its schema. */
 function checkInput({ name, inputSchema = {} }: Contributed, input: unknown): void {
-  let schema;
-  try {
-    schema = z.fromJSONSchema({ ...inputSchema });
-  } catch {
-    // The schema uses a feature that zod lacks, so the tool must check its own input.
-    return;
-  }
-  parseInput(schema, input, `arguments for ${name}`);
+  // If the schema uses a feature that zod lacks, the tool must check its own input.
+  const schema = attempt(() => z.fromJSONSchema({ ...inputSchema }));
+  if (schema) parseInput(schema, input, `arguments for ${name}`);
 }
 
 /** The text in a tree of `@vscode/prompt-tsx` nodes. */
@@ -86,38 +80,20 @@ async function invoke(name: string, input: object, signal: AbortSignal): Promise
 }
 
 /** The language model tools of other extensions that the person has switched on. */
-export class ExtensionTools implements ToolSource {
-  readonly #settings: () => Settings;
-  readonly #names = toolNamer(PREFIX);
-  #known = { json: "[]", tools: [] as readonly Tool[] };
+export function extensionTools(settings: () => Settings): ToolSource {
+  const names = toolNamer(PREFIX);
+  let known = { json: "[]", tools: [] as readonly Tool[] };
 
-  constructor(settings: () => Settings) {
-    this.#settings = settings;
-  }
-
-  async prepare(): Promise<void> {
-    const chosen = Object.keys(this.#settings()[SETTING]);
-    const offered = chosen.length > 0 ? contributedTools().filter(({ name }) => chosen.includes(name)) : [];
-    const json = JSON.stringify(offered);
-    if (json === this.#known.json) return;
-    this.#names.add(offered.map(({ name }) => name));
-    this.#known = { json, tools: offered.map((each) => this.#toolFor(each)) };
-  }
-
-  toolsFor(): readonly Tool[] {
-    return this.#known.tools;
-  }
-
-  #toolFor(contributed: Contributed): OutsideTool {
+  function toolFor(contributed: Contributed): OutsideTool {
     const { name, description, extension, inputSchema = { type: "object" } } = contributed;
     return {
       ...OUTSIDE_TOOL,
-      name: PREFIX + this.#names.of(name),
+      name: PREFIX + names.of(name),
       description,
       outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
       plan: async (input): Promise<PlannedOutside<McpResult>> => {
         checkInput(contributed, input);
-        const approval = this.#settings()[SETTING][name] ?? "deny";
+        const approval = settings()[SETTING][name] ?? "deny";
         return {
           ...outsideAction(extension.name, name, input),
           permission: {
@@ -125,7 +101,7 @@ export class ExtensionTools implements ToolSource {
             why: `The setting codeMode.${SETTING} says "${approval}" for ${name}.`,
             readOnly: false,
             identity: extension.id,
-            allowAlways: () => writeUserSetting(SETTING, { ...this.#settings()[SETTING], [name]: "allow" }),
+            allowAlways: () => writeUserSetting(SETTING, { ...settings()[SETTING], [name]: "allow" }),
           },
           run: async ({ waitEnded }, stopped) => ({
             content: await unlessHung((_alive, signal) => invoke(name, input, signal), waitEnded, stopped),
@@ -135,6 +111,18 @@ export class ExtensionTools implements ToolSource {
       },
     };
   }
+
+  return {
+    async prepare(): Promise<void> {
+      const chosen = Object.keys(settings()[SETTING]);
+      const offered = chosen.length > 0 ? contributedTools().filter(({ name }) => chosen.includes(name)) : [];
+      const json = JSON.stringify(offered);
+      if (json === known.json) return;
+      names.add(offered.map(({ name }) => name));
+      known = { json, tools: offered.map((each) => toolFor(each)) };
+    },
+    toolsFor: () => known.tools,
+  };
 }
 
 /** Lets the person tick the tools that cells may call. A newly ticked tool asks before each call. */

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { codeModeHome } from "../../../os/home.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { McpServerStatus } from "../../../protocol/app/mcp.ts";
+import { watchFiles } from "../documents.ts";
 import { workspaceFolders } from "../folders.ts";
 import { showWarningWithFix } from "../messages.ts";
 
@@ -38,21 +39,13 @@ export function watchMcpServers(client: AppClient, memory: vscode.Memento): vsco
     const [cwd] = workspaceFolders();
     if (cwd !== undefined) client.request("mcp/list", { cwd }).catch(() => {});
   };
-  const watchers = ["**/{.mcp.json,.vscode/mcp.json}", new vscode.RelativePattern(codeModeHome(), "mcp.json")].map(
-    (pattern) => vscode.workspace.createFileSystemWatcher(pattern),
-  );
-  const stopListening = client.listen((notifications) => {
-    for (const { method, params } of notifications)
-      if (method === "mcp/changed") notifyOfWaitingServers(params.servers, memory);
+  const stopListening = client.listenToEach(({ method, params }) => {
+    if (method === "mcp/changed") notifyOfWaitingServers(params.servers, memory);
   });
   return vscode.Disposable.from(
     { dispose: stopListening },
-    ...watchers.flatMap((each) => [
-      each,
-      each.onDidCreate(refresh),
-      each.onDidChange(refresh),
-      each.onDidDelete(refresh),
-    ]),
+    watchFiles("**/{.mcp.json,.vscode/mcp.json}", refresh),
+    watchFiles(new vscode.RelativePattern(codeModeHome(), "mcp.json"), refresh),
     vscode.workspace.onDidGrantWorkspaceTrust(refresh),
     vscode.workspace.onDidChangeWorkspaceFolders(refresh),
   );

@@ -1,6 +1,5 @@
-import * as vscode from "vscode";
 import { count } from "../../../base/text.ts";
-import { askWarning } from "../messages.ts";
+import { askInDialog, askWarning } from "../messages.ts";
 import { nameOf } from "./versions.ts";
 
 const KEEP = "Keep My Version";
@@ -29,13 +28,7 @@ export async function resolveConflicts(
   compare: () => Promise<void>,
 ): Promise<"keep" | "force" | undefined> {
   const { title, detail } = describeConflict(paths.map(nameOf), done);
-  let answer: string | undefined = await vscode.window.showWarningMessage(
-    title,
-    { modal: true, detail },
-    COMPARE,
-    KEEP,
-    FORCE,
-  );
+  let answer = await askInDialog(title, detail, COMPARE, KEEP, FORCE);
   if (answer === COMPARE) {
     await compare();
     // A dialog would stop the diff from scrolling.

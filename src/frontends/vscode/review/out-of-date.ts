@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../../../protocol/app/client.ts";
-import { allTabs } from "../documents.ts";
+import { allTabs, watchFiles } from "../documents.ts";
 import { SCHEMES } from "./tabs.ts";
 import { versionAt } from "./versions.ts";
 
@@ -24,13 +24,9 @@ export function markOutOfDate(client: AppClient, filesChanged: () => void): vsco
   const notice = ({ scheme }: vscode.Uri): void => {
     if (scheme === "file") timer ??= setTimeout(announce, THROTTLE_MS);
   };
-  const watcher = vscode.workspace.createFileSystemWatcher("**/*");
   return vscode.Disposable.from(
     changed,
-    watcher,
-    watcher.onDidChange(notice),
-    watcher.onDidCreate(notice),
-    watcher.onDidDelete(notice),
+    watchFiles("**/*", notice),
     vscode.workspace.onDidChangeTextDocument(({ document }) => notice(document.uri)),
     vscode.window.registerFileDecorationProvider({
       onDidChangeFileDecorations: changed.event,

@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { CodeModeError } from "../../../base/errors.ts";
+import { attempt, CodeModeError, invalid } from "../../../base/errors.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
 import { type PublishedDiagnostics, withTabs } from "./published.ts";
 import { completeUnless, listOf, mayBeUnsupported, readingTool, STILL_CHANGING } from "./results.ts";
-import { type LanguageServices, requireService, type Settled } from "./services.ts";
+import { askProvider, type LanguageServices, requireService, type Settled } from "./services.ts";
 import { lineArgument, pathArgument, requireLine } from "./targets.ts";
 import { typeScriptDiagnostics } from "./typescript.ts";
 import { until } from "./waiting.ts";
@@ -36,7 +36,7 @@ interface Action {
 
 function rangeOf(document: vscode.TextDocument, { path, line, end_line: endLine = line }: Where): vscode.Range {
   const [first, last] = [line ?? 1, endLine ?? document.lineCount];
-  if (last < first) throw new CodeModeError("invalid_input", `end_line ${last} is before line ${first}.`);
+  if (last < first) throw invalid(`end_line ${last} is before line ${first}.`);
   requireLine(document, last, path);
   const start = new vscode.Position(first - 1, document.lineAt(first - 1).firstNonWhitespaceCharacterIndex);
   return new vscode.Range(start, document.lineAt(last - 1).range.end);
@@ -48,21 +48,11 @@ async function actionsIn(
   range: vscode.Range,
   kind: string | undefined,
 ): Promise<Action[]> {
-  const offered = await vscode.commands.executeCommand<vscode.CodeAction[] | undefined>(
-    "vscode.executeCodeActionProvider",
-    uri,
-    range,
-    kind,
-    MAX_RESOLVED,
-  );
-  return (offered ?? []).flatMap(({ title, kind: own, edit, command }) => {
-    try {
-      const steps = stepsOf(edit);
-      const skippedCommand = command && !NEEDLESS_COMMAND.test(command.command) ? command.command : undefined;
-      return steps.length > 0 ? { title, kind: own?.value ?? "", steps, skippedCommand } : [];
-    } catch {
-      return [];
-    }
+  const offered = await askProvider<vscode.CodeAction>("CodeAction", uri, range, kind, MAX_RESOLVED);
+  return offered.flatMap(({ title, kind: own, edit, command }) => {
+    const steps = attempt(() => stepsOf(edit)) ?? [];
+    const skippedCommand = command && !NEEDLESS_COMMAND.test(command.command) ? command.command : undefined;
+    return steps.length > 0 ? { title, kind: own?.value ?? "", steps, skippedCommand } : [];
   });
 }
 
@@ -142,10 +132,7 @@ export function codeActionTools(services: LanguageServices, published: Published
         throw new CodeModeError("not_found", `No code action here has that title. On offer: ${titles}.`);
       }
       if (new Set(matches.map(({ steps }) => JSON.stringify(steps))).size > 1) {
-        throw new CodeModeError(
-          "invalid_input",
-          `${matches.length} code actions here have that title. Narrow it with line or kind.`,
-        );
+        throw invalid(`${matches.length} code actions here have that title. Narrow it with line or kind.`);
       }
       const caveat =
         action.skippedCommand && `The edit was made, but its follow-up command ${action.skippedCommand} was not run.`;

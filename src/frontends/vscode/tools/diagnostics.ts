@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import * as z from "zod";
-import { CodeModeError, messageOf } from "../../../base/errors.ts";
+import { invalid, messageOf } from "../../../base/errors.ts";
+import { listSome } from "../../../base/text.ts";
 import { displayPath, resolvePath } from "../../../os/paths.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
 import { allTabs, documentAt, fileIn, pathOf, realPathOf, uriOf } from "../documents.ts";
-import { DOCUMENTS_AT_ONCE } from "./files.ts";
+import { DOCUMENTS_AT_ONCE, type ServiceFiles } from "./files.ts";
 import type { PublishedDiagnostics } from "./published.ts";
-import { byPlace, completeUnless, type Caveat, listOf, readingTool, withoutPrivate, listSome } from "./results.ts";
+import { byPlace, type Caveat, completeUnless, listOf, readingTool, withoutPrivate } from "./results.ts";
 import { type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
 import { closedFileDiagnostics, SOURCE, typeScriptDiagnostics } from "./typescript.ts";
@@ -39,81 +40,68 @@ function problemsOf(path: string, diagnostics: readonly vscode.Diagnostic[]): Pr
   });
 }
 
-/** One call's check of some files. */
-class DiagnosticsCheck {
-  readonly problems: Problem[] = [];
-  readonly #unchecked: string[] = [];
-  readonly #unconfirmed: string[] = [];
+/** With `strict`, a file that cannot be checked is an error. Otherwise it becomes a caveat. */
+async function checkFiles(
+  files: ServiceFiles,
+  published: PublishedDiagnostics,
+  { paths, cwd, strict }: { paths: readonly string[]; cwd: string; strict: boolean },
+  signal: AbortSignal,
+): Promise<{ problems: Problem[]; caveats: Caveat[] }> {
+  const problems: Problem[] = [];
+  const unchecked: string[] = [];
+  const unconfirmed: string[] = [];
   /** Each file that needs a tab, and whether TypeScript has already answered for it. */
-  readonly #waiting: { document: vscode.TextDocument; typed: boolean }[] = [];
-  readonly #services: LanguageServices;
-  readonly #published: PublishedDiagnostics;
-  readonly #cwd: string;
-
-  constructor(services: LanguageServices, published: PublishedDiagnostics, cwd: string) {
-    this.#services = services;
-    this.#published = published;
-    this.#cwd = cwd;
-  }
-
-  get caveats(): Caveat[] {
-    return [
-      this.#unchecked.length > 0 && `Not checked: ${listSome(this.#unchecked)}`,
-      this.#unconfirmed.length > 0 &&
-        `No service reported on ${listSome(this.#unconfirmed)} in time. Some say nothing of a file with no faults.`,
-    ];
-  }
-
-  /** With `strict`, a file that cannot be checked is an error. Otherwise it becomes a caveat. */
-  async run(paths: readonly string[], strict: boolean, signal: AbortSignal): Promise<void> {
-    const add = (path: string): Promise<void> =>
-      this.#add(path, signal).catch((error: unknown) => {
-        if (strict || signal.aborted) throw error;
-        this.#unchecked.push(messageOf(error));
-      });
-    for (let from = 0; from < paths.length; from += DOCUMENTS_AT_ONCE) {
-      const next = paths.slice(from, from + DOCUMENTS_AT_ONCE);
-      const done = await Promise.all(next.map((path) => this.#addClosed(path, signal)));
-      const batch = next.filter((_, index) => !done[index]);
-      // TypeScript starts its checks afresh whenever a document opens or closes, so all open before any is checked.
-      await Promise.allSettled(batch.map((path) => this.#services.files.open(path, signal)));
-      await Promise.all(batch.map(add));
-    }
-    while (this.#waiting.length > 0) await this.#collectPublished(signal);
-  }
+  const waiting: { document: vscode.TextDocument; typed: boolean }[] = [];
 
   /** Checks a file without opening it. Returns false if it must be opened after all. */
-  async #addClosed(path: string, signal: AbortSignal): Promise<boolean> {
-    if (documentAt(path) || !this.#services.files.isSettled(path)) return false;
+  async function addClosed(path: string): Promise<boolean> {
+    if (documentAt(path) || !files.isSettled(path)) return false;
     const found = await closedFileDiagnostics(uriOf(path), signal);
-    if (found) this.problems.push(...problemsOf(displayPath(this.#cwd, path), found));
+    if (found) problems.push(...problemsOf(displayPath(cwd, path), found));
     return found !== undefined;
   }
 
-  async #add(path: string, signal: AbortSignal): Promise<void> {
-    const document = await this.#services.files.open(path, signal);
+  async function add(path: string): Promise<void> {
+    const document = await files.open(path, signal);
     const typed = await typeScriptDiagnostics(document, signal);
     const reported = vscode.languages.getDiagnostics(document.uri);
-    if (typed) this.problems.push(...problemsOf(displayPath(this.#cwd, path), typed));
+    if (typed) problems.push(...problemsOf(displayPath(cwd, path), typed));
     else if (reported.length === 0) await requireService(document, signal);
     // A linter may also report on a file that TypeScript has checked.
-    if (!typed || reported.some(({ source }) => source !== "ts")) this.#waiting.push({ document, typed: !!typed });
+    if (!typed || reported.some(({ source }) => source !== "ts")) waiting.push({ document, typed: !!typed });
   }
 
-  async #collectPublished(signal: AbortSignal): Promise<void> {
-    const batch = this.#waiting.splice(0, TABS_AT_ONCE);
-    const documents = await Promise.all(
-      batch.map(({ document }) => this.#services.files.open(pathOf(document), signal)),
-    );
-    for (const [index, { diagnostics, confirmed }] of (await this.#published.of(documents, signal)).entries()) {
+  async function collectPublished(): Promise<void> {
+    const batch = waiting.splice(0, TABS_AT_ONCE);
+    const documents = await Promise.all(batch.map(({ document }) => files.open(pathOf(document), signal)));
+    for (const [index, { diagnostics, confirmed }] of (await published.of(documents, signal)).entries()) {
       const { document, typed } = batch[index] as (typeof batch)[number];
-      const name = displayPath(this.#cwd, pathOf(document));
-      this.problems.push(
-        ...problemsOf(name, typed ? diagnostics.filter(({ source }) => source !== "ts") : diagnostics),
-      );
-      if (!confirmed) this.#unconfirmed.push(name);
+      const name = displayPath(cwd, pathOf(document));
+      problems.push(...problemsOf(name, typed ? diagnostics.filter(({ source }) => source !== "ts") : diagnostics));
+      if (!confirmed) unconfirmed.push(name);
     }
   }
+
+  function noteFailure(error: unknown): void {
+    if (strict || signal.aborted) throw error;
+    unchecked.push(messageOf(error));
+  }
+
+  for (let from = 0; from < paths.length; from += DOCUMENTS_AT_ONCE) {
+    const next = paths.slice(from, from + DOCUMENTS_AT_ONCE);
+    const done = await Promise.all(next.map(addClosed));
+    const batch = next.filter((_, index) => !done[index]);
+    // TypeScript starts its checks afresh whenever a document opens or closes, so all open before any is checked.
+    await Promise.allSettled(batch.map((path) => files.open(path, signal)));
+    await Promise.all(batch.map((path) => add(path).catch(noteFailure)));
+  }
+  while (waiting.length > 0) await collectPublished();
+  const caveats = [
+    unchecked.length > 0 && `Not checked: ${listSome(unchecked)}`,
+    unconfirmed.length > 0 &&
+      `No service reported on ${listSome(unconfirmed)} in time. Some say nothing of a file with no faults.`,
+  ];
+  return { problems, caveats };
 }
 
 function filesOfInterest(services: LanguageServices, context: ToolContext): string[] {
@@ -136,27 +124,18 @@ export function diagnostics(services: LanguageServices, published: PublishedDiag
     input: toolArguments({ path: pathArgument.optional(), paths: z.array(pathArgument).max(MAX_FILES).optional() }),
     output: listOf(Problem),
     async read(input, path, context, signal) {
-      if (input.path !== undefined && input.paths)
-        throw new CodeModeError("invalid_input", "Give path or paths, not both.");
+      if (input.path !== undefined && input.paths) throw invalid("Give path or paths, not both.");
       const named = input.paths?.map((name) => resolvePath(context.cwd, name));
       const wanted = [...new Set(named ?? (input.path === undefined ? filesOfInterest(services, context) : [path]))];
       const { rows, caveat } = withoutPrivate(
         wanted.slice(0, MAX_FILES).map((file) => ({ path: file })),
         context,
       );
-      async function checkAll(): Promise<DiagnosticsCheck> {
-        const check = new DiagnosticsCheck(services, published, context.cwd);
-        await check.run(
-          rows.map((row) => row.path),
-          input.path !== undefined,
-          signal,
-        );
-        return check;
-      }
-      let check = await checkAll();
+      const request = { paths: rows.map((row) => row.path), cwd: context.cwd, strict: input.path !== undefined };
+      let check = await checkFiles(services.files, published, request, signal);
       // Watchers can be late by any length of time, and old text gives errors that are not there.
       if (check.problems.some(({ source }) => source === "ts") && !(await wasUpToDate(services, signal)))
-        check = await checkAll();
+        check = await checkFiles(services.files, published, request, signal);
       const tooMany =
         wanted.length > MAX_FILES && `Only ${MAX_FILES} of ${wanted.length} files were checked. Give paths.`;
       const none = !named && wanted.length === 0 && "No file is open or changed, so none was checked. Give paths.";

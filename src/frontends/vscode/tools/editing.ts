@@ -4,7 +4,8 @@ import { displayPath, resolvePath } from "../../../os/paths.ts";
 import { planEdits } from "../../../tools/edits/plan.ts";
 import type { PlannedWrite } from "../../../tools/planned-call.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
-import { completeness, completeUnless, type Declaration, type Caveat, STILL_CHANGING, subjectOf } from "./results.ts";
+import { queueEdit } from "./edit-queue.ts";
+import { type Caveat, completeness, completeUnless, type Declaration, STILL_CHANGING, subjectOf } from "./results.ts";
 import type { LanguageServices } from "./services.ts";
 import { fileEditsOf, filesOf, type Step } from "./workspace-edit.ts";
 
@@ -56,7 +57,8 @@ export function editingTool<Input extends { path: string }>(
         // The service's errors can quote the file, so the gate must allow reading it before the service is asked.
         action: { kind: "read", path },
         subject: subjectOf(input),
-        run: ({ write }, signal) => services.edits.run(() => planWrite(input, path, context, signal), write, signal),
+        run: ({ write }, signal) =>
+          queueEdit(services.edits, () => planWrite(input, path, context, signal), write, signal),
       };
     },
     format: (output) => JSON.stringify(output),

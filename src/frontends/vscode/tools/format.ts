@@ -3,7 +3,7 @@ import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
 import { indentationOf } from "./indentation.ts";
-import { type LanguageServices, requireService } from "./services.ts";
+import { askProvider, type LanguageServices, requireService } from "./services.ts";
 import { pathArgument } from "./targets.ts";
 import { withTimeout } from "./waiting.ts";
 import { type Step, textStep } from "./workspace-edit.ts";
@@ -16,12 +16,8 @@ function optionsFor(document: vscode.TextDocument): vscode.FormattingOptions {
 }
 
 async function formatted({ uri }: vscode.TextDocument, options: vscode.FormattingOptions): Promise<Step[]> {
-  const edits = await vscode.commands.executeCommand<vscode.TextEdit[] | undefined>(
-    "vscode.executeFormatDocumentProvider",
-    uri,
-    options,
-  );
-  return (edits ?? []).map((edit) => textStep(uri, edit));
+  const edits = await askProvider<vscode.TextEdit>("FormatDocument", uri, options);
+  return edits.map((edit) => textStep(uri, edit));
 }
 
 export function format(services: LanguageServices): Tool {

@@ -13,10 +13,10 @@ import {
   listOf,
   mayBeUnsupported,
   readingTool,
-  withoutPrivate,
   STILL_CHANGING,
+  withoutPrivate,
 } from "./results.ts";
-import type { LanguageServices } from "./services.ts";
+import { askProvider, type LanguageServices } from "./services.ts";
 import { definitionsAt, settleAt, settleEverywhere, targetArguments } from "./targets.ts";
 
 const MAX_LINE_LENGTH = 300;
@@ -87,11 +87,7 @@ function hover(services: LanguageServices): Tool {
     output: z.object({ text: z.string(), ...completeness }),
     async read(target, path, context, signal) {
       async function ask(uri: vscode.Uri, position: vscode.Position): Promise<{ text: string; sources: string[] }> {
-        const hovers = await vscode.commands.executeCommand<vscode.Hover[]>(
-          "vscode.executeHoverProvider",
-          uri,
-          position,
-        );
+        const hovers = await askProvider<vscode.Hover>("Hover", uri, position);
         const parts = hovers.flatMap(({ contents }) =>
           contents.map((part) => (typeof part === "string" ? part : part.value)),
         );
@@ -123,7 +119,7 @@ export function navigationTools(services: LanguageServices): Tool[] {
     placeTool(services, {
       name: "references",
       description: "Every use of a symbol, with its declaration. Addressed as in `definition`.",
-      find: (uri, position) => vscode.commands.executeCommand("vscode.executeReferenceProvider", uri, position),
+      find: (uri, position) => askProvider("Reference", uri, position),
       wholeProject: true,
     }),
     hover(services),

@@ -4,12 +4,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { parseJson } from "../../../base/errors.ts";
+import { listSome } from "../../../base/text.ts";
 import { displayPath } from "../../../os/paths.ts";
 import { ripgrep } from "../../../tools/files/ripgrep.ts";
 import { startWalk } from "../../../tools/files/scope.ts";
 import type { ToolContext } from "../../../tools/tool.ts";
 import { pathOf, uriOf } from "../documents.ts";
-import { type Caveat, listSome } from "./results.ts";
+import type { Caveat } from "./results.ts";
 import type { LanguageServices, Settled } from "./services.ts";
 import { isLoaded, isTypeScript, projectLoaded, SOURCE } from "./typescript.ts";
 
@@ -81,11 +82,8 @@ export async function searchAllProjects<Answer, Result extends Settled<Answer>>(
   const find = (...args: string[]): Promise<string[]> => filesWith(services.ripgrep, args, context, signal);
   const mentions = await find(isName ? "--word-regexp" : "--ignore-case", `--regexp=${text}`);
   const inAnswer = new Set(search.filesIn(first.answer));
-  const { opened, left } = await load(
-    services,
-    mentions.filter((path) => !inAnswer.has(path)),
-    signal,
-  );
+  const missed = mentions.filter((path) => !inAnswer.has(path));
+  const { opened, left } = await load(services, missed, signal);
   const result = opened.length > 0 ? await search.ask(opened) : first;
 
   // A package that imports this one's built files sees another symbol of the same name.

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { CodeModeError } from "../../../base/errors.ts";
+import { CodeModeError, invalid } from "../../../base/errors.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { editingTool } from "./editing.ts";
@@ -22,7 +22,7 @@ export function rename(services: LanguageServices): Tool {
     input: toolArguments({ ...targetArguments, new_name: NewName }),
     async propose(input, path, context, signal) {
       if (input.symbol?.includes(".") && input.new_name.includes(".")) {
-        throw new CodeModeError("invalid_input", "Give new_name without the class or module before it.");
+        throw invalid("Give new_name without the class or module before it.");
       }
       const ask = async (uri: vscode.Uri, position: vscode.Position): Promise<Step[]> =>
         stepsOf(

@@ -22,10 +22,6 @@ export function completeUnless(...caveats: Caveat[]): Completeness {
   return note === "" ? { complete: true } : { complete: false, note };
 }
 
-export function listSome(names: readonly string[]): string {
-  return names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
-}
-
 /** The caveat for an empty answer, which VS Code also gives when the language's service lacks the feature. */
 export function mayBeUnsupported(document: vscode.TextDocument): Caveat {
   if (isTypeScript(document)) return false;

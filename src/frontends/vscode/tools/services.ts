@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { CodeModeError, messageOf } from "../../../base/errors.ts";
 import { Limiter } from "../../../base/limiter.ts";
-import { EditQueue } from "./edit-queue.ts";
+import { Mutex } from "../../../base/mutex.ts";
 import { ServiceFiles } from "./files.ts";
 import { projectLoaded } from "./typescript.ts";
 import { withTimeout, pause } from "./waiting.ts";
@@ -39,7 +39,7 @@ export interface Settled<Answer> {
 /** The editor's language services. They give partial answers while they load, and never say so. */
 export class LanguageServices {
   readonly files = new ServiceFiles();
-  readonly edits = new EditQueue();
+  readonly edits = new Mutex();
   /** The program that finds where else a name occurs. */
   readonly ripgrep: string;
   /** VS Code keeps few documents open, so the ones that a tool opens would evict those of another. */
@@ -102,6 +102,11 @@ async function answerOrRefusal<Answer>(
   } catch (error) {
     return { refusal: messageOf(error) };
   }
+}
+
+/** Runs VS Code's command `vscode.execute${provider}Provider`, which may give undefined for an empty list. */
+export async function askProvider<Item>(provider: string, ...args: unknown[]): Promise<Item[]> {
+  return (await vscode.commands.executeCommand<Item[] | undefined>(`vscode.execute${provider}Provider`, ...args)) ?? [];
 }
 
 /** The editor does not say which providers exist, but an extension with code names the languages that start it. */

@@ -13,10 +13,10 @@ import {
   listOf,
   mayBeUnsupported,
   readingTool,
-  withoutPrivate,
   STILL_CHANGING,
+  withoutPrivate,
 } from "./results.ts";
-import { type LanguageServices, requireService, type Settled } from "./services.ts";
+import { askProvider, type LanguageServices, requireService, type Settled } from "./services.ts";
 import { kindOf, outlineOf, pathArgument } from "./targets.ts";
 
 /** Services cut their matches off without saying so, gopls at this many and TypeScript at 256. */
@@ -64,10 +64,7 @@ async function typicalFile(context: ToolContext): Promise<string> {
 }
 
 async function search(query: string): Promise<Found[]> {
-  const symbols = await vscode.commands.executeCommand<vscode.SymbolInformation[]>(
-    "vscode.executeWorkspaceSymbolProvider",
-    query,
-  );
+  const symbols = await askProvider<vscode.SymbolInformation>("WorkspaceSymbol", query);
   return symbols
     .map(({ name, containerName, kind, location: { uri, range } }) => ({
       name: [containerName, plainName(name)].filter(Boolean).join("."),

@@ -1,14 +1,14 @@
 import { distance } from "fastest-levenshtein";
 import * as vscode from "vscode";
 import * as z from "zod";
-import { CodeModeError } from "../../../base/errors.ts";
+import { CodeModeError, invalid } from "../../../base/errors.ts";
 import { SystemText } from "../../../tools/arguments.ts";
 import { LINE_END, sameLines } from "../../../tools/edits/file-edit.ts";
 import type { ToolContext } from "../../../tools/tool.ts";
 import { type Candidate, candidatesFor, columnsOf, type Declared, describe, ownName, plainName } from "./outline.ts";
 import { searchAllProjects } from "./projects.ts";
 import type { Caveat } from "./results.ts";
-import { type LanguageServices, type ServiceRequest, requireService, type Settled } from "./services.ts";
+import { askProvider, type LanguageServices, requireService, type ServiceRequest, type Settled } from "./services.ts";
 import { withTimeout } from "./waiting.ts";
 
 const MAX_LISTED = 20;
@@ -47,21 +47,14 @@ function flatten(symbols: readonly Symbol[], document: vscode.TextDocument, oute
 
 export function outlineOf(services: LanguageServices, path: string, signal: AbortSignal): Promise<Settled<Declared[]>> {
   async function ask(document: vscode.TextDocument): Promise<Declared[]> {
-    const symbols = await vscode.commands.executeCommand<Symbol[] | undefined>(
-      "vscode.executeDocumentSymbolProvider",
-      document.uri,
-    );
-    return flatten(symbols ?? [], document).sort((a, b) => a.at.line - b.at.line || a.at.character - b.at.character);
+    const symbols = await askProvider<Symbol>("DocumentSymbol", document.uri);
+    return flatten(symbols, document).sort((a, b) => a.at.line - b.at.line || a.at.character - b.at.character);
   }
   return services.settle({ path, ask }, signal);
 }
 
 export async function definitionsAt(uri: vscode.Uri, position: vscode.Position): Promise<vscode.Location[]> {
-  const found = await vscode.commands.executeCommand<(vscode.Location | vscode.LocationLink)[]>(
-    "vscode.executeDefinitionProvider",
-    uri,
-    position,
-  );
+  const found = await askProvider<vscode.Location | vscode.LocationLink>("Definition", uri, position);
   return found.map((place) =>
     "uri" in place ? place : new vscode.Location(place.targetUri, place.targetSelectionRange ?? place.targetRange),
   );
@@ -69,7 +62,7 @@ export async function definitionsAt(uri: vscode.Uri, position: vscode.Position):
 
 export function requireLine(document: vscode.TextDocument, line: number, name: string): void {
   if (line <= document.lineCount) return;
-  throw new CodeModeError("invalid_input", `Line ${line} is past the end of ${name}, at line ${document.lineCount}.`);
+  throw invalid(`Line ${line} is past the end of ${name}, at line ${document.lineCount}.`);
 }
 
 const positionOf = ({ at }: Candidate): vscode.Position => new vscode.Position(at.line, at.character);
@@ -103,7 +96,7 @@ async function locate(
   const text = document.getText();
   if (line !== undefined) requireLine(document, line, name);
   if (line !== undefined && column !== undefined) return { position: new vscode.Position(line - 1, column - 1), text };
-  if (symbol === undefined) throw new CodeModeError("invalid_input", "Give symbol, or both line and column.");
+  if (symbol === undefined) throw invalid("Give symbol, or both line and column.");
 
   const found = candidatesFor(symbol, line && line - 1, outline, text.split(LINE_END));
   const [first, ...others] = await distinct(found, document.uri, signal);
@@ -111,7 +104,7 @@ async function locate(
   if (first) {
     const labels = listed([first, ...others].map(({ label }) => label));
     const remedy = line === undefined ? "Give the full name, or line." : "Give column too.";
-    throw new CodeModeError("invalid_input", `${symbol} is ambiguous in ${name}: ${labels}. ${remedy}`);
+    throw invalid(`${symbol} is ambiguous in ${name}: ${labels}. ${remedy}`);
   }
   const editDistance = (entry: Declared): number => distance(ownName(entry.name), ownName(symbol));
   const nearest = listed(outline.toSorted((a, b) => editDistance(a) - editDistance(b)).map(describe)) || "nothing";

@@ -41,72 +41,70 @@ function located(error: unknown, node: SyntaxNode): unknown {
   return error;
 }
 
-class Evaluator {
-  readonly globals: Scope = { names: new Map() };
-  readonly #budget = new StepBudget();
-  #callDepth = 0;
-  #callOffset = 0;
-
-  constructor(functions: Record<string, HostFunction>) {
-    for (const [name, run] of Object.entries(functions)) {
-      this.globals.names.set(name, (args, keywords) => {
-        run(args, keywords, { offset: this.#callOffset, budget: this.#budget });
-        return null;
-      });
-    }
+/** Runs a program, whose only effects are its calls of `functions`. Throws a `StarlarkError` for a mistake in it. */
+export async function evaluate(source: string, functions: Record<string, HostFunction>): Promise<void> {
+  const globals: Scope = { names: new Map() };
+  const budget = new StepBudget();
+  let callDepth = 0;
+  let callOffset = 0;
+  for (const [name, hostFunction] of Object.entries(functions)) {
+    globals.names.set(name, (args, keywords) => {
+      hostFunction(args, keywords, { offset: callOffset, budget });
+      return null;
+    });
   }
 
-  run(node: SyntaxNode, scope: Scope): Jump {
+  function run(node: SyntaxNode, scope: Scope): Jump {
     try {
-      this.#budget.spend(1);
-      return this.#statement(node, scope);
+      budget.spend(1);
+      return runStatement(node, scope);
     } catch (error) {
       throw located(error, node);
     }
   }
 
-  #statement(node: SyntaxNode, scope: Scope): Jump {
+  function runStatement(node: SyntaxNode, scope: Scope): Jump {
     const { children } = node;
     switch (node.name) {
       case "Body":
       case "StatementGroup":
         for (const child of children) {
-          const jump = child.name === ":" || child.name === ";" ? undefined : this.run(child, scope);
+          const jump = child.name === ":" || child.name === ";" ? undefined : run(child, scope);
           if (jump) return jump;
         }
         return undefined;
       case "ExpressionStatement":
-        return void this.#values(children, scope);
+        return void evalTuple(children, scope);
       case "AssignStatement": {
         const [target = [], value = [], chained] = splitAt(children, "AssignOp");
         if (chained) unsupported(node);
-        this.#assign(target, this.#values(value, scope), scope);
+        assign(target, evalTuple(value, scope), scope);
         return undefined;
       }
       case "UpdateStatement": {
         const operator = children[1]?.text.slice(0, -1) ?? "";
-        const [old, operand] = [this.#value(children[0], scope), this.#values(children.slice(2), scope)];
-        if (operator === "+" && typeOf(old) === "list") extend(old, operand, this.#budget);
-        else this.#assign(children.slice(0, 1), operate(operator, old, operand, this.#budget), scope);
+        const [old, operand] = [evalNode(children[0], scope), evalTuple(children.slice(2), scope)];
+        if (operator === "+" && typeOf(old) === "list") extend(old, operand, budget);
+        else assign(children.slice(0, 1), operate(operator, old, operand, budget), scope);
         return undefined;
       }
       case "IfStatement":
         for (let at = 0; at < children.length; at += 3) {
           const isElse = children[at]?.name === "else";
           const body = children[at + (isElse ? 1 : 2)];
-          if (body && (isElse || isTrue(this.#value(children[at + 1], scope)))) return this.run(body, scope);
+          if (body && (isElse || isTrue(evalNode(children[at + 1], scope)))) return run(body, scope);
         }
         return undefined;
       case "ForStatement":
-        return this.#loop(node, scope);
+        return runLoop(node, scope);
       case "FunctionDefinition": {
         const [, name, parameters] = children;
         const body = children.at(-1);
         if (!name || !parameters || !body || children[0]?.name !== "def") return unsupported(node);
-        return void scope.names.set(name.text, this.#function(name.text, inside(parameters), body, scope));
+        return void scope.names.set(name.text, makeFunction(name.text, inside(parameters), body, scope));
       }
       case "ReturnStatement":
-        return { returned: children.length > 1 ? this.#values(children.slice(1), scope) : null };
+        return { returned: children.length > 1 ? evalTuple(children.slice(1), scope) : null };
       case "BreakStatement":
         return "break";
       case "ContinueStatement":
@@ -118,31 +116,31 @@ class Evaluator {
     }
   }
 
-  #loop(node: SyntaxNode, scope: Scope): Jump {
+  function runLoop(node: SyntaxNode, scope: Scope): Jump {
     const [body, ...others] = node.children.filter(({ name }) => name === "Body");
     const [target = [], items = []] = splitAt(inside(node), "in");
     if (!body || others.length > 0) return unsupported(node);
-    for (const item of itemsOf(this.#values(items, scope), this.#budget)) {
-      this.#assign(target, item, scope);
-      const jump = this.run(body, scope);
+    for (const item of itemsOf(evalTuple(items, scope), budget)) {
+      assign(target, item, scope);
+      const jump = run(body, scope);
       if (jump === "break") break;
       if (typeof jump === "object") return jump;
     }
     return undefined;
   }
 
-  #assign(targets: SyntaxNode[], value: Value, scope: Scope, unpacks = targets.length > 1): void {
+  function assign(targets: SyntaxNode[], value: Value, scope: Scope, unpacks = targets.length > 1): void {
     const [target] = targets;
     if (unpacks) {
-      const [names, items] = [splitAt(targets, ","), itemsOf(value, this.#budget)];
+      const [names, items] = [splitAt(targets, ","), itemsOf(value, budget)];
       if (names.length !== items.length) fail(`${items.length} values cannot go into ${names.length} names.`);
-      names.forEach((name, at) => this.#assign(name, items[at] ?? null, scope));
+      names.forEach((name, at) => assign(name, items[at] ?? null, scope));
     } else if (target?.name === "VariableName") {
       scope.names.set(target.text, value);
     } else if (target?.name === "TupleExpression" || target?.name === "ArrayExpression") {
-      this.#assign(inside(target), value, scope, true);
+      assign(inside(target), value, scope, true);
     } else if (target?.children[1]?.name === "Subscript") {
-      const [whole, index] = [this.#value(target.children[0], scope), this.#values(inside(target.children[1]), scope)];
+      const [whole, index] = [evalNode(target.children[0], scope), evalTuple(inside(target.children[1]), scope)];
       if (whole instanceof Map) whole.set(asKey(index), value);
       else asList(whole)[position(asList(whole), index)] = value;
     } else {
@@ -150,16 +148,16 @@ class Evaluator {
     }
   }
 
-  #function(name: string, parameterNodes: SyntaxNode[], body: SyntaxNode, outer: Scope): Callable {
+  function makeFunction(name: string, parameterNodes: SyntaxNode[], body: SyntaxNode, outer: Scope): Callable {
     const defaults = new Map<string, Value | undefined>();
     const rest: Record<string, string | undefined> = {};
     for (const [first, ...more] of splitAt(parameterNodes, ",")) {
       if (first?.name !== "VariableName") rest[first?.text ?? ""] = more[0]?.text;
-      else defaults.set(first.text, more.at(-2)?.name === "AssignOp" ? this.#value(more.at(-1), outer) : undefined);
+      else defaults.set(first.text, more.at(-2)?.name === "AssignOp" ? evalNode(more.at(-1), outer) : undefined);
     }
     const parameters = [...defaults.keys()];
     return (args, keywords) => {
-      this.#budget.spend(parameters.length * (1 + keywords.size));
+      budget.spend(parameters.length * (1 + keywords.size));
       const names = new Map<string, Value>();
       if (rest["*"]) names.set(rest["*"], tuple(args.splice(parameters.length)));
       if (rest["**"]) {
@@ -171,46 +169,46 @@ class Evaluator {
         const value = given[at] === undefined ? defaults.get(parameter) : given[at];
         names.set(parameter, value === undefined ? fail(`${name} needs the argument ${parameter}.`) : value);
       });
-      if (body.name !== "Body") return this.#value(body, { names, outer });
-      const jump = this.run(body, { names, outer });
+      if (body.name !== "Body") return evalNode(body, { names, outer });
+      const jump = run(body, { names, outer });
       if (typeof jump === "string") fail(`${name} has a ${jump} outside a loop.`);
       return jump ? jump.returned : null;
     };
   }
 
   /** One expression, or a tuple of several without brackets. */
-  #values(nodes: SyntaxNode[], scope: Scope): Value {
-    return nodes.length === 1 ? this.#value(nodes[0], scope) : tuple(this.#list(nodes, scope));
+  function evalTuple(nodes: SyntaxNode[], scope: Scope): Value {
+    return nodes.length === 1 ? evalNode(nodes[0], scope) : tuple(evalList(nodes, scope));
   }
 
-  #list(nodes: SyntaxNode[], scope: Scope): Value[] {
-    return nodes.filter(({ name }) => name !== ",").map((node) => this.#value(node, scope));
+  function evalList(nodes: SyntaxNode[], scope: Scope): Value[] {
+    return nodes.filter(({ name }) => name !== ",").map((node) => evalNode(node, scope));
   }
 
-  #value(node: SyntaxNode | undefined, scope: Scope): Value {
+  function evalNode(node: SyntaxNode | undefined, scope: Scope): Value {
     if (!node) return unsupported(node);
     try {
-      this.#budget.spend(1);
-      return this.#expression(node, scope);
+      budget.spend(1);
+      return evalExpression(node, scope);
     } catch (error) {
       throw located(error, node);
     }
   }
 
-  #lookUp(name: string, scope: Scope | undefined): Value {
+  function lookUp(name: string, scope: Scope | undefined): Value {
     for (; scope; scope = scope.outer) if (scope.names.has(name)) return scope.names.get(name) ?? null;
-    this.#budget.spend(10);
-    return builtin(name, this.#budget) ?? fail(`${name} is not defined.`);
+    budget.spend(10);
+    return builtin(name, budget) ?? fail(`${name} is not defined.`);
   }
 
-  #expression(node: SyntaxNode, scope: Scope): Value {
+  function evalExpression(node: SyntaxNode, scope: Scope): Value {
     const { children, text } = node;
-    const child = (at: number): Value => this.#value(children.at(at), scope);
+    const child = (at: number): Value => evalNode(children.at(at), scope);
     switch (node.name) {
       case "String":
-        return stringValue(this.#budget.charge(text));
+        return stringValue(budget.charge(text));
       case "FormatString":
-        return fill(stringValue(text), (name) => this.#lookUp(name, scope), this.#budget);
+        return fill(stringValue(text), (name) => lookUp(name, scope), budget);
       case "Number":
         return Number.isSafeInteger(Number(text)) && !text.includes(".") ? Number(text) : unsupported(node);
       case "Boolean":
@@ -218,59 +216,59 @@ class Evaluator {
       case "None":
         return null;
       case "VariableName":
-        return this.#lookUp(text, scope);
+        return lookUp(text, scope);
       case "ParenthesizedExpression":
-        return this.#values(inside(node), scope);
+        return evalTuple(inside(node), scope);
       case "ArrayExpression":
-        return this.#list(inside(node), scope);
+        return evalList(inside(node), scope);
       case "TupleExpression":
-        return tuple(this.#list(inside(node), scope));
+        return tuple(evalList(inside(node), scope));
       case "DictionaryExpression":
-        return new Map(splitAt(inside(node), ",").map((entry) => this.#entry(entry, scope)));
+        return new Map(splitAt(inside(node), ",").map((entry) => evalEntry(entry, scope)));
       case "ArrayComprehensionExpression":
-        return this.#comprehension(inside(node).slice(1), scope, (inner) => this.#value(children[1], inner));
+        return evalComprehension(inside(node).slice(1), scope, (inner) => evalNode(children[1], inner));
       case "DictionaryComprehensionExpression":
-        return new Map(this.#comprehension(inside(node).slice(3), scope, (inner) => this.#entry(inside(node), inner)));
+        return new Map(evalComprehension(inside(node).slice(3), scope, (inner) => evalEntry(inside(node), inner)));
       case "ConditionalExpression":
         return child(isTrue(child(2)) ? 0 : 4);
       case "UnaryExpression":
         if (children[0]?.text === "not") return !isTrue(child(1));
-        return operate(children[0]?.text ?? "", 0, asInt(child(1)), this.#budget);
+        return operate(children[0]?.text ?? "", 0, asInt(child(1)), budget);
       case "BinaryExpression": {
         const operator = inside(node)
           .map((token) => token.text)
           .join(" ");
         const left = child(0);
         if (operator === "and" || operator === "or") return isTrue(left) === (operator === "or") ? left : child(-1);
-        return operate(operator, left, child(-1), this.#budget);
+        return operate(operator, left, child(-1), budget);
       }
       case "MemberExpression":
-        return this.#member(child(0), children.at(-1) ?? node, scope);
+        return evalMember(child(0), children.at(-1) ?? node, scope);
       case "CallExpression":
-        return this.#call(child(0), node, scope);
+        return evalCall(child(0), node, scope);
       case "LambdaExpression": {
         const parameters = children.find(({ name }) => name === "ParamList")?.children ?? [];
-        return this.#function("lambda", parameters, children.at(-1) ?? node, scope);
+        return makeFunction("lambda", parameters, children.at(-1) ?? node, scope);
       }
       default:
         return unsupported(node);
     }
   }
 
-  #entry([key, colon, value]: SyntaxNode[], scope: Scope): [Value, Value] {
+  function evalEntry([key, colon, value]: SyntaxNode[], scope: Scope): [Value, Value] {
     if (colon?.name !== ":") unsupported(key);
-    return [asKey(this.#value(key, scope)), this.#value(value, scope)];
+    return [asKey(evalNode(key, scope)), evalNode(value, scope)];
   }
 
-  #comprehension<Item>(clauses: SyntaxNode[], outer: Scope, make: (scope: Scope) => Item): Item[] {
+  function evalComprehension<Item>(clauses: SyntaxNode[], outer: Scope, make: (scope: Scope) => Item): Item[] {
     const scope: Scope = { names: new Map(), outer };
     const made: Item[] = [];
     const follow = (at: number): void => {
       if (at >= clauses.length) return void made.push(make(scope));
-      if (clauses[at]?.name === "if") return isTrue(this.#value(clauses[at + 1], scope)) ? follow(at + 2) : undefined;
+      if (clauses[at]?.name === "if") return isTrue(evalNode(clauses[at + 1], scope)) ? follow(at + 2) : undefined;
       const keyword = clauses.findIndex(({ name }, index) => index > at && name === "in");
-      for (const item of itemsOf(this.#value(clauses[keyword + 1], scope), this.#budget)) {
-        this.#assign(clauses.slice(at + 1, keyword), item, scope);
+      for (const item of itemsOf(evalNode(clauses[keyword + 1], scope), budget)) {
+        assign(clauses.slice(at + 1, keyword), item, scope);
         follow(keyword + 2);
       }
     };
@@ -278,19 +276,19 @@ class Evaluator {
     return made;
   }
 
-  #member(whole: Value, member: SyntaxNode, scope: Scope): Value {
-    if (member.name === "PropertyName") return method(whole, member.text, this.#budget);
+  function evalMember(whole: Value, member: SyntaxNode, scope: Scope): Value {
+    if (member.name === "PropertyName") return method(whole, member.text, budget);
     const [index] = inside(member);
-    if (index?.name !== "Slice") return elementAt(whole, this.#values(inside(member), scope), this.#budget);
+    if (index?.name !== "Slice") return elementAt(whole, evalTuple(inside(member), scope), budget);
     const bounds: Value[] = [null];
     for (const part of index.children) {
       if (part.name === ":") bounds.push(null);
-      else bounds[bounds.length - 1] = this.#value(part, scope);
+      else bounds[bounds.length - 1] = evalNode(part, scope);
     }
-    return slice(whole, bounds, this.#budget);
+    return slice(whole, bounds, budget);
   }
 
-  #call(callee: Value, node: SyntaxNode, scope: Scope): Value {
+  function evalCall(callee: Value, node: SyntaxNode, scope: Scope): Value {
     if (typeof callee !== "function") return fail(`A value of type ${typeOf(callee)} cannot be called.`);
     let args: Value[] = [];
     const keywords: Keywords = new Map();
@@ -299,29 +297,23 @@ class Evaluator {
     for (const parts of splitAt(inside(node.children[1] ?? node), ",")) {
       const [first, second] = parts;
       if (parts.length > 3) unsupported(first);
-      const value = this.#value(parts.at(-1), scope);
+      const value = evalNode(parts.at(-1), scope);
       if (second?.text === "=") name(first?.text ?? "", value);
-      else if (first?.text === "*") args = this.#budget.charge(args.concat(itemsOf(value, this.#budget)));
+      else if (first?.text === "*") args = budget.charge(args.concat(itemsOf(value, budget)));
       else if (first?.text === "**" && value instanceof Map)
-        this.#budget.charge(value).forEach((item, key) => name(asString(key), item));
+        budget.charge(value).forEach((item, key) => name(asString(key), item));
       else if (second) unsupported(first);
       else if (keywords.size > 0) fail("An argument without a name cannot follow one with a name.", first?.from);
       else args.push(value);
     }
-    if (++this.#callDepth > MAX_CALL_DEPTH) fail(`Calls are nested more than ${MAX_CALL_DEPTH} deep.`);
-    this.#callOffset = node.from;
+    if (++callDepth > MAX_CALL_DEPTH) fail(`Calls are nested more than ${MAX_CALL_DEPTH} deep.`);
+    callOffset = node.from;
     const result = callee(args, keywords);
-    this.#callDepth--;
+    callDepth--;
     return result;
   }
-}
 
-/** Runs a program, whose only effects are its calls of `functions`. Throws a `StarlarkError` for a mistake in it. */
-export async function evaluate(source: string, functions: Record<string, HostFunction>): Promise<void> {
-  const statements = await parse(source);
-  const evaluator = new Evaluator(functions);
-
-  for (const statement of statements) {
-    if (evaluator.run(statement, evaluator.globals)) fail("This jump is outside a function or a loop.", statement.from);
+  for (const statement of await parse(source)) {
+    if (run(statement, globals)) fail("This jump is outside a function or a loop.", statement.from);
   }
 }
