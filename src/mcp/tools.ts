@@ -73,7 +73,7 @@ export function planRequest<Output>(
   };
 }
 
-/** One server's tools, as the model and the gate know them, each named with `prefix`. The same array until they change. */
+/** One server's tools as the model and the gate know them, named with `prefix`. The same array until they change. */
 export function serverTools(server: McpServer, prefix: string, permissionFor: PermissionLookup): () => Tool[] {
   const names = toolNamer(prefix);
   let cached: { from: ServerListing; key: string; tools: Tool[] } | undefined;

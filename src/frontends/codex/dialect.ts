@@ -4,7 +4,7 @@ import { type AppNotification, type AppRequest, isThreadEvent } from "../../prot
 import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ClientConnection, Dialect } from "../../server/connection.ts";
-import { CodexClient } from "./client.ts";
+import { type CodexClient, codexClient } from "./client.ts";
 import { startupMethods } from "./startup.ts";
 import { ThreadSubscription } from "./subscription.ts";
 import { threadMethods, toThread } from "./thread-methods.ts";
@@ -19,7 +19,7 @@ export class CodexDialect implements Dialect {
 
   constructor(connection: ClientConnection, app: AppScope) {
     this.#app = app;
-    const client = (this.#client = new CodexClient(connection));
+    const client = (this.#client = codexClient(connection));
     const withThread = this.#withThread.bind(this);
     this.methods = new Map(
       Object.entries({

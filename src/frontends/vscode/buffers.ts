@@ -35,7 +35,7 @@ export function editorBuffers(written: (paths: readonly string[]) => void): Buff
       return document?.isDirty ? document.getText() : undefined;
     },
     unsavedPaths: () => [...new Set(unsavedDocuments().map(pathOf))],
-    /** Returns false if the document no longer holds `before`. VS Code itself refuses an edit that races a keystroke. */
+    /** Returns false if the document no longer holds `before`. VS Code refuses an edit that races a keystroke. */
     async edit(path, before, after) {
       const document = documentAt(path);
       if (document?.getText() !== before) return false;

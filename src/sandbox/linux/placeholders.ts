@@ -15,7 +15,7 @@ const MARKER = /^\.in-use-by-(\d+)$/;
 const OWN_MARKER = `.in-use-by-${process.pid}`;
 
 /** How many commands of this process rely on each placeholder. */
-const held = new Map<string, { guard: GuardedPath; users: number }>();
+const held = new Map<string, { users: number }>();
 
 const isPlaceholder = (folder: string): boolean => {
   const entry = entryAt(folder);
@@ -67,7 +67,7 @@ function remove(guard: GuardedPath): void {
 /** Keeps a placeholder at the path until the result is called. Returns undefined if a real file or folder is there. */
 export function reserve(guard: GuardedPath): (() => void) | undefined {
   if (entryAt(guard.path) && !isPlaceholder(markerFolder(guard))) return undefined;
-  const hold = held.get(guard.path) ?? { guard, users: 0 };
+  const hold = held.get(guard.path) ?? { users: 0 };
   held.set(guard.path, hold);
   hold.users++;
   create(guard);

@@ -28,7 +28,7 @@ async function buildIndex(tools: readonly Tool[]): Promise<MiniSearch> {
   return index;
 }
 
-/** Finds outside tools by words, the best first. A blank query matches every tool. The first search builds the index. */
+/** Finds outside tools by words, the best first. A blank query matches all. The first search builds the index. */
 export function toolSearch(tools: readonly Tool[]): (query: string) => Promise<readonly Tool[]> {
   let index: Promise<MiniSearch> | undefined;
   return async (query) => {

@@ -17,11 +17,11 @@ const OUTSIDE_UNDO = "What commands changed is outside undo.";
 const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 const report = (error: unknown): void => showError(messageOf(error));
 
-/** An undo, redo or restore. `attempt` skips files that have changed since, and `force` overwrites them. */
+/** An undo, redo or restore. */
 interface UndoOperation {
   selection: ChangeSelection;
-  attempt(): Promise<UndoResult>;
-  force(conflicts: string[]): Promise<UndoResult>;
+  /** Skips files that have changed since. With `force` it overwrites them, and is told which they are. */
+  run(force: boolean, conflicts?: string[]): Promise<UndoResult>;
   /** The saved version that a conflict is compared with. */
   side: "before" | "after";
 }
@@ -95,8 +95,7 @@ export class ChangeReview {
     if (paths.length === 0) return showStatus("no change is waiting for review.");
     await this.#undoAndOfferRedo({
       selection,
-      attempt: () => this.#client.request("changes/undo", { ...selection, paths }),
-      force: (conflicts) => this.#client.request("changes/undo", { ...selection, paths: conflicts, force: true }),
+      run: (force, only = paths) => this.#client.request("changes/undo", { ...selection, paths: only, force }),
       side: "before",
     });
   }
@@ -122,8 +121,7 @@ export class ChangeReview {
     for (const undoId of undoIds.toReversed()) {
       const results = await this.#runWithConflicts({
         selection: { threadId, scope: THREAD },
-        attempt: () => this.#client.request("changes/redo", { threadId, undoId }),
-        force: () => this.#client.request("changes/redo", { threadId, undoId, force: true }),
+        run: (force) => this.#client.request("changes/redo", { threadId, undoId, force }),
         side: "before",
       });
       done += results.flatMap((result) => result.done).length;
@@ -138,8 +136,7 @@ export class ChangeReview {
     if (!(await confirm(title, detail, "Restore"))) return;
     await this.#undoAndOfferRedo({
       selection: { threadId, scope: THREAD },
-      attempt: () => this.#client.request("changes/restore", { threadId, turnId }),
-      force: () => this.#client.request("changes/restore", { threadId, turnId, force: true }),
+      run: (force) => this.#client.request("changes/restore", { threadId, turnId, force }),
       side: "after",
     });
   }
@@ -167,11 +164,11 @@ export class ChangeReview {
   async #runWithConflicts(operation: UndoOperation): Promise<UndoResult[]> {
     const { selection, side } = operation;
     const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: putting files back" };
-    const first = await vscode.window.withProgress(progress, () => operation.attempt());
+    const first = await vscode.window.withProgress(progress, () => operation.run(false));
     const { conflicts: paths, done } = first;
     if (paths.length === 0) return [first];
     const answer = await resolveConflicts(paths, done.length, () => this.#diffs.compare(selection, paths, side));
-    if (answer === "force") return [first, await operation.force(paths)];
+    if (answer === "force") return [first, await operation.run(true, paths)];
     if (answer === "keep") await this.#client.request("changes/keep", { ...selection, paths });
     return [first];
   }
