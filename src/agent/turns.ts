@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
-import { IMAGE_RULE, isAcceptedImage } from "../cells/results.ts";
 import type { CellSession } from "../cells/session/session.ts";
 import type { Secrets } from "../gate/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -9,6 +8,7 @@ import type { Model } from "../models/model.ts";
 import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
+import { acceptedImage, IMAGE_RULE } from "../tools/files/images.ts";
 import type { ShellSessions } from "../tools/shell/sessions.ts";
 import type { AppScope } from "./app-scope.ts";
 import type { CellReports } from "./cell-reports.ts";
@@ -126,10 +126,13 @@ export class Turns {
     const { secrets } = this.#parts;
     if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
       throw new CodeModeError("invalid_input", "The message is empty.");
-    if (input.some((piece) => piece.type === "image" && !isAcceptedImage(piece)))
+    const accepted = input.flatMap<UserContent>((piece) =>
+      piece.type === "image" ? (acceptedImage(piece) ?? []) : piece,
+    );
+    if (accepted.length < input.length)
       throw new CodeModeError("invalid_input", `The message was not sent: an image must be ${IMAGE_RULE}.`);
     if (input.length > 1) await secrets.prepare();
-    return input.map((piece, index) =>
+    return accepted.map((piece, index) =>
       index > 0 && piece.type === "text" ? { ...piece, text: secrets.mask.apply(piece.text) } : piece,
     );
   }

@@ -1,21 +1,12 @@
 import type { ModelContent } from "../models/model.ts";
-import type { Content, ImageContent } from "../protocol/content.ts";
+import type { Content } from "../protocol/content.ts";
+import { acceptedImage, IMAGE_RULE } from "../tools/files/images.ts";
 import type { Observation } from "./session/cell.ts";
 
 const MAX_IMAGES = 20;
-/** The lowest limit among the providers, in characters of base64. */
-const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
-/** The formats that every provider takes, each with the start of its bytes. A refused image would fail every later request. */
-const ACCEPTED_IMAGE = /^data:image\/(png;base64,iVBORw0KGg|jpeg;base64,\/9j\/|gif;base64,R0lGOD|webp;base64,UklGR)/;
-
-export const IMAGE_RULE = "a PNG, JPEG, GIF or WebP of at most 3.7 MB";
 
 /** Cuts text to the model's budget. */
 type Fit = (text: string) => Promise<string>;
-
-export function isAcceptedImage({ url }: ImageContent): boolean {
-  return url.length <= MAX_IMAGE_LENGTH && ACCEPTED_IMAGE.test(url);
-}
 
 function statusLine({ status, cellId }: Pick<Observation, "status" | "cellId">): string {
   if (status === "inProgress") return `Script running with cell ID ${cellId}`;
@@ -34,8 +25,11 @@ function sortOutput(output: readonly Content[]): { lines: string[]; images: Mode
     if (piece.type === "text") lines.push(piece.text);
     else if (piece.type === "audio") lines.push("[audio left out: it is not passed to the model]");
     else if (images.length === MAX_IMAGES) lines.push(`[image left out: a result holds at most ${MAX_IMAGES}]`);
-    else if (isAcceptedImage(piece)) images.push(piece);
-    else lines.push(`[image left out: it must be ${IMAGE_RULE}]`);
+    else {
+      const image = acceptedImage(piece);
+      if (image) images.push(image);
+      else lines.push(`[image left out: it must be ${IMAGE_RULE}]`);
+    }
   }
   return { lines, images };
 }
