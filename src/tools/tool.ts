@@ -38,6 +38,8 @@ export interface ToolDeclaration<Input = unknown, Output = unknown> {
   readonly bareField?: string;
   /** Only declared to the model; results are not checked against it. */
   readonly output: z.ZodType<Output>;
+  /** The result when the argument `flag` is true. It is declared as an overload, so that other calls keep their type. */
+  readonly outputWith?: { flag: string; output: z.ZodType<Output> };
   /** For a tool that someone else wrote. It is declared with these JSON Schemas, which may be anything. */
   readonly outside?: { server: string; serverDescription?: string; inputSchema: unknown; outputSchema?: unknown };
   /** What went wrong, for a result that the caller gets whole although it reports an error. */

@@ -1,6 +1,9 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
@@ -20,6 +23,8 @@ export interface RipgrepCall {
   terminator: "\0" | "\n";
   /** Text for stdin, which ripgrep searches as the file `-`. */
   input?: string;
+  /** Lines of an ignore file in `folder`. Unlike a `--glob`, they give way to every real ignore file. */
+  ignoreRules?: readonly string[];
 }
 
 /** The bundled ripgrep, or else the system's. `PATH` is not searched, since it may hold a workspace folder. */
@@ -52,6 +57,25 @@ function failure(stderr: string): CodeModeError {
 
 /** Runs ripgrep and hands over each record as it comes. It is stopped if `onRecord` throws. */
 export async function ripgrep(
+  call: RipgrepCall,
+  onRecord: (record: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  if (!call.ignoreRules?.length) return run(call, onRecord, signal);
+  const file = resolve(tmpdir(), `code-mode-ignore-${randomUUID()}`);
+  // A full disk must not stop a search. Without the rules it only covers more files.
+  const flags = await writeFile(file, call.ignoreRules.join("\n"), { flag: "wx", mode: 0o600 }).then(
+    () => [`--ignore-file=${file}`],
+    () => [],
+  );
+  try {
+    await run({ ...call, args: [...flags, ...call.args] }, onRecord, signal);
+  } finally {
+    await rm(file).catch(() => {});
+  }
+}
+
+async function run(
   { program, folder, args, terminator, input }: RipgrepCall,
   onRecord: (record: string) => void,
   signal: AbortSignal,

@@ -2,9 +2,13 @@ import { lstat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { cannot, requireFile } from "../../os/file-errors.ts";
 import { confirmUnmoved, displayPath, resolvePath } from "../../os/paths.ts";
+import { contains } from "../../sandbox/boundaries.ts";
 import { SystemText } from "../arguments.ts";
+import type { ToolContext } from "../tool.ts";
 import { type FileFilter, parseGlob } from "./glob.ts";
-import { ripgrep, rowBudget } from "./ripgrep.ts";
+import { rulesAbove } from "./ignore-rules.ts";
+import { ripgrep } from "./ripgrep.ts";
+import { matcherOf, rulesToKeep, rulesToSkip } from "./wildcards.ts";
 
 /** The arguments that say which files `list_files` and `search` cover. */
 export const scopeArguments = {
@@ -23,58 +27,51 @@ export interface Walk {
   program: string;
   folder: string;
   flags: string[];
+  ignoreRules: string[];
   /** `./` for the whole folder, or `./NAME` for one file. */
   target: string;
+  /** Whether the glob takes a path as ripgrep prints it. The ignore rules leave out most others, but not all. */
+  takes(printed: string): boolean;
   /** Turns a path as ripgrep prints it into one from the thread's folder. */
   display(printed: string): string;
 }
 
-export function planScope(input: { glob?: string; path?: string }, cwd: string): Scope {
-  const { base, filter } = parseGlob(input.glob ?? "");
+export function planScope(input: { glob?: string; path?: string; folders?: boolean }, cwd: string): Scope {
+  const { base, filter } = parseGlob(input.glob ?? "", input.folders);
   const folder = resolvePath(cwd, input.path || ".");
   return { root: base === undefined ? folder : resolvePath(folder, base), filter };
 }
 
-async function isInRepository(folder: string): Promise<boolean> {
-  if (await lstat(join(folder, ".git")).catch(() => undefined)) return true;
-  return dirname(folder) !== folder && isInRepository(dirname(folder));
-}
-
-export async function startWalk(program: string, { root }: Scope, cwd: string): Promise<Walk> {
+export async function startWalk(
+  program: string,
+  { root, filter }: Scope,
+  { cwd, roots }: Pick<ToolContext, "cwd" | "roots">,
+): Promise<Walk> {
   const stats = await lstat(root).catch(cannot("look in", root));
   confirmUnmoved(root);
   const isFolder = stats.isDirectory();
   if (!isFolder) requireFile(stats, "look in", root);
   const folder = isFolder ? root : dirname(root);
   const prefix = displayPath(cwd, folder);
+  const inherited = rulesAbove(folder, [cwd, ...roots].find((each) => contains(each, folder)) ?? cwd);
+  // The walk starts at the root however narrow the glob, so that ignore files and links on the way count as ever.
+  const narrowing = filter ? (filter.negated ? rulesToSkip : rulesToKeep)(filter.patterns) : [];
+  const matches = matcherOf(filter?.patterns ?? []);
   return {
     program,
     folder,
-    // Inside a repository --no-require-git would also apply the .gitignore files above it, which git does not.
-    flags: ["--hidden", "--glob=!.git", ...((await isInRepository(folder)) ? [] : ["--no-require-git"])],
+    flags: ["--hidden", "--glob=!.git", ...(inherited ? ["--no-require-git", "--no-ignore-parent"] : [])],
+    ignoreRules: [...narrowing, ...(inherited ?? [])],
     target: isFolder ? "./" : `./${basename(root)}`,
-    display: (printed) =>
-      prefix.startsWith("..") ? displayPath(cwd, join(folder, printed)) : (prefix && `${prefix}/`) + printed.slice(2),
+    takes: (printed) => !filter || !isFolder || matches(printed) !== filter.negated,
+    display(printed) {
+      if (!prefix.startsWith("..")) return (prefix && `${prefix}/`) + printed.slice(2);
+      return (displayPath(cwd, join(folder, printed)) || ".") + (printed.endsWith("/") ? "/" : "");
+    },
   };
 }
 
-/** The files in scope, as ripgrep prints them. */
-export async function findFiles(walk: Walk, filter: FileFilter | undefined, signal: AbortSignal): Promise<string[]> {
-  const { program, folder, flags, target } = walk;
-  const list = (more: string[], onFile: (file: string) => void): Promise<void> =>
-    ripgrep({ program, folder, args: ["--files", ...more, ...flags, target], terminator: "\0" }, onFile, signal);
-  const spend = rowBudget();
-  const files = new Map<string, { matches: boolean }>();
-  await list([], (file) => {
-    spend(file);
-    files.set(file, { matches: false });
-  });
-  if (!filter) return [...files.keys()];
-
-  // A --glob overrides ignore files, so the list made with it only picks from the list made without.
-  await list(["--no-messages", ...filter.patterns.map((pattern) => `--glob=${pattern}`)], (file) => {
-    const entry = files.get(file);
-    if (entry) entry.matches = true;
-  });
-  return [...files].filter(([, { matches }]) => matches !== filter.negated).map(([file]) => file);
+/** Hands over each file that the walk comes to, as ripgrep prints it. */
+export function walkFiles(walk: Walk, onFile: (file: string) => void, signal: AbortSignal): Promise<void> {
+  return ripgrep({ ...walk, args: ["--files", ...walk.flags, walk.target], terminator: "\0" }, onFile, signal);
 }

@@ -181,6 +181,7 @@ test("a schema that is sent to a provider is a plain, valid one that allows the 
 const CELL = `const paths: string[] = await tools.list_files({});
   const source: string = await tools.read_file({ path: paths[0] });
   const line: number = (await tools.search({ pattern: "a", glob: "*.ts" }))[0].line;
+  const found: string[] = await tools.search({ pattern: "a", files_only: true });
   const output: string = (await tools.exec_command({ cmd: "ls" })).output;
   store("a", await tools.mcp__a__one({ id: load("id") }));
   image(await tools.view_image({ path: "a.png" }));

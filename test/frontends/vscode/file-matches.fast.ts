@@ -6,9 +6,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { matchFiles } from "../../../src/frontends/vscode/composer/file-matches.ts";
 import { writeFiles } from "../../e2e/support/project.ts";
 
-test("files are matched by name first, in any letter case, and ignored ones are left out", async () => {
-  const folder = mkdtempSync(path.join(tmpdir(), "code-mode-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+test("files are matched by name first, in any letter case, and those that the workspace ignores are left out", async () => {
+  const above = mkdtempSync(path.join(tmpdir(), "code-mode-"));
+  onTestFinished(() => rmSync(above, { recursive: true }));
+  const folder = path.join(above, "work");
+  writeFiles(above, { ".gitignore": "*" });
   const best = ["deep/down/Cart.ts", "my-cart.ts", "cart/index.ts", "create-report.ts"];
   const loose = Array.from({ length: 100 }, (_, n) => `c/a/r/t/${n}.ts`);
   const names = [...loose, ...best, "dist/cart.js", ".git/cart", "other.ts"];

@@ -57,12 +57,19 @@ export class ToolWriter {
     const parameter = tool.bareField ? `${tool.bareField}: string` : parts === "result" ? "args" : this.#args(tool);
     const result = parts === "input" ? "" : `: Promise<${this.#types.write(output())}>`;
     const about = parts === "result" ? "" : descriptionOf(tool, this.#detail);
-    return `${about && `${comment(about)}\n`}${keyOf(name)}(${parameter})${result};`;
+    const overload = parts === "input" ? "" : this.#overload(tool);
+    return `${overload}${about && `${comment(about)}\n`}${keyOf(name)}(${parameter})${result};`;
   }
 
   /** The methods as an interface, after the types that they share. */
   block(methods: readonly string[]): string {
     return this.#types.shorten(`interface Tools {\n${methods.join("\n")}\n}`);
+  }
+
+  #overload({ name, outputWith }: ToolDeclaration): string {
+    if (!outputWith) return "";
+    const result = this.#types.write(shapeOf(z.toJSONSchema(outputWith.output), OURS));
+    return `${keyOf(name)}(args: { ${outputWith.flag}: true; [other: string]: unknown }): Promise<${result}>;\n`;
   }
 
   #args(tool: ToolDeclaration): string {

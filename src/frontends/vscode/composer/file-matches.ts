@@ -1,4 +1,5 @@
-import { ripgrep } from "../../../tools/files/ripgrep.ts";
+import { realPath } from "../../../os/paths.ts";
+import { startWalk, walkFiles } from "../../../tools/files/scope.ts";
 
 function holdsInOrder(text: string, letters: string): boolean {
   let from = 0;
@@ -32,14 +33,16 @@ export async function matchFiles(
   const keepBest = (): void => {
     matches.sort((a, b) => a.rank - b.rank || a.path.length - b.path.length || (a.path < b.path ? -1 : 1)).splice(most);
   };
-  const args = ["--files", "--hidden", "--no-require-git", "--no-messages", "--glob=!.git"];
   await Promise.all(
-    folders.map((folder) => {
-      const consider = (path: string): void => {
+    folders.map(async (folder) => {
+      const root = realPath(folder);
+      const walk = await startWalk(program, { root }, { cwd: root, roots: [] });
+      const consider = (printed: string): void => {
+        const path = walk.display(printed);
         const rank = rankOf(path.toLowerCase(), letters);
         if (rank >= 0 && matches.push({ folder, path, rank }) > most * 10) keepBest();
       };
-      return ripgrep({ program, folder, args, terminator: "\0" }, consider, signal);
+      await walkFiles({ ...walk, flags: [...walk.flags, "--no-messages"] }, consider, signal);
     }),
   );
   keepBest();

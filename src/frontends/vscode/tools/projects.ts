@@ -35,7 +35,7 @@ async function filesWith(
   const found = new Set<string>();
   const kinds = ["--files-with-matches", "--no-messages", "--type=ts", "--type=js", "--glob=!node_modules"];
   for (const root of [context.cwd, ...context.roots]) {
-    const walk = await startWalk(program, { root }, context.cwd);
+    const walk = await startWalk(program, { root }, context);
     const all = [...kinds, ...walk.flags, "--fixed-strings", ...args, walk.target];
     await ripgrep({ ...walk, args: all, terminator: "\0" }, (file) => found.add(join(root, file)), signal);
   }
