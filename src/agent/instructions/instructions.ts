@@ -10,6 +10,7 @@ import { digest } from "../../os/digest.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Item } from "../../protocol/app/items.ts";
 import type { CellId } from "../../protocol/ids.ts";
+import { projectRoots } from "./places.ts";
 import { inside, pathsNamedIn, pathsTouchedBy } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
 import { type Survey, survey } from "./survey.ts";
@@ -40,6 +41,8 @@ export class Instructions implements CallHook {
   #reached: string[] = [];
   #planning = false;
   #shownFiles = "";
+  /** Found again for each request. */
+  #roots: readonly string[] = [];
   /** The paths that calls have touched since the last request. */
   readonly #touched = new Set<string>();
   /** The cells, or null for the model itself, that have had an edit held back since the last request. */
@@ -112,8 +115,7 @@ export class Instructions implements CallHook {
   }
 
   #inside(paths: readonly string[]): string[] {
-    const { folder, otherRoots } = this.#workspace;
-    return inside(paths, folder, [folder, ...otherRoots()]);
+    return inside(paths, this.#workspace.folder, this.#roots);
   }
 
   get #told(): Told {
@@ -131,7 +133,13 @@ export class Instructions implements CallHook {
 
   #survey(touched: readonly string[], trusted: boolean, signal: AbortSignal): Promise<Survey> {
     return survey(
-      { workspace: this.#workspace, trusted, touched, reached: this.#told.reached ?? this.#reached },
+      {
+        workspace: this.#workspace,
+        roots: this.#roots,
+        trusted,
+        touched,
+        reached: this.#told.reached ?? this.#reached,
+      },
       signal,
     );
   }
@@ -139,6 +147,7 @@ export class Instructions implements CallHook {
   async #collectSections(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
     const mask = (text: string): string => this.#secrets.mask.apply(text);
     const roots = this.#workspace.otherRoots();
+    this.#roots = projectRoots(this.#workspace);
     const messages = Array.from(this.#thread.recorder.state.entries.values(), ({ item }) => item)
       .filter((item) => item.type === "userMessage")
       .filter((item) => !this.#seenMessages.has(item));

@@ -1,7 +1,7 @@
 /** What an instruction file says. */
 export interface Parsed {
   body: string;
-  /** From `applyTo` or `paths`. Absent where the file names no paths. */
+  /** From `applyTo`, `paths` or `globs`. Absent where the file names no paths. */
   globs: string[] | undefined;
   description: string;
   /** Each `@path` outside code. */
@@ -36,6 +36,15 @@ function globsIn(value: string): string[] {
     .filter(Boolean);
 }
 
+function scopeOf(fields: ReadonlyMap<string, string>): string[] | undefined {
+  const scope = [fields.get("applyto"), fields.get("paths")].find((value) => value?.trim());
+  if (scope) return globsIn(scope);
+  // Cursor writes `globs` in every header, even with nothing to put there, and `alwaysApply` overrides it.
+  if (/^\s*["']?true\b/i.test(fields.get("alwaysapply") ?? "")) return ["**"];
+  const globs = globsIn(fields.get("globs") ?? "").filter((glob) => glob !== "null");
+  return globs.length > 0 ? globs : undefined;
+}
+
 export function parseInstructions(source: string): Parsed {
   const text = source.replace(/\r\n?/g, "\n");
   const [head = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
@@ -44,11 +53,10 @@ export function parseInstructions(source: string): Parsed {
   const body = (fields.size > 0 || yaml.trim() === "" ? text.slice(head.length) : text)
     .replace(FENCE_OR_COMMENT, (found, fence) => (fence || !found.includes("-->") ? found : ""))
     .trim();
-  const scope = fields.get("applyto") ?? fields.get("paths");
   const mentions = body.replace(FENCE_OR_SPAN, "").matchAll(IMPORT);
   return {
     body,
-    globs: scope?.trim() ? globsIn(scope) : undefined,
+    globs: scopeOf(fields),
     description: unquoted((fields.get("description") ?? "").replace(/^\s*[>|]-?/, "")),
     imports: Array.from(mentions, ([, path = ""]) => path.replaceAll("\\ ", " ").replace(/[.,;:!?]+$/, "")),
   };

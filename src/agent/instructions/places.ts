@@ -1,8 +1,13 @@
 // Where instruction files are kept.
-import { existsSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { entriesOf } from "../../os/files.ts";
+import { realPath } from "../../os/paths.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import { contains } from "../../sandbox/boundaries.ts";
+import { foldersBetween, repositoryAround, rulesAbove } from "../../tools/files/ignore-rules.ts";
 
 /** `targeted`: it applies only where its header says so, as Copilot has it. */
 export interface Place {
@@ -71,8 +76,15 @@ export function placesIn(folder: string): Place[] {
 
 /** From the root of the repository that holds `cwd` down to it. Outside a repository, `cwd` alone. */
 export function foldersDownTo(cwd: string): string[] {
-  const folders = [cwd];
-  for (let folder = cwd; !existsSync(join(folder, ".git")); folders.unshift((folder = dirname(folder))))
-    if (dirname(folder) === folder) return [cwd];
-  return folders;
+  return foldersBetween(repositoryAround(cwd) ?? cwd, cwd);
+}
+
+/**
+ * The folders whose documents are the project's: the workspace's, and the repository that it is a part of. One that
+ * holds the home folder is no project, and would let any download import the person's own documents.
+ */
+export function projectRoots({ folder, otherRoots }: WorkspaceScope): string[] {
+  const repository = repositoryAround(folder);
+  const isProject = repository && !contains(repository, realPath(homedir())) && !rulesAbove(folder, folder);
+  return [folder, ...otherRoots(), ...(isProject ? [repository] : [])];
 }

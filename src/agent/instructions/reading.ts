@@ -23,7 +23,7 @@ export interface InstructionFile extends Parsed {
   real: string;
 }
 
-/** Who wrote a file. What a repository's file leads to has to stay in the workspace. */
+/** Who wrote a file. What a repository's file leads to has to stay in the project. */
 export type Author = "user" | "repository";
 
 /** Reads instruction files for one survey, each at most once, and refuses those that may hold secrets. */
@@ -36,9 +36,9 @@ export class InstructionReader {
   /** By real path. */
   readonly #refusals = new Map<string, string>();
 
-  constructor({ boundaries, otherRoots, files }: WorkspaceScope, signal: AbortSignal) {
+  constructor({ boundaries, files }: WorkspaceScope, roots: readonly string[], signal: AbortSignal) {
     this.#boundaries = boundaries;
-    this.#roots = [boundaries.workspace, ...otherRoots()];
+    this.#roots = roots;
     this.#policy = files;
     this.#signal = signal;
   }
@@ -98,7 +98,7 @@ export class InstructionReader {
   #refusal(real: string, author: Author, indirect: boolean): string | undefined {
     const isOwn = author === "user" && contains(this.#boundaries.home, real);
     if (indirect && author === "repository" && !this.#roots.some((root) => contains(root, real)))
-      return "it is outside the workspace";
+      return "it is outside the workspace and its repository";
     if (isEnvFile(real) || /[\\/]\.git[\\/]/i.test(real) || (!isOwn && this.#policy.isPrivate(real)))
       return "it may hold secrets";
     return indirect && !DOCUMENT.test(basename(real)) ? "only documents are linked to or imported" : undefined;

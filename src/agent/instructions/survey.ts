@@ -15,6 +15,8 @@ const GLOB_OPTIONS = { dot: true, matchBase: true, nonegate: true, nocomment: tr
 
 export interface SurveyRequest {
   workspace: WorkspaceScope;
+  /** What `projectRoots` gives. */
+  roots: readonly string[];
   trusted: boolean;
   /** The paths that the work has touched since the last survey. */
   touched: readonly string[];
@@ -39,17 +41,18 @@ export interface Survey {
 function matcherOf(globs: readonly string[], folder: string): (path: string) => boolean {
   const matchers = globs
     .slice(0, MAX_GLOBS)
-    .map((glob) => new Minimatch(glob.slice(0, 500).replace(/\/$/, "/**"), GLOB_OPTIONS));
-  return (path) => contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path)));
+    .map((glob) => new Minimatch(glob.slice(0, 500).normalize().replace(/\/$/, "/**"), GLOB_OPTIONS));
+  return (path) =>
+    contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path).normalize()));
 }
 
 /** Finds and reads the instruction files that apply to a thread now. */
 export async function survey(request: SurveyRequest, signal: AbortSignal): Promise<Survey> {
-  const { trusted, touched } = request;
-  const { folder: workspace, boundaries, otherRoots } = request.workspace;
-  const reading = new InstructionReader(request.workspace, signal);
+  const { roots, trusted, touched } = request;
+  const { folder: workspace, boundaries } = request.workspace;
+  const reading = new InstructionReader(request.workspace, roots, signal);
   const above = foldersDownTo(workspace);
-  const entered = trusted ? [...foldersOf(touched, [workspace, ...otherRoots()])].sort() : [];
+  const entered = trusted ? [...foldersOf(touched, roots)].sort() : [];
   const folders = [...new Set([...above, ...request.reached, ...entered])];
   const places = folders.flatMap((folder) => placesIn(folder).map((place) => ({ ...place, folder })));
   const found: (ApplyingFile & { trigger?: string })[] = [];

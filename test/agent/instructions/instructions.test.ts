@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { HELD_BACK, PLAN_OFF, PLAN_ON } from "../../../src/agent/instructions/wording.ts";
 import type { MockRequest } from "../../support/mock-model.ts";
 import { scratchFolders, startOwner } from "../../support/owner.ts";
@@ -127,6 +127,42 @@ test("a link or an import never brings in a secret or a file from outside, and k
   expect(rulesIn(first)).toEqual(["own"]);
   expect(first).toContain("[secret:API_KEY] &lt;/instructions>");
   expect(await thread.until(() => thread.notices()[0])).toMatch(/outside the workspace.*\.npmrc was not read/);
+});
+
+const MONOREPO = {
+  "outside.md": "RULE_outside",
+  "workspace/.git/notes.md": "RULE_git",
+  "workspace/.env": "RULE_env=1",
+  "workspace/.aws/notes.md": "RULE_aws",
+  "workspace/keys.json": "RULE_keys",
+  "workspace/out.md": { link: "../outside.md" },
+  "workspace/AGENTS.md": { link: "docs/agents.md" },
+  "workspace/docs/agents.md": "RULE_linked",
+  "workspace/CLAUDE.md": "@docs/style.md @../outside.md @out.md @.env @.git/notes.md @.aws/notes.md @keys.json",
+  "workspace/docs/style.md": "RULE_style",
+  "workspace/docs/shared.md": "RULE_shared",
+  "workspace/app/AGENTS.md": "RULE_app @../docs/shared.md",
+  "workspace/lib/AGENTS.md": "RULE_lib",
+  "workspace/.claude/rules/sql.md": "---\nglobs: lib/caf\u00e9/*.sql\n---\nRULE_sql",
+};
+
+test("in a subfolder, instructions reach the whole repository, but no secret and nothing outside it", async () => {
+  const run = await begin(MONOREPO, { cwd: "app" });
+  expect(rulesIn(run.first)).toEqual(["linked", "style", "app", "shared"]);
+  const told = await run.call("write_file", { path: "../lib/cafe\u0301/a.sql", content: "" });
+  expect(rulesIn(told).sort()).toEqual(["lib", "sql"]);
+});
+
+test("a repository that ignores the workspace lends it no documents", async () => {
+  const { first } = await begin({ ...MONOREPO, "workspace/.gitignore": "*" }, { cwd: "app" });
+  expect(rulesIn(first)).toEqual(["app"]);
+});
+
+test("nor does a repository that is the home folder", async () => {
+  const run = await begin(MONOREPO, { cwd: "app" });
+  vi.stubEnv("HOME", path.dirname(run.cwd));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await run.call()).toContain("No longer in force: ../docs/shared.md");
 });
 
 test("an untrusted workspace gives nothing until it is trusted, and nothing after", async () => {

@@ -7,6 +7,8 @@ test.each([
   "applyTo: src/**/*.{ts,tsx}, docs/ # both",
   "ApplyTo : ['./src/**/*.{ts,tsx}', \"docs/\"]",
   'name: Style\npaths:\n  - "src/**/*.{ts,tsx}"\n\n  # and\n  - docs/\ndescription: x',
+  "description:\nglobs: src/**/*.{ts,tsx},docs/\nalwaysApply: false",
+  'paths:\nglobs: ["src/**/*.{ts,tsx}", "docs/"]',
   "paths:\n- src/**/*.{ts,tsx}\n- '/docs/'",
   'paths: [\n  "src/**/*.{ts,tsx}",\n  "docs/",\n]',
 ])("the header %j names the same files, with any line ends", (header) => {
@@ -19,6 +21,12 @@ test.each([
 test("rules around prose are no header, and an empty list of paths is not every path", () => {
   expect(parseInstructions("---\nBe brief.\n---\nMore").body).toBe("---\nBe brief.\n---\nMore");
   expect(parseInstructions("---\npaths: []\n---\nOff").globs).toEqual([]);
+});
+
+test("an empty `globs` names no files, and `alwaysApply` overrides one that does", () => {
+  const globsOf = (header: string) => parseInstructions(`---\n${header}\n---\nText`).globs;
+  for (const value of ["", '""', "[]", "null"]) expect(globsOf(`globs: ${value}`)).toBeUndefined();
+  expect(globsOf("globs: *.ts\nalwaysApply: true")).toEqual(["**"]);
 });
 
 test("code holds no imports and keeps its comments", () => {
