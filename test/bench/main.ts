@@ -21,6 +21,7 @@ const TABLES: Record<string, Table> = {
   remote: { run: async (options) => (await import("./hosts/remote.ts")).benchRemote(options) },
   owner: { run: async (options) => (await import("./owner.ts")).benchOwner(options) },
   wide: { run: async (options) => (await import("./wide.ts")).benchWide(options) },
+  search: { run: async (options) => (await import("./search.ts")).benchSearch(options) },
   soak: { run: async (options) => (await import("./soak.ts")).benchSoak(options) },
   extension: { run: async (options) => (await import("./extension.ts")).benchExtension(options) },
   threads: { run: async () => (await import("./threads.ts")).benchThreads(print) },
