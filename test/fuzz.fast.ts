@@ -41,7 +41,7 @@ const PARSERS: Parser[] = [
         if ("hunks" in operation) applyHunks("one\r\n  two\nthree", operation.hunks, "a");
     },
     samples: [
-      "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ one\n-two\n+2\n three\n*** End of File\n*** End Patch",
+      "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ one\n-  two\n+  2\n three\n*** End of File\n*** End Patch",
       "<<'EOF'\n*** Begin Patch\n*** Add File: c\n+new\n*** Delete File: d\n*** End Patch\nEOF\n",
     ],
     refusal: CodeModeError,

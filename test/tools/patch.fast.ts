@@ -1,15 +1,13 @@
 import * as fs from "node:fs";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { diffTexts, roughHunks } from "../../src/tools/edits/diff.ts";
 import { editsAgainst } from "../../src/tools/edits/file-edit.ts";
-import { applyHunks } from "../../src/tools/edits/patch/hunks.ts";
+import { Lines } from "../../src/tools/edits/patch/lines.ts";
 import { parsePatch } from "../../src/tools/edits/patch/parse.ts";
 import { patch, treeOf, update } from "../changes/support.ts";
+import { patched } from "./patch-edits.ts";
 import { workspace } from "./support.ts";
-
-const patched = (text: string, hunks: string) =>
-  applyHunks(text, (parsePatch(patch("*** Update File: a", hunks))[0] as any).hunks, "a");
 
 test.for([
   ["apply_patch", patch(update("a", "\tthree words here", "\tthree WORDS here"))],
@@ -73,8 +71,9 @@ test.for([
   ["-two\n@@\n-one", /hunk 2 of a .* at line 1, but the search began at line 3/],
   ["@@ class Missing\n-two", /@@ line of hunk 1 of a .*\nNothing in the file is like it/],
   ["two", /line 3: each line of a hunk in a must start with/],
-  ["@@\n@@\n-two", /two @@ lines/],
-  ["*** Move to: b", /needs a hunk/],
+  ["@@ one", /needs a hunk/],
+  ["*** Move to: b\n@@ one", /needs a hunk/],
+  [`${"@@ one\n".repeat(17)}-two`, /at most 16 @@ lines/],
 ] as const)("the failure of %j says where and why", ([hunks, message]) => {
   expect(() => patched("one\ntwo\nconst three = 3;\n", hunks)).toThrow(message);
 });
@@ -132,10 +131,6 @@ test("thousands of hunks that match only loosely find their places in 100,000 li
     hunks.join("\n"),
   );
   expect(after === text((n) => (n > 0 && n % 10 === 0 ? "new" : "‘old’"))).toBe(true);
-});
-
-test("a hunk is looked for after the @@ line of one that only appends", () => {
-  expect(patched("x\nb\nx\n", "@@ b\n+end\n@@\n-x\n+y")).toBe("x\nb\ny\nend\n");
 });
 
 test.for([
@@ -196,4 +191,57 @@ test("editing a large file keeps its BOM, its wide characters and its line ends"
   await folder.call("apply_patch", patch(update("a", "one", "1")));
   await folder.call("edit_file", { path: "a", old_string: "1\ntwo", new_string: "1\n2" });
   expect(fs.readFileSync(folder.at("a")).equals(Buffer.from(text.replace("one\r\ntwo", "1\r\n2")))).toBe(true);
+});
+
+test.for(["", "\n@@"])("a move with no hunk keeps the bytes and the mode of a binary file (%j)", async (rest) => {
+  const bytes = Buffer.from([0x89, 0, 0xff, 13, 10]);
+  using folder = workspace({ a: bytes, b: "1\n" });
+  fs.chmodSync(folder.at("a"), 0o755);
+  await folder.call("apply_patch", patch(`*** Update File: a\n*** Move to: new/a${rest}`, update("b", "1", "2")));
+  expect(fs.readFileSync(folder.at("new/a"))).toEqual(bytes);
+  expect([fs.existsSync(folder.at("a")), fs.statSync(folder.at("new/a")).mode & 0o777]).toEqual([false, 0o755]);
+});
+
+const [COMPOSED, DECOMPOSED] = ["caf\u00e9", "cafe\u0301"];
+
+test.for([
+  [DECOMPOSED, COMPOSED],
+  [COMPOSED, DECOMPOSED],
+])("text is found with its accents in the other form, and a word that stays keeps its bytes", async ([own, given]) => {
+  const text = (value: number) => `# ${COMPOSED} ${DECOMPOSED} 😀\r\ndef ${own}():\r\n  ${own} = ${value}\r\n`;
+  using folder = workspace({ a: text(1) });
+  await folder.call("apply_patch", patch(`*** Update File: a\n@@ def ${given}\n-  ${given} = 1\n+  ${given} = 2`));
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(text(2));
+  await folder.call("edit_file", { path: "a", old_string: `:\n  ${given} = 2`, new_string: `:\n  ${given} = 3` });
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(text(3));
+});
+
+test("edit_file changes no byte around text that it finds in another form", async () => {
+  const letters = fc.constantFrom("a", "\r\n", "é", "e\u0301", "한", "한".normalize("NFD"), "😀", "ᾂ", "\u{2f800}");
+  const text = fc.array(letters).map((all) => all.join(""));
+  using folder = workspace();
+  const property = fc.asyncProperty(text, text, text, async (before, inside, after) => {
+    fs.writeFileSync(folder.at("a"), `${before}<${inside}>${after}`);
+    await folder.call("edit_file", { path: "a", old_string: `<${inside.normalize()}>`, new_string: "X" });
+    expect(fs.readFileSync(folder.at("a"), "utf8")).toBe(`${before}X${after}`);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
+});
+
+test("edit_file never parts a letter from its accent, and names the look-alikes that it leaves", async () => {
+  using folder = workspace({ a: `${DECOMPOSED} ${COMPOSED} ${DECOMPOSED}` });
+  const edit = (old_string, replace_all) =>
+    folder.call("edit_file", { path: "a", old_string, new_string: "tea", replace_all });
+  await expect(edit("cafe", true)).rejects.toThrow(/is not in a/);
+  expect(await edit(COMPOSED, true)).toMatchObject({ replaced: 1, note: expect.stringMatching(/2 look-alikes/) });
+  await expect(edit(COMPOSED, false)).rejects.toThrow(/2 times/);
+  expect(await edit(COMPOSED, true)).toEqual({ path: "a", replaced: 2 });
+  expect(fs.readFileSync(folder.at("a"), "utf8")).toBe("tea tea tea");
+});
+
+test("a hunk that is not found makes no string of each line of a large file", () => {
+  const read = vi.spyOn(Lines.prototype, "at");
+  onTestFinished(() => read.mockRestore());
+  expect(() => patched(`all:\n${"  x\n".repeat(100_000)}end\n`, "@@ all\n end\n-y")).toThrow(/100002\| end/);
+  expect(read.mock.calls.length).toBeLessThan(100);
 });

@@ -17,8 +17,8 @@ type Output = z.infer<typeof Output>;
 const DESCRIPTION = `Edits, adds, deletes and moves files, all or nothing. Hunks are found by their text, so give about three lines of context.
 *** Begin Patch
 *** Update File: src/a.ts
-*** Move to: src/b.ts (optional)
-@@ a line above the hunk (optional)
+*** Move to: src/b.ts (optional; needs no hunk)
+@@ a line above the hunk (optional; repeat to nest: class, then method)
  context
 -old
 +new
@@ -36,9 +36,9 @@ function editOf(operation: Operation, folder: string): FileEdit {
   if (operation.kind === "add")
     return { kind: "write", path, text: operation.lines.map((line) => `${line}\n`).join("") };
   const change = (text: string): string => applyHunks(text, operation.hunks, operation.path);
-  return operation.moveTo
-    ? { kind: "move", path, to: place(operation.moveTo), change }
-    : { kind: "update", path, change };
+  if (!operation.moveTo) return { kind: "update", path, change };
+  // A move with no hunk never reads the file as text, so it can be binary.
+  return { kind: "move", path, to: place(operation.moveTo), change: operation.hunks.length > 0 ? change : undefined };
 }
 
 function summaryLine(operation: Operation): string {

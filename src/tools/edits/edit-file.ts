@@ -1,9 +1,12 @@
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import type { Tool } from "../tool.ts";
 import { firstLineEnd } from "./file-edit.ts";
+import { isAscii, type Span, spansInAnyForm, spellingOf, splitsLetter } from "./patch/accents.ts";
+import { LineIndex } from "./patch/line-index.ts";
 import { Lines } from "./patch/lines.ts";
 import { nearestMatch } from "./patch/nearest.ts";
 import { planEdits } from "./plan.ts";
@@ -15,9 +18,8 @@ const Input = toolArguments({
   replace_all: z.boolean().optional(),
 });
 type Input = z.infer<typeof Input>;
-const Output = z.object({ path: z.string(), replaced: z.number() });
-
-type Span = [from: number, to: number];
+const Output = z.object({ path: z.string(), replaced: z.number(), note: z.string().optional() });
+type Output = z.infer<typeof Output>;
 
 /** Each search starts `step` after the last hit. */
 function spansOf(text: string, wanted: string, step: number): Span[] {
@@ -58,10 +60,22 @@ function withEndsOf(old: string, fresh: string, fallback: string): string {
   return fresh.replace(/\r?\n/g, () => ends[used++] ?? fallback);
 }
 
-function replace(text: string, { path, old_string, new_string, replace_all }: Input): { text: string; count: number } {
-  const spans = findSpans(text, old_string, replace_all ?? false);
+/** Where `wanted` is as it was given, or else with its accents in another form, and how many such places are left out. */
+function locate(text: string, wanted: string, all: boolean): { spans: Span[]; lookAlikes: number } {
+  const find = (within: string, sought: string): Span[] =>
+    findSpans(within, sought, all).filter(([, to]) => !splitsLetter(within, to));
+  const exact = find(text, wanted);
+  if (isAscii(wanted) || (exact.length > 0 && !all)) return { spans: exact, lookAlikes: 0 };
+  if (exact.length === 0) return { spans: spansInAnyForm(text, wanted, find), lookAlikes: 0 };
+  return { spans: exact, lookAlikes: find(text.normalize("NFD"), wanted.normalize("NFD")).length - exact.length };
+}
+
+function replace(text: string, input: Input): Omit<Output, "path"> & { text: string } {
+  const { path, old_string, new_string, replace_all } = input;
+  const { spans, lookAlikes } = locate(text, old_string, replace_all ?? false);
   if (spans.length === 0) {
-    const nearest = nearestMatch(new Lines(text), old_string.replace(/\r?\n$/, "").split(/\r?\n/));
+    const wanted = old_string.replace(/\r?\n$/, "").split(/\r?\n/);
+    const nearest = nearestMatch(new LineIndex(new Lines(text), wanted), wanted);
     throw new CodeModeError("tool_failed", `old_string is not in ${path}.\n${nearest}`);
   }
   if (spans.length > 1 && !replace_all) {
@@ -71,32 +85,34 @@ function replace(text: string, { path, old_string, new_string, replace_all }: In
   const lineEnd = firstLineEnd(text);
   let [result, at] = ["", 0];
   for (const [from, to] of spans) {
-    result += text.slice(at, from) + withEndsOf(text.slice(from, to), new_string, lineEnd);
+    const old = text.slice(from, to);
+    result += text.slice(at, from) + withEndsOf(old, spellingOf(old, old_string)(new_string), lineEnd);
     at = to;
   }
-  return { text: result + text.slice(at), count: spans.length };
+  const note = `Left ${count(lookAlikes, "look-alike")} of old_string, with accents in another Unicode form. Call again to replace those too.`;
+  return { text: result + text.slice(at), replaced: spans.length, ...(lookAlikes > 0 && { note }) };
 }
 
-export const editFile: Tool<Input, z.infer<typeof Output>> = {
+export const editFile: Tool<Input, Output> = {
   name: "edit_file",
   description: "Replaces exact text in a file. old_string must occur once, unless replace_all is set.",
   input: Input,
   output: Output,
   plan(input, context) {
-    let replaced = 0;
+    let outcome: Omit<Output, "path"> = { replaced: 0 };
     function change(before: string): string {
-      const { text, count } = replace(before, input);
-      replaced = count;
+      const { text, ...rest } = replace(before, input);
+      outcome = rest;
       return text;
     }
     return planEdits(
       {
         edits: [{ kind: "update", path: input.path, change }],
         subject: input.path,
-        result: ([edited]) => ({ path: displayPath(context.cwd, edited?.path ?? input.path), replaced }),
+        result: ([edited]) => ({ path: displayPath(context.cwd, edited?.path ?? input.path), ...outcome }),
       },
       context,
     );
   },
-  format: ({ path, replaced }) => `Made ${replaced} ${replaced === 1 ? "replacement" : "replacements"} in ${path}`,
+  format: ({ path, replaced, note }) => `Made ${count(replaced, "replacement")} in ${path}${note ? `\n${note}` : ""}`,
 };

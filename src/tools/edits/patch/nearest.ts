@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import type { LineIndex } from "./line-index.ts";
 import type { Lines } from "./lines.ts";
 
 const MAX_SHOWN_LINES = 30;
@@ -12,15 +13,12 @@ const HEADING = "The nearest match is at line";
 /** A long line is left out and not cut, since the mask would miss half a secret. */
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
-/** The start at which most of the wanted lines match exactly, apart from indentation. Undefined if none does. */
-function byEqualLines(lines: Lines, wanted: readonly string[]): number | undefined {
-  const places = new Map(wanted.map((line) => [line.trim(), [] as number[]]));
-  places.delete("");
-  lines.forEach((line, at) => places.get(line.trim())?.push(at));
+/** The start at which most of the wanted lines match loosely. Undefined if none does. */
+function byEqualLines(index: LineIndex, wanted: readonly string[]): number | undefined {
   const votes = new Map<number, number>();
   let best: number | undefined;
   for (const [offset, line] of wanted.entries()) {
-    const found = places.get(line.trim()) ?? [];
+    const found = /[^\s"'-]/.test(line) ? index.placesOf(line) : [];
     for (const start of found.length > MAX_PLACES ? [] : found.map((at) => Math.max(0, at - offset))) {
       votes.set(start, (votes.get(start) ?? 0) + 1 / found.length);
       if (best === undefined || (votes.get(start) ?? 0) > (votes.get(best) ?? 0)) best = start;
@@ -34,24 +32,29 @@ function bySpelling(lines: Lines, wanted: readonly string[]): number | undefined
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
   let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
-  lines.forEach((whole, at) => {
-    const line = whole.trim().slice(0, 120);
+  for (let at = 0; at < Math.min(lines.length, MAX_COMPARED_LINES); at++) {
+    const line = lines.at(at)?.trim().slice(0, 120) ?? "";
     const unlike = distance(line, sample) / Math.max(line.length, sample.length);
     if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
-  }, MAX_COMPARED_LINES);
+  }
   return best.start;
 }
 
-/** Shows the place in a file that is most like lines that were not found, so that the next try can copy it. */
-export function nearestMatch(lines: Lines, wanted: readonly string[]): string {
-  const start = byEqualLines(lines, wanted) ?? bySpelling(lines, wanted);
-  if (start === undefined) return "Nothing in the file is like it. Read the file again.";
+/** Shows the file's lines where `wanted` would be, and `more` below them, so that the next try can copy them. */
+export function excerpt(lines: Lines, start: number, wanted: readonly string[], more = 0): string {
   const differs = wanted.findIndex((line, offset) => line !== lines.at(start + offset));
   const first = start + Math.max(0, differs - MAX_SHOWN_LINES / 2);
-  const length = Math.min(first + MAX_SHOWN_LINES, start + wanted.length, lines.length) - first;
-  const excerpt = Array.from({ length }, (_, at) => `${first + at + 1}| ${shown(lines.at(first + at) ?? "")}`);
+  const length = Math.min(first + MAX_SHOWN_LINES, start + wanted.length + more, lines.length) - first;
+  const rows = Array.from({ length }, (_, at) => `${first + at + 1}| ${shown(lines.at(first + at) ?? "")}`);
   const hint = differs < 0 ? [] : [`You gave line ${start + differs + 1} as: ${shown(wanted[differs] ?? "")}`];
-  return [`${HEADING} ${start + 1}:`, ...excerpt, ...hint].join("\n");
+  return [`${HEADING} ${start + 1}:`, ...rows, ...hint].join("\n");
+}
+
+/** Shows the place in a file that is most like lines that were not found. */
+export function nearestMatch(index: LineIndex, wanted: readonly string[]): string {
+  const start = byEqualLines(index, wanted) ?? bySpelling(index.lines, wanted);
+  if (start === undefined) return "Nothing in the file is like it. Read the file again.";
+  return excerpt(index.lines, start, wanted);
 }
 
 /** A failure's message without the lines of the file that it shows. */

@@ -1,9 +1,16 @@
 import { CodeModeError } from "../../../base/errors.ts";
 
+export interface HunkLine {
+  sign: " " | "-" | "+";
+  text: string;
+}
+
 export interface Hunk {
-  /** The line after which it is looked for. */
-  anchor: string | undefined;
-  lines: { sign: " " | "-" | "+"; text: string }[];
+  /** The texts of its @@ lines, outermost first. */
+  anchors: string[];
+  /** The old lines that a header such as `@@ -1,3 +1,3 @@` names. They count from 1. */
+  range?: { start: number; count: number };
+  lines: HunkLine[];
   atEnd: boolean;
 }
 
@@ -14,10 +21,17 @@ export type Operation =
 
 const BEGIN = "*** Begin Patch";
 const END = "*** End Patch";
+const MAX_ANCHORS = 16;
 const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/s;
 const MOVE = /^\*\*\* Move to:(.*)$/s;
+const NUMBERS = /^@@ *-(\d+)(?:,(\d+))? +\+\d+(?:,\d+)? *(?:@@|$)/;
 const HERE_DOCUMENT = /^(?:apply_?patch\s*)?<<-?\s*(["']?)(\w+)\1[ \t]*\r?\n(.*)\n[ \t]*\2$/s;
 const FENCE = /^(`{3,}|~{3,})[\w-]*[ \t]*\r?\n(.*)\n[ \t]*\1$/s;
+
+/** The lines that a hunk expects in the file. */
+export function oldLines(lines: readonly HunkLine[]): string[] {
+  return lines.flatMap(({ sign, text }) => (sign === "+" ? [] : text));
+}
 
 /** A patch without the fence or here-document that it came in. */
 function unwrap(text: string): string {
@@ -34,26 +48,48 @@ function invalid(number: number, reason: string): CodeModeError {
   return new CodeModeError("invalid_input", `Invalid patch, at line ${number}: ${reason} No file was changed.`);
 }
 
-function addHunkLine({ hunks, path }: Extract<Operation, { kind: "update" }>, line: string, number: number): void {
+/** What a line with no sign is read as. It is one object, so that it can be told from a blank line of context. */
+const EMPTY_LINE: HunkLine = { sign: " ", text: "" };
+
+/** Empty lines after a hunk that quotes nothing only set it apart. As context, they would move it to a blank line. */
+function dropSeparators(hunk: Hunk | undefined): void {
+  if (!hunk || hunk.atEnd) return;
+  const end = hunk.lines.findLastIndex((line) => line !== EMPTY_LINE) + 1;
+  if (oldLines(hunk.lines.slice(0, end)).length === 0) hunk.lines.length = end;
+}
+
+/** @@ lines that follow each other belong to one hunk. */
+function addHeader(hunks: Hunk[], line: string, number: number): void {
   let hunk = hunks.at(-1);
-  if (line.startsWith("@@")) {
-    if (hunk?.lines.length === 0) throw invalid(number, `two @@ lines follow each other in ${path}. Keep the second.`);
-    hunks.push({ anchor: line.slice(2).replace(/^ /, "").trimEnd() || undefined, lines: [], atEnd: false });
-    return;
-  }
+  dropSeparators(hunk);
+  if (hunk?.lines.length !== 0) hunks.push((hunk = { anchors: [], lines: [], atEnd: false }));
+  const [marks = "@@", start, count = 1] = NUMBERS.exec(line) ?? [];
+  if (start) hunk.range = { start: Number(start), count: Number(count) };
+  const anchor = line.slice(marks.length).replace(/^ /, "").trimEnd();
+  if (anchor && hunk.anchors.push(anchor) > MAX_ANCHORS)
+    throw invalid(number, `a hunk may have at most ${MAX_ANCHORS} @@ lines.`);
+}
+
+function addHunkLine({ hunks, path }: Extract<Operation, { kind: "update" }>, line: string, number: number): void {
+  if (line.startsWith("@@")) return addHeader(hunks, line, number);
+  let hunk = hunks.at(-1);
   if (line.trimEnd() === "*** End of File" && hunk?.lines.length) return void (hunk.atEnd = true);
   if (line === "" && (!hunk || hunk.atEnd)) return;
   const sign = line[0] ?? " ";
   if (sign !== " " && sign !== "-" && sign !== "+")
     throw invalid(number, `each line of a hunk in ${path} must start with a space, - or +.`);
   if (hunk?.atEnd) throw invalid(number, "only @@ or another file may follow *** End of File.");
-  if (!hunk) hunks.push((hunk = { anchor: undefined, lines: [], atEnd: false }));
-  hunk.lines.push({ sign, text: line.slice(1) });
+  if (!hunk) hunks.push((hunk = { anchors: [], lines: [], atEnd: false }));
+  hunk.lines.push(line === "" ? EMPTY_LINE : { sign, text: line.slice(1) });
 }
 
-function requireWhole(operation: Operation | undefined, number: number): void {
-  if (operation?.kind !== "update" || operation.hunks.at(-1)?.lines.length) return;
-  throw invalid(number, `the update of ${operation.path} needs a hunk with at least one line, even for a move.`);
+function finish(operation: Operation | undefined, number: number): void {
+  if (operation?.kind !== "update") return;
+  const { hunks, path, moveTo } = operation;
+  dropSeparators(hunks.at(-1));
+  if (hunks.at(-1)?.lines.length) return;
+  if (moveTo && hunks.length <= 1 && !hunks[0]?.anchors.length) return void hunks.pop();
+  throw invalid(number, `the update of ${path} needs a hunk with at least one line.`);
 }
 
 function pathIn(text: string, number: number): string {
@@ -79,7 +115,7 @@ export function parsePatch(text: string): Operation[] {
     const header = HEADER.exec(current?.kind === "update" ? line : line.trim());
     const move = MOVE.exec(line);
     if (header) {
-      requireWhole(current, number);
+      finish(current, number);
       operations.push(startOperation(header[1], pathIn(header[2] ?? "", number)));
     } else if (current?.kind === "update") {
       if (move && current.hunks.length === 0 && !current.moveTo) current.moveTo = pathIn(move[1] ?? "", number);
@@ -93,7 +129,7 @@ export function parsePatch(text: string): Operation[] {
       throw invalid(number, `expected ${lineOfFile}*** Add File:, *** Delete File: or *** Update File:.`);
     }
   }
-  requireWhole(operations.at(-1), lines.length);
+  finish(operations.at(-1), lines.length);
   if (operations.length === 0) throw invalid(2, "it names no file.");
   return operations;
 }

@@ -1,0 +1,41 @@
+import type { Lines } from "./lines.ts";
+
+/** Comments, conditional directives and access labels, which are often less indented than the block that holds them. */
+const ASIDE = /^(?:#|\/\/|(?:ifn?eq|ifn?def|else|endif)(?:\s|$)|(?:public|protected|private)\b[\w ]*:$)/;
+/** Strings and comments. The second group is the text of a string of several lines that is still open. */
+const QUOTED = /("""|'''|`)(?:.*?\1|(.*))|"[^"\n]*"|'[^'\n]*'|(?:#|\/\/)[^\n]*/gs;
+
+/** The quote of the string that is open at the end of `text`, or nothing. */
+function openQuote(text: string): string {
+  if (!/"""|'''|`/.test(text)) return "";
+  for (const [, quote = "", unclosed] of text.matchAll(QUOTED)) if (unclosed !== undefined) return quote;
+  return "";
+}
+
+/**
+ * The first line after the block that a line opens, or undefined if it opens none. A block is what is indented under
+ * its first line, which holds for nearly every language as it is usually formatted.
+ */
+export function blockEnd(lines: Lines, header: number): number | undefined {
+  const depth = lines.depthOf(header) ?? 0;
+  // In YAML, a list may be level with its key.
+  const holdsList = /^(?!- ).*:$/.test(lines.at(header)?.trim() ?? "");
+  let [opened, quote, scanned, at] = [false, "", header, header + 1];
+  for (; at < lines.length; at++) {
+    const own = lines.depthOf(at);
+    if (own === undefined) continue;
+    if (own > depth) {
+      opened = true;
+      continue;
+    }
+    quote = openQuote(quote + lines.slice(scanned, at));
+    scanned = at;
+    const line = lines.at(at)?.trim() ?? "";
+    if (quote || ASIDE.test(line) || lines.at(at - 1)?.endsWith("\\")) continue;
+    if (own < depth) break;
+    if (holdsList && line.startsWith("- ")) opened = true;
+    else if (/^[\]}][^{[(:]*$/.test(line)) return opened ? at + 1 : undefined;
+    else if (!/^[)\]{}]/.test(line)) break;
+  }
+  return opened ? at : undefined;
+}
