@@ -60,6 +60,7 @@ test.for([
   ["may leave one block or two", NESTED, "-    c()\n+    new()\n+def g():"],
   ["may or may not indent a line", NESTED, "-    c()\n+        c()"],
   ["goes deeper by a step that the file does not use", NESTED, "-c()\n+if y:\n+  new()"],
+  ["is off by part of a level", `${NESTED}        d(1,\n          2)\n`, "-     2)\n+     3)\n+   e()"],
   ["would take the body from its anchor", TWO, "@@ def first():\n+new()"],
   ["would start a recipe with spaces", RULE, " all: app\n+    cc new"],
   ["would add a rule with spaces", RULE, "+more:\n+    cc new\n all: app"],

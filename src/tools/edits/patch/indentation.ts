@@ -130,6 +130,10 @@ function soleReading(file: Lines, at: number, { lines, anchor }: Place, evidence
   const [read] = possible;
   if (!read || new Set(possible.map((each) => added.map(each).join())).size > 1) return undefined;
 
+  // Lines aligned under a bracket can look shifted by any width, which says nothing of other depths.
+  const isOffByPart = ({ written, actual }: Quote): boolean =>
+    written[0] !== "\t" && (actual.length - written.length) % (fileUnit?.length ?? 1) !== 0;
+  if (shift && read !== asWritten && quotes.some(isOffByPart)) return undefined;
   const newLevel = stepsIn(lines).find(({ indent, step }) => step === hunkUnit && !known.includes(indent));
   if (newLevel) {
     // One quoted depth says nothing of the hunk's unit, so then a new level has to come out as exactly the file's.
