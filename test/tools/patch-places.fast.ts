@@ -149,24 +149,24 @@ test.for([
   ["YAML", YAML, "  "],
   ["our workflow", ownFile(".github/workflows/release.yml"), "  "],
   ["our manifest", ownFile("deploy/kubernetes.yaml"), "  "],
-])("a random edit to %s applies, and once disturbed, gives the same file or is refused", ([, text, unit]) => {
+])("a random edit to %s applies, and once disturbed, gives the same file or is refused", async ([, text, unit]) => {
   const outcomes = { applied: 0, refused: 0 };
   const property = fc.property(fc.array(fc.noBias(fc.nat()), { minLength: 10 }), (numbers) => {
     const draws = [...numbers];
     const edit = randomEdit(text, unit, (limit) => draws.pop()! % limit);
     fc.pre(edit !== undefined);
     const { hunk, disturbed, intended, meansAnotherEdit } = edit!;
-    expect(patched(text, hunk), hunk).toBe(intended);
+    expect({ hunk, after: patched(text, hunk) }).toEqual({ hunk, after: intended });
     if (disturbed === hunk || meansAnotherEdit) return;
     try {
-      expect(patched(text, disturbed), `${hunk}\nsent as\n${disturbed}\n`).toBe(intended);
+      expect({ disturbed, after: patched(text, disturbed) }).toEqual({ disturbed, after: intended });
       outcomes.applied++;
     } catch (error) {
       if (!(error instanceof CodeModeError)) throw error;
       outcomes.refused++;
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
   // Refusing everything would keep the promise too.
   expect(outcomes.applied).toBeGreaterThan(2 * outcomes.refused);
 });
