@@ -97,7 +97,7 @@ function fail(call: Call, message: string): void {
   const stack = `${call.site.stack}`;
   const frames = stack.indexOf("\n");
   error.stack = `Error: ${message}${frames < 0 ? "" : stack.slice(frames)}`;
-  // An error is `{}` as JSON, which would hide every reason in a printed `Promise.allSettled`.
+  // An error is `{}` as JSON, which would hide every reason in a stored or stringified `Promise.allSettled`.
   defineProperty(error, "toJSON", { value: () => message, configurable: true, writable: true });
   watchRejections();
   call.reject(error);

@@ -1,30 +1,11 @@
-import { Error, String, stringify } from "./intrinsics.ts";
+import { format } from "./format.ts";
+import { String } from "./intrinsics.ts";
 import { text } from "./output.ts";
 
-const readsAsText = (value: object): boolean =>
-  value instanceof Error || value instanceof RegExp || String(Reflect.get(value, Symbol.toStringTag)).startsWith("URL");
-
-/** Like `text`, but it never throws, and it shows what JSON would drop: maps, sets, errors, cycles and promises. */
+/** Like `text`, but it never throws. */
 function show(value: unknown): string {
-  if (typeof value !== "object" || value === null || readsAsText(value)) {
-    return typeof value === "function" ? `[Function ${value.name}]` : String(value);
-  }
-  const path: { given: unknown; shown: unknown }[] = [];
-  function replace(this: unknown, _: string, given: unknown): unknown {
-    if (typeof given === "bigint" || typeof given === "function" || typeof given === "symbol") return show(given);
-    if (typeof given === "number" && !Number.isFinite(given)) return show(given);
-    if (typeof given !== "object" || given === null) return given;
-    if (readsAsText(given)) return show(given);
-    if (given instanceof Promise) return "[Promise: await it]";
-    while (path.length > 0 && path.at(-1)?.shown !== this) path.pop();
-    if (path.some((step) => step.given === given)) return "[Circular]";
-    const listed = given instanceof Map || given instanceof Set || (ArrayBuffer.isView(given) && "length" in given);
-    const shown = listed ? [...(given as Iterable<unknown>)] : given;
-    path.push({ given, shown });
-    return shown;
-  }
   try {
-    return `${stringify(value, replace)}`;
+    return typeof value === "function" ? `[Function ${value.name}]` : format(value);
   } catch {
     return "[an object that cannot be shown]";
   }

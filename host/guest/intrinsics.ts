@@ -1,8 +1,9 @@
 // Taken before the cell runs, so that replacing a global does not change how its calls, output and store work.
 export const { parse, stringify } = JSON;
-export const { create, defineProperty } = Object;
+export const { create, defineProperty, getPrototypeOf } = Object;
+export const { isArray } = Array;
 export const { apply } = Reflect;
-export const { Error, Promise, RangeError, String, TypeError } = globalThis;
+export const { Error, Map, Promise, RangeError, RegExp, Set, String, TypeError } = globalThis;
 
 /** A map that depends on no prototype. */
 export function table<Value>(): Record<string | number, Value | undefined> {

@@ -1,7 +1,8 @@
 import { ask, tell } from "./bridge.ts";
 import { hasOpenCalls, reportUnawaitedCalls } from "./calls.ts";
-import { Error } from "./intrinsics.ts";
-import { format, text } from "./output.ts";
+import { format } from "./format.ts";
+import { Error, String } from "./intrinsics.ts";
+import { printResult } from "./result.ts";
 import { sendWrites } from "./store.ts";
 import { hasTimers } from "./timers.ts";
 
@@ -23,7 +24,7 @@ export function fail(thrown: unknown): void {
   let description = "The cell threw a value that cannot be shown.";
   let stack = "";
   try {
-    description = thrown instanceof Error ? format(thrown) : `Uncaught ${format(thrown)}`;
+    description = thrown instanceof Error ? String(thrown) : `Uncaught ${format(thrown)}`;
     if (thrown instanceof Error) {
       stack = `${thrown.stack}`;
       const causes = thrown instanceof AggregateError ? thrown.errors.slice(0, 5) : [thrown.cause];
@@ -37,8 +38,7 @@ export function fail(thrown: unknown): void {
 
 export async function run(cell: () => Promise<unknown>): Promise<void> {
   try {
-    const result = await cell();
-    if (result !== undefined) text(result);
+    printResult(await cell());
     reportUnawaitedCalls();
     end();
   } catch (thrown) {

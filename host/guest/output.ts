@@ -1,24 +1,44 @@
 import { tell } from "./bridge.ts";
-import { Error, String, stringify, TypeError } from "./intrinsics.ts";
+import { format } from "./format.ts";
+import { apply, isArray, Map, Set, TypeError } from "./intrinsics.ts";
 
 type Fields = Record<string, unknown>;
 
 const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});
 
-/** A primitive as it prints, and an object as JSON. An error has nothing to show as JSON, so it prints too. */
-export function format(value: unknown): string {
-  if (typeof value !== "object" || value === null || value instanceof Error) return String(value);
-  return (stringify(value) as string | undefined) ?? "undefined";
+let hasPrinted = false;
+
+export const isSilent = (): boolean => !hasPrinted;
+
+function print(...message: Parameters<typeof tell<"text" | "notify" | "image" | "audio">>): void {
+  hasPrinted = true;
+  apply(tell, undefined, message);
 }
 
-export function text(value: unknown): void {
-  tell("text", format(value));
+/** `forEach(text)` passes each value with its key and its collection, which are not meant to be printed. */
+function isFromForEach(values: unknown[]): boolean {
+  if (values.length !== 3) return false;
+  const { 0: value, 1: key, 2: all } = values;
+  if (all instanceof Map) return all.has(key) && Object.is(all.get(key), value);
+  if (all instanceof Set) return Object.is(key, value) && all.has(value);
+  const isList = isArray(all) || ArrayBuffer.isView(all);
+  return isList && typeof key === "number" && key in all && Object.is((all as unknown[])[key], value);
 }
 
-export function notify(value: unknown): void {
-  const message = format(value);
+function lineOf(values: unknown[]): string {
+  let line = format(values[0]);
+  if (!isFromForEach(values)) for (let at = 1; at < values.length; at++) line += ` ${format(values[at])}`;
+  return line;
+}
+
+export function text(...values: unknown[]): void {
+  print("text", lineOf(values));
+}
+
+export function notify(...values: unknown[]): void {
+  const message = lineOf(values);
   if (message.trim() === "") throw new TypeError("notify needs some text.");
-  tell("notify", message);
+  print("notify", message);
 }
 
 function dataUrl(value: unknown, kind: "image" | "audio"): string {
@@ -39,11 +59,11 @@ export function image(value: unknown, detail?: unknown): void {
   if (chosen !== "auto" && chosen !== "low" && chosen !== "high" && chosen !== "original") {
     throw new TypeError('An image\'s detail is "auto", "low", "high" or "original".');
   }
-  tell("image", url, chosen);
+  print("image", url, chosen);
 }
 
 export function audio(value: unknown): void {
-  tell("audio", dataUrl(value, "audio"));
+  print("audio", dataUrl(value, "audio"));
 }
 
 export function generatedImage(value: unknown): void {

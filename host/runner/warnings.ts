@@ -45,9 +45,9 @@ export class CellWarnings {
     const first = `tools.${this.#reporter.toolName(tool)}`;
     const what =
       count === 1
-        ? `a call to ${first} was not awaited to its end. It was`
-        : `${formatNumber(count)} tool calls, starting with ${first}, were not awaited to their end. They were`;
-    const note = `Warning: ${what} cancelled when the cell ended, and may or may not have taken effect.`;
+        ? `a call to ${first} was not awaited to its end`
+        : `${formatNumber(count)} tool calls, starting with ${first}, were not awaited to their end`;
+    const note = `Warning: ${what}, so the cell got no result. The work may still have taken effect.`;
     this.#unawaited = [this.#reporter.thrown(note, stack)];
   }
 

@@ -1,6 +1,7 @@
 // Models often wrap a cell in a function and forget to call it, or write it as a module. This makes such a cell run.
 
 import type { AnyNode, Function as FunctionNode, Program } from "acorn";
+import { returnLastValue } from "./last-value.ts";
 import { blank, insert, type MappedSource, originOf, SourceError } from "./mapped-source.ts";
 
 const isFunction = (node: AnyNode | null | undefined): node is AnyNode & FunctionNode =>
@@ -64,7 +65,7 @@ function uncalledEntry(code: string, statements: AnyNode[], functions: Map<strin
   return likely.find((name) => unused.includes(name)) ?? (idle && unused.length === 1 ? unused[0] : undefined);
 }
 
-/** If the cell's work is inside a wrapper function, calls it and returns its result. Other cells are left unchanged. */
+/** If the cell's work is inside a wrapper function, calls it and returns its result, or else its last line's. */
 function callWrapper(mapped: MappedSource, statements: AnyNode[]): MappedSource {
   const functions = new Map(statements.flatMap(declaredFunction));
   const returning = (start: number, end: number, suffix: string): MappedSource =>
@@ -98,7 +99,8 @@ function callWrapper(mapped: MappedSource, statements: AnyNode[]): MappedSource 
   const name = uncalledEntry(mapped.code, statements, functions) ?? "";
   const wrapper = functions.get(name);
   const argument = wrapper && argumentFor(wrapper);
-  return argument === undefined ? mapped : calling(name, argument);
+  if (argument !== undefined) return calling(name, argument);
+  return last?.type === "ExpressionStatement" ? returnLastValue(mapped, last) : mapped;
 }
 
 /** Makes a parsed cell fit to be the body of a function: no `import`, no `export`, and no wrapper left uncalled. */

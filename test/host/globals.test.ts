@@ -1,4 +1,5 @@
 import { runInThisContext } from "node:vm";
+import * as fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { gate, IDLE, RawJson, startHost } from "./harness.ts";
 
@@ -29,6 +30,45 @@ describe("output", () => {
       '{"a":[2]}',
       "Error: e",
     ]);
+  });
+
+  test.each([
+    ['text("count:", 62, undefined, [1])', "count: 62 undefined [1]"],
+    ['text({ m: new Map([["k", new Set([1])]]) })', '{"m":[["k",[1]]]}'],
+    [
+      'text(await Promise.allSettled([Promise.reject(new TypeError("no"))]))',
+      '[{"status":"rejected","reason":"TypeError: no"}]',
+    ],
+    [
+      'text([Object.assign(new Error("a", { cause: new Error("b") }), { code: 2 })])',
+      '[{"error":"Error: a","code":2,"cause":"Error: b"}]',
+    ],
+    ['text(new AggregateError([new Error("b")], "a"))', 'AggregateError: a {"errors":["Error: b"]}'],
+    ['const e = new Error("a"); e.cause = e; text([e])', '[{"error":"Error: a","cause":"[Circular]"}]'],
+    ["const m = new Map(), twice = []; text(m.set(twice, twice).set(1, m))", '[[[],[]],[1,"[Circular]"]]'],
+    [
+      'text([2n ** 64n, NaN, /a/g, Symbol("s"), function f() {}])',
+      '["18446744073709551616","NaN","/a/g","Symbol(s)","[Function f]"]',
+    ],
+    [
+      "const bytes = new Uint8Array([1, 2]); text(bytes, bytes.buffer, new DataView(bytes.buffer, 1))",
+      "[1,2] [1,2] [2]",
+    ],
+    ["text(/a/, new Map().keys(), new WeakMap())", "/a/ [Map Iterator: spread it into an array] [WeakMap]"],
+    ["text(new Date(0), { absent: undefined })", '"1970-01-01T00:00:00.000Z" {}'],
+  ])("%s loses nothing", async (source, printed) => {
+    expect(await session.texts(source)).toEqual([printed]);
+  });
+
+  test("text prints JSON data exactly as JSON does", async () => {
+    const values = await fc.sample(fc.array(fc.jsonValue()), { seed: 15, numRuns: 300 });
+    const source = `for (const value of JSON.parse(${JSON.stringify(JSON.stringify(values))})) text(value)`;
+    expect(await session.texts(source)).toEqual(values.map((value) => JSON.stringify(value)));
+  });
+
+  test("forEach(text) prints only the values", async () => {
+    const source = 'for (const all of [["a", "b"], new Set("c"), new Map([[1, "d"]])]) all.forEach(text)';
+    expect(await session.texts(source)).toEqual(["a", "b", "c", "d"]);
   });
 
   test("media keeps its order, and must be inline", async () => {

@@ -73,7 +73,6 @@ describe("valid JavaScript keeps its meaning", () => {
     ["const a = 1, b = 2, c = 3; text('f<string>(x)'); text(a<b>(c))", ["f<string>(x)", "false"]],
     ["const file = await tools.read_file(); function spare() { text('ran') }", []],
     ["function one() { text('ran') } function other() { text('ran') }", []],
-    ["1 + 1", []],
     ["text((function () { return this })())", ["undefined"]],
   ])("%j", async (source, printed) => {
     expect(await session.texts(source as string)).toEqual(printed);
@@ -84,12 +83,35 @@ describe("valid JavaScript keeps its meaning", () => {
       fc.asyncProperty(
         fc.array(fc.constantFrom("```js", "```", "\n", "export default", ": number", "import x")),
         async (words) => {
-          const source = `/* ${words.join(" ")} */ text(${JSON.stringify(words.join(" "))});`;
+          const source = `/* ${words.join(" ")} */ const said = ${JSON.stringify(words.join(" "))};`;
           expect((await prepareSource(source)).code).toBe(source);
         },
       ),
       { seed: 7 },
     ));
+});
+
+describe("a last line that is a bare expression", () => {
+  test.each([
+    ["1 + 1", ["2"]],
+    ["const n: number = 62;\ntext('count');\nn; // done", ["count", "62"]],
+    ["const a = {}\n;({ keys: new Set([1]) })", ['{"keys":[1]}']],
+    ["const a = {}; text(1); a?.b", ["1", "undefined"]],
+    ["await tools.read_file()", ["content"]],
+    ["[1, 2].map((n) => n * 2).join()", ["2,4"]],
+    ["await 'x'.repeat(50_000)", [expect.stringMatching(/too long.*text\(\)/)]],
+    ["text('read'); await tools.read_file()", ["read"]],
+    ["await Promise.all([1, 2].map(async () => {}))", []],
+    ["let n; n = 1", []],
+    ["setTimeout(() => {}, 1)", []],
+    ["new Promise(() => {})", []],
+  ])("%j", async (source, printed) => {
+    expect(await session.texts(source)).toEqual(printed);
+  });
+
+  test("has its errors shown where they are", async () => {
+    expect(await errorOf("const a = {}; a.b.c")).toContain("line 1, column 19");
+  });
 });
 
 describe("an error points into the source as sent", () => {
