@@ -50,12 +50,13 @@ export class Toolbox {
   /** Throws `host_unavailable` where the settings choose to fail closed. */
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
     const { catalog } = this.#parts;
+    const { maxOutputTokens } = this.#thread.settings();
     const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
     return {
       hasCells: mode !== "direct",
       // A getter, because a compaction within the step resets what the model was told of its tools.
       get tools() {
-        return catalog.offer(mode).tools;
+        return catalog.offer(mode, maxOutputTokens).tools;
       },
     };
   }
@@ -74,7 +75,8 @@ export class Toolbox {
 
   /** What Guardian may look at the workspace with. */
   inspectionTools(): ModelTool[] {
-    return this.#parts.catalog.offer("direct").tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
+    const { tools } = this.#parts.catalog.offer("direct", this.#thread.settings().maxOutputTokens);
+    return tools.filter(({ name }) => INSPECTION_TOOLS.has(name));
   }
 
   async inspect(call: ToolCall, turnId: TurnId | null, signal: AbortSignal): Promise<Message> {

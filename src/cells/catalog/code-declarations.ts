@@ -12,17 +12,22 @@ export const WaitInput = z.object({
   terminate: z.boolean().nullish().describe("Stop the cell instead."),
 });
 
-const EXEC = `Runs a cell: JavaScript that calls tools and prints what you need to see. Send raw source.
-A cell has fresh globals and top-level await, and no Node.js, imports or network. Await every call; one that fails or is denied throws.
-Waiting is free: you get the result when the cell ends, however long that takes, so never poll. To get control back sooner, call yield_control(); the cell runs on, and \`wait\` reads the rest.`;
+const EXEC = `Runs a cell: JavaScript that calls tools and prints what you need to see. Send raw source, such as:
+const hits = await tools.search({ pattern: "TODO" });
+text("files:", new Set(hits.map((hit) => hit.path)));
+Each cell has fresh globals: those below, console, timers, URL, TextEncoder/Decoder, atob/btoa and structuredClone. No Node.js, imports or fetch. Await every call; one that fails or is denied throws.
+Waiting is free: you get the result when the cell ends, so never poll. yield_control() returns to you sooner; the cell runs on, and \`wait\` reads the rest.`;
 
-const GLOBALS = `/** Prints, objects as JSON. Only this reaches you. */
-declare function text(value: unknown): void;
+const globals = (
+  outputTokens: number,
+): string => `/** Prints, objects as JSON. You get up to ${outputTokens} tokens a cell. */
+declare function text(...values: unknown[]): void;
 declare function image(dataUrl: string | { image_url: string }): void;
 /** Keeps JSON for later cells, even if this one throws. */
-declare function store(key: string, value: unknown): void;
+declare const store: { (key: string, value: unknown): void; keys(): string[]; delete(key: string): boolean };
 declare function load(key: string): any;
-declare const tools: Tools;`;
+declare function exit(): never;
+declare const tools: Tools, ALL_TOOLS: { name: string; description: string }[];`;
 
 const WAIT = "Waits for a running cell, and gives its new output.";
 
@@ -32,17 +37,21 @@ interface ToolsToDeclare {
   inFull: readonly ToolDeclaration[];
   /** The text that describes the outside tools. */
   outside: string;
+  /** The most of a result that the model is given. */
+  outputTokens: number;
 }
 
 /** `exec` and `wait`, as the model is told of them. */
-export function declareCodeTools({ alsoDirect, inFull, outside }: ToolsToDeclare): ModelTool[] {
+export function declareCodeTools({ alsoDirect, inFull, outside, outputTokens }: ToolsToDeclare): ModelTool[] {
   const writer = new ToolWriter(FULL);
   const methods = [
     ...(alsoDirect.length > 0 ? ["// These take the arguments of your tools of the same name."] : []),
     ...alsoDirect.map((tool) => writer.method(tool, "result")),
     ...inFull.map((tool) => writer.method(tool)),
   ];
-  const description = [EXEC, "```ts", GLOBALS, writer.block(methods), "```", outside].join("\n").trimEnd();
+  const description = [EXEC, "```ts", globals(outputTokens), writer.block(methods), "```", outside]
+    .join("\n")
+    .trimEnd();
   return asModelTools([
     { name: "exec", description, input: ExecInput, bareField: "source" },
     { name: "wait", description: WAIT, input: WaitInput },

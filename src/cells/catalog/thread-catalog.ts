@@ -22,6 +22,13 @@ export interface Offer {
   hasCells: boolean;
 }
 
+/** What an offer is made from, apart from its mode. */
+interface OfferBasis {
+  declared: DeclaredTools;
+  needsCallTool: boolean;
+  outputTokens: number;
+}
+
 /** The tools that one cell may call. */
 export interface CellTools {
   offered: readonly OfferedTool[];
@@ -45,7 +52,7 @@ export class ThreadCatalog {
   readonly #cwd: string;
   readonly #own: ReadonlyMap<string, Tool>;
   readonly #memory: ToolsMemory;
-  readonly #offers = new Map<ToolMode, { declared: DeclaredTools; needsCallTool: boolean; offer: Offer }>();
+  readonly #offers = new Map<ToolMode, OfferBasis & { offer: Offer }>();
   #snapshot: Snapshot | undefined;
   #announced: Catalog | undefined;
 
@@ -71,13 +78,15 @@ export class ThreadCatalog {
     return { offered: catalog.offered, find: (name) => this.#own.get(name) ?? catalog.find(name) };
   }
 
-  offer(mode: ToolMode): Offer {
+  offer(mode: ToolMode, outputTokens: number): Offer {
     const declared = this.#announce();
     const needsCallTool = mode === "direct" && (declared.indirect !== "" || this.#memory.recall().toolsAdded === true);
     const last = this.#offers.get(mode);
-    if (last?.declared === declared && last.needsCallTool === needsCallTool) return last.offer;
-    const offer = { tools: this.#declare(mode, declared, needsCallTool), hasCells: mode !== "direct" };
-    this.#offers.set(mode, { declared, needsCallTool, offer });
+    if (last?.declared === declared && last.needsCallTool === needsCallTool && last.outputTokens === outputTokens)
+      return last.offer;
+    const basis = { declared, needsCallTool, outputTokens };
+    const offer = { tools: this.#declare(mode, basis), hasCells: mode !== "direct" };
+    this.#offers.set(mode, { ...basis, offer });
     return offer;
   }
 
@@ -94,15 +103,18 @@ export class ThreadCatalog {
     return this.#snapshot?.catalog ?? new Catalog(this.#registry.ours);
   }
 
-  #declare(mode: ToolMode, declared: DeclaredTools, needsCallTool: boolean): ModelTool[] {
+  #declare(mode: ToolMode, { declared, needsCallTool, outputTokens }: OfferBasis): ModelTool[] {
     const { forCells: outside, direct, indirect } = declared;
     const { everyday, forCells } = this.#registry;
     const { discoveryTools } = this.#current();
     switch (mode) {
       case "codeMode":
-        return [...declareCodeTools({ alsoDirect: everyday, inFull: forCells, outside }), ...asModelTools(everyday)];
+        return [
+          ...declareCodeTools({ alsoDirect: everyday, inFull: forCells, outside, outputTokens }),
+          ...asModelTools(everyday),
+        ];
       case "codeModeOnly":
-        return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside });
+        return declareCodeTools({ alsoDirect: [], inFull: [...everyday, ...forCells], outside, outputTokens });
       case "direct":
         if (!needsCallTool) return [...asModelTools(everyday), ...direct];
         return [...asModelTools(everyday), ...direct, ...asModelTools(discoveryTools), declareCallTool(indirect)];

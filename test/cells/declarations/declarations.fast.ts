@@ -167,7 +167,7 @@ test("a schema that is sent to a provider is a plain, valid one that allows the 
   expect(pairs.length).toBeGreaterThan(15);
   for (const { tool, value } of pairs) expect(ajv.validate(tool.inputSchema, { field: value })).toBe(true);
 
-  const ours = (await catalogWith([])).thread.offer("codeMode").tools;
+  const ours = (await catalogWith([])).thread.offer("codeMode", 10_000).tools;
   for (const { inputSchema } of [
     ...ours,
     ...pairs.map(({ tool }) => tool),
@@ -191,7 +191,9 @@ const CELL = `const paths: string[] = await tools.list_files({});
 test("what the model and the editor are given compiles, and describes the tools' real shapes", async () => {
   const { registry, thread } = await catalogWith([outsideTool("a", "one")]);
   const blocksOf = (mode: "codeMode" | "codeModeOnly") =>
-    Array.from(thread.offer(mode).tools[0].description.matchAll(/```ts\n([^]*?)```/g), ([, code]) => code).join("");
+    Array.from(thread.offer(mode, 10_000).tools[0].description.matchAll(/```ts\n([^]*?)```/g), ([, code]) => code).join(
+      "",
+    );
   const strict = `${CELL}\n// @ts-expect-error\nawait tools.read_file({});`;
   const forEditor = `for await (const each of as_settled([tools.search_tools({ query: "a" })]))
     if (each.status === "fulfilled") text(each.value.total + each.index + store.keys().length + ALL_TOOLS.length);`;
@@ -200,7 +202,28 @@ test("what the model and the editor are given compiles, and describes the tools'
   expect(complaints(`${await registry.declarations("/")}\n${strict}\n${forEditor}`)).toBe("");
 });
 
+test("a shared type is named after where it comes from, and two are never named alike", async () => {
+  const person = (more: string) => object({ login: STRING, display_name: STRING, [more]: STRING });
+  const [owner, either] = [person("avatar_url"), { anyOf: [person("first_field"), person("second_field")] }];
+  const tools = ["get_issue", "list"].map((name) =>
+    outsideTool("hub", name, { outputSchema: object({ owner, either, [name]: NUMBER }) }),
+  );
+  const { description } = (await catalogWith(tools)).thread.offer("codeMode", 10_000).tools[0];
+  const names = Array.from(description.matchAll(/^type (\w+)/gm), ([, name]) => name);
+  expect(names).toEqual(expect.arrayContaining(["CommandResult", "McpHubGetIssueResultOwner"]));
+  expect([names.length, new Set(names).size]).toEqual([4, 4]);
+});
+
+test("the model is told the output limit, and shown a cell that compiles", async () => {
+  const { thread } = await catalogWith([]);
+  thread.offer("codeModeOnly", 10_000);
+  const { description } = thread.offer("codeModeOnly", 4321).tools[0];
+  const [, example, declarations] = /such as:\n(.*\n.*)[^]*```ts\n([^]*)```/.exec(description)!;
+  expect(description).toContain("4321 tokens");
+  expect(complaints(`${declarations}\n${example}\nif (store.keys().length === ALL_TOOLS.length) exit();`)).toBe("");
+});
+
 test("what every request pays for stays small", async () => {
-  const { tools } = (await catalogWith([])).thread.offer("codeMode");
+  const { tools } = (await catalogWith([])).thread.offer("codeMode", 10_000);
   expect(countTokens(BASE + CELLS + JSON.stringify(tools))).toBeLessThan(2600);
 });

@@ -35,7 +35,9 @@ const LARGE: Record<string, () => Tool[]> = {
 test.each(Object.keys(LARGE))("2,000 tools %s add at most 1,500 tokens in any mode", async (name) => {
   const [none, many] = [await catalogWith([]), await catalogWith(LARGE[name]())];
   for (const mode of ["codeMode", "codeModeOnly", "direct"] as const) {
-    const [without, withMany] = [none, many].map(({ thread }) => countTokens(JSON.stringify(thread.offer(mode).tools)));
+    const [without, withMany] = [none, many].map(({ thread }) =>
+      countTokens(JSON.stringify(thread.offer(mode, 10_000).tools)),
+    );
     expect(withMany - without).toBeGreaterThan(0);
     expect(withMany - without).toBeLessThanOrEqual(1500);
   }
@@ -107,8 +109,8 @@ test("with no cells, a model finds one of 2,000 tools and calls it through call_
 test("a few tools are declared in full, and one that a provider might refuse goes through call_tool", async () => {
   const free = { type: "object", properties: { "odd key": { type: "object" } } };
   const { thread } = await catalogWith([outsideTool("a", "plain"), outsideTool("a", "odd", { inputSchema: free })]);
-  expect(thread.offer("codeMode").tools[0].description).toContain("mcp__a__plain(args: { id: number })");
-  const direct = new Map(thread.offer("direct").tools.map((tool) => [tool.name, tool]));
+  expect(thread.offer("codeMode", 10_000).tools[0].description).toContain("mcp__a__plain(args: { id: number })");
+  const direct = new Map(thread.offer("direct", 10_000).tools.map((tool) => [tool.name, tool]));
   expect(direct.get("mcp__a__plain")?.inputSchema).toMatchObject({ properties: { id: { type: "integer" } } });
   expect(direct.has("mcp__a__odd")).toBe(false);
   expect(direct.get("call_tool")?.description).toContain(
@@ -126,9 +128,9 @@ test("an outside tool never takes the place of one of ours", async () => {
 
 test("a catalog is kept until a source's list changes", async () => {
   const { thread } = await catalogWith(manyTools());
-  const before = [thread.forCell().offered, thread.offer("codeMode")];
+  const before = [thread.forCell().offered, thread.offer("codeMode", 10_000)];
   await thread.prepare(new AbortController().signal);
-  [thread.forCell().offered, thread.offer("codeMode")].forEach((now, at) => expect(now).toBe(before[at]));
+  [thread.forCell().offered, thread.offer("codeMode", 10_000)].forEach((now, at) => expect(now).toBe(before[at]));
 });
 
 test("servers that come, change and go are told in notes, and the declarations stay, also after a reload", async () => {

@@ -7,8 +7,8 @@ type Settled<Value, Index> = { index: Index } & PromiseSettledResult<Value>;
 
 declare const tools: Tools;
 declare const ALL_TOOLS: { name: string; description: string }[];
-/** Prints a value, an object as JSON. */
-declare function text(value: unknown): void;
+/** Prints values on one line, objects as JSON. */
+declare function text(...values: unknown[]): void;
 /** Adds an image to the output, from a data: URL or an MCP block. */
 declare function image(
   value: string | { image_url: string; detail?: string } | ContentBlock,
@@ -19,7 +19,7 @@ declare function generatedImage(value: { image_url: string; output_hint?: string
 /** Adds MCP content blocks to the output. */
 declare function content(blocks: ContentBlock | Iterable<ContentBlock>): void;
 /** Sends a message now, apart from the output. */
-declare function notify(value: unknown): void;
+declare function notify(...values: unknown[]): void;
 /** Hands over the output so far. The cell runs on. */
 declare function yield_control(): void;
 /** Ends the cell without an error. */

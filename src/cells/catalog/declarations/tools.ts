@@ -4,7 +4,7 @@ import type { ToolDeclaration } from "../../../tools/tool.ts";
 import { providerSchema } from "./provider-schema.ts";
 import { type Detail, type Shape, shapeOf } from "./shape.ts";
 import { comment, oneLine } from "./text.ts";
-import { keyOf, TypeWriter } from "./typescript.ts";
+import { keyOf, typeNameOf, TypeWriter } from "./typescript.ts";
 
 /** For the prompt and for search results. */
 export const BRIEF: Detail = { chars: 3000, textChars: 300, enumValues: 30, constraints: true };
@@ -12,6 +12,14 @@ export const BRIEF: Detail = { chars: 3000, textChars: 300, enumValues: 30, cons
 export const FULL: Detail = { chars: 30_000, textChars: 4000, enumValues: 1000, constraints: true };
 /** For our own tools. Their limits are not declared: ordinary calls stay within them, and each has its own error. */
 const OURS: Detail = { ...FULL, constraints: false };
+
+/** What a tool's shared types are named after, where its own name would fit only one of the tools that share them. */
+const SUBJECTS = new Map([
+  ["exec_command", "Command"],
+  ["write_stdin", "Command"],
+]);
+
+const subjectOf = ({ name }: ToolDeclaration): string => SUBJECTS.get(name) ?? typeNameOf(name);
 
 type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "outside">;
 
@@ -55,7 +63,7 @@ export class ToolWriter {
     const output = (): Shape =>
       outside ? shapeOf(outside.outputSchema, this.#detail) : shapeOf(z.toJSONSchema(tool.output), OURS);
     const parameter = tool.bareField ? `${tool.bareField}: string` : parts === "result" ? "args" : this.#args(tool);
-    const result = parts === "input" ? "" : `: Promise<${this.#types.write(output())}>`;
+    const result = parts === "input" ? "" : `: Promise<${this.#types.write(output(), `${subjectOf(tool)}Result`)}>`;
     const about = parts === "result" ? "" : descriptionOf(tool, this.#detail);
     const overload = parts === "input" ? "" : this.#overload(tool);
     return `${overload}${about && `${comment(about)}\n`}${keyOf(name)}(${parameter})${result};`;
@@ -75,6 +83,6 @@ export class ToolWriter {
   #args(tool: ToolDeclaration): string {
     const shape = inputOf(tool, this.#detail);
     const needed = shape.kind === "object" ? shape.fields.some(({ required }) => required) : shape.kind !== "unknown";
-    return `args${needed ? "" : "?"}: ${this.#types.write(shape)}`;
+    return `args${needed ? "" : "?"}: ${this.#types.write(shape, `${subjectOf(tool)}Args`)}`;
   }
 }
