@@ -15,6 +15,7 @@ export class Steering {
   readonly #turnId: TurnId;
   readonly #queued: UserMessage[] = [];
   #wake = new AbortController();
+  #applied = 0;
 
   constructor(thread: ThreadScope, turnId: TurnId) {
     this.#thread = thread;
@@ -28,6 +29,11 @@ export class Steering {
 
   get hasQueued(): boolean {
     return this.#queued.length > 0;
+  }
+
+  /** How many queued messages the model has been given. */
+  get applied(): number {
+    return this.#applied;
   }
 
   open(content: UserContent[]): void {
@@ -48,13 +54,24 @@ export class Steering {
 
   /** Adds the queued messages to the request that is about to be made. */
   apply(): void {
-    for (const item of this.#queued.splice(0)) this.#give({ ...item, steering: "applied" });
+    const items = this.#queued.splice(0);
+    const overtaken = items.length > 0 && !this.#endTheThread(items);
+    for (const item of items) {
+      // What came since the message was written without it, so the message starts again, after that.
+      if (overtaken) this.#emit("item/started", item);
+      this.#give({ ...item, steering: "applied" });
+    }
+    this.#applied += items.length;
     if (this.wake.aborted) this.#wake = new AbortController();
   }
 
-  /** The turn has ended, so queued messages go back to the person. They are never sent to another turn. */
+  /** The turn has ended, so queued messages go back to the person. Only a retry of this turn takes them up. */
   returnQueued(): void {
     for (const item of this.#queued.splice(0)) this.#emit("item/completed", { ...item, steering: "returned" });
+  }
+
+  #endTheThread(items: readonly UserMessage[]): boolean {
+    return [...this.#thread.recorder.state.entries.keys()].at(-items.length) === items[0]?.id;
   }
 
   #show(message: Pick<UserMessage, "content" | "steering">): UserMessage {

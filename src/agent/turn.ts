@@ -33,9 +33,9 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
     signal.throwIfAborted();
-    if (steering.hasQueued) failures.clear();
-    steering.apply();
-    const reply = await conversation.ask({ turnId, model, offer }, signal);
+    const { applied } = steering;
+    const reply = await conversation.ask({ turnId, model, offer }, steering, signal);
+    if (steering.applied > applied) failures.clear();
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     else if (reply.content.length === 0) recorder.notice("info", "The model ended its turn without a reply.", turnId);
 
@@ -50,7 +50,11 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
         exitedBadly = false,
         ...result
       }: ToolResult = refusal(reply, overtaken, signal) ??
-      (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal));
+      (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
+        // The history closes open calls at its next message, and a retry brings none but this.
+        recorder.note(`The turn ended during your call to ${call.name}.`);
+        throw error;
+      }));
       overtaken ||= runsOn === true && steering.wake.aborted;
       recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
       allFailed &&= result.isError || exitedBadly;

@@ -7,7 +7,7 @@ import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Model } from "../models/model.ts";
 import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
-import type { CellId, TurnId } from "../protocol/ids.ts";
+import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import { acceptedImage, IMAGE_RULE } from "../tools/files/images.ts";
 import type { ShellSessions } from "../tools/shell/sessions.ts";
 import type { AppScope } from "./app-scope.ts";
@@ -16,6 +16,7 @@ import type { Conversation } from "./context/conversation.ts";
 import { Steering } from "./steering.ts";
 import type { Toolbox } from "./toolbox.ts";
 import { compactNow, runTurn, type TurnContext } from "./turn.ts";
+import { unfinishedWork } from "./unfinished.ts";
 
 interface TurnParts {
   conversation: Conversation;
@@ -69,7 +70,8 @@ export class Turns {
     return this.#arrivals.run(async () => {
       const [content, model] = await Promise.all([this.#admit(input), this.#model()]);
       if (this.#running?.takesMessages === false) await this.#running.ended;
-      return this.#running ? this.#queue(this.#running, content) : this.#begin(model, runTurn, content);
+      if (this.#running) return this.#queue(this.#running, content);
+      return this.#begin(model, runTurn, ({ steering }) => steering.open(content));
     });
   }
 
@@ -86,6 +88,20 @@ export class Turns {
       const model = await this.#model();
       if (this.#running) throw new CodeModeError("conflict", "A turn is running. Wait for it to end, or stop it.");
       return this.#begin(model, compactNow);
+    });
+  }
+
+  /** Takes up the last turn's work where it stopped. The model is given only the messages that it has not had. */
+  retry(turnId: TurnId): Promise<Turn> {
+    return this.#arrivals.run(async () => {
+      const model = await this.#model();
+      const { compacts, unsent } = unfinishedWork(this.#thread.recorder.state, turnId);
+      return this.#begin(model, compacts ? compactNow : runTurn, ({ turnId, recorder, steering }) => {
+        const id = randomUUID() as ItemId;
+        const item = { type: "notice", id, level: "info", text: "Trying again.", opensTurn: true } as const;
+        recorder.emit({ method: "item/completed", params: { turnId, item } });
+        for (const content of unsent) steering.queue(content);
+      });
     });
   }
 
@@ -145,18 +161,19 @@ export class Turns {
     return this.#turn(id);
   }
 
-  #begin(model: Model, work: Work, content?: UserContent[]): Turn {
+  #begin(model: Model, work: Work, open?: (context: TurnContext) => void): Turn {
     const { cellReports, conversation, toolbox } = this.#parts;
     const { recorder } = this.#thread;
     if (this.#closedBy) throw this.#closedBy;
     recorder.save();
     const turnId = randomUUID() as TurnId;
     const [steering, stop] = [new Steering(this.#thread, turnId), new AbortController()];
-    recorder.emit({ method: "turn/started", params: { turn: { id: turnId, status: "inProgress", error: null } } });
-    if (content) steering.open(content);
+    const context = { turnId, model, steering, conversation, recorder, toolbox };
+    const turn: Turn = { id: turnId, status: "inProgress", error: null, ...(work === compactNow && { compacts: true }) };
+    recorder.emit({ method: "turn/started", params: { turn } });
+    open?.(context);
     this.#parts.began();
 
-    const context = { turnId, model, steering, conversation, recorder, toolbox };
     const ended = this.#run(work, context, stop.signal).then(async (outcome) => {
       running.takesMessages = false;
       await cellReports.turnEnded();

@@ -11,6 +11,9 @@ export class BrokenReply extends Error {
 /** A stream that fell silent. */
 export class StalledReply extends BrokenReply {}
 
+/** A request was not repeated, because its sender has a newer one. */
+export class OutdatedRequest extends Error {}
+
 /** The request is larger than the model takes. `limit` is the window in tokens, if the provider named it. */
 export class WindowExceeded extends CodeModeError {
   readonly limit: number | undefined;

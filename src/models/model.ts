@@ -67,6 +67,8 @@ export interface ModelRequest {
   effort?: Settings["reasoningEffort"];
   /** What this model has refused in this thread. `respond` adds to it. */
   refusals?: Refusals;
+  /** Asked after the wait before each retry. If it is, `respond` rejects with an `OutdatedRequest`. */
+  isOutdated?: () => boolean;
 }
 
 export type ModelProgress =

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
 import type { ApiDialect } from "./dialects.ts";
-import { BrokenReply, type Fault, StalledReply, WindowExceeded } from "./faults.ts";
+import { BrokenReply, type Fault, OutdatedRequest, StalledReply, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
 import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
 import { type RequestFeature, Refusals, WORKAROUNDS } from "./refusals.ts";
@@ -108,6 +108,7 @@ export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, pol
               delayMs,
             });
             await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+            if (request.isOutdated?.()) throw new OutdatedRequest();
           }
         }
       } catch (error) {

@@ -99,6 +99,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "thread/sync": (params, client) => backlog.sync(params, client),
 
     "turn/start": async ({ threadId, input }) => ({ turn: await (await turnsOf(threadId)).start(input) }),
+    "turn/retry": async ({ threadId, turnId }) => ({ turn: await (await turnsOf(threadId)).retry(turnId) }),
 
     async "turn/steer"({ threadId, input, expectedTurnId }) {
       return { turnId: (await (await turnsOf(threadId)).steer(expectedTurnId, input)).id };

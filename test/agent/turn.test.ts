@@ -160,3 +160,21 @@ test("a message with no model is refused and leaves no trace", async () => {
   await owner.model.next();
   expect(thread.items("userMessage")).toHaveLength(1);
 });
+
+test.each(["openai/gpt-5.5", "anthropic/claude-sonnet-4-5", "google/gemini-2.5-pro"])(
+  "%s: a message sent in the wait after a 429 is in the retry, and Try again repeats that",
+  async (model) => {
+    const owner = await startOwner({ model, toolMode: "direct" });
+    const thread = await owner.newThread();
+    const turn = await thread.send("Delete the docs folder");
+    (await owner.model.next()).fail(429, "Slow down", { headers: { "retry-after-ms": "300" } });
+    await thread.until(() => thread.notices().some((text) => text.includes("Trying again in")));
+    await thread.send("No wait, keep it");
+    const retried = await owner.model.next();
+    expect(JSON.stringify(retried.body)).toMatch(/Delete the docs folder.*No wait, keep it/);
+
+    retried.fail(401, "Wrong key");
+    await owner.client.request("turn/retry", { threadId: thread.id, turnId: (await turn.outcome).id });
+    expect((await owner.model.next()).body).toEqual(retried.body);
+  },
+);

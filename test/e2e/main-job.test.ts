@@ -80,6 +80,23 @@ test("a vscode.lm model does the same", async () => {
   expect(request.body.messages.map(({ role }) => role)).toEqual(["user", "user"]);
 });
 
+test("Try again gives a vscode.lm model the message that withdrew the first, as the last word", async () => {
+  await chooseEditorModel();
+  const request = await ui.ask("Delete the docs folder");
+  await ui.message.fill("No wait, keep it");
+  await ui.message.press("Enter");
+  await shows(ui.conversation, "Queued for the model");
+  request.fail(403, "refused");
+  await press(ui.view.getByRole("alert"), "Try again");
+
+  const again = await ui.editor.model.next();
+  const said = JSON.stringify(again.body.messages).match(/Delete the docs|No wait/g);
+  expect(said).toEqual(["Delete the docs", "No wait"]);
+  again.say("Kept.");
+  await shows(ui.answer, "Kept.");
+  expect(await ui.conversation.getByRole("button", { name: /Try again|Send Again/ }).count()).toBe(0);
+});
+
 test("a vscode.lm model's refusals are told in plain words, and Stop does not wait for it", async () => {
   await chooseEditorModel();
   let request = await ui.ask("Hello");

@@ -5,7 +5,7 @@ import { Timeline } from "../../webview/state/timeline.ts";
 
 const Turn = fc.record({
   status: fc.constantFrom("completed", "failed", "interrupted"),
-  steps: fc.array(fc.constantFrom("message", "direct call", "nested call"), { maxLength: 6 }),
+  steps: fc.array(fc.constantFrom("message", "direct call", "nested call", "overtaken message"), { maxLength: 6 }),
 });
 
 function eventsOf({ status, steps }, turnIndex: number): any[] {
@@ -16,6 +16,15 @@ function eventsOf({ status, steps }, turnIndex: number): any[] {
     if (step === "message") {
       const item = { type: "agentMessage", id, text: "" };
       return [event("item/started", { item }), event("item/agentMessage/delta", { itemId: id, delta: id })];
+    }
+    if (step === "overtaken message") {
+      const item = { type: "userMessage", id, steering: "queued" };
+      return [
+        event("item/started", { item }),
+        event("item/completed", { item: { type: "notice", id: `before ${id}` } }),
+        event("item/started", { item }),
+        event("item/completed", { item: { ...item, steering: "applied" } }),
+      ];
     }
     const item = { type: "toolCall", id, tool: "read_file", cellId: step === "nested call" ? "1" : null };
     return [
@@ -34,7 +43,8 @@ function eventsOf({ status, steps }, turnIndex: number): any[] {
 const shown = (timeline: Timeline) => ({
   rows: timeline.rows.value.map((row) => ("entry" in row ? row.entry.value : row.endedTurn)),
   calls: timeline.callsOf("1" as any).summary.value,
-  lastMessage: timeline.lastMessage.value,
+  past: timeline.rows.value.map((row) => "entry" in row && row.position < timeline.lastMessageAt.value),
+  lastTurnId: timeline.lastTurnId.value,
 });
 
 test("a thread looks the same whether it was watched live, in batches of any size, or reopened", async () => {

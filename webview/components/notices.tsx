@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import type { Item } from "../../src/protocol/app/items.ts";
+import type { TurnId } from "../../src/protocol/ids.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { InterruptedActions } from "./changes.tsx";
+import { InterruptedActions, TurnActions } from "./changes.tsx";
 import { useComposer } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
@@ -10,13 +11,24 @@ import { Markdown } from "./markdown.tsx";
 interface NoticeProps {
   thread: OpenThread;
   notice: Extract<Item, { type: "notice" }>;
-  /** The person has sent a message since. */
-  past: boolean;
+  turnId: TurnId | null;
 }
 
-export function Notice({ thread, notice, past }: NoticeProps): VNode {
+export function Notice({ thread, notice, turnId }: NoticeProps): VNode {
   const composer = useComposer(thread);
-  const { level, text, remedy, itemId, generation } = notice;
+  const { level, text, remedy, itemId, generation, opensTurn } = notice;
+  const goOn = remedy === "continueTurn" && composer.retryOf(turnId);
+  if (opensTurn && turnId) {
+    return (
+      <div class="sent">
+        <p class="activity">
+          <Icon name="debug-restart" />
+          {text}
+        </p>
+        <TurnActions thread={thread} turnId={turnId} />
+      </div>
+    );
+  }
   if (generation !== undefined) {
     return (
       <div class="generation" role="note">
@@ -36,8 +48,8 @@ export function Notice({ thread, notice, past }: NoticeProps): VNode {
           Set Up Sandbox
         </CommandButton>
       )}
-      {remedy === "continueTurn" && !past && !thread.runningTurn.value && (
-        <button type="button" class="link" onClick={() => composer.send([{ type: "text", text: "Continue." }])}>
+      {goOn && (
+        <button type="button" class="link" onClick={goOn}>
           Continue
         </button>
       )}

@@ -21,7 +21,7 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
   if ("endedTurn" in row) return <TurnEnd thread={thread} turn={row.endedTurn} />;
 
   const { item, done, turnId } = row.entry.value;
-  const past = row.position < (thread.timeline.value.lastMessage.value?.position ?? 0);
+  const past = row.position < thread.timeline.value.lastMessageAt.value;
   switch (item.type) {
     case "userMessage":
       return <UserMessage thread={thread} message={item} turnId={turnId} />;
@@ -44,7 +44,7 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
     case "contextCompaction":
       return <Compaction thread={thread} compaction={item} />;
     case "notice":
-      return <Notice thread={thread} notice={item} past={past} />;
+      return <Notice thread={thread} notice={item} turnId={turnId} />;
     case "cell":
       return <CellCard thread={thread} cell={item} turnId={turnId} past={past} />;
     case "imageView":

@@ -8,13 +8,12 @@ import { useComposer, useSidebar } from "./context.ts";
 import { CopyButton, Icon, IconButton } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
 
-/** How a turn ended and what it cost. The newest, if it failed, can be sent again without typing. */
+/** How a turn ended and what it cost. The newest, if it failed, can be tried again. */
 export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
   const sidebar = useSidebar();
   const composer = useComposer(thread);
   const timeline = thread.timeline.value;
-  const asked = timeline.lastMessage.value;
-  const retry = asked?.turnId === turn.id ? () => composer.send(asked.content) : undefined;
+  const retry = composer.retryOf(turn.id);
   const failure = turn.status === "failed" && turn.error;
   const answer = timeline.answerOf(turn.id);
   const fork = async (): Promise<void> => {

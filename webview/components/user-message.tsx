@@ -27,9 +27,10 @@ interface UserMessageProps {
   turnId: TurnId | null;
 }
 
-export function UserMessage({ thread, message: { content, steering }, turnId }: UserMessageProps): VNode {
+export function UserMessage({ thread, message: { id, content, steering }, turnId }: UserMessageProps): VNode {
   const sidebar = useSidebar();
   const composer = useComposer(thread);
+  const timeline = thread.timeline.value;
   const typed = textOf(content.filter((piece) => !attachmentOf(piece)));
   const attachments = content.flatMap((piece) => attachmentOf(piece) ?? []);
   if (typed.length > MAX_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
@@ -65,9 +66,11 @@ export function UserMessage({ thread, message: { content, steering }, turnId }: 
               <button type="button" class="link" onClick={() => sidebar.putBack(content)}>
                 Put Back in Composer
               </button>
-              <button type="button" class="link" onClick={() => composer.send(content)}>
-                Send Again
-              </button>
+              {turnId === timeline.lastTurnId.value && (
+                <button type="button" class="link" onClick={() => composer.send(timeline.unsentFrom(id))}>
+                  Send Again
+                </button>
+              )}
             </>
           )}
         </div>

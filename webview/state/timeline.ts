@@ -16,13 +16,15 @@ const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn
 /** A thread's rows in order. A cell's calls are not rows: they belong to its card. */
 export class Timeline {
   readonly rows = signal<Row[]>([]);
-  /** The message that began the newest turn. */
-  readonly lastMessage = signal<{ turnId: TurnId | null; position: number; content: UserContent[] } | null>(null);
+  /** The position of the last message that began a turn. */
+  readonly lastMessageAt = signal(0);
+  readonly lastTurnId = signal<TurnId | undefined>(undefined);
   readonly runningCells = signal<{ turnId: TurnId | null; cell: CellItem }[]>([]);
   readonly #rows = new Map<ItemId, ItemRow>();
   readonly #cells = new Map<CellId, ItemId>();
   readonly #answers = new Map<TurnId | null, string>();
   readonly #calls = new Map<CellId, CellCalls>();
+  #nextPosition = 0;
 
   static of(state: ThreadState): Timeline {
     const timeline = new Timeline();
@@ -33,6 +35,7 @@ export class Timeline {
       const turn = turnId && lastRows.get(turnId) === row ? state.turns.get(turnId) : undefined;
       return turn && turn.status !== "inProgress" ? [row, endRow(turn)] : [row];
     });
+    timeline.lastTurnId.value = [...state.turns.keys()].at(-1);
     return timeline;
   }
 
@@ -54,6 +57,14 @@ export class Timeline {
     return this.#answers.get(turnId);
   }
 
+  /** A message that the model never got, with those after it, which may take it back. */
+  unsentFrom(id: ItemId): UserContent[] {
+    const items = [...this.#rows.values()].map(({ entry }) => entry.peek().item);
+    return items
+      .slice(items.findIndex((item) => item.id === id))
+      .flatMap((item) => (item.type === "userMessage" && item.steering === "returned" ? item.content : []));
+  }
+
   /** The key of the row that shows a call, if its cell is known. */
   rowOf(cellId: CellId | null, callId: ItemId): ItemId | undefined {
     return cellId ? this.#cells.get(cellId) : callId;
@@ -61,13 +72,19 @@ export class Timeline {
 
   /** `state` already holds the events. */
   apply(state: ThreadState, events: NumberedEvent[]): void {
+    const moved = new Set<Row>();
     const added = events.flatMap(({ method, params }): Row | [] => {
+      if (method === "turn/started") this.lastTurnId.value = params.turn.id;
       if (method === "turn/completed") return endRow(state.turns.get(params.turn.id) ?? params.turn);
       const id = "item" in params ? params.item.id : "itemId" in params && params.itemId;
+      const old = method === "item/started" && params.item.type === "userMessage" && this.#rows.get(params.item.id);
+      if (old && this.#rows.delete(old.key)) moved.add(old);
       const entry = id && state.entries.get(id);
       return (entry && this.#put(entry)) || [];
     });
-    if (added.length > 0) this.rows.value = this.rows.peek().concat(added);
+    if (added.length === 0) return;
+    const rows = this.rows.peek().concat(added);
+    this.rows.value = moved.size > 0 ? rows.filter((row) => !moved.has(row)) : rows;
   }
 
   /** Gives the entry's row if that is new. */
@@ -86,10 +103,9 @@ export class Timeline {
       known.entry.value = entry;
       return undefined;
     }
-    const row = { key: item.id, position: this.#rows.size, entry: signal(entry) };
+    const row = { key: item.id, position: this.#nextPosition++, entry: signal(entry) };
     this.#rows.set(item.id, row);
-    if (item.type === "userMessage" && !item.steering)
-      this.lastMessage.value = { turnId, position: row.position, content: item.content };
+    if (item.type === "userMessage" && !item.steering) this.lastMessageAt.value = row.position;
     return row;
   }
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
 import type { Recorder } from "../../journal/recorder.ts";
-import { type History, noticeOf } from "../../journal/state/history.ts";
+import { noticeOf } from "../../journal/state/history.ts";
 import type { WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
@@ -28,7 +28,6 @@ const INTRODUCTION =
 /** A turn's next request, and the window that it must fit. */
 export interface PreparedRequest {
   recorder: Recorder;
-  history: History;
   turnId: TurnId;
   model: Model;
   request: ModelRequest;
@@ -78,7 +77,7 @@ export function narrowed(refused: PreparedRequest, error: WindowExceeded): Prepa
 
 /** Replaces the history with a summary. That takes a single record, so a failure before it leaves the history whole. */
 export async function compact(
-  { recorder, history, turnId, model, request, window }: PreparedRequest,
+  { recorder, turnId, model, request, window }: PreparedRequest,
   signal: AbortSignal,
 ): Promise<void> {
   const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];
@@ -103,7 +102,7 @@ export async function compact(
     const summary = await summarize(job, signal);
     signal.throwIfAborted();
 
-    const { userMessages, tail } = retain(history.messages, room);
+    const { userMessages, tail } = retain(request.messages, room);
     const situation = describeSituation(recorder.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
     const messages = [...userMessages, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
     recorder.record({ type: "compacted", messages });

@@ -1,11 +1,13 @@
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Offer } from "../../cells/catalog/thread-catalog.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
-import { WindowExceeded } from "../../models/faults.ts";
+import { OutdatedRequest, WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
 import type { TurnId } from "../../protocol/ids.ts";
 import type { Instructions } from "../instructions/instructions.ts";
+import type { Steering } from "../steering.ts";
+import { withoutAbandonedReplies } from "./abandoned.ts";
 import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type PreparedRequest } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
@@ -37,19 +39,29 @@ export class Conversation {
     this.#instructions = instructions;
   }
 
-  /** Sends the history, compacted if need be, shows the reply as it streams, and adds it to the history. */
-  async ask(step: Step, signal: AbortSignal): Promise<ModelReply> {
-    let next = await this.#prepare(step, signal);
-    if (await this.#makeRoom(next, signal)) next = await this.#prepare(step, signal);
-    for (let overflows = 0; ; overflows++) {
+  /**
+   * Sends the history, compacted if need be, shows the reply as it streams, and adds it to the history. No request
+   * leaves while a message is queued, since that message may withdraw what the request asks for.
+   */
+  async ask(step: Step, steering: Steering, signal: AbortSignal): Promise<ModelReply> {
+    for (let overflows = 0, isCompacted = false; ;) {
+      if (steering.hasQueued) isCompacted = false;
+      steering.apply();
+      const next = await this.#prepare(step, "reply", signal);
+      if (!isCompacted) {
+        isCompacted = await this.#makeRoom(next, signal);
+        if (isCompacted) continue;
+      }
+      if (steering.hasQueued) continue;
       try {
-        return await this.#send(next, signal);
+        return await this.#send({ ...next, request: { ...next.request, isOutdated: () => steering.hasQueued } }, signal);
       } catch (error) {
-        if (!(error instanceof WindowExceeded) || overflows === MAX_OVERFLOWS) throw error;
+        if (error instanceof OutdatedRequest) continue;
+        if (!(error instanceof WindowExceeded) || overflows++ === MAX_OVERFLOWS) throw error;
         const smaller = narrowed(next, error);
         this.#revealedWindow = { turnId: step.turnId, window: smaller.window };
         await compact(smaller, signal);
-        next = await this.#prepare(step, signal);
+        isCompacted = true;
       }
     }
   }
@@ -59,13 +71,13 @@ export class Conversation {
     if (this.#thread.contents.history.messages.length === 0) {
       throw new CodeModeError("invalid_input", "There is nothing to compact yet.");
     }
-    const next = await this.#prepare(step, signal);
+    const next = await this.#prepare(step, "summary", signal);
     const tooSmall = whyNothingFits(next);
     if (tooSmall) throw tooSmall;
     await compact(next, signal);
   }
 
-  async #prepare({ turnId, model, offer }: Step, signal: AbortSignal): Promise<PreparedRequest> {
+  async #prepare({ turnId, model, offer }: Step, wanted: "reply" | "summary", signal: AbortSignal): Promise<PreparedRequest> {
     const { id: cacheKey, recorder, contents } = this.#thread;
     const { history } = contents;
     const instructions = await this.#instructions.current(offer.hasCells, signal);
@@ -78,10 +90,11 @@ export class Conversation {
     const { contextTokens, reasoningEffort: effort } = this.#thread.settings();
     const refusals = this.#refusals.get(model.id) ?? new Refusals();
     this.#refusals.set(model.id, refusals);
-    const request = { instructions, messages: history.messages, tools, cacheKey, effort, refusals };
+    const messages = withoutAbandonedReplies(history.messages, wanted === "reply");
+    const request = { instructions, messages, tools, cacheKey, effort, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
-    return { recorder, history, turnId, model, request, window };
+    return { recorder, turnId, model, request, window };
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */
@@ -125,8 +138,7 @@ export class Conversation {
       if (stop !== "finished") items.endDraft();
       return reply;
     } catch (error) {
-      // The person has seen this partial reply, so it joins the history. Not after an overflow, though: that request is
-      // repeated, and providers refuse one that ends with the model's own words.
+      // The person has seen this partial reply, and may answer it. Not after an overflow, though: that request is repeated.
       if (items.said.trim() !== "" && !(error instanceof WindowExceeded))
         remember([{ type: "text", text: items.said }]);
       items.endDraft();

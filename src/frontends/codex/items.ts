@@ -115,7 +115,11 @@ export function toTurn({ id, status, error }: ShownTurn, items: unknown[] = []):
 /** Takes pages oldest first. Where two have the same item or turn, the later one is the newer. */
 export function toTurns(pages: readonly Page[]): object[] {
   const turns = new Map<string, Turn>(pages.flatMap((page) => page.turns).map((turn) => [turn.id, turn]));
-  const entries = new Map(pages.flatMap((page) => page.entries).map((entry) => [entry.item.id, entry]));
+  // A message's place is where it was given, which may be a later page than where it was queued.
+  const placed = pages
+    .flatMap((page) => page.entries)
+    .filter(({ item }) => item.type !== "userMessage" || isShown(item));
+  const entries = new Map(placed.map((entry) => [entry.item.id, entry]));
   const shown = entries.values().filter(({ item }) => isShown(item));
   const all = Array.from(Map.groupBy(shown, turnIdOf), ([id, own]) => {
     const turn: ShownTurn = turns.get(id) ?? { id, status: "completed", error: null };

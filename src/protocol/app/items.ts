@@ -9,7 +9,10 @@ const UserMessage = z.object({
   type: z.literal("userMessage"),
   id: ItemId,
   content: z.array(UserContent),
-  /** For a message sent during a turn. `applied`: the model has been given it. `returned`: the turn ended first. */
+  /**
+   * For a message sent during a turn. `applied`: the model has been given it. `returned`: the turn ended first. One that
+   * other items passed while it was queued gets a second `item/started`, which moves it to the thread's end.
+   */
   steering: z.enum(["queued", "applied", "returned"]).optional(),
 });
 
@@ -34,6 +37,8 @@ const Notice = z.object({
   itemId: ItemId.optional(),
   /** The generation that starts here, where the notice tells how the one before it ended. */
   generation: z.int().optional(),
+  /** The turn is a retry, so it begins with this in place of a message. */
+  opensTurn: z.literal(true).optional(),
 });
 
 /** From here on, the model has `summary` in place of the earlier messages. */

@@ -78,6 +78,8 @@ export function prepend(state: ThreadState, page: Page): void {
   for (const entry of page.entries) state.entries.set(entry.item.id, entry);
   for (const [id, turn] of turns) state.turns.set(id, turn);
   for (const [id, entry] of entries) {
+    // A message that started again has left its place in the earlier page.
+    if (entry.item.type === "userMessage" && !entry.ahead) state.entries.delete(id);
     const { ahead: _, ...inPlace } = entry;
     state.entries.set(id, entry.ahead && placed.has(id) ? inPlace : entry);
   }
@@ -118,6 +120,7 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
     case "item/updated":
     case "item/completed": {
       const { turnId, item } = params;
+      if (method === "item/started" && item.type === "userMessage") state.entries.delete(item.id);
       const known = state.entries.get(item.id);
       if (!known && state.earlier !== null && method !== "item/started" && hasStartEvent(item)) break;
       const entry = { turnId, item, done: method === "item/completed" };

@@ -35,6 +35,8 @@ export const Turn = z.object({
   status: z.enum(["inProgress", "completed", "interrupted", "failed"]),
   error: Failure.nullable(),
   usage: Usage.optional(),
+  /** The turn was started to compact the history, and not by a message. */
+  compacts: z.literal(true).optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 

@@ -24,6 +24,11 @@ export const TURN_METHODS = {
     params: z.object({ threadId, input, expectedTurnId: TurnId }),
     result: z.object({ turnId: TurnId }),
   },
+  /**
+   * Starts a turn that repeats the request at which the last one failed or was interrupted, with any messages that it
+   * returned. Refused with `conflict` for any other turn.
+   */
+  "turn/retry": { params: z.object({ threadId, turnId: TurnId }), result: z.object({ turn: Turn }) },
   /** Answers once the turn has ended. For a turn that had already ended, it does nothing. */
   "turn/interrupt": { params: z.object({ threadId, turnId: TurnId }), result: Empty },
   /** Ends the model's wait for a cell or a command, which runs on. */

@@ -242,8 +242,8 @@ test("what is retained of any history fits its share, and has each call with its
     fc.array(step, { maxLength: 12 }),
     fc.integer({ min: 1500, max: 60_000 }),
     (steps, room) => {
-      const { words, tail } = retain([...steps.flat(), user("The last word")], room);
-      const kept = [...words, ...tail];
+      const { userMessages, tail } = retain([...steps.flat(), user("The last word")], room);
+      const kept = [...userMessages, ...tail];
       expect(tokensOf(kept)).toBeLessThanOrEqual(room / 2);
       expect(kept).toContainEqual(user("The last word"));
       const calls = kept.flatMap(({ content }) => content.flatMap((part) => part.id ?? []));
