@@ -169,7 +169,12 @@ export class Turns {
     const turnId = randomUUID() as TurnId;
     const [steering, stop] = [new Steering(this.#thread, turnId), new AbortController()];
     const context = { turnId, model, steering, conversation, recorder, toolbox };
-    const turn: Turn = { id: turnId, status: "inProgress", error: null, ...(work === compactNow && { compacts: true }) };
+    const turn: Turn = {
+      id: turnId,
+      status: "inProgress",
+      error: null,
+      ...(work === compactNow && { compacts: true }),
+    };
     recorder.emit({ method: "turn/started", params: { turn } });
     open?.(context);
     this.#parts.began();

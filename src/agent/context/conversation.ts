@@ -54,7 +54,10 @@ export class Conversation {
       }
       if (steering.hasQueued) continue;
       try {
-        return await this.#send({ ...next, request: { ...next.request, isOutdated: () => steering.hasQueued } }, signal);
+        return await this.#send(
+          { ...next, request: { ...next.request, isOutdated: () => steering.hasQueued } },
+          signal,
+        );
       } catch (error) {
         if (error instanceof OutdatedRequest) continue;
         if (!(error instanceof WindowExceeded) || overflows++ === MAX_OVERFLOWS) throw error;
@@ -77,7 +80,11 @@ export class Conversation {
     await compact(next, signal);
   }
 
-  async #prepare({ turnId, model, offer }: Step, wanted: "reply" | "summary", signal: AbortSignal): Promise<PreparedRequest> {
+  async #prepare(
+    { turnId, model, offer }: Step,
+    wanted: "reply" | "summary",
+    signal: AbortSignal,
+  ): Promise<PreparedRequest> {
     const { id: cacheKey, recorder, contents } = this.#thread;
     const { history } = contents;
     const instructions = await this.#instructions.current(offer.hasCells, signal);
