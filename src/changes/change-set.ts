@@ -5,6 +5,8 @@ import type { Ledger, Step } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { sha256 } from "../os/digest.ts";
 import { ancestry, displayPath } from "../os/paths.ts";
+import { requireWorkspace } from "../os/workspace-folder.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { ReviewScope, UndoResult } from "../protocol/app/changes.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
 import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
@@ -22,15 +24,15 @@ const refOf = ({ id, path }: Step): { id: ItemId; path: string } => ({ id, path 
 export class ChangeSet {
   readonly log: EditLog;
   readonly #thread: ThreadScope;
-  readonly #cwd: string;
+  readonly #workspace: WorkspaceScope;
   readonly #buffers: Buffers | undefined;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
   readonly #mutex = new Mutex();
 
-  constructor(thread: ThreadScope, cwd: string, buffers: Buffers | undefined) {
+  constructor(thread: ThreadScope, workspace: WorkspaceScope, buffers: Buffers | undefined) {
     this.#thread = thread;
-    this.#cwd = cwd;
+    this.#workspace = workspace;
     this.#buffers = buffers;
     this.#ledger = thread.contents.ledger;
     this.#versions = new Versions(thread.contents.blobs, buffers);
@@ -112,15 +114,21 @@ export class ChangeSet {
     { steps, as }: { steps: readonly Step[]; as: "undone" | "redone" },
     force: boolean,
   ): Promise<UndoResult> {
-    const buffers = this.#buffers;
-    return pathLocks.run([...histories.keys()], async () => {
+    const [buffers, cwd, roots] = [this.#buffers, this.#workspace.folder, this.#workspace.otherRoots()];
+    const paths = [...histories.keys()];
+    return pathLocks.run(paths, async () => {
+      requireWorkspace(cwd, roots, paths);
       const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
       const { writes, conflicts, toSave } = await planReversal(request, this.#versions, buffers);
       const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
       const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
       const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;
       if (undoId) {
-        await commit(writes, this.log.journalFor({ id: undoId, turnId: null, cellId: null, settles }), buffers);
+        await commit(writes, this.log.journalFor({ id: undoId, turnId: null, cellId: null, settles }), {
+          buffers,
+          cwd,
+          roots,
+        });
         removeEmptyFolders(done.flatMap(ancestry).filter((folder) => made.has(folder)));
         if (toSave.length > 0) await buffers?.save(toSave);
       }
@@ -140,7 +148,9 @@ export class ChangeSet {
 
   #tellModel(what: string, paths: readonly string[]): void {
     if (paths.length === 0) return;
-    const names = paths.slice(0, MAX_NAMED_FILES).map((path) => JSON.stringify(displayPath(this.#cwd, path)));
+    const names = paths
+      .slice(0, MAX_NAMED_FILES)
+      .map((path) => JSON.stringify(displayPath(this.#workspace.folder, path)));
     const more = paths.length > names.length ? `, and ${paths.length - names.length} more` : "";
     this.#thread.recorder.note(`${what}: ${names.join(", ")}${more}.`);
   }

@@ -1,14 +1,16 @@
-import { type Failure, failureOf } from "../base/errors.ts";
+import { codeOf, type Failure, failureOf } from "../base/errors.ts";
+import { isFolder, requireWorkspace, workspaceGone } from "../os/workspace-folder.ts";
 import type { Policy, Proposal } from "../policy/policy.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
-import type { ItemId } from "../protocol/ids.ts";
+import type { CellId, ItemId } from "../protocol/ids.ts";
 import type { Launcher } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
+import type { SeenFiles } from "../tools/edits/seen.ts";
 import type { CommandEffects, FetchEffects, PlannedCall, ReadThenWriteEffects } from "../tools/planned-call.ts";
 import type { CallOrigin, Tool } from "../tools/tool.ts";
 import type { Approvals } from "./approvals/approvals.ts";
@@ -41,6 +43,8 @@ interface GateParts {
   settings(): ThreadSettings;
   events: EventSink;
   buffers: Buffers | undefined;
+  seen: SeenFiles;
+  sourceOf(cellId: CellId): string | undefined;
   policy: Policy;
   approvals: Approvals;
   secrets: Secrets;
@@ -84,7 +88,7 @@ export class Gate {
     try {
       plan = await approvals.whileJudging(() => this.#plan(call, signal));
     } catch (error) {
-      return fail(new CallRecord(events, secrets.mask, origin, tool.name), failureOf(error, "tool_failed"));
+      return fail(new CallRecord(events, secrets.mask, origin, tool.name), this.#failureOf(error, "tool_failed"));
     }
 
     const record = new CallRecord(events, secrets.mask, origin, tool.name, plan);
@@ -97,7 +101,7 @@ export class Gate {
       return { record, output };
     } catch (error) {
       if (signal.aborted) return fail(record, record.hasRun ? STOPPED : NOT_RUN);
-      const failure = failureOf(error, record.hasRun ? "tool_failed" : "internal");
+      const failure = this.#failureOf(error, record.hasRun ? "tool_failed" : "internal");
       return fail(record, this.#edits.maskFailure(plan.action, failure));
     }
   }
@@ -118,11 +122,20 @@ export class Gate {
       roots: workspace.otherRoots(),
       settings,
       buffers,
+      seen: call.isInspection ? undefined : this.#parts.seen,
+      source: origin.cellId === null ? inputJson : this.#parts.sourceOf(origin.cellId),
       mayReveal: (path, within) => workspace.files.mayReveal(path, within, settings),
       signal,
     });
+    if (plan.kind === "write" || plan.kind === "command") requireWorkspace(workspace.folder);
     await this.#prepareMask(plan, call);
     return plan;
+  }
+
+  /** If a path is missing because the whole workspace is, that is the cause to name. */
+  #failureOf(error: unknown, fallback: Failure["code"]): Failure {
+    const { folder } = this.#parts.workspace;
+    return failureOf(codeOf(error) === "not_found" && !isFolder(folder) ? workspaceGone(folder) : error, fallback);
   }
 
   /** Learns the secrets that the call could bring to light, before anything of it is recorded. */
@@ -209,14 +222,16 @@ export class Gate {
   }
 
   #commandEffects({ call, record }: Passage, sandboxed: SandboxedCommand | undefined): CommandEffects {
-    const { plainLauncher, secrets } = this.#parts;
+    const { workspace, plainLauncher, secrets } = this.#parts;
     return {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
-      launch: (command, output, signal) =>
-        sandboxed
+      async launch(command, output, signal) {
+        requireWorkspace(workspace.folder);
+        return sandboxed
           ? sandboxed.launch(command, output, signal)
-          : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
+          : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
+      },
       output(text, isAwaited) {
         // The command itself may have just written the file whose values it prints.
         secrets.reread();

@@ -1,4 +1,5 @@
 import { keyOf, type ThreadGrant } from "../policy/grants.ts";
+import type { SeenFile } from "../tools/edits/seen-file.ts";
 import { Blobs } from "./blobs.ts";
 import { isChangeRecord, isHistoryRecord, type JournalRecord, type SavedOutput, type SavedValue } from "./records.ts";
 import { EditOrder } from "./state/edit-order.ts";
@@ -13,6 +14,7 @@ export class ThreadContents {
   readonly values = new Map<string, SavedValue>();
   readonly outputs = new Map<number, SavedOutput>();
   readonly grants = new Map<string, ThreadGrant>();
+  readonly seen = new Map<string, SeenFile>();
 
   constructor(folder: string) {
     this.blobs = new Blobs(folder);
@@ -30,6 +32,8 @@ export class ThreadContents {
     else if (isChangeRecord(record)) this.ledger.apply(record);
     else if (record.type === "output") this.outputs.set(record.outputId, record);
     else if (record.type === "grant") this.grants.set(keyOf(record.grant), record.grant);
+    else if (record.type === "seen" && record.file) this.seen.set(record.path, record.file);
+    else if (record.type === "seen") this.seen.delete(record.path);
     else if (record.type === "store") {
       for (const key of record.removed) this.values.delete(key);
       for (const value of record.written) this.values.set(value.key, value);

@@ -136,7 +136,8 @@ export class Recorder implements EventSink {
   }
 }
 
-/** A call's events can wait for the next flush: they come by the thousand, and the gate saves before any effect. */
+/** A call's records can wait for the next flush: they come by the thousand, and the gate saves before any effect. */
 function isOfCall(record: JournalRecord): boolean {
+  if (record.type === "seen") return true;
   return record.type === "event" && "item" in record.event.params && isCall(record.event.params.item);
 }

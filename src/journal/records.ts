@@ -3,6 +3,7 @@ import { ThreadGrant } from "../policy/grants.ts";
 import { ThreadEvent } from "../protocol/app/events.ts";
 import { Cut } from "../protocol/app/items.ts";
 import { StoreKey, ThreadSummary } from "../protocol/app/thread.ts";
+import { SeenFile } from "../tools/edits/seen-file.ts";
 import { CHANGE_RECORDS, type ChangeRecord } from "./change-records.ts";
 import { HISTORY_RECORDS, type HistoryRecord } from "./history-records.ts";
 
@@ -41,6 +42,8 @@ export const JournalRecord = z.discriminatedUnion("type", [
   SavedOutput.extend({ type: z.literal("output") }),
   z.object({ type: z.literal("grant"), grant: ThreadGrant }),
   z.object({ type: z.literal("store"), written: z.array(SavedValue), removed: z.array(z.string()) }),
+  /** What the thread knows of a file from now on. With no `file`, it knows nothing. */
+  z.object({ type: z.literal("seen"), path: z.string(), file: SeenFile.optional() }),
   ...CHANGE_RECORDS,
 ]);
 export type JournalRecord = z.infer<typeof JournalRecord>;

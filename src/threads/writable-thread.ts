@@ -13,6 +13,7 @@ import type { Generations } from "../cells/session/generations.ts";
 import type { SavedStore } from "../cells/session/saved-store.ts";
 import { CellSession } from "../cells/session/session.ts";
 import { ChangeSet } from "../changes/change-set.ts";
+import { CommandRewrites } from "../changes/command-rewrites.ts";
 import { UnsavedEdits } from "../changes/unsaved-edits.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
 import { Gate } from "../gate/gate.ts";
@@ -20,6 +21,7 @@ import { Guardian } from "../gate/guardian/guardian.ts";
 import { Secrets } from "../gate/secrets.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
+import { isFolder } from "../os/workspace-folder.ts";
 import { Grants } from "../policy/grants.ts";
 import { Policy } from "../policy/policy.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
@@ -57,13 +59,32 @@ export class WritableThread {
     const { recorder, contents, settings } = thread;
     const secrets = new Secrets(() => [folder, ...otherRoots()]);
     const { mask } = secrets;
-    const changes = new ChangeSet(thread, folder, buffers);
+    const changes = new ChangeSet(thread, workspace, buffers);
     const instructions = new Instructions(workspace, thread, secrets);
     const outputs = new Outputs(thread);
+    const seen = new SeenFiles({
+      files: contents.seen,
+      save(path, file) {
+        recorder.record({ type: "seen", path, file });
+        if (file && !file.read) rewrites.watch(path);
+      },
+      async hasStored(cellId) {
+        await store.saved();
+        return contents.values.values().some((value) => value.cellId === cellId);
+      },
+    });
+    const rewrites: CommandRewrites = new CommandRewrites(seen);
 
     // The gate, which every tool call passes.
     const { home, hidden } = boundaries;
-    const sandbox = new ThreadSandbox({ workspace: folder, home, hidden, binDir, log, roots: otherRoots });
+    const sandbox = new ThreadSandbox({
+      workspace: folder,
+      home,
+      hidden,
+      binDir,
+      log,
+      roots: () => otherRoots().filter(isFolder),
+    });
     const sandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
     const grants = new Grants(boundaries, contents.grants, (grant) => recorder.record({ type: "grant", grant }));
     const guardian = new Guardian({
@@ -86,20 +107,21 @@ export class WritableThread {
       settings,
       events: recorder,
       buffers,
+      seen,
+      sourceOf: (cellId) => session.running().find(({ item }) => item.cellId === cellId)?.item.source,
       policy: new Policy(workspace, grants, () => sandboxCheck.isAvailable()),
       approvals,
       secrets,
       sandbox,
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
-      hooks: buffers ? [instructions, new UnsavedEdits(thread, changes.log, folder, buffers)] : [instructions],
+      hooks: [instructions, ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []), rewrites],
     });
 
     // The tools, and the cells that call them.
     const shellSessions = new ShellSessions(recorder, mask);
     const tools = openTools(app.tools.ours, {
       sessions: shellSessions,
-      seen: new SeenFiles(),
       events: recorder,
       mask,
       readOutput: (id) => readCutOutput(contents, id, "whole"),
@@ -109,7 +131,7 @@ export class WritableThread {
       remember: (told) => recorder.record({ type: "told", told }),
       note: (text) => recorder.note(text),
     });
-    const session = new CellSession({
+    const session: CellSession = new CellSession({
       link,
       generations,
       store,

@@ -2,7 +2,6 @@ import type { Mask } from "../base/mask.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import { applyPatch } from "./edits/apply-patch.ts";
 import { editFile } from "./edits/edit-file.ts";
-import type { SeenFiles } from "./edits/seen.ts";
 import { writeFile } from "./edits/write-file.ts";
 import { listFiles } from "./files/list-files.ts";
 import { readFile } from "./files/read-file.ts";
@@ -20,7 +19,6 @@ import { fetchUrl } from "./web/fetch-url.ts";
 /** What the built-in tools take from their thread. */
 export interface BuiltinNeeds {
   sessions: ShellSessions;
-  seen: SeenFiles;
   events: EventSink;
   mask: Mask;
   readOutput: (id: number) => Promise<string>;

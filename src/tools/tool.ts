@@ -5,6 +5,7 @@ import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
 import type { Buffers } from "./edits/buffers.ts";
+import type { SeenFiles } from "./edits/seen.ts";
 import type { PlannedCall } from "./planned-call.ts";
 
 /** Who made a call. A direct call has no cell, and a cell that was run by hand has no turn. */
@@ -23,6 +24,10 @@ export interface ToolContext {
   settings: ThreadSettings;
   /** Absent in a terminal. */
   buffers: Buffers | undefined;
+  /** What the thread has read and written. Absent for Guardian, whose reads the model does not see. */
+  seen?: SeenFiles | undefined;
+  /** The text that the call was written in: its cell's source, or a direct call's JSON. */
+  source?: string | undefined;
   /** Whether a result may show `path`: `read_file` would not ask about it, or allowing a read of `within` covers it. */
   mayReveal: (path: string, within?: string) => boolean;
   signal: AbortSignal;

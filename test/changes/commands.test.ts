@@ -1,4 +1,5 @@
 // Edits and their review, beside real commands and searches.
+import { appendFileSync, existsSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolders, startOwner } from "../support/owner.ts";
@@ -126,4 +127,20 @@ test("a file too large to show is still changed and undone", async () => {
   await thread.run(patch(update("big", "end", "END")));
   expect((await ask("changes/read", { path: at("big") })).after).toEqual({ type: "large" });
   expect([read("big").slice(-4), (await undo()).done, read("big") === big]).toEqual(["END\n", ["big"], true]);
+});
+
+test("a command's change to a file that the thread only wrote can be overwritten, and no other", async () => {
+  const folders = scratchFolders();
+  const gone = `${folders.cwd}-gone`;
+  const options = { workspaceFolders: () => [folders.cwd, gone] };
+  const { thread, at } = await openFolder({ read: "" }, { start: startOwner, folders, options });
+  const writeAll = (content: string) => `const paths = ["written", "shared", "read"];
+const outcomes = await Promise.allSettled(paths.map((path) => tools.write_file({ path, content: "${content}" })));
+text(paths.filter((_, n) => outcomes[n].status === "rejected"));`;
+  await thread.run(`await tools.read_file({ path: "read" }); ${writeAll("first")}`);
+  appendFileSync(at("shared"), "mine");
+
+  await thread.run('await tools.exec_command({ cmd: "echo formatted | tee -a written shared read" })');
+
+  expect([(await thread.run(writeAll("second"))).text, existsSync(gone)]).toEqual(['["shared","read"]', false]);
 });

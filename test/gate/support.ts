@@ -16,6 +16,7 @@ import { type ThreadOptions, threadSettings } from "../../src/protocol/app/threa
 import type { Launcher } from "../../src/sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../../src/sandbox/sandbox.ts";
 import type { EditJournal } from "../../src/tools/edits/commit.ts";
+import { SeenFiles } from "../../src/tools/edits/seen.ts";
 import type { PlannedCall } from "../../src/tools/planned-call.ts";
 import { PARSER_BIN, toolWithPlan } from "../support/memory-owner.ts";
 import { scratchFolders } from "../support/owner.ts";
@@ -87,6 +88,8 @@ export function openGate(options: ThreadOptions = {}) {
     settings: () => threadSettings(Settings.parse({}), state.options),
     events,
     buffers: undefined,
+    seen: new SeenFiles({ files: new Map(), save() {}, hasStored: async () => false }),
+    sourceOf: () => undefined,
     policy: new Policy(workspace, grants, async () => true),
     approvals,
     secrets,

@@ -8,7 +8,6 @@ import { Settings } from "../../src/protocol/app/settings.ts";
 import { threadSettings } from "../../src/protocol/app/thread-options.ts";
 import { plainLauncher } from "../../src/sandbox/launch/plain-launcher.ts";
 import { builtinTools } from "../../src/tools/builtin.ts";
-import { SeenFiles } from "../../src/tools/edits/seen.ts";
 import { ShellSessions } from "../../src/tools/shell/sessions.ts";
 import { openTools } from "../../src/tools/tool.ts";
 
@@ -37,7 +36,6 @@ export function toolsIn(cwd: string, settings = {}) {
   const sessions = new ShellSessions(events, mask);
   const opened = openTools(Object.values(tools), {
     sessions,
-    seen: new SeenFiles(),
     events,
     mask,
     readOutput: async () => "",

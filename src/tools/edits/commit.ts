@@ -5,6 +5,7 @@ import { KeyedMutex } from "../../base/mutex.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { confirmUnmoved } from "../../os/paths.ts";
 import { stampOf } from "../../os/stamp.ts";
+import { requireWorkspace } from "../../os/workspace-folder.ts";
 import type { Buffers } from "./buffers.ts";
 import { type FileState, readState, sameContent } from "./file-state.ts";
 import { type DraftLocation, removeEmptyFolders, save } from "./save.ts";
@@ -33,6 +34,13 @@ export interface EditJournal {
   end(written: readonly Write[]): void;
 }
 
+/** Where edits are made. `roots` are the workspace's folders other than `cwd`. */
+export interface EditPlace {
+  cwd: string;
+  roots: readonly string[];
+  buffers: Buffers | undefined;
+}
+
 /** Held for the paths of each edit or undo. It is shared by every thread, as the files are. */
 export const pathLocks = new KeyedMutex<string>();
 
@@ -42,7 +50,7 @@ const changedMeanwhile = (name: string): CodeModeError =>
 async function applyWrite(
   { path, name, before, after, clears = [] }: Write,
   draftAt: DraftLocation,
-  buffers?: Buffers,
+  { cwd, roots, buffers }: EditPlace,
 ): Promise<void> {
   if (after.type === "buffer") {
     if (before.type === "buffer" && (await buffers?.edit(path, before.text, after.text))) return;
@@ -54,6 +62,7 @@ async function applyWrite(
     const stamp = stampNow();
     if (!sameContent(await readState(path, name, buffers), before)) throw changedMeanwhile(name);
     await save(path, after, draftAt, () => {
+      requireWorkspace(cwd, roots, [path]);
       confirmUnmoved(dirname(path));
       if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw changedMeanwhile(name);
     });
@@ -63,26 +72,26 @@ async function applyWrite(
 }
 
 /** Gives the writes that could not be rolled back. */
-async function rollBack(written: readonly Write[], draftAt: DraftLocation, buffers?: Buffers): Promise<Write[]> {
+async function rollBack(written: readonly Write[], draftAt: DraftLocation, place: EditPlace): Promise<Write[]> {
   const left: Write[] = [];
   for (const write of written.toReversed()) {
     const inverse = { ...write, before: write.after, after: write.before };
-    await applyWrite(inverse, draftAt, buffers).catch(() => left.push(write));
+    await applyWrite(inverse, draftAt, place).catch(() => left.push(write));
   }
   return left;
 }
 
 /** Makes every write, in order, or none. The caller holds their `pathLocks`. */
-export async function commit(writes: readonly Write[], journal: EditJournal, buffers?: Buffers): Promise<void> {
+export async function commit(writes: readonly Write[], journal: EditJournal, place: EditPlace): Promise<void> {
   const draftAt = await journal.begin(writes);
   let written: Write[] = [];
   try {
     for (const write of writes) {
-      await applyWrite(write, draftAt, buffers);
+      await applyWrite(write, draftAt, place);
       written.push(write);
     }
   } catch (error) {
-    written = await rollBack(written, draftAt, buffers);
+    written = await rollBack(written, draftAt, place);
     removeEmptyFolders(writes.flatMap(({ folders }) => folders));
     const { code, message } = failureOf(error, "tool_failed");
     const left = written.slice(0, 20).map(({ name }) => name);
@@ -93,6 +102,6 @@ export async function commit(writes: readonly Write[], journal: EditJournal, buf
     throw new CodeModeError(code, `${message} ${outcome}`, { cause: error });
   } finally {
     journal.end(written);
-    buffers?.written(writes.map(({ path }) => path));
+    place.buffers?.written(writes.map(({ path }) => path));
   }
 }

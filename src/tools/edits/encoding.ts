@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { CodeModeError } from "../../base/errors.ts";
+import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers } from "./buffers.ts";
 import type { FileState } from "./file-state.ts";
 
@@ -34,6 +35,21 @@ export async function decodeFile(path: string, bytes: Buffer, buffers?: Buffers)
       throw new CodeModeError("tool_failed", message);
     },
   };
+}
+
+// oxlint-disable-next-line no-control-regex -- No text has these, in any encoding.
+const BINARY_CHARACTER = /[\0-\x06\x10-\x19]/;
+const SAMPLE_BYTES = 4096;
+
+/** For a file that `decodeFile` refuses: whether it is text all the same, as Latin-1, Shift JIS and UTF-16 are. */
+export function isTextInOtherEncoding(bytes: Buffer): boolean {
+  const sample = bytes.subarray(0, SAMPLE_BYTES);
+  if (utf16EncodingOf(bytes) || !(bytes.includes(0) || BINARY_CHARACTER.test(sample.toString("latin1")))) return true;
+  return ["utf-16le", "utf-16be"].some((encoding) => {
+    const text = new TextDecoder(encoding).decode(sample);
+    const ascii = text.replace(/[^\t-~]/g, "");
+    return bytes.length % 2 === 0 && !BINARY_CHARACTER.test(text) && 2 * ascii.length > text.length;
+  });
 }
 
 /** The text to show for a state: empty if there is no file, and undefined for a binary one. */

@@ -3,25 +3,12 @@ import { CodeModeError } from "../../base/errors.ts";
 /** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
 export type TextChange = (text: string) => string | Promise<string>;
 
-/** What a `write` is about to replace. It has no text if it is missing or binary. */
-export interface FileToReplace {
-  path: string;
-  text: string | undefined;
-  unsaved: boolean;
-}
-
-export interface Replacement {
-  text: string;
-  /** Gives a reason to refuse the write, or undefined. By default only a file with unsaved changes is refused. */
-  reasonToRefuse?: (now: FileToReplace) => string | undefined;
-}
-
 export const UNSAVED_UNREAD =
   "it has unsaved changes that replacing it could lose. Read it again, or change only a part of it.";
 
 /** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. */
 export type FileEdit =
-  | ({ kind: "write"; path: string } & Replacement)
+  | { kind: "write"; path: string; text: string }
   | { kind: "update"; path: string; change: TextChange }
   | { kind: "move"; path: string; to: string; change?: TextChange | undefined }
   | { kind: "delete"; path: string };

@@ -7,7 +7,7 @@ import { openFiles } from "../limits.ts";
 import type { PlannedWrite } from "../planned-call.ts";
 import type { ToolContext } from "../tool.ts";
 import { commit, pathLocks, type Write } from "./commit.ts";
-import { replacedByMoves, type ResolvedEdit, computeEdits } from "./compute.ts";
+import { type Computing, computeEdits, replacedByMoves, type ResolvedEdit } from "./compute.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
 
@@ -19,6 +19,10 @@ export interface EditRequest<Output> {
   subject: string;
   result(changes: FileChange[]): Output;
 }
+
+/** An edit that has no thread has only the first two. */
+type EditContext = Pick<ToolContext, "cwd" | "buffers"> &
+  Partial<Pick<ToolContext, "roots" | "origin" | "seen" | "source">>;
 
 const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
@@ -70,7 +74,7 @@ function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
  */
 export async function planEdits<Output>(
   request: EditRequest<Output>,
-  { cwd, buffers }: Pick<ToolContext, "cwd" | "buffers">,
+  { cwd, roots = [], buffers, origin, seen, source }: EditContext,
 ): Promise<PlannedWrite<Output>> {
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
@@ -83,23 +87,33 @@ export async function planEdits<Output>(
     claimed.add(path);
   }
   const paths = [...claimed];
+  const cellId = origin?.cellId ?? null;
+  const computing = (isPreview: boolean): Computing => ({
+    buffers,
+    source,
+    check: (edit) => seen?.check(cellId, edit, isPreview),
+  });
   let shown: string[] | undefined;
   return {
     kind: "write",
     action: { kind: "write", paths },
     subject: request.subject,
     async preview() {
-      const { changes, discarding } = await computeEdits(edits, buffers);
+      const { changes, discarding } = await computeEdits(edits, computing(true));
       shown = digestsOf(discarding);
       return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
     run: ({ journal, changed }, signal) =>
       pathLocks.run(paths, () =>
         openFiles.run(async () => {
-          const { writes, changes, discarding } = await computeEdits(edits, buffers);
+          const { writes, changes, discarding, seen: made } = await computeEdits(edits, computing(false));
           if (shown) requireAsShown(discarding, shown);
           signal.throwIfAborted();
-          if (writes.length > 0) await commit(writes, journal, buffers);
+          if (writes.length > 0) await commit(writes, journal, { buffers, cwd, roots });
+          for (const edit of made) {
+            if (edit.from) seen?.moved(edit.from, edit.path);
+            seen?.edited(cellId, edit);
+          }
           changed(changes);
           return request.result(changes);
         }, signal),

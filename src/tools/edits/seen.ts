@@ -1,126 +1,191 @@
+import { CodeModeError } from "../../base/errors.ts";
 import type { CellId } from "../../protocol/ids.ts";
-import { MAX_BYTES } from "../limits.ts";
-import { withoutBom } from "./encoding.ts";
-import { type FileToReplace, sameLines, UNSAVED_UNREAD } from "./file-edit.ts";
+import { hasLineNumbers } from "../files/line-range.ts";
+import { CellReads } from "./cell-reads.ts";
+import { UNSAVED_UNREAD } from "./file-edit.ts";
+import { changeBetween, MAX_COMPARED_LENGTH } from "./line-changes.ts";
+import { RecentMap } from "./recent-map.ts";
+import {
+  isFromOldRead,
+  type SeenFile,
+  textDigest,
+  withOurChange,
+  withoutUnknownChanges,
+  withTheirChange,
+} from "./seen-file.ts";
 
-/** What each file costs to remember, beside its text. */
-const OVERHEAD = 500;
-const ADVICE = "so replacing it would lose that change. Read it again, or use edit_file, which is safe in parallel.";
+const MAX_KEPT_LENGTH = 16 * MAX_COMPARED_LENGTH;
 
-/** The number of lines that one text has and the other lacks. */
-function linesApart(one: string, other: string): number {
-  const surplus = new Map<string, number>();
-  for (const line of one.split(/\r?\n/)) surplus.set(line, (surplus.get(line) ?? 0) + 1);
-  for (const line of other.split(/\r?\n/)) surplus.set(line, (surplus.get(line) ?? 0) - 1);
-  return surplus.values().reduce((sum, count) => sum + Math.abs(count), 0);
+const REASONS = {
+  changed:
+    "it has changed since you last read or wrote it, and that change would be lost. " +
+    "Read all of it again, without line_numbers, and start from that text. Or use edit_file.",
+  oldRead:
+    "the new text seems to come from an old read, since it takes back a later change to the file. " +
+    "Read the file just before you write it, in the same cell if you use one, and start from that text. Or use edit_file.",
+  storedRead:
+    "the new text takes back a change that was made after you stored the file's text. " +
+    "Start from the text that you just read. If the user wants that change gone, call again.",
+  numbered: "the new text has the line numbers that read_file added. Read it without line_numbers.",
+};
+
+/** Where a thread keeps what it has seen, so that a reload or a fork knows it too. */
+export interface SeenJournal {
+  files: ReadonlyMap<string, SeenFile>;
+  /** Sets or removes an entry of `files`. */
+  save(path: string, file: SeenFile | undefined): void;
+  /** For a cell that has ended: whether it left a value in the store. */
+  hasStored(cellId: CellId): Promise<boolean>;
 }
 
-/**
- * One cell's reads of one file, kept to detect a lost update. A write does not say which read it was based on, so each
- * write uses up one read.
- */
-class ReadRecord {
-  /** The memory that this takes, roughly in bytes. */
-  cost = 0;
-  /** The file's text as the cell last read or wrote it. */
-  #text = "";
-  /** The number of reads of `#text` that no write has used up. */
-  #freshReads = 0;
-  /** The number of unused reads of a text that the cell has since replaced, and the last such text. */
-  #staleReads = 0;
-  #replaced = "";
-  /** The content of a write that was allowed and has not ended. */
-  #writing: string | undefined;
-
-  read(text: string): void {
-    if (text !== this.#text) {
-      if (text === this.#writing) this.wrote();
-      [this.#text, this.#freshReads] = [text, 0];
-    }
-    this.#freshReads++;
-  }
-
-  reasonToRefuse(now: string | undefined, content: string): string | undefined {
-    // A file that is gone has nothing to lose.
-    if (now !== undefined && this.#freshReads > 0 && !sameLines(now, this.#text))
-      return `it has changed since this cell read it, ${ADVICE}`;
-    if (this.#staleReads > 0 && !this.#buildsOnLastWrite(content)) {
-      this.#staleReads--;
-      return `this cell read it more than once and has written it since, ${ADVICE}`;
-    }
-    this.#writing = withoutBom(content);
-    return undefined;
-  }
-
-  wrote(): void {
-    if (this.#writing === undefined) return;
-    this.#staleReads += Math.max(0, this.#freshReads - 1);
-    this.#replaced = this.#staleReads > 0 ? this.#text : "";
-    [this.#text, this.#freshReads, this.#writing] = [this.#writing, 0, undefined];
-  }
-
-  /** With unused reads of both the old and the new text, guess the base of `content` by which it is closer to. */
-  #buildsOnLastWrite(content: string): boolean {
-    return this.#freshReads > 0 && linesApart(content, this.#text) < linesApart(content, this.#replaced);
-  }
+/** What an edit does to one path. A text is undefined if the file is binary. */
+export interface SeenEdit {
+  /** `replace` and `delete` discard the text that is there, and `update` builds on it. */
+  kind: "create" | "replace" | "update" | "delete";
+  path: string;
+  /** The path as errors give it. */
+  name: string;
+  before: string | undefined;
+  after: string | undefined;
+  isUnsaved: boolean;
 }
 
-/** The files that a thread has read whole, so that `write_file` loses no change that its caller never saw. */
+/** What a thread has seen of each file, so that replacing one loses no change that the new text was made without. */
 export class SeenFiles {
-  /** By path: the unsaved text that the thread last read or wrote. */
-  readonly #unsaved = new Map<string, string>();
-  /** By running cell and then by path, oldest first. */
-  readonly #cells = new Map<CellId | null, Map<string, ReadRecord>>();
-  #cost = 0;
+  readonly #journal: SeenJournal;
+  readonly #cellReads = new CellReads();
+  /** By running cell, or null for direct calls, and then by path: the digest of its last whole read. */
+  readonly #readers = new Map<CellId | null, Map<string, string>>([[null, new Map()]]);
+  /** The texts that the latest digests are of, from which to tell what someone else changed. */
+  readonly #texts = new RecentMap<string>(MAX_KEPT_LENGTH);
+  readonly #numbered = new Set<string>();
+
+  constructor(journal: SeenJournal) {
+    this.#journal = journal;
+  }
 
   /** `signal` is the cell's, which aborts at its end. */
-  read(cellId: CellId | null, path: string, text: string, unsaved: boolean, signal: AbortSignal): void {
-    if (unsaved) this.#unsaved.set(path, text);
-    else this.#unsaved.delete(path);
-    if (cellId === null || signal.aborted) return;
-    this.#remember(this.#cells.get(cellId) ?? this.#trackCell(cellId, signal), path, text).read(text);
+  read(cellId: CellId | null, path: string, text: string, signal: AbortSignal): void {
+    if (signal.aborted) return;
+    const digest = textDigest(text);
+    const file = this.#caughtUp(path, text, digest);
+    // The thread has now read its own changes, so only a stored text can still lack them.
+    const ours = file.isStored ? file.ours : undefined;
+    this.#save(path, { ...file, read: "whole", isBehind: undefined, ours }, text);
+    this.#readsOf(cellId, signal).set(path, digest);
+    if (cellId !== null) this.#cellReads.read(cellId, path, text);
   }
 
-  /** Gives a reason why `content` must not replace the file, or undefined. Call `wrote` once it has been written. */
-  reasonToRefuse(cellId: CellId | null, { path, text, unsaved }: FileToReplace, content: string): string | undefined {
-    const seen = this.#unsaved.get(path);
-    if (unsaved && (seen === undefined || !sameLines(seen, text ?? ""))) return UNSAVED_UNREAD;
-    return this.#cells.get(cellId)?.get(path)?.reasonToRefuse(text, content);
+  /** A read that gave only a part of `text`, or numbered it. It may have missed a change, so it excuses none. */
+  readPart(cellId: CellId | null, path: string, text: string, isNumbered: boolean, signal: AbortSignal): void {
+    if (signal.aborted) return;
+    const file = this.#journal.files.get(path);
+    if (isNumbered) this.#numbered.add(path);
+    if (!file) this.#save(path, { digest: textDigest(text), read: "part" }, text);
+    else if (!file.read) this.#save(path, { ...file, read: "part" });
+    const reads = this.#readsOf(cellId, signal);
+    if (!reads.has(path)) reads.set(path, "");
   }
 
-  wrote(cellId: CellId | null, path: string, content: string): void {
-    if (this.#unsaved.has(path)) this.#unsaved.set(path, content);
-    const files = this.#cells.get(cellId);
-    if (files?.has(path)) this.#remember(files, path, content).wrote();
+  /** Throws if the edit would lose a change. A preview is not counted as one of the cell's writes. */
+  check(cellId: CellId | null, edit: SeenEdit, isPreview: boolean): void {
+    const { kind, path, before, after = "" } = edit;
+    if (kind === "update") return;
+    const reason =
+      (cellId !== null &&
+        !isPreview &&
+        kind !== "delete" &&
+        this.#cellReads.reasonToRefuse(cellId, path, kind === "create" ? undefined : before, after)) ||
+      (kind !== "create" && this.#reasonToRefuse(cellId, edit));
+    if (reason) throw new CodeModeError("conflict", `Cannot change ${edit.name}: ${reason}`);
   }
 
-  #trackCell(cellId: CellId, signal: AbortSignal): Map<string, ReadRecord> {
-    const files = new Map<string, ReadRecord>();
-    this.#cells.set(cellId, files);
-    signal.addEventListener("abort", () => {
-      for (const { cost } of files.values()) this.#cost -= cost;
-      this.#cells.delete(cellId);
-    });
-    return files;
+  /** Call it once the edit is written, before its path's lock is released. */
+  edited(cellId: CellId | null, { kind, path, before, after }: SeenEdit): void {
+    const known = this.#journal.files.get(path);
+    if (after === undefined || kind === "delete") return this.#save(path, undefined);
+    if (kind === "update") return known && this.#updated(path, known, before ?? "", after);
+    if (cellId !== null) this.#cellReads.wrote(cellId, path, after);
+    const replaced = known && before !== undefined ? this.#caughtUp(path, before, textDigest(before)) : known;
+    let file = withoutUnknownChanges({ ...replaced, digest: textDigest(after), isBehind: undefined });
+    // This text comes from a newer read than the stored one, which a later cell may still write.
+    if (replaced?.isStored && before !== undefined && this.#hasRead(cellId, path, replaced.digest))
+      file = withOurChange(file, changeBetween(before, after));
+    this.#save(path, file, after);
   }
 
-  #remember(files: Map<string, ReadRecord>, path: string, text: string): ReadRecord {
-    const record = files.get(path) ?? new ReadRecord();
-    files.delete(path);
-    this.#cost += text.length + OVERHEAD - record.cost;
-    record.cost = text.length + OVERHEAD;
-    if (this.#cost > MAX_BYTES) this.#forgetOldest();
-    files.set(path, record);
-    return record;
+  /** What was seen of a file goes with it. Call it before `edited`. */
+  moved(from: string, to: string): void {
+    this.#save(to, this.#journal.files.get(from), this.#texts.get(from));
+    this.#save(from, undefined);
   }
 
-  #forgetOldest(): void {
-    for (const files of this.#cells.values()) {
-      for (const [path, { cost }] of files) {
-        if (this.#cost <= MAX_BYTES * 0.75) return;
-        files.delete(path);
-        this.#cost -= cost;
-      }
+  /** Takes a change as the thread's own work, if the file is one that the thread has only written. */
+  rewrittenByCommand(path: string, text: string): void {
+    const file = this.#journal.files.get(path);
+    if (file && !file.read) this.#save(path, { ...file, digest: textDigest(text) }, text);
+  }
+
+  #reasonToRefuse(cellId: CellId | null, { kind, path, before, after = "", isUnsaved }: SeenEdit): string | undefined {
+    const file = this.#journal.files.get(path);
+    if (!file) return isUnsaved ? UNSAVED_UNREAD : undefined;
+    const digest = before === undefined ? undefined : textDigest(before);
+    const isAsSeen = digest === file.digest && !file.isBehind;
+    if (isUnsaved && !(isAsSeen && file.read === "whole")) return UNSAVED_UNREAD;
+    if (kind === "delete") return isAsSeen || !file.read ? undefined : REASONS.changed;
+    if (before === after) return undefined;
+    if (before === undefined || !isAsSeen) return REASONS.changed;
+    if (this.#numbered.has(path) && hasLineNumbers(after) && !hasLineNumbers(before)) return REASONS.numbered;
+    const hasRead = this.#hasRead(cellId, path, file.digest);
+    if (!isFromOldRead(file, before, after, { isCell: cellId !== null, hasRead })) return undefined;
+    if (!hasRead) return REASONS.oldRead;
+    // Reading again cannot help here, so the model is stopped only once.
+    this.#save(path, { ...file, theirs: file.theirs?.map((change) => ({ ...change, isStored: undefined })) });
+    return REASONS.storedRead;
+  }
+
+  #hasRead(cellId: CellId | null, path: string, digest: string): boolean {
+    return this.#readers.get(cellId)?.get(path) === digest;
+  }
+
+  /** The file's entry once the thread has found it to hold `text`. */
+  #caughtUp(path: string, text: string, digest: string): SeenFile {
+    const file = this.#journal.files.get(path) ?? { digest };
+    if (file.digest === digest) return file;
+    return { ...withTheirChange(file, changeBetween(this.#texts.get(path), text)), digest };
+  }
+
+  #updated(path: string, known: SeenFile, before: string, after: string): void {
+    const found = this.#caughtUp(path, before, textDigest(before));
+    const file = found.read ? withOurChange(found, changeBetween(before, after)) : found;
+    const isBehind = known.isBehind || found.digest !== known.digest || undefined;
+    this.#save(path, { ...file, digest: textDigest(after), isBehind }, after);
+  }
+
+  /** Reading a file again adds nothing to the journal. `text` is given when the digest is of it. */
+  #save(path: string, file: SeenFile | undefined, text?: string): void {
+    const known = this.#journal.files.get(path);
+    if (file?.digest !== known?.digest) this.#texts.delete(path);
+    if (text !== undefined && text.length <= MAX_COMPARED_LENGTH) this.#texts.set(path, text, text.length);
+    if (JSON.stringify(file) !== JSON.stringify(known)) this.#journal.save(path, file);
+  }
+
+  #readsOf(cellId: CellId | null, signal: AbortSignal): Map<string, string> {
+    const reads = this.#readers.get(cellId) ?? new Map<string, string>();
+    if (cellId !== null && !this.#readers.has(cellId)) {
+      this.#readers.set(cellId, reads);
+      signal.addEventListener("abort", () => void this.#cellEnded(cellId, [...reads.keys()]));
+    }
+    return reads;
+  }
+
+  async #cellEnded(cellId: CellId, paths: readonly string[]): Promise<void> {
+    this.#readers.delete(cellId);
+    this.#cellReads.forget(cellId, paths);
+    if (!(await this.#journal.hasStored(cellId))) return;
+    for (const path of paths) {
+      const file = this.#journal.files.get(path);
+      if (file) this.#save(path, { ...file, isStored: true });
     }
   }
 }

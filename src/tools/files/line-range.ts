@@ -24,3 +24,15 @@ export function selectLines(text: string, name: string, { start_line: first = 1,
   }
   return text.slice(at, last === undefined ? undefined : skipLines(text, at, last - first + 1).at);
 }
+
+/** Puts each line's number and a tab before it, as `cat -n` does. */
+export function numberLines(text: string, first = 1): string {
+  let number = first;
+  return text.replace(/[^\n]*\n|[^\n]+/g, (line) => `${number++}\t${line}`);
+}
+
+/** Whether most of the text's first lines start as `numberLines` makes them. */
+export function hasLineNumbers(text: string): boolean {
+  const lines = text.split("\n", 100).filter((line) => line !== "");
+  return 2 * lines.filter((line) => /^\d+\t/.test(line)).length > lines.length;
+}

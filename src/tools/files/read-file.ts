@@ -9,12 +9,11 @@ import { SystemText, toolArguments } from "../arguments.ts";
 import type { Buffers } from "../edits/buffers.ts";
 import { pathLocks } from "../edits/commit.ts";
 import { decodeFile } from "../edits/encoding.ts";
-import type { SeenFiles } from "../edits/seen.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "../limits.ts";
-import type { ThreadTool } from "../tool.ts";
-import { LINE_RANGE, selectLines } from "./line-range.ts";
+import type { Tool } from "../tool.ts";
+import { LINE_RANGE, numberLines, selectLines } from "./line-range.ts";
 
-const Input = toolArguments({ path: SystemText.min(1), ...LINE_RANGE });
+const Input = toolArguments({ path: SystemText.min(1), ...LINE_RANGE, line_numbers: z.boolean().optional() });
 type Input = z.infer<typeof Input>;
 
 /** Without O_NONBLOCK, opening a FIFO waits for a writer. */
@@ -51,30 +50,30 @@ async function decodeText(path: string, name: string, bytes: Buffer, buffers: Bu
   throw new CodeModeError("tool_failed", `Cannot read ${name}: ${reason}`);
 }
 
-export const readFile: ThreadTool<{ seen: SeenFiles }, Input, string> = {
+export const readFile: Tool<Input, string> = {
   name: "read_file",
   description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
   input: Input,
   output: z.string(),
-  open: ({ seen }) => ({
-    async plan(input, { cwd, buffers, origin }) {
-      const path = resolvePath(cwd, input.path);
-      return {
-        kind: "read",
-        action: { kind: "read", path },
-        subject: input.path,
-        // The lock keeps an edit from landing between the read and its record in `seen`.
-        run: (signal) =>
-          pathLocks.run([path], async () => {
-            const unsaved = buffers?.unsavedText(path);
-            const read = (): Promise<Buffer> => readBytes(path, input.path, signal).catch(cannot("read", input.path));
-            const whole = unsaved ?? (await decodeText(path, input.path, await read(), buffers));
-            const text = selectLines(whole, input.path, input);
-            if (text.length === whole.length) seen.read(origin.cellId, path, whole, unsaved !== undefined, signal);
-            return text;
-          }),
-      };
-    },
-  }),
+  async plan(input, { cwd, buffers, origin, seen }) {
+    const path = resolvePath(cwd, input.path);
+    return {
+      kind: "read",
+      action: { kind: "read", path },
+      subject: input.path,
+      // The lock keeps an edit from landing between the read and its record in `seen`.
+      run: (signal) =>
+        pathLocks.run([path], async () => {
+          const unsaved = buffers?.unsavedText(path);
+          const read = (): Promise<Buffer> => readBytes(path, input.path, signal).catch(cannot("read", input.path));
+          const whole = unsaved ?? (await decodeText(path, input.path, await read(), buffers));
+          const text = selectLines(whole, input.path, input);
+          const { line_numbers: isNumbered = false } = input;
+          if (text.length === whole.length && !isNumbered) seen?.read(origin.cellId, path, whole, signal);
+          else seen?.readPart(origin.cellId, path, whole, isNumbered, signal);
+          return isNumbered ? numberLines(text, input.start_line) : text;
+        }),
+    };
+  },
   format: (text) => text || "(empty file)",
 };
