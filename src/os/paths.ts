@@ -1,9 +1,10 @@
 import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
 import { attempt, CodeModeError, codeOf } from "../base/errors.ts";
 import { cannot } from "./file-errors.ts";
 import { entryAt } from "./files.ts";
+import { lookAlikesIn, spelledOut } from "./look-alikes.ts";
 
 const MAX_LINKS = 40;
 const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/fd");
@@ -19,6 +20,8 @@ function under(folder: string, path: string): string {
 
 interface Resolution {
   linksFollowed: number;
+  /** A name that does not exist stands for the one that looks the same. The system itself does no such thing. */
+  takesLookAlikes?: boolean;
   /** The first thing that the system would have stopped at, other than a missing file. */
   fault?: unknown;
 }
@@ -38,6 +41,15 @@ function followLinks(path: string, resolution: Resolution): string {
   return join(attempt(() => realpathSync.native(found)) ?? found, missing.join(sep));
 }
 
+/** The name that `folder` has for `name`: itself, unless it is missing and another looks the same. */
+function nameOnDisk(folder: string, name: string): string {
+  const alike = entryAt(join(folder, name)) ? [] : lookAlikesIn(folder, name);
+  if (alike.length <= 1) return alike[0] ?? name;
+  const names = alike.map(spelledOut).join(" and ");
+  const message = `${join(folder, name)} does not exist, but ${names} look the same. Give one of them exactly.`;
+  throw new CodeModeError("not_found", message);
+}
+
 /** Resolves a path a name at a time, into the part that was found and the names below it that do not exist. */
 function walk(path: string, resolution: Resolution): { found: string; missing: string[] } {
   // Windows applies `..` to the text of a path, before it follows any link.
@@ -45,12 +57,13 @@ function walk(path: string, resolution: Resolution): { found: string; missing: s
   const { root } = parse(written);
   let found = resolve(root);
   let missing: string[] = [];
-  for (const name of written.slice(root.length).split(sep)) {
-    if (name === "" || name === ".") continue;
-    if (name === "..") {
+  for (const given of written.slice(root.length).split(sep)) {
+    if (given === "" || given === ".") continue;
+    if (given === "..") {
       if (!missing.pop()) found = dirname(found);
       continue;
     }
+    const name = resolution.takesLookAlikes && missing.length === 0 ? nameOnDisk(found, given) : given;
     const entry = missing.length === 0 && entryAt(join(found, name));
     const target = entry && entry.isSymbolicLink() && attempt(() => readlinkSync(join(found, name)));
     if (!entry) missing.push(name);
@@ -75,7 +88,7 @@ export function realPathFrom(folder: string, path: string): string {
 }
 
 function realPathOrThrow(path: string): string {
-  const resolution: Resolution = { linksFollowed: 0 };
+  const resolution: Resolution = { linksFollowed: 0, takesLookAlikes: true };
   const real = followLinks(path, resolution);
   if (resolution.fault) throw resolution.fault;
   return real;
@@ -90,7 +103,13 @@ export function resolvePath(cwd: string, path: string): string {
   }
 }
 
-/** Throws if a resolved path now leads elsewhere, as it would if a link was made while an approval waited. */
+/** As `resolvePath`, but a link at the end of the path is not followed. */
+export function resolveEntry(cwd: string, path: string): string {
+  const folder = resolvePath(cwd, dirname(path));
+  return join(folder, nameOnDisk(folder, basename(path)));
+}
+
+/** Throws if a resolved path now leads elsewhere, as it would if a link or a look-alike was made while an approval waited. */
 export function confirmUnmoved(path: string): void {
   if (realPathOrThrow(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);

@@ -63,7 +63,7 @@ async function applyWrite(
     if (!sameContent(await readState(path, name, buffers), before)) throw changedMeanwhile(name);
     await save(path, after, draftAt, () => {
       requireWorkspace(cwd, roots, [path]);
-      confirmUnmoved(dirname(path));
+      confirmUnmoved(before.type === "absent" ? path : dirname(path));
       if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw changedMeanwhile(name);
     });
   } catch (error) {

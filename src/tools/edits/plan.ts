@@ -1,7 +1,8 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { sha256 } from "../../os/digest.ts";
-import { ancestry, displayPath, resolvePath } from "../../os/paths.ts";
+import { lookOf } from "../../os/look-alikes.ts";
+import { ancestry, displayPath, resolveEntry, resolvePath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
 import type { PlannedWrite } from "../planned-call.ts";
@@ -33,12 +34,12 @@ function requireFileName(name: string): void {
 
 /** Paths are resolved before anything is written, so one that leads through a deleted link would reach its target. */
 function requireNoneThroughDeleted(edits: readonly FileEdit[], cwd: string): void {
-  const deleted = new Set(edits.flatMap(({ kind, path }) => (kind === "delete" ? resolve(cwd, path) : [])));
+  const deleted = new Set(edits.flatMap(({ kind, path }) => (kind === "delete" ? lookOf(resolve(cwd, path)) : [])));
   if (deleted.size === 0) return;
   for (const edit of edits) {
     const used =
       edit.kind === "move" ? [edit.path, edit.to] : [edit.kind === "delete" ? dirname(edit.path) : edit.path];
-    const gone = used.flatMap((name) => ancestry(resolve(cwd, name))).find((path) => deleted.has(path));
+    const gone = used.flatMap((name) => ancestry(resolve(cwd, name))).find((path) => deleted.has(lookOf(path)));
     if (gone) throw invalid(`${displayPath(cwd, gone)} has two operations. Delete it in a call of its own.`);
   }
 }
@@ -60,10 +61,12 @@ function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
   const name = edit.path;
   requireFileName(name);
   if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: resolvePath(cwd, name) };
-  const entry = join(resolvePath(cwd, dirname(name)), basename(name));
+  const entry = resolveEntry(cwd, name);
   if (edit.kind === "delete") return { ...edit, name, path: entry };
   requireFileName(edit.to);
   const [path, to] = [resolvePath(cwd, name), resolvePath(cwd, edit.to)];
+  if (path === to && name !== edit.to && lookOf(name) === lookOf(edit.to))
+    throw invalid(`${name} and ${edit.to} look the same, so they name one file here. Rename it with a command.`);
   if (path === to) return { kind: "update", name, path, change: edit.change ?? ((text) => text) };
   return { ...edit, name, path: entry, to, toName: edit.to };
 }
@@ -103,8 +106,9 @@ export async function planEdits<Output>(
       shown = digestsOf(discarding);
       return [...(await replacedByMoves(discarding, buffers)), ...changes];
     },
+    // Two new files that look the same take turns, so that the second finds the first.
     run: ({ journal, changed }, signal) =>
-      pathLocks.run(paths, () =>
+      pathLocks.run([...new Set([...paths, ...paths.map(lookOf)])], () =>
         openFiles.run(async () => {
           const { writes, changes, discarding, seen: made } = await computeEdits(edits, computing(false));
           if (shown) requireAsShown(discarding, shown);
