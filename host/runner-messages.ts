@@ -27,6 +27,8 @@ export interface CellStart {
 export type Question = "load" | "keys" | "catalog";
 
 export type ToCell =
+  /** The next part of a result that is a string, which `resolve` ends. */
+  | { type: "text"; call: number; text: string }
   | { type: "resolve"; call: number; json: string }
   | { type: "reject"; call: number; message: string }
   | { type: "reply"; json: string | undefined };

@@ -26,6 +26,7 @@ export interface CallListener<Tool extends ToolDefinition> {
 export interface Caller {
   /** The sequence of its last call that reached the listener, or 0. */
   lastSequence: number;
+  addText(sequence: number, text: string): Promise<void>;
   settle(sequence: number, result: CallResult): void;
 }
 
@@ -42,7 +43,7 @@ function withinLimit(result: CallResult): CallResult {
 export class Calls<Tool extends ToolDefinition> {
   readonly maxOpen: number;
   readonly #listener: CallListener<Tool>;
-  readonly #open = new Map<number, { caller: Caller; sequence: number }>();
+  readonly #open = new Map<number, { caller: Caller; sequence: number; textChars: number }>();
   readonly #waiting = new Map<Unsent<Tool>, Caller>();
   #lastId = 0;
   #sending = false;
@@ -65,6 +66,13 @@ export class Calls<Tool extends ToolDefinition> {
     call.caller.settle(call.sequence, withinLimit(result));
     this.#sendWaiting();
     return true;
+  }
+
+  async answerText(id: number, text: string): Promise<void> {
+    const call = this.#open.get(id);
+    if (!call) return;
+    if ((call.textChars += text.length) > HOST_LIMITS.callResultBytes) this.answer(id, { error: RESULT_TOO_LARGE });
+    else await call.caller.addText(call.sequence, text);
   }
 
   cancel(caller: Caller): void {
@@ -91,7 +99,7 @@ export class Calls<Tool extends ToolDefinition> {
         if (this.#open.size >= this.maxOpen) break;
         this.#waiting.delete(call);
         const { cellId, sequence, tool, inputJson } = call;
-        this.#open.set(++this.#lastId, { caller, sequence });
+        this.#open.set(++this.#lastId, { caller, sequence, textChars: 0 });
         caller.lastSequence = sequence;
         this.#listener.called({ id: this.#lastId, cellId, sequence, tool, inputJson });
       }

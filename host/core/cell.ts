@@ -70,6 +70,10 @@ export class Cell<Tool extends ToolDefinition = ToolDefinition> {
     );
     this.#caller = {
       lastSequence: 0,
+      addText: (call, text) => {
+        this.#placement.send({ type: "text", call, text });
+        return this.#placement.drained();
+      },
       settle: (call, result) =>
         this.#placement.send(
           "json" in result

@@ -91,6 +91,11 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
     return this.#context.calls.answer(callId, result);
   }
 
+  /** The next part of a result that is a string, which `answer` ends. Resolves once it has been passed on. */
+  answerText(callId: number, text: string): Promise<void> {
+    return this.#context.calls.answerText(callId, text);
+  }
+
   /** Writes to the store, with no `committed` event. Throws `limit_exceeded`, and then writes nothing. */
   restore(writes: readonly StoreWrite[]): void {
     this.#context.store.commit(writes);

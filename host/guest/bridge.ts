@@ -37,6 +37,8 @@ export interface GuestCommands {
   preload(key: string, json: string): void;
   /** Pairs of a call's number and its result as JSON. A negated number is paired with an error message instead. */
   answer(...answers: (number | string)[]): void;
+  /** The next part of a result that is a string, which `answer` ends. */
+  answerText(call: number, text: string): void;
   fire(timer: number): void;
   /** Ends the cell if nothing could ever wake it. */
   check(): void;

@@ -10,6 +10,8 @@ interface Call {
   /** Dropped once it is sent. */
   inputJson: string | undefined;
   inputChars: number;
+  /** As much of a long string as has come ahead of the answer. */
+  text: string;
   /** Made at the call, so that a failure points to the calling line. */
   site: { stack?: string };
   resolve(value: unknown): void;
@@ -36,7 +38,16 @@ function caller(name: string, tool: number): unknown {
     captureStackTrace(site, call);
     if (made - sent >= HOST_LIMITS.cellWaitingCalls) tell("overflow");
     return new Promise((resolve, reject) => {
-      unanswered[++made] = { tool, name, inputJson, inputChars: inputJson?.length ?? 0, site, resolve, reject };
+      unanswered[++made] = {
+        tool,
+        name,
+        inputJson,
+        inputChars: inputJson?.length ?? 0,
+        text: "",
+        site,
+        resolve,
+        reject,
+      };
       sendWaiting();
     });
   };
@@ -106,7 +117,7 @@ function fail(call: Call, message: string): void {
 function resolveCall(id: number, json: string): void {
   const call = take(id);
   try {
-    call.resolve(parse(json));
+    call.resolve(call.text === "" ? parse(json) : call.text + (parse(json) as string));
   } catch {
     fail(call, `tools.${call.name} gave a result that is not JSON.`);
   }
@@ -120,6 +131,10 @@ export function answerCalls(...answers: (number | string)[]): void {
     else fail(take(-id), text);
   }
   sendWaiting();
+}
+
+export function answerText(id: number, text: string): void {
+  (unanswered[id] as Call).text += text;
 }
 
 export function hasOpenCalls(): boolean {

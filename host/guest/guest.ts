@@ -1,6 +1,6 @@
 import { guardAllocations, guardCollections } from "./allocation.ts";
 import { ask, connect, type GuestCommands, START_GLOBAL, tell } from "./bridge.ts";
-import { answerCalls, makeTools } from "./calls.ts";
+import { answerCalls, answerText, makeTools } from "./calls.ts";
 import { makeConsole } from "./console.ts";
 import { apply, defineGlobal, defineLazyGlobal, parse } from "./intrinsics.ts";
 import { endIfStuck, exit, fail, run } from "./lifecycle.ts";
@@ -58,6 +58,7 @@ const commands: GuestCommands = {
   },
   preload,
   answer: answerCalls,
+  answerText,
   fire: fireTimer,
   check: endIfStuck,
   settle() {},

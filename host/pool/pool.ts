@@ -46,7 +46,11 @@ export class RunnerPool {
   place(session: SessionId, start: CellStart, onEvent: (event: FromCell) => void): Placement {
     const startElsewhere = (): void => void (placement = this.#choose(session).start(session, start, onEvent));
     let placement = this.#choose(session).start(session, start, onEvent, startElsewhere);
-    return { send: (message) => placement.send(message), stop: () => placement.stop() };
+    return {
+      send: (message) => placement.send(message),
+      drained: () => placement.drained(),
+      stop: () => placement.stop(),
+    };
   }
 
   #choose(session: SessionId): RunnerProcess {

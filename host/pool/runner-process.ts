@@ -11,6 +11,8 @@ import { explainRunnerExit } from "../stop-messages.ts";
 /** A cell's place on a runner. */
 export interface Placement {
   send(message: ToCell): void;
+  /** Resolves once the runner has been handed all that was sent, or has ended. */
+  drained(): Promise<void>;
   /** Stops the cell if it still runs. Nothing more is heard from it. */
   stop(): void;
 }
@@ -104,6 +106,11 @@ export class RunnerProcess {
     this.#outbox.add({ type: "start", cell, ...start, toolNames }, start.source.length);
     return {
       send: (message) => this.#send(cell, message),
+      drained: () => {
+        this.#outbox.flush();
+        // An empty write is done once all the earlier ones are.
+        return new Promise((resolve) => this.#child.stdin.write("", () => resolve()));
+      },
       stop: () => {
         if (!this.#cells.delete(cell)) return;
         // Deferred, so that the reply to the client's terminate is sent first.
@@ -120,6 +127,7 @@ export class RunnerProcess {
   }
 
   #send(cell: number, message: ToCell): void {
+    if (message.type === "text") return this.#outbox.add({ cell, ...message }, message.text.length);
     const text = (message.type === "reject" ? message.message : message.json) ?? "";
     if (message.type === "reject" || text.length < RAW_JSON_CHARS || text.includes("\n")) {
       return this.#outbox.add({ cell, ...message }, text.length);

@@ -86,6 +86,7 @@ export class RunningCell implements IsolateListener {
 
   receive(message: ToCell): void {
     if (message.type === "reply") return this.#reply?.(message.json);
+    if (message.type === "text") return this.#wake()?.command("answerText", message.call, message.text);
     this.#openCalls--;
     if (message.type === "resolve") this.#answers.add([message.call, message.json], message.json.length);
     else this.#answers.add([-message.call, message.message], message.message.length);

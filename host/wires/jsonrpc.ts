@@ -104,6 +104,10 @@ export function serveJsonRpc(host: Host, link: TextLink): Promise<void> {
     if (cell) return watch(served, cell);
     throw new CodeModeError("not_found", `There is no cell ${cellId}: it never ran, or its result was already read.`);
   });
+  rpc.onRequest("session/answerText", async ({ sessionId, callId, text }) => {
+    await find(sessionId).session.answerText(Number(callId), text);
+    return null;
+  });
   rpc.onRequest("session/terminate", ({ sessionId, cellId }) => {
     find(sessionId).session.cell(cellId)?.terminate();
     return null;

@@ -64,6 +64,8 @@ export interface HostSession {
   terminate(cellId: CellId): Promise<void>;
   /** Settles a call in its cell. Answers given in one turn of the event loop travel together. */
   answer(callId: CallId, result: CallResult): void;
+  /** The same for a result that is a long string, which is streamed, so that no process holds a second copy. */
+  answerText?: ((callId: CallId, text: string) => void) | undefined;
   /** Adds values to the store before any cell has run. The wire splits a large batch. */
   restore(values: readonly StoreValue[]): Promise<void>;
   /** Stops every cell and discards the store. The listener is not told that the session is lost. */

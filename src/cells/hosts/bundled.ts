@@ -53,7 +53,7 @@ async function start(binary: string, log: Log, stderrLines: string[], signal: Ab
   );
 
   try {
-    const connection = await connectJsonRpc(processLink(child, exited), signal);
+    const connection = await connectJsonRpc(processLink(child, exited), signal, { streamsText: true });
     log.info(`Started the host, process ${child.pid}.`);
     return {
       ...connection,

@@ -5,7 +5,7 @@ import { type CallItem, changesSomething } from "../../protocol/app/items.ts";
 import type { CallId } from "../../protocol/ids.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
-import type { CallResult, HostSession, NestedCall } from "../host.ts";
+import type { HostSession, NestedCall } from "../host.ts";
 import { CallMonitor } from "../waiting/call-monitor.ts";
 import { reportCalls } from "./call-report.ts";
 
@@ -13,6 +13,9 @@ import { reportCalls } from "./call-report.ts";
 const MAX_OPEN_CALLS = 8192;
 /** A cell can send thousands of calls at once, so the event loop gets a turn after this many have started. */
 const CALLS_PER_BATCH = 50;
+const LONG_TEXT_CHARS = 1_000_000;
+
+type Result = { output: unknown } | { error: string };
 
 /** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
 export class NestedCalls {
@@ -48,7 +51,7 @@ export class NestedCalls {
     const running = this.#run(call).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
-      if (!this.#stop.signal.aborted) this.#host.answer(call.callId, result);
+      if (!this.#stop.signal.aborted) this.#answer(call.callId, result);
     });
     this.#open.add(running);
   }
@@ -63,7 +66,16 @@ export class NestedCalls {
     return reportCalls(this.#effects, this.#reads);
   }
 
-  async #run({ tool: name, inputJson }: NestedCall): Promise<CallResult> {
+  #answer(callId: CallId, result: Result): void {
+    const host = this.#host;
+    if ("error" in result) return host.answer(callId, result);
+    const { output = null } = result;
+    if (typeof output === "string" && output.length > LONG_TEXT_CHARS && host.answerText)
+      host.answerText(callId, output);
+    else host.answer(callId, { json: JSON.stringify(output) });
+  }
+
+  async #run({ tool: name, inputJson }: NestedCall): Promise<Result> {
     const tool = this.#tools.find(name);
     if (!tool) return { error: `No tool named ${name} was offered to this cell.` };
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
@@ -75,6 +87,6 @@ export class NestedCalls {
     });
     if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
     else this.#reads++;
-    return "error" in result ? { error: result.error.message } : { json: JSON.stringify(result.output ?? null) };
+    return "error" in result ? { error: result.error.message } : { output: result.output };
   }
 }

@@ -9,7 +9,8 @@ import type { CallResult } from "../host.ts";
 const ERROR_CHARS = 1_000_000;
 
 /** A UTF-16 unit is at most three bytes, so most text needs no measuring. */
-const isOver = (text: string, limit: number): boolean => text.length * 3 > limit && Buffer.byteLength(text) > limit;
+export const isOver = (text: string, limit: number): boolean =>
+  text.length * 3 > limit && Buffer.byteLength(text) > limit;
 
 export function checkSource(source: string): void {
   if (isOver(source, HOST_LIMITS.sourceBytes)) throw new CodeModeError("limit_exceeded", SOURCE_TOO_LARGE);

@@ -1,16 +1,18 @@
 import { setImmediate } from "node:timers/promises";
 import type { CodeModeError } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
-import { MIB } from "../../protocol/host/limits.ts";
+import { HOST_LIMITS, MIB, RESULT_TOO_LARGE } from "../../protocol/host/limits.ts";
 import type { HostRpc } from "../../protocol/host/rpc.ts";
 import { chunkWrites, WriteAssembler } from "../../protocol/host/store.ts";
 import type { SessionEvent } from "../../protocol/host/wire.ts";
 import type { CallId, SessionId } from "../../protocol/ids.ts";
 import type { HostSession, OfferedTool, SessionListener } from "../host.ts";
-import { answerQueue, checkSource } from "./bounds.ts";
+import { answerQueue, checkSource, isOver } from "./bounds.ts";
 
 /** A longer result is sent in parts. Escaping and encoding 20 MB in one go blocks the event loop for about 0.3 s. */
 const PART_CHARS = MIB;
+/** A string is streamed in parts of this length, each once the last was taken, so that it piles up nowhere. */
+const TEXT_PART_CHARS = 48 * 1024;
 
 export interface JsonRpcSession extends HostSession {
   receive(events: SessionEvent[]): void;
@@ -22,6 +24,7 @@ export function jsonRpcSession(
   rpc: HostRpc,
   sessionId: SessionId,
   listener: SessionListener,
+  streamsText: boolean,
   forget: () => void,
 ): JsonRpcSession {
   const commit = new WriteAssembler();
@@ -36,6 +39,14 @@ export function jsonRpcSession(
       await setImmediate();
     }
     rpc.notify("session/answers", { sessionId, answers: [{ callId, json }] });
+  }
+
+  async function streamText(callId: CallId, text: string): Promise<void> {
+    if (isOver(text, HOST_LIMITS.callResultBytes))
+      return rpc.notify("session/answers", { sessionId, answers: [{ callId, error: RESULT_TOO_LARGE }] });
+    for (let at = 0; at < text.length; at += TEXT_PART_CHARS)
+      await rpc.request("session/answerText", { sessionId, callId, text: text.slice(at, at + TEXT_PART_CHARS) });
+    rpc.notify("session/answers", { sessionId, answers: [{ callId, json: '""' }] });
   }
 
   return {
@@ -63,6 +74,8 @@ export function jsonRpcSession(
         void largeAnswers.run(() => sendInParts(first.callId, first.json));
       else rpc.notify("session/answers", { sessionId, answers });
     }),
+    // It fails only once the session is gone, and its cell with it.
+    answerText: streamsText ? (callId, text) => void streamText(callId, text).catch(() => {}) : undefined,
     async restore(values) {
       for (const chunk of chunkWrites(values)) await rpc.request("session/restore", { sessionId, chunk });
     },

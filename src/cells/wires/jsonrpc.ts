@@ -10,8 +10,14 @@ import { type JsonRpcSession, jsonRpcSession } from "./jsonrpc-session.ts";
 /**
  * Shakes hands with the host at the far end of `link`. On failure, or if `signal` aborts first, the link is closed and
  * the error's message says only what happened: the provider adds which host it was and the remedy.
+ *
+ * `streamsText` costs a round trip for each part of a long string, so it is for a host on this machine.
  */
-export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promise<HostConnection> {
+export async function connectJsonRpc(
+  link: TextLink,
+  signal: AbortSignal,
+  { streamsText = false } = {},
+): Promise<HostConnection> {
   const sessions = new Map<SessionId, JsonRpcSession>();
   const ended = Promise.withResolvers<CodeModeError>();
   const rpc = new HostRpc(link, (cause) => {
@@ -38,7 +44,7 @@ export async function connectJsonRpc(link: TextLink, signal: AbortSignal): Promi
         const { sessionId } = await rpc.request("session/open", {});
         if (sessions.has(sessionId)) rpc.end("it gave two sessions the same id");
         if (rpc.lost) throw rpc.lost;
-        const session = jsonRpcSession(rpc, sessionId, listener, () => sessions.delete(sessionId));
+        const session = jsonRpcSession(rpc, sessionId, listener, streamsText, () => sessions.delete(sessionId));
         sessions.set(sessionId, session);
         return session;
       },

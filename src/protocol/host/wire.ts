@@ -14,7 +14,11 @@ export const STORE_CAPABILITY = "store";
 export const Hello = z.object({ protocol: z.number(), version: z.string().max(64), capabilities: z.array(z.string()) });
 export type Hello = z.infer<typeof Hello>;
 
-export const HELLO: Hello = { protocol: HOST_PROTOCOL, version: VERSION, capabilities: [STORE_CAPABILITY] };
+export const HELLO: Hello = {
+  protocol: HOST_PROTOCOL,
+  version: VERSION,
+  capabilities: [STORE_CAPABILITY],
+};
 
 /** A host lists this capability while it shuts down. A client should then close each session once its cells have ended. */
 export const DRAINING = "draining";
@@ -49,6 +53,8 @@ export const HOST_REQUESTS = {
   "session/restore": { params: OfSession.extend({ chunk: StoreChunk }), result: z.null() },
   "session/execute": { params: OfCell.extend({ source: z.string(), catalog: Catalog }), result: Outcome },
   "session/wait": { params: OfCell, result: Outcome },
+  /** The next part of a result that is a string. It goes before the string that `session/answers` then brings. */
+  "session/answerText": { params: OfSession.extend({ callId: CallId, text: z.string() }), result: z.null() },
   "session/terminate": { params: OfCell, result: z.null() },
   "session/shutdown": { params: OfSession, result: z.null() },
 };

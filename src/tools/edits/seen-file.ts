@@ -1,9 +1,10 @@
+import { createHash } from "node:crypto";
 import * as z from "zod";
-import { sha256 } from "../../os/digest.ts";
-import { LINE_END } from "./file-edit.ts";
 import { LineChange, undoingBy } from "./line-changes.ts";
 
 const KEPT_CHANGES = 3;
+/** Hashing a string copies it, which for a whole large file would add to the peak of memory. */
+const HASHED_AT_ONCE = 65_536;
 
 /** What a thread knows of one file. It is journalled, so it holds none of the file's text. */
 export const SeenFile = z.object({
@@ -23,7 +24,12 @@ export type SeenFile = z.infer<typeof SeenFile>;
 
 /** Line endings do not count, since the editor gives all lines of a mixed file the same one. */
 export function textDigest(text: string): string {
-  return sha256(text.includes("\r") ? text.replace(LINE_END, "\n") : text).slice(0, 16);
+  const hash = createHash("sha256");
+  for (let [at, end] = [0, 0]; at < text.length; at = end) {
+    end = text.indexOf("\n", at + HASHED_AT_ONCE) + 1 || text.length;
+    hash.update(text.slice(at, end).replace(/\r\n?/g, "\n"));
+  }
+  return hash.digest("hex").slice(0, 16);
 }
 
 export function withOurChange(file: SeenFile, change: LineChange): SeenFile {
