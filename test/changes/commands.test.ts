@@ -1,5 +1,5 @@
 // Edits and their review, beside real commands and searches.
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolders, startOwner } from "../support/owner.ts";
@@ -143,4 +143,14 @@ text(paths.filter((_, n) => outcomes[n].status === "rejected"));`;
   await thread.run('await tools.exec_command({ cmd: "echo formatted | tee -a written shared read" })');
 
   expect([(await thread.run(writeAll("second"))).text, existsSync(gone)]).toEqual(['["shared","read"]', false]);
+});
+
+test("a turn's command makes no deleted workspace again, nor does the sandbox that was ready for it", async () => {
+  const first = await openFolder({ a: "1" }, { start: startOwner });
+  await first.thread.run(CAT);
+  rmSync(first.owner.cwd, { recursive: true });
+  const { thread, owner } = await first.reload();
+  await thread.send("Go");
+  const { lastOutput } = await owner.step((await owner.model.next()) as any, CAT);
+  expect([lastOutput, existsSync(owner.cwd)]).toEqual([expect.stringContaining("no longer exists"), false]);
 });

@@ -1,4 +1,5 @@
 // A write that was made from an old read, across cells, direct calls, reloads and forks.
+import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
@@ -29,7 +30,7 @@ async function compact({ ask, owner }: Folder) {
 async function play(steps: readonly Step[]) {
   let folder = await openFolder({ a: TEXT });
   for (const step of steps.slice(0, -1)) {
-    if (typeof step === "string") expect((await folder.thread.run(step)).error).toBeNull();
+    if (typeof step === "string") assert.equal((await folder.thread.run(step)).error, null);
     else if (step === reload) folder = await folder.reload();
     else await step(folder);
   }
@@ -58,6 +59,7 @@ test.for<[string, Step[]]>([
   ["its own edit, after a reload and a read", [STORE, EDIT, reload, READ, write(STALE)]],
   ["another cell's write", [STORE, write(`${READ} + "good\\n"`), write(STALE)]],
   ["an undo", [STORE, write(STALE), undo, write(`${STALE} + "more"`)]],
+  ["a new file of the same name", [STORE, patch("*** Delete File: a"), append, write(STALE)]],
   ["a line, by Add File", [READ, append, patch("*** Add File: a\n+ONE")]],
   ["a line, by Delete File", [READ, append, patch("*** Delete File: a")]],
   [
@@ -168,7 +170,7 @@ test("no order of reads, stores, edits and stale writes loses a line of the pers
         const { error } = await thread.run(
           `await tools.write_file({ path: "${file}", content: ${base} + "${line}\\n" })`,
         );
-        if (step === "fresh") expect(error).toBeNull();
+        assert.ok(step === "stale" || error === null, error ?? "");
       }
     }
     expect(read(file).split("\n")).toEqual(expect.arrayContaining(added));

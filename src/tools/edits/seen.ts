@@ -103,7 +103,7 @@ export class SeenFiles {
   /** Call it once the edit is written, before its path's lock is released. */
   edited(cellId: CellId | null, { kind, path, before, after }: SeenEdit): void {
     const known = this.#journal.files.get(path);
-    if (after === undefined || kind === "delete") return this.#save(path, undefined);
+    if (after === undefined || kind === "delete") return this.#removed(path);
     if (kind === "update") return known && this.#updated(path, known, before ?? "", after);
     if (cellId !== null) this.#cellReads.wrote(cellId, path, after);
     const replaced = known && before !== undefined ? this.#caughtUp(path, before, textDigest(before)) : known;
@@ -116,8 +116,10 @@ export class SeenFiles {
 
   /** What was seen of a file goes with it. Call it before `edited`. */
   moved(from: string, to: string): void {
-    this.#save(to, this.#journal.files.get(from), this.#texts.get(from));
-    this.#save(from, undefined);
+    const file = this.#journal.files.get(from);
+    if (file) this.#save(to, file, this.#texts.get(from));
+    else this.#removed(to);
+    this.#removed(from);
   }
 
   /** Takes a change as the thread's own work, if the file is one that the thread has only written. */
@@ -142,6 +144,11 @@ export class SeenFiles {
     // Reading again cannot help here, so the model is stopped only once.
     this.#save(path, { ...file, theirs: file.theirs?.map((change) => ({ ...change, isStored: undefined })) });
     return REASONS.storedRead;
+  }
+
+  /** A text that was read can outlive its file, and be written over the next one of that name. */
+  #removed(path: string): void {
+    if (!this.#journal.files.get(path)?.read) this.#save(path, undefined);
   }
 
   #hasRead(cellId: CellId | null, path: string, digest: string): boolean {
