@@ -109,7 +109,7 @@ export function resolveEntry(cwd: string, path: string): string {
   return join(folder, nameOnDisk(folder, basename(path)));
 }
 
-/** Throws if a resolved path now leads elsewhere, as it would if a link or a look-alike was made while an approval waited. */
+/** Throws if a resolved path now leads elsewhere, as when a link or a look-alike was made while an approval waited. */
 export function confirmUnmoved(path: string): void {
   if (realPathOrThrow(path) === path) return;
   throw new CodeModeError("conflict", `${path} now leads to another place than when it was checked. Call again.`);

@@ -1,4 +1,4 @@
-// A write does not say which text it was made from. These tell by its lines whether that was a text from before a change.
+// A write does not say which text it was made from. Its lines can tell whether that came before a change.
 
 import * as z from "zod";
 import { sha256 } from "../../os/digest.ts";

@@ -22,7 +22,7 @@ const REASONS = {
     "Read all of it again, without line_numbers, and start from that text. Or use edit_file.",
   oldRead:
     "the new text seems to come from an old read, since it takes back a later change to the file. " +
-    "Read the file just before you write it, in the same cell if you use one, and start from that text. Or use edit_file.",
+    "Read the file just before you write it, in the same cell if you use one, and start from that. Or use edit_file.",
   storedRead:
     "the new text takes back a change that was made after you stored the file's text. " +
     "Start from the text that you just read. If the user wants that change gone, call again.",
