@@ -115,7 +115,11 @@ export class WritableThread {
       sandbox,
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
-      hooks: [instructions, ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []), rewrites],
+      hooks: [
+        instructions.editCheck,
+        ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []),
+        rewrites,
+      ],
     });
 
     // The tools, and the cells that call them.

@@ -1,26 +1,20 @@
-import { dirname } from "node:path";
-import { CodeModeError } from "../../base/errors.ts";
-import { Mutex } from "../../base/mutex.ts";
+import { resolve } from "node:path";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
-import type { CallHook, HookedCall } from "../../gate/hooks.ts";
 import type { Secrets } from "../../gate/secrets.ts";
 import type { Told } from "../../journal/history-records.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Item } from "../../protocol/app/items.ts";
-import type { CellId } from "../../protocol/ids.ts";
+import { EditCheck } from "./edit-check.ts";
 import { projectRoots } from "./places.ts";
-import { inside, pathsNamedIn, pathsTouchedBy } from "./reach.ts";
+import { inside, pathsNamedIn } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
 import { type Survey, survey } from "./survey.ts";
-import { BASE, CELLS, FOLLOW, HELD_BACK, PLAN_OFF, PLAN_ON } from "./wording.ts";
+import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
 
 const MAX_LISTED_RULES = 40;
 const MAX_SHOWN = 20;
-
-/** Between two requests. Past this, a folder's instructions arrive when the work next touches it. */
-const MAX_TOUCHED_PATHS = 50_000;
 
 function listSome(texts: readonly string[], separator: string): string {
   const shown = texts.slice(0, MAX_SHOWN).map((text) => oneLine(text, 300));
@@ -31,7 +25,8 @@ function listSome(texts: readonly string[], separator: string): string {
  * A thread's system prompt. It stays as it was in the first request, so that providers can cache it, and the model
  * hears of each change in a note. A compaction, which may drop those notes, starts it afresh.
  */
-export class Instructions implements CallHook {
+export class Instructions {
+  readonly editCheck: EditCheck;
   readonly #workspace: WorkspaceScope;
   readonly #thread: ThreadScope;
   readonly #secrets: Secrets;
@@ -43,23 +38,20 @@ export class Instructions implements CallHook {
   #shownFiles = "";
   /** Found again for each request. */
   #roots: readonly string[] = [];
-  /** The paths that calls have touched since the last request. */
-  readonly #touched = new Set<string>();
-  /** The cells, or null for the model itself, that have had an edit held back since the last request. */
-  readonly #heldBack = new Set<CellId | null>();
-  /** What the surveys since the last request have covered, so that most edits need none of their own. */
-  readonly #searched = new Set<string>();
-  readonly #unreached: Survey["unreached"] = new Map();
-  readonly #editChecks = new Mutex();
 
   constructor(workspace: WorkspaceScope, thread: ThreadScope, secrets: Secrets) {
     this.#workspace = workspace;
     this.#thread = thread;
     this.#secrets = secrets;
+    this.editCheck = new EditCheck(thread.recorder, {
+      inside: (paths) => this.#inside(paths),
+      survey: (touched, signal) => this.#survey(touched, workspace.isTrusted(), signal),
+      hasUnseen: (found, written) => this.#hasUnseen(found, written),
+    });
   }
 
   get hasHeldBack(): boolean {
-    return this.#heldBack.size > 0;
+    return this.editCheck.hasHeldBackReply;
   }
 
   /** Called before each request, and before its notes are given. */
@@ -73,45 +65,11 @@ export class Instructions implements CallHook {
     return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own)].filter(Boolean).join("\n\n");
   }
 
-  /**
-   * Stops an edit of the running turn where instructions apply that the model has not seen. Its next request has them.
-   */
-  before({ origin, action }: HookedCall, signal: AbortSignal): Promise<void> | undefined {
-    if (origin.turnId === null || !action || action.kind === "read") return undefined;
-    if (origin.turnId !== this.#thread.recorder.currentTurn) return undefined;
-    const paths = action.kind === "write" ? this.#inside(action.paths) : [];
-    if (!this.#heldBack.has(origin.cellId) && paths.every((path) => this.#isCovered(path))) return undefined;
-    return this.#editChecks.run(async () => {
-      // The cell's later effects are stopped too, since they may count on the edit.
-      if (!this.#heldBack.has(origin.cellId) && !(await this.#hasUnseenFor(paths, signal))) return;
-      this.#heldBack.add(origin.cellId);
-      for (const path of paths) this.#touched.add(path);
-      throw new CodeModeError("denied", HELD_BACK);
-    });
-  }
-
-  after({ action }: HookedCall): void {
-    if (this.#touched.size < MAX_TOUCHED_PATHS) for (const path of pathsTouchedBy(action)) this.#touched.add(path);
-  }
-
-  #isCovered(path: string): boolean {
-    return this.#searched.has(dirname(path)) && !this.#unreached.values().some((appliesTo) => appliesTo(path));
-  }
-
-  async #hasUnseenFor(paths: readonly string[], signal: AbortSignal): Promise<boolean> {
-    if (paths.every((path) => this.#isCovered(path))) return false;
-    const found = await this.#survey(paths, this.#workspace.isTrusted(), signal);
+  #hasUnseen({ reached, applying }: Survey, written: ReadonlySet<string>): boolean {
+    if (reached.length === this.#reached.length) return false;
     const known = new Set(this.#told.sections?.map(({ key }) => key));
-    const reachesMore = found.reached.length > this.#reached.length;
-    if (reachesMore && sectionsOf(found.applying).sections.some(({ key }) => !known.has(key))) return true;
-    this.#cover(found);
-    return false;
-  }
-
-  #cover({ searched, unreached, reached }: Survey): void {
-    for (const folder of searched) this.#searched.add(folder);
-    for (const [rule, appliesTo] of unreached) this.#unreached.set(rule, appliesTo);
-    for (const rule of reached) this.#unreached.delete(rule);
+    const byOthers = applying.filter(({ label }) => !written.has(resolve(this.#workspace.folder, label)));
+    return sectionsOf(byOthers).sections.some(({ key }) => !known.has(key));
   }
 
   #inside(paths: readonly string[]): string[] {
@@ -151,14 +109,13 @@ export class Instructions implements CallHook {
     const messages = Array.from(this.#thread.recorder.state.entries.values(), ({ item }) => item)
       .filter((item) => item.type === "userMessage")
       .filter((item) => !this.#seenMessages.has(item));
-    const touched = [...this.#touched, ...messages.flatMap(({ content }) => pathsNamedIn(content))];
+    const touched = [...this.editCheck.touched, ...messages.flatMap(({ content }) => pathsNamedIn(content))];
     const found = await this.#survey(this.#inside(touched), trusted, signal);
     const { applying, conditional, reached, problems } = found;
     if (applying.length + conditional.length > 0) await this.#secrets.prepare();
     for (const message of messages) this.#seenMessages.add(message);
-    for (const path of touched) this.#touched.delete(path);
-    for (const sinceLastRequest of [this.#heldBack, this.#searched, this.#unreached]) sinceLastRequest.clear();
-    this.#cover(found);
+    for (const path of touched) this.editCheck.touched.delete(path);
+    this.editCheck.startReply(found);
     this.#reached = reached;
     if (reached.length !== (this.#told.reached?.length ?? 0)) this.#remember({ reached });
 
