@@ -48,6 +48,9 @@ export function encodeLine(record: JournalLine, blobs: Blobs): string {
   }
 }
 
+/** What a kind can be called. Anything else in its place is damage. */
+const TAG = /^[a-z][\w/]*$/;
+
 type Decoded = JournalRecord | UnknownRecord | undefined;
 
 /** Undefined for a line that is damaged, or that names a blob that is. Only a line with blobs needs waiting for. */
@@ -75,7 +78,7 @@ function parseRecord(value: unknown): Decoded {
 function isUnknownKind(issue: z.core.$ZodIssue, parent: unknown): boolean {
   if (issue.code !== "invalid_union") return false;
   const value = issue.path.reduce((each, key) => (each as Record<PropertyKey, unknown>)[key], parent);
-  if (issue.discriminator !== undefined) return typeof value === "string";
+  if (issue.discriminator !== undefined) return typeof value === "string" && TAG.test(value);
   return issue.errors.some((issues) => issues.every((each) => isUnknownKind(each, value)));
 }
 

@@ -3,7 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 
 const PRIVATE = 0o600;
 
@@ -13,7 +13,8 @@ const draftOf = (file: string): string => `${file}.${randomUUID()}.tmp`;
 export async function replaceFromDraft(file: string, draft: string, fill: () => Promise<void>): Promise<void> {
   try {
     await fill();
-    await rename(draft, file);
+    // Synchronous, so that nothing runs between the last check of `fill` and the change.
+    renameSync(draft, file);
   } catch (error) {
     await rm(draft, { force: true });
     throw error;

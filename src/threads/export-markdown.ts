@@ -95,7 +95,7 @@ function fenced(text: string, language = "text"): string {
 
 function code(text: string): string {
   const ticks = ticksAround(text, 1);
-  return `${ticks} ${oneLine(text)} ${ticks}`;
+  return `${ticks} ${collapseSpace(text)} ${ticks}`;
 }
 
 /**
@@ -112,9 +112,9 @@ function quoted(text: string): string {
 }
 
 function plain(text: string): string {
-  return oneLine(text).replaceAll(/[\\`*_[\]<>#&~]/g, "\\$&");
+  return collapseSpace(text).replaceAll(/[\\`*_[\]<>#&~]/g, "\\$&");
 }
 
-function oneLine(text: string): string {
+function collapseSpace(text: string): string {
   return text.replaceAll(/\s+/g, " ").trim();
 }

@@ -144,9 +144,14 @@ test("kinds that a later release adds are skipped without a word, and kept, also
   }
 });
 
-test.for([{}, { type: 7 }, { type: "note" }, eventLine("item/completed", { turnId: null, item: { type: "notice" } })])(
-  "%j is damaged, not of a new kind",
-  async (record) => expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toBeUndefined(),
+test.for([
+  {},
+  { type: 7 },
+  { type: "mess\0ge" },
+  { type: "note" },
+  eventLine("item/completed", { turnId: null, item: { type: "notice" } }),
+])("%j is damaged, not of a new kind", async (record) =>
+  expect(await decodeLine(JSON.stringify(record), new Blobs(FIXTURE))).toBeUndefined(),
 );
 
 test("any text comes back from a line as it was, however long", async () => {
