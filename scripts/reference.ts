@@ -102,11 +102,12 @@ function outline(schema: z.core.JSONSchema._JSONSchema | undefined, depth: numbe
 }
 
 function toolList(tools: readonly ToolDeclaration[]): string {
-  const items = tools.map(({ name, bareField, input, output }) => {
+  const items = tools.map(({ name, bareField, input, output, outputWith }) => {
     const result = z.toJSONSchema(output);
     const parameter = bareField ?? outline(z.toJSONSchema(input, { io: "input" }), 3);
     const plain = result.type === "array" ? "string[]" : String(result.type);
-    return `- ${code(`${name}(${parameter})`)} gives ${code(outline(result, 2) || plain)}`;
+    const other = outputWith ? `, or another type with ${code(outputWith.flag)}` : "";
+    return `- ${code(`${name}(${parameter})`)} gives ${code(outline(result, 2) || plain)}${other}`;
   });
   return items.join("\n");
 }
