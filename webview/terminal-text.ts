@@ -1,6 +1,4 @@
-/** Terminal control sequences: colours and cursor moves, titles and links, character sets, the bell. */
-// oxlint-disable-next-line no-control-regex
-const CONTROLS = /(\u001b(?:\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b\n]*(?:\u001b\\)?|[ -/]*[0-~])|[\u0007\r\n])/;
+import { drawOnScreen } from "../src/base/terminal.ts";
 
 /** In the order of their codes: each of the three bits is one of red, green and blue. */
 const COLOURS = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
@@ -53,38 +51,19 @@ function restyle(before: Style, parameters: string): Style {
 
 /** Output as it would be left on a screen, where a progress display shows only its last state. */
 export function renderTerminalText(written: string): Run[] {
-  const lines: Run[][] = [];
-  let line: Run[] = [];
-  let [style, classes, carriageReturn]: [Style, string, boolean] = [{}, "", false];
-  for (const [index, part] of written.split(CONTROLS).entries()) {
-    const command = part.startsWith("\u001b[") ? part.at(-1) : undefined;
-    if (index % 2 === 0) {
-      if (part === "") continue;
-      if (carriageReturn) [line, carriageReturn] = [[], false];
-      line.push({ text: part, classes });
-    } else if (part === "\n") {
-      lines.push([...line, { text: "\n", classes: "" }]);
-      line = [];
-    } else if (part === "\r" || (command === "G" && Number(part.slice(2, -1)) <= 1)) {
-      carriageReturn = true;
-    } else if (command === "A") {
-      // A program moves up in order to draw those lines again.
-      lines.splice(-(Number(part.slice(2, -1)) || 1));
-      line = [];
-    } else if (command === "m") {
-      style = restyle(style, part.slice(2, -1));
-      classes = Object.values(style).filter(Boolean).join(" ");
-    }
+  const classesOf = [""];
+  let style: Style = {};
+  const rows = drawOnScreen(written, (parameters) => {
+    style = restyle(style, parameters);
+    const classes = Object.values(style).filter(Boolean).join(" ");
+    return classesOf.includes(classes) ? classesOf.indexOf(classes) : classesOf.push(classes) - 1;
+  });
+  const [text, styles] = [rows.map((row) => row.text).join(""), rows.map((row) => row.styles).join("")];
+  const runs: Run[] = [];
+  for (let start = 0, end = 1; start < text.length; end++) {
+    if (styles[end] === styles[start]) continue;
+    runs.push({ text: text.slice(start, end), classes: classesOf[styles.charCodeAt(start)] ?? "" });
+    start = end;
   }
-  return joined([...lines.flat(), ...line]);
-}
-
-function joined(runs: Run[]): Run[] {
-  const result: Run[] = [];
-  for (const run of runs) {
-    const last = result.at(-1);
-    if (last?.classes === run.classes) last.text += run.text;
-    else result.push(run);
-  }
-  return result;
+  return runs;
 }

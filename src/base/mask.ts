@@ -1,3 +1,10 @@
+import { ESCAPE_SEQUENCE } from "./terminal.ts";
+
+/** As they are written, and as JSON spells those that set a colour or move the cursor. */
+const ESCAPES = new RegExp(String.raw`${ESCAPE_SEQUENCE.source}|\\u001b\[[\d;:?]*[A-Za-z]`, "g");
+const MAX_HELD_LINE = 65_536;
+
+const withoutEscapes = (text: string): string => text.replace(ESCAPES, "");
 const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, String.raw`\$&`);
 
 /** Replaces known secrets in text with a placeholder that names them. */
@@ -16,7 +23,9 @@ export class Mask {
 
   apply(text: string): string {
     if (this.#placeholders.size === 0) return text;
-    return text.replace(this.#secrets(), (secret) => this.#placeholders.get(secret) ?? "");
+    const masked = text.replace(this.#secrets(), (secret) => this.#placeholders.get(secret) ?? "");
+    const visible = withoutEscapes(masked);
+    return visible.length === masked.length ? masked : this.#applyAcrossEscapes(masked, visible);
   }
 
   /** A placeholder in `text` that stands for a real secret, if there is one. */
@@ -28,17 +37,52 @@ export class Mask {
   /** For text that comes in pieces: masks what is certain, and holds back an end that may be the start of a secret. */
   split(text: string): { ready: string; held: string } {
     if (this.#placeholders.size === 0) return { ready: text, held: "" };
+    const lineStart = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
+    const holdsLine =
+      text.includes("\u001b", lineStart) &&
+      text.length - lineStart <= MAX_HELD_LINE &&
+      this.#mayGoOn(text.slice(lineStart));
+    let cut = Math.min(this.#startOfUnfinished(text), holdsLine ? lineStart : Infinity);
+    const straddling = text
+      .matchAll(this.#secrets())
+      .find(({ index, 0: secret }) => index < cut && index + secret.length > cut);
+    cut = straddling?.index ?? cut;
+    return { ready: this.apply(text.slice(0, cut)), held: text.slice(cut) };
+  }
+
+  /** Whether a line with escape sequences ends in what may be the start of a secret. */
+  #mayGoOn(line: string): boolean {
+    const plain = withoutEscapes(line);
+    return this.#startOfUnfinished(plain) < plain.length;
+  }
+
+  #startOfUnfinished(text: string): number {
     let cut = text.length;
     for (const secret of this.#placeholders.keys()) {
       let start = Math.max(0, text.length - secret.length + 1);
       while (start < cut && !secret.startsWith(text.slice(start))) start++;
       cut = Math.min(cut, start);
     }
-    const straddling = text
-      .matchAll(this.#secrets())
-      .find(({ index, 0: secret }) => index < cut && index + secret.length > cut);
-    cut = straddling?.index ?? cut;
-    return { ready: this.apply(text.slice(0, cut)), held: text.slice(cut) };
+    return cut;
+  }
+
+  /** A colour inside a secret, as `grep` gives its match, does not hide it from a reader. It moves to after it. */
+  #applyAcrossEscapes(text: string, visible: string): string {
+    const escapes = text.matchAll(ESCAPES);
+    let [next, skipped] = [escapes.next().value, 0];
+    /** Where the visible character at `at` is in `text`. Each call asks for a later one. */
+    const find = (at: number): number => {
+      for (; next && next.index <= at + skipped; next = escapes.next().value) skipped += next[0].length;
+      return at + skipped;
+    };
+    let [masked, done] = ["", 0];
+    for (const { 0: secret, index } of visible.matchAll(this.#secrets())) {
+      const [start, end] = [find(index), find(index + secret.length - 1) + 1];
+      const inside = text.slice(start, end).match(ESCAPES) ?? [];
+      masked += text.slice(done, start) + (this.#placeholders.get(secret) ?? "") + inside.join("");
+      done = end;
+    }
+    return masked + text.slice(done);
   }
 
   #secrets(): RegExp {
