@@ -1,11 +1,14 @@
 import { CodeModeError, messageOf } from "../base/errors.ts";
-import { countTokens, truncate } from "../base/truncate.ts";
+import { cutToFit, describeMissing, endsOf, excerpt } from "../base/excerpt.ts";
+import { countTokens } from "../base/truncate.ts";
 import type { ThreadContents } from "../journal/contents.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Cut } from "../protocol/app/items.ts";
 
 function given(text: string, { outputId, givenTokens }: Cut, bytes: Buffer): string {
-  return `${truncate(text, givenTokens, bytes)}\n[The whole output is kept: read_output({ id: ${outputId} })]`;
+  const { text: kept, missing } = excerpt(endsOf(text, bytes), givenTokens);
+  const range = `read_output({ id: ${outputId}, start_line: ${missing.first}, end_line: ${missing.last} })`;
+  return `${kept}\n[${describeMissing(missing)}, in ${range}. All of it: read_output({ id: ${outputId} })]`;
 }
 
 /** Fits results to the model's budget, and keeps whole each one that it had to cut. */
@@ -30,7 +33,7 @@ export class Outputs {
       source.markCut(cut);
       return given(text, cut, bytes);
     } catch (error) {
-      return `${truncate(text, givenTokens)}\n[The rest could not be kept: ${messageOf(error)}]`;
+      return `${cutToFit(text, givenTokens)}\n[The rest could not be kept: ${messageOf(error)}]`;
     }
   }
 }
