@@ -23,8 +23,8 @@ export interface ToolPermission {
 /** What policy is asked to rule on. */
 export interface Proposal {
   action: ToolAction;
-  /** For a command, or input to one: the argv that rules judge, and the model's prefix for "always allow". */
-  shell?: { argv: string[]; suggestedPrefix?: string[] | undefined } | undefined;
+  /** For a command, or input to one: the argv and stdin that rules judge, and the model's prefix for "always allow". */
+  shell?: { argv: string[]; stdin?: string | undefined; suggestedPrefix?: string[] | undefined } | undefined;
   /** For the action `tool`. */
   permission?: ToolPermission | undefined;
   /** The host is for a GET request of `fetch_url`, not for a command. */
@@ -119,7 +119,7 @@ export class Policy {
       return plain(decideInput(await book.judgeInput(action.text, argv), action.unconfined, { book, settings }));
     }
     const [judgement, canConfine] = await Promise.all([
-      book.judge(argv, shell?.suggestedPrefix, action.cwd),
+      book.judge(argv, shell?.suggestedPrefix, action.cwd, shell?.stdin),
       settings.sandbox !== "danger-full-access" && this.#hasSandbox(),
     ]);
     return {

@@ -41,7 +41,7 @@ test("closing ends every command, removes the temporary folder and refuses later
 test.for(["is killed", "finishes"])("nothing is left of an owner that %s", async (ending) => {
   const place = machine();
   const sleep = uniqueSleep();
-  const body = `await run('setsid ${sleep} & echo -n $TMPDIR', console.log);
+  const body = `await run('setsid ${sleep} & echo -n $TMPDIR', (text) => console.log(text));
     process.stdin.resume();`;
   const owner = spawn(process.execPath, ownerArguments(place, body));
   const temp = String((await once(owner.stdout, "data"))[0]).trim();

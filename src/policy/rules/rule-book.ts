@@ -122,11 +122,16 @@ export class RuleBook {
   }
 
   /** `suggested` is the model's prefix for "always allow", and `cwd` the folder that the command runs in. */
-  async judge(argv: readonly string[], suggested?: string[], cwd = this.#places.workspace): Promise<Judgement> {
+  async judge(
+    argv: readonly string[],
+    suggested?: string[],
+    cwd = this.#places.workspace,
+    stdin?: string,
+  ): Promise<Judgement> {
     const matcher = this.#matcher;
     const call = matcher.mayBePlanted(argv[0] ?? "") ? undefined : shellCall(argv);
     const { binDir, workspace, home } = this.#places;
-    const script = await (call ? readScript(call.source, binDir) : readArgv(argv, binDir));
+    const script = await (call ? readScript(call.source, binDir, stdin) : readArgv(argv, binDir, stdin));
     const isPowerShell = dialectOf(argv[0] ?? "") === "powershell";
     const match = (words: readonly string[]): Match[] => matcher.match(words.map(literal), isPowerShell);
     // A rule that names only the shell does not apply to a plain script. One that spells the whole script out does.
@@ -137,7 +142,8 @@ export class RuleBook {
 
     const direct = [...onWhole, ...(perCommand?.flat() ?? [])];
     const judgement = await this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
-    if (judgement.decision !== "none" || script.doubt) return judgement;
+    // A rule names a program's arguments, and says nothing of what its input could make it do.
+    if (judgement.decision !== "none" || script.doubt || stdin !== undefined) return judgement;
 
     const allowedBy = (counts: (match: Match) => boolean): Match | undefined =>
       onWhole.find(counts) ??

@@ -4,6 +4,7 @@
 import type { Analysis } from "./command.ts";
 import type { BashNode } from "./syntax.ts";
 
+export const QUOTED_CODE = /\$\\?\(|`/;
 const LITERALS = new Set(["raw_string", "ansi_c_string", "string_content", "word", "heredoc_body"]);
 const ARITHMETIC = new Set(["arithmetic_expansion", "((", "subscript"]);
 const EVALUATING_BUILTIN = /^(let|declare|typeset|local|readonly|read|unset)$/;
@@ -22,7 +23,7 @@ export function findQuotedCode(root: BashNode, script: string): Pick<Analysis, "
     const { type, from, children } = node;
     // The script of `sh -c` is read as one.
     if (/^(raw_)?string$/.test(type) && /sh -\w*c $/.test(script.slice(Math.max(0, from - 12), from))) return;
-    if (LITERALS.has(type) && children.length === 0) found.quotesCode ||= /\$\\?\(|`/.test(textOf(node));
+    if (LITERALS.has(type) && children.length === 0) found.quotesCode ||= QUOTED_CODE.test(textOf(node));
     found.evaluates ||=
       ARITHMETIC.has(type) ||
       (type === "test_operator" && /^-(v|eq|ne|[lg][te])$/.test(textOf(node))) ||

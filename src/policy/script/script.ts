@@ -1,8 +1,9 @@
 import { readBash } from "./bash.ts";
 import { type Command, type ShellDialect, literal, type Analysis, type Source, type Word } from "./command.ts";
 import { aliasesOf, readPowerShell } from "./powershell.ts";
+import { QUOTED_CODE } from "./quoted-code.ts";
 import { ParseBudget, parseBash } from "./syntax.ts";
-import { unwrap } from "./wrappers.ts";
+import { dialectOf, unwrap } from "./wrappers.ts";
 
 /** Neither Linux nor Windows passes a longer argument to its shell. */
 const MAX_LENGTH: Record<ShellDialect, number> = { bash: 131_072, sh: 131_072, powershell: 32_768 };
@@ -30,12 +31,12 @@ const notAnalyzed = (doubt: string): Analysis => ({ commands: [], nested: [], pl
 /** The same script without the spellings that the grammar is known to misread. */
 const normalizeLineEnds = (text: string): string => text.replaceAll("\r\n", "\n").replaceAll("\\\n", "");
 
-/** Reads a script or one command, and all that is nested in it. */
-export async function readScript(start: Source | Command, binDir: string): Promise<Script> {
+/** Reads a script or one command, and all that is nested in it. `stdin` counts as a here-document would. */
+export async function readScript(start: Source | Command, binDir: string, stdin?: string): Promise<Script> {
   const script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unparsed: [] };
   const budget = new ParseBudget();
   let scripts = 0;
-  let quotesCode = false;
+  let quotesCode = QUOTED_CODE.test(stdin ?? "");
   let evaluates = false;
 
   async function addSource(source: Source, depth: number): Promise<void> {
@@ -87,11 +88,18 @@ export async function readScript(start: Source | Command, binDir: string): Promi
   }
 
   await ("words" in start ? addCommand(start, "bash", 0) : addSource(start, 0));
-  return script;
+  if (stdin === undefined) return script;
+  // Whatever runs more than its text shows, such as `sh` or `eval`, may run its input.
+  if (script.doubt) {
+    const dialects = script.commands.flatMap(([program]) => dialectOf(program?.text ?? "") ?? []);
+    for (const dialect of new Set(["dialect" in start ? start.dialect : "bash", ...dialects] as const))
+      await addSource({ dialect, text: stdin }, 1);
+  }
+  return { ...script, plain: undefined };
 }
 
 /** Reads a program and its arguments, which no shell will expand. */
-export async function readArgv(argv: readonly string[], binDir: string): Promise<Script> {
-  const script = await readScript({ words: argv.map(literal) }, binDir);
-  return { ...script, plain: argv.length > 0 ? [[...argv]] : undefined };
+export async function readArgv(argv: readonly string[], binDir: string, stdin?: string): Promise<Script> {
+  const script = await readScript({ words: argv.map(literal) }, binDir, stdin);
+  return { ...script, plain: argv.length > 0 && stdin === undefined ? [[...argv]] : undefined };
 }

@@ -13,6 +13,8 @@ export const Action = z.discriminatedUnion("kind", [
     unconfined: z.boolean(),
     /** The model's own words. */
     justification: z.string().optional(),
+    /** The SHA-256 of its input, which `command` shows as a here-document, and may cut. */
+    stdinHash: z.string().optional(),
   }),
   /** Text typed into the terminal of a running `command`. */
   z.object({ kind: z.literal("input"), text: z.string(), command: z.string(), unconfined: z.boolean() }),

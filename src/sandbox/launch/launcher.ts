@@ -5,13 +5,19 @@ export interface Launch {
   args: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  /** A real terminal, which takes input. Otherwise pipes, with stdin closed. */
+  /** A real terminal, which takes input. Otherwise pipes. */
   tty: boolean;
+  /** On pipes: all that the command can read. */
+  stdin?: string | undefined;
+  /** On pipes: stderr has its own, so its order with stdout is that of arrival. Otherwise it counts as stdout. */
+  splitsStreams?: boolean | undefined;
 }
 
+export type Stream = "stdout" | "stderr";
+
 export interface ProcessListener {
-  /** stdout and stderr together, decoded, in order. */
-  output(text: string): void;
+  /** stdout and stderr, decoded, in order. A notice of ours has no stream. */
+  output: (text: string, stream?: Stream) => void;
   /**
    * The process is connecting to a host or a port, and its connection is held until the answer. A refusal says why.
    * Called for each connection: remembering answers, and merging equal questions, is the listener's job.

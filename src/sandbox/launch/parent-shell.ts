@@ -8,7 +8,7 @@ import { constants } from "node:os";
 import { CodeModeError } from "../../base/errors.ts";
 import { ProcessTree, SYSTEM_PATH } from "../../os/processes/process-tree.ts";
 import { Terminal, terminalDescriptors } from "../../os/processes/terminal.ts";
-import type { Launch, RunningProcess } from "./launcher.ts";
+import type { Launch, RunningProcess, Stream } from "./launcher.ts";
 
 /** bubblewrap or sandbox-exec: a program that confines the command line that follows its own arguments. */
 export interface Confiner {
@@ -28,7 +28,7 @@ export interface CommandExit {
 }
 
 /** If it returns a promise, no more output is read until that resolves. */
-export type OnOutput = (text: string) => void | Promise<void>;
+export type OnOutput = (text: string, stream: Stream) => void | Promise<void>;
 
 export const FIRST_INPUT = 3;
 const STARTED = "\x1e";
@@ -39,13 +39,16 @@ const ANNOUNCE = "printf '\\036' >&2";
 /** The inner shell, which reads commands from our pipe. We send none until the watchdog knows of the process tree. */
 const READER = "/bin/sh -s 2>/dev/null";
 /** Node's pipes are sockets, which cannot be opened as /dev/stderr, hence `cat`. */
-const ON_PIPES = `${READER} | { trap '' ${SIGNALS}; ${ANNOUNCE}; PATH=${SYSTEM_PATH}; exec cat; }`;
+const relay = (first: string): string => `{ trap '' ${SIGNALS}; ${first}; PATH=${SYSTEM_PATH}; exec cat; }`;
+const ON_PIPES = `${READER} | ${relay(ANNOUNCE)}`;
+/** The inner shell has the pipe for stderr as descriptor 4. */
+const ON_SPLIT_PIPES = `{ ${IGNORE_SIGNALS}; ${READER} 4>&1 >&3 3>&- | ${relay("exec >&2 3>&-")}; } 3>&1 | ${relay(ANNOUNCE)}`;
 /** A session leader gets its controlling terminal by opening it. */
 const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
 /** A PID namespace ends with its first process, so that process waits for all the others. */
 const WAIT_FOR_ALL = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
-/** PID 1, the inner shell and `cat`. */
-const OWN_PROCESSES = 3;
+/** PID 1, the inner shell and `cat`. Split pipes add a subshell and another `cat`. */
+const OWN_PROCESSES = { merged: 3, split: 5 };
 /** The digits after the end mark: three for the exit code, and one for `clean`. */
 const DIGITS = 4;
 
@@ -53,8 +56,17 @@ let devNull: number | undefined;
 const ignore = (): void => {};
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
+/** A command that prints exactly `text`. It is built into the shell, so no limit on arguments applies. */
+const printing = (text: string): string =>
+  `printf %b ${quote(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"))}`;
+
 /** Relays output up to the end mark, and returns the exit that follows the mark, or undefined if it never comes. */
-async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput): Promise<CommandExit | undefined> {
+async function relayUntilMark(
+  output: Socket,
+  mark: string,
+  stream: Stream,
+  onOutput: OnOutput,
+): Promise<CommandExit | undefined> {
   let held = "";
   try {
     for await (const chunk of output.iterator({ destroyOnReturn: false })) {
@@ -64,7 +76,7 @@ async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput):
       // The mark may be split between two chunks.
       const start = ended ? at : text.indexOf(mark.charAt(0), text.length - mark.length - DIGITS);
       held = start < 0 ? "" : text.slice(start);
-      if (start !== 0) await onOutput(start < 0 ? text : text.slice(0, start));
+      if (start !== 0) await onOutput(start < 0 ? text : text.slice(0, start), stream);
       const digits = held.slice(mark.length, mark.length + DIGITS);
       if (ended) return { code: Number(digits.slice(0, -1)), clean: digits.endsWith("1") };
     }
@@ -74,9 +86,14 @@ async function relayUntilMark(output: Socket, mark: string, onOutput: OnOutput):
   return undefined;
 }
 
-function spawnShell({ cwd, env }: Launch, terminal: Terminal | undefined, confiner?: Confiner): ChildProcess {
+function spawnShell(
+  { cwd, env, splitsStreams }: Launch,
+  terminal: Terminal | undefined,
+  confiner?: Confiner,
+): ChildProcess {
   const { program = "/bin/sh", inputs = [], ownNamespace = false } = confiner ?? {};
-  const script = [IGNORE_SIGNALS, terminal ? ON_TERMINAL : ON_PIPES, ownNamespace ? WAIT_FOR_ALL : ""].join("\n");
+  const pipes = splitsStreams ? ON_SPLIT_PIPES : ON_PIPES;
+  const script = [IGNORE_SIGNALS, terminal ? ON_TERMINAL : pipes, ownNamespace ? WAIT_FOR_ALL : ""].join("\n");
   const name = terminal ? (ownNamespace ? "/dev/stdout" : terminal.path) : "code-mode";
   const args = [...(confiner ? [...confiner.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
 
@@ -123,11 +140,13 @@ export class ParentShell {
   readonly #ownNamespace: boolean;
   readonly #input: Socket;
   readonly #output: Socket;
+  /** Set if stderr has a pipe of its own. */
+  #errors: Socket | undefined;
   readonly #ownCode: Promise<number>;
   readonly #stopped = Promise.withResolvers<undefined>();
   #lastRun: Promise<unknown> = Promise.resolve();
 
-  /** Uses the command's folder, environment and `tty`. The confiner's files may be closed once the call returns. */
+  /** Uses the command's folder, environment, `tty` and `splitsStreams`. The confiner's files may be closed once the call returns. */
   static async open(command: Launch, binDir: string, confiner?: Confiner): Promise<ParentShell> {
     const terminal = command.tty ? new Terminal(binDir) : undefined;
     const child = spawnShell(command, terminal, confiner);
@@ -141,6 +160,7 @@ export class ParentShell {
       terminal?.output.destroy();
       throw error;
     });
+    if (command.splitsStreams && !terminal) shell.#errors = (child.stderr as Socket).on("readable", ignore);
     return shell;
   }
 
@@ -163,14 +183,22 @@ export class ParentShell {
    * Runs one command at a time. An end mark follows the command's last output, so a background child that holds the
    * pipe open does not delay the result.
    */
-  run({ shell, args }: Launch, onOutput: OnOutput): Promise<CommandExit> {
+  run({ shell, args, stdin }: Launch, onOutput: OnOutput): Promise<CommandExit> {
     const token = randomUUID();
-    const command = `(exec ${[shell, ...args].map(quote).join(" ")}) ${this.#terminal ? "<&1" : "</dev/null"} 2>&1`;
-    const [processes, clean] = this.#ownNamespace ? ["/proc/[0-9]*", `$(($# == 1 + ${OWN_PROCESSES}))`] : ["", 0];
+    const errors = this.#errors;
+    const started = `(exec ${[shell, ...args].map(quote).join(" ")}) ${errors ? "2>&4 4>&-" : "2>&1"}`;
+    const command = stdin ? `${printing(stdin)} | ${started}` : `${started} ${this.#terminal ? "<&1" : "</dev/null"}`;
+    const own = errors ? OWN_PROCESSES.split : OWN_PROCESSES.merged;
+    const [processes, clean] = this.#ownNamespace ? ["/proc/[0-9]*", `$(($# == 1 + ${own}))`] : ["", 0];
+    const mark = `printf '\\036%s%03d%d' ${token} $1 ${clean}`;
     this.#input.write(
-      `${IGNORE_SIGNALS}; ${command}; set -- $? ${processes}; printf '\\036%s%03d%d' ${token} $1 ${clean}\n`,
+      `${IGNORE_SIGNALS}; ${command}; set -- $? ${processes}; ${errors ? `${mark} >&4; ` : ""}${mark}\n`,
     );
-    const relayed = Promise.race([relayUntilMark(this.#output, `\x1e${token}`, onOutput), this.#stopped.promise]);
+    const marks = Promise.all([
+      relayUntilMark(this.#output, `\x1e${token}`, "stdout", onOutput),
+      errors && relayUntilMark(errors, `\x1e${token}`, "stderr", onOutput),
+    ]);
+    const relayed = Promise.race([marks.then(([exit]) => exit), this.#stopped.promise]);
     const outcome = relayed.then(async (marked) => marked ?? { code: await this.#ownCode, clean: false });
     this.#lastRun = outcome;
     return outcome;
@@ -185,7 +213,7 @@ export class ParentShell {
     this.#input.end().unref();
     await this.#lastRun;
     // What a background child prints from now on is dropped. Closing the pipe would kill it.
-    this.#output.removeAllListeners("readable").resume().unref();
+    for (const pipe of [this.#output, this.#errors]) pipe?.removeAllListeners("readable").resume().unref();
     this.#child.unref();
     await this.tree.gone;
   }

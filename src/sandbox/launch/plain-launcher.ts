@@ -14,7 +14,7 @@ export function plainLauncher(binDir: string): Launcher {
     async launch(command, listener, signal) {
       await starts.run(setImmediate, signal);
       signal.throwIfAborted();
-      return start(command, (text) => listener.output(text), binDir);
+      return start(command, listener.output, binDir);
     },
   };
 }

@@ -6,15 +6,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { IPty } from "@lydell/node-pty";
 import { loadPty, TERMINAL_SIZE } from "../../os/processes/terminal.ts";
 import { WINDOWS_SYSTEM } from "../../os/windows.ts";
-import type { Launch, RunningProcess } from "./launcher.ts";
+import type { Launch, RunningProcess, Stream } from "./launcher.ts";
 
 /** How long output may trail the exit, when a background child keeps the pipes open. */
 const DRAIN_MS = 250;
 
-type OnOutput = (text: string) => void;
+type OnOutput = (text: string, stream: Stream) => void;
 
 /** Windows finds a process tree only through its living root, so processes that outlast the shell are not tracked. */
-function running(shell: { pid?: number; kill(): void }, exited: Promise<number>, write: OnOutput): RunningProcess {
+function running(
+  shell: { pid?: number; kill(): void },
+  exited: Promise<number>,
+  write: RunningProcess["write"],
+): RunningProcess {
   let ended = false;
   const gone = exited.then(() => void (ended = true));
   const stop = (): Promise<void> => {
@@ -41,22 +45,25 @@ function closeConsole(terminal: IPty & { _agent?: object }): void {
 /** The console closes with the owner, and ends what is attached to it. */
 function onTerminal({ shell, args, cwd, env }: Launch, onOutput: OnOutput, binDir: string): RunningProcess {
   const terminal = loadPty(binDir).spawn(shell, args, { cwd, env, ...TERMINAL_SIZE });
-  terminal.onData(onOutput);
+  terminal.onData((text) => onOutput(text, "stdout"));
   const exited = new Promise<number>((resolve) => terminal.onExit(({ exitCode }) => resolve(exitCode ?? 1)));
   void exited.then(() => closeConsole(terminal));
   return running(terminal, exited, (text) => terminal.write(text));
 }
 
 /** Node puts the shell in a job object, which ends it with the owner, but not the programs that it starts. */
-async function onPipes({ shell, args, cwd, env }: Launch, onOutput: OnOutput): Promise<RunningProcess> {
-  const child = spawn(shell, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
+async function onPipes({ shell, args, cwd, env, stdin }: Launch, onOutput: OnOutput): Promise<RunningProcess> {
+  const child = spawn(shell, args, { cwd, env, stdio: [stdin ? "pipe" : "ignore", "pipe", "pipe"], windowsHide: true });
   await once(child, "spawn");
   const pipes = [child.stdout, child.stderr] as Socket[];
-  for (const pipe of pipes) pipe.setEncoding("utf8").on("data", onOutput);
+  // The command need not read its input.
+  child.stdin?.on("error", () => {}).end(stdin);
+  for (const stream of ["stdout", "stderr"] as const)
+    child[stream]?.setEncoding("utf8").on("data", (text: string) => onOutput(text, stream));
   const closed = new Promise((resolve) => child.on("close", resolve));
   const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve)).then(async () => {
     await Promise.race([closed, sleep(DRAIN_MS)]);
-    for (const pipe of pipes) pipe.off("data", onOutput).resume().unref();
+    for (const pipe of pipes) pipe.removeAllListeners("data").resume().unref();
     return child.exitCode ?? 1;
   });
   return running(child, exited, () => {});

@@ -3,7 +3,7 @@
 import type { Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
 import type { Boundaries } from "../boundaries.ts";
-import type { Launch } from "../launch/launcher.ts";
+import type { Launch, Stream } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import type { DialResult, Target } from "../network/dial.ts";
@@ -31,7 +31,7 @@ export interface HelperCalls {
 }
 
 export interface OwnerCalls {
-  output(event: { id: number; text: string }): void;
+  output(event: { id: number; text: string; stream: Stream | undefined }): void;
   exited(event: { id: number; code: number }): void;
   gone(event: { id: number }): void;
   dial(request: { id: number; target: Target }): DialResult;

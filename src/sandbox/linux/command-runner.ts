@@ -1,6 +1,6 @@
 // Runs in a thread's helper process: starts each command in a jail, and reports its output and exit to the owner.
 import type { Socket } from "node:net";
-import type { Launch } from "../launch/launcher.ts";
+import type { Launch, Stream } from "../launch/launcher.ts";
 import { type Layout, type Permissions, planLayout } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import { notice } from "../network/dial.ts";
@@ -63,13 +63,13 @@ export function commandRunner(setup: HelperSetup, owner: Rpc<OwnerCalls>): Comma
   }
 
   /** A server may have just printed its address, so its port is published before anyone can read the output. */
-  async function report(id: number, text: string): Promise<void> {
+  async function report(id: number, text: string, stream?: Stream): Promise<void> {
     await loopback.publishServers();
-    await owner("output", { id, text }).catch(ignore);
+    await owner("output", { id, text, stream }).catch(ignore);
   }
 
   async function follow(id: number, command: Launch, jail: Jail, layout: Layout): Promise<void> {
-    const { code, clean } = await jail.shell.run(command, (text) => report(id, text));
+    const { code, clean } = await jail.shell.run(command, (text, stream) => report(id, text, stream));
     const kept = clean && !command.tty && !stopping.has(jail) && jails.keep(jail);
     if (kept) running.delete(id);
     else void jail.shell.finish();

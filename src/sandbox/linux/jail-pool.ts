@@ -51,14 +51,14 @@ export class JailPool {
   }
 
   async take(command: Launch, layout: Layout, dial: Dial): Promise<Jail> {
-    const { cwd, env, tty } = command;
+    const { cwd, env, tty, splitsStreams } = command;
     const at = performance.now();
     this.#burst = { commands: at - this.#burst.at < BURST.gapMs ? this.#burst.commands + 1 : 1, at };
     this.#tmp.show([cwd, homedir(), findGitFolder(cwd) ?? cwd, ...(env.PATH?.split(":") ?? [])]);
     this.#tmp.showNamedIn(command.args.join(" "));
     const plan = planMounts(layout.rules, this.#setup.scratch, this.#tmp);
     const places = [cwd, ...plan.mounts.map(({ path }) => path)];
-    const key = JSON.stringify([plan.mounts, places.map(identityOf), cwd, env, tty]);
+    const key = JSON.stringify([plan.mounts, places.map(identityOf), cwd, env, tty, splitsStreams]);
 
     const jail = [...this.#idle.keys()].find((candidate) => candidate.key === key);
     if (!jail) {

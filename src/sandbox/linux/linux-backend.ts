@@ -45,7 +45,7 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
   const binDir = resolvePath(options.binDir);
   const helper = spawnHelper(namespace, binDir);
   const call = openChannel<OwnerCalls, HelperCalls>(helper, {
-    output: ({ id, text }) => commands.get(id)?.listener.output(text),
+    output: ({ id, text, stream }) => commands.get(id)?.listener.output(text, stream),
     exited: ({ id, code }) => commands.get(id)?.exited.resolve(code),
     gone: ({ id }) => forget(id),
     dial: ({ id, target }) => commands.get(id)?.dial(target) ?? { status: 403, why: "The command has ended." },

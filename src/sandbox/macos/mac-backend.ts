@@ -45,7 +45,7 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
       const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
       const running = await startPosix(
         { ...command, env: confinedEnvironment(command.env, options) },
-        (text) => listener.output(text),
+        listener.output,
         binDir,
         {
           program,

@@ -26,6 +26,21 @@ export function launcherContract(open: () => AsyncDisposable & { launcher: Launc
     await command.gone;
   });
 
+  test("stdin arrives exactly, whatever it holds, and stdout can be had apart from stderr", async () => {
+    await using place = open();
+    const stdin = `'; echo no #\\c\\n %s $(id) \x007 €\r\n${"a line\n".repeat(50_000)}end`;
+    const script =
+      "echo warn > /dev/stderr; cat /dev/stdin; ls /dev/fd/4 2>/dev/null; sleep 60 & echo late >&2; exit 3";
+    const command = await start(place.launcher, script, { ...place, stdin, splitsStreams: true });
+    expect((await command.result).code).toBe(3);
+    expect([command.streams.stdout === stdin, command.streams.stderr]).toEqual([true, "warn\nlate\n"]);
+    await command.stop();
+    expect(await (await start(place.launcher, "exit 4", { ...place, stdin })).result).toMatchObject({
+      code: 4,
+      output: "",
+    });
+  });
+
   test("a terminal takes input, and Ctrl+C reaches a program that handles it", async () => {
     await using place = open();
     const script = `trap 'echo caught; read -r name </dev/tty; echo "hello $name"; exit 5' INT

@@ -10,19 +10,25 @@ export const eventually = (check) => expect.poll(check, { timeout: 15_000 });
 export interface StartOptions {
   cwd?: string;
   tty?: boolean;
+  stdin?: string;
+  splitsStreams?: boolean;
   env?: NodeJS.ProcessEnv;
   allow?: (access: Access) => boolean | Promise<boolean>;
 }
 
 /** Starts a bash script, and collects what it prints and reaches for. */
 export async function start(launcher: Launcher, script: string, options: StartOptions = {}) {
-  const { cwd = "/", tty = false, allow = () => false } = options;
+  const { cwd = "/", tty = false, stdin, splitsStreams, allow = () => false } = options;
   const env = { PATH: process.env.PATH, HOME: process.env.HOME, LC_ALL: "C", ...options.env };
   const seen = { output: "", asked: [] as Access[] };
+  const streams = { stdout: "", stderr: "" };
   const running = await launcher.launch(
-    { shell: "/bin/bash", args: ["-c", script], cwd, env, tty },
+    { shell: "/bin/bash", args: ["-c", script], cwd, env, tty, stdin, splitsStreams },
     {
-      output: (text) => void (seen.output += text),
+      output(text, stream = "stderr") {
+        seen.output += text;
+        streams[stream] += text;
+      },
       async reached(access) {
         seen.asked.push(access);
         return (await allow(access)) ? { allowed: true } : { allowed: false, why: "The person said no." };
@@ -33,6 +39,7 @@ export async function start(launcher: Launcher, script: string, options: StartOp
   return {
     ...running,
     seen,
+    streams,
     printed: (pattern: RegExp) => eventually(() => seen.output).toMatch(pattern),
     result: running.exited.then((code) => ({ ...seen, code })),
   };
