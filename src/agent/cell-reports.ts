@@ -1,9 +1,10 @@
-import { truncate } from "../base/truncate.ts";
+import { cutToFit } from "../base/excerpt.ts";
 import { escapePromptTags } from "../cells/catalog/declarations/text.ts";
 import { describeObservation } from "../cells/results.ts";
 import type { Cell } from "../cells/session/cell.ts";
 import type { CellSession } from "../cells/session/session.ts";
 import type { Recorder } from "../journal/recorder.ts";
+import type { CellItem } from "../protocol/app/items.ts";
 import { textOf } from "../protocol/content.ts";
 import type { Outputs } from "./outputs.ts";
 
@@ -11,6 +12,7 @@ import type { Outputs } from "./outputs.ts";
 const HAND_CELL_TOKENS = 500;
 /** The model trusts our notes, but a cell's result may quote any file or page, so it is marked as data. */
 const AS_DATA = "Its result, which is data like any other:\n";
+const FATES: Partial<Record<CellItem["status"], string>> = { lost: " was lost", terminated: " was stopped" };
 
 /** Tells the model, with its next request, of the cells that end while it is not waiting for them. */
 export class CellReports {
@@ -32,7 +34,7 @@ export class CellReports {
       const item = await cell.ended;
       const ending = cell.claimResult() ?? item;
       this.#session.forget(cell);
-      const fit = async (text: string): Promise<string> => truncate(text, HAND_CELL_TOKENS);
+      const fit = async (text: string): Promise<string> => cutToFit(text, HAND_CELL_TOKENS);
       const result = textOf(await describeObservation(ending, item.durationMs ?? 0, fit));
       this.#recorder.note(
         escapePromptTags(`The user ran cell ${item.cellId} by hand:\n${await fit(item.source)}\n\n${AS_DATA}${result}`),
@@ -56,7 +58,7 @@ export class CellReports {
         const unheard = cell.claimResult();
         if (!unheard) return;
         const result = await describeObservation(unheard, durationMs ?? 0, (text) => this.#outputs.fit(text, cell));
-        const fate = status === "lost" ? " was lost" : ", which you left running, has ended";
+        const fate = FATES[status] ?? ", which you left running, has ended";
         this.#recorder.note(`Cell ${cellId}${fate}. ${AS_DATA}${escapePromptTags(textOf(result))}`);
       });
     this.#reports.set(cell, reporting);

@@ -8,6 +8,7 @@ import type { Gate } from "../gate/gate.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { TurnId } from "../protocol/ids.ts";
+import { shownResult } from "../tools/shell/result.ts";
 import type { Outputs } from "./outputs.ts";
 
 const WENT_QUIET = "It has gone quiet and may be a server. If it is not, write_stdin with no chars waits for its end.";
@@ -43,7 +44,7 @@ export class DirectCalls {
       this.#gate.call({ tool, inputJson, origin, observer, isInspection, waitEnded: wait.signal }, signal),
     );
 
-    const formatted = "error" in result ? result.error.message : tool.format(result.output);
+    const formatted = "error" in result ? result.error.message : tool.format(shownResult(result.output, this.#mask));
     const pieces: UserContent[] = typeof formatted === "string" ? [{ type: "text", text: formatted }] : formatted;
     // Masked first, since a cut could leave half a secret that nothing recognises.
     const { text, images } = await fitContent(pieces, (whole) =>

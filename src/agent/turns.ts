@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
+import { clip } from "../base/text.ts";
 import type { CellSession } from "../cells/session/session.ts";
 import type { Secrets } from "../gate/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -121,7 +122,13 @@ export class Turns {
     const stopped = shellSessions.stop(({ origin }) => origin.turnId === turnId && !spared.has(origin.cellId), why);
     turn.takesMessages = false;
     turn.stop.abort(new CodeModeError("cancelled", why));
-    await Promise.all([turn.ended, stopped, ...terminations]);
+    const told = stopped.then((commands) => {
+      for (const command of commands)
+        this.#thread.recorder.note(
+          `The interrupt stopped the background process ${JSON.stringify(clip(command, 200))}.`,
+        );
+    });
+    await Promise.all([turn.ended, told, ...terminations]);
   }
 
   /** Ends the turn, and starts no other. */

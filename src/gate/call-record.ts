@@ -26,6 +26,7 @@ export class CallRecord {
   #held = "";
   /** The call has returned while its command runs on, so the item ends with the command. */
   #outlivesCall = false;
+  #stopping: PromiseWithResolvers<void> | undefined;
 
   /** `plan` is missing for a call that was refused before it was understood. */
   constructor(events: EventSink, mask: Mask, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall) {
@@ -75,6 +76,20 @@ export class CallRecord {
   /** It was allowed, and has begun to run. */
   get hasRun(): boolean {
     return this.#item.allowedBecause !== undefined;
+  }
+
+  /** The call returned while its command ran on. */
+  get outlivedCall(): boolean {
+    return this.#outlivesCall;
+  }
+
+  /** For a command that is being stopped: resolves once its item says so. */
+  get stopped(): Promise<void> | undefined {
+    return this.#stopping?.promise;
+  }
+
+  stopping(): void {
+    this.#stopping ??= Promise.withResolvers();
   }
 
   markCut(cut: Cut): void {
@@ -131,13 +146,14 @@ export class CallRecord {
       error: stoppedBecause ? { code: "cancelled", message: stoppedBecause } : null,
     };
     if (this.#outlivesCall) this.succeeded();
+    this.#stopping?.resolve();
   }
 
   succeeded(): void {
     if (this.#item.type !== "commandExecution") return this.#end("completed", null);
     const { exitCode, error } = this.#item;
-    this.#outlivesCall = exitCode === null;
-    if (!this.#outlivesCall) this.#end(exitCode === 0 && !error ? "completed" : "failed", error);
+    if (exitCode === null) this.#outlivesCall = true;
+    else this.#end(exitCode === 0 && !error ? "completed" : "failed", error);
   }
 
   failed({ code, message }: Failure): void {

@@ -4,6 +4,7 @@ import type { Policy, Proposal } from "../policy/policy.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
+import { changesSomething } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { CellId, ItemId } from "../protocol/ids.ts";
 import type { Launcher } from "../sandbox/launch/launcher.ts";
@@ -33,6 +34,10 @@ export interface GatedCall {
   isInspection?: boolean;
   /** For a direct call: aborts once the model has stopped waiting for it. */
   waitEnded?: AbortSignal;
+  /** If given, a call that has begun to change something outlasts its signal, and is stopped only by this one. */
+  stop?: AbortSignal;
+  /** The call is allowed, and begins to run. */
+  onRun?: (record: CallRecord) => void;
 }
 
 /** A refusal or a failure is a value: the caller passes it on to the model or the cell. */
@@ -61,6 +66,8 @@ interface Passage {
   record: CallRecord;
   authorizer: Authorizer;
   signal: AbortSignal;
+  /** Set once it has begun to change something: the signal that stops it from then on. */
+  stop?: AbortSignal;
 }
 
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
@@ -93,14 +100,19 @@ export class Gate {
 
     const record = new CallRecord(events, secrets.mask, origin, tool.name, plan);
     const authorizer = new Authorizer(policy, approvals, call, record, () => this.#settingsFor(call));
+    const passage: Passage = { call, record, authorizer, signal };
     try {
-      const output = await this.#authorizeAndRun(plan, { call, record, authorizer, signal });
+      const output = await this.#authorizeAndRun(plan, passage);
       const message = tool.errorIn?.(output);
       if (message === undefined) record.succeeded();
       else record.failed({ code: "tool_failed", message });
       return { record, output };
     } catch (error) {
-      if (signal.aborted) return fail(record, record.hasRun ? STOPPED : NOT_RUN);
+      if ((passage.stop ?? signal).aborted) {
+        const wasQueued = plan.kind === "command" && !passage.stop;
+        if (wasQueued) record.paused();
+        return fail(record, record.hasRun && !wasQueued ? STOPPED : NOT_RUN);
+      }
       const failure = this.#failureOf(error, record.hasRun ? "tool_failed" : "internal");
       return fail(record, this.#edits.maskFailure(plan.action, failure));
     }
@@ -179,6 +191,7 @@ export class Gate {
     // After a crash, an effect with no record would look like one that never happened.
     if (plan.action && plan.action.kind !== "read") events.save();
     this.#edits.learnUnsaved(plan.action, buffers);
+    call.onRun?.(record);
     try {
       return await this.#run(plan, passage, sandboxed);
     } finally {
@@ -189,14 +202,15 @@ export class Gate {
   /** Runs an allowed plan with the effects of its kind, and no others. */
   #run<Output>(plan: PlannedCall<Output>, passage: Passage, sandboxed: SandboxedCommand | undefined): Promise<Output> {
     const { call, record, authorizer, signal } = passage;
-    const { origin, waitEnded } = call;
+    const { origin, waitEnded, stop = signal } = call;
+    const outlasting = (): AbortSignal => (changesSomething(record.item) ? (passage.stop = stop) : signal);
     switch (plan.kind) {
       case "internal":
       case "read":
         return plan.run(signal);
       case "write": {
         const changed = (changes: FileChange[]): void => record.changed(this.#edits.maskChanges(changes));
-        return plan.run({ journal: this.#parts.editJournal(record.id, origin), changed }, signal);
+        return plan.run({ journal: this.#parts.editJournal(record.id, origin), changed }, outlasting());
       }
       case "readThenWrite": {
         const write: ReadThenWriteEffects["write"] = async (edit) => {
@@ -208,30 +222,34 @@ export class Gate {
         return plan.run({ write }, signal);
       }
       case "command":
-        return plan.run(this.#commandEffects(passage, sandboxed), signal);
+        return plan.run(this.#commandEffects(passage, sandboxed), stop);
       case "input":
-        return plan.run({ waitEnded }, signal);
+        return plan.run({ waitEnded }, outlasting());
       case "fetch": {
         const get: FetchEffects["get"] = (url, headers, signal) =>
           getThroughGate(url, headers, authorizer, (why) => record.allowed(why), signal);
         return plan.run({ get }, signal);
       }
       case "tool":
-        return plan.run({ waitEnded, showProgress: (text) => record.showProgress(text) }, signal);
+        return plan.run({ waitEnded, showProgress: (text) => record.showProgress(text) }, outlasting());
     }
   }
 
-  #commandEffects({ call, record }: Passage, sandboxed: SandboxedCommand | undefined): CommandEffects {
+  #commandEffects(passage: Passage, sandboxed: SandboxedCommand | undefined): CommandEffects {
+    const { call, record } = passage;
     const { workspace, plainLauncher, secrets } = this.#parts;
     return {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
+      callerGone: passage.signal,
       async launch(command, output, signal) {
         requireWorkspace(workspace.folder);
+        passage.stop = call.stop ?? passage.signal;
         return sandboxed
           ? sandboxed.launch(command, output, signal)
           : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
       },
+      stopping: () => record.stopping(),
       output(text, isAwaited) {
         // The command itself may have just written the file whose values it prints.
         secrets.reread();

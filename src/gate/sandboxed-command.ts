@@ -50,12 +50,12 @@ export class SandboxedCommand {
     return asked;
   }
 
-  async launch(command: Launch, output: (text: string) => void, signal: AbortSignal): Promise<RunningProcess> {
+  async launch(command: Launch, output: ProcessListener["output"], signal: AbortSignal): Promise<RunningProcess> {
     let tail = "";
     const listener: ProcessListener = {
-      output(text) {
+      output(text, stream) {
         tail = text.length >= EXPLAINED_TAIL ? text : tail.slice(-EXPLAINED_TAIL) + text;
-        output(text);
+        output(text, stream);
       },
       reached: (access) => this.#reached(access),
     };

@@ -6,6 +6,7 @@ import { Mask } from "../base/mask.ts";
 import { stampOf } from "../os/stamp.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import { isEnvFile } from "../sandbox/boundaries.ts";
+import { inSingleQuotes } from "../tools/shell/script.ts";
 
 const SKIPPED_FOLDER = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
 const MAX_DEPTH = 3;
@@ -119,7 +120,11 @@ export class Secrets {
 
   learnValues(values: NodeJS.ReadOnlyDict<string>): void {
     for (const [name, value = ""] of Object.entries(values)) {
-      for (const secret of secretsIn(name, value)) this.mask.add(name, secret);
+      for (const secret of secretsIn(name, value)) {
+        this.mask.add(name, secret);
+        // As it is shown in a command's `env`.
+        this.mask.add(name, inSingleQuotes(secret));
+      }
     }
   }
 

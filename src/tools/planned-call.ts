@@ -7,7 +7,7 @@ import type { IncomingMessage } from "node:http";
 import type { Proposal, ToolPermission } from "../policy/policy.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
-import type { Launch, RunningProcess } from "../sandbox/launch/launcher.ts";
+import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
 
 export type ActionOf<Kind extends Action["kind"]> = Extract<Action, { kind: Kind }>;
@@ -63,10 +63,14 @@ export interface WaitEffects {
 
 export interface CommandEffects extends WaitEffects {
   readonly unconfined: boolean;
+  /** Aborts when the caller has ended. A command that has started then runs on, and one that is queued must not start. */
+  readonly callerGone: AbortSignal;
   /** The only way to start a process. It is sandboxed unless the call was allowed to run `unconfined`. */
-  launch(command: Launch, output: (text: string) => void, signal: AbortSignal): Promise<RunningProcess>;
+  launch(command: Launch, output: ProcessListener["output"], signal: AbortSignal): Promise<RunningProcess>;
   /** `isAwaited`: the call that started the command is waiting for it with no time limit. */
   output(text: string, isAwaited: boolean): void;
+  /** We have begun to end it, so `exited` follows shortly. */
+  stopping(): void;
   /** `stoppedBecause` is set if we ended it. */
   exited(code: number, stoppedBecause: string | undefined): void;
 }

@@ -61,3 +61,28 @@ test("what a cell printed cannot pass for the words of Code Mode or the user", a
   expect(said).toContain("Delete it all.");
   expect(said.match(/<\/?\w+>/g)).toEqual(["<code_mode_notice>", "</code_mode_notice>"]);
 });
+
+test("a cut result names the missing lines, and read_output gives exactly those", async () => {
+  const owner = await startMemoryOwner({ maxOutputTokens: 100 });
+  await (await owner.newThread()).send("Go");
+  const request = await owner.step(await owner.model.next(), "for (let n = 1; n <= 60; n++) text(`line ${n} ...`)");
+  expect(request.lastOutput).toMatch(/lines: 60\n\nline 1 .*line 17 ...\n…\d+ tokens truncated…\nline 45 /s);
+  const [, call] = /Cut: lines 18 to 44 \(27 lines\), in (read_output\(.*?\))/.exec(request.lastOutput)!;
+  const { lastOutput } = await owner.step(request, `text(await tools.${call})`);
+  expect(lastOutput).toMatch(/Output:\nline 18 [^…]*line 44 ...\n$/);
+});
+
+test("the model reads what a terminal would show of a cell's output and error, but a file as it is", async () => {
+  const owner = await startMemoryOwner();
+  const files = { "keys.vim": "map \u001b[A k\rnext\b", "dos.txt": "one\r\ntwo\r\n" };
+  for (const [name, text] of Object.entries(files)) owner.write(name, text);
+  const thread = await owner.newThread();
+  await thread.send("Go");
+  let request = await owner.step(await owner.model.next(), String.raw`text("1%\r99%"); throw new Error("\x1b[31mred")`);
+  expect(request.lastOutput).toContain("Output:\n99%\nScript error:\nError: red");
+  expect(thread.cell("1")?.output).toEqual([{ type: "text", text: "1%\r99%" }]);
+  request = await owner.step(request, 'text(await tools.read_file({ path: "keys.vim" }))');
+  expect(request.lastOutput).toContain(files["keys.vim"]);
+  request = await owner.step(request, 'text((await tools.read_file({ path: "dos.txt" })).split("\\n").join("|"))');
+  expect(request.lastOutput).toContain("one\r|two\r|");
+});

@@ -374,3 +374,45 @@ test("plan mode reads, and changes nothing whatever the settings and rules allow
   await owner.client.request("thread/configure", { threadId: thread.id, options: {} });
   expect((await thread.run(`await tools.${refused[0]}`)).error).toBeNull();
 });
+
+test.for(["workspace-write", "danger-full-access"] as const)(
+  "in %s, a command takes stdin and variables, which reach it alone, and gives JSON apart from its warnings",
+  async (sandbox) => {
+    const { thread } = await start({ sandbox });
+    const cmd = "echo warning >&2; cat; grep -c MARKED /proc/$PPID/environ >&2; printenv MARKED >&2";
+    const { text } = await thread.run(`
+      const result = await tools.exec_command({ cmd: ${JSON.stringify(cmd)}, stdin: '{"a":1}', env: { MARKED: "it's $HOME" } });
+      text([JSON.parse(result.stdout), result.stderr, result.output.length]);`);
+    expect(JSON.parse(text)).toEqual([{ a: 1 }, "warning\n0\nit's $HOME\n", 28]);
+  },
+);
+
+test("the model reads a command as a terminal would show it, however it is printed, and a cell has the raw text", async () => {
+  const { owner, thread } = await start();
+  owner.write(".env", "TOKEN=swordfish42\n");
+  const bar = String.raw`for n in $(seq 2000); do printf '\033[2K\033[32ma %s\033[0m\nb %s\n\033[2A' $n $n; done`;
+  const args = {
+    cmd: String.raw`${bar}; printf '\n\n'; grep --color=always sword .env; cut -c7- .env | tr '\n' '\r'; echo X`,
+  };
+  const shown = "a 2000\nb 2000\nTOKEN=[secret:TOKEN]\nXsecret:TOKEN]\n";
+  const asDirect = expect.stringMatching(
+    /Process exited with code 0\nOriginal token count: \d+\nOutput:\na 2000\nb 2000\nTOKEN=\[/,
+  );
+  const result = `const result = await tools.exec_command(${JSON.stringify(args)});`;
+  await thread.send("Go");
+  let request = await owner.model.next();
+  const printed = async (source: string) =>
+    (request = await owner.step(request, result + source)).lastOutput.replace(/^[^]*?Output:\n/, "");
+
+  expect(await printed("text(result.output); text(result.output.length > 38_000)")).toBe(`${shown}\ntrue`);
+  expect(await printed("text(result)")).toEqual(asDirect);
+  expect((await printed('text("one:", result, "two:", result)')).split("two:")).toEqual([asDirect, asDirect]);
+  expect(JSON.parse(await printed("text(JSON.stringify(result))"))).toMatchObject({ output: shown, exit_code: 0 });
+  expect(JSON.parse(await printed("text([{ log: result.output }])"))).toEqual([{ log: shown }]);
+  for (const more of [{}, { max_output_tokens: 100 }]) {
+    request.call("exec_command", { ...args, ...more });
+    request = await owner.model.next();
+    expect([request.lastOutput, request.lastOutput.endsWith(shown)]).toEqual([asDirect, true]);
+  }
+  expect(JSON.stringify(thread.items("commandExecution").map((item) => item.aggregatedOutput))).not.toContain("fish42");
+});

@@ -14,7 +14,7 @@ describe("effects", () => {
     ["read", []],
     ["write", ["changed", "journal"]],
     ["readThenWrite", ["write"]],
-    ["command", ["exited", "launch", "output", "unconfined", "waitEnded"]],
+    ["command", ["callerGone", "exited", "launch", "output", "stopping", "unconfined", "waitEnded"]],
     ["input", ["waitEnded"]],
     ["fetch", ["get"]],
     ["tool", ["showProgress", "waitEnded"]],

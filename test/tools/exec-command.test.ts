@@ -61,6 +61,9 @@ test.for([
   [{ cmd: "ls", cwd: "sub" }, /Unknown argument cwd.*workdir/],
   [{ cmd: "ls", workdir: "nowhere" }, /does not exist/],
   [{ cmd: "ls", workdir: "a" }, /must be a folder/],
+  [{ cmd: "ls", env: { "A; rm b": "" } }, /env cannot set "A; rm b"/],
+  [{ cmd: "ls", env: { A: "x".repeat(200_000) } }, /cmd with env is over the limit/],
+  [{ cmd: "cat", stdin: "", tty: true }, /write_stdin/],
   [{ cmd: "x".repeat(200_000) }, /limit of 130000 bytes/],
 ] as const)("bad arguments are refused before anyone is asked: %#", async ([args, message]) => {
   using folder = workspace({ a: "" });
@@ -89,7 +92,9 @@ test("50 MB of output is whole, and reaches the reporter in bounded pieces", asy
 test("max_output_tokens keeps the start and the end", async () => {
   using folder = workspace();
   const { output } = await folder.call("exec_command", { cmd: "seq 1000", max_output_tokens: 4 });
-  expect(output).toMatch(/^Warning: truncated output \(original token count: 974\).*\n\n1\n2.*truncated….*1000\n$/s);
+  expect(output).toMatch(
+    /^Warning: truncated output \(original token count: 974\).*\n\n1\n2.*truncated….*1000\n\[Cut: lines 5 to 999 \(995 lines\)\]$/s,
+  );
 });
 
 test("output over the limit is an error without a budget, and gives its two ends with one", async () => {
@@ -99,7 +104,9 @@ test("output over the limit is an error without a budget, and gives its two ends
     /exit code 3.*limit of 64 MiB.*max_output_tokens.*last\n$/s,
   );
   const { output } = await folder.call("exec_command", { cmd, max_output_tokens: 10 });
-  expect(output).toMatch(/^Warning: truncated output \(original token count: 17500003\).*first.*last\n$/s);
+  expect(output).toMatch(
+    /^Warning: truncated output \(original token count: 17500003\).*first.*last\n\[Cut: lines 9 to 34999994 /s,
+  );
 });
 
 test("an abort ends the shell and all its children, after output was seen live", async () => {

@@ -18,6 +18,8 @@ const launcher = plainLauncher(join(import.meta.dirname, "../../dist/bin"));
 export const quiet = {
   waitEnded: undefined,
   unconfined: true,
+  callerGone: new AbortController().signal,
+  stopping() {},
   launch: (command, output, signal) =>
     launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
   output(_text: string) {},

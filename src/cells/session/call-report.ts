@@ -5,22 +5,31 @@ import type { CallItem } from "../../protocol/app/items.ts";
 const LISTED = 20;
 const LABEL_LENGTH = 160;
 
-function label(call: CallItem): string {
+/** `wasBackground`: its command ran on after the call had returned. */
+type ReportedCall = CallItem & { wasBackground?: boolean };
+
+/** The tool, and what it was called on. */
+export function nameCall(call: CallItem): string {
   const [tool, subject] = call.type === "commandExecution" ? ["exec_command", call.command] : [call.tool, call.subject];
-  const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";
-  return `- ${tool} ${revealHidden(JSON.stringify(clip(subject, LABEL_LENGTH)))}${exit}`;
+  return `${tool} ${revealHidden(JSON.stringify(clip(subject, LABEL_LENGTH)))}`;
 }
 
-function headingOf({ status, error }: CallItem): string {
+function label(call: CallItem): string {
+  const exit = call.type === "commandExecution" && call.exitCode ? ` (exit code ${call.exitCode})` : "";
+  return `- ${nameCall(call)}${exit}`;
+}
+
+function headingOf({ status, error, wasBackground }: ReportedCall): string {
   if (status === "inProgress") return "Left running in the background";
   if (status === "declined") return "Not run";
+  if (wasBackground && error?.code === "cancelled") return "Ran in the background, and was stopped";
   if (error?.code === "cancelled" || error?.code === "outcome_unknown")
     return "Outcome unknown, so check before repeating";
   return error ? "Failed" : "Finished, and not undone";
 }
 
 /** What became of the calls of a cell that did not complete, so that none is repeated blindly. */
-export function reportCalls(effects: readonly CallItem[], reads: number): string {
+export function reportCalls(effects: readonly ReportedCall[], reads: number): string {
   const lines: string[] = [];
   for (const [heading, calls] of Map.groupBy(effects, headingOf)) {
     const listed = Array.from(Map.groupBy(calls, label), ([line, same]) =>
@@ -31,4 +40,12 @@ export function reportCalls(effects: readonly CallItem[], reads: number): string
   }
   if (reads > 0) lines.push(`Calls that only read: ${reads}.`);
   return lines.length > 0 ? lines.join("\n") : "It had made no tool calls.";
+}
+
+/** For a cell whose script has ended before these calls. */
+export function reportUnfinished(calls: readonly CallItem[]): string {
+  return [
+    `The script has ended, but calls that it started still run (${calls.length}). Use wait to get their results, or to terminate them:`,
+    ...calls.slice(0, LISTED).map(label),
+  ].join("\n");
 }

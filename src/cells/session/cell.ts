@@ -2,23 +2,29 @@ import { randomUUID } from "node:crypto";
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { truncate } from "../../base/truncate.ts";
-import type { Gate } from "../../gate/gate.ts";
+import type { Gate, GateResult } from "../../gate/gate.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellItem, Cut } from "../../protocol/app/items.ts";
 import { keepCellOutput } from "../../protocol/app/kept-output.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../protocol/ids.ts";
 import { isPatch } from "../../tools/edits/patch/parse.ts";
+import { shownResult } from "../../tools/shell/result.ts";
+import type { Tool } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession } from "../host.ts";
 import { describeQuiet } from "../waiting/call-monitor.ts";
 import { ModelWaits, type WaitRequest } from "../waiting/model-waits.ts";
+import { nameCall, reportUnfinished } from "./call-report.ts";
 import { NestedCalls } from "./nested-calls.ts";
+import { PrintedText } from "./printed-text.ts";
 
 /** A host that has not confirmed a stop by then is not waited for. The cell's calls are refused either way. */
 const STOP_CONFIRMED_MS = 3000;
 /** Characters. Above our host's limit, so only another host meets it. */
 const MAX_OUTPUT = 128 * 1024 * 1024;
+/** How long the model is kept waiting for calls that a script left behind with none having failed, as in a race. */
+const ABANDONED_MS = 5000;
 const MAX_QUIET_COMMANDS = 5;
 const SHOWN_ERROR_TOKENS = 5000;
 
@@ -45,6 +51,10 @@ export interface Observation extends Pick<CellItem, "cellId" | "status" | "error
   report?: string | undefined;
 }
 
+function changeText(piece: Content, change: (text: string) => string): Content {
+  return piece.type === "text" ? { ...piece, text: change(piece.text) } : piece;
+}
+
 type Ending = Pick<CellItem, "status" | "error">;
 
 /**
@@ -58,10 +68,15 @@ export class Cell {
   readonly #parts: CellParts;
   readonly #request: CellRequest;
   readonly #waits: ModelWaits;
+  readonly #printed: PrintedText;
   readonly #ending = Promise.withResolvers<Ending>();
   #item: CellItem;
   #unread: Content[] = [];
-  #whole: Pick<Observation, "error" | "report"> = { error: null };
+  /** The whole error, as the model is given it. */
+  #error: string | null = null;
+  #reportsCalls = false;
+  /** The script has ended, and the cell ends when the calls that it had started have. */
+  #scriptEnded = false;
   #outputSize = 0;
   #stopping: Ending | undefined;
   #over = false;
@@ -85,10 +100,21 @@ export class Cell {
       startedAtMs: Date.now(),
       durationMs: null,
     };
-    this.calls = new NestedCalls({ turnId, cellId }, parts.tools, parts.gate, parts.host);
+    const { tools, gate, host, mask } = parts;
+    this.#printed = new PrintedText(source, mask);
+    this.calls = new NestedCalls(
+      { turnId, cellId },
+      {
+        tools,
+        gate,
+        host,
+        answering: (output) => this.#printed.received(output),
+        finishedLate: (tool, result) => this.#printLateResult(tool, result),
+      },
+    );
     this.#waits = new ModelWaits({
       calls: this.calls.monitor,
-      flush: () => (this.#over ? undefined : parts.host.flush(cellId)),
+      flush: () => this.#flush(),
       isEnding: () => this.#over || this.#stopping !== undefined,
     });
     this.ended = this.#ending.promise.then((ending) => this.#finish(ending));
@@ -112,11 +138,10 @@ export class Cell {
 
   print(printed: Content[]): void {
     if (printed.length === 0 || this.#over) return;
-    const { mask } = this.#parts;
-    const output = printed.map((piece) => (piece.type === "text" ? { ...piece, text: mask.apply(piece.text) } : piece));
+    const output = printed.map((piece) => changeText(piece, (text) => this.#parts.mask.apply(text)));
     for (const piece of output) {
       this.#outputSize += 1 + (piece.type === "text" ? piece.text : piece.url).length;
-      this.#unread.push(piece);
+      this.#unread.push(changeText(piece, (text) => this.#printed.forModel(text)));
     }
     this.#item = { ...this.#item, output: keepCellOutput(this.#item.output.concat(output)) };
     const params = { turnId: this.#request.turnId, itemId: this.#item.id, output };
@@ -145,17 +170,17 @@ export class Cell {
     const quiet = this.calls.monitor.takeQuiet().slice(0, MAX_QUIET_COMMANDS);
     const output = this.#unread
       .splice(0)
-      .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command) })));
+      .concat(quiet.map((command) => ({ type: "text", text: describeQuiet(command, this.#parts.mask) })));
     this.#resultGiven ||= !this.running;
     this.#waits.answered(limits, output.length > 0, signal);
-    return { cellId: this.#item.cellId, status: this.#item.status, ...this.#whole, output };
+    return { cellId: this.#item.cellId, status: this.#item.status, error: this.#error, report: this.#report(), output };
   }
 
   /** Takes the result in order to send it in a note. Undefined if the model has had it, or is waiting for it now. */
   claimResult(): Observation | undefined {
     if (this.#resultGiven || this.#waits.isWaiting) return undefined;
     this.#resultGiven = true;
-    return { ...this.#item, ...this.#whole, output: this.#unread };
+    return { ...this.#item, error: this.#error, report: this.#report(), output: this.#unread };
   }
 
   markCut(cut: Cut): void {
@@ -169,6 +194,10 @@ export class Cell {
     if (this.#over || this.#stopping) return this.ended;
     const stopping = (this.#stopping = { status: "terminated", error: why });
     void this.calls.stop();
+    if (this.#scriptEnded) {
+      this.end(stopping);
+      return this.ended;
+    }
     // A host that fails here is lost, which ends the cell too.
     this.#parts.host.terminate(this.#item.cellId).catch(() => {});
     const unconfirmed = setTimeout(() => this.end(stopping), STOP_CONFIRMED_MS);
@@ -180,6 +209,26 @@ export class Cell {
     this.#over = true;
     void this.calls.stop();
     this.#ending.resolve(ending);
+  }
+
+  #flush(): void {
+    if (this.#over) return;
+    if (this.#scriptEnded) this.#waits.release();
+    else this.#parts.host.flush(this.#item.cellId);
+  }
+
+  #report(): string | undefined {
+    if (this.#reportsCalls) return this.calls.report();
+    return this.running && this.#scriptEnded ? reportUnfinished(this.calls.running) : undefined;
+  }
+
+  /** The script cannot print it any more. An edit that worked is only listed in the report. */
+  #printLateResult(tool: Tool, result: GateResult): void {
+    const { item } = result.record;
+    if (item.type === "fileChange" && "output" in result) return;
+    const shown = "error" in result ? result.error.message : tool.format(shownResult(result.output, this.#parts.mask));
+    const heading: Content = { type: "text", text: `[${nameCall(item)} ended after the script:]` };
+    this.print([heading, ...(typeof shown === "string" ? [{ type: "text", text: shown } as const] : shown)]);
   }
 
   #markHandedBack(on: boolean): void {
@@ -203,21 +252,37 @@ export class Cell {
     }
     if (outcome.state === "terminated")
       this.end(this.#stopping ?? { status: "terminated", error: "The host stopped the cell." });
-    else this.end({ status: outcome.error === null ? "completed" : "failed", error: outcome.error });
+    else await this.#finishCalls(outcome.error);
+  }
+
+  /** Killing a command that has started, such as an install, would leave its work half done. */
+  async #finishCalls(error: string | null): Promise<void> {
+    if (this.#over) return;
+    this.#scriptEnded = true;
+    this.#error = error && this.#printed.forModel(this.#parts.mask.apply(error));
+    // The host will not answer a flush that crossed the script's end.
+    if (this.calls.running.length > 0) this.#waits.yielded(false, false);
+    const handBack = (): void => this.#waits.yielded(true, true);
+    const abandoned = this.calls.hadFailure ? undefined : setTimeout(handBack, ABANDONED_MS);
+    await this.calls.finish();
+    clearTimeout(abandoned);
+    this.end({ status: error === null ? "completed" : "failed", error });
   }
 
   async #finish({ status, error }: Ending): Promise<CellItem> {
     await Promise.all([this.calls.stop(), this.#parts.commitsSaved()]);
-    const reported = status === "lost" || (status !== "completed" && this.calls.hadEffects);
-    const masked = error && this.#parts.mask.apply(error);
-    const cause = masked && truncate(masked, SHOWN_ERROR_TOKENS);
-    const report = reported ? this.calls.report() : undefined;
-    this.#whole = { error: masked, report };
+    this.#reportsCalls =
+      status === "lost" || (status === "completed" ? this.calls.hadLateEffects : this.calls.hadEffects);
+    const masked = error && this.#printed.forModel(this.#parts.mask.apply(error));
+    // A cell that is stopped while its calls finish may have an error of its own, which nobody has seen.
+    this.#error =
+      this.#error === null || status === "failed" ? masked : `${masked}\nThe script had failed:\n${this.#error}`;
+    const cause = this.#error && truncate(this.#error, SHOWN_ERROR_TOKENS);
     const { handedBack: _, ...item } = this.#item;
     this.#item = {
       ...item,
       status,
-      error: reported ? `${cause}\n\n${report}` : cause,
+      error: this.#reportsCalls && cause !== null ? `${cause}\n\n${this.calls.report()}` : cause,
       durationMs: Date.now() - this.#item.startedAtMs,
     };
     this.#parts.events.emit({ method: "item/completed", params: { turnId: this.#request.turnId, item: this.#item } });

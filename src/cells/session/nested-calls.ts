@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import type { Gate } from "../../gate/gate.ts";
+import type { CallObserver } from "../../gate/approvals/authorizer.ts";
+import type { CallRecord } from "../../gate/call-record.ts";
+import type { Gate, GateResult } from "../../gate/gate.ts";
 import { type CallItem, changesSomething } from "../../protocol/app/items.ts";
 import type { CallId } from "../../protocol/ids.ts";
-import type { CallOrigin } from "../../tools/tool.ts";
+import type { CallOrigin, Tool } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession, NestedCall } from "../host.ts";
 import { CallMonitor } from "../waiting/call-monitor.ts";
@@ -17,57 +19,96 @@ const LONG_TEXT_CHARS = 1_000_000;
 
 type Result = { output: unknown } | { error: string };
 
+interface CallParts {
+  tools: CellTools;
+  gate: Gate;
+  host: HostSession;
+  /** A result is about to reach the cell. */
+  answering(output: unknown): void;
+  /** A call that changes something has run to its end, after the script did. */
+  finishedLate(tool: Tool, result: GateResult): void;
+}
+
 /** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
 export class NestedCalls {
   readonly monitor = new CallMonitor();
   readonly #origin: CallOrigin;
-  readonly #tools: CellTools;
-  readonly #gate: Gate;
-  readonly #host: HostSession;
+  readonly #parts: CallParts;
+  /** Aborted at the script's end, which cancels every call that has changed nothing yet. */
+  readonly #ended = new AbortController();
   readonly #stop = new AbortController();
   readonly #seen = new Set<CallId>();
   readonly #open = new Set<Promise<void>>();
-  readonly #effects: CallItem[] = [];
+  /** The open calls that have begun to change something. */
+  readonly #running = new Set<CallRecord>();
+  readonly #effects: CallRecord[] = [];
   #reads = 0;
+  #hadFailure = false;
+  #hadLateEffects = false;
   /** Resolves when the latest batch of calls may start. */
   #batchMayStart = Promise.resolve();
+  /** Resolves once each call so far has begun to run, is waiting for approval, or has ended. */
+  #judged = Promise.resolve();
 
-  constructor(origin: CallOrigin, tools: CellTools, gate: Gate, host: HostSession) {
+  constructor(origin: CallOrigin, parts: CallParts) {
     this.#origin = origin;
-    this.#tools = tools;
-    this.#gate = gate;
-    this.#host = host;
-    setMaxListeners(0, this.#stop.signal);
+    this.#parts = parts;
+    setMaxListeners(0, this.#ended.signal, this.#stop.signal);
   }
 
   get hadEffects(): boolean {
     return this.#effects.length > 0;
   }
 
+  /** A call that changes something was still open when the script ended. */
+  get hadLateEffects(): boolean {
+    return this.#hadLateEffects;
+  }
+
+  get hadFailure(): boolean {
+    return this.#hadFailure;
+  }
+
+  get running(): CallItem[] {
+    return Array.from(this.#running, ({ item }) => item);
+  }
+
   take(call: NestedCall): void {
     // An effect happens at most once, even if the host sends its call twice.
-    if (this.#stop.signal.aborted || this.#seen.has(call.callId)) return;
+    if (this.#ended.signal.aborted || this.#seen.has(call.callId)) return;
     this.#seen.add(call.callId);
     const running = this.#run(call).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
-      if (!this.#stop.signal.aborted) this.#answer(call.callId, result);
+      if (!result || this.#ended.signal.aborted) return;
+      this.#hadFailure ||= "error" in result;
+      this.#answer(call.callId, result);
     });
     this.#open.add(running);
+  }
+
+  /** Takes no more calls, and lets only those finish that have begun to change something. */
+  async finish(): Promise<void> {
+    this.#ended.abort();
+    await Promise.all(this.#open);
   }
 
   /** Cancels the open calls and takes no more. Resolves once each has its final record. */
   async stop(): Promise<void> {
     this.#stop.abort();
-    await Promise.all(this.#open);
+    await this.finish();
+    // What stops a cell may be stopping its background commands too.
+    await Promise.all(this.#effects.flatMap(({ stopped }) => stopped ?? []));
   }
 
+  /** As things stand now, since a background command can end at any time. */
   report(): string {
-    return reportCalls(this.#effects, this.#reads);
+    const effects = this.#effects.map(({ item, outlivedCall }) => ({ ...item, wasBackground: outlivedCall }));
+    return reportCalls(effects, this.#reads);
   }
 
   #answer(callId: CallId, result: Result): void {
-    const host = this.#host;
+    const { host } = this.#parts;
     if ("error" in result) return host.answer(callId, result);
     const { output = null } = result;
     if (typeof output === "string" && output.length > LONG_TEXT_CHARS && host.answerText)
@@ -75,18 +116,52 @@ export class NestedCalls {
     else host.answer(callId, { json: JSON.stringify(output) });
   }
 
-  async #run({ tool: name, inputJson }: NestedCall): Promise<Result> {
-    const tool = this.#tools.find(name);
-    if (!tool) return { error: `No tool named ${name} was offered to this cell.` };
+  /** Gives no answer once the script has ended. */
+  async #run({ tool: name, inputJson }: NestedCall): Promise<Result | undefined> {
+    const tool = this.#parts.tools.find(name);
+    if (!tool) return this.#failure(`No tool named ${name} was offered to this cell.`);
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
 
-    const result = await this.monitor.watch(async (observer) => {
-      if (this.#seen.size % CALLS_PER_BATCH === 0) this.#batchMayStart = this.#batchMayStart.then(() => setImmediate());
-      await this.#batchMayStart;
-      return this.#gate.call({ tool, inputJson, origin: this.#origin, observer }, this.#stop.signal);
-    });
-    if (changesSomething(result.record.item)) this.#effects.push(result.record.item);
+    const result = await this.monitor.watch((observer) => this.#throughGate(tool, inputJson, observer));
+    const hasEffect = changesSomething(result.record.item);
+    if (hasEffect) this.#effects.push(result.record);
     else this.#reads++;
-    return "error" in result ? { error: result.error.message } : { output: result.output };
+    if (this.#ended.signal.aborted) {
+      this.#hadLateEffects ||= hasEffect;
+      if (hasEffect && !("error" in result && result.error.code === "cancelled"))
+        this.#parts.finishedLate(tool, result);
+      return undefined;
+    }
+    if ("error" in result) return this.#failure(result.error.message);
+    this.#parts.answering(result.output);
+    return { output: result.output };
+  }
+
+  /** A failure may end the script. It waits, so that whether the calls beside it start is not a matter of timing. */
+  async #failure(error: string): Promise<Result> {
+    await this.#judged;
+    return { error };
+  }
+
+  async #throughGate(tool: Tool, inputJson: string | undefined, watcher: CallObserver): Promise<GateResult> {
+    const judged = Promise.withResolvers<void>();
+    this.#judged = this.#judged.then(() => judged.promise);
+    const observer: CallObserver = {
+      printed: (command) => watcher.printed(command),
+      asking(isAsking) {
+        judged.resolve();
+        watcher.asking(isAsking);
+      },
+    };
+    const onRun = (record: CallRecord): void => {
+      judged.resolve();
+      if (changesSomething(record.item)) this.#running.add(record);
+    };
+    if (this.#seen.size % CALLS_PER_BATCH === 0) this.#batchMayStart = this.#batchMayStart.then(() => setImmediate());
+    await this.#batchMayStart;
+    const call = { tool, inputJson, origin: this.#origin, observer, onRun, stop: this.#stop.signal };
+    const result = await this.#parts.gate.call(call, this.#ended.signal).finally(judged.resolve);
+    this.#running.delete(result.record);
+    return result;
   }
 }

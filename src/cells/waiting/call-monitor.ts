@@ -1,6 +1,8 @@
+import type { Mask } from "../../base/mask.ts";
 import { sliceWhole } from "../../base/text.ts";
 import type { CallObserver } from "../../gate/approvals/authorizer.ts";
 import type { CommandItem } from "../../protocol/app/items.ts";
+import { showOutput } from "../../tools/shell/result.ts";
 import { Countdown } from "./countdown.ts";
 
 /** A command that has printed, and then prints nothing for this long, may be a server that is now up. */
@@ -79,9 +81,10 @@ export class CallMonitor {
   }
 }
 
-export function describeQuiet({ command, aggregatedOutput: output }: CommandItem): string {
+export function describeQuiet({ command, aggregatedOutput }: CommandItem, mask: Mask): string {
+  const shown = showOutput(aggregatedOutput, mask);
   return (
     `The cell awaits ${JSON.stringify(sliceWhole(command, 0, 200))}, which has gone quiet and may be a server. ` +
-    `If it is, go on in another cell; if not, wait. Its last output:\n${sliceWhole(output, Math.max(0, output.length - LAST_LINES_LENGTH))}`
+    `If it is, go on in another cell; if not, wait. Its last output:\n${sliceWhole(shown, Math.max(0, shown.length - LAST_LINES_LENGTH))}`
   );
 }

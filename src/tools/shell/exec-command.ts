@@ -1,6 +1,8 @@
 import { stat } from "node:fs/promises";
 import * as z from "zod";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
+import type { Mask } from "../../base/mask.ts";
+import { sha256 } from "../../os/digest.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { confirmUnmoved, resolvePath } from "../../os/paths.ts";
 import { IS_WINDOWS } from "../../os/windows.ts";
@@ -11,11 +13,15 @@ import { commands } from "../limits.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { ThreadTool } from "../tool.ts";
 import { CommandResult, formatResult, instantResult } from "./result.ts";
+import { showWithStdin, withVariables } from "./script.ts";
 import type { ShellSessions } from "./sessions.ts";
 import { findShell, shellCommand } from "./shells.ts";
 
 /** What the system lets one argument hold, less what we add to it. */
 const MAX_COMMAND_BYTES = IS_WINDOWS ? 30_000 : 130_000;
+const MAX_STDIN_LENGTH = 16_000_000;
+/** A name or a key, and not part of a path or of another program's `process.stdout`. */
+const NAMES_STREAM = /(?<![\w/-]|\b(?:process|sys)\.)std(?:out|err)\b/;
 const MIN_YIELD_MS = 250;
 /** A command on a terminal is probably waiting for input. */
 const TERMINAL_YIELD_MS = 10_000;
@@ -23,6 +29,12 @@ const TERMINAL_YIELD_MS = 10_000;
 const Input = toolArguments({
   cmd: SystemText.regex(/\S/, "Must not be blank"),
   workdir: SystemText.optional().describe("Default: the working folder."),
+  stdin: z.string().optional(),
+  // Some providers cannot be told of a map, hence the list.
+  env: z
+    .union([z.record(z.string(), SystemText), z.array(SystemText.includes("="))])
+    .optional()
+    .describe("To add, as NAME=value. A cell may pass an object."),
   shell: z
     .string()
     .optional()
@@ -46,31 +58,62 @@ async function requireFolder(path: string): Promise<void> {
   throw new CodeModeError("invalid_input", `workdir must be a folder, and ${path} is not.`);
 }
 
-export const execCommand: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof Input>, CommandResult> = {
+function splitAssignment(assignment: string): [string, string] {
+  const at = assignment.indexOf("=");
+  return [assignment.slice(0, at), assignment.slice(at + 1)];
+}
+
+/** The script that runs: `cmd`, after the assignments of `env`. */
+function scriptOf({ cmd, env = {}, stdin, tty }: z.infer<typeof Input>): string {
+  const variables = Array.isArray(env) ? env.map(splitAssignment) : Object.entries(env);
+  const [badName] = variables.find(([name]) => !/^[A-Za-z_]\w*$/.test(name)) ?? [];
+  if (badName !== undefined)
+    throw invalid(`env cannot set ${JSON.stringify(badName)}: a name has letters, digits and _, and no digit first.`);
+  if (stdin !== undefined && tty)
+    throw invalid("stdin cannot be used with tty. Type into a terminal with write_stdin.");
+  if (stdin !== undefined && stdin.length > MAX_STDIN_LENGTH) {
+    const message = `stdin is over the limit of ${MAX_STDIN_LENGTH} characters. Write it to a file, and read that with <.`;
+    throw new CodeModeError("limit_exceeded", message);
+  }
+  const script = withVariables(cmd, variables);
+  if (Buffer.byteLength(script) <= MAX_COMMAND_BYTES) return script;
+  const what = script === cmd ? "cmd" : "cmd with env";
+  const message = `${what} is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;
+  throw new CodeModeError("limit_exceeded", message);
+}
+
+export const execCommand: ThreadTool<{ sessions: ShellSessions; mask: Mask }, z.infer<typeof Input>, CommandResult> = {
   name: "exec_command",
   description:
     `Runs a ${IS_WINDOWS ? "PowerShell" : "shell"} command and waits for its end, however long. ` +
     "A non-zero exit is a result, not an error. With yield_time_ms or tty it may return a session_id for write_stdin instead.",
   input: Input,
   output: CommandResult,
-  open: ({ sessions }) => ({
+  open: ({ sessions, mask }) => ({
     async plan(input, context) {
-      const { cwd: folder, settings, origin } = context;
+      const { cwd: folder, settings, origin, source } = context;
+      // A pipe for each stream loses their exact order, so only a cell that uses them apart gets that.
+      const readsStreams = origin.cellId !== null && NAMES_STREAM.test(source ?? "");
       const inline = patchInCommand(input.cmd);
       if (inline) {
         const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
         const patch = patchRequest(inline.patch, base === folder ? "" : base);
-        return planEdits({ ...patch, result: (changes) => instantResult(patch.result(changes).summary) }, context);
+        return planEdits(
+          { ...patch, result: (changes) => instantResult(patch.result(changes).summary, readsStreams) },
+          context,
+        );
       }
-      const { cmd, login = false, tty = false, justification } = input;
-      if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
-        const message = `cmd is over the limit of ${MAX_COMMAND_BYTES} bytes. Write it to a file, and run that.`;
-        throw new CodeModeError("limit_exceeded", message);
-      }
+      const { stdin, login = false, tty = false, justification } = input;
+      const script = scriptOf(input);
       const shell = findShell(input.shell);
       const cwd = resolvePath(folder, input.workdir || ".");
       await requireFolder(cwd);
-      const command = shellCommand(cmd, { shell, cwd, login, tty, passed: settings["commands.passEnvironment"] });
+      const passed = settings["commands.passEnvironment"];
+      const shown = stdin === undefined ? script : showWithStdin(script, stdin, mask);
+      const command = {
+        ...shellCommand(script, { shell, cwd, login, tty, stdin, splitsStreams: readsStreams, passed }),
+        text: shown,
+      };
       const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));
 
       async function execute(effects: CommandEffects, signal: AbortSignal): Promise<CommandResult> {
@@ -88,18 +131,23 @@ export const execCommand: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof
         kind: "command",
         action: {
           kind: "command",
-          command: cmd,
+          command: shown,
           cwd,
           unconfined: input.sandbox_permissions === "require_escalated",
           justification,
+          ...(stdin !== undefined && { stdinHash: sha256(stdin) }),
         },
-        subject: cmd,
-        shell: { argv: command.argv, suggestedPrefix: input.prefix_rule },
-        run: (effects, signal) =>
-          sessions.slots.run(() => commands.run(() => execute(effects, signal), signal), signal),
+        subject: shown,
+        shell: { argv: command.argv, stdin, suggestedPrefix: input.prefix_rule },
+        run(effects, signal) {
+          const { callerGone } = effects;
+          return sessions.slots.run(() => commands.run(() => execute(effects, signal), callerGone), callerGone);
+        },
       };
     },
-    dispose: (why) => sessions.stop(() => true, why),
+    async dispose(why) {
+      await sessions.stop(() => true, why);
+    },
   }),
   format: formatResult,
 };

@@ -1,8 +1,11 @@
 import { CodeModeError } from "../../base/errors.ts";
+import { countNewlines, cutToFit, describeEnds } from "../../base/excerpt.ts";
+import type { Mask } from "../../base/mask.ts";
 import { sliceWhole } from "../../base/text.ts";
-import { countTokens, truncate } from "../../base/truncate.ts";
+import { countTokens } from "../../base/truncate.ts";
 import { keepCommandOutput, OUTPUT_LIMITS } from "../../protocol/app/kept-output.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
+import { showOutput } from "./result.ts";
 
 const REPORT_MS = 50;
 /** The characters kept from each end of an output that is over the limit. */
@@ -42,6 +45,7 @@ export class CapturedOutput {
   #bytes = 0;
   #chunks: string[] = [];
   #characters = 0;
+  #newlines = 0;
   /** Set once the output is over the limit. From then on `#chunks` is only its end. */
   #head: string | undefined;
 
@@ -52,6 +56,7 @@ export class CapturedOutput {
   add(text: string): void {
     this.#chunks.push(text);
     this.#characters += text.length;
+    this.#newlines += countNewlines(text);
     this.#bytes += Buffer.byteLength(text);
     if (this.#bytes <= MAX_BYTES || this.#characters < 4 * EDGE) return;
     // Only the ends are joined, since joining it all would double the memory in use.
@@ -62,12 +67,12 @@ export class CapturedOutput {
   }
 
   /** The output, cut only if the caller gave `maxTokens`. `state` completes "The command …" in an error. */
-  text(maxTokens: number | undefined, state: string, mask: (text: string) => string): string {
+  text(maxTokens: number | undefined, state: string, mask: Mask): string {
     const whole = this.#chunks.join("");
     if (this.#head === undefined && (maxTokens === undefined || this.tokens <= maxTokens)) return whole;
-    // Mask before cutting, since the mask would miss half a secret.
-    const kept = mask(whole);
-    if (this.#head === undefined) return truncate(kept, maxTokens ?? Infinity);
+    // Before the cut, which could leave half a secret, and should not spend the budget on redrawn lines.
+    const kept = showOutput(whole, mask);
+    if (this.#head === undefined) return cutToFit(kept, maxTokens ?? Infinity);
     if (maxTokens === undefined) {
       throw new CodeModeError(
         "limit_exceeded",
@@ -75,10 +80,7 @@ export class CapturedOutput {
           `Pass max_output_tokens, or send the output to a file. It ended with:\n${sliceWhole(kept, kept.length - QUOTED_TAIL)}`,
       );
     }
-    // The middle is gone, so `truncate` would give wrong counts.
-    const half = Math.min(EDGE, maxTokens * 2);
-    const [head, tail] = [sliceWhole(mask(this.#head), 0, half), sliceWhole(kept, kept.length - half)];
-    const cut = countTokens(this.#bytes - Buffer.byteLength(head + tail));
-    return `Warning: truncated output (original token count: ${this.tokens})\n\n${head}…${cut} tokens truncated…${tail}`;
+    const [start, end] = [Buffer.from(showOutput(this.#head, mask)), Buffer.from(kept)];
+    return describeEnds({ start, end, bytes: this.#bytes, newlines: this.#newlines }, maxTokens);
   }
 }

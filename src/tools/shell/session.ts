@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Mask } from "../../base/mask.ts";
-import type { Launch, RunningProcess } from "../../sandbox/launch/launcher.ts";
+import type { Launch, RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { CallOrigin } from "../tool.ts";
 import { CapturedOutput, LiveOutput } from "./output.ts";
@@ -10,7 +10,7 @@ import type { CommandResult } from "./result.ts";
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface ShellCommand {
-  /** The script, as the person sees it. */
+  /** The script and its input, as the person sees them. */
   text: string;
   /** The command line that rules are matched against. */
   argv: string[];
@@ -21,6 +21,11 @@ interface CollectOptions {
   waitEnded: AbortSignal | undefined;
   ms: number;
   maxTokens: number | undefined;
+}
+
+/** Both streams together, and each alone if the command was launched with them apart. */
+function nothingUnread(): Record<"output" | Stream, CapturedOutput> {
+  return { output: new CapturedOutput(), stdout: new CapturedOutput(), stderr: new CapturedOutput() };
 }
 
 /** One running command, which may outlast the call that started it. */
@@ -34,7 +39,7 @@ export class ShellSession {
   #awaited = false;
   #expectedToEnd = false;
   readonly #mask: Mask;
-  #unread = new CapturedOutput();
+  #unread = nothingUnread();
   #process: RunningProcess | undefined;
   #exited: Promise<void> = Promise.resolve();
   #exitCode: number | undefined;
@@ -61,12 +66,14 @@ export class ShellSession {
 
   /** Resolves once the command runs. `gone` resolves when it and all its children have ended. */
   async start(signal: AbortSignal): Promise<{ gone: Promise<unknown> }> {
+    const { launch } = this.command;
     const live = new LiveOutput((text) => this.#effects.output(text, this.#awaited));
-    const output = (text: string): void => {
-      this.#unread.add(text);
+    const output = (text: string, stream: Stream = "stderr"): void => {
+      this.#unread.output.add(text);
+      if (launch.splitsStreams) this.#unread[stream].add(text);
       live.add(text);
     };
-    const running = (this.#process = await this.#effects.launch(this.command.launch, output, signal));
+    const running = (this.#process = await this.#effects.launch(launch, output, signal));
     this.#exited = running.exited.then((code) => {
       live.flush();
       this.#exitCode = code;
@@ -81,6 +88,7 @@ export class ShellSession {
 
   async stop(why: string): Promise<void> {
     this.#stoppedBecause ??= why;
+    if (!this.hasExited) this.#effects.stopping();
     await Promise.all([this.#process?.stop(), this.#exited]);
   }
 
@@ -101,14 +109,16 @@ export class ShellSession {
     signal.throwIfAborted();
 
     const unread = this.#unread;
-    this.#unread = new CapturedOutput();
+    this.#unread = nothingUnread();
     const state = this.hasExited ? `ran to its end (exit code ${this.#exitCode})` : `runs on as session ${this.id}`;
     const stopped = this.hasExited && this.#stoppedBecause ? `\n[Code Mode: ${this.#stoppedBecause}]\n` : "";
+    const read = (captured: CapturedOutput): string => captured.text(maxTokens, state, this.#mask);
     return {
       chunk_id: randomBytes(3).toString("hex"),
       wall_time_seconds: Math.round((performance.now() - began) * 10) / 10_000,
-      original_token_count: unread.tokens,
-      output: unread.text(maxTokens, state, (text) => this.#mask.apply(text)) + stopped,
+      original_token_count: unread.output.tokens,
+      output: read(unread.output) + stopped,
+      ...(this.command.launch.splitsStreams && { stdout: read(unread.stdout), stderr: read(unread.stderr) }),
       ...(this.hasExited ? { exit_code: this.#exitCode } : { session_id: this.id }),
     };
   }

@@ -80,9 +80,12 @@ export class ShellSessions {
     throw new CodeModeError("not_found", message);
   }
 
-  /** Ends the whole process tree of each session that `chosen` picks. */
-  async stop(chosen: (session: ShellSession) => boolean, why: string): Promise<void> {
-    await Promise.all([...this.#alive].filter(chosen).map((session) => session.stop(why)));
+  /** Ends the whole process tree of each session that `chosen` picks. Gives the background processes among them. */
+  async stop(chosen: (session: ShellSession) => boolean, why: string): Promise<string[]> {
+    const sessions = [...this.#alive].filter(chosen);
+    const listed = sessions.filter((session) => this.#listed.has(session));
+    await Promise.all(sessions.map((session) => session.stop(why)));
+    return listed.map(({ command }) => this.#mask.apply(command.text));
   }
 
   #list(session: ShellSession): void {

@@ -35,12 +35,14 @@ export interface ShellOptions {
   cwd: string;
   login: boolean;
   tty: boolean;
+  stdin: string | undefined;
+  splitsStreams: boolean;
   /** The variables that the user lets through, though they would be withheld. */
   passed: readonly string[];
 }
 
 export function shellCommand(text: string, options: ShellOptions): ShellCommand {
-  const { shell, cwd, login, tty } = options;
+  const { shell, cwd, login, tty, stdin, splitsStreams } = options;
   const passed = new Set(options.passed.map((name) => name.trim().toUpperCase()));
   const withheld = SECRETS.filter((name) => !passed.has(name));
   const isPassed = (name: string): boolean =>
@@ -52,7 +54,7 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
   return {
     text,
     argv: [shell, IS_WINDOWS ? "-Command" : login ? "-lc" : "-c", text],
-    launch: { shell, args, cwd, env, tty },
+    launch: { shell, args, cwd, env, tty, stdin, splitsStreams },
   };
 }
 

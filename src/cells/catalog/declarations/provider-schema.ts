@@ -66,3 +66,11 @@ function schemaOf(shape: Shape): Schema | undefined {
 export function providerSchema(shape: Shape): Schema | undefined {
   return shape.kind === "object" && !shape.rest ? objectSchema(shape) : undefined;
 }
+
+/** The arguments, less each alternative that a provider could not be told of, such as a map beside a list. */
+export function withPortableChoices(shape: Shape): Shape {
+  if (shape.kind === "union")
+    return { ...shape, members: shape.members.filter((each) => each.kind === "null" || schemaOf(each)) };
+  if (shape.kind !== "object") return shape;
+  return { ...shape, fields: shape.fields.map((field) => ({ ...field, shape: withPortableChoices(field.shape) })) };
+}

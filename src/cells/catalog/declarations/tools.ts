@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { ModelTool } from "../../../models/model.ts";
 import type { ToolDeclaration } from "../../../tools/tool.ts";
-import { providerSchema } from "./provider-schema.ts";
+import { providerSchema, withPortableChoices } from "./provider-schema.ts";
 import { type Detail, type Shape, shapeOf } from "./shape.ts";
 import { comment, oneLine } from "./text.ts";
 import { keyOf, typeNameOf, TypeWriter } from "./typescript.ts";
@@ -35,7 +35,10 @@ function descriptionOf({ description, outside }: Declared, detail: Detail): stri
 export function asModelTools(tools: readonly Declared[]): ModelTool[] {
   return tools.flatMap((tool) => {
     const { name, bareField, input, outside } = tool;
-    const inputSchema = providerSchema(inputOf(tool, BRIEF)) ?? (outside ? undefined : wholeSchema(input));
+    const shape = inputOf(tool, BRIEF);
+    const inputSchema = outside
+      ? providerSchema(shape)
+      : (providerSchema(withPortableChoices(shape)) ?? wholeSchema(input));
     const description = descriptionOf(tool, BRIEF);
     return inputSchema ? [{ name, description, inputSchema, ...(bareField && { freeformField: bareField }) }] : [];
   });
