@@ -51,11 +51,16 @@ export class DirectCalls {
       this.#outputs.fit(this.#mask.apply(whole), result.record),
     );
     const { item } = result.record;
-    const runsOn = item.status === "inProgress";
-    const told = runsOn && wait.signal.reason === WENT_QUIET ? `${text}\n[${WENT_QUIET}]` : text;
+    const isStillRunning = item.status === "inProgress";
+    const told = isStillRunning && wait.signal.reason === WENT_QUIET ? `${text}\n[${WENT_QUIET}]` : text;
     const content: UserContent[] =
       told === "" && images.length > 0 ? images : [{ type: "text", text: told }, ...images];
     const isError = "error" in result || tool.errorIn?.(result.output) !== undefined;
-    return { content, isError, runsOn, exitedBadly: item.type === "commandExecution" && Boolean(item.exitCode) };
+    return {
+      content,
+      isError,
+      isStillRunning,
+      exitedBadly: item.type === "commandExecution" && Boolean(item.exitCode),
+    };
   }
 }

@@ -40,7 +40,7 @@ export class Toolbox {
   readonly #thread: ThreadScope;
   readonly #parts: ToolboxParts;
   /** Set while the host is unavailable: the last turn that tried to reach it. */
-  #missingIn: TurnId | undefined;
+  #hostFailedInTurn: TurnId | undefined;
 
   constructor(thread: ThreadScope, parts: ToolboxParts) {
     this.#thread = thread;
@@ -104,7 +104,7 @@ export class Toolbox {
     const { toolMode, "host.whenUnavailable": whenUnavailable } = settings();
     await session.settled();
     // Connecting to a remote host can be slow, so a turn tries once, and then leaves it to the link's own retries.
-    if (toolMode === "direct" || (this.#missingIn === turnId && link.status.state !== "ready")) return "direct";
+    if (toolMode === "direct" || (this.#hostFailedInTurn === turnId && link.status.state !== "ready")) return "direct";
     try {
       await abortable(link.connect(), signal);
     } catch (error) {
@@ -116,7 +116,7 @@ export class Toolbox {
           `${messageOf(error)} The turn was stopped, because codeMode.${setting}.`,
         );
       }
-      if (!this.#missingIn) {
+      if (!this.#hostFailedInTurn) {
         recorder.notice(
           "warning",
           `Cells are unavailable, so the model is using direct tools. ${messageOf(error)}`,
@@ -124,14 +124,14 @@ export class Toolbox {
         );
         recorder.note("The host is unavailable, so exec and wait are gone for now. Call the other tools directly.");
       }
-      this.#missingIn = turnId;
+      this.#hostFailedInTurn = turnId;
       return "direct";
     }
-    if (this.#missingIn) {
+    if (this.#hostFailedInTurn) {
       recorder.notice("info", "The host is back, and the model can run cells again.", turnId);
       recorder.note("The host is back, and exec and wait with it.");
     }
-    this.#missingIn = undefined;
+    this.#hostFailedInTurn = undefined;
     return toolMode;
   }
 }

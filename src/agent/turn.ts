@@ -43,19 +43,19 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     if (calls.length === 0 && !steering.hasQueued) return;
     // One at a time: a model that sends an edit and a command together means them in that order.
     let allFailed = calls.length > 0;
-    let overtaken = false;
+    let userSteppedIn = false;
     for (const call of calls) {
       const {
-        runsOn,
+        isStillRunning,
         exitedBadly = false,
         ...result
-      }: ToolResult = refusal(reply, overtaken, signal) ??
+      }: ToolResult = refusal(reply, userSteppedIn, signal) ??
       (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
         // The history closes open calls at its next message, and a retry brings none but this.
         recorder.note(`The turn ended during your call to ${call.name}.`);
         throw error;
       }));
-      overtaken ||= runsOn === true && steering.wake.aborted;
+      userSteppedIn ||= isStillRunning === true && steering.wake.aborted;
       recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
       allFailed &&= result.isError || exitedBadly;
     }
@@ -84,9 +84,10 @@ function signatureOf(calls: readonly ToolCall[]): string {
   return JSON.stringify(calls.map(({ name, inputJson }) => [name, inputJson]));
 }
 
-function refusal({ stop }: ModelReply, overtaken: boolean, signal: AbortSignal): ToolResult | undefined {
+function refusal({ stop }: ModelReply, userSteppedIn: boolean, signal: AbortSignal): ToolResult | undefined {
   if (signal.aborted) return textResult("Not run: the turn was interrupted.", true);
-  if (overtaken) return textResult("Not run: the user stepped in while the call before it was still running.", true);
+  if (userSteppedIn)
+    return textResult("Not run: the user stepped in while the call before it was still running.", true);
   // A call in a reply that was cut off is never run, since half a program or half a file may still parse.
   if (stop !== "finished") return textResult(`Not run: your reply was ${CUT_SHORT[stop]}. Send less at a time.`, true);
   return undefined;

@@ -21,7 +21,7 @@ export interface ToolResult {
   content: ModelContent[];
   isError: boolean;
   /** The cell or the command has not ended. */
-  runsOn?: boolean;
+  isStillRunning?: boolean;
   /** A command ended with an exit code other than 0, which is a result and not an error. */
   exitedBadly?: boolean;
 }
@@ -51,7 +51,7 @@ export async function callCodeTool(
       content: await describeObservation(observation, performance.now() - began, fit, (text) =>
         context.fit(text, cell),
       ),
-      runsOn: observation.status === "inProgress",
+      isStillRunning: observation.status === "inProgress",
       isError: observation.status === "failed" || observation.status === "lost",
     };
   } catch (error) {

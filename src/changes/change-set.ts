@@ -92,7 +92,7 @@ export class ChangeSet {
   formatted({ path, before, saved }: FormattedSave): Promise<void> {
     return this.#exclusively(async () => {
       const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
-      if (step && (await this.#versions.leadTo([step], before)))
+      if (step && (await this.#versions.accountFor([step], before)))
         this.log.record({ type: "editSaved", step: refOf(step), savedAs: sha256(saved) });
     });
   }

@@ -75,7 +75,7 @@ export class EditLog {
         if (existsSync(path.join(place, draftName(id)))) rmSync(path.join(place, draftName(id)));
       }
       const isWritten = await Promise.all(
-        files.map(async (file) => versions.leadTo([file], await versions.current(file.path))),
+        files.map(async (file) => versions.accountFor([file], await versions.current(file.path))),
       );
       // Files are written in order, so one that differs before the last written one was changed again since.
       const unwritten = files.slice(isWritten.lastIndexOf(true) + 1);

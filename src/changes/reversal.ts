@@ -87,7 +87,7 @@ export async function planReversal(
       after &&
       sameContent(before, after) &&
       (before.type !== "buffer" || wanted.type === "buffer");
-    if (!before || !after || !(force || already || (await versions.leadTo(history, before)))) {
+    if (!before || !after || !(force || already || (await versions.accountFor(history, before)))) {
       conflicts.add(path);
       continue;
     }

@@ -22,7 +22,7 @@ export async function listChanges(
   for (const [path, steps] of rowsOf(ledger.steps(), scope)) {
     const row = rowOf(steps);
     const current = await versions.current(path);
-    const outOfDate = row.status !== "undone" && !(await versions.leadTo(steps, current));
+    const outOfDate = row.status !== "undone" && !(await versions.accountFor(steps, current));
     files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
   }
   const commandsRan = editOrder.commands.some((command) => inScope(scope, command));

@@ -31,10 +31,8 @@ export class UnsavedEdits implements CallHook {
 
   before(call: HookedCall, signal: AbortSignal): Promise<void> | undefined {
     if (!call.isAllowed || call.action?.kind !== "command" || this.#pathsToOffer().length === 0) return undefined;
-    return abortable(
-      this.#mutex.run(() => this.#offer(call, signal)),
-      signal,
-    );
+    const offered = this.#mutex.run(() => this.#offer(call, signal));
+    return call.whileAsking(() => abortable(offered, signal));
   }
 
   /** Every unsaved file that the thread has edited, or none if the person has declined to save them all. */

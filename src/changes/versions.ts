@@ -52,8 +52,8 @@ export class Versions {
     );
   }
 
-  /** Whether these changes, oldest first, lead to `current` with no other change between or after them. */
-  async leadTo(
+  /** Whether these changes, oldest first, account for `current`, with no other change between or after them. */
+  async accountFor(
     changes: readonly Pick<Step, "path" | "before" | "after" | "savedAs">[],
     current: FileState | undefined,
   ): Promise<boolean> {

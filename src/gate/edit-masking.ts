@@ -1,4 +1,5 @@
 import { CodeModeError, type Failure } from "../base/errors.ts";
+import { Mutex } from "../base/mutex.ts";
 import type { FilePolicy } from "../policy/file-policy.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
@@ -13,6 +14,8 @@ import type { Secrets } from "./secrets.ts";
 export class EditMasking {
   readonly #secrets: Secrets;
   readonly #files: FilePolicy;
+  /** Edits join a question as their previews end, and run in that order, so previews are made one at a time. */
+  readonly #previews = new Mutex();
 
   constructor(secrets: Secrets, files: FilePolicy) {
     this.#secrets = secrets;
@@ -64,7 +67,7 @@ export class EditMasking {
   async preview(plan: PlannedCall, settings: ThreadSettings): Promise<FileChange[] | undefined> {
     if (plan.kind !== "write") return undefined;
     try {
-      return this.maskChanges(await plan.preview());
+      return this.maskChanges(await this.#previews.run(() => plan.preview()));
     } catch (error) {
       if (plan.action.paths.every((path) => this.#files.decide("read", path, settings).kind === "allow")) throw error;
       return undefined;

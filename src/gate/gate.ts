@@ -61,7 +61,7 @@ interface GateParts {
 }
 
 /** A call on its way through the gate. */
-interface Passage {
+interface CallInProgress {
   call: GatedCall;
   record: CallRecord;
   authorizer: Authorizer;
@@ -100,16 +100,16 @@ export class Gate {
 
     const record = new CallRecord(events, secrets.mask, origin, tool.name, plan);
     const authorizer = new Authorizer(policy, approvals, call, record, () => this.#settingsFor(call));
-    const passage: Passage = { call, record, authorizer, signal };
+    const inProgress: CallInProgress = { call, record, authorizer, signal };
     try {
-      const output = await this.#authorizeAndRun(plan, passage);
+      const output = await this.#authorizeAndRun(plan, inProgress);
       const message = tool.errorIn?.(output);
       if (message === undefined) record.succeeded();
       else record.failed({ code: "tool_failed", message });
       return { record, output };
     } catch (error) {
-      if ((passage.stop ?? signal).aborted) {
-        const wasQueued = plan.kind === "command" && !passage.stop;
+      if ((inProgress.stop ?? signal).aborted) {
+        const wasQueued = plan.kind === "command" && !inProgress.stop;
         if (wasQueued) record.paused();
         return fail(record, record.hasRun && !wasQueued ? STOPPED : NOT_RUN);
       }
@@ -158,33 +158,33 @@ export class Gate {
     if (plan.kind === "write") this.#edits.refusePlaceholders(inputJson);
   }
 
-  async #authorizeAndRun<Output>(plan: PlannedCall<Output>, passage: Passage): Promise<Output> {
+  async #authorizeAndRun<Output>(plan: PlannedCall<Output>, inProgress: CallInProgress): Promise<Output> {
     const { policy, sandbox, events, buffers } = this.#parts;
-    const { call, record, authorizer, signal } = passage;
+    const { call, record, authorizer, signal } = inProgress;
     const hooks = call.isInspection ? [] : this.#parts.hooks;
-    const hooked = (isAllowed: boolean): HookedCall => ({
+    const hookedCall: HookedCall = {
       origin: call.origin,
       action: plan.action,
-      isAllowed,
+      isAllowed: true,
       ask: (action, why, signal) => authorizer.askPerson(action, why, signal),
-    });
+      whileAsking: (job) => authorizer.whileAsking(job),
+    };
 
     const proposal = proposalOf(plan);
     const ruling =
       proposal &&
       (await authorizer.authorize(proposal, signal, {
-        before: () => runBefore(hooks, hooked(false), signal),
+        before: () => runBefore(hooks, { ...hookedCall, isAllowed: false }, signal),
         diffs: () => this.#edits.preview(plan, authorizer.settings),
       }));
-    const allowed = hooked(true);
-    let hasWaited = await runBefore(hooks, allowed, signal);
+    let hasWaited = await runBefore(hooks, hookedCall, signal);
 
     let sandboxed: SandboxedCommand | undefined;
     if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
-      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, policy.openings());
+      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, policy.grantedAccess());
       hasWaited = (await sandboxed.askForFolders(ruling.commands, signal)) || hasWaited;
     }
-    if (proposal && hasWaited) await authorizer.confirm(proposal);
+    if (proposal && hasWaited) await authorizer.throwIfNowRefused(proposal);
     signal.throwIfAborted();
 
     record.running(ruling?.verdict.why ?? "It touches no file or program.", plan.kind === "command" && !sandboxed);
@@ -193,17 +193,21 @@ export class Gate {
     this.#edits.learnUnsaved(plan.action, buffers);
     call.onRun?.(record);
     try {
-      return await this.#run(plan, passage, sandboxed);
+      return await this.#run(plan, inProgress, sandboxed);
     } finally {
-      for (const hook of hooks) hook.after?.(allowed);
+      for (const hook of hooks) hook.after?.(hookedCall);
     }
   }
 
   /** Runs an allowed plan with the effects of its kind, and no others. */
-  #run<Output>(plan: PlannedCall<Output>, passage: Passage, sandboxed: SandboxedCommand | undefined): Promise<Output> {
-    const { call, record, authorizer, signal } = passage;
+  #run<Output>(
+    plan: PlannedCall<Output>,
+    inProgress: CallInProgress,
+    sandboxed: SandboxedCommand | undefined,
+  ): Promise<Output> {
+    const { call, record, authorizer, signal } = inProgress;
     const { origin, waitEnded, stop = signal } = call;
-    const outlasting = (): AbortSignal => (changesSomething(record.item) ? (passage.stop = stop) : signal);
+    const outlasting = (): AbortSignal => (changesSomething(record.item) ? (inProgress.stop = stop) : signal);
     switch (plan.kind) {
       case "internal":
       case "read":
@@ -217,12 +221,12 @@ export class Gate {
           await this.#prepareMask(edit, call);
           this.#edits.learnUnsaved(edit.action, this.#parts.buffers);
           record.paused();
-          return this.#authorizeAndRun(edit, passage);
+          return this.#authorizeAndRun(edit, inProgress);
         };
         return plan.run({ write }, signal);
       }
       case "command":
-        return plan.run(this.#commandEffects(passage, sandboxed), stop);
+        return plan.run(this.#commandEffects(inProgress, sandboxed), stop);
       case "input":
         return plan.run({ waitEnded }, outlasting());
       case "fetch": {
@@ -235,16 +239,16 @@ export class Gate {
     }
   }
 
-  #commandEffects(passage: Passage, sandboxed: SandboxedCommand | undefined): CommandEffects {
-    const { call, record } = passage;
+  #commandEffects(inProgress: CallInProgress, sandboxed: SandboxedCommand | undefined): CommandEffects {
+    const { call, record } = inProgress;
     const { workspace, plainLauncher, secrets } = this.#parts;
     return {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
-      callerGone: passage.signal,
+      callerGone: inProgress.signal,
       async launch(command, output, signal) {
         requireWorkspace(workspace.folder);
-        passage.stop = call.stop ?? passage.signal;
+        inProgress.stop = call.stop ?? inProgress.signal;
         return sandboxed
           ? sandboxed.launch(command, output, signal)
           : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);

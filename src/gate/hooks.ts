@@ -10,14 +10,16 @@ export interface HookedCall {
   isAllowed: boolean;
   /** Puts a question about this call to the person, whatever the approval policy. Gives whether they said yes. */
   ask(action: Action, why: string, signal: AbortSignal): Promise<boolean>;
+  /** Pauses the model's wait for this call while `job` waits for the answer to another call's question. */
+  whileAsking<Result>(job: () => Promise<Result>): Promise<Result>;
 }
 
 /** Lets other parts act before and after every call. A hook can delay or stop a call, and never allow one. */
 export interface CallHook {
   /**
    * Runs once a call is allowed, just before its effect. If the call has to ask, it also runs before the question, so
-   * that nobody is asked about a call that it would stop. It throws to stop the call, and returns no promise if it has
-   * nothing to do, since policy rules again after any wait.
+   * that nobody is asked about a call that it would stop. Throw to stop the call. Return undefined if there is
+   * nothing to wait for: after a promise, policy is checked again.
    */
   before?(call: HookedCall, signal: AbortSignal): Promise<void> | undefined;
   /** Runs when a call that was allowed has returned or thrown. */

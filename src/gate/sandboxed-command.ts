@@ -19,7 +19,7 @@ export class SandboxedCommand {
   readonly #sandbox: ThreadSandbox;
   readonly #authorizer: Authorizer;
   readonly #action: CommandAction;
-  readonly #openings: Access[];
+  readonly #granted: Access[];
   /** Programs retry a connection, and the person should be asked only once, whatever the answer. */
   readonly #replies = new Map<string, Promise<Reply>>();
   readonly #life = new AbortController();
@@ -28,7 +28,7 @@ export class SandboxedCommand {
     this.#sandbox = sandbox;
     this.#authorizer = authorizer;
     this.#action = action;
-    this.#openings = [...granted];
+    this.#granted = [...granted];
   }
 
   /**
@@ -45,7 +45,7 @@ export class SandboxedCommand {
       if (kind === "refuse") continue;
       asked ||= kind === "ask";
       await this.#authorizer.authorize(proposal, signal);
-      this.#openings.push(access);
+      this.#granted.push(access);
     }
     return asked;
   }
@@ -72,7 +72,7 @@ export class SandboxedCommand {
   #launcher(): Launcher {
     // A switch to full access since the ruling must not loosen a command that was allowed as a confined one.
     if (this.#authorizer.settings.sandbox === "read-only") return this.#sandbox.launcher("read-only", []);
-    return this.#sandbox.launcher("workspace-write", this.#openings);
+    return this.#sandbox.launcher("workspace-write", this.#granted);
   }
 
   #needs(access: Access): ToolAction {

@@ -78,7 +78,7 @@ export class Recorder implements EventSink {
   }
 
   /** Tells both the person and the model. With `generation`, the notice marks where that one starts. */
-  announce(text: string, generation?: number): void {
+  tellBoth(text: string, generation?: number): void {
     this.notice("warning", text, this.currentTurn, { generation });
     this.note(text);
   }

@@ -20,7 +20,7 @@ const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
 const HIDDEN = ask("The path holds credentials or other private data.");
 const SECRET = ask("The file may hold secrets.");
-const routine = (why: string): Verdict => ({ ...ask(why), cellScope: "edits" });
+const askAboutEdit = (why: string): Verdict => ({ ...ask(why), cellScope: "edits" });
 
 /** The file tools keep the sandbox's boundaries, and ask where a command would be stopped. */
 export class FilePolicy {
@@ -38,7 +38,7 @@ export class FilePolicy {
   /** `target` has its symbolic links resolved. For the files in a folder that was read, see `mayReveal`. */
   decide(kind: "read" | "write", target: string, settings: ThreadSettings): Verdict {
     const untrusted = kind === "write" && settings["approvals.policy"] === "untrusted";
-    if (settings.sandbox === "danger-full-access") return untrusted ? routine(UNTRUSTED_POLICY) : FULL_ACCESS;
+    if (settings.sandbox === "danger-full-access") return untrusted ? askAboutEdit(UNTRUSTED_POLICY) : FULL_ACCESS;
 
     const root = this.#rootOf(target);
     const secrecy = this.#secrecy(target, root);
@@ -46,8 +46,8 @@ export class FilePolicy {
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#around(root), this.#protectedIn(root)))
       return ask("Git, the editor or an agent may run what this file holds.");
-    if (settings.sandbox === "read-only") return routine("The sandbox mode is read-only.");
-    return untrusted ? routine(UNTRUSTED_POLICY) : IN_WORKSPACE;
+    if (settings.sandbox === "read-only") return askAboutEdit("The sandbox mode is read-only.");
+    return untrusted ? askAboutEdit(UNTRUSTED_POLICY) : IN_WORKSPACE;
   }
 
   isPrivate(target: string): boolean {

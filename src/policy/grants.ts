@@ -99,7 +99,7 @@ export class Grants {
     return always ? "You allowed it for this workspace." : undefined;
   }
 
-  openings(): Access[] {
+  grantedAccess(): Access[] {
     const ofThread = [...this.#ofThread.values()].flatMap((grant) => ("access" in grant ? grant.access : []));
     return [...ofThread, ...this.#ofWorkspace()];
   }

@@ -80,8 +80,8 @@ export class Policy {
   }
 
   /** The folders that the sandbox should open for the next command. */
-  openings(): Access[] {
-    return this.#grants.openings();
+  grantedAccess(): Access[] {
+    return this.#grants.grantedAccess();
   }
 
   /** Each path is judged by itself, with its own grant, and the edit gets the strictest verdict. */

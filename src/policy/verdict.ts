@@ -36,6 +36,6 @@ export function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
     kind: "ask",
     why: [...new Set(asks.map(({ why }) => why))].join(" "),
     personOnly: asks.some(({ personOnly }) => personOnly),
-    cellScope: asks.every(({ cellScope: routine }) => routine) ? asks[0]?.cellScope : undefined,
+    cellScope: asks.every(({ cellScope }) => cellScope) ? asks[0]?.cellScope : undefined,
   };
 }

@@ -1,6 +1,7 @@
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
+import { Mutex } from "../base/mutex.ts";
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { Backend } from "./backend.ts";
@@ -36,8 +37,9 @@ export class ThreadSandbox {
   readonly #options: SandboxOptions;
   readonly #starts = new Limiter(STARTS_AT_ONCE);
   #scratch: Scratch | undefined;
-  /** Settles after every earlier start or end of a backend. */
-  #backend: Promise<Backend | undefined> = Promise.resolve(undefined);
+  #backend: Backend | undefined;
+  /** Starting and stopping the backend never overlap. */
+  readonly #mutex = new Mutex();
   #commands = 0;
   #idle: NodeJS.Timeout | undefined;
   #warmedUp: Promise<unknown> | undefined;
@@ -103,9 +105,7 @@ export class ThreadSandbox {
   }
 
   #usableBackend(): Promise<Backend> {
-    const next = this.#backend.then((backend) => (backend?.usable ? backend : this.#start()));
-    this.#backend = next.catch(() => undefined);
-    return next;
+    return this.#mutex.run(async () => (this.#backend?.usable ? this.#backend : (this.#backend = await this.#start())));
   }
 
   async #start(): Promise<Backend> {
@@ -125,6 +125,10 @@ export class ThreadSandbox {
 
   #stopBackend(): Promise<unknown> {
     clearTimeout(this.#idle);
-    return (this.#backend = this.#backend.then((backend) => backend?.close()).then(() => undefined));
+    return this.#mutex.run(() => {
+      const backend = this.#backend;
+      this.#backend = undefined;
+      return backend?.close();
+    });
   }
 }

@@ -68,15 +68,15 @@ export class Controls {
   }
 
   /** Returns false, having done nothing, if the question is no longer open. */
-  async answer(requestId: RequestId, decision: Decision, reason?: string, only?: ItemId): Promise<boolean> {
+  async answer(requestId: RequestId, decision: Decision, reason?: string, onlyItemId?: ItemId): Promise<boolean> {
     const question = this.#recorder.state.approvals.get(requestId);
-    if (!question?.calls.some(({ itemId }) => itemId === (only ?? itemId))) return false;
+    if (!question?.calls.some(({ itemId }) => itemId === (onlyItemId ?? itemId))) return false;
     // Stopped first, so that the cell never sees the denial and runs no `catch`.
     const stopping =
       decision === "cancel"
         ? [question.cellId && this.terminateCell(question.cellId).catch(() => {}), this.#parts.turns.interrupt()]
         : [];
-    const applied = await this.#parts.approvals.answer(requestId, decision, reason, only);
+    const applied = await this.#parts.approvals.answer(requestId, decision, reason, onlyItemId);
     await Promise.all(stopping.filter((each) => each !== null));
     return applied || decision === "cancel";
   }

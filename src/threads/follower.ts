@@ -9,7 +9,7 @@ import { OpenThread, type ThreadListener } from "./open-thread.ts";
 export class Follower extends OpenThread {
   readonly isWriter = false;
   readonly writable = undefined;
-  readonly isQuiet = true;
+  readonly isIdle = true;
   /** The writer's open questions. Only the writer can take an answer, so our clients are not shown them. */
   readonly #askedElsewhere: Set<RequestId>;
   readonly #unpublished: NumberedEvent[] = [];
@@ -24,7 +24,7 @@ export class Follower extends OpenThread {
     return journalSize(this.view.folder) < this.view.readTo;
   }
 
-  get isAtRest(): boolean {
+  get isSavedWithNoSession(): boolean {
     return !this.view.isEmpty;
   }
 

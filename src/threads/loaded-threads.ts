@@ -88,10 +88,10 @@ export class LoadedThreads {
   /** Unloads idle threads that nobody uses, which frees them for other windows and bounds memory. */
   unloadUnused(isUsed: (id: ThreadId) => boolean): void {
     const idle = [...this.#loaded.values()]
-      .filter((thread) => !isUsed(thread.id) && thread.isQuiet && this.#locks.isFree(thread.id))
+      .filter((thread) => !isUsed(thread.id) && thread.isIdle && this.#locks.isFree(thread.id))
       .sort((a, b) => b.view.listing.updatedAt - a.view.listing.updatedAt);
     for (const [rank, thread] of idle.entries())
-      if (thread.isAtRest || rank >= MAX_IDLE_THREADS) void this.unload(thread, CLOSED);
+      if (thread.isSavedWithNoSession || rank >= MAX_IDLE_THREADS) void this.unload(thread, CLOSED);
   }
 
   delete(id: ThreadId): Promise<void> {
@@ -122,7 +122,7 @@ export class LoadedThreads {
 
   async #load(view: ThreadView, claim: Claim, replaced: LoadedThread | undefined): Promise<LoadedThread> {
     view.state.seq += Math.max(this.#highestSeq, replaced?.view.state.seq ?? 0) + 1;
-    const thread = await this.#loader.load(view, claim);
+    const thread = await this.#loader.lockOrFollow(view, claim);
     if (replaced && !replaced.isWriter) await this.#release(replaced, CLOSED);
     await this.admit(thread);
     if (replaced) this.#listener.announce({ method: "thread/writer/changed", params: { threadId: thread.id } });
@@ -140,7 +140,7 @@ export class LoadedThreads {
   async #handOver(thread: LockedThread): Promise<void> {
     const { id } = thread;
     const signal = this.#directory.isRaised("take", id) ? "take" : "ask";
-    if (!isWanted(this.#directory, id, signal) || (signal === "ask" && !thread.isQuiet))
+    if (!isWanted(this.#directory, id, signal) || (signal === "ask" && !thread.isIdle))
       return this.#directory.lower(signal, id);
     await this.#release(thread, "Another window or terminal took the thread over.");
     await this.#load(await this.#loader.read(id), "ifFree", thread);

@@ -77,7 +77,7 @@ export class Loader {
   }
 
   /** Gives a follower if the claim is `ifFree` and another process writes the thread. */
-  async load(view: ThreadView, claim: Claim): Promise<LockedThread | Follower> {
+  async lockOrFollow(view: ThreadView, claim: Claim): Promise<LockedThread | Follower> {
     const { id } = view.listing;
     let unlock: (() => void) | undefined;
     let writer: JournalWriter | undefined;

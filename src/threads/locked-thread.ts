@@ -34,7 +34,7 @@ export class LockedThread extends OpenThread {
       events: this.#recorder,
       store: this.#store,
       restoresStore: () => this.#settings()["store.restore"],
-      announce: (text) => this.#recorder.announce(text),
+      announce: (text) => this.#recorder.tellBoth(text),
     });
     this.#generations.showHost(app.link.status);
     this.#stopShowingHost = app.link.onChange(() => this.#generations.showHost(app.link.status));
@@ -49,11 +49,11 @@ export class LockedThread extends OpenThread {
     return this.#writer.isDisplaced;
   }
 
-  get isQuiet(): boolean {
+  get isIdle(): boolean {
     return !this.#writable?.isBusy && (!this.#recorder.hasUnsaved || this.isDisplaced);
   }
 
-  get isAtRest(): boolean {
+  get isSavedWithNoSession(): boolean {
     return !this.#writable?.hasTurnOrSession && !this.view.isEmpty && !this.isEphemeral;
   }
 
@@ -81,10 +81,11 @@ export class LockedThread extends OpenThread {
     reportDamage(recorder);
     if (recovery.openEdits.length > 0) await this.load();
     closeOpenWork(recorder, cause);
+    // If no cell ran in this generation, it can be used again.
     if (recovery.usedGeneration < state.session.generation) return;
 
     // The session of its last cells ended with the process that held it.
-    const text = `${cause.opening}. ${this.#generations.advance()}`;
+    const text = `${cause.newGenerationReason}. ${this.#generations.advance()}`;
     recorder.notice("info", text, null, { generation: state.session.generation });
     recorder.note(text);
     await this.#store.saved();

@@ -33,9 +33,9 @@ export abstract class OpenThread {
   /** Another program has removed, replaced or cut its journal, so it has to be read anew. */
   abstract readonly isDisplaced: boolean;
   /** Unloading it would stop nothing that runs, refuse no message and drop no record that can still be saved. */
-  abstract readonly isQuiet: boolean;
+  abstract readonly isIdle: boolean;
   /** Unloading it would lose nothing: it is on disk, and has no session to end. */
-  abstract readonly isAtRest: boolean;
+  abstract readonly isSavedWithNoSession: boolean;
   protected abstract readonly isRunning: boolean;
   protected abstract readonly isAsking: boolean;
 

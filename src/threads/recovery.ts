@@ -6,24 +6,24 @@ import type { ItemId } from "../protocol/ids.ts";
 /** Why a thread's journal has open work that no process is running, in the words that the person and model are told. */
 export interface RecoveryCause {
   /** A sentence with no full stop. */
-  what: string;
+  summary: string;
   /** What that did to a background process. */
-  process: string;
+  processFate: string;
   /** Why the generation rises. */
-  opening: string;
+  newGenerationReason: string;
   offersToContinue: boolean;
 }
 
 export const CRASH: RecoveryCause = {
-  what: "Code Mode stopped unexpectedly",
-  process: "ended",
-  opening: "The thread was reopened",
+  summary: "Code Mode stopped unexpectedly",
+  processFate: "ended",
+  newGenerationReason: "The thread was reopened",
   offersToContinue: true,
 };
 export const FORK: RecoveryCause = {
-  what: "The thread was forked",
-  process: "left behind",
-  opening: "This is a fork",
+  summary: "The thread was forked",
+  processFate: "left behind",
+  newGenerationReason: "This is a fork",
   offersToContinue: false,
 };
 
@@ -54,20 +54,21 @@ export function closeOpenWork(recorder: Recorder, cause: RecoveryCause): void {
   for (const { sessionId, command } of state.processes.values()) {
     recorder.emit({ method: "process/ended", params: { sessionId } });
     const process = `the background process ${JSON.stringify(command)}`;
-    recorder.note(`${cause.what}, which ${cause.process} ${process}.`);
-    told.push(`That ${cause.process} ${process}.`);
+    recorder.note(`${cause.summary}, which ${cause.processFate} ${process}.`);
+    told.push(`That ${cause.processFate} ${process}.`);
   }
   if (unanswered.size > 0) told.push("What was waiting for your approval was not run.");
 
-  if (!turn) return told.length > 0 ? recorder.notice("warning", `${cause.what}. ${told.join(" ")}`, null) : undefined;
-  const text = [`${cause.what} during this turn.`, ...told, "Send a message to go on."].join(" ");
+  if (!turn)
+    return told.length > 0 ? recorder.notice("warning", `${cause.summary}. ${told.join(" ")}`, null) : undefined;
+  const text = [`${cause.summary} during this turn.`, ...told, "Send a message to go on."].join(" ");
   recorder.notice("warning", text, turn.id, cause.offersToContinue ? { remedy: "continueTurn" } : {});
-  recorder.note(`${cause.what} during the last turn.`);
+  recorder.note(`${cause.summary} during the last turn.`);
   for (const each of turns)
     recorder.emit({ method: "turn/completed", params: { turn: { ...each, status: "interrupted" } } });
 }
 
-function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { what }: RecoveryCause): Item {
+function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { summary: what }: RecoveryCause): Item {
   if (isCall(item)) {
     const closed = closeCall(item, wasAsking || item.review?.status === "inProgress", what);
     if (item.cellId === null && changesSomething(item)) recorder.note(`${what}.\n${reportCalls([closed], 0)}`);

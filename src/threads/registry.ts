@@ -139,7 +139,7 @@ export class ThreadRegistry {
     const thread = await this.#lock(id);
     thread.relabel({ type: "archived", archived });
     // An empty thread is not on disk, so it could not be brought back.
-    if (archived && !(thread.view.isEmpty && thread.isQuiet))
+    if (archived && !(thread.view.isEmpty && thread.isIdle))
       await this.#loaded.unload(thread, "The thread was archived.");
     return archived ? summaryOf(thread.view.listing) : thread.summary;
   }

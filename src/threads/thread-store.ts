@@ -66,7 +66,7 @@ export class ThreadStore implements SavedStore {
         // A passing fault, such as too many open files, must not drop the value. Only a missing or damaged blob does.
         if (!(error instanceof CodeModeError)) throw unreadable(value.key, error);
         this.#remove([value.key]);
-        this.#recorder.announce(
+        this.#recorder.tellBoth(
           `The stored value ${JSON.stringify(value.key)} could not be restored: ${messageOf(error)}`,
         );
       }

@@ -143,7 +143,7 @@ export class WritableThread {
       gate,
       secrets,
       events: recorder,
-      announce: (text, generation) => recorder.announce(text, generation),
+      announce: (text, generation) => recorder.tellBoth(text, generation),
       reportUnread: (cell) => cellReports.report(cell),
     });
     const cellReports: CellReports = new CellReports(recorder, session, outputs);

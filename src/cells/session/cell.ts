@@ -204,7 +204,7 @@ export class Cell {
     return this.ended.finally(() => clearTimeout(unconfirmed));
   }
 
-  /** Later calls are ignored. */
+  /** Only the first ending counts. */
   end(ending: Ending): void {
     this.#over = true;
     void this.calls.stop();

@@ -156,7 +156,7 @@ export class CellSession {
     let lostEarly: CodeModeError | undefined;
     let leaving = false;
 
-    const tenant: LeaseHolder = {
+    const holder: LeaseHolder = {
       called: (call) => cells.get(call.cellId)?.calls.take(call),
       notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
       committed: (cellId, writes) =>
@@ -167,7 +167,7 @@ export class CellSession {
         if (isCurrent()) this.#leaveIfAsked();
       },
     };
-    const lease = await link.lease(tenant);
+    const lease = await link.lease(holder);
     try {
       if (lease.reportsStore) for await (const values of store.values()) await lease.session.restore(values);
       if (lostEarly) throw lostEarly;

@@ -67,7 +67,7 @@ export class Approvals {
   /** The questions that calls can still join, by what they have in common. */
   readonly #unasked = new Map<string, Question>();
   readonly #shown = new Map<RequestId, Question>();
-  /** What "Allow for This Cell" has covered: a cell id and a `routine` each. */
+  /** What "Allow for This Cell" has covered: a cell id and a `cellScope` each. */
   readonly #allowedInCells = new Set<string>();
   readonly #batcher = new ApprovalBatcher(() => this.#askAll());
 
@@ -85,8 +85,8 @@ export class Approvals {
   }
 
   /** Whether an earlier answer in the same cell stands for this one. */
-  coversCell(cellId: CellId | null, { cellScope: routine }: Verdict): boolean {
-    return routine !== undefined && this.#allowedInCells.has(`${cellId} ${routine}`);
+  coversCell(cellId: CellId | null, { cellScope }: Verdict): boolean {
+    return cellScope !== undefined && this.#allowedInCells.has(`${cellId} ${cellScope}`);
   }
 
   /** Rejects with the signal's reason on abort. A question that nobody waits for is withdrawn. */
@@ -118,10 +118,10 @@ export class Approvals {
   }
 
   /** Gives false, having done nothing, if the question is no longer open. */
-  async answer(requestId: RequestId, decision: Decision, reason?: string, only?: ItemId): Promise<boolean> {
+  async answer(requestId: RequestId, decision: Decision, reason?: string, onlyItemId?: ItemId): Promise<boolean> {
     const question = this.#shown.get(requestId);
     const waiters = [...(question?.waiters ?? [])].filter(
-      ({ itemId, answered }) => !answered && itemId === (only ?? itemId),
+      ({ itemId, answered }) => !answered && itemId === (onlyItemId ?? itemId),
     );
     if (!question?.shown || waiters.length === 0) return false;
     if (decision === "acceptAlways" && question.shown.always.length === 0) {
@@ -146,7 +146,7 @@ export class Approvals {
     for (const waiter of waiters) waiter.settle({ approved: accepted !== undefined, why: accepted ?? denial });
     if (accepted && decision !== "accept")
       await this.#settleCovered(accepted, decision === "acceptAlways" ? waiters : []);
-    if (only) this.#show(question);
+    if (onlyItemId) this.#show(question);
     return true;
   }
 

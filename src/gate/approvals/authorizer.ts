@@ -71,7 +71,7 @@ export class Authorizer {
   }
 
   /** Throws `denied` if what was allowed earlier is refused by now. */
-  async confirm(proposal: Proposal): Promise<void> {
+  async throwIfNowRefused(proposal: Proposal): Promise<void> {
     throwIfRefused(await this.rule(proposal));
   }
 
@@ -88,8 +88,8 @@ export class Authorizer {
       // An answer can take hours. The rules may forbid it by now, or it may no longer be the action that was shown.
       ruling = await this.rule(proposal);
       const unchanged = isDeepStrictEqual(grantsFor(ruling.action), grantsFor(asked.action));
-      const answered = unchanged && (asked.verdict.personOnly || !ruling.verdict.personOnly);
-      if (ruling.verdict.kind !== "refuse" && answered) ruling = { ...ruling, verdict: allow(why) };
+      const answerStillApplies = unchanged && (asked.verdict.personOnly || !ruling.verdict.personOnly);
+      if (ruling.verdict.kind !== "refuse" && answerStillApplies) ruling = { ...ruling, verdict: allow(why) };
     }
     signal.throwIfAborted();
     throwIfRefused(ruling);
@@ -102,6 +102,16 @@ export class Authorizer {
     return (await this.#ask(action, verdict, () => Promise.resolve(false), signal)).approved;
   }
 
+  /** Pauses the model's wait for the call, since `job` is waiting for an answer. */
+  async whileAsking<Result>(job: () => Promise<Result>): Promise<Result> {
+    this.#caller.observer.asking(true);
+    try {
+      return await job();
+    } finally {
+      this.#caller.observer.asking(false);
+    }
+  }
+
   /** Gives the action as the question shows it. */
   async #setUp({ action, verdict }: Ruling, setup: QuestionSetup): Promise<Action> {
     await setup.before();
@@ -111,20 +121,10 @@ export class Authorizer {
     return { ...action, changes };
   }
 
-  async #ask(
-    action: Action,
-    verdict: Verdict,
-    isCovered: () => Promise<boolean>,
-    signal: AbortSignal,
-  ): Promise<Answer> {
-    const { origin, observer } = this.#caller;
+  #ask(action: Action, verdict: Verdict, isCovered: () => Promise<boolean>, signal: AbortSignal): Promise<Answer> {
+    const { origin } = this.#caller;
     const reviewed = (review: Review): void => this.#record.reviewed(review);
     const request = { itemId: this.#record.id, cellId: origin.cellId, action, verdict, isCovered, reviewed };
-    observer.asking(true);
-    try {
-      return await this.#approvals.ask(request, signal);
-    } finally {
-      observer.asking(false);
-    }
+    return this.whileAsking(() => this.#approvals.ask(request, signal));
   }
 }
