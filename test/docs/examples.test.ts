@@ -39,7 +39,7 @@ const PRINTS = {
   "docs/getting-started.md": ["2 Markdown files", '{"path":"NOTES.md","words":5}'],
   "docs/marketplace.md": ["2 TODOs in 1 files"],
   "docs/mcp.md": ["Issues about crash"],
-  "docs/tools.md": ["2 lines changed", "2 files changed, 0 problems"],
+  "docs/tools.md": ["2 lines changed", "a\nb\n", "2 files changed, 0 problems"],
   "media/walkthrough-cell.md": ['["src/bag.ts"]'],
 };
 
