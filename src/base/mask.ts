@@ -1,11 +1,11 @@
 import { ESCAPE_SEQUENCE } from "./terminal.ts";
+import { escapeRegExp } from "./text.ts";
 
 /** As they are written, and as JSON spells those that set a colour or move the cursor. */
 const ESCAPES = new RegExp(String.raw`${ESCAPE_SEQUENCE.source}|\\u001b\[[\d;:?]*[A-Za-z]`, "g");
 const MAX_HELD_LINE = 65_536;
 
 const withoutEscapes = (text: string): string => text.replace(ESCAPES, "");
-const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, String.raw`\$&`);
 
 /** Replaces known secrets in text with a placeholder that names them. */
 export class Mask {

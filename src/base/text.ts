@@ -29,3 +29,8 @@ export function count(amount: number, noun: string): string {
 export function listSome(names: readonly string[], most = 5): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
+
+export const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
+
+/** A regular expression, for JavaScript or ripgrep, that matches just this text. */
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

@@ -95,3 +95,11 @@ await tools.write_file({ path: "a", content: content.replace("two", "2") });`);
     "1\tone\n2\ttwo\n",
   ]);
 });
+
+test("edit_file says so when old_string has the numbers of a read", async () => {
+  using folder = workspace({ a: "one\ntwo\n" });
+  const old_string = await folder.call("read_file", { path: "a", line_numbers: true });
+  await expect(folder.call("edit_file", { path: "a", old_string, new_string: "" })).rejects.toThrow(
+    /the number and tab/,
+  );
+});

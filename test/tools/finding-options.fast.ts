@@ -104,3 +104,9 @@ test("a class of accented letters finds them decomposed, and the rest of a patte
   expect(await lines("f[[:digit:]\u00e9]s")).toEqual([1, 2]);
   expect(await lines("(?P<\u00e9>f)e\\x{301}")).toEqual([1]);
 });
+
+test("a pattern given as `path` points to `glob`, unless a folder has that name", async () => {
+  using folder = workspace({ "packages/a/b": "", "{c}/d": "" });
+  await expect(folder.call("list_files", { path: "packages/*" })).rejects.toThrow(/Give a pattern as `glob`/);
+  expect(await folder.call("list_files", { path: "{c}" })).toEqual(["{c}/d"]);
+});

@@ -22,6 +22,8 @@ test.for([
   ["an anchor that it is relative to", "a:\n  b:\n    c: 1\n", "@@ b:\n+  new: 1", "a:\n  b:\n    new: 1\n    c: 1\n"],
   ["the line that its numbers name", "a\nb\n", "@@ -0,0 +1 @@\n+0\n@@ -1,0 +3 @@\n+1", "0\na\n1\nb\n"],
   ["the last line, when it says so", "a\nb\n", "@@ a\n+new\n*** End of File", "a\nb\nnew\n"],
+  ["the last line, when the hunk before quoted it", "a\nb\n", " b\n@@\n+new", "a\nb\nnew\n"],
+  ["the last line, when it is the last hunk", "a\nb\n", "-a\n@@\n+new", "b\nnew\n"],
   ["the last line, when it has no anchor", "a\n\nb\n", "+new\n", "a\n\nb\nnew\n"],
 ])("an insertion goes after %s", ([, before, hunks, after]) => {
   expect(patched(before, hunks)).toBe(after);
@@ -62,6 +64,7 @@ test.for([
   ["goes deeper by a step that the file does not use", NESTED, "-c()\n+if y:\n+  new()"],
   ["is off by part of a level", `${NESTED}        d(1,\n          2)\n`, "-     2)\n+     3)\n+   e()"],
   ["would take the body from its anchor", TWO, "@@ def first():\n+new()"],
+  ["would start a function inside its anchor's braces", "func a() {\n\tx()\n}\n", "@@ func a() {\n+\n+func b() {\n+}"],
   ["would start a recipe with spaces", RULE, " all: app\n+    cc new"],
   ["would add a rule with spaces", RULE, "+more:\n+    cc new\n all: app"],
 ])("a hunk that %s is refused, and shown the file's lines", ([, before, hunks]) => {
@@ -75,6 +78,7 @@ test.for([
   ["@@ class Order\n@@ def total", 21],
   ["@@\n@@ def total_before_tax", 39],
   ["@@ def total_before_tax(self):\n     def total_before_tax(self):", 39],
+  ["@@ class Cart: @@\n@@ ... @@\n@@ def total @@", 43],
   ["@@ -43 +43 @@", 43],
   ["@@ -43,1 +43,1 @@ class Cart:", 43],
   ["@@ -43,1 +43,1 @@ class Ca", 43],
@@ -130,6 +134,10 @@ test.for([
   [PYTHON, "@@ def save\n+        new()", /goes on in line 50/],
   [SECTIONS, "@@ [b]\n-x\n@@ [a]\n+y", /@@ line of hunk 2 .* the search began at line 5/],
   [SECTIONS, "@@ -1,3 +1,4 @@\n+y", /counts old lines, but it has none/],
+  [SECTIONS, "@@\n [a]\n@@\n+y", /place of hunk 2 .* has no context/],
+  [SECTIONS, "-[a]\n+[c]\n@@\n+y\n@@\n-[b]", /place of hunk 2 .* has no context/],
+  ["export default class A {\n  x\n}\n", "@@ class A\n-  x", /1\| export default class A/],
+  [SECTIONS, "-[a]\n x\n@@\n x\n-[b]", /join those that share lines/],
   [SECTIONS, "@@ -9,0 +10 @@\n+y", /line number does not fit/],
 ] as const)("a hunk with no sure place is refused (%#)", ([before, hunks, message]) => {
   expect(() => patched(before, hunks)).toThrow(message);

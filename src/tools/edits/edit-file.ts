@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
-import { count } from "../../base/text.ts";
+import { count, isAscii } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
+import { hasLineNumbers } from "../files/line-range.ts";
 import type { Tool } from "../tool.ts";
 import { firstLineEnd } from "./file-edit.ts";
-import { isAscii, type Span, spansInAnyForm, spellingOf, splitsLetter } from "./patch/accents.ts";
+import { type Span, spansInAnyForm, respellerFor, splitsLetter } from "./patch/accents.ts";
 import { LineIndex } from "./patch/line-index.ts";
 import { Lines } from "./patch/lines.ts";
 import { nearestMatch } from "./patch/nearest.ts";
@@ -76,7 +77,9 @@ function replace(text: string, input: Input): Omit<Output, "path"> & { text: str
   if (spans.length === 0) {
     const wanted = old_string.replace(/\r?\n$/, "").split(/\r?\n/);
     const nearest = nearestMatch(new LineIndex(new Lines(text), wanted), wanted);
-    throw new CodeModeError("tool_failed", `old_string is not in ${path}.\n${nearest}`);
+    const isNumbered = hasLineNumbers(old_string) && !hasLineNumbers(text);
+    const hint = isNumbered ? " Leave out the number and tab that read_file put before each line." : "";
+    throw new CodeModeError("tool_failed", `old_string is not in ${path}.${hint}\n${nearest}`);
   }
   if (spans.length > 1 && !replace_all) {
     const message = `old_string is in ${path} ${spans.length} times. Give more of the text around it, or set replace_all.`;
@@ -86,7 +89,7 @@ function replace(text: string, input: Input): Omit<Output, "path"> & { text: str
   let [result, at] = ["", 0];
   for (const [from, to] of spans) {
     const old = text.slice(from, to);
-    result += text.slice(at, from) + withEndsOf(old, spellingOf(old, old_string)(new_string), lineEnd);
+    result += text.slice(at, from) + withEndsOf(old, respellerFor(old, old_string)(new_string), lineEnd);
     at = to;
   }
   const note = `Left ${count(lookAlikes, "look-alike")} of old_string, with accents in another Unicode form. Call again to replace those too.`;

@@ -1,6 +1,8 @@
 import { lstat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { CodeModeError } from "../../base/errors.ts";
 import { cannot, requireFile } from "../../os/file-errors.ts";
+import { entryAt } from "../../os/files.ts";
 import { confirmUnmoved, displayPath, resolvePath } from "../../os/paths.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import { SystemText } from "../arguments.ts";
@@ -39,6 +41,8 @@ export interface Walk {
 export function planScope(input: { glob?: string; path?: string; folders?: boolean }, cwd: string): Scope {
   const { base, filter } = parseGlob(input.glob ?? "", input.folders);
   const folder = resolvePath(cwd, input.path || ".");
+  if (input.path && /[*?{]/.test(input.path) && !entryAt(folder))
+    throw new CodeModeError("not_found", `The path ${input.path} does not exist. Give a pattern as \`glob\` instead.`);
   return { root: base === undefined ? folder : resolvePath(folder, base), filter };
 }
 

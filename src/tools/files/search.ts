@@ -1,15 +1,16 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
+import { escapeRegExp } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import { searches } from "../limits.ts";
 import type { Tool, ToolContext } from "../tool.ts";
-import { withAnySpelling } from "./accents.ts";
+import { withAnySpelling } from "./accent-patterns.ts";
 import { formatMatches, Match, Matches } from "./matches.ts";
 import { ripgrep } from "./ripgrep.ts";
 import { planScope, type Scope, scopeArguments, startWalk, type Walk, walkFiles } from "./scope.ts";
-import { escapeRegExp, escapeWildcards } from "./wildcards.ts";
+import { escapeWildcards } from "./wildcards.ts";
 
 /** Whether `\n` appears outside a character class. ripgrep would answer such a pattern with no rows. */
 function spansLines(pattern: string): boolean {

@@ -1,15 +1,12 @@
 // What a pattern such as src/**/*.ts matches. Here a pattern has no braces, and starts at the folder that is walked.
 import { attempt } from "../../base/errors.ts";
-import { CLUSTER, spellingsOf } from "./accents.ts";
+import { escapeRegExp, isAscii } from "../../base/text.ts";
+import { CLUSTER, spellingsOf } from "./accent-patterns.ts";
 
 const TOKEN = new RegExp(String.raw`\*+|\[[!^]?\]?[^\]]*\]|\\?(?:${CLUSTER.source}|.)`, "gsu");
-const NOT_ASCII = /\P{ASCII}/u;
 
 const isSet = (token: string): boolean => /^\[.+\]$/s.test(token);
 const unescaped = (token: string): string => token.replace(/^\\(?=.)/s, "");
-
-/** A regular expression, for JavaScript or ripgrep, that matches just this text. */
-export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** A pattern that matches just this path. */
 export const escapeWildcards = (path: string): string => path.replace(/[\\*?[]/g, "\\$&");
@@ -56,7 +53,7 @@ function regExpOf(pattern: string): RegExp {
 export function matcherOf(patterns: readonly string[]): (path: string) => boolean {
   const expressions = patterns.map(regExpOf);
   const matches = (path: string): boolean => expressions.some((expression) => expression.test(path));
-  return (path) => matches(path) || (NOT_ASCII.test(path) && matches(path.normalize()));
+  return (path) => matches(path) || (!isAscii(path) && matches(path.normalize()));
 }
 
 /** A name as an ignore file writes it. Where ripgrep would read it otherwise, it matches more, and never less. */

@@ -1,12 +1,11 @@
 // An accented letter is one character or a letter and a mark. Both look the same, and a model writes the first.
+import { isAscii } from "../../../base/text.ts";
 
 export type Span = [from: number, to: number];
 
 const WORD = /[\p{L}\p{M}\p{N}]+/gu;
 /** The most characters that one decomposes into. */
 const MAX_DECOMPOSED = 4;
-
-export const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
 
 /** Whether this offset is between a letter and its accent. */
 export function splitsLetter(text: string, at: number): boolean {
@@ -42,7 +41,7 @@ export function spansInAnyForm(text: string, wanted: string, find: (text: string
  * Respells the words that were `written` in another form than the file's `actual` text has. To most programs the two
  * are different names, so a word that an edit only repeats has to keep its bytes.
  */
-export function spellingOf(actual: string, written: string): (fresh: string) => string {
+export function respellerFor(actual: string, written: string): (fresh: string) => string {
   if (actual === written || isAscii(actual)) return (fresh) => fresh;
   const inFile = new Set(actual.match(WORD));
   const forms = new Map([...inFile].map((word) => [word.normalize(), word]));

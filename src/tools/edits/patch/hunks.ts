@@ -1,6 +1,6 @@
 import { withoutBom } from "../encoding.ts";
 import { firstLineEnd } from "../file-edit.ts";
-import { spellingOf } from "./accents.ts";
+import { respellerFor } from "./accents.ts";
 import { reindented } from "./indentation.ts";
 import { Lines } from "./lines.ts";
 import { Locator, type Place, refusal } from "./locate.ts";
@@ -17,8 +17,19 @@ function fitted(file: Lines, at: number, place: Place, label: string): HunkLine[
       ` Give the lines above and below as context, and indent every line as the file does, with its tabs or spaces.\n${shown}`,
     );
   }
-  const respell = spellingOf(file.slice(at, at + old.length), old.join("\n"));
+  const respell = respellerFor(file.slice(at, at + old.length), old.join("\n"));
   return lines.map(({ sign, text }) => ({ sign, text: sign === "+" ? respell(text) : text }));
+}
+
+/**
+ * Whether a hunk that names no place belongs with the one before it, and so not at the end of the file: that one
+ * changes nothing, or a later one has a place, and hunks are in the file's order.
+ */
+function isMeantHigherUp(hunks: readonly Hunk[], index: number): boolean {
+  const quotes = (hunk: Hunk | undefined): boolean => hunk?.lines.some(({ sign }) => sign !== "+") ?? false;
+  const before = hunks[index - 1];
+  if (!before || !quotes(before)) return false;
+  return before.lines.every(({ sign }) => sign === " ") || hunks.slice(index + 1).some(quotes);
 }
 
 /** Lines that are not removed keep their bytes, and the file keeps ending as it did. */
@@ -40,6 +51,11 @@ export function applyHunks(text: string, hunks: readonly Hunk[], name: string): 
     const label = `hunk ${index + 1} of ${name}`;
     const place = locator.locate(hunk, copied, label);
     if (place.at === undefined) {
+      if (!hunk.atEnd && copied < file.length && isMeantHigherUp(hunks, index))
+        throw refusal(
+          `The place of ${label} is not clear`,
+          " It only adds lines, and has no context. Give the lines above and below them in the same hunk.",
+        );
       for (const line of place.lines) appended.push([line.text, lineEnd]);
       continue;
     }

@@ -62,8 +62,11 @@ function standAsWritten(added: readonly string[], quotes: readonly Quote[]): boo
 /** Whether added lines would break a block, in a hunk that quotes no indented line and so has shown nothing. */
 function breaksBlock(file: Lines, at: number, { lines, anchor }: Place, { first, around }: Evidence): boolean {
   const body = indentOf(around.below);
-  const opensBlock = isHeader(around.above) && isDeeper(body, indentOf(around.above));
-  if (opensBlock && anchor !== undefined && first !== body) return true;
+  if (anchor !== undefined && isDeeper(body, indentOf(around.above))) {
+    if (isHeader(around.above) && first !== body) return true;
+    // Under an open bracket, lines at the depth of the @@ line were meant to follow its block.
+    if (/[{[(]\s*$/.test(around.above) && !isDeeper(first, indentOf(around.above))) return true;
+  }
   const whole = anchor === undefined ? lines : [{ sign: " " as const, text: around.above }, ...lines];
   const steps = stepsIn(whole).filter(({ before }) => isHeader(before));
   const unit = steps.length > 0 ? unitNear(file, at, isHeader) : undefined;

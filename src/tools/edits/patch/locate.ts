@@ -162,7 +162,7 @@ export class Locator {
     if (elsewhere === undefined) return `\n${nearestMatch(this.#index, wanted)}`;
     const place = ` It is at line ${elsewhere + 1},`;
     if (elsewhere < from)
-      return `${place} but the search began at line ${from + 1}. Put hunks in the file's order, each after its @@ line.`;
+      return `${place} but the search began at line ${from + 1}. Put hunks in the file's order, each after its @@ line, and join those that share lines.`;
     if (!scope) return `${place} and not at the end of the file.`;
     return `${place} outside the block of lines ${scope.anchor + 1} to ${scope.blockEnd ?? scope.limit} that the @@ lines name. Read that block again.`;
   }

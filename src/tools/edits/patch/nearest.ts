@@ -27,14 +27,15 @@ function byEqualLines(index: LineIndex, wanted: readonly string[]): number | und
   return best;
 }
 
-/** The start by edit distance to the first wanted line. Undefined unless some line is more than half the same. */
+/** The start by edit distance to the first wanted line. Undefined unless a line holds it or is over half the same. */
 function bySpelling(lines: Lines, wanted: readonly string[]): number | undefined {
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
   let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
   for (let at = 0; at < Math.min(lines.length, MAX_COMPARED_LINES); at++) {
     const line = lines.at(at)?.trim().slice(0, 120) ?? "";
-    const unlike = distance(line, sample) / Math.max(line.length, sample.length);
+    // An @@ line often lacks the start of its line, such as `export` or `async`.
+    const unlike = sample && line.includes(sample) ? 0 : distance(line, sample) / Math.max(line.length, sample.length);
     if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
   }
   return best.start;

@@ -25,6 +25,8 @@ const MAX_ANCHORS = 16;
 const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/s;
 const MOVE = /^\*\*\* Move to:(.*)$/s;
 const NUMBERS = /^@@ *-(\d+)(?:,(\d+))? +\+\d+(?:,\d+)? *(?:@@|$)/;
+/** Models also close a header as a unified diff does: `@@ def total @@`, or `@@ ... @@` for no line. */
+const CLOSING_MARKS = /(?:^ \.{3})? @@$/;
 const HERE_DOCUMENT = /^(?:apply_?patch\s*)?<<-?\s*(["']?)(\w+)\1[ \t]*\r?\n(.*)\n[ \t]*\2$/s;
 const FENCE = /^(`{3,}|~{3,})[\w-]*[ \t]*\r?\n(.*)\n[ \t]*\1$/s;
 
@@ -65,7 +67,7 @@ function addHeader(hunks: Hunk[], line: string, number: number): void {
   if (hunk?.lines.length !== 0) hunks.push((hunk = { anchors: [], lines: [], atEnd: false }));
   const [marks = "@@", start, count = 1] = NUMBERS.exec(line) ?? [];
   if (start) hunk.range = { start: Number(start), count: Number(count) };
-  const anchor = line.slice(marks.length).replace(/^ /, "").trimEnd();
+  const anchor = line.slice(marks.length).trimEnd().replace(CLOSING_MARKS, "").replace(/^ /, "");
   if (anchor && hunk.anchors.push(anchor) > MAX_ANCHORS)
     throw invalid(number, `a hunk may have at most ${MAX_ANCHORS} @@ lines.`);
 }

@@ -20,11 +20,9 @@ export function spellingsOf(cluster: string): string[] {
 /** A regular expression that also matches the other spellings of its accented letters. */
 export function withAnySpelling(pattern: string): string {
   return pattern.replace(PATTERN_PART, (part, set: string | undefined, cluster: string | undefined) => {
-    const clusters = cluster
-      ? [cluster]
-      : set && !set.startsWith("[^")
-        ? (set.match(new RegExp(CLUSTER, "gu")) ?? [])
-        : [];
+    // Another spelling of a letter that a class leaves out must not become a match.
+    const letters = cluster ?? (set?.startsWith("[^") ? undefined : set);
+    const clusters = letters?.match(new RegExp(CLUSTER, "gu")) ?? [];
     const spellings = clusters.map(spellingsOf).filter(({ length }) => length > 1);
     return spellings.length > 0 ? `(?:${[...new Set([...spellings.flat(), part])].join("|")})` : part;
   });
