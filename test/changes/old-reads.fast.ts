@@ -55,6 +55,10 @@ test.for<[string, Step[]]>([
   ["a line outside a range", [STORE, append, 'await tools.read_file({ path: "a", end_line: 1 })', write(STALE)]],
   ["a line added after a range", ['await tools.read_file({ path: "a", end_line: 1 })', append, write('"1"')]],
   ["a line read with numbers", [READ, append, 'await tools.read_file({ path: "a", line_numbers: true })', write('""')]],
+  ["a line added to a file that it only edited", [EDIT, append, write('"1\\n"')]],
+  ["a line that came before its edit, by a revert", [STORE, append, EDIT, write('load("old")')]],
+  ["a line that came after its edit, by a revert", [STORE, EDIT, append, write('load("old")')]],
+  ["a line that came between its edits, by a revert", [STORE, EDIT, append, EDIT, write('load("old")')]],
   ["its own edit", [STORE, EDIT, write(STALE)]],
   ["its own edit, after a reload and a read", [STORE, EDIT, reload, READ, write(STALE)]],
   ["another cell's write", [STORE, write(`${READ} + "good\\n"`), write(STALE)]],
@@ -102,6 +106,14 @@ test.for<[string, Step[]]>([
   ],
 ])("a thread can write %s", async ([, steps]) => {
   expect(await play(steps)).toMatchObject({ error: null, after: expect.stringContaining("new") });
+});
+
+test.for<[string, Step[]]>([
+  ["in one cell, again and again", [`const old = ${READ}; for (const _ of [1, 2]) { ${EDIT}; ${write("old")} }`]],
+  ["from the store, after a reload", [STORE, EDIT, EDIT, reload, write('load("old")')]],
+  ["from memory", [READ, EDIT, write(JSON.stringify(TEXT))]],
+])("a thread can put back the text from before its own edits %s", async ([, steps]) => {
+  expect(await play(steps)).toMatchObject({ error: null, after: TEXT });
 });
 
 test("a cell that has read a line, and is told that it drops it, can insist", async () => {

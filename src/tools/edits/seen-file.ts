@@ -14,6 +14,8 @@ export const SeenFile = z.object({
   read: z.enum(["whole", "part"]).optional(),
   /** The thread edited the file on top of a change that it has not read. */
   isBehind: z.boolean().optional(),
+  /** The digest from before the thread's edits since its last read or write, if nobody else has changed the file. */
+  beforeEdits: z.string().optional(),
   /** A cell that read the file also wrote to the store, which may therefore hold the text. */
   isStored: z.boolean().optional(),
   /** The latest changes that a text from an earlier read lacks: the thread's own, and anyone else's. */
@@ -37,7 +39,13 @@ export function withOurChange(file: SeenFile, change: LineChange): SeenFile {
 }
 
 export function withTheirChange(file: SeenFile, change: LineChange): SeenFile {
-  return { ...file, theirs: [...(file.theirs ?? []), { ...change, isStored: file.isStored }].slice(-KEPT_CHANGES) };
+  const theirs = [...(file.theirs ?? []), { ...change, isStored: file.isStored }].slice(-KEPT_CHANGES);
+  return { ...file, theirs, beforeEdits: undefined };
+}
+
+/** Whether `content` takes back the thread's own edits and does nothing else, as after trying something out. */
+export function isRevert(file: SeenFile | undefined, now: string, content: string): boolean {
+  return file?.beforeEdits !== undefined && file.beforeEdits === textDigest(content) && file.digest === textDigest(now);
 }
 
 /** A change whose lines are not known would stand in the way of every later write, so one write settles it. */

@@ -7,6 +7,7 @@ import { changeBetween, MAX_COMPARED_LENGTH } from "./line-changes.ts";
 import { RecentMap } from "./recent-map.ts";
 import {
   isFromOldRead,
+  isRevert,
   type SeenFile,
   textDigest,
   withOurChange,
@@ -71,7 +72,7 @@ export class SeenFiles {
     const file = this.#caughtUp(path, text, digest);
     // The thread has now read its own changes, so only a stored text can still lack them.
     const ours = file.isStored ? file.ours : undefined;
-    this.#save(path, { ...file, read: "whole", isBehind: undefined, ours }, text);
+    this.#save(path, { ...file, read: "whole", isBehind: undefined, beforeEdits: undefined, ours }, text);
     this.#readsOf(cellId, signal).set(path, digest);
     if (cellId !== null) this.#cellReads.read(cellId, path, text);
   }
@@ -91,6 +92,7 @@ export class SeenFiles {
   check(cellId: CellId | null, edit: SeenEdit, isPreview: boolean): void {
     const { kind, path, before, after = "" } = edit;
     if (kind === "update") return;
+    if (kind === "replace" && before !== undefined && isRevert(this.#journal.files.get(path), before, after)) return;
     const reason =
       (cellId !== null &&
         !isPreview &&
@@ -104,10 +106,15 @@ export class SeenFiles {
   edited(cellId: CellId | null, { kind, path, before, after }: SeenEdit): void {
     const known = this.#journal.files.get(path);
     if (after === undefined || kind === "delete") return this.#removed(path);
-    if (kind === "update") return known && this.#updated(path, known, before ?? "", after);
+    if (kind === "update") return this.#updated(path, known, before ?? "", after);
     if (cellId !== null) this.#cellReads.wrote(cellId, path, after);
     const replaced = known && before !== undefined ? this.#caughtUp(path, before, textDigest(before)) : known;
-    let file = withoutUnknownChanges({ ...replaced, digest: textDigest(after), isBehind: undefined });
+    let file = withoutUnknownChanges({
+      ...replaced,
+      digest: textDigest(after),
+      isBehind: undefined,
+      beforeEdits: undefined,
+    });
     // This text comes from a newer read than the stored one, which a later cell may still write.
     if (replaced?.isStored && before !== undefined && this.#hasRead(cellId, path, replaced.digest))
       file = withOurChange(file, changeBetween(before, after));
@@ -162,11 +169,12 @@ export class SeenFiles {
     return { ...withTheirChange(file, changeBetween(this.#texts.get(path), text)), digest };
   }
 
-  #updated(path: string, known: SeenFile, before: string, after: string): void {
+  #updated(path: string, known: SeenFile | undefined, before: string, after: string): void {
     const found = this.#caughtUp(path, before, textDigest(before));
     const file = found.read ? withOurChange(found, changeBetween(before, after)) : found;
-    const isBehind = known.isBehind || found.digest !== known.digest || undefined;
-    this.#save(path, { ...file, digest: textDigest(after), isBehind }, after);
+    const isBehind = known && (known.isBehind || found.digest !== known.digest || undefined);
+    const beforeEdits = found.beforeEdits ?? found.digest;
+    this.#save(path, { ...file, digest: textDigest(after), isBehind, beforeEdits }, after);
   }
 
   /** Reading a file again adds nothing to the journal. `text` is given when the digest is of it. */
