@@ -17,6 +17,16 @@ export function firstControl(text: string): number {
   return text.search(DRAWS);
 }
 
+/**
+ * Whether the carriage returns are line ends, as in a file from an old Mac or a spreadsheet. A progress bar starts with
+ * one, has codes or a line feed beside it, or repeats its words in each frame.
+ */
+function endsLinesWithCr(text: string): boolean {
+  if (/^\r|[\n\u001b\b]/.test(text)) return false;
+  const [first, second, rest] = text.split("\r", 3).map((line) => line.replace(/\P{L}+/gu, ""));
+  return rest !== undefined && first !== second;
+}
+
 /** Carries out `ESC [ parameters command`. */
 function control(screen: Screen, parameters: string, command: string): void {
   if (FULL_SCREEN.test(parameters) && command === "h") return screen.enterFullScreen();
@@ -85,21 +95,22 @@ function perform(screen: Screen, sequence: string): void {
 /** The rows that are left on the screen. `restyle` is given each colour code's parameters, and numbers the new style. */
 export function drawOnScreen(written: string, restyle?: (parameters: string) => number): StyledText[] {
   const screen = new Screen();
+  const text = endsLinesWithCr(written) ? written.replaceAll("\r", "\n") : written;
   let at = 0;
-  for (const { 0: sequence, index } of written.matchAll(CONTROL)) {
-    screen.write(written.slice(at, index));
+  for (const { 0: sequence, index } of text.matchAll(CONTROL)) {
+    screen.write(text.slice(at, index));
     at = index + sequence.length;
     if (restyle && sequence.startsWith("\u001b[") && sequence.endsWith("m"))
       screen.style = restyle(sequence.slice(2, -1));
     else perform(screen, sequence);
   }
-  screen.write(written.slice(at));
+  screen.write(text.slice(at));
   return screen.contents();
 }
 
 /** The text that a terminal would show. Text that draws nothing is unchanged, CRLF and all. */
 export function asOnScreen(written: string): string {
-  if (firstControl(written) < 0) return written;
+  if (firstControl(written) < 0 || endsLinesWithCr(written)) return written;
   const uncoloured = written.replace(COLOUR, "");
   // Most output only has colours, and needs no screen.
   if (firstControl(uncoloured) < 0) return uncoloured;

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Mask } from "../../src/base/mask.ts";
-import { asOnScreen } from "../../src/base/terminal.ts";
+import { asOnScreen, drawOnScreen } from "../../src/base/terminal.ts";
 
 const esc = (text: string) => text.replaceAll("^", "\u001b");
 
@@ -22,6 +22,13 @@ test.for([
   ["colours with CRLF", "^[31m-old^[m\r\n", "-old\r\n"],
 ])("%s", ([, written, shown]) => {
   expect(asOnScreen(esc(written))).toBe(shown);
+});
+
+test("lines that end with a carriage return alone are kept, and the frames of an unfinished bar are not", () => {
+  const file = "name,age\rAda,36\rBo,4\r";
+  expect(asOnScreen(file)).toBe(file);
+  expect(drawOnScreen(file).map(({ text }) => text)).toEqual(["name,age\n", "Ada,36\n", "Bo,4\n", ""]);
+  expect(["got 9% |#\rgot 10% |##\r", "\rone\rtwo", "|\r/\rok"].map(asOnScreen)).toEqual(["got 10% |##", "two", "ok"]);
 });
 
 test("clearing the screen spares what had scrolled away", () => {
