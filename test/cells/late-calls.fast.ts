@@ -115,6 +115,13 @@ test.for(["Stop", "Terminate"])("%s still stops a command that outlasts its scri
 test.for([
   ["goes quiet", `await Promise.all([${MISSING}, ${INSTALL}])`, 31_000, /gone quiet[^]*missing[^]*still run \(1\)/],
   ["was never awaited", `${INSTALL}; await tools.exec_command({ cmd: "true" })`, 5000, /still run \(1\).*\n.*install/],
+  ["lost a race", `await Promise.race([${INSTALL}, ${MISSING}.catch(() => {})])`, 5000, /still run/],
+  [
+    "had nothing to do with a failure that was handled",
+    `await ${MISSING}.catch(() => {}); ${INSTALL}; await tools.exec_command({ cmd: "true" }); throw 1`,
+    5000,
+    /still run/,
+  ],
 ] as const)("the model gets control back from a command that %s, and can wait for it", async ([, source, ms, told]) => {
   const { owner, commands, exec, scriptEnded } = await start();
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });

@@ -23,7 +23,7 @@ import { PrintedText } from "./printed-text.ts";
 const STOP_CONFIRMED_MS = 3000;
 /** Characters. Above our host's limit, so only another host meets it. */
 const MAX_OUTPUT = 128 * 1024 * 1024;
-/** How long the model is kept waiting for calls that a script left behind with none having failed, as in a race. */
+/** How long the model is kept waiting for calls that a script chose to leave behind, as in a race with a timer. */
 const ABANDONED_MS = 5000;
 const MAX_QUIET_COMMANDS = 5;
 const SHOWN_ERROR_TOKENS = 5000;
@@ -263,7 +263,8 @@ export class Cell {
     // The host will not answer a flush that crossed the script's end.
     if (this.calls.running.length > 0) this.#waits.yielded(false, false);
     const handBack = (): void => this.#waits.yielded(true, true);
-    const abandoned = this.calls.hadFailure ? undefined : setTimeout(handBack, ABANDONED_MS);
+    const wasCutShort = error !== null && this.calls.failedSinceLastCall;
+    const abandoned = wasCutShort ? undefined : setTimeout(handBack, ABANDONED_MS);
     await this.calls.finish();
     clearTimeout(abandoned);
     this.end({ status: error === null ? "completed" : "failed", error });
@@ -277,6 +278,8 @@ export class Cell {
     // A cell that is stopped while its calls finish may have an error of its own, which nobody has seen.
     this.#error =
       this.#error === null || status === "failed" ? masked : `${masked}\nThe script had failed:\n${this.#error}`;
+    const { hint } = this.#printed;
+    if (hint) this.#unread.push({ type: "text", text: hint });
     const cause = this.#error && truncate(this.#error, SHOWN_ERROR_TOKENS);
     const { handedBack: _, ...item } = this.#item;
     this.#item = {

@@ -43,7 +43,7 @@ export class NestedCalls {
   readonly #running = new Set<CallRecord>();
   readonly #effects: CallRecord[] = [];
   #reads = 0;
-  #hadFailure = false;
+  #failedSinceLastCall = false;
   #hadLateEffects = false;
   /** Resolves when the latest batch of calls may start. */
   #batchMayStart = Promise.resolve();
@@ -65,8 +65,9 @@ export class NestedCalls {
     return this.#hadLateEffects;
   }
 
-  get hadFailure(): boolean {
-    return this.#hadFailure;
+  /** The script was told of a failure, and has made no call since. */
+  get failedSinceLastCall(): boolean {
+    return this.#failedSinceLastCall;
   }
 
   get running(): CallItem[] {
@@ -77,11 +78,12 @@ export class NestedCalls {
     // An effect happens at most once, even if the host sends its call twice.
     if (this.#ended.signal.aborted || this.#seen.has(call.callId)) return;
     this.#seen.add(call.callId);
+    this.#failedSinceLastCall = false;
     const running = this.#run(call).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
       if (!result || this.#ended.signal.aborted) return;
-      this.#hadFailure ||= "error" in result;
+      this.#failedSinceLastCall ||= "error" in result;
       this.#answer(call.callId, result);
     });
     this.#open.add(running);

@@ -1,7 +1,14 @@
 import { attempt, parseJson } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { firstControl } from "../../base/terminal.ts";
-import { CommandResult, formatResult, isCommandResult, shownResult, showOutput } from "../../tools/shell/result.ts";
+import {
+  CommandResult,
+  formatResult,
+  isCommandResult,
+  namesStream,
+  shownResult,
+  showOutput,
+} from "../../tools/shell/result.ts";
 
 /** A result that is an argument of `text`, which puts spaces between them, and not part of a larger value. */
 const RESULT_START = /(?<=^| )\{"chunk_id":/g;
@@ -13,6 +20,10 @@ const CONTROL_CHARACTER = /[\r\u001b\b]/;
 const CONTROL_IN_JSON = /\\(?:u001b|b|r(?!\\n))/;
 /** A control character and what follows it on its line, which is enough to tell where a text came from. */
 const FINGERPRINT = /^[^][^\n]{0,15}/;
+/** The ways to get a result of a command that another cell, or a direct call, started. */
+const GETS_EARLIER_RESULT = /\b(?:load|write_stdin)\(/;
+const NO_STREAMS =
+  "[A result has stdout and stderr only if the cell that started its command named either. Otherwise, use its output.]";
 const MAX_KEPT_CHARACTERS = 16_000_000;
 
 /** A result that the cell has added to stays JSON, so that nothing is dropped. */
@@ -36,6 +47,8 @@ function endOfObject(json: string, start: number): number {
 export class PrintedText {
   readonly #mask: Mask;
   readonly #makesJson: boolean;
+  readonly #mayLackStreams: boolean;
+  #saidUndefined = false;
   /** The latest outputs of the cell's commands that draw on a terminal. */
   readonly #drawings: string[] = [];
   #keptCharacters = 0;
@@ -45,6 +58,12 @@ export class PrintedText {
   constructor(source: string, mask: Mask) {
     this.#mask = mask;
     this.#makesJson = MAKES_JSON.test(source);
+    this.#mayLackStreams = GETS_EARLIER_RESULT.test(source) && namesStream(source);
+  }
+
+  /** The likely cause of an `undefined` in the cell's output or error, if there is one to name. */
+  get hint(): string | undefined {
+    return this.#saidUndefined ? NO_STREAMS : undefined;
   }
 
   /** Notes a result that the cell is given. */
@@ -62,6 +81,7 @@ export class PrintedText {
 
   /** Masked text as a terminal would show it, and with a command's result as a direct call gives it. */
   forModel(text: string): string {
+    this.#saidUndefined ||= this.#mayLackStreams && text.includes("undefined");
     let [shown, done] = ["", 0];
     for (const { index } of this.#makesJson ? [] : text.matchAll(RESULT_START)) {
       if (index < done) continue;

@@ -16,6 +16,11 @@ export const CommandResult = z.object({
 });
 export type CommandResult = z.infer<typeof CommandResult>;
 
+/** Whether a cell has `stdout` or `stderr` as a name or a key, and not in a path or another program's `process.stdout`. */
+export function namesStream(source: string): boolean {
+  return /(?<![\w/-]|\b(?:process|sys)\.)std(?:out|err)\b/.test(source);
+}
+
 export function isCommandResult(value: unknown): value is CommandResult {
   const { chunk_id, output } = (value ?? {}) as Partial<CommandResult>;
   return typeof chunk_id === "string" && typeof output === "string";
