@@ -55,7 +55,7 @@ export class Steering {
   /** Adds the queued messages to the request that is about to be made. */
   apply(): void {
     const items = this.#queued.splice(0);
-    const overtaken = items.length > 0 && !this.#endTheThread(items);
+    const overtaken = items.length > 0 && !this.#areLastInThread(items);
     for (const item of items) {
       // What came since the message was written without it, so the message starts again, after that.
       if (overtaken) this.#emit("item/started", item);
@@ -70,7 +70,7 @@ export class Steering {
     for (const item of this.#queued.splice(0)) this.#emit("item/completed", { ...item, steering: "returned" });
   }
 
-  #endTheThread(items: readonly UserMessage[]): boolean {
+  #areLastInThread(items: readonly UserMessage[]): boolean {
     return [...this.#thread.recorder.state.entries.keys()].at(-items.length) === items[0]?.id;
   }
 

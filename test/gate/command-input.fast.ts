@@ -1,4 +1,6 @@
 // A command's `stdin` and `env` are judged and shown as if they were written in it.
+import { readFileSync } from "node:fs";
+import path from "node:path";
 import { expect, test } from "vitest";
 import { startMemoryOwner } from "../support/memory-owner.ts";
 
@@ -57,4 +59,35 @@ test("what was allowed for the thread covers no other input, even where the diff
     await thread.ended(cellId);
   }
   expect(thread.items("commandExecution")[1].command).toMatch(/#… \(10,001 more characters are not shown\)\nSTDIN$/);
+});
+
+test("env takes numbers and booleans, and says what it wants in place of anything else", async () => {
+  const { thread } = await start();
+  expect((await thread.run(run({ cmd: "ls", env: { A: {} } }))).error).toMatch(/env: Must be like \{ NAME/);
+  await thread.start(run({ cmd: "ls", env: { PORT: 3000, CI: true } }));
+  expect((await thread.nextApproval()).action).toMatchObject({ command: "export PORT='3000'; export CI='true'; ls" });
+});
+
+test("apply_patch takes its patch from stdin, and is then an edit", async () => {
+  const { owner, thread } = await start();
+  const stdin = "*** Begin Patch\n*** Add File: a.txt\n+EOF\n*** End Patch\n";
+  expect((await thread.run(run({ cmd: "apply_patch", stdin }))).error).toBeNull();
+  expect(readFileSync(path.join(owner.cwd, "a.txt"), "utf8")).toBe("EOF\n");
+});
+
+test("the model is told why a stored result has no stdout, and only where that may be the cause", async () => {
+  const { owner, thread } = await start();
+  await thread.send("Go");
+  let request = await owner.step(await owner.model.next(), 'store("r", { output: "1" })');
+  const told = [];
+  for (const source of [
+    'text(load("r").stdout)',
+    'load("r").stderr.trim()',
+    'text(load("r").a)',
+    'load("r"); text("stdout")',
+  ]) {
+    request = await owner.step(request, source);
+    told.push(request.lastOutput.includes("only if the cell that started its command named either"));
+  }
+  expect(told).toEqual([true, true, false, false]);
 });

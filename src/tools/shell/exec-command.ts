@@ -12,7 +12,7 @@ import { planEdits } from "../edits/plan.ts";
 import { commands } from "../limits.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { ThreadTool } from "../tool.ts";
-import { CommandResult, formatResult, instantResult } from "./result.ts";
+import { CommandResult, formatResult, instantResult, namesStream } from "./result.ts";
 import { showWithStdin, withVariables } from "./script.ts";
 import type { ShellSessions } from "./sessions.ts";
 import { findShell, shellCommand } from "./shells.ts";
@@ -20,8 +20,6 @@ import { findShell, shellCommand } from "./shells.ts";
 /** What the system lets one argument hold, less what we add to it. */
 const MAX_COMMAND_BYTES = IS_WINDOWS ? 30_000 : 130_000;
 const MAX_STDIN_LENGTH = 16_000_000;
-/** A name or a key, and not part of a path or of another program's `process.stdout`. */
-const NAMES_STREAM = /(?<![\w/-]|\b(?:process|sys)\.)std(?:out|err)\b/;
 const MIN_YIELD_MS = 250;
 /** A command on a terminal is probably waiting for input. */
 const TERMINAL_YIELD_MS = 10_000;
@@ -32,7 +30,9 @@ const Input = toolArguments({
   stdin: z.string().optional(),
   // Some providers cannot be told of a map, hence the list.
   env: z
-    .union([z.record(z.string(), SystemText), z.array(SystemText.includes("="))])
+    .union([z.record(z.string(), z.union([SystemText, z.number(), z.boolean()])), z.array(SystemText.includes("="))], {
+      error: 'Must be like { NAME: "value" } or ["NAME=value"], with no NUL',
+    })
     .optional()
     .describe("To add, as NAME=value. A cell may pass an object."),
   shell: z
@@ -61,6 +61,11 @@ async function requireFolder(path: string): Promise<void> {
 function splitAssignment(assignment: string): [string, string] {
   const at = assignment.indexOf("=");
   return [assignment.slice(0, at), assignment.slice(at + 1)];
+}
+
+/** A patch that is given as `stdin` counts as the here-document that `apply_patch` usually has. */
+function withPatchOnStdin({ cmd, stdin }: z.infer<typeof Input>): string {
+  return stdin?.includes("*** Begin Patch") ? `${cmd.trimEnd()} <<'EOF'\n${stdin.trimEnd()}\nEOF` : cmd;
 }
 
 /** The script that runs: `cmd`, after the assignments of `env`. */
@@ -93,8 +98,8 @@ export const execCommand: ThreadTool<{ sessions: ShellSessions; mask: Mask }, z.
     async plan(input, context) {
       const { cwd: folder, settings, origin, source } = context;
       // A pipe for each stream loses their exact order, so only a cell that uses them apart gets that.
-      const readsStreams = origin.cellId !== null && NAMES_STREAM.test(source ?? "");
-      const inline = patchInCommand(input.cmd);
+      const readsStreams = origin.cellId !== null && namesStream(source ?? "");
+      const inline = patchInCommand(withPatchOnStdin(input));
       if (inline) {
         const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
         const patch = patchRequest(inline.patch, base === folder ? "" : base);

@@ -15,9 +15,12 @@ export function inSingleQuotes(text: string): string {
 }
 
 /** The script that runs. Its own shell sets the variables, so they cannot act on the programs that confine it. */
-export function withVariables(cmd: string, variables: readonly [name: string, value: string][]): string {
+export function withVariables(
+  cmd: string,
+  variables: readonly [name: string, value: string | number | boolean][],
+): string {
   const assignments = variables.map(([name, value]) => {
-    const quoted = `'${inSingleQuotes(value)}'`;
+    const quoted = `'${inSingleQuotes(String(value))}'`;
     return IS_WINDOWS ? `$env:${name} = ${quoted}; ` : `export ${name}=${quoted}; `;
   });
   return assignments.join("") + cmd;
