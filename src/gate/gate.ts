@@ -181,8 +181,8 @@ export class Gate {
 
     let sandboxed: SandboxedCommand | undefined;
     if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
-      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, policy.grantedAccess());
-      hasWaited = (await sandboxed.askForFolders(ruling.commands, signal)) || hasWaited;
+      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, ruling.commands, policy.grantedAccess());
+      hasWaited = (await sandboxed.askForFolders(signal)) || hasWaited;
     }
     if (proposal && hasWaited) await authorizer.throwIfNowRefused(proposal);
     signal.throwIfAborted();

@@ -1,9 +1,9 @@
 import { messageOf } from "../base/errors.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
-import { EXPLAINED_TAIL, explainFailure } from "../sandbox/failures.ts";
+import { EXPLAINED_TAIL, explainFailure, HIDDEN_PROCESSES } from "../sandbox/failures.ts";
 import type { Launch, Launcher, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
-import { foreseeAccess } from "../sandbox/needs.ts";
+import { foreseeAccess, looksAtProcesses } from "../sandbox/needs.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { ActionOf } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
@@ -19,26 +19,35 @@ export class SandboxedCommand {
   readonly #sandbox: ThreadSandbox;
   readonly #authorizer: Authorizer;
   readonly #action: CommandAction;
+  /** The simple commands in its script. */
+  readonly #commands: string[][];
   readonly #granted: Access[];
   /** Programs retry a connection, and the person should be asked only once, whatever the answer. */
   readonly #replies = new Map<string, Promise<Reply>>();
   readonly #life = new AbortController();
 
-  constructor(sandbox: ThreadSandbox, authorizer: Authorizer, action: CommandAction, granted: Access[]) {
+  constructor(
+    sandbox: ThreadSandbox,
+    authorizer: Authorizer,
+    action: CommandAction,
+    commands: string[][],
+    granted: Access[],
+  ) {
     this.#sandbox = sandbox;
     this.#authorizer = authorizer;
     this.#action = action;
+    this.#commands = commands;
     this.#granted = [...granted];
   }
 
   /**
-   * Asks for the folders that these programs will write, since a command is never run again after a failure.
+   * Asks for the folders that its programs will write, since a command is never run again after a failure.
    * Returns whether anyone had to be asked.
    */
-  async askForFolders(commands: string[][], signal: AbortSignal): Promise<boolean> {
+  async askForFolders(signal: AbortSignal): Promise<boolean> {
     let asked = false;
     if (this.#authorizer.settings.sandbox === "read-only") return asked;
-    for (const access of foreseeAccess(commands, this.#action.cwd, process.env)) {
+    for (const access of foreseeAccess(this.#commands, this.#action.cwd, process.env)) {
       const proposal = { action: this.#needs(access) };
       // Where nobody can be asked, the command may still get by without it.
       const { kind } = (await this.#authorizer.rule(proposal)).verdict;
@@ -59,10 +68,11 @@ export class SandboxedCommand {
       },
       reached: (access) => this.#reached(access),
     };
+    const missesProcesses = this.#sandbox.hidesProcesses && looksAtProcesses(this.#commands);
     const running = await this.#launcher().launch(command, listener, signal);
     void running.gone.then(() => this.#life.abort());
     const exited = running.exited.then((code) => {
-      const cause = explainFailure(tail, code);
+      const cause = explainFailure(tail, code) ?? (missesProcesses && HIDDEN_PROCESSES);
       if (cause) output(`\n[sandbox] ${cause}\n`);
       return code;
     });

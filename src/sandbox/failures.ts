@@ -2,6 +2,9 @@ import { credentialPaths } from "./credentials.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
+/** For a command that looks for other processes. It finds none, and gets no error that would say why. */
+export const HIDDEN_PROCESSES =
+  'Each command sees only its own processes, and other commands of this thread still run. write_stdin with "\\u0003" stops one that gave a session_id, and the user can stop any.';
 /** Only this many characters at the end of the output are searched, since errors come last. */
 export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;

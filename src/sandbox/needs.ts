@@ -14,6 +14,7 @@ const WRAPPERS = /^(env|command|exec|time|nice|nohup|timeout|xargs|corepack|pyth
 /** Options whose value could be taken for the subcommand. */
 const TAKES_VALUE =
   /^(-[CFw]|--(prefix|dir|cwd|filter|workspace|directory|project|registry|manifest-path|cache|python))$/;
+const PROCESS_TOOLS = /^(ps|pstree|top|pgrep|pidof|lsof|fuser|kill|pkill|killall)$/;
 const HELP_OR_VERSION = /^(--help|-h|--version)$/;
 
 /** Each program's cache, and the subcommands that write to it. A leading space stands for the bare program. */
@@ -62,6 +63,11 @@ function programOf(argv: string[], env: Env): { program: string; args: string[];
       return { program: basename(word), args: argv.slice(index + 1), env: own };
   }
   return { program: "", args: [], env: own };
+}
+
+/** Whether one of the commands lists processes or sends them a signal. */
+export function looksAtProcesses(commands: string[][]): boolean {
+  return commands.some((argv) => PROCESS_TOOLS.test(programOf(argv, {}).program));
 }
 
 /** The `git` and `folder` grants that a script's commands, given in order, will need. A `cd` among them is followed. */

@@ -49,6 +49,11 @@ export class ThreadSandbox {
     this.#options = options;
   }
 
+  /** Whether processes run that a new command would not see. On Linux, each command has a PID namespace of its own. */
+  get hidesProcesses(): boolean {
+    return process.platform === "linux" && this.#commands > 0;
+  }
+
   /**
    * Starts the backend ahead of a likely first command, and resolves once that is under way. A failure is ignored here:
    * the command tries again, and reports it.

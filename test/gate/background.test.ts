@@ -41,6 +41,21 @@ test.each(["workspace-write", "danger-full-access"] as const)(
   },
 );
 
+test("a command that looks for another command's processes is told why it finds none", async () => {
+  const server = uniqueSleep();
+  const thread = await (await startOwner()).newThread();
+  const run = (cmd: string) => thread.run(`await tools.exec_command({ cmd: ${JSON.stringify(cmd)} });`);
+  await run("pgrep -x sleep");
+  await thread.run(background(server));
+  await run("echo ps");
+  await run("pgrep -x sleep | xargs -r kill");
+
+  const [alone, , unrelated, looking] = thread.items("commandExecution").map((item) => item.aggregatedOutput);
+  expect([alone, unrelated]).toEqual(["", "ps\n"]);
+  expect(looking).toMatch(/\[sandbox\] Each command sees only its own processes.*write_stdin/);
+  expect(sleepers(server)).toBe(1);
+});
+
 test("the person can stop a background process, and the model is told", async () => {
   const server = uniqueSleep();
   const owner = await startOwner();
