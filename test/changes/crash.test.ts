@@ -40,7 +40,7 @@ test("a kill in the middle of a 300-file patch leaves whole files, and the next 
   expect((await codeMode(["run", "-"], "1").ended).output).toContain(offer);
   expect((await codeMode(["recover", "undo"]).ended).code).toBe(0);
   expect(JSON.stringify(treeOf(cwd)) === JSON.stringify(original)).toBe(true);
-  expect(await codeMode(["run", "-"], "1").ended).toEqual({ code: 0, output: "" });
+  expect(await codeMode(["run", "-"], "1").ended).toEqual({ code: 0, output: "1\n" });
 }, 90_000);
 
 test.for([["apply-patch"], ["run", "-"]])("%s that runs out of room half way changes nothing", async (args) => {

@@ -8,8 +8,9 @@ import { startMemoryOwner } from "../support/memory-owner.ts";
 
 test("a thread that was just unarchived is not announced as archived by an index that lags", async () => {
   const owner = await startMemoryOwner();
-  const { id: threadId, run } = await owner.newThread();
-  await run("text(1)");
+  const thread = await owner.newThread();
+  const threadId = thread.id;
+  await thread.run("text(1)");
   await owner.client.request("thread/archive", { threadId });
   await owner.server.close();
   const directory = new ThreadDirectory(owner.home);

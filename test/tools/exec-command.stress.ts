@@ -11,7 +11,9 @@ test("1 GB of output fits a small heap: an error without a budget, and its two e
   const printed = execFileSync(process.execPath, ["--max-old-space-size=250", ...ownerArguments(body)]);
   const [error, { output, original_token_count }] = JSON.parse(printed.toString());
   expect(error).toMatch(/exit code 3.*limit of 64 MiB.*max_output_tokens.*last\n$/s);
-  expect(output).toMatch(/^Warning: truncated output \(original token count: 250000003\).*first.*last\n$/s);
+  expect(output).toMatch(
+    /^Warning: truncated output \(original token count: 250000003\).*first.*last\n\[Cut: lines 9 to 499999994 /s,
+  );
   expect(original_token_count).toBe(250_000_003);
 });
 

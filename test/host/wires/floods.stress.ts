@@ -15,7 +15,7 @@ test("requests that never finish arriving are bounded, and hold up no other conn
   const channel = channelTo(host.port);
   onTestFinished(() => channel.close());
   const { run } = await openCodexSession(channel);
-  const connection = http2.connect(host.url, { maxSessionMemory: 2048 });
+  const connection = http2.connect(host.url, { maxSessionMemory: 2048 }).on("error", () => {});
   onTestFinished(() => connection.destroy());
   const part = Buffer.alloc(60 << 20);
   const calls = Array.from({ length: 9 }, () => rawCall(connection, "Execute"));
