@@ -66,8 +66,8 @@ test.for([
   [{ glob: "../nowhere/*" }, /does not exist/],
   [{ path: "nowhere" }, /does not exist/],
   [{ pattern: "a\\nb" }, /within one line/],
-  [{ pattern: "a(" }, /unclosed group/],
-  [{ pattern: "a(", glob: "*.none" }, /unclosed group/],
+  [{ pattern: "a(" }, /^[^\n]*expression: missing closing parenthesis\. [^\n]*literal[^\n]*$/],
+  [{ pattern: "a(", glob: "*.none" }, /missing closing parenthesis/],
 ] as const)("%j is an error, not an empty answer", async ([args, message]) => {
   using folder = workspace(TREE);
   await expect(folder.call("search", { pattern: "x", ...args })).rejects.toThrow(message);

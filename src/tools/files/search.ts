@@ -40,10 +40,9 @@ function regExpFor({ pattern, literal }: Input): string {
 
 function pointToLiteral(error: unknown): never {
   if (!(error instanceof CodeModeError && error.code === "invalid_input")) throw error;
-  throw new CodeModeError(
-    error.code,
-    `The pattern is not a valid regular expression. ${USE_LITERAL}\n${error.message}`,
-  );
+  // ripgrep reports on each of its two engines at length. The last one accepts more, so its reason is the one to mend.
+  const reason = /^PCRE2: .*: (.+)$/m.exec(error.message)?.[1] ?? error.message;
+  throw new CodeModeError(error.code, `The pattern is not a valid regular expression: ${reason}. ${USE_LITERAL}`);
 }
 
 /** The text of each unsaved file that the walk covers, by the path that ripgrep prints for it. */
