@@ -408,6 +408,9 @@ test("the model reads a command as a terminal would show it, however it is print
   expect(await printed("text(result)")).toEqual(asDirect);
   expect((await printed('text("one:", result, "two:", result)')).split("two:")).toEqual([asDirect, asDirect]);
   expect(JSON.parse(await printed("text(JSON.stringify(result))"))).toMatchObject({ output: shown, exit_code: 0 });
+  for (const source of ['text("got " + JSON.stringify(result))', "text(`got ${JSON.stringify(result)}`)"])
+    expect(JSON.parse((await printed(source)).slice(4))).toMatchObject({ output: shown });
+  expect(await printed('const quoted = "a" + JSON.stringify("b"); text(result)')).toEqual(asDirect);
   expect(JSON.parse(await printed("text([{ log: result.output }])"))).toEqual([{ log: shown }]);
   for (const more of [{}, { max_output_tokens: 100 }]) {
     request.call("exec_command", { ...args, ...more });

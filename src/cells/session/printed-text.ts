@@ -13,6 +13,7 @@ import {
 /** A result that is an argument of `text`, which puts spaces between them, and not part of a larger value. */
 const RESULT_START = /(?<=^| )\{"chunk_id":/g;
 const JSON_START = /(?<=^| )(?:\{"|\[["[{])/;
+const USES_JSON = /\bJSON\.stringify\b/;
 /** A use that is not plainly part of a longer text or of an argument, so its JSON may be what the cell prints. */
 const MAKES_JSON = /(?<!(?:\$\{|[+:])\s*)\bJSON\.stringify\b/;
 // oxlint-disable-next-line no-control-regex
@@ -46,6 +47,7 @@ function endOfObject(json: string, start: number): number {
  */
 export class PrintedText {
   readonly #mask: Mask;
+  readonly #usesJson: boolean;
   readonly #makesJson: boolean;
   readonly #mayLackStreams: boolean;
   #saidUndefined = false;
@@ -57,6 +59,7 @@ export class PrintedText {
 
   constructor(source: string, mask: Mask) {
     this.#mask = mask;
+    this.#usesJson = USES_JSON.test(source);
     this.#makesJson = MAKES_JSON.test(source);
     this.#mayLackStreams = GETS_EARLIER_RESULT.test(source) && namesStream(source);
   }
@@ -85,6 +88,8 @@ export class PrintedText {
     let [shown, done] = ["", 0];
     for (const { index } of this.#makesJson ? [] : text.matchAll(RESULT_START)) {
       if (index < done) continue;
+      // `"label " + JSON.stringify(result)` prints the same as `text("label", result)`, and asks for JSON.
+      if (index > 0 && this.#usesJson) break;
       const end = endOfObject(text, index);
       const result = parseJson(PrintedResult, text.slice(index, end));
       if (!result) break;
