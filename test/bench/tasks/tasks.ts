@@ -1,4 +1,4 @@
-// Requests and tokens for whole tasks, in code mode and with direct tools. See docs/cost.md.
+// Requests and tokens for whole tasks, in code mode and with direct tools. See docs/performance.md.
 import assert from "node:assert/strict";
 import type { Usage } from "../../../src/protocol/app/usage.ts";
 import { startMockModel } from "../../support/mock-model.ts";
@@ -38,7 +38,7 @@ export async function compare(tasks: Task[], run: (task: Task, mode: Mode) => Pr
       if (failure) failures.push(`${task.name}, ${mode}: ${failure}`);
     }
   }
-  console.log("\nThe last two columns are code mode over direct tools. See docs/cost.md.");
+  console.log("\nThe last two columns are code mode over direct tools. See docs/performance.md.");
   return failures;
 }
 
