@@ -3,6 +3,7 @@ import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { titleOf } from "../../protocol/app/sidebar.ts";
 import { showStatus, withoutIcons } from "./messages.ts";
+import { pickOne } from "./quick-input.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
 export function runCell(sidebar: SidebarView, source: string): Promise<void> {
@@ -35,6 +36,6 @@ export async function terminateCell(client: AppClient): Promise<void> {
     target: { threadId: thread.id, cellId: cell.cellId },
   }));
   const options = { placeHolder: "The cell to terminate", matchOnDescription: true, matchOnDetail: true };
-  const picked = await vscode.window.showQuickPick(items, options);
+  const picked = await pickOne(items, options);
   if (picked) await client.request("cell/terminate", picked.target);
 }

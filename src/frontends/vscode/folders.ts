@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { showWarningWithFix, withoutIcons } from "./messages.ts";
+import { pickOne } from "./quick-input.ts";
 
 /** A workspace may also hold virtual folders, whose paths would name unrelated places on the disk. */
 export function diskFolders(): vscode.WorkspaceFolder[] {
@@ -26,6 +27,6 @@ export async function chooseFolder(): Promise<string | null> {
   if (others.length === 0) return first.path;
   const uri = vscode.window.activeTextEditor?.document.uri;
   const active = uri?.scheme === "file" ? vscode.workspace.getWorkspaceFolder(uri) : undefined;
-  const options = { placeHolder: "The folder that this thread works in", ignoreFocusOut: true };
-  return active?.uri.fsPath ?? (await vscode.window.showQuickPick(items, options))?.path ?? null;
+  const options = { placeHolder: "The folder that this thread works in" };
+  return active?.uri.fsPath ?? (await pickOne(items, options))?.path ?? null;
 }

@@ -3,6 +3,7 @@ import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { showInfo, showStatus, showWarningWithFixes } from "./messages.ts";
+import { askText } from "./quick-input.ts";
 import { tokenName } from "./remote-host.ts";
 import { readUserSetting } from "./settings.ts";
 
@@ -36,11 +37,10 @@ export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorag
     throw invalid("The bundled host needs no token. Set codeMode.host.url to use a remote one.");
   }
   const { url } = parseHostAddress(hostUrl);
-  const typed = await vscode.window.showInputBox({
+  const typed = await askText({
     title: `Token for ${url}`,
     prompt: "It is kept in VS Code's secret storage. Leave it empty to remove it.",
     password: true,
-    ignoreFocusOut: true,
   });
   if (typed === undefined) return;
   await (typed.trim() === "" ? secrets.delete(tokenName(url)) : secrets.store(tokenName(url), typed.trim()));

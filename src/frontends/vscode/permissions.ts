@@ -6,6 +6,7 @@ import { WorkspaceGrants } from "../../policy/grants.ts";
 import { describeAccess } from "../../protocol/app/questions.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
 import { askInDialog, showInfo, showStatus, withoutIcons } from "./messages.ts";
+import { pickMany } from "./quick-input.ts";
 
 /** Explains why there is no sandbox, and types the fix into a terminal for the person to read and run. */
 export async function setUpSandbox(): Promise<void> {
@@ -30,7 +31,7 @@ export async function revokeGrants(): Promise<void> {
   }));
   if (items.length === 0)
     return showStatus("no port or folder is always allowed. Hosts and commands are in your rules.");
-  const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: "The grants to revoke" });
+  const picked = await pickMany(items, { placeHolder: "The grants to revoke" });
   if (!picked?.length) return;
   grants.revoke(picked.map(({ grant }) => grant));
   showStatus(`revoked ${count(picked.length, "grant")}.`);

@@ -13,6 +13,7 @@ import type { Problem } from "../../policy/rules/rule-set.ts";
 import { uriOf, watchFiles } from "./documents.ts";
 import { workspaceFolders } from "./folders.ts";
 import { showInfo, showWarningWithFix, withoutIcons } from "./messages.ts";
+import { pickOne } from "./quick-input.ts";
 
 const FIRST_FILE = `# Which commands run without a question, ask first, or never run. Saving takes effect at once.
 #
@@ -90,8 +91,7 @@ export async function openRules(): Promise<void> {
     description: withoutIcons(path.dirname(file)),
     file,
   }));
-  const picked =
-    items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { placeHolder: "The rules file to open" });
+  const picked = items.length === 1 ? items[0] : await pickOne(items, { placeHolder: "The rules file to open" });
   if (!picked) return;
   if (!existing.includes(picked.file)) {
     await mkdir(folder, { recursive: true, mode: 0o700 }).catch(cannot("create", folder));

@@ -1,4 +1,3 @@
-import * as vscode from "vscode";
 import * as z from "zod";
 import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
@@ -6,6 +5,7 @@ import { titleOf } from "../../protocol/app/sidebar.ts";
 import { ThreadId, type TurnId } from "../../protocol/ids.ts";
 import { confirm, showStatus, withoutIcons } from "./messages.ts";
 import { openText } from "./opening.ts";
+import { askText, pickOne } from "./quick-input.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
 /** What a thread's menu in the sidebar passes. With its title, a thread that cannot be read can still be deleted. */
@@ -21,11 +21,10 @@ export async function targetThread(client: AppClient, { threadId }: SidebarView,
 }
 
 export async function renameThread({ threadId, title }: Target, client: AppClient): Promise<void> {
-  const name = await vscode.window.showInputBox({
+  const name = await askText({
     title: "Rename Thread",
     prompt: "Leave it empty to use the first message.",
     value: title,
-    ignoreFocusOut: true,
     validateInput: (text) => (text.length > 200 ? "A name has at most 200 characters." : undefined),
   });
   if (name !== undefined) await client.request("thread/name/set", { threadId, name: name.trim() });
@@ -74,7 +73,7 @@ export async function interruptTurn(
       label: withoutIcons(titles.get(running.threadId) ?? running.threadId),
       running,
     }));
-    turn = (await vscode.window.showQuickPick(items, { placeHolder: "The thread to interrupt" }))?.running;
+    turn = (await pickOne(items, { placeHolder: "The thread to interrupt" }))?.running;
   }
   if (turn) await client.request("turn/interrupt", turn);
 }

@@ -10,6 +10,7 @@ import {
   type WebSocketListener,
 } from "../../server/websocket.ts";
 import { showStatus } from "./messages.ts";
+import { pickOne } from "./quick-input.ts";
 
 interface Serving extends WebSocketListener {
   token: string;
@@ -41,7 +42,7 @@ export class WindowServer implements vscode.Disposable {
       { label: "Copy the Token", description: `for ${TOKEN_VARIABLE}`, run: () => clipboard.writeText(token) },
       { label: "Stop Serving", run: () => this.stop() },
     ];
-    const choice = await vscode.window.showQuickPick(choices, { title: `This window's threads are served on ${url}` });
+    const choice = await pickOne(choices, { title: `This window's threads are served on ${url}` });
     if (this.#serving === serving) await choice?.run();
   }
 

@@ -4,6 +4,7 @@ import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
 import { askInDialog, showError, showStatus } from "../messages.ts";
+import { askText, pickOne } from "../quick-input.ts";
 import type { ApprovalPrompts } from "./queue.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
@@ -51,7 +52,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
 
   async askReason(): Promise<string | undefined> {
     const prompt = "The model is given this with the denial.";
-    return (await vscode.window.showInputBox({ title: "Why not?", prompt, ignoreFocusOut: true }))?.slice(0, 10_000);
+    return (await askText({ title: "Why not?", prompt }))?.slice(0, 10_000);
   }
 
   showWaiting(waiting: number): void {
@@ -88,7 +89,8 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
       );
       await vscode.window.showTextDocument(document, { preview: false });
       const placeHolder = `${title} All of it is in the editor below.`;
-      return await vscode.window.showQuickPick(labels, { placeHolder, ignoreFocusOut: true });
+      const items = labels.map((label) => ({ label }));
+      return (await pickOne(items, { placeHolder }))?.label;
     } finally {
       this.#documents.delete(uri.path);
       const showsIt = ({ input }: vscode.Tab): boolean =>

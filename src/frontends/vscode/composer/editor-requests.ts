@@ -10,6 +10,7 @@ import {
 import { ripgrepIn } from "../../../tools/files/ripgrep.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
+import { pickOne } from "../quick-input.ts";
 import type { Attachments } from "./attachments.ts";
 import type { DraftImages } from "./draft-images.ts";
 import { suggestFiles, suggestSymbols } from "./suggestions.ts";
@@ -23,8 +24,7 @@ async function pick(title: string, choices: Choice[]): Promise<number | null> {
     ...(heading ? [{ label: heading, kind: vscode.QuickPickItemKind.Separator, index }] : []),
     { label: `$(${chosen ? "check" : "blank"}) ${withoutIcons(label)}`, description: withoutIcons(detail), index },
   ]);
-  // The view that was just clicked may still be taking the focus.
-  return (await vscode.window.showQuickPick(items, { placeHolder: title, ignoreFocusOut: true }))?.index ?? null;
+  return (await pickOne(items, { placeHolder: title }))?.index ?? null;
 }
 
 export type EditorRequestHandler = (method: EditorMethod, params: unknown) => Promise<unknown>;

@@ -9,6 +9,7 @@ import type { McpServerStatus } from "../../../protocol/app/mcp.ts";
 import type { NativePrompts } from "../approvals/prompts.ts";
 import { workspaceFolders } from "../folders.ts";
 import { showStatus, showWarningWithFix, withoutIcons } from "../messages.ts";
+import { pickOne } from "../quick-input.ts";
 import type { EditorSettings } from "../settings.ts";
 import { chooseExtensionTools } from "./extension-tools.ts";
 
@@ -33,7 +34,7 @@ type Target = { cwd: string; name: string };
 type Item = vscode.QuickPickItem & { run(): unknown };
 
 async function pickAndRun(items: Item[], placeHolder: string): Promise<void> {
-  await (await vscode.window.showQuickPick(items, { placeHolder }))?.run();
+  await (await pickOne(items, { placeHolder }))?.run();
 }
 
 export async function openMcpConfiguration(): Promise<void> {

@@ -10,6 +10,7 @@ import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
 import { showStatus, withoutIcons } from "../messages.ts";
+import { pickMany } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
 
 const PREFIX = "ext__";
@@ -136,7 +137,7 @@ export async function chooseExtensionTools({ [SETTING]: chosen }: Settings): Pro
   }));
   if (items.length === 0) return showStatus("no other extension has a language model tool.");
   const placeHolder = "The tools of other extensions that cells may call";
-  const ticked = await vscode.window.showQuickPick(items, { placeHolder, canPickMany: true, matchOnDetail: true });
+  const ticked = await pickMany(items, { placeHolder, matchOnDetail: true });
   if (!ticked) return;
   const next = { ...chosen };
   for (const item of items) {

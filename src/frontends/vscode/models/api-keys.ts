@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
 import { showStatus } from "../messages.ts";
+import { askText, pickOne } from "../quick-input.ts";
 import { chosenModel, secretName } from "./access.ts";
 
 /** Sets or removes the key of the provider that the person picks. */
@@ -21,7 +22,7 @@ export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void
       label: `$(trash) Remove the ${provider.label} key`,
       act: () => removeKey(provider, secrets),
     }));
-  const picked = await vscode.window.showQuickPick([...setters, ...removers], {
+  const picked = await pickOne([...setters, ...removers], {
     placeHolder: "The provider whose API key to set",
   });
   await picked?.act();
@@ -29,11 +30,10 @@ export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void
 
 /** False if the person cancelled. */
 export async function askForKey(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
-  const typed = await vscode.window.showInputBox({
+  const typed = await askText({
     title: `${provider.label} API key`,
     prompt: `It is kept in VS Code's secret storage.${provider.needsKey ? "" : " Leave it empty if the server needs none."}`,
     password: true,
-    ignoreFocusOut: true,
     validateInput: (text) => (provider.needsKey && text.trim() === "" ? "Paste the key." : undefined),
   });
   if (typed === undefined) return false;

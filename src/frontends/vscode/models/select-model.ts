@@ -7,6 +7,7 @@ import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-l
 import { parseModelId } from "../../../models/providers.ts";
 import { reachServer } from "../../../models/remedies.ts";
 import { withoutIcons } from "../messages.ts";
+import { askText, createPicker, pickOne } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
 import { baseUrlSetting, chosenModel, providerAccess } from "./access.ts";
 import { askForKey } from "./api-keys.ts";
@@ -75,11 +76,10 @@ function typedItems(typed: string): ModelItem[] {
 
 async function pickModel(): Promise<string | undefined> {
   const current = chosenModel();
-  const picker = vscode.window.createQuickPick<ModelItem>();
+  const picker = createPicker<ModelItem>();
   Object.assign(picker, {
     placeholder: "Choose a model, or type any name",
     matchOnDescription: true,
-    ignoreFocusOut: true,
     busy: true,
   });
   picker.show();
@@ -140,19 +140,15 @@ async function askForModelName(provider: Provider, secrets: vscode.SecretStorage
   const listed = hasList ? await listOf(provider, secrets) : [];
   if (listed === undefined) return undefined;
   if (listed.length > 0) {
-    const options = { title: `${provider.label} models`, ignoreFocusOut: true };
-    const picked = await vscode.window.showQuickPick<ModelItem>(
-      [...listed, { label: "Another name…", alwaysShow: true }],
-      options,
-    );
+    const options = { title: `${provider.label} models` };
+    const picked = await pickOne<ModelItem>([...listed, { label: "Another name…", alwaysShow: true }], options);
     if (!picked || picked.id) return picked?.id;
   }
   const unlisted =
     provider.preset && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
-  const name = await vscode.window.showInputBox({
+  const name = await askText({
     title: `${provider.label} model`,
     prompt: `The model's name, as its API spells it.${unlisted}`,
-    ignoreFocusOut: true,
     validateInput: (text) => (text.trim() === "" ? "Type a name." : undefined),
   });
   return name && `${provider.id}/${name.trim()}`;
@@ -161,12 +157,11 @@ async function askForModelName(provider: Provider, secrets: vscode.SecretStorage
 /** A changed URL also asks for a key, so that the previous server's key is not sent to the new one unnoticed. */
 async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
   const before = providerAccess(secrets).baseUrl(provider.id);
-  const typed = await vscode.window.showInputBox({
+  const typed = await askText({
     title: `${provider.label} base URL`,
     prompt: "The address of the server's API.",
     placeHolder: "http://localhost:8080/v1",
     value: before,
-    ignoreFocusOut: true,
     validateInput: (text) => (/^https?:\/\/\S+$/i.test(text.trim()) ? undefined : "Start with http:// or https://."),
   });
   const url = typed?.trim();

@@ -7,6 +7,7 @@ import { textOf } from "../../../protocol/content.ts";
 import type { ThreadId, TurnId } from "../../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
 import { showStatus, withoutIcons } from "../messages.ts";
+import { pickMany, pickOne } from "../quick-input.ts";
 import type { ChangeReview } from "./review.ts";
 import { nameOf, versionAt } from "./versions.ts";
 
@@ -29,7 +30,7 @@ export async function decideFiles(
     description: `+${added} −${removed}${outOfDate ? "  $(warning) out of date" : ""}`,
     path,
   }));
-  const picked = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder: `The files to ${action}` });
+  const picked = await pickMany(items, { placeHolder: `The files to ${action}` });
   if (picked?.length) await changes[action]({ threadId, scope, paths: picked.map(({ path }) => path) });
 }
 
@@ -45,7 +46,7 @@ async function pickTurn(client: AppClient, threadId: ThreadId, newest: Page): Pr
     if (page.earlier !== null) items.push({ label: "$(history) Earlier Messages…" });
     if (items.length === 0) throw new CodeModeError("not_found", "This thread has no message to go back to.");
     const placeHolder = "Restore the files to before this message";
-    const picked = labels.size === 0 ? items[0] : await vscode.window.showQuickPick(items, { placeHolder });
+    const picked = labels.size === 0 ? items[0] : await pickOne(items, { placeHolder });
     if (!picked || picked.turnId || page.earlier === null) return picked?.turnId;
     page = await client.request("thread/items", { threadId, before: page.earlier });
   }
