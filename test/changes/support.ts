@@ -31,9 +31,23 @@ export function treeOf(cwd: string, folder = ""): Record<string, string> {
 export function fakeEditor() {
   const unsaved = new Map<string, string>();
   const listeners = new Set<(save: FormattedSave) => void>();
+  const claims = new Set<Parameters<Buffers["watchSaves"]>[0]>();
   const editor = {
     unsaved,
     onSave: (text: string) => text,
+    /** The person does something to these files in the editor or its Explorer. */
+    async change(files: string[], act: () => void) {
+      const releases = await Promise.all([...claims].map((claim) => claim(files)));
+      act();
+      for (const release of releases) release();
+    },
+    /** The person saves a file with this text. */
+    async save(file: string, text: string) {
+      await editor.change([file], () => {
+        fs.writeFileSync(file, editor.onSave(text));
+        unsaved.delete(file);
+      });
+    },
     /** The person saves a file without having typed in it. */
     formatAndSave(file: string) {
       const text = unsaved.get(file);
@@ -56,6 +70,10 @@ export function fakeEditor() {
     watchFormatting(listener) {
       listeners.add(listener);
       return { dispose: () => listeners.delete(listener) };
+    },
+    watchSaves(claim) {
+      claims.add(claim);
+      return { dispose: () => claims.delete(claim) };
     },
     written() {},
     decode: async (_file, bytes) => Buffer.from(bytes).toString("latin1"),

@@ -5,6 +5,7 @@ import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { FormatOnSaveDetector } from "./formatting.ts";
+import { SaveWatcher } from "./saves.ts";
 
 const DIFF_TIMEOUT_MS = 40;
 
@@ -28,6 +29,7 @@ function editBetween(document: vscode.TextDocument, before: string, after: strin
 /** The person's unsaved text, as VS Code's documents hold it. */
 export function editorBuffers(written: (paths: readonly string[]) => void): Buffers {
   const formatting = new FormatOnSaveDetector();
+  const saves = new SaveWatcher();
   return {
     written,
     unsavedText(path) {
@@ -44,10 +46,11 @@ export function editorBuffers(written: (paths: readonly string[]) => void): Buff
       return applied;
     },
     watchFormatting: (listener) => formatting.watch(listener),
+    watchSaves: (claim) => saves.watch(claim),
     async save(paths) {
       for (const document of unsavedDocuments().filter((unsaved) => paths.includes(pathOf(unsaved)))) {
         const name = vscode.workspace.asRelativePath(document.uri);
-        if (!(await document.save())) throw new CodeModeError("tool_failed", `The editor could not save ${name}.`);
+        if (!(await saves.save(document))) throw new CodeModeError("tool_failed", `The editor could not save ${name}.`);
       }
     },
     decode: async (path, bytes) => vscode.workspace.decode(bytes, encodingOf(path, bytes)),

@@ -17,6 +17,11 @@ export interface Buffers {
   /** Rejects if a file could not be saved. */
   save(paths: readonly string[]): Promise<void>;
   watchFormatting(listener: (save: FormattedSave) => void): { dispose(): void };
+  /**
+   * Awaits `claim` before the person saves, creates, renames or deletes these paths in the editor, and calls what it
+   * gives once that is done. So their work is not taken for that of a command that runs meanwhile.
+   */
+  watchSaves(claim: (paths: readonly string[]) => Promise<() => void>): { dispose(): void };
   /** Tells the editor that these were just written, created or removed, on disk or in a buffer. */
   written(paths: readonly string[]): void;
   /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */
