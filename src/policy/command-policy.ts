@@ -71,6 +71,7 @@ export function decideInput(
 const ACCESS_REASONS: Record<Access["type"], string> = {
   network: "The sandbox blocks the network until you allow a host.",
   port: "A server on this machine listens there, outside the sandbox.",
+  read: "Commands read only the workspace, the system and toolchains until you allow more.",
   folder: "The command keeps files there, outside the workspace.",
   git: "The command changes the repository. Its hooks and configuration stay read-only.",
 };

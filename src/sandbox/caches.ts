@@ -1,18 +1,13 @@
 // The folders outside the workspace that package managers fill.
-import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { realPath } from "../os/paths.ts";
-
-type Env = NodeJS.ProcessEnv;
+import { type Env, userFolders } from "./user-folders.ts";
 
 /** Where each tool keeps its cache, as the tools themselves work it out from the environment. */
 export function cacheFolders(env: Env): Record<CacheName, string[]> {
-  const set = (name: string): string | undefined => (isAbsolute(env[name] ?? "") ? env[name] : undefined);
+  const { named: set, home: user, cache: xdgCache, systemCache: cache, data: xdgData } = userFolders(env);
   const mac = process.platform === "darwin";
-  const user = set("HOME") ?? homedir();
-  const xdgCache = set("XDG_CACHE_HOME") ?? join(user, ".cache");
-  const cache = mac ? join(user, "Library/Caches") : xdgCache;
-  const data = set("XDG_DATA_HOME") ?? join(user, mac ? "Library" : ".local/share");
+  const data = mac && !set("XDG_DATA_HOME") ? join(user, "Library") : xdgData;
   const cargo = set("CARGO_HOME") ?? join(user, ".cargo");
   const go = set("GOPATH")?.split(":")[0] ?? join(user, "go");
   return {

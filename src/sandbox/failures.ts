@@ -1,4 +1,6 @@
-import { credentialPaths } from "./credentials.ts";
+// Tells the model when a command's output shows that the sandbox was in its way, and what to do about it.
+import { showWord } from "../base/reveal.ts";
+import { realPathFrom, withHome } from "../os/paths.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
@@ -14,9 +16,42 @@ const DENIED = /permission denied|operation not permitted|EACCES|EPERM/i;
 const READ_ONLY = process.platform === "darwin" ? /operation not permitted|EPERM/i : /read-only file system|EROFS/i;
 const BUSY = /resource busy|EBUSY/i;
 
-const namesHidden = (line: string): boolean =>
-  /\.code-mode\b|\.ssh\/|\.aws\/|\.gnupg\b/.test(line) ||
-  [...credentialPaths(), process.env.CODE_MODE_HOME].some((path) => path && line.includes(path));
+const NOT_FOUND =
+  /no such file|ENOENT|not found|(cannot|can't|could not|failed to) (find|open|read|load)|does(n't| not) exist/i;
+const MAX_PATHS = 200;
+
+/** Why commands cannot read a path that exists: it is private, or it only lacks a grant. */
+export type Obstacle = "private" | "ungranted";
+
+export interface CommandContext {
+  cwd: string;
+  obstacleAt: (path: string) => Obstacle | undefined;
+  /** Its programs only print files, so an error in its output may well be quoted from one. */
+  onlyPrints?: boolean;
+}
+
+/** Whatever in an error message could be a path: a word, or what stands between quotes or colons. */
+function pathsIn(line: string): string[] {
+  const pieces = [...line.split(/["'`‘’]|: /), ...line.split(/[\s"'`‘’()[\]<>,:;=]+/)];
+  return pieces.map((piece) => piece.trim().replace(/(?<=\w)\.$/, "")).filter((piece) => /\w/.test(piece));
+}
+
+function explainUnseen(lines: readonly string[], { cwd, obstacleAt }: CommandContext): string | undefined {
+  const named = lines.filter((line) => NOT_FOUND.test(line) || DENIED.test(line)).flatMap(pathsIn);
+  for (const name of [...new Set(named)].slice(-MAX_PATHS)) {
+    const path = realPathFrom(cwd, withHome(name));
+    const obstacle = obstacleAt(path);
+    if (obstacle === "private")
+      return `The sandbox hides credentials and other private files, such as ${path}. ${ESCALATE}`;
+    if (obstacle === "ungranted") {
+      return (
+        `${path} exists, but commands read only the workspace, the system and toolchains. A command that names ` +
+        `another path asks the user to let it read there, so put \`ls -d ${showWord(path)} &&\` before this one.`
+      );
+    }
+  }
+  return undefined;
+}
 
 /** The first cause that fits some line wins. */
 const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
@@ -34,7 +69,6 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
     (line) => READ_ONLY.test(line) && /\.cargo\/|\.m2\/|pkg\/mod/.test(line),
     "The sandbox keeps package caches read-only for a build. `cargo fetch`, `go mod download` or `mvn dependency:resolve` in the same command asks for one.",
   ],
-  [(line) => DENIED.test(line) && namesHidden(line), "The sandbox hides credentials and Code Mode's own data."],
   [
     (line) => /operation not permitted|EPERM/i.test(line) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line),
     "The sandbox allows no Unix sockets, so Docker, ssh-agent, D-Bus and the like are out of reach.",
@@ -66,13 +100,13 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
   ],
 ];
 
-/** What to tell the model when a confined command's output shows that the sandbox made it fail. */
-export function explainFailure(output: string, exitCode: number): string | undefined {
-  if (exitCode === 0) return undefined;
+/** The exit code may be 0 after a failure: `| tail` loses it, and git goes on when it cannot save a setting. */
+export function explainFailure(output: string, exitCode: number, context?: CommandContext): string | undefined {
   const lines = output
     .slice(-EXPLAINED_TAIL)
     .split("\n")
     .map((line) => line.slice(-MAX_LINE));
-  const cause = CAUSES.find(([fits]) => lines.some(fits))?.[1];
-  return cause && `${cause} ${ESCALATE}`;
+  const mayBeQuoted = exitCode === 0 && context?.onlyPrints;
+  const cause = mayBeQuoted ? undefined : CAUSES.find(([fits]) => lines.some(fits))?.[1];
+  return (context && explainUnseen(lines, context)) ?? (cause && `${cause} ${ESCALATE}`);
 }

@@ -2,11 +2,14 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "../base/errors.ts";
+import { entryAt } from "../os/files.ts";
 import { ancestry, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { type Boundaries, contains, hiddenPaths, protectedPaths } from "./boundaries.ts";
 import { type GuardedPath, type Link, requireAccessible } from "./guards.ts";
+import { type Copy, findReadable } from "./readable.ts";
 import { isUninitialized } from "./repositories.ts";
+import { type Env, userFolders } from "./user-folders.ts";
 
 export type Mode = "workspace-write" | "read-only";
 
@@ -19,11 +22,15 @@ export interface Permissions {
 
 export interface PathRule extends GuardedPath {
   access: "write" | "read" | "hidden";
+  /** For a hidden file: what commands read in its place. */
+  copy?: Copy | undefined;
 }
 
 export interface Layout {
-  /** Outer paths first. The last rule that contains a path decides, and what none contains is readable. */
+  /** Outer paths first. The last rule that contains a path decides, and what none contains is not visible. */
   rules: PathRule[];
+  /** Links that no rule shows, but that lead to what one does, such as /bin. */
+  shortcuts: Link[];
   /** Granted git folders that hold no repository yet. */
   newGitFolders: string[];
   /** Protected names that are links, in folders that commands can write to. */
@@ -49,32 +56,98 @@ export function foldersToPin(rule: PathRule, rules: readonly PathRule[]): string
   return folders;
 }
 
+/** A grant for a path that has since become a link is void, since it would apply to another place. */
+const granted = (grants: readonly Access[], type: Access["type"]): string[] =>
+  grants.flatMap((grant) =>
+    grant.type === type && "path" in grant && realPath(grant.path) === grant.path ? grant.path : [],
+  );
+
+/** What the grants of one type open for writing, which is never a hidden path. */
+function grantedWrites(
+  grants: readonly Access[],
+  type: Access["type"],
+  workspace: string,
+  hidden: GuardedPath[],
+): string[] {
+  const isOpen = (path: string): boolean =>
+    contains(workspace, path) || !hidden.some((guard) => contains(guard.path, path));
+  return granted(grants, type).filter(isOpen);
+}
+
+/** Leaves out each path that lies in another, since every rule costs a mount. */
+function outermost(paths: readonly string[], others: readonly PathRule[]): PathRule[] {
+  const rules: PathRule[] = [];
+  for (const rule of outerFirst(paths.map((path): PathRule => ({ path, access: "read" }))))
+    if (!ruleFor(rule.path, rules) && !ruleFor(rule.path, others)) rules.push(rule);
+  return rules;
+}
+
+/** What a command sees, and where it may write but for the protected paths. Working it out changes nothing. */
+export function planView(
+  boundaries: Boundaries,
+  { mode, grants, roots = [] }: Permissions,
+  env: Env,
+  hidden = hiddenPaths(boundaries),
+): Pick<Layout, "rules" | "shortcuts"> {
+  const { workspace } = boundaries;
+  const writable = [
+    ...grantedWrites(grants, "folder", workspace, hidden),
+    ...grantedWrites(grants, "git", workspace, hidden).filter((path) => !isUninitialized(path)),
+  ];
+  const reads = granted(grants, "read").filter((path) => entryAt(path) && !contains(boundaries.home, path));
+  const own = outerFirst<PathRule>([
+    ...[workspace, ...roots].map((path): PathRule => ({ path, access: mode === "workspace-write" ? "write" : "read" })),
+    ...writable.map((path): PathRule => ({ path, access: "write" })),
+    ...hidden.map((guard): PathRule => ({ ...guard, access: "hidden" })),
+  ]);
+  const { paths, settings, links } = findReadable(env, [workspace, ...roots], writable);
+  const home = realPath(userFolders(env).home);
+  const plain = [...paths, ...reads, ...settings.flatMap(({ path, hadLogins }) => (hadLogins ? [] : path))];
+  const { inHome = [], elsewhere = [] } = Object.groupBy(plain, (path) =>
+    contains(home, path) ? "inHome" : "elsewhere",
+  );
+  const outer = outermost(elsewhere, own);
+  const isHidden = (path: string): boolean => ruleFor(path, own)?.access === "hidden";
+  const rules = outerFirst<PathRule>([
+    ...outer,
+    // A service's home folder may lie in a system folder.
+    ...(ruleFor(home, outer) && !ruleFor(home, own) && !reads.some((path) => contains(path, home))
+      ? [{ path: home, access: "hidden" as const }]
+      : []),
+    ...outermost(inHome, own),
+    ...own,
+    // A grant for a folder leaves the private paths in it hidden. Only a grant for such a path itself opens it.
+    ...reads.filter(isHidden).map((path): PathRule => ({ path, access: "read" })),
+    ...settings
+      .filter(({ path, hadLogins }) => !reads.includes(path) && (hadLogins || isHidden(path)))
+      .map(({ path, copy }): PathRule => ({ path, access: "hidden", copy })),
+  ]);
+  return { rules, shortcuts: links.filter(({ path }) => !isVisible(path, rules)) };
+}
+
+export function isVisible(path: string, rules: readonly PathRule[]): boolean {
+  const rule = ruleFor(path, rules);
+  return rule !== undefined && (rule.access !== "hidden" || rule.copy !== undefined);
+}
+
 /** Plans one command's layout. It also creates missing granted folders, which the command could not do. */
 export function planLayout(
   boundaries: Boundaries,
-  { mode, grants, roots = [] }: Permissions,
+  permissions: Permissions,
   cwd: string,
   temp: string,
+  env: Env,
 ): Layout {
   const { workspace } = boundaries;
+  const { grants, roots = [] } = permissions;
   const hidden = hiddenPaths(boundaries);
-  const granted = (type: "folder" | "git"): string[] =>
-    grants
-      .flatMap((grant) => (grant.type === type && "path" in grant ? [grant.path] : []))
-      // Skip a path that has become a link since it was granted: the grant would apply to another place.
-      .filter((path) => realPath(path) === path)
-      .filter((path) => contains(workspace, path) || !hidden.some((guard) => contains(guard.path, path)));
-  const [folders, git] = [granted("folder"), granted("git")];
-  for (const folder of folders) attempt(() => mkdirSync(folder, { recursive: true }));
+  const git = grantedWrites(grants, "git", workspace, hidden);
+  for (const folder of grantedWrites(grants, "folder", workspace, hidden))
+    attempt(() => mkdirSync(folder, { recursive: true }));
 
-  const open = outerFirst<PathRule>([
-    ...[workspace, ...roots].map((path): PathRule => ({ path, access: mode === "workspace-write" ? "write" : "read" })),
-    ...[temp, ...folders, ...git.filter((path) => !isUninitialized(path))].map((path) => ({
-      path,
-      access: "write" as const,
-    })),
-    ...hidden.map((guard) => ({ ...guard, access: "hidden" as const })),
-  ]);
+  const { rules, shortcuts } = planView(boundaries, permissions, env, hidden);
+  const open = outerFirst<PathRule>([...rules, { path: temp, access: "write" }]);
+  if (!isVisible(cwd, open)) throw new Error(`Commands may not read ${cwd}, so none can run there.`);
   const writable = open.filter(({ access }) => access === "write");
   // Checking the few writable rules first saves searching the many hidden ones for most paths.
   const isWritable = (path: string): boolean => !!ruleFor(path, writable) && ruleFor(path, open)?.access === "write";
@@ -90,5 +163,5 @@ export function planLayout(
     unique.set(rule.path, { ...earlier, ...rule, reserved: rule.reserved || earlier?.reserved });
   }
   const links = [...hidden, ...guards].flatMap(({ link }) => (link && isWritable(dirname(link.path)) ? [link] : []));
-  return { rules: outerFirst([...unique.values()]), newGitFolders: git.filter(isUninitialized), links };
+  return { rules: outerFirst([...unique.values()]), shortcuts, newGitFolders: git.filter(isUninitialized), links };
 }

@@ -27,7 +27,7 @@ async function tryBubblewrap(): Promise<void> {
 }
 
 async function trySeatbelt(): Promise<void> {
-  const args = ["-p", seatbeltProfile([]), TRIVIAL.shell, ...TRIVIAL.args];
+  const args = ["-p", seatbeltProfile([{ path: "/", access: "read" }]), TRIVIAL.shell, ...TRIVIAL.args];
   await promisify(execFile)(sandboxProgram() ?? "/usr/bin/sandbox-exec", args, { cwd: "/" }).catch(
     (error: { stderr?: string }) => {
       throw new Error(error.stderr || messageOf(error));

@@ -45,11 +45,6 @@ export function gitFolderOf(checkout: string): string | undefined {
   return commonFolder(worktreeGitFolder(checkout));
 }
 
-/** The git folder that git would use in `cwd`. */
-export function findGitFolder(cwd: string): string | undefined {
-  return ancestry(cwd).values().map(gitFolderOf).find(Boolean);
-}
-
 /** The checkouts around `cwd` and the workspace, its submodules, and those directly in it, which the editor opens. */
 export function nearbyCheckouts(workspace: string, cwd: string): string[] {
   const entries = attempt(() => readdirSync(workspace, { withFileTypes: true })) ?? [];

@@ -31,12 +31,13 @@ test.for(["/tmp", "/var/tmp"])("a write outside a workspace in %s fails, naming 
   const place = machine({ "outside/a": "old" }, parent);
   symlinkSync(place.at("outside"), place.at("work space/link"));
   await using sandbox = thread(place);
+  const grants = [{ type: "read", path: place.at("outside") } as const];
   for (const script of ["echo new > ../outside/a", "echo new > link/a", "touch ~/new", "rm ../outside/a"]) {
-    const { output, code } = await sandbox.run(script);
+    const { output, code } = await sandbox.run(script, { grants });
     expect(explainFailure(output, code)).toMatch(/read-only.*require_escalated/);
   }
-  expect((await sandbox.run(attempts("ln ../outside/a hard", "mount -o remount,rw /"))).output).toBe("");
-  expect((await sandbox.run("cat ../outside/a")).output).toBe("old");
+  expect((await sandbox.run(attempts("ln ../outside/a hard", "mount -o remount,rw /"), { grants })).output).toBe("");
+  expect((await sandbox.run("cat ../outside/a", { grants })).output).toBe("old");
 });
 
 test("read-only mode writes nothing but temporary files", async () => {
@@ -55,10 +56,13 @@ test("temporary files last across a thread's commands, and other threads have th
   expect((await other.run(attempts(`cat ${file}`, "cat $TMPDIR/b"))).output).toBe("");
 });
 
-test("a command can read what it names in the real /tmp", async () => {
+test("a grant shows a file in the real /tmp", async () => {
   const notes = machine({ "notes.txt": "from outside" }, "/tmp").at("notes.txt");
   await using sandbox = thread(machine());
-  expect((await sandbox.run(`cat ${notes}; ${attempts(`touch ${notes}`)}`)).output).toBe("from outside");
+  expect(
+    (await sandbox.run(`cat ${notes}; ${attempts(`touch ${notes}`)}`, { grants: [{ type: "read", path: notes }] }))
+      .output,
+  ).toBe("from outside");
 });
 
 test("credentials and Code Mode's data cannot be read, also through a link", async () => {
@@ -70,11 +74,8 @@ test("credentials and Code Mode's data cannot be read, also through a link", asy
   });
   symlinkSync(place.at("user/.ssh"), place.at("work space/.husky"));
   await using sandbox = thread(place);
-  for (const name of planted) {
-    const { output, code } = await sandbox.run(`cat ~/${name}`);
-    expect(explainFailure(output, code)).toMatch(/hides credentials/);
-  }
-  const { output } = await sandbox.run("chmod 700 ~/.ssh 2>&-; grep -Rs planted ~ .; cat ~/.npmrc");
+  const grants = [{ type: "read", path: place.at("user") } as const];
+  const { output } = await sandbox.run("chmod 700 ~/.ssh 2>&-; grep -Rs planted ~ .; cat ~/.npmrc", { grants });
   expect(output.trim()).toBe("registry=http://registry.test/");
 });
 
@@ -87,7 +88,13 @@ test("credentials that a variable has moved are hidden in their new place", asyn
   vi.stubEnv("KUBECONFIG", `${place.at("user/clusters/a")}:/dev/null:${place.at("user/clusters/b")}`);
   vi.stubEnv("DOCKER_CONFIG", place.at("user/d"));
   await using sandbox = thread(place);
-  expect((await sandbox.run("grep -rs planted ~; echo > /dev/null && ls ~/clusters")).output).toBe("a\nb\n");
+  expect(
+    (
+      await sandbox.run("grep -rs planted ~; echo > /dev/null && ls ~/clusters", {
+        grants: [{ type: "read", path: place.at("user") }],
+      })
+    ).output,
+  ).toBe("a\nb\n");
 });
 
 const SETTINGS_ATTEMPTS = attempts(

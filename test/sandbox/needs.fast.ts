@@ -62,5 +62,5 @@ test.for([
   ["bash: ./script.sh: Permission denied", 126],
   ["curl: (7) Failed to connect to localhost port 3000: Connection refused", 7],
 ] as const)("the sandbox is not blamed for: %s", ([output, code]) => {
-  expect(explainFailure(output, code)).toBeUndefined();
+  expect(explainFailure(output, code, { cwd: "/", obstacleAt: () => undefined, onlyPrints: true })).toBeUndefined();
 });

@@ -12,6 +12,7 @@ function profile(permissions: (git: string) => Permissions) {
     permissions(place.at("work space/.git")),
     boundaries.workspace,
     place.at("own/temp"),
+    process.env,
   );
   return seatbeltProfile(layout.rules, { closedPorts: [5432] })
     .replaceAll(place.at(""), "")
@@ -58,5 +59,5 @@ test("the folders on the way to a workspace in a hidden one can be looked at, bu
     { path: "/data", access: "hidden" },
     { path: "/data/a/project", access: "write" },
   ]);
-  expect(text.match(/(?<=allow file-read-metadata \(literal ")[^"]+/g)).toEqual(["/data/a", "/data"]);
+  expect(text.match(/(?<=allow file-read-metadata \(literal ")[^"]+/g)).toEqual(["/tmp", "/data/a", "/data", "/"]);
 });

@@ -6,6 +6,8 @@ export const Access = z.discriminatedUnion("type", [
   z.object({ type: z.literal("network"), host: z.string(), protocol: z.enum(["http", "https", "socks5_tcp"]) }),
   /** A server on this machine's loopback that no command of the thread started. */
   z.object({ type: z.literal("port"), port: z.int() }),
+  /** Reading a file or a folder outside the workspace. The private files in a folder stay hidden. */
+  z.object({ type: z.literal("read"), path: z.string() }),
   /** Writing in a folder outside the workspace, such as a package cache. */
   z.object({ type: z.literal("folder"), path: z.string() }),
   /** Writing in a repository's git folder, but for its hooks and its configuration. */

@@ -48,6 +48,8 @@ export function describeAccess(access: Access): { title: string; text: string } 
       return { title: "Connect to this host?", text: access.host };
     case "port":
       return { title: "Connect to this local port?", text: `localhost:${access.port}` };
+    case "read":
+      return { title: "Let commands read this path?", text: access.path };
     case "folder":
       return { title: "Write in this folder?", text: access.path };
     case "git":

@@ -21,13 +21,14 @@ export function bubblewrap(
   const inputs: Confiner["inputs"] = [];
   const input = (content: Uint8Array | number): string => String(FIRST_INPUT + inputs.push(content) - 1);
   const dispose = (): void => inputs.forEach((content) => typeof content === "number" && closeSync(content));
-  const flagsFor = ({ path, source, text, writable }: Mount): string[] => {
+  const flagsFor = ({ path, source, text, link, writable }: Mount): string[] => {
+    if (link !== undefined) return ["--symlink", link, path];
     if (source !== undefined) return [writable ? "--bind-fd" : "--ro-bind-fd", input(openSource(source)), path];
     return text === undefined ? ["--tmpfs", path] : ["--ro-bind-data", input(Buffer.from(text)), path];
   };
   try {
     const root = mounts.find(({ path }) => path === "/") ?? { path: "/", source: "/" };
-    const emptied = mounts.filter(({ source, text }) => source === undefined && text === undefined);
+    const emptied = mounts.filter(({ source, text, link }) => (source ?? text ?? link) === undefined);
     const flags = [
       ...flagsFor(root),
       ...SYSTEM,

@@ -53,7 +53,7 @@ export function commandRunner(setup: HelperSetup, owner: Rpc<OwnerCalls>): Comma
 
   async function launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
     const forwarding = loopback.forwardOutsideServers();
-    const layout = planLayout(setup.boundaries, permissions, command.cwd, setup.scratch.temp);
+    const layout = planLayout(setup.boundaries, permissions, command.cwd, setup.scratch.temp, command.env);
     // An idle jail may hold a placeholder where the new repository will be.
     if (layout.newGitFolders.length > 0) await jails.closeIdle();
     const jail = await jails.take(command, layout, (target) => owner("dial", { id, target }));

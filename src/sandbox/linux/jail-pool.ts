@@ -1,7 +1,6 @@
 // A jail is one running bubblewrap process. Setting it up is most of what a command costs, so in a burst of commands,
 // such as a cell's loop, the next command reuses it if it needs the very same mounts and the last one left no process
 // behind.
-import { homedir } from "node:os";
 import { entryAt } from "../../os/files.ts";
 import { confinedEnvironment } from "../environment.ts";
 import type { Launch } from "../launch/launcher.ts";
@@ -9,7 +8,6 @@ import { ParentShell } from "../launch/parent-shell.ts";
 import type { Layout } from "../layout.ts";
 import type { Dial } from "../network/dial.ts";
 import type { Proxy } from "../network/proxy.ts";
-import { findGitFolder } from "../repositories.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import type { HelperSetup } from "./channel.ts";
 import { type LoopbackBridge, PROXY_HOST } from "./loopback-bridge.ts";
@@ -54,9 +52,7 @@ export class JailPool {
     const { cwd, env, tty, splitsStreams } = command;
     const at = performance.now();
     this.#burst = { commands: at - this.#burst.at < BURST.gapMs ? this.#burst.commands + 1 : 1, at };
-    this.#tmp.show([cwd, homedir(), findGitFolder(cwd) ?? cwd, ...(env.PATH?.split(":") ?? [])]);
-    this.#tmp.showNamedIn(command.args.join(" "));
-    const plan = planMounts(layout.rules, this.#setup.scratch, this.#tmp);
+    const plan = planMounts(layout, this.#setup.scratch, this.#tmp);
     const places = [cwd, ...plan.mounts.map(({ path }) => path)];
     const key = JSON.stringify([plan.mounts, places.map(identityOf), cwd, env, tty, splitsStreams]);
 

@@ -6,22 +6,20 @@ import { attempt } from "../../base/errors.ts";
 import { entryAt, readSmallFile } from "../../os/files.ts";
 import { ancestry, realPath } from "../../os/paths.ts";
 import { contains } from "../boundaries.ts";
-import { foldersToPin, outerFirst, type PathRule, ruleFor } from "../layout.ts";
+import { foldersToPin, outerFirst, type Layout, type PathRule, ruleFor } from "../layout.ts";
 import { gitFolderOf } from "../repositories.ts";
 import type { Scratch } from "../scratch.ts";
 import { isEmptyPlaceholder, markerFolder, reserve } from "./placeholders.ts";
 
 const O_PATH = 0o10000000;
 const TMP = "/tmp";
-const TMP_ENTRY = /(?<![\w./-])\/tmp\/[\w.@+-]+/g;
-const MAX_SHOWN = 64;
-const NPM_SECRET = /^.*(_auth|_password|:\/\/[^/\s]*@|^\s*key\s*=).*$/gim;
 
-/** Mounts `source` at `path`, or else a file that holds `text`, or else an empty folder. */
+/** Mounts `source` at `path`, or else a file that holds `text`, or else makes a `link`, or else an empty folder. */
 export interface Mount {
   path: string;
   source?: string;
   text?: string;
+  link?: string;
   writable?: boolean;
 }
 
@@ -32,7 +30,7 @@ export interface MountPlan {
   release(): void;
 }
 
-/** Commands get a /tmp of their own. The entries of the real /tmp that they need are mounted in it, read-only. */
+/** Commands get a /tmp of their own. What they may read in the real one is mounted in empty, read-only folders. */
 export class TmpView {
   readonly #own: string;
   readonly #shown = new Set<string>();
@@ -52,19 +50,12 @@ export class TmpView {
     }
   }
 
-  showNamedIn(text: string): void {
-    for (const path of text.match(TMP_ENTRY) ?? []) if (this.#shown.size < MAX_SHOWN) this.show([path]);
-  }
-
   mounts(): Mount[] {
     const kind = (path: string): number => (entryAt(path)?.mode ?? 0) & constants.S_IFMT;
     const shown = [...this.#shown].filter(
-      (name) => kind(join(TMP, name)) && kind(join(TMP, name)) === kind(join(this.#own, name)),
+      (name) => kind(join(TMP, name)) === constants.S_IFDIR && kind(join(this.#own, name)) === constants.S_IFDIR,
     );
-    return [
-      { path: TMP, source: this.#own, writable: true },
-      ...shown.map((name) => ({ path: join(TMP, name), source: join(TMP, name) })),
-    ];
+    return [{ path: TMP, source: this.#own, writable: true }, ...shown.map((name) => ({ path: join(TMP, name) }))];
   }
 }
 
@@ -86,9 +77,8 @@ function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch):
       writable: access === "write",
     };
   }
-  // .npmrc also names the registry, so commands get a copy without its secrets.
-  if (path === realPath(join(homedir(), ".npmrc"))) return { path, text: readSmallFile(path).replace(NPM_SECRET, "") };
-  if (rules.some((inner) => inner.access !== "hidden" && contains(path, inner.path))) return { path };
+  if (rule.copy) return { path, text: rule.copy.text };
+  if (rules.some((inner) => (inner.access !== "hidden" || inner.copy) && contains(path, inner.path))) return { path };
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
@@ -107,14 +97,14 @@ function ignoredByGit(placeholders: readonly string[]): Mount[] {
   return usable.map(([path, text]) => ({ path, text }));
 }
 
-export function planMounts(rules: readonly PathRule[], scratch: Scratch, tmp: TmpView): MountPlan {
+export function planMounts({ rules, shortcuts }: Layout, scratch: Scratch, tmp: TmpView): MountPlan {
   const releases: (() => void)[] = [];
   const wanted: PathRule[] = [];
   const placeholders: string[] = [];
   let unguarded: string | undefined;
   for (const rule of rules) {
     const around = ruleFor(dirname(rule.path), rules)?.access;
-    if (rule.access === "hidden" && around === "hidden") continue;
+    if (rule.access === "hidden" && !rule.copy && (around ?? "hidden") === "hidden") continue;
     const hold = rule.reserved && around === "write" ? reserve(rule) : undefined;
     if (hold) releases.push(hold);
     if (hold && !entryAt(rule.path) && canCreateIn(dirname(rule.path))) unguarded = rule.path;
@@ -131,15 +121,15 @@ export function planMounts(rules: readonly PathRule[], scratch: Scratch, tmp: Tm
     throw new Error(`${unguarded} could not be reserved. Is the disk full?`);
   }
   const pins = new Set(wanted.flatMap((rule) => foldersToPin(rule, rules)));
-  tmp.show(rules.filter(({ access }) => access !== "hidden").map(({ path }) => path));
-  const base = ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts();
-  const opened = [...base.slice(1), ...wanted.filter(({ access }) => access !== "hidden")];
-  const isInView = ({ path }: PathRule): boolean =>
-    !contains(TMP, path) || opened.some((outer) => outer.path !== "/" && contains(outer.path, path));
+  const home = realPath(homedir());
+  tmp.show([home, ...[...wanted, ...shortcuts].map(({ path }) => path)]);
   const mounts = [
-    ...base,
+    { path: "/" },
+    ...(ruleFor(home, rules) ? [] : [{ path: home }]),
+    ...(ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts()),
+    ...shortcuts.map(({ path, target }) => ({ path, link: target })),
     ...[...pins].map((path) => ({ path, source: path, writable: true })),
-    ...wanted.filter(isInView).map((rule) => mountFor(rule, rules, scratch)),
+    ...wanted.map((rule) => mountFor(rule, rules, scratch)),
     ...ignoredByGit(placeholders),
   ];
   const last = new Map(mounts.map((mount) => [mount.path, mount]));

@@ -11,6 +11,7 @@ import { createDialer, notice, servedPorts } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
 import { quarantineTampering } from "../quarantine.ts";
+import { copiesRule, writeCopies } from "./copies.ts";
 import { seatbeltProfile } from "./profile.ts";
 
 const PROXY_HOST = "127.0.0.1";
@@ -35,7 +36,7 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
     const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
     // Certificate checks are a way out, so they work only once the person has granted a host or a package cache.
     const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
-    const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp);
+    const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp, command.env);
     const dialOut = createDialer(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
       const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
@@ -44,12 +45,20 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
     try {
       const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
       const running = await startPosix(
-        { ...command, env: confinedEnvironment(command.env, options) },
+        { ...command, env: { ...confinedEnvironment(command.env, options), ...writeCopies(layout, scratch.root) } },
         listener.output,
         binDir,
         {
           program,
-          args: (terminal) => ["-p", seatbeltProfile(layout.rules, { closedPorts, terminal, checksCertificates })],
+          args: (terminal) => [
+            "-p",
+            seatbeltProfile([...layout.rules, copiesRule(scratch.root)], {
+              shortcuts: layout.shortcuts,
+              closedPorts,
+              terminal,
+              checksCertificates,
+            }),
+          ],
           inputs: [],
           ownNamespace: false,
         },

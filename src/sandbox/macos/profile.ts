@@ -1,6 +1,7 @@
 // A layout as a Seatbelt profile. Of two rules that match, the later decides.
 import { ancestry } from "../../os/paths.ts";
-import { foldersToPin, type PathRule, ruleFor } from "../layout.ts";
+import type { Link } from "../guards.ts";
+import { foldersToPin, isVisible, type PathRule } from "../layout.ts";
 
 /**
  * What ordinary programs ask of the system. The keychain, the pasteboard, Launch Services and DNS are not among them.
@@ -14,6 +15,8 @@ const SERVICES = [
   "com.apple.logd",
   "com.apple.FSEvents",
   "com.apple.PowerManagement.control",
+  // Rust's HTTP clients ask it for the system's proxy, and panic if it does not answer.
+  "com.apple.SystemConfiguration.configd",
 ];
 /** Go checks certificates with this service. It is a way out, since it fetches a certificate's URLs unconfined. */
 const TRUST_SERVICE = "com.apple.trustd.agent";
@@ -24,6 +27,7 @@ const TIOCSTI = 0x80017472;
 const [F_MAKECOMPRESSED, F_TRANSFEREXTENTS] = [80, 110];
 
 export interface ProfileOptions {
+  shortcuts?: readonly Link[];
   /** Loopback ports of servers outside the sandbox, which commands may not connect to. */
   closedPorts?: readonly number[];
   /** The path of the command's terminal, if it has one. */
@@ -45,7 +49,8 @@ const BASE = `(version 1)
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (deny system-fcntl (fcntl-command ${F_MAKECOMPRESSED} ${F_TRANSFEREXTENTS}))
 (allow mach-lookup ${each("global-name", SERVICES)})
-(allow file-read*)
+(allow file-read* (literal "/") (subpath "/dev"))
+(allow file-read-metadata ${each("literal", ["/tmp", "/var"])})
 (deny file-read* (regex #"^/dev/ttys"))
 (allow file-write-data file-ioctl ${each("literal", DEVICES)} (subpath "/dev/fd"))
 (allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
@@ -60,12 +65,12 @@ function fileRules(rule: PathRule): string[] {
 }
 
 export function seatbeltProfile(rules: readonly PathRule[], options: ProfileOptions = {}): string {
-  const { closedPorts = [], terminal, checksCertificates } = options;
+  const { shortcuts = [], closedPorts = [], terminal, checksCertificates } = options;
   const roots = rules.filter(({ access }) => access === "write").map(({ path }) => path);
   const pinned = new Set([...roots, ...rules.flatMap((rule) => foldersToPin(rule, rules))]);
   const open = rules.filter(({ access }) => access !== "hidden");
-  const onTheWay = new Set(open.flatMap(({ path }) => ancestry(path)));
-  const hiddenOnTheWay = [...onTheWay].filter((path) => ruleFor(path, rules)?.access === "hidden");
+  const onTheWay = new Set([...open, ...shortcuts].flatMap(({ path }) => ancestry(path)));
+  const hiddenOnTheWay = [...onTheWay].filter((path) => !isVisible(path, rules));
   return [
     BASE,
     ...(checksCertificates ? [`(allow mach-lookup ${each("global-name", [TRUST_SERVICE])})`] : []),
