@@ -1,0 +1,122 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import { sha256 } from "../os/digest.ts";
+import { chunksOf, MAX_CHUNK_BYTES } from "./chunks.ts";
+
+/** A row has either `data`, compressed with Zstandard, or `chunks`: the hashes of the rows that make it up, in order. */
+const SCHEMA = "CREATE TABLE IF NOT EXISTS contents (hash BLOB NOT NULL UNIQUE, chunks BLOB, data BLOB)";
+
+const HASH_BYTES = 32;
+
+interface Row {
+  chunks: Uint8Array | null;
+  data: Uint8Array | null;
+}
+
+/**
+ * Compressed content by its SHA-256, in a table of the caller's database. Versions of a large file share the chunks
+ * that they have in common. Every method can run inside the caller's transaction. To be safe from another process's
+ * `collect`, put content and record the need for it in one transaction.
+ */
+export class ContentStore {
+  readonly #database: DatabaseSync;
+  readonly #exists: StatementSync;
+  readonly #select: StatementSync;
+  readonly #insert: StatementSync;
+  readonly #delete: StatementSync;
+
+  constructor(database: DatabaseSync) {
+    this.#database = database;
+    database.exec(SCHEMA);
+    this.#exists = database.prepare("SELECT 1 FROM contents WHERE hash = unhex(?)");
+    this.#select = database.prepare("SELECT chunks, data FROM contents WHERE hash = unhex(?)");
+    this.#insert = database.prepare("INSERT OR IGNORE INTO contents VALUES (unhex(?), unhex(?), ?)");
+    this.#delete = database.prepare("DELETE FROM contents WHERE hash = unhex(?)");
+  }
+
+  /** Gives the hash. A caller that has it already passes it in. */
+  put(bytes: Buffer, hash = sha256(bytes)): string {
+    if (this.has(hash)) return hash;
+    if (bytes.length <= MAX_CHUNK_BYTES) {
+      this.#insert.run(hash, null, compress(bytes));
+      return hash;
+    }
+    const chunks = Array.from(chunksOf(bytes), (chunk) => ({ chunk, name: sha256(chunk) }));
+    this.#atomically(() => {
+      // A transaction that starts with a write waits for other writers. One that starts with a read would fail.
+      this.#insert.run(hash, chunks.map(({ name }) => name).join(""), null);
+      for (const { chunk, name } of chunks) this.put(chunk, name);
+    });
+    return hash;
+  }
+
+  /** Undefined if the content is missing or damaged. Damaged rows are deleted, so that the next `put` repairs them. */
+  get(hash: string): Buffer | undefined {
+    const row = this.#select.get(hash) as Row | undefined;
+    if (!row) return undefined;
+    const bytes = row.chunks ? this.#join(hashesIn(row.chunks)) : decompress(row.data);
+    if (bytes && sha256(bytes) === hash) return bytes;
+    this.#delete.run(hash);
+    return undefined;
+  }
+
+  has(hash: string): boolean {
+    return this.#exists.get(hash) !== undefined;
+  }
+
+  /** The size of the whole database without its free pages. It takes no scan. */
+  usedBytes(): number {
+    const sql =
+      "SELECT (page_count - freelist_count) * page_size AS bytes FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    return Number(this.#database.prepare(sql).get()?.bytes);
+  }
+
+  /** Deletes all but the `needed` content. Call it in a write transaction, in which `needed` was also read. */
+  collect(needed: Iterable<string>): void {
+    const kept = new Set(needed);
+    const chunksIn = this.#database.prepare("SELECT chunks FROM contents WHERE hash = unhex(?) AND chunks NOT NULL");
+    for (const hash of Array.from(kept)) {
+      const row = chunksIn.get(hash) as { chunks: Uint8Array } | undefined;
+      if (row) for (const chunk of hashesIn(row.chunks)) kept.add(chunk);
+    }
+    const rows = this.#database.prepare("SELECT lower(hex(hash)) AS hash FROM contents").all() as { hash: string }[];
+    for (const { hash } of rows) if (!kept.has(hash)) this.#delete.run(hash);
+  }
+
+  #join(hashes: string[]): Buffer | undefined {
+    const chunks = hashes.map((hash) => this.get(hash));
+    return chunks.every((chunk) => chunk !== undefined) ? Buffer.concat(chunks) : undefined;
+  }
+
+  #atomically(write: () => void): void {
+    this.#database.exec("SAVEPOINT content");
+    try {
+      write();
+      this.#database.exec("RELEASE content");
+    } catch (error) {
+      // On a full disk SQLite may have rolled the whole transaction back already.
+      if (this.#database.isTransaction) this.#database.exec("ROLLBACK TO content; RELEASE content");
+      throw error;
+    }
+  }
+}
+
+function hashesIn(list: Uint8Array): string[] {
+  const bytes = Buffer.from(list);
+  return Array.from({ length: Math.floor(bytes.length / HASH_BYTES) }, (_, index) =>
+    bytes.toString("hex", index * HASH_BYTES, (index + 1) * HASH_BYTES),
+  );
+}
+
+/** Told the size, Zstandard sets up tables to match it, which for a small file is most of the work. */
+function compress(bytes: Buffer): Buffer {
+  return zstdCompressSync(bytes, { pledgedSrcSize: bytes.length, params: { [constants.ZSTD_c_compressionLevel]: 1 } });
+}
+
+function decompress(data: Uint8Array | null): Buffer | undefined {
+  try {
+    return data ? zstdDecompressSync(data, { maxOutputLength: MAX_CHUNK_BYTES }) : undefined;
+  } catch {
+    return undefined;
+  }
+}
