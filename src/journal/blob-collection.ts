@@ -13,15 +13,17 @@ import { JournalRecord } from "./records.ts";
  * writing has stopped.
  */
 export async function collectBlobs(folder: string): Promise<void> {
-  const blobs = new Blobs(folder).folder;
-  const unneeded = new Set(namesIn(blobs));
+  const blobs = new Blobs(folder);
+  const names = namesIn(blobs.folder);
+  if (names.length === 0) return;
+  const needed = new Set<string>();
   /** The values that have been stored since a turn last ended. */
   const stored = new Map<string, string>();
   const keepStored = (): void => {
-    for (const hash of stored.values()) unneeded.delete(hash);
+    for (const hash of stored.values()) needed.add(hash);
     stored.clear();
   };
-  for await (const lines of readLines(folder, { from: 0, to: unneeded.size > 0 ? undefined : 0 })) {
+  for await (const lines of readLines(folder, { from: 0 })) {
     for (const { text } of lines) {
       const isPlainStore = text.startsWith('{"type":"store"') && !text.includes('"apart"');
       const record = isPlainStore ? parseJson(JournalRecord, text) : undefined;
@@ -30,10 +32,11 @@ export async function collectBlobs(folder: string): Promise<void> {
         for (const value of record.written) if ("hash" in value) stored.set(value.key, value.hash);
         continue;
       }
-      for (const hash of hashesIn(text)) unneeded.delete(hash);
+      for (const hash of hashesIn(text)) needed.add(hash);
       if (text.includes('"turn/completed"')) keepStored();
     }
   }
   keepStored();
-  for (const name of unneeded) await rm(path.join(blobs, name), { force: true });
+  const kept = await blobs.filesOf(needed);
+  for (const name of names) if (!kept.has(name)) await rm(path.join(blobs.folder, name), { force: true });
 }

@@ -1,12 +1,12 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { sha256 } from "../os/digest.ts";
-import { chunksOf, MAX_CHUNK_BYTES } from "./chunks.ts";
+import { chunksOf, compress, decompress } from "./chunks.ts";
 
 /** A row has either `data`, compressed with Zstandard, or `chunks`: the hashes of the rows that make it up, in order. */
 const SCHEMA = "CREATE TABLE IF NOT EXISTS contents (hash BLOB NOT NULL UNIQUE, chunks BLOB, data BLOB)";
 
 const HASH_BYTES = 32;
+const MAX_CHUNK_BYTES = 32 * 1024;
 
 interface Row {
   chunks: Uint8Array | null;
@@ -41,7 +41,7 @@ export class ContentStore {
       this.#insert.run(hash, null, compress(bytes));
       return hash;
     }
-    const chunks = Array.from(chunksOf(bytes), (chunk) => ({ chunk, name: sha256(chunk) }));
+    const chunks = Array.from(chunksOf(bytes, MAX_CHUNK_BYTES), (chunk) => ({ chunk, name: sha256(chunk) }));
     this.#atomically(() => {
       // A transaction that starts with a write waits for other writers. One that starts with a read would fail.
       this.#insert.run(hash, chunks.map(({ name }) => name).join(""), null);
@@ -54,7 +54,7 @@ export class ContentStore {
   get(hash: string): Buffer | undefined {
     const row = this.#select.get(hash) as Row | undefined;
     if (!row) return undefined;
-    const bytes = row.chunks ? this.#join(hashesIn(row.chunks)) : decompress(row.data);
+    const bytes = row.chunks ? this.#join(hashesIn(row.chunks)) : row.data && decompress(row.data, MAX_CHUNK_BYTES);
     if (bytes && sha256(bytes) === hash) return bytes;
     this.#delete.run(hash);
     return undefined;
@@ -106,17 +106,4 @@ function hashesIn(list: Uint8Array): string[] {
   return Array.from({ length: Math.floor(bytes.length / HASH_BYTES) }, (_, index) =>
     bytes.toString("hex", index * HASH_BYTES, (index + 1) * HASH_BYTES),
   );
-}
-
-/** Told the size, Zstandard sets up tables to match it, which for a small file is most of the work. */
-function compress(bytes: Buffer): Buffer {
-  return zstdCompressSync(bytes, { pledgedSrcSize: bytes.length, params: { [constants.ZSTD_c_compressionLevel]: 1 } });
-}
-
-function decompress(data: Uint8Array | null): Buffer | undefined {
-  try {
-    return data ? zstdDecompressSync(data, { maxOutputLength: MAX_CHUNK_BYTES }) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -24,6 +24,10 @@ export class JournalFile {
   #size = 0;
   /** The files and folders that need an fsync. */
   readonly #unsynced = new Set<string>();
+  /** The blobs that records have named since the last fsync. */
+  readonly #namedBlobs = new Set<string>();
+  /** A new version of a large blob shares most of its files with the last, and those need no second fsync. */
+  readonly #syncedBlobFiles = new Set<string>();
 
   private constructor(folder: string, create?: () => void) {
     this.#folder = folder;
@@ -99,10 +103,15 @@ export class JournalFile {
 
   /** Fsyncs what has been written, and the blobs that it names, after which they survive a power cut. */
   async sync(): Promise<void> {
-    const paths = [...this.#unsynced];
+    const [hashes, paths] = [[...this.#namedBlobs], [...this.#unsynced]];
     const failures: unknown[] = [];
+    this.#namedBlobs.clear();
     this.#unsynced.clear();
-    for (const each of paths) {
+    const named = await this.#blobs.filesOf(hashes).catch((error: unknown) => void failures.push(error));
+    const blobFiles = [...(named ?? [])].filter((name) => !this.#syncedBlobFiles.has(name));
+    for (const name of blobFiles) this.#syncedBlobFiles.add(name);
+    if (blobFiles.length > 0) paths.push(this.#blobs.folder);
+    for (const each of [...blobFiles.map((name) => path.join(this.#blobs.folder, name)), ...paths]) {
       // Windows flushes only what is open for writing, and opens no folder.
       await using handle = await open(each, process.platform === "win32" ? "r+" : "r").catch(() => undefined);
       await handle?.datasync().catch((error: unknown) => failures.push(error));
@@ -126,7 +135,7 @@ export class JournalFile {
     if (this.#records.length === 0) return;
     const lines = this.#records.splice(0).map((record) => encodeLine(record, this.#blobs));
     const text = `${lines.join("\n")}\n`;
-    for (const hash of hashesIn(text)) this.#unsynced.add(path.join(this.#blobs.folder, hash)).add(this.#blobs.folder);
+    for (const hash of hashesIn(text)) this.#namedBlobs.add(hash);
     const bytes = Buffer.from(text);
     this.#unwritten.push(bytes);
     this.#end += bytes.length;

@@ -53,13 +53,16 @@ export async function copyThread(
   });
   journal.write();
 
-  const [from, into] = [new Blobs(source).folder, new Blobs(target).folder];
-  if (hashes.size > 0) await mkdir(into, { recursive: true, mode: 0o700 });
-  for (const hash of hashes) {
-    await copyFile(path.join(from, hash), path.join(into, hash), constants.COPYFILE_FICLONE).catch((error: unknown) => {
-      // A blob that was garbage-collected is not needed, and one that was lost is reported when it is read.
-      if (codeOf(error) !== "ENOENT") throw error;
-    });
+  const [from, into] = [new Blobs(source), new Blobs(target)];
+  const names = await from.filesOf(hashes);
+  if (names.size > 0) await mkdir(into.folder, { recursive: true, mode: 0o700 });
+  for (const name of names) {
+    await copyFile(path.join(from.folder, name), path.join(into.folder, name), constants.COPYFILE_FICLONE).catch(
+      (error: unknown) => {
+        // A blob that was garbage-collected is not needed, and one that was lost is reported when it is read.
+        if (codeOf(error) !== "ENOENT") throw error;
+      },
+    );
   }
   if (!existsSync(journalIn(source)))
     throw new CodeModeError("not_found", "The thread was deleted while it was forked.");

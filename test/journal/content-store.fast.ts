@@ -1,12 +1,9 @@
-import { createHash } from "node:crypto";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { ContentStore } from "../../src/journal/content-store.ts";
 import { openDatabase } from "../../src/journal/sqlite.ts";
 import { sha256 } from "../../src/os/digest.ts";
-
-const noise = (seed: unknown, length: number) =>
-  createHash("shake256", { outputLength: length }).update(String(seed)).digest();
+import { noise } from "./support.ts";
 
 function open() {
   const database = openDatabase(":memory:");

@@ -14,6 +14,7 @@ import {
 } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { Blobs } from "../../src/journal/blobs.ts";
 import { toSnapshot } from "../../src/protocol/app/reducer.ts";
 import { textOf } from "../../src/protocol/content.ts";
 import { startMemoryOwner } from "../support/memory-owner.ts";
@@ -197,7 +198,7 @@ test("an image is saved once, apart from the journal, and the model gets it agai
   await view.until(() => view.items("agentMessage").length);
   await first.server.close();
   const files = Object.values(filesIn(first.home));
-  expect(files.filter((text) => text.includes(url.slice(1000, 1100))).map((text) => text === url)).toEqual([true]);
+  expect(files.filter((text) => text.includes(url.slice(1000, 1100)))).toEqual([]);
 
   const owner = await startMemoryOwner({ toolMode: "direct" }, first.folders);
   const thread = await owner.open(threadId);
@@ -211,14 +212,15 @@ test("a stored value that was replaced is kept only if a fork could begin with i
   const { owner, thread } = await saved.reopen();
   for (const letter of "abc") await thread.run(`store("large", "${letter}".repeat(100_000))`);
   await owner.server.close();
-  const blobs = Object.values(filesIn(path.join(saved.folder, "blobs")));
-  expect(blobs.map((json) => json[1]).toSorted()).toEqual(["c", "x"]);
+  const hashes = readdirSync(path.join(saved.folder, "blobs")).map((name) => path.parse(name).name);
+  const blobs = await Promise.all(hashes.map((hash) => new Blobs(saved.folder).load(hash)));
+  expect(blobs.map((json) => json.toString()[1]).toSorted()).toEqual(["c", "x"]);
 });
 
 test("a damaged stored value is named, and the others are restored", async () => {
   const saved = await savedThread();
   const values = path.join(saved.folder, "blobs");
-  appendFileSync(path.join(values, readdirSync(values)[0]), "!");
+  writeFileSync(path.join(values, readdirSync(values)[0]), "!");
   const { thread } = await saved.reopen();
   expect((await thread.run('text([load("small"), load("large")])')).text).toBe("[7,null]");
   expect(thread.notices().at(-1)).toMatch(/"large" could not be restored/);

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
@@ -71,4 +72,15 @@ export async function spawnOwner(
     newThread: async (ephemeral = false) =>
       viewThread(client, (await client.request("thread/start", { cwd, ephemeral })).thread.id),
   };
+}
+
+/** Bytes that do not compress, and are the same for the same seed. */
+export const noise = (seed: unknown, length: number) =>
+  createHash("shake256", { outputLength: length }).update(String(seed)).digest();
+
+/** What the files under a folder take on the disk. */
+export function diskUse(folder: string) {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+  const blocksOf = (name: string) => statSync(path.join(folder, name), { throwIfNoEntry: false })?.blocks ?? 0;
+  return names.reduce((sum, name) => sum + blocksOf(name) * 512, 0);
 }
