@@ -9,7 +9,7 @@ import { JournalRecord } from "./records.ts";
 
 /**
  * Garbage-collects a thread's blobs: those that a crash orphaned, and stored values that were replaced within one turn.
- * A value that was current at the end of a turn stays, since a fork can start there. Call it with the lock held, once
+ * A value that was current as a turn began or ended stays, for a rewind or a fork. Call it with the lock held, once
  * writing has stopped.
  */
 export async function collectBlobs(folder: string): Promise<void> {
@@ -17,7 +17,7 @@ export async function collectBlobs(folder: string): Promise<void> {
   const names = namesIn(blobs.folder);
   if (names.length === 0) return;
   const needed = new Set<string>();
-  /** The values that have been stored since a turn last ended. */
+  /** The values that have been stored since a turn last began or ended. */
   const stored = new Map<string, string>();
   const keepStored = (): void => {
     for (const hash of stored.values()) needed.add(hash);
@@ -33,7 +33,7 @@ export async function collectBlobs(folder: string): Promise<void> {
         continue;
       }
       for (const hash of hashesIn(text)) needed.add(hash);
-      if (text.includes('"turn/completed"')) keepStored();
+      if (/"turn\/(?:started|completed)"/.test(text)) keepStored();
     }
   }
   keepStored();
