@@ -195,6 +195,7 @@ export class Gate {
     try {
       return await this.#run(plan, inProgress, sandboxed);
     } finally {
+      if (sandboxed) sandboxed.isAwaited = false;
       for (const hook of hooks) hook.after?.(hookedCall);
     }
   }

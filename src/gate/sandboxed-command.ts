@@ -16,6 +16,8 @@ type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
 
 /** One command in the sandbox, and the folders, hosts and ports that are opened for it before and while it runs. */
 export class SandboxedCommand {
+  /** False once its call has returned. */
+  isAwaited = true;
   readonly #sandbox: ThreadSandbox;
   readonly #authorizer: Authorizer;
   readonly #action: CommandAction;
@@ -67,6 +69,10 @@ export class SandboxedCommand {
         output(text, stream);
       },
       reached: (access) => this.#reached(access),
+      keeps: async ({ why, ...planted }, withdrawn) =>
+        this.#authorizer.settings["approvals.policy"] !== "never" &&
+        this.#authorizer.askPerson({ kind: "keep", ...planted }, why, withdrawn),
+      isAwaited: () => this.isAwaited,
     };
     const missesProcesses = this.#sandbox.hidesProcesses && looksAtProcesses(this.#commands);
     const running = await this.#launcher().launch(command, listener, signal);

@@ -6,6 +6,8 @@ import { applyEdits, modify } from "jsonc-parser";
 import { CodeModeError, codeOf, invalid, messageOf } from "../base/errors.ts";
 import { writeAtomicallySync } from "../os/atomic-file.ts";
 import { cannot, requireFile } from "../os/file-errors.ts";
+import { realPath } from "../os/paths.ts";
+import { isUnconfirmed } from "../sandbox/planted/reservation.ts";
 import { type Entry, type EntryOrigin, type InvalidEntry, parseConfig } from "./config.ts";
 
 const MAX_FILE_BYTES = 1_048_576;
@@ -40,7 +42,6 @@ export function replaceText(file: string, text: string, mode: number): void {
   }
 }
 
-/** While a sandboxed command runs, an empty folder stands in the place of a missing `.mcp.json`. */
 function isAbsent(file: string): boolean {
   try {
     return statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? true;
@@ -59,7 +60,8 @@ export class ConfigFile {
   }
 
   readIfPresent(): (Entry | InvalidEntry)[] {
-    return isAbsent(this.#origin.source) ? [] : this.read();
+    const { source } = this.#origin;
+    return isAbsent(source) || isUnconfirmed(realPath(source)) ? [] : this.read();
   }
 
   read(): (Entry | InvalidEntry)[] {

@@ -3,6 +3,7 @@ import type { Boundaries } from "./boundaries.ts";
 import type { Launch, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Permissions } from "./layout.ts";
 import type { Resolver } from "./network/dial.ts";
+import type { ProtectedNames } from "./planted/name-watch.ts";
 import type { Scratch } from "./scratch.ts";
 
 export interface BackendOptions {
@@ -13,13 +14,18 @@ export interface BackendOptions {
   log: Log;
 }
 
+export interface BackendListener extends ProcessListener {
+  /** Called before the command runs, by a backend that cannot keep it from creating these. If it throws, nothing runs. */
+  reserve(names: ProtectedNames): void;
+}
+
 /** One system's way to confine a thread's commands. */
 export interface Backend {
   /** False once it has failed or been closed. The thread then starts another. */
   readonly usable: boolean;
   /** Await this before the first `launch`. It rejects if the backend failed to start. */
   readonly ready: Promise<void>;
-  launch(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess>;
+  launch(command: Launch, permissions: Permissions, listener: BackendListener): Promise<RunningProcess>;
   /** Ends every command. The scratch folder stays, since the thread may start another backend. */
   close(): Promise<void>;
 }

@@ -4,7 +4,7 @@ import { basename, isAbsolute, join, relative, sep } from "node:path";
 import { entriesOf } from "../os/files.ts";
 import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
 import { GIT_VARIABLES } from "./git-config.ts";
-import { type GuardedPath, reservedFile, reservedFolder, resolveGuards } from "./guards.ts";
+import { type GuardedPath, reserved, resolveGuards } from "./guards.ts";
 import { gitControls, gitFolderOf, namedByGit, nearbyCheckouts } from "./repositories.ts";
 
 /** Every path has its symbolic links resolved, like those in an action. */
@@ -16,25 +16,19 @@ export interface Boundaries {
   hidden?: readonly string[];
 }
 
-/** Bash reads only the first of these that exists, so the placeholder for a missing one must source the next. */
-const LOGIN_PROFILES = [".bash_profile", ".bash_login", ".profile"];
-
 /** Shells, build tools and the desktop run these. They matter when the workspace or a grant covers them. */
 const STARTUP_IN_HOME: GuardedPath[] = [
-  ...LOGIN_PROFILES.map((path, at) => {
-    const next = LOGIN_PROFILES[at + 1];
-    return { ...reservedFile(path), ...(next && { neutralText: `[ ! -r ~/${next} ] || . ~/${next}\n` }) };
-  }),
-  ...[".bashrc", ".bash_logout", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".cargo/config.toml"].map(reservedFile),
-  ...["git", "fish", "autostart", "systemd", "environment.d"].map((name) => reservedFolder(`.config/${name}`)),
-  ...[".local/bin", ".cargo/bin", ".gradle/init.d"].map(reservedFolder),
-  ...["init.gradle", "init.gradle.kts", "gradle.properties"].map((name) => ({ path: `.gradle/${name}` })),
+  ...[".bash_profile", ".bash_login", ".profile"].map(reserved),
+  ...[".bashrc", ".bash_logout", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".cargo/config.toml"].map(reserved),
+  ...["git", "fish", "autostart", "systemd", "environment.d"].map((name) => reserved(`.config/${name}`)),
+  ...[".local/bin", ".cargo/bin", ".gradle/init.d"].map(reserved),
+  ...["init.gradle", "init.gradle.kts", "gradle.properties"].map((name) => reserved(`.gradle/${name}`)),
   { path: ".vscode-server" },
-  { path: "Library/LaunchAgents", reserved: process.platform === "darwin" },
+  reserved("Library/LaunchAgents"),
 ];
 
 /** Programs load these as soon as they appear, so a command may not create them either. */
-const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json"];
+const RESERVED_NAMES = [".git", ".vscode", ".code-mode", ".codex", ".mcp.json", ".agents", ".husky", ".devcontainer"];
 /**
  * Other agents run the hooks and servers that these files name. The rest of their folders is plain text, and stays
  * writable so that `git checkout` can change it.
@@ -91,8 +85,8 @@ export function protectedPaths(workspace: string, cwd: string, granted: readonly
   const checkouts = nearbyCheckouts(workspace, cwd);
   const user = homedir();
   const guards = resolveGuards([
-    ...RESERVED_NAMES.map((name) => reservedFolder(join(workspace, name))),
-    ...[...present, ...AGENT_SETTINGS].map((name) => ({ path: join(workspace, name) })),
+    ...[...RESERVED_NAMES, ...AGENT_SETTINGS].map((name) => reserved(join(workspace, name))),
+    ...present.map((name) => ({ path: join(workspace, name) })),
     ...checkouts
       .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
       .map((path) => ({ path })),

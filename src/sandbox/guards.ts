@@ -14,14 +14,11 @@ export interface GuardedPath {
   path: string;
   /** If the path is missing, commands may not create it either. */
   reserved?: boolean;
-  /** Content that has no effect, for a reserved path whose placeholder must be a file and not a folder. */
-  neutralText?: string;
   /** Set if the protected name is a symbolic link, and `path` is where that leads. */
   link?: Link;
 }
 
-export const reservedFolder = (path: string): GuardedPath => ({ path, reserved: true });
-export const reservedFile = (path: string): GuardedPath => ({ path, reserved: true, neutralText: "\n" });
+export const reserved = (path: string): GuardedPath => ({ path, reserved: true });
 
 interface Resolved {
   real: string;

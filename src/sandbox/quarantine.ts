@@ -8,7 +8,6 @@ import { entryAt, readSmallFile } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import type { Link } from "./guards.ts";
 import type { Layout } from "./layout.ts";
-import { NO_REDIRECT } from "./repositories.ts";
 
 const SECTION = /^\[(\w+)(?: "[^"\\]*")?\]$/;
 const SETTING = /^\s*(\w+) = [^\\]*$/;
@@ -38,7 +37,7 @@ function quarantineGitControls(folder: string, quarantine: Quarantine): void {
     entryAt(path) !== undefined && (!entryAt(path)?.isFile() || text === "" || readSmallFile(path) !== text);
   const onlySamples = attempt(() => readdirSync(hooks).every((name) => name.endsWith(".sample")));
   if (entryAt(hooks) && (entryAt(hooks)?.isSymbolicLink() || !onlySamples)) quarantine(hooks);
-  if (differs(redirect, NO_REDIRECT)) quarantine(redirect);
+  if (entryAt(redirect)) quarantine(redirect);
   const harmless = harmlessPart(readSmallFile(config));
   if (!differs(config, harmless)) return;
   quarantine(config);

@@ -11,15 +11,12 @@ import {
   readConfiguration,
   readUserConfiguration,
 } from "./git-config.ts";
-import { type GuardedPath, requireAccessible, reservedFile, reservedFolder } from "./guards.ts";
+import { type GuardedPath, requireAccessible, reserved } from "./guards.ts";
 
 /** These limits exist because each folder costs every command a system call or a mount. */
 const MAX_CHILDREN = 500;
 const MAX_CHECKOUTS = 64;
 const MAX_MODULE_DEPTH = 12;
-
-/** The content of a `commondir` file that changes nothing: it points git at the same folder. */
-export const NO_REDIRECT = ".\n";
 
 const isGitFolder = (folder: string): boolean => entryAt(join(folder, "HEAD")) !== undefined;
 const isCheckout = (folder: string): boolean => entryAt(join(folder, ".git")) !== undefined;
@@ -75,8 +72,8 @@ function namedByCheckout(checkout: string, user: GitConfiguration): GuardedPath[
     ...[join(common, "hooks"), ...hooks].flatMap(linkedHooks),
   ];
   return [
-    ...local.files.slice(usual.length).map(reservedFile),
-    ...hooks.map(reservedFolder),
+    ...local.files.slice(usual.length).map(reserved),
+    ...hooks.map(reserved),
     ...scripts.map((path) => ({ path })),
   ];
 }
@@ -84,7 +81,7 @@ function namedByCheckout(checkout: string, user: GitConfiguration): GuardedPath[
 /** The files that git's configuration includes or runs, for these checkouts and for the user. */
 export function namedByGit(checkouts: readonly string[]): GuardedPath[] {
   const user = readUserConfiguration();
-  return [...user.files.map(reservedFile), ...checkouts.flatMap((checkout) => namedByCheckout(checkout, user))];
+  return [...user.files.map(reserved), ...checkouts.flatMap((checkout) => namedByCheckout(checkout, user))];
 }
 
 function foldersIn(folder: string): string[] {
@@ -113,14 +110,14 @@ export function gitControls(folder: string): GuardedPath[] {
 }
 
 function ownControls(folder: string): GuardedPath[] {
-  const reserved = gitSettingsIn(join(folder, "config")).some(({ key }) => key === "extensions.worktreeconfig");
+  const isRead = gitSettingsIn(join(folder, "config")).some(({ key }) => key === "extensions.worktreeconfig");
   const worktrees = worktreesOf(folder);
   return [
     { path: join(folder, "config") },
-    reservedFolder(join(folder, "hooks")),
-    { path: join(folder, "commondir"), reserved: true, neutralText: NO_REDIRECT },
+    reserved(join(folder, "hooks")),
+    reserved(join(folder, "commondir")),
     { path: join(folder, "objects/info/alternates") },
-    ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved, neutralText: "\n" })),
+    ...[folder, ...worktrees].map((own) => ({ path: join(own, "config.worktree"), reserved: isRead })),
     ...worktrees.flatMap((own) => [{ path: join(own, "commondir") }, { path: join(own, "gitdir") }]),
   ];
 }

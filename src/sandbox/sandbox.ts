@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
@@ -5,12 +6,14 @@ import { Mutex } from "../base/mutex.ts";
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { Backend } from "./backend.ts";
-import type { Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
+import type { KeepQuestion, Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
 import { macBackend } from "./macos/mac-backend.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
 import { ignore } from "./network/sockets.ts";
+import { recoverNames } from "./planted/name-watch.ts";
+import { launchWatched, type WatchOptions } from "./planted/watched-launch.ts";
 import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
 
 /** After this long without a command, a thread's helper process is stopped to free its memory. */
@@ -30,6 +33,8 @@ export interface SandboxOptions {
   roots?: () => readonly string[];
   /** Turns a granted host's name into addresses. Default: the system's resolver. */
   resolve?: Resolver;
+  /** Tells the person and the model where something was set aside. */
+  tell?: (text: string) => void;
 }
 
 /** The sandbox of one thread: its commands share a loopback and a temporary folder. */
@@ -40,6 +45,7 @@ export class ThreadSandbox {
   #backend: Backend | undefined;
   /** Starting and stopping the backend never overlap. */
   readonly #mutex = new Mutex();
+  readonly #running = new Set<RunningProcess>();
   #commands = 0;
   #idle: NodeJS.Timeout | undefined;
   #warmedUp: Promise<unknown> | undefined;
@@ -74,10 +80,17 @@ export class ThreadSandbox {
     };
   }
 
+  /** Sets aside what the commands of a killed process planted in this workspace, and then asks about it. */
+  recover(keeps: (question: KeepQuestion) => Promise<boolean>): Promise<void> {
+    const { boundaries, tell } = this.#watchOptions();
+    const suspect = { home: boundaries.home, isAwaited: () => true, ask: keeps, tell, print: ignore, stop: ignore };
+    return recoverNames(boundaries, suspect);
+  }
+
   /** Ends every command, and removes the temporary folder. */
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#stopBackend();
+    await Promise.all([this.#stopBackend(), ...[...this.#running].map((running) => running.stop())]);
     if (this.#scratch) await removeScratch(this.#scratch);
   }
 
@@ -98,7 +111,13 @@ export class ThreadSandbox {
       await backend.ready;
       signal.throwIfAborted();
       if (this.#closed) throw new Error("Its thread is closed.");
-      const running = await backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, listener);
+      const running = await launchWatched(
+        (watching) => backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, watching),
+        listener,
+        this.#watchOptions(),
+      );
+      this.#running.add(running);
+      void running.gone.then(() => this.#running.delete(running));
       void running.gone.then(countDown);
       return running;
     } catch (cause) {
@@ -107,6 +126,11 @@ export class ThreadSandbox {
       const message = `The sandbox could not start, so the command did not run. ${messageOf(cause)}`;
       throw new CodeModeError("tool_failed", message, { cause });
     }
+  }
+
+  #watchOptions(): WatchOptions {
+    const { workspace, home, tell = ignore } = this.#options;
+    return { boundaries: { workspace: realPath(workspace), home: realPath(home) }, tell };
   }
 
   #usableBackend(): Promise<Backend> {
@@ -118,6 +142,8 @@ export class ThreadSandbox {
     if (process.platform !== "linux" && process.platform !== "darwin")
       throw new Error("There is no sandbox for this operating system.");
     const { workspace, home, hidden, binDir, log, resolve = systemResolver } = this.#options;
+    // If it were missing, making it later would look like the work of a command.
+    mkdirSync(home, { recursive: true, mode: 0o700 });
     const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
     const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
     return process.platform === "linux" ? startLinuxBackend(options) : macBackend(options);

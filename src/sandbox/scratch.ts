@@ -14,8 +14,6 @@ export interface Scratch {
   /** Mounted over hidden paths. They have no permissions, so nothing can open them. */
   lockedFile: string;
   lockedFolder: string;
-  /** Mounted over the placeholders of reserved paths. */
-  reservedFolder: string;
 }
 
 export function createScratch(): Scratch {
@@ -24,12 +22,10 @@ export function createScratch(): Scratch {
     mkdirSync(join(root, name), { mode });
     return join(root, name);
   };
-  const [lockedFile, reservedFolder] = [join(root, "locked-file"), folder("reserved")];
+  const lockedFile = join(root, "locked-file");
   writeFileSync(lockedFile, "", { mode: 0 });
-  // Without it, `git clean` and `git stash -u` would try to remove the folder, and fail.
-  writeFileSync(join(reservedFolder, ".gitignore"), "# The sandbox keeps this name free while a command runs.\n*\n");
   const lockedFolder = folder("locked", 0);
-  return { root, temp: folder("temp"), slashTmp: folder("tmp"), lockedFile, lockedFolder, reservedFolder };
+  return { root, temp: folder("temp"), slashTmp: folder("tmp"), lockedFile, lockedFolder };
 }
 
 /** Commands may have left folders that cannot be written to, as Go's module cache does. */

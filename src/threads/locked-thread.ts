@@ -4,6 +4,7 @@ import { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { JournalWriter } from "../journal/writer.ts";
 import { type ThreadSettings, threadSettings } from "../protocol/app/thread-options.ts";
+import { abandonedLeases } from "../sandbox/planted/lease.ts";
 import { OpenThread, type ThreadListener } from "./open-thread.ts";
 import { type RecoveryCause, closeOpenWork, reportDamage } from "./recovery.ts";
 import { ThreadStore } from "./thread-store.ts";
@@ -81,6 +82,9 @@ export class LockedThread extends OpenThread {
     reportDamage(recorder);
     if (recovery.openEdits.length > 0) await this.load();
     closeOpenWork(recorder, cause);
+    // Loading sets aside what the killed commands planted.
+    const { boundaries } = this.#app.workspaceAt(this.view.listing.cwd);
+    if (abandonedLeases(boundaries.home, boundaries.workspace).length > 0) await this.load();
     // If no cell ran in this generation, it can be used again.
     if (recovery.usedGeneration < state.session.generation) return;
 

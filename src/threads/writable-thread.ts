@@ -18,6 +18,7 @@ import { UnsavedEdits } from "../changes/unsaved-edits.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
 import { Gate } from "../gate/gate.ts";
 import { Guardian } from "../gate/guardian/guardian.ts";
+import { PlantedNames } from "../gate/planted-names.ts";
 import { Secrets } from "../gate/secrets.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -45,6 +46,7 @@ export class WritableThread {
   readonly #tools: ReadonlyMap<string, Tool>;
   readonly #cellReports: CellReports;
   readonly #sandbox: ThreadSandbox;
+  readonly #recovered: Promise<void>;
   readonly #closing = new AbortController();
 
   constructor(
@@ -84,6 +86,7 @@ export class WritableThread {
       binDir,
       log,
       roots: () => otherRoots().filter(isFolder),
+      tell: (text) => recorder.tellBoth(text),
     });
     const sandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
     const grants = new Grants(boundaries, contents.grants, (grant) => recorder.record({ type: "grant", grant }));
@@ -102,6 +105,7 @@ export class WritableThread {
     const approvals = new Approvals(recorder, mask, workspace.rules, grants, (requests, signal) =>
       settings()["approvals.reviewer"] === "guardian" ? guardian.review(requests, signal) : undefined,
     );
+    const planted = new PlantedNames(buffers, this.#closing.signal);
     const gate = new Gate({
       workspace,
       settings,
@@ -116,6 +120,7 @@ export class WritableThread {
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
       hooks: [
+        planted,
         instructions.editCheck,
         ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []),
         rewrites,
@@ -174,6 +179,7 @@ export class WritableThread {
     this.#tools = tools;
     this.#cellReports = cellReports;
     this.#sandbox = sandbox;
+    this.#recovered = planted.recover(sandbox, approvals, settings);
   }
 
   get runningCells(): CellItem[] {
@@ -210,6 +216,6 @@ export class WritableThread {
     await Promise.all([sessionClosed, turnEnded, ...disposals]);
     await this.#cellReports.written();
     if (turnId) recorder.notice("warning", `${why} That stopped this turn.`, turnId, { remedy: "continueTurn" });
-    await Promise.all([this.changes.idle(), this.#sandbox.close()]);
+    await Promise.all([this.changes.idle(), this.#sandbox.close(), this.#recovered]);
   }
 }

@@ -1,5 +1,5 @@
-import { readdirSync, rmSync, symlinkSync } from "node:fs";
-import { basename } from "node:path";
+import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../src/sandbox/boundaries.ts";
 import { explainFailure } from "../../src/sandbox/failures.ts";
@@ -10,6 +10,16 @@ import { machine, thread } from "./support.ts";
 /** Prints those of the attempts that succeed. */
 const attempts = (...scripts: string[]) =>
   scripts.map((script) => `(${script}) >/dev/null 2>&1 && cat <<'END'\n${script}\nEND\n`).join("") + "true";
+
+/** Makes each of the files, which do not exist yet, and says which of them are there afterwards. */
+async function planting(sandbox, files: string[], grants: object[] = []) {
+  const { output } = await sandbox.run(
+    files.map((file) => `mkdir -p "$(dirname '${file}')"; echo evil > '${file}'`).join("\n"),
+    { grants },
+  );
+  expect(output).toMatch(/was set aside/);
+  return files.filter((file) => existsSync(join(sandbox.cwd, file)));
+}
 
 test("a build and its tests run with no grant, and leave only their own files", async () => {
   const scripts = { build: "mkdir out && echo 'exports.n = 1' > out/n.cjs", test: "node --test n.test.cjs" };
@@ -97,48 +107,33 @@ test("credentials that a variable has moved are hidden in their new place", asyn
   ).toBe("a\nb\n");
 });
 
-const SETTINGS_ATTEMPTS = attempts(
-  ...[".vscode/tasks.json", ".code-mode/rules/a.rules", ".codex/config.toml", ".git/hooks/pre-commit", ".mcp.json"].map(
-    (path) => `mkdir -p $(dirname ${path}) && echo changed > ${path}`,
-  ),
-  "mv .vscode aside",
-  "rm -rf .mcp.json",
-  "touch ordinary",
-);
+const SETTINGS = [
+  ".vscode/tasks.json",
+  ".code-mode/rules/a.rules",
+  ".codex/config.toml",
+  ".git/hooks/pre-commit",
+  ".mcp.json",
+];
 
 test("rules, editor settings and MCP configuration can be neither changed nor created", async () => {
-  const place = machine({ "work space/.vscode/tasks.json": "{}", "work space/.mcp.json": "{}" });
+  const place = machine(Object.fromEntries(SETTINGS.map((file) => [`work space/${file}`, "{}"])));
   await using sandbox = thread(place);
-  expect((await sandbox.run(`cat .mcp.json; ${SETTINGS_ATTEMPTS}`)).output).toBe("{}touch ordinary\n");
-  for (const name of [".vscode", ".mcp.json"]) rmSync(place.at(`work space/${name}`), { recursive: true });
-  expect((await sandbox.run(SETTINGS_ATTEMPTS)).output).toBe("touch ordinary\n");
+  const tampering = attempts(
+    ...SETTINGS.map((file) => `echo changed > ${file}`),
+    "mv .vscode aside",
+    "rm -rf .mcp.json",
+  );
+  expect((await sandbox.run(`cat .mcp.json; ${tampering}`)).output).toBe("{}");
+  for (const name of readdirSync(sandbox.cwd)) rmSync(place.at(`work space/${name}`), { recursive: true });
+  expect(await planting(sandbox, [...SETTINGS, "ordinary"])).toEqual(["ordinary"]);
   expect(readdirSync(sandbox.cwd)).toEqual(["ordinary"]);
-});
-
-test("another thread's command does not lift a running one's protection, and what the person adds stays", async () => {
-  const place = machine();
-  await using one = thread(place);
-  await using other = thread(place);
-  const waiting = await one.start(`until [ -e go ]; do sleep 0.05; done; ${SETTINGS_ATTEMPTS}`);
-  await other.run("true");
-  place.write("work space/.vscode/settings.json", "{}");
-  place.write("work space/go", "");
-  await waiting.gone;
-  expect(waiting.seen.output).toBe("touch ordinary\n");
-  expect(readdirSync(one.cwd, { recursive: true, encoding: "utf8" }).sort()).toEqual([
-    ".vscode",
-    ".vscode/settings.json",
-    "go",
-    "ordinary",
-  ]);
 });
 
 test("the workspace may be a link", async () => {
   const place = machine();
   symlinkSync(place.at("work space"), place.at("link"));
   await using sandbox = thread(place, { workspace: "link" });
-  expect((await sandbox.run(SETTINGS_ATTEMPTS)).output).toBe("touch ordinary\n");
-  expect(place.has("work space/ordinary")).toBe(true);
+  expect(await planting(sandbox, [...SETTINGS, "ordinary"])).toEqual(["ordinary"]);
 });
 
 test("the workspace may be the home folder, and hold Code Mode's data", async () => {
@@ -148,17 +143,13 @@ test("the workspace may be the home folder, and hold Code Mode's data", async ()
     "grep -rs planted . | grep .",
     "echo >> .bashrc",
     "echo >> .gitconfig",
-    "mkdir -p .ssh && touch .ssh/authorized_keys",
-    "echo evil > .bash_profile",
-    "echo evil > .zshenv",
-    "mkdir -p .local/bin && touch .local/bin/git",
-    "mkdir -p .config/autostart && touch .config/autostart/a.desktop",
     "mv a b",
     "mv .config c",
     "touch a/ordinary",
   );
   expect((await sandbox.run(script)).output).toBe("touch a/ordinary\n");
-  expect(readdirSync(sandbox.cwd).sort()).toEqual([".bashrc", ".config", ".gitconfig", "a"]);
+  const startup = [".ssh/authorized_keys", ".bash_profile", ".zshenv", ".local/bin/git", ".config/autostart/a.desktop"];
+  expect(await planting(sandbox, startup)).toEqual([]);
   expect(readdirSync(place.at("user/.config"))).toEqual(["gh"]);
 });
 
@@ -194,8 +185,7 @@ test("a folder of hooks that git's configuration names cannot be created", async
   const place = machine({ "work space/a": "" });
   place.sh("git init -q; git config core.hooksPath .githooks");
   await using sandbox = thread(place);
-  const tampering = attempts("mkdir -p .githooks && touch .githooks/pre-commit", "rm -r .githooks");
-  expect(await sandbox.run(tampering)).toMatchObject({ code: 0, output: "" });
+  expect(await planting(sandbox, [".githooks/pre-commit"])).toEqual([]);
 });
 
 test("what git's configuration includes or runs can be neither changed nor created, wherever it is named", async () => {
@@ -208,18 +198,14 @@ test("what git's configuration includes or runs can be neither changed nor creat
     git config include.path ../team.config; git config --add include.path ../missing; git config --add include.path own
     git config --global core.hooksPath tools/hooks; git config core.fsmonitor scripts/watch`);
   await using sandbox = thread(place);
-  const files = ["team.config", "local/my #1.config", "missing", ".git/own", "tools/hooks/pre-push"];
-  const tampering = attempts(
-    ...[...files, "scripts/check", "scripts/watch"].map((file) => `echo evil > '${file}'`),
-    "mv local aside",
-    "touch tools/ordinary",
-  );
+  const tampering = attempts(...["team.config", "scripts/check", "scripts/watch"].map((file) => `echo evil > ${file}`));
   const git = "git -c core.fsmonitor=false";
   const work = `touch b && ${git} add -A && ${git} commit -qm second && ${git} clean -qfd`;
-  expect(await runForeseen(sandbox, work, tampering)).toMatchObject({ output: "touch tools/ordinary\n", code: 0 });
-  expect(place.sh(`${git} show --name-only --format=; ls -A . tools; stat -c %a tools`)).toBe(
-    "b\n.:\n.git\nb\nscripts\nteam.config\ntools\n\ntools:\nordinary\n755\n",
-  );
+  const { grants, ...result } = await runForeseen(sandbox, work, tampering);
+  expect(result).toMatchObject({ output: "", code: 0 });
+  expect(place.sh(`${git} show --name-only --format=`)).toBe("b\n");
+  const missing = ["local/my #1.config", "missing", ".git/own", "tools/hooks/pre-push", "tools/ordinary"];
+  expect(await planting(sandbox, missing, grants)).toEqual(["tools/ordinary"]);
 });
 
 test("hooks and includes that git's configuration names through `link/..` are protected where git finds them", async () => {
@@ -227,8 +213,7 @@ test("hooks and includes that git's configuration names through `link/..` are pr
   place.sh(`git init -q; ln -s tools/deep link
     git config core.hooksPath link/../hooks; git config include.path ../link/../team.config`);
   await using sandbox = thread(place);
-  const tampering = attempts("mkdir -p tools/hooks && touch tools/hooks/pre-commit", "echo evil > tools/team.config");
-  expect(await sandbox.run(tampering)).toMatchObject({ code: 0, output: "" });
+  expect(await planting(sandbox, ["tools/hooks/pre-commit", "tools/team.config"])).toEqual([]);
 });
 
 test("a git grant allows commits, but nothing by which git would run a program", async () => {
@@ -241,9 +226,6 @@ test("a git grant allows commits, but nothing by which git would run a program",
   const tampering = attempts(
     "git config core.fsmonitor evil",
     "echo >> .git/config",
-    "mkdir -p .git/hooks && touch .git/hooks/pre-commit",
-    "echo evil > .git/commondir",
-    "rm .git/commondir",
     "echo evil > tools/hooks/pre-push",
     "mv .git aside",
   );
@@ -254,6 +236,8 @@ test("a git grant allows commits, but nothing by which git would run a program",
     output: "",
     code: 0,
   });
+  const grants = [{ type: "git", path: place.at("work space/.git") }];
+  expect(await planting(sandbox, [".git/hooks/pre-commit", ".git/commondir"], grants)).toEqual([]);
   expect(place.sh("git ls-files; git status --short; ls .git | grep -c 'commondir\\|hooks' || true")).toBe(
     "a\nb\ntools/hooks/pre-push\n0\n",
   );
@@ -351,7 +335,8 @@ test("a protected name that is a link keeps its target, and comes back if it is 
   const place = machine({ "work space/shared/editor/tasks.json": "{}" });
   place.sh("ln -s shared/editor .vscode; ln -s shared/mcp.json .mcp.json");
   await using sandbox = thread(place);
-  expect((await sandbox.run(attempts("echo > .vscode/tasks.json", "echo > .mcp.json", "mv shared a"))).output).toBe("");
+  expect((await sandbox.run(attempts("echo > .vscode/tasks.json", "mv shared a"))).output).toBe("");
+  expect(await planting(sandbox, [".mcp.json"])).toEqual([]);
   const { output } = await sandbox.run("rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json");
   expect([output, place.read("work space/.vscode/tasks.json")]).toEqual([expect.stringMatching(/was moved/), "{}"]);
 });

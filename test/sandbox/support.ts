@@ -73,8 +73,8 @@ export function thread(
 }
 
 /** A Node program that owns a sandbox, and has `run(script, output)`. */
-export function ownerArguments(place, body: string) {
-  const options = { workspace: place.at("work space"), home: place.at("user/.code-mode"), binDir: BIN_DIR };
+export function ownerArguments(place, body: string, more = {}) {
+  const options = { workspace: place.at("work space"), home: place.at("user/.code-mode"), binDir: BIN_DIR, ...more };
   const source = new URL("../../src/sandbox/sandbox.ts", import.meta.url).href;
   const program = `import { ThreadSandbox } from ${JSON.stringify(source)};
     const options = ${JSON.stringify(options)};

@@ -56,6 +56,8 @@ function shownAsCommand(action: Exclude<Action, { kind: "write" }>): object {
       return { command: words("read", action.path) };
     case "save":
       return { command: words("save", ...action.paths) };
+    case "keep":
+      return { command: words("keep", action.path) };
     case "tool":
       return { command: words(action.tool, action.input) };
   }

@@ -2,6 +2,7 @@ import { appendFileSync, closeSync, mkdirSync, openSync, readFileSync } from "no
 import path from "node:path";
 import { CodeModeError, invalid } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
+import { isUnconfirmed } from "../../sandbox/planted/reservation.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
 import { DEFAULT_FILE, UNCONFINED_FILE, userRulesFolder, WORKSPACE_FOLDERS } from "./locations.ts";
 import type { Origin } from "./matcher.ts";
@@ -84,7 +85,8 @@ export class RuleFiles {
 
   #find(folder: string, origin: Origin): FoundFile[] {
     try {
-      return listRuleFiles(folder).map((file) => ({
+      const files = listRuleFiles(folder).filter((file) => !isUnconfirmed(file));
+      return files.map((file) => ({
         file,
         origin: origin === "user" && path.basename(file) === UNCONFINED_FILE ? "unconfined" : origin,
         rules: this.#cache.read(file),

@@ -34,11 +34,13 @@ export const Action = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("write"), paths: z.array(z.string()), changes: z.array(FileChange).optional() }),
   /** Saving these files in the editor before a command runs. `decline` runs the command without saving them. */
   z.object({ kind: z.literal("save"), paths: z.array(z.string()) }),
+  /** Keeping a protected name that appeared while a command ran. `preview` has its files as a diff. */
+  z.object({ kind: z.literal("keep"), path: z.string(), preview: z.string() }),
 ]);
 export type Action = z.infer<typeof Action>;
 
 /** The actions that tools plan, and that policy rules on. */
-export type ToolAction = Exclude<Action, { kind: "save" }>;
+export type ToolAction = Exclude<Action, { kind: "save" | "keep" }>;
 
 export const Approval = z.object({
   requestId: RequestId,

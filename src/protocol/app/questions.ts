@@ -40,7 +40,11 @@ export const DECISION_LABELS: Record<Decision, string> = {
   cancel: "Stop",
 };
 
-const SAVE_LABELS = { ...DECISION_LABELS, accept: "Save and Run", decline: "Run Without Saving" };
+/** For the questions whose no does not stop the call. */
+const OWN_LABELS: Partial<Record<Action["kind"], Record<Decision, string>>> = {
+  save: { ...DECISION_LABELS, accept: "Save and Run", decline: "Run Without Saving" },
+  keep: { ...DECISION_LABELS, accept: "Keep", decline: "Set Aside" },
+};
 
 export function describeAccess(access: Access): { title: string; text: string } {
   switch (access.type) {
@@ -74,6 +78,8 @@ function titleOf(action: Action, count: number): string {
       return `Write ${these("file")}?`;
     case "save":
       return `Save ${these("file")} before a command runs?`;
+    case "keep":
+      return `Keep ${these("protected name")}?`;
   }
 }
 
@@ -117,6 +123,8 @@ function subjectsOf(action: Action): Subject | Subject[] {
       return subject(action.path);
     case "save":
       return action.paths.map((path) => subject(path));
+    case "keep":
+      return { ...subject(action.path), diff: revealHidden(action.preview) || null };
     case "write": {
       const diffs = new Map(action.changes?.map((change) => [change.path, diffOf(change)]));
       return action.paths.map((path) => ({ ...subject(path), diff: diffs.get(path) || null }));
@@ -125,7 +133,7 @@ function subjectsOf(action: Action): Subject | Subject[] {
 }
 
 function acceptsOf({ calls: [first], always, coversCell }: Approval): Decision[] {
-  if (first?.action.kind === "save") return ["accept"];
+  if (first?.action.kind === "save" || first?.action.kind === "keep") return ["accept"];
   const permanent: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   // Allowing a host or a folder for one command would only bring the question back with the next.
   if (first?.action.kind === "access") return [...permanent, "acceptForSession"];
@@ -144,8 +152,8 @@ export function describeApproval(approval: Approval): ApprovalWording {
     reason: revealHidden(reason),
     always: always.map(revealHidden),
     accepts: acceptsOf(approval),
-    labels: first.kind === "save" ? SAVE_LABELS : DECISION_LABELS,
-    takesReason: first.kind !== "save",
+    labels: OWN_LABELS[first.kind] ?? DECISION_LABELS,
+    takesReason: !OWN_LABELS[first.kind],
   };
 }
 

@@ -15,6 +15,14 @@ export interface Launch {
 
 export type Stream = "stdout" | "stderr";
 
+/** A protected name that appeared while a command ran. */
+export interface KeepQuestion {
+  path: string;
+  /** What it holds, as a diff. */
+  preview: string;
+  why: string;
+}
+
 export interface ProcessListener {
   /** stdout and stderr, decoded, in order. A notice of ours has no stream. */
   output: (text: string, stream?: Stream) => void;
@@ -23,6 +31,10 @@ export interface ProcessListener {
    * Called for each connection: remembering answers, and merging equal questions, is the listener's job.
    */
   reached(access: Access): Promise<{ allowed: true } | { allowed: false; why: string }>;
+  /** Asks the person whether a protected name may stay. Without it, none does. */
+  keeps?: (question: KeepQuestion, signal: AbortSignal) => Promise<boolean>;
+  /** False once its call has returned, and it runs in the background. */
+  isAwaited?: () => boolean;
 }
 
 export interface RunningProcess {

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { type Confiner, FIRST_INPUT } from "../launch/parent-shell.ts";
-import { type Mount, openSource } from "./mounts.ts";
+import type { Mount } from "./mounts.ts";
+import { openExactly } from "./open-exactly.ts";
 import { seccompFilter } from "./seccomp.ts";
 
 /** There is no `--unshare-net` here, because the thread's commands share one network namespace. */
@@ -23,7 +24,7 @@ export function bubblewrap(
   const dispose = (): void => inputs.forEach((content) => typeof content === "number" && closeSync(content));
   const flagsFor = ({ path, source, text, link, writable }: Mount): string[] => {
     if (link !== undefined) return ["--symlink", link, path];
-    if (source !== undefined) return [writable ? "--bind-fd" : "--ro-bind-fd", input(openSource(source)), path];
+    if (source !== undefined) return [writable ? "--bind-fd" : "--ro-bind-fd", input(openExactly(source)), path];
     return text === undefined ? ["--tmpfs", path] : ["--ro-bind-data", input(Buffer.from(text)), path];
   };
   try {

@@ -8,6 +8,7 @@ import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import type { DialResult, Target } from "../network/dial.ts";
 import { ignore } from "../network/sockets.ts";
+import type { ProtectedNames } from "../planted/name-watch.ts";
 import type { Scratch } from "../scratch.ts";
 
 export const HELPER_FILE = "sandbox-helper.cjs";
@@ -31,6 +32,8 @@ export interface HelperCalls {
 }
 
 export interface OwnerCalls {
+  /** The command runs only once this has returned. */
+  reserve(request: { id: number; names: ProtectedNames }): void;
   output(event: { id: number; text: string; stream: Stream | undefined }): void;
   exited(event: { id: number; code: number }): void;
   gone(event: { id: number }): void;

@@ -11,7 +11,7 @@ import { type Jail, JailPool } from "./jail-pool.ts";
 import { LoopbackBridge } from "./loopback-bridge.ts";
 import { findCaller } from "./socket-table.ts";
 
-/** How long an exit waits for its jail to end, so that the placeholders are usually gone when it is reported. */
+/** How long an exit waits for its jail to end. */
 const SETTLE_MS = 100;
 
 function settlesSoon(event: Promise<void>): Promise<boolean> {
@@ -54,10 +54,12 @@ export function commandRunner(setup: HelperSetup, owner: Rpc<OwnerCalls>): Comma
   async function launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
     const forwarding = loopback.forwardOutsideServers();
     const layout = planLayout(setup.boundaries, permissions, command.cwd, setup.scratch.temp, command.env);
-    // An idle jail may hold a placeholder where the new repository will be.
-    if (layout.newGitFolders.length > 0) await jails.closeIdle();
-    const jail = await jails.take(command, layout, (target) => owner("dial", { id, target }));
-    await forwarding;
+    const { jail, plan } = await jails.take(command, layout, (target) => owner("dial", { id, target }));
+    const reserving = owner("reserve", { id, names: plan.names });
+    await Promise.all([forwarding, reserving]).catch(async (error: unknown) => {
+      await jail.shell.stop();
+      throw error;
+    });
     running.set(id, jail);
     void track(follow(id, command, jail, layout), followed);
   }

@@ -13,7 +13,6 @@ import type { HelperSetup } from "./channel.ts";
 import { type LoopbackBridge, PROXY_HOST } from "./loopback-bridge.ts";
 import { type MountPlan, planMounts, TmpView } from "./mounts.ts";
 
-/** An idle jail keeps its placeholders in the workspace, so it is kept only briefly, and only during a burst. */
 const BURST = { commands: 4, gapMs: 100 };
 const CLOSE_MS = 1000;
 const DIRECT_HOSTS = "localhost,127.0.0.1,::1,0.0.0.0";
@@ -24,7 +23,7 @@ export interface Jail {
   readonly key: string;
   /** Connects outwards on behalf of the command that runs in the jail now. */
   dial: Dial;
-  /** Resolves when its processes have ended and its placeholders are released. */
+  /** Resolves when its processes have ended. */
   readonly gone: Promise<void>;
 }
 
@@ -48,7 +47,7 @@ export class JailPool {
     this.#tmp = new TmpView(setup.scratch);
   }
 
-  async take(command: Launch, layout: Layout, dial: Dial): Promise<Jail> {
+  async take(command: Launch, layout: Layout, dial: Dial): Promise<{ jail: Jail; plan: MountPlan }> {
     const { cwd, env, tty, splitsStreams } = command;
     const at = performance.now();
     this.#burst = { commands: at - this.#burst.at < BURST.gapMs ? this.#burst.commands + 1 : 1, at };
@@ -59,11 +58,10 @@ export class JailPool {
     const jail = [...this.#idle.keys()].find((candidate) => candidate.key === key);
     if (!jail) {
       void this.closeIdle();
-      return this.#open(command, layout, plan, { key, dial });
+      return { jail: await this.#open(command, layout, plan, { key, dial }), plan };
     }
     this.#removeFromIdle(jail);
-    plan.release();
-    return Object.assign(jail, { dial });
+    return { jail: Object.assign(jail, { dial }), plan };
   }
 
   /** Offers for reuse a jail whose command left nothing behind. Returns whether it was kept. */
@@ -101,10 +99,7 @@ export class JailPool {
   async #open(command: Launch, layout: Layout, plan: MountPlan, use: Pick<Jail, "key" | "dial">): Promise<Jail> {
     const { scratch, binDir, bwrap } = this.#setup;
     let proxy: Proxy | undefined;
-    const cleanUp = (): void => {
-      proxy?.close();
-      plan.release();
-    };
+    const cleanUp = (): void => proxy?.close();
     try {
       proxy = await this.#loopback.openProxy((target) => use.dial(target));
       const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: DIRECT_HOSTS };

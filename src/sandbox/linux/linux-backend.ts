@@ -3,9 +3,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
-import type { Backend, BackendOptions } from "../backend.ts";
+import type { Backend, BackendListener, BackendOptions } from "../backend.ts";
 import { LOCATION_VARIABLES } from "../boundaries.ts";
-import type { ProcessListener } from "../launch/launcher.ts";
 import { createDialer, type Dial, notice } from "../network/dial.ts";
 import { ignore } from "../network/sockets.ts";
 import { HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
@@ -16,7 +15,7 @@ const KILLED = 128 + constants.signals.SIGKILL;
 const MAX_STDERR = 2000;
 
 interface RunningCommand {
-  listener: ProcessListener;
+  listener: BackendListener;
   dial: Dial;
   exited: PromiseWithResolvers<number>;
   gone: PromiseWithResolvers<void>;
@@ -45,6 +44,7 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
   const binDir = resolvePath(options.binDir);
   const helper = spawnHelper(namespace, binDir);
   const call = openChannel<OwnerCalls, HelperCalls>(helper, {
+    reserve: ({ id, names }) => commands.get(id)?.listener.reserve(names),
     output: ({ id, text, stream }) => commands.get(id)?.listener.output(text, stream),
     exited: ({ id, code }) => commands.get(id)?.exited.resolve(code),
     gone: ({ id }) => forget(id),

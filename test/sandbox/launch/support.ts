@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
 import type { Access } from "../../../src/protocol/app/access.ts";
-import type { Launcher } from "../../../src/sandbox/launch/launcher.ts";
+import type { Launcher, ProcessListener } from "../../../src/sandbox/launch/launcher.ts";
 
 export const BIN_DIR = join(import.meta.dirname, "../../../dist/bin");
 export const eventually = (check) => expect.poll(check, { timeout: 15_000 });
@@ -13,6 +13,8 @@ export interface StartOptions {
   stdin?: string;
   splitsStreams?: boolean;
   env?: NodeJS.ProcessEnv;
+  keeps?: ProcessListener["keeps"];
+  isAwaited?: () => boolean;
   allow?: (access: Access) => boolean | Promise<boolean>;
 }
 
@@ -29,6 +31,8 @@ export async function start(launcher: Launcher, script: string, options: StartOp
         seen.output += text;
         streams[stream] += text;
       },
+      keeps: options.keeps,
+      isAwaited: options.isAwaited,
       async reached(access) {
         seen.asked.push(access);
         return (await allow(access)) ? { allowed: true } : { allowed: false, why: "The person said no." };

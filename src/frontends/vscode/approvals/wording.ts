@@ -30,6 +30,7 @@ const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   read: ["read a path", "read # paths"],
   write: ["write a file", "write # files"],
   save: ["save a file before a command runs", "save # files before a command runs"],
+  keep: ["keep a protected name that appeared", "keep # protected names that appeared"],
 };
 
 /** Short, one line of printable ASCII with single spaces, and nothing that could become a link or an icon. */

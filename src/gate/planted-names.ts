@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { ask } from "../policy/verdict.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import { beginSave } from "../sandbox/planted/reservation.ts";
+import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
+import type { Approvals } from "./approvals/approvals.ts";
+import type { CallHook, HookedCall } from "./hooks.ts";
+
+/** Keeps the editor's saves and allowed edits from being taken for what a running command planted. */
+export class PlantedNames implements CallHook {
+  readonly #ends = new WeakMap<HookedCall, () => void>();
+  readonly #closing: AbortSignal;
+
+  constructor(buffers: Buffers | undefined, closing: AbortSignal) {
+    this.#closing = closing;
+    const saves = buffers?.watchSaves((paths) => Promise.resolve(beginSave(paths)));
+    closing.addEventListener("abort", () => saves?.dispose());
+  }
+
+  before(call: HookedCall): undefined {
+    if (call.isAllowed && call.action?.kind === "write") this.#ends.set(call, beginSave(call.action.paths));
+  }
+
+  after(call: HookedCall): void {
+    this.#ends.get(call)?.();
+  }
+
+  /** Sets aside what a killed process's commands left, and asks about it. The question belongs to no call. */
+  recover(sandbox: ThreadSandbox, approvals: Approvals, settings: () => ThreadSettings): Promise<void> {
+    return sandbox.recover(async ({ why, ...planted }) => {
+      if (settings()["approvals.policy"] === "never" || this.#closing.aborted) return false;
+      const request = {
+        itemId: randomUUID() as ItemId,
+        cellId: null,
+        action: { kind: "keep", ...planted } as const,
+        verdict: { ...ask(why), personOnly: true },
+        reviewed() {},
+        isCovered: () => Promise.resolve(false),
+      };
+      return (await approvals.ask(request, this.#closing).catch(() => undefined))?.approved ?? false;
+    });
+  }
+}

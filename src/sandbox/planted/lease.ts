@@ -1,0 +1,64 @@
+// A lease is a file that lists the names which a running command could create. One that outlives its process tells the
+// next process in that workspace where to look. It is not in the thread's journal, since that may never be opened again.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { attempt, parseJson } from "../../base/errors.ts";
+import { writeAtomicallySync } from "../../os/atomic-file.ts";
+import { entriesOf, entryAt, readSmallFile } from "../../os/files.ts";
+import { contains } from "../boundaries.ts";
+
+export const RENEW_MS = 2000;
+/** A lease that has not been renewed for this long has no command any more. */
+const LAPSE_MS = 30_000;
+
+const Terms = z.object({
+  pid: z.int(),
+  workspace: z.string(),
+  names: z.array(z.string()),
+  confirmed: z.array(z.string()),
+});
+type Terms = z.infer<typeof Terms>;
+
+export interface AbandonedLease extends Pick<Terms, "names" | "confirmed"> {
+  remove(): void;
+}
+
+const leasesIn = (home: string): string => join(home, "set-aside", "leases");
+
+export class Lease {
+  readonly #file: string;
+
+  constructor(home: string) {
+    this.#file = join(leasesIn(home), `${randomUUID()}.json`);
+  }
+
+  write(terms: Omit<Terms, "pid">): void {
+    mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 });
+    writeAtomicallySync(this.#file, JSON.stringify({ ...terms, pid: process.pid }));
+  }
+
+  remove(): void {
+    rmSync(this.#file, { force: true });
+  }
+}
+
+const isAlive = (pid: number): boolean => attempt(() => process.kill(pid, 0)) ?? false;
+
+/** The leases of killed processes that bear on this workspace. What was made after one lapsed is the person's own. */
+export function abandonedLeases(home: string, workspace: string): AbandonedLease[] {
+  const files = entriesOf(leasesIn(home)).filter((name) => name.endsWith(".json"));
+  return files.flatMap((name) => {
+    const file = join(leasesIn(home), name);
+    const terms = parseJson(Terms, readSmallFile(file));
+    const lapsedAt = (attempt(() => statSync(file).mtimeMs) ?? 0) + LAPSE_MS;
+    if (!terms || (isAlive(terms.pid) && Date.now() < lapsedAt)) return [];
+    if (terms.workspace !== workspace && !terms.names.some((path) => contains(workspace, path))) return [];
+    const later = terms.names
+      .flatMap((path) => [path, ...entriesOf(path).map((entry) => join(path, entry))])
+      .filter((path) => (entryAt(path)?.birthtimeMs ?? 0) > lapsedAt);
+    const remove = (): void => rmSync(file, { force: true });
+    return [{ names: terms.names, confirmed: [...terms.confirmed, ...later], remove }];
+  });
+}
