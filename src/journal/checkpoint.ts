@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
 import { VERSION } from "../base/version.ts";
 import { writeAtomically } from "../os/atomic-file.ts";
@@ -47,6 +47,10 @@ export async function writeCheckpoint(folder: string, checkpoint: Checkpoint): P
     `${fileIn(folder)}.new`,
   );
   return body.length;
+}
+
+export function removeCheckpoint(folder: string): void {
+  rmSync(fileIn(folder), { force: true });
 }
 
 /** Undefined if there is none that fits the journal. */

@@ -12,10 +12,8 @@ import { CHANGE_TYPES, type JournalRecord } from "./records.ts";
 /** Edits stay the source's to undo, and what was allowed there is asked again. */
 const NOT_INHERITED = new Set([...CHANGE_TYPES, "grant", "named", "archived", "damageTold"]);
 
-/**
- * Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running.
- */
-export async function endOfTurn(folder: string, turnId: TurnId): Promise<number | undefined> {
+/** Where the records of a turn's start and end begin in the journal, by their method. */
+async function findTurn(folder: string, turnId: TurnId): Promise<Map<string, number>> {
   const wanted = (line: string): boolean => line.includes(JSON.stringify(turnId)) && line.includes('"turn/');
   const seen = new Map<string, number>();
   await readRecords(folder, { from: readHeader(folder).end, wanted }, (record, start) => {
@@ -24,7 +22,21 @@ export async function endOfTurn(folder: string, turnId: TurnId): Promise<number 
       seen.set(event.method, start);
   });
   if (seen.size === 0) throw new CodeModeError("not_found", "This thread has no such turn.");
-  const from = seen.get("turn/completed");
+  return seen;
+}
+
+/** Where in the journal a rewind to before this turn cuts. */
+export async function startOfTurn(folder: string, turnId: TurnId): Promise<number> {
+  const start = (await findTurn(folder, turnId)).get("turn/started");
+  if (start !== undefined) return start;
+  throw new CodeModeError("journal_failed", "The record of that turn's start is damaged. Choose another message.");
+}
+
+/**
+ * Where in the journal a fork from this turn ends. Undefined is the journal's end, for a turn that is still running.
+ */
+export async function endOfTurn(folder: string, turnId: TurnId): Promise<number | undefined> {
+  const from = (await findTurn(folder, turnId)).get("turn/completed");
   if (from !== undefined) for await (const [line] of readLines(folder, { from })) if (line) return line.end;
   return undefined;
 }

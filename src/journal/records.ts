@@ -10,7 +10,11 @@ import { HISTORY_RECORDS, type HistoryRecord } from "./history-records.ts";
 export const JOURNAL_VERSION = 2;
 
 /** A journal's first line. Every version starts with `version`, so that an older release can refuse a newer file. */
-export const JournalHeader = ThreadSummary.pick({ id: true, cwd: true, createdAt: true }).extend({ version: z.int() });
+export const JournalHeader = ThreadSummary.pick({ id: true, cwd: true, createdAt: true }).extend({
+  version: z.int(),
+  /** How often a rewind has replaced the file. An offset in it holds only while this stays the same. */
+  rewinds: z.int().optional(),
+});
 export type JournalHeader = z.infer<typeof JournalHeader>;
 
 /** Appended to an older journal before its first new record, so that the older release refuses it from then on. */
@@ -37,6 +41,8 @@ export const JournalRecord = z.discriminatedUnion("type", [
   z.object({ type: z.literal("archived"), archived: z.boolean() }),
   /** The person has been told of this many damaged lines. */
   z.object({ type: z.literal("damageTold"), lines: z.int() }),
+  /** The conversation was rewound to here. `preview` lists the thread if that left it with no message. */
+  z.object({ type: z.literal("rewound"), atMs: z.number(), preview: z.string(), usedGeneration: z.int() }),
   ...HISTORY_RECORDS,
   /** A result that was cut for the model, kept whole in a blob. */
   SavedOutput.extend({ type: z.literal("output") }),
@@ -48,7 +54,7 @@ export const JournalRecord = z.discriminatedUnion("type", [
 ]);
 export type JournalRecord = z.infer<typeof JournalRecord>;
 
-const HISTORY_TYPES = new Set<string>(HISTORY_RECORDS.map(({ shape }) => shape.type.value));
+export const HISTORY_TYPES = new Set<string>(HISTORY_RECORDS.map(({ shape }) => shape.type.value));
 export const CHANGE_TYPES = new Set<string>(CHANGE_RECORDS.map(({ shape }) => shape.type.value));
 
 export const isHistoryRecord = (record: JournalRecord): record is HistoryRecord => HISTORY_TYPES.has(record.type);

@@ -27,12 +27,14 @@ export class ThreadView {
   readTo = 0;
   /** Where the checkpoint on disk ends, if there is one. */
   checkpointedTo = 0;
+  readonly #rewinds: number | undefined;
   readonly #pages: Pages;
   #contents: Contents;
   #loading: Promise<ThreadContents> | undefined;
 
   constructor(id: ThreadId, folder: string, header: JournalHeader, checkpoint?: Checkpoint) {
     this.folder = folder;
+    this.#rewinds = header.rewinds;
     this.listing = { ...newListing(id, header), ...checkpoint?.listing, id };
     this.version = checkpoint?.version ?? header.version;
     this.state = fromSnapshot(checkpoint?.snapshot ?? EMPTY_SNAPSHOT);
@@ -50,6 +52,19 @@ export class ThreadView {
     if (checkpoint) view.#contents = { from: end, to: checkpoint.end, since: [] };
     await view.readOn();
     return view;
+  }
+
+  /** The thread as it was when its journal ended at byte `to`. */
+  static async upTo(id: ThreadId, folder: string, to: number): Promise<ThreadView> {
+    const { header, end } = readHeader(folder);
+    const view = new ThreadView(id, folder, header);
+    await readRecords(folder, { from: end, to }, (record, start) => view.apply(record, () => start));
+    return view;
+  }
+
+  /** A rewind has replaced the journal since this view began to read it. */
+  get isOutdated(): boolean {
+    return readHeader(this.folder).header.rewinds !== this.#rewinds;
   }
 
   get isEmpty(): boolean {
@@ -137,6 +152,7 @@ export class ThreadView {
     const { recovery } = this;
     if (record.type === "editBegun") recovery.openEdits.push(record.id);
     else if (record.type === "editEnded") recovery.openEdits = recovery.openEdits.filter((id) => id !== record.id);
+    else if (record.type === "rewound") recovery.usedGeneration = record.usedGeneration;
     else if (record.type === "damageTold") recovery.damagedLinesTold = record.lines;
     else if (record.type === "event" && record.event.method === "item/started") {
       const { item } = record.event.params;

@@ -78,6 +78,8 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return subscribe(await threads.fork(threadId, lastTurnId ?? undefined, ephemeral ?? false), client);
     },
 
+    "thread/rewind": async ({ threadId, turnId }) => ({ branch: await threads.rewind(threadId, turnId) }),
+
     "thread/unsubscribe"({ threadId }, client) {
       client.subscriptions.delete(threadId);
     },

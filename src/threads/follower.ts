@@ -21,7 +21,7 @@ export class Follower extends OpenThread {
   }
 
   get isDisplaced(): boolean {
-    return journalSize(this.view.folder) < this.view.readTo;
+    return journalSize(this.view.folder) < this.view.readTo || this.view.isOutdated;
   }
 
   get isSavedWithNoSession(): boolean {

@@ -2,13 +2,17 @@ import { CodeModeError, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { KeyedMutex } from "../base/mutex.ts";
 import type { ThreadDirectory } from "../journal/directory.ts";
+import { startOfTurn } from "../journal/fork.ts";
+import type { Listing } from "../journal/state/listing.ts";
 import type { ThreadView } from "../journal/view.ts";
-import type { ThreadId } from "../protocol/ids.ts";
+import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { busyElsewhere, type Claim, isFree, isWanted } from "./claim.ts";
 import type { Follower } from "./follower.ts";
 import type { Loader } from "./loader.ts";
 import type { LockedThread } from "./locked-thread.ts";
 import type { ThreadListener } from "./open-thread.ts";
+import { REWIND } from "./recovery.ts";
+import { runningWork } from "./rewinding.ts";
 
 /** Idle threads that no client has open keep their sessions up to this number; past it, the oldest go. */
 const MAX_IDLE_THREADS = 16;
@@ -101,6 +105,33 @@ export class LoadedThreads {
       if (thread?.isWriter) await this.#release(thread, why);
       await (thread && !this.#directory.has(id) ? this.#loader.erase(id) : this.#loader.delete(id));
       if (thread && !thread.isWriter) await this.#release(thread, why);
+    });
+  }
+
+  /**
+   * Closes the thread, rewinds its journal and loads it anew, so that no part of it remembers what was taken back.
+   * Gives the listing of the old branch.
+   */
+  rewind(id: ThreadId, turnId: TurnId): Promise<Listing> {
+    return this.#locks.run([id], async () => {
+      const thread = this.#loaded.get(id);
+      if (!thread?.isWriter) throw busyElsewhere();
+      if (thread.isEphemeral || thread.view.isEmpty)
+        throw new CodeModeError("invalid_input", "Only a saved thread can be rewound. Start a new one instead.");
+      // Whatever refuses the request does so before anything is stopped.
+      thread.save();
+      const cut = await startOfTurn(thread.view.folder, turnId);
+      const stopped = runningWork(thread.view.state);
+      await this.#release(thread, `${REWIND.summary}.`);
+      try {
+        const { branch, rewound } = await this.#loader.rewind(thread.view, cut, stopped, this.#highestSeq + 1);
+        await this.admit(rewound);
+        this.#listener.announce({ method: "thread/updated", params: { thread: rewound.summary } });
+        this.#listener.announce({ method: "thread/status/changed", params: { threadId: id, status: rewound.status } });
+        return branch;
+      } finally {
+        this.#listener.announce({ method: "thread/writer/changed", params: { threadId: id } });
+      }
     });
   }
 

@@ -9,17 +9,19 @@ import type { ThreadIndex } from "../journal/index/thread-index.ts";
 import { tryLock } from "../journal/lock.ts";
 import { NewerVersion } from "../journal/reading.ts";
 import { JOURNAL_VERSION, type JournalHeader } from "../journal/records.ts";
+import { rewindJournal } from "../journal/rewind.ts";
+import type { Listing } from "../journal/state/listing.ts";
 import { ThreadView } from "../journal/view.ts";
 import { JournalWriter } from "../journal/writer.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
-import { type Claim, claimLock, continueJournal } from "./claim.ts";
+import { busyElsewhere, type Claim, claimLock, continueJournal } from "./claim.ts";
 import { Follower } from "./follower.ts";
 import { LockedThread } from "./locked-thread.ts";
 import type { ThreadListener } from "./open-thread.ts";
-import { CRASH, FORK } from "./recovery.ts";
+import { CRASH, FORK, type RecoveryCause, REWIND } from "./recovery.ts";
+import { recordsAfterRewind } from "./rewinding.ts";
 
 const MAX_NAME_LENGTH = 200;
-const FORK_SUFFIX = " (fork)";
 
 /** Creates, forks, loads and deletes threads on disk. It keeps none in memory. */
 export class Loader {
@@ -42,30 +44,42 @@ export class Loader {
     return new LockedThread(this.#app, writer, this.#listener, isEphemeral);
   }
 
-  /** The copy is marked for deletion until it is whole, so that a crash leaves no half of one. */
   async fork(source: ThreadView, lastTurnId: TurnId | undefined, isEphemeral: boolean): Promise<LockedThread> {
     const to = lastTurnId && (await endOfTurn(source.folder, lastTurnId));
-    const { header, journal, folder } = this.#begin(source.listing.cwd, true);
-    const { id } = header;
+    return this.#copy(source, to, isEphemeral, (title) => `${title} (fork)`);
+  }
+
+  /**
+   * Saves the thread whole as a fork, and only then cuts its conversation at byte `cut`. `closed` is the view of the
+   * thread that this process has just closed. The new one numbers its events from above `firstSeq`.
+   */
+  async rewind(
+    closed: ThreadView,
+    cut: number,
+    stopped: string[],
+    firstSeq: number,
+  ): Promise<{ branch: Listing; rewound: LockedThread }> {
+    const [{ id }, { folder }] = [closed.listing, closed];
+    const unlock = (await claimLock(this.#directory, id, "ask")) as () => void;
     try {
-      await copyThread(source.folder, to, folder, journal);
-      const title = (source.listing.name ?? source.listing.preview).slice(0, MAX_NAME_LENGTH - FORK_SUFFIX.length);
-      if (title) journal.append({ type: "named", name: title.toWellFormed() + FORK_SUFFIX });
-      journal.append({ type: "note", text: "This thread is a fork of another. Files may have changed since then." });
-      journal.write();
-      const view = await ThreadView.open(id, folder);
-      const writer = this.#writerFor(view, journal, isEphemeral);
-      const thread = new LockedThread(this.#app, writer, this.#listener, isEphemeral);
-      await thread.recover(FORK);
-      writer.save();
-      if (!isEphemeral) {
+      if (closed.isOutdated) throw busyElsewhere();
+      const [before, now] = [await ThreadView.upTo(id, folder, cut), await this.read(id)];
+      const branch = await this.#copy(now, undefined, false, (title) => `Before rewind: ${title}`);
+      // Closing syncs the fork, so that no power cut takes both copies.
+      await branch.close("The fork was saved.");
+      try {
         this.#index.expect(id);
-        this.#directory.lower("delete", id);
+        await rewindJournal(folder, cut, await recordsAfterRewind({ before, now, branch: branch.id, stopped }));
+      } catch (error) {
+        await this.erase(branch.id);
+        throw error;
       }
-      return thread;
+      this.#index.expect(id);
+      const view = await this.read(id);
+      view.state.seq += firstSeq;
+      return { branch: branch.view.listing, rewound: await this.#resume(view, unlock, REWIND) };
     } catch (error) {
-      journal.close();
-      await this.erase(id);
+      unlock();
       throw cannotSave(folder, error);
     }
   }
@@ -80,23 +94,18 @@ export class Loader {
   async lockOrFollow(view: ThreadView, claim: Claim): Promise<LockedThread | Follower> {
     const { id } = view.listing;
     let unlock: (() => void) | undefined;
-    let writer: JournalWriter | undefined;
     try {
       unlock = await claimLock(this.#directory, id, claim);
-      if (unlock) writer = this.#writerFor(view, await continueJournal(view, unlock), false);
+      if (!unlock) return new Follower(view, this.#listener);
+      // The last writer may have rewound the thread while this process waited for the lock.
+      const current = view.isOutdated ? await this.read(id) : view;
+      if (current !== view) current.state.seq += view.state.seq;
+      return await this.#resume(current, unlock, CRASH);
     } catch (error) {
       unlock?.();
       this.#refuseIfAbsent(id);
       throw cannotSave(view.folder, error);
     }
-    if (!writer) return new Follower(view, this.#listener);
-    const thread = new LockedThread(this.#app, writer, this.#listener, false);
-    writer.needsBlobCollection = view.hasOpenWork;
-    await thread.recover(CRASH).catch(async (error: unknown) => {
-      await thread.close(messageOf(error));
-      throw error;
-    });
-    return thread;
   }
 
   /** Takes the thread from any process that writes it. A damaged one can be deleted, and a newer one cannot. */
@@ -133,6 +142,51 @@ export class Loader {
         await this.erase(id);
       }
     }
+  }
+
+  /** The copy is marked for deletion until it is whole, so that a crash leaves no half of one. */
+  async #copy(
+    source: ThreadView,
+    to: number | undefined,
+    isEphemeral: boolean,
+    nameFor: (title: string) => string,
+  ): Promise<LockedThread> {
+    const { header, journal, folder } = this.#begin(source.listing.cwd, true);
+    const { id } = header;
+    try {
+      await copyThread(source.folder, to, folder, journal);
+      if (source.isOutdated) throw new CodeModeError("conflict", "The thread was rewound meanwhile. Fork it again.");
+      const title = (source.listing.name ?? source.listing.preview).slice(0, MAX_NAME_LENGTH - nameFor("").length);
+      if (title) journal.append({ type: "named", name: nameFor(title.toWellFormed()) });
+      journal.append({ type: "note", text: "This thread is a fork of another. Files may have changed since then." });
+      journal.write();
+      const view = await ThreadView.open(id, folder);
+      const writer = this.#writerFor(view, journal, isEphemeral);
+      const thread = new LockedThread(this.#app, writer, this.#listener, isEphemeral);
+      await thread.recover(FORK);
+      writer.save();
+      if (!isEphemeral) {
+        this.#index.expect(id);
+        this.#directory.lower("delete", id);
+      }
+      return thread;
+    } catch (error) {
+      journal.close();
+      await this.erase(id);
+      throw cannotSave(folder, error);
+    }
+  }
+
+  /** Goes on with a thread whose lock the caller hands over. */
+  async #resume(view: ThreadView, unlock: () => void, cause: RecoveryCause): Promise<LockedThread> {
+    const writer = this.#writerFor(view, await continueJournal(view, unlock), false);
+    const thread = new LockedThread(this.#app, writer, this.#listener, false);
+    writer.needsBlobCollection = view.hasOpenWork || cause === REWIND;
+    await thread.recover(cause).catch(async (error: unknown) => {
+      await thread.close(messageOf(error));
+      throw error;
+    });
+    return thread;
   }
 
   #begin(cwd: string, deleteOnClose: boolean): { header: JournalHeader; journal: JournalFile; folder: string } {

@@ -70,6 +70,12 @@ export class LockedThread extends OpenThread {
     this.#recorder.flush();
   }
 
+  /** Throws `journal_failed` if records are waiting that cannot be written. */
+  save(): void {
+    if (!this.view.isEmpty) this.#recorder.save();
+    this.flush();
+  }
+
   /** Reads the rest of the journal, once, and settles any edit that a crash cut short. */
   load(): Promise<WritableThread> {
     return (this.#loading ??= this.#load());
@@ -98,8 +104,7 @@ export class LockedThread extends OpenThread {
   /** Throws `journal_failed` if the change cannot be saved. A thread that is still empty keeps it for later. */
   relabel(change: { type: "named"; name: string } | { type: "archived"; archived: boolean }): void {
     this.#recorder.record(change);
-    if (!this.view.isEmpty) this.#recorder.save();
-    this.flush();
+    this.save();
   }
 
   /** Ends whatever runs, records that, and frees the thread for another process. */

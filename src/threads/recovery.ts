@@ -26,6 +26,12 @@ export const FORK: RecoveryCause = {
   newGenerationReason: "This is a fork",
   offersToContinue: false,
 };
+export const REWIND: RecoveryCause = {
+  summary: "The thread was rewound",
+  processFate: "ended",
+  newGenerationReason: "The thread was rewound",
+  offersToContinue: false,
+};
 
 /** Records an end for each open question, call, cell, process and turn. Nothing is run again. */
 export function closeOpenWork(recorder: Recorder, cause: RecoveryCause): void {

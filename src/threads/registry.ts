@@ -76,6 +76,14 @@ export class ThreadRegistry {
     return thread;
   }
 
+  /** Gives the fork that keeps the conversation as it was. */
+  async rewind(id: ThreadId, turnId: TurnId): Promise<ThreadSummary> {
+    await this.open(id, "ask");
+    const branch = summaryOf(await this.#loaded.rewind(id, turnId));
+    this.#listener.announce({ method: "thread/started", params: { thread: branch } });
+    return branch;
+  }
+
   /** Opens a thread to show it. This process locks it, or follows the process that has. */
   open(id: ThreadId, claim: Claim = "ifFree"): Promise<LoadedThread> {
     return this.#get(id, claim, refuseIfArchived);

@@ -87,16 +87,7 @@ test("a file, a symbol, the problems, a selection and a picture go with a messag
   await holds("Fix @problems @notes.txt ");
   await ui.message.pressSequentially("@totalPr");
   await ui.view.getByRole("option", { name: "totalPrice" }).click();
-  await ui.message.evaluate(
-    (input: any, bytes) => {
-      const page = input.ownerDocument.defaultView;
-      const clipboardData = new page.DataTransfer();
-      clipboardData.items.add(new page.File([new Uint8Array(bytes)], "shot.png", { type: "image/png" }));
-      input.dispatchEvent(new page.ClipboardEvent("paste", { clipboardData, cancelable: true }));
-    },
-    Array.from(readFileSync("media/icon.png")),
-  );
-  await shows(attachments(), "shot.png");
+  await ui.pasteImage();
   await audit(ui, "attachments");
 
   await ui.reloadView();

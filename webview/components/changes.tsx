@@ -245,14 +245,23 @@ export function PendingChanges({ thread }: { thread: OpenThread }): VNode | null
 }
 
 /** The buttons beside a message, which review its turn's changes or restore the files to before it. */
-export function TurnActions({ thread, turnId }: { thread: OpenThread; turnId: TurnId }): VNode | null {
+export function TurnActions({
+  thread,
+  turnId,
+  children,
+}: {
+  thread: OpenThread;
+  turnId: TurnId;
+  children?: VNode;
+}): VNode | null {
   const sidebar = useSidebar();
   const act = useActions({ thread, scope: { type: "turn", turnId } });
-  if (thread.changes.value.revision === 0) return null;
+  if (thread.changes.value.revision === 0) return children ? <div class="turn-actions">{children}</div> : null;
   const restore = (): void =>
     sidebar.post({ type: "changes", request: { action: "restore", threadId: thread.id, turnId } });
   return (
     <div class="turn-actions">
+      {children}
       <IconButton icon="diff-multiple" label="Review This Turn's Changes" onClick={() => act("open")} />
       <IconButton
         icon="discard"

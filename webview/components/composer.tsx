@@ -4,6 +4,7 @@ import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { chooseModel } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
+import { EditBar } from "./edit-bar.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
 import { MessageInput } from "./message-input.tsx";
 import { ThreadSettings } from "./thread-settings.tsx";
@@ -28,13 +29,15 @@ function useFocus(input: Input): void {
 }
 
 export function Composer(): VNode {
-  const { refusal, draft } = useSidebar();
+  const { refusal, draft, thread } = useSidebar();
+  const { editing } = draft.value;
   const input = useRef<HTMLTextAreaElement>(null);
   useFocus(input);
   return (
     <footer>
       {refusal.value && <FailureBanner failure={refusal.value} urgent />}
       <div class="composer">
+        {editing && thread.value && <EditBar thread={thread.value} editing={editing} />}
         {!draft.value.asCell && <DraftAttachments />}
         <MessageInput input={input} />
         <Toolbar input={input} />
@@ -63,7 +66,7 @@ function Toggle(props: { icon: string; label: string; title: string; on: boolean
 
 function Toolbar({ input }: { input: Input }): VNode {
   const sidebar = useSidebar();
-  const { text, asCell } = sidebar.draft.value;
+  const { text, asCell, editing } = sidebar.draft.value;
   const { model, plan = false } = sidebar.inEffect.value;
   const thread = sidebar.thread.value;
   const turn = thread?.readOnly.value ? undefined : thread?.runningTurn.value;
@@ -98,13 +101,15 @@ function Toolbar({ input }: { input: Input }): VNode {
       ) : (
         <IconButton icon="mention" label="Attach a file, a symbol or the problems" onClick={startMention} />
       )}
-      <Toggle
-        icon="code"
-        label="Cell"
-        title="Write a cell by hand"
-        on={asCell}
-        onClick={thenFocusInput(() => sidebar.editDraft({ asCell: !asCell }))}
-      />
+      {!editing && (
+        <Toggle
+          icon="code"
+          label="Cell"
+          title="Write a cell by hand"
+          on={asCell}
+          onClick={thenFocusInput(() => sidebar.editDraft({ asCell: !asCell }))}
+        />
+      )}
       <Toggle
         icon="checklist"
         label="Plan"
@@ -135,7 +140,7 @@ function Toolbar({ input }: { input: Input }): VNode {
       {(asCell || !turn || !isEmpty) && (
         <IconButton
           icon={asCell ? "play" : "send"}
-          label={asCell ? "Run cell" : turn ? "Steer" : "Send"}
+          label={asCell ? "Run cell" : turn && !editing ? "Steer" : "Send"}
           disabled={isEmpty || sidebar.sending.value}
           onClick={thenFocusInput(() => sidebar.sendDraft())}
         />

@@ -24,6 +24,7 @@ export function useComposer(thread: OpenThread): ComposerActions {
   const sidebar = useSidebar();
   return {
     edit(text, asCell) {
+      sidebar.cancelEditing();
       const typed = sidebar.draft.value.text.trimEnd();
       sidebar.editDraft({ text: typed && typed !== text.trimEnd() ? `${typed}\n\n${text}` : text, asCell });
       sidebar.focusRequests.value++;

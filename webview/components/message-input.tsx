@@ -14,6 +14,7 @@ const STEPS: Record<string, -1 | 1> = { ArrowUp: -1, ArrowDown: 1 };
 function usePlaceholder(): string {
   const { draft, thread, inEffect } = useSidebar();
   if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
+  if (draft.value.editing) return "Write the message anew";
   if (thread.value?.runningTurn.value) return "Steer the running turn";
   return inEffect.value.plan ? "Ask for a plan" : "Ask anything, @ to attach";
 }
@@ -21,7 +22,7 @@ function usePlaceholder(): string {
 /** The text of the draft, with `@` suggestions, the history and pasted images. */
 export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement | null> }): VNode {
   const sidebar = useSidebar();
-  const { text, asCell } = sidebar.draft.value;
+  const { text, asCell, editing } = sidebar.draft.value;
   const { draftKey } = sidebar;
   const mentions = useMemo(() => new Mentions(sidebar.link), [sidebar]);
   useEffect(() => mentions.search(null), [mentions, draftKey, asCell]);
@@ -61,6 +62,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     const open = mentions.query.value !== null;
     if (shiftKey) return false;
     if (key === "Escape" && open) mentions.search(null);
+    else if (key === "Escape" && editing) sidebar.cancelEditing();
     else if (key === "Tab" && suggesting) void acceptActive();
     else if (key === "Enter" && open) void acceptActive(() => sidebar.sendDraft());
     else if (key === "Enter" && (!asCell || ctrlKey || metaKey)) void sidebar.sendDraft();

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import type { Item } from "../../src/protocol/app/items.ts";
-import type { TurnId } from "../../src/protocol/ids.ts";
+import type { ThreadId, TurnId } from "../../src/protocol/ids.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { InterruptedActions, TurnActions } from "./changes.tsx";
-import { useComposer } from "./context.ts";
+import { useComposer, useSidebar } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
 
@@ -15,9 +15,16 @@ interface NoticeProps {
 }
 
 export function Notice({ thread, notice, turnId }: NoticeProps): VNode {
+  const sidebar = useSidebar();
   const composer = useComposer(thread);
-  const { level, text, remedy, itemId, generation, opensTurn } = notice;
+  const { level, text, remedy, itemId, generation, opensTurn, branch } = notice;
   const goOn = remedy === "continueTurn" && composer.retryOf(turnId);
+  // Read first, so that a branch that was deleted gives an error here, and not an empty view.
+  const openBranch = async (threadId: ThreadId): Promise<void> => {
+    const { archived } = (await sidebar.client.request("thread/read", { threadId })).thread;
+    if (archived) await sidebar.client.request("thread/unarchive", { threadId });
+    sidebar.show(threadId);
+  };
   if (opensTurn && turnId) {
     return (
       <div class="sent">
@@ -47,6 +54,11 @@ export function Notice({ thread, notice, turnId }: NoticeProps): VNode {
         <CommandButton command="codeMode.setUpSandbox" look="link">
           Set Up Sandbox
         </CommandButton>
+      )}
+      {branch && (
+        <button type="button" class="link" onClick={() => sidebar.attempt(openBranch(branch))}>
+          Open the Old Branch
+        </button>
       )}
       {goOn && (
         <button type="button" class="link" onClick={goOn}>

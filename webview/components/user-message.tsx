@@ -1,3 +1,4 @@
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { clip } from "../../src/base/text.ts";
 import { parseAttachment } from "../../src/protocol/app/attachments.ts";
@@ -7,7 +8,7 @@ import type { TurnId } from "../../src/protocol/ids.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { TurnActions } from "./changes.tsx";
 import { useComposer, useSidebar } from "./context.ts";
-import { Icon } from "./controls.tsx";
+import { Icon, IconButton } from "./controls.tsx";
 
 /** A longer message, such as a pasted log, shows its start. An editor shows all of it. */
 const MAX_SHOWN = 5000;
@@ -30,13 +31,16 @@ interface UserMessageProps {
 export function UserMessage({ thread, message: { id, content, steering }, turnId }: UserMessageProps): VNode {
   const sidebar = useSidebar();
   const composer = useComposer(thread);
+  // Computed, so that a keystroke in the composer redraws no message.
+  const editedTurn = useComputed(() => sidebar.draft.value.editing?.turnId);
+  const isEdited = !steering && turnId !== null && editedTurn.value === turnId;
   const timeline = thread.timeline.value;
   const typed = textOf(content.filter((piece) => !attachmentOf(piece)));
   const attachments = content.flatMap((piece) => attachmentOf(piece) ?? []);
   if (typed.length > MAX_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
   return (
     <div class="sent">
-      <article class={`user ${steering ?? ""}`} aria-label="You" tabIndex={0}>
+      <article class={`user ${steering ?? ""} ${isEdited ? "edited" : ""}`} aria-label="You" tabIndex={0}>
         {clip(typed, MAX_SHOWN)}
         {content.map((piece) => piece.type === "image" && <img src={piece.url} alt="Attached by you" />)}
       </article>
@@ -75,7 +79,15 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
           )}
         </div>
       )}
-      {turnId && !steering && <TurnActions thread={thread} turnId={turnId} />}
+      {turnId && !steering && (
+        <TurnActions thread={thread} turnId={turnId}>
+          <IconButton
+            icon="edit"
+            label="Edit and Send Again"
+            onClick={() => sidebar.attempt(sidebar.startEditing(thread, turnId, content))}
+          />
+        </TurnActions>
+      )}
     </div>
   );
 }

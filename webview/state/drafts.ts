@@ -3,11 +3,14 @@ import { CodeModeError } from "../../src/base/errors.ts";
 import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/app/attachments.ts";
 import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 
-const EMPTY: Draft = { text: "", asCell: false, attachments: [] };
+const EMPTY: Draft = { text: "", asCell: false, attachments: [], editing: undefined };
 /** Past this many threads, the draft that was edited longest ago is dropped. */
 const MAX_DRAFTS = 200;
 /** The history is saved with the drafts at every keystroke, so it is kept small. */
 const HISTORY = { entries: 100, characters: 100_000 };
+
+/** The key of the earlier message that is being edited in a thread. The thread's own draft waits meanwhile. */
+export const editKeyOf = (threadId: string): string => `edit ${threadId}`;
 
 /** Each thread's unsent message, and the history of sent ones. A key is a thread's id. */
 export class Drafts {
@@ -28,7 +31,7 @@ export class Drafts {
   edit(key: string, change: Partial<Draft>): void {
     const draft = { ...this.of(key), ...change };
     const drafts = Object.entries(this.all.value).filter(([other]) => other !== key);
-    if (draft.text !== "" || draft.asCell || draft.attachments.length > 0) drafts.push([key, draft]);
+    if (draft.text !== "" || draft.asCell || draft.editing || draft.attachments.length > 0) drafts.push([key, draft]);
     this.all.value = Object.fromEntries(drafts.slice(-MAX_DRAFTS));
   }
 
@@ -56,6 +59,24 @@ export class Drafts {
     });
   }
 
+  /** The owner has accepted an edited message. What was added to it in the meantime joins the thread's own draft. */
+  acceptedEdit(threadId: string, sent: Draft): void {
+    const key = editKeyOf(threadId);
+    batch(() => {
+      const own = this.of(threadId);
+      this.accepted(key, threadId, sent);
+      const added = this.of(threadId);
+      const text = [own.text, added.text].filter(Boolean).join("\n\n");
+      this.edit(threadId, { ...own, text, attachments: [...own.attachments, ...added.attachments] });
+    });
+  }
+
+  /** The text goes to the history, so that a slip of the finger loses nothing. */
+  dropEdit(threadId: string): void {
+    this.record(threadId, this.of(editKeyOf(threadId)));
+    this.edit(editKeyOf(threadId), EMPTY);
+  }
+
   record(key: string, { text, asCell }: Draft): void {
     if (text.trim() === "" || text.length > HISTORY.characters) return;
     const others = this.history.value.filter((entry) => entry.text !== text || entry.asCell !== asCell);
@@ -78,6 +99,7 @@ export class Drafts {
 
   forget(key: string): void {
     this.edit(key, EMPTY);
+    this.edit(editKeyOf(key), EMPTY);
     this.history.value = this.history.value.filter((entry) => entry.key !== key);
   }
 }

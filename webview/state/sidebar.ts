@@ -1,17 +1,19 @@
 import { batch, computed, effect, type Signal, signal } from "@preact/signals";
 import { CodeModeError, type Failure, failureOf } from "../../src/base/errors.ts";
 import { VERSION } from "../../src/base/version.ts";
-import { type Attachment, parseAttachment } from "../../src/protocol/app/attachments.ts";
+import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import type { AppNotification } from "../../src/protocol/app/methods.ts";
 import type { Draft, EditorState, FromSidebar, SidebarMemory, ToSidebar } from "../../src/protocol/app/sidebar.ts";
 import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
-import type { ThreadId } from "../../src/protocol/ids.ts";
-import { Drafts } from "./drafts.ts";
+import type { ThreadId, TurnId } from "../../src/protocol/ids.ts";
+import { draftOf } from "./draft-of.ts";
+import { Drafts, editKeyOf } from "./drafts.ts";
 import { EditorLink } from "./editor-link.ts";
 import { McpServers } from "./mcp-servers.ts";
 import { OpenThread } from "./open-thread.ts";
+import { takeBack } from "./take-back.ts";
 import { ThreadList } from "./thread-list.ts";
 
 type Message = Omit<Draft, "attachments"> & Partial<Draft>;
@@ -58,7 +60,8 @@ export class Sidebar {
   }
 
   get draftKey(): string {
-    return this.thread.value?.id ?? NEW_THREAD;
+    const key = this.thread.value?.id ?? NEW_THREAD;
+    return this.drafts.of(editKeyOf(key)).editing ? editKeyOf(key) : key;
   }
 
   start(): void {
@@ -136,15 +139,33 @@ export class Sidebar {
   }
 
   /** Puts a message that the model never got into the composer, before whatever is there. */
-  putBack([typed, ...pieces]: UserContent[]): void {
-    const texts = new Set([typed?.type === "text" && typed.text, this.draft.value.text]);
-    this.editDraft({ text: [...texts].filter(Boolean).join("\n\n") });
-    const attachments = pieces.map(async (piece): Promise<Attachment> => {
-      if (piece.type === "image") return { kind: "image", label: "Image", id: await this.link.ask("keepImage", piece) };
-      const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
-      return { kind: "excerpt", label, path: label, text: body };
-    });
-    this.attach(Promise.all(attachments));
+  putBack(content: UserContent[]): void {
+    const { text, attachments } = draftOf(content, this.link);
+    this.editDraft({ text: [...new Set([text, this.draft.value.text])].filter(Boolean).join("\n\n") });
+    this.attach(attachments);
+    this.focusRequests.value++;
+  }
+
+  /** Shows the message that began a turn in the composer, in place of the draft. Nothing is taken back yet. */
+  async startEditing({ id }: OpenThread, turnId: TurnId, content: UserContent[]): Promise<void> {
+    if (this.sending.value) return;
+    const key = editKeyOf(id);
+    if (this.drafts.of(key).editing?.turnId !== turnId) {
+      const { text, attachments } = draftOf(content, this.link);
+      const draft = { text, attachments: await attachments, editing: { turnId, conversation: true, files: true } };
+      batch(() => {
+        this.drafts.dropEdit(id);
+        this.drafts.edit(key, draft);
+      });
+    }
+    this.refusal.value = null;
+    this.focusRequests.value++;
+  }
+
+  cancelEditing(): void {
+    if (!this.thread.value || !this.draft.value.editing || this.sending.value) return;
+    this.drafts.dropEdit(this.thread.value.id);
+    this.refusal.value = null;
     this.focusRequests.value++;
   }
 
@@ -152,6 +173,8 @@ export class Sidebar {
   async sendDraft(): Promise<void> {
     if (this.sending.value && this.#lastSent) {
       const { text, accepted } = this.#lastSent;
+      // After an edit, the composer holds the draft that waited, which this Enter was not meant for.
+      if (this.draft.value.editing) return;
       if (text === this.draft.value.text || (await accepted) !== this.draftKey) return;
     }
     const key = this.draftKey;
@@ -161,7 +184,9 @@ export class Sidebar {
     }
     const sent = this.draft.value;
     if (this.sending.value || sent.text.trim() === "") return;
-    const accepted = this.send(sent, (threadId) => this.drafts.accepted(key, threadId, sent));
+    const accepted = this.send(sent, (threadId) =>
+      sent.editing ? this.drafts.acceptedEdit(threadId, sent) : this.drafts.accepted(key, threadId, sent),
+    );
     this.#lastSent = { text: sent.text, accepted };
     await accepted;
   }
@@ -173,6 +198,7 @@ export class Sidebar {
     const thread = this.thread.value;
     try {
       const threadId = await (thread ? this.#deliverTo(thread, message) : this.#deliverToNewThread(message));
+      if (!threadId) return null;
       // One batch, so that no keystroke lands between opening the new thread and moving its draft.
       batch(() => {
         accepted?.(threadId);
@@ -232,9 +258,15 @@ export class Sidebar {
     if (thread.archived && this.thread.value === shown) this.#open(null);
   }
 
-  async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId> {
-    const threadId = thread.id;
-    const expectedTurnId = thread.readOnly.value ? undefined : thread.runningTurn.value?.id;
+  /** Null if the person cancelled. */
+  async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId | null> {
+    const [threadId, { editing }] = [thread.id, message];
+    if (editing) {
+      if (!(await takeBack(this, thread, editing))) return null;
+      // If the message is now refused, sending it again has nothing more to take back.
+      this.drafts.edit(editKeyOf(threadId), { editing: { ...editing, turnId: null } });
+    }
+    const expectedTurnId = editing || thread.readOnly.value ? undefined : thread.runningTurn.value?.id;
     if (expectedTurnId && !message.asCell) {
       const input = await this.#inputOf(threadId, message);
       await this.client.request("turn/steer", { threadId, input, expectedTurnId });

@@ -76,7 +76,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     client,
     settings,
     images,
-    handleRequest: editorRequestHandler(attachments, images, binDir),
+    handleRequest: editorRequestHandler(attachments, images, binDir, changes),
     reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });

@@ -127,6 +127,8 @@ export class IndexTables {
       });
       texts.set(0, fold(`${listing.name ?? ""}\n${listing.preview}`));
       const progress = [read.end, tailHashOf(folder, read.end), size, mtimeMs];
+      // A rewind replaced the journal while it was read.
+      if (readHeader(folder).header.rewinds !== header.rewinds) return await this.#changeFor(id);
       return () => {
         const current = this.#rowOf(id);
         // Another process has got further meanwhile, or has deleted the thread.

@@ -24,16 +24,18 @@ export function summaryOf(listing: Listing, status: ThreadStatus = { type: "notL
 
 /** True of each line that `afterRecord` or `searchableText` has a use for. */
 export function concernsList(line: string): boolean {
-  return /"(?:userMessage|agentMessage|turn\/started|named|archived)"|"author":\s*"user"/.test(line);
+  return /"(?:userMessage|agentMessage|turn\/started|named|archived|rewound)"|"author":\s*"user"/.test(line);
 }
 
 /** Gives the same object for a record that changes nothing. */
 export function afterRecord(listing: Listing, record: JournalRecord): Listing {
   if (record.type === "named") return { ...listing, name: record.name || undefined };
   if (record.type === "archived") return { ...listing, archived: record.archived || undefined };
+  const usedAt = (ms = 0): number => Math.max(listing.updatedAt, ms / 1000);
+  if (record.type === "rewound")
+    return { ...listing, updatedAt: usedAt(record.atMs), preview: listing.preview || record.preview };
   if (record.type !== "event") return listing;
   const { method, params } = record.event;
-  const usedAt = (ms = 0): number => Math.max(listing.updatedAt, ms / 1000);
   if (method === "turn/started") return { ...listing, updatedAt: usedAt(record.atMs) };
   if (method !== "item/started") return listing;
   const { item } = params;

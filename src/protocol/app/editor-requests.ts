@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ImageContent, type UserContent } from "../content.ts";
+import { ThreadId, TurnId } from "../ids.ts";
 import { Attachment, MAX_ATTACHMENTS } from "./attachments.ts";
 
 const Empty = z.object({});
@@ -20,6 +21,8 @@ export const EDITOR_REQUESTS = {
   readAttachments: z.object({ cwd: z.string(), attachments: z.array(Attachment).max(MAX_ATTACHMENTS) }),
   pick: z.object({ title: z.string(), choices: z.array(Choice) }),
   confirm: z.object({ question: z.string(), detail: z.string(), button: z.string() }),
+  /** Restores the files to before a turn, and asks about any conflict. */
+  restoreFiles: z.object({ threadId: ThreadId, turnId: TurnId }),
 };
 
 export interface Suggestion {
@@ -40,6 +43,8 @@ export interface EditorAnswers {
   /** The index of the choice, or null if the person made none. */
   pick: number | null;
   confirm: boolean;
+  /** False if the person cancelled. */
+  restoreFiles: boolean;
 }
 
 export type EditorMethod = keyof typeof EDITOR_REQUESTS;

@@ -71,7 +71,7 @@ export const ListEvent = z.discriminatedUnion("method", [
   /** Renamed, archived or brought back. */
   message("thread/updated", { thread: ThreadSummary }),
   message("thread/deleted", { threadId: ThreadId }),
-  /** This process now writes the thread, or no longer does. A client that has it open resumes it again. */
+  /** The thread was rewound, or has changed hands. A client that has it open resumes it again. */
   message("thread/writer/changed", { threadId: ThreadId }),
   message("mcp/changed", { servers: z.array(McpServerStatus) }),
 ]);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Failure } from "../../base/errors.ts";
 import { Content, UserContent } from "../content.ts";
-import { CellId, ItemId } from "../ids.ts";
+import { CellId, ItemId, ThreadId } from "../ids.ts";
 import { Review } from "./approvals.ts";
 import { FileChange } from "./changes.ts";
 
@@ -39,6 +39,8 @@ const Notice = z.object({
   generation: z.int().optional(),
   /** The turn is a retry, so it begins with this in place of a message. */
   opensTurn: z.literal(true).optional(),
+  /** The conversation was rewound to here, and this thread has all of it as it was. */
+  branch: ThreadId.optional(),
 });
 
 /** From here on, the model has `summary` in place of the earlier messages. */

@@ -9,11 +9,16 @@ import type { Settings } from "./settings.ts";
 import { ThreadOptions } from "./thread-options.ts";
 import type { ThreadSummary } from "./thread.ts";
 
+/** What sending an edited message takes back. `turnId` is the turn that it began, or null once that is done. */
+const MessageEdit = z.object({ turnId: TurnId.nullable(), conversation: z.boolean(), files: z.boolean() });
+export type MessageEdit = z.infer<typeof MessageEdit>;
+
 const Draft = z.object({
   text: z.string(),
   /** The text is JavaScript to run, not a message. */
   asCell: z.boolean(),
   attachments: z.array(Attachment).default([]),
+  editing: MessageEdit.optional(),
 });
 export type Draft = z.infer<typeof Draft>;
 
@@ -23,7 +28,7 @@ export const SidebarMemory = z.object({
   threadId: ThreadId.nullable().default(null),
   /** What that new thread will start with. */
   options: ThreadOptions.default({}),
-  /** By thread id. */
+  /** By thread id. An earlier message that is being edited has a key of its own, beside its thread's draft. */
   drafts: z.record(z.string(), Draft).default({}),
   /** What was sent, oldest first. */
   history: z.array(z.object({ key: z.string(), text: z.string(), asCell: z.boolean() })).default([]),

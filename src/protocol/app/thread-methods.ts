@@ -29,6 +29,11 @@ export const THREAD_METHODS = {
     params: z.object({ threadId, lastTurnId: TurnId.nullish(), ephemeral: z.boolean().nullish() }),
     result: OpenedThread,
   },
+  /**
+   * Takes the conversation and the store back to just before a turn, and stops what runs. Files, their review, grants
+   * and options stay: send `changes/restore` first to take the files back too. `branch` is a fork of all that there was.
+   */
+  "thread/rewind": { params: z.object({ threadId, turnId: TurnId }), result: z.object({ branch: ThreadSummary }) },
   "thread/unsubscribe": { params: z.object({ threadId }), result: Empty },
   /** Any thread, archived too, with no subscription and without becoming its writer. */
   "thread/read": { params: z.object({ threadId }), result: OpenedThread.omit({ readOnly: true }) },

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import type { FrameLocator, Locator, Page } from "playwright-core";
 import type { Editor } from "./editor.ts";
 
@@ -210,6 +210,19 @@ export class Workbench {
     await this.#writeCells(false);
     await this.message.fill(text);
     await press(this.view, "Send");
+  }
+
+  async pasteImage() {
+    await this.message.evaluate(
+      (input: any, bytes) => {
+        const page = input.ownerDocument.defaultView;
+        const clipboardData = new page.DataTransfer();
+        clipboardData.items.add(new page.File([new Uint8Array(bytes)], "shot.png", { type: "image/png" }));
+        input.dispatchEvent(new page.ClipboardEvent("paste", { clipboardData, cancelable: true }));
+      },
+      Array.from(readFileSync("media/icon.png")),
+    );
+    await shows(this.view.getByRole("list", { name: "Attachments" }), "shot.png");
   }
 
   async runCell(source: string) {

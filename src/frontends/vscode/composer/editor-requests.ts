@@ -11,6 +11,7 @@ import { ripgrepIn } from "../../../tools/files/ripgrep.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
 import { pickOne } from "../quick-input.ts";
+import type { ChangeReview } from "../review/review.ts";
 import type { Attachments } from "./attachments.ts";
 import type { DraftImages } from "./draft-images.ts";
 import { suggestFiles, suggestSymbols } from "./suggestions.ts";
@@ -34,6 +35,7 @@ export function editorRequestHandler(
   attachments: Attachments,
   images: DraftImages,
   binDir: string,
+  changes: ChangeReview,
 ): EditorRequestHandler {
   let latestSearch = new AbortController();
   const handlers: Handlers = {
@@ -49,6 +51,7 @@ export function editorRequestHandler(
     readAttachments: ({ cwd, attachments: given }) => Promise.all(given.map((each) => attachments.read(cwd, each))),
     pick: ({ title, choices }) => pick(title, choices),
     confirm: ({ question, detail, button }) => confirm(question, detail, button),
+    restoreFiles: ({ threadId, turnId }) => changes.restore(threadId, turnId),
   };
   return async <Method extends EditorMethod>(method: Method, params: unknown) =>
     handlers[method](parseInput(EDITOR_REQUESTS[method], params, method) as EditorParams<Method>);

@@ -130,6 +130,20 @@ export class ChangeReview {
     showStatus(`brought back the changes to ${count(done, "file")}.`);
   }
 
+  /** For a message that is sent again. False if the person dismissed a conflict, and then no file has changed. */
+  async restore(threadId: ThreadId, turnId: TurnId): Promise<boolean> {
+    const selection = { threadId, scope: THREAD };
+    const run = (force: boolean): Promise<UndoResult> =>
+      this.#client.request("changes/restore", { threadId, turnId, force });
+    const { conflicts, done, undoId } = await run(false);
+    const compare = (): Promise<void> => this.#diffs.compare(selection, conflicts, "after");
+    const answer = conflicts.length > 0 ? await resolveConflicts(conflicts, done.length, compare) : "keep";
+    if (answer === "force") await run(true);
+    if (!answer && undoId) await this.#client.request("changes/redo", { threadId, undoId });
+    await this.#closeDecided(selection);
+    return answer !== undefined;
+  }
+
   async #restore(threadId: ThreadId, turnId: TurnId): Promise<void> {
     const title = "Restore the files to how they were before this message?";
     const detail = `Every edit that Code Mode has made since is undone, kept or not. The conversation stays. ${OUTSIDE_UNDO}`;

@@ -1,0 +1,17 @@
+import { type Attachment, parseAttachment } from "../../src/protocol/app/attachments.ts";
+import type { UserContent } from "../../src/protocol/content.ts";
+import type { EditorLink } from "./editor-link.ts";
+
+/** A sent message as the composer holds it. An attached file comes back as the text that was sent. */
+export function draftOf(
+  content: UserContent[],
+  link: EditorLink,
+): { text: string; attachments: Promise<Attachment[]> } {
+  const typed = content[0]?.type === "text" ? content[0] : undefined;
+  const attachments = content.slice(typed ? 1 : 0).map(async (piece): Promise<Attachment> => {
+    if (piece.type === "image") return { kind: "image", label: "Image", id: await link.ask("keepImage", piece) };
+    const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
+    return { kind: "excerpt", label, path: label, text: body };
+  });
+  return { text: typed?.text ?? "", attachments: Promise.all(attachments) };
+}
