@@ -92,15 +92,16 @@ test("a first message is edited while its turn runs, and keeps its image and its
   await ui.view.getByRole("option", { name: "notes.txt" }).click();
   await ui.pasteImage();
   await press(ui.view, "Send");
-  const lastMessage = (input) => input.findLast(({ role }) => role === "user").content;
-  const [, ...attached] = lastMessage((await ui.editor.model.next()).body.input);
-  expect(attached).toHaveLength(2);
+  const lastMessage = (input) => JSON.stringify(input.findLast(({ role }) => role === "user").content);
+  const first = lastMessage((await ui.editor.model.next()).body.input);
+  expect(first).toMatch(/Buy milk.*data:image\/png/);
 
   await edit(0);
   await shows(editBar(), "Sending stops what is running.");
   await audit(ui, "editing-attachments");
   const input = await resend("Look again");
-  expect([lastMessage(input).slice(1), JSON.stringify(input).includes("See @")]).toEqual([attached, false]);
+  expect(lastMessage(input)).toBe(first.replace("See @notes.txt ", "Look again"));
+  expect(JSON.stringify(input)).not.toContain("See @");
   await shows(ui.conversation, "The rewind stopped the running turn.");
   await shows(ui.view.getByRole("heading", { level: 1 }), "Look again");
 });
