@@ -6,7 +6,7 @@ import type { Log } from "./base/log.ts";
 import { CodexDialect } from "./frontends/codex/dialect.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
 import { type Invocation, parseCommandLine } from "./frontends/terminal/command-line.ts";
-import { stripControls, printMessage } from "./frontends/terminal/console.ts";
+import { canAsk, stripControls, printMessage } from "./frontends/terminal/console.ts";
 import { applyPatchFromStdin } from "./frontends/terminal/edits.ts";
 import { checkPolicy, importPolicy } from "./frontends/terminal/policy.ts";
 import { useProxyOfEnvironment } from "./frontends/terminal/proxy.ts";
@@ -74,6 +74,8 @@ async function withOwner(
     dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: () => true,
     hidden: flags["ws-token-file"] ? [flags["ws-token-file"]] : [],
+    grants: [...(flags["allow-host"] ?? []), ...(flags["allow-read"] ?? [])],
+    unattended: invocation.command !== "app-server" && !canAsk(),
     log,
   });
   try {

@@ -7,6 +7,7 @@ import type { EventSink } from "../protocol/app/events.ts";
 import { changesSomething } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { CellId, ItemId } from "../protocol/ids.ts";
+import { commandEnvironment } from "../sandbox/environment.ts";
 import type { Launcher } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
@@ -159,7 +160,7 @@ export class Gate {
   }
 
   async #authorizeAndRun<Output>(plan: PlannedCall<Output>, inProgress: CallInProgress): Promise<Output> {
-    const { policy, sandbox, events, buffers } = this.#parts;
+    const { policy, events, buffers } = this.#parts;
     const { call, record, authorizer, signal } = inProgress;
     const hooks = call.isInspection ? [] : this.#parts.hooks;
     const hookedCall: HookedCall = {
@@ -181,8 +182,9 @@ export class Gate {
 
     let sandboxed: SandboxedCommand | undefined;
     if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
-      sandboxed = new SandboxedCommand(sandbox, authorizer, ruling.action, ruling.commands, policy.grantedAccess());
-      hasWaited = (await sandboxed.askForFolders(signal)) || hasWaited;
+      const granted = call.isInspection ? [] : policy.grantedAccess();
+      sandboxed = new SandboxedCommand(this.#parts, authorizer, { ...ruling.action, ...ruling.text }, granted);
+      hasWaited = (await sandboxed.askBeforehand(signal)) || hasWaited;
     }
     if (proposal && hasWaited) await authorizer.throwIfNowRefused(proposal);
     signal.throwIfAborted();
@@ -247,7 +249,8 @@ export class Gate {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
       callerGone: inProgress.signal,
-      async launch(command, output, signal) {
+      async launch(given, output, signal) {
+        const command = { ...given, env: commandEnvironment(given.env, workspace.binDir) };
         requireWorkspace(workspace.folder);
         inProgress.stop = call.stop ?? inProgress.signal;
         return sandboxed

@@ -1,17 +1,27 @@
+import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { CommandView } from "../policy/command-view.ts";
+import { accessKey } from "../policy/grants.ts";
+import type { ScriptText } from "../policy/script/script.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
-import { EXPLAINED_TAIL, explainFailure, HIDDEN_PROCESSES } from "../sandbox/failures.ts";
-import type { Launch, Launcher, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
-import { foreseeAccess, looksAtProcesses } from "../sandbox/needs.ts";
+import { isMovable } from "../sandbox/caches.ts";
+import { commandEnvironment } from "../sandbox/environment.ts";
+import { EXPLAINED_TAIL, explainFailure, explainWait, HIDDEN_PROCESSES, onlyPrints } from "../sandbox/failures.ts";
+import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
+import { foreseeAccess, foreseeInstalls, looksAtProcesses } from "../sandbox/needs.ts";
+import { expand, followScript, type Step } from "../sandbox/programs.ts";
+import { pathsNamed } from "../sandbox/read-needs.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { Env } from "../sandbox/user-folders.ts";
 import type { ActionOf } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
 
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
 
-type CommandAction = ActionOf<"command">;
+type Command = ActionOf<"command"> & Partial<ScriptText>;
 type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
 
 /** One command in the sandbox, and the folders, hosts and ports that are opened for it before and while it runs. */
@@ -19,46 +29,55 @@ export class SandboxedCommand {
   /** False once its call has returned. */
   isAwaited = true;
   readonly #sandbox: ThreadSandbox;
+  readonly #workspace: WorkspaceScope;
   readonly #authorizer: Authorizer;
-  readonly #action: CommandAction;
-  /** The simple commands in its script. */
-  readonly #commands: string[][];
+  readonly #command: Command;
+  readonly #env: Env;
+  readonly #steps: Step[];
+  readonly #named: string[];
   readonly #granted: Access[];
   /** Programs retry a connection, and the person should be asked only once, whatever the answer. */
   readonly #replies = new Map<string, Promise<Reply>>();
+  /** The connections that were held for a question, and whether it is still open. */
+  readonly #held = new Map<Access, boolean>();
   readonly #life = new AbortController();
 
   constructor(
-    sandbox: ThreadSandbox,
+    { sandbox, workspace }: { sandbox: ThreadSandbox; workspace: WorkspaceScope },
     authorizer: Authorizer,
-    action: CommandAction,
-    commands: string[][],
+    command: Command,
     granted: Access[],
   ) {
+    const { commands = [], otherWords = [], cwd } = command;
     this.#sandbox = sandbox;
+    this.#workspace = workspace;
     this.#authorizer = authorizer;
-    this.#action = action;
-    this.#commands = commands;
+    this.#command = command;
+    this.#env = commandEnvironment(process.env, workspace.binDir);
+    this.#steps = followScript(commands, cwd, this.#env);
+    const others = otherWords.map((word) => expand(word, this.#env));
+    this.#named = pathsNamed(this.#steps, others, cwd);
     this.#granted = [...granted];
   }
 
   /**
-   * Asks for the folders that its programs will write, since a command is never run again after a failure.
-   * Returns whether anyone had to be asked.
+   * Asks, in one question, for all that its text shows it will need, since a command is never run again after a
+   * failure. Returns whether anyone had to be asked.
    */
-  async askForFolders(signal: AbortSignal): Promise<boolean> {
-    let asked = false;
-    if (this.#authorizer.settings.sandbox === "read-only") return asked;
-    for (const access of foreseeAccess(this.#commands, this.#action.cwd, process.env)) {
-      const proposal = { action: this.#needs(access) };
-      // Where nobody can be asked, the command may still get by without it.
-      const { kind } = (await this.#authorizer.rule(proposal)).verdict;
-      if (kind === "refuse") continue;
-      asked ||= kind === "ask";
-      await this.#authorizer.authorize(proposal, signal);
-      this.#granted.push(access);
-    }
-    return asked;
+  async askBeforehand(signal: AbortSignal): Promise<boolean> {
+    const asked = await Promise.all(
+      this.#foresee().map(async (access) => {
+        const proposal = { action: this.#needs(access) };
+        // Where nobody may be asked, the command may still get by without it.
+        const { kind } = (await this.#authorizer.rule(proposal)).verdict;
+        if (kind === "refuse") return false;
+        await this.#authorizer.authorize(proposal, signal);
+        this.#granted.push(access);
+        this.#replies.set(JSON.stringify(access), Promise.resolve({ allowed: true }));
+        return kind === "ask";
+      }),
+    );
+    return asked.includes(true);
   }
 
   async launch(command: Launch, output: ProcessListener["output"], signal: AbortSignal): Promise<RunningProcess> {
@@ -74,25 +93,49 @@ export class SandboxedCommand {
         this.#authorizer.askPerson({ kind: "keep", ...planted }, why, withdrawn),
       isAwaited: () => this.isAwaited,
     };
-    const missesProcesses = this.#sandbox.hidesProcesses && looksAtProcesses(this.#commands);
-    const running = await this.#launcher().launch(command, listener, signal);
-    void running.gone.then(() => this.#life.abort());
+    const missesProcesses = this.#sandbox.hidesProcesses && looksAtProcesses(this.#steps);
+    // A switch to full access since the ruling must not loosen a command that was allowed as a confined one.
+    const mode = this.#authorizer.settings.sandbox === "read-only" ? "read-only" : "workspace-write";
+    const grants = this.#granted.filter(({ type }) => mode !== "read-only" || type === "read");
+    const view = new CommandView(this.#workspace, grants, this.#env);
+    const launcher = this.#sandbox.launcher(mode, grants, { hidden: await view.findPrivate(), named: this.#named });
+    const running = await launcher.launch(command, listener, signal);
+    void Promise.all([running.gone, running.exited]).then(() => this.#life.abort());
     const exited = running.exited.then((code) => {
-      const cause = explainFailure(tail, code) ?? (missesProcesses && HIDDEN_PROCESSES);
+      const context = { cwd: this.#command.cwd, obstacleAt: view.obstacleAt, onlyPrints: onlyPrints(this.#steps) };
+      const cause =
+        explainWait(this.#held, tail) ?? explainFailure(tail, code, context) ?? (missesProcesses && HIDDEN_PROCESSES);
       if (cause) output(`\n[sandbox] ${cause}\n`);
       return code;
     });
     return { exited, gone: running.gone, write: (text) => running.write(text), stop: () => running.stop() };
   }
 
-  #launcher(): Launcher {
-    // A switch to full access since the ruling must not loosen a command that was allowed as a confined one.
-    if (this.#authorizer.settings.sandbox === "read-only") return this.#sandbox.launcher("read-only", []);
-    return this.#sandbox.launcher("workspace-write", this.#granted);
+  #foresee(): Access[] {
+    const { settings } = this.#authorizer;
+    const { outputs = [], cwd } = this.#command;
+    // What it redirects to is its own to read, even where the real /tmp has a file of that name.
+    const named = this.#named.filter((path) => !outputs.some((file) => path === file || path === join(cwd, file)));
+    const reads = new CommandView(this.#workspace, this.#granted, this.#env).readsNeeded(named);
+    if (settings.sandbox === "read-only") return reads;
+    const needs = [...reads, ...foreseeAccess(this.#steps, outputs)];
+    const isUnattended = this.#workspace.unattended && settings["approvals.reviewer"] === "user";
+    if (isUnattended || settings["approvals.policy"] === "never") this.#openCachesOfAllowedRegistries();
+    // A denial would stop an install that may need neither its cache nor the network.
+    return isUnattended ? needs.filter(({ type }) => !["folder", "network", "port"].includes(type)) : needs;
+  }
+
+  /** `--allow-host` stands for a yes to the install's question, so it opens a cache that the install cannot do without. */
+  #openCachesOfAllowedRegistries(): void {
+    const allowed = this.#workspace.runGrants.map(accessKey);
+    for (const { caches, registries } of foreseeInstalls(this.#steps)) {
+      if (!registries.some((access) => allowed.includes(accessKey(access)))) continue;
+      this.#granted.push(...caches.filter((cache) => "path" in cache && !isMovable(cache.path, this.#env)));
+    }
   }
 
   #needs(access: Access): ToolAction {
-    return { kind: "access", access, command: this.#action.command };
+    return { kind: "access", access, command: this.#command.command };
   }
 
   #reached(access: Access): Promise<Reply> {
@@ -109,10 +152,14 @@ export class SandboxedCommand {
   }
 
   async #decide(access: Access): Promise<Reply> {
+    const proposal = { action: this.#needs(access) };
     try {
-      await this.#authorizer.authorize({ action: this.#needs(access) }, this.#life.signal);
+      if ((await this.#authorizer.rule(proposal)).verdict.kind === "ask") this.#held.set(access, true);
+      await this.#authorizer.authorize(proposal, this.#life.signal);
+      if (this.#held.has(access)) this.#held.set(access, false);
       return { allowed: true };
     } catch (error) {
+      this.#held.delete(access);
       return { allowed: false, why: messageOf(error) };
     }
   }

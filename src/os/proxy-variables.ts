@@ -10,3 +10,17 @@ export function proxyFor(scheme: "http" | "https", env: NodeJS.ProcessEnv): URL 
 
 /** The list of hosts that are reached directly. */
 export const proxyExemptions = (env: NodeJS.ProcessEnv): string => read("no_proxy", env);
+
+let ofEditor: NodeJS.ProcessEnv = {};
+
+/** Takes the editor's own proxy settings, which outrank the variables. An empty one changes nothing. */
+export function setEditorProxy(proxy: string, exemptions: readonly string[]): void {
+  const given = { http_proxy: proxy, https_proxy: proxy, no_proxy: exemptions.join(",") };
+  const spellings = Object.entries(given).flatMap(([name, value]) =>
+    value ? [name, name.toUpperCase()].map((key) => [key, value]) : [],
+  );
+  ofEditor = Object.fromEntries(spellings) as NodeJS.ProcessEnv;
+}
+
+/** The editor's proxy settings, as variables. */
+export const editorProxy = (): NodeJS.ProcessEnv => ofEditor;

@@ -74,9 +74,12 @@ const ACCESS_REASONS: Record<Access["type"], string> = {
   read: "Commands read only the workspace, the system and toolchains until you allow more.",
   folder: "The command keeps files there, outside the workspace.",
   git: "The command changes the repository. Its hooks and configuration stay read-only.",
+  gitSettings:
+    "Git later runs what its settings and hooks name, outside the sandbox, so they open for this command alone.",
 };
 
 export function decideAccess(access: Access, book: RuleBook, fullAccess = false): Verdict {
+  if (access.type === "gitSettings") return ask(ACCESS_REASONS.gitSettings);
   const unruled = fullAccess ? FULL_ACCESS : ask(ACCESS_REASONS[access.type], { access });
   if (access.type !== "network") return unruled;
   const ruling = book.judgeHost(access.host, access.protocol);

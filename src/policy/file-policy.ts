@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { realPath } from "../os/paths.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import {
   type Boundaries,
@@ -10,15 +12,19 @@ import {
   protectedPaths,
 } from "../sandbox/boundaries.ts";
 import type { GuardedPath } from "../sandbox/guards.ts";
+import { PrivatePatterns } from "../sandbox/private-patterns.ts";
+import { repositoryOf } from "../sandbox/readable.ts";
 import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 /** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */
 const HIDDEN_FRESH_MS = 1000;
 
 const IN_WORKSPACE = allow("It is inside the workspace.");
+const IN_REPOSITORY = allow("It is inside the workspace's repository.");
 const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
 const HIDDEN = ask("The path holds credentials or other private data.");
+const PRIVATE = ask("The path matches one of your private patterns.");
 const SECRET = ask("The file may hold secrets.");
 const askAboutEdit = (why: string): Verdict => ({ ...ask(why), cellScope: "edits" });
 
@@ -27,10 +33,18 @@ export class FilePolicy {
   readonly #boundaries: Boundaries;
   readonly #otherRoots: () => readonly string[];
   #hidden = { guards: [] as GuardedPath[], inWorkspace: [] as string[], foundAt: -Infinity };
+  #repository = { folders: [] as string[], roots: "", foundAt: -Infinity };
+  readonly #privatePaths: () => readonly string[];
+  #patterns = { key: "", patterns: new PrivatePatterns([], []) };
   /** The protected paths of each root. Cached until the event loop turns, which covers all the paths of one edit. */
   readonly #protected = new Map<string, GuardedPath[]>();
 
-  constructor(boundaries: Boundaries, otherRoots: () => readonly string[] = () => []) {
+  constructor(
+    boundaries: Boundaries,
+    otherRoots: () => readonly string[] = () => [],
+    privatePaths: () => readonly string[] = () => [],
+  ) {
+    this.#privatePaths = privatePaths;
     this.#boundaries = boundaries;
     this.#otherRoots = otherRoots;
   }
@@ -42,7 +56,8 @@ export class FilePolicy {
 
     const root = this.#rootOf(target);
     const secrecy = this.#secrecy(target, root);
-    if (secrecy || root === undefined) return secrecy ?? OUTSIDE;
+    if (secrecy) return secrecy;
+    if (root === undefined) return kind === "read" && this.isInRepository(target) ? IN_REPOSITORY : OUTSIDE;
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#around(root), this.#protectedIn(root)))
       return ask("Git, the editor or an agent may run what this file holds.");
@@ -52,6 +67,35 @@ export class FilePolicy {
 
   isPrivate(target: string): boolean {
     return this.#secrecy(target, this.#rootOf(target)) !== undefined;
+  }
+
+  /** Whether it is among the places that hold credentials or Code Mode's own data. */
+  isHidden(target: string): boolean {
+    return this.#isHidden(target, this.#rootOf(target));
+  }
+
+  /** The workspace's roots, the checkouts that they are part of, and their git folders. */
+  repository(): string[] {
+    const roots = [this.#boundaries.workspace, ...this.#otherRoots()];
+    if (roots.join("\0") !== this.#repository.roots || performance.now() - this.#repository.foundAt > HIDDEN_FRESH_MS) {
+      const folders = new Set([...roots, ...roots.flatMap((root) => repositoryOf(root, realPath(homedir())))]);
+      const outermost = [...folders].filter(
+        (path) => ![...folders].some((other) => other !== path && contains(other, path)),
+      );
+      this.#repository = { folders: outermost, roots: roots.join("\0"), foundAt: performance.now() };
+    }
+    return this.#repository.folders;
+  }
+
+  isInRepository(target: string): boolean {
+    return this.repository().some((folder) => contains(folder, target));
+  }
+
+  privatePatterns(): PrivatePatterns {
+    const [written, roots] = [this.#privatePaths(), [this.#boundaries.workspace, ...this.#otherRoots()]];
+    const key = written.length === 0 ? "" : JSON.stringify([written, roots]);
+    if (key !== this.#patterns.key) this.#patterns = { key, patterns: new PrivatePatterns(written, roots) };
+    return this.#patterns.patterns;
   }
 
   /** Whether a file may be shown with no question of its own, to a call that was allowed to read `within`. */
@@ -70,10 +114,15 @@ export class FilePolicy {
 
   #secrecy(target: string, root: string | undefined): Verdict | undefined {
     if (contains(this.#boundaries.home, target)) return OWN_DATA;
+    if (this.#isHidden(target, root)) return HIDDEN;
+    if (this.privatePatterns().covers(target)) return PRIVATE;
+    return mayHoldSecrets(target, this.#around(root)) ? SECRET : undefined;
+  }
+
+  #isHidden(target: string, root: string | undefined): boolean {
     const { guards, inWorkspace } = this.#findHidden();
     const mayBeHidden = root !== this.#boundaries.workspace || inWorkspace.length > 0;
-    if (mayBeHidden && isHidden(target, this.#around(root), guards)) return HIDDEN;
-    return mayHoldSecrets(target, this.#around(root)) ? SECRET : undefined;
+    return mayBeHidden && isHidden(target, this.#around(root), guards);
   }
 
   #around(root = this.#boundaries.workspace): Boundaries {

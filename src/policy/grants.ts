@@ -22,10 +22,11 @@ export function accessKey(access: Access): string {
 
 /**
  * The grants that would cover an action. An edit needs one for each path. A tool needs one whatever its argument, and
- * a command one whatever its justification.
+ * a command one whatever its justification. Git's settings need one for each command.
  */
 export function grantsFor(action: Action): ThreadGrant[] {
-  if (action.kind === "access") return [{ access: action.access }];
+  if (action.kind === "access" && action.access.type !== "gitSettings") return [{ access: action.access }];
+  if (action.kind === "read") return [{ access: { type: "read", path: action.path } }];
   if (action.kind === "write") return action.paths.map((file) => grantOf({ kind: "write", path: file }));
   return [grantOf({ ...action, justification: undefined, input: undefined })];
 }
@@ -70,11 +71,12 @@ export class WorkspaceGrants {
   }
 }
 
-/** What the person has already allowed, for this thread or for its workspace. */
+/** What the person has already allowed, for this thread, this run or the workspace. */
 export class Grants {
   readonly #workspace: string;
   readonly #saved: WorkspaceGrants;
   readonly #ofThread: ReadonlyMap<string, ThreadGrant>;
+  readonly #ofRun: readonly Access[];
   readonly #record: (grant: ThreadGrant) => void;
 
   /** `ofThread` has the thread's own grants by `keyOf`, and gains each one that is passed to `record`. */
@@ -82,7 +84,9 @@ export class Grants {
     { workspace, home }: Boundaries,
     ofThread: ReadonlyMap<string, ThreadGrant>,
     record: (grant: ThreadGrant) => void,
+    ofRun: readonly Access[] = [],
   ) {
+    this.#ofRun = ofRun;
     this.#workspace = workspace;
     this.#saved = new WorkspaceGrants(home);
     this.#ofThread = ofThread;
@@ -95,13 +99,20 @@ export class Grants {
     const ofThread = this.#ofThread;
     const exactly = action.kind === "tool" && ofThread.has(keyOf(grantOf(action)));
     if (exactly || keys.every((key) => ofThread.has(key))) return "You allowed it for this thread.";
-    const always = action.kind === "access" && this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
-    return always ? "You allowed it for this workspace." : undefined;
+    if (action.kind !== "access" && action.kind !== "read") return undefined;
+    const covers = (access: Access): boolean => keys.includes(accessKey(access));
+    if (this.#ofRun.some(covers)) return "The command line allows it.";
+    return this.#ofWorkspace().some(covers) ? "You allowed it for this workspace." : undefined;
+  }
+
+  /** The paths that may be read, with all that is in them and is not private. */
+  readablePaths(): string[] {
+    return this.grantedAccess().flatMap((access) => (access.type === "read" ? access.path : []));
   }
 
   grantedAccess(): Access[] {
     const ofThread = [...this.#ofThread.values()].flatMap((grant) => ("access" in grant ? grant.access : []));
-    return [...ofThread, ...this.#ofWorkspace()];
+    return [...ofThread, ...this.#ofRun, ...this.#ofWorkspace()];
   }
 
   allowInThread(action: Action): void {

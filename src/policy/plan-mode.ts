@@ -20,7 +20,7 @@ export function onlyReads({ action, readOnly = false }: Ruling, { permission, fe
       return readOnly;
     // A command that reaches a server can change what is there.
     case "access":
-      return fetching;
+      return fetching || action.access.type === "read";
     case "tool":
       return permission?.readOnly === true;
   }

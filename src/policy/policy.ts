@@ -1,9 +1,11 @@
 import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import { contains } from "../sandbox/boundaries.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
+import type { ScriptText } from "./script/script.ts";
 import { allow, ask, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
@@ -35,8 +37,8 @@ export interface Ruling {
   /** As it would really happen: a command says whether it will be confined. */
   action: ToolAction;
   verdict: Verdict;
-  /** For a command: the programs in it, as far as the text shows them. */
-  commands: string[][];
+  /** For a command: what its text shows. */
+  text?: ScriptText;
   /** For a command or input: its text shows that it changes nothing. */
   readOnly?: boolean;
 }
@@ -73,7 +75,7 @@ export class Policy {
     if (inspection && exceedsReading)
       return { ...ruling, verdict: refuse("a review may only read, inside the sandbox.") };
     if (verdict.kind !== "ask") return ruling;
-    const granted = !inspection && !verdict.personOnly ? this.#grants.covering(action) : undefined;
+    const granted = !inspection && !verdict.personOnly ? this.#covering(action) : undefined;
     if (granted) return { ...ruling, verdict: allow(granted) };
     if (settings["approvals.policy"] !== "never") return ruling;
     return { ...ruling, verdict: refuse(`this needs approval, and the approval policy is never. ${verdict.why}`) };
@@ -82,6 +84,16 @@ export class Policy {
   /** The folders that the sandbox should open for the next command. */
   grantedAccess(): Access[] {
     return this.#grants.grantedAccess();
+  }
+
+  /** A grant to read a folder covers the files in it, for file tools as for commands. */
+  #covering(action: ToolAction): string | undefined {
+    if (action.kind !== "read") return this.#grants.covering(action);
+    const { files } = this.#workspace;
+    const path = this.#grants
+      .readablePaths()
+      .find((granted) => contains(granted, action.path) && (files.isPrivate(granted) || !files.isPrivate(action.path)));
+    return path && this.#grants.covering({ kind: "read", path });
   }
 
   /** Each path is judged by itself, with its own grant, and the edit gets the strictest verdict. */
@@ -97,7 +109,7 @@ export class Policy {
 
   async #firstRuling({ action, shell, permission, fetching }: Proposal, settings: ThreadSettings): Promise<Ruling> {
     const { rules, isTrusted } = this.#workspace;
-    const plain = (verdict: Verdict): Ruling => ({ action, verdict, commands: [] });
+    const plain = (verdict: Verdict): Ruling => ({ action, verdict });
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
       return { ...plain(allow("It only waits or interrupts.")), readOnly: true };
     if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
@@ -122,10 +134,12 @@ export class Policy {
       book.judge(argv, shell?.suggestedPrefix, action.cwd, shell?.stdin),
       settings.sandbox !== "danger-full-access" && this.#hasSandbox(),
     ]);
+    // With no sandbox, nothing would keep a command that only reads from the person's private files.
+    const readOnly = judgement.readOnly && (canConfine || this.#workspace.files.privatePatterns().isEmpty);
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },
-      verdict: decideCommand(judgement, action.unconfined, { book, settings, hasSandbox: canConfine }),
-      commands: judgement.commands,
+      verdict: decideCommand({ ...judgement, readOnly }, action.unconfined, { book, settings, hasSandbox: canConfine }),
+      text: judgement.text,
       readOnly: judgement.readOnly && !action.unconfined,
     };
   }

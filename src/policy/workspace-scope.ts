@@ -1,5 +1,7 @@
 import { realPath } from "../os/paths.ts";
+import type { Access } from "../protocol/app/access.ts";
 import type { Boundaries } from "../sandbox/boundaries.ts";
+import { PrivateScan } from "../sandbox/private-scan.ts";
 import { FilePolicy } from "./file-policy.ts";
 import { RuleFiles } from "./rules/rule-files.ts";
 
@@ -12,6 +14,12 @@ export interface WorkspaceEnvironment {
   /** More for the sandbox to hide, such as the editor's own data. */
   hidden: readonly string[];
   isTrusted: () => boolean;
+  /** The person's own patterns for private files. */
+  privatePaths?: (() => readonly string[]) | undefined;
+  /** What the command line grants, for as long as this process runs. */
+  grants?: readonly Access[] | undefined;
+  /** Nobody is there to answer, so every question will be denied. */
+  unattended?: boolean | undefined;
   /** Every root folder of the editor's window. Absent in a terminal. */
   workspaceFolders?: (() => readonly string[]) | undefined;
 }
@@ -24,15 +32,25 @@ export class WorkspaceScope {
   readonly boundaries: Required<Boundaries>;
   readonly rules: RuleFiles;
   readonly files: FilePolicy;
+  readonly binDir: string;
+  readonly privatePaths: () => readonly string[];
+  readonly scan = new PrivateScan();
+  readonly runGrants: readonly Access[];
+  readonly unattended: boolean;
   readonly #windowFolders: (() => readonly string[]) | undefined;
   #known = { folders: "", roots: [] as string[] };
 
-  constructor(folder: string, { home, binDir, hidden, isTrusted, workspaceFolders }: WorkspaceEnvironment) {
+  constructor(folder: string, environment: WorkspaceEnvironment) {
+    const { home, binDir, hidden, isTrusted, workspaceFolders } = environment;
+    this.binDir = binDir;
+    this.privatePaths = environment.privatePaths ?? (() => []);
+    this.runGrants = environment.grants ?? [];
+    this.unattended = environment.unattended ?? false;
     this.folder = folder;
     this.isTrusted = isTrusted;
     this.boundaries = { workspace: folder, home: realPath(home), hidden };
     this.rules = new RuleFiles({ home: this.boundaries.home, binDir, workspace: folder, trusted: isTrusted });
-    this.files = new FilePolicy(this.boundaries, this.otherRoots);
+    this.files = new FilePolicy(this.boundaries, this.otherRoots, this.privatePaths);
     this.#windowFolders = workspaceFolders;
   }
 

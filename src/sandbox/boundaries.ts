@@ -78,21 +78,33 @@ export function hiddenPaths({ home, hidden = [] }: Boundaries): GuardedPath[] {
 /**
  * The paths that stay read-only inside writable folders. A git folder is one of them unless it lies in one of
  * `granted`, in which case only its hooks and configuration are. The repositories between the workspace and `cwd` count
- * too.
+ * too. The git folders in `unguarded` have their hooks and configuration open as well.
  */
-export function protectedPaths(workspace: string, cwd: string, granted: readonly string[]): GuardedPath[] {
-  const present = entriesOf(workspace).filter((name) => PROTECTED_NAME.test(name));
+export function protectedPaths(
+  workspace: string,
+  cwd: string,
+  granted: readonly string[],
+  unguarded: readonly string[] = [],
+): GuardedPath[] {
+  const keepsSettings = (folder: string | undefined): boolean => !folder || !unguarded.includes(folder);
+  const isGuarded = (name: string): boolean => name !== ".husky" || unguarded.length === 0;
+  const present = entriesOf(workspace).filter((name) => PROTECTED_NAME.test(name) && isGuarded(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
   const user = homedir();
   const guards = resolveGuards([
-    ...[...RESERVED_NAMES, ...AGENT_SETTINGS].map((name) => reserved(join(workspace, name))),
+    ...[...RESERVED_NAMES, ...AGENT_SETTINGS].filter(isGuarded).map((name) => reserved(join(workspace, name))),
     ...present.map((name) => ({ path: join(workspace, name) })),
     ...checkouts
       .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
       .map((path) => ({ path })),
     ...STARTUP_IN_HOME.map((guard) => ({ ...guard, path: join(user, guard.path) })),
   ]);
-  const controls = resolveGuards([...namedByGit(checkouts), ...granted.flatMap(gitControls)]);
+  const controls = resolveGuards([
+    ...namedByGit(
+      unguarded.length === 0 ? checkouts : checkouts.filter((checkout) => keepsSettings(gitFolderOf(checkout))),
+    ),
+    ...granted.filter(keepsSettings).flatMap(gitControls),
+  ]);
   return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
 }
 

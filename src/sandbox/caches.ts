@@ -1,5 +1,6 @@
 // The folders outside the workspace that package managers fill.
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
+import { entryAt } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import { type Env, userFolders } from "./user-folders.ts";
 
@@ -35,8 +36,30 @@ export type CacheName =
   | ("npm" | "pnpm" | "yarn" | "bun" | "deno" | "pip" | "uv" | "poetry")
   | ("cargo" | "go" | "goBuild" | "ccache" | "maven" | "gradle" | "composer" | "nuget");
 
+/** What an install writes. Where pnpm or Yarn is Corepack's stand-in, that downloads the package manager first. */
+export function cachesWritten(manager: CacheName, env: Env): string[] {
+  const { named, cache } = userFolders(env);
+  const program = env.PATH?.split(delimiter)
+    .map((folder) => join(folder, manager))
+    .find(entryAt);
+  const corepack = named("COREPACK_HOME") ?? join(cache, "node/corepack");
+  return [...cacheFolders(env)[manager], ...(program && realPath(program).includes("/corepack/") ? [corepack] : [])];
+}
+
 /** Caches that a plain build or test run writes to, and that work as well when they start empty. */
-const MOVABLE = { npm: "npm_config_cache", uv: "UV_CACHE_DIR", goBuild: "GOCACHE", ccache: "CCACHE_DIR" } as const;
+const MOVABLE = {
+  npm: "npm_config_cache",
+  pip: "PIP_CACHE_DIR",
+  uv: "UV_CACHE_DIR",
+  goBuild: "GOCACHE",
+  ccache: "CCACHE_DIR",
+} as const;
+
+/** Whether an install gets by without a grant for this cache. */
+export function isMovable(path: string, env: Env): boolean {
+  const folders = cacheFolders(env);
+  return Object.keys(MOVABLE).some((name) => folders[name as CacheName].some((folder) => realPath(folder) === path));
+}
 
 /** Points each movable cache at its usual place if that is writable, and otherwise into the temporary folder. */
 export function cacheVariables(env: Env, isWritable: (path: string) => boolean, temp: string): Env {

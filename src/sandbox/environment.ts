@@ -1,3 +1,6 @@
+import { delimiter } from "node:path";
+import { SYSTEM_PATH } from "../os/processes/process-tree.ts";
+import { editorProxy } from "../os/proxy-variables.ts";
 import { cacheVariables } from "./caches.ts";
 import { type Layout, ruleFor } from "./layout.ts";
 
@@ -20,6 +23,16 @@ const NO_TELEMETRY = {
   ASTRO_TELEMETRY_DISABLED: "1",
   STORYBOOK_DISABLE_TELEMETRY: "1",
 };
+
+/** Nobody is there to close an editor, so each gets the text as it is. `:` is git's own word for no editor. */
+const NO_EDITOR = { GIT_EDITOR: ":", GIT_SEQUENCE_EDITOR: ":", EDITOR: "true", VISUAL: "true" };
+
+/** What every command gets, in the sandbox or not. Our programs come last on PATH, so the person's own ripgrep wins. */
+export function commandEnvironment(env: NodeJS.ProcessEnv, binDir: string): NodeJS.ProcessEnv {
+  // Windows spells it `Path`.
+  const path = Object.keys(env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
+  return { ...env, ...editorProxy(), ...NO_EDITOR, [path]: [env[path] || SYSTEM_PATH, binDir].join(delimiter) };
+}
 
 interface EnvironmentOptions {
   layout: Layout;

@@ -1,6 +1,9 @@
 // Tells the model when a command's output shows that the sandbox was in its way, and what to do about it.
 import { showWord } from "../base/reveal.ts";
 import { realPathFrom, withHome } from "../os/paths.ts";
+import type { Access } from "../protocol/app/access.ts";
+import { describeAccess } from "../protocol/app/questions.ts";
+import type { Step } from "./programs.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
@@ -56,18 +59,23 @@ function explainUnseen(lines: readonly string[], { cwd, obstacleAt }: CommandCon
 /** The first cause that fits some line wins. */
 const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
   [
+    (line) => (READ_ONLY.test(line) || BUSY.test(line)) && /\.gitconfig|\.config\/git\/config/.test(line),
+    "The sandbox keeps the user's own git configuration read-only. Without --global, `git config` asks to change this repository's.",
+  ],
+  [
     (line) =>
-      /could not (write|lock) config file|\.git\/(hooks|config)/.test(line) &&
-      (READ_ONLY.test(line) || BUSY.test(line)),
-    "The sandbox keeps git's hooks and configuration read-only. `git -c NAME=VALUE` sets a value for one command.",
+      (/could not (write|lock) config file|\.git\/(hooks|config)|\.husky\b/.test(line) &&
+        (READ_ONLY.test(line) || BUSY.test(line))) ||
+      /unable to write upstream branch configuration/i.test(line),
+    "The sandbox blocked a write to git's hooks or configuration, so that part was not done. A command whose own text shows such a write asks the user first: `git config`, `git remote add`, `git branch -u`, `npx husky`, `pre-commit install`.",
   ],
   [
     (line) => READ_ONLY.test(line) && /\.git\//.test(line),
     "The sandbox keeps .git read-only, unless the command's own text has a git command that writes.",
   ],
   [
-    (line) => READ_ONLY.test(line) && /\.cargo\/|\.m2\/|pkg\/mod/.test(line),
-    "The sandbox keeps package caches read-only for a build. `cargo fetch`, `go mod download` or `mvn dependency:resolve` in the same command asks for one.",
+    (line) => READ_ONLY.test(line) && /\.cargo\/|\.m2\b|\.gradle\b|\/go\b|pnpm|yarn|corepack/.test(line),
+    "The sandbox keeps package caches read-only until an install asks for one: `pnpm install`, `cargo fetch`, `go mod download` or the like, in the command's own text.",
   ],
   [
     (line) => /operation not permitted|EPERM/i.test(line) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line),
@@ -109,4 +117,26 @@ export function explainFailure(output: string, exitCode: number, context?: Comma
   const mayBeQuoted = exitCode === 0 && context?.onlyPrints;
   const cause = mayBeQuoted ? undefined : CAUSES.find(([fits]) => lines.some(fits))?.[1];
   return (context && explainUnseen(lines, context)) ?? (cause && `${cause} ${ESCALATE}`);
+}
+
+const PRINTS = /^(cd|echo|cat|head|tail|nl|less|grep|rg|sed|awk|jq|diff|sort|uniq|cut|wc|ls|find|xargs)$/;
+
+export function onlyPrints(steps: readonly Step[]): boolean {
+  return steps.every(({ program, args }) =>
+    program === "git" ? args.some((arg) => /^(diff|show|log|grep|blame)$/.test(arg)) : PRINTS.test(program),
+  );
+}
+
+/** `held` has the connections that waited for a question, each with whether that is still open. */
+export function explainWait(held: ReadonlyMap<Access, boolean>, output: string): string | undefined {
+  const targets = (isOpen: boolean): string =>
+    [...held].flatMap(([access, open]) => (open === isOpen ? describeAccess(access).text : [])).join(", ");
+  if (targets(true)) {
+    return (
+      `The command ended while the user was still being asked whether it may connect to ${targets(true)}, so that ` +
+      "connection was never made. If its own timeout ran out, run it again with none, or a much longer one."
+    );
+  }
+  if (!targets(false) || !/timed? ?out|deadline exceeded/i.test(output.slice(-EXPLAINED_TAIL))) return undefined;
+  return `Its connection to ${targets(false)} waited for the user, who has allowed it. If it timed out meanwhile, run it again.`;
 }

@@ -1,5 +1,8 @@
-import { basename, join } from "node:path";
-import { ancestry, realPathFrom } from "../os/paths.ts";
+import { basename, dirname, join, resolve } from "node:path";
+import { entriesOf, entryAt } from "../os/files.ts";
+import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
+import type { Access } from "../protocol/app/access.ts";
+import { expand, type Step } from "./programs.ts";
 import { commonFolder, gitFolderOf } from "./repositories.ts";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})(=.*)?$`);
@@ -51,8 +54,68 @@ function newCheckout(subcommand: string, args: string[], cwd: string): string {
   return realPathFrom(cwd, subcommand === "init" ? first : (second ?? cloned));
 }
 
-/** The git folders that a git command writes in. `created` carries the new checkouts from one command to the next. */
-export function gitFoldersWritten(argv: string[], cwd: string, env: NodeJS.ProcessEnv, created: Set<string>): string[] {
+/** Whether `git config` changes the repository's own file. */
+function setsOption(args: string[]): boolean {
+  const has = (options: string): boolean => args.some((arg) => oneOf(options).test(arg));
+  if (has("--global --system -f --file --blob -l --list --get --get-all --get-regexp --get-urlmatch")) return false;
+  const [verb = "", ...rest] = operands(args.filter((_, at) => !/^--(type|default)$/.test(args[at - 1] ?? "")));
+  if (oneOf("get list").test(verb)) return false;
+  return rest.length > 0 || has("--unset --unset-all --remove-section -e --edit");
+}
+
+/** Whether a git subcommand writes to the repository's configuration or hooks. */
+function changesSettings(subcommand: string, args: string[], remotes: () => string[]): boolean {
+  const [verb = ""] = operands(args);
+  const has = (options: string): boolean => args.some((arg) => oneOf(options).test(arg));
+  // A branch that starts from a remote one tracks it.
+  const tracks = (): boolean =>
+    has("-t --track") ||
+    (!has("--no-track") && operands(args).some((arg) => remotes().some((remote) => arg.startsWith(`${remote}/`))));
+  switch (subcommand) {
+    case "config":
+      return setsOption(args);
+    case "remote":
+      return oneOf("add remove rm rename set-url set-branches").test(verb);
+    case "push":
+    case "pull":
+    case "fetch":
+      return args.some((arg) => arg === "--set-upstream" || (subcommand === "push" && /^-[a-z]*u[a-z]*$/.test(arg)));
+    case "branch":
+      return (
+        has("-u --set-upstream-to --unset-upstream -m -M --move") ||
+        (!has("-d -D -r -a") && writes(subcommand, args) && tracks())
+      );
+    case "checkout":
+    case "switch":
+    case "worktree":
+      return has("-t --track") || (has("-b -B -c -C --create") && tracks());
+    case "submodule":
+      return oneOf("add init deinit sync set-url").test(verb) || has("--init");
+    case "sparse-checkout":
+      return oneOf("init set disable").test(verb);
+    case "lfs":
+      return oneOf("install uninstall update").test(verb);
+    default:
+      return false;
+  }
+}
+
+/** Programs that put hooks in place, also behind `npx`, `uv run` and the like. */
+const HOOK_INSTALLER =
+  /^((npx|bunx|uvx|pipx run|(npm|pnpm|yarn|bun|uv|poetry|bundle)( (exec|run|dlx))?) )?((husky|simple-git-hooks)(@\S+)?( init| install|$)|(pre[-_]commit|prek|lefthook) (un)?install( |$)|overcommit$)/;
+const FILE_WRITER = oneOf("cp mv ln install chmod tee touch rm mkdir");
+const SETTINGS_PATH = /^(.*\/\.git)\/(config$|hooks(\/|$))/;
+
+/** `created` has the checkouts that earlier commands of the script make. */
+function gitFolderAround(folder: string, created: ReadonlySet<string>): string[] {
+  return ancestry(folder)
+    .flatMap((checkout) => (created.has(checkout) ? join(checkout, ".git") : (gitFolderOf(checkout) ?? [])))
+    .slice(0, 1);
+}
+
+const need = (type: "git" | "gitSettings", paths: string[]): Access[] => paths.map((path) => ({ type, path }));
+
+function neededByGit({ args: argv, cwd, env }: Step, created: Set<string>): Access[] {
   let [folder, named, at] = [cwd, env.GIT_DIR, 0];
   for (; argv[at]?.startsWith("-"); at++) {
     const option = argv[at] ?? "";
@@ -66,11 +129,30 @@ export function gitFoldersWritten(argv: string[], cwd: string, env: NodeJS.Proce
     if (args.includes("--bare") || args.includes("--mirror")) return [];
     const checkout = newCheckout(subcommand, args, folder);
     created.add(checkout);
-    return [join(checkout, ".git")];
+    return need("git", [join(checkout, ".git")]);
   }
-  if (!writes(subcommand, args)) return [];
-  if (named) return [commonFolder(realPathFrom(folder, named)) ?? []].flat();
-  return ancestry(folder)
-    .flatMap((checkout) => (created.has(checkout) ? join(checkout, ".git") : (gitFolderOf(checkout) ?? [])))
-    .slice(0, 1);
+  const found = (): string[] =>
+    named ? [commonFolder(realPathFrom(folder, named)) ?? []].flat() : gitFolderAround(folder, created);
+  const remotes = (): string[] => ["origin", ...found().flatMap((path) => entriesOf(join(path, "refs/remotes")))];
+  return [
+    ...(writes(subcommand, args) ? need("git", found()) : []),
+    ...(changesSettings(subcommand, args, remotes) ? need("gitSettings", found()) : []),
+  ];
+}
+
+/** The grants that a script needs to change repositories. `outputs` are the files that it redirects to. */
+export function gitNeeds(steps: readonly Step[], outputs: readonly string[]): Access[] {
+  const created = new Set<string>();
+  return steps.flatMap((step) => {
+    const { program, args, cwd, env } = step;
+    const files = [...(FILE_WRITER.test(program) ? operands(args).slice(-1) : []), ...outputs];
+    const written = files
+      .flatMap((file) => SETTINGS_PATH.exec(resolve(cwd, expand(file, env)))?.[1] ?? [])
+      .flatMap((folder) => (entryAt(folder) || created.has(dirname(folder)) ? realPath(folder) : []));
+    const installsHooks = HOOK_INSTALLER.test([program, ...operands(args)].join(" "));
+    return [
+      ...(program === "git" ? neededByGit(step, created) : []),
+      ...need("gitSettings", installsHooks ? gitFolderAround(cwd, created) : written),
+    ];
+  });
 }

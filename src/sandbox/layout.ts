@@ -7,7 +7,7 @@ import { ancestry, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { type Boundaries, contains, hiddenPaths, protectedPaths } from "./boundaries.ts";
 import { type GuardedPath, type Link, requireAccessible } from "./guards.ts";
-import { type Copy, findReadable } from "./readable.ts";
+import { type Copy, findReadable, linksOnTheWay } from "./readable.ts";
 import { isUninitialized } from "./repositories.ts";
 import { type Env, userFolders } from "./user-folders.ts";
 
@@ -18,6 +18,10 @@ export interface Permissions {
   grants: readonly Access[];
   /** The workspace's other folders, which are treated as its first is. */
   roots?: readonly string[] | undefined;
+  /** More to hide, which a search has found. */
+  hidden?: readonly string[] | undefined;
+  /** The paths that the command's text names. It reaches those that it may read also through links. */
+  named?: readonly string[] | undefined;
 }
 
 export interface PathRule extends GuardedPath {
@@ -31,8 +35,12 @@ export interface Layout {
   rules: PathRule[];
   /** Links that no rule shows, but that lead to what one does, such as /bin. */
   shortcuts: Link[];
+  /** Folders that no rule shows, and where programs expect to write. Where it can, the system gives them empty ones. */
+  throwaway: string[];
   /** Granted git folders that hold no repository yet. */
   newGitFolders: string[];
+  /** The git folders whose hooks and configuration the command may write. */
+  unguarded: string[];
   /** Protected names that are links, in folders that commands can write to. */
   links: Link[];
 }
@@ -74,6 +82,9 @@ function grantedWrites(
   return granted(grants, type).filter(isOpen);
 }
 
+const grantedGitFolders = (grants: readonly Access[], workspace: string, hidden: GuardedPath[]): string[] =>
+  (["git", "gitSettings"] as const).flatMap((type) => grantedWrites(grants, type, workspace, hidden));
+
 /** Leaves out each path that lies in another, since every rule costs a mount. */
 function outermost(paths: readonly string[], others: readonly PathRule[]): PathRule[] {
   const rules: PathRule[] = [];
@@ -85,20 +96,20 @@ function outermost(paths: readonly string[], others: readonly PathRule[]): PathR
 /** What a command sees, and where it may write but for the protected paths. Working it out changes nothing. */
 export function planView(
   boundaries: Boundaries,
-  { mode, grants, roots = [] }: Permissions,
+  { mode, grants, roots = [], hidden: found = [], named = [] }: Permissions,
   env: Env,
   hidden = hiddenPaths(boundaries),
 ): Pick<Layout, "rules" | "shortcuts"> {
   const { workspace } = boundaries;
   const writable = [
     ...grantedWrites(grants, "folder", workspace, hidden),
-    ...grantedWrites(grants, "git", workspace, hidden).filter((path) => !isUninitialized(path)),
+    ...grantedGitFolders(grants, workspace, hidden).filter((path) => !isUninitialized(path)),
   ];
   const reads = granted(grants, "read").filter((path) => entryAt(path) && !contains(boundaries.home, path));
   const own = outerFirst<PathRule>([
     ...[workspace, ...roots].map((path): PathRule => ({ path, access: mode === "workspace-write" ? "write" : "read" })),
     ...writable.map((path): PathRule => ({ path, access: "write" })),
-    ...hidden.map((guard): PathRule => ({ ...guard, access: "hidden" })),
+    ...[...hidden, ...found.map((path) => ({ path }))].map((guard): PathRule => ({ ...guard, access: "hidden" })),
   ]);
   const { paths, settings, links } = findReadable(env, [workspace, ...roots], writable);
   const home = realPath(userFolders(env).home);
@@ -122,7 +133,12 @@ export function planView(
       .filter(({ path, hadLogins }) => !reads.includes(path) && (hadLogins || isHidden(path)))
       .map(({ path, copy }): PathRule => ({ path, access: "hidden", copy })),
   ]);
-  return { rules, shortcuts: links.filter(({ path }) => !isVisible(path, rules)) };
+  const onTheWay = [
+    ...links,
+    ...named.filter((path) => isVisible(realPath(path), rules)).flatMap((path) => linksOnTheWay(path)),
+  ];
+  const shortcuts = new Map(onTheWay.filter(({ path }) => !isVisible(path, rules)).map((link) => [link.path, link]));
+  return { rules, shortcuts: [...shortcuts.values()] };
 }
 
 export function isVisible(path: string, rules: readonly PathRule[]): boolean {
@@ -141,7 +157,8 @@ export function planLayout(
   const { workspace } = boundaries;
   const { grants, roots = [] } = permissions;
   const hidden = hiddenPaths(boundaries);
-  const git = grantedWrites(grants, "git", workspace, hidden);
+  const git = grantedGitFolders(grants, workspace, hidden);
+  const unguarded = granted(grants, "gitSettings");
   for (const folder of grantedWrites(grants, "folder", workspace, hidden))
     attempt(() => mkdirSync(folder, { recursive: true }));
 
@@ -151,7 +168,7 @@ export function planLayout(
   const writable = open.filter(({ access }) => access === "write");
   // Checking the few writable rules first saves searching the many hidden ones for most paths.
   const isWritable = (path: string): boolean => !!ruleFor(path, writable) && ruleFor(path, open)?.access === "write";
-  const guards = [workspace, ...roots].flatMap((root) => protectedPaths(root, cwd, git));
+  const guards = [workspace, ...roots].flatMap((root) => protectedPaths(root, cwd, git, unguarded));
   const exposed = [...hidden, ...guards].map(({ path }) => dirname(path)).filter(isWritable);
   for (const folder of new Set(exposed.flatMap(ancestry))) if (isWritable(folder)) requireAccessible(folder);
   const readOnly = [...guards, { path: dirname(temp) }]
@@ -163,5 +180,16 @@ export function planLayout(
     unique.set(rule.path, { ...earlier, ...rule, reserved: rule.reserved || earlier?.reserved });
   }
   const links = [...hidden, ...guards].flatMap(({ link }) => (link && isWritable(dirname(link.path)) ? [link] : []));
-  return { rules: outerFirst([...unique.values()]), shortcuts, newGitFolders: git.filter(isUninitialized), links };
+  const { home, cache, state } = userFolders(env);
+  const throwaway = [cache, state]
+    .map((path) => realPath(path))
+    .filter((path) => contains(realPath(home), dirname(path)) && !ruleFor(path, open));
+  return {
+    throwaway,
+    rules: outerFirst([...unique.values()]),
+    shortcuts,
+    newGitFolders: git.filter(isUninitialized),
+    unguarded,
+    links,
+  };
 }

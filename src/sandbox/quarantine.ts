@@ -51,7 +51,7 @@ function restoreLink({ path, target }: Link, quarantine: Quarantine): void {
 }
 
 /** Renames whatever a command planted there, and deletes nothing. Returns a notice for each renamed path. */
-export function quarantineTampering({ newGitFolders, links }: Layout): string[] {
+export function quarantineTampering({ newGitFolders, unguarded, links }: Layout): string[] {
   const notices: string[] = [];
   const quarantine = (path: string): void => {
     const aside = `${path}.disabled-${randomBytes(3).toString("hex")}`;
@@ -61,7 +61,8 @@ export function quarantineTampering({ newGitFolders, links }: Layout): string[] 
     notices.push(`Commands may not set what git or the editor runs, so ${path} was moved to ${aside}.`);
   };
   const hasNotMoved = (path: string): boolean => realPath(dirname(path)) === dirname(path);
-  for (const folder of newGitFolders.filter(hasNotMoved)) quarantineGitControls(folder, quarantine);
+  for (const folder of newGitFolders.filter((path) => hasNotMoved(path) && !unguarded.includes(path)))
+    quarantineGitControls(folder, quarantine);
   for (const link of links) if (hasNotMoved(link.path)) restoreLink(link, quarantine);
   return notices;
 }

@@ -30,7 +30,7 @@ export interface Readable {
 }
 
 /** The links that the system follows to resolve a path. */
-function linksOnTheWay(path: string, found = new Map<string, Link>()): Link[] {
+export function linksOnTheWay(path: string, found = new Map<string, Link>()): Link[] {
   for (const step of realPath(path) === path ? [] : ancestry(path)) {
     const entry = join(realPath(dirname(step)), basename(step));
     if (found.has(entry) || found.size >= MAX_LINKS || !entryAt(entry)?.isSymbolicLink()) continue;

@@ -70,11 +70,11 @@ export class ThreadSandbox {
   }
 
   /** Folder and git grants apply in either mode. Hosts and ports are asked of the listener, for each connection. */
-  launcher(mode: Mode, grants: readonly Access[]): Launcher {
+  launcher(mode: Mode, grants: readonly Access[], more?: Pick<Permissions, "hidden" | "named">): Launcher {
     return {
       launch: (command, listener, signal) =>
         this.#starts.run(
-          () => this.#launch(command, { mode, grants, roots: this.#options.roots?.() }, listener, signal),
+          () => this.#launch(command, { ...more, mode, grants, roots: this.#options.roots?.() }, listener, signal),
           signal,
         ),
     };

@@ -8,10 +8,11 @@ export interface UserFolders {
   /** A variable's value, if that is an absolute path. */
   named: (variable: string) => string | undefined;
   home: string;
-  /** These three follow the XDG convention on every system. */
+  /** These four follow the XDG convention on every system. */
   config: string;
   data: string;
   cache: string;
+  state: string;
   /** For programs that follow the system's own convention, which differs on macOS. */
   applications: string;
   systemCache: string;
@@ -29,6 +30,7 @@ export function userFolders(env: Env): UserFolders {
     config,
     data: named("XDG_DATA_HOME") ?? join(home, ".local/share"),
     cache,
+    state: named("XDG_STATE_HOME") ?? join(home, ".local/state"),
     applications: mac ? join(home, "Library/Application Support") : config,
     systemCache: mac ? join(home, "Library/Caches") : cache,
   };

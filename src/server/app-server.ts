@@ -86,7 +86,7 @@ export class AppServer {
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,
-      workspaceAt: workspaceScopes({ home, binDir, hidden: options.hidden, isTrusted, workspaceFolders }),
+      workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {
       publish: (events) => {

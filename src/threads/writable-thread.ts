@@ -89,7 +89,12 @@ export class WritableThread {
       tell: (text) => recorder.tellBoth(text),
     });
     const sandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
-    const grants = new Grants(boundaries, contents.grants, (grant) => recorder.record({ type: "grant", grant }));
+    const grants = new Grants(
+      boundaries,
+      contents.grants,
+      (grant) => recorder.record({ type: "grant", grant }),
+      workspace.runGrants,
+    );
     const guardian = new Guardian({
       async model() {
         const model = await app.resolveModel(settings()["approvals.guardianModel"].trim() || settings().model);

@@ -42,7 +42,7 @@ describe("effects", () => {
     const gate = openGate(options);
 
     const { item } = await gate.call(
-      gate.plan("command", ({ launch }, signal) => launch({}, () => {}, signal)),
+      gate.plan("command", ({ launch }, signal) => launch({ env: {} }, () => {}, signal)),
       { isInspection },
     );
 

@@ -3,9 +3,8 @@ import { basename, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { isHidden, isProtected, mayHoldSecrets } from "../../src/sandbox/boundaries.ts";
 import { explainFailure } from "../../src/sandbox/failures.ts";
-import { foreseeAccess } from "../../src/sandbox/needs.ts";
 import { eventually } from "./launch/support.ts";
-import { machine, thread } from "./support.ts";
+import { foreseen, machine, thread } from "./support.ts";
 
 /** Prints those of the attempts that succeed. */
 const attempts = (...scripts: string[]) =>
@@ -31,7 +30,7 @@ test("a build and its tests run with no grant, and leave only their own files", 
   await using sandbox = thread(place);
   const script = "npm run -s build && npm test && git diff && git status --short";
   const commands = script.split(" && ").map((command) => command.split(" "));
-  expect(foreseeAccess(commands, sandbox.cwd, process.env)).toEqual([]);
+  expect(foreseen(commands, sandbox.cwd, process.env)).toEqual([]);
   const result = await sandbox.run(script, { env: { npm_config_update_notifier: "false" } });
   expect(result).toMatchObject({ code: 0, asked: [], output: expect.stringMatching(/pass 1\n.*\n\?\? out\/\n$/s) });
   expect(readdirSync(sandbox.cwd).sort()).toEqual([".git", "n.test.cjs", "out", "package.json"]);
@@ -164,16 +163,16 @@ test("the workspace may lie inside a hidden folder", async () => {
 test("a folder grant holds from the next command on, and does not follow a link made since", async () => {
   const place = machine({ "outside/a": "" });
   await using sandbox = thread(place);
-  const grants = [{ type: "folder", path: place.at("user/.cache/tool") } as const];
-  const script = attempts("touch ~/.cache/tool/a", "touch ~/.cache/b");
-  expect((await sandbox.run(script, { grants })).output).toBe("touch ~/.cache/tool/a\n");
+  const grants = [{ type: "folder", path: place.at("user/.store/tool") } as const];
+  const script = attempts("touch ~/.store/tool/a", "touch ~/.store/b");
+  expect((await sandbox.run(script, { grants })).output).toBe("touch ~/.store/tool/a\n");
   expect((await sandbox.run(script)).output).toBe("");
-  place.sh("rm -r ~/.cache/tool; ln -s ../../outside ~/.cache/tool");
+  place.sh("rm -r ~/.store/tool; ln -s ../../outside ~/.store/tool");
   expect((await sandbox.run(script, { grants })).output).toBe("");
 });
 
 async function runForeseen(sandbox, script: string, extra = "") {
-  const grants = foreseeAccess(
+  const grants = foreseen(
     script.split(" && ").map((command) => command.split(" ")),
     sandbox.cwd,
     {},

@@ -1,14 +1,13 @@
 import { expect, test } from "vitest";
 import { explainFailure } from "../../src/sandbox/failures.ts";
-import { foreseeAccess } from "../../src/sandbox/needs.ts";
-import { machine } from "./support.ts";
+import { foreseen, machine } from "./support.ts";
 
 const GIT = ["git work space/.git"];
 const NPM = ["folder user/.npm"];
 
 test.for([
   ["git status; git diff; git log -p; git branch -a; git tag -l v1; git stash list; git remote -v; git commit -h", []],
-  ["npm test; npm run install; npx tsc; yarn build; yarn -v; cargo test; go build; mvn test; uv run pytest", []],
+  ["npm test; npm run install; npx tsc; yarn build; yarn -v; cargo test; go build; mvn -o test; uv run pytest", []],
   ["echo git commit; constructor; python3 script.py; cd ..; git commit", []],
   ["git add .; /usr/bin/git commit -m x", GIT],
   ["git -c a.b=c --no-pager stash", GIT],
@@ -29,8 +28,8 @@ test.for([
   const place = machine({ "work space/src/a": "", "work space/node_modules/.bin/tsc": "" });
   place.sh("git init -q; git init -q nested");
   const commands = script.split("; ").map((command) => command.split(" "));
-  const foreseen = foreseeAccess(commands, place.at("work space"), { HOME: place.at("user") });
-  expect(foreseen.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
+  const found = foreseen(commands, place.at("work space"), { HOME: place.at("user") });
+  expect(found.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
 });
 
 test.for([
@@ -45,14 +44,14 @@ test.for([
   const place = machine({ "work space/nested/deep/a": "", "work space/pointed/.git": "gitdir: ../link/../.git" });
   place.sh("git init -q; git init -q nested; ln -s nested/deep link");
   const commands = script.split("; ").map((command) => command.split(" "));
-  expect(foreseeAccess(commands, place.at("work space"), {})).toEqual([{ type: "git", path: place.at(folder) }]);
+  expect(foreseen(commands, place.at("work space"), {})).toEqual([{ type: "git", path: place.at(folder) }]);
   const asked = script.endsWith("fresh") ? `${script} -q; cd nested/fresh; git commit` : script;
   expect(place.sh(asked.replace("commit", "rev-parse --absolute-git-dir")).trim()).toBe(place.at(folder));
 });
 
 test("a cache is where the environment puts it", async () => {
   const place = machine();
-  const needs = foreseeAccess([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
+  const needs = foreseen([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
   expect(needs).toEqual([{ type: "folder", path: place.at("uv") }]);
 });
 

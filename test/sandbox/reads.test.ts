@@ -22,7 +22,9 @@ test.for(["/tmp", "/var/tmp"])("in %s, a command sees neither the home folder no
   const place = machine(Object.fromEntries(planted.map((path) => [path, "planted"])), parent);
   symlinkSync(place.at("other"), place.at("work space/link"));
   await using sandbox = thread(place);
-  const { output } = await sandbox.run("grep -Rs planted .. ~ .; ls -A ~; ls -A /run 2>&-; cd && echo home");
+  const { output } = await sandbox.run(
+    "grep -Rs planted .. ~ .; find ~ -type f -printf '%f\\n'; ls -A /run 2>&-; cd && echo home",
+  );
   expect(output).toBe(".gitconfig\nhome\n");
 });
 

@@ -4,6 +4,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import type { Access } from "../../src/protocol/app/access.ts";
+import { foreseeAccess } from "../../src/sandbox/needs.ts";
+import { followScript } from "../../src/sandbox/programs.ts";
 import { ThreadSandbox } from "../../src/sandbox/sandbox.ts";
 import { BIN_DIR, start, type StartOptions } from "./launch/support.ts";
 
@@ -36,6 +38,9 @@ export function machine(files: Record<string, string> = {}, parent = tmpdir()) {
       execFileSync("/bin/bash", ["-ec", script], { cwd: at(cwd), encoding: "utf8", stdio: "pipe" }),
   };
 }
+
+export const foreseen = (commands: string[][], cwd: string, env: NodeJS.ProcessEnv) =>
+  foreseeAccess(followScript(commands, cwd, env));
 
 interface RunOptions extends StartOptions {
   mode?: "workspace-write" | "read-only";

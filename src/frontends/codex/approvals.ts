@@ -28,9 +28,10 @@ export function decisionOf(answer: unknown, { always }: ApprovalRequest): Decisi
 
 /** Clients title every request "run this command?" and join its lines, so the reason starts with the real question. */
 function reasonFor(approval: Approval, kind: Action["kind"], threadCwd: string): string {
-  const { title, subjects, reason } = describeApproval(approval);
+  const { title, subjects, reason, accepts } = describeApproval(approval);
   const details = subjects.flatMap(({ text, context, justification }) => [
-    kind === "access" && `${text} (a yes opens it for the rest of the thread).`,
+    kind === "access" &&
+      `${text} (a yes opens it for ${accepts.includes("accept") ? "this command" : "the rest of the thread"}).`,
     kind === "input" && `It goes into: ${context?.text}.`,
     kind === "command" && context?.text !== threadCwd && `It runs in ${context?.text}.`,
     kind === "save" && "A no runs the command without saving.",

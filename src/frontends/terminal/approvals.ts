@@ -1,9 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
+import { showWord } from "../../base/reveal.ts";
 import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { describeApproval, questionText } from "../../protocol/app/questions.ts";
+import { describeAccess, describeApproval, questionText } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import { canAsk, readAnswer, printMessage } from "./console.ts";
 
@@ -21,6 +22,20 @@ const KEYS: Record<Decision, string> = {
 function describe(approval: Approval): string {
   const question = describeApproval(approval);
   return `${question.title} ${questionText(question)}\n`;
+}
+
+function optionFor({ action }: Approval["calls"][number]): string[] {
+  const access =
+    action.kind === "read" ? { type: action.kind, path: action.path } : "access" in action && action.access;
+  if (!access) return [];
+  if (access.type === "read") return [`--allow-read ${showWord(access.path)}`];
+  return access.type === "network" || access.type === "port" ? [`--allow-host ${describeAccess(access).text}`] : [];
+}
+
+/** The options that would have allowed it. */
+function remedyFor({ calls }: Approval): string {
+  const options = [...new Set(calls.flatMap(optionFor))];
+  return options.length > 0 ? ` To allow it, add ${options.join(" ")}` : "";
 }
 
 /** Anything but one of the offered keys denies, and words are taken as the reason. */
@@ -58,7 +73,7 @@ export function answerApprovals(client: AppClient): void {
         return answer(threadId, approval, withdrawn);
       }
     } else {
-      process.stderr.write(`${describe(approval)}Denied. ${NO_TERMINAL}\n`);
+      process.stderr.write(`${describe(approval)}Denied. ${NO_TERMINAL}${remedyFor(approval)}\n`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
     }
   }

@@ -120,6 +120,7 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
     contextTokens: flags["context-tokens"],
     reasoningEffort: flags.reasoning,
     "commands.passEnvironment": flags["pass-env"],
+    privatePaths: flags.private,
     "host.url": host?.url,
     "host.caFile": flags["host-ca"],
     "host.allowClearText": host && flags["allow-clear-text"] ? [host.hostname] : [],

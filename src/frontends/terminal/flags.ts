@@ -1,7 +1,14 @@
 // The commands and their options, declared once for the parser and for --help.
+import { isIPv6 } from "node:net";
 import path from "node:path";
 import * as z from "zod";
+import { entryAt } from "../../os/files.ts";
+import { codeModeHome } from "../../os/home.ts";
+import { realPath, realPathFrom, withHome } from "../../os/paths.ts";
+import type { Access } from "../../protocol/app/access.ts";
 import { ApprovalPolicy, Reviewer, SandboxMode, Settings } from "../../protocol/app/settings.ts";
+import { contains } from "../../sandbox/boundaries.ts";
+import { leadsToLoopback, parseEndpoint } from "../../sandbox/network/addresses.ts";
 
 /** What follows each command's name, and what it does. */
 export const COMMANDS = {
@@ -34,6 +41,25 @@ const Text = z.string().min(1, "expected a value");
 const File = Text.transform((name) => path.resolve(name));
 const Variable = z.string().regex(/^[^\s=,]+$/, "expected one variable's name, with no value");
 const Endpoint = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
+const Host = Text.transform((text, context): Access => {
+  const endpoint = parseEndpoint(isIPv6(text) ? `[${text}]` : text, 443);
+  const isLocal = endpoint && leadsToLoopback(endpoint.host);
+  if (endpoint && !isLocal) return { type: "network", host: endpoint.host, protocol: "https" };
+  if (endpoint && /[^:]:\d+$/.test(text)) return { type: "port", port: endpoint.port };
+  context.addIssue(
+    isLocal
+      ? `a server on this machine is allowed by its port, as in localhost:3000, and ${text} has none`
+      : `expected one host's name, with no scheme, path or wildcard, not ${text}`,
+  );
+  return z.NEVER;
+});
+const Readable = Text.transform((name, context): Access => {
+  const file = realPathFrom(process.cwd(), withHome(name));
+  if (!entryAt(file)) context.addIssue(`${file} does not exist`);
+  else if (contains(realPath(codeModeHome()), file))
+    context.addIssue(`${file} is Code Mode's own, and no grant opens it`);
+  return { type: "read", path: file };
+});
 const Count = z
   .string()
   .regex(/^[1-9]\d{0,8}$/, "expected a whole number, such as 128000")
@@ -104,6 +130,24 @@ const DECLARED = {
     value: "MODE",
     schema: SandboxMode,
     about: "workspace-write (default), read-only or danger-full-access",
+  },
+  "allow-host": {
+    commands: WITH_CELLS,
+    value: "HOST",
+    schema: z.array(Host),
+    about: "Let commands and fetch_url connect to this host, or to localhost:PORT",
+  },
+  "allow-read": {
+    commands: WITH_CELLS,
+    value: "PATH",
+    schema: z.array(Readable),
+    about: "Let commands and file tools read this file or folder",
+  },
+  private: {
+    commands: WITH_CELLS,
+    value: "PATTERN",
+    schema: z.array(Text),
+    about: "Hide the files that match from commands, and ask before a tool reads one",
   },
   "pass-env": {
     commands: WITH_CELLS,

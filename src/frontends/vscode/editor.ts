@@ -16,6 +16,7 @@ import { extensionTools } from "./mcp/extension-tools.ts";
 import { editorSignIn } from "./mcp/sign-in.ts";
 import { watchMcpServers } from "./mcp/watch.ts";
 import { resolveModel } from "./models/access.ts";
+import { followProxySettings } from "./proxy.ts";
 import { remoteHostAccess } from "./remote-host.ts";
 import { ChangeReview } from "./review/review.ts";
 import { versionReader } from "./review/versions.ts";
@@ -41,7 +42,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const log = vscode.window.createOutputChannel("Code Mode", { log: true });
   const settings = new EditorSettings(log);
   const tools = new EditorTools(binDir);
-  context.subscriptions.push(settings, tools);
+  context.subscriptions.push(settings, tools, followProxySettings());
   // VS Code's `User` folder holds its settings and every extension's state. Its place depends on how VS Code was started.
   const hidden = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
   const server = new AppServer({

@@ -13,7 +13,7 @@ import { ApprovalBatcher } from "./batcher.ts";
 import { maskAction } from "./mask-action.ts";
 
 const MAX_CALLS_A_QUESTION = 100;
-const MAX_RULES_A_QUESTION = 5;
+const MAX_RULES_A_QUESTION = 10;
 
 /** For a yes, `why` says who gave it, for the call's record. For a no, it is what the caller is told. */
 export interface Answer {
@@ -168,9 +168,10 @@ export class Approvals {
   }
 
   #questionFor({ cellId, action, verdict }: ApprovalRequest): Question {
+    // All that a command needs of the sandbox is one question, although each grant has a reason of its own.
     const kind =
-      action.kind === "access" ? action.access.type : [action.kind, "unconfined" in action && action.unconfined];
-    const key = JSON.stringify([cellId, kind, verdict.why, verdict.cellScope]);
+      action.kind === "access" ? [verdict.personOnly] : ["unconfined" in action && action.unconfined, verdict.why];
+    const key = JSON.stringify([cellId, action.kind, kind, verdict.cellScope]);
     const open = this.#unasked.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
     if (open) this.#askReviewerOrPerson(open);
@@ -212,7 +213,7 @@ export class Approvals {
         action: maskAction(action, this.#mask),
         ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#mask.apply(word)) }),
       })),
-      reason: this.#mask.apply(first.verdict.why),
+      reason: this.#mask.apply([...new Set(waiters.map(({ verdict }) => verdict.why))].join(" ")),
       always: alwaysRulesOf(waiters).map((rule) => this.#mask.apply(describeRule(rule))),
       ...(first.verdict.cellScope && first.cellId !== null && { coversCell: true }),
     };

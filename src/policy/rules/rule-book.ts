@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { clip } from "../../base/text.ts";
 import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/command.ts";
-import { readArgv, readScript, type Script } from "../script/script.ts";
+import { readArgv, readScript, type Script, type ScriptText, textOf } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
 import { isDestructive } from "./destructive.ts";
 import { isSystemProgram, type LoadedFile, type Match, Matcher } from "./matcher.ts";
@@ -43,6 +43,7 @@ export interface Judgement extends Finding {
   destructive: boolean;
   /** Every command found anywhere, as far as its words are literal. A wrapper comes before what it wraps. */
   commands: string[][];
+  text: ScriptText;
   /** The prefix for "always allow". There is none where a rule asks or forbids, or where no rule could allow. */
   proposal: string[] | undefined;
 }
@@ -225,6 +226,7 @@ export class RuleBook {
       readOnly: false,
       destructive: isDestructive(script),
       commands: script.commands.map(knownStart).filter((words) => words.length > 0),
+      text: textOf(script),
       proposal: undefined,
     };
   }

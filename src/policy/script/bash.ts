@@ -63,7 +63,16 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
         break;
       case "variable_assignment":
         if (runsAsCode(textOf(node))) doubt("the script sets a variable that the shell runs");
+        (analysis.otherWords ??= []).push(...wordsIn(node));
         break;
+      case "for_statement":
+        (analysis.otherWords ??= []).push(...wordsIn(node));
+        break;
+      case "file_redirect": {
+        const isInput = children.some((child) => child.type === "<");
+        (analysis[isInput ? "otherWords" : "outputs"] ??= []).push(...wordsIn(node).slice(0, 1));
+        break;
+      }
       case "redirected_statement":
         assignRedirects(node);
         break;
@@ -92,6 +101,11 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
 
   function textOf({ from, to }: BashNode): string {
     return script.slice(from, to);
+  }
+
+  function wordsIn({ children }: BashNode): string[] {
+    const groups = groupWords(children.filter(({ type }) => WORD_PARTS.has(type)));
+    return groups.flatMap((group) => readWord(group, script)?.text ?? []);
   }
 
   function doubt(reason: string): void {

@@ -24,6 +24,10 @@ export interface Source {
 export interface Analysis {
   commands: Command[];
   nested: Source[];
+  /** Words that are no command's arguments: the file after `<`, a variable's value, what a loop goes over. */
+  otherWords?: string[];
+  /** The files that output is redirected to. */
+  outputs?: string[];
   /** Only literal words, joined by `&&`, `||`, `;`, `|` or newlines. */
   plain: boolean;
   /** The first reason found why the text does not show all that will run. It is a clause that follows "because". */

@@ -24,6 +24,18 @@ export interface Script {
   doubt: string | undefined;
   /** The pieces of text that could not be parsed. */
   unparsed: string[];
+  otherWords: string[];
+  outputs: string[];
+}
+
+/** A script's words as they are written, with nothing expanded. It serves to predict needs, never to allow anything. */
+export interface ScriptText extends Pick<Script, "otherWords" | "outputs"> {
+  /** Every command found anywhere. A wrapper comes before what it wraps. */
+  commands: string[][];
+}
+
+export function textOf({ commands, otherWords, outputs }: Script): ScriptText {
+  return { commands: commands.map((words) => words.map(({ text }) => text)), otherWords, outputs };
 }
 
 const notAnalyzed = (doubt: string): Analysis => ({ commands: [], nested: [], plain: false, doubt, unparsed: true });
@@ -33,7 +45,15 @@ const normalizeLineEnds = (text: string): string => text.replaceAll("\r\n", "\n"
 
 /** Reads a script or one command, and all that is nested in it. `stdin` counts as a here-document would. */
 export async function readScript(start: Source | Command, binDir: string, stdin?: string): Promise<Script> {
-  const script: Script = { plain: undefined, commands: [], aliases: [], doubt: undefined, unparsed: [] };
+  const script: Script = {
+    plain: undefined,
+    commands: [],
+    aliases: [],
+    doubt: undefined,
+    unparsed: [],
+    otherWords: [],
+    outputs: [],
+  };
   const budget = new ParseBudget();
   let scripts = 0;
   let quotesCode = QUOTED_CODE.test(stdin ?? "");
@@ -42,6 +62,8 @@ export async function readScript(start: Source | Command, binDir: string, stdin?
   async function addSource(source: Source, depth: number): Promise<void> {
     const analysis = await analyze(source, depth);
     script.doubt ??= analysis.doubt;
+    script.otherWords.push(...(analysis.otherWords ?? []));
+    script.outputs.push(...(analysis.outputs ?? []));
     quotesCode ||= analysis.quotesCode ?? false;
     evaluates ||= analysis.evaluates ?? false;
     if (quotesCode && evaluates) script.doubt ??= "the shell may run quoted text in the script";

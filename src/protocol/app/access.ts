@@ -12,5 +12,7 @@ export const Access = z.discriminatedUnion("type", [
   z.object({ type: z.literal("folder"), path: z.string() }),
   /** Writing in a repository's git folder, but for its hooks and its configuration. */
   z.object({ type: z.literal("git"), path: z.string() }),
+  /** Writing in a git folder, its hooks and configuration included. It is only ever granted for one command. */
+  z.object({ type: z.literal("gitSettings"), path: z.string() }),
 ]);
 export type Access = z.infer<typeof Access>;

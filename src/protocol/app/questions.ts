@@ -58,8 +58,19 @@ export function describeAccess(access: Access): { title: string; text: string } 
       return { title: "Write in this folder?", text: access.path };
     case "git":
       return { title: "Write in this git folder?", text: access.path };
+    case "gitSettings":
+      return { title: "Change this repository's settings or hooks?", text: access.path };
   }
 }
+
+const ACCESS_VERBS: Record<Access["type"], string> = {
+  network: "connect to",
+  port: "connect to",
+  read: "read",
+  folder: "write in",
+  git: "write in",
+  gitSettings: "change the settings and hooks in",
+};
 
 function titleOf(action: Action, count: number): string {
   const these = (noun: string): string => (count === 1 ? `this ${noun}` : `these ${count} ${noun}s`);
@@ -69,7 +80,7 @@ function titleOf(action: Action, count: number): string {
     case "input":
       return `Type ${these("input")}?`;
     case "access":
-      return describeAccess(action.access).title;
+      return count === 1 ? describeAccess(action.access).title : `Give the sandbox ${these("grant")}?`;
     case "tool":
       return `Make ${these("call")} to ${revealHidden(action.server)}?`;
     case "read":
@@ -103,7 +114,8 @@ function callText(tool: string, input: string): string {
   return JSON.stringify(value) === input ? `${tool} ${JSON.stringify(value, undefined, 2)}` : line;
 }
 
-function subjectsOf(action: Action): Subject | Subject[] {
+/** `isOneOfMany`: the title cannot say what is asked for each. */
+function subjectsOf(action: Action, isOneOfMany: boolean): Subject | Subject[] {
   const subject = (text: string, label?: "in" | "for" | "into", context = "", justification?: string): Subject => ({
     text: revealHidden(text),
     context: label ? { label, text: revealHidden(context) } : null,
@@ -115,8 +127,10 @@ function subjectsOf(action: Action): Subject | Subject[] {
       return subject(action.command, "in", action.cwd, action.justification);
     case "input":
       return subject(action.text, "into", action.command);
-    case "access":
-      return subject(describeAccess(action.access).text, "for", action.command);
+    case "access": {
+      const { text } = describeAccess(action.access);
+      return subject(isOneOfMany ? `${ACCESS_VERBS[action.access.type]} ${text}` : text, "for", action.command);
+    }
     case "tool":
       return subject(callText(action.tool, action.input));
     case "read":
@@ -132,11 +146,13 @@ function subjectsOf(action: Action): Subject | Subject[] {
   }
 }
 
-function acceptsOf({ calls: [first], always, coversCell }: Approval): Decision[] {
+function acceptsOf({ calls, always, coversCell }: Approval): Decision[] {
+  const [first] = calls;
   if (first?.action.kind === "save" || first?.action.kind === "keep") return ["accept"];
   const permanent: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   // Allowing a host or a folder for one command would only bring the question back with the next.
-  if (first?.action.kind === "access") return [...permanent, "acceptForSession"];
+  if (calls.some(({ action }) => action.kind === "access" && action.access.type !== "gitSettings"))
+    return [...permanent, "acceptForSession"];
   return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...permanent];
 }
 
@@ -144,7 +160,7 @@ export function describeApproval(approval: Approval): ApprovalWording {
   const { calls, reason, always } = approval;
   const actions = calls.map(({ action }) => action);
   const first = actions[0] as Action;
-  const subjects = actions.flatMap(subjectsOf);
+  const subjects = actions.flatMap((action) => subjectsOf(action, actions.length > 1));
   const groups = Map.groupBy(subjects, (subject) => JSON.stringify(subject));
   return {
     title: titleOf(first, subjects.length),

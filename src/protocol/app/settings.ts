@@ -26,6 +26,8 @@ export const Settings = z.object({
   /** Variables that commands get although they would be withheld, such as a model's key. */
   "commands.passEnvironment": z.array(z.string()).default([]),
   sandbox: SandboxMode.default("workspace-write"),
+  /** Patterns for files that commands cannot read, and that file tools ask about. */
+  privatePaths: z.array(z.string()).default([]),
   /** The most of one tool result that the model is given. */
   maxOutputTokens: z.int().min(100).default(10_000),
   /** The size of the model's window, or 0 for what is known of the model. */

@@ -29,7 +29,9 @@ export function bubblewrap(
   };
   try {
     const root = mounts.find(({ path }) => path === "/") ?? { path: "/", source: "/" };
-    const emptied = mounts.filter(({ source, text, link }) => (source ?? text ?? link) === undefined);
+    const emptied = mounts.filter(
+      ({ source, text, link, writable }) => !writable && (source ?? text ?? link) === undefined,
+    );
     const flags = [
       ...flagsFor(root),
       ...SYSTEM,

@@ -64,7 +64,11 @@ function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch):
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
-export function planMounts({ rules, shortcuts, newGitFolders }: Layout, scratch: Scratch, tmp: TmpView): MountPlan {
+export function planMounts(
+  { rules, shortcuts, throwaway, newGitFolders }: Layout,
+  scratch: Scratch,
+  tmp: TmpView,
+): MountPlan {
   const wanted: PathRule[] = [];
   const names: ProtectedNames = { missing: [], present: [], granted: newGitFolders };
   for (const rule of rules) {
@@ -82,6 +86,7 @@ export function planMounts({ rules, shortcuts, newGitFolders }: Layout, scratch:
     { path: "/" },
     ...(ruleFor(home, rules) ? [] : [{ path: home }]),
     ...(ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts()),
+    ...throwaway.map((path) => ({ path, writable: true })),
     ...shortcuts.map(({ path, target }) => ({ path, link: target })),
     ...[...pins].map((path) => ({ path, source: path, writable: true })),
     ...wanted.map((rule) => mountFor(rule, rules, scratch)),

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
+import { editorProxy } from "../../os/proxy-variables.ts";
 import type { Access } from "../../protocol/app/access.ts";
 import type { ProcessListener } from "../launch/launcher.ts";
 import {
@@ -57,7 +58,7 @@ export async function dialOnce(
   }
   // A DNS lookup would already leak the name, so approval comes first.
   await require({ type: "network", host, protocol });
-  const upstream = isLinkLocal(host) ? undefined : upstreamFor(target, process.env);
+  const upstream = isLinkLocal(host) ? undefined : upstreamFor(target, { ...process.env, ...editorProxy() });
   if (upstream) {
     const addresses = isIP(upstream.host) ? [upstream.host] : await resolve(upstream.host);
     return { socket: await connectTo(addresses, upstream.port), upstream: upstream.headers };

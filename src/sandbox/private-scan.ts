@@ -1,0 +1,52 @@
+// The sandbox hides paths, not patterns, so the private files in a folder are looked for before a command starts.
+import type { Dirent } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+
+/** A larger tree is searched only this far, from the top down. */
+const MAX_FOLDERS = 50_000;
+const FOLDERS_AT_ONCE = 64;
+/** A tree of this size is searched for every command. */
+const SMALL_TREE = 500;
+/** A larger one's result is kept for this many times as long as the search took, which bounds what searching costs. */
+const KEPT_FOR = 20;
+const SKIPPED = new Set([".git", "node_modules"]);
+
+export type IsPrivate = (path: string, entry: Dirent) => boolean;
+
+async function search(root: string, isPrivate: IsPrivate): Promise<{ found: string[]; folders: number }> {
+  const [found, queue] = [[] as string[], [root]];
+  async function list(folder: string): Promise<void> {
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+      const path = join(folder, entry.name);
+      if (isPrivate(path, entry)) found.push(path);
+      else if (entry.isDirectory() && !SKIPPED.has(entry.name) && queue.length < MAX_FOLDERS) queue.push(path);
+    }
+  }
+  for (let at = 0; at < queue.length;) {
+    const batch = queue.slice(at, at + FOLDERS_AT_ONCE);
+    at += batch.length;
+    await Promise.all(batch.map(list));
+  }
+  return { found: found.sort(), folders: queue.length };
+}
+
+export class PrivateScan {
+  readonly #results = new Map<string, Promise<string[]>>();
+
+  /** `kind` stands for `isPrivate`: searches of one folder for one kind share their result. */
+  find(root: string, kind: string, isPrivate: IsPrivate): Promise<string[]> {
+    const key = `${root}\0${kind}`;
+    const result = this.#results.get(key) ?? this.#search(key, root, isPrivate);
+    this.#results.set(key, result);
+    return result;
+  }
+
+  async #search(key: string, root: string, isPrivate: IsPrivate): Promise<string[]> {
+    const began = performance.now();
+    const { found, folders } = await search(root, isPrivate);
+    if (folders <= SMALL_TREE) this.#results.delete(key);
+    else setTimeout(() => this.#results.delete(key), (performance.now() - began) * KEPT_FOR).unref();
+    return found;
+  }
+}
