@@ -95,7 +95,7 @@ export class LockedThread extends OpenThread {
     if (recovery.usedGeneration < state.session.generation) return;
 
     // The session of its last cells ended with the process that held it.
-    const text = `${cause.newGenerationReason}. ${this.#generations.advance()}`;
+    const text = `${cause.newGenerationReason}. ${this.#generations.advance(cause.storeWriters)}`;
     recorder.notice("info", text, null, { generation: state.session.generation });
     recorder.note(text);
     await this.#store.saved();

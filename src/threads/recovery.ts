@@ -11,6 +11,8 @@ export interface RecoveryCause {
   processFate: string;
   /** Why the generation rises. */
   newGenerationReason: string;
+  /** Whose writes the store has, if not those of every cell that had finished. */
+  storeWriters?: string;
   offersToContinue: boolean;
 }
 
@@ -30,6 +32,7 @@ export const REWIND: RecoveryCause = {
   summary: "The thread was rewound",
   processFate: "ended",
   newGenerationReason: "The thread was rewound",
+  storeWriters: "the cells that had finished by this point",
   offersToContinue: false,
 };
 

@@ -30,9 +30,9 @@ export class Generations {
   }
 
   /** Starts the next generation, and returns the sentence that says so and what became of the store. */
-  advance(): string {
+  advance(writers = "every cell that had finished"): string {
     const ended = this.current;
-    const [store, fate] = this.#fateOfStore(ended);
+    const [store, fate] = this.#fateOfStore(ended, writers);
     if (store.type === "lost") this.#parts.store.clear();
     this.#change({ generation: ended + 1, store });
     return `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
@@ -52,7 +52,7 @@ export class Generations {
     this.#change({ store: { type: "notReported" } });
   }
 
-  #fateOfStore(ended: number): [StoreStatus, string] {
+  #fateOfStore(ended: number, writers: string): [StoreStatus, string] {
     if (this.#status.store.type === "notReported") {
       return [{ type: "lost" }, "The store was lost, because that host does not report it."];
     }
@@ -61,7 +61,7 @@ export class Generations {
     }
     return [
       { type: "restored", from: ended },
-      `The store is restored from generation ${ended}, with the writes of every cell that had finished.`,
+      `The store is restored from generation ${ended}, with the writes of ${writers}.`,
     ];
   }
 
