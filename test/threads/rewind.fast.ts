@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
@@ -192,6 +193,13 @@ test("another window sees the rewind, and can rewind and go on itself", async ()
   await thread.until(() => said(thread).join() === "Date");
 });
 
+test("of two rewinds at once, the one whose turn is gone is refused", async () => {
+  const { owner, thread, one, two } = await twoTurns();
+  const results = await Promise.allSettled([rewind(owner, thread, one.id), rewind(owner, thread, two.id)]);
+  expect(results).toMatchObject([{ status: "fulfilled" }, { reason: { code: "not_found" } }]);
+  expect([said(thread), await titles(owner)]).toEqual([[], ["Apple", "Before rewind: Apple"]]);
+});
+
 test("a thread of version 1 is rewound across its compaction, with its review", async () => {
   const owner = await startMemoryOwner();
   const fixture = path.join(import.meta.dirname, "../journal/version-1");
@@ -279,9 +287,9 @@ test("after any run of turns, reloads and rewinds, a rewind gives the thread as 
         if (!point) continue;
         if (move === "both") await owner.client.request("changes/restore", { threadId, turnId: point.turnId });
         const branch = await rewind(owner, thread, point.turnId);
-        expect(await conversationOf(owner, threadId)).toEqual(point.was);
-        expect(await conversationOf(owner, branch.id)).toEqual(was);
-        expect(readdirSync(owner.cwd)).toEqual(move === "both" ? point.files : files);
+        assert.deepEqual(await conversationOf(owner, threadId), point.was);
+        assert.deepEqual(await conversationOf(owner, branch.id), was);
+        assert.deepEqual(readdirSync(owner.cwd), move === "both" ? point.files : files);
       } else {
         const source = {
           say: undefined,

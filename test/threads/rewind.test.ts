@@ -47,7 +47,7 @@ test.for([
   await dead;
 
   const owner = await startMemoryOwner({}, folders);
-  const found = [];
+  const found: string[] = [];
   for (const { id } of (await owner.client.request("thread/list", {})).data) {
     const items = [...(await readWhole(owner.client, id)).entries.values()].map(({ item }) => item);
     const messages = items.flatMap((item) => (item.type === "userMessage" ? textOf(item.content) : []));
