@@ -3,7 +3,7 @@ import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { clip } from "../base/text.ts";
 import type { CellSession } from "../cells/session/session.ts";
-import type { Secrets } from "../gate/secrets.ts";
+import type { Secrets } from "../gate/secrets/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Model } from "../models/model.ts";
 import type { Turn } from "../protocol/app/thread.ts";

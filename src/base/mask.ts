@@ -1,53 +1,76 @@
+import { StringSet } from "./string-set.ts";
 import { ESCAPE_SEQUENCE } from "./terminal.ts";
-import { escapeRegExp } from "./text.ts";
 
 /** As they are written, and as JSON spells those that set a colour or move the cursor. */
 const ESCAPES = new RegExp(String.raw`${ESCAPE_SEQUENCE.source}|\\u001b\[[\d;:?]*[A-Za-z]`, "g");
 const MAX_HELD_LINE = 65_536;
 
 const withoutEscapes = (text: string): string => text.replace(ESCAPES, "");
+const asInJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** Tells secrets by their shape alone, so that they need not be known beforehand. */
+export interface SecretShapes {
+  findIn(text: string): { name: string; secret: string }[];
+  /** Where an end of `text` starts that may be the start of one. Its length, if there is none. */
+  startOfUnfinished(text: string): number;
+}
 
 /** Replaces known secrets in text with a placeholder that names them. */
 export class Mask {
-  readonly #placeholders = new Map<string, string>();
-  #pattern: RegExp | undefined;
+  readonly #shapes: SecretShapes | undefined;
+  readonly #replacements = new Map<string, string>();
+  readonly #placeholders = new Set<string>();
+  #set: StringSet | undefined;
 
-  add(name: string, secret: string): void {
-    if (this.#placeholders.has(secret)) return;
+  constructor(shapes?: SecretShapes) {
+    this.#shapes = shapes;
+  }
+
+  /** With `prefix`, the secret is masked only right after that text, which stays. */
+  add(name: string, secret: string, prefix = ""): void {
+    if (secret === "" || this.#replacements.has(prefix + secret)) return;
+    const placeholder = `[secret:${name.replace(/\W/g, "_")}]`;
+    this.#placeholders.add(placeholder);
+    this.#replacements.set(prefix + secret, prefix + placeholder);
     // A cell that prints an object prints its strings as JSON.
-    for (const form of [secret, JSON.stringify(secret).slice(1, -1)]) {
-      if (!this.#placeholders.has(form)) this.#placeholders.set(form, `[secret:${name.replace(/\W/g, "_")}]`);
-    }
-    this.#pattern = undefined;
+    const inJson = asInJson(prefix + secret);
+    if (!this.#replacements.has(inJson)) this.#replacements.set(inJson, asInJson(prefix) + placeholder);
+    this.#set = undefined;
   }
 
   apply(text: string): string {
-    if (this.#placeholders.size === 0) return text;
-    const masked = text.replace(this.#secrets(), (secret) => this.#placeholders.get(secret) ?? "");
+    this.#learnShapes(text);
+    if (this.#replacements.size === 0) return text;
+    let [masked, done] = ["", 0];
+    for (const { index, match } of this.#secrets().matchesIn(text)) {
+      masked += text.slice(done, index) + (this.#replacements.get(match) ?? "");
+      done = index + match.length;
+    }
+    masked += text.slice(done);
     const visible = withoutEscapes(masked);
     return visible.length === masked.length ? masked : this.#applyAcrossEscapes(masked, visible);
   }
 
   /** A placeholder in `text` that stands for a real secret, if there is one. */
   placeholderIn(text: string): string | undefined {
-    if (this.#placeholders.size === 0 || !text.includes("[secret:")) return undefined;
-    return this.#placeholders.values().find((placeholder) => text.includes(placeholder));
+    return text.match(/\[secret:\w*\]/g)?.find((placeholder) => this.#placeholders.has(placeholder));
   }
 
   /** For text that comes in pieces: masks what is certain, and holds back an end that may be the start of a secret. */
   split(text: string): { ready: string; held: string } {
-    if (this.#placeholders.size === 0) return { ready: text, held: "" };
     const lineStart = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
     const holdsLine =
       text.includes("\u001b", lineStart) &&
       text.length - lineStart <= MAX_HELD_LINE &&
       this.#mayGoOn(text.slice(lineStart));
     let cut = Math.min(this.#startOfUnfinished(text), holdsLine ? lineStart : Infinity);
-    const straddling = text
-      .matchAll(this.#secrets())
-      .find(({ index, 0: secret }) => index < cut && index + secret.length > cut);
-    cut = straddling?.index ?? cut;
+    const matches = cut < text.length ? this.#secrets().matchesIn(text) : [];
+    cut = matches.find(({ index, match }) => index < cut && index + match.length > cut)?.index ?? cut;
     return { ready: this.apply(text.slice(0, cut)), held: text.slice(cut) };
+  }
+
+  #learnShapes(text: string): void {
+    for (const { name, secret } of this.#shapes?.findIn(withoutEscapes(text)) ?? []) this.add(name, secret);
   }
 
   /** Whether a line with escape sequences ends in what may be the start of a secret. */
@@ -57,13 +80,7 @@ export class Mask {
   }
 
   #startOfUnfinished(text: string): number {
-    let cut = text.length;
-    for (const secret of this.#placeholders.keys()) {
-      let start = Math.max(0, text.length - secret.length + 1);
-      while (start < cut && !secret.startsWith(text.slice(start))) start++;
-      cut = Math.min(cut, start);
-    }
-    return cut;
+    return Math.min(this.#secrets().startOfUnfinished(text), this.#shapes?.startOfUnfinished(text) ?? Infinity);
   }
 
   /** A colour inside a secret, as `grep` gives its match, does not hide it from a reader. It moves to after it. */
@@ -76,20 +93,16 @@ export class Mask {
       return at + skipped;
     };
     let [masked, done] = ["", 0];
-    for (const { 0: secret, index } of visible.matchAll(this.#secrets())) {
-      const [start, end] = [find(index), find(index + secret.length - 1) + 1];
+    for (const { index, match } of this.#secrets().matchesIn(visible)) {
+      const [start, end] = [find(index), find(index + match.length - 1) + 1];
       const inside = text.slice(start, end).match(ESCAPES) ?? [];
-      masked += text.slice(done, start) + (this.#placeholders.get(secret) ?? "") + inside.join("");
+      masked += text.slice(done, start) + (this.#replacements.get(match) ?? "") + inside.join("");
       done = end;
     }
     return masked + text.slice(done);
   }
 
-  #secrets(): RegExp {
-    const longestFirst = (a: string, b: string): number => b.length - a.length;
-    return (this.#pattern ??= new RegExp(
-      [...this.#placeholders.keys()].sort(longestFirst).map(escapeRegExp).join("|"),
-      "g",
-    ));
+  #secrets(): StringSet {
+    return (this.#set ??= new StringSet(this.#replacements.keys()));
   }
 }

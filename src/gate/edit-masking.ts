@@ -8,7 +8,7 @@ import { isEnvFile } from "../sandbox/boundaries.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { withoutNearestMatch } from "../tools/edits/patch/nearest.ts";
 import type { PlannedCall } from "../tools/planned-call.ts";
-import type { Secrets } from "./secrets.ts";
+import { filesNamedBy, type Secrets } from "./secrets/secrets.ts";
 
 /** Keeps secrets out of what an edit shows, and placeholders for them out of what it writes. */
 export class EditMasking {
@@ -32,13 +32,9 @@ export class EditMasking {
     );
   }
 
-  /** Learns the secrets in the unsaved text of a `.env` file, which the disk does not have yet. */
+  /** Learns the secrets in the unsaved text of a secret file, which the disk does not have yet. */
   learnUnsaved(action: Action | undefined, buffers: Buffers | undefined): void {
-    const paths = action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : [];
-    for (const path of paths.filter(isEnvFile)) {
-      const text = buffers?.unsavedText(path);
-      if (text !== undefined) this.#secrets.learn(text);
-    }
+    for (const path of filesNamedBy(action)) this.#secrets.learn(path, () => buffers?.unsavedText(path));
   }
 
   /** A failed edit quotes the nearest match. Permission to change a credential file is not permission to read it. */
@@ -51,7 +47,7 @@ export class EditMasking {
   maskChanges(changes: readonly FileChange[]): FileChange[] {
     for (const { path, kind, diff } of changes) {
       const target = (kind.type === "update" && kind.move_path) || path;
-      if (isEnvFile(path) || isEnvFile(target)) this.#secrets.learn(diff.replace(/^./gm, ""));
+      for (const file of new Set([path, target])) this.#secrets.learn(file, () => diff.replace(/^./gm, ""));
     }
     return changes.map((change) => {
       // Only the lines that the edit itself brings are shown.

@@ -13,7 +13,13 @@ import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
-import type { CommandEffects, FetchEffects, PlannedCall, ReadThenWriteEffects } from "../tools/planned-call.ts";
+import type {
+  ActionOf,
+  CommandEffects,
+  FetchEffects,
+  PlannedCall,
+  ReadThenWriteEffects,
+} from "../tools/planned-call.ts";
 import type { CallOrigin, Tool } from "../tools/tool.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import { Authorizer, type CallObserver } from "./approvals/authorizer.ts";
@@ -22,7 +28,7 @@ import { CallRecord } from "./call-record.ts";
 import { EditMasking } from "./edit-masking.ts";
 import { type CallHook, type HookedCall, runBefore } from "./hooks.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
-import type { Secrets } from "./secrets.ts";
+import type { Secrets } from "./secrets/secrets.ts";
 import { getThroughGate } from "./web-request.ts";
 
 export interface GatedCall {
@@ -229,7 +235,7 @@ export class Gate {
         return plan.run({ write }, signal);
       }
       case "command":
-        return plan.run(this.#commandEffects(inProgress, sandboxed), stop);
+        return plan.run(this.#commandEffects(plan.action, inProgress, sandboxed), stop);
       case "input":
         return plan.run({ waitEnded }, outlasting());
       case "fetch": {
@@ -242,7 +248,11 @@ export class Gate {
     }
   }
 
-  #commandEffects(inProgress: CallInProgress, sandboxed: SandboxedCommand | undefined): CommandEffects {
+  #commandEffects(
+    action: ActionOf<"command">,
+    inProgress: CallInProgress,
+    sandboxed: SandboxedCommand | undefined,
+  ): CommandEffects {
     const { call, record } = inProgress;
     const { workspace, plainLauncher, secrets } = this.#parts;
     return {
@@ -259,8 +269,7 @@ export class Gate {
       },
       stopping: () => record.stopping(),
       output(text, isAwaited) {
-        // The command itself may have just written the file whose values it prints.
-        secrets.reread();
+        secrets.prepareForOutput(action, text, (file) => sandboxed?.canRead(file) ?? true);
         record.output(text);
         if (isAwaited && record.item.type === "commandExecution") call.observer.printed(record.item);
       },

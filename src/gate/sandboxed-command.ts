@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { accessKey } from "../policy/grants.ts";
 import type { ScriptText } from "../policy/script/script.ts";
@@ -109,6 +110,10 @@ export class SandboxedCommand {
       return code;
     });
     return { exited, gone: running.gone, write: (text) => running.write(text), stop: () => running.stop() };
+  }
+
+  canRead(file: string): boolean {
+    return new CommandView(this.#workspace, this.#granted, this.#env).obstacleAt(realPath(file)) === undefined;
   }
 
   #foresee(): Access[] {

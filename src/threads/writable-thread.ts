@@ -19,7 +19,7 @@ import { Approvals } from "../gate/approvals/approvals.ts";
 import { Gate } from "../gate/gate.ts";
 import { Guardian } from "../gate/guardian/guardian.ts";
 import { PlantedNames } from "../gate/planted-names.ts";
-import { Secrets } from "../gate/secrets.ts";
+import { secretsOf } from "../gate/secrets/secrets.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { isFolder } from "../os/workspace-folder.ts";
@@ -59,7 +59,7 @@ export class WritableThread {
     const { link, buffers, binDir, log } = app;
     const { folder, otherRoots, boundaries } = workspace;
     const { recorder, contents, settings } = thread;
-    const secrets = new Secrets(() => [folder, ...otherRoots()]);
+    const secrets = secretsOf(workspace);
     const { mask } = secrets;
     const changes = new ChangeSet(thread, workspace, buffers);
     const instructions = new Instructions(workspace, thread, secrets);

@@ -1,7 +1,10 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startOwner } from "../support/owner.ts";
+import { Secrets } from "../../src/gate/secrets/secrets.ts";
+import { scratchFolders, startOwner } from "../support/owner.ts";
+import { plantedSecrets } from "./planted-secrets.ts";
 
 const SECRETS = ["tok-4f9a1c77e2", "p@ss\\w0rd-x", "url-pass-81", "nested-secret-55"];
 const ENV = `\uFEFF# Keys\r\nexport API_TOKEN=${SECRETS[0]}\r\n\r\ndb_password='${SECRETS[1]}' # quoted\r\nDATABASE_URL=postgres://app:${SECRETS[2]}@db/app\r\nNODE_ENV=development\r\nPORT=3000\r\n`;
@@ -54,6 +57,100 @@ test("a command gets the credentials in the environment, and the model does not"
   expect((await owner.model.next()).lastOutput).toContain(
     "[secret:DEPLOY_TOKEN]\npostgres://app:[secret:DEPLOY_URL]@db/app\n/etc/deploy/key.pem\nThe release script\n22\n",
   );
+});
+
+function plant(folder: string, files: { where: string; content: string | Buffer }[]) {
+  for (const { where, content } of files) {
+    mkdirSync(path.dirname(path.join(folder, where)), { recursive: true });
+    writeFileSync(path.join(folder, where), content);
+  }
+}
+
+test("of over 50 planted secrets, none reaches the model by env, cat or grep -r", async () => {
+  const { environment, workspace, home } = plantedSecrets();
+  const planted = [...environment, ...workspace, ...home];
+  expect(planted.length).toBeGreaterThan(50);
+  const folders = scratchFolders();
+  const user = path.join(folders.root, "user");
+  plant(user, home);
+  plant(folders.cwd, [...workspace, { where: ".gitignore", content: "build/\nnode_modules/\n.env*\n" }]);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const { where, content } of [...environment, { where: "HOME", content: user }])
+    vi.stubEnv(where, String(content));
+
+  const owner = await startOwner({ "approvals.policy": "never" }, folders);
+  const thread = await owner.newThread();
+  await thread.send("Go");
+  let request = await owner.model.next();
+  async function run(cmd: string) {
+    request.call("exec_command", { cmd });
+    request = await owner.model.next();
+    return request.lastOutput;
+  }
+  // The first names no file, so the files must have been found beforehand.
+  expect(await run("find . -type f -exec cat {} +")).toContain("SESSION_KEY_PREFIX=session");
+  expect(await run("env")).toContain("MYSQL_PWD=[secret:MYSQL_PWD]");
+  expect(await run("grep -ra . .")).toContain('./infra/terraform.tfvars:region      = "us-east-1"');
+  await run(`cat ${home.map(({ where }) => `~/${where}`).join(" ")}`);
+  for (const cmd of [
+    "export -p",
+    "grep -r . ~",
+    "cd; grep -r . .",
+    "grep -r . ../user",
+    "cat $NPM_CONFIG_USERCONFIG </dev/null",
+  ])
+    await run(cmd);
+  await owner.server.close();
+
+  const journal = readFileSync(path.join(owner.home, "threads", thread.id, "journal.jsonl"), "utf8");
+  for (const seen of [JSON.stringify(request.body), journal]) {
+    // UTF-16 is printed with a NUL after each character.
+    const text = seen.replaceAll("\\u0000", "");
+    expect(planted.filter(({ secret }) => text.includes(secret)).map(({ where }) => where)).toEqual([]);
+  }
+});
+
+test("a secret file that appears later is found, at any depth or in a rebuildable folder", async () => {
+  const owner = await startOwner();
+  plant(owner.cwd, [{ where: ".gitignore", content: "node_modules\n" }]);
+  const thread = await owner.newThread();
+  const run = async (cmd: string) =>
+    (await thread.run(`text((await tools.exec_command({ cmd: ${JSON.stringify(cmd)} })).output)`)).text;
+  await run("true");
+  plant(owner.cwd, [{ where: "a/b/c/d/.npmrc", content: "_authToken=later-77x" }]);
+  expect(await run("cat a/b/c/d/.n*")).toBe("_authToken=[secret:_authToken]");
+  const write = "mkdir -p node_modules/a; echo A_TOKEN=made-$((7 * 11))x > node_modules/a/.e''nv";
+  expect(await run(`${write}; grep -r TOKEN node_modules`)).toBe("node_modules/a/.env:A_TOKEN=[secret:A_TOKEN]\n");
+});
+
+test("in a part of a repository, the secret files of the whole are masked", async () => {
+  const folders = scratchFolders();
+  const cwd = path.join(folders.cwd, "web");
+  execFileSync("git", ["init", "-q", folders.cwd]);
+  mkdirSync(cwd);
+  plant(folders.cwd, [{ where: "api/.env", content: "API_TOKEN=beside-77x" }]);
+  const thread = await (await startOwner({}, { ...folders, cwd })).newThread();
+  const { text } = await thread.run('text((await tools.exec_command({ cmd: "cat ../api/.e*" })).output)');
+  expect(text).toBe("API_TOKEN=[secret:API_TOKEN]");
+});
+
+test("real source passes through the mask unchanged", async () => {
+  const { environment, workspace } = plantedSecrets();
+  const project = path.resolve(import.meta.dirname, "../..");
+  const roots = ["src", "host", "webview", "docs", "node_modules/@types/node", "node_modules/zod"].map((name) =>
+    path.join(project, name),
+  );
+  const secrets = new Secrets(
+    () => roots,
+    async () => ({ files: [], unindexed: roots }),
+  );
+  secrets.learnValues(Object.fromEntries(environment.map(({ where, content }) => [where, String(content)])));
+  for (const { where, content } of workspace) secrets.learn(path.join(roots[0] ?? "", where), () => String(content));
+  await secrets.prepare();
+  const files = roots.flatMap((root) => globSync(path.join(root, "**/*.{ts,tsx,js,json,md}")));
+  expect(files.length).toBeGreaterThan(500);
+  const isChanged = (text: string) => secrets.mask.apply(text) !== text;
+  expect(files.filter((file) => isChanged(readFileSync(file, "utf8")))).toEqual([]);
 });
 
 test("a file that a command has just written is masked in that command's own output", async () => {

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { Approvals } from "../../src/gate/approvals/approvals.ts";
 import { Gate } from "../../src/gate/gate.ts";
 import type { CallHook } from "../../src/gate/hooks.ts";
-import { Secrets } from "../../src/gate/secrets.ts";
+import { secretsOf } from "../../src/gate/secrets/secrets.ts";
 import { Grants } from "../../src/policy/grants.ts";
 import { Policy } from "../../src/policy/policy.ts";
 import { WorkspaceScope } from "../../src/policy/workspace-scope.ts";
@@ -80,7 +80,7 @@ export function openGate(options: ThreadOptions = {}) {
   });
 
   const workspace = new WorkspaceScope(cwd, { home, binDir: PARSER_BIN, hidden: [], isTrusted: () => state.isTrusted });
-  const secrets = new Secrets(() => [cwd]);
+  const secrets = secretsOf(workspace);
   const grants = new Grants(workspace.boundaries, new Map(), () => {});
   const approvals = new Approvals(events, secrets.mask, workspace.rules, grants, () => undefined);
   const gate = new Gate({

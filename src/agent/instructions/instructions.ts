@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
-import type { Secrets } from "../../gate/secrets.ts";
+import type { Secrets } from "../../gate/secrets/secrets.ts";
 import type { Told } from "../../journal/history-records.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";

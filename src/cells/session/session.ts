@@ -1,7 +1,7 @@
 import { abortable } from "../../base/abortable.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import type { Gate } from "../../gate/gate.ts";
-import type { Secrets } from "../../gate/secrets.ts";
+import type { Secrets } from "../../gate/secrets/secrets.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { ThreadCatalog } from "../catalog/thread-catalog.ts";

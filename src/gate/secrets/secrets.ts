@@ -1,0 +1,164 @@
+import { readFileSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { attempt } from "../../base/errors.ts";
+import { Mask } from "../../base/mask.ts";
+import { Mutex } from "../../base/mutex.ts";
+import { utf16EncodingOf } from "../../base/text.ts";
+import { entriesOf } from "../../os/files.ts";
+import { stampOf } from "../../os/stamp.ts";
+import { isFolder } from "../../os/workspace-folder.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import type { Action } from "../../protocol/app/approvals.ts";
+import { namesBelow } from "../../sandbox/boundaries.ts";
+import type { ActionOf } from "../../tools/planned-call.ts";
+import { inSingleQuotes } from "../../tools/shell/script.ts";
+import { MAY_HOLD_SECRETS, readerOf, type SecretReader } from "./files.ts";
+import { FolderSearch } from "./folder-search.ts";
+import { secretFilesNamed } from "./mentions.ts";
+import { TOKEN_SHAPES } from "./tokens.ts";
+import { type Secret, secretsInVariable } from "./values.ts";
+
+const MAX_FILE_BYTES = 1_048_576;
+/** A cell can make thousands of reads, so those look at the known files again only this often. */
+const REREAD_EVERY_MS = 20;
+/** Up to this many files are looked at for every command. Each one more adds a millisecond's pause between looks. */
+const FEW_FILES = 100;
+const MAX_BUSY_MS = 10;
+
+/** The files of a workspace that an index knows, and the folders that it leaves out. */
+export type FindFiles = (pattern: RegExp) => Promise<{ files: readonly string[]; unindexed: readonly string[] }>;
+
+/** The values in a workspace's secret files, and the environment's credentials. One that has been seen stays hidden. */
+export class Secrets {
+  readonly mask = new Mask(TOKEN_SHAPES);
+  readonly #roots: () => readonly string[];
+  readonly #findFiles: FindFiles;
+  readonly #search = new FolderSearch(MAY_HOLD_SECRETS, (file) => this.#unread.add(file));
+  readonly #refreshes = new Mutex();
+  /** Found, and not looked at since. */
+  readonly #unread = new Set<string>();
+  /** The secret files that exist, each with the stamp that it had when it was read. */
+  readonly #files = new Map<string, string>();
+  readonly #rootStamps = new Map<string, string>();
+  readonly #variables = new Map<string, string>();
+  #firstRefresh: Promise<void> | undefined;
+  #rereadAt = -Infinity;
+
+  constructor(roots: () => readonly string[], findFiles: FindFiles) {
+    this.#roots = roots;
+    this.#findFiles = findFiles;
+  }
+
+  /** Makes `mask` ready for what `action` could bring to light, or with none for other text, such as a stored value. */
+  async prepare(action?: Action): Promise<void> {
+    const showsOnlyNamed = !action || action.kind === "write" || (action.kind === "read" && !isFolder(action.path));
+    const refresh =
+      showsOnlyNamed && this.#firstRefresh ? this.#firstRefresh : this.#refreshes.run(() => this.#refresh());
+    this.#firstRefresh ??= refresh;
+    await refresh;
+    for (const file of filesNamedBy(action)) this.#read(file);
+    this.#reread(showsOnlyNamed ? REREAD_EVERY_MS : 0);
+  }
+
+  /**
+   * Makes `mask` ready for a command's output. The command itself may have just written the file that it prints. A file
+   * that it cannot read is left alone, or it could tell from the mask whether it has guessed a password in it.
+   */
+  prepareForOutput({ command, cwd }: ActionOf<"command">, output: string, canRead: (file: string) => boolean): void {
+    for (const file of secretFilesNamed(command, cwd, output))
+      if (!this.#files.has(file) && canRead(file)) this.#read(file);
+    this.#reread(0);
+  }
+
+  /** Takes the secrets from text that `file` has or will have, if it is a file that holds any. */
+  learn(file: string, text: () => string | undefined): void {
+    const reader = this.#readerOf(file);
+    if (reader) this.#hide(reader(text() ?? ""));
+  }
+
+  learnValues(values: NodeJS.ReadOnlyDict<string>): void {
+    for (const [name, value = ""] of Object.entries(values)) {
+      if (this.#variables.get(name) !== value) this.#hide(secretsInVariable(name, value));
+      this.#variables.set(name, value);
+    }
+  }
+
+  async #refresh(): Promise<void> {
+    const { files, unindexed } = await this.#findFiles(MAY_HOLD_SECRETS);
+    await this.#search.update(unindexed);
+    let restedAt = performance.now();
+    for (const file of [...files, ...this.#unread]) {
+      this.#unread.delete(file);
+      if (!this.#files.has(file)) this.#read(file);
+      if (performance.now() - restedAt < MAX_BUSY_MS) continue;
+      await setImmediate();
+      restedAt = performance.now();
+    }
+  }
+
+  /** Looks at the workspace's top and the files already found, which costs a system call for each. */
+  #reread(pauseMs: number): void {
+    if (performance.now() - this.#rereadAt < Math.max(pauseMs, this.#files.size - FEW_FILES)) return;
+    this.#rereadAt = performance.now();
+    for (const file of this.#files.keys()) this.#read(file);
+    for (const root of this.#roots()) {
+      const stamp = stampOf(attempt(() => statSync(root)));
+      if (stamp === this.#rootStamps.get(root)) continue;
+      this.#rootStamps.set(root, stamp);
+      for (const name of [...entriesOf(root), join(".git", "config")]) this.#read(join(root, name));
+    }
+  }
+
+  #read(file: string): void {
+    if (!this.#files.has(file) && !this.#readerOf(file)) return;
+    const stats = attempt(() => statSync(file, { throwIfNoEntry: false }));
+    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return void this.#files.delete(file);
+    if (stampOf(stats) === this.#files.get(file)) return;
+    this.#files.set(file, stampOf(stats));
+    // A file that we cannot read cannot be printed by our commands either.
+    const bytes = attempt(() => readFileSync(file));
+    const encoding = bytes && utf16EncodingOf(bytes);
+    const secrets = (bytes && this.#readerOf(file)?.(new TextDecoder(encoding).decode(bytes))) ?? [];
+    this.#hide(secrets);
+    if (encoding) this.#hide(secrets.map(withNuls));
+  }
+
+  #readerOf(file: string): SecretReader | undefined {
+    const below = this.#roots().map((root) => namesBelow(root, file));
+    return readerOf((below.find(Boolean) ?? [basename(dirname(file)), basename(file)]).join("/"));
+  }
+
+  #hide(secrets: readonly Secret[]): void {
+    for (const { name, secret, prefix } of secrets) {
+      this.mask.add(name, secret, prefix);
+      // As it is shown in a command's `env`.
+      this.mask.add(name, inSingleQuotes(secret), prefix);
+    }
+  }
+}
+
+/** As `cat` prints UTF-16. */
+function withNuls({ name, secret, prefix = "" }: Secret): Secret {
+  return { name, secret: secret.replace(/(?<=.)(?=.)/g, "\0"), prefix: prefix.replace(/./g, "$&\0") };
+}
+
+const shared = new WeakMap<WorkspaceScope, Secrets>();
+
+/** The threads of a workspace share its secrets, so that its files are found and read once. */
+export function secretsOf(workspace: WorkspaceScope): Secrets {
+  // Commands can read all of a repository that the workspace is only a part of.
+  const roots = (): string[] => [
+    ...new Set([workspace.folder, ...workspace.otherRoots(), ...workspace.files.repository()]),
+  ];
+  const secrets =
+    shared.get(workspace) ?? new Secrets(roots, async () => ({ files: [], unindexed: workspace.files.repository() }));
+  shared.set(workspace, secrets);
+  secrets.learnValues(process.env);
+  return secrets;
+}
+
+/** A file that a call names counts wherever it lies. */
+export function filesNamedBy(action: Action | undefined): readonly string[] {
+  return action?.kind === "write" ? action.paths : action?.kind === "read" ? [action.path] : [];
+}

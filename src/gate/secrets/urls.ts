@@ -1,0 +1,31 @@
+// The parts of a URL that can be secret. `new URL` would not do: it encodes them, and refuses many connection strings.
+import type { Assignment } from "./assignments.ts";
+
+/** People leave `@` and `/` in a password unencoded. A number and a slash after the colon are a port and a path. */
+const WITH_PASSWORD = /:\/\/([^\s:/@"']{0,256}:)(?!\d+[/?])([^\s"',]{1,512})@(?=[\w[/$-])/g;
+const WITH_USER_ONLY = /:\/\/([^\s:/@"']{1,512})(?::|:x-oauth-basic)?@/g;
+/** As Go's MySQL driver takes it. */
+const WITHOUT_SCHEME = /^([\w.-]+:)(\S+)@(?:tcp|unix)\(/;
+const WITH_PATH = /\bhttps?:\/\/[^\s/"']+(\/[^\s?#"',]*)|\bwss?:\/\/[^\s/"']+(\/[^\s?#"',]*)/g;
+
+/** The passwords in the URLs of `text`. */
+export function credentialsInUrls(text: string): Assignment[] {
+  const bare = WITHOUT_SCHEME.exec(text);
+  return [...text.matchAll(WITH_PASSWORD), ...(bare ? [bare] : [])]
+    .map(([, prefix = "", value = ""]) => ({ name: "password", value, prefix }))
+    .filter(({ prefix, value }) => prefix !== `${value}:`);
+}
+
+/**
+ * Each part of the URLs in `text`, under a name that says how likely it is to be secret. A user with no password may be
+ * a key, as in Sentry's, and so may a part of the path. A webhook has no other protection than its path.
+ */
+export function partsOfUrls(name: string, text: string): Assignment[] {
+  const users = Array.from(text.matchAll(WITH_USER_ONLY), ([, value = ""]) => ({ name: "key", value, prefix: "://" }));
+  const segments = [...text.matchAll(WITH_PATH)].flatMap(([url, http, ws]) => {
+    const values = (http ?? ws ?? "").split("/");
+    const kind = /hook/i.test(name + url) ? "webhook" : "segment";
+    return values.map((value, n) => ({ name: kind, value, prefix: `${values[n - 1] ?? ""}/` }));
+  });
+  return [...credentialsInUrls(text), ...users, ...segments];
+}
