@@ -5,6 +5,7 @@ import { bundle } from "./scripts/bundle.ts";
 import { buildExecutable, THIS_MACHINE } from "./scripts/executable.ts";
 import { buildHost } from "./scripts/host.ts";
 import { copyTools } from "./scripts/tools.ts";
+import { WORKER_FILE } from "./src/changes/workspace/calls.ts";
 import { HELPER_FILE } from "./src/sandbox/linux/channel.ts";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
@@ -54,6 +55,10 @@ function onDemand(resolveBundle) {
 const buildSandboxHelper = () =>
   bundle({ ...owner, entryPoints: ["src/sandbox/linux/helper.ts"], outfile: `dist/bin/${HELPER_FILE}` });
 
+/** The script of the worker thread that scans and copies a workspace's files. */
+const buildFilesWorker = () =>
+  bundle({ ...owner, entryPoints: ["src/changes/workspace/worker.ts"], outfile: `dist/bin/${WORKER_FILE}` });
+
 /**
  * The sandbox runs its helper's script with `process.execPath`, which in the `code-mode` command is that command and
  * not a plain Node. This banner runs the script before the bundle loads, so that a thread's first command starts sooner.
@@ -77,7 +82,7 @@ const targets = {
       banner: { js: AS_HELPER },
     });
     buildExecutable("code-mode", "dist/build/cli.cjs");
-    await buildSandboxHelper();
+    await Promise.all([buildSandboxHelper(), buildFilesWorker()]);
     copyTools(THIS_MACHINE);
   },
   async extension() {
@@ -89,7 +94,7 @@ const targets = {
       ),
       ...ON_DEMAND.map((entry) => bundle({ ...libraries, ...filesOf(entry) })),
     ]);
-    await buildSandboxHelper();
+    await Promise.all([buildSandboxHelper(), buildFilesWorker()]);
     copyTools(THIS_MACHINE);
   },
   webview: () =>

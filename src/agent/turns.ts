@@ -28,6 +28,7 @@ interface TurnParts {
   secrets: Secrets;
   /** Called as each turn begins. */
   began(): void;
+  ended(): void;
 }
 
 interface RunningTurn {
@@ -193,6 +194,7 @@ export class Turns {
       this.#running = undefined;
       recorder.emit({ method: "turn/completed", params: { turn: { ...this.#turn(turnId), ...outcome } } });
       recorder.flush();
+      this.#parts.ended();
     });
     const running: RunningTurn = (this.#running = { id: turnId, steering, stop, ended, takesMessages: true });
     // If the disk is full this throws, so the message is not acknowledged, and its turn fails before any model request.

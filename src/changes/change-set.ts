@@ -1,42 +1,56 @@
 import { randomUUID } from "node:crypto";
-import { CodeModeError } from "../base/errors.ts";
+import { CodeModeError, invalid } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
-import type { Ledger, Step } from "../journal/state/ledger.ts";
+import { listSome } from "../base/text.ts";
+import { addUpToNothing, type Step, transitionsFor } from "../journal/state/file-history.ts";
+import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
-import { sha256 } from "../os/digest.ts";
-import { ancestry, displayPath } from "../os/paths.ts";
+import { displayPath } from "../os/paths.ts";
 import { requireWorkspace } from "../os/workspace-folder.ts";
-import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { ReviewScope, UndoResult } from "../protocol/app/changes.ts";
-import type { ItemId, TurnId } from "../protocol/ids.ts";
-import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
-import { commit, pathLocks } from "../tools/edits/commit.ts";
-import { removeEmptyFolders } from "../tools/edits/save.ts";
-import { EditLog } from "./edit-log.ts";
-import { type Histories, planReversal } from "./reversal.ts";
-import { rowsOf, selectRows } from "./rows.ts";
-import { Versions } from "./versions.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import { pathLocks } from "../tools/edits/commit.ts";
+import type { EditLog } from "./edit-log.ts";
+import { splitAtHunk } from "./hunks.ts";
+import { type FileReversal, needsWrite, planReversal } from "./reversal.ts";
+import { hasHeadMoved } from "./review.ts";
+import { pendingIn, selectRows } from "./rows.ts";
+import { takeBack } from "./taking-back.ts";
+import type { Timeline } from "./timeline.ts";
+import type { Versions } from "./versions.ts";
+import { writeBack } from "./writing-back.ts";
 
 const MAX_NAMED_FILES = 100;
-const refOf = ({ id, path }: Step): { id: ItemId; path: string } => ({ id, path });
 
-/** Keeps, undoes and redoes a thread's edits. */
+interface Selection {
+  scope: ReviewScope;
+  paths?: readonly string[] | undefined;
+  hunk?: string | undefined;
+  kept?: boolean | undefined;
+}
+
+interface Consent {
+  force?: boolean | undefined;
+  acrossHead?: boolean | undefined;
+}
+
+const NOTHING: UndoResult = { undoId: null, done: [], conflicts: [], headMoved: false, notCovered: [] };
+
+/** Keeps, undoes and redoes a thread's changes. */
 export class ChangeSet {
   readonly log: EditLog;
   readonly #thread: ThreadScope;
-  readonly #workspace: WorkspaceScope;
-  readonly #buffers: Buffers | undefined;
+  readonly #timeline: Timeline;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
   readonly #mutex = new Mutex();
 
-  constructor(thread: ThreadScope, workspace: WorkspaceScope, buffers: Buffers | undefined) {
+  constructor(thread: ThreadScope, timeline: Timeline, versions: Versions, log: EditLog) {
     this.#thread = thread;
-    this.#workspace = workspace;
-    this.#buffers = buffers;
+    this.#timeline = timeline;
     this.#ledger = thread.contents.ledger;
-    this.#versions = new Versions(thread.contents.blobs, buffers);
-    this.log = new EditLog(thread, this.#versions);
+    this.#versions = versions;
+    this.log = log;
   }
 
   /** Resolves once no undo is running. */
@@ -44,95 +58,130 @@ export class ChangeSet {
     return this.#mutex.settled();
   }
 
-  keep(scope: ReviewScope, paths: readonly string[] | undefined): Promise<void> {
+  keep(selection: Selection): Promise<void> {
     return this.#exclusively(async () => {
-      const steps = [...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat();
-      // Earlier edits to the same files are kept too, since they can no longer be undone by themselves.
-      const pending = this.#ledger.withEarlier(steps.filter(({ status }) => status === "pending"));
-      if (pending.length > 0) this.log.record({ type: "editsKept", steps: pending.map(refOf) });
+      const { scope, paths, hunk } = selection;
+      let steps = hunk === undefined ? pendingIn(this.#ledger, scope) : [await this.#split(selection, hunk, "keep")];
+      if (paths && hunk === undefined) {
+        const rows = selectRows(this.#ledger, selection);
+        steps = steps.filter(({ path, unattributed }) => rows.get(path)?.[0]?.unattributed === unattributed);
+      }
+      if (steps.length > 0) this.log.record({ type: "editsKept", steps: steps.map(({ id, path }) => ({ id, path })) });
     });
   }
 
-  undo(scope: ReviewScope, paths: readonly string[] | undefined, force: boolean): Promise<UndoResult> {
-    return this.#exclusively(async () =>
-      this.#undo([...selectRows(rowsOf(this.#ledger.steps(), scope), paths).values()].flat(), force),
-    );
-  }
-
-  /** Undoes all that was edited since a turn began, by it, by later turns or by cells run by hand. */
-  restore(turnId: TurnId, force: boolean): Promise<UndoResult> {
+  undo(request: Selection & Consent): Promise<UndoResult> {
     return this.#exclusively(async () => {
-      const since = this.#thread.contents.editOrder.editsSince(turnId);
-      if (!since) throw new CodeModeError("not_found", "This thread has no such turn.");
-      return this.#undo(
-        this.#ledger.steps().filter(({ id }) => since.has(id)),
-        force,
+      const ledger = this.#ledger;
+      const { hunk } = request;
+      const rows = selectRows(ledger, request);
+      if (this.#crossesHead([...rows.values()].flat(), request))
+        return { ...NOTHING, conflicts: [...rows.keys()].sort(), headMoved: true };
+      const part = hunk === undefined ? undefined : await this.#split(request, hunk, "undo");
+      const reversals = part
+        ? [{ path: part.path, steps: [part], transitions: [part] }]
+        : Array.from(rows, ([path, steps]) => ({
+            path,
+            steps,
+            transitions: transitionsFor(ledger.historyOf(path), steps),
+          }));
+      // An earlier step that was undone could not remove its folder while a later one had a file in it.
+      const steps = [
+        ...ledger.steps().filter(({ status }) => status === "undone"),
+        ...reversals.flatMap((each) => each.steps),
+      ];
+      const made = steps.flatMap(({ path, before, after, folders }) =>
+        before.type === "absent" && after.type === "folder" ? [path, ...folders] : folders,
       );
+      const { result } = await this.#reverse(reversals, new Set(made), randomUUID() as ItemId, "undone", request);
+      const what = part ? "a part of your changes" : "your changes";
+      this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
+      return result;
     });
   }
 
-  redo(undoId: ItemId, force: boolean): Promise<UndoResult> {
+  redo(request: { undoId?: ItemId | undefined; drop?: boolean | undefined } & Consent): Promise<UndoResult> {
     return this.#exclusively(async () => {
-      const { files, settles } = this.#ledger.undos.get(undoId) ?? {};
-      if (!files || !settles) throw new CodeModeError("not_found", "This thread has no such undo.");
-      const steps = settles.steps
-        .flatMap((ref) => this.#ledger.find(ref) ?? [])
-        .filter(({ status }) => status === "undone");
-      const paths = new Set(steps.map(({ path }) => path));
-      const histories = new Map(files.filter(({ path }) => paths.has(path)).map((file) => [file.path, [file]]));
-      const made = new Set(files.flatMap(({ folders }) => folders));
-      const result = await this.#reverse(histories, made, { steps, as: "redone" }, force);
-      const written = result.done.filter((path) => histories.has(path));
+      const { undos } = this.#ledger;
+      const undoId = request.undoId ?? [...undos.keys()].at(-1);
+      const files = undoId && undos.get(undoId);
+      if (!undoId || !files) throw new CodeModeError("not_found", "There is no such undo left to take back.");
+      if (request.drop) this.log.record({ type: "redoDropped", undoId });
+      if (request.drop) return NOTHING;
+      if (files.values().some(({ steps }) => steps.some((step) => step.splitFrom && !this.#ledger.find(step)?.isShown)))
+        throw new CodeModeError(
+          "conflict",
+          "A later restore took back the rest of that change. Redo the restore first.",
+        );
+      const reversals = Array.from(files, ({ path, steps, write }) => ({
+        path,
+        steps,
+        transitions: write ? [write] : [],
+      }));
+      if (this.#crossesHead([...files], request))
+        return { ...NOTHING, undoId, conflicts: reversals.map(({ path }) => path).sort(), headMoved: true };
+      const made = [...files].flatMap(({ write }) =>
+        write?.before.type === "absent" && write.after.type === "folder"
+          ? [write.path, ...write.folders]
+          : (write?.folders ?? []),
+      );
+      const { result, written } = await this.#reverse(reversals, new Set(made), undoId, "redone", request);
       this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
-      return { ...result, undoId: null };
+      return { ...result, undoId: undos.has(undoId) ? undoId : null };
     });
   }
 
-  /** Records a save that only formatted the file, so that undo does not take it for a change of the person's. */
-  formatted({ path, before, saved }: FormattedSave): Promise<void> {
-    return this.#exclusively(async () => {
-      const step = this.#ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
-      if (step && (await this.#versions.accountFor([step], before)))
-        this.log.record({ type: "editSaved", step: refOf(step), savedAs: sha256(saved) });
-    });
+  #crossesHead(changes: readonly { head: string | undefined }[], { force, acrossHead }: Consent): boolean {
+    return !force && !acrossHead && hasHeadMoved(changes, this.#timeline.head);
   }
 
-  async #undo(selected: readonly Step[], force: boolean): Promise<UndoResult> {
-    const steps = this.#ledger.withPartners(selected).filter(({ status }) => status !== "undone");
-    // An earlier edit that was undone could not remove its folder while a later one had a file in it.
-    const undone = this.#ledger.steps().filter(({ status }) => status === "undone");
-    const made = new Set([...undone, ...steps].flatMap(({ folders }) => folders));
-    const histories = Map.groupBy(steps, ({ path }) => path);
-    const result = await this.#reverse(histories, made, { steps, as: "undone" }, force);
-    this.#tellModel("The user undid your changes to these files. Do not make them again unless asked", result.done);
-    return result;
+  /** Makes a step of one hunk, and gives it. */
+  async #split({ scope, paths = [] }: Selection, hunkId: string, fate: "keep" | "undo"): Promise<Step> {
+    const [path] = paths;
+    if (path === undefined || paths.length > 1 || scope.type === "since")
+      throw invalid("A hunk needs exactly one path, and a scope other than since.");
+    return pathLocks.run([path], async () => {
+      const steps = selectRows(this.#ledger, { scope, paths }).get(path) ?? [];
+      const current = await this.#versions.current(path);
+      const takenBack = await takeBack(
+        path,
+        transitionsFor(this.#ledger.historyOf(path), steps),
+        current,
+        this.#versions,
+      );
+      const { parts, hunk } = await splitAtHunk({ path, current, takenBack }, hunkId, fate, this.#versions);
+      this.log.record({ type: "stepsSplit", path, steps: steps.map(({ id }) => id), parts });
+      return this.#ledger.find({ id: hunk, path }) as Step;
+    });
   }
 
   #reverse(
-    histories: Histories,
+    reversals: readonly FileReversal[],
     made: ReadonlySet<string>,
-    { steps, as }: { steps: readonly Step[]; as: "undone" | "redone" },
-    force: boolean,
-  ): Promise<UndoResult> {
-    const [buffers, cwd, roots] = [this.#buffers, this.#workspace.folder, this.#workspace.otherRoots()];
-    const paths = [...histories.keys()];
+    undoId: ItemId,
+    as: "undone" | "redone",
+    { force = false }: Consent,
+  ): Promise<{ result: UndoResult; written: string[] }> {
+    const versions = this.#versions;
+    const { workspace } = this.#timeline;
+    const place = { buffers: versions.buffers, cwd: workspace.folder, roots: workspace.otherRoots() };
+    const paths = reversals.map(({ path }) => path);
     return pathLocks.run(paths, async () => {
-      requireWorkspace(cwd, roots, paths);
-      const request = { histories, steps, overtaken: this.#ledger.overtaken(steps), made, force };
-      const { writes, conflicts, toSave } = await planReversal(request, this.#versions, buffers);
-      const settles = { steps: steps.filter(({ path }) => !conflicts.has(path)).map(refOf), as };
-      const done = [...new Set(settles.steps.map(({ path }) => path))].sort();
-      const undoId = done.length > 0 ? (randomUUID() as ItemId) : null;
-      if (undoId) {
-        await commit(writes, this.log.journalFor({ id: undoId, turnId: null, cellId: null, settles }), {
-          buffers,
-          cwd,
-          roots,
-        });
-        removeEmptyFolders(done.flatMap(ancestry).filter((folder) => made.has(folder)));
-        if (toSave.length > 0) await buffers?.save(toSave);
-      }
-      return { undoId, done, conflicts: [...conflicts].sort() };
+      requireWorkspace(place.cwd, place.roots, paths);
+      const { files, conflicts, notCovered } = await planReversal(reversals, { made, force }, versions);
+      await this.log.whileClaimed(paths, () => writeBack(files, { undoId, as, made, place, log: this.log, versions }));
+      const done = files.filter(
+        (file) => needsWrite(file) || !addUpToNothing(as === "undone" ? file.transitions : file.steps),
+      );
+      const pathsOf = (some: typeof files): string[] => some.map(({ path }) => path).sort();
+      const result = {
+        ...NOTHING,
+        undoId: files.length > 0 ? undoId : null,
+        done: pathsOf(done),
+        conflicts,
+        notCovered,
+      };
+      return { result, written: pathsOf(files.filter(needsWrite)) };
     });
   }
 
@@ -147,11 +196,7 @@ export class ChangeSet {
   }
 
   #tellModel(what: string, paths: readonly string[]): void {
-    if (paths.length === 0) return;
-    const names = paths
-      .slice(0, MAX_NAMED_FILES)
-      .map((path) => JSON.stringify(displayPath(this.#workspace.folder, path)));
-    const more = paths.length > names.length ? `, and ${paths.length - names.length} more` : "";
-    this.#thread.recorder.note(`${what}: ${names.join(", ")}${more}.`);
+    const names = paths.map((path) => JSON.stringify(displayPath(this.#timeline.workspace.folder, path)));
+    if (names.length > 0) this.#thread.recorder.note(`${what}: ${listSome(names, MAX_NAMED_FILES)}.`);
   }
 }

@@ -1,16 +1,25 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import type { ChangeRecord, EditBegun, EditedFile } from "../journal/change-records.ts";
+import { attempt } from "../base/errors.ts";
+import type { ChangeRecord, EditBegun, EditedFile, Version } from "../journal/change-records.ts";
 import type { Recorder } from "../journal/recorder.ts";
+import { sameVersion } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
+import { sha256 } from "../os/digest.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
 import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
+import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
 
 const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
+
+/** If the file is ever found like this with nothing unsaved, the person closed it without saving. */
+function withDiskHash(version: Version, file: string): Version {
+  return version.type === "buffer" ? { ...version, onDisk: attempt(() => sha256(readFileSync(file))) } : version;
+}
 
 /**
  * The write-ahead log of edits: each is journalled before it happens, so that one cut short by a crash can be settled.
@@ -19,10 +28,20 @@ export class EditLog {
   readonly #recorder: Recorder;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
+  readonly #timeline: Timeline;
+  readonly #catchUp: () => Promise<void>;
   readonly #folder: string;
   #marked = false;
 
-  constructor({ recorder, contents }: ThreadScope, versions: Versions) {
+  /** `catchUp` journals what the thread's running commands have changed, which has to come before a later edit. */
+  constructor(
+    { recorder, contents }: ThreadScope,
+    timeline: Timeline,
+    versions: Versions,
+    catchUp: () => Promise<void>,
+  ) {
+    this.#timeline = timeline;
+    this.#catchUp = catchUp;
     this.#recorder = recorder;
     this.#ledger = contents.ledger;
     this.#versions = versions;
@@ -34,35 +53,47 @@ export class EditLog {
     this.#publishSummary();
   }
 
-  journalFor(edit: Omit<EditBegun, "type" | "files">): EditJournal {
-    const [recorder, versions, folder] = [this.#recorder, this.#versions, this.#folder];
-    const files: EditedFile[] = [];
-    const end = (written: readonly { path: string }[]): void => {
+  /** `folders` are changes to folders that the caller makes itself. */
+  journalFor(edit: Omit<EditBegun, "type" | "files" | "head">, folders: readonly EditedFile[] = []): EditJournal {
+    const [recorder, timeline] = [this.#recorder, this.#timeline];
+    let files: EditedFile[] = [];
+    let release: (() => void) | undefined;
+    const end = (written: readonly { path: string }[], isWhole: boolean): void => {
+      release?.();
       const done = new Set(written.map((write) => write.path));
-      this.#end(
-        { ...edit, files },
-        files.filter((file) => !done.has(file.path)),
-      );
+      const unwritten = isWhole ? [] : files.filter((file) => !done.has(file.path));
+      this.#end({ ...edit, files }, unwritten);
     };
     return {
       begin: async (writes) => {
         recorder.save();
-        for (const { path: file, before, after, folders, partner, lines } of writes) {
-          const kept = { before: await versions.keep(before), after: await versions.keep(after) };
-          files.push({ path: file, ...kept, folders, partner, lines });
-        }
-        this.record({ type: "editBegun", ...edit, files });
+        const states = writes.flatMap(({ before, after }) => [before, after]);
+        const versions = await this.#versions.keep(edit.settles?.undoId ?? edit.id, states);
+        release = await timeline.claim(writes.map((write) => write.path));
+        await this.#catchUp();
+        files = writes.map(({ path: file, folders: made, partner, lines }, at) => {
+          const [before, after] = versions.slice(2 * at, 2 * at + 2) as [Version, Version];
+          return { path: file, before, after: withDiskHash(after, file), folders: made, partner, lines };
+        });
+        files.push(...folders);
+        this.record({ type: "editBegun", ...edit, head: timeline.head, files });
         try {
           if (files.length > 1) this.#mark();
           recorder.save();
         } catch (error) {
-          end([]);
+          end([], false);
           throw error;
         }
-        return { name: draftName(edit.id), folder };
+        return { name: draftName(edit.id), folder: this.#folder };
       },
-      end,
+      end: (written) => end(written, written.length + folders.length === files.length),
     };
+  }
+
+  /** Runs `job`, which changes these paths, so that no command that runs meanwhile is taken for the author. */
+  async whileClaimed(paths: readonly string[], job: () => Promise<void>): Promise<void> {
+    const release = await this.#timeline.claim(paths);
+    await job().finally(release);
   }
 
   /** Ends the edits that a crash left open, judging by the disk how far each one got. */
@@ -75,7 +106,7 @@ export class EditLog {
         if (existsSync(path.join(place, draftName(id)))) rmSync(path.join(place, draftName(id)));
       }
       const isWritten = await Promise.all(
-        files.map(async (file) => versions.accountFor([file], await versions.current(file.path))),
+        files.map(async (file) => sameVersion(file.after, await versions.current(file.path))),
       );
       // Files are written in order, so one that differs before the last written one was changed again since.
       const unwritten = files.slice(isWritten.lastIndexOf(true) + 1);

@@ -10,6 +10,11 @@ export const markerIn = (threadFolder: string): string => path.join(threadFolder
 
 export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsSync(markerIn(threadFolder));
 
+/** This file exists while one of the thread's commands may have changed what its journal does not have yet. */
+export const commandMarkerIn = (threadFolder: string): string => path.join(threadFolder, "commands");
+
+export const mayHaveUnseenChanges = (threadFolder: string): boolean => existsSync(commandMarkerIn(threadFolder));
+
 /** Lets a window decide whether it has to load the rest of the extension at start-up. */
 export async function someEditMayBeInterrupted(home: string): Promise<boolean> {
   const threads = threadsIn(home);

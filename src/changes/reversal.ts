@@ -1,115 +1,121 @@
+// Plans an undo or a redo of many files. It holds no file's content unless that is the result of a merge.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { EditedFile } from "../journal/change-records.ts";
-import { contains } from "../sandbox/boundaries.ts";
-import type { Buffers } from "../tools/edits/buffers.ts";
-import type { Write } from "../tools/edits/commit.ts";
-import { decodeFile, textOf } from "../tools/edits/encoding.ts";
-import { ABSENT, type FileState, sameContent } from "../tools/edits/file-state.ts";
-import { missingFolders } from "../tools/edits/save.ts";
-import type { Versions } from "./versions.ts";
+import { attempt, codeOf } from "../base/errors.ts";
+import type { Version } from "../journal/change-records.ts";
+import { modeOf, sameVersion, type Step, type Transition } from "../journal/state/file-history.ts";
+import { ancestry } from "../os/paths.ts";
+import type { NotCovered } from "../protocol/app/changes.ts";
+import { ABSENT } from "../tools/edits/file-state.ts";
+import { takeBack } from "./taking-back.ts";
+import { COPY_GONE, type Side, type Versions, withoutContent } from "./versions.ts";
 
-/** The changes to take back, oldest first, for each path. */
-export type Histories = ReadonlyMap<string, readonly EditedFile[]>;
+/** One file's changes to take back, and the steps that are then undone or redone. */
+export interface FileReversal {
+  path: string;
+  transitions: readonly Transition[];
+  steps: readonly Step[];
+}
+
+export interface PlannedFile extends FileReversal {
+  /** What the path holds when its turn comes. */
+  now: Version;
+  wanted: Side;
+}
 
 export interface Reversal {
-  writes: Write[];
-  conflicts: Set<string>;
-  /** Buffers that stand in for a file which was on disk, and so are to be saved. */
-  toSave: string[];
+  /** In the order to write them. */
+  files: PlannedFile[];
+  conflicts: string[];
+  notCovered: NotCovered[];
 }
 
-interface ReversalRequest {
-  histories: Histories;
-  /** The edits that this undoes or redoes. */
-  steps: readonly EditedFile[];
-  /** Paths that a later edit has changed. Such a file is a conflict even if it happens to look undone already. */
-  overtaken: ReadonlySet<string>;
-  /** The folders that may go once they are empty. */
-  made: ReadonlySet<string>;
-  force: boolean;
+export const needsWrite = ({ now, wanted }: PlannedFile): boolean =>
+  !sameVersion(now, wanted) || (modeOf(wanted) ?? modeOf(now)) !== modeOf(now);
+
+/** Whether a folder that a step made holds only what is being taken back. */
+function willVanish(folder: string, paths: ReadonlyMap<string, unknown>, made: ReadonlySet<string>): boolean {
+  const isGoing = (path: string, isFolder: boolean): boolean =>
+    isFolder ? made.has(path) && willVanish(path, paths, made) : paths.has(path);
+  const entries = attempt(() => readdirSync(folder, { withFileTypes: true }));
+  return entries?.every((entry) => isGoing(join(folder, entry.name), entry.isDirectory())) ?? false;
 }
 
-/** Converts `wanted` to the form that the file has now: editor text if it is unsaved, and bytes if it is on disk. */
-async function adapt(
-  last: EditedFile,
-  wanted: FileState,
-  now: FileState,
-  buffers?: Buffers,
-): Promise<FileState | undefined> {
-  if (now.type === "buffer") {
-    const text =
-      wanted.type === "absent" || wanted.type === "link" ? undefined : await textOf(last.path, wanted, buffers);
-    return text === undefined ? undefined : { type: "buffer", text };
-  }
-  if (wanted.type === "buffer") {
-    const file = now.type === "file" ? await decodeFile(last.path, now.bytes, buffers) : undefined;
-    return { type: "file", bytes: (await file?.encode(wanted.text)) ?? Buffer.from(wanted.text), mode: undefined };
-  }
-  // A mode that the person has set since is theirs to keep.
-  const { after } = last;
-  const modeChanged = now.type === "file" && after.type === "file" && (after.mode ?? now.mode) !== now.mode;
-  return modeChanged && wanted.type === "file" ? { ...wanted, mode: now.mode } : wanted;
+/** Folders are opened first and closed last. Files go before others come, since a folder may take a file's place. */
+function rankOf({ now, wanted }: PlannedFile): number {
+  if (wanted.type === "folder") return now.type !== "folder" ? 3 : (wanted.mode & 0o700) === 0o700 ? 0 : 4;
+  return wanted.type === "absent" ? 1 : 2;
 }
 
-/** Whether a folder that an edit made holds only what is being taken back. */
-function willVanish(folder: string, histories: Histories, made: ReadonlySet<string>): boolean {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).every((entry) => {
-      const path = join(folder, entry.name);
-      return entry.isDirectory() ? made.has(path) && willVanish(path, histories, made) : histories.has(path);
-    });
-  } catch {
-    return false;
-  }
-}
-
-/** Works out the writes that take changes back. */
+/** `made` are the folders that may go once they are empty. */
 export async function planReversal(
-  { histories, steps, overtaken, made, force }: ReversalRequest,
+  reversals: readonly FileReversal[],
+  { made, force }: { made: ReadonlySet<string>; force: boolean },
   versions: Versions,
-  buffers: Buffers | undefined,
 ): Promise<Reversal> {
+  const { buffers } = versions;
+  const byPath = new Map(reversals.map((each) => [each.path, each]));
+  const planned = new Map<string, PlannedFile>();
   const conflicts = new Set<string>();
-  const writes: Write[] = [];
-  const toSave: string[] = [];
-  for (const [path, history] of histories) {
-    const [first, last] = [history[0], history.at(-1)] as [EditedFile, EditedFile];
-    const vanishes = made.has(path) && willVanish(path, histories, made);
-    const wanted = await versions.load(first.before);
-    // An unsaved file cannot be removed. Once saved it can, and what the person typed is kept for a redo.
-    if (force && wanted.type === "absent" && buffers?.unsavedText(path) !== undefined) await buffers.save([path]);
-    const before = vanishes ? ABSENT : await versions.current(path);
-    const after = before && (await adapt(last, wanted, before, buffers));
-    const already =
-      !overtaken.has(path) &&
-      before &&
-      after &&
-      sameContent(before, after) &&
-      (before.type !== "buffer" || wanted.type === "buffer");
-    if (!before || !after || !(force || already || (await versions.accountFor(history, before)))) {
-      conflicts.add(path);
-      continue;
-    }
-    const modeDiffers = before.type === "file" && after.type === "file" && (after.mode ?? before.mode) !== before.mode;
-    const clears = vanishes ? [...made].filter((folder) => contains(path, folder)) : [];
-    if (!sameContent(before, after) || modeDiffers) {
-      const folders = before.type === "absent" ? missingFolders(path) : [];
-      writes.push({ path, name: path, before, after, folders, clears });
-    }
-    if (before.type === "buffer" && wanted.type === "file") toSave.push(path);
-  }
-  // Undoing half of a move could remove the only copy, so a conflict covers both halves. The loop sees what it adds.
-  const stepsAt = Map.groupBy(steps, ({ path }) => path);
-  for (const path of conflicts) {
-    for (const { partner } of stepsAt.get(path) ?? []) if (partner && stepsAt.has(partner)) conflicts.add(partner);
-  }
-  // Removals come first, since a file may come back where a folder is now, or the other way round.
-  const removalsFirst = (a: Write, b: Write): number =>
-    Number(b.after.type === "absent") - Number(a.after.type === "absent");
-  return {
-    writes: writes.filter(({ path }) => !conflicts.has(path)).sort(removalsFirst),
-    conflicts,
-    toSave: toSave.filter((path) => !conflicts.has(path)),
+  const notCovered: NotCovered[] = [];
+  const isRemoved = (path: string): boolean => {
+    const { now, wanted } = planned.get(path) ?? {};
+    return now?.type === "link" && wanted?.type === "absent";
   };
+
+  /** Undefined for a conflict. */
+  async function plan(reversal: FileReversal): Promise<PlannedFile | undefined> {
+    const { path, transitions } = reversal;
+    let now = await versions.current(path);
+    if (now.type !== "absent" && ancestry(path).some(isRemoved)) now = ABSENT;
+    const wasFile = transitions.some(({ before }) => "hash" in before);
+    if (now.type === "folder" && wasFile && made.has(path) && willVanish(path, byPath, made)) now = ABSENT;
+    const { forced: wanted, hasConflict } = await takeBack(path, transitions, now, versions);
+    if (now.type === "buffer" && wanted.type !== "buffer" && wanted.type !== "file") {
+      // An unsaved file cannot be removed. Once saved it can, and what the person typed is kept for a redo.
+      if (!force) return undefined;
+      await buffers?.save([path]);
+      now = await versions.current(path);
+    }
+    // Not even force may remove what there is no copy of.
+    const isInTheWay = now.type === "folder" && "hash" in wanted;
+    if (now.type === "uncopied" || wanted.type === "uncopied" || isInTheWay || (hasConflict && !force))
+      return undefined;
+    return {
+      ...reversal,
+      now: withoutContent(now),
+      wanted: sameVersion(now, wanted) ? withoutContent(wanted) : wanted,
+    };
+  }
+
+  // A path sorts before those beneath it, so a link that goes is known by the time that they are planned.
+  for (const reversal of reversals.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+    const { path } = reversal;
+    try {
+      const file = await plan(reversal);
+      if (file) planned.set(path, file);
+      else conflicts.add(path);
+    } catch (error) {
+      if (codeOf(error) !== "not_found") throw error;
+      notCovered.push({ path, why: COPY_GONE });
+    }
+  }
+  const hashOf = (file: PlannedFile): string[] =>
+    "hash" in file.wanted && !file.wanted.state && needsWrite(file) ? [file.wanted.hash] : [];
+  const gone = await versions.missing([...planned.values()].flatMap(hashOf));
+  for (const file of planned.values())
+    if (hashOf(file).some((hash) => gone.has(hash))) notCovered.push({ path: file.path, why: COPY_GONE });
+
+  // Undoing half of a move could remove the only copy, so both halves are left. The loop sees what it adds.
+  const left = new Set([...conflicts, ...notCovered.map(({ path }) => path)]);
+  for (const path of left) {
+    planned.delete(path);
+    for (const { partner } of byPath.get(path)?.steps ?? []) {
+      if (!partner || !planned.has(partner)) continue;
+      left.add(partner);
+      conflicts.add(partner);
+    }
+  }
+  const files = [...planned.values()].sort((a, b) => rankOf(a) - rankOf(b));
+  return { files, conflicts: [...conflicts].sort(), notCovered };
 }

@@ -1,49 +1,174 @@
-// Reads a thread's edits for the person to review. It changes nothing, so it also works in a thread that is followed.
-
-import type { Version } from "../journal/change-records.ts";
-import type { ThreadContents } from "../journal/contents.ts";
-import { inScope, type Step } from "../journal/state/ledger.ts";
-import type { FileSide, ReviewFile, ReviewScope } from "../protocol/app/changes.ts";
-import type { Buffers } from "../tools/edits/buffers.ts";
+import { CodeModeError, codeOf } from "../base/errors.ts";
+import { addUpToNothing, modeOf, type Step, type Transition, transitionsFor } from "../journal/state/file-history.ts";
+import type { Ledger } from "../journal/state/ledger.ts";
+import type { ChangeList, FileSide, Preview, ReviewFile, ReviewScope } from "../protocol/app/changes.ts";
+import type { ItemId } from "../protocol/ids.ts";
 import { textOf } from "../tools/edits/encoding.ts";
-import { rowOf, rowsOf, selectRows } from "./rows.ts";
-import { Versions } from "./versions.ts";
+import { hunksOf } from "./hunks.ts";
+import { scopeTest, shownOf, stepsIn, undoable } from "./rows.ts";
+import { takeBack } from "./taking-back.ts";
+import type { Timeline } from "./timeline.ts";
+import { COPY_GONE, type Side, type Versions } from "./versions.ts";
 
 /** Handing the editor more than this for a diff would stall it. */
 const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
+const MAX_NOT_COVERED = 200;
+const NO_ROOM = "Its new content is too large to copy, or cannot be read. Move it away to get the old content back.";
 
-export async function listChanges(
-  { ledger, editOrder, blobs }: ThreadContents,
-  scope: ReviewScope,
-  buffers: Buffers | undefined,
-): Promise<{ files: ReviewFile[]; commandsRan: boolean }> {
-  const versions = new Versions(blobs, buffers);
-  const files: ReviewFile[] = [];
-  for (const [path, steps] of rowsOf(ledger.steps(), scope)) {
-    const row = rowOf(steps);
-    const current = await versions.current(path);
-    const outOfDate = row.status !== "undone" && !(await versions.accountFor(steps, current));
-    files.push({ ...row, outOfDate, unsaved: current?.type === "buffer" });
-  }
-  const commandsRan = editOrder.commands.some((command) => inScope(scope, command));
-  return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), commandsRan };
+export const hasHeadMoved = (changes: readonly { head: string | undefined }[], now: string): boolean =>
+  changes.some(({ head }) => head !== undefined && head !== now);
+
+export function kindOf({ before }: Transition, { after }: Transition): ReviewFile["kind"] {
+  return after.type === "absent" ? "delete" : before.type === "absent" ? "add" : "update";
 }
 
-/** The two sides of one file's diff. */
-export async function readChange(
-  { ledger, blobs }: ThreadContents,
-  scope: ReviewScope,
-  path: string,
-  buffers: Buffers | undefined,
-): Promise<{ before: FileSide; after: FileSide }> {
-  async function sideOf(version: Version): Promise<FileSide> {
-    if (version.type === "absent") return version;
-    const state = await new Versions(blobs, buffers).load(version);
+/** What the journal alone says of a row. */
+function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved" | "notCovered"> {
+  const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
+  const sum = (count: "added" | "removed"): number => steps.reduce((all, { lines }) => all + (lines?.[count] ?? 0), 0);
+  const [before, after] = [modeOf(first.before), modeOf(last.after)];
+  return {
+    path: first.path,
+    kind: kindOf(first, last),
+    isFolder: first.before.type === "folder" || last.after.type === "folder",
+    mode: before !== undefined && after !== undefined && before !== after ? { before, after } : null,
+    partner: steps.findLast(({ partner }) => partner)?.partner ?? null,
+    status: steps.some(({ status }) => status === "pending") ? "pending" : first.status,
+    lastEdit: last.origins.at(-1)?.itemId ?? last.id,
+    unattributed: first.unattributed,
+    added: sum("added"),
+    removed: sum("removed"),
+  };
+}
+
+/** Reads a thread's changes for the person. It changes nothing, so it also works in a thread that is followed. */
+export class Review {
+  readonly #ledger: Ledger;
+  readonly #timeline: Timeline;
+  readonly #versions: Versions;
+
+  constructor(ledger: Ledger, timeline: Timeline, versions: Versions) {
+    this.#ledger = ledger;
+    this.#timeline = timeline;
+    this.#versions = versions;
+  }
+
+  async list(scope: ReviewScope): Promise<ChangeList> {
+    const ledger = this.#ledger;
+    const all = Map.groupBy(stepsIn(ledger, scope), ({ path }) => path);
+    const rows = new Map<string, readonly Step[]>();
+    for (const [path, steps] of all) {
+      // Pending steps that add up to nothing give way to the kept ones before them.
+      const shown = [shownOf(steps, scope), undoable(steps, scope, true)].find((each) => !this.#isEmpty(path, each));
+      if (shown) rows.set(path, shown);
+    }
+    const live = [...rows.values()].filter(([first]) => first?.status !== "undone");
+    const gone = await this.#versions.missing(
+      live.flatMap(([first]) => (first && "hash" in first.before ? first.before.hash : [])),
+    );
+
+    const files: ReviewFile[] = [];
+    for (const [path, steps] of rows) {
+      const row = rowOf(steps);
+      const partner = otherEnd(path, row.partner, all, rows);
+      files.push({ ...row, partner, ...(await this.#stateOf(path, steps, gone)) });
+    }
+    const gaps = new Map(
+      ledger
+        .gaps()
+        .filter(scopeTest(ledger, scope))
+        .map(({ path, why }) => [path, { path, why }]),
+    );
+    const waiting = live.flat().filter(({ status }) => scope.type === "since" || status === "pending");
+    return {
+      files: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
+      notCovered: [...gaps.values()].slice(-MAX_NOT_COVERED),
+      headMoved: hasHeadMoved(waiting, this.#timeline.head),
+    };
+  }
+
+  /** The file before a row's first change, and after its last. */
+  async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
+    const steps = shownOf(stepsIn(this.#ledger, scope, path), scope);
+    const [first, last] = [steps[0], steps.at(-1)];
+    if (!first || !last) throw new CodeModeError("not_found", `${path} is not in this review.`);
+    return { before: await this.#show(path, first.before), after: await this.#show(path, last.after) };
+  }
+
+  /** What an undo would write, or with `undoId` a redo. */
+  async preview(request: {
+    scope: ReviewScope;
+    path: string;
+    kept?: boolean | undefined;
+    undoId?: ItemId | undefined;
+  }): Promise<Preview> {
+    const { scope, path, kept, undoId } = request;
+    const history = this.#ledger.historyOf(path);
+    const transitions = undoId
+      ? history.flatMap(
+          (each) => (each.kind === "undo" && each.undoId === undoId && !each.isRedone && each.write) || [],
+        )
+      : transitionsFor(history, undoable(stepsIn(this.#ledger, scope, path), scope, kept));
+    const current = await this.#versions.current(path);
+    const takenBack = await takeBack(path, transitions, current, this.#versions);
+    const [before, after] = [await this.#show(path, takenBack.forced), await this.#show(path, current)];
+    const hasHunks = !undoId && !kept && scope.type !== "since" && before.type === "text" && after.type === "text";
+    const { hunks = [] } = (hasHunks && (await hunksOf(path, current, takenBack, this.#versions))) || {};
+    return { before, after, conflict: takenBack.hasConflict, hunks: hunks.map(({ replacement: _, ...hunk }) => hunk) };
+  }
+
+  #isEmpty(path: string, steps: readonly Step[]): boolean {
+    const isUndone = steps[0]?.status === "undone";
+    return addUpToNothing(isUndone ? steps : transitionsFor(this.#ledger.historyOf(path), steps));
+  }
+
+  async #stateOf(
+    path: string,
+    steps: readonly Step[],
+    gone: ReadonlySet<string>,
+  ): Promise<Pick<ReviewFile, "outOfDate" | "unsaved" | "notCovered">> {
+    const { before, status } = steps[0] as Step;
+    const state = {
+      outOfDate: false,
+      unsaved: this.#versions.buffers?.unsavedText(path) !== undefined,
+      notCovered: null,
+    };
+    if (status === "undone") return state;
+    if ("hash" in before && gone.has(before.hash)) return { ...state, notCovered: COPY_GONE };
+    const current = await this.#versions.current(path);
+    if (current.type === "uncopied" && steps.at(-1)?.after.type === "uncopied")
+      return { ...state, notCovered: NO_ROOM };
+    try {
+      const transitions = transitionsFor(this.#ledger.historyOf(path), steps);
+      return { ...state, outOfDate: (await takeBack(path, transitions, current, this.#versions)).hasConflict };
+    } catch (error) {
+      if (codeOf(error) !== "not_found") throw error;
+      return { ...state, notCovered: COPY_GONE };
+    }
+  }
+
+  async #show(path: string, side: Side): Promise<FileSide> {
+    if (side.type === "uncopied") return { type: "large" };
+    if (!("hash" in side)) return { type: "absent" };
+    const state = await this.#versions.load(side);
     if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large" };
-    const text = await textOf(path, state, buffers);
+    const text = await textOf(path, state, this.#versions.buffers);
     return text === undefined ? { type: "binary" } : { type: "text", text };
   }
-  const steps = selectRows(rowsOf(ledger.stepsOf(path), scope), [path]).get(path) as Step[];
-  const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
-  return { before: await sideOf(first.before), after: await sideOf(last.after) };
+}
+
+/** Follows a move through the names that the file had only on its way, which have no row. */
+function otherEnd(
+  path: string,
+  partner: string | null,
+  all: ReadonlyMap<string, readonly Step[]>,
+  rows: ReadonlyMap<string, unknown>,
+): string | null {
+  const passed = new Set([path]);
+  let end = partner;
+  while (end !== null && !rows.has(end)) {
+    passed.add(end);
+    end = all.get(end)?.find((step) => step.partner && !passed.has(step.partner))?.partner ?? null;
+  }
+  return end;
 }

@@ -1,49 +1,66 @@
+// Which steps a review's rows, and a request about them, stand for.
 import { CodeModeError } from "../base/errors.ts";
-import { inScope, type Step } from "../journal/state/ledger.ts";
-import type { ReviewFile, ReviewScope } from "../protocol/app/changes.ts";
+import { originalsOf, type Step } from "../journal/state/file-history.ts";
+import type { Ledger } from "../journal/state/ledger.ts";
+import type { ReviewScope } from "../protocol/app/changes.ts";
 
-/** The steps that each row of a review stands for, oldest first, by path. */
-type Rows = Map<string, Step[]>;
+/** Steps by path, oldest first. */
+export type Rows = Map<string, Step[]>;
 
-/** A file's row stands for its pending steps. If it has none, then for its kept steps, or else for its undone steps. */
-export function rowsOf(steps: readonly Step[], scope: ReviewScope): Rows {
-  const byPath = Map.groupBy(
-    steps.filter((step) => inScope(scope, step)),
-    ({ path }) => path,
-  );
-  for (const [path, all] of byPath) {
-    const { pending, kept } = Object.groupBy(all, ({ status }) => status);
-    byPath.set(path, pending ?? kept ?? all);
-  }
-  return byPath;
+type Made = Pick<Step, "origins" | "order">;
+
+export function scopeTest(ledger: Ledger, scope: ReviewScope): (made: Made) => boolean {
+  if (scope.type === "thread") return () => true;
+  if (scope.type === "turn") return ({ origins }) => origins.some(({ turnId }) => turnId === scope.turnId);
+  if (scope.type === "cell") return ({ origins }) => origins.some(({ cellId }) => cellId === scope.cellId);
+  if (scope.type === "item") return ({ origins }) => origins.some(({ itemId }) => itemId === scope.itemId);
+  const start = ledger.startOf(scope.turnId);
+  if (start === undefined) throw new CodeModeError("not_found", "This thread has no such turn.");
+  return ({ order }) => order >= start;
 }
 
-/** The named rows, with the other halves of their moves. With no names, every pending row. */
-export function selectRows(rows: Rows, paths: readonly string[] | undefined): Rows {
-  if (!paths) return new Map(rows.entries().filter(([, [first]]) => first?.status === "pending"));
+/** Oldest first. A hunk may span several turns, so what happened `since` one is told by the steps as they were made. */
+export function stepsIn(ledger: Ledger, scope: ReviewScope, path?: string): Step[] {
+  const isInScope = scopeTest(ledger, scope);
+  return ledger
+    .steps(path)
+    .filter((step) => (scope.type === "since" ? !step.splitFrom : step.isShown) && isInScope(step));
+}
+
+/** The steps of a scope that wait for a decision. */
+export function pendingIn(ledger: Ledger, scope: ReviewScope): Step[] {
+  const isInScope = scopeTest(ledger, scope);
+  const isWithin = (step: Step): boolean =>
+    scope.type === "since" ? originalsOf(step).every(isInScope) : isInScope(step);
+  return ledger.steps().filter((step) => step.isShown && step.status === "pending" && isWithin(step));
+}
+
+/** Of one file's steps in a scope, those that an undo takes back. Unattributed ones count only if there are no others. */
+export function undoable(steps: readonly Step[], scope: ReviewScope, kept = false): Step[] {
+  const wanted = kept ? "kept" : "pending";
+  const live = steps.filter(({ status }) => (scope.type === "since" ? status !== "undone" : status === wanted));
+  const own = live.filter(({ unattributed }) => !unattributed);
+  return own.length > 0 ? own : live;
+}
+
+/** Of one file's steps in a scope, those that its row stands for. */
+export function shownOf(steps: readonly Step[], scope: ReviewScope): readonly Step[] {
+  return [undoable(steps, scope), undoable(steps, scope, true)].find(({ length }) => length > 0) ?? steps;
+}
+
+/** The files that a request names, with the other halves of their moves. With no names, all but unattributed ones. */
+export function selectRows(
+  ledger: Ledger,
+  { scope, paths, kept }: { scope: ReviewScope; paths?: readonly string[] | undefined; kept?: boolean | undefined },
+): Rows {
+  const all = Map.groupBy(stepsIn(ledger, scope), ({ path }) => path);
   const selected: Rows = new Map();
-  const wanted = new Set(paths);
+  const wanted = new Set(paths ?? all.keys());
   for (const path of wanted) {
-    const steps = rows.get(path);
-    if (!steps) throw new CodeModeError("not_found", `${path} is not in this review.`);
-    selected.set(path, steps);
-    for (const { id, partner } of steps)
-      if (partner && rows.get(partner)?.some((other) => other.id === id)) wanted.add(partner);
+    if (!all.has(path)) throw new CodeModeError("not_found", `${path} is not in this review.`);
+    const steps = undoable(all.get(path) ?? [], scope, kept).filter(({ unattributed }) => paths || !unattributed);
+    if (steps.length > 0) selected.set(path, steps);
+    for (const { partner } of steps) if (partner && all.has(partner)) wanted.add(partner);
   }
   return selected;
-}
-
-/** What the journal alone says of a row. */
-export function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved"> {
-  const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
-  const sum = (count: "added" | "removed"): number => steps.reduce((all, { lines }) => all + (lines?.[count] ?? 0), 0);
-  return {
-    path: first.path,
-    kind: last.after.type === "absent" ? "delete" : first.before.type === "absent" ? "add" : "update",
-    partner: steps.findLast(({ partner }) => partner)?.partner ?? null,
-    status: first.status,
-    lastEdit: last.id,
-    added: sum("added"),
-    removed: sum("removed"),
-  };
 }

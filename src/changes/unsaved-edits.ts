@@ -1,12 +1,15 @@
+import { randomUUID } from "node:crypto";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import type { CallHook, HookedCall } from "../gate/hooks.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
-import { sha256 } from "../os/digest.ts";
 import { displayPath } from "../os/paths.ts";
+import type { ItemId } from "../protocol/ids.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
-import { contentOf, readState } from "../tools/edits/file-state.ts";
+import { textOf } from "../tools/edits/encoding.ts";
+import { sameLines } from "../tools/edits/file-edit.ts";
+import { readState } from "../tools/edits/file-state.ts";
 import type { EditLog } from "./edit-log.ts";
 
 const WHY = "Commands read files from disk, so they would miss edits that are only in the editor.";
@@ -37,7 +40,9 @@ export class UnsavedEdits implements CallHook {
 
   /** Every unsaved file that the thread has edited, or none if the person has declined to save them all. */
   #pathsToOffer(): string[] {
-    const unsaved = this.#buffers.unsavedPaths().filter((path) => this.#thread.contents.ledger.hasEdited(path));
+    const unsaved = this.#buffers
+      .unsavedPaths()
+      .filter((path) => this.#thread.contents.ledger.historyOf(path).length > 0);
     this.#declined = new Set(unsaved.filter((path) => this.#declined.has(path)));
     return unsaved.length === this.#declined.size ? [] : unsaved;
   }
@@ -47,7 +52,7 @@ export class UnsavedEdits implements CallHook {
     if (paths.length === 0) return;
     const names = paths.map((path) => JSON.stringify(displayPath(this.#cwd, path))).join(", ");
     if (await call.ask({ kind: "save", paths }, WHY, signal)) {
-      return this.#save(paths).catch((error: unknown) => {
+      return this.#save(paths, call).catch((error: unknown) => {
         throw new CodeModeError("tool_failed", `Not run, because ${names} could not be saved: ${messageOf(error)}`);
       });
     }
@@ -57,17 +62,18 @@ export class UnsavedEdits implements CallHook {
     );
   }
 
-  /**
-   * The editor may format a file as it saves it. That is recorded, so that undo does not take it for the person's work.
-   */
-  async #save(paths: readonly string[]): Promise<void> {
-    const hashOf = async (path: string): Promise<string> =>
-      sha256(contentOf(await readState(path, path, this.#buffers)));
+  /** The editor may format a file as it saves it. This save is for the agent's sake, so that is the agent's change. */
+  async #save(paths: readonly string[], { origin: { turnId, cellId } }: HookedCall): Promise<void> {
     for (const path of paths) {
-      const step = this.#thread.contents.ledger.stepsOf(path).findLast(({ status }) => status !== "undone");
-      const untouched = step?.after.type === "buffer" && step.after.hash === (await hashOf(path));
-      await this.#buffers.save([path]);
-      if (untouched) this.#log.record({ type: "editSaved", step: { id: step.id, path }, savedAs: await hashOf(path) });
+      const before = await readState(path, path, this.#buffers);
+      await this.#log.whileClaimed([path], () => this.#buffers.save([path]));
+      const after = await readState(path, path, this.#buffers);
+      if (before.type !== "buffer" || sameLines(before.text, (await textOf(path, after, this.#buffers)) ?? ""))
+        continue;
+      const writes = [{ path, name: path, before, after, folders: [] }];
+      const journal = this.#log.journalFor({ id: randomUUID() as ItemId, turnId, cellId });
+      await journal.begin(writes);
+      journal.end(writes);
     }
   }
 }

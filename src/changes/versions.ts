@@ -1,74 +1,99 @@
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { Blobs } from "../journal/blobs.ts";
 import type { Version } from "../journal/change-records.ts";
-import type { Step } from "../journal/state/ledger.ts";
 import { sha256 } from "../os/digest.ts";
+import { entryAt } from "../os/files.ts";
+import { realPath } from "../os/paths.ts";
+import type { ItemId, ThreadId } from "../protocol/ids.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { textOf } from "../tools/edits/encoding.ts";
-import { sameLines } from "../tools/edits/file-edit.ts";
 import { ABSENT, contentOf, type FileState, readState } from "../tools/edits/file-state.ts";
+import type { Timeline } from "./timeline.ts";
 
-function versionOf(state: FileState, hash = sha256(contentOf(state))): Version {
+export const COPY_GONE = "Its saved copy is gone: it was removed to keep within the quota, or it is damaged.";
+
+/** A version, with its content if that is at hand. A version that a merge gave is in no store. */
+export type Side = Version & { state?: FileState | undefined };
+
+export function sideOf(state: FileState, hash = sha256(contentOf(state))): Side {
   if (state.type === "absent") return state;
-  return state.type === "file" ? { type: "file", hash, mode: state.mode } : { type: state.type, hash };
+  return state.type === "file" ? { type: "file", hash, mode: state.mode, state } : { type: state.type, hash, state };
 }
 
-function sameVersion(one: Version, other: Version): boolean {
-  return one.type === "absent" ? other.type === "absent" : one.type === other.type && one.hash === other.hash;
+export function withoutContent({ state: _state, ...version }: Side): Version {
+  return version;
 }
 
-/** Keeps every version of every file that a thread changes, and compares them with the files as they are now. */
+/** Stores and loads the versions of a thread's files, and reads the files as they are now. */
 export class Versions {
+  readonly buffers: Buffers | undefined;
+  readonly #threadId: ThreadId;
+  readonly #timeline: Timeline;
+  /** A version 1 thread has its earlier versions here. */
   readonly #blobs: Blobs;
-  readonly #buffers: Buffers | undefined;
 
-  constructor(blobs: Blobs, buffers: Buffers | undefined) {
+  constructor(threadId: ThreadId, timeline: Timeline, blobs: Blobs, buffers: Buffers | undefined) {
+    this.#threadId = threadId;
+    this.#timeline = timeline;
     this.#blobs = blobs;
-    this.#buffers = buffers;
+    this.buffers = buffers;
   }
 
-  async keep(state: FileState): Promise<Version> {
-    try {
-      return state.type === "absent" ? state : versionOf(state, await this.#blobs.keep(contentOf(state)));
-    } catch (error) {
-      const message = `The copy for undo cannot be saved in ${this.#blobs.folder} (${messageOf(error)}). Free some disk space. No file was changed.`;
+  /** Gives their versions, in the same order. */
+  async keep(stepId: ItemId, states: readonly FileState[]): Promise<Version[]> {
+    const holder = { threadId: this.#threadId, stepId };
+    // A small buffer is a view of a larger one, all of which would be sent.
+    const contents = states.map((state) => new Uint8Array(contentOf(state)));
+    const hashes = await this.#timeline.call("keep", { holder, contents }).catch((error: unknown) => {
+      const where = this.#timeline.workspace.boundaries.home;
+      const message = `The copy for undo cannot be saved in ${where} (${messageOf(error)}). Free some disk space. No file was changed.`;
       throw new CodeModeError("journal_failed", message);
-    }
+    });
+    return states.map((state, at) => withoutContent(sideOf(state, hashes[at])));
   }
 
-  async load(version: Version): Promise<FileState> {
-    if (version.type === "absent") return version;
-    const bytes = await this.#blobs.load(version.hash);
-    if (version.type === "file") return { type: "file", bytes, mode: version.mode };
-    return version.type === "link"
+  /** A folder has no content, and counts as absent. Rejects with `not_found` if the copy is gone. */
+  async load(side: Side): Promise<FileState> {
+    if (!("hash" in side)) return ABSENT;
+    if (side.state)
+      return side.state.type === "file" && side.type === "file" ? { ...side.state, mode: side.mode } : side.state;
+    const bytes = await this.#bytesOf(side.hash);
+    if (!bytes) throw new CodeModeError("not_found", COPY_GONE);
+    if (side.type === "file") return { type: "file", bytes, mode: side.mode };
+    return side.type === "link"
       ? { type: "link", target: bytes.toString() }
       : { type: "buffer", text: bytes.toString() };
   }
 
-  /** The file as it is now. Undefined if the path is a folder, say, or now leads through a link. */
-  current(path: string): Promise<FileState | undefined> {
-    return readState(path, path, this.#buffers).catch((error: unknown) =>
-      codeOf(error) === "ENOTDIR" ? ABSENT : undefined,
-    );
+  /** Undefined for a binary file. */
+  async textOf(path: string, side: Side): Promise<string | undefined> {
+    return textOf(path, await this.load(side), this.buffers);
   }
 
-  /** Whether these changes, oldest first, account for `current`, with no other change between or after them. */
-  async accountFor(
-    changes: readonly Pick<Step, "path" | "before" | "after" | "savedAs">[],
-    current: FileState | undefined,
-  ): Promise<boolean> {
-    if (!current) return false;
-    for (const [index, { path, after, savedAs }] of changes.entries()) {
-      const next = changes[index + 1]?.before;
-      const found = next ?? versionOf(current);
-      if (sameVersion(after, found) || (found.type === "file" && found.hash === savedAs)) continue;
-      // Saving a buffer changes nothing that the person would see, so a buffer is compared by its text.
-      const types = [after.type, found.type];
-      if (!types.includes("buffer") || types.includes("absent") || types.includes("link")) return false;
-      const states = [await this.load(after), next ? await this.load(next) : current];
-      const [one, other] = await Promise.all(states.map((state) => textOf(path, state, this.#buffers)));
-      if (one === undefined || other === undefined || !sameLines(one, other)) return false;
+  /** Those of the hashes whose copies are gone. */
+  async missing(hashes: readonly string[]): Promise<Set<string>> {
+    const missing = new Set(hashes.length > 0 ? await this.#timeline.call("missing", hashes) : []);
+    for (const hash of missing) if (await this.#bytesOf(hash)) missing.delete(hash);
+    return missing;
+  }
+
+  /** The path as it is now. It is `uncopied` if it cannot be read, is too large, or now leads through a link. */
+  async current(path: string): Promise<Side> {
+    try {
+      return sideOf(await readState(path, path, this.buffers));
+    } catch (error) {
+      const stats = entryAt(path);
+      if (stats?.isDirectory() && realPath(path) === path) return { type: "folder", mode: stats.mode & 0o7777 };
+      return codeOf(error) === "ENOTDIR" ? ABSENT : { type: "uncopied" };
     }
-    return true;
+  }
+
+  async #bytesOf(hash: string): Promise<Buffer | undefined> {
+    const found = await this.#timeline.call("load", hash);
+    if (found) return Buffer.from(found.buffer, found.byteOffset, found.length);
+    return this.#blobs.load(hash).catch((error: unknown) => {
+      if (codeOf(error) !== "journal_failed") throw error;
+      return undefined;
+    });
   }
 }

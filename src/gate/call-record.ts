@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Failure } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
 import { sliceWhole } from "../base/text.ts";
 import type { Review } from "../protocol/app/approvals.ts";
-import type { FileChange } from "../protocol/app/changes.ts";
+import type { CommandChanges, FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import { type CallItem, changesSomething, type Cut } from "../protocol/app/items.ts";
 import { keepCommandOutput } from "../protocol/app/kept-output.ts";
@@ -125,9 +126,17 @@ export class CallRecord {
     if (this.#item.type === "fileChange") this.#item = { ...this.#item, changes };
   }
 
-  showProgress(text: string): void {
-    if (this.#item.type !== "toolCall" || this.#item.status !== "inProgress") return;
-    this.#item = { ...this.#item, progress: sliceWhole(this.#mask.apply(text), 0, MAX_SUBJECT_LENGTH) };
+  /** This may come after the call's end, from processes that the command left running. */
+  commandChanged(changed: CommandChanges): void {
+    if (this.#item.type !== "commandExecution" || isDeepStrictEqual(changed, this.#item.changed)) return;
+    this.#item = { ...this.#item, changed };
+    this.#amend({});
+  }
+
+  /** Undefined takes the message away. */
+  showProgress(text: string | undefined): void {
+    if (this.#item.type === "fileChange" || this.#item.status !== "inProgress" || text === this.#item.progress) return;
+    this.#item = { ...this.#item, progress: text && sliceWhole(this.#mask.apply(text), 0, MAX_SUBJECT_LENGTH) };
     this.#emit("item/updated");
   }
 

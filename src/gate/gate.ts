@@ -8,7 +8,7 @@ import { changesSomething } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { CellId, ItemId } from "../protocol/ids.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import type { Launcher } from "../sandbox/launch/launcher.ts";
+import type { Launcher, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
@@ -29,6 +29,7 @@ import { EditMasking } from "./edit-masking.ts";
 import { type CallHook, type HookedCall, runBefore } from "./hooks.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
 import type { Secrets } from "./secrets/secrets.ts";
+import { type ChangeWatcher, launchWatched, type Origin, type WatchedCommand } from "./watched-command.ts";
 import { getThroughGate } from "./web-request.ts";
 
 export interface GatedCall {
@@ -64,6 +65,7 @@ interface GateParts {
   /** For a command that runs with no sandbox. */
   plainLauncher: Launcher;
   editJournal(id: ItemId, origin: CallOrigin): EditJournal;
+  changes: ChangeWatcher;
   hooks: readonly CallHook[];
 }
 
@@ -75,6 +77,9 @@ interface CallInProgress {
   signal: AbortSignal;
   /** Set once it has begun to change something: the signal that stops it from then on. */
   stop?: AbortSignal;
+  /** For a command: its text, or its sandbox, shows that it changes no file. */
+  onlyReads?: boolean;
+  watched?: WatchedCommand;
 }
 
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
@@ -200,10 +205,12 @@ export class Gate {
     if (plan.action && plan.action.kind !== "read") events.save();
     this.#edits.learnUnsaved(plan.action, buffers);
     call.onRun?.(record);
+    inProgress.onlyReads = !!ruling?.readOnly || (!!sandboxed && authorizer.settings.sandbox === "read-only");
     try {
       return await this.#run(plan, inProgress, sandboxed);
     } finally {
       if (sandboxed) sandboxed.isAwaited = false;
+      if (record.item.type === "commandExecution" && record.item.exitCode === null) await inProgress.watched?.runsOn();
       for (const hook of hooks) hook.after?.(hookedCall);
     }
   }
@@ -237,7 +244,9 @@ export class Gate {
       case "command":
         return plan.run(this.#commandEffects(plan.action, inProgress, sandboxed), stop);
       case "input":
-        return plan.run({ waitEnded }, outlasting());
+        return this.#parts.changes.whileAwaited(plan.action.command, originOf(inProgress), () =>
+          plan.run({ waitEnded }, outlasting()),
+        );
       case "fetch": {
         const get: FetchEffects["get"] = (url, headers, signal) =>
           getThroughGate(url, headers, authorizer, (why) => record.allowed(why), signal);
@@ -254,7 +263,7 @@ export class Gate {
     sandboxed: SandboxedCommand | undefined,
   ): CommandEffects {
     const { call, record } = inProgress;
-    const { workspace, plainLauncher, secrets } = this.#parts;
+    const { workspace, plainLauncher, secrets, changes } = this.#parts;
     return {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
@@ -262,10 +271,24 @@ export class Gate {
       async launch(given, output, signal) {
         const command = { ...given, env: commandEnvironment(given.env, workspace.binDir) };
         requireWorkspace(workspace.folder);
-        inProgress.stop = call.stop ?? inProgress.signal;
-        return sandboxed
-          ? sandboxed.launch(command, output, signal)
-          : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
+        function start(): Promise<RunningProcess> {
+          inProgress.stop = call.stop ?? inProgress.signal;
+          return sandboxed
+            ? sandboxed.launch(command, output, signal)
+            : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
+        }
+        // Anything can be typed into a terminal.
+        if (inProgress.onlyReads && !command.tty) return start();
+        const showProgress = (text: string): void => record.showProgress(text);
+        const watching = {
+          origin: originOf(inProgress),
+          command: action.command,
+          opened: sandboxed?.opened,
+          showProgress,
+        };
+        const watched = (inProgress.watched = await changes.watch(watching, signal));
+        record.showProgress(undefined);
+        return launchWatched(watched, start, (changed) => record.commandChanged(changed));
       },
       stopping: () => record.stopping(),
       output(text, isAwaited) {
@@ -276,6 +299,10 @@ export class Gate {
       exited: (code, stoppedBecause) => record.exited(code, stoppedBecause),
     };
   }
+}
+
+function originOf({ record, call: { origin } }: CallInProgress): Origin {
+  return { itemId: record.id, turnId: origin.turnId, cellId: origin.cellId };
 }
 
 function proposalOf(plan: PlannedCall): Proposal | undefined {

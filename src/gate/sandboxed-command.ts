@@ -81,6 +81,11 @@ export class SandboxedCommand {
     return asked.includes(true);
   }
 
+  /** The folders that grants let it write to. */
+  get opened(): string[] {
+    return this.#granted.flatMap((grant) => ("path" in grant && grant.type !== "read" ? grant.path : []));
+  }
+
   async launch(command: Launch, output: ProcessListener["output"], signal: AbortSignal): Promise<RunningProcess> {
     let tail = "";
     const listener: ProcessListener = {

@@ -2,7 +2,6 @@ import { keyOf, type ThreadGrant } from "../policy/grants.ts";
 import type { SeenFile } from "../tools/edits/seen-file.ts";
 import { Blobs } from "./blobs.ts";
 import { isChangeRecord, isHistoryRecord, type JournalRecord, type SavedOutput, type SavedValue } from "./records.ts";
-import { EditOrder } from "./state/edit-order.ts";
 import { History } from "./state/history.ts";
 import { Ledger } from "./state/ledger.ts";
 /** What working in a thread needs, beyond what shows it. It takes all of the journal to build. */
@@ -10,7 +9,6 @@ export class ThreadContents {
   readonly blobs: Blobs;
   readonly history = new History();
   readonly ledger = new Ledger();
-  readonly editOrder = new EditOrder();
   readonly values = new Map<string, SavedValue>();
   readonly outputs = new Map<number, SavedOutput>();
   readonly grants = new Map<string, ThreadGrant>();
@@ -22,13 +20,13 @@ export class ThreadContents {
 
   /** False for a line that `apply` has no use for, which then need not be parsed. */
   static concerns(line: string): boolean {
-    return !line.startsWith('{"type":"event"') || EditOrder.concerns(line);
+    return !line.startsWith('{"type":"event"') || line.includes('"turn/started"');
   }
 
   apply(record: JournalRecord): void {
-    this.editOrder.apply(record);
-    if (record.type === "event") return;
-    if (isHistoryRecord(record)) this.history.apply(record);
+    if (record.type === "event") {
+      if (record.event.method === "turn/started") this.ledger.turnStarted(record.event.params.turn.id);
+    } else if (isHistoryRecord(record)) this.history.apply(record);
     else if (isChangeRecord(record)) this.ledger.apply(record);
     else if (record.type === "output") this.outputs.set(record.outputId, record);
     else if (record.type === "grant") this.grants.set(keyOf(record.grant), record.grant);

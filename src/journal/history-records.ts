@@ -20,8 +20,8 @@ export type Told = z.infer<typeof Told>;
 /** The journal's records that make up the model's history. */
 export const HISTORY_RECORDS = [
   z.object({ type: z.literal("message"), message: Message }),
-  /** Something to tell the model with its next request. */
-  z.object({ type: z.literal("note"), text: z.string() }),
+  /** Something to tell the model with its next request. It replaces a note with the same `topic` that still waits. */
+  z.object({ type: z.literal("note"), text: z.string(), topic: z.string().optional() }),
   z.object({ type: z.literal("notesGiven") }),
   z.object({ type: z.literal("told"), told: Told }),
   /** These take the place of every earlier message. */

@@ -1,4 +1,5 @@
 import path from "node:path";
+import { sha256 } from "./digest.ts";
 import { withHome } from "./paths.ts";
 
 /** The folder for threads, which the editor and the terminal share. */
@@ -8,3 +9,9 @@ export function codeModeHome(): string {
 }
 
 export const threadsIn = (home: string): string => path.join(home, "threads");
+
+export const workspacesIn = (home: string): string => path.join(home, "workspaces");
+
+/** Where the copies of a workspace's files are. */
+export const workspaceFolderIn = (home: string, workspace: string): string =>
+  path.join(workspacesIn(home), sha256(workspace).slice(0, 32));

@@ -31,7 +31,7 @@ export function commonFolder(gitFolder: string): string | undefined {
 }
 
 /** A checkout's own git folder. In a worktree or a submodule, `.git` is a file that names it. */
-function worktreeGitFolder(checkout: string): string {
+export function worktreeGitFolder(checkout: string): string {
   const entry = join(checkout, ".git");
   const pointer = /^gitdir: (.+)/.exec(readSmallFile(entry))?.[1];
   return pointer ? realPathFrom(checkout, pointer.trim()) : entry;

@@ -1,10 +1,10 @@
 import type { AppScope } from "../agent/app-scope.ts";
-import { messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
 import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import { HostControl } from "../cells/hosts/host-control.ts";
 import type { RemoteHostAccess } from "../cells/hosts/providers.ts";
+import { Timelines } from "../changes/timeline.ts";
 import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { type WorkspaceEnvironment, workspaceScopes } from "../policy/workspace-scope.ts";
@@ -16,7 +16,7 @@ import type { HostStatus } from "../protocol/app/thread.ts";
 import { SandboxStatus } from "../sandbox/status.ts";
 import { ThreadRegistry } from "../threads/registry.ts";
 import { builtinTools } from "../tools/builtin.ts";
-import type { Buffers, FormattedSave } from "../tools/edits/buffers.ts";
+import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
 import { ClientConnection, type Dialect, type Handlers, type Transport } from "./connection.ts";
@@ -55,7 +55,7 @@ export class AppServer {
   readonly #handlers: Handlers;
   readonly #backlog = new Backlog((id) => this.#threads.loaded.get(id));
   readonly #connections = new Set<ClientConnection>();
-  readonly #formatting: { dispose(): void } | undefined;
+  readonly #saves: { dispose(): void } | undefined;
   #unloading: NodeJS.Immediate | undefined;
 
   constructor(options: AppServerOptions) {
@@ -86,6 +86,7 @@ export class AppServer {
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,
+      timelines: new Timelines(binDir),
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {
@@ -99,7 +100,7 @@ export class AppServer {
         this.#unloadUnused();
       },
     });
-    this.#formatting = buffers?.watchFormatting((save) => this.#noteFormatting(save));
+    this.#saves = buffers?.watchSaves((paths, isLate) => this.app.timelines.claim(paths, isLate));
     this.#handlers = createHandlers(this.app, {
       threads: this.#threads,
       host: this.#host,
@@ -146,24 +147,13 @@ export class AppServer {
 
   /** Ends every turn, cell and command, then the host. `why` is what the threads record of it. */
   async close(why?: string): Promise<void> {
-    this.#formatting?.dispose();
+    this.#saves?.dispose();
     await this.#threads.close(why);
-    await Promise.all([this.#host.close(), this.#mcp.close()]);
+    await Promise.all([this.#host.close(), this.#mcp.close(), this.app.timelines.close()]);
   }
 
   #announce(event: ListEvent): void {
     for (const connection of this.#connections) connection.announce(event);
-  }
-
-  /** Tells each thread that has made edits that the editor formatted a file as it saved it. */
-  #noteFormatting(save: FormattedSave): void {
-    for (const thread of this.#threads.loaded.values()) {
-      if (!thread.isWriter || thread.view.state.changes.revision === 0) continue;
-      thread
-        .load()
-        .then(({ changes }) => changes.formatted(save))
-        .catch((error: unknown) => this.app.log.warn(`A save was not noted: ${messageOf(error)}`));
-    }
   }
 
   #connect(transport: Transport): ClientConnection {

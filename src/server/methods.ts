@@ -4,7 +4,6 @@ import { CodeModeError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
-import { listChanges, readChange } from "../changes/review.ts";
 import type { McpServers } from "../mcp/servers.ts";
 import type { OpenedThread } from "../protocol/app/thread-methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
@@ -116,18 +115,17 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return { text: await readCutOutput(await threads.contentsOf(threadId), outputId, form) };
     },
 
-    "changes/list": async ({ threadId, scope }) => listChanges(await threads.contentsOf(threadId), scope, app.buffers),
-    "changes/read": async ({ threadId, scope, path }) =>
-      readChange(await threads.contentsOf(threadId), scope, path, app.buffers),
-    "changes/keep": async ({ threadId, scope, paths }) => (await changesOf(threadId)).keep(scope, paths),
-    "changes/undo": async ({ threadId, scope, paths, force = false }) =>
-      (await changesOf(threadId)).undo(scope, paths, force),
-    "changes/redo": async ({ threadId, undoId, force = false }) => (await changesOf(threadId)).redo(undoId, force),
-    async "changes/restore"({ threadId, turnId, force = false }) {
+    "changes/list": async ({ threadId, scope }) => (await threads.reviewOf(threadId)).list(scope),
+    "changes/read": async ({ threadId, scope, path }) => (await threads.reviewOf(threadId)).read(scope, path),
+    "changes/preview": async ({ threadId, ...request }) => (await threads.reviewOf(threadId)).preview(request),
+    "changes/keep": async ({ threadId, ...selection }) => (await changesOf(threadId)).keep(selection),
+    "changes/undo": async ({ threadId, ...request }) => (await changesOf(threadId)).undo(request),
+    "changes/redo": async ({ threadId, ...request }) => (await changesOf(threadId)).redo(request),
+    async "changes/restore"({ threadId, turnId, ...consent }) {
       const thread = await threads.writable(threadId);
       if (thread.isRunning)
         throw new CodeModeError("conflict", "The thread is still working. Wait for it, or stop it, and then restore.");
-      return thread.changes.restore(turnId, force);
+      return thread.changes.undo({ scope: { type: "since", turnId }, ...consent });
     },
     "changes/interrupted": async ({ cwd }) => ({ data: await threads.interruptedEdits(cwd) }),
 

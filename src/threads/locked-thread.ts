@@ -1,5 +1,6 @@
 import type { AppScope } from "../agent/app-scope.ts";
 import { Generations } from "../cells/session/generations.ts";
+import { mayHaveUnseenChanges } from "../changes/marker.ts";
 import { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { JournalWriter } from "../journal/writer.ts";
@@ -86,7 +87,7 @@ export class LockedThread extends OpenThread {
     const { state, recovery } = this.view;
     const recorder = this.#recorder;
     reportDamage(recorder);
-    if (recovery.openEdits.length > 0) await this.load();
+    if (recovery.openEdits.length > 0 || mayHaveUnseenChanges(this.view.folder)) await this.load();
     closeOpenWork(recorder, cause);
     // Loading sets aside what the killed commands planted.
     const { boundaries } = this.#app.workspaceAt(this.view.listing.cwd);
@@ -127,7 +128,7 @@ export class LockedThread extends OpenThread {
     const scope: ThreadScope = { id: this.id, recorder: this.#recorder, contents, settings: this.#settings };
     const workspace = this.#app.workspaceAt(this.view.listing.cwd);
     const writable = new WritableThread(this.#app, workspace, scope, this.#store, this.#generations);
-    await writable.changes.log.recover();
+    await writable.recoverChanges();
     reportDamage(this.#recorder);
     return (this.#writable = writable);
   }

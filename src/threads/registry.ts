@@ -2,6 +2,8 @@ import { realpath, stat } from "node:fs/promises";
 import type { AppScope } from "../agent/app-scope.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { mayHaveInterruptedEdit } from "../changes/marker.ts";
+import { Review } from "../changes/review.ts";
+import { Versions } from "../changes/versions.ts";
 import type { ThreadContents } from "../journal/contents.ts";
 import { ThreadDirectory } from "../journal/directory.ts";
 import { ThreadIndex } from "../journal/index/thread-index.ts";
@@ -95,6 +97,13 @@ export class ThreadRegistry {
     // Loading settles an edit that a crash cut short, which a review should show.
     await this.#load(thread);
     return thread.view.contents();
+  }
+
+  async reviewOf(id: ThreadId): Promise<Review> {
+    const { ledger, blobs } = await this.contentsOf(id);
+    const { timelines, workspaceAt, buffers } = this.#app;
+    const timeline = timelines.of(workspaceAt((await this.#get(id, "ifFree")).view.listing.cwd));
+    return new Review(ledger, timeline, new Versions(id, timeline, blobs, buffers));
   }
 
   /**

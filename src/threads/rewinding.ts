@@ -83,7 +83,7 @@ function sessionRecords(before: ThreadView, now: ThreadView): JournalRecord[] {
 /** The files that have changes which they lacked at the cut, and those that lack changes which they had. */
 function compareFiles(before: Ledger, now: Ledger): { ahead: string[]; behind: string[] } {
   const [ahead, behind] = [new Set<string>(), new Set<string>()];
-  for (const step of now.steps()) {
+  for (const step of now.steps().filter(({ splitFrom }) => !splitFrom)) {
     const [had, has] = [before.find(step), step].map((each) => each !== undefined && each.status !== "undone");
     if (had !== has) (has ? ahead : behind).add(step.path);
   }

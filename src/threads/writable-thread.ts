@@ -13,8 +13,11 @@ import type { Generations } from "../cells/session/generations.ts";
 import type { SavedStore } from "../cells/session/saved-store.ts";
 import { CellSession } from "../cells/session/session.ts";
 import { ChangeSet } from "../changes/change-set.ts";
-import { CommandRewrites } from "../changes/command-rewrites.ts";
+import { CommandSteps } from "../changes/command-steps.ts";
+import { CommandWatch } from "../changes/command-watch.ts";
+import { EditLog } from "../changes/edit-log.ts";
 import { UnsavedEdits } from "../changes/unsaved-edits.ts";
+import { Versions } from "../changes/versions.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
 import { Gate } from "../gate/gate.ts";
 import { Guardian } from "../gate/guardian/guardian.ts";
@@ -40,6 +43,7 @@ export class WritableThread {
   readonly turns: Turns;
   readonly controls: Controls;
   readonly changes: ChangeSet;
+  readonly #commands: CommandWatch;
   readonly #recorder: Recorder;
   readonly #session: CellSession;
   readonly #shellSessions: ShellSessions;
@@ -61,21 +65,23 @@ export class WritableThread {
     const { recorder, contents, settings } = thread;
     const secrets = secretsOf(workspace);
     const { mask } = secrets;
-    const changes = new ChangeSet(thread, workspace, buffers);
     const instructions = new Instructions(workspace, thread, secrets);
     const outputs = new Outputs(thread);
     const seen = new SeenFiles({
       files: contents.seen,
-      save(path, file) {
-        recorder.record({ type: "seen", path, file });
-        if (file && !file.read) rewrites.watch(path);
-      },
+      save: (path, file) => recorder.record({ type: "seen", path, file }),
       async hasStored(cellId) {
         await store.saved();
         return contents.values.values().some((value) => value.cellId === cellId);
       },
     });
-    const rewrites: CommandRewrites = new CommandRewrites(seen);
+
+    // What edits and commands change, and its undo.
+    const timeline = app.timelines.of(workspace);
+    const versions = new Versions(thread.id, timeline, contents.blobs, buffers);
+    const editLog: EditLog = new EditLog(thread, timeline, versions, () => commands.catchUp());
+    const commands = new CommandWatch(thread, timeline, new CommandSteps(thread, timeline, editLog, versions, seen));
+    const changes = new ChangeSet(thread, timeline, versions, editLog);
 
     // The gate, which every tool call passes.
     const { home, hidden } = boundaries;
@@ -124,11 +130,11 @@ export class WritableThread {
       sandbox,
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
+      changes: commands,
       hooks: [
         planted,
         instructions.editCheck,
         ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []),
-        rewrites,
       ],
     });
 
@@ -171,13 +177,16 @@ export class WritableThread {
       began() {
         guardian.resetBreaker();
         void sandboxCheck.expectCommand();
+        commands.turnBegan();
       },
+      ended: () => commands.turnEnded(),
     });
     const controlled = { turns, session, shellSessions, cellReports, approvals, guardian, grants };
 
     this.controls = new Controls(recorder, controlled, this.#closing.signal);
     this.turns = turns;
     this.changes = changes;
+    this.#commands = commands;
     this.#recorder = recorder;
     this.#session = session;
     this.#shellSessions = shellSessions;
@@ -207,6 +216,12 @@ export class WritableThread {
     return this.turns.currentId !== null || this.#session.isOpen;
   }
 
+  /** Settles the edits and the commands that a crash cut short. */
+  async recoverChanges(): Promise<void> {
+    await this.changes.log.recover();
+    await this.#commands.recover();
+  }
+
   /** Ends the turn, the cells and their commands, and records that. */
   async close(why: string): Promise<void> {
     const recorder = this.#recorder;
@@ -222,5 +237,6 @@ export class WritableThread {
     await this.#cellReports.written();
     if (turnId) recorder.notice("warning", `${why} That stopped this turn.`, turnId, { remedy: "continueTurn" });
     await Promise.all([this.changes.idle(), this.#sandbox.close(), this.#recovered]);
+    await this.#commands.idle();
   }
 }

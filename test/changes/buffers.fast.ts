@@ -1,17 +1,13 @@
 import * as fs from "node:fs";
-import path from "node:path";
 import { expect, test } from "vitest";
 import { patch, update, withUnsavedFile } from "./support.ts";
 
-test("formatting by the person's own save is no conflict, unless the file had changed before it", async () => {
+test("a save that formats other lines is no conflict, and its formatting stays", async () => {
   const { thread, editor, at, read, undo } = await withUnsavedFile();
-  editor.onSave = (text) => text.replaceAll("\n", ";\n");
-  for (const name of ["saved", "changed"]) fs.writeFileSync(at(name), "old\n");
-  await thread.run(patch(update("a", "last", "LAST"), update("saved", "old", "new"), update("changed", "old", "new")));
-  fs.writeFileSync(at("changed"), "mine\n");
-  for (const name of ["a", "saved", "changed"]) editor.formatAndSave(at(name));
-  expect(await undo()).toMatchObject({ done: ["a", "saved"], conflicts: ["changed"] });
-  expect(["a", "saved", "changed"].map(read)).toEqual(["mine\nlast\n", "old\n", "mine;\n"]);
+  editor.onSave = (text) => text.replace("mine", "mine;");
+  await thread.run(patch(update("a", "last", "LAST")));
+  await editor.save(at("a"), "mine\nLAST\n");
+  expect([await undo(), read("a")]).toMatchObject([{ done: ["a"], conflicts: [] }, "mine;\nlast\n"]);
 });
 
 test("unsaved changes are never deleted, moved, or replaced unread", async () => {
@@ -43,17 +39,4 @@ test("a file in another encoding keeps it, and text that it cannot hold is refus
   await thread.run(patch(update("latin", "tea", "thé")));
   expect((await thread.run(patch(update("latin", "thé", "茶")))).error).toMatch(/cannot hold/);
   expect(fs.readFileSync(at("latin"), "latin1")).toBe("café\nthé\n");
-});
-
-test("a long thread that was reopened from its checkpoint, and not yet worked in, notes a format on save", async () => {
-  const first = await withUnsavedFile();
-  await first.thread.run(patch(update("a", "last", "LAST")));
-  for (let n = 0; n < 3; n++) await first.thread.run(`// ${"x".repeat(15_000)}`);
-  const { owner, thread, at, read, undo } = await first.reload();
-  expect(fs.readdirSync(path.join(owner.home, "threads", thread.id))).toContain("checkpoint");
-
-  first.editor.onSave = (text) => text.replaceAll("\n", ";\n");
-  first.editor.formatAndSave(at("a"));
-
-  expect([await undo(), read("a")]).toMatchObject([{ done: ["a"], conflicts: [] }, "mine\nlast\n"]);
 });

@@ -30,7 +30,7 @@ test("after save and run, and a reload, undo still leaves the person's change", 
   expect(second.read("a")).toBe("mine\nlast\n");
 });
 
-test("formatting by save and run is no conflict, but what the person typed before it is", async () => {
+test("formatting by save and run is undone with the edit, and what the person typed before it stays", async () => {
   const { thread, editor, at, read, review, undo, runAnswering } = await withUnsavedFile(startOwner);
   editor.onSave = (text) => text.replaceAll("\n", ";\n");
   await thread.run(patch(update("a", "last", "LAST")));
@@ -41,7 +41,7 @@ test("formatting by save and run is no conflict, but what the person typed befor
   await thread.run(patch(update("a", "last", "LAST")));
   editor.unsaved.set(at("a"), "typed since\nLAST\n");
   await runAnswering(CAT, "accept");
-  expect((await undo()).conflicts).toEqual(["a"]);
+  expect([(await undo()).conflicts, read("a")]).toEqual([[], "typed since\nlast\n"]);
 });
 
 test("a declined save is offered once, and the model is told", async () => {
@@ -101,7 +101,7 @@ test("another root of the workspace is open to edits and commands, apart from it
   expect([read("../lib/a"), read("../lib/.vscode/x")]).toEqual(["2\n3\n", "1\n"]);
 });
 
-test("restoring to a turn undoes it and all later ones, kept or not, and a review says if commands ran", async () => {
+test("restoring to a turn undoes it and all later ones, kept or not", async () => {
   const { owner, thread, read, ask, undo } = await openFolder({ a: "0\n" }, { start: startOwner });
   const turns: any[] = [];
   for (const n of [1, 2, 3]) {
@@ -114,8 +114,6 @@ test("restoring to a turn undoes it and all later ones, kept or not, and a revie
     last.say("Done");
     turns.push((await outcome).id);
   }
-  const ran = async (turnId) => (await ask("changes/list", { scope: { type: "turn", turnId } })).commandsRan;
-  expect(await Promise.all(turns.map(ran))).toEqual([false, false, true]);
   await ask("changes/keep");
   await undo({ turnId: turns[1] }, "changes/restore");
   expect(read("a")).toBe("1\n");

@@ -41,26 +41,26 @@ test("undo leaves the person's own work alone, and what a forced one overwrote c
   const { thread, at, read, review, undo } = await openFolder({ "a.txt": "a\n", "b.txt": "b\n" });
   await thread.run(patch(update("a.txt", "a", "A"), update("b.txt", "b", "B")));
   fs.writeFileSync(at("notes.txt"), "mine");
-  fs.appendFileSync(at("b.txt"), "mine\n");
+  fs.writeFileSync(at("b.txt"), "B, mine\n");
   expect(await review()).toEqual(["a.txt update pending", "b.txt update pending stale"]);
   expect(await undo()).toMatchObject({ done: ["a.txt"], conflicts: ["b.txt"] });
-  expect(["a.txt", "b.txt", "notes.txt"].map(read)).toEqual(["a\n", "B\nmine\n", "mine"]);
+  expect(["a.txt", "b.txt", "notes.txt"].map(read)).toEqual(["a\n", "B, mine\n", "mine"]);
 
   const { undoId } = await undo({ force: true });
   expect(read("b.txt")).toBe("b\n");
   await undo({ undoId }, "changes/redo");
-  expect([read("b.txt"), await review()]).toEqual(["B\nmine\n", ["a.txt update undone", "b.txt update pending stale"]]);
+  expect([read("b.txt"), await review()]).toEqual(["B, mine\n", ["a.txt update undone", "b.txt update pending stale"]]);
 });
 
-test("a change between two edits is a conflict too, and so is half of a move", async () => {
+test("a change to the same line between two edits is a conflict too, and so is half of a move", async () => {
   const { thread, at, read, undo } = await openFolder({ a: "1\n", from: "1\n" });
   await thread.run(patch(update("a", "1", "2"), "*** Update File: from\n*** Move to: to\n 1"));
-  fs.appendFileSync(at("a"), "mine\n");
+  fs.writeFileSync(at("a"), "2 mine\n");
   fs.writeFileSync(at("from"), "mine");
-  const { cellId } = await thread.run(patch(update("a", "2", "3")));
+  const { cellId } = await thread.run(patch(update("a", "2 mine", "3")));
   expect(await undo()).toEqual({ undoId: null, done: [], conflicts: ["a", "from", "to"] });
   await undo({ scope: { type: "cell", cellId } });
-  expect(["a", "to"].map(read)).toEqual(["2\nmine\n", "1\n"]);
+  expect(["a", "to"].map(read)).toEqual(["2 mine\n", "1\n"]);
 });
 
 test("undo does not follow a link that has taken a folder's place, even by force", async () => {
@@ -116,9 +116,9 @@ test("undoing a kept move does not take a later edit for its other half", async 
   await thread.run(move("a", "b"));
   await ask("changes/keep");
   await thread.run(patch("*** Add File: a\n+later"));
-  expect(await undo({ paths: [at("b")] })).toMatchObject({ done: [], conflicts: ["a", "b"] });
+  expect(await undo({ paths: [at("b")], kept: true })).toMatchObject({ done: [], conflicts: ["a", "b"] });
   expect(["a", "b"].map(read)).toEqual(["later\n", "1\n"]);
-  await undo({ paths: [at("b")], force: true });
+  await undo({ paths: [at("b")], kept: true, force: true });
   expect([read("a"), fs.existsSync(at("b"))]).toEqual(["1\n", false]);
 });
 
@@ -130,24 +130,23 @@ test("the model is not told that a change is back which the person had taken out
   expect(await told()).toMatch(/are there again: \\"b\\"\./);
 });
 
-test("an edit that a later one reversed is not undone first, which would bring it back for good", async () => {
+test("undoing a deletion does not bring back a file whose making was undone", async () => {
   const { thread, tree, undo } = await openFolder({});
   const { cellId } = await thread.run(patch("*** Add File: scratch\n+1"));
   await thread.run(patch("*** Delete File: scratch"));
-  expect((await undo({ scope: { type: "cell", cellId } })).conflicts).toEqual(["scratch"]);
+  expect((await undo({ scope: { type: "cell", cellId } })).conflicts).toEqual([]);
   expect([(await undo()).conflicts, tree()]).toEqual([[], {}]);
 });
 
-test("keeping a later edit keeps those that it builds on, and a redo brings them back as kept", async () => {
+test("a kept change is undone only on request, and a redo brings it back as kept", async () => {
   const { thread, at, ask, review, undo } = await openFolder({ a: "1\n", other: "1\n" });
   await thread.run(patch("*** Update File: a\n*** Move to: b\n 1", update("other", "1", "2")));
-  const { cellId } = await thread.run(patch(update("b", "1", "2")));
-  await ask("changes/keep", { scope: { type: "cell", cellId } });
+  await ask("changes/keep", { paths: [at("b")] });
   const decided = ["a delete kept", "b add kept", "other update pending"];
-  expect(await review()).toEqual(decided);
-  const { undoId, done } = await undo({ paths: [at("b"), at("other")] });
+  expect([await review(), (await undo({ paths: [at("b")] })).done]).toEqual([decided, []]);
+  const { undoId, done } = await undo({ paths: [at("b")], kept: true });
   await undo({ undoId }, "changes/redo");
-  expect([done, await review()]).toEqual([["a", "b", "other"], decided]);
+  expect([done, await review()]).toEqual([["a", "b"], decided]);
 });
 
 test("any sequence of edits, then undo, gives the original bytes, and redo gives the edited ones", async () => {

@@ -96,6 +96,10 @@ export function openGate(options: ThreadOptions = {}) {
     sandbox: { launcher } as unknown as ThreadSandbox,
     plainLauncher: launcher("with no sandbox"),
     editJournal: () => ({}) as EditJournal,
+    changes: {
+      watch: async () => ({ runsOn: async () => {}, ended: async () => {}, changes: () => undefined }),
+      whileAwaited: (_command, _origin, job) => job(),
+    },
     hooks,
   });
   const plan = (kind: Kind, run: Run = () => steps.push("ran")) => planOf(kind, cwd, run);

@@ -22,7 +22,7 @@ const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
 /** What an item's last event repeats, and what another record implies. */
 const NEVER_STORED = /Delta$|^cell\/draft$|^store\/changed$/;
 /** The kinds of record that the first release did not have. */
-const ADDED_SINCE = ["seen", "rewound"];
+const ADDED_SINCE = ["seen", "rewound", "commandStep", "stepsSplit", "redoDropped"];
 
 test("the fixture has every kind of record, event and item, and reading it drops no field", async () => {
   const kindsOf = (union, key: string) => new Set<string>(union.options.map(({ shape }) => shape[key].value));

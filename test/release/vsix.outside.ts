@@ -16,7 +16,7 @@ const EXPECTED = [
   /^(package\.json|readme\.md|changelog\.md|LICENSE\.txt|THIRD-PARTY-NOTICES\.txt)$/,
   /^media\/[\w-]+\.(png|svg|md)$/,
   /^dist\/([\w-]+\.cjs|webview\/[\w-]+\.(js|css|ttf))$/,
-  /^dist\/bin\/((code-mode-host|rg)(\.exe)?|code-mode-isolates\.node|sandbox-helper\.cjs|[\w-]+\.wasm|node-pty\/.+)$/,
+  /^dist\/bin\/((code-mode-host|rg)(\.exe)?|code-mode-isolates\.node|(sandbox-helper|files-worker)\.cjs|[\w-]+\.wasm|node-pty\/.+)$/,
 ];
 
 async function unpack(target: string) {

@@ -191,7 +191,7 @@ function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
   return (
     <>
       <FileList thread={thread} files={review.files} act={act} />
-      {review.commandsRan && <OutsideUndo />}
+      {review.notCovered.length > 0 && <OutsideUndo />}
       {review.files.some(isPending) && (
         <div class="actions remark">
           <KeepOrUndoAll act={act} />
@@ -234,7 +234,7 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
         <FileList thread={thread} files={review.files} act={act} />
       </Summary>
       {stale > 0 && <p class="remark warning">Out of date: {count(stale, "file")} changed since.</p>}
-      {review.commandsRan && <OutsideUndo />}
+      {review.notCovered.length > 0 && <OutsideUndo />}
     </section>
   );
 }

@@ -80,13 +80,13 @@ export class SaveWatcher {
 
   /** Save As and Save without Formatting have no event beforehand, so their paths are claimed late. */
   #after(paths: readonly string[]): void {
-    if (paths.length > 0) (this.#announced.get(paths.join("\0")) ?? this.#announce(paths)).release();
+    if (paths.length > 0) (this.#announced.get(paths.join("\0")) ?? this.#announce(paths, true)).release();
   }
 
-  #announce(paths: readonly string[]): Announced {
+  #announce(paths: readonly string[], isLate = false): Announced {
     const key = paths.join("\0");
     this.#announced.get(key)?.release();
-    const claims = Array.from(this.#claims, async (claim) => claim(paths));
+    const claims = Array.from(this.#claims, async (claim) => claim(paths, isLate));
     const release = (): void => {
       clearTimeout(timer);
       this.#announced.delete(key);

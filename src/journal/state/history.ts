@@ -19,7 +19,7 @@ export class History {
   told: Told = {};
   readonly #messages: Message[] = [];
   #unanswered: ToolCall[] = [];
-  readonly #notes: string[] = [];
+  #notes: { text: string; topic: string | undefined }[] = [];
   #droppedNotes = 0;
 
   get messages(): readonly Message[] {
@@ -30,12 +30,17 @@ export class History {
     return this.#notes.length > 0;
   }
 
+  /** Whether a note on this topic has yet to reach the model. */
+  isWaiting(topic: string): boolean {
+    return this.#notes.some((note) => note.topic === topic);
+  }
+
   apply(record: HistoryRecord): void {
     switch (record.type) {
       case "message":
         return this.add(record.message);
       case "note":
-        return this.note(record.text);
+        return this.note(record.text, record.topic);
       case "notesGiven":
         return this.giveNotes();
       case "told":
@@ -70,19 +75,19 @@ export class History {
   }
 
   /** A note waits, because nothing may come between a call and its result. */
-  note(text: string): void {
-    if (this.#notes.push(text) <= MAX_NOTES) return;
+  note(text: string, topic?: string): void {
+    if (topic) this.#notes = this.#notes.filter((note) => note.topic !== topic);
+    if (this.#notes.push({ text, topic }) <= MAX_NOTES) return;
     this.#notes.shift();
     this.#droppedNotes++;
   }
 
   giveNotes(): void {
     if (this.#droppedNotes > 0) {
-      this.#notes.unshift(
-        `Left out: ${count(this.#droppedNotes, "earlier notice")}. Files and cells may have changed.`,
-      );
+      const text = `Left out: ${count(this.#droppedNotes, "earlier notice")}. Files and cells may have changed.`;
+      this.#notes.unshift({ text, topic: undefined });
       this.#droppedNotes = 0;
     }
-    if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0)));
+    if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0).map(({ text }) => text)));
   }
 }

@@ -1,132 +1,193 @@
-import type { ChangeState, InterruptedEdit, ReviewFile, ReviewScope } from "../../protocol/app/changes.ts";
-import type { ItemId } from "../../protocol/ids.ts";
-import type { ChangeRecord, EditBegun, EditedFile, StepRef } from "../change-records.ts";
+import { ancestry } from "../../os/paths.ts";
+import type { ChangeState, InterruptedEdit, NotCovered } from "../../protocol/app/changes.ts";
+import type { ItemId, TurnId } from "../../protocol/ids.ts";
+import type { ChangeRecord, CommandStep, EditBegun, EditedFile, StepRef, StepsSplit } from "../change-records.ts";
+import { addUpToNothing, type FileHistory, markShown, type Step, transitionsFor, type Undo } from "./file-history.ts";
 
-/** One edit's change to one file. */
-export interface Step extends EditedFile, Pick<EditBegun, "id" | "turnId" | "cellId"> {
-  status: ReviewFile["status"];
-  /** Stays set through an undo, so that a redo makes the step kept again. */
-  wasKept?: boolean;
-  /** See the record `editSaved`. */
-  savedAs?: string;
-}
+type Author = Pick<Step, "id" | "origins" | "unattributed" | "head">;
 
-export function inScope(scope: ReviewScope, { id, turnId, cellId }: Pick<Step, "id" | "turnId" | "cellId">): boolean {
-  if (scope.type === "turn") return turnId === scope.turnId;
-  if (scope.type === "cell") return cellId === scope.cellId;
-  return scope.type === "thread" || id === scope.itemId;
-}
+/** Something that a command changed, and that undo cannot bring back. */
+export type Gap = NotCovered & Pick<Step, "origins" | "order">;
 
 const keyOf = ({ id, path }: StepRef): string => `${id} ${path}`;
 
-/** What a thread's records say of its edits. It touches no file. */
+/** What a thread's records say of its changes. It touches no file. */
 export class Ledger {
   /** Begun and not ended: running now, or cut short by a crash. */
   readonly open = new Map<ItemId, EditBegun>();
-  /** Each undo that has ended, with the files that it wrote. */
-  readonly undos = new Map<ItemId, EditBegun>();
+  /** The undos that can be taken back, oldest first. */
+  readonly undos = new Map<ItemId, Set<Undo>>();
   readonly #steps = new Map<string, Step>();
-  /** How many steps are pending, for each path that has any. */
-  readonly #pending = new Map<string, number>();
+  readonly #gaps = new Map<string, Gap>();
+  readonly #histories = new Map<string, FileHistory>();
+  /** The `order` of the first step that could come after each turn began. */
+  readonly #turns = new Map<TurnId, number>();
+  /** The steps that made a folder which is still empty, by its path. */
+  readonly #emptyFolders = new Map<string, Step>();
   readonly #interrupted = new Map<ItemId, { summary: InterruptedEdit; steps: Step[] }>();
-  readonly #byPath = new Map<string, Step[]>();
+  readonly #pending = new Set<string>();
+  /** The paths whose steps have changed since `isShown` and `#pending` were worked out. */
+  readonly #stale = new Set<string>();
+  #order = 0;
   #revision = 0;
 
   get state(): ChangeState {
-    const unsettled = [...this.#interrupted.values()].filter(({ steps }) =>
-      steps.some(({ status }) => status === "pending"),
-    );
-    const interrupted = unsettled.map(({ summary }) => summary);
-    return { revision: this.#revision, pendingFiles: this.#pending.size, interrupted };
+    this.#refresh();
+    const interrupted = [...this.#interrupted.values()]
+      .filter(({ steps }) => steps.some(({ status }) => status === "pending"))
+      .map(({ summary }) => summary);
+    return { revision: this.#revision, pendingFiles: this.#pending.size, redoable: this.undos.size, interrupted };
   }
 
-  /** Oldest first. */
-  steps(): Step[] {
-    return [...this.#steps.values()];
+  /** Oldest first. With `path`, only that file's. */
+  steps(path?: string): Step[] {
+    this.#refresh();
+    return path === undefined ? [...this.#steps.values()] : this.historyOf(path).filter((each) => each.kind === "step");
   }
 
-  /** Oldest first. */
-  stepsOf(path: string): readonly Step[] {
-    return this.#byPath.get(path) ?? [];
+  historyOf(path: string): FileHistory {
+    return this.#histories.get(path) ?? [];
+  }
+
+  gaps(): Gap[] {
+    return [...this.#gaps.values()];
   }
 
   find(step: StepRef): Step | undefined {
+    this.#refresh();
     return this.#steps.get(keyOf(step));
   }
 
-  /** These steps and the other halves of their moves, oldest first. */
-  withPartners(steps: readonly Step[]): Step[] {
-    const wanted = new Set(steps.flatMap((step) => [step, step.partner && this.find({ ...step, path: step.partner })]));
-    return this.steps().filter((step) => wanted.has(step));
+  /** Whether this record was applied before. */
+  has({ id, files, notCovered }: CommandStep): boolean {
+    const key = keyOf({ id, path: (files[0] ?? notCovered[0])?.path ?? "" });
+    return this.#steps.has(key) || this.#gaps.has(key);
   }
 
-  /** These steps, and the pending ones that they build on. */
-  withEarlier(steps: readonly Step[]): Step[] {
-    const [chosen, paths] = [new Set(steps), new Set<string>()];
-    for (const step of this.steps().reverse()) {
-      const halves = [step.path, step.partner ?? step.path];
-      if (step.status === "pending" && halves.some((path) => paths.has(path))) chosen.add(step);
-      if (chosen.has(step)) for (const path of halves) paths.add(path);
-    }
-    return [...chosen];
+  /** The least `order` of the steps since a turn began. Undefined for a turn that the thread does not have. */
+  startOf(turnId: TurnId): number | undefined {
+    return this.#turns.get(turnId);
   }
 
-  /** The paths of these steps that a later step, not among them and not undone, has changed again. */
-  overtaken(steps: readonly Step[]): Set<string> {
-    const [chosen, begun, overtaken] = [new Set(steps), new Set<string>(), new Set<string>()];
-    for (const step of this.#steps.values()) {
-      if (chosen.has(step)) begun.add(step.path);
-      else if (step.status !== "undone" && begun.has(step.path)) overtaken.add(step.path);
-    }
-    return overtaken;
-  }
-
-  hasEdited(path: string): boolean {
-    return this.#byPath.has(path);
+  turnStarted(turnId: TurnId): void {
+    this.#turns.set(turnId, this.#order);
   }
 
   apply(record: ChangeRecord): void {
     if (record.type === "editBegun") return void this.open.set(record.id, record);
     this.#revision++;
-    if (record.type === "editsKept") this.#settle(record.steps, "kept");
-    else if (record.type === "editEnded") this.#end(record.id, new Set(record.unwritten));
-    else Object.assign(this.find(record.step) ?? {}, { savedAs: record.savedAs });
+    switch (record.type) {
+      case "editEnded":
+        return this.#end(record.id, new Set(record.unwritten));
+      case "commandStep":
+        return this.#addCommandStep(record);
+      case "stepsSplit":
+        return this.#split(record);
+      case "editsKept":
+        for (const step of this.#stepsNamed(record.steps)) Object.assign(step, { status: "kept", wasKept: true });
+        return;
+      case "redoDropped":
+        return void this.undos.delete(record.undoId);
+      case "editSaved":
+        for (const step of this.#stepsNamed([record.step])) step.savedAs = record.savedAs;
+    }
+  }
+
+  #add(file: EditedFile & Pick<Step, "splitFrom" | "sparing">, author: Author): Step {
+    const step: Step = { ...file, ...author, kind: "step", order: this.#order++, status: "pending", isShown: true };
+    this.#steps.set(keyOf(step), step);
+    this.#append(step);
+    if (step.before.type !== "absent") return step;
+    this.#takeOverFolders(step);
+    if (step.after.type === "folder") this.#emptyFolders.set(step.path, step);
+    return step;
+  }
+
+  /** A folder that was made for this file is part of its step, and no change to review by itself. */
+  #takeOverFolders(step: Step): void {
+    if (this.#emptyFolders.size === 0) return;
+    for (const folder of ancestry(step.path).slice(1)) {
+      const made = this.#emptyFolders.get(folder);
+      this.#emptyFolders.delete(folder);
+      if (made?.status !== "pending" || this.historyOf(folder).at(-1) !== made) continue;
+      step.folders = [...step.folders, folder, ...made.folders];
+      this.#steps.delete(keyOf(made));
+      this.historyOf(folder).pop();
+      this.#stale.add(folder);
+    }
+  }
+
+  #append(entry: Step | Undo): void {
+    if (!this.#histories.get(entry.path)?.push(entry)) this.#histories.set(entry.path, [entry]);
+    this.#stale.add(entry.path);
+  }
+
+  #addCommandStep({ id, origins, unattributed, head, files, notCovered }: CommandStep): void {
+    for (const file of files) this.#add(file, { id, origins, unattributed, head });
+    for (const gap of notCovered) this.#gaps.set(keyOf({ id, ...gap }), { ...gap, origins, order: this.#order++ });
+  }
+
+  #split({ path, steps, parts }: StepsSplit): void {
+    const splitFrom = this.#stepsNamed(steps.map((id) => ({ id, path })));
+    const origins = [...new Set(splitFrom.flatMap((step) => step.origins))];
+    const { unattributed = false, head } = splitFrom[0] ?? {};
+    for (const { id, ...part } of parts)
+      this.#add({ ...part, path, folders: [], splitFrom }, { id, origins, unattributed, head });
   }
 
   #end(id: ItemId, unwritten: ReadonlySet<string>): void {
     const edit = this.open.get(id);
     if (!edit) return;
     this.open.delete(id);
-    const { turnId, cellId, settles } = edit;
+    const { turnId, cellId, head, settles } = edit;
     const files = edit.files.filter(({ path }) => !unwritten.has(path));
     if (settles) {
-      const steps = settles.steps.filter(({ path }) => !unwritten.has(path));
-      this.#settle(steps, settles.as);
-      if (settles.as === "undone") this.undos.set(id, { ...edit, files, settles: { ...settles, steps } });
-      return;
+      const steps = this.#stepsNamed(settles.steps.filter(({ path }) => !unwritten.has(path)));
+      return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, head) : this.#redo(steps);
     }
-    const steps = files.map((file): Step => ({ ...file, id, turnId, cellId, status: "pending" }));
-    for (const step of steps) {
-      this.#steps.set(keyOf(step), step);
-      if (!this.#byPath.get(step.path)?.push(step)) this.#byPath.set(step.path, [step]);
-      this.#countPending(step.path, 1);
-    }
+    const author = { id, origins: [{ itemId: id, turnId, cellId }], unattributed: false, head };
+    const steps = files.map((file) => this.#add(file, author));
     if (unwritten.size > 0 && steps.length > 0)
       this.#interrupted.set(id, { summary: { itemId: id, written: steps.length, total: edit.files.length }, steps });
   }
 
-  #settle(refs: readonly StepRef[], as: "kept" | "undone" | "redone"): void {
-    for (const step of refs.flatMap((ref) => this.find(ref) ?? [])) {
-      step.wasKept ||= as === "kept";
-      const status = as === "undone" ? as : step.wasKept ? "kept" : "pending";
-      this.#countPending(step.path, Number(status === "pending") - Number(step.status === "pending"));
-      step.status = status;
+  #undo(all: Step[], files: readonly EditedFile[], undoId: ItemId, head: string | undefined): void {
+    const writes = new Map(files.map((file) => [file.path, file]));
+    for (const [path, steps] of Map.groupBy(all, (step) => step.path)) {
+      const undo: Undo = { kind: "undo", undoId, path, steps, write: writes.get(path), head, isRedone: false };
+      for (const step of steps) Object.assign(step, { status: "undone", undoneBy: undo });
+      this.#append(undo);
+      this.undos.set(undoId, (this.undos.get(undoId) ?? new Set()).add(undo));
     }
   }
 
-  #countPending(path: string, more: number): void {
-    const count = (this.#pending.get(path) ?? 0) + more;
-    if (count > 0) this.#pending.set(path, count);
-    else this.#pending.delete(path);
+  #redo(steps: readonly Step[]): void {
+    for (const step of steps) {
+      const undo = step.undoneBy;
+      Object.assign(step, { status: step.wasKept ? "kept" : "pending", undoneBy: undefined });
+      if (!undo) continue;
+      undo.isRedone = true;
+      const left = this.undos.get(undo.undoId);
+      if (left?.delete(undo) && left.size === 0) this.undos.delete(undo.undoId);
+    }
+  }
+
+  /** The caller is about to change them. */
+  #stepsNamed(refs: readonly StepRef[]): Step[] {
+    for (const { path } of refs) this.#stale.add(path);
+    return refs.flatMap((ref) => this.#steps.get(keyOf(ref)) ?? []);
+  }
+
+  #refresh(): void {
+    for (const path of this.#stale) {
+      const history = this.historyOf(path);
+      markShown(history);
+      const pending = history.filter(
+        (each): each is Step => each.kind === "step" && each.isShown && each.status === "pending",
+      );
+      if (addUpToNothing(transitionsFor(history, pending))) this.#pending.delete(path);
+      else this.#pending.add(path);
+    }
+    this.#stale.clear();
   }
 }

@@ -3,7 +3,7 @@ import { Failure } from "../../base/errors.ts";
 import { Content, UserContent } from "../content.ts";
 import { CellId, ItemId, ThreadId } from "../ids.ts";
 import { Review } from "./approvals.ts";
-import { FileChange } from "./changes.ts";
+import { CommandChanges, FileChange } from "./changes.ts";
 
 const UserMessage = z.object({
   type: z.literal("userMessage"),
@@ -105,6 +105,9 @@ export const CommandItem = z.object({
   exitCode: z.int().nullable(),
   /** Set once the command runs: whether it has no sandbox. */
   unconfined: z.boolean().optional(),
+  /** Set while the command waits for the workspace's files to be copied for undo. */
+  progress: z.string().optional(),
+  changed: CommandChanges.optional(),
 });
 export type CommandItem = z.infer<typeof CommandItem>;
 

@@ -21,7 +21,7 @@ export interface Buffers {
    * Awaits `claim` before the person saves, creates, renames or deletes these paths in the editor, and calls what it
    * gives once that is done. So their work is not taken for that of a command that runs meanwhile.
    */
-  watchSaves(claim: (paths: readonly string[]) => Promise<() => void>): { dispose(): void };
+  watchSaves(claim: (paths: readonly string[], isLate?: boolean) => Promise<() => void>): { dispose(): void };
   /** Tells the editor that these were just written, created or removed, on disk or in a buffer. */
   written(paths: readonly string[]): void;
   /** For a file that is not UTF-8, by the person's settings. Rejects for a binary file. */

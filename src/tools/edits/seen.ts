@@ -129,10 +129,16 @@ export class SeenFiles {
     this.#removed(from);
   }
 
-  /** Takes a change as the thread's own work, if the file is one that the thread has only written. */
-  rewrittenByCommand(path: string, text: string): void {
+  hasOnlyWritten(path: string): boolean {
     const file = this.#journal.files.get(path);
-    if (file && !file.read) this.#save(path, { ...file, digest: textDigest(text) }, text);
+    return file !== undefined && !file.read;
+  }
+
+  /** Takes a command's change as the thread's own work, if the file was as the thread had written it. */
+  rewrittenByCommand(path: string, before: string, text: string): void {
+    const file = this.#journal.files.get(path);
+    if (file && !file.read && file.digest === textDigest(before))
+      this.#save(path, { ...file, digest: textDigest(text) }, text);
   }
 
   #reasonToRefuse(cellId: CellId | null, { kind, path, before, after = "", isUnsaved }: SeenEdit): string | undefined {

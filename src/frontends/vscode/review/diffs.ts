@@ -18,7 +18,9 @@ const MAX_FILES = 1000;
 export type ShownChanges = ChangeSelection & { lastEdits?: ReadonlyMap<string, ItemId | undefined> };
 
 function scopeName({ scope }: ChangeSelection): string {
-  return scope.type === "cell" ? `Cell ${scope.cellId}` : { thread: "Thread", turn: "Turn", item: "Edit" }[scope.type];
+  return scope.type === "cell"
+    ? `Cell ${scope.cellId}`
+    : { thread: "Thread", turn: "Turn", item: "Edit", since: "Restore" }[scope.type];
 }
 
 /** VS Code's own diff editors, and which changes each of their tabs shows. */

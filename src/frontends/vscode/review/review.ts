@@ -162,12 +162,12 @@ export class ChangeReview {
     const undoIds = results.flatMap(({ undoId }) => undoId ?? []);
     if (undoIds.length === 0) return showStatus("nothing was undone.");
     const undone = (this.#undone = { threadId, undoIds });
-    const { commandsRan } = await this.#client.request("changes/list", { threadId, scope });
+    const { notCovered } = await this.#client.request("changes/list", { threadId, scope });
     const done = results.flatMap((result) => result.done).length;
     // A single file's row in the sidebar shows the undo, and a notification for each file would pile up.
     if (done === 1 && results.length === 1)
       return showStatus("undid the change to 1 file. Redo Changes brings it back.");
-    const text = `Undid the changes to ${count(done, "file")}.${commandsRan ? ` ${OUTSIDE_UNDO}` : ""}`;
+    const text = `Undid the changes to ${count(done, "file")}.${notCovered.length > 0 ? ` ${OUTSIDE_UNDO}` : ""}`;
     void vscode.window.showInformationMessage(text, "Redo").then((pressed) => {
       if (!pressed) return;
       this.#undone = undone;

@@ -1,0 +1,45 @@
+// Reads git's own files, and never runs git.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { attempt } from "../base/errors.ts";
+import { readSmallFile } from "../os/files.ts";
+import { ancestry } from "../os/paths.ts";
+import { commonFolder, worktreeGitFolder } from "../sandbox/repositories.ts";
+
+export interface Checkout {
+  /** The top of the work tree. */
+  top: string;
+  /** The git folder with its index and HEAD. */
+  own: string;
+  /** The git folder with the objects, which worktrees share. */
+  common: string;
+}
+
+/** The checkout that git would use in `folder`. */
+export function findCheckout(folder: string): Checkout | undefined {
+  for (const top of ancestry(folder)) {
+    const own = worktreeGitFolder(top);
+    const common = commonFolder(own);
+    if (common) return { top, own, common };
+  }
+  return undefined;
+}
+
+/** The commit that HEAD names, or an empty string before the first. */
+function commitOf({ own, common }: Checkout): string {
+  const head = readSmallFile(join(own, "HEAD")).trim();
+  const branch = /^ref: (refs\/\S+)/.exec(head)?.[1];
+  if (!branch) return head;
+  // Reftables are binary. The list of them changes with any reference, which errs on the side of asking.
+  const loose = readSmallFile(join(common, branch)) || readSmallFile(join(common, "reftable/tables.list"));
+  if (loose) return loose.trim();
+  const packed = attempt(() => readFileSync(join(common, "packed-refs"), "utf8")) ?? "";
+  const end = packed.indexOf(` ${branch}\n`);
+  return end < 0 ? "" : packed.slice(packed.lastIndexOf("\n", end) + 1, end);
+}
+
+/** A short text that changes when HEAD moves to another commit in the repository around `folder`. */
+export function headOf(folder: string): string {
+  const checkout = findCheckout(folder);
+  return checkout ? commitOf(checkout).slice(-64) : "";
+}

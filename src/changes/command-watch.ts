@@ -1,0 +1,199 @@
+import { randomUUID } from "node:crypto";
+import { rmSync, writeFileSync } from "node:fs";
+import { abortable } from "../base/abortable.ts";
+import { attempt } from "../base/errors.ts";
+import { Mutex } from "../base/mutex.ts";
+import type { ChangeWatcher, WatchedCall, WatchedCommand } from "../gate/watched-command.ts";
+import type { CommandStep, EditedFile, Origin } from "../journal/change-records.ts";
+import { addUpToNothing } from "../journal/state/file-history.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
+import type { CommandChanges, NotCovered } from "../protocol/app/changes.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import type { CommandSteps } from "./command-steps.ts";
+import { commandMarkerIn, mayHaveUnseenChanges } from "./marker.ts";
+import { kindOf } from "./review.ts";
+import type { Timeline } from "./timeline.ts";
+import type { Command } from "./workspace/attribution.ts";
+import type { Progress } from "./workspace/copying.ts";
+import type { Finding } from "./workspace/findings.ts";
+
+const MAX_ON_CARD = 50;
+/** A command whose last process ends this soon after its shell did had left none running. */
+const QUIET_MS = 100;
+
+/** A command from its start until its last process has ended. */
+interface Running extends WatchedCall {
+  steps: CommandStep[];
+  notCovered: NotCovered[];
+}
+
+function cardOf({ steps, notCovered }: Running): CommandChanges | undefined {
+  const byPath = Map.groupBy(
+    steps.flatMap((step) => step.files),
+    ({ path }) => path,
+  );
+  const changed = [...byPath.values()].filter((changes) => !addUpToNothing(changes));
+  const gaps = new Map([...notCovered, ...steps.flatMap((step) => step.notCovered)].map((gap) => [gap.path, gap]));
+  if (changed.length + gaps.size === 0) return undefined;
+  const files = changed.slice(0, MAX_ON_CARD).map((changes) => {
+    const [first, last] = [changes[0], changes.at(-1)] as [EditedFile, EditedFile];
+    const sum = (name: "added" | "removed"): number =>
+      changes.reduce((all, { lines }) => all + (lines?.[name] ?? 0), 0);
+    return { path: first.path, kind: kindOf(first, last), added: sum("added"), removed: sum("removed") };
+  });
+  const shared = steps.some(({ origins, unattributed }) => unattributed || origins.length > 1);
+  return { files, total: changed.length, shared, notCovered: [...gaps.values()].slice(0, MAX_ON_CARD) };
+}
+
+const progressText = ({ done, total }: Progress): string =>
+  `Saving the workspace's files for undo: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+
+/** Has the workspace scanned before and after each of a thread's commands that can write. */
+export class CommandWatch implements ChangeWatcher {
+  readonly #thread: ThreadScope;
+  readonly #timeline: Timeline;
+  readonly #steps: CommandSteps;
+  readonly #marker: string;
+  readonly #running = new Map<ItemId, Running>();
+  readonly #recording = new Mutex();
+  readonly #scans = new Set<Promise<unknown>>();
+  /** The latest command since the last sweep. */
+  #last: WatchedCall | undefined;
+  /** A scan failed, so the next one may find more. */
+  #isBehind = false;
+
+  constructor(thread: ThreadScope, timeline: Timeline, steps: CommandSteps) {
+    this.#thread = thread;
+    this.#timeline = timeline;
+    this.#steps = steps;
+    this.#marker = commandMarkerIn(thread.recorder.view.folder);
+  }
+
+  /** The turn's full scan. It runs while the model thinks, so that the first command need not wait for it. */
+  turnBegan(): void {
+    if (this.#timeline.workspace.isTrusted()) this.#timeline.call("scanAll", undefined).catch(() => {});
+  }
+
+  turnEnded(): void {
+    const last = this.#last;
+    this.#last = undefined;
+    if (last)
+      void this.#collect(
+        this.#timeline.call("sweep", { id: randomUUID(), command: this.#commandOf(last, "background") }),
+      );
+  }
+
+  async watch(call: WatchedCall, signal: AbortSignal): Promise<WatchedCommand> {
+    const { itemId } = call.origin;
+    const running: Running = { ...call, steps: [], notCovered: this.#timeline.uncoveredRoots };
+    if (this.#running.size === 0) attempt(() => writeFileSync(this.#marker, "", { mode: 0o600 }));
+    this.#running.set(itemId, running);
+    this.#last = call;
+    const settle = this.#start(running, call.origin);
+    let settledAt = -Infinity;
+    let ended: Promise<void> | undefined;
+    const watched: WatchedCommand = {
+      changes: () => cardOf(running),
+      async runsOn() {
+        if (ended) return ended;
+        settledAt = performance.now();
+        await (
+          await settle
+        )(true, false);
+      },
+      ended: () =>
+        (ended ??= this.#track(
+          settle
+            .then((next) => next(false, performance.now() - settledAt < QUIET_MS))
+            .finally(() => this.#forget(itemId)),
+        )),
+    };
+    await abortable(settle, signal).catch((error: unknown) => {
+      void watched.ended();
+      throw error;
+    });
+    return watched;
+  }
+
+  async whileAwaited<Result>(command: string, origin: Origin, job: () => Promise<Result>): Promise<Result> {
+    const running = [...this.#running.values()].findLast((each) => each.command === command);
+    if (!running) return job();
+    this.#last = running;
+    const settle = await this.#start(running, { ...origin, itemId: running.origin.itemId });
+    return job().finally(() => settle(false, false));
+  }
+
+  /** Journals what earlier scans found, so that it comes before the edit that is about to be journalled. */
+  async catchUp(): Promise<void> {
+    if (this.#running.size > 0) await this.#collect(this.#timeline.call("findings", this.#thread.id));
+  }
+
+  /** Finds what the commands of a process that was killed had changed. */
+  async recover(): Promise<void> {
+    if (!mayHaveUnseenChanges(this.#thread.recorder.view.folder)) return;
+    const timeline = this.#timeline;
+    await this.#collect(timeline.call("scanAll", undefined).then(() => timeline.call("findings", this.#thread.id)));
+    this.#forget(undefined);
+  }
+
+  /** Resolves once no scan of this thread's is running. */
+  async idle(): Promise<void> {
+    while (this.#scans.size > 0) await Promise.allSettled(this.#scans);
+  }
+
+  /** Gives the function that takes what has changed since as this call's. Neither rejects. */
+  async #start(running: Running, origin: Origin): Promise<(runsOn: boolean, isQuiet: boolean) => Promise<void>> {
+    const [timeline, id, threadId] = [this.#timeline, randomUUID(), this.#thread.id];
+    const failed = (error: unknown): void => void running.notCovered.push(timeline.failure(error));
+    try {
+      const command = this.#commandOf({ ...running, origin }, "awaited");
+      await timeline.call("startCommand", { id, command }, (progress) => running.showProgress(progressText(progress)));
+    } catch (error) {
+      failed(error);
+    }
+    const unseen = [...running.notCovered];
+    return async (runsOn, isQuiet) => {
+      if (unseen.length > 0) this.#recordUnseen(origin, unseen.splice(0));
+      await this.#collect(timeline.call("settleCommand", { id, threadId, runsOn, isQuiet }), failed);
+    };
+  }
+
+  /** The review names what no scan has seen, too. */
+  #recordUnseen(origin: Origin, notCovered: NotCovered[]): void {
+    const step = { id: randomUUID() as ItemId, origins: [origin], unattributed: true, head: "", files: [], notCovered };
+    this.#thread.recorder.record({ type: "commandStep", ...step });
+  }
+
+  #commandOf({ origin, opened }: WatchedCall, state: Command["state"]): Command {
+    const { head, roots } = this.#timeline;
+    return { state, threadId: this.#thread.id, origin, head, roots, opened };
+  }
+
+  #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {
+    const record = async (findings: Finding[]): Promise<void> => {
+      for (const step of await this.#steps.record(findings))
+        for (const itemId of new Set(step.origins.map((origin) => origin.itemId)))
+          this.#running.get(itemId)?.steps.push(step);
+      this.#isBehind = false;
+    };
+    const recorded = scan.then((findings) => this.#recording.run(() => record(findings)));
+    return this.#track(
+      recorded.catch((error: unknown) => {
+        this.#isBehind = true;
+        failed?.(error);
+      }),
+    );
+  }
+
+  #track(work: Promise<void>): Promise<void> {
+    const tracked: Promise<void> = work.finally(() => this.#scans.delete(tracked));
+    this.#scans.add(tracked);
+    return tracked;
+  }
+
+  #forget(itemId: ItemId | undefined): void {
+    if (itemId) this.#running.delete(itemId);
+    const isSaved = !this.#isBehind && !this.#thread.recorder.hasUnsaved;
+    if (this.#running.size === 0 && isSaved) attempt(() => rmSync(this.#marker, { force: true }));
+  }
+}

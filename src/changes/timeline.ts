@@ -1,0 +1,136 @@
+import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import { CodeModeError, messageOf } from "../base/errors.ts";
+import { workspaceFolderIn } from "../os/home.ts";
+import { realPath } from "../os/paths.ts";
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import type { NotCovered } from "../protocol/app/changes.ts";
+import { contains } from "../sandbox/boundaries.ts";
+import { headOf } from "./checkout.ts";
+import { type InputOf, type ResultOf, WorkerLink } from "./worker-link.ts";
+import type { Method } from "./workspace/calls.ts";
+import type { Progress } from "./workspace/copying.ts";
+import type { FoundFiles } from "./workspace/workspace-files.ts";
+
+const HOME_FOLDER = "The workspace holds your whole home folder, which is too much to copy. Open a project's folder.";
+
+/** One workspace's index of files and their copies, which all of its threads and processes share. */
+export class Timeline {
+  readonly workspace: WorkspaceScope;
+  readonly #all: Timelines;
+  readonly #binDir: string;
+  readonly #key = randomUUID();
+  readonly #home = realPath(homedir());
+  #link: WorkerLink | undefined;
+  #isClosed = false;
+
+  constructor(workspace: WorkspaceScope, binDir: string, all: Timelines) {
+    this.workspace = workspace;
+    this.#binDir = binDir;
+    this.#all = all;
+  }
+
+  get isStarted(): boolean {
+    return this.#link !== undefined;
+  }
+
+  /** The workspace's folders that are covered. */
+  get roots(): string[] {
+    return this.#allRoots.filter((root) => !contains(root, this.#home));
+  }
+
+  /** The others. */
+  get uncoveredRoots(): NotCovered[] {
+    return this.#allRoots.filter((root) => contains(root, this.#home)).map((path) => ({ path, why: HOME_FOLDER }));
+  }
+
+  /** Changes when git's HEAD moves to another commit. */
+  get head(): string {
+    return this.#allRoots.map(headOf).join("");
+  }
+
+  get #allRoots(): string[] {
+    return [this.workspace.folder, ...this.workspace.otherRoots()];
+  }
+
+  async call<Name extends Method>(
+    method: Name,
+    input: InputOf<Name>,
+    showProgress?: (progress: Progress) => void,
+  ): Promise<ResultOf<Name>> {
+    if (this.#isClosed) throw new CodeModeError("cancelled", "Code Mode is closing.");
+    const { folder, boundaries } = this.workspace;
+    const { home, hidden } = boundaries;
+    const place = {
+      key: this.#key,
+      folder: workspaceFolderIn(home, folder),
+      roots: this.roots,
+      skipped: [home, ...hidden].filter((path) => !contains(path, folder)),
+    };
+    return (this.#link ??= WorkerLink.in(this.#binDir)).call(place, method, input, showProgress);
+  }
+
+  /** See `Timelines.claim`. */
+  claim(paths: readonly string[]): Promise<() => void> {
+    return this.#all.claim(paths);
+  }
+
+  /** Undefined if all that is at or beneath these resolved paths is saved or rebuildable, and holds no `.git`. */
+  async whyNotCovered(paths: readonly string[]): Promise<NotCovered | undefined> {
+    const uncovered = this.uncoveredRoots.find((root) => paths.some((path) => contains(root.path, path)));
+    return uncovered ?? this.call("whyNotCovered", paths).catch((error: unknown) => this.failure(error));
+  }
+
+  /** The files and links whose path from their root matches, as they are now. This copies nothing, and never rejects. */
+  async findFiles(pattern: RegExp): Promise<FoundFiles> {
+    const { files, unindexed } = await this.call("findFiles", pattern).catch(() => ({
+      files: [],
+      unindexed: this.roots,
+    }));
+    return { files, unindexed: [...unindexed, ...this.uncoveredRoots.map(({ path }) => path)] };
+  }
+
+  /** A scan that failed leaves nothing covered. */
+  failure(error: unknown): NotCovered {
+    return { path: this.workspace.folder, why: `Its files could not be copied: ${messageOf(error)}` };
+  }
+
+  async close(): Promise<void> {
+    const closed = this.isStarted && !this.#isClosed ? this.call("close", undefined) : undefined;
+    this.#isClosed = true;
+    await closed?.catch(() => {});
+  }
+}
+
+/** The timelines of one owner's workspaces. */
+export class Timelines {
+  readonly #binDir: string;
+  readonly #byFolder = new Map<string, Timeline>();
+
+  constructor(binDir: string) {
+    this.#binDir = binDir;
+  }
+
+  of(workspace: WorkspaceScope): Timeline {
+    const timeline = this.#byFolder.get(workspace.folder) ?? new Timeline(workspace, this.#binDir, this);
+    this.#byFolder.set(workspace.folder, timeline);
+    return timeline;
+  }
+
+  /**
+   * Says that an edit tool, an undo or the person is about to change these paths, so that no command which runs
+   * meanwhile is taken for the author. Call the result once they have. `isLate`: they just have. It never rejects.
+   */
+  async claim(paths: readonly string[], isLate = false): Promise<() => void> {
+    const id = randomUUID();
+    const near = [...this.#byFolder.values()].filter(
+      ({ isStarted, roots }) => isStarted && roots.some((root) => paths.some((path) => contains(root, path))),
+    );
+    await Promise.allSettled(near.map((timeline) => timeline.call("claim", { id, paths, isLate })));
+    return () => void Promise.allSettled(near.map((timeline) => timeline.call("release", id)));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#byFolder.values(), (timeline) => timeline.close()));
+  }
+}

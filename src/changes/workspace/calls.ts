@@ -1,0 +1,30 @@
+// What the owner and the worker thread that keeps the workspaces' files say to each other.
+import type { Failure } from "../../base/errors.ts";
+import type { Progress } from "./copying.ts";
+import type { WorkspaceFiles } from "./workspace-files.ts";
+
+export const WORKER_FILE = "files-worker.cjs";
+
+/** A workspace, as the worker needs to know it. */
+export interface Place {
+  /** Tells apart the owners in one process. */
+  key: string;
+  /** Its folder in `CODE_MODE_HOME`. */
+  folder: string;
+  roots: readonly string[];
+  /** Folders to leave out of the index. */
+  skipped: readonly string[];
+}
+
+export type Method = {
+  [Name in keyof WorkspaceFiles]: WorkspaceFiles[Name] extends (...args: never[]) => unknown ? Name : never;
+}[keyof WorkspaceFiles];
+
+export interface Call {
+  id: number;
+  place: Place;
+  method: Method;
+  input: unknown;
+}
+
+export type Reply = { id: number } & ({ result: unknown } | { error: Failure } | { progress: Progress });

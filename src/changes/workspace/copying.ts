@@ -1,0 +1,82 @@
+// Gives every file in the index its content, before a command can change it.
+import { contains } from "../../sandbox/boundaries.ts";
+import { transact } from "./database.ts";
+import type { Entry, PathEntry } from "./file-index.ts";
+import { BATCH, type ScanParts } from "./parts.ts";
+import { oidOf, read } from "./reading.ts";
+import type { Repository, Tracked } from "./repository.ts";
+
+/** Copying less than this is quicker than asking git what it holds. */
+const WORTH_BORROWING = { files: 200, bytes: 4 * 1024 * 1024 };
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+const sizeOf = (entries: readonly Entry[]): number => entries.reduce((all, { size }) => all + size, 0);
+
+function* batchesOf(entries: readonly PathEntry[]): Generator<PathEntry[]> {
+  let [from, bytes] = [0, 0];
+  for (const [at, { size }] of entries.entries()) {
+    bytes += size;
+    if (at + 1 - from < BATCH.files && bytes < BATCH.bytes && at + 1 < entries.length) continue;
+    yield entries.slice(from, at + 1);
+    [from, bytes] = [at + 1, 0];
+  }
+}
+
+/** Marks the files that git holds as still to be copied, apart from those whose objects are in `kept`. */
+export async function stopBorrowing(parts: ScanParts, { root }: Repository, kept: Set<string>): Promise<void> {
+  const { database, index } = parts;
+  for (const batch of batchesOf(index.borrowed(root).filter(({ oid }) => !kept.has(oid ?? "")))) {
+    transact(database, () => batch.forEach((entry) => index.set(entry.path, { ...entry, oid: null })));
+    await parts.pause();
+  }
+  if (kept.size === 0) index.setBorrows(root, false);
+}
+
+/**
+ * Copies what is still to be copied. A file that one of the `lenders` holds needs no copy: either git's index vouches
+ * for it, or its content has the same object id.
+ */
+export async function copyFiles(
+  parts: ScanParts,
+  lenders: readonly Repository[],
+  showProgress: (progress: Progress) => void,
+): Promise<void> {
+  const { database, index, copies } = parts;
+  const entries = index.uncopied();
+  const tracked: Map<string, Tracked>[] = [];
+  for (const lender of lenders) {
+    const own = entries.filter(({ path }) => contains(lender.root, path));
+    if (own.length >= WORTH_BORROWING.files || sizeOf(own) >= WORTH_BORROWING.bytes) {
+      showProgress({ done: 0, total: entries.length });
+      index.setBorrows(lender.root, true);
+      tracked.push(await lender.tracked());
+    }
+  }
+
+  function contentFor(entry: PathEntry): { path: string; entry: Entry; bytes?: Buffer | undefined } {
+    const { path } = entry;
+    const held = entry.kind === "file" ? tracked.find((each) => each.has(path))?.get(path) : undefined;
+    if (held?.stamp && held.stamp === entry.stamp) return { path, entry: { ...entry, oid: held.oid } };
+    const { entry: now, bytes } = read(path, entry);
+    if (held && bytes && oidOf(bytes) === held.oid) return { path, entry: { ...now, oid: held.oid } };
+    return { path, entry: now, bytes };
+  }
+
+  let done = 0;
+  for (const batch of batchesOf(entries)) {
+    const contents = batch.map(contentFor);
+    transact(database, () => {
+      for (const { path, entry, bytes } of contents) {
+        const hash = bytes && copies.putIfRoom(bytes);
+        index.set(path, bytes ? { ...entry, hash: hash ?? null, gap: hash ? null : "noRoom" } : entry);
+      }
+    });
+    done += batch.length;
+    if (done < entries.length) showProgress({ done, total: entries.length });
+    await parts.pause();
+  }
+}

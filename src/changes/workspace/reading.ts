@@ -1,0 +1,63 @@
+import { hash } from "node:crypto";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import { attempt } from "../../base/errors.ts";
+import { confirmOpenedAt } from "../../os/paths.ts";
+import { MAX_BYTES } from "../../tools/limits.ts";
+import type { Entry } from "./file-index.ts";
+
+/** A write in the same tick of the file system's clock leaves a file's times as they were. */
+const TICK_MS = { fine: 50, wholeSeconds: 2100 };
+
+/** Git's index keeps only 32 bits of an inode's number. Doing the same lets the two be compared. */
+export const stampFrom = (inode: number, size: number, modifiedMs: number, changedMs: number): string =>
+  `${inode % 2 ** 32} ${size} ${modifiedMs} ${changedMs}`;
+
+export const stampFor = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => stampFrom(ino, size, mtimeMs, ctimeMs);
+
+function isRecent({ ctimeMs }: Stats): boolean {
+  return Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? TICK_MS.wholeSeconds : TICK_MS.fine);
+}
+
+/** An entry with no content yet. Undefined for a socket, a pipe or a device, which undo has no use for. */
+export function entryFor(stats: Stats): Entry | undefined {
+  const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : undefined;
+
+  const gap = kind === "file" && stats.size > MAX_BYTES ? "large" : null;
+  const stamp = kind !== "folder" && !gap && isRecent(stats) ? "" : stampFor(stats);
+  return kind && { kind, mode: stats.mode & 0o7777, size: stats.size, stamp, hash: null, oid: null, gap };
+}
+
+/** Git's name for a file with this content. */
+export function oidOf(bytes: Buffer): string {
+  return hash("sha1", Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
+}
+
+export interface Reading {
+  entry: Entry;
+  /** Absent if the entry has a gap. */
+  bytes?: Buffer | undefined;
+}
+
+/** Reads a file, or a link's target, with the stamp that it had at that moment. */
+export function read(path: string, entry: Entry): Reading {
+  if (entry.gap) return { entry };
+  const reading = attempt(() => (entry.kind === "link" ? readLink(path) : readFile(path)));
+  return reading?.entry.kind === entry.kind ? reading : { entry: { ...entry, gap: "unreadable" } };
+}
+
+function readLink(path: string): Reading | undefined {
+  const entry = entryFor(lstatSync(path));
+  return entry && { entry, bytes: readlinkSync(path, "buffer") };
+}
+
+/** A command may swap the file for a pipe, or its folder for a link to what the sandbox hides, at any moment. */
+function readFile(path: string): Reading | undefined {
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    confirmOpenedAt(descriptor, path);
+    const entry = entryFor(fstatSync(descriptor));
+    return entry && { entry, bytes: entry.kind === "file" && !entry.gap ? readFileSync(descriptor) : undefined };
+  } finally {
+    closeSync(descriptor);
+  }
+}

@@ -1,0 +1,148 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { devNull, homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { sha256 } from "../../os/digest.ts";
+import { entryAt, readSmallFile } from "../../os/files.ts";
+import { systemProgram } from "../../os/processes/programs.ts";
+import { stampOf } from "../../os/stamp.ts";
+import { pathsIn, readConfiguration, readUserConfiguration } from "../../sandbox/git-config.ts";
+import { type Checkout, findCheckout } from "../checkout.ts";
+import { stampFrom } from "./reading.ts";
+
+/** Leaves out the files that a filter or an encoding makes different from their objects. */
+const UNFILTERED = ":(attr:!filter !ident !working-tree-encoding)";
+
+/** A regular file in the output of `git ls-files --stage --debug -z`. */
+const INDEX_ENTRY =
+  /^100\d{3} ([\da-f]{40}) 0\t([^\0]+)\0 +ctime: (\d+):(\d+)\n +mtime: (\d+):(\d+)\n +dev: \d+\tino: (\d+)\n.*\n +size: (\d+)/gm;
+
+/** A file whose content git holds, if the file still has this stamp. */
+export interface Tracked {
+  oid: string;
+  /** Empty if git cannot vouch for the file by its times, or if its object has another size. */
+  stamp: string;
+}
+
+/** Never one from `PATH`, where a command may have put a program of that name. */
+function gitProgram(): string | undefined {
+  const onWindows = join(process.env.ProgramFiles ?? "", "Git/cmd/git.exe");
+  return process.platform === "win32" ? [onWindows].find(existsSync) : systemProgram("git");
+}
+
+const millisecondsOf = (seconds = "", nanoseconds = ""): number => Number(seconds) * 1e3 + Number(nanoseconds) / 1e6;
+
+/**
+ * Reads the index and the objects of the repository around one of the workspace's roots. Git runs with an empty git
+ * folder of ours, so it obeys none of the person's configuration and writes nothing of theirs. If it cannot run, the
+ * repository counts as empty, and every file is copied.
+ */
+export class Repository {
+  readonly root: string;
+  readonly checkout: Checkout | undefined;
+  readonly #gitFolder: string;
+  #folders: { stamp: string; all: Promise<Set<string>> } | undefined;
+
+  /** `ownFolder` is where our git folder goes. */
+  constructor(root: string, ownFolder: string) {
+    this.root = root;
+    this.checkout = findCheckout(root);
+    this.#gitFolder = join(ownFolder, "git", sha256(root).slice(0, 16));
+  }
+
+  /** Changes whenever git's index does. */
+  get indexStamp(): string {
+    return stampOf(this.checkout && entryAt(join(this.checkout.own, "index")));
+  }
+
+  /** Whether git tracks a file in this folder, at any depth. */
+  async tracksIn(folder: string): Promise<boolean> {
+    const stamp = this.indexStamp;
+    if (this.#folders?.stamp !== stamp) this.#folders = { stamp, all: this.#trackedFolders() };
+    return (await this.#folders.all).has(folder);
+  }
+
+  /** The objects that the index names, which git's garbage collection therefore keeps. */
+  async stagedOids(): Promise<Set<string>> {
+    const listing = await this.#git(["ls-files", "--stage", "-z"]);
+    return new Set(listing.toString().match(/(?<= )[\da-f]{40}(?= 0\t)/g));
+  }
+
+  /** By path. */
+  async tracked(): Promise<Map<string, Tracked>> {
+    const indexMs = (this.checkout && entryAt(join(this.checkout.own, "index"))?.mtimeMs) ?? 0;
+    const listing = await this.#git([...this.#attributes(), "ls-files", "--stage", "--debug", "-z", "--", UNFILTERED]);
+    const entries = [...listing.toString().matchAll(INDEX_ENTRY)];
+    const oids = entries.map(([, oid]) => `${oid}\n`).join("");
+    const sizes = (await this.#git(["cat-file", "--buffer", "--batch-check=%(objectsize)"], oids))
+      .toString()
+      .split("\n");
+    const tracked = new Map<string, Tracked>();
+    for (const [at, [, oid = "", name = "", ...numbers]] of entries.entries()) {
+      const [changedMs, modifiedMs] = [millisecondsOf(numbers[0], numbers[1]), millisecondsOf(numbers[2], numbers[3])];
+      const [inode, size] = numbers.slice(4);
+      // Converting line ends changes the size, and a file as new as the index may have changed unnoticed.
+      const isSure = sizes[at] === size && modifiedMs < indexMs;
+      const stamp = isSure ? stampFrom(Number(inode), Number(size), modifiedMs, changedMs) : "";
+      if (/^\d+$/.test(sizes[at] ?? "")) tracked.set(join(this.root, name), { oid, stamp });
+    }
+    return tracked;
+  }
+
+  /** By oid. An object that is gone is left out. */
+  async contents(oids: readonly string[]): Promise<Map<string, Buffer>> {
+    const output = await this.#git(["cat-file", "--buffer", "--batch"], oids.map((oid) => `${oid}\n`).join(""));
+    const contents = new Map<string, Buffer>();
+    for (let at = 0, start; (start = output.indexOf("\n", at) + 1) > 0;) {
+      const [oid = "", type, size] = output.toString("latin1", at, start - 1).split(" ");
+      at = type === "missing" ? start : start + Number(size) + 1;
+      if (type === "blob") contents.set(oid, output.subarray(start, at - 1));
+    }
+    return contents;
+  }
+
+  async #trackedFolders(): Promise<Set<string>> {
+    const folders = new Set([this.root]);
+    for (const name of (await this.#git(["ls-files", "-z"])).toString().split("\0").slice(0, -1))
+      for (let at = dirname(join(this.root, name)); !folders.has(at); at = dirname(at)) folders.add(at);
+    return folders;
+  }
+
+  /** Shows our git the attributes that the person's git takes from outside the work tree. */
+  #attributes(): string[] {
+    if (!this.checkout) return [];
+    const { top, common } = this.checkout;
+    this.#write("info/attributes", readSmallFile(join(common, "info/attributes")));
+    const settings = [readUserConfiguration(), readConfiguration([join(common, "config")])].flatMap((c) => c.settings);
+    return pathsIn(settings, ["core.attributesfile"], top).flatMap((file) => ["-c", `core.attributesFile=${file}`]);
+  }
+
+  #write(name: string, text: string): void {
+    mkdirSync(dirname(join(this.#gitFolder, name)), { recursive: true, mode: 0o700 });
+    writeFileSync(join(this.#gitFolder, name), text, { mode: 0o600 });
+  }
+
+  #git(args: string[], input = ""): Promise<Buffer> {
+    const program = gitProgram();
+    if (!program || !this.checkout) return Promise.resolve(Buffer.alloc(0));
+    mkdirSync(join(this.#gitFolder, "refs"), { recursive: true, mode: 0o700 });
+    this.#write("HEAD", "ref: refs/heads/none\n");
+    const env = {
+      HOME: homedir(),
+      XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
+      GIT_CONFIG_GLOBAL: devNull,
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_DIR: this.#gitFolder,
+      GIT_WORK_TREE: this.checkout.top,
+      GIT_INDEX_FILE: join(this.checkout.own, "index"),
+      GIT_OBJECT_DIRECTORY: join(this.checkout.common, "objects"),
+    };
+    const options = { cwd: this.root, env, encoding: "buffer", maxBuffer: Infinity, timeout: 120_000 } as const;
+    return new Promise((resolve) => {
+      // Git before 2.32 ignores GIT_CONFIG_GLOBAL, and this is the one setting there that would run a program.
+      const all = ["-c", "core.fsmonitor=", ...args];
+      const child = execFile(program, all, options, (error, output) => resolve(error ? Buffer.alloc(0) : output));
+      child.stdin?.on("error", () => {}).end(input);
+    });
+  }
+}

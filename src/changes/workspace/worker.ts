@@ -1,0 +1,58 @@
+// The worker thread that scans workspaces and stores their files. None of that may hold up the editor.
+import { parentPort } from "node:worker_threads";
+import { failureOf } from "../../base/errors.ts";
+import type { Call, Place, Reply } from "./calls.ts";
+import type { Progress } from "./copying.ts";
+import { WorkspaceFiles } from "./workspace-files.ts";
+
+/** After this long with no call, a workspace gives up its watches. */
+const IDLE_MS = 10 * 60_000;
+
+interface Open {
+  files: WorkspaceFiles;
+  timer: NodeJS.Timeout;
+  calls: number;
+}
+
+const workspaces = new Map<string, Open>();
+const reply = (message: Reply): void => parentPort?.postMessage(message);
+
+async function close(key: string): Promise<void> {
+  const workspace = workspaces.get(key);
+  workspaces.delete(key);
+  clearTimeout(workspace?.timer);
+  await workspace?.files.close();
+}
+
+function open(place: Place): Open {
+  const known = workspaces.get(place.key);
+  if (known?.files.exists) return known;
+  close(place.key).catch(() => {});
+  const closeIfIdle = (): void => {
+    if (workspace.calls > 0 || workspace.files.isBusy) workspace.timer.refresh();
+    else close(place.key).catch(() => {});
+  };
+  const workspace: Open = { files: new WorkspaceFiles(place), timer: setTimeout(closeIfIdle, IDLE_MS), calls: 0 };
+  workspaces.set(place.key, workspace);
+  return workspace;
+}
+
+async function answer({ id, place, method, input }: Call): Promise<unknown> {
+  if (method === "close") return close(place.key);
+  const workspace = open(place);
+  workspace.files.place = place;
+  workspace.calls++;
+  try {
+    return await workspace.files[method](input as never, (progress: Progress) => reply({ id, progress }));
+  } finally {
+    workspace.calls--;
+    if (workspaces.get(place.key) === workspace) workspace.timer.refresh();
+  }
+}
+
+parentPort?.on("message", (call: Call) => {
+  answer(call).then(
+    (result) => reply({ id: call.id, result }),
+    (error: unknown) => reply({ id: call.id, error: failureOf(error, "journal_failed") }),
+  );
+});

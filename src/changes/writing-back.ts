@@ -1,0 +1,106 @@
+// Writes a planned undo or redo, a batch of files at a time.
+import { randomUUID } from "node:crypto";
+import { chmodSync, mkdirSync } from "node:fs";
+import { CodeModeError } from "../base/errors.ts";
+import type { EditedFile } from "../journal/change-records.ts";
+import { modeOf, sameVersion } from "../journal/state/file-history.ts";
+import { cannot } from "../os/file-errors.ts";
+import { entryAt } from "../os/files.ts";
+import { ancestry, confirmUnmoved } from "../os/paths.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import { contains } from "../sandbox/boundaries.ts";
+import { commit, type EditPlace, type Write } from "../tools/edits/commit.ts";
+import { ABSENT, contentOf, type FileState, sameContent } from "../tools/edits/file-state.ts";
+import { missingFolders, removeEmptyFolders } from "../tools/edits/save.ts";
+import type { EditLog } from "./edit-log.ts";
+import { needsWrite, type PlannedFile } from "./reversal.ts";
+import { stateLike } from "./taking-back.ts";
+import type { Versions } from "./versions.ts";
+
+/** Each batch is all or nothing, and its content is in memory. */
+const BATCH = { files: 500, bytes: 32 * 1024 * 1024 };
+
+export interface WritingBack {
+  undoId: ItemId;
+  as: "undone" | "redone";
+  /** The folders that may go once they are empty. */
+  made: ReadonlySet<string>;
+  place: EditPlace;
+  log: EditLog;
+  versions: Versions;
+}
+
+const isFolderChange = ({ now, wanted }: PlannedFile): boolean => now.type === "folder" || wanted.type === "folder";
+
+function makeFolder(path: string, mode: number): void {
+  try {
+    confirmUnmoved(path);
+    mkdirSync(path, { recursive: true });
+    chmodSync(path, mode);
+  } catch (error) {
+    cannot("restore", path)(error);
+  }
+}
+
+/** Undefined if the path is as wanted, or only its folder's mode or existence is to change. */
+async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Promise<Write | undefined> {
+  const { path, now, wanted } = file;
+  if (!needsWrite(file) || !("hash" in now || "hash" in wanted)) return undefined;
+  const current = now.type === "absent" ? ABSENT : await versions.current(path);
+  if (!sameVersion(current, now)) throw new CodeModeError("conflict", `${path} changed meanwhile. Try again.`);
+  const before = await versions.load(current);
+  let after: FileState = await versions.load(wanted);
+  if ((before.type === "buffer") !== (after.type === "buffer")) {
+    const text = await versions.textOf(path, wanted);
+    if (text === undefined) throw new CodeModeError("conflict", `${path} has unsaved changes. Save it, and try again.`);
+    after = await stateLike(path, before, text, versions);
+  }
+  if (sameContent(before, after) && (modeOf(wanted) ?? modeOf(now)) === (modeOf(now) ?? modeOf(wanted)))
+    return undefined;
+  const isNew = before.type === "absent";
+  const clears = isNew && made.has(path) ? [...made].filter((folder) => contains(path, folder)) : [];
+  return { path, name: path, before, after, folders: isNew ? missingFolders(path) : [], clears };
+}
+
+async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[], job: WritingBack): Promise<void> {
+  const { undoId, as, made, place, log } = job;
+  const folderChanges = files.filter((file) => isFolderChange(file) && needsWrite(file) && !("hash" in file.now));
+  const folders = folderChanges.map(({ path, now, wanted }): EditedFile => ({
+    path,
+    before: now,
+    after: wanted,
+    folders: missingFolders(path),
+  }));
+  const steps = files.flatMap((file) => file.steps);
+  const removed = (as === "undone" ? steps : []).flatMap((step) => step.removed ?? []);
+  const returning = removed.filter(({ path }) => !entryAt(path)?.isDirectory());
+  const settles = { steps: steps.map(({ id, path }) => ({ id, path })), as, undoId };
+  const journal = log.journalFor({ id: randomUUID() as ItemId, turnId: null, cellId: null, settles }, folders);
+  await commit(writes, journal, place);
+
+  const restored = files.flatMap(({ path, wanted }) => (wanted.type === "folder" ? { path, mode: wanted.mode } : []));
+  for (const { path, mode } of [...restored, ...returning.filter((each) => entryAt(each.path)?.isDirectory() ?? true)])
+    makeFolder(path, mode);
+  const emptied = files.filter(({ wanted }) => wanted.type === "absent").flatMap(({ path }) => ancestry(path));
+  removeEmptyFolders(emptied.filter((folder) => made.has(folder)));
+}
+
+/** The caller holds the files' `pathLocks`. If it rejects, the batches before the one that failed stay written. */
+export async function writeBack(files: readonly PlannedFile[], job: WritingBack): Promise<void> {
+  let batch = { files: [] as PlannedFile[], writes: [] as Write[], bytes: 0 };
+  for (const [at, file] of files.entries()) {
+    const write = await writeFor(file, job);
+    batch.files.push(file);
+    if (write) batch.writes.push(write);
+    if (write) batch.bytes += contentOf(write.before).length + contentOf(write.after).length;
+    // What comes after a folder's change of mode may need that.
+    const opensFolders = file.now.type === "folder" && files[at + 1]?.now.type !== "folder";
+    const isFull = batch.files.length >= BATCH.files || batch.bytes >= BATCH.bytes;
+    if (!isFull && !opensFolders && at + 1 < files.length) continue;
+    await writeBatch(batch.files, batch.writes, job);
+    batch = { files: [], writes: [], bytes: 0 };
+  }
+  // The change was on disk, where commands see it, so that is where it has to be taken out.
+  const toSave = files.filter(({ now, wanted }) => now.type === "buffer" && wanted.type === "file" && !wanted.state);
+  if (toSave.length > 0) await job.place.buffers?.save(toSave.map(({ path }) => path));
+}

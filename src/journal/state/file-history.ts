@@ -1,0 +1,97 @@
+// One file's steps and undos, in order, and which of them an undo has to take back.
+import type { ReviewFile } from "../../protocol/app/changes.ts";
+import type { ItemId } from "../../protocol/ids.ts";
+import type { EditedFile, Origin, Version } from "../change-records.ts";
+
+/** What one edit, command or hunk did to one file. */
+export interface Step extends EditedFile {
+  kind: "step";
+  id: ItemId;
+  origins: readonly Origin[];
+  /** Its place among all of the thread's steps. */
+  order: number;
+  unattributed: boolean;
+  /** Where git's HEAD was. Version 1 did not record it. */
+  head: string | undefined;
+  status: ReviewFile["status"];
+  /** Stays set through an undo, so that a redo makes the step kept again. */
+  wasKept?: boolean;
+  undoneBy?: Undo | undefined;
+  /** Whether a review shows it: it is neither replaced by parts, nor a part of what has been undone whole. */
+  isShown: boolean;
+  /** For a part: the steps that were split. */
+  splitFrom?: readonly Step[];
+  /** See the record `stepsSplit`. */
+  sparing?: Version | undefined;
+  /** See the record `editSaved`. */
+  savedAs?: string;
+}
+
+/** What one undo did to one file. */
+export interface Undo {
+  kind: "undo";
+  undoId: ItemId;
+  path: string;
+  steps: Step[];
+  /** Absent if the file needed no write. */
+  write: EditedFile | undefined;
+  head: string | undefined;
+  isRedone: boolean;
+}
+
+export type FileHistory = (Step | Undo)[];
+
+/** One change of a file from a version to the next. */
+export type Transition = Pick<Step, "before" | "after" | "sparing" | "savedAs">;
+
+export function sameVersion(one: Version, other: Version): boolean {
+  if (one.type === "uncopied" || one.type !== other.type) return false;
+  return !("hash" in one && "hash" in other) || one.hash === other.hash;
+}
+
+export const modeOf = (version: Version): number | undefined => ("mode" in version ? version.mode : undefined);
+
+/** The steps that were really made, for a step or a part of some. */
+export const originalsOf = (step: Step): Step[] => step.splitFrom?.flatMap(originalsOf) ?? [step];
+
+/**
+ * The changes to take back in order to undo `steps`. Whatever else lies between them is somebody else's, and stays.
+ *
+ * An earlier step that was undone only after one of these was built on it is included, with its undo. Otherwise undoing
+ * these would bring it back. So is the undo of one of their hunks.
+ */
+export function transitionsFor(history: FileHistory, steps: readonly Step[]): Transition[] {
+  const chosen = new Set(steps);
+  const included = new Set<Step | Undo>(steps);
+  let latestChosen = -1;
+  for (const entry of history) {
+    if (entry.kind === "step") latestChosen = chosen.has(entry) ? entry.order : latestChosen;
+    else if (!entry.isRedone) {
+      const isHunk = (step: Step): boolean => !!step.splitFrom && originalsOf(step).every((each) => chosen.has(each));
+      if (!entry.steps.some((step) => step.order < latestChosen || isHunk(step))) continue;
+      included.add(entry);
+      for (const step of entry.steps) if (!isHunk(step)) included.add(step);
+    }
+  }
+  return history.flatMap((entry) => (included.has(entry) ? (entry.kind === "step" ? entry : (entry.write ?? [])) : []));
+}
+
+/** Whether the changes follow one another, and end where they began. */
+export function addUpToNothing(transitions: readonly Transition[]): boolean {
+  return transitions.every(({ after }, at) => {
+    const next = (transitions[at + 1] ?? (transitions[0] as Transition)).before;
+    return sameVersion(after, next) && (modeOf(after) ?? modeOf(next)) === (modeOf(next) ?? modeOf(after));
+  });
+}
+
+/** Sets `isShown`. A split holds while all of its steps do, and none of them is undone. */
+export function markShown(history: FileHistory): void {
+  const holds = new Map<Step, boolean>();
+  for (const step of history) {
+    if (step.kind !== "step") continue;
+    const splitHolds = step.splitFrom?.every((each) => holds.get(each) && each.status !== "undone") ?? true;
+    holds.set(step, splitHolds);
+    step.isShown = splitHolds;
+    if (splitHolds) for (const each of step.splitFrom ?? []) each.isShown = false;
+  }
+}

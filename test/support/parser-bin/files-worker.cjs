@@ -1,0 +1,1 @@
+../../../src/changes/workspace/worker.ts
