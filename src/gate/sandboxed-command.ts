@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { accessKey } from "../policy/grants.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { ScriptText } from "../policy/script/script.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Access } from "../protocol/app/access.ts";
@@ -31,6 +32,7 @@ export class SandboxedCommand {
   isAwaited = true;
   readonly #sandbox: ThreadSandbox;
   readonly #workspace: WorkspaceScope;
+  readonly #policy: Policy;
   readonly #authorizer: Authorizer;
   readonly #command: Command;
   readonly #env: Env;
@@ -41,10 +43,12 @@ export class SandboxedCommand {
   readonly #replies = new Map<string, Promise<Reply>>();
   /** The connections that were held for a question, and whether it is still open. */
   readonly #held = new Map<Access, boolean>();
+  /** A place for each host that the answer about a registry has allowed, and that has not been reached yet. */
+  readonly #registryHosts: Access[] = [];
   readonly #life = new AbortController();
 
   constructor(
-    { sandbox, workspace }: { sandbox: ThreadSandbox; workspace: WorkspaceScope },
+    { sandbox, workspace, policy }: { sandbox: ThreadSandbox; workspace: WorkspaceScope; policy: Policy },
     authorizer: Authorizer,
     command: Command,
     granted: Access[],
@@ -52,6 +56,7 @@ export class SandboxedCommand {
     const { commands = [], otherWords = [], cwd } = command;
     this.#sandbox = sandbox;
     this.#workspace = workspace;
+    this.#policy = policy;
     this.#authorizer = authorizer;
     this.#command = command;
     this.#env = commandEnvironment(process.env, workspace.binDir);
@@ -74,7 +79,9 @@ export class SandboxedCommand {
         if (kind === "refuse") return false;
         await this.#authorizer.authorize(proposal, signal);
         this.#granted.push(access);
-        this.#replies.set(JSON.stringify(access), Promise.resolve({ allowed: true }));
+        if (kind === "ask") this.#replies.set(JSON.stringify(access), Promise.resolve({ allowed: true }));
+        if (kind === "ask" && access.type === "registry")
+          this.#registryHosts.push(...Array<Access>(access.hosts).fill(access));
         return kind === "ask";
       }),
     );
@@ -132,14 +139,18 @@ export class SandboxedCommand {
     const isUnattended = this.#workspace.unattended && settings["approvals.reviewer"] === "user";
     if (isUnattended || settings["approvals.policy"] === "never") this.#openCachesOfAllowedRegistries();
     // A denial would stop an install that may need neither its cache nor the network.
-    return isUnattended ? needs.filter(({ type }) => !["folder", "network", "port"].includes(type)) : needs;
+    return isUnattended ? needs.filter(({ type }) => !["folder", "registry", "network", "port"].includes(type)) : needs;
   }
 
   /** `--allow-host` stands for a yes to the install's question, so it opens a cache that the install cannot do without. */
   #openCachesOfAllowedRegistries(): void {
-    const allowed = this.#workspace.runGrants.map(accessKey);
+    const { runGrants } = this.#workspace;
+    const isAllowed = (access: Access): boolean =>
+      runGrants.some((grant) =>
+        access.type === "registry" ? grant.type === "network" : accessKey(grant) === accessKey(access),
+      );
     for (const { caches, registries } of foreseeInstalls(this.#steps)) {
-      if (!registries.some((access) => allowed.includes(accessKey(access)))) continue;
+      if (!registries.some(isAllowed)) continue;
       this.#granted.push(...caches.filter((cache) => "path" in cache && !isMovable(cache.path, this.#env)));
     }
   }
@@ -163,8 +174,15 @@ export class SandboxedCommand {
 
   async #decide(access: Access): Promise<Reply> {
     const proposal = { action: this.#needs(access) };
+    const registry = access.type === "network" ? this.#registryHosts.shift() : undefined;
     try {
-      if ((await this.#authorizer.rule(proposal)).verdict.kind === "ask") this.#held.set(access, true);
+      const { kind, always } = (await this.#authorizer.rule(proposal)).verdict;
+      // A `prompt` rule offers no "always", and still asks.
+      if (registry && kind === "ask" && always) {
+        this.#policy.allowLike(access, registry);
+        return { allowed: true };
+      }
+      if (kind === "ask") this.#held.set(access, true);
       await this.#authorizer.authorize(proposal, this.#life.signal);
       if (this.#held.has(access)) this.#held.set(access, false);
       return { allowed: true };

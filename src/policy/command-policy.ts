@@ -70,6 +70,7 @@ export function decideInput(
 
 const ACCESS_REASONS: Record<Access["type"], string> = {
   network: "The sandbox blocks the network until you allow a host.",
+  registry: "No setting names the registry, so a yes covers whichever hosts come first, and they stay allowed.",
   port: "A server on this machine listens there, outside the sandbox.",
   read: "Commands read only the workspace, the system and toolchains until you allow more.",
   folder: "The command keeps files there, outside the workspace.",

@@ -17,6 +17,7 @@ export type WorkspaceGrant = z.infer<typeof WorkspaceGrant>;
 
 /** Identifies a host, port or folder. A host has the same key over every protocol. */
 export function accessKey(access: Access): string {
+  if (access.type === "registry") return `registry ${access.manager}`;
   return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
 }
 
@@ -128,6 +129,12 @@ export class Grants {
   allowInWorkspace(access: Access): void {
     if (this.#ofWorkspace().some((each) => accessKey(each) === accessKey(access))) return;
     this.#saved.add({ workspace: this.#workspace, access });
+  }
+
+  /** Allows `access` for as long as `like` is allowed: in the workspace, in the thread, or no longer. */
+  allowLike(access: Access, like: Access): void {
+    if (this.#ofWorkspace().some((each) => accessKey(each) === accessKey(like))) this.allowInWorkspace(access);
+    else if (this.#ofThread.has(accessKey(like))) this.#record({ access });
   }
 
   #ofWorkspace(): Access[] {

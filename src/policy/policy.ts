@@ -86,6 +86,10 @@ export class Policy {
     return this.#grants.grantedAccess();
   }
 
+  allowLike(access: Access, like: Access): void {
+    this.#grants.allowLike(access, like);
+  }
+
   /** A grant to read a folder covers the files in it, for file tools as for commands. */
   #covering(action: ToolAction): string | undefined {
     if (action.kind !== "read") return this.#grants.covering(action);

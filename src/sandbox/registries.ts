@@ -10,6 +10,21 @@ import { packageSettings, type SettingsOwner } from "./tool-settings.ts";
 
 /** A host beyond these is asked for when the command connects to it. */
 const MAX_HOSTS = 4;
+/**
+ * How many hosts each one's default registry has, such as one for the index and one for files. They are the first that
+ * an install connects to, so a package's own script, which runs later, still has to ask.
+ */
+const DEFAULT_HOSTS: Partial<Record<CacheName, number>> = {
+  pip: 2,
+  uv: 2,
+  poetry: 2,
+  cargo: 2,
+  go: 2,
+  gradle: 4,
+  composer: 3,
+};
+const LOCKFILES: Partial<Record<CacheName, string>> = { npm: "package-lock.json", yarn: "yarn.lock", uv: "uv.lock" };
+const LOCKED_URL = /\b(?:resolved"?:?|url =|registry =) "(https?:\/\/[^/"]+)/g;
 
 /** Where a package manager is told of its registry. The first of these places that names one decides. */
 interface Source {
@@ -97,7 +112,16 @@ function accessTo(address: string): Access[] {
   return [leadsToLoopback(host) ? { type: "port", port } : { type: "network", host, protocol }];
 }
 
+function lockedUrls(manager: CacheName, cwd: string): string[] {
+  const name = LOCKFILES[manager];
+  return name ? Array.from(readSmallFile(join(cwd, name)).matchAll(LOCKED_URL), ([, url = ""]) => url) : [];
+}
+
 export function registriesOf(manager: CacheName, step: Step): Access[] {
   const source = SOURCES[manager];
-  return (source ? configuredUrls(source, step) : []).flatMap(accessTo).slice(0, MAX_HOSTS);
+  const configured = source ? configuredUrls(source, step) : [];
+  // npm takes a lockfile's packages from the configured registry instead.
+  const locked = manager === "npm" && configured.length > 0 ? [] : lockedUrls(manager, step.cwd);
+  const named = [...new Set([...configured, ...locked])].slice(0, MAX_HOSTS).flatMap(accessTo);
+  return named.length > 0 ? named : [{ type: "registry", manager, hosts: DEFAULT_HOSTS[manager] ?? 1 }];
 }

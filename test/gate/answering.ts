@@ -4,7 +4,7 @@ import type { Decision } from "../../src/protocol/app/approvals.ts";
 /** Calls tools in a thread and answers their questions. Each result lists what was asked, with paths from `root`. */
 export function answering({ client }, thread, root: string) {
   const describe = ({ action: { kind, access } }) =>
-    access ? `${access.type} ${access.host ?? access.port ?? relative(root, access.path)}` : kind;
+    access ? `${access.type} ${access.host ?? access.port ?? access.manager ?? relative(root, access.path)}` : kind;
   let current = { decision: "decline" as Decision, asked: [] as string[][] };
   client.listenToEach(({ method, params }) => {
     if (method !== "approval/requested" || params.threadId !== thread.id) return;

@@ -155,6 +155,24 @@ test("an install asks once, for its registry and its cache, and says what each i
   await cell;
 });
 
+test("with no registry named, the install's one question covers the first hosts that it reaches, and no others", async () => {
+  const { place, owner, sh } = await start({
+    "work space/pip": 'shift; for host; do curl -sS "http://$host.invalid/"; done',
+  });
+  place.sh("chmod +x pip");
+  const port = await listening(createServer((_, response) => response.end("served ")));
+  setEditorProxy(`http://127.0.0.1:${port}`, []);
+  onTestFinished(() => setEditorProxy("", []));
+  const first = await sh("./pip install index files", "acceptAlways");
+  expect(first).toEqual({ text: "served served ", asked: [["folder user/.cache/pip", "registry pip"]] });
+
+  const later = answering(owner, await owner.newThread(), place.at(""));
+  expect(await later.sh("./pip install files index")).toEqual({ text: "served served ", asked: [] });
+  expect((await later.sh("./pip install other", "decline")).asked).toEqual([["network other.invalid"]]);
+  place.sh("cp pip npm");
+  expect((await later.sh("./npm install index third")).asked.at(-1)).toEqual(["network third.invalid"]);
+});
+
 test("a command whose own timeout runs out during a question is told of the question", async () => {
   const thread = await (await start()).owner.newThread();
   const { text } = await thread.run(

@@ -29,7 +29,11 @@ test.for([
   place.sh("git init -q; git init -q nested");
   const commands = script.split("; ").map((command) => command.split(" "));
   const found = foreseen(commands, place.at("work space"), { HOME: place.at("user") });
-  expect(found.map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`)).toEqual(needs);
+  expect(
+    found
+      .filter(({ type }) => type !== "registry")
+      .map(({ type, path }: any) => `${type} ${path.slice(place.at("").length + 1)}`),
+  ).toEqual(needs);
 });
 
 test.for([
@@ -52,7 +56,10 @@ test.for([
 test("a cache is where the environment puts it", async () => {
   const place = machine();
   const needs = foreseen([[`UV_CACHE_DIR=${place.at("uv")}`, "uv", "sync"]], place.at("work space"), {});
-  expect(needs).toEqual([{ type: "folder", path: place.at("uv") }]);
+  expect(needs).toEqual([
+    { type: "registry", manager: "uv", hosts: 2 },
+    { type: "folder", path: place.at("uv") },
+  ]);
 });
 
 test.for([

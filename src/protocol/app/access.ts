@@ -4,6 +4,11 @@ import * as z from "zod";
 export const Access = z.discriminatedUnion("type", [
   /** A host beyond this machine, on any port. Its name is in lower case, with no final dot. */
   z.object({ type: z.literal("network"), host: z.string(), protocol: z.enum(["http", "https", "socks5_tcp"]) }),
+  /**
+   * The first few hosts that an install connects to, where nothing names its package manager's registry. Those become
+   * `network` grants. Once recorded, this one opens nothing, and only keeps the question from coming back.
+   */
+  z.object({ type: z.literal("registry"), manager: z.string(), hosts: z.int() }),
   /** A server on this machine's loopback that no command of the thread started. */
   z.object({ type: z.literal("port"), port: z.int() }),
   /** Reading a file or a folder outside the workspace. The private files in a folder stay hidden. */

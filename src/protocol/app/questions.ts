@@ -50,6 +50,13 @@ export function describeAccess(access: Access): { title: string; text: string } 
   switch (access.type) {
     case "network":
       return { title: "Connect to this host?", text: access.host };
+    case "registry": {
+      const hosts = access.hosts === 1 ? "host" : `${access.hosts} hosts`;
+      return {
+        title: "Download packages?",
+        text: `${access.manager}'s registry: the first ${hosts} that this command reaches`,
+      };
+    }
     case "port":
       return { title: "Connect to this local port?", text: `localhost:${access.port}` };
     case "read":
@@ -65,6 +72,7 @@ export function describeAccess(access: Access): { title: string; text: string } 
 
 const ACCESS_VERBS: Record<Access["type"], string> = {
   network: "connect to",
+  registry: "connect to",
   port: "connect to",
   read: "read",
   folder: "write in",
