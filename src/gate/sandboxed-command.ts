@@ -13,6 +13,7 @@ import { commandEnvironment } from "../sandbox/environment.ts";
 import { EXPLAINED_TAIL, explainFailure, explainWait, HIDDEN_PROCESSES, onlyPrints } from "../sandbox/failures.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import { foreseeAccess, foreseeInstalls, looksAtProcesses } from "../sandbox/needs.ts";
+import { managerVariables } from "../sandbox/node-managers.ts";
 import { expand, followScript, type Step } from "../sandbox/programs.ts";
 import { pathsNamed } from "../sandbox/read-needs.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
@@ -112,7 +113,10 @@ export class SandboxedCommand {
     const grants = this.#granted.filter(({ type }) => mode !== "read-only" || type === "read");
     const view = new CommandView(this.#workspace, grants, this.#env);
     const launcher = this.#sandbox.launcher(mode, grants, { hidden: await view.findPrivate(), named: this.#named });
-    const running = await launcher.launch(command, listener, signal);
+    const isWritable = (path: string): boolean =>
+      grants.some((grant) => grant.type === "folder" && grant.path === path);
+    const env = { ...command.env, ...managerVariables(this.#steps, isWritable) };
+    const running = await launcher.launch({ ...command, env }, listener, signal);
     void Promise.all([running.gone, running.exited]).then(() => this.#life.abort());
     const exited = running.exited.then((code) => {
       const context = { cwd: this.#command.cwd, obstacleAt: view.obstacleAt, onlyPrints: onlyPrints(this.#steps) };

@@ -1,6 +1,5 @@
 // The folders outside the workspace that package managers fill.
-import { delimiter, join } from "node:path";
-import { entryAt } from "../os/files.ts";
+import { join } from "node:path";
 import { realPath } from "../os/paths.ts";
 import { type Env, userFolders } from "./user-folders.ts";
 
@@ -35,16 +34,6 @@ export function cacheFolders(env: Env): Record<CacheName, string[]> {
 export type CacheName =
   | ("npm" | "pnpm" | "yarn" | "bun" | "deno" | "pip" | "uv" | "poetry")
   | ("cargo" | "go" | "goBuild" | "ccache" | "maven" | "gradle" | "composer" | "nuget");
-
-/** What an install writes. Where pnpm or Yarn is Corepack's stand-in, that downloads the package manager first. */
-export function cachesWritten(manager: CacheName, env: Env): string[] {
-  const { named, cache } = userFolders(env);
-  const program = env.PATH?.split(delimiter)
-    .map((folder) => join(folder, manager))
-    .find(entryAt);
-  const corepack = named("COREPACK_HOME") ?? join(cache, "node/corepack");
-  return [...cacheFolders(env)[manager], ...(program && realPath(program).includes("/corepack/") ? [corepack] : [])];
-}
 
 /** Caches that a plain build or test run writes to, and that work as well when they start empty. */
 const MOVABLE = {

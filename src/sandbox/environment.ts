@@ -75,6 +75,8 @@ export function confinedEnvironment(
     TMPDIR: temp,
     // Where zsh keeps here-documents.
     TMPPREFIX: `${temp}/zsh`,
+    // Chromium does not start without a folder for crash reports.
+    CHROME_CONFIG_HOME: `${temp}/chrome`,
     CODE_MODE_SANDBOX: "1",
   };
 }

@@ -113,6 +113,7 @@ export function explainFailure(output: string, exitCode: number, context?: Comma
   const lines = output
     .slice(-EXPLAINED_TAIL)
     .split("\n")
+    .filter((line) => exitCode !== 0 || !/^\W*(npm )?warn/i.test(line) || !NOT_FOUND.test(line))
     .map((line) => line.slice(-MAX_LINE));
   const mayBeQuoted = exitCode === 0 && context?.onlyPrints;
   const cause = mayBeQuoted ? undefined : CAUSES.find(([fits]) => lines.some(fits))?.[1];

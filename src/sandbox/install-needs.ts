@@ -1,9 +1,9 @@
 // Predicts which commands download packages.
 import { join } from "node:path";
 import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
-import { ancestry } from "../os/paths.ts";
 import { cacheFolders, type CacheName } from "./caches.ts";
-import type { Step } from "./programs.ts";
+import { isFirstRun } from "./node-managers.ts";
+import { nearest, type Step } from "./programs.ts";
 
 /** Options whose value could be taken for the subcommand. */
 const TAKES_VALUE =
@@ -34,11 +34,6 @@ const INSTALLS: Record<string, [CacheName, RegExp]> = {
   composer: ["composer", starts("install, update, require, create-project")],
   dotnet: ["nuget", starts("restore, add")],
 };
-
-const nearest = (name: string, cwd: string): string | undefined =>
-  ancestry(cwd)
-    .map((folder) => join(folder, name))
-    .find(entryAt);
 
 function lacksCrates({ cwd, env }: Step): boolean {
   const lock = nearest("Cargo.lock", cwd);
@@ -82,6 +77,7 @@ const BUILDS: Record<string, [subcommands: RegExp, lacksPackages: (step: Step) =
 /** The package manager that a command has download something, if any. */
 export function installerOf(step: Step): CacheName | undefined {
   const { program, args, cwd } = step;
+  if (isFirstRun(step)) return program === "pnpm" ? "pnpm" : "yarn";
   if (args.some((arg) => HELP_OR_VERSION.test(arg))) return undefined;
   const words = args.filter((arg, index) => !/^[-+]/.test(arg) && !TAKES_VALUE.test(args[index - 1] ?? ""));
   if (words.length === 0 && args.includes("-v")) return undefined;

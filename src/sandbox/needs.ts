@@ -2,9 +2,9 @@
 // for before it starts.
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
-import { cachesWritten } from "./caches.ts";
 import { gitNeeds } from "./git-needs.ts";
 import { installerOf, isOffline } from "./install-needs.ts";
+import { cachesWritten } from "./node-managers.ts";
 import type { Step } from "./programs.ts";
 import { registriesOf } from "./registries.ts";
 
@@ -24,7 +24,7 @@ export function foreseeInstalls(steps: readonly Step[]): Install[] {
   return steps.flatMap((step) => {
     const manager = installerOf(step);
     if (!manager) return [];
-    const caches = cachesWritten(manager, step.env).map((path): Access => ({ type: "folder", path: realPath(path) }));
+    const caches = cachesWritten(manager, step).map((path): Access => ({ type: "folder", path: realPath(path) }));
     return { caches, registries: isOffline(step) ? [] : registriesOf(manager, step) };
   });
 }

@@ -1,6 +1,7 @@
 // Follows a script's commands, to find each one's real program and the folder that it runs in.
-import { basename, resolve } from "node:path";
-import { realPath, realPathFrom } from "../os/paths.ts";
+import { basename, join, resolve } from "node:path";
+import { entryAt } from "../os/files.ts";
+import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import { type Env, userFolders } from "./user-folders.ts";
 
 const ASSIGNMENT = /^(\w+)=(.*)$/s;
@@ -15,6 +16,13 @@ export interface Step {
   words: string[];
   env: Env;
   cwd: string;
+}
+
+/** The file of that name in the folder, or else in the nearest one around it. */
+export function nearest(name: string, cwd: string): string | undefined {
+  return ancestry(cwd)
+    .map((folder) => join(folder, name))
+    .find(entryAt);
 }
 
 /** Puts in the home folder and the variables that are known, as the shell would. */

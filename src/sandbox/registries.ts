@@ -15,6 +15,7 @@ const MAX_HOSTS = 4;
  * an install connects to, so a package's own script, which runs later, still has to ask.
  */
 const DEFAULT_HOSTS: Partial<Record<CacheName, number>> = {
+  yarn: 2,
   pip: 2,
   uv: 2,
   poetry: 2,

@@ -18,7 +18,7 @@ const NODE_FILES = {
 };
 
 const PYTHON_FILES = {
-  ".gitignore": ".venv\n__pycache__\ndist\n*.egg-info\n",
+  ".gitignore": ".venv\n__pycache__\nbuild\ndist\n*.egg-info\n",
   "pyproject.toml": `[project]\nname = "day"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = ["six==1.16.0"]
 [build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n`,
   "src/day.py": "import six\nANSWER = six.PY3\n",
