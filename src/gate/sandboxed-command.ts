@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
@@ -72,20 +72,22 @@ export class SandboxedCommand {
    * failure. Returns whether anyone had to be asked.
    */
   async askBeforehand(signal: AbortSignal): Promise<boolean> {
+    const over = new AbortController();
+    const asking = AbortSignal.any([signal, over.signal]);
     const asked = await Promise.all(
       this.#foresee().map(async (access) => {
         const proposal = { action: this.#needs(access) };
         // Where nobody may be asked, the command may still get by without it.
         const { kind } = (await this.#authorizer.rule(proposal)).verdict;
         if (kind === "refuse") return false;
-        await this.#authorizer.authorize(proposal, signal);
+        await this.#authorizer.authorize(proposal, asking);
         this.#granted.push(access);
         if (kind === "ask") this.#replies.set(JSON.stringify(access), Promise.resolve({ allowed: true }));
         if (kind === "ask" && access.type === "registry")
           this.#registryHosts.push(...Array<Access>(access.hosts).fill(access));
         return kind === "ask";
       }),
-    );
+    ).finally(() => over.abort());
     return asked.includes(true);
   }
 
@@ -112,7 +114,8 @@ export class SandboxedCommand {
     const mode = this.#authorizer.settings.sandbox === "read-only" ? "read-only" : "workspace-write";
     const grants = this.#granted.filter(({ type }) => mode !== "read-only" || type === "read");
     const view = new CommandView(this.#workspace, grants, this.#env);
-    const launcher = this.#sandbox.launcher(mode, grants, { hidden: await view.findPrivate(), named: this.#named });
+    const named = this.#named.filter((path) => realPath(path) !== resolve(path));
+    const launcher = this.#sandbox.launcher(mode, grants, { hidden: await view.findPrivate(), named });
     const isWritable = (path: string): boolean =>
       grants.some((grant) => grant.type === "folder" && grant.path === path);
     const env = { ...command.env, ...managerVariables(this.#steps, isWritable) };
@@ -136,7 +139,8 @@ export class SandboxedCommand {
     const { settings } = this.#authorizer;
     const { outputs = [], cwd } = this.#command;
     // What it redirects to is its own to read, even where the real /tmp has a file of that name.
-    const named = this.#named.filter((path) => !outputs.some((file) => path === file || path === join(cwd, file)));
+    const written = new Set(outputs.map((file) => resolve(cwd, file)));
+    const named = this.#named.filter((path) => !written.has(path));
     const reads = new CommandView(this.#workspace, this.#granted, this.#env).readsNeeded(named);
     if (settings.sandbox === "read-only") return reads;
     const needs = [...reads, ...foreseeAccess(this.#steps, outputs)];

@@ -6,15 +6,12 @@ import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { contains, mayHoldSecrets } from "../sandbox/boundaries.ts";
 import type { Obstacle } from "../sandbox/failures.ts";
-import { isVisible, type Layout, planView } from "../sandbox/layout.ts";
+import { canShow, isVisible, type Layout, OWN_FOLDERS, planView, SOCKET_FOLDERS } from "../sandbox/layout.ts";
 import type { Env } from "../sandbox/user-folders.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
 /** Each costs every command a mount. */
 const MAX_PRIVATE_PATHS = 1000;
-const SOCKET_FOLDERS = /^(\/private)?(\/var)?\/run(\/|$)/;
-/** The sandbox has its own of these, and `/` is more often a separator than a path. */
-const OWN_FOLDERS = /^(\/private)?\/(tmp)?$|^\/(dev|proc)(\/|$)/;
 
 export class CommandView {
   readonly #workspace: WorkspaceScope;
@@ -94,7 +91,8 @@ export class CommandView {
   }
 
   #reads(): string[] {
-    return this.#grants.flatMap((grant) => (grant.type === "read" ? grant.path : []));
+    const { home } = this.#workspace.boundaries;
+    return this.#grants.flatMap((grant) => (grant.type === "read" && canShow(grant.path, home) ? grant.path : []));
   }
 
   /** The repository's own secret files can be read, since builds need them and their values are masked. */

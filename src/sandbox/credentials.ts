@@ -11,7 +11,7 @@ const IN_HOME =
     .bash_history .zsh_history .mozilla .thunderbird .vscode-server/data .vscode-server-insiders/data .vscode/cli
     snap/firefox snap/chromium .var/app Library/Keychains Library/Cookies`);
 /** Only root can read these, but in a container that is who runs commands. */
-const IN_SYSTEM = process.getuid?.() === 0 ? words("/etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private") : [];
+const OF_ROOT = process.getuid?.() === 0 ? words("/etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private") : [];
 const IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age github-copilot");
 const IN_DATA = words("keyrings kwalletd code-server/User code-server/Machine fish/fish_history");
 const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
@@ -55,7 +55,8 @@ export function credentialPaths(): string[] {
     ...IN_CONFIG.map((name) => join(config, name)),
     ...[...EDITORS, ...BROWSERS].map((name) => join(applications, name)),
     ...IN_DATA.map((name) => join(XDG_DATA_HOME || join(user, ".local/share"), name)),
-    ...IN_SYSTEM,
+    ...OF_ROOT,
+    "/Library/Keychains",
     ...moved,
   ];
 }

@@ -103,6 +103,10 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
     "The sandbox hides saved logins, so the server got none.",
   ],
   [
+    (line) => /failed to sign the data|Couldn't load public key|user\.signingkey/.test(line),
+    "The sandbox hides signing keys and their agents, so git cannot sign.",
+  ],
+  [
     (line) => /no new privileges|No usable sandbox|(unshare|namespace).*not permitted/i.test(line),
     "The sandbox allows no sudo and no sandbox inside it.",
   ],

@@ -143,9 +143,10 @@ function neededByGit({ args: argv, cwd, env }: Step, created: Set<string>): Acce
 /** The grants that a script needs to change repositories. `outputs` are the files that it redirects to. */
 export function gitNeeds(steps: readonly Step[], outputs: readonly string[]): Access[] {
   const created = new Set<string>();
+  const intoGit = outputs.filter((file) => file.includes(".git/"));
   return steps.flatMap((step) => {
     const { program, args, cwd, env } = step;
-    const files = [...(FILE_WRITER.test(program) ? operands(args).slice(-1) : []), ...outputs];
+    const files = [...(FILE_WRITER.test(program) ? operands(args).slice(-1) : []), ...intoGit];
     const written = files
       .flatMap((file) => SETTINGS_PATH.exec(resolve(cwd, expand(file, env)))?.[1] ?? [])
       .flatMap((folder) => (entryAt(folder) || created.has(dirname(folder)) ? realPath(folder) : []));

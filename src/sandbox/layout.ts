@@ -20,7 +20,7 @@ export interface Permissions {
   roots?: readonly string[] | undefined;
   /** More to hide, which a search has found. */
   hidden?: readonly string[] | undefined;
-  /** The paths that the command's text names. It reaches those that it may read also through links. */
+  /** The paths with links in them that the command's text names. It gets those links, if it may read where they lead. */
   named?: readonly string[] | undefined;
 }
 
@@ -70,6 +70,16 @@ const granted = (grants: readonly Access[], type: Access["type"]): string[] =>
     grant.type === type && "path" in grant && realPath(grant.path) === grant.path ? grant.path : [],
   );
 
+/** They hold the person's sockets. */
+export const SOCKET_FOLDERS = /^(\/private)?(\/var)?\/run(\/|$)/;
+/** The sandbox has its own of these. */
+export const OWN_FOLDERS = /^(\/private)?\/(tmp)?$|^\/(dev|proc)(\/|$)/;
+
+/** Whether a grant can show this path to commands. `home` is `CODE_MODE_HOME`. */
+export function canShow(path: string, home: string): boolean {
+  return !contains(home, path) && !SOCKET_FOLDERS.test(path) && !OWN_FOLDERS.test(path);
+}
+
 /** What the grants of one type open for writing, which is never a hidden path. */
 function grantedWrites(
   grants: readonly Access[],
@@ -105,7 +115,7 @@ export function planView(
     ...grantedWrites(grants, "folder", workspace, hidden),
     ...grantedGitFolders(grants, workspace, hidden).filter((path) => !isUninitialized(path)),
   ];
-  const reads = granted(grants, "read").filter((path) => entryAt(path) && !contains(boundaries.home, path));
+  const reads = granted(grants, "read").filter((path) => entryAt(path) && canShow(path, boundaries.home));
   const own = outerFirst<PathRule>([
     ...[workspace, ...roots].map((path): PathRule => ({ path, access: mode === "workspace-write" ? "write" : "read" })),
     ...writable.map((path): PathRule => ({ path, access: "write" })),

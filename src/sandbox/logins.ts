@@ -3,7 +3,7 @@
 const SECRET_WORD = "auth(?!or(?!iz))|passw|passphrase|secret|token|credential|api[-_]?key|private[-_]?key|extraheader";
 /** `NAME = value`, `NAME: value` or `"NAME" value`, also as a comment, where people keep old logins. */
 const SETTING = new RegExp(
-  `^(?![ \\t]*[[<])[^=\\n]{0,300}?(?:${SECRET_WORD}|\\bkey\\b|(?:\\b|_)(?:pass|pwd)\\b)[\\w.-]*["']?(?:[ \\t]*=|:[ \\t]|[ \\t]+")` +
+  `^(?![ \\t]*[[<])[^=\\n]{0,300}?(?:${SECRET_WORD}|(?:key|pass|pwd?)\\b)[\\w.-]*["']?(?:[ \\t]*=|:[ \\t]|[ \\t]+")` +
     `[ \\t]*(?:"""[^]*?"""|'''[^]*?''')?(?:\\\\\\r?\\n|.)*`,
   "gim",
 );

@@ -1,5 +1,6 @@
 // Finds the paths that a script's text names for reading.
 import { isAbsolute } from "node:path";
+import { entryAt } from "../os/files.ts";
 import type { Step } from "./programs.ts";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})$`);
@@ -14,6 +15,8 @@ const NOT_READ_AFTER = oneOf("-o --output --out --outdir --outfile -m --message 
 /** What the shell still has to expand in a word. */
 const COMPUTED = /[*?[{$`]/;
 const MAX_PATH_LENGTH = 1024;
+/** A path beyond these limits gets no question, and the command is told if it fails on one. */
+const [MAX_PATHS, MAX_FOLDERS] = [500, 16];
 
 /** The path that a word would be. For a pattern, the folder that holds all its matches. */
 function pathIn(word: string, cwd: string): string[] {
@@ -35,16 +38,15 @@ function wordsRead({ program, args, words }: Step): string[] {
 }
 
 /**
- * Absolute, but with links and `..` as they were written. Most are no files at all. `others` are the words that belong
+ * Those that exist. They are absolute, but have links and `..` as written. `others` are the words that belong
  * to no command, such as the file after `<`.
  */
 export function pathsNamed(steps: readonly Step[], others: readonly string[], cwd: string): string[] {
   const folders = new Set([cwd, ...steps.map((step) => step.cwd)]);
-  return [
-    ...new Set([
-      cwd,
-      ...steps.flatMap((step) => wordsRead(step).flatMap((word) => pathIn(word, step.cwd))),
-      ...[...folders].flatMap((folder) => others.flatMap((word) => pathIn(word, folder))),
-    ]),
-  ];
+  const candidates = new Set([
+    cwd,
+    ...steps.flatMap((step) => wordsRead(step).flatMap((word) => pathIn(word, step.cwd))),
+    ...[...folders].slice(0, MAX_FOLDERS).flatMap((folder) => others.flatMap((word) => pathIn(word, folder))),
+  ]);
+  return candidates.values().filter(entryAt).take(MAX_PATHS).toArray();
 }

@@ -1,10 +1,11 @@
 // Works out what commands can read without a grant, and how each path is reached.
 import { readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { entryAt, readSmallFile } from "../os/files.ts";
-import { ancestry, realPath } from "../os/paths.ts";
+import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
+import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import { contains } from "./boundaries.ts";
 import { cacheFolders } from "./caches.ts";
+import { gitSettingsIn, pathsIn } from "./git-config.ts";
 import type { Link } from "./guards.ts";
 import { withoutLogins } from "./logins.ts";
 import { gitFolderOf } from "./repositories.ts";
@@ -41,10 +42,21 @@ export function linksOnTheWay(path: string, found = new Map<string, Link>()): Li
   return [...found.values()];
 }
 
-/** The checkout that a folder is part of, and its git folder. One that holds the home folder keeps dotfiles: not that. */
+/** Whether a git folder elsewhere names the checkout as its own. Anyone can write a `.git` file that points there. */
+function ownsCheckout(gitFolder: string, checkout: string): boolean {
+  const worktrees = entriesOf(join(gitFolder, "worktrees")).map((name) => join(gitFolder, "worktrees", name));
+  return [
+    ...worktrees.map((own) => dirname(realPathFrom(own, readSmallFile(join(own, "gitdir")).trim()))),
+    ...pathsIn(gitSettingsIn(join(gitFolder, "config")), ["core.worktree"], gitFolder),
+  ].includes(checkout);
+}
+
+/** The checkout that a folder is part of, and its git folder. A checkout that holds the home folder does not count. */
 export function repositoryOf(folder: string, home: string): string[] {
   const checkout = ancestry(folder).find((path) => !contains(path, home) && gitFolderOf(path));
-  return checkout ? [checkout, gitFolderOf(checkout) ?? checkout] : [];
+  const gitFolder = checkout && gitFolderOf(checkout);
+  if (!checkout || !gitFolder) return [];
+  return !contains(checkout, gitFolder) && ownsCheckout(gitFolder, checkout) ? [checkout, gitFolder] : [checkout];
 }
 
 /** `writable` has the folders that commands can change, where a link may be theirs and so opens nothing. */

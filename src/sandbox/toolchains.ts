@@ -1,8 +1,6 @@
 // What every command may read outside the workspace: the system, and what toolchains need.
-import { readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { attempt } from "../base/errors.ts";
-import { entryAt } from "../os/files.ts";
+import { entriesOf, entryAt } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import { contains } from "./boundaries.ts";
 import { cacheFolders } from "./caches.ts";
@@ -69,11 +67,10 @@ function linkedPrograms(folder: string): string[] {
   const changed = entryAt(realPath(folder))?.ctimeMs;
   const known = linksByFolder.get(folder);
   if (known && known.changed === changed) return known.links;
-  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  const links = entries
-    .filter((entry) => entry.isSymbolicLink())
+  const links = entriesOf(folder)
+    .map((name) => join(folder, name))
+    .filter((path) => entryAt(path)?.isSymbolicLink())
     .slice(0, MAX_LINKED_PROGRAMS)
-    .map(({ name }) => join(folder, name))
     .filter((link) => !isSystem(realPath(link)) && dirname(realPath(link)) !== realPath(folder))
     .filter((link) => entryAt(realPath(link))?.isFile());
   linksByFolder.set(folder, { changed, links });

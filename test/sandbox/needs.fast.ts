@@ -3,6 +3,7 @@ import { explainFailure } from "../../src/sandbox/failures.ts";
 import { foreseen, machine } from "./support.ts";
 
 const GIT = ["git work space/.git"];
+const SETTINGS = ["gitSettings work space/.git"];
 const NPM = ["folder user/.npm"];
 
 test.for([
@@ -23,6 +24,18 @@ test.for([
   ["yarn", ["folder user/.cache/yarn", "folder user/.yarn/berry"]],
   ["cargo +nightly fetch", ["folder user/.cargo/registry", "folder user/.cargo/git"]],
   ["./mvnw clean install", ["folder user/.m2/repository"]],
+  ["git config user.name; git config --global a.b c; git config get a.b; git config -l; git lfs ls-files", []],
+  ["git config user.name Ada", SETTINGS],
+  ["git config --unset a.b", SETTINGS],
+  ["npx husky init", SETTINGS],
+  ["python3 -m pre_commit install", SETTINGS],
+  ["uv run pre-commit install --hook-type pre-push", SETTINGS],
+  ["cd src; chmod +x ../.git/hooks/pre-commit", SETTINGS],
+  ["pre-commit run --all-files; cp .git/hooks/pre-commit a; npm view husky", []],
+  ["git remote add up url", [...GIT, ...SETTINGS]],
+  ["git push -u origin main", [...GIT, ...SETTINGS]],
+  ["git switch -c topic origin/main", [...GIT, ...SETTINGS]],
+  ["git switch -c feature/topic; git branch -d origin/old; git checkout origin/main -- a", GIT],
   ["./gradlew build", ["folder user/.gradle"]],
 ] as const)("%s", async ([script, needs]) => {
   const place = machine({ "work space/src/a": "", "work space/node_modules/.bin/tsc": "" });
@@ -51,6 +64,39 @@ test.for([
   expect(foreseen(commands, place.at("work space"), {})).toEqual([{ type: "git", path: place.at(folder) }]);
   const asked = script.endsWith("fresh") ? `${script} -q; cd nested/fresh; git commit` : script;
   expect(place.sh(asked.replace("commit", "rev-parse --absolute-git-dir")).trim()).toBe(place.at(folder));
+});
+
+const CRATE = '[[package]]\nname = "left"\nversion = "1.0.0"\nsource = "registry+https://index.test"\n';
+const CARGO = { "work space/Cargo.toml": '[dependencies]\r\nleft = "1"\r\n', "work space/Cargo.lock": CRATE };
+const GO = { "work space/go.mod": "module a\nrequire (\n\thost.test/Left v1.0.0\n)\n" };
+
+test.for([
+  ["cargo test", CARGO, true],
+  ["cargo test", { ...CARGO, "user/.cargo/registry/src/index/left-1.0.0/a": "" }, false],
+  ["cargo test", { "work space/Cargo.toml": '[dependencies]\nown = { path = "own" }\n' }, false],
+  ["go test", GO, true],
+  ["go test", { ...GO, "user/go/pkg/mod/host.test/!left@v1.0.0/a": "" }, false],
+  ["pnpm test", { "work space/package.json": "{}" }, true],
+  ["pnpm test", { "work space/package.json": "{}", "work space/node_modules/a": "" }, false],
+  ["yarn -v", { "work space/package.json": '{ "packageManager": "yarn@4.0.0" }' }, true],
+] as const)("a build asks only if it has to download: %s, case %#", ([script, files, asks]) => {
+  const place = machine(files);
+  expect(foreseen([script.split(" ")], place.at("work space"), { HOME: place.at("user") }).length > 0).toBe(asks);
+});
+
+test.for([
+  ["npm ci", {}, ["registry"]],
+  ["npm ci --offline", {}, []],
+  ["npm ci", { "work space/package-lock.json": '{ "resolved": "https://locked.test/a.tgz" }' }, ["locked.test"]],
+  ["npm ci", { "user/.npmrc": "; registry=https://old.test\nregistry=https://ada:pw@user.test/" }, ["user.test"]],
+  ["npm i --registry=http://localhost:4873", { "user/.npmrc": "registry=https://user.test/" }, [4873]],
+  ["pip install a", { "user/.config/pip/pip.conf": "[global]\r\nindex-url = https://pip.test/\r\n" }, ["pip.test"]],
+  ["GOPROXY=https://go.test,direct go mod tidy", {}, ["go.test"]],
+  ["mvn test", { "user/.m2/settings.xml": "<mirror><id>a</id>\n<url>https://m.test/</url></mirror>" }, ["m.test"]],
+] as const)("an install's registry is taken from its settings: %s, case %#", ([script, files, hosts]) => {
+  const place = machine(files);
+  const needs: any[] = foreseen([script.split(" ")], place.at("work space"), { HOME: place.at("user") });
+  expect(needs.filter(({ path }) => !path).map(({ type, host, port }) => host ?? port ?? type)).toEqual(hosts);
 });
 
 test("a cache is where the environment puts it", async () => {

@@ -74,6 +74,15 @@ test("toolchains get their settings without the logins, also through a link, unl
   expect((await sandbox.run(script, { grants })).output).toContain("ada:planted@");
 });
 
+test("a .git file opens another repository only if that names the workspace as its worktree", async () => {
+  const place = machine({ "other/a": "", "work space/.git": "gitdir: ../other/.git" });
+  place.sh("git init -q; git add .; git commit -qm first; git worktree add -q ../tree", "other");
+  await using pointing = thread(place);
+  expect((await pointing.run("git log --format=%s 2>&-")).output).toBe("");
+  await using worktree = thread(place, { workspace: "tree" });
+  expect((await worktree.run("git log --format=%s; ls -A ../other")).output).toBe("first\n.git\n");
+});
+
 test("a workspace in a subfolder reads its repository, unless that is the home folder", async () => {
   const place = machine({ "repository/shared": "shared\n", "repository/app/a": "", "user/app/a": "", "user/b": "b" });
   for (const folder of ["repository", "user"]) place.sh("git init -q; git add .; git commit -qm first", folder);

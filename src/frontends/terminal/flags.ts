@@ -7,7 +7,7 @@ import { codeModeHome } from "../../os/home.ts";
 import { realPath, realPathFrom, withHome } from "../../os/paths.ts";
 import type { Access } from "../../protocol/app/access.ts";
 import { ApprovalPolicy, Reviewer, SandboxMode, Settings } from "../../protocol/app/settings.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { canShow } from "../../sandbox/layout.ts";
 import { leadsToLoopback, parseEndpoint } from "../../sandbox/network/addresses.ts";
 
 /** What follows each command's name, and what it does. */
@@ -56,8 +56,8 @@ const Host = Text.transform((text, context): Access => {
 const Readable = Text.transform((name, context): Access => {
   const file = realPathFrom(process.cwd(), withHome(name));
   if (!entryAt(file)) context.addIssue(`${file} does not exist`);
-  else if (contains(realPath(codeModeHome()), file))
-    context.addIssue(`${file} is Code Mode's own, and no grant opens it`);
+  else if (!canShow(file, realPath(codeModeHome())))
+    context.addIssue(`no grant opens ${file}, since it holds Code Mode's data, sockets or the sandbox's own folders`);
   return { type: "read", path: file };
 });
 const Count = z

@@ -7,6 +7,7 @@ import { ALL_COMMANDS } from "../../../src/frontends/terminal/flags.ts";
 import { appServer, stdioClient } from "../../server/support.ts";
 import { startMockModel } from "../../support/mock-model.ts";
 import { BIN, scratchFolders, startOwner } from "../../support/owner.ts";
+import { serve } from "../../support/servers.ts";
 
 /** Starts the built `code-mode`. */
 function codeMode(args: string[], { folders = scratchFolders(), stdin = "" } = {}) {
@@ -54,6 +55,40 @@ test("a missing or unreadable file is found before any cell runs", async () => {
     const result = await codeMode(["run", "-", file], { folders, stdin: "text(1)" }).result;
     expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(cause) });
   }
+});
+
+test("with no terminal, a denial names the option that allows it, and an install runs", async () => {
+  const folders = scratchFolders();
+  await using server = await serve((_, response) => response.end("served\n"));
+  for (const name of ["a", "b"]) writeFileSync(path.join(folders.root, name), `${name}\n`);
+  writeFileSync(path.join(folders.cwd, "npm"), `mkdir -p "$npm_config_cache" && curl -sS ${server.url}`, {
+    mode: 0o755,
+  });
+  const cell = (cmd: string) => `text((await tools.exec_command({ cmd: "${cmd}" })).output)`;
+  const run = (cmd: string, ...flags: string[]) =>
+    codeMode(["run", ...flags, "-"], { folders, stdin: cell(cmd) }).result;
+  const host = `localhost:${new URL(server.url).port}`;
+
+  expect((await run("cat ../a")).stderr).toContain(`add --allow-read ${folders.root}/a`);
+  expect((await run("./npm install")).stderr).toContain(`add --allow-host ${host}`);
+  const flags = ["--allow-read", "../a", "--allow-read=~/b", "--allow-host", "other.test", "--allow-host", host];
+  expect(await run("cat ../a ../b; ./npm install", ...flags)).toEqual({
+    code: 0,
+    stdout: "a\nb\nserved\n",
+    stderr: "",
+  });
+  expect((await run("cat ../a")).code).toBe(1);
+  expect((await run("cat npm", "--private", "np*")).stdout).toMatch(/Permission denied[^]*private/);
+});
+
+test.for([
+  ["--allow-host=https://a.test/", /no scheme/],
+  ["--allow-host=*.test", /wildcard/],
+  ["--allow-host=localhost", /by its port/],
+  ["--allow-read=absent", /absent does not exist/],
+  ["--allow-read=/", /no grant opens/],
+] as const)("%s is refused with its cause", async ([flag, cause]) => {
+  expect(await codeMode(["run", flag, "-"]).result).toMatchObject({ code: 2, stderr: expect.stringMatching(cause) });
 });
 
 test("a command runs in the sandbox, and with no terminal to ask on it may not leave it", async () => {
