@@ -5,7 +5,7 @@ import { contains } from "../sandbox/boundaries.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
-import type { ScriptText } from "./script/script.ts";
+import { type ScriptText, withProfiles } from "./script/script.ts";
 import { allow, ask, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
@@ -100,6 +100,12 @@ export class Policy {
     return path && this.#grants.covering({ kind: "read", path });
   }
 
+  #decideRead(path: string, settings: ThreadSettings): Verdict {
+    const verdict = this.#workspace.files.decide("read", path, settings);
+    const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
+    return mayBeGranted ? { ...verdict, always: { access: { type: "read", path } } } : verdict;
+  }
+
   /** Each path is judged by itself, with its own grant, and the edit gets the strictest verdict. */
   #decideEdit(paths: readonly string[], settings: ThreadSettings): Verdict {
     const verdicts = paths.map((path) => {
@@ -117,7 +123,7 @@ export class Policy {
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
       return { ...plain(allow("It only waits or interrupts.")), readOnly: true };
     if (action.kind !== "read" && !isTrusted()) return plain(UNTRUSTED_WORKSPACE);
-    if (action.kind === "read") return plain(this.#workspace.files.decide("read", action.path, settings));
+    if (action.kind === "read") return plain(this.#decideRead(action.path, settings));
     if (action.kind === "write") return plain(this.#decideEdit(action.paths, settings));
 
     if (action.kind === "tool") {
@@ -143,7 +149,7 @@ export class Policy {
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },
       verdict: decideCommand({ ...judgement, readOnly }, action.unconfined, { book, settings, hasSandbox: canConfine }),
-      text: judgement.text,
+      text: argv[1] === "-lc" ? withProfiles(judgement.text) : judgement.text,
       readOnly: judgement.readOnly && !action.unconfined,
     };
   }

@@ -99,8 +99,11 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
     "On macOS, such a program can check a certificate only if a host was allowed for the thread before it started. If one has just been, run it again.",
   ],
   [
-    (line) => /could not read Username|Permission denied \(publickey|\bENEEDAUTH\b|\bE401\b/.test(line),
-    "The sandbox hides saved logins, so the server got none.",
+    (line) =>
+      /could not read Username|Permission denied \(publickey|\bENEEDAUTH\b|\bE401\b|ERR_PNPM_FETCH_401|^User for \S+: |transfer.*\b401\b/.test(
+        line,
+      ),
+    "The sandbox hides saved logins, so the server got none. If the user lets read_file read a package manager's settings file for the thread, commands get it with its logins.",
   ],
   [
     (line) => /failed to sign the data|Couldn't load public key|user\.signingkey/.test(line),

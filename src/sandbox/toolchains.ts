@@ -20,10 +20,12 @@ export const SYSTEM_FOLDERS = words(
 
 /** Version managers, what they install, and the files that choose a version. */
 const IN_HOME = words(`.nvm .fnm .volta .nodenv .n .bun/bin .bun/install .deno/bin .yarn/releases .config/yarn/global
-  .pyenv .rye .virtualenvs .conda/envs .pixi/envs .local/pipx .rustup .goenv .gvm .sdkman/candidates .jenv .jdks
+  .pyenv .rye .virtualenvs .conda/envs .pixi/envs .local/pipx .rustup .cargo/env .goenv .gvm .sdkman .jenv .jdks
   .m2/wrapper .gradle/caches .gradle/wrapper .gradle/jdks .rbenv .rvm .rubies .gem/ruby .asdf .proto .ghcup .opam
   .dotnet/tools .nix-profile .node-gyp .tool-versions .nvmrc .node-version .python-version .ruby-version
   Library/Python Library/pnpm Library/Java Library/Android/sdk Android/Sdk`);
+/** Where installers put programs. An editor that the desktop started may lack them on its PATH. */
+const PROGRAMS_IN_HOME = words(".local/bin .cargo/bin go/bin");
 const IN_DATA = words("fnm mise pnpm pipx uv/python uv/tools virtualenvs gem fonts");
 /** Programs that a package manager downloads beside its packages. */
 const IN_CACHE = words("node/corepack node-gyp ms-playwright puppeteer Cypress electron");
@@ -85,7 +87,9 @@ export function toolchainPaths(env: Env, isTrusted: (path: string) => boolean): 
   const { home, config, data, systemCache, applications } = userFolders(env);
   const listed = (variable: string): string[] =>
     (env[variable]?.split(delimiter) ?? []).filter(isAbsolute).map((path) => resolve(path));
-  const programs = [...new Set(listed("PATH"))].filter((folder) => entryAt(folder) && isTrusted(folder));
+  const programs = [...new Set([...listed("PATH"), ...PROGRAMS_IN_HOME.map((name) => join(home, name))])].filter(
+    (folder) => entryAt(folder) && isTrusted(folder),
+  );
   const links = programs
     .filter((folder) => !isSystem(folder) || folder === "/usr/local/bin")
     .flatMap(linkedPrograms)

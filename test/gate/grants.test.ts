@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { createServer as createSocketServer, type AddressInfo } from "node:net";
+import { createServer as createSocketServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { setEditorProxy } from "../../src/os/proxy-variables.ts";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
 import { machine } from "../sandbox/support.ts";
 import { startOwner } from "../support/owner.ts";
+import { serve } from "../support/servers.ts";
 import { answering } from "./answering.ts";
 
 async function start(files = {}, settings = {}, workspace = "work space") {
@@ -15,12 +16,6 @@ async function start(files = {}, settings = {}, workspace = "work space") {
   const owner = await startOwner(settings, folders);
   const thread = await owner.newThread();
   return { place, owner, thread, ...answering(owner, thread, place.at("")) };
-}
-
-async function listening(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return (server.address() as AddressInfo).port;
 }
 
 const OTHER = { "other/a.txt": "plain\n", "other/deep/b.txt": "plain\n", "other/.env": "KEY=planted\n" };
@@ -93,6 +88,12 @@ test("a command whose folder is outside asks for that folder", async () => {
   expect(result).toEqual({ text: "a.txt deep\n", asked: [["read other"]] });
 });
 
+test("a login shell asks for the person's profile", async () => {
+  const { call } = await start({ "user/.profile": "export GREETING=plain" });
+  const result = await call("exec_command", { cmd: "echo $GREETING", login: true });
+  expect(result).toEqual({ text: "plain\n", asked: [["read user/.profile"]] });
+});
+
 test("file tools read the repository around the workspace with no question, as commands do", async () => {
   const { place, call } = await start({ "work space/shared": "plain", "work space/app/a": "" }, {}, "work space/app");
   place.sh("git init -q");
@@ -160,7 +161,7 @@ test("with no registry named, the install's one question covers the first hosts 
     "work space/pip": 'shift; for host; do curl -sS "http://$host.invalid/"; done',
   });
   place.sh("chmod +x pip");
-  const port = await listening(createServer((_, response) => response.end("served ")));
+  const port = await serve(createServer((_, response) => response.end("served ")));
   setEditorProxy(`http://127.0.0.1:${port}`, []);
   onTestFinished(() => setEditorProxy("", []));
   const first = await sh("./pip install index files", "acceptAlways");
@@ -191,7 +192,7 @@ test("a command has ripgrep and a throwaway cache folder, and git waits on no ed
 
 test("commands go through the editor's proxy", async () => {
   const { sh } = await start();
-  const port = await listening(createServer((request, response) => response.end(`asked for ${request.url}`)));
+  const port = await serve(createServer((request, response) => response.end(`asked for ${request.url}`)));
   setEditorProxy(`http://127.0.0.1:${port}`, []);
   onTestFinished(() => setEditorProxy("", []));
   expect((await sh("curl -sS http://site.invalid/a")).text).toBe("asked for http://site.invalid/a");

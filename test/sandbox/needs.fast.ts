@@ -27,7 +27,7 @@ test.for([
   ["git config user.name; git config --global a.b c; git config get a.b; git config -l; git lfs ls-files", []],
   ["git config user.name Ada", SETTINGS],
   ["git config --unset a.b", SETTINGS],
-  ["npx husky init", SETTINGS],
+  ["pnpm exec husky init", SETTINGS],
   ["python3 -m pre_commit install", SETTINGS],
   ["uv run pre-commit install --hook-type pre-push", SETTINGS],
   ["cd src; chmod +x ../.git/hooks/pre-commit", SETTINGS],

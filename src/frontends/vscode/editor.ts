@@ -70,7 +70,12 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const reviewApproval = askAboutApprovals(client, prompts);
   const changes = new ChangeReview(client);
   const images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
-  const attachments = new Attachments(images, hidden, scratchFolder(context.globalStorageUri));
+  const attachments = new Attachments(
+    images,
+    hidden,
+    scratchFolder(context.globalStorageUri),
+    () => settings.current.privatePaths,
+  );
   const sidebar: SidebarView = new SidebarView({
     context,
     server,

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { clip } from "../../base/text.ts";
-import { baseName, knownStart, literal, programName, type Source, type Word } from "../script/command.ts";
+import { baseName, literal, programName, type Source, type Word } from "../script/command.ts";
 import { readArgv, readScript, type Script, type ScriptText, textOf } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
 import { isDestructive } from "./destructive.ts";
@@ -41,8 +41,6 @@ export interface Judgement extends Finding {
   readOnly: boolean;
   /** It loses work for good, as `rm -r` and `git reset --hard` do. */
   destructive: boolean;
-  /** Every command found anywhere, as far as its words are literal. A wrapper comes before what it wraps. */
-  commands: string[][];
   text: ScriptText;
   /** The prefix for "always allow". There is none where a rule asks or forbids, or where no rule could allow. */
   proposal: string[] | undefined;
@@ -187,7 +185,7 @@ export class RuleBook {
     const doubt = mayBeShell && !isSignal ? "it is typed to a program that may be a shell" : undefined;
     const judgement = await this.#restrict({ ...typed, doubt }, isPowerShell, [], []);
     if (mayBeShell) return judgement;
-    return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), destructive: false, commands: [] };
+    return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), destructive: false };
   }
 
   judgeHost(host: string, protocol: Protocol): Finding {
@@ -225,7 +223,6 @@ export class RuleBook {
       unconfined: false,
       readOnly: false,
       destructive: isDestructive(script),
-      commands: script.commands.map(knownStart).filter((words) => words.length > 0),
       text: textOf(script),
       proposal: undefined,
     };

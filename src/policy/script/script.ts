@@ -34,6 +34,13 @@ export interface ScriptText extends Pick<Script, "otherWords" | "outputs"> {
   commands: string[][];
 }
 
+const PROFILES = [".bash_profile", ".bash_login", ".profile", ".bashrc", ".zshenv", ".zprofile", ".zlogin"];
+
+/** A login shell reads these files, although its script does not name them. */
+export function withProfiles(text: ScriptText): ScriptText {
+  return { ...text, otherWords: [...PROFILES.map((name) => `~/${name}`), ...text.otherWords] };
+}
+
 export function textOf({ commands, otherWords, outputs }: Script): ScriptText {
   return { commands: commands.map((words) => words.map(({ text }) => text)), otherWords, outputs };
 }

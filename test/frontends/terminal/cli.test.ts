@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ALL_COMMANDS } from "../../../src/frontends/terminal/flags.ts";
@@ -59,15 +60,14 @@ test("a missing or unreadable file is found before any cell runs", async () => {
 
 test("with no terminal, a denial names the option that allows it, and an install runs", async () => {
   const folders = scratchFolders();
-  await using server = await serve((_, response) => response.end("served\n"));
+  const host = `localhost:${await serve(createServer((_, response) => response.end("served\n")))}`;
   for (const name of ["a", "b"]) writeFileSync(path.join(folders.root, name), `${name}\n`);
-  writeFileSync(path.join(folders.cwd, "npm"), `mkdir -p "$npm_config_cache" && curl -sS ${server.url}`, {
+  writeFileSync(path.join(folders.cwd, "npm"), `mkdir -p "$npm_config_cache" && curl -sS ${host}`, {
     mode: 0o755,
   });
   const cell = (cmd: string) => `text((await tools.exec_command({ cmd: "${cmd}" })).output)`;
   const run = (cmd: string, ...flags: string[]) =>
     codeMode(["run", ...flags, "-"], { folders, stdin: cell(cmd) }).result;
-  const host = `localhost:${new URL(server.url).port}`;
 
   expect((await run("cat ../a")).stderr).toContain(`add --allow-read ${folders.root}/a`);
   expect((await run("./npm install")).stderr).toContain(`add --allow-host ${host}`);

@@ -37,10 +37,12 @@ export class Attachments {
   readonly #images: DraftImages;
   readonly #hidden: readonly string[];
   readonly #scratch: string;
+  readonly #privatePaths: () => readonly string[];
   readonly #policies = new Map<string, FilePolicy>();
 
   /** `scratch` is the folder of the person's scratch cells. They can be attached, although it is inside `hidden`. */
-  constructor(images: DraftImages, hidden: readonly string[], scratch: string) {
+  constructor(images: DraftImages, hidden: readonly string[], scratch: string, privatePaths: () => readonly string[]) {
+    this.#privatePaths = privatePaths;
     this.#scratch = scratch;
     this.#images = images;
     this.#hidden = hidden;
@@ -50,7 +52,9 @@ export class Attachments {
     const folder = (uri.scheme === "file" && vscode.workspace.getWorkspaceFolder(uri)) || diskFolders()[0];
     const home = realPathOf(vscode.Uri.file(codeModeHome()));
     const workspace = folder ? pathOf(folder) : home;
-    const policy = this.#policies.get(workspace) ?? new FilePolicy({ workspace, home, hidden: this.#hidden });
+    const policy =
+      this.#policies.get(workspace) ??
+      new FilePolicy({ workspace, home, hidden: this.#hidden }, undefined, this.#privatePaths);
     this.#policies.set(workspace, policy);
     const path = realPathOf(uri);
     return !contains(this.#scratch, path) && policy.isPrivate(path);
