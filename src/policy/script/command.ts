@@ -52,9 +52,3 @@ export const programName = (program: string): string =>
   baseName(program)
     .toLowerCase()
     .replace(/\.(exe|cmd|bat|com)$/, "");
-
-/** The words up to the first that is computed. */
-export function knownStart(words: readonly Word[]): string[] {
-  const end = words.findIndex(({ known }) => !known);
-  return words.slice(0, end < 0 ? undefined : end).map(({ text }) => text);
-}

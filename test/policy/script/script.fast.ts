@@ -38,21 +38,19 @@ test("scripts that are judged at once get the answers that they get alone", asyn
   const { judge } = withRules(RULES);
   const scripts = ["é😀", "b", "c"].map((name) => `${`wc -l "${name}" | sort\n`.repeat(300)}terraform destroy`);
   const judgements = await Promise.all(scripts.map((script) => judge(script)));
-  expect(judgements.map(({ decision, commands }) => [decision, commands.length, commands[598]])).toEqual(
+  expect(judgements.map(({ decision, text: { commands } }) => [decision, commands.length, commands[598]])).toEqual(
     ["é😀", "b", "c"].map((name) => ["forbidden", 601, ["wc", "-l", name]]),
   );
 });
 
-test("every command is listed, as far as its words are literal", async () => {
-  const { commands } = await withRules().judge(
-    "sudo -u me env A=1 git commit -m \"$M\" x && sh -c 'npm i $(cat list)'",
-  );
-  expect(commands).toEqual([
-    ["sudo", "-u", "me", "env", "A=1", "git", "commit", "-m"],
-    ["env", "A=1", "git", "commit", "-m"],
-    ["git", "commit", "-m"],
+test("every command is listed, with its words as they are written", async () => {
+  const { text } = await withRules().judge("sudo -u me env A=1 git commit -m \"$M\" x && sh -c 'npm i $(cat list)'");
+  expect(text.commands).toEqual([
+    ["sudo", "-u", "me", "env", "A=1", "git", "commit", "-m", "$M", "x"],
+    ["env", "A=1", "git", "commit", "-m", "$M", "x"],
+    ["git", "commit", "-m", "$M", "x"],
     ["sh", "-c", "npm i $(cat list)"],
-    ["npm", "i"],
+    ["npm", "i", "$(cat list)"],
     ["cat", "list"],
   ]);
 });
