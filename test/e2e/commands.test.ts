@@ -72,7 +72,7 @@ test("a write outside, a credential and a Unix socket each fail, and a local ser
   expect(await ui.conversation.innerText()).not.toContain("planted-key");
 });
 
-test("install, commit and push take three narrow grants, then none, also after a reload, until one is revoked", async () => {
+test("install, commit and push take one question, then none, also after a reload, until one is revoked", async () => {
   const { root, folder, userHome } = ui.editor;
   const port = await serve(forge(root));
   writeFileSync(path.join(userHome, ".npmrc"), `registry=http://127.0.0.1:${port}/\naudit=false\n`, { flag: "a" });
@@ -84,15 +84,16 @@ test("install, commit and push take three narrow grants, then none, also after a
   const pushed = () => asPerson("git log --format=%s main", path.join(root, "remote.git")).trim().split("\n");
 
   await ui.runCell(publish("first"));
-  for (const [title, subject] of [
-    ["Write in this folder?", path.join(userHome, ".npm")],
-    ["Write in this git folder?", path.join(folder, ".git")],
-    ["Connect to this local port?", `localhost:${port}`],
+  for (const subject of [
+    `write in ${path.join(userHome, ".npm")}`,
+    `write in ${path.join(folder, ".git")}`,
+    `connect to localhost:${port}`,
   ]) {
-    await shows(ui.question(1), title + subject);
-    if (title.includes("git")) await capture(ui, "git-question");
-    await press(ui.toasts.filter({ hasText: `${title} “${subject}”` }), "Always Allow");
+    await shows(ui.question(1), subject);
+    await shows(ui.toasts, `“${subject}”`);
   }
+  await capture(ui, "git-question");
+  await press(ui.toasts.filter({ hasText: "Give the sandbox these 3 grants?" }), "Always Allow");
   await ui.cellIs(1, "Completed");
   expect(pushed()).toEqual(["first"]);
 

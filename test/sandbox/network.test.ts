@@ -3,10 +3,9 @@ import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
 import { explainFailure } from "../../src/sandbox/failures.ts";
-import { foreseeAccess } from "../../src/sandbox/needs.ts";
 import { forge, freePort, serve } from "../support/servers.ts";
 import { eventually } from "./launch/support.ts";
-import { machine, thread } from "./support.ts";
+import { foreseen, machine, thread } from "./support.ts";
 
 const allow = () => true;
 
@@ -148,19 +147,19 @@ test("install, commit and push take a few narrow grants", { timeout: 90_000 }, a
   await using sandbox = thread(place);
 
   const script = "npm install greet && git add -A && git commit -m install && git push origin main";
-  const grants = foreseeAccess(
+  const grants = foreseen(
     script.split(" && ").map((command) => command.split(" ")),
     sandbox.cwd,
     { HOME: place.at("user") },
   );
   const { code, output, asked } = await sandbox.run(script, { grants, allow });
   expect({ code, output }).toMatchObject({ code: 0 });
-  expect([...grants, ...new Map(asked.map((access) => [access.type, access])).values()]).toEqual([
-    { type: "folder", path: place.at("user/.npm") },
+  expect(grants).toEqual([
     { type: "git", path: place.at("work space/.git") },
-    { type: "network", host: "registry.test", protocol: expect.stringMatching(/^http/) },
-    { type: "port", port },
+    { type: "network", host: "registry.test", protocol: "http" },
+    { type: "folder", path: place.at("user/.npm") },
   ]);
+  expect(new Set(asked.map((access: any) => access.host ?? access.port))).toEqual(new Set(["registry.test", port]));
   expect(place.sh("git ls-tree -r --name-only main", "remote.git")).toContain("node_modules/greet/package.json");
   expect(place.has("user/.npm/_cacache")).toBe(true);
 });

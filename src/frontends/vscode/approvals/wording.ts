@@ -33,6 +33,9 @@ const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   keep: ["keep a protected name that appeared", "keep # protected names that appeared"],
 };
 
+/** Enough for an install: its registry and its caches. */
+const MAX_QUOTED_GRANTS = 3;
+
 /** Short, one line of printable ASCII with single spaces, and nothing that could become a link or an icon. */
 function fitsNotification(text: string): boolean {
   return text.length <= 120 && /^[!-~]+( [!-~]+)*$/.test(text) && !/[[\]]|\$\(|\\u\{/.test(text);
@@ -48,7 +51,13 @@ export function notificationFor(approval: Approval): Notification {
   const { kind = "command" } = first?.action ?? {};
   // A sandbox grant is the same whichever command needs it, so a command that does not fit can be left out.
   const context = kind === "access" && !fitsNotification(subject?.context?.text ?? "") ? null : subject?.context;
-  if (!subject || count > 1 || ![subject.text, context?.text ?? "-"].every(fitsNotification)) {
+  const isOneCommand = kind === "access" && approval.calls.every(({ itemId }) => itemId === first?.itemId);
+  const texts = subjects.map(({ text }) => text);
+  if (
+    !subject ||
+    count > (isOneCommand ? MAX_QUOTED_GRANTS : 1) ||
+    ![...texts, context?.text ?? "-"].every(fitsNotification)
+  ) {
     const phrase = REQUEST_PHRASES[kind][count > 1 ? 1 : 0].replace("#", String(count));
     return {
       text: `Code Mode asks to ${phrase}. Review it to answer.`,
@@ -62,7 +71,7 @@ export function notificationFor(approval: Approval): Notification {
   // A fifth button would cut every label short.
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
   return {
-    text: `Code Mode: ${title} “${subject.text}”${place}`,
+    text: `Code Mode: ${title} ${texts.map((text) => `“${text}”`).join(", ")}${place}`,
     buttons: buttonsFor([...fitting, "decline", "review"], question),
   };
 }
