@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
-import { accessKey } from "../policy/grants.ts";
+import { coversInRun } from "../policy/grants.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { ScriptText } from "../policy/script/script.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
@@ -154,9 +154,7 @@ export class SandboxedCommand {
   #openCachesOfAllowedRegistries(): void {
     const { runGrants } = this.#workspace;
     const isAllowed = (access: Access): boolean =>
-      runGrants.some((grant) =>
-        access.type === "registry" ? grant.type === "network" : accessKey(grant) === accessKey(access),
-      );
+      runGrants.some((grant) => (access.type === "registry" ? grant.type === "network" : coversInRun(grant, access)));
     for (const { caches, registries } of foreseeInstalls(this.#steps)) {
       if (!registries.some(isAllowed)) continue;
       this.#granted.push(...caches.filter((cache) => "path" in cache && !isMovable(cache.path, this.#env)));

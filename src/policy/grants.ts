@@ -7,6 +7,7 @@ import { digest } from "../os/digest.ts";
 import { Access } from "../protocol/app/access.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { Boundaries } from "../sandbox/boundaries.ts";
+import { leadsToLoopback } from "../sandbox/network/addresses.ts";
 
 /** What the person allowed for the rest of a thread. A command is kept as a hash, since it may hold a secret. */
 export const ThreadGrant = z.union([z.object({ access: Access }), z.object({ key: z.string() })]);
@@ -19,6 +20,14 @@ export type WorkspaceGrant = z.infer<typeof WorkspaceGrant>;
 export function accessKey(access: Access): string {
   if (access.type === "registry") return `registry ${access.manager}`;
   return `${access.type} ${access.type === "network" ? access.host : access.type === "port" ? access.port : access.path}`;
+}
+
+/** Whether a grant from the command line covers it. There, `localhost` with no port stands for every port. */
+export function coversInRun(grant: Access, access: Access): boolean {
+  return (
+    accessKey(grant) === accessKey(access) ||
+    (access.type === "port" && grant.type === "network" && leadsToLoopback(grant.host))
+  );
 }
 
 /**
@@ -101,9 +110,10 @@ export class Grants {
     const exactly = action.kind === "tool" && ofThread.has(keyOf(grantOf(action)));
     if (exactly || keys.every((key) => ofThread.has(key))) return "You allowed it for this thread.";
     if (action.kind !== "access" && action.kind !== "read") return undefined;
-    const covers = (access: Access): boolean => keys.includes(accessKey(access));
-    if (this.#ofRun.some(covers)) return "The command line allows it.";
-    return this.#ofWorkspace().some(covers) ? "You allowed it for this workspace." : undefined;
+    const wanted: Access = action.kind === "read" ? { type: "read", path: action.path } : action.access;
+    if (this.#ofRun.some((grant) => coversInRun(grant, wanted))) return "The command line allows it.";
+    const always = this.#ofWorkspace().some((access) => keys.includes(accessKey(access)));
+    return always ? "You allowed it for this workspace." : undefined;
   }
 
   /** The paths that may be read, with all that is in them and is not private. */

@@ -9,7 +9,7 @@ const IN_HOME =
     .vault-token .password-store .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings-security.xml
     .terraform.d/credentials.tfrc.json .cache/huggingface/token .codex/auth.json .claude/.credentials.json
     .bash_history .zsh_history .mozilla .thunderbird .vscode-server/data .vscode-server-insiders/data .vscode/cli
-    snap/firefox snap/chromium .var/app Library/Keychains Library/Cookies`);
+    .rbenv/vars .pyenv/vars .nodenv/vars snap/firefox snap/chromium .var/app Library/Keychains Library/Cookies`);
 /** Only root can read these, but in a container that is who runs commands. */
 const OF_ROOT = process.getuid?.() === 0 ? words("/etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private") : [];
 const IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age github-copilot");

@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { entriesOf, entryAt } from "../os/files.ts";
+import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
 import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { expand, type Step } from "./programs.ts";
@@ -63,14 +63,34 @@ function setsOption(args: string[]): boolean {
   return rest.length > 0 || has("--unset --unset-all --remove-section -e --edit");
 }
 
+function hasReference(gitFolder: string, name: string): boolean {
+  return (
+    !!entryAt(join(gitFolder, name))?.isFile() || readSmallFile(join(gitFolder, "packed-refs")).includes(` ${name}\n`)
+  );
+}
+
+const remotesOf = (gitFolder: string): string[] => [
+  ...new Set(["origin", ...entriesOf(join(gitFolder, "refs/remotes"))]),
+];
+
+/** Switching to a branch that only a remote has makes a local one that tracks it. */
+function isOnlyRemote(branch: string, gitFolder: string): boolean {
+  return (
+    branch !== "HEAD" &&
+    !hasReference(gitFolder, `refs/heads/${branch}`) &&
+    remotesOf(gitFolder).some((remote) => hasReference(gitFolder, `refs/remotes/${remote}/${branch}`))
+  );
+}
+
 /** Whether a git subcommand writes to the repository's configuration or hooks. */
-function changesSettings(subcommand: string, args: string[], remotes: () => string[]): boolean {
+function changesSettings(subcommand: string, args: string[], gitFolder: string): boolean {
   const [verb = ""] = operands(args);
   const has = (options: string): boolean => args.some((arg) => oneOf(options).test(arg));
   // A branch that starts from a remote one tracks it.
   const tracks = (): boolean =>
     has("-t --track") ||
-    (!has("--no-track") && operands(args).some((arg) => remotes().some((remote) => arg.startsWith(`${remote}/`))));
+    (!has("--no-track") &&
+      operands(args).some((arg) => remotesOf(gitFolder).some((remote) => arg.startsWith(`${remote}/`))));
   switch (subcommand) {
     case "config":
       return setsOption(args);
@@ -88,7 +108,8 @@ function changesSettings(subcommand: string, args: string[], remotes: () => stri
     case "checkout":
     case "switch":
     case "worktree":
-      return has("-t --track") || (has("-b -B -c -C --create") && tracks());
+      if (has("-b -B -c -C --create")) return tracks();
+      return has("-t --track") || (!args.includes("--") && isOnlyRemote(operands(args).at(-1) ?? "", gitFolder));
     case "submodule":
       return oneOf("add init deinit sync set-url").test(verb) || has("--init");
     case "sparse-checkout":
@@ -131,12 +152,11 @@ function neededByGit({ args: argv, cwd, env }: Step, created: Set<string>): Acce
     created.add(checkout);
     return need("git", [join(checkout, ".git")]);
   }
-  const found = (): string[] =>
-    named ? [commonFolder(realPathFrom(folder, named)) ?? []].flat() : gitFolderAround(folder, created);
-  const remotes = (): string[] => ["origin", ...found().flatMap((path) => entriesOf(join(path, "refs/remotes")))];
+  const [gitFolder] = named ? [commonFolder(realPathFrom(folder, named))] : gitFolderAround(folder, created);
+  if (!gitFolder) return [];
   return [
-    ...(writes(subcommand, args) ? need("git", found()) : []),
-    ...(changesSettings(subcommand, args, remotes) ? need("gitSettings", found()) : []),
+    ...(writes(subcommand, args) ? need("git", [gitFolder]) : []),
+    ...(changesSettings(subcommand, args, gitFolder) ? need("gitSettings", [gitFolder]) : []),
   ];
 }
 

@@ -20,7 +20,7 @@ export const SYSTEM_FOLDERS = words(
 
 /** Version managers, what they install, and the files that choose a version. */
 const IN_HOME = words(`.nvm .fnm .volta .nodenv .n .bun/bin .bun/install .deno/bin .yarn/releases .config/yarn/global
-  .pyenv .rye .virtualenvs .conda/envs .pixi/envs .local/pipx .rustup .cargo/env .goenv .gvm .sdkman .jenv .jdks
+  .pyenv .rye .conda/envs .pixi/envs .local/pipx .rustup .cargo/env .goenv .gvm .sdkman .jenv .jdks
   .m2/wrapper .gradle/caches .gradle/wrapper .gradle/jdks .rbenv .rvm .rubies .gem/ruby .asdf .proto .ghcup .opam
   .dotnet/tools .nix-profile .node-gyp .tool-versions .nvmrc .node-version .python-version .ruby-version
   Library/Python Library/pnpm Library/Java Library/Android/sdk Android/Sdk`);
@@ -37,7 +37,7 @@ const NAMED_BY = words(`NVM_DIR FNM_DIR VOLTA_HOME N_PREFIX PNPM_HOME COREPACK_H
   JAVA_HOME MAVEN_HOME M2_HOME GRADLE_HOME ANDROID_HOME ANDROID_SDK_ROOT FLUTTER_ROOT DOTNET_ROOT RBENV_ROOT GEM_HOME
   GEM_PATH ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR VCPKG_ROOT CUDA_HOME DEVELOPER_DIR SDKROOT CMAKE_PREFIX_PATH
   PKG_CONFIG_PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS CURL_CA_BUNDLE
-  REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO`);
+  REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO HOMEBREW_PREFIX`);
 const NAMED_BY_GIT = words(`core.excludesfile core.attributesfile core.hookspath commit.template init.templatedir
   http.sslcainfo`);
 
@@ -58,7 +58,7 @@ function neededBy(programs: string, home: string): string[] {
   const prefix = dirname(programs);
   const has = (name: string): boolean => entryAt(join(prefix, name)) !== undefined;
   const isShared = contains(prefix, home) || prefix === join(home, ".local") || [".git", ".env"].some(has);
-  if (!isShared && [...BESIDE_PROGRAMS, "pkg"].some(has)) return [programs, prefix];
+  if (!isShared && BESIDE_PROGRAMS.some(has)) return [programs, prefix];
   return [programs, ...BESIDE_PROGRAMS.map((name) => join(prefix, name))];
 }
 

@@ -130,6 +130,16 @@ test("a write to git's settings that the text shows asks, for that command alone
   );
 });
 
+test("switching to a branch that only the remote has asks, and tracks it", async () => {
+  const { place, sh } = await start({ "other/a": "" });
+  place.sh("git init -q; git add .; git commit -qm first; git branch topic; git clone -q . '../work space'", "other");
+  expect((await sh("git switch -q topic")).asked).toEqual([["git work space/.git", "gitSettings work space/.git"]]);
+  expect(await sh("git checkout -q main; git switch -q topic; git rev-parse --abbrev-ref @{u}")).toEqual({
+    text: "origin/topic\n",
+    asked: [],
+  });
+});
+
 test("a hook installer can set up a new repository", async () => {
   const { place, sh } = await start({
     "work space/husky": "mkdir -p .husky/_ && touch .husky/_/pre-commit && git config core.hooksPath .husky/_",

@@ -38,6 +38,9 @@ test("toolchains in the home folder run, and a project's bin on PATH shows nothi
     "user/project/.env": "planted",
     "user/.local/share/mail": "planted",
     "user/.local/lib/a": "",
+    "user/go/bin/a": "",
+    "user/go/pkg/mod/a": "",
+    "user/go/src/project/a": "planted",
   });
   program(place, "user/sdk/jdk/bin/one", "cat ~/sdk/jdk/conf/name");
   program(place, "user/.pyenv/shims/two", "cat ~/.pyenv/versions/3/name");

@@ -43,14 +43,10 @@ const Variable = z.string().regex(/^[^\s=,]+$/, "expected one variable's name, w
 const Endpoint = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
 const Host = Text.transform((text, context): Access => {
   const endpoint = parseEndpoint(isIPv6(text) ? `[${text}]` : text, 443);
-  const isLocal = endpoint && leadsToLoopback(endpoint.host);
-  if (endpoint && !isLocal) return { type: "network", host: endpoint.host, protocol: "https" };
-  if (endpoint && /[^:]:\d+$/.test(text)) return { type: "port", port: endpoint.port };
-  context.addIssue(
-    isLocal
-      ? `a server on this machine is allowed by its port, as in localhost:3000, and ${text} has none`
-      : `expected one host's name, with no scheme, path or wildcard, not ${text}`,
-  );
+  if (endpoint && leadsToLoopback(endpoint.host) && !isIPv6(text) && /:\d+$/.test(text))
+    return { type: "port", port: endpoint.port };
+  if (endpoint) return { type: "network", host: endpoint.host, protocol: "https" };
+  context.addIssue(`expected one host's name, with no scheme, path or wildcard, not ${text}`);
   return z.NEVER;
 });
 const Readable = Text.transform((name, context): Access => {
@@ -135,7 +131,7 @@ const DECLARED = {
     commands: WITH_CELLS,
     value: "HOST",
     schema: z.array(Host),
-    about: "Let commands and fetch_url connect to this host, or to localhost:PORT",
+    about: "Let commands and fetch_url connect to this host on any port, or to localhost:PORT",
   },
   "allow-read": {
     commands: WITH_CELLS,

@@ -77,6 +77,7 @@ test("with no terminal, a denial names the option that allows it, and an install
     stdout: "a\nb\nserved\n",
     stderr: "",
   });
+  expect((await run("./npm install", "--allow-host", "127.0.0.1")).stdout).toBe("served\n");
   expect((await run("cat ../a")).code).toBe(1);
   expect((await run("cat npm", "--private", "np*")).stdout).toMatch(/Permission denied[^]*private/);
 });
@@ -84,7 +85,6 @@ test("with no terminal, a denial names the option that allows it, and an install
 test.for([
   ["--allow-host=https://a.test/", /no scheme/],
   ["--allow-host=*.test", /wildcard/],
-  ["--allow-host=localhost", /by its port/],
   ["--allow-read=absent", /absent does not exist/],
   ["--allow-read=/", /no grant opens/],
 ] as const)("%s is refused with its cause", async ([flag, cause]) => {
