@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CodeModeError, invalid } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { listSome } from "../base/text.ts";
+import type { EditedFile } from "../journal/change-records.ts";
 import { addUpToNothing, type Step, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -35,6 +36,9 @@ interface Consent {
 }
 
 const NOTHING: UndoResult = { undoId: null, done: [], conflicts: [], headMoved: false, notCovered: [] };
+
+const foldersMadeBy = ({ path, before, after, folders }: EditedFile): string[] =>
+  before.type === "absent" && after.type === "folder" ? [path, ...folders] : folders;
 
 /** Keeps, undoes and redoes a thread's changes. */
 export class ChangeSet {
@@ -90,9 +94,7 @@ export class ChangeSet {
         ...ledger.steps().filter(({ status }) => status === "undone"),
         ...reversals.flatMap((each) => each.steps),
       ];
-      const made = steps.flatMap(({ path, before, after, folders }) =>
-        before.type === "absent" && after.type === "folder" ? [path, ...folders] : folders,
-      );
+      const made = steps.flatMap(foldersMadeBy);
       const { result } = await this.#reverse(reversals, new Set(made), randomUUID() as ItemId, "undone", request);
       const what = part ? "a part of your changes" : "your changes";
       this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
@@ -120,11 +122,10 @@ export class ChangeSet {
       }));
       if (this.#crossesHead([...files], request))
         return { ...NOTHING, undoId, conflicts: reversals.map(({ path }) => path).sort(), headMoved: true };
-      const made = [...files].flatMap(({ write }) =>
-        write?.before.type === "absent" && write.after.type === "folder"
-          ? [write.path, ...write.folders]
-          : (write?.folders ?? []),
-      );
+      const made = [...files].flatMap(({ write, steps }) => [
+        ...(write ? foldersMadeBy(write) : []),
+        ...steps.flatMap(({ removed = [] }) => removed.map(({ path }) => path)),
+      ]);
       const { result, written } = await this.#reverse(reversals, new Set(made), undoId, "redone", request);
       this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
       return { ...result, undoId: undos.has(undoId) ? undoId : null };

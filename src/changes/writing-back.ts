@@ -11,7 +11,7 @@ import type { ItemId } from "../protocol/ids.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { commit, type EditPlace, type Write } from "../tools/edits/commit.ts";
 import { ABSENT, contentOf, type FileState, sameContent } from "../tools/edits/file-state.ts";
-import { missingFolders, removeEmptyFolders } from "../tools/edits/save.ts";
+import { removeEmptyFolders } from "../tools/edits/save.ts";
 import type { EditLog } from "./edit-log.ts";
 import { needsWrite, type PlannedFile } from "./reversal.ts";
 import { stateLike } from "./taking-back.ts";
@@ -31,6 +31,12 @@ export interface WritingBack {
 }
 
 const isFolderChange = ({ now, wanted }: PlannedFile): boolean => now.type === "folder" || wanted.type === "folder";
+
+/** The folders above a path that are missing, or whose place a file or a link has that is about to go. */
+function foldersToMake(path: string): string[] {
+  const above = ancestry(path).slice(1);
+  return above.slice(0, above.findLastIndex((folder) => !entryAt(folder)?.isDirectory()) + 1);
+}
 
 function makeFolder(path: string, mode: number): void {
   try {
@@ -59,7 +65,7 @@ async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Pro
     return undefined;
   const isNew = before.type === "absent";
   const clears = isNew && made.has(path) ? [...made].filter((folder) => contains(path, folder)) : [];
-  return { path, name: path, before, after, folders: isNew ? missingFolders(path) : [], clears };
+  return { path, name: path, before, after, folders: isNew ? foldersToMake(path) : [], clears };
 }
 
 async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[], job: WritingBack): Promise<void> {
@@ -69,7 +75,7 @@ async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[
     path,
     before: now,
     after: wanted,
-    folders: missingFolders(path),
+    folders: foldersToMake(path),
   }));
   const steps = files.flatMap((file) => file.steps);
   const removed = (as === "undone" ? steps : []).flatMap((step) => step.removed ?? []);

@@ -33,7 +33,6 @@ export async function stopBorrowing(parts: ScanParts, { root }: Repository, kept
     transact(database, () => batch.forEach((entry) => index.set(entry.path, { ...entry, oid: null })));
     await parts.pause();
   }
-  if (kept.size === 0) index.setBorrows(root, false);
 }
 
 /**
@@ -52,7 +51,7 @@ export async function copyFiles(
     const own = entries.filter(({ path }) => contains(lender.root, path));
     if (own.length >= WORTH_BORROWING.files || sizeOf(own) >= WORTH_BORROWING.bytes) {
       showProgress({ done: 0, total: entries.length });
-      index.setBorrows(lender.root, true);
+      index.setLenderStamp(lender.root, index.lenderStamp(lender.root) ?? lender.indexStamp);
       tracked.push(await lender.tracked());
     }
   }

@@ -28,7 +28,7 @@ const SCHEMA = `
     hash TEXT, oid TEXT, gap TEXT, PRIMARY KEY (folder, name)) WITHOUT ROWID;
   CREATE INDEX IF NOT EXISTS gaps ON entries (gap) WHERE gap IS NOT NULL;
   CREATE INDEX IF NOT EXISTS uncopied ON entries (size) WHERE ${UNCOPIED};
-  CREATE TABLE IF NOT EXISTS lenders (root TEXT PRIMARY KEY)`;
+  CREATE TABLE IF NOT EXISTS lenders (root TEXT PRIMARY KEY, stamp TEXT NOT NULL)`;
 
 /** Every path beneath ?1 sorts between it with a separator, ?2, and it with the character after that, ?3. */
 const BENEATH = "(folder = ?1 OR folder >= ?2 AND folder < ?3)";
@@ -73,15 +73,14 @@ export class FileIndex {
     return this.#select(`${BENEATH} AND oid IS NOT NULL`, ...rangeOf(root)).map(withPath);
   }
 
-  /** Whether `borrowed` may have any. Finding out by asking it would read the whole index before each command. */
-  borrows(root: string): boolean {
-    return this.#prepare("SELECT 1 FROM lenders WHERE root = ?").get(root) !== undefined;
+  /** The stamp of git's index when it last named all that is `borrowed`. Undefined if nothing is. */
+  lenderStamp(root: string): string | undefined {
+    return this.#prepare("SELECT stamp FROM lenders WHERE root = ?").get(root)?.stamp as string | undefined;
   }
 
-  setBorrows(root: string, borrows: boolean): void {
-    this.#prepare(borrows ? "INSERT OR IGNORE INTO lenders VALUES (?)" : "DELETE FROM lenders WHERE root = ?").run(
-      root,
-    );
+  setLenderStamp(root: string, stamp: string | undefined): void {
+    if (stamp === undefined) this.#prepare("DELETE FROM lenders WHERE root = ?").run(root);
+    else this.#prepare("INSERT OR REPLACE INTO lenders VALUES (?, ?)").run(root, stamp);
   }
 
   /** The files and links whose path from their root matches. Asking again costs nothing like reading the index. */

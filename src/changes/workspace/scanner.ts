@@ -44,8 +44,6 @@ export class Scanner {
   #roots: readonly string[] = [];
   /** Which folders the roots were at the last full scan. Empty if the next scan has to be a full one. */
   #scanned = "";
-  /** For each root: git's index as it was when we last saw that it names all that we borrow. */
-  readonly #borrowing = new Map<string, string>();
   #sliceBegan = 0;
   #isClosed = false;
 
@@ -115,9 +113,10 @@ export class Scanner {
       const wasFull = await this.#scan(running);
       this.#activities.forgetEnded(running);
       if (wasFull) this.#activities.sweep();
+      if (wasFull) this.parts.index.retryNoRoom();
       if (listeners.length === 0) return;
       const began = performance.now();
-      await copyFiles(this.parts, await this.#lenders(running, wasFull), showProgress);
+      await copyFiles(this.parts, await this.#lenders(running), showProgress);
       if (performance.now() - began < RESCAN_AFTER_MS || rescans === MAX_RESCANS) return;
     }
   }
@@ -161,19 +160,20 @@ export class Scanner {
   }
 
   /** The repositories that no command can harm. What we borrowed from any other is marked to be copied. */
-  async #lenders(running: readonly Running[], wasFull: boolean): Promise<Repository[]> {
+  async #lenders(running: readonly Running[]): Promise<Repository[]> {
     const commands = running.filter((each) => each.state !== "writing");
     const lenders: Repository[] = [];
-    if (wasFull) this.parts.index.retryNoRoom();
     for (const repository of this.parts.repositories) {
       const { root, checkout, indexStamp } = repository;
       const reaches = (folder: string): boolean =>
         !!checkout && (contains(folder, checkout.common) || contains(checkout.common, folder));
       const isSafe = checkout && commands.every(({ opened }) => opened && !opened.some(reaches));
-      const isInDoubt = !isSafe || (wasFull && this.#borrowing.get(root) !== indexStamp);
-      if (isInDoubt && this.parts.index.borrows(root))
-        await stopBorrowing(this.parts, repository, isSafe ? await repository.stagedOids() : new Set());
-      if (wasFull) this.#borrowing.set(root, indexStamp);
+      const lentAt = this.parts.index.lenderStamp(root);
+      if (lentAt !== undefined && (!isSafe || lentAt !== indexStamp)) {
+        const kept = isSafe ? await repository.stagedOids() : new Set<string>();
+        await stopBorrowing(this.parts, repository, kept);
+        this.parts.index.setLenderStamp(root, kept.size > 0 ? indexStamp : undefined);
+      }
       if (isSafe) lenders.push(repository);
     }
     return lenders;
