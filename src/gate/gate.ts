@@ -10,6 +10,7 @@ import type { CellId, ItemId } from "../protocol/ids.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
 import type { Launcher, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
@@ -62,6 +63,8 @@ interface GateParts {
   approvals: Approvals;
   secrets: Secrets;
   sandbox: ThreadSandbox;
+  /** The /tmp that the thread's commands have now, unless that is the real one. */
+  tmp?: () => ThreadTmp | undefined;
   /** For a command that runs with no sandbox. */
   plainLauncher: Launcher;
   editJournal(id: ItemId, origin: CallOrigin): EditJournal;
@@ -140,15 +143,17 @@ export class Gate {
     const { workspace, buffers } = this.#parts;
     const { tool, inputJson, origin } = call;
     const settings = this.#settingsFor(call);
+    const tmp = this.#parts.tmp?.();
     const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson), {
       origin,
       cwd: workspace.folder,
       roots: workspace.otherRoots(),
+      tmp,
       settings,
       buffers,
       seen: call.isInspection ? undefined : this.#parts.seen,
       source: origin.cellId === null ? inputJson : this.#parts.sourceOf(origin.cellId),
-      mayReveal: (path, within) => workspace.files.mayReveal(path, within, settings),
+      mayReveal: (path, within) => !!tmp?.nameOf(path) || workspace.files.mayReveal(path, within, settings),
       signal,
     });
     if (plan.kind === "write" || plan.kind === "command") requireWorkspace(workspace.folder);
@@ -230,7 +235,10 @@ export class Gate {
         return plan.run(signal);
       case "write": {
         const changed = (changes: FileChange[]): void => record.changed(this.#edits.maskChanges(changes));
-        return plan.run({ journal: this.#parts.editJournal(record.id, origin), changed }, outlasting());
+        const tmp = this.#parts.tmp?.();
+        const isTemporary = plan.action.paths.every((path) => tmp?.nameOf(path));
+        const journal = isTemporary ? unrecorded(record.id) : this.#parts.editJournal(record.id, origin);
+        return plan.run({ journal, changed }, outlasting());
       }
       case "readThenWrite": {
         const write: ReadThenWriteEffects["write"] = async (edit) => {
@@ -249,7 +257,7 @@ export class Gate {
         );
       case "fetch": {
         const get: FetchEffects["get"] = (url, headers, signal) =>
-          getThroughGate(url, headers, authorizer, (why) => record.allowed(why), signal);
+          getThroughGate(url, headers, this.#parts.sandbox, authorizer, (why) => record.allowed(why), signal);
         return plan.run({ get }, signal);
       }
       case "tool":
@@ -290,6 +298,7 @@ export class Gate {
         record.showProgress(undefined);
         return launchWatched(watched, start, (changed) => record.commandChanged(changed));
       },
+      whenAsking: (listener) => inProgress.authorizer.whenAsking(listener),
       stopping: () => record.stopping(),
       output(text, isAwaited) {
         secrets.prepareForOutput(action, text, (file) => sandboxed?.canRead(file) ?? true);
@@ -303,6 +312,11 @@ export class Gate {
 
 function originOf({ record, call: { origin } }: CallInProgress): Origin {
   return { itemId: record.id, turnId: origin.turnId, cellId: origin.cellId };
+}
+
+/** For an edit in the thread's /tmp, which is no part of the workspace or its review. */
+function unrecorded(id: ItemId): EditJournal {
+  return { begin: () => Promise.resolve({ name: `.code-mode-${id}.tmp`, folder: undefined }), end() {} };
 }
 
 function proposalOf(plan: PlannedCall): Proposal | undefined {

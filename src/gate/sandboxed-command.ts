@@ -10,13 +10,13 @@ import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
 import { isMovable } from "../sandbox/caches.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import { EXPLAINED_TAIL, explainFailure, explainWait, HIDDEN_PROCESSES, onlyPrints } from "../sandbox/failures.ts";
+import { EXPLAINED_TAIL, explainFailure, explainWait, onlyPrints } from "../sandbox/failures.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
-import { foreseeAccess, foreseeInstalls, looksAtProcesses } from "../sandbox/needs.ts";
+import { foreseeAccess, foreseeInstalls } from "../sandbox/needs.ts";
 import { managerVariables } from "../sandbox/node-managers.ts";
 import { expand, followScript, type Step } from "../sandbox/programs.ts";
 import { pathsNamed } from "../sandbox/read-needs.ts";
-import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Env } from "../sandbox/user-folders.ts";
 import type { ActionOf } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
@@ -72,10 +72,11 @@ export class SandboxedCommand {
    * failure. Returns whether anyone had to be asked.
    */
   async askBeforehand(signal: AbortSignal): Promise<boolean> {
+    const needs = this.#foresee().filter((access) => !this.#isInOwnTmp(access));
     const over = new AbortController();
     const asking = AbortSignal.any([signal, over.signal]);
     const asked = await Promise.all(
-      this.#foresee().map(async (access) => {
+      needs.map(async (access) => {
         const proposal = { action: this.#needs(access) };
         // Where nobody may be asked, the command may still get by without it.
         const { kind } = (await this.#authorizer.rule(proposal)).verdict;
@@ -109,13 +110,13 @@ export class SandboxedCommand {
         this.#authorizer.askPerson({ kind: "keep", ...planted }, why, withdrawn),
       isAwaited: () => this.isAwaited,
     };
-    const missesProcesses = this.#sandbox.hidesProcesses && looksAtProcesses(this.#steps);
     // A switch to full access since the ruling must not loosen a command that was allowed as a confined one.
-    const mode = this.#authorizer.settings.sandbox === "read-only" ? "read-only" : "workspace-write";
+    const mode = sandboxModeOf(this.#authorizer.settings);
     const grants = this.#granted.filter(({ type }) => mode !== "read-only" || type === "read");
     const view = new CommandView(this.#workspace, grants, this.#env);
     const named = this.#named.filter((path) => realPath(path) !== resolve(path));
-    const launcher = this.#sandbox.launcher(mode, grants, { hidden: await view.findPrivate(), named });
+    const kind = this.#authorizer.isInspection ? "inspection" : mode;
+    const launcher = this.#sandbox.launcher(kind, grants, { hidden: await view.findPrivate(), named });
     const isWritable = (path: string): boolean =>
       grants.some((grant) => grant.type === "folder" && grant.path === path);
     const env = { ...command.env, ...managerVariables(this.#steps, isWritable) };
@@ -123,12 +124,11 @@ export class SandboxedCommand {
     void Promise.all([running.gone, running.exited]).then(() => this.#life.abort());
     const exited = running.exited.then((code) => {
       const context = { cwd: this.#command.cwd, obstacleAt: view.obstacleAt, onlyPrints: onlyPrints(this.#steps) };
-      const cause =
-        explainWait(this.#held, tail) ?? explainFailure(tail, code, context) ?? (missesProcesses && HIDDEN_PROCESSES);
+      const cause = explainWait(this.#held, tail) ?? explainFailure(tail, code, context);
       if (cause) output(`\n[sandbox] ${cause}\n`);
       return code;
     });
-    return { exited, gone: running.gone, write: (text) => running.write(text), stop: () => running.stop() };
+    return { ...running, exited };
   }
 
   canRead(file: string): boolean {
@@ -159,6 +159,11 @@ export class SandboxedCommand {
       if (!registries.some(isAllowed)) continue;
       this.#granted.push(...caches.filter((cache) => "path" in cache && !isMovable(cache.path, this.#env)));
     }
+  }
+
+  #isInOwnTmp(access: Access): boolean {
+    const tmp = this.#sandbox.tmp(sandboxModeOf(this.#authorizer.settings));
+    return "path" in access && !!tmp && (tmp.isOwn(access.path) || !!tmp.nameOf(access.path));
   }
 
   #needs(access: Access): ToolAction {

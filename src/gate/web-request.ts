@@ -7,6 +7,7 @@ import { CodeModeError } from "../base/errors.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { parseEndpoint } from "../sandbox/network/addresses.ts";
 import { type Dial, dialOnce, systemResolver, tunnel } from "../sandbox/network/dial.ts";
+import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
 
 /** From the connection to the last byte. The time that the person takes to allow the host does not count. */
@@ -16,6 +17,7 @@ const DEADLINE_MS = 60_000;
 export async function getThroughGate(
   url: URL,
   headers: Record<string, string>,
+  sandbox: ThreadSandbox,
   authorizer: Authorizer,
   allowed: (why: string) => void,
   signal: AbortSignal,
@@ -29,7 +31,11 @@ export async function getThroughGate(
     allowed((await authorizer.authorize({ action, fetching: true }, signal)).verdict.why);
     return { allowed: true };
   }
-  const dial: Dial = (target) => dialOnce(target, { reached }, systemResolver);
+  const dial: Dial = async (target) => {
+    const socket = await sandbox.connect(sandboxModeOf(authorizer.settings), target);
+    if (socket) allowed("A command of this thread runs the server.");
+    return socket ? { socket } : dialOnce(target, { reached }, systemResolver);
+  };
   const dialled = await (secure
     ? tunnel({ ...endpoint, protocol: "https" }, dial)
     : dial({ ...endpoint, protocol: "http" }));

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
 import { attempt, CodeModeError, codeOf } from "../base/errors.ts";
 import { cannot } from "./file-errors.ts";
-import { entryAt } from "./files.ts";
+import { entryAt, isObserved } from "./files.ts";
 import { lookAlikesIn, spelledOut } from "./look-alikes.ts";
 
 const MAX_LINKS = 40;
@@ -79,7 +79,10 @@ function walk(path: string, resolution: Resolution): { found: string; missing: s
 
 /** Where an absolute path really leads. It never throws: a loop or a closed folder is resolved as far as it can be. */
 export function realPath(path: string): string {
-  return followLinks(path, { linksFollowed: 0 });
+  const real = followLinks(path, { linksFollowed: 0 });
+  // The system resolved it in one call, so an observer has not seen what the result rests on.
+  if (isObserved()) for (const each of new Set([path, real])) entryAt(each);
+  return real;
 }
 
 /** Where `path` leads for a program that runs in `folder`. `realPath(resolve(folder, path))` would misread `link/..`. */

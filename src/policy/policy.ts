@@ -2,11 +2,12 @@ import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { contains } from "../sandbox/boundaries.ts";
+import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
 import { type ScriptText, withProfiles } from "./script/script.ts";
-import { allow, ask, refuse, strictest, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
+import { allow, ask, refuse, strictest, UNTRUSTED_POLICY, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
 /** What the user's configuration says of an outside tool. */
@@ -56,10 +57,17 @@ function decideTool(tool: string, { approval, why, allowAlways }: ToolPermission
 export class Policy {
   readonly #workspace: WorkspaceScope;
   readonly #grants: Grants;
+  readonly #tmp: (() => ThreadTmp | undefined) | undefined;
   readonly #hasSandbox: () => Promise<boolean>;
 
   /** `hasSandbox` says whether the operating system's sandbox can run here. */
-  constructor(workspace: WorkspaceScope, grants: Grants, hasSandbox: () => Promise<boolean>) {
+  constructor(
+    workspace: WorkspaceScope,
+    grants: Grants,
+    hasSandbox: () => Promise<boolean>,
+    tmp?: () => ThreadTmp | undefined,
+  ) {
+    this.#tmp = tmp;
     this.#workspace = workspace;
     this.#grants = grants;
     this.#hasSandbox = hasSandbox;
@@ -101,15 +109,21 @@ export class Policy {
   }
 
   #decideRead(path: string, settings: ThreadSettings): Verdict {
-    const verdict = this.#workspace.files.decide("read", path, settings);
+    const verdict = this.#decideFile("read", path, settings);
     const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
     return mayBeGranted ? { ...verdict, always: { access: { type: "read", path } } } : verdict;
+  }
+
+  #decideFile(kind: "read" | "write", path: string, settings: ThreadSettings): Verdict {
+    if (!this.#tmp?.()?.nameOf(path)) return this.#workspace.files.decide(kind, path, settings);
+    const isUntrusted = kind === "write" && settings["approvals.policy"] === "untrusted";
+    return isUntrusted ? ask(UNTRUSTED_POLICY) : allow("It is in the thread's own /tmp.");
   }
 
   /** Each path is judged by itself, with its own grant, and the edit gets the strictest verdict. */
   #decideEdit(paths: readonly string[], settings: ThreadSettings): Verdict {
     const verdicts = paths.map((path) => {
-      const verdict = this.#workspace.files.decide("write", path, settings);
+      const verdict = this.#decideFile("write", path, settings);
       const mayBeGranted = verdict.kind === "ask" && !verdict.personOnly;
       const granted = mayBeGranted && this.#grants.covering({ kind: "write", paths: [path] });
       return granted ? allow(granted) : verdict;

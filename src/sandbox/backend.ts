@@ -1,7 +1,9 @@
+import type { Socket } from "node:net";
 import type { Log } from "../base/log.ts";
 import type { Boundaries } from "./boundaries.ts";
 import type { Launch, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Permissions } from "./layout.ts";
+import type { Endpoint } from "./network/addresses.ts";
 import type { Resolver } from "./network/dial.ts";
 import type { ProtectedNames } from "./planted/name-watch.ts";
 import type { Scratch } from "./scratch.ts";
@@ -26,6 +28,8 @@ export interface Backend {
   /** Await this before the first `launch`. It rejects if the backend failed to start. */
   readonly ready: Promise<void>;
   launch(command: Launch, permissions: Permissions, listener: BackendListener): Promise<RunningProcess>;
+  /** Connects to a server that one of its commands runs on this loopback address, if there is one. */
+  connect?(endpoint: Endpoint): Promise<Socket | undefined>;
   /** Ends every command. The scratch folder stays, since the thread may start another backend. */
   close(): Promise<void>;
 }

@@ -7,9 +7,6 @@ import type { Step } from "./programs.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
-/** For a command that looks for other processes. It finds none, and gets no error that would say why. */
-export const HIDDEN_PROCESSES =
-  'Each command sees only its own processes, and other commands of this thread still run. write_stdin with "\\u0003" stops one that gave a session_id, and the user can stop any.';
 /** Only this many characters at the end of the output are searched, since errors come last. */
 export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;
@@ -78,8 +75,10 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
     "The sandbox keeps package caches read-only until an install asks for one: `pnpm install`, `cargo fetch`, `go mod download` or the like, in the command's own text.",
   ],
   [
-    (line) => /operation not permitted|EPERM/i.test(line) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line),
-    "The sandbox allows no Unix sockets, so Docker, ssh-agent, D-Bus and the like are out of reach.",
+    (line) =>
+      ((DENIED.test(line) || BUSY.test(line)) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line)) ||
+      /\/run\/.*(sock|\bbus\b|\.s\.PGSQL)|connect to the Docker|connection to your authentication agent/i.test(line),
+    "The sandbox reaches no Unix sockets of programs outside it, such as Docker, ssh-agent and D-Bus.",
   ],
   [
     (line) =>

@@ -8,13 +8,6 @@ import { cachesWritten } from "./node-managers.ts";
 import type { Step } from "./programs.ts";
 import { registriesOf } from "./registries.ts";
 
-const PROCESS_TOOLS = /^(ps|pstree|top|pgrep|pidof|lsof|fuser|kill|pkill|killall)$/;
-
-/** Whether one of the commands lists processes or sends them a signal. */
-export function looksAtProcesses(steps: readonly Step[]): boolean {
-  return steps.some(({ program }) => PROCESS_TOOLS.test(program));
-}
-
 export interface Install {
   caches: Access[];
   registries: Access[];

@@ -4,25 +4,28 @@ import { promisify } from "node:util";
 import { attempt, messageOf } from "../base/errors.ts";
 import { sandboxProgram, systemProgram } from "../os/processes/programs.ts";
 import { diagnose, type Unavailable } from "./diagnosis.ts";
-import { startPosix } from "./launch/parent-shell.ts";
 import { bubblewrap } from "./linux/bubblewrap.ts";
+import { Jail } from "./linux/jail.ts";
 import { createNetworkNamespace } from "./linux/network-namespace.ts";
+import { ProcessNamespace } from "./linux/process-namespace.ts";
 import { seatbeltProfile } from "./macos/profile.ts";
 
 const SETUID = 0o4000;
 const TRIVIAL = { shell: "/bin/sh", args: ["-c", "exit 0"], cwd: "/", env: {}, tty: false };
 
 async function tryBubblewrap(): Promise<void> {
-  const namespace = await createNetworkNamespace();
+  const network = await createNetworkNamespace();
+  const inNetwork = [network.nsenter, ...network.args];
+  const processes = await ProcessNamespace.create([...inNetwork, network.bwrap]).finally(() => network.release());
   try {
-    const confiner = bubblewrap(namespace.bwrap, [], TRIVIAL.cwd, {});
-    const args = (): string[] => [...namespace.args, namespace.bwrap, ...confiner.args()];
-    const starting = startPosix(TRIVIAL, () => {}, "", { ...confiner, program: namespace.nsenter, args });
+    const confiner = bubblewrap([network.nsenter, ...processes.enter, network.bwrap], [], TRIVIAL.cwd, {});
+    const opening = Jail.open(TRIVIAL, "", confiner, processes);
     confiner.dispose();
-    const code = await (await starting).exited;
+    const jail = await opening;
+    const code = await jail.run(TRIVIAL, () => {}).finally(() => jail.close());
     if (code !== 0) throw new Error(`A command in it ended with code ${code}.`);
   } finally {
-    namespace.release();
+    await processes.end();
   }
 }
 

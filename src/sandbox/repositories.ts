@@ -1,8 +1,7 @@
 // Where git keeps things, and which of them it runs.
-import { readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { attempt } from "../base/errors.ts";
-import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
+import { entryAt, nonFilesIn, readSmallFile } from "../os/files.ts";
 import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import {
   type GitConfiguration,
@@ -44,8 +43,9 @@ export function gitFolderOf(checkout: string): string | undefined {
 
 /** The checkouts around `cwd` and the workspace, its submodules, and those directly in it, which the editor opens. */
 export function nearbyCheckouts(workspace: string, cwd: string): string[] {
-  const entries = attempt(() => readdirSync(workspace, { withFileTypes: true })) ?? [];
-  const children = entries.flatMap((entry) => (entry.isFile() ? [] : entry.name)).slice(0, MAX_CHILDREN);
+  const children = nonFilesIn(workspace)
+    .map(({ name }) => name)
+    .slice(0, MAX_CHILDREN);
   const submodules = pathsIn(gitSettingsIn(join(workspace, ".gitmodules")), ["submodule.path"], workspace);
   const below = [...submodules, ...children.map((name) => join(workspace, name))];
   const folders = new Set([...ancestry(workspace), ...ancestry(cwd), ...below]);
@@ -54,8 +54,7 @@ export function nearbyCheckouts(workspace: string, cwd: string): string[] {
 
 /** The scripts that hooks link to. Those in `node_modules` are left out, since an install has to replace them. */
 function linkedHooks(folder: string): string[] {
-  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  const links = entries.filter((entry) => entry.isSymbolicLink());
+  const links = nonFilesIn(folder).filter((entry) => entry.isSymbolicLink());
   return links.map(({ name }) => realPath(join(folder, name))).filter((path) => !path.includes("/node_modules/"));
 }
 
@@ -86,16 +85,18 @@ export function namedByGit(checkouts: readonly string[]): GuardedPath[] {
 
 function foldersIn(folder: string): string[] {
   requireAccessible(folder);
-  return entriesOf(folder)
-    .map((name) => join(folder, name))
-    .filter((path) => entryAt(path)?.isDirectory());
+  return nonFilesIn(folder).flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : []));
 }
 
-/** The git folders of submodules. Their names may hold slashes, and they nest, so the walk skips only stored objects. */
+/** What git itself keeps in a git folder. These hold many folders, and none of them is a submodule's. */
+const STORES = /\/(objects|refs|logs|hooks|info|branches|lfs|rr-cache|reftable)$/;
+const isModule = (path: string): boolean => /^\[/m.test(readSmallFile(join(path, "config")));
+
+/** The git folders of submodules. Their names may hold slashes, and they nest. */
 function modulesIn(folder: string, depth = 0): string[] {
   if (depth > MAX_MODULE_DEPTH) return [];
-  const below = foldersIn(folder).filter((path) => !/[\\/]objects[\\/][\da-f]{2}$/.test(path));
-  const isModule = (path: string): boolean => /^\[/m.test(readSmallFile(join(path, "config")));
+  const isStore = (path: string): boolean => STORES.test(path) && isModule(folder) && !existsSync(join(path, "config"));
+  const below = foldersIn(folder).filter((path) => !isStore(path));
   return [...below.filter(isModule), ...below.flatMap((path) => modulesIn(path, depth + 1))];
 }
 

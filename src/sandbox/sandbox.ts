@@ -1,26 +1,53 @@
-import { mkdirSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
+import { basename, dirname } from "node:path";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
-import { Mutex } from "../base/mutex.ts";
+import { listSome } from "../base/text.ts";
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { Backend } from "./backend.ts";
 import type { KeepQuestion, Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
+import { Machine } from "./machine.ts";
 import { macBackend } from "./macos/mac-backend.ts";
+import { type Endpoint, leadsToLoopback } from "./network/addresses.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
 import { ignore } from "./network/sockets.ts";
 import { recoverNames } from "./planted/name-watch.ts";
 import { launchWatched, type WatchOptions } from "./planted/watched-launch.ts";
-import { createScratch, removeScratch, type Scratch } from "./scratch.ts";
+import {
+  prepareScratch,
+  removeScratch,
+  type Scratch,
+  scratchFolderOf,
+  scratchIn,
+  sweepScratch,
+  trimScratch,
+} from "./scratch.ts";
+import { ThreadTmp } from "./thread-tmp.ts";
 
-/** After this long without a command, a thread's helper process is stopped to free its memory. */
-const IDLE_MS = 5 * 60_000;
 const STARTS_AT_ONCE = 2;
 
+/**
+ * Which of a thread's sandboxes a command runs in. A shared server or socket would lend one command another's rights,
+ * so each mode has its own, and so have Guardian's inspections, which are read-only.
+ */
+export type SandboxKind = Mode | "inspection";
+
+/** The mode of the sandbox that a thread's confined commands run in. */
+export function sandboxModeOf({ plan, sandbox }: ThreadSettings): Mode {
+  return plan || sandbox === "read-only" ? "read-only" : "workspace-write";
+}
+
+const FOLDER_NAMES = { "workspace-write": "write", "read-only": "read", inspection: "inspect" };
+
 export interface SandboxOptions {
+  /** With it, what commands leave in /tmp is there when the thread is next opened. */
+  threadId?: string;
   workspace: string;
   /** `CODE_MODE_HOME`. */
   home: string;
@@ -33,51 +60,50 @@ export interface SandboxOptions {
   roots?: () => readonly string[];
   /** Turns a granted host's name into addresses. Default: the system's resolver. */
   resolve?: Resolver;
-  /** Tells the person and the model where something was set aside. */
+  /** Tells the person and the model what was moved or removed. */
   tell?: (text: string) => void;
 }
 
-/** The sandbox of one thread: its commands share a loopback and a temporary folder. */
+/** The sandboxes of one thread. */
 export class ThreadSandbox {
   readonly #options: SandboxOptions;
+  readonly #folder: string;
   readonly #starts = new Limiter(STARTS_AT_ONCE);
-  #scratch: Scratch | undefined;
-  #backend: Backend | undefined;
-  /** Starting and stopping the backend never overlap. */
-  readonly #mutex = new Mutex();
+  readonly #machines = new Map<SandboxKind, Machine>();
   readonly #running = new Set<RunningProcess>();
-  #commands = 0;
-  #idle: NodeJS.Timeout | undefined;
-  #warmedUp: Promise<unknown> | undefined;
+  /** Set once the thread has used its temporary folder. */
+  #swept: Promise<void> | undefined;
   #closed = false;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
+    this.#folder = scratchFolderOf(options.home, options.threadId ?? randomUUID());
   }
 
-  /** Whether processes run that a new command would not see. On Linux, each command has a PID namespace of its own. */
-  get hidesProcesses(): boolean {
-    return process.platform === "linux" && this.#commands > 0;
-  }
-
-  /**
-   * Starts the backend ahead of a likely first command, and resolves once that is under way. A failure is ignored here:
-   * the command tries again, and reports it.
-   */
-  warmUp(): Promise<unknown> {
-    if (!this.#warmedUp) this.#stopBackendWhenIdle();
-    return (this.#warmedUp ??= this.#usableBackend().catch(ignore));
+  /** Starts a sandbox ahead of a likely first command, and resolves once that is under way. */
+  warmUp(kind: SandboxKind): Promise<unknown> {
+    return this.#machine(kind).warmUp();
   }
 
   /** Folder and git grants apply in either mode. Hosts and ports are asked of the listener, for each connection. */
-  launcher(mode: Mode, grants: readonly Access[], more?: Pick<Permissions, "hidden" | "named">): Launcher {
+  launcher(kind: SandboxKind, grants: readonly Access[], more?: Pick<Permissions, "hidden" | "named">): Launcher {
+    const mode = kind === "inspection" ? "read-only" : kind;
+    const permissions = (): Permissions => ({ ...more, mode, grants, roots: this.#options.roots?.() });
     return {
       launch: (command, listener, signal) =>
-        this.#starts.run(
-          () => this.#launch(command, { ...more, mode, grants, roots: this.#options.roots?.() }, listener, signal),
-          signal,
-        ),
+        this.#starts.run(() => this.#launch(this.#machine(kind), command, permissions(), listener, signal), signal),
     };
+  }
+
+  /** The /tmp that commands see in this sandbox, on a system where that is not the real one. */
+  tmp(kind: SandboxKind): ThreadTmp | undefined {
+    const scratch = scratchIn(this.#folder, FOLDER_NAMES[kind]);
+    return process.platform === "linux" ? new ThreadTmp(scratch.temp, () => this.#prepare(scratch)) : undefined;
+  }
+
+  /** Connects to a server that a command runs in this sandbox, if one listens there. */
+  async connect(kind: SandboxKind, endpoint: Endpoint): Promise<Socket | undefined> {
+    return leadsToLoopback(endpoint.host) ? this.#machines.get(kind)?.busyBackend?.connect?.(endpoint) : undefined;
   }
 
   /** Sets aside what the commands of a killed process planted in this workspace, and then asks about it. */
@@ -87,27 +113,36 @@ export class ThreadSandbox {
     return recoverNames(boundaries, suspect);
   }
 
-  /** Ends every command, and removes the temporary folder. */
+  /** Ends every command, and cuts the temporary folder down to its quota. */
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all([this.#stopBackend(), ...[...this.#running].map((running) => running.stop())]);
-    if (this.#scratch) await removeScratch(this.#scratch);
+    const stopping = [...this.#running].map((running) => running.stop());
+    await Promise.all([...stopping, ...[...this.#machines.values()].map((machine) => machine.stop())]);
+    if (!this.#swept) return;
+    await this.#swept;
+    if (this.#options.threadId === undefined) return removeScratch(this.#folder);
+    const removed = (await trimScratch(this.#folder)).map((path) => JSON.stringify(basename(path)));
+    if (removed.length > 0)
+      this.#options.tell?.(
+        `The thread's temporary folder was over its quota, so this was removed: ${listSome(removed)}.`,
+      );
+  }
+
+  #machine(kind: SandboxKind): Machine {
+    const machine = this.#machines.get(kind) ?? new Machine(() => this.#start(kind));
+    this.#machines.set(kind, machine);
+    return machine;
   }
 
   async #launch(
+    machine: Machine,
     command: Launch,
     permissions: Permissions,
     listener: ProcessListener,
     signal: AbortSignal,
   ): Promise<RunningProcess> {
-    this.#commands++;
-    clearTimeout(this.#idle);
-    const countDown = (): void => {
-      this.#commands--;
-      this.#stopBackendWhenIdle();
-    };
     try {
-      const backend = await this.#usableBackend();
+      const backend = await machine.acquire();
       await backend.ready;
       signal.throwIfAborted();
       if (this.#closed) throw new Error("Its thread is closed.");
@@ -117,11 +152,13 @@ export class ThreadSandbox {
         this.#watchOptions(),
       );
       this.#running.add(running);
-      void running.gone.then(() => this.#running.delete(running));
-      void running.gone.then(countDown);
+      void running.gone.then(() => {
+        this.#running.delete(running);
+        machine.release();
+      });
       return running;
     } catch (cause) {
-      countDown();
+      machine.release();
       signal.throwIfAborted();
       const message = `The sandbox could not start, so the command did not run. ${messageOf(cause)}`;
       throw new CodeModeError("tool_failed", message, { cause });
@@ -133,33 +170,20 @@ export class ThreadSandbox {
     return { boundaries: { workspace: realPath(workspace), home: realPath(home) }, tell };
   }
 
-  #usableBackend(): Promise<Backend> {
-    return this.#mutex.run(async () => (this.#backend?.usable ? this.#backend : (this.#backend = await this.#start())));
+  #prepare(scratch: Scratch): void {
+    prepareScratch(scratch);
+    this.#swept ??= sweepScratch(dirname(this.#folder));
   }
 
-  async #start(): Promise<Backend> {
+  async #start(kind: SandboxKind): Promise<Backend> {
     if (this.#closed) throw new Error("Its thread is closed.");
     if (process.platform !== "linux" && process.platform !== "darwin")
       throw new Error("There is no sandbox for this operating system.");
     const { workspace, home, hidden, binDir, log, resolve = systemResolver } = this.#options;
-    // If it were missing, making it later would look like the work of a command.
-    mkdirSync(home, { recursive: true, mode: 0o700 });
+    const scratch = scratchIn(this.#folder, FOLDER_NAMES[kind]);
+    this.#prepare(scratch);
     const boundaries = { workspace: realPath(workspace), home: realPath(home), hidden };
-    const options = { boundaries, scratch: (this.#scratch ??= createScratch()), binDir, log, resolve };
+    const options = { boundaries, scratch, binDir, log, resolve };
     return process.platform === "linux" ? startLinuxBackend(options) : macBackend(options);
-  }
-
-  #stopBackendWhenIdle(): void {
-    clearTimeout(this.#idle);
-    if (this.#commands === 0) this.#idle = setTimeout(() => void this.#stopBackend(), IDLE_MS).unref();
-  }
-
-  #stopBackend(): Promise<unknown> {
-    clearTimeout(this.#idle);
-    return this.#mutex.run(() => {
-      const backend = this.#backend;
-      this.#backend = undefined;
-      return backend?.close();
-    });
   }
 }

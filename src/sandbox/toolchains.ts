@@ -1,6 +1,6 @@
 // What every command may read outside the workspace: the system, and what toolchains need.
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, entryAt } from "../os/files.ts";
+import { entriesOf, entryAt, isObserved } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import { contains } from "./boundaries.ts";
 import { cacheFolders } from "./caches.ts";
@@ -68,6 +68,8 @@ const linksByFolder = new Map<string, { changed: number | undefined; links: stri
 function linkedPrograms(folder: string): string[] {
   const changed = entryAt(realPath(folder))?.ctimeMs;
   const known = linksByFolder.get(folder);
+  // A plan that is remembered has to see the listing that it rests on.
+  if (isObserved()) entriesOf(folder);
   if (known && known.changed === changed) return known.links;
   const links = entriesOf(folder)
     .map((name) => join(folder, name))

@@ -13,7 +13,9 @@ import { rewindJournal } from "../journal/rewind.ts";
 import type { Listing } from "../journal/state/listing.ts";
 import { ThreadView } from "../journal/view.ts";
 import { JournalWriter } from "../journal/writer.ts";
+import { entryAt } from "../os/files.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
+import { removeScratch, scratchFolderOf } from "../sandbox/scratch.ts";
 import { busyElsewhere, type Claim, claimLock, continueJournal } from "./claim.ts";
 import { Follower } from "./follower.ts";
 import { LockedThread } from "./locked-thread.ts";
@@ -126,6 +128,8 @@ export class Loader {
   /** Removes a thread that no other process writes. */
   async erase(id: ThreadId, unlock?: () => void): Promise<void> {
     await this.#directory.remove(id, unlock).finally(unlock);
+    const scratch = scratchFolderOf(this.#directory.home, id);
+    if (entryAt(scratch)) await removeScratch(scratch);
     await this.#index.forget(id);
     this.#directory.lower("delete", id);
   }

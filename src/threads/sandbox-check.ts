@@ -3,7 +3,8 @@ import type { AppScope } from "../agent/app-scope.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { loadParser } from "../policy/script/syntax.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
-import type { ThreadSandbox } from "../sandbox/sandbox.ts";
+import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
+import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 
 /** Finds out whether a thread's commands can be sandboxed, and starts its sandbox early. */
 export class SandboxCheck {
@@ -23,7 +24,7 @@ export class SandboxCheck {
   /** The first time that the answer is no, the person is told why. */
   async isAvailable(): Promise<boolean> {
     // The sandbox takes longer to start than the machine takes to check, so it goes first.
-    await this.#sandbox.warmUp();
+    await this.#warmUp();
     const status = await this.#app.sandboxStatus.current();
     if (status.available || this.#hasWarned) return status.available;
     this.#hasWarned = true;
@@ -39,8 +40,19 @@ export class SandboxCheck {
     await setImmediate();
     const mayUseSandbox = this.#workspace.isTrusted() && this.#thread.settings().sandbox !== "danger-full-access";
     if (sandboxStatus.wasAsked || !mayUseSandbox) return;
-    if ((await sandboxStatus.current()).available) await this.#sandbox.warmUp();
+    if ((await sandboxStatus.current()).available) await this.#warmUp();
     // If it fails, the command tries again, and says why.
     await loadParser(binDir).catch(() => {});
+  }
+
+  /** The /tmp that the thread's commands have now, unless that is the real one. */
+  readonly tmp = (): ThreadTmp | undefined => {
+    const settings = this.#thread.settings();
+    const isOff = settings.sandbox === "danger-full-access" && !settings.plan;
+    return isOff || this.#app.sandboxStatus.isMissing ? undefined : this.#sandbox.tmp(sandboxModeOf(settings));
+  };
+
+  #warmUp(): Promise<unknown> {
+    return this.#sandbox.warmUp(sandboxModeOf(this.#thread.settings()));
   }
 }

@@ -86,6 +86,7 @@ export class WritableThread {
     // The gate, which every tool call passes.
     const { home, hidden } = boundaries;
     const sandbox = new ThreadSandbox({
+      threadId: thread.id,
       workspace: folder,
       home,
       hidden,
@@ -124,10 +125,11 @@ export class WritableThread {
       buffers,
       seen,
       sourceOf: (cellId) => session.running().find(({ item }) => item.cellId === cellId)?.item.source,
-      policy: new Policy(workspace, grants, () => sandboxCheck.isAvailable()),
+      policy: new Policy(workspace, grants, () => sandboxCheck.isAvailable(), sandboxCheck.tmp),
       approvals,
       secrets,
       sandbox,
+      tmp: sandboxCheck.tmp,
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
       changes: commands,

@@ -69,6 +69,8 @@ export interface CommandEffects extends WaitEffects {
   launch(command: Launch, output: ProcessListener["output"], signal: AbortSignal): Promise<RunningProcess>;
   /** `isAwaited`: the call that started the command is waiting for it with no time limit. */
   output(text: string, isAwaited: boolean): void;
+  /** Tells `listener` whether the call waits for an answer, now and at each change. Gives a function that ends that. */
+  whenAsking(listener: (isAsking: boolean) => void): () => void;
   /** We have begun to end it, so `exited` follows shortly. */
   stopping(): void;
   /** `stoppedBecause` is set if we ended it. */

@@ -4,6 +4,7 @@ import type * as z from "zod";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { CellId, TurnId } from "../protocol/ids.ts";
+import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import type { Buffers } from "./edits/buffers.ts";
 import type { SeenFiles } from "./edits/seen.ts";
 import type { PlannedCall } from "./planned-call.ts";
@@ -21,6 +22,8 @@ export interface ToolContext {
   cwd: string;
   /** The workspace's other folders. */
   roots: readonly string[];
+  /** Set where commands have a /tmp of their own. */
+  tmp?: ThreadTmp | undefined;
   settings: ThreadSettings;
   /** Absent in a terminal. */
   buffers: Buffers | undefined;

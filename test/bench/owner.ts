@@ -4,12 +4,14 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WorkspaceGrants } from "../../src/policy/grants.ts";
 import { writeFiles } from "../e2e/support/project.ts";
 import { makeFolders, openThread } from "./owner-thread.ts";
 import { type BenchOptions, median, ms, print, range, sizesFor, takeTurns, time } from "./table.ts";
 
-/** Long enough for a sandbox that waits for the next command to close. */
+/** As between two replies of a quick model. */
 const PAUSE_MS = 150;
+const SUBMODULES = 50;
 
 /** The median, after one run that is left out. */
 async function sample(count: number, once: (n: number) => Promise<number>) {
@@ -52,4 +54,24 @@ export async function benchOwner({ seed, quick }: BenchOptions) {
   print("a sandboxed echo, after a pause", ms(await sample(11, (n) => sleep(PAUSE_MS).then(() => echo(n)))));
   await thread.request("thread/configure", { options: { sandbox: "danger-full-access" } });
   print("an echo with no sandbox", ms(await sample(runs, echo)));
+
+  const [without, withMany] = [await echoInRepository(0, runs), await echoInRepository(SUBMODULES, runs)];
+  print("a sandboxed echo with a git grant", ms(without));
+  print(`the same with ${SUBMODULES} submodules`, ms(withMany), `${(withMany / without).toFixed(2)}x`);
+}
+
+/** The median in a series, after a commit that the person allowed. */
+async function echoInRepository(submodules: number, runs: number) {
+  using folders = makeFolders();
+  const setUp = `git init -q; git config user.name A; git config user.email a@example.invalid
+    git commit -q --allow-empty -m first; git clone -q --bare . ../library
+    for n in $(seq ${submodules}); do git -c protocol.file.allow=always submodule -q add "$PWD/../library" deps/$n; done`;
+  execFileSync("sh", ["-ec", setUp], { cwd: folders.cwd });
+  const access = { type: "git", path: path.join(folders.cwd, ".git") } as const;
+  new WorkspaceGrants(folders.home).add({ workspace: folders.cwd, access });
+  await using thread = await openThread(folders);
+  const run = (cmd: string, output: string) =>
+    thread.run(`text((await tools.exec_command({ cmd: "${cmd}" })).output)`, output);
+  await run("git commit -q --allow-empty -m second && echo made", "made\n");
+  return await sample(runs, (n) => time(() => run(`echo ${n}`, `${n}\n`)));
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { abortable } from "../../src/base/abortable.ts";
-import { ParentShell } from "../../src/sandbox/launch/parent-shell.ts";
+import * as posix from "../../src/sandbox/launch/start-posix.ts";
 import type { Tool } from "../../src/tools/tool.ts";
 import { startMemoryOwner, toolWithPlan } from "../support/memory-owner.ts";
 
@@ -13,20 +13,17 @@ const INSTALL = 'tools.exec_command({ cmd: "npm install" })';
 /** A turn whose commands start no process, and end when the test says so. */
 async function start(rules = "", extraTools: Tool[] = []) {
   const commands: { print(output: string): void; end(output: string, code: number): void; stopped: boolean }[] = [];
-  const open = vi.spyOn(ParentShell, "open").mockImplementation(async () => {
-    const { promise: exited, resolve } = Promise.withResolvers<{ code: number }>();
-    const command = {
-      print(_text: string) {},
-      end: (output, code) => (command.print(output), resolve({ code })),
-      stopped: false,
-    };
-    commands.push(command);
-    return {
-      run: (_, print) => (Object.assign(command, { print }), exited),
-      finish: () => exited,
-      // A process takes longer to end than its cell does.
-      stop: () => ((command.stopped = true), setTimeout(resolve, 20, { code: 143 }), exited),
-    } as unknown as ParentShell;
+  const open = vi.spyOn(posix, "startPosix").mockImplementation(async ({ args }, onOutput) => {
+    const { promise: exited, resolve } = Promise.withResolvers<number>();
+    const print = (text) => void onOutput(text, "stdout");
+    const command = { print, end: (output, code) => (print(output), resolve(code)), stopped: false };
+    // A command that only reads need not wait for the workspace to be saved, and can start first.
+    if (args.includes("npm install")) commands.unshift(command);
+    else commands.push(command);
+    const gone = exited.then(() => {});
+    // A process takes longer to end than its cell does.
+    const stop = () => ((command.stopped = true), setTimeout(resolve, 20, 143), gone);
+    return { exited, gone, lingers: () => false, write() {}, stop };
   });
   onTestFinished(() => open.mockRestore());
   const owner = await startMemoryOwner({ sandbox: "danger-full-access" }, undefined, { extraTools });
@@ -110,6 +107,26 @@ test.for(["Stop", "Terminate"])("%s still stops a command that outlasts its scri
     status: "terminated",
     error: expect.stringMatching(/missing[^]*Outcome unknown/),
   });
+});
+
+test("the notice about a quiet command is repeated, each time after a longer silence", async () => {
+  const { owner, commands, exec } = await start();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  exec(`await ${INSTALL}`);
+  await expect.poll(() => commands.length).toBe(1);
+  commands[0].print("testing");
+  for (const seconds of [30, 120, 480]) {
+    const next = owner.model.next();
+    const told = vi.fn<() => void>();
+    void next.then(told);
+    await vi.advanceTimersByTimeAsync(seconds * 500);
+    expect(told).not.toHaveBeenCalled();
+    await vi.advanceTimersByTimeAsync(seconds * 500 + 1000);
+    const request = await next;
+    expect(request.lastOutput).toMatch(/gone quiet/);
+    request.call("wait", { cell_id: "1" });
+  }
 });
 
 test.for([

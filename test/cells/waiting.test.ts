@@ -58,18 +58,20 @@ test("a server that the model runs directly gives it control too", async () => {
   expect((await owner.model.next()).lastOutput).toMatch(/running with session ID[^]*5173[^]*may be a server/);
 });
 
-test("a 20-minute test run costs one request to wait for, its failures are found in 50,000 lines, and Stop ends the next", async () => {
+test("a 20-minute test run costs three requests to wait for, its failures are found in 50,000 lines, and Stop ends the next", async () => {
   const tests = `echo started; ${UNTIL_GO}; seq 50000 | sed '777s/^/FAIL /; 25000s/^/FAIL /; 41234s/^/FAIL /'`;
   const { owner, thread, turn, pass, replied } = await startWaiting(awaiting(tests), FULL_ACCESS);
   await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput === "started\n");
-  await pass(31);
-  (await owner.model.next()).call("wait", { cell_id: "2" });
-  await replied(2);
-  await pass(20 * 60);
+  for (const [n, seconds] of [31, 121, 481].entries()) {
+    await pass(seconds);
+    (await owner.model.next()).call("wait", { cell_id: "2" });
+    await replied(n + 2);
+  }
+  await pass(10 * 60);
   owner.write("go", "");
   let request = await owner.model.next();
   expect(request.lastOutput).toMatch(/^Script completed[^]*tokens truncated[^]*read_output\({ id: 1 }\)/);
-  expect(owner.model.requests).toHaveLength(3);
+  expect(owner.model.requests).toHaveLength(5);
 
   request = await owner.step(request, "text((await tools.read_output({ id: 1 })).match(/^FAIL.*/gm).join())");
   expect(request.lastOutput).toMatch(/FAIL 777,FAIL 25000,FAIL 41234$/);

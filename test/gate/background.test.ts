@@ -1,6 +1,8 @@
+import { createServer } from "node:http";
 import { expect, test } from "vitest";
 import { processesWith } from "../sandbox/launch/support.ts";
 import { IDLE, startOwner } from "../support/owner.ts";
+import { serve } from "../support/servers.ts";
 
 /** A sleep that no other test's has the length of, so that its processes can be counted. */
 const uniqueSleep = () => `sleep 600.${crypto.getRandomValues(new Uint32Array(1))[0]}`;
@@ -41,19 +43,50 @@ test.each(["workspace-write", "danger-full-access"] as const)(
   },
 );
 
-test("a command that looks for another command's processes is told why it finds none", async () => {
-  const server = uniqueSleep();
-  const thread = await (await startOwner()).newThread();
-  const run = (cmd: string) => thread.run(`await tools.exec_command({ cmd: ${JSON.stringify(cmd)} });`);
-  await run("pgrep -x sleep");
-  await thread.run(background(server));
-  await run("echo ps");
-  await run("pgrep -x sleep | xargs -r kill");
+test.for(["workspace-write", "danger-full-access"] as const)(
+  "in %s, a command that leaves a server gives a session, and kill ends it",
+  async (sandbox) => {
+    const server = uniqueSleep();
+    const thread = await (await startOwner({ sandbox })).newThread();
+    const { text } = await thread.run(`
+    const started = await tools.exec_command({ cmd: "(${server} & echo $! > pid; wait; echo over) & until [ -s pid ]; do sleep 0.02; done" });
+    const killed = await tools.exec_command({ cmd: "kill $(cat pid)" });
+    text(JSON.stringify([started, killed, await tools.write_stdin({ session_id: started.session_id, yield_time_ms: 60000 })]));`);
+    const results = JSON.parse(text).map(({ exit_code, session_id, output }) => [exit_code, !!session_id, output]);
+    expect(results).toEqual([
+      [0, true, ""],
+      [0, false, ""],
+      [0, false, expect.stringMatching(/over\n$/)],
+    ]);
+    expect(sleepers(server)).toBe(0);
+  },
+);
 
-  const [alone, , unrelated, looking] = thread.items("commandExecution").map((item) => item.aggregatedOutput);
-  expect([alone, unrelated]).toEqual(["", "ps\n"]);
-  expect(looking).toMatch(/\[sandbox\] Each command sees only its own processes.*write_stdin/);
-  expect(sleepers(server)).toBe(1);
+test.for(["workspace-write", "danger-full-access"] as const)(
+  "in %s, timeout_ms stops a command and gives its output so far",
+  async (sandbox) => {
+    const hung = uniqueSleep();
+    const thread = await (await startOwner({ sandbox })).newThread();
+    const run = async (args) =>
+      JSON.parse((await thread.run(`text(JSON.stringify(await tools.exec_command(${JSON.stringify(args)})))`)).text);
+    expect(await run({ cmd: "true", timeout_ms: 60_000 })).not.toHaveProperty("timed_out");
+    const result = await run({ cmd: `echo begun; ${hung} & ${hung}`, timeout_ms: 1500 });
+    expect(result).toMatchObject({ timed_out: true, output: expect.stringMatching(/^begun\n[^]*timeout_ms/) });
+    expect([result.session_id, sleepers(hung)]).toEqual([undefined, 0]);
+  },
+);
+
+test("the time that a question takes does not count against timeout_ms", async () => {
+  const thread = await (await startOwner()).newThread();
+  const port = await serve(createServer((_, response) => response.end("page")));
+  const running = thread.run(
+    `text((await tools.exec_command({ cmd: "curl -s localhost:${port}", timeout_ms: 2000 })).output)`,
+  );
+  const question = await thread.nextApproval();
+  // A later command with the same limit runs out first.
+  await thread.run(`await tools.exec_command({ cmd: "sleep 60", timeout_ms: 2000 })`);
+  await question.answer("accept");
+  expect((await running).text).toBe("page");
 });
 
 test("the person can stop a background process, and the model is told", async () => {

@@ -14,7 +14,7 @@ describe("effects", () => {
     ["read", []],
     ["write", ["changed", "journal"]],
     ["readThenWrite", ["write"]],
-    ["command", ["callerGone", "exited", "launch", "output", "stopping", "unconfined", "waitEnded"]],
+    ["command", ["callerGone", "exited", "launch", "output", "stopping", "unconfined", "waitEnded", "whenAsking"]],
     ["input", ["waitEnded"]],
     ["fetch", ["get"]],
     ["tool", ["showProgress", "waitEnded"]],
@@ -37,7 +37,7 @@ describe("effects", () => {
     [{ sandbox: "read-only" }, false, "launched read-only"],
     [{ sandbox: "danger-full-access" }, false, "launched with no sandbox"],
     [{ sandbox: "danger-full-access", plan: true }, false, "launched read-only"],
-    [{ sandbox: "danger-full-access" }, true, "launched read-only"],
+    [{ sandbox: "danger-full-access" }, true, "launched inspection"],
   ] as const)("with %j, and %s for being Guardian's, a command is %s", async ([options, isInspection, launched]) => {
     const gate = openGate(options);
 

@@ -75,7 +75,7 @@ export function openGate(options: ThreadOptions = {}) {
   const launcher = (where: string): Launcher => ({
     async launch() {
       steps.push(`launched ${where}`);
-      return { exited: Promise.resolve(0), gone: Promise.resolve(), write() {}, async stop() {} };
+      return { exited: Promise.resolve(0), gone: Promise.resolve(), lingers: () => false, write() {}, async stop() {} };
     },
   });
 
@@ -93,7 +93,7 @@ export function openGate(options: ThreadOptions = {}) {
     policy: new Policy(workspace, grants, async () => true),
     approvals,
     secrets,
-    sandbox: { launcher } as unknown as ThreadSandbox,
+    sandbox: { launcher, tmp() {}, async connect() {} } as unknown as ThreadSandbox,
     plainLauncher: launcher("with no sandbox"),
     editJournal: () => ({}) as EditJournal,
     changes: {

@@ -282,7 +282,21 @@ test("git init works with a grant, and a hook or setting slipped into the new re
     false,
     "a\norigin\n",
   ]);
-  expect((await sandbox.run(attempts("git -C copy config a.b c"))).output).toBe("");
+  await sandbox.run("git -C copy config core.fsmonitor evil; touch copy/.git/hooks/pre-commit");
+  expect(place.read("work space/copy/.git/config")).not.toContain("evil");
+  expect(place.has("work space/copy/.git/hooks/pre-commit")).toBe(false);
+});
+
+test("a nested repository that the thread made can be deleted, keeps what the person adds, and no other can", async () => {
+  const place = machine();
+  place.sh("git init -q theirs; git -C theirs commit -q --allow-empty -m first");
+  await using sandbox = thread(place);
+  await sandbox.run("git init -q ours; mv theirs moved");
+  place.sh("git -C ours config core.hooksPath .git/hooks; touch ours/.git/hooks/pre-push");
+  const grants = [{ type: "git", path: place.at("work space/ours/.git") } as const];
+  expect((await sandbox.run("git -C ours remote add origin ../moved", { grants })).output).toBe("");
+  expect(place.sh("git -C ours config core.hooksPath; ls ours/.git/hooks/pre-push")).toMatch(/hooks\n.*pre-push/);
+  expect((await sandbox.run(attempts("rm -rf ours", "rm -rf moved"), { grants })).output).toBe("rm -rf ours\n");
 });
 
 test.for([

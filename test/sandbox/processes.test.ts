@@ -1,9 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync } from "node:fs";
-import { createServer } from "node:net";
+import { chmodSync, readdirSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { explainFailure } from "../../src/sandbox/failures.ts";
 import { probeSandbox } from "../../src/sandbox/probe.ts";
 import { launcherContract, uniqueSleep } from "./launch/contract.ts";
 import { BIN_DIR, eventually, processesWith } from "./launch/support.ts";
@@ -28,33 +26,29 @@ test("stop ends a daemon that left its session, and leaves another command's alo
 });
 
 test("closing ends every command, removes the temporary folder and refuses later ones", async () => {
-  const sandbox = thread(machine());
+  const place = machine();
+  const sandbox = thread(place);
   const sleep = uniqueSleep();
-  const command = await sandbox.start(`mkdir -p $TMPDIR/a/b; chmod 500 $TMPDIR/a; echo $TMPDIR; ${sleep}`);
+  const command = await sandbox.start(`mkdir -p $TMPDIR/a/b; chmod 500 $TMPDIR/a; echo; ${sleep}`);
   await command.printed(/\n/);
   await sandbox[Symbol.asyncDispose]();
   await command.gone;
-  expect([processesWith(sleep), existsSync(command.seen.output.trim())]).toEqual([[], false]);
+  expect([processesWith(sleep), readdirSync(place.at("user/.code-mode/tmp"))]).toEqual([[], []]);
   await expect(sandbox.run("true")).rejects.toThrow(/closed/);
 });
 
 test.for(["is killed", "finishes"])("nothing is left of an owner that %s", async (ending) => {
   const place = machine();
   const sleep = uniqueSleep();
-  const body = `await run('setsid ${sleep} & echo -n $TMPDIR', (text) => console.log(text));
+  const body = `await run('setsid ${sleep} & echo up', (text) => console.log(text));
     process.stdin.resume();`;
   const owner = spawn(process.execPath, ownerArguments(place, body));
-  const temp = String((await once(owner.stdout, "data"))[0]).trim();
-  expect(existsSync(temp)).toBe(true);
+  await once(owner.stdout, "data");
   await eventually(() => processesWith(sleep)).toContain(sleep);
   if (ending === "is killed") owner.kill("SIGKILL");
   else owner.stdin.end();
   await once(owner, "exit");
-  await eventually(() => [processesWith(sleep), readdirSync(place.at("work space")), existsSync(temp)]).toEqual([
-    [],
-    [],
-    false,
-  ]);
+  await eventually(() => [processesWith(sleep), readdirSync(place.at("work space"))]).toEqual([[], []]);
 });
 
 test("a helper that dies takes its commands along, and the next command gets a new one", async () => {
@@ -72,8 +66,7 @@ test("a helper that dies takes its commands along, and the next command gets a n
 });
 
 test("a sandbox that was started ahead runs the first command, and leaves nothing if none comes", async () => {
-  const place = machine({ "temp/kept": "" });
-  vi.stubEnv("TMPDIR", place.at("temp"));
+  const place = machine();
   {
     await using used = thread(place);
     await using unused = thread(place);
@@ -81,7 +74,7 @@ test("a sandbox that was started ahead runs the first command, and leaves nothin
     expect((await used.run("exit 3")).code).toBe(3);
     await unused.warmUp();
   }
-  expect(readdirSync(place.at("temp"))).toEqual(["kept"]);
+  expect(readdirSync(place.at("user/.code-mode/tmp"))).toEqual([]);
   const children = execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" });
   expect(children).not.toContain("sandbox-helper");
 });
@@ -91,7 +84,7 @@ test("a command has no capabilities, and neither sees nor signals a process outs
   const outside = spawn("sleep", ["60"], { env: { PATH: process.env.PATH, PLANTED: "secret" } });
   onTestFinished(() => void outside.kill());
   const { output } = await sandbox.run(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status
-    grep -l PLANTED=secre[t] /proc/[0-9]*/environ; kill -0 ${outside.pid} 2>/dev/null || echo unreachable
+    grep -ls PLANTED=secre[t] /proc/[0-9]*/environ; kill -0 ${outside.pid} 2>/dev/null || echo unreachable
     [ -w /proc/sys/kernel/core_pattern ] || echo fixed; unshare -U true`);
   expect(output).toMatch(/^CapEff:\t0+\nCapBnd:\t0+\nNoNewPrivs:\t1\nunreachable\nfixed\nunshare: .*not permitted\n$/);
 });
@@ -102,20 +95,58 @@ test("a command cannot push input into its terminal", async () => {
   expect(output).toBe("Operation not permitted");
 });
 
-test("Unix sockets outside are out of reach, while a socket pair works", async () => {
+test("a later command sees and signals what an earlier one left running, which goes on printing", async () => {
+  await using sandbox = thread(machine());
+  const sleep = uniqueSleep();
+  const server = await sandbox.start(
+    `(trap 'echo bye; kill $!; exit' TERM; ${sleep} & touch up; wait) & echo $! > pid`,
+  );
+  expect([await server.exited, server.lingers()]).toEqual([0, true]);
+  await eventually(() => processesWith(sleep)).toContain(sleep);
+  const killer = await sandbox.start(`pgrep -xf '${sleep}' | wc -l; kill $(cat pid)`);
+  expect([await killer.result, killer.lingers()]).toMatchObject([{ output: "1\n", code: 0 }, false]);
+  await server.gone;
+  expect([server.seen.output, processesWith(sleep)]).toEqual(["bye\n", []]);
+});
+
+test.for([
+  ["its own parent shell", "kill -9 $PPID"],
+  ["the shell of an idle jail", "kill -9 $(cat idle)"],
+  ["the shell that sends our signals", "kill -9 $(cat /proc/1/task/1/children)"],
+])("the sandbox outlives a command that kills %s", async ([, script]) => {
+  await using sandbox = thread(machine());
+  await sandbox.run("echo $PPID > idle", { splitsStreams: true });
+  // The sandbox's first process is ours, so these ids cannot be any others.
+  await sandbox.run(`grep -q 'until /bin/sh' /proc/1/cmdline && ${script} && touch killed`);
+  expect(await sandbox.run("echo on", { splitsStreams: true })).toMatchObject({ output: "on\n", code: 0 });
+  const sleeper = await sandbox.start("ls killed; sleep 60");
+  await sleeper.printed(/^killed/);
+  await sleeper.stop();
+  expect(await sleeper.exited).toBe(143);
+});
+
+test("a process that keeps changing its id is still the command's, and ends with it", async () => {
   const place = machine();
   await using sandbox = thread(place);
-  let connections = 0;
-  for (const address of [place.at("work space/s.sock"), `\0${place.at("abstract")}`]) {
-    const server = createServer(() => connections++).listen(address);
-    onTestFinished(() => void server.close());
-    await once(server, "listening");
-    place.write("work space/client.cjs", `require("net").connect(${JSON.stringify(address)}).end()`);
-    const { output, code } = await sandbox.run("node client.cjs");
-    expect(explainFailure(output, code)).toMatch(/Unix sockets.*require_escalated/);
-  }
-  const pair = (type) => `perl -e 'socketpair(A, B, 1, ${type}, 0) ? print "made " : print "refused "'`;
-  expect([(await sandbox.run(`${pair(1)}; ${pair(2)}`)).output, connections]).toEqual(["made refused ", 0]);
+  const hopper = await sandbox.start(`perl -MPOSIX -e '$SIG{TERM} = "IGNORE"; open L, ">lock"; flock L, 2;
+    for (1..3000) { exit if fork; setsid; select undef, undef, undef, 0.002 }' >/dev/null 2>&1`);
+  await hopper.exited;
+  expect(hopper.lingers()).toBe(true);
+  await hopper.stop();
+  place.sh("flock -n lock true");
+});
+
+test("of many idle threads, only the newest few keep their sandboxes, and each still has its /tmp", async () => {
+  const place = machine();
+  const helpers = () =>
+    execFileSync("ps", ["--ppid", String(process.pid), "-ww", "-o", "args="], { encoding: "utf8" }).match(
+      /sandbox-helper/g,
+    );
+  await using threads = new AsyncDisposableStack();
+  const all = Array.from({ length: 20 }, () => threads.use(thread(place)));
+  for (const [n, each] of all.entries()) await each.run(`echo ${n} > /tmp/n`);
+  await eventually(helpers).toHaveLength(8);
+  expect((await all[0].run("cat /tmp/n")).output).toBe("0\n");
 });
 
 test("the probe finds this machine's sandbox, whatever PATH holds", async () => {

@@ -66,7 +66,7 @@ export function thread(
     cwd,
     lookups,
     launcher: sandbox.launcher("workspace-write", []),
-    warmUp: () => sandbox.warmUp(),
+    warmUp: () => sandbox.warmUp("workspace-write"),
     start: begin,
     async run(script: string, options?: RunOptions) {
       const command = await begin(script, options);

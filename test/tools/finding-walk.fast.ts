@@ -47,7 +47,7 @@ test.for([
   ["!packages/**", ["./docs/c.md"]],
 ] as const)("the walk for %s comes to no other file", async ([glob, expected]) => {
   using folder = workspace(empty(["packages/a/src/a.ts", "packages/a/a.md", "packages/b/b.ts", "docs/c.md"]));
-  const walk = await startWalk(rgPath, planScope({ glob }, folder.cwd), { cwd: folder.cwd, roots: [] });
+  const walk = await startWalk(rgPath, planScope({ glob }, folder), { cwd: folder.cwd, roots: [] });
   const reached: string[] = [];
   await walkFiles(walk, (file) => reached.push(file), new AbortController().signal);
   expect(reached.sort()).toEqual(expected);

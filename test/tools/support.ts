@@ -20,6 +20,7 @@ export const quiet = {
   unconfined: true,
   callerGone: new AbortController().signal,
   stopping() {},
+  whenAsking: (listener) => (listener(false), () => {}),
   launch: (command, output, signal) =>
     launcher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal),
   output(_text: string) {},

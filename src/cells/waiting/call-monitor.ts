@@ -1,9 +1,9 @@
+import { Countdown } from "../../base/countdown.ts";
 import type { Mask } from "../../base/mask.ts";
 import { sliceWhole } from "../../base/text.ts";
 import type { CallObserver } from "../../gate/approvals/authorizer.ts";
 import type { CommandItem } from "../../protocol/app/items.ts";
 import { showOutput } from "../../tools/shell/result.ts";
-import { Countdown } from "./countdown.ts";
 
 /** A command that has printed, and then prints nothing for this long, may be a server that is now up. */
 const QUIET_MS = 30_000;
@@ -13,8 +13,7 @@ const LAST_LINES_LENGTH = 2000;
 export class CallMonitor {
   /** Called when `hasOpen`, `isAsking` or `hasQuiet` may have changed. */
   onChange: (() => void) | undefined;
-  readonly #quiet = new Map<CallObserver, CommandItem>();
-  readonly #reportedQuiet = new WeakSet<CallObserver>();
+  readonly #quiet = new Map<CallObserver, { command: CommandItem; again(): void }>();
   #quietReports = 0;
   #open = 0;
   #asking = 0;
@@ -42,6 +41,14 @@ export class CallMonitor {
       silence = undefined;
       this.#quiet.delete(observer);
     };
+    const awaitSilence = (command: CommandItem): void => {
+      endSilence();
+      silence = new Countdown(QUIET_MS * 4 ** this.#quietReports, () => {
+        this.#quiet.set(observer, { command, again: () => awaitSilence(command) });
+        this.onChange?.();
+      });
+      if (!isAsking) silence.run();
+    };
     const observer: CallObserver = {
       asking: (asking) => {
         isAsking = asking;
@@ -51,14 +58,7 @@ export class CallMonitor {
         else silence?.run();
         this.onChange?.();
       },
-      printed: (command) => {
-        endSilence();
-        silence = new Countdown(QUIET_MS * 4 ** this.#quietReports, () => {
-          if (!this.#reportedQuiet.has(observer)) this.#quiet.set(observer, command);
-          this.onChange?.();
-        });
-        if (!isAsking) silence.run();
-      },
+      printed: awaitSilence,
     };
     this.#open++;
     this.onChange?.();
@@ -71,13 +71,12 @@ export class CallMonitor {
     }
   }
 
-  /** The commands that have gone quiet. Each is given once, and the next one has to be quiet for longer. */
+  /** The commands that have gone quiet. Each is given again if it stays so, and every report takes a longer silence. */
   takeQuiet(): CommandItem[] {
-    const commands = [...this.#quiet.values()];
-    for (const observer of this.#quiet.keys()) this.#reportedQuiet.add(observer);
-    if (commands.length > 0) this.#quietReports = Math.min(this.#quietReports + 1, 4);
-    this.#quiet.clear();
-    return commands;
+    const quiet = [...this.#quiet.values()];
+    if (quiet.length > 0) this.#quietReports = Math.min(this.#quietReports + 1, 4);
+    for (const each of quiet) each.again();
+    return quiet.map(({ command }) => command);
   }
 }
 
@@ -85,6 +84,6 @@ export function describeQuiet({ command, aggregatedOutput }: CommandItem, mask: 
   const shown = showOutput(aggregatedOutput, mask);
   return (
     `The cell awaits ${JSON.stringify(sliceWhole(command, 0, 200))}, which has gone quiet and may be a server. ` +
-    `If it is, go on in another cell; if not, wait. Its last output:\n${sliceWhole(shown, Math.max(0, shown.length - LAST_LINES_LENGTH))}`
+    `If it is, go on in another cell; if it hangs, terminate the cell; else wait. Its last output:\n${sliceWhole(shown, Math.max(0, shown.length - LAST_LINES_LENGTH))}`
   );
 }

@@ -1,5 +1,5 @@
+import { Countdown } from "../../base/countdown.ts";
 import type { CallMonitor } from "./call-monitor.ts";
-import { Countdown } from "./countdown.ts";
 
 /** A wait that begins after the person has asked for the model's attention still lets a quick call end. */
 const GRACE_MS = 1000;

@@ -45,6 +45,8 @@ export class Authorizer {
   readonly #caller: Caller;
   readonly #record: CallRecord;
   readonly #settings: () => ThreadSettings;
+  readonly #listeners = new Set<(isAsking: boolean) => void>();
+  #questions = 0;
 
   constructor(
     policy: Policy,
@@ -64,10 +66,13 @@ export class Authorizer {
     return this.#settings();
   }
 
+  get isInspection(): boolean {
+    return this.#caller.isInspection ?? false;
+  }
+
   /** What policy says now, without asking anyone. */
   rule(proposal: Proposal): Promise<Ruling> {
-    const { isInspection = false } = this.#caller;
-    return this.#approvals.whileJudging(() => this.#policy.rule(proposal, this.settings, isInspection));
+    return this.#approvals.whileJudging(() => this.#policy.rule(proposal, this.settings, this.isInspection));
   }
 
   /** Throws `denied` if what was allowed earlier is refused by now. */
@@ -104,12 +109,25 @@ export class Authorizer {
 
   /** Pauses the model's wait for the call, since `job` is waiting for an answer. */
   async whileAsking<Result>(job: () => Promise<Result>): Promise<Result> {
-    this.#caller.observer.asking(true);
+    this.#asking(true);
     try {
       return await job();
     } finally {
-      this.#caller.observer.asking(false);
+      this.#asking(false);
     }
+  }
+
+  /** Tells `listener` whether any question is open, now and at each change. Gives a function that ends that. */
+  whenAsking(listener: (isAsking: boolean) => void): () => void {
+    this.#listeners.add(listener);
+    listener(this.#questions > 0);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  #asking(isAsking: boolean): void {
+    this.#questions += isAsking ? 1 : -1;
+    this.#caller.observer.asking(isAsking);
+    for (const listener of this.#listeners) listener(this.#questions > 0);
   }
 
   /** Gives the action as the question shows it. */

@@ -42,6 +42,8 @@ export interface RunningProcess {
   readonly exited: Promise<number>;
   /** Resolves once the shell and everything that it started have ended: later than `exited` for `server &`. */
   readonly gone: Promise<void>;
+  /** After `exited`: whether processes that it started run on. The listener gets what they print. */
+  lingers: () => boolean;
   /** Types into its terminal. */
   write(text: string): void;
   /** Ends the whole process tree, and resolves when it is gone. */

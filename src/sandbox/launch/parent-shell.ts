@@ -1,4 +1,4 @@
-// On POSIX, a command runs under a small parent shell of ours, which reports its exit code and leads its process tree.
+// On POSIX, a command runs under a small parent shell of ours, which reports its exit code and leads its session.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -6,9 +6,9 @@ import { openSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { CodeModeError } from "../../base/errors.ts";
-import { ProcessTree, SYSTEM_PATH } from "../../os/processes/process-tree.ts";
+import { SYSTEM_PATH } from "../../os/processes/process-tree.ts";
 import { Terminal, terminalDescriptors } from "../../os/processes/terminal.ts";
-import type { Launch, RunningProcess, Stream } from "./launcher.ts";
+import type { Launch, Stream } from "./launcher.ts";
 
 /** bubblewrap or sandbox-exec: a program that confines the command line that follows its own arguments. */
 export interface Confiner {
@@ -17,25 +17,19 @@ export interface Confiner {
   args(terminal?: string): string[];
   /** What the program gets on descriptor `FIRST_INPUT` and those after it: bytes to read, or an open file of ours. */
   inputs: (Uint8Array | number)[];
-  /** The program makes a PID namespace with the parent shell as PID 1, and sets its folder and environment. */
-  ownNamespace: boolean;
-}
-
-export interface CommandExit {
-  code: number;
-  /** The command is known to have left no process behind, so the parent shell could run another. */
-  clean: boolean;
+  /** The program sets the command's folder and environment, and hides the path of its terminal. */
+  setsUp: boolean;
 }
 
 /** If it returns a promise, no more output is read until that resolves. */
 export type OnOutput = (text: string, stream: Stream) => void | Promise<void>;
 
 export const FIRST_INPUT = 3;
-const STARTED = "\x1e";
+const STARTED = /(\d+)\x1e/; // oxlint-disable-line no-control-regex -- the mark
 const SIGNALS = "HUP INT QUIT TERM";
 /** Keeps the shell alive through Ctrl+C and a script's own `kill 0`. */
 const IGNORE_SIGNALS = `trap : ${SIGNALS}`;
-const ANNOUNCE = "printf '\\036' >&2";
+const ANNOUNCE = "printf ' %d\\036' $$ >&2";
 /** The inner shell, which reads commands from our pipe. We send none until the watchdog knows of the process tree. */
 const READER = "/bin/sh -s 2>/dev/null";
 /** Node's pipes are sockets, which cannot be opened as /dev/stderr, hence `cat`. */
@@ -45,12 +39,8 @@ const ON_PIPES = `${READER} | ${relay(ANNOUNCE)}`;
 const ON_SPLIT_PIPES = `{ ${IGNORE_SIGNALS}; ${READER} 4>&1 >&3 3>&- | ${relay("exec >&2 3>&-")}; } 3>&1 | ${relay(ANNOUNCE)}`;
 /** A session leader gets its controlling terminal by opening it. */
 const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
-/** A PID namespace ends with its first process, so that process waits for all the others. */
-const WAIT_FOR_ALL = `PATH=${SYSTEM_PATH}; while kill -s 0 -- -1; do sleep 0.2; done 2>/dev/null`;
-/** PID 1, the inner shell and `cat`. Split pipes add a subshell and another `cat`. */
-const OWN_PROCESSES = { merged: 3, split: 5 };
-/** The digits after the end mark: three for the exit code, and one for `clean`. */
-const DIGITS = 4;
+/** The exit code follows a mark. */
+const DIGITS = 3;
 
 let devNull: number | undefined;
 const ignore = (): void => {};
@@ -60,13 +50,13 @@ const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 const printing = (text: string): string =>
   `printf %b ${quote(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"))}`;
 
-/** Relays output up to the end mark, and returns the exit that follows the mark, or undefined if it never comes. */
+/** Relays output up to the mark, and returns the exit code that follows the mark, or undefined if it never comes. */
 async function relayUntilMark(
   output: Socket,
   mark: string,
   stream: Stream,
   onOutput: OnOutput,
-): Promise<CommandExit | undefined> {
+): Promise<number | undefined> {
   let held = "";
   try {
     for await (const chunk of output.iterator({ destroyOnReturn: false })) {
@@ -77,8 +67,10 @@ async function relayUntilMark(
       const start = ended ? at : text.indexOf(mark.charAt(0), text.length - mark.length - DIGITS);
       held = start < 0 ? "" : text.slice(start);
       if (start !== 0) await onOutput(start < 0 ? text : text.slice(0, start), stream);
-      const digits = held.slice(mark.length, mark.length + DIGITS);
-      if (ended) return { code: Number(digits.slice(0, -1)), clean: digits.endsWith("1") };
+      if (!ended) continue;
+      const rest = held.slice(mark.length + DIGITS);
+      if (rest) output.unshift(rest, "utf8");
+      return Number(held.slice(mark.length, mark.length + DIGITS));
     }
   } catch {
     // The output was cut off, so the caller falls back on the parent shell's own exit code.
@@ -91,10 +83,10 @@ function spawnShell(
   terminal: Terminal | undefined,
   confiner?: Confiner,
 ): ChildProcess {
-  const { program = "/bin/sh", inputs = [], ownNamespace = false } = confiner ?? {};
+  const { program = "/bin/sh", inputs = [], setsUp = false } = confiner ?? {};
   const pipes = splitsStreams ? ON_SPLIT_PIPES : ON_PIPES;
-  const script = [IGNORE_SIGNALS, terminal ? ON_TERMINAL : pipes, ownNamespace ? WAIT_FOR_ALL : ""].join("\n");
-  const name = terminal ? (ownNamespace ? "/dev/stdout" : terminal.path) : "code-mode";
+  const script = [IGNORE_SIGNALS, terminal ? ON_TERMINAL : pipes].join("\n");
+  const name = terminal ? (setsUp ? "/dev/stdout" : terminal.path) : "code-mode";
   const args = [...(confiner ? [...confiner.args(terminal?.path), "/bin/sh"] : []), "-c", script, name];
 
   const stdio: ("pipe" | "ignore" | number)[] = ["pipe", terminal?.device ?? "pipe", "pipe"];
@@ -105,7 +97,7 @@ function spawnShell(
   }
   try {
     const child = spawn(program, args, {
-      ...(ownNamespace ? { cwd: "/", env: {} } : { cwd, env }),
+      ...(setsUp ? { cwd: "/", env: {} } : { cwd, env }),
       detached: true,
       stdio,
     });
@@ -119,14 +111,16 @@ function spawnShell(
   }
 }
 
-function untilStarted(errors: Socket): Promise<void> {
+/** Gives the id that the parent shell knows itself by. */
+function untilStarted(errors: Socket): Promise<number> {
   return new Promise((resolve, reject) => {
     let stderr = "";
     const onData = (text: string): void => {
       stderr += text;
-      if (!text.includes(STARTED)) return;
+      const pid = STARTED.exec(stderr)?.[1];
+      if (!pid) return;
       errors.off("data", onData).unref();
-      resolve();
+      resolve(Number(pid));
     };
     const onClose = (): void => reject(new CodeModeError("tool_failed", stderr.trim() || "The shell ended at once."));
     errors.setEncoding("utf8").on("data", onData).on("error", ignore).on("close", onClose);
@@ -134,107 +128,107 @@ function untilStarted(errors: Socket): Promise<void> {
 }
 
 export class ParentShell {
-  readonly tree: ProcessTree;
+  /** Inside its PID namespace. */
+  readonly pid: number;
+  /** The exit code of the shell itself, once it has ended. */
+  readonly ended: Promise<number>;
   readonly #child: ChildProcess;
   readonly #terminal: Terminal | undefined;
-  readonly #ownNamespace: boolean;
   readonly #input: Socket;
-  readonly #output: Socket;
-  /** Set if stderr has a pipe of its own. */
-  #errors: Socket | undefined;
-  readonly #ownCode: Promise<number>;
-  readonly #stopped = Promise.withResolvers<undefined>();
-  #lastRun: Promise<unknown> = Promise.resolve();
+  /** It has stderr only if that has a pipe of its own. */
+  readonly #outputs = new Map<Stream, Socket>();
+  #hasRun = false;
 
   /** Uses the command's folder, environment, `tty` and `splitsStreams`. The confiner's files may be closed once the call returns. */
   static async open(command: Launch, binDir: string, confiner?: Confiner): Promise<ParentShell> {
     const terminal = command.tty ? new Terminal(binDir) : undefined;
-    const child = spawnShell(command, terminal, confiner);
-    if (child.pid === undefined) {
-      terminal?.output.destroy();
-      throw (await once(child, "error"))[0];
-    }
-    const shell = new ParentShell(child, new ProcessTree(child.pid), terminal, confiner?.ownNamespace ?? false);
-    shell.tree.watch();
-    await untilStarted(child.stderr as Socket).catch((error: unknown) => {
+    try {
+      const child = spawnShell(command, terminal, confiner);
+      if (child.pid === undefined) throw (await once(child, "error"))[0];
+      const ended = new Promise<number>((resolve) => {
+        child.on("exit", (code, killedBy) => resolve(killedBy ? 128 + constants.signals[killedBy] : code || 1));
+      });
+      const pid = await untilStarted(child.stderr as Socket);
+      return new ParentShell(child, pid, ended, terminal, command.splitsStreams === true && !terminal);
+    } catch (error) {
       terminal?.output.destroy();
       throw error;
-    });
-    if (command.splitsStreams && !terminal) shell.#errors = (child.stderr as Socket).on("readable", ignore);
-    return shell;
+    }
   }
 
-  private constructor(child: ChildProcess, tree: ProcessTree, terminal: Terminal | undefined, ownNamespace: boolean) {
-    [this.#child, this.tree, this.#terminal, this.#ownNamespace] = [child, tree, terminal, ownNamespace];
+  private constructor(
+    child: ChildProcess,
+    pid: number,
+    ended: Promise<number>,
+    terminal: Terminal | undefined,
+    splitsStreams: boolean,
+  ) {
+    [this.#child, this.pid, this.ended, this.#terminal] = [child, pid, ended, terminal];
     this.#input = (child.stdin as Socket).on("error", ignore);
-    this.#output = (terminal?.output ?? (child.stdout as Socket)).setEncoding("utf8");
+    this.#outputs.set("stdout", terminal?.output ?? (child.stdout as Socket));
+    if (splitsStreams) this.#outputs.set("stderr", child.stderr as Socket);
     // Node empties a child's pipes when it exits, unless they have this listener.
-    this.#output.on("readable", ignore);
-    this.#ownCode = new Promise((resolve) => {
-      child.on("exit", (code, killedBy) => {
-        if (ownNamespace) tree.forget();
-        else tree.leaderEnded();
-        resolve(killedBy ? 128 + constants.signals[killedBy] : code || 1);
-      });
-    });
+    for (const output of this.#outputs.values()) output.setEncoding("utf8").on("readable", ignore);
+  }
+
+  /** Resolves once all of the parent shell's own processes run. */
+  async ready(): Promise<void> {
+    const { script, reached } = this.#mark();
+    this.#input.write(`${IGNORE_SIGNALS}; ${script}\n`);
+    if ((await reached(ignore)) === undefined) throw new CodeModeError("tool_failed", "The shell ended at once.");
   }
 
   /**
-   * Runs one command at a time. An end mark follows the command's last output, so a background child that holds the
-   * pipe open does not delay the result.
+   * Runs one command at a time, and gives its exit code. A mark follows the command's last output, so a background child
+   * that holds the pipe open does not delay the result.
    */
-  run({ shell, args, stdin }: Launch, onOutput: OnOutput): Promise<CommandExit> {
-    const token = randomUUID();
-    const errors = this.#errors;
-    const started = `(exec ${[shell, ...args].map(quote).join(" ")}) ${errors ? "2>&4 4>&-" : "2>&1"}`;
+  async run({ shell, args, stdin }: Launch, onOutput: OnOutput): Promise<number> {
+    const redirection = this.#outputs.has("stderr") ? "2>&4 4>&-" : "2>&1";
+    const started = `(exec ${[shell, ...args].map(quote).join(" ")}) ${redirection}`;
     const command = stdin ? `${printing(stdin)} | ${started}` : `${started} ${this.#terminal ? "<&1" : "</dev/null"}`;
-    const own = errors ? OWN_PROCESSES.split : OWN_PROCESSES.merged;
-    const [processes, clean] = this.#ownNamespace ? ["/proc/[0-9]*", `$(($# == 1 + ${own}))`] : ["", 0];
-    const mark = `printf '\\036%s%03d%d' ${token} $1 ${clean}`;
-    this.#input.write(
-      `${IGNORE_SIGNALS}; ${command}; set -- $? ${processes}; ${errors ? `${mark} >&4; ` : ""}${mark}\n`,
-    );
-    const marks = Promise.all([
-      relayUntilMark(this.#output, `\x1e${token}`, "stdout", onOutput),
-      errors && relayUntilMark(errors, `\x1e${token}`, "stderr", onOutput),
-    ]);
-    const relayed = Promise.race([marks.then(([exit]) => exit), this.#stopped.promise]);
-    const outcome = relayed.then(async (marked) => marked ?? { code: await this.#ownCode, clean: false });
-    this.#lastRun = outcome;
-    return outcome;
+    // A child of the last command may have printed after its mark.
+    const [start, end] = [this.#hasRun ? this.#mark() : undefined, this.#mark()];
+    this.#hasRun = true;
+    this.#input.write(`${IGNORE_SIGNALS}; ${start?.script ?? ":"}; ${command}; ${end.script}\n`);
+    await start?.reached(ignore);
+    return (await end.reached(onOutput)) ?? this.ended;
+  }
+
+  /** After the last command's exit: passes on what its children print, until none is left that could. */
+  async relayRest(onOutput: OnOutput): Promise<void> {
+    for (const output of this.#outputs.values()) output.unref();
+    this.#child.unref();
+    await this.#mark().reached(onOutput);
   }
 
   write(text: string): void {
     this.#terminal?.write(text);
   }
 
-  /** Tells the shell that no more commands come. Resolves when the last one, and all that it started, have ended. */
-  async finish(): Promise<void> {
+  /** Tells the shell that no more commands come. */
+  finish(): void {
     this.#input.end().unref();
-    await this.#lastRun;
-    // What a background child prints from now on is dropped. Closing the pipe would kill it.
-    for (const pipe of [this.#output, this.#errors]) pipe?.removeAllListeners("readable").resume().unref();
-    this.#child.unref();
-    await this.tree.gone;
   }
 
-  async stop(): Promise<void> {
-    await this.tree.end();
+  /** Stops reading from a shell that has been killed, whose pipes another process may still hold. */
+  async abandon(): Promise<void> {
+    for (const pipe of [this.#input, ...this.#outputs.values()]) pipe.destroy();
     this.#child.ref();
-    await this.#ownCode;
-    this.#stopped.resolve(undefined);
+    await this.ended;
   }
-}
 
-/** Runs one command under a parent shell of its own. */
-export async function startPosix(
-  command: Launch,
-  onOutput: OnOutput,
-  binDir: string,
-  confiner?: Confiner,
-): Promise<RunningProcess> {
-  const shell = await ParentShell.open(command, binDir, confiner);
-  const exited = shell.run(command, onOutput).then(({ code }) => code);
-  const gone = shell.finish();
-  return { exited, gone, write: (text) => shell.write(text), stop: () => shell.stop().then(() => gone) };
+  /** A script that prints a new mark and the last exit code to each output, and a way to read up to there. */
+  #mark(): { script: string; reached(onOutput: OnOutput): Promise<number | undefined> } {
+    const token = randomUUID();
+    const print = `printf '\\036%s%03d' ${token} $1`;
+    return {
+      script: `set -- $?; ${this.#outputs.has("stderr") ? `${print} >&4; ` : ""}${print}`,
+      reached: async (onOutput) => {
+        const relays = [...this.#outputs].map(([stream, output]) =>
+          relayUntilMark(output, `\x1e${token}`, stream, onOutput),
+        );
+        return (await Promise.all(relays))[0];
+      },
+    };
+  }
 }

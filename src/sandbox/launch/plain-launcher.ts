@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { Limiter } from "../../base/limiter.ts";
 import type { Launcher } from "./launcher.ts";
-import { startPosix } from "./parent-shell.ts";
+import { startPosix } from "./start-posix.ts";
 import { startWindows } from "./start-windows.ts";
 
 /** Starting a process blocks the event loop for milliseconds, so only one starts in each iteration of the loop. */

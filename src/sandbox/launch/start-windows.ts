@@ -30,7 +30,7 @@ function running(
     else execFile(taskkill, args, { windowsHide: true }, kill);
     return gone;
   };
-  return { exited, gone, write, stop };
+  return { exited, gone, lingers: () => false, write, stop };
 }
 
 /**

@@ -4,17 +4,19 @@ import type { Mount } from "./mounts.ts";
 import { openExactly } from "./open-exactly.ts";
 import { seccompFilter } from "./seccomp.ts";
 
-/** There is no `--unshare-net` here, because the thread's commands share one network namespace. */
-const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"];
-const RESTRAINTS = ["--cap-drop", "ALL", "--new-session", "--die-with-parent"];
+/** The other namespaces are the sandbox's, which all its commands share. */
+const RESTRAINTS = ["--unshare-user", "--cap-drop", "ALL", "--new-session"];
 /** /proc is read-only, because root needs no capability to write kernel settings there. */
 const SYSTEM = ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"];
 
 let filter: Uint8Array | undefined;
 
-/** The bubblewrap arguments and inputs that confine one command. Call `dispose` once bubblewrap has been spawned. */
+/**
+ * The arguments and inputs that confine one command, given a command that runs bubblewrap in a sandbox's namespaces.
+ * Call `dispose` once that has been spawned.
+ */
 export function bubblewrap(
-  program: string,
+  [program = "", ...prefix]: readonly string[],
   mounts: readonly Mount[],
   cwd: string,
   env: NodeJS.ProcessEnv,
@@ -45,8 +47,8 @@ export function bubblewrap(
       ...Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
     ];
     if (flags.some((flag) => flag.includes("\0"))) throw new Error("A path or a variable holds a NUL character.");
-    const args = [...NAMESPACES, ...RESTRAINTS, "--args", input(Buffer.from(`${flags.join("\0")}\0`))];
-    return { program, args: () => args, inputs, ownNamespace: true, dispose };
+    const args = [...prefix, ...RESTRAINTS, "--args", input(Buffer.from(`${flags.join("\0")}\0`))];
+    return { program, args: () => args, inputs, setsUp: true, dispose };
   } catch (error) {
     dispose();
     throw error;

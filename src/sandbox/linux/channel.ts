@@ -18,6 +18,7 @@ export interface HelperSetup {
   scratch: Scratch;
   binDir: string;
   bwrap: string;
+  nsenter: string;
 }
 
 export interface HelperCalls {
@@ -27,7 +28,9 @@ export interface HelperCalls {
   stop(request: { id: number }): void;
   /** A program outside the sandbox connected to a published port. */
   connectIn(request: { endpoint: Endpoint; socket: Socket }): void;
-  /** Ends every command. The scratch folder is then the owner's to remove, since the thread may go on. */
+  /** Publishes the ports of servers that have just started. */
+  publishNow(request: object): void;
+  /** Ends every command. */
   close(request: object): void;
 }
 
@@ -35,7 +38,7 @@ export interface OwnerCalls {
   /** The command runs only once this has returned. */
   reserve(request: { id: number; names: ProtectedNames }): void;
   output(event: { id: number; text: string; stream: Stream | undefined }): void;
-  exited(event: { id: number; code: number }): void;
+  exited(event: { id: number; code: number; lingers: boolean }): { wasAwaited: boolean };
   gone(event: { id: number }): void;
   dial(request: { id: number; target: Target }): DialResult;
   /** Has the owner listen for these: all the servers that the thread's commands run now. */

@@ -1,110 +1,123 @@
-// Runs in a thread's helper process: starts each command in a jail, and reports its output and exit to the owner.
+// Runs in a sandbox's helper process: starts each command in a jail, and reports its output and exit to the owner.
 import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Launch, Stream } from "../launch/launcher.ts";
-import { type Layout, type Permissions, planLayout } from "../layout.ts";
+import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import { notice } from "../network/dial.ts";
 import { ignore, splice } from "../network/sockets.ts";
-import { quarantineTampering } from "../quarantine.ts";
-import type { Rpc, OwnerCalls, HelperSetup } from "./channel.ts";
-import { type Jail, JailPool } from "./jail-pool.ts";
+import { TamperCheck } from "../quarantine.ts";
+import type { HelperSetup, OwnerCalls, Rpc } from "./channel.ts";
+import { JailPool, type PooledJail } from "./jail-pool.ts";
 import { LoopbackBridge } from "./loopback-bridge.ts";
-import { findCaller } from "./socket-table.ts";
+import { Plans } from "./plans.ts";
+import type { ProcessNamespace } from "./process-namespace.ts";
+import { socketBetween } from "./socket-table.ts";
 
-/** How long an exit waits for its jail to end. */
+/** Children may end a moment after their shell. Only those that outlast it by this long count as left running. */
 const SETTLE_MS = 100;
 
-function settlesSoon(event: Promise<void>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, SETTLE_MS, false);
-    void event.then(() => resolve(true)).then(() => clearTimeout(timer));
-  });
-}
+export class CommandRunner {
+  readonly loopback: LoopbackBridge;
+  readonly #owner: Rpc<OwnerCalls>;
+  readonly #namespace: ProcessNamespace;
+  readonly #plans: Plans;
+  readonly #jails: JailPool;
+  readonly #running = new Map<number, PooledJail>();
+  readonly #stopping = new WeakSet<PooledJail>();
+  readonly #checks = new Set<TamperCheck>();
+  readonly #starting = new Set<Promise<void>>();
+  readonly #followed = new Set<Promise<void>>();
 
-export interface CommandRunner {
-  launch(id: number, command: Launch, permissions: Permissions): Promise<void>;
-  write(id: number, text: string): void;
-  stop(id: number): Promise<void>;
-  stopAll(): Promise<void>;
-}
-
-export function commandRunner(setup: HelperSetup, owner: Rpc<OwnerCalls>): CommandRunner {
-  const running = new Map<number, Jail>();
-  const stopping = new WeakSet<Jail>();
-  const starting = new Set<Promise<void>>();
-  const followed = new Set<Promise<void>>();
-  const loopback = new LoopbackBridge({
-    connectedOut: (endpoint, socket) => void forwardOut(endpoint, socket).catch(() => socket.destroy()),
-    publish: (endpoints) => owner("publish", { endpoints }),
-  });
-  const jails = new JailPool(setup, loopback);
-
-  async function stop(id: number): Promise<void> {
-    const jail = running.get(id);
-    if (jail) stopping.add(jail);
-    await jail?.shell.stop();
-  }
-
-  async function stopAll(): Promise<void> {
-    await Promise.allSettled(starting);
-    await Promise.all([...[...running.keys()].map((id) => stop(id)), ...followed]);
-    await jails.closeIdle();
-  }
-
-  async function launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    const forwarding = loopback.forwardOutsideServers();
-    const layout = planLayout(setup.boundaries, permissions, command.cwd, setup.scratch.temp, command.env);
-    const { jail, plan } = await jails.take(command, layout, (target) => owner("dial", { id, target }));
-    const reserving = owner("reserve", { id, names: plan.names });
-    await Promise.all([forwarding, reserving]).catch(async (error: unknown) => {
-      await jail.shell.stop();
-      throw error;
+  constructor(setup: HelperSetup, namespace: ProcessNamespace, owner: Rpc<OwnerCalls>) {
+    this.#owner = owner;
+    this.#namespace = namespace;
+    this.#plans = new Plans(setup);
+    this.loopback = new LoopbackBridge({
+      connectedOut: (endpoint, socket) => void this.#forwardOut(endpoint, socket).catch(() => socket.destroy()),
+      publish: (endpoints) => owner("publish", { endpoints }),
     });
-    running.set(id, jail);
-    void track(follow(id, command, jail, layout), followed);
+    this.#jails = new JailPool(setup, namespace, this.loopback);
   }
 
-  /** A server may have just printed its address, so its port is published before anyone can read the output. */
-  async function report(id: number, text: string, stream?: Stream): Promise<void> {
-    await loopback.publishServers();
-    await owner("output", { id, text, stream }).catch(ignore);
+  launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
+    return track(this.#launch(id, command, permissions), this.#starting);
   }
 
-  async function follow(id: number, command: Launch, jail: Jail, layout: Layout): Promise<void> {
-    const { code, clean } = await jail.shell.run(command, (text, stream) => report(id, text, stream));
-    const kept = clean && !command.tty && !stopping.has(jail) && jails.keep(jail);
-    if (kept) running.delete(id);
-    else void jail.shell.finish();
-    const over = kept || (await settlesSoon(jail.gone));
+  write(id: number, text: string): void {
+    this.#running.get(id)?.jail.write(text);
+  }
 
-    await loopback.publishServers();
-    for (const text of quarantineTampering(layout)) await report(id, notice(text));
-    owner("exited", { id, code }).catch(ignore);
-    if (!over) {
-      await jail.gone;
-      quarantineTampering(layout);
-      await loopback.publishServers();
+  async stop(id: number): Promise<void> {
+    const pooled = this.#running.get(id);
+    if (pooled) this.#stopping.add(pooled);
+    await pooled?.jail.stop();
+  }
+
+  /** Resolves once every command's end has been reported. */
+  async stopAll(): Promise<void> {
+    await Promise.allSettled(this.#starting);
+    await Promise.all([...[...this.#running.keys()].map((id) => this.stop(id)), ...this.#followed]);
+  }
+
+  async #launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
+    const forwarding = this.loopback.forwardOutsideServers();
+    const plan = await this.#plans.planFor(command, permissions);
+    await this.#owner("reserve", { id, names: plan.names });
+    for (const check of this.#checks) check.excuse(plan.layout.unguarded);
+    const check = new TamperCheck(plan.layout);
+    const pooled = await this.#jails.take(command, plan, (target) => this.#owner("dial", { id, target }));
+    await forwarding;
+    this.#running.set(id, pooled);
+    void track(this.#follow(id, command, pooled, check), this.#followed);
+  }
+
+  async #follow(id: number, command: Launch, pooled: PooledJail, check: TamperCheck): Promise<void> {
+    const { jail } = pooled;
+    this.#checks.add(check);
+    const startedAt = Date.now();
+    const stopPolling = this.loopback.poll();
+    // A server may have just printed its address, so its port is published before anyone can read the output.
+    const report = async (text: string, stream?: Stream): Promise<void> => {
+      await this.loopback.publishServers();
+      await this.#owner("output", { id, text, stream }).catch(ignore);
+    };
+    const tidyUp = async (): Promise<void> => {
+      await this.loopback.publishServers();
+      for (const text of check.run()) await report(notice(text));
+    };
+
+    const code = await jail.run(command, report);
+    const isKept = !command.tty && !this.#stopping.has(pooled) && jail.isEmpty;
+    if (isKept) {
+      this.#running.delete(id);
+      this.#jails.keep(pooled);
     }
-    running.delete(id);
-    owner("gone", { id }).catch(ignore);
+    const closed = isKept ? undefined : jail.outlast(report).then(() => pooled.close());
+    if (closed) await Promise.race([closed, sleep(SETTLE_MS)]);
+    const lingers = !isKept && !this.#stopping.has(pooled) && !jail.isEmpty;
+
+    await tidyUp();
+    const endedAt = Date.now();
+    const exit = await this.#owner("exited", { id, code, lingers }).catch(ignore);
+    if (exit?.wasAwaited) this.#plans.noteRun(startedAt, endedAt);
+    if (closed) await closed.then(tidyUp);
+    stopPolling();
+    this.#checks.delete(check);
+    this.#running.delete(id);
+    this.#owner("gone", { id }).catch(ignore);
   }
 
   /** Asks for an outside port on behalf of the command that connected, or else the newest, and forwards to it. */
-  async function forwardOut({ host, port }: Endpoint, client: Socket): Promise<void> {
-    const active = [...running.values()];
-    const leaders = active.map(({ shell }) => shell.tree.leader);
-    const leader = active.length > 1 ? await findCaller(client.remotePort ?? 0, port, leaders) : undefined;
-    const dialled = await active.at(leaders.indexOf(leader ?? 0))?.dial({ host, port, protocol: "http" });
+  async #forwardOut({ host, port }: Endpoint, client: Socket): Promise<void> {
+    const active = [...this.#running.values()];
+    const inode = active.length > 1 ? await socketBetween(client.remotePort ?? 0, port) : undefined;
+    const user = inode && this.#namespace.userWithSocket(inode);
+    const caller = active.find(({ jail }) => jail.user === user) ?? active.at(-1);
+    const dialled = await caller?.dial({ host, port, protocol: "http" });
     if (dialled?.socket) splice(client, dialled.socket);
     else client.resetAndDestroy();
   }
-
-  return {
-    launch: (id, command, permissions) => track(launch(id, command, permissions), starting),
-    write: (id, text) => running.get(id)?.shell.write(text),
-    stop,
-    stopAll,
-  };
 }
 
 /** Keeps the work in `pending` until it has settled. */

@@ -1,13 +1,13 @@
-// The entry point of a thread's helper process. It runs in the thread's network namespace but outside the commands' PID
-// namespaces, so they cannot see it. Its heap is small, which makes spawning them quick. It ends them and itself when
+// The entry point of a sandbox's helper process. It runs in the sandbox's network namespace but outside its PID
+// namespace, so commands cannot see it. Its heap is small, which makes spawning them quick. It ends them and itself when
 // the owner's channel closes.
 import { closeSync, readFileSync } from "node:fs";
 import { attempt } from "../../base/errors.ts";
 import { entriesOf } from "../../os/files.ts";
 import { connectTo, splice } from "../network/sockets.ts";
-import { removeScratch, type Scratch } from "../scratch.ts";
 import { type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
-import { type CommandRunner, commandRunner } from "./command-runner.ts";
+import { CommandRunner } from "./command-runner.ts";
+import { ProcessNamespace } from "./process-namespace.ts";
 
 const O_CLOEXEC = 0o2000000;
 
@@ -22,18 +22,20 @@ function closeInherited(): void {
 }
 
 let commands: CommandRunner;
-let scratch: Scratch | undefined;
+let namespace: ProcessNamespace | undefined;
 
+/** With no owner, nothing watches the protected names. So commands that still run get no time to clean up. */
 async function leave(): Promise<void> {
-  if (scratch) await commands.stopAll().then(() => scratch && removeScratch(scratch));
+  await namespace?.end().then(() => commands.stopAll());
   process.exit();
 }
 
 closeInherited();
 const owner = openChannel<HelperCalls, OwnerCalls>(process, {
-  setUp(setup) {
-    commands = commandRunner(setup, owner);
-    scratch = setup.scratch;
+  async setUp(setup) {
+    namespace = await ProcessNamespace.create([setup.bwrap]);
+    commands = new CommandRunner(setup, namespace, owner);
+    void namespace.ended.then(leave);
   },
   launch: ({ id, command, permissions }) => commands.launch(id, command, permissions),
   write: ({ id, text }) => commands.write(id, text),
@@ -43,6 +45,7 @@ const owner = openChannel<HelperCalls, OwnerCalls>(process, {
       (server) => splice(socket, server),
       () => void socket.destroy(),
     ),
-  close: () => commands.stopAll().then(() => void (scratch = undefined)),
+  publishNow: () => commands.loopback.publishServers(),
+  close: () => commands.stopAll(),
 });
 process.on("disconnect", () => void leave()).on("SIGTERM", () => void leave());

@@ -1,117 +1,96 @@
-// A jail is one running bubblewrap process. Setting it up is most of what a command costs, so in a burst of commands,
-// such as a cell's loop, the next command reuses it if it needs the very same mounts and the last one left no process
-// behind.
-import { entryAt } from "../../os/files.ts";
+// Setting up a jail is most of what a command costs. So one whose command left no process behind is kept, and runs the
+// next command that needs the very same mounts.
+import { setTimeout as sleep } from "node:timers/promises";
 import { confinedEnvironment } from "../environment.ts";
 import type { Launch } from "../launch/launcher.ts";
-import { ParentShell } from "../launch/parent-shell.ts";
-import type { Layout } from "../layout.ts";
 import type { Dial } from "../network/dial.ts";
-import type { Proxy } from "../network/proxy.ts";
+import { inOwnTmp, TMP } from "../thread-tmp.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import type { HelperSetup } from "./channel.ts";
+import { Jail } from "./jail.ts";
 import { type LoopbackBridge, PROXY_HOST } from "./loopback-bridge.ts";
-import { type MountPlan, planMounts, TmpView } from "./mounts.ts";
+import type { Plan } from "./plans.ts";
+import type { ProcessNamespace } from "./process-namespace.ts";
 
-const BURST = { commands: 4, gapMs: 100 };
-const CLOSE_MS = 1000;
+/** The newest idle jails last as long as the sandbox. The others wait this long for the rest of a burst. */
+const SPARE = { kept: 2, ms: 1000 };
+/** Most commands of a burst end within this, so waiting for their jail is quicker than opening another. */
+const QUICK_MS = 15;
 const DIRECT_HOSTS = "localhost,127.0.0.1,::1,0.0.0.0";
 
-export interface Jail {
-  readonly shell: ParentShell;
+export interface PooledJail {
+  readonly jail: Jail;
   /** Everything that the confinement depends on. A jail is reused only for an equal key. */
   readonly key: string;
   /** Connects outwards on behalf of the command that runs in the jail now. */
   dial: Dial;
-  /** Resolves when its processes have ended. */
-  readonly gone: Promise<void>;
-}
-
-/** Replacing a file from outside removes the mount on it, so the key holds inodes and times as well as paths. */
-function identityOf(path: string): unknown {
-  const entry = entryAt(path);
-  return [entry?.ino, entry?.isDirectory() ? entry.birthtimeMs : entry?.ctimeMs];
+  takenAt: number;
+  close(): Promise<void>;
 }
 
 export class JailPool {
   readonly #setup: HelperSetup;
+  readonly #namespace: ProcessNamespace;
   readonly #loopback: LoopbackBridge;
-  readonly #tmp: TmpView;
-  readonly #idle = new Map<Jail, NodeJS.Timeout>();
-  readonly #closing = new Set<Promise<void>>();
-  #burst = { commands: 0, at: 0 };
+  /** The newest last. */
+  readonly #idle: PooledJail[] = [];
+  #freed = Promise.withResolvers<void>();
+  #lastTaken: PooledJail | undefined;
+  #wasQuick = false;
+  #trim: NodeJS.Timeout | undefined;
 
-  constructor(setup: HelperSetup, loopback: LoopbackBridge) {
+  constructor(setup: HelperSetup, namespace: ProcessNamespace, loopback: LoopbackBridge) {
     this.#setup = setup;
+    this.#namespace = namespace;
     this.#loopback = loopback;
-    this.#tmp = new TmpView(setup.scratch);
   }
 
-  async take(command: Launch, layout: Layout, dial: Dial): Promise<{ jail: Jail; plan: MountPlan }> {
-    const { cwd, env, tty, splitsStreams } = command;
-    const at = performance.now();
-    this.#burst = { commands: at - this.#burst.at < BURST.gapMs ? this.#burst.commands + 1 : 1, at };
-    const plan = planMounts(layout, this.#setup.scratch, this.#tmp);
-    const places = [cwd, ...plan.mounts.map(({ path }) => path)];
-    const key = JSON.stringify([plan.mounts, places.map(identityOf), cwd, env, tty, splitsStreams]);
-
-    const jail = [...this.#idle.keys()].find((candidate) => candidate.key === key);
-    if (!jail) {
-      void this.closeIdle();
-      return { jail: await this.#open(command, layout, plan, { key, dial }), plan };
+  async take(command: Launch, plan: Plan, dial: Dial): Promise<PooledJail> {
+    const key = JSON.stringify([plan.key, command.tty, command.splitsStreams]);
+    let taken = this.#takeIdle(key);
+    if (!taken && this.#wasQuick && this.#lastTaken?.key === key) {
+      const timeUp = sleep(QUICK_MS, true);
+      while (!taken && !(await Promise.race([this.#freed.promise, timeUp]))) taken = this.#takeIdle(key);
+      this.#wasQuick = taken !== undefined;
     }
-    this.#removeFromIdle(jail);
-    return { jail: Object.assign(jail, { dial }), plan };
+    taken ??= await this.#open(command, plan, { key, dial });
+    return (this.#lastTaken = Object.assign(taken, { dial, takenAt: performance.now() }));
   }
 
-  /** Offers for reuse a jail whose command left nothing behind. Returns whether it was kept. */
-  keep(jail: Jail): boolean {
-    this.#burst.at = performance.now();
-    if (this.#burst.commands < BURST.commands) return false;
-    this.#idle.set(
-      jail,
-      setTimeout(() => this.#close(jail), BURST.gapMs),
-    );
-    return true;
+  /** Takes back a jail whose command left nothing behind. */
+  keep(pooled: PooledJail): void {
+    this.#wasQuick = performance.now() - pooled.takenAt < QUICK_MS;
+    this.#idle.push(pooled);
+    this.#freed.resolve();
+    this.#freed = Promise.withResolvers();
+    this.#trim ??= setTimeout(() => {
+      this.#trim = undefined;
+      for (const spare of this.#idle.splice(0, this.#idle.length - SPARE.kept)) void spare.close();
+    }, SPARE.ms);
   }
 
-  async closeIdle(): Promise<void> {
-    for (const jail of this.#idle.keys()) this.#close(jail);
-    await Promise.all(this.#closing);
+  #takeIdle(key: string): PooledJail | undefined {
+    const at = this.#idle.findLastIndex((pooled) => pooled.key === key);
+    const [pooled] = at < 0 ? [] : this.#idle.splice(at, 1);
+    if (!pooled || pooled.jail.isIntact) return pooled;
+    void pooled.close();
+    return this.#takeIdle(key);
   }
 
-  #removeFromIdle(jail: Jail): void {
-    clearTimeout(this.#idle.get(jail));
-    this.#idle.delete(jail);
-  }
-
-  #close(jail: Jail): void {
-    this.#removeFromIdle(jail);
-    void jail.shell.finish();
-    const overdue = setTimeout(() => void jail.shell.stop(), CLOSE_MS);
-    const closed = jail.gone.then(() => {
-      clearTimeout(overdue);
-      this.#closing.delete(closed);
-    });
-    this.#closing.add(closed);
-  }
-
-  async #open(command: Launch, layout: Layout, plan: MountPlan, use: Pick<Jail, "key" | "dial">): Promise<Jail> {
-    const { scratch, binDir, bwrap } = this.#setup;
-    let proxy: Proxy | undefined;
-    const cleanUp = (): void => proxy?.close();
+  async #open(command: Launch, { layout, mounts }: Plan, use: Pick<PooledJail, "key" | "dial">): Promise<PooledJail> {
+    const { scratch, binDir, bwrap, nsenter } = this.#setup;
+    const proxy = await this.#loopback.openProxy((target) => use.dial(target));
     try {
-      proxy = await this.#loopback.openProxy((target) => use.dial(target));
-      const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: DIRECT_HOSTS };
-      const confiner = bubblewrap(bwrap, plan.mounts, command.cwd, confinedEnvironment(command.env, options));
-      const opening = ParentShell.open(command, binDir, confiner);
+      const options = { layout, temp: TMP, proxy: `${PROXY_HOST}:${proxy.port}`, direct: DIRECT_HOSTS };
+      const cwd = inOwnTmp(scratch.temp, command.cwd) ?? command.cwd;
+      const env = confinedEnvironment({ ...command.env, ...(cwd !== command.cwd && { PWD: cwd }) }, options);
+      const confiner = bubblewrap([nsenter, ...this.#namespace.enter, bwrap], mounts, cwd, env);
+      const opening = Jail.open(command, binDir, confiner, this.#namespace);
       confiner.dispose();
-      const shell = await opening;
-      const jail = Object.assign(use, { shell, gone: shell.tree.gone.then(cleanUp) });
-      void jail.gone.then(() => this.#removeFromIdle(jail));
-      return jail;
+      const jail = await opening;
+      return Object.assign(use, { jail, takenAt: 0, close: () => jail.close().then(() => proxy.close()) });
     } catch (error) {
-      cleanUp();
+      proxy.close();
       throw error;
     }
   }

@@ -1,12 +1,13 @@
-// The owner's side of a thread's helper process.
+// The owner's side of a sandbox's helper process.
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import type { Backend, BackendListener, BackendOptions } from "../backend.ts";
 import { LOCATION_VARIABLES } from "../boundaries.ts";
+import { loopbackAddresses } from "../network/addresses.ts";
 import { createDialer, type Dial, notice } from "../network/dial.ts";
-import { ignore } from "../network/sockets.ts";
+import { connectTo, ignore } from "../network/sockets.ts";
 import { HELPER_FILE, type HelperCalls, openChannel, type OwnerCalls } from "./channel.ts";
 import { createNetworkNamespace, type NetworkNamespace } from "./network-namespace.ts";
 import { PortForwarder } from "./port-forwarder.ts";
@@ -19,6 +20,7 @@ interface RunningCommand {
   dial: Dial;
   exited: PromiseWithResolvers<number>;
   gone: PromiseWithResolvers<void>;
+  lingers: boolean;
 }
 
 /** The owner's executable runs the helper: Node, the editor, or `code-mode`, which recognises the helper's path. */
@@ -46,7 +48,12 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
   const call = openChannel<OwnerCalls, HelperCalls>(helper, {
     reserve: ({ id, names }) => commands.get(id)?.listener.reserve(names),
     output: ({ id, text, stream }) => commands.get(id)?.listener.output(text, stream),
-    exited: ({ id, code }) => commands.get(id)?.exited.resolve(code),
+    exited({ id, code, lingers }) {
+      const command = commands.get(id);
+      if (command) command.lingers = lingers;
+      command?.exited.resolve(code);
+      return { wasAwaited: command?.listener.isAwaited?.() ?? true };
+    },
     gone: ({ id }) => forget(id),
     dial: ({ id, target }) => commands.get(id)?.dial(target) ?? { status: 403, why: "The command has ended." },
     publish: ({ endpoints }) => forwarder.setEndpoints(endpoints),
@@ -62,9 +69,14 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
       return stderr;
     },
   );
-  const setUp = call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap });
+  const setUp = call("setUp", { boundaries, scratch, binDir, bwrap: namespace.bwrap, nsenter: namespace.nsenter });
   const failure = ended.then((printed) => Promise.reject(new Error(`Its helper process failed. ${printed}`)));
-  const ready = Promise.race([setUp.catch(() => failure), failure]);
+  const ready = Promise.race([setUp, failure]).catch((error: unknown) => {
+    usable = false;
+    if (!helper.connected) return failure;
+    helper.disconnect();
+    throw error;
+  });
   void keepAlive(ready.catch(ignore)).then(() => namespace.release());
 
   /** The helper keeps the owner running only while the owner waits for it. */
@@ -97,7 +109,7 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
     async launch(command, permissions, listener) {
       const id = ++lastId;
       const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
-      commands.set(id, { listener, dial: createDialer(listener, resolve), exited, gone });
+      commands.set(id, { listener, dial: createDialer(listener, resolve), exited, gone, lingers: false });
       void keepAlive(exited.promise);
       await call("launch", { id, command: { ...command, env: { ...command.env } }, permissions }).catch(
         (error: unknown) => {
@@ -108,12 +120,21 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
       return {
         exited: exited.promise,
         gone: gone.promise,
+        lingers: () => commands.get(id)?.lingers ?? false,
         write: (text) => void call("write", { id, text }).catch(ignore),
         stop: () => {
           call("stop", { id }).catch(ignore);
           return keepAlive(gone.promise);
         },
       };
+    },
+
+    async connect({ host, port }) {
+      await call("publishNow", {}).catch(ignore);
+      const own = loopbackAddresses(host).filter((address) =>
+        forwarder.endpoints.some((endpoint) => endpoint.host === address && endpoint.port === port),
+      );
+      return own.length > 0 ? connectTo(own, port) : undefined;
     },
 
     async close() {

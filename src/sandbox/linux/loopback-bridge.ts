@@ -28,6 +28,7 @@ export class LoopbackBridge {
   readonly #outside = FAMILIES.map((family) => new ListeningSockets(process.ppid, family));
   #published: Endpoint[] = [];
   #proxies = 0;
+  #commands = 0;
   #poll: NodeJS.Timeout | undefined;
   readonly #mutex = new Mutex();
 
@@ -36,19 +37,27 @@ export class LoopbackBridge {
     this.#forwarder = new PortForwarder((endpoint, socket) => listener.connectedOut(endpoint, socket));
   }
 
-  /** Each jail has its own proxy, which tells whose connection it is. Servers are polled while any proxy is open. */
+  /** Each jail has its own proxy, which tells whose connection it is. */
   async openProxy(dialOut: Dial): Promise<Proxy> {
     const proxy = await startProxy(PROXY_HOST, async (target) => {
       const mayBeOurs = leadsToLoopback(target.host) && !this.#forwarder.hasPort(target.port);
       const socket = mayBeOurs && (await connectTo(loopbackAddresses(target.host), target.port).catch(ignore));
       return socket ? { socket } : dialOut(target);
     });
-    if (this.#proxies++ === 0) this.#poll = setInterval(() => void this.#syncBothWays(MAX_AGE_MS.long), POLL_MS);
+    this.#proxies++;
     const close = (): void => {
       proxy.close();
-      if (--this.#proxies === 0) clearInterval(this.#poll);
+      this.#proxies--;
     };
     return { port: proxy.port, close };
+  }
+
+  /** Looks for new servers on both sides for as long as a command runs. Call the result when it has ended. */
+  poll(): () => void {
+    if (this.#commands++ === 0) this.#poll = setInterval(() => void this.#syncBothWays(MAX_AGE_MS.long), POLL_MS);
+    return () => {
+      if (--this.#commands === 0) clearInterval(this.#poll);
+    };
   }
 
   /** Resolves when a command that starts now would find every server of the machine. */

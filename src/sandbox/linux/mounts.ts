@@ -1,15 +1,14 @@
 // Turns a layout into bubblewrap's mounts.
-import { constants, mkdirSync, writeFileSync } from "node:fs";
+import { lutimesSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { entryAt } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import { contains } from "../boundaries.ts";
-import { foldersToPin, outerFirst, type Layout, type PathRule, ruleFor } from "../layout.ts";
+import { foldersToPin, isVisible, outerFirst, type Layout, type PathRule, ruleFor } from "../layout.ts";
 import type { ProtectedNames } from "../planted/name-watch.ts";
 import type { Scratch } from "../scratch.ts";
-
-const TMP = "/tmp";
+import { isMountPoint, TMP, topEntryOf } from "../thread-tmp.ts";
 
 /** Mounts `source` at `path`, or else a file that holds `text`, or else makes a `link`, or else an empty folder. */
 export interface Mount {
@@ -23,38 +22,41 @@ export interface Mount {
 export interface MountPlan {
   /** Outer ones first. */
   mounts: Mount[];
+  /** Those that we made in the thread's /tmp. A command that has nothing mounted on one can remove it. */
+  mountPoints: string[];
   /** Those that are missing can have no mount, and have to be watched. */
   names: ProtectedNames;
 }
 
 /** Commands get a /tmp of their own. What they may read in the real one is mounted in empty, read-only folders. */
-export class TmpView {
-  readonly #own: string;
-  readonly #shown = new Set<string>();
-
-  constructor(scratch: Scratch) {
-    this.#own = scratch.slashTmp;
-  }
-
-  /** Shows the entries that hold these paths, unless the thread has made its own of that name. */
-  show(paths: readonly string[]): void {
-    for (const name of paths.filter((path) => contains(TMP, path)).map((path) => path.split("/")[2])) {
-      const real = name && entryAt(join(TMP, name));
-      if (!name || !real || entryAt(join(this.#own, name)) || !(real.isDirectory() || real.isFile())) continue;
-      if (real.isDirectory()) mkdirSync(join(this.#own, name));
-      else writeFileSync(join(this.#own, name), "", { flag: "wx" });
-      this.#shown.add(name);
-    }
-  }
-
-  mounts(): Mount[] {
-    const kind = (path: string): number => (entryAt(path)?.mode ?? 0) & constants.S_IFMT;
-    const shown = [...this.#shown].filter(
-      (name) => kind(join(TMP, name)) === constants.S_IFDIR && kind(join(this.#own, name)) === constants.S_IFDIR,
-    );
-    return [{ path: TMP, source: this.#own, writable: true }, ...shown.map((name) => ({ path: join(TMP, name) }))];
-  }
+function planTmp(shown: readonly string[], { temp }: Scratch): Pick<MountPlan, "mounts" | "mountPoints"> {
+  const names = [...new Set(shown.flatMap((path) => topEntryOf(path) ?? []))];
+  const folders = names.filter((name) => entryAt(join(TMP, name))?.isDirectory());
+  const files = names.filter((name) => entryAt(join(TMP, name))?.isFile());
+  const mountPoints = [...folders, ...files].map((name) => {
+    const [path, isFolder] = [join(temp, name), folders.includes(name)];
+    const entry = entryAt(path);
+    if (isMountPoint(entry) && entry?.isDirectory() === isFolder) return path;
+    if (entry) renameSync(path, `${path}.own-${Date.now()}`);
+    if (isFolder) mkdirSync(path);
+    else writeFileSync(path, "", { flag: "wx" });
+    lutimesSync(path, 0, 0);
+    return path;
+  });
+  const empty = folders.map((name) => ({ path: join(TMP, name) }));
+  return { mounts: [{ path: TMP, source: temp, writable: true }, ...empty], mountPoints };
 }
+
+/** Of two mounts at one path, the later counts. */
+const inOrder = (mounts: readonly Mount[]): Mount[] =>
+  outerFirst([...new Map(mounts.map((mount) => [mount.path, mount])).values()]);
+
+const pinsFor = (guarded: readonly PathRule[], rules: readonly PathRule[]): Mount[] =>
+  [...new Set(guarded.flatMap((rule) => foldersToPin(rule, rules)))].map((path) => ({
+    path,
+    source: path,
+    writable: true,
+  }));
 
 function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch): Mount {
   const { path, access } = rule;
@@ -64,11 +66,9 @@ function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch):
   return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
 }
 
-export function planMounts(
-  { rules, shortcuts, throwaway, newGitFolders }: Layout,
-  scratch: Scratch,
-  tmp: TmpView,
-): MountPlan {
+export function planMounts({ rules: all, shortcuts, throwaway, newGitFolders }: Layout, scratch: Scratch): MountPlan {
+  // Commands have the thread's temporary folder as /tmp, and not where it really lies.
+  const rules = all.filter(({ path }) => !contains(scratch.root, path));
   const wanted: PathRule[] = [];
   const names: ProtectedNames = { missing: [], present: [], granted: newGitFolders };
   for (const rule of rules) {
@@ -79,18 +79,39 @@ export function planMounts(
     // Links are resolved by now, so one that remains is a loop.
     if (entry?.isSymbolicLink() === false) wanted.push(rule);
   }
-  const pins = new Set(wanted.flatMap((rule) => foldersToPin(rule, rules)));
   const home = realPath(homedir());
-  tmp.show([home, ...[...wanted, ...shortcuts].map(({ path }) => path)]);
-  const mounts = [
+  const shown = [home, ...[...wanted, ...shortcuts].map(({ path }) => path)];
+  const tmp = ruleFor(TMP, rules)?.path === TMP ? { mounts: [], mountPoints: [] } : planTmp(shown, scratch);
+  const mounts = inOrder([
     { path: "/" },
     ...(ruleFor(home, rules) ? [] : [{ path: home }]),
-    ...(ruleFor(TMP, rules)?.path === TMP ? [] : tmp.mounts()),
+    ...tmp.mounts,
     ...throwaway.map((path) => ({ path, writable: true })),
     ...shortcuts.map(({ path, target }) => ({ path, link: target })),
-    ...[...pins].map((path) => ({ path, source: path, writable: true })),
+    ...pinsFor(wanted, rules),
     ...wanted.map((rule) => mountFor(rule, rules, scratch)),
-  ];
-  const last = new Map(mounts.map((mount) => [mount.path, mount]));
-  return { mounts: outerFirst([...last.values()]), names };
+  ]);
+  return { mounts, mountPoints: tmp.mountPoints, names };
+}
+
+/** Adds a cover for each of these files that a command would see. */
+export function cover(
+  mounts: Mount[],
+  files: readonly string[],
+  rules: readonly PathRule[],
+  scratch: Scratch,
+): { mounts: Mount[]; covered: string[] } {
+  // A rule for /tmp itself is rare, and one for a folder above it does not show the real /tmp.
+  const isShown = (path: string): boolean =>
+    isVisible(path, rules) && (!contains(TMP, path) || contains(TMP, ruleFor(path, rules)?.path ?? ""));
+  const covered = files.filter((path) => isShown(path) && !contains(scratch.root, path));
+  if (covered.length === 0) return { mounts, covered };
+  const pins = pinsFor(
+    covered.map((path) => ({ path, access: "hidden" })),
+    rules,
+  );
+  return {
+    mounts: inOrder([...pins, ...mounts, ...covered.map((path) => ({ path, source: scratch.lockedFile }))]),
+    covered,
+  };
 }

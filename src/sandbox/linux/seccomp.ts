@@ -9,8 +9,8 @@ const ARCHITECTURES = {
 const [IO_URING_SETUP, CLONE3] = [425, 435];
 const X32_CALLS = 0x40000000;
 const CLONE_NEWUSER = 0x10000000;
+/** Not vsock, for one, which no network namespace confines. */
 const FAMILY = { unix: 1, inet: 2, inet6: 10, netlink: 16 };
-const TYPE = { mask: 0xf, stream: 1, seqpacket: 5 };
 const [TIOCSTI, TIOCLINUX] = [0x5412, 0x541c];
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
@@ -44,17 +44,8 @@ export function seccompFilter(): Uint8Array {
     ...unless(0, ABSENT),
     CALL,
     ...whenAny([IO_URING_SETUP, CLONE3, ...calls.keys], ABSENT),
-    ...when(calls.socket, argument(0), ...whenAny([FAMILY.inet, FAMILY.inet6, FAMILY.netlink], ALLOW), DENY),
-    // Datagram pairs are refused, since either socket could still send to any address.
-    ...when(
-      calls.socketpair,
-      argument(0),
-      ...unless(FAMILY.unix, DENY),
-      argument(1),
-      mask(TYPE.mask),
-      ...whenAny([TYPE.stream, TYPE.seqpacket], ALLOW),
-      DENY,
-    ),
+    ...when(calls.socket, argument(0), ...whenAny(Object.values(FAMILY), ALLOW), DENY),
+    ...when(calls.socketpair, argument(0), ...when(FAMILY.unix, ALLOW), DENY),
     ...when(calls.ioctl, argument(1), ...whenAny([TIOCSTI, TIOCLINUX], DENY), ALLOW),
     ...when(calls.clone, ...noUserNamespace),
     ...when(calls.unshare, ...noUserNamespace),

@@ -1,8 +1,7 @@
 // What /proc says about the TCP sockets of a network namespace.
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { attempt } from "../../base/errors.ts";
-import { entriesOf } from "../../os/files.ts";
 import type { Endpoint } from "../network/addresses.ts";
 
 export type Family = "" | "6";
@@ -67,23 +66,12 @@ export class ListeningSockets {
   }
 }
 
-/** Which of `leaders` has the descendant that connected from one port of our loopback to another. */
-export async function findCaller(from: number, to: number, leaders: readonly number[]): Promise<number | undefined> {
+/** The inode of the socket that connected from one port of our loopback to another. */
+export async function socketBetween(from: number, to: number): Promise<string | undefined> {
   const tables = await Promise.all(
     FAMILIES.map((family) => readFile(`/proc/self/net/tcp${family}`, "latin1").catch(() => "")),
   );
   const rows = [...tables.join("").matchAll(ROW)];
   const row = rows.find(([, , local = "", remote = ""]) => parseInt(local, 16) === from && parseInt(remote, 16) === to);
-  const holdsSocket = (pid: number): boolean =>
-    entriesOf(`/proc/${pid}/fd`).some(
-      (fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === `socket:[${row?.[5]}]`,
-    );
-  const childrenOf = (pid: number): number[] =>
-    entriesOf(`/proc/${pid}/task`)
-      .flatMap(
-        (task) => attempt(() => readFileSync(`/proc/${pid}/task/${task}/children`, "latin1"))?.match(/\d+/g) ?? [],
-      )
-      .map(Number);
-  const search = (pid: number): boolean => holdsSocket(pid) || childrenOf(pid).some(search);
-  return leaders.find(search);
+  return row?.[5];
 }

@@ -4,13 +4,13 @@ import { sandboxProgram } from "../../os/processes/programs.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../launch/launcher.ts";
-import { startPosix } from "../launch/parent-shell.ts";
+import { startPosix } from "../launch/start-posix.ts";
 import { type Permissions, planLayout } from "../layout.ts";
 import { leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import { createDialer, notice, servedPorts } from "../network/dial.ts";
 import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
-import { quarantineTampering } from "../quarantine.ts";
+import { TamperCheck } from "../quarantine.ts";
 import { copiesRule, writeCopies } from "./copies.ts";
 import { seatbeltProfile } from "./profile.ts";
 
@@ -37,6 +37,7 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
     // Certificate checks are a way out, so they work only once the person has granted a host or a package cache.
     const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
     const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp, command.env);
+    const tampering = new TamperCheck(layout);
     const dialOut = createDialer(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
       const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
@@ -60,15 +61,13 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
             }),
           ],
           inputs: [],
-          ownNamespace: false,
+          setsUp: false,
         },
       );
-      const exited = running.exited.finally(() =>
-        quarantineTampering(layout).forEach((text) => listener.output(notice(text))),
-      );
+      const exited = running.exited.finally(() => tampering.run().forEach((text) => listener.output(notice(text))));
       const gone = running.gone.finally(() => {
         proxy.close();
-        quarantineTampering(layout);
+        tampering.run();
       });
       return { ...running, exited, gone };
     } catch (error) {

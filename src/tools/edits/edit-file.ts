@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { count, isAscii } from "../../base/text.ts";
-import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import { hasLineNumbers } from "../files/line-range.ts";
+import { nameOf } from "../paths.ts";
 import type { Tool } from "../tool.ts";
 import { firstLineEnd } from "./file-edit.ts";
 import { type Span, spansInAnyForm, respellerFor, splitsLetter } from "./patch/accents.ts";
@@ -112,7 +112,7 @@ export const editFile: Tool<Input, Output> = {
       {
         edits: [{ kind: "update", path: input.path, change }],
         subject: input.path,
-        result: ([edited]) => ({ path: displayPath(context.cwd, edited?.path ?? input.path), ...outcome }),
+        result: ([edited]) => ({ path: nameOf(context, edited?.path ?? input.path), ...outcome }),
       },
       context,
     );

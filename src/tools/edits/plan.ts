@@ -2,9 +2,10 @@ import { dirname, resolve } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { sha256 } from "../../os/digest.ts";
 import { lookOf } from "../../os/look-alikes.ts";
-import { ancestry, displayPath, resolveEntry, resolvePath } from "../../os/paths.ts";
+import { ancestry, displayPath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
+import { locate, locateEntry, type Place } from "../paths.ts";
 import type { PlannedWrite } from "../planned-call.ts";
 import type { ToolContext } from "../tool.ts";
 import { commit, pathLocks, type Write } from "./commit.ts";
@@ -23,7 +24,7 @@ export interface EditRequest<Output> {
 
 /** An edit that has no thread has only the first two. */
 type EditContext = Pick<ToolContext, "cwd" | "buffers"> &
-  Partial<Pick<ToolContext, "roots" | "origin" | "seen" | "source">>;
+  Partial<Pick<ToolContext, "roots" | "tmp" | "origin" | "seen" | "source">>;
 
 const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
@@ -57,14 +58,14 @@ function requireAsShown(discarding: readonly Write[], shown: readonly string[]):
 }
 
 /** An edit goes through a symbolic link, but removing one removes the link. */
-function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
+function resolveEdit(edit: FileEdit, place: Place): ResolvedEdit {
   const name = edit.path;
   requireFileName(name);
-  if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: resolvePath(cwd, name) };
-  const entry = resolveEntry(cwd, name);
+  if (edit.kind === "write" || edit.kind === "update") return { ...edit, name, path: locate(place, name) };
+  const entry = locateEntry(place, name);
   if (edit.kind === "delete") return { ...edit, name, path: entry };
   requireFileName(edit.to);
-  const [path, to] = [resolvePath(cwd, name), resolvePath(cwd, edit.to)];
+  const [path, to] = [locate(place, name), locate(place, edit.to)];
   if (path === to && name !== edit.to && lookOf(name) === lookOf(edit.to))
     throw invalid(`${name} and ${edit.to} look the same, so they name one file here. Rename it with a command.`);
   if (path === to) return { kind: "update", name, path, change: edit.change ?? ((text) => text) };
@@ -77,12 +78,12 @@ function resolveEdit(edit: FileEdit, cwd: string): ResolvedEdit {
  */
 export async function planEdits<Output>(
   request: EditRequest<Output>,
-  { cwd, roots = [], buffers, origin, seen, source }: EditContext,
+  { cwd, tmp, roots = [], buffers, origin, seen, source }: EditContext,
 ): Promise<PlannedWrite<Output>> {
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
   requireNoneThroughDeleted(request.edits, cwd);
-  const edits = request.edits.map((edit) => resolveEdit(edit, cwd));
+  const edits = request.edits.map((edit) => resolveEdit(edit, { cwd, tmp }));
   const claimed = new Set<string>();
   for (const path of edits.flatMap((edit) => (edit.kind === "move" ? [edit.path, edit.to] : edit.path))) {
     if (claimed.has(path))

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { displayPath } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
+import { nameOf } from "../paths.ts";
 import type { Tool } from "../tool.ts";
 import { planEdits } from "./plan.ts";
 
@@ -17,7 +17,7 @@ export const writeFile: Tool<z.infer<typeof Input>, z.infer<typeof Output>> = {
       {
         edits: [{ kind: "write", path, text: content }],
         subject: path,
-        result: ([written]) => ({ path: displayPath(context.cwd, written?.path ?? path) }),
+        result: ([written]) => ({ path: nameOf(context, written?.path ?? path) }),
       },
       context,
     ),

@@ -42,7 +42,7 @@ export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, stri
     input: Input,
     output: z.array(z.string()),
     async plan(input, context) {
-      const scope = planScope(input, context.cwd);
+      const scope = planScope(input, context);
       const { root, filter } = scope;
       return {
         kind: "read",

@@ -4,12 +4,13 @@ import { buffer } from "node:stream/consumers";
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot, requireFile } from "../../os/file-errors.ts";
-import { confirmOpenedAt, resolvePath } from "../../os/paths.ts";
+import { confirmOpenedAt } from "../../os/paths.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import type { Buffers } from "../edits/buffers.ts";
 import { pathLocks } from "../edits/commit.ts";
 import { decodeFile } from "../edits/encoding.ts";
 import { MAX_BYTES, MAX_SIZE, openFiles } from "../limits.ts";
+import { locate } from "../paths.ts";
 import type { Tool } from "../tool.ts";
 import { LINE_RANGE, numberLines, selectLines } from "./line-range.ts";
 
@@ -55,8 +56,8 @@ export const readFile: Tool<Input, string> = {
   description: `Gives the exact text of a file of up to ${MAX_SIZE}, unsaved changes included, or a range of its lines.`,
   input: Input,
   output: z.string(),
-  async plan(input, { cwd, buffers, origin, seen }) {
-    const path = resolvePath(cwd, input.path);
+  async plan(input, { cwd, tmp, buffers, origin, seen }) {
+    const path = locate({ cwd, tmp }, input.path);
     return {
       kind: "read",
       action: { kind: "read", path },

@@ -1,11 +1,12 @@
 import { lstat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot, requireFile } from "../../os/file-errors.ts";
 import { entryAt } from "../../os/files.ts";
-import { confirmUnmoved, displayPath, resolvePath } from "../../os/paths.ts";
+import { confirmUnmoved, displayPath } from "../../os/paths.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import { SystemText } from "../arguments.ts";
+import { locate, nameOf, type Place } from "../paths.ts";
 import type { ToolContext } from "../tool.ts";
 import { type FileFilter, parseGlob } from "./glob.ts";
 import { rulesAbove } from "./ignore-rules.ts";
@@ -38,26 +39,29 @@ export interface Walk {
   display(printed: string): string;
 }
 
-export function planScope(input: { glob?: string; path?: string; folders?: boolean }, cwd: string): Scope {
+export function planScope(input: { glob?: string; path?: string; folders?: boolean }, { cwd, tmp }: Place): Scope {
   const { base, filter } = parseGlob(input.glob ?? "", input.folders);
-  const folder = resolvePath(cwd, input.path || ".");
+  const folder = locate({ cwd, tmp }, input.path || ".");
   if (input.path && /[*?{]/.test(input.path) && !entryAt(folder))
     throw new CodeModeError("not_found", `The path ${input.path} does not exist. Give a pattern as \`glob\` instead.`);
-  return { root: base === undefined ? folder : resolvePath(folder, base), filter };
+  return { root: base === undefined ? folder : locate({ cwd: isAbsolute(base) ? cwd : folder, tmp }, base), filter };
 }
 
 export async function startWalk(
   program: string,
   { root, filter }: Scope,
-  { cwd, roots }: Pick<ToolContext, "cwd" | "roots">,
+  { cwd, roots, tmp }: Pick<ToolContext, "cwd" | "roots" | "tmp">,
 ): Promise<Walk> {
   const stats = await lstat(root).catch(cannot("look in", root));
   confirmUnmoved(root);
   const isFolder = stats.isDirectory();
   if (!isFolder) requireFile(stats, "look in", root);
   const folder = isFolder ? root : dirname(root);
-  const prefix = displayPath(cwd, folder);
-  const inherited = rulesAbove(folder, [cwd, ...roots].find((each) => contains(each, folder)) ?? cwd);
+  const prefix = nameOf({ cwd, tmp }, folder);
+  const inherited = rulesAbove(
+    folder,
+    [cwd, ...roots, tmp?.folder ?? cwd].find((each) => contains(each, folder)) ?? cwd,
+  );
   // The walk starts at the root however narrow the glob, so that ignore files and links on the way count as ever.
   const narrowing = filter ? (filter.negated ? rulesToSkip : rulesToKeep)(filter.patterns) : [];
   const matches = matcherOf(filter?.patterns ?? []);

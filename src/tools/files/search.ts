@@ -112,7 +112,7 @@ export function search(ripgrepPath: string): Tool<Input, Output> {
     output: z.array(Match),
     outputWith: { flag: "files_only", output: z.array(z.string()) },
     async plan(input, context) {
-      const scope = planScope(input, context.cwd);
+      const scope = planScope(input, context);
       return {
         kind: "read",
         action: { kind: "read", path: scope.root },

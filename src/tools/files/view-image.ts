@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { CodeModeError } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
-import { resolvePath } from "../../os/paths.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import { ImageDetail } from "../../protocol/content.ts";
 import type { ItemId } from "../../protocol/ids.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
+import { locate } from "../paths.ts";
 import type { ThreadTool } from "../tool.ts";
 import { imageTypeOf, MAX_IMAGE_BYTES } from "./images.ts";
 import { readBytes } from "./read-file.ts";
@@ -30,8 +30,8 @@ export const viewImage: ThreadTool<{ events: EventSink }, z.infer<typeof Input>,
   input: Input,
   output: Output,
   open: ({ events }) => ({
-    async plan({ path: name, detail }, { cwd, origin: { turnId, cellId } }) {
-      const path = resolvePath(cwd, name);
+    async plan({ path: name, detail }, { cwd, tmp, origin: { turnId, cellId } }) {
+      const path = locate({ cwd, tmp }, name);
       return {
         kind: "read",
         action: { kind: "read", path },

@@ -4,16 +4,18 @@ import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { sha256 } from "../../os/digest.ts";
 import { cannot } from "../../os/file-errors.ts";
-import { confirmUnmoved, resolvePath } from "../../os/paths.ts";
+import { confirmUnmoved } from "../../os/paths.ts";
 import { IS_WINDOWS } from "../../os/windows.ts";
 import { SystemText, toolArguments } from "../arguments.ts";
 import { patchInCommand, patchRequest } from "../edits/apply-patch.ts";
 import { planEdits } from "../edits/plan.ts";
 import { commands } from "../limits.ts";
+import { locate } from "../paths.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { ThreadTool } from "../tool.ts";
 import { CommandResult, formatResult, instantResult, namesStream } from "./result.ts";
 import { showWithStdin, withVariables } from "./script.ts";
+import { MAX_TIMER_MS } from "./session.ts";
 import type { ShellSessions } from "./sessions.ts";
 import { findShell, shellCommand } from "./shells.ts";
 
@@ -42,6 +44,7 @@ const Input = toolArguments({
   login: z.boolean().optional().describe("Load the user's profile first. Default: false."),
   tty: z.boolean().optional().describe("Use a terminal, for a command that needs input."),
   yield_time_ms: z.int().min(0).optional().describe("For a server: return after this long, and leave it running."),
+  timeout_ms: z.int().min(1).max(MAX_TIMER_MS).optional().describe("Stop it after this long, with timed_out: true."),
   max_output_tokens: z.int().min(0).optional().describe("Keep only the output's start and end."),
   sandbox_permissions: z
     .enum(["use_default", "require_escalated"])
@@ -101,7 +104,7 @@ export const execCommand: ThreadTool<{ sessions: ShellSessions; mask: Mask }, z.
       const readsStreams = origin.cellId !== null && namesStream(source ?? "");
       const inline = patchInCommand(withPatchOnStdin(input));
       if (inline) {
-        const base = resolvePath(resolvePath(folder, input.workdir || "."), inline.folder);
+        const base = locate({ ...context, cwd: locate(context, input.workdir || ".") }, inline.folder);
         const patch = patchRequest(inline.patch, base === folder ? "" : base);
         return planEdits(
           { ...patch, result: (changes) => instantResult(patch.result(changes).summary, readsStreams) },
@@ -111,13 +114,14 @@ export const execCommand: ThreadTool<{ sessions: ShellSessions; mask: Mask }, z.
       const { stdin, login = false, tty = false, justification } = input;
       const script = scriptOf(input);
       const shell = findShell(input.shell);
-      const cwd = resolvePath(folder, input.workdir || ".");
+      const cwd = locate(context, input.workdir || ".");
       await requireFolder(cwd);
       const passed = settings["commands.passEnvironment"];
       const shown = stdin === undefined ? script : showWithStdin(script, stdin, mask);
       const command = {
         ...shellCommand(script, { shell, cwd, login, tty, stdin, splitsStreams: readsStreams, passed }),
         text: shown,
+        timeoutMs: input.timeout_ms,
       };
       const yieldMs = Math.max(MIN_YIELD_MS, input.yield_time_ms ?? (tty ? TERMINAL_YIELD_MS : Infinity));
 

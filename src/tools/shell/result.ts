@@ -12,7 +12,8 @@ export const CommandResult = z.object({
   stdout: z.string().optional().describe("Each alone, if the cell that starts the command names either."),
   stderr: z.string().optional(),
   exit_code: z.number().optional(),
-  session_id: z.number().optional().describe("In place of exit_code, while it still runs."),
+  session_id: z.number().optional().describe("While it still runs, or beside exit_code if it left processes running."),
+  timed_out: z.boolean().optional(),
 });
 export type CommandResult = z.infer<typeof CommandResult>;
 
@@ -52,7 +53,10 @@ export function instantResult(output: string, withStreams: boolean): CommandResu
 
 export function formatResult(result: CommandResult): string {
   const { chunk_id, wall_time_seconds, exit_code, session_id, original_token_count, output } = result;
-  const state = session_id === undefined ? `exited with code ${exit_code}` : `running with session ID ${session_id}`;
+  const ended = result.timed_out ? "timed out" : `exited with code ${exit_code}`;
+  const running = `running with session ID ${session_id}`;
+  const state =
+    session_id === undefined ? ended : exit_code === undefined ? running : `${ended}, and left processes ${running}`;
   return (
     `Chunk ID: ${chunk_id}\nWall time: ${wall_time_seconds.toFixed(4)} seconds\nProcess ${state}\n` +
     `Original token count: ${original_token_count}\nOutput:\n${output}`

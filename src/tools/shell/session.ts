@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { Countdown } from "../../base/countdown.ts";
 import type { Mask } from "../../base/mask.ts";
 import type { Launch, RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { CommandEffects } from "../planned-call.ts";
@@ -7,7 +8,9 @@ import { CapturedOutput, LiveOutput } from "./output.ts";
 import type { CommandResult } from "./result.ts";
 
 /** Past this, `setTimeout` fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+/** A further wait with no time limit ends after this much silence, and each one after it takes four times as much. */
+const QUIET_MS = 120_000;
 
 export interface ShellCommand {
   /** The script and its input, as the person sees them. */
@@ -15,6 +18,8 @@ export interface ShellCommand {
   /** The command line that rules are matched against. */
   argv: string[];
   launch: Launch;
+  /** It is stopped after this long. Time in which it waits for an answer does not count. */
+  timeoutMs?: number | undefined;
 }
 
 interface CollectOptions {
@@ -42,6 +47,12 @@ export class ShellSession {
   #unread = nothingUnread();
   #process: RunningProcess | undefined;
   #exited: Promise<void> = Promise.resolve();
+  #gone: Promise<unknown> = Promise.resolve();
+  #isGone = false;
+  #hasReportedExit = false;
+  #timedOut = false;
+  #printedAt = 0;
+  #quietWaits = 0;
   #exitCode: number | undefined;
   #stoppedBecause: string | undefined;
 
@@ -59,9 +70,14 @@ export class ShellSession {
     return this.#exitCode !== undefined;
   }
 
+  /** Whether the shell runs, or something that it started. */
+  get isRunning(): boolean {
+    return !this.hasExited || (!this.#isGone && (this.#process?.lingers() ?? false));
+  }
+
   /** It was started to be awaited to its end, not to be left running. */
   get expectedToEnd(): boolean {
-    return this.#expectedToEnd;
+    return this.#expectedToEnd && !this.hasExited;
   }
 
   /** Resolves once the command runs. `gone` resolves when it and all its children have ended. */
@@ -71,15 +87,20 @@ export class ShellSession {
     const output = (text: string, stream: Stream = "stderr"): void => {
       this.#unread.output.add(text);
       if (launch.splitsStreams) this.#unread[stream].add(text);
-      live.add(text);
+      this.#printedAt = performance.now();
+      // Its card is complete once the shell has exited.
+      if (!this.hasExited) live.add(text);
     };
     const running = (this.#process = await this.#effects.launch(launch, output, signal));
+    const endTimeout = this.#startTimeout();
     this.#exited = running.exited.then((code) => {
+      endTimeout();
       live.flush();
       this.#exitCode = code;
       this.#effects.exited(code, this.#stoppedBecause);
     });
-    return { gone: Promise.all([this.#exited, running.gone]) };
+    this.#gone = Promise.all([this.#exited, running.gone]).then(() => (this.#isGone = true));
+    return { gone: this.#gone };
   }
 
   write(text: string): void {
@@ -92,9 +113,10 @@ export class ShellSession {
     await Promise.all([this.#process?.stop(), this.#exited]);
   }
 
-  /** Waits for the exit, at most `ms`, and takes the output that no call has had. On abort the command runs on. */
+  /** Waits for the exit, or after that for its children, at most `ms`, and takes the output that no call has had. On abort the command runs on. */
   async collect({ ms, maxTokens, waitEnded }: CollectOptions, signal: AbortSignal): Promise<CommandResult> {
     const ended = waitEnded ? AbortSignal.any([signal, waitEnded]) : signal;
+    const isAwaitedAgain = ms === Infinity && this.#expectedToEnd;
     this.#awaited = ms === Infinity && !this.#expectedToEnd;
     this.#expectedToEnd ||= this.#awaited;
     const began = performance.now();
@@ -102,7 +124,11 @@ export class ShellSession {
     const stopWaiting = (): void => timeUp.resolve();
     const timer = ms > MAX_TIMER_MS ? undefined : setTimeout(stopWaiting, ms);
     ended.addEventListener("abort", stopWaiting);
-    if (!ended.aborted) await Promise.race([this.#exited, timeUp.promise]);
+    const silence = isAwaitedAgain ? this.#whenQuiet(stopWaiting) : undefined;
+    if (!ended.aborted) await Promise.race([this.#hasReportedExit ? this.#gone : this.#exited, timeUp.promise]);
+    if (this.hasExited && this.#stoppedBecause) await this.#gone;
+    const quiet = silence?.() ?? "";
+    this.#hasReportedExit = this.hasExited;
     clearTimeout(timer);
     ended.removeEventListener("abort", stopWaiting);
     this.#awaited = false;
@@ -117,9 +143,44 @@ export class ShellSession {
       chunk_id: randomBytes(3).toString("hex"),
       wall_time_seconds: Math.round((performance.now() - began) * 10) / 10_000,
       original_token_count: unread.output.tokens,
-      output: read(unread.output) + stopped,
+      output: read(unread.output) + stopped + (this.hasExited ? "" : quiet),
       ...(this.command.launch.splitsStreams && { stdout: read(unread.stdout), stderr: read(unread.stderr) }),
-      ...(this.hasExited ? { exit_code: this.#exitCode } : { session_id: this.id }),
+      ...(this.hasExited && { exit_code: this.#exitCode }),
+      ...(this.isRunning && { session_id: this.id }),
+      ...(this.hasExited && this.#timedOut && { timed_out: true }),
+    };
+  }
+
+  /** Gives a function that ends it. */
+  #startTimeout(): () => void {
+    const { timeoutMs } = this.command;
+    if (timeoutMs === undefined) return () => {};
+    const timeout = new Countdown(timeoutMs, () => {
+      this.#timedOut = true;
+      void this.stop(`It was stopped after its timeout_ms of ${timeoutMs}.`);
+    });
+    const unsubscribe = this.#effects.whenAsking((isAsking) => (isAsking ? timeout.pause() : timeout.run()));
+    return () => {
+      unsubscribe();
+      timeout.pause();
+    };
+  }
+
+  /** Calls `giveUp` after a long silence. The result ends the watch, and gives a note if it came to that. */
+  #whenQuiet(giveUp: () => void): () => string {
+    const limitMs = Math.min(QUIET_MS * 4 ** this.#quietWaits, MAX_TIMER_MS);
+    let note = "";
+    const look = (): void => {
+      const leftMs = this.#printedAt + limitMs - performance.now();
+      if (leftMs > 0) return void (timer = setTimeout(look, leftMs));
+      this.#quietWaits++;
+      note = `\n[Code Mode: It has printed nothing for ${limitMs / 60_000} minutes. If it hangs, stop it with "\\u0003".]\n`;
+      giveUp();
+    };
+    let timer = setTimeout(look, limitMs);
+    return () => {
+      clearTimeout(timer);
+      return note;
     };
   }
 }

@@ -12,7 +12,6 @@ const MAX_BACKGROUND = 64;
 const MAX_AWAITED = 64;
 /** How many commands that ended in the background keep their last output for a `write_stdin`. */
 const MAX_UNREAD = 16;
-/** Children end a moment after their shell, so only those that outlast it by this long are listed as background. */
 const LINGERING_MS = 750;
 
 /** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
@@ -24,7 +23,7 @@ export class ShellSessions {
   readonly #alive = new Set<ShellSession>();
   /** The sessions that the person sees as background processes. */
   readonly #listed = new Set<ShellSession>();
-  /** The sessions that `write_stdin` can reach: a caller has the id, and has not had the exit code yet. */
+  /** The sessions that `write_stdin` can reach: a caller has the id, and has not been told of its end yet. */
   readonly #addressable = new Map<number, ShellSession>();
 
   constructor(events: EventSink, mask: Mask) {
@@ -62,13 +61,14 @@ export class ShellSessions {
 
   /** Called when a tool call returns. If the command or its children still run, it becomes a background process. */
   release(session: ShellSession): void {
-    if (session.hasExited) {
+    if (!session.isRunning) {
       this.#addressable.delete(session.id);
-      setTimeout(() => this.#list(session), LINGERING_MS).unref();
+      // With no sandbox, a child that has left its process group shows only later.
+      if (session.unconfined) setTimeout(() => this.#list(session), LINGERING_MS).unref();
       return;
     }
     this.#addressable.set(session.id, session);
-    const ended = [...this.#addressable.values()].filter((each) => each.hasExited);
+    const ended = [...this.#addressable.values()].filter((each) => !each.isRunning);
     for (const { id } of ended.slice(0, -MAX_UNREAD)) this.#addressable.delete(id);
     this.#list(session);
   }

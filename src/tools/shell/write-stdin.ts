@@ -47,7 +47,7 @@ export const writeStdin: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof 
         subject: chars === "" ? command : `${JSON.stringify(chars)} into ${command}`,
         shell: { argv },
         async run({ waitEnded }, signal) {
-          if (launch.tty) session.write(chars);
+          if (launch.tty && !session.hasExited) session.write(chars);
           else if (chars === CTRL_C) await session.stop("Stopped by write_stdin.");
           const pollMs = session.expectedToEnd ? Infinity : POLL_MS;
           const ms = Math.max(MIN_YIELD_MS, yield_time_ms ?? (chars === "" ? pollMs : 0));

@@ -1,0 +1,54 @@
+// Remembers a result for as long as the files that it was worked out from stay the same. It sees what is looked at
+// through `files.ts` and `realPath`.
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { attempt } from "../base/errors.ts";
+import { entryAt, type Look, observeLooks } from "./files.ts";
+import { stampOf } from "./stamp.ts";
+
+/** File times are coarse, so what changed this recently may change again and keep its times. */
+const SETTLE_MS = { fine: 50, wholeSeconds: 2000 };
+
+/** A file or folder whose unchanged times vouch for some looks, which is far cheaper than repeating them. */
+interface Witness {
+  stamp?: string | undefined;
+  looks: Look[];
+}
+
+export class FileMemo<Value> {
+  readonly value: Value;
+  readonly #witnesses = new Map<string, Witness>();
+  readonly #looks = new Map<string, Look>();
+
+  constructor(compute: () => Value) {
+    this.value = observeLooks(compute, (look) => this.#note(look));
+    // A folder's own permissions do not show in the times of the one above it.
+    for (const [path, { looks }] of this.#witnesses) looks.push(...[this.#looks.get(`entry ${path}`) ?? []].flat());
+  }
+
+  get isCurrent(): boolean {
+    for (const [path, witness] of this.#witnesses) {
+      const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+      const stamp = stampOf(stats);
+      if (stamp === witness.stamp) continue;
+      if (!witness.looks.every((look) => look.again() === look.seen)) return false;
+      const changedAt = stats?.ctimeMs ?? 0;
+      const settleMs = changedAt % 1000 === 0 ? SETTLE_MS.wholeSeconds : SETTLE_MS.fine;
+      witness.stamp = Date.now() - changedAt > settleMs ? stamp : undefined;
+    }
+    return true;
+  }
+
+  #note(look: Look): void {
+    const { kind, path } = look;
+    if (this.#looks.has(`${kind} ${path}`)) return;
+    this.#looks.set(`${kind} ${path}`, look);
+    const above = kind === "entry" ? dirname(path) : path;
+    if (!this.#looks.has(`entry ${above}`)) entryAt(above);
+    // For as long as that is missing, there is nothing in it.
+    if (!this.#looks.get(`entry ${above}`)?.seen) return;
+    const witness = this.#witnesses.get(above) ?? { looks: [] };
+    this.#witnesses.set(above, witness);
+    witness.looks.push(look);
+  }
+}

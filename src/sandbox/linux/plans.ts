@@ -1,0 +1,79 @@
+// Working out a command's mounts takes hundreds of system calls, and thousands with many submodules. So a plan is kept
+// for as long as the files that it rests on stay the same.
+import { homedir } from "node:os";
+import { sha256 } from "../../os/digest.ts";
+import { FileMemo } from "../../os/file-memo.ts";
+import { entryAt, identityOf } from "../../os/files.ts";
+import { realPath } from "../../os/paths.ts";
+import { contains } from "../boundaries.ts";
+import type { Launch } from "../launch/launcher.ts";
+import { type Layout, type Permissions, planLayout } from "../layout.ts";
+import { repositoryOf } from "../readable.ts";
+import type { HelperSetup } from "./channel.ts";
+import { ForeignSockets } from "./foreign-sockets.ts";
+import { cover, type MountPlan, planMounts } from "./mounts.ts";
+import { OwnRepositories } from "./own-repositories.ts";
+
+const MAX_PLANS = 8;
+/** A bound on how long a change could go unnoticed, such as to a link that another link leads to. */
+const MAX_AGE_MS = 60_000;
+
+export interface Plan extends MountPlan {
+  layout: Layout;
+  /** Equal for two plans if a jail that was opened for one confines a command as the other says. */
+  key: string;
+}
+
+export class Plans {
+  readonly #repositories: OwnRepositories;
+  readonly #setup: HelperSetup;
+  readonly #sockets = new ForeignSockets();
+  /** The most recently used last. */
+  readonly #known = new Map<string, { memo: FileMemo<Plan>; at: number }>();
+
+  constructor(setup: HelperSetup) {
+    this.#setup = setup;
+    this.#repositories = new OwnRepositories(setup.scratch);
+  }
+
+  /** Notes when an awaited command ran, since a repository that was born then is the thread's own. */
+  noteRun(from: number, to: number): void {
+    if (this.#repositories.noteRun(from, to)) this.#known.clear();
+  }
+
+  async planFor({ cwd, env }: Launch, permissions: Permissions): Promise<Plan> {
+    const roots = [this.#setup.boundaries.workspace, ...(permissions.roots ?? [])];
+    // Commands also see the repository that a root is part of.
+    const seen = outermostOf(roots.flatMap((root) => [root, ...repositoryOf(root, realPath(homedir()))]));
+    const found = await this.#sockets.find(seen, permissions.mode);
+    const request = JSON.stringify([permissions, cwd, env]);
+    const known = this.#known.get(request);
+    const isCurrent = known && performance.now() - known.at < MAX_AGE_MS && known.memo.isCurrent;
+    const entry = isCurrent
+      ? known
+      : { memo: new FileMemo(() => this.#plan(cwd, env, permissions, roots)), at: performance.now() };
+    this.#known.delete(request);
+    this.#known.set(request, entry);
+    for (const old of [...this.#known.keys()].slice(0, -MAX_PLANS)) this.#known.delete(old);
+
+    const plan = entry.memo.value;
+    const { mounts, covered } = cover(plan.mounts, found, plan.layout.rules, this.#setup.scratch);
+    return covered.length === 0 ? plan : { ...plan, mounts, key: `${plan.key} ${keyOf(covered)}` };
+  }
+
+  #plan(cwd: string, env: Launch["env"], permissions: Permissions, roots: readonly string[]): Plan {
+    const { boundaries, scratch } = this.#setup;
+    const layout = this.#repositories.unguard(planLayout(boundaries, permissions, cwd, scratch.temp, env), roots);
+    const plan = planMounts(layout, scratch);
+    const sources = plan.mounts.flatMap(({ source }) => source ?? []);
+    const places = keyOf([cwd, ...sources, ...plan.mountPoints]);
+    return { ...plan, layout, key: sha256(JSON.stringify([plan.mounts, places, env])) };
+  }
+}
+
+const outermostOf = (folders: readonly string[]): string[] =>
+  [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && contains(other, path)));
+
+/** Replacing a file from outside removes the mount on it, so a key holds inodes and times as well as paths. */
+const keyOf = (paths: readonly string[]): string =>
+  JSON.stringify(paths.map((path) => [path, identityOf(entryAt(path))]));
