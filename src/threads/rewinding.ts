@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { clip, count, listSome } from "../base/text.ts";
+import { filesSinceCut } from "../changes/since-cut.ts";
 import type { JournalRecord } from "../journal/records.ts";
-import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadView } from "../journal/view.ts";
 import { displayPath } from "../os/paths.ts";
 import type { ThreadEvent } from "../protocol/app/events.ts";
@@ -36,16 +36,18 @@ export function runningWork(state: ThreadState): string[] {
 /** The records that follow the cut: what stays as it is now, and what the person and the model are told. */
 export async function recordsAfterRewind({ before, now, branch, stopped }: Rewind): Promise<JournalRecord[]> {
   const { changes, options, usage } = now.state;
-  const { ahead, behind } = compareFiles((await before.contents()).ledger, (await now.contents()).ledger);
+  const { ahead, behind, notCovered } = filesSinceCut((await before.contents()).ledger, (await now.contents()).ledger);
+  const nameOf = (path: string): string => JSON.stringify(displayPath(now.listing.cwd, path) || ".");
   const text = [
     "The conversation was rewound to here.",
     ahead.length > 0 && `Later changes are still in ${count(ahead.length, "file")}.`,
+    notCovered.length > 0 && `Undo does not cover what later commands did to ${listSome(notCovered.map(nameOf))}.`,
     stopped.length > 0 && `The rewind stopped ${listSome(stopped)}.`,
   ];
   const id = randomUUID() as ItemId;
   const notice = { type: "notice", id, level: "info", text: text.filter(Boolean).join(" "), branch } as const;
   const noteOn = (paths: string[], what: string): JournalRecord[] => {
-    const names = paths.map((path) => JSON.stringify(displayPath(now.listing.cwd, path)));
+    const names = paths.map(nameOf);
     return paths.length > 0 ? [{ type: "note", text: `${what}: ${listSome(names, MAX_NAMED_FILES)}.` }] : [];
   };
   // What was spent stays spent.
@@ -60,6 +62,7 @@ export async function recordsAfterRewind({ before, now, branch, stopped }: Rewin
       ahead,
       "The user rewound the conversation to here. These files still have later changes, so read them again",
     ),
+    ...noteOn(notCovered, "The user rewound the conversation to here. Later commands may have changed these paths"),
     ...noteOn(behind, "The user undid changes of yours to these files. Do not make them again unless asked"),
   ];
 }
@@ -78,14 +81,4 @@ function sessionRecords(before: ThreadView, now: ThreadView): JournalRecord[] {
     recordOf({ method: "session/changed", params: { session: hasCells ? session : fresh } }),
     { type: "rewound", atMs: Date.now(), preview: now.listing.preview, usedGeneration },
   ];
-}
-
-/** The files that have changes which they lacked at the cut, and those that lack changes which they had. */
-function compareFiles(before: Ledger, now: Ledger): { ahead: string[]; behind: string[] } {
-  const [ahead, behind] = [new Set<string>(), new Set<string>()];
-  for (const step of now.steps().filter(({ splitFrom }) => !splitFrom)) {
-    const [had, has] = [before.find(step), step].map((each) => each !== undefined && each.status !== "undone");
-    if (had !== has) (has ? ahead : behind).add(step.path);
-  }
-  return { ahead: [...ahead].sort(), behind: [...behind].sort() };
 }

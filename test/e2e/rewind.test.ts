@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { patching } from "./support/cells.ts";
@@ -61,6 +61,27 @@ test("an edited message takes back the conversation and the files, and the draft
   await press(ui.view, "Threads");
   await shows(ui.view.getByRole("list", { name: "Threads" }), "Before rewind");
   await captureWindow(ui, "old-branch");
+});
+
+test("a turn whose commands format, move and delete is rewound whole", async () => {
+  const files = { "edited.txt": "old\n", "moved.txt": "moved\n", "deleted.txt": "deleted\n" };
+  writeFiles(ui.editor.folder, files);
+  const cmd = "sed -i s/new/NEW/ edited.txt && mv moved.txt there.txt && find deleted.txt | xargs rm";
+  const command = `await tools.exec_command(${JSON.stringify({ cmd })});`;
+  await ui.configure({ "codeMode.approvals.policy": "never" });
+  (await ui.ask("Tidy up")).exec(`${patching([["edited.txt", "old", "new"]])}\n${command}`);
+  (await ui.editor.model.next()).say("Tidy.");
+  await shows(ui.pendingChanges, "4 files");
+  expect(read("edited.txt")).toBe("NEW\n");
+
+  await edit(0);
+  await editBar().waitFor();
+  await captureWindow(ui, "before-rewind");
+  expect(JSON.stringify(await resend("Leave it"))).not.toMatch(/edited\.txt|there\.txt|Tidy up/);
+  expect(Object.keys(files).map(read)).toEqual(Object.values(files));
+  expect(existsSync(path.join(ui.editor.folder, "there.txt"))).toBe(false);
+  await ui.pendingChanges.waitFor({ state: "detached" });
+  await captureWindow(ui, "after-rewind");
 });
 
 test("dismissing a conflict changes nothing, and then the conversation or the files can go alone", async () => {

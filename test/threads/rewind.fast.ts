@@ -99,6 +99,26 @@ test("the model still hears that a change from before the message was undone aft
   expect([/undid[^<]*a\.txt/.test(sent), sent.includes("b.txt")]).toEqual([true, false]);
 });
 
+test.for([
+  { hunks: 1, rewindsEdit: true, told: ["still have later"] },
+  { hunks: 2, rewindsEdit: true, told: [] },
+  { hunks: 1, rewindsEdit: false, told: ["undid"] },
+])("after $hunks of an edit's two hunks are undone, the model is told $told", async ({ hunks, rewindsEdit, told }) => {
+  const owner = await startMemoryOwner();
+  const thread = await owner.newThread();
+  const between = "2\n3\n4\n5\n6\n7\n8\n";
+  owner.write("a.txt", `1\n${between}9\n`);
+  const edit = await talk(owner, thread, "Apple", writing("a.txt", `one\n${between}nine\n`));
+  const next = await talk(owner, thread, "Banana");
+  const [review, file] = [{ threadId: thread.id, scope: THREAD }, path.join(owner.cwd, "a.txt")];
+  for (let n = 0; n < hunks; n++) {
+    const [{ id }] = (await owner.client.request("changes/preview", { ...review, path: file })).hunks;
+    await owner.client.request("changes/undo", { ...review, paths: [file], hunk: id });
+  }
+  await rewind(owner, thread, (rewindsEdit ? edit : next).id);
+  expect((await talk(owner, thread, "Cherry")).sent.match(/still have later|undid/g) ?? []).toEqual(told);
+});
+
 test("the thread no longer counts as having seen what it wrote in the old branch", async () => {
   const { owner, thread } = await twoTurns();
   const three = await talk(owner, thread, "Cherry", writing("a.txt", "later\n"));
@@ -298,6 +318,7 @@ test("after any run of turns, reloads and rewinds, a rewind gives the thread as 
           long: MANY_CALLS,
         }[move];
         points.push({ turnId: (await talk(owner, thread, `Message ${n}`, source)).id, was, files });
+        assert.equal(readdirSync(owner.cwd).length, files.length + Number(move === "write"));
       }
     }
     await owner.server.close();

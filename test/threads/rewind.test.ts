@@ -1,4 +1,4 @@
-import { watch } from "node:fs";
+import { mkdirSync, watch } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { textOf } from "../../src/protocol/content.ts";
@@ -20,6 +20,23 @@ test("a rewind ends a background process of the old branch, and names it", async
   expect(() => process.kill(Number(pid), 0)).toThrow(/ESRCH/);
   await thread.until(() => thread.notices().join().includes('stopped the background process "echo pid'));
   expect(thread.state.processes.size).toBe(0);
+});
+
+test("what later commands did beyond the reach of undo is named to the person and the model", async () => {
+  const owner = await startOwner({ sandbox: "danger-full-access" });
+  mkdirSync(path.join(owner.cwd, "node_modules"));
+  owner.write(".gitignore", "node_modules\n");
+  const thread = await owner.newThread();
+  const turn = await thread.send("Install");
+  const source = 'await tools.exec_command({ cmd: "touch node_modules/new.js lock.json" })';
+  (await owner.step(await owner.model.next(), source)).say("Installed.");
+  const point = { threadId: thread.id, turnId: (await turn.outcome).id };
+  await owner.client.request("changes/restore", point);
+  await owner.client.request("thread/rewind", point);
+  await thread.send("Again");
+  const sent = JSON.stringify((await owner.model.next()).body.input);
+  expect([/may have changed.*node_modules/.test(sent), sent.includes("lock.json")]).toEqual([true, false]);
+  expect(thread.notices()[0]).toContain('Undo does not cover what later commands did to "node_modules".');
 });
 
 test.for([
