@@ -8,6 +8,7 @@ const NEEDED = {
   curl: "curl",
   git: "git",
   openssl: "openssl",
+  patch: "patch",
   ...(process.platform === "linux" && { bwrap: "bubblewrap", nsenter: "util-linux", ps: "procps" }),
 };
 

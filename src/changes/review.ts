@@ -88,11 +88,11 @@ export class Review {
   }
 
   /** The file before a row's first change, and after its last. */
-  async read(scope: ReviewScope, path: string): Promise<{ before: FileSide; after: FileSide }> {
+  async read(scope: ReviewScope, path: string, exact?: boolean): Promise<{ before: FileSide; after: FileSide }> {
     const steps = shownOf(stepsIn(this.#ledger, scope, path), scope);
     const [first, last] = [steps[0], steps.at(-1)];
     if (!first || !last) throw new CodeModeError("not_found", `${path} is not in this review.`);
-    return { before: await this.#show(path, first.before), after: await this.#show(path, last.after) };
+    return { before: await this.#show(path, first.before, exact), after: await this.#show(path, last.after, exact) };
   }
 
   /** What an undo would write, or with `undoId` a redo. */
@@ -100,9 +100,10 @@ export class Review {
     scope: ReviewScope;
     path: string;
     kept?: boolean | undefined;
+    exact?: boolean | undefined;
     undoId?: ItemId | undefined;
   }): Promise<Preview> {
-    const { scope, path, kept, undoId } = request;
+    const { scope, path, kept, exact, undoId } = request;
     const history = this.#ledger.historyOf(path);
     const transitions = undoId
       ? history.flatMap(
@@ -111,7 +112,7 @@ export class Review {
       : transitionsFor(history, undoable(stepsIn(this.#ledger, scope, path), scope, kept));
     const current = await this.#versions.current(path);
     const takenBack = await takeBack(path, transitions, current, this.#versions);
-    const [before, after] = [await this.#show(path, takenBack.forced), await this.#show(path, current)];
+    const [before, after] = [await this.#show(path, takenBack.forced, exact), await this.#show(path, current, exact)];
     const hasHunks = !undoId && !kept && scope.type !== "since" && before.type === "text" && after.type === "text";
     const { hunks = [] } = (hasHunks && (await hunksOf(path, current, takenBack, this.#versions))) || {};
     return { before, after, conflict: takenBack.hasConflict, hunks: hunks.map(({ replacement: _, ...hunk }) => hunk) };
@@ -147,13 +148,15 @@ export class Review {
     }
   }
 
-  async #show(path: string, side: Side): Promise<FileSide> {
+  async #show(path: string, side: Side, exact = false): Promise<FileSide> {
     if (side.type === "uncopied") return { type: "large" };
     if (!("hash" in side)) return { type: "absent" };
     const state = await this.#versions.load(side);
-    if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large" };
-    const text = await textOf(path, state, this.#versions.buffers);
-    return text === undefined ? { type: "binary" } : { type: "text", text };
+    const details = exact && { hash: side.hash, mode: modeOf(side), link: side.type === "link" };
+    if (state.type === "file" && state.bytes.length > MAX_SHOWN_BYTES) return { type: "large", ...details };
+    const text = await textOf(path, state, exact ? undefined : this.#versions.buffers);
+    if (text === undefined) return { type: "binary", ...details };
+    return { type: "text", text: exact && state.type === "file" ? state.bytes.toString() : text, ...details };
   }
 }
 

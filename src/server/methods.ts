@@ -116,7 +116,8 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     "changes/list": async ({ threadId, scope }) => (await threads.reviewOf(threadId)).list(scope),
-    "changes/read": async ({ threadId, scope, path }) => (await threads.reviewOf(threadId)).read(scope, path),
+    "changes/read": async ({ threadId, scope, path, exact }) =>
+      (await threads.reviewOf(threadId)).read(scope, path, exact),
     "changes/preview": async ({ threadId, ...request }) => (await threads.reviewOf(threadId)).preview(request),
     "changes/keep": async ({ threadId, ...selection }) => (await changesOf(threadId)).keep(selection),
     "changes/undo": async ({ threadId, ...request }) => (await changesOf(threadId)).undo(request),

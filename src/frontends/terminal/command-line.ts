@@ -7,7 +7,7 @@ import { Settings } from "../../protocol/app/settings.ts";
 import type { ThreadOptions } from "../../protocol/app/thread-options.ts";
 import { isLoopback } from "../../protocol/host/network.ts";
 import { ThreadId } from "../../protocol/ids.ts";
-import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable } from "./flags.ts";
+import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable, REVIEW_COMMANDS } from "./flags.ts";
 import { help } from "./help.ts";
 
 /** A parsed command line. */
@@ -20,6 +20,8 @@ export interface Invocation {
   /** The options given on the command line, which override those of a resumed thread. */
   threadOptions: ThreadOptions;
   resume: ThreadId | "last" | undefined;
+  /** The thread that `diff`, `undo` or `redo` names. */
+  thread: ThreadId | undefined;
   /** Undefined for stdio. */
   listen: ListenAddress | undefined;
 }
@@ -69,6 +71,10 @@ function operandProblem(command: Command, operands: string[]): string | false {
       return operands.length === 0 && "Give a file to run, or - for stdin.";
     case "exec":
       return operands.join("").trim() === "" && "Give a prompt.";
+    case "diff":
+    case "undo":
+    case "redo":
+      return operands.length > 1 && `${command} takes one thread's id at most.`;
     case "recover":
       return !/^(undo|keep)$/.test(operands.join(" ")) && "Give recover undo or keep.";
     case "policy check":
@@ -89,6 +95,14 @@ function parseResume({ resume }: Flags, operands: string[]): Pick<Invocation, "r
   if (id) return { resume: id, operands };
   if (operands.length === 0) return { resume: "last", operands: [resume] };
   throw invalid(`"${resume}" is not a thread's id. To go on in the last thread, write --resume last.`);
+}
+
+function parseThread(command: Command, [operand]: string[]): ThreadId | undefined {
+  if (operand === undefined || !REVIEW_COMMANDS.includes(command)) return undefined;
+  const id = ThreadId.safeParse(operand.toLowerCase()).data;
+  if (id) return id;
+  const remedy = command === "redo" ? "" : " To name a file, use --path.";
+  throw invalid(`"${operand}" is not a thread's id. Leave it out for this folder's latest thread.${remedy}`);
 }
 
 function parseListen({ listen = "stdio://", ...flags }: Flags): ListenAddress | undefined {
@@ -145,5 +159,6 @@ export function parseCommandLine(args: string[]): Invocation | string {
   const { resume, operands } = parseResume(flags, words.slice(nameLength));
   const problem = operandProblem(command, operands);
   if (problem) throw invalid(problem);
-  return { command, operands, flags, resume, listen: parseListen(flags), ...settingsOf(flags) };
+  const thread = parseThread(command, operands);
+  return { command, operands, flags, resume, thread, listen: parseListen(flags), ...settingsOf(flags) };
 }

@@ -1,3 +1,4 @@
+import path from "node:path";
 import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters } from "node:util";
 
@@ -7,6 +8,12 @@ export const stripControls = (text: string): string => stripVTControlCharacters(
 /** Prints a message for the person on stderr, so that stdout holds only the command's output. */
 export function printMessage(text: string): void {
   process.stderr.write(`code-mode: ${stripControls(text)}\n`);
+}
+
+/** A path as the person would type it here. */
+export function shownPath(file: string): string {
+  const relative = path.relative(".", file) || ".";
+  return relative.split(path.sep)[0] === ".." ? file : relative;
 }
 
 export function canAsk(): boolean {

@@ -14,6 +14,9 @@ import { leadsToLoopback, parseEndpoint } from "../../sandbox/network/addresses.
 export const COMMANDS = {
   run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session, with no model."],
   exec: ["[options] PROMPT [-]", "Run one turn and print the final message. - adds stdin, or is the prompt."],
+  diff: ["[options] [ID]", "Print the waiting changes of that thread, or of the latest that has any."],
+  undo: ["[options] [ID]", "Undo those changes, and keep everybody else's. Exits 1 on a conflict."],
+  redo: ["[options] [ID]", "Take back the last undo of that thread, or of the latest that has one."],
   "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
   doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
   "apply-patch": ["", "Apply the patch on stdin in the current folder, all or nothing."],
@@ -24,6 +27,7 @@ export const COMMANDS = {
 export type Command = keyof typeof COMMANDS;
 
 export const ALL_COMMANDS = Object.keys(COMMANDS) as Command[];
+export const REVIEW_COMMANDS: Command[] = ["diff", "undo", "redo"];
 const WITH_MODEL: Command[] = ["exec", "app-server", "doctor"];
 const WITH_CELLS: Command[] = ["run", ...WITH_MODEL];
 
@@ -101,6 +105,19 @@ const DECLARED = {
   },
   plan: { commands: ["exec"], schema: Switch, about: "Read and propose, and change nothing" },
   json: { commands: ["exec"], schema: Switch, about: "Print the events, one JSON object a line" },
+
+  path: {
+    commands: ["diff", "undo"],
+    value: "PATH",
+    schema: z.array(File),
+    about: "Only this file or folder, even if its change is unattributed",
+  },
+  force: {
+    commands: ["undo", "redo"],
+    schema: Switch,
+    about: "Overwrite later changes that conflict, even if git's HEAD has moved",
+  },
+  "across-head": { commands: ["undo", "redo"], schema: Switch, about: "Go on without asking if git's HEAD has moved" },
 
   listen: {
     commands: ["app-server"],

@@ -1,6 +1,7 @@
 import { ALL_COMMANDS, type Command, COMMANDS, type Flag, FLAGS, isRepeatable } from "./flags.ts";
 
-const EXIT_CODES = "Exit codes: 0 success, 1 a cell, the turn or a check failed, 2 bad usage, 130 interrupted.";
+const EXIT_CODES =
+  "Exit codes: 0 success, 1 a cell, the turn, an undo or a check failed, 2 bad usage, 130 interrupted.";
 
 function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));

@@ -7,11 +7,14 @@ import { threadSettings } from "../../protocol/app/thread-options.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { describeOptions, looserOf, pick } from "../../server/thread-options.ts";
 import { answerApprovals } from "./approvals.ts";
+import { reportCommandChanges } from "./command-changes.ts";
 import type { Invocation } from "./command-line.ts";
 import { printMessage } from "./console.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
+import { REVIEW_COMMANDS } from "./flags.ts";
 import { startMcpServers } from "./mcp.ts";
+import { reviewChanges } from "./review.ts";
 import { runFiles } from "./run.ts";
 
 /** Prints the item if it is a notice that the sidebar would show. */
@@ -53,12 +56,13 @@ async function openThread(client: AppClient, invocation: Invocation): Promise<Th
   return threadId;
 }
 
-/** Runs `run`, `exec` or `recover` as a client of the app protocol. Returns whether it succeeded. */
+/** Runs a command that works on threads, as a client of the app protocol. Returns whether it succeeded. */
 export async function runThreadCommand(invocation: Invocation, client: AppClient): Promise<boolean> {
   const { command, operands, resume, flags } = invocation;
   const clientInfo = { name: "code-mode", version: VERSION };
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
   if (command === "recover") return recoverEdits(client, operands[0] === "keep");
+  if (REVIEW_COMMANDS.includes(command)) return reviewChanges(client, invocation);
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
@@ -67,5 +71,6 @@ export async function runThreadCommand(invocation: Invocation, client: AppClient
   const cwd = resume ? (await client.request("thread/read", { threadId })).thread.cwd : process.cwd();
   await startMcpServers(client, cwd, flags["mcp-config"] ?? []);
   answerApprovals(client);
+  reportCommandChanges(client);
   return command === "run" ? runFiles(client, threadId, operands) : execPrompt(client, threadId, invocation);
 }

@@ -100,12 +100,15 @@ export const ChangeList = z.object({
 });
 export type ChangeList = z.infer<typeof ChangeList>;
 
+/** Only for a request with `exact`: the content's SHA-256, a file's permission bits, and whether it is a link. */
+const exactly = { hash: z.string().optional(), mode: z.int().optional(), link: z.boolean().optional() };
+
 /** One side of a diff. A symbolic link is the text of its target. */
 export const FileSide = z.discriminatedUnion("type", [
   z.object({ type: z.literal("absent") }),
-  z.object({ type: z.literal("binary") }),
-  z.object({ type: z.literal("large") }),
-  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("binary"), ...exactly }),
+  z.object({ type: z.literal("large"), ...exactly }),
+  z.object({ type: z.literal("text"), text: z.string(), ...exactly }),
 ]);
 export type FileSide = z.infer<typeof FileSide>;
 
@@ -155,6 +158,8 @@ const selection = { threadId, scope: ReviewScope, paths: z.array(z.string()).opt
 const consent = { force: z.boolean().optional(), acrossHead: z.boolean().optional() };
 /** Take back the file's kept changes, and not its pending ones. */
 const kept = z.boolean().optional();
+/** Give what a patch needs: text as its bytes are, with any BOM, and a file that is not UTF-8 as binary. */
+const exact = z.boolean().optional();
 
 /** The requests of the app protocol that review a thread's changes. */
 export const CHANGE_METHODS = {
@@ -162,12 +167,12 @@ export const CHANGE_METHODS = {
   "changes/list": { params: z.object({ threadId, scope: ReviewScope }), result: ChangeList },
   /** The file before a row's first change and after its last, whole and unmasked. */
   "changes/read": {
-    params: z.object({ threadId, scope: ReviewScope, path: z.string() }),
+    params: z.object({ threadId, scope: ReviewScope, path: z.string(), exact }),
     result: z.object({ before: FileSide, after: FileSide }),
   },
   /** What undoing a row would write, beside the file as it is now. With `undoId`, what that redo would write. */
   "changes/preview": {
-    params: z.object({ threadId, scope: ReviewScope, path: z.string(), kept, undoId: ItemId.optional() }),
+    params: z.object({ threadId, scope: ReviewScope, path: z.string(), kept, exact, undoId: ItemId.optional() }),
     result: Preview,
   },
   "changes/keep": { params: z.object(selection), result: z.object({}) },

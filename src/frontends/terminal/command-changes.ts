@@ -1,0 +1,36 @@
+import { clip, formatNumber } from "../../base/text.ts";
+import type { CommandChanges } from "../../protocol/app/changes.ts";
+import type { AppClient } from "../../protocol/app/client.ts";
+import { printMessage, shownPath } from "./console.ts";
+
+const MAX_LISTED_FILES = 10;
+/** A log gets a line of progress this often. */
+const PROGRESS_MS = 2000;
+const LETTERS = { add: "A", delete: "D", update: "M" };
+
+function describe(command: string, { files, total, shared, notCovered }: CommandChanges): string {
+  const lines = files.slice(0, MAX_LISTED_FILES).map(({ path, kind }) => `${LETTERS[kind]} ${shownPath(path)}`);
+  if (total > lines.length) lines.push(`and ${formatNumber(total - lines.length)} more`);
+  for (const { path, why } of notCovered) lines.push(`Undo does not cover ${shownPath(path)}: ${why}`);
+  const author = shared ? "Commands that ran together" : `"${clip(command.replaceAll(/\s+/g, " "), 80)}"`;
+  return [total > 0 ? `${author} changed:` : `${author} ran:`, ...lines].join("\n  ");
+}
+
+/** Tells the person which files each command changed, and why one waits while the workspace is copied. */
+export function reportCommandChanges(client: AppClient): void {
+  let progressAtMs = -Infinity;
+  let lastReport = "";
+  client.listenToEach(({ method, params }) => {
+    if ((method !== "item/updated" && method !== "item/completed") || params.item.type !== "commandExecution") return;
+    const { command, progress, changed } = params.item;
+    if (progress && performance.now() - progressAtMs >= PROGRESS_MS) {
+      progressAtMs = performance.now();
+      printMessage(progress);
+    }
+    if (!changed || changed.total + changed.notCovered.length === 0) return;
+    // Commands that ran together all carry the same list.
+    const report = describe(command, changed);
+    if (report !== lastReport) printMessage(report);
+    lastReport = report;
+  });
+}
