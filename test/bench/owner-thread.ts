@@ -80,6 +80,7 @@ async function startThread(client: AppClient, model: MockModel, cwd: string, clo
   }
 
   return {
+    client,
     request,
     /** Runs a cell by hand, and checks what it prints first. */
     async run(source: string, expected: unknown) {
