@@ -1,5 +1,6 @@
 import type { Access } from "../protocol/app/access.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import { type Loss, mayNotBeCovered } from "./rules/destructive.ts";
 import type { Finding, Judgement, RuleBook } from "./rules/rule-book.ts";
 import { allow, ask, FULL_ACCESS, refuse, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
@@ -8,10 +9,20 @@ export interface CommandFacts {
   settings: ThreadSettings;
   /** Whether the operating system's sandbox can run here. */
   hasSandbox: boolean;
+  whyNotCovered: WhyNotCovered;
 }
 
-/** "Always Allow" is not offered, since its rule could be for `rm` itself. */
-const DESTRUCTIVE = ask("It deletes files or discards changes, which cannot be undone.");
+/** The first thing at or beneath these paths that undo could not bring back and no build would, such as a `.git`. */
+export type WhyNotCovered = (paths: readonly string[]) => Promise<{ path: string; why: string } | undefined>;
+
+/** Asks unless undo covers the loss. "Always Allow" is not offered, since its rule could be for `rm` itself. */
+async function decideLoss(loss: Loss, { hasSandbox, whyNotCovered }: CommandFacts): Promise<Verdict> {
+  if ("why" in loss) return ask(loss.why);
+  if (!hasSandbox) return ask(mayNotBeCovered("it runs with no sandbox"));
+  const gap = await whyNotCovered(loss.paths);
+  if (gap) return ask(`It deletes files or discards changes, and undo does not cover ${gap.path}. ${gap.why}`);
+  return allow("It runs in the sandbox, and all that it deletes or overwrites is saved or can be rebuilt.");
+}
 
 /** The verdict of `forbidden` and `prompt` rules, or of a broken rules file. It overrides every sandbox mode. */
 function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBook): Verdict | undefined {
@@ -27,11 +38,8 @@ function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBo
 }
 
 /** `escalated`: the model asked for it to run outside the sandbox. */
-export function decideCommand(
-  judgement: Judgement,
-  escalated: boolean,
-  { book, settings, hasSandbox }: CommandFacts,
-): Verdict {
+export async function decideCommand(judgement: Judgement, escalated: boolean, facts: CommandFacts): Promise<Verdict> {
+  const { book, settings, hasSandbox } = facts;
   const restricted = restriction(judgement, book);
   if (restricted) return restricted;
 
@@ -45,7 +53,7 @@ export function decideCommand(
 
   const always = prefix && { prefix, unconfined: false };
   if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY, always);
-  if (judgement.destructive) return DESTRUCTIVE;
+  if (judgement.loss) return decideLoss(judgement.loss, facts);
   if (fullAccess) return FULL_ACCESS;
   if (hasSandbox) return allow("No rule matches, and it runs in the sandbox.");
   if (judgement.readOnly) return allow("The starter rules allow it: it only reads inside the workspace.");
@@ -56,12 +64,13 @@ export function decideCommand(
 export function decideInput(
   judgement: Judgement,
   unconfined: boolean,
-  { book, settings }: Omit<CommandFacts, "hasSandbox">,
+  { book, settings }: Pick<CommandFacts, "book" | "settings">,
 ): Verdict {
   const restricted = restriction(judgement, book);
   if (restricted) return restricted;
   if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY);
-  if (judgement.destructive) return DESTRUCTIVE;
+  const { loss } = judgement;
+  if (loss) return ask("why" in loss ? loss.why : mayNotBeCovered("it is typed to a running command"));
   if (settings.sandbox === "danger-full-access") return FULL_ACCESS;
   return unconfined
     ? ask("That command runs with no sandbox, and may run what is typed.")

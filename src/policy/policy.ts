@@ -3,7 +3,7 @@ import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
-import { decideAccess, decideCommand, decideInput } from "./command-policy.ts";
+import { decideAccess, decideCommand, decideInput, type WhyNotCovered } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
 import { type ScriptText, withProfiles } from "./script/script.ts";
@@ -59,18 +59,21 @@ export class Policy {
   readonly #grants: Grants;
   readonly #tmp: (() => ThreadTmp | undefined) | undefined;
   readonly #hasSandbox: () => Promise<boolean>;
+  readonly #whyNotCovered: WhyNotCovered;
 
   /** `hasSandbox` says whether the operating system's sandbox can run here. */
   constructor(
     workspace: WorkspaceScope,
     grants: Grants,
     hasSandbox: () => Promise<boolean>,
+    whyNotCovered: WhyNotCovered,
     tmp?: () => ThreadTmp | undefined,
   ) {
     this.#tmp = tmp;
     this.#workspace = workspace;
     this.#grants = grants;
     this.#hasSandbox = hasSandbox;
+    this.#whyNotCovered = whyNotCovered;
   }
 
   /** An `inspection` is a call of Guardian's. It gets no grants, edits nothing and never leaves the sandbox. */
@@ -160,9 +163,10 @@ export class Policy {
     ]);
     // With no sandbox, nothing would keep a command that only reads from the person's private files.
     const readOnly = judgement.readOnly && (canConfine || this.#workspace.files.privatePatterns().isEmpty);
+    const facts = { book, settings, hasSandbox: canConfine, whyNotCovered: this.#whyNotCovered };
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },
-      verdict: decideCommand({ ...judgement, readOnly }, action.unconfined, { book, settings, hasSandbox: canConfine }),
+      verdict: await decideCommand({ ...judgement, readOnly }, action.unconfined, facts),
       text: argv[1] === "-lc" ? withProfiles(judgement.text) : judgement.text,
       readOnly: judgement.readOnly && !action.unconfined,
     };

@@ -1,11 +1,9 @@
 // The sandbox hides paths, not patterns, so the private files in a folder are looked for before a command starts.
 import type { Dirent } from "node:fs";
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { walkFolders } from "../os/walk.ts";
 
 /** A larger tree is searched only this far, from the top down. */
 const MAX_FOLDERS = 50_000;
-const FOLDERS_AT_ONCE = 64;
 /** A tree of this size is searched for every command. */
 const SMALL_TREE = 500;
 /** A larger one's result is kept for this many times as long as the search took, which bounds what searching costs. */
@@ -15,20 +13,13 @@ const SKIPPED = new Set([".git", "node_modules"]);
 export type IsPrivate = (path: string, entry: Dirent) => boolean;
 
 async function search(root: string, isPrivate: IsPrivate): Promise<{ found: string[]; folders: number }> {
-  const [found, queue] = [[] as string[], [root]];
-  async function list(folder: string): Promise<void> {
-    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-      const path = join(folder, entry.name);
-      if (isPrivate(path, entry)) found.push(path);
-      else if (entry.isDirectory() && !SKIPPED.has(entry.name) && queue.length < MAX_FOLDERS) queue.push(path);
-    }
-  }
-  for (let at = 0; at < queue.length;) {
-    const batch = queue.slice(at, at + FOLDERS_AT_ONCE);
-    at += batch.length;
-    await Promise.all(batch.map(list));
-  }
-  return { found: found.sort(), folders: queue.length };
+  const found: string[] = [];
+  const folders = await walkFolders([root], MAX_FOLDERS, (path, entry) => {
+    if (!isPrivate(path, entry)) return !SKIPPED.has(entry.name);
+    found.push(path);
+    return false;
+  });
+  return { found: found.sort(), folders };
 }
 
 export class PrivateScan {

@@ -63,7 +63,8 @@ export class WritableThread {
     const { link, buffers, binDir, log } = app;
     const { folder, otherRoots, boundaries } = workspace;
     const { recorder, contents, settings } = thread;
-    const secrets = secretsOf(workspace);
+    const timeline = app.timelines.of(workspace);
+    const secrets = secretsOf(workspace, timeline);
     const { mask } = secrets;
     const instructions = new Instructions(workspace, thread, secrets);
     const outputs = new Outputs(thread);
@@ -77,7 +78,6 @@ export class WritableThread {
     });
 
     // What edits and commands change, and its undo.
-    const timeline = app.timelines.of(workspace);
     const versions = new Versions(thread.id, timeline, contents.blobs, buffers);
     const editLog: EditLog = new EditLog(thread, timeline, versions, () => commands.catchUp());
     const commands = new CommandWatch(thread, timeline, new CommandSteps(thread, timeline, editLog, versions, seen));
@@ -125,7 +125,13 @@ export class WritableThread {
       buffers,
       seen,
       sourceOf: (cellId) => session.running().find(({ item }) => item.cellId === cellId)?.item.source,
-      policy: new Policy(workspace, grants, () => sandboxCheck.isAvailable(), sandboxCheck.tmp),
+      policy: new Policy(
+        workspace,
+        grants,
+        () => sandboxCheck.isAvailable(),
+        (paths) => timeline.whyNotCovered(paths),
+        sandboxCheck.tmp,
+      ),
       approvals,
       secrets,
       sandbox,

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
@@ -166,17 +166,45 @@ test("while a rules file is broken everything asks, in any mode, and the good fi
   expect((await thread.run(sh("echo b"))).text).toBe("b\n");
 });
 
-test("rm -rf asks, and is refused where nobody may be asked", async () => {
+test("rm -rf of what is saved or rebuildable asks nothing, and undo brings back what was saved", async () => {
+  const { owner, thread, has } = await start({ "approvals.policy": "never" });
+  for (const folder of ["app/drafts", "app/node_modules/a"])
+    mkdirSync(path.join(owner.cwd, folder), { recursive: true });
+  owner.write(".gitignore", "node_modules\n");
+  owner.write("app/drafts/a", "mine");
+  const { text } = await thread.run(sh("cd app && rm -rf drafts/ node_modules && echo gone"));
+  expect([text, has("app/drafts"), has("app/node_modules")]).toEqual([expect.stringMatching(/^gone/), false, false]);
+  await owner.client.request("changes/undo", { threadId: thread.id, scope: { type: "thread" } });
+  expect(readFileSync(path.join(owner.cwd, "app/drafts/a"), "utf8")).toBe("mine");
+});
+
+test("rm -rf of what undo does not cover says why it asks, and is refused where nobody may be asked", async () => {
   const { owner, thread, has } = await start();
-  mkdirSync(path.join(owner.cwd, "work"));
-  const cell = thread.run(sh("cd . && rm -rf work"));
-  await (await thread.nextApproval()).answer("decline");
-  await cell;
+  for (const checkout of ["work/own", "node_modules/linked"])
+    execFileSync("git", ["init", "-q", path.join(owner.cwd, checkout)]);
+  mkdirSync(path.join(owner.cwd, "data"));
+  owner.write(".gitignore", "node_modules\n");
+  owner.write("data/large", "");
+  truncateSync(path.join(owner.cwd, "data/large"), 2 ** 30);
+  symlinkSync("work", path.join(owner.cwd, "link"));
+  for (const [cmd, why] of [
+    ["cd . && rm -rf work", /work\/own\/\.git\. It is git's own data/],
+    ["rm -rf link/", /work\/own\/\.git/],
+    ["rm -rf node_modules", /linked\/\.git/],
+    ["rm -rf data", /data\/large\. It is over/],
+    ["rm -rf ../beside", /outside the workspace/],
+    ["mv work new && rm -rf new", /`mv work new` may change/],
+  ] as const) {
+    const cell = thread.run(sh(cmd));
+    const approval = await thread.nextApproval();
+    expect(approval.reason).toMatch(why);
+    await approval.answer("decline");
+    await cell;
+  }
   owner.configure({ "approvals.policy": "never" });
-  expect([(await thread.run(sh("rm -rf work"))).text, has("work")]).toEqual([
-    expect.stringMatching(/^Denied.*never/),
-    true,
-  ]);
+  expect((await thread.run(sh("rm -rf work"))).text).toMatch(/^Denied.*never/);
+  await thread.run(sh("rm -rf link"));
+  expect([has("link"), has("work/own/.git")]).toEqual([false, true]);
 });
 
 test("input typed to a shell is judged too", async () => {

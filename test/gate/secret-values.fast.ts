@@ -43,6 +43,8 @@ test.each([
   "GIT_COMMIT=9fceb02d0ae598e95dc970b74767f19372d61af8",
   "TENANT_ID=72f988bf-86f1-41af-91ab-2d7cd011db47",
   "PWD=/home/ada/projects/x9Kq2-b7Zt4Lm8",
+  "PWD=/home/ada/c++/x9Kq2b7Zt4Lm8",
+  "PASSWORD_HASHER=argon2id",
   "SSH_AUTH_SOCK=/tmp/ssh-Xk3b9QzL2m/agent.4121",
   "GIT_ASKPASS=/usr/share/code/askpass.sh",
   "PRIVATE_KEY=certs/server.pem",
@@ -88,7 +90,7 @@ test.each([
 });
 
 test("templates, fixtures, translations and a project's passwords for development are left alone", () => {
-  const { workspace } = plantedSecrets();
+  const { workspace, random } = plantedSecrets();
   const key = String(workspace.find(({ where }) => where === "certs/server.key")?.content);
   for (const [path, text] of [
     [".env.example", "API_TOKEN=tok-4f9a1c77e2"],
@@ -98,6 +100,7 @@ test("templates, fixtures, translations and a project's passwords for developmen
     ["ca.pem", key.replaceAll("PRIVATE KEY", "CERTIFICATE")],
     ["locales/de/passwords.json", '{ "password": "Passwort eingeben" }'],
     ["docker-compose.yml", "POSTGRES_PASSWORD: app_dev_123"],
+    ["run.sh", `curl https://a:$(reboot)${random(40)}@host.test`],
     ["README.md", `export GITHUB_TOKEN=${"ghp"}_${"x".repeat(36)}`],
   ] as const)
     expect(masked(path, text)).toBe(text);

@@ -140,10 +140,11 @@ test("real source passes through the mask unchanged", async () => {
   const roots = ["src", "host", "webview", "docs", "node_modules/@types/node", "node_modules/zod"].map((name) =>
     path.join(project, name),
   );
-  const secrets = new Secrets(
-    () => roots,
-    async () => ({ files: [], unindexed: roots }),
-  );
+  const secrets = new Secrets(() => roots, {
+    isStarted: false,
+    roots: [],
+    findFiles: async () => ({ files: [], unindexed: roots }),
+  });
   secrets.learnValues(Object.fromEntries(environment.map(({ where, content }) => [where, String(content)])));
   for (const { where, content } of workspace) secrets.learn(path.join(roots[0] ?? "", where), () => String(content));
   await secrets.prepare();

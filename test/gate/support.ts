@@ -80,7 +80,11 @@ export function openGate(options: ThreadOptions = {}) {
   });
 
   const workspace = new WorkspaceScope(cwd, { home, binDir: PARSER_BIN, hidden: [], isTrusted: () => state.isTrusted });
-  const secrets = secretsOf(workspace);
+  const secrets = secretsOf(workspace, {
+    isStarted: false,
+    roots: [],
+    findFiles: async () => ({ files: [], unindexed: [cwd] }),
+  });
   const grants = new Grants(workspace.boundaries, new Map(), () => {});
   const approvals = new Approvals(events, secrets.mask, workspace.rules, grants, () => undefined);
   const gate = new Gate({
@@ -90,7 +94,12 @@ export function openGate(options: ThreadOptions = {}) {
     buffers: undefined,
     seen: new SeenFiles({ files: new Map(), save() {}, hasStored: async () => false }),
     sourceOf: () => undefined,
-    policy: new Policy(workspace, grants, async () => true),
+    policy: new Policy(
+      workspace,
+      grants,
+      async () => true,
+      async () => undefined,
+    ),
     approvals,
     secrets,
     sandbox: { launcher, tmp() {}, async connect() {} } as unknown as ThreadSandbox,

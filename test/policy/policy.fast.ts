@@ -66,7 +66,12 @@ function openPolicy(rules = RULES) {
   const workspace = new WorkspaceScope(cwd, { home, binDir: PARSER_BIN, hidden: [], isTrusted });
   const granted = new Map<string, ThreadGrant>();
   const grants = new Grants(workspace.boundaries, granted, (grant) => granted.set(keyOf(grant), grant));
-  const policy = new Policy(workspace, grants, async () => situation.hasSandbox ?? true);
+  const policy = new Policy(
+    workspace,
+    grants,
+    async () => situation.hasSandbox ?? true,
+    async ([path = ""]) => (path.endsWith("saved") ? undefined : { path, why: "It is too large." }),
+  );
 
   async function rule(propose: Propose, given: Situation = {}) {
     situation = given;
@@ -106,6 +111,8 @@ test.for<[string, Propose, string]>([
   ["a command with no rule",        command("make"),                  "yes   yes      yes        ask       ask       yes      yes     yes  yes      no"],
   ["a command that only reads",     command("ls"),                    "yes   yes      yes        yes       ask       yes      yes     yes  yes      no"],
   ["a command that destroys",       command("rm -rf a"),              "ask   ask      ask        ask       ask       no       yes     yes  no       no"],
+  ["one that undo covers",          command("rm -rf saved"),          "yes   yes      ask        ask       ask       yes      yes     yes  yes      no"],
+  ["one that drops a stash",        command("git stash drop"),        "ask   ask      ask        ask       ask       no       yes     yes  no       no"],
   ["an allowed command",            command("allowed"),               "yes   yes      yes        yes       yes       yes      yes     yes  yes      no"],
   ["a prompted command",            command("prompted"),              "ask   ask      ask        ask       ask       no       yes     yes  no       no"],
   ["a forbidden command",           command("forbidden"),             "no    no       no         no        no        no       no      no   no       no"],

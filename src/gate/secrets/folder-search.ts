@@ -1,10 +1,10 @@
-import { readdir } from "node:fs/promises";
+import type { Dirent } from "node:fs";
 import { sep } from "node:path";
+import { walkFolders } from "../../os/walk.ts";
+import { contains } from "../../sandbox/boundaries.ts";
 
-/** Few enough that other work on files does not queue behind them. */
-const FOLDERS_AT_ONCE = 16;
 /** The search is breadth first. A caller waits for this many folders, and the rest follow in the background. */
-const AWAITED_FOLDERS = 5000;
+const AWAITED_FOLDERS = 10_000;
 const MAX_FOLDERS = 200_000;
 /** A repeated search is waited for only if it is about this short. */
 const FEW_FOLDERS = 200;
@@ -15,7 +15,7 @@ const PAUSE_MS_PER_FOLDER = 10;
 export class FolderSearch {
   readonly #pattern: RegExp;
   readonly #found: (file: string) => void;
-  #known = new Set<string>();
+  #known: readonly string[] = [];
   #last = { folders: 0, endedAt: -Infinity };
   #running = 0;
 
@@ -27,8 +27,8 @@ export class FolderSearch {
 
   /** Searches those of `folders` that are new, and all of them if that is due. */
   async update(folders: readonly string[]): Promise<void> {
-    const added = folders.filter((folder) => !this.#known.has(folder));
-    this.#known = new Set(folders);
+    const added = folders.filter((folder) => !this.#known.some((known) => contains(known, folder)));
+    this.#known = folders;
     const { folders: size, endedAt } = this.#last;
     if (this.#running === 0 && performance.now() - endedAt >= size * PAUSE_MS_PER_FOLDER) {
       this.#last.folders = 0;
@@ -41,30 +41,18 @@ export class FolderSearch {
   #search(folders: string[]): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
     this.#running++;
-    void this.#walk(folders, resolve).then((searched) => {
+    const visit = (path: string, entry: Dirent): boolean => {
+      if (entry.isDirectory()) return entry.name !== ".git";
+      const parent = entry.parentPath.slice(entry.parentPath.lastIndexOf(sep) + 1);
+      if (this.#pattern.test(`${parent}/${entry.name}`)) this.#found(path);
+      return false;
+    };
+    const onProgress = (listed: number): void => (listed >= AWAITED_FOLDERS ? resolve() : undefined);
+    void walkFolders(folders, MAX_FOLDERS, visit, onProgress).then((searched) => {
       this.#running--;
       this.#last = { folders: this.#last.folders + searched, endedAt: performance.now() };
       resolve();
     });
     return promise;
-  }
-
-  async #walk(queue: string[], farEnough: () => void): Promise<number> {
-    for (let done = 0; done < queue.length;) {
-      const batch = queue.slice(done, done + FOLDERS_AT_ONCE);
-      await Promise.all(batch.map((folder) => this.#list(folder, queue)));
-      if ((done += batch.length) >= AWAITED_FOLDERS) farEnough();
-    }
-    return queue.length;
-  }
-
-  async #list(folder: string, queue: string[]): Promise<void> {
-    const parent = folder.slice(folder.lastIndexOf(sep) + 1);
-    // What we cannot list, a command cannot list either.
-    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-      if (entry.isDirectory()) {
-        if (entry.name !== ".git" && queue.length < MAX_FOLDERS) queue.push(folder + sep + entry.name);
-      } else if (this.#pattern.test(`${parent}/${entry.name}`)) this.#found(folder + sep + entry.name);
-    }
   }
 }

@@ -30,8 +30,8 @@ const LOOKUP_KEY = new RegExp(
 const DESCRIBES = new RegExp(
   `_${anyOf(`alg algo algorithm alias arn audience backend bucket claim class cmd command count days dir directory
     domain driver email enabled encoding endpoint env expiration expires expiry field file filename folder format header
-    helper host hostname ids? in issuer label length lifetime limit location max method min minutes mode model ms names?
-    namespace param path pattern policy port prefix project provider regex region ring rounds scheme scopes? seconds
+    hasher helper host hostname ids? in issuer label length lifetime limit location max method min minutes mode model ms names?
+    namespace network param path pattern policy port prefix project provider regex region registry ring rounds scheme scopes? seconds
     separator server size sock socket source storage store strategy suffix table template timeout ttl type uri url user
     username version`)}_$`,
 );

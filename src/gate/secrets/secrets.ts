@@ -13,8 +13,8 @@ import type { Action } from "../../protocol/app/approvals.ts";
 import { namesBelow } from "../../sandbox/boundaries.ts";
 import type { ActionOf } from "../../tools/planned-call.ts";
 import { inSingleQuotes } from "../../tools/shell/script.ts";
-import { MAY_HOLD_SECRETS, readerOf, type SecretReader } from "./files.ts";
-import { FolderSearch } from "./folder-search.ts";
+import { readerOf, type SecretReader } from "./files.ts";
+import { type FileIndex, SecretFileFinder } from "./finder.ts";
 import { secretFilesNamed } from "./mentions.ts";
 import { TOKEN_SHAPES } from "./tokens.ts";
 import { type Secret, secretsInVariable } from "./values.ts";
@@ -26,18 +26,12 @@ const REREAD_EVERY_MS = 20;
 const FEW_FILES = 100;
 const MAX_BUSY_MS = 10;
 
-/** The files of a workspace that an index knows, and the folders that it leaves out. */
-export type FindFiles = (pattern: RegExp) => Promise<{ files: readonly string[]; unindexed: readonly string[] }>;
-
 /** The values in a workspace's secret files, and the environment's credentials. One that has been seen stays hidden. */
 export class Secrets {
   readonly mask = new Mask(TOKEN_SHAPES);
   readonly #roots: () => readonly string[];
-  readonly #findFiles: FindFiles;
-  readonly #search = new FolderSearch(MAY_HOLD_SECRETS, (file) => this.#unread.add(file));
+  readonly #finder: SecretFileFinder;
   readonly #refreshes = new Mutex();
-  /** Found, and not looked at since. */
-  readonly #unread = new Set<string>();
   /** The secret files that exist, each with the stamp that it had when it was read. */
   readonly #files = new Map<string, string>();
   readonly #rootStamps = new Map<string, string>();
@@ -45,16 +39,18 @@ export class Secrets {
   #firstRefresh: Promise<void> | undefined;
   #rereadAt = -Infinity;
 
-  constructor(roots: () => readonly string[], findFiles: FindFiles) {
+  constructor(roots: () => readonly string[], index: FileIndex) {
     this.#roots = roots;
-    this.#findFiles = findFiles;
+    this.#finder = new SecretFileFinder(roots, index);
   }
 
   /** Makes `mask` ready for what `action` could bring to light, or with none for other text, such as a stored value. */
   async prepare(action?: Action): Promise<void> {
     const showsOnlyNamed = !action || action.kind === "write" || (action.kind === "read" && !isFolder(action.path));
     const refresh =
-      showsOnlyNamed && this.#firstRefresh ? this.#firstRefresh : this.#refreshes.run(() => this.#refresh());
+      showsOnlyNamed && this.#firstRefresh
+        ? this.#firstRefresh
+        : this.#refreshes.run(() => this.#refresh(action?.kind === "command"));
     this.#firstRefresh ??= refresh;
     await refresh;
     for (const file of filesNamedBy(action)) this.#read(file);
@@ -84,12 +80,10 @@ export class Secrets {
     }
   }
 
-  async #refresh(): Promise<void> {
-    const { files, unindexed } = await this.#findFiles(MAY_HOLD_SECRETS);
-    await this.#search.update(unindexed);
+  async #refresh(isForCommand: boolean): Promise<void> {
+    const files = await this.#finder.find(isForCommand);
     let restedAt = performance.now();
-    for (const file of [...files, ...this.#unread]) {
-      this.#unread.delete(file);
+    for (const file of files) {
       if (!this.#files.has(file)) this.#read(file);
       if (performance.now() - restedAt < MAX_BUSY_MS) continue;
       await setImmediate();
@@ -146,13 +140,12 @@ function withNuls({ name, secret, prefix = "" }: Secret): Secret {
 const shared = new WeakMap<WorkspaceScope, Secrets>();
 
 /** The threads of a workspace share its secrets, so that its files are found and read once. */
-export function secretsOf(workspace: WorkspaceScope): Secrets {
+export function secretsOf(workspace: WorkspaceScope, index: FileIndex): Secrets {
   // Commands can read all of a repository that the workspace is only a part of.
   const roots = (): string[] => [
     ...new Set([workspace.folder, ...workspace.otherRoots(), ...workspace.files.repository()]),
   ];
-  const secrets =
-    shared.get(workspace) ?? new Secrets(roots, async () => ({ files: [], unindexed: workspace.files.repository() }));
+  const secrets = shared.get(workspace) ?? new Secrets(roots, index);
   shared.set(workspace, secrets);
   secrets.learnValues(process.env);
   return secrets;

@@ -52,6 +52,8 @@ const REST_OF_WORD = /[^\s"'`<>]*/y;
 const LEAD = 100;
 /** What documentation and tests put in a token's place. */
 const STAND_IN = /example|your|dummy|fake|sample|_test_|(.)\1{5}|abcdef|123456/i;
+/** With no shell syntax, or a command could hide a part of itself from the person who approves it. */
+const PLAIN = /^[\w+/=.:%-]+$/;
 const UNFINISHED = /(?<![\w-])[a-z]{2,6}[_-][\w-]*$/;
 const MAX_UNFINISHED = 256;
 
@@ -84,7 +86,7 @@ export const TOKEN_SHAPES: SecretShapes = {
     const candidates = passages.join("");
     const passwords = credentialsInUrls(candidates).map(({ value }) => ({ name: "URL_PASSWORD", secret: value }));
     const found = [...tokensIn(candidates), ...passwords.filter(({ secret }) => looksRandom(secret))];
-    return found.filter(({ secret }) => !STAND_IN.test(secret) && /\d|[a-z][A-Z]/.test(secret));
+    return found.filter(({ secret }) => PLAIN.test(secret) && !STAND_IN.test(secret) && /\d|[a-z][A-Z]/.test(secret));
   },
   startOfUnfinished: (text) => text.length - (UNFINISHED.exec(text.slice(-MAX_UNFINISHED))?.[0].length ?? 0),
 };

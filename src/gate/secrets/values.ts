@@ -23,7 +23,7 @@ const COMMON =
 /** Code that fetches a secret: `$NAME`, `${name}`, `$(command)`, `{{ name }}`, `<%= name %>`, `env("NAME")`, `var.name`. */
 const REFERENCE =
   /^(\$[A-Z_][A-Z\d_]*$|\$[{(]|\{\{|<%|%\w+%$|[a-zA-Z_.]+[([](["')].*)?$|(var|local|process\.env)\.\w+$)/;
-const PATH = /^(~|\.{1,2}|\$\w+)?\/[^+=]*$|^[a-z]:[\\/]|^[\w./-]+\.(pem|key|crt|json|txt|ya?ml|p12|pfx|jks|keystore)$/i;
+const PATH = /^(~|\.{1,2}|\$\w+)?\/|^[a-z]:[\\/]|^\\\\|^[\w./-]+\.(pem|key|crt|json|txt|ya?ml|p12|pfx|jks|keystore)$/i;
 const URL_START = /^(jdbc:)?[a-z][\w+.-]*:\/\/|@(tcp|unix)\(/i;
 const SCHEME = /^(Bearer|Basic|Token) +/i;
 const NUMBER = /^\d+(\.\d+)?[a-z]{0,2}$/;
@@ -39,7 +39,7 @@ const PRIVATE_KEY = /-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----((?:(?!-----)[^]
 
 /** Base64 can start with a slash too. */
 const isPath = (value: string): boolean =>
-  PATH.test(value) && !(/^[A-Za-z\d/]{32,}$/.test(value) && !/\/[a-z]{3,}\//.test(value) && looksRandom(value));
+  PATH.test(value) && !(/^(?!\/[A-Za-z][a-z]{2,}\/)[A-Za-z\d+/]{22,}=*$/.test(value) && looksRandom(value));
 
 function reachOf(kind: NameKind, value: string): Reach {
   const { length } = value;
@@ -53,7 +53,7 @@ function reachOf(kind: NameKind, value: string): Reach {
       return length < 6 || isOrdinary(12) ? "afterName" : "everywhere";
     case "likely":
       if (length < 8 && NUMBER.test(value)) return "nowhere";
-      return length < 8 || isOrdinary(16) ? "afterName" : "everywhere";
+      return length < 10 || isOrdinary(16) ? "afterName" : "everywhere";
     case "possible":
       if (NUMBERED_WORDS.test(value) || NUMBER.test(value)) return length < 12 ? "nowhere" : "afterName";
       return length < 8 ? "nowhere" : /\s/.test(value) ? "afterName" : "everywhere";

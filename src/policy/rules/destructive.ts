@@ -1,37 +1,71 @@
-import { programName, type Word } from "../script/command.ts";
+// What a script deletes or discards, as far as its text shows.
+import { clip } from "../../base/text.ts";
+import { literal, programName, type Word } from "../script/command.ts";
 import type { Script } from "../script/script.ts";
+import { gitLossOf } from "./git-losses.ts";
+import { type Operands, resolveOperands } from "./operands.ts";
 
-/** Whether git would discard work that no commit holds. A `git` grant is for commits, so nothing else would ask. */
-function discardsWork(args: readonly string[]): boolean {
-  const at = args.findIndex((arg, index) => !arg.startsWith("-") && !/^-[Cc]$/.test(args[index - 1] ?? ""));
-  const has = (option: RegExp): boolean => args.slice(at + 1).some((arg) => option.test(arg));
-  switch (args[at]) {
-    case "reset":
-      return has(/^--hard$/);
-    case "clean":
-      return has(/^(-[dqxX]*f|--f)/) && !has(/^(-[dfqxX]*n|--d)/);
-    case "checkout":
-    case "switch":
-      return has(/^(--|\.|-q?fq?|--force|--discard-changes)$/);
-    case "restore":
-      return has(/^(-S?W|--worktree)/) || !has(/^(-S|--staged)$/);
-    case "stash":
-      return /^(drop|clear)$/.test(args[at + 1] ?? "");
-    default:
-      return false;
-  }
+/** Either the reason to ask in any case, or the resolved paths that hold all that is lost. */
+export type Loss = { why: string } | { paths: string[] };
+
+type Deletion = { why: string } | Operands;
+
+const HERE = [literal(".")];
+/** A lock that git left behind is no loss. */
+const IN_GIT_FOLDER = /(^|[\\/])\.git($|[\\/](?!.*\.lock$))/i;
+const REMOVES = new Set(["rm", "rmdir", "unlink", "mv", "shred", "truncate"]);
+/** These make `find` leave its starting points, or run something. */
+const FIND_STRAYS = /^-([HL]|follow|files0-from|f|(exec|ok)(dir)?)$/;
+
+/** `because` is a clause that says why the text does not show what is lost. */
+export const mayNotBeCovered = (because: string): string =>
+  `It deletes files or discards changes that undo may not cover, because ${because}.`;
+
+const unclear = (word: string): { why: string } => ({
+  why: mayNotBeCovered(`\`${clip(word, 120)}\` leaves open which they are`),
+});
+
+function byRm(args: readonly Word[]): Deletion | undefined {
+  const end = args.findIndex(({ text }) => text === "--");
+  const before = args.slice(0, end < 0 ? undefined : end);
+  const isForced = before.some(({ text, known }) =>
+    known ? /^(-[divxIPW]*[frR]|--[fr])/.test(text) : text.startsWith("-"),
+  );
+  // Some systems take whatever follows the first operand for a name.
+  const first = args.findIndex(({ text, known }, at) => !known || !/^-./.test(text) || (end >= 0 && at > end));
+  return isForced ? { operands: first < 0 ? [] : args.slice(first) } : undefined;
 }
 
-function destroys([program, ...args]: readonly Word[]): boolean {
+function byFind(args: readonly Word[]): Deletion | undefined {
+  if (!args.some(({ text }) => text === "-delete")) return undefined;
+  const stray = args.find(({ text, known }) => !known || FIND_STRAYS.test(text));
+  if (stray) return unclear(stray.text);
+  const starts = args.slice(
+    0,
+    args.findIndex(({ text }) => /^(-.|[(!]$)/.test(text)),
+  );
+  // An option such as `-P` can come before the starting points.
+  if (starts.length === 0 && /^-(-|[A-Z]\w*|[dsx])$/.test(args[0]?.text ?? "")) return unclear(args[0]?.text ?? "");
+  return { operands: starts.length > 0 ? starts : HERE };
+}
+
+function byGit(args: readonly Word[]): Deletion | undefined {
+  const loss = gitLossOf(args);
+  if (!loss) return undefined;
+  if ("onlyInGit" in loss) return { why: `It ${loss.onlyInGit}. Undo does not cover what only git holds.` };
+  if (loss.unclear !== undefined) return unclear(loss.unclear);
+  return { operands: loss.pathspecs.length > 0 ? loss.pathspecs : HERE, within: loss.folders };
+}
+
+function deletionBy([program, ...args]: readonly Word[]): Deletion | undefined {
   const name = programName(program?.text ?? "");
-  if (name === "remove-item") return args.some(({ text }) => /^-((fo(r(ce?)?)?|r(ec?\w*)?)(:|$)|r?fr?$)/i.test(text));
-  if (name === "git") return discardsWork(args.map(({ text }) => text));
-  if (name === "find") return args.some(({ text }) => text === "-delete");
-  if (name !== "rm") return false;
-  const end = args.findIndex(({ text }) => text === "--");
-  return args
-    .slice(0, end < 0 ? undefined : end)
-    .some(({ text, known }) => (known ? /^(-[divxIPW]*[frR]|--[fr])/.test(text) : text.startsWith("-")));
+  if (REMOVES.has(name) && args.some(({ text }) => IN_GIT_FOLDER.test(text)))
+    return { why: "It removes or replaces files of a .git folder. Undo does not cover what only git holds." };
+  if (name === "remove-item") {
+    const isForced = args.some(({ text }) => /^-((fo(r(ce?)?)?|r(ec?\w*)?)(:|$)|r?fr?$)/i.test(text));
+    return isForced ? { why: mayNotBeCovered("PowerShell's paths are not followed") } : undefined;
+  }
+  return name === "git" ? byGit(args) : name === "find" ? byFind(args) : name === "rm" ? byRm(args) : undefined;
 }
 
 /** Looks for `rm -r` or `rm -f` in text that did not parse, ignoring quotes. */
@@ -43,7 +77,16 @@ function mentionsRemoval(text: string): boolean {
   });
 }
 
-/** Whether a script deletes by force or recursively, or has git discard work, in any spelling. */
-export function isDestructive({ commands, aliases, unparsed }: Script): boolean {
-  return commands.some(destroys) || aliases.some(destroys) || unparsed.some(mentionsRemoval);
+/** What a script that starts in `cwd` deletes by force or recursively, or has git discard, in any spelling. */
+export function lossOf(script: Script, cwd: string): Loss | undefined {
+  const deletions = new Map<Word[], Operands>();
+  for (const command of [...script.commands, ...script.aliases]) {
+    const deletion = deletionBy(command);
+    if (deletion && "why" in deletion) return deletion;
+    if (deletion) deletions.set(command, deletion);
+  }
+  if (script.unparsed.some(mentionsRemoval)) return { why: mayNotBeCovered("the script does not parse") };
+  if (deletions.size === 0) return undefined;
+  const resolved = resolveOperands(script, deletions, cwd);
+  return "doubt" in resolved ? { why: mayNotBeCovered(resolved.doubt) } : resolved;
 }

@@ -3,7 +3,7 @@ import { clip } from "../../base/text.ts";
 import { baseName, literal, programName, type Source, type Word } from "../script/command.ts";
 import { readArgv, readScript, type Script, type ScriptText, textOf } from "../script/script.ts";
 import { dialectOf } from "../script/wrappers.ts";
-import { isDestructive } from "./destructive.ts";
+import { type Loss, lossOf } from "./destructive.ts";
 import { isSystemProgram, type LoadedFile, type Match, Matcher } from "./matcher.ts";
 import { propose } from "./proposal.ts";
 import { isReadOnly } from "./read-only.ts";
@@ -39,8 +39,8 @@ export interface Judgement extends Finding {
   unconfined: boolean;
   /** A plain script of commands that only read inside the workspace. Never true where a rule asks or forbids. */
   readOnly: boolean;
-  /** It loses work for good, as `rm -r` and `git reset --hard` do. */
-  destructive: boolean;
+  /** What it deletes or discards, as `rm -r` and `git reset --hard` do. */
+  loss: Loss | undefined;
   text: ScriptText;
   /** The prefix for "always allow". There is none where a rule asks or forbids, or where no rule could allow. */
   proposal: string[] | undefined;
@@ -140,7 +140,7 @@ export class RuleBook {
     const perCommand = script.plain && (await matchEach(script.plain, match));
 
     const direct = [...onWhole, ...(perCommand?.flat() ?? [])];
-    const judgement = await this.#restrict(script, isPowerShell, onWhole, script.doubt ? [] : direct);
+    const judgement = await this.#restrict(script, cwd, isPowerShell, onWhole, script.doubt ? [] : direct);
     // A rule names a program's arguments, and says nothing of what its input could make it do.
     if (judgement.decision !== "none" || script.doubt || stdin !== undefined) return judgement;
 
@@ -183,9 +183,9 @@ export class RuleBook {
     const typed = await readScript({ dialect: isPowerShell ? "powershell" : "bash", text: lines }, binDir);
     // A command can be typed a piece at a time, or edited by keys, so no piece shows what will run.
     const doubt = mayBeShell && !isSignal ? "it is typed to a program that may be a shell" : undefined;
-    const judgement = await this.#restrict({ ...typed, doubt }, isPowerShell, [], []);
+    const judgement = await this.#restrict({ ...typed, doubt }, this.#places.workspace, isPowerShell, [], []);
     if (mayBeShell) return judgement;
-    return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), destructive: false };
+    return { ...judgement, ...(judgement.decision === "forbidden" ? {} : NONE), loss: undefined };
   }
 
   judgeHost(host: string, protocol: Protocol): Finding {
@@ -195,7 +195,13 @@ export class RuleBook {
   }
 
   /** Applies the `prompt` and `forbidden` rules to a script. The `allow` matches in `direct` are only reported. */
-  async #restrict(script: Script, isPowerShell: boolean, onWhole: Match[], direct: Match[]): Promise<Judgement> {
+  async #restrict(
+    script: Script,
+    cwd: string,
+    isPowerShell: boolean,
+    onWhole: Match[],
+    direct: Match[],
+  ): Promise<Judgement> {
     const match = (words: Word[]): Match[] => restricting(this.#matcher.match(words, isPowerShell));
     const restrictive = [
       restricting(onWhole),
@@ -222,7 +228,7 @@ export class RuleBook {
       matchedRules: [...direct.filter(({ rule }) => rule.decision === "allow"), ...certain].map(report),
       unconfined: false,
       readOnly: false,
-      destructive: isDestructive(script),
+      loss: lossOf(script, cwd),
       text: textOf(script),
       proposal: undefined,
     };

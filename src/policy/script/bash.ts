@@ -22,11 +22,33 @@ const TEXTUAL = new Set(["string", "expansion", "heredoc_redirect"]);
 /** Where `sh` is dash, these mean something else, and what follows them may be a command. */
 const BASH_ONLY = new Set(["[[", "((", "&>", "&>>", "ansi_c_string"]);
 const SEPARATORS = new Set(["&&", "||", "|", "&", ";"]);
+const OUT_OF_TURN = new Set(["&", "command_substitution", "process_substitution"]);
+/** A command inside only these runs at most once, and not beside another. */
+const RUNS_ONCE = new Set(
+  "program list pipeline redirected_statement subshell compound_statement if_statement elif_clause else_clause".split(
+    " ",
+  ),
+);
+
+/** Whether the script is one list of commands, joined by `&&`. */
+function isChain({ type, children }: BashNode): boolean {
+  if (type === "program") return children.length === 1 && children.every(isChain);
+  if (["list", "pipeline", "redirected_statement"].includes(type)) return children.every(isChain);
+  return ["command", "&&", "|", "file_redirect"].includes(type);
+}
+
+/** What runs as a pipeline's first stage. The grammar takes all of `a && b >f` for it, and bash only `b >f`. */
+function firstStage(node: BashNode): BashNode {
+  const inner = node.type === "list" ? node.children.at(-1) : node.type === "redirected_statement" && node.children[0];
+  return inner ? firstStage(inner) : node;
+}
 
 export function readBash({ dialect, text: script }: Source, root: BashNode, hasError: boolean): Analysis {
-  const analysis: Analysis = { commands: [], nested: [], plain: true };
+  const analysis: Analysis = { commands: [], nested: [], plain: true, flow: isChain(root) ? "chain" : "inOrder" };
   /** Each command's redirects. The grammar attaches them, and the arguments after them, to the statement around it. */
   const redirectsOf = new Map<BashNode, BashNode[]>();
+
+  const stages = new Set<BashNode>();
 
   function markUnparsed(): void {
     analysis.unparsed = true;
@@ -37,6 +59,8 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
   function visit(node: BashNode, within: readonly string[]): void {
     const { type, children } = node;
     if (!PLAIN.has(type)) analysis.plain = false;
+    if (OUT_OF_TURN.has(type)) analysis.flow = undefined;
+    if (stages.has(node)) within = [...within, "stage"];
     if (dialect === "sh" && BASH_ONLY.has(type)) doubt("sh may read bash's syntax in another way");
     if (within.includes("[") && SEPARATORS.has(type)) markUnparsed();
 
@@ -63,6 +87,7 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
         break;
       case "variable_assignment":
         if (runsAsCode(textOf(node))) doubt("the script sets a variable that the shell runs");
+        (analysis.assigned ??= []).push(/^\w*/.exec(textOf(node))?.[0] ?? "");
         (analysis.otherWords ??= []).push(...wordsIn(node));
         break;
       case "for_statement":
@@ -73,6 +98,9 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
         (analysis[isInput ? "otherWords" : "outputs"] ??= []).push(...wordsIn(node).slice(0, 1));
         break;
       }
+      case "pipeline":
+        for (const [at, child] of children.entries()) stages.add(at === 0 ? firstStage(child) : child);
+        break;
       case "redirected_statement":
         assignRedirects(node);
         break;
@@ -80,7 +108,7 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
         visitHereDocument(node);
         break;
       case "command":
-        visitCommand(node);
+        visitCommand(node, within);
         break;
       case "declaration_command":
       case "unset_command": {
@@ -158,16 +186,20 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
     else record(redirects.flatMap(argumentsIn), redirects);
   }
 
-  function visitCommand(node: BashNode): void {
+  function visitCommand(node: BashNode, within: readonly string[]): void {
     const redirects = [...node.children.filter(({ type }) => REDIRECTS.has(type)), ...(redirectsOf.get(node) ?? [])];
     const own = groupWords(node.children.filter(({ type }) => WORD_PARTS.has(type)));
     const name = own[0]?.map((piece) => textOf(piece)).join("") ?? "";
     if (/["'\\]/.test(name)) analysis.plain = false;
     if (name !== "time" && node.children.some(({ type }) => type === "subshell")) markUnparsed();
-    record([...own, ...redirects.flatMap(argumentsIn)], redirects);
+    record(
+      [...own, ...redirects.flatMap(argumentsIn)],
+      redirects,
+      within.every((type) => RUNS_ONCE.has(type)),
+    );
   }
 
-  function record(groups: BashNode[][], redirects: readonly BashNode[]): void {
+  function record(groups: BashNode[][], redirects: readonly BashNode[], standsAlone = false): void {
     const words: Word[] = [];
     for (const group of groups.sort((a, b) => (a[0]?.from ?? 0) - (b[0]?.from ?? 0))) {
       const [from, to = 0] = [group[0]?.from, group.at(-1)?.to];
@@ -178,7 +210,7 @@ export function readBash({ dialect, text: script }: Source, root: BashNode, hasE
       if (!word?.known) analysis.plain = false;
       words.push(word ?? { text: script.slice(from, to), known: false, splits: true });
     }
-    const command: Command = { words };
+    const command: Command = { words, standsAlone };
     for (const { type, children } of redirects) {
       const body = children.find((child) => child.type === "heredoc_body");
       if (body) command.input = textOf(body);

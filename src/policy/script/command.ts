@@ -11,6 +11,8 @@ export interface Command {
   words: Word[];
   /** The here-document or here-string on its standard input. */
   input?: string;
+  /** It is in no loop or pipeline. */
+  standsAlone?: boolean;
 }
 
 export type ShellDialect = "bash" | "sh" | "powershell";
@@ -20,16 +22,23 @@ export interface Source {
   text: string;
 }
 
+/** Commands run in the order of the text. In a `chain`, each runs only if all before it succeeded, and in one shell. */
+type Flow = "chain" | "inOrder";
+
 /** What one piece of text holds, before the scripts nested in it are read. */
 export interface Analysis {
   commands: Command[];
   nested: Source[];
   /** Words that are no command's arguments: the file after `<`, a variable's value, what a loop goes over. */
   otherWords?: string[];
+  /** The names of the variables that it sets. */
+  assigned?: string[];
   /** The files that output is redirected to. */
   outputs?: string[];
   /** Only literal words, joined by `&&`, `||`, `;`, `|` or newlines. */
   plain: boolean;
+  /** Absent if commands may run out of turn, in the background or in a substitution. */
+  flow?: Flow;
   /** The first reason found why the text does not show all that will run. It is a clause that follows "because". */
   doubt?: string;
   /** The text could not be parsed, so `commands` may lack some that are written in it. */

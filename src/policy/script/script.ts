@@ -24,6 +24,11 @@ export interface Script {
   doubt: string | undefined;
   /** The pieces of text that could not be parsed. */
   unparsed: string[];
+  /** Those of `commands` that run once, and end before any that is listed after them starts. */
+  inTurn: Set<Word[]>;
+  /** Each command runs only if all before it succeeded, and in the same shell. */
+  isChain: boolean;
+  assigned: string[];
   otherWords: string[];
   outputs: string[];
 }
@@ -58,6 +63,9 @@ export async function readScript(start: Source | Command, binDir: string, stdin?
     aliases: [],
     doubt: undefined,
     unparsed: [],
+    inTurn: new Set(),
+    isChain: false,
+    assigned: [],
     otherWords: [],
     outputs: [],
   };
@@ -70,12 +78,17 @@ export async function readScript(start: Source | Command, binDir: string, stdin?
     const analysis = await analyze(source, depth);
     script.doubt ??= analysis.doubt;
     script.otherWords.push(...(analysis.otherWords ?? []));
+    script.assigned.push(...(analysis.assigned ?? []));
     script.outputs.push(...(analysis.outputs ?? []));
     quotesCode ||= analysis.quotesCode ?? false;
     evaluates ||= analysis.evaluates ?? false;
     if (quotesCode && evaluates) script.doubt ??= "the shell may run quoted text in the script";
     if (depth === 0 && analysis.plain && !analysis.doubt && analysis.commands.length > 0)
       script.plain = analysis.commands.map(({ words }) => words.map(({ text }) => text));
+    if (depth === 0 && analysis.flow && analysis.nested.length === 0) {
+      script.inTurn = new Set(analysis.commands.filter(({ standsAlone }) => standsAlone).map(({ words }) => words));
+      script.isChain = analysis.flow === "chain";
+    }
     for (const command of analysis.commands) await addCommand(command, source.dialect, depth);
     for (const nested of analysis.nested) await addSource(nested, depth + 1);
     if (!analysis.unparsed) return;
@@ -109,7 +122,12 @@ export async function readScript(start: Source | Command, binDir: string, stdin?
     if (++scripts > MAX_NESTED_SCRIPTS) return notAnalyzed(`the script holds over ${MAX_NESTED_SCRIPTS} others`);
     if (dialect === "powershell") return readPowerShell(text);
     if (BARE_COMMAND.test(text))
-      return { commands: [{ words: text.split(" ").map(literal) }], nested: [], plain: true };
+      return {
+        commands: [{ words: text.split(" ").map(literal), standsAlone: true }],
+        nested: [],
+        plain: true,
+        flow: "chain",
+      };
 
     const parsed = await parseBash(text, budget, binDir);
     if (!parsed) return notAnalyzed("the script is too involved to check");

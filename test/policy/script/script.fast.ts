@@ -55,52 +55,6 @@ test("every command is listed, with its words as they are written", async () => 
   ]);
 });
 
-test.each(
-  [
-    [
-      "rm -rf x",
-      "rm -f x",
-      "rm -fr x",
-      "rm -r -f x",
-      "rm x --force",
-      "rm --f x",
-      "/bin/rm -Rf x",
-      "\\rm '-f' x",
-      "rm -$o x",
-    ],
-    [
-      "ls; (sudo rm -rf x)",
-      "ls | xargs rm -f",
-      "find . -exec rm -rf {} +",
-      "sh -c 'rm -rf x'",
-      'rm "$d" -rf',
-      "if rm -rf x; ((",
-    ],
-    ["git clean -fdx", "git clean -d --force", "git -C app clean -xf", "git fetch && git reset --hard origin/main"],
-    ["rm -r x", "rm -vR x", "rm --recursive x", "find . -name '*.ts' -delete", "git stash drop", "git switch -f main"],
-    ["git checkout -- a", "git checkout .", "git restore a", "git restore --staged --worktree a"],
-  ].flat(),
-)("%s is destructive", async (script) => {
-  expect((await withRules().judge(script)).destructive).toBe(true);
-});
-
-test.each([
-  "rm x",
-  "git checkout -b topic",
-  "git restore --staged a",
-  "git stash push -m drop",
-  "find . -name delete",
-  "rm -- -f",
-  'rm "$file"',
-  "echo rm -rf x",
-  "git rm -f x",
-  "git clean -fn",
-  "git reset a",
-  "git commit -m clean -f",
-])("%s is not destructive", async (script) => {
-  expect((await withRules().judge(script)).destructive).toBe(false);
-});
-
 test.each([
   ["long", `echo ${"a ".repeat(100_000)}`, "longer than"],
   ["deep", `${"echo $(".repeat(5000)}${")".repeat(5000)}`, "too involved"],
@@ -153,8 +107,8 @@ describe("PowerShell", () => {
   });
 
   test("forced removal and plain reading are recognised", async () => {
-    expect((await judge("del build -Recurse -Force")).destructive).toBe(true);
-    expect((await judge("Remove-Item build -Recurse")).destructive).toBe(true);
+    expect((await judge("del build -Recurse -Force")).loss).toHaveProperty("why");
+    expect((await judge("Remove-Item build -Recurse")).loss).toHaveProperty("why");
     expect((await judge("Get-Content a.txt -TotalCount 5; git log")).readOnly).toBe(true);
     expect((await judge("Get-ChildItem env:")).readOnly).toBe(false);
     expect((await judge("cat .en*")).readOnly).toBe(false);

@@ -1,0 +1,63 @@
+import { sep } from "node:path";
+import { contains } from "../../sandbox/boundaries.ts";
+import { MAY_HOLD_SECRETS } from "./files.ts";
+import { FolderSearch } from "./folder-search.ts";
+
+/** With no watcher, the index looks at every file for each answer. One that keeps taking longer than this is spared. */
+const SLOW_INDEX_MS = 200;
+/** How many times as long as its answer takes. */
+const SPARED_FOR = 20;
+
+/** The workspace's index of files. */
+export interface FileIndex {
+  readonly isStarted: boolean;
+  /** The folders that it has all of, but for `unindexed`. */
+  readonly roots: readonly string[];
+  findFiles(pattern: RegExp): Promise<{ files: readonly string[]; unindexed: readonly string[] }>;
+}
+
+/** Finds the files that may hold secrets: in the index, and by a search of the folders that it leaves out. */
+export class SecretFileFinder {
+  readonly #roots: () => readonly string[];
+  readonly #index: FileIndex;
+  readonly #searched = new Set<string>();
+  readonly #search = new FolderSearch(MAY_HOLD_SECRETS, (file) => this.#searched.add(file));
+  #lastTookMs = 0;
+  #sparedUntil = -Infinity;
+
+  constructor(roots: () => readonly string[], index: FileIndex) {
+    this.#roots = roots;
+    this.#index = index;
+  }
+
+  /**
+   * May repeat files, or leave out those that it gave before. Only a command starts the index, which costs more than
+   * one search, and which a thread that only reads has no use for.
+   */
+  async find(isForCommand: boolean): Promise<string[]> {
+    const began = performance.now();
+    if (began < this.#sparedUntil) return this.#takeSearched();
+    const usesIndex = isForCommand || this.#index.isStarted;
+    const { files = [], unindexed = [] } = usesIndex ? await this.#index.findFiles(MAY_HOLD_SECRETS) : {};
+    const tookMs = performance.now() - began;
+    if (Math.min(tookMs, this.#lastTookMs) > SLOW_INDEX_MS) this.#sparedUntil = began + tookMs * SPARED_FOR;
+    this.#lastTookMs = tookMs;
+
+    const indexed = usesIndex ? this.#index.roots : [];
+    const others = this.#roots().filter(
+      (root) => !indexed.includes(root) && !(root + sep).includes(`${sep}.git${sep}`),
+    );
+    const outermost = others.filter((root) => !others.some((other) => other !== root && contains(other, root)));
+    await this.#search.update([
+      ...outermost,
+      ...unindexed.filter((folder) => !outermost.some((root) => contains(root, folder))),
+    ]);
+    return [...files, ...this.#takeSearched()];
+  }
+
+  #takeSearched(): string[] {
+    const files = [...this.#searched];
+    this.#searched.clear();
+    return files;
+  }
+}
