@@ -1,4 +1,3 @@
-import { diffLines } from "diff";
 import * as vscode from "vscode";
 import { CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
@@ -6,24 +5,22 @@ import type { Buffers } from "../../tools/edits/buffers.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { FormatOnSaveDetector } from "./formatting.ts";
 import { SaveWatcher } from "./saves.ts";
+import { editsBetween, rebaseEdits } from "./text-edits.ts";
 
-const DIFF_TIMEOUT_MS = 40;
+/** VS Code refuses an edit that races a keystroke. Each try takes one round trip to the window. */
+const MAX_TRIES = 20;
 
-/** An edit of only the lines that differ, so that the person's cursor, folds and breakpoints stay in place. */
-function editBetween(document: vscode.TextDocument, before: string, after: string): vscode.WorkspaceEdit {
-  const whole = [
-    { value: before, removed: true, added: false },
-    { value: after, removed: false, added: true },
-  ];
-  const edit = new vscode.WorkspaceEdit();
-  let at = 0;
-  for (const { value, added, removed } of diffLines(before, after, { timeout: DIFF_TIMEOUT_MS }) ?? whole) {
-    const start = document.positionAt(at);
-    if (added) edit.insert(document.uri, start, value);
-    else at += value.length;
-    if (removed) edit.delete(document.uri, new vscode.Range(start, document.positionAt(at)));
+async function editDocument(document: vscode.TextDocument, before: string, after: string): Promise<boolean> {
+  const planned = editsBetween(before, after);
+  for (let tries = 0; tries < MAX_TRIES && !document.isClosed; tries++) {
+    const edits = rebaseEdits(planned, before, document.getText());
+    if (!edits) break;
+    const edit = new vscode.WorkspaceEdit();
+    for (const { start, end, text } of edits)
+      edit.replace(document.uri, new vscode.Range(document.positionAt(start), document.positionAt(end)), text);
+    if (await vscode.workspace.applyEdit(edit)) return true;
   }
-  return edit;
+  return false;
 }
 
 /** The person's unsaved text, as VS Code's documents hold it. */
@@ -37,11 +34,10 @@ export function editorBuffers(written: (paths: readonly string[]) => void): Buff
       return document?.isDirty ? document.getText() : undefined;
     },
     unsavedPaths: () => [...new Set(unsavedDocuments().map(pathOf))],
-    /** Returns false if the document no longer holds `before`. VS Code refuses an edit that races a keystroke. */
     async edit(path, before, after) {
       const document = documentAt(path);
-      if (document?.getText() !== before) return false;
-      const applied = await vscode.workspace.applyEdit(editBetween(document, before, after));
+      if (!document) return false;
+      const applied = await editDocument(document, before, after);
       if (applied) formatting.edited(document, after);
       return applied;
     },

@@ -12,7 +12,10 @@ export interface Buffers {
   /** Undefined unless the file has unsaved changes. It is asked for every read, so it has to be quick. */
   unsavedText(path: string): string | undefined;
   unsavedPaths(): string[];
-  /** Changes an unsaved file's text without saving it. Gives false, having done nothing, if it is no longer `before`. */
+  /**
+   * Changes an unsaved file's text without saving it. What was typed elsewhere in the file since `before` stays. Gives
+   * false, having done nothing, if the change cannot be told apart from that typing.
+   */
   edit(path: string, before: string, after: string): Promise<boolean>;
   /** Rejects if a file could not be saved. */
   save(paths: readonly string[]): Promise<void>;

@@ -8,12 +8,13 @@ import { openFiles } from "../limits.ts";
 import { locate, locateEntry, type Place } from "../paths.ts";
 import type { PlannedWrite } from "../planned-call.ts";
 import type { ToolContext } from "../tool.ts";
-import { commit, pathLocks, type Write } from "./commit.ts";
-import { type Computing, computeEdits, replacedByMoves, type ResolvedEdit } from "./compute.ts";
+import { commit, type EditJournal, type EditPlace, pathLocks, type Write } from "./commit.ts";
+import { type ComputedEdits, type Computing, computeEdits, replacedByMoves, type ResolvedEdit } from "./compute.ts";
 import type { FileEdit } from "./file-edit.ts";
 import { contentOf } from "./file-state.ts";
 
 const MAX_FILES = 10_000;
+const MAX_TRIES = 8;
 
 export interface EditRequest<Output> {
   /** At most one for each path. */
@@ -73,6 +74,36 @@ function resolveEdit(edit: FileEdit, place: Place): ResolvedEdit {
 }
 
 /**
+ * A keystroke or a save can come between reading a file and writing it. Then nothing is written, and the edits are
+ * computed again from the new text, which throws if they no longer apply.
+ */
+async function commitWithRetries(
+  compute: () => Promise<ComputedEdits>,
+  journal: EditJournal,
+  place: EditPlace,
+): Promise<ComputedEdits> {
+  for (let tries = 1; ; tries++) {
+    const computed = await compute();
+    if (computed.writes.length === 0) return computed;
+    let isRolledBack = false;
+    const watched: EditJournal = {
+      begin: (writes) => journal.begin(writes),
+      end(written) {
+        isRolledBack = written.length === 0;
+        return journal.end(written);
+      },
+    };
+    try {
+      await commit(computed.writes, watched, place);
+      return computed;
+    } catch (error) {
+      const isRace = isRolledBack && error instanceof CodeModeError && error.code === "conflict";
+      if (!isRace || tries === MAX_TRIES) throw error;
+    }
+  }
+}
+
+/**
  * The one way that a tool changes files: all or nothing, through the gate, and into the thread's change set. No file is
  * read before the gate has seen its path, and each edit is computed from the file as it is once its lock is held.
  */
@@ -111,10 +142,13 @@ export async function planEdits<Output>(
     run: ({ journal, changed }, signal) =>
       pathLocks.run([...new Set([...paths, ...paths.map(lookOf)])], () =>
         openFiles.run(async () => {
-          const { writes, changes, discarding, seen: made } = await computeEdits(edits, computing(false));
-          if (shown) requireAsShown(discarding, shown);
-          signal.throwIfAborted();
-          if (writes.length > 0) await commit(writes, journal, { buffers, cwd, roots });
+          const compute = async (): Promise<ComputedEdits> => {
+            const computed = await computeEdits(edits, computing(false));
+            if (shown) requireAsShown(computed.discarding, shown);
+            signal.throwIfAborted();
+            return computed;
+          };
+          const { changes, seen: made } = await commitWithRetries(compute, journal, { buffers, cwd, roots });
           for (const edit of made) {
             if (edit.from) seen?.moved(edit.from, edit.path);
             seen?.edited(cellId, edit);
