@@ -7,6 +7,7 @@ import type { ItemId } from "../../src/protocol/ids.ts";
 import { duration } from "../format.ts";
 import { toolOf } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { CommandFiles } from "./changed-files.tsx";
 import { CommandOutput } from "./command-output.tsx";
 import { useSidebar } from "./context.ts";
 import { Disclosure, Icon } from "./controls.tsx";
@@ -58,17 +59,29 @@ export function Call({ thread, call, showsOutput, grouped, children }: CallProps
       {children}
     </>
   );
-  const progress = call.type === "toolCall" && call.status === "inProgress" && call.progress;
+  const progress = call.status === "inProgress" && "progress" in call && call.progress;
   const updates = (
     <>
       {progress && <p class="progress ellipsis muted">{revealHidden(progress)}</p>}
       {call.review && <GuardianReview itemId={call.id} review={call.review} />}
     </>
   );
+  const changed = isCommand && call.changed && <CommandFiles thread={thread} itemId={call.id} changed={call.changed} />;
   return (
-    <Disclosure summary={summary} expanded={thread.expanded(call.id)} defaultOpen={showsOutput} whileClosed={updates}>
+    <Disclosure
+      summary={summary}
+      expanded={thread.expanded(call.id)}
+      defaultOpen={showsOutput}
+      whileClosed={
+        <>
+          {updates}
+          {changed}
+        </>
+      }
+    >
       {updates}
       <CallDetail call={call} tone={tone} brief={showsOutput && thread.expanded(call.id).value === null} />
+      {changed}
     </Disclosure>
   );
 }

@@ -5,7 +5,7 @@ import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import { duration } from "../format.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
-import { changedBy } from "../state/changes.ts";
+import { changedBy, describeChanged } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
 import { CellOutput, TruncatedOutputs } from "./cell-output.tsx";
@@ -96,11 +96,11 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
 }
 
 function describeWork({ all, unsuccessful }: CallSummary): string[] {
-  const { files } = changedBy(all);
+  const changed = changedBy(all);
   return [
     all.length > 0 && count(all.length, "call"),
     unsuccessful.length > 0 && `${formatNumber(unsuccessful.length)} unsuccessful`,
-    files > 0 && `${count(files, "file")} changed`,
+    changed.files > 0 && describeChanged(changed),
   ].filter((fact) => fact !== false);
 }
 

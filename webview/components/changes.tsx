@@ -1,46 +1,29 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { revealHidden } from "../../src/base/reveal.ts";
-import { count, formatNumber } from "../../src/base/text.ts";
-import type { ReviewFile, ReviewScope } from "../../src/protocol/app/changes.ts";
+import { useEffect } from "preact/hooks";
+import { count } from "../../src/base/text.ts";
+import type { ChangeList, ReviewScope } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
-import type { AppResult } from "../../src/protocol/app/methods.ts";
+import { isPending } from "../../src/protocol/app/review-rows.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
-import { changedBy, splitPath, type Totals, totalsOf } from "../state/changes.ts";
+import { changedBy, describeChanged, type Totals, totalsOf } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { type Act, ignoreRepeatedClick, type ScopeProps, useActions } from "./change-actions.ts";
+import { FileList, LineCounts, NotCoveredPaths } from "./changed-files.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton, ShowMore } from "./controls.tsx";
+import { Icon, IconButton } from "./controls.tsx";
 
 const THREAD: ReviewScope = { type: "thread" };
-const FIRST_FILES = 50;
-
-const KINDS = {
-  add: { name: "diff-added", tone: "added", label: "Added" },
-  delete: { name: "diff-removed", tone: "deleted", label: "Deleted" },
-  update: { name: "diff-modified", tone: "modified", label: "Modified" },
-};
-
-interface ScopeProps {
-  thread: OpenThread;
-  scope: ReviewScope;
-}
-
-type Act = (action: "open" | "keep" | "undo", paths?: string[]) => void;
-
-function useActions({ thread, scope }: ScopeProps): Act {
-  const sidebar = useSidebar();
-  return (action, paths) =>
-    sidebar.post({ type: "changes", request: { action, selection: { threadId: thread.id, scope, paths } } });
-}
 
 /** The minimum time between two requests for the list of files, however fast a cell writes. */
 const THROTTLE_MS = 250;
+/** A long list is asked for less often, so that listing takes at most a fifth of the time. */
+const REST_FACTOR = 4;
 
 /** A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. */
-function useReview(thread: OpenThread, scope: ReviewScope): AppResult<"changes/list"> | null {
+function useReview(thread: OpenThread, scope: ReviewScope): ChangeList | null {
   const sidebar = useSidebar();
-  const review = useSignal<AppResult<"changes/list"> | null>(null);
+  const review = useSignal<ChangeList | null>(null);
   useEffect(() => {
     let [stale, listing, mounted] = [false, false, true];
     async function list(): Promise<void> {
@@ -48,8 +31,10 @@ function useReview(thread: OpenThread, scope: ReviewScope): AppResult<"changes/l
       try {
         while (stale && mounted) {
           stale = false;
+          const startedAt = performance.now();
           review.value = await sidebar.client.request("changes/list", { threadId: thread.id, scope });
-          await new Promise((resolve) => setTimeout(resolve, THROTTLE_MS));
+          const rest = Math.max(THROTTLE_MS, REST_FACTOR * (performance.now() - startedAt));
+          await new Promise((resolve) => setTimeout(resolve, rest));
         }
       } finally {
         listing = false;
@@ -68,65 +53,20 @@ function useReview(thread: OpenThread, scope: ReviewScope): AppResult<"changes/l
   return review.value;
 }
 
-const isPending = ({ status }: ReviewFile): boolean => status === "pending";
-
-function LineCounts({ added, removed }: Pick<Totals, "added" | "removed">): VNode {
+/** What the person should know before they decide. */
+function Cautions({ review: { files, headMoved } }: { review: ChangeList }): VNode {
+  const pending = files.filter(isPending);
+  const stale = pending.filter(({ outOfDate }) => outOfDate).length;
+  const unattributed = pending.filter((file) => file.unattributed).length;
   return (
-    <span class="aside lines">
-      {added > 0 && <span class="added">+{formatNumber(added)}</span>}{" "}
-      {removed > 0 && <span class="deleted">−{formatNumber(removed)}</span>}
-    </span>
+    <>
+      {stale > 0 && <p class="remark warning">Out of date: {count(stale, "file")} changed again in the same place.</p>}
+      {headMoved && <p class="remark warning">Git's HEAD has moved since, so an undo asks first.</p>}
+      {unattributed > 0 && (
+        <p class="remark muted">Undo All leaves {count(unattributed, "file")} that may be your own work.</p>
+      )}
+    </>
   );
-}
-
-function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }): VNode {
-  const { name, folder } = splitPath(revealHidden(file.path), cwd);
-  const opener = useRef<HTMLButtonElement>(null);
-  // The pressed button is about to be removed, so the focus moves to the row first.
-  const decide = (action: "keep" | "undo"): void => {
-    opener.current?.focus();
-    act(action, [file.path]);
-  };
-  return (
-    <li class={`file ${file.status}`}>
-      <button
-        type="button"
-        class="line"
-        ref={opener}
-        title={revealHidden(file.path)}
-        onClick={() => act("open", [file.path])}
-      >
-        <Icon {...KINDS[file.kind]} />
-        <span class="ellipsis grow">
-          <span class="name">{name}</span> <span class="aside">{folder}</span>
-        </span>
-        {file.status !== "undone" && file.outOfDate && (
-          <Icon name="warning" tone="warning" label="Out of date: the file has changed since" />
-        )}
-        {file.status !== "undone" && file.unsaved && (
-          <Icon name="circle-filled" tone="muted" label="Changed in the editor, not saved" />
-        )}
-        {isPending(file) ? <LineCounts {...file} /> : <span class="aside">{file.status}</span>}
-      </button>
-      {isPending(file) && <IconButton icon="check" label={`Keep ${name}`} onClick={() => decide("keep")} />}
-      {file.status !== "undone" && <IconButton icon="discard" label={`Undo ${name}`} onClick={() => decide("undo")} />}
-    </li>
-  );
-}
-
-function FileList({ thread, files, act }: { thread: OpenThread; files: ReviewFile[]; act: Act }): VNode {
-  const cwd = thread.summary.value?.cwd ?? "";
-  return (
-    <ul class="files" aria-label="Files">
-      <ShowMore of={files} first={FIRST_FILES}>
-        {(file) => <FileRow key={file.path} file={file} cwd={cwd} act={act} />}
-      </ShowMore>
-    </ul>
-  );
-}
-
-function OutsideUndo(): VNode {
-  return <p class="remark muted">Commands ran too. What they changed is outside undo.</p>;
 }
 
 function KeepOrUndoAll({ act }: { act: Act }): VNode {
@@ -165,7 +105,7 @@ function Summary(
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
           <span>{props.words}</span> <LineCounts {...props.totals} />
         </button>
-        <div class="actions">
+        <div class="actions" onClickCapture={ignoreRepeatedClick}>
           <button
             type="button"
             class="flat"
@@ -191,9 +131,9 @@ function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
   return (
     <>
       <FileList thread={thread} files={review.files} act={act} />
-      {review.notCovered.length > 0 && <OutsideUndo />}
+      <Cautions review={review} />
       {review.files.some(isPending) && (
-        <div class="actions remark">
+        <div class="actions remark" onClickCapture={ignoreRepeatedClick}>
           <KeepOrUndoAll act={act} />
         </div>
       )}
@@ -208,7 +148,7 @@ export function CallChanges({ thread, scope, calls }: ScopeProps & { calls: Call
   if (totals.files === 0) return null;
   return (
     <div class="changes" role="group" aria-label="Changes">
-      <Summary thread={thread} scope={scope} totals={totals} words={`${count(totals.files, "file")} changed`} act={act}>
+      <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
         <ScopeFiles thread={thread} scope={scope} />
       </Summary>
     </div>
@@ -220,7 +160,6 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
   const review = useReview(thread, THREAD);
   const pending = review?.files.filter(isPending) ?? [];
   if (!review || pending.length === 0) return null;
-  const stale = pending.filter(({ outOfDate }) => outOfDate).length;
   return (
     <section class="changes docked" aria-label="Changes to review">
       <Summary
@@ -233,15 +172,39 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
       >
         <FileList thread={thread} files={review.files} act={act} />
       </Summary>
-      {stale > 0 && <p class="remark warning">Out of date: {count(stale, "file")} changed since.</p>}
-      {review.notCovered.length > 0 && <OutsideUndo />}
+      <Cautions review={review} />
+      <NotCoveredPaths thread={thread} paths={review.notCovered} />
+    </section>
+  );
+}
+
+/** Shown while there is an undo to take back, unless the person has closed it since that undo. */
+function RedoBar({ thread }: { thread: OpenThread }): VNode | null {
+  const sidebar = useSidebar();
+  const { redoable = 0 } = thread.changes.value;
+  const closedAt = useSignal(0);
+  if (redoable === 0 || redoable === closedAt.value) return null;
+  const redo = (): void => sidebar.post({ type: "changes", request: { action: "redo", threadId: thread.id } });
+  return (
+    <section class="docked redo" aria-label="Undone changes" onClickCapture={ignoreRepeatedClick}>
+      <span class="ellipsis grow muted">{count(redoable, "undo")}</span>
+      <button type="button" class="flat" title="Take back the latest undo" onClick={redo}>
+        <Icon name="redo" />
+        Redo
+      </button>
+      <IconButton icon="close" label="Hide" onClick={() => (closedAt.value = redoable)} />
     </section>
   );
 }
 
 /** The thread's changes that wait for a decision, above the composer. */
-export function PendingChanges({ thread }: { thread: OpenThread }): VNode | null {
-  return thread.changes.value.pendingFiles > 0 ? <PendingFiles thread={thread} /> : null;
+export function PendingChanges({ thread }: { thread: OpenThread }): VNode {
+  return (
+    <>
+      <RedoBar key={thread.id} thread={thread} />
+      {thread.changes.value.pendingFiles > 0 && <PendingFiles thread={thread} />}
+    </>
+  );
 }
 
 /** The buttons beside a message, which review its turn's changes or restore the files to before it. */

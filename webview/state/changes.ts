@@ -1,3 +1,4 @@
+import { count } from "../../src/base/text.ts";
 import type { FileChange } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 
@@ -22,10 +23,22 @@ export function totalsOf(
   return { files: paths.size, ...totals };
 }
 
-/** What the edits among these calls have written. */
-export function changedBy(calls: readonly CallItem[]): Totals {
-  const edits = calls.filter((call) => call.type === "fileChange");
-  return totalsOf(edits.flatMap(({ status, changes }) => (status === "completed" ? changes : [])));
+/** What the edits and commands among these calls have changed. A command that changes many files names only some. */
+export function changedBy(calls: readonly CallItem[]): Totals & { isExact: boolean } {
+  const edits = calls.flatMap((call) => (call.type === "fileChange" && call.status === "completed" ? call : []));
+  const reports = calls.flatMap((call) =>
+    call.type === "commandExecution" && call.changed?.total ? call.changed : [],
+  );
+  // Commands that ran together each report all that they changed between them.
+  const commands = [...new Map(reports.map((one, at) => [one.shared ? JSON.stringify(one) : at, one])).values()];
+  const totals = totalsOf([...edits.flatMap(({ changes }) => changes), ...commands.flatMap(({ files }) => files)]);
+  if (commands.every(({ files, total }) => files.length === total)) return { ...totals, isExact: true };
+  const files = commands.reduce((most, { total }) => Math.max(most, total), totals.files);
+  return { files, added: 0, removed: 0, isExact: edits.length + commands.length === 1 };
+}
+
+export function describeChanged({ files, isExact }: ReturnType<typeof changedBy>): string {
+  return `${isExact ? "" : "at least "}${count(files, "file")} changed`;
 }
 
 /** A path as the explorer shows it: its name, and its folder within the workspace. */

@@ -19,7 +19,7 @@ import { resolveModel } from "./models/access.ts";
 import { followProxySettings } from "./proxy.ts";
 import { remoteHostAccess } from "./remote-host.ts";
 import { ChangeReview } from "./review/review.ts";
-import { versionReader } from "./review/versions.ts";
+import { readVersion } from "./review/versions.ts";
 import { showRuleProblems } from "./rules.ts";
 import { scratchFolder } from "./scratch-cell.ts";
 import { EditorSettings } from "./settings.ts";
@@ -121,7 +121,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   return {
     run: (command, args) => runCommand(parts, command, args),
     showView: (view) => sidebar.resolveWebviewView(view),
-    readVersion: versionReader(client),
+    readVersion: (uri) => readVersion(client, uri),
     close: () => server.close(),
   };
 }

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { someEditMayBeInterrupted } from "../../changes/marker.ts";
 import { codeModeHome } from "../../os/home.ts";
 import type { LoadedExtension } from "./editor.ts";
-import { listTabs, SCHEMES } from "./review/tabs.ts";
+import { listTabs, SCHEMES, versionChanged } from "./review/tabs.ts";
 import { VIEW_ID } from "./view-id.ts";
 
 export type ExtensionContext = vscode.ExtensionContext;
@@ -33,6 +33,7 @@ export class LazyExtension {
         { webviewOptions: { retainContextWhenHidden: true } },
       ),
       vscode.workspace.registerTextDocumentContentProvider(SCHEMES.diff, {
+        onDidChange: versionChanged.event,
         provideTextDocumentContent: async (uri) => (await this.#start()).readVersion(uri),
       }),
     );

@@ -51,12 +51,19 @@ export const SidebarCommand = z.enum([
 export type SidebarCommand = z.infer<typeof SidebarCommand>;
 
 /** Some of a thread's changed files. With no `paths`, all that the scope covers. */
-const ChangeSelection = z.object({ threadId: ThreadId, scope: ReviewScope, paths: z.array(z.string()).optional() });
+const ChangeSelection = z.object({
+  threadId: ThreadId,
+  scope: ReviewScope,
+  paths: z.array(z.string()).optional(),
+  /** An undo takes back their kept changes, and not their pending ones. */
+  kept: z.boolean().optional(),
+});
 export type ChangeSelection = z.infer<typeof ChangeSelection>;
 
 const ChangeRequest = z.discriminatedUnion("action", [
   z.object({ action: z.enum(["open", "keep", "undo"]), selection: ChangeSelection }),
   z.object({ action: z.literal("restore"), threadId: ThreadId, turnId: TurnId }),
+  z.object({ action: z.literal("redo"), threadId: ThreadId }),
 ]);
 export type ChangeRequest = z.infer<typeof ChangeRequest>;
 

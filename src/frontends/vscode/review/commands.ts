@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { CodeModeError } from "../../../base/errors.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
+import { isPending, withMovesJoined } from "../../../protocol/app/review-rows.ts";
 import type { ChangeSelection } from "../../../protocol/app/sidebar.ts";
 import type { Page } from "../../../protocol/app/thread.ts";
 import { textOf } from "../../../protocol/content.ts";
@@ -23,11 +24,11 @@ export async function decideFiles(
   openThread: ThreadId | null,
 ): Promise<void> {
   const { threadId, scope, paths } = changes.activeDiff ?? wholeThread(openThread);
-  const pending = (await changes.list({ threadId, scope, paths })).filter(({ status }) => status === "pending");
+  const pending = withMovesJoined((await changes.list({ threadId, scope, paths })).filter(isPending));
   if (pending.length === 0) return showStatus("no change is waiting for review.");
-  const items = pending.map(({ path, added, removed, outOfDate }) => ({
+  const items = pending.map(({ path, added, removed, outOfDate, unattributed }) => ({
     label: withoutIcons(nameOf(path)),
-    description: `+${added} −${removed}${outOfDate ? "  $(warning) out of date" : ""}`,
+    description: `+${added} −${removed}${outOfDate ? "  $(warning) out of date" : ""}${unattributed ? "  $(question) may be yours" : ""}`,
     path,
   }));
   const picked = await pickMany(items, { placeHolder: `The files to ${action}` });
@@ -62,9 +63,9 @@ export async function restoreToTurn(
   if (turnId) await changes.handle({ action: "restore", threadId, turnId });
 }
 
-export async function openChangedFile(): Promise<void> {
+export async function openChangedFile(changes: ChangeReview): Promise<void> {
   const { document, selection } = vscode.window.activeTextEditor ?? {};
-  const version = document && versionAt(document.uri);
-  if (!version) return showStatus("the active editor shows none of its changes.");
-  await vscode.commands.executeCommand("vscode.open", uriOf(version.path), { selection });
+  const path = (document && versionAt(document.uri)?.path) ?? changes.activeDiff?.paths[0];
+  if (!path) return showStatus("the active editor shows none of its changes.");
+  await vscode.commands.executeCommand("vscode.open", uriOf(path), { selection });
 }

@@ -1,196 +1,205 @@
 import * as vscode from "vscode";
 import { CodeModeError, messageOf } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
-import type { ReviewFile, UndoResult } from "../../../protocol/app/changes.ts";
+import type { ReviewFile } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
+import { isPending } from "../../../protocol/app/review-rows.ts";
 import type { ChangeRequest, ChangeSelection } from "../../../protocol/app/sidebar.ts";
 import type { ItemId, ThreadId, TurnId } from "../../../protocol/ids.ts";
 import { workspaceFolders } from "../folders.ts";
 import { askWarning, confirm, showError, showInfo, showStatus } from "../messages.ts";
-import { resolveConflicts } from "./conflicts.ts";
-import { Diffs, type ShownChanges } from "./diffs.ts";
-import { markOutOfDate } from "./out-of-date.ts";
+import { Diffs, type ShownChanges, statusShown } from "./diffs.ts";
+import { Hunks } from "./hunks.ts";
+import { listChanges } from "./listing.ts";
+import { keepFresh } from "./refresh.ts";
+import { runAsking, type UndoOperation, type UndoOutcome } from "./undo-flow.ts";
 
-const THREAD = { type: "thread" } as const;
-const OUTSIDE_UNDO = "What commands changed is outside undo.";
+const NOTHING_WAITS = "no change is waiting for review.";
 
-const isPending = ({ status }: ReviewFile): boolean => status === "pending";
 const report = (error: unknown): void => showError(messageOf(error));
 
-/** An undo, redo or restore. */
-interface UndoOperation {
-  selection: ChangeSelection;
-  /** Skips files that have changed since. With `force` it overwrites them, and is told which they are. */
-  run(force: boolean, conflicts?: string[]): Promise<UndoResult>;
-  /** The saved version that a conflict is compared with. */
-  side: "before" | "after";
-}
-
-/** What the person can do with a thread's changes, from the sidebar, the palette or a diff's toolbar. */
+/** What the person can do with a thread's changes, from the sidebar, the palette or a diff. */
 export class ChangeReview {
+  readonly hunks: Hunks;
   readonly #client: AppClient;
   readonly #diffs: Diffs;
-  /** The latest undo, for redo. It has a second id if conflicts were then overwritten. */
-  #undone: { threadId: ThreadId; undoIds: ItemId[] } | undefined;
 
   constructor(client: AppClient) {
     this.#client = client;
     this.#diffs = new Diffs(client);
+    this.hunks = new Hunks(client, this.#diffs, async (action, selection, hunk) => {
+      if (action === "keep") await client.request("changes/keep", { ...selection, hunk });
+      else return !(await this.#run(this.#undoing(selection, hunk))).isDismissed;
+      return true;
+    });
   }
 
   /** The changes in the active tab. */
   get activeDiff(): ShownChanges | undefined {
-    return this.#diffs.activeDiff;
+    return this.#diffs.active;
   }
 
   start(filesChanged: () => void): vscode.Disposable {
-    const showButtons = (): void =>
-      void vscode.commands.executeCommand("setContext", "codeMode.reviewing", this.activeDiff !== undefined);
-    showButtons();
+    const tabsChanged = (): void => {
+      const view = this.activeDiff?.view;
+      const reviewing = view?.type === "history" ? view.status : view?.type;
+      void vscode.commands.executeCommand("setContext", "codeMode.reviewing", reviewing);
+      this.hunks.tabsChanged();
+      this.#diffs.renewList().catch(report);
+    };
+    tabsChanged();
     this.#diffs.closeLists().catch(report);
     for (const cwd of workspaceFolders()) this.#offerInterrupted(cwd).catch(report);
     return vscode.Disposable.from(
       this.#diffs,
-      markOutOfDate(this.#client, filesChanged),
-      vscode.window.tabGroups.onDidChangeTabs(showButtons),
-      vscode.window.tabGroups.onDidChangeTabGroups(showButtons),
+      this.hunks.register(),
+      keepFresh(this.#client, filesChanged),
+      vscode.window.tabGroups.onDidChangeTabs(tabsChanged),
+      vscode.window.tabGroups.onDidChangeTabGroups(tabsChanged),
     );
   }
 
   /** Never rejects: a failure is shown to the person. */
-  handle(request: ChangeRequest): Promise<void> {
-    const done =
-      request.action === "restore"
-        ? this.#restore(request.threadId, request.turnId)
-        : this[request.action](request.selection);
-    return done.catch(report);
+  async handle(request: ChangeRequest): Promise<void> {
+    try {
+      if (request.action === "restore") await this.#confirmRestore(request.threadId, request.turnId);
+      else if (request.action === "redo") await this.redo(request.threadId);
+      else await this[request.action](request.selection);
+    } catch (error) {
+      report(error);
+    }
   }
 
-  async list({ threadId, scope, paths }: ChangeSelection): Promise<ReviewFile[]> {
-    const chosen = paths && new Set(paths);
-    const all = (await this.#client.request("changes/list", { threadId, scope })).files;
-    return all.filter(({ path }) => chosen?.has(path) ?? true);
+  async list(selection: ChangeSelection): Promise<ReviewFile[]> {
+    return (await listChanges(this.#client, selection)).files;
   }
 
-  /** Opens a diff of the pending changes or, if none is pending, of all changes. */
+  /** Opens a diff of the pending changes. With none, it shows the kept ones, or else the undone ones. */
   async open(selection: ChangeSelection): Promise<void> {
-    const all = await this.list(selection);
-    if (all.length === 0) return showStatus("no file has been changed.");
-    await this.#diffs.open(selection, all.some(isPending) ? all.filter(isPending) : all);
+    const list = await listChanges(this.#client, selection);
+    const status = (["pending", "kept", "undone"] as const).find((one) => list.files.some((f) => f.status === one));
+    if (!status) return showStatus("no file has been changed.");
+    await this.#diffs.open(selection, list, status);
   }
 
   async keep(selection: ChangeSelection): Promise<void> {
     const paths = (await this.list(selection)).filter(isPending).map(({ path }) => path);
-    if (paths.length === 0) return showStatus("no change is waiting for review.");
-    await this.#client.request("changes/keep", { ...selection, paths });
+    if (paths.length === 0) return showStatus(NOTHING_WAITS);
+    await this.#client.request("changes/keep", { threadId: selection.threadId, scope: selection.scope, paths });
     showStatus(`kept the changes to ${count(paths.length, "file")}.`);
-    await this.#closeDecided(selection);
+    await this.#diffs.prune();
   }
 
-  async undo(selection: ChangeSelection): Promise<void> {
-    // Undoing all leaves alone what the person has kept. Only a file that they name by itself is undone even so.
-    const named = selection.paths?.length === 1;
-    const listed = await this.list(selection);
-    const paths = listed.filter((file) => isPending(file) || (named && file.status === "kept")).map(({ path }) => path);
-    if (paths.length === 0) return showStatus("no change is waiting for review.");
-    await this.#undoAndOfferRedo({
-      selection,
-      run: (force, only = paths) => this.#client.request("changes/undo", { ...selection, paths: only, force }),
-      side: "before",
-    });
+  /** A file that may be the person's own work is undone only if they picked it. */
+  async undo(selection: ChangeSelection, isPicked = selection.paths !== undefined): Promise<void> {
+    const files = (await this.list(selection)).filter(({ status }) => status === (selection.kept ? "kept" : "pending"));
+    if (files.length === 0) return showStatus(NOTHING_WAITS);
+    const paths = files.filter(({ unattributed }) => isPicked || !unattributed).map(({ path }) => path);
+    if (paths.length > 0) {
+      const outcome = await this.#run(this.#undoing({ ...selection, paths }));
+      this.#offerRedo(selection.threadId, outcome);
+      await this.#diffs.prune();
+    }
+    const left = files.length - paths.length;
+    if (left > 0)
+      showInfo(`Left ${count(left, "file")} that may be your own work. To undo such a file, use its own Undo button.`);
   }
 
-  /** Keeps or undoes what the active diff shows. If those files have had more edits since, it opens a new diff instead. */
   async decideActiveDiff(action: "keep" | "undo"): Promise<void> {
-    if (!this.activeDiff)
-      throw new CodeModeError(
-        "not_found",
-        "The active editor shows none of Code Mode's changes. Run Review Changes first.",
-      );
-    const { lastEdits, ...selection } = this.activeDiff;
-    const pending = (await this.list(selection)).filter(isPending);
-    if (pending.every(({ path, lastEdit }) => lastEdits?.get(path) === lastEdit)) return this[action](selection);
-    await this.open(selection);
-    showInfo("Code Mode made more edits after that diff was opened. This one includes them, so decide again.");
+    const shown = this.activeDiff;
+    if (!shown || shown.view.type === "compare") {
+      const message = "The active editor shows none of Code Mode's changes. Run Review Changes first.";
+      throw new CodeModeError("not_found", message);
+    }
+    const { view, ...selection } = shown;
+    if (action === "keep") await this.keep(selection);
+    else await this.undo({ ...selection, kept: statusShown(view) === "kept" }, selection.paths.length === 1);
   }
 
-  async redo(): Promise<void> {
-    const { threadId, undoIds = [] } = this.#undone ?? {};
-    if (!threadId) return showStatus("there is no undo to take back.");
+  /** Takes back these undos, the last first, or else the thread's latest undo. */
+  async redo(threadId: ThreadId, undoIds: readonly (ItemId | undefined)[] = [undefined]): Promise<void> {
     let done = 0;
     for (const undoId of undoIds.toReversed()) {
-      const results = await this.#runWithConflicts({
-        selection: { threadId, scope: THREAD },
-        run: (force) => this.#client.request("changes/redo", { threadId, undoId, force }),
-        side: "before",
-      });
-      done += results.flatMap((result) => result.done).length;
+      const outcome = await this.#run(this.#redoing(threadId, undoId));
+      done += outcome.done;
+      if (outcome.isDismissed) break;
     }
-    this.#undone = undefined;
-    showStatus(`brought back the changes to ${count(done, "file")}.`);
+    showStatus(done > 0 ? `brought back the changes to ${count(done, "file")}.` : "nothing was brought back.");
+    await this.#diffs.prune();
   }
 
-  /** For a message that is sent again. False if the person dismissed a conflict, and then no file has changed. */
+  /** Restores the files to before a turn. Gives false, with the files as they were, if the person backs out. */
   async restore(threadId: ThreadId, turnId: TurnId): Promise<boolean> {
-    const selection = { threadId, scope: THREAD };
-    const run = (force: boolean): Promise<UndoResult> =>
-      this.#client.request("changes/restore", { threadId, turnId, force });
-    const { conflicts, done, undoId } = await run(false);
-    const compare = (): Promise<void> => this.#diffs.compare(selection, conflicts, "after");
-    const answer = conflicts.length > 0 ? await resolveConflicts(conflicts, done.length, compare) : "keep";
-    if (answer === "force") await run(true);
-    if (!answer && undoId) await this.#client.request("changes/redo", { threadId, undoId });
-    await this.#closeDecided(selection);
-    return answer !== undefined;
+    const outcome = await this.#run(this.#restoring(threadId, turnId));
+    if (!outcome.isDismissed) await this.#diffs.prune();
+    else if (outcome.undoIds.length > 0) await this.redo(threadId, outcome.undoIds);
+    return !outcome.isDismissed;
   }
 
-  async #restore(threadId: ThreadId, turnId: TurnId): Promise<void> {
+  async #confirmRestore(threadId: ThreadId, turnId: TurnId): Promise<void> {
     const title = "Restore the files to how they were before this message?";
-    const detail = `Every edit that Code Mode has made since is undone, kept or not. The conversation stays. ${OUTSIDE_UNDO}`;
+    const detail =
+      "What Code Mode's edits and commands have changed since is undone, kept or not. " +
+      "Your own changes and the conversation stay.";
     if (!(await confirm(title, detail, "Restore"))) return;
-    await this.#undoAndOfferRedo({
-      selection: { threadId, scope: THREAD },
-      run: (force) => this.#client.request("changes/restore", { threadId, turnId, force }),
-      side: "after",
-    });
+    this.#offerRedo(threadId, await this.#run(this.#restoring(threadId, turnId)));
+    await this.#diffs.prune();
   }
 
-  async #undoAndOfferRedo(operation: UndoOperation): Promise<void> {
-    const { threadId, scope } = operation.selection;
-    const results = await this.#runWithConflicts(operation);
-    await this.#closeDecided(operation.selection);
-    const undoIds = results.flatMap(({ undoId }) => undoId ?? []);
-    if (undoIds.length === 0) return showStatus("nothing was undone.");
-    const undone = (this.#undone = { threadId, undoIds });
-    const { notCovered } = await this.#client.request("changes/list", { threadId, scope });
-    const done = results.flatMap((result) => result.done).length;
+  #undoing({ threadId, scope, paths, kept }: ChangeSelection, hunk?: string): UndoOperation {
+    const client = this.#client;
+    const compare: UndoOperation["compare"] = ({ conflicts }) =>
+      this.#diffs.compare({ threadId, scope, paths: conflicts, view: { type: "compare", kept } }, "Undo");
+    return {
+      action: "Undo",
+      run: (consent, stopped) =>
+        client.request("changes/undo", { threadId, scope, paths: stopped?.conflicts ?? paths, hunk, kept, ...consent }),
+      compare: hunk === undefined ? compare : undefined,
+      keepMine: async ({ conflicts }) =>
+        kept || client.request("changes/keep", { threadId, scope, paths: conflicts, hunk }),
+    };
+  }
+
+  #restoring(threadId: ThreadId, turnId: TurnId): UndoOperation {
+    const since = { threadId, scope: { type: "since", turnId } } as const;
+    return {
+      action: "Restore",
+      run: (consent) => this.#client.request("changes/restore", { threadId, turnId, ...consent }),
+      compare: ({ conflicts }) =>
+        this.#diffs.compare({ ...since, paths: conflicts, view: { type: "compare" } }, "Restore"),
+      keepMine: ({ conflicts }) => this.#client.request("changes/keep", { ...since, paths: conflicts }),
+    };
+  }
+
+  #redoing(threadId: ThreadId, undoId: ItemId | undefined): UndoOperation {
+    const client = this.#client;
+    return {
+      action: "Redo",
+      run: (consent, stopped) =>
+        client.request("changes/redo", { threadId, undoId: stopped?.undoId ?? undoId, ...consent }),
+      compare: (stopped) => {
+        const view = { type: "compare", undoId: stopped.undoId ?? undoId } as const;
+        return this.#diffs.compare({ threadId, scope: { type: "thread" }, paths: stopped.conflicts, view }, "Redo");
+      },
+      keepMine: (stopped) => client.request("changes/redo", { threadId, undoId: stopped.undoId ?? undoId, drop: true }),
+    };
+  }
+
+  async #run(operation: UndoOperation): Promise<UndoOutcome> {
+    const outcome = await runAsking(operation);
+    if (!outcome.isDismissed) await this.#diffs.closeComparisons();
+    return outcome;
+  }
+
+  #offerRedo(threadId: ThreadId, { undoIds, done }: UndoOutcome): void {
+    if (done === 0) return showStatus("nothing was undone.");
     // A single file's row in the sidebar shows the undo, and a notification for each file would pile up.
-    if (done === 1 && results.length === 1)
-      return showStatus("undid the change to 1 file. Redo Changes brings it back.");
-    const text = `Undid the changes to ${count(done, "file")}.${notCovered.length > 0 ? ` ${OUTSIDE_UNDO}` : ""}`;
-    void vscode.window.showInformationMessage(text, "Redo").then((pressed) => {
-      if (!pressed) return;
-      this.#undone = undone;
-      this.redo().catch(report);
-    });
-  }
-
-  async #runWithConflicts(operation: UndoOperation): Promise<UndoResult[]> {
-    const { selection, side } = operation;
-    const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: putting files back" };
-    const first = await vscode.window.withProgress(progress, () => operation.run(false));
-    const { conflicts: paths, done } = first;
-    if (paths.length === 0) return [first];
-    const answer = await resolveConflicts(paths, done.length, () => this.#diffs.compare(selection, paths, side));
-    if (answer === "force") return [first, await operation.run(true, paths)];
-    if (answer === "keep") await this.#client.request("changes/keep", { ...selection, paths });
-    return [first];
-  }
-
-  #closeDecided({ threadId }: ChangeSelection): Promise<void> {
-    return this.#diffs.closeDecided(
-      async (shown) => shown.threadId === threadId && !(await this.list(shown)).some(isPending),
-    );
+    if (done === 1) return showStatus("undid the change to 1 file. Redo Changes brings it back.");
+    void vscode.window
+      .showInformationMessage(`Undid the changes to ${count(done, "file")}.`, "Redo")
+      .then((pressed) => {
+        if (pressed) this.redo(threadId, undoIds).catch(report);
+      });
   }
 
   async #offerInterrupted(cwd: string): Promise<void> {

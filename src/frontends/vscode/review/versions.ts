@@ -1,34 +1,53 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { parseJson } from "../../../base/errors.ts";
-import { type FileSide, ReviewScope } from "../../../protocol/app/changes.ts";
+import { type FileSide, type Preview, ReviewFile, ReviewScope } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
-import type { AppResult } from "../../../protocol/app/methods.ts";
 import { ItemId, ThreadId } from "../../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
 import { SCHEMES } from "./tabs.ts";
 
+const View = z.discriminatedUnion("type", [
+  /** What undoing the pending changes would write, beside the file as it is now. */
+  z.object({ type: z.literal("current") }),
+  /** The same for an undo, restore or redo that has met a conflict. */
+  z.object({ type: z.literal("compare"), kept: z.boolean().optional(), undoId: ItemId.optional() }),
+  /** The file before and after a change. VS Code caches a text by its URI, so each opening needs a new one. */
+  z.object({ type: z.literal("history"), status: ReviewFile.shape.status, openedAt: z.number() }),
+]);
+export type View = z.infer<typeof View>;
+
+/** One side of a diff that is not the real file. Its URI holds all of this, so the diff outlives a reload. */
 const Version = z.object({
   threadId: ThreadId,
   scope: ReviewScope,
+  view: View,
   path: z.string(),
   side: z.enum(["before", "after"]),
-  /** VS Code caches a document's text by its URI, so each opening of a review needs new URIs. */
-  openedAt: z.number(),
-  /** The newest edit that the diff shows. Absent beside the person's own file. */
-  lastEdit: ItemId.optional(),
+  /** For the left side of a moved file: where it was. */
+  movedFrom: z.string().optional(),
+  /** Shown in place of a text, for a change that has no lines. */
+  remark: z.string().optional(),
 });
 export type Version = z.infer<typeof Version>;
 
 export const nameOf = (path: string): string => vscode.workspace.asRelativePath(uriOf(path));
 
+/** It has the path of the real file, since a changes editor marks two sides with different paths as a rename. */
 export function versionUri(scheme: string, version: Version): vscode.Uri {
-  const path = `/${nameOf(version.path).replace(/^\/+/, "")}`;
-  return vscode.Uri.from({ scheme, path, query: JSON.stringify(version) });
+  return uriOf(version.movedFrom ?? version.path).with({ scheme, query: JSON.stringify(version) });
 }
 
 export function versionAt(uri: vscode.Uri): Version | undefined {
   return Object.values(SCHEMES).includes(uri.scheme) ? parseJson(Version, uri.query) : undefined;
+}
+
+export function previewOf(
+  client: AppClient,
+  { threadId, scope, view, path }: Pick<Version, "threadId" | "scope" | "view" | "path">,
+): Promise<Preview> {
+  const { kept, undoId } = view.type === "compare" ? view : {};
+  return client.request("changes/preview", { threadId, scope, path, kept, undoId });
 }
 
 function textOf(side: FileSide, name: Version["side"]): string {
@@ -37,18 +56,14 @@ function textOf(side: FileSide, name: Version["side"]): string {
   return side.type === "text" ? side.text : "";
 }
 
-/** Gives the diff editors each file as it was before and after an edit, whatever has become of it since. */
-export function versionReader(client: AppClient): (uri: vscode.Uri) => Promise<string | undefined> {
-  /** The editor asks for the two sides of a diff together, and one request gives both. */
-  const reading = new Map<string, Promise<AppResult<"changes/read">>>();
-  return async (uri) => {
-    const version = versionAt(uri);
-    if (!version) return undefined;
-    const { threadId, scope, path, side, openedAt } = version;
-    const key = `${openedAt} ${path}`;
-    const sides =
-      reading.get(key) ?? client.request("changes/read", { threadId, scope, path }).finally(() => reading.delete(key));
-    reading.set(key, sides);
-    return textOf((await sides)[side], side);
-  };
+export async function readVersion(client: AppClient, uri: vscode.Uri): Promise<string | undefined> {
+  const version = versionAt(uri);
+  if (!version || version.remark !== undefined) return version?.remark;
+  const { threadId, scope, view, side } = version;
+  const path = version.movedFrom ?? version.path;
+  const sides =
+    view.type === "history"
+      ? await client.request("changes/read", { threadId, scope, path })
+      : await previewOf(client, { threadId, scope, view, path });
+  return textOf(sides[side], side);
 }
