@@ -113,7 +113,7 @@ test("undo raises a file that the person has edited since, and overwrites it onl
   await expect.poll(() => ["a.txt", "b.txt"].map(read)).toEqual(["A\n", "mine\n"]);
 });
 
-test("the palette keeps, undoes and restores chosen files, and a diff decides only what it shows", async () => {
+test("the palette keeps, undoes and restores chosen files, and an open diff follows later edits", async () => {
   await ui.configure({ "files.encoding": "windows1252" });
   writeFiles(ui.editor.folder, { "kept.txt": "old\n", "own.txt": "old\n" });
   writeFileSync(inFolder("latin.txt"), "café\n", "latin1");
@@ -143,8 +143,6 @@ test("the palette keeps, undoes and restores chosen files, and a diff decides on
   await ui.palette("Code Mode: Review Changes");
   await shows(ui.page.locator(".monaco-diff-editor"), /café.*thé/s);
   await evaluate(ui, patching([["latin.txt", "thé", "crème"]]));
-  await press(ui.page.locator(".editor-actions"), "Keep These Changes");
-  await ui.toast("made more edits").waitFor();
   await shows(ui.page.locator(".monaco-diff-editor"), "crème");
   await press(ui.page.locator(".editor-actions"), "Open Changed File");
   await shows(tabs(ui).and(ui.page.locator(".active")), /^latin\.txt(?! \()/);

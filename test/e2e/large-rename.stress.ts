@@ -65,7 +65,7 @@ return { files: files.length, complete, problems, broken }`,
     expect(tests.output).toContain("299 passed");
 
     await ui.reload();
-    await shows(ui.pendingChanges, "outside undo");
+    await shows(ui.pendingChanges, "300 files");
     await press(ui.pendingChanges, "Undo All");
     await ui.toast("Undid the changes to 300 files").waitFor();
     await captureWindow(ui, "review-undone");

@@ -14,7 +14,7 @@ import { isChangesEditor, listTabs, SCHEMES, versionChanged } from "./tabs.ts";
 import { nameOf, readVersion, versionAt, type View } from "./versions.ts";
 
 /** The changes editor loads every file that it is given, and so do the language services. */
-const MAX_FILES = 100;
+const MAX_FILES = 300;
 
 /** The changes in one tab. */
 export type ShownChanges = ChangeSelection & { paths: string[]; view: View };
