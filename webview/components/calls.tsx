@@ -66,7 +66,7 @@ export function Call({ thread, call, showsOutput, grouped, children }: CallProps
       {call.review && <GuardianReview itemId={call.id} review={call.review} />}
     </>
   );
-  const changed = isCommand && call.changed && <CommandFiles thread={thread} itemId={call.id} changed={call.changed} />;
+  const changed = isCommand && <CommandFiles thread={thread} call={call} />;
   return (
     <Disclosure
       summary={summary}

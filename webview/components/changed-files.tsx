@@ -2,9 +2,9 @@ import type { ComponentChildren, Ref, VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { revealHidden } from "../../src/base/reveal.ts";
 import { count, formatNumber } from "../../src/base/text.ts";
-import type { CommandChanges, NotCovered, ReviewFile } from "../../src/protocol/app/changes.ts";
+import type { NotCovered, ReviewFile } from "../../src/protocol/app/changes.ts";
+import type { CommandItem } from "../../src/protocol/app/items.ts";
 import { isPending, modeName, movedFrom, withMovesJoined } from "../../src/protocol/app/review-rows.ts";
-import type { ItemId } from "../../src/protocol/ids.ts";
 import { splitPath, type Totals } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { type Act, ignoreRepeatedClick, useActions } from "./change-actions.ts";
@@ -150,11 +150,11 @@ export function NotCoveredPaths({ thread, paths }: { thread: OpenThread; paths: 
 }
 
 /** What one command changed, under its line in a card. */
-export function CommandFiles(props: { thread: OpenThread; itemId: ItemId; changed: CommandChanges }): VNode | null {
-  const { thread, itemId } = props;
-  const { files, total, shared, notCovered } = props.changed;
-  const act = useActions({ thread, scope: { type: "item", itemId } });
-  if (total + notCovered.length === 0) return null;
+export function CommandFiles({ thread, call }: { thread: OpenThread; call: CommandItem }): VNode | null {
+  const act = useActions({ thread, scope: { type: "item", itemId: call.id } });
+  const { files = [], total = 0, shared, notCovered = [] } = call.changed ?? {};
+  const reachedOutside = call.unconfined && call.exitCode !== null;
+  if (total + notCovered.length === 0 && !reachedOutside) return null;
   return (
     <div class="command-files" role="group" aria-label="Changed by this command">
       <ShowMore of={files} first={FIRST_FILES_OF_COMMAND}>
@@ -171,6 +171,7 @@ export function CommandFiles(props: { thread: OpenThread; itemId: ItemId; change
       )}
       {shared && total > 0 && <p class="remark muted">Shared with commands that ran at the same time.</p>}
       <NotCoveredPaths thread={thread} paths={notCovered} />
+      {reachedOutside && <p class="remark muted">Undo does not cover changes outside the workspace.</p>}
     </div>
   );
 }
