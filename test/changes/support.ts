@@ -62,6 +62,7 @@ export function fakeEditor() {
   const buffers: Buffers = {
     unsavedText: (file) => unsaved.get(file),
     unsavedPaths: () => [...unsaved.keys()],
+    textBeingTyped: () => undefined,
     edit: async (file, before, after) => unsaved.get(file) === before && Boolean(unsaved.set(file, after)),
     async save(files) {
       for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));

@@ -92,18 +92,19 @@ test("the right side is the real file, typing in it is no change of the agent's,
 
 test.each(["off", "afterDelay"])("edits succeed while the person types, with auto save %s", async (autoSave) => {
   await ui.configure({ "files.autoSave": autoSave, "files.autoSaveDelay": 50, "editor.quickSuggestions": false });
-  const name = `typed-${autoSave}.txt`;
+  const name = "typed.txt";
   write({ [name]: numberedLines(20) });
   await ui.quickOpen(name);
   await editorText(ui).waitFor();
   const lines = Object.fromEntries(Array.from({ length: 12 }, (_, index) => [index + 5, `edit ${index}`]));
-  let [typed, isDone] = ["", false];
+  let typed = "";
   async function type() {
     await editorText(ui).click();
     await ui.page.keyboard.press("ControlOrMeta+Home");
-    for (write({ go: "" }); !isDone; isDone = existsSync(inFolder("done"))) {
-      await ui.page.keyboard.type("x", { delay: autoSave === "off" ? 30 : 90 });
+    while (!existsSync(inFolder("done"))) {
+      await ui.page.keyboard.type("x", { delay: autoSave === "off" ? 30 : 150 });
       typed += "x";
+      if (typed === "xxx") write({ go: "" });
     }
   }
   const failures = await evaluate(

@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
 import * as vscode from "vscode";
-import { CodeModeError } from "../../base/errors.ts";
+import { attempt, CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
+import { withoutBom } from "../../tools/edits/encoding.ts";
 import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
 import { FormatOnSaveDetector } from "./formatting.ts";
 import { SaveWatcher } from "./saves.ts";
@@ -9,6 +11,8 @@ import { editsBetween, rebaseEdits } from "./text-edits.ts";
 
 /** VS Code refuses an edit that races a keystroke. Each try takes one round trip to the window. */
 const MAX_TRIES = 20;
+/** After a pause this long, the person no longer counts as typing. */
+const TYPING_PAUSE_MS = 3000;
 
 async function editDocument(document: vscode.TextDocument, before: string, after: string): Promise<boolean> {
   const planned = editsBetween(before, after);
@@ -24,9 +28,19 @@ async function editDocument(document: vscode.TextDocument, before: string, after
 }
 
 /** The person's unsaved text, as VS Code's documents hold it. */
-export function editorBuffers(written: (paths: readonly string[]) => void): Buffers {
+export function editorBuffers(
+  written: (paths: readonly string[]) => void,
+  subscriptions: vscode.Disposable[],
+): Buffers {
   const formatting = new FormatOnSaveDetector();
   const saves = new SaveWatcher();
+  const typedAt = new WeakMap<vscode.TextDocument, number>();
+  const editing = new Set<vscode.TextDocument>();
+  subscriptions.push(
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      if (document.isDirty && !editing.has(document)) typedAt.set(document, performance.now());
+    }),
+  );
   return {
     written,
     unsavedText(path) {
@@ -34,10 +48,20 @@ export function editorBuffers(written: (paths: readonly string[]) => void): Buff
       return document?.isDirty ? document.getText() : undefined;
     },
     unsavedPaths: () => [...new Set(unsavedDocuments().map(pathOf))],
+    textBeingTyped(path) {
+      const document = documentAt(path);
+      if (!document || performance.now() - (typedAt.get(document) ?? -Infinity) > TYPING_PAUSE_MS) return undefined;
+      // The editor may not have loaded what a command has just written.
+      const text = document.getText();
+      return attempt(() => withoutBom(readFileSync(path, "utf8"))) === text ? text : undefined;
+    },
     async edit(path, before, after) {
       const document = documentAt(path);
       if (!document) return false;
-      const applied = await editDocument(document, before, after);
+      const wasSaved = !document.isDirty;
+      editing.add(document);
+      const applied = await editDocument(document, before, after).finally(() => editing.delete(document));
+      if (applied && wasSaved) await saves.save(document);
       if (applied) formatting.edited(document, after);
       return applied;
     },

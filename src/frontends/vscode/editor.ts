@@ -56,7 +56,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     isTrusted: () => vscode.workspace.isTrusted,
     workspaceFolders,
     hidden,
-    buffers: editorBuffers((paths) => tools.filesWritten(paths)),
+    buffers: editorBuffers((paths) => tools.filesWritten(paths), context.subscriptions),
     extraTools: tools.all,
     toolSources: [extensionTools(() => settings.current)],
     mcp: { signIn: editorSignIn(context.secrets) },

@@ -13,6 +13,11 @@ export interface Buffers {
   unsavedText(path: string): string | undefined;
   unsavedPaths(): string[];
   /**
+   * The text of a file that is saved, but that the person was typing in a moment ago. `edit` changes and saves it. A
+   * write on disk would race their next keystroke, and the editor would then refuse to save the file.
+   */
+  textBeingTyped(path: string): string | undefined;
+  /**
    * Changes an unsaved file's text without saving it. What was typed elsewhere in the file since `before` stays. Gives
    * false, having done nothing, if the change cannot be told apart from that typing.
    */

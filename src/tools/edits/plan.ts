@@ -8,6 +8,7 @@ import { openFiles } from "../limits.ts";
 import { locate, locateEntry, type Place } from "../paths.ts";
 import type { PlannedWrite } from "../planned-call.ts";
 import type { ToolContext } from "../tool.ts";
+import type { Buffers } from "./buffers.ts";
 import { commit, type EditJournal, type EditPlace, pathLocks, type Write } from "./commit.ts";
 import { type ComputedEdits, type Computing, computeEdits, replacedByMoves, type ResolvedEdit } from "./compute.ts";
 import type { FileEdit } from "./file-edit.ts";
@@ -73,6 +74,14 @@ function resolveEdit(edit: FileEdit, place: Place): ResolvedEdit {
   return { ...edit, name, path: entry, to, toName: edit.to };
 }
 
+/** Has a file that is being typed in count as unsaved, for the edits that change only a part of it. */
+function throughEditorWhileTyping(editor: Buffers, edits: readonly ResolvedEdit[]): Buffers {
+  const updated = new Set(edits.flatMap(({ kind, path }) => (kind === "update" ? path : [])));
+  const unsavedText = (path: string): string | undefined =>
+    editor.unsavedText(path) ?? (updated.has(path) ? editor.textBeingTyped(path) : undefined);
+  return { ...editor, unsavedText };
+}
+
 /**
  * A keystroke or a save can come between reading a file and writing it. Then nothing is written, and the edits are
  * computed again from the new text, which throws if they no longer apply.
@@ -109,7 +118,7 @@ async function commitWithRetries(
  */
 export async function planEdits<Output>(
   request: EditRequest<Output>,
-  { cwd, tmp, roots = [], buffers, origin, seen, source }: EditContext,
+  { cwd, tmp, roots = [], buffers: editor, origin, seen, source }: EditContext,
 ): Promise<PlannedWrite<Output>> {
   if (request.edits.length > MAX_FILES)
     throw new CodeModeError("limit_exceeded", "One call may change at most 10,000 files. Use several calls.");
@@ -122,6 +131,7 @@ export async function planEdits<Output>(
     claimed.add(path);
   }
   const paths = [...claimed];
+  const buffers = editor && throughEditorWhileTyping(editor, edits);
   const cellId = origin?.cellId ?? null;
   const computing = (isPreview: boolean): Computing => ({
     buffers,
