@@ -4,7 +4,7 @@ import { attempt, CodeModeError } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { withoutBom } from "../../tools/edits/encoding.ts";
-import { documentAt, fileDocuments, pathOf, uriOf } from "./documents.ts";
+import { allTabs, documentAt, fileDocuments, fileIn, pathOf, uriOf } from "./documents.ts";
 import { FormatOnSaveDetector } from "./formatting.ts";
 import { SaveWatcher } from "./saves.ts";
 import { editsBetween, rebaseEdits } from "./text-edits.ts";
@@ -45,7 +45,7 @@ export function editorBuffers(
     written,
     unsavedText(path) {
       const document = documentAt(path);
-      return document?.isDirty ? document.getText() : undefined;
+      return document && isUnsaved(document) ? document.getText() : undefined;
     },
     unsavedPaths: () => [...new Set(unsavedDocuments().map(pathOf))],
     textBeingTyped(path) {
@@ -58,7 +58,7 @@ export function editorBuffers(
     async edit(path, before, after) {
       const document = documentAt(path);
       if (!document) return false;
-      const wasSaved = !document.isDirty;
+      const wasSaved = !isUnsaved(document);
       editing.add(document);
       const applied = await editDocument(document, before, after).finally(() => editing.delete(document));
       if (applied && wasSaved) await saves.save(document);
@@ -78,8 +78,15 @@ export function editorBuffers(
   };
 }
 
+/** After a save VS Code tells extensions that the document is clean, even if it changed meanwhile. Its tab is right. */
+function isUnsaved({ isDirty, uri }: vscode.TextDocument): boolean {
+  const shownIn = (tab: vscode.Tab): vscode.Uri | undefined =>
+    tab.input instanceof vscode.TabInputTextDiff ? tab.input.modified : fileIn(tab);
+  return isDirty || allTabs().some((tab) => tab.isDirty && shownIn(tab)?.toString() === uri.toString());
+}
+
 function unsavedDocuments(): vscode.TextDocument[] {
-  return fileDocuments().filter(({ isDirty }) => isDirty);
+  return fileDocuments().filter(isUnsaved);
 }
 
 /** The encoding of the file's byte order mark, or else of its open document, or else of the person's settings. */
