@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
-import { afterEach, expect, test } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { patching, run } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { audit, captureWindow } from "./support/gallery.ts";
@@ -10,10 +10,15 @@ import { activeTab, hunkButtons, numberedLines, SIDE_BY_SIDE, sideText } from ".
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
-shareWindow((opened) => (ui = opened));
-afterEach(async () => {
+/** Quick Open caches the folder's names, so the file to type in is there from the start. */
+const TYPED = "typed.txt";
+shareWindow(
+  (opened) => (ui = opened),
+  (folder) => writeFiles(folder, { [TYPED]: "" }),
+);
+beforeEach(async () => {
   await closeTabs(ui);
-  for (const name of readdirSync(ui.editor.folder)) rmSync(inFolder(name), { recursive: true });
+  for (const name of readdirSync(ui.editor.folder)) if (name !== TYPED) rmSync(inFolder(name), { recursive: true });
 });
 
 const inFolder = (name: string) => path.join(ui.editor.folder, name);
@@ -35,6 +40,7 @@ async function restoreTo(message: number) {
 test("a turn that edits, formats, moves and deletes is reviewed by hunk with keys, and then rewound", async () => {
   const first = { "a.txt": numberedLines(90), "b.txt": "one  \ntwo\n", "c.txt": "gone\n", "old.txt": "moved\n" };
   write(first);
+  const tree = readTree(ui.editor.folder);
   await evaluate(
     ui,
     edit("a.txt", { 3: "third", 45: "middle", 88: "late" }) +
@@ -62,7 +68,7 @@ test("a turn that edits, formats, moves and deletes is reviewed by hunk with key
   await tabs(ui).waitFor({ state: "detached" });
 
   await restoreTo(0);
-  await expect.poll(() => readTree(ui.editor.folder)).toEqual(first);
+  await expect.poll(() => readTree(ui.editor.folder)).toEqual(tree);
 });
 
 test("the right side is the real file, typing in it is no change of the agent's, and a click decides one hunk", async () => {
@@ -92,7 +98,7 @@ test("the right side is the real file, typing in it is no change of the agent's,
 
 test.each(["off", "afterDelay"])("edits succeed while the person types, with auto save %s", async (autoSave) => {
   await ui.configure({ "files.autoSave": autoSave, "files.autoSaveDelay": 50, "editor.quickSuggestions": false });
-  const name = "typed.txt";
+  const name = TYPED;
   write({ [name]: numberedLines(20) });
   await ui.quickOpen(name);
   await editorText(ui).waitFor();
@@ -102,9 +108,10 @@ test.each(["off", "afterDelay"])("edits succeed while the person types, with aut
     await editorText(ui).click();
     await ui.page.keyboard.press("ControlOrMeta+Home");
     while (!existsSync(inFolder("done"))) {
-      await ui.page.keyboard.type("x", { delay: autoSave === "off" ? 30 : 150 });
-      typed += "x";
-      if (typed === "xxx") write({ go: "" });
+      const digit = String(typed.length % 10);
+      await ui.page.keyboard.type(digit, { delay: autoSave === "off" ? 30 : 150 });
+      typed += digit;
+      if (typed.length === 3) write({ go: "" });
     }
   }
   const failures = await evaluate(
@@ -272,13 +279,13 @@ test("a command's card lists its changes of every kind, and an undo across a mov
 
 test("what the person saves in the editor during a command is not the command's", async () => {
   await ui.configure({ "files.autoSave": "off" });
-  write({ "own.txt": "own\n" });
-  await evaluate(ui, run("touch began; until grep -q mine own.txt; do sleep 0.1; done"), async () => {
+  write({ "typed.txt": "own\n" });
+  await evaluate(ui, run("touch began; until grep -q mine typed.txt; do sleep 0.1; done"), async () => {
     await expect.poll(() => existsSync(inFolder("began"))).toBe(true);
-    await typeInto(ui, "own.txt", "mine ");
+    await typeInto(ui, "typed.txt", "mine ");
     await ui.page.keyboard.press("ControlOrMeta+s");
   });
   await press(ui.pendingChanges, "Undo All");
   await ui.pendingChanges.waitFor({ state: "detached" });
-  expect(readTree(ui.editor.folder)).toEqual({ "own.txt": "mine own\n" });
+  expect(readTree(ui.editor.folder)).toEqual({ "typed.txt": "mine own\n" });
 });

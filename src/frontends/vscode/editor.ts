@@ -18,6 +18,7 @@ import { watchMcpServers } from "./mcp/watch.ts";
 import { resolveModel } from "./models/access.ts";
 import { followProxySettings } from "./proxy.ts";
 import { remoteHostAccess } from "./remote-host.ts";
+import { versionChanged } from "./review/refresh.ts";
 import { ChangeReview } from "./review/review.ts";
 import { readVersion } from "./review/versions.ts";
 import { showRuleProblems } from "./rules.ts";
@@ -33,6 +34,7 @@ export interface LoadedExtension {
   run(command: string, args: unknown[]): Promise<void>;
   showView(view: vscode.WebviewView): void;
   readVersion(uri: vscode.Uri): Promise<string | undefined>;
+  onDidChangeVersion: vscode.Event<vscode.Uri>;
   close(): Promise<void>;
 }
 
@@ -122,6 +124,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     run: (command, args) => runCommand(parts, command, args),
     showView: (view) => sidebar.resolveWebviewView(view),
     readVersion: (uri) => readVersion(client, uri),
+    onDidChangeVersion: versionChanged.event,
     close: () => server.close(),
   };
 }

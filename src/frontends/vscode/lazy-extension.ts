@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { someEditMayBeInterrupted } from "../../changes/marker.ts";
 import { codeModeHome } from "../../os/home.ts";
 import type { LoadedExtension } from "./editor.ts";
-import { listTabs, SCHEMES, versionChanged } from "./review/tabs.ts";
+import { listTabs, SCHEMES } from "./review/tabs.ts";
 import { VIEW_ID } from "./view-id.ts";
 
 export type ExtensionContext = vscode.ExtensionContext;
@@ -16,6 +16,7 @@ interface Manifest {
 /** Registers the view, the commands and the diff provider, and loads the rest of the extension at their first use. */
 export class LazyExtension {
   readonly #context: ExtensionContext;
+  readonly #versionChanged = new vscode.EventEmitter<vscode.Uri>();
   #started: Promise<LoadedExtension> | undefined;
 
   constructor(context: ExtensionContext) {
@@ -33,7 +34,7 @@ export class LazyExtension {
         { webviewOptions: { retainContextWhenHidden: true } },
       ),
       vscode.workspace.registerTextDocumentContentProvider(SCHEMES.diff, {
-        onDidChange: versionChanged.event,
+        onDidChange: this.#versionChanged.event,
         provideTextDocumentContent: async (uri) => (await this.#start()).readVersion(uri),
       }),
     );
@@ -50,6 +51,10 @@ export class LazyExtension {
   }
 
   #start(): Promise<LoadedExtension> {
-    return (this.#started ??= import("./editor.ts").then(({ start }) => start(this.#context)));
+    return (this.#started ??= import("./editor.ts").then(async ({ start }) => {
+      const loaded = await start(this.#context);
+      this.#context.subscriptions.push(loaded.onDidChangeVersion((uri) => this.#versionChanged.fire(uri)));
+      return loaded;
+    }));
   }
 }

@@ -8,9 +8,9 @@ import { modeName, movedFrom, withMovesJoined } from "../../../protocol/app/revi
 import type { ChangeSelection } from "../../../protocol/app/sidebar.ts";
 import { allTabs } from "../documents.ts";
 import { listChanges } from "./listing.ts";
-import { refreshVersions } from "./refresh.ts";
+import { refreshVersions, versionChanged } from "./refresh.ts";
 import { type Sides, sidesOf } from "./sides.ts";
-import { isChangesEditor, listTabs, SCHEMES, versionChanged } from "./tabs.ts";
+import { isChangesEditor, listTabs, SCHEMES } from "./tabs.ts";
 import { nameOf, readVersion, versionAt, type View } from "./versions.ts";
 
 /** The changes editor loads every file that it is given, and so do the language services. */

@@ -11,8 +11,7 @@ import { showStatus } from "../messages.ts";
 import type { Diffs } from "./diffs.ts";
 import { HunkButton, lensesFor } from "./hunk-lenses.ts";
 import { listChanges } from "./listing.ts";
-import { refreshVersions } from "./refresh.ts";
-import { versionChanged } from "./tabs.ts";
+import { refreshVersions, versionChanged } from "./refresh.ts";
 import { previewOf, versionAt } from "./versions.ts";
 
 /** How long the editor may take to load a file that was written on disk. */

@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import { watchFiles } from "../documents.ts";
-import { versionChanged } from "./tabs.ts";
 import { versionAt } from "./versions.ts";
 
 /** What the person types shows as a change until the left side has it too, so that side follows quickly. */
@@ -9,6 +8,9 @@ const FILE_MS = 80;
 const SIDEBAR_MS = 400;
 /** A cell that writes many files changes its thread's review many times a second. */
 const THREAD_MS = 500;
+
+/** Makes the editor read a version again. */
+export const versionChanged = new vscode.EventEmitter<vscode.Uri>();
 
 function throttled(ms: number, run: () => void): (() => void) & vscode.Disposable {
   let timer: NodeJS.Timeout | undefined;

@@ -3,9 +3,6 @@ import * as vscode from "vscode";
 /** The URI schemes of file versions: in a single diff, and in a changes editor (VS Code's multi-file diff). */
 export const SCHEMES = { diff: "code-mode-change", list: "code-mode-changes" };
 
-/** Makes the editor read a version again. */
-export const versionChanged = new vscode.EventEmitter<vscode.Uri>();
-
 const OUR_TITLE = /^((Thread|Turn|Call|Cell \S+) Changes|After (Undo|Redo|Restore) ↔)/;
 
 /** The stable API has no type for a changes editor's tab, so it is recognised by naming neither a file nor a view. */
