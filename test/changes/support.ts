@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import path from "node:path";
 import type { Decision } from "../../src/protocol/app/approvals.ts";
 import type { ReviewScope } from "../../src/protocol/app/changes.ts";
-import type { Buffers, FormattedSave } from "../../src/tools/edits/buffers.ts";
+import type { Buffers } from "../../src/tools/edits/buffers.ts";
 import { startMemoryOwner } from "../support/memory-owner.ts";
 import { scratchFolders, type startOwner } from "../support/owner.ts";
 
@@ -30,7 +30,6 @@ export function treeOf(cwd: string, folder = ""): Record<string, string> {
 /** An editor whose setting for other encodings is Latin-1. */
 export function fakeEditor() {
   const unsaved = new Map<string, string>();
-  const listeners = new Set<(save: FormattedSave) => void>();
   const claims = new Set<Parameters<Buffers["watchSaves"]>[0]>();
   const editor = {
     unsaved,
@@ -48,16 +47,6 @@ export function fakeEditor() {
         unsaved.delete(file);
       });
     },
-    /** The person saves a file without having typed in it. */
-    formatAndSave(file: string) {
-      const text = unsaved.get(file);
-      const bytes = fs.readFileSync(file);
-      const saved = Buffer.from(editor.onSave(text ?? bytes.toString()));
-      const before = text === undefined ? { type: "file", bytes, mode: undefined } : { type: "buffer", text };
-      fs.writeFileSync(file, saved);
-      unsaved.delete(file);
-      for (const listener of listeners) listener({ path: file, before, saved } as FormattedSave);
-    },
   };
   const buffers: Buffers = {
     unsavedText: (file) => unsaved.get(file),
@@ -67,10 +56,6 @@ export function fakeEditor() {
     async save(files) {
       for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));
       for (const file of files) unsaved.delete(file);
-    },
-    watchFormatting(listener) {
-      listeners.add(listener);
-      return { dispose: () => listeners.delete(listener) };
     },
     watchSaves(claim) {
       claims.add(claim);

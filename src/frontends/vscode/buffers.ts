@@ -5,7 +5,6 @@ import { utf16EncodingOf } from "../../base/text.ts";
 import type { Buffers } from "../../tools/edits/buffers.ts";
 import { withoutBom } from "../../tools/edits/encoding.ts";
 import { allTabs, documentAt, fileDocuments, fileIn, pathOf, uriOf } from "./documents.ts";
-import { FormatOnSaveDetector } from "./formatting.ts";
 import { SaveWatcher } from "./saves.ts";
 import { editsBetween, rebaseEdits } from "./text-edits.ts";
 
@@ -32,7 +31,6 @@ export function editorBuffers(
   written: (paths: readonly string[]) => void,
   subscriptions: vscode.Disposable[],
 ): Buffers {
-  const formatting = new FormatOnSaveDetector();
   const saves = new SaveWatcher();
   const typedAt = new WeakMap<vscode.TextDocument, number>();
   const editing = new Set<vscode.TextDocument>();
@@ -62,10 +60,8 @@ export function editorBuffers(
       editing.add(document);
       const applied = await editDocument(document, before, after).finally(() => editing.delete(document));
       if (applied && wasSaved) await saves.save(document);
-      if (applied) formatting.edited(document, after);
       return applied;
     },
-    watchFormatting: (listener) => formatting.watch(listener),
     watchSaves: (claim) => saves.watch(claim),
     async save(paths) {
       for (const document of unsavedDocuments().filter((unsaved) => paths.includes(pathOf(unsaved)))) {

@@ -1,12 +1,3 @@
-import type { FileState } from "./file-state.ts";
-
-/** A save in which the editor formatted a file, and the person changed nothing. */
-export interface FormattedSave {
-  path: string;
-  before: FileState;
-  saved: Buffer;
-}
-
 /** The editor's unsaved files and its encodings. Paths are absolute, with links resolved, and no text has a BOM. */
 export interface Buffers {
   /** Undefined unless the file has unsaved changes. It is asked for every read, so it has to be quick. */
@@ -24,7 +15,6 @@ export interface Buffers {
   edit(path: string, before: string, after: string): Promise<boolean>;
   /** Rejects if a file could not be saved. */
   save(paths: readonly string[]): Promise<void>;
-  watchFormatting(listener: (save: FormattedSave) => void): { dispose(): void };
   /**
    * Awaits `claim` before the person saves, creates, renames or deletes these paths in the editor, and calls what it
    * gives once that is done. So their work is not taken for that of a command that runs meanwhile.
