@@ -12,7 +12,7 @@ import type { Diffs } from "./diffs.ts";
 import { HunkButton, lensesFor } from "./hunk-lenses.ts";
 import { listChanges } from "./listing.ts";
 import { refreshVersions, versionChanged } from "./refresh.ts";
-import { previewOf, versionAt } from "./versions.ts";
+import { versionAt } from "./versions.ts";
 
 /** How long the editor may take to load a file that was written on disk. */
 const RELOAD_MS = 3000;
@@ -161,8 +161,8 @@ export class Hunks {
     return { file: { threadId, scope, path: only }, side: "after", line: -1, visible: undefined };
   }
 
-  #preview(file: FileInReview): Promise<Preview> {
-    return previewOf(this.#client, { ...file, view: { type: "current" } });
+  #preview({ threadId, scope, path }: FileInReview): Promise<Preview> {
+    return this.#client.request("changes/preview", { threadId, scope, path });
   }
 
   /** A hunk's lines mean nothing until the editor has loaded the text that they were counted in. */

@@ -83,10 +83,11 @@ export class ChangeReview {
   }
 
   async keep(selection: ChangeSelection): Promise<void> {
-    const paths = (await this.list(selection)).filter(isPending).map(({ path }) => path);
-    if (paths.length === 0) return showStatus(NOTHING_WAITS);
-    await this.#client.request("changes/keep", { threadId: selection.threadId, scope: selection.scope, paths });
-    showStatus(`kept the changes to ${count(paths.length, "file")}.`);
+    const { length } = (await this.list(selection)).filter(isPending);
+    if (length === 0) return showStatus(NOTHING_WAITS);
+    const { threadId, scope, paths } = selection;
+    await this.#client.request("changes/keep", { threadId, scope, paths });
+    showStatus(`kept the changes to ${count(length, "file")}.`);
     await this.#diffs.prune();
   }
 

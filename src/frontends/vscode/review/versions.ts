@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { parseJson } from "../../../base/errors.ts";
-import { type FileSide, type Preview, ReviewFile, ReviewScope } from "../../../protocol/app/changes.ts";
+import { type FileSide, ReviewFile, ReviewScope } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import { ItemId, ThreadId } from "../../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
@@ -42,10 +42,14 @@ export function versionAt(uri: vscode.Uri): Version | undefined {
   return Object.values(SCHEMES).includes(uri.scheme) ? parseJson(Version, uri.query) : undefined;
 }
 
-export function previewOf(
+/** The file that a diff is of. */
+export type Subject = Pick<Version, "threadId" | "scope" | "view" | "path">;
+
+export function readSides(
   client: AppClient,
-  { threadId, scope, view, path }: Pick<Version, "threadId" | "scope" | "view" | "path">,
-): Promise<Preview> {
+  { threadId, scope, view, path }: Subject,
+): Promise<Record<Version["side"], FileSide>> {
+  if (view.type === "history") return client.request("changes/read", { threadId, scope, path });
   const { kept, undoId } = view.type === "compare" ? view : {};
   return client.request("changes/preview", { threadId, scope, path, kept, undoId });
 }
@@ -59,11 +63,6 @@ function textOf(side: FileSide, name: Version["side"]): string {
 export async function readVersion(client: AppClient, uri: vscode.Uri): Promise<string | undefined> {
   const version = versionAt(uri);
   if (!version || version.remark !== undefined) return version?.remark;
-  const { threadId, scope, view, side } = version;
-  const path = version.movedFrom ?? version.path;
-  const sides =
-    view.type === "history"
-      ? await client.request("changes/read", { threadId, scope, path })
-      : await previewOf(client, { threadId, scope, view, path });
-  return textOf(sides[side], side);
+  const sides = await readSides(client, { ...version, path: version.movedFrom ?? version.path });
+  return textOf(sides[version.side], version.side);
 }
