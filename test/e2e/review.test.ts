@@ -43,18 +43,22 @@ test("a turn that edits, formats, moves and deletes is reviewed by hunk with key
   const tree = readTree(ui.editor.folder);
   await evaluate(
     ui,
-    edit("a.txt", { 3: "third", 45: "middle", 88: "late" }) +
+    edit("a.txt", { 3: "third", 10: "tenth", 50: "middle", 88: "late" }) +
       run("sed -i 's/ *$//' b.txt && mv old.txt new.txt && rm c.txt"),
   );
   await ui.palette("Code Mode: Go to Next Hunk");
   await shows(activeTab(ui), "a.txt (Thread Changes)");
-  await shows(hunkButtons(ui), /1\sof\s3/);
+  await shows(hunkButtons(ui), /1\sof\s4/);
   await captureWindow(ui, "review-hunks");
 
   // Pressed with no pause: each key starts where the one before left the cursor.
-  for (const key of ["Alt+y", "Alt+n", "Alt+y"]) await ui.page.keyboard.press(key);
+  for (const key of ["Alt+y", "Alt+y"]) await ui.page.keyboard.press(key);
+  await shows(ui.statusBar, "Ln 50,");
+  await ui.page.keyboard.press("Alt+n");
+  await shows(ui.statusBar, "Ln 88,");
+  await ui.page.keyboard.press("Alt+y");
   await shows(activeTab(ui), "b.txt");
-  expect(read("a.txt")).toBe(numberedLines(90, { 3: "third", 88: "late" }));
+  expect(read("a.txt")).toBe(numberedLines(90, { 3: "third", 10: "tenth", 88: "late" }));
   await ui.page.keyboard.press("Alt+F5");
   await shows(activeTab(ui), "c.txt (Thread Changes, deleted)");
   await ui.page.keyboard.press("Alt+n");
@@ -169,7 +173,8 @@ test("a double click on Undo leaves the kept change that the row shows next", as
   await shows(redoBar(), "2 undos");
   expect(["a.txt", "b.txt"].map(read)).toEqual([numberedLines(12, { 2: "kept" }), "line 1\n"]);
 
-  await ui.cell(1).getByRole("button", { name: "1 file changed" }).last().click();
+  await ui.cell(1).locator(".card-head").getByRole("button").click();
+  await ui.cell(1).getByRole("group", { name: "Changes" }).getByRole("button", { name: "1 file changed" }).click();
   await ui.cell(1).getByRole("button", { name: "which you kept" }).click();
   await expect.poll(() => read("a.txt")).toBe(numberedLines(12));
 });
