@@ -106,7 +106,7 @@ test("dismissing a conflict changes nothing, and then the conversation or the fi
   expect(read("other.txt")).toBe("new\n");
 });
 
-test("a first message is edited while its turn runs, and keeps its image and its attachment", async () => {
+test("a first message is edited while its command runs, and keeps its image and its attachment", async () => {
   writeFiles(ui.editor.folder, { "notes.txt": "Buy milk\n" });
   await ui.message.fill("");
   await ui.message.pressSequentially("See @notes");
@@ -114,7 +114,10 @@ test("a first message is edited while its turn runs, and keeps its image and its
   await ui.pasteImage();
   await press(ui.view, "Send");
   const lastMessage = (input) => JSON.stringify(input.findLast(({ role }) => role === "user").content);
-  const first = lastMessage((await ui.editor.model.next()).body.input);
+  const request = await ui.editor.model.next();
+  request.exec('await tools.exec_command({ cmd: "echo Spoilt > notes.txt; sleep 600" })');
+  await expect.poll(() => read("notes.txt"), { timeout: 60_000 }).toBe("Spoilt\n");
+  const first = lastMessage(request.body.input);
   expect(first).toMatch(/Buy milk.*data:image\/png/);
 
   await edit(0);
@@ -123,6 +126,6 @@ test("a first message is edited while its turn runs, and keeps its image and its
   const input = await resend("Look again");
   expect(lastMessage(input)).toBe(first.replace("See @notes.txt ", "Look again"));
   expect(JSON.stringify(input)).not.toContain("See @");
-  await shows(ui.conversation, "The rewind stopped the running turn.");
+  expect(read("notes.txt")).toBe("Buy milk\n");
   await shows(ui.view.getByRole("heading", { level: 1 }), "Look again");
 });

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { MessageEdit } from "../../src/protocol/app/sidebar.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { hasChanges } from "../state/take-back.ts";
+import { isWorking, mayHaveChanges } from "../state/take-back.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 
@@ -13,10 +13,10 @@ const PARTS = {
 /** Heads the composer while it holds an earlier message, and says what sending that takes back. */
 export function EditBar({ thread, editing }: { thread: OpenThread; editing: MessageEdit }): VNode {
   const sidebar = useSidebar();
-  const parts = hasChanges(thread) ? (["conversation", "files"] as const) : (["conversation"] as const);
-  const isWorking = thread.runningTurn.value !== undefined || thread.timeline.value.runningCells.value.length > 0;
+  const parts = mayHaveChanges(thread) ? (["conversation", "files"] as const) : (["conversation"] as const);
   const stops =
-    (isWorking && parts.some((part) => editing[part])) || (editing.conversation && thread.processes.value.length > 0);
+    (isWorking(thread) && parts.some((part) => editing[part])) ||
+    (editing.conversation && thread.processes.value.length > 0);
   return (
     <div class="edit-bar" role="group" aria-label="Editing a message">
       <div class="title">

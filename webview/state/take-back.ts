@@ -3,8 +3,11 @@ import type { MessageEdit } from "../../src/protocol/app/sidebar.ts";
 import type { EditorLink } from "./editor-link.ts";
 import type { OpenThread } from "./open-thread.ts";
 
-/** Whether any file has been changed in the thread, so that there may be something to restore. */
-export const hasChanges = (thread: OpenThread): boolean => thread.changes.value.revision > 0;
+export const isWorking = (thread: OpenThread): boolean =>
+  thread.runningTurn.value !== undefined || thread.timeline.value.runningCells.value.length > 0;
+
+/** What a running command changes is not known until it ends. */
+export const mayHaveChanges = (thread: OpenThread): boolean => thread.changes.value.revision > 0 || isWorking(thread);
 
 /**
  * Takes back what the person has ticked, before an edited message is sent. False if they cancelled. The files go first,
@@ -17,7 +20,7 @@ export async function takeBack(
 ): Promise<boolean> {
   if (turnId === null) return true;
   const threadId = thread.id;
-  if (files && hasChanges(thread)) {
+  if (files && mayHaveChanges(thread)) {
     const turn = thread.runningTurn.value;
     if (turn) await client.request("turn/interrupt", { threadId, turnId: turn.id });
     for (const { cell } of thread.timeline.value.runningCells.value)
