@@ -24,6 +24,9 @@ import type { Authorizer } from "./approvals/authorizer.ts";
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
 
+/** Chromium looks for updates there by itself, even under Playwright, and no variable turns that off. */
+const UPDATE_CHECKS = new Set(["update.googleapis.com"]);
+
 type Command = ActionOf<"command"> & Partial<ScriptText>;
 type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
 
@@ -185,9 +188,13 @@ export class SandboxedCommand {
 
   async #decide(access: Access): Promise<Reply> {
     const proposal = { action: this.#needs(access) };
-    const registry = access.type === "network" ? this.#registryHosts.shift() : undefined;
+    const isUpdateCheck =
+      access.type === "network" && UPDATE_CHECKS.has(access.host) && !this.#command.command.includes(access.host);
+    const registry = access.type === "network" && !isUpdateCheck ? this.#registryHosts.shift() : undefined;
     try {
       const { kind, always } = (await this.#authorizer.rule(proposal)).verdict;
+      if (isUpdateCheck && kind !== "allow")
+        return { allowed: false, why: "A browser's update check is not asked about.", quiet: true };
       // A `prompt` rule offers no "always", and still asks.
       if (registry && kind === "ask" && always) {
         this.#policy.allowLike(access, registry);

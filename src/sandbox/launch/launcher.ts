@@ -27,10 +27,11 @@ export interface ProcessListener {
   /** stdout and stderr, decoded, in order. A notice of ours has no stream. */
   output: (text: string, stream?: Stream) => void;
   /**
-   * The process is connecting to a host or a port, and its connection is held until the answer. A refusal says why.
+   * The process is connecting to a host or a port, and its connection is held until the answer. A refusal says why,
+   * in the output too unless it is `quiet`.
    * Called for each connection: remembering answers, and merging equal questions, is the listener's job.
    */
-  reached(access: Access): Promise<{ allowed: true } | { allowed: false; why: string }>;
+  reached(access: Access): Promise<{ allowed: true } | { allowed: false; why: string; quiet?: boolean }>;
   /** Asks the person whether a protected name may stay. Without it, none does. */
   keeps?: (question: KeepQuestion, signal: AbortSignal) => Promise<boolean>;
   /** False once its call has returned, and it runs in the background. */

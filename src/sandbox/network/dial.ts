@@ -38,6 +38,7 @@ export const notice = (text: string): string => `[sandbox] ${text}\n`;
 export const servedPorts = new Set<number>();
 
 class AccessDenied extends Error {}
+class QuietlyDenied extends AccessDenied {}
 
 /** Connects to the target. Rejects if the listener refuses, or if nothing answers. */
 export async function dialOnce(
@@ -50,7 +51,7 @@ export async function dialOnce(
     if (access.type === "port" && servedPorts.has(port))
       throw new AccessDenied("It is the port of Code Mode's own server, which no grant opens.");
     const answer = await listener.reached(access);
-    if (!answer.allowed) throw new AccessDenied(answer.why);
+    if (!answer.allowed) throw new (answer.quiet ? QuietlyDenied : AccessDenied)(answer.why);
   };
   if (leadsToLoopback(host)) {
     await require({ type: "port", port });
@@ -79,7 +80,7 @@ export function createDialer(listener: ProcessListener, resolve: Resolver): Dial
       const refused = error instanceof AccessDenied;
       const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
       const why = notice(`The connection to ${authorityOf(target)} ${refused ? "was refused." : "failed:"} ${cause}`);
-      if (refused && !told.has(why)) listener.output(why);
+      if (refused && !(error instanceof QuietlyDenied) && !told.has(why)) listener.output(why);
       if (refused) told.add(why);
       return { status: refused ? 403 : 502, why };
     }

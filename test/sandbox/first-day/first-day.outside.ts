@@ -22,7 +22,7 @@ test.for(Object.keys(PROJECTS))(
     const { files, install, work } = PROJECTS[name];
     const { thread, sh, run } = await person.openProject(name, files);
     async function step(script: string, questions: number) {
-      const { text, asked } = await sh(script);
+      const { text, asked } = await sh(script, questions > 0 ? "acceptForSession" : "decline");
       const { exitCode, unconfined } = thread.items("commandExecution").at(-1);
       const report = `${script}\nasked: ${JSON.stringify(asked)}\n${text}`;
       const seen = { exitCode, unconfined, questions: asked.length, blocked: text.includes("[sandbox]") };

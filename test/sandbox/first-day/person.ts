@@ -38,6 +38,8 @@ const INSTALL_MANAGERS = `
   git config --global user.email ada@example.invalid
   git config --global init.defaultBranch main
   npm install --global --prefix ${NODE} --cache ../spent npm@11 pnpm@12 yarn@1 &
+  npm install --prefix .local/share/corepack --cache ../spent corepack
+  ln -s ~/.local/share/corepack/node_modules/.bin/corepack .local/bin
   python3 -m venv .local/share/pipx/venvs/uv
   .local/share/pipx/venvs/uv/bin/pip install --no-cache-dir 'uv==0.14.*'
   ln -s ~/.local/share/pipx/venvs/uv/bin/uv .local/bin
@@ -62,7 +64,7 @@ export async function newPerson() {
   await bash(COPY_TOOLCHAINS, { cwd: home, env: { ...process.env, BIN, NODE_PROGRAM: process.execPath } });
   await run(INSTALL_MANAGERS);
 
-  /** A new repository with these files, and a thread of the built `code-mode` in it. Every question gets a yes. */
+  /** A new repository with these files, and a thread of the built `code-mode` in it. */
   async function openProject(name: string, files: Record<string, string>) {
     const cwd = join(home, "projects", name);
     await run(`git init -q '${cwd}'`);

@@ -51,6 +51,15 @@ export const PROJECTS: Record<string, Project> = {
     work: ["pnpm build", "pnpm test", "pnpm add ms@2"],
   },
   Yarn: { files: NODE_FILES, install: "yarn", work: ["yarn build", "yarn test", "yarn add ms@2"] },
+  "Yarn 4, from Corepack,": {
+    files: {
+      ".gitignore": ".pnp.*\n.yarn\n",
+      "package.json": packageJson({ packageManager: "yarn@4.9.0", dependencies: { "is-number": "7.0.0" } }),
+      "main.js": NODE_FILES["main.js"],
+    },
+    install: "corepack yarn install",
+    work: ["corepack yarn node main.js", "corepack yarn add ms@2"],
+  },
   pip: {
     files: PYTHON_FILES,
     install: "python3 -m venv .venv && .venv/bin/pip install -e .",
