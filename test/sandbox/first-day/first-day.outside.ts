@@ -1,5 +1,4 @@
 // A first day with each toolchain, in the real sandbox, with the machine's own registries.
-import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { newPerson } from "./person.ts";
 import { PROJECTS } from "./projects.ts";
@@ -26,8 +25,8 @@ test.for(Object.keys(PROJECTS))(
       const { exitCode, unconfined } = thread.items("commandExecution").at(-1);
       const report = `${script}\nasked: ${JSON.stringify(asked)}\n${text}`;
       const seen = { exitCode, unconfined, questions: asked.length, blocked: text.includes("[sandbox]") };
-      const wanted = { exitCode: 0, unconfined: false, questions, blocked: false };
-      if (!isDeepStrictEqual(seen, wanted)) expect.fail(`${JSON.stringify(seen)} for ${report}`);
+      // oxlint-disable-next-line vitest/valid-expect -- The second argument is the message for a failure.
+      expect(seen, report).toEqual({ exitCode: 0, unconfined: false, questions, blocked: false });
     }
 
     await step('test "$(id -u)" != 0', 0);
