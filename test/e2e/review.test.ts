@@ -59,6 +59,7 @@ test("a turn that edits, formats, moves and deletes is reviewed by hunk with key
   await ui.page.keyboard.press("Alt+y");
   await shows(activeTab(ui), "b.txt");
   expect(read("a.txt")).toBe(numberedLines(90, { 3: "third", 10: "tenth", 88: "late" }));
+  await shows(hunkButtons(ui), /Whitespace\sonly/);
   await ui.page.keyboard.press("Alt+F5");
   await shows(activeTab(ui), "c.txt (Thread Changes, deleted)");
   await ui.page.keyboard.press("Alt+n");
@@ -216,6 +217,7 @@ await tools.apply_patch("*** Begin Patch\\n*** Delete File: brief.txt\\n*** End 
   await press(ui.dialog, "Compare");
   await shows(activeTab(ui), "After Undo ↔ Your Version");
   await expect.poll(listed).toEqual(["a.txt", "c.txt"]);
+  await expect.poll(() => hunkButtons(ui).count()).toBe(0);
   await captureWindow(ui, "review-compare-files");
   await press(ui.toast("2 files have changed since"), "Keep My Version");
   await tabs(ui).waitFor({ state: "detached" });
@@ -263,7 +265,7 @@ test("a command's card lists its changes of every kind, and an undo across a mov
   await expand();
   await shows(row("run.sh"), "644 → 755");
   await shows(row("empty/"), "folder");
-  await shows(row("new.txt"), "← src/old.txt");
+  await shows(row("new.txt"), "← old.txt");
   await shows(ui.pendingChanges, "HEAD has moved");
   await press(ui.pendingChanges, "Review");
   await shows(ui.page.locator(".multiDiffEntry"), /Permissions:\s755/);
@@ -293,4 +295,40 @@ test("what the person saves in the editor during a command is not the command's"
   await press(ui.pendingChanges, "Undo All");
   await ui.pendingChanges.waitFor({ state: "detached" });
   expect(readTree(ui.editor.folder)).toEqual({ "typed.txt": "mine own\n" });
+});
+
+test("Undo All leaves what may be the person's own, and a card names what undo does not cover", async () => {
+  write({ "node_modules/left-pad/index.js": "" });
+  const background = run("until [ -e go ]; do sleep 0.1; done; echo late > late.txt; sleep 600", {
+    yield_time_ms: 250,
+  });
+  await evaluate(ui, run("echo a > a.txt; mkdir node_modules/new") + background);
+  await shows(ui.cell(1).getByRole("group", { name: "Not covered by undo" }), "node_modules");
+  write({ go: "" });
+  await expect.poll(() => existsSync(inFolder("late.txt"))).toBe(true);
+  await evaluate(ui, run("touch b.txt"));
+  await expand();
+  await row("late.txt").getByRole("img", { name: "May be your own work" }).waitFor();
+  await captureWindow(ui, "review-unattributed");
+  await press(ui.pendingChanges, "Undo All");
+  await ui.toast("that may be your own work").waitFor();
+  expect(["a.txt", "late.txt"].map((name) => existsSync(inFolder(name)))).toEqual([false, true]);
+  await press(ui.pendingChanges, "Undo late.txt");
+  await expect.poll(() => existsSync(inFolder("late.txt"))).toBe(false);
+});
+
+test("a hunk that the person has typed in asks before it is undone", async () => {
+  await ui.configure(SIDE_BY_SIDE);
+  write({ "a.txt": numberedLines(12) });
+  await evaluate(ui, edit("a.txt", { 2: "second", 9: "ninth" }));
+  await press(ui.pendingChanges, "Review");
+  await shows(hunkButtons(ui), /2\sof\s2/);
+  write({ "a.txt": numberedLines(12, { 2: "mine", 9: "ninth" }) });
+  const conflicting = hunkButtons(ui).filter({ hasText: /Changed\sagain/ });
+  await conflicting.getByText("Undo").click();
+  await press(ui.dialog, "Overwrite");
+  await expect.poll(() => sideText(ui, "modified")).toBe(numberedLines(12, { 9: "ninth" }));
+  await press(redoBar(), "Redo");
+  await conflicting.waitFor();
+  expect(read("a.txt")).toBe(numberedLines(12, { 2: "mine", 9: "ninth" }));
 });

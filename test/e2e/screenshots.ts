@@ -13,6 +13,7 @@ try {
   await ui.configure({
     "codeMode.model": "openai/demo",
     "editor.minimap.enabled": false,
+    "editor.occurrencesHighlight": "off",
     "typescript.validate.enable": false,
   });
   await ui.useTheme("dark");
@@ -61,6 +62,20 @@ for (const { path, lines } of sizes.slice(0, 3)) text(\`\${lines} \${path}\`);`)
   await ui.view.getByRole("button", { name: "List the settings" }).click({ button: "right" });
   await ui.page.getByRole("menuitem", { name: "Fork Thread" }).hover();
   await ui.page.screenshot({ path: "docs/images/threads.png", clip: { ...sidebar, height: 320 } });
+
+  await ui.page.keyboard.press("Escape");
+  await ui.newThread();
+  await ui.widenSidebar(380);
+  (await ui.ask("Call a mutex's job a task, and move the limiter to os/"))
+    .exec(`await tools.exec_command({ cmd: "sed -i 's/job/task/g' src/base/mutex.ts" });
+await tools.exec_command({ cmd: "mv src/base/limiter.ts src/os/" });`);
+  (await model.next()).say("Both are done.");
+  await shows(ui.answer, "Both are done.");
+  await ui.pendingChanges.getByRole("button", { name: "3 files" }).click();
+  await ui.pendingChanges.getByRole("button", { name: "Modified mutex.ts" }).click();
+  await shows(ui.page.locator(".codelens-decoration"), "Keep");
+  await ui.page.mouse.move(0, 0);
+  await ui.page.screenshot({ path: "docs/images/review.png" });
 } finally {
   await editor.close();
 }

@@ -51,13 +51,17 @@ interface FileButtonProps {
 /** A file's name, which opens its diff. */
 function FileButton({ path, cwd, look, isFolder, from, act, buttonRef, children }: FileButtonProps): VNode {
   const { name, folder } = splitPath(revealHidden(path), cwd);
+  const source = from && splitPath(revealHidden(from), cwd);
   const title = revealHidden(from ? `${path}, moved from ${from}` : path);
   return (
     <button type="button" class="line" ref={buttonRef} title={title} onClick={() => act("open", [path])}>
       <Icon {...LOOKS[look]} />
       <span class="ellipsis grow">
         <span class="name">{isFolder ? `${name}/` : name}</span>{" "}
-        <span class="aside">{from ? `${folder} ← ${relativeName(from, cwd)}` : folder}</span>
+        <span class="aside">
+          {folder}
+          {source && ` ← ${source.folder === folder ? source.name : relativeName(from, cwd)}`}
+        </span>
       </span>
       {children}
     </button>
@@ -76,6 +80,7 @@ function Facts({ file }: { file: ReviewFile }): VNode {
       </>
     );
   }
+  if (movedFrom(file)) return <span class="aside">moved</span>;
   return isFolder ? <span class="aside">folder</span> : <LineCounts {...file} />;
 }
 

@@ -171,9 +171,9 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
         buttons={<KeepOrUndoAll act={act} />}
       >
         <FileList thread={thread} files={review.files} act={act} />
+        <NotCoveredPaths thread={thread} paths={review.notCovered} />
       </Summary>
       <Cautions review={review} />
-      <NotCoveredPaths thread={thread} paths={review.notCovered} />
     </section>
   );
 }
