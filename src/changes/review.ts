@@ -13,6 +13,7 @@ import { COPY_GONE, type Side, type Versions } from "./versions.ts";
 /** Handing the editor more than this for a diff would stall it. */
 const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
 const MAX_NOT_COVERED = 200;
+const UNCHECKED = { outOfDate: false, unsaved: false, notCovered: null };
 const NO_ROOM = "Its new content is too large to copy, or cannot be read. Move it away to get the old content back.";
 
 export const hasHeadMoved = (changes: readonly { head: string | undefined }[], now: string): boolean =>
@@ -53,7 +54,7 @@ export class Review {
     this.#versions = versions;
   }
 
-  async list(scope: ReviewScope): Promise<ChangeList> {
+  async list(scope: ReviewScope, checked?: readonly string[]): Promise<ChangeList> {
     const ledger = this.#ledger;
     const all = Map.groupBy(stepsIn(ledger, scope), ({ path }) => path);
     const rows = new Map<string, readonly Step[]>();
@@ -63,15 +64,16 @@ export class Review {
       if (shown) rows.set(path, shown);
     }
     const live = [...rows.values()].filter(([first]) => first?.status !== "undone");
+    const toCheck = new Set(checked ?? rows.keys());
     const gone = await this.#versions.missing(
-      live.flatMap(([first]) => (first && "hash" in first.before ? first.before.hash : [])),
+      live.flatMap(([first]) => (first && toCheck.has(first.path) && "hash" in first.before ? first.before.hash : [])),
     );
 
     const files: ReviewFile[] = [];
     for (const [path, steps] of rows) {
       const row = rowOf(steps);
       const partner = otherEnd(path, row.partner, all, rows);
-      files.push({ ...row, partner, ...(await this.#stateOf(path, steps, gone)) });
+      files.push({ ...row, partner, ...(toCheck.has(path) ? await this.#stateOf(path, steps, gone) : UNCHECKED) });
     }
     const gaps = new Map(
       ledger

@@ -115,7 +115,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return { text: await readCutOutput(await threads.contentsOf(threadId), outputId, form) };
     },
 
-    "changes/list": async ({ threadId, scope }) => (await threads.reviewOf(threadId)).list(scope),
+    "changes/list": async ({ threadId, scope, checked }) => (await threads.reviewOf(threadId)).list(scope, checked),
     "changes/read": async ({ threadId, scope, path, exact }) =>
       (await threads.reviewOf(threadId)).read(scope, path, exact),
     "changes/preview": async ({ threadId, ...request }) => (await threads.reviewOf(threadId)).preview(request),

@@ -164,7 +164,15 @@ const exact = z.boolean().optional();
 /** The requests of the app protocol that review a thread's changes. */
 export const CHANGE_METHODS = {
   /** Sorted by path. A file whose changes add up to nothing is left out. */
-  "changes/list": { params: z.object({ threadId, scope: ReviewScope }), result: ChangeList },
+  "changes/list": {
+    params: z.object({
+      threadId,
+      scope: ReviewScope,
+      /** Only these rows get `outOfDate`, `unsaved` and `notCovered`, for which their files must be read. */
+      checked: z.array(z.string()).optional(),
+    }),
+    result: ChangeList,
+  },
   /** The file before a row's first change and after its last, whole and unmasked. */
   "changes/read": {
     params: z.object({ threadId, scope: ReviewScope, path: z.string(), exact }),
