@@ -6,7 +6,7 @@ export type GitLoss = { onlyInGit: string } | { pathspecs: Word[]; folders: Word
 
 interface GitArguments {
   /** Whether any of these options is given. Git takes the start of a long option for the whole. */
-  has(...options: string[]): boolean;
+  has: (...options: string[]) => boolean;
   /** Before any `--`. */
   operands: Word[];
   /** After `--`. Undefined if there is none. */
