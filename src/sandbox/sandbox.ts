@@ -91,7 +91,7 @@ export class ThreadSandbox {
     const permissions = (): Permissions => ({ ...more, mode, grants, roots: this.#options.roots?.() });
     return {
       launch: (command, listener, signal) =>
-        this.#starts.run(() => this.#launch(this.#machine(kind), command, permissions(), listener, signal), signal),
+        this.#starts.run(() => this.#launch(kind, command, permissions(), listener, signal), signal),
     };
   }
 
@@ -135,17 +135,20 @@ export class ThreadSandbox {
   }
 
   async #launch(
-    machine: Machine,
+    kind: SandboxKind,
     command: Launch,
     permissions: Permissions,
     listener: ProcessListener,
     signal: AbortSignal,
   ): Promise<RunningProcess> {
+    const machine = this.#machine(kind);
     try {
       const backend = await machine.acquire();
       await backend.ready;
       signal.throwIfAborted();
       if (this.#closed) throw new Error("Its thread is closed.");
+      // It may have expired under a server that has run for days.
+      this.#prepare(scratchIn(this.#folder, FOLDER_NAMES[kind]));
       const running = await launchWatched(
         (watching) => backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, watching),
         listener,

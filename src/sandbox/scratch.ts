@@ -39,7 +39,7 @@ export function prepareScratch({ root, temp, lockedFile, lockedFolder }: Scratch
   mkdirSync(temp, { recursive: true, mode: 0o700 });
   mkdirSync(lockedFolder, { recursive: true, mode: 0 });
   if (!entryAt(lockedFile)) writeFileSync(lockedFile, "", { mode: 0 });
-  rmSync(sizeFile(dirname(root)), { force: true });
+  if (entryAt(sizeFile(dirname(root)))) rmSync(sizeFile(dirname(root)));
   utimesSync(dirname(root), new Date(), new Date());
 }
 

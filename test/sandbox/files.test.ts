@@ -287,6 +287,20 @@ test("git init works with a grant, and a hook or setting slipped into the new re
   expect(place.has("work space/copy/.git/hooks/pre-commit")).toBe(false);
 });
 
+test("a repository can be cloned into the empty workspace", async () => {
+  const place = machine({ "library/a": "" });
+  place.sh("git init -q; git add .; git commit -qm first", "library");
+  await using sandbox = thread(place);
+  const grants = [
+    { type: "git", path: place.at("work space/.git") } as const,
+    { type: "read", path: place.at("library") } as const,
+  ];
+  expect(await sandbox.run("git clone -q ../library . && ls -A", { grants })).toMatchObject({
+    output: ".git\na\n",
+    code: 0,
+  });
+});
+
 test("a nested repository that the thread made can be deleted, keeps what the person adds, and no other can", async () => {
   const place = machine();
   place.sh("git init -q theirs; git -C theirs commit -q --allow-empty -m first");

@@ -38,7 +38,8 @@ export interface OwnerCalls {
   /** The command runs only once this has returned. */
   reserve(request: { id: number; names: ProtectedNames }): void;
   output(event: { id: number; text: string; stream: Stream | undefined }): void;
-  exited(event: { id: number; code: number; lingers: boolean }): { wasAwaited: boolean };
+  /** With `isGone`, no `gone` follows. */
+  exited(event: { id: number; code: number; lingers: boolean; isGone: boolean }): { wasAwaited: boolean };
   gone(event: { id: number }): void;
   dial(request: { id: number; target: Target }): DialResult;
   /** Has the owner listen for these: all the servers that the thread's commands run now. */

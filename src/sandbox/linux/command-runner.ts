@@ -99,13 +99,13 @@ export class CommandRunner {
 
     await tidyUp();
     const endedAt = Date.now();
-    const exit = await this.#owner("exited", { id, code, lingers }).catch(ignore);
+    const exit = await this.#owner("exited", { id, code, lingers, isGone: isKept }).catch(ignore);
     if (exit?.wasAwaited) this.#plans.noteRun(startedAt, endedAt);
     if (closed) await closed.then(tidyUp);
     stopPolling();
     this.#checks.delete(check);
     this.#running.delete(id);
-    this.#owner("gone", { id }).catch(ignore);
+    if (!isKept) this.#owner("gone", { id }).catch(ignore);
   }
 
   /** Asks for an outside port on behalf of the command that connected, or else the newest, and forwards to it. */

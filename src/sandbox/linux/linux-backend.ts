@@ -48,10 +48,11 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
   const call = openChannel<OwnerCalls, HelperCalls>(helper, {
     reserve: ({ id, names }) => commands.get(id)?.listener.reserve(names),
     output: ({ id, text, stream }) => commands.get(id)?.listener.output(text, stream),
-    exited({ id, code, lingers }) {
+    exited({ id, code, lingers, isGone }) {
       const command = commands.get(id);
       if (command) command.lingers = lingers;
       command?.exited.resolve(code);
+      if (isGone) forget(id);
       return { wasAwaited: command?.listener.isAwaited?.() ?? true };
     },
     gone: ({ id }) => forget(id),

@@ -34,6 +34,8 @@ export class Plans {
   constructor(setup: HelperSetup) {
     this.#setup = setup;
     this.#repositories = new OwnRepositories(setup.scratch);
+    // The first search of a large workspace takes a while, and a sandbox often starts before its first command.
+    void this.#sockets.find(withRepositories([setup.boundaries.workspace]), "read-only");
   }
 
   /** Notes when an awaited command ran, since a repository that was born then is the thread's own. */
@@ -43,9 +45,7 @@ export class Plans {
 
   async planFor({ cwd, env }: Launch, permissions: Permissions): Promise<Plan> {
     const roots = [this.#setup.boundaries.workspace, ...(permissions.roots ?? [])];
-    // Commands also see the repository that a root is part of.
-    const seen = outermostOf(roots.flatMap((root) => [root, ...repositoryOf(root, realPath(homedir()))]));
-    const found = await this.#sockets.find(seen, permissions.mode);
+    const found = await this.#sockets.find(withRepositories(roots), permissions.mode);
     const request = JSON.stringify([permissions, cwd, env]);
     const known = this.#known.get(request);
     const isCurrent = known && performance.now() - known.at < MAX_AGE_MS && known.memo.isCurrent;
@@ -71,8 +71,11 @@ export class Plans {
   }
 }
 
-const outermostOf = (folders: readonly string[]): string[] =>
-  [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && contains(other, path)));
+/** Commands also see the repository that a root is part of. */
+function withRepositories(roots: readonly string[]): string[] {
+  const folders = roots.flatMap((root) => [root, ...repositoryOf(root, realPath(homedir()))]);
+  return [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && contains(other, path)));
+}
 
 /** Replacing a file from outside removes the mount on it, so a key holds inodes and times as well as paths. */
 const keyOf = (paths: readonly string[]): string =>

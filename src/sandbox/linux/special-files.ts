@@ -8,9 +8,10 @@ import { stampOf } from "../../os/stamp.ts";
 
 /** The system limits each user's watches, and the editor needs most of them. */
 const MAX_WATCHES = 2048;
-const MAX_FOLDERS = 200_000;
-/** These hold many folders and seldom a socket, so the watches go to the others. */
+const MAX_FOLDERS = 100_000;
+/** These hold many folders and seldom a socket, so the watches go to the others, and commands wait only briefly for them. */
 const BULK = /^(node_modules|objects|site-packages|\.venv)$/;
+const BULK_MS = { beforeCommand: 150, inBackground: 5 };
 /** A folder that changed this recently may change again and keep its times. */
 const SETTLE_MS = 2000;
 
@@ -29,6 +30,7 @@ export class SpecialFiles {
   readonly #changed = new Set<Folder>();
   readonly #all = new Set<Folder>();
   #watches = 0;
+  #later: NodeJS.Timeout | undefined;
 
   constructor(root: string) {
     this.#root = this.#add(root, false);
@@ -43,11 +45,20 @@ export class SpecialFiles {
     if (isThorough || hasMoved || (!this.#root.watcher && !this.#changed.has(this.#root)))
       for (const folder of this.#all) this.#compare(folder);
     // A set also gives what is added meanwhile, so this goes level by level.
-    for (const folder of this.#changed) {
-      this.#changed.delete(folder);
-      this.#read(folder);
-    }
+    for (const folder of this.#changed) if (!folder.isBulk) this.#read(folder);
+    this.#readBulk(BULK_MS.beforeCommand);
     return [...this.#found.values()].flat();
+  }
+
+  #readBulk(ms: number): void {
+    const deadline = performance.now() + ms;
+    clearTimeout(this.#later);
+    for (const folder of this.#changed) {
+      if (folder.isBulk) this.#read(folder);
+      if (performance.now() < deadline) continue;
+      this.#later = setTimeout(() => this.#readBulk(BULK_MS.inBackground), 1);
+      return;
+    }
   }
 
   #compare(folder: Folder): void {
@@ -63,6 +74,7 @@ export class SpecialFiles {
 
   #read(folder: Folder): void {
     const { path, folders } = folder;
+    this.#changed.delete(folder);
     const stats = entryAt(path);
     const identity = `${stats?.ino} ${stats?.birthtimeMs}`;
     // Another folder has taken its name, so the watches below it are on the wrong ones.
@@ -78,8 +90,9 @@ export class SpecialFiles {
       if (!names.has(name)) this.#remove(inner, folder);
       else if (!inner.watcher) this.#compare(inner);
     }
+    const limit = folder.isBulk ? MAX_FOLDERS / 2 : MAX_FOLDERS;
     for (const name of names)
-      if (!folders.has(name) && this.#all.size < MAX_FOLDERS)
+      if (!folders.has(name) && this.#all.size < limit)
         folders.set(name, this.#add(join(path, name), folder.isBulk || BULK.test(name)));
     const special = entries.filter((entry) => entry.isSocket() || entry.isFIFO()).map(({ name }) => join(path, name));
     if (special.length > 0) this.#found.set(folder, special);

@@ -1,7 +1,7 @@
 // A lease is a file that lists the names which a running command could create. One that outlives its process tells the
 // next process in that workspace where to look. It is not in the thread's journal, since that may never be opened again.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { attempt, parseJson } from "../../base/errors.ts";
@@ -29,18 +29,23 @@ const leasesIn = (home: string): string => join(home, "set-aside", "leases");
 
 export class Lease {
   readonly #file: string;
+  #isWritten = false;
 
   constructor(home: string) {
     this.#file = join(leasesIn(home), `${randomUUID()}.json`);
   }
 
   write(terms: Omit<Terms, "pid">): void {
+    const text = JSON.stringify({ ...terms, pid: process.pid });
+    if (this.#isWritten) return writeAtomicallySync(this.#file, text);
+    // Every command pays for this one, and has not started if it is cut short.
     mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 });
-    writeAtomicallySync(this.#file, JSON.stringify({ ...terms, pid: process.pid }));
+    writeFileSync(this.#file, text, { mode: 0o600 });
+    this.#isWritten = true;
   }
 
   remove(): void {
-    rmSync(this.#file, { force: true });
+    attempt(() => unlinkSync(this.#file));
   }
 }
 
@@ -58,7 +63,7 @@ export function abandonedLeases(home: string, workspace: string): AbandonedLease
     const later = terms.names
       .flatMap((path) => [path, ...entriesOf(path).map((entry) => join(path, entry))])
       .filter((path) => (entryAt(path)?.birthtimeMs ?? 0) > lapsedAt);
-    const remove = (): void => rmSync(file, { force: true });
+    const remove = (): void => attempt(() => unlinkSync(file));
     return [{ names: terms.names, confirmed: [...terms.confirmed, ...later], remove }];
   });
 }
