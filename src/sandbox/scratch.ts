@@ -17,9 +17,8 @@ export interface Scratch {
   root: string;
   /** `TMPDIR`. On Linux, commands see it as /tmp. */
   temp: string;
-  /** Mounted over hidden paths. They have no permissions, so nothing can open them. */
+  /** Mounted over hidden files. It has no permissions, so nothing can open it. */
   lockedFile: string;
-  lockedFolder: string;
 }
 
 /** The name is short, since a socket's whole path must fit in about 100 bytes. */
@@ -31,13 +30,12 @@ const sizeFile = (threadFolder: string): string => join(threadFolder, "size");
 
 export function scratchIn(threadFolder: string, name: string): Scratch {
   const root = join(threadFolder, name);
-  return { root, temp: join(root, "tmp"), lockedFile: join(root, "locked-file"), lockedFolder: join(root, "locked") };
+  return { root, temp: join(root, "tmp"), lockedFile: join(root, "locked-file") };
 }
 
 /** Creates what is missing, and puts off its expiry. */
-export function prepareScratch({ root, temp, lockedFile, lockedFolder }: Scratch): void {
+export function prepareScratch({ root, temp, lockedFile }: Scratch): void {
   mkdirSync(temp, { recursive: true, mode: 0o700 });
-  mkdirSync(lockedFolder, { recursive: true, mode: 0 });
   if (!entryAt(lockedFile)) writeFileSync(lockedFile, "", { mode: 0 });
   if (entryAt(sizeFile(dirname(root)))) rmSync(sizeFile(dirname(root)));
   utimesSync(dirname(root), new Date(), new Date());
@@ -80,7 +78,10 @@ export async function trimScratch(threadFolder: string, limits = SCRATCH_LIMITS)
   const removed: string[] = [];
   let bytes = 0;
   for (const name of entriesOf(threadFolder)) {
-    const entries = await sizesIn(scratchIn(threadFolder, name).temp);
+    const { temp, lockedFile } = scratchIn(threadFolder, name);
+    // A backup of the folder would stumble over it.
+    attempt(() => rmSync(lockedFile));
+    const entries = await sizesIn(temp);
     const over = overflowOf(entries, limits.bytes);
     for (const { path } of over) await removeScratch(path);
     removed.push(...over.map(({ path }) => path));

@@ -87,8 +87,10 @@ export class LockedThread extends OpenThread {
     const { state, recovery } = this.view;
     const recorder = this.#recorder;
     reportDamage(recorder);
+    // Loading can raise a new question.
+    const questions = [...state.approvals.values()];
     if (recovery.openEdits.length > 0 || mayHaveUnseenChanges(this.view.folder)) await this.load();
-    closeOpenWork(recorder, cause);
+    closeOpenWork(recorder, cause, questions);
     // Loading sets aside what the killed commands planted.
     const { boundaries } = this.#app.workspaceAt(this.view.listing.cwd);
     if (abandonedLeases(boundaries.home, boundaries.workspace).length > 0) await this.load();

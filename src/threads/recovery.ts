@@ -1,5 +1,6 @@
 import { reportCalls } from "../cells/session/call-report.ts";
 import type { Recorder } from "../journal/recorder.ts";
+import type { Approval } from "../protocol/app/approvals.ts";
 import { type CallItem, type CellItem, changesSomething, isCall, type Item } from "../protocol/app/items.ts";
 import type { ItemId } from "../protocol/ids.ts";
 
@@ -37,14 +38,14 @@ export const REWIND: RecoveryCause = {
 };
 
 /** Records an end for each open question, call, cell, process and turn. Nothing is run again. */
-export function closeOpenWork(recorder: Recorder, cause: RecoveryCause): void {
+export function closeOpenWork(recorder: Recorder, cause: RecoveryCause, questions: readonly Approval[]): void {
   const { state } = recorder;
   // There is more than one only where the end of a turn was damaged.
   const turns = [...state.turns.values()].filter(({ status }) => status === "inProgress");
   const turn = turns.at(-1);
   const open = [...state.entries.values()].filter((entry) => !entry.done);
   const unanswered = new Set<ItemId>();
-  for (const { requestId, calls } of state.approvals.values()) {
+  for (const { requestId, calls } of questions) {
     for (const { itemId } of calls) unanswered.add(itemId);
     recorder.emit({ method: "serverRequest/resolved", params: { requestId } });
   }

@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, watch, wr
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { beginSave, isUnconfirmed } from "../../src/sandbox/planted/reservation.ts";
+import { spawnOwner } from "../journal/support.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
 import { eventually } from "./launch/support.ts";
 import { machine, ownerArguments, thread } from "./support.ts";
@@ -150,6 +151,25 @@ test("an edit that the person allowed stays, though a command runs", async () =>
   await (await view.nextApproval()).answer("accept");
   await Promise.all([command, edit]);
   expect([view.notices(), readdirSync(join(owner.cwd, ".vscode"))]).toEqual([[], ["settings.json"]]);
+});
+
+test("what a killed process had not set aside yet is, when its thread is opened", async () => {
+  const owner = await startOwner();
+  const doomed = await spawnOwner(owner.folders, owner.model.url);
+  const before = await doomed.newThread();
+  await doomed.client.request("thread/configure", { threadId: before.id, options: { sandbox: "workspace-write" } });
+  await before.run(exec(`(${until("[ -e go ]")}; ${PLANT}) &`));
+  owner.write("go", "");
+  const { requestId } = await before.nextApproval();
+  await doomed.kill();
+  expect(readdirSync(owner.cwd)).toEqual([".vscode", "go"]);
+
+  const view = await owner.open(before.id);
+  expect(readdirSync(owner.cwd)).toEqual(["go"]);
+  const question = await view.nextApproval();
+  expect([question.requestId === requestId, question.action.kind]).toEqual([false, "keep"]);
+  await question.answer("accept");
+  await eventually(() => readdirSync(owner.cwd)).toEqual([".vscode", "go"]);
 });
 
 test.for([

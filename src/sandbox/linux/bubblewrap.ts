@@ -24,9 +24,10 @@ export function bubblewrap(
   const inputs: Confiner["inputs"] = [];
   const input = (content: Uint8Array | number): string => String(FIRST_INPUT + inputs.push(content) - 1);
   const dispose = (): void => inputs.forEach((content) => typeof content === "number" && closeSync(content));
-  const flagsFor = ({ path, source, text, link, writable }: Mount): string[] => {
+  const flagsFor = ({ path, source, text, link, writable, locked }: Mount): string[] => {
     if (link !== undefined) return ["--symlink", link, path];
     if (source !== undefined) return [writable ? "--bind-fd" : "--ro-bind-fd", input(openExactly(source)), path];
+    if (locked) return ["--perms", "0000", "--tmpfs", path];
     return text === undefined ? ["--tmpfs", path] : ["--ro-bind-data", input(Buffer.from(text)), path];
   };
   try {

@@ -17,6 +17,8 @@ export interface Mount {
   text?: string;
   link?: string;
   writable?: boolean;
+  /** For an empty folder: it cannot even be opened. */
+  locked?: boolean;
 }
 
 export interface MountPlan {
@@ -63,7 +65,7 @@ function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch):
   if (access !== "hidden") return { path, source: path, writable: access === "write" };
   if (rule.copy) return { path, text: rule.copy.text };
   if (rules.some((inner) => (inner.access !== "hidden" || inner.copy) && contains(path, inner.path))) return { path };
-  return { path, source: entryAt(path)?.isDirectory() ? scratch.lockedFolder : scratch.lockedFile };
+  return entryAt(path)?.isDirectory() ? { path, locked: true } : { path, source: scratch.lockedFile };
 }
 
 export function planMounts({ rules: all, shortcuts, throwaway, newGitFolders }: Layout, scratch: Scratch): MountPlan {
