@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { basename, dirname } from "node:path";
-import { CodeModeError, messageOf } from "../base/errors.ts";
+import { attempt, CodeModeError, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
 import { listSome } from "../base/text.ts";
@@ -148,7 +148,7 @@ export class ThreadSandbox {
       signal.throwIfAborted();
       if (this.#closed) throw new Error("Its thread is closed.");
       // It may have expired under a server that has run for days.
-      this.#prepare(scratchIn(this.#folder, FOLDER_NAMES[kind]));
+      attempt(() => this.#prepare(scratchIn(this.#folder, FOLDER_NAMES[kind])));
       const running = await launchWatched(
         (watching) => backend.launch({ ...command, cwd: realPath(command.cwd) }, permissions, watching),
         listener,

@@ -83,10 +83,10 @@ test("a command has no capabilities, and neither sees nor signals a process outs
   await using sandbox = thread(machine());
   const outside = spawn("sleep", ["60"], { env: { PATH: process.env.PATH, PLANTED: "secret" } });
   onTestFinished(() => void outside.kill());
-  const { output } = await sandbox.run(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status
+  const { output } = await sandbox.run(`grep -E '^(CapPrm|CapEff|NoNewPrivs)' /proc/self/status
     grep -ls PLANTED=secre[t] /proc/[0-9]*/environ; kill -0 ${outside.pid} 2>/dev/null || echo unreachable
     [ -w /proc/sys/kernel/core_pattern ] || echo fixed; unshare -U true`);
-  expect(output).toMatch(/^CapEff:\t0+\nCapBnd:\t0+\nNoNewPrivs:\t1\nunreachable\nfixed\nunshare: .*not permitted\n$/);
+  expect(output).toMatch(/^CapPrm:\t0+\nCapEff:\t0+\nNoNewPrivs:\t1\nunreachable\nfixed\nunshare: .*not permitted\n$/);
 });
 
 test("a command cannot push input into its terminal", async () => {

@@ -109,7 +109,7 @@ test("a read-only command cannot write through a writable one: by /proc, ptrace,
     THROUGH_PROCESSES(sandbox.cwd),
     "pgrep -a node",
     ...["/tmp/s", "s", "\0s"].map(connect),
-    `curl -s -X POST localhost:${port}`,
+    `curl -s -X POST 127.0.0.1:${port}`,
     "echo 2>/dev/null > pipe",
   ].join("\n");
   const { output, asked } = await sandbox.run(script, { mode: "read-only" });
