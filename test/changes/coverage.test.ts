@@ -145,16 +145,19 @@ describe("with git", () => {
       ...MANY,
       ".gitattributes": "crlf text eol=crlf\nsecret filter=turn\n",
       crlf: "a\r\nb\r\n",
+      once: "c\r\n",
       secret: "abc\n",
       dirty: "old\n",
     });
     git(cwd, "init", "-q");
     for (const way of ["clean", "smudge"]) git(cwd, "config", `filter.turn.${way}`, "tr a-z n-za-m");
+    git(cwd, "config", "core.autocrlf", "input");
     commitOld(cwd);
+    git(cwd, "config", "--unset", "core.autocrlf");
     fs.writeFileSync(at("dirty"), "new\n");
-    await sh("rm crlf secret dirty");
+    await sh("rm crlf once secret dirty");
     await undo();
-    expect(["crlf", "secret", "dirty"].map(read)).toEqual(["a\r\nb\r\n", "abc\n", "new\n"]);
+    expect(["crlf", "once", "secret", "dirty"].map(read)).toEqual(["a\r\nb\r\n", "c\r\n", "abc\n", "new\n"]);
   });
 
   test("a command that can write to the git folder finds everything copied", async () => {

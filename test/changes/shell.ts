@@ -7,7 +7,16 @@ import { openFolder } from "./support.ts";
 export const exec = (cmd: string, more = {}) =>
   `text((await tools.exec_command(${JSON.stringify({ cmd, ...more })})).output)`;
 
-const GIT = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "gc.auto=0"];
+const GIT = [
+  "-c",
+  "user.name=Test",
+  "-c",
+  "user.email=test@example.invalid",
+  "-c",
+  "gc.auto=0",
+  "-c",
+  "core.safecrlf=false",
+];
 export const git = (cwd: string, ...args: string[]) =>
   execFileSync("git", [...GIT, ...args], { cwd, encoding: "utf8" });
 

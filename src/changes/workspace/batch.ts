@@ -42,6 +42,13 @@ function changedAtMs(path: string): number {
   return ancestry(path).values().map(entryAt).find(Boolean)?.ctimeMs ?? Infinity;
 }
 
+/** A file may have been checked out under settings for line ends that no longer say so. Its size tells. */
+function asOnDisk(object: Buffer | undefined, size: number): Buffer | undefined {
+  if (!object || object.length === size) return object;
+  const converted = Buffer.from(object.toString("latin1").replaceAll("\n", "\r\n"), "latin1");
+  return converted.length === size ? converted : undefined;
+}
+
 const textOf = (bytes: Buffer | undefined = Buffer.alloc(0)): string | undefined =>
   isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined;
 
@@ -64,7 +71,8 @@ export class Batches {
     const { path, before, bytes, isSilent } = difference;
     const authors = isSilent ? [] : this.#attribution.authorsOf(path, () => changedAtMs(path));
     this.#bytes += (bytes?.length ?? 0) + (authors.length > 0 && before?.oid ? before.size : 0);
-    const isFull = this.#differences.push({ ...difference, authors }) >= BATCH.files || this.#bytes >= BATCH.bytes;
+    const isFull =
+      this.#differences.push({ ...difference, authors }) >= BATCH.differences || this.#bytes >= BATCH.bytes;
     return isFull ? this.save() : undefined;
   }
 
@@ -119,7 +127,7 @@ export class Batches {
   /** A step cannot count on git, so it gets a copy of our own, whatever the quota. */
   #ownCopy(entry: Entry | undefined, known: Buffer | undefined, borrowed?: Map<string, Buffer>): Entry | undefined {
     if (!entry?.oid) return entry;
-    const bytes = known ?? borrowed?.get(entry.oid);
+    const bytes = known ?? asOnDisk(borrowed?.get(entry.oid), entry.size);
     return bytes ? { ...entry, hash: this.#parts.copies.content.put(bytes) } : { ...entry, gap: "lost" };
   }
 

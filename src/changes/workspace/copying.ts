@@ -9,18 +9,22 @@ import type { Repository, Tracked } from "./repository.ts";
 /** Copying less than this is quicker than asking git what it holds. */
 const WORTH_BORROWING = { files: 200, bytes: 4 * 1024 * 1024 };
 
+/** If not all fit in the quota, it is files over this size that go without. */
+const LARGE_BYTES = 256 * 1024;
+
 export interface Progress {
   done: number;
   total: number;
 }
 
-const sizeOf = (entries: readonly Entry[]): number => entries.reduce((all, { size }) => all + size, 0);
+const totalSize = (entries: readonly Entry[]): number => entries.reduce((all, { size }) => all + size, 0);
 
-function* batchesOf(entries: readonly PathEntry[]): Generator<PathEntry[]> {
+/** `sizeOf` is how much of an entry has to be in memory. */
+function* batchesOf(entries: readonly PathEntry[], sizeOf: (entry: PathEntry) => number): Generator<PathEntry[]> {
   let [from, bytes] = [0, 0];
-  for (const [at, { size }] of entries.entries()) {
-    bytes += size;
-    if (at + 1 - from < BATCH.files && bytes < BATCH.bytes && at + 1 < entries.length) continue;
+  for (const [at, entry] of entries.entries()) {
+    bytes += sizeOf(entry);
+    if (at + 1 - from < BATCH.copies && bytes < BATCH.bytes && at + 1 < entries.length) continue;
     yield entries.slice(from, at + 1);
     [from, bytes] = [at + 1, 0];
   }
@@ -29,7 +33,10 @@ function* batchesOf(entries: readonly PathEntry[]): Generator<PathEntry[]> {
 /** Marks the files that git holds as still to be copied, apart from those whose objects are in `kept`. */
 export async function stopBorrowing(parts: ScanParts, { root }: Repository, kept: Set<string>): Promise<void> {
   const { database, index } = parts;
-  for (const batch of batchesOf(index.borrowed(root).filter(({ oid }) => !kept.has(oid ?? "")))) {
+  for (const batch of batchesOf(
+    index.borrowed(root).filter(({ oid }) => !kept.has(oid ?? "")),
+    () => 0,
+  )) {
     transact(database, () => batch.forEach((entry) => index.set(entry.path, { ...entry, oid: null })));
     await parts.pause();
   }
@@ -45,11 +52,14 @@ export async function copyFiles(
   showProgress: (progress: Progress) => void,
 ): Promise<void> {
   const { database, index, copies } = parts;
-  const entries = index.uncopied();
+  const { small = [], large = [] } = Object.groupBy(index.uncopied(), ({ size }) =>
+    size > LARGE_BYTES ? "large" : "small",
+  );
+  const entries = small.concat(large.sort((a, b) => a.size - b.size));
   const tracked: Map<string, Tracked>[] = [];
   for (const lender of lenders) {
     const own = entries.filter(({ path }) => contains(lender.root, path));
-    if (own.length >= WORTH_BORROWING.files || sizeOf(own) >= WORTH_BORROWING.bytes) {
+    if (own.length >= WORTH_BORROWING.files || totalSize(own) >= WORTH_BORROWING.bytes) {
       showProgress({ done: 0, total: entries.length });
       index.setLenderStamp(lender.root, index.lenderStamp(lender.root) ?? lender.indexStamp);
       tracked.push(await lender.tracked());
@@ -66,7 +76,7 @@ export async function copyFiles(
   }
 
   let done = 0;
-  for (const batch of batchesOf(entries)) {
+  for (const batch of batchesOf(entries, ({ size }) => size)) {
     const contents = batch.map(contentFor);
     transact(database, () => {
       for (const { path, entry, bytes } of contents) {

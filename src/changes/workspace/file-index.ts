@@ -27,7 +27,7 @@ const SCHEMA = `
     folder TEXT, name TEXT, kind TEXT NOT NULL, mode INTEGER NOT NULL, size INTEGER NOT NULL, stamp TEXT NOT NULL,
     hash TEXT, oid TEXT, gap TEXT, PRIMARY KEY (folder, name)) WITHOUT ROWID;
   CREATE INDEX IF NOT EXISTS gaps ON entries (gap) WHERE gap IS NOT NULL;
-  CREATE INDEX IF NOT EXISTS uncopied ON entries (size) WHERE ${UNCOPIED};
+  CREATE INDEX IF NOT EXISTS uncopied ON entries (kind) WHERE ${UNCOPIED};
   CREATE TABLE IF NOT EXISTS lenders (root TEXT PRIMARY KEY, stamp TEXT NOT NULL)`;
 
 /** Every path beneath ?1 sorts between it with a separator, ?2, and it with the character after that, ?3. */
@@ -59,9 +59,9 @@ export class FileIndex {
     return new Map(this.#select("folder = ?", folder).map((row) => [row.name, row]));
   }
 
-  /** What is still to be copied, the smallest first. */
+  /** What is still to be copied, in the order of the table, which is the quickest to update. */
   uncopied(): PathEntry[] {
-    return this.#select(`${UNCOPIED} ORDER BY size`).map(withPath);
+    return this.#select(`${UNCOPIED} ORDER BY kind`).map(withPath);
   }
 
   withGaps(): PathEntry[] {

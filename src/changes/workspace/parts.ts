@@ -21,4 +21,4 @@ export interface ScanParts {
 }
 
 /** A transaction holds at most this much, which bounds both memory and another process's wait. */
-export const BATCH = { files: 1000, bytes: 16 * 1024 * 1024 };
+export const BATCH = { differences: 1000, copies: 5000, bytes: 16 * 1024 * 1024 };

@@ -10,8 +10,9 @@ import { pathsIn, readConfiguration, readUserConfiguration } from "../../sandbox
 import { type Checkout, findCheckout } from "../checkout.ts";
 import { stampFrom } from "./reading.ts";
 
-/** Leaves out the files that a filter or an encoding makes different from their objects. */
-const UNFILTERED = ":(attr:!filter !ident !working-tree-encoding)";
+/** The attributes of a file that no filter or encoding makes different from its object, and no line ends either. */
+const UNFILTERED = "!filter !ident !working-tree-encoding";
+const UNCONVERTED = "!text !eol !crlf";
 
 /** A regular file in the output of `git ls-files --stage --debug -z`. */
 const INDEX_ENTRY =
@@ -70,22 +71,33 @@ export class Repository {
 
   /** By path. */
   async tracked(): Promise<Map<string, Tracked>> {
-    const indexMs = (this.checkout && entryAt(join(this.checkout.own, "index"))?.mtimeMs) ?? 0;
-    const listing = await this.#git([...this.#attributes(), "ls-files", "--stage", "--debug", "-z", "--", UNFILTERED]);
-    const entries = [...listing.toString().matchAll(INDEX_ENTRY)];
-    const oids = entries.map(([, oid]) => `${oid}\n`).join("");
-    const sizes = (await this.#git(["cat-file", "--buffer", "--batch-check=%(objectsize)"], oids))
-      .toString()
-      .split("\n");
     const tracked = new Map<string, Tracked>();
-    for (const [at, [, oid = "", name = "", ...numbers]] of entries.entries()) {
+    if (!this.checkout) return tracked;
+    const indexMs = entryAt(join(this.checkout.own, "index"))?.mtimeMs ?? 0;
+    const { flags, convertsAll } = this.#conversions(this.checkout);
+    const [listing, plain] = await Promise.all([
+      this.#git([...flags, "ls-files", "--stage", "--debug", "-z", "--", `:(attr:${UNFILTERED})`]),
+      convertsAll ? "" : this.#git([...flags, "ls-files", "-z", "--", `:(attr:${UNCONVERTED})`]),
+    ]);
+    const unconverted = new Set(plain.toString().split("\0"));
+    const doubts: { file: Tracked; size: string | undefined }[] = [];
+    for (const [, oid = "", name = "", ...numbers] of listing.toString().matchAll(INDEX_ENTRY)) {
       const [changedMs, modifiedMs] = [millisecondsOf(numbers[0], numbers[1]), millisecondsOf(numbers[2], numbers[3])];
       const [inode, size] = numbers.slice(4);
-      // Converting line ends changes the size, and a file as new as the index may have changed unnoticed.
-      const isSure = sizes[at] === size && modifiedMs < indexMs;
-      const stamp = isSure ? stampFrom(Number(inode), Number(size), modifiedMs, changedMs) : "";
-      if (/^\d+$/.test(sizes[at] ?? "")) tracked.set(join(this.root, name), { oid, stamp });
+      // A file as new as the index may have changed unnoticed.
+      const file = {
+        oid,
+        stamp: modifiedMs < indexMs ? stampFrom(Number(inode), Number(size), modifiedMs, changedMs) : "",
+      };
+      tracked.set(join(this.root, name), file);
+      if (!unconverted.has(name)) doubts.push({ file, size });
     }
+    if (doubts.length === 0) return tracked;
+    // Converting line ends changes the size, and most files that git may convert need no conversion.
+    const oids = doubts.map(({ file }) => `${file.oid}\n`).join("");
+    const sizes = await this.#git(["cat-file", "--buffer", "--batch-check=%(objectsize)"], oids);
+    const lines = sizes.toString().split("\n");
+    for (const [at, { file, size }] of doubts.entries()) if (lines[at] !== size) file.stamp = "";
     return tracked;
   }
 
@@ -108,13 +120,14 @@ export class Repository {
     return folders;
   }
 
-  /** Shows our git the attributes that the person's git takes from outside the work tree. */
-  #attributes(): string[] {
-    if (!this.checkout) return [];
-    const { top, common } = this.checkout;
+  /** What the person's git takes from outside the work tree. The flags show our git the same attributes. */
+  #conversions({ top, common }: Checkout): { flags: string[]; convertsAll: boolean } {
     this.#write("info/attributes", readSmallFile(join(common, "info/attributes")));
-    const settings = [readUserConfiguration(), readConfiguration([join(common, "config")])].flatMap((c) => c.settings);
-    return pathsIn(settings, ["core.attributesfile"], top).flatMap((file) => ["-c", `core.attributesFile=${file}`]);
+    const settings = [...readUserConfiguration().settings, ...readConfiguration([join(common, "config")]).settings];
+    return {
+      flags: pathsIn(settings, ["core.attributesfile"], top).flatMap((file) => ["-c", `core.attributesFile=${file}`]),
+      convertsAll: settings.some(({ key, value }) => key === "core.autocrlf" && value !== "false"),
+    };
   }
 
   #write(name: string, text: string): void {
