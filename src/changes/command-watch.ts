@@ -18,8 +18,6 @@ import type { Progress } from "./workspace/copying.ts";
 import type { Finding } from "./workspace/findings.ts";
 
 const MAX_ON_CARD = 50;
-/** A command whose last process ends this soon after its shell did had left none running. */
-const QUIET_MS = 100;
 
 /** A command from its start until its last process has ended. */
 interface Running extends WatchedCall {
@@ -59,6 +57,7 @@ export class CommandWatch implements ChangeWatcher {
   readonly #scans = new Set<Promise<unknown>>();
   /** The latest command since the last sweep. */
   #last: WatchedCall | undefined;
+  #settledAtMs = 0;
   /** A scan failed, so the next one may find more. */
   #isBehind = false;
 
@@ -77,10 +76,9 @@ export class CommandWatch implements ChangeWatcher {
   turnEnded(): void {
     const last = this.#last;
     this.#last = undefined;
-    if (last)
-      void this.#collect(
-        this.#timeline.call("sweep", { id: randomUUID(), command: this.#commandOf(last, "background") }),
-      );
+    if (!last) return;
+    const command = { ...this.#commandOf(last, "background"), untilMs: this.#settledAtMs };
+    void this.#collect(this.#timeline.call("sweep", { id: randomUUID(), command }));
   }
 
   async watch(call: WatchedCall, signal: AbortSignal): Promise<WatchedCommand> {
@@ -89,26 +87,14 @@ export class CommandWatch implements ChangeWatcher {
     if (this.#running.size === 0) attempt(() => writeFileSync(this.#marker, "", { mode: 0o600 }));
     this.#running.set(itemId, running);
     this.#last = call;
-    const settle = this.#start(running, call.origin);
-    let settledAt = -Infinity;
+    const started = this.#start(running, call.origin);
     let ended: Promise<void> | undefined;
     const watched: WatchedCommand = {
       changes: () => cardOf(running),
-      async runsOn() {
-        if (ended) return ended;
-        settledAt = performance.now();
-        await (
-          await settle
-        )(true, false);
-      },
-      ended: () =>
-        (ended ??= this.#track(
-          settle
-            .then((next) => next(false, performance.now() - settledAt < QUIET_MS))
-            .finally(() => this.#forget(itemId)),
-        )),
+      runsOn: () => ended ?? started.then((settle) => settle(true)),
+      ended: () => (ended ??= this.#track(started.then((settle) => settle(false)).finally(() => this.#forget(itemId)))),
     };
-    await abortable(settle, signal).catch((error: unknown) => {
+    await abortable(started, signal).catch((error: unknown) => {
       void watched.ended();
       throw error;
     });
@@ -120,7 +106,7 @@ export class CommandWatch implements ChangeWatcher {
     if (!running) return job();
     this.#last = running;
     const settle = await this.#start(running, { ...origin, itemId: running.origin.itemId });
-    return job().finally(() => settle(false, false));
+    return job().finally(() => settle(false));
   }
 
   /** Journals what earlier scans found, so that it comes before the edit that is about to be journalled. */
@@ -142,7 +128,7 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   /** Gives the function that takes what has changed since as this call's. Neither rejects. */
-  async #start(running: Running, origin: Origin): Promise<(runsOn: boolean, isQuiet: boolean) => Promise<void>> {
+  async #start(running: Running, origin: Origin): Promise<(runsOn: boolean) => Promise<void>> {
     const [timeline, id, threadId] = [this.#timeline, randomUUID(), this.#thread.id];
     const failed = (error: unknown): void => void running.notCovered.push(timeline.failure(error));
     try {
@@ -152,9 +138,10 @@ export class CommandWatch implements ChangeWatcher {
       failed(error);
     }
     const unseen = [...running.notCovered];
-    return async (runsOn, isQuiet) => {
+    return async (runsOn) => {
+      this.#settledAtMs = Date.now();
       if (unseen.length > 0) this.#recordUnseen(origin, unseen.splice(0));
-      await this.#collect(timeline.call("settleCommand", { id, threadId, runsOn, isQuiet }), failed);
+      await this.#collect(timeline.call("settleCommand", { id, threadId, runsOn }), failed);
     };
   }
 

@@ -1,7 +1,14 @@
 import { CodeModeError, codeOf } from "../base/errors.ts";
 import { addUpToNothing, modeOf, type Step, type Transition, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
-import type { ChangeList, FileSide, Preview, ReviewFile, ReviewScope } from "../protocol/app/changes.ts";
+import {
+  type ChangeList,
+  type FileSide,
+  Hunk,
+  type Preview,
+  type ReviewFile,
+  type ReviewScope,
+} from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { textOf } from "../tools/edits/encoding.ts";
 import { hunksOf } from "./hunks.ts";
@@ -117,7 +124,7 @@ export class Review {
     const [before, after] = [await this.#show(path, takenBack.forced, exact), await this.#show(path, current, exact)];
     const hasHunks = !undoId && !kept && scope.type !== "since" && before.type === "text" && after.type === "text";
     const { hunks = [] } = (hasHunks && (await hunksOf(path, current, takenBack, this.#versions))) || {};
-    return { before, after, conflict: takenBack.hasConflict, hunks: hunks.map(({ replacement: _, ...hunk }) => hunk) };
+    return { before, after, conflict: takenBack.hasConflict, hunks: hunks.map((hunk) => Hunk.parse(hunk)) };
   }
 
   #isEmpty(path: string, steps: readonly Step[]): boolean {

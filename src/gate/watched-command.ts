@@ -46,7 +46,7 @@ export async function launchWatched(
   };
   void running.gone.then(() => watched.ended()).then(show);
   const exited = running.exited.then(async (code) => {
-    await watched.runsOn();
+    await (running.lingers() ? watched.runsOn() : watched.ended());
     show();
     return code;
   });

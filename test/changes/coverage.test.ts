@@ -20,9 +20,9 @@ function commitOld(cwd: string) {
 }
 
 describe.for([
-  ["in the sandbox", {}],
-  ["with no sandbox", UNCONFINED],
-] as const)("%s", ([, options]) => {
+  ["in the sandbox", {}, "/tmp"],
+  ["with no sandbox", UNCONFINED, ".."],
+] as const)("%s", ([, options, outside]) => {
   test("content, creation, deletion, moves, modes, links and folders are undone and redone", async () => {
     const { cwd, at, sh, tree, undo } = await withShell(DRAFTS, options);
     fs.chmodSync(at("drafts"), 0o700);
@@ -36,7 +36,7 @@ describe.for([
       "find drafts -type f | xargs rm",
       "> notes",
       "sh -c 'rm -r drafts'",
-      "mv drafts $TMPDIR/backup",
+      `mv drafts ${outside}/backup`,
       "mv drafts final && sed -i s/1/one/ final/one",
       "chmod +x run && chmod 750 drafts/deep",
       "ln -sfn run link && ln -s nowhere new",
@@ -46,12 +46,12 @@ describe.for([
       "rm notes link && mkdir notes && ln -s run notes2",
       "rmdir drafts/empty && echo file > drafts/empty",
     ]) {
-      expect((await sh(cmd)).files, cmd).not.toEqual([]);
+      expect([cmd, (await sh(cmd)).files]).not.toEqual([cmd, []]);
       const changed = tree();
-      expect([(await undo()).conflicts, tree(), modes()], cmd).toEqual([[], ...original]);
+      expect([cmd, (await undo()).conflicts, tree(), modes()]).toEqual([cmd, [], ...original]);
       const filesOf = (all) => Object.entries(all).filter(([, entry]) => entry !== "folder");
-      expect([(await undo({}, "changes/redo")).conflicts, filesOf(tree())], cmd).toEqual([[], filesOf(changed)]);
-      expect([(await undo()).conflicts, tree()], cmd).toEqual([[], original[0]]);
+      expect([cmd, (await undo({}, "changes/redo")).conflicts, filesOf(tree())]).toEqual([cmd, [], filesOf(changed)]);
+      expect([cmd, (await undo()).conflicts, tree()]).toEqual([cmd, [], original[0]]);
     }
   });
 });
@@ -90,7 +90,7 @@ test("a folder that was made for a file is not reviewed by itself, and goes with
 
 test("a rewrite that keeps the size and the modification time is seen, however soon it comes", async () => {
   const { at, read, sh, undo } = await withShell({ a: "0\n" });
-  const rewrite = (n: number) => `touch -r a $TMPDIR/time; echo ${n} 1<> a; touch -r $TMPDIR/time a`;
+  const rewrite = (n: number) => `touch -r a /tmp/time; echo ${n} 1<> a; touch -r /tmp/time a`;
   for (const n of [1, 2, 3]) expect((await sh(rewrite(n))).files).toEqual(["a update"]);
   await undo();
   const { mtime } = fs.statSync(at("a"));
@@ -304,10 +304,10 @@ describe("what is not covered", () => {
     const folders = scratchFolders();
     const file = path.join(folders.cwd, "a");
     writeTree(folders.cwd, { a: "first\n" });
-    const { client, newThread } = await spawnOwner(folders, "http://127.0.0.1:1", { maxFileBlocks: "2000" });
+    const { client, newThread } = await spawnOwner(folders, "http://127.0.0.1:1", { maxFileBlocks: "10000" });
     const thread = await newThread();
     await thread.run(exec("touch b"));
-    writeTree(folders.cwd, { a: "second\n", big: noise(1, 3_000_000) });
+    writeTree(folders.cwd, { a: "second\n", big: noise(1, 12_000_000) });
     await thread.run(exec("echo third > a"));
     expect(thread.items("commandExecution").at(-1)).toMatchObject({
       exitCode: 0,

@@ -25,7 +25,7 @@ async function withFile(words = "1 2 3 4 5 6 7") {
     type: (from: string, to: string) => fs.writeFileSync(at("a"), read("a").replace(`${from}\n`, lines(to))),
     redo: (params = {}) => undo(params, "changes/redo"),
     /** A turn that replaces lines. Gives its id. */
-    async turn(...pairs: [string, string][]) {
+    turn: async (...pairs: [string, string][]) => {
       const { outcome } = await thread.send("Edit");
       let request = await owner.model.next();
       for (const [from, to] of pairs) {

@@ -45,7 +45,7 @@ export async function withShell(
     ...folder,
     cwd: owner.cwd,
     /** Runs a command, and gives what its card says. */
-    async sh(cmd: string, more = {}) {
+    sh: async (cmd: string, more = {}) => {
       const { error } = await thread.run(exec(cmd, more));
       if (error) throw new Error(error);
       const { changed, aggregatedOutput } = thread.items("commandExecution").at(-1);

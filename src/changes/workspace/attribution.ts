@@ -11,6 +11,8 @@ export interface Command {
   /** Where git's HEAD was when it started. */
   head: string;
   roots: readonly string[];
+  /** Set if it has ended, so that a file which changed later is not its work. */
+  untilMs?: number;
   /** The folders outside the work tree that it can write to. It has no sandbox if this is absent. */
   opened?: readonly string[] | undefined;
 }
@@ -52,7 +54,9 @@ export class Attribution {
   /** None if it is somebody else's change. `changedAtMs` tells a killed command's work from what came after. */
   authorsOf(path: string, changedAtMs: () => number): Author[] {
     if (this.#claimed.size > 0 && ancestry(path).some((each) => this.#claimed.has(each))) return [];
-    const near = this.#commands.filter(({ roots }) => roots.some((root) => contains(root, path)));
+    const near = this.#commands.filter(
+      ({ roots, untilMs }) => roots.some((root) => contains(root, path)) && (!untilMs || changedAtMs() <= untilMs),
+    );
     const awaited = near.filter(
       ({ state, endedAtMs }) => state === "awaited" && (endedAtMs === undefined || changedAtMs() <= endedAtMs),
     );

@@ -13,7 +13,6 @@ export function openWorkspaceDatabase(folder: string): DatabaseSync {
   try {
     database.exec(`
       PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS};
-      PRAGMA page_size = 16384;
       PRAGMA auto_vacuum = INCREMENTAL;
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = NORMAL;

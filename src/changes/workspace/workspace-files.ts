@@ -74,27 +74,26 @@ export class WorkspaceFiles {
   }
 
   /** Takes what has changed so far as the command's, and gives all that waits for its thread. */
-  async settleCommand(input: {
+  async settleCommand({
+    id,
+    threadId,
+    runsOn,
+  }: {
     id: string;
     threadId: ThreadId;
     runsOn: boolean;
-    isQuiet: boolean;
   }): Promise<Finding[]> {
-    const { id, threadId, runsOn, isQuiet } = input;
     const next = (): void => (runsOn ? this.#activities.setState(id, "background") : this.#activities.remove(id));
-    // With no watcher, a second scan of everything so soon after the first is not worth its time.
-    if (isQuiet && !this.#scanner.parts.watcher.works) next();
-    else await this.#scanner.refresh({ next }).catch(this.#abandon(id));
+    await this.#scanner.refresh({ next }).catch(this.#abandon(id));
     return this.#findings.of(threadId);
   }
 
   /** Finds what a watcher cannot hear of, such as a write through `mmap`, and gives it to the thread as unattributed. */
   async sweep({ id, command }: { id: string; command: Command }): Promise<Finding[]> {
-    if (this.#scanner.parts.watcher.works) {
-      await this.startCommand({ id, command }, () => {});
-      this.#scanner.distrustWatcher();
-    }
-    return this.settleCommand({ id, threadId: command.threadId, runsOn: false, isQuiet: false });
+    if (!this.#scanner.parts.watcher.works) return [];
+    await this.startCommand({ id, command }, () => {});
+    this.#scanner.distrustWatcher();
+    return this.settleCommand({ id, threadId: command.threadId, runsOn: false });
   }
 
   findings(threadId: ThreadId): Finding[] {
