@@ -40,3 +40,17 @@ test("a file in another encoding keeps it, and text that it cannot hold is refus
   expect((await thread.run(patch(update("latin", "thé", "茶")))).error).toMatch(/cannot hold/);
   expect(fs.readFileSync(at("latin"), "latin1")).toBe("café\nthé\n");
 });
+
+test("an edit that meets a keystroke is computed again, and fails only if its own text is gone", async () => {
+  const { thread, editor, at, shown, undo } = await withUnsavedFile();
+  const typeDuringNextEdit = (text: string) => (editor.beforeEdit = () => void editor.unsaved.set(at("a"), text));
+  typeDuringNextEdit("mine!\n\nlast\n");
+  expect((await thread.run(patch(update("a", "last", "LAST")))).error).toBeFalsy();
+  expect(shown()).toBe("mine!\n\nLAST\n");
+  await undo();
+  expect(shown()).toBe("mine!\n\nlast\n");
+
+  typeDuringNextEdit("mine!\n\nother\n");
+  expect((await thread.run(patch(update("a", "last", "LAST")))).error).toMatch(/last/);
+  expect(shown()).toBe("mine!\n\nother\n");
+});

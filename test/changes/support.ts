@@ -34,6 +34,8 @@ export function fakeEditor() {
   const editor = {
     unsaved,
     onSave: (text: string) => text,
+    /** Runs once, between the reading of a buffer and its next edit. */
+    beforeEdit: undefined as (() => void) | undefined,
     /** The person does something to these files in the editor or its Explorer. */
     async change(files: string[], act: () => void) {
       const releases = await Promise.all([...claims].map((claim) => claim(files)));
@@ -52,7 +54,11 @@ export function fakeEditor() {
     unsavedText: (file) => unsaved.get(file),
     unsavedPaths: () => [...unsaved.keys()],
     textBeingTyped: () => undefined,
-    edit: async (file, before, after) => unsaved.get(file) === before && Boolean(unsaved.set(file, after)),
+    async edit(file, before, after) {
+      editor.beforeEdit?.();
+      editor.beforeEdit = undefined;
+      return unsaved.get(file) === before && Boolean(unsaved.set(file, after));
+    },
     async save(files) {
       for (const file of files) fs.writeFileSync(file, editor.onSave(unsaved.get(file) ?? ""));
       for (const file of files) unsaved.delete(file);

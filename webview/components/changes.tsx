@@ -6,7 +6,7 @@ import type { ChangeList, ReviewScope } from "../../src/protocol/app/changes.ts"
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { isPending } from "../../src/protocol/app/review-rows.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
-import { changedBy, describeChanged, type Totals, totalsOf } from "../state/changes.ts";
+import { changedBy, describeChanged, type Totals, totalsOfRows } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { type Act, ignoreRepeatedClick, type ScopeProps, useActions } from "./change-actions.ts";
 import { FileList, LineCounts, NotCoveredPaths } from "./changed-files.tsx";
@@ -165,7 +165,7 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
       <Summary
         thread={thread}
         scope={THREAD}
-        totals={totalsOf(pending)}
+        totals={totalsOfRows(pending)}
         words={count(pending.length, "file")}
         act={act}
         buttons={<KeepOrUndoAll act={act} />}

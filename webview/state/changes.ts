@@ -1,6 +1,9 @@
 import { count } from "../../src/base/text.ts";
-import type { FileChange } from "../../src/protocol/app/changes.ts";
+import type { FileChange, ReviewFile } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
+
+/** A few files with no lines are usual: images, say. */
+const MAX_UNCOUNTED = 20;
 
 export interface Totals {
   files: number;
@@ -9,7 +12,7 @@ export interface Totals {
 }
 
 /** Several edits may change one file. A move counts as the two files that its review lists. */
-export function totalsOf(
+function totalsOf(
   changes: readonly (Pick<FileChange, "path" | "added" | "removed"> & { kind: FileChange["kind"] | string })[],
 ): Totals {
   const paths = new Set<string>();
@@ -21,6 +24,12 @@ export function totalsOf(
     totals.removed += removed;
   }
   return { files: paths.size, ...totals };
+}
+
+/** A command that changes very much has the lines of only its first files counted, and their sum would mislead. */
+export function totalsOfRows(rows: readonly ReviewFile[]): Totals {
+  const uncounted = rows.filter((row) => row.added + row.removed === 0 && !row.isFolder && !row.mode && !row.partner);
+  return { ...totalsOf(rows), ...(uncounted.length > MAX_UNCOUNTED && { added: 0, removed: 0 }) };
 }
 
 /** What the edits and commands among these calls have changed. A command that changes many files names only some. */

@@ -140,7 +140,7 @@ export class Diffs implements vscode.Disposable {
         if (!shown || shown.view.type === "compare") continue;
         const { threadId, scope, view, paths } = shown;
         const key = JSON.stringify([threadId, scope]);
-        const files = lists.get(key) ?? (await listChanges(this.#client, { threadId, scope })).files;
+        const files = lists.get(key) ?? (await listChanges(this.#client, { threadId, scope }, [])).files;
         lists.set(key, files);
         const left = new Set(files.flatMap(({ path, status }) => (status === statusShown(view) ? path : [])));
         if (paths.every((path) => left.has(path))) continue;

@@ -19,7 +19,7 @@ const RELOAD_MS = 3000;
 
 type Action = "keep" | "undo";
 /** With no `hunk`, it decides the whole file. Gives false if the person backed out. */
-type Decide = (action: Action, selection: ChangeSelection, hunk: string | undefined) => Promise<boolean>;
+type Decide = (action: Action, selection: ChangeSelection, hunk: Hunk | undefined) => Promise<boolean>;
 type FileInReview = Pick<HunkButton, "threadId" | "scope" | "path">;
 
 /** Where the person is in a current diff. */
@@ -111,9 +111,10 @@ export class Hunks {
   }
 
   /** The view stays where it is, so that the second click of a double click cannot land on another hunk. */
-  async #decideClicked(action: Action, { hunk, line: _line, ...file }: HunkButton): Promise<void> {
+  async #decideClicked(action: Action, { hunk: id, line: _line, ...file }: HunkButton): Promise<void> {
     const { hunks } = await this.#preview(file);
-    const isCurrent = hunk ? hunks.some(({ id }) => id === hunk) : await this.#isPending(file);
+    const hunk = hunks.find((one) => one.id === id);
+    const isCurrent = id ? hunk !== undefined : hunks.length === 0 && (await this.#isPending(file));
     if (!isCurrent) return showStatus("that change was decided already, or has changed since.");
     if (!(await this.#decideHunk(action, file, hunk))) return;
     if ((await this.#preview(file)).hunks.length > 0) return;
@@ -132,14 +133,14 @@ export class Hunks {
     const hunk = hunkAt(preview.hunks, cursor);
     const [first] = preview.hunks;
     if (first && !hunk) return this.#reveal(file, first);
-    if ((hunk || (await this.#isPending(file))) && !(await this.#decideHunk(action, file, hunk?.id))) return;
+    if ((hunk || (await this.#isPending(file))) && !(await this.#decideHunk(action, file, hunk))) return;
     const { hunks } = await this.#loadedPreview(file);
     const next = hunks.find(({ after }) => after.start >= (hunk?.after.start ?? 0));
     await (next ? this.#reveal(file, next) : this.#goToFile(file, file.path, 1));
     if (hunks.length === 0) await this.#diffs.prune();
   }
 
-  async #decideHunk(action: Action, { threadId, scope, path }: FileInReview, hunk?: string): Promise<boolean> {
+  async #decideHunk(action: Action, { threadId, scope, path }: FileInReview, hunk?: Hunk): Promise<boolean> {
     const isDecided = await this.#decide(action, { threadId, scope, paths: [path] }, hunk);
     refreshVersions((uri) => versionAt(uri)?.path === path);
     return isDecided;
@@ -180,7 +181,7 @@ export class Hunks {
   }
 
   async #isPending({ threadId, scope, path }: FileInReview): Promise<boolean> {
-    return (await listChanges(this.#client, { threadId, scope, paths: [path] })).files.some(isPending);
+    return (await listChanges(this.#client, { threadId, scope, paths: [path] }, [])).files.some(isPending);
   }
 
   async #reveal(file: FileInReview, hunk: Hunk): Promise<void> {
@@ -188,9 +189,7 @@ export class Hunks {
     const isSingleDiff = this.#diffs.active?.paths.length === 1;
     if (!isSingleDiff || !editor || editor.document.uri.scheme !== "file" || pathOf(editor.document) !== file.path) {
       // An extension cannot scroll a changes editor, so the walk goes on in the file's own diff.
-      const { files, headMoved } = await listChanges(this.#client, { ...file, paths: [file.path] });
-      const [row] = withMovesJoined(files);
-      return row && this.#diffs.openFile(file, row, headMoved, hunk.after.start);
+      return this.#open(file, () => hunk);
     }
     const start = editor.document.validatePosition(new vscode.Position(hunk.after.start, 0));
     editor.selection = new vscode.Selection(start, start);
@@ -199,13 +198,20 @@ export class Hunks {
 
   /** Opens the pending file that comes after `from`, or before it, going round at the ends. */
   async #goToFile({ threadId, scope }: ChangeSelection, from: string | undefined, step: 1 | -1): Promise<void> {
-    const { files, headMoved } = await listChanges(this.#client, { threadId, scope });
+    const { files } = await listChanges(this.#client, { threadId, scope }, []);
     const rows = withMovesJoined(files.filter(isPending));
     if (step < 0) rows.reverse();
     const row = rows.find(({ path }) => from !== undefined && (step > 0 ? path > from : path < from)) ?? rows[0];
     if (!row) return showStatus("no change is waiting for review.");
-    const hasLines = !row.notCovered && !row.isFolder;
-    const { hunks = [] } = hasLines ? await this.#preview({ threadId, scope, path: row.path }) : {};
-    await this.#diffs.openFile({ threadId, scope }, row, headMoved, hunks.at(step > 0 ? 0 : -1)?.after.start);
+    await this.#open({ threadId, scope, path: row.path }, (hunks) => hunks.at(step > 0 ? 0 : -1));
+  }
+
+  /** Opens a file's diff with the cursor at the hunk that `choose` gives. */
+  async #open(file: FileInReview, choose: (hunks: readonly Hunk[]) => Hunk | undefined): Promise<void> {
+    const { files, headMoved } = await listChanges(this.#client, { ...file, paths: [file.path] });
+    const [row] = withMovesJoined(files);
+    if (!row) return;
+    const { hunks = [] } = row.notCovered || row.isFolder ? {} : await this.#preview(file);
+    await this.#diffs.openFile(file, row, headMoved, choose(hunks)?.after.start);
   }
 }

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { CodeModeError, messageOf } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
-import type { ReviewFile } from "../../../protocol/app/changes.ts";
+import type { Hunk, ReviewFile } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import { isPending } from "../../../protocol/app/review-rows.ts";
 import type { ChangeRequest, ChangeSelection } from "../../../protocol/app/sidebar.ts";
@@ -28,8 +28,8 @@ export class ChangeReview {
     this.#client = client;
     this.#diffs = new Diffs(client);
     this.hunks = new Hunks(client, this.#diffs, async (action, selection, hunk) => {
-      if (action === "keep") await client.request("changes/keep", { ...selection, hunk });
-      else return !(await this.#run(this.#undoing(selection, hunk))).isDismissed;
+      if (action === "undo") return this.#undoHunk(selection, hunk);
+      await client.request("changes/keep", { ...selection, hunk: hunk?.id });
       return true;
     });
   }
@@ -70,8 +70,8 @@ export class ChangeReview {
     }
   }
 
-  async list(selection: ChangeSelection): Promise<ReviewFile[]> {
-    return (await listChanges(this.#client, selection)).files;
+  async list(selection: ChangeSelection, checked?: string[]): Promise<ReviewFile[]> {
+    return (await listChanges(this.#client, selection, checked)).files;
   }
 
   /** Opens a diff of the pending changes. With none, it shows the kept ones, or else the undone ones. */
@@ -83,7 +83,7 @@ export class ChangeReview {
   }
 
   async keep(selection: ChangeSelection): Promise<void> {
-    const { length } = (await this.list(selection)).filter(isPending);
+    const { length } = (await this.list(selection, [])).filter(isPending);
     if (length === 0) return showStatus(NOTHING_WAITS);
     const { threadId, scope, paths } = selection;
     await this.#client.request("changes/keep", { threadId, scope, paths });
@@ -93,7 +93,9 @@ export class ChangeReview {
 
   /** A file that may be the person's own work is undone only if they picked it. */
   async undo(selection: ChangeSelection, isPicked = selection.paths !== undefined): Promise<void> {
-    const files = (await this.list(selection)).filter(({ status }) => status === (selection.kept ? "kept" : "pending"));
+    const files = (await this.list(selection, [])).filter(
+      ({ status }) => status === (selection.kept ? "kept" : "pending"),
+    );
     if (files.length === 0) return showStatus(NOTHING_WAITS);
     const paths = files.filter(({ unattributed }) => isPicked || !unattributed).map(({ path }) => path);
     if (paths.length > 0) {
@@ -147,15 +149,21 @@ export class ChangeReview {
     await this.#diffs.prune();
   }
 
+  async #undoHunk(selection: ChangeSelection, hunk: Hunk | undefined): Promise<boolean> {
+    const title = "These lines have changed since Code Mode edited them.";
+    const detail = "Undoing the hunk overwrites that change too. Redo brings it back.";
+    if (hunk?.conflict && !(await confirm(title, detail, "Overwrite"))) return false;
+    return !(await this.#run(this.#undoing(selection, hunk?.id))).isDismissed;
+  }
+
   #undoing({ threadId, scope, paths, kept }: ChangeSelection, hunk?: string): UndoOperation {
     const client = this.#client;
-    const compare: UndoOperation["compare"] = ({ conflicts }) =>
-      this.#diffs.compare({ threadId, scope, paths: conflicts, view: { type: "compare", kept } }, "Undo");
     return {
       action: "Undo",
       run: (consent, stopped) =>
         client.request("changes/undo", { threadId, scope, paths: stopped?.conflicts ?? paths, hunk, kept, ...consent }),
-      compare: hunk === undefined ? compare : undefined,
+      compare: ({ conflicts }) =>
+        this.#diffs.compare({ threadId, scope, paths: conflicts, view: { type: "compare", kept } }, "Undo"),
       keepMine: async ({ conflicts }) =>
         kept || client.request("changes/keep", { threadId, scope, paths: conflicts, hunk }),
     };

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { count } from "../../../base/text.ts";
+import { count, formatNumber } from "../../../base/text.ts";
 import type { UndoResult } from "../../../protocol/app/changes.ts";
 import type { ItemId } from "../../../protocol/ids.ts";
 import { askInDialog, askWarning, confirm } from "../messages.ts";
@@ -14,8 +14,7 @@ const MAX_NAMED = 10;
 export interface UndoOperation {
   action: "Undo" | "Redo" | "Restore";
   run(consent: { force?: true; acrossHead?: true }, stopped?: UndoResult): Promise<UndoResult>;
-  /** Absent if the person is looking at the comparison already. */
-  compare?(stopped: UndoResult): Promise<void>;
+  compare(stopped: UndoResult): Promise<void>;
   /** Settles the conflicts and leaves the files as they are. */
   keepMine(stopped: UndoResult): Promise<unknown>;
 }
@@ -28,31 +27,25 @@ export interface UndoOutcome {
   isDismissed: boolean;
 }
 
-function listOf(lines: readonly string[]): string {
-  const rest = lines.length - MAX_NAMED;
-  return [...lines.slice(0, MAX_NAMED), ...(rest > 0 ? [`and ${rest} more`] : [])].join("\n");
-}
-
 function describeConflict(action: string, { conflicts, done }: UndoResult): { title: string; detail: string } {
   const names = conflicts.slice(0, MAX_NAMED).map(nameOf);
   const one = conflicts.length === 1;
   const since = action === "Redo" ? "the undo" : `Code Mode edited ${one ? "it" : "them"}`;
   const others = `The other ${done.length === 1 ? "file was" : `${count(done.length, "file")} were`} put back.`;
   const left = `The two changes overlap, so ${one ? "it was left as it is" : "they were left as they are"}.`;
+  const rest = conflicts.length - names.length;
+  const list = [...names, ...(rest > 0 ? [`and ${formatNumber(rest)} more`] : [])].join("\n");
   return {
     title: `${one ? `${names[0]} has` : `${count(conflicts.length, "file")} have`} changed since ${since}.`,
-    detail: [
-      done.length > 0 ? `${left} ${others}` : left,
-      ...(one ? [] : [listOf([...names, ...conflicts.slice(MAX_NAMED)])]),
-    ].join("\n\n"),
+    detail: [done.length > 0 ? `${left} ${others}` : left, ...(one ? [] : [list])].join("\n\n"),
   };
 }
 
 async function askAboutConflicts(operation: UndoOperation, stopped: UndoResult): Promise<string | undefined> {
   const { title, detail } = describeConflict(operation.action, stopped);
-  const answer = await askInDialog(title, detail, ...(operation.compare ? [COMPARE] : []), KEEP, FORCE);
+  const answer = await askInDialog(title, detail, COMPARE, KEEP, FORCE);
   if (answer !== COMPARE) return answer;
-  await operation.compare?.(stopped);
+  await operation.compare(stopped);
   // A dialog would stop the diff from scrolling.
   return askWarning(`${title} Overwrite writes the left side.`, KEEP, FORCE);
 }
