@@ -46,7 +46,9 @@ function checkedUrl({ id, label, defaultUrl }: Provider, given = defaultUrl): st
   if (endpoint) return url.origin + path.slice(0, endpoint.index);
   // Anthropic's own clients add the version, so its gateways publish their addresses without.
   if (id === "anthropic" && !path.endsWith("/v1")) return `${url.origin}${path}/v1`;
-  // Ollama, LM Studio and Google show their address without its path.
+  // Ollama's two APIs lie side by side, and the address of either may be given.
+  if (id === "ollama") return `${url.origin}${path.replace(/\/(v1|api(\/chat)?)$/, "")}/v1`;
+  // LM Studio and Google show their address without its path.
   return url.origin + (path || (defaultUrl && id !== "openai" ? new URL(defaultUrl).pathname : ""));
 }
 

@@ -1,7 +1,7 @@
 import type { ServedModel } from "./access.ts";
 import { listModels } from "./model-lists.ts";
 import type { Model } from "./model.ts";
-import { isOllama, ollamaWindow } from "./ollama.ts";
+import { isOllama, ollamaWindow } from "./ollama/window.ts";
 
 /** A model with a smaller window refuses a request that is too long, and the thread is then compacted to fit. */
 export const DEFAULT_WINDOW = 128_000;

@@ -20,7 +20,7 @@ const REFUSALS: [RequestFeature, RegExp][] = [
   ["reasoning", /encrypted.content|type 'reasoning'|signature|reasoning_details|thinking.{0,40}(?:modified|prefix)/i],
   ["anyReasoning", /reasoning_content|(?:property |assistant\W+)'?reasoning\b/i],
   ["summaries", /reasoning.summar|include_?thoughts|thinking.{0,40}(?:not supported|not enabled|display)/i],
-  ["effort", /effort|thinking/i],
+  ["effort", /effort|thinking|think value/i],
   ["freeform", /['"`]custom['"`]|custom.tool/i],
   ["detail", /'original'/],
   ["images", /image|multimodal|\bvision\b/i],

@@ -1,7 +1,8 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import type { ServedModel } from "./access.ts";
 import { reasoningFields } from "./chat-reasoning.ts";
-import { watchForOllama } from "./ollama.ts";
+import { ollamaChat } from "./ollama/chat.ts";
+import { watchForOllama } from "./ollama/window.ts";
 import type { ProviderId } from "./provider-list.ts";
 import type * as Sdks from "./sdks.ts";
 import { send } from "./transport.ts";
@@ -13,6 +14,8 @@ export interface ApiDialect {
   freeformTools: boolean;
   imagesInResults: boolean;
   refusesGif?: true;
+  /** A request sets the context window. The user's choice is passed as `providerOptions.window.tokens`. */
+  takesWindow?: true;
   /** The API has a flag for a failed call. Without one, an SDK may wrap the error's text in JSON. */
   errorFlag: boolean;
   /** Marks the end of a prefix to cache, where the provider does not find prefixes itself. */
@@ -93,7 +96,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
         ? { providerOptions: { compatible: { cache_control: { type: "ephemeral" } } } }
         : {},
   }),
-  ollama: (sdks, model) => ({ ...chatCompletions(sdks, model), refusesGif: true }),
+  ollama: (_, model) => ollamaChat(model),
   lmstudio: chatCompletions,
   "openai-compatible": chatCompletions,
 };

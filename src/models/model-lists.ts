@@ -29,17 +29,28 @@ const Entry = z.object({
 const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() });
 
 /** `path` is relative to the base URL. With a body, it is a POST. */
-export async function askServer(
+export function sendToServer(
   { baseURL, apiKey }: ProviderServer,
   path: string,
   signal: AbortSignal,
   body?: object,
-): Promise<unknown> {
-  const response = await send(new URL(path, `${baseURL}/`), {
+): Promise<Response> {
+  return send(new URL(path, `${baseURL}/`), {
     ...(body && { method: "POST", body: JSON.stringify(body) }),
     headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
-    signal: AbortSignal.any([signal, AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS)]),
+    signal,
   });
+}
+
+/** The JSON that the server answers with, within a time limit. */
+export async function askServer(
+  server: ProviderServer,
+  path: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<unknown> {
+  const late = AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS);
+  const response = await sendToServer(server, path, AbortSignal.any([signal, late]), body);
   return response.json();
 }
 

@@ -65,6 +65,8 @@ export interface ModelRequest {
   /** The same for every request of a thread, for the provider's prompt cache. */
   cacheKey: string;
   effort?: Settings["reasoningEffort"];
+  /** The window that the user has set, or 0, for a server that lets a request choose it. */
+  contextTokens?: number;
   /** What this model has refused in this thread. `respond` adds to it. */
   refusals?: Refusals;
   /** Asked after the wait before each retry. If it is, `respond` rejects with an `OutdatedRequest`. */

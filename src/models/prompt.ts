@@ -208,6 +208,7 @@ export function callOptions(request: ModelRequest, recipient: Recipient): Langua
   return {
     ...recipient.dialect.options?.(cacheKey, !recipient.refused.has("summaries")),
     reasoning: effort === "default" || recipient.refused.has("effort") ? undefined : effort,
+    ...(recipient.dialect.takesWindow && { providerOptions: { window: { tokens: request.contextTokens } } }),
     prompt,
     tools: request.tools.map(({ name, description, inputSchema }) =>
       freeform.has(name)

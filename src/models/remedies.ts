@@ -12,7 +12,7 @@ export function setKey(provider: Provider): string {
 }
 
 export const LARGER_WINDOW =
-  "Choose a model with a larger context, or give a local one more: OLLAMA_CONTEXT_LENGTH for Ollama, Context Length in LM Studio.";
+  "Choose a model with a larger context, or give a local one more: codeMode.contextTokens for ollama/NAME, Context Length in LM Studio, --ctx-size for llama.cpp.";
 
 export function reachServer({ id, label, start }: Provider): string {
   if (!start) return `Check the network, that the server is running, and its base URL. ${SET_BASE_URL}`;

@@ -127,9 +127,9 @@ test("elsewhere an image follows all the results, from the user", async () => {
   expect(contents[3].parts[1].inlineData.mimeType).toBe("image/png");
 });
 
-test.for(["google/gemini-3.8-flash", "ollama/a"])("%s is told of a GIF, and still sees other images", async (id) => {
+test("Gemini is told of a GIF, and still sees other images", async () => {
   await using mock = await startMockModel();
-  const { reply } = ask(await connect(id, mock.url), [
+  const { reply } = ask(await connect("google/gemini-3.8-flash", mock.url), [
     user({ type: "image", url: "data:image/gif;base64,R0lGODlh" }, image),
   ]);
   const request = await mock.next();

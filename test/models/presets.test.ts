@@ -43,31 +43,17 @@ test.for([
   await using mock = await startMockModel();
   mock.pages[page] = () => ({ data });
   expect(await listAt(id, mock.url)).toEqual(listed);
-  for (const { name, window = 128_000 } of listed) {
+  for (const { name, window = id === "ollama" ? 32_768 : 128_000 } of listed) {
     expect(await (await connect(`${id}/${name}`, mock.url)).window(20_000, signal)).toBe(window);
   }
 });
 
-test("Ollama's window is that of the loaded model, so one that is not loaded is loaded first", async () => {
-  await using mock = await startMockModel();
-  const models: object[] = [];
-  mock.pages["/api/ps"] = () => ({ models });
-  mock.pages["/api/generate"] = () => models.push({ name: "qwen3:latest", context_length: 4096 });
-  const { origin } = new URL(mock.url);
-  for (const name of ["qwen3", "Qwen3:latest"])
-    expect(await (await connect(`ollama/${name}`, origin)).window(1, signal)).toBe(4096);
-  expect(models).toHaveLength(1);
-});
-
-test("a wrong or missing name is answered with the server's models, the likeliest first", async () => {
+test("a missing name is answered with the server's models", async () => {
   await using mock = await startMockModel();
   mock.pages["/v1/models"] = () => ({ data: [{ id: "gemma:2b" }, { id: "qwen3:8b" }] });
   await expect(connect("Ollama/", mock.url)).rejects.toThrow(
     "Name a model, as in ollama/NAME. Ollama has gemma:2b, qwen3:8b.",
   );
-  const { failure } = ask(await connect("ollama/qwen", mock.url));
-  (await mock.next()).fail(404, "model 'qwen' not found");
-  expect((await failure).message).toMatch(/Ollama has no model "qwen".*Ollama has qwen3:8b, gemma:2b\./);
 });
 
 test("a local server that is not running is named, with the way to start it", async () => {
@@ -96,12 +82,12 @@ test("OpenRouter gets its reasoning details back whole, and is asked to cache fo
   expect(JSON.stringify(other)).not.toMatch(/SEALED|cache_control/);
 });
 
-test("a server that streams `reasoning`, as Ollama does, gets it back under that name alone", async () => {
+test("a server that streams `reasoning` gets it back under that name alone", async () => {
   await using server = await startReplay(
     chatEvents("stop", { reasoning: "One " }, { reasoning: "two" }, { content: "Hi" }),
   );
-  const model = await connect("ollama/a", server.url);
-  await ask(model, [user("Go"), assistant("ollama/a", ...(await ask(model).reply).content), user("More")]).reply;
+  const model = await connect("lmstudio/a", server.url);
+  await ask(model, [user("Go"), assistant("lmstudio/a", ...(await ask(model).reply).content), user("More")]).reply;
   expect(server.requests[1].body.messages[2]).toEqual({ role: "assistant", content: "Hi", reasoning: "One two" });
 });
 

@@ -98,7 +98,7 @@ export class Conversation {
     const refusals = this.#refusals.get(model.id) ?? new Refusals();
     this.#refusals.set(model.id, refusals);
     const messages = withoutAbandonedReplies(history.messages, wanted === "reply");
-    const request = { instructions, messages, tools, cacheKey, effort, refusals };
+    const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
     return { recorder, turnId, model, request, window };

@@ -179,7 +179,7 @@ test("a model with 8k works, and a window or message that cannot work is refused
   owner.model.windows.small = 8192;
   const thread = await owner.newThread();
   expect((await (await thread.send("Hello")).outcome).error.message).toMatch(
-    /reads 2,048 tokens.*instructions and tools.*OLLAMA_CONTEXT_LENGTH/,
+    /reads 2,048 tokens.*instructions and tools.*for ollama\/NAME/,
   );
   owner.configure({ contextTokens: 8192 });
   expect((await (await thread.send("abc ".repeat(9000))).outcome).error.message).toContain("the message alone");
