@@ -51,6 +51,6 @@ test("an edit that meets a keystroke is computed again, and fails only if its ow
   expect(shown()).toBe("mine!\n\nlast\n");
 
   typeDuringNextEdit("mine!\n\nother\n");
-  expect((await thread.run(patch(update("a", "last", "LAST")))).error).toMatch(/last/);
+  expect((await thread.run(patch(update("a", "last", "LAST")))).error).toMatch(/was not found/);
   expect(shown()).toBe("mine!\n\nother\n");
 });
