@@ -10,6 +10,7 @@ import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { CommandChanges, NotCovered } from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { CommandSteps } from "./command-steps.ts";
+import { makeRoom } from "./making-room.ts";
 import { commandMarkerIn, mayHaveUnseenChanges } from "./marker.ts";
 import { kindOf } from "./review.ts";
 import type { Timeline } from "./timeline.ts";
@@ -133,6 +134,7 @@ export class CommandWatch implements ChangeWatcher {
     const failed = (error: unknown): void => void running.notCovered.push(timeline.failure(error));
     try {
       const command = this.#commandOf({ ...running, origin }, "awaited");
+      await makeRoom(timeline, this.#thread.recorder);
       await timeline.call("startCommand", { id, command }, (progress) => running.showProgress(progressText(progress)));
     } catch (error) {
       failed(error);

@@ -10,6 +10,7 @@ import { sha256 } from "../os/digest.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { makeRoom } from "./making-room.ts";
 import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
@@ -51,6 +52,10 @@ export class EditLog {
   record(record: ChangeRecord): void {
     this.#recorder.record(record);
     this.#publishSummary();
+    if (record.type !== "editsKept" && record.type !== "redoDropped") return;
+    // The worker reads the journal to learn which.
+    this.#recorder.flush();
+    this.#timeline.call("changesSettled", undefined).catch(() => {});
   }
 
   /** `folders` are changes to folders that the caller makes itself. */
@@ -67,6 +72,8 @@ export class EditLog {
     return {
       begin: async (writes) => {
         recorder.save();
+        // An undo must not lose the copies that the rest of it is about to read.
+        if (!edit.settles) await makeRoom(timeline, recorder);
         const states = writes.flatMap(({ before, after }) => [before, after]);
         const versions = await this.#versions.keep(edit.settles?.undoId ?? edit.id, states);
         release = await timeline.claim(writes.map((write) => write.path));

@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { CodeModeError, messageOf } from "../base/errors.ts";
-import { workspaceFolderIn } from "../os/home.ts";
+import { workspaceFolderIn, workspacesIn } from "../os/home.ts";
 import { realPath } from "../os/paths.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { NotCovered } from "../protocol/app/changes.ts";
+import { MIB } from "../protocol/host/limits.ts";
+import type { ThreadId } from "../protocol/ids.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { headOf } from "./checkout.ts";
 import { type InputOf, type ResultOf, WorkerLink } from "./worker-link.ts";
@@ -63,6 +66,8 @@ export class Timeline {
     const { home, hidden } = boundaries;
     const place = {
       key: this.#key,
+      home,
+      quotaBytes: this.#all.quotaBytes,
       folder: workspaceFolderIn(home, folder),
       roots: this.roots,
       skipped: [home, ...hidden].filter((path) => !contains(path, folder)),
@@ -90,6 +95,15 @@ export class Timeline {
     return { files, unindexed: [...unindexed, ...this.uncoveredRoots.map(({ path }) => path)] };
   }
 
+  /** Frees the copies of a thread that is gone, and all of them with the workspace's last thread. */
+  async threadDeleted(id: ThreadId): Promise<void> {
+    const { folder, boundaries } = this.workspace;
+    if (!existsSync(workspacesIn(boundaries.home))) return;
+    await this.call("threadDeleted", id);
+    // Otherwise the next file that the person saves would make the folder again.
+    if (!existsSync(workspaceFolderIn(boundaries.home, folder))) this.#link = undefined;
+  }
+
   /** A scan that failed leaves nothing covered. */
   failure(error: unknown): NotCovered {
     return { path: this.workspace.folder, why: `Its files could not be copied: ${messageOf(error)}` };
@@ -105,10 +119,17 @@ export class Timeline {
 /** The timelines of one owner's workspaces. */
 export class Timelines {
   readonly #binDir: string;
+  readonly #quotaMiB: () => number;
   readonly #byFolder = new Map<string, Timeline>();
 
-  constructor(binDir: string) {
+  constructor(binDir: string, quotaMiB: () => number) {
     this.#binDir = binDir;
+    this.#quotaMiB = quotaMiB;
+  }
+
+  /** For each workspace. */
+  get quotaBytes(): number {
+    return this.#quotaMiB() * MIB;
   }
 
   of(workspace: WorkspaceScope): Timeline {

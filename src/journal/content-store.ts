@@ -6,6 +6,8 @@ import { chunksOf, compress, decompress } from "./chunks.ts";
 const SCHEMA = "CREATE TABLE IF NOT EXISTS contents (hash BLOB NOT NULL UNIQUE, chunks BLOB, data BLOB)";
 
 const HASH_BYTES = 32;
+/** About what a row and its index entry take beside the content. */
+const ROW_BYTES = 100;
 const MAX_CHUNK_BYTES = 32 * 1024;
 
 interface Row {
@@ -13,10 +15,20 @@ interface Row {
   data: Uint8Array | null;
 }
 
+/** A garbage collection by mark and sweep. */
+export interface Collection {
+  /** About the size that the database would have after `sweep`. */
+  keptBytes: number;
+  /** Marks content to stay. False, with nothing marked, if that would take `keptBytes` up to beyond `limit`. */
+  keep(hash: string, limit?: number): boolean;
+  /** Deletes all that was not marked. */
+  sweep(): void;
+}
+
 /**
  * Compressed content by its SHA-256, in a table of the caller's database. Versions of a large file share the chunks
  * that they have in common. Every method can run inside the caller's transaction. To be safe from another process's
- * `collect`, put content and record the need for it in one transaction.
+ * collection, put content and record the need for it in one transaction.
  */
 export class ContentStore {
   readonly #database: DatabaseSync;
@@ -24,6 +36,7 @@ export class ContentStore {
   readonly #select: StatementSync;
   readonly #insert: StatementSync;
   readonly #delete: StatementSync;
+  readonly #pages: StatementSync[];
 
   constructor(database: DatabaseSync) {
     this.#database = database;
@@ -32,6 +45,7 @@ export class ContentStore {
     this.#select = database.prepare("SELECT chunks, data FROM contents WHERE hash = unhex(?)");
     this.#insert = database.prepare("INSERT OR IGNORE INTO contents VALUES (unhex(?), unhex(?), ?)");
     this.#delete = database.prepare("DELETE FROM contents WHERE hash = unhex(?)");
+    this.#pages = ["page_count", "freelist_count", "page_size"].map((name) => database.prepare(`PRAGMA ${name}`));
   }
 
   /** Gives the hash. A caller that has it already passes it in. */
@@ -66,21 +80,32 @@ export class ContentStore {
 
   /** The size of the whole database without its free pages. It takes no scan. */
   usedBytes(): number {
-    const sql =
-      "SELECT (page_count - freelist_count) * page_size AS bytes FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    return Number(this.#database.prepare(sql).get()?.bytes);
+    const [all = 0, free = 0, bytes = 0] = this.#pages.map((pragma) => Number(Object.values(pragma.get() ?? {})[0]));
+    return (all - free) * bytes;
   }
 
-  /** Deletes all but the `needed` content. Call it in a write transaction, in which `needed` was also read. */
-  collect(needed: Iterable<string>): void {
-    const kept = new Set(needed);
-    const chunksIn = this.#database.prepare("SELECT chunks FROM contents WHERE hash = unhex(?) AND chunks NOT NULL");
-    for (const hash of Array.from(kept)) {
-      const row = chunksIn.get(hash) as { chunks: Uint8Array } | undefined;
-      if (row) for (const chunk of hashesIn(row.chunks)) kept.add(chunk);
-    }
-    const rows = this.#database.prepare("SELECT lower(hex(hash)) AS hash FROM contents").all() as { hash: string }[];
-    for (const { hash } of rows) if (!kept.has(hash)) this.#delete.run(hash);
+  /** Begin and sweep it in one write transaction, in which what is needed is also read. */
+  beginCollection(): Collection {
+    const sql =
+      "SELECT lower(hex(hash)) AS hash, chunks, coalesce(length(data), length(chunks)) AS bytes FROM contents";
+    const rows = this.#database.prepare(sql).all() as { hash: string; chunks: Uint8Array | null; bytes: number }[];
+    const unkept = new Map(rows.map((row) => [row.hash, row]));
+    const sizeOf = (some: typeof rows): number => some.reduce((all, { bytes }) => all + bytes + ROW_BYTES, 0);
+    const collection: Collection = {
+      keptBytes: Math.max(0, this.usedBytes() - sizeOf(rows)),
+      keep(hash, limit = Infinity) {
+        const chunks = unkept.get(hash)?.chunks;
+        const added = [hash, ...new Set(chunks ? hashesIn(chunks) : [])].flatMap((each) => unkept.get(each) ?? []);
+        if (added.length > 0 && collection.keptBytes + sizeOf(added) > limit) return false;
+        collection.keptBytes += sizeOf(added);
+        for (const row of added) unkept.delete(row.hash);
+        return true;
+      },
+      sweep: () => {
+        for (const hash of unkept.keys()) this.#delete.run(hash);
+      },
+    };
+    return collection;
   }
 
   #join(hashes: string[]): Buffer | undefined {

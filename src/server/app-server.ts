@@ -86,7 +86,7 @@ export class AppServer {
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,
-      timelines: new Timelines(binDir),
+      timelines: new Timelines(binDir, () => settings()["undo.quotaMiB"]),
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {

@@ -7,13 +7,19 @@ import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";
 import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
+import { threadsIn, workspaceFolderIn, workspacesIn } from "../os/home.ts";
 import { loadPty } from "../os/processes/terminal.ts";
 import { describeProblem } from "../policy/rules/rule-set.ts";
 import { readScript } from "../policy/script/script.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
+import { mebibytes } from "../protocol/host/limits.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
 import { ripgrep, ripgrepIn } from "../tools/files/ripgrep.ts";
+import { sizeOfFolder } from "./disk-use.ts";
+
+/** The share of the quota from which large files may get no copy. */
+const NEARLY_FULL = 0.7;
 
 interface CheckedParts {
   app: AppScope;
@@ -87,6 +93,17 @@ const CHECKS: Record<string, Check> = {
   async Search({ app: { binDir } }, signal) {
     await ripgrep({ program: ripgrepIn(binDir), folder: binDir, args: ["-V"], terminator: "\n" }, () => {}, signal);
     return [["ok", "ripgrep runs."]];
+  },
+
+  async Disk({ app: { home, timelines }, workspace }) {
+    const folders = [workspaceFolderIn(home, workspace.folder), workspacesIn(home), threadsIn(home)];
+    const [own = 0, all = 0, threads = 0] = await Promise.all(folders.map(sizeOfFolder));
+    const text =
+      `This folder's copies for undo take ${mebibytes(own)} of ${mebibytes(timelines.quotaBytes)}. ` +
+      `In ${home}, all copies take ${mebibytes(all)}, and threads ${mebibytes(threads)}.`;
+    if (own < timelines.quotaBytes * NEARLY_FULL) return [["ok", text]];
+    const remedy = "Keep waiting changes, delete old threads, or raise codeMode.undo.quotaMiB (--undo-quota).";
+    return [["note", `${text}\nUndo does not cover a file whose copy does not fit. ${remedy}`]];
   },
 
   async Terminal({ app: { binDir } }) {

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import type { AppScope } from "../agent/app-scope.ts";
-import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
+import { attempt, CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { ThreadDirectory } from "../journal/directory.ts";
 import { cannotSave, JournalFile } from "../journal/file.ts";
 import { copyThread, endOfTurn } from "../journal/fork.ts";
 import type { ThreadIndex } from "../journal/index/thread-index.ts";
 import { tryLock } from "../journal/lock.ts";
-import { NewerVersion } from "../journal/reading.ts";
+import { NewerVersion, readHeader } from "../journal/reading.ts";
 import { JOURNAL_VERSION, type JournalHeader } from "../journal/records.ts";
 import { rewindJournal } from "../journal/rewind.ts";
 import type { Listing } from "../journal/state/listing.ts";
@@ -127,11 +127,18 @@ export class Loader {
 
   /** Removes a thread that no other process writes. */
   async erase(id: ThreadId, unlock?: () => void): Promise<void> {
+    const cwd = attempt(() => readHeader(this.#directory.folderOf(id)).header.cwd);
     await this.#directory.remove(id, unlock).finally(unlock);
     const scratch = scratchFolderOf(this.#directory.home, id);
     if (entryAt(scratch)) await removeScratch(scratch);
     await this.#index.forget(id);
     this.#directory.lower("delete", id);
+    if (cwd === undefined) return;
+    const { timelines, workspaceAt, log } = this.#app;
+    await timelines
+      .of(workspaceAt(cwd))
+      .threadDeleted(id)
+      .catch((error: unknown) => log.warn(`The copies of thread ${id} could not be freed: ${messageOf(error)}`));
   }
 
   /** Removes the ephemeral threads of processes that died, and finishes what those were deleting. */

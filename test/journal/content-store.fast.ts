@@ -21,7 +21,9 @@ test("what is put comes back, and collection keeps exactly what is needed", () =
     fc.property(fc.array(content, { maxLength: 3 }), fc.array(content, { maxLength: 3 }), (needed, others) => {
       const { store, rows } = open();
       for (const bytes of [...others, ...needed]) expect(store.get(store.put(bytes))?.equals(bytes)).toBe(true);
-      store.collect(needed.map(sha256));
+      const collection = store.beginCollection();
+      for (const bytes of needed) collection.keep(sha256(bytes));
+      collection.sweep();
       const fresh = open();
       for (const bytes of needed) expect(store.get(fresh.store.put(bytes))?.equals(bytes)).toBe(true);
       expect(rows()).toBe(fresh.rows());

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
-import { openDatabase } from "../../journal/sqlite.ts";
+import { openDatabase, SQLITE, sqliteCodeOf } from "../../journal/sqlite.ts";
 
 /** Another process holds the write lock for one batch of files at a time, which takes far less. */
 const BUSY_TIMEOUT_MS = 30_000;
@@ -34,6 +34,26 @@ export function transact<Result>(database: DatabaseSync, write: () => Result): R
   } catch (error) {
     // On a full disk SQLite may have rolled back already.
     if (database.isTransaction) database.exec("ROLLBACK");
+    throw error;
+  }
+}
+
+/** Shrinks the files by what has been deleted. */
+export function giveBackSpace(database: DatabaseSync): void {
+  database.exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+export function isDamage(error: unknown): boolean {
+  return sqliteCodeOf(error) === SQLITE.corrupt || sqliteCodeOf(error) === SQLITE.notADatabase;
+}
+
+/** Reads the whole database. */
+export function isIntact(folder: string): boolean {
+  try {
+    using database = openWorkspaceDatabase(folder);
+    return database.prepare("PRAGMA integrity_check(1)").get()?.integrity_check === "ok";
+  } catch (error) {
+    if (isDamage(error)) return false;
     throw error;
   }
 }

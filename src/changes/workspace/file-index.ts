@@ -64,6 +64,12 @@ export class FileIndex {
     return this.#select(`${UNCOPIED} ORDER BY kind`).map(withPath);
   }
 
+  /** The content in our own store that the index names. */
+  hashes(): string[] {
+    const rows = this.#prepare("SELECT hash FROM entries WHERE hash IS NOT NULL").all();
+    return rows.map(({ hash }) => hash as string);
+  }
+
   withGaps(): PathEntry[] {
     return this.#select("gap IS NOT NULL").map(withPath);
   }
@@ -106,9 +112,9 @@ export class FileIndex {
     this.#prepare("DELETE FROM entries WHERE folder = ? AND name = ?").run(dirname(path), basename(path));
   }
 
-  /** Marks the files that did not fit in the quota as still to be copied. */
-  retryNoRoom(): void {
-    this.#prepare("UPDATE entries SET gap = NULL WHERE gap = 'noRoom'").run();
+  /** Marks the files that did not fit in the quota as still to be copied, if they would fit in `room`. */
+  retryNoRoom(room: number): void {
+    this.#prepare("UPDATE entries SET gap = NULL WHERE gap = 'noRoom' AND size <= ?").run(room);
   }
 
   #select(where: string, ...values: string[]): Row[] {

@@ -4,7 +4,8 @@ import { MAX_SIZE } from "../../tools/limits.ts";
 export const GAPS = {
   large: `It is over ${MAX_SIZE}.`,
   unreadable: "It cannot be read.",
-  noRoom: "Its copy did not fit in the quota.",
+  noRoom:
+    "Its copy did not fit in the quota. Keep waiting changes, delete old threads, or raise codeMode.undo.quotaMiB.",
   oddName: "Its name is not valid UTF-8.",
   rebuildable: "A build or an install makes it again.",
   git: "It is git's own data.",

@@ -77,7 +77,7 @@ export class Scanner {
   refresh(request: Request): Promise<void> {
     if (!this.#next) {
       const requests: Request[] = [];
-      const done = this.#exclusively(async () => {
+      const done = this.exclusively(async () => {
         if (this.#next?.requests === requests) this.#next = undefined;
         await this.#refresh(requests.flatMap(({ showProgress }) => showProgress ?? []));
         for (const each of requests) await each.next();
@@ -93,7 +93,7 @@ export class Scanner {
   /** Brings only these paths up to date. */
   refreshPaths(paths: readonly string[], next: () => void): Promise<void> {
     this.#next = undefined;
-    return this.#exclusively(async () => {
+    return this.exclusively(async () => {
       this.#findRepositories();
       await new Scan(this.parts, new Attribution(this.#activities.all())).run(paths);
       next();
@@ -113,7 +113,7 @@ export class Scanner {
       const wasFull = await this.#scan(running);
       this.#activities.forgetEnded(running);
       if (wasFull) this.#activities.sweep();
-      if (wasFull) this.parts.index.retryNoRoom();
+      if (wasFull) this.parts.index.retryNoRoom(this.parts.copies.room());
       if (listeners.length === 0) return;
       const began = performance.now();
       await copyFiles(this.parts, await this.#lenders(running), showProgress);
@@ -179,14 +179,15 @@ export class Scanner {
     return lenders;
   }
 
-  #exclusively(job: () => Promise<void>): Promise<void> {
+  /** Runs a job while no process scans. */
+  exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
     return this.#mutex.run(async () => {
       let unlock: (() => void) | undefined;
       while (!this.#isClosed && !(unlock = tryLock(this.#folder))) await setTimeout(LOCK_RETRY_MS);
       try {
         this.#throwIfClosed();
         this.#sliceBegan = performance.now();
-        await job();
+        return await job();
       } finally {
         unlock?.();
       }

@@ -1,14 +1,17 @@
 // The worker thread that scans workspaces and stores their files. None of that may hold up the editor.
+import { existsSync } from "node:fs";
 import { parentPort } from "node:worker_threads";
 import { failureOf } from "../../base/errors.ts";
 import type { Call, Place, Reply } from "./calls.ts";
 import type { Progress } from "./copying.ts";
+import { isDamage } from "./database.ts";
 import { WorkspaceFiles } from "./workspace-files.ts";
 
 /** After this long with no call, a workspace gives up its watches. */
 const IDLE_MS = 10 * 60_000;
 
 interface Open {
+  folder: string;
   files: WorkspaceFiles;
   timer: NodeJS.Timeout;
   calls: number;
@@ -32,13 +35,40 @@ function open(place: Place): Open {
     if (workspace.calls > 0 || workspace.files.isBusy) workspace.timer.refresh();
     else close(place.key).catch(() => {});
   };
-  const workspace: Open = { files: new WorkspaceFiles(place), timer: setTimeout(closeIfIdle, IDLE_MS), calls: 0 };
+  const workspace: Open = {
+    folder: place.folder,
+    files: new WorkspaceFiles(place),
+    timer: setTimeout(closeIfIdle, IDLE_MS),
+    calls: 0,
+  };
   workspaces.set(place.key, workspace);
   return workspace;
 }
 
-async function answer({ id, place, method, input }: Call): Promise<unknown> {
+/** Closes a workspace for every owner in this process. */
+async function closeAt(folder: string): Promise<void> {
+  const keys = [...workspaces].filter(([, workspace]) => workspace.folder === folder).map(([key]) => key);
+  await Promise.allSettled(keys.map(close));
+}
+
+async function answer(call: Call): Promise<unknown> {
+  const { place, method } = call;
   if (method === "close") return close(place.key);
+  if (method === "threadDeleted") {
+    await (await import("./removal.ts")).removeUnused(place.home, place.folder, closeAt);
+    if (!existsSync(place.folder)) return undefined;
+  }
+  try {
+    return await perform(call);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    await closeAt(place.folder);
+    await (await import("./removal.ts")).replaceDamaged(place.home, place.folder);
+    return perform(call);
+  }
+}
+
+async function perform({ id, place, method, input }: Call): Promise<unknown> {
   const workspace = open(place);
   workspace.files.place = place;
   workspace.calls++;

@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
+import { CodeModeError } from "../../base/errors.ts";
 import { entryAt } from "../../os/files.ts";
+import { threadsIn } from "../../os/home.ts";
 import type { NotCovered } from "../../protocol/app/changes.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { Activities } from "./activities.ts";
 import type { Command } from "./attribution.ts";
 import type { Place } from "./calls.ts";
+import { Collector } from "./collector.ts";
 import { Copies, type Holder } from "./copies.ts";
 import type { Progress } from "./copying.ts";
 import { whyNotCovered } from "./coverage.ts";
@@ -31,6 +34,9 @@ export class WorkspaceFiles {
   readonly #findings: Findings;
   readonly #activities: Activities;
   readonly #scanner: Scanner;
+  readonly #collector: Collector;
+  /** The commands that began with this index. One that did not has changes which no scan can find. */
+  readonly #started = new Set<string>();
   readonly #timer: NodeJS.Timeout;
 
   constructor(place: Place) {
@@ -40,6 +46,7 @@ export class WorkspaceFiles {
       this.#findings = new Findings(database);
       this.#activities = new Activities(database, place.folder);
       this.#scanner = new Scanner(place, database, this.#activities, this.#copies, this.#findings);
+      this.#collector = new Collector(this.#scanner.parts, threadsIn(place.home));
     } catch (error) {
       database.close();
       throw error;
@@ -47,7 +54,8 @@ export class WorkspaceFiles {
     this.#timer = setInterval(() => this.#activities.showLife(), SIGN_OF_LIFE_MS);
   }
 
-  set place({ roots }: Place) {
+  set place({ roots, quotaBytes }: Place) {
+    this.#copies.quotaBytes = quotaBytes;
     this.#scanner.roots = roots;
   }
 
@@ -68,6 +76,7 @@ export class WorkspaceFiles {
 
   /** Resolves once every file that can have a copy has one, and what changes from then on is the command's. */
   async startCommand({ id, command }: { id: string; command: Command }, showProgress: ShowProgress): Promise<void> {
+    this.#started.add(id);
     this.#activities.set(id, { ...command, state: "starting" });
     const next = (): void => this.#activities.set(id, command);
     await this.#scanner.refresh({ next, showProgress }).catch(this.#abandon(id));
@@ -83,6 +92,9 @@ export class WorkspaceFiles {
     threadId: ThreadId;
     runsOn: boolean;
   }): Promise<Finding[]> {
+    if (!this.#started.has(id))
+      throw new CodeModeError("journal_failed", "The copies were deleted or damaged meanwhile.");
+    if (!runsOn) this.#started.delete(id);
     const next = (): void => (runsOn ? this.#activities.setState(id, "background") : this.#activities.remove(id));
     await this.#scanner.refresh({ next }).catch(this.#abandon(id));
     return this.#findings.of(threadId);
@@ -133,6 +145,24 @@ export class WorkspaceFiles {
         return hash;
       }),
     );
+  }
+
+  /** Collects garbage if that is due. Gives the threads that lost copies which were waiting for review. */
+  async makeRoom(): Promise<ThreadId[]> {
+    const collector = this.#collector;
+    if (!collector.isDue) return [];
+    return this.#scanner.exclusively(async () => (collector.isDue ? collector.collect(true) : []));
+  }
+
+  changesSettled(): void {
+    this.#collector.expectSettled();
+  }
+
+  /** Frees the copies that only this thread needed. */
+  async threadDeleted(threadId: ThreadId): Promise<void> {
+    this.#findings.forget(threadId, Infinity);
+    if (this.#copies.threads().includes(threadId))
+      await this.#scanner.exclusively(() => this.#collector.collect(false));
   }
 
   load(hash: string): Uint8Array | undefined {

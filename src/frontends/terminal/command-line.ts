@@ -133,6 +133,7 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
     ...threadOptions,
     contextTokens: flags["context-tokens"],
     reasoningEffort: flags.reasoning,
+    "undo.quotaMiB": flags["undo-quota"],
     "commands.passEnvironment": flags["pass-env"],
     privatePaths: flags.private,
     "host.url": host?.url,

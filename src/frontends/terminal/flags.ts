@@ -162,6 +162,12 @@ const DECLARED = {
     schema: z.array(Text),
     about: "Hide the files that match from commands, and ask before a tool reads one",
   },
+  "undo-quota": {
+    commands: WITH_CELLS,
+    value: "MIB",
+    schema: Count,
+    about: "The disk space for this folder's copies for undo. Default: 2048",
+  },
   "pass-env": {
     commands: WITH_CELLS,
     value: "NAME",

@@ -35,6 +35,8 @@ export const Settings = z.object({
   reasoningEffort: z.enum(["default", "low", "medium", "high"]).default("default"),
   /** Other extensions' language model tools that are switched on, by name. */
   extensionTools: z.record(z.string(), z.enum(["allow", "ask", "deny"])).default({}),
+  /** The most that one workspace's copies for undo take. */
+  "undo.quotaMiB": z.int().min(1).default(2048),
   /** The longest that `exec` or `wait` holds a turn before the model gets control back. */
   maxWaitMinutes: z.number().positive().max(1440).default(30),
 });

@@ -1,6 +1,5 @@
 import { spawnSync } from "node:child_process";
 import {
-  chmodSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
@@ -65,7 +64,7 @@ function makeTree(root: string, files: (PatchedFile | undefined)[]) {
     const [file, bytes] = [path.join(folder, name), "text" in content ? content.text : `\0${content.hash}`];
     mkdirSync(path.dirname(file), { recursive: true });
     if (mode === "link") symlinkSync(bytes, file);
-    else (writeFileSync(file, bytes), chmodSync(file, mode));
+    else writeFileSync(file, bytes, { mode });
   }
   return folder;
 }
@@ -81,22 +80,17 @@ function readTree(folder: string) {
   );
 }
 
-function expectToApply(
-  [program, ...args]: string[],
-  root: string,
-  changes: FilePair[],
-  expected = changes.map(({ after }) => after),
-) {
+/** The files after the program has applied the patch, or what it complained of. */
+function applied([program, ...args]: string[], root: string, changes: FilePair[]) {
   const input = gitPatch(changes);
   const cwd = makeTree(
     root,
     changes.map(({ before }) => before),
   );
-  const { status, stdout, stderr } = input
-    ? spawnSync(program, args, { cwd, input, env: { PATH: process.env.PATH } })
-    : { status: 0, stdout: "", stderr: "" };
-  expect(status, `${input}${String(stdout)}${String(stderr)}`).toBe(0);
-  expect(readTree(cwd), input).toEqual(readTree(makeTree(root, expected)));
+  const ran = input
+    ? spawnSync(program, args, { cwd, input, env: { PATH: process.env.PATH }, encoding: "utf8" })
+    : undefined;
+  return ran && ran.status !== 0 ? input + ran.stdout + ran.stderr : readTree(cwd);
 }
 
 const PROGRAMS = [
@@ -108,7 +102,16 @@ const file = (name: string, content: PatchedFile["content"], mode = 0o644) => ({
 test.each(PROGRAMS)("%s turns the files before into the files after", (command) => {
   const { root } = scratchFolders();
   fc.assert(
-    fc.property(pairs, (changes) => expectToApply(command, root, changes)),
+    fc.property(pairs, (changes) => {
+      expect(applied(command, root, changes)).toEqual(
+        readTree(
+          makeTree(
+            root,
+            changes.map(({ after }) => after),
+          ),
+        ),
+      );
+    }),
     { seed: 1, numRuns: 150 },
   );
 });
@@ -122,12 +125,14 @@ test.each(PROGRAMS)("%s moves a binary file, and reads on past the note on one t
   expect(gitPatch(changes)).toMatch(
     /^Binary files a\/c.png and b\/c.png differ\nThe mode of b\/d changed from 644 to 600\ndiff/,
   );
-  expectToApply(command, scratchFolders().root, changes, [changes[0].after, changes[1].before, changes[2].after]);
+  const { root } = scratchFolders();
+  expect(applied(command, root, changes)).toEqual(
+    readTree(makeTree(root, [changes[0].after, changes[1].before, changes[2].after])),
+  );
 });
 
 test.each(PROGRAMS)("%s applies a change to too many lines for the shortest diff", (command) => {
   const numbered = (word: string) => ({ text: Array.from({ length: 2100 }, (_, line) => word + line).join("\n") });
-  expectToApply(command, scratchFolders().root, [
-    { before: file("a", numbered("old")), after: file("a", numbered("new")) },
-  ]);
+  const [before, after, { root }] = [file("a", numbered("old")), file("a", numbered("new")), scratchFolders()];
+  expect(applied(command, root, [{ before, after }])).toEqual(readTree(makeTree(root, [after])));
 });
