@@ -315,6 +315,8 @@ test("Undo All leaves what may be the person's own, and a card names what undo d
   expect(["a.txt", "late.txt"].map((name) => existsSync(inFolder(name)))).toEqual([false, true]);
   await press(ui.pendingChanges, "Undo late.txt");
   await expect.poll(() => existsSync(inFolder("late.txt"))).toBe(false);
+  await ui.background.getByRole("button").last().click();
+  await ui.background.waitFor({ state: "detached" });
 });
 
 test("a hunk that the person has typed in asks before it is undone", async () => {

@@ -14,6 +14,7 @@ try {
     "codeMode.model": "openai/demo",
     "editor.minimap.enabled": false,
     "editor.occurrencesHighlight": "off",
+    "diffEditor.useInlineViewWhenSpaceIsLimited": false,
     "typescript.validate.enable": false,
   });
   await ui.useTheme("dark");
@@ -41,7 +42,7 @@ for (const { path, lines } of sizes.slice(0, 3)) text(\`\${lines} \${path}\`);`)
     `These are the longest:\n\n| File | Lines |\n|---|--:|\n${rows.join("\n")}\n\nEvery size is in the store as \`sizes\`.`,
   );
   await shows(ui.answer, "Every size");
-  await ui.view.getByRole("button", { name: "Send" }).waitFor();
+  await ui.view.getByRole("button", { name: "Send", exact: true }).waitFor();
   // Only now, since TypeScript's start would count in the cell's time.
   await ui.quickOpen("reducer.ts");
   await shows(ui.statusBar, "TypeScript");
@@ -68,7 +69,8 @@ for (const { path, lines } of sizes.slice(0, 3)) text(\`\${lines} \${path}\`);`)
   await ui.widenSidebar(380);
   (await ui.ask("Call a mutex's job a task, and move the limiter to os/"))
     .exec(`await tools.exec_command({ cmd: "sed -i 's/job/task/g' src/base/mutex.ts" });
-await tools.exec_command({ cmd: "mv src/base/limiter.ts src/os/" });`);
+await tools.exec_command({ cmd: "mv src/base/limiter.ts src/os/" });
+text("Renamed and moved.");`);
   (await model.next()).say("Both are done.");
   await shows(ui.answer, "Both are done.");
   await ui.pendingChanges.getByRole("button", { name: "3 files" }).click();

@@ -62,7 +62,7 @@ export function Call({ thread, call, showsOutput, grouped, children }: CallProps
   const progress = call.status === "inProgress" && "progress" in call && call.progress;
   const updates = (
     <>
-      {progress && <p class="progress ellipsis muted">{revealHidden(progress)}</p>}
+      {progress && <p class={`progress muted ${isCommand ? "" : "ellipsis"}`}>{revealHidden(progress)}</p>}
       {call.review && <GuardianReview itemId={call.id} review={call.review} />}
     </>
   );

@@ -28,8 +28,9 @@ function totalsOf(
 
 /** A command that changes very much has the lines of only its first files counted, and their sum would mislead. */
 export function totalsOfRows(rows: readonly ReviewFile[]): Totals {
-  const uncounted = rows.filter((row) => row.added + row.removed === 0 && !row.isFolder && !row.mode && !row.partner);
-  return { ...totalsOf(rows), ...(uncounted.length > MAX_UNCOUNTED && { added: 0, removed: 0 }) };
+  const unmoved = rows.filter(({ partner }) => !partner);
+  const uncounted = unmoved.filter(({ added, removed, isFolder, mode }) => added + removed === 0 && !isFolder && !mode);
+  return { ...totalsOf(uncounted.length > MAX_UNCOUNTED ? [] : unmoved), files: rows.length };
 }
 
 /** What the edits and commands among these calls have changed. A command that changes many files names only some. */

@@ -17,7 +17,7 @@ const View = z.discriminatedUnion("type", [
 ]);
 export type View = z.infer<typeof View>;
 
-/** One side of a diff that is not the real file. Its URI holds all of this, so the diff outlives a reload. */
+/** One side of a diff that is not the real file. Its URI holds all of this. */
 const Version = z.object({
   threadId: ThreadId,
   scope: ReviewScope,
