@@ -204,7 +204,7 @@ await tools.apply_patch("*** Begin Patch\\n*** Delete File: brief.txt\\n*** End 
   const headers = ui.page.locator(".multiDiffEntry .header .file-path").filter({ visible: true });
   const listed = async () => (await headers.allInnerTexts()).map((text) => text.trim()).sort();
   await expand();
-  expect(await ui.pendingChanges.getByRole("listitem").count()).toBe(3);
+  await expect.poll(() => ui.pendingChanges.getByRole("listitem").count()).toBe(3);
   await press(ui.pendingChanges, "Review");
   await expect.poll(listed).toEqual(names);
   await expect.poll(() => hunkButtons(ui).count()).toBe(3);
