@@ -68,7 +68,7 @@ async function measureOurs(cwd: string) {
   assert.notDeepEqual(read(), before);
   await thread.request("changes/undo", { scope: { type: "thread" } });
   assert.deepEqual(read(), before);
-  return { first, later: median(later), disk, progressReports };
+  return { first, later: median(later), slowest: Math.max(...later), disk, progressReports };
 }
 
 async function measureGit(cwd: string, git: (...args: string[]) => string, folder: string) {
@@ -81,7 +81,7 @@ async function measureGit(cwd: string, git: (...args: string[]) => string, folde
     execFileSync("sh", ["-c", commandFor(n)], { cwd });
     later.push(await time(snapshot));
   }
-  return { first, later: median(later), disk };
+  return { first, later: median(later), slowest: Math.max(...later), disk };
 }
 
 export async function benchSnapshots({ seed, quick }: BenchOptions) {
@@ -109,14 +109,20 @@ export async function benchSnapshots({ seed, quick }: BenchOptions) {
   const clean = await measureOurs(cwd);
 
   const added = (ours: typeof floor) => Math.max(0, ours.later - floor.later);
-  print(`${files} files, ${megabytes(bytes)}`, "first command", "disk", "each later");
-  print("a separate git directory's snapshot", ms(theirs.first), megabytes(theirs.disk), ms(theirs.later));
+  print(`${files} files, ${megabytes(bytes)}`, "first command", "disk", "each later", "slowest later");
+  print(
+    "a separate git directory's snapshot",
+    ms(theirs.first),
+    megabytes(theirs.disk),
+    ms(theirs.later),
+    ms(theirs.slowest),
+  );
   for (const [name, ours] of [
     ["ours, in a clean repository", clean],
     ["ours, with no git", plain],
     [`ours, in ${FILES_PER_FOLDER} files`, floor],
   ] as const)
-    print(name, ms(ours.first), megabytes(ours.disk), ms(ours.later));
+    print(name, ms(ours.first), megabytes(ours.disk), ms(ours.later), ms(ours.slowest));
   console.log(
     "Our times are those of whole sandboxed commands. What a later one adds is its time over the last row's.",
   );

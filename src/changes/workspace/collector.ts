@@ -50,6 +50,11 @@ export class Collector {
     return isOutdated && used > quotaBytes * SHARE.crowded;
   }
 
+  /** Call it once the files are copied. The first copying leaves no garbage, so growth counts only from there. */
+  filesCopied(): void {
+    if (!this.#last.get()) this.#record(Date.now());
+  }
+
   /** Says that changes were kept, so that their copies can give way if room is short. */
   expectSettled(): void {
     this.#parts.database.exec("UPDATE collected SET atMs = 0 WHERE atMs != 0");
@@ -72,12 +77,17 @@ export class Collector {
       for (const hold of [...orphans, ...dropped]) copies.release(hold);
       for (const id of new Set(orphans.map(({ threadId }) => threadId))) findings.forget(id, Infinity);
       index.retryNoRoom(copies.room());
-      const record = database.prepare("INSERT OR REPLACE INTO collected VALUES (1, ?, ?, ?)");
-      record.run(copies.content.usedBytes(), copies.quotaBytes, mayDropWaiting ? Date.now() : 0);
+      this.#record(mayDropWaiting ? Date.now() : 0);
       return dropped.filter((hold) => needOf(hold) === "waiting").map(({ threadId }) => threadId);
     });
     giveBackSpace(database);
     return [...new Set(losers)];
+  }
+
+  #record(atMs: number): void {
+    const { database, copies } = this.#parts;
+    const record = database.prepare("INSERT OR REPLACE INTO collected VALUES (1, ?, ?, ?)");
+    record.run(copies.content.usedBytes(), copies.quotaBytes, atMs);
   }
 
   /** Keeps content in the order of its worth, until a limit is reached. Gives the holds that lost theirs. */

@@ -80,6 +80,7 @@ export class WorkspaceFiles {
     this.#activities.set(id, { ...command, state: "starting" });
     const next = (): void => this.#activities.set(id, command);
     await this.#scanner.refresh({ next, showProgress }).catch(this.#abandon(id));
+    this.#collector.filesCopied();
   }
 
   /** Takes what has changed so far as the command's, and gives all that waits for its thread. */

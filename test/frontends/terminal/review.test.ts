@@ -158,6 +158,11 @@ test("on a terminal, a file's escape sequences are spelt out", async () => {
   expect(await onTerminal("diff").shows(/@@[^]* end/)).toContain(String.raw`+\x1b]0;title\x07 end`);
 });
 
+test("a command that waits for many files to be copied says so", async () => {
+  const { agent } = project("seq 1500 | xargs touch");
+  expect((await agent("echo > a")).stderr).toMatch(/^code-mode: Saving .* 1,000 of 1,500\n/);
+});
+
 test("what undo does not cover is named", async () => {
   const { agent, codeMode } = project("truncate -s 65M large");
   const notCovered = expect.stringMatching(/Undo does not cover large: /);
