@@ -25,8 +25,8 @@ async function setUp(settings: Partial<Settings> = {}, folders = scratchFolders(
     };
     return {
       id: threadId,
-      notices: thread.notices,
-      run: thread.run,
+      notices: () => thread.notices(),
+      run: (source: string) => thread.run(source),
       shell,
       /** The person makes a file, and a command deletes it, so that only this thread's step has its content. */
       async destroy(name: string, bytes: number) {

@@ -11,13 +11,13 @@ function open() {
   return { database, store: new ContentStore(database), rows };
 }
 
-test("what is put comes back, and collection keeps exactly what is needed", () => {
+test("what is put comes back, and collection keeps exactly what is needed", async () => {
   const piece = fc.oneof(
     fc.tuple(fc.nat(2), fc.nat(70_000)).map(([seed, length]) => noise(seed, length)),
     fc.constantFrom(0, 1, 32_768, 32_769, 65_536).map((length) => Buffer.alloc(length)),
   );
   const content = fc.array(piece, { maxLength: 3 }).map((pieces) => Buffer.concat(pieces));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(content, { maxLength: 3 }), fc.array(content, { maxLength: 3 }), (needed, others) => {
       const { store, rows } = open();
       for (const bytes of [...others, ...needed]) expect(store.get(store.put(bytes))?.equals(bytes)).toBe(true);

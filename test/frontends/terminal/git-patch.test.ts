@@ -99,9 +99,9 @@ const PROGRAMS = [
 ].map((command) => [command]);
 const file = (name: string, content: PatchedFile["content"], mode = 0o644) => ({ path: name, mode, content });
 
-test.each(PROGRAMS)("%s turns the files before into the files after", (command) => {
+test.each(PROGRAMS)("%s turns the files before into the files after", async (command) => {
   const { root } = scratchFolders();
-  fc.assert(
+  await fc.assert(
     fc.property(pairs, (changes) => {
       expect(applied(command, root, changes)).toEqual(
         readTree(

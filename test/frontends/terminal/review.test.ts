@@ -159,8 +159,8 @@ test("on a terminal, a file's escape sequences are spelt out", async () => {
 });
 
 test("a command that waits for many files to be copied says so", async () => {
-  const { agent } = project("seq 1500 | xargs touch");
-  expect((await agent("echo > a")).stderr).toMatch(/^code-mode: Saving .* 1,000 of 1,500\n/);
+  const { agent } = project("seq 6000 | xargs touch");
+  expect((await agent("echo > a")).stderr).toMatch(/^code-mode: Saving .* of 6,000\n/);
 });
 
 test("what undo does not cover is named", async () => {
