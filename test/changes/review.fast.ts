@@ -4,6 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { sha256 } from "../../src/os/digest.ts";
 import { scratchFolders } from "../support/owner.ts";
+import { decideAtRandom } from "./random-decisions.ts";
 import { openFolder, patch, update, withUnsavedFile } from "./support.ts";
 
 const lines = (words: string) => `${words.replaceAll(" ", "\n")}\n`;
@@ -188,6 +189,15 @@ test("redo is a stack that survives a reload, and merges too", async () => {
   await expect(undo({}, "changes/redo")).rejects.toThrow(/no such undo/);
 });
 
+test("a change that was redone after a later edit is still the agent's", async () => {
+  const { turn, words, undo, redo } = await withFile();
+  await turn(["2", "two"]);
+  await undo();
+  await turn(["6", "six"]);
+  await redo();
+  expect([words(), (await undo()).conflicts, words()]).toEqual(["1 two 3 4 5 six 7", [], "1 2 3 4 5 6 7"]);
+});
+
 test("a redo that conflicts waits on the stack until it is forced or dropped", async () => {
   const { thread, turn, type, words, preview, undo, redo } = await withFile();
   await turn(["2", "two"]);
@@ -236,4 +246,8 @@ test("the edit in a version 1 thread is redone, reviewed and undone", async () =
   fs.appendFileSync(at("a.txt"), "mine\n");
   await undo({ kept: true });
   expect(read("a.txt")).toBe(`${original}mine\n`);
+});
+
+test("after any decisions about one file, undoing everything leaves just the person's changes", async () => {
+  expect(await decideAtRandom(20, 1)).toBeGreaterThan(5);
 });

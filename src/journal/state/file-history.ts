@@ -39,7 +39,13 @@ export interface Undo {
   isRedone: boolean;
 }
 
-export type FileHistory = (Step | Undo)[];
+/** What one redo did to one file. */
+export interface Redo extends Pick<Undo, "path" | "write"> {
+  kind: "redo";
+  undo: Undo;
+}
+
+export type FileHistory = (Step | Undo | Redo)[];
 
 /** One change of a file from a version to the next. */
 export type Transition = Pick<Step, "before" | "after" | "sparing" | "savedAs">;
@@ -57,20 +63,26 @@ export const originalsOf = (step: Step): Step[] => step.splitFrom?.flatMap(origi
 /**
  * The changes to take back in order to undo `steps`. Whatever else lies between them is somebody else's, and stays.
  *
- * An earlier step that was undone only after one of these was built on it is included, with its undo. Otherwise undoing
- * these would bring it back. So is the undo of one of their hunks.
+ * A step and its undo cancel out, and so do an undo and its redo, unless one of these changes came between the two. Then
+ * both are included: otherwise undoing this one would bring an undone step back, or leave a redone one. The undo of one
+ * of their hunks is always included.
  */
 export function transitionsFor(history: FileHistory, steps: readonly Step[]): Transition[] {
   const chosen = new Set(steps);
-  const included = new Set<Step | Undo>(steps);
-  let latestChosen = -1;
-  for (const entry of history) {
-    if (entry.kind === "step") latestChosen = chosen.has(entry) ? entry.order : latestChosen;
-    else if (!entry.isRedone) {
-      const isHunk = (step: Step): boolean => !!step.splitFrom && originalsOf(step).every((each) => chosen.has(each));
-      if (!entry.steps.some((step) => step.order < latestChosen || isHunk(step))) continue;
-      included.add(entry);
-      for (const step of entry.steps) if (!isHunk(step)) included.add(step);
+  const included = new Set<FileHistory[number]>(steps);
+  const isHunk = (step: Step): boolean => !!step.splitFrom && originalsOf(step).every((each) => chosen.has(each));
+  const places = new Map(history.map((entry, at) => [entry, at]));
+  // What is included may lie between another pair.
+  for (let size = 0; size < included.size;) {
+    size = included.size;
+    let latest = -1;
+    const isInterrupted = (first: Step | Undo): boolean => (places.get(first) ?? Infinity) < latest;
+    for (const [at, entry] of history.entries()) {
+      if (entry.kind === "undo" && !entry.isRedone && entry.steps.some((step) => isInterrupted(step) || isHunk(step)))
+        for (const each of [entry, ...entry.steps.filter((step) => !isHunk(step))]) included.add(each);
+      const isTheirs = entry.kind === "redo" && entry.undo.steps.some((step) => included.has(step) || isHunk(step));
+      if (isTheirs && isInterrupted(entry.undo)) included.add(entry.undo).add(entry);
+      if (included.has(entry)) latest = at;
     }
   }
   return history.flatMap((entry) => (included.has(entry) ? (entry.kind === "step" ? entry : (entry.write ?? [])) : []));

@@ -117,7 +117,7 @@ export class Ledger {
     }
   }
 
-  #append(entry: Step | Undo): void {
+  #append(entry: FileHistory[number]): void {
     if (!this.#histories.get(entry.path)?.push(entry)) this.#histories.set(entry.path, [entry]);
     this.#stale.add(entry.path);
   }
@@ -143,7 +143,7 @@ export class Ledger {
     const files = edit.files.filter(({ path }) => !unwritten.has(path));
     if (settles) {
       const steps = this.#stepsNamed(settles.steps.filter(({ path }) => !unwritten.has(path)));
-      return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, head) : this.#redo(steps);
+      return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, head) : this.#redo(steps, files);
     }
     const author = { id, origins: [{ itemId: id, turnId, cellId }], unattributed: false, head };
     const steps = files.map((file) => this.#add(file, author));
@@ -161,12 +161,14 @@ export class Ledger {
     }
   }
 
-  #redo(steps: readonly Step[]): void {
+  #redo(steps: readonly Step[], files: readonly EditedFile[]): void {
+    const writes = new Map(files.map((file) => [file.path, file]));
     for (const step of steps) {
       const undo = step.undoneBy;
       Object.assign(step, { status: step.wasKept ? "kept" : "pending", undoneBy: undefined });
-      if (!undo) continue;
+      if (!undo || undo.isRedone) continue;
       undo.isRedone = true;
+      this.#append({ kind: "redo", path: undo.path, undo, write: writes.get(undo.path) });
       const left = this.undos.get(undo.undoId);
       if (left?.delete(undo) && left.size === 0) this.undos.delete(undo.undoId);
     }
