@@ -37,8 +37,8 @@ export async function needsOf(threadFolder: string): Promise<(hold: Hold) => Nee
   for (const [path, steps] of Map.groupBy(ledger.steps(), (step) => step.path)) {
     const history = ledger.historyOf(path);
     for (const entry of history) {
-      const [id, change] = entry.kind === "step" ? [entry.id, entry] : [entry.undoId, entry.write];
-      stepIds.add(id);
+      const change = entry.kind === "step" ? entry : entry.write;
+      if (entry.kind !== "redo") stepIds.add(entry.kind === "step" ? entry.id : entry.undoId);
       for (const hash of change ? hashesOf(change) : []) needs.set(hash, "settled");
     }
     const pending = steps.filter(({ status, isShown }) => status === "pending" && isShown);
