@@ -25,8 +25,14 @@ export function findCheckout(folder: string): Checkout | undefined {
   return undefined;
 }
 
+/** Empty if HEAD is detached, and undefined if the name is in a reftable, which is binary. */
+export function branchOf({ own }: Checkout): string | undefined {
+  const name = /^ref: refs\/heads\/(\S+)/.exec(readSmallFile(join(own, "HEAD")))?.[1] ?? "";
+  return name === ".invalid" ? undefined : name;
+}
+
 /** The commit that HEAD names, or an empty string before the first. */
-function commitOf({ own, common }: Checkout): string {
+export function commitOf({ own, common }: Checkout): string {
   const head = readSmallFile(join(own, "HEAD")).trim();
   const branch = /^ref: (refs\/\S+)/.exec(head)?.[1];
   if (!branch) return head;

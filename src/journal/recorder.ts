@@ -77,9 +77,9 @@ export class Recorder implements EventSink {
     this.record({ type: "note", text });
   }
 
-  /** Tells both the person and the model. With `generation`, the notice marks where that one starts. */
-  tellBoth(text: string, generation?: number): void {
-    this.notice("warning", text, this.currentTurn, { generation });
+  /** Tells both the person and the model. */
+  tellBoth(text: string): void {
+    this.notice("warning", text, this.currentTurn);
     this.note(text);
   }
 

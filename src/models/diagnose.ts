@@ -21,6 +21,7 @@ const REFUSALS: [RequestFeature, RegExp][] = [
   ["anyReasoning", /reasoning_content|(?:property |assistant\W+)'?reasoning\b/i],
   ["summaries", /reasoning.summar|include_?thoughts|thinking.{0,40}(?:not supported|not enabled|display)/i],
   ["effort", /effort|thinking|think value/i],
+  ["grammar", /grammar|\blark\b|tools\[\d+\]\.format/i],
   ["freeform", /['"`]custom['"`]|custom.tool/i],
   ["detail", /'original'/],
   ["images", /image|multimodal|\bvision\b/i],

@@ -56,6 +56,8 @@ export interface ModelTool {
   inputSchema: Record<string, unknown>;
   /** The schema's one string field. Where the provider has freeform tools, the model writes it as raw text. */
   freeformField?: string;
+  /** What that raw text may be, in Lark. */
+  grammar?: string;
 }
 
 export interface ModelRequest {

@@ -199,6 +199,10 @@ function markCacheBreakpoints(prompt: LanguageModelV4Message[], { cacheBreakpoin
   }
 }
 
+function formatOf(definition: string | undefined, { refused }: Recipient): object | undefined {
+  return definition && !refused.has("grammar") ? { type: "grammar", syntax: "lark", definition } : undefined;
+}
+
 export function callOptions(request: ModelRequest, recipient: Recipient): LanguageModelV4CallOptions {
   const prompt = writePrompt(request, recipient);
   if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
@@ -210,9 +214,9 @@ export function callOptions(request: ModelRequest, recipient: Recipient): Langua
     reasoning: effort === "default" || recipient.refused.has("effort") ? undefined : effort,
     ...(recipient.dialect.takesWindow && { providerOptions: { window: { tokens: request.contextTokens } } }),
     prompt,
-    tools: request.tools.map(({ name, description, inputSchema }) =>
+    tools: request.tools.map(({ name, description, inputSchema, grammar }) =>
       freeform.has(name)
-        ? { type: "provider", id: "openai.custom", name, args: { description } }
+        ? { type: "provider", id: "openai.custom", name, args: { description, format: formatOf(grammar, recipient) } }
         : { type: "function", name, description, inputSchema },
     ),
   };

@@ -8,6 +8,7 @@ export const WORKAROUNDS = {
   anyReasoning: "Trying again without any of its reasoning.",
   summaries: "Trying again without summaries of its reasoning.",
   effort: "Trying again without a reasoning effort.",
+  grammar: "Trying again without the grammar for patches.",
   freeform: "Trying again with exec as a function.",
   bareCalls: "Trying again with a placeholder for the missing reasoning.",
   unsignedCalls: "Trying again with a placeholder for the missing signatures.",

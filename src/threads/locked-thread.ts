@@ -90,6 +90,7 @@ export class LockedThread extends OpenThread {
     // Loading can raise a new question.
     const questions = [...state.approvals.values()];
     if (recovery.openEdits.length > 0 || mayHaveUnseenChanges(this.view.folder)) await this.load();
+    const losesCells = state.entries.values().some(({ done, item }) => !done && item.type === "cell");
     closeOpenWork(recorder, cause, questions);
     // Loading sets aside what the killed commands planted.
     const { boundaries } = this.#app.workspaceAt(this.view.listing.cwd);
@@ -98,9 +99,10 @@ export class LockedThread extends OpenThread {
     if (recovery.usedGeneration < state.session.generation) return;
 
     // The session of its last cells ended with the process that held it.
-    const text = `${cause.newGenerationReason}. ${this.#generations.advance(cause.storeWriters)}`;
+    const { text: consequences, lostValues } = this.#generations.advance(cause.storeWriters);
+    const text = `${cause.newGenerationReason}. ${consequences}`;
     recorder.notice("info", text, null, { generation: state.session.generation });
-    recorder.note(text);
+    if (losesCells || lostValues) recorder.note(text);
     await this.#store.saved();
   }
 

@@ -34,6 +34,13 @@ export class SandboxCheck {
     return false;
   }
 
+  /** As `isAvailable`, but it starts nothing and warns nobody. */
+  async canRun(): Promise<boolean> {
+    // `expectCommand` must ask first, since that is how it knows an owner's first turn.
+    await setImmediate();
+    return (await this.#app.sandboxStatus.current()).available;
+  }
+
   /** An owner's first command takes ten times as long as the rest, unless it is prepared for while the model thinks. */
   async expectCommand(): Promise<void> {
     const { sandboxStatus, binDir } = this.#app;

@@ -66,7 +66,7 @@ export class WritableThread {
     const timeline = app.timelines.of(workspace);
     const secrets = secretsOf(workspace, timeline);
     const { mask } = secrets;
-    const instructions = new Instructions(workspace, thread, secrets);
+    const instructions = new Instructions(workspace, thread, secrets, () => sandboxCheck.canRun());
     const outputs = new Outputs(thread);
     const seen = new SeenFiles({
       files: contents.seen,
@@ -95,7 +95,7 @@ export class WritableThread {
       roots: () => otherRoots().filter(isFolder),
       tell: (text) => recorder.tellBoth(text),
     });
-    const sandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
+    const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
     const grants = new Grants(
       boundaries,
       contents.grants,
@@ -167,7 +167,10 @@ export class WritableThread {
       gate,
       secrets,
       events: recorder,
-      announce: (text, generation) => recorder.tellBoth(text, generation),
+      announce(text, generation, lostWork) {
+        recorder.notice("warning", text, recorder.currentTurn, { generation });
+        if (lostWork) recorder.note(text);
+      },
       reportUnread: (cell) => cellReports.report(cell),
     });
     const cellReports: CellReports = new CellReports(recorder, session, outputs);

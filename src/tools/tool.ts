@@ -44,6 +44,8 @@ export interface ToolDeclaration<Input = unknown, Output = unknown> {
   readonly input: z.ZodType<Input>;
   /** Names the tool's one argument, if a cell passes it as a bare string and a model may write it as raw text. */
   readonly bareField?: string;
+  /** What that text may be, in Lark, for a provider that can hold the model to it. */
+  readonly grammar?: string;
   /** Only declared to the model; results are not checked against it. */
   readonly output: z.ZodType<Output>;
   /** The result when the argument `flag` is true. It is declared as an overload, so that other calls keep their type. */

@@ -53,7 +53,8 @@ test("a reopened thread has its items, its history and its store, in a new gener
 
   await thread.send("And now?");
   const request = await owner.model.next();
-  expect(request.sent).toMatch(/Remember.*Script completed.*Stored\..*generation 2.*And now/s);
+  expect(request.sent).toMatch(/Remember.*Script completed.*Stored\..*And now/s);
+  expect(request.sent).not.toContain("generation");
   expect((await owner.step(request, 'text(load("small") + load("large").length)')).lastOutput).toMatch(/100007$/);
 });
 

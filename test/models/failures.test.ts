@@ -5,7 +5,20 @@ import { expect, test } from "vitest";
 import { WindowExceeded } from "../../src/models/faults.ts";
 import { startMockModel } from "../support/mock-model.ts";
 import { serve } from "../support/servers.ts";
-import { ask, assistant, call, connect, KEY, PNG, result, SPEAKERS, startReplay, text, user } from "./support.ts";
+import {
+  ask,
+  assistant,
+  call,
+  connect,
+  KEY,
+  PNG,
+  result,
+  SPEAKERS,
+  startReplay,
+  text,
+  TOOLS,
+  user,
+} from "./support.ts";
 
 const [OPENAI, ANTHROPIC, GOOGLE, COMPATIBLE] = SPEAKERS;
 const refusal = (status, message, rest = {}) => ({
@@ -224,6 +237,7 @@ test.for([
   ["Your organization must be verified to generate reasoning summaries", '"summary":"auto"'],
   ["Invalid value: 'original'. Supported values are: 'low', 'high', and 'auto'.", '"original"'],
   ["Unsupported tool type: 'custom'", '"custom"'],
+  ["Invalid grammar for custom tool exec", '"lark"'],
 ])("after %j the thread goes on without that part", async ([message, part]) => {
   await using server = await startReplay(refusal(400, message), OPENAI.says());
   const model = await connect(OPENAI.id, server.url);
@@ -232,8 +246,9 @@ test.for([
     assistant(OPENAI.id, sealed, text("Yes")),
     user("Look", { type: "image", url: PNG, detail: "original" }),
   ];
-  await ask(model, history).reply;
-  await ask(model, history).reply;
+  const tools = TOOLS.map((tool) => ({ ...tool, grammar: "start: /.+/" }));
+  await ask(model, history, { tools }).reply;
+  await ask(model, history, { tools }).reply;
   expect(server.requests.map(({ body }) => JSON.stringify(body).includes(part))).toEqual([true, false, false]);
 });
 

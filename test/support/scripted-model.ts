@@ -25,6 +25,7 @@ function findUnpairedCall(messages: readonly Message[]) {
 
 /** A request that is held until the test answers it. */
 export class ScriptedRequest {
+  readonly instructions: string;
   readonly messages: readonly Message[];
   readonly toolNames: string[];
   /** The history as JSON, for matching what the model is told and in what order. */
@@ -38,7 +39,12 @@ export class ScriptedRequest {
   readonly #reply = Promise.withResolvers<ModelReply>();
   #text = "";
 
-  constructor({ messages, tools }: ModelRequest, onProgress: (progress: ModelProgress) => void, signal: AbortSignal) {
+  constructor(
+    { instructions, messages, tools }: ModelRequest,
+    onProgress: (progress: ModelProgress) => void,
+    signal: AbortSignal,
+  ) {
+    this.instructions = instructions;
     this.messages = [...messages];
     this.toolNames = tools.map(({ name }) => name);
     this.sent = JSON.stringify(messages);

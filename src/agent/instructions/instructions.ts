@@ -10,6 +10,7 @@ import { EditCheck } from "./edit-check.ts";
 import { projectRoots } from "./places.ts";
 import { inside, pathsNamedIn } from "./reach.ts";
 import { type Section, sectionsOf, tagged } from "./sections.ts";
+import { changingFacts, describePlace, type HasSandbox, startingState } from "./surroundings.ts";
 import { type Survey, survey } from "./survey.ts";
 import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
 
@@ -21,6 +22,13 @@ function listSome(texts: readonly string[], separator: string): string {
   return shown.join(separator) + (texts.length > MAX_SHOWN ? `${separator}and ${texts.length - MAX_SHOWN} more` : "");
 }
 
+function textsOf(sections: readonly Section[]): { facts: string[]; orders: string[] } {
+  return {
+    facts: sections.flatMap(({ isFact, text }) => (isFact ? text : [])),
+    orders: sections.flatMap(({ isFact, text }) => (isFact ? [] : text)),
+  };
+}
+
 /**
  * A thread's system prompt. It stays as it was in the first request, so that providers can cache it, and the model
  * hears of each change in a note. A compaction, which may drop those notes, starts it afresh.
@@ -30,6 +38,7 @@ export class Instructions {
   readonly #workspace: WorkspaceScope;
   readonly #thread: ThreadScope;
   readonly #secrets: Secrets;
+  readonly #hasSandbox: HasSandbox;
   readonly #seenMessages = new WeakSet<Item>();
   readonly #shownProblems = new Set<string>();
   /** A compaction clears what the model was told, and these two are kept through it. */
@@ -39,7 +48,8 @@ export class Instructions {
   /** Found again for each request. */
   #roots: readonly string[] = [];
 
-  constructor(workspace: WorkspaceScope, thread: ThreadScope, secrets: Secrets) {
+  constructor(workspace: WorkspaceScope, thread: ThreadScope, secrets: Secrets, hasSandbox: HasSandbox) {
+    this.#hasSandbox = hasSandbox;
     this.#workspace = workspace;
     this.#thread = thread;
     this.#secrets = secrets;
@@ -58,10 +68,14 @@ export class Instructions {
   async current(hasCells: boolean, signal: AbortSignal): Promise<string> {
     const { folder: cwd, isTrusted } = this.#workspace;
     const trusted = isTrusted();
-    const sections = await this.#collectSections(trusted, signal);
-    const own = this.#updateModel(sections, trusted);
+    const [place, facts, sections, start] = await Promise.all([
+      describePlace(cwd),
+      changingFacts(this.#workspace, this.#thread.settings(), this.#hasSandbox),
+      this.#collectSections(trusted, signal),
+      trusted && !this.#told.prefix ? startingState(cwd) : "",
+    ]);
+    const own = this.#updateModel([...facts, ...sections], start, trusted);
     this.#tellOfPlanMode();
-    const place = `The workspace is ${JSON.stringify(cwd)}, on ${process.platform}. Relative paths start there.`;
     return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own)].filter(Boolean).join("\n\n");
   }
 
@@ -137,11 +151,13 @@ export class Instructions {
   }
 
   /** Brings the model up to date, and gives the thread's own part of the system prompt. */
-  #updateModel(sections: readonly Section[], trusted: boolean): string {
+  #updateModel(sections: readonly Section[], start: string, trusted: boolean): string {
     const { prefix, sections: known = [] } = this.#told;
     const now = sections.map(({ key, text }) => ({ key, digest: digest(text, 12) }));
     if (!prefix || (prefix.trusted && !trusted)) {
-      const text = sections.length > 0 ? [FOLLOW, ...sections.map((section) => section.text)].join("\n\n") : "";
+      const { facts, orders } = textsOf(sections);
+      const state = [...facts, start].join(" ").trim();
+      const text = [state, ...(orders.length > 0 ? [FOLLOW, ...orders] : [])].join("\n\n");
       this.#remember({ prefix: { text, trusted }, sections: now });
       const files = listSome(
         sections.flatMap(({ file }) => file ?? []),
@@ -157,8 +173,10 @@ export class Instructions {
     const gone = [...before.keys()].filter((key) => !sections.some((section) => section.key === key));
     if (changed.length + gone.length === 0) return prefix.text;
     const lines = gone.map((key) => `No longer in force: ${oneLine(key, 700)}.`);
-    if (changed.length > 0) lines.push(`${FOLLOW} Each replaces any earlier version of itself.`);
-    this.#thread.recorder.note([...lines, ...changed.map(({ text }) => text)].join("\n"));
+    const { facts, orders } = textsOf(changed);
+    if (facts.length > 0) lines.push(`This holds from now on: ${facts.join(" ")}`);
+    if (orders.length > 0) lines.push(`${FOLLOW} Each replaces any earlier version of itself.`, ...orders);
+    this.#thread.recorder.note(lines.join("\n"));
     this.#remember({ sections: now });
     const files = changed.flatMap(({ key, file }) => (file ? [before.has(key) ? `${file} (changed)` : file] : []));
     if (files.length > 0) this.#show("info", `Instructions read: ${listSome(files, ", ")}`);

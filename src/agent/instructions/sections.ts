@@ -11,6 +11,8 @@ export interface Section {
   text: string;
   /** The file whose text this is, for the person. */
   file?: string;
+  /** It tells the model how things stand, and is nobody's instruction. */
+  isFact?: true;
 }
 
 /** An instruction file that applies. */

@@ -29,13 +29,15 @@ export class Generations {
     this.#change({ host });
   }
 
-  /** Starts the next generation, and returns the sentence that says so and what became of the store. */
-  advance(writers = "every cell that had finished"): string {
+  /** Starts the next generation. `text` says so, and what became of the store. */
+  advance(writers = "every cell that had finished"): { text: string; lostValues: boolean } {
     const ended = this.current;
     const [store, fate] = this.#fateOfStore(ended, writers);
+    const mayHaveValues = this.#status.store.type === "notReported" || !this.#parts.store.isEmpty();
     if (store.type === "lost") this.#parts.store.clear();
     this.#change({ generation: ended + 1, store });
-    return `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
+    const text = `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
+    return { text, lostValues: store.type === "lost" && mayHaveValues };
   }
 
   /** A session is opening on a host that does, or does not, report its store. */

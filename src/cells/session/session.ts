@@ -24,8 +24,8 @@ interface SessionParts {
   gate: Gate;
   secrets: Secrets;
   events: EventSink;
-  /** Tells both the person and the model that a session was lost, and that `generation` starts here. */
-  announce(text: string, generation: number): void;
+  /** Tells the person that a session was lost and that `generation` starts here, and the model too if work was lost. */
+  announce(text: string, generation: number, lostWork: boolean): void;
   /** Tells the model, with its next request, of a result that no `wait` can fetch any more. */
   reportUnread(cell: Cell): Promise<void>;
 }
@@ -193,14 +193,14 @@ export class CellSession {
     if (!session) return;
     this.#current = undefined;
     const died = [...session.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
-    const consequences = this.#parts.generations.advance();
+    const { text: consequences, lostValues } = this.#parts.generations.advance();
     // If cells died, their own errors give the cause, and the notice only names them.
     const what =
       died.length > 0
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
     this.#replacing = this.#endCells(session, `${cause.message}\n\n${consequences}`).then(() =>
-      this.#parts.announce(`${what} ${consequences}`, this.#parts.generations.current),
+      this.#parts.announce(`${what} ${consequences}`, this.#parts.generations.current, lostValues || died.length > 0),
     );
   }
 

@@ -6,8 +6,8 @@ import { sha256 } from "../../os/digest.ts";
 import { entryAt, readSmallFile } from "../../os/files.ts";
 import { systemProgram } from "../../os/processes/programs.ts";
 import { stampOf } from "../../os/stamp.ts";
-import { pathsIn, readConfiguration, readUserConfiguration } from "../../sandbox/git-config.ts";
-import { type Checkout, findCheckout } from "../checkout.ts";
+import { type GitSetting, pathsIn, readConfiguration, readUserConfiguration } from "../../sandbox/git-config.ts";
+import { type Checkout, commitOf, findCheckout } from "../checkout.ts";
 import { stampFrom } from "./reading.ts";
 
 /** The attributes of a file that no filter or encoding makes different from its object, and no line ends either. */
@@ -29,6 +29,13 @@ export interface Tracked {
 function gitProgram(): string | undefined {
   const onWindows = join(process.env.ProgramFiles ?? "", "Git/cmd/git.exe");
   return process.platform === "win32" ? [onWindows].find(existsSync) : systemProgram("git");
+}
+
+/** The settings that decide whether a file counts as changed. None of them names a program. */
+const COMPARING = /^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$/;
+
+function settingsOf(common: string): GitSetting[] {
+  return [...readUserConfiguration().settings, ...readConfiguration([join(common, "config")]).settings];
 }
 
 const millisecondsOf = (seconds = "", nanoseconds = ""): number => Number(seconds) * 1e3 + Number(nanoseconds) / 1e6;
@@ -113,6 +120,33 @@ export class Repository {
     return contents;
   }
 
+  /** Whether anything is staged, changed or untracked. Rejects if git cannot say. */
+  async isDirty(signal: AbortSignal): Promise<boolean> {
+    if (!this.checkout) return false;
+    const { top, common } = this.checkout;
+    this.#write("info/exclude", readSmallFile(join(common, "info/exclude")));
+    const settings = settingsOf(common);
+    const options = [
+      ...this.#conversions(this.checkout).flags,
+      ...settings.flatMap(({ key, value }) => (COMPARING.test(key) ? ["-c", `${key}=${value || "true"}`] : [])),
+      ...pathsIn(settings, ["core.excludesfile"], top).flatMap((file) => ["-c", `core.excludesFile=${file}`]),
+    ];
+    const commit = commitOf(this.checkout);
+    if (!/^[\da-f]*$/.test(commit)) throw new Error("HEAD is not in a form that we read.");
+    const staged = commit ? ["diff-index", "--cached", "--name-only", commit] : ["ls-files"];
+    const unstaged = [
+      "ls-files",
+      "--modified",
+      "--others",
+      "--exclude-standard",
+      "--directory",
+      "--no-empty-directory",
+    ];
+    for (const args of [staged, unstaged])
+      if ((await this.#run([...options, ...args], "", signal)).length > 0) return true;
+    return false;
+  }
+
   async #trackedFolders(): Promise<Set<string>> {
     const folders = new Set([this.root]);
     for (const name of (await this.#git(["ls-files", "-z"])).toString().split("\0").slice(0, -1))
@@ -123,7 +157,7 @@ export class Repository {
   /** What the person's git takes from outside the work tree. The flags show our git the same attributes. */
   #conversions({ top, common }: Checkout): { flags: string[]; convertsAll: boolean } {
     this.#write("info/attributes", readSmallFile(join(common, "info/attributes")));
-    const settings = [...readUserConfiguration().settings, ...readConfiguration([join(common, "config")]).settings];
+    const settings = settingsOf(common);
     return {
       flags: pathsIn(settings, ["core.attributesfile"], top).flatMap((file) => ["-c", `core.attributesFile=${file}`]),
       convertsAll: settings.some(({ key, value }) => key === "core.autocrlf" && value !== "false"),
@@ -136,8 +170,12 @@ export class Repository {
   }
 
   #git(args: string[], input = ""): Promise<Buffer> {
+    return this.#run(args, input).catch(() => Buffer.alloc(0));
+  }
+
+  #run(args: string[], input: string, signal?: AbortSignal): Promise<Buffer> {
     const program = gitProgram();
-    if (!program || !this.checkout) return Promise.resolve(Buffer.alloc(0));
+    if (!program || !this.checkout) return Promise.reject(new Error("There is no git, or no repository."));
     mkdirSync(join(this.#gitFolder, "refs"), { recursive: true, mode: 0o700 });
     this.#write("HEAD", "ref: refs/heads/none\n");
     const env = {
@@ -150,11 +188,11 @@ export class Repository {
       GIT_INDEX_FILE: join(this.checkout.own, "index"),
       GIT_OBJECT_DIRECTORY: join(this.checkout.common, "objects"),
     };
-    const options = { cwd: this.root, env, encoding: "buffer", maxBuffer: Infinity, timeout: 120_000 } as const;
-    return new Promise((resolve) => {
+    const options = { cwd: this.root, env, encoding: "buffer", maxBuffer: Infinity, timeout: 120_000, signal } as const;
+    return new Promise((resolve, reject) => {
       // Git before 2.32 ignores GIT_CONFIG_GLOBAL, and this is the one setting there that would run a program.
       const all = ["-c", "core.fsmonitor=", ...args];
-      const child = execFile(program, all, options, (error, output) => resolve(error ? Buffer.alloc(0) : output));
+      const child = execFile(program, all, options, (error, output) => (error ? reject(error) : resolve(output)));
       child.stdin?.on("error", () => {}).end(input);
     });
   }

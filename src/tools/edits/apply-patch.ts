@@ -3,6 +3,7 @@ import * as z from "zod";
 import { toolArguments } from "../arguments.ts";
 import type { Tool } from "../tool.ts";
 import type { FileEdit } from "./file-edit.ts";
+import { PATCH_GRAMMAR } from "./patch/grammar.ts";
 import { applyHunks } from "./patch/hunks.ts";
 import { isPatch, type Operation, parsePatch } from "./patch/parse.ts";
 import { type EditRequest, planEdits } from "./plan.ts";
@@ -67,6 +68,7 @@ export const applyPatch: Tool<z.infer<typeof Input>, Output> = {
   description: DESCRIPTION,
   input: Input,
   bareField: "input",
+  grammar: PATCH_GRAMMAR,
   output: Output,
   plan: async ({ input }, context) => planEdits(patchRequest(input), context),
   format: ({ summary }) => `Exit code: 0\nWall time: 0 seconds\nOutput:\n${summary}`,

@@ -225,5 +225,7 @@ test("the model is told the output limit, and shown a cell that compiles", async
 
 test("what every request pays for stays small", async () => {
   const { tools } = (await catalogWith([])).thread.offer("codeMode", 10_000);
-  expect(countTokens(BASE + CELLS + JSON.stringify(tools))).toBeLessThan(2600);
+  // Most providers take no grammar.
+  const common = tools.map((tool) => ({ ...tool, grammar: undefined }));
+  expect(countTokens(BASE + CELLS + JSON.stringify(common))).toBeLessThan(2600);
 });

@@ -21,7 +21,7 @@ const SUBJECTS = new Map([
 
 const subjectOf = ({ name }: ToolDeclaration): string => SUBJECTS.get(name) ?? typeNameOf(name);
 
-type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "outside">;
+type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "grammar" | "outside">;
 
 function inputOf({ input, outside }: Declared, detail: Detail): Shape {
   return outside ? shapeOf(outside.inputSchema, detail) : shapeOf(z.toJSONSchema(input, { io: "input" }), OURS);
@@ -34,13 +34,15 @@ function descriptionOf({ description, outside }: Declared, detail: Detail): stri
 /** For a model to call directly. An outside tool whose arguments some provider might refuse is left out. */
 export function asModelTools(tools: readonly Declared[]): ModelTool[] {
   return tools.flatMap((tool) => {
-    const { name, bareField, input, outside } = tool;
+    const { name, bareField, grammar, input, outside } = tool;
     const shape = inputOf(tool, BRIEF);
     const inputSchema = outside
       ? providerSchema(shape)
       : (providerSchema(withPortableChoices(shape)) ?? wholeSchema(input));
     const description = descriptionOf(tool, BRIEF);
-    return inputSchema ? [{ name, description, inputSchema, ...(bareField && { freeformField: bareField }) }] : [];
+    return inputSchema
+      ? [{ name, description, inputSchema, ...(bareField && { freeformField: bareField, grammar }) }]
+      : [];
   });
 }
 
