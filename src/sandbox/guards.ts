@@ -1,7 +1,7 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt } from "../base/errors.ts";
-import { entryAt } from "../os/files.ts";
+import { entriesOf, entryAt } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 
 export interface Link {
@@ -19,6 +19,15 @@ export interface GuardedPath {
 }
 
 export const reserved = (path: string): GuardedPath => ({ path, reserved: true });
+
+/** VS Code runs the tasks in such a file, whatever its name starts with. */
+export const isWorkspaceFile = (path: string): boolean => /[^/]\.code-workspace$/i.test(path);
+
+export function workspaceFilesIn(folder: string): string[] {
+  return entriesOf(folder)
+    .filter(isWorkspaceFile)
+    .map((name) => join(folder, name));
+}
 
 interface Resolved {
   real: string;

@@ -39,7 +39,7 @@ test("a memo that is current has the value that would be worked out now", () => 
       expect(memo.isCurrent ? memo.value : compute()).toEqual(compute());
     }
   });
-  fc.assert(property, { seed: 17, numRuns: 200 });
+  void fc.assert(property, { seed: 17, numRuns: 200 });
 });
 
 test("once times have settled, it outlasts other changes, and still sees a link or a folder's permissions", () => {

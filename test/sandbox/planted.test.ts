@@ -57,6 +57,7 @@ test("a watcher on the workspace sees only what the command did, also with a git
 test.for([
   [PLANT, ".vscode/tasks.json"],
   ["echo planted > .mcp.json", ".mcp.json"],
+  ["echo planted > any.code-workspace", "any.code-workspace"],
   ["mkdir -p a/rules; echo planted > a/rules/a.rules; mv a .code-mode", ".code-mode/rules/a.rules"],
   ["mkdir a; echo planted > a/config.toml; ln -s a .codex", ".codex/config.toml"],
   ["mkdir .claude; echo planted > .claude/settings.json", ".claude/settings.json"],
@@ -108,17 +109,20 @@ test("while only background commands run, the person is asked first, and nothing
 });
 
 test("what the editor saved is never moved, and lends a command nothing", async () => {
-  const place = machine();
+  const place = machine({ "work space/old.code-workspace": "{}" });
   await using one = thread(place);
   await using other = thread(place);
   const waiting = await one.start(`${until("[ -e go ]")}; ${PLANT}`);
   await other.run("true");
-  const saved = beginSave([place.at("work space/.vscode/settings.json")]);
-  place.write("work space/.vscode/settings.json", "{}");
-  saved();
+  for (const file of ["work space/.vscode/settings.json", "work space/new.code-workspace"]) {
+    const saved = beginSave([place.at(file)]);
+    place.write(file, "{}");
+    saved();
+  }
   place.write("work space/go", "");
   await waiting.gone;
   expect(readdirSync(place.at("work space/.vscode"))).toEqual(["settings.json"]);
+  expect(readdirSync(one.cwd)).toEqual([".vscode", "go", "new.code-workspace", "old.code-workspace"]);
 });
 
 test("a repository that one command may create is not held against another", async () => {

@@ -48,7 +48,8 @@ test.for(["is killed", "finishes"])("nothing is left of an owner that %s", async
   if (ending === "is killed") owner.kill("SIGKILL");
   else owner.stdin.end();
   await once(owner, "exit");
-  await eventually(() => [processesWith(sleep), readdirSync(place.at("work space"))]).toEqual([[], []]);
+  await eventually(() => processesWith(sleep)).toEqual([]);
+  expect(readdirSync(place.at("work space"))).toEqual([]);
 });
 
 test("a helper that dies takes its commands along, and the next command gets a new one", async () => {

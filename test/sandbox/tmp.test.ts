@@ -49,8 +49,9 @@ test("a link or a `..` in /tmp opens nothing else, and neither does another thre
 
 test("what a thread leaves in /tmp outlasts the process, and goes with the thread", async () => {
   const first = await startOwner();
-  const { id, run } = await first.newThread();
-  await run(sh("echo kept > /tmp/note"));
+  const before = await first.newThread();
+  const { id } = before;
+  await before.run(sh("echo kept > /tmp/note"));
   await first.server.close();
   const second = await startOwner({}, first.folders);
   const thread = await second.open(id);
@@ -73,8 +74,8 @@ test("the largest entries go when a thread is over its quota, and the oldest thr
     writeFileSync(join(scratch.temp, "-large one/a"), Buffer.alloc(400_000));
     writeFileSync(join(scratch.temp, "small"), Buffer.alloc(200_000));
     symlinkSync(cwd, join(scratch.temp, "link"));
-    if (name !== "inUse")
-      expect(await trimScratch(join(parent, name), limits)).toEqual([join(scratch.temp, "-large one")]);
+    if (name !== "inUse") await trimScratch(join(parent, name), limits);
+    expect(readdirSync(scratch.temp)).toEqual([...(name === "inUse" ? ["-large one"] : []), "link", "small"]);
     const then = Date.now() / 1000 - days * 86_400;
     utimesSync(join(parent, name), then, then);
   }

@@ -175,3 +175,20 @@ test("a session with no terminal can be polled and interrupted, but not typed in
   await expect(folder.plan("write_stdin", { session_id, chars: "y\n" })).rejects.toThrow(/tty: true/);
   expect(await folder.call("write_stdin", { session_id, chars: "\u0003" })).toMatchObject({ exit_code: 143 });
 });
+
+test("a further wait for a silent command ends with a notice, each time after a longer silence", async () => {
+  using folder = workspace();
+  const reporter = { waitEnded: AbortSignal.abort() };
+  const { session_id } = await folder.call("exec_command", { cmd: "sleep 60" }, { reporter });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+  try {
+    for (const minutes of [2, 8]) {
+      const waiting = folder.call("write_stdin", { session_id });
+      await vi.advanceTimersByTimeAsync(minutes * 60_000);
+      expect(await waiting).toMatchObject({ session_id, output: expect.stringContaining(`for ${minutes} minutes`) });
+    }
+  } finally {
+    vi.useRealTimers();
+    await folder.sessions.stop(() => true, "The test is over.");
+  }
+});

@@ -218,7 +218,7 @@ export class ParentShell {
   }
 
   /** A script that prints a new mark and the last exit code to each output, and a way to read up to there. */
-  #mark(): { script: string; reached(onOutput: OnOutput): Promise<number | undefined> } {
+  #mark(): { script: string; reached: (onOutput: OnOutput) => Promise<number | undefined> } {
     const token = randomUUID();
     const print = `printf '\\036%s%03d' ${token} $1`;
     return {

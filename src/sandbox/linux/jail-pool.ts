@@ -63,9 +63,10 @@ export class JailPool {
     this.#idle.push(pooled);
     this.#freed.resolve();
     this.#freed = Promise.withResolvers();
-    this.#trim ??= setTimeout(() => {
+    if (this.#trim || this.#idle.length <= SPARE.kept) return;
+    this.#trim = setTimeout(() => {
       this.#trim = undefined;
-      for (const spare of this.#idle.splice(0, this.#idle.length - SPARE.kept)) void spare.close();
+      for (const spare of this.#idle.splice(0, Math.max(0, this.#idle.length - SPARE.kept))) void spare.close();
     }, SPARE.ms);
   }
 

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { entryAt } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import { contains } from "../boundaries.ts";
+import { workspaceFilesIn } from "../guards.ts";
 import { foldersToPin, isVisible, outerFirst, type Layout, type PathRule, ruleFor } from "../layout.ts";
 import type { ProtectedNames } from "../planted/name-watch.ts";
 import type { Scratch } from "../scratch.ts";
@@ -68,11 +69,21 @@ function mountFor(rule: PathRule, rules: readonly PathRule[], scratch: Scratch):
   return entryAt(path)?.isDirectory() ? { path, locked: true } : { path, source: scratch.lockedFile };
 }
 
-export function planMounts({ rules: all, shortcuts, throwaway, newGitFolders }: Layout, scratch: Scratch): MountPlan {
+export function planMounts(
+  { rules: all, shortcuts, throwaway, newGitFolders }: Layout,
+  scratch: Scratch,
+  roots: readonly string[],
+): MountPlan {
   // Commands have the thread's temporary folder as /tmp, and not where it really lies.
   const rules = all.filter(({ path }) => !contains(scratch.root, path));
   const wanted: PathRule[] = [];
-  const names: ProtectedNames = { missing: [], present: [], granted: newGitFolders };
+  const writable = roots.filter((root) => ruleFor(root, rules)?.access === "write");
+  const names: ProtectedNames = {
+    missing: [],
+    present: writable.flatMap(workspaceFilesIn),
+    granted: newGitFolders,
+    roots: writable,
+  };
   for (const rule of rules) {
     const around = ruleFor(dirname(rule.path), rules)?.access;
     if (rule.access === "hidden" && !rule.copy && (around ?? "hidden") === "hidden") continue;

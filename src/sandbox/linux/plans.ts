@@ -64,7 +64,7 @@ export class Plans {
   #plan(cwd: string, env: Launch["env"], permissions: Permissions, roots: readonly string[]): Plan {
     const { boundaries, scratch } = this.#setup;
     const layout = this.#repositories.unguard(planLayout(boundaries, permissions, cwd, scratch.temp, env), roots);
-    const plan = planMounts(layout, scratch);
+    const plan = planMounts(layout, scratch, roots);
     const sources = plan.mounts.flatMap(({ source }) => source ?? []);
     const places = keyOf([cwd, ...sources, ...plan.mountPoints]);
     return { ...plan, layout, key: sha256(JSON.stringify([plan.mounts, places, env])) };

@@ -8,6 +8,7 @@ import { attempt, parseJson } from "../../base/errors.ts";
 import { writeAtomicallySync } from "../../os/atomic-file.ts";
 import { entriesOf, entryAt, readSmallFile } from "../../os/files.ts";
 import { contains } from "../boundaries.ts";
+import { workspaceFilesIn } from "../guards.ts";
 
 export const RENEW_MS = 2000;
 /** A lease that has not been renewed for this long has no command any more. */
@@ -18,6 +19,9 @@ const Terms = z.object({
   workspace: z.string(),
   names: z.array(z.string()),
   confirmed: z.array(z.string()),
+  /** Any workspace file in one of `roots` counts too, unless it was `present`. */
+  roots: z.array(z.string()),
+  present: z.array(z.string()),
 });
 type Terms = z.infer<typeof Terms>;
 
@@ -60,10 +64,12 @@ export function abandonedLeases(home: string, workspace: string): AbandonedLease
     const lapsedAt = (attempt(() => statSync(file).mtimeMs) ?? 0) + LAPSE_MS;
     if (!terms || (isAlive(terms.pid) && Date.now() < lapsedAt)) return [];
     if (terms.workspace !== workspace && !terms.names.some((path) => contains(workspace, path))) return [];
-    const later = terms.names
+    const made = terms.roots.flatMap(workspaceFilesIn).filter((path) => !terms.present.includes(path));
+    const names = [...new Set([...terms.names, ...made])];
+    const later = names
       .flatMap((path) => [path, ...entriesOf(path).map((entry) => join(path, entry))])
       .filter((path) => (entryAt(path)?.birthtimeMs ?? 0) > lapsedAt);
     const remove = (): void => attempt(() => unlinkSync(file));
-    return [{ names: terms.names, confirmed: [...terms.confirmed, ...later], remove }];
+    return [{ names, confirmed: [...terms.confirmed, ...later], remove }];
   });
 }

@@ -4,8 +4,9 @@ import { attempt } from "../../base/errors.ts";
 import { entryAt } from "../../os/files.ts";
 import { ancestry } from "../../os/paths.ts";
 import { type Boundaries, contains } from "../boundaries.ts";
+import { isWorkspaceFile, workspaceFilesIn } from "../guards.ts";
 import { abandonedLeases, Lease, RENEW_MS } from "./lease.ts";
-import { confirm, isReserved, Reservation, type Suspect } from "./reservation.ts";
+import { confirm, isReserved, onSave, Reservation, type Suspect } from "./reservation.ts";
 
 /**
  * The time from a change to the check. It lets a command finish a file that it has begun, and most commands end within
@@ -19,6 +20,8 @@ export interface ProtectedNames {
   present: string[];
   /** The git folders that it has been allowed to create. */
   granted: string[];
+  /** The workspace's folders, where a new workspace file can have any name. */
+  roots: string[];
 }
 
 /** Watches the names that one command could create, for as long as any of its processes runs. */
@@ -26,19 +29,27 @@ export class NameWatch {
   readonly #suspect: Suspect;
   readonly #workspace: string;
   readonly #reservations: Reservation[];
+  readonly #roots: string[];
+  readonly #present: string[];
+  readonly #known: Set<string>;
+  readonly #stopListening: () => void;
   readonly #lease: Lease;
   readonly #renewal: NodeJS.Timeout;
   #watchers: FSWatcher[] = [];
   #nextCheck: NodeJS.Timeout | undefined;
 
   /** Throws if the lease cannot be written. The command must not run then. */
-  constructor({ missing, present, granted }: ProtectedNames, workspace: string, suspect: Suspect) {
+  constructor({ missing, present, granted, roots }: ProtectedNames, workspace: string, suspect: Suspect) {
     // One that is present and reserved is about to be set aside, and is then free for this command too.
     const names = [...missing, ...present.filter(isReserved)];
     this.#lease = new Lease(suspect.home);
-    this.#lease.write({ workspace, names, confirmed: [] });
+    this.#roots = roots;
+    this.#known = new Set([...names, ...present]);
+    this.#lease.write({ workspace, names, confirmed: [], roots, present });
     confirm(granted);
     this.#suspect = suspect;
+    this.#present = present;
+    this.#stopListening = onSave((paths) => this.#adopt(paths));
     this.#workspace = workspace;
     this.#reservations = names.map((name) => Reservation.hold(name, suspect));
     // The check also covers file systems that report no changes.
@@ -48,6 +59,7 @@ export class NameWatch {
 
   /** Checks now, and resolves once the person has answered for whatever was found. */
   async settle(): Promise<void> {
+    this.#adoptNew();
     for (const reservation of this.#reservations) reservation.check(true);
     await Promise.all(this.#reservations.flatMap((reservation) => reservation.questionAbout(this.#suspect) ?? []));
   }
@@ -55,11 +67,25 @@ export class NameWatch {
   /** Call it when the command's last process has ended. */
   async close(): Promise<void> {
     await this.settle();
+    this.#stopListening();
     clearInterval(this.#renewal);
     clearTimeout(this.#nextCheck);
     for (const watcher of this.#watchers) watcher.close();
     for (const reservation of this.#reservations) reservation.release(this.#suspect);
     this.#lease.remove();
+  }
+
+  /** Reserves the workspace files among these paths that were not there when the command started. */
+  #adopt(paths: readonly string[]): void {
+    for (const path of paths.filter(isWorkspaceFile)) {
+      if (this.#known.has(path) || !this.#roots.includes(dirname(path))) continue;
+      this.#known.add(path);
+      this.#reservations.push(Reservation.hold(path, this.#suspect));
+    }
+  }
+
+  #adoptNew(): void {
+    for (const root of this.#roots) this.#adopt(workspaceFilesIn(root));
   }
 
   #checkSoon(): void {
@@ -68,9 +94,12 @@ export class NameWatch {
 
   #check(): void {
     this.#nextCheck = undefined;
+    this.#adoptNew();
     const names = this.#reservations.map(({ name }) => name);
     const confirmed = this.#reservations.flatMap((reservation) => reservation.confirmed);
-    attempt(() => this.#lease.write({ workspace: this.#workspace, names, confirmed }));
+    attempt(() =>
+      this.#lease.write({ workspace: this.#workspace, names, confirmed, roots: this.#roots, present: this.#present }),
+    );
     this.#watch(names, confirmed);
     for (const reservation of this.#reservations) if (reservation.check(false)) this.#checkSoon();
   }
@@ -81,9 +110,10 @@ export class NameWatch {
       ancestry(dirname(path))
         .filter((each) => entryAt(each))
         .slice(0, 1);
-    const matters = (path: string): boolean => names.some((name) => contains(path, name) || contains(name, path));
+    const matters = (path: string): boolean =>
+      isWorkspaceFile(path) || names.some((name) => contains(path, name) || contains(name, path));
     const old = this.#watchers;
-    this.#watchers = [...new Set([...names, ...confirmed].flatMap(nearest))].flatMap((folder) => {
+    this.#watchers = [...new Set([...this.#roots, ...[...names, ...confirmed].flatMap(nearest)])].flatMap((folder) => {
       const changed = (_: string, entry: string | null): void => {
         if (matters(join(folder, entry ?? ""))) this.#checkSoon();
       };
@@ -96,7 +126,7 @@ export class NameWatch {
 /** Sets aside at once what the commands of a killed process left, and resolves when the person has answered. */
 export async function recoverNames({ home, workspace }: Boundaries, suspect: Suspect): Promise<void> {
   const closing = abandonedLeases(home, workspace).map((lease) => {
-    const names = new NameWatch({ missing: lease.names, present: [], granted: [] }, workspace, suspect);
+    const names = new NameWatch({ missing: lease.names, present: [], granted: [], roots: [] }, workspace, suspect);
     confirm(lease.confirmed);
     lease.remove();
     return names.close();

@@ -32,6 +32,7 @@ export interface Suspect {
 const reservations = new Map<string, Reservation>();
 /** The paths that the editor or an edit tool is writing now. */
 const saves = new Set<readonly string[]>();
+const saveListeners = new Set<(paths: readonly string[]) => void>();
 const overlap = (one: string, other: string): boolean => contains(one, other) || contains(other, one);
 
 export class Reservation {
@@ -156,6 +157,12 @@ export function confirm(paths: readonly string[]): void {
   }
 }
 
+/** Tells `listener` of each save as it begins. Gives a function that ends that. */
+export function onSave(listener: (paths: readonly string[]) => void): () => void {
+  saveListeners.add(listener);
+  return () => void saveListeners.delete(listener);
+}
+
 /** Call it before the editor or an edit tool writes these paths, and call the result afterwards. */
 export function beginSave(paths: readonly string[]): () => void {
   const save = [...paths];
@@ -165,5 +172,6 @@ export function beginSave(paths: readonly string[]): () => void {
   };
   const overdue = setTimeout(end, MAX_SAVE_MS).unref();
   saves.add(save);
+  for (const listener of saveListeners) listener(save);
   return end;
 }
