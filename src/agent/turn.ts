@@ -3,6 +3,7 @@ import type { ToolResult } from "../cells/code-tools.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Model, ModelReply, ToolCall } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
+import { CUT_SHORT, failureFor, whyNoAnswer } from "./answers.ts";
 import type { Conversation } from "./context/conversation.ts";
 import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
@@ -11,11 +12,6 @@ import { textResult, type Toolbox } from "./toolbox.ts";
  * A model that sends the same failing calls this often, with no success between, is stuck. Each try costs a request.
  */
 const MAX_REPEATED_FAILURES = 5;
-
-const CUT_SHORT = {
-  length: "cut off by the model's output limit",
-  filtered: "stopped by the provider's content filter",
-};
 
 export interface TurnContext {
   turnId: TurnId;
@@ -30,17 +26,26 @@ export interface TurnContext {
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
   const { turnId, model, steering, conversation, recorder, toolbox } = context;
   const failures = new Map<string, number>();
+  let wasCorrected = false;
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
     signal.throwIfAborted();
     const { applied } = steering;
     const reply = await conversation.ask({ turnId, model, offer }, steering, signal);
     if (steering.applied > applied) failures.clear();
-    if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
-    else if (reply.content.length === 0) recorder.notice("info", "The model ended its turn without a reply.", turnId);
 
     const calls = reply.content.filter((part) => part.type === "toolCall");
-    if (calls.length === 0 && !steering.hasQueued) return;
+    const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools) : undefined;
+    if (calls.length === 0 && !steering.hasQueued) {
+      if (!flaw) return;
+      if (wasCorrected || !flaw.correction) throw failureFor(flaw);
+    }
+    wasCorrected = flaw?.correction !== undefined;
+    if (flaw?.correction) {
+      recorder.notice("warning", `${flaw.cause} Asking again.`, turnId);
+      recorder.note(flaw.correction);
+    }
+    if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     // One at a time: a model that sends an edit and a command together means them in that order.
     let allFailed = calls.length > 0;
     let userSteppedIn = false;

@@ -111,6 +111,10 @@ export class Turns {
     if (this.#running?.id === turnId) this.#running.steering.handBack();
   }
 
+  resend(turnId: TurnId): void {
+    if (this.#running?.id === turnId) this.#parts.conversation.silence.resend();
+  }
+
   /** Resolves once the turn, the cells that go with it and the processes that it started have ended. */
   async interrupt(turnId: TurnId | null = this.currentId, why = "The user interrupted the turn."): Promise<void> {
     const { session, shellSessions } = this.#parts;
@@ -181,6 +185,7 @@ export class Turns {
       id: turnId,
       status: "inProgress",
       error: null,
+      startedAtMs: Date.now(),
       ...(work === compactNow && { compacts: true }),
     };
     recorder.emit({ method: "turn/started", params: { turn } });

@@ -144,7 +144,7 @@ export class Gate {
     const { tool, inputJson, origin } = call;
     const settings = this.#settingsFor(call);
     const tmp = this.#parts.tmp?.();
-    const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson), {
+    const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson, tool.outside?.inputSchema), {
       origin,
       cwd: workspace.folder,
       roots: workspace.otherRoots(),

@@ -129,7 +129,7 @@ export class Recorder implements EventSink {
    * stale.
    */
   #isDurable({ method, params }: ThreadEvent): boolean {
-    if (method === "cell/draft") return false;
+    if (method === "cell/draft" || method === "model/silent") return false;
     if (method !== "session/changed") return !("itemId" in params);
     const { generation, store } = this.state.session;
     return params.session.generation !== generation || params.session.store !== store;

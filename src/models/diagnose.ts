@@ -87,8 +87,9 @@ export function diagnose(thrown: unknown, model: ServedModel): Fault {
     const rest: Partial<Fault> = overflow ? { overflow } : { overflow: { limit: undefined }, refused: ["images"] };
     return fault(`The thread is too long for "${name}"`, LARGER_WINDOW, rest);
   }
+  const mayBeOverflow = status === 400 || status === 422;
   if (NO_TOOLS.test(fullText) && refused.length === 0) {
-    return fault(`"${name}" cannot call tools`, `Choose a model that can. ${CHOOSE_MODEL}`);
+    return fault(`"${name}" cannot call tools`, `Choose a model that can. ${CHOOSE_MODEL}`, { mayBeOverflow });
   }
   if ([402, 429, 503, 529].includes(status)) {
     const what = status < 500 ? "is limiting requests" : "is overloaded";
@@ -105,10 +106,13 @@ export function diagnose(thrown: unknown, model: ServedModel): Fault {
     const remedy = `Check the model's name, and the base URL if you set one. ${CHOOSE_MODEL}`;
     return fault(`${server} has no model "${name}" at ${url ?? "its address"}`, remedy, {
       refused,
+      mayBeOverflow,
       unknownModel: true,
     });
   }
-  if (status >= 400) return fault(`${server} refused the request`, "Try a new thread or another model.", { refused });
+  if (status >= 400) {
+    return fault(`${server} refused the request`, "Try a new thread or another model.", { refused, mayBeOverflow });
+  }
   return fault(`${server} sent no complete reply`, "Try again. If it keeps failing, check the base URL.", {
     ...transient(thrown instanceof StalledReply ? RETRIES.few : RETRIES.usual),
     refused,

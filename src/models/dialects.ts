@@ -5,6 +5,9 @@ import { ollamaChat } from "./ollama/chat.ts";
 import { watchForOllama } from "./ollama/window.ts";
 import type { ProviderId } from "./provider-list.ts";
 import type * as Sdks from "./sdks.ts";
+import { ChatChunks } from "./streams/chat-chunks.ts";
+import { normalising } from "./streams/normalise.ts";
+import { anthropicEvents, googleEvents, openaiEvents } from "./streams/vendor-events.ts";
 import { send } from "./transport.ts";
 
 /** An SDK's model, with all that sets its provider apart from the others. */
@@ -41,7 +44,7 @@ const chatCompletions: Connect = (sdks, model) => ({
       name: "compatible",
       apiKey: model.apiKey,
       baseURL: model.baseURL,
-      fetch: send,
+      fetch: normalising(send, () => new ChatChunks()),
       includeUsage: true,
       metadataExtractor: reasoningFields((chunk) => watchForOllama(model, chunk)),
     })
@@ -53,7 +56,7 @@ const chatCompletions: Connect = (sdks, model) => ({
 
 export const DIALECTS: Record<ProviderId, Connect> = {
   openai: (sdks, { name, apiKey, baseURL }) => ({
-    sdk: sdks.createOpenAI({ apiKey, baseURL, fetch: send }).responses(name),
+    sdk: sdks.createOpenAI({ apiKey, baseURL, fetch: normalising(send, openaiEvents) }).responses(name),
     freeformTools: !BEFORE_CUSTOM_TOOLS.test(name),
     imagesInResults: true,
     errorFlag: false,
@@ -63,7 +66,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     }),
   }),
   anthropic: (sdks, { name, apiKey, baseURL }) => ({
-    sdk: sdks.createAnthropic({ apiKey, baseURL, fetch: send }).languageModel(name),
+    sdk: sdks.createAnthropic({ apiKey, baseURL, fetch: normalising(send, anthropicEvents) }).languageModel(name),
     freeformTools: false,
     imagesInResults: true,
     errorFlag: true,
@@ -78,7 +81,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     }),
   }),
   google: (sdks, { name, apiKey, baseURL }) => ({
-    sdk: sdks.createGoogle({ apiKey, baseURL, fetch: send }).languageModel(name),
+    sdk: sdks.createGoogle({ apiKey, baseURL, fetch: normalising(send, googleEvents) }).languageModel(name),
     freeformTools: false,
     // Before Gemini 3 a function response is text alone, and every Gemini takes images from the user.
     imagesInResults: false,

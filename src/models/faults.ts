@@ -24,6 +24,16 @@ export class WindowExceeded extends CodeModeError {
   }
 }
 
+/** The provider refused what the request holds, for no reason that we recognise as final. */
+export class RequestRefused extends CodeModeError {
+  constructor(message: string) {
+    super("model_failed", message);
+  }
+}
+
+/** A refusal that only the request's size marks as an overflow. `limit` is the size of the last accepted request. */
+export class SuspectedOverflow extends WindowExceeded {}
+
 /** A failed request, in words for the person, and what may be done about it. */
 export interface Fault {
   code: "model_auth" | "model_failed";
@@ -36,6 +46,8 @@ export interface Fault {
   /** The parts of the request that the provider may be objecting to, likeliest first. */
   refused?: RequestFeature[];
   overflow?: { limit: number | undefined };
+  /** A smaller request might be accepted, whatever the words say. */
+  mayBeOverflow?: boolean;
   /** The provider has no model of this name. */
   unknownModel?: true;
 }

@@ -76,8 +76,10 @@ export interface ModelRequest {
 }
 
 export type ModelProgress =
-  /** `source`: the text of the reply's first call to a tool that has a `freeformField`. */
-  | { type: "text" | "reasoning" | "source"; delta: string }
+  /** `source`: the text of the reply's first call to a tool that has a `freeformField`. `input`: any other call's. */
+  | { type: "text" | "reasoning" | "source" | "input"; delta: string }
+  /** The text so far has turned out to be reasoning. */
+  | { type: "wasReasoning" }
   /** The request failed in a way that may pass, and starts over after the delay. Earlier deltas are void. */
   | { type: "retry"; cause: string; delayMs: number };
 

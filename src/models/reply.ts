@@ -11,6 +11,7 @@ import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
 import { BrokenReply, overflowIn } from "./faults.ts";
 import type { AssistantPart, ModelProgress, ModelReply, ModelTool, ToolCall } from "./model.ts";
 import { fieldReader } from "./partial-json.ts";
+import { inputJsonOf } from "./streams/call-input.ts";
 
 /** Several times the most that any model writes in one reply. A local server may loop for ever. */
 const MAX_REPLY_CHARACTERS = 4_000_000;
@@ -89,12 +90,14 @@ export class ReplyBuilder {
         this.#watchSource(event.id, event.toolName);
         break;
       case "tool-input-delta": {
-        const delta = event.id === this.#source?.callId && this.#source.read(event.delta);
-        if (delta) this.#onProgress({ type: "source", delta });
+        const source = event.id === this.#source?.callId ? this.#source : undefined;
+        const delta = source ? source.read(event.delta) : event.delta;
+        if (delta) this.#onProgress({ type: source ? "source" : "input", delta });
         break;
       }
       case "tool-call":
-        this.#addCall(event);
+        // A gateway may add tools of its own, such as a web search, and has run those calls itself.
+        if (!event.providerExecuted) this.#addCall(event);
         break;
       case "error":
         throw event.error;
@@ -109,8 +112,12 @@ export class ReplyBuilder {
     return undefined;
   }
 
+  #bareFieldOf(toolName: string): string | undefined {
+    return this.#tools.find(({ name }) => name === toolName)?.freeformField;
+  }
+
   #watchSource(callId: string, toolName: string): void {
-    const field = this.#tools.find(({ name }) => name === toolName)?.freeformField;
+    const field = this.#bareFieldOf(toolName);
     if (field === undefined) return;
     this.#source ??= { callId, read: this.#freeformFields.has(toolName) ? (delta) => delta : fieldReader(field) };
   }
@@ -138,7 +145,8 @@ export class ReplyBuilder {
     this.#callIds.add(id);
     // The SDK gives a freeform call's text as a JSON string.
     const field = input.startsWith('"') ? this.#freeformFields.get(toolName) : undefined;
-    const inputJson = field === undefined ? input.trim() || "{}" : `{${JSON.stringify(field)}:${input}}`;
+    const inputJson =
+      field === undefined ? inputJsonOf(input, this.#bareFieldOf(toolName)) : `{${JSON.stringify(field)}:${input}}`;
     const call: ToolCall = { type: "toolCall", id, name: toolName, inputJson };
     keepMetadata(call, providerMetadata);
     this.#content.push(call);

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
 import type { ApiDialect } from "./dialects.ts";
-import { BrokenReply, type Fault, OutdatedRequest, StalledReply, WindowExceeded } from "./faults.ts";
+import { BrokenReply, type Fault, OutdatedRequest, RequestRefused, StalledReply, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
 import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
 import { type RequestFeature, Refusals, WORKAROUNDS } from "./refusals.ts";
 import { ReplyBuilder } from "./reply.ts";
+import { separatingThoughts } from "./streams/think-tags.ts";
 
 export interface RetryPolicy {
   /** Doubles with each retry. */
@@ -70,6 +71,7 @@ export interface SdkModelOptions {
 /** The wait before a retry. Throws if none is due, and omits the SDK's error as `cause`, since it may hold the key. */
 function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
   if (fault.overflow) throw new WindowExceeded(`${fault.cause} ${fault.remedy}`, fault.overflow.limit);
+  if (fault.mayBeOverflow) throw new RequestRefused(`${fault.cause} ${fault.remedy}`);
   if (retries >= fault.retries) throw new CodeModeError(fault.code, `${fault.cause} ${fault.remedy}`);
   const delayMs = fault.retryAfterMs ?? Math.round(policy.firstRetryMs * 2 ** retries * (0.75 + Math.random() / 2));
   if (delayMs <= policy.longestRetryMs) return delayMs;
@@ -79,7 +81,7 @@ function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
 /** Our model interface over one SDK model, with the retries that the SDK's `doStream` leaves to its caller. */
 export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, policy: RetryPolicy): Model {
   const ownRefusals = new Refusals();
-  return {
+  return separatingThoughts({
     id,
     window,
     async respond(request, onProgress, signal) {
@@ -117,5 +119,5 @@ export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, pol
         throw error;
       }
     },
-  };
+  });
 }

@@ -107,6 +107,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     "turn/interrupt": async ({ threadId, turnId }) => (await turnsOf(threadId)).interrupt(turnId),
+    "turn/resend": async ({ threadId, turnId }) => (await turnsOf(threadId)).resend(turnId),
     "turn/handBack": async ({ threadId, turnId }) => (await turnsOf(threadId)).handBack(turnId),
     "thread/configure": async ({ threadId, options }) => (await controlsOf(threadId)).configure(options),
     "thread/compact/start": async ({ threadId }) => ({ turn: await (await turnsOf(threadId)).compact() }),

@@ -211,14 +211,6 @@ test.for([
   expect([has("half.txt"), thread.items("cell"), thread.notices()]).toEqual([false, [], [`The reply was ${why}.`]]);
 });
 
-test("an empty reply ends the turn, and the person is told", async () => {
-  const { model, thread, turn } = await startTurn();
-  (await model.next()).calls([]);
-
-  expect(await turn.outcome).toMatchObject({ status: "completed" });
-  expect(thread.notices()).toEqual([expect.stringMatching(/without a reply/)]);
-});
-
 test.for(["a call that succeeds", "a message"])("%s starts the count of equal failures afresh", async (between) => {
   const { model, thread, turn } = await startTurn();
   const failFourTimes = async () => {

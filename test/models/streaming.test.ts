@@ -97,7 +97,7 @@ test.for([
   expect((await ask(await connect(id, server.url)).failure).message).toMatch(/no complete reply.*ended with \w+/);
 });
 
-test.for(["eos", "end_turn", "STOP", ""])("a compatible server may end a reply with %j", async (reason) => {
+test.for(["eos", "end_turn", "STOP"])("a compatible server may end a reply with %j", async (reason) => {
   await using server = await startReplay(given.chatEvents(reason, { content: "Hi" }));
   expect((await ask(await connect("openai-compatible/x", server.url)).reply).stop).toBe("finished");
 });
@@ -128,4 +128,34 @@ test.for(["openai/x", "openai-compatible/x"])("the mock refuses %s a call with n
     expect((await ask(model, [...start, ...rest]).failure).message).toContain("HTTP 400");
     await expect(mock.next()).rejects.toThrow(/refused a request/);
   }
+});
+
+test.for(SPEAKERS)("$id passes over events that say nothing", async ({ id, says }) => {
+  const noise = [null, { type: "keepalive" }, { usage: {} }];
+  await using server = await startReplay(says().flatMap((event) => [...noise, event]));
+  expect(await ask(await connect(id, server.url)).reply).toMatchObject({ content: [{ text: "Hi" }], stop: "finished" });
+});
+
+test.for([
+  [
+    "openai/gpt-5.5",
+    given.openaiEvents(
+      { type: "web_search_call", id: "ws_1", status: "completed" },
+      { type: "function_call", id: 1, call_id: 2, name: "read_file", arguments: { path: "a" } },
+    ),
+  ],
+  [
+    "anthropic/claude-sonnet-5-6",
+    given
+      .anthropicEvents(
+        "tool_use",
+        [{ type: "server_tool_use", id: "s", name: "web_search", input: {} }],
+        [{ type: "tool_use", id: 2, name: "read_file", input: { path: "a" } }],
+      )
+      .map((event) => ({ ...event, usage: undefined })),
+  ],
+] as const)("%s gives a call with a numeric id, and none that the server ran itself", async ([id, events]) => {
+  await using server = await startReplay(events);
+  const { content } = await ask(await connect(id, server.url)).reply;
+  expect(content).toMatchObject([{ id: "2", name: "read_file", inputJson: '{"path":"a"}' }]);
 });

@@ -27,7 +27,7 @@ async function work(owner, thread) {
   const cutOff = (await owner.model.next()).stream();
   cutOff.reason("Never finished.");
   cutOff.end("length");
-  await thread.until(() => thread.state.turns.get(turn.id)?.status === "completed");
+  await thread.until(() => thread.state.turns.get(turn.id)?.status === "failed");
 }
 
 test.for(MODELS)("%s accepts a thread that is interrupted, steered, compacted, moved and reloaded", async (model) => {

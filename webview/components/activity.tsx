@@ -19,13 +19,42 @@ export function Activity({ thread }: { thread: OpenThread }): VNode {
       {(loading || working) && (
         <>
           <Icon name="loading" />
-          {loading ? "Opening…" : "Working…"}
+          {loading ? "Opening…" : <Working thread={thread} />}
         </>
       )}
       <span class="sr-only">
         {asking ? describeApproval(asking).title : last && "endedTurn" in last && `The turn is over.`}
       </span>
     </div>
+  );
+}
+
+/** The times are hidden from screen readers, which would announce each second. */
+function Working({ thread }: { thread: OpenThread }): VNode {
+  const sidebar = useSidebar();
+  const [turn, silentSinceMs] = [thread.runningTurn.value, thread.silentSinceMs.value];
+  if (!turn || silentSinceMs === null) {
+    return (
+      <>
+        <span>Working…</span>
+        <span aria-hidden="true">{turn?.startedAtMs && <Stopwatch since={turn.startedAtMs} />}</span>
+      </>
+    );
+  }
+  const resend = (): void =>
+    sidebar.attempt(sidebar.client.request("turn/resend", { threadId: thread.id, turnId: turn.id }));
+  return (
+    <span>
+      Nothing has come from the model
+      <span aria-hidden="true">
+        {" for "}
+        <Stopwatch since={silentSinceMs} />
+      </span>
+      . It may be thinking, or stuck.{" "}
+      <button type="button" class="link" title="Drop the request and send it again" onClick={resend}>
+        Retry
+      </button>
+    </span>
   );
 }
 

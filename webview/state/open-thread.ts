@@ -38,6 +38,7 @@ export class OpenThread {
   readonly usage = signal(EMPTY_SNAPSHOT.usage);
   /** The source of the cell that the model is writing. */
   readonly cellDraft = signal<string | null>(null);
+  readonly silentSinceMs = signal<number | null>(null);
   /** The cursor of the page before the first row. Null at the thread's start. */
   readonly earlier = signal<string | null>(null);
   /** What the person has opened or closed. It is kept here because rows leave the page as it scrolls. */
@@ -130,6 +131,7 @@ export class OpenThread {
     this.options.value = state.options;
     this.usage.value = state.usage;
     this.cellDraft.value = state.draft;
+    this.silentSinceMs.value = state.silentSinceMs;
     this.earlier.value = state.earlier;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];

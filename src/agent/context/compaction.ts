@@ -3,7 +3,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
 import type { Recorder } from "../../journal/recorder.ts";
 import { noticeOf } from "../../journal/state/history.ts";
-import type { WindowExceeded } from "../../models/faults.ts";
+import { SuspectedOverflow, type WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
 import { NO_USAGE } from "../../protocol/app/usage.ts";
@@ -66,9 +66,13 @@ export function narrowed(refused: PreparedRequest, error: WindowExceeded): Prepa
   const { request } = refused;
   const tokens = requestTokens(request);
   // With no limit named, or one that we thought we were under, we know only that this much is too much.
-  const named = error.limit !== undefined && error.limit < tokens ? error.limit : undefined;
+  const limit = error.limit !== undefined && error.limit < tokens ? error.limit : undefined;
+  const named = error instanceof SuspectedOverflow ? undefined : limit;
+  const open = openRequest(request.messages);
+  // A suspected overflow gets one try, so it aims at the size that was last accepted, plus the message that must stay.
+  const guess = Math.min(tokens * FULL_SHARE, (limit ?? Infinity) + tokensOf(open ? [open] : []));
   const least = (fixedTokens(request) + MIN_ROOM_TOKENS) / FULL_SHARE + 1;
-  const window = Math.min(refused.window, named ?? Math.ceil(Math.max(least, tokens * FULL_SHARE)));
+  const window = Math.min(refused.window, named ?? Math.ceil(Math.max(least, guess)));
   const tooSmall = whyNothingFits({ ...refused, window });
   if (tooSmall && named) throw tooSmall;
   if (tooSmall || !hasHistory(request)) throw error;

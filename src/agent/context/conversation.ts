@@ -1,20 +1,23 @@
 import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Offer } from "../../cells/catalog/thread-catalog.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
-import { OutdatedRequest, WindowExceeded } from "../../models/faults.ts";
+import { OutdatedRequest, SuspectedOverflow, WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
 import { Refusals } from "../../models/refusals.ts";
 import type { TurnId } from "../../protocol/ids.ts";
 import type { Instructions } from "../instructions/instructions.ts";
 import type { Steering } from "../steering.ts";
 import { withoutAbandonedReplies } from "./abandoned.ts";
+import { AcceptedSizes } from "./accepted-sizes.ts";
 import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type PreparedRequest } from "./compaction.ts";
 import { metered } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
+import { SilenceWatch } from "./silence.ts";
 import { requestTokens } from "./tokens.ts";
 
 /** How often one step is compacted because the provider finds it too long. */
 const MAX_OVERFLOWS = 2;
+const SUSPECTED_OVERFLOW = "The request was refused, and may be too long. Trying once more after a compaction.";
 
 export interface Step {
   turnId: TurnId;
@@ -24,8 +27,10 @@ export interface Step {
 
 /** A thread's exchanges with its model. */
 export class Conversation {
+  readonly silence: SilenceWatch;
   readonly #thread: ThreadScope;
   readonly #instructions: Instructions;
+  readonly #acceptedSizes = new AcceptedSizes();
   readonly #refusals = new Map<string, Refusals>();
   /**
    * The context window that a provider's refusal revealed. It holds for one turn, since the person may then enlarge it.
@@ -37,6 +42,7 @@ export class Conversation {
   constructor(thread: ThreadScope, instructions: Instructions) {
     this.#thread = thread;
     this.#instructions = instructions;
+    this.silence = new SilenceWatch(thread.recorder);
   }
 
   /**
@@ -62,7 +68,13 @@ export class Conversation {
         if (error instanceof OutdatedRequest) continue;
         if (!(error instanceof WindowExceeded) || overflows++ === MAX_OVERFLOWS) throw error;
         const smaller = narrowed(next, error);
-        this.#revealedWindow = { turnId: step.turnId, window: smaller.window };
+        if (error instanceof SuspectedOverflow) {
+          if (overflows > 1) throw error;
+          // The refusal may have another cause, so the rest of the turn keeps its window.
+          next.recorder.notice("info", SUSPECTED_OVERFLOW, step.turnId);
+        } else {
+          this.#revealedWindow = { turnId: step.turnId, window: smaller.window };
+        }
         await compact(smaller, signal);
         isCompacted = true;
       }
@@ -101,7 +113,7 @@ export class Conversation {
     const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
-    return { recorder, turnId, model, request, window };
+    return { recorder, turnId, model: this.#acceptedSizes.over(this.silence.over(model)), request, window };
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */

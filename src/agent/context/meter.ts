@@ -48,7 +48,7 @@ export function metered(model: Model, recorder: Recorder, turnId: TurnId | null,
       };
       const watch = (progress: ModelProgress): void => {
         if (progress.type === "retry") chargeBroken();
-        else streamedBytes += Buffer.byteLength(progress.delta);
+        else if ("delta" in progress) streamedBytes += Buffer.byteLength(progress.delta);
         onProgress(progress);
       };
       try {

@@ -40,7 +40,13 @@ export class ReplyItems {
     } else if (progress.type === "source") {
       this.close();
       this.#recorder.emit({ method: "cell/draft", params: { delta: progress.delta } });
-    } else if (progress.delta !== "") {
+    } else if (progress.type === "wasReasoning") {
+      const thought = this.#said;
+      if (this.#open?.kind === "text") this.#open.text = "";
+      this.close();
+      this.#said = "";
+      if (thought.trim() !== "") this.#append("reasoning", thought);
+    } else if (progress.type !== "input" && progress.delta !== "") {
       this.#append(progress.type, progress.delta);
     }
   }
@@ -59,6 +65,8 @@ export class ReplyItems {
   #append(kind: Kind, delta: string): void {
     const turnId = this.#turnId;
     if (this.#open?.kind !== kind) {
+      // Models that do not think still write the tags, around blank lines.
+      if (kind === "reasoning" && delta.trim() === "") return;
       this.close();
       this.#open = { kind, id: randomUUID() as ItemId, text: "" };
       this.#recorder.emit({ method: "item/started", params: { turnId, item: itemOf(kind, this.#open.id, "") } });

@@ -4,6 +4,7 @@ import { History, noticeOf } from "../../journal/state/history.ts";
 import { WindowExceeded } from "../../models/faults.ts";
 import type { Message, Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { cutText, requestTokens, tokensOfText } from "./tokens.ts";
+import { hasWrittenCall } from "./written-calls.ts";
 
 /** Bounds the cost of moving a very long thread to a very small model. Past it, the middle is left out. */
 const MAX_PARTS = 8;
@@ -56,27 +57,29 @@ export interface SummaryJob {
   onProgress: (progress: ModelProgress) => void;
 }
 
-/** The reply's text. Empty if the model made a tool call. */
+/** The reply's text. Empty if the model made a tool call, or wrote one as text. */
 async function write(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
   const { content, stop } = await job.model.respond(request, job.onProgress, signal);
   if (stop !== "finished" || content.some(({ type }) => type === "toolCall")) return "";
-  return cutText(
-    content
-      .map((part) => (part.type === "text" ? part.text : ""))
-      .join("")
-      .trim(),
-    job.maxTokens,
-  );
+  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  return hasWrittenCall(text, job.request.tools) ? "" : cutText(text.trim(), job.maxTokens);
 }
 
 /** Reads the history as text, a part at a time, each with the summary of those before it. */
-async function fromTranscript(job: SummaryJob, partTokens: number, signal: AbortSignal): Promise<string> {
+async function fromTranscript(
+  job: SummaryJob,
+  partTokens: number,
+  tries: number,
+  signal: AbortSignal,
+): Promise<string> {
   let summary = "";
   for (const part of partsOf(job.request.messages, partTokens)) {
     const before = summary && `The summary so far, which yours replaces:\n${summary}\n\n`;
     const text = `${before}<transcript>\n${part}\n</transcript>\n\n${task(job.maxTokens)}`;
     const messages: Message[] = [{ role: "user", content: [{ type: "text", text }] }];
-    summary = await write(job, { ...job.request, instructions: INSTRUCTIONS, tools: [], messages }, signal);
+    const request = { ...job.request, instructions: INSTRUCTIONS, tools: [], messages };
+    summary = "";
+    for (let left = tries; left > 0 && summary === ""; left--) summary = await write(job, request, signal);
     if (summary === "")
       throw new CodeModeError("model_failed", "The model wrote no summary. Try again, or choose another model.");
   }
@@ -91,7 +94,9 @@ export async function summarize(job: SummaryJob, signal: AbortSignal): Promise<s
   let fits = requestTokens(whole) + job.maxTokens / 2 <= job.window;
   for (let [partTokens, shrinks] = [job.window / 2, 0]; ; fits = false) {
     try {
-      return (fits && (await write(job, whole, signal))) || (await fromTranscript(job, partTokens, signal));
+      // A reply that is no summary is asked for again once.
+      if (!fits) return await fromTranscript(job, partTokens, 2, signal);
+      return (await write(job, whole, signal)) || (await fromTranscript(job, partTokens, 1, signal));
     } catch (error) {
       if (!(error instanceof WindowExceeded) || shrinks++ === MAX_SHRINKS) throw error;
       partTokens = Math.min(partTokens, error.limit ?? Infinity) / 2;

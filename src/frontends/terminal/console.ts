@@ -21,11 +21,11 @@ export function canAsk(): boolean {
 }
 
 /** A line that the person types. Undefined if the question is withdrawn, or stdin ends. */
-export async function readAnswer(withdrawn?: AbortSignal): Promise<string | undefined> {
+export async function readAnswer(withdrawn?: AbortSignal, prompt = "> "): Promise<string | undefined> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   terminal.on("SIGINT", () => process.emit("SIGINT"));
   try {
-    return (await terminal.question("> ", { signal: withdrawn })).trim();
+    return (await terminal.question(prompt, { signal: withdrawn })).trim();
   } catch {
     return undefined;
   } finally {

@@ -9,6 +9,7 @@ import type { ThreadId } from "../../protocol/ids.ts";
 import type { Invocation } from "./command-line.ts";
 import { printMessage, stripControls } from "./console.ts";
 import { isStdinRedirected, readInput } from "./input.ts";
+import { reportSilence } from "./silence.ts";
 
 function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
   const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
@@ -40,7 +41,7 @@ function watchFinalMessage(client: AppClient): () => string {
     const isModelsCall = item.type === "cell" || (isCall(item) && !item.cellId);
     if (isModelsCall || (item.type === "agentMessage" && replyEnded)) [parts, replyEnded] = [[], false];
   });
-  return () => parts.join("\n\n");
+  return () => parts.filter(Boolean).join("\n\n");
 }
 
 /** `code-mode exec`. Returns whether the turn completed. */
@@ -52,6 +53,7 @@ export async function execPrompt(
   const input = await readMessage(operands);
   const ended = Promise.withResolvers<Turn>();
   const finalMessage = watchFinalMessage(client);
+  reportSilence(client);
   client.listen((notifications) => {
     if (flags.json) process.stdout.write(notifications.map((each) => `${JSON.stringify(each)}\n`).join(""));
     for (const { method, params } of notifications) if (method === "turn/completed") ended.resolve(params.turn);
@@ -60,6 +62,8 @@ export async function execPrompt(
   await client.request("turn/start", { threadId, input });
   printMessage(`Thread ${threadId}`);
   const { status, error, usage } = await ended.promise;
+  // What a failed turn said last is no answer, so it stays off stdout.
+  if (error && !flags.json && finalMessage() !== "") printMessage(`The model's last words:\n${finalMessage()}`);
   if (error) printMessage(error.message);
   if (status === "completed" && !flags.json && finalMessage() !== "")
     process.stdout.write(`${stripControls(finalMessage())}\n`);

@@ -35,6 +35,8 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("thread/options/changed", { options: ThreadOptions }),
   /** More of the cell that the model is writing. Null ends the draft, as does the start of a cell of the model's. */
   message("cell/draft", { delta: z.string().nullable() }),
+  /** The model has sent nothing since this time, a minute or more ago. Null once it has, or its request has ended. */
+  message("model/silent", { turnId, sinceMs: z.number().nullable() }),
   message("item/started", { turnId, item: Item }),
   message("item/updated", { turnId, item: Item }),
   /** An item that is whole from the start, such as a notice, has only this. A later one replaces it. */

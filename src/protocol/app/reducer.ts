@@ -21,6 +21,7 @@ export interface ThreadState {
   options: ThreadOptions;
   usage: ThreadUsage;
   draft: string | null;
+  silentSinceMs: number | null;
   earlier: string | null;
   readonly turns: Map<TurnId, Turn>;
   readonly entries: Map<ItemId, Entry>;
@@ -42,6 +43,7 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   options: {},
   usage: { total: NO_USAGE, context: null },
   draft: null,
+  silentSinceMs: null,
   earlier: null,
 };
 
@@ -112,6 +114,9 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
     }
     case "thread/options/changed":
       state.options = params.options;
+      break;
+    case "model/silent":
+      state.silentSinceMs = params.sinceMs;
       break;
     case "cell/draft":
       state.draft = params.delta === null ? null : (state.draft ?? "") + params.delta;

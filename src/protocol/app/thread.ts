@@ -35,6 +35,7 @@ export const Turn = z.object({
   status: z.enum(["inProgress", "completed", "interrupted", "failed"]),
   error: Failure.nullable(),
   usage: Usage.optional(),
+  startedAtMs: z.number().optional(),
   /** The turn was started to compact the history, and not by a message. */
   compacts: z.literal(true).optional(),
 });
@@ -100,5 +101,7 @@ export const Snapshot = Page.extend({
   usage: ThreadUsage,
   /** The source of the cell that the model is writing. */
   draft: z.string().nullable(),
+  /** When a model that has been silent for a minute or more was last heard. */
+  silentSinceMs: z.number().nullable().default(null),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

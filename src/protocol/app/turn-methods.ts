@@ -33,6 +33,8 @@ export const TURN_METHODS = {
   "turn/interrupt": { params: z.object({ threadId, turnId: TurnId }), result: Empty },
   /** Ends the model's wait for a cell or a command, which runs on. */
   "turn/handBack": { params: z.object({ threadId, turnId: TurnId }), result: Empty },
+  /** Drops the request to a model that is silent, and sends it again. The turn goes on. Otherwise it does nothing. */
+  "turn/resend": { params: z.object({ threadId, turnId: TurnId }), result: Empty },
   /** Replaces the thread's options. They hold from the next call or model request; the model, from the next turn. */
   "thread/configure": { params: z.object({ threadId, options: ThreadOptions }), result: Empty },
   /** Compacts the model's history now, as a turn of its own. Refused during a turn. */

@@ -131,7 +131,7 @@ test("a compaction that is stopped, refused or answered with nothing loses nothi
   expect((await stopped.outcome).status).toBe("interrupted");
 
   const refused = await compactNow(owner, thread);
-  (await owner.model.next()).fail(400, "No");
+  (await owner.model.next()).fail(404, "No");
   expect((await refused.outcome).status).toBe("failed");
 
   const empty = await compactNow(owner, thread);
@@ -153,7 +153,7 @@ test("when an early compaction fails, the turn goes on and does not try again", 
   const thread = await owner.newThread();
   await exchange(owner, thread, "One", "Yes", { input: 90_000 });
   const turn = await thread.send("Two");
-  (await owner.model.next()).fail(400, "No");
+  (await owner.model.next()).fail(404, "No");
   const stream = (await owner.model.next()).stream();
   stream.exec("text(1)");
   stream.end("finished", { input: 91_000 });

@@ -280,3 +280,16 @@ test("after a kill in mid-command the editor opens the thread, tells what is unk
   expect((await owner.step(request, 'text(load("kept"))')).lastOutput).toMatch(/Output:\n1$/);
   expect(readFileSync(path.join(folders.cwd, "log"), "utf8")).toBe("once\n");
 });
+
+test("exec exits 1 for a reply that is cut off, and keeps it off stdout", async () => {
+  await using model = await startMockModel();
+  const { result } = codeMode(["exec", "--model", "openai-compatible/x", "--base-url", model.url, "Go"]);
+  const stream = (await model.next()).stream();
+  stream.text("Hm.\n</think>\nHalf an ans");
+  stream.end("length");
+  expect(await result).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/words:\nHalf an ans\n.*cut off/),
+  });
+});

@@ -1,0 +1,42 @@
+import { CodeModeError } from "../base/errors.ts";
+import type { ModelReply, ModelTool } from "../models/model.ts";
+import { hasWrittenCall } from "./context/written-calls.ts";
+
+export const CUT_SHORT = {
+  length: "cut off by the model's output limit",
+  filtered: "stopped by the provider's content filter",
+};
+
+/** Why a reply with no calls is not an answer. */
+export interface NonAnswer {
+  cause: string;
+  remedy: string;
+  /** What the model is told when it is asked again. Missing where that would end the same way. */
+  correction?: string;
+}
+
+export function whyNoAnswer({ content, stop }: ModelReply, tools: readonly ModelTool[]): NonAnswer | undefined {
+  if (stop !== "finished") {
+    const remedy = stop === "length" ? "Tell it to go on, or ask for less." : "Reword the request.";
+    return { cause: `The reply was ${CUT_SHORT[stop]}.`, remedy };
+  }
+  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  if (text.trim() === "") {
+    const hasReasoned = content.some(({ type }) => type === "reasoning");
+    return {
+      cause: hasReasoned ? "The model reasoned, but gave no answer." : "The model's reply was empty.",
+      remedy: "Try again, or choose another model.",
+      correction: "Your last reply had no answer and no tool call. Go on with the work, or give your answer.",
+    };
+  }
+  if (!hasWrittenCall(text, tools)) return undefined;
+  return {
+    cause: "The model wrote a tool call as text, which is never run.",
+    remedy: "Switch on the server's tool-call parser for this model, or choose another model.",
+    correction:
+      "Your last reply had a tool call written as text, so nothing was run. Make it a real tool call. If you were only quoting it, answer again with the quotation in a code block.",
+  };
+}
+
+export const failureFor = ({ cause, remedy }: NonAnswer): CodeModeError =>
+  new CodeModeError("model_failed", `${cause} ${remedy}`);
