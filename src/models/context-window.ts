@@ -1,5 +1,5 @@
 import type { ServedModel } from "./access.ts";
-import { listModels } from "./model-lists.ts";
+import { type ListedModel, listModels } from "./model-lists.ts";
 import type { Model } from "./model.ts";
 import { isOllama, ollamaWindow } from "./ollama/window.ts";
 
@@ -24,10 +24,16 @@ const WORTH_ASKING_TOKENS = 16_000;
 /** Caches OpenRouter's windows, since its list is large and they do not change. */
 const hosted = new Map<string, number>();
 
+function windowIn(listed: readonly ListedModel[], { provider, name }: ServedModel): number | undefined {
+  // llama.cpp lists its one model by the name of its file, and answers to any name.
+  const only = !provider.preset && listed.length === 1 ? listed[0] : undefined;
+  return (listed.find((each) => each.name === name) ?? only)?.window;
+}
+
 async function reportedWindow(model: ServedModel, signal: AbortSignal): Promise<number | undefined> {
   if (isOllama(model)) return ollamaWindow(model, signal);
   const key = `${model.baseURL} ${model.name}`;
-  const window = hosted.get(key) ?? (await listModels(model, signal)).find(({ name }) => name === model.name)?.window;
+  const window = hosted.get(key) ?? windowIn(await listModels(model, signal), model);
   if (window && model.provider.id === "openrouter") hosted.set(key, window);
   return window;
 }

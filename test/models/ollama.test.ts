@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import * as fc from "fast-check";
@@ -17,7 +17,7 @@ const asLines = (lines) => lines.map((line) => JSON.stringify(line)).join("\n");
 /** Answers each chat with the next of `replies`, and repeats the last: a list of lines, or `{ status, error }`. */
 async function startOllama(replies: any[], { trained = 131_072, usual = 4096, remote_host = "" } = {}) {
   const [chats, models] = [[] as any[], [] as object[]];
-  const server = createServer(async (request, response) => {
+  async function respond(request: IncomingMessage, response: ServerResponse) {
     const body: any = request.method === "POST" ? await json(request) : undefined;
     const page = request.url.replace(/^\/proxy/, "");
     if (page === "/api/generate") models.push({ name: "a:latest", context_length: usual });
@@ -29,7 +29,8 @@ async function startOllama(replies: any[], { trained = 131_072, usual = 4096, re
     const reply = replies[Math.min(chats.length, replies.length - 1)];
     chats.push({ ...body, url: request.url, key: request.headers.authorization });
     return response.writeHead(reply.status ?? 200).end(asLines(reply.status ? [{ error: reply.error }] : reply));
-  });
+  }
+  const server = createServer((request, response) => void respond(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {

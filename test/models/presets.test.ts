@@ -48,6 +48,12 @@ test.for([
   }
 });
 
+test("a server with one model, which answers to any name, gives that model's window", async () => {
+  await using mock = await startMockModel();
+  mock.pages["/v1/models"] = () => ({ data: [{ id: "file.gguf", meta: { n_ctx: 8192 } }] });
+  expect(await (await connect("openai-compatible/any", mock.url)).window(20_000, signal)).toBe(8192);
+});
+
 test("a missing name is answered with the server's models", async () => {
   await using mock = await startMockModel();
   mock.pages["/v1/models"] = () => ({ data: [{ id: "gemma:2b" }, { id: "qwen3:8b" }] });

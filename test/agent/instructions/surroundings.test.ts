@@ -103,7 +103,7 @@ test("a tree is dirty when git says so, and finding out runs and writes nothing 
   ];
   for (const [step, isDirty] of steps) {
     step();
-    expect(await hasUncommittedChanges(sub), String(step)).toBe(isDirty);
+    expect([String(step), await hasUncommittedChanges(sub)]).toEqual([String(step), isDirty]);
   }
 
   for (const key of ["core.fsmonitor", "filter.x.clean"]) git("config", key, `touch ${root}/ran`);

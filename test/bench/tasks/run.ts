@@ -7,6 +7,7 @@ import { messageOf } from "../../../src/base/errors.ts";
 import { CodexDialect } from "../../../src/frontends/codex/dialect.ts";
 import { resolveSdkModel } from "../../../src/models/providers.ts";
 import type { AppClient } from "../../../src/protocol/app/client.ts";
+import type { Item } from "../../../src/protocol/app/items.ts";
 import { Settings } from "../../../src/protocol/app/settings.ts";
 import { NO_USAGE, type Usage } from "../../../src/protocol/app/usage.ts";
 import { AppServer } from "../../../src/server/app-server.ts";
@@ -26,6 +27,8 @@ export interface Run {
   usage: Usage;
   /** Why the task does not count as done. */
   failure?: string;
+  /** Each message, cell, call and notice of the turn. */
+  items: Item[];
 }
 
 function layOut(root: string, { files, servers = [] }: Task) {
@@ -59,8 +62,10 @@ async function runTurn(client: AppClient, cwd: string, text: string) {
   const threadId = (await client.request("thread/start", { cwd })).thread.id;
   const ended = Promise.withResolvers<any>();
   let [answer, usage] = ["", NO_USAGE];
+  const items: Item[] = [];
   client.listen((events) => {
     for (const { method, params } of events) {
+      if (method === "item/completed") items.push(params.item);
       if (method === "item/completed" && params.item.type === "agentMessage") answer = params.item.text;
       if (method === "thread/usage/updated") usage = params.thread.total;
       if (method === "turn/completed") ended.resolve(params.turn);
@@ -69,7 +74,7 @@ async function runTurn(client: AppClient, cwd: string, text: string) {
   });
   await client.request("turn/start", { threadId, input: [{ type: "text", text }] });
   const { status, error } = await ended.promise;
-  return { answer, usage, failure: status === "completed" ? undefined : (error?.message ?? status) };
+  return { answer, usage, items, failure: status === "completed" ? undefined : (error?.message ?? status) };
 }
 
 export async function runTask(task: Task, toolMode: Mode, { model, baseUrl, apiKey }: Endpoint): Promise<Run> {
@@ -86,6 +91,7 @@ export async function runTask(task: Task, toolMode: Mode, { model, baseUrl, apiK
     remote: { confirm: () => Promise.resolve(false), token: () => Promise.resolve(undefined) },
     mcp: { configFiles: [config] },
     isTrusted: () => true,
+    unattended: true,
     dialect: (connection, app) => new CodexDialect(connection, app),
     hidden: [],
     log: { info() {}, warn() {}, error() {} },
@@ -95,11 +101,11 @@ export async function runTask(task: Task, toolMode: Mode, { model, baseUrl, apiK
   await client.request("initialize", { clientInfo: { name: "bench", version: "1" } });
   await serversReady(client, cwd);
 
-  const { answer, usage, failure } = await runTurn(client, cwd, task.prompt);
+  const { answer, usage, items, failure } = await runTurn(client, cwd, task.prompt);
   try {
     if (!failure) task.check({ cwd, answer, changes: readChanges() });
-    return { usage, failure };
+    return { usage, items, failure };
   } catch (error) {
-    return { usage, failure: messageOf(error) };
+    return { usage, items, failure: messageOf(error) };
   }
 }
