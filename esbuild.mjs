@@ -22,6 +22,7 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
 const ON_DEMAND = [
   "src/threads/export-markdown.ts",
   "src/models/sdks.ts",
+  "src/models/catalog/catalog-data.ts",
   "src/cells/wires/ws-library.ts",
   "src/cells/wires/grpc-channel.ts",
   "src/cells/catalog/outside/minisearch.ts",

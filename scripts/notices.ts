@@ -42,6 +42,7 @@ export function noticesFor(bundles: string[], target: string, node = nodePackage
   return `${[
     "Code Mode contains the following work of others.",
     ...new Set(folders.map((folder) => noticeOf(folder)).sort()),
+    `The catalog of models, from https://models.dev\n\n${licencesIn("src/models/catalog")}`,
     ...(ripgrep ? [RIPGREP] : []),
     ...(node ? [`Node.js ${process.versions.node.split(".")[0]}\n\n${licencesIn(node)}`] : []),
   ].join(`\n\n${"=".repeat(80)}\n\n`)}\n`;

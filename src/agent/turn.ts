@@ -1,17 +1,12 @@
-import { CodeModeError } from "../base/errors.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import type { Model, ModelReply, ToolCall } from "../models/model.ts";
+import type { Model, ModelReply } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import { CUT_SHORT, failureFor, whyNoAnswer } from "./answers.ts";
 import type { Conversation } from "./context/conversation.ts";
+import { Repeats } from "./repeats.ts";
 import type { Steering } from "./steering.ts";
 import { textResult, type Toolbox } from "./toolbox.ts";
-
-/**
- * A model that sends the same failing calls this often, with no success between, is stuck. Each try costs a request.
- */
-const MAX_REPEATED_FAILURES = 5;
 
 export interface TurnContext {
   turnId: TurnId;
@@ -25,14 +20,14 @@ export interface TurnContext {
 /** Asks the model, carries out its calls, and goes round again until it answers without any. */
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
   const { turnId, model, steering, conversation, recorder, toolbox } = context;
-  const failures = new Map<string, number>();
+  const repeats = new Repeats();
   let wasCorrected = false;
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
     signal.throwIfAborted();
     const { applied } = steering;
     const reply = await conversation.ask({ turnId, model, offer }, steering, signal);
-    if (steering.applied > applied) failures.clear();
+    if (steering.applied > applied) repeats.forget();
 
     const calls = reply.content.filter((part) => part.type === "toolCall");
     const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools) : undefined;
@@ -47,34 +42,28 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     }
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     // One at a time: a model that sends an edit and a command together means them in that order.
-    let allFailed = calls.length > 0;
     let userSteppedIn = false;
     for (const call of calls) {
-      const {
-        isStillRunning,
-        exitedBadly = false,
-        ...result
-      }: ToolResult = refusal(reply, userSteppedIn, signal) ??
-      (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
-        // The history closes open calls at its next message, and a retry brings none but this.
-        recorder.note(`The turn ended during your call to ${call.name}.`);
-        throw error;
-      }));
-      userSteppedIn ||= isStillRunning === true && steering.wake.aborted;
-      recorder.record({ type: "message", message: { role: "tool", callId: call.id, name: call.name, ...result } });
-      allFailed &&= result.isError || exitedBadly;
+      const startedAt = performance.now();
+      const result: ToolResult =
+        refusal(reply, userSteppedIn, signal) ??
+        (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
+          // The history closes open calls at its next message, and a retry brings none but this.
+          recorder.note(`The turn ended during your call to ${call.name}.`);
+          throw error;
+        }));
+      userSteppedIn ||= result.isStillRunning === true && steering.wake.aborted;
+      const { content, isError } = result;
+      recorder.record({
+        type: "message",
+        message: { role: "tool", callId: call.id, name: call.name, content, isError },
+      });
+      const warning = repeats.add(call, result, performance.now() - startedAt);
+      if (warning) recorder.note(warning);
     }
     signal.throwIfAborted();
 
-    const signature = signatureOf(calls);
-    if (allFailed) failures.set(signature, (failures.get(signature) ?? 0) + 1);
-    else failures.clear();
-    if (failures.get(signature) === MAX_REPEATED_FAILURES) {
-      throw new CodeModeError(
-        "model_failed",
-        `The model made the same failing call ${MAX_REPEATED_FAILURES} times. Tell it what to do instead.`,
-      );
-    }
+    repeats.endReply();
   }
 }
 
@@ -83,10 +72,6 @@ export async function compactNow(context: TurnContext, signal: AbortSignal): Pro
   const { turnId, model, steering, conversation, toolbox } = context;
   await conversation.compact({ turnId, model, offer: await toolbox.offer(turnId, signal) }, signal);
   if (steering.hasQueued) await runTurn(context, signal);
-}
-
-function signatureOf(calls: readonly ToolCall[]): string {
-  return JSON.stringify(calls.map(({ name, inputJson }) => [name, inputJson]));
 }
 
 function refusal({ stop }: ModelReply, userSteppedIn: boolean, signal: AbortSignal): ToolResult | undefined {

@@ -21,6 +21,7 @@ export const ErrorCode = /* @__PURE__ */ z.enum([
   "no_model",
   "model_auth",
   "model_failed",
+  "over_budget",
 
   "thread_locked",
   "journal_failed",

@@ -34,3 +34,9 @@ export const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
 
 /** A regular expression, for JavaScript or ripgrep, that matches just this text. */
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** In cents, unless that would show a small sum as nothing. */
+export function formatDollars(amount: number): string {
+  const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
+  return amount.toLocaleString("en-US", { style: "currency", currency: "USD", ...digits });
+}

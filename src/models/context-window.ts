@@ -1,22 +1,11 @@
 import type { ServedModel } from "./access.ts";
+import { beforeDearerTier } from "./catalog/price.ts";
 import { type ListedModel, listModels } from "./model-lists.ts";
 import type { Model } from "./model.ts";
 import { isOllama, ollamaWindow } from "./ollama/window.ts";
 
 /** A model with a smaller window refuses a request that is too long, and the thread is then compacted to fit. */
 export const DEFAULT_WINDOW = 128_000;
-
-const KNOWN: [RegExp, number][] = [
-  [/gpt-[\d.]+-chat/, 128_000],
-  [/codex-spark/, 100_000],
-  // Some of these take more tokens, but at twice the price.
-  [/gpt-[5-9]/, 272_000],
-  [/gpt-4\.1/, 1_000_000],
-  [/^o\d/, 200_000],
-  [/claude-[a-z]+-(?:[5-9]|4[-.][6-9])/, 1_000_000],
-  [/claude-/, 200_000],
-  [/gemini-/, 1_000_000],
-];
 
 /** Not every compatible server has a list, so one is asked only once a thread is long enough for it to matter. */
 const WORTH_ASKING_TOKENS = 16_000;
@@ -38,10 +27,9 @@ async function reportedWindow(model: ServedModel, signal: AbortSignal): Promise<
   return window;
 }
 
-/** What the model's server reports, else what is known of its name, else the default. */
+/** What the model's server reports, else the catalog's figure, else the default. It ends before a dearer tier. */
 export function windowOf(model: ServedModel): Model["window"] {
-  const { provider, name } = model;
-  const known = KNOWN.find(([pattern]) => pattern.test(name.toLowerCase()))?.[1] ?? DEFAULT_WINDOW;
+  const { provider, known } = model;
   let reported: number | undefined;
   // LM Studio knows the window only once a request has made it load the model.
   let tries = provider.id === "lmstudio" ? 2 : 1;
@@ -52,6 +40,6 @@ export function windowOf(model: ServedModel): Model["window"] {
       reported = await reportedWindow(model, signal).catch(() => undefined);
       signal.throwIfAborted();
     }
-    return reported ?? known;
+    return beforeDearerTier(reported ?? known?.window ?? DEFAULT_WINDOW, known?.price);
   };
 }

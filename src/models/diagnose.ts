@@ -1,4 +1,4 @@
-import type { ServedModel } from "./access.ts";
+import { secretsOf, type ServedModel } from "./access.ts";
 import { type Fault, overflowIn, StalledReply } from "./faults.ts";
 import { parseProviderError } from "./provider-error.ts";
 import type { RequestFeature } from "./refusals.ts";
@@ -22,6 +22,7 @@ const REFUSALS: [RequestFeature, RegExp][] = [
   ["summaries", /reasoning.summar|include_?thoughts|thinking.{0,40}(?:not supported|not enabled|display)/i],
   ["effort", /effort|thinking|think value/i],
   ["grammar", /grammar|\blark\b|tools\[\d+\]\.format/i],
+  ["thinking", /thinking|adaptive|encrypted.content.{0,20}not supported|\breasoning\b|\bdeveloper\b/i],
   ["freeform", /['"`]custom['"`]|custom.tool/i],
   ["detail", /'original'/],
   ["images", /image|multimodal|\bvision\b/i],
@@ -40,8 +41,8 @@ function unreachable({ origin, message }: Unreachable, { provider }: ServedModel
 /** Turns a failed request's error into its cause, its remedy and whether to retry. */
 export function diagnose(thrown: unknown, model: ServedModel): Fault {
   if (thrown instanceof Unreachable) return unreachable(thrown, model);
-  const { provider, name, apiKey } = model;
-  const { status, headers, url, summary, fullText, waitMs } = parseProviderError(thrown, apiKey);
+  const { provider, name } = model;
+  const { status, headers, url, summary, fullText, waitMs } = parseProviderError(thrown, secretsOf(model));
   const server = provider.defaultUrl ? provider.label : "The model's server";
   const detail = [status >= 300 && `HTTP ${status}`, summary].filter(Boolean).join(": ");
   const fault = (what: string, remedy: string, rest?: Partial<Fault>): Fault => ({
@@ -64,7 +65,7 @@ export function diagnose(thrown: unknown, model: ServedModel): Fault {
     );
   }
   if (status === 401 || BAD_KEY.test(fullText)) {
-    const what = apiKey ? "did not accept the API key" : "needs an API key";
+    const what = model.apiKey || model.headers ? "did not accept the API key" : "needs an API key";
     return fault(`${server} ${what}`, setKey(provider), { code: "model_auth" });
   }
   // Google's per-minute limit and OpenRouter's concurrency limit are worded like an empty account, but they name a

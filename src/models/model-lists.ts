@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { listSome } from "../base/text.ts";
 import type { ProviderServer } from "./access.ts";
-import { send } from "./transport.ts";
+import { sendTo } from "./transport.ts";
 
 export interface ListedModel {
   name: string;
@@ -30,12 +30,13 @@ const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() }
 
 /** `path` is relative to the base URL. With a body, it is a POST. */
 export function sendToServer(
-  { baseURL, apiKey }: ProviderServer,
+  server: ProviderServer,
   path: string,
   signal: AbortSignal,
   body?: object,
 ): Promise<Response> {
-  return send(new URL(path, `${baseURL}/`), {
+  const { baseURL, apiKey } = server;
+  return sendTo(server)(new URL(path, `${baseURL}/`), {
     ...(body && { method: "POST", body: JSON.stringify(body) }),
     headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
     signal,

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import type { Settings } from "../protocol/app/settings.ts";
-import type { Usage } from "../protocol/app/usage.ts";
+import type { TokenCounts } from "../protocol/app/usage.ts";
 import { ImageContent, TextContent } from "../protocol/content.ts";
 import { CallId } from "../protocol/ids.ts";
+import type { CatalogEntry } from "./catalog/catalog.ts";
 import type { Refusals } from "./refusals.ts";
 
 /** What a provider wants sent back with a part, such as a reasoning signature. Only its own model gets it. */
@@ -69,6 +70,12 @@ export interface ModelRequest {
   effort?: Settings["reasoningEffort"];
   /** The window that the user has set, or 0, for a server that lets a request choose it. */
   contextTokens?: number;
+  /** The most output, reasoning included, that the budget has room for. Without it, the model's own limit holds. */
+  maxOutputTokens?: number;
+  /** Awaited before each retry, which is paid for like any request. Gives that try's `maxOutputTokens`. */
+  reserveRetry?: () => Promise<number | undefined>;
+  /** Told of each part of the request that is changed or left out because the model lacks it. */
+  onWarning?: (warning: string) => void;
   /** What this model has refused in this thread. `respond` adds to it. */
   refusals?: Refusals;
   /** Asked after the wait before each retry. If it is, `respond` rejects with an `OutdatedRequest`. */
@@ -88,12 +95,14 @@ export interface ModelReply {
   /** `length`: cut off by the token limit. `filtered`: stopped by the provider's content filter. */
   stop: "finished" | "length" | "filtered";
   /** Missing where the provider gives no figures. */
-  usage?: Omit<Usage, "requests" | "estimated">;
+  usage?: TokenCounts;
 }
 
 export interface Model {
   /** `PROVIDER/NAME`. */
   readonly id: string;
+  /** Its limits and price, if the catalog has them. */
+  readonly known?: CatalogEntry;
   /** How many tokens the model can read. `needed` is about the size of the next request. */
   window(needed: number, signal: AbortSignal): Promise<number>;
   /** Rejects with the signal's reason on abort, else with `model_auth`, `model_failed` or a `WindowExceeded`. */

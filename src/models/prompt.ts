@@ -9,14 +9,17 @@ import type {
 import * as z from "zod";
 import { parseJson } from "../base/errors.ts";
 import { type ImageContent, joinTexts } from "../protocol/content.ts";
+import type { CatalogEntry } from "./catalog/catalog.ts";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
 import type { ApiDialect } from "./dialects.ts";
+import { nearestEffort } from "./effort.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
 
 /** The model that a request is written for. */
 export interface Recipient {
   id: string;
+  known?: CatalogEntry;
   dialect: ApiDialect;
   refused: Refusals;
 }
@@ -208,10 +211,13 @@ export function callOptions(request: ModelRequest, recipient: Recipient): Langua
   if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
   markCacheBreakpoints(prompt, recipient.dialect);
   const freeform = freeformFields(request.tools, recipient);
-  const { cacheKey, effort = "default" } = request;
+  const { cacheKey, effort = "default", maxOutputTokens } = request;
+  const { known, refused } = recipient;
+  const reasoning = effort === "default" || refused.has("effort") ? undefined : nearestEffort(effort, known);
   return {
-    ...recipient.dialect.options?.(cacheKey, !recipient.refused.has("summaries")),
-    reasoning: effort === "default" || recipient.refused.has("effort") ? undefined : effort,
+    reasoning,
+    maxOutputTokens,
+    ...recipient.dialect.options?.({ cacheKey, reasoning, maxOutputTokens, refused }),
     ...(recipient.dialect.takesWindow && { providerOptions: { window: { tokens: request.contextTokens } } }),
     prompt,
     tools: request.tools.map(({ name, description, inputSchema, grammar }) =>

@@ -64,12 +64,16 @@ function providerMessage({ message, statusCode, responseBody, data }: SdkError):
   return parseJson(Relayed, responseBody)?.error.metadata.raw ?? message;
 }
 
-function summaryOf(words: string, apiKey: string): string {
-  const text = (apiKey.length < MIN_SECRET ? words : words.replaceAll(apiKey, "[key]")).replace(/\s+/g, " ").trim();
+function summaryOf(words: string, secrets: readonly string[]): string {
+  const text = secrets
+    .filter(({ length }) => length >= MIN_SECRET)
+    .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), words)
+    .replace(/\s+/g, " ")
+    .trim();
   return clip(text, MAX_SUMMARY).replace(/\.$/, "");
 }
 
-export function parseProviderError(thrown: unknown, apiKey = ""): ProviderError {
+export function parseProviderError(thrown: unknown, secrets: readonly string[] = []): ProviderError {
   const error = SdkError.safeParse(thrown).data ?? SdkError.parse({ message: JSON.stringify(thrown) ?? "" });
   const { message, code, url, responseHeaders: headers, responseBody } = error;
   const fullText = `${message} ${code ?? ""} ${responseBody}`.slice(0, MAX_READ).replace(ECHO, "");
@@ -80,7 +84,7 @@ export function parseProviderError(thrown: unknown, apiKey = ""): ProviderError 
     headers,
     url,
     fullText,
-    summary: summaryOf(providerMessage(error), apiKey),
+    summary: summaryOf(providerMessage(error), secrets),
     waitMs: waitOf(headers, fullText),
   };
 }

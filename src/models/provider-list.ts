@@ -7,6 +7,8 @@ export interface Provider {
   keyVariable: string;
   /** A second name that the key goes by. */
   otherKeyVariable?: string;
+  /** The environment variable that holds a bearer token, which wins over the key in the environment. */
+  tokenVariable?: string;
   needsKey: boolean;
   /** Where the server is, unless the person says otherwise. Without one, they must. */
   defaultUrl?: string;
@@ -34,6 +36,7 @@ export const PROVIDERS: readonly Provider[] = [
     id: "anthropic",
     label: "Anthropic",
     keyVariable: "ANTHROPIC_API_KEY",
+    tokenVariable: "ANTHROPIC_AUTH_TOKEN",
     needsKey: true,
     defaultUrl: "https://api.anthropic.com/v1",
     urlVariable: "ANTHROPIC_BASE_URL",
@@ -93,7 +96,13 @@ export function providerOf(modelId: string): Provider | undefined {
   return modelId.includes("/") ? PROVIDERS.find(({ id }) => id === named) : undefined;
 }
 
+/** The environment variable that holds a gateway's headers, such as `ANTHROPIC_CUSTOM_HEADERS`. */
+export const headersVariable = ({ id }: Provider): string => `${id.toUpperCase().replace("-", "_")}_CUSTOM_HEADERS`;
+
 /** Every variable that may hold a provider's key. */
-export const KEY_VARIABLES = PROVIDERS.flatMap(({ keyVariable, otherKeyVariable = [] }) =>
-  [keyVariable].concat(otherKeyVariable),
+export const KEY_VARIABLES = PROVIDERS.flatMap((provider) =>
+  [provider.keyVariable, headersVariable(provider)].concat(
+    provider.otherKeyVariable ?? [],
+    provider.tokenVariable ?? [],
+  ),
 );

@@ -1,5 +1,6 @@
 import { CodeModeError } from "../base/errors.ts";
 import { type ProviderAccess, resolveProviderServer } from "./access.ts";
+import { lookUpModel } from "./catalog/catalog.ts";
 import { windowOf } from "./context-window.ts";
 import { diagnose } from "./diagnose.ts";
 import { DIALECTS } from "./dialects.ts";
@@ -24,7 +25,7 @@ export async function resolveSdkModel(
   policy: RetryPolicy = DEFAULT_RETRY_POLICY,
 ): Promise<Model> {
   if (!id.trim()) throw new CodeModeError("no_model", `No model is chosen. ${CHOOSE_MODEL}`);
-  const preset = PROVIDERS.find((known) => known.preset && known.id === id.trim().toLowerCase().replace(/\/$/, ""));
+  const preset = PROVIDERS.find((each) => each.preset && each.id === id.trim().toLowerCase().replace(/\/$/, ""));
   if (preset) {
     const choice = await describeChoice(await resolveProviderServer(preset, access), "", new AbortController().signal);
     throw new CodeModeError("no_model", `Name a model, as in ${preset.id}/NAME. ${choice ?? reachServer(preset)}`);
@@ -32,14 +33,16 @@ export async function resolveSdkModel(
   const parsed = parseModelId(id);
   const provider = providerOf(id);
   if (!parsed || !provider) {
-    const known = PROVIDERS.map((each) => each.id).join(", ");
-    const problem = `"${id}" is not a model id. Write PROVIDER/NAME, where PROVIDER is one of ${known}.`;
+    const ids = PROVIDERS.map((each) => each.id).join(", ");
+    const problem = `"${id}" is not a model id. Write PROVIDER/NAME, where PROVIDER is one of ${ids}.`;
     throw new CodeModeError("no_model", `${problem} ${CHOOSE_MODEL}`);
   }
   const { name } = parsed;
-  const model = { ...(await resolveProviderServer(provider, access)), name };
+  const known = await lookUpModel(provider.id, name);
+  const model = { ...(await resolveProviderServer(provider, access)), name, known };
   const options: SdkModelOptions = {
     id: `${provider.id}/${name}`,
+    known,
     dialect: DIALECTS[provider.id](await import("./sdks.ts"), model),
     window: windowOf(model),
     async diagnose(error, signal) {

@@ -9,6 +9,7 @@ export const WORKAROUNDS = {
   summaries: "Trying again without summaries of its reasoning.",
   effort: "Trying again without a reasoning effort.",
   grammar: "Trying again without the grammar for patches.",
+  thinking: "Trying again without asking it to reason.",
   freeform: "Trying again with exec as a function.",
   bareCalls: "Trying again with a placeholder for the missing reasoning.",
   unsignedCalls: "Trying again with a placeholder for the missing signatures.",

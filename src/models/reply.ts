@@ -47,6 +47,7 @@ function usageOf({ inputTokens, outputTokens }: LanguageModelV4Usage): ModelRepl
   return {
     inputTokens: count(inputTokens.total),
     cachedInputTokens: Math.min(count(inputTokens.cacheRead), count(inputTokens.total)),
+    ...(count(inputTokens.cacheWrite) > 0 && { cacheWriteTokens: count(inputTokens.cacheWrite) }),
     outputTokens: count(outputTokens.total),
   };
 }

@@ -7,6 +7,7 @@ import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
 import { type RequestFeature, Refusals, WORKAROUNDS } from "./refusals.ts";
 import { ReplyBuilder } from "./reply.ts";
 import { separatingThoughts } from "./streams/think-tags.ts";
+import { reportWarnings } from "./warnings.ts";
 
 export interface RetryPolicy {
   /** Doubles with each retry. */
@@ -47,6 +48,7 @@ async function requestOnce(
     for await (const event of stream.values({ preventCancel: true })) {
       abortSignal.throwIfAborted();
       stall.refresh();
+      if (event.type === "stream-start") reportWarnings(event.warnings, request, recipient);
       const reply = builder.add(event);
       if (event.type === "finish") rest = stream;
       if (reply) return reply;
@@ -63,6 +65,7 @@ async function requestOnce(
 
 export interface SdkModelOptions {
   id: string;
+  known?: Model["known"];
   window: Model["window"];
   dialect: ApiDialect;
   diagnose: (error: unknown, signal: AbortSignal) => Fault | Promise<Fault>;
@@ -79,13 +82,14 @@ function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
 }
 
 /** Our model interface over one SDK model, with the retries that the SDK's `doStream` leaves to its caller. */
-export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, policy: RetryPolicy): Model {
+export function sdkModel({ id, known, dialect, window, diagnose }: SdkModelOptions, policy: RetryPolicy): Model {
   const ownRefusals = new Refusals();
   return separatingThoughts({
     id,
+    known,
     window,
     async respond(request, onProgress, signal) {
-      const recipient: Recipient = { id, dialect, refused: request.refusals ?? ownRefusals };
+      const recipient: Recipient = { id, known, dialect, refused: request.refusals ?? ownRefusals };
       const undos: (() => void)[] = [];
       const leaveOut = (feature: RequestFeature): boolean => {
         const undo = recipient.refused.add(feature, request.messages, id, () =>
@@ -111,6 +115,7 @@ export function sdkModel({ id, dialect, window, diagnose }: SdkModelOptions, pol
             });
             await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
             if (request.isOutdated?.()) throw new OutdatedRequest();
+            if (request.reserveRetry) request = { ...request, maxOutputTokens: await request.reserveRetry() };
           }
         }
       } catch (error) {

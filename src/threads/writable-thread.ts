@@ -1,7 +1,8 @@
 import type { AppScope } from "../agent/app-scope.ts";
+import { threadBudgets } from "../agent/budgets.ts";
 import { CellReports } from "../agent/cell-reports.ts";
 import { Conversation } from "../agent/context/conversation.ts";
-import { metered } from "../agent/context/meter.ts";
+import { Meter } from "../agent/context/meter.ts";
 import { DirectCalls } from "../agent/direct-calls.ts";
 import { Instructions } from "../agent/instructions/instructions.ts";
 import { Outputs, readCutOutput } from "../agent/outputs.ts";
@@ -103,9 +104,9 @@ export class WritableThread {
       workspace.runGrants,
     );
     const guardian = new Guardian({
-      async model() {
+      async model(cellId) {
         const model = await app.resolveModel(settings()["approvals.guardianModel"].trim() || settings().model);
-        return metered(model, recorder, recorder.currentTurn);
+        return meter.wrap(model, recorder.currentTurn, { cellId });
       },
       cacheKey: `guardian-${thread.id}`,
       context: () => ({ messages: contents.history.messages, workspace: folder, settings: settings() }),
@@ -117,6 +118,7 @@ export class WritableThread {
     const approvals = new Approvals(recorder, mask, workspace.rules, grants, (requests, signal) =>
       settings()["approvals.reviewer"] === "guardian" ? guardian.review(requests, signal) : undefined,
     );
+    const meter: Meter = new Meter(thread, threadBudgets(thread, approvals, workspace.unattended));
     const planted = new PlantedNames(buffers, this.#closing.signal);
     const gate = new Gate({
       workspace,
@@ -179,7 +181,7 @@ export class WritableThread {
     const directCalls = new DirectCalls(thread, gate, mask, outputs);
     const toolbox: Toolbox = new Toolbox(thread, { link, catalog, session, directCalls, outputs, instructions });
     const turns = new Turns(app, thread, {
-      conversation: new Conversation(thread, instructions),
+      conversation: new Conversation(thread, instructions, meter),
       toolbox,
       session,
       shellSessions,

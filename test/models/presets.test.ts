@@ -100,11 +100,11 @@ test("a server that streams `reasoning` gets it back under that name alone", asy
 test.for([
   ["openai/gpt-5.5", 272_000],
   ["openai/gpt-5.3-codex-spark", 100_000],
-  ["openai/gpt-5.2-chat-latest", 128_000],
+  ["google/gemini-3.1-pro-preview", 200_000],
   ["anthropic/claude-opus-4-6", 1_000_000],
   ["anthropic/claude-opus-4-5-20251101", 200_000],
   ["anthropic/claude-sonnet-4-20250514", 200_000],
-  ["google/gemini-flash-latest", 1_000_000],
+  ["google/gemini-flash-latest", 1_048_576],
 ] as const)("%s is known to read %i tokens", async ([id, window]) => {
   await using mock = await startMockModel();
   expect(await (await connect(id, mock.url)).window(1, signal)).toBe(window);

@@ -3,6 +3,7 @@ import { count } from "../../src/base/text.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { Approvals } from "./approvals.tsx";
 import { Terminate } from "./cell-card.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { useSidebar } from "./context.ts";
@@ -67,13 +68,16 @@ interface PendingBarProps {
 /** A bar that stays visible at any scroll position. It lists pending approvals, and cells that no turn waits for. */
 export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
   const { runningCells, rows } = thread.timeline.value;
-  const [oldest] = thread.approvals.value;
+  // A question about the budget belongs to no call, so no card shows it.
+  const spending = thread.approvals.value.filter(({ calls }) => calls[0]?.action.kind === "spend");
+  const oldest = thread.approvals.value.find((approval) => !spending.includes(approval));
   const cells = runningCells.value
     .filter(({ turnId, cell }) => turnId !== thread.runningTurn.value?.id && cell.id !== rows.value.at(-1)?.key)
     .map(({ cell }) => cell);
-  if (!oldest && cells.length === 0) return null;
+  if (!oldest && spending.length === 0 && cells.length === 0) return null;
   return (
     <section class="docked outstanding" aria-label="Running and waiting">
+      <Approvals thread={thread} approvals={spending} />
       {oldest && <PendingApprovals thread={thread} oldest={oldest} reveal={reveal} />}
       <ShowMore of={cells} first={3}>
         {({ id, cellId, startedAtMs }) => (

@@ -5,6 +5,7 @@ import { chooseModel } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 import { EditBar } from "./edit-bar.tsx";
+import { EffortPicker } from "./effort-picker.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
 import { MessageInput } from "./message-input.tsx";
 import { ThreadSettings } from "./thread-settings.tsx";
@@ -124,6 +125,7 @@ function Toolbar({ input }: { input: Input }): VNode {
           <Icon name="chevron-down" />
         </button>
       )}
+      {!asCell && model && <EffortPicker />}
       <span class="grow" />
       {turn && (
         <button

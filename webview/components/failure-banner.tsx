@@ -36,12 +36,12 @@ export function FailureBanner({
   if (retry) {
     buttons.push(
       <button key="retry" type="button" class="link" onClick={retry}>
-        Try again
+        {failure.code === "over_budget" ? "Continue" : "Try again"}
       </button>,
     );
   }
   return (
-    <Banner level="error" text={failure.message} urgent={urgent}>
+    <Banner level={failure.code === "over_budget" ? "warning" : "error"} text={failure.message} urgent={urgent}>
       {buttons.length > 0 && buttons}
     </Banner>
   );

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { count, formatNumber } from "../../src/base/text.ts";
-import type { ThreadUsage } from "../../src/protocol/app/usage.ts";
+import { describeCost, type ThreadUsage } from "../../src/protocol/app/usage.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { chooseOption, PERMISSIONS, describeOption } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
@@ -134,8 +134,10 @@ function UsageDetails({ thread }: { thread: OpenThread }): VNode {
     ...(context ? [["Context", `${formatNumber(context.usedTokens)} of ${formatNumber(context.windowTokens)}`]] : []),
     ["Input tokens", formatNumber(total.inputTokens)],
     ["Of those, cached", formatNumber(total.cachedInputTokens)],
+    ...(total.cacheWriteTokens ? [["Written to the cache", formatNumber(total.cacheWriteTokens)]] : []),
     ["Output tokens", formatNumber(total.outputTokens)],
     ["Requests", formatNumber(total.requests)],
+    ["Cost at list prices", describeCost(total) ?? "Not known"],
   ];
   return (
     <div class="usage-details" role="group" aria-label="Usage">

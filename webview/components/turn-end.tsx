@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { count } from "../../src/base/text.ts";
 import type { Turn } from "../../src/protocol/app/thread.ts";
-import type { Usage } from "../../src/protocol/app/usage.ts";
+import { describeCost, type Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useComposer, useSidebar } from "./context.ts";
@@ -38,17 +38,22 @@ export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): V
   );
 }
 
-function Tokens({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): VNode {
+function Tokens(usage: Usage): VNode {
+  const { requests, inputTokens, cachedInputTokens, cacheWriteTokens, outputTokens, estimated } = usage;
+  const cost = describeCost(usage);
   const exact = [
     count(requests, "model request"),
     count(inputTokens - cachedInputTokens, "new input token"),
     count(cachedInputTokens, "cached input token"),
+    ...(cacheWriteTokens ? [`${count(cacheWriteTokens, "token")} written to the cache`] : []),
     count(outputTokens, "output token"),
+    cost ? `${cost} at list prices` : "The model's price is not known.",
     ...(estimated ? ["The provider gave no figures, so these are estimates."] : []),
   ];
   return (
     <span class="aside ellipsis grow" title={exact.join("\n")}>
       {estimated && "About "}
+      {cost && `${cost} · `}
       {roughly(inputTokens)} in{cachedInputTokens > 0 && ` (${roughly(cachedInputTokens)} cached)`} ·{" "}
       {roughly(outputTokens)} out
     </span>

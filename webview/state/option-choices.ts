@@ -7,6 +7,7 @@ type Name = Exclude<keyof UserSettings, "model">;
 type Description = [label: string, detail: string];
 
 const HEADINGS: Record<Name, string> = {
+  reasoningEffort: "Reasoning effort",
   toolMode: "Tools",
   sandbox: "Sandbox",
   "approvals.policy": "Approvals",
@@ -14,6 +15,14 @@ const HEADINGS: Record<Name, string> = {
 };
 
 const DESCRIPTIONS: { [Key in Name]: Record<UserSettings[Key], Description> } = {
+  reasoningEffort: {
+    default: ["Default", "The model's usual effort"],
+    low: ["Low", "The quickest and cheapest"],
+    medium: ["Medium", "For everyday work"],
+    high: ["High", "For hard problems"],
+    xhigh: ["Extra high", "Slower and dearer, where the model has it"],
+    max: ["Max", "The most that the model has"],
+  },
   toolMode: {
     codeMode: ["Cells and tools", "Cells, beside the everyday tools"],
     codeModeOnly: ["Cells only", "Every call goes through a cell"],

@@ -8,7 +8,7 @@ import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
 import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
-import { metered, recordUsage } from "./meter.ts";
+import { type Meter, recordUsage } from "./meter.ts";
 import { describeRetry } from "./reply-items.ts";
 import { openRequest, retain } from "./retained.ts";
 import { describeSituation } from "./situation.ts";
@@ -28,6 +28,7 @@ const INTRODUCTION =
 /** A turn's next request, and the window that it must fit. */
 export interface PreparedRequest {
   recorder: Recorder;
+  meter: Meter;
   turnId: TurnId;
   model: Model;
   request: ModelRequest;
@@ -81,7 +82,7 @@ export function narrowed(refused: PreparedRequest, error: WindowExceeded): Prepa
 
 /** Replaces the history with a summary. That takes a single record, so a failure before it leaves the history whole. */
 export async function compact(
-  { recorder, turnId, model, request, window }: PreparedRequest,
+  { recorder, meter, turnId, model, request, window }: PreparedRequest,
   signal: AbortSignal,
 ): Promise<void> {
   const [id, tokensBefore] = [randomUUID() as ItemId, requestTokens(request)];
@@ -102,7 +103,7 @@ export async function compact(
     const onProgress = (progress: ModelProgress): void => {
       if (progress.type === "retry") recorder.notice("info", describeRetry(progress), turnId);
     };
-    const job = { model: metered(model, recorder, turnId), request, window, maxTokens, onProgress };
+    const job = { model: meter.wrap(model, turnId), request, window, maxTokens, onProgress };
     const summary = await summarize(job, signal);
     signal.throwIfAborted();
 

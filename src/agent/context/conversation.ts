@@ -1,4 +1,4 @@
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
 import type { Offer } from "../../cells/catalog/thread-catalog.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { OutdatedRequest, SuspectedOverflow, WindowExceeded } from "../../models/faults.ts";
@@ -10,7 +10,7 @@ import type { Steering } from "../steering.ts";
 import { withoutAbandonedReplies } from "./abandoned.ts";
 import { AcceptedSizes } from "./accepted-sizes.ts";
 import { compact, FULL_SHARE, hasHistory, narrowed, whyNothingFits, type PreparedRequest } from "./compaction.ts";
-import { metered } from "./meter.ts";
+import type { Meter } from "./meter.ts";
 import { ReplyItems } from "./reply-items.ts";
 import { SilenceWatch } from "./silence.ts";
 import { requestTokens } from "./tokens.ts";
@@ -31,6 +31,7 @@ export class Conversation {
   readonly #thread: ThreadScope;
   readonly #instructions: Instructions;
   readonly #acceptedSizes = new AcceptedSizes();
+  readonly #meter: Meter;
   readonly #refusals = new Map<string, Refusals>();
   /**
    * The context window that a provider's refusal revealed. It holds for one turn, since the person may then enlarge it.
@@ -39,7 +40,8 @@ export class Conversation {
   /** The turn in which an early compaction failed, and is not tried again. */
   #failedIn: TurnId | undefined;
 
-  constructor(thread: ThreadScope, instructions: Instructions) {
+  constructor(thread: ThreadScope, instructions: Instructions, meter: Meter) {
+    this.#meter = meter;
     this.#thread = thread;
     this.#instructions = instructions;
     this.silence = new SilenceWatch(thread.recorder);
@@ -113,7 +115,14 @@ export class Conversation {
     const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
     const known = contextTokens || (await model.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
-    return { recorder, turnId, model: this.#acceptedSizes.over(this.silence.over(model)), request, window };
+    return {
+      recorder,
+      meter: this.#meter,
+      turnId,
+      model: this.#acceptedSizes.over(this.silence.over(model)),
+      request,
+      window,
+    };
   }
 
   /** Compacts a history that nearly fills the window, and says whether it did. */
@@ -129,7 +138,7 @@ export class Conversation {
       await compact(next, signal);
       return true;
     } catch (error) {
-      if (!fits || signal.aborted) throw error;
+      if (!fits || signal.aborted || codeOf(error) === "over_budget") throw error;
       this.#failedIn = turnId;
       recorder.notice(
         "warning",
@@ -147,11 +156,9 @@ export class Conversation {
     // The last reply's cell may have been refused before it started.
     items.endDraft();
     try {
-      const reply = await metered(model, recorder, turnId, window).respond(
-        request,
-        (progress) => items.take(progress),
-        signal,
-      );
+      const reply = await this.#meter
+        .wrap(model, turnId, { windowTokens: window })
+        .respond(request, (progress) => items.take(progress), signal);
       const { content, usage, stop } = reply;
       if (content.length > 0) remember(content, usage && usage.inputTokens + usage.outputTokens);
       if (stop !== "finished") items.endDraft();

@@ -1,19 +1,19 @@
+import { formatNumber } from "../../base/text.ts";
 import { countTokens } from "../../base/truncate.ts";
 import type { Recorder } from "../../journal/recorder.ts";
-import type { Model, ModelProgress, ModelReply } from "../../models/model.ts";
-import { NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/app/usage.ts";
-import type { TurnId } from "../../protocol/ids.ts";
-import { requestTokens, tokensOf } from "./tokens.ts";
+import type { ThreadScope } from "../../journal/thread-scope.ts";
+import { costOf } from "../../models/catalog/price.ts";
+import { OutdatedRequest } from "../../models/faults.ts";
+import type { Model, ModelProgress, ModelReply, ModelRequest } from "../../models/model.ts";
+import { DEFAULT_BUDGET_COST } from "../../protocol/app/settings.ts";
+import { addUsage, NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/app/usage.ts";
+import type { CellId, TurnId } from "../../protocol/ids.ts";
+import { type Budget, type Reservation, UNPRICED_TOKENS } from "../budget.ts";
+import type { BudgetOf } from "../budgets.ts";
+import { mostRequestTokens, requestTokens, tokensOf } from "./tokens.ts";
 
-function add(a: Usage, b: Usage): Usage {
-  return {
-    requests: a.requests + b.requests,
-    inputTokens: a.inputTokens + b.inputTokens,
-    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
-    outputTokens: a.outputTokens + b.outputTokens,
-    estimated: a.estimated || b.estimated,
-  };
-}
+/** Where a model's output limit is not known: what is reserved, and the highest cap, since a server refuses too high a one. */
+const UNKNOWN_OUTPUT = { reserved: 128_000, highestCap: 8192 };
 
 export function recordUsage(
   recorder: Recorder,
@@ -22,44 +22,100 @@ export function recordUsage(
   context?: ThreadUsage["context"],
 ): void {
   const { turns, usage } = recorder.state;
-  const turn = add((turnId && turns.get(turnId)?.usage) ?? NO_USAGE, spent);
-  const thread = { total: add(usage.total, spent), context: context ?? usage.context };
+  const turn = addUsage((turnId && turns.get(turnId)?.usage) ?? NO_USAGE, spent);
+  const thread = { total: addUsage(usage.total, spent), context: context ?? usage.context };
   recorder.emit({ method: "thread/usage/updated", params: { turnId, turn, thread } });
 }
 
-/**
- * Wraps a model so that each request's usage is added to the turn and the thread. With `windowTokens`, a request also
- * updates how full the context window is.
- */
-export function metered(model: Model, recorder: Recorder, turnId: TurnId | null, windowTokens?: number): Model {
-  return {
-    ...model,
-    async respond(request, onProgress, signal) {
-      const charge = (figures: ModelReply["usage"], outputTokens: number): void => {
-        const spent = figures ?? { inputTokens: requestTokens(request), cachedInputTokens: 0, outputTokens };
-        const context = windowTokens ? { usedTokens: spent.inputTokens + spent.outputTokens, windowTokens } : null;
-        recordUsage(recorder, turnId, { ...spent, requests: 1, estimated: !figures }, context);
-      };
-      let streamedBytes = 0;
-      // A reply that breaks off is paid for too, but comes with no figures.
-      const chargeBroken = (): void => {
-        if (streamedBytes > 0) charge(undefined, countTokens(streamedBytes));
-        streamedBytes = 0;
-      };
-      const watch = (progress: ModelProgress): void => {
-        if (progress.type === "retry") chargeBroken();
-        else if ("delta" in progress) streamedBytes += Buffer.byteLength(progress.delta);
-        onProgress(progress);
-      };
-      try {
-        const reply = await model.respond(request, watch, signal);
+/** Wraps a model so that each try of each request is first reserved against the budget, and then reported. */
+export function budgeted(model: Model, budget: Budget, report: (spent: Usage) => void): Model {
+  const { price, maxOutputTokens } = model.known ?? {};
+  const outputTokens = maxOutputTokens ?? UNKNOWN_OUTPUT.reserved;
+
+  async function respond(
+    request: ModelRequest,
+    onProgress: (progress: ModelProgress) => void,
+    signal: AbortSignal,
+  ): Promise<ModelReply> {
+    const inputTokens = mostRequestTokens(request, model.id);
+    let wantedOutputTokens = 0;
+    let reservation: Reservation;
+    let cap: number | undefined;
+    let streamedBytes = 0;
+
+    const reserve = async (): Promise<number | undefined> => {
+      reservation = await budget.reserve({ price, inputTokens, outputTokens, wantedOutputTokens }, signal);
+      const highest = maxOutputTokens ?? Math.max(UNKNOWN_OUTPUT.highestCap, wantedOutputTokens);
+      return (cap = reservation.outputCap && Math.min(reservation.outputCap, highest));
+    };
+    const charge = (figures: ModelReply["usage"], written: number): void => {
+      const used = figures ?? { inputTokens: requestTokens(request), cachedInputTokens: 0, outputTokens: written };
+      streamedBytes = 0;
+      reservation.settle(used);
+      report({ ...used, requests: 1, estimated: !figures, ...(price ? { cost: costOf(price, used) } : {}) });
+    };
+    // A reply that breaks off is paid for too, but comes with no figures.
+    const endFailedTry = (): void =>
+      streamedBytes > 0 ? charge(undefined, countTokens(streamedBytes)) : reservation.settle();
+    const watch = (progress: ModelProgress): void => {
+      if (progress.type === "retry") endFailedTry();
+      else if ("delta" in progress) streamedBytes += Buffer.byteLength(progress.delta);
+      onProgress(progress);
+    };
+
+    await reserve();
+    try {
+      for (;;) {
+        const reply = await model.respond({ ...request, maxOutputTokens: cap, reserveRetry: reserve }, watch, signal);
         const written = tokensOf([{ role: "assistant", model: model.id, content: reply.content }]);
         charge(reply.usage, Math.max(written, countTokens(streamedBytes)));
-        return reply;
-      } catch (error) {
-        chargeBroken();
-        throw error;
+        if (cap === undefined || reply.stop !== "length") return reply;
+        // The budget cut it off, not the model's limit. Only a try with far more room is worth its cost.
+        wantedOutputTokens = cap * 2;
+        await reserve();
+        onProgress({ type: "retry", cause: "The reply was cut off to fit the budget.", delayMs: 0 });
+        if (request.isOutdated?.()) throw new OutdatedRequest();
       }
-    },
-  };
+    } finally {
+      endFailedTry();
+    }
+  }
+
+  return { ...model, respond };
+}
+
+/** The one way that a thread uses a model: within a budget, with its usage added to the turn and the thread. */
+export class Meter {
+  readonly #thread: ThreadScope;
+  readonly #budgetOf: BudgetOf;
+  readonly #told = new Set<string>();
+
+  constructor(thread: ThreadScope, budgetOf: BudgetOf) {
+    this.#thread = thread;
+    this.#budgetOf = budgetOf;
+  }
+
+  /** With `windowTokens`, a request also updates how full the context window is. `cellId` pays where no turn does. */
+  wrap(
+    model: Model,
+    turnId: TurnId | null,
+    { windowTokens, cellId = null }: { windowTokens?: number; cellId?: CellId | null } = {},
+  ): Model {
+    const { recorder, settings } = this.#thread;
+    const onWarning = (warning: string): void => {
+      const text = `${model.id}: ${warning}`;
+      if (!this.#told.has(text)) recorder.notice("warning", text, turnId);
+      this.#told.add(text);
+    };
+    const { "budget.cost": cost, "budget.tokens": tokens } = settings();
+    if (!model.known?.price && cost !== DEFAULT_BUDGET_COST) {
+      const limit = formatNumber(tokens || UNPRICED_TOKENS);
+      onWarning(`Its price is not known, so a turn's budget is ${limit} tokens, and not a sum of money.`);
+    }
+    const bounded = budgeted(model, this.#budgetOf(turnId ?? cellId), (spent) => {
+      const context = windowTokens ? { usedTokens: spent.inputTokens + spent.outputTokens, windowTokens } : null;
+      recordUsage(recorder, turnId, spent, context);
+    });
+    return { ...model, respond: (request, ...rest) => bounded.respond({ ...request, onWarning }, ...rest) };
+  }
 }

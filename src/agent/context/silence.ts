@@ -30,6 +30,7 @@ export class SilenceWatch {
             if (signal.aborted || !attempt.signal.aborted) throw error;
             onProgress({ type: "retry", cause: "Sending the request again.", delayMs: 0 });
             if (request.isOutdated?.()) throw new OutdatedRequest();
+            if (request.reserveRetry) request = { ...request, maxOutputTokens: await request.reserveRetry() };
           }
         }
       },

@@ -60,3 +60,26 @@ export function requestTokens(request: ModelRequest): number {
   const reported = last?.role === "assistant" ? (last.filled ?? 0) + tokensOf(messages.slice(at + 1)) : 0;
   return Math.max(reported, fixedTokens(request) + tokensOf(messages));
 }
+
+/** Providers add text of their own about tools, and their tokenizers differ. */
+const FIXED_MARGIN = 1.5;
+const MOST_IMAGE_TOKENS = 5000;
+
+function mostTokensOfPart(part: AssistantPart | ModelContent): number {
+  if (part.type === "image") return MOST_IMAGE_TOKENS;
+  return FRAME_TOKENS + Buffer.byteLength(part.type === "toolCall" ? part.id + part.name + part.inputJson : part.text);
+}
+
+/** An upper estimate: this model's last count, and a token for each byte since, which no tokenizer exceeds. */
+export function mostRequestTokens(request: ModelRequest, modelId: string): number {
+  const { messages } = request;
+  const at = messages.findLastIndex((each) => each.role === "assistant" && each.model === modelId && each.filled);
+  const last = messages[at];
+  const before = last?.role === "assistant" ? (last.filled ?? 0) : Math.ceil(fixedTokens(request) * FIXED_MARGIN);
+  const since = messages.slice(at + 1).flatMap<AssistantPart | ModelContent>(({ content }) => content);
+  const frames = (messages.length - at) * FRAME_TOKENS;
+  return Math.max(
+    requestTokens(request),
+    since.reduce((sum, part) => sum + mostTokensOfPart(part), before + frames),
+  );
+}

@@ -59,6 +59,8 @@ function shownAsCommand(action: Exclude<Action, { kind: "write" }>): object {
       return { command: words("save", ...action.paths) };
     case "keep":
       return { command: words("keep", action.path) };
+    case "spend":
+      return { command: words("spend", action.amount) };
     case "tool":
       return { command: words(action.tool, action.input) };
   }

@@ -125,6 +125,7 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
   const host = flags.host === undefined ? undefined : parseHostAddress(flags.host);
   const threadOptions = {
     model: flags.model,
+    reasoningEffort: flags.reasoning,
     "approvals.policy": flags.approvals,
     "approvals.reviewer": flags.reviewer,
     sandbox: flags.sandbox,
@@ -132,8 +133,9 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
   const settings = Settings.parse({
     ...threadOptions,
     contextTokens: flags["context-tokens"],
-    reasoningEffort: flags.reasoning,
     "undo.quotaMiB": flags["undo-quota"],
+    "budget.cost": flags["max-cost"],
+    "budget.tokens": flags["max-tokens"],
     "commands.passEnvironment": flags["pass-env"],
     privatePaths: flags.private,
     "host.url": host?.url,

@@ -3,7 +3,7 @@ import { formatAttachment } from "../../protocol/app/attachments.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { isCall } from "../../protocol/app/items.ts";
 import type { Turn } from "../../protocol/app/thread.ts";
-import type { Usage } from "../../protocol/app/usage.ts";
+import { describeCost, type Usage } from "../../protocol/app/usage.ts";
 import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { Invocation } from "./command-line.ts";
@@ -11,9 +11,11 @@ import { printMessage, stripControls } from "./console.ts";
 import { isStdinRedirected, readInput } from "./input.ts";
 import { reportSilence } from "./silence.ts";
 
-function describeUsage({ requests, inputTokens, cachedInputTokens, outputTokens, estimated }: Usage): string {
+function describeUsage(usage: Usage): string {
+  const { requests, inputTokens, cachedInputTokens, outputTokens, estimated } = usage;
+  const cost = describeCost(usage);
   const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
-  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}, in ${count(requests, "request")}.`;
+  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}${cost ? `, for ${cost}` : ""}, in ${count(requests, "request")}.`;
 }
 
 /** A last `-` stands for stdin: the prompt if there is no other, and otherwise an attachment to it. */

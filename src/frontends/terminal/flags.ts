@@ -12,7 +12,7 @@ import { leadsToLoopback, parseEndpoint } from "../../sandbox/network/addresses.
 
 /** What follows each command's name, and what it does. */
 export const COMMANDS = {
-  run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session, with no model."],
+  run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session. No model is needed."],
   exec: ["[options] PROMPT [-]", "Run one turn and print the final message. - adds stdin, or is the prompt."],
   diff: ["[options] [ID]", "Print the waiting changes of that thread, or of the latest that has any."],
   undo: ["[options] [ID]", "Undo those changes, and keep everybody else's. Exits 1 on a conflict."],
@@ -64,15 +64,19 @@ const Count = z
   .string()
   .regex(/^[1-9]\d{0,8}$/, "expected a whole number, such as 128000")
   .transform(Number);
+const Dollars = z
+  .string()
+  .regex(/^(?=.*[1-9])\d{0,9}\.?\d{1,9}$/, "expected dollars above zero, such as 5 or 0.50")
+  .transform(Number);
 
 const DECLARED = {
   model: {
-    commands: WITH_MODEL,
+    commands: WITH_CELLS,
     value: "PROVIDER/NAME",
     schema: Text,
     about: "openai, anthropic, google, openrouter, ollama, lmstudio or openai-compatible",
   },
-  "base-url": { commands: WITH_MODEL, value: "URL", schema: Endpoint, about: "The endpoint of that model's provider" },
+  "base-url": { commands: WITH_CELLS, value: "URL", schema: Endpoint, about: "The endpoint of that model's provider" },
   "context-tokens": {
     commands: WITH_MODEL,
     value: "N",
@@ -83,7 +87,19 @@ const DECLARED = {
     commands: WITH_MODEL,
     value: "EFFORT",
     schema: Settings.shape.reasoningEffort,
-    about: "low, medium or high",
+    about: "low, medium, high, xhigh or max",
+  },
+  "max-cost": {
+    commands: WITH_CELLS,
+    value: "USD",
+    schema: Dollars,
+    about: "The dollars that a turn may spend. Default: 20",
+  },
+  "max-tokens": {
+    commands: WITH_CELLS,
+    value: "N",
+    schema: Count,
+    about: "The tokens that a turn may use. Default: 20 million, for models with no price",
   },
   reviewer: {
     commands: WITH_MODEL,

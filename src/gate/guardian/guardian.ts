@@ -3,7 +3,7 @@ import type { Mask } from "../../base/mask.ts";
 import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
 import type { Action, Review } from "../../protocol/app/approvals.ts";
 import { ADVICE } from "../../protocol/app/questions.ts";
-import type { ItemId } from "../../protocol/ids.ts";
+import type { CellId, ItemId } from "../../protocol/ids.ts";
 import type { Answer, ApprovalRequest } from "../approvals/approvals.ts";
 import { maskAction } from "../approvals/mask-action.ts";
 import { readAssessment } from "./assessment.ts";
@@ -17,7 +17,8 @@ const MAX_OVERRIDABLE = 1000;
 
 /** What Guardian takes from the thread that it reviews. */
 interface ReviewedThread {
-  model(): Promise<Model>;
+  /** `cellId`: the cell whose calls are reviewed, which pays if no turn does. */
+  model(cellId: CellId | null): Promise<Model>;
   cacheKey: string;
   /** All but the question, with secrets masked. */
   context(): Pick<Evidence, "messages" | "workspace" | "settings">;
@@ -103,7 +104,7 @@ export class Guardian {
 
   async #assess(requests: readonly ApprovalRequest[], signal: AbortSignal): Promise<Review> {
     const thread = this.#thread;
-    const model = await thread.model();
+    const model = await thread.model(requests[0]?.cellId ?? null);
     const actions = requests.map(({ action }) => maskAction(action, thread.mask));
     const evidence = describeEvidence({ ...thread.context(), actions, reason: requests[0]?.verdict.why ?? "" });
     const messages: Message[] = [{ role: "user", content: [{ type: "text", text: evidence }] }];

@@ -2,7 +2,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import * as z from "zod";
 import { parseJson } from "../../base/errors.ts";
-import type { send } from "../transport.ts";
 
 /** As in the SDKs. An event may hold a whole image. */
 const MAX_EVENT_CHARACTERS = 64 * 2 ** 20;
@@ -79,7 +78,7 @@ function normaliseEvents(normaliser: Normaliser): TransformStream<string, string
 }
 
 /** Wraps the `fetch` that an SDK uses. */
-export function normalising(fetch: typeof send, start: () => Normaliser): typeof send {
+export function normalising(fetch: typeof globalThis.fetch, start: () => Normaliser): typeof globalThis.fetch {
   return async (address, init) => {
     const response = await fetch(address, init);
     if (!response.ok || !response.body) return response;

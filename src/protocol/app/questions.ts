@@ -40,10 +40,11 @@ export const DECISION_LABELS: Record<Decision, string> = {
   cancel: "Stop",
 };
 
-/** For the questions whose no does not stop the call. */
+/** For the questions whose no denies no call. */
 const OWN_LABELS: Partial<Record<Action["kind"], Record<Decision, string>>> = {
   save: { ...DECISION_LABELS, accept: "Save and Run", decline: "Run Without Saving" },
   keep: { ...DECISION_LABELS, accept: "Keep", decline: "Set Aside" },
+  spend: { ...DECISION_LABELS, accept: "Continue", decline: "End Turn" },
 };
 
 export function describeAccess(access: Access): { title: string; text: string } {
@@ -99,6 +100,8 @@ function titleOf(action: Action, count: number): string {
       return `Save ${these("file")} before a command runs?`;
     case "keep":
       return `Keep ${these("protected name")}?`;
+    case "spend":
+      return "Spend more on this turn?";
   }
 }
 
@@ -147,6 +150,8 @@ function subjectsOf(action: Action, isOneOfMany: boolean): Subject | Subject[] {
       return action.paths.map((path) => subject(path));
     case "keep":
       return { ...subject(action.path), diff: revealHidden(action.preview) || null };
+    case "spend":
+      return subject(`Up to ${action.amount} more`);
     case "write": {
       const diffs = new Map(action.changes?.map((change) => [change.path, diffOf(change)]));
       return action.paths.map((path) => ({ ...subject(path), diff: diffs.get(path) || null }));
@@ -156,7 +161,7 @@ function subjectsOf(action: Action, isOneOfMany: boolean): Subject | Subject[] {
 
 function acceptsOf({ calls, always, coversCell }: Approval): Decision[] {
   const [first] = calls;
-  if (first?.action.kind === "save" || first?.action.kind === "keep") return ["accept"];
+  if (first && OWN_LABELS[first.action.kind]) return ["accept"];
   const permanent: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   // Allowing a host or a folder for one command would only bring the question back with the next.
   if (calls.some(({ action }) => action.kind === "access" && action.access.type !== "gitSettings"))

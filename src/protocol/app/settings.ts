@@ -4,6 +4,12 @@ export const ApprovalPolicy = z.enum(["on-request", "untrusted", "never"]);
 export const Reviewer = z.enum(["user", "guardian"]);
 export const SandboxMode = z.enum(["workspace-write", "read-only", "danger-full-access"]);
 export const ToolMode = z.enum(["codeMode", "codeModeOnly", "direct"]);
+/** How hard a model reasons, from the least up. */
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORTS)[number];
+export const ReasoningEffort = z.enum(["default", ...EFFORTS]);
+
+export const DEFAULT_BUDGET_COST = 20;
 
 /** What the owner reads, under the names of the `codeMode.` settings. Parsing `{}` gives the defaults. */
 export const Settings = z.object({
@@ -32,7 +38,11 @@ export const Settings = z.object({
   maxOutputTokens: z.int().min(100).default(10_000),
   /** The size of the model's window, or 0 for what is known of the model. */
   contextTokens: z.int().min(0).default(0),
-  reasoningEffort: z.enum(["default", "low", "medium", "high"]).default("default"),
+  reasoningEffort: ReasoningEffort.default("default"),
+  /** The US dollars that a turn may spend. */
+  "budget.cost": z.number().positive().default(DEFAULT_BUDGET_COST),
+  /** The tokens that a turn may use, or 0 to limit only those of models with no price. */
+  "budget.tokens": z.int().min(0).default(0),
   /** Other extensions' language model tools that are switched on, by name. */
   extensionTools: z.record(z.string(), z.enum(["allow", "ask", "deny"])).default({}),
   /** The most that one workspace's copies for undo take. */

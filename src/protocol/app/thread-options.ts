@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { ApprovalPolicy, Reviewer, SandboxMode, type Settings, ToolMode } from "./settings.ts";
+import { ApprovalPolicy, ReasoningEffort, Reviewer, SandboxMode, type Settings, ToolMode } from "./settings.ts";
 
 /** What one thread does differently from the user's settings. */
 export const ThreadOptions = z
   .object({
     model: z.string().min(1).max(1000),
+    reasoningEffort: ReasoningEffort,
     toolMode: ToolMode,
     "approvals.policy": ApprovalPolicy,
     "approvals.reviewer": Reviewer,

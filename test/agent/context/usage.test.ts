@@ -16,14 +16,14 @@ test.for(MODELS)("%s: tokens add up for each turn and the thread, and outlast a 
   answer(await owner.model.next(), { input: 4000, output: 30 }, "text(1)");
   answer(await owner.model.next(), { input: 4100, cached: 3900, output: 5 });
   const spent = { requests: 2, inputTokens: 8100, cachedInputTokens: 3900, outputTokens: 35, estimated: false };
-  expect((await first.outcome).usage).toEqual(spent);
+  expect((await first.outcome).usage).toMatchObject(spent);
 
   const second = await thread.send("Two");
   answer(await owner.model.next(), { input: 4200, cached: 4000, output: 7 });
   expect((await second.outcome).usage).toMatchObject({ requests: 1, inputTokens: 4200 });
   await owner.server.close();
   const reopened = await (await startOwner({}, owner.folders)).open(thread.id);
-  expect(reopened.state.usage).toEqual({
+  expect(reopened.state.usage).toMatchObject({
     total: { requests: 3, inputTokens: 12_300, cachedInputTokens: 7900, outputTokens: 42, estimated: false },
     context: { usedTokens: 4207, windowTokens: 50_000 },
   });

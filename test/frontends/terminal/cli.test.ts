@@ -133,7 +133,7 @@ test("--help lists the commands, and after one, its options alone", async () => 
   const [all, run] = await Promise.all([codeMode(["--help"]).result, codeMode(["run", "--help"]).result]);
   expect([all.code, run.code]).toEqual([0, 0]);
   for (const command of ALL_COMMANDS) expect(all.stdout).toContain(`  ${command}  `);
-  expect([run.stdout.includes("--sandbox MODE"), run.stdout.includes("--model")]).toEqual([true, false]);
+  expect([run.stdout.includes("--sandbox MODE"), run.stdout.includes("--resume")]).toEqual([true, false]);
 });
 
 test("a file with no end is refused", async () => {
@@ -292,4 +292,26 @@ test("exec exits 1 for a reply that is cut off, and keeps it off stdout", async 
     stdout: "",
     stderr: expect.stringMatching(/words:\nHalf an ans\n.*cut off/),
   });
+});
+
+test("exec ends at its budget, says what it spent, and can be resumed", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const exec = (...args) =>
+    codeMode(["exec", "--model", "openai/gpt-5.5", "--base-url", model.url, ...args], { folders });
+  const { result } = exec("--max-cost", "1", "Go");
+  const reply = (await model.next()).stream();
+  reply.exec("text(6 * 7)");
+  reply.end("finished", { input: 4000, output: 30_000 });
+  expect(await result).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/--max-cost[^]*for \$0\.92, in 1 request/),
+  });
+
+  const resumed = exec("--resume", "last", "Go on");
+  const request = await model.next();
+  expect(request.lastOutput).toContain("42");
+  request.say("Done");
+  expect((await resumed.result).code).toBe(0);
+  expect((await exec("--max-cost", "0", "Go").result).code).toBe(2);
 });

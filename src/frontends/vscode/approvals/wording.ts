@@ -31,6 +31,7 @@ const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   write: ["write a file", "write # files"],
   save: ["save a file before a command runs", "save # files before a command runs"],
   keep: ["keep a protected name that appeared", "keep # protected names that appeared"],
+  spend: ["spend more", "spend more"],
 };
 
 /** Enough for an install: its registry and its caches. */
@@ -90,7 +91,8 @@ export function fitsDialog(detail: string): boolean {
 export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
-  const detail = `${asker} ${questionText(question)}`;
+  const isOurs = approval.calls[0]?.action.kind === "spend";
+  const detail = isOurs ? questionText(question) : `${asker} ${questionText(question)}`;
   const refusals: Choice[] = question.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
   return { title: question.title, detail, buttons: buttonsFor([...question.accepts, ...refusals], question) };
 }

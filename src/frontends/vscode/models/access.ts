@@ -8,6 +8,7 @@ import { readUserSetting } from "../settings.ts";
 import { EDITOR_PROVIDER, resolveEditorModel } from "./editor-model.ts";
 
 export const secretName = (provider: ProviderId): string => `apiKey.${provider}`;
+export const headersName = (provider: ProviderId): string => `headers.${provider}`;
 export const baseUrlSetting = (provider: ProviderId): string => `baseUrl.${provider}`;
 
 export function chosenModel(): string {
@@ -15,10 +16,11 @@ export function chosenModel(): string {
   return typeof setting === "string" ? setting : "";
 }
 
-/** Keys from SecretStorage and endpoints from the user's settings, read anew for each turn. */
+/** Keys and headers from SecretStorage and endpoints from the user's settings, read anew for each turn. */
 export function providerAccess(secrets: vscode.SecretStorage): ProviderAccess {
   return {
     apiKey: async (provider) => secrets.get(secretName(provider)),
+    headers: async (provider) => secrets.get(headersName(provider)),
     baseUrl(provider) {
       const value = readUserSetting(baseUrlSetting(provider)) ?? "";
       // A value of another type must be refused as a URL. Dropped, it would send the request to the default endpoint.

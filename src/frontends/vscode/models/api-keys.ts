@@ -1,8 +1,10 @@
 import * as vscode from "vscode";
+import { messageOf } from "../../../base/errors.ts";
+import { parseHeaders } from "../../../models/headers.ts";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
 import { showStatus } from "../messages.ts";
 import { askText, pickOne } from "../quick-input.ts";
-import { chosenModel, secretName } from "./access.ts";
+import { chosenModel, headersName, secretName } from "./access.ts";
 
 /** Sets or removes the key of the provider that the person picks. */
 export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void> {
@@ -22,7 +24,8 @@ export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void
       label: `$(trash) Remove the ${provider.label} key`,
       act: () => removeKey(provider, secrets),
     }));
-  const picked = await pickOne([...setters, ...removers], {
+  const headers = { label: "Headers for a gateway…", act: () => askForHeaders(providers, secrets) };
+  const picked = await pickOne([...setters, ...removers, headers], {
     placeHolder: "The provider whose API key to set",
   });
   await picked?.act();
@@ -44,6 +47,32 @@ export async function askForKey(provider: Provider, secrets: vscode.SecretStorag
     showStatus(`the ${provider.label} key is saved.`);
   }
   return true;
+}
+
+function problemIn(headers: string): string | undefined {
+  try {
+    parseHeaders(headers, "these");
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+async function askForHeaders(providers: readonly Provider[], secrets: vscode.SecretStorage): Promise<void> {
+  const choices = providers.map(({ id, label }) => ({ id, label }));
+  const provider = await pickOne(choices, { placeHolder: "The provider whose requests get the headers" });
+  if (!provider) return;
+  const typed = await askText({
+    title: `${provider.label} headers`,
+    prompt:
+      "Name: value, with \\n between headers. They are kept in VS Code's secret storage. Leave it empty for none.",
+    password: true,
+    validateInput: problemIn,
+  });
+  if (typed === undefined) return;
+  const name = headersName(provider.id);
+  await (typed.trim() ? secrets.store(name, typed) : secrets.delete(name));
+  showStatus(`the ${provider.label} headers are ${typed.trim() ? "saved" : "removed"}.`);
 }
 
 async function removeKey(provider: Provider, secrets: vscode.SecretStorage): Promise<void> {

@@ -1,5 +1,5 @@
 import { ReadableStream } from "node:stream/web";
-import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart, LanguageModelV4Usage } from "@ai-sdk/provider";
 import * as vscode from "vscode";
 import { abortable } from "../../../base/abortable.ts";
 import { CodeModeError, messageOf } from "../../../base/errors.ts";
@@ -8,6 +8,7 @@ import type { ApiDialect } from "../../../models/dialects.ts";
 import { BrokenReply, type Fault, overflowIn } from "../../../models/faults.ts";
 import type { Model } from "../../../models/model.ts";
 import { DEFAULT_RETRY_POLICY, sdkModel } from "../../../models/sdk-model.ts";
+import { copilotWindow, isCopilot, type ReportedUsage, routable, usageIn } from "./copilot.ts";
 import { toEditorMessages } from "./editor-messages.ts";
 
 /** Models that other extensions give to VS Code are `vscode/VENDOR/ID`. */
@@ -18,10 +19,13 @@ const NO_QUOTA = /quota|allowance|(?:monthly|premium).{0,40}limit/i;
 const TRANSIENT =
   /rate.?limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
 
-const UNKNOWN_USAGE = {
-  inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
-  outputTokens: { total: undefined, text: undefined, reasoning: undefined },
-};
+function toSdkUsage(usage: ReportedUsage | undefined): LanguageModelV4Usage {
+  const cacheRead = usage?.prompt_tokens_details?.cached_tokens;
+  return {
+    inputTokens: { total: usage?.prompt_tokens, noCache: undefined, cacheRead, cacheWrite: undefined },
+    outputTokens: { total: usage?.completion_tokens, text: undefined, reasoning: undefined },
+  };
+}
 
 export function editorModelId({ vendor, id }: vscode.LanguageModelChat): string {
   return `${EDITOR_PROVIDER}/${vendor}/${id}`;
@@ -37,7 +41,8 @@ export async function resolveEditorModel(id: string): Promise<Model> {
     imagesInResults: true,
     errorFlag: false,
   };
-  const window = (): Promise<number> => Promise.resolve(Math.floor(chat.maxInputTokens) || DEFAULT_WINDOW);
+  const window = async (): Promise<number> =>
+    Math.floor(isCopilot(chat) ? await copilotWindow(chat) : chat.maxInputTokens) || DEFAULT_WINDOW;
   return sdkModel({ id, dialect, window, diagnose: (error) => diagnose(error, chat.name) }, DEFAULT_RETRY_POLICY);
 }
 
@@ -72,13 +77,19 @@ function diagnose(error: unknown, name: string): Fault {
 
 async function* streamReply(
   chat: vscode.LanguageModelChat,
-  { prompt, tools = [], abortSignal: signal = new AbortController().signal }: LanguageModelV4CallOptions,
+  {
+    prompt,
+    tools = [],
+    maxOutputTokens,
+    abortSignal: signal = new AbortController().signal,
+  }: LanguageModelV4CallOptions,
 ): AsyncGenerator<LanguageModelV4StreamPart> {
   const cancellation = new vscode.CancellationTokenSource();
   const cancel = (): void => cancellation.cancel();
   signal.addEventListener("abort", cancel);
   const options = {
     justification: "Code Mode sends your messages, and what its tools read, to this model.",
+    ...(maxOutputTokens && { modelOptions: { max_tokens: maxOutputTokens } }),
     tools: tools.flatMap((tool) =>
       tool.type === "function"
         ? { name: tool.name, description: tool.description ?? "", inputSchema: tool.inputSchema }
@@ -86,11 +97,13 @@ async function* streamReply(
     ),
   };
   // VS Code may not pass a cancellation on once a reply has begun, and Stop must not wait for the rest.
-  const sent = chat.sendRequest(toEditorMessages(prompt), options, cancellation.token);
+  const sent = chat.sendRequest(routable(chat, toEditorMessages(prompt)), options, cancellation.token);
   const parts = (await abortable(Promise.resolve(sent), signal)).stream[Symbol.asyncIterator]();
+  let usage: ReportedUsage | undefined;
   for (let calls = 0; ;) {
     const { done, value: part }: IteratorResult<unknown> = await abortable(parts.next(), signal);
     if (done) break;
+    usage = usageIn(part) ?? usage;
     if (part instanceof vscode.LanguageModelTextPart) {
       yield { type: "text-delta", id: String(calls), delta: part.value };
     } else if (part instanceof vscode.LanguageModelToolCallPart) {
@@ -105,5 +118,5 @@ async function* streamReply(
   }
   signal.removeEventListener("abort", cancel);
   cancellation.dispose();
-  yield { type: "finish", finishReason: { unified: "stop", raw: undefined }, usage: UNKNOWN_USAGE };
+  yield { type: "finish", finishReason: { unified: "stop", raw: undefined }, usage: toSdkUsage(usage) };
 }

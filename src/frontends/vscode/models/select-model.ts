@@ -9,8 +9,9 @@ import { reachServer } from "../../../models/remedies.ts";
 import { withoutIcons } from "../messages.ts";
 import { askText, createPicker, pickOne } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
-import { baseUrlSetting, chosenModel, providerAccess } from "./access.ts";
+import { baseUrlSetting, chosenModel, headersName, providerAccess } from "./access.ts";
 import { askForKey } from "./api-keys.ts";
+import { BILLING, isCopilot, isInternal } from "./copilot.ts";
 import { EDITOR_PROVIDER, editorModelId } from "./editor-model.ts";
 
 /** `id` is a whole model id, or `PROVIDER/` when the name has yet to be typed. */
@@ -58,11 +59,14 @@ function providerItems(current: string): ModelItem[] {
 }
 
 function editorItems(chats: vscode.LanguageModelChat[]): ModelItem[] {
-  const items = chats.map((chat) => ({
-    label: withoutIcons(chat.name),
-    description: chat.vendor,
-    id: editorModelId(chat),
-  }));
+  const items = chats
+    .filter((chat) => !isInternal(chat))
+    .map((chat) => ({
+      label: withoutIcons(chat.name),
+      description: chat.vendor,
+      ...(isCopilot(chat) && { detail: BILLING }),
+      id: editorModelId(chat),
+    }));
   return items.length > 0 ? [separator("VS Code"), ...items] : [];
 }
 
@@ -154,7 +158,7 @@ async function askForModelName(provider: Provider, secrets: vscode.SecretStorage
   return name && `${provider.id}/${name.trim()}`;
 }
 
-/** A changed URL also asks for a key, so that the previous server's key is not sent to the new one unnoticed. */
+/** A changed URL asks for a key and drops the headers, so that the previous server's secrets do not go to the new one. */
 async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
   const before = providerAccess(secrets).baseUrl(provider.id);
   const typed = await askText({
@@ -168,6 +172,7 @@ async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage):
   if (url === undefined) return false;
   if (url === before) return true;
   if (!(await askForKey(provider, secrets))) return false;
+  await secrets.delete(headersName(provider.id));
   await writeUserSetting(baseUrlSetting(provider.id), url);
   return true;
 }
