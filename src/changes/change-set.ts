@@ -6,15 +6,15 @@ import type { EditedFile } from "../journal/change-records.ts";
 import { addUpToNothing, type Step, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
-import { displayPath } from "../os/paths.ts";
 import { requireWorkspace } from "../os/workspace-folder.ts";
 import type { ReviewScope, UndoResult } from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { pathLocks } from "../tools/edits/commit.ts";
+import { hasHeadMoved } from "./checkout.ts";
 import type { EditLog } from "./edit-log.ts";
+import type { FileNamer } from "./file-names.ts";
 import { splitAtHunk } from "./hunks.ts";
 import { type FileReversal, needsWrite, planReversal } from "./reversal.ts";
-import { hasHeadMoved } from "./review.ts";
 import { pendingIn, selectRows } from "./rows.ts";
 import { takeBack } from "./taking-back.ts";
 import type { Timeline } from "./timeline.ts";
@@ -47,14 +47,16 @@ export class ChangeSet {
   readonly #timeline: Timeline;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
+  readonly #namer: FileNamer;
   readonly #mutex = new Mutex();
 
-  constructor(thread: ThreadScope, timeline: Timeline, versions: Versions, log: EditLog) {
+  constructor(thread: ThreadScope, timeline: Timeline, versions: Versions, log: EditLog, namer: FileNamer) {
     this.#thread = thread;
     this.#timeline = timeline;
     this.#ledger = thread.contents.ledger;
     this.#versions = versions;
     this.log = log;
+    this.#namer = namer;
   }
 
   /** Resolves once no undo is running. */
@@ -97,7 +99,7 @@ export class ChangeSet {
       const made = steps.flatMap(foldersMadeBy);
       const { result } = await this.#reverse(reversals, new Set(made), randomUUID() as ItemId, "undone", request);
       const what = part ? "a part of your changes" : "your changes";
-      this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
+      await this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
       return result;
     });
   }
@@ -127,13 +129,13 @@ export class ChangeSet {
         ...steps.flatMap(({ removed = [] }) => removed.map(({ path }) => path)),
       ]);
       const { result, written } = await this.#reverse(reversals, new Set(made), undoId, "redone", request);
-      this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
+      await this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
       return { ...result, undoId: undos.has(undoId) ? undoId : null };
     });
   }
 
-  #crossesHead(changes: readonly { head: string | undefined }[], { force, acrossHead }: Consent): boolean {
-    return !force && !acrossHead && hasHeadMoved(changes, this.#timeline.head);
+  #crossesHead(changes: readonly Pick<Step, "heads">[], { force, acrossHead }: Consent): boolean {
+    return !force && !acrossHead && hasHeadMoved(changes);
   }
 
   /** Makes a step of one hunk, and gives it. */
@@ -196,8 +198,9 @@ export class ChangeSet {
     );
   }
 
-  #tellModel(what: string, paths: readonly string[]): void {
-    const names = paths.map((path) => JSON.stringify(displayPath(this.#timeline.workspace.folder, path)));
-    if (names.length > 0) this.#thread.recorder.note(`${what}: ${listSome(names, MAX_NAMED_FILES)}.`);
+  async #tellModel(what: string, paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const names = paths.map(await this.#namer());
+    this.#thread.recorder.note(`${what}: ${listSome(names, MAX_NAMED_FILES)}.`);
   }
 }

@@ -1,7 +1,8 @@
 // Reads git's own files, and never runs git.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { attempt } from "../base/errors.ts";
+import type { Heads } from "../journal/change-records.ts";
 import { readSmallFile } from "../os/files.ts";
 import { ancestry } from "../os/paths.ts";
 import { commonFolder, worktreeGitFolder } from "../sandbox/repositories.ts";
@@ -45,7 +46,30 @@ export function commitOf({ own, common }: Checkout): string {
 }
 
 /** A short text that changes when HEAD moves to another commit in the repository around `folder`. */
-export function headOf(folder: string): string {
+function headOf(folder: string): string {
   const checkout = findCheckout(folder);
   return checkout ? commitOf(checkout).slice(-64) : "";
+}
+
+export function headsOf(folders: Iterable<string>): Heads {
+  return Object.fromEntries(Array.from(new Set(folders), (folder) => [folder, headOf(folder)]));
+}
+
+/** For the repositories that hold these files. One in none counts as in `workspace`, which may yet become one. */
+export function headsAround(files: readonly string[], workspace: string): Heads {
+  const tops = new Map<string, string>();
+  function topOf(folder: string): string {
+    if (!tops.has(folder)) {
+      const isTop = existsSync(join(folder, ".git"));
+      tops.set(folder, isTop ? folder : dirname(folder) === folder ? workspace : topOf(dirname(folder)));
+    }
+    return tops.get(folder) ?? workspace;
+  }
+  return headsOf(files.map((file) => topOf(dirname(file))));
+}
+
+export function hasHeadMoved(changes: readonly { heads: Heads | undefined }[]): boolean {
+  const recorded = [...new Set(changes.map(({ heads }) => heads))].flatMap((heads) => Object.entries(heads ?? {}));
+  const now = headsOf(recorded.map(([folder]) => folder));
+  return recorded.some(([folder, commit]) => now[folder] !== commit);
 }

@@ -2,9 +2,9 @@ import { setImmediate } from "node:timers/promises";
 import { count, listSome } from "../base/text.ts";
 import type { CommandStep, EditedFile } from "../journal/change-records.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
-import { displayPath } from "../os/paths.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
 import type { EditLog } from "./edit-log.ts";
+import type { FileNamer } from "./file-names.ts";
 import { kindOf } from "./review.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
@@ -34,15 +34,24 @@ export class CommandSteps {
   readonly #log: EditLog;
   readonly #versions: Versions;
   readonly #seen: SeenFiles;
+  readonly #namer: FileNamer;
   /** What the note that waits for the model has, by path. Many commands in a row share one note. */
   readonly #told = { files: new Map<string, string>(), notCovered: new Set<string>() };
 
-  constructor(thread: ThreadScope, timeline: Timeline, log: EditLog, versions: Versions, seen: SeenFiles) {
+  constructor(
+    thread: ThreadScope,
+    timeline: Timeline,
+    log: EditLog,
+    versions: Versions,
+    seen: SeenFiles,
+    namer: FileNamer,
+  ) {
     this.#thread = thread;
     this.#timeline = timeline;
     this.#log = log;
     this.#versions = versions;
     this.#seen = seen;
+    this.#namer = namer;
   }
 
   /** Gives the steps that were new. Call it for one list at a time. */
@@ -56,7 +65,7 @@ export class CommandSteps {
       this.#log.record(step);
       if (!step.unattributed) for (const file of step.files) await this.#takeAsOwn(file);
     }
-    this.#tellModel(steps);
+    if (steps.length > 0) this.#tellModel(steps, await this.#namer());
     const upToSeq = findings.at(-1)?.seq;
     if (upToSeq === undefined) return steps;
     // If the journal cannot be written now, the findings stay, and the next time finds them in the ledger.
@@ -74,10 +83,9 @@ export class CommandSteps {
     if (old !== undefined && now !== undefined) this.#seen.rewrittenByCommand(path, old, now);
   }
 
-  #tellModel(steps: readonly CommandStep[]): void {
+  #tellModel(steps: readonly CommandStep[], nameOf: (path: string) => string): void {
     const { recorder, contents } = this.#thread;
     const { files, notCovered } = this.#told;
-    const nameOf = (path: string): string => JSON.stringify(displayPath(this.#timeline.workspace.folder, path) || ".");
     const changed = steps.flatMap((step) => (step.unattributed ? [] : step.files));
     const gaps = steps
       .flatMap((step) => (step.unattributed ? [] : step.notCovered))

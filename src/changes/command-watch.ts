@@ -149,13 +149,19 @@ export class CommandWatch implements ChangeWatcher {
 
   /** The review names what no scan has seen, too. */
   #recordUnseen(origin: Origin, notCovered: NotCovered[]): void {
-    const step = { id: randomUUID() as ItemId, origins: [origin], unattributed: true, head: "", files: [], notCovered };
+    const step = {
+      id: randomUUID() as ItemId,
+      origins: [origin],
+      unattributed: true,
+      heads: {},
+      files: [],
+      notCovered,
+    };
     this.#thread.recorder.record({ type: "commandStep", ...step });
   }
 
   #commandOf({ origin, opened }: WatchedCall, state: Command["state"]): Command {
-    const { head, roots } = this.#timeline;
-    return { state, threadId: this.#thread.id, origin, head, roots, opened };
+    return { state, threadId: this.#thread.id, origin, roots: this.#timeline.roots, opened };
   }
 
   #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {

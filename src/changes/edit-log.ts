@@ -10,6 +10,7 @@ import { sha256 } from "../os/digest.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { headsAround } from "./checkout.ts";
 import { makeRoom } from "./making-room.ts";
 import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
 import type { Timeline } from "./timeline.ts";
@@ -59,7 +60,7 @@ export class EditLog {
   }
 
   /** `folders` are changes to folders that the caller makes itself. */
-  journalFor(edit: Omit<EditBegun, "type" | "files" | "head">, folders: readonly EditedFile[] = []): EditJournal {
+  journalFor(edit: Omit<EditBegun, "type" | "files" | "heads">, folders: readonly EditedFile[] = []): EditJournal {
     const [recorder, timeline] = [this.#recorder, this.#timeline];
     let files: EditedFile[] = [];
     let release: (() => void) | undefined;
@@ -78,12 +79,16 @@ export class EditLog {
         const versions = await this.#versions.keep(edit.settles?.undoId ?? edit.id, states);
         release = await timeline.claim(writes.map((write) => write.path));
         await this.#catchUp();
-        files = writes.map(({ path: file, folders: made, partner, lines }, at) => {
+        files = writes.map(({ path: file, folders: made, removed, partner, lines }, at) => {
           const [before, after] = versions.slice(2 * at, 2 * at + 2) as [Version, Version];
-          return { path: file, before, after: withDiskHash(after, file), folders: made, partner, lines };
+          return { path: file, before, after: withDiskHash(after, file), folders: made, removed, partner, lines };
         });
         files.push(...folders);
-        this.record({ type: "editBegun", ...edit, head: timeline.head, files });
+        const heads = headsAround(
+          files.map((file) => file.path),
+          timeline.workspace.folder,
+        );
+        this.record({ type: "editBegun", ...edit, heads, files });
         try {
           if (files.length > 1) this.#mark();
           recorder.save();

@@ -11,10 +11,10 @@ import {
 } from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { textOf } from "../tools/edits/encoding.ts";
+import { hasHeadMoved } from "./checkout.ts";
 import { hunksOf } from "./hunks.ts";
 import { scopeTest, shownOf, stepsIn, undoable } from "./rows.ts";
 import { takeBack } from "./taking-back.ts";
-import type { Timeline } from "./timeline.ts";
 import { COPY_GONE, type Side, type Versions } from "./versions.ts";
 
 /** Handing the editor more than this for a diff would stall it. */
@@ -22,9 +22,6 @@ const MAX_SHOWN_BYTES = 16 * 1024 * 1024;
 const MAX_NOT_COVERED = 200;
 const UNCHECKED = { outOfDate: false, unsaved: false, notCovered: null };
 const NO_ROOM = "Its new content is too large to copy, or cannot be read. Move it away to get the old content back.";
-
-export const hasHeadMoved = (changes: readonly { head: string | undefined }[], now: string): boolean =>
-  changes.some(({ head }) => head !== undefined && head !== now);
 
 export function kindOf({ before }: Transition, { after }: Transition): ReviewFile["kind"] {
   return after.type === "absent" ? "delete" : before.type === "absent" ? "add" : "update";
@@ -52,12 +49,10 @@ function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved"
 /** Reads a thread's changes for the person. It changes nothing, so it also works in a thread that is followed. */
 export class Review {
   readonly #ledger: Ledger;
-  readonly #timeline: Timeline;
   readonly #versions: Versions;
 
-  constructor(ledger: Ledger, timeline: Timeline, versions: Versions) {
+  constructor(ledger: Ledger, versions: Versions) {
     this.#ledger = ledger;
-    this.#timeline = timeline;
     this.#versions = versions;
   }
 
@@ -92,7 +87,7 @@ export class Review {
     return {
       files: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
       notCovered: [...gaps.values()].slice(-MAX_NOT_COVERED),
-      headMoved: hasHeadMoved(waiting, this.#timeline.head),
+      headMoved: hasHeadMoved(waiting),
     };
   }
 

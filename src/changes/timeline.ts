@@ -9,7 +9,6 @@ import type { NotCovered } from "../protocol/app/changes.ts";
 import { MIB } from "../protocol/host/limits.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import { contains } from "../sandbox/boundaries.ts";
-import { headOf } from "./checkout.ts";
 import { type InputOf, type ResultOf, WorkerLink } from "./worker-link.ts";
 import type { Method } from "./workspace/calls.ts";
 import type { Progress } from "./workspace/copying.ts";
@@ -45,11 +44,6 @@ export class Timeline {
   /** The others. */
   get uncoveredRoots(): NotCovered[] {
     return this.#allRoots.filter((root) => contains(root, this.#home)).map((path) => ({ path, why: HOME_FOLDER }));
-  }
-
-  /** Changes when git's HEAD moves to another commit. */
-  get head(): string {
-    return this.#allRoots.map(headOf).join("");
   }
 
   get #allRoots(): string[] {

@@ -1,18 +1,17 @@
 // Writes a planned undo or redo, a batch of files at a time.
 import { randomUUID } from "node:crypto";
-import { chmodSync, mkdirSync } from "node:fs";
 import { CodeModeError } from "../base/errors.ts";
 import type { EditedFile } from "../journal/change-records.ts";
-import { modeOf, sameVersion } from "../journal/state/file-history.ts";
-import { cannot } from "../os/file-errors.ts";
+import { modeOf, originalsOf, sameVersion, type Step } from "../journal/state/file-history.ts";
 import { entryAt } from "../os/files.ts";
-import { ancestry, confirmUnmoved } from "../os/paths.ts";
+import { ancestry } from "../os/paths.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { commit, type EditPlace, type Write } from "../tools/edits/commit.ts";
 import { ABSENT, contentOf, type FileState, sameContent } from "../tools/edits/file-state.ts";
 import { removeEmptyFolders } from "../tools/edits/save.ts";
 import type { EditLog } from "./edit-log.ts";
+import { makeFolder, setFolderModes, unusualFolders, whileWritable } from "./folders.ts";
 import { needsWrite, type PlannedFile } from "./reversal.ts";
 import { stateLike } from "./taking-back.ts";
 import type { Versions } from "./versions.ts";
@@ -38,14 +37,12 @@ function foldersToMake(path: string): string[] {
   return above.slice(0, above.findLastIndex((folder) => !entryAt(folder)?.isDirectory()) + 1);
 }
 
-function makeFolder(path: string, mode: number): void {
-  try {
-    confirmUnmoved(path);
-    mkdirSync(path, { recursive: true });
-    chmodSync(path, mode);
-  } catch (error) {
-    cannot("restore", path)(error);
-  }
+/** An edit has the id of its call. */
+const isByEditTool = ({ id, origins }: Step): boolean => origins.some(({ itemId }) => itemId === id);
+
+/** The folders that go with a path, if they are empty then. */
+function foldersEmptiedBy({ path, wanted }: PlannedFile, made: ReadonlySet<string>): string[] {
+  return wanted.type === "absent" ? ancestry(path).filter((folder) => made.has(folder)) : [];
 }
 
 /** Undefined if the path is as wanted, or only its folder's mode or existence is to change. */
@@ -65,30 +62,38 @@ async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Pro
     return undefined;
   const isNew = before.type === "absent";
   const clears = isNew && made.has(path) ? [...made].filter((folder) => contains(path, folder)) : [];
-  return { path, name: path, before, after, folders: isNew ? foldersToMake(path) : [], clears };
+  // A command's step lists each name of a file by itself, and the command may have linked this one to another file.
+  const keepsLinks = file.steps.flatMap(originalsOf).every(isByEditTool);
+  const removed = unusualFolders(foldersEmptiedBy(file, made));
+  return { path, name: path, before, after, folders: isNew ? foldersToMake(path) : [], removed, clears, keepsLinks };
 }
 
 async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[], job: WritingBack): Promise<void> {
   const { undoId, as, made, place, log } = job;
   const folderChanges = files.filter((file) => isFolderChange(file) && needsWrite(file) && !("hash" in file.now));
-  const folders = folderChanges.map(({ path, now, wanted }): EditedFile => ({
-    path,
-    before: now,
-    after: wanted,
-    folders: foldersToMake(path),
+  const folders = folderChanges.map((file): EditedFile => ({
+    path: file.path,
+    before: file.now,
+    after: file.wanted,
+    folders: foldersToMake(file.path),
+    removed: unusualFolders(foldersEmptiedBy(file, made)),
   }));
   const steps = files.flatMap((file) => file.steps);
-  const removed = (as === "undone" ? steps : []).flatMap((step) => step.removed ?? []);
+  const removed = steps.flatMap((step) => (as === "undone" ? step : step.undoneBy?.write)?.removed ?? []);
   const returning = removed.filter(({ path }) => !entryAt(path)?.isDirectory());
   const settles = { steps: steps.map(({ id, path }) => ({ id, path })), as, undoId };
   const journal = log.journalFor({ id: randomUUID() as ItemId, turnId: null, cellId: null, settles }, folders);
-  await commit(writes, journal, place);
-
   const restored = files.flatMap(({ path, wanted }) => (wanted.type === "folder" ? { path, mode: wanted.mode } : []));
-  for (const { path, mode } of [...restored, ...returning.filter((each) => entryAt(each.path)?.isDirectory() ?? true)])
-    makeFolder(path, mode);
-  const emptied = files.filter(({ wanted }) => wanted.type === "absent").flatMap(({ path }) => ancestry(path));
-  removeEmptyFolders(emptied.filter((folder) => made.has(folder)));
+  const emptied = files.flatMap((file) => foldersEmptiedBy(file, made));
+
+  const touched = [...files.filter(needsWrite).map(({ path }) => path), ...emptied];
+  await whileWritable(touched, async () => {
+    await commit(writes, journal, place);
+    for (const { path } of restored) makeFolder(path);
+    for (const { path } of returning) if (!entryAt(path)) makeFolder(path);
+    removeEmptyFolders(emptied);
+  });
+  setFolderModes([...restored, ...returning]);
 }
 
 /** The caller holds the files' `pathLocks`. If it rejects, the batches before the one that failed stay written. */

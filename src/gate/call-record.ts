@@ -127,7 +127,12 @@ export class CallRecord {
   }
 
   /** This may come after the call's end, from processes that the command left running. */
-  commandChanged(changed: CommandChanges): void {
+  commandChanged({ files, notCovered, ...rest }: CommandChanges): void {
+    const masked = <File extends { path: string }>(file: File): File => ({
+      ...file,
+      path: this.#mask.apply(file.path),
+    });
+    const changed = { ...rest, files: files.map(masked), notCovered: notCovered.map(masked) };
     if (this.#item.type !== "commandExecution" || isDeepStrictEqual(changed, this.#item.changed)) return;
     this.#item = { ...this.#item, changed };
     this.#amend({});

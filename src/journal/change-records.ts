@@ -37,6 +37,10 @@ export type EditedFile = z.infer<typeof EditedFile>;
 const StepRef = z.object({ id: ItemId, path: z.string() });
 export type StepRef = z.infer<typeof StepRef>;
 
+/** Where git's HEAD was in the repositories that hold a change's files: the commit, by a folder in each. */
+const Heads = z.record(z.string(), z.string());
+export type Heads = z.infer<typeof Heads>;
+
 /** The call that made a change. */
 export const Origin = z.object({ itemId: ItemId, turnId: TurnId.nullable(), cellId: CellId.nullable() });
 export type Origin = z.infer<typeof Origin>;
@@ -50,8 +54,7 @@ const EditBegun = z.object({
   id: ItemId,
   turnId: TurnId.nullable(),
   cellId: CellId.nullable(),
-  /** Where git's HEAD was. */
-  head: z.string().optional(),
+  heads: Heads.optional(),
   files: z.array(EditedFile),
   settles: z
     .object({ steps: z.array(StepRef), as: z.enum(["undone", "redone"]), undoId: ItemId.optional() })
@@ -66,7 +69,7 @@ export const CommandStep = z.object({
   origins: z.array(Origin),
   /** It may be anybody's work. */
   unattributed: z.boolean(),
-  head: z.string(),
+  heads: Heads,
   files: z.array(EditedFile),
   notCovered: z.array(NotCovered),
 });

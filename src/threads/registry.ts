@@ -103,7 +103,7 @@ export class ThreadRegistry {
     const { ledger, blobs } = await this.contentsOf(id);
     const { timelines, workspaceAt, buffers } = this.#app;
     const timeline = timelines.of(workspaceAt((await this.#get(id, "ifFree")).view.listing.cwd));
-    return new Review(ledger, timeline, new Versions(id, timeline, blobs, buffers));
+    return new Review(ledger, new Versions(id, timeline, blobs, buffers));
   }
 
   /**

@@ -17,6 +17,7 @@ import { ChangeSet } from "../changes/change-set.ts";
 import { CommandSteps } from "../changes/command-steps.ts";
 import { CommandWatch } from "../changes/command-watch.ts";
 import { EditLog } from "../changes/edit-log.ts";
+import { fileNamer } from "../changes/file-names.ts";
 import { UnsavedEdits } from "../changes/unsaved-edits.ts";
 import { Versions } from "../changes/versions.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
@@ -81,8 +82,10 @@ export class WritableThread {
     // What edits and commands change, and its undo.
     const versions = new Versions(thread.id, timeline, contents.blobs, buffers);
     const editLog: EditLog = new EditLog(thread, timeline, versions, () => commands.catchUp());
-    const commands = new CommandWatch(thread, timeline, new CommandSteps(thread, timeline, editLog, versions, seen));
-    const changes = new ChangeSet(thread, timeline, versions, editLog);
+    const namer = fileNamer(folder, secrets);
+    const steps = new CommandSteps(thread, timeline, editLog, versions, seen, namer);
+    const commands = new CommandWatch(thread, timeline, steps);
+    const changes = new ChangeSet(thread, timeline, versions, editLog, namer);
 
     // The gate, which every tool call passes.
     const { home, hidden } = boundaries;

@@ -279,7 +279,7 @@ describe("what is not covered", () => {
     const { files, notCovered } = await sh("truncate -s 100G huge log; mkfifo pipe; touch $'odd\\xff'");
     expect([files, notCovered]).toEqual([
       ["log update"],
-      ["huge: It is over 64 MiB.", "odd\ufffd: Its name is not valid UTF-8."],
+      ["huge: It is over 64 MiB.", "odd\ufffd: Its name, or the one that it links to, is not valid UTF-8."],
     ]);
     expect(diskUse(owner.home)).toBeLessThan(2_000_000);
     expect([(await undo({ force: true })).conflicts, fs.statSync(at("log")).size]).toEqual([["log"], 100 * 2 ** 30]);

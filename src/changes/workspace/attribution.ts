@@ -1,4 +1,4 @@
-import type { Origin } from "../../journal/change-records.ts";
+import type { Heads, Origin } from "../../journal/change-records.ts";
 import { ancestry } from "../../os/paths.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { contains } from "../../sandbox/boundaries.ts";
@@ -8,8 +8,8 @@ export interface Command {
   state: "starting" | "awaited" | "background";
   threadId: ThreadId;
   origin: Origin;
-  /** Where git's HEAD was when it started. */
-  head: string;
+  /** Where git's HEAD was when it started, in each root and each repository beneath one. Set once it has. */
+  heads?: Heads;
   roots: readonly string[];
   /** Set if it has ended, so that a file which changed later is not its work. */
   untilMs?: number;
@@ -33,7 +33,12 @@ export interface Author {
   threadId: ThreadId;
   origins: Origin[];
   unattributed: boolean;
-  head: string;
+  heads: Heads;
+}
+
+function nearestHead(heads: Heads, path: string): Heads {
+  const folder = ancestry(path).find((each) => Object.hasOwn(heads, each));
+  return folder === undefined ? {} : { [folder]: heads[folder] ?? "" };
 }
 
 /** Says whose a change is, from what has been running since the last scan. */
@@ -65,7 +70,7 @@ export class Attribution {
       threadId,
       origins: commands.map(({ origin }) => origin),
       unattributed: awaited.length === 0 || byThread.size > 1,
-      head: commands[0]?.head ?? "",
+      heads: nearestHead(commands[0]?.heads ?? {}, path),
     }));
   }
 }

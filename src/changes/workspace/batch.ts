@@ -56,7 +56,7 @@ const textOf = (bytes: Buffer | undefined = Buffer.alloc(0)): string | undefined
 export class Batches {
   readonly #parts: ScanParts;
   readonly #attribution: Attribution;
-  /** One step for each author in the whole scan, however many batches it takes. */
+  /** One step for each author and repository in the whole scan, however many batches it takes. */
   readonly #stepIds = new Map<string, ItemId>();
   #differences: (Difference & { authors: Author[] })[] = [];
   #bytes = 0;
@@ -156,8 +156,8 @@ export class Batches {
     return { added, removed };
   }
 
-  #stepIdOf(threadId: ThreadId, { unattributed, origins }: Omit<Author, "threadId">): ItemId {
-    const key = JSON.stringify([threadId, unattributed, origins]);
+  #stepIdOf(threadId: ThreadId, { unattributed, origins, heads }: Omit<Author, "threadId">): ItemId {
+    const key = JSON.stringify([threadId, unattributed, origins, heads]);
     const id = this.#stepIds.get(key) ?? (randomUUID() as ItemId);
     this.#stepIds.set(key, id);
     return id;

@@ -6,7 +6,7 @@ export const GAPS = {
   unreadable: "It cannot be read.",
   noRoom:
     "Its copy did not fit in the quota. Keep waiting changes, delete old threads, or raise codeMode.undo.quotaMiB.",
-  oddName: "Its name is not valid UTF-8.",
+  oddName: "Its name, or the one that it links to, is not valid UTF-8.",
   rebuildable: "A build or an install makes it again.",
   git: "It is git's own data.",
   own: "It is Code Mode's or the editor's own data.",

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { attempt } from "../../base/errors.ts";
@@ -47,7 +48,8 @@ export function read(path: string, entry: Entry): Reading {
 
 function readLink(path: string): Reading | undefined {
   const entry = entryFor(lstatSync(path));
-  return entry && { entry, bytes: readlinkSync(path, "buffer") };
+  const bytes = readlinkSync(path, "buffer");
+  return entry && (isUtf8(bytes) ? { entry, bytes } : { entry: { ...entry, gap: "oddName" } });
 }
 
 /** A command may swap the file for a pipe, or its folder for a link to what the sandbox hides, at any moment. */

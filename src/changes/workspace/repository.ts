@@ -38,6 +38,13 @@ function settingsOf(common: string): GitSetting[] {
   return [...readUserConfiguration().settings, ...readConfiguration([join(common, "config")]).settings];
 }
 
+/** The configuration without which git cannot read this repository's index. */
+function formatOf({ common }: Checkout): string {
+  const { settings } = readConfiguration([join(common, "config")]);
+  const isSha256 = settings.some(({ key, value }) => key === "extensions.objectformat" && value === "sha256");
+  return isSha256 ? "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n" : "";
+}
+
 const millisecondsOf = (seconds = "", nanoseconds = ""): number => Number(seconds) * 1e3 + Number(nanoseconds) / 1e6;
 
 /**
@@ -48,14 +55,31 @@ const millisecondsOf = (seconds = "", nanoseconds = ""): number => Number(second
 export class Repository {
   readonly root: string;
   readonly checkout: Checkout | undefined;
+  readonly #ownFolder: string;
   readonly #gitFolder: string;
+  readonly #nested = new Map<string, Repository>();
   #folders: { stamp: string; all: Promise<Set<string>> } | undefined;
 
   /** `ownFolder` is where our git folder goes. */
   constructor(root: string, ownFolder: string) {
     this.root = root;
     this.checkout = findCheckout(root);
+    this.#ownFolder = ownFolder;
     this.#gitFolder = join(ownFolder, "git", sha256(root).slice(0, 16));
+  }
+
+  get top(): string {
+    return this.checkout?.top ?? this.root;
+  }
+
+  /** The repository that decides what is tracked in a folder beneath the root: a nested one, a submodule, or this. */
+  nearest(folder: string): Repository {
+    const checkout = findCheckout(folder);
+    if (!checkout || checkout.top.length <= this.root.length) return this;
+    const known = this.#nested.get(checkout.top);
+    const nested = known?.checkout?.own === checkout.own ? known : new Repository(checkout.top, this.#ownFolder);
+    this.#nested.set(checkout.top, nested);
+    return nested;
   }
 
   /** Changes whenever git's index does. */
@@ -165,6 +189,8 @@ export class Repository {
   }
 
   #write(name: string, text: string): void {
+    // A git that is just starting must not find the file empty for a moment.
+    if (readSmallFile(join(this.#gitFolder, name)) === text) return;
     mkdirSync(dirname(join(this.#gitFolder, name)), { recursive: true, mode: 0o700 });
     writeFileSync(join(this.#gitFolder, name), text, { mode: 0o600 });
   }
@@ -178,6 +204,7 @@ export class Repository {
     if (!program || !this.checkout) return Promise.reject(new Error("There is no git, or no repository."));
     mkdirSync(join(this.#gitFolder, "refs"), { recursive: true, mode: 0o700 });
     this.#write("HEAD", "ref: refs/heads/none\n");
+    this.#write("config", formatOf(this.checkout));
     const env = {
       HOME: homedir(),
       XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,

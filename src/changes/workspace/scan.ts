@@ -4,6 +4,7 @@ import { attempt, CodeModeError, codeOf } from "../../base/errors.ts";
 import { entryAt } from "../../os/files.ts";
 import { ancestry, realPath } from "../../os/paths.ts";
 import { contains } from "../../sandbox/boundaries.ts";
+import { USUAL_FOLDER_MODE } from "../folders.ts";
 import type { Attribution } from "./attribution.ts";
 import { Batches, type Difference } from "./batch.ts";
 import type { Entry } from "./file-index.ts";
@@ -14,8 +15,6 @@ import { isRebuildable } from "./rebuildable.ts";
 import type { Repository } from "./repository.ts";
 
 const MAX_ENTRIES = 1_000_000;
-/** A folder with this mode comes back right when it is made for a file that is restored. */
-const USUAL_FOLDER_MODE = 0o755;
 
 /** What a path takes from the folders above it. */
 interface Above extends Required<Pick<Difference, "folders" | "isSilent">> {
@@ -81,7 +80,8 @@ export class Scan {
       if (codeOf(error) !== "ENOTDIR") gap = "unreadable";
     }
     if (stats && !stats.isDirectory() && old?.stamp === stampFor(stats) && old.kind !== "folder") return undefined;
-    if (stats && basename(path).toLowerCase() === ".git") gap = "git";
+    // A `.git` file can name a git folder with any name.
+    if (stats && (basename(path).toLowerCase() === ".git" || path === above.repository.checkout?.common)) gap = "git";
     if (stats && this.#parts.skipped.has(path)) gap = "own";
     if (gap && old?.stamp === gap) return undefined;
     if (!gap && stats?.isDirectory()) return this.#visitFolder(path, old, stats, above);

@@ -1,10 +1,12 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { CodeModeError } from "../../base/errors.ts";
+import type { Heads } from "../../journal/change-records.ts";
 import { entryAt } from "../../os/files.ts";
 import { threadsIn } from "../../os/home.ts";
 import type { NotCovered } from "../../protocol/app/changes.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
+import { headsOf } from "../checkout.ts";
 import { Activities } from "./activities.ts";
 import type { Command } from "./attribution.ts";
 import type { Place } from "./calls.ts";
@@ -78,7 +80,7 @@ export class WorkspaceFiles {
   async startCommand({ id, command }: { id: string; command: Command }, showProgress: ShowProgress): Promise<void> {
     this.#started.add(id);
     this.#activities.set(id, { ...command, state: "starting" });
-    const next = (): void => this.#activities.set(id, command);
+    const next = (): void => this.#activities.set(id, { ...command, heads: this.#heads() });
     await this.#scanner.refresh({ next, showProgress }).catch(this.#abandon(id));
     this.#collector.filesCopied();
   }
@@ -197,6 +199,13 @@ export class WorkspaceFiles {
     await this.#scanner.close();
     this.#activities.close();
     this.#database.close();
+  }
+
+  /** The index is up to date. */
+  #heads(): Heads {
+    const { index, repositories } = this.#scanner.parts;
+    const nested = index.withGaps().flatMap(({ path, gap }) => (gap === "git" ? dirname(path) : []));
+    return headsOf([...repositories.map(({ root }) => root), ...nested]);
   }
 
   #abandon(id: string): (error: unknown) => never {

@@ -1,7 +1,7 @@
 // One file's steps and undos, in order, and which of them an undo has to take back.
 import type { ReviewFile } from "../../protocol/app/changes.ts";
 import type { ItemId } from "../../protocol/ids.ts";
-import type { EditedFile, Origin, Version } from "../change-records.ts";
+import type { EditedFile, Heads, Origin, Version } from "../change-records.ts";
 
 /** What one edit, command or hunk did to one file. */
 export interface Step extends EditedFile {
@@ -12,7 +12,7 @@ export interface Step extends EditedFile {
   order: number;
   unattributed: boolean;
   /** Where git's HEAD was. Version 1 did not record it. */
-  head: string | undefined;
+  heads: Heads | undefined;
   status: ReviewFile["status"];
   /** Stays set through an undo, so that a redo makes the step kept again. */
   wasKept?: boolean;
@@ -35,7 +35,7 @@ export interface Undo {
   steps: Step[];
   /** Absent if the file needed no write. */
   write: EditedFile | undefined;
-  head: string | undefined;
+  heads: Heads | undefined;
   isRedone: boolean;
 }
 

@@ -1,10 +1,18 @@
 import { ancestry } from "../../os/paths.ts";
 import type { ChangeState, InterruptedEdit, NotCovered } from "../../protocol/app/changes.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
-import type { ChangeRecord, CommandStep, EditBegun, EditedFile, StepRef, StepsSplit } from "../change-records.ts";
+import type {
+  ChangeRecord,
+  CommandStep,
+  EditBegun,
+  EditedFile,
+  Heads,
+  StepRef,
+  StepsSplit,
+} from "../change-records.ts";
 import { addUpToNothing, type FileHistory, markShown, type Step, transitionsFor, type Undo } from "./file-history.ts";
 
-type Author = Pick<Step, "id" | "origins" | "unattributed" | "head">;
+type Author = Pick<Step, "id" | "origins" | "unattributed" | "heads">;
 
 /** Something that a command changed, and that undo cannot bring back. */
 export type Gap = NotCovered & Pick<Step, "origins" | "order">;
@@ -122,39 +130,39 @@ export class Ledger {
     this.#stale.add(entry.path);
   }
 
-  #addCommandStep({ id, origins, unattributed, head, files, notCovered }: CommandStep): void {
-    for (const file of files) this.#add(file, { id, origins, unattributed, head });
+  #addCommandStep({ id, origins, unattributed, heads, files, notCovered }: CommandStep): void {
+    for (const file of files) this.#add(file, { id, origins, unattributed, heads });
     for (const gap of notCovered) this.#gaps.set(keyOf({ id, ...gap }), { ...gap, origins, order: this.#order++ });
   }
 
   #split({ path, steps, parts }: StepsSplit): void {
     const splitFrom = this.#stepsNamed(steps.map((id) => ({ id, path })));
     const origins = [...new Set(splitFrom.flatMap((step) => step.origins))];
-    const { unattributed = false, head } = splitFrom[0] ?? {};
+    const { unattributed = false, heads } = splitFrom[0] ?? {};
     for (const { id, ...part } of parts)
-      this.#add({ ...part, path, folders: [], splitFrom }, { id, origins, unattributed, head });
+      this.#add({ ...part, path, folders: [], splitFrom }, { id, origins, unattributed, heads });
   }
 
   #end(id: ItemId, unwritten: ReadonlySet<string>): void {
     const edit = this.open.get(id);
     if (!edit) return;
     this.open.delete(id);
-    const { turnId, cellId, head, settles } = edit;
+    const { turnId, cellId, heads, settles } = edit;
     const files = edit.files.filter(({ path }) => !unwritten.has(path));
     if (settles) {
       const steps = this.#stepsNamed(settles.steps.filter(({ path }) => !unwritten.has(path)));
-      return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, head) : this.#redo(steps, files);
+      return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, heads) : this.#redo(steps, files);
     }
-    const author = { id, origins: [{ itemId: id, turnId, cellId }], unattributed: false, head };
+    const author = { id, origins: [{ itemId: id, turnId, cellId }], unattributed: false, heads };
     const steps = files.map((file) => this.#add(file, author));
     if (unwritten.size > 0 && steps.length > 0)
       this.#interrupted.set(id, { summary: { itemId: id, written: steps.length, total: edit.files.length }, steps });
   }
 
-  #undo(all: Step[], files: readonly EditedFile[], undoId: ItemId, head: string | undefined): void {
+  #undo(all: Step[], files: readonly EditedFile[], undoId: ItemId, heads: Heads | undefined): void {
     const writes = new Map(files.map((file) => [file.path, file]));
     for (const [path, steps] of Map.groupBy(all, (step) => step.path)) {
-      const undo: Undo = { kind: "undo", undoId, path, steps, write: writes.get(path), head, isRedone: false };
+      const undo: Undo = { kind: "undo", undoId, path, steps, write: writes.get(path), heads, isRedone: false };
       for (const step of steps) Object.assign(step, { status: "undone", undoneBy: undo });
       this.#append(undo);
       this.undos.set(undoId, (this.undos.get(undoId) ?? new Set()).add(undo));

@@ -19,8 +19,12 @@ export interface Write {
   after: FileState;
   /** The folders that the write creates. */
   folders: string[];
+  /** The folders that may go with the file, if their modes have to be remembered. */
+  removed?: { path: string; mode: number }[] | undefined;
   /** The folders to remove just before the write, if they are empty. */
   clears?: string[];
+  /** False if the file's other names, its hard links, are to stay as they are. */
+  keepsLinks?: boolean;
   /** The other half of a move. */
   partner?: string | undefined;
   lines?: { added: number; removed: number } | undefined;
@@ -48,7 +52,7 @@ const changedMeanwhile = (name: string): CodeModeError =>
   new CodeModeError("conflict", `${name} changed while it was being edited. Read it and try again.`);
 
 async function applyWrite(
-  { path, name, before, after, clears = [] }: Write,
+  { path, name, before, after, clears = [], keepsLinks }: Write,
   draftAt: DraftLocation,
   { cwd, roots, buffers }: EditPlace,
 ): Promise<void> {
@@ -61,11 +65,12 @@ async function applyWrite(
     removeEmptyFolders(clears);
     const stamp = stampNow();
     if (!sameContent(await readState(path, name, buffers), before)) throw changedMeanwhile(name);
-    await save(path, after, draftAt, () => {
+    const confirm = (): void => {
       requireWorkspace(cwd, roots, [path]);
       confirmUnmoved(before.type === "absent" ? path : dirname(path));
       if (stampNow() !== stamp || buffers?.unsavedText(path) !== undefined) throw changedMeanwhile(name);
-    });
+    };
+    await save(path, after, draftAt, confirm, keepsLinks);
   } catch (error) {
     cannot("write", name)(error);
   }

@@ -73,21 +73,27 @@ async function overwrite(path: string, { bytes }: FileContent, oldSize: number):
 }
 
 /** Whether the file must be overwritten in place: a new one would lose its hard links, its owner or its group. */
-function mustKeepInode({ nlink, uid, gid }: fs.Stats): boolean {
+function mustKeepInode({ nlink, uid, gid }: fs.Stats, keepsLinks: boolean): boolean {
   const user = process.getuid?.() ?? 0;
-  return nlink > 1 || (user !== 0 && (uid !== user || !process.getgroups?.().includes(gid)));
+  return (keepsLinks && nlink > 1) || (user !== 0 && (uid !== user || !process.getgroups?.().includes(gid)));
 }
 
 /**
- * Makes a resolved path hold `state`. A file that exists keeps its owner and its hard links.
+ * Makes a resolved path hold `state`. A file that exists keeps its owner and, if `keepsLinks`, its hard links.
  * `confirm` is called at the last moment before the path changes, and throws to prevent that.
  */
-export async function save(path: string, state: DiskState, draftAt: DraftLocation, confirm: () => void): Promise<void> {
+export async function save(
+  path: string,
+  state: DiskState,
+  draftAt: DraftLocation,
+  confirm: () => void,
+  keepsLinks = true,
+): Promise<void> {
   const old = fs.lstatSync(path, { throwIfNoEntry: false });
   if (state.type === "absent" || !old) confirm();
   if (state.type === "absent") return fs.unlinkSync(path);
   if (!old) fs.mkdirSync(dirname(path), { recursive: true });
-  if (state.type === "link" || !old?.isFile() || !mustKeepInode(old))
+  if (state.type === "link" || !old?.isFile() || !mustKeepInode(old, keepsLinks))
     return replace({ path, state, old: old?.isFile() ? old : undefined, confirm }, draftAt);
   confirm();
   await overwrite(path, state, old.size);
