@@ -121,10 +121,16 @@ export class LoadedThreads {
       // Whatever refuses the request does so before anything is stopped.
       thread.save();
       const cut = await startOfTurn(thread.view.folder, turnId);
+      const nameOf = await thread.fileNamer();
       const stopped = runningWork(thread.view.state);
       await this.#release(thread, `${REWIND.summary}.`);
       try {
-        const { branch, rewound } = await this.#loader.rewind(thread.view, cut, stopped, this.#highestSeq + 1);
+        const { branch, rewound } = await this.#loader.rewind(
+          thread.view,
+          cut,
+          { stopped, nameOf },
+          this.#highestSeq + 1,
+        );
         await this.admit(rewound);
         this.#listener.announce({ method: "thread/updated", params: { thread: rewound.summary } });
         this.#listener.announce({ method: "thread/status/changed", params: { threadId: id, status: rewound.status } });

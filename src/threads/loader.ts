@@ -21,7 +21,7 @@ import { Follower } from "./follower.ts";
 import { LockedThread } from "./locked-thread.ts";
 import type { ThreadListener } from "./open-thread.ts";
 import { CRASH, FORK, type RecoveryCause, REWIND } from "./recovery.ts";
-import { recordsAfterRewind } from "./rewinding.ts";
+import { recordsAfterRewind, type Rewind } from "./rewinding.ts";
 
 const MAX_NAME_LENGTH = 200;
 
@@ -58,7 +58,7 @@ export class Loader {
   async rewind(
     closed: ThreadView,
     cut: number,
-    stopped: string[],
+    wording: Pick<Rewind, "stopped" | "nameOf">,
     firstSeq: number,
   ): Promise<{ branch: Listing; rewound: LockedThread }> {
     const [{ id }, { folder }] = [closed.listing, closed];
@@ -71,7 +71,7 @@ export class Loader {
       await branch.close("The fork was saved.");
       try {
         this.#index.expect(id);
-        await rewindJournal(folder, cut, await recordsAfterRewind({ before, now, branch: branch.id, stopped }));
+        await rewindJournal(folder, cut, await recordsAfterRewind({ before, now, branch: branch.id, ...wording }));
       } catch (error) {
         await this.erase(branch.id);
         throw error;

@@ -1,6 +1,8 @@
 import type { AppScope } from "../agent/app-scope.ts";
 import { Generations } from "../cells/session/generations.ts";
+import { type FileNamer, fileNamer } from "../changes/file-names.ts";
 import { mayHaveUnseenChanges } from "../changes/marker.ts";
+import { secretsOf } from "../gate/secrets/secrets.ts";
 import { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { JournalWriter } from "../journal/writer.ts";
@@ -75,6 +77,11 @@ export class LockedThread extends OpenThread {
   save(): void {
     if (!this.view.isEmpty) this.#recorder.save();
     this.flush();
+  }
+
+  get fileNamer(): FileNamer {
+    const workspace = this.#app.workspaceAt(this.view.listing.cwd);
+    return fileNamer(workspace.folder, secretsOf(workspace, this.#app.timelines.of(workspace)));
   }
 
   /** Reads the rest of the journal, once, and settles any edit that a crash cut short. */

@@ -3,7 +3,6 @@ import { clip, count, listSome } from "../base/text.ts";
 import { filesSinceCut } from "../changes/since-cut.ts";
 import type { JournalRecord } from "../journal/records.ts";
 import type { ThreadView } from "../journal/view.ts";
-import { displayPath } from "../os/paths.ts";
 import type { ThreadEvent } from "../protocol/app/events.ts";
 import { activeTurn, type ThreadState } from "../protocol/app/reducer.ts";
 import { NO_USAGE } from "../protocol/app/usage.ts";
@@ -19,6 +18,8 @@ export interface Rewind {
   branch: ThreadId;
   /** See `runningWork`. */
   stopped: string[];
+  /** See `fileNamer`. */
+  nameOf: (path: string) => string;
 }
 
 const recordOf = (event: ThreadEvent): JournalRecord => ({ type: "event", event });
@@ -34,10 +35,9 @@ export function runningWork(state: ThreadState): string[] {
 }
 
 /** The records that follow the cut: what stays as it is now, and what the person and the model are told. */
-export async function recordsAfterRewind({ before, now, branch, stopped }: Rewind): Promise<JournalRecord[]> {
+export async function recordsAfterRewind({ before, now, branch, stopped, nameOf }: Rewind): Promise<JournalRecord[]> {
   const { changes, options, usage } = now.state;
   const { ahead, behind, notCovered } = filesSinceCut((await before.contents()).ledger, (await now.contents()).ledger);
-  const nameOf = (path: string): string => JSON.stringify(displayPath(now.listing.cwd, path) || ".");
   const text = [
     "The conversation was rewound to here.",
     ahead.length > 0 && `Later changes are still in ${count(ahead.length, "file")}.`,

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { noise } from "../journal/support.ts";
 import { BIN, scratchFolders } from "../support/owner.ts";
 import { commitAll, exec, git, withShell } from "./shell.ts";
 import { patch, treeOf, update, writeTree } from "./support.ts";
@@ -92,4 +93,23 @@ test("a secret in a file's name is on no card, and in no note of a command or an
   await undo();
   const notes = await told();
   expect([notes.includes(secret), notes.match(/key=\[secret:API_KEY]/g)?.length]).toEqual([false, 2]);
+});
+
+test("what a running command changes while git's files are being copied for another is not missed", async () => {
+  const many = Array.from({ length: 60 }, (_, n) => [`many/${n}`, noise(n, 1_000_000)]);
+  const { owner, cwd, at, thread, read, review, undo } = await withShell({
+    ...Object.fromEntries(many),
+    last: "1\n".repeat(600_000),
+  });
+  commitAll(cwd);
+  await thread.start(exec("echo ready; until [ -e stop ]; do sleep 0.1; done", { yield_time_ms: 30_000 }));
+  await thread.until(() => thread.items("commandExecution")[0]?.aggregatedOutput === "ready\n");
+  owner.configure(UNCONFINED.settings);
+  const second = thread.run(exec("touch stop"));
+  await thread.until(() => !!thread.items("commandExecution")[1]?.progress);
+  fs.writeFileSync(at("last"), "2\n");
+  await second;
+  expect(await review()).toContain("last update pending");
+  await undo({ paths: [at("last")] });
+  expect(read("last").length).toBe(1_200_000);
 });

@@ -325,3 +325,12 @@ test("after any run of turns, reloads and rewinds, a rewind gives the thread as 
   });
   await fc.assert(property, { seed: 1, numRuns: 6, endOnFailure: true });
 });
+
+test("the note on files that still differ masks a secret in a name", async () => {
+  const owner = await startMemoryOwner();
+  writeFileSync(path.join(owner.cwd, ".env"), "API_KEY=Zq81hfKs02mvPqL7xw93\n");
+  const thread = await owner.newThread();
+  const { id } = await talk(owner, thread, "Apple", writing("data-Zq81hfKs02mvPqL7xw93", "a"));
+  await rewind(owner, thread, id);
+  expect((await talk(owner, thread, "Banana")).sent).toContain("data-[secret:API_KEY]");
+});

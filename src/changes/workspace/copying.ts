@@ -3,7 +3,7 @@ import { contains } from "../../sandbox/boundaries.ts";
 import { transact } from "./database.ts";
 import type { Entry, PathEntry } from "./file-index.ts";
 import { BATCH, type ScanParts } from "./parts.ts";
-import { oidOf, read } from "./reading.ts";
+import { oidOf, read, type Reading } from "./reading.ts";
 import type { Repository, Tracked } from "./repository.ts";
 
 /** Copying less than this is quicker than asking git what it holds. */
@@ -19,27 +19,60 @@ export interface Progress {
 
 const totalSize = (entries: readonly Entry[]): number => entries.reduce((all, { size }) => all + size, 0);
 
-/** `sizeOf` is how much of an entry has to be in memory. */
-function* batchesOf(entries: readonly PathEntry[], sizeOf: (entry: PathEntry) => number): Generator<PathEntry[]> {
+function* batchesOf(entries: readonly PathEntry[]): Generator<PathEntry[]> {
   let [from, bytes] = [0, 0];
   for (const [at, entry] of entries.entries()) {
-    bytes += sizeOf(entry);
+    bytes += entry.size;
     if (at + 1 - from < BATCH.copies && bytes < BATCH.bytes && at + 1 < entries.length) continue;
     yield entries.slice(from, at + 1);
     [from, bytes] = [at + 1, 0];
   }
 }
 
-/** Marks the files that git holds as still to be copied, apart from those whose objects are in `kept`. */
-export async function stopBorrowing(parts: ScanParts, { root }: Repository, kept: Set<string>): Promise<void> {
-  const { database, index } = parts;
-  for (const batch of batchesOf(
-    index.borrowed(root).filter(({ oid }) => !kept.has(oid ?? "")),
-    () => 0,
-  )) {
-    transact(database, () => batch.forEach((entry) => index.set(entry.path, { ...entry, oid: null })));
+function smallFirst(entries: readonly PathEntry[]): PathEntry[] {
+  const { small = [], large = [] } = Object.groupBy(entries, ({ size }) => (size > LARGE_BYTES ? "large" : "small"));
+  return small.concat(large.sort((a, b) => a.size - b.size));
+}
+
+/** Puts in the index what `contentFor` gives for each entry, with a copy of the bytes if it gives any. */
+async function store(
+  parts: ScanParts,
+  entries: readonly PathEntry[],
+  contentFor: (entry: PathEntry) => Reading,
+  showProgress: (progress: Progress) => void,
+): Promise<void> {
+  const { database, index, copies } = parts;
+  let done = 0;
+  for (const batch of batchesOf(entries)) {
+    const contents = batch.map((each) => ({ path: each.path, ...contentFor(each) }));
+    transact(database, () => {
+      for (const { path, entry, bytes } of contents) {
+        const hash = bytes && copies.putIfRoom(bytes);
+        index.set(path, bytes ? { ...entry, hash: hash ?? null, gap: hash ? null : "noRoom" } : entry);
+      }
+    });
+    done += batch.length;
+    if (done < entries.length) showProgress({ done, total: entries.length });
     await parts.pause();
   }
+}
+
+/** Copies the files that only git holds, apart from those whose objects are in `kept`. */
+export function stopBorrowing(
+  parts: ScanParts,
+  { root }: Repository,
+  kept: Set<string>,
+  showProgress: (progress: Progress) => void,
+): Promise<void> {
+  function contentFor(entry: PathEntry): Reading {
+    const now = read(entry.path, entry);
+    const isSame =
+      (entry.stamp !== "" && now.entry.stamp === entry.stamp) || (now.bytes && oidOf(now.bytes) === entry.oid);
+    // A running command may have changed it since the scan. The next scan has to see that, and asks git what it was.
+    return isSame && now.bytes ? now : { entry };
+  }
+  const entries = parts.index.borrowed(root).filter(({ oid }) => !kept.has(oid ?? ""));
+  return store(parts, smallFirst(entries), contentFor, showProgress);
 }
 
 /**
@@ -51,11 +84,8 @@ export async function copyFiles(
   lenders: readonly Repository[],
   showProgress: (progress: Progress) => void,
 ): Promise<void> {
-  const { database, index, copies } = parts;
-  const { small = [], large = [] } = Object.groupBy(index.uncopied(), ({ size }) =>
-    size > LARGE_BYTES ? "large" : "small",
-  );
-  const entries = small.concat(large.sort((a, b) => a.size - b.size));
+  const { index } = parts;
+  const entries = smallFirst(index.uncopied());
   const tracked: Map<string, Tracked>[] = [];
   for (const lender of lenders) {
     const own = entries.filter(({ path }) => contains(lender.root, path));
@@ -66,26 +96,14 @@ export async function copyFiles(
     }
   }
 
-  function contentFor(entry: PathEntry): { path: string; entry: Entry; bytes?: Buffer | undefined } {
+  function contentFor(entry: PathEntry): Reading {
     const { path } = entry;
     const held = entry.kind === "file" ? tracked.find((each) => each.has(path))?.get(path) : undefined;
-    if (held?.stamp && held.stamp === entry.stamp) return { path, entry: { ...entry, oid: held.oid } };
+    if (held?.stamp && held.stamp === entry.stamp) return { entry: { ...entry, oid: held.oid } };
     const { entry: now, bytes } = read(path, entry);
-    if (held && bytes && oidOf(bytes) === held.oid) return { path, entry: { ...now, oid: held.oid } };
-    return { path, entry: now, bytes };
+    if (held && bytes && oidOf(bytes) === held.oid) return { entry: { ...now, oid: held.oid } };
+    return { entry: now, bytes };
   }
 
-  let done = 0;
-  for (const batch of batchesOf(entries, ({ size }) => size)) {
-    const contents = batch.map(contentFor);
-    transact(database, () => {
-      for (const { path, entry, bytes } of contents) {
-        const hash = bytes && copies.putIfRoom(bytes);
-        index.set(path, bytes ? { ...entry, hash: hash ?? null, gap: hash ? null : "noRoom" } : entry);
-      }
-    });
-    done += batch.length;
-    if (done < entries.length) showProgress({ done, total: entries.length });
-    await parts.pause();
-  }
+  await store(parts, entries, contentFor, showProgress);
 }

@@ -116,7 +116,7 @@ export class Scanner {
       if (wasFull) this.parts.index.retryNoRoom(this.parts.copies.room());
       if (listeners.length === 0) return;
       const began = performance.now();
-      await copyFiles(this.parts, await this.#lenders(running), showProgress);
+      await copyFiles(this.parts, await this.#lenders(running, showProgress), showProgress);
       if (performance.now() - began < RESCAN_AFTER_MS || rescans === MAX_RESCANS) return;
     }
   }
@@ -159,8 +159,8 @@ export class Scanner {
     });
   }
 
-  /** The repositories that no command can harm. What we borrowed from any other is marked to be copied. */
-  async #lenders(running: readonly Running[]): Promise<Repository[]> {
+  /** The repositories that no command can harm. What we borrowed from any other is copied. */
+  async #lenders(running: readonly Running[], showProgress: (progress: Progress) => void): Promise<Repository[]> {
     const commands = running.filter((each) => each.state !== "writing");
     const lenders: Repository[] = [];
     for (const repository of this.parts.repositories) {
@@ -171,7 +171,7 @@ export class Scanner {
       const lentAt = this.parts.index.lenderStamp(root);
       if (lentAt !== undefined && (!isSafe || lentAt !== indexStamp)) {
         const kept = isSafe ? await repository.stagedOids() : new Set<string>();
-        await stopBorrowing(this.parts, repository, kept);
+        await stopBorrowing(this.parts, repository, kept, showProgress);
         this.parts.index.setLenderStamp(root, kept.size > 0 ? indexStamp : undefined);
       }
       if (isSafe) lenders.push(repository);
