@@ -8,7 +8,7 @@ shareWindow((opened) => (ui = opened));
 
 test("a server that hangs shows the time, is named after a minute, and can be asked again", async () => {
   await ui.send("Say hello");
-  const hung = await ui.model.next();
+  const hung = await ui.editor.model.next();
   await shows(ui.view.locator(".activity[role=status]"), /Working…\d+ s/);
   await audit(ui, "working");
   const retry = ui.view.getByRole("button", { name: "Retry" });
@@ -17,7 +17,7 @@ test("a server that hangs shows the time, is named after a minute, and can be as
 
   await retry.click();
   await hung.closed;
-  const again = await ui.model.next();
+  const again = await ui.editor.model.next();
   expect(again.body).toEqual(hung.body);
   again.say("Hello at last");
   await ui.view.getByText("Hello at last").waitFor();

@@ -158,15 +158,17 @@ test.for([
   expect(Object.fromEntries(content.map((part) => [part.type, part.text]))).toEqual({ reasoning, text });
 });
 
-test("tags are read the same however the text is divided", () => {
+test("tags are read the same however the text is divided", async () => {
   const split = (deltas: string[]) => {
     const tags = new ThinkTags();
     const pieces = [...deltas.flatMap((each) => tags.push(each)), ...tags.end()];
     return pieces.flatMap((piece) => ("delta" in piece ? piece.delta.split("").map((c) => piece.type + c) : piece));
   };
   const text = fc.string({ unit: fc.constantFrom("<think>", "</think>", "<", "</", "think>", "a", "\n", "`") });
-  fc.assert(
-    fc.property(text, (whole) => void expect(split(whole.split(""))).toEqual(split([whole]))),
+  await fc.assert(
+    fc.property(text, (whole) => {
+      expect(split(whole.split(""))).toEqual(split([whole]));
+    }),
     { ...SEEDED, numRuns: 500 },
   );
 });
