@@ -20,14 +20,19 @@ export class Mask {
   readonly #shapes: SecretShapes | undefined;
   readonly #replacements = new Map<string, string>();
   readonly #placeholders = new Set<string>();
+  /** The keys of `#replacements` that a question shows. */
+  readonly #legible = new Set<string>();
   #set: StringSet | undefined;
 
   constructor(shapes?: SecretShapes) {
     this.#shapes = shapes;
   }
 
-  /** With `prefix`, the secret is masked only right after that text, which stays. */
-  add(name: string, secret: string, prefix = ""): void {
+  /**
+   * With `prefix`, the secret is masked only right after that text, which stays. One that `isLegible` could be a part
+   * of a command or a program, so `forQuestion` leaves it.
+   */
+  add(name: string, secret: string, prefix = "", isLegible = false): void {
     if (secret === "" || this.#replacements.has(prefix + secret)) return;
     const placeholder = `[secret:${name.replace(/\W/g, "_")}]`;
     this.#placeholders.add(placeholder);
@@ -35,20 +40,34 @@ export class Mask {
     // A cell that prints an object prints its strings as JSON.
     const inJson = asInJson(prefix + secret);
     if (!this.#replacements.has(inJson)) this.#replacements.set(inJson, asInJson(prefix) + placeholder);
+    if (isLegible) this.#legible.add(prefix + secret).add(inJson);
     this.#set = undefined;
   }
 
   apply(text: string): string {
+    return this.#replace(text, (part) => this.#secrets().matchesIn(part));
+  }
+
+  /** For what the person is asked to allow, which they must be able to read. It is for their eyes only. */
+  forQuestion(text: string): string {
+    return this.#replace(text, (part) =>
+      this.#secrets()
+        .matchesIn(part)
+        .filter(({ match }) => !this.#legible.has(match)),
+    );
+  }
+
+  #replace(text: string, matchesIn: StringSet["matchesIn"]): string {
     this.#learnShapes(text);
     if (this.#replacements.size === 0) return text;
     let [masked, done] = ["", 0];
-    for (const { index, match } of this.#secrets().matchesIn(text)) {
+    for (const { index, match } of matchesIn(text)) {
       masked += text.slice(done, index) + (this.#replacements.get(match) ?? "");
       done = index + match.length;
     }
     masked += text.slice(done);
     const visible = withoutEscapes(masked);
-    return visible.length === masked.length ? masked : this.#applyAcrossEscapes(masked, visible);
+    return visible.length === masked.length ? masked : this.#applyAcrossEscapes(masked, matchesIn(visible));
   }
 
   /** A placeholder in `text` that stands for a real secret, if there is one. */
@@ -84,7 +103,7 @@ export class Mask {
   }
 
   /** A colour inside a secret, as `grep` gives its match, does not hide it from a reader. It moves to after it. */
-  #applyAcrossEscapes(text: string, visible: string): string {
+  #applyAcrossEscapes(text: string, visibleMatches: ReturnType<StringSet["matchesIn"]>): string {
     const escapes = text.matchAll(ESCAPES);
     let [next, skipped] = [escapes.next().value, 0];
     /** Where the visible character at `at` is in `text`. Each call asks for a later one. */
@@ -93,7 +112,7 @@ export class Mask {
       return at + skipped;
     };
     let [masked, done] = ["", 0];
-    for (const { index, match } of this.#secrets().matchesIn(visible)) {
+    for (const { index, match } of visibleMatches) {
       const [start, end] = [find(index), find(index + match.length - 1) + 1];
       const inside = text.slice(start, end).match(ESCAPES) ?? [];
       masked += text.slice(done, start) + (this.#replacements.get(match) ?? "") + inside.join("");

@@ -121,9 +121,10 @@ export class CallRecord {
     this.#runningSince = undefined;
   }
 
-  /** The diffs are masked already. Clients get them with the question, or with the call's end. */
+  /** Clients get the diffs with the question, or with the call's end. */
   changed(changes: FileChange[]): void {
-    if (this.#item.type === "fileChange") this.#item = { ...this.#item, changes };
+    if (this.#item.type !== "fileChange") return;
+    this.#item = { ...this.#item, changes: changes.map((each) => ({ ...each, diff: this.#mask.apply(each.diff) })) };
   }
 
   /** This may come after the call's end, from processes that the command left running. */

@@ -43,8 +43,8 @@ export class EditMasking {
     return { ...failure, message: withoutNearestMatch(failure.message) };
   }
 
-  /** The diffs as they may be shown and journalled. */
-  maskChanges(changes: readonly FileChange[]): FileChange[] {
+  /** Makes the mask ready for these diffs, and takes out of them what it could not hide. */
+  prepareChanges(changes: readonly FileChange[]): FileChange[] {
     for (const { path, kind, diff } of changes) {
       const target = (kind.type === "update" && kind.move_path) || path;
       for (const file of new Set([path, target])) this.#secrets.learn(file, () => diff.replace(/^./gm, ""));
@@ -52,7 +52,7 @@ export class EditMasking {
     return changes.map((change) => {
       // Only the lines that the edit itself brings are shown.
       const diff = this.#isUnmaskable(change.path) ? change.diff.replace(/^[ -][^\n]*\n/gm, "") : change.diff;
-      return { ...change, diff: this.#secrets.mask.apply(diff), partial: change.partial || diff !== change.diff };
+      return { ...change, diff, partial: change.partial || diff !== change.diff };
     });
   }
 
@@ -63,7 +63,7 @@ export class EditMasking {
   async preview(plan: PlannedCall, settings: ThreadSettings): Promise<FileChange[] | undefined> {
     if (plan.kind !== "write") return undefined;
     try {
-      return this.maskChanges(await this.#previews.run(() => plan.preview()));
+      return this.prepareChanges(await this.#previews.run(() => plan.preview()));
     } catch (error) {
       if (plan.action.paths.every((path) => this.#files.decide("read", path, settings).kind === "allow")) throw error;
       return undefined;

@@ -234,7 +234,7 @@ export class Gate {
       case "read":
         return plan.run(signal);
       case "write": {
-        const changed = (changes: FileChange[]): void => record.changed(this.#edits.maskChanges(changes));
+        const changed = (changes: FileChange[]): void => record.changed(this.#edits.prepareChanges(changes));
         const tmp = this.#parts.tmp?.();
         const isTemporary = plan.action.paths.every((path) => tmp?.nameOf(path));
         const journal = isTemporary ? unrecorded(record.id) : this.#parts.editJournal(record.id, origin);

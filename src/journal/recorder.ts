@@ -126,10 +126,11 @@ export class Recorder implements EventSink {
 
   /**
    * Deltas are not journalled, since an item's last event repeats them. Nor is the host's status, which soon goes
-   * stale.
+   * stale, or a question that may show a secret.
    */
   #isDurable({ method, params }: ThreadEvent): boolean {
     if (method === "cell/draft" || method === "model/silent") return false;
+    if (method === "approval/requested") return !params.approval.unmasked;
     if (method !== "session/changed") return !("itemId" in params);
     const { generation, store } = this.state.session;
     return params.session.generation !== generation || params.session.store !== store;

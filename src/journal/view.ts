@@ -127,6 +127,7 @@ export class ThreadView {
   /** For a journal that ends at `end`. It shares objects with the thread, so it must be serialised at once. */
   checkpoint(end: number): Checkpoint {
     const snapshot = { ...toSnapshot(this.state), seq: 0, draft: null, silentSinceMs: null };
+    snapshot.approvals = snapshot.approvals.filter(({ unmasked }) => !unmasked);
     return {
       end,
       version: this.version,

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Secrets } from "../../src/gate/secrets/secrets.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
@@ -190,4 +191,55 @@ test("in a workspace that is the home folder, a listing or search asks nothing a
     text((await tools.search({ pattern: "planted" })).map(({ path }) => path));
     await tools.read_file({ path: ".kube/config" }).catch(({ message }) => text(message))`);
   expect(text.split("\n")).toEqual(['[".pgpass","notes"]', '["notes"]', expect.stringMatching(/^Denied.*credentials/)]);
+});
+
+test("text that the model made a secret of is shown in a question, and is neither stored nor sent to Guardian", async () => {
+  const owner = await startOwner({ "approvals.reviewer": "guardian" });
+  const token = "9f8Kq2Zr7Lm4Xc1Vb6Nt";
+  owner.write(".env", `API_TOKEN=${token}\nDB_PASSWORD=hunter2hunter2\nA_TOKEN="touch planted | wc"\n`);
+  const thread = await owner.newThread();
+  // The cells spell these backwards, since their source is stored as it is.
+  const hidden = (text: string) => `[...${JSON.stringify(text.split("").reverse().join(""))}].reverse().join("")`;
+  await thread.run(`await tools.exec_command({ cmd: "echo B_TOKEN=" + ${hidden("precious-folder2")} + " >> .env" })`);
+  const cmd = `touch planted | wc; rm precious-folder2; echo ${token} hunter2hunter2`;
+  const shown = "touch planted | wc; rm precious-folder2; echo [secret:API_TOKEN] [secret:DB_PASSWORD]";
+  for (const call of [
+    `exec_command({ cmd: ${hidden(cmd)}, sandbox_permissions: "require_escalated" })`,
+    `write_file({ path: ".husky/pre-commit", content: ${hidden(cmd)} })`,
+  ]) {
+    const cell = thread.run(`await tools.${call}`);
+    const approval = await thread.nextApproval();
+    expect(JSON.stringify(approval.action)).toContain(shown);
+    await approval.answer("decline");
+    await cell;
+  }
+  await owner.server.close();
+  const journal = readFileSync(path.join(owner.home, "threads", thread.id, "journal.jsonl"), "utf8");
+  expect(journal).toContain("[secret:A_TOKEN]");
+  expect(journal).not.toContain("touch planted");
+});
+
+test.for([
+  ["indented", 2],
+  ["minified", 0],
+] as const)("a large %s secret file is parsed a piece at a time, and none of it is missed", async ([, indent]) => {
+  const { cwd } = scratchFolders();
+  const passwords = Array.from({ length: 12_000 }, (_, n) => `pass-${n}-of-db`);
+  const state = passwords.map((password) => ({ region: "us-east-1", password }));
+  plant(cwd, [{ where: "terraform.tfstate", content: JSON.stringify(state, null, indent) }]);
+  const secrets = new Secrets(() => [cwd], {
+    isStarted: false,
+    roots: [],
+    findFiles: async () => ({ files: [], unindexed: [] }),
+  });
+  const add = vi.spyOn(secrets.mask, "add");
+  // Each look at the clock finds that it is time to rest.
+  let now = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 100));
+  onTestFinished(() => clock.mockRestore());
+  const counts = new Set<number>();
+  const prepared = secrets.prepare().then(() => "done");
+  while ((await Promise.race([prepared, setImmediate()])) !== "done") counts.add(add.mock.calls.length);
+  expect(counts.size).toBeGreaterThan(5);
+  expect(new Set(secrets.mask.apply(passwords.join(" ")).split(" "))).toEqual(new Set(["[secret:password]"]));
 });

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { CodeModeError } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { showWord } from "../../base/reveal.ts";
@@ -193,7 +194,9 @@ export class Approvals {
     const waiters = [...question.waiters];
     const [first] = waiters;
     if (!first) return;
-    const review = first.verdict.personOnly ? undefined : this.#review(waiters, question.withdrawn.signal);
+    // Guardian is sent no secret, and cannot judge what it does not see.
+    const isForPerson = first.verdict.personOnly || this.#describe(question, first).unmasked;
+    const review = isForPerson ? undefined : this.#review(waiters, question.withdrawn.signal);
     if (review) {
       void review.then((answer) => question.waiters.forEach((waiter) => waiter.settle(answer)));
       return;
@@ -202,23 +205,31 @@ export class Approvals {
   }
 
   #show(question: Question): void {
-    const waiters = [...question.waiters];
-    const [first] = waiters;
+    const [first] = question.waiters;
     if (!first) return;
-    question.shown = {
-      requestId: question.requestId,
+    question.shown = this.#describe(question, first);
+    this.#shown.set(question.requestId, question);
+    this.#events.emit({ method: "approval/requested", params: { approval: question.shown } });
+  }
+
+  /** A model can put any text in `.env`, and must not be able to hide a part of a question that way. */
+  #describe({ requestId, waiters: all }: Question, first: Waiter): Approval {
+    const waiters = [...all];
+    const maskedBy = (hide: (text: string) => string): Approval => ({
+      requestId,
       cellId: first.cellId,
       calls: waiters.map(({ itemId, action, verdict: { always } }) => ({
         itemId,
-        action: maskAction(action, this.#mask),
-        ...(always && "prefix" in always && { prefix: always.prefix.map((word) => this.#mask.apply(word)) }),
+        action: maskAction(action, this.#mask, hide),
+        ...(always && "prefix" in always && { prefix: always.prefix.map(hide) }),
       })),
-      reason: this.#mask.apply([...new Set(waiters.map(({ verdict }) => verdict.why))].join(" ")),
-      always: alwaysRulesOf(waiters).map((rule) => this.#mask.apply(describeRule(rule))),
+      reason: hide([...new Set(waiters.map(({ verdict }) => verdict.why))].join(" ")),
+      always: alwaysRulesOf(waiters).map((rule) => hide(describeRule(rule))),
       ...(first.verdict.cellScope && first.cellId !== null && { coversCell: true }),
-    };
-    this.#shown.set(question.requestId, question);
-    this.#events.emit({ method: "approval/requested", params: { approval: question.shown } });
+    });
+    const masked = maskedBy((text) => this.#mask.apply(text));
+    const legible = maskedBy((text) => this.#mask.forQuestion(text));
+    return isDeepStrictEqual(masked, legible) ? masked : { ...legible, unmasked: true };
   }
 
   #close({ requestId, withdrawn }: Question): void {

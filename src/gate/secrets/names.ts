@@ -46,7 +46,18 @@ function wordsOf(name: string): string {
   return `_${words.join("_").toLowerCase()}_`;
 }
 
+/** A large file, such as Terraform's state, has the same few names thousands of times. */
+const known = new Map<string, NameKind>();
+const MAX_KNOWN = 10_000;
+
 export function kindOfName(name: string): NameKind {
+  if (known.size >= MAX_KNOWN) known.clear();
+  const kind = known.get(name) ?? judgeName(name);
+  known.set(name, kind);
+  return kind;
+}
+
+function judgeName(name: string): NameKind {
   const words = wordsOf(name);
   if (SECRET_AT_END.test(words)) return "secret";
   if (/(^|_)KEY$/.test(name) && !LOOKUP_KEY.test(words)) return "likely";

@@ -16,6 +16,8 @@ import { inSingleQuotes } from "../../tools/shell/script.ts";
 import { readerOf, type SecretReader } from "./files.ts";
 import { type FileIndex, SecretFileFinder } from "./finder.ts";
 import { secretFilesNamed } from "./mentions.ts";
+import { piecesOf } from "./pieces.ts";
+import { looksRandom } from "./randomness.ts";
 import { TOKEN_SHAPES } from "./tokens.ts";
 import { type Secret, secretsInVariable } from "./values.ts";
 
@@ -25,6 +27,9 @@ const REREAD_EVERY_MS = 20;
 /** Up to this many files are looked at for every command. Each one more adds a millisecond's pause between looks. */
 const FEW_FILES = 100;
 const MAX_BUSY_MS = 10;
+const TOKEN = /^(?!.*\.\.)\w[\w+/=.-]*$/;
+/** To a shell this is one word, and names nothing in another folder. */
+const PLAIN_WORD = /^\w[\w@%+=:,.!#^-]*$/;
 
 /** The values in a workspace's secret files, and the environment's credentials. One that has been seen stays hidden. */
 export class Secrets {
@@ -36,6 +41,10 @@ export class Secrets {
   readonly #files = new Map<string, string>();
   readonly #rootStamps = new Map<string, string>();
   readonly #variables = new Map<string, string>();
+  /** Each takes the secrets from one piece of a file that has been read. */
+  readonly #unparsed: (() => void)[] = [];
+  /** Until then, no file can be the agent's work. */
+  #hasActed = false;
   #firstRefresh: Promise<void> | undefined;
   #rereadAt = -Infinity;
 
@@ -55,6 +64,8 @@ export class Secrets {
     await refresh;
     for (const file of filesNamedBy(action)) this.#read(file);
     this.#reread(showsOnlyNamed ? REREAD_EVERY_MS : 0);
+    await inSlices(this.#takeUnparsed(), (parse) => parse());
+    this.#hasActed ||= !!action && action.kind !== "read";
   }
 
   /**
@@ -65,30 +76,31 @@ export class Secrets {
     for (const file of secretFilesNamed(command, cwd, output))
       if (!this.#files.has(file) && canRead(file)) this.#read(file);
     this.#reread(0);
+    for (const parse of this.#takeUnparsed()) parse();
   }
 
   /** Takes the secrets from text that `file` has or will have, if it is a file that holds any. */
   learn(file: string, text: () => string | undefined): void {
     const reader = this.#readerOf(file);
-    if (reader) this.#hide(reader(text() ?? ""));
+    if (reader) this.#hide(reader(text() ?? ""), "file");
   }
 
   learnValues(values: NodeJS.ReadOnlyDict<string>): void {
     for (const [name, value = ""] of Object.entries(values)) {
-      if (this.#variables.get(name) !== value) this.#hide(secretsInVariable(name, value));
+      if (this.#variables.get(name) !== value) this.#hide(secretsInVariable(name, value), "user");
       this.#variables.set(name, value);
     }
   }
 
   async #refresh(isForCommand: boolean): Promise<void> {
-    const files = await this.#finder.find(isForCommand);
-    let restedAt = performance.now();
-    for (const file of files) {
+    await inSlices(await this.#finder.find(isForCommand), (file) => {
       if (!this.#files.has(file)) this.#read(file);
-      if (performance.now() - restedAt < MAX_BUSY_MS) continue;
-      await setImmediate();
-      restedAt = performance.now();
-    }
+    });
+  }
+
+  /** Several callers may share the work. Each ends only when all of it is done. */
+  *#takeUnparsed(): Generator<() => void> {
+    for (let parse; (parse = this.#unparsed.shift());) yield parse;
   }
 
   /** Looks at the workspace's top and the files already found, which costs a system call for each. */
@@ -113,9 +125,13 @@ export class Secrets {
     // A file that we cannot read cannot be printed by our commands either.
     const bytes = attempt(() => readFileSync(file));
     const encoding = bytes && utf16EncodingOf(bytes);
-    const secrets = (bytes && this.#readerOf(file)?.(new TextDecoder(encoding).decode(bytes))) ?? [];
-    this.#hide(secrets);
-    if (encoding) this.#hide(secrets.map(withNuls));
+    for (const piece of piecesOf(new TextDecoder(encoding).decode(bytes))) {
+      this.#unparsed.push(() => {
+        const secrets = this.#readerOf(file)?.(piece) ?? [];
+        this.#hide(secrets, "file");
+        if (encoding) this.#hide(secrets.map(withNuls), "file");
+      });
+    }
   }
 
   #readerOf(file: string): SecretReader | undefined {
@@ -123,12 +139,26 @@ export class Secrets {
     return readerOf((below.find(Boolean) ?? [basename(dirname(file)), basename(file)]).join("/"));
   }
 
-  #hide(secrets: readonly Secret[]): void {
+  /** The agent can write any text to a file, so a question hides only those values that can say little or nothing. */
+  #hide(secrets: readonly Secret[], from: "file" | "user"): void {
     for (const { name, secret, prefix } of secrets) {
-      this.mask.add(name, secret, prefix);
+      const isOpaque = (TOKEN.test(secret) && looksRandom(secret)) || (!this.#hasActed && PLAIN_WORD.test(secret));
+      const isLegible = from === "file" && !isOpaque;
+      this.mask.add(name, secret, prefix, isLegible);
       // As it is shown in a command's `env`.
-      this.mask.add(name, inSingleQuotes(secret), prefix);
+      this.mask.add(name, inSingleQuotes(secret), prefix, isLegible);
     }
+  }
+}
+
+/** Lets other work run in between. */
+async function inSlices<Item>(items: Iterable<Item>, job: (item: Item) => void): Promise<void> {
+  let restedAt = performance.now();
+  for (const item of items) {
+    job(item);
+    if (performance.now() - restedAt < MAX_BUSY_MS) continue;
+    await setImmediate();
+    restedAt = performance.now();
   }
 }
 

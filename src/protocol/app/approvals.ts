@@ -64,6 +64,8 @@ export const Approval = z.object({
   always: z.array(z.string()),
   /** `acceptForCell` is on offer: it also allows the cell's other edits in the workspace, or its other calls to this tool. */
   coversCell: z.boolean().optional(),
+  /** It shows text that is masked everywhere else, so it is not stored. A client should not store it either. */
+  unmasked: z.boolean().optional(),
 });
 export type Approval = z.infer<typeof Approval>;
 
