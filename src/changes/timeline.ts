@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { workspaceFolderIn, workspacesIn } from "../os/home.ts";
 import { realPath } from "../os/paths.ts";
+import type { Unstaged } from "../policy/rules/operands.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { NotCovered } from "../protocol/app/changes.ts";
 import { MIB } from "../protocol/host/limits.ts";
@@ -78,6 +79,11 @@ export class Timeline {
   async whyNotCovered(paths: readonly string[]): Promise<NotCovered | undefined> {
     const uncovered = this.uncoveredRoots.find((root) => paths.some((path) => contains(root.path, path)));
     return uncovered ?? this.call("whyNotCovered", paths).catch((error: unknown) => this.failure(error));
+  }
+
+  /** Undefined if each of these files is staged as the last commit or the work tree has it. */
+  whyOnlyStaged(unstaged: readonly Unstaged[]): Promise<NotCovered | undefined> {
+    return this.call("whyOnlyStaged", unstaged).catch((error: unknown) => this.failure(error));
   }
 
   /** The files and links whose path from their root matches, as they are now. This copies nothing, and never rejects. */

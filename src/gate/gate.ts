@@ -26,6 +26,7 @@ import type { Approvals } from "./approvals/approvals.ts";
 import { Authorizer, type CallObserver } from "./approvals/authorizer.ts";
 import { parseArguments } from "./arguments.ts";
 import { CallRecord } from "./call-record.ts";
+import { deletionOrderOf } from "./deletion-order.ts";
 import { EditMasking } from "./edit-masking.ts";
 import { type CallHook, type HookedCall, runBefore } from "./hooks.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
@@ -83,6 +84,10 @@ interface CallInProgress {
   /** For a command: its text, or its sandbox, shows that it changes no file. */
   onlyReads?: boolean;
   watched?: WatchedCommand;
+  /** For a command that is allowed since what it discards is covered: the paths, and what to judge again. */
+  deletion?: { paths: readonly string[]; proposal: Proposal };
+  /** Lets the commands go on that wait for this one. */
+  leave?: () => void;
 }
 
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
@@ -211,9 +216,11 @@ export class Gate {
     this.#edits.learnUnsaved(plan.action, buffers);
     call.onRun?.(record);
     inProgress.onlyReads = !!ruling?.readOnly || (!!sandboxed && authorizer.settings.sandbox === "read-only");
+    if (proposal && ruling?.verdict.covered) inProgress.deletion = { paths: ruling.verdict.covered, proposal };
     try {
       return await this.#run(plan, inProgress, sandboxed);
     } finally {
+      inProgress.leave?.();
       if (sandboxed) sandboxed.isAwaited = false;
       if (record.item.type === "commandExecution" && record.item.exitCode === null) await inProgress.watched?.runsOn();
       for (const hook of hooks) hook.after?.(hookedCall);
@@ -265,6 +272,21 @@ export class Gate {
     }
   }
 
+  /** What was covered may no longer be, after a question, a queue or another command. So it is judged again at the last. */
+  async #awaitTurn(inProgress: CallInProgress, moves: readonly string[], signal: AbortSignal): Promise<void> {
+    const { deletion, authorizer, record } = inProgress;
+    if (!deletion && moves.length === 0) return;
+    const { turn, leave } = deletionOrderOf(this.#parts.workspace).enter(
+      { deletes: deletion?.paths ?? [], moves },
+      signal,
+    );
+    inProgress.leave = leave;
+    record.paused();
+    await turn;
+    const why = deletion ? (await authorizer.authorize(deletion.proposal, signal)).verdict.why : undefined;
+    record.running(why ?? record.item.allowedBecause ?? "", false);
+  }
+
   #commandEffects(
     action: ActionOf<"command">,
     inProgress: CallInProgress,
@@ -272,6 +294,8 @@ export class Gate {
   ): CommandEffects {
     const { call, record } = inProgress;
     const { workspace, plainLauncher, secrets, changes } = this.#parts;
+    const awaitTurn = (signal: AbortSignal): Promise<void> =>
+      this.#awaitTurn(inProgress, sandboxed?.moves ?? [], signal);
     return {
       unconfined: !sandboxed,
       waitEnded: call.waitEnded,
@@ -287,6 +311,7 @@ export class Gate {
         }
         // Anything can be typed into a terminal.
         if (inProgress.onlyReads && !command.tty) return start();
+        await awaitTurn(signal);
         const showProgress = (text: string): void => record.showProgress(text);
         const watching = {
           origin: originOf(inProgress),

@@ -20,6 +20,7 @@ import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Env } from "../sandbox/user-folders.ts";
 import type { ActionOf } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
+import { pathsMoved } from "./deletion-order.ts";
 
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
@@ -93,6 +94,10 @@ export class SandboxedCommand {
       }),
     ).finally(() => over.abort());
     return asked.includes(true);
+  }
+
+  get moves(): string[] {
+    return pathsMoved(this.#steps);
   }
 
   /** The folders that grants let it write to. */

@@ -1,27 +1,41 @@
 import type { Access } from "../protocol/app/access.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { type Loss, mayNotBeCovered } from "./rules/destructive.ts";
+import type { Unstaged } from "./rules/operands.ts";
 import type { Finding, Judgement, RuleBook } from "./rules/rule-book.ts";
 import { allow, ask, FULL_ACCESS, refuse, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
+
+const COVERED = "It runs in the sandbox, and all that it deletes or overwrites is saved or can be rebuilt.";
 
 export interface CommandFacts {
   book: RuleBook;
   settings: ThreadSettings;
   /** Whether the operating system's sandbox can run here. */
   hasSandbox: boolean;
-  whyNotCovered: WhyNotCovered;
+  coverage: Coverage;
 }
 
-/** The first thing at or beneath these paths that undo could not bring back and no build would, such as a `.git`. */
-export type WhyNotCovered = (paths: readonly string[]) => Promise<{ path: string; why: string } | undefined>;
+interface Gap {
+  path: string;
+  why: string;
+}
 
-/** Asks unless undo covers the loss. "Always Allow" is not offered, since its rule could be for `rm` itself. */
-async function decideLoss(loss: Loss, { hasSandbox, whyNotCovered }: CommandFacts): Promise<Verdict> {
-  if ("why" in loss) return ask(loss.why);
-  if (!hasSandbox) return ask(mayNotBeCovered("it runs with no sandbox"));
-  const gap = await whyNotCovered(loss.paths);
-  if (gap) return ask(`It deletes files or discards changes, and undo does not cover ${gap.path}. ${gap.why}`);
-  return allow("It runs in the sandbox, and all that it deletes or overwrites is saved or can be rebuilt.");
+/** What could be had back. Each method gives the first thing that could not. */
+export interface Coverage {
+  /** At or beneath these paths: what undo could not bring back and no build would, such as a `.git`. */
+  whyNotCovered(paths: readonly string[]): Promise<Gap | undefined>;
+  /** A staged version that is neither in the last commit nor in the work tree. */
+  whyOnlyStaged(unstaged: readonly Unstaged[]): Promise<Gap | undefined>;
+}
+
+/** Undefined if nothing is lost for good. */
+async function whyLost(loss: Loss, { hasSandbox, coverage }: CommandFacts): Promise<string | undefined> {
+  if ("why" in loss) return loss.why;
+  if (loss.paths && !hasSandbox) return mayNotBeCovered("it runs with no sandbox");
+  const gap = loss.paths && (await coverage.whyNotCovered(loss.paths));
+  if (gap) return `It deletes files or discards changes, and undo does not cover ${gap.path}. ${gap.why}`;
+  const staged = loss.unstaged.length > 0 && (await coverage.whyOnlyStaged(loss.unstaged));
+  return staged ? `It discards what is staged of ${staged.path}. ${staged.why}` : undefined;
 }
 
 /** The verdict of `forbidden` and `prompt` rules, or of a broken rules file. It overrides every sandbox mode. */
@@ -53,7 +67,11 @@ export async function decideCommand(judgement: Judgement, escalated: boolean, fa
 
   const always = prefix && { prefix, unconfined: false };
   if (settings["approvals.policy"] === "untrusted") return ask(UNTRUSTED_POLICY, always);
-  if (judgement.loss) return decideLoss(judgement.loss, facts);
+  const { loss } = judgement;
+  const lost = loss && (await whyLost(loss, facts));
+  // "Always Allow" is not offered, since its rule could be for `rm` itself.
+  if (lost) return ask(lost);
+  if (loss && "paths" in loss && hasSandbox) return { ...allow(COVERED), covered: loss.paths ?? [] };
   if (fullAccess) return FULL_ACCESS;
   if (hasSandbox) return allow("No rule matches, and it runs in the sandbox.");
   if (judgement.readOnly) return allow("The starter rules allow it: it only reads inside the workspace.");

@@ -3,10 +3,11 @@ import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
-import { decideAccess, decideCommand, decideInput, type WhyNotCovered } from "./command-policy.ts";
+import { type Coverage, decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
 import { type ScriptText, withProfiles } from "./script/script.ts";
+import { withOwnTmp } from "./tmp-coverage.ts";
 import { allow, ask, refuse, strictest, UNTRUSTED_POLICY, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
@@ -59,21 +60,21 @@ export class Policy {
   readonly #grants: Grants;
   readonly #tmp: (() => ThreadTmp | undefined) | undefined;
   readonly #hasSandbox: () => Promise<boolean>;
-  readonly #whyNotCovered: WhyNotCovered;
+  readonly #coverage: Coverage;
 
   /** `hasSandbox` says whether the operating system's sandbox can run here. */
   constructor(
     workspace: WorkspaceScope,
     grants: Grants,
     hasSandbox: () => Promise<boolean>,
-    whyNotCovered: WhyNotCovered,
+    coverage: Coverage,
     tmp?: () => ThreadTmp | undefined,
   ) {
     this.#tmp = tmp;
     this.#workspace = workspace;
     this.#grants = grants;
     this.#hasSandbox = hasSandbox;
-    this.#whyNotCovered = whyNotCovered;
+    this.#coverage = coverage;
   }
 
   /** An `inspection` is a call of Guardian's. It gets no grants, edits nothing and never leaves the sandbox. */
@@ -163,7 +164,7 @@ export class Policy {
     ]);
     // With no sandbox, nothing would keep a command that only reads from the person's private files.
     const readOnly = judgement.readOnly && (canConfine || this.#workspace.files.privatePatterns().isEmpty);
-    const facts = { book, settings, hasSandbox: canConfine, whyNotCovered: this.#whyNotCovered };
+    const facts = { book, settings, hasSandbox: canConfine, coverage: withOwnTmp(this.#coverage, this.#tmp?.()) };
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },
       verdict: await decideCommand({ ...judgement, readOnly }, action.unconfined, facts),

@@ -15,6 +15,8 @@ export interface Verdict {
   personOnly?: boolean;
   /** Set where "Allow for This Cell" is on offer, to what it would cover: the cell's ordinary edits, or one tool. */
   cellScope?: string | undefined;
+  /** Set for a command that is allowed only since what it discards can be had back, to the paths that it deletes. */
+  covered?: readonly string[];
 }
 
 export const allow = (why: string): Verdict => ({ kind: "allow", why });

@@ -90,21 +90,17 @@ export function protectedPaths(
   const isGuarded = (name: string): boolean => name !== ".husky" || unguarded.length === 0;
   const present = entriesOf(workspace).filter((name) => PROTECTED_NAME.test(name) && isGuarded(name));
   const checkouts = nearbyCheckouts(workspace, cwd);
+  const guarded = unguarded.length === 0 ? checkouts : checkouts.filter((each) => keepsSettings(gitFolderOf(each)));
   const user = homedir();
   const guards = resolveGuards([
     ...[...RESERVED_NAMES, ...AGENT_SETTINGS].filter(isGuarded).map((name) => reserved(join(workspace, name))),
     ...present.map((name) => ({ path: join(workspace, name) })),
-    ...checkouts
+    ...guarded
       .flatMap((checkout) => [join(checkout, ".git"), gitFolderOf(checkout) ?? []].flat())
       .map((path) => ({ path })),
     ...STARTUP_IN_HOME.map((guard) => ({ ...guard, path: join(user, guard.path) })),
   ]);
-  const controls = resolveGuards([
-    ...namedByGit(
-      unguarded.length === 0 ? checkouts : checkouts.filter((checkout) => keepsSettings(gitFolderOf(checkout))),
-    ),
-    ...granted.filter(keepsSettings).flatMap(gitControls),
-  ]);
+  const controls = resolveGuards([...namedByGit(guarded), ...granted.filter(keepsSettings).flatMap(gitControls)]);
   return [...guards.filter(({ path }) => !granted.some((folder) => contains(folder, path))), ...controls];
 }
 

@@ -108,6 +108,7 @@ function changesSettings(subcommand: string, args: string[], gitFolder: string):
     case "checkout":
     case "switch":
     case "worktree":
+      if (subcommand === "worktree" && oneOf("remove prune move repair").test(verb)) return true;
       if (has("-b -B -c -C --create")) return tracks();
       return has("-t --track") || (!args.includes("--") && isOnlyRemote(operands(args).at(-1) ?? "", gitFolder));
     case "submodule":
@@ -160,6 +161,14 @@ function neededByGit({ args: argv, cwd, env }: Step, created: Set<string>): Acce
   ];
 }
 
+/** A worktree's `.git` file says where its settings are, so it is read-only like them. */
+function settingsOfRemoved({ program, args, cwd }: Step): string[] {
+  return (program === "rm" ? operands(args) : [])
+    .map((path) => realPathFrom(cwd, path))
+    .filter((path) => entryAt(join(path, ".git"))?.isFile() && entryAt(join(dirname(path), ".git")))
+    .flatMap((path) => gitFolderOf(path) ?? []);
+}
+
 /** The grants that a script needs to change repositories. `outputs` are the files that it redirects to. */
 export function gitNeeds(steps: readonly Step[], outputs: readonly string[]): Access[] {
   const created = new Set<string>();
@@ -173,7 +182,7 @@ export function gitNeeds(steps: readonly Step[], outputs: readonly string[]): Ac
     const installsHooks = HOOK_INSTALLER.test([program, ...operands(args)].join(" "));
     return [
       ...(program === "git" ? neededByGit(step, created) : []),
-      ...need("gitSettings", installsHooks ? gitFolderAround(cwd, created) : written),
+      ...need("gitSettings", installsHooks ? gitFolderAround(cwd, created) : [...written, ...settingsOfRemoved(step)]),
     ];
   });
 }

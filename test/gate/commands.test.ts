@@ -10,6 +10,7 @@ import { WorkspaceGrants } from "../../src/policy/grants.ts";
 import { ASK, scratchFolders, startOwner } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { serve } from "../support/servers.ts";
+import { answering } from "./answering.ts";
 import { trackerTools } from "./tracker.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -205,6 +206,88 @@ test("rm -rf of what undo does not cover says why it asks, and is refused where 
   expect((await thread.run(sh("rm -rf work"))).text).toMatch(/^Denied.*never/);
   await thread.run(sh("rm -rf link"));
   expect([has("link"), has("work/own/.git")]).toEqual([false, true]);
+});
+
+test("unstaging asks only if a staged version is neither committed nor in the work tree", async () => {
+  const { owner, thread } = await start();
+  const run = (script: string) => execFileSync("sh", ["-ec", script], { cwd: owner.cwd }).toString();
+  const { call } = answering(owner, thread, owner.cwd);
+  const asks = async (cmd: string) => (await call("exec_command", { cmd }, "decline")).asked.flat();
+  run("git init -q; mkdir sub; echo 1 | tee a b sub/c");
+  await call("exec_command", { cmd: "git add a" });
+  expect([await asks("git reset"), run("git ls-files")]).toEqual([[], ""]);
+  run("git add .; git -c user.name=T -c user.email=t@example.invalid commit -qm a");
+  for (const cmd of ["git reset", "git reset HEAD a", "git restore --staged .", "git checkout HEAD -- a"]) {
+    run("echo 2 > a; git add a; touch a; echo 3 > b");
+    expect([cmd, await asks(cmd), run("git diff --cached")]).toEqual([cmd, [], ""]);
+  }
+
+  run("echo 2 > a; git add a b; echo 3 > a");
+  for (const cmd of [
+    "git reset",
+    "cd sub && git reset",
+    "git -C sub reset HEAD~0",
+    "git restore -S a",
+    "git checkout @ a",
+  ])
+    expect([cmd, await asks(cmd)]).toEqual([cmd, ["command"]]);
+  expect([await asks("git reset b"), run("git show :a :b")]).toEqual([[], "2\n1\n"]);
+});
+
+test("the thread's own /tmp is cleared with no question, but for a repository or through a link", async () => {
+  const { owner, thread } = await start();
+  execFileSync("git", ["init", "-q", path.join(owner.cwd, "work")]);
+  const { call } = answering(owner, thread, owner.cwd);
+  const asks = async (cmd: string) => (await call("exec_command", { cmd }, "decline")).asked.flat();
+  const [scratch, copy, link] = ["a", "b", "c"].map((name) => `/tmp/${thread.id}-${name}`);
+  await asks(`mkdir -p ${scratch}/deep; cp -r work ${copy}; ln -s $PWD ${link}`);
+  expect(await asks(`rm -rf ${scratch}`)).toEqual([]);
+  for (const cmd of [`rm -rf ${copy}`, `rm -rf ${link}/work`, `rm -rf ${owner.root}`])
+    expect([cmd, await asks(cmd)]).toEqual([cmd, ["command"]]);
+});
+
+test("a repository or worktree that the thread made can be deleted, also after a restart", async () => {
+  const { owner, thread, has } = await start();
+  const { sh } = answering(owner, thread, owner.cwd);
+  await sh("git init -q && git -c user.name=T -c user.email=t@example.invalid commit -q --allow-empty -m a");
+  await sh("git clone -q . copy && git worktree add -q one && git worktree add -q two");
+  expect(["copy", "one", "two"].map(has)).toEqual([true, true, true]);
+  await owner.server.close();
+  const next = await startOwner({}, owner.folders);
+  const again = answering(next, await next.open(thread.id), owner.cwd);
+  for (const cmd of ["rm -rf copy", "git worktree remove one", "rm -rf two", "git worktree prune"])
+    expect([cmd, (await again.sh(cmd)).text]).toEqual([cmd, ""]);
+  expect(["copy", "one", "two", ".git/worktrees"].filter(has)).toEqual([]);
+});
+
+test("a deletion is judged again after a question about something else", async () => {
+  const { owner, thread, has } = await start();
+  execFileSync("git", ["init", "-q", owner.cwd]);
+  const cell = thread.run(sh("rm -rf out && git add -A"));
+  const grant = await thread.nextApproval();
+  execFileSync("git", ["init", "-q", path.join(owner.cwd, "out/mine")]);
+  await grant.answer("acceptForSession");
+  const deletion = await thread.nextApproval();
+  expect(deletion.reason).toContain("out/mine/.git");
+  await deletion.answer("decline");
+  await cell;
+  expect([has("out/mine/.git"), thread.items("commandExecution")[0].status]).toEqual([true, "declined"]);
+});
+
+test("a deletion and a move into its way take turns", async () => {
+  const { owner, thread, has } = await start({ "approvals.policy": "never" });
+  for (const name of ["one", "two"]) {
+    owner.write(name, "");
+    truncateSync(path.join(owner.cwd, name), 2 ** 30);
+  }
+  const together = async (first: string, second: string) => {
+    const started = thread.run(sh(`echo started; sleep 1; ${first}`));
+    await thread.until(() => thread.items("commandExecution").at(-1)?.aggregatedOutput === "started\n");
+    return (await Promise.all([thread.run(sh(second)), started]))[0].text;
+  };
+  expect(await together("mv one a", "sleep 2; rm -f a")).toMatch(/^Denied.*does not cover/);
+  await together("rm -f b", "mv two b");
+  expect([has("a"), has("b")]).toEqual([true, true]);
 });
 
 test("input typed to a shell is judged too", async () => {

@@ -94,12 +94,10 @@ export function openGate(options: ThreadOptions = {}) {
     buffers: undefined,
     seen: new SeenFiles({ files: new Map(), save() {}, hasStored: async () => false }),
     sourceOf: () => undefined,
-    policy: new Policy(
-      workspace,
-      grants,
-      async () => true,
-      async () => undefined,
-    ),
+    policy: new Policy(workspace, grants, async () => true, {
+      whyNotCovered: async () => undefined,
+      whyOnlyStaged: async () => undefined,
+    }),
     approvals,
     secrets,
     sandbox: { launcher, tmp() {}, async connect() {} } as unknown as ThreadSandbox,

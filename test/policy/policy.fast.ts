@@ -66,12 +66,10 @@ function openPolicy(rules = RULES) {
   const workspace = new WorkspaceScope(cwd, { home, binDir: PARSER_BIN, hidden: [], isTrusted });
   const granted = new Map<string, ThreadGrant>();
   const grants = new Grants(workspace.boundaries, granted, (grant) => granted.set(keyOf(grant), grant));
-  const policy = new Policy(
-    workspace,
-    grants,
-    async () => situation.hasSandbox ?? true,
-    async ([path = ""]) => (path.endsWith("saved") ? undefined : { path, why: "It is too large." }),
-  );
+  const policy = new Policy(workspace, grants, async () => situation.hasSandbox ?? true, {
+    whyNotCovered: async ([path = ""]) => (path.endsWith("saved") ? undefined : { path, why: "It is too large." }),
+    whyOnlyStaged: async () => undefined,
+  });
 
   async function rule(propose: Propose, given: Situation = {}) {
     situation = given;

@@ -2,10 +2,13 @@ import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { ancestry } from "../../os/paths.ts";
+import type { Unstaged } from "../../policy/rules/operands.ts";
 import type { NotCovered } from "../../protocol/app/changes.ts";
 import { contains } from "../../sandbox/boundaries.ts";
+import { findCheckout } from "../checkout.ts";
 import { GAPS } from "./gaps.ts";
 import type { ScanParts } from "./parts.ts";
+import { Repository } from "./repository.ts";
 
 /** The index has nothing of a rebuildable folder, and people do work in checkouts inside them. */
 async function gitFolderAt(path: string, parts: ScanParts): Promise<string | undefined> {
@@ -32,4 +35,14 @@ export async function whyNotCovered(path: string, parts: ScanParts): Promise<Not
     if (git) return { path: git, why: GAPS.git };
   }
   return undefined;
+}
+
+/** The first of these files whose staged version would be gone for good. `ownFolder` is where our git folder goes. */
+export async function whyOnlyStaged({ folder, paths }: Unstaged, ownFolder: string): Promise<NotCovered | undefined> {
+  const checkout = findCheckout(folder);
+  if (!checkout) return undefined;
+  const files = await new Repository(checkout.top, ownFolder).onlyStaged().catch(() => undefined);
+  if (!files) return { path: checkout.top, why: "Git's index could not be read." };
+  const path = files.find((file) => paths?.some((named) => contains(named, file)) ?? true);
+  return path ? { path, why: "The file has changed since, so only git holds that version." } : undefined;
 }

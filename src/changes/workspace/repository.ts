@@ -14,6 +14,9 @@ import { stampFrom } from "./reading.ts";
 const UNFILTERED = "!filter !ident !working-tree-encoding";
 const UNCONVERTED = "!text !eol !crlf";
 
+/** Git knows this object without storing it. */
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
 /** A regular file in the output of `git ls-files --stage --debug -z`. */
 const INDEX_ENTRY =
   /^100\d{3} ([\da-f]{40}) 0\t([^\0]+)\0 +ctime: (\d+):(\d+)\n +mtime: (\d+):(\d+)\n +dev: \d+\tino: (\d+)\n.*\n +size: (\d+)/gm;
@@ -98,6 +101,19 @@ export class Repository {
   async stagedOids(): Promise<Set<string>> {
     const listing = await this.#git(["ls-files", "--stage", "-z"]);
     return new Set(listing.toString().match(/(?<= )[\da-f]{40}(?= 0\t)/g));
+  }
+
+  /** The files that are staged neither as HEAD nor as the work tree has them. Rejects if git cannot tell. */
+  async onlyStaged(): Promise<string[]> {
+    const head = (this.checkout && commitOf(this.checkout)) || EMPTY_TREE;
+    if (!/^[\da-f]{40}$/.test(head)) throw new Error("HEAD names no commit that we can read.");
+    const list = async (args: string[]): Promise<string[]> =>
+      (await this.#run(args, "")).toString().split("\0").slice(0, -1);
+    const staged = new Set(
+      await list(["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", head]),
+    );
+    const modified = staged.size > 0 ? await list(["ls-files", "--modified", "-z"]) : [];
+    return modified.filter((name) => staged.has(name)).map((name) => join(this.root, name));
   }
 
   /** By path. */

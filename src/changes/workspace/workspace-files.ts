@@ -4,6 +4,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import type { Heads } from "../../journal/change-records.ts";
 import { entryAt } from "../../os/files.ts";
 import { threadsIn } from "../../os/home.ts";
+import type { Unstaged } from "../../policy/rules/operands.ts";
 import type { NotCovered } from "../../protocol/app/changes.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { headsOf } from "../checkout.ts";
@@ -13,7 +14,7 @@ import type { Place } from "./calls.ts";
 import { Collector } from "./collector.ts";
 import { Copies, type Holder } from "./copies.ts";
 import type { Progress } from "./copying.ts";
-import { whyNotCovered } from "./coverage.ts";
+import { whyNotCovered, whyOnlyStaged } from "./coverage.ts";
 import { openWorkspaceDatabase, transact } from "./database.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { Scanner } from "./scanner.ts";
@@ -181,6 +182,14 @@ export class WorkspaceFiles {
     await this.#scanner.refresh({ next() {}, showProgress });
     for (const path of paths) {
       const found = await whyNotCovered(path, this.#scanner.parts);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  async whyOnlyStaged(unstaged: readonly Unstaged[]): Promise<NotCovered | undefined> {
+    for (const each of unstaged) {
+      const found = await whyOnlyStaged(each, this.#activities.folder);
       if (found) return found;
     }
     return undefined;

@@ -73,7 +73,9 @@ export function answerApprovals(client: AppClient): void {
         return answer(threadId, approval, withdrawn);
       }
     } else {
-      process.stderr.write(`${describe(approval)}Denied. ${NO_TERMINAL}${remedyFor(approval)}\n`);
+      // This may well go to a log.
+      const question = approval.unmasked ? `${describeApproval(approval).title}\n` : describe(approval);
+      process.stderr.write(`${question}Denied. ${NO_TERMINAL}${remedyFor(approval)}\n`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
     }
   }

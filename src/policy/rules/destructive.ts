@@ -3,12 +3,15 @@ import { clip } from "../../base/text.ts";
 import { literal, programName, type Word } from "../script/command.ts";
 import type { Script } from "../script/script.ts";
 import { gitLossOf } from "./git-losses.ts";
-import { type Operands, resolveOperands } from "./operands.ts";
+import { type Operands, resolveOperands, resolveUnstaged, type Unstaged } from "./operands.ts";
 
-/** Either the reason to ask in any case, or the resolved paths that hold all that is lost. */
-export type Loss = { why: string } | { paths: string[] };
+/**
+ * Either the reason to ask in any case, or all that may be lost: what the resolved `paths` hold, and staged versions.
+ * There are no `paths` if it deletes no file.
+ */
+export type Loss = { why: string } | { paths: string[] | undefined; unstaged: Unstaged[] };
 
-type Deletion = { why: string } | Operands;
+type Deletion = { why: string } | { files?: Operands; staged?: Operands };
 
 const HERE = [literal(".")];
 /** A lock that git left behind is no loss. */
@@ -33,7 +36,7 @@ function byRm(args: readonly Word[]): Deletion | undefined {
   );
   // Some systems take whatever follows the first operand for a name.
   const first = args.findIndex(({ text, known }, at) => !known || !/^-./.test(text) || (end >= 0 && at > end));
-  return isForced ? { operands: first < 0 ? [] : args.slice(first) } : undefined;
+  return isForced ? { files: { operands: first < 0 ? [] : args.slice(first) } } : undefined;
 }
 
 function byFind(args: readonly Word[]): Deletion | undefined {
@@ -46,7 +49,7 @@ function byFind(args: readonly Word[]): Deletion | undefined {
   );
   // An option such as `-P` can come before the starting points.
   if (starts.length === 0 && /^-(-|[A-Z]\w*|[dsx])$/.test(args[0]?.text ?? "")) return unclear(args[0]?.text ?? "");
-  return { operands: starts.length > 0 ? starts : HERE };
+  return { files: { operands: starts.length > 0 ? starts : HERE } };
 }
 
 function byGit(args: readonly Word[]): Deletion | undefined {
@@ -54,7 +57,11 @@ function byGit(args: readonly Word[]): Deletion | undefined {
   if (!loss) return undefined;
   if ("onlyInGit" in loss) return { why: `It ${loss.onlyInGit}. Undo does not cover what only git holds.` };
   if (loss.unclear !== undefined) return unclear(loss.unclear);
-  return { operands: loss.pathspecs.length > 0 ? loss.pathspecs : HERE, within: loss.folders };
+  const { files, staged, folders: within } = loss;
+  return {
+    files: files && { operands: files.length > 0 ? files : HERE, within },
+    staged: staged && { operands: staged, within },
+  };
 }
 
 function deletionBy([program, ...args]: readonly Word[]): Deletion | undefined {
@@ -80,13 +87,17 @@ function mentionsRemoval(text: string): boolean {
 /** What a script that starts in `cwd` deletes by force or recursively, or has git discard, in any spelling. */
 export function lossOf(script: Script, cwd: string): Loss | undefined {
   const deletions = new Map<Word[], Operands>();
+  const unstagings: Operands[] = [];
   for (const command of [...script.commands, ...script.aliases]) {
     const deletion = deletionBy(command);
     if (deletion && "why" in deletion) return deletion;
-    if (deletion) deletions.set(command, deletion);
+    if (deletion?.files) deletions.set(command, deletion.files);
+    if (deletion?.staged) unstagings.push(deletion.staged);
   }
   if (script.unparsed.some(mentionsRemoval)) return { why: mayNotBeCovered("the script does not parse") };
-  if (deletions.size === 0) return undefined;
-  const resolved = resolveOperands(script, deletions, cwd);
-  return "doubt" in resolved ? { why: mayNotBeCovered(resolved.doubt) } : resolved;
+  if (deletions.size === 0 && unstagings.length === 0) return undefined;
+  const files = deletions.size > 0 ? resolveOperands(script, deletions, cwd) : { paths: undefined };
+  if ("doubt" in files) return { why: mayNotBeCovered(files.doubt) };
+  const staged = unstagings.length > 0 ? resolveUnstaged(script, unstagings, cwd) : { unstaged: [] };
+  return "doubt" in staged ? { why: mayNotBeCovered(staged.doubt) } : { ...files, ...staged };
 }

@@ -1,8 +1,20 @@
 // What a git command discards. A `git` grant is for commits, so nothing else would ask.
 import type { Word } from "../script/command.ts";
 
-/** Either what only git holds, as a clause that follows "It", or the files of the work tree that are lost. */
-export type GitLoss = { onlyInGit: string } | { pathspecs: Word[]; folders: Word[]; unclear: string | undefined };
+/** An empty list of pathspecs means all files. */
+interface Discarded {
+  /** The pathspecs whose files in the work tree are deleted or overwritten. */
+  files: Word[] | undefined;
+  /** The pathspecs whose staged versions are replaced. */
+  staged: Word[] | undefined;
+  /** Those that git changes to first. */
+  folders: Word[];
+  /** A word that leaves open which files or which repository is meant. */
+  unclear: string | undefined;
+}
+
+/** `onlyInGit` is what only git holds, as a clause that follows "It". */
+export type GitLoss = { onlyInGit: string } | Discarded;
 
 interface GitArguments {
   /** Whether any of these options is given. Git takes the start of a long option for the whole. */
@@ -54,19 +66,16 @@ function readArguments(args: readonly Word[], withValue: readonly string[]): Git
   return { has, operands, paths: end < 0 ? undefined : args.slice(end + 1) };
 }
 
-function onlyInGit(command: string, { has, operands, paths }: GitArguments): string | false {
+function onlyInGit(command: string, { has, operands }: GitArguments): string | false {
   const words = operands.map(({ text }) => text);
   const does = (...actions: string[]): boolean => actions.includes(words[0] ?? "");
   const isForced = has("-f", "--force");
   switch (command) {
     case "reset":
-      return !has("--soft") && STAGED;
-    case "restore":
-      return has("-S", "--staged") && STAGED;
+      return has("--hard", "--merge", "--keep") && STAGED;
     case "checkout":
       if (has("-B")) return "may overwrite a branch";
-      // Files that are taken from a commit replace the staged ones too.
-      return (isForced || words.length > (paths || has("--pathspec-from-file") ? 0 : 1)) && STAGED;
+      return (isForced || (words.length > 0 && has("--pathspec-from-file"))) && STAGED;
     case "switch":
       if (isForced || has("--discard-changes")) return STAGED;
       return has("-C", "--force-create") && "may overwrite a branch";
@@ -132,12 +141,23 @@ function onlyInGit(command: string, { has, operands, paths }: GitArguments): str
   }
 }
 
-/** The pathspecs whose files are deleted or overwritten. None means the whole folder. */
-function lostFiles(command: string, { has, operands, paths }: GitArguments): Word[] | undefined {
+function discardedBy(command: string, { has, operands, paths }: GitArguments): Partial<Discarded> {
   const all = [...operands, ...(paths ?? [])];
-  if (command === "clean") return has("-n", "--dry-run") ? undefined : all;
-  if (command === "checkout") return paths || operands[0]?.text === "." ? all : undefined;
-  return command === "restore" ? all : undefined;
+  switch (command) {
+    case "clean":
+      return has("-n", "--dry-run") ? {} : { files: all };
+    case "reset":
+      return has("--soft") ? {} : { staged: paths ?? operands.slice(operands[0]?.text === "HEAD" ? 1 : 0) };
+    case "restore":
+      if (!has("-S", "--staged")) return { files: all };
+      return has("-W", "--worktree") ? { files: all, staged: all } : { staged: all };
+    case "checkout":
+      // Files that are taken from a commit replace the staged ones too. With no `--`, the first word may be a file.
+      if (operands.length > (paths ? 0 : 1)) return { files: paths ?? all, staged: paths ?? all.slice(1) };
+      return paths || operands[0]?.text === "." ? { files: all } : {};
+    default:
+      return {};
+  }
 }
 
 /** `args` are the words after `git`. */
@@ -150,11 +170,11 @@ export function gitLossOf(args: readonly Word[]): GitLoss | undefined {
   const parsed = readArguments(args.slice(at + 1), WITH_VALUE.get(command) ?? []);
   const held = onlyInGit(command, parsed);
   if (held) return { onlyInGit: held };
-  const pathspecs = lostFiles(command, parsed);
-  if (!pathspecs) return undefined;
+  const { files, staged } = discardedBy(command, parsed);
+  if (!files && !staged) return undefined;
   const unclear =
     globals.find(({ text }) => text.startsWith("-") && !HARMLESS_GLOBAL.test(text))?.text ??
     ["--pathspec-from-file", "--recurse-submodules"].find((option) => parsed.has(option)) ??
-    pathspecs.find(({ text }) => /^:|[*?[\\]/.test(text))?.text;
-  return { pathspecs, folders: globals.filter((_, n) => globals[n - 1]?.text === "-C"), unclear };
+    files?.find(({ text }) => /^:|[*?[\\]/.test(text))?.text;
+  return { files, staged, folders: globals.filter((_, n) => globals[n - 1]?.text === "-C"), unclear };
 }

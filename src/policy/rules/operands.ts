@@ -13,8 +13,14 @@ export interface Operands {
   within?: Word[];
 }
 
+/** The files whose staged versions git replaces when it runs in `folder`. With no `paths`, all of its checkout's. */
+export interface Unstaged {
+  folder: string;
+  paths: string[] | undefined;
+}
+
 /** `doubt` is a clause that follows "because". */
-type Resolved = { paths: string[] } | { doubt: string };
+type Resolved<Result = { paths: string[] }> = Result | { doubt: string };
 
 const MAX_FOLDERS = 16;
 const MAX_PATHS = 1000;
@@ -23,11 +29,13 @@ const LEAVES_PATHS = new Set(
   `: [ cat cmp diff du echo exit export false find grep head ls mkdir printf pwd rm rmdir set sleep sort stat tail test touch
    true wc which`.split(/\s+/),
 );
-const GIT_LOOKS = /^(status|diff|log|show|ls-files|rev-parse)$/;
+const GIT_LEAVES_PATHS = /^(status|diff|log|show|ls-files|rev-parse|add|reset|restore (-S|--staged)(?!.* -))( |$)/;
+/** These can have a command run in another folder, which is not followed. */
+const CHANGES_FOLDER = /^(cd|pushd|popd|env|sudo|find)$/;
 /** The variables that change where a program goes. */
 const REDIRECTED_BY = new Map([
   ["cd", /^(CDPATH|PWD)$/],
-  ["git", /^GIT_(DIR|WORK_TREE|\w+_PATHSPECS)$/],
+  ["git", /^GIT_(DIR|WORK_TREE|INDEX_FILE|\w+_PATHSPECS)$/],
 ]);
 
 const quoted = (text: string): string => `\`${clip(text, 120)}\``;
@@ -36,7 +44,7 @@ const isPlain = ({ text, known }: Word): boolean => known && !/(^|\/)(?!\.\.?\/)
 
 function leavesPaths([program, ...args]: readonly Word[]): boolean {
   const name = program?.text.replace(/^\/(usr\/)?bin\//, "") ?? "";
-  if (name === "git") return GIT_LOOKS.test(args[0]?.text ?? "");
+  if (name === "git") return GIT_LEAVES_PATHS.test(args.map(({ text }) => text).join(" "));
   // `set -P` changes what `cd ..` does, and `find -execdir` where its command runs.
   if (name === "set" || name === "find") return !args.some(({ text }) => /^(-\w*P|physical|-(exec|ok)dir)/.test(text));
   return LEAVES_PATHS.has(name);
@@ -94,10 +102,44 @@ export function resolveOperands(script: Script, deletions: ReadonlyMap<Word[], O
     if (next) folders = [...new Set(isChain ? next : [...folders, ...next])];
     for (const folder of deletion ? folders : []) {
       const start = (deletion?.within ?? []).reduce((from, { text }) => realPathFrom(from, text), realPath(folder));
-      for (const { text } of deletion?.operands.slice(0, MAX_PATHS + 1) ?? [])
+      for (const { text } of deletion?.operands.slice(0, MAX_PATHS + 1) ?? []) {
+        // The folder may be a link in the thread's own /tmp.
+        if (text.split("/").includes("..") && !entryAt(start)) return { doubt: `${quoted(start)} does not exist yet` };
         if (text) paths.add(targetOf(start, text));
+      }
     }
     if (folders.length > MAX_FOLDERS || paths.size > MAX_PATHS) return { doubt: "it has too many paths to check" };
   }
   return { paths: [...paths] };
+}
+
+/** For every folder that the script may be in, since naming too many costs at most a question. */
+export function resolveUnstaged(
+  { commands, assigned, doubt }: Script,
+  unstagings: readonly Operands[],
+  cwd: string,
+): Resolved<{ unstaged: Unstaged[] }> {
+  if (doubt) return { doubt };
+  const variable = redirectingVariable(commands, assigned);
+  if (variable) return { doubt: `${variable} is set` };
+  const computed = unstagings.flatMap(({ within = [] }) => within).find((word) => !isPlain(word));
+  if (computed) return { doubt: `${quoted(computed.text)} is not a plain path` };
+
+  let folders = [cwd];
+  for (const command of commands.filter(([program]) => CHANGES_FOLDER.test(programName(program?.text ?? "")))) {
+    const next = afterCd(folders, command);
+    if (!next) return { doubt: `${quoted(command.map(({ text }) => text).join(" "))} may change where git runs` };
+    folders = [...new Set([...folders, ...next])];
+    if (folders.length * unstagings.length > MAX_FOLDERS) return { doubt: "it has too many paths to check" };
+  }
+  const unstaged = unstagings.flatMap(({ operands, within = [] }) =>
+    folders.map((start) => {
+      const folder = within.reduce((from, { text }) => realPathFrom(from, text), realPath(start));
+      const paths = operands.map(({ text }) => targetOf(folder, text));
+      // A word that names no file may be a commit or a pattern.
+      const areFiles = paths.length > 0 && operands.every(isPlain) && paths.every((path) => entryAt(path));
+      return { folder, paths: areFiles ? paths : undefined };
+    }),
+  );
+  return { unstaged };
 }

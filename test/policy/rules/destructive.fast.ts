@@ -10,7 +10,7 @@ async function lossOf(script: string) {
   symlinkSync("../outside", path.join(workspace, "link"));
   symlinkSync("app/deep", path.join(workspace, "inner"));
   const { loss } = await judge(script);
-  return loss && ("why" in loss ? loss.why : loss.paths.map((each) => path.relative(workspace, each) || "."));
+  return loss && ("why" in loss ? loss.why : (loss.paths ?? []).map((each) => path.relative(workspace, each) || "."));
 }
 
 test.each([
@@ -50,6 +50,11 @@ test.each([
   ["git restore --source HEAD~2 a", ["a"]],
   ["git -C app checkout -- a", ["app/a"]],
   ["git checkout .", ["."]],
+  ["git checkout HEAD -- a", ["a"]],
+  ["git checkout b a", ["b", "a"]],
+  ["git restore -SW a", ["a"]],
+  ["git restore --staged a && git restore a", ["a"]],
+  ["npm test && git add -A && git reset '*.log'", []],
   ["git status && git clean -fdx -e keep app", ["app"]],
   ["git clean -d --force", ["."]],
 ] as const)("%s loses only what is in %j", async (script, paths) => {
@@ -94,6 +99,11 @@ test.each([
   ["if rm -rf x; ((", "does not parse"],
   ["git restore '*.ts'", "leaves open"],
   ["git restore :/", "leaves open"],
+  ["git restore --staged -W x && rm -rf x/", "may change"],
+  ['cd "$d" && git reset', "may change where git runs"],
+  ["env -C .. git reset", "may change where git runs"],
+  ["git --git-dir x reset", "leaves open"],
+  ["cd /tmp/none && rm -rf ../x", "does not exist yet"],
   ["git --work-tree /x checkout -- a", "leaves open"],
 ])("%s asks, because %s", async (script, why) => {
   expect(await lossOf(script)).toContain(why);
@@ -105,14 +115,8 @@ test.each(
     ["git branch -D a", "git branch -df a", "git branch --delete --forc a", "git branch -M a", "git checkout -B a"],
     ["git switch -C a", "git tag -d v1", "git update-ref -d refs/heads/a", "git fetch origin +main:main"],
     ["git reflog expire --all", "git gc --prune=now", "git -c gc.pruneExpire=now gc", "git prune", "git repack -ad"],
-    [
-      "git fetch && git reset --hard origin/main",
-      "git reset",
-      "git reset a",
-      "git restore --staged a",
-      "git restore -SW a",
-    ],
-    ["git checkout HEAD -- a", "git checkout main a", "git checkout -qf main", "git switch --discard-changes main"],
+    ["git fetch && git reset --hard origin/main", "git reset --keep HEAD~1", "git reset --har"],
+    ["git checkout -qf main", "git switch --discard-changes main"],
     ["git rm -f x", "git read-tree HEAD", "git rebase --abort", "git filter-branch --all"],
     [
       "git push -f",
