@@ -11,7 +11,8 @@ const READ_NOTHING = oneOf(`cd pushd popd echo printf tr basename dirname true f
 /** Their first operand is a pattern or a program, unless an option gave that. */
 const PATTERN_FIRST = oneOf("grep egrep fgrep rg ag sed awk gawk jq");
 const WRITE_LAST = oneOf("cp mv ln install rsync");
-const NOT_READ_AFTER = oneOf("-o --output --out --outdir --outfile -m --message -e --regexp");
+const NOT_READ_AFTER = oneOf(`-o --output --out --outdir --outfile -m --message -e --regexp --grep --exclude
+  --exclude-dir -i?path -i?wholename -i?regex -i?lname`);
 /** What the shell still has to expand in a word. */
 const COMPUTED = /[*?[{$`]/;
 const MAX_PATH_LENGTH = 1024;

@@ -225,7 +225,7 @@ test.for([
 ] as const)("a large %s secret file is parsed a piece at a time, and none of it is missed", async ([, indent]) => {
   const { cwd } = scratchFolders();
   const passwords = Array.from({ length: 12_000 }, (_, n) => `pass-${n}-of-db`);
-  const state = passwords.map((password) => ({ region: "us-east-1", password }));
+  const state = passwords.map((password) => ({ region: "us-east-1", note: " ".repeat(50), password }));
   plant(cwd, [{ where: "terraform.tfstate", content: JSON.stringify(state, null, indent) }]);
   const secrets = new Secrets(() => [cwd], {
     isStarted: false,

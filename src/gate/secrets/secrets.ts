@@ -21,7 +21,10 @@ import { looksRandom } from "./randomness.ts";
 import { TOKEN_SHAPES } from "./tokens.ts";
 import { type Secret, secretsInVariable } from "./values.ts";
 
+/** A command's output cannot wait, so a file of up to this size that has changed under it is parsed at once. */
 const MAX_FILE_BYTES = 1_048_576;
+/** Terraform's state is the one secret file that grows larger. */
+const MAX_STATE_BYTES = 16 * MAX_FILE_BYTES;
 /** A cell can make thousands of reads, so those look at the known files again only this often. */
 const REREAD_EVERY_MS = 20;
 /** Up to this many files are looked at for every command. Each one more adds a millisecond's pause between looks. */
@@ -42,7 +45,7 @@ export class Secrets {
   readonly #rootStamps = new Map<string, string>();
   readonly #variables = new Map<string, string>();
   /** Each takes the secrets from one piece of a file that has been read. */
-  readonly #unparsed: (() => void)[] = [];
+  readonly #unparsed: Record<"urgent" | "large", (() => void)[]> = { urgent: [], large: [] };
   /** Until then, no file can be the agent's work. */
   #hasActed = false;
   #firstRefresh: Promise<void> | undefined;
@@ -76,7 +79,7 @@ export class Secrets {
     for (const file of secretFilesNamed(command, cwd, output))
       if (!this.#files.has(file) && canRead(file)) this.#read(file);
     this.#reread(0);
-    for (const parse of this.#takeUnparsed()) parse();
+    for (const parse of this.#unparsed.urgent.splice(0)) parse();
   }
 
   /** Takes the secrets from text that `file` has or will have, if it is a file that holds any. */
@@ -100,7 +103,7 @@ export class Secrets {
 
   /** Several callers may share the work. Each ends only when all of it is done. */
   *#takeUnparsed(): Generator<() => void> {
-    for (let parse; (parse = this.#unparsed.shift());) yield parse;
+    for (let parse; (parse = this.#unparsed.urgent.shift() ?? this.#unparsed.large.shift());) yield parse;
   }
 
   /** Looks at the workspace's top and the files already found, which costs a system call for each. */
@@ -119,14 +122,15 @@ export class Secrets {
   #read(file: string): void {
     if (!this.#files.has(file) && !this.#readerOf(file)) return;
     const stats = attempt(() => statSync(file, { throwIfNoEntry: false }));
-    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return void this.#files.delete(file);
+    const maxBytes = basename(file).includes(".tfstate") ? MAX_STATE_BYTES : MAX_FILE_BYTES;
+    if (!stats?.isFile() || stats.size > maxBytes) return void this.#files.delete(file);
     if (stampOf(stats) === this.#files.get(file)) return;
     this.#files.set(file, stampOf(stats));
     // A file that we cannot read cannot be printed by our commands either.
     const bytes = attempt(() => readFileSync(file));
     const encoding = bytes && utf16EncodingOf(bytes);
     for (const piece of piecesOf(new TextDecoder(encoding).decode(bytes))) {
-      this.#unparsed.push(() => {
+      this.#unparsed[stats.size > MAX_FILE_BYTES ? "large" : "urgent"].push(() => {
         const secrets = this.#readerOf(file)?.(piece) ?? [];
         this.#hide(secrets, "file");
         if (encoding) this.#hide(secrets.map(withNuls), "file");

@@ -3,6 +3,8 @@ import type { Assignment } from "./assignments.ts";
 
 /** People leave `@` and `/` in a password unencoded. A number and a slash after the colon are a port and a path. */
 const WITH_PASSWORD = /:\/\/([^\s:/@"']{0,256}:)(?!\d+[/?])([^\s"',]{1,512})@(?=[\w[/$-])/g;
+/** The user may be an email address. In `git@host:team/app@v1`, the slash shows a path. */
+const WITH_EMAIL = /:\/\/([^\s:/@"']{1,256}@[\w.-]{1,256}:)([^\s"',/]{1,512})@(?=[\w[$-])/g;
 const WITH_USER_ONLY = /:\/\/([^\s:/@"']{1,512})(?::|:x-oauth-basic)?@/g;
 /** As Go's MySQL driver takes it. */
 const WITHOUT_SCHEME = /^([\w.-]+:)(\S+)@(?:tcp|unix)\(/;
@@ -11,7 +13,7 @@ const WITH_PATH = /\bhttps?:\/\/[^\s/"']+(\/[^\s?#"',]*)|\bwss?:\/\/[^\s/"']+(\/
 /** The passwords in the URLs of `text`. */
 export function credentialsInUrls(text: string): Assignment[] {
   const bare = WITHOUT_SCHEME.exec(text);
-  return [...text.matchAll(WITH_PASSWORD), ...(bare ? [bare] : [])]
+  return [...text.matchAll(WITH_PASSWORD), ...text.matchAll(WITH_EMAIL), ...(bare ? [bare] : [])]
     .map(([, prefix = "", value = ""]) => ({ name: "password", value, prefix }))
     .filter(({ prefix, value }) => prefix !== `${value}:`);
 }

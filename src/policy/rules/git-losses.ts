@@ -79,7 +79,6 @@ function onlyInGit(command: string, { has, operands }: GitArguments): string | f
     case "switch":
       if (isForced || has("--discard-changes")) return STAGED;
       return has("-C", "--force-create") && "may overwrite a branch";
-    case "rm":
     case "mv":
       return isForced && STAGED;
     case "read-tree":
@@ -146,6 +145,9 @@ function discardedBy(command: string, { has, operands, paths }: GitArguments): P
   switch (command) {
     case "clean":
       return has("-n", "--dry-run") ? {} : { files: all };
+    case "rm":
+      if (!has("-f", "--force") || has("-n", "--dry-run")) return {};
+      return has("--cached") ? { staged: all } : { files: all, staged: all };
     case "reset":
       return has("--soft") ? {} : { staged: paths ?? operands.slice(operands[0]?.text === "HEAD" ? 1 : 0) };
     case "restore":

@@ -52,6 +52,8 @@ test.each([
   ["git checkout .", ["."]],
   ["git checkout HEAD -- a", ["a"]],
   ["git checkout b a", ["b", "a"]],
+  ["git rm -rf app", ["app"]],
+  ["git rm -f --cached a", []],
   ["git restore -SW a", ["a"]],
   ["git restore --staged a && git restore a", ["a"]],
   ["npm test && git add -A && git reset '*.log'", []],
@@ -117,7 +119,7 @@ test.each(
     ["git reflog expire --all", "git gc --prune=now", "git -c gc.pruneExpire=now gc", "git prune", "git repack -ad"],
     ["git fetch && git reset --hard origin/main", "git reset --keep HEAD~1", "git reset --har"],
     ["git checkout -qf main", "git switch --discard-changes main"],
-    ["git rm -f x", "git read-tree HEAD", "git rebase --abort", "git filter-branch --all"],
+    ["git mv -f x y", "git read-tree HEAD", "git rebase --abort", "git filter-branch --all"],
     [
       "git push -f",
       "git push --force-with-lease=a",
