@@ -181,7 +181,7 @@ export class Gate {
   }
 
   async #authorizeAndRun<Output>(plan: PlannedCall<Output>, inProgress: CallInProgress): Promise<Output> {
-    const { policy, events, buffers } = this.#parts;
+    const { policy, events, buffers, secrets, workspace } = this.#parts;
     const { call, record, authorizer, signal } = inProgress;
     const hooks = call.isInspection ? [] : this.#parts.hooks;
     const hookedCall: HookedCall = {
@@ -207,6 +207,8 @@ export class Gate {
       sandboxed = new SandboxedCommand(this.#parts, authorizer, { ...ruling.action, ...ruling.text }, granted);
       hasWaited = (await sandboxed.askBeforehand(signal)) || hasWaited;
     }
+    const readable = sandboxed?.readable ?? (plan.action?.kind === "read" ? [plan.action.path] : []);
+    await secrets.prepareForOutside(readable, (file) => workspace.files.isPrivate(file));
     if (proposal && hasWaited) await authorizer.throwIfNowRefused(proposal);
     signal.throwIfAborted();
 

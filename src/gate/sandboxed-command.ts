@@ -96,6 +96,11 @@ export class SandboxedCommand {
     return asked.includes(true);
   }
 
+  /** The paths that grants let it read. */
+  get readable(): string[] {
+    return this.#granted.flatMap((grant) => (grant.type === "read" ? grant.path : []));
+  }
+
   get moves(): string[] {
     return pathsMoved(this.#steps);
   }

@@ -243,3 +243,15 @@ test.for([
   expect(counts.size).toBeGreaterThan(5);
   expect(new Set(secrets.mask.apply(passwords.join(" ")).split(" "))).toEqual(new Set(["[secret:password]"]));
 });
+
+test.for([
+  ["a command", 'exec_command({ cmd: "cat ../other/*" })'],
+  ["a search", 'search({ pattern: "password", path: "../other" })'],
+])("the secret files of a folder that %s is let read are masked", async ([, call]) => {
+  const owner = await startOwner();
+  plant(owner.root, [{ where: "other/prod.tfvars", content: 'password = "beside-77x"' }]);
+  const thread = await owner.newThread();
+  const cell = thread.run(`text(await tools.${call})`);
+  await (await thread.nextApproval()).answer("acceptForSession");
+  expect((await cell).text).toContain("[secret:password]");
+});

@@ -10,11 +10,12 @@ import { stampOf } from "../../os/stamp.ts";
 import { isFolder } from "../../os/workspace-folder.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Action } from "../../protocol/app/approvals.ts";
-import { namesBelow } from "../../sandbox/boundaries.ts";
+import { contains, namesBelow } from "../../sandbox/boundaries.ts";
 import type { ActionOf } from "../../tools/planned-call.ts";
 import { inSingleQuotes } from "../../tools/shell/script.ts";
-import { readerOf, type SecretReader } from "./files.ts";
+import { MAY_HOLD_SECRETS, readerOf, type SecretReader } from "./files.ts";
 import { type FileIndex, SecretFileFinder } from "./finder.ts";
+import { FolderSearch } from "./folder-search.ts";
 import { secretFilesNamed } from "./mentions.ts";
 import { piecesOf } from "./pieces.ts";
 import { looksRandom } from "./randomness.ts";
@@ -31,14 +32,17 @@ const REREAD_EVERY_MS = 20;
 const FEW_FILES = 100;
 const MAX_BUSY_MS = 10;
 const TOKEN = /^(?!.*\.\.)\w[\w+/=.-]*$/;
-/** To a shell this is one word, and names nothing in another folder. */
-const PLAIN_WORD = /^\w[\w@%+=:,.!#^-]*$/;
+/** This holds no command of its own, and names nothing in another folder. */
+const PLAIN_WORD = /^(?![-.~])[^\s;&|<>()`$/]+$/;
 
 /** The values in a workspace's secret files, and the environment's credentials. One that has been seen stays hidden. */
 export class Secrets {
   readonly mask = new Mask(TOKEN_SHAPES);
   readonly #roots: () => readonly string[];
   readonly #finder: SecretFileFinder;
+  /** What has been found in folders outside the workspace, and not yet read. */
+  readonly #foundOutside: string[] = [];
+  readonly #outside = new FolderSearch(MAY_HOLD_SECRETS, (file) => this.#foundOutside.push(file));
   readonly #refreshes = new Mutex();
   /** The secret files that exist, each with the stamp that it had when it was read. */
   readonly #files = new Map<string, string>();
@@ -69,6 +73,19 @@ export class Secrets {
     this.#reread(showsOnlyNamed ? REREAD_EVERY_MS : 0);
     await inSlices(this.#takeUnparsed(), (parse) => parse());
     this.#hasActed ||= !!action && action.kind !== "read";
+  }
+
+  /** Makes `mask` ready for a call that has been let read these paths. Files that stay closed are left alone. */
+  async prepareForOutside(paths: readonly string[], isClosed: (file: string) => boolean): Promise<void> {
+    const outside = paths.filter((path) => !this.#roots().some((root) => contains(root, path)));
+    if (outside.length === 0) return;
+    const { folders = [], files = [] } = Object.groupBy(outside, (path) => (isFolder(path) ? "folders" : "files"));
+    await this.#refreshes.run(async () => {
+      if (folders.length > 0) await this.#outside.update(folders);
+      const found = this.#foundOutside.splice(0).filter((file) => !this.#files.has(file) && !isClosed(file));
+      await inSlices([...files, ...found], (file) => this.#read(file));
+    });
+    await inSlices(this.#takeUnparsed(), (parse) => parse());
   }
 
   /**
