@@ -34,6 +34,7 @@ test.for([
   ["cp ../other/a.txt . && cat a.txt", ["read other/a.txt"]],
   ["echo plain | grep -v /var/log | tr / / && echo ../other > /dev/null; ls / /usr /tmp ../absent &> /dev/null", []],
   ['cd .. && cd "work space" && echo plain', []],
+  ["find . -path ../other; git log --grep ../other 2>&-; echo plain", []],
 ] as const)("a command asks before it reads what it names: %s", async ([script, grants]) => {
   const { place, sh } = await start(OTHER);
   symlinkSync(place.at("other"), place.at("work space/link"));
