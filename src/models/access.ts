@@ -67,7 +67,8 @@ export async function resolveProviderServer(provider: Provider, access: Provider
     storedKey || storedHeaders ? undefined : variable(name);
   const url = access.baseUrl(provider.id)?.trim() || inherited(provider.urlVariable);
   const token = checkedKey(provider, inherited(provider.tokenVariable));
-  const key = storedKey || (token ? undefined : variable(provider.keyVariable) || variable(provider.otherKeyVariable));
+  const key =
+    storedKey || (token ? undefined : inherited(provider.keyVariable) || inherited(provider.otherKeyVariable));
   const headers = {
     ...(token && { authorization: `Bearer ${token}` }),
     ...parseHeaders(inherited(headersVariable(provider)) ?? "", headersVariable(provider)),

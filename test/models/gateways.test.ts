@@ -22,18 +22,20 @@ test.for(SPEAKERS)(
   },
 );
 
-test("a token and headers in the environment are used, but never beside a stored key", async () => {
+test("a token and headers in the environment are used, but never beside stored ones", async () => {
   await using server = await startReplay(SPEAKERS[1].says());
   vi.stubEnv("ANTHROPIC_API_KEY", "for-anthropic");
   vi.stubEnv("ANTHROPIC_AUTH_TOKEN", "for-the-gateway");
   vi.stubEnv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: a");
   await ask(await connect(SPEAKERS[1].id, server.url)).reply;
   await ask(await connect(SPEAKERS[1].id, server.url, { key: "stored" })).reply;
+  await ask(await connect(SPEAKERS[1].id, server.url, { headers: "X-Team: b" })).reply;
   expect(
     server.requests.map(({ headers }) => [headers.authorization, headers["x-api-key"], headers["x-team"]]),
   ).toEqual([
     ["Bearer for-the-gateway", undefined, "a"],
     [undefined, "stored", undefined],
+    [undefined, undefined, "b"],
   ]);
 });
 
