@@ -1,9 +1,13 @@
 // Comparing and merging texts by their lines.
 import { diffArrays } from "diff";
-import { roughHunks } from "../tools/edits/diff.ts";
+import { narrow, roughHunks } from "../tools/edits/diff.ts";
 
 /** The time to find the shortest diff grows with the square of this. */
 const MAX_CHANGED_LINES = 1000;
+/** A merge keeps this many equal lines around a side's changes, so that repeated lines align alike on both sides. */
+const MERGE_CONTEXT_LINES = 200;
+/** Comparing a longer stretch would stall the editor, so all of it counts as one change. */
+const MAX_COMPARED_LENGTH = 4_000_000;
 
 /** Puts `lines` in the place of the lines from `start` up to but not including `end`. */
 export interface Replacement {
@@ -39,16 +43,33 @@ export function replacementsBetween(from: string[], to: string[]): Replacement[]
   return replacements;
 }
 
+/** The same for whole texts, with places counted in characters. Its cost follows the stretch that has changed. */
+function changesBetween(from: string, to: string): Replacement[] {
+  if (from === to) return [];
+  const { old, fresh, start } = narrow(from, to, MERGE_CONTEXT_LINES);
+  if (old.length + fresh.length > MAX_COMPARED_LENGTH) return [{ start, end: start + old.length, lines: [fresh] }];
+  const lines = linesOf(old);
+  const places = [start];
+  for (const line of lines) places.push((places.at(-1) as number) + line.length);
+  return replacementsBetween(lines, linesOf(fresh)).map((each) => ({
+    ...each,
+    start: places[each.start] as number,
+    end: places[each.end] as number,
+  }));
+}
+
 const byPlace = (a: Replacement, b: Replacement): number => a.start - b.start || a.end - b.end;
 
-/** No two of the replacements may overlap. */
-export function applyReplacements(lines: readonly string[], replacements: readonly Replacement[]): string {
+/** No two of the replacements may overlap. Their places count the lines of a list, or the characters of a text. */
+export function applyReplacements(from: string | readonly string[], replacements: readonly Replacement[]): string {
+  const part = (start: number, end?: number): string =>
+    typeof from === "string" ? from.slice(start, end) : from.slice(start, end).join("");
   let [text, at] = ["", 0];
   for (const each of replacements.toSorted(byPlace)) {
-    text += lines.slice(at, each.start).join("") + each.lines.join("");
+    text += part(at, each.start) + each.lines.join("");
     at = each.end;
   }
-  return text + lines.slice(at).join("");
+  return text + part(at);
 }
 
 /** Changes that only touch do not overlap, unless both insert at one place. */
@@ -59,7 +80,7 @@ export function overlap(one: Replacement, other: Replacement): boolean {
 /** Makes a function that gives a text the line ends of `model`, if those are all alike and `like` has others. */
 function lineEndsOf(model: string, like: string): (text: string) => string {
   const kindsIn = (text: string): string[] => [
-    ...(/\r\n/.test(text) ? ["\r\n"] : []),
+    ...(text.includes("\r\n") ? ["\r\n"] : []),
     ...(/(?<!\r)\n/.test(text) ? ["\n"] : []),
   ];
   const [end, ...more] = kindsIn(model);
@@ -80,10 +101,10 @@ export function mergeTexts(
   // Adding to a file whose last line has no end must not count as changing that line.
   const lineEnd = all.map((text) => /\r?\n/.exec(text)?.[0]).findLast(Boolean) ?? "\n";
   const isOpen = all.map((text) => text !== "" && !text.endsWith("\n"));
-  const [ancestor = [], ours = [], theirs = []] = all.map((text, at) => linesOf(isOpen[at] ? text + lineEnd : text));
+  const [ancestor = "", ours = "", theirs = ""] = all.map((text, at) => (isOpen[at] ? text + lineEnd : text));
   const changes = [
-    ...replacementsBetween(ancestor, ours).map((each) => ({ ...each, side: "ours" })),
-    ...replacementsBetween(ancestor, theirs).map((each) => ({ ...each, side: "theirs" })),
+    ...changesBetween(ancestor, ours).map((each) => ({ ...each, side: "ours" })),
+    ...changesBetween(ancestor, theirs).map((each) => ({ ...each, side: "theirs" })),
   ].sort(byPlace);
 
   const groups: (Replacement & { members: typeof changes })[] = [];

@@ -53,6 +53,14 @@ test("so do changes that are too many to search for the shortest diff", () => {
   expect([merged === file(true, true), hasConflict]).toEqual([true, false]);
 });
 
+test("a huge text merges, and a side whose changes span most of it counts as one change", () => {
+  const middle = "line\n".repeat(2_000_000);
+  const { text: merged, hasConflict } = merge(`1\n${middle}`, `one\n${middle}`, `1\n${middle}mine\n`);
+  expect([merged === `one\n${middle}mine\n`, hasConflict]).toEqual([true, false]);
+  const around = (edge: string, centre: string) => `${edge}\n${middle}${centre}\n${middle}${edge}\n`;
+  expect(merge(around("1", "2"), around("one", "2"), around("1", "mine")).hasConflict).toBe(true);
+});
+
 test("only the overlapping lines go to the winner", () => {
   const sides = ["1\n2\n3\n4\n5\n", "1\nours\n3\n4\n5\n", "1\ntheirs\n3\n4\nmore\n"] as const;
   expect(merge(...sides)).toEqual({ text: "1\nours\n3\n4\nmore\n", hasConflict: true });

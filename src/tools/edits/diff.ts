@@ -40,13 +40,17 @@ function replaceAll(before: string, after: string, maxChars: number): Diff {
 }
 
 /** Leaves out the equal lines at both ends but for some context, so that a small change to a large file is quick. */
-function narrow(before: string, after: string): { old: string; fresh: string; start: number } {
+export function narrow(
+  before: string,
+  after: string,
+  context = CONTEXT_LINES,
+): { old: string; fresh: string; start: number } {
   const shorter = Math.min(before.length, after.length);
   const head = equalLength(shorter, (from, to) => before.slice(from, to) === after.slice(from, to));
   const fromEnd = (text: string, from: number, to: number): string => text.slice(text.length - to, text.length - from);
   const tail = equalLength(shorter - head, (from, to) => fromEnd(before, from, to) === fromEnd(after, from, to));
   let [start, end] = [head + 1, before.length - tail];
-  for (let line = 0; line <= CONTEXT_LINES + 1; line++) {
+  for (let line = 0; line <= context + 1; line++) {
     start = start < 2 ? 0 : before.lastIndexOf("\n", start - 2) + 1;
     end = before.indexOf("\n", end) + 1 || before.length;
   }
