@@ -36,8 +36,8 @@ async function begin(files: Files, { cwd = "", trusted = true, message = "Go" } 
     trust,
     first: systemOf(request),
     system: () => systemOf(request),
-    /** Gives what the next request adds after the call's result. */
-    async call(name = "update_plan", args: object = { plan: [] }) {
+    /** Gives what the next request adds after the call's result. The default call differs each time, so it is no repeat. */
+    async call(name = "update_plan", args: object = { plan: [], explanation: crypto.randomUUID() }) {
       const known = request.body.input.length;
       request.call(name, args);
       request = await owner.model.next();
@@ -204,7 +204,7 @@ test("a folder's file and a rule with paths arrive once, when the work reaches t
   expect(rulesIn(run.first)).toEqual([]);
   expect(run.first).toContain("ts.instructions.md: **/*.ts");
   expect(await run.call("read_file", { path: "api/src/a.py" })).toMatch(/for=\\"api\/\\">\\nRULE_api/);
-  expect(await run.call("read_file", { path: "api/src/a.py" })).toBe("[]");
+  expect(await run.call("read_file", { path: "./api/src/a.py" })).toBe("[]");
   expect(await run.call("read_file", { path: "node_modules/x/AGENTS.md" })).toBe("[]");
   expect(rulesIn(await run.call("write_file", { path: "web/b.ts", content: "" })).sort()).toEqual([
     "api",

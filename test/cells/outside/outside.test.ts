@@ -142,7 +142,7 @@ test("servers that come, change and go are told in notes, and the declarations s
   const declared = JSON.stringify(request.body.tools);
   async function after(tools: Tool[]) {
     owner.source.tools = tools;
-    request.call("list_files", {});
+    request.call("update_plan", { plan: [], explanation: crypto.randomUUID() });
     request = await owner.model.next();
     expect(JSON.stringify(request.body.tools)).toBe(declared);
     return said(request);
