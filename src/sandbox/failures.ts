@@ -77,6 +77,7 @@ const CAUSES: [fits: (line: string) => boolean, cause: string][] = [
   [
     (line) =>
       ((DENIED.test(line) || BUSY.test(line)) && /sock|unix|connect|listen|\bbus\b|\.pipe/i.test(line)) ||
+      /connect ENOENT|(dial unix|on socket|through socket).*(no such file|\(2\))/i.test(line) ||
       /\/run\/.*(sock|\bbus\b|\.s\.PGSQL)|connect to the Docker|connection to your authentication agent/i.test(line),
     "The sandbox reaches no Unix sockets of programs outside it, such as Docker, ssh-agent and D-Bus.",
   ],

@@ -57,7 +57,7 @@ test("a write outside, a credential and a Unix socket each fail, and a local ser
   await shows(ui.output(2), "[sandbox] The sandbox hides credentials");
   await capture(ui, "sandbox-failures");
   await ui.runCell(run(`node -e 'net.connect("${socket}")'`));
-  await shows(ui.output(3), "[sandbox] The sandbox allows no Unix sockets");
+  await shows(ui.output(3), "[sandbox] The sandbox reaches no Unix sockets");
 
   await ui.runCell(run(`curl -sS http://localhost:${port}/`));
   await shows(ui.toasts, `Connect to this local port? “localhost:${port}”`);

@@ -94,7 +94,7 @@ test("Try again gives a vscode.lm model the message that withdrew the first, as 
   expect(said).toEqual(["Delete the docs", "No wait"]);
   again.say("Kept.");
   await shows(ui.answer, "Kept.");
-  expect(await ui.conversation.getByRole("button", { name: /Try again|Send Again/ }).count()).toBe(0);
+  expect(await ui.conversation.getByRole("button", { name: /^(Try again|Send Again)/ }).count()).toBe(0);
 });
 
 test("a vscode.lm model's refusals are told in plain words, and Stop does not wait for it", async () => {
