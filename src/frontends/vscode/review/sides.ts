@@ -31,7 +31,13 @@ function remarksFor({ kind, isFolder, mode, notCovered }: ReviewFile): Remarks |
 }
 
 /** Unless the diff is history, its right side is the real file, if that is a text that the editor can open. */
-export async function sidesOf(client: AppClient, scheme: string, subject: Subject, file?: ReviewFile): Promise<Sides> {
+export async function sidesOf(
+  client: AppClient,
+  scheme: string,
+  subject: Subject,
+  file?: ReviewFile,
+  mayEdit = true,
+): Promise<Sides> {
   const { path, view } = subject;
   const from = file && movedFrom(file);
   let remarks = file && remarksFor(file);
@@ -40,7 +46,7 @@ export async function sidesOf(client: AppClient, scheme: string, subject: Subjec
   if (file?.mode && before?.type === "text" && after?.type === "text" && before.text === after.text)
     remarks = modeRemarks(file.mode);
   const isEditable =
-    !isHistory && !remarks && after?.type === "text" && !attempt(() => lstatSync(path).isSymbolicLink());
+    mayEdit && !isHistory && !remarks && after?.type === "text" && !attempt(() => lstatSync(path).isSymbolicLink());
   return {
     path,
     before: versionUri(scheme, { ...subject, side: "before", movedFrom: from, remark: remarks?.before }),
