@@ -13,10 +13,8 @@ import { type Sides, sidesOf } from "./sides.ts";
 import { isChangesEditor, listTabs, SCHEMES } from "./tabs.ts";
 import { nameOf, readVersion, versionAt, type View } from "./versions.ts";
 
-/** The changes editor loads every file that it is given. */
+/** The changes editor loads every file that it is given, and so do the language services. */
 const MAX_FILES = 300;
-/** Every extension hears of each real file that opens, which holds up their shared process. The rest are copies. */
-const MAX_EDITABLE = 50;
 
 /** The changes in one tab. */
 export type ShownChanges = ChangeSelection & { paths: string[]; view: View };
@@ -90,8 +88,8 @@ export class Diffs implements vscode.Disposable {
       all.length > files.length && `first of ${formatNumber(all.length)}`,
       list.headMoved && "HEAD has moved",
     ]);
-    const rows = files.map((file, at) =>
-      sidesOf(this.#client, SCHEMES.list, { threadId, scope, view, path: file.path }, file, at < MAX_EDITABLE),
+    const rows = files.map((file) =>
+      sidesOf(this.#client, SCHEMES.list, { threadId, scope, view, path: file.path }, file),
     );
     const shown = { threadId, scope, view, paths: files.map(({ path }) => path) };
     await this.#openList({ title, shown, asked, isStale: false }, await Promise.all(rows));

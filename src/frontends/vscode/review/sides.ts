@@ -31,13 +31,7 @@ function remarksFor({ kind, isFolder, mode, notCovered }: ReviewFile): Remarks |
 }
 
 /** Unless the diff is history, its right side is the real file, if that is a text that the editor can open. */
-export async function sidesOf(
-  client: AppClient,
-  scheme: string,
-  subject: Subject,
-  file?: ReviewFile,
-  mayEdit = true,
-): Promise<Sides> {
+export async function sidesOf(client: AppClient, scheme: string, subject: Subject, file?: ReviewFile): Promise<Sides> {
   const { path, view } = subject;
   const from = file && movedFrom(file);
   let remarks = file && remarksFor(file);
@@ -46,7 +40,7 @@ export async function sidesOf(
   if (file?.mode && before?.type === "text" && after?.type === "text" && before.text === after.text)
     remarks = modeRemarks(file.mode);
   const isEditable =
-    mayEdit && !isHistory && !remarks && after?.type === "text" && !attempt(() => lstatSync(path).isSymbolicLink());
+    !isHistory && !remarks && after?.type === "text" && !attempt(() => lstatSync(path).isSymbolicLink());
   return {
     path,
     before: versionUri(scheme, { ...subject, side: "before", movedFrom: from, remark: remarks?.before }),
