@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { ToolCall } from "../models/model.ts";
+import { digest } from "../os/digest.ts";
 
 /** A model that makes one call this often, with nothing new between, is stuck. */
 const MAX_TIMES = 5;
@@ -10,8 +10,6 @@ const WAIT_MS = 5000;
 
 /** The parts of our own results that differ each time, whatever the call did. */
 const INCIDENTAL = /^(?:Chunk ID: |Wall time).*$|read_output\(\{ id: \d+/gm;
-
-const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("base64");
 
 /** Notices a model that goes round in circles within one turn, with one call or a cycle of them. */
 export class Repeats {

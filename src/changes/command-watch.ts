@@ -5,7 +5,7 @@ import { attempt } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import type { ChangeWatcher, WatchedCall, WatchedCommand } from "../gate/watched-command.ts";
 import type { CommandStep, EditedFile, Origin } from "../journal/change-records.ts";
-import { addUpToNothing } from "../journal/state/file-history.ts";
+import { addUpToNothing, totalLines } from "../journal/state/file-history.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { CommandChanges, NotCovered } from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
@@ -36,9 +36,7 @@ function cardOf({ steps, notCovered }: Running): CommandChanges | undefined {
   if (changed.length + gaps.size === 0) return undefined;
   const files = changed.slice(0, MAX_ON_CARD).map((changes) => {
     const [first, last] = [changes[0], changes.at(-1)] as [EditedFile, EditedFile];
-    const sum = (name: "added" | "removed"): number =>
-      changes.reduce((all, { lines }) => all + (lines?.[name] ?? 0), 0);
-    return { path: first.path, kind: kindOf(first, last), added: sum("added"), removed: sum("removed") };
+    return { path: first.path, kind: kindOf(first, last), ...totalLines(changes) };
   });
   const shared = steps.some(({ origins, unattributed }) => unattributed || origins.length > 1);
   return { files, total: changed.length, shared, notCovered: [...gaps.values()].slice(0, MAX_ON_CARD) };

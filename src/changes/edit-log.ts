@@ -7,16 +7,13 @@ import { sameVersion } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { sha256 } from "../os/digest.ts";
-import type { ItemId } from "../protocol/ids.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
-import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { draftName, removeEmptyFolders } from "../tools/edits/save.ts";
 import { headsAround } from "./checkout.ts";
 import { makeRoom } from "./making-room.ts";
 import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
-
-const draftName = (id: ItemId): string => `.code-mode-${id}.tmp`;
 
 /** If the file is ever found like this with nothing unsaved, the person closed it without saving. */
 function withDiskHash(version: Version, file: string): Version {

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
 import type { Part, Version } from "../journal/change-records.ts";
-import { modeOf } from "../journal/state/file-history.ts";
+import { modeOf, sameMode } from "../journal/state/file-history.ts";
 import { digest } from "../os/digest.ts";
 import type { Hunk } from "../protocol/app/changes.ts";
 import type { ItemId } from "../protocol/ids.ts";
-import { applyReplacements, linesOf, overlap, type Replacement, replacementsBetween } from "./lines.ts";
+import { linesOf } from "../tools/edits/diff.ts";
+import { applyReplacements, overlap, type Replacement, replacementsBetween } from "./lines.ts";
 import { stateLike, type TakenBack } from "./taking-back.ts";
 import type { Side, Versions } from "./versions.ts";
 
@@ -87,8 +88,7 @@ export async function splitAtHunk(
     after: await versionWith(hunk, isKept ? rest : [], isKept),
     lines: linesChangedBy([own]),
   };
-  if (rest.length === 0 && (oldMode ?? modeOf(current)) === (modeOf(current) ?? oldMode))
-    return { parts: [hunkPart], hunk };
+  if (rest.length === 0 && sameMode(takenBack.forced, current)) return { parts: [hunkPart], hunk };
   const hasConflict = others.some(({ conflict }) => conflict);
   const restPart: Part = {
     id: restId,

@@ -1,6 +1,6 @@
 // Comparing and merging texts by their lines.
 import { diffArrays } from "diff";
-import { narrow, roughHunks } from "../tools/edits/diff.ts";
+import { linesOf, narrow, roughHunks } from "../tools/edits/diff.ts";
 
 /** The time to find the shortest diff grows with the square of this. */
 const MAX_CHANGED_LINES = 1000;
@@ -15,9 +15,6 @@ export interface Replacement {
   end: number;
   lines: string[];
 }
-
-/** Each with its line end. */
-export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** What turns `from` into `to`, in order. */
 export function replacementsBetween(from: string[], to: string[]): Replacement[] {

@@ -1,5 +1,12 @@
 import { CodeModeError, codeOf } from "../base/errors.ts";
-import { addUpToNothing, modeOf, type Step, type Transition, transitionsFor } from "../journal/state/file-history.ts";
+import {
+  addUpToNothing,
+  modeOf,
+  type Step,
+  totalLines,
+  type Transition,
+  transitionsFor,
+} from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import {
   type ChangeList,
@@ -30,7 +37,6 @@ export function kindOf({ before }: Transition, { after }: Transition): ReviewFil
 /** What the journal alone says of a row. */
 function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved" | "notCovered"> {
   const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
-  const sum = (count: "added" | "removed"): number => steps.reduce((all, { lines }) => all + (lines?.[count] ?? 0), 0);
   const [before, after] = [modeOf(first.before), modeOf(last.after)];
   return {
     path: first.path,
@@ -41,8 +47,7 @@ function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved"
     status: steps.some(({ status }) => status === "pending") ? "pending" : first.status,
     lastEdit: last.origins.at(-1)?.itemId ?? last.id,
     unattributed: first.unattributed,
-    added: sum("added"),
-    removed: sum("removed"),
+    ...totalLines(steps),
   };
 }
 

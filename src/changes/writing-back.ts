@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { CodeModeError } from "../base/errors.ts";
 import type { EditedFile } from "../journal/change-records.ts";
-import { modeOf, originalsOf, sameVersion, type Step } from "../journal/state/file-history.ts";
+import { originalsOf, sameMode, sameVersion, type Step } from "../journal/state/file-history.ts";
 import { entryAt } from "../os/files.ts";
 import { ancestry } from "../os/paths.ts";
 import type { ItemId } from "../protocol/ids.ts";
@@ -58,8 +58,7 @@ async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Pro
     if (text === undefined) throw new CodeModeError("conflict", `${path} has unsaved changes. Save it, and try again.`);
     after = await stateLike(path, before, text, versions);
   }
-  if (sameContent(before, after) && (modeOf(wanted) ?? modeOf(now)) === (modeOf(now) ?? modeOf(wanted)))
-    return undefined;
+  if (sameContent(before, after) && sameMode(now, wanted)) return undefined;
   const isNew = before.type === "absent";
   const clears = isNew && made.has(path) ? [...made].filter((folder) => contains(path, folder)) : [];
   // A command's step lists each name of a file by itself, and the command may have linked this one to another file.

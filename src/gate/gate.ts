@@ -13,6 +13,7 @@ import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
+import { draftName } from "../tools/edits/save.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
 import type {
   ActionOf,
@@ -343,7 +344,7 @@ function originOf({ record, call: { origin } }: CallInProgress): Origin {
 
 /** For an edit in the thread's /tmp, which is no part of the workspace or its review. */
 function unrecorded(id: ItemId): EditJournal {
-  return { begin: () => Promise.resolve({ name: `.code-mode-${id}.tmp`, folder: undefined }), end() {} };
+  return { begin: () => Promise.resolve({ name: draftName(id), folder: undefined }), end() {} };
 }
 
 function proposalOf(plan: PlannedCall): Proposal | undefined {

@@ -4,10 +4,7 @@ import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "../base/errors.ts";
 import { entryAt, type Look, observeLooks } from "./files.ts";
-import { stampOf } from "./stamp.ts";
-
-/** File times are coarse, so what changed this recently may change again and keep its times. */
-const SETTLE_MS = { fine: 50, wholeSeconds: 2000 };
+import { isRecent, stampOf } from "./stamp.ts";
 
 /** A file or folder whose unchanged times vouch for some looks, which is far cheaper than repeating them. */
 interface Witness {
@@ -32,9 +29,7 @@ export class FileMemo<Value> {
       const stamp = stampOf(stats);
       if (stamp === witness.stamp) continue;
       if (!witness.looks.every((look) => look.again() === look.seen)) return false;
-      const changedAt = stats?.ctimeMs ?? 0;
-      const settleMs = changedAt % 1000 === 0 ? SETTLE_MS.wholeSeconds : SETTLE_MS.fine;
-      witness.stamp = Date.now() - changedAt > settleMs ? stamp : undefined;
+      witness.stamp = stats && isRecent(stats) ? undefined : stamp;
     }
     return true;
   }

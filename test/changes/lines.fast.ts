@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyReplacements, linesOf, mergeTexts, replacementsBetween } from "../../src/changes/lines.ts";
+import { applyReplacements, mergeTexts, replacementsBetween } from "../../src/changes/lines.ts";
+import { linesOf } from "../../src/tools/edits/diff.ts";
 
 const merge = (ancestor: string, ours: string, theirs: string, winner: "ours" | "theirs" = "ours") =>
   mergeTexts({ ancestor, ours, theirs }, winner);

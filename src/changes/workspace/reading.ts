@@ -3,21 +3,15 @@ import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { attempt } from "../../base/errors.ts";
 import { confirmOpenedAt } from "../../os/paths.ts";
+import { isRecent } from "../../os/stamp.ts";
 import { MAX_BYTES } from "../../tools/limits.ts";
 import type { Entry } from "./file-index.ts";
-
-/** A write in the same tick of the file system's clock leaves a file's times as they were. */
-const TICK_MS = { fine: 50, wholeSeconds: 2100 };
 
 /** Git's index keeps only 32 bits of an inode's number. Doing the same lets the two be compared. */
 export const stampFrom = (inode: number, size: number, modifiedMs: number, changedMs: number): string =>
   `${inode % 2 ** 32} ${size} ${modifiedMs} ${changedMs}`;
 
 export const stampFor = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => stampFrom(ino, size, mtimeMs, ctimeMs);
-
-function isRecent({ ctimeMs }: Stats): boolean {
-  return Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? TICK_MS.wholeSeconds : TICK_MS.fine);
-}
 
 /** An entry with no content yet. Undefined for a socket, a pipe or a device, which undo has no use for. */
 export function entryFor(stats: Stats): Entry | undefined {

@@ -2,6 +2,7 @@
 
 import { hash } from "node:crypto";
 import { formatPatch, OMIT_HEADERS, structuredPatch, type StructuredPatchHunk } from "diff";
+import { linesOf } from "../../tools/edits/diff.ts";
 
 const CONTEXT_LINES = 3;
 /** The time to find the shortest diff grows with the square of this. Past it, the whole file is replaced. */
@@ -90,7 +91,6 @@ function hunksOf(old: string, fresh: string): string {
 }
 
 function replacement(old: string, fresh: string): StructuredPatchHunk {
-  const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
   const mark = (sign: string, line: string): string =>
     sign + (line.endsWith("\n") ? line.slice(0, -1) : `${line}\n\\ No newline at end of file`);
   const [removed, added] = [linesOf(old), linesOf(fresh)];

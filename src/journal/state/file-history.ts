@@ -57,6 +57,18 @@ export function sameVersion(one: Version, other: Version): boolean {
 
 export const modeOf = (version: Version): number | undefined => ("mode" in version ? version.mode : undefined);
 
+/** A version with no mode, such as unsaved text, matches any. */
+export function sameMode(one: Version, other: Version): boolean {
+  const [first, second] = [modeOf(one), modeOf(other)];
+  return first === undefined || second === undefined || first === second;
+}
+
+export function totalLines(changes: readonly Pick<EditedFile, "lines">[]): { added: number; removed: number } {
+  const sum = (count: "added" | "removed"): number =>
+    changes.reduce((all, { lines }) => all + (lines?.[count] ?? 0), 0);
+  return { added: sum("added"), removed: sum("removed") };
+}
+
 /** The steps that were really made, for a step or a part of some. */
 export const originalsOf = (step: Step): Step[] => step.splitFrom?.flatMap(originalsOf) ?? [step];
 
@@ -92,7 +104,7 @@ export function transitionsFor(history: FileHistory, steps: readonly Step[]): Tr
 export function addUpToNothing(transitions: readonly Transition[]): boolean {
   return transitions.every(({ after }, at) => {
     const next = (transitions[at + 1] ?? (transitions[0] as Transition)).before;
-    return sameVersion(after, next) && (modeOf(after) ?? modeOf(next)) === (modeOf(next) ?? modeOf(after));
+    return sameVersion(after, next) && sameMode(after, next);
   });
 }
 

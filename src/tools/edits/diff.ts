@@ -58,9 +58,12 @@ export function narrow(
   return { old: before.slice(start, end), fresh, start };
 }
 
+/** Each with its line end. */
+export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
 /** A text's lines, and a map from each line to its index, or to -1 if it occurs more than once. */
-function linesOf(text: string): [string[], Map<string, number>] {
-  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+function indexLines(text: string): [string[], Map<string, number>] {
+  const lines = linesOf(text);
   const places = new Map<string, number>();
   for (const [at, line] of lines.entries()) places.set(line, places.has(line) ? -1 : at);
   return [lines, places];
@@ -71,7 +74,7 @@ function linesOf(text: string): [string[], Map<string, number>] {
  * difference it resumes at the nearest line that occurs exactly once in each text.
  */
 export function roughHunks(before: string, after: string): StructuredPatchHunk[] {
-  const [[old, inOld], [fresh, inFresh]] = [linesOf(before), linesOf(after)];
+  const [[old, inOld], [fresh, inFresh]] = [indexLines(before), indexLines(after)];
   function nextShared(from: number, to: number): [number, number] {
     let best: [number, number] = [old.length, fresh.length];
     for (let at = from; at < old.length && at + to < best[0] + best[1]; at++) {

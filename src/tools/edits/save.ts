@@ -15,6 +15,9 @@ export interface DraftLocation {
   folder: string | undefined;
 }
 
+/** Recovery finds the draft of an edit that was cut short by this name. */
+export const draftName = (editId: string): string => `.code-mode-${editId}.tmp`;
+
 interface AtomicWrite {
   path: string;
   state: Exclude<DiskState, { type: "absent" }>;
