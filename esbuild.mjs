@@ -20,6 +20,8 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
  * libraries that both use, and it then fails to initialise zod in time.
  */
 const ON_DEMAND = [
+  "src/base/toml.ts",
+  "src/base/yaml.ts",
   "src/threads/export-markdown.ts",
   "src/models/sdks.ts",
   "src/models/catalog/catalog-data.ts",
