@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
-import type { CallHook, HookedCall } from "../gate/hooks.ts";
+import type { Interceptor, InterceptedCall } from "../gate/interceptors.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { displayPath } from "../os/paths.ts";
 import type { ItemId } from "../protocol/ids.ts";
@@ -15,7 +15,7 @@ import type { EditLog } from "./edit-log.ts";
 const WHY = "Commands read files from disk, so they would miss edits that are only in the editor.";
 
 /** Before a command runs, offers to save the files in which the thread's edits are still unsaved. */
-export class UnsavedEdits implements CallHook {
+export class UnsavedEdits implements Interceptor {
   readonly #thread: ThreadScope;
   readonly #log: EditLog;
   readonly #cwd: string;
@@ -32,7 +32,7 @@ export class UnsavedEdits implements CallHook {
     this.#buffers = buffers;
   }
 
-  before(call: HookedCall, signal: AbortSignal): Promise<void> | undefined {
+  before(call: InterceptedCall, signal: AbortSignal): Promise<void> | undefined {
     if (!call.isAllowed || call.action?.kind !== "command" || this.#pathsToOffer().length === 0) return undefined;
     const offered = this.#mutex.run(() => this.#offer(call, signal));
     return call.whileAsking(() => abortable(offered, signal));
@@ -47,7 +47,7 @@ export class UnsavedEdits implements CallHook {
     return unsaved.length === this.#declined.size ? [] : unsaved;
   }
 
-  async #offer(call: HookedCall, signal: AbortSignal): Promise<void> {
+  async #offer(call: InterceptedCall, signal: AbortSignal): Promise<void> {
     const paths = this.#pathsToOffer();
     if (paths.length === 0) return;
     const names = paths.map((path) => JSON.stringify(displayPath(this.#cwd, path))).join(", ");
@@ -63,7 +63,7 @@ export class UnsavedEdits implements CallHook {
   }
 
   /** The editor may format a file as it saves it. This save is for the agent's sake, so that is the agent's change. */
-  async #save(paths: readonly string[], { origin: { turnId, cellId } }: HookedCall): Promise<void> {
+  async #save(paths: readonly string[], { origin: { turnId, cellId } }: InterceptedCall): Promise<void> {
     for (const path of paths) {
       const before = await readState(path, path, this.#buffers);
       await this.#log.whileClaimed([path], () => this.#buffers.save([path]));

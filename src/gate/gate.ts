@@ -1,38 +1,27 @@
 import { codeOf, type Failure, failureOf } from "../base/errors.ts";
 import { isFolder, requireWorkspace, workspaceGone } from "../os/workspace-folder.ts";
-import type { Policy, Proposal } from "../policy/policy.ts";
-import type { WorkspaceScope } from "../policy/workspace-scope.ts";
-import type { FileChange } from "../protocol/app/changes.ts";
+import type { Policy, Proposal, Ruling } from "../policy/policy.ts";
+import type { FileChange, Origin } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import { changesSomething } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { CellId, ItemId } from "../protocol/ids.ts";
-import { commandEnvironment } from "../sandbox/environment.ts";
-import type { Launcher, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { draftName } from "../tools/edits/save.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
-import type {
-  ActionOf,
-  CommandEffects,
-  FetchEffects,
-  PlannedCall,
-  ReadThenWriteEffects,
-} from "../tools/planned-call.ts";
+import type { FetchEffects, PlannedCall, PlannedCommand, ReadThenWriteEffects } from "../tools/planned-call.ts";
 import type { CallOrigin, Tool } from "../tools/tool.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import { Authorizer, type CallObserver } from "./approvals/authorizer.ts";
 import { parseArguments } from "./arguments.ts";
 import { CallRecord } from "./call-record.ts";
-import { deletionOrderOf } from "./deletion-order.ts";
+import { CommandLaunch, type LaunchParts } from "./command-launch.ts";
 import { EditMasking } from "./edit-masking.ts";
-import { type CallHook, type HookedCall, runBefore } from "./hooks.ts";
+import { type Interceptor, type InterceptedCall, runBefore } from "./interceptors.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
-import type { Secrets } from "./secrets/secrets.ts";
-import { type ChangeWatcher, launchWatched, type Origin, type WatchedCommand } from "./watched-command.ts";
 import { getThroughGate } from "./web-request.ts";
 
 export interface GatedCall {
@@ -41,7 +30,7 @@ export interface GatedCall {
   inputJson: string | undefined;
   origin: CallOrigin;
   observer: CallObserver;
-  /** Guardian's own look at the workspace: read-only, with no grants, no hooks and never a question. */
+  /** Guardian's own look at the workspace: read-only, with no grants, no interceptors and never a question. */
   isInspection?: boolean;
   /** For a direct call: aborts once the model has stopped waiting for it. */
   waitEnded?: AbortSignal;
@@ -54,8 +43,7 @@ export interface GatedCall {
 /** A refusal or a failure is a value: the caller passes it on to the model or the cell. */
 export type GateResult = { record: CallRecord } & ({ output: unknown } | { error: Failure });
 
-interface GateParts {
-  workspace: WorkspaceScope;
+interface GateParts extends LaunchParts {
   settings(): ThreadSettings;
   events: EventSink;
   buffers: Buffers | undefined;
@@ -63,15 +51,11 @@ interface GateParts {
   sourceOf(cellId: CellId): string | undefined;
   policy: Policy;
   approvals: Approvals;
-  secrets: Secrets;
   sandbox: ThreadSandbox;
   /** The /tmp that the thread's commands have now, unless that is the real one. */
   tmp?: () => ThreadTmp | undefined;
-  /** For a command that runs with no sandbox. */
-  plainLauncher: Launcher;
   editJournal(id: ItemId, origin: CallOrigin): EditJournal;
-  changes: ChangeWatcher;
-  hooks: readonly CallHook[];
+  interceptors: readonly Interceptor[];
 }
 
 /** A call on its way through the gate. */
@@ -82,13 +66,13 @@ interface CallInProgress {
   signal: AbortSignal;
   /** Set once it has begun to change something: the signal that stops it from then on. */
   stop?: AbortSignal;
-  /** For a command: its text, or its sandbox, shows that it changes no file. */
-  onlyReads?: boolean;
-  watched?: WatchedCommand;
-  /** For a command that is allowed since what it discards is covered: the paths, and what to judge again. */
-  deletion?: { paths: readonly string[]; proposal: Proposal };
-  /** Lets the commands go on that wait for this one. */
-  leave?: () => void;
+}
+
+/** What policy was asked and said about a command, which always has a ruling. */
+interface Judged {
+  proposal: Proposal;
+  ruling: Ruling;
+  sandboxed: SandboxedCommand | undefined;
 }
 
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
@@ -184,8 +168,8 @@ export class Gate {
   async #authorizeAndRun<Output>(plan: PlannedCall<Output>, inProgress: CallInProgress): Promise<Output> {
     const { policy, events, buffers, secrets, workspace } = this.#parts;
     const { call, record, authorizer, signal } = inProgress;
-    const hooks = call.isInspection ? [] : this.#parts.hooks;
-    const hookedCall: HookedCall = {
+    const interceptors = call.isInspection ? [] : this.#parts.interceptors;
+    const intercepted: InterceptedCall = {
       origin: call.origin,
       action: plan.action,
       isAllowed: true,
@@ -197,10 +181,10 @@ export class Gate {
     const ruling =
       proposal &&
       (await authorizer.authorize(proposal, signal, {
-        before: () => runBefore(hooks, { ...hookedCall, isAllowed: false }, signal),
+        before: () => runBefore(interceptors, { ...intercepted, isAllowed: false }, signal),
         diffs: () => this.#edits.preview(plan, authorizer.settings),
       }));
-    let hasWaited = await runBefore(hooks, hookedCall, signal);
+    let hasWaited = await runBefore(interceptors, intercepted, signal);
 
     let sandboxed: SandboxedCommand | undefined;
     if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
@@ -218,24 +202,37 @@ export class Gate {
     if (plan.action && plan.action.kind !== "read") events.save();
     this.#edits.learnUnsaved(plan.action, buffers);
     call.onRun?.(record);
-    inProgress.onlyReads = !!ruling?.readOnly || (!!sandboxed && authorizer.settings.sandbox === "read-only");
-    if (proposal && ruling?.verdict.covered) inProgress.deletion = { paths: ruling.verdict.covered, proposal };
     try {
-      return await this.#run(plan, inProgress, sandboxed);
+      if (plan.kind !== "command") return await this.#run(plan, inProgress);
+      return await this.#runCommand(plan, { proposal, ruling, sandboxed } as Judged, inProgress);
     } finally {
-      inProgress.leave?.();
-      if (sandboxed) sandboxed.isAwaited = false;
-      if (record.item.type === "commandExecution" && record.item.exitCode === null) await inProgress.watched?.runsOn();
-      for (const hook of hooks) hook.after?.(hookedCall);
+      for (const interceptor of interceptors) interceptor.after?.(intercepted);
+    }
+  }
+
+  async #runCommand<Output>(plan: PlannedCommand<Output>, judged: Judged, inProgress: CallInProgress): Promise<Output> {
+    const { call, record, authorizer, signal } = inProgress;
+    const { observer, waitEnded, stop = signal } = call;
+    const launch = new CommandLaunch(this.#parts, {
+      action: plan.action,
+      origin: originOf(inProgress),
+      ruling: judged.ruling,
+      proposal: judged.proposal,
+      sandboxed: judged.sandboxed,
+      record,
+      authorizer,
+      observer,
+      starting: () => void (inProgress.stop = stop),
+    });
+    try {
+      return await plan.run(launch.effects(waitEnded, signal), stop);
+    } finally {
+      await launch.callEnded();
     }
   }
 
   /** Runs an allowed plan with the effects of its kind, and no others. */
-  #run<Output>(
-    plan: PlannedCall<Output>,
-    inProgress: CallInProgress,
-    sandboxed: SandboxedCommand | undefined,
-  ): Promise<Output> {
+  #run<Output>(plan: Exclude<PlannedCall<Output>, { kind: "command" }>, inProgress: CallInProgress): Promise<Output> {
     const { call, record, authorizer, signal } = inProgress;
     const { origin, waitEnded, stop = signal } = call;
     const outlasting = (): AbortSignal => (changesSomething(record.item) ? (inProgress.stop = stop) : signal);
@@ -259,8 +256,6 @@ export class Gate {
         };
         return plan.run({ write }, signal);
       }
-      case "command":
-        return plan.run(this.#commandEffects(plan.action, inProgress, sandboxed), stop);
       case "input":
         return this.#parts.changes.whileAwaited(plan.action.command, originOf(inProgress), () =>
           plan.run({ waitEnded }, outlasting()),
@@ -273,68 +268,6 @@ export class Gate {
       case "tool":
         return plan.run({ waitEnded, showProgress: (text) => record.showProgress(text) }, outlasting());
     }
-  }
-
-  /** What was covered may no longer be, after a question, a queue or another command. So it is judged again at the last. */
-  async #awaitTurn(inProgress: CallInProgress, moves: readonly string[], signal: AbortSignal): Promise<void> {
-    const { deletion, authorizer, record } = inProgress;
-    if (!deletion && moves.length === 0) return;
-    const { turn, leave } = deletionOrderOf(this.#parts.workspace).enter(
-      { deletes: deletion?.paths ?? [], moves },
-      signal,
-    );
-    inProgress.leave = leave;
-    record.paused();
-    await turn;
-    const why = deletion ? (await authorizer.authorize(deletion.proposal, signal)).verdict.why : undefined;
-    record.running(why ?? record.item.allowedBecause ?? "", false);
-  }
-
-  #commandEffects(
-    action: ActionOf<"command">,
-    inProgress: CallInProgress,
-    sandboxed: SandboxedCommand | undefined,
-  ): CommandEffects {
-    const { call, record } = inProgress;
-    const { workspace, plainLauncher, secrets, changes } = this.#parts;
-    const awaitTurn = (signal: AbortSignal): Promise<void> =>
-      this.#awaitTurn(inProgress, sandboxed?.moves ?? [], signal);
-    return {
-      unconfined: !sandboxed,
-      waitEnded: call.waitEnded,
-      callerGone: inProgress.signal,
-      async launch(given, output, signal) {
-        const command = { ...given, env: commandEnvironment(given.env, workspace.binDir) };
-        requireWorkspace(workspace.folder);
-        function start(): Promise<RunningProcess> {
-          inProgress.stop = call.stop ?? inProgress.signal;
-          return sandboxed
-            ? sandboxed.launch(command, output, signal)
-            : plainLauncher.launch(command, { output, reached: () => Promise.resolve({ allowed: true }) }, signal);
-        }
-        // Anything can be typed into a terminal.
-        if (inProgress.onlyReads && !command.tty) return start();
-        await awaitTurn(signal);
-        const showProgress = (text: string): void => record.showProgress(text);
-        const watching = {
-          origin: originOf(inProgress),
-          command: action.command,
-          opened: sandboxed?.opened,
-          showProgress,
-        };
-        const watched = (inProgress.watched = await changes.watch(watching, signal));
-        record.showProgress(undefined);
-        return launchWatched(watched, start, (changed) => record.commandChanged(changed));
-      },
-      whenAsking: (listener) => inProgress.authorizer.whenAsking(listener),
-      stopping: () => record.stopping(),
-      output(text, isAwaited) {
-        secrets.prepareForOutput(action, text, (file) => sandboxed?.canRead(file) ?? true);
-        record.output(text);
-        if (isAwaited && record.item.type === "commandExecution") call.observer.printed(record.item);
-      },
-      exited: (code, stoppedBecause) => record.exited(code, stoppedBecause),
-    };
   }
 }
 

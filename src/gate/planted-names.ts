@@ -6,11 +6,11 @@ import { beginSave } from "../sandbox/planted/reservation.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Approvals } from "./approvals/approvals.ts";
-import type { CallHook, HookedCall } from "./hooks.ts";
+import type { Interceptor, InterceptedCall } from "./interceptors.ts";
 
 /** Keeps the editor's saves and allowed edits from being taken for what a running command planted. */
-export class PlantedNames implements CallHook {
-  readonly #ends = new WeakMap<HookedCall, () => void>();
+export class PlantedNames implements Interceptor {
+  readonly #ends = new WeakMap<InterceptedCall, () => void>();
   readonly #closing: AbortSignal;
 
   constructor(buffers: Buffers | undefined, closing: AbortSignal) {
@@ -19,11 +19,11 @@ export class PlantedNames implements CallHook {
     closing.addEventListener("abort", () => saves?.dispose());
   }
 
-  before(call: HookedCall): undefined {
+  before(call: InterceptedCall): undefined {
     if (call.isAllowed && call.action?.kind === "write") this.#ends.set(call, beginSave(call.action.paths));
   }
 
-  after(call: HookedCall): void {
+  after(call: InterceptedCall): void {
     this.#ends.get(call)?.();
   }
 

@@ -1,10 +1,6 @@
 // How the gate has what a command changes recorded. `changes/` does the work.
-import type { CommandChanges } from "../protocol/app/changes.ts";
-import type { ItemId } from "../protocol/ids.ts";
+import type { CommandChanges, Origin } from "../protocol/app/changes.ts";
 import type { RunningProcess } from "../sandbox/launch/launcher.ts";
-import type { CallOrigin } from "../tools/tool.ts";
-
-export type Origin = Pick<CallOrigin, "turnId" | "cellId"> & { itemId: ItemId };
 
 export interface WatchedCall {
   origin: Origin;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { NotCovered } from "../protocol/app/changes.ts";
+import { NotCovered, Origin } from "../protocol/app/changes.ts";
 import { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 
 const hash = z.string().regex(/^[0-9a-f]{64}$/);
@@ -40,10 +40,6 @@ export type StepRef = z.infer<typeof StepRef>;
 /** Where git's HEAD was in the repositories that hold a change's files: the commit, by a folder in each. */
 const Heads = z.record(z.string(), z.string());
 export type Heads = z.infer<typeof Heads>;
-
-/** The call that made a change. */
-export const Origin = z.object({ itemId: ItemId, turnId: TurnId.nullable(), cellId: CellId.nullable() });
-export type Origin = z.infer<typeof Origin>;
 
 /**
  * Saved before an edit tool, an undo or a redo writes its first file. `settles` names the steps that an undo or redo

@@ -138,7 +138,7 @@ export class WritableThread {
       plainLauncher: plainLauncher(binDir),
       editJournal: (id, { turnId, cellId }) => changes.log.journalFor({ id, turnId, cellId }),
       changes: commands,
-      hooks: [
+      interceptors: [
         planted,
         instructions.editCheck,
         ...(buffers ? [new UnsavedEdits(thread, changes.log, folder, buffers)] : []),

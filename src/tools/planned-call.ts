@@ -77,7 +77,7 @@ export interface CommandEffects extends WaitEffects {
   exited(code: number, stoppedBecause: string | undefined): void;
 }
 
-interface PlannedCommand<Output> extends Described {
+export interface PlannedCommand<Output> extends Described {
   kind: "command";
   action: ActionOf<"command">;
   shell: Proposal["shell"];

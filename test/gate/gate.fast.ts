@@ -2,7 +2,7 @@ import { createServer } from "node:http";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { CodeModeError } from "../../src/base/errors.ts";
-import type { CallHook } from "../../src/gate/hooks.ts";
+import type { Interceptor } from "../../src/gate/interceptors.ts";
 import { fetchUrl } from "../../src/tools/web/fetch-url.ts";
 import { EDITS_ASK } from "../support/memory-owner.ts";
 import { serve } from "../support/servers.ts";
@@ -61,8 +61,8 @@ describe("effects", () => {
   });
 });
 
-describe("hooks", () => {
-  const noting = (steps: string[]): CallHook => ({
+describe("interceptors", () => {
+  const noting = (steps: string[]): Interceptor => ({
     before: ({ isAllowed }) => void steps.push(isAllowed ? "before the effect" : "before the question"),
     after: () => void steps.push("after"),
   });
@@ -71,7 +71,7 @@ describe("hooks", () => {
     "they run around a call of the kind %s",
     async (kind) => {
       const gate = openGate();
-      gate.hooks.push(noting(gate.steps));
+      gate.interceptors.push(noting(gate.steps));
       await gate.call(kind);
       expect(gate.steps).toEqual(["before the effect", "ran", "after"]);
     },
@@ -83,23 +83,23 @@ describe("hooks", () => {
   ] as const)("they run before a question, and again only if it is allowed: %s", async ([answer, steps]) => {
     const gate = openGate(EDITS_ASK);
     gate.state.answer = answer;
-    gate.hooks.push(noting(gate.steps));
+    gate.interceptors.push(noting(gate.steps));
     await gate.call("write");
     expect(gate.steps).toEqual(steps);
   });
 
   test("they do not see a call that policy refuses", async () => {
     const gate = openGate({ plan: true });
-    gate.hooks.push(noting(gate.steps));
+    gate.interceptors.push(noting(gate.steps));
     expect([(await gate.call("write")).error?.code, gate.steps]).toEqual(["denied", []]);
   });
 
   test.for([{}, EDITS_ASK])(
-    "with %j, one that throws stops the call before any question, effect or later hook",
+    "with %j, one that throws stops the call before any question, effect or later interceptor",
     async (options) => {
       const gate = openGate(options);
       const failure = { code: "denied", message: "Read the instructions first." } as const;
-      gate.hooks.push(
+      gate.interceptors.push(
         { before: () => Promise.reject(new CodeModeError(failure.code, failure.message)) },
         noting(gate.steps),
       );
@@ -112,14 +112,14 @@ describe("hooks", () => {
 
   test("Guardian's inspection runs none", async () => {
     const gate = openGate();
-    gate.hooks.push(noting(gate.steps));
+    gate.interceptors.push(noting(gate.steps));
     await gate.call("read", { isInspection: true });
     expect(gate.steps).toEqual(["ran"]);
   });
 
   test("`after` runs for a call that throws", async () => {
     const gate = openGate();
-    gate.hooks.push(noting(gate.steps));
+    gate.interceptors.push(noting(gate.steps));
 
     const { error } = await gate.call(gate.plan("write", () => Promise.reject(new Error("The disk is full."))));
 
@@ -131,18 +131,18 @@ describe("hooks", () => {
     ["a rule forbids it", (gate) => gate.writeRules('prefix_rule(["make"], "forbidden")')],
     ["plan mode is turned on", (gate) => (gate.state.options = { plan: true })],
     ["the workspace loses its trust", (gate) => (gate.state.isTrusted = false)],
-  ])("an allowed call does not run if %s while a hook waits", async ([what, change]) => {
+  ])("an allowed call does not run if %s while an interceptor waits", async ([what, change]) => {
     const gate = openGate();
-    gate.hooks.push({ before: async () => void change(gate) });
+    gate.interceptors.push({ before: async () => void change(gate) });
 
     const { error } = await gate.call(what.startsWith("a rule") ? "command" : "write");
 
     expect([error?.code, gate.steps]).toEqual(["denied", []]);
   });
 
-  test("a call that is stopped while a hook waits does not run", async () => {
+  test("a call that is stopped while an interceptor waits does not run", async () => {
     const [gate, stop] = [openGate(), new AbortController()];
-    gate.hooks.push({ before: async () => stop.abort() });
+    gate.interceptors.push({ before: async () => stop.abort() });
 
     const { error } = await gate.call("write", { signal: stop.signal });
 
@@ -153,7 +153,7 @@ describe("hooks", () => {
     const gate = openGate({ "approvals.policy": "never" });
     gate.state.answer = "decline";
     const save = { kind: "save" as const, paths: [path.join(gate.cwd, "a")] };
-    gate.hooks.push({
+    gate.interceptors.push({
       before: async (call, signal) => void gate.steps.push(`told ${await call.ask(save, "Save it?", signal)}`),
     });
 

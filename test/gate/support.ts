@@ -4,7 +4,7 @@ import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Approvals } from "../../src/gate/approvals/approvals.ts";
 import { Gate } from "../../src/gate/gate.ts";
-import type { CallHook } from "../../src/gate/hooks.ts";
+import type { Interceptor } from "../../src/gate/interceptors.ts";
 import { secretsOf } from "../../src/gate/secrets/secrets.ts";
 import { Grants } from "../../src/policy/grants.ts";
 import { Policy } from "../../src/policy/policy.ts";
@@ -59,7 +59,7 @@ export function openGate(options: ThreadOptions = {}) {
   /** What has happened, in order. Tests add their own steps. */
   const steps: string[] = [];
   const questions: Approval[] = [];
-  const hooks: CallHook[] = [];
+  const interceptors: Interceptor[] = [];
 
   const events: EventSink = {
     emit(event) {
@@ -107,7 +107,7 @@ export function openGate(options: ThreadOptions = {}) {
       watch: async () => ({ runsOn: async () => {}, ended: async () => {}, changes: () => undefined }),
       whileAwaited: (_command, _origin, job) => job(),
     },
-    hooks,
+    interceptors,
   });
   const plan = (kind: Kind, run: Run = () => steps.push("ran")) => planOf(kind, cwd, run);
 
@@ -116,7 +116,7 @@ export function openGate(options: ThreadOptions = {}) {
     state,
     steps,
     questions,
-    hooks,
+    interceptors,
     plan,
     writeRules(text: string) {
       mkdirSync(path.join(home, "rules"), { recursive: true });

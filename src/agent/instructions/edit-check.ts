@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { listSome } from "../../base/text.ts";
-import type { CallHook, HookedCall } from "../../gate/hooks.ts";
+import type { Interceptor, InterceptedCall } from "../../gate/interceptors.ts";
 import type { Recorder } from "../../journal/recorder.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import { pathsTouchedBy } from "./reach.ts";
@@ -25,7 +25,7 @@ interface InstructionSource {
  * Holds back an edit where instructions apply that the model has not seen, and notes which paths the work touches, so
  * that the next request brings their instructions.
  */
-export class EditCheck implements CallHook {
+export class EditCheck implements Interceptor {
   /** The paths that calls have touched, until a request has surveyed them. */
   readonly touched = new Set<string>();
   /** An edit of the model's latest reply was held back. */
@@ -57,7 +57,7 @@ export class EditCheck implements CallHook {
     this.#cover(found);
   }
 
-  before({ origin: { turnId, cellId }, action }: HookedCall, signal: AbortSignal): Promise<void> | undefined {
+  before({ origin: { turnId, cellId }, action }: InterceptedCall, signal: AbortSignal): Promise<void> | undefined {
     if (turnId === null || !action || action.kind === "read") return undefined;
     // After its turn, no request follows that could bring the instructions.
     const isChecked = action.kind === "write" && turnId === this.#recorder.currentTurn;
@@ -74,7 +74,7 @@ export class EditCheck implements CallHook {
     });
   }
 
-  after({ origin, action }: HookedCall): void {
+  after({ origin, action }: InterceptedCall): void {
     if (this.touched.size >= MAX_TOUCHED_PATHS) return;
     for (const path of pathsTouchedBy(action)) {
       this.touched.add(path);

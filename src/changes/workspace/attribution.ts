@@ -1,5 +1,6 @@
-import type { Heads, Origin } from "../../journal/change-records.ts";
+import type { Heads } from "../../journal/change-records.ts";
 import { ancestry } from "../../os/paths.ts";
+import type { Origin } from "../../protocol/app/changes.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 

@@ -1,7 +1,7 @@
 // One file's steps and undos, in order, and which of them an undo has to take back.
-import type { ReviewFile } from "../../protocol/app/changes.ts";
+import type { Origin, ReviewFile } from "../../protocol/app/changes.ts";
 import type { ItemId } from "../../protocol/ids.ts";
-import type { EditedFile, Heads, Origin, Version } from "../change-records.ts";
+import type { EditedFile, Heads, Version } from "../change-records.ts";
 
 /** What one edit, command or hunk did to one file. */
 export interface Step extends EditedFile {

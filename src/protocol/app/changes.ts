@@ -202,3 +202,7 @@ export const CHANGE_METHODS = {
     result: z.object({ data: z.array(InterruptedEdit.extend({ threadId })) }),
   },
 };
+
+/** The call that made a change. */
+export const Origin = z.object({ itemId: ItemId, turnId: TurnId.nullable(), cellId: CellId.nullable() });
+export type Origin = z.infer<typeof Origin>;
