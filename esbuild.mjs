@@ -24,6 +24,7 @@ const ON_DEMAND = [
   "src/base/yaml.ts",
   "src/threads/export-markdown.ts",
   "src/models/sdks.ts",
+  "src/models/schemas/validator-library.ts",
   "src/models/catalog/catalog-data.ts",
   "src/cells/wires/ws-library.ts",
   "src/cells/wires/grpc-channel.ts",

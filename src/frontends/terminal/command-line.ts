@@ -133,6 +133,9 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
   const settings = Settings.parse({
     ...threadOptions,
     contextTokens: flags["context-tokens"],
+    "agents.model": flags["agent-model"]?.[0],
+    "agents.otherModels": flags["agent-model"]?.slice(1),
+    "agents.concurrency": flags.concurrency,
     "undo.quotaMiB": flags["undo-quota"],
     "budget.cost": flags["max-cost"],
     "budget.tokens": flags["max-tokens"],

@@ -101,6 +101,18 @@ const DECLARED = {
     schema: Count,
     about: "The tokens that a turn may use. Default: 20 million, for models with no price",
   },
+  "agent-model": {
+    commands: WITH_CELLS,
+    value: "MODEL",
+    schema: z.array(Text),
+    about: "A model that agents and ask_model may use. The first is their default",
+  },
+  concurrency: {
+    commands: WITH_CELLS,
+    value: "N",
+    schema: Count.pipe(z.number().max(256, "expected at most 256")),
+    about: "How many requests they send to one model at a time. Default: 8",
+  },
   reviewer: {
     commands: WITH_MODEL,
     value: "WHO",

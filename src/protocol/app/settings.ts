@@ -43,6 +43,12 @@ export const Settings = z.object({
   "budget.cost": z.number().positive().default(DEFAULT_BUDGET_COST),
   /** The tokens that a turn may use, or 0 to limit only those of models with no price. */
   "budget.tokens": z.int().min(0).default(0),
+  /** The model for agents and `ask_model` when a call names none, or empty for the thread's own. */
+  "agents.model": z.string().default(""),
+  /** More models that such a call may name. */
+  "agents.otherModels": z.array(z.string()).default([]),
+  /** The most requests that agents and `ask_model` have in flight with one model. */
+  "agents.concurrency": z.int().min(1).max(256).default(8),
   /** Other extensions' language model tools that are switched on, by name. */
   extensionTools: z.record(z.string(), z.enum(["allow", "ask", "deny"])).default({}),
   /** The most that one workspace's copies for undo take. */
