@@ -38,6 +38,9 @@ export function kindOf({ before }: Transition, { after }: Transition): ReviewFil
 function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved" | "notCovered"> {
   const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
   const [before, after] = [modeOf(first.before), modeOf(last.after)];
+  const agents = new Set(
+    steps.flatMap(({ origins }) => origins.flatMap((origin) => origin.agents?.at(-1)?.label ?? [])),
+  );
   return {
     path: first.path,
     kind: kindOf(first, last),
@@ -47,6 +50,7 @@ function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved"
     status: steps.some(({ status }) => status === "pending") ? "pending" : first.status,
     lastEdit: last.origins.at(-1)?.itemId ?? last.id,
     unattributed: first.unattributed,
+    ...(agents.size > 0 && { agents: [...agents] }),
     ...totalLines(steps),
   };
 }

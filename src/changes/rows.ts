@@ -14,6 +14,8 @@ export function scopeTest(ledger: Ledger, scope: ReviewScope): (made: Made) => b
   if (scope.type === "turn") return ({ origins }) => origins.some(({ turnId }) => turnId === scope.turnId);
   if (scope.type === "cell") return ({ origins }) => origins.some(({ cellId }) => cellId === scope.cellId);
   if (scope.type === "item") return ({ origins }) => origins.some(({ itemId }) => itemId === scope.itemId);
+  if (scope.type === "agent")
+    return ({ origins }) => origins.some(({ agents }) => agents?.some(({ id }) => id === scope.agentId));
   const start = ledger.startOf(scope.turnId);
   if (start === undefined) throw new CodeModeError("not_found", "This thread has no such turn.");
   return ({ order }) => order >= start;

@@ -50,6 +50,7 @@ const EditBegun = z.object({
   id: ItemId,
   turnId: TurnId.nullable(),
   cellId: CellId.nullable(),
+  agents: Origin.shape.agents,
   heads: Heads.optional(),
   files: z.array(EditedFile),
   settles: z

@@ -47,6 +47,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     "cell/terminate": async ({ threadId, cellId }) => (await controlsOf(threadId)).terminateCell(cellId),
+    "agent/stop": ({ agentId }) => threads.stopAgent(agentId),
     "cell/list": () => ({
       data: [...threads.loaded.values()].flatMap((thread) =>
         (thread.writable?.runningCells ?? []).map((cell) => ({ thread: thread.summary, cell })),

@@ -147,6 +147,10 @@ export class ThreadRegistry {
     return { data, nextCursor };
   }
 
+  async stopAgent(id: ThreadId): Promise<void> {
+    throw new CodeModeError("not_found", `No agent ${id} is running here.`);
+  }
+
   async rename(id: ThreadId, name: string): Promise<void> {
     (await this.#lock(id)).relabel({ type: "named", name: name.replaceAll(/\s+/g, " ").trim() });
   }

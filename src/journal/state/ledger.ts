@@ -147,13 +147,13 @@ export class Ledger {
     const edit = this.open.get(id);
     if (!edit) return;
     this.open.delete(id);
-    const { turnId, cellId, heads, settles } = edit;
+    const { turnId, cellId, agents, heads, settles } = edit;
     const files = edit.files.filter(({ path }) => !unwritten.has(path));
     if (settles) {
       const steps = this.#stepsNamed(settles.steps.filter(({ path }) => !unwritten.has(path)));
       return settles.as === "undone" ? this.#undo(steps, files, settles.undoId ?? id, heads) : this.#redo(steps, files);
     }
-    const author = { id, origins: [{ itemId: id, turnId, cellId }], unattributed: false, heads };
+    const author = { id, origins: [{ itemId: id, turnId, cellId, agents }], unattributed: false, heads };
     const steps = files.map((file) => this.#add(file, author));
     if (unwritten.size > 0 && steps.length > 0)
       this.#interrupted.set(id, { summary: { itemId: id, written: steps.length, total: edit.files.length }, steps });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { CellId, ItemId, RequestId } from "../ids.ts";
 import { Access } from "./access.ts";
+import { AgentRef } from "./agents.ts";
 import { FileChange } from "./changes.ts";
 
 /** The effect that a question is about. Paths are absolute, with symbolic links resolved. */
@@ -55,6 +56,8 @@ export const Approval = z.object({
         action: Action,
         /** The words of the rule that `acceptAlways` would write for this command. */
         prefix: z.array(z.string()).optional(),
+        /** The child agent that made the call. The item is in its transcript, and `cellId` is the cell that started it. */
+        agent: AgentRef.optional(),
       }),
     )
     .min(1),

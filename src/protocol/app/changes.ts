@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { CellId, ItemId, ThreadId, TurnId } from "../ids.ts";
+import { AgentRef } from "./agents.ts";
 
 /** What one call does to one file, in Codex's shape. Paths are absolute. */
 export const FileChange = z.object({
@@ -55,6 +56,8 @@ export const ReviewScope = z.discriminatedUnion("type", [
   z.object({ type: z.literal("turn"), turnId: TurnId }),
   z.object({ type: z.literal("cell"), cellId: CellId }),
   z.object({ type: z.literal("item"), itemId: ItemId }),
+  /** What a child agent changed, with its own agents. */
+  z.object({ type: z.literal("agent"), agentId: ThreadId }),
   /** What `changes/restore` takes back: every change since that turn began, kept or not. */
   z.object({ type: z.literal("since"), turnId: TurnId }),
 ]);
@@ -86,6 +89,8 @@ export const ReviewFile = z.object({
   unattributed: z.boolean(),
   /** Why it cannot be undone, if its copy is gone. */
   notCovered: z.string().nullable(),
+  /** The labels of the child agents that changed it, if any did. */
+  agents: z.array(z.string()).optional(),
   /** Summed over its changes. */
   added: z.int(),
   removed: z.int(),
@@ -204,5 +209,11 @@ export const CHANGE_METHODS = {
 };
 
 /** The call that made a change. */
-export const Origin = z.object({ itemId: ItemId, turnId: TurnId.nullable(), cellId: CellId.nullable() });
+export const Origin = z.object({
+  itemId: ItemId,
+  turnId: TurnId.nullable(),
+  cellId: CellId.nullable(),
+  /** For a child agent's call: the agents from the thread's own child down. The turn and the cell started the first. */
+  agents: z.array(AgentRef).optional(),
+});
 export type Origin = z.infer<typeof Origin>;

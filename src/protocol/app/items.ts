@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Failure } from "../../base/errors.ts";
 import { Content, UserContent } from "../content.ts";
 import { CellId, ItemId, ThreadId } from "../ids.ts";
+import { AgentRow } from "./agents.ts";
 import { Review } from "./approvals.ts";
 import { CommandChanges, FileChange } from "./changes.ts";
 
@@ -123,10 +124,12 @@ export const ToolCallItem = z.object({
   server: z.string().optional(),
   /** The tool's latest progress message. */
   progress: z.string().optional(),
+  /** For a call to `agent`. */
+  agent: AgentRow.optional(),
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;
 
-export const FileChangeItem = ToolCallItem.omit({ readOnly: true, server: true, progress: true }).extend({
+export const FileChangeItem = ToolCallItem.omit({ readOnly: true, server: true, progress: true, agent: true }).extend({
   type: z.literal("fileChange"),
   /** Empty until the edit asks or has run. */
   changes: z.array(FileChange),

@@ -52,6 +52,8 @@ export const APP_METHODS = {
   },
   /** Answers once the cell has ended. */
   "cell/terminate": { params: z.object({ threadId, cellId: CellId }), result: Empty },
+  /** Ends one child agent, at any depth under `threadId`, and its call throws. Answers once it has ended. */
+  "agent/stop": { params: z.object({ threadId, agentId: ThreadId }), result: Empty },
   /** The running cells of every thread. */
   "cell/list": {
     params: Empty,

@@ -23,6 +23,8 @@ export const ThreadSummary = z.object({
   /** The title that the person gave it. */
   name: z.string().optional(),
   archived: z.boolean().optional(),
+  /** Only for a child agent's transcript, which is in no list: the thread that started it. */
+  parentId: ThreadId.optional(),
   cwd: z.string(),
   createdAt: z.number(),
   updatedAt: z.number(),

@@ -34,7 +34,7 @@ export const statusShown = (view: View): ReviewFile["status"] => (view.type === 
 function titleOf(scope: ReviewScope, view: View, remarks: (string | false | undefined)[]): string {
   const name = scope.type === "cell" ? `Cell ${scope.cellId}` : scope.type === "item" ? "Call" : undefined;
   const status = statusShown(view);
-  const whose = name ?? (scope.type === "thread" ? "Thread" : "Turn");
+  const whose = name ?? (scope.type === "thread" ? "Thread" : scope.type === "agent" ? "Agent" : "Turn");
   return [`${whose} Changes`, status !== "pending" && status, ...remarks].filter(Boolean).join(", ");
 }
 
