@@ -21,6 +21,7 @@ import { CallRecord } from "./call-record.ts";
 import { CommandLaunch, type LaunchParts } from "./command-launch.ts";
 import { EditMasking } from "./edit-masking.ts";
 import { type Interceptor, type InterceptedCall, runBefore } from "./interceptors.ts";
+import { runOutsideCall } from "./outside-call.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
 import { getThroughGate } from "./web-request.ts";
 
@@ -266,7 +267,12 @@ export class Gate {
         return plan.run({ get }, signal);
       }
       case "tool":
-        return plan.run({ waitEnded, showProgress: (text) => record.showProgress(text) }, outlasting());
+        return runOutsideCall(
+          plan,
+          this.#parts,
+          { origin: originOf(inProgress), record, authorizer, waitEnded },
+          outlasting(),
+        );
     }
   }
 }

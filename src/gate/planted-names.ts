@@ -27,9 +27,9 @@ export class PlantedNames implements Interceptor {
     this.#ends.get(call)?.();
   }
 
-  /** Sets aside what a killed process's commands left, and asks about it. The question belongs to no call. */
+  /** Sets aside what a killed process's commands left, and asks about it, and from then on about what a server plants. */
   recover(sandbox: ThreadSandbox, approvals: Approvals, settings: () => ThreadSettings): Promise<void> {
-    return sandbox.recover(async ({ why, ...planted }) => {
+    return sandbox.recover(async ({ why, ...planted }, withdrawn = this.#closing) => {
       if (settings()["approvals.policy"] === "never" || this.#closing.aborted) return false;
       const request = {
         itemId: randomUUID() as ItemId,
@@ -39,7 +39,8 @@ export class PlantedNames implements Interceptor {
         reviewed() {},
         isCovered: () => Promise.resolve(false),
       };
-      return (await approvals.ask(request, this.#closing).catch(() => undefined))?.approved ?? false;
+      const signal = AbortSignal.any([this.#closing, withdrawn]);
+      return (await approvals.ask(request, signal).catch(() => undefined))?.approved ?? false;
     });
   }
 }

@@ -8,7 +8,16 @@ import type { Grants } from "./grants.ts";
 import { onlyReads, PLANNING } from "./plan-mode.ts";
 import { type ScriptText, withProfiles } from "./script/script.ts";
 import { withOwnTmp } from "./tmp-coverage.ts";
-import { allow, ask, refuse, strictest, UNTRUSTED_POLICY, UNTRUSTED_WORKSPACE, type Verdict } from "./verdict.ts";
+import {
+  allow,
+  ask,
+  refuse,
+  type ServerGrant,
+  strictest,
+  UNTRUSTED_POLICY,
+  UNTRUSTED_WORKSPACE,
+  type Verdict,
+} from "./verdict.ts";
 import type { WorkspaceScope } from "./workspace-scope.ts";
 
 /** What the user's configuration says of an outside tool. */
@@ -33,6 +42,8 @@ export interface Proposal {
   permission?: ToolPermission | undefined;
   /** The host is for a GET request of `fetch_url`, not for a command. */
   fetching?: boolean;
+  /** The host or port is for an MCP server in the sandbox. */
+  forServer?: ServerGrant;
 }
 
 export interface Ruling {
@@ -135,7 +146,8 @@ export class Policy {
     return strictest(verdicts) ?? allow("It changes no file.");
   }
 
-  async #firstRuling({ action, shell, permission, fetching }: Proposal, settings: ThreadSettings): Promise<Ruling> {
+  async #firstRuling(proposal: Proposal, settings: ThreadSettings): Promise<Ruling> {
+    const { action, shell, permission, fetching, forServer } = proposal;
     const { rules, isTrusted } = this.#workspace;
     const plain = (verdict: Verdict): Ruling => ({ action, verdict });
     if (action.kind === "input" && HARMLESS_INPUT.test(action.text))
@@ -153,8 +165,10 @@ export class Policy {
 
     const book = await rules.current();
     const argv = shell?.argv ?? [];
-    if (action.kind === "access")
-      return plain(decideAccess(action.access, book, fetching && settings.sandbox === "danger-full-access"));
+    if (action.kind === "access") {
+      const verdict = decideAccess(action.access, book, fetching && settings.sandbox === "danger-full-access");
+      return plain(forServer && verdict.always ? ask(verdict.why, { access: action.access, forServer }) : verdict);
+    }
     if (action.kind === "input") {
       return plain(decideInput(await book.judgeInput(action.text, argv), action.unconfined, { book, settings }));
     }

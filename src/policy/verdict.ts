@@ -1,9 +1,15 @@
 import type { Access } from "../protocol/app/access.ts";
 
+/** How a grant is saved for one MCP server, and for no command. */
+export interface ServerGrant {
+  name: string;
+  allow(): Promise<void>;
+}
+
 /** What "Always Allow" would save: a rule for a prefix or a host, a grant for this workspace, or a tool's approval. */
 export type AlwaysRule =
   | { prefix: string[]; unconfined: boolean }
-  | { access: Access }
+  | { access: Access; forServer?: ServerGrant }
   | { tool: string; allow(): Promise<void> };
 
 export interface Verdict {

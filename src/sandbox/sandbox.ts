@@ -9,7 +9,7 @@ import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { Backend } from "./backend.ts";
-import type { KeepQuestion, Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
+import type { Launch, Launcher, ProcessListener, RunningProcess } from "./launch/launcher.ts";
 import type { Mode, Permissions } from "./layout.ts";
 import { startLinuxBackend } from "./linux/linux-backend.ts";
 import { Machine } from "./machine.ts";
@@ -17,6 +17,7 @@ import { macBackend } from "./macos/mac-backend.ts";
 import { type Endpoint, leadsToLoopback } from "./network/addresses.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
 import { ignore } from "./network/sockets.ts";
+import { addAsker, type Asker } from "./planted/askers.ts";
 import { recoverNames } from "./planted/name-watch.ts";
 import { launchWatched, type WatchOptions } from "./planted/watched-launch.ts";
 import {
@@ -73,6 +74,7 @@ export class ThreadSandbox {
   readonly #running = new Set<RunningProcess>();
   /** Set once the thread has used its temporary folder. */
   #swept: Promise<void> | undefined;
+  #stopAsking: (() => void) | undefined;
   #closed = false;
 
   constructor(options: SandboxOptions) {
@@ -101,14 +103,25 @@ export class ThreadSandbox {
     return process.platform === "linux" ? new ThreadTmp(scratch.temp, () => this.#prepare(scratch)) : undefined;
   }
 
+  /** The folder that is `$TMPDIR` in this sandbox, by its path outside. It is made if it is missing. */
+  tempFolder(kind: SandboxKind): string {
+    const scratch = scratchIn(this.#folder, FOLDER_NAMES[kind]);
+    this.#prepare(scratch);
+    return scratch.temp;
+  }
+
   /** Connects to a server that a command runs in this sandbox, if one listens there. */
   async connect(kind: SandboxKind, endpoint: Endpoint): Promise<Socket | undefined> {
     return leadsToLoopback(endpoint.host) ? this.#machines.get(kind)?.busyBackend?.connect?.(endpoint) : undefined;
   }
 
-  /** Sets aside what the commands of a killed process planted in this workspace, and then asks about it. */
-  recover(keeps: (question: KeepQuestion) => Promise<boolean>): Promise<void> {
+  /**
+   * Sets aside what the commands of a killed process planted in this workspace, and then asks about it. Until it
+   * closes, `keeps` also asks for programs that have no thread.
+   */
+  recover(keeps: Asker): Promise<void> {
     const { boundaries, tell } = this.#watchOptions();
+    this.#stopAsking = addAsker(boundaries.workspace, keeps);
     const suspect = { home: boundaries.home, isAwaited: () => true, ask: keeps, tell, print: ignore, stop: ignore };
     return recoverNames(boundaries, suspect);
   }
@@ -116,6 +129,7 @@ export class ThreadSandbox {
   /** Ends every command, and cuts the temporary folder down to its quota. */
   async close(): Promise<void> {
     this.#closed = true;
+    this.#stopAsking?.();
     const stopping = [...this.#running].map((running) => running.stop());
     await Promise.all([...stopping, ...[...this.#machines.values()].map((machine) => machine.stop())]);
     if (!this.#swept) return;

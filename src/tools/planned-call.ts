@@ -5,8 +5,10 @@
 
 import type { IncomingMessage } from "node:http";
 import type { Proposal, ToolPermission } from "../policy/policy.ts";
+import type { Access } from "../protocol/app/access.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
+import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
 
@@ -104,6 +106,14 @@ interface PlannedFetch<Output> extends Described {
   run(effects: FetchEffects, signal: AbortSignal): Promise<Output>;
 }
 
+export interface OutsideEffects extends WaitEffects {
+  /** What the calling thread's commands may do. A confined server gets no more. */
+  readonly mode: ThreadSettings["sandbox"];
+  showProgress: (text: string) => void;
+  /** Throws `denied` unless a confined server may connect there. "Always Allow" calls `remember`. */
+  reach(access: Access, remember: () => Promise<void>, withdrawn: AbortSignal): Promise<void>;
+}
+
 /** A call to a tool of an MCP server or of another extension. */
 export interface PlannedOutside<Output> extends Described {
   kind: "tool";
@@ -111,7 +121,9 @@ export interface PlannedOutside<Output> extends Described {
   permission: ToolPermission;
   /** Values that the tool was given, by name, and might give back. Those that look secret are masked. */
   secrets?: Readonly<Record<string, string>>;
-  run(effects: WaitEffects & { showProgress(text: string): void }, signal: AbortSignal): Promise<Output>;
+  /** Set if its server is a program that works in the workspace, so that undo has to look at what it changes. */
+  program?: { isConfined: boolean } | undefined;
+  run(effects: OutsideEffects, signal: AbortSignal): Promise<Output>;
 }
 
 export type PlannedCall<Output = unknown> =

@@ -164,6 +164,7 @@ export class Approvals {
   async #saveRule(rule: AlwaysRule): Promise<void> {
     if ("tool" in rule) await rule.allow();
     else if ("prefix" in rule) await this.#rules.allowPrefix(rule.prefix, rule);
+    else if (rule.forServer) await rule.forServer.allow();
     else if (rule.access.type === "network") await this.#rules.allowHost(rule.access.host, rule.access.protocol);
     else this.#grants.allowInWorkspace(rule.access);
   }
@@ -269,6 +270,7 @@ function describeRule(rule: AlwaysRule): string {
     const words = rule.prefix.map(showWord).join(" ");
     return `commands that start with ${words}${rule.unconfined ? ", outside the sandbox" : ""}`;
   }
-  const { access } = rule;
+  const { access, forServer } = rule;
+  if (forServer) return `${describeAccess(access).text}, for the MCP server ${forServer.name}`;
   return `${describeAccess(access).text}, ${access.type === "network" ? `over ${access.protocol}` : "in this workspace"}`;
 }

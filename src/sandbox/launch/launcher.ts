@@ -9,6 +9,10 @@ export interface Launch {
   tty: boolean;
   /** On pipes: all that the command can read. */
   stdin?: string | undefined;
+  /** On pipes, in place of `stdin`: the command reads what `write` is given, for as long as it runs. */
+  takesInput?: boolean | undefined;
+  /** On POSIX: more variables. Unlike those of `env`, they have no say in what the sandbox shows. */
+  variables?: Readonly<Record<string, string>> | undefined;
   /** On pipes: stderr has its own, so its order with stdout is that of arrival. Otherwise it counts as stdout. */
   splitsStreams?: boolean | undefined;
 }
@@ -45,7 +49,7 @@ export interface RunningProcess {
   readonly gone: Promise<void>;
   /** After `exited`: whether processes that it started run on. The listener gets what they print. */
   lingers: () => boolean;
-  /** Types into its terminal. */
+  /** Types into its terminal, or writes to its input. */
   write(text: string): void;
   /** Ends the whole process tree, and resolves when it is gone. */
   stop(): Promise<void>;

@@ -50,6 +50,16 @@ const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 const printing = (text: string): string =>
   `printf %b ${quote(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"))}`;
 
+/** Replaces the shell with a program. Values are exported where a shell can, since `ps` shows the arguments of `env`. */
+function becoming(argv: readonly string[], variables: Readonly<Record<string, string>>): string {
+  const { plain = [], odd = [] } = Object.groupBy(
+    Object.entries(variables).map(([name, value]) => `${name}=${value}`),
+    (pair) => (/^[A-Za-z_]\w*=/.test(pair) ? "plain" : "odd"),
+  );
+  const words = odd.length > 0 ? ["/usr/bin/env", "--", ...odd, ...argv] : argv;
+  return `${plain.map((pair) => `export ${quote(pair)}; `).join("")}exec ${words.map(quote).join(" ")}`;
+}
+
 /** Relays output up to the mark, and returns the exit code that follows the mark, or undefined if it never comes. */
 async function relayUntilMark(
   output: Socket,
@@ -138,6 +148,8 @@ export class ParentShell {
   /** It has stderr only if that has a pipe of its own. */
   readonly #outputs = new Map<Stream, Socket>();
   #hasRun = false;
+  /** Set for a command that takes input. It resolves once the shell has read its own line from the same pipe. */
+  #isReading: Promise<unknown> | undefined;
 
   /** Uses the command's folder, environment, `tty` and `splitsStreams`. The confiner's files may be closed once the call returns. */
   static async open(command: Launch, binDir: string, confiner?: Confiner): Promise<ParentShell> {
@@ -182,15 +194,20 @@ export class ParentShell {
    * Runs one command at a time, and gives its exit code. A mark follows the command's last output, so a background child
    * that holds the pipe open does not delay the result.
    */
-  async run({ shell, args, stdin }: Launch, onOutput: OnOutput): Promise<number> {
+  async run({ shell, args, stdin, takesInput, variables = {} }: Launch, onOutput: OnOutput): Promise<number> {
     const redirection = this.#outputs.has("stderr") ? "2>&4 4>&-" : "2>&1";
-    const started = `(exec ${[shell, ...args].map(quote).join(" ")}) ${redirection}`;
-    const command = stdin ? `${printing(stdin)} | ${started}` : `${started} ${this.#terminal ? "<&1" : "</dev/null"}`;
+    const started = `(${becoming([shell, ...args], variables)}) ${redirection}`;
+    const input = this.#terminal ? "<&1" : takesInput ? "" : "</dev/null";
+    const command = stdin ? `${printing(stdin)} | ${started}` : `${started} ${input}`;
     // A child of the last command may have printed after its mark.
-    const [start, end] = [this.#hasRun ? this.#mark() : undefined, this.#mark()];
+    const [start, end] = [this.#hasRun || takesInput ? this.#mark() : undefined, this.#mark()];
     this.#hasRun = true;
-    this.#input.write(`${IGNORE_SIGNALS}; ${start?.script ?? ":"}; ${command}; ${end.script}\n`);
-    await start?.reached(ignore);
+    // The shell must not take what the command left unread for commands of its own.
+    const last = takesInput ? "; exit" : "";
+    this.#input.write(`${IGNORE_SIGNALS}; ${start?.script ?? ":"}; ${command}; ${end.script}${last}\n`);
+    const isStarted = start?.reached(ignore);
+    if (takesInput) this.#isReading = isStarted;
+    await isStarted;
     return (await end.reached(onOutput)) ?? this.ended;
   }
 
@@ -203,6 +220,7 @@ export class ParentShell {
 
   write(text: string): void {
     this.#terminal?.write(text);
+    void this.#isReading?.then(() => this.#input.write(text));
   }
 
   /** Tells the shell that no more commands come. */

@@ -27,7 +27,7 @@ export async function startPosix(
     lingers = attempt(() => process.kill(-shell.pid, 0)) ?? false;
     return code;
   });
-  shell.finish();
+  if (!command.takesInput) shell.finish();
   const gone = Promise.all([exited, tree.gone]).then(() => void (lingers = false));
   return {
     exited,

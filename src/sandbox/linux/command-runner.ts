@@ -44,7 +44,9 @@ export class CommandRunner {
     return track(this.#launch(id, command, permissions), this.#starting);
   }
 
-  write(id: number, text: string): void {
+  async write(id: number, text: string): Promise<void> {
+    // The input may name a server that has just begun to listen outside.
+    await this.loopback.forwardOutsideServers();
     this.#running.get(id)?.jail.write(text);
   }
 
@@ -88,7 +90,7 @@ export class CommandRunner {
     };
 
     const code = await jail.run(command, report);
-    const isKept = !command.tty && !this.#stopping.has(pooled) && jail.isEmpty;
+    const isKept = !command.tty && !command.takesInput && !this.#stopping.has(pooled) && jail.isEmpty;
     if (isKept) {
       this.#running.delete(id);
       this.#jails.keep(pooled);
