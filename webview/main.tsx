@@ -4,6 +4,7 @@ import { render } from "preact";
 import type { FromSidebar, ToSidebar } from "../src/protocol/app/sidebar.ts";
 import { App } from "./components/app.tsx";
 import { SidebarContext } from "./components/context.ts";
+import { ignoreRepeatedClicks } from "./repeated-clicks.ts";
 import { Sidebar } from "./state/sidebar.ts";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromSidebar): void };
@@ -19,6 +20,7 @@ addEventListener("message", ({ data: message }: MessageEvent<ToSidebar>) => {
   }
   sidebar = new Sidebar((outgoing) => editor.postMessage(outgoing), message.editor, message.memory);
   sidebar.start();
+  ignoreRepeatedClicks(sidebar.attempts);
   render(
     <SidebarContext.Provider value={sidebar}>
       <App />

@@ -6,6 +6,7 @@ import type { CellSession } from "../cells/session/session.ts";
 import type { Secrets } from "../gate/secrets/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Model } from "../models/model.ts";
+import { typedIn } from "../protocol/app/attachments.ts";
 import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
@@ -147,9 +148,7 @@ export class Turns {
     return this.#app.resolveModel(this.#thread.settings().model);
   }
 
-  /**
-   * The first piece is what the person typed. Text after it is attached from the workspace, and may hold its secrets.
-   */
+  /** What the person typed, if anything, comes first. Other text is from the workspace, and may hold its secrets. */
   async #admit(input: UserContent[]): Promise<UserContent[]> {
     const { secrets } = this.#parts;
     if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
@@ -159,9 +158,10 @@ export class Turns {
     );
     if (accepted.length < input.length)
       throw new CodeModeError("invalid_input", `The message was not sent: an image must be ${IMAGE_RULE}.`);
-    if (input.length > 1) await secrets.prepare();
-    return accepted.map((piece, index) =>
-      index > 0 && piece.type === "text" ? { ...piece, text: secrets.mask.apply(piece.text) } : piece,
+    const typed = typedIn(accepted);
+    if (accepted.some((piece) => piece !== typed)) await secrets.prepare();
+    return accepted.map((piece) =>
+      piece !== typed && piece.type === "text" ? { ...piece, text: secrets.mask.apply(piece.text) } : piece,
     );
   }
 

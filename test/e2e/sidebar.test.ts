@@ -1,4 +1,4 @@
-import { existsSync, globSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, globSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
@@ -90,6 +90,7 @@ test("a file, a symbol, the problems, a selection and a picture go with a messag
   await ui.pasteImage();
   await audit(ui, "attachments");
 
+  await typeInto(ui, "cart.ts", "// One\n// Two\n");
   await ui.reloadView();
   await shows(attachments(), "shot.png");
   await press(ui.view, "Send");
@@ -99,14 +100,18 @@ test("a file, a symbol, the problems, a selection and a picture go with a messag
   for (const part of [
     "Fix @problems @notes.txt @totalPrice",
     '<attachment label="src/cart.ts:2">\nexport function totalPrice(): number {\n</attachment>',
-    "src/cart.ts:3:3 error: Type 'string'",
+    "error: Type 'string'",
     "The token is [secret:TOKEN]\nSecond line",
-    '"src/cart.ts:2-4">\nexport function totalPrice(): number {\n  return "free";',
+    '"src/cart.ts:4-6">\nexport function totalPrice(): number {\n  return "free";',
     "data:image/png;base64,",
   ])
     expect(sent).toContain(part);
   request.say("Fixed.");
   await shows(ui.answer, "Fixed.");
+  await ui.message.press("ArrowUp");
+  await shows(attachments(), /totalPrice.*shot\.png/);
+  await ui.palette("Code Mode: Delete Thread");
+  await press(ui.dialog, "Delete");
   await expect.poll(() => globSync(`${ui.editor.profile}/user/User/globalStorage/*/draft-images/*`)).toEqual([]);
 
   await ui.quickOpen("harmless.txt");
@@ -117,6 +122,62 @@ test("a file, a symbol, the problems, a selection and a picture go with a messag
   await shows(ui.view.getByRole("alert"), "may hold secrets");
   await audit(ui, "refusal");
   await closeTabs(ui);
+});
+
+test("files go with no text: a picture as one, a long log by its ends, and each says what is left out", async () => {
+  const log = `first ${SECRET}\n${"middle\n".repeat(1_000_000)}last\n`;
+  writeFiles(ui.editor.folder, { "server.log": log, "data.bin": "\0\x01", "params.ts": "" });
+  copyFileSync("media/icon.png", path.join(ui.editor.folder, "logo.png"));
+  for (const name of ["server.log", "logo.png", "data.bin"]) {
+    await ui.message.pressSequentially(`@${name}\n`);
+    await shows(attachments(), name);
+  }
+  await shows(attachments(), /server\.log\s*start and end.*data\.bin\s*name only/);
+  await audit(ui, "partial-attachments");
+  await ui.message.clear();
+  await press(ui.view, "Send");
+  const request = await ui.editor.model.next();
+  const [ends, picture] = request.body.input.at(-1).content;
+  expect(ends.text).toMatch(
+    /^<attachment label="server.log \(start and end\)">\nfirst \[secret:TOKEN][^]*left out[^]*last/,
+  );
+  expect(picture.image_url).toContain(readFileSync("media/icon.png", "base64"));
+  request.say("Seen.");
+  await shows(ui.view.getByRole("group", { name: "Sent with it" }), "data.bin (name only)");
+  await button("Send").waitFor();
+
+  await ui.message.pressSequentially("Add a @param\n");
+  const next = await ui.editor.model.next();
+  expect(next.body.input.at(-1).content).toMatchObject([{ text: "Add a @param" }]);
+  next.say("Added.");
+  await shows(ui.answer, "Added.");
+});
+
+test("no button acts twice for a double click, or for a second press while it is at work", async () => {
+  await ui.runCell('store("kept", 1)');
+  await ui.cellIs(1, "Completed");
+  const first = await ui.ask("Count");
+  await ui.message.fill("In French");
+  await button("Steer").dblclick();
+  await shows(ui.conversation, "Queued");
+  await press(ui.view, "Stop");
+  await first.closed;
+  await button("Send Again").dblclick();
+  (await ui.editor.model.next()).say("Un.");
+  await shows(ui.answer, "Un.");
+  await button("Send").waitFor();
+  expect(await ui.view.getByRole("article", { name: "You" }).allInnerTexts()).toEqual([
+    "Count",
+    "In French",
+    "In French",
+  ]);
+
+  await ui.strip.getByRole("button", { name: /1 key/ }).dblclick();
+  await ui.strip.getByRole("button", { name: /kept/ }).click();
+  await button("Delete key").evaluate((element: any) => [element.click(), element.click()]);
+  await press(ui.dialog, "Delete");
+  await shows(ui.strip, "No keys");
+  expect(await ui.dialog.count()).toBe(0);
 });
 
 test("a message whose file has gone stays in the composer", async () => {

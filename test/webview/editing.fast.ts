@@ -42,7 +42,8 @@ async function startEditing() {
   sidebar.editDraft({ text: "My draft" });
   await sidebar.startEditing(sidebar.thread.value!, turnId, thread.items("userMessage")[0].content);
   const said = () => thread.items("userMessage").map(({ content }) => textOf(content));
-  return { sidebar, model, editor, openPage, said };
+  const cells = () => thread.items("cell").map(({ source }) => source);
+  return { sidebar, model, editor, openPage, said, cells };
 }
 
 test("an edit and the draft behind it outlive the page, and cancelling brings the draft back", async () => {
@@ -65,6 +66,26 @@ test.for([
   const { sent } = await model.next();
   expect([sent.includes("Banana"), !sent.includes("Apple"), editor.restores > 0]).toEqual([true, conversation, files]);
   expect(sidebar.draft.value).toMatchObject({ text: "My draft", editing: undefined });
+});
+
+test("a cell that is edited and run again holds none of the unsent message, which then comes back", async () => {
+  const { sidebar, cells } = await startEditing();
+  sidebar.cancelEditing();
+  sidebar.editCell(sidebar.thread.value!, "text(1)");
+  expect(sidebar.draft.value).toMatchObject({ text: "text(1)", asCell: true });
+  await sidebar.sendDraft();
+  await expect.poll(cells, { interval: 1 }).toEqual(["text(1)"]);
+  expect(sidebar.draft.value).toMatchObject({ text: "My draft", asCell: false, editing: undefined });
+});
+
+test("a message that is put back holds none of the unsent cell", async () => {
+  const { sidebar } = await startEditing();
+  sidebar.cancelEditing();
+  sidebar.editDraft({ text: "text(1)", asCell: true });
+  sidebar.putBack(sidebar.thread.value!, [{ type: "text", text: "Hello" }]);
+  expect(sidebar.draft.value).toMatchObject({ text: "Hello", asCell: false });
+  sidebar.cancelEditing();
+  expect(sidebar.draft.value).toMatchObject({ text: "text(1)", asCell: true });
 });
 
 test("cancelling the restore leaves the conversation and the edit", async () => {

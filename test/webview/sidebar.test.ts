@@ -129,8 +129,12 @@ test("a message is not sent without the attachment that was on its way", async (
 
 test("a message that is put back keeps its attachments, and what was typed since", async () => {
   const sidebar = (await openWindow()).openPage();
+  await say(sidebar, "Count");
   sidebar.editDraft({ text: "Later" });
-  sidebar.putBack(["Earlier", formatAttachment("a.ts:1", "one")].map((text) => ({ type: "text", text })));
+  sidebar.putBack(
+    sidebar.thread.value!,
+    ["Earlier", formatAttachment("a.ts:1", "one")].map((text) => ({ type: "text", text })),
+  );
   expect(sidebar.draft.value.text).toBe("Earlier\n\nLater");
   await eventually(() => sidebar.draft.value.attachments).toMatchObject([{ label: "a.ts:1", text: "one" }]);
 });

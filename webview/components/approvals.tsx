@@ -31,9 +31,8 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
     element.current?.closest<HTMLElement>("[role=listitem]")?.focus({ preventScroll: true });
     sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, reason }));
   };
-  // The next question takes this one's place, and the second half of a double click must not answer it.
   const button = (decision: Decision, look: string): VNode => (
-    <button key={decision} type="button" class={look} onClick={({ detail: clicks }) => clicks <= 1 && answer(decision)}>
+    <button key={decision} type="button" class={look} onClick={() => answer(decision)}>
       {question.labels[decision]}
     </button>
   );

@@ -12,7 +12,7 @@ import { CellOutput, TruncatedOutputs } from "./cell-output.tsx";
 import { CallChanges } from "./changes.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { Code } from "./code.tsx";
-import { useComposer, useSidebar } from "./context.ts";
+import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 import { NestedCalls } from "./nested-calls.tsx";
 
@@ -135,7 +135,7 @@ export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellI
 }
 
 function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
-  const composer = useComposer(thread);
+  const sidebar = useSidebar();
   const faultyLine = Number(ERROR_POSITION.exec(cell.error ?? "")?.[1]) || undefined;
   return (
     <Code
@@ -147,7 +147,7 @@ function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode
       focusLine={faultyLine}
       faulty={faultyLine !== undefined}
     >
-      <IconButton icon="edit" label="Edit and Run Again" onClick={() => composer.edit(cell.source, true)} />
+      <IconButton icon="edit" label="Edit and Run Again" onClick={() => sidebar.editCell(thread, cell.source)} />
     </Code>
   );
 }

@@ -15,11 +15,3 @@ export function useActions({ thread, scope }: ScopeProps): Act {
   return (action, paths, kept) =>
     sidebar.post({ type: "changes", request: { action, selection: { threadId: thread.id, scope, paths, kept } } });
 }
-
-/**
- * For an element around buttons that keep, undo or redo. The first click of a double click changes what is under the
- * pointer, so the second would decide something that the person has not seen.
- */
-export function ignoreRepeatedClick(event: MouseEvent): void {
-  if (event.detail > 1) event.stopPropagation();
-}

@@ -7,7 +7,7 @@ import type { CommandItem } from "../../src/protocol/app/items.ts";
 import { isPending, modeName, movedFrom, withMovesJoined } from "../../src/protocol/app/review-rows.ts";
 import { splitPath, type Totals } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { type Act, ignoreRepeatedClick, useActions } from "./change-actions.ts";
+import { type Act, useActions } from "./change-actions.ts";
 import { Icon, IconButton, ShowMore } from "./controls.tsx";
 
 const FIRST_FILES = 50;
@@ -131,7 +131,7 @@ function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }
 export function FileList({ thread, files, act }: { thread: OpenThread; files: ReviewFile[]; act: Act }): VNode {
   const rows = useMemo(() => withMovesJoined(files), [files]);
   return (
-    <ul class="files" aria-label="Files" onClickCapture={ignoreRepeatedClick}>
+    <ul class="files" aria-label="Files">
       <ShowMore of={rows} first={FIRST_FILES}>
         {(file) => <FileRow key={file.path} file={file} cwd={cwdOf(thread)} act={act} />}
       </ShowMore>

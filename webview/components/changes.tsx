@@ -8,7 +8,7 @@ import { isPending } from "../../src/protocol/app/review-rows.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { changedBy, describeChanged, type Totals, totalsOfRows } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { type Act, ignoreRepeatedClick, type ScopeProps, useActions } from "./change-actions.ts";
+import { type Act, type ScopeProps, useActions } from "./change-actions.ts";
 import { FileList, LineCounts, NotCoveredPaths } from "./changed-files.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
@@ -105,7 +105,7 @@ function Summary(
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
           <span>{props.words}</span> <LineCounts {...props.totals} />
         </button>
-        <div class="actions" onClickCapture={ignoreRepeatedClick}>
+        <div class="actions">
           <button
             type="button"
             class="flat"
@@ -133,7 +133,7 @@ function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
       <FileList thread={thread} files={review.files} act={act} />
       <Cautions review={review} />
       {review.files.some(isPending) && (
-        <div class="actions remark" onClickCapture={ignoreRepeatedClick}>
+        <div class="actions remark">
           <KeepOrUndoAll act={act} />
         </div>
       )}
@@ -186,7 +186,7 @@ function RedoBar({ thread }: { thread: OpenThread }): VNode | null {
   if (redoable === 0 || redoable === closedAt.value) return null;
   const redo = (): void => sidebar.post({ type: "changes", request: { action: "redo", threadId: thread.id } });
   return (
-    <section class="docked redo" aria-label="Undone changes" onClickCapture={ignoreRepeatedClick}>
+    <section class="docked redo" aria-label="Undone changes">
       <span class="ellipsis grow muted">{count(redoable, "undo")}</span>
       <button type="button" class="flat" title="Take back the latest undo" onClick={redo}>
         <Icon name="redo" />

@@ -1,6 +1,7 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Attachment } from "../../src/protocol/app/attachments.ts";
+import { hasContent } from "../state/drafts.ts";
 import { chooseModel } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
@@ -71,7 +72,7 @@ function Toolbar({ input }: { input: Input }): VNode {
   const { model, plan = false } = sidebar.inEffect.value;
   const thread = sidebar.thread.value;
   const turn = thread?.readOnly.value ? undefined : thread?.runningTurn.value;
-  const isEmpty = text.trim() === "";
+  const isEmpty = !hasContent(sidebar.draft.value);
 
   const thenFocusInput = (action: () => unknown) => (): void => {
     action();
@@ -142,7 +143,7 @@ function Toolbar({ input }: { input: Input }): VNode {
       {(asCell || !turn || !isEmpty) && (
         <IconButton
           icon={asCell ? "play" : "send"}
-          label={asCell ? "Run cell" : turn && !editing ? "Steer" : "Send"}
+          label={asCell ? "Run cell" : turn && !editing?.turnId ? "Steer" : "Send"}
           disabled={isEmpty || sidebar.sending.value}
           onClick={thenFocusInput(() => sidebar.sendDraft())}
         />
@@ -153,6 +154,7 @@ function Toolbar({ input }: { input: Input }): VNode {
 
 const ICONS: Record<Attachment["kind"], string> = {
   file: "file",
+  symbol: "symbol-method",
   excerpt: "selection",
   problems: "warning",
   image: "file-media",
@@ -181,9 +183,10 @@ function DraftAttachments(): VNode | null {
           {attachment.kind === "image" && attachment.thumbnail ? (
             <img src={attachment.thumbnail} alt="" />
           ) : (
-            <Icon name={attachment.kind === "file" && attachment.lines ? "symbol-method" : ICONS[attachment.kind]} />
+            <Icon name={ICONS[attachment.kind]} />
           )}
           <span class="ellipsis">{attachment.label}</span>
+          {attachment.kind === "file" && attachment.note && <span class="note">{attachment.note}</span>}
           <IconButton icon="close" label={`Remove ${attachment.label}`} onClick={() => remove(attachment)} />
         </li>
       ))}

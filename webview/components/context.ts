@@ -12,8 +12,6 @@ export function useSidebar(): Sidebar {
 }
 
 interface ComposerActions {
-  /** Puts text in the composer, after whatever is there already. */
-  edit: (text: string, asCell: boolean) => void;
   /** Sends a message as it is, and leaves the composer alone. */
   send: (input: UserContent[]) => void;
   /** Takes up a turn's work where it stopped. Undefined unless that turn is the last. */
@@ -23,12 +21,6 @@ interface ComposerActions {
 export function useComposer(thread: OpenThread): ComposerActions {
   const sidebar = useSidebar();
   return {
-    edit(text, asCell) {
-      sidebar.cancelEditing();
-      const typed = sidebar.draft.value.text.trimEnd();
-      sidebar.editDraft({ text: typed && typed !== text.trimEnd() ? `${typed}\n\n${text}` : text, asCell });
-      sidebar.focusRequests.value++;
-    },
     send: (input) => sidebar.attempt(sidebar.client.request("turn/start", { threadId: thread.id, input })),
     retryOf: (turnId) =>
       turnId === thread.timeline.value.lastTurnId.value

@@ -10,18 +10,19 @@ const PARTS = {
   files: { label: "Files", title: "Undo every change since this message, kept or not" },
 };
 
-/** Heads the composer while it holds an earlier message, and says what sending that takes back. */
+/** Heads the composer while it holds an earlier message or cell, and says what sending that takes back. */
 export function EditBar({ thread, editing }: { thread: OpenThread; editing: MessageEdit }): VNode {
   const sidebar = useSidebar();
+  const title = sidebar.draft.value.asCell ? "Editing a cell" : "Editing a message";
   const parts = mayHaveChanges(thread) ? (["conversation", "files"] as const) : (["conversation"] as const);
   const stops =
     (isWorking(thread) && parts.some((part) => editing[part])) ||
     (editing.conversation && thread.processes.value.length > 0);
   return (
-    <div class="edit-bar" role="group" aria-label="Editing a message">
+    <div class="edit-bar" role="group" aria-label={title}>
       <div class="title">
         <Icon name="edit" />
-        <span class="ellipsis grow">Editing a message</span>
+        <span class="ellipsis grow">{title}</span>
         <IconButton
           icon="close"
           label="Cancel Editing"

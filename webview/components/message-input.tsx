@@ -45,12 +45,13 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     sidebar.attach([attachment]);
   };
   /** Waits for the search first: a fast typist presses Enter before the suggestions for the last letters arrive. */
-  const acceptActive = async (otherwise?: () => Promise<void>): Promise<void> => {
+  const acceptActive = async (key: "Tab" | "Enter"): Promise<void> => {
     if (mentions.searching.value) await mentions.settled;
-    const suggestion = mentions.suggestions.value[mentions.active.value];
+    const suggestions = mentions.suggestions.value;
+    const suggestion = suggestions[mentions.active.value] ?? (key === "Tab" && suggestions[0]);
     if (suggestion) return accept(suggestion);
     mentions.search(null);
-    await otherwise?.();
+    if (key === "Enter") await sidebar.sendDraft();
   };
 
   /** Returns whether it handled the key. */
@@ -63,8 +64,8 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     if (shiftKey) return false;
     if (key === "Escape" && open) mentions.search(null);
     else if (key === "Escape" && editing) sidebar.cancelEditing();
-    else if (key === "Tab" && suggesting) void acceptActive();
-    else if (key === "Enter" && open) void acceptActive(() => sidebar.sendDraft());
+    else if (key === "Tab" && suggesting) void acceptActive(key);
+    else if (key === "Enter" && open) void acceptActive(key);
     else if (key === "Enter" && (!asCell || ctrlKey || metaKey)) void sidebar.sendDraft();
     else if (step && suggesting) mentions.move(step);
     else if (!step) return false;
@@ -91,7 +92,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
         aria-label={asCell ? "Cell source" : "Message"}
         aria-autocomplete={asCell ? undefined : "list"}
         aria-controls={suggesting ? "mentions" : undefined}
-        aria-activedescendant={suggesting ? `mention-${mentions.active.value}` : undefined}
+        aria-activedescendant={mentions.active.value >= 0 ? `mention-${mentions.active.value}` : undefined}
         placeholder={usePlaceholder()}
         spellcheck={!asCell}
         value={text}

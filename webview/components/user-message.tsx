@@ -67,7 +67,7 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
           </span>
           {steering === "returned" && (
             <>
-              <button type="button" class="link" onClick={() => sidebar.putBack(content)}>
+              <button type="button" class="link" onClick={() => sidebar.putBack(thread, content)}>
                 Put Back in Composer
               </button>
               {turnId === timeline.lastTurnId.value && (

@@ -1,4 +1,4 @@
-import { type Attachment, parseAttachment } from "../../src/protocol/app/attachments.ts";
+import { type Attachment, parseAttachment, typedIn } from "../../src/protocol/app/attachments.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { EditorLink } from "./editor-link.ts";
 
@@ -7,7 +7,7 @@ export function draftOf(
   content: UserContent[],
   link: EditorLink,
 ): { text: string; attachments: Promise<Attachment[]> } {
-  const typed = content[0]?.type === "text" ? content[0] : undefined;
+  const typed = typedIn(content);
   const attachments = content.slice(typed ? 1 : 0).map(async (piece): Promise<Attachment> => {
     if (piece.type === "image") return { kind: "image", label: "Image", id: await link.ask("keepImage", piece) };
     const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };

@@ -6,18 +6,24 @@ import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 const EMPTY: Draft = { text: "", asCell: false, attachments: [], editing: undefined };
 /** Past this many threads, the draft that was edited longest ago is dropped. */
 const MAX_DRAFTS = 200;
-/** The history is saved with the drafts at every keystroke, so it is kept small. */
+/** Of all threads together. */
 const HISTORY = { entries: 100, characters: 100_000 };
 
-/** The key of the earlier message that is being edited in a thread. The thread's own draft waits meanwhile. */
+/** The key of the earlier message or cell that is being edited in a thread. The thread's own draft waits meanwhile. */
 export const editKeyOf = (threadId: string): string => `edit ${threadId}`;
+
+/** A cell is its text alone. A message may be only attachments. */
+export const hasContent = ({ text, asCell, attachments }: Draft): boolean =>
+  text.trim() !== "" || (!asCell && attachments.length > 0);
+
+/** What the composer shows of a draft, for comparing one with another. */
+const contentOf = ({ text, asCell, attachments }: Draft): string =>
+  JSON.stringify([asCell, text, asCell ? [] : attachments]);
 
 /** Each thread's unsent message, and the history of sent ones. A key is a thread's id. */
 export class Drafts {
   readonly all: Signal<SidebarMemory["drafts"]>;
   readonly history: Signal<SidebarMemory["history"]>;
-  /** The entry of the history that was recalled last. */
-  #recalled = -1;
 
   constructor({ drafts, history }: SidebarMemory) {
     this.all = signal(drafts);
@@ -71,29 +77,41 @@ export class Drafts {
     });
   }
 
-  /** The text goes to the history, so that a slip of the finger loses nothing. */
+  /** Puts an earlier message or cell in the composer, in front of the thread's own draft. */
+  startEdit(threadId: string, draft: Draft): void {
+    batch(() => {
+      this.dropEdit(threadId);
+      this.edit(editKeyOf(threadId), { editing: { turnId: null, conversation: false, files: false }, ...draft });
+    });
+  }
+
+  /** The edit goes to the history, so that a slip of the finger loses nothing. */
   dropEdit(threadId: string): void {
     this.record(threadId, this.of(editKeyOf(threadId)));
     this.edit(editKeyOf(threadId), EMPTY);
   }
 
-  record(key: string, { text, asCell }: Draft): void {
-    if (text.trim() === "" || text.length > HISTORY.characters) return;
-    const others = this.history.value.filter((entry) => entry.text !== text || entry.asCell !== asCell);
+  record(key: string, draft: Draft): void {
+    const { text, asCell, attachments } = draft;
+    const content = contentOf(draft);
+    if (!hasContent(draft) || content.length > HISTORY.characters) return;
+    const others = this.history.value.filter((entry) => entry.key !== key || contentOf(entry) !== content);
     let room = HISTORY.characters;
-    const newestFirst = [...others, { key, text, asCell }].slice(-HISTORY.entries).reverse();
-    this.history.value = newestFirst.filter((entry) => (room -= entry.text.length) >= 0).reverse();
+    const added = { key, text, asCell, attachments: asCell ? [] : attachments };
+    const newestFirst = [...others, added].slice(-HISTORY.entries).reverse();
+    this.history.value = newestFirst.filter((entry) => (room -= contentOf(entry).length) >= 0).reverse();
   }
 
-  /** Steps through the history, unless that would replace text that the person has written. Says whether it did. */
+  /** Steps through a thread's history, unless that would replace what the person has written. Says whether it did. */
   recall(key: string, step: -1 | 1): boolean {
-    const { text, asCell } = this.of(key);
-    const texts = [...this.history.value.flatMap((entry) => (entry.asCell === asCell ? entry.text : [])), ""];
-    const from = text === "" ? texts.length - 1 : this.#recalled;
-    const next = texts[from + step];
-    if (texts[from] !== text || next === undefined) return false;
-    this.#recalled = from + step;
-    this.edit(key, { text: next });
+    const draft = this.of(key);
+    const { asCell } = draft;
+    const blank = { ...EMPTY, asCell };
+    const entries = [...this.history.value.filter((entry) => entry.key === key && entry.asCell === asCell), blank];
+    const from = entries.findLastIndex((entry) => contentOf(entry) === contentOf(draft));
+    const next = entries[from + step];
+    if (from < 0 || !next) return false;
+    this.edit(key, { text: next.text, attachments: asCell ? draft.attachments : next.attachments });
     return true;
   }
 

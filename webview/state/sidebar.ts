@@ -9,7 +9,7 @@ import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { ThreadId, TurnId } from "../../src/protocol/ids.ts";
 import { draftOf } from "./draft-of.ts";
-import { Drafts, editKeyOf } from "./drafts.ts";
+import { Drafts, editKeyOf, hasContent } from "./drafts.ts";
 import { EditorLink } from "./editor-link.ts";
 import { McpServers } from "./mcp-servers.ts";
 import { OpenThread } from "./open-thread.ts";
@@ -40,6 +40,8 @@ export class Sidebar {
   readonly focusRequests = signal(0);
   /** Incremented when files of the workspace have changed, which may put a review out of date. */
   readonly fileChanges = signal(0);
+  /** What the person has started, and is still under way. */
+  readonly attempts = new Set<Promise<unknown>>();
   readonly drafts: Drafts;
   readonly draft = computed(() => this.drafts.of(this.draftKey));
   /** The open thread's overrides of the user's settings. */
@@ -138,25 +140,33 @@ export class Sidebar {
     this.editDraft({ attachments: this.draft.value.attachments.filter((other) => other !== attachment) });
   }
 
-  /** Puts a message that the model never got into the composer, before whatever is there. */
-  putBack(content: UserContent[]): void {
+  /** Puts a message that the model never got into the composer, before any message that is there. */
+  putBack({ id }: OpenThread, content: UserContent[]): void {
     const { text, attachments } = draftOf(content, this.link);
-    this.editDraft({ text: [...new Set([text, this.draft.value.text])].filter(Boolean).join("\n\n") });
+    const draft = this.draft.value;
+    if (draft.editing || (draft.asCell && hasContent(draft)))
+      this.drafts.startEdit(id, { text, asCell: false, attachments: [] });
+    else this.editDraft({ text: [...new Set([text, draft.text])].filter(Boolean).join("\n\n"), asCell: false });
     this.attach(attachments);
+    this.focusRequests.value++;
+  }
+
+  /** Puts a cell's source in the composer. Whatever the person has written there waits behind it. */
+  editCell({ id }: OpenThread, source: string): void {
+    if (this.sending.value) return;
+    const draft = this.draft.value;
+    if (draft.editing || hasContent(draft)) this.drafts.startEdit(id, { text: source, asCell: true, attachments: [] });
+    else this.editDraft({ text: source, asCell: true });
     this.focusRequests.value++;
   }
 
   /** Shows the message that began a turn in the composer, in place of the draft. Nothing is taken back yet. */
   async startEditing({ id }: OpenThread, turnId: TurnId, content: UserContent[]): Promise<void> {
     if (this.sending.value) return;
-    const key = editKeyOf(id);
-    if (this.drafts.of(key).editing?.turnId !== turnId) {
+    if (this.drafts.of(editKeyOf(id)).editing?.turnId !== turnId) {
       const { text, attachments } = draftOf(content, this.link);
-      const draft = { text, attachments: await attachments, editing: { turnId, conversation: true, files: true } };
-      batch(() => {
-        this.drafts.dropEdit(id);
-        this.drafts.edit(key, draft);
-      });
+      const editing = { turnId, conversation: true, files: true };
+      this.drafts.startEdit(id, { text, asCell: false, attachments: await attachments, editing });
     }
     this.refusal.value = null;
     this.focusRequests.value++;
@@ -183,7 +193,7 @@ export class Sidebar {
       if (key !== this.draftKey || attached.some(({ status }) => status === "rejected")) return;
     }
     const sent = this.draft.value;
-    if (this.sending.value || sent.text.trim() === "") return;
+    if (this.sending.value || !hasContent(sent)) return;
     const accepted = this.send(sent, (threadId) =>
       sent.editing ? this.drafts.acceptedEdit(threadId, sent) : this.drafts.accepted(key, threadId, sent),
     );
@@ -228,9 +238,10 @@ export class Sidebar {
     thread.fetch();
   }
 
-  /** Shows why a request failed, if it does. */
+  /** Shows why a request failed, if it does. Until it ends, the button that made it does nothing. */
   attempt(request: Promise<unknown>): void {
-    request.catch((error: unknown) => this.#report(error));
+    this.attempts.add(request);
+    request.finally(() => this.attempts.delete(request)).catch((error: unknown) => this.#report(error));
   }
 
   #open(threadId: ThreadId | null): void {
@@ -266,7 +277,7 @@ export class Sidebar {
       // If the message is now refused, sending it again has nothing more to take back.
       this.drafts.edit(editKeyOf(threadId), { editing: { ...editing, turnId: null } });
     }
-    const expectedTurnId = editing || thread.readOnly.value ? undefined : thread.runningTurn.value?.id;
+    const expectedTurnId = editing?.turnId || thread.readOnly.value ? undefined : thread.runningTurn.value?.id;
     if (expectedTurnId && !message.asCell) {
       const input = await this.#inputOf(threadId, message);
       await this.client.request("turn/steer", { threadId, input, expectedTurnId });
@@ -295,11 +306,11 @@ export class Sidebar {
     else await this.client.request("turn/start", { threadId, input: await this.#inputOf(threadId, message) });
   }
 
-  /** The owner masks secrets in every piece after the first. */
   async #inputOf(threadId: ThreadId, { text, attachments = [] }: Message): Promise<UserContent[]> {
-    if (attachments.length === 0) return [{ type: "text", text }];
+    const typed: UserContent[] = text.trim() === "" ? [] : [{ type: "text", text }];
+    if (attachments.length === 0) return typed;
     const { cwd } = (await this.client.request("thread/read", { threadId })).thread;
-    return [{ type: "text", text }, ...(await this.link.ask("readAttachments", { cwd, attachments }))];
+    return [...typed, ...(await this.link.ask("readAttachments", { cwd, attachments }))];
   }
 
   #unsubscribe(threadId: ThreadId): void {

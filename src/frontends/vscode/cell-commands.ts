@@ -2,12 +2,15 @@ import * as vscode from "vscode";
 import { invalid } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { titleOf } from "../../protocol/app/sidebar.ts";
+import { DoubleClicks } from "./double-clicks.ts";
 import { showStatus, withoutIcons } from "./messages.ts";
 import { pickOne } from "./quick-input.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
-export function runCell(sidebar: SidebarView, source: string): Promise<void> {
-  return sidebar.reveal({ type: "runCell", source });
+const clicks = new DoubleClicks();
+
+export async function runCell(sidebar: SidebarView, source: string): Promise<void> {
+  if (!clicks.isRepeat(source)) await sidebar.reveal({ type: "runCell", source });
 }
 
 export async function runSelection(sidebar: SidebarView): Promise<void> {

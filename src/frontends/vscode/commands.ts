@@ -10,6 +10,7 @@ import { runCell, runFile, runSelection, terminateCell } from "./cell-commands.t
 import type { Attachments } from "./composer/attachments.ts";
 import { addFilesToMessage, addToMessage } from "./composer/commands.ts";
 import { showDoctorReport } from "./doctor.ts";
+import { DoubleClicks } from "./double-clicks.ts";
 import { restartHost, setHostToken, testConnection } from "./host-commands.ts";
 import { openMcpConfiguration, showMcpServers } from "./mcp/commands.ts";
 import { chooseExtensionTools } from "./mcp/extension-tools.ts";
@@ -112,12 +113,20 @@ export const COMMANDS: Record<string, Command> = {
   showLog: ({ log }) => log.show(),
 };
 
+/**
+ * These run each time, however quickly they are repeated: a key steps through hunks, showing a view twice does no harm,
+ * and running or attaching takes whatever is selected by then. `runCell` has its own check, by the cell's source.
+ */
+const REPEATABLE = /^(\w+Hunk|newThread|showThreads|focusComposer|addToMessage|runSelection|runFile)$/;
+const clicks = new DoubleClicks();
+
 /** `command` is its id in the manifest. */
 export async function runCommand(parts: WindowParts, command: string, args: unknown[]): Promise<void> {
   try {
-    const run = COMMANDS[command.replace("codeMode.", "")];
+    const name = command.replace("codeMode.", "");
+    const run = COMMANDS[name];
     if (!run) throw new Error(`There is no command ${command}.`);
-    await run(parts, ...args);
+    if (REPEATABLE.test(name) || !clicks.isRepeat([name, args])) await run(parts, ...args);
   } catch (error) {
     showError(messageOf(error));
   }

@@ -72,12 +72,13 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const reviewApproval = askAboutApprovals(client, prompts);
   const changes = new ChangeReview(client);
   const images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
-  const attachments = new Attachments(
+  const attachments = new Attachments({
     images,
+    services: tools.services,
     hidden,
-    scratchFolder(context.globalStorageUri),
-    () => settings.current.privatePaths,
-  );
+    scratch: scratchFolder(context.globalStorageUri),
+    privatePaths: () => settings.current.privatePaths,
+  });
   const sidebar: SidebarView = new SidebarView({
     context,
     server,

@@ -1,4 +1,5 @@
 import { sliceWhole } from "../../base/text.ts";
+import { parseAttachment } from "../../protocol/app/attachments.ts";
 import type { ThreadStatus, ThreadSummary } from "../../protocol/app/thread.ts";
 import { textOf } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
@@ -42,11 +43,8 @@ export function afterRecord(listing: Listing, record: JournalRecord): Listing {
   if (item.type === "cell" && item.author === "user")
     return { ...listing, updatedAt: usedAt(item.startedAtMs), preview: listing.preview || previewOf(item.source) };
   if (item.type !== "userMessage" || listing.hasMessage) return listing;
-  return {
-    ...listing,
-    preview: previewOf(textOf(item.content.filter((piece) => piece.type === "text").slice(0, 1))) || "Image",
-    hasMessage: true,
-  };
+  const first = item.content.find((piece) => piece.type === "text")?.text ?? "";
+  return { ...listing, preview: previewOf(parseAttachment(first)?.label ?? first) || "Image", hasMessage: true };
 }
 
 export function searchableText(record: JournalRecord): string | undefined {

@@ -1,15 +1,20 @@
 import * as z from "zod";
+import type { TextContent, UserContent } from "../content.ts";
 
 export const MAX_ATTACHMENTS = 20;
 
 const label = z.string();
 /** The first and the last, counted from 1. */
 const Lines = z.tuple([z.int(), z.int()]);
+/** As in "name only", where the model will not get all of a file. */
+const Note = z.string();
 
 /** What a draft holds beside its text. */
 export const Attachment = z.discriminatedUnion("kind", [
   /** A file's text and the problems are read when the message is sent. */
-  z.object({ kind: z.literal("file"), label, path: z.string(), lines: Lines.optional() }),
+  z.object({ kind: z.literal("file"), label, path: z.string(), note: Note.optional() }),
+  /** It is looked up then too, since its lines move. `nth` tells it from others of its name in its container. */
+  z.object({ kind: z.literal("symbol"), label, path: z.string(), container: z.string(), nth: z.int() }),
   z.object({ kind: z.literal("problems"), label }),
   /** A selection, as it was when it was attached. */
   z.object({ kind: z.literal("excerpt"), label, path: z.string(), lines: Lines.optional(), text: z.string() }),
@@ -26,4 +31,9 @@ export function formatAttachment(name: string, body: string): string {
 export function parseAttachment(text: string): { label: string; body: string } | undefined {
   const [, name, body] = /^<attachment label="([^"\n]*)">\n(.*)\n<\/attachment>$/s.exec(text) ?? [];
   return name === undefined || body === undefined ? undefined : { label: name, body };
+}
+
+/** The piece of a message that the person typed. A message may be attachments alone. */
+export function typedIn([first]: readonly UserContent[]): TextContent | undefined {
+  return first?.type === "text" && !parseAttachment(first.text) ? first : undefined;
 }

@@ -9,7 +9,7 @@ import type { Settings } from "./settings.ts";
 import { ThreadOptions } from "./thread-options.ts";
 import type { ThreadSummary } from "./thread.ts";
 
-/** What sending an edited message takes back. `turnId` is the turn that it began, or null once that is done. */
+/** What sending an edited message takes back. `turnId` is the turn that it began, or null if nothing is left to. */
 const MessageEdit = z.object({ turnId: TurnId.nullable(), conversation: z.boolean(), files: z.boolean() });
 export type MessageEdit = z.infer<typeof MessageEdit>;
 
@@ -31,7 +31,7 @@ export const SidebarMemory = z.object({
   /** By thread id. An earlier message that is being edited has a key of its own, beside its thread's draft. */
   drafts: z.record(z.string(), Draft).default({}),
   /** What was sent, oldest first. */
-  history: z.array(z.object({ key: z.string(), text: z.string(), asCell: z.boolean() })).default([]),
+  history: z.array(Draft.omit({ editing: true }).extend({ key: z.string() })).default([]),
 });
 export type SidebarMemory = z.infer<typeof SidebarMemory>;
 

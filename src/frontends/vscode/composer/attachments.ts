@@ -1,25 +1,29 @@
 import { basename, isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import { CodeModeError, invalid } from "../../../base/errors.ts";
+import { CodeModeError, codeOf, invalid } from "../../../base/errors.ts";
+import { cannot } from "../../../os/file-errors.ts";
 import { codeModeHome } from "../../../os/home.ts";
 import { displayPath } from "../../../os/paths.ts";
 import { FilePolicy } from "../../../policy/file-policy.ts";
 import { type Attachment, formatAttachment } from "../../../protocol/app/attachments.ts";
 import type { UserContent } from "../../../protocol/content.ts";
 import { contains } from "../../../sandbox/boundaries.ts";
-import { pathOf, realPathOf, uriOf } from "../documents.ts";
+import { readImage } from "../../../tools/files/view-image.ts";
+import { documentAt, pathOf, realPathOf, uriOf } from "../documents.ts";
 import { diskFolders } from "../folders.ts";
+import type { LanguageServices } from "../tools/services.ts";
 import type { DraftImages } from "./draft-images.ts";
+import { endsOfFile, endsOfText, type FileForm, FORM_NOTES, formOf, MAX_LENGTH } from "./file-forms.ts";
+import { findSymbol } from "./symbols.ts";
 
-/** About 25,000 tokens. The model reads a longer file with its tools, a part at a time. */
-const MAX_LENGTH = 100_000;
-const MAX_FILE_BYTES = 5_000_000;
 const MAX_PROBLEMS = 200;
+/** Long enough for a language service to start. */
+const READ_MS = 60_000;
 
 type Lines = [first: number, last: number];
 
 /** A range that ends at the start of a line does not hold that line. */
-export function linesOf({ start, end }: vscode.Range): Lines {
+function linesOf({ start, end }: vscode.Range): Lines {
   return [start.line + 1, Math.max(start.line + 1, end.character === 0 ? end.line : end.line + 1)];
 }
 
@@ -32,37 +36,61 @@ export function selectionLabel(editor = vscode.window.activeTextEditor): string 
   return placeOf(basename(editor.document.fileName), linesOf(editor.selection));
 }
 
+interface AttachmentsOptions {
+  images: DraftImages;
+  services: LanguageServices;
+  hidden: readonly string[];
+  /** The folder of the person's scratch cells. They can be attached, although it is inside `hidden`. */
+  scratch: string;
+  privatePaths: () => readonly string[];
+}
+
+/** A file's or a symbol's text, or the part that fits. */
+interface Part {
+  body: string;
+  form: FileForm;
+  lines?: Lines;
+}
+
+const fitted = (text: string): Part =>
+  text.length > MAX_LENGTH ? { body: endsOfText(text), form: "long" } : { body: text, form: "text" };
+
+/** Includes unsaved text, so that the model gets what the person sees. */
+async function readFile(path: string, form: Exclude<FileForm, "image">): Promise<Part> {
+  if (form === "folder") return { body: "(A folder. List it with your tools.)", form };
+  if (form === "long" && !documentAt(path)?.isDirty) return { body: await endsOfFile(path), form };
+  const document =
+    form === "binary" ? undefined : await vscode.workspace.openTextDocument(uriOf(path)).then(undefined, () => {});
+  return document ? fitted(document.getText()) : { body: "(Not text. Read it with your tools.)", form: "binary" };
+}
+
 /** Turns files, selections and problems into pieces of a message. It refuses any file that policy counts as private. */
 export class Attachments {
-  readonly #images: DraftImages;
-  readonly #hidden: readonly string[];
-  readonly #scratch: string;
-  readonly #privatePaths: () => readonly string[];
+  readonly #options: AttachmentsOptions;
   readonly #policies = new Map<string, FilePolicy>();
 
-  /** `scratch` is the folder of the person's scratch cells. They can be attached, although it is inside `hidden`. */
-  constructor(images: DraftImages, hidden: readonly string[], scratch: string, privatePaths: () => readonly string[]) {
-    this.#privatePaths = privatePaths;
-    this.#scratch = scratch;
-    this.#images = images;
-    this.#hidden = hidden;
+  constructor(options: AttachmentsOptions) {
+    this.#options = options;
   }
 
   isPrivate(uri: vscode.Uri): boolean {
+    const { hidden, scratch, privatePaths } = this.#options;
     const folder = (uri.scheme === "file" && vscode.workspace.getWorkspaceFolder(uri)) || diskFolders()[0];
     const home = realPathOf(vscode.Uri.file(codeModeHome()));
     const workspace = folder ? pathOf(folder) : home;
     const policy =
-      this.#policies.get(workspace) ??
-      new FilePolicy({ workspace, home, hidden: this.#hidden }, undefined, this.#privatePaths);
+      this.#policies.get(workspace) ?? new FilePolicy({ workspace, home, hidden }, undefined, privatePaths);
     this.#policies.set(workspace, policy);
     const path = realPathOf(uri);
-    return !contains(this.#scratch, path) && policy.isPrivate(path);
+    return !contains(scratch, path) && policy.isPrivate(path);
   }
 
-  file(uri: vscode.Uri): Attachment {
+  async file(uri: vscode.Uri): Promise<Attachment> {
     this.#refusePrivate(uri);
-    return { kind: "file", label: basename(uri.fsPath), path: realPathOf(uri) };
+    const path = realPathOf(uri);
+    // A file that cannot be read is reported when the message is sent.
+    const form = await formOf(path).catch((): FileForm => "text");
+    return { kind: "file", label: basename(uri.fsPath), path, note: FORM_NOTES[form] };
   }
 
   selection(): Attachment {
@@ -82,27 +110,29 @@ export class Attachments {
   }
 
   async read(cwd: string, attachment: Attachment): Promise<UserContent> {
-    if (attachment.kind === "image") return { type: "image", url: await this.#images.read(attachment) };
+    if (attachment.kind === "image") return { type: "image", url: await this.#options.images.read(attachment) };
     if (attachment.kind === "problems")
       return { type: "text", text: formatAttachment("Problems", this.#problems(cwd)) };
-    const { path, lines } = attachment;
-    const body = attachment.kind === "excerpt" ? attachment.text : await this.#readFile(path, lines);
-    const name = placeOf(contains(cwd, path) ? displayPath(cwd, path) || "." : path, lines);
-    return { type: "text", text: formatAttachment(name, body) };
-  }
+    const { path, label } = attachment;
+    const piece = ({ body, form, lines }: Part): UserContent => {
+      const place = placeOf(contains(cwd, path) ? displayPath(cwd, path) || "." : path, lines);
+      return {
+        type: "text",
+        text: formatAttachment(FORM_NOTES[form] ? `${place} (${FORM_NOTES[form]})` : place, body),
+      };
+    };
+    if (attachment.kind === "excerpt") return piece({ body: attachment.text, form: "text", lines: attachment.lines });
 
-  /** Includes unsaved text, so that the model gets what the person sees. */
-  async #readFile(path: string, lines?: Lines): Promise<string> {
-    const uri = uriOf(path);
-    this.#refusePrivate(uri);
-    const { size, type } = await vscode.workspace.fs.stat(uri).then(undefined, () => {
+    this.#refusePrivate(uriOf(path));
+    const form = await formOf(path).catch((error: unknown) => {
+      if (codeOf(error) !== "ENOENT") return cannot("read", label)(error);
       throw new CodeModeError("not_found", `${basename(path)} no longer exists. Remove it from the message.`);
     });
-    if (type & vscode.FileType.Directory) return "(A folder. List it with your tools.)";
-    const readable = type & vscode.FileType.File && size <= MAX_FILE_BYTES;
-    const document = readable ? await vscode.workspace.openTextDocument(uri).then(undefined, () => {}) : undefined;
-    const text = document?.getText(lines && new vscode.Range(lines[0] - 1, 0, lines[1], 0));
-    return text !== undefined && text.length <= MAX_LENGTH ? text : "(Too long, or not text. Read it with your tools.)";
+    const signal = AbortSignal.timeout(READ_MS);
+    if (form === "image") return { type: "image", url: await readImage(path, label, signal) };
+    if (attachment.kind === "file") return piece(await readFile(path, form));
+    const { text, lines } = await findSymbol(this.#options.services, attachment, signal);
+    return piece({ ...fitted(text), lines });
   }
 
   #problems(cwd: string): string {

@@ -17,5 +17,5 @@ export async function addFilesToMessage(
   const uris = given.filter((uri) => uri instanceof vscode.Uri);
   const files = uris.filter(({ scheme }) => scheme === "file").map((uri) => attachments.file(uri));
   if (files.length === 0) throw invalid("Open a saved file or select some text, then add it to the message.");
-  await sidebar.reveal({ type: "attach", attachments: files });
+  await sidebar.reveal({ type: "attach", attachments: await Promise.all(files) });
 }

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { CodeModeError } from "../../../base/errors.ts";
 import type { SidebarMemory } from "../../../protocol/app/sidebar.ts";
 
-function imagesIn({ drafts }: SidebarMemory): string[] {
-  return Object.values(drafts).flatMap(({ attachments }) =>
+function imagesIn({ drafts, history }: SidebarMemory): string[] {
+  return [...Object.values(drafts), ...history].flatMap(({ attachments }) =>
     attachments.flatMap((attachment) => (attachment.kind === "image" ? attachment.id : [])),
   );
 }
 
-/** Pasted pictures, as data URLs in files, for as long as a draft holds them. */
+/** Pasted pictures, as data URLs in files, for as long as a draft or the history holds them. */
 export class DraftImages {
   readonly #folder: string;
 

@@ -1,12 +1,12 @@
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import type { Suggestion } from "../../../protocol/app/editor-requests.ts";
-import { allTabs, fileIn, realPathOf } from "../documents.ts";
+import { allTabs, fileIn } from "../documents.ts";
 import { workspaceFolders } from "../folders.ts";
-import { plainName } from "../tools/outline.ts";
 import { askProvider } from "../tools/services.ts";
-import { type Attachments, linesOf } from "./attachments.ts";
+import type { Attachments } from "./attachments.ts";
 import { matchFiles } from "./file-matches.ts";
+import { symbolAttachment } from "./symbols.ts";
 
 const MAX_FILES = 12;
 const MAX_SYMBOLS = 8;
@@ -25,14 +25,15 @@ export async function suggestFiles(
     ...tabs.flatMap((tab) => fileIn(tab) ?? []),
     ...matches.map(({ folder, path }) => vscode.Uri.file(join(folder, path))),
   ];
-  return [...new Map(uris.map((uri) => [uri.fsPath, uri])).values()]
+  const suggestions = [...new Map(uris.map((uri) => [uri.fsPath, uri])).values()]
     .filter((uri) => !attachments.isPrivate(uri))
     .slice(0, MAX_FILES)
-    .map((uri) => ({
+    .map(async (uri) => ({
       icon: "file",
       detail: dirname(vscode.workspace.asRelativePath(uri)).replace(/^\.$/, ""),
-      attachment: attachments.file(uri),
+      attachment: await attachments.file(uri),
     }));
+  return Promise.all(suggestions);
 }
 
 export async function suggestSymbols(query: string, attachments: Attachments): Promise<Suggestion[]> {
@@ -41,10 +42,10 @@ export async function suggestSymbols(query: string, attachments: Attachments): P
     .values()
     .filter(({ location: { uri } }) => uri.scheme === "file" && !attachments.isPrivate(uri))
     .take(MAX_SYMBOLS)
-    .map(({ name, location: { uri, range } }): Suggestion => ({
+    .map((symbol): Suggestion => ({
       icon: "symbol-method",
-      detail: vscode.workspace.asRelativePath(uri),
-      attachment: { kind: "file", label: plainName(name), path: realPathOf(uri), lines: linesOf(range) },
+      detail: vscode.workspace.asRelativePath(symbol.location.uri),
+      attachment: symbolAttachment(symbol, symbols),
     }))
     .toArray();
 }
