@@ -1,2 +1,2 @@
-// Loaded with import(), when the first Markdown header is read.
+// Loaded on demand: see ON_DEMAND in esbuild.mjs.
 export { parseDocument } from "yaml";

@@ -15,3 +15,9 @@ export const workspacesIn = (home: string): string => path.join(home, "workspace
 /** Where the copies of a workspace's files are. */
 export const workspaceFolderIn = (home: string, workspace: string): string =>
   path.join(workspacesIn(home), sha256(workspace).slice(0, 32));
+
+/** Where Codex keeps the person's own files. */
+export const codexHome = (): string => path.resolve(withHome(process.env.CODEX_HOME || "~/.codex"));
+
+/** Where Claude Code keeps the person's own files. */
+export const claudeHome = (): string => path.resolve(withHome(process.env.CLAUDE_CONFIG_DIR || "~/.claude"));

@@ -1,3 +1,5 @@
+import { type Header, readMarkdown } from "./header.ts";
+
 /** What an instruction file says. */
 export interface Parsed {
   body: string;
@@ -8,56 +10,30 @@ export interface Parsed {
   imports: string[];
 }
 
-const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^]*?\n)??)---[ \t]*(?:\n|$)/;
-const FIELD = /^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t\]#-].*)?$)*)/gm;
 const FENCE = /^[ \t]*(`{3,}|~{3,})[^]*?(?:\n[ \t]*\1|$(?![^]))/;
 const FENCE_OR_COMMENT = new RegExp(`${FENCE.source}|^[ \\t]*<!--[^]*?(?:-->\\n?|$(?![^]))`, "gm");
 const FENCE_OR_SPAN = new RegExp(`${FENCE.source}|\`+[^\`\\n]*\`+`, "gm");
 const IMPORT = /(?<![^\s(*])@((?:\\ |[^\s#)*]){1,500})/g;
 
-const unquoted = (text: string): string => text.trim().replace(/^["']|["']$/g, "");
+const fromRoot = (globs: readonly string[]): string[] => globs.map((glob) => glob.replace(/^\.?\//, "")).filter(Boolean);
 
-/**
- * A YAML list, or one string with commas. It is not read as YAML because the common `applyTo: **.ts`, with no quotes,
- * is none.
- */
-function globsIn(value: string): string[] {
-  const list = value
-    .replace(/(^|\s)#.*/g, "")
-    .trim()
-    .replace(/^\[([^]*)\]$/, "$1");
-  const items = list.match(/(?:\{[^{}\n]*\}|[^,\n])+/g) ?? [];
-  return items
-    .map((item) =>
-      unquoted(item.replace(/^\s*-\s/, ""))
-        .trim()
-        .replace(/^\.?\//, ""),
-    )
-    .filter(Boolean);
-}
-
-function scopeOf(fields: ReadonlyMap<string, string>): string[] | undefined {
-  const scope = [fields.get("applyto"), fields.get("paths")].find((value) => value?.trim());
-  if (scope) return globsIn(scope);
+function scopeOf(header: Header): string[] | undefined {
+  const scope = header.list("applyTo") ?? header.list("paths");
+  if (scope) return fromRoot(scope);
   // Cursor writes `globs` in every header, even with nothing to put there, and `alwaysApply` overrides it.
-  if (/^\s*["']?true\b/i.test(fields.get("alwaysapply") ?? "")) return ["**"];
-  const globs = globsIn(fields.get("globs") ?? "").filter((glob) => glob !== "null");
+  if (header.flag("alwaysApply")) return ["**"];
+  const globs = fromRoot(header.list("globs") ?? []);
   return globs.length > 0 ? globs : undefined;
 }
 
-export function parseInstructions(source: string): Parsed {
-  const text = source.replace(/\r\n?/g, "\n");
-  const [head = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
-  const fields = new Map(yaml.matchAll(FIELD).map(([, key = "", value = ""]) => [key.toLowerCase(), value]));
-  // Two horizontal rules with prose between them are not front matter.
-  const body = (fields.size > 0 || yaml.trim() === "" ? text.slice(head.length) : text)
-    .replace(FENCE_OR_COMMENT, (found, fence) => (fence || !found.includes("-->") ? found : ""))
-    .trim();
+export async function parseInstructions(source: string): Promise<Parsed> {
+  const { header, body: text } = await readMarkdown(source);
+  const body = text.replace(FENCE_OR_COMMENT, (found, fence) => (fence || !found.includes("-->") ? found : "")).trim();
   const mentions = body.replace(FENCE_OR_SPAN, "").matchAll(IMPORT);
   return {
     body,
-    globs: scopeOf(fields),
-    description: unquoted((fields.get("description") ?? "").replace(/^\s*[>|]-?/, "")),
+    globs: scopeOf(header),
+    description: header.text("description"),
     imports: Array.from(mentions, ([, path = ""]) => path.replaceAll("\\ ", " ").replace(/[.,;:!?]+$/, "")),
   };
 }

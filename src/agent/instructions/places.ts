@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { entriesOf } from "../../os/files.ts";
+import { entriesOf, pathsInAnyCase } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { contains } from "../../sandbox/boundaries.ts";
@@ -36,15 +36,6 @@ function kindOf(path: string): "folder" | "empty" | "file" {
   return stats?.isDirectory() ? "folder" : stats?.size ? "file" : "empty";
 }
 
-/** In any letter case, since a repository moves between file systems that mind it and ones that do not. */
-function locate(folder: string, [name, ...rest]: string[], entries = entriesOf(folder)): string[] {
-  const paths = entries
-    .filter((entry) => entry.toLowerCase() === name?.toLowerCase())
-    .sort()
-    .map((entry) => join(folder, entry));
-  return rest.length === 0 ? paths : paths.flatMap((path) => locate(path, rest));
-}
-
 function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_RULE_ENTRIES }): string[] {
   return entriesOf(folder)
     .sort()
@@ -59,7 +50,7 @@ function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_
 
 /** An `AGENTS.override.md` takes the place of the `AGENTS.md` beside it. */
 export function agentsFilesIn(folder: string, entries = entriesOf(folder)): Place[] {
-  const named = (name: string): string[] => locate(folder, [name], entries).filter((path) => kindOf(path) === "file");
+  const named = (name: string): string[] => pathsInAnyCase(folder, [name], entries).filter((path) => kindOf(path) === "file");
   const override = named("AGENTS.override.md");
   return (override.length > 0 ? override : named("AGENTS.md")).map((path) => ({ path, kind: "general" }));
 }
@@ -67,7 +58,7 @@ export function agentsFilesIn(folder: string, entries = entriesOf(folder)): Plac
 export function placesIn(folder: string): Place[] {
   const entries = entriesOf(folder);
   const others = LAYOUT.flatMap(({ names, kind, files }) =>
-    locate(folder, names, entries)
+    pathsInAnyCase(folder, names, entries)
       .flatMap((path) => (kindOf(path) !== "folder" ? [path] : files ? rulesIn(path, files) : []))
       .map((path) => ({ path, kind })),
   );

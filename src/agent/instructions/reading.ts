@@ -5,9 +5,8 @@ import { attempt, messageOf } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { displayPath, realPath, resolvePath } from "../../os/paths.ts";
-import { FilePolicy } from "../../policy/file-policy.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { type Boundaries, contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
+import { contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
 import { readBytes } from "../../tools/files/read-file.ts";
 import { type Parsed, parseInstructions } from "./markdown.ts";
 
@@ -26,20 +25,47 @@ export interface InstructionFile extends Parsed {
 /** Who wrote a file. What a repository's file leads to has to stay in the project. */
 export type Author = "user" | "repository";
 
+/** A file's path as the person and the model know it. */
+export function labelOf(workspace: string, path: string, author: Author): string {
+  if (author === "repository") return displayPath(workspace, path);
+  const below = namesBelow(homedir(), path);
+  return below ? `~/${below.join("/")}` : path;
+}
+
+/** Why a file's text may not be given to the model, if it may not. An `indirect` one was linked to or imported. */
+export function refusalOf(
+  { boundaries, files }: WorkspaceScope,
+  roots: readonly string[],
+  { real, size, author, indirect }: { real: string; size: number; author: Author; indirect: boolean },
+): string | undefined {
+  const isOwn = author === "user" && contains(boundaries.home, real);
+  if (indirect && author === "repository" && !roots.some((root) => contains(root, real)))
+    return "it is outside the workspace and its repository";
+  if (isEnvFile(real) || /[\\/]\.git[\\/]/i.test(real) || (!isOwn && files.isPrivate(real)))
+    return "it may hold secrets";
+  if (indirect && !DOCUMENT.test(basename(real))) return "only documents are linked to or imported";
+  return size > MAX_FILE_BYTES ? "it is over the limit of 1 MiB" : undefined;
+}
+
+/** Undefined for a file that is not text. */
+export async function readText(real: string, label: string, signal: AbortSignal): Promise<string | undefined> {
+  const bytes = await readBytes(real, label, signal).catch(cannot("read", label));
+  const text = new TextDecoder(utf16EncodingOf(bytes)).decode(bytes);
+  return text.includes("\0") ? undefined : text;
+}
+
 /** Reads instruction files for one survey, each at most once, and refuses those that may hold secrets. */
 export class InstructionReader {
-  readonly #boundaries: Boundaries;
+  readonly #workspace: WorkspaceScope;
   readonly #roots: readonly string[];
-  readonly #policy: FilePolicy;
   readonly #signal: AbortSignal;
   readonly #files = new Map<string, Parsed>();
   /** By real path. */
   readonly #refusals = new Map<string, string>();
 
-  constructor({ boundaries, files }: WorkspaceScope, roots: readonly string[], signal: AbortSignal) {
-    this.#boundaries = boundaries;
+  constructor(workspace: WorkspaceScope, roots: readonly string[], signal: AbortSignal) {
+    this.#workspace = workspace;
     this.#roots = roots;
-    this.#policy = files;
     this.#signal = signal;
   }
 
@@ -48,24 +74,15 @@ export class InstructionReader {
     return [...this.#refusals].filter(([real]) => !this.#files.has(real)).map(([, why]) => why);
   }
 
-  labelOf(path: string, author: Author): string {
-    const below = namesBelow(homedir(), path);
-    return author === "repository"
-      ? displayPath(this.#boundaries.workspace, path)
-      : below
-        ? `~/${below.join("/")}`
-        : path;
-  }
-
   async file(path: string, author: Author, imported = false): Promise<InstructionFile | undefined> {
-    const label = this.labelOf(path, author);
+    const label = labelOf(this.#workspace.folder, path, author);
     const real = realPath(path);
     const stats = await stat(real).catch(() => undefined);
     // Most of what follows an @ is a person or a package.
     if (!stats?.isFile()) return undefined;
     try {
-      const refusal = this.#refusal(real, author, imported || real !== path);
-      const why = refusal ?? (stats.size > MAX_FILE_BYTES ? "it is over the limit of 1 MiB" : undefined);
+      const indirect = imported || real !== path;
+      const why = refusalOf(this.#workspace, this.#roots, { real, size: stats.size, author, indirect });
       if (why) this.#refusals.set(real, `${label} was not read: ${why}.`);
       return why ? undefined : { ...(await this.#parse(real, label)), label, real };
     } catch (error) {
@@ -95,22 +112,12 @@ export class InstructionReader {
     return [...found.values()];
   }
 
-  #refusal(real: string, author: Author, indirect: boolean): string | undefined {
-    const isOwn = author === "user" && contains(this.#boundaries.home, real);
-    if (indirect && author === "repository" && !this.#roots.some((root) => contains(root, real)))
-      return "it is outside the workspace and its repository";
-    if (isEnvFile(real) || /[\\/]\.git[\\/]/i.test(real) || (!isOwn && this.#policy.isPrivate(real)))
-      return "it may hold secrets";
-    return indirect && !DOCUMENT.test(basename(real)) ? "only documents are linked to or imported" : undefined;
-  }
-
   async #parse(real: string, label: string): Promise<Parsed> {
     const known = this.#files.get(real);
     if (known) return known;
-    const bytes = await readBytes(real, label, this.#signal).catch(cannot("read", label));
-    const text = new TextDecoder(utf16EncodingOf(bytes)).decode(bytes);
-    if (text.includes("\0")) throw new Error(`${label} was not read: it is not text. Save it as UTF-8.`);
-    const parsed = parseInstructions(text);
+    const text = await readText(real, label, this.#signal);
+    if (text === undefined) throw new Error(`${label} was not read: it is not text. Save it as UTF-8.`);
+    const parsed = await parseInstructions(text);
     this.#files.set(real, parsed);
     return parsed;
   }

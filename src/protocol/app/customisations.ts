@@ -1,0 +1,46 @@
+import * as z from "zod";
+
+/** What each kind is called, in the order of the list. */
+export const CUSTOMISATION_NOUNS = {
+  instructions: "instruction file",
+  skill: "skill",
+  command: "command",
+  agent: "agent",
+  savedCell: "saved cell",
+  hook: "hook",
+  mcpServer: "MCP server",
+  mcpPrompt: "MCP prompt",
+} as const;
+export type CustomisationKind = keyof typeof CUSTOMISATION_NOUNS;
+
+/** One thing that was found on disk, and what became of it. */
+export const Customisation = z.object({
+  kind: z.custom<CustomisationKind>(),
+  name: z.string(),
+  /** The full path of its file. */
+  source: z.string(),
+  /** `skipped` is by a rule, as for a duplicate or before a confirmation. `failed` is for a mistake in the file. */
+  state: z.enum(["loaded", "skipped", "failed"]),
+  /** What it does, if it is loaded. Otherwise why not, with the remedy, in whole sentences. */
+  detail: z.string(),
+});
+export type Customisation = z.infer<typeof Customisation>;
+
+/** What a message can start with, as `/name arguments`. */
+export const SlashCommand = z.object({
+  kind: z.enum(["builtin", "skill", "command", "savedCell", "mcpPrompt"]),
+  name: z.string(),
+  description: z.string(),
+  /** As in `[file] [focus]`. Empty if there is none. */
+  argumentHint: z.string(),
+});
+export type SlashCommand = z.infer<typeof SlashCommand>;
+
+const Folder = z.object({ cwd: z.string() });
+
+export const CUSTOMISATION_METHODS = {
+  /** All that a thread in `cwd` loads from the person's and the workspace's files, and all that it skips. */
+  "customisation/list": { params: Folder, result: z.object({ data: z.array(Customisation) }) },
+  /** The commands that `turn/start` and `turn/steer` expand for a thread in `cwd`. Each name is there once. */
+  "slashCommand/list": { params: Folder, result: z.object({ data: z.array(SlashCommand) }) },
+};
