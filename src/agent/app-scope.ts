@@ -7,6 +7,7 @@ import type { ModelResolver } from "../models/model.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
+import type { CustomisationSource } from "../tools/customisation-source.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 
 /**
@@ -24,6 +25,8 @@ export interface AppScope {
   readonly resolveModel: ModelResolver;
   readonly link: HostLink;
   readonly tools: ToolRegistry;
+  /** What adds to the list of what was loaded, and to the slash commands, beside skills and their kind. */
+  readonly customisationSources: readonly CustomisationSource[];
   readonly sandboxStatus: SandboxStatus;
   /** Bounds how many turns run at once. */
   readonly turnSlots: Limiter;

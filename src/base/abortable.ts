@@ -7,3 +7,6 @@ export function abortable<Result>(work: Promise<Result>, signal: AbortSignal): P
     void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
 }
+
+/** For work that nobody can cancel. */
+export const NEVER_ABORTED = new AbortController().signal;

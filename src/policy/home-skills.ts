@@ -3,6 +3,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { claudeHome, codexHome } from "../os/home.ts";
 
+export const SKILL_FILE = /^skill\.md$/i;
+
 export const homeSkillRoots = (): string[] => [
   join(homedir(), ".agents", "skills"),
   join(claudeHome(), "skills"),

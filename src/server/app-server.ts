@@ -87,6 +87,7 @@ export class AppServer {
       buffers,
       workspaceFolders,
       timelines: new Timelines(binDir, () => settings()["undo.quotaMiB"]),
+      customisationSources: [],
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {

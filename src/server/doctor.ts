@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import type { AppScope } from "../agent/app-scope.ts";
+import { listCustomisations } from "../agent/customisations/listing.ts";
 import { abortable } from "../base/abortable.ts";
 import { attempt, messageOf } from "../base/errors.ts";
-import { count } from "../base/text.ts";
+import { count, listSome } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";
@@ -12,6 +14,7 @@ import { loadPty } from "../os/processes/terminal.ts";
 import { describeProblem } from "../policy/rules/rule-set.ts";
 import { readScript } from "../policy/script/script.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import { CUSTOMISATION_NOUNS, type Customisation } from "../protocol/app/customisations.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
 import { mebibytes } from "../protocol/host/limits.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
@@ -44,6 +47,27 @@ function judgeServer({ name, source, state, toolCount, detail }: McpServerStatus
   if (state === "disabled") return ["note", `${name} is not used. ${detail}`];
   if (state === "failed") return ["FAIL", `${detail}\nTo change or remove it, edit ${source}.`];
   return [state === "needsSignIn" ? "FAIL" : "note", detail ?? ""];
+}
+
+/** A line for each kind that was loaded from each folder, then one for each thing that was not. */
+function judgeCustomisations(all: readonly Customisation[]): Finding[] {
+  if (all.length === 0) return [["ok", "There are no instructions, skills, commands, agents or hooks."]];
+  const loaded = all.filter(({ state }) => state === "loaded");
+  const folderOf = ({ kind, source }: Customisation): string => dirname(kind === "skill" ? dirname(source) : source);
+  const groups = Map.groupBy(loaded, (each) => `${each.kind} ${folderOf(each)}`).values();
+  return [
+    ...groups.map((group): Finding => {
+      const [first] = group as [Customisation];
+      const names = listSome(
+        group.map(({ name }) => name),
+        10,
+      );
+      return ["ok", `${count(group.length, CUSTOMISATION_NOUNS[first.kind])} in ${folderOf(first)}: ${names}`];
+    }),
+    ...all.flatMap(({ state, detail }): Finding[] =>
+      state === "loaded" ? [] : [[state === "failed" ? "FAIL" : "note", detail]],
+    ),
+  ];
 }
 
 /** A check may throw: the error's message, which names a cause and a remedy, becomes a `FAIL`. */
@@ -83,6 +107,12 @@ const CHECKS: Record<string, Check> = {
       return problems.map((problem) => ["FAIL", `${describeProblem(problem)}\nMend or remove that file.`]);
     if (isTrusted()) return [["ok", "No rules file has a mistake."]];
     return [["note", 'Yours have no mistake. The workspace\'s are read once you run "Manage Workspace Trust".']];
+  },
+
+  async Loaded({ app, workspace }, signal) {
+    const all = await listCustomisations(workspace, app.customisationSources, signal);
+    // The next check tries each server.
+    return judgeCustomisations(all.filter(({ kind }) => kind !== "mcpServer"));
   },
 
   async MCP({ mcp, workspace }) {

@@ -1,10 +1,14 @@
 import type { AppScope } from "../agent/app-scope.ts";
+import { listCustomisations } from "../agent/customisations/listing.ts";
+import { SlashCommands } from "../agent/customisations/slash-commands.ts";
 import { readCutOutput } from "../agent/outputs.ts";
+import { NEVER_ABORTED } from "../base/abortable.ts";
 import { CodeModeError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
 import type { McpServers } from "../mcp/servers.ts";
+import { realPath } from "../os/paths.ts";
 import type { OpenedThread } from "../protocol/app/thread-methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { LoadedThread } from "../threads/loaded-threads.ts";
@@ -131,6 +135,13 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return thread.changes.undo({ scope: { type: "since", turnId }, ...consent });
     },
     "changes/interrupted": async ({ cwd }) => ({ data: await threads.interruptedEdits(cwd) }),
+
+    "customisation/list": async ({ cwd }) => ({
+      data: await listCustomisations(app.workspaceAt(realPath(cwd)), app.customisationSources, NEVER_ABORTED),
+    }),
+    "slashCommand/list": async ({ cwd }) => ({
+      data: await new SlashCommands(app.workspaceAt(realPath(cwd)), app.customisationSources).list(NEVER_ABORTED),
+    }),
 
     "mcp/list": async ({ cwd }) => ({ servers: await mcp.of(cwd).list() }),
     "mcp/review": ({ cwd, name }) => mcp.of(cwd).review(name),

@@ -1,6 +1,7 @@
 // What skills, command files and agent files say.
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { sliceWhole } from "../../base/text.ts";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
 import { Header, readMarkdown } from "../instructions/header.ts";
 import type { FileKind } from "./places.ts";
@@ -9,8 +10,8 @@ import { type ToolFilter, toolFilterOf } from "./vendor-tools.ts";
 const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_HINT_CHARS = 120;
 const MAX_NAME_CHARS = 100;
-/** About 25,000 tokens, which is several times the longest skills in use. */
-const MAX_BODY_CHARS = 100_000;
+/** About 20,000 tokens. The model reads the rest of a longer skill from its file. */
+const MAX_BODY_CHARS = 80_000;
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u;
 
 interface Definition {
@@ -85,7 +86,12 @@ function describe(header: Header, body: string): string {
   return oneLine(given || (/[^\s#].*/.exec(body)?.[0] ?? ""), MAX_DESCRIPTION_CHARS);
 }
 
-function promptOf(file: SourceFile, kind: Prompt["kind"], header: Header, body: string): Omit<Prompt, keyof Definition> {
+function promptOf(
+  file: SourceFile,
+  kind: Prompt["kind"],
+  header: Header,
+  body: string,
+): Omit<Prompt, keyof Definition> {
   const argumentNames = (header.list("arguments") ?? []).flatMap((names) => names.match(/\w[\w-]*/g) ?? []);
   const inputs = Array.from(body.matchAll(/\$\{input:([^:{}\n]{1,100})/g), ([, name]) => name);
   const implied = [...new Set([...argumentNames, ...inputs])].map((name) => `[${name}]`).join(" ");
@@ -128,7 +134,9 @@ async function readToml(text: string): ReturnType<typeof readMarkdown> {
     const header = Header.of(parseToml(text.replace(/\r\n?/g, "\n")));
     return { header, body: header.text("developer_instructions") };
   } catch (error) {
-    const [cause = ""] = messageOf(error).replace(/^Invalid TOML document: /, "").split("\n");
+    const [cause = ""] = messageOf(error)
+      .replace(/^Invalid TOML document: /, "")
+      .split("\n");
     const line = error instanceof TomlError ? ` at line ${error.line}` : "";
     throw new Error(`it is not valid TOML${line}: ${cause}`, { cause: error });
   }
@@ -141,9 +149,12 @@ export async function parseDefinition(file: SourceFile): Promise<Prompt | Custom
   const { header, body: untrimmed, fault } = await (isToml ? readToml(text) : readMarkdown(text));
   if (fault) throw new Error(fault);
   // A body with no text leaves the description to say what to do.
-  const body = untrimmed.trim() || (isToml ? "" : header.text("description"));
+  let body = untrimmed.trim() || (isToml ? "" : header.text("description"));
   if (body === "") throw new Error(isToml ? 'it has no "developer_instructions"' : "it has no instructions");
-  if (body.length > MAX_BODY_CHARS) throw new Error("its instructions are over the limit of 100,000 characters");
+  if (body.length > MAX_BODY_CHARS) {
+    if (kind !== "skill") throw new Error("its instructions are over the limit of 80,000 characters");
+    body = `${sliceWhole(body, 0, MAX_BODY_CHARS)}\n[Cut here. Read ${real} for the rest.]`;
+  }
   const definition = { ...namesOf(file, header), description: describe(header, body), source: real };
   return { ...definition, ...(kind === "agent" ? agentOf(header, body) : promptOf(file, kind, header, body)) };
 }
@@ -151,5 +162,7 @@ export async function parseDefinition(file: SourceFile): Promise<Prompt | Custom
 /** Names are matched in any letter case. */
 export function named<Each extends Definition>(all: readonly Each[], wanted: string): Each | undefined {
   const key = wanted.trim().normalize().toLowerCase();
-  return all.find(({ name }) => name.toLowerCase() === key) ?? all.find(({ alias }) => key && alias.toLowerCase() === key);
+  return (
+    all.find(({ name }) => name.toLowerCase() === key) ?? all.find(({ alias }) => key && alias.toLowerCase() === key)
+  );
 }

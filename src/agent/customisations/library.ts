@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { NEVER_ABORTED } from "../../base/abortable.ts";
 import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
 import { listSome } from "../../base/text.ts";
 import { readSmallFile } from "../../os/files.ts";
@@ -11,14 +12,13 @@ import { contains } from "../../sandbox/boundaries.ts";
 import { readFields } from "../instructions/header.ts";
 import { projectRoots } from "../instructions/places.ts";
 import { labelOf, readText, refusalOf } from "../instructions/reading.ts";
+import { untrusted } from "../instructions/survey.ts";
 import { type CustomAgent, named, nameFromPath, parseDefinition, type Prompt } from "./definitions.ts";
 import { discover, type Found } from "./discovery.ts";
 import { type Place, placesFor } from "./places.ts";
 
 /** Few enough that reading them does not hold up the editor. */
 const FILES_AT_ONCE = 32;
-/** A scan is shared among threads, so no one of them may cancel it. */
-const NEVER = new AbortController().signal;
 
 /** A workspace's skills, commands and agents at one moment. Within a kind, the nearest place comes first. */
 export interface Contents {
@@ -35,7 +35,9 @@ type Outcome = Definition | string;
 
 /** Codex's way to keep a skill from the model is a file beside it. */
 async function isHiddenByCodex(skill: string): Promise<boolean> {
-  const { header } = await readFields(readSmallFile(join(dirname(skill), "agents", "openai.yaml")).replace(/\uFEFF|\r/g, ""));
+  const { header } = await readFields(
+    readSmallFile(join(dirname(skill), "agents", "openai.yaml")).replace(/\uFEFF|\r/g, ""),
+  );
   return header.section("policy").flag("allow_implicit_invocation") === false;
 }
 
@@ -81,7 +83,8 @@ export class Library {
       const label = labelOf(workspace.folder, path, author);
       const list = (state: Customisation["state"], name: string, detail: string): void =>
         void contents.report.push({ kind, name, source: path, state, detail });
-      if (typeof outcome === "string") return list("failed", nameFromPath(kind, root, path), `${label} was not read: ${outcome}.`);
+      if (typeof outcome === "string")
+        return list("failed", nameFromPath(kind, root, path), `${label} was not read: ${outcome}.`);
       // The same file, linked into another product's folder.
       if (sources.has(`${kind} ${outcome.source}`)) return;
       sources.add(`${kind} ${outcome.source}`);
@@ -97,9 +100,7 @@ export class Library {
     for (const place of places) {
       const { kind, path, author } = place;
       if (author === "repository" && !trusted) {
-        const name = labelOf(workspace.folder, path, author);
-        const detail = `${name} is not read until you trust the workspace.`;
-        contents.report.push({ kind, name, source: path, state: "skipped", detail });
+        contents.report.push(untrusted(workspace.folder, kind, path));
         continue;
       }
       const isIn = (folders: readonly string[], real: string): boolean => folders.some((each) => contains(each, real));
@@ -125,9 +126,8 @@ export class Library {
     try {
       const [real, stats] = [realPath(path), await stat(path)];
       if (!stats.isFile()) return "it is not a regular file";
-      const isLinkedToml = /\.toml$/i.test(path) && /[\\/]agents[\\/].*\.toml$/i.test(real);
-      const name = isLinkedToml ? `${real}.md` : real;
-      const refusal = refusalOf(this.#workspace, roots, { real: name, size: stats.size, author, indirect: real !== path });
+      const file = { real, size: stats.size, author, indirect: real !== path };
+      const refusal = refusalOf(this.#workspace, roots, file, /\.toml$/i.test(path) ? /\.toml$/i : undefined);
       if (refusal) return refusal;
       const stamp = `${real} ${stampOf(stats)}`;
       const cached = known.get(path);
@@ -144,7 +144,8 @@ export class Library {
 const FAULTS: Record<string, string> = { ELOOP: "its links form a loop", ENOENT: "it is a link to nothing" };
 
 async function parse(file: Omit<Parameters<typeof parseDefinition>[0], "text">): Promise<Outcome> {
-  const text = await readText(file.real, file.path, NEVER);
+  // A scan is shared among threads, so no one of them may cancel it.
+  const text = await readText(file.real, file.path, NEVER_ABORTED);
   return text === undefined ? "it is not text" : parseDefinition({ ...file, text }).catch(messageOf);
 }
 
@@ -156,8 +157,17 @@ export function notLoaded(
   report: readonly Customisation[],
 ): never {
   const skipped = report.find((each) => each.kind === kind && each.state === "failed" && each.name === name);
-  const others = loaded.length > 0 ? `There are: ${listSome(loaded.map((each) => each.name), 30)}.` : "There are none.";
-  throw new CodeModeError("not_found", skipped?.detail ?? `There is no ${kind} named ${JSON.stringify(name)}. ${others}`);
+  const others =
+    loaded.length > 0
+      ? `There are: ${listSome(
+          loaded.map((each) => each.name),
+          30,
+        )}.`
+      : "There are none.";
+  throw new CodeModeError(
+    "not_found",
+    skipped?.detail ?? `There is no ${kind} named ${JSON.stringify(name)}. ${others}`,
+  );
 }
 
 const libraries = new WeakMap<WorkspaceScope, Library>();

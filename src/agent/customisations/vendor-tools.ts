@@ -1,7 +1,7 @@
 // Turns the tool names in Claude Code's and Copilot's agent files into ours.
 import { serverPart } from "../../mcp/names.ts";
 
-/** Names of our tools. One that ends in `*` stands for all that start with it. */
+/** Names of our tools. A `*` in one stands for any text. */
 export interface ToolFilter {
   /** Undefined where the file does not narrow them. */
   allowed: string[] | undefined;
@@ -39,11 +39,11 @@ const ALWAYS = ["read_output", "search_tools", "describe_tools"];
 
 const vendorTools = (name: string): string[] | undefined => OURS.get(name.toLowerCase().replaceAll("_", ""));
 
-/** A name that nobody knows is kept, since it may be one of ours or a saved cell's. */
 function translate(written: string): string[] {
   const name = written.replace(/\(.*/s, "").trim();
   const [, server, tool = "*"] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? /^(.+)\/([^/]+)$/.exec(name) ?? [];
-  if (server === undefined) return vendorTools(name) ?? [name];
+  // Any other name may be one of ours, a saved cell's, an MCP server's or that of a server's tool.
+  if (server === undefined) return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${name}`];
   if (!name.startsWith("mcp__") && TOOL_SET.test(server)) return vendorTools(tool === "*" ? server : tool) ?? [];
   return [server === "*" ? "mcp__*" : `mcp__${serverPart(server)}__${tool.replace(/[^\w*]/g, "_")}`];
 }
@@ -52,8 +52,11 @@ function translate(written: string): string[] {
 const wordsOf = (items: readonly string[]): string[] => items.flatMap((item) => item.match(/(?:\(.*?\)|\S)+/g) ?? []);
 
 export function allowsTool({ allowed, denied }: ToolFilter, name: string): boolean {
-  const matches = (pattern: string): boolean =>
-    pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
+  const matches = (pattern: string): boolean => {
+    const [start = "", end] = pattern.toLowerCase().split("*");
+    const folded = name.toLowerCase();
+    return end === undefined ? folded === start : folded.startsWith(start) && folded.endsWith(end);
+  };
   return ALWAYS.includes(name) || ((allowed?.some(matches) ?? true) && !denied.some(matches));
 }
 

@@ -56,7 +56,12 @@ export class Header {
     const texts = Array.isArray(value) ? value : [typeof value === "string" ? value : withoutListSyntax(written)];
     return texts
       .flatMap((text: unknown) => (typeof text === "string" ? (text.match(ITEM) ?? []) : []))
-      .map((item) => item.trim().replace(/^["']|["']$/g, "").trim())
+      .map((item) =>
+        item
+          .trim()
+          .replace(/^["']|["']$/g, "")
+          .trim(),
+      )
       .filter(Boolean);
   }
 
@@ -134,7 +139,8 @@ export async function readFields(yaml: string): Promise<Fields> {
   const indent = /^[ \t]*(?=[^\s#])/m.exec(yaml)?.[0] ?? "";
   const flush = `\n${yaml}`.replaceAll(`\n${indent}`, "\n");
   const [, ...pieces] = flush.split(KEY);
-  if (pieces.length > 2 * MAX_FIELDS) return { header: new Header(), fault: `its header has over ${MAX_FIELDS} fields` };
+  if (pieces.length > 2 * MAX_FIELDS)
+    return { header: new Header(), fault: `its header has over ${MAX_FIELDS} fields` };
   const fields: [string, Field][] = [];
   let fault: string | undefined;
   for (let at = 0; at < pieces.length; at += 2) {

@@ -15,7 +15,10 @@ const FENCE_OR_COMMENT = new RegExp(`${FENCE.source}|^[ \\t]*<!--[^]*?(?:-->\\n?
 const FENCE_OR_SPAN = new RegExp(`${FENCE.source}|\`+[^\`\\n]*\`+`, "gm");
 const IMPORT = /(?<![^\s(*])@((?:\\ |[^\s#)*]){1,500})/g;
 
-const fromRoot = (globs: readonly string[]): string[] => globs.map((glob) => glob.replace(/^\.?\//, "")).filter(Boolean);
+export const withoutCode = (text: string): string => text.replace(FENCE_OR_SPAN, "");
+
+const fromRoot = (globs: readonly string[]): string[] =>
+  globs.map((glob) => glob.replace(/^\.?\//, "")).filter(Boolean);
 
 function scopeOf(header: Header): string[] | undefined {
   const scope = header.list("applyTo") ?? header.list("paths");
@@ -29,7 +32,7 @@ function scopeOf(header: Header): string[] | undefined {
 export async function parseInstructions(source: string): Promise<Parsed> {
   const { header, body: text } = await readMarkdown(source);
   const body = text.replace(FENCE_OR_COMMENT, (found, fence) => (fence || !found.includes("-->") ? found : "")).trim();
-  const mentions = body.replace(FENCE_OR_SPAN, "").matchAll(IMPORT);
+  const mentions = withoutCode(body).matchAll(IMPORT);
   return {
     body,
     globs: scopeOf(header),

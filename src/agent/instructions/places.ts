@@ -50,7 +50,8 @@ function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_
 
 /** An `AGENTS.override.md` takes the place of the `AGENTS.md` beside it. */
 export function agentsFilesIn(folder: string, entries = entriesOf(folder)): Place[] {
-  const named = (name: string): string[] => pathsInAnyCase(folder, [name], entries).filter((path) => kindOf(path) === "file");
+  const named = (name: string): string[] =>
+    pathsInAnyCase(folder, [name], entries).filter((path) => kindOf(path) === "file");
   const override = named("AGENTS.override.md");
   return (override.length > 0 ? override : named("AGENTS.md")).map((path) => ({ path, kind: "general" }));
 }

@@ -6,6 +6,7 @@ import { utf16EncodingOf } from "../../base/text.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { displayPath, realPath, resolvePath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import type { Customisation } from "../../protocol/app/customisations.ts";
 import { contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
 import { readBytes } from "../../tools/files/read-file.ts";
 import { type Parsed, parseInstructions } from "./markdown.ts";
@@ -37,13 +38,14 @@ export function refusalOf(
   { boundaries, files }: WorkspaceScope,
   roots: readonly string[],
   { real, size, author, indirect }: { real: string; size: number; author: Author; indirect: boolean },
+  documents = DOCUMENT,
 ): string | undefined {
   const isOwn = author === "user" && contains(boundaries.home, real);
   if (indirect && author === "repository" && !roots.some((root) => contains(root, real)))
     return "it is outside the workspace and its repository";
   if (isEnvFile(real) || /[\\/]\.git[\\/]/i.test(real) || (!isOwn && files.isPrivate(real)))
     return "it may hold secrets";
-  if (indirect && !DOCUMENT.test(basename(real))) return "only documents are linked to or imported";
+  if (indirect && !documents.test(basename(real))) return "only documents are linked to or imported";
   return size > MAX_FILE_BYTES ? "it is over the limit of 1 MiB" : undefined;
 }
 
@@ -62,6 +64,7 @@ export class InstructionReader {
   readonly #files = new Map<string, Parsed>();
   /** By real path. */
   readonly #refusals = new Map<string, string>();
+  readonly #labels = new Map<string, string>();
 
   constructor(workspace: WorkspaceScope, roots: readonly string[], signal: AbortSignal) {
     this.#workspace = workspace;
@@ -74,12 +77,22 @@ export class InstructionReader {
     return [...this.#refusals].filter(([real]) => !this.#files.has(real)).map(([, why]) => why);
   }
 
+  /** Each file that was read or refused. */
+  get report(): Customisation[] {
+    return Array.from(this.#labels, ([source, name]) => {
+      const file = this.#files.get(source);
+      const detail = file ? file.description : (this.#refusals.get(source) ?? "");
+      return { kind: "instructions", name, source, state: file ? "loaded" : "failed", detail };
+    });
+  }
+
   async file(path: string, author: Author, imported = false): Promise<InstructionFile | undefined> {
     const label = labelOf(this.#workspace.folder, path, author);
     const real = realPath(path);
     const stats = await stat(real).catch(() => undefined);
     // Most of what follows an @ is a person or a package.
     if (!stats?.isFile()) return undefined;
+    this.#labels.set(real, label);
     try {
       const indirect = imported || real !== path;
       const why = refusalOf(this.#workspace, this.#roots, { real, size: stats.size, author, indirect });

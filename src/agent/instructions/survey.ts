@@ -2,6 +2,7 @@ import { Minimatch } from "minimatch";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
 import { displayPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import type { Customisation } from "../../protocol/app/customisations.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
@@ -36,6 +37,8 @@ export interface Survey {
   /** For each rule that the work has not reached, by its path: whether it applies to a file. */
   unreached: Map<string, (path: string) => boolean>;
   problems: string[];
+  /** For the list of what was loaded. */
+  report: Customisation[];
 }
 
 function matcherOf(globs: readonly string[], folder: string): (path: string) => boolean {
@@ -44,6 +47,12 @@ function matcherOf(globs: readonly string[], folder: string): (path: string) => 
     .map((glob) => new Minimatch(glob.slice(0, 500).normalize().replace(/\/$/, "/**"), GLOB_OPTIONS));
   return (path) =>
     contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path).normalize()));
+}
+
+/** The line for a workspace's file or folder that waits for trust. */
+export function untrusted(workspace: string, kind: Customisation["kind"], source: string): Customisation {
+  const name = displayPath(workspace, source);
+  return { kind, name, source, state: "skipped", detail: `${name} is not read until you trust the workspace.` };
 }
 
 /** Finds and reads the instruction files that apply to a thread now. */
@@ -101,5 +110,9 @@ export async function survey(request: SurveyRequest, signal: AbortSignal): Promi
     searched: folders,
     unreached,
     problems,
+    report: [
+      ...reading.report,
+      ...(trusted ? [] : places.map(({ path }) => untrusted(workspace, "instructions", path))),
+    ],
   };
 }

@@ -9,6 +9,7 @@ import type { ReviewApproval } from "./approvals/queue.ts";
 import { runCell, runFile, runSelection, terminateCell } from "./cell-commands.ts";
 import type { Attachments } from "./composer/attachments.ts";
 import { addFilesToMessage, addToMessage } from "./composer/commands.ts";
+import { showCustomisations } from "./customisations.ts";
 import { showDoctorReport } from "./doctor.ts";
 import { DoubleClicks } from "./double-clicks.ts";
 import { restartHost, setHostToken, testConnection } from "./host-commands.ts";
@@ -98,6 +99,7 @@ export const COMMANDS: Record<string, Command> = {
 
   selectModel: ({ context }) => selectModel(context.secrets),
   setApiKey: ({ context }) => manageApiKeys(context.secrets),
+  showCustomisations: ({ client }) => showCustomisations(client),
   showMcpServers: ({ client, prompts, settings }, name) => showMcpServers(client, prompts, settings, name),
   openMcpConfiguration,
   chooseExtensionTools: ({ settings }) => chooseExtensionTools(settings.current),

@@ -36,6 +36,22 @@ export const SlashCommand = z.object({
 });
 export type SlashCommand = z.infer<typeof SlashCommand>;
 
+/** Our own. They act on a client's view of its thread, so each client carries them out itself. */
+export const BUILTIN_COMMANDS = [
+  { kind: "builtin", name: "new", argumentHint: "", description: "Start a new thread" },
+  { kind: "builtin", name: "plan", argumentHint: "[request]", description: "Plan first, and change nothing" },
+  { kind: "builtin", name: "compact", argumentHint: "", description: "Summarise the thread to free its context" },
+  { kind: "builtin", name: "model", argumentHint: "", description: "Choose the model" },
+  { kind: "builtin", name: "undo", argumentHint: "", description: "Undo the changes that wait for review" },
+  { kind: "builtin", name: "review", argumentHint: "", description: "Review the thread's changes" },
+] as const satisfies SlashCommand[];
+
+/** The name and the rest of a message that starts with `/name`. A path such as `/usr/bin` is none. */
+export function parseSlashCommand(text: string): { name: string; typed: string } | undefined {
+  const [whole, name] = /^\s*\/([^\s/\\]{1,200})(?=\s|$)/.exec(text) ?? [];
+  return whole && name ? { name: name.normalize(), typed: text.slice(whole.length).trim() } : undefined;
+}
+
 const Folder = z.object({ cwd: z.string() });
 
 export const CUSTOMISATION_METHODS = {

@@ -3,6 +3,7 @@ import type { ErrorCode } from "../../base/errors.ts";
 import { CellId, ItemId, RequestId, ThreadId } from "../ids.ts";
 import { Decision } from "./approvals.ts";
 import { CHANGE_METHODS } from "./changes.ts";
+import { CUSTOMISATION_METHODS } from "./customisations.ts";
 import type { ListEvent, NumberedEvent } from "./events.ts";
 import { CellItem } from "./items.ts";
 import { MCP_METHODS } from "./mcp.ts";
@@ -45,6 +46,7 @@ export const APP_METHODS = {
   "thread/sync": { params: z.object({ threadId, cursor: Cursor.optional() }), result: z.custom<Synced>() },
   ...TURN_METHODS,
   ...MCP_METHODS,
+  ...CUSTOMISATION_METHODS,
   /** Runs a cell by hand. Answers when it has started; its item says how it ends. */
   "cell/run": {
     params: z.object({ threadId, source: z.string() }),

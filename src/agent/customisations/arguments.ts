@@ -1,0 +1,63 @@
+// Puts what the person typed after `/name` into the text of a skill or a command.
+import { basename } from "node:path";
+import type { Prompt } from "./definitions.ts";
+
+const WORD = /(?:"[^"]*"|(?<![\p{L}\p{N}])'[^']*'|\S)+/gu;
+const QUOTED = /"([^"]*)"|(?<![\p{L}\p{N}])'([^']*)'/gu;
+/** `$1.50` and `$1,000` are sums of money. */
+const PLACEHOLDER = /\\?\$(?:ARGUMENTS\[\d+\]|\d(?![.,]?\w)|[A-Za-z_]\w*|\{[^{}\n]{1,200}\})/g;
+const INPUT = /^\{input:([^:]+)/;
+const SHELL_SNIPPET = /(?<!\S)!`[^`\n]+`|^[ \t]*```!/m;
+const NOT_RUN =
+  "The commands marked with ! have not been run. First run each with exec_command, and read its output in its place.";
+
+/** Parted at spaces, as a shell would. */
+export function splitArguments(typed: string): string[] {
+  return (typed.match(WORD) ?? []).map((word) => word.replace(QUOTED, "$1$2"));
+}
+
+/** `name=value` goes to that name. The other words fill the other names in order, and the last takes all that is left. */
+export function assignArguments(names: readonly string[], typed: string): Map<string, string> {
+  const values = new Map<string, string>();
+  const loose = splitArguments(typed).filter((word) => {
+    const name = names.find((each) => word.startsWith(`${each}=`));
+    return !(name && values.set(name, word.slice(name.length + 1)));
+  });
+  const open = names.filter((name) => !values.has(name));
+  for (const [at, name] of open.slice(0, loose.length).entries())
+    values.set(name, loose.slice(at, at === open.length - 1 ? undefined : at + 1).join(" "));
+  return values;
+}
+
+/**
+ * The prompt's text with its placeholders filled, in one pass, so that an argument is never read as one. A placeholder
+ * that has no value stays as it is. `typed` is undefined where the prompt was not called with `/name`.
+ */
+export function fillIn(prompt: Prompt, workspace: string, typed?: string): string {
+  const { body, folder, argumentNames, hasNumberedArguments } = prompt;
+  const words = splitArguments(typed ?? "");
+  const placeholders = Array.from(body.matchAll(PLACEHOLDER), ([found]) => found.slice(1));
+  const inputs = assignArguments(
+    [...new Set(placeholders.flatMap((each) => INPUT.exec(each)?.[1] ?? []))],
+    typed ?? "",
+  );
+  // Claude Code counts from $0 now, and used to count from $1, as Codex does. A text with no $0 is of the older kind.
+  const first = placeholders.some((each) => each === "0" || each.startsWith("ARGUMENTS[")) ? 0 : 1;
+  const fixed = new Map([
+    ["ARGUMENTS", typed],
+    ["{CLAUDE_SKILL_DIR}", folder],
+    ["{CLAUDE_PROJECT_DIR}", workspace],
+    ["{workspaceFolder}", workspace],
+    ["{workspaceFolderBasename}", basename(workspace)],
+  ]);
+  function valueOf(name: string): string | undefined {
+    if (/^\d$/.test(name)) return hasNumberedArguments ? words[Number(name) - first] : undefined;
+    if (name.startsWith("ARGUMENTS[")) return words[Number(name.slice("ARGUMENTS[".length, -1))];
+    return fixed.get(name) ?? inputs.get(INPUT.exec(name)?.[1] ?? "") ?? words[argumentNames.indexOf(name)];
+  }
+  const text = body.replace(PLACEHOLDER, (found) =>
+    found.startsWith("\\") ? found : (valueOf(found.slice(1)) ?? found),
+  );
+  // The model runs them, so each meets the gate like any other command.
+  return SHELL_SNIPPET.test(body) ? `${text}\n\n${NOT_RUN}` : text;
+}

@@ -1,0 +1,111 @@
+// `/name` at the start of a message, and `$name` anywhere in it.
+import { invalid } from "../../base/errors.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import { formatAttachment, parseAttachment } from "../../protocol/app/attachments.ts";
+import { BUILTIN_COMMANDS, parseSlashCommand, type SlashCommand } from "../../protocol/app/customisations.ts";
+import { MAX_MESSAGE_LENGTH } from "../../protocol/app/turn-methods.ts";
+import { textOf, type UserContent } from "../../protocol/content.ts";
+import type { CustomisationSource, OfferedCommand } from "../../tools/customisation-source.ts";
+import { withoutCode } from "../instructions/markdown.ts";
+import { fillIn } from "./arguments.ts";
+import { named, type Prompt } from "./definitions.ts";
+import { type Contents, libraryOf } from "./library.ts";
+
+const MAX_MENTIONS = 10;
+/** Not `$PATH/bin`, `$user->name` or `$count=1`, which are pasted code. */
+const MENTION =
+  /(?<![^\s("'[])\$([\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.:-]{0,98}[\p{L}\p{M}\p{N}_])?)(?=[.,;:!?)"'\]]*(?:\s|$))/gu;
+
+/** A name with its kind, as in `skill:review`, for one whose own name is taken. */
+const qualified = ({ kind, name }: SlashCommand): string =>
+  `${kind.replace(/savedCell/, "cell").replace(/Prompt/, "")}:${name}`;
+
+function invoked(prompt: Prompt, workspace: string, typed?: string): string {
+  const { kind, name, folder } = prompt;
+  const files = kind === "skill" || /\]\(\.{1,2}\//.test(prompt.body) ? ` Its relative paths start at ${folder}.` : "";
+  const lead = `The user calls the ${kind} ${name}. Follow it, with their message as its input.${files}`;
+  return `${lead}\n\n${fillIn(prompt, workspace, typed)}`;
+}
+
+function offerFiles({ skills, commands }: Contents, workspace: string): OfferedCommand[] {
+  return [...skills, ...commands]
+    .filter(({ isForPerson }) => isForPerson)
+    .map((prompt) => ({
+      kind: prompt.kind,
+      name: prompt.name,
+      description: prompt.description,
+      argumentHint: prompt.argumentHint,
+      expand: async (typed) => [{ type: "text", text: invoked(prompt, workspace, typed) }],
+    }));
+}
+
+/** The commands of one workspace: its skills and command files, then those of the other sources. */
+export class SlashCommands {
+  readonly #workspace: WorkspaceScope;
+  readonly #sources: readonly CustomisationSource[];
+
+  constructor(workspace: WorkspaceScope, sources: readonly CustomisationSource[]) {
+    this.#workspace = workspace;
+    this.#sources = sources;
+  }
+
+  async list(signal: AbortSignal): Promise<SlashCommand[]> {
+    const [contents, others] = await Promise.all([libraryOf(this.#workspace).current(), this.#others(signal)]);
+    const taken = new Set<string>(BUILTIN_COMMANDS.map(({ name }) => name));
+    const claim = (name: string): boolean => !taken.has(name.toLowerCase()) && !!taken.add(name.toLowerCase());
+    return [...offerFiles(contents, this.#workspace.folder), ...others].flatMap(({ expand: _, ...command }) => {
+      const name = [command.name, qualified(command)].find(claim);
+      return name === undefined ? [] : { ...command, name };
+    });
+  }
+
+  /** The message with what it calls attached. One that names nothing known, such as `/tmp` or `$HOME`, stays as it is. */
+  async expand(input: UserContent[], signal: AbortSignal): Promise<UserContent[]> {
+    const [first] = input;
+    if (first?.type !== "text") return input;
+    const call = parseSlashCommand(first.text);
+    const prose = first.text.includes("$") ? withoutCode(first.text).normalize() : "";
+    const mentions = new Set(Array.from(prose.matchAll(MENTION), ([, name]) => name));
+    if (!call && mentions.size === 0) return input;
+
+    const contents = await libraryOf(this.#workspace).current();
+    const command = call && (await this.#find(call.name, contents, signal));
+    const expanded = command ? await command.expand(call.typed, signal) : [];
+    const pieces = command ? [attached(`/${command.name}`, textOf(expanded)), ...expanded.filter(isImage)] : [];
+    // In its exact letter case, so that `$HOME` is not the skill `home`.
+    const skills = contents.skills.filter(({ name, isForPerson }) => isForPerson && mentions.has(name));
+    if (skills.length > MAX_MENTIONS) throw invalid(`A message can call at most ${MAX_MENTIONS} skills.`);
+    for (const skill of skills.filter(({ name }) => !(command?.kind === "skill" && command.name === name)))
+      pieces.push(attached(`$${skill.name}`, invoked(skill, this.#workspace.folder)));
+    if (textOf(pieces).length > MAX_MESSAGE_LENGTH)
+      throw invalid("With what it calls, the message is over 1,000,000 characters. Put long arguments in a file.");
+    // A message that is sent again has its earlier expansion attached.
+    const labels = new Set(pieces.map(labelOf));
+    return [...input.filter((piece) => !labelOf(piece) || !labels.has(labelOf(piece))), ...pieces];
+  }
+
+  async #find(name: string, contents: Contents, signal: AbortSignal): Promise<OfferedCommand | undefined> {
+    const among = (commands: readonly OfferedCommand[], wanted = name): OfferedCommand | undefined =>
+      commands.find((each) => [each.name, qualified(each)].some((own) => own.toLowerCase() === wanted.toLowerCase()));
+    const files = offerFiles(contents, this.#workspace.folder);
+    const byAlias = named([...contents.skills, ...contents.commands], name);
+    const found = among(files) ?? (byAlias && among(files, byAlias.name)) ?? among(await this.#others(signal));
+    if (found) return found;
+    if (byAlias) throw invalid(`/${name} is only for the model, since its header has "user-invocable: false".`);
+    const broken = contents.report.find(
+      (each) => each.state === "failed" && each.kind !== "agent" && each.name === name,
+    );
+    if (broken) throw invalid(`The message was not sent. ${broken.detail}`);
+    return undefined;
+  }
+
+  async #others(signal: AbortSignal): Promise<OfferedCommand[]> {
+    const lists = this.#sources.map(async (source) => (await source.commands?.(this.#workspace.folder, signal)) ?? []);
+    return (await Promise.all(lists)).flat();
+  }
+}
+
+const attached = (label: string, text: string): UserContent => ({ type: "text", text: formatAttachment(label, text) });
+const isImage = ({ type }: UserContent): boolean => type === "image";
+const labelOf = (piece: UserContent): string | undefined =>
+  piece.type === "text" ? parseAttachment(piece.text)?.label : undefined;
