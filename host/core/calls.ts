@@ -39,22 +39,38 @@ function withinLimit(result: CallResult): CallResult {
   return { error: RESULT_TOO_LARGE };
 }
 
-/** A session's tool calls. At most `maxOpen` are unanswered at a time, and the rest are queued. */
+/** One cell's calls. */
+interface Share<Tool extends ToolDefinition> {
+  open: number;
+  waiting: Set<Unsent<Tool>>;
+}
+
+/**
+ * A session's tool calls. At most `maxOpen` are unanswered at a time, and the rest are queued. Past that, each cell may
+ * still have `assured` open: the calls that fill the session may be waiting for this cell, as those to a saved cell do.
+ */
 export class Calls<Tool extends ToolDefinition> {
   readonly maxOpen: number;
+  readonly #assured: number;
   readonly #listener: CallListener<Tool>;
   readonly #open = new Map<number, { caller: Caller; sequence: number; textChars: number }>();
   readonly #waiting = new Map<Unsent<Tool>, Caller>();
+  readonly #shares = new Map<Caller, Share<Tool>>();
+  /** The cells whose assured calls may have room, or more to send. */
+  readonly #changed = new Set<Caller>();
   #lastId = 0;
   #sending = false;
 
-  constructor(maxOpen: number, listener: CallListener<Tool>) {
+  constructor(maxOpen: number, assured: number, listener: CallListener<Tool>) {
     this.maxOpen = maxOpen;
+    this.#assured = assured;
     this.#listener = listener;
   }
 
   add(caller: Caller, call: Unsent<Tool>): void {
     this.#waiting.set(call, caller);
+    this.#shareOf(caller).waiting.add(call);
+    this.#changed.add(caller);
     this.#sendWaiting();
   }
 
@@ -63,6 +79,8 @@ export class Calls<Tool extends ToolDefinition> {
     const call = this.#open.get(id);
     if (!call) return Number.isInteger(id) && id >= 1 && id <= this.#lastId;
     this.#open.delete(id);
+    this.#shareOf(call.caller).open--;
+    this.#changed.add(call.caller);
     call.caller.settle(call.sequence, withinLimit(result));
     this.#sendWaiting();
     return true;
@@ -76,7 +94,8 @@ export class Calls<Tool extends ToolDefinition> {
   }
 
   cancel(caller: Caller): void {
-    for (const [call, owner] of this.#waiting) if (owner === caller) this.#waiting.delete(call);
+    for (const call of this.#shares.get(caller)?.waiting ?? []) this.#waiting.delete(call);
+    this.#shares.delete(caller);
     for (const [id, call] of this.#open) {
       if (call.caller !== caller) continue;
       this.#open.delete(id);
@@ -88,23 +107,47 @@ export class Calls<Tool extends ToolDefinition> {
   /** For a closing session: otherwise cancelling one cell's calls would make room to send another's queued ones. */
   dropWaiting(): void {
     this.#waiting.clear();
+    this.#shares.clear();
+  }
+
+  #shareOf(caller: Caller): Share<Tool> {
+    const share = this.#shares.get(caller) ?? { open: 0, waiting: new Set() };
+    this.#shares.set(caller, share);
+    return share;
+  }
+
+  /** The next call that may be sent, if there is one. */
+  #next(): [Unsent<Tool>, Caller] | undefined {
+    if (this.#open.size < this.maxOpen) return this.#waiting.entries().next().value;
+    for (const caller of this.#changed) {
+      const share = this.#shares.get(caller);
+      const [call] = share && share.open < this.#assured ? share.waiting : [];
+      if (call) return [call, caller];
+      this.#changed.delete(caller);
+    }
+    return undefined;
   }
 
   #sendWaiting(): void {
     // A listener that answers synchronously re-enters this method, while the loop below is still running.
-    if (this.#sending || this.#waiting.size === 0) return;
+    if (this.#sending) return;
     this.#sending = true;
     try {
-      for (const [call, caller] of this.#waiting) {
-        if (this.#open.size >= this.maxOpen) break;
-        this.#waiting.delete(call);
-        const { cellId, sequence, tool, inputJson } = call;
-        this.#open.set(++this.#lastId, { caller, sequence, textChars: 0 });
-        caller.lastSequence = sequence;
-        this.#listener.called({ id: this.#lastId, cellId, sequence, tool, inputJson });
-      }
+      for (let next = this.#next(); next; next = this.#next()) this.#send(...next);
     } finally {
+      this.#changed.clear();
       this.#sending = false;
     }
+  }
+
+  #send(call: Unsent<Tool>, caller: Caller): void {
+    const share = this.#shareOf(caller);
+    this.#waiting.delete(call);
+    share.waiting.delete(call);
+    share.open++;
+    const { cellId, sequence, tool, inputJson } = call;
+    this.#open.set(++this.#lastId, { caller, sequence, textChars: 0 });
+    caller.lastSequence = sequence;
+    this.#listener.called({ id: this.#lastId, cellId, sequence, tool, inputJson });
   }
 }

@@ -45,13 +45,15 @@ export class Session<Tool extends ToolDefinition = ToolDefinition> {
   #closed = false;
 
   constructor(options: SessionOptions, listener: SessionListener<Tool>, shared: HostResources) {
-    const { openCalls, mostOpenCalls, cellMemoryBytes } = HOST_LIMITS;
+    const { openCalls, mostOpenCalls, assuredCellCalls, cellMemoryBytes } = HOST_LIMITS;
+    // A client that names its own limit may not be able to take one call more.
+    const assured = options.maxOpenCalls === undefined ? assuredCellCalls : 0;
     this.#shared = shared;
     this.#context = {
       session: this.id,
       pool: shared.pool,
       store: new Store(shared.storeBytes),
-      calls: new Calls(Math.min(options.maxOpenCalls ?? openCalls, mostOpenCalls), listener),
+      calls: new Calls(Math.min(options.maxOpenCalls ?? openCalls, mostOpenCalls), assured, listener),
       hostStores: shared.storeBytes,
       hostUnread: shared.unreadBytes,
       memoryBytes: Math.min(options.cellMemoryBytes ?? cellMemoryBytes, cellMemoryBytes),

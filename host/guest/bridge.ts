@@ -62,9 +62,6 @@ export interface RunnerFunction {
 /** The global that a cell's wrapper calls with the cell's tools and function. It is gone before the cell runs. */
 export const START_GLOBAL = "startCell";
 
-/** A cell that ends with a bare expression returns `{ [LAST_VALUE]: value, mayAct }`, so a promise is not awaited. */
-export const LAST_VALUE = "last value of the cell";
-
 /** How a cell's own frames are named in a stack. */
 export const CELL_FILE = "cell.js";
 

@@ -1,4 +1,4 @@
-import { LAST_VALUE } from "./bridge.ts";
+import { LAST_VALUE } from "../../src/base/source/last-value-key.ts";
 import { format } from "./format.ts";
 import { isArray, Promise, RangeError } from "./intrinsics.ts";
 import { isSilent, text } from "./output.ts";

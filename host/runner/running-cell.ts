@@ -1,10 +1,10 @@
+import { SourceError } from "../../src/base/source/mapped-source.ts";
+import { prepareSource } from "../../src/base/source/prepare.ts";
 import type { Content, ImageDetail } from "../../src/protocol/content.ts";
 import { Batch } from "../../src/protocol/host/link.ts";
 import type { GuestRequest, GuestEvents } from "../guest/bridge.ts";
 import type { Services } from "../guest/web/service.ts";
 import type { CellStart, FromCell, ToCell } from "../runner-messages.ts";
-import { SourceError } from "../source/mapped-source.ts";
-import { prepareSource } from "../source/prepare.ts";
 import { Reporter } from "../source/report.ts";
 import { outOfMemory } from "../stop-messages.ts";
 import { ivm } from "./addon.ts";

@@ -1,7 +1,7 @@
+import { type MappedSource, LINE_BREAK, type Position, type SourceError } from "../../src/base/source/mapped-source.ts";
 import { sliceWhole } from "../../src/base/text.ts";
 import { CELL_FILE } from "../guest/bridge.ts";
 import { hintFor } from "./hints.ts";
-import { type MappedSource, LINE_BREAK, type Position, type SourceError } from "./mapped-source.ts";
 
 const FRAME = new RegExp(`^ +at (?:async )?(?:(.+) \\()?${CELL_FILE}:(\\d+):(\\d+)\\)?$`, "gm");
 /** How isolated-vm says where V8 refused to compile. */

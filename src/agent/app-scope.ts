@@ -2,6 +2,7 @@ import type { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
 import type { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import type { HostLink } from "../cells/hosts/link.ts";
+import type { SavedCells } from "../cells/saved/saved-cells.ts";
 import type { Timelines } from "../changes/timeline.ts";
 import type { ModelResolver } from "../models/model.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
@@ -27,6 +28,7 @@ export interface AppScope {
   readonly tools: ToolRegistry;
   /** What adds to the list of what was loaded, and to the slash commands, beside skills and their kind. */
   readonly customisationSources: readonly CustomisationSource[];
+  readonly savedCells: SavedCells;
   readonly sandboxStatus: SandboxStatus;
   /** Bounds how many turns run at once. */
   readonly turnSlots: Limiter;

@@ -50,8 +50,9 @@ export class Toolbox {
   /** Throws `host_unavailable` where the settings choose to fail closed. */
   async offer(turnId: TurnId, signal: AbortSignal): Promise<Offer> {
     const { catalog } = this.#parts;
-    const { maxOutputTokens } = this.#thread.settings();
-    const [mode] = await Promise.all([this.#mode(turnId, signal), catalog.prepare(signal)]);
+    const { maxOutputTokens, toolMode } = this.#thread.settings();
+    const prepared = catalog.prepare(signal, undefined, toolMode !== "direct");
+    const [mode] = await Promise.all([this.#mode(turnId, signal), prepared]);
     return {
       hasCells: mode !== "direct",
       // A getter, because a compaction within the step resets what the model was told of its tools.

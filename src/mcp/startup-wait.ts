@@ -4,7 +4,7 @@ import type { McpServer } from "./server.ts";
 /** How long from its start a server is waited for: by a model request, and by a cell that looks for tools. */
 const GRACE_MS = { model: 3000, search: 10_000 };
 /** Matches the source of a cell that may reach a tool without naming it. */
-const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
+export const SEARCHES = /ALL_TOOLS|\b(search|describe)_tools\b|_mcp_resource|\btools\b(?!\s*(\.|\[["']\w+["']\]))/;
 /** Added to the startup timeout, so that a start that times out can report it first. */
 const LATE_MS = 1000;
 const FIRST_RETRY_MS = 30_000;

@@ -5,6 +5,7 @@ import {
   type Boundaries,
   contains,
   hiddenPaths,
+  holdsSavedCells,
   isHidden,
   isProtected,
   mayHoldSecrets,
@@ -23,6 +24,7 @@ const IN_WORKSPACE = allow("It is inside the workspace.");
 const IN_REPOSITORY = allow("It is inside the workspace's repository.");
 const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
+const SAVED_CELL: Verdict = { ...ask("The file becomes a tool for every thread here."), personOnly: true };
 const HIDDEN = ask("The path holds credentials or other private data.");
 const PRIVATE = ask("The path matches one of your private patterns.");
 const SECRET = ask("The file may hold secrets.");
@@ -60,7 +62,9 @@ export class FilePolicy {
     if (root === undefined) return kind === "read" && this.isInRepository(target) ? IN_REPOSITORY : OUTSIDE;
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#around(root), this.#protectedIn(root)))
-      return ask("Git, the editor or an agent may run what this file holds.");
+      return holdsSavedCells(target, root)
+        ? SAVED_CELL
+        : ask("Git, the editor or an agent may run what this file holds.");
     if (settings.sandbox === "read-only") return askAboutEdit("The sandbox mode is read-only.");
     return untrusted ? askAboutEdit(UNTRUSTED_POLICY) : IN_WORKSPACE;
   }

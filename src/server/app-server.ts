@@ -4,6 +4,7 @@ import type { Log } from "../base/log.ts";
 import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import { HostControl } from "../cells/hosts/host-control.ts";
 import type { RemoteHostAccess } from "../cells/hosts/providers.ts";
+import { SavedCells } from "../cells/saved/saved-cells.ts";
 import { Timelines } from "../changes/timeline.ts";
 import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
@@ -71,6 +72,11 @@ export class AppServer {
       signIn: options.mcp?.signIn,
       changed: (servers) => this.#announce({ method: "mcp/changed", params: { servers } }),
     });
+    const savedCells = new SavedCells({
+      link: this.#host.link,
+      workspaceAt: (folder) => this.app.workspaceAt(folder),
+      isTaken: (name) => this.app.tools.isReserved(name),
+    });
     this.app = {
       home,
       binDir,
@@ -81,7 +87,9 @@ export class AppServer {
       tools: new ToolRegistry(builtinTools(binDir), options.extraTools ?? [], [
         this.#mcp,
         ...(options.toolSources ?? []),
+        savedCells,
       ]),
+      savedCells,
       sandboxStatus: new SandboxStatus(),
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,

@@ -59,6 +59,10 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     }),
 
     "catalog/declarations": async ({ cwd }) => ({ source: await app.tools.declarations(cwd) }),
+    "savedCell/list": ({ cwd }) => app.savedCells.list(cwd),
+    "savedCell/save": async ({ cwd, name, description, source }) => ({
+      file: await app.savedCells.save(cwd, name, description, source),
+    }),
     "store/read": async ({ threadId, key }) => previewValue(await threads.contentsOf(threadId), key),
     "store/delete": async ({ threadId, key }) => (await controlsOf(threadId)).deleteKey(key),
     "thread/approveGuardianDeniedAction": async ({ threadId, itemId }) =>

@@ -52,6 +52,8 @@ export interface ToolDeclaration<Input = unknown, Output = unknown> {
   readonly outputWith?: { flag: string; output: z.ZodType<Output> };
   /** For a tool that someone else wrote. It is declared with these JSON Schemas, which may be anything. */
   readonly outside?: { server: string; serverDescription?: string; inputSchema: unknown; outputSchema?: unknown };
+  /** For an outside tool that can only fail, with the reason. A cell can call it, and no model is told of it. */
+  readonly isUndeclared?: boolean;
   /** What went wrong, for a result that the caller gets whole although it reports an error. */
   errorIn?(output: Output): string | undefined;
   /** The result as the model reads it after a direct call. The caller truncates text. */
@@ -77,6 +79,8 @@ export function openTools<Needs>(tools: readonly (Tool | ThreadTool<Needs>)[], t
 
 /** Outside tools, which come and go. */
 export interface ToolSource {
+  /** Its tools run on the host, so a model with no cells is not given them. */
+  readonly needsHost?: boolean;
   /**
    * Starts what a thread in `cwd` needs, and gives a server that is starting a short, one-time grace.
    * `source` is that of the cell that is about to start, which need not wait for tools that it cannot reach.

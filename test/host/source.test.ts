@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { prepareSource } from "../../host/source/prepare.ts";
+import { prepareSource } from "../../src/base/source/prepare.ts";
 import { openSession, startHost } from "./harness.ts";
 
 const host = await startHost();

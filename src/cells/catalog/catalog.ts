@@ -6,7 +6,7 @@ import { CALL_TOOL } from "./outside/call-tool.ts";
 import { discoveryTools, type ToolLookup } from "./outside/discovery-tools.ts";
 
 /** Names of our tools that only some requests have. No outside tool may take one. */
-const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
+export const RESERVED = ["exec", "wait", CALL_TOOL, "search_tools", "describe_tools"];
 /** The length of a description in `ALL_TOOLS`. Some hosts are sent every description with every cell. */
 const OFFERED_DESCRIPTION_CHARS = 200;
 
@@ -28,11 +28,12 @@ export class Catalog {
   constructor(ours: readonly ToolDeclaration[], outside: readonly Tool[] = []) {
     const taken = new Set([...RESERVED, ...ours.map(({ name }) => name)]);
     const claim = (identifier: string): boolean => !taken.has(identifier) && !!taken.add(identifier);
-    this.outside = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
+    const named = sortedByName(outside.filter(({ name }) => claim(identifierOf(name))));
+    this.outside = named.filter(({ isUndeclared }) => !isUndeclared);
     const declarationOf: ToolLookup = (name) => ours.find((tool) => tool.name === name) ?? this.find(name);
     this.discoveryTools = discoveryTools(this.outside, declarationOf);
-    this.all = [...ours, ...(this.outside.length > 0 ? this.discoveryTools : []), ...this.outside];
-    this.#byName = new Map([...this.outside, ...this.discoveryTools].map((tool) => [tool.name, tool]));
+    this.all = [...ours, ...(this.outside.length > 0 ? this.discoveryTools : []), ...named];
+    this.#byName = new Map([...named, ...this.discoveryTools].map((tool) => [tool.name, tool]));
   }
 
   /** The same array each time, which a wire sends only once. */

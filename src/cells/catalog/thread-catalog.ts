@@ -65,8 +65,8 @@ export class ThreadCatalog {
   }
 
   /** Updates the outside tools. Called before each model step, and before each cell with its source. */
-  async prepare(signal: AbortSignal, cell?: string): Promise<void> {
-    this.#snapshot = await this.#registry.list(this.#cwd, this.#snapshot, signal, cell);
+  async prepare(signal: AbortSignal, cell?: string, hasCells = true): Promise<void> {
+    this.#snapshot = await this.#registry.list(this.#cwd, this.#snapshot, signal, cell, hasCells);
     // All that the cell itself will see is that the function does not exist, so the model is told why.
     for (const why of cell ? this.#registry.absences(this.#cwd, cell) : [])
       this.#memory.note(oneLine(why, MAX_ABSENCE_CHARS));

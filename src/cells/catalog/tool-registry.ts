@@ -1,7 +1,11 @@
 import type { BuiltinTool } from "../../tools/builtin.ts";
 import type { Tool, ToolSource } from "../../tools/tool.ts";
-import { Catalog, sortedByName } from "./catalog.ts";
+import { Catalog, RESERVED, sortedByName } from "./catalog.ts";
 import { declarationFile } from "./declarations/file.ts";
+
+/** How the tools of MCP servers and of other extensions begin. */
+const OUTSIDE_NAME = /^((mcp|ext)__|(list|read)_mcp_resource)/;
+const NONE: readonly Tool[] = [];
 
 /** A catalog, and the sources' lists that it was made from. */
 export interface Snapshot {
@@ -26,10 +30,22 @@ export class ToolRegistry {
     this.#sources = sources;
   }
 
+  /** Whether one of our tools has this name, or a server's or an extension's could. */
+  isReserved(name: string): boolean {
+    return RESERVED.includes(name) || OUTSIDE_NAME.test(name) || this.ours.some((tool) => tool.name === name);
+  }
+
   /** Gives `known` back if nothing has changed. `source` is that of the cell that is about to start, if one is. */
-  async list(cwd: string, known: Snapshot | undefined, signal: AbortSignal, source?: string): Promise<Snapshot> {
-    await Promise.all(this.#sources.map((each) => each.prepare(cwd, signal, source)));
-    const lists = this.#sources.map((each) => each.toolsFor(cwd));
+  async list(
+    cwd: string,
+    known: Snapshot | undefined,
+    signal: AbortSignal,
+    source?: string,
+    hasCells = true,
+  ): Promise<Snapshot> {
+    const usable = this.#sources.filter(({ needsHost }) => hasCells || !needsHost);
+    await Promise.all(usable.map((each) => each.prepare(cwd, signal, source)));
+    const lists = this.#sources.map((each) => (usable.includes(each) ? each.toolsFor(cwd) : NONE));
     const same = [known, this.#latest].find((listed) => listed?.lists.every((list, at) => list === lists[at]));
     return same ?? (this.#latest = { lists, catalog: new Catalog(this.ours, lists.flat()) });
   }

@@ -13,6 +13,7 @@ import { shownResult } from "../../tools/shell/result.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession } from "../host.ts";
+import type { ChildCells, RootCell } from "../saved/child-cells.ts";
 import { describeQuiet } from "../waiting/call-monitor.ts";
 import { ModelWaits, type WaitRequest } from "../waiting/model-waits.ts";
 import { nameCall, reportUnfinished } from "./call-report.ts";
@@ -36,6 +37,7 @@ export interface CellRequest {
 
 interface CellParts {
   host: HostSession;
+  children: ChildCells;
   tools: CellTools;
   gate: Gate;
   mask: Mask;
@@ -100,7 +102,14 @@ export class Cell {
       startedAtMs: Date.now(),
       durationMs: null,
     };
-    const { tools, gate, host, mask } = parts;
+    const { tools, gate, host, mask, children } = parts;
+    const root: RootCell = {
+      cellId,
+      host,
+      tools: tools.offered,
+      print: (output) => this.print(output),
+      take: (call, child) => this.calls.take(call, child),
+    };
     this.#printed = new PrintedText(source, mask);
     this.calls = new NestedCalls(
       { turnId, cellId },
@@ -108,6 +117,7 @@ export class Cell {
         tools,
         gate,
         host,
+        runChild: (depth) => (code, input, signal) => children.run(root, depth, code, input, signal),
         answering: (output) => this.#printed.received(output),
         finishedLate: (tool, result) => this.#printLateResult(tool, result),
       },

@@ -8,6 +8,8 @@ import type { CallId } from "../../protocol/ids.ts";
 import type { CallOrigin, Tool } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession, NestedCall } from "../host.ts";
+import type { ChildCaller } from "../saved/child-cells.ts";
+import { isSaved, type RunChild } from "../saved/tool.ts";
 import { CallMonitor } from "../waiting/call-monitor.ts";
 import { reportCalls } from "./call-report.ts";
 
@@ -23,13 +25,25 @@ interface CallParts {
   tools: CellTools;
   gate: Gate;
   host: HostSession;
+  /** Runs saved cells at this depth below the cell. */
+  runChild(depth: number): RunChild;
   /** A result is about to reach the cell. */
   answering(output: unknown): void;
   /** A call that changes something has run to its end, after the script did. */
   finishedLate(tool: Tool, result: GateResult): void;
 }
 
-/** One cell's tool calls, from the host to the gate and back. The host is trusted for none of it. */
+const UNWATCHED: CallObserver = { asking() {}, printed() {} };
+
+/** The tool as a saved cell calls it. What a tool infers from its caller's source is then about that file. */
+function withSource(tool: Tool, source: string): Tool {
+  return { ...tool, plan: (input, context) => tool.plan(input, { ...context, source }) };
+}
+
+/**
+ * One cell's tool calls, and those of the saved cells that it calls, from the host to the gate and back. The host is
+ * trusted for none of it.
+ */
 export class NestedCalls {
   readonly monitor = new CallMonitor();
   readonly #origin: CallOrigin;
@@ -74,19 +88,22 @@ export class NestedCalls {
     return Array.from(this.#running, ({ item }) => item);
   }
 
-  take(call: NestedCall): void {
+  /** Resolves once the call has ended. `child` is the saved cell that made it, if one did. */
+  async take(call: NestedCall, child?: ChildCaller): Promise<void> {
+    const ended = child?.ended ?? this.#ended.signal;
     // An effect happens at most once, even if the host sends its call twice.
-    if (this.#ended.signal.aborted || this.#seen.has(call.callId)) return;
+    if (ended.aborted || this.#seen.has(call.callId)) return;
     this.#seen.add(call.callId);
     this.#failedSinceLastCall = false;
-    const running = this.#run(call).then((result) => {
+    const running = this.#run(call, child, ended).then((result) => {
       this.#open.delete(running);
       // An answer to a stopped cell could reach it ahead of the stop, and run its `catch`.
-      if (!result || this.#ended.signal.aborted) return;
+      if (!result || ended.aborted) return;
       this.#failedSinceLastCall ||= "error" in result;
       this.#answer(call.callId, result);
     });
     this.#open.add(running);
+    return running;
   }
 
   /** Takes no more calls, and lets only those finish that have begun to change something. */
@@ -119,16 +136,25 @@ export class NestedCalls {
   }
 
   /** Gives no answer once the script has ended. */
-  async #run({ tool: name, inputJson }: NestedCall): Promise<Result | undefined> {
+  async #run(
+    { tool: name, inputJson }: NestedCall,
+    child: ChildCaller | undefined,
+    ended: AbortSignal,
+  ): Promise<Result | undefined> {
     const tool = this.#parts.tools.find(name);
     if (!tool) return this.#failure(`No tool named ${name} was offered to this cell.`);
     if (this.#open.size >= MAX_OPEN_CALLS) return { error: `A cell may have at most ${MAX_OPEN_CALLS} calls open.` };
 
-    const result = await this.monitor.watch((observer) => this.#throughGate(tool, inputJson, observer));
+    // Only a saved cell's own calls count as work, so that one which loops hands back as any cell does.
+    const result = await (isSaved(tool)
+      ? this.#throughGate(tool.calledBy(this.#parts.runChild((child?.depth ?? 0) + 1)), inputJson, UNWATCHED, ended)
+      : this.monitor.watch((observer) =>
+          this.#throughGate(child ? withSource(tool, child.source) : tool, inputJson, observer, ended),
+        ));
     const hasEffect = changesSomething(result.record.item);
     if (hasEffect) this.#effects.push(result.record);
-    else this.#reads++;
-    if (this.#ended.signal.aborted) {
+    else if (!isSaved(tool)) this.#reads++;
+    if (ended.aborted) {
       this.#hadLateEffects ||= hasEffect;
       if (hasEffect && !("error" in result && result.error.code === "cancelled"))
         this.#parts.finishedLate(tool, result);
@@ -145,7 +171,12 @@ export class NestedCalls {
     return { error };
   }
 
-  async #throughGate(tool: Tool, inputJson: string | undefined, watcher: CallObserver): Promise<GateResult> {
+  async #throughGate(
+    tool: Tool,
+    inputJson: string | undefined,
+    watcher: CallObserver,
+    ended: AbortSignal,
+  ): Promise<GateResult> {
     const judged = Promise.withResolvers<void>();
     this.#judged = this.#judged.then(() => judged.promise);
     const observer: CallObserver = {
@@ -162,7 +193,7 @@ export class NestedCalls {
     if (this.#seen.size % CALLS_PER_BATCH === 0) this.#batchMayStart = this.#batchMayStart.then(() => setImmediate());
     await this.#batchMayStart;
     const call = { tool, inputJson, origin: this.#origin, observer, onRun, stop: this.#stop.signal };
-    const result = await this.#parts.gate.call(call, this.#ended.signal).finally(judged.resolve);
+    const result = await this.#parts.gate.call(call, ended).finally(judged.resolve);
     this.#running.delete(result.record);
     return result;
   }

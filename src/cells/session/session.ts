@@ -7,6 +7,7 @@ import type { CellId } from "../../protocol/ids.ts";
 import type { ThreadCatalog } from "../catalog/thread-catalog.ts";
 import type { HostLink } from "../hosts/link.ts";
 import type { Lease, LeaseHolder } from "../hosts/shared-connection.ts";
+import { ChildCells } from "../saved/child-cells.ts";
 import { Cell, type CellRequest } from "./cell.ts";
 import { cellIdOf, generationOf, Generations } from "./generations.ts";
 import type { SavedStore } from "./saved-store.ts";
@@ -36,6 +37,7 @@ interface OpenSession {
   /** The host is shutting down. */
   isLeaving(): boolean;
   cells: Map<CellId, Cell>;
+  children: ChildCells;
   lastSerial: number;
 }
 
@@ -84,6 +86,7 @@ export class CellSession {
     const cellId = cellIdOf(generation, ++session.lastSerial);
     const parts = {
       host: session.lease.session,
+      children: session.children,
       tools: catalog.forCell(),
       gate,
       mask: secrets.mask,
@@ -152,15 +155,19 @@ export class CellSession {
   async #openOnce(): Promise<OpenSession> {
     const { store, link } = this.#parts;
     const cells = new Map<CellId, Cell>();
+    const children = new ChildCells();
     const isCurrent = (): boolean => this.#current?.cells === cells;
     let lostEarly: CodeModeError | undefined;
     let leaving = false;
 
     const holder: LeaseHolder = {
-      called: (call) => cells.get(call.cellId)?.calls.take(call),
-      notified: (cellId, text) => cells.get(cellId)?.print([{ type: "text", text }]),
-      committed: (cellId, writes) =>
-        isCurrent() && cells.get(cellId)?.claimCommit() ? store.commit(cellId, writes) : undefined,
+      called: (call) => void (cells.get(call.cellId)?.calls ?? children.get(call.cellId))?.take(call),
+      notified: (cellId, text) => (cells.get(cellId) ?? children.get(cellId)?.root)?.print([{ type: "text", text }]),
+      committed(cellId, writes) {
+        const child = children.get(cellId);
+        if (isCurrent() && (child ?? cells.get(cellId))?.claimCommit())
+          store.commit(child?.root.cellId ?? cellId, writes);
+      },
       lost: (cause) => (isCurrent() ? this.#lost(cause) : void (lostEarly = cause)),
       hostDraining: () => {
         leaving = true;
@@ -177,7 +184,7 @@ export class CellSession {
       throw error;
     }
     this.#parts.generations.opening(lease.reportsStore);
-    return (this.#current = { lease, cells, lastSerial: 0, isLeaving: () => leaving });
+    return (this.#current = { lease, cells, children, lastSerial: 0, isLeaving: () => leaving });
   }
 
   /** Leaves a host that is shutting down, but only while no cell runs, so that a rolling restart loses no cell. */

@@ -7,6 +7,7 @@ import { CUSTOMISATION_METHODS } from "./customisations.ts";
 import type { ListEvent, NumberedEvent } from "./events.ts";
 import { CellItem } from "./items.ts";
 import { MCP_METHODS } from "./mcp.ts";
+import { SAVED_CELL_METHODS } from "./saved-cells.ts";
 import { type OpenedThread, THREAD_METHODS } from "./thread-methods.ts";
 import { HostStatus, ThreadSummary } from "./thread.ts";
 import { TURN_METHODS } from "./turn-methods.ts";
@@ -47,6 +48,7 @@ export const APP_METHODS = {
   ...TURN_METHODS,
   ...MCP_METHODS,
   ...CUSTOMISATION_METHODS,
+  ...SAVED_CELL_METHODS,
   /** Runs a cell by hand. Answers when it has started; its item says how it ends. */
   "cell/run": {
     params: z.object({ threadId, source: z.string() }),

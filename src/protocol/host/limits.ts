@@ -19,6 +19,8 @@ export const HOST_LIMITS = {
   /** A session's calls past this many are queued. A client may ask for up to `mostOpenCalls`. */
   openCalls: 1024,
   mostOpenCalls: 4096,
+  /** Each cell may have this many open even while its session is at the default limit. */
+  assuredCellCalls: 32,
   /** A cell's further calls also wait while the inputs of its open ones are longer than this. */
   openInputChars: 64 * MIB,
   cellWaitingCalls: 200_000,

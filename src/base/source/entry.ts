@@ -1,8 +1,11 @@
 // Models often wrap a cell in a function and forget to call it, or write it as a module. This makes such a cell run.
 
-import type { AnyNode, Function as FunctionNode, Program } from "acorn";
-import { returnLastValue } from "./last-value.ts";
+import type { AnyNode, ExpressionStatement, Function as FunctionNode, Program } from "acorn";
+import { isWorthShowing } from "./last-value.ts";
 import { blank, insert, type MappedSource, originOf, SourceError } from "./mapped-source.ts";
+
+/** Rewrites a cell's last statement, a bare expression, so that its value is returned. */
+export type ReturnLast = (mapped: MappedSource, last: ExpressionStatement) => MappedSource;
 
 const isFunction = (node: AnyNode | null | undefined): node is AnyNode & FunctionNode =>
   node?.type === "ArrowFunctionExpression" ||
@@ -66,7 +69,7 @@ function uncalledEntry(code: string, statements: AnyNode[], functions: Map<strin
 }
 
 /** If the cell's work is inside a wrapper function, calls it and returns its result, or else its last line's. */
-function callWrapper(mapped: MappedSource, statements: AnyNode[]): MappedSource {
+function callWrapper(mapped: MappedSource, statements: AnyNode[], returnLast: ReturnLast): MappedSource {
   const functions = new Map(statements.flatMap(declaredFunction));
   const returning = (start: number, end: number, suffix: string): MappedSource =>
     insert(insert(mapped, mapped.code[end - 1] === ";" ? end - 1 : end, `)${suffix}`), start, ";return (");
@@ -100,11 +103,11 @@ function callWrapper(mapped: MappedSource, statements: AnyNode[]): MappedSource 
   const wrapper = functions.get(name);
   const argument = wrapper && argumentFor(wrapper);
   if (argument !== undefined) return calling(name, argument);
-  return last?.type === "ExpressionStatement" ? returnLastValue(mapped, last) : mapped;
+  return last?.type === "ExpressionStatement" && isWorthShowing(mapped, last) ? returnLast(mapped, last) : mapped;
 }
 
 /** Makes a parsed cell fit to be the body of a function: no `import`, no `export`, and no wrapper left uncalled. */
-export function toFunctionBody(parsed: MappedSource, { body }: Program): MappedSource {
+export function toFunctionBody(parsed: MappedSource, { body }: Program, returnLast: ReturnLast): MappedSource {
   let mapped = parsed;
   const statements: AnyNode[] = [];
   for (const node of body) {
@@ -118,5 +121,5 @@ export function toFunctionBody(parsed: MappedSource, { body }: Program): MappedS
     const empty = node.type === "EmptyStatement" || (node.type === "ExportNamedDeclaration" && !node.declaration);
     if (!empty) statements.push(node);
   }
-  return callWrapper(mapped, statements);
+  return callWrapper(mapped, statements, returnLast);
 }

@@ -1,6 +1,7 @@
 import { type Options, parse, type Program, type Token } from "acorn";
-import { toFunctionBody } from "./entry.ts";
+import { type ReturnLast, toFunctionBody } from "./entry.ts";
 import { unfence } from "./fence.ts";
+import { returnLastValue } from "./last-value.ts";
 import { blank, insert, type MappedSource, originOf, type Position, SourceError } from "./mapped-source.ts";
 
 const OPTIONS: Options = {
@@ -21,7 +22,7 @@ const COMMENTS = /^(?:\s+|\/\/.*|\/\*[^]*?\*\/)*/;
 
 type Parsed = [MappedSource, Program];
 
-function fromJavaScript(mapped: MappedSource, options = OPTIONS): Parsed {
+export function fromJavaScript(mapped: MappedSource, options = OPTIONS): Parsed {
   try {
     return [mapped, parse(mapped.code, options)];
   } catch (error) {
@@ -55,7 +56,7 @@ async function fromEither(mapped: MappedSource): Promise<Parsed> {
 }
 
 /** Makes what a model wrote into the body of an async function. Throws a `SourceError`. */
-export async function prepareSource(source: string): Promise<MappedSource> {
+export async function prepareSource(source: string, returnLast: ReturnLast = returnLastValue): Promise<MappedSource> {
   const unfenced = unfence({ code: source, origin: (position) => position });
   let { mapped } = unfenced;
   if (OTHER_LANGUAGE.test(unfenced.language)) {
@@ -70,5 +71,5 @@ export async function prepareSource(source: string): Promise<MappedSource> {
 
   // `f<T>(x)` is also JavaScript, with another meaning, so a fence that names TypeScript decides.
   const parsed = TYPESCRIPT.test(unfenced.language) ? fromTypeScript(mapped) : fromEither(mapped);
-  return toFunctionBody(...(await parsed));
+  return toFunctionBody(...(await parsed), returnLast);
 }

@@ -1,0 +1,159 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { abortable } from "../../base/abortable.ts";
+import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
+import { Limiter } from "../../base/limiter.ts";
+import { SEARCHES } from "../../mcp/startup-wait.ts";
+import { cannot } from "../../os/file-errors.ts";
+import { realPath } from "../../os/paths.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import { problemWithName, type SavedCell, type SavedCellList } from "../../protocol/app/saved-cells.ts";
+import { identifierOf } from "../../protocol/host/names.ts";
+import { contains, SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
+import { beginSave } from "../../sandbox/planted/reservation.ts";
+import type { Tool, ToolSource } from "../../tools/tool.ts";
+import type { HostLink } from "../hosts/link.ts";
+import { describeFile } from "./describe.ts";
+import {
+  type FileContent,
+  findFiles,
+  type FoundFile,
+  MAX_FILE_BYTES,
+  readContent,
+  settledStamp,
+  TOO_LARGE,
+} from "./files.ts";
+import { atLine } from "./program.ts";
+import { brokenTool, listingOf, savedTool } from "./tool.ts";
+
+const NONE: readonly Tool[] = [];
+/** Few enough that each has a runner process to itself, so that a file which crashes one fails no other. */
+const LOADS_AT_ONCE = 2;
+const NEVER = new AbortController().signal;
+
+type Loaded = { file: string; tool?: Tool } & ({ listing: SavedCell } | { why: string });
+
+interface Entry {
+  stamp: string | undefined;
+  content: FileContent;
+  loaded: Promise<Loaded>;
+}
+
+/** What is known of the files that one workspace has. */
+interface Known {
+  entries: Map<string, Entry>;
+  tools: readonly Tool[];
+}
+
+interface SavedCellParts {
+  link: HostLink;
+  workspaceAt(folder: string): WorkspaceScope;
+  /** Whether a tool that is no saved cell has this name, or may come to. */
+  isTaken: (name: string) => boolean;
+}
+
+/** The saved cells of the user and of each workspace. A file is evaluated, on the host, once for each text it has. */
+export class SavedCells implements ToolSource {
+  readonly needsHost = true;
+  readonly #parts: SavedCellParts;
+  readonly #known = new Map<string, Known>();
+  readonly #loads = new Limiter(LOADS_AT_ONCE);
+
+  constructor(parts: SavedCellParts) {
+    this.#parts = parts;
+  }
+
+  async prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void> {
+    const found = this.#find(cwd);
+    if (found.length === 0) return void this.#known.delete(cwd);
+    const isNamed = ({ name }: { name: string }): boolean => source?.includes(name) ?? true;
+    // A cell that cannot reach any of them waits for none.
+    if (found.some(isNamed) || this.toolsFor(cwd).some(isNamed) || SEARCHES.test(source ?? ""))
+      await abortable(this.#update(cwd, found), signal);
+  }
+
+  toolsFor(cwd: string): readonly Tool[] {
+    return this.#known.get(cwd)?.tools ?? NONE;
+  }
+
+  async list(cwd: string): Promise<SavedCellList> {
+    const folder = realPath(cwd);
+    const loaded = await this.#update(folder, this.#find(folder));
+    return {
+      cells: loaded.flatMap((each) => ("listing" in each ? [each.listing] : [])),
+      skipped: loaded.flatMap((each) =>
+        "why" in each ? [{ file: each.file, why: each.why, isBroken: !!each.tool }] : [],
+      ),
+    };
+  }
+
+  /** Writes a cell as a new saved cell of the workspace, and gives its file. */
+  async save(cwd: string, name: string, description: string, source: string): Promise<string> {
+    const { folder, isTrusted } = this.#parts.workspaceAt(realPath(cwd));
+    if (!isTrusted()) throw new CodeModeError("denied", "Saved cells need a trusted workspace.");
+    const problem = problemWithName(name);
+    if (problem) throw invalid(problem);
+    const identifier = identifierOf(name);
+    if (this.#parts.isTaken(identifier) || this.#find(folder).some((each) => each.name === identifier))
+      throw new CodeModeError("conflict", `There is already a tool named ${identifier}. Choose another name.`);
+    const file = path.join(folder, SAVED_CELLS_FOLDER, `${name}.js`);
+    if (!contains(folder, realPath(file))) throw invalid(`${SAVED_CELLS_FOLDER} is a link out of the workspace.`);
+    const { cellAsModule } = await import("./syntax.ts");
+    const text = source.length > MAX_FILE_BYTES ? source : await cellAsModule(source, description);
+    if (Buffer.byteLength(text) > MAX_FILE_BYTES) throw invalid(`The cell cannot be saved. ${TOO_LARGE}`);
+    const endSave = beginSave([file]);
+    await mkdir(path.dirname(file), { recursive: true })
+      .then(() => writeFile(file, text, { flag: "wx" }))
+      .catch(cannot("write", file))
+      .finally(endSave);
+    return file;
+  }
+
+  #find(cwd: string): FoundFile[] {
+    return findFiles(this.#parts.workspaceAt(cwd), this.#parts.isTaken);
+  }
+
+  async #update(cwd: string, found: readonly FoundFile[]): Promise<Loaded[]> {
+    const known = this.#known.get(cwd) ?? { entries: new Map<string, Entry>(), tools: NONE };
+    this.#known.set(cwd, known);
+    const entries = new Map(found.map((each) => [each.file, this.#entryFor(each, known)]));
+    known.entries = entries;
+    const loaded = await Promise.all(Array.from(entries.values(), (entry) => entry.loaded));
+    const tools = loaded.flatMap(({ tool }) => tool ?? []);
+    if (tools.length !== known.tools.length || tools.some((tool, at) => tool !== known.tools[at])) known.tools = tools;
+    return loaded;
+  }
+
+  #entryFor(found: FoundFile, known: Known): Entry {
+    const { file, label, refusal } = found;
+    const old = known.entries.get(file);
+    const stamp = refusal ?? settledStamp(file);
+    if (old && stamp !== undefined && old.stamp === stamp) return old;
+    const content = refusal === undefined ? readContent(file) : { problem: refusal };
+    if (old && isDeepStrictEqual(old.content, content)) return { ...old, stamp };
+    // A refused file does not get its name, even to fail with.
+    if (refusal) return { stamp, content, loaded: Promise.resolve({ file, why: atLine(label, undefined, refusal) }) };
+    const loaded = this.#load(found, content).catch((error: unknown) => {
+      known.entries.delete(file);
+      return { file, why: atLine(label, undefined, `It could not be loaded. ${messageOf(error)}`) };
+    });
+    return { stamp, content, loaded };
+  }
+
+  async #load(found: FoundFile, content: FileContent): Promise<Loaded> {
+    const { file, label, name } = found;
+    const { link } = this.#parts;
+    const describe = (text: string): ReturnType<typeof describeFile> => {
+      // The link tries again by itself, and no step should wait for that once for each file.
+      if (link.status.state === "unavailable") throw new CodeModeError("host_unavailable", link.status.detail ?? "");
+      return describeFile(link, found, text);
+    };
+    const described =
+      "text" in content
+        ? await this.#loads.run(() => describe(content.text), NEVER)
+        : { problem: atLine(label, undefined, content.problem) };
+    if ("problem" in described) return { file, why: described.problem, tool: brokenTool(name, described.problem) };
+    return { file, listing: listingOf(found, described), tool: savedTool(found, described) };
+  }
+}
