@@ -108,6 +108,12 @@ export class Turns {
     });
   }
 
+  /** The turn, once it has ended. */
+  async outcome(turnId: TurnId): Promise<Turn> {
+    if (this.#running?.id === turnId) await this.#running.ended;
+    return this.#turn(turnId);
+  }
+
   handBack(turnId: TurnId): void {
     if (this.#running?.id === turnId) this.#running.steering.handBack();
   }
@@ -210,10 +216,12 @@ export class Turns {
   async #run(work: Work, context: TurnContext, signal: AbortSignal): Promise<Pick<Turn, "status" | "error">> {
     const { turnSlots, log } = this.#app;
     const { recorder } = this.#thread;
-    if (turnSlots.isFull)
+    // A child works within its root's slot. If it waited for one of its own, parents could fill them all and hang.
+    const isChild = this.#thread.agent !== undefined;
+    if (turnSlots.isFull && !isChild)
       recorder.notice("info", "Many turns are running, so this one waits for one to end.", context.turnId);
     try {
-      await turnSlots.run(() => work(context, signal), signal);
+      await (isChild ? work(context, signal) : turnSlots.run(() => work(context, signal), signal));
       return { status: "completed", error: null };
     } catch (error) {
       if (signal.aborted) {

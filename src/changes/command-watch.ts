@@ -101,7 +101,9 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   async whileAwaited<Result>(command: string, origin: Origin, job: () => Promise<Result>): Promise<Result> {
-    const running = [...this.#running.values()].findLast((each) => each.command === command);
+    const running = [...this.#running.values()].findLast(
+      (each) => each.command === command && each.origin.agents?.at(-1)?.id === origin.agents?.at(-1)?.id,
+    );
     if (!running) return job();
     this.#last = running;
     const settle = await this.#start(running, { ...origin, itemId: running.origin.itemId });

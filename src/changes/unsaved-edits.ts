@@ -63,7 +63,7 @@ export class UnsavedEdits implements Interceptor {
   }
 
   /** The editor may format a file as it saves it. This save is for the agent's sake, so that is the agent's change. */
-  async #save(paths: readonly string[], { origin: { turnId, cellId } }: InterceptedCall): Promise<void> {
+  async #save(paths: readonly string[], { origin }: InterceptedCall): Promise<void> {
     for (const path of paths) {
       const before = await readState(path, path, this.#buffers);
       await this.#log.whileClaimed([path], () => this.#buffers.save([path]));
@@ -71,7 +71,7 @@ export class UnsavedEdits implements Interceptor {
       if (before.type !== "buffer" || sameLines(before.text, (await textOf(path, after, this.#buffers)) ?? ""))
         continue;
       const writes = [{ path, name: path, before, after, folders: [] }];
-      const journal = this.#log.journalFor({ id: randomUUID() as ItemId, turnId, cellId });
+      const journal = this.#log.journalFor({ id: randomUUID() as ItemId, ...origin });
       await journal.begin(writes);
       journal.end(writes);
     }

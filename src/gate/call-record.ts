@@ -3,10 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { Failure } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
 import { sliceWhole } from "../base/text.ts";
+import type { AgentRow } from "../protocol/app/agents.ts";
 import type { Review } from "../protocol/app/approvals.ts";
 import type { CommandChanges, FileChange } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
-import { type CallItem, changesSomething, type Cut } from "../protocol/app/items.ts";
+import { type CallItem, changesSomething, type Cut, isQueuedAgent } from "../protocol/app/items.ts";
 import { keepCommandOutput } from "../protocol/app/kept-output.ts";
 import type { ItemId, TurnId } from "../protocol/ids.ts";
 import type { PlannedCall } from "../tools/planned-call.ts";
@@ -62,6 +63,8 @@ export class CallRecord {
           ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
           : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
       if (action?.kind === "tool" && this.#item.type === "toolCall") this.#item.server = action.server;
+      if (plan?.kind === "agent" && this.#item.type === "toolCall")
+        this.#item = { ...this.#item, readOnly: false, agent: plan.row };
     }
     this.#emit("item/started");
   }
@@ -146,6 +149,17 @@ export class CallRecord {
     this.#emit("item/updated");
   }
 
+  /** The row's texts are masked already. An agent's clock starts when it leaves the queue. */
+  showAgent(agent: AgentRow): void {
+    if (this.#item.type !== "toolCall" || this.#item.status !== "inProgress") return;
+    if (isQueuedAgent(this.#item)) {
+      this.#runningSince = performance.now();
+      this.#item = { ...this.#item, startedAtMs: Date.now() };
+    }
+    this.#item = { ...this.#item, agent };
+    this.#emit("item/updated");
+  }
+
   output(text: string): void {
     const { ready, held } = this.#mask.split(this.#held + text);
     this.#held = held;
@@ -172,6 +186,7 @@ export class CallRecord {
   }
 
   failed({ code, message }: Failure): void {
+    if (isQueuedAgent(this.#item)) this.paused();
     const withheld = this.#runningSince === undefined && (code === "denied" || code === "cancelled");
     this.#end(withheld ? "declined" : "failed", { code, message: this.#mask.apply(message) });
   }

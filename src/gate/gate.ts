@@ -3,7 +3,7 @@ import { isFolder, requireWorkspace, workspaceGone } from "../os/workspace-folde
 import type { Policy, Proposal, Ruling } from "../policy/policy.ts";
 import type { FileChange, Origin } from "../protocol/app/changes.ts";
 import type { EventSink } from "../protocol/app/events.ts";
-import { changesSomething } from "../protocol/app/items.ts";
+import { changesSomething, isQueuedAgent } from "../protocol/app/items.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { CellId, ItemId } from "../protocol/ids.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
@@ -12,9 +12,15 @@ import type { Buffers } from "../tools/edits/buffers.ts";
 import type { EditJournal } from "../tools/edits/commit.ts";
 import { draftName } from "../tools/edits/save.ts";
 import type { SeenFiles } from "../tools/edits/seen.ts";
-import type { FetchEffects, PlannedCall, PlannedCommand, ReadThenWriteEffects } from "../tools/planned-call.ts";
+import type {
+  AgentEffects,
+  FetchEffects,
+  PlannedCall,
+  PlannedCommand,
+  ReadThenWriteEffects,
+} from "../tools/planned-call.ts";
 import type { CallOrigin, Tool } from "../tools/tool.ts";
-import type { Approvals } from "./approvals/approvals.ts";
+import type { Asker } from "./approvals/approvals.ts";
 import { Authorizer, type CallObserver } from "./approvals/authorizer.ts";
 import { parseArguments } from "./arguments.ts";
 import { CallRecord } from "./call-record.ts";
@@ -51,7 +57,7 @@ interface GateParts extends LaunchParts {
   seen: SeenFiles;
   sourceOf(cellId: CellId): string | undefined;
   policy: Policy;
-  approvals: Approvals;
+  approvals: Asker;
   sandbox: ThreadSandbox;
   /** The /tmp that the thread's commands have now, unless that is the real one. */
   tmp?: () => ThreadTmp | undefined;
@@ -115,7 +121,7 @@ export class Gate {
       return { record, output };
     } catch (error) {
       if ((inProgress.stop ?? signal).aborted) {
-        const wasQueued = plan.kind === "command" && !inProgress.stop;
+        const wasQueued = (plan.kind === "command" && !inProgress.stop) || isQueuedAgent(record.item);
         if (wasQueued) record.paused();
         return fail(record, record.hasRun && !wasQueued ? STOPPED : NOT_RUN);
       }
@@ -273,6 +279,14 @@ export class Gate {
           { origin: originOf(inProgress), record, authorizer, waitEnded },
           outlasting(),
         );
+      case "agent": {
+        const effects: AgentEffects = {
+          callerGone: signal,
+          show: (row) => record.showAgent(row),
+          whileAsking: (job) => authorizer.whileAsking(job),
+        };
+        return plan.run(effects, outlasting());
+      }
     }
   }
 }

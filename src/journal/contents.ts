@@ -1,14 +1,24 @@
 import { keyOf, type ThreadGrant } from "../policy/grants.ts";
 import type { SeenFile } from "../tools/edits/seen-file.ts";
 import { Blobs } from "./blobs.ts";
-import { isChangeRecord, isHistoryRecord, type JournalRecord, type SavedOutput, type SavedValue } from "./records.ts";
+import {
+  isChangeRecord,
+  isHistoryRecord,
+  isResultRecord,
+  type JournalRecord,
+  type SavedOutput,
+  type SavedValue,
+} from "./records.ts";
 import { History } from "./state/history.ts";
 import { Ledger } from "./state/ledger.ts";
+import { Results } from "./state/results.ts";
+
 /** What working in a thread needs, beyond what shows it. It takes all of the journal to build. */
 export class ThreadContents {
   readonly blobs: Blobs;
   readonly history = new History();
   readonly ledger = new Ledger();
+  readonly results = new Results();
   readonly values = new Map<string, SavedValue>();
   readonly outputs = new Map<number, SavedOutput>();
   readonly grants = new Map<string, ThreadGrant>();
@@ -24,10 +34,12 @@ export class ThreadContents {
   }
 
   apply(record: JournalRecord): void {
+    if (record.type === "rewound" || (record.type === "editBegun" && record.settles)) this.results.discard();
     if (record.type === "event") {
       if (record.event.method === "turn/started") this.ledger.turnStarted(record.event.params.turn.id);
     } else if (isHistoryRecord(record)) this.history.apply(record);
     else if (isChangeRecord(record)) this.ledger.apply(record);
+    else if (isResultRecord(record)) this.results.apply(record);
     else if (record.type === "output") this.outputs.set(record.outputId, record);
     else if (record.type === "grant") this.grants.set(keyOf(record.grant), record.grant);
     else if (record.type === "seen" && record.file) this.seen.set(record.path, record.file);

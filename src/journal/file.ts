@@ -15,6 +15,7 @@ export class JournalFile {
   /** Takes the lock of a new thread, once there is something to write. */
   readonly #create: (() => void) | undefined;
   #unlock: (() => void) | undefined;
+  #needsSync = true;
   #descriptor: number | undefined;
   #records: JournalLine[] = [];
   /** Encoded and not yet written. After a short write the rest stays first in line, so a full disk tears no record. */
@@ -43,6 +44,17 @@ export class JournalFile {
       locked?.();
       journal.#unsynced.add(folder).add(path.dirname(folder));
     });
+    journal.append(header);
+    return journal;
+  }
+
+  /**
+   * A child agent's, which its root thread's lock covers. It is never fsynced: all that recovery needs of an agent is
+   * in the root's journal.
+   */
+  static beginChild(folder: string, header: JournalHeader): JournalFile {
+    const journal = new JournalFile(folder, () => mkdirSync(folder, { recursive: true, mode: 0o700 }));
+    journal.#needsSync = false;
     journal.append(header);
     return journal;
   }
@@ -103,6 +115,7 @@ export class JournalFile {
 
   /** Fsyncs what has been written, and the blobs that it names, after which they survive a power cut. */
   async sync(): Promise<void> {
+    if (!this.#needsSync) return;
     const [hashes, paths] = [[...this.#namedBlobs], [...this.#unsynced]];
     const failures: unknown[] = [];
     this.#namedBlobs.clear();

@@ -3,14 +3,15 @@ import { copyFile, mkdir } from "node:fs/promises";
 import path from "node:path";
 import { CodeModeError, codeOf } from "../base/errors.ts";
 import type { TurnId } from "../protocol/ids.ts";
+import { copyAgents } from "./agent-folders.ts";
 import { Blobs } from "./blobs.ts";
 import type { JournalFile } from "./file.ts";
 import { hashesIn, type UnknownRecord } from "./lines.ts";
 import { journalIn, readHeader, readLines, readRecords } from "./reading.ts";
-import { CHANGE_TYPES, type JournalRecord } from "./records.ts";
+import { CHANGE_TYPES, type JournalRecord, RESULT_TYPES } from "./records.ts";
 
 /** Edits stay the source's to undo, and what was allowed there is asked again. */
-const NOT_INHERITED = new Set([...CHANGE_TYPES, "grant", "named", "archived", "damageTold"]);
+const NOT_INHERITED = new Set([...CHANGE_TYPES, ...RESULT_TYPES, "grant", "named", "archived", "damageTold"]);
 
 /** Where the records of a turn's start and end begin in the journal, by their method. */
 async function findTurn(folder: string, turnId: TurnId): Promise<Map<string, number>> {
@@ -76,6 +77,7 @@ export async function copyThread(
       },
     );
   }
+  await copyAgents(source, target);
   if (!existsSync(journalIn(source)))
     throw new CodeModeError("not_found", "The thread was deleted while it was forked.");
 }

@@ -6,11 +6,12 @@ import { StoreKey, ThreadSummary } from "../protocol/app/thread.ts";
 import { SeenFile } from "../tools/edits/seen-file.ts";
 import { CHANGE_RECORDS, type ChangeRecord } from "./change-records.ts";
 import { HISTORY_RECORDS, type HistoryRecord } from "./history-records.ts";
+import { RESULT_RECORDS, type ResultRecord } from "./result-records.ts";
 
 export const JOURNAL_VERSION = 2;
 
 /** A journal's first line. Every version starts with `version`, so that an older release can refuse a newer file. */
-export const JournalHeader = ThreadSummary.pick({ id: true, cwd: true, createdAt: true }).extend({
+export const JournalHeader = ThreadSummary.pick({ id: true, parentId: true, cwd: true, createdAt: true }).extend({
   version: z.int(),
   /** How often a rewind has replaced the file. An offset in it holds only while this stays the same. */
   rewinds: z.int().optional(),
@@ -51,11 +52,14 @@ export const JournalRecord = z.discriminatedUnion("type", [
   /** What the thread knows of a file from now on. With no `file`, it knows nothing. */
   z.object({ type: z.literal("seen"), path: z.string(), file: SeenFile.optional() }),
   ...CHANGE_RECORDS,
+  ...RESULT_RECORDS,
 ]);
 export type JournalRecord = z.infer<typeof JournalRecord>;
 
 export const HISTORY_TYPES = new Set<string>(HISTORY_RECORDS.map(({ shape }) => shape.type.value));
 export const CHANGE_TYPES = new Set<string>(CHANGE_RECORDS.map(({ shape }) => shape.type.value));
+export const RESULT_TYPES = new Set<string>(RESULT_RECORDS.map(({ shape }) => shape.type.value));
 
 export const isHistoryRecord = (record: JournalRecord): record is HistoryRecord => HISTORY_TYPES.has(record.type);
 export const isChangeRecord = (record: JournalRecord): record is ChangeRecord => CHANGE_TYPES.has(record.type);
+export const isResultRecord = (record: JournalRecord): record is ResultRecord => RESULT_TYPES.has(record.type);

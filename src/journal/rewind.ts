@@ -6,10 +6,19 @@ import { Blobs } from "./blobs.ts";
 import { removeCheckpoint } from "./checkpoint.ts";
 import { encodeLine } from "./lines.ts";
 import { journalIn, readHeader, readLines } from "./reading.ts";
-import { HISTORY_TYPES, JOURNAL_VERSION, type JournalRecord } from "./records.ts";
+import { HISTORY_TYPES, JOURNAL_VERSION, type JournalRecord, RESULT_TYPES } from "./records.ts";
 
 /** What a rewind takes back. All else stays true without the conversation: changes to files, grants and the name. */
-const CONVERSATION = new Set([...HISTORY_TYPES, "event", "store", "output", "seen", "rewound", "damageTold"]);
+const CONVERSATION = new Set([
+  ...HISTORY_TYPES,
+  ...RESULT_TYPES,
+  "event",
+  "store",
+  "output",
+  "seen",
+  "rewound",
+  "damageTold",
+]);
 
 const Tagged = z.object({ type: z.string() });
 

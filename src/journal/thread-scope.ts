@@ -1,7 +1,25 @@
+import type { AgentRef } from "../protocol/app/agents.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
-import type { ThreadId } from "../protocol/ids.ts";
+import type { Usage } from "../protocol/app/usage.ts";
+import type { CellId, ThreadId, TurnId } from "../protocol/ids.ts";
 import type { ThreadContents } from "./contents.ts";
 import type { Recorder } from "./recorder.ts";
+
+/** What makes a thread a child agent. The root is the person's own thread, from which it descends. */
+export interface AgentScope {
+  /** The root's turn and cell that the work belongs to, and the agents from the root's child down to this one. */
+  readonly origin: { turnId: TurnId | null; cellId: CellId | null; agents: AgentRef[] };
+  /** The same for the children of equal calls. */
+  readonly workKey: string;
+  /** The same for all of the root's agents, whose prompts begin alike. */
+  readonly cacheKey: string;
+  /** The end of its system prompt. */
+  readonly instructions: string;
+  /** Adds to its row, and to the usage of each thread above it. */
+  spent(usage: Usage): void;
+  /** Shows it, and each agent above it, as waiting for the answer that `job` waits for. */
+  whileAsking<Result>(job: () => Promise<Result>): Promise<Result>;
+}
 
 /** What the parts of one writable thread share. It exists only once the thread is locked and fully loaded. */
 export interface ThreadScope {
@@ -9,4 +27,5 @@ export interface ThreadScope {
   readonly recorder: Recorder;
   readonly contents: ThreadContents;
   readonly settings: () => ThreadSettings;
+  readonly agent?: AgentScope;
 }

@@ -5,6 +5,8 @@ export const PLANNING: Verdict = refuse(
   "The thread is in plan mode, which changes nothing. Describe the change; the user can then turn plan mode off.",
 );
 
+export const READ_ONLY_AGENT: Verdict = refuse("You are a read-only agent. Describe the change in your answer.");
+
 /** Whether plan mode lets an action go on to its usual ruling. No rule, grant or answer overrides a no. */
 export function onlyReads({ action, readOnly = false }: Ruling, { permission, fetching = false }: Proposal): boolean {
   switch (action.kind) {

@@ -5,7 +5,7 @@ import { contains } from "../sandbox/boundaries.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import { type Coverage, decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";
-import { onlyReads, PLANNING } from "./plan-mode.ts";
+import { onlyReads, PLANNING, READ_ONLY_AGENT } from "./plan-mode.ts";
 import { type ScriptText, withProfiles } from "./script/script.ts";
 import { withOwnTmp } from "./tmp-coverage.ts";
 import {
@@ -92,7 +92,8 @@ export class Policy {
   async rule(proposal: Proposal, settings: ThreadSettings, inspection: boolean): Promise<Ruling> {
     const ruling = await this.#firstRuling(proposal, settings);
     const { action, verdict } = ruling;
-    if (settings.plan && !onlyReads(ruling, proposal)) return { ...ruling, verdict: PLANNING };
+    if (settings.plan && !onlyReads(ruling, proposal))
+      return { ...ruling, verdict: settings.readOnly ? READ_ONLY_AGENT : PLANNING };
     const exceedsReading =
       action.kind === "write" || action.kind === "access" || (action.kind === "command" && action.unconfined);
     if (inspection && exceedsReading)

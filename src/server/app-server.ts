@@ -99,9 +99,9 @@ export class AppServer {
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {
-      publish: (events) => {
+      publish: (events, isOfAgent) => {
         this.#backlog.record(events);
-        for (const connection of this.#connections) connection.publish(events);
+        for (const connection of this.#connections) connection.publish(events, isOfAgent);
       },
       announce: (event) => {
         this.#announce(event);

@@ -116,9 +116,9 @@ export class ClientConnection {
   }
 
   /** Takes events of one thread. */
-  publish(events: readonly NumberedEvent[]): void {
+  publish(events: readonly NumberedEvent[], isOfAgent = false): void {
     const threadId = events[0]?.params.threadId;
-    if (!threadId || !(this.capabilities?.allThreads || this.subscriptions.has(threadId))) return;
+    if (!threadId || !((this.capabilities?.allThreads && !isOfAgent) || this.subscriptions.has(threadId))) return;
     for (const event of events) this.#notify(this.capabilities?.wholeOutput ? event : clipped(event));
   }
 

@@ -51,7 +51,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     "cell/terminate": async ({ threadId, cellId }) => (await controlsOf(threadId)).terminateCell(cellId),
-    "agent/stop": ({ agentId }) => threads.stopAgent(agentId),
+    "agent/stop": ({ agentId }) => threads.transcripts.stop(agentId),
     "cell/list": () => ({
       data: [...threads.loaded.values()].flatMap((thread) =>
         (thread.writable?.runningCells ?? []).map((cell) => ({ thread: thread.summary, cell })),
@@ -79,7 +79,13 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return subscribe(thread, client);
     },
 
-    "thread/resume": async ({ threadId }, client) => subscribe(await threads.open(threadId), client),
+    async "thread/resume"({ threadId }, client) {
+      if (!threads.transcripts.has(threadId)) return subscribe(await threads.open(threadId), client);
+      const opened = (await threads.transcripts.open(threadId)).watch();
+      client.subscriptions.add(threadId);
+      return opened;
+    },
+
     "thread/takeOver": async ({ threadId }, client) => subscribe(await threads.open(threadId, "take"), client),
 
     async "thread/fork"({ threadId, lastTurnId, ephemeral }, client) {
@@ -98,7 +104,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
 
     async "thread/export"({ threadId }) {
       const { exportMarkdown } = await import("../threads/export-markdown.ts");
-      return { markdown: await exportMarkdown(await threads.viewOf(threadId)) };
+      return { markdown: await exportMarkdown(await threads.viewOf(threadId), (id) => threads.viewOf(id)) };
     },
 
     "thread/name/set": ({ threadId, name }) => threads.rename(threadId, name),

@@ -1,8 +1,10 @@
 import { lexer, walkTokens } from "marked";
+import { messageOf } from "../base/errors.ts";
 import type { ThreadView } from "../journal/view.ts";
-import type { CallItem, Item } from "../protocol/app/items.ts";
+import { type CallItem, isQueuedAgent, type Item } from "../protocol/app/items.ts";
 import type { Entry, Page, Turn } from "../protocol/app/thread.ts";
 import type { Content } from "../protocol/content.ts";
+import type { ThreadId } from "../protocol/ids.ts";
 
 const STATUS = {
   inProgress: "running",
@@ -14,8 +16,26 @@ const STATUS = {
 };
 const STEERING = { queued: " (queued)", applied: " (during the turn)", returned: " (not given to the model)" };
 
-/** A whole thread as a Markdown document. No text in the thread can escape its quote or code fence. */
-export async function exportMarkdown(view: ThreadView): Promise<string> {
+/**
+ * A whole thread as a Markdown document, followed by its agents' transcripts. No text in the thread can escape its
+ * quote or code fence.
+ */
+export async function exportMarkdown(view: ThreadView, open: (id: ThreadId) => Promise<ThreadView>): Promise<string> {
+  const { markdown, agents } = await exportOne(view);
+  const documents = [markdown];
+  // The set grows as it is walked, by each agent's own agents.
+  for (const id of agents) {
+    const transcript = await open(id).then(exportOne, (error: unknown) => ({
+      markdown: `*An agent's transcript cannot be read: ${plain(messageOf(error))}*\n`,
+      agents: [],
+    }));
+    documents.push(transcript.markdown);
+    for (const each of transcript.agents) agents.add(each);
+  }
+  return documents.join("\n");
+}
+
+async function exportOne(view: ThreadView): Promise<{ markdown: string; agents: Set<ThreadId> }> {
   const { listing, state } = view;
   let later: Page = {
     turns: [...state.turns.values()],
@@ -34,8 +54,14 @@ export async function exportMarkdown(view: ThreadView): Promise<string> {
     entry.turnId && lastOfTurn.get(entry.turnId) === entry ? endOf(turns.get(entry.turnId)) : "",
   ]);
   const began = new Date(listing.createdAt * 1000).toISOString().slice(0, 10);
-  const head = [`# ${plain(listing.name ?? listing.preview)}`, `${code(listing.cwd)}, ${began}`];
-  return `${[...head, ...blocks].filter(Boolean).join("\n\n")}\n`;
+  const head = [
+    `# ${listing.parentId ? "Agent: " : ""}${plain(listing.name ?? listing.preview)}`,
+    `${code(listing.cwd)}, ${began}`,
+  ];
+  const agents = entries.flatMap(
+    ({ item }) => (item.type === "toolCall" && !isQueuedAgent(item) && item.agent?.id) || [],
+  );
+  return { markdown: `${[...head, ...blocks].filter(Boolean).join("\n\n")}\n`, agents: new Set(agents) };
 }
 
 function blocksOf(item: Item): string[] {

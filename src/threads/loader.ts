@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import type { AppScope } from "../agent/app-scope.ts";
 import { attempt, CodeModeError, codeOf, messageOf } from "../base/errors.ts";
+import { pruneAgents } from "../journal/agent-folders.ts";
 import type { ThreadDirectory } from "../journal/directory.ts";
 import { cannotSave, JournalFile } from "../journal/file.ts";
 import { copyThread, endOfTurn } from "../journal/fork.ts";
@@ -77,6 +78,7 @@ export class Loader {
         throw error;
       }
       this.#index.expect(id);
+      await pruneAgents(folder);
       const view = await this.read(id);
       view.state.seq += firstSeq;
       return { branch: branch.view.listing, rewound: await this.#resume(view, unlock, REWIND) };

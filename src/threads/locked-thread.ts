@@ -1,5 +1,5 @@
 import type { AppScope } from "../agent/app-scope.ts";
-import { Generations } from "../cells/session/generations.ts";
+import type { Generations } from "../cells/session/generations.ts";
 import { type FileNamer, fileNamer } from "../changes/file-names.ts";
 import { mayHaveUnseenChanges } from "../changes/marker.ts";
 import { secretsOf } from "../gate/secrets/secrets.ts";
@@ -34,12 +34,7 @@ export class LockedThread extends OpenThread {
     this.#writer = writer;
     this.#recorder = new Recorder(writer, (events) => this.publish(events));
     this.#store = new ThreadStore(this.#recorder);
-    this.#generations = new Generations(this.view.state.session, {
-      events: this.#recorder,
-      store: this.#store,
-      restoresStore: () => this.#settings()["store.restore"],
-      announce: (text) => this.#recorder.tellBoth(text),
-    });
+    this.#generations = this.#store.generations(this.#settings);
     this.#generations.showHost(app.link.status);
     this.#stopShowingHost = app.link.onChange(() => this.#generations.showHost(app.link.status));
   }
@@ -139,7 +134,7 @@ export class LockedThread extends OpenThread {
     const scope: ThreadScope = { id: this.id, recorder: this.#recorder, contents, settings: this.#settings };
     const workspace = this.#app.workspaceAt(this.view.listing.cwd);
     const writable = new WritableThread(this.#app, workspace, scope, this.#store, this.#generations);
-    await writable.recoverChanges();
+    await writable.family.recoverChanges();
     reportDamage(this.#recorder);
     return (this.#writable = writable);
   }

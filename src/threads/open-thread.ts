@@ -7,8 +7,8 @@ import type { ThreadId } from "../protocol/ids.ts";
 
 /** Hears what an owner's threads do, for its clients. */
 export interface ThreadListener {
-  /** The events of one thread, for the clients that have it open. */
-  publish(events: NumberedEvent[]): void;
+  /** The events of one thread, for the clients that have it open. A child agent's go to no other client. */
+  publish(events: NumberedEvent[], isOfAgent?: boolean): void;
   /** News for the thread list, which every client gets. */
   announce(event: ListEvent): void;
 }

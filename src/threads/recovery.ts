@@ -1,7 +1,14 @@
 import { reportCalls } from "../cells/session/call-report.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Approval } from "../protocol/app/approvals.ts";
-import { type CallItem, type CellItem, changesSomething, isCall, type Item } from "../protocol/app/items.ts";
+import {
+  type CallItem,
+  type CellItem,
+  changesSomething,
+  isCall,
+  isQueuedAgent,
+  type Item,
+} from "../protocol/app/items.ts";
 import type { ItemId } from "../protocol/ids.ts";
 
 /** Why a thread's journal has open work that no process is running, in the words that the person and model are told. */
@@ -37,6 +44,9 @@ export const REWIND: RecoveryCause = {
   offersToContinue: false,
 };
 
+/** For a child agent's transcript, which nobody can go on with. */
+export const AGENT_CUT_OFF: RecoveryCause = { ...CRASH, summary: "The agent was cut off", offersToContinue: false };
+
 /** Records an end for each open question, call, cell, process and turn. Nothing is run again. */
 export function closeOpenWork(recorder: Recorder, cause: RecoveryCause, questions: readonly Approval[]): void {
   const { state } = recorder;
@@ -71,7 +81,11 @@ export function closeOpenWork(recorder: Recorder, cause: RecoveryCause, question
 
   if (!turn)
     return told.length > 0 ? recorder.notice("warning", `${cause.summary}. ${told.join(" ")}`, null) : undefined;
-  const text = [`${cause.summary} during this turn.`, ...told, "Send a message to go on."].join(" ");
+  const text = [
+    `${cause.summary} during this turn.`,
+    ...told,
+    ...(cause === AGENT_CUT_OFF ? [] : ["Send a message to go on."]),
+  ].join(" ");
   recorder.notice("warning", text, turn.id, cause.offersToContinue ? { remedy: "continueTurn" } : {});
   recorder.note(`${cause.summary} during the last turn.`);
   for (const each of turns)
@@ -90,6 +104,8 @@ function closeItem(item: Item, wasAsking: boolean, recorder: Recorder, { summary
 }
 
 function closeCall(call: CallItem, wasAsking: boolean, what: string): CallItem {
+  if (isQueuedAgent(call))
+    return { ...call, status: "declined", error: { code: "cancelled", message: `Not run. ${what} before it began.` } };
   // A call that was waiting for approval never ran, unless it is a running command that was asking for a host.
   return wasAsking && !(call.type === "commandExecution" && call.allowedBecause)
     ? { ...call, status: "declined", error: { code: "cancelled", message: `Not run. ${what} before it was approved.` } }

@@ -14,6 +14,7 @@ import type { AppParams, AppResult } from "../protocol/app/methods.ts";
 import { toSnapshot } from "../protocol/app/reducer.ts";
 import type { ThreadSummary } from "../protocol/app/thread.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
+import { Transcripts } from "./agents/transcripts.ts";
 import { busyElsewhere, type Claim } from "./claim.ts";
 import { ListWatcher } from "./list-watcher.ts";
 import { type LoadedThread, LoadedThreads, shuttingDown } from "./loaded-threads.ts";
@@ -29,6 +30,7 @@ const WATCH_MS = 200;
 
 /** Every thread in `CODE_MODE_HOME`: starting, finding, opening and managing them. */
 export class ThreadRegistry {
+  readonly transcripts: Transcripts;
   readonly #app: AppScope;
   readonly #listener: ThreadListener;
   readonly #directory: ThreadDirectory;
@@ -43,7 +45,7 @@ export class ThreadRegistry {
   constructor(app: AppScope, clients: ThreadListener) {
     this.#app = app;
     this.#listener = {
-      publish: (events) => clients.publish(events),
+      publish: (...args) => clients.publish(...args),
       announce: (event) => {
         this.#listWatcher?.told(event);
         clients.announce(event);
@@ -53,6 +55,7 @@ export class ThreadRegistry {
     this.#index = new ThreadIndex(this.#directory, app.log);
     this.#loader = new Loader(app, this.#directory, this.#index, this.#listener);
     this.#loaded = new LoadedThreads(this.#directory, this.#loader, this.#listener, app.log);
+    this.transcripts = new Transcripts(this.#directory, this.#loaded, this.#listener, app.log);
   }
 
   /** Those that this process writes or follows. */
@@ -68,6 +71,7 @@ export class ThreadRegistry {
   }
 
   async fork(id: ThreadId, lastTurnId: TurnId | undefined, wantsEphemeral = false): Promise<LockedThread> {
+    this.transcripts.refuse(id);
     const source = await this.viewOf(id);
     const isEphemeral = wantsEphemeral || (this.loaded.get(id)?.isEphemeral ?? false);
     if (source.isEmpty) throw new CodeModeError("invalid_input", "The thread is empty, so there is nothing to fork.");
@@ -93,13 +97,16 @@ export class ThreadRegistry {
 
   /** The thread's history, store and edits, for reading, whichever process writes it. */
   async contentsOf(id: ThreadId): Promise<ThreadContents> {
+    if (this.transcripts.has(id)) return (await this.transcripts.open(id)).view.contents();
     const thread = await this.#get(id, "ifFree");
     // Loading settles an edit that a crash cut short, which a review should show.
     await this.#load(thread);
     return thread.view.contents();
   }
 
-  async reviewOf(id: ThreadId): Promise<Review> {
+  /** A child agent's changes are in its root thread's review. */
+  async reviewOf(asked: ThreadId): Promise<Review> {
+    const id = this.transcripts.rootOf(asked) ?? asked;
     const { ledger, blobs } = await this.contentsOf(id);
     const { timelines, workspaceAt, buffers } = this.#app;
     const timeline = timelines.of(workspaceAt((await this.#get(id, "ifFree")).view.listing.cwd));
@@ -116,6 +123,7 @@ export class ThreadRegistry {
   /** The thread as it is now. It is not loaded, unless a crash may have left work open that has to be recovered. */
   async viewOf(id: ThreadId): Promise<ThreadView> {
     await this.#startUp();
+    if (this.transcripts.has(id)) return (await this.transcripts.open(id)).view;
     const saved = this.loaded.has(id) ? undefined : await this.#loaded.read(id);
     if (saved && !saved.hasOpenWork) return saved;
     const thread = await this.#get(id, "ifFree");
@@ -147,10 +155,6 @@ export class ThreadRegistry {
     return { data, nextCursor };
   }
 
-  async stopAgent(id: ThreadId): Promise<void> {
-    throw new CodeModeError("not_found", `No agent ${id} is running here.`);
-  }
-
   async rename(id: ThreadId, name: string): Promise<void> {
     (await this.#lock(id)).relabel({ type: "named", name: name.replaceAll(/\s+/g, " ").trim() });
   }
@@ -167,6 +171,7 @@ export class ThreadRegistry {
 
   async delete(id: ThreadId): Promise<void> {
     await this.#startUp();
+    this.transcripts.refuse(id);
     await this.#loaded.delete(id);
     this.#listener.announce({ method: "thread/deleted", params: { threadId: id } });
   }
@@ -204,6 +209,7 @@ export class ThreadRegistry {
 
   async #get(id: ThreadId, claim: Claim, check?: (view: ThreadView) => void): Promise<LoadedThread> {
     await this.#startUp();
+    this.transcripts.refuse(id);
     return this.#loaded.get(id, claim, check);
   }
 

@@ -2,11 +2,13 @@ import { CodeModeError, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { sliceWhole } from "../base/text.ts";
 import type { StoreValue } from "../cells/host.ts";
+import { Generations } from "../cells/session/generations.ts";
 import type { SavedStore } from "../cells/session/saved-store.ts";
 import { Blobs } from "../journal/blobs.ts";
 import type { ThreadContents } from "../journal/contents.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import { MAX_INLINE_VALUE_LENGTH, type SavedValue } from "../journal/records.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import { MIB } from "../protocol/host/limits.ts";
 import type { StoreWrite } from "../protocol/host/store.ts";
 import type { CellId } from "../protocol/ids.ts";
@@ -28,6 +30,17 @@ export class ThreadStore implements SavedStore {
   constructor(recorder: Recorder) {
     this.#recorder = recorder;
     this.#blobs = new Blobs(recorder.view.folder);
+  }
+
+  /** The generations that this store passes through. */
+  generations(settings: () => Settings): Generations {
+    const recorder = this.#recorder;
+    return new Generations(recorder.state.session, {
+      events: recorder,
+      store: this,
+      restoresStore: () => settings()["store.restore"],
+      announce: (text) => recorder.tellBoth(text),
+    });
   }
 
   commit(cellId: CellId, writes: readonly StoreWrite[]): void {

@@ -1,5 +1,6 @@
 import type { Mask } from "../base/mask.ts";
 import type { EventSink } from "../protocol/app/events.ts";
+import { agent, type AgentStarter } from "./agent.ts";
 import { applyPatch } from "./edits/apply-patch.ts";
 import { editFile } from "./edits/edit-file.ts";
 import { writeFile } from "./edits/write-file.ts";
@@ -21,6 +22,7 @@ export interface BuiltinNeeds {
   sessions: ShellSessions;
   events: EventSink;
   mask: Mask;
+  agents: AgentStarter;
   readOutput: (id: number) => Promise<string>;
 }
 
@@ -42,5 +44,6 @@ export function builtinTools(binDir: string): BuiltinTool[] {
     fetchUrl,
     viewImage,
     updatePlan,
+    agent,
   ];
 }

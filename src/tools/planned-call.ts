@@ -6,6 +6,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Proposal, ToolPermission } from "../policy/policy.ts";
 import type { Access } from "../protocol/app/access.ts";
+import type { AgentRow } from "../protocol/app/agents.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
@@ -126,6 +127,22 @@ export interface PlannedOutside<Output> extends Described {
   run(effects: OutsideEffects, signal: AbortSignal): Promise<Output>;
 }
 
+export interface AgentEffects {
+  /** Aborts when the caller has ended. */
+  readonly callerGone: AbortSignal;
+  show(row: AgentRow): void;
+  /** Pauses the model's wait for this call while `job` waits for the person. */
+  whileAsking<Result>(job: () => Promise<Result>): Promise<Result>;
+}
+
+/** A child agent. It has no action of its own, since each of its calls passes a gate. */
+interface PlannedAgent<Output> extends Described {
+  kind: "agent";
+  action?: undefined;
+  row: AgentRow;
+  run(effects: AgentEffects, signal: AbortSignal): Promise<Output>;
+}
+
 export type PlannedCall<Output = unknown> =
   | PlannedInternal<Output>
   | PlannedRead<Output>
@@ -134,4 +151,5 @@ export type PlannedCall<Output = unknown> =
   | PlannedCommand<Output>
   | PlannedInput<Output>
   | PlannedFetch<Output>
-  | PlannedOutside<Output>;
+  | PlannedOutside<Output>
+  | PlannedAgent<Output>;

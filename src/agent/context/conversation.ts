@@ -99,7 +99,8 @@ export class Conversation {
     wanted: "reply" | "summary",
     signal: AbortSignal,
   ): Promise<PreparedRequest> {
-    const { id: cacheKey, recorder, contents } = this.#thread;
+    const { id, agent, recorder, contents } = this.#thread;
+    const cacheKey = agent?.cacheKey ?? id;
     const { history } = contents;
     const instructions = await this.#instructions.current(offer.hasCells, signal);
     signal.throwIfAborted();

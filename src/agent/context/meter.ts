@@ -115,6 +115,7 @@ export class Meter {
     const bounded = budgeted(model, this.#budgetOf(turnId ?? cellId), (spent) => {
       const context = windowTokens ? { usedTokens: spent.inputTokens + spent.outputTokens, windowTokens } : null;
       recordUsage(recorder, turnId, spent, context);
+      this.#thread.agent?.spent(spent);
     });
     return { ...model, respond: (request, ...rest) => bounded.respond({ ...request, onWarning }, ...rest) };
   }

@@ -67,16 +67,20 @@ export class Instructions {
   /** Called before each request, and before its notes are given. */
   async current(hasCells: boolean, signal: AbortSignal): Promise<string> {
     const { folder: cwd, isTrusted } = this.#workspace;
+    const { agent } = this.#thread;
     const trusted = isTrusted();
     const [place, facts, sections, start] = await Promise.all([
       describePlace(cwd),
       changingFacts(this.#workspace, this.#thread.settings(), this.#hasSandbox),
       this.#collectSections(trusted, signal),
-      trusted && !this.#told.prefix ? startingState(cwd) : "",
+      // Siblings would find the tree in different states, and so share no cached prompt.
+      trusted && !this.#told.prefix && !agent ? startingState(cwd) : "",
     ]);
     const own = this.#updateModel([...facts, ...sections], start, trusted);
-    this.#tellOfPlanMode();
-    return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own)].filter(Boolean).join("\n\n");
+    if (!agent) this.#tellOfPlanMode();
+    return [BASE, hasCells && CELLS, place, this.#secrets.mask.apply(own), agent?.instructions]
+      .filter(Boolean)
+      .join("\n\n");
   }
 
   #hasUnseen({ reached, applying }: Survey, written: ReadonlySet<string>): boolean {

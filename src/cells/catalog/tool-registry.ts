@@ -1,5 +1,5 @@
 import type { BuiltinTool } from "../../tools/builtin.ts";
-import type { Tool, ToolSource } from "../../tools/tool.ts";
+import type { Tool, ToolDeclaration, ToolSource } from "../../tools/tool.ts";
 import { Catalog, RESERVED, sortedByName } from "./catalog.ts";
 import { declarationFile } from "./declarations/file.ts";
 
@@ -33,6 +33,25 @@ export class ToolRegistry {
   /** Whether one of our tools has this name, or a server's or an extension's could. */
   isReserved(name: string): boolean {
     return RESERVED.includes(name) || OUTSIDE_NAME.test(name) || this.ours.some((tool) => tool.name === name);
+  }
+
+  /** The same with only the tools that `allows` picks, for a child agent. */
+  narrowed(allows: (tool: ToolDeclaration) => boolean): ToolRegistry {
+    const sources = this.#sources.map((source): ToolSource => {
+      const picked = new WeakMap<readonly Tool[], readonly Tool[]>();
+      return {
+        needsHost: source.needsHost,
+        prepare: (...args) => source.prepare(...args),
+        absences: (...args) => source.absences?.(...args) ?? [],
+        toolsFor(cwd) {
+          const all = source.toolsFor(cwd);
+          const tools = picked.get(all) ?? all.filter(allows);
+          picked.set(all, tools);
+          return tools;
+        },
+      };
+    });
+    return new ToolRegistry(this.everyday.filter(allows), this.forCells.filter(allows), sources);
   }
 
   /** Gives `known` back if nothing has changed. `source` is that of the cell that is about to start, if one is. */

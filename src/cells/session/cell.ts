@@ -236,6 +236,8 @@ export class Cell {
   #printLateResult(tool: Tool, result: GateResult): void {
     const { item } = result.record;
     if (item.type === "fileChange" && "output" in result) return;
+    // After a failure an agent's result is kept for the next cell, and there may be dozens.
+    if (item.type === "toolCall" && item.agent && this.#error !== null) return;
     const shown = "error" in result ? result.error.message : tool.format(shownResult(result.output, this.#parts.mask));
     const heading: Content = { type: "text", text: `[${nameCall(item)} ended after the script:]` };
     this.print([heading, ...(typeof shown === "string" ? [{ type: "text", text: shown } as const] : shown)]);

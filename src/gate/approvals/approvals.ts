@@ -6,6 +6,7 @@ import { showWord } from "../../base/reveal.ts";
 import type { Grants } from "../../policy/grants.ts";
 import type { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
+import type { AgentRef } from "../../protocol/app/agents.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import { ADVICE, describeAccess } from "../../protocol/app/questions.ts";
@@ -25,6 +26,8 @@ export interface Answer {
 export interface ApprovalRequest {
   itemId: ItemId;
   cellId: CellId | null;
+  /** The child agent that asks. */
+  agent?: AgentRef | undefined;
   action: Action;
   verdict: Verdict;
   reviewed(review: Review): void;
@@ -57,6 +60,9 @@ const ACCEPTED: Partial<Record<Decision, string>> = {
   acceptForSession: "You allowed it for this thread.",
   acceptAlways: "You allowed it always.",
 };
+
+/** What a gate needs of the questions. A child agent's puts them in its root thread. */
+export type Asker = Pick<Approvals, "ask" | "whileJudging" | "coversCell">;
 
 /** A thread's open questions. They have no timeout, and the first answer to each wins. */
 export class Approvals {
@@ -219,8 +225,9 @@ export class Approvals {
     const maskedBy = (hide: (text: string) => string): Approval => ({
       requestId,
       cellId: first.cellId,
-      calls: waiters.map(({ itemId, action, verdict: { always } }) => ({
+      calls: waiters.map(({ itemId, agent, action, verdict: { always } }) => ({
         itemId,
+        ...(agent && { agent }),
         action: maskAction(action, this.#mask, hide),
         ...(always && "prefix" in always && { prefix: always.prefix.map(hide) }),
       })),

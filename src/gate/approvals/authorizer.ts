@@ -9,7 +9,7 @@ import type { CommandItem } from "../../protocol/app/items.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import type { CallRecord } from "../call-record.ts";
-import type { Answer, Approvals } from "./approvals.ts";
+import type { Answer, Asker } from "./approvals.ts";
 
 /** What has to happen before a call's question is put. */
 interface QuestionSetup {
@@ -41,20 +41,14 @@ function throwIfRefused({ verdict }: Ruling): void {
 /** Gets one call its permissions: for its action, and for each host or folder that it turns out to need. */
 export class Authorizer {
   readonly #policy: Policy;
-  readonly #approvals: Approvals;
+  readonly #approvals: Asker;
   readonly #caller: Caller;
   readonly #record: CallRecord;
   readonly #settings: () => ThreadSettings;
   readonly #listeners = new Set<(isAsking: boolean) => void>();
   #questions = 0;
 
-  constructor(
-    policy: Policy,
-    approvals: Approvals,
-    caller: Caller,
-    record: CallRecord,
-    settings: () => ThreadSettings,
-  ) {
+  constructor(policy: Policy, approvals: Asker, caller: Caller, record: CallRecord, settings: () => ThreadSettings) {
     this.#policy = policy;
     this.#approvals = approvals;
     this.#caller = caller;

@@ -1,6 +1,6 @@
 import { ancestry } from "../../os/paths.ts";
 import type { ChangeState, InterruptedEdit, NotCovered } from "../../protocol/app/changes.ts";
-import type { ItemId, TurnId } from "../../protocol/ids.ts";
+import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
 import type {
   ChangeRecord,
   CommandStep,
@@ -26,6 +26,7 @@ export class Ledger {
   /** The undos that can be taken back, oldest first. */
   readonly undos = new Map<ItemId, Set<Undo>>();
   readonly #steps = new Map<string, Step>();
+  readonly #stepsByAgent = new Map<ThreadId, Step[]>();
   readonly #gaps = new Map<string, Gap>();
   readonly #histories = new Map<string, FileHistory>();
   /** The `order` of the first step that could come after each turn began. */
@@ -51,6 +52,11 @@ export class Ledger {
   steps(path?: string): Step[] {
     this.#refresh();
     return path === undefined ? [...this.#steps.values()] : this.historyOf(path).filter((each) => each.kind === "step");
+  }
+
+  /** The steps that a child agent and its own agents made, oldest first. */
+  stepsOf(agentId: ThreadId): readonly Step[] {
+    return this.#stepsByAgent.get(agentId) ?? [];
   }
 
   historyOf(path: string): FileHistory {
@@ -105,6 +111,9 @@ export class Ledger {
     const step: Step = { ...file, ...author, kind: "step", order: this.#order++, status: "pending", isShown: true };
     this.#steps.set(keyOf(step), step);
     this.#append(step);
+    const agents = step.splitFrom ? [] : step.origins.flatMap((origin) => origin.agents ?? []);
+    for (const id of new Set(agents.map((agent) => agent.id)))
+      if (!this.#stepsByAgent.get(id)?.push(step)) this.#stepsByAgent.set(id, [step]);
     if (step.before.type !== "absent") return step;
     this.#takeOverFolders(step);
     if (step.after.type === "folder") this.#emptyFolders.set(step.path, step);

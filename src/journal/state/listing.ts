@@ -14,8 +14,8 @@ export interface Listing extends Omit<ThreadSummary, "status"> {
 }
 
 /** A thread is known by its folder's name, so a folder that was copied by hand is a thread of its own. */
-export function newListing(id: ThreadId, { cwd, createdAt }: JournalHeader): Listing {
-  return { id, cwd, createdAt, updatedAt: createdAt, preview: "", hasMessage: false };
+export function newListing(id: ThreadId, { parentId, cwd, createdAt }: JournalHeader): Listing {
+  return { id, ...(parentId && { parentId }), cwd, createdAt, updatedAt: createdAt, preview: "", hasMessage: false };
 }
 
 export function summaryOf(listing: Listing, status: ThreadStatus = { type: "notLoaded" }): ThreadSummary {

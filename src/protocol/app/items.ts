@@ -161,3 +161,8 @@ export function isCall(item: Item): item is CallItem {
 export function changesSomething(call: CallItem): boolean {
   return call.type !== "toolCall" || !call.readOnly;
 }
+
+/** The call is to `agent`, and its child has not begun. */
+export function isQueuedAgent(call: CallItem): boolean {
+  return call.type === "toolCall" && call.agent?.phase === "queued";
+}

@@ -24,7 +24,12 @@ declare const OF_THREAD: unique symbol;
  * The settings that one thread works under. The user's own settings lack its sandbox mode and plan mode, so the brand
  * keeps them from being passed in its place.
  */
-export type ThreadSettings = Settings & Pick<ThreadOptions, "plan" | "instructions"> & { readonly [OF_THREAD]: true };
+export type ThreadSettings = Settings &
+  Pick<ThreadOptions, "plan" | "instructions"> & {
+    /** A read-only child agent, for which `plan` is set too. */
+    readOnly?: boolean;
+    readonly [OF_THREAD]: true;
+  };
 
 export function threadSettings(user: Settings, options: ThreadOptions): ThreadSettings {
   return { ...user, ...options } as ThreadSettings;

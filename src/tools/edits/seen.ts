@@ -27,6 +27,7 @@ const REASONS = {
   storedRead:
     "the new text takes back a change that was made after you stored the file's text. " +
     "Start from the text that you just read. If the user wants that change gone, call again.",
+  sibling: "another agent has just changed it, and that change would be lost. Read it first, or use edit_file.",
   numbered: "the new text has the line numbers that read_file added. Read it without line_numbers.",
 };
 
@@ -37,6 +38,8 @@ export interface SeenJournal {
   save(path: string, file: SeenFile | undefined): void;
   /** For a cell that has ended: whether it left a value in the store. */
   hasStored(cellId: CellId): Promise<boolean>;
+  /** For a child agent: whether another agent of the same cell has changed the file. */
+  isSiblingsWork?(path: string): boolean;
 }
 
 /** What an edit does to one path. A text is undefined if the file is binary. */
@@ -143,7 +146,8 @@ export class SeenFiles {
 
   #reasonToRefuse(cellId: CellId | null, { kind, path, before, after = "", isUnsaved }: SeenEdit): string | undefined {
     const file = this.#journal.files.get(path);
-    if (!file) return isUnsaved ? UNSAVED_UNREAD : undefined;
+    if (!file && isUnsaved) return UNSAVED_UNREAD;
+    if (!file) return before !== after && this.#journal.isSiblingsWork?.(path) ? REASONS.sibling : undefined;
     const digest = before === undefined ? undefined : textDigest(before);
     const isAsSeen = digest === file.digest && !file.isBehind;
     if (isUnsaved && !(isAsSeen && file.read === "whole")) return UNSAVED_UNREAD;

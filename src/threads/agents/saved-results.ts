@@ -1,0 +1,75 @@
+import type { Versions } from "../../changes/versions.ts";
+import type { LeftFile, SavedResult } from "../../journal/result-records.ts";
+import { sameVersion, type Step } from "../../journal/state/file-history.ts";
+import type { ThreadScope } from "../../journal/thread-scope.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
+
+/**
+ * The finished results of a thread and its agents, in its journal. A result has a holder, the cell that got it. It is
+ * free for an equal call once that cell has ended in any way but by completing.
+ */
+export class SavedResults {
+  readonly #root: ThreadScope;
+  readonly #versions: Versions;
+  /** The holders that are running. After a crash there are none. */
+  readonly #holders = new Set<string>();
+
+  constructor(root: ThreadScope, versions: Versions) {
+    this.#root = root;
+    this.#versions = versions;
+  }
+
+  holderBegan(holder: string): void {
+    this.#holders.add(holder);
+  }
+
+  holderEnded(holder: string, hasCompleted: boolean): void {
+    this.#holders.delete(holder);
+    if (hasCompleted) this.#root.recorder.record({ type: "resultsUsed", holder });
+  }
+
+  /** Gives `holder` a free result whose files are as they were left, if there is one. */
+  async take(key: string, holder: string): Promise<SavedResult | undefined> {
+    const { recorder, contents } = this.#root;
+    for (const result of contents.results.savedFor(key)) {
+      if (this.#holders.has(result.holder)) continue;
+      // Taken before it is checked, so that an equal call which comes meanwhile gets another.
+      recorder.record({ type: "resultMoved", id: result.id, holder });
+      if ((await Promise.all(result.files.map((file) => this.#isAsLeft(file)))).every(Boolean)) return result;
+      recorder.record({ type: "resultMoved", id: result.id, holder: null });
+    }
+    return undefined;
+  }
+
+  /** `authors` are the agents whose changes the result rests on. */
+  save(result: Pick<SavedResult, "id" | "key" | "holder" | "json">, authors: readonly ThreadId[]): void {
+    const isOwn = ({ origins }: Step): boolean =>
+      origins.every(({ agents }) => agents?.some(({ id }) => authors.includes(id)));
+    const byPath = Map.groupBy(this.changesBy(authors), ({ path }) => path);
+    const files = Array.from(byPath, ([path, steps]) => ({
+      path,
+      version: (steps.at(-1) as Step).after,
+      isShared: !steps.some(isOwn),
+    }));
+    // The recorder writes it in a microtask, and so before the result can reach the host.
+    this.#root.recorder.record({ type: "result", ...result, files });
+  }
+
+  /** What these agents changed, and is not undone, oldest first. */
+  changesBy(agents: readonly ThreadId[]): Step[] {
+    return agents
+      .flatMap((id) => this.#root.contents.ledger.stepsOf(id))
+      .filter(({ status, unattributed }) => status !== "undone" && !unattributed)
+      .sort((a, b) => a.order - b.order);
+  }
+
+  /** A file that may have been a sibling's work may also be as that sibling went on to leave it. */
+  async #isAsLeft({ path, version, isShared }: LeftFile): Promise<boolean> {
+    const current = await this.#versions.current(path).catch(() => undefined);
+    if (!current) return false;
+    if (sameVersion(version, current) || (version.type === "uncopied" && current.type === "uncopied")) return true;
+    const latest = this.#root.contents.ledger.historyOf(path).at(-1);
+    const isByAgent = latest?.kind === "step" && latest.origins.some(({ agents }) => agents);
+    return isShared && isByAgent && sameVersion(latest.after, current);
+  }
+}

@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { toolArguments } from "./arguments.ts";
+import type { PlannedCall } from "./planned-call.ts";
+import type { ThreadTool, ToolContext } from "./tool.ts";
+
+export const AGENT_TOOL = "agent";
+
+const Input = toolArguments({
+  prompt: z.string().max(1_000_000).regex(/\S/, "Must not be empty"),
+  schema: z.record(z.string(), z.unknown()).optional(),
+  label: z.string().optional(),
+  model: z.string().optional(),
+  agent: z.string().optional(),
+  read_only: z.boolean().optional(),
+});
+export type AgentInput = z.infer<typeof Input>;
+
+/** A thread's child agents. `threads/agents/` does the work, since a child is a thread. */
+export interface AgentStarter {
+  plan(input: AgentInput, context: ToolContext): Promise<PlannedCall>;
+}
+
+export const agent: ThreadTool<{ agents: AgentStarter }, AgentInput> = {
+  name: AGENT_TOOL,
+  description:
+    "Runs a child agent, which has your tools and sees only `prompt`. " +
+    "Gives its last message, or a value that fits the JSON Schema `schema`.",
+  input: Input,
+  output: z.any(),
+  open: ({ agents }) => ({ plan: (input, context) => agents.plan(input, context) }),
+  format: (output) => (typeof output === "string" ? output : JSON.stringify(output)),
+};
