@@ -1,0 +1,197 @@
+import { existsSync, readdirSync } from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { EDITS_ASK } from "../../support/memory-owner.ts";
+import type { ScriptedRequest } from "../../support/scripted-model.ts";
+import { fanOut, isOfAgent, rowsOf, serve, startFamily } from "./support.ts";
+
+/** Writes a file that is named after the prompt, and then says so. */
+const writeOwnFile = (request: ScriptedRequest, prompt: string, step: number) =>
+  step === 0 ? request.call("write_file", { path: prompt, content: "new\n" }) : request.say(`wrote ${prompt}`);
+
+test("a cell's agents edit under one question, and the parent hears only what the cell prints", async () => {
+  const { client, model, thread, cwd } = await startFamily(EDITS_ASK);
+  const names = Array.from({ length: 12 }, (_, at) => `f${at}`);
+  serve(model, (request, prompt, step) => {
+    if (isOfAgent(request)) writeOwnFile(request, prompt, step);
+    else if (step === 0) request.exec(fanOut(names));
+    else request.say("Done.");
+  });
+  const turn = await thread.send("Go");
+  const question = await thread.nextApproval();
+  expect(thread.notices()).toEqual(["Starting 12 agents, within a budget of $20.00."]);
+  expect(question).toMatchObject({ cellId: "1", coversCell: true });
+  expect(names).toEqual(expect.arrayContaining(question.calls.map(({ agent }) => agent?.label)));
+  expect(rowsOf(thread).find(({ id }) => id === question.calls[0].agent?.id)?.state).toBe("asking");
+  await question.answer("acceptForCell");
+
+  expect(await turn.outcome).toMatchObject({ status: "completed", usage: { requests: 26 } });
+  expect(rowsOf(thread)).toMatchObject(
+    names.map((label) => ({ label, state: "completed", lastAction: `write_file ${label}`, usage: { requests: 2 } })),
+  );
+  const last = model.requests.at(-1)!;
+  expect(last.lastOutput).toContain("wrote f11");
+  expect(last.messages.map(({ role }) => role)).toEqual(["user", "assistant", "tool"]);
+  expect(new Set(model.requests.filter(isOfAgent).map(({ instructions }) => instructions)).size).toBe(1);
+
+  const threadId = thread.id;
+  const { files } = await client.request("changes/list", {
+    threadId,
+    scope: { type: "cell", cellId: question.cellId! },
+  });
+  expect(files.map((file) => [path.basename(file.path), file.agents])).toEqual(
+    names.toSorted().map((name) => [name, [name]]),
+  );
+  await client.request("changes/undo", { threadId, scope: { type: "agent", agentId: rowsOf(thread)[3].id } });
+  expect(readdirSync(cwd).sort()).toEqual(names.filter((name) => name !== "f3").sort());
+  await client.request("changes/undo", { threadId, scope: { type: "thread" } });
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test("an answer is corrected twice to fit its schema and then throws, as any failure does", async () => {
+  const { model, thread } = await startFamily();
+  serve(model, (request, prompt, step) => {
+    if (prompt === "broken") request.fail(new Error("The provider is down."));
+    else request.say(prompt === "learns" && step === 2 ? '{"n": 1}' : "I am done.");
+  });
+  const { text } = await thread.run(fanOut(["learns", "stubborn", "broken"], 'schema: { required: ["n"] }'));
+  expect(JSON.parse(text)).toEqual([
+    { n: 1 },
+    expect.stringContaining("did not fit the schema after 2 corrections"),
+    "The agent failed. The provider is down.",
+  ]);
+  expect(rowsOf(thread).map(({ state }) => state)).toEqual(["completed", "failed", "failed"]);
+  expect((await thread.run(fanOut(["a"], 'model: "other/secret"'))).text).toContain("is not set up");
+});
+
+test("a model can call agent directly, and the prompt is masked", async () => {
+  const { model, thread, write } = await startFamily();
+  write(".env", "API_KEY=kq83Zr0vX1pLm7Tt5NcW9yBd\n");
+  const turn = await thread.send("Go");
+  (await model.next()).call("agent", { prompt: "Check kq83Zr0vX1pLm7Tt5NcW9yBd" });
+  const child = await model.next();
+  expect(child.sent + JSON.stringify(rowsOf(thread))).not.toContain("kq83Zr0v");
+  child.say("It is fine.");
+  const parent = await model.next();
+  expect(parent.lastOutput).toBe("It is fine.");
+  parent.say("Done.");
+  expect(await turn.outcome).toMatchObject({ status: "completed" });
+});
+
+test.each([
+  ["read_only", {}, "read_only: true", "You are a read-only agent"],
+  ["plan mode", { plan: true }, "read_only: false", "plan mode"],
+])("%s holds for an agent and for its own agents", async (_, options, argument, refusal) => {
+  const { client, model, thread, cwd } = await startFamily();
+  await client.request("thread/configure", { threadId: thread.id, options });
+  serve(model, (request, prompt, step) => {
+    if (step > 0) request.say(request.lastOutput);
+    else if (prompt === "outer") request.call("agent", { prompt: "inner", read_only: false });
+    else writeOwnFile(request, prompt, step);
+  });
+  expect((await thread.run(fanOut(["outer"], argument))).text).toContain(refusal);
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test("agents that edit one file lose nothing of each other's", async () => {
+  const { model, thread, write, read } = await startFamily();
+  write("list", "a\nb\n");
+  serve(model, (request, prompt, step) => {
+    if (step > 0) request.say(request.lastOutput);
+    else if (prompt === "blind") request.call("write_file", { path: "list", content: "mine\n" });
+    else request.call("edit_file", { path: "list", old_string: prompt, new_string: prompt.toUpperCase() });
+  });
+  const { text } = await thread.run(`{ ${fanOut(["a", "b"])} } ${fanOut(["blind"])}`);
+  expect(text).toContain("another agent has just changed it");
+  expect(read("list")).toBe("A\nB\n");
+});
+
+test("recursion ends at depth 2, and nested agents share one request at a time without a deadlock", async () => {
+  const { model, thread } = await startFamily({ "agents.concurrency": 1 });
+  serve(model, (request, prompt, step) => {
+    if (step > 0 || !request.toolNames.includes("agent")) request.say(prompt);
+    else request.exec(fanOut([`${prompt}a`, `${prompt}b`]));
+  });
+  await thread.run(fanOut(["a", "b"]));
+  expect(model.requests).toHaveLength(2 * 2 + 4);
+  expect(rowsOf(thread)).toMatchObject([{ usage: { requests: 4 } }, { usage: { requests: 4 } }]);
+  expect(thread.state.usage.total.requests).toBe(8);
+});
+
+test("a running agent opens as a live transcript and stops alone, and Stop ends the others", async () => {
+  const { client, model, thread, open } = await startFamily();
+  const turn = await thread.send("Go");
+  (await model.next()).exec(fanOut(["a", "b"]));
+  const first = await model.next();
+  first.stream("Thinking");
+  const second = await model.next();
+  const [a, b] = rowsOf(thread);
+  const transcript = await open(a.id);
+  expect(transcript.readOnly).toContain("transcript");
+  first.stream(" aloud");
+  await transcript.until(() => transcript.items("agentMessage")[0]?.text === "Thinking aloud");
+  await expect(transcript.send("Hello")).rejects.toThrow("can only be read");
+
+  await client.request("agent/stop", { threadId: thread.id, agentId: a.id });
+  await thread.until(() => rowsOf(thread)[0].state === "stopped");
+  expect([first.signal.aborted, second.signal.aborted]).toEqual([true, false]);
+  await turn.interrupt();
+  await turn.outcome;
+  expect(second.signal.aborted).toBe(true);
+  expect(rowsOf(thread).map(({ state }) => state)).toEqual(["stopped", "stopped"]);
+  expect([...(await open(b.id)).state.turns.values()]).toMatchObject([{ status: "interrupted" }]);
+});
+
+test("agents are in no list, and are exported, forked, rewound and deleted with their parent", async () => {
+  const { client, model, thread, home } = await startFamily();
+  serve(model, (request, prompt, step) => {
+    if (step > 0 || prompt === "inner") request.say(`${prompt} has ended`);
+    else request.call("agent", { prompt: isOfAgent(request) ? "inner" : "outer" });
+  });
+  const { id: turnId } = await (await thread.send("Go")).outcome;
+  const [threadId, agentId] = [thread.id, rowsOf(thread)[0].id];
+  expect((await client.request("thread/list", {})).data).toMatchObject([{ id: threadId }]);
+  expect((await client.request("thread/read", { threadId: agentId })).thread).toMatchObject({
+    name: "outer",
+    parentId: threadId,
+  });
+
+  const { branch } = await client.request("thread/rewind", { threadId, turnId });
+  expect(readdirSync(path.join(home, "threads", threadId, "agents"))).toEqual([]);
+  const { markdown } = await client.request("thread/export", { threadId: branch.id });
+  expect(markdown).toMatch(/# Agent: outer.*outer has ended.*# Agent: inner.*inner has ended/s);
+  await client.request("thread/delete", { threadId: branch.id });
+  expect(existsSync(path.join(home, "threads", branch.id))).toBe(false);
+  await expect(client.request("thread/read", { threadId: agentId })).rejects.toThrow("There is no thread");
+});
+
+test("a failed cell's finished results are reused once, while their files are as they were left", async () => {
+  const { client, model, thread, write } = await startFamily();
+  serve(model, writeOwnFile);
+  const paidFor = async (source: string) => {
+    const before = model.requests.length;
+    const { text } = await thread.run(source);
+    return { text, requests: model.requests.slice(before) };
+  };
+  const failing = `${fanOut(["a", "b"])} throw new Error("Oops");`;
+  await paidFor(failing);
+  expect(await paidFor(failing)).toEqual({ text: '["wrote a","wrote b"]', requests: [] });
+  expect(rowsOf(thread).slice(2)).toMatchObject(
+    rowsOf(thread)
+      .slice(0, 2)
+      .map(({ id }) => ({ id, state: "reused" })),
+  );
+
+  write("b", "the user's\n");
+  const { requests } = await paidFor(fanOut(["a", "a", "b"]));
+  expect(requests).toHaveLength(4);
+  expect(requests.filter(({ sent }) => sent.includes("An earlier agent began this task"))).toHaveLength(2);
+  // That cell completed.
+  expect((await paidFor(failing)).requests).toHaveLength(4);
+  await client.request("changes/undo", { threadId: thread.id, scope: { type: "thread" }, force: true });
+  expect((await paidFor(fanOut(["a"]))).requests).toHaveLength(2);
+
+  await thread.send("Go");
+  await thread.until(() => model.requests.some((each) => !isOfAgent(each)));
+  expect(model.requests.find((each) => !isOfAgent(each))?.sent).toContain("Reused 2 finished results");
+});
