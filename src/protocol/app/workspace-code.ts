@@ -2,11 +2,12 @@
 
 export const RUN_CONFINED = "Run in Sandbox";
 export const RUN_UNCONFINED = "Run Without Sandbox";
+export const AGENT_CAN_CHANGE = "the agent can change what it runs";
 
 /** `why` is a clause, such as "the workspace lists it". */
 export function confinementWarning(why: string): string {
   return (
     `It runs in the sandbox, because ${why}. "${RUN_UNCONFINED}" gives it all of your rights, ` +
-    "and the agent can change what it runs."
+    `and ${AGENT_CAN_CHANGE}.`
   );
 }
