@@ -2,4 +2,12 @@ import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import { invalid } from "./errors.ts";
 
 /** Reads JSON with comments. An error never quotes the text, which may hold secrets. */
-export 
+export function parseJsonc(text: string, source: string): unknown {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value === undefined ? {} : value;
+  const line = text.slice(0, first.offset).split("\n").length;
+  const what = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
+  throw invalid(`${source} is not valid JSON: ${what.toLowerCase()} on line ${line}. Correct it.`);
+}
