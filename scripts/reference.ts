@@ -105,7 +105,7 @@ function toolList(tools: readonly ToolDeclaration[]): string {
   const items = tools.map(({ name, bareField, input, output, outputWith }) => {
     const result = z.toJSONSchema(output);
     const parameter = bareField ?? outline(z.toJSONSchema(input, { io: "input" }), 3);
-    const plain = result.type === "array" ? "string[]" : String(result.type);
+    const plain = result.type === "array" ? "string[]" : String(result.type ?? "any");
     const other = outputWith ? `, or another type with ${code(outputWith.flag)}` : "";
     return `- ${code(`${name}(${parameter})`)} gives ${code(outline(result, 2) || plain)}${other}`;
   });

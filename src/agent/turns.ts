@@ -150,8 +150,9 @@ export class Turns {
     await this.#running?.ended;
   }
 
-  #model(): Promise<Model> {
-    return this.#app.resolveModel(this.#thread.settings().model);
+  async #model(): Promise<Model> {
+    const model = await this.#app.resolveModel(this.#thread.settings().model);
+    return this.#thread.agent?.limited(model) ?? model;
   }
 
   /** What the person typed, if anything, comes first. Other text is from the workspace, and may hold its secrets. */

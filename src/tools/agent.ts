@@ -7,7 +7,8 @@ export const AGENT_TOOL = "agent";
 
 const Input = toolArguments({
   prompt: z.string().max(1_000_000).regex(/\S/, "Must not be empty"),
-  schema: z.record(z.string(), z.unknown()).optional(),
+  // Some providers cannot declare an object with any fields, so a direct call gives it as JSON text.
+  schema: z.union([z.string(), z.record(z.string(), z.unknown())]).optional(),
   label: z.string().optional(),
   model: z.string().optional(),
   agent: z.string().optional(),
@@ -23,8 +24,8 @@ export interface AgentStarter {
 export const agent: ThreadTool<{ agents: AgentStarter }, AgentInput> = {
   name: AGENT_TOOL,
   description:
-    "Runs a child agent, which has your tools and sees only `prompt`. " +
-    "Gives its last message, or a value that fits the JSON Schema `schema`.",
+    "A child agent that sees only prompt. Gives its last message, or a value that fits a JSON Schema. " +
+    "Costly: only for independent work of many steps that plain code cannot do.",
   input: Input,
   output: z.any(),
   open: ({ agents }) => ({ plan: (input, context) => agents.plan(input, context) }),

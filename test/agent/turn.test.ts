@@ -14,6 +14,7 @@ test("a cell reads files, stores a summary and runs an approved command; a secon
   expect(first.toolNames).toEqual([
     "exec",
     "wait",
+    "agent",
     "apply_patch",
     "edit_file",
     "exec_command",
@@ -107,6 +108,7 @@ test("with no host binary the model gets direct tools and the person one notice,
 
   const first = await owner.model.next();
   expect(first.toolNames).toEqual([
+    "agent",
     "apply_patch",
     "edit_file",
     "exec_command",

@@ -8,7 +8,7 @@ import * as z from "zod";
 import { collectBlobs } from "../../src/journal/blob-collection.ts";
 import { Blobs } from "../../src/journal/blobs.ts";
 import { decodeLine, encodeLine } from "../../src/journal/lines.ts";
-import { JOURNAL_VERSION, JournalHeader, JournalRecord } from "../../src/journal/records.ts";
+import { JOURNAL_VERSION, JournalHeader, JournalRecord, RESULT_TYPES } from "../../src/journal/records.ts";
 import { sha256 } from "../../src/os/digest.ts";
 import { ThreadEvent } from "../../src/protocol/app/events.ts";
 import { Item } from "../../src/protocol/app/items.ts";
@@ -22,7 +22,7 @@ const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
 /** What an item's last event repeats, and what another record implies. */
 const NEVER_STORED = /Delta$|^cell\/draft$|^model\/silent$|^store\/changed$/;
 /** The kinds of record that the first release did not have. */
-const ADDED_SINCE = ["seen", "rewound", "commandStep", "stepsSplit", "redoDropped"];
+const ADDED_SINCE = ["seen", "rewound", "commandStep", "stepsSplit", "redoDropped", ...RESULT_TYPES];
 
 test("the fixture has every kind of record, event and item, and reading it drops no field", async () => {
   const kindsOf = (union, key: string) => new Set<string>(union.options.map(({ shape }) => shape[key].value));

@@ -12,7 +12,6 @@ export const BASE = `You are Code Mode, a coding agent in the user's repository.
 export const CELLS = `Use \`exec\` when a step takes several calls, or gives more output than you need. In a cell:
 - Run independent calls with Promise.all. Loop, filter and count there, and print only what decides your next step.
 - store() results that were costly to get. Read a file afresh to edit it: a write from old text is refused.
-- Plain code is free and exact. Use \`agent\` only for many-step work that is independent or would fill your context.
 - A patch alone can be the whole cell, with no quoting. Inside a template literal, put a backslash before each of its backticks, backslashes and \${.`;
 
 const SANDBOX_FAILURE = 'A [sandbox] line without "Denied:" is no refusal: it says what was in the way.';

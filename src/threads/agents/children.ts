@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { allowsTool, type ToolFilter } from "../../agent/customisations/vendor-tools.ts";
 import { CodeModeError } from "../../base/errors.ts";
 import { listSome } from "../../base/text.ts";
 import type { ToolRegistry } from "../../cells/catalog/tool-registry.ts";
@@ -10,13 +11,13 @@ import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { AGENT_TOOL, type AgentInput, type AgentStarter } from "../../tools/agent.ts";
 import type { AgentEffects, PlannedCall } from "../../tools/planned-call.ts";
-import type { CallOrigin, ToolContext } from "../../tools/tool.ts";
+import type { CallOrigin, ToolContext, ToolDeclaration } from "../../tools/tool.ts";
 import type { Family } from "../family.ts";
 import { Child, type ChildThread } from "./child.ts";
 import { type LiveAgent, MAX_DEPTH } from "./queue.ts";
 import type { Reuse } from "./reuse.ts";
 import { Row } from "./row.ts";
-import { type Task, taskOf } from "./task.ts";
+import { requestLimit, type Task, taskOf } from "./task.ts";
 
 const MAX_NAMED_FILES = 50;
 
@@ -46,7 +47,8 @@ export class Children implements AgentStarter {
   readonly #own: Inherited;
   readonly #reuse: Reuse;
   readonly #connect: Connect;
-  #lastDepthTools: ToolRegistry | undefined;
+  /** Siblings with the same tools share a registry, and with it a catalog. */
+  readonly #narrowed = new Map<string, ToolRegistry>();
 
   constructor(thread: ThreadScope, own: Inherited, reuse: Reuse, connect: Connect) {
     this.#thread = thread;
@@ -113,13 +115,15 @@ export class Children implements AgentStarter {
     }
   }
 
-  #scopeFor({ label, identity, instructions }: Task, id: ThreadId, origin: CallOrigin, row: Row): AgentScope {
+  #scopeFor({ label, custom, identity, instructions }: Task, id: ThreadId, origin: CallOrigin, row: Row): AgentScope {
     const { turnId, cellId, agents } = this.#thread.agent?.origin ?? { ...origin, agents: [] };
     return {
       origin: { turnId, cellId, agents: [...agents, { id, label }] },
+      name: custom?.name,
       workKey: this.#reuse.keyOf(identity),
       cacheKey: `agents-${this.#own.family.root.id}`,
       instructions,
+      limited: requestLimit(custom?.maxTurns),
       spent: row.spent,
       whileAsking: row.whileAsking,
     };
@@ -133,7 +137,7 @@ export class Children implements AgentStarter {
     const news = await this.#newsOf(call.predecessors);
     signal.throwIfAborted();
 
-    const inherited = { family, tools: this.#toolsAt(agent.origin.agents.length) };
+    const inherited = { family, tools: this.#toolsFor(agent.origin.agents.length, task.custom?.tools) };
     const child = (live.child = new Child(task, {
       id,
       parentId: this.#thread.id,
@@ -158,8 +162,14 @@ export class Children implements AgentStarter {
     return `An earlier agent began this task, and changed these files. Read them, and go on from there: ${names}.`;
   }
 
-  #toolsAt(depth: number): ToolRegistry {
+  #toolsFor(depth: number, filter: ToolFilter | undefined): ToolRegistry {
     const { tools } = this.#own;
-    return depth < MAX_DEPTH ? tools : (this.#lastDepthTools ??= tools.narrowed(({ name }) => name !== AGENT_TOOL));
+    if (depth < MAX_DEPTH && !filter) return tools;
+    const allows = ({ name }: ToolDeclaration): boolean =>
+      (depth < MAX_DEPTH || name !== AGENT_TOOL) && (!filter || allowsTool(filter, name));
+    const key = JSON.stringify(filter ?? null);
+    const narrowed = this.#narrowed.get(key) ?? tools.narrowed(allows);
+    this.#narrowed.set(key, narrowed);
+    return narrowed;
   }
 }

@@ -1,11 +1,16 @@
-import { invalid } from "../../base/errors.ts";
+import { modelOf } from "../../agent/customisations/agent-model.ts";
+import type { CustomAgent } from "../../agent/customisations/definitions.ts";
+import { libraryOf } from "../../agent/customisations/library.ts";
+import { tagged } from "../../agent/instructions/sections.ts";
+import { attempt, CodeModeError, invalid } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
-import type { ThreadScope } from "../../journal/thread-scope.ts";
-import { chooseModel } from "../../models/choice.ts";
+import type { AgentScope, ThreadScope } from "../../journal/thread-scope.ts";
+import { chooseModel, modelsSetUp } from "../../models/choice.ts";
 import { compileSchema, type JsonSchema } from "../../models/schemas/json-schema.ts";
 import { askForShape } from "../../models/schemas/shaped-answer.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
-import type { AgentInput } from "../../tools/agent.ts";
+import { AGENT_TOOL, type AgentInput } from "../../tools/agent.ts";
 import type { Family } from "../family.ts";
 
 const LABEL_LENGTH = { given: 200, fromPrompt: 60 };
@@ -20,6 +25,7 @@ export interface Task {
   label: string;
   prompt: string;
   schema: JsonSchema | undefined;
+  custom: CustomAgent | undefined;
   /** The end of its system prompt. */
   instructions: string;
   /** Its parent's as they are at each moment, but for the model, and never with more rights. */
@@ -28,23 +34,62 @@ export interface Task {
   identity: unknown;
 }
 
-/** Throws `invalid_input` for a schema, a model or an agent that cannot be used. */
-export async function taskOf(input: AgentInput, parent: ThreadScope, { secrets }: Family): Promise<Task> {
-  if (input.agent !== undefined) throw invalid("There are no custom agents. Leave agent out.");
-  const [schema] = await Promise.all([input.schema && compileSchema(input.schema), secrets.prepare()]);
+function schemaIn({ schema }: AgentInput): Promise<JsonSchema> | undefined {
+  if (schema === undefined || schema === "") return undefined;
+  const json = typeof schema === "string" ? attempt((): unknown => JSON.parse(schema)) : schema;
+  if (json === undefined) throw invalid('The schema is not JSON. Give a JSON Schema, such as {"type": "boolean"}.');
+  return compileSchema(json);
+}
+
+/** Rejects if the call names a schema, a model or a custom agent that cannot be used. */
+export async function taskOf(input: AgentInput, parent: ThreadScope, { workspace, secrets }: Family): Promise<Task> {
+  const [schema, custom] = await Promise.all([
+    schemaIn(input),
+    input.agent ? libraryOf(workspace).agent(input.agent) : undefined,
+    secrets.prepare(),
+  ]);
   const mask = (text: string): string => secrets.mask.apply(text);
-  const model = chooseModel(parent.settings(), input.model);
-  const isReadOnly = input.read_only ?? false;
+  const settings = parent.settings();
+  const model = chooseModel(settings, input.model || (custom && modelOf(custom, modelsSetUp(settings))));
+  const isReadOnly = input.read_only === true || custom?.readOnly === true;
   const prompt = mask(input.prompt);
   const label = oneLine(mask(input.label ?? ""), LABEL_LENGTH.given) || oneLine(prompt, LABEL_LENGTH.fromPrompt);
-  const onlyReads = isReadOnly || parent.settings().plan === true;
-  const instructions = mask([ROLE, onlyReads && READ_ONLY, schema && askForShape(schema)].filter(Boolean).join("\n"));
+  const parts = [
+    ROLE,
+    (isReadOnly || settings.plan) && READ_ONLY,
+    custom && tagged(`the agent ${custom.name}`, "", custom.instructions),
+    schema && askForShape(schema),
+  ];
   return {
     label,
     prompt,
     schema,
-    instructions,
+    custom,
+    instructions: mask(parts.filter(Boolean).join("\n")),
     settings: () => ({ ...parent.settings(), model, ...(isReadOnly && { plan: true, readOnly: true }) }),
-    identity: { ...input, model, read_only: onlyReads },
+    identity: [
+      AGENT_TOOL,
+      input.prompt,
+      input.label,
+      schema?.json,
+      custom,
+      model,
+      isReadOnly || settings.plan === true,
+    ],
   };
+}
+
+export function requestLimit(most = Infinity): AgentScope["limited"] {
+  let requests = 0;
+  return (model) => ({
+    ...model,
+    window: (...args) => model.window(...args),
+    async respond(...args) {
+      if (requests++ < most) return model.respond(...args);
+      throw new CodeModeError(
+        "limit_exceeded",
+        `It did not finish in the ${count(most, "request")} that its file allows.`,
+      );
+    },
+  });
 }

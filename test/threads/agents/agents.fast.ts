@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { EDITS_ASK } from "../../support/memory-owner.ts";
@@ -194,4 +194,27 @@ test("a failed cell's finished results are reused once, while their files are as
   await thread.send("Go");
   await thread.until(() => model.requests.some((each) => !isOfAgent(each)));
   expect(model.requests.find((each) => !isOfAgent(each))?.sent).toContain("Reused 2 finished results");
+});
+
+test("a custom agent's file narrows its tools, those of its own agents, and its number of requests", async () => {
+  const { model, thread, cwd, write } = await startFamily();
+  mkdirSync(path.join(cwd, ".claude/agents"), { recursive: true });
+  write(
+    ".claude/agents/scout.md",
+    "---\nname: scout\ndescription: Looks\ntools: Read, Task\nmaxTurns: 2\n---\nBe brief.",
+  );
+  serve(model, (request, prompt, step) => {
+    if (prompt === "outer") request.call("agent", { prompt: "inner", schema: '{"type": "string"}' });
+    else if (step === 0) request.exec('await tools.write_file({ path: "a", content: "" })');
+    else request.say('"Done"');
+  });
+  expect((await thread.run(fanOut(["outer"], 'agent: "scout"'))).text).toContain("the 2 requests that its file allows");
+  const [outer, inner] = model.requests;
+  expect(outer.instructions).toContain("Be brief.");
+  expect([outer, inner].map(({ toolNames }) => toolNames.filter((name) => /agent|file$/.test(name)))).toEqual([
+    ["agent", "read_file"],
+    ["read_file"],
+  ]);
+  expect(readdirSync(cwd)).toEqual([".claude"]);
+  expect((await thread.run(fanOut(["a"], 'agent: "nobody"'))).text).toContain("There are: scout.");
 });
