@@ -42,7 +42,7 @@ test("a denial is an error that the cell catches, and the prompt takes no key fr
   expect(existsSync(inFolder("denied"))).toBe(false);
 });
 
-test("once the card has denied a command, Allow on the leftover notification does nothing", async () => {
+test("a notification goes when its question is answered on the card, or its cell is terminated", async () => {
   await ui.runCell(runOutside("touch stale"));
   await shows(ui.toasts, "touch stale");
   await press(ui.question(1), "Deny");
@@ -52,19 +52,20 @@ test("once the card has denied a command, Allow on the leftover notification doe
   expect(await ui.cell(1).innerText()).not.toContain("another way round");
   await capture(ui, "denied");
 
-  await press(ui.toasts, "Allow in Thread");
-  await shows(ui.statusBar, "no longer waiting");
+  await ui.toasts.waitFor({ state: "detached" });
   await ui.runCell(runOutside("touch stale"));
   await ui.cellIs(2, "Needs approval");
+  await shows(ui.toasts, "touch stale");
   await press(ui.cell(2), "Terminate");
   await ui.cellIs(2, "Terminated");
+  await ui.toasts.waitFor({ state: "detached" });
   expect(existsSync(inFolder("stale"))).toBe(false);
 });
 
 test("a dismissed prompt waits in the status bar and the badge, and an answer for the thread lasts", async () => {
   await ui.runCell(runOutside("echo x >> twice").repeat(2));
   await shows(ui.toasts, "twice");
-  await ui.clearNotifications();
+  await press(ui.toasts, "Later");
   await shows(ui.sidebarTab.locator(".badge"), "1");
 
   await ui.statusBar.getByText("1 approval waiting").click();

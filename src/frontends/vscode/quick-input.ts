@@ -4,14 +4,18 @@
  */
 /* oxlint-disable no-restricted-properties */
 import * as vscode from "vscode";
+import { withToken } from "./cancellation.ts";
 
 type PickOptions = Omit<vscode.QuickPickOptions, "canPickMany" | "ignoreFocusOut">;
 
 export async function pickOne<Item extends vscode.QuickPickItem>(
   items: readonly Item[] | Thenable<readonly Item[]>,
   options: PickOptions,
+  withdrawn?: AbortSignal,
 ): Promise<Item | undefined> {
-  return vscode.window.showQuickPick(items, { ...options, ignoreFocusOut: true });
+  return withToken(withdrawn, (token) =>
+    vscode.window.showQuickPick(items, { ...options, ignoreFocusOut: true }, token),
+  );
 }
 
 export async function pickMany<Item extends vscode.QuickPickItem>(
@@ -21,8 +25,11 @@ export async function pickMany<Item extends vscode.QuickPickItem>(
   return vscode.window.showQuickPick(items, { ...options, canPickMany: true, ignoreFocusOut: true });
 }
 
-export async function askText(options: Omit<vscode.InputBoxOptions, "ignoreFocusOut">): Promise<string | undefined> {
-  return vscode.window.showInputBox({ ...options, ignoreFocusOut: true });
+export async function askText(
+  options: Omit<vscode.InputBoxOptions, "ignoreFocusOut">,
+  withdrawn?: AbortSignal,
+): Promise<string | undefined> {
+  return withToken(withdrawn, (token) => vscode.window.showInputBox({ ...options, ignoreFocusOut: true }, token));
 }
 
 export function createPicker<Item extends vscode.QuickPickItem>(): vscode.QuickPick<Item> {

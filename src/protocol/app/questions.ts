@@ -24,7 +24,7 @@ export interface ApprovalWording {
   subjects: (Subject & { times: number })[];
   reason: string;
   always: string[];
-  /** The ways to say yes, the most fitting first. */
+  /** The ways to say yes, the narrowest first. */
   accepts: Decision[];
   labels: Record<Decision, string>;
   /** Whether declining stops the call, so that the person can give the model a reason. */
@@ -165,7 +165,7 @@ function acceptsOf({ calls, always, coversCell }: Approval): Decision[] {
   const permanent: Decision[] = always.length > 0 ? ["acceptAlways"] : [];
   // Allowing a host or a folder for one command would only bring the question back with the next.
   if (calls.some(({ action }) => action.kind === "access" && action.access.type !== "gitSettings"))
-    return [...permanent, "acceptForSession"];
+    return ["acceptForSession", ...permanent];
   return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...permanent];
 }
 

@@ -9,8 +9,12 @@ export async function shows(element: Locator, text: string | RegExp) {
   await element.filter({ hasText: text }).first().waitFor();
 }
 
+/** The choices of an approval's notification are links. */
 export const press = (within: Locator | FrameLocator, name: string) =>
-  within.getByRole("button", { name, exact: true }).click();
+  within
+    .getByRole("button", { name, exact: true })
+    .or(within.getByRole("link", { name, exact: true }))
+    .click();
 
 /**
  * Runs in the page, again and again until it has picked the row. A view that is still loading swallows a real F1, and
@@ -239,6 +243,10 @@ export class Workbench {
 
   async clearNotifications() {
     await this.palette("Notifications: Clear All Notifications");
+    // That command leaves an approval's notification, which may also close by itself at any moment.
+    await this.toasts
+      .getByRole("button", { name: "Later" })
+      .evaluateAll((all) => all.forEach((one: any) => one.click()));
     await this.toasts.first().waitFor({ state: "detached" });
   }
 

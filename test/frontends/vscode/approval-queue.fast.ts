@@ -1,10 +1,9 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { askAboutApprovals } from "../../../src/frontends/vscode/approvals/queue.ts";
-import { REMINDER } from "../../../src/frontends/vscode/approvals/wording.ts";
 import { AppClient } from "../../../src/protocol/app/client.ts";
 
-/** A queue between a scripted owner and a person whose notifications behave as VS Code's do. */
+/** A queue between a scripted owner and a person. */
 function openQueue() {
   const open = new Set<string>();
   const seen = { answers: [] as string[], stale: 0, waiting: 0 };
@@ -21,10 +20,10 @@ function openQueue() {
     }),
   );
   const review = askAboutApprovals(client, {
-    notify: ({ text }) =>
+    notify: ({ text }, withdrawn) =>
       new Promise((answer) => {
-        toasts.get(text)?.();
         toasts.set(text, answer);
+        withdrawn.addEventListener("abort", () => toasts.delete(text) && answer(undefined));
       }),
     review: () => new Promise((answer) => dialogs.push(answer)),
     askReason: async () => "Not now.",
@@ -35,6 +34,7 @@ function openQueue() {
   return {
     review,
     seen,
+    emit,
     toasts: () => [...toasts.keys()].map((text) => /“(.*?)”/.exec(text)?.[1] ?? text),
     async request(requestId: string, command = requestId) {
       open.add(requestId);
@@ -83,19 +83,17 @@ test("a dismissal silences what waits, loses none of it, and does not silence wh
   expect([person.toasts(), person.seen.answers]).toEqual([["third"], ["accept first"]]);
 });
 
-test("a leftover notification or dialog answers neither its own question nor the next", async () => {
+test("a leftover dialog answers neither its own question nor the next", async () => {
   const person = openQueue();
-  for (const name of ["first", "second", "third"]) await person.request(name);
+  for (const name of ["first", "second"]) await person.request(name);
+  await person.click("first", "review");
   await person.answerOnCard("first");
-  await person.click("first", "accept");
-  await person.click("second", "review");
-  await person.answerOnCard("second");
   await person.closeDialog("accept");
-  expect(person.seen).toEqual({ answers: [], stale: 2, waiting: 1 });
-  expect(person.toasts()).toEqual(["third"]);
+  expect(person.seen).toEqual({ answers: [], stale: 1, waiting: 1 });
+  expect(person.toasts()).toEqual(["second"]);
 });
 
-test("a notification that replaces its twin is not taken for a dismissal", async () => {
+test("a withdrawal is not taken for a dismissal", async () => {
   const person = openQueue();
   await person.request("first", "make");
   await person.request("second", "make");
@@ -105,16 +103,23 @@ test("a notification that replaces its twin is not taken for a dismissal", async
   expect([person.seen.answers, person.toasts()]).toEqual([["accept second"], ["third"]]);
 });
 
-test("fifty questions answered on cards leave four notifications, and using one brings the full ones back", async () => {
+test("questions answered on cards leave no notification, and the next can still be allowed from its own", async () => {
   const person = openQueue();
-  for (let n = 0; n < 50; n++) {
+  for (let n = 0; n < 5; n++) {
     await person.request(`q${n}`);
     await person.answerOnCard(`q${n}`);
   }
+  expect(person.toasts()).toEqual([]);
   await person.request("live");
-  expect(person.toasts()).toEqual(["q0", "q1", "q2", REMINDER.text]);
-  await person.click(REMINDER.text, "review");
-  await person.closeDialog("accept");
-  await person.request("next");
-  expect([person.seen.answers, person.toasts().at(-1)]).toEqual([["accept live"], "next"]);
+  await person.click("live", "accept");
+  expect(person.seen.answers).toEqual(["accept live"]);
+});
+
+test("a notification goes when its question is asked in other words, or its thread is deleted", async () => {
+  const person = openQueue();
+  await person.request("first", "before");
+  await person.request("first", "after");
+  expect([person.toasts(), person.seen.waiting]).toEqual([["after"], 1]);
+  person.emit("thread/deleted", {});
+  expect([person.toasts(), person.seen.waiting]).toEqual([[], 0]);
 });

@@ -70,7 +70,7 @@ test("calls that ask together get one notification, and a dialog that lists each
   });
 });
 
-test("a rule for a command is offered only where its reach is shown; an opening is offered for good at once", () => {
+test("a rule for a command is offered only where its reach is shown; a grant is offered for good, but never first", () => {
   const rule = { ...command("npm test"), always: ["commands that start with npm test"] };
   expect(notificationFor(rule).choices).not.toContain("acceptAlways");
   expect(dialogFor(rule)).toMatchObject({
@@ -81,7 +81,7 @@ test("a rule for a command is offered only where its reach is shown; an opening 
   const access = { kind: "access", access: { type: "network", host: "a.test" }, command: "one\ntwo" };
   expect(notificationFor({ ...asking(access), always: ["a.test"] })).toEqual({
     text: "Code Mode: Connect to this host? “a.test”",
-    choices: ["acceptAlways", "acceptForSession", "decline", "review"],
+    choices: ["acceptForSession", "acceptAlways", "decline", "review"],
   });
 });
 

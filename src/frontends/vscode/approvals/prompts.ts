@@ -5,6 +5,7 @@ import type { Approval } from "../../../protocol/app/approvals.ts";
 import { allTabs } from "../documents.ts";
 import { askInDialog, showError, showStatus } from "../messages.ts";
 import { askText, pickOne } from "../quick-input.ts";
+import { WithdrawableNotifications } from "./notifications.ts";
 import type { ApprovalPrompts } from "./queue.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
@@ -18,6 +19,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   readonly #provider = vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
     provideTextDocumentContent: ({ path }) => this.#documents.get(path) ?? "This question has been closed.",
   });
+  readonly #notifications = new WithdrawableNotifications();
   readonly #setBadge: (badge: vscode.ViewBadge) => void;
 
   constructor(setBadge: (badge: vscode.ViewBadge) => void) {
@@ -28,31 +30,32 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     this.#status.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
   }
 
-  async notify({ text, buttons }: Notification): Promise<Choice | undefined> {
-    return (await vscode.window.showWarningMessage(text, ...buttons))?.choice;
+  async notify({ text, buttons }: Notification, withdrawn: AbortSignal): Promise<Choice | undefined> {
+    return (await this.#notifications.ask(text, buttons, withdrawn))?.choice;
   }
 
-  async review(approval: Approval): Promise<Choice | undefined> {
+  async review(approval: Approval, withdrawn: AbortSignal): Promise<Choice | undefined> {
     const { title, detail, buttons } = dialogFor(approval);
     const label = await this.choose(
       title,
       detail,
       buttons.map((button) => button.title),
+      withdrawn,
     );
     return buttons.find((button) => button.title === label)?.choice;
   }
 
   /** Shows all of `text`, however long, and gives the label that was chosen. */
-  async choose(title: string, text: string, labels: string[]): Promise<string | undefined> {
-    if (!fitsDialog(text)) return this.#chooseInEditor(title, text, labels);
+  async choose(title: string, text: string, labels: string[], withdrawn?: AbortSignal): Promise<string | undefined> {
+    if (!fitsDialog(text)) return this.#chooseInEditor(title, text, labels, withdrawn);
     // A dialog drawn as HTML would collapse indents and runs of spaces.
     const detail = text.replace(/ {2,}/g, (spaces) => "\u00a0".repeat(spaces.length));
     return askInDialog(title, detail, ...labels);
   }
 
-  async askReason(): Promise<string | undefined> {
+  async askReason(withdrawn: AbortSignal): Promise<string | undefined> {
     const prompt = "The model is given this with the denial.";
-    return (await askText({ title: "Why not?", prompt }))?.slice(0, 10_000);
+    return (await askText({ title: "Why not?", prompt }, withdrawn))?.slice(0, 10_000);
   }
 
   showWaiting(waiting: number): void {
@@ -74,10 +77,16 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   dispose(): void {
     this.#status.dispose();
     this.#provider.dispose();
+    this.#notifications.dispose();
   }
 
   /** A modal dialog would stop the editor from scrolling, so a picker that stays open takes the answer. */
-  async #chooseInEditor(title: string, detail: string, labels: string[]): Promise<string | undefined> {
+  async #chooseInEditor(
+    title: string,
+    detail: string,
+    labels: string[],
+    withdrawn?: AbortSignal,
+  ): Promise<string | undefined> {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
     // The picker covers the top of the editor.
     this.#documents.set(uri.path, `${title}${"\n".repeat(labels.length + 4)}${detail}`);
@@ -90,7 +99,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
       await vscode.window.showTextDocument(document, { preview: false });
       const placeHolder = `${title} All of it is in the editor below.`;
       const items = labels.map((label) => ({ label }));
-      return (await pickOne(items, { placeHolder }))?.label;
+      return (await pickOne(items, { placeHolder }, withdrawn))?.label;
     } finally {
       this.#documents.delete(uri.path);
       const showsIt = ({ input }: vscode.Tab): boolean =>

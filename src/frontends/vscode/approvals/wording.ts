@@ -17,11 +17,6 @@ export interface Notification {
   buttons: Buttons;
 }
 
-export const REMINDER: Notification = {
-  text: "Code Mode is waiting for your approval.",
-  buttons: [{ choice: "review", title: "Review…" }],
-};
-
 const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   command: ["run a command", "run # commands"],
   input: ["type into a running command", "type # inputs into running commands"],
@@ -57,7 +52,7 @@ export function notificationFor(approval: Approval): Notification {
   if (
     !subject ||
     count > (isOneCommand ? MAX_QUOTED_GRANTS : 1) ||
-    ![...texts, context?.text ?? "-"].every(fitsNotification)
+    ![title, ...texts, context?.text ?? "-"].every(fitsNotification)
   ) {
     const phrase = REQUEST_PHRASES[kind][count > 1 ? 1 : 0].replace("#", String(count));
     return {
@@ -69,7 +64,7 @@ export function notificationFor(approval: Approval): Notification {
   const place = context ? ` ${context.label} “${context.text}”` : "";
   // An "always" rule covers more than this one command, and only the dialog shows how much.
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
-  // A fifth button would cut every label short.
+  // A fifth link would not fit the line.
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
   return {
     text: `Code Mode: ${title} ${texts.map((text) => `“${text}”`).join(", ")}${place}`,

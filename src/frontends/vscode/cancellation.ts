@@ -1,0 +1,18 @@
+import * as vscode from "vscode";
+
+/** Runs one of VS Code's calls with a token that the signal cancels. */
+export async function withToken<Result>(
+  signal: AbortSignal | undefined,
+  call: (token: vscode.CancellationToken) => Thenable<Result>,
+): Promise<Result> {
+  const cancellation = new vscode.CancellationTokenSource();
+  const cancel = (): void => cancellation.cancel();
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel);
+  try {
+    return await call(cancellation.token);
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+    cancellation.dispose();
+  }
+}
