@@ -6,6 +6,7 @@ import { App } from "./components/app.tsx";
 import { SidebarContext } from "./components/context.ts";
 import { ignoreRepeatedClicks } from "./repeated-clicks.ts";
 import { Sidebar } from "./state/sidebar.ts";
+import { WindowMemory } from "./state/window-memory.ts";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromSidebar): void };
 
@@ -18,7 +19,12 @@ addEventListener("message", ({ data: message }: MessageEvent<ToSidebar>) => {
     sidebar?.receive(message);
     return;
   }
-  sidebar = new Sidebar((outgoing) => editor.postMessage(outgoing), message.editor, message.memory);
+  const memory = new WindowMemory(sessionStorage, message.editor.folders, message.memory);
+  const post = (outgoing: FromSidebar): void => {
+    if (outgoing.type === "remember") memory.keep(outgoing.memory);
+    editor.postMessage(outgoing);
+  };
+  sidebar = new Sidebar(post, message.editor, memory.restored);
   sidebar.start();
   ignoreRepeatedClicks(sidebar.attempts);
   render(

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { PROVIDERS } from "../../src/models/provider-list.ts";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
@@ -52,7 +53,11 @@ test("no model, then a wrong key, then the right one: nothing is retyped, and no
   await ui.page.getByPlaceholder("Choose a model").fill("openai/any-name");
   await ui.pick("openai/any-name");
   await ui.enter("OpenAI API key", wrongKey);
-  await shows(ui.statusBar, "key is saved");
+  (await editor.model.next()).fail(401, `Incorrect API key provided: ${wrongKey}`);
+  await shows(ui.dialog, "did not accept the API key");
+  await captureWindow(ui, "key-refused");
+  await press(ui.dialog, "Use Anyway");
+  await ui.view.getByRole("button", { name: "Model: any-name" }).waitFor();
   expect(await ui.message.inputValue()).toBe("What is in here?");
 
   await ui.message.press("Enter");
@@ -85,18 +90,94 @@ test("no model, then a wrong key, then the right one: nothing is retyped, and no
   await shows(ui.view.getByRole("alert"), "There is no API key for OpenAI");
 });
 
-test("choosing an OpenAI-compatible model asks for its server, and needs no key", async () => {
+const modelButton = (name: string) => ui.view.getByRole("button", { name: `Model: ${name}` });
+
+async function pickModel(typed: string, label = typed) {
   await ui.palette("Code Mode: Select Model");
-  await ui.page.getByPlaceholder("Choose a model").fill("compatible");
-  await ui.pick("An OpenAI-compatible model");
-  await ui.enter("OpenAI-compatible base URL", editor.model.url);
+  await ui.page.getByPlaceholder("Choose a model").fill(typed);
+  await ui.pick(label);
+}
+
+/** Answers the picker's check and then a message, and gives the headers that the message came with. */
+async function talkTo(name: string) {
+  (await editor.model.next()).say("OK");
+  await modelButton(name).waitFor();
+  await ui.newThread();
+  const request = await ui.ask("Are you there?");
+  request.say(`${name} is here.`);
+  await shows(ui.answer, `${name} is here.`);
+  return request.headers;
+}
+
+test("an OpenAI-compatible model needs no key, and a wrong address is reported and put right in the picker", async () => {
+  await pickModel("compatible", "An OpenAI-compatible model");
+  await ui.enter("OpenAI-compatible base URL", `${editor.model.url}/wrong`);
   await ui.enter("OpenAI-compatible API key", "");
   await ui.enter("OpenAI-compatible model", "local:7b");
-  await ui.view.getByRole("button", { name: "Model: local:7b" }).waitFor();
-  const request = await ui.ask("Are you there?");
-  expect(request.body.model).toBe("local:7b");
-  request.say("Here.");
-  await shows(ui.answer, "Here.");
+  await shows(ui.dialog, /v1\/wrong/);
+  await press(ui.dialog, "Change the Address");
+  await ui.enter("OpenAI-compatible base URL", editor.model.url);
+  await ui.enter("OpenAI-compatible API key", "");
+  expect((await talkTo("local:7b")).authorization).toBeUndefined();
+  expect(editor.model.requests.at(-1).body.model).toBe("local:7b");
+});
+
+test("cancelling at any step of the picker leaves the working model, its address and its key", async () => {
+  const cancelAt = async (title: string) => {
+    await shows(ui.page.locator(".quick-input-title"), title);
+    await ui.page.locator(".quick-input-box input").press("Escape");
+  };
+  await ui.changeSettings(Object.fromEntries(PROVIDERS.map(({ id }) => [`codeMode.baseUrl.${id}`, editor.model.url])));
+  await pickModel("anthropic/other");
+  await cancelAt("Anthropic API key");
+  await pickModel("compatible", "Another OpenAI-compatible model");
+  await ui.enter("OpenAI-compatible base URL", `${editor.model.url}/wrong`);
+  await ui.enter("OpenAI-compatible API key", "for-the-other-server");
+  await cancelAt("OpenAI-compatible model");
+
+  await ui.newThread();
+  const request = await ui.ask("Still there?");
+  expect([request.body.model, request.headers.authorization]).toEqual(["local:7b", undefined]);
+  request.say("Still.");
+});
+
+test("each other provider is chosen through the picker, and answers", async () => {
+  const { url, pages } = editor.model;
+  await ui.changeSettings(Object.fromEntries(PROVIDERS.map(({ id }) => [`codeMode.baseUrl.${id}`, url])));
+  for (const [id, header] of [
+    ["anthropic", "x-api-key"],
+    ["google", "x-goog-api-key"],
+  ]) {
+    const {
+      label,
+      suggestedModels: [name],
+    } = PROVIDERS.find((provider) => provider.id === id);
+    await pickModel(name);
+    await ui.enter(`${label} API key`, "mistyped");
+    (await editor.model.next()).fail(401, "No such key");
+    await press(ui.dialog, "Enter a Key");
+    await ui.enter(`${label} API key`, `key-of-${id}`);
+    expect((await talkTo(name))[header]).toBe(`key-of-${id}`);
+  }
+
+  pages["/v1/models"] = () => ({ data: [{ id: "listed" }] });
+  await pickModel("OpenRouter", "OpenRouter models");
+  await ui.enter("OpenRouter API key", "key-of-openrouter");
+  await ui.pick("listed");
+  expect((await talkTo("listed")).authorization).toBe("Bearer key-of-openrouter");
+
+  pages["/api/v0/models"] = () => ({ data: [{ id: "loaded", loaded_context_length: 32_768 }] });
+  await pickModel("LM Studio", "LM Studio models");
+  await ui.pick("loaded");
+  await talkTo("loaded");
+
+  pages["/v1/models"] = () => ({ data: [{ id: "pulled" }] });
+  pages["/api/chat"] = () => ({ message: { content: "Ollama is here." }, done: true, done_reason: "stop" });
+  await pickModel("Ollama", "Ollama models");
+  await ui.pick("pulled");
+  await modelButton("pulled").waitFor();
+  await ui.send("Are you there?");
+  await shows(ui.answer, "Ollama is here.");
 });
 
 test("with no folder, the view offers to open one", async () => {

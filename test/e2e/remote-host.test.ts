@@ -3,14 +3,16 @@ import { readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import path from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import { makeCertificate } from "../cells/wires/support.ts";
 import { startBadLink } from "../support/bad-link.ts";
+import { IDLE } from "../support/owner.ts";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { runOutside } from "./support/cells.ts";
 import { findHost } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { capture, captureWindow } from "./support/gallery.ts";
 import { writeFiles } from "./support/project.ts";
-import { press, shows, type Workbench } from "./support/workbench.ts";
+import { press, shows, Workbench } from "./support/workbench.ts";
 
 let ui: Workbench;
 let decoyConnections = 0;
@@ -32,15 +34,20 @@ shareWindow(
 afterAll(() => void decoy.close());
 
 test.for(["ws", "grpc"] as const)(
-  "a host on %s is confirmed once, takes its token, asks in the editor, and shows a lost link",
+  "a host on %s over TLS is confirmed once, takes its token, asks in the editor, and shows a lost link",
   async (scheme) => {
     const token = `token-for-${scheme}`;
-    let host = await startRemoteHost(scheme, { token });
+    using tls = makeCertificate();
+    let host = await startRemoteHost(scheme, { token, tls });
     onTestFinished(() => host.kill());
     await ui.configure({ "codeMode.host.url": host.url });
+    await press(ui.toast("Nothing is sent there"), "Review…");
     await shows(ui.dialog, `Use the host at ${host.url}?`);
     await captureWindow(ui, `host-dialog-${scheme}`);
     await press(ui.dialog, "Use Host");
+    await shows(ui.toasts, /Cannot use the host.*certificate/);
+    await ui.clearNotifications();
+    await ui.configure({ "codeMode.host.url": host.url, "codeMode.host.caFile": tls.cert });
     await ui.palette("Code Mode: Test Connection");
     await shows(ui.toasts, /Cannot use the host.*token/);
     await captureWindow(ui, `host-needs-token-${scheme}`);
@@ -64,7 +71,7 @@ test.for(["ws", "grpc"] as const)(
     await shows(ui.strip, `Cannot use the host at ${host.url}`);
     await capture(ui, `link-lost-${scheme}`);
 
-    host = await startRemoteHost(scheme, { token, port: host.port });
+    host = await startRemoteHost(scheme, { token, tls, port: host.port });
     await shows(ui.strip, "Host ready");
     await ui.runCell('text(load("kept"))');
     await shows(ui.output("g2:1"), "42");
@@ -83,13 +90,76 @@ test("a host that is not confirmed is sent nothing, and the bundled one does not
   await ui.runCell("text('here')");
   await ui.cellIs(1, "Completed");
   await ui.configure({ "codeMode.host.url": link.url });
-  await press(ui.dialog, "Cancel");
-  await shows(ui.strip, "Host unavailable");
   await ui.view.getByLabel("Cell source").fill("text('there')");
   await press(ui.view, "Run cell");
+  await press(ui.dialog, "Cancel");
+  await shows(ui.strip, "Host unavailable");
   await shows(ui.view.getByRole("alert"), "has not been confirmed");
   await capture(ui, "host-not-confirmed");
+  await ui.view.getByLabel("Cell source").clear();
   expect(link.connections).toBe(0);
+});
+
+test("typing a host's address ends no cell and raises no dialog, and the choice reaches a second window", async () => {
+  await using host = await startRemoteHost("ws");
+  const second = await Workbench.open(ui.editor);
+  onTestFinished(() => second.page.close());
+  await second.newThread();
+  await second.runCell(IDLE);
+  await second.cellIs(1, "Running");
+  await ui.runCell(IDLE);
+  await ui.cellIs(1, "Running");
+
+  // None of these is connected to, and each is saved at a pause in typing.
+  for (const typed of ["ws:/", host.url.slice(0, -1), host.url]) await ui.configure({ "codeMode.host.url": typed });
+  for (const window of [ui, second]) {
+    await shows(window.toasts, "once the running turns and cells have ended");
+    expect([await window.toasts.count(), await window.dialog.count()]).toEqual([1, 0]);
+  }
+  await captureWindow(ui, "host-waits");
+  await press(ui.toasts, "End Cells and Switch");
+  await shows(ui.dialog, `Use the host at ${host.url}?`);
+  expect(await ui.dialog.locator(":focus").innerText()).toBe("Open Settings");
+  await press(ui.dialog, "Cancel");
+  await ui.runCell("text('still here')");
+  await ui.cellIs(2, "Completed");
+  await ui.cellIs(1, "Running");
+
+  await ui.palette("Code Mode: Restart Host");
+  await press(ui.dialog, "Use Host");
+  await ui.cellIs(1, "Lost");
+  await shows(ui.statusBar, "remote host ready");
+  await second.cellIs(1, "Running");
+  await second.cell(1).getByRole("button", { name: "Terminate" }).click();
+  await shows(second.statusBar, "remote host");
+  await second.runCell("text('there')");
+  await shows(second.output("g2:1"), "there");
+});
+
+test("two windows keep their own threads and drafts over a reload, and a later window gets both", async () => {
+  await ui.runCell("text('first')");
+  await press(ui.view, "Cell");
+  await ui.message.fill("For the first thread");
+  await ui.newThread();
+  await ui.message.fill("New in the first window");
+  const second = await Workbench.open(ui.editor);
+  onTestFinished(() => second.page.close());
+  await second.runCell("text('second')");
+  await press(second.view, "Cell");
+  await second.message.fill("For the second thread");
+  await second.newThread();
+  await second.message.fill("New in the second window");
+  await second.openThread("text('second')");
+
+  await ui.reload();
+  expect(await ui.message.inputValue()).toBe("New in the first window");
+  await ui.message.clear();
+  await second.page.evaluate(() => sessionStorage.clear());
+  await second.reload();
+  for (const name of ["first", "second"]) {
+    await second.openThread(`text('${name}')`);
+    expect(await second.message.inputValue()).toBe(`For the ${name} thread`);
+  }
 });
 
 test("a workspace's settings can neither pick the host nor loosen policy", async () => {

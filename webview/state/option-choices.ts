@@ -79,21 +79,16 @@ export async function chooseOption(sidebar: Sidebar, title: string, names: Name[
   if (sidebar.thread.value === thread) await sidebar.configure(withOption(sidebar, picked.name, picked.value));
 }
 
-/** The model picker changes the user's setting, which does nothing for a thread that has a model of its own. */
+/** The model picker changes the user's setting, so a thread that has a model of its own then gives that up. */
 export async function chooseModel(sidebar: Sidebar): Promise<void> {
-  const [thread, own, setting] = [
-    sidebar.thread.value,
-    sidebar.options.value.model,
-    sidebar.editor.value.settings.model,
-  ];
+  const [thread, own] = [sidebar.thread.value, sidebar.options.value.model];
   if (own !== undefined) {
     const choices = [
       { label: own, detail: "Set for this thread", chosen: true },
       { label: "Choose another…", detail: "The thread will follow your setting", chosen: false },
     ];
-    const picked = await sidebar.link.ask("pick", { title: "This thread has a model of its own", choices });
-    if (picked !== 1 || sidebar.thread.value !== thread) return;
-    await sidebar.configure(withOption(sidebar, "model", setting));
+    if ((await sidebar.link.ask("pick", { title: "This thread has a model of its own", choices })) !== 1) return;
   }
-  sidebar.post({ type: "command", command: "codeMode.selectModel" });
+  if (!(await sidebar.link.ask("selectModel", {})) || own === undefined || sidebar.thread.value !== thread) return;
+  await sidebar.configure(withOption(sidebar, "model", sidebar.editor.value.settings.model));
 }

@@ -4,7 +4,7 @@ import type { HostStatus } from "../../protocol/app/thread.ts";
 import type { HostProvider } from "../host.ts";
 import { HostLink } from "./link.ts";
 import { probeHost, type ProbeResult } from "./probe.ts";
-import { chooseProvider, hostChoice, type RemoteHostAccess } from "./providers.ts";
+import { chooseProvider, hostChoice, type RemoteHostAccess, unconfirmedHost } from "./providers.ts";
 
 export interface HostControlOptions {
   /** The folder with the host and ripgrep. */
@@ -35,7 +35,7 @@ export class HostControl {
   }
 
   async restart(): Promise<HostStatus> {
-    await this.link.replace(this.#provider());
+    await this.#replace();
     return this.start();
   }
 
@@ -46,17 +46,22 @@ export class HostControl {
     return result;
   }
 
+  /** A new host is asked about when it is first needed, since its address may still be half typed. */
   settingsChanged(): void {
-    const choice = hostChoice(this.#options.settings());
-    if (choice === this.#choice) return;
-    this.#choice = choice;
-    if (this.link.status.state === "idle") void this.link.replace(this.#provider());
+    const settings = this.#options.settings();
+    if (hostChoice(settings) === this.#choice) return;
+    if (this.link.status.state === "idle" || unconfirmedHost(settings, this.#options.remote)) void this.#replace();
     else void this.restart();
   }
 
   close(): Promise<void> {
     this.#closing.abort();
     return this.link.close();
+  }
+
+  #replace(): Promise<void> {
+    this.#choice = hostChoice(this.#options.settings());
+    return this.link.replace(this.#provider());
   }
 
   #provider(): HostProvider {

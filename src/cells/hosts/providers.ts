@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { messageOf } from "../../base/errors.ts";
+import { attempt, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../protocol/app/settings.ts";
 import type { HostProvider } from "../host.ts";
@@ -12,6 +12,8 @@ import { type HostAccess, remoteHost, type RemoteOptions } from "./remote.ts";
 export interface RemoteHostAccess extends RemoteOptions {
   /** Whether the person agrees to send tool results and stores there. Asks only about a host that is new. */
   confirm(url: string): Promise<boolean>;
+  /** Whether `confirm` would have to ask. */
+  isNew?(url: string): boolean;
   token(url: string): Promise<string | undefined>;
 }
 
@@ -24,6 +26,12 @@ export function hostChoice(settings: Settings): string {
   if (settings.toolMode === "direct") return "disabled";
   const url = settings["host.url"].trim();
   return url && JSON.stringify([url, settings["host.caFile"], settings["host.allowClearText"]]);
+}
+
+/** The remote host that the settings pick, if the person has yet to confirm it. */
+export function unconfirmedHost(settings: Settings, remote: RemoteHostAccess): string | undefined {
+  const url = settings.toolMode === "direct" ? undefined : attempt(() => parseHostAddress(settings["host.url"]).url);
+  return url && remote.isNew?.(url) ? url : undefined;
 }
 
 /** The provider that the settings pick. A remote host that cannot be used is never swapped for the bundled one. */

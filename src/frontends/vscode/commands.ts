@@ -19,6 +19,7 @@ import { showError } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
 import { revokeGrants, setUpSandbox } from "./permissions.ts";
+import { remoteHostAccess } from "./remote-host.ts";
 import { decideFiles, openChangedFile, restoreToTurn, wholeThread } from "./review/commands.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
@@ -97,14 +98,14 @@ export const COMMANDS: Record<string, Command> = {
   openRules,
   importCodexRules,
 
-  selectModel: ({ context }) => selectModel(context.secrets),
+  selectModel: async ({ context }) => void (await selectModel(context.secrets)),
   setApiKey: ({ context }) => manageApiKeys(context.secrets),
   showCustomisations: ({ client }) => showCustomisations(client),
   showMcpServers: ({ client, prompts, settings }, name) => showMcpServers(client, prompts, settings, name),
   openMcpConfiguration,
   chooseExtensionTools: ({ settings }) => chooseExtensionTools(settings.current),
 
-  restartHost: ({ client }) => restartHost(client),
+  restartHost: ({ client, settings, context }) => restartHost(client, settings.current, remoteHostAccess(context)),
   testConnection: ({ client }) => testConnection(client),
   setHostToken: ({ settings, context, client }) => setHostToken(settings.current["host.url"], context.secrets, client),
   serveThreads: ({ windowServer, sidebar: { threadId }, settings }) =>

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { VERSION } from "../../base/version.ts";
+import { digest } from "../../os/digest.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { AppServer } from "../../server/app-server.ts";
 import { CodexDialect } from "../codex/dialect.ts";
@@ -10,8 +11,11 @@ import { editorBuffers } from "./buffers.ts";
 import { runCommand, type WindowParts } from "./commands.ts";
 import { Attachments } from "./composer/attachments.ts";
 import { DraftImages } from "./composer/draft-images.ts";
+import { DraftStore } from "./composer/draft-store.ts";
 import { editorRequestHandler } from "./composer/editor-requests.ts";
+import { SavedMemory } from "./composer/memory.ts";
 import { workspaceFolders } from "./folders.ts";
+import { followHostSettings } from "./host-switch.ts";
 import { extensionTools } from "./mcp/extension-tools.ts";
 import { editorSignIn } from "./mcp/sign-in.ts";
 import { watchMcpServers } from "./mcp/watch.ts";
@@ -47,13 +51,14 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   context.subscriptions.push(settings, tools, followProxySettings());
   // VS Code's `User` folder holds its settings and every extension's state. Its place depends on how VS Code was started.
   const hidden = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
+  const remote = remoteHostAccess(context);
   const server = new AppServer({
     home: codeModeHome(),
     binDir,
     log,
     settings: () => settings.current,
     resolveModel: (id) => resolveModel(id, context.secrets),
-    remote: remoteHostAccess(context),
+    remote,
     dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: () => vscode.workspace.isTrusted,
     workspaceFolders,
@@ -72,6 +77,8 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const reviewApproval = askAboutApprovals(client, prompts);
   const changes = new ChangeReview(client);
   const images = new DraftImages(vscode.Uri.joinPath(context.globalStorageUri, "draft-images").fsPath);
+  const drafts = vscode.Uri.joinPath(context.globalStorageUri, "drafts", digest(workspaceFolders()[0] ?? "", 16));
+  const memory = new SavedMemory(context.workspaceState, new DraftStore(drafts.fsPath), images);
   const attachments = new Attachments({
     images,
     services: tools.services,
@@ -84,8 +91,8 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     server,
     client,
     settings,
-    images,
-    handleRequest: editorRequestHandler(attachments, images, binDir, changes),
+    memory,
+    handleRequest: editorRequestHandler(attachments, images, binDir, changes, context.secrets),
     reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });
@@ -104,7 +111,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     changes.start(() => sidebar.filesChanged()),
     showRuleProblems(binDir, log),
     watchMcpServers(client, context.workspaceState),
-    settings.onDidChange(() => server.settingsChanged()),
+    followHostSettings({ server, settings, activity, remote }),
   );
 
   const parts: WindowParts = {
@@ -126,6 +133,6 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     showView: (view) => sidebar.resolveWebviewView(view),
     readVersion: (uri) => readVersion(client, uri),
     onDidChangeVersion: versionChanged.event,
-    close: () => server.close(),
+    close: async () => void (await Promise.all([server.close(), memory.settled()])),
   };
 }

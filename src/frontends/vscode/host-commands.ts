@@ -1,13 +1,18 @@
 import * as vscode from "vscode";
 import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
+import { type RemoteHostAccess, unconfirmedHost } from "../../cells/hosts/providers.ts";
 import { parseHostAddress } from "../../cells/hosts/remote-url.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
+import type { Settings } from "../../protocol/app/settings.ts";
 import { showInfo, showStatus, showWarningWithFixes } from "./messages.ts";
 import { askText } from "./quick-input.ts";
 import { tokenName } from "./remote-host.ts";
 import { readUserSetting } from "./settings.ts";
 
-export async function restartHost(client: AppClient): Promise<void> {
+export async function restartHost(client: AppClient, settings: Settings, remote: RemoteHostAccess): Promise<void> {
+  // Asked first, since the restart ends the running cells whatever the answer.
+  const url = unconfirmedHost(settings, remote);
+  if (url && !(await remote.confirm(url))) return;
   const { host } = await client.request("host/restart", {});
   if (host.state === "unavailable")
     throw new CodeModeError("host_unavailable", host.detail ?? "The host did not start.");
@@ -22,6 +27,7 @@ export async function testConnection(client: AppClient): Promise<void> {
     );
     const store = reportsStore ? "" : " It does not report its store, so stores cannot be shown or restored.";
     showInfo(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
+    await client.request("host/start", {});
   } catch (error) {
     showWarningWithFixes(messageOf(error), [
       readUserSetting("host.url")

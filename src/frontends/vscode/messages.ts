@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 
 /** A notification turns `[label](target)` into a link, which may run a command. */
-function withoutLinks(text: string): string {
+export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
 }
 

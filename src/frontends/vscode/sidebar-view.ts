@@ -4,19 +4,13 @@ import { count } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { EditorMethod } from "../../protocol/app/editor-requests.ts";
 import type { ServerMessage } from "../../protocol/app/methods.ts";
-import {
-  type ChangeRequest,
-  type EditorState,
-  FromSidebar,
-  SidebarMemory,
-  type ToSidebar,
-} from "../../protocol/app/sidebar.ts";
+import { type ChangeRequest, type EditorState, FromSidebar, type ToSidebar } from "../../protocol/app/sidebar.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import { batchSender } from "./batch-sender.ts";
 import { selectionLabel } from "./composer/attachments.ts";
-import type { DraftImages } from "./composer/draft-images.ts";
 import type { EditorRequestHandler } from "./composer/editor-requests.ts";
+import type { SavedMemory } from "./composer/memory.ts";
 import { pathOf, uriOf } from "./documents.ts";
 import { diskFolders } from "./folders.ts";
 import { showError } from "./messages.ts";
@@ -25,14 +19,12 @@ import type { EditorSettings } from "./settings.ts";
 import { sidebarPage } from "./sidebar-page.ts";
 import { VIEW_ID } from "./view-id.ts";
 
-const MEMORY_KEY = "sidebar";
-
 interface SidebarViewOptions {
   context: vscode.ExtensionContext;
   server: AppServer;
   client: AppClient;
   settings: EditorSettings;
-  images: DraftImages;
+  memory: SavedMemory;
   handleRequest: EditorRequestHandler;
   reviewApproval(requestId: RequestId): void;
   handleChanges(request: ChangeRequest): Promise<void>;
@@ -55,11 +47,8 @@ export class SidebarView implements vscode.WebviewViewProvider {
   /** How many turns have ended since the view was last visible. */
   #unseenTurns = 0;
   #selection: string | null = null;
-  /** The page sends this at every keystroke, so it is newer than the copy in `workspaceState`. */
-  #latestMemory: SidebarMemory | undefined;
-  readonly #save = batchSender<SidebarMemory>((batch) =>
-    this.#options.context.workspaceState.update(MEMORY_KEY, batch.at(-1)),
-  );
+  /** Rises with each new page, so that none gets the welcome of an earlier one. */
+  #pages = 0;
 
   constructor(options: SidebarViewOptions) {
     this.#options = options;
@@ -78,7 +67,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
   }
 
   get threadId(): ThreadId | null {
-    return this.#memory().threadId;
+    return this.#options.memory.threadId;
   }
 
   setBadge(badge: vscode.ViewBadge): void {
@@ -106,6 +95,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
     const assets = vscode.Uri.joinPath(this.#options.context.extensionUri, "dist", "webview");
     this.#connection?.close();
     this.#connection = undefined;
+    this.#pages++;
     this.#view = view;
     this.#showBadge();
     view.onDidChangeVisibility(() => {
@@ -135,7 +125,7 @@ export class SidebarView implements vscode.WebviewViewProvider {
       case "focus":
         return setFocused(message.focused);
       case "remember":
-        return this.#remember(message.memory);
+        return this.#options.memory.save(message.memory);
       case "command":
         return vscode.commands.executeCommand<void>(message.command);
       case "ask":
@@ -155,15 +145,19 @@ export class SidebarView implements vscode.WebviewViewProvider {
     }
   }
 
-  #connectPage(): void {
+  async #connectPage(): Promise<void> {
     this.#connection?.close();
+    this.#connection = undefined;
+    const page = ++this.#pages;
+    const memory = await this.#options.memory.load();
+    if (page !== this.#pages || !this.#view) return;
     const send = batchSender<ServerMessage>((messages): unknown =>
       this.#connection === connection
         ? this.#view?.webview.postMessage({ type: "app", messages } satisfies ToSidebar)
         : undefined,
     );
     const connection = (this.#connection = this.#options.server.connect((messages) => void send(messages)));
-    this.#post({ type: "welcome", editor: this.#editorState(), memory: this.#memory() });
+    this.#post({ type: "welcome", editor: this.#editorState(), memory });
     this.#selection = null;
     this.#showSelection();
     for (const message of this.#queuedMessages.splice(0)) this.#post(message);
@@ -175,17 +169,6 @@ export class SidebarView implements vscode.WebviewViewProvider {
     } catch (error) {
       this.#post({ type: "answer", id, failure: failureOf(error) });
     }
-  }
-
-  async #remember(memory: SidebarMemory): Promise<void> {
-    const before = this.#memory();
-    this.#latestMemory = memory;
-    await Promise.all([this.#options.images.dropUnused(before, memory), this.#save([memory])]);
-  }
-
-  #memory(): SidebarMemory {
-    const saved = (): unknown => this.#options.context.workspaceState.get(MEMORY_KEY);
-    return this.#latestMemory ?? SidebarMemory.safeParse(saved()).data ?? SidebarMemory.parse({});
   }
 
   #editorState(): EditorState {

@@ -17,6 +17,7 @@ export const EDITOR_REQUESTS = {
   findFiles: Query,
   findSymbols: Query,
   takeSelection: Empty,
+  selectModel: Empty,
   keepImage: ImageContent.pick({ url: true }),
   readAttachments: z.object({ cwd: z.string(), attachments: z.array(Attachment).max(MAX_ATTACHMENTS) }),
   pick: z.object({ title: z.string(), choices: z.array(Choice) }),
@@ -37,6 +38,8 @@ export interface EditorAnswers {
   findFiles: Suggestion[];
   findSymbols: Suggestion[];
   takeSelection: Attachment;
+  /** False if the person cancelled. */
+  selectModel: boolean;
   /** The image's id. */
   keepImage: string;
   readAttachments: UserContent[];

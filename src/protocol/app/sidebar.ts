@@ -13,7 +13,7 @@ import type { ThreadSummary } from "./thread.ts";
 const MessageEdit = z.object({ turnId: TurnId.nullable(), conversation: z.boolean(), files: z.boolean() });
 export type MessageEdit = z.infer<typeof MessageEdit>;
 
-const Draft = z.object({
+export const Draft = z.object({
   text: z.string(),
   /** The text is JavaScript to run, not a message. */
   asCell: z.boolean(),

@@ -10,6 +10,7 @@ import {
 import { ripgrepIn } from "../../../tools/files/ripgrep.ts";
 import { chooseFolder } from "../folders.ts";
 import { confirm, withoutIcons } from "../messages.ts";
+import { selectModel } from "../models/select-model.ts";
 import { pickOne } from "../quick-input.ts";
 import type { ChangeReview } from "../review/review.ts";
 import type { Attachments } from "./attachments.ts";
@@ -36,6 +37,7 @@ export function editorRequestHandler(
   images: DraftImages,
   binDir: string,
   changes: ChangeReview,
+  secrets: vscode.SecretStorage,
 ): EditorRequestHandler {
   let latestSearch = new AbortController();
   const handlers: Handlers = {
@@ -47,6 +49,7 @@ export function editorRequestHandler(
     },
     findSymbols: ({ query }) => suggestSymbols(query, attachments),
     takeSelection: () => attachments.selection(),
+    selectModel: () => selectModel(secrets),
     keepImage: ({ url }) => images.keep(url),
     readAttachments: ({ cwd, attachments: given }) => Promise.all(given.map((each) => attachments.read(cwd, each))),
     pick: ({ title, choices }) => pick(title, choices),

@@ -16,7 +16,10 @@ export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void
     description: stored[index]
       ? "replace its key"
       : process.env[provider.keyVariable] && `now from ${provider.keyVariable}`,
-    act: () => askForKey(provider, secrets),
+    async act() {
+      const key = await askForKey(provider);
+      if (key !== undefined) await saveKey(provider, key, secrets);
+    },
   }));
   const removers = providers
     .filter((_, index) => stored[index])
@@ -31,22 +34,21 @@ export async function manageApiKeys(secrets: vscode.SecretStorage): Promise<void
   await picked?.act();
 }
 
-/** False if the person cancelled. */
-export async function askForKey(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
+/** Empty for no key, and undefined if the person cancelled. */
+export async function askForKey(provider: Provider): Promise<string | undefined> {
   const typed = await askText({
     title: `${provider.label} API key`,
     prompt: `It is kept in VS Code's secret storage.${provider.needsKey ? "" : " Leave it empty if the server needs none."}`,
     password: true,
     validateInput: (text) => (provider.needsKey && text.trim() === "" ? "Paste the key." : undefined),
   });
-  if (typed === undefined) return false;
-  if (typed.trim() === "") {
-    await removeKey(provider, secrets);
-  } else {
-    await secrets.store(secretName(provider.id), typed.trim());
-    showStatus(`the ${provider.label} key is saved.`);
-  }
-  return true;
+  return typed?.trim();
+}
+
+export async function saveKey(provider: Provider, key: string, secrets: vscode.SecretStorage): Promise<void> {
+  if (key === "") return removeKey(provider, secrets);
+  await secrets.store(secretName(provider.id), key);
+  showStatus(`the ${provider.label} key is saved.`);
 }
 
 function problemIn(headers: string): string | undefined {

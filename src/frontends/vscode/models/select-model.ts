@@ -9,10 +9,10 @@ import { reachServer } from "../../../models/remedies.ts";
 import { withoutIcons } from "../messages.ts";
 import { askText, createPicker, pickOne } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
-import { baseUrlSetting, chosenModel, headersName, providerAccess } from "./access.ts";
-import { askForKey } from "./api-keys.ts";
+import { chosenModel } from "./access.ts";
 import { BILLING, isCopilot, isInternal } from "./copilot.ts";
 import { EDITOR_PROVIDER, editorModelId } from "./editor-model.ts";
+import { ProviderSetup } from "./provider-setup.ts";
 
 /** `id` is a whole model id, or `PROVIDER/` when the name has yet to be typed. */
 type ModelItem = vscode.QuickPickItem & { id?: string };
@@ -22,20 +22,17 @@ const EDITOR_MODELS_MS = 500;
 
 const separator = (label: string): ModelItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
 
-/** Lets the person pick a model, then asks for its base URL and key if they are missing. */
-export async function selectModel(secrets: vscode.SecretStorage): Promise<void> {
+/** Lets the person pick a model, and sets its provider up. False if they cancelled, which changes nothing. */
+export async function selectModel(secrets: vscode.SecretStorage): Promise<boolean> {
   const picked = await pickModel();
-  if (picked === undefined) return;
+  if (picked === undefined) return false;
   const provider = providerOf(picked);
-  const id = provider && !parseModelId(picked) ? await askForModelName(provider, secrets) : picked;
-  if (id === undefined) return;
+  const setup = provider && new ProviderSetup(provider, secrets);
+  const id = setup && !parseModelId(picked) ? await askForModelName(setup) : picked;
+  if (id === undefined || (setup && !(await setup.complete(id)))) return false;
+  await setup?.save();
   await writeUserSetting("model", id);
-  if (!provider) return;
-
-  const setupError = (): Promise<unknown> =>
-    resolveProviderServer(provider, providerAccess(secrets)).catch((error: unknown) => failureOf(error).code);
-  if ((await setupError()) === "no_model" && !(await askForBaseUrl(provider, secrets))) return;
-  if ((await setupError()) === "model_auth") await askForKey(provider, secrets);
+  return true;
 }
 
 function otherLabel({ label, preset }: Provider, hasSome: boolean): string {
@@ -120,12 +117,12 @@ async function pickModel(): Promise<string | undefined> {
 }
 
 /** Fetches the models of the provider that the person picked. Undefined if it needs a key and they gave none. */
-async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promise<ModelItem[] | undefined> {
+async function listOf(setup: ProviderSetup): Promise<ModelItem[] | undefined> {
+  const { provider } = setup;
   try {
     const models = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
-      async () =>
-        listModels(await resolveProviderServer(provider, providerAccess(secrets)), new AbortController().signal),
+      async () => listModels(await resolveProviderServer(provider, setup.access), new AbortController().signal),
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),
@@ -134,14 +131,15 @@ async function listOf(provider: Provider, secrets: vscode.SecretStorage): Promis
     }));
   } catch (error) {
     if (failureOf(error).code !== "model_auth") return [];
-    return (await askForKey(provider, secrets)) ? listOf(provider, secrets) : undefined;
+    return (await setup.askForKey()) ? listOf(setup) : undefined;
   }
 }
 
-async function askForModelName(provider: Provider, secrets: vscode.SecretStorage): Promise<string | undefined> {
-  if (!provider.defaultUrl && !(await askForBaseUrl(provider, secrets))) return undefined;
+async function askForModelName(setup: ProviderSetup): Promise<string | undefined> {
+  const { provider } = setup;
+  if (!provider.defaultUrl && !(await setup.askForBaseUrl())) return undefined;
   const hasList = provider.preset || !provider.defaultUrl;
-  const listed = hasList ? await listOf(provider, secrets) : [];
+  const listed = hasList ? await listOf(setup) : [];
   if (listed === undefined) return undefined;
   if (listed.length > 0) {
     const options = { title: `${provider.label} models` };
@@ -156,23 +154,4 @@ async function askForModelName(provider: Provider, secrets: vscode.SecretStorage
     validateInput: (text) => (text.trim() === "" ? "Type a name." : undefined),
   });
   return name && `${provider.id}/${name.trim()}`;
-}
-
-/** A changed URL asks for a key and drops the headers, so that the previous server's secrets do not go to the new one. */
-async function askForBaseUrl(provider: Provider, secrets: vscode.SecretStorage): Promise<boolean> {
-  const before = providerAccess(secrets).baseUrl(provider.id);
-  const typed = await askText({
-    title: `${provider.label} base URL`,
-    prompt: "The address of the server's API.",
-    placeHolder: "http://localhost:8080/v1",
-    value: before,
-    validateInput: (text) => (/^https?:\/\/\S+$/i.test(text.trim()) ? undefined : "Start with http:// or https://."),
-  });
-  const url = typed?.trim();
-  if (url === undefined) return false;
-  if (url === before) return true;
-  if (!(await askForKey(provider, secrets))) return false;
-  await secrets.delete(headersName(provider.id));
-  await writeUserSetting(baseUrlSetting(provider.id), url);
-  return true;
 }
