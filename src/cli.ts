@@ -5,14 +5,15 @@ import { messageOf } from "./base/errors.ts";
 import type { Log } from "./base/log.ts";
 import { CodexDialect } from "./frontends/codex/dialect.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
+import { bottomLine } from "./frontends/terminal/bottom-line.ts";
+import { ChosenModel } from "./frontends/terminal/chosen-model.ts";
 import { type Invocation, parseCommandLine } from "./frontends/terminal/command-line.ts";
 import { canAsk, stripControls, printMessage } from "./frontends/terminal/console.ts";
 import { applyPatchFromStdin } from "./frontends/terminal/edits.ts";
 import { checkPolicy, importPolicy } from "./frontends/terminal/policy.ts";
 import { useProxyOfEnvironment } from "./frontends/terminal/proxy.ts";
+import type { TerminalRun } from "./frontends/terminal/terminal-run.ts";
 import { runThreadCommand } from "./frontends/terminal/thread-command.ts";
-import type { ProviderAccess } from "./models/access.ts";
-import { resolveSdkModel } from "./models/providers.ts";
 import { codeModeHome } from "./os/home.ts";
 import { AppServer } from "./server/app-server.ts";
 
@@ -47,27 +48,19 @@ function createLog(): Log {
   return { info: write, warn: write, error: write };
 }
 
-/** A thread may name another provider's model, whose key must not go to the endpoint that was given for this one. */
-function providerAccess({ flags, settings }: Invocation): ProviderAccess {
-  const named = settings.model.split("/")[0]?.trim().toLowerCase();
-  return {
-    apiKey: () => Promise.resolve(undefined),
-    baseUrl: (provider) => (provider === named ? flags["base-url"] : undefined),
-  };
-}
-
 async function withOwner(
   invocation: Invocation,
-  work: (server: AppServer, log: Log) => Promise<boolean>,
+  work: (server: AppServer, run: Omit<TerminalRun, "client">, log: Log) => Promise<boolean>,
 ): Promise<number> {
   const { flags, settings } = invocation;
   useProxyOfEnvironment();
   const log = createLog();
+  const model = new ChosenModel(settings, flags, process.env);
   const server = new AppServer({
     home: codeModeHome(),
     binDir: BIN_DIR,
-    settings: () => settings,
-    resolveModel: (id) => resolveSdkModel(id, providerAccess(invocation)),
+    settings: () => model.settings,
+    resolveModel: (id) => model.resolve(id),
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
     mcp: { configFiles: flags["mcp-config"] ?? [] },
@@ -78,9 +71,13 @@ async function withOwner(
     unattended: invocation.command !== "app-server" && !canAsk(),
     log,
   });
+  const beforeExit = new AsyncDisposableStack();
   try {
-    return await Promise.race([interruption(), outputFailed, exitCodeOf(() => work(server, log))]);
+    const run = { invocation, model, beforeExit };
+    return await Promise.race([interruption(), outputFailed, exitCodeOf(() => work(server, run, log))]);
   } finally {
+    await beforeExit.disposeAsync().catch((error: unknown) => printMessage(messageOf(error)));
+    bottomLine.close();
     await server.close("code-mode was stopped.");
   }
 }
@@ -114,16 +111,16 @@ function perform(invocation: Invocation): Promise<number> {
     case "doctor":
       return withOwner(invocation, printDoctorReport);
     case "app-server":
-      return withOwner(invocation, (server, log) => serveApp(invocation, server, log));
+      return withOwner(invocation, (server, _, log) => serveApp(invocation, server, log));
     default:
-      return withOwner(invocation, (server) => runThreadCommand(invocation, server.connectInProcess()));
+      return withOwner(invocation, (server, run) => runThreadCommand({ ...run, client: server.connectInProcess() }));
   }
 }
 
 async function main(args: string[]): Promise<number> {
   let request;
   try {
-    request = parseCommandLine(args);
+    request = parseCommandLine(args, { environment: process.env, hasTerminal: canAsk() });
   } catch (error) {
     printMessage(`${messageOf(error)}\nRun code-mode --help for the usage.`);
     return EXIT.usage;

@@ -1,10 +1,3 @@
-export function duration(ms: number): string {
-  if (ms < 999.5) return `${Math.max(1, Math.round(ms))} ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
-  const seconds = Math.round(ms / 1000);
-  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
-
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** An amount at a glance, such as 12.3K. */

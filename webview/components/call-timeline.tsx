@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
-import { formatNumber } from "../../src/base/text.ts";
+import { formatDuration, formatNumber } from "../../src/base/text.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
-import { duration } from "../format.ts";
 import { concurrencyOf, type Period, periodOf } from "../state/call-times.ts";
 import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
 
@@ -39,7 +38,7 @@ export function CallTimeline({ calls, cell }: { calls: CallSummary; cell: Period
       {/* A queued call looks like a running one until it ends, so these figures wait for every call to end. */}
       {calls.running.length === 0 && (
         <p>
-          {duration(busyMs)} of {duration(cell.end - cell.start)} in tools,{" "}
+          {formatDuration(busyMs)} of {formatDuration(cell.end - cell.start)} in tools,{" "}
           {peak > 1 ? `up to ${formatNumber(peak)} at once` : "one at a time"}
         </p>
       )}
@@ -58,7 +57,7 @@ function Lane({ tool, calls, cell }: { tool: string; calls: CallItem[]; cell: Pe
       <svg viewBox={`0 0 ${SLICES} 1`} preserveAspectRatio="none" aria-hidden>
         <path d={`M0 1${steps}V1z`} />
       </svg>
-      <span class="aside">{peak > 0 && duration(busyMs)}</span>
+      <span class="aside">{peak > 0 && formatDuration(busyMs)}</span>
     </>
   );
 }

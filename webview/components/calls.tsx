@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 import { revealHidden } from "../../src/base/reveal.ts";
+import { formatDuration } from "../../src/base/text.ts";
 import type { Review } from "../../src/protocol/app/approvals.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import { duration } from "../format.ts";
 import { toolOf } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { CommandFiles } from "./changed-files.tsx";
@@ -55,7 +55,7 @@ export function Call({ thread, call, showsOutput, grouped, children }: CallProps
         <span class="muted">{isCommand ? "$" : !(grouped && subject) && revealHidden(toolOf(call))}</span>{" "}
         {revealHidden(subject.slice(0, MAX_SUBJECT_LENGTH))}
       </span>
-      <span class="aside">{words ?? (call.durationMs !== null && duration(call.durationMs))}</span>
+      <span class="aside">{words ?? (call.durationMs !== null && formatDuration(call.durationMs))}</span>
       {children}
     </>
   );

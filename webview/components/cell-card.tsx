@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
-import { count, formatNumber } from "../../src/base/text.ts";
+import { count, formatDuration, formatNumber } from "../../src/base/text.ts";
 import type { CellItem } from "../../src/protocol/app/items.ts";
 import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
-import { duration } from "../format.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
 import { changedBy, describeChanged } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
@@ -51,7 +50,7 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const { name, tone, words } = STATES[running && asking ? "waiting" : cell.status];
   const facts = [
     ...(open ? [] : describeWork(calls)),
-    ...(cell.durationMs === null ? [] : [duration(cell.durationMs)]),
+    ...(cell.durationMs === null ? [] : [formatDuration(cell.durationMs)]),
   ];
   // A collapsed card has little room, so the check mark stands in for "Completed".
   const brief = !open && cell.status === "completed";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { duration } from "../format.ts";
+import { formatElapsed } from "../../src/base/text.ts";
 
 /** The current time, updated at this interval. With null it is never updated. */
 export function useNow(intervalMs: number | null): number {
@@ -15,7 +15,6 @@ export function useNow(intervalMs: number | null): number {
 
 /** The elapsed time in whole seconds. It is hidden for the first second, so that quick work does not flicker. */
 export function Stopwatch({ since }: { since: number }): VNode | null {
-  const seconds = Math.floor((useNow(500) - since) / 1000);
-  if (seconds < 1) return null;
-  return <span>{seconds < 60 ? `${seconds} s` : duration(seconds * 1000)}</span>;
+  const elapsedMs = useNow(500) - since;
+  return elapsedMs < 1000 ? null : <span>{formatElapsed(elapsedMs)}</span>;
 }

@@ -6,7 +6,7 @@ import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { describeAccess, describeApproval, questionText } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
-import { canAsk, readAnswer, printMessage } from "./console.ts";
+import { canAsk, printLines, printMessage, readAnswer } from "./console.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;
@@ -43,7 +43,7 @@ async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decisi
   const { accepts, labels } = describeApproval(approval);
   const offered: Decision[] = [...accepts, "decline", "cancel"];
   const menu = offered.map((decision) => `[${KEYS[decision]}] ${labels[decision]}`).join("  ");
-  process.stderr.write(`\n${describe(approval)}\n${menu}, or type why not\n`);
+  printLines(`\n${describe(approval)}\n${menu}, or type why not`);
   const typed = await readAnswer(withdrawn);
   if (typed === undefined) return { decision: "decline" };
   const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
@@ -75,7 +75,7 @@ export function answerApprovals(client: AppClient): void {
     } else {
       // This may well go to a log.
       const question = approval.unmasked ? `${describeApproval(approval).title}\n` : describe(approval);
-      process.stderr.write(`${question}Denied. ${NO_TERMINAL}${remedyFor(approval)}\n`);
+      printLines(`${question}Denied. ${NO_TERMINAL}${remedyFor(approval)}`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
     }
   }

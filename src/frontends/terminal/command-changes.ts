@@ -8,8 +8,21 @@ const MAX_LISTED_FILES = 10;
 const PROGRESS_MS = 2000;
 const LETTERS = { add: "A", delete: "D", update: "M" };
 
+interface Counts {
+  added: number;
+  removed: number;
+}
+
+export const describeCounts = ({ added, removed }: Counts): string =>
+  `+${formatNumber(added)} -${formatNumber(removed)}`;
+
+/** As in "M src/a.ts +3 -1". */
+export function describeFile(file: Counts & { path: string; kind: keyof typeof LETTERS }): string {
+  return `${LETTERS[file.kind]} ${shownPath(file.path)} ${describeCounts(file)}`;
+}
+
 function describe(command: string, { files, total, shared, notCovered }: CommandChanges): string {
-  const lines = files.slice(0, MAX_LISTED_FILES).map(({ path, kind }) => `${LETTERS[kind]} ${shownPath(path)}`);
+  const lines = files.slice(0, MAX_LISTED_FILES).map(describeFile);
   if (total > lines.length) lines.push(`and ${formatNumber(total - lines.length)} more`);
   for (const { path, why } of notCovered) lines.push(`Undo does not cover ${shownPath(path)}: ${why}`);
   const author = shared ? "Commands that ran together" : `"${clip(command.replaceAll(/\s+/g, " "), 80)}"`;

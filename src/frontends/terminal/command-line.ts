@@ -7,6 +7,7 @@ import { Settings } from "../../protocol/app/settings.ts";
 import type { ThreadOptions } from "../../protocol/app/thread-options.ts";
 import { isLoopback } from "../../protocol/host/network.ts";
 import { ThreadId } from "../../protocol/ids.ts";
+import { NAME_A_MODEL } from "./chosen-model.ts";
 import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable, REVIEW_COMMANDS } from "./flags.ts";
 import { help } from "./help.ts";
 
@@ -24,6 +25,11 @@ export interface Invocation {
   thread: ThreadId | undefined;
   /** Undefined for stdio. */
   listen: ListenAddress | undefined;
+}
+
+export interface Surroundings {
+  environment: NodeJS.ProcessEnv;
+  hasTerminal: boolean;
 }
 
 /** `parseArgs` knows no option whose value may be left out. */
@@ -52,13 +58,13 @@ function split(args: string[]): { words: string[]; flags: Flags } {
   return { words: positionals, flags };
 }
 
-function checkFlags(command: Command, flags: Flags): void {
+function checkFlags(command: Command, flags: Flags, { environment }: Surroundings): void {
   for (const [name, { commands }] of FLAGS) {
     if (name in flags && !commands.includes(command))
       throw invalid(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
   }
-  if (!flags.model && (command === "exec" || flags["base-url"]))
-    throw invalid("Name a model with --model PROVIDER/NAME.");
+  const needsModel = command === "exec" || command === "chat" || flags["base-url"] !== undefined;
+  if (needsModel && !flags.model && !flags.resume && !environment.CODE_MODE_MODEL?.trim()) throw invalid(NAME_A_MODEL);
   if (flags["take-over"] && !flags.resume) throw invalid("--take-over needs --resume.");
   if (flags["host-ca"] && !flags.host) throw invalid("--host-ca needs --host.");
 }
@@ -66,6 +72,8 @@ function checkFlags(command: Command, flags: Flags): void {
 /** What is wrong with the operands, or false if nothing is. */
 function operandProblem(command: Command, operands: string[]): string | false {
   switch (command) {
+    case "chat":
+      return false;
     case "run":
       if (operands.indexOf("-") !== operands.lastIndexOf("-")) return "stdin can be run only once.";
       return operands.length === 0 && "Give a file to run, or - for stdin.";
@@ -136,6 +144,7 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
     "agents.model": flags["agent-model"]?.[0],
     "agents.otherModels": flags["agent-model"]?.slice(1),
     "agents.concurrency": flags.concurrency,
+    maxWaitMinutes: flags["max-wait"],
     "undo.quotaMiB": flags["undo-quota"],
     "budget.cost": flags["max-cost"],
     "budget.tokens": flags["max-tokens"],
@@ -149,11 +158,12 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
 }
 
 /** Returns an invocation, or the text to print for `--help` or `--version`. Throws on bad usage. */
-export function parseCommandLine(args: string[]): Invocation | string {
+export function parseCommandLine(args: string[], surroundings: Surroundings): Invocation | string {
   const { words, flags } = split(args[0] === "help" ? args.with(0, "--help") : args);
   const nameLength = words[0] === "policy" ? 2 : 1;
-  const command = ALL_COMMANDS.find((name) => name === words.slice(0, nameLength).join(" "));
-  if (flags.help) return help(command);
+  const named = ALL_COMMANDS.find((name) => name === words.slice(0, nameLength).join(" "));
+  const command = words.length === 0 && surroundings.hasTerminal ? "chat" : named;
+  if (flags.help) return help(named);
   if (flags.version) return `code-mode ${VERSION}\n`;
   if (!command) {
     const commands = `The commands are ${ALL_COMMANDS.join(", ")}.`;
@@ -161,7 +171,9 @@ export function parseCommandLine(args: string[]): Invocation | string {
     throw invalid(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
   }
 
-  checkFlags(command, flags);
+  if (command === "chat" && !surroundings.hasTerminal)
+    throw invalid("A conversation needs a terminal. To run one turn, use code-mode exec.");
+  checkFlags(command, flags, surroundings);
   const { resume, operands } = parseResume(flags, words.slice(nameLength));
   const problem = operandProblem(command, operands);
   if (problem) throw invalid(problem);

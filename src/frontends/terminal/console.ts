@@ -1,13 +1,24 @@
 import path from "node:path";
-import { createInterface } from "node:readline/promises";
-import { stripVTControlCharacters } from "node:util";
+import { stripVTControlCharacters, styleText } from "node:util";
+import { bottomLine } from "./bottom-line.ts";
 
 /** Removes escape sequences and control characters, so that a model's or a server's text cannot drive the terminal. */
 export const stripControls = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\t\n]/gu, "");
 
-/** Prints a message for the person on stderr, so that stdout holds only the command's output. */
+/** Prints on stdout, which holds only the command's output. */
+export function printOutput(text: string): void {
+  bottomLine.write(process.stdout, text);
+}
+
+/** Prints lines for the person, on stderr. */
+export function printLines(text: string, style?: Parameters<typeof styleText>[0]): void {
+  const plain = stripControls(text);
+  bottomLine.write(process.stderr, `${style ? styleText(style, plain, { stream: process.stderr }) : plain}\n`);
+}
+
+/** Prints something that Code Mode itself has to say. */
 export function printMessage(text: string): void {
-  process.stderr.write(`code-mode: ${stripControls(text)}\n`);
+  printLines(`code-mode: ${text}`);
 }
 
 /** A path as the person would type it here. */
@@ -22,13 +33,13 @@ export function canAsk(): boolean {
 
 /** A line that the person types. Undefined if the question is withdrawn, or stdin ends. */
 export async function readAnswer(withdrawn?: AbortSignal, prompt = "> "): Promise<string | undefined> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  terminal.on("SIGINT", () => process.emit("SIGINT"));
-  try {
-    return (await terminal.question(prompt, { signal: withdrawn })).trim();
-  } catch {
-    return undefined;
-  } finally {
-    terminal.close();
-  }
+  if (withdrawn?.aborted) return undefined;
+  const { promise, resolve } = Promise.withResolvers<string | undefined>();
+  const take = (line?: string): void => {
+    stopReading();
+    resolve(line?.trim());
+  };
+  const stopReading = bottomLine.read({ prompt, take });
+  withdrawn?.addEventListener("abort", () => take(), { once: true });
+  return promise;
 }

@@ -1,22 +1,12 @@
-import { count, formatNumber } from "../../base/text.ts";
 import { formatAttachment } from "../../protocol/app/attachments.ts";
-import type { AppClient } from "../../protocol/app/client.ts";
-import { isCall } from "../../protocol/app/items.ts";
 import type { Turn } from "../../protocol/app/thread.ts";
-import { describeCost, type Usage } from "../../protocol/app/usage.ts";
 import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import type { Invocation } from "./command-line.ts";
-import { printMessage, stripControls } from "./console.ts";
+import { printLines, printMessage, printOutput, stripControls } from "./console.ts";
+import { awaitCells, printFailure, printSummary, stopAtExit } from "./ending.ts";
 import { isStdinRedirected, readInput } from "./input.ts";
-import { reportSilence } from "./silence.ts";
-
-function describeUsage(usage: Usage): string {
-  const { requests, inputTokens, cachedInputTokens, outputTokens, estimated } = usage;
-  const cost = describeCost(usage);
-  const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
-  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}${cost ? `, for ${cost}` : ""}, in ${count(requests, "request")}.`;
-}
+import { watchAnswer } from "./replies.ts";
+import type { TerminalRun } from "./terminal-run.ts";
 
 /** A last `-` stands for stdin: the prompt if there is no other, and otherwise an attachment to it. */
 async function readMessage(operands: readonly string[]): Promise<TextContent[]> {
@@ -30,46 +20,31 @@ async function readMessage(operands: readonly string[]): Promise<TextContent[]> 
   return typed ? [piece(typed), piece(formatAttachment("stdin", piped))] : [piece(piped)];
 }
 
-/** Gathers the text of a turn's last reply, which comes as several messages if the model reasons in between. */
-function watchFinalMessage(client: AppClient): () => string {
-  let parts: string[] = [];
-  let replyEnded = false;
-  client.listenToEach(({ method, params }) => {
-    if (method === "thread/usage/updated") replyEnded = true;
-    if (method === "item/completed" && params.item.type === "agentMessage") parts.push(params.item.text);
-    if (method !== "item/started") return;
-    const { item } = params;
-    // What the model said on its way to a call is not its answer.
-    const isModelsCall = item.type === "cell" || (isCall(item) && !item.cellId);
-    if (isModelsCall || (item.type === "agentMessage" && replyEnded)) [parts, replyEnded] = [[], false];
-  });
-  return () => parts.filter(Boolean).join("\n\n");
-}
-
-/** `code-mode exec`. Returns whether the turn completed. */
+/** `code-mode exec`. Returns whether the turn completed, and with it every cell that it left running. */
 export async function execPrompt(
-  client: AppClient,
+  { client, invocation, beforeExit }: TerminalRun,
   threadId: ThreadId,
-  { operands, flags }: Invocation,
 ): Promise<boolean> {
+  const { operands, flags, settings } = invocation;
   const input = await readMessage(operands);
   const ended = Promise.withResolvers<Turn>();
-  const finalMessage = watchFinalMessage(client);
-  reportSilence(client);
+  const answer = watchAnswer(client, (commentary) => flags.quiet || printLines(commentary));
   client.listen((notifications) => {
-    if (flags.json) process.stdout.write(notifications.map((each) => `${JSON.stringify(each)}\n`).join(""));
+    if (flags.json) printOutput(notifications.map((each) => `${JSON.stringify(each)}\n`).join(""));
     for (const { method, params } of notifications) if (method === "turn/completed") ended.resolve(params.turn);
   });
 
-  await client.request("turn/start", { threadId, input });
+  const started = await client.request("turn/start", { threadId, input });
   printMessage(`Thread ${threadId}`);
-  const { status, error, usage } = await ended.promise;
+  beforeExit.defer(async () => {
+    await stopAtExit(client, threadId);
+    await printSummary(client, threadId, started.turn.id, flags.quiet);
+  });
+  const turn = await ended.promise;
   // What a failed turn said last is no answer, so it stays off stdout.
-  if (error && !flags.json && finalMessage() !== "") printMessage(`The model's last words:\n${finalMessage()}`);
-  if (error) printMessage(error.message);
-  if (status === "completed" && !flags.json && finalMessage() !== "")
-    process.stdout.write(`${stripControls(finalMessage())}\n`);
-  if (status === "interrupted") printMessage("The turn was stopped.");
-  if (usage) printMessage(describeUsage(usage));
-  return status === "completed";
+  if (turn.error && !flags.json && answer() !== "") printMessage(`The model's last words:\n${answer()}`);
+  printFailure(turn);
+  if (turn.status !== "completed") return false;
+  if (!flags.json && answer() !== "") printOutput(`${stripControls(answer())}\n`);
+  return awaitCells(client, threadId, settings.maxWaitMinutes);
 }

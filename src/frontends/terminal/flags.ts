@@ -12,6 +12,7 @@ import { leadsToLoopback, parseEndpoint } from "../../sandbox/network/addresses.
 
 /** What follows each command's name, and what it does. */
 export const COMMANDS = {
+  chat: ["[options] [PROMPT]", "Hold a conversation. This is the default on a terminal."],
   run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session. No model is needed."],
   exec: ["[options] PROMPT [-]", "Run one turn and print the final message. - adds stdin, or is the prompt."],
   diff: ["[options] [ID]", "Print the waiting changes of that thread, or of the latest that has any."],
@@ -28,7 +29,8 @@ export type Command = keyof typeof COMMANDS;
 
 export const ALL_COMMANDS = Object.keys(COMMANDS) as Command[];
 export const REVIEW_COMMANDS: Command[] = ["diff", "undo", "redo"];
-const WITH_MODEL: Command[] = ["exec", "app-server", "doctor"];
+const WITH_TURNS: Command[] = ["chat", "exec"];
+const WITH_MODEL: Command[] = [...WITH_TURNS, "app-server", "doctor"];
 const WITH_CELLS: Command[] = ["run", ...WITH_MODEL];
 
 export interface Flag {
@@ -64,19 +66,25 @@ const Count = z
   .string()
   .regex(/^[1-9]\d{0,8}$/, "expected a whole number, such as 128000")
   .transform(Number);
-const Dollars = z
-  .string()
-  .regex(/^(?=.*[1-9])\d{0,9}\.?\d{1,9}$/, "expected dollars above zero, such as 5 or 0.50")
-  .transform(Number);
+const amountOf = (unit: string): z.ZodType<number, string> =>
+  z
+    .string()
+    .regex(/^(?=.*[1-9])\d{0,9}\.?\d{1,9}$/, `expected ${unit} above zero, such as 5 or 0.50`)
+    .transform(Number);
 
 const DECLARED = {
   model: {
     commands: WITH_CELLS,
     value: "PROVIDER/NAME",
     schema: Text,
-    about: "openai, anthropic, google, openrouter, ollama, lmstudio or openai-compatible",
+    about: "openai, anthropic, google, openrouter, ollama, lmstudio or openai-compatible. Default: CODE_MODE_MODEL",
   },
-  "base-url": { commands: WITH_CELLS, value: "URL", schema: Endpoint, about: "The endpoint of that model's provider" },
+  "base-url": {
+    commands: WITH_CELLS,
+    value: "URL",
+    schema: Endpoint,
+    about: "The endpoint of that model's provider. Default: CODE_MODE_BASE_URL",
+  },
   "context-tokens": {
     commands: WITH_MODEL,
     value: "N",
@@ -92,7 +100,7 @@ const DECLARED = {
   "max-cost": {
     commands: WITH_CELLS,
     value: "USD",
-    schema: Dollars,
+    schema: amountOf("dollars"),
     about: "The dollars that a turn may spend. Default: 20",
   },
   "max-tokens": {
@@ -100,6 +108,12 @@ const DECLARED = {
     value: "N",
     schema: Count,
     about: "The tokens that a turn may use. Default: 20 million, for models with no price",
+  },
+  "max-wait": {
+    commands: WITH_MODEL,
+    value: "MINUTES",
+    schema: amountOf("minutes").pipe(z.number().max(1440, "expected at most 1440")),
+    about: "How long the model, and then exec, wait for a cell. Default: 30",
   },
   "agent-model": {
     commands: WITH_CELLS,
@@ -121,18 +135,19 @@ const DECLARED = {
   },
 
   resume: {
-    commands: ["exec"],
+    commands: WITH_TURNS,
     value: "[ID]",
     schema: Text,
     about: "Go on in that thread, or in the last one of this folder",
   },
   "take-over": {
-    commands: ["exec"],
+    commands: WITH_TURNS,
     schema: Switch,
     about: "With --resume: stop what another window or terminal is doing in the thread",
   },
-  plan: { commands: ["exec"], schema: Switch, about: "Read and propose, and change nothing" },
+  plan: { commands: WITH_TURNS, schema: Switch, about: "Read and propose, and change nothing" },
   json: { commands: ["exec"], schema: Switch, about: "Print the events, one JSON object a line" },
+  quiet: { commands: ["run", ...WITH_TURNS], schema: Switch, about: "Show no progress", short: "q" },
 
   path: {
     commands: ["diff", "undo"],

@@ -3,14 +3,14 @@ import { ALL_COMMANDS, type Command, COMMANDS, type Flag, FLAGS, isRepeatable } 
 const EXIT_CODES =
   "Exit codes: 0 success, 1 a cell, the turn, an undo or a check failed, 2 bad usage, 130 interrupted.";
 
-function columns(rows: [string, string][]): string {
+export function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
 }
 
 function overview(): string[] {
   return [
-    "Usage: code-mode COMMAND [options]",
+    "Usage: code-mode [COMMAND] [options]",
     columns(ALL_COMMANDS.map((command) => [command, COMMANDS[command][1]])),
     "They work in the current folder. code-mode COMMAND --help lists a command's options.",
   ];

@@ -7,7 +7,7 @@ import type { ChangeList, ChangeState, NotCovered, ReviewFile, UndoResult } from
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import type { Invocation } from "./command-line.ts";
-import { canAsk, printMessage, readAnswer, shownPath, stripControls } from "./console.ts";
+import { canAsk, printMessage, printOutput, readAnswer, shownPath, stripControls } from "./console.ts";
 import { forTerminal, patchFor } from "./diff.ts";
 
 const scope = { type: "thread" } as const;
@@ -66,7 +66,7 @@ function mention(rows: readonly ReviewFile[], what: string): void {
 async function printDiff(client: AppClient, thread: ThreadSummary, { flags }: Invocation): Promise<boolean> {
   const { files, notCovered, headMoved } = await waitingIn(client, thread, flags.path);
   const patch = await patchFor(client, thread, files);
-  process.stdout.write(process.stdout.isTTY ? forTerminal(patch) : patch);
+  printOutput(process.stdout.isTTY ? forTerminal(patch) : patch);
   mention(
     files.filter((row) => row.isFolder),
     "A patch cannot show these changes to folders",
@@ -116,7 +116,7 @@ async function takeBack(
   }
   const { done, conflicts, notCovered } = result;
   const names = done.map((file) => `  ${shownPath(file)}\n`).join("");
-  process.stdout.write(stripControls(`${did} the changes to ${count(done.length, "file")}.\n${names}`));
+  printOutput(stripControls(`${did} the changes to ${count(done.length, "file")}.\n${names}`));
   for (const file of conflicts) printMessage(`Conflict: ${shownPath(file)} has changed since, and was left as it is.`);
   if (conflicts.length > 0) printMessage(`To overwrite those later changes, run ${command} again with --force.`);
   mentionNotCovered(notCovered);

@@ -14,6 +14,8 @@ export const ThreadOptions = z
     plan: z.boolean(),
     /** More for the system prompt. */
     instructions: z.string().max(100_000),
+    /** What `code-mode` last ran the thread with. Only its `--resume` reads this. */
+    terminalModel: z.object({ model: z.string().max(1000), baseUrl: z.string().max(2000).optional() }),
   })
   .partial();
 export type ThreadOptions = z.infer<typeof ThreadOptions>;
@@ -25,7 +27,7 @@ declare const OF_THREAD: unique symbol;
  * keeps them from being passed in its place.
  */
 export type ThreadSettings = Settings &
-  Pick<ThreadOptions, "plan" | "instructions"> & {
+  Omit<ThreadOptions, keyof Settings> & {
     /** A read-only child agent, for which `plan` is set too. */
     readOnly?: boolean;
     readonly [OF_THREAD]: true;

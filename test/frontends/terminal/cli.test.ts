@@ -1,31 +1,14 @@
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ALL_COMMANDS } from "../../../src/frontends/terminal/flags.ts";
 import { appServer, stdioClient } from "../../server/support.ts";
 import { startMockModel } from "../../support/mock-model.ts";
 import { BIN, scratchFolders, startOwner } from "../../support/owner.ts";
 import { serve } from "../../support/servers.ts";
-
-/** Starts the built `code-mode`. */
-function codeMode(args: string[], { folders = scratchFolders(), stdin = "" } = {}) {
-  const env = { PATH: "/usr/bin:/bin", HOME: folders.root, CODE_MODE_HOME: folders.home, OPENAI_API_KEY: "test-key" };
-  const child = spawn(path.join(BIN, "code-mode"), args, { cwd: folders.cwd, env });
-  onTestFinished(() => void child.kill("SIGKILL"));
-  const output = { stdout: "", stderr: "" };
-  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
-  child.stdin.on("error", () => {}).end(stdin);
-  return {
-    child,
-    result: once(child, "close").then(([code]) => ({ code, ...output })),
-    printed: async (text: string) => {
-      while (!output.stdout.includes(text)) await once(child.stdout, "data");
-    },
-  };
-}
+import { codeMode } from "./support.ts";
 
 test("run takes files and stdin as cells of one session, and prints their output whole", async () => {
   const folders = scratchFolders();
@@ -124,7 +107,7 @@ test.each(["openai/gpt-5.5", "openai-compatible/local"])(
     expect(await result).toEqual({
       code: 0,
       stdout: "It is 42.\n",
-      stderr: expect.stringMatching(/^code-mode: Thread \S+\ncode-mode: Tokens.* in 2 requests.\n$/),
+      stderr: expect.stringMatching(/^code-mode: Thread \S+\nLet me see.\ncode-mode: Tokens.* in 2 requests.\n$/),
     });
   },
 );
@@ -146,7 +129,7 @@ test("a cell stops when its reader has had enough", async () => {
   const { child, printed, result } = codeMode(["run", "-"], { stdin });
   await printed("more");
   child.stdout.destroy();
-  expect(await result).toMatchObject({ code: 141, stderr: expect.stringMatching(/^stdin: code-mode was stopped/) });
+  expect(await result).toMatchObject({ code: 141, stderr: expect.stringMatching(/^stdin: code-mode was stopped/m) });
 });
 
 test.runIf(process.platform === "linux")("output that is lost to a full disk is a failure", () => {

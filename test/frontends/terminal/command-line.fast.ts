@@ -18,5 +18,5 @@ test.each([
   [["run", "-", "-"], /only once/],
   [["policy", "list"], /no command policy list/],
 ])("%j is bad usage", (args, cause) => {
-  expect(() => parseCommandLine(args)).toThrow(cause);
+  expect(() => parseCommandLine(args, { environment: {}, hasTerminal: false })).toThrow(cause);
 });

@@ -1,0 +1,92 @@
+// `code-mode chat`, which is also what bare `code-mode` runs.
+
+import { messageOf } from "../../base/errors.ts";
+import { Mutex } from "../../base/mutex.ts";
+import { VERSION } from "../../base/version.ts";
+import type { ThreadSummary } from "../../protocol/app/thread.ts";
+import { bottomLine } from "./bottom-line.ts";
+import { printLines, printMessage } from "./console.ts";
+import { CONVERSATION_COMMANDS, type CurrentThread } from "./conversation-commands.ts";
+import { printFailure, printSummary, snapshotOf, stopAtExit, stopWork } from "./ending.ts";
+import { printReplies } from "./replies.ts";
+import type { TerminalRun } from "./terminal-run.ts";
+
+/** Each line is a message, which steers the turn if one is running. */
+export class Conversation {
+  readonly #run: TerminalRun;
+  readonly #current: CurrentThread;
+  readonly #ended = Promise.withResolvers<boolean>();
+  /** Lines are handled in the order that they were typed. */
+  readonly #queue = new Mutex();
+
+  constructor(run: TerminalRun, thread: ThreadSummary) {
+    this.#run = run;
+    this.#current = { thread, leave: () => this.#ended.resolve(true) };
+  }
+
+  /** Resolves when the person leaves. */
+  hold(): Promise<boolean> {
+    const { client, model, invocation, beforeExit } = this.#run;
+    const { thread } = this.#current;
+    printLines(`Code Mode ${VERSION}, with ${model.settings.model}, in ${thread.cwd}`, "bold");
+    if (invocation.resume) printLines(`Going on in: ${thread.name ?? thread.preview}`);
+    printLines("Type while it works to steer it. Ctrl+C stops it, Ctrl+D leaves, and /help lists commands.", "dim");
+
+    printReplies(client);
+    client.listenToEach(({ method, params }) => {
+      if (method === "item/completed" && params.item.type === "userMessage" && params.item.steering === "returned")
+        printMessage("The turn ended before the model had your last message. Up brings it back, and /retry sends it.");
+      if (method !== "turn/completed") return;
+      printFailure(params.turn);
+      this.#inOrder(() => printSummary(client, params.threadId, params.turn.id));
+    });
+    bottomLine.onInterrupt = () => void this.#interrupt();
+    bottomLine.read({
+      prompt: "> ",
+      take: (line) => this.#inOrder(() => this.#take(line)),
+      complete: (line) => this.#complete(line),
+    });
+    beforeExit.defer(() => this.#sayGoodbye());
+    this.#inOrder(() => this.#take(invocation.operands.join(" ")));
+    return this.#ended.promise;
+  }
+
+  #inOrder(work: () => Promise<void>): void {
+    this.#queue.run(work).catch((error: unknown) => printMessage(messageOf(error)));
+  }
+
+  async #take(line: string | undefined): Promise<void> {
+    if (line === undefined) return this.#current.leave();
+    const text = line.trim();
+    const [, name = "", argument = ""] = /^\/(\S+)\s*([^]*)/.exec(text) ?? [];
+    const command = CONVERSATION_COMMANDS.get(name.toLowerCase());
+    if (command) return command.run(this.#run, this.#current, argument);
+    if (text === "") return;
+    await this.#run.client.request("turn/start", {
+      threadId: this.#current.thread.id,
+      input: [{ type: "text", text }],
+    });
+  }
+
+  async #complete(line: string): Promise<string[]> {
+    if (!line.startsWith("/")) return [];
+    return [...CONVERSATION_COMMANDS.keys()].map((name) => `/${name} `).filter((each) => each.startsWith(line));
+  }
+
+  /** Ctrl+C stops what runs, and leaves only when nothing does. */
+  async #interrupt(): Promise<void> {
+    const hasStopped = await stopWork(this.#run.client, this.#current.thread.id).catch(() => false);
+    if (!hasStopped) process.emit("SIGINT");
+  }
+
+  async #sayGoodbye(): Promise<void> {
+    const { client } = this.#run;
+    const threadId = this.#current.thread.id;
+    bottomLine.close();
+    await stopAtExit(client, threadId);
+    await this.#queue.run(async () => {
+      const { entries } = await snapshotOf(client, threadId);
+      if (entries.length > 0) printMessage(`To go on, run: code-mode --resume ${threadId}`);
+    });
+  }
+}

@@ -1,0 +1,142 @@
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { startMockModel } from "../../support/mock-model.ts";
+import { scratchFolders } from "../../support/owner.ts";
+import { codeMode, onTerminal } from "./support.ts";
+
+const environmentFor = (model) => ({ CODE_MODE_MODEL: "openai/gpt-5.5", CODE_MODE_BASE_URL: model.url });
+
+async function work(...flags: string[]) {
+  await using model = await startMockModel();
+  const { result } = codeMode(["exec", ...flags, "Go"], { env: environmentFor(model) });
+  const reply = (await model.next()).stream();
+  reply.text("First I\x1b[2J write.");
+  reply.exec(`await tools.update_plan({ plan: [{ step: "Write", status: "in_progress" }] });
+    await tools.write_file({ path: "a.txt", content: "1\\n2\\n" });
+    await tools.read_file({ path: "a.txt" });
+    await tools.exec_command({ cmd: "cp a.txt b.txt; exit 3" });`);
+  reply.end();
+  (await model.next()).say("Done.");
+  const { stderr, ...rest } = await result;
+  expect(rest).toEqual({ code: 0, stdout: "Done.\n" });
+  return stderr.replace(/Thread \S+/, "Thread ID").replace(/Tokens: .*(for \$[\d.]+).*/, "Tokens");
+}
+
+test("stderr has the commentary, the plan, each edit and command, and at the end the files and the cost", async () => {
+  expect(await work()).toBe(`code-mode: Thread ID
+First I write.
+Plan:
+  [>] Write
+A a.txt +2 -0
+$ cp a.txt b.txt; exit 3
+$ cp a.txt b.txt; exit 3 exited with code 3
+code-mode: "cp a.txt b.txt; exit 3" changed:
+  A b.txt +2 -0
+code-mode: Changed 2 files, +4 -0:
+  A a.txt +2 -0
+  A b.txt +2 -0
+code-mode: Tokens
+`);
+});
+
+test("--quiet leaves the thread, the count of files and the cost", async () => {
+  expect(await work("--quiet")).toBe("code-mode: Thread ID\ncode-mode: Changed 2 files, +4 -0.\ncode-mode: Tokens\n");
+});
+
+test.for([
+  ["completes", 'text("late")', 0, /Cell 1 completed after the answer.*\n(.*\n)?late\n/],
+  ["fails", 'throw new Error("late")', 1, /Cell 1 failed: Error: late/],
+] as const)(
+  "a cell that was left running is awaited, and the exit code says that it %s",
+  async ([, end, code, said]) => {
+    await using model = await startMockModel();
+    const folders = scratchFolders();
+    const { result, printed } = codeMode(["exec", "Go"], { folders, env: environmentFor(model) });
+    (await model.next()).exec(`yield_control();
+    await tools.exec_command({ cmd: "until [ -e go ]; do sleep 0.05; done" }); ${end}`);
+    (await model.next()).say("It is on its way.");
+    await printed("Cell 1 is still running. Waiting for it, for up to 30 minutes.", "stderr");
+    writeFileSync(path.join(folders.cwd, "go"), "");
+    expect(await result).toEqual({ code, stdout: "It is on its way.\n", stderr: expect.stringMatching(said) });
+  },
+);
+
+test("past the ceiling on waiting the cell is stopped, which is said and is a failure", async () => {
+  await using model = await startMockModel();
+  const { result } = codeMode(["exec", "--max-wait", "0.01", "Go"], { env: environmentFor(model) });
+  (await model.next()).exec("yield_control(); await new Promise((resolve) => setTimeout(resolve, 600_000))");
+  (await model.next()).say("It is on its way.");
+  expect(await result).toMatchObject({ code: 1, stderr: expect.stringContaining("Stopped cell 1, which had not") });
+});
+
+test("a server that ends with the command is named, even with --quiet", async () => {
+  await using model = await startMockModel();
+  const { result } = codeMode(["exec", "-q", "Go"], { env: environmentFor(model) });
+  (await model.next()).exec('await tools.exec_command({ cmd: "sleep 600", yield_time_ms: 1 })');
+  (await model.next()).say("The server is running.");
+  expect(await result).toMatchObject({ code: 0, stderr: expect.stringContaining('Stopped "sleep 600", which was') });
+});
+
+test("on a terminal a live line has the time and the calls, and Ctrl+C still ends with the summary", async () => {
+  await using model = await startMockModel();
+  const { shows, type, exited } = onTerminal(["exec", "Go"], { env: environmentFor(model) });
+  await shows(/\d s · 0 calls · waiting for the model/);
+  (await model.next()).exec(`await tools.write_file({ path: "a", content: "1" });
+    await tools.exec_command({ cmd: "sleep 600" })`);
+  const [, first] = await shows(/(\d+) s · 2 calls · \$[\d.]+ · running sleep 600/);
+  await shows(new RegExp(`\\b(?!${first} )\\d+ s · 2 calls`));
+  type("\x03");
+  await shows(/Stopped cell 1[^]*Changed 1 file, \+1 -0:\s+A a \+1 -0[^]*Tokens/);
+  expect(await exited).toBe(130);
+});
+
+test("--resume keeps the thread's own model and server, whatever the environment says now", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const first = codeMode(["exec", "--model", "openai-compatible/own", "--base-url", model.url, "One"], { folders });
+  (await model.next()).say("1");
+  await first.result;
+
+  await using other = await startMockModel();
+  const second = codeMode(["exec", "--resume", "Two"], { folders, env: environmentFor(other) });
+  const request = await model.next();
+  request.say("2");
+  expect([request.body.model, (await second.result).stdout, other.requests]).toEqual(["own", "2\n", []]);
+});
+
+test("bare code-mode is a conversation: prompt, steer, answer a question, Ctrl+C, undo and leave", async () => {
+  await using model = await startMockModel();
+  const { shows, type, exited } = onTerminal(["--approvals", "untrusted"], { env: environmentFor(model) });
+  await shows(/with openai\/gpt-5.5[^]*> /);
+  type("\x1b[200~Line one\rLine two\x1b[201~\r");
+  const first = await model.next();
+  expect(JSON.stringify(first.body)).toContain("Line one\\nLine two");
+
+  type("Call it b\r");
+  await shows(/Call it b/);
+  first.exec('await tools.exec_command({ cmd: "touch b" })');
+  await shows(/touch b[^]*\[y\]/);
+  type("y\r");
+  const second = await model.next();
+  expect(JSON.stringify(second.body)).toContain("Call it b");
+  second.say("Made b.");
+  await shows(/Made b\.[^]*Changed 1 file[^]*Tokens/);
+
+  type("More\r");
+  const third = await model.next();
+  type("\x03");
+  await third.closed;
+  await shows(/The turn was stopped/);
+  type("/model openai-compatible/x\r");
+  await shows(/needs its server's base URL/);
+  type("/undo\r/retry\r");
+  await shows(/Undid the changes to 1 file/);
+  const fourth = await model.next();
+  expect(fourth.body.model).toBe("gpt-5.5");
+  fourth.say("No more.");
+  await shows(/No more\.[^]*Tokens/);
+  type("\x04");
+  await shows(/To go on, run: code-mode --resume \S+/);
+  expect(await exited).toBe(0);
+});
