@@ -129,7 +129,7 @@ export class SandboxedCommand {
     const view = new CommandView(this.#workspace, grants, this.#env);
     const named = this.#named.filter((path) => realPath(path) !== resolve(path));
     const kind = this.#authorizer.isInspection ? "inspection" : mode;
-    const launcher = this.#sandbox.launcher(kind, grants, { hidden: await view.findPrivate(), named });
+    const launcher = this.#sandbox.launcher(kind, view.grants, { hidden: await view.findPrivate(), named });
     const isWritable = (path: string): boolean =>
       grants.some((grant) => grant.type === "folder" && grant.path === path);
     const env = { ...command.env, ...managerVariables(this.#steps, isWritable) };

@@ -14,14 +14,19 @@ import type { WorkspaceScope } from "./workspace-scope.ts";
 const MAX_PRIVATE_PATHS = 1000;
 
 export class CommandView {
+  /** The thread's own, and one to read each folder of the person's skills. */
+  readonly grants: readonly Access[];
   readonly #workspace: WorkspaceScope;
-  readonly #grants: readonly Access[];
+  readonly #given: readonly Access[];
   readonly #env: Env;
   #rules: Layout["rules"] | undefined;
 
   constructor(workspace: WorkspaceScope, grants: readonly Access[], env: Env) {
     this.#workspace = workspace;
-    this.#grants = grants;
+    this.#given = grants;
+    const { files } = workspace;
+    const skills = files.homeSkills.folders().filter((path) => !files.isPrivate(path));
+    this.grants = [...grants, ...skills.map((path): Access => ({ type: "read", path }))];
     this.#env = env;
   }
 
@@ -37,7 +42,8 @@ export class CommandView {
     if (patterns.covers(path)) return "private";
     if (this.#isSecretOutside(path)) return files.isHidden(path) ? "private" : "ungranted";
     if (files.isInRepository(path) && !files.isHidden(path)) return undefined;
-    const permissions = { mode: "read-only", grants: this.#grants, roots: this.#workspace.otherRoots() } as const;
+    if (this.#isGitOfSkill(path)) return "ungranted";
+    const permissions = { mode: "read-only", grants: this.grants, roots: this.#workspace.otherRoots() } as const;
     this.#rules ??= planView(boundaries, permissions, this.#env).rules;
     if (isVisible(path, this.#rules)) return undefined;
     return files.isHidden(path) ? "private" : "ungranted";
@@ -76,6 +82,7 @@ export class CommandView {
           return (
             patterns.matches(path) ||
             SOCKET_FOLDERS.test(path) ||
+            (entry.name === ".git" && this.#isGitOfSkill(path)) ||
             ((isSpecial || isSecret) && !files.isInRepository(path))
           );
         }),
@@ -92,7 +99,12 @@ export class CommandView {
 
   #reads(): string[] {
     const { home } = this.#workspace.boundaries;
-    return this.#grants.flatMap((grant) => (grant.type === "read" && canShow(grant.path, home) ? grant.path : []));
+    return this.grants.flatMap((grant) => (grant.type === "read" && canShow(grant.path, home) ? grant.path : []));
+  }
+
+  #isGitOfSkill(path: string): boolean {
+    const isGranted = this.#given.some((grant) => "path" in grant && contains(grant.path, path));
+    return !isGranted && this.#workspace.files.homeSkills.partAt(path) === "git";
   }
 
   /** The repository's own secret files can be read, since builds need them and their values are masked. */

@@ -15,6 +15,7 @@ import {
 import type { GuardedPath } from "../sandbox/guards.ts";
 import { PrivatePatterns } from "../sandbox/private-patterns.ts";
 import { repositoryOf } from "../sandbox/readable.ts";
+import { HomeSkills } from "./home-skills.ts";
 import { allow, ask, FULL_ACCESS, UNTRUSTED_POLICY, type Verdict } from "./verdict.ts";
 
 /** Finding the hidden paths takes dozens of system calls, and a cell may read thousands of files a second. */
@@ -22,6 +23,7 @@ const HIDDEN_FRESH_MS = 1000;
 
 const IN_WORKSPACE = allow("It is inside the workspace.");
 const IN_REPOSITORY = allow("It is inside the workspace's repository.");
+const IN_SKILL = allow("It is part of one of your skills.");
 const OUTSIDE = ask("The path is outside the workspace.");
 const OWN_DATA: Verdict = { ...ask("The path holds Code Mode's own threads and rules."), personOnly: true };
 const SAVED_CELL: Verdict = { ...ask("The file becomes a tool for every thread here."), personOnly: true };
@@ -32,6 +34,7 @@ const askAboutEdit = (why: string): Verdict => ({ ...ask(why), cellScope: "edits
 
 /** The file tools keep the sandbox's boundaries, and ask where a command would be stopped. */
 export class FilePolicy {
+  readonly homeSkills = new HomeSkills(() => this.repository());
   readonly #boundaries: Boundaries;
   readonly #otherRoots: () => readonly string[];
   #hidden = { guards: [] as GuardedPath[], inWorkspace: [] as string[], foundAt: -Infinity };
@@ -59,7 +62,10 @@ export class FilePolicy {
     const root = this.#rootOf(target);
     const secrecy = this.#secrecy(target, root);
     if (secrecy) return secrecy;
-    if (root === undefined) return kind === "read" && this.isInRepository(target) ? IN_REPOSITORY : OUTSIDE;
+    if (root === undefined) {
+      if (kind === "read" && this.isInRepository(target)) return IN_REPOSITORY;
+      return kind === "read" && this.homeSkills.partAt(target) === "skill" ? IN_SKILL : OUTSIDE;
+    }
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#around(root), this.#protectedIn(root)))
       return holdsSavedCells(target, root)

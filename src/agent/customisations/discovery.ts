@@ -5,12 +5,11 @@ import { join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
 import { realPath } from "../../os/paths.ts";
-import { SKILL_FILE } from "../../policy/home-skills.ts";
+import { SKILL_FILE, SKILL_SEARCH } from "../../policy/home-skills.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import type { Place } from "./places.ts";
 
-const MAX_DEPTH = 4;
-const MAX_FOLDERS = 10_000;
+const { depth: MAX_DEPTH, folders: MAX_FOLDERS } = SKILL_SEARCH;
 const MAX_FILES = 5000;
 
 const FILES = { skill: SKILL_FILE, command: /\.md$/i, agent: /\.(md|toml)$/i };

@@ -72,6 +72,8 @@ export class Library {
     const workspace = this.#workspace;
     const contents: Contents = { skills: [], commands: [], agents: [], report: [] };
     const places = placesFor(workspace);
+    // The files of a skill that this scan finds must be readable at once.
+    workspace.files.homeSkills.expire();
     if (places.length === 0) return contents;
     const [roots, trusted, known] = [projectRoots(workspace), workspace.isTrusted(), this.#parsed];
     const homes = places.flatMap(({ author, path }) => (author === "user" ? realPath(path) : []));

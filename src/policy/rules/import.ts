@@ -1,8 +1,8 @@
 import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import path from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { cannot } from "../../os/file-errors.ts";
+import { codexHome } from "../../os/home.ts";
 import { FileCache, listRuleFiles, MAX_FILE_BYTES } from "./file-cache.ts";
 import { UNCONFINED_FILE, userRulesFolder } from "./locations.ts";
 import { describeProblem, type Problem } from "./rule-set.ts";
@@ -13,8 +13,7 @@ export interface ImportReport {
   problems: Problem[];
 }
 
-export const codexRulesFolder = (): string =>
-  path.resolve(process.env.CODEX_HOME || path.join(homedir(), ".codex"), "rules");
+export const codexRulesFolder = (): string => path.join(codexHome(), "rules");
 
 async function bytesOf(file: string): Promise<Buffer | undefined> {
   const stats = await stat(file).catch(() => undefined);
