@@ -5,6 +5,7 @@ import { keepPastedImage } from "../pasted-image.ts";
 import { mentionAt, Mentions } from "../state/mentions.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
+import { useSlashMenu } from "./slash-menu.tsx";
 
 /** The key code of every key that an input method handles. Safari reports the confirming Enter only this way. */
 const IME_KEY_CODE = 229;
@@ -16,16 +17,17 @@ function usePlaceholder(): string {
   if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
   if (draft.value.editing) return "Write the message anew";
   if (thread.value?.runningTurn.value) return "Steer the running turn";
-  return inEffect.value.plan ? "Ask for a plan" : "Ask anything, @ to attach";
+  return inEffect.value.plan ? "Ask for a plan" : "Ask anything, @ to attach, / for commands";
 }
 
-/** The text of the draft, with `@` suggestions, the history and pasted images. */
+/** The text of the draft, with `@` and `/` suggestions, the history and pasted images. */
 export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement | null> }): VNode {
   const sidebar = useSidebar();
   const { text, asCell, editing } = sidebar.draft.value;
   const { draftKey } = sidebar;
   const mentions = useMemo(() => new Mentions(sidebar.link), [sidebar]);
   useEffect(() => mentions.search(null), [mentions, draftKey, asCell]);
+  const slash = useSlashMenu(input);
   const suggesting = mentions.suggestions.value.length > 0;
 
   const mention = (): ReturnType<typeof mentionAt> =>
@@ -33,8 +35,10 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
   const onInput = (): void => {
     sidebar.editDraft({ text: input.current?.value ?? "" });
     mentions.search(mention()?.query ?? null);
+    slash.update();
   };
   const followCaret = (): void => {
+    slash.followCaret();
     if (mentions.query.value !== null) mentions.search(mention()?.query ?? null);
   };
   const accept = ({ attachment }: Suggestion): void => {
@@ -62,6 +66,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
     const step = ctrlKey || metaKey || altKey ? undefined : STEPS[key];
     const open = mentions.query.value !== null;
     if (shiftKey) return false;
+    if (slash.handle(key, step)) return true;
     if (key === "Escape" && open) mentions.search(null);
     else if (key === "Escape" && editing) sidebar.cancelEditing();
     else if (key === "Tab" && suggesting) void acceptActive(key);
@@ -86,6 +91,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
   return (
     <>
       {mentions.query.value !== null && <MentionList mentions={mentions} accept={accept} />}
+      {slash.view}
       <textarea
         ref={input}
         class={asCell ? "mono" : ""}
@@ -93,6 +99,7 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
         aria-autocomplete={asCell ? undefined : "list"}
         aria-controls={suggesting ? "mentions" : undefined}
         aria-activedescendant={mentions.active.value >= 0 ? `mention-${mentions.active.value}` : undefined}
+        {...slash.aria}
         placeholder={usePlaceholder()}
         spellcheck={!asCell}
         value={text}
@@ -103,7 +110,10 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
         }}
         onKeyUp={followCaret}
         onClick={followCaret}
-        onBlur={() => mentions.search(null)}
+        onBlur={() => {
+          mentions.search(null);
+          slash.close();
+        }}
         onPaste={onPaste}
       />
     </>

@@ -1,4 +1,4 @@
-import { type Attachment, parseAttachment, typedIn } from "../../src/protocol/app/attachments.ts";
+import { type Attachment, isExpansion, parseAttachment, typedIn } from "../../src/protocol/app/attachments.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { EditorLink } from "./editor-link.ts";
 
@@ -8,10 +8,12 @@ export function draftOf(
   link: EditorLink,
 ): { text: string; attachments: Promise<Attachment[]> } {
   const typed = typedIn(content);
-  const attachments = content.slice(typed ? 1 : 0).map(async (piece): Promise<Attachment> => {
-    if (piece.type === "image") return { kind: "image", label: "Image", id: await link.ask("keepImage", piece) };
-    const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
-    return { kind: "excerpt", label, path: label, text: body };
-  });
+  const attachments = content
+    .filter((piece) => piece !== typed && !isExpansion(piece))
+    .map(async (piece): Promise<Attachment> => {
+      if (piece.type === "image") return { kind: "image", label: "Image", id: await link.ask("keepImage", piece) };
+      const { label, body } = parseAttachment(piece.text) ?? { label: "Text", body: piece.text };
+      return { kind: "excerpt", label, path: label, text: body };
+    });
   return { text: typed?.text ?? "", attachments: Promise.all(attachments) };
 }

@@ -3,6 +3,7 @@ import { CodeModeError, type Failure, failureOf } from "../../src/base/errors.ts
 import { VERSION } from "../../src/base/version.ts";
 import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
+import { parseSlashCommand } from "../../src/protocol/app/customisations.ts";
 import type { AppNotification } from "../../src/protocol/app/methods.ts";
 import type { Draft, EditorState, FromSidebar, SidebarMemory, ToSidebar } from "../../src/protocol/app/sidebar.ts";
 import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
@@ -13,6 +14,7 @@ import { Drafts, editKeyOf, hasContent } from "./drafts.ts";
 import { EditorLink } from "./editor-link.ts";
 import { McpServers } from "./mcp-servers.ts";
 import { OpenThread } from "./open-thread.ts";
+import { builtinIn, runBuiltin, savedCellIn } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
 import { ThreadList } from "./thread-list.ts";
 
@@ -46,6 +48,8 @@ export class Sidebar {
   readonly draft = computed(() => this.drafts.of(this.draftKey));
   /** The open thread's overrides of the user's settings. */
   readonly options = computed(() => this.thread.value?.options.value ?? this.#newOptions.value);
+  /** The open thread's folder, or the one that a new thread most likely gets. */
+  readonly folder = computed(() => this.thread.value?.summary.value?.cwd ?? this.editor.value.folders[0]);
   readonly inEffect = computed(() => ({ ...this.editor.value.settings, ...this.options.value }));
 
   readonly #newOptions: Signal<ThreadOptions>;
@@ -74,8 +78,7 @@ export class Sidebar {
     this.list.follow();
     this.list.load({ folders: this.editor.value.folders });
     this.mcp.follow();
-    const folder = computed(() => this.thread.value?.summary.value?.cwd ?? this.editor.value.folders[0]);
-    folder.subscribe((cwd) => void this.mcp.load(cwd));
+    this.folder.subscribe((cwd) => void this.mcp.load(cwd));
     effect(() => {
       const [drafts, history] = [this.drafts.all.value, this.drafts.history.value];
       const memory = { threadId: this.thread.value?.id ?? null, options: this.#newOptions.value, drafts, history };
@@ -192,6 +195,14 @@ export class Sidebar {
       const attached = await Promise.allSettled(this.#attaching);
       if (key !== this.draftKey || attached.some(({ status }) => status === "rejected")) return;
     }
+    const builtin = this.draft.value.asCell ? undefined : builtinIn(this.draft.value.text);
+    if (builtin) {
+      this.refusal.value = null;
+      const goesOn = await runBuiltin(this, builtin.command, builtin.typed).catch((error: unknown) =>
+        this.#report(error),
+      );
+      if (!goesOn || key !== this.draftKey) return;
+    }
     const sent = this.draft.value;
     if (this.sending.value || !hasContent(sent)) return;
     const accepted = this.send(sent, (threadId) =>
@@ -207,7 +218,9 @@ export class Sidebar {
     this.sending.value = true;
     const thread = this.thread.value;
     try {
-      const threadId = await (thread ? this.#deliverTo(thread, message) : this.#deliverToNewThread(message));
+      const source = !message.asCell && parseSlashCommand(message.text) && (await savedCellIn(this, message.text));
+      const given = source ? { ...message, text: source, asCell: true } : message;
+      const threadId = await (thread ? this.#deliverTo(thread, given) : this.#deliverToNewThread(given));
       if (!threadId) return null;
       // One batch, so that no keystroke lands between opening the new thread and moving its draft.
       batch(() => {

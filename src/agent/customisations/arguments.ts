@@ -8,6 +8,7 @@ const QUOTED = /"([^"]*)"|(?<![\p{L}\p{N}])'([^']*)'/gu;
 const PLACEHOLDER = /\\?\$(?:ARGUMENTS\[\d+\]|\d(?![.,]?\w)|[A-Za-z_]\w*|\{[^{}\n]{1,200}\})/g;
 const INPUT = /^\{input:([^:]+)/;
 const SHELL_SNIPPET = /(?<!\S)!`[^`\n]+`|^[ \t]*```!/m;
+const RELATIVE_LINK = /\]\(\.{1,2}\//;
 const NOT_RUN =
   "The commands marked with ! have not been run. First run each with exec_command, and read its output in its place.";
 
@@ -58,6 +59,13 @@ export function fillIn(prompt: Prompt, workspace: string, typed?: string): strin
   const text = body.replace(PLACEHOLDER, (found) =>
     found.startsWith("\\") ? found : (valueOf(found.slice(1)) ?? found),
   );
-  // The model runs them, so each meets the gate like any other command.
-  return SHELL_SNIPPET.test(body) ? `${text}\n\n${NOT_RUN}` : text;
+  const hasFiles = prompt.kind === "skill" || RELATIVE_LINK.test(body);
+  // The model runs shell snippets, so each meets the gate like any other command.
+  return [
+    hasFiles && `Its relative paths start at ${JSON.stringify(folder)}.`,
+    SHELL_SNIPPET.test(body) && NOT_RUN,
+    text,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }

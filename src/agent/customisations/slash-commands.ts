@@ -1,7 +1,7 @@
 // `/name` at the start of a message, and `$name` anywhere in it.
 import { invalid } from "../../base/errors.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { formatAttachment, parseAttachment } from "../../protocol/app/attachments.ts";
+import { formatExpansion, isExpansion, typedIn } from "../../protocol/app/attachments.ts";
 import { BUILTIN_COMMANDS, parseSlashCommand, type SlashCommand } from "../../protocol/app/customisations.ts";
 import { MAX_MESSAGE_LENGTH } from "../../protocol/app/turn-methods.ts";
 import { textOf, type UserContent } from "../../protocol/content.ts";
@@ -20,13 +20,6 @@ const MENTION =
 const qualified = ({ kind, name }: SlashCommand): string =>
   `${kind.replace(/savedCell/, "cell").replace(/Prompt/, "")}:${name}`;
 
-function invoked(prompt: Prompt, workspace: string, typed?: string): string {
-  const { kind, name, folder } = prompt;
-  const files = kind === "skill" || /\]\(\.{1,2}\//.test(prompt.body) ? ` Its relative paths start at ${folder}.` : "";
-  const lead = `The user calls the ${kind} ${name}. Follow it, with their message as its input.${files}`;
-  return `${lead}\n\n${fillIn(prompt, workspace, typed)}`;
-}
-
 function offerFiles({ skills, commands }: Contents, workspace: string): OfferedCommand[] {
   return [...skills, ...commands]
     .filter(({ isForPerson }) => isForPerson)
@@ -35,7 +28,7 @@ function offerFiles({ skills, commands }: Contents, workspace: string): OfferedC
       name: prompt.name,
       description: prompt.description,
       argumentHint: prompt.argumentHint,
-      expand: async (typed) => [{ type: "text", text: invoked(prompt, workspace, typed) }],
+      expand: async (typed) => [{ type: "text", text: fillIn(prompt, workspace, typed) }],
     }));
 }
 
@@ -61,8 +54,8 @@ export class SlashCommands {
 
   /** The message with what it calls attached. One that names nothing known, such as `/tmp` or `$HOME`, stays as it is. */
   async expand(input: UserContent[], signal: AbortSignal): Promise<UserContent[]> {
-    const [first] = input;
-    if (first?.type !== "text") return input;
+    const first = typedIn(input);
+    if (!first) return input;
     const call = parseSlashCommand(first.text);
     const prose = first.text.includes("$") ? withoutCode(first.text).normalize() : "";
     const mentions = new Set(Array.from(prose.matchAll(MENTION), ([, name]) => name));
@@ -76,12 +69,11 @@ export class SlashCommands {
     const skills = contents.skills.filter(({ name, isForPerson }) => isForPerson && mentions.has(name));
     if (skills.length > MAX_MENTIONS) throw invalid(`A message can call at most ${MAX_MENTIONS} skills.`);
     for (const skill of skills.filter(({ name }) => !(command?.kind === "skill" && command.name === name)))
-      pieces.push(attached(`$${skill.name}`, invoked(skill, this.#workspace.folder)));
+      pieces.push(attached(`$${skill.name}`, fillIn(skill, this.#workspace.folder)));
     if (textOf(pieces).length > MAX_MESSAGE_LENGTH)
       throw invalid("With what it calls, the message is over 1,000,000 characters. Put long arguments in a file.");
     // A message that is sent again has its earlier expansion attached.
-    const labels = new Set(pieces.map(labelOf));
-    return [...input.filter((piece) => !labelOf(piece) || !labels.has(labelOf(piece))), ...pieces];
+    return [...input.filter((piece) => !isExpansion(piece)), ...pieces];
   }
 
   async #find(name: string, contents: Contents, signal: AbortSignal): Promise<OfferedCommand | undefined> {
@@ -105,7 +97,5 @@ export class SlashCommands {
   }
 }
 
-const attached = (label: string, text: string): UserContent => ({ type: "text", text: formatAttachment(label, text) });
+const attached = (label: string, text: string): UserContent => ({ type: "text", text: formatExpansion(label, text) });
 const isImage = ({ type }: UserContent): boolean => type === "image";
-const labelOf = (piece: UserContent): string | undefined =>
-  piece.type === "text" ? parseAttachment(piece.text)?.label : undefined;

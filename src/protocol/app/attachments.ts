@@ -3,6 +3,8 @@ import type { TextContent, UserContent } from "../content.ts";
 
 export const MAX_ATTACHMENTS = 20;
 
+const EXPANSION = "The user calls ";
+
 const label = z.string();
 /** The first and the last, counted from 1. */
 const Lines = z.tuple([z.int(), z.int()]);
@@ -31,6 +33,19 @@ export function formatAttachment(name: string, body: string): string {
 export function parseAttachment(text: string): { label: string; body: string } | undefined {
   const [, name, body] = /^<attachment label="([^"\n]*)">\n(.*)\n<\/attachment>$/s.exec(text) ?? [];
   return name === undefined || body === undefined ? undefined : { label: name, body };
+}
+
+/** Whether the owner attached this piece for a `/name` or a `$name` in the message. It does so again at each sending. */
+export function isExpansion(piece: UserContent): boolean {
+  return (
+    piece.type === "text" &&
+    piece.text.startsWith(EXPANSION, piece.text.indexOf("\n") + 1) &&
+    !!parseAttachment(piece.text)
+  );
+}
+
+export function formatExpansion(label: string, body: string): string {
+  return formatAttachment(label, `${EXPANSION}${label}. Follow this, with their message as its input.\n\n${body}`);
 }
 
 /** The piece of a message that the person typed. A message may be attachments alone. */
