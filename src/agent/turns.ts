@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { NEVER_ABORTED } from "../base/abortable.ts";
 import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { clip } from "../base/text.ts";
@@ -15,6 +16,7 @@ import type { ShellSessions } from "../tools/shell/sessions.ts";
 import type { AppScope } from "./app-scope.ts";
 import type { CellReports } from "./cell-reports.ts";
 import type { Conversation } from "./context/conversation.ts";
+import type { SlashCommands } from "./customisations/slash-commands.ts";
 import { Steering } from "./steering.ts";
 import type { Toolbox } from "./toolbox.ts";
 import { compactNow, runTurn, type TurnContext } from "./turn.ts";
@@ -27,6 +29,7 @@ interface TurnParts {
   shellSessions: ShellSessions;
   cellReports: CellReports;
   secrets: Secrets;
+  commands: SlashCommands | undefined;
   /** Called as each turn begins. */
   began(): void;
   ended(): void;
@@ -156,8 +159,9 @@ export class Turns {
   }
 
   /** What the person typed, if anything, comes first. Other text is from the workspace, and may hold its secrets. */
-  async #admit(input: UserContent[]): Promise<UserContent[]> {
-    const { secrets } = this.#parts;
+  async #admit(given: UserContent[]): Promise<UserContent[]> {
+    const { secrets, commands } = this.#parts;
+    const input = (await commands?.expand(given, NEVER_ABORTED)) ?? given;
     if (input.every((piece) => piece.type === "text" && piece.text.trim() === ""))
       throw new CodeModeError("invalid_input", "The message is empty.");
     const accepted = input.flatMap<UserContent>((piece) =>

@@ -2,6 +2,8 @@ import type { AppScope } from "../agent/app-scope.ts";
 import { CellReports } from "../agent/cell-reports.ts";
 import { Conversation } from "../agent/context/conversation.ts";
 import { Meter } from "../agent/context/meter.ts";
+import { SlashCommands } from "../agent/customisations/slash-commands.ts";
+import { ThreadSkills } from "../agent/customisations/thread-skills.ts";
 import { DirectCalls } from "../agent/direct-calls.ts";
 import { Instructions } from "../agent/instructions/instructions.ts";
 import { Outputs, readCutOutput } from "../agent/outputs.ts";
@@ -63,7 +65,8 @@ export class WritableThread {
     const { timeline, secrets, sandbox, grants, approvals, guardian } = family;
     const { mask } = secrets;
     const registry = inherited?.tools ?? app.tools;
-    const instructions = new Instructions(workspace, thread, secrets, () => sandboxCheck.canRun());
+    const skills = new ThreadSkills(workspace, thread, secrets, registry.ours);
+    const instructions = new Instructions(workspace, thread, secrets, () => sandboxCheck.canRun(), skills);
     const outputs = new Outputs(thread);
     const seen = new SeenFiles({
       files: contents.seen,
@@ -110,6 +113,7 @@ export class WritableThread {
     );
     const tools = openTools(registry.ours, {
       agents,
+      skills,
       sessions: shellSessions,
       events: recorder,
       mask,
@@ -146,6 +150,8 @@ export class WritableThread {
       shellSessions,
       cellReports,
       secrets,
+      // A child's prompt is a model's, which may not call what is only for the person.
+      commands: thread.agent ? undefined : new SlashCommands(workspace, app.customisationSources),
       began() {
         if (thread.agent) return;
         guardian.resetBreaker();

@@ -13,6 +13,7 @@ import { readOutput } from "./read-output.ts";
 import { execCommand } from "./shell/exec-command.ts";
 import type { ShellSessions } from "./shell/sessions.ts";
 import { writeStdin } from "./shell/write-stdin.ts";
+import { searchSkills, type SkillAccess, useSkill } from "./skills.ts";
 import type { ThreadTool, Tool } from "./tool.ts";
 import { updatePlan } from "./update-plan.ts";
 import { fetchUrl } from "./web/fetch-url.ts";
@@ -22,6 +23,7 @@ export interface BuiltinNeeds {
   sessions: ShellSessions;
   events: EventSink;
   mask: Mask;
+  skills: SkillAccess;
   agents: AgentStarter;
   readOutput: (id: number) => Promise<string>;
 }
@@ -44,6 +46,8 @@ export function builtinTools(binDir: string): BuiltinTool[] {
     fetchUrl,
     viewImage,
     updatePlan,
+    useSkill,
+    searchSkills,
     agent,
   ];
 }

@@ -52,7 +52,10 @@ export interface ToolDeclaration<Input = unknown, Output = unknown> {
   readonly outputWith?: { flag: string; output: z.ZodType<Output> };
   /** For a tool that someone else wrote. It is declared with these JSON Schemas, which may be anything. */
   readonly outside?: { server: string; serverDescription?: string; inputSchema: unknown; outputSchema?: unknown };
-  /** For an outside tool that can only fail, with the reason. A cell can call it, and no model is told of it. */
+  /**
+   * A cell can call it, and no model is told of it: an outside tool that can only fail, with the reason, or one of ours
+   * that is of no use to most threads. A thread that needs the latter names it in `alsoDeclared`.
+   */
   readonly isUndeclared?: boolean;
   /** What went wrong, for a result that the caller gets whole although it reports an error. */
   errorIn?(output: Output): string | undefined;

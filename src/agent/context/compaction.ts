@@ -8,6 +8,7 @@ import type { Model, ModelProgress, ModelRequest } from "../../models/model.ts";
 import { LARGER_WINDOW } from "../../models/remedies.ts";
 import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
+import { carrySkills } from "../customisations/loaded-skills.ts";
 import { type Meter, recordUsage } from "./meter.ts";
 import { describeRetry } from "./reply-items.ts";
 import { openRequest, retain } from "./retained.ts";
@@ -21,6 +22,7 @@ export const FULL_SHARE = 0.85;
 const MIN_ROOM_TOKENS = 1500;
 const MAX_SUMMARY_TOKENS = 8000;
 const MAX_SITUATION_TOKENS = 4000;
+const MAX_SKILL_TOKENS = 20_000;
 
 const INTRODUCTION =
   "The conversation was compacted. This summary of yours stands for all of it. The user's earlier messages above, and the latest exchanges below, were kept. Carry on from where the work stands, and do not repeat what is done.";
@@ -109,7 +111,12 @@ export async function compact(
 
     const { userMessages, tail } = retain(request.messages, room);
     const situation = describeSituation(recorder.state, Math.min(MAX_SITUATION_TOKENS, room / 10));
-    const messages = [...userMessages, noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n")]), ...tail];
+    const skills = carrySkills(request.messages, tail, Math.min(MAX_SKILL_TOKENS, room / 10));
+    const messages = [
+      ...userMessages,
+      noticeOf([[INTRODUCTION, summary, ...situation].join("\n\n"), ...skills]),
+      ...tail,
+    ];
     recorder.record({ type: "compacted", messages });
     const tokensAfter = requestTokens({ ...request, messages });
     recordUsage(recorder, turnId, NO_USAGE, { usedTokens: tokensAfter, windowTokens: window });

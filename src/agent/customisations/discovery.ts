@@ -17,6 +17,9 @@ const README = /^readme\.md$/i;
 /** A skill's own material, where a `SKILL.md` would be a sample. */
 const RESOURCES = /^(scripts|references?|assets|templates?|examples?|tests?)$/i;
 
+/** This is no mistake: people keep shared material beside their skills. */
+export const NO_SKILL = "it has no SKILL.md";
+
 /** A file, or with `fault` something in which none could be found. */
 export interface Found {
   path: string;
@@ -67,7 +70,7 @@ export async function discover({ kind, path: root }: Place, mayEnter: (real: str
       else if (entry.isSymbolicLink() && !isSkill && !files.includes(entry)) below.push(...(await follow(child, real)));
     }
     if (kind === "skill" && depth === 1 && !isSkill && below.length === 0 && visible.length > 0)
-      found.push({ path, fault: "it has no SKILL.md" });
+      found.push({ path, fault: NO_SKILL });
     return below;
   }
 

@@ -14,11 +14,12 @@ import { projectRoots } from "../instructions/places.ts";
 import { labelOf, readText, refusalOf } from "../instructions/reading.ts";
 import { untrusted } from "../instructions/survey.ts";
 import { type CustomAgent, named, nameFromPath, parseDefinition, type Prompt } from "./definitions.ts";
-import { discover, type Found } from "./discovery.ts";
+import { discover, type Found, NO_SKILL } from "./discovery.ts";
 import { type Place, placesFor } from "./places.ts";
 
 /** Few enough that reading them does not hold up the editor. */
 const FILES_AT_ONCE = 32;
+const UNTRUSTED = "The workspace's skills, commands and agents are not read until you trust it.";
 
 /** A workspace's skills, commands and agents at one moment. Within a kind, the nearest place comes first. */
 export interface Contents {
@@ -27,6 +28,8 @@ export interface Contents {
   agents: CustomAgent[];
   /** A line for each of those, and for each file that was skipped. */
   report: Customisation[];
+  /** What a thread tells the person: each mistake, and that some files wait for trust. */
+  problems: string[];
 }
 
 type Definition = Prompt | CustomAgent;
@@ -47,16 +50,24 @@ export class Library {
   #parsed = new Map<string, { stamp: string; outcome: Outcome }>();
   #running: Promise<unknown> = Promise.resolve();
   #next: Promise<Contents> | undefined;
+  #latest: { contents: Contents; trusted: boolean } | undefined;
 
   constructor(workspace: WorkspaceScope) {
     this.#workspace = workspace;
   }
 
+  /** What the last scan found, unless the workspace's trust has changed since. */
+  get latest(): Contents | undefined {
+    return this.#latest?.trusted === this.#workspace.isTrusted() ? this.#latest.contents : undefined;
+  }
+
   /** As the disk is now. Callers that come while a scan runs share the next one. */
   current(): Promise<Contents> {
-    this.#next ??= this.#running.then(() => {
+    this.#next ??= this.#running.then(async () => {
       this.#next = undefined;
-      return this.#scan();
+      const trusted = this.#workspace.isTrusted();
+      this.#latest = { contents: await this.#scan(trusted), trusted };
+      return this.#latest.contents;
     });
     this.#running = this.#next.catch(() => {});
     return this.#next;
@@ -68,14 +79,14 @@ export class Library {
     return named(agents, name) ?? notLoaded("agent", name, agents, report);
   }
 
-  async #scan(): Promise<Contents> {
+  async #scan(trusted: boolean): Promise<Contents> {
     const workspace = this.#workspace;
-    const contents: Contents = { skills: [], commands: [], agents: [], report: [] };
+    const contents: Contents = { skills: [], commands: [], agents: [], report: [], problems: [] };
     const places = placesFor(workspace);
     // The files of a skill that this scan finds must be readable at once.
     workspace.files.homeSkills.expire();
     if (places.length === 0) return contents;
-    const [roots, trusted, known] = [projectRoots(workspace), workspace.isTrusted(), this.#parsed];
+    const [roots, known] = [projectRoots(workspace), this.#parsed];
     const homes = places.flatMap(({ author, path }) => (author === "user" ? realPath(path) : []));
     const sources = new Set<string>();
     const labels = new Map<string, string>();
@@ -86,7 +97,11 @@ export class Library {
       const list = (state: Customisation["state"], name: string, detail: string): void =>
         void contents.report.push({ kind, name, source: path, state, detail });
       if (typeof outcome === "string")
-        return list("failed", nameFromPath(kind, root, path), `${label} was not read: ${outcome}.`);
+        return list(
+          outcome === NO_SKILL ? "skipped" : "failed",
+          nameFromPath(kind, root, path),
+          `${label} was not read: ${outcome}.`,
+        );
       // The same file, linked into another product's folder.
       if (sources.has(`${kind} ${outcome.source}`)) return;
       sources.add(`${kind} ${outcome.source}`);
@@ -115,6 +130,8 @@ export class Library {
         for (const [index, outcome] of outcomes.entries()) take(place, (batch[index] as Found).path, outcome);
       }
     }
+    contents.problems = contents.report.flatMap(({ state, detail }) => (state === "failed" ? detail : []));
+    if (!trusted && places.some(({ author }) => author === "repository")) contents.problems.push(UNTRUSTED);
     return contents;
   }
 

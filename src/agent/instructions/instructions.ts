@@ -6,6 +6,7 @@ import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Item } from "../../protocol/app/items.ts";
+import type { ThreadSkills } from "../customisations/thread-skills.ts";
 import { EditCheck } from "./edit-check.ts";
 import { projectRoots } from "./places.ts";
 import { inside, pathsNamedIn } from "./reach.ts";
@@ -39,6 +40,7 @@ export class Instructions {
   readonly #thread: ThreadScope;
   readonly #secrets: Secrets;
   readonly #hasSandbox: HasSandbox;
+  readonly #skills: ThreadSkills;
   readonly #seenMessages = new WeakSet<Item>();
   readonly #shownProblems = new Set<string>();
   /** A compaction clears what the model was told, and these two are kept through it. */
@@ -48,7 +50,14 @@ export class Instructions {
   /** Found again for each request. */
   #roots: readonly string[] = [];
 
-  constructor(workspace: WorkspaceScope, thread: ThreadScope, secrets: Secrets, hasSandbox: HasSandbox) {
+  constructor(
+    workspace: WorkspaceScope,
+    thread: ThreadScope,
+    secrets: Secrets,
+    hasSandbox: HasSandbox,
+    skills: ThreadSkills,
+  ) {
+    this.#skills = skills;
     this.#hasSandbox = hasSandbox;
     this.#workspace = workspace;
     this.#thread = thread;
@@ -72,7 +81,7 @@ export class Instructions {
     const [place, facts, sections, start] = await Promise.all([
       describePlace(cwd),
       changingFacts(this.#workspace, this.#thread.settings(), this.#hasSandbox),
-      this.#collectSections(trusted, signal),
+      this.#collectSections(trusted, hasCells, signal),
       // Siblings would find the tree in different states, and so share no cached prompt.
       trusted && !this.#told.prefix && !agent ? startingState(cwd) : "",
     ]);
@@ -120,7 +129,7 @@ export class Instructions {
     );
   }
 
-  async #collectSections(trusted: boolean, signal: AbortSignal): Promise<Section[]> {
+  async #collectSections(trusted: boolean, hasCells: boolean, signal: AbortSignal): Promise<Section[]> {
     const mask = (text: string): string => this.#secrets.mask.apply(text);
     const roots = this.#workspace.otherRoots();
     this.#roots = projectRoots(this.#workspace);
@@ -128,7 +137,10 @@ export class Instructions {
       .filter((item) => item.type === "userMessage")
       .filter((item) => !this.#seenMessages.has(item));
     const touched = [...this.editCheck.touched, ...messages.flatMap(({ content }) => pathsNamedIn(content))];
-    const found = await this.#survey(this.#inside(touched), trusted, signal);
+    const [found, skills] = await Promise.all([
+      this.#survey(this.#inside(touched), trusted, signal),
+      this.#skills.announce(hasCells),
+    ]);
     const { applying, conditional, reached, problems } = found;
     if (applying.length + conditional.length > 0) await this.#secrets.prepare();
     for (const message of messages) this.#seenMessages.add(message);
@@ -139,7 +151,11 @@ export class Instructions {
 
     // Masked first, since a cut could leave half a secret that nothing recognises.
     const { sections, cut } = sectionsOf(applying.map((file) => ({ ...file, body: mask(file.body) })));
-    const warnings = [...problems, ...cut.map((label) => `${label} is past the limit for instructions, and was cut.`)];
+    const warnings = [
+      ...problems,
+      ...skills.problems,
+      ...cut.map((label) => `${label} is past the limit for instructions, and was cut.`),
+    ];
     const unshown = warnings.filter((text) => !this.#shownProblems.has(text) && this.#shownProblems.add(text));
     if (unshown.length > 0) this.#show("warning", listSome(unshown, " "));
 
@@ -151,7 +167,11 @@ export class Instructions {
         rules && `Further rules. One with a glob is sent when you touch a matching file.\n${rules}`,
       "the list of other folders": roots.length > 0 && `The workspace also has the folders ${JSON.stringify(roots)}.`,
     };
-    return [...sections, ...Object.entries(others).flatMap(([key, text]) => (text ? [{ key, text: mask(text) }] : []))];
+    return [
+      ...sections,
+      ...skills.sections,
+      ...Object.entries(others).flatMap(([key, text]) => (text ? [{ key, text: mask(text) }] : [])),
+    ];
   }
 
   /** Brings the model up to date, and gives the thread's own part of the system prompt. */

@@ -25,6 +25,7 @@ export interface Offer {
 /** What an offer is made from, apart from its mode. */
 interface OfferBasis {
   declared: DeclaredTools;
+  alsoDeclared: readonly string[] | undefined;
   needsCallTool: boolean;
   outputTokens: number;
 }
@@ -82,9 +83,9 @@ export class ThreadCatalog {
     const declared = this.#announce();
     const needsCallTool = mode === "direct" && (declared.indirect !== "" || this.#memory.recall().toolsAdded === true);
     const last = this.#offers.get(mode);
-    if (last?.declared === declared && last.needsCallTool === needsCallTool && last.outputTokens === outputTokens)
+    const basis = { declared, alsoDeclared: this.#memory.recall().alsoDeclared, needsCallTool, outputTokens };
+    if (last && Object.entries(basis).every(([key, value]) => last[key as keyof OfferBasis] === value))
       return last.offer;
-    const basis = { declared, needsCallTool, outputTokens };
     const offer = { tools: this.#declare(mode, basis), hasCells: mode !== "direct" };
     this.#offers.set(mode, { ...basis, offer });
     return offer;
@@ -103,9 +104,10 @@ export class ThreadCatalog {
     return this.#snapshot?.catalog ?? new Catalog(this.#registry.ours);
   }
 
-  #declare(mode: ToolMode, { declared, needsCallTool, outputTokens }: OfferBasis): ModelTool[] {
+  #declare(mode: ToolMode, { declared, alsoDeclared, needsCallTool, outputTokens }: OfferBasis): ModelTool[] {
     const { forCells: outside, direct, indirect } = declared;
-    const { everyday, forCells } = this.#registry;
+    const { occasional, forCells } = this.#registry;
+    const everyday = [...this.#registry.everyday, ...occasional.filter(({ name }) => alsoDeclared?.includes(name))];
     const { discoveryTools } = this.#current();
     switch (mode) {
       case "codeMode":

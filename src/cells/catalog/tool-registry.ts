@@ -18,15 +18,18 @@ export class ToolRegistry {
   /** Offered for direct calls as well as to cells. */
   readonly everyday: readonly BuiltinTool[];
   readonly forCells: readonly BuiltinTool[];
+  /** Like `everyday`, for the threads that need them. */
+  readonly occasional: readonly BuiltinTool[];
   readonly ours: readonly BuiltinTool[];
   readonly #sources: readonly ToolSource[];
   /** Threads with the same tools share a catalog, and with it a search index. */
   #latest: Snapshot | undefined;
 
   constructor(everyday: readonly BuiltinTool[], forCells: readonly BuiltinTool[], sources: readonly ToolSource[]) {
-    this.everyday = sortedByName(everyday);
+    this.everyday = sortedByName(everyday.filter(({ isUndeclared }) => !isUndeclared));
+    this.occasional = sortedByName(everyday.filter(({ isUndeclared }) => isUndeclared));
     this.forCells = sortedByName(forCells);
-    this.ours = [...this.everyday, ...this.forCells];
+    this.ours = [...this.everyday, ...this.occasional, ...this.forCells];
     this.#sources = sources;
   }
 
@@ -51,7 +54,11 @@ export class ToolRegistry {
         },
       };
     });
-    return new ToolRegistry(this.everyday.filter(allows), this.forCells.filter(allows), sources);
+    return new ToolRegistry(
+      [...this.everyday, ...this.occasional].filter(allows),
+      this.forCells.filter(allows),
+      sources,
+    );
   }
 
   /** Gives `known` back if nothing has changed. `source` is that of the cell that is about to start, if one is. */

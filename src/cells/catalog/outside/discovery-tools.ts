@@ -17,7 +17,9 @@ const SearchInput = toolArguments({
 const Found = z.object({ total: z.number(), tools: z.array(z.object({ name: z.string(), declaration: z.string() })) });
 const DescribeInput = toolArguments({ names: z.array(z.string().max(200)).min(1).max(20) });
 
-function searchTools(search: ReturnType<typeof toolSearch>): Tool<z.infer<typeof SearchInput>, z.infer<typeof Found>> {
+function searchTools(
+  search: ReturnType<typeof toolSearch<Tool>>,
+): Tool<z.infer<typeof SearchInput>, z.infer<typeof Found>> {
   return {
     name: "search_tools",
     description: "Finds outside tools, and gives their declarations.",

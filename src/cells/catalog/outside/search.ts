@@ -1,6 +1,7 @@
-import type { Tool } from "../../../tools/tool.ts";
+import type { ToolDeclaration } from "../../../tools/tool.ts";
 import type { MiniSearch } from "./minisearch.ts";
-import { serverOf } from "./servers.ts";
+
+type Searchable = Pick<ToolDeclaration, "name" | "description" | "outside">;
 
 const DESCRIPTION_CHARS = 2000;
 const MAX_QUERY_WORDS = 32;
@@ -13,14 +14,14 @@ const JOINED_WORD = /[A-Za-z]*[a-z][A-Z][A-Za-z]*/g;
 const tokenize = (text: string): string[] => [...(text.match(WORD) ?? []), ...(text.match(JOINED_WORD) ?? [])];
 const singular = (word: string): string => word.toLowerCase().replace(/(?<=..)(ies|y|s)$/, "");
 
-async function buildIndex(tools: readonly Tool[]): Promise<MiniSearch> {
+async function buildIndex(tools: readonly Searchable[]): Promise<MiniSearch> {
   const library = await import("./minisearch.ts");
   const fields = ["name", "server", "description", "serverDescription"];
   const index = new library.MiniSearch({ fields, tokenize, processTerm: singular });
   const documents = tools.map((tool, id) => ({
     id,
     name: tool.name,
-    server: serverOf(tool),
+    server: tool.outside?.server,
     description: tool.description.slice(0, DESCRIPTION_CHARS),
     serverDescription: tool.outside?.serverDescription?.slice(0, 200),
   }));
@@ -28,8 +29,10 @@ async function buildIndex(tools: readonly Tool[]): Promise<MiniSearch> {
   return index;
 }
 
-/** Finds outside tools by words, the best first. A blank query matches all. The first search builds the index. */
-export function toolSearch(tools: readonly Tool[]): (query: string) => Promise<readonly Tool[]> {
+/** Finds outside tools, or skills, by words, the best first. A blank query matches all. The first search builds the index. */
+export function toolSearch<Each extends Searchable>(
+  tools: readonly Each[],
+): (query: string) => Promise<readonly Each[]> {
   let index: Promise<MiniSearch> | undefined;
   return async (query) => {
     const wanted = query.trim().replace(/^tools\./, "");

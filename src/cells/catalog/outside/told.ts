@@ -30,6 +30,8 @@ export const ToolsTold = z
     servers: z.array(KnownServer),
     /** Set once a note has announced tools that `tools` lacks. */
     toolsAdded: z.boolean(),
+    /** Those of our `isUndeclared` tools that this thread needs. */
+    alsoDeclared: z.array(z.string()),
   })
   .partial();
 export type ToolsTold = z.infer<typeof ToolsTold>;
