@@ -6,7 +6,7 @@ const WORD = /(?:"[^"]*"|(?<![\p{L}\p{N}])'[^']*'|\S)+/gu;
 const QUOTED = /"([^"]*)"|(?<![\p{L}\p{N}])'([^']*)'/gu;
 /** `$1.50` and `$1,000` are sums of money. */
 const PLACEHOLDER = /\\?\$(?:ARGUMENTS\[\d+\]|\d(?![.,]?\w)|[A-Za-z_]\w*|\{[^{}\n]{1,200}\})/g;
-const INPUT = /^\{input:([^:]+)/;
+const INPUT = /^\{input:([^:}]+)/;
 const SHELL_SNIPPET = /(?<!\S)!`[^`\n]+`|^[ \t]*```!/m;
 const RELATIVE_LINK = /\]\(\.{1,2}\//;
 const NOT_RUN =

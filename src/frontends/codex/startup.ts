@@ -8,7 +8,7 @@ import { modelName, PROFILES } from "./overrides.ts";
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macos", win32: "windows" };
 
-/** What Codex's terminal interface asks before it opens a thread. We have no accounts, skills or config of its kind. */
+/** What Codex's terminal interface asks before it opens a thread. We have no accounts or config of its kind. */
 export function startupMethods(client: CodexClient, app: AppScope): Methods {
   return {
     initialize: method(APP_METHODS.initialize.params, async (params) => ({
