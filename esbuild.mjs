@@ -30,6 +30,7 @@ const ON_DEMAND = [
   "src/cells/wires/grpc-channel.ts",
   "src/cells/catalog/outside/minisearch.ts",
   "src/cells/saved/syntax.ts",
+  "src/frontends/mcp/server-library.ts",
   "src/tools/web/html-parser.ts",
   "src/mcp/mcp-library.ts",
   "src/policy/script/tree-sitter.ts",

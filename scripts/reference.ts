@@ -25,6 +25,7 @@ const LIMIT_LABELS: Partial<Record<keyof typeof HOST_LIMITS, string>> = {
   cellNotifications: "Notifications",
   cellTimers: "Pending timers",
   openCalls: "Open calls in a session (more wait)",
+  assuredCellCalls: "Open calls that each cell may have past that",
   cellWaitingCalls: "Waiting calls",
   callInputBytes: "Call input",
   callResultBytes: "Call result",

@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { messageOf } from "./base/errors.ts";
 import type { Log } from "./base/log.ts";
 import { CodexDialect } from "./frontends/codex/dialect.ts";
+import { serveMcp } from "./frontends/mcp/serve.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
 import { bottomLine } from "./frontends/terminal/bottom-line.ts";
 import { ChosenModel } from "./frontends/terminal/chosen-model.ts";
@@ -68,7 +69,7 @@ async function withOwner(
     isTrusted: () => true,
     hidden: flags["ws-token-file"] ? [flags["ws-token-file"]] : [],
     grants: [...(flags["allow-host"] ?? []), ...(flags["allow-read"] ?? [])],
-    unattended: invocation.command !== "app-server" && !canAsk(),
+    unattended: !["app-server", "mcp"].includes(invocation.command) && !canAsk(),
     log,
   });
   const beforeExit = new AsyncDisposableStack();
@@ -112,6 +113,10 @@ function perform(invocation: Invocation): Promise<number> {
       return withOwner(invocation, printDoctorReport);
     case "app-server":
       return withOwner(invocation, (server, _, log) => serveApp(invocation, server, log));
+    case "mcp":
+      return withOwner(invocation, (server) =>
+        serveMcp(server, { input: process.stdin, output: process.stdout, cwd: process.cwd() }).then(() => true),
+      );
     default:
       return withOwner(invocation, (server, run) => runThreadCommand({ ...run, client: server.connectInProcess() }));
   }

@@ -2,18 +2,23 @@ import * as z from "zod";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { parseArguments } from "../gate/arguments.ts";
 import type { ModelContent } from "../models/model.ts";
-import type { TurnId } from "../protocol/ids.ts";
 import { ExecInput, WaitInput } from "./catalog/code-declarations.ts";
 import { describeObservation, describeRefusal } from "./results.ts";
-import type { Cell } from "./session/cell.ts";
+import type { Cell, CellRequest } from "./session/cell.ts";
 import type { CellSession } from "./session/session.ts";
 import type { WaitRequest } from "./waiting/model-waits.ts";
 
 const Pragma = z.strictObject({ yield_time_ms: z.int().min(0).nullish(), max_output_tokens: z.int().min(0).nullish() });
 
+export type CodeToolName = "exec" | "wait";
+
 export interface CodeToolContext extends Pick<WaitRequest, "ceilingMs" | "wake"> {
   session: CellSession;
-  turnId: TurnId;
+  turnId: CellRequest["turnId"];
+  /** The thread's own model, if it is left out. */
+  author?: CellRequest["author"];
+  /** Hears of the cell before the wait for it begins, and may refuse that by throwing. */
+  willAwait?(cell: Cell): void;
   fit(text: string, cell: Cell, askedTokens?: number): Promise<string>;
 }
 
@@ -33,7 +38,7 @@ interface Limits {
 
 /** Carries out the model's call to `exec` or `wait`. */
 export async function callCodeTool(
-  name: "exec" | "wait",
+  name: CodeToolName,
   inputJson: string,
   context: CodeToolContext,
   signal: AbortSignal,
@@ -44,6 +49,7 @@ export async function callCodeTool(
     const [cell, limits] = await (name === "exec"
       ? startCell(inputJson, context, signal)
       : findCell(inputJson, session));
+    context.willAwait?.(cell);
     const observation = await cell.observe({ yieldMs: limits.yieldMs ?? undefined, ceilingMs, wake }, signal);
     if (observation.status !== "inProgress") session.forget(cell);
     const fit = (text: string): Promise<string> => context.fit(text, cell, limits.maxTokens ?? undefined);
@@ -61,7 +67,7 @@ export async function callCodeTool(
 
 async function startCell(
   inputJson: string,
-  { session, turnId }: CodeToolContext,
+  { session, turnId, author = "model" }: CodeToolContext,
   signal: AbortSignal,
 ): Promise<[Cell, Limits]> {
   const { source } = parseArguments("exec", ExecInput, inputJson);
@@ -70,7 +76,7 @@ async function startCell(
   if (source.slice(pragmaLine.length).trim() === "") {
     throw new CodeModeError("invalid_input", "The cell is empty. Send JavaScript source.");
   }
-  const cell = await session.start({ source, author: "model", turnId }, signal);
+  const cell = await session.start({ source, author, turnId }, signal);
   return [cell, { yieldMs: pragma.yield_time_ms, maxTokens: pragma.max_output_tokens }];
 }
 

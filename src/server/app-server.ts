@@ -14,8 +14,10 @@ import type { ListEvent } from "../protocol/app/events.ts";
 import type { ServerMessage } from "../protocol/app/methods.ts";
 import type { Settings } from "../protocol/app/settings.ts";
 import type { HostStatus } from "../protocol/app/thread.ts";
+import type { ThreadId } from "../protocol/ids.ts";
 import { SandboxStatus } from "../sandbox/status.ts";
 import { ThreadRegistry } from "../threads/registry.ts";
+import type { WritableThread } from "../threads/writable-thread.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
@@ -137,6 +139,11 @@ export class AppServer {
     const connection = this.connect((messages) => client.receive(messages));
     const client = new AppClient((request) => connection.receive(request));
     return client;
+  }
+
+  /** For work in this process that has to be cancelled by a signal, which the app protocol cannot carry. */
+  writable(id: ThreadId): Promise<WritableThread> {
+    return this.#threads.writable(id);
   }
 
   /** Returns the function that stops listening. */

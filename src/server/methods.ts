@@ -60,6 +60,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
 
     "catalog/declarations": async ({ cwd }) => ({ source: await app.tools.declarations(cwd) }),
     "savedCell/list": ({ cwd }) => app.savedCells.list(cwd),
+    "savedCell/checkName": ({ cwd, name }) => ({ problem: app.savedCells.checkName(cwd, name) }),
     "savedCell/save": async ({ cwd, name, description, source }) => ({
       file: await app.savedCells.save(cwd, name, description, source),
     }),

@@ -52,9 +52,8 @@ export class Controls {
     if (error !== null) throw new CodeModeError("tool_failed", `The key was not deleted. ${error}`);
   }
 
-  async terminateCell(cellId: CellId): Promise<void> {
+  async terminateCell(cellId: CellId, why = "The user terminated the cell."): Promise<void> {
     const { session, shellSessions } = this.#parts;
-    const why = "The user terminated the cell.";
     const running = session.running().find((cell) => cell.item.cellId === cellId);
     if (!running) return session.refuseIfStale(cellId);
     await Promise.all([running.terminate(why), shellSessions.stop(({ origin }) => origin.cellId === cellId, why)]);

@@ -1,7 +1,7 @@
 import { lexer, walkTokens } from "marked";
 import { messageOf } from "../base/errors.ts";
 import type { ThreadView } from "../journal/view.ts";
-import { type CallItem, isQueuedAgent, type Item } from "../protocol/app/items.ts";
+import { type CallItem, isQueuedAgent, type Item, RUN_BY } from "../protocol/app/items.ts";
 import type { Entry, Page, Turn } from "../protocol/app/thread.ts";
 import type { Content } from "../protocol/content.ts";
 import type { ThreadId } from "../protocol/ids.ts";
@@ -78,7 +78,7 @@ function blocksOf(item: Item): string[] {
       return [`**Context compaction: ${STATUS[item.status]}**`, quoted(item.summary)];
     case "cell":
       return [
-        `### Cell ${plain(item.cellId)}${item.author === "user" ? ", run by you" : ""}: ${STATUS[item.status]}`,
+        `### Cell ${plain(item.cellId)}${item.author === "model" ? "" : `, ${RUN_BY[item.author]}`}: ${STATUS[item.status]}`,
         fenced(item.source, "js"),
         ...item.output.map(pieceOf),
         fenced(item.error ?? ""),

@@ -29,6 +29,7 @@ import { ShellSessions } from "../tools/shell/sessions.ts";
 import { openTools, type Tool } from "../tools/tool.ts";
 import { Children, type Inherited } from "./agents/children.ts";
 import { Reuse } from "./agents/reuse.ts";
+import { ClientCells } from "./client-cells.ts";
 import { Controls } from "./controls.ts";
 import { Family } from "./family.ts";
 import { Membership } from "./membership.ts";
@@ -38,6 +39,7 @@ import { SandboxCheck } from "./sandbox-check.ts";
 export class WritableThread {
   readonly turns: Turns;
   readonly controls: Controls;
+  readonly clientCells: ClientCells;
   readonly family: Family;
   readonly #membership: Membership;
   readonly #isChild: boolean;
@@ -163,6 +165,7 @@ export class WritableThread {
     const controlled = { turns, session, shellSessions, cellReports, approvals, guardian, grants };
 
     this.controls = new Controls(recorder, controlled, this.#closing.signal);
+    this.clientCells = new ClientCells(session, outputs, this.controls);
     this.turns = turns;
     this.family = family;
     this.#membership = membership;

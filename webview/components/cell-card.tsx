@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { count, formatDuration, formatNumber } from "../../src/base/text.ts";
-import type { CellItem } from "../../src/protocol/app/items.ts";
+import { type CellItem, RUN_BY } from "../../src/protocol/app/items.ts";
 import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
@@ -64,7 +64,7 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
             {brief && <span class="sr-only">{words} </span>}
             {(brief ? facts : [words, ...facts]).join(" · ")}{" "}
             {running && !asking && <Stopwatch since={cell.startedAtMs} />}
-            {cell.author === "user" && <span class="when-wide"> · run by you</span>}
+            {cell.author !== "model" && <span class="when-wide"> · {RUN_BY[cell.author]}</span>}
           </span>
           {stale && (
             <span
@@ -135,6 +135,7 @@ export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellI
 
 function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode {
   const sidebar = useSidebar();
+  const cwd = thread.summary.value?.cwd;
   const faultyLine = Number(ERROR_POSITION.exec(cell.error ?? "")?.[1]) || undefined;
   return (
     <Code
@@ -147,6 +148,13 @@ function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode
       faulty={faultyLine !== undefined}
     >
       <IconButton icon="edit" label="Edit and Run Again" onClick={() => sidebar.editCell(thread, cell.source)} />
+      {cell.status === "completed" && cwd && sidebar.editor.value.trusted && (
+        <IconButton
+          icon="save"
+          label="Save as Tool"
+          onClick={() => sidebar.attempt(sidebar.link.ask("saveAsTool", { cwd, source: cell.source }))}
+        />
+      )}
     </Code>
   );
 }

@@ -32,6 +32,8 @@ declare const tools: Tools, ALL_TOOLS: { name: string; description: string }[];`
 const WAIT = "Waits for a running cell, and gives its new output.";
 
 interface ToolsToDeclare {
+  /** For another product's agent: what it needs to know first. */
+  preface?: string;
   /** The request also declares these for direct calls, so their declaration for cells adds only the result type. */
   alsoDirect: readonly ToolDeclaration[];
   inFull: readonly ToolDeclaration[];
@@ -42,16 +44,17 @@ interface ToolsToDeclare {
 }
 
 /** `exec` and `wait`, as the model is told of them. */
-export function declareCodeTools({ alsoDirect, inFull, outside, outputTokens }: ToolsToDeclare): ModelTool[] {
+export function declareCodeTools(tools: ToolsToDeclare): ModelTool[] {
+  const { preface = "", alsoDirect, inFull, outside, outputTokens } = tools;
   const writer = new ToolWriter(FULL);
   const methods = [
     ...(alsoDirect.length > 0 ? ["// These take the arguments of your tools of the same name."] : []),
     ...alsoDirect.map((tool) => writer.method(tool, "result")),
     ...inFull.map((tool) => writer.method(tool)),
   ];
-  const description = [EXEC, "```ts", globals(outputTokens), writer.block(methods), "```", outside]
+  const description = [preface, EXEC, "```ts", globals(outputTokens), writer.block(methods), "```", outside]
     .join("\n")
-    .trimEnd();
+    .trim();
   return asModelTools([
     { name: "exec", description, input: ExecInput, bareField: "source" },
     { name: "wait", description: WAIT, input: WaitInput },

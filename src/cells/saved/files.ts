@@ -9,7 +9,6 @@ import { entriesOf, entryAt } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import { isRecent, stampOf } from "../../os/stamp.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { problemWithName } from "../../protocol/app/saved-cells.ts";
 import { identifierOf } from "../../protocol/host/names.ts";
 import { contains, SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
 import { isUnconfirmed } from "../../sandbox/planted/reservation.ts";
@@ -32,6 +31,12 @@ export interface FoundFile {
 
 /** A file's text, or why it has none. */
 export type FileContent = { text: string } | { problem: string };
+
+/** What is wrong with a name for a saved cell, or undefined. */
+export function problemWithName(name: string): string | undefined {
+  if (/^[a-z][\w-]{0,63}$/i.test(name)) return undefined;
+  return "A tool's name starts with a letter, and has at most 64 letters, digits, _ or -.";
+}
 
 function scriptsIn(folder: string): string[] {
   // Most of these folders do not exist, and an exception is the slow way to learn it.

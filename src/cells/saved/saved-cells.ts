@@ -8,7 +8,7 @@ import { SEARCHES } from "../../mcp/startup-wait.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { problemWithName, type SavedCell, type SavedCellList } from "../../protocol/app/saved-cells.ts";
+import type { SavedCell, SavedCellList } from "../../protocol/app/saved-cells.ts";
 import { identifierOf } from "../../protocol/host/names.ts";
 import { contains, SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
 import { beginSave } from "../../sandbox/planted/reservation.ts";
@@ -20,6 +20,7 @@ import {
   findFiles,
   type FoundFile,
   MAX_FILE_BYTES,
+  problemWithName,
   readContent,
   settledStamp,
   TOO_LARGE,
@@ -32,7 +33,7 @@ const NONE: readonly Tool[] = [];
 const LOADS_AT_ONCE = 2;
 const NEVER = new AbortController().signal;
 
-type Loaded = { file: string; tool?: Tool } & ({ listing: SavedCell } | { why: string });
+type Loaded = { found: FoundFile; tool?: Tool } & ({ listing: SavedCell } | { why: string });
 
 interface Entry {
   stamp: string | undefined;
@@ -82,21 +83,26 @@ export class SavedCells implements ToolSource {
     const loaded = await this.#update(folder, this.#find(folder));
     return {
       cells: loaded.flatMap((each) => ("listing" in each ? [each.listing] : [])),
-      skipped: loaded.flatMap((each) =>
-        "why" in each ? [{ file: each.file, why: each.why, isBroken: !!each.tool }] : [],
+      skipped: loaded.flatMap(({ found: { name, file }, tool, ...rest }) =>
+        "why" in rest ? [{ name, file, why: rest.why, isBroken: tool !== undefined }] : [],
       ),
     };
+  }
+
+  /** Why a new saved cell cannot have this name, or undefined if it can. */
+  checkName(cwd: string, name: string): string | undefined {
+    const identifier = identifierOf(name);
+    const isTaken =
+      this.#parts.isTaken(identifier) || this.#find(realPath(cwd)).some((each) => each.name === identifier);
+    return problemWithName(name) ?? (isTaken ? `There is already a tool named ${identifier}.` : undefined);
   }
 
   /** Writes a cell as a new saved cell of the workspace, and gives its file. */
   async save(cwd: string, name: string, description: string, source: string): Promise<string> {
     const { folder, isTrusted } = this.#parts.workspaceAt(realPath(cwd));
     if (!isTrusted()) throw new CodeModeError("denied", "Saved cells need a trusted workspace.");
-    const problem = problemWithName(name);
+    const problem = this.checkName(cwd, name);
     if (problem) throw invalid(problem);
-    const identifier = identifierOf(name);
-    if (this.#parts.isTaken(identifier) || this.#find(folder).some((each) => each.name === identifier))
-      throw new CodeModeError("conflict", `There is already a tool named ${identifier}. Choose another name.`);
     const file = path.join(folder, SAVED_CELLS_FOLDER, `${name}.js`);
     if (!contains(folder, realPath(file))) throw invalid(`${SAVED_CELLS_FOLDER} is a link out of the workspace.`);
     const { cellAsModule } = await import("./syntax.ts");
@@ -133,16 +139,16 @@ export class SavedCells implements ToolSource {
     const content = refusal === undefined ? readContent(file) : { problem: refusal };
     if (old && isDeepStrictEqual(old.content, content)) return { ...old, stamp };
     // A refused file does not get its name, even to fail with.
-    if (refusal) return { stamp, content, loaded: Promise.resolve({ file, why: atLine(label, undefined, refusal) }) };
+    if (refusal) return { stamp, content, loaded: Promise.resolve({ found, why: atLine(label, undefined, refusal) }) };
     const loaded = this.#load(found, content).catch((error: unknown) => {
       known.entries.delete(file);
-      return { file, why: atLine(label, undefined, `It could not be loaded. ${messageOf(error)}`) };
+      return { found, why: atLine(label, undefined, `It could not be loaded. ${messageOf(error)}`) };
     });
     return { stamp, content, loaded };
   }
 
   async #load(found: FoundFile, content: FileContent): Promise<Loaded> {
-    const { file, label, name } = found;
+    const { label, name } = found;
     const { link } = this.#parts;
     const describe = (text: string): ReturnType<typeof describeFile> => {
       // The link tries again by itself, and no step should wait for that once for each file.
@@ -153,7 +159,7 @@ export class SavedCells implements ToolSource {
       "text" in content
         ? await this.#loads.run(() => describe(content.text), NEVER)
         : { problem: atLine(label, undefined, content.problem) };
-    if ("problem" in described) return { file, why: described.problem, tool: brokenTool(name, described.problem) };
-    return { file, listing: listingOf(found, described), tool: savedTool(found, described) };
+    if ("problem" in described) return { found, why: described.problem, tool: brokenTool(name, described.problem) };
+    return { found, listing: listingOf(found, described), tool: savedTool(found, described) };
   }
 }

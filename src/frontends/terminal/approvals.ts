@@ -33,7 +33,7 @@ function optionFor({ action }: Approval["calls"][number]): string[] {
 }
 
 /** The options that would have allowed it. */
-function remedyFor({ calls }: Approval): string {
+export function remedyFor({ calls }: Approval): string {
   const options = [...new Set(calls.flatMap(optionFor))];
   return options.length > 0 ? ` To allow it, add ${options.join(" ")}` : "";
 }

@@ -77,6 +77,8 @@ function operandProblem(command: Command, operands: string[]): string | false {
     case "run":
       if (operands.indexOf("-") !== operands.lastIndexOf("-")) return "stdin can be run only once.";
       return operands.length === 0 && "Give a file to run, or - for stdin.";
+    case "tool":
+      return false;
     case "exec":
       return operands.join("").trim() === "" && "Give a prompt.";
     case "diff":

@@ -15,10 +15,12 @@ export const COMMANDS = {
   chat: ["[options] [PROMPT]", "Hold a conversation. This is the default on a terminal."],
   run: ["[options] FILE...", "Run each file (- is stdin) as a cell of one session. No model is needed."],
   exec: ["[options] PROMPT [-]", "Run one turn and print the final message. - adds stdin, or is the prompt."],
+  tool: ["[options] [NAME [INPUT]]", "Run a saved cell on JSON or plain words (- is stdin), or list them."],
   diff: ["[options] [ID]", "Print the waiting changes of that thread, or of the latest that has any."],
   undo: ["[options] [ID]", "Undo those changes, and keep everybody else's. Exits 1 on a conflict."],
   redo: ["[options] [ID]", "Take back the last undo of that thread, or of the latest that has one."],
   "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
+  mcp: ["[options]", "Serve exec and wait to another agent, as an MCP server on stdio."],
   doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
   "apply-patch": ["", "Apply the patch on stdin in the current folder, all or nothing."],
   recover: ["undo|keep", "Undo or keep the written part of an edit that was cut short here."],
@@ -31,7 +33,7 @@ export const ALL_COMMANDS = Object.keys(COMMANDS) as Command[];
 export const REVIEW_COMMANDS: Command[] = ["diff", "undo", "redo"];
 const WITH_TURNS: Command[] = ["chat", "exec"];
 const WITH_MODEL: Command[] = [...WITH_TURNS, "app-server", "doctor"];
-const WITH_CELLS: Command[] = ["run", ...WITH_MODEL];
+const WITH_CELLS: Command[] = ["run", "tool", "mcp", ...WITH_MODEL];
 
 export interface Flag {
   commands: Command[];
@@ -147,7 +149,7 @@ const DECLARED = {
   },
   plan: { commands: WITH_TURNS, schema: Switch, about: "Read and propose, and change nothing" },
   json: { commands: ["exec"], schema: Switch, about: "Print the events, one JSON object a line" },
-  quiet: { commands: ["run", ...WITH_TURNS], schema: Switch, about: "Show no progress", short: "q" },
+  quiet: { commands: ["run", "tool", ...WITH_TURNS], schema: Switch, about: "Show no progress", short: "q" },
 
   path: {
     commands: ["diff", "undo"],

@@ -11,10 +11,15 @@ function lineOf(piece: Content): string {
   return piece.text.endsWith("\n") ? piece.text : `${piece.text}\n`;
 }
 
-/** `code-mode run`. Stops at the first cell that fails, and returns whether none did. */
-export async function runFiles({ client, invocation, beforeExit }: TerminalRun, threadId: ThreadId): Promise<boolean> {
-  // Read first, so that a misspelt name is found before any cell has had an effect.
-  const cells = await Promise.all(invocation.operands.map(async (file) => ({ file, source: await readInput(file) })));
+interface CellToRun {
+  source: string;
+  /** Words its error for the person. */
+  explain(error: string): string;
+}
+
+/** Stops at the first cell that fails, and returns whether none did. */
+export async function runCells(run: TerminalRun, threadId: ThreadId, cells: readonly CellToRun[]): Promise<boolean> {
+  const { client, beforeExit } = run;
   let ended = Promise.withResolvers<CellItem>();
   client.listenToEach(({ method, params }) => {
     if (method === "item/cell/outputDelta") printOutput(params.output.map(lineOf).join(""));
@@ -22,14 +27,25 @@ export async function runFiles({ client, invocation, beforeExit }: TerminalRun, 
   });
 
   beforeExit.defer(() => stopAtExit(client, threadId));
-  for (const { file, source } of cells) {
+  for (const cell of cells) {
+    const { source } = cell;
     if (source.trim() === "") continue;
     ended = Promise.withResolvers();
     await client.request("cell/run", { threadId, source });
     const { status, error } = await ended.promise;
     if (status === "completed") continue;
-    printLines(`${nameOf(file)}: ${error}`);
+    printLines(cell.explain(error ?? ""));
     return false;
   }
   return true;
+}
+
+/** `code-mode run`. */
+export async function runFiles(run: TerminalRun, threadId: ThreadId): Promise<boolean> {
+  // Read first, so that a misspelt name is found before any cell has had an effect.
+  const cells = run.invocation.operands.map(async (file): Promise<CellToRun> => ({
+    source: await readInput(file),
+    explain: (error) => `${nameOf(file)}: ${error}`,
+  }));
+  return runCells(run, threadId, await Promise.all(cells));
 }

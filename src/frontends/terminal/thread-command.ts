@@ -13,6 +13,7 @@ import { reviewChanges } from "./review.ts";
 import { runFiles } from "./run.ts";
 import { reportSilence } from "./silence.ts";
 import type { TerminalRun } from "./terminal-run.ts";
+import { listSavedCells, runSavedCell } from "./tool.ts";
 
 /** Runs a command that works on threads, as a client of the app protocol. Returns whether it succeeded. */
 export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
@@ -22,6 +23,7 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
   if (command === "recover") return recoverEdits(client, operands[0] === "keep");
   if (REVIEW_COMMANDS.includes(command)) return reviewChanges(client, invocation);
+  if (command === "tool" && operands.length === 0) return listSavedCells(client);
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
@@ -32,10 +34,11 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   reportSilence(client);
   if (!flags.quiet) {
     // A program that the person wrote prints for itself.
-    if (command !== "run") showProgress(client);
+    if (command !== "run" && command !== "tool") showProgress(client);
     reportCommandChanges(client);
     showLiveLine(client);
   }
   if (command === "run") return runFiles(run, thread.id);
+  if (command === "tool") return runSavedCell(run, thread.id);
   return command === "exec" ? execPrompt(run, thread.id) : new Conversation(run, thread).hold();
 }

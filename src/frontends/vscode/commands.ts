@@ -23,6 +23,7 @@ import { remoteHostAccess } from "./remote-host.ts";
 import { decideFiles, openChangedFile, restoreToTurn, wholeThread } from "./review/commands.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
+import { runSavedCell } from "./saved-cells.ts";
 import { openScratchCell } from "./scratch-cell.ts";
 import type { EditorSettings } from "./settings.ts";
 import type { SidebarView } from "./sidebar-view.ts";
@@ -73,6 +74,7 @@ export const COMMANDS: Record<string, Command> = {
   runSelection: ({ sidebar }) => runSelection(sidebar),
   runFile: ({ sidebar }) => runFile(sidebar),
   runSampleCell: ({ sidebar }) => runCell(sidebar, SAMPLE_CELL),
+  runSavedCell: ({ client, sidebar }) => runSavedCell(client, sidebar),
   openScratchCell: ({ client, context, sidebar }) =>
     openScratchCell(client, context.globalStorageUri, sidebar.threadId),
   terminateCell: ({ client }) => terminateCell(client),

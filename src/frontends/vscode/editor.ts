@@ -8,6 +8,7 @@ import { Activity } from "./activity.ts";
 import { NativePrompts } from "./approvals/prompts.ts";
 import { askAboutApprovals } from "./approvals/queue.ts";
 import { editorBuffers } from "./buffers.ts";
+import { type CallChatTool, chatTools } from "./chat-tools.ts";
 import { runCommand, type WindowParts } from "./commands.ts";
 import { Attachments } from "./composer/attachments.ts";
 import { DraftImages } from "./composer/draft-images.ts";
@@ -37,6 +38,7 @@ import { WindowServer } from "./window-server.ts";
 export interface LoadedExtension {
   run(command: string, args: unknown[]): Promise<void>;
   showView(view: vscode.WebviewView): void;
+  callChatTool: CallChatTool;
   readVersion(uri: vscode.Uri): Promise<string | undefined>;
   onDidChangeVersion: vscode.Event<vscode.Uri>;
   close(): Promise<void>;
@@ -92,7 +94,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     client,
     settings,
     memory,
-    handleRequest: editorRequestHandler(attachments, images, binDir, changes, context.secrets),
+    handleRequest: editorRequestHandler(attachments, images, binDir, changes, context.secrets, client),
     reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });
@@ -131,6 +133,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   return {
     run: (command, args) => runCommand(parts, command, args),
     showView: (view) => sidebar.resolveWebviewView(view),
+    callChatTool: chatTools(server, client),
     readVersion: (uri) => readVersion(client, uri),
     onDidChangeVersion: versionChanged.event,
     close: async () => void (await Promise.all([server.close(), memory.settled()])),

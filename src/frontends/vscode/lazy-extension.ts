@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { someEditMayBeInterrupted } from "../../changes/marker.ts";
 import { codeModeHome } from "../../os/home.ts";
+import { CHAT_TOOLS } from "./chat-tool-names.ts";
 import type { LoadedExtension } from "./editor.ts";
 import { listTabs, SCHEMES } from "./review/tabs.ts";
 import { VIEW_ID } from "./view-id.ts";
@@ -13,7 +14,7 @@ interface Manifest {
   contributes: { commands: { command: string }[] };
 }
 
-/** Registers the view, the commands and the diff provider, and loads the rest of the extension at their first use. */
+/** Registers the view, the commands, the chat tools and the diff provider, and loads the rest of the extension at their first use. */
 export class LazyExtension {
   readonly #context: ExtensionContext;
   readonly #versionChanged = new vscode.EventEmitter<vscode.Uri>();
@@ -27,6 +28,11 @@ export class LazyExtension {
         vscode.commands.registerCommand(command, async (...args: unknown[]) =>
           (await this.#start()).run(command, args),
         ),
+      ),
+      ...Object.entries(CHAT_TOOLS).map(([id, name]) =>
+        vscode.lm.registerTool(id, {
+          invoke: async ({ input }, token) => (await this.#start()).callChatTool(name, input, token),
+        }),
       ),
       vscode.window.registerWebviewViewProvider(
         VIEW_ID,

@@ -25,7 +25,7 @@ export function summaryOf(listing: Listing, status: ThreadStatus = { type: "notL
 
 /** True of each line that `afterRecord` or `searchableText` has a use for. */
 export function concernsList(line: string): boolean {
-  return /"(?:userMessage|agentMessage|turn\/started|named|archived|rewound)"|"author":\s*"user"/.test(line);
+  return /"(?:userMessage|agentMessage|turn\/started|named|archived|rewound)"|"author":\s*"(?:user|client)"/.test(line);
 }
 
 /** Gives the same object for a record that changes nothing. */
@@ -40,7 +40,7 @@ export function afterRecord(listing: Listing, record: JournalRecord): Listing {
   if (method === "turn/started") return { ...listing, updatedAt: usedAt(record.atMs) };
   if (method !== "item/started") return listing;
   const { item } = params;
-  if (item.type === "cell" && item.author === "user")
+  if (item.type === "cell" && item.author !== "model")
     return { ...listing, updatedAt: usedAt(item.startedAtMs), preview: listing.preview || previewOf(item.source) };
   if (item.type !== "userMessage" || listing.hasMessage) return listing;
   const first = item.content.find((piece) => piece.type === "text")?.text ?? "";

@@ -22,6 +22,8 @@ export const EDITOR_REQUESTS = {
   readAttachments: z.object({ cwd: z.string(), attachments: z.array(Attachment).max(MAX_ATTACHMENTS) }),
   pick: z.object({ title: z.string(), choices: z.array(Choice) }),
   confirm: z.object({ question: z.string(), detail: z.string(), button: z.string() }),
+  /** Asks for a name and a description, and saves the cell. */
+  saveAsTool: z.object({ cwd: z.string(), source: z.string() }),
   /** Restores the files to before a turn, and asks about any conflict. */
   restoreFiles: z.object({ threadId: ThreadId, turnId: TurnId }),
 };
@@ -46,6 +48,7 @@ export interface EditorAnswers {
   /** The index of the choice, or null if the person made none. */
   pick: number | null;
   confirm: boolean;
+  saveAsTool: null;
   /** False if the person cancelled. */
   restoreFiles: boolean;
 }

@@ -63,7 +63,8 @@ export const CellItem = z.object({
   id: ItemId,
   cellId: CellId,
   generation: z.int(),
-  author: z.enum(["model", "user"]),
+  /** `client`: another product's agent, through MCP or the editor's chat. */
+  author: z.enum(["model", "user", "client"]),
   source: z.string(),
   /** `lost`: its session ended under it. */
   status: z.enum(["inProgress", "completed", "failed", "terminated", "lost"]),
@@ -77,6 +78,9 @@ export const CellItem = z.object({
   handedBack: z.literal(true).optional(),
 });
 export type CellItem = z.infer<typeof CellItem>;
+
+/** What is said of a cell that the thread's own model did not write. */
+export const RUN_BY = { user: "run by you", client: "run by another agent" };
 
 /** What every tool call records, whoever made it. */
 const call = {

@@ -16,25 +16,24 @@ export type SavedCell = z.infer<typeof SavedCell>;
 export const SavedCellList = z.object({
   cells: z.array(SavedCell),
   /** `why` names the file, and the line where there is one. A file that is not broken is left out by a rule. */
-  skipped: z.array(z.object({ file: z.string(), why: z.string(), isBroken: z.boolean() })),
+  skipped: z.array(z.object({ name: z.string(), file: z.string(), why: z.string(), isBroken: z.boolean() })),
 });
 export type SavedCellList = z.infer<typeof SavedCellList>;
 
 export const SAVED_CELL_METHODS = {
   /** The saved cells of a thread in `cwd`. It starts the host if there is a file to evaluate. */
   "savedCell/list": { params: z.object({ cwd: z.string() }), result: SavedCellList },
+  /** Why `savedCell/save` would refuse this name, if it would. */
+  "savedCell/checkName": {
+    params: z.object({ cwd: z.string(), name: z.string() }),
+    result: z.object({ problem: z.string().optional() }),
+  },
   /** Writes a cell as a new file in the workspace's `.code-mode/tools`. Refused if the name is taken. */
   "savedCell/save": {
     params: z.object({ cwd: z.string(), name: z.string(), description: z.string().min(1), source: z.string() }),
     result: z.object({ file: z.string() }),
   },
 };
-
-/** What is wrong with a name for a saved cell, or undefined. */
-export function problemWithName(name: string): string | undefined {
-  if (/^[a-z][\w-]{0,63}$/i.test(name)) return undefined;
-  return "A tool's name starts with a letter, and has at most 64 letters, digits, _ or -.";
-}
 
 function inputJsonOf({ name, hint, bareField }: SavedCell, typed: string): string {
   if (typed === "") return "";

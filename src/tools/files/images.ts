@@ -27,3 +27,8 @@ export function acceptedImage(image: ImageContent): ImageContent | undefined {
   if (!type || bytes.length > MAX_IMAGE_BYTES || NOT_BASE64.test(data)) return undefined;
   return { ...image, url: `data:${type};base64,${bytes.toString("base64")}` };
 }
+
+/** The type and the base64 of an image that `acceptedImage` gave. */
+export function splitImage({ url }: ImageContent): { mimeType: string; data: string } {
+  return { mimeType: url.slice("data:".length, url.indexOf(";")), data: url.slice(url.indexOf(",") + 1) };
+}

@@ -92,7 +92,16 @@ function measureMemory() {
   writeFileSync(process.env.TEST_MEMORY_FILE, String((heapUsed + external) / 2 ** 20));
 }
 
+/** Calls a language-model tool as a chat would. The call is read from a file, and its result is written beside it. */
+async function invokeTool() {
+  const { name, input } = JSON.parse(readFileSync(process.env.TEST_SETTINGS_FILE, "utf8"));
+  const { content } = await vscode.lm.invokeTool(name, { input });
+  const parts = content.map((part) => part.value ?? `${part.mimeType} of ${part.data.length} bytes`);
+  writeFileSync(`${process.env.TEST_SETTINGS_FILE}.result`, parts.join("\n"));
+}
+
 exports.activate = () => {
+  vscode.commands.registerCommand("tests.invokeTool", invokeTool);
   vscode.commands.registerCommand("tests.measureMemory", measureMemory);
   vscode.commands.registerCommand("tests.applySettings", applySettings);
   vscode.lm.registerTool("fake_shout", {

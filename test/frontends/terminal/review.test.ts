@@ -58,7 +58,11 @@ test("a command's changes are listed, printed as a patch that applies, undone an
   cpSync(folders.cwd, copy, { recursive: true, verbatimSymlinks: true });
   const ran = await agent(`sed -i s/5/five/ edited; mv old 'new name'; mv picture image; unlink gone; chmod +x script
     sed -i s/b/c/ windows; ln -sf script link; echo true > made; chmod +x made`);
-  expect(ran).toMatchObject({ code: 0, stdout: "", stderr: expect.stringMatching(/changed:\n[^]* {2}M edited \+1 -1\n/) });
+  expect(ran).toMatchObject({
+    code: 0,
+    stdout: "",
+    stderr: expect.stringMatching(/changed:\n[^]* {2}M edited \+1 -1\n/),
+  });
   const changed = tree();
 
   const { code, stdout: patch } = await codeMode("diff");

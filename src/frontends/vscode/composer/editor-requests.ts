@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { parseInput } from "../../../base/errors.ts";
+import type { AppClient } from "../../../protocol/app/client.ts";
 import {
   type Choice,
   EDITOR_REQUESTS,
@@ -13,6 +14,7 @@ import { confirm, withoutIcons } from "../messages.ts";
 import { selectModel } from "../models/select-model.ts";
 import { pickOne } from "../quick-input.ts";
 import type { ChangeReview } from "../review/review.ts";
+import { saveAsTool } from "../saved-cells.ts";
 import type { Attachments } from "./attachments.ts";
 import type { DraftImages } from "./draft-images.ts";
 import { suggestFiles, suggestSymbols } from "./suggestions.ts";
@@ -38,6 +40,7 @@ export function editorRequestHandler(
   binDir: string,
   changes: ChangeReview,
   secrets: vscode.SecretStorage,
+  client: AppClient,
 ): EditorRequestHandler {
   let latestSearch = new AbortController();
   const handlers: Handlers = {
@@ -54,6 +57,7 @@ export function editorRequestHandler(
     readAttachments: ({ cwd, attachments: given }) => Promise.all(given.map((each) => attachments.read(cwd, each))),
     pick: ({ title, choices }) => pick(title, choices),
     confirm: ({ question, detail, button }) => confirm(question, detail, button),
+    saveAsTool: ({ cwd, source }) => saveAsTool(client, cwd, source),
     restoreFiles: ({ threadId, turnId }) => changes.restore(threadId, turnId),
   };
   return async <Method extends EditorMethod>(method: Method, params: unknown) =>

@@ -9,6 +9,7 @@ import { type ContentBlock, type McpResult, resultSchema } from "../../../mcp/re
 import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
+import { CHAT_TOOLS } from "../chat-tool-names.ts";
 import { showStatus, withoutIcons } from "../messages.ts";
 import { pickMany } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
@@ -35,7 +36,7 @@ function contributedTools(): Contributed[] {
   }
   return vscode.lm.tools.flatMap(({ name, description, inputSchema, tags }) => {
     const extension = owners.get(name);
-    return extension ? { name, description, inputSchema, tags, extension } : [];
+    return extension && !(name in CHAT_TOOLS) ? { name, description, inputSchema, tags, extension } : [];
   });
 }
 
