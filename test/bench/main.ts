@@ -23,6 +23,7 @@ const TABLES: Record<string, Table> = {
   wide: { run: async (options) => (await import("./wide.ts")).benchWide(options) },
   search: { run: async (options) => (await import("./search.ts")).benchSearch(options) },
   reads: { run: async (options) => (await import("./reads.ts")).benchReads(options) },
+  skills: { run: async (options) => (await import("./skills.ts")).benchSkills(options) },
   snapshots: { run: async (options) => (await import("./snapshots.ts")).benchSnapshots(options) },
   soak: { run: async (options) => (await import("./soak.ts")).benchSoak(options) },
   extension: { run: async (options) => (await import("./extension.ts")).benchExtension(options) },

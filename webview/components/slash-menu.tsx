@@ -1,5 +1,5 @@
 import type { RefObject, VNode } from "preact";
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import { parseSlashCommand, type SlashCommand } from "../../src/protocol/app/customisations.ts";
 import { builtinIn, listCommands } from "../state/slash-commands.ts";
 import { SlashMenu, slashQueryAt } from "../state/slash-menu.ts";
@@ -34,7 +34,8 @@ export function useSlashMenu(input: RefObject<HTMLTextAreaElement | null>): Slas
   const { text, asCell } = sidebar.draft.value;
   const menu = useMemo(() => new SlashMenu(() => listCommands(sidebar)), [sidebar]);
   const close = (): void => menu.search(null);
-  useEffect(close, [menu, sidebar.draftKey, asCell, text === ""]);
+  useLayoutEffect(close, [menu, sidebar.draftKey, asCell]);
+  useLayoutEffect(() => (text.startsWith("/") ? undefined : close()), [menu, text]);
 
   const update = (): void =>
     menu.search(input.current && !asCell ? slashQueryAt(input.current.value, input.current.selectionEnd) : null);
