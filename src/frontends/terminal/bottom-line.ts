@@ -32,10 +32,8 @@ class BottomLine {
   write(stream: NodeJS.WriteStream, text: string): void {
     const isInTheWay = stream.isTTY && canRedraw() && (this.#editor !== undefined || this.#status !== "");
     if (!isInTheWay) return void stream.write(text);
-    const rows = this.#erase();
+    this.#erase();
     stream.write(text);
-    // Readline goes back up by the rows that it last drew.
-    process.stderr.write("\n".repeat(rows));
     this.#draw();
   }
 
@@ -43,19 +41,21 @@ class BottomLine {
   showStatus(status: string): void {
     if (!canRedraw() || status === this.#status) return;
     this.#status = status;
-    if (!this.#editor) this.#erase();
+    this.#erase();
     this.#draw();
   }
 
   /** Gives `reader` each line that is typed, until the returned function is called. */
   read(reader: LineReader): () => void {
     this.#readers.push(reader);
+    this.#erase();
     this.#editor ??= this.#open();
     this.#draw();
     return () => {
       this.#readers = this.#readers.filter((each) => each !== reader);
-      if (this.#readers.length === 0) this.#editor?.close();
-      else this.#draw();
+      if (this.#readers.length === 0) return this.#editor?.close();
+      this.#erase();
+      this.#draw();
     };
   }
 
@@ -103,14 +103,13 @@ class BottomLine {
     return editor;
   }
 
-  /** Gives how many rows below the line's first the cursor was. */
-  #erase(): number {
-    if (!canRedraw()) return 0;
-    const rows = this.#editor?.getCursorPos().rows ?? 0;
+  #erase(): void {
+    if (!canRedraw()) return;
     process.stderr.write("\r");
-    moveCursor(process.stderr, 0, -rows);
+    moveCursor(process.stderr, 0, -(this.#editor?.getCursorPos().rows ?? 0));
     clearScreenDown(process.stderr);
-    return rows;
+    // Otherwise readline would go up again, by the rows that it last drew.
+    if (this.#editor) Object.assign(this.#editor, { prevRows: 0 });
   }
 
   #draw(): void {

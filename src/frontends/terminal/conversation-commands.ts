@@ -1,4 +1,6 @@
 import { CodeModeError } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
+import type { SlashCommand } from "../../protocol/app/customisations.ts";
 import type { ThreadOptions } from "../../protocol/app/thread-options.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import { printLines, printMessage } from "./console.ts";
@@ -15,6 +17,8 @@ export interface CurrentThread {
 
 interface ConversationCommand {
   about: string;
+  /** What may follow its name. */
+  argument?: string;
   run(run: TerminalRun, current: CurrentThread, argument: string): Promise<void>;
 }
 
@@ -46,6 +50,7 @@ const COMMANDS: Record<string, ConversationCommand> = {
   },
   plan: {
     about: "Turn plan mode on or off",
+    argument: "[request]",
     async run(run, current, request) {
       const { options } = await snapshotOf(run.client, current.thread.id);
       const plan = request !== "" || !options.plan;
@@ -56,7 +61,8 @@ const COMMANDS: Record<string, ConversationCommand> = {
     },
   },
   model: {
-    about: "Show the model, or go on with PROVIDER/NAME",
+    about: "Show the model, or go on with another",
+    argument: "[PROVIDER/NAME]",
     async run(run, current, id) {
       const { model } = run;
       if (id) {
@@ -87,9 +93,12 @@ const COMMANDS: Record<string, ConversationCommand> = {
   undo: reviewing("undo", "Undo them"),
   redo: reviewing("redo", "Take back the last undo"),
   help: {
-    about: "List these commands",
-    async run() {
-      printLines(columns([...CONVERSATION_COMMANDS].map(([name, { about }]) => [`/${name}`, about])));
+    about: "List these, and your own commands and skills",
+    async run(run, current) {
+      const commands = await listCommands(run, current);
+      printLines(
+        columns(commands.map((each) => [clip(`/${each.name} ${each.argumentHint}`, 40), clip(each.description, 70)])),
+      );
     },
   },
   exit: { about: "Stop what runs, and leave", run: async (_, current) => current.leave() },
@@ -97,3 +106,11 @@ const COMMANDS: Record<string, ConversationCommand> = {
 
 /** Any other line that starts with a slash is a message, which may name a skill. */
 export const CONVERSATION_COMMANDS: ReadonlyMap<string, ConversationCommand> = new Map(Object.entries(COMMANDS));
+
+export async function listCommands({ client }: TerminalRun, { thread }: CurrentThread): Promise<SlashCommand[]> {
+  const { data } = await client.request("slashCommand/list", { cwd: thread.cwd });
+  const ours = [...CONVERSATION_COMMANDS].map(([name, { about, argument = "" }]): SlashCommand => {
+    return { kind: "builtin", name, description: about, argumentHint: argument };
+  });
+  return [...ours, ...data];
+}

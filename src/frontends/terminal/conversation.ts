@@ -3,10 +3,11 @@
 import { messageOf } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { VERSION } from "../../base/version.ts";
+import { parseSlashCommand } from "../../protocol/app/customisations.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import { bottomLine } from "./bottom-line.ts";
-import { printLines, printMessage } from "./console.ts";
-import { CONVERSATION_COMMANDS, type CurrentThread } from "./conversation-commands.ts";
+import { printLines, printMessage, stripControls } from "./console.ts";
+import { CONVERSATION_COMMANDS, type CurrentThread, listCommands } from "./conversation-commands.ts";
 import { printFailure, printSummary, snapshotOf, stopAtExit, stopWork } from "./ending.ts";
 import { printReplies } from "./replies.ts";
 import type { TerminalRun } from "./terminal-run.ts";
@@ -58,9 +59,10 @@ export class Conversation {
   async #take(line: string | undefined): Promise<void> {
     if (line === undefined) return this.#current.leave();
     const text = line.trim();
-    const [, name = "", argument = ""] = /^\/(\S+)\s*([^]*)/.exec(text) ?? [];
+    const { name = "", typed = "" } = parseSlashCommand(text) ?? {};
     const command = CONVERSATION_COMMANDS.get(name.toLowerCase());
-    if (command) return command.run(this.#run, this.#current, argument);
+    // With words after it, /review is the person's own command of that name.
+    if (command && (command.argument || typed === "")) return command.run(this.#run, this.#current, typed);
     if (text === "") return;
     await this.#run.client.request("turn/start", {
       threadId: this.#current.thread.id,
@@ -70,7 +72,8 @@ export class Conversation {
 
   async #complete(line: string): Promise<string[]> {
     if (!line.startsWith("/")) return [];
-    return [...CONVERSATION_COMMANDS.keys()].map((name) => `/${name} `).filter((each) => each.startsWith(line));
+    const commands = await listCommands(this.#run, this.#current);
+    return commands.map(({ name }) => stripControls(`/${name} `)).filter((each) => each.startsWith(line));
   }
 
   /** Ctrl+C stops what runs, and leaves only when nothing does. */
