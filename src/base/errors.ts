@@ -66,13 +66,17 @@ export function failureOf(error: unknown, fallback: ErrorCode = "internal"): Fai
   return { code: error instanceof CodeModeError ? error.code : fallback, message: messageOf(error) };
 }
 
+/** zod says "received undefined", which a small model does not connect with a field that it left out. */
+const describeMissing: z.core.$ZodErrorMap = (issue) =>
+  issue.code === "invalid_type" && issue.input === undefined ? `missing (${issue.expected})` : undefined;
+
 /** Parses outside input, or throws an `invalid_input` error that names each bad field of `subject`. */
 export function parseInput<Schema extends z.ZodType>(
   schema: Schema,
   input: unknown,
   subject: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, { error: describeMissing });
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) =>
     path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message,

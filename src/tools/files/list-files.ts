@@ -37,8 +37,7 @@ class Listing {
 export function listFiles(ripgrepPath: string): Tool<z.infer<typeof Input>, string[]> {
   return {
     name: "list_files",
-    description:
-      "Gives sorted file paths, relative to the working folder. Skips .git, ignored files and symbolic links.",
+    description: "Gives sorted relative paths. Skips .git, ignored files and symbolic links.",
     input: Input,
     output: z.array(z.string()),
     async plan(input, context) {

@@ -16,7 +16,7 @@ import { matcherOf, rulesToKeep, rulesToSkip } from "./wildcards.ts";
 /** The arguments that say which files `list_files` and `search` cover. */
 export const scopeArguments = {
   glob: SystemText.max(4096).optional().describe("Such as src/**/*.{ts,tsx}. With no slash it matches at any depth."),
-  path: SystemText.optional().describe("The folder to look in, even an ignored one. Default: the working folder."),
+  path: SystemText.optional().describe("A folder, even an ignored one."),
 };
 
 export interface Scope {

@@ -20,10 +20,12 @@ function spansLines(pattern: string): boolean {
 
 const Input = toolArguments({
   pattern: SystemText.min(1).max(4096).describe("A regular expression for one line. Start with (?i) to ignore case."),
-  ...scopeArguments,
-  literal: z.boolean().optional().describe("The pattern is plain text."),
-  context: z.int().min(0).max(1000).optional().describe("Lines to give `before` and `after` each match."),
-  files_only: z.boolean().optional().describe("Give only the paths."),
+  // `list_files` describes these two, and every request pays for each word.
+  glob: scopeArguments.glob.unwrap().optional(),
+  path: scopeArguments.path.unwrap().optional(),
+  literal: z.boolean().optional(),
+  context: z.int().min(0).max(1000).optional().describe("Lines around each match."),
+  files_only: z.boolean().optional(),
 });
 type Input = z.infer<typeof Input>;
 type Output = Match[] | string[];
@@ -107,7 +109,7 @@ export function search(ripgrepPath: string): Tool<Input, Output> {
   return {
     name: "search",
     description:
-      "Gives every matching line in the text files that list_files would give, sorted by path and line. Skips .env and credential files unless `path` names one.",
+      "Gives every matching line in the text files that list_files gives for glob and path. Skips .env and credential files unless `path` names one.",
     input: Input,
     output: z.array(Match),
     outputWith: { flag: "files_only", output: z.array(z.string()) },

@@ -28,7 +28,7 @@ const TERMINAL_YIELD_MS = 10_000;
 
 const Input = toolArguments({
   cmd: SystemText.regex(/\S/, "Must not be blank"),
-  workdir: SystemText.optional().describe("Default: the working folder."),
+  workdir: SystemText.optional(),
   stdin: z.string().optional(),
   // Some providers cannot be told of a map, hence the list.
   env: z
@@ -36,23 +36,21 @@ const Input = toolArguments({
       error: 'Must be like { NAME: "value" } or ["NAME=value"], with no NUL',
     })
     .optional()
-    .describe("To add, as NAME=value. A cell may pass an object."),
+    .describe("NAME=value. A cell may pass an object."),
   shell: z
     .string()
     .optional()
-    .describe(IS_WINDOWS ? "pwsh or powershell." : "bash (default), sh, or zsh if installed."),
-  login: z.boolean().optional().describe("Load the user's profile first. Default: false."),
-  tty: z.boolean().optional().describe("Use a terminal, for a command that needs input."),
+    .describe(IS_WINDOWS ? "pwsh or powershell." : "bash (default), sh or zsh."),
+  login: z.boolean().optional().describe("Load the user's profile first."),
+  tty: z.boolean().optional().describe("For a command that needs input."),
   yield_time_ms: z.int().min(0).optional().describe("For a server: return after this long, and leave it running."),
-  timeout_ms: z.int().min(1).max(MAX_TIMER_MS).optional().describe("Stop it after this long, with timed_out: true."),
-  max_output_tokens: z.int().min(0).optional().describe("Keep only the output's start and end."),
+  timeout_ms: z.int().min(1).max(MAX_TIMER_MS).optional(),
+  max_output_tokens: z.int().min(0).optional(),
   sandbox_permissions: z
     .enum(["use_default", "require_escalated"])
     .optional()
-    .describe(
-      "require_escalated asks the user to run it outside the sandbox. Use it only after the sandbox was in the way.",
-    ),
-  justification: z.string().max(2000).optional().describe("With require_escalated: why, in a sentence for the user."),
+    .describe("Asks to leave the sandbox. Only after it was in the way."),
+  justification: z.string().max(2000).optional().describe("Why, in a sentence for the user."),
   prefix_rule: z.array(z.string()).max(100).optional().describe("The first words that the user could always allow."),
 });
 

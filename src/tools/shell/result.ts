@@ -9,10 +9,10 @@ export const CommandResult = z.object({
   wall_time_seconds: z.number(),
   original_token_count: z.number(),
   output: z.string().describe("stdout and stderr together."),
-  stdout: z.string().optional().describe("Each alone, if the cell that starts the command names either."),
+  stdout: z.string().optional().describe("Only if the cell names either."),
   stderr: z.string().optional(),
   exit_code: z.number().optional(),
-  session_id: z.number().optional().describe("While it still runs, or beside exit_code if it left processes running."),
+  session_id: z.number().optional().describe("While it, or what it started, runs."),
   timed_out: z.boolean().optional(),
 });
 export type CommandResult = z.infer<typeof CommandResult>;

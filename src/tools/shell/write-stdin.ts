@@ -29,8 +29,7 @@ const Input = toolArguments({
 
 export const writeStdin: ThreadTool<{ sessions: ShellSessions }, z.infer<typeof Input>, CommandResult> = {
   name: "write_stdin",
-  description:
-    "Types into a session that exec_command left running, or with no chars only waits, and gives its new output.",
+  description: "Types into a running session, or with no chars only waits, and gives its new output.",
   input: Input,
   output: CommandResult,
   open: ({ sessions }) => ({

@@ -23,7 +23,7 @@ const HEADERS = {
 
 const WebUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" }).max(8192);
 const Input = toolArguments({ url: WebUrl });
-const Page = z.object({ url: z.string().describe("After redirects."), status: z.number(), text: z.string() });
+const Page = z.object({ url: z.string(), status: z.number(), text: z.string() });
 type Page = z.infer<typeof Page>;
 
 /** Decompresses the body. Object stores send a file as it was uploaded, whatever the request accepts. */
@@ -70,7 +70,7 @@ async function fetchPage(url: URL, effects: FetchEffects, signal: AbortSignal, r
 
 export const fetchUrl: Tool<z.infer<typeof Input>, Page> = {
   name: "fetch_url",
-  description: "Gets a web page as text, with no login and no scripts run. The user is asked once for each host.",
+  description: "Gets a web page as text, with no login and no scripts run.",
   input: Input,
   output: Page,
   async plan({ url }) {
