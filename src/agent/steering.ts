@@ -16,6 +16,7 @@ export class Steering {
   readonly #queued: UserMessage[] = [];
   #wake = new AbortController();
   #applied = 0;
+  #first: UserMessage | undefined;
 
   constructor(thread: ThreadScope, turnId: TurnId) {
     this.#thread = thread;
@@ -36,8 +37,15 @@ export class Steering {
     return this.#applied;
   }
 
-  open(content: UserContent[]): void {
-    this.#give(this.#show({ content }));
+  /** What the model is yet to be given. */
+  get queued(): UserContent[][] {
+    return this.#queued.map(({ content }) => content);
+  }
+
+  /** If it `waits`, the first message is queued like a later one, and so goes back to the person if a hook blocks it. */
+  open(content: UserContent[], waits: boolean): void {
+    if (!waits) return this.#give(this.#show({ content }));
+    this.#queued.push((this.#first = this.#show({ content, steering: "queued" })));
   }
 
   queue(content: UserContent[]): void {
@@ -58,8 +66,9 @@ export class Steering {
     const overtaken = items.length > 0 && !this.#areLastInThread(items);
     for (const item of items) {
       // What came since the message was written without it, so the message starts again, after that.
-      if (overtaken) this.#emit("item/started", item);
-      this.#give({ ...item, steering: "applied" });
+      if (overtaken && item !== this.#first) this.#emit("item/started", item);
+      const { steering: _, ...message } = item;
+      this.#give(item === this.#first ? message : { ...message, steering: "applied" });
     }
     this.#applied += items.length;
     if (this.wake.aborted) this.#wake = new AbortController();

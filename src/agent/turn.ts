@@ -1,4 +1,5 @@
 import type { ToolResult } from "../cells/code-tools.ts";
+import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { Model, ModelReply } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
@@ -15,11 +16,12 @@ export interface TurnContext {
   steering: Steering;
   recorder: Recorder;
   toolbox: Toolbox;
+  hooks: TurnHooks;
 }
 
 /** Asks the model, carries out its calls, and goes round again until it answers without any. */
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
-  const { turnId, model, steering, conversation, recorder, toolbox } = context;
+  const { turnId, model, steering, conversation, recorder, toolbox, hooks } = context;
   const repeats = new Repeats();
   let wasCorrected = false;
   for (;;) {
@@ -32,8 +34,9 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     const calls = reply.content.filter((part) => part.type === "toolCall");
     const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools) : undefined;
     if (calls.length === 0 && !steering.hasQueued) {
-      if (!flaw) return;
-      if (wasCorrected || !flaw.correction) throw failureFor(flaw);
+      if (flaw && (wasCorrected || !flaw.correction)) throw failureFor(flaw);
+      // The person may say more while a hook runs.
+      if (!flaw && !(await hooks.keepsGoing(turnId, reply, signal)) && !steering.hasQueued) return;
     }
     wasCorrected = flaw?.correction !== undefined;
     if (flaw?.correction) {

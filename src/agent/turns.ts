@@ -4,6 +4,7 @@ import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { clip } from "../base/text.ts";
 import type { CellSession } from "../cells/session/session.ts";
+import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Secrets } from "../gate/secrets/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Model } from "../models/model.ts";
@@ -30,6 +31,7 @@ interface TurnParts {
   cellReports: CellReports;
   secrets: Secrets;
   commands: SlashCommands | undefined;
+  hooks: TurnHooks;
   /** Called as each turn begins. */
   began(): void;
   ended(): void;
@@ -75,15 +77,17 @@ export class Turns {
   start(input: UserContent[]): Promise<Turn> {
     return this.#arrivals.run(async () => {
       const [content, model] = await Promise.all([this.#admit(input), this.#model()]);
+      await this.#screen(content);
       if (this.#running?.takesMessages === false) await this.#running.ended;
       if (this.#running) return this.#queue(this.#running, content);
-      return this.#begin(model, runTurn, ({ steering }) => steering.open(content));
+      return this.#begin(model, runTurn, ({ steering, hooks }) => steering.open(content, hooks.screensMessages));
     });
   }
 
   steer(turnId: TurnId, input: UserContent[]): Promise<Turn> {
     return this.#arrivals.run(async () => {
       const content = await this.#admit(input);
+      await this.#screen(content);
       if (this.#running?.id === turnId && this.#running.takesMessages) return this.#queue(this.#running, content);
       throw new CodeModeError("conflict", "That turn has ended, so the message was not sent. Send it as a new turn.");
     });
@@ -143,7 +147,7 @@ export class Turns {
           `The interrupt stopped the background process ${JSON.stringify(clip(command, 200))}.`,
         );
     });
-    await Promise.all([turn.ended, told, ...terminations]);
+    await Promise.all([turn.ended, told, this.#parts.hooks.stop(), ...terminations]);
   }
 
   /** Ends the turn, and starts no other. */
@@ -176,6 +180,12 @@ export class Turns {
     );
   }
 
+  /** Throws if a hook blocks a message for the running turn. One that begins a turn is screened in that turn. */
+  async #screen(content: UserContent[]): Promise<void> {
+    const turn = this.#running;
+    if (turn?.takesMessages) await this.#parts.hooks.screen(turn.id, content, turn.stop.signal);
+  }
+
   #queue({ id, steering }: RunningTurn, content: UserContent[]): Turn {
     const { recorder } = this.#thread;
     recorder.save();
@@ -185,13 +195,13 @@ export class Turns {
   }
 
   #begin(model: Model, work: Work, open?: (context: TurnContext) => void): Turn {
-    const { cellReports, conversation, toolbox } = this.#parts;
+    const { cellReports, conversation, toolbox, hooks } = this.#parts;
     const { recorder } = this.#thread;
     if (this.#closedBy) throw this.#closedBy;
     recorder.save();
     const turnId = randomUUID() as TurnId;
     const [steering, stop] = [new Steering(this.#thread, turnId), new AbortController()];
-    const context = { turnId, model, steering, conversation, recorder, toolbox };
+    const context = { turnId, model, steering, conversation, recorder, toolbox, hooks };
     const turn: Turn = {
       id: turnId,
       status: "inProgress",
@@ -200,6 +210,7 @@ export class Turns {
       ...(work === compactNow && { compacts: true }),
     };
     recorder.emit({ method: "turn/started", params: { turn } });
+    hooks.reload();
     open?.(context);
     this.#parts.began();
 
@@ -225,8 +236,11 @@ export class Turns {
     const isChild = this.#thread.agent !== undefined;
     if (turnSlots.isFull && !isChild)
       recorder.notice("info", "Many turns are running, so this one waits for one to end.", context.turnId);
+    const { turnId, hooks, steering } = context;
+    const unscreened = steering.queued;
+    const job = (): Promise<void> => hooks.open(turnId, unscreened, signal).then(() => work(context, signal));
     try {
-      await (isChild ? work(context, signal) : turnSlots.run(() => work(context, signal), signal));
+      await (isChild ? job() : turnSlots.run(job, signal));
       return { status: "completed", error: null };
     } catch (error) {
       if (signal.aborted) {

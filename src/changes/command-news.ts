@@ -16,7 +16,7 @@ export class CommandNews {
   readonly #versions: Versions;
   readonly #seen: SeenFiles;
   /** What the note that waits for the model has, by path. Many commands in a row share one note. */
-  readonly #told = { files: new Map<string, string>(), notCovered: new Set<string>() };
+  readonly #told = { files: new Map<string, string>(), notCovered: new Set<string>(), authors: new Set<string>() };
 
   constructor(thread: ThreadScope, versions: Versions, seen: SeenFiles) {
     this.#thread = thread;
@@ -35,11 +35,12 @@ export class CommandNews {
 
   tell(steps: readonly CommandStep[], nameOf: (path: string) => string): void {
     const { recorder, contents } = this.#thread;
-    const { files, notCovered } = this.#told;
+    const { files, notCovered, authors } = this.#told;
     const changed = steps.flatMap((step) => step.files);
     const gaps = steps.flatMap((step) => step.notCovered).filter(({ why }) => why !== GAPS.rebuildable);
     if (changed.length + gaps.length === 0) return;
-    if (!contents.history.isWaiting(TOPIC)) for (const told of [files, notCovered]) told.clear();
+    if (!contents.history.isWaiting(TOPIC)) for (const told of [files, notCovered, authors]) told.clear();
+    for (const { isHook } of steps.flatMap((step) => step.origins)) authors.add(isHook ? "hooks" : "commands");
     for (const file of changed) {
       const [earlier, letter] = [files.get(file.path), LETTERS[kindOf(file, file)]];
       if (earlier === "A" && letter === "D") files.delete(file.path);
@@ -48,8 +49,9 @@ export class CommandNews {
     for (const { path } of gaps) notCovered.add(nameOf(path));
     const names = Array.from(files.entries().take(MAX_NAMED_FILES), ([path, letter]) => `${letter} ${nameOf(path)}`);
     const more = files.size > names.length ? `, and ${files.size - names.length} more` : "";
+    const ofHooks = authors.size > 1 ? "Your commands and the user's hooks" : "The user's hooks";
     const text = [
-      `Your commands changed ${count(files.size, "file")}${files.size > 0 ? ": " : ""}${names.join(", ")}${more}.`,
+      `${authors.has("hooks") ? ofHooks : "Your commands"} changed ${count(files.size, "file")}${files.size > 0 ? ": " : ""}${names.join(", ")}${more}.`,
       ...(notCovered.size > 0 ? [`Undo does not cover their changes to ${listSome([...notCovered])}.`] : []),
     ];
     recorder.record({ type: "note", topic: TOPIC, text: text.join(" ") });

@@ -51,7 +51,8 @@ export class CommandWatch implements ChangeWatcher {
   readonly #timeline: Timeline;
   readonly #steps: CommandSteps;
   readonly #marker: string;
-  readonly #running = new Map<ItemId, Running>();
+  /** A call and its hooks share an item, so there can be several for one. */
+  readonly #running = new Set<Running>();
   readonly #recording = new Mutex();
   readonly #scans = new Set<Promise<unknown>>();
   /** The latest command since the last sweep. */
@@ -81,17 +82,17 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   async watch(call: WatchedCall, signal: AbortSignal): Promise<WatchedCommand> {
-    const { itemId } = call.origin;
     const running: Running = { ...call, steps: [], notCovered: this.#timeline.uncoveredRoots };
     if (this.#running.size === 0) attempt(() => writeFileSync(this.#marker, "", { mode: 0o600 }));
-    this.#running.set(itemId, running);
+    this.#running.add(running);
     this.#last = call;
     const started = this.#start(running, call.origin);
     let ended: Promise<void> | undefined;
     const watched: WatchedCommand = {
       changes: () => cardOf(running),
       runsOn: () => ended ?? started.then((settle) => settle(true)),
-      ended: () => (ended ??= this.#track(started.then((settle) => settle(false)).finally(() => this.#forget(itemId)))),
+      ended: () =>
+        (ended ??= this.#track(started.then((settle) => settle(false)).finally(() => this.#forget(running)))),
     };
     await abortable(started, signal).catch((error: unknown) => {
       void watched.ended();
@@ -101,7 +102,7 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   async whileAwaited<Result>(command: string, origin: Origin, job: () => Promise<Result>): Promise<Result> {
-    const running = [...this.#running.values()].findLast(
+    const running = [...this.#running].findLast(
       (each) => each.command === command && each.origin.agents?.at(-1)?.id === origin.agents?.at(-1)?.id,
     );
     if (!running) return job();
@@ -167,8 +168,8 @@ export class CommandWatch implements ChangeWatcher {
   #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {
     const record = async (findings: Finding[]): Promise<void> => {
       for (const step of await this.#steps.record(findings))
-        for (const itemId of new Set(step.origins.map((origin) => origin.itemId)))
-          this.#running.get(itemId)?.steps.push(step);
+        for (const { origin, steps } of this.#running)
+          if (step.origins.some(({ itemId }) => itemId === origin.itemId)) steps.push(step);
       this.#isBehind = false;
     };
     const recorded = scan.then((findings) => this.#recording.run(() => record(findings)));
@@ -186,8 +187,8 @@ export class CommandWatch implements ChangeWatcher {
     return tracked;
   }
 
-  #forget(itemId: ItemId | undefined): void {
-    if (itemId) this.#running.delete(itemId);
+  #forget(running: Running | undefined): void {
+    if (running) this.#running.delete(running);
     const isSaved = !this.#isBehind && !this.#thread.recorder.hasUnsaved;
     if (this.#running.size === 0 && isSaved) attempt(() => rmSync(this.#marker, { force: true }));
   }

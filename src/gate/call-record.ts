@@ -15,6 +15,24 @@ import type { CallOrigin } from "../tools/tool.ts";
 
 const MAX_SUBJECT_LENGTH = 1000;
 
+/** As much of a plan as a card shows. */
+type Described = PlannedCall | { kind: "internal"; subject: string; action?: undefined };
+
+function itemOf(ids: Pick<CallItem, "id" | "cellId">, tool: string, plan: Described | undefined, mask: Mask): CallItem {
+  const shared = { ...ids, status: "inProgress", error: null, startedAtMs: Date.now(), durationMs: null } as const;
+  const { action, subject = "" } = plan ?? {};
+  if (action?.kind === "command") {
+    const command = mask.apply(action.command);
+    return { type: "commandExecution", ...shared, command, cwd: action.cwd, aggregatedOutput: "", exitCode: null };
+  }
+  const call = { ...shared, tool, subject: sliceWhole(mask.apply(subject), 0, MAX_SUBJECT_LENGTH) };
+  if (plan?.kind === "write" || plan?.kind === "readThenWrite") return { type: "fileChange", ...call, changes: [] };
+  if (plan?.kind === "agent") return { type: "toolCall", ...call, readOnly: false, agent: plan.row };
+  if (plan?.kind === "tool")
+    return { type: "toolCall", ...call, readOnly: plan.permission.readOnly, server: plan.action.server };
+  return { type: "toolCall", ...call, readOnly: action?.kind !== "input" || action.text === "" };
+}
+
 /** One call's item, from its start to its end. Nothing reaches it unmasked. */
 export class CallRecord {
   readonly #events: EventSink;
@@ -31,41 +49,11 @@ export class CallRecord {
   #stopping: PromiseWithResolvers<void> | undefined;
 
   /** `plan` is missing for a call that was refused before it was understood. */
-  constructor(events: EventSink, mask: Mask, { turnId, cellId }: CallOrigin, tool: string, plan?: PlannedCall) {
+  constructor(events: EventSink, mask: Mask, { turnId, cellId }: CallOrigin, tool: string, plan?: Described) {
     this.#events = events;
     this.#mask = mask;
     this.#turnId = turnId;
-    const shared = {
-      id: randomUUID() as ItemId,
-      cellId,
-      status: "inProgress",
-      error: null,
-      startedAtMs: Date.now(),
-      durationMs: null,
-    } as const;
-    const { action, subject = "" } = plan ?? {};
-    if (action?.kind === "command") {
-      const command = mask.apply(action.command);
-      this.#item = {
-        type: "commandExecution",
-        ...shared,
-        command,
-        cwd: action.cwd,
-        aggregatedOutput: "",
-        exitCode: null,
-      };
-    } else {
-      const readOnly =
-        plan?.kind === "tool" ? plan.permission.readOnly : action?.kind !== "input" || action.text === "";
-      const shown = sliceWhole(mask.apply(subject), 0, MAX_SUBJECT_LENGTH);
-      this.#item =
-        plan?.kind === "write" || plan?.kind === "readThenWrite"
-          ? { type: "fileChange", ...shared, tool, subject: shown, changes: [] }
-          : { type: "toolCall", ...shared, tool, subject: shown, readOnly };
-      if (action?.kind === "tool" && this.#item.type === "toolCall") this.#item.server = action.server;
-      if (plan?.kind === "agent" && this.#item.type === "toolCall")
-        this.#item = { ...this.#item, readOnly: false, agent: plan.row };
-    }
+    this.#item = itemOf({ id: randomUUID() as ItemId, cellId }, tool, plan, mask);
     this.#emit("item/started");
   }
 
@@ -90,6 +78,12 @@ export class CallRecord {
   /** For a command that is being stopped: resolves once its item says so. */
   get stopped(): Promise<void> | undefined {
     return this.#stopping?.promise;
+  }
+
+  /** A hook has rewritten the call, which has not run yet. */
+  replanned(tool: string, plan: PlannedCall): void {
+    this.#item = itemOf({ id: this.id, cellId: this.#item.cellId }, tool, plan, this.#mask);
+    this.#emit("item/updated");
   }
 
   stopping(): void {

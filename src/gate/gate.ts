@@ -26,6 +26,8 @@ import { parseArguments } from "./arguments.ts";
 import { CallRecord } from "./call-record.ts";
 import { CommandLaunch, type LaunchParts } from "./command-launch.ts";
 import { EditMasking } from "./edit-masking.ts";
+import type { CallHooks, GateSteps, HookDemands } from "./hooks/call-hooks.ts";
+import type { Fields, HookedCall } from "./hooks/tool-views.ts";
 import { type Interceptor, type InterceptedCall, runBefore } from "./interceptors.ts";
 import { runOutsideCall } from "./outside-call.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
@@ -37,7 +39,7 @@ export interface GatedCall {
   inputJson: string | undefined;
   origin: CallOrigin;
   observer: CallObserver;
-  /** Guardian's own look at the workspace: read-only, with no grants, no interceptors and never a question. */
+  /** Guardian's own look at the workspace: read-only, with no grants, no interceptors, no hooks and never a question. */
   isInspection?: boolean;
   /** For a direct call: aborts once the model has stopped waiting for it. */
   waitEnded?: AbortSignal;
@@ -63,11 +65,14 @@ interface GateParts extends LaunchParts {
   tmp?: () => ThreadTmp | undefined;
   editJournal(id: ItemId, origin: CallOrigin): EditJournal;
   interceptors: readonly Interceptor[];
+  hooks?: CallHooks;
 }
 
 /** A call on its way through the gate. */
 interface CallInProgress {
   call: GatedCall;
+  /** A hook may replace it. */
+  plan: PlannedCall;
   record: CallRecord;
   authorizer: Authorizer;
   signal: AbortSignal;
@@ -85,7 +90,7 @@ interface Judged {
 const NOT_RUN: Failure = { code: "cancelled", message: "Not run: it was stopped before it started." };
 const STOPPED: Failure = { code: "cancelled", message: "Stopped while it ran. It may have had part of its effect." };
 
-/** The one path of every tool call: validate, policy, approval, sandbox, run, record. */
+/** The one path of every tool call: validate, hooks, policy, approval, sandbox, run, record. */
 export class Gate {
   readonly #parts: GateParts;
   readonly #edits: EditMasking;
@@ -103,23 +108,24 @@ export class Gate {
       return { record, error };
     };
 
-    let plan: PlannedCall;
+    let planned: HookedCall;
     try {
-      plan = await approvals.whileJudging(() => this.#plan(call, signal));
+      planned = await approvals.whileJudging(() => this.#plan(call, signal));
     } catch (error) {
       return fail(new CallRecord(events, secrets.mask, origin, tool.name), this.#failureOf(error, "tool_failed"));
     }
 
-    const record = new CallRecord(events, secrets.mask, origin, tool.name, plan);
+    const record = new CallRecord(events, secrets.mask, origin, tool.name, planned.plan);
     const authorizer = new Authorizer(policy, approvals, call, record, () => this.#settingsFor(call));
-    const inProgress: CallInProgress = { call, record, authorizer, signal };
+    const inProgress: CallInProgress = { call, plan: planned.plan, record, authorizer, signal };
     try {
-      const output = await this.#authorizeAndRun(plan, inProgress);
+      const output = await this.#runWithHooks(planned, inProgress);
       const message = tool.errorIn?.(output);
       if (message === undefined) record.succeeded();
       else record.failed({ code: "tool_failed", message });
       return { record, output };
     } catch (error) {
+      const { plan } = inProgress;
       if ((inProgress.stop ?? signal).aborted) {
         const wasQueued = (plan.kind === "command" && !inProgress.stop) || isQueuedAgent(record.item);
         if (wasQueued) record.paused();
@@ -136,12 +142,13 @@ export class Gate {
     return settings.plan ? { ...settings, sandbox: "read-only" } : settings;
   }
 
-  async #plan(call: GatedCall, signal: AbortSignal): Promise<PlannedCall> {
+  async #plan(call: GatedCall, signal: AbortSignal): Promise<HookedCall> {
     const { workspace, buffers } = this.#parts;
     const { tool, inputJson, origin } = call;
     const settings = this.#settingsFor(call);
     const tmp = this.#parts.tmp?.();
-    const plan = await tool.plan(parseArguments(tool.name, tool.input, inputJson, tool.outside?.inputSchema), {
+    const input = parseArguments(tool.name, tool.input, inputJson, tool.outside?.inputSchema);
+    const plan = await tool.plan(input, {
       origin,
       cwd: workspace.folder,
       roots: workspace.otherRoots(),
@@ -155,7 +162,7 @@ export class Gate {
     });
     if (plan.kind === "write" || plan.kind === "command") requireWorkspace(workspace.folder);
     await this.#prepareMask(plan, call);
-    return plan;
+    return { tool: tool.name, input: input as Fields, plan };
   }
 
   /** If a path is missing because the whole workspace is, that is the cause to name. */
@@ -172,7 +179,31 @@ export class Gate {
     if (plan.kind === "write") this.#edits.refusePlaceholders(inputJson);
   }
 
-  async #authorizeAndRun<Output>(plan: PlannedCall<Output>, inProgress: CallInProgress): Promise<Output> {
+  #runWithHooks<Output>(planned: HookedCall<Output>, inProgress: CallInProgress): Promise<Output> {
+    const { call, record, authorizer, signal } = inProgress;
+    const { hooks } = this.#parts;
+    if (call.isInspection || !hooks?.mayApply(call.origin)) return this.#authorizeAndRun(planned.plan, inProgress, {});
+    const steps: GateSteps<Output> = {
+      origin: call.origin,
+      record,
+      authorizer,
+      stop: call.stop ?? signal,
+      replan: async (input) => {
+        const rewritten = await this.#plan({ ...call, inputJson: JSON.stringify(input) }, signal);
+        record.replanned(rewritten.tool, (inProgress.plan = rewritten.plan));
+        return rewritten as HookedCall<Output>;
+      },
+      proceed: (plan, demands) => this.#authorizeAndRun(plan, inProgress, demands),
+      isError: (output) => call.tool.errorIn?.(output) !== undefined,
+    };
+    return hooks.run(planned, steps, signal);
+  }
+
+  async #authorizeAndRun<Output>(
+    plan: PlannedCall<Output>,
+    inProgress: CallInProgress,
+    { question, awaitTurn }: HookDemands,
+  ): Promise<Output> {
     const { policy, events, buffers, secrets, workspace } = this.#parts;
     const { call, record, authorizer, signal } = inProgress;
     const interceptors = call.isInspection ? [] : this.#parts.interceptors;
@@ -187,11 +218,12 @@ export class Gate {
     const proposal = proposalOf(plan);
     const ruling =
       proposal &&
-      (await authorizer.authorize(proposal, signal, {
+      (await authorizer.authorize({ ...proposal, question }, signal, {
         before: () => runBefore(interceptors, { ...intercepted, isAllowed: false }, signal),
         diffs: () => this.#edits.preview(plan, authorizer.settings),
       }));
-    let hasWaited = await runBefore(interceptors, intercepted, signal);
+    if (awaitTurn) await awaitTurn();
+    let hasWaited = (await runBefore(interceptors, intercepted, signal)) || !!awaitTurn;
 
     let sandboxed: SandboxedCommand | undefined;
     if (ruling?.action.kind === "command" && !ruling.action.unconfined) {
@@ -259,7 +291,7 @@ export class Gate {
           await this.#prepareMask(edit, call);
           this.#edits.learnUnsaved(edit.action, this.#parts.buffers);
           record.paused();
-          return this.#authorizeAndRun(edit, inProgress);
+          return this.#runWithHooks({ tool: call.tool.name, input: undefined, plan: edit }, inProgress);
         };
         return plan.run({ write }, signal);
       }

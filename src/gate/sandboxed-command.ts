@@ -29,6 +29,7 @@ const MAX_OPENINGS_A_COMMAND = 200;
 const UPDATE_CHECKS = new Set(["update.googleapis.com"]);
 
 type Command = ActionOf<"command"> & Partial<ScriptText>;
+export type AccessAuthorizer = Pick<Authorizer, "settings" | "isInspection" | "rule" | "authorize" | "askPerson">;
 type Reply = Awaited<ReturnType<ProcessListener["reached"]>>;
 
 /** One command in the sandbox, and the folders, hosts and ports that are opened for it before and while it runs. */
@@ -38,7 +39,7 @@ export class SandboxedCommand {
   readonly #sandbox: ThreadSandbox;
   readonly #workspace: WorkspaceScope;
   readonly #policy: Policy;
-  readonly #authorizer: Authorizer;
+  readonly #authorizer: AccessAuthorizer;
   readonly #command: Command;
   readonly #env: Env;
   readonly #steps: Step[];
@@ -54,7 +55,7 @@ export class SandboxedCommand {
 
   constructor(
     { sandbox, workspace, policy }: { sandbox: ThreadSandbox; workspace: WorkspaceScope; policy: Policy },
-    authorizer: Authorizer,
+    authorizer: AccessAuthorizer,
     command: Command,
     granted: Access[],
   ) {

@@ -44,6 +44,8 @@ export interface Proposal {
   fetching?: boolean;
   /** The host or port is for an MCP server in the sandbox. */
   forServer?: ServerGrant;
+  /** Why a hook wants the person asked, even if the action would be allowed. */
+  question?: string | undefined;
 }
 
 export interface Ruling {
@@ -63,6 +65,17 @@ const HARMLESS_INPUT = /^\x03?$/;
 function decideTool(tool: string, { approval, why, allowAlways }: ToolPermission): Verdict {
   if (approval !== "ask") return approval === "allow" ? allow(why) : refuse(why);
   return { ...ask(why, allowAlways && { tool, allow: allowAlways }), cellScope: tool };
+}
+
+/** Only the person can answer a hook, and an answer for a cell covers only the calls that ask for the same reason. */
+function withQuestion(ruling: Ruling, question: string | undefined): Ruling {
+  const { action, verdict } = ruling;
+  if (question === undefined || verdict.kind === "refuse") return ruling;
+  const isAllowed = verdict.kind === "allow";
+  const isRepeatable = isAllowed ? action.kind !== "command" && action.kind !== "input" : !!verdict.cellScope;
+  const why = isAllowed ? question : `${question} ${verdict.why}`;
+  const cellScope = isRepeatable ? `${action.kind} ${verdict.cellScope} ${why}` : undefined;
+  return { ...ruling, verdict: { ...ask(why), personOnly: true, cellScope } };
 }
 
 /** Says whether an action runs, asks or is refused, as things stand at this moment. */
@@ -90,7 +103,7 @@ export class Policy {
 
   /** An `inspection` is a call of Guardian's. It gets no grants, edits nothing and never leaves the sandbox. */
   async rule(proposal: Proposal, settings: ThreadSettings, inspection: boolean): Promise<Ruling> {
-    const ruling = await this.#firstRuling(proposal, settings);
+    const ruling = withQuestion(await this.#firstRuling(proposal, settings), proposal.question);
     const { action, verdict } = ruling;
     if (settings.plan && !onlyReads(ruling, proposal))
       return { ...ruling, verdict: settings.readOnly ? READ_ONLY_AGENT : PLANNING };

@@ -1,6 +1,6 @@
 // What one command may do with which files, in terms that suit every system.
 import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { attempt } from "../base/errors.ts";
 import { entryAt } from "../os/files.ts";
 import { ancestry, realPath } from "../os/paths.ts";
@@ -75,9 +75,10 @@ export const SOCKET_FOLDERS = /^(\/private)?(\/var)?\/run(\/|$)/;
 /** The sandbox has its own of these. */
 export const OWN_FOLDERS = /^(\/private)?\/(tmp)?$|^\/(dev|proc)(\/|$)/;
 
-/** Whether a grant can show this path to commands. `home` is `CODE_MODE_HOME`. */
+/** Whether a grant can show this path to commands. `home` is `CODE_MODE_HOME`, where only hooks' scripts are not private. */
 export function canShow(path: string, home: string): boolean {
-  return !contains(home, path) && !SOCKET_FOLDERS.test(path) && !OWN_FOLDERS.test(path);
+  const isOurs = contains(home, path) && !contains(join(home, "hooks"), path);
+  return !isOurs && !SOCKET_FOLDERS.test(path) && !OWN_FOLDERS.test(path);
 }
 
 /** What the grants of one type open for writing, which is never a hidden path. */

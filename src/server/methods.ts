@@ -7,6 +7,7 @@ import { CodeModeError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
+import { hooksOf } from "../gate/hooks/workspace-hooks.ts";
 import type { McpServers } from "../mcp/servers.ts";
 import { realPath } from "../os/paths.ts";
 import type { OpenedThread } from "../protocol/app/thread-methods.ts";
@@ -153,6 +154,9 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "slashCommand/list": async ({ cwd }) => ({
       data: await new SlashCommands(app.workspaceAt(realPath(cwd)), app.customisationSources).list(NEVER_ABORTED),
     }),
+
+    "hook/list": ({ cwd }) => hooksOf(app.workspaceAt(realPath(cwd))).list(),
+    "hook/choose": ({ cwd, id, choice }) => hooksOf(app.workspaceAt(realPath(cwd))).choose(id, choice),
 
     "mcp/list": async ({ cwd }) => ({ servers: await mcp.of(cwd).list() }),
     "mcp/review": ({ cwd, name }) => mcp.of(cwd).review(name),

@@ -96,9 +96,9 @@ export class Controls {
     this.#recorder.note(`The user overrode Guardian, and allows this call. You may make it again: ${subject}`);
   }
 
-  stopForGuardian(): void {
+  /** Ends the turn and every cell, for Guardian or a hook. */
+  stopWork(why: string): void {
     const { session, turns } = this.#parts;
-    const why = "Guardian denied too many actions, so the work was stopped.";
     this.#recorder.notice("warning", why, turns.currentId);
     for (const cell of session.running()) void cell.terminate(why);
     void turns.interrupt(turns.currentId, why);

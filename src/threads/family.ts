@@ -12,6 +12,7 @@ import { UnsavedEdits } from "../changes/unsaved-edits.ts";
 import { Versions } from "../changes/versions.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
 import { Guardian } from "../gate/guardian/guardian.ts";
+import { HookNotices } from "../gate/hooks/notices.ts";
 import { PlantedNames } from "../gate/planted-names.ts";
 import { type Secrets, secretsOf } from "../gate/secrets/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -54,6 +55,9 @@ export class Family {
   readonly guardian: Guardian;
   readonly approvals: Approvals;
   readonly budgetOf: BudgetOf;
+  readonly stopWork: (why: string) => void;
+  readonly hookNotices: HookNotices;
+  readonly deniedToHooks = new Set<string>();
 
   readonly agents: AgentQueue;
   readonly results: SavedResults;
@@ -115,12 +119,14 @@ export class Family {
       mask,
       tools: () => parts().toolbox.inspectionTools(),
       inspect: (call, signal) => parts().toolbox.inspect(call, recorder.currentTurn, signal),
-      tripped: () => parts().controls.stopForGuardian(),
+      tripped: () => this.stopWork("Guardian denied too many actions, so the work was stopped."),
     });
     this.approvals = new Approvals(recorder, mask, workspace.rules, this.grants, (requests, signal) =>
       settings()["approvals.reviewer"] === "guardian" ? this.guardian.review(requests, signal) : undefined,
     );
     this.budgetOf = threadBudgets(root, this.approvals, workspace.unattended);
+    this.stopWork = (why) => parts().controls.stopWork(why);
+    this.hookNotices = new HookNotices(recorder);
 
     this.agents = new AgentQueue(root);
     this.results = new SavedResults(root, versions);

@@ -17,6 +17,9 @@ import type { SavedStore } from "../cells/session/saved-store.ts";
 import { CellSession } from "../cells/session/session.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
 import { Gate } from "../gate/gate.ts";
+import { CallHooks } from "../gate/hooks/call-hooks.ts";
+import { Hooks } from "../gate/hooks/hooks.ts";
+import { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { Policy } from "../policy/policy.ts";
@@ -42,6 +45,7 @@ export class WritableThread {
   readonly clientCells: ClientCells;
   readonly family: Family;
   readonly #membership: Membership;
+  readonly #hooks: Hooks;
   readonly #isChild: boolean;
   readonly #recorder: Recorder;
   readonly #session: CellSession;
@@ -84,6 +88,28 @@ export class WritableThread {
     // The gate, which every tool call passes.
     const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
     const meter: Meter = new Meter(thread, membership.budgetOf);
+    const policy = new Policy(workspace, grants, () => sandboxCheck.isAvailable(), timeline, sandboxCheck.tmp);
+    const launcher = plainLauncher(binDir);
+    const hooks = new Hooks({
+      workspace,
+      thread,
+      settings,
+      session: {
+        id: family.root.id,
+        agent: thread.agent && { id: thread.id, type: thread.agent.name ?? "general-purpose" },
+      },
+      policy,
+      approvals: membership.asker,
+      secrets,
+      sandbox,
+      hasSandbox: () => sandboxCheck.canRun(),
+      plainLauncher: launcher,
+      changes: membership.changeWatcher,
+      notices: family.hookNotices,
+      denied: family.deniedToHooks,
+      stopWork: family.stopWork,
+    });
+    const turnHooks = new TurnHooks(hooks);
     const gate = new Gate({
       workspace,
       settings,
@@ -91,15 +117,16 @@ export class WritableThread {
       buffers,
       seen,
       sourceOf: (cellId) => cellOf(cellId)?.item.source,
-      policy: new Policy(workspace, grants, () => sandboxCheck.isAvailable(), timeline, sandboxCheck.tmp),
+      policy,
       approvals: membership.asker,
       secrets,
       sandbox,
       tmp: sandboxCheck.tmp,
-      plainLauncher: plainLauncher(binDir),
+      plainLauncher: launcher,
       editJournal: membership.editJournal,
       changes: membership.changeWatcher,
       interceptors: [family.planted, instructions.editCheck, ...membership.interceptors],
+      hooks: new CallHooks(hooks, buffers, sandboxCheck.tmp),
     });
 
     // The tools, and the cells that call them.
@@ -146,7 +173,8 @@ export class WritableThread {
     const directCalls = new DirectCalls(thread, gate, mask, outputs);
     const toolbox: Toolbox = new Toolbox(thread, { link, catalog, session, directCalls, outputs, instructions });
     const turns = new Turns(app, thread, {
-      conversation: new Conversation(thread, instructions, meter),
+      conversation: new Conversation(thread, instructions, meter, turnHooks),
+      hooks: turnHooks,
       toolbox,
       session,
       shellSessions,
@@ -169,6 +197,7 @@ export class WritableThread {
     this.turns = turns;
     this.family = family;
     this.#membership = membership;
+    this.#hooks = hooks;
     this.#isChild = thread.agent !== undefined;
     this.#recorder = recorder;
     this.#session = session;
@@ -213,6 +242,7 @@ export class WritableThread {
       recorder.note(`${why} That ended the background process ${JSON.stringify(command)}.`);
     const disposals = Array.from(this.#tools.values(), async (tool) => tool.dispose?.(why));
     await Promise.all([sessionClosed, turnEnded, ...disposals]);
+    await this.#hooks.stop();
     await this.#cellReports.written();
     const remedy = this.#isChild ? undefined : "continueTurn";
     if (turnId) recorder.notice("warning", `${why} That stopped this turn.`, turnId, { remedy });

@@ -12,6 +12,7 @@ import type { FileChange } from "../protocol/app/changes.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
+import type { FileEdit } from "./edits/file-edit.ts";
 
 export type ActionOf<Kind extends Action["kind"]> = Extract<Action, { kind: Kind }>;
 
@@ -42,6 +43,8 @@ export interface WriteEffects {
 export interface PlannedWrite<Output> extends Described {
   kind: "write";
   action: ActionOf<"write">;
+  /** With their paths resolved. */
+  edits: readonly FileEdit[];
   /** What it would do to the files as they are now, for a question. */
   preview(): Promise<FileChange[]>;
   run(effects: WriteEffects, signal: AbortSignal): Promise<Output>;

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { count } from "../../src/base/text.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
+import { belongsToNoCall } from "../../src/protocol/app/questions.ts";
 import { describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
@@ -68,16 +69,16 @@ interface PendingBarProps {
 /** A bar that stays visible at any scroll position. It lists pending approvals, and cells that no turn waits for. */
 export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
   const { runningCells, rows } = thread.timeline.value;
-  // A question about the budget belongs to no call, so no card shows it.
-  const spending = thread.approvals.value.filter(({ calls }) => calls[0]?.action.kind === "spend");
-  const oldest = thread.approvals.value.find((approval) => !spending.includes(approval));
+  // No card shows these.
+  const cardless = thread.approvals.value.filter(belongsToNoCall);
+  const oldest = thread.approvals.value.find((approval) => !cardless.includes(approval));
   const cells = runningCells.value
     .filter(({ turnId, cell }) => turnId !== thread.runningTurn.value?.id && cell.id !== rows.value.at(-1)?.key)
     .map(({ cell }) => cell);
-  if (!oldest && spending.length === 0 && cells.length === 0) return null;
+  if (!oldest && cardless.length === 0 && cells.length === 0) return null;
   return (
     <section class="docked outstanding" aria-label="Running and waiting">
-      <Approvals thread={thread} approvals={spending} />
+      <Approvals thread={thread} approvals={cardless} />
       {oldest && <PendingApprovals thread={thread} oldest={oldest} reveal={reveal} />}
       <ShowMore of={cells} first={3}>
         {({ id, cellId, startedAtMs }) => (

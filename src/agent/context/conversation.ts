@@ -1,5 +1,6 @@
 import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
 import type { Offer } from "../../cells/catalog/thread-catalog.ts";
+import type { TurnHooks } from "../../gate/hooks/turn-hooks.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { OutdatedRequest, SuspectedOverflow, WindowExceeded } from "../../models/faults.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
@@ -32,6 +33,7 @@ export class Conversation {
   readonly #instructions: Instructions;
   readonly #acceptedSizes = new AcceptedSizes();
   readonly #meter: Meter;
+  readonly #hooks: TurnHooks;
   readonly #refusals = new Map<string, Refusals>();
   /**
    * The context window that a provider's refusal revealed. It holds for one turn, since the person may then enlarge it.
@@ -40,7 +42,8 @@ export class Conversation {
   /** The turn in which an early compaction failed, and is not tried again. */
   #failedIn: TurnId | undefined;
 
-  constructor(thread: ThreadScope, instructions: Instructions, meter: Meter) {
+  constructor(thread: ThreadScope, instructions: Instructions, meter: Meter, hooks: TurnHooks) {
+    this.#hooks = hooks;
     this.#meter = meter;
     this.#thread = thread;
     this.#instructions = instructions;
@@ -77,7 +80,7 @@ export class Conversation {
         } else {
           this.#revealedWindow = { turnId: step.turnId, window: smaller.window };
         }
-        await compact(smaller, signal);
+        await this.#compact(smaller, "auto", signal);
         isCompacted = true;
       }
     }
@@ -91,7 +94,11 @@ export class Conversation {
     const next = await this.#prepare(step, "summary", signal);
     const tooSmall = whyNothingFits(next);
     if (tooSmall) throw tooSmall;
-    await compact(next, signal);
+    await this.#compact(next, "manual", signal);
+  }
+
+  #compact(next: PreparedRequest, trigger: "manual" | "auto", signal: AbortSignal): Promise<void> {
+    return this.#hooks.aroundCompaction(next.turnId, trigger, () => compact(next, signal), signal);
   }
 
   async #prepare(
@@ -136,7 +143,7 @@ export class Conversation {
     const fits = tokens <= window;
     if (fits && (this.#failedIn === turnId || !hasHistory(request))) return false;
     try {
-      await compact(next, signal);
+      await this.#compact(next, "auto", signal);
       return true;
     } catch (error) {
       if (!fits || signal.aborted || codeOf(error) === "over_budget") throw error;

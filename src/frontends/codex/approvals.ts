@@ -50,6 +50,7 @@ function shownAsCommand(action: Exclude<Action, { kind: "write" }>): object {
     case "command":
       return { command: scriptLine(revealHidden(action.command)), cwd: action.cwd };
     case "access":
+    case "hook":
       return { command: scriptLine(revealHidden(action.command)) };
     case "input":
       return { kind: "writeStdin", command: words("write_stdin", action.text) };

@@ -34,7 +34,7 @@ interface Caller {
   isInspection?: boolean;
 }
 
-function throwIfRefused({ verdict }: Ruling): void {
+export function throwIfRefused({ verdict }: Ruling): void {
   if (verdict.kind === "refuse") throw new CodeModeError("denied", `Denied: ${verdict.why}`);
 }
 

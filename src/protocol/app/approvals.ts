@@ -37,13 +37,15 @@ export const Action = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("save"), paths: z.array(z.string()) }),
   /** Keeping a protected name that appeared while a command ran. `preview` has its files as a diff. */
   z.object({ kind: z.literal("keep"), path: z.string(), preview: z.string() }),
+  /** Confirming a hook that the file `source` lists. `command` says when it runs, and what. `decline` leaves it out. */
+  z.object({ kind: z.literal("hook"), command: z.string(), source: z.string(), unconfined: z.boolean() }),
   /** Adding to a turn's budget. `amount` is in words, such as "$20.00". `decline` ends the turn, which can be resumed. */
   z.object({ kind: z.literal("spend"), amount: z.string() }),
 ]);
 export type Action = z.infer<typeof Action>;
 
 /** The actions that tools plan, and that policy rules on. */
-export type ToolAction = Exclude<Action, { kind: "save" | "keep" | "spend" }>;
+export type ToolAction = Exclude<Action, { kind: "save" | "keep" | "hook" | "spend" }>;
 
 export const Approval = z.object({
   requestId: RequestId,

@@ -215,5 +215,7 @@ export const Origin = z.object({
   cellId: CellId.nullable(),
   /** For a child agent's call: the agents from the thread's own child down. The turn and the cell started the first. */
   agents: z.array(AgentRef).optional(),
+  /** A hook made the change, before or after the call. */
+  isHook: z.boolean().optional(),
 });
 export type Origin = z.infer<typeof Origin>;

@@ -5,6 +5,7 @@ import { Decision } from "./approvals.ts";
 import { CHANGE_METHODS } from "./changes.ts";
 import { CUSTOMISATION_METHODS } from "./customisations.ts";
 import type { ListEvent, NumberedEvent } from "./events.ts";
+import { HOOK_METHODS } from "./hooks.ts";
 import { CellItem } from "./items.ts";
 import { MCP_METHODS } from "./mcp.ts";
 import { SAVED_CELL_METHODS } from "./saved-cells.ts";
@@ -47,6 +48,7 @@ export const APP_METHODS = {
   "thread/sync": { params: z.object({ threadId, cursor: Cursor.optional() }), result: z.custom<Synced>() },
   ...TURN_METHODS,
   ...MCP_METHODS,
+  ...HOOK_METHODS,
   ...CUSTOMISATION_METHODS,
   ...SAVED_CELL_METHODS,
   /** Runs a cell by hand. Answers when it has started; its item says how it ends. */

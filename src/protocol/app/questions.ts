@@ -44,6 +44,7 @@ export const DECISION_LABELS: Record<Decision, string> = {
 const OWN_LABELS: Partial<Record<Action["kind"], Record<Decision, string>>> = {
   save: { ...DECISION_LABELS, accept: "Save and Run", decline: "Run Without Saving" },
   keep: { ...DECISION_LABELS, accept: "Keep", decline: "Set Aside" },
+  hook: { ...DECISION_LABELS, accept: "Confirm", decline: "Leave Out" },
   spend: { ...DECISION_LABELS, accept: "Continue", decline: "End Turn" },
 };
 
@@ -100,6 +101,8 @@ function titleOf(action: Action, count: number): string {
       return `Save ${these("file")} before a command runs?`;
     case "keep":
       return `Keep ${these("protected name")}?`;
+    case "hook":
+      return `Run ${these("hook")} from now on${action.unconfined ? ", with no sandbox" : ""}?`;
     case "spend":
       return "Spend more on this turn?";
   }
@@ -150,6 +153,8 @@ function subjectsOf(action: Action, isOneOfMany: boolean): Subject | Subject[] {
       return action.paths.map((path) => subject(path));
     case "keep":
       return { ...subject(action.path), diff: revealHidden(action.preview) || null };
+    case "hook":
+      return subject(action.command, "in", action.source);
     case "spend":
       return subject(`Up to ${action.amount} more`);
     case "write": {
@@ -167,6 +172,11 @@ function acceptsOf({ calls, always, coversCell }: Approval): Decision[] {
   if (calls.some(({ action }) => action.kind === "access" && action.access.type !== "gitSettings"))
     return ["acceptForSession", ...permanent];
   return ["accept", ...(coversCell ? (["acceptForCell"] as const) : []), "acceptForSession", ...permanent];
+}
+
+/** Code Mode itself asks it, about the budget or about hooks. */
+export function belongsToNoCall({ calls: [first] }: Approval): boolean {
+  return first?.action.kind === "spend" || first?.action.kind === "hook";
 }
 
 export function describeApproval(approval: Approval): ApprovalWording {

@@ -36,10 +36,11 @@ function editOf(operation: Operation, folder: string): FileEdit {
   if (operation.kind === "delete") return { kind: "delete", path };
   if (operation.kind === "add")
     return { kind: "write", path, text: operation.lines.map((line) => `${line}\n`).join("") };
-  const change = (text: string): string => applyHunks(text, operation.hunks, operation.path);
-  if (!operation.moveTo) return { kind: "update", path, change };
+  const { hunks } = operation;
+  const change = (text: string): string => applyHunks(text, hunks, operation.path);
+  if (!operation.moveTo) return { kind: "update", path, change, hunks };
   // A move with no hunk never reads the file as text, so it can be binary.
-  return { kind: "move", path, to: place(operation.moveTo), change: operation.hunks.length > 0 ? change : undefined };
+  return { kind: "move", path, to: place(operation.moveTo), change: hunks.length > 0 ? change : undefined, hunks };
 }
 
 function summaryLine(operation: Operation): string {

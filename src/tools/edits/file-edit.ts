@@ -1,4 +1,5 @@
 import { CodeModeError } from "../../base/errors.ts";
+import type { Hunk } from "./patch/parse.ts";
 
 /** Gets a file's text at the moment of the write, unsaved changes included and with no BOM. It throws to refuse. */
 export type TextChange = (text: string) => string | Promise<string>;
@@ -6,11 +7,14 @@ export type TextChange = (text: string) => string | Promise<string>;
 export const UNSAVED_UNREAD =
   "it has unsaved changes that replacing it could lose. Read it again, or change only a part of it.";
 
-/** A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders. */
+/**
+ * A path is absolute, or starts at the thread's folder. `write` and `move` replace what is there and make folders.
+ * A patch's `hunks` tell hooks what `change` will do.
+ */
 export type FileEdit =
   | { kind: "write"; path: string; text: string }
-  | { kind: "update"; path: string; change: TextChange }
-  | { kind: "move"; path: string; to: string; change?: TextChange | undefined }
+  | { kind: "update"; path: string; change: TextChange; hunks?: readonly Hunk[] }
+  | { kind: "move"; path: string; to: string; change?: TextChange | undefined; hunks?: readonly Hunk[] }
   | { kind: "delete"; path: string };
 
 /** Lines and characters count from 0, and characters are UTF-16 units, as in the editor. */

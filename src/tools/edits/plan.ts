@@ -142,6 +142,7 @@ export async function planEdits<Output>(
   return {
     kind: "write",
     action: { kind: "write", paths },
+    edits,
     subject: request.subject,
     async preview() {
       const { changes, discarding } = await computeEdits(edits, computing(true));

@@ -1,5 +1,10 @@
 import type { Action, Approval, Decision } from "../../../protocol/app/approvals.ts";
-import { type ApprovalWording, describeApproval, questionText } from "../../../protocol/app/questions.ts";
+import {
+  type ApprovalWording,
+  belongsToNoCall,
+  describeApproval,
+  questionText,
+} from "../../../protocol/app/questions.ts";
 
 /** `explain`: deny, with a reason that the person types. */
 export type Choice = Decision | "review" | "explain";
@@ -26,6 +31,7 @@ const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   write: ["write a file", "write # files"],
   save: ["save a file before a command runs", "save # files before a command runs"],
   keep: ["keep a protected name that appeared", "keep # protected names that appeared"],
+  hook: ["run a hook", "run # hooks"],
   spend: ["spend more", "spend more"],
 };
 
@@ -86,8 +92,7 @@ export function fitsDialog(detail: string): boolean {
 export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
-  const isOurs = approval.calls[0]?.action.kind === "spend";
-  const detail = isOurs ? questionText(question) : `${asker} ${questionText(question)}`;
+  const detail = belongsToNoCall(approval) ? questionText(question) : `${asker} ${questionText(question)}`;
   const refusals: Choice[] = question.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
   return { title: question.title, detail, buttons: buttonsFor([...question.accepts, ...refusals], question) };
 }

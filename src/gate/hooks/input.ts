@@ -1,0 +1,111 @@
+// What a hook reads on its stdin. Claude Code and Codex share one shape, and Copilot has its own.
+import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
+import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
+import { isCommandResult } from "../../tools/shell/result.ts";
+import type { Hook } from "./hook.ts";
+import type { Fields, ToolView } from "./tool-views.ts";
+
+/** What has happened, or is about to. */
+export type Occasion =
+  | { event: "SessionStart"; source: "startup" | "resume" | "compact" }
+  | { event: "UserPromptSubmit"; prompt: string }
+  | { event: "PreToolUse"; id: ItemId; view: ToolView }
+  | { event: "PostToolUse"; id: ItemId; view: ToolView; output: unknown }
+  | { event: "PreCompact"; trigger: "manual" | "auto" }
+  | { event: "SubagentStart" }
+  | { event: "Stop" | "SubagentStop"; message: string; hasContinued: boolean };
+
+export interface Session {
+  /** The thread that the person sees. A child agent has its parent's. */
+  id: ThreadId;
+  agent: { id: ThreadId; type: string } | undefined;
+  turnId: TurnId | null;
+  cwd: string;
+  settings: ThreadSettings;
+}
+
+function permissionModeOf(settings: ThreadSettings): string {
+  if (settings.plan) return "plan";
+  if (settings.sandbox === "danger-full-access") return "bypassPermissions";
+  return settings["approvals.policy"] === "never" ? "dontAsk" : "default";
+}
+
+function asText(output: unknown): string {
+  if (isCommandResult(output)) return output.output;
+  return typeof output === "string" ? output : JSON.stringify(output ?? null);
+}
+
+function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
+  switch (occasion.event) {
+    case "SessionStart":
+      return { source: occasion.source };
+    case "UserPromptSubmit":
+      return { prompt: occasion.prompt };
+    case "PreToolUse":
+      return { tool_name: occasion.view.name, tool_input: occasion.view.input, tool_use_id: occasion.id };
+    case "PostToolUse": {
+      const { id, view, output } = occasion;
+      const isText = dialect === "codex" && !view.name.startsWith("mcp__");
+      const response = isText ? asText(output) : (view.response?.(output) ?? output ?? null);
+      return { tool_name: view.name, tool_input: view.input, tool_response: response, tool_use_id: id };
+    }
+    case "PreCompact":
+      return { trigger: occasion.trigger, ...(dialect === "claude" && { custom_instructions: "" }) };
+    case "SubagentStart":
+      return {};
+    case "Stop":
+    case "SubagentStop":
+      return {
+        stop_hook_active: occasion.hasContinued,
+        last_assistant_message: occasion.message,
+        ...(occasion.event === "SubagentStop" && { agent_transcript_path: null }),
+      };
+  }
+}
+
+function copilotFields(occasion: Occasion, { agent }: Session): Fields {
+  switch (occasion.event) {
+    case "SessionStart":
+      return { source: occasion.source };
+    case "UserPromptSubmit":
+      return { prompt: occasion.prompt };
+    case "PreToolUse":
+    case "PostToolUse": {
+      const call = { toolName: occasion.view.name, toolArgs: JSON.stringify(occasion.view.input) };
+      if (occasion.event === "PreToolUse") return call;
+      return { ...call, toolResult: { resultType: "success", textResultForLlm: asText(occasion.output) } };
+    }
+    case "PreCompact":
+      return { transcriptPath: "", trigger: occasion.trigger, customInstructions: "" };
+    case "SubagentStart":
+      return { transcriptPath: "", agentName: agent?.type };
+    case "Stop":
+    case "SubagentStop":
+      return {
+        transcriptPath: "",
+        stopReason: "end_turn",
+        stop_hook_active: occasion.hasContinued,
+        ...(agent && { agentId: agent.id, agentType: agent.type, agentName: agent.type, response: occasion.message }),
+      };
+  }
+}
+
+/** There is no transcript, since a journal is in our own format, and lies where the sandbox cannot read it. */
+export function inputFor(hook: Hook, occasion: Occasion, session: Session): string {
+  const { id, agent, turnId, cwd, settings } = session;
+  const { event } = occasion;
+  if (hook.dialect === "copilot")
+    return `${JSON.stringify({ sessionId: id, timestamp: Date.now(), cwd, ...copilotFields(occasion, session) })}\n`;
+  const input = {
+    session_id: id,
+    ...(event !== "SessionStart" && { turn_id: turnId ?? "" }),
+    transcript_path: null,
+    cwd,
+    hook_event_name: event,
+    model: settings.model,
+    ...(event !== "PreCompact" && { permission_mode: permissionModeOf(settings) }),
+    ...(agent && { agent_id: agent.id, agent_type: agent.type }),
+    ...sharedFields(occasion, hook),
+  };
+  return `${JSON.stringify(input)}\n`;
+}

@@ -1,0 +1,130 @@
+import { basename, join } from "node:path";
+import * as z from "zod";
+import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { Limiter } from "../../base/limiter.ts";
+import { readText } from "../../os/config-text.ts";
+import { digest } from "../../os/digest.ts";
+import { realPath } from "../../os/paths.ts";
+import { type ConfirmationKey, Confirmations } from "../../policy/confirmations.ts";
+import { whyConfined } from "../../policy/workspace-code.ts";
+import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
+import { HookChoice, type HookListing, type HookStatus } from "../../protocol/app/hooks.ts";
+import { isUnconfirmed } from "../../sandbox/planted/reservation.ts";
+import { expand } from "../../sandbox/programs.ts";
+import { type HookList, parseHookFile } from "./hook-file.ts";
+import { describeHook, type Hook, type HookSource, shortCommand } from "./hook.ts";
+import { findSources } from "./sources.ts";
+
+const MAX_FILES = 50;
+const RUNS_AT_ONCE = 16;
+const ID_LENGTH = 12;
+const Answer = z.object({ choice: HookChoice });
+
+/** An answer about one of the person's own hooks holds in every workspace. */
+function keyOf({ source: { file, owner, project }, fingerprint }: Hook): ConfirmationKey {
+  return { source: file, name: fingerprint, folder: owner === "workspace" ? project : undefined, fingerprint };
+}
+
+const idOf = ({ source, fingerprint }: Hook): string => digest([source.file, fingerprint], ID_LENGTH);
+
+function unread({ file }: HookSource, why: string): HookList {
+  return { hooks: [], skipped: [{ file, name: basename(file), why, isFault: true }] };
+}
+
+/** The hooks that the threads of one workspace have, and what the person has said about each. */
+export class WorkspaceHooks {
+  readonly runs = new Limiter(RUNS_AT_ONCE);
+  /** An edit and the hooks after it take turns with all others, since a formatter may rewrite any file. */
+  readonly edits = new Limiter(1);
+  /** The hooks that the person has left out for now. They are asked about again after a restart. */
+  readonly declined = new WeakSet<Hook>();
+  readonly #workspace: WorkspaceScope;
+  readonly #confirmations: Confirmations<z.infer<typeof Answer>>;
+  readonly #parsed = new Map<string, { text: string; owner: HookSource["owner"]; list: HookList }>();
+
+  constructor(workspace: WorkspaceScope) {
+    this.#workspace = workspace;
+    this.#confirmations = new Confirmations(join(workspace.boundaries.home, "hooks-confirmed"), Answer);
+  }
+
+  /** As the files are now. A hook is the same object for as long as its file is unchanged. */
+  read(): HookList {
+    const lists = findSources(this.#workspace)
+      .slice(0, MAX_FILES + 1)
+      .map((source, index) =>
+        index < MAX_FILES
+          ? this.#readFile(source)
+          : unread(source, `At most ${MAX_FILES} files of hooks are read, so ${source.file} and any after it are not.`),
+      );
+    return { hooks: lists.flatMap(({ hooks }) => hooks), skipped: lists.flatMap(({ skipped }) => skipped) };
+  }
+
+  /** Undefined until the person has confirmed it. */
+  choiceFor(hook: Hook): HookChoice | undefined {
+    const chosen = this.#confirmations.find(keyOf(hook))?.choice;
+    return chosen ?? (hook.source.owner === "own" ? this.#safestFor(hook) : undefined);
+  }
+
+  save(hook: Hook, choice: HookChoice): void {
+    this.#confirmations.save(keyOf(hook), { choice });
+    this.declined.delete(hook);
+  }
+
+  /** Why it belongs in the sandbox, as a clause. Nearly every hook does, since it starts in the workspace. */
+  whyConfined({ source, cwd, script }: Hook): string | undefined {
+    const { folder, otherRoots } = this.#workspace;
+    const words = [expand(script, { ...process.env, CLAUDE_PROJECT_DIR: source.project })];
+    return whyConfined({ isListedByWorkspace: source.owner === "workspace", cwd, words }, [folder, ...otherRoots()]);
+  }
+
+  list(): HookListing {
+    const { hooks, skipped } = this.read();
+    const statusOf = (hook: Hook): HookStatus => ({
+      id: idOf(hook),
+      source: hook.source.file,
+      name: `${hook.event}: ${shortCommand(hook.command)}`,
+      text: describeHook(hook),
+      choice: this.choiceFor(hook) ?? null,
+      whyConfined: this.whyConfined(hook) ?? null,
+      isEverywhere: hook.source.owner !== "workspace",
+    });
+    return { hooks: hooks.map(statusOf), skipped: skipped.map(({ file, ...rest }) => ({ source: file, ...rest })) };
+  }
+
+  /** The id is a hash of the entry, so a hook that has changed since it was listed is not found. */
+  choose(id: string, choice: HookChoice): void {
+    const hook = this.read().hooks.find((each) => idOf(each) === id);
+    if (!hook) throw new CodeModeError("not_found", `No hook has the id ${id}. It may have changed: list them again.`);
+    this.save(hook, choice);
+  }
+
+  #safestFor(hook: Hook): HookChoice {
+    return this.whyConfined(hook) ? "sandbox" : "unconfined";
+  }
+
+  #readFile(source: HookSource): HookList {
+    const { file, owner } = source;
+    if (isUnconfirmed(realPath(file))) return unread(source, `${file} appeared while a command ran, and is not read.`);
+    try {
+      const text = readText(file);
+      const known = this.#parsed.get(file);
+      if (known?.text === text && known.owner === owner) return known.list;
+      const list = parseHookFile(text, source);
+      this.#parsed.set(file, { text, owner, list });
+      return list;
+    } catch (error) {
+      return unread(
+        source,
+        error instanceof CodeModeError ? error.message : `Cannot read ${file}: ${messageOf(error)}.`,
+      );
+    }
+  }
+}
+
+const shared = new WeakMap<WorkspaceScope, WorkspaceHooks>();
+
+export function hooksOf(workspace: WorkspaceScope): WorkspaceHooks {
+  const hooks = shared.get(workspace) ?? new WorkspaceHooks(workspace);
+  shared.set(workspace, hooks);
+  return hooks;
+}

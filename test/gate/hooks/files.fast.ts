@@ -1,0 +1,170 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { parseHookFile } from "../../../src/gate/hooks/hook-file.ts";
+import type { Hook, HookSource } from "../../../src/gate/hooks/hook.ts";
+import { Matcher, meetsCondition } from "../../../src/gate/hooks/matcher.ts";
+import { outcomeOf } from "../../../src/gate/hooks/outcome.ts";
+import { WorkspaceHooks } from "../../../src/gate/hooks/workspace-hooks.ts";
+import { whyConfined } from "../../../src/policy/workspace-code.ts";
+import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
+import { CLAUDE, hookFile, OWN, scratchMachine } from "./support.ts";
+
+const SOURCE: HookSource = { file: "/p/hooks.json", dialect: "claude", project: "/p", owner: "workspace" };
+const parse = (value: unknown) => parseHookFile(typeof value === "string" ? value : JSON.stringify(value), SOURCE);
+const GOOD = hookFile(["Stop", "", "make check"]);
+
+function hooksIn(files: Record<string, string>) {
+  const place = scratchMachine(files);
+  const environment = { home: place.at("user/.code-mode"), binDir: "", hidden: [], isTrusted: () => true };
+  return { place, hooks: new WorkspaceHooks(new WorkspaceScope(place.at("work space"), environment)) };
+}
+
+describe("files", () => {
+  test("every product's places are read, and only the person's own file needs no confirming", () => {
+    const theirs = [
+      ...["user/.claude/settings.json", "user/.codex/hooks.json", "user/.copilot/hooks/a.json", CLAUDE],
+      ...[".claude/settings.local.json", ".codex/hooks.json", ".github/hooks/a.json"].map(
+        (name) => `work space/${name}`,
+      ),
+    ];
+    const { place, hooks } = hooksIn(Object.fromEntries([OWN, ...theirs].map((name) => [name, GOOD])));
+    expect(hooks.list().hooks.map(({ source, choice }) => [source, choice])).toEqual([
+      [place.at(OWN), "sandbox"],
+      ...theirs.map((name) => [place.at(name), null]),
+    ]);
+  });
+
+  test("the person's own file needs confirming if it leads into the workspace, where the agent can write it", () => {
+    const { place, hooks } = hooksIn({ "work space/dotfiles.json": GOOD, "user/.code-mode/rules/none": "" });
+    symlinkSync(place.at("work space/dotfiles.json"), place.at(OWN));
+    expect(hooks.list().hooks).toMatchObject([{ choice: null, whyConfined: "the workspace lists it" }]);
+  });
+
+  test("a confirmation outlives a file's layout and its other entries, but no change to its own", () => {
+    const { place, hooks } = hooksIn({ [CLAUDE]: GOOD });
+    const [{ id }] = hooks.list().hooks;
+    hooks.choose(id, "unconfined");
+    const both = JSON.parse(hookFile(["Stop", "", "other"], ["Stop", "", "make check"]));
+    place.write(CLAUDE, `\uFEFF// Ours\r\n${JSON.stringify(both, null, 2).replaceAll("\n", "\r\n")}`);
+    expect(hooks.list().hooks.map(({ choice }) => choice)).toEqual([null, "unconfined"]);
+    place.write(CLAUDE, hookFile(["Stop", "", "make check", { env: { MAKEFILES: "x" } }]));
+    expect(hooks.list().hooks.map(({ choice }) => choice)).toEqual([null]);
+    expect(() => hooks.choose(id, "sandbox")).toThrow(/No hook has the id/);
+  });
+
+  test.for([
+    ["broken", '{"hooks": {', /is not valid JSON: .* on line 1/],
+    ["huge", " ".repeat(2 ** 20 + 1), /is larger than 1 MiB/],
+    ["deeply nested", "[".repeat(100_000), /is nested too deeply/],
+    ["a list", "[]", /^Invalid file/],
+    ["without its key", '{"Stop": []}', /Put each event under the key "hooks"/],
+    ["too long", JSON.stringify({ hooks: { Stop: Array(101).fill({ command: "x" }) } }), /more than 100 hooks/],
+    ["a loop of links", (file: string) => symlinkSync(file, file), /loop/],
+    ["a folder", (file: string) => mkdirSync(file), /folder/],
+  ] as const)("a file that is %s gives one message, and the rest load", ([, content, message]) => {
+    const { place, hooks } = hooksIn({ [OWN]: GOOD, "work space/.claude/none": "" });
+    if (typeof content === "string") place.write(CLAUDE, content);
+    else content(place.at(CLAUDE));
+    const { hooks: loaded, skipped } = hooks.list();
+    expect(loaded).toHaveLength(1);
+    expect(skipped).toMatchObject([{ why: expect.stringMatching(message), isFault: true }]);
+    expect(skipped[0].why).toContain(place.at(CLAUDE));
+  });
+
+  test("an entry that is faulty or of another kind is skipped alone", () => {
+    const { hooks, skipped } = parse({
+      hooks: {
+        Notification: [{ hooks: [{ command: "say" }] }],
+        PreToolUse: [
+          { matcher: "(", hooks: [{ command: "a" }] },
+          { matcher: "Bash", hooks: "b" },
+          { hooks: [{ type: "prompt" }, { command: "c", timeout: -1 }, {}, { command: "d", timeout: "5", if: null }] },
+        ],
+      },
+    });
+    expect(hooks).toMatchObject([{ command: "d", timeoutSeconds: 5 }]);
+    expect(skipped.map(({ why, isFault }) => [isFault, why])).toEqual([
+      [false, expect.stringContaining("There is no such event here")],
+      [true, expect.stringContaining("hooks: Invalid input")],
+      [true, expect.stringContaining("matcher: Invalid regular expression")],
+      [true, expect.stringContaining("timeout: ")],
+      [true, expect.stringContaining('Give it a "command"')],
+      [false, expect.stringContaining("its type is prompt")],
+    ]);
+  });
+
+  test("Copilot's spelling, and a program with its arguments, are read", () => {
+    const exec = { command: "${CLAUDE_PROJECT_DIR}/run", args: ["it's $(x)"] };
+    const { hooks } = parse({ hooks: { agentStop: [{ bash: "a", cwd: "sub" }], Stop: [{ hooks: [exec] }] } });
+    expect(hooks).toMatchObject([
+      { event: "Stop", dialect: "copilot", script: "a", cwd: "/p/sub", timeoutSeconds: 30 },
+      { event: "Stop", dialect: "claude", script: "'/p/run' 'it'\\''s $(x)'", timeoutSeconds: 600 },
+    ]);
+  });
+
+  test("any damage to a file gives hooks, skipped entries or an error that names it", () => {
+    const text = hookFile(
+      ["PreToolUse", "Edit|Write", "a", { timeout: 5, env: { A: "b" }, args: ["c"] }],
+      ["Stop", "", "d"],
+    );
+    const tokens = text.match(/"[^"]*"|./g) as string[];
+    const values = ["null", "0", '""', '"__proto__"', "[]", "{}", "true", ""];
+    for (const at of tokens.keys())
+      for (const value of values) {
+        let hooks: Hook[] = [];
+        try {
+          ({ hooks } = parse(tokens.with(at, value).join("")));
+        } catch (error) {
+          expect(error).toMatchObject({ code: "invalid_input", message: expect.stringContaining(SOURCE.file) });
+        }
+        expect(hooks.filter(({ script, timeoutSeconds }) => !script || !(timeoutSeconds > 0))).toEqual([]);
+      }
+  });
+});
+
+test.for([
+  ["", "Bash", true],
+  ["*", "Bash", true],
+  ["Edit|Write", "Write", true],
+  ["Edit, Write", "Write", true],
+  ["Edit", "NotebookEdit", false],
+  ["mcp__tracker__.*", "mcp__tracker__search", true],
+  ["^(?!Read$)", "Read", false],
+  ["^(.*)*(.*)*!$", "mcp__a_server_with_a_long_name__and_a_long_tool_name", true],
+] as const)("the matcher %j for %s is %s", ([text, name, matches]) => {
+  expect(new Matcher(text, false).matches(name, ["read_file"])).toBe(matches);
+});
+
+test.for([
+  ["Bash(git push *)", "Bash", { command: "npm test && CI=1 git push" }, true],
+  ["Bash(git push:*)", "Bash", { command: "git pushy" }, false],
+  ["Bash(git push *)", "Read", {}, false],
+  ["Edit(*.ts)", "Write", { file_path: "/p/src/a.ts" }, true],
+  ["Edit(src/**/*.ts)", "Edit", { file_path: "/p/test/a.ts" }, false],
+] as const)("the condition %s for %s %j is %s", ([condition, tool, input, isMet]) => {
+  expect(meetsCondition(condition, tool, input, "/p")).toBe(isMet);
+});
+
+test.for([
+  ["PreToolUse", 2, '{"permissionDecision": "allow"}', { block: "why" }],
+  ["PreToolUse", 0, 'A banner\n{"hookSpecificOutput": {"permissionDecision": "DENY"}}', { block: "" }],
+  ["PreToolUse", 0, '{"decision": "never"}', { failure: expect.stringContaining("decision"), isUnanswered: true }],
+  ["PreToolUse", 0, "Plain text", {}],
+  ["PreToolUse", 1, "", { failure: "failed with exit code 1.\nwhy", isUnanswered: false }],
+  ["preToolUse", 1, "", { block: "why" }],
+  ["preToolUse", 0, '{"type": "progress"}\n{\n"modifiedArgs": {"a": 1}\n}', { rewritten: { a: 1 } }],
+  ["SessionStart", 0, '{"name": "app"}', { context: '{"name": "app"}' }],
+  ["SessionStart", 2, "", { failure: "failed with exit code 2.\nwhy", isUnanswered: false }],
+] as const)("a %s hook that exits with %d and prints %j", ([event, code, stdout, outcome]) => {
+  const [hook] = parse({ hooks: { [event]: [{ command: "x" }] } }).hooks;
+  expect(outcomeOf(hook, { code, stdout, stderr: "why\n" })).toEqual(outcome);
+});
+
+test.for([
+  ["/work/app/sub", ["lint"], "it starts in the workspace"],
+  ["/", ["node", "--import=/work/app/a.js"], "it names a file in the workspace"],
+  ["/work", ["sh -c 'cd app; make'"], "it names a file in the workspace"],
+  ["/opt", ["node", "/work/application/a.js"], undefined],
+] as const)("a program in %s with %j is confined because %s", ([cwd, words, why]) => {
+  expect(whyConfined({ isListedByWorkspace: false, cwd, words }, ["/work/app"])).toBe(why);
+});
