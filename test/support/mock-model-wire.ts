@@ -91,7 +91,9 @@ export const responses: Wire = {
       call({ id, name, freeform }) {
         closeMessage();
         const [type, field] = freeform ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
-        const item = { id: `item_${randomUUID()}`, call_id: id, type, name };
+        // Codex puts each MCP server's tools in a namespace, which a test names as in `mcp__server/tool`.
+        const [own, namespace] = name.split("/").reverse();
+        const item = { id: `item_${randomUUID()}`, call_id: id, type, name: own, namespace };
         open({ ...item, [field]: "" });
         return {
           write: (delta) => send({ type: `response.${type}_${field}.delta`, item_id: item.id, output_index, delta }),
