@@ -6,6 +6,7 @@ import { HostControl } from "../cells/hosts/host-control.ts";
 import type { RemoteHostAccess } from "../cells/hosts/providers.ts";
 import { SavedCells } from "../cells/saved/saved-cells.ts";
 import { Timelines } from "../changes/timeline.ts";
+import { hookCustomisations } from "../gate/hooks/listing.ts";
 import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
 import { type WorkspaceEnvironment, workspaceScopes } from "../policy/workspace-scope.ts";
@@ -98,7 +99,7 @@ export class AppServer {
       buffers,
       workspaceFolders,
       timelines: new Timelines(binDir, () => settings()["undo.quotaMiB"]),
-      customisationSources: [savedCellSource(savedCells)],
+      customisationSources: [hookCustomisations((cwd) => this.app.workspaceAt(cwd)), savedCellSource(savedCells)],
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {

@@ -24,6 +24,7 @@ const TABLES: Record<string, Table> = {
   search: { run: async (options) => (await import("./search.ts")).benchSearch(options) },
   reads: { run: async (options) => (await import("./reads.ts")).benchReads(options) },
   skills: { run: async (options) => (await import("./skills.ts")).benchSkills(options) },
+  hooks: { run: async (options) => (await import("./hooks.ts")).benchHooks(options) },
   snapshots: { run: async (options) => (await import("./snapshots.ts")).benchSnapshots(options) },
   soak: { run: async (options) => (await import("./soak.ts")).benchSoak(options) },
   extension: { run: async (options) => (await import("./extension.ts")).benchExtension(options) },

@@ -85,6 +85,10 @@ function operandProblem(command: Command, operands: string[]): string | false {
     case "undo":
     case "redo":
       return operands.length > 1 && `${command} takes one thread's id at most.`;
+    case "hooks":
+      return (
+        !/^((sandbox|unconfined|off) .+)?$/.test(operands.join(" ")) && "Give sandbox, unconfined or off, and an id."
+      );
     case "recover":
       return !/^(undo|keep)$/.test(operands.join(" ")) && "Give recover undo or keep.";
     case "policy check":

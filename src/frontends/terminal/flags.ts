@@ -22,6 +22,7 @@ export const COMMANDS = {
   "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
   mcp: ["[options]", "Serve exec and wait to another agent, as an MCP server on stdio."],
   doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
+  hooks: ["[sandbox|unconfined|off ID...]", "List this folder's hooks, or choose how some of them run."],
   "apply-patch": ["", "Apply the patch on stdin in the current folder, all or nothing."],
   recover: ["undo|keep", "Undo or keep the written part of an edit that was cut short here."],
   "policy check": ["[options] -- ARGV...", "Print what the rules decide for a command, as JSON."],

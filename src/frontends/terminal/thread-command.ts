@@ -5,6 +5,7 @@ import { Conversation } from "./conversation.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./edits.ts";
 import { execPrompt } from "./exec.ts";
 import { REVIEW_COMMANDS } from "./flags.ts";
+import { reviewHooks } from "./hooks.ts";
 import { showLiveLine } from "./live-line.ts";
 import { startMcpServers } from "./mcp.ts";
 import { printNotice, resumeThread, startThread } from "./open-thread.ts";
@@ -22,6 +23,7 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   const clientInfo = { name: "code-mode", version: VERSION };
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
   if (command === "recover") return recoverEdits(client, operands[0] === "keep");
+  if (command === "hooks") return reviewHooks(client, operands);
   if (REVIEW_COMMANDS.includes(command)) return reviewChanges(client, invocation);
   if (command === "tool" && operands.length === 0) return listSavedCells(client);
   // The host starts while the input is read and the provider's SDK loads.

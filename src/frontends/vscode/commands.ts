@@ -12,6 +12,7 @@ import { addFilesToMessage, addToMessage } from "./composer/commands.ts";
 import { showCustomisations } from "./customisations.ts";
 import { showDoctorReport } from "./doctor.ts";
 import { DoubleClicks } from "./double-clicks.ts";
+import { reviewHooks } from "./hooks.ts";
 import { restartHost, setHostToken, testConnection } from "./host-commands.ts";
 import { openMcpConfiguration, showMcpServers } from "./mcp/commands.ts";
 import { chooseExtensionTools } from "./mcp/extension-tools.ts";
@@ -102,6 +103,7 @@ export const COMMANDS: Record<string, Command> = {
 
   selectModel: async ({ context }) => void (await selectModel(context.secrets)),
   setApiKey: ({ context }) => manageApiKeys(context.secrets),
+  reviewHooks: ({ client, prompts }, name) => reviewHooks(client, prompts, name),
   showCustomisations: ({ client }) => showCustomisations(client),
   showMcpServers: ({ client, prompts, settings }, name) => showMcpServers(client, prompts, settings, name),
   openMcpConfiguration,

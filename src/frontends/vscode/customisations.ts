@@ -10,7 +10,10 @@ import { pickOne } from "./quick-input.ts";
 
 const ICONS = { loaded: "check", skipped: "circle-slash", failed: "error" };
 /** The kinds that have a list of their own, where they can be confirmed. */
-const MANAGED_BY: Partial<Record<Customisation["kind"], string>> = { mcpServer: "codeMode.showMcpServers" };
+const MANAGED_BY: Partial<Record<Customisation["kind"], string>> = {
+  hook: "codeMode.reviewHooks",
+  mcpServer: "codeMode.showMcpServers",
+};
 
 type Item = vscode.QuickPickItem & { entry?: Customisation };
 
