@@ -9,31 +9,33 @@ import { createInterface } from "node:readline";
 import { provideCodex } from "../../scripts/codex.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import { BIN_DIR } from "../host/harness.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { type MockRequest, startMockModel } from "../support/mock-model.ts";
 import { type BenchOptions, ms, print, printMean, range, takeTurns, time } from "./table.ts";
 
 assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Codex is only run where it can reach nothing.");
 
 /** Gives the command that starts an app server. */
-type Side = (home: string, modelUrl: string) => string[];
+export type Side = (home: string, modelUrl: string) => string[];
 
-const ours: Side = (_, modelUrl) => [
+export const ours: Side = (_, modelUrl) => [
   path.join(BIN_DIR, "code-mode"),
   ...`app-server --model openai/gpt-5.5 --base-url ${modelUrl} --approvals never`.split(" "),
 ];
 
-const codex: Side = (home, modelUrl) => {
+export const codex: Side = (home, modelUrl) => {
   const config = `model = "gpt-5.5"
     model_provider = "scripted"
     approval_policy = "never"
     sandbox_mode = "workspace-write"
     features = { code_mode = true, apps = false, plugins = false }
+    agents.max_threads = 32
     model_providers.scripted = { name = "scripted", base_url = "${modelUrl}", wire_api = "responses" }`;
   writeFileSync(path.join(home, "config.toml"), config);
   return [provideCodex().cli, "app-server"];
 };
 
-async function startThread(side: Side) {
+/** `servesAgent` takes the requests of child agents, and says whether one was. */
+export async function startThread(side: Side, servesAgent = (_: MockRequest) => false) {
   await using cleanUp = new AsyncDisposableStack();
   const root = cleanUp.use(mkdtempDisposableSync(path.join(tmpdir(), "code-mode-bench-"))).path;
   const [home, cwd] = ["home", "project"].map((name) => path.join(root, name));
@@ -53,20 +55,28 @@ async function startThread(side: Side) {
   const client = new AppClient(send);
   createInterface({ input: child.stdout }).on("line", (line) => client.receive([JSON.parse(line)]));
   let completed = Promise.withResolvers<string>();
-  client.listen(([{ method, params }]) => method === "turn/completed" && completed.resolve(params.turn.status));
   await client.request("initialize", { clientInfo: { name: "bench", version: "1" } });
   send({ method: "initialized" });
   const threadId = (await client.request("thread/start", { cwd })).thread.id;
+  client.listen(([{ method, params }]) => {
+    if (method === "turn/completed" && params.threadId === threadId) completed.resolve(params.turn.status);
+  });
+  async function next() {
+    for (;;) {
+      const request = await model.next();
+      if (!servesAgent(request)) return request;
+    }
+  }
 
   /** Plays a model that writes these cells, and polls one that is still running as models do. Gives their outputs. */
   async function turn(...cells: string[]) {
     completed = Promise.withResolvers();
     await client.request("turn/start", { threadId, input: [{ type: "text", text: "Go." }] });
-    let request = await model.next();
+    let request = await next();
     const outputs: string[] = [];
     for (const source of cells) {
       request.exec(source);
-      for (let running; (running = /running with cell ID (\S+)/.exec((request = await model.next()).lastOutput));)
+      for (let running; (running = /running with cell ID (\S+)/.exec((request = await next()).lastOutput));)
         request.call("wait", { cell_id: running[1] });
       outputs.push(request.lastOutput);
     }
@@ -75,7 +85,7 @@ async function startThread(side: Side) {
     return outputs;
   }
   const file = (n: number) => path.join(cwd, `f${n}.txt`);
-  return Object.assign(cleanUp.move(), { turn, file, requests: model.requests });
+  return Object.assign(cleanUp.move(), { turn, file, client, pid: child.pid!, requests: model.requests });
 }
 
 type Task = (thread: Awaited<ReturnType<typeof startThread>>) => Promise<void>;
