@@ -40,7 +40,9 @@ const WORK: Record<string, Work> = {
   "patch a file": (request, task) =>
     request.lastOutput ? answer(request, task) : request.call("apply_patch", patchOf(task)),
   "patch it in a cell": (request, task) =>
-    request.lastOutput ? answer(request, task) : request.exec(`await tools.apply_patch(${JSON.stringify(patchOf(task))})`),
+    request.lastOutput
+      ? answer(request, task)
+      : request.exec(`await tools.apply_patch(${JSON.stringify(patchOf(task))})`),
 };
 
 async function startFor(side: Side, work: Work) {
@@ -96,7 +98,11 @@ export async function benchAgents(options: BenchOptions) {
   await againstCodex(options);
   print("\nAgents, requests at a time", "time", "added MiB", "each", "parent tokens");
   const rows = [];
-  for (const [count, concurrency] of [[100, 8], [1000, 8], [1000, 64]]) {
+  for (const [count, concurrency] of [
+    [100, 8],
+    [1000, 8],
+    [1000, 64],
+  ]) {
     const { taken, addedMib, parentTokens } = await measure(count, concurrency);
     print(`${count}, ${concurrency}`, ms(taken), addedMib.toFixed(1), (addedMib / count).toFixed(3), `${parentTokens}`);
     rows.push({ taken, addedMib, parentTokens, each: addedMib / count });

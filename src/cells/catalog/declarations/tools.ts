@@ -23,8 +23,17 @@ const subjectOf = ({ name }: ToolDeclaration): string => SUBJECTS.get(name) ?? t
 
 type Declared = Pick<ToolDeclaration, "name" | "description" | "input" | "bareField" | "grammar" | "outside">;
 
+const shapes = { input: new WeakMap<z.ZodType, Shape>(), output: new WeakMap<z.ZodType, Shape>() };
+
+/** For one of our own schemas. It is worked out once, since each of a thousand agents declares the same tools. */
+function ourShape(schema: z.ZodType, io: "input" | "output"): Shape {
+  const shape = shapes[io].get(schema) ?? shapeOf(z.toJSONSchema(schema, { io }), OURS);
+  shapes[io].set(schema, shape);
+  return shape;
+}
+
 function inputOf({ input, outside }: Declared, detail: Detail): Shape {
-  return outside ? shapeOf(outside.inputSchema, detail) : shapeOf(z.toJSONSchema(input, { io: "input" }), OURS);
+  return outside ? shapeOf(outside.inputSchema, detail) : ourShape(input, "input");
 }
 
 function descriptionOf({ description, outside }: Declared, detail: Detail): string {
@@ -66,7 +75,7 @@ export class ToolWriter {
   method(tool: ToolDeclaration, parts: Parts = "all"): string {
     const { name, outside } = tool;
     const output = (): Shape =>
-      outside ? shapeOf(outside.outputSchema, this.#detail) : shapeOf(z.toJSONSchema(tool.output), OURS);
+      outside ? shapeOf(outside.outputSchema, this.#detail) : ourShape(tool.output, "output");
     const parameter = tool.bareField ? `${tool.bareField}: string` : parts === "result" ? "args" : this.#args(tool);
     const result = parts === "input" ? "" : `: Promise<${this.#types.write(output(), `${subjectOf(tool)}Result`)}>`;
     const about = parts === "result" ? "" : descriptionOf(tool, this.#detail);
@@ -81,7 +90,7 @@ export class ToolWriter {
 
   #overload({ name, outputWith }: ToolDeclaration): string {
     if (!outputWith) return "";
-    const result = this.#types.write(shapeOf(z.toJSONSchema(outputWith.output), OURS));
+    const result = this.#types.write(ourShape(outputWith.output, "output"));
     return `${keyOf(name)}(args: { ${outputWith.flag}: true; [other: string]: unknown }): Promise<${result}>;\n`;
   }
 

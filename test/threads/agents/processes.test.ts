@@ -1,0 +1,60 @@
+// Child agents with the built host, real commands and the sandbox.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { startOwner } from "../../support/owner.ts";
+import { eventually, isRunning } from "../../tools/children.ts";
+import { serveMock } from "./mock.ts";
+import { fanOut, rowsOf } from "./support.ts";
+
+test("an agent's commands are in the parent's review under its label, and a read-only agent's write nothing", async () => {
+  const { client, model, newThread, cwd } = await startOwner();
+  const thread = await newThread();
+  serveMock(model, (request, prompt, step) => {
+    if (prompt === "Go") return request.say("Done.");
+    if (step > 0) return request.say(JSON.stringify(request.body.input.slice(-2)));
+    request.exec(`text((await tools.exec_command({ cmd: "touch ${prompt}" })).output)`);
+  });
+  expect((await thread.run(fanOut(["written"]))).text).toContain("Your commands changed 1 file");
+  expect((await thread.run(fanOut(["refused"], "read_only: true"))).text).toContain("Read-only file system");
+  const { files } = await client.request("changes/list", { threadId: thread.id, scope: { type: "thread" } });
+  expect(files).toMatchObject([{ path: path.join(cwd, "written"), agents: ["written"], unattributed: false }]);
+  expect(readdirSync(cwd)).toEqual(["written"]);
+  await (
+    await thread.send("Go")
+  ).outcome;
+  expect(JSON.stringify(model.requests.at(-1)!.body.input)).not.toMatch(/<code_mode_notice>\\nYour commands changed/);
+});
+
+test.each(["Stop", "Terminate", "a lost host", "stopping the agent", "its own end"])(
+  "%s ends a grandchild and its processes",
+  async (cause) => {
+    const { client, host, model, newThread, cwd } = await startOwner({ sandbox: "danger-full-access" });
+    const thread = await newThread();
+    const pidFile = path.join(cwd, "pid");
+    const waits = Promise.withResolvers<() => void>();
+    serveMock(model, (request, prompt, step) => {
+      if (prompt === "inner" && step === 0)
+        request.call("exec_command", { cmd: "echo $$ > new; mv new pid; exec sleep 600", yield_time_ms: 250 });
+      else if (prompt === "inner") waits.resolve(() => request.say("Done."));
+      else if (step === 0) request.exec(fanOut([prompt === "Go" ? "outer" : "inner"]));
+      else request.say("Done.");
+    });
+    const turn = await thread.send("Go");
+    const finish = await waits.promise;
+    await eventually(() => existsSync(pidFile)).toBe(true);
+    const pid = readFileSync(pidFile, "utf8").trim();
+    expect(isRunning(pid)).toBe(true);
+
+    const [threadId, agentId] = [thread.id, rowsOf(thread)[0].id];
+    if (cause === "Stop") await turn.interrupt();
+    else if (cause === "Terminate")
+      await client.request("cell/terminate", { threadId, cellId: thread.items("cell")[0].cellId });
+    else if (cause === "a lost host") host.kill();
+    else if (cause === "stopping the agent") await client.request("agent/stop", { threadId, agentId });
+    else finish();
+    await turn.outcome;
+    expect(isRunning(pid)).toBe(false);
+    expect(rowsOf(thread)).toMatchObject([{ state: cause === "its own end" ? "completed" : "stopped" }]);
+  },
+);
