@@ -25,7 +25,7 @@ export class CommandView {
     this.#workspace = workspace;
     this.#given = grants;
     const { files } = workspace;
-    const skills = files.homeSkills.folders().filter((path) => !files.isPrivate(path));
+    const skills = files.homeSkills.current().open.filter((path) => !files.isPrivate(path));
     this.grants = [...grants, ...skills.map((path): Access => ({ type: "read", path }))];
     this.#env = env;
   }
@@ -42,7 +42,7 @@ export class CommandView {
     if (patterns.covers(path)) return "private";
     if (this.#isSecretOutside(path)) return files.isHidden(path) ? "private" : "ungranted";
     if (files.isInRepository(path) && !files.isHidden(path)) return undefined;
-    if (this.#isGitOfSkill(path)) return "ungranted";
+    if (this.#isBesideSkill(path)) return "ungranted";
     const permissions = { mode: "read-only", grants: this.grants, roots: this.#workspace.otherRoots() } as const;
     this.#rules ??= planView(boundaries, permissions, this.#env).rules;
     if (isVisible(path, this.#rules)) return undefined;
@@ -82,13 +82,16 @@ export class CommandView {
           return (
             patterns.matches(path) ||
             SOCKET_FOLDERS.test(path) ||
-            (entry.name === ".git" && this.#isGitOfSkill(path)) ||
+            (entry.name === ".git" && this.#isBesideSkill(path)) ||
             ((isSpecial || isSecret) && !files.isInRepository(path))
           );
         }),
       ),
     ]);
-    const paths = [...new Set(found.flat())].filter((path) => entryAt(path)?.isSymbolicLink() === false);
+    const strays = files.homeSkills.current().strays.filter((path) => this.#isBesideSkill(path));
+    const paths = [...new Set([...found.flat(), ...strays])].filter(
+      (path) => entryAt(path)?.isSymbolicLink() === false,
+    );
     if (paths.length <= MAX_PRIVATE_PATHS) return paths;
     throw new CodeModeError(
       "limit_exceeded",
@@ -102,9 +105,9 @@ export class CommandView {
     return this.grants.flatMap((grant) => (grant.type === "read" && canShow(grant.path, home) ? grant.path : []));
   }
 
-  #isGitOfSkill(path: string): boolean {
+  #isBesideSkill(path: string): boolean {
     const isGranted = this.#given.some((grant) => "path" in grant && contains(grant.path, path));
-    return !isGranted && this.#workspace.files.homeSkills.partAt(path) === "git";
+    return !isGranted && this.#workspace.files.homeSkills.partAt(path) === "stray";
   }
 
   /** The repository's own secret files can be read, since builds need them and their values are masked. */

@@ -11,8 +11,8 @@ import { linksOnTheWay } from "../sandbox/readable.ts";
 export const SKILL_FILE = /^skill\.md$/i;
 /** How far below a folder of skills they are looked for, and in how many folders. */
 export const SKILL_SEARCH = { depth: 4, folders: 10_000 };
-/** What may lie beside skills and needs no hiding. */
-const HARMLESS = /^(readme(\.md)?|license(\.\w+)?|\.ds_store|\.gitignore|\.gitkeep)$/i;
+/** With more than this beside the skills in a folder, each skill is opened by itself. */
+const MAX_STRAYS = 20;
 /** A cell may read thousands of files a second, and each check looks at every skill. */
 const FRESH_MS = 1000;
 
@@ -23,10 +23,20 @@ export const homeSkillRoots = (): string[] => [
   join(codexHome(), "skills"),
 ];
 
-/** Each folder costs every command a mount, so one that holds nothing but skills is given in their place. */
-function findSkillFolders(roots: readonly string[], workspace: readonly string[]): string[] {
+export const isSearched = (name: string): boolean => !name.startsWith(".") && name !== "node_modules";
+
+/** Every path has its links resolved. */
+interface SkillFolders {
+  open: string[];
+  /** What lies in those and is no skill. */
+  strays: string[];
+}
+
+/** Each path costs every command a mount, so a folder of skills is opened whole, and what else it holds is closed. */
+function findSkillFolders(roots: readonly string[], workspace: readonly string[]): SkillFolders {
   const home = realPath(homedir());
   const searched = new Map<string, string[]>();
+  const strays: string[] = [];
   const isInWorkspace = (path: string): boolean => workspace.some((folder) => contains(folder, path));
 
   function follow(path: string, depth: number): string[] {
@@ -49,38 +59,36 @@ function findSkillFolders(roots: readonly string[], workspace: readonly string[]
   function skillsIn(folder: string, depth: number): string[] {
     const names = entriesOf(folder);
     if (names.some((name) => SKILL_FILE.test(name))) return [folder];
-    let holdsOthers = false;
-    const found = names.flatMap((name) => {
-      const path = join(folder, name);
-      const entry = entryAt(path);
-      const isVisible = !name.startsWith(".") && name !== "node_modules";
-      if (entry?.isSymbolicLink()) return isVisible ? follow(path, depth + 1) : [];
-      const below = entry?.isDirectory() && isVisible ? search(path, depth + 1) : [];
-      holdsOthers ||= !below.includes(path) && !(entry?.isFile() && HARMLESS.test(name));
-      return below;
-    });
-    const { inside = [], outside = [] } = Object.groupBy(found, (path) =>
-      contains(folder, path) ? "inside" : "outside",
-    );
-    return holdsOthers || inside.length === 0 ? found : [folder, ...outside];
+    const entries = names.map((name) => ({ name, path: join(folder, name), stats: entryAt(join(folder, name)) }));
+    const found = entries
+      .filter(({ name }) => isSearched(name))
+      .flatMap(({ path, stats }) =>
+        stats?.isSymbolicLink() ? follow(path, depth + 1) : stats?.isDirectory() ? search(path, depth + 1) : [],
+      );
+    const inside = new Set(found.filter((path) => contains(folder, path)));
+    const others = entries.filter(({ path, stats }) => !inside.has(path) && !stats?.isSymbolicLink());
+    const isWhole =
+      others.length < Math.min(inside.size, MAX_STRAYS) && inside.values().every((path) => dirname(path) === folder);
+    if (!isWhole) return found;
+    strays.push(...others.map(({ path }) => path));
+    return [folder, ...found.filter((path) => !inside.has(path))];
   }
 
   const all = new Set(roots.flatMap((root) => follow(root, 0)));
-  return [...all].filter((path) => !ancestry(dirname(path)).some((above) => all.has(above)));
+  return { open: [...all].filter((path) => !ancestry(dirname(path)).some((above) => all.has(above))), strays };
 }
 
 /** The folders of the person's own skills, which commands and file tools may read with no grant. */
 export class HomeSkills {
   readonly #workspace: () => readonly string[];
-  #known: { key: string; memo: FileMemo<string[]>; checkedAt: number } | undefined;
+  #known: { key: string; memo: FileMemo<SkillFolders>; checkedAt: number } | undefined;
 
   /** `workspace` gives the folders that commands can read anyway, and may be able to change. */
   constructor(workspace: () => readonly string[]) {
     this.#workspace = workspace;
   }
 
-  /** With links resolved. */
-  folders(): string[] {
+  current(): SkillFolders {
     const known = this.#known;
     if (known && performance.now() - known.checkedAt < FRESH_MS) return known.memo.value;
     const [roots, workspace] = [homeSkillRoots(), this.#workspace()];
@@ -96,10 +104,12 @@ export class HomeSkills {
     if (this.#known) this.#known.checkedAt = -Infinity;
   }
 
-  /** A skill that was cloned has a git folder, whose settings may hold a login. That is no part of the skill. */
-  partAt(target: string): "skill" | "git" | undefined {
-    const folder = this.folders().find((each) => contains(each, target));
+  /** Undefined outside the open folders. A cloned skill's git folder is a stray too, since it may hold a login. */
+  partAt(target: string): "skill" | "stray" | undefined {
+    const { open, strays } = this.current();
+    const folder = open.find((each) => contains(each, target));
     if (folder === undefined) return undefined;
-    return namesBelow(folder, target)?.includes(".git") ? "git" : "skill";
+    const isStray = strays.some((each) => contains(each, target)) || namesBelow(folder, target)?.includes(".git");
+    return isStray ? "stray" : "skill";
   }
 }

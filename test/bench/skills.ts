@@ -11,13 +11,12 @@ export async function benchSkills({ quick }: BenchOptions) {
   const realHome = process.env.HOME;
   let longest = 0;
   print("Skills", "first turn", "later turn", "command", "longest hold");
-  // A file that is no skill must stay closed, so each skill beside it is then mounted by itself.
-  for (const [count, hasStray] of [[0], [50], [500], [50, true], [500, true]] as [number, boolean?][]) {
+  for (const count of [0, 50, 500, 5000]) {
     using folders = makeFolders();
     process.env.HOME = path.join(folders.cwd, "../user");
     const root = path.join(process.env.HOME, ".claude/skills");
     mkdirSync(root, { recursive: true });
-    if (hasStray) writeFileSync(path.join(root, "notes.txt"), "");
+    writeFileSync(path.join(root, "notes.txt"), "");
     for (let n = 0; n < count; n++) {
       mkdirSync(path.join(root, `s${n}/scripts`), { recursive: true });
       const text = `---\nname: s${n}\ndescription: "Does job ${n}: use it when asked."\n---\n${"Do it well.\n".repeat(500)}`;
@@ -32,7 +31,7 @@ export async function benchSkills({ quick }: BenchOptions) {
     const [later, ran] = await takeTurns([() => thread.turn(), command], quick ? 5 : 21, time);
     delays.disable();
     if (count > 0) longest = Math.max(longest, delays.max / 1e6);
-    print(`${count}${hasStray ? " and a stray file" : ""}`, ms(first), ms(later), ms(ran), ms(delays.max / 1e6));
+    print(String(count), ms(first), ms(later), ms(ran), ms(delays.max / 1e6));
   }
   process.env.HOME = realHome;
   verdict(`Skills hold the owner for at most ${MOST_HELD_MS} ms`, ms(longest), longest <= MOST_HELD_MS);

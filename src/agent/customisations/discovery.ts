@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
 import { realPath } from "../../os/paths.ts";
-import { SKILL_FILE, SKILL_SEARCH } from "../../policy/home-skills.ts";
+import { isSearched, SKILL_FILE, SKILL_SEARCH } from "../../policy/home-skills.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import type { Place } from "./places.ts";
 
@@ -58,7 +58,7 @@ export async function discover({ kind, path: root }: Place, mayEnter: (real: str
       found.push({ path, fault: "its folder cannot be listed" });
       return [];
     });
-    const visible = entries.filter(({ name }) => !name.startsWith(".") && name !== "node_modules");
+    const visible = entries.filter(({ name }) => isSearched(name));
     const files = visible.filter((entry) => !entry.isDirectory() && FILES[kind].test(entry.name));
     for (const { name } of files) if (!README.test(name)) found.push({ path: join(path, name) });
     const isSkill = kind === "skill" && (isInSkill || files.length > 0);

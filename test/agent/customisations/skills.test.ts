@@ -15,6 +15,9 @@ test("read_file and commands see the person's skills alike, and nothing else of 
     "~/.claude/skills/pdf/out.md": { link: "~/diary.md" },
     "~/.claude/skills/pdf/up": { link: "~" },
     "~/.claude/skills/stray.txt": "closed",
+    "~/.claude/skills/second/SKILL.md": "open",
+    "~/.copilot/skills/only/SKILL.md": "open",
+    "~/.copilot/skills/stray.txt": "closed",
     "~/.claude/skills/linked": { link: "~/dotfiles/linked" },
     "~/.claude/skills/keys": { link: "~/.ssh" },
     "~/.claude/skills/planted": { link: "planted" },
@@ -30,10 +33,21 @@ test("read_file and commands see the person's skills alike, and nothing else of 
   chmodSync(at("~/.claude/skills/pdf/scripts/run.sh"), 0o755);
   const owner = await startOwner({ "approvals.policy": "never" }, folders);
   const thread = await owner.newThread();
-  const open = ["~/.claude/skills/pdf/notes.md", "~/.claude/skills/linked/SKILL.md", "~/.agents/skills/plain/SKILL.md"];
+  const open = [
+    "~/.claude/skills/pdf/notes.md",
+    "~/.claude/skills/linked/SKILL.md",
+    "~/.agents/skills/plain/SKILL.md",
+    "~/.copilot/skills/only/SKILL.md",
+  ];
   const closed = [
     ...[".env", ".git/config", "out.md", "up/diary.md", "../stray.txt"].map((name) => `~/.claude/skills/pdf/${name}`),
-    ...["~/.claude/history.jsonl", "~/dotfiles/other.txt", "~/.ssh/SKILL.md", "~/elsewhere/SKILL.md"],
+    ...[
+      "~/.claude/history.jsonl",
+      "~/.copilot/skills/stray.txt",
+      "~/dotfiles/other.txt",
+      "~/.ssh/SKILL.md",
+      "~/elsewhere/SKILL.md",
+    ],
   ];
   const { text } = await thread.run(`
     await tools.use_skill({ name: "pdf" });
