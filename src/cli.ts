@@ -11,10 +11,12 @@ import { ChosenModel } from "./frontends/terminal/chosen-model.ts";
 import { type Invocation, parseCommandLine } from "./frontends/terminal/command-line.ts";
 import { canAsk, stripControls, printMessage } from "./frontends/terminal/console.ts";
 import { applyPatchFromStdin } from "./frontends/terminal/edits.ts";
+import { terminalSignIn } from "./frontends/terminal/mcp-sign-in.ts";
 import { checkPolicy, importPolicy } from "./frontends/terminal/policy.ts";
 import { useProxyOfEnvironment } from "./frontends/terminal/proxy.ts";
 import type { TerminalRun } from "./frontends/terminal/terminal-run.ts";
 import { runThreadCommand } from "./frontends/terminal/thread-command.ts";
+import { otherProductsFiles } from "./mcp/other-products.ts";
 import { codeModeHome } from "./os/home.ts";
 import { AppServer } from "./server/app-server.ts";
 
@@ -64,7 +66,12 @@ async function withOwner(
     resolveModel: (id) => model.resolve(id),
     // Naming a host on the command line is confirming it.
     remote: { confirm: () => Promise.resolve(true), token: () => Promise.resolve(process.env.CODE_MODE_HOST_TOKEN) },
-    mcp: { configFiles: flags["mcp-config"] ?? [] },
+    mcp: {
+      configFiles: flags["mcp-config"] ?? [],
+      otherFiles: otherProductsFiles(),
+      signIn: terminalSignIn(codeModeHome()),
+      plans: flags.plan,
+    },
     dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: () => true,
     hidden: flags["ws-token-file"] ? [flags["ws-token-file"]] : [],

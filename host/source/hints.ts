@@ -38,7 +38,10 @@ function noModules(error: CellError): string {
 function nearestTools(name: string, toolNames: string[]): string[] {
   const plain = (text: string): string => text.toLowerCase().replaceAll("_", "");
   const wanted = plain(name);
-  return toolNames
+  // Another MCP server's tool of the same name is no substitute.
+  const server = /^mcp__.+?__/.exec(name)?.[0] ?? "";
+  const ofServer = toolNames.filter((tool) => tool.startsWith(server));
+  return (ofServer.length > 0 ? ofServer : toolNames)
     .map((tool) => ({ tool, apart: distance(wanted, plain(tool)) }))
     .filter(({ tool, apart }) => apart <= Math.max(1, wanted.length / 3) || plain(tool).includes(wanted))
     .sort((one, other) => one.apart - other.apart)

@@ -95,7 +95,10 @@ export class Toolbox {
     const { catalog, directCalls } = this.#parts;
     const names = offered.map((tool) => tool.name);
     if (!names.includes(name))
-      return textResult(`There is no tool named ${name}. You have: ${names.join(", ")}.`, true);
+      return textResult(
+        catalog.whyAbsent(name) ?? `There is no tool named ${name}. You have: ${names.join(", ")}.`,
+        true,
+      );
     return directCalls.run({ ...caller, ...catalog.resolve(name, inputJson) }, signal);
   }
 

@@ -1,18 +1,23 @@
 import * as z from "zod";
 import { attempt, CodeModeError, messageOf, parseInput } from "../base/errors.ts";
+import { parseExactJson, rawJson } from "../base/exact-json.ts";
 
 /** How many levels of strings within strings are read: the arguments, a list in them, its item, and a number there. */
 const MAX_DEPTH = 4;
 const WRONG_KIND = new Set(["invalid_type", "invalid_union", "invalid_value"]);
 
 type Holder = Record<PropertyKey, unknown>;
+type Parse = (json: string) => unknown;
+
+/** An outside tool may take a 64-bit id, which has to reach it with every digit. */
+const keepingIntegers: Parse = (json) => parseExactJson(json, rawJson);
 
 /** Replaces the string at this path with the number, boolean, array or object that it spells, and says if it did. */
-function decodeAt(holder: unknown, [key = "", ...rest]: readonly PropertyKey[]): boolean {
+function decodeAt(holder: unknown, [key = "", ...rest]: readonly PropertyKey[], parse: Parse = JSON.parse): boolean {
   if (typeof holder !== "object" || holder === null || !Object.hasOwn(holder, key)) return false;
   const value = (holder as Holder)[key];
-  if (rest.length > 0) return decodeAt(value, rest);
-  const decoded: unknown = typeof value === "string" ? attempt(() => JSON.parse(value)) : undefined;
+  if (rest.length > 0) return decodeAt(value, rest, parse);
+  const decoded = typeof value === "string" ? attempt(() => parse(value)) : undefined;
   if (decoded === undefined || decoded === null || typeof decoded === "string") return false;
   (holder as Holder)[key] = decoded;
   return true;
@@ -34,7 +39,7 @@ function refusesStrings(schema: unknown): boolean {
 
 /** An outside tool checks its own arguments, so its schema serves only to find the strings that it would refuse. */
 function decodeBy(schema: unknown, holder: Holder, key: string): void {
-  if (typeof holder[key] === "string" && refusesStrings(schema)) decodeAt(holder, [key]);
+  if (typeof holder[key] === "string" && refusesStrings(schema)) decodeAt(holder, [key], keepingIntegers);
   const value = holder[key];
   if (typeof value !== "object" || value === null) return;
   const { properties, items } = JsonSchema.safeParse(schema).data ?? {};
@@ -56,7 +61,7 @@ export function parseArguments<Input>(
 ): Input {
   const root: { input?: unknown } = {};
   try {
-    root.input = JSON.parse(json?.trim() || "{}");
+    root.input = (outsideSchema ? keepingIntegers : JSON.parse)(json?.trim() || "{}");
   } catch (error) {
     throw new CodeModeError("invalid_input", `The arguments of ${tool} are not JSON: ${messageOf(error)}`);
   }

@@ -13,6 +13,7 @@ import { commandEnvironment } from "../sandbox/environment.ts";
 import { EXPLAINED_TAIL, explainFailure, explainWait, onlyPrints } from "../sandbox/failures.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import { foreseeAccess, foreseeInstalls } from "../sandbox/needs.ts";
+import { UPDATE_CHECKS } from "../sandbox/network/addresses.ts";
 import { managerVariables } from "../sandbox/node-managers.ts";
 import { expand, followScript, type Step } from "../sandbox/programs.ts";
 import { pathsNamed } from "../sandbox/read-needs.ts";
@@ -24,9 +25,6 @@ import { pathsMoved } from "./deletion-order.ts";
 
 /** A command that reaches for more hosts and ports than this is scanning. */
 const MAX_OPENINGS_A_COMMAND = 200;
-
-/** Chromium looks for updates there by itself, even under Playwright, and no variable turns that off. */
-const UPDATE_CHECKS = new Set(["update.googleapis.com"]);
 
 type Command = ActionOf<"command"> & Partial<ScriptText>;
 export type AccessAuthorizer = Pick<Authorizer, "settings" | "isInspection" | "rule" | "authorize" | "askPerson">;

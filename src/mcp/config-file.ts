@@ -1,40 +1,29 @@
 // The file calls here are synchronous: they run before every cell, and cost less than a trip to the thread pool.
 
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
-import { CodeModeError, codeOf, invalid, messageOf } from "../base/errors.ts";
+import { attempt, CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import { writeAtomicallySync } from "../os/atomic-file.ts";
-import { cannot, requireFile } from "../os/file-errors.ts";
+import { readText } from "../os/config-text.ts";
+import { cannot } from "../os/file-errors.ts";
 import { realPath } from "../os/paths.ts";
 import { isUnconfirmed } from "../sandbox/planted/reservation.ts";
 import { type Entry, type EntryOrigin, type InvalidEntry, parseConfig } from "./config.ts";
-
-const MAX_FILE_BYTES = 1_048_576;
+import { CODEX_SECTION, type TomlLibrary } from "./other-products.ts";
 
 export const userConfigFile = (home: string): string => path.join(home, "mcp.json");
 
-export const workspaceConfigFiles = (folder: string): string[] => [
-  path.join(folder, ".vscode", "mcp.json"),
-  path.join(folder, ".mcp.json"),
+export const workspaceConfigFiles = (folder: string): EntryOrigin[] => [
+  { source: path.join(folder, ".vscode", "mcp.json"), folder },
+  { source: path.join(folder, ".mcp.json"), folder },
+  { source: path.join(folder, ".codex", "config.toml"), folder, product: "Codex" },
 ];
 
-export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
-  try {
-    const stats = statSync(file);
-    requireFile(stats, "read", file);
-    if (stats.size > maxBytes) throw new CodeModeError("limit_exceeded", `${file} is larger than 1 MiB.`);
-    const text = new TextDecoder().decode(readFileSync(file));
-    if (text.includes("\0")) throw invalid(`${file} is not UTF-8 text. Save it as UTF-8.`);
-    return text;
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") throw new CodeModeError("not_found", `${file} does not exist. Check the path.`);
-    return cannot("read", file)(error);
-  }
-}
+let toml: TomlLibrary | undefined;
 
 /** Atomic, so that another window reads the old text or the new. */
-export function replaceText(file: string, text: string, mode: number): void {
+function replaceText(file: string, text: string, mode: number): void {
   try {
     writeAtomicallySync(file, text, mode);
   } catch (error) {
@@ -59,6 +48,13 @@ export class ConfigFile {
     this.#origin = origin;
   }
 
+  /** Loads the library that reading it takes, if it lists any server. Until then it counts as empty. */
+  async loadParser(): Promise<void> {
+    const { source, product } = this.#origin;
+    if (product !== "Codex" || toml || isAbsent(source)) return;
+    if (attempt(() => readText(source))?.includes(CODEX_SECTION)) toml = await import("../base/toml.ts");
+  }
+
   readIfPresent(): (Entry | InvalidEntry)[] {
     const { source } = this.#origin;
     return isAbsent(source) || isUnconfirmed(realPath(source)) ? [] : this.read();
@@ -67,7 +63,10 @@ export class ConfigFile {
   read(): (Entry | InvalidEntry)[] {
     try {
       const text = readText(this.#origin.source);
-      if (this.#last?.text !== text) this.#last = { text, entries: parseConfig(text, this.#origin) };
+      const isToml = this.#origin.product === "Codex";
+      if (isToml && !(toml && text.includes(CODEX_SECTION))) return [];
+      if (this.#last?.text !== text)
+        this.#last = { text, entries: parseConfig(text, this.#origin, isToml ? toml : undefined) };
       return this.#last.entries;
     } catch (error) {
       const { source } = this.#origin;

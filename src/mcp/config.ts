@@ -1,8 +1,9 @@
 import { distance } from "fastest-levenshtein";
-import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import { invalid, messageOf, parseInput } from "../base/errors.ts";
+import { parseJsonc } from "../base/jsonc.ts";
 import { SystemText } from "../tools/arguments.ts";
+import { codexServersIn, fromCodex, MAX_SECONDS, type TomlLibrary } from "./other-products.ts";
 
 const MAX_SERVERS = 200;
 const SECTIONS = ["servers", "mcpServers"] as const;
@@ -39,6 +40,9 @@ export type HttpConfig = z.infer<typeof HttpConfig>;
 /** All that decides which program or address a server is. */
 export type TransportConfig = StdioConfig | HttpConfig;
 
+/** Gemini lets a tool's arguments follow its name. */
+const Names = z.array(z.string().transform((name) => name.replace(/\(.*$/s, "")));
+
 const Options = z.object({
   approval: Approval.optional(),
   /** Approvals by tool, or the only tools to offer. */
@@ -48,19 +52,20 @@ const Options = z.object({
     })
     .default({}),
   /** Other clients' keys for switching single tools off. Ignoring them would switch those tools on. */
-  disabledTools: z.array(z.string()).default([]),
-  excludeTools: z.array(z.string()).default([]),
+  disabledTools: Names.default([]),
+  excludeTools: Names.default([]),
+  /** Their keys for the only tools to offer. */
+  enabledTools: Names.optional(),
+  includeTools: Names.optional(),
   trustReadOnly: z.boolean().default(false),
   disabled: z.boolean().default(false),
   enabled: z.boolean().default(true),
   description: z.string().optional(),
   waitForStart: z.boolean().default(false),
-  startupTimeoutSeconds: z.number().positive().max(3600).default(60),
-  callTimeoutSeconds: z.number().positive().max(604_800).default(3600),
-  /** VS Code's key. Ignoring it would run a server with rights that its entry denies it. */
-  sandboxEnabled: z
-    .literal(false, { error: "Code Mode has no sandbox for servers. Remove it to run one without." })
-    .optional(),
+  startupTimeoutSeconds: z.number().positive().max(MAX_SECONDS.startup).default(60),
+  callTimeoutSeconds: z.number().positive().max(MAX_SECONDS.call).default(3600),
+  /** VS Code's key. It puts a server in the sandbox that would otherwise run outside. */
+  sandboxEnabled: z.boolean().default(false),
 });
 
 const Input = z.object({
@@ -84,6 +89,8 @@ const TYPES = new Map<string, TransportConfig["type"]>([
 ]);
 const KEYS = [...new Set([Options, StdioConfig, HttpConfig].flatMap(({ shape }) => Object.keys(shape)))];
 
+const TOOL_LISTS = ["disabledTools", "excludeTools", "enabledTools", "includeTools"];
+
 /** Cursor's key, which must not be reported as a misspelt `oauth`. */
 const CURSOR_KEY = "auth";
 
@@ -92,6 +99,8 @@ export interface EntryOrigin {
   source: string;
   /** The workspace folder whose file that is, or null for the user's own. */
   folder: string | null;
+  /** Set for a file of another product's. */
+  product?: "VS Code" | "Codex";
   /** Where a program starts if its entry has no `cwd`. Without it, that is the workspace. */
   startIn?: string;
 }
@@ -110,15 +119,15 @@ export interface InvalidEntry extends EntryOrigin {
   problem: string;
 }
 
-/** Never quotes the text, which may hold secrets. */
-function parseJsonc(text: string, source: string): unknown {
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (!first) return value === undefined ? {} : value;
-  const line = text.slice(0, first.offset).split("\n").length;
-  const what = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
-  throw invalid(`${source} is not valid JSON: ${what.toLowerCase()} on line ${line}. Correct it.`);
+/** Gives the lists of tools our spelling, such as for `enabled_tools`. */
+function withToolLists(fields: Record<string, unknown>, subject: string): Record<string, unknown> {
+  const all = new Map<string, unknown>();
+  for (const [key, value] of Object.entries(fields)) {
+    const list = TOOL_LISTS.find((known) => known.toLowerCase() === key.replace(/[-_]/g, "").toLowerCase());
+    if (list && all.has(list)) throw invalid(`Invalid ${subject}. It has "${list}" in two spellings. Keep one.`);
+    if (!list || value !== null) all.set(list ?? key, value);
+  }
+  return Object.fromEntries(all);
 }
 
 /** Other clients' keys are ignored, but a misspelt one of ours could drop a `deny` unseen. */
@@ -139,10 +148,11 @@ function parseTransport(fields: Record<string, unknown>, subject: string): Trans
   return parseInput(type === "stdio" ? StdioConfig : HttpConfig, { ...fields, type, url }, subject);
 }
 
-/** The entries of one file. Throws if the file as a whole makes no sense. */
-export function parseConfig(text: string, origin: EntryOrigin): (Entry | InvalidEntry)[] {
+/** The entries of one file. Throws if the file as a whole makes no sense. Pass `toml` for a file of Codex's. */
+export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrary): (Entry | InvalidEntry)[] {
   const { source } = origin;
-  const { servers, mcpServers, inputs, ...rest } = parseInput(File, parseJsonc(text, source), `file ${source}`);
+  const whole = toml ? codexServersIn(text, source, toml) : parseJsonc(text, source);
+  const { servers, mcpServers, inputs, ...rest } = parseInput(File, whole, `file ${source}`);
   if (!servers && !mcpServers && Object.keys(rest).some((key) => key !== "$schema"))
     throw invalid(`${source} has no "servers" or "mcpServers". Put its entries under one of these keys.`);
 
@@ -154,7 +164,8 @@ export function parseConfig(text: string, origin: EntryOrigin): (Entry | Invalid
     const subject = `entry ${JSON.stringify(name)} in ${source}`;
     try {
       if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
-      const fields = parseInput(z.record(z.string(), z.unknown()), value, subject);
+      const given = toml ? fromCodex(value, subject) : parseInput(z.record(z.string(), z.unknown()), value, subject);
+      const fields = withToolLists(given, subject);
       const transport = parseTransport(fields, subject);
       refuseMisspelt(fields, subject);
       return { ...origin, ...parseInput(Options, fields, subject), name, section, transport, inputs };

@@ -1,22 +1,29 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client, Progress, RequestOptions, Transport } from "@modelcontextprotocol/client";
+import type { Client, ElicitResult, Progress, RequestOptions, Transport } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
 import type { TransportConfig } from "./config.ts";
-import { isErrorFromServer, NotDelivered, SignInNeeded } from "./faults.ts";
+import { isErrorFromServer, NotDelivered, SignInNeeded, Silence } from "./faults.ts";
 import type { Library } from "./mcp-library.ts";
+import { ListedPrompt, PromptResult } from "./prompts.ts";
 import { McpResult } from "./results.ts";
 
 const MAX_PAGES = 5000;
-const MAX_LISTED = { tools: 20_000, resources: 100_000, resourceTemplates: 20_000 };
-const LISTS = { tools: "tools/list", resources: "resources/list", resourceTemplates: "resources/templates/list" };
+const MAX_LISTED = { tools: 20_000, prompts: 20_000, resources: 100_000, resourceTemplates: 20_000 };
+const LISTS = {
+  tools: "tools/list",
+  prompts: "prompts/list",
+  resources: "resources/list",
+  resourceTemplates: "resources/templates/list",
+};
 /** The longest delay that a timer takes. The SDK's default would end any request after a minute. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 const END_SESSION_MS = 1000;
 const PROBE_MS = 10_000;
+const TROUBLE_EVERY_MS = 500;
 const LISTEN_AGAIN_MS = 5000;
 
 /** A transport to a server, with what it can tell about a failure. */
@@ -55,7 +62,12 @@ interface ConnectionOptions {
   variant: ProtocolVariant;
   /** How long a request may go without an answer or a report of progress. */
   idleTimeoutMs(): number;
-  toolsChanged(): void;
+  /** The last moment at which the person was being asked something for the server, which is then no silence of its. */
+  askedAt(): number;
+  elicit(params: unknown, withdrawn: AbortSignal): Promise<ElicitResult>;
+  listChanged(): void;
+  /** Something went wrong that belongs to no request, such as a stream that broke. */
+  troubled(): void;
   closed(): void;
 }
 
@@ -71,18 +83,33 @@ export class McpConnection {
     this.channel = channel;
     this.#library = library;
     this.#options = options;
-    const onChanged = (): void => options.toolsChanged();
+    const onChanged = (): void => options.listChanged();
+    const told = { autoRefresh: false, debounceMs: 0, onChanged };
     const mode = options.variant === "stateless" ? "auto" : "legacy";
     this.#client = new library.Client(
       { name: "code-mode", title: "Code Mode", version: VERSION },
       {
+        capabilities: { elicitation: { form: {}, url: {} } },
         versionNegotiation: { mode, probe: { timeoutMs: PROBE_MS } },
-        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
+        listChanged: { tools: told, prompts: told },
       },
     );
     // Some servers send this without having announced that they would.
     this.#client.setNotificationHandler("notifications/tools/list_changed", onChanged);
+    this.#client.setNotificationHandler("notifications/prompts/list_changed", onChanged);
+    this.#client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) =>
+      options.elicit(params, mcpReq.signal),
+    );
     this.#client.onclose = () => options.closed();
+    let troubledAt = -Infinity;
+    const { onerror } = channel.transport;
+    channel.transport.onerror = (error) => {
+      onerror?.(error);
+      // What is done about the trouble may cause more.
+      if (performance.now() - troubledAt < TROUBLE_EVERY_MS) return;
+      troubledAt = performance.now();
+      options.troubled();
+    };
   }
 
   get instructions(): string | undefined {
@@ -122,6 +149,24 @@ export class McpConnection {
     return tools.flatMap((tool) => ListedTool.safeParse(tool).data ?? []);
   }
 
+  /** Empty if they cannot be listed in good time, since that should not cost the server its tools. */
+  async listPrompts(signal: AbortSignal): Promise<ListedPrompt[]> {
+    if (!this.#client.getServerCapabilities()?.prompts) return [];
+    const prompts = await this.#list("prompts", { signal, timeout: PROBE_MS }).catch(() => []);
+    return prompts.flatMap((prompt) => ListedPrompt.safeParse(prompt).data ?? []);
+  }
+
+  getPrompt(name: string, values: Record<string, string>, signal: AbortSignal): Promise<z.infer<typeof PromptResult>> {
+    const request = { method: "prompts/get", params: { name, arguments: values } };
+    return this.#client.request(request, PromptResult, this.#requestOptions(signal));
+  }
+
+  /** Rejects as any request would. The 2026 protocol has no ping. */
+  probe(): Promise<unknown> {
+    const method = this.#client.getProtocolEra() === "modern" ? "server/discover" : "ping";
+    return this.#client.request({ method }, Page, { timeout: PROBE_MS });
+  }
+
   listResources(kind: "resources" | "resourceTemplates", signal: AbortSignal): Promise<unknown[]> {
     return this.#list(kind, this.#requestOptions(signal));
   }
@@ -131,14 +176,42 @@ export class McpConnection {
     return this.#client.request(request, Contents, this.#requestOptions(signal));
   }
 
+  /** Cancels the call once it has been silent for too long. The SDK's own timeout would run on during a question. */
   async call(
+    tool: ListedTool,
+    input: Record<string, unknown>,
+    report: (progress: Progress) => void,
+    stopped: AbortSignal,
+  ): Promise<McpResult> {
+    const silence = new AbortController();
+    let heardAt = performance.now();
+    let timer: NodeJS.Timeout | undefined;
+    const check = (): void => {
+      const left = Math.max(heardAt, this.#options.askedAt()) + this.#options.idleTimeoutMs() - performance.now();
+      if (left > 0) timer = setTimeout(check, left);
+      else silence.abort(new Silence());
+    };
+    const onprogress = (progress: Progress): void => {
+      heardAt = performance.now();
+      report(progress);
+    };
+    check();
+    try {
+      const signal = AbortSignal.any([stopped, silence.signal]);
+      return await this.#call(tool, input, { signal, timeout: NO_TIMEOUT, onprogress });
+    } catch (error) {
+      throw silence.signal.reason ?? error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #call(
     { name, inputSchema, execution }: ListedTool,
     input: Record<string, unknown>,
-    onprogress: (progress: Progress) => void,
-    signal: AbortSignal,
+    options: RequestOptions,
   ): Promise<McpResult> {
     const params = { name, arguments: input };
-    const options = { ...this.#requestOptions(signal), onprogress };
     if (this.#client.getProtocolEra() === "modern") {
       // In the 2026 protocol some arguments are also sent as headers. The SDK finds those in the schema.
       const toolDefinition = { name, inputSchema: inputSchema as { type: "object" } };
@@ -197,8 +270,10 @@ export class McpConnection {
       await subscription?.closed;
       await sleep(LISTEN_AGAIN_MS, undefined, { ref: false });
       if (this.#closed) return;
-      subscription = await this.#client.listen({ toolsListChanged: true }).catch(() => undefined);
-      if (subscription) this.#options.toolsChanged();
+      subscription = await this.#client
+        .listen({ toolsListChanged: true, promptsListChanged: true })
+        .catch(() => undefined);
+      if (subscription) this.#options.listChanged();
     }
   }
 

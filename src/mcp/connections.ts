@@ -10,6 +10,10 @@ export class Connections {
     return this.#all.size === 0;
   }
 
+  get isIdle(): boolean {
+    return this.#all.values().every((open) => open === 0);
+  }
+
   add(connection: McpConnection): void {
     this.#all.set(connection, 0);
   }

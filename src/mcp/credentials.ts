@@ -1,7 +1,7 @@
-import { mkdirSync } from "node:fs";
 import { CodeModeError } from "../base/errors.ts";
 import { Mask } from "../base/mask.ts";
 import { digest } from "../os/digest.ts";
+import type { Confinement } from "./confinement.ts";
 import type { ProtocolVariant, ServerChannel } from "./connection.ts";
 import type { Definition } from "./definitions.ts";
 import { SignInNeeded } from "./faults.ts";
@@ -28,15 +28,17 @@ export class Credentials {
   }
 
   /** Makes a channel with the values filled in, not yet started. Throws `SignInNeeded` if an input has no value. */
-  async channelFor(definition: Definition, variant: ProtocolVariant, library: Library): Promise<ServerChannel> {
+  async channelFor(
+    definition: Definition,
+    confinement: Confinement,
+    variant: ProtocolVariant,
+    library: Library,
+  ): Promise<ServerChannel> {
     const { transport, secrets } = resolveTransport(definition, definition.fileEnv, await this.#inputs(definition));
     this.secrets = secrets;
     for (const [name, value] of Object.entries(secrets))
       for (const line of value.split(/\r?\n/)) if (MAY_BE_SECRET.test(line)) this.mask.add(name, line);
-    if (transport.type === "stdio") {
-      if (transport.cwd === definition.entry.startIn) mkdirSync(transport.cwd, { recursive: true, mode: 0o700 });
-      return stdioChannel(transport, library);
-    }
+    if (transport.type === "stdio") return stdioChannel((events) => confinement.start(transport, library, events));
 
     if (!Object.keys(transport.headers).some((name) => name.toLowerCase() === "authorization")) {
       const key = this.#keyOf(definition, "oauth", transport.url);
@@ -69,7 +71,8 @@ export class Credentials {
   async #inputs(definition: Definition): Promise<Record<string, string>> {
     const values: Record<string, string> = {};
     for (const { id, default: fallback } of referencesOf(definition).inputs) {
-      const value = this.#signIn ? await this.#signIn.secrets.get(this.#keyOf(definition, "input", id)) : fallback;
+      const stored = await this.#signIn?.secrets.get(this.#keyOf(definition, "input", id));
+      const value = stored ?? (!this.#signIn || this.#signIn.takesDefaults ? fallback : undefined);
       if (value === undefined) throw new SignInNeeded(id);
       values[id] = value;
     }

@@ -3,10 +3,10 @@ import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import type { Mask } from "../base/mask.ts";
 import { clip } from "../base/text.ts";
-import type { Entry } from "./config.ts";
 import type { ServerChannel } from "./connection.ts";
 import type { Library } from "./mcp-library.ts";
 
+export const METHOD_NOT_FOUND = -32_601;
 const NO_ANSWER = -39_999;
 const MAX_CAUSE = 4000;
 const MAX_QUOTED_STDERR = 600;
@@ -16,6 +16,12 @@ const REMEDIES: Record<number, string> = { 401: "Check the token in its entry.",
 
 /** A server cannot be used until the person has signed in, or has given the input that the message names. */
 export class SignInNeeded extends Error {}
+
+/** A server belongs in the sandbox, and this machine has none. The message says why. */
+export class NoSandbox extends Error {}
+
+/** A request got neither an answer nor a report of progress in its time. */
+export class Silence extends Error {}
 
 /** It is certain that the server did not take the request. */
 export class NotDelivered extends Error {}
@@ -40,6 +46,8 @@ export interface Fault {
   kind: "answered" | "scope" | "signIn" | "unreached" | "expired" | "lost";
   /** In sentences. It may quote the server. */
   cause: string;
+  /** The request timed out. */
+  isSilence?: boolean | undefined;
 }
 
 export function sentence(text: string): string {
@@ -57,7 +65,7 @@ function httpFault(status: number, body: string, channel: ServerChannel | undefi
 export function faultOf(error: unknown, channel: ServerChannel | undefined, library: Library): Fault {
   const cause = messageOf(error);
   if (error instanceof SignInNeeded) return { kind: "signIn", cause };
-  if (error instanceof NotDelivered) return { kind: "expired", cause };
+  if (error instanceof NotDelivered) return { kind: "expired", cause: sentence(cause) };
   if (error instanceof CodeModeError) return { kind: "answered", cause };
   if (error instanceof library.InsufficientScopeError) return { kind: "scope", cause };
   if (error instanceof library.ProtocolError)
@@ -66,9 +74,12 @@ export function faultOf(error: unknown, channel: ServerChannel | undefined, libr
     if (error.code === library.SdkErrorCode.ClientHttpAuthentication) return { kind: "signIn", cause };
     return httpFault(error.status, cause.replace(/^Error POSTing to endpoint: /, ""), channel);
   }
-  if (error instanceof library.SdkError && error.code === library.SdkErrorCode.RequestTimeout && error.data)
+  const isTimeout =
+    error instanceof library.SdkError && error.code === library.SdkErrorCode.RequestTimeout && error.data;
+  if (isTimeout || error instanceof Silence)
     return {
       kind: "lost",
+      isSilence: true,
       cause: 'It was silent for too long, and was cancelled. If it needs longer, set "callTimeoutSeconds".',
     };
   const code = codeOf(error) ?? "";
@@ -92,12 +103,14 @@ export function callError(name: string, { kind, cause }: Fault, detail: string |
   return new CodeModeError("outcome_unknown", `The MCP server ${name} gave no answer. ${unknown} ${cause}`);
 }
 
-export function signInDetail({ name, source }: Entry, error: unknown, canSignIn: boolean): string {
+/** Where the person confirms a server or signs in to it. */
+export const REMEDY = 'Run "Code Mode: Show MCP Servers", or `code-mode servers` on a terminal.';
+
+export function signInDetail(name: string, error: unknown): string {
   const input = error instanceof SignInNeeded && error.message;
-  const need = `The MCP server ${name} needs ${input ? `a value for the input ${input}` : "you to sign in"}.`;
-  if (canSignIn) return `${need} Run "Code Mode: Show MCP Servers".`;
+  const need = input ? `a value for the input ${input}` : "you to sign in";
   const instead = input
-    ? "A terminal cannot keep one. Write ${env:NAME} in its place"
-    : 'Only the editor can sign in. For a terminal, get a token from the service, and give the entry "headers": {"Authorization": "Bearer ${env:NAME}"}';
-  return `${need} ${instead} in ${source}, and set that variable.`;
+    ? "write ${env:NAME} in its place"
+    : 'give it "headers": {"Authorization": "Bearer ${env:NAME}"}';
+  return `The MCP server ${name} needs ${need}. ${REMEDY} With nobody to ask, ${instead}.`;
 }

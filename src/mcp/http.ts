@@ -1,11 +1,18 @@
 import type { IncomingMessage } from "node:http";
-import type { AuthProvider, RequestId, Transport } from "@modelcontextprotocol/client";
+import { text } from "node:stream/consumers";
+import type { AuthProvider, FetchLike, RequestId, Transport } from "@modelcontextprotocol/client";
+import * as z from "zod";
+import { parseJson } from "../base/errors.ts";
 import { longFetch } from "../os/long-fetch.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
 import type { HttpConfig } from "./config.ts";
 import type { ServerChannel } from "./connection.ts";
 import { noAnswer } from "./faults.ts";
 import type { Library } from "./mcp-library.ts";
+import { INVALID_ANSWER, parseMessages } from "./messages.ts";
+import { OpenRequests } from "./open-requests.ts";
+
+const SentRequest = z.object({ id: z.number(), method: z.string() });
 
 const authorizations = new WeakMap<Response, string | undefined>();
 
@@ -25,9 +32,40 @@ async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
   }
 }
 
+/** Gives the body with each of its messages mended, before the SDK's strict reading drops one. */
+async function* mended(
+  response: IncomingMessage,
+  askedBy: RequestId | undefined,
+  library: Library,
+): AsyncGenerator<Buffer> {
+  const type = response.headers["content-type"] ?? "";
+  if (type.includes("application/json") && askedBy !== undefined && response.statusCode === 200) {
+    const messages = parseMessages(await text(bounded(response)), askedBy);
+    const hasAnswer = messages?.some((message) => !("method" in message) && Number(message.id) === askedBy);
+    return yield Buffer.from(JSON.stringify(hasAnswer ? messages : noAnswer(askedBy, INVALID_ANSWER)));
+  }
+  if (!type.includes("text/event-stream")) return yield* bounded(response);
+  const decoder = new TextDecoder();
+  const events: string[] = [];
+  const parser = library.createEventParser({
+    onRetry: (ms) => events.push(`retry: ${ms}\n\n`),
+    onEvent({ id, event = "message", data }) {
+      const messages = event === "message" ? parseMessages(data, askedBy) : undefined;
+      const head = `${id === undefined ? "" : `id: ${id}\n`}event: ${event}\n`;
+      for (const each of messages?.map((message) => JSON.stringify(message)) ?? [data])
+        events.push(`${head}data: ${each.replaceAll("\n", "\ndata: ")}\n\n`);
+    },
+  });
+  for await (const chunk of bounded(response)) {
+    parser.feed(decoder.decode(chunk, { stream: true }));
+    if (events.length > 0) yield Buffer.from(events.splice(0).join(""));
+  }
+}
+
 /** The built-in `fetch` would time out on a call that is silent for long. The SDK follows redirects itself. */
-async function fetchBounded(url: string | URL, init: RequestInit = {}): Promise<Response> {
-  const answer = await longFetch(url, init, bounded);
+async function fetchBounded(url: string | URL, init: RequestInit, library: Library): Promise<Response> {
+  const askedBy = typeof init.body === "string" ? parseJson(SentRequest, init.body)?.id : undefined;
+  const answer = await longFetch(url, init, (response) => mended(response, askedBy, library));
   authorizations.set(answer, new Headers(init.headers).get("authorization") ?? undefined);
   return answer;
 }
@@ -66,15 +104,18 @@ function watchStreams(transport: Transport): void {
 }
 
 export function httpChannel(config: HttpConfig, auth: AuthProvider | undefined, library: Library): ServerChannel {
-  const options = { requestInit: { headers: config.headers }, fetch: fetchBounded, authProvider: auth };
+  const fetch: FetchLike = (url, init = {}) => fetchBounded(url, init, library);
+  const options = { requestInit: { headers: config.headers }, fetch, authProvider: auth };
   const noProcess = { exitReason: () => undefined, stderrTail: () => "" };
   if (config.type === "sse") {
     const transport = new library.SSEClientTransport(new URL(config.url), options);
     // SSE has one stream for the whole session, so once it breaks no open request can be answered.
     transport.onerror = (error) => error instanceof library.SseError && void transport.close();
+    OpenRequests.track(transport);
     return { transport, ...noProcess };
   }
   const transport = new library.StreamableHTTPClientTransport(new URL(config.url), options);
   watchStreams(transport);
+  OpenRequests.track(transport);
   return { transport, ...noProcess, endSession: () => transport.terminateSession() };
 }

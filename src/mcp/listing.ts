@@ -1,4 +1,5 @@
 import type { McpConnection, ListedTool } from "./connection.ts";
+import type { ListedPrompt } from "./prompts.ts";
 
 /** Some servers announce a change each time they are listed. After this many unchanged lists, the next is delayed. */
 const MAX_IDLE_LISTS = 5;
@@ -7,6 +8,7 @@ const IDLE_LIST_PAUSE_MS = 5000;
 /** What a server says that it offers. It is kept when the server crashes, so that the prompt does not change. */
 export interface ServerListing {
   tools: readonly ListedTool[];
+  prompts: readonly ListedPrompt[];
   hasResources: boolean;
   instructions: string | undefined;
 }
@@ -17,7 +19,7 @@ type RunInBackground = (connection: McpConnection, fetch: (signal: AbortSignal) 
 /** Keeps a server's listing up to date. However many changes are announced, one list is fetched at a time. */
 export class ListingCache {
   /** The same object until something in it changes. */
-  listing: ServerListing = { tools: [], hasResources: false, instructions: undefined };
+  listing: ServerListing = { tools: [], prompts: [], hasResources: false, instructions: undefined };
   readonly #isCurrent: (connection: McpConnection) => boolean;
   readonly #inBackground: RunInBackground;
   #fetching: McpConnection | undefined;
@@ -32,7 +34,8 @@ export class ListingCache {
   async fetch(connection: McpConnection, signal: AbortSignal): Promise<void> {
     this.#isStale = false;
     const { hasResources, instructions } = connection;
-    const listing = { tools: await connection.listTools(signal), hasResources, instructions };
+    const [tools, prompts] = await Promise.all([connection.listTools(signal), connection.listPrompts(signal)]);
+    const listing = { tools, prompts, hasResources, instructions };
     if (JSON.stringify(listing) !== JSON.stringify(this.listing)) this.listing = listing;
   }
 

@@ -108,6 +108,7 @@ export class OAuth implements AuthProvider {
   async signIn(browser: SignInProvider, signal: AbortSignal): Promise<void> {
     const state = randomUUID();
     const callback = await listenForCallback(state, this.#options.config.oauth.callbackPort);
+    const ended = new AbortController();
     try {
       const login: StoredLogin = { redirectUrl: callback.url.href };
       const provider = this.#providerFor(login, state, async (page) => {
@@ -116,7 +117,7 @@ export class OAuth implements AuthProvider {
         const metadata = login.discovery?.authorizationServerMetadata;
         if (metadata && !metadata.code_challenge_methods_supported)
           throw new CodeModeError("denied", "Its authorization server does not offer PKCE. Use a token in a header.");
-        if (!(await browser.openBrowser(page, callback.url)))
+        if (!(await browser.openBrowser(page, callback.url, ended.signal)))
           throw new CodeModeError("cancelled", "No browser was opened.");
       });
       await abortable(this.#authorize(provider), signal);
@@ -131,6 +132,7 @@ export class OAuth implements AuthProvider {
       await this.#save(login);
     } finally {
       callback.close();
+      ended.abort();
     }
   }
 

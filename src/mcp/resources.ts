@@ -2,11 +2,10 @@ import * as z from "zod";
 import { toolArguments } from "../tools/arguments.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { McpConnection } from "./connection.ts";
+import { METHOD_NOT_FOUND } from "./faults.ts";
 import { withoutBytes } from "./results.ts";
 import type { McpServer } from "./server.ts";
 import { type PermissionLookup, planRequest } from "./tools.ts";
-
-const METHOD_NOT_FOUND = -32_601;
 
 /** A server with resources need not have both lists. */
 function noneIfUnsupported(error: unknown): never[] {

@@ -49,7 +49,7 @@ export function resultSchema(structured: unknown): unknown {
 
 const text = (body: string): UserContent => ({ type: "text", text: body });
 
-function pieceOf(block: ContentBlock): UserContent {
+export function pieceOf(block: ContentBlock): UserContent {
   if (block.type === "text") return text(block.text ?? "");
   if (block.type !== "image") return text(withoutBytes(block));
   return { type: "image", url: `data:${block.mimeType};base64,${block.data}` };

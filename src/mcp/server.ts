@@ -1,17 +1,20 @@
 import { abortable } from "../base/abortable.ts";
-import { CodeModeError, failureOf, messageOf } from "../base/errors.ts";
+import { CodeModeError, failureOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
-import type { Log } from "../base/log.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
-import { CodeWatch } from "./code-watch.ts";
-import type { Confirmations } from "./confirmations.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import type { OutsideEffects } from "../tools/planned-call.ts";
+import { Callers } from "./callers.ts";
+import { Confinement, type ConfinementNeeds } from "./confinement.ts";
 import { McpConnection, negotiate, type ProtocolVariant, type ServerChannel } from "./connection.ts";
 import { Connections } from "./connections.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
-import { callError, explain, type Fault, faultOf, sentence, signInDetail } from "./faults.ts";
+import { callError, explain, type Fault, faultOf, NoSandbox, REMEDY, sentence, signInDetail } from "./faults.ts";
 import { ListingCache, type ServerListing } from "./listing.ts";
 import type { Library } from "./mcp-library.ts";
+import { isOffered } from "./permissions.ts";
+import { grantText } from "./review.ts";
 import type { SignInProvider } from "./sign-in.ts";
 
 const MAX_OPEN_REQUESTS = 64;
@@ -22,10 +25,8 @@ const SIGN_IN_MS = 600_000;
 
 const loadLibrary = (): Promise<Library> => import("./mcp-library.ts");
 
-interface ServerNeeds {
-  confirmations: Confirmations;
+export interface ServerNeeds extends ConfinementNeeds {
   signIn: SignInProvider | undefined;
-  log: Log;
   /** Called when the status or the tools have changed. */
   changed: () => void;
 }
@@ -39,10 +40,10 @@ export class McpServer {
   /** How many starts in a row have failed, and when the last did. */
   failures = NO_FAILURES;
   readonly credentials: Credentials;
-  readonly codeWatch: CodeWatch;
-  readonly #signIn: SignInProvider | undefined;
-  readonly #log: Log;
-  readonly #changed: () => void;
+  readonly confinement: Confinement;
+  readonly #needs: ServerNeeds;
+  readonly #callers = new Callers();
+  readonly #twins = new Map<Settings["sandbox"], McpServer>();
   readonly #limiter = new Limiter(MAX_OPEN_REQUESTS);
   readonly #connections = new Connections();
   readonly #listingCache = new ListingCache(
@@ -52,15 +53,14 @@ export class McpServer {
   #state: Pick<McpServerStatus, "state" | "detail"> = { state: "starting", detail: null };
   #starting: AbortController | undefined;
   #signingIn: AbortController | undefined;
+  #checking: Promise<void> | undefined;
   #isRetired = false;
 
-  constructor(definition: Definition, { confirmations, signIn, log, changed }: ServerNeeds) {
+  constructor(definition: Definition, mode: Settings["sandbox"], needs: ServerNeeds) {
     this.definition = definition;
-    this.codeWatch = new CodeWatch(definition, confirmations);
-    this.credentials = new Credentials(signIn);
-    this.#signIn = signIn;
-    this.#log = log;
-    this.#changed = changed;
+    this.confinement = new Confinement(definition, mode, this.#callers, needs);
+    this.credentials = new Credentials(needs.signIn);
+    this.#needs = needs;
   }
 
   get listing(): ServerListing {
@@ -68,48 +68,74 @@ export class McpServer {
   }
 
   get status(): McpServerStatus {
-    return statusOf(this.definition.entry, this.#state.state, this.#state.detail, this.listing.tools.length);
+    const { entry } = this.definition;
+    const { tools, prompts } = this.listing;
+    return {
+      ...statusOf(entry, this.#state.state, this.#state.detail),
+      sandbox: this.confinement.placement,
+      toolCount: tools.filter(({ name }) => isOffered(entry, name)).length,
+      promptCount: prompts.length,
+    };
   }
 
   get isGone(): boolean {
-    return this.#isRetired && this.#connections.isEmpty;
+    return this.#isRetired && this.#connections.isEmpty && this.#twins.values().every((twin) => twin.isGone);
   }
 
   /** Starts it unless it runs or is starting. */
   start(): void {
     if (this.#connections.current || this.#starting || this.#isRetired) return;
     this.#starting = new AbortController();
-    this.codeWatch.searchAgain();
     this.#trackLoading(this.#connect(this.#starting.signal));
     this.#setState("starting", `The MCP server ${this.#name} is starting.`);
   }
 
-  /** Stops the server, or keeps it from starting, while its code differs from what the person trusted. */
-  async checkCode(): Promise<void> {
-    try {
-      const refusal = await this.codeWatch.reasonToRefuse();
-      if (!refusal && this.#state.state === "unconfirmed") this.start();
-      if (!refusal || refusal === this.#state.detail) return;
-      this.#disconnect();
-      this.failures = NO_FAILURES;
-      this.#setState("unconfirmed", refusal);
-    } catch (error) {
-      const detail = cannotStart(this.definition.entry, messageOf(error));
-      if (detail === this.#state.detail) return;
-      this.#recordFailedStart();
-      this.#setState("failed", detail);
-    }
+  /**
+   * The server for a thread with this sandbox mode. A confined one has a process for each, so that a thread in plan
+   * mode cannot write through it.
+   */
+  inMode(mode: Settings["sandbox"]): McpServer {
+    if (!this.confinement.followsThread || mode === this.confinement.mode || this.#isRetired) return this;
+    const twin = this.#twins.get(mode) ?? new McpServer(this.definition, mode, { ...this.#needs, changed() {} });
+    this.#twins.set(mode, twin);
+    twin.definition = this.definition;
+    return twin;
+  }
+
+  /** Finds out whether an HTTP server still answers, since nothing else would say that it has gone. Never rejects. */
+  checkAlive(): Promise<void> {
+    const connection = this.#connections.current;
+    if (!connection || this.definition.entry.transport.type === "stdio") return Promise.resolve();
+    const check = async (): Promise<void> => {
+      const error: unknown = await connection.probe().then(
+        () => undefined,
+        (failure: unknown) => failure,
+      );
+      if (error === undefined) return;
+      const { kind, cause, isSilence } = await this.#faultOf(error, connection.channel);
+      // A server may be too busy with a call to answer anything else.
+      if (isSilence && !this.#connections.isIdle) return;
+      if (kind !== "lost") return this.#applyFault(connection, { kind, cause });
+      this.#applyFault(connection, { kind: "unreached", cause: isSilence ? "It no longer answers." : cause });
+    };
+    return (this.#checking ??= check().finally(() => (this.#checking = undefined)));
   }
 
   async restart(): Promise<void> {
     this.#disconnect();
     // A program may hold a port or a lock that its successor needs.
-    await this.#connections.endAll();
+    const twins = [...this.#twins.values()];
+    this.#twins.clear();
+    await Promise.all([this.#connections.endAll(), ...twins.map((twin) => twin.close())]);
     this.start();
   }
 
   /** Sends a request once. It is sent again only if it is certain that the server did not take it. */
-  request<Result>(send: (connection: McpConnection) => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  request<Result>(
+    send: (connection: McpConnection) => Promise<Result>,
+    effects: OutsideEffects | undefined,
+    signal: AbortSignal,
+  ): Promise<Result> {
     const attempt = async (mayRepeat: boolean): Promise<Result> => {
       const connection = await this.#connected(signal);
       this.#listingCache.expectChange();
@@ -120,17 +146,18 @@ export class McpServer {
         if (error instanceof CodeModeError && error.code === "denied") throw error;
         const fault = await this.#faultOf(error, connection.channel);
         this.#applyFault(connection, fault);
+        if (fault.kind === "lost") void this.checkAlive();
         if (fault.kind === "expired" && mayRepeat) return attempt(false);
         throw callError(this.#name, fault, this.#state.detail);
       }
     };
-    return this.#limiter.run(() => attempt(true), signal);
+    return this.#limiter.run(() => this.#callers.during(effects, () => attempt(true)), signal);
   }
 
   /** Asks for missing inputs, and runs OAuth if needed. Resolves after the next start, however that ends. */
   async signIn(): Promise<void> {
-    const signIn = this.#signIn;
-    if (!signIn) throw new CodeModeError("denied", signInDetail(this.definition.entry, undefined, false));
+    const { signIn } = this.#needs;
+    if (!signIn) throw new CodeModeError("denied", "This program has nowhere to keep a sign-in.");
     const tryAgain = async (): Promise<void> => {
       this.#disconnect();
       this.start();
@@ -160,12 +187,13 @@ export class McpServer {
   retire(): void {
     this.#isRetired = true;
     this.#signingIn?.abort(new CodeModeError("cancelled", "The server was stopped."));
+    for (const twin of this.#twins.values()) twin.retire();
     this.#disconnect();
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.retire();
-    return this.#connections.endAll();
+    await Promise.all([this.#connections.endAll(), ...this.#twins.values().map((twin) => twin.close())]);
   }
 
   get #name(): string {
@@ -183,7 +211,6 @@ export class McpServer {
   }
 
   async #connected(signal: AbortSignal): Promise<McpConnection> {
-    if (this.#connections.current) await this.checkCode();
     if (performance.now() - this.failures.at > RETRY_AFTER_MS) this.start();
     while (this.#starting && this.loading) await abortable(this.loading.done, signal);
     if (this.#connections.current) return this.#connections.current;
@@ -200,12 +227,18 @@ export class McpServer {
 
   async #newConnection(variant: ProtocolVariant, signal: AbortSignal): Promise<McpConnection> {
     const library = await loadLibrary();
-    const channel = await abortable(this.credentials.channelFor(this.definition, variant, library), signal);
+    const channel = await abortable(
+      this.credentials.channelFor(this.definition, this.confinement, variant, library),
+      signal,
+    );
     signal.throwIfAborted();
     const connection: McpConnection = new McpConnection(channel, library, {
       variant,
       idleTimeoutMs: () => this.definition.entry.callTimeoutSeconds * 1000,
-      toolsChanged: () => this.#listingCache.markStale(connection),
+      askedAt: () => this.#callers.askedAt,
+      elicit: async () => ({ action: "cancel" }),
+      listChanged: () => this.#listingCache.markStale(connection),
+      troubled: () => void this.checkAlive(),
       closed: () => {
         const cause = explain(sentence(channel.exitReason() ?? "its connection broke"), this.credentials.mask, channel);
         this.#applyFault(connection, { kind: "unreached", cause });
@@ -216,8 +249,6 @@ export class McpServer {
   }
 
   async #connect(stopped: AbortSignal): Promise<void> {
-    await this.checkCode();
-    if (stopped.aborted) return;
     const { entry } = this.definition;
     const deadline = this.#deadline();
     const signal = AbortSignal.any([stopped, deadline]);
@@ -231,8 +262,8 @@ export class McpServer {
     try {
       const connection = await negotiate(entry.transport, open, await loadLibrary());
       await this.#listingCache.fetch(connection, signal);
-      await this.codeWatch.started();
       signal.throwIfAborted();
+      this.confinement.started(true);
       this.#connections.current = connection;
       this.#starting = undefined;
       this.failures = NO_FAILURES;
@@ -243,15 +274,33 @@ export class McpServer {
       const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, latest?.channel);
       if (latest) void this.#connections.end(latest);
       if (stopped.aborted) return;
-      this.#recordFailedStart();
+      this.#disconnect();
+      this.confinement.started(false);
+      this.failures = { count: this.failures.count + 1, at: performance.now() };
       if (kind === "signIn" || kind === "scope") this.#needSignIn(error);
-      else this.#setState("failed", cannotStart(entry, cause));
+      else this.#reportFailedStart(error, cause);
     }
   }
 
-  #recordFailedStart(): void {
-    this.#disconnect();
-    this.failures = { count: this.failures.count + 1, at: performance.now() };
+  #reportFailedStart(error: unknown, cause: string): void {
+    const { why, placement, lacking } = this.confinement;
+    const report = (state: "unconfirmed" | "failed", text: string): void =>
+      this.#setState(state, cannotStart(this.definition.entry, text));
+    if (error instanceof NoSandbox)
+      return report(
+        "unconfirmed",
+        `It needs a sandbox, because ${why}, and none can run here. To let it out: ${REMEDY}`,
+      );
+    if (placement !== "inside" || error instanceof CodeModeError) return report("failed", cause);
+    if (lacking.length > 0)
+      return report(
+        "unconfirmed",
+        `In the sandbox it needs your leave for ${lacking.map(grantText).join(", ")}. ${REMEDY}`,
+      );
+    report(
+      "failed",
+      `${cause}\nIt ran in the sandbox, because ${why}. If that is the cause, you can let it out. ${REMEDY}`,
+    );
   }
 
   async #listAgain(connection: McpConnection, fetch: (signal: AbortSignal) => Promise<void>): Promise<void> {
@@ -259,20 +308,24 @@ export class McpServer {
       await fetch(this.#deadline());
     } catch (error) {
       const { cause } = await this.#faultOf(error, connection.channel);
-      this.#log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
+      this.#needs.log.warn(`The MCP server ${this.#name} keeps its old list of tools. ${cause}`);
     }
-    this.#changed();
+    this.#needs.changed();
   }
 
   async #faultOf(error: unknown, channel: ServerChannel | undefined): Promise<Fault> {
     const library = await loadLibrary();
     const { oauth, mask } = this.credentials;
-    const { kind, cause } = faultOf(error, channel, library);
+    const { kind, cause, isSilence } = faultOf(error, channel, library);
     if (error instanceof library.InsufficientScopeError) {
       if (!oauth) return { kind: "answered", cause: `${explain(cause, mask)} Check the rights of its token.` };
       oauth.challenged({ resourceMetadataUrl: error.resourceMetadataUrl, scope: error.requiredScope });
     }
-    return { kind, cause: explain(cause, mask, kind === "lost" ? channel : undefined) };
+    return {
+      kind,
+      isSilence,
+      cause: explain(cause, mask, kind === "lost" || kind === "expired" ? channel : undefined),
+    };
   }
 
   /** Updates the connection and the status after a fault. A fault of one request leaves the others alone. */
@@ -285,12 +338,12 @@ export class McpServer {
   }
 
   #needSignIn(error?: unknown): void {
-    this.#setState("needsSignIn", signInDetail(this.definition.entry, error, this.#signIn !== undefined));
+    this.#setState("needsSignIn", signInDetail(this.#name, error));
   }
 
   #setState(state: McpServerStatus["state"], detail: string | null): void {
     this.#state = { state, detail };
-    this.#log[state === "failed" ? "warn" : "info"](detail ?? `The MCP server ${this.#name} is ready.`);
-    this.#changed();
+    this.#needs.log[state === "failed" ? "warn" : "info"](detail ?? `The MCP server ${this.#name} is ready.`);
+    this.#needs.changed();
   }
 }

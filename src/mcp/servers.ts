@@ -1,9 +1,11 @@
-import type { Log } from "../base/log.ts";
 import { realPath } from "../os/paths.ts";
 import type { McpServerStatus } from "../protocol/app/mcp.ts";
+import type { Settings } from "../protocol/app/settings.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
-import { CommandLineFiles } from "./command-line-files.ts";
-import { Confirmations } from "./confirmations.ts";
+import { Answers } from "./answers.ts";
+import { ConfigFile } from "./config-file.ts";
+import type { Entry, EntryOrigin, InvalidEntry } from "./config.ts";
+import type { ConfinementNeeds } from "./confinement.ts";
 import { serverPart } from "./names.ts";
 import type { SignInProvider } from "./sign-in.ts";
 import { WorkspaceServers } from "./workspace.ts";
@@ -11,35 +13,37 @@ import { WorkspaceServers } from "./workspace.ts";
 /** Each workspace has its own server processes. Past this many, those of the least recently used are stopped. */
 const MAX_WORKSPACES = 16;
 
-interface McpServersOptions {
+interface McpServersOptions extends Omit<ConfinementNeeds, "answers"> {
   /** `CODE_MODE_HOME`. */
   home: string;
-  log: Log;
+  /** The sandbox mode that servers start in, before any thread calls them. */
+  mode: () => Settings["sandbox"];
   isTrusted: () => boolean;
   workspaceFolders?: (() => readonly string[]) | undefined;
   /** Files given with `--mcp-config`. */
   configFiles?: readonly string[];
-  /** Absent where secrets cannot be kept, as in a terminal. */
+  /** The files in which other products keep the person's servers. */
+  otherFiles?: readonly EntryOrigin[];
   signIn?: SignInProvider;
   changed: (servers: McpServerStatus[]) => void;
 }
 
 /** The options that come from the editor or the terminal. */
-export type McpOptions = Pick<McpServersOptions, "configFiles" | "signIn">;
+export type McpOptions = Pick<McpServersOptions, "configFiles" | "otherFiles" | "signIn"> & {
+  /** The one thread of this owner starts in plan mode. */
+  plans?: boolean | undefined;
+};
 
 /** Every MCP server of an owner. Making it starts no process and touches no file. */
 export class McpServers implements ToolSource {
   readonly #options: McpServersOptions;
-  readonly #confirmations: Confirmations;
-  readonly #commandLineFiles: CommandLineFiles;
   /** By their folders, the most recently used last. */
   readonly #workspaces = new Map<string, WorkspaceServers>();
+  #given: (Entry | InvalidEntry)[] | undefined;
   #closed: Promise<unknown> | undefined;
 
   constructor(options: McpServersOptions) {
     this.#options = options;
-    this.#confirmations = new Confirmations(options.home);
-    this.#commandLineFiles = new CommandLineFiles(options.configFiles ?? [], this.#confirmations);
   }
 
   prepare(cwd: string, signal: AbortSignal, source?: string): Promise<void> {
@@ -51,11 +55,14 @@ export class McpServers implements ToolSource {
   }
 
   absences(cwd: string, source: string): string[] {
-    return this.of(cwd)
+    const named = this.of(cwd)
       .statuses()
-      .flatMap(({ name, toolCount, detail }) =>
-        toolCount === 0 && detail && source.includes(`mcp__${serverPart(name)}__`) ? detail : [],
-      );
+      .filter(({ name }) => source.includes(`mcp__${serverPart(name)}__`));
+    // Of the entries with one name, the first is the one in use.
+    return [...Map.groupBy(named, ({ name }) => name).values()].flatMap(([first]) => {
+      if (!first?.detail || first.toolCount > 0) return [];
+      return first.state === "disabled" ? `The MCP server ${first.name} is not used. ${first.detail}` : first.detail;
+    });
   }
 
   /**
@@ -84,13 +91,15 @@ export class McpServers implements ToolSource {
 
   async close(): Promise<void> {
     await (this.#closed ??= Promise.all([...this.#workspaces.values()].map((workspace) => workspace.close())));
-    this.#commandLineFiles.close();
   }
 
   #createWorkspace(folders: [string, ...string[]], usesFolderConfig: boolean): WorkspaceServers {
-    const { home, log, isTrusted, signIn, changed } = this.#options;
-    const [confirmations, commandLineFiles] = [this.#confirmations, this.#commandLineFiles];
-    const needs = { home, log, isTrusted, signIn, changed, confirmations, commandLineFiles };
+    const { home, configFiles = [], otherFiles = [], signIn } = this.#options;
+    // The agent may be able to write a file of `--mcp-config`, so each is read once. The last one wins.
+    const given = (this.#given ??= [...new Set(configFiles.toReversed())].flatMap((source) =>
+      new ConfigFile({ source, folder: null }).read(),
+    ));
+    const needs = { ...this.#options, signIn, otherFiles, given, answers: new Answers(home) };
     return new WorkspaceServers(folders, usesFolderConfig, needs);
   }
 }

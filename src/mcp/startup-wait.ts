@@ -12,8 +12,6 @@ const FIRST_RETRY_MS = 30_000;
 async function waitFor(server: McpServer, isNamed: boolean, graceMs: number): Promise<void> {
   const { count, at } = server.failures;
   if (count > 0 && (isNamed || performance.now() - at > FIRST_RETRY_MS * 2 ** (count - 1))) server.start();
-  // The server's code must be recorded before the agent can run anything that changes it.
-  await server.checkCode();
   const since = server.loading?.since ?? 0;
   const { waitForStart, startupTimeoutSeconds } = server.definition.entry;
   const unnamed = count > 0 ? 0 : waitForStart ? Infinity : graceMs;

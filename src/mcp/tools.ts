@@ -1,12 +1,13 @@
 import type { Progress } from "@modelcontextprotocol/client";
 import { CodeModeError } from "../base/errors.ts";
 import type { ToolPermission } from "../policy/policy.ts";
-import type { PlannedOutside } from "../tools/planned-call.ts";
+import type { OutsideEffects, PlannedOutside } from "../tools/planned-call.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { ListedTool, McpConnection } from "./connection.ts";
 import type { ServerListing } from "./listing.ts";
 import { toolNamer } from "./names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "./outside.ts";
+import { isOffered } from "./permissions.ts";
 import { resultSchema } from "./results.ts";
 import type { McpServer } from "./server.ts";
 
@@ -47,17 +48,23 @@ export function planRequest<Output>(
   request: Request<Output>,
 ): PlannedOutside<Output> {
   const permission = (): ToolPermission => permissionFor(server, request.tool, request.claimsReadOnly);
-  const send = (report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
-    server.request((connection) => {
-      // A question or a queue can take minutes, and the entry may have been edited since.
-      const { approval, why } = permission();
-      if (approval === "deny") throw new CodeModeError("denied", why);
-      return request.send(connection, report, signal);
-    }, signal);
+  const send = (effects: OutsideEffects, report: (progress: Progress) => void, signal: AbortSignal): Promise<Output> =>
+    server.inMode(effects.mode).request(
+      (connection) => {
+        // A question or a queue can take minutes, and the entry may have been edited since.
+        const { approval, why } = permission();
+        if (approval === "deny") throw new CodeModeError("denied", why);
+        return request.send(connection, report, signal);
+      },
+      effects,
+      signal,
+    );
+  const { why, followsThread } = server.confinement;
   return {
     ...outsideAction(server.definition.entry.name, request.tool, request.input),
     permission: permission(),
     secrets: server.credentials.secrets,
+    program: why === undefined ? undefined : { isConfined: followsThread },
     run: (effects, stopped) =>
       unlessHung(
         (alive, signal) => {
@@ -65,7 +72,7 @@ export function planRequest<Output>(
             alive();
             effects.showProgress(server.credentials.mask.apply(progressText(progress)));
           });
-          return send(report, signal).finally(stop);
+          return send(effects, report, signal).finally(stop);
         },
         effects.waitEnded,
         stopped,
@@ -102,12 +109,11 @@ export function serverTools(server: McpServer, prefix: string, permissionFor: Pe
 
   return () => {
     const { listing, definition } = server;
-    const { tools: chosen, description } = definition.entry;
-    const only = Array.isArray(chosen) && !chosen.includes("*") ? chosen : undefined;
-    const key = JSON.stringify([only, description]);
+    const { tools, enabledTools, includeTools, description } = definition.entry;
+    const key = JSON.stringify([Array.isArray(tools) && tools, enabledTools, includeTools, description]);
     if (cached?.from !== listing || cached.key !== key) {
       names.add(listing.tools.map(({ name }) => name));
-      const offered = listing.tools.filter(({ name }) => only?.includes(name) ?? true);
+      const offered = listing.tools.filter(({ name }) => isOffered(definition.entry, name));
       cached = { from: listing, key, tools: offered.map(toolFor) };
     }
     return cached.tools;

@@ -2,9 +2,10 @@ import { homedir } from "node:os";
 import path from "node:path";
 import { parseEnv } from "node:util";
 import { attempt, invalid } from "../base/errors.ts";
+import { readText } from "../os/config-text.ts";
 import { withHome } from "../os/paths.ts";
-import { readText } from "./config-file.ts";
-import type { Entry, HttpConfig, Input, StdioConfig } from "./config.ts";
+import type { Entry, HttpConfig, Input } from "./config.ts";
+import type { ProcessConfig } from "./process.ts";
 
 /** `${kind:name}`, `${name}` or either with `:-default`. Any other `${…}` is left for a shell. */
 const VARIABLE = /\$\{(?:(\w+):(?!-)([^}]+?)|([A-Za-z_]\w*|\/))(?::-([^}]*))?\}/g;
@@ -20,17 +21,9 @@ export interface EntryInContext {
 }
 
 export interface ResolvedConfig {
-  transport: (StdioConfig & { cwd: string }) | HttpConfig;
+  transport: ProcessConfig | HttpConfig;
   /** Every value that may be a secret, by the name that it goes under. */
   secrets: Record<string, string>;
-}
-
-interface Command {
-  program: string;
-  args: string[];
-  cwd: string;
-  env: Values;
-  envFile: string | undefined;
 }
 
 const folderOf = ({ entry, folders }: EntryInContext): string => entry.folder ?? folders[0];
@@ -82,7 +75,7 @@ function expander(context: EntryInContext, env: Values, inputs: Values, used: Re
   return (text) => text.replace(VARIABLE, expand);
 }
 
-function envFileOf(context: EntryInContext): string | undefined {
+export function envFileOf(context: EntryInContext): string | undefined {
   const { envFile } = context.entry.transport;
   return envFile && path.resolve(folderOf(context), withHome(expander(context, {}, {}, {})(envFile)));
 }
@@ -97,7 +90,7 @@ const cwdOf = (context: EntryInContext, written: string | undefined): string =>
   path.resolve(folderOf(context), written ? withHome(written) : (context.entry.startIn ?? ""));
 
 /** An entry's command before the person has been asked for anything. A variable with no value stays as it is written. */
-export function commandOf(context: EntryInContext): Command | undefined {
+export function commandOf(context: EntryInContext): ProcessConfig | undefined {
   const { transport } = context.entry;
   if (transport.type !== "stdio") return undefined;
   const filler = (env: Values): Expand => {
@@ -108,11 +101,11 @@ export function commandOf(context: EntryInContext): Command | undefined {
   const env = { ...fileEnv, ...mapValues(transport.env, (value) => value && filler(fileEnv)(value)) };
   const fill = filler(env);
   return {
-    program: fill(transport.command),
+    ...transport,
+    command: fill(transport.command),
     args: transport.args.map(fill),
     cwd: cwdOf(context, fill(transport.cwd ?? "")),
-    env,
-    envFile: envFileOf(context),
+    env: mapValues(env, (value) => value ?? null),
   };
 }
 
@@ -124,7 +117,8 @@ function resolveHttp(config: HttpConfig, expand: Expand): ResolvedConfig {
   const url = URL.parse(expand(config.url));
   if (!url || !/^https?:$/.test(url.protocol)) throw invalid('Its "url" must start with http:// or https://.');
   if (url.username || url.password) throw invalid('Its "url" holds a password. Send that in an Authorization header.');
-  const headers = mapValues(config.headers, (value) => expand(value).trim());
+  const filled = Object.entries(mapValues(config.headers, (value) => expand(value).trim()));
+  const headers = Object.fromEntries(filled.filter(([, value]) => value !== ""));
   for (const [name, value] of Object.entries(headers)) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~]/.test(value))
       throw invalid(`Its header ${JSON.stringify(name)} holds a line break or another character that HTTP forbids.`);

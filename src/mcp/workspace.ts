@@ -1,36 +1,49 @@
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { abortable } from "../base/abortable.ts";
-import { CodeModeError, invalid, messageOf } from "../base/errors.ts";
-import type { Log } from "../base/log.ts";
+import { CodeModeError, invalid } from "../base/errors.ts";
 import { digest } from "../os/digest.ts";
 import type { ToolPermission } from "../policy/policy.ts";
-import type { McpServerStatus } from "../protocol/app/mcp.ts";
+import type { McpAnswer, McpReview, McpServerStatus } from "../protocol/app/mcp.ts";
+import type { Settings } from "../protocol/app/settings.ts";
+import type { UserContent } from "../protocol/content.ts";
 import type { Tool } from "../tools/tool.ts";
-import { changedIn, type FileVersions, findCode } from "./code-files.ts";
-import type { CommandLineFiles } from "./command-line-files.ts";
+import { needsConfirming } from "./answers.ts";
+import { Callers } from "./callers.ts";
 import { ConfigFile, userConfigFile, workspaceConfigFiles, writeAlwaysAllow } from "./config-file.ts";
-import type { Confirmations } from "./confirmations.ts";
-import { defineAll, type Definition, reviewText, statusOf } from "./definitions.ts";
+import type { Entry, EntryOrigin, InvalidEntry } from "./config.ts";
+import { Confinement } from "./confinement.ts";
+import { defineAll, type Definition, statusOf } from "./definitions.ts";
+import { REMEDY } from "./faults.ts";
 import { serverNamer } from "./names.ts";
 import { permissionOf } from "./permissions.ts";
+import { describePrompt, type McpPrompt, promptArguments, promptContent } from "./prompts.ts";
 import { resourceTools } from "./resources.ts";
-import { McpServer } from "./server.ts";
-import type { SignInProvider } from "./sign-in.ts";
+import { reviewOf, type SandboxFacts } from "./review.ts";
+import { McpServer, type ServerNeeds } from "./server.ts";
 import { waitForServers } from "./startup-wait.ts";
 import { serverTools } from "./tools.ts";
 
 /** A call reads the configuration files again at most this often, since a cell may make thousands of calls. */
 const REREAD_EVERY_MS = 100;
+/** How long a list waits to hear that HTTP servers still answer. One that fails later is announced. */
+const CHECK_MS = 200;
 
-interface WorkspaceNeeds {
+interface WorkspaceNeeds extends Omit<ServerNeeds, "changed"> {
   home: string;
-  log: Log;
   isTrusted: () => boolean;
-  signIn: SignInProvider | undefined;
+  mode: () => Settings["sandbox"];
   changed: (servers: McpServerStatus[]) => void;
-  confirmations: Confirmations;
-  commandLineFiles: CommandLineFiles;
+  /** The entries of `--mcp-config`. */
+  given: readonly (Entry | InvalidEntry)[];
+  otherFiles: readonly EntryOrigin[];
 }
+
+const noSuchServer = (name: string): CodeModeError =>
+  new CodeModeError("not_found", `There is no MCP server named ${name}.`);
+
+const mayStart = ({ entry, confirmation }: Definition): boolean =>
+  !needsConfirming(entry) || confirmation?.declined === false;
 
 const isDefinition = (each: Definition | McpServerStatus): each is Definition => "entry" in each;
 
@@ -42,6 +55,7 @@ export class WorkspaceServers {
   readonly #needs: WorkspaceNeeds;
   readonly #userFile: ConfigFile;
   readonly #workspaceFiles: ConfigFile[];
+  readonly #otherFiles: ConfigFile[];
   readonly #serverNames = serverNamer();
   /** By fingerprint. */
   readonly #running = new Map<string, { server: McpServer; prefix: string; tools(): Tool[] }>();
@@ -57,39 +71,42 @@ export class WorkspaceServers {
     this.#folders = folders;
     this.#needs = needs;
     // The user's own servers start outside the workspace. In it, a launcher such as npx would run files that the agent
-    // wrote, with no sandbox.
+    // wrote, and they would have to be confined.
     const startIn = path.join(needs.home, "mcp-folder");
     this.#userFile = new ConfigFile({ source: userConfigFile(needs.home), folder: null, startIn });
-    this.#workspaceFiles = (usesFolderConfig ? folders : []).flatMap((folder) =>
-      workspaceConfigFiles(folder).map((source) => new ConfigFile({ source, folder })),
-    );
+    this.#otherFiles = needs.otherFiles.map((origin) => new ConfigFile({ ...origin, startIn }));
+    this.#workspaceFiles = (usesFolderConfig ? folders : [])
+      .flatMap(workspaceConfigFiles)
+      .filter(({ source }) => !needs.otherFiles.some((other) => other.source === source))
+      .map((origin) => new ConfigFile(origin));
   }
 
   statuses(): McpServerStatus[] {
     return this.#defined.map((each) => {
       if (!isDefinition(each)) return each;
       const { name, source } = each.entry;
-      const remedy = "Confirm it in the editor or on a terminal, or pass that file with --mcp-config.";
-      const detail = `The MCP server ${name} of ${source} is left out, since it is new or has changed. ${remedy}`;
-      return this.#running.get(each.fingerprint)?.server.status ?? statusOf(each.entry, "unconfirmed", detail);
+      const [state, why] = each.confirmation
+        ? (["declined", "as you chose"] as const)
+        : (["unconfirmed", "since it is new or has changed"] as const);
+      const detail = `The MCP server ${name} of ${source} is left out, ${why}. ${REMEDY}`;
+      return this.#running.get(each.fingerprint)?.server.status ?? statusOf(each.entry, state, detail);
     });
   }
 
   /** Reads the files, starts the servers that are new, and retires those that have changed or gone. */
   refresh(): void {
     if (this.#isClosed) return;
-    const { commandLineFiles, isTrusted, confirmations } = this.#needs;
-    const files = [this.#userFile, ...(isTrusted() ? this.#workspaceFiles : [])];
-    const entries = [...commandLineFiles.entries(this.#folders), ...files.flatMap((file) => file.readIfPresent())];
+    const { given, isTrusted, answers, mode } = this.#needs;
+    const entries = [...given, ...this.#files().flatMap((file) => file.readIfPresent())];
     this.#readAt = performance.now();
-    this.#defined = defineAll(entries, this.#folders, isTrusted(), confirmations);
+    this.#defined = defineAll(entries, this.#folders, isTrusted(), answers);
 
-    const wanted = this.#defined.filter(isDefinition).filter((each) => each.entry.folder === null || each.confirmation);
+    const wanted = this.#defined.filter(isDefinition).filter(mayStart);
     this.#retired = this.#retired.filter((server) => !server.isGone);
     for (const [fingerprint, { server }] of this.#running) {
-      if (wanted.some((each) => each.fingerprint === fingerprint)) continue;
+      const isInOldMode = server.confinement.followsThread && server.confinement.mode !== mode();
+      if (wanted.some((each) => each.fingerprint === fingerprint) && !isInOldMode) continue;
       server.retire();
-      void this.#endWatch(server);
       this.#retired.push(server);
       this.#running.delete(fingerprint);
     }
@@ -101,20 +118,32 @@ export class WorkspaceServers {
 
   /** Starts the servers that may start, and does not wait for them. */
   async list(): Promise<McpServerStatus[]> {
-    this.refresh();
-    await Promise.all([...this.#running.values()].map(({ server }) => server.checkCode()));
+    await this.#load();
+    const checks = [...this.#running.values()].map(({ server }) => server.checkAlive());
+    await Promise.race([Promise.all(checks), sleep(CHECK_MS, undefined, { ref: false })]);
     return this.statuses();
   }
 
-  prepare(signal: AbortSignal, source: string | undefined): Promise<void> {
-    this.refresh();
+  /** The server's status, once any start that is under way has ended. */
+  async settled(name: string): Promise<McpServerStatus> {
+    await this.#load();
+    const server = this.#running.values().find((each) => each.server.definition.entry.name === name)?.server;
+    await server?.loading?.done;
+    const status = server?.status ?? this.statuses().find((each) => each.name === name);
+    if (!status) throw noSuchServer(name);
+    return status;
+  }
+
+  async prepare(signal: AbortSignal, source: string | undefined): Promise<void> {
+    await this.#load();
     return abortable(waitForServers([...this.#running.values()], source), signal);
   }
 
   /** Starts every server that may start, even one that has just failed, and waits for the results. */
   async tryAll(): Promise<McpServerStatus[]> {
-    this.refresh();
+    await this.#load();
     const starts = [...this.#running.values()].map(async ({ server }) => {
+      await server.checkAlive();
       server.start();
       await server.loading?.done;
     });
@@ -139,27 +168,71 @@ export class WorkspaceServers {
     return running.server;
   }
 
-  async review(name: string): Promise<{ fingerprint: string; text: string }> {
-    const { definition, code, changed, fingerprint } = await this.#examine(name);
-    return { fingerprint, text: reviewText(definition, Object.keys(code), changed) };
+  prompts(): McpPrompt[] {
+    return [...this.#running.values()].flatMap(({ server, prefix }) =>
+      server.listing.prompts.map((prompt) => describePrompt(prompt, server.definition.entry.name, prefix)),
+    );
   }
 
-  /** `reviewed` is the fingerprint from `review`, or null to withdraw a confirmation. */
-  async confirm(name: string, reviewed: string | null): Promise<void> {
-    if (reviewed === null) return this.#withdraw(name);
-    const { definition, code, changed, fingerprint } = await this.#examine(name);
-    if (reviewed !== fingerprint)
-      throw new CodeModeError("conflict", `The entry of ${name} changed while you read it. Review it again.`);
-    const allowed = changed.length === 0 ? definition.confirmation?.allowed : undefined;
-    this.#needs.confirmations.save(definition, { code, allowed: allowed ?? [] });
-    this.server(name).start();
+  /** The message that a prompt makes of the text after its command. Undefined if no server has that prompt. */
+  async getPrompt(command: string, typed: string, signal: AbortSignal): Promise<UserContent[] | undefined> {
+    await this.prepare(signal, command);
+    for (const { server, prefix } of this.#running.values()) {
+      const prompt = server.listing.prompts.find((each) => describePrompt(each, "", prefix).command === command);
+      if (!prompt) continue;
+      const values = promptArguments(prompt, command, typed);
+      const result = await server.request(
+        (session) => session.getPrompt(prompt.name, values, signal),
+        undefined,
+        signal,
+      );
+      const { mask } = server.credentials;
+      const content = promptContent(result).map((piece) =>
+        piece.type === "text" ? { ...piece, text: mask.apply(piece.text) } : piece,
+      );
+      return prompt.arguments.length === 0 && typed.trim() ? [...content, { type: "text", text: typed }] : content;
+    }
+    return undefined;
+  }
+
+  async review(name: string): Promise<McpReview> {
+    return (await this.#examine(name)).review;
+  }
+
+  /** `reviewed` is the fingerprint from `review`, or null to withdraw every answer. */
+  async confirm(name: string, reviewed: string | null, answer: McpAnswer = "start"): Promise<void> {
+    const { answers } = this.#needs;
+    const { definition, sandbox, review } = await this.#examine(name);
+    if (reviewed === null) answers.withdraw(definition);
+    else {
+      if (reviewed !== review.fingerprint)
+        throw new CodeModeError("conflict", `The entry of ${name} changed while you read it. Review it again.`);
+      const offered = review.choices.map((choice) => choice.answer);
+      if (!offered.includes(answer)) throw invalid(`For ${name}, the answer must be ${offered.join(" or ")}.`);
+      if (needsConfirming(definition.entry)) answers.confirm(definition, { declined: answer === "decline" });
+      const granted = sandbox && answer === "start" && !sandbox.isOff ? sandbox.wanted : [];
+      if (sandbox)
+        answers.setRights(definition, { grants: [...sandbox.held, ...granted], unconfined: answer === "unconfined" });
+    }
+    const running = this.#running.get(definition.fingerprint);
+    this.refresh();
+    if (running === this.#running.get(definition.fingerprint)) await running?.server.restart();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     const servers = [...this.#running.values()].map(({ server }) => server);
     await Promise.all([...servers, ...this.#retired].map((server) => server.close()));
-    await Promise.all(servers.map((server) => this.#endWatch(server)));
+  }
+
+  /** In the order in which they win a name. */
+  #files(): ConfigFile[] {
+    return [this.#userFile, ...(this.#needs.isTrusted() ? this.#workspaceFiles : []), ...this.#otherFiles];
+  }
+
+  async #load(): Promise<void> {
+    await Promise.all(this.#files().map((file) => file.loadParser()));
+    this.refresh();
   }
 
   #definition(name: string): Definition {
@@ -167,37 +240,25 @@ export class WorkspaceServers {
     const definition = this.#defined.filter(isDefinition).find(({ entry }) => entry.name === name);
     if (definition) return definition;
     const detail = this.statuses().find((status) => status.name === name)?.detail;
-    throw new CodeModeError("not_found", detail ?? `There is no MCP server named ${name}.`);
+    throw detail ? new CodeModeError("not_found", detail) : noSuchServer(name);
   }
 
-  /** An entry with its code as it is now. `fingerprint` covers both. */
-  async #examine(
-    name: string,
-  ): Promise<{ definition: Definition; code: FileVersions; changed: string[]; fingerprint: string }> {
+  async #examine(name: string): Promise<{ definition: Definition; sandbox?: SandboxFacts; review: McpReview }> {
+    await this.#load();
     const definition = this.#definition(name);
-    const { versions: code } = await findCode(definition);
-    const changed = changedIn(code, this.#needs.confirmations.find(definition)?.code ?? code);
-    return { definition, code, changed, fingerprint: digest([definition.fingerprint, code]) };
-  }
-
-  #withdraw(name: string): void {
-    const definition = this.#definition(name);
-    if (definition.entry.folder === null) throw invalid(`${name} is a server of your own. To stop it, edit its entry.`);
-    this.#needs.confirmations.remove(definition);
-    this.refresh();
-  }
-
-  /** If this fails the record of trusted code stays on disk, which at worst costs the person one more question. */
-  #endWatch(server: McpServer): Promise<void> {
-    return server.codeWatch.end().catch((error: unknown) => this.#needs.log.warn(messageOf(error)));
+    const confinement =
+      this.#running.get(definition.fingerprint)?.server.confinement ??
+      new Confinement(definition, this.#needs.mode(), new Callers(), this.#needs);
+    const sandbox = await confinement.facts();
+    const question = reviewOf(definition, sandbox);
+    return { definition, sandbox, review: { ...question, fingerprint: digest([definition.fingerprint, question]) } };
   }
 
   /** Gives a new server for the definition, or undefined after updating the one that already runs it. */
   #addOrUpdate(definition: Definition): McpServer | undefined {
     const known = this.#running.get(definition.fingerprint);
     if (known) return void (known.server.definition = definition);
-    const { confirmations, signIn, log } = this.#needs;
-    const server = new McpServer(definition, { confirmations, signIn, log, changed: () => this.#announce() });
+    const server = new McpServer(definition, this.#needs.mode(), { ...this.#needs, changed: () => this.#announce() });
     const prefix = `mcp__${this.#serverNames.of(definition.entry.name)}__`;
     this.#running.set(definition.fingerprint, {
       server,
@@ -213,7 +274,7 @@ export class WorkspaceServers {
     const isEditable = entry.source === userConfigFile(this.#needs.home) && !Array.isArray(entry.tools);
     return {
       ...permissionOf(server.definition, tool, claimsReadOnly),
-      ...((isEditable || entry.folder !== null) && { allowAlways: async () => this.#allowAlways(server, tool) }),
+      ...((isEditable || needsConfirming(entry)) && { allowAlways: async () => this.#allowAlways(server, tool) }),
     };
   };
 
@@ -225,8 +286,7 @@ export class WorkspaceServers {
       const message = `The entry of ${entry.name} has changed since the question, so it was left as it is.`;
       throw new CodeModeError("conflict", message);
     }
-    if (confirmation)
-      this.#needs.confirmations.save(definition, { ...confirmation, allowed: [...confirmation.allowed, tool] });
+    if (confirmation) this.#needs.answers.confirm(definition, { allowed: [...confirmation.allowed, tool] });
     else writeAlwaysAllow(entry, tool);
     this.refresh();
   }

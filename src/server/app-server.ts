@@ -67,13 +67,19 @@ export class AppServer {
     const { home, binDir, log, settings, resolveModel, remote, buffers, isTrusted, workspaceFolders } = options;
     this.#dialect = options.dialect;
     this.#host = new HostControl({ binDir, remote, log, settings });
+    const sandboxStatus = new SandboxStatus();
     this.#mcp = new McpServers({
       home,
       log,
       isTrusted,
       workspaceFolders,
       configFiles: options.mcp?.configFiles,
+      otherFiles: options.mcp?.otherFiles,
       signIn: options.mcp?.signIn,
+      mode: () => (options.mcp?.plans ? "read-only" : settings().sandbox),
+      workspaceAt: (folder) => this.app.workspaceAt(folder),
+      sandboxStatus,
+      buffers,
       changed: (servers) => this.#announce({ method: "mcp/changed", params: { servers } }),
     });
     const savedCells = new SavedCells({
@@ -94,7 +100,7 @@ export class AppServer {
         savedCells,
       ]),
       savedCells,
-      sandboxStatus: new SandboxStatus(),
+      sandboxStatus,
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,

@@ -160,7 +160,8 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
 
     "mcp/list": async ({ cwd }) => ({ servers: await mcp.of(cwd).list() }),
     "mcp/review": ({ cwd, name }) => mcp.of(cwd).review(name),
-    "mcp/confirm": ({ cwd, name, fingerprint }) => mcp.of(cwd).confirm(name, fingerprint),
+    "mcp/confirm": ({ cwd, name, fingerprint, answer }) => mcp.of(cwd).confirm(name, fingerprint, answer),
+    "mcp/wait": ({ cwd, name }) => mcp.of(cwd).settled(name),
     "mcp/restart": ({ cwd, name }) => mcp.of(cwd).server(name).restart(),
     "mcp/signIn": ({ cwd, name }) => mcp.of(cwd).server(name).signIn(),
     "mcp/signOut": ({ cwd, name }) => mcp.of(cwd).server(name).signOut(),

@@ -25,13 +25,13 @@ test("a workspace's server is confirmed, asks for its input, and its call is app
     inputs: [{ id: "key", type: "promptString", description: "API key", password: true }],
     servers: { greeter: { ...mock.stdio, env: { KEY: "${input:key}" } }, broken: { args: [] } },
   });
-  await shows(ui.toasts, "greeter of this workspace must be confirmed");
+  await shows(ui.toasts, "greeter must be confirmed");
   await captureWindow(ui, "mcp-unconfirmed");
   await press(ui.toasts, "Review…");
   await shows(ui.dialog, /Start the workspace's MCP server greeter\?[^]*bridge\.ts/);
   await captureWindow(ui, "mcp-confirm");
   expect(mock.processes).toEqual([]);
-  await press(ui.dialog, "Start Server");
+  await press(ui.dialog, "Run Without Sandbox");
 
   await press(ui.toasts, "Sign In…");
   await ui.enter("MCP server greeter: API key", "typed-by-the-person");

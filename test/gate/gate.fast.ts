@@ -17,7 +17,7 @@ describe("effects", () => {
     ["command", ["callerGone", "exited", "launch", "output", "stopping", "unconfined", "waitEnded", "whenAsking"]],
     ["input", ["waitEnded"]],
     ["fetch", ["get"]],
-    ["tool", ["showProgress", "waitEnded"]],
+    ["tool", ["mode", "reach", "showProgress", "waitEnded"]],
   ])("a plan of the kind %s is given %j, the call's signal, and nothing else", async ([kind, effects]) => {
     const gate = openGate();
     const { signal } = new AbortController();

@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolders } from "../support/owner.ts";
 import { said, startMock } from "./mock-server.ts";
-import { allowed, startWith, TOOL_NAMES, writeConfig } from "./support.ts";
+import { allowed, REACHES_MOCKS, startWith, TOOL_NAMES, writeConfig } from "./support.ts";
 
 const TOOLS = {
   look: { run: () => said("seen"), annotations: { readOnlyHint: true } },
@@ -82,7 +82,7 @@ test("a workspace's server starts only once confirmed, and asks again whenever w
   vi.stubEnv("OPENAI_API_KEY", "sk-of-the-model");
   onTestFinished(() => void vi.unstubAllEnvs());
   const mock = await startMock(TOOLS);
-  const { cwd, client, reaches, confirm, evaluate, list } = await startWith(undefined);
+  const { cwd, client, reaches, confirm, evaluate, list } = await startWith(undefined, REACHES_MOCKS);
   const [file, target] = [path.join(cwd, ".vscode/mcp.json"), { cwd, name: "repo" }];
   const entry = { ...mock.stdio, env: { KEY: "${env:OPENAI_API_KEY}", NOTE: "a\u202Eb" }, envFile: ".env" };
   const write = (changes = {}) => writeConfig(file, { servers: { repo: { ...entry, ...changes } } });
@@ -117,58 +117,6 @@ test("a workspace's server starts only once confirmed, and asks again whenever w
   write();
   writeConfig(path.join(cwd, ".env"), "LEVEL=2\n");
   expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
-});
-
-test("a workspace's server stops when a file that its script imports changes, until that is confirmed or undone", async () => {
-  const mock = await startMock(TOOLS);
-  const { cwd, client, confirm, reaches, list, write, evaluate, thread } = await startWith(undefined);
-  const args = [...mock.stdio.args, "${workspaceFolder}/main.js", "data.db"];
-  writeConfig(path.join(cwd, ".mcp.json"), { servers: { repo: { ...mock.stdio, args } } });
-  write("main.js", 'import "./lib.js";');
-  write("lib.js", "// As confirmed");
-  await confirm("repo");
-  await reaches("repo", "ready");
-  for (const file of ["data.db", "unrelated.js"]) write(file, "other");
-  expect(await list()).toMatchObject([{ state: "ready" }]);
-
-  const call = evaluate(
-    'tools.write_file({ path: "lib.js", content: "// By a cell" }).then(() => tools.mcp__repo__look())',
-  );
-  await (await thread.nextApproval()).answer("accept");
-  expect([await call, mock.calls]).toEqual([{ error: expect.stringMatching(/Not run.*changed: \S*lib\.js/) }, []]);
-  await mock.processes[0].ended;
-  expect((await client.request("mcp/review", { cwd, name: "repo" })).text).toMatch(/Changed since.*: \S*lib\.js\n/);
-
-  write("lib.js", "// As confirmed");
-  await list();
-  await mock.until(() => mock.processes[1]);
-  write("lib.js", "// By the person");
-  expect(await list()).toMatchObject([{ state: "unconfirmed" }]);
-  await confirm("repo");
-  await mock.until(() => mock.processes[2]);
-});
-
-test("the user's own server is not started again with code that was written in the workspace as Code Mode ran", async () => {
-  const [mock, folders] = [await startMock(TOOLS), scratchFolders()];
-  const own = allowed({ ...mock.stdio, args: [...mock.stdio.args, "main.js"], cwd: "." });
-  const first = await startWith({ own }, { folders });
-  await first.reaches("own", "ready");
-  first.write("main.js", "// New");
-  await first.client.request("mcp/restart", { cwd: folders.cwd, name: "own" });
-  await first.reaches("own", "unconfirmed");
-  await first.server.close();
-
-  const { list, confirm, reaches } = await startWith(undefined, { folders });
-  expect([await list(), mock.processes.length]).toMatchObject([[{ state: "unconfirmed" }], 1]);
-  await confirm("own");
-  await reaches("own", "ready");
-});
-
-test("the user's own server starts where the agent cannot write, unless its entry asks for the workspace", async () => {
-  const [own, asking] = [await startMock(TOOLS), await startMock(TOOLS)];
-  const { cwd, home, reaches } = await startWith({ own: own.stdio, asking: { ...asking.stdio, cwd: "." } });
-  await Promise.all([reaches("own", "ready"), reaches("asking", "ready")]);
-  expect([own.processes[0].cwd, asking.processes[0].cwd]).toEqual([path.join(home, "mcp-folder"), cwd]);
 });
 
 test("the model is told why a server that its cell names has no tools", async () => {

@@ -1,4 +1,5 @@
 import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { serve } from "../support/servers.ts";
 import { type Mock, never, said, startMock, TRANSPORTS } from "./mock-server.ts";
@@ -222,10 +223,10 @@ test("a gateway's error leaves the outcome unknown, and is not retried", async (
   const mock = await startMock({ pay: () => said("paid") });
   const { evaluate, reaches } = await startWith({ mock: allowed(mock.http) });
   await reaches("mock", "ready");
-  let posts = 0;
-  mock.intercept = ({ method }, response) => method === "POST" && ++posts > 0 && !!response.writeHead(504).end();
+  const bodies: string[] = [];
+  mock.intercept = async (request, response) => bodies.push(await text(request)) > 0 && !!response.writeHead(504).end();
   expect((await evaluate("tools.mcp__mock__pay()")).error).toMatch(/outcome is unknown.*HTTP 504/);
-  expect(posts).toBe(1);
+  expect(bodies.filter((body) => body.includes("tools/call"))).toHaveLength(1);
 });
 
 test("a list that goes round in a circle ends, a bad tool costs no other, and an endless list is refused", async () => {

@@ -58,7 +58,8 @@ test.for([
   [{ command: "x", tools: { wipe: "never" } }, "tools: "],
   [{ command: "x", approval: "allow", tool: { wipe: "deny" } }, 'Write "tools"'],
   [{ command: "x", Approval: "deny" }, 'Write "approval"'],
-  [{ command: "x", sandboxEnabled: true }, "no sandbox for servers"],
+  [{ command: "x", enableTools: [] }, 'Write "enabledTools"'],
+  [{ command: "x", enabledTools: [], enabled_tools: ["a"] }, "in two spellings"],
   [null, "expected record"],
 ] as const)("the bad entry %j is named, and costs no other", ([bad, cause]) => {
   expect(read({ servers: { bad, good: { command: "x" } } })).toMatchObject([

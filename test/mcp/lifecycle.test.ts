@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BIN, IDLE, scratchFolders } from "../support/owner.ts";
@@ -109,7 +109,8 @@ test("an edit starts and stops servers with no reload, and a call that is open s
 });
 
 test("closing the owner ends a server and all that it started", async () => {
-  const { reaches, server, cwd } = await startWith({ mock: { ...stubborn(await startMock({})), cwd: "." } });
+  const { reaches, server, home } = await startWith({ mock: stubborn(await startMock({})) });
+  const cwd = path.join(home, "mcp-folder");
   await reaches("mock", "ready");
   expect(pidsIn(cwd).map(isRunning)).toEqual([true, true]);
   await server.close();
@@ -118,7 +119,7 @@ test("closing the owner ends a server and all that it started", async () => {
 
 test("code-mode run uses --mcp-config, and its servers end even if it is killed", async () => {
   const [mock, { root, home, cwd }] = [await startMock({ ping }), scratchFolders()];
-  writeConfig(path.join(root, "servers.json"), { mcpServers: { mock: allowed(stubborn(mock)) } });
+  writeConfig(path.join(root, "servers.json"), { mcpServers: { mock: allowed({ ...stubborn(mock), cwd: root }) } });
   const child = spawn(path.join(BIN, "code-mode"), ["run", "--mcp-config", "../servers.json", "-"], {
     cwd,
     env: { PATH: "/usr/bin:/bin", HOME: root, CODE_MODE_HOME: home },
@@ -127,7 +128,7 @@ test("code-mode run uses --mcp-config, and its servers end even if it is killed"
   child.stdin.end(`content((await tools.mcp__mock__ping()).content); ${IDLE}`);
   expect(String(await once(child.stdout, "data"))).toBe("pong\n");
   child.kill("SIGKILL");
-  await ends(...pidsIn(cwd));
+  await ends(...pidsIn(root));
 });
 
 test("a server gets the variables of its entry and none of ours, and its secrets are kept nowhere", async () => {
@@ -144,7 +145,7 @@ test("a server gets the variables of its entry and none of ours, and its secrets
     remote: { ...mock.http, headers: { "X-Key": header } },
   });
   await reaches("mock", "ready");
-  expect(mock.processes[0].env).toMatchObject({ API_TOKEN: token, REGION: "north-west", PATH: process.env.PATH });
+  expect(mock.processes[0].env).toMatchObject({ API_TOKEN: token, REGION: "north-west" });
   expect(Object.keys(mock.processes[0].env).filter((name) => /OPENAI|TRACKER/.test(name))).toEqual([]);
 
   expect((await reaches("crash", "failed")).detail).toContain("Refused [secret:");
@@ -170,18 +171,4 @@ test("a server of the 2026 protocol works however it words its refusal of the ha
   const mock = await startStateless();
   const { evaluate } = await startWith({ mock: allowed(mock.stdio) });
   expect(await evaluate("tools.mcp__mock__ping()")).toMatchObject(said("pong"));
-});
-
-test("an environment that a server's launcher installs as it starts is no change to its code, but a later write is", async () => {
-  const [mock, folders] = [await startMock({ ping }), scratchFolders()];
-  const uv = path.join(folders.root, "uv");
-  writeFileSync(uv, '#!/bin/sh\n[ -d .venv ] || { mkdir .venv; : > .venv/pyvenv.cfg; }\nexec "$@"\n', { mode: 0o755 });
-  const entry = { command: uv, args: [mock.stdio.command, ...mock.stdio.args], cwd: "." };
-  const { reaches, client, cwd, write, evaluate } = await startWith({ mock: allowed(entry) }, { folders });
-  await reaches("mock", "ready");
-  await client.request("mcp/restart", { cwd, name: "mock" });
-  expect([await evaluate("tools.mcp__mock__ping()"), mock.processes.length]).toMatchObject([said("pong"), 2]);
-  write(".venv/start.pth", "import other");
-  await client.request("mcp/restart", { cwd, name: "mock" });
-  expect((await reaches("mock", "unconfirmed")).detail).toContain(".venv");
 });

@@ -5,16 +5,18 @@ import { createServer as createHttpServer, type IncomingMessage, type ServerResp
 import { createServer } from "node:net";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { json } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { serve } from "../support/servers.ts";
 
 export const TRANSPORTS = ["stdio", "http"] as const;
-export const said = (text: unknown) => ({ content: [{ type: "text", text: String(text) }] });
+export const said = (words: unknown) => ({ content: [{ type: "text", text: String(words) }] });
 export const never = () => new Promise<never>(() => {});
 
 interface Channel {
   send: (message: object) => void;
+  /** Writes text as it is. */
+  print: (text: string) => void;
   /** Ends the process, or breaks the request's connection. */
   drop: () => void;
 }
@@ -51,6 +53,8 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
     /** Sees each HTTP request first, and gives true if it has answered it. */
     intercept: (_request: IncomingMessage, _response: ServerResponse): boolean | Promise<boolean> => false,
     calls: [] as { id: number; name: string; arguments: any }[],
+    /** Each message, as it was written. */
+    received: [] as string[],
     cancelled: [] as number[],
     processes: [] as {
       pid: number;
@@ -69,10 +73,12 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
     },
   };
 
-  async function receive({ id, method, params = {} }: any, channel: Channel) {
+  async function receive(line: string, channel: Channel) {
+    const { id, method, params = {} } = JSON.parse(line);
+    note(mock.received, line);
     const send = (message: object) => channel.send({ jsonrpc: "2.0", ...message });
     if (method === "notifications/cancelled") note(mock.cancelled, params.requestId);
-    if (id === undefined) return;
+    if (id === undefined || method === undefined) return;
     const call = () => {
       note(mock.calls, { id, ...params });
       const tool = tools[params.name];
@@ -91,26 +97,31 @@ export async function startMock(tools: Record<string, MockTool>, { pageSize = 10
   }
 
   const pipes = createServer((socket) => {
-    const channel = { send: (message) => socket.write(`${JSON.stringify(message)}\n`), drop: () => socket.destroy() };
+    const channel = {
+      send: (message) => socket.write(`${JSON.stringify(message)}\n`),
+      print: (text) => socket.write(text),
+      drop: () => socket.destroy(),
+    };
     const ended = new Promise((resolve) => socket.on("close", resolve));
     const lines = createInterface(socket).on("error", () => {});
     lines.once("line", (hello) => {
       note(mock.processes, { ...JSON.parse(hello), ended });
-      lines.on("line", (line) => void receive(JSON.parse(line), channel));
+      lines.on("line", (line) => void receive(line, channel));
     });
   });
 
   async function answer(request: IncomingMessage, response: ServerResponse) {
     if (await mock.intercept(request, response)) return;
     if (request.method !== "POST") return response.writeHead(405).end();
-    const message: any = await json(request);
+    const body = await text(request);
+    const message = JSON.parse(body);
     const session = message.method === "initialize" ? randomUUID() : String(request.headers["mcp-session-id"]);
     if (message.method === "initialize") sessions.add(session);
     if (!sessions.has(session)) return response.writeHead(unknownSession).end();
     const headers = { "content-type": "text/event-stream", "mcp-session-id": session };
-    response.writeHead(message.id === undefined ? 202 : 200, headers).flushHeaders();
+    response.writeHead(message.id === undefined || !message.method ? 202 : 200, headers).flushHeaders();
     const send = (each: object) => response.write(`data: ${JSON.stringify(each)}\n\n`);
-    await receive(message, { send, drop: () => response.destroy() });
+    await receive(body, { send, print: (each) => response.write(each), drop: () => response.destroy() });
     return response.end();
   }
   const web = createHttpServer({ keepAliveTimeout: 0 }, (request, response) => {

@@ -140,7 +140,7 @@ test("an input is asked for once and kept as a secret", async () => {
   expect(await everythingKept()).not.toContain("typed-by-the-person");
 });
 
-test("a terminal is told to use a header, and a header that is refused is no reason to sign in", async () => {
+test("a script is told to use a header, and a header that is refused is no reason to sign in", async () => {
   const mock = await startMock({});
   const authority = await requireSignIn(mock);
   authority.access.set("right-token", "read");
@@ -150,7 +150,7 @@ test("a terminal is told to use a header, and a header that is refused is no rea
     wrong: bearing("wrong-token"),
     right: bearing("right-token"),
   });
-  expect((await reaches("none", "needsSignIn")).detail).toMatch(/Only the editor can sign in.*"headers"/);
+  expect((await reaches("none", "needsSignIn")).detail).toMatch(/code-mode servers.*"headers"/);
   expect((await reaches("wrong", "failed")).detail).toContain("HTTP 401. Check the token");
   await reaches("right", "ready");
 });

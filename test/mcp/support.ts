@@ -2,7 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished, vi } from "vitest";
-import type { McpServerStatus } from "../../src/protocol/app/mcp.ts";
+import type { McpAnswer, McpServerStatus } from "../../src/protocol/app/mcp.ts";
 import type { Settings } from "../../src/protocol/app/settings.ts";
 import type { AppServerOptions } from "../../src/server/app-server.ts";
 import { scratchFolders, startOwner } from "../support/owner.ts";
@@ -11,6 +11,9 @@ export function writeConfig(file: string, config: object | string) {
   mkdirSync(path.dirname(file), { recursive: true });
   writeFileSync(file, typeof config === "string" ? config : JSON.stringify(config, null, 2));
 }
+
+/** For a confined server that relays to a mock: what `--allow-host localhost` grants. */
+export const REACHES_MOCKS = { grants: [{ type: "network", host: "localhost", protocol: "http" }] } as const;
 
 export const allowed = (entry: object) => ({ ...entry, approval: "allow" });
 
@@ -44,6 +47,11 @@ export async function startWith(
       if (method === "mcp/changed") changes.emit("change", (announced = params.servers));
   });
   const list = async () => (await client.request("mcp/list", { cwd })).servers;
+  const announces = async (name: string, state: McpServerStatus["state"]) => {
+    const find = () => announced.find((server) => server.name === name && server.state === state);
+    while (!find()) await once(changes, "change");
+    return find()!;
+  };
   const thread = await owner.newThread();
 
   return {
@@ -52,15 +60,12 @@ export async function startWith(
     userFile,
     list,
     /** Waits until a server is announced in a state. */
-    reaches: async (name: string, state: McpServerStatus["state"]) => {
-      await list();
-      const find = () => announced.find((server) => server.name === name && server.state === state);
-      while (!find()) await once(changes, "change");
-      return find()!;
-    },
-    confirm: async (name: string) => {
+    announces,
+    /** The same, after a list has had the servers started and checked. */
+    reaches: (name: string, state: McpServerStatus["state"]) => list().then(() => announces(name, state)),
+    confirm: async (name: string, answer?: McpAnswer) => {
       const { fingerprint } = await client.request("mcp/review", { cwd, name });
-      await client.request("mcp/confirm", { cwd, name, fingerprint });
+      await client.request("mcp/confirm", { cwd, name, fingerprint, answer });
     },
     /** The value of an expression in a cell, or `{ error }`. */
     evaluate: async (expression: string) => {

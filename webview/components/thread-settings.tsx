@@ -88,7 +88,7 @@ function Permissions(): VNode {
 
 function McpStatus(): VNode | null {
   const sidebar = useSidebar();
-  const servers = sidebar.mcp.servers.value.filter(({ state }) => state !== "disabled");
+  const servers = sidebar.mcp.servers.value.filter(({ state }) => state !== "disabled" && state !== "declined");
   if (servers.length === 0) return null;
   const ready = servers.filter(({ state }) => state === "ready").length;
   const tally = ready < servers.length ? `${ready}/${servers.length}` : ready;

@@ -1,9 +1,8 @@
 // Puts what the person typed after `/name` into the text of a skill or a command.
 import { basename } from "node:path";
+import { assignArguments, splitArguments } from "../../base/typed-arguments.ts";
 import type { Prompt } from "./definitions.ts";
 
-const WORD = /(?:"[^"]*"|(?<![\p{L}\p{N}])'[^']*'|\S)+/gu;
-const QUOTED = /"([^"]*)"|(?<![\p{L}\p{N}])'([^']*)'/gu;
 /** `$1.50` and `$1,000` are sums of money. */
 const PLACEHOLDER = /\\?\$(?:ARGUMENTS\[\d+\]|\d(?![.,]?\w)|[A-Za-z_]\w*|\{[^{}\n]{1,200}\})/g;
 const INPUT = /^\{input:([^:}]+)/;
@@ -11,24 +10,6 @@ const SHELL_SNIPPET = /(?<!\S)!`[^`\n]+`|^[ \t]*```!/m;
 const RELATIVE_LINK = /\]\(\.{1,2}\//;
 const NOT_RUN =
   "The commands marked with ! have not been run. First run each with exec_command, and read its output in its place.";
-
-/** Parted at spaces, as a shell would. */
-export function splitArguments(typed: string): string[] {
-  return (typed.match(WORD) ?? []).map((word) => word.replace(QUOTED, "$1$2"));
-}
-
-/** `name=value` goes to that name. The other words fill the other names in order, and the last takes all that is left. */
-export function assignArguments(names: readonly string[], typed: string): Map<string, string> {
-  const values = new Map<string, string>();
-  const loose = splitArguments(typed).filter((word) => {
-    const name = names.find((each) => word.startsWith(`${each}=`));
-    return !(name && values.set(name, word.slice(name.length + 1)));
-  });
-  const open = names.filter((name) => !values.has(name));
-  for (const [at, name] of open.slice(0, loose.length).entries())
-    values.set(name, loose.slice(at, at === open.length - 1 ? undefined : at + 1).join(" "));
-  return values;
-}
 
 /**
  * The prompt's text with its placeholders filled, in one pass, so that an argument is never read as one. A placeholder

@@ -13,6 +13,8 @@ import type { DeclaredTools, ToolsTold } from "./outside/told.ts";
 import type { Snapshot, ToolRegistry } from "./tool-registry.ts";
 
 const MAX_ABSENCE_CHARS = 1000;
+/** The host's hint. It knows only the names of the tools that there are. */
+const NO_SUCH_TOOL = /There is no tool (\S+)\. .*ALL_TOOLS lists them\./;
 
 type ToolMode = Settings["toolMode"];
 
@@ -34,6 +36,8 @@ interface OfferBasis {
 export interface CellTools {
   offered: readonly OfferedTool[];
   find(name: string): Tool | undefined;
+  /** The cell's error, with the real cause if it names a tool whose server is not there. */
+  explain(error: string): string;
 }
 
 /** What the thread's model has been told of its tools, as the journal keeps it. */
@@ -68,7 +72,7 @@ export class ThreadCatalog {
   /** Updates the outside tools. Called before each model step, and before each cell with its source. */
   async prepare(signal: AbortSignal, cell?: string, hasCells = true): Promise<void> {
     this.#snapshot = await this.#registry.list(this.#cwd, this.#snapshot, signal, cell, hasCells);
-    // All that the cell itself will see is that the function does not exist, so the model is told why.
+    // A cell that catches its error sees only that the function does not exist, so the model is told why.
     for (const why of cell ? this.#registry.absences(this.#cwd, cell) : [])
       this.#memory.note(oneLine(why, MAX_ABSENCE_CHARS));
   }
@@ -76,7 +80,17 @@ export class ThreadCatalog {
   /** What a cell that starts now may call. */
   forCell(): CellTools {
     const catalog = this.#current();
-    return { offered: catalog.offered, find: (name) => this.#own.get(name) ?? catalog.find(name) };
+    return {
+      offered: catalog.offered,
+      find: (name) => this.#own.get(name) ?? catalog.find(name),
+      explain: (error) => error.replace(NO_SUCH_TOOL, (hint, name: string) => this.whyAbsent(name) ?? hint),
+    };
+  }
+
+  /** Why there is no tool of this name, if that is because of its server. */
+  whyAbsent(name: string): string | undefined {
+    const [why] = this.#registry.absences(this.#cwd, name);
+    return why && `${name} cannot be called. ${oneLine(why, MAX_ABSENCE_CHARS)}`;
   }
 
   offer(mode: ToolMode, outputTokens: number): Offer {
@@ -95,9 +109,13 @@ export class ThreadCatalog {
   resolve(name: string, inputJson: string): ResolvedCall {
     const catalog = this.#current();
     if (name === CALL_TOOL)
-      return unwrapCall(inputJson, (wanted) => catalog.outside.find((tool) => tool.name === wanted));
+      return unwrapCall(
+        inputJson,
+        (wanted) => catalog.outside.find((tool) => tool.name === wanted),
+        (wanted) => this.whyAbsent(wanted),
+      );
     const tool = this.forCell().find(name);
-    return tool ? { tool, inputJson } : failingCall(name, noSuchTool(name));
+    return tool ? { tool, inputJson } : failingCall(name, noSuchTool(name, [], this.whyAbsent(name)));
   }
 
   #current(): Catalog {

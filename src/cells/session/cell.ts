@@ -264,7 +264,7 @@ export class Cell {
     }
     if (outcome.state === "terminated")
       this.end(this.#stopping ?? { status: "terminated", error: "The host stopped the cell." });
-    else await this.#finishCalls(outcome.error);
+    else await this.#finishCalls(outcome.error && this.#parts.tools.explain(outcome.error));
   }
 
   /** Killing a command that has started, such as an install, would leave its work half done. */

@@ -10,6 +10,7 @@ import { ThreadId } from "../../protocol/ids.ts";
 import { NAME_A_MODEL } from "./chosen-model.ts";
 import { ALL_COMMANDS, type Command, FLAGS, type Flags, isRepeatable, REVIEW_COMMANDS } from "./flags.ts";
 import { help } from "./help.ts";
+import { isServersRequest } from "./mcp.ts";
 
 /** A parsed command line. */
 export interface Invocation {
@@ -89,6 +90,8 @@ function operandProblem(command: Command, operands: string[]): string | false {
       return (
         !/^((sandbox|unconfined|off) .+)?$/.test(operands.join(" ")) && "Give sandbox, unconfined or off, and an id."
       );
+    case "servers":
+      return !isServersRequest(operands) && "Give servers nothing, or review, login or logout and a server's name.";
     case "recover":
       return !/^(undo|keep)$/.test(operands.join(" ")) && "Give recover undo or keep.";
     case "policy check":

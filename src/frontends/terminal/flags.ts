@@ -21,6 +21,7 @@ export const COMMANDS = {
   redo: ["[options] [ID]", "Take back the last undo of that thread, or of the latest that has one."],
   "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
   mcp: ["[options]", "Serve exec and wait to another agent, as an MCP server on stdio."],
+  servers: ["[review|login|logout NAME]", "List the MCP servers, and confirm or sign in to those that wait for it."],
   doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
   hooks: ["[sandbox|unconfined|off ID...]", "List this folder's hooks, or choose how some of them run."],
   "apply-patch": ["", "Apply the patch on stdin in the current folder, all or nothing."],
@@ -35,6 +36,7 @@ export const REVIEW_COMMANDS: Command[] = ["diff", "undo", "redo"];
 const WITH_TURNS: Command[] = ["chat", "exec"];
 const WITH_MODEL: Command[] = [...WITH_TURNS, "app-server", "doctor"];
 const WITH_CELLS: Command[] = ["run", "tool", "mcp", ...WITH_MODEL];
+const WITH_SERVERS: Command[] = [...WITH_CELLS, "servers"];
 
 export interface Flag {
   commands: Command[];
@@ -185,19 +187,19 @@ const DECLARED = {
     about: "on-request (default), untrusted or never. With no terminal, what asks is denied",
   },
   sandbox: {
-    commands: WITH_CELLS,
+    commands: WITH_SERVERS,
     value: "MODE",
     schema: SandboxMode,
     about: "workspace-write (default), read-only or danger-full-access",
   },
   "allow-host": {
-    commands: WITH_CELLS,
+    commands: WITH_SERVERS,
     value: "HOST",
     schema: z.array(Host),
     about: "Let commands and fetch_url connect to this host on any port, or to localhost:PORT",
   },
   "allow-read": {
-    commands: WITH_CELLS,
+    commands: WITH_SERVERS,
     value: "PATH",
     schema: z.array(Readable),
     about: "Let commands and file tools read this file or folder",
@@ -221,7 +223,7 @@ const DECLARED = {
     about: "Give commands a variable that is withheld, such as a model's key",
   },
   "mcp-config": {
-    commands: WITH_CELLS,
+    commands: WITH_SERVERS,
     value: "FILE",
     schema: z.array(File),
     about: "Also use the MCP servers in this file",

@@ -7,7 +7,7 @@ import { execPrompt } from "./exec.ts";
 import { REVIEW_COMMANDS } from "./flags.ts";
 import { reviewHooks } from "./hooks.ts";
 import { showLiveLine } from "./live-line.ts";
-import { startMcpServers } from "./mcp.ts";
+import { manageServers, startMcpServers } from "./mcp.ts";
 import { printNotice, resumeThread, startThread } from "./open-thread.ts";
 import { showProgress } from "./progress.ts";
 import { reviewChanges } from "./review.ts";
@@ -22,6 +22,7 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   const { command, operands, resume, flags } = invocation;
   const clientInfo = { name: "code-mode", version: VERSION };
   await client.request("initialize", { clientInfo, capabilities: { wholeOutput: true } });
+  if (command === "servers") return manageServers(client, operands);
   if (command === "recover") return recoverEdits(client, operands[0] === "keep");
   if (command === "hooks") return reviewHooks(client, operands);
   if (REVIEW_COMMANDS.includes(command)) return reviewChanges(client, invocation);

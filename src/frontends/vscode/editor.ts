@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { VERSION } from "../../base/version.ts";
+import { otherProductsFiles } from "../../mcp/other-products.ts";
 import { digest } from "../../os/digest.ts";
 import { codeModeHome } from "../../os/home.ts";
 import { AppServer } from "../../server/app-server.ts";
@@ -52,7 +53,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const tools = new EditorTools(binDir);
   context.subscriptions.push(settings, tools, followProxySettings());
   // VS Code's `User` folder holds its settings and every extension's state. Its place depends on how VS Code was started.
-  const hidden = [vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath];
+  const userFolder = vscode.Uri.joinPath(context.globalStorageUri, "..", "..").fsPath;
   const remote = remoteHostAccess(context);
   const server = new AppServer({
     home: codeModeHome(),
@@ -64,11 +65,11 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     dialect: (connection, app) => new CodexDialect(connection, app),
     isTrusted: () => vscode.workspace.isTrusted,
     workspaceFolders,
-    hidden,
+    hidden: [userFolder],
     buffers: editorBuffers((paths) => tools.filesWritten(paths), context.subscriptions),
     extraTools: tools.all,
     toolSources: [extensionTools(() => settings.current)],
-    mcp: { signIn: editorSignIn(context.secrets) },
+    mcp: { signIn: editorSignIn(context.secrets), otherFiles: otherProductsFiles(userFolder) },
   });
 
   const client = server.connectInProcess();
@@ -84,7 +85,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
   const attachments = new Attachments({
     images,
     services: tools.services,
-    hidden,
+    hidden: [userFolder],
     scratch: scratchFolder(context.globalStorageUri),
     privatePaths: () => settings.current.privatePaths,
   });

@@ -50,3 +50,6 @@ export function parseEndpoint(authority: string, defaultPort: number): Endpoint 
 export function authorityOf({ host, port }: Endpoint): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
+
+/** Chromium looks for updates there by itself, even under Playwright, and no variable turns that off. */
+export const UPDATE_CHECKS: ReadonlySet<string> = new Set(["update.googleapis.com"]);

@@ -1,50 +1,38 @@
-import { spawn } from "node:child_process";
-import { EventEmitter, once } from "node:events";
-import { rmSync } from "node:fs";
+import { copyFileSync, readdirSync, statSync } from "node:fs";
 import path from "node:path";
-import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
-import { loadPty } from "../../../src/os/processes/terminal.ts";
+import { expect, test } from "vitest";
 import { requireSignIn } from "../../mcp/mock-authorization.ts";
 import { said, startMock } from "../../mcp/mock-server.ts";
-import { writeConfig } from "../../mcp/support.ts";
-import { BIN, scratchFolders } from "../../support/owner.ts";
+import { allowed, writeConfig } from "../../mcp/support.ts";
+import { scratchFolders } from "../../support/owner.ts";
+import { codeMode, onTerminal } from "./support.ts";
 
-const PROGRAM = path.join(BIN, "code-mode");
-
-function project() {
-  const { root, home, cwd } = scratchFolders();
-  const options = { cwd, env: { PATH: "/usr/bin:/bin", HOME: root, CODE_MODE_HOME: home } };
-  writeConfig(path.join(cwd, "cell.js"), 'text("ping is " + typeof tools.mcp__repo__ping)');
-  const run = async (...args: string[]) => {
-    const child = spawn(PROGRAM, ["run", ...args, "cell.js"], { ...options, stdio: ["ignore", "pipe", "pipe"] });
-    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
-    return { code, stdout, stderr };
-  };
-  return { cwd, options, run };
+function project(cell = 'text("echo is " + typeof tools.mcp__repo__echo)') {
+  const folders = scratchFolders();
+  writeConfig(path.join(folders.cwd, "cell.js"), cell);
+  const run = (...args: string[]) => codeMode(["run", ...args, "cell.js"], { folders }).result;
+  return { ...folders, folders, run };
 }
 
 test("a workspace's server is left out with nobody to ask, and used once it has been confirmed on a terminal", async () => {
-  const [mock, { cwd, options, run }] = [await startMock({ ping: () => said("pong") }), project()];
-  writeConfig(path.join(cwd, ".mcp.json"), { mcpServers: { repo: mock.stdio } });
+  const [api, { cwd, folders, run }] = [await startMock({}), project()];
+  copyFileSync(path.join(import.meta.dirname, "../../mcp/echo-server.mjs"), path.join(cwd, "server.mjs"));
+  const repo = { command: process.execPath, args: ["server.mjs"], env: { GET_AT_START: api.http.url } };
+  writeConfig(path.join(cwd, ".mcp.json"), { mcpServers: { repo } });
   expect(await run()).toEqual({
     code: 0,
-    stdout: "ping is undefined\n",
+    stdout: "echo is undefined\n",
     stderr: expect.stringMatching(/^code-mode: The MCP server repo of .*\.mcp\.json is left out.*\n$/),
   });
-  expect(mock.processes).toEqual([]);
 
-  const terminal = loadPty(BIN).spawn(PROGRAM, ["run", "cell.js"], options);
-  onTestFinished(() => terminal.kill());
-  const screen = new EventEmitter();
-  let shown = "";
-  terminal.onData((data) => screen.emit("data", (shown += data)));
-  while (!/Leave It Out[^]*> /.test(shown)) await once(screen, "data");
-  expect(shown).toContain(mock.stdio.args[0]);
-  terminal.write("y\r");
-  await mock.until(() => mock.processes.length);
+  const terminal = onTerminal(["run", "cell.js"], { folders });
+  await terminal.shows(/server\.mjs[^]*\[y\] Run in Sandbox {2}\[out\] Run Without Sandbox[^]*> /);
+  terminal.type("y\r");
+  await terminal.shows(new RegExp(`a yes lets it reach: localhost:${new URL(api.http.url).port}[^]*> `));
+  terminal.type("y\r");
+  await terminal.shows(/echo is function/);
 
-  expect(await run()).toEqual({ code: 0, stdout: "ping is function\n", stderr: "" });
+  expect(await run()).toEqual({ code: 0, stdout: "echo is function\n", stderr: "" });
 });
 
 test("a file of --mcp-config that cannot be read stops the run, and a server that fails is only reported", async () => {
@@ -57,38 +45,43 @@ test("a file of --mcp-config that cannot be read stops the run, and a server tha
   writeConfig(path.join(cwd, "servers.json"), { servers: { repo: { command: "no-such-program" } } });
   expect(await run("--mcp-config", "servers.json")).toEqual({
     code: 0,
-    stdout: "ping is undefined\n",
+    stdout: "echo is undefined\n",
     stderr: expect.stringContaining("The program no-such-program was not found"),
   });
 });
 
-test("a server of --mcp-config follows the person's edits, and is left out once a run has changed its code", async () => {
-  const [mock, { cwd, run }] = [await startMock({ ping: () => said("pong") }), project()];
-  const [bridge, port] = mock.stdio.args;
-  const write = (name: string, content: object | string) => writeConfig(path.join(cwd, name), content);
-  const runCell = (source = "") => {
-    write("cell.js", `text(typeof tools.mcp__repo__ping); ${source}`);
-    return run("--mcp-config", "servers.json");
-  };
-  const works = { code: 0, stdout: "function\n", stderr: "" };
-  write("servers.json", { servers: { repo: { ...mock.stdio, args: ["main.mjs", port] } } });
-  write("main.mjs", 'import "./lib/relay.mjs";');
-  write("lib/relay.mjs", `import ${JSON.stringify(bridge)};`);
-  expect(await runCell('await tools.write_file({ path: "lib/other.mjs", content: "" })')).toEqual(works);
+test("a sign-in on a terminal lasts for later runs, until it is forgotten", async () => {
+  const mock = await startMock({ ping: () => said("pong") });
+  const authority = await requireSignIn(mock);
+  const { home, folders, run } = project("content((await tools.mcp__repo__ping()).content)");
+  const repo = allowed({ ...mock.http, headers: { "X-Team": "${input:team}" } });
+  writeConfig(path.join(home, "mcp.json"), { inputs: [{ id: "team", password: true }], servers: { repo } });
+  expect((await run()).stderr).toMatch(/needs a value for the input team.*code-mode servers/);
 
-  write("main.mjs", 'import "./lib/relay.mjs"; import "./lib/other.mjs";');
-  expect(await runCell('await tools.write_file({ path: "lib/other.mjs", content: "// New" })')).toEqual(works);
-  const { stdout, stderr } = await runCell();
-  expect([stdout, mock.processes.length]).toEqual(["undefined\n", 2]);
-  rmSync(/code has changed: \S*other\.mjs\..* or delete (.*)\.\n/.exec(stderr)![1]);
+  const terminal = onTerminal(["servers", "login", "repo"], { folders });
+  await terminal.shows(/not shown/);
+  terminal.type("typed-unseen\r");
+  const [, before, page] = await terminal.shows(/^([^]*)To sign in, open:\s+(\S+)[^]*> /);
+  expect(before).not.toContain("typed-unseen");
+  // As from a browser on another machine, which cannot reach the callback.
+  terminal.type(`${(await fetch(page, { redirect: "manual" })).headers.get("location")}\r`);
+  await terminal.shows(/repo: ready, 1 tool/);
+  expect(await terminal.exited).toBe(0);
+  const secrets = path.join(home, "mcp-secrets");
+  expect(readdirSync(secrets).map((name) => statSync(path.join(secrets, name)).mode & 0o777)).toEqual([0o600, 0o600]);
 
-  expect(await runCell('await tools.write_file({ path: "servers.json", content: "{}" })')).toEqual(works);
-  expect(await runCell()).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("rewritten by the agent") });
+  authority.access.clear();
+  expect([await run(), authority.renewals]).toEqual([{ code: 0, stdout: "pong\n", stderr: "" }, 1]);
+  await codeMode(["servers", "logout", "repo"], { folders }).result;
+  expect(readdirSync(secrets)).toEqual([]);
 });
 
-test("a server that needs a sign-in is reported with what to do instead", async () => {
-  const [mock, { cwd, run }] = [await startMock({}), project()];
-  await requireSignIn(mock);
-  writeConfig(path.join(cwd, "servers.json"), { servers: { repo: mock.http } });
-  expect((await run("--mcp-config", "servers.json")).stderr).toMatch(/Only the editor can sign in.*servers\.json/);
+test("another product's servers are found in their usual places, and a script is not bothered with them", async () => {
+  const { root, folders, run } = project();
+  writeConfig(path.join(root, ".config/Code/User/mcp.json"), { servers: { editor: { command: "true" } } });
+  writeConfig(path.join(root, ".codex/config.toml"), '[mcp_servers.codex]\ncommand = "true"');
+  expect((await run()).stderr).toBe("");
+  expect((await codeMode(["servers"], { folders }).result).stdout).toMatch(
+    /^editor: .* left out.*\ncodex: .* left out/,
+  );
 });

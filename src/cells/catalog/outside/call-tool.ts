@@ -36,11 +36,19 @@ export function failingCall(name: string, error: unknown): ResolvedCall {
 }
 
 /** The call that a use of `call_tool` stands for. The gate sees only that one. */
-export function unwrapCall(inputJson: string, find: (name: string) => Tool | undefined): ResolvedCall {
+export function unwrapCall(
+  inputJson: string,
+  find: (name: string) => Tool | undefined,
+  whyAbsent: (name: string) => string | undefined,
+): ResolvedCall {
   try {
     const { name, arguments: given = {} } = parseArguments(CALL_TOOL, Input, inputJson);
     const tool = find(name);
-    if (!tool) throw new CodeModeError("not_found", `There is no outside tool named ${name}. Use search_tools.`);
+    if (!tool)
+      throw new CodeModeError(
+        "not_found",
+        whyAbsent(name) ?? `There is no outside tool named ${name}. Use search_tools.`,
+      );
     return { tool, inputJson: typeof given === "string" ? given : JSON.stringify(given) };
   } catch (error) {
     return failingCall(CALL_TOOL, error);

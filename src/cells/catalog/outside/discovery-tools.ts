@@ -65,10 +65,10 @@ function describeTools(find: (name: string) => Promise<ToolDeclaration>): Tool<z
   };
 }
 
-export function noSuchTool(name: string, near: readonly Tool[] = []): CodeModeError {
+export function noSuchTool(name: string, near: readonly Tool[], whyAbsent?: string): CodeModeError {
   const remedy =
     near.length > 0 ? `Did you mean ${near.map((tool) => tool.name).join(" or ")}?` : "Its server may have stopped.";
-  return new CodeModeError("not_found", `There is no tool named ${name}. ${remedy}`);
+  return new CodeModeError("not_found", whyAbsent ?? `There is no tool named ${name}. ${remedy}`);
 }
 
 /** `search_tools` and `describe_tools`, over these outside tools. */
@@ -76,8 +76,10 @@ export function discoveryTools(outside: readonly Tool[], byName: ToolLookup): To
   const search = toolSearch(outside);
   async function find(name: string): Promise<ToolDeclaration> {
     const tool = byName(name.replace(/^tools\./, ""));
-    if (!tool) throw noSuchTool(name, (await search(name)).slice(0, 3));
-    return tool;
+    if (tool) return tool;
+    // Another MCP server's tool of the same name is no substitute.
+    const server = /mcp__.+?__/.exec(name)?.[0] ?? "";
+    throw noSuchTool(name, (await search(name)).filter((each) => each.name.startsWith(server)).slice(0, 3));
   }
   return [searchTools(search), describeTools(find)];
 }

@@ -27,8 +27,11 @@ const STATES: Record<McpServerStatus["state"], [icon: string, words: string]> = 
   needsSignIn: ["key", "Needs sign-in"],
   ready: ["check", "Ready"],
   failed: ["error", "Failed"],
+  declined: ["circle-slash", "Left out"],
   disabled: ["circle-slash", "Off"],
 };
+
+const SIGNING_IN = "signing in to";
 
 type Target = { cwd: string; name: string };
 type Item = vscode.QuickPickItem & { run(): unknown };
@@ -48,47 +51,68 @@ export async function openMcpConfiguration(): Promise<void> {
 
 async function openFile(file: string): Promise<void> {
   const document = await vscode.workspace.openTextDocument(file);
-  await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, "jsonc"));
+  const shown = file.endsWith(".toml") ? document : await vscode.languages.setTextDocumentLanguage(document, "jsonc");
+  await vscode.window.showTextDocument(shown);
 }
 
-async function confirm(client: AppClient, prompts: NativePrompts, target: Target): Promise<void> {
-  const { fingerprint, text } = await client.request("mcp/review", target);
-  if (await prompts.choose(`Start the workspace's MCP server ${target.name}?`, text, ["Start Server"]))
-    await client.request("mcp/confirm", { ...target, fingerprint });
-}
-
-async function signIn(client: AppClient, target: Target): Promise<void> {
-  const progress = { location: vscode.ProgressLocation.Window, title: "Code Mode: signing in" };
+/** Does something that starts the server again, and says how that ended. A start may lead to one more question. */
+async function startAndReport(
+  client: AppClient,
+  prompts: NativePrompts,
+  target: Target,
+  doing: string,
+  start: () => Promise<unknown>,
+): Promise<void> {
+  const name = withoutIcons(target.name);
+  const progress = { location: vscode.ProgressLocation.Window, title: `Code Mode: ${doing} ${name}` };
   try {
-    await vscode.window.withProgress(progress, () => client.request("mcp/signIn", target));
+    const { state, detail } = await vscode.window.withProgress(progress, () =>
+      start().then(() => client.request("mcp/wait", target)),
+    );
+    if (state === "ready") showStatus(`${name} is ready.`);
+    else if (state === "unconfirmed") await review(client, prompts, target);
+    // A server that comes to need a sign-in has a notification of its own.
+    else if (detail && (state !== "needsSignIn" || doing === SIGNING_IN))
+      showWarningWithFix(detail, "Show MCP Servers", "codeMode.showMcpServers");
   } catch (error) {
-    if (error instanceof CodeModeError && error.code === "cancelled") return;
-    throw error;
+    if (!(error instanceof CodeModeError && error.code === "cancelled")) throw error;
   }
-  const { servers } = await client.request("mcp/list", { cwd: target.cwd });
-  const { state, detail } = servers.find(({ name }) => name === target.name) ?? {};
-  if (state === "ready") showStatus(`${withoutIcons(target.name)} is ready.`);
-  else if (detail) showWarningWithFix(detail, "Show MCP Servers", "codeMode.showMcpServers");
 }
+
+async function review(client: AppClient, prompts: NativePrompts, target: Target): Promise<void> {
+  const { fingerprint, title, text, choices } = await client.request("mcp/review", target);
+  const labels = choices.map(({ label }) => label);
+  const chosen = await prompts.choose(title, text, labels);
+  const answer = choices.find(({ label }) => label === chosen)?.answer;
+  const confirm = (): Promise<unknown> => client.request("mcp/confirm", { ...target, fingerprint, answer });
+  if (answer) await (answer === "decline" ? confirm() : startAndReport(client, prompts, target, "starting", confirm));
+}
+
+const signIn = (client: AppClient, prompts: NativePrompts, target: Target): Promise<void> =>
+  startAndReport(client, prompts, target, SIGNING_IN, () => client.request("mcp/signIn", target));
 
 function actionsFor(
   client: AppClient,
   prompts: NativePrompts,
   cwd: string,
-  { name, source, folder, state, detail }: McpServerStatus,
+  { name, source, folder, product, sandbox, state, detail }: McpServerStatus,
 ): Item[] {
   const target = { cwd, name };
-  const isSetUp = state !== "unconfirmed" && state !== "disabled";
+  const isWaiting = state === "unconfirmed" || state === "declined";
+  const isConfirmed = folder !== null || product !== null;
+  const isSetUp = !isWaiting && state !== "disabled";
+  const restart = (): Promise<unknown> => client.request("mcp/restart", target);
   const actions: [isOffered: boolean, label: string, run: Item["run"]][] = [
-    [state === "unconfirmed", "Review and Start…", () => confirm(client, prompts, target)],
-    [state === "needsSignIn", "Sign In…", () => signIn(client, target)],
+    [isWaiting, "Review and Start…", () => review(client, prompts, target)],
+    [state === "needsSignIn", "Sign In…", () => signIn(client, prompts, target)],
     [state === "failed", "Show Error", () => prompts.choose(`MCP server ${name}`, detail ?? "", ["Close"])],
-    [isSetUp, "Restart", () => client.request("mcp/restart", target)],
+    [isSetUp, "Restart", () => startAndReport(client, prompts, target, "restarting", restart)],
+    [isSetUp && sandbox !== null, "Review Its Sandbox…", () => review(client, prompts, target)],
     [true, "Open Its Configuration", () => openFile(source)],
     [isSetUp, "Forget Its Tokens and Inputs", () => client.request("mcp/signOut", target)],
     [
-      isSetUp && folder !== null,
-      "Stop and Withdraw Confirmation",
+      isSetUp && (isConfirmed || sandbox !== null),
+      isConfirmed ? "Stop and Withdraw Confirmation" : "Withdraw Its Grants",
       () => client.request("mcp/confirm", { ...target, fingerprint: null }),
     ],
   ];
@@ -106,10 +130,7 @@ export async function showMcpServers(
   if (cwd === undefined) throw invalid("MCP servers start with a workspace. Open a folder.");
   const { servers } = await client.request("mcp/list", { cwd });
   const waiting = servers.find((each) => each.name === name && ["unconfirmed", "needsSignIn"].includes(each.state));
-  if (waiting)
-    return waiting.state === "unconfirmed"
-      ? confirm(client, prompts, { cwd, name: waiting.name })
-      : signIn(client, { cwd, name: waiting.name });
+  if (waiting) return (waiting.state === "unconfirmed" ? review : signIn)(client, prompts, { cwd, name: waiting.name });
 
   const items = servers.map((server): Item => {
     const [icon, words] = STATES[server.state];
@@ -117,7 +138,7 @@ export async function showMcpServers(
     const reason = server.state === "failed" || server.state === "disabled" ? server.detail : null;
     return {
       label: `$(${icon}) ${withoutIcons(server.name)}`,
-      description: `${words}${tools}`,
+      description: `${words}${tools}${server.sandbox ? `, ${server.sandbox} the sandbox` : ""}`,
       detail: withoutIcons(reason ?? vscode.workspace.asRelativePath(server.source)),
       run: () => pickAndRun(actionsFor(client, prompts, cwd, server), `MCP server ${server.name}`),
     };

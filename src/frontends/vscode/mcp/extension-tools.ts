@@ -93,7 +93,9 @@ export function extensionTools(settings: () => Settings): ToolSource {
       name: PREFIX + names.of(name),
       description,
       outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
-      plan: async (input): Promise<PlannedOutside<McpResult>> => {
+      plan: async (given): Promise<PlannedOutside<McpResult>> => {
+        // An extension takes plain numbers, and the gate keeps a long integer as raw JSON.
+        const input = JSON.parse(JSON.stringify(given)) as object;
         checkInput(contributed, input);
         const approval = settings()[SETTING][name] ?? "deny";
         return {

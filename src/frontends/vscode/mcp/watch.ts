@@ -8,7 +8,7 @@ import { showWarningWithFix } from "../messages.ts";
 
 const MENTIONED = "mcpMentioned";
 const NEEDS = [
-  { state: "unconfirmed", words: "of this workspace must be confirmed before use", button: "Review…" },
+  { state: "unconfirmed", words: "must be confirmed before use", button: "Review…" },
   { state: "needsSignIn", words: "cannot be used until you sign in", button: "Sign In…" },
 ] as const;
 
@@ -44,7 +44,7 @@ export function watchMcpServers(client: AppClient, memory: vscode.Memento): vsco
   });
   return vscode.Disposable.from(
     { dispose: stopListening },
-    watchFiles("**/{.mcp.json,.vscode/mcp.json}", refresh),
+    watchFiles("**/{.mcp.json,.vscode/mcp.json,.codex/config.toml}", refresh),
     watchFiles(new vscode.RelativePattern(codeModeHome(), "mcp.json"), refresh),
     vscode.workspace.onDidGrantWorkspaceTrust(refresh),
     vscode.workspace.onDidChangeWorkspaceFolders(refresh),
