@@ -9,6 +9,7 @@ import { ALL_COMMANDS, COMMANDS, FLAGS } from "../src/frontends/terminal/flags.t
 import { describeFlag } from "../src/frontends/terminal/help.ts";
 import { APP_METHODS } from "../src/protocol/app/methods.ts";
 import { HOST_LIMITS, mebibytes } from "../src/protocol/host/limits.ts";
+import { askModel } from "../src/tools/ask-model.ts";
 import { builtinTools } from "../src/tools/builtin.ts";
 import type { Tool, ToolDeclaration } from "../src/tools/tool.ts";
 
@@ -188,7 +189,7 @@ ${HOST_HELP}
 
 [Tools](tools.md) explains them. \`?\` marks an optional field.
 
-${toolList(builtinTools(""))}
+${toolList([...builtinTools(""), askModel])}
 
 Only in the editor:
 

@@ -1,5 +1,5 @@
 import { CodeModeError } from "../base/errors.ts";
-import type { ModelReply, ModelTool } from "../models/model.ts";
+import { type ModelReply, type ModelTool, saidIn } from "../models/model.ts";
 import { hasWrittenCall } from "./context/written-calls.ts";
 
 export const CUT_SHORT = {
@@ -20,7 +20,7 @@ export function whyNoAnswer({ content, stop }: ModelReply, tools: readonly Model
     const remedy = stop === "length" ? "Tell it to go on, or ask for less." : "Reword the request.";
     return { cause: `The reply was ${CUT_SHORT[stop]}.`, remedy };
   }
-  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const text = saidIn(content);
   if (text.trim() === "") {
     const hasReasoned = content.some(({ type }) => type === "reasoning");
     return {

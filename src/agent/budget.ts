@@ -10,6 +10,9 @@ export const UNPRICED_TOKENS = 20_000_000;
 /** A reply needs about this much to be of use. */
 const LEAST_OUTPUT_TOKENS = 500;
 
+/** What a request of a fan-out is given at the least, however small its share. Few replies are longer. */
+const LEAST_SHARE_TOKENS = 16_000;
+
 export interface Limits {
   /** In dollars. */
   cost: number;
@@ -24,6 +27,11 @@ export interface Demand {
   outputTokens: number;
   /** With room for less output than this, the person is asked for more first. */
   wantedOutputTokens?: number;
+  /**
+   * For a request of a fan-out: how many may be in flight. Its output is capped to a share of what is left, since a few
+   * that each reserved a model's whole limit would make the rest wait. It also lets any other request go first.
+   */
+  sharedBy?: number | undefined;
 }
 
 export interface Reservation {
@@ -67,6 +75,8 @@ export class Budget {
   /** How many times over the person has allowed each limit. */
   readonly #allowances: Amounts = { cost: 1, tokens: 1, unpricedTokens: 1 };
   readonly #inFlight = new Set<Amounts>();
+  /** The requests that are waiting, and are not of a fan-out. */
+  #urgent = 0;
   #isAsking = false;
   /** Once more was refused, nobody is asked again and nothing more is sent. */
   #refusal: CodeModeError | undefined;
@@ -82,13 +92,25 @@ export class Budget {
    * person is asked. Rejects with `over_budget` if they give no more.
    */
   async reserve(demand: Demand, signal: AbortSignal): Promise<Reservation> {
+    if (demand.sharedBy) return this.#reserve(demand, signal);
+    this.#urgent++;
+    try {
+      return await this.#reserve(demand, signal);
+    } finally {
+      if (--this.#urgent === 0) this.#wake();
+    }
+  }
+
+  async #reserve(demand: Demand, signal: AbortSignal): Promise<Reservation> {
     for (let least = Math.max(demand.wantedOutputTokens ?? 0, LEAST_OUTPUT_TOKENS); ;) {
       signal.throwIfAborted();
       if (this.#refusal) throw this.#refusal;
-      const { measure, outputTokens } = this.#roomFor(demand);
-      const fits = outputTokens >= demand.outputTokens;
-      if (this.#isAsking || (!fits && this.#inFlight.size > 0)) await abortable(this.#changed.promise, signal);
-      else if (fits) return this.#hold(demand, undefined);
+      const { measure, outputTokens } = this.#roomFor(demand, (each) => this.#left(each) - this.#held(each));
+      const share = this.#shareOf(demand);
+      const fits = outputTokens >= share;
+      const givesWay = this.#isAsking || (demand.sharedBy && this.#urgent > 0);
+      if (givesWay || (!fits && this.#inFlight.size > 0)) await abortable(this.#changed.promise, signal);
+      else if (fits) return this.#hold(demand, share < demand.outputTokens ? share : undefined);
       else if (outputTokens >= least) return this.#hold(demand, outputTokens);
       else {
         await this.#ask(measure, signal);
@@ -102,12 +124,27 @@ export class Budget {
     return { cost, tokens: tokens || Infinity, unpricedTokens: tokens ? Infinity : UNPRICED_TOKENS }[measure];
   }
 
+  #left(measure: Measure): number {
+    return this.#allowance(measure) * this.#allowances[measure] - this.#spent[measure];
+  }
+
+  #held(measure: Measure): number {
+    return this.#inFlight.values().reduce((sum, amounts) => sum + amounts[measure], 0);
+  }
+
+  /** The output that a request needs room for, to be sent beside others. A fan-out leaves half for the person's turn. */
+  #shareOf(demand: Demand): number {
+    const { sharedBy, outputTokens } = demand;
+    if (!sharedBy) return outputTokens;
+    const share = this.#roomFor(demand, (measure) => this.#left(measure) / (2 * sharedBy)).outputTokens;
+    return Math.min(outputTokens, Math.max(share, LEAST_SHARE_TOKENS));
+  }
+
   /** How much output the tightest measure leaves room for. */
-  #roomFor(demand: Demand): { measure: Measure; outputTokens: number } {
+  #roomFor(demand: Demand, available: (measure: Measure) => number): { measure: Measure; outputTokens: number } {
     const { input, perOutputToken } = mostOf(demand);
     const rooms = MEASURES.map((measure) => {
-      const held = [...this.#inFlight].reduce((sum, amounts) => sum + amounts[measure], 0);
-      const left = this.#allowance(measure) * this.#allowances[measure] - this.#spent[measure] - held - input[measure];
+      const left = available(measure) - input[measure];
       if (perOutputToken[measure] > 0) return { measure, outputTokens: Math.floor(left / perOutputToken[measure]) };
       return { measure, outputTokens: left < 0 && input[measure] > 0 ? -1 : Infinity };
     });

@@ -5,6 +5,7 @@ type Waiter = (granted: boolean) => void;
  * taken from each signal in turn, so that one with thousands holds up no other.
  */
 export class Limiter {
+  #slots: number;
   #free: number;
   /** The signal whose turn is next comes first. */
   readonly #queues = new Map<AbortSignal, Set<Waiter>>();
@@ -12,11 +13,22 @@ export class Limiter {
   readonly #listenedTo = new WeakSet<AbortSignal>();
 
   constructor(slots: number) {
-    this.#free = slots;
+    this.#free = this.#slots = slots;
   }
 
   get isFull(): boolean {
-    return this.#free === 0;
+    return this.#free <= 0;
+  }
+
+  /** More jobs are running than it has slots, since it was made smaller. */
+  get isOverfull(): boolean {
+    return this.#free < 0;
+  }
+
+  resize(slots: number): void {
+    this.#free += slots - this.#slots;
+    this.#slots = slots;
+    this.#grant();
   }
 
   /** An abort takes a waiting job out of the queue. A job that has begun watches the signal itself. */
@@ -30,6 +42,18 @@ export class Limiter {
     } finally {
       this.#release();
     }
+  }
+
+  /** For a job that may give its slot up midway. Gives the function that does that, which acts only once. */
+  async acquire(signal: AbortSignal): Promise<() => void> {
+    signal.throwIfAborted();
+    if (this.#free > 0) this.#free--;
+    else if (!(await this.#waitForSlot(signal))) throw signal.reason;
+    let isHeld = true;
+    return () => {
+      if (isHeld) this.#release();
+      isHeld = false;
+    };
   }
 
   #waitForSlot(signal: AbortSignal): Promise<boolean> {
@@ -46,15 +70,20 @@ export class Limiter {
   }
 
   #release(): void {
-    const [[signal, queue] = []] = this.#queues;
-    const [next] = queue ?? [];
-    if (!signal || !queue || !next) {
-      this.#free++;
-      return;
+    this.#free++;
+    this.#grant();
+  }
+
+  #grant(): void {
+    while (this.#free > 0) {
+      const [[signal, queue] = []] = this.#queues;
+      const [next] = queue ?? [];
+      if (!signal || !queue || !next) return;
+      this.#free--;
+      queue.delete(next);
+      this.#queues.delete(signal);
+      if (queue.size > 0) this.#queues.set(signal, queue);
+      next(true);
     }
-    queue.delete(next);
-    this.#queues.delete(signal);
-    if (queue.size > 0) this.#queues.set(signal, queue);
-    next(true);
   }
 }

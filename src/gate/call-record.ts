@@ -136,6 +136,11 @@ export class CallRecord {
     this.#amend({});
   }
 
+  /** Clients get it with the call's end. */
+  answered(answer: string): void {
+    if (this.#item.type === "toolCall") this.#item = { ...this.#item, answer: this.#mask.apply(answer) };
+  }
+
   /** Undefined takes the message away. */
   showProgress(text: string | undefined): void {
     if (this.#item.type === "fileChange" || this.#item.status !== "inProgress" || text === this.#item.progress) return;

@@ -31,6 +31,7 @@ import type { Fields, HookedCall } from "./hooks/tool-views.ts";
 import { type Interceptor, type InterceptedCall, runBefore } from "./interceptors.ts";
 import { runOutsideCall } from "./outside-call.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";
+import { runQuestion } from "./user-questions.ts";
 import { getThroughGate } from "./web-request.ts";
 
 export interface GatedCall {
@@ -311,6 +312,8 @@ export class Gate {
           { origin: originOf(inProgress), record, authorizer, waitEnded },
           outlasting(),
         );
+      case "question":
+        return runQuestion(plan, this.#parts.workspace, authorizer, record, signal);
       case "agent": {
         const effects: AgentEffects = {
           callerGone: signal,

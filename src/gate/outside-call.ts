@@ -1,8 +1,10 @@
+import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Origin } from "../protocol/app/changes.ts";
 import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { OutsideEffects, PlannedOutside } from "../tools/planned-call.ts";
 import type { Authorizer } from "./approvals/authorizer.ts";
 import type { CallRecord } from "./call-record.ts";
+import { questionEffects } from "./user-questions.ts";
 import type { ChangeWatcher } from "./watched-command.ts";
 
 interface OutsideCall {
@@ -15,13 +17,14 @@ interface OutsideCall {
 /** Runs an allowed call to an outside tool. What its server changes in the workspace meanwhile is the call's work. */
 export async function runOutsideCall<Output>(
   plan: PlannedOutside<Output>,
-  { sandbox, changes }: { sandbox: ThreadSandbox; changes: ChangeWatcher },
+  { workspace, sandbox, changes }: { workspace: WorkspaceScope; sandbox: ThreadSandbox; changes: ChangeWatcher },
   { origin, record, authorizer, waitEnded }: OutsideCall,
   signal: AbortSignal,
 ): Promise<Output> {
   const { settings } = authorizer;
   const command = `the MCP server ${plan.action.server}`;
   const effects: OutsideEffects = {
+    ...questionEffects(authorizer, workspace),
     waitEnded,
     mode: settings.sandbox,
     showProgress: (text) => record.showProgress(text),

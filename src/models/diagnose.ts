@@ -14,6 +14,7 @@ const POLICY = /(?:cyber|bio|content|misalignment)_policy|invalid_prompt|content
 const NO_TOOLS = /(?:not|that) support tool|tool.{0,20}(?:not supported|requires --)/i;
 const NO_SUCH_MODEL = /model_not_found|(?:unknown|invalid|not a valid) model|model.{0,100}(?:not found|not exist)/i;
 const REFUSALS: [RequestFeature, RegExp][] = [
+  ["schema", /json.?schema|response.?format|structured.output|parse grammar/i],
   ["bareCalls", /reasoning_content.{0,60}(?:missing|passed back)|missing.{0,20}reasoning_content/i],
   ["unsignedCalls", /missing a thought_signature/i],
   ["userAfterResult", /role 'user' after role 'tool'|roles must alternate/i],
@@ -94,7 +95,10 @@ export function diagnose(thrown: unknown, model: ServedModel): Fault {
   }
   if ([402, 429, 503, 529].includes(status)) {
     const what = status < 500 ? "is limiting requests" : "is overloaded";
-    return fault(`${server} ${what}`, "Wait a little, then try again.", transient(RETRIES.busy));
+    return fault(`${server} ${what}`, "Wait a little, then try again.", {
+      ...transient(RETRIES.busy),
+      isRateLimit: true,
+    });
   }
   if (status >= 500 || status === 408 || status === 409) {
     // Local servers answer 500 to an image that their model cannot take, and to what its template refuses.

@@ -22,6 +22,8 @@ export interface ApiDialect {
   takesWindow?: true;
   /** The API has a flag for a failed call. Without one, an SDK may wrap the error's text in JSON. */
   errorFlag: boolean;
+  /** The answers that the provider can hold its model to a JSON Schema for. */
+  structuredOutput?: "object" | "anyValue";
   /** Marks the end of a prefix to cache, where the provider does not find prefixes itself. */
   cacheBreakpoint?: SharedV4ProviderOptions;
   /** What is to be different from the plain request. */
@@ -31,6 +33,9 @@ export interface ApiDialect {
 interface Asked extends Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning"> {
   cacheKey: string;
   refused: Refusals;
+  isOneOff: boolean;
+  /** Set where the request has a schema. */
+  strictJsonSchema: boolean | undefined;
 }
 
 type Connect = (sdks: typeof Sdks, model: ServedModel) => ApiDialect;
@@ -54,12 +59,15 @@ const chatCompletions: Connect = (sdks, model) => ({
       baseURL: model.baseURL,
       fetch: normalising(sendTo(model), () => new ChatChunks()),
       includeUsage: true,
+      supportsStructuredOutputs: true,
       metadataExtractor: reasoningFields((chunk) => watchForOllama(model, chunk)),
     })
     .chatModel(model.name),
   freeformTools: false,
   imagesInResults: false,
   errorFlag: false,
+  structuredOutput: "anyValue",
+  options: ({ strictJsonSchema }) => ({ providerOptions: { compatible: { strictJsonSchema } } }),
 });
 
 export const DIALECTS: Record<ProviderId, Connect> = {
@@ -68,8 +76,9 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     freeformTools: !BEFORE_CUSTOM_TOOLS.test(name),
     imagesInResults: true,
     errorFlag: false,
+    structuredOutput: "object",
     // With nothing stored, the SDK asks for reasoning in encrypted form, which the history then carries.
-    options({ cacheKey, reasoning, refused }) {
+    options({ cacheKey, reasoning, refused, strictJsonSchema }) {
       // The SDK goes by the name, and a deployment's may be anything. Such a model is taken to reason until it refuses.
       const forceReasoning = !refused.has("thinking") && (!known || known.efforts !== undefined);
       const reasoningSummary = forceReasoning && !refused.has("summaries") ? "auto" : null;
@@ -77,7 +86,9 @@ export const DIALECTS: Record<ProviderId, Connect> = {
       const usual = known?.canSkipReasoning && forceReasoning && !refused.has("effort") ? "medium" : undefined;
       return {
         reasoning: reasoning ?? usual,
-        providerOptions: { openai: { store: false, promptCacheKey: cacheKey, forceReasoning, reasoningSummary } },
+        providerOptions: {
+          openai: { store: false, promptCacheKey: cacheKey, forceReasoning, reasoningSummary, strictJsonSchema },
+        },
       };
     },
   }),
@@ -86,6 +97,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     freeformTools: false,
     imagesInResults: true,
     errorFlag: true,
+    structuredOutput: "object",
     cacheBreakpoint: { anthropic: { cacheControl: { type: "ephemeral" } } },
     options({ reasoning, maxOutputTokens: cap, refused }) {
       // Adaptive thinking came with the effort `max`, in Claude 4.6, and is off until Claude 5 unless it is asked for.
@@ -106,6 +118,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     // Before Gemini 3 a function response is text alone, and every Gemini takes images from the user.
     imagesInResults: false,
     refusesGif: true,
+    structuredOutput: "anyValue",
     errorFlag: true,
     options: ({ refused }) => ({
       providerOptions: { google: refused.has("summaries") ? {} : { thinkingConfig: { includeThoughts: true } } },
@@ -114,10 +127,10 @@ export const DIALECTS: Record<ProviderId, Connect> = {
   openrouter: (sdks, model) => ({
     ...chatCompletions(sdks, model),
     // OpenRouter's other vendors cache prompts without being asked.
-    options: () =>
-      model.name.includes("anthropic/")
-        ? { providerOptions: { compatible: { cache_control: { type: "ephemeral" } } } }
-        : {},
+    options({ isOneOff, strictJsonSchema }) {
+      const caching = model.name.includes("anthropic/") && !isOneOff && { cache_control: { type: "ephemeral" } };
+      return { providerOptions: { compatible: { strictJsonSchema, ...caching } } };
+    },
   }),
   ollama: (_, model) => ollamaChat(model),
   lmstudio: chatCompletions,

@@ -41,6 +41,8 @@ export interface Fault {
   remedy: string;
   /** How often the same request is worth repeating. */
   retries: number;
+  /** The provider wants fewer requests. */
+  isRateLimit?: true;
   /** The wait that the provider asked for. */
   retryAfterMs?: number;
   /** The parts of the request that the provider may be objecting to, likeliest first. */

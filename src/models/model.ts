@@ -5,6 +5,7 @@ import { ImageContent, TextContent } from "../protocol/content.ts";
 import { CallId } from "../protocol/ids.ts";
 import type { CatalogEntry } from "./catalog/catalog.ts";
 import type { Refusals } from "./refusals.ts";
+import type { JsonSchema } from "./schemas/json-schema.ts";
 
 /** What a provider wants sent back with a part, such as a reasoning signature. Only its own model gets it. */
 const providerData = z.record(z.string(), z.record(z.string(), z.json())).optional();
@@ -25,6 +26,10 @@ export const AssistantPart = z.discriminatedUnion("type", [
   ToolCall,
 ]);
 export type AssistantPart = z.infer<typeof AssistantPart>;
+
+/** The text of a reply, without its reasoning and its calls. */
+export const saidIn = (content: readonly AssistantPart[]): string =>
+  content.map((part) => (part.type === "text" ? part.text : "")).join("");
 
 export const ModelContent = z.discriminatedUnion("type", [TextContent, ImageContent]);
 export type ModelContent = z.infer<typeof ModelContent>;
@@ -65,6 +70,10 @@ export interface ModelRequest {
   instructions: string;
   messages: readonly Message[];
   tools: readonly ModelTool[];
+  /** The shape of the answer, for a provider that can hold its model to one. The instructions must ask for it too. */
+  schema?: JsonSchema | undefined;
+  /** No later request repeats these messages, so caching them would only cost more. */
+  isOneOff?: boolean;
   /** The same for every request of a thread, for the provider's prompt cache. */
   cacheKey: string;
   effort?: Settings["reasoningEffort"];
@@ -72,6 +81,8 @@ export interface ModelRequest {
   contextTokens?: number;
   /** The most output, reasoning included, that the budget has room for. Without it, the model's own limit holds. */
   maxOutputTokens?: number;
+  /** Awaited before each retry is reserved. */
+  beforeRetry?: () => Promise<void>;
   /** Awaited before each retry, which is paid for like any request. Gives that try's `maxOutputTokens`. */
   reserveRetry?: () => Promise<number | undefined>;
   /** Told of each part of the request that is changed or left out because the model lacks it. */
@@ -88,7 +99,7 @@ export type ModelProgress =
   /** The text so far has turned out to be reasoning. */
   | { type: "wasReasoning" }
   /** The request failed in a way that may pass, and starts over after the delay. Earlier deltas are void. */
-  | { type: "retry"; cause: string; delayMs: number };
+  | { type: "retry"; cause: string; delayMs: number; isRateLimit?: true };
 
 export interface ModelReply {
   content: AssistantPart[];

@@ -9,6 +9,7 @@ export const WORKAROUNDS = {
   summaries: "Trying again without summaries of its reasoning.",
   effort: "Trying again without a reasoning effort.",
   grammar: "Trying again without the grammar for patches.",
+  schema: "Trying again without its structured output.",
   thinking: "Trying again without asking it to reason.",
   freeform: "Trying again with exec as a function.",
   bareCalls: "Trying again with a placeholder for the missing reasoning.",
@@ -25,6 +26,11 @@ export class Refusals {
     images: new WeakSet(),
     reasoning: new WeakSet(),
   };
+
+  /** The features that are dropped from every request by now. */
+  get dropped(): ReadonlySet<RequestFeature> {
+    return new Set(this.#everywhere);
+  }
 
   has(feature: RequestFeature, message?: Message): boolean {
     return (message && this.#within[feature]?.has(message)) ?? this.#everywhere.has(feature);

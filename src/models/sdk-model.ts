@@ -101,17 +101,24 @@ export function sdkModel({ id, known, dialect, window, diagnose }: SdkModelOptio
       try {
         for (let retries = 0; ;) {
           signal.throwIfAborted();
+          const { dropped } = recipient.refused;
           try {
             return await requestOnce(request, recipient, policy.stallMs, onProgress, signal);
           } catch (error) {
             signal.throwIfAborted();
             const fault = await diagnose(error, signal);
-            const leftOut = fault.refused?.find(leaveOut);
+            // Each server words its refusal of a schema in its own way.
+            const suspects = [...(fault.refused ?? []), ...(fault.mayBeOverflow ? (["schema"] as const) : [])];
+            // A request that was sent beside this one may have met the same refusal first.
+            const leftOut = suspects.find(
+              (feature) => leaveOut(feature) || (!dropped.has(feature) && recipient.refused.has(feature)),
+            );
             const delayMs = leftOut ? 0 : delayFor(fault, retries++, policy);
             onProgress({
               type: "retry",
               cause: leftOut ? `${fault.cause} ${WORKAROUNDS[leftOut]}` : fault.cause,
               delayMs,
+              ...(fault.isRateLimit && { isRateLimit: true }),
             });
             await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
             if (request.isOutdated?.()) throw new OutdatedRequest();

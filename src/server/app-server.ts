@@ -19,6 +19,7 @@ import type { ThreadId } from "../protocol/ids.ts";
 import { SandboxStatus } from "../sandbox/status.ts";
 import { ThreadRegistry } from "../threads/registry.ts";
 import type { WritableThread } from "../threads/writable-thread.ts";
+import { askModel } from "../tools/ask-model.ts";
 import { builtinTools } from "../tools/builtin.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
@@ -94,11 +95,11 @@ export class AppServer {
       userSettings: settings,
       resolveModel,
       link: this.#host.link,
-      tools: new ToolRegistry(builtinTools(binDir), options.extraTools ?? [], [
-        this.#mcp,
-        ...(options.toolSources ?? []),
-        savedCells,
-      ]),
+      tools: new ToolRegistry(
+        builtinTools(binDir, options.unattended),
+        [askModel, ...(options.extraTools ?? [])],
+        [this.#mcp, ...(options.toolSources ?? []), savedCells],
+      ),
       savedCells,
       sandboxStatus,
       turnSlots: new Limiter(MAX_RUNNING_TURNS),

@@ -70,9 +70,9 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "thread/approveGuardianDeniedAction": async ({ threadId, itemId }) =>
       (await controlsOf(threadId)).overrideGuardian(itemId),
     "process/stop": async ({ threadId, sessionId }) => (await controlsOf(threadId)).stopProcess(sessionId),
-    async "approval/respond"({ threadId, requestId, decision, reason, itemId }) {
+    async "approval/respond"({ threadId, requestId, decision, reason, answer, itemId }) {
       const thread = threads.loaded.get(threadId)?.writable;
-      return { applied: (await thread?.controls.answer(requestId, decision, reason, itemId)) ?? false };
+      return { applied: (await thread?.controls.answer(requestId, decision, answer ?? reason, itemId)) ?? false };
     },
 
     async "thread/start"({ cwd, options, ephemeral }, client) {

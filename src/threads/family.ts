@@ -1,6 +1,7 @@
 import type { AppScope } from "../agent/app-scope.ts";
 import { type BudgetOf, threadBudgets } from "../agent/budgets.ts";
 import type { Meter } from "../agent/context/meter.ts";
+import { RequestLimiter } from "../agent/context/request-limiter.ts";
 import type { Toolbox } from "../agent/toolbox.ts";
 import { ChangeSet } from "../changes/change-set.ts";
 import { CommandSteps } from "../changes/command-steps.ts";
@@ -55,6 +56,7 @@ export class Family {
   readonly guardian: Guardian;
   readonly approvals: Approvals;
   readonly budgetOf: BudgetOf;
+  readonly requests: RequestLimiter;
   readonly stopWork: (why: string) => void;
   readonly hookNotices: HookNotices;
   readonly deniedToHooks = new Set<string>();
@@ -125,6 +127,7 @@ export class Family {
       settings()["approvals.reviewer"] === "guardian" ? this.guardian.review(requests, signal) : undefined,
     );
     this.budgetOf = threadBudgets(root, this.approvals, workspace.unattended);
+    this.requests = new RequestLimiter(() => settings()["agents.concurrency"]);
     this.stopWork = (why) => parts().controls.stopWork(why);
     this.hookNotices = new HookNotices(recorder);
 

@@ -56,7 +56,8 @@ export function closeOpenWork(recorder: Recorder, cause: RecoveryCause, question
   const open = [...state.entries.values()].filter((entry) => !entry.done);
   const unanswered = new Set<ItemId>();
   for (const { requestId, calls } of questions) {
-    for (const { itemId } of calls) unanswered.add(itemId);
+    // A server that asks has begun the call.
+    for (const { itemId, action } of calls) if (!(action.kind === "question" && action.server)) unanswered.add(itemId);
     recorder.emit({ method: "serverRequest/resolved", params: { requestId } });
   }
 

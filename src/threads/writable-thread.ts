@@ -36,6 +36,7 @@ import { ClientCells } from "./client-cells.ts";
 import { Controls } from "./controls.ts";
 import { Family } from "./family.ts";
 import { Membership } from "./membership.ts";
+import { ModelCalls } from "./model-calls.ts";
 import { SandboxCheck } from "./sandbox-check.ts";
 
 /** A thread that can be worked in, the person's or a child agent's. This is where its parts are made and connected. */
@@ -87,7 +88,7 @@ export class WritableThread {
 
     // The gate, which every tool call passes.
     const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
-    const meter: Meter = new Meter(thread, membership.budgetOf);
+    const meter: Meter = new Meter(thread, membership.budgetOf, family.requests);
     const policy = new Policy(workspace, grants, () => sandboxCheck.isAvailable(), timeline, sandboxCheck.tmp);
     const launcher = plainLauncher(binDir);
     const hooks = new Hooks({
@@ -142,6 +143,7 @@ export class WritableThread {
     );
     const tools = openTools(registry.ours, {
       agents,
+      modelCalls: new ModelCalls(family, meter, results),
       skills,
       sessions: shellSessions,
       events: recorder,

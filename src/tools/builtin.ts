@@ -1,6 +1,8 @@
 import type { Mask } from "../base/mask.ts";
 import type { EventSink } from "../protocol/app/events.ts";
 import { agent, type AgentStarter } from "./agent.ts";
+import type { ModelCaller } from "./ask-model.ts";
+import { askUser } from "./ask-user.ts";
 import { applyPatch } from "./edits/apply-patch.ts";
 import { editFile } from "./edits/edit-file.ts";
 import { writeFile } from "./edits/write-file.ts";
@@ -25,13 +27,14 @@ export interface BuiltinNeeds {
   mask: Mask;
   skills: SkillAccess;
   agents: AgentStarter;
+  modelCalls: ModelCaller;
   readOutput: (id: number) => Promise<string>;
 }
 
 export type BuiltinTool = Tool | ThreadTool<BuiltinNeeds>;
 
-/** The tools that every thread has. `binDir` holds ripgrep. */
-export function builtinTools(binDir: string): BuiltinTool[] {
+/** The tools that every thread has. `binDir` holds ripgrep. `unattended`: nobody can answer a question. */
+export function builtinTools(binDir: string, unattended = false): BuiltinTool[] {
   const ripgrep = ripgrepIn(binDir);
   return [
     execCommand,
@@ -49,5 +52,6 @@ export function builtinTools(binDir: string): BuiltinTool[] {
     useSkill,
     searchSkills,
     agent,
+    { ...askUser, isUndeclared: unattended },
   ];
 }

@@ -10,6 +10,7 @@ import type { AgentRow } from "../protocol/app/agents.ts";
 import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import type { UserQuestion } from "../protocol/app/user-question.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
 import type { FileEdit } from "./edits/file-edit.ts";
@@ -110,7 +111,19 @@ interface PlannedFetch<Output> extends Described {
   run(effects: FetchEffects, signal: AbortSignal): Promise<Output>;
 }
 
-export interface OutsideEffects extends WaitEffects {
+export interface QuestionEffects {
+  /** Gives the person's answer, or undefined if they skip the question. Throws `denied` where nobody can answer. */
+  ask: (question: UserQuestion, withdrawn: AbortSignal) => Promise<string | undefined>;
+}
+
+/** Only asks the person something. */
+export interface PlannedQuestion<Output> extends Described {
+  kind: "question";
+  action?: undefined;
+  run(effects: QuestionEffects, signal: AbortSignal): Promise<Output>;
+}
+
+export interface OutsideEffects extends WaitEffects, QuestionEffects {
   /** What the calling thread's commands may do. A confined server gets no more. */
   readonly mode: ThreadSettings["sandbox"];
   showProgress: (text: string) => void;
@@ -154,5 +167,6 @@ export type PlannedCall<Output = unknown> =
   | PlannedCommand<Output>
   | PlannedInput<Output>
   | PlannedFetch<Output>
+  | PlannedQuestion<Output>
   | PlannedOutside<Output>
   | PlannedAgent<Output>;

@@ -83,6 +83,26 @@ describe.for(Object.keys(SERVERS))(`${MODEL} on %s`, (name) => {
     expect(result).toMatchObject({ role: "tool", content: expect.stringContaining(`Script ${status}`) });
   });
 
+  test("ask_model gives a value that fits its schema, through the server's structured output", async () => {
+    const [relay, { root, home, cwd }] = [await startRelay(server.origin), scratchFolders()];
+    const properties = { mood: { enum: ["happy", "angry"] }, stars: { type: "integer", minimum: 1, maximum: 5 } };
+    const schema = { type: "object", properties, required: ["mood", "stars"], additionalProperties: false };
+    const source = `text(await Promise.all(["I love it, thank you!", "It broke at once. Awful."].map((review) =>
+      tools.ask_model({ prompt: "Rate this review: " + review, schema: ${JSON.stringify(schema)} }))));`;
+    const flags = ["run", "--model", server.model, "--base-url", relay.url, "-"];
+    const env = { PATH: "/usr/bin:/bin", HOME: root, CODE_MODE_HOME: home };
+    const child = spawn(path.join(BIN, "code-mode"), flags, { cwd, env });
+    onTestFinished(() => void child.kill());
+    child.stdin.end(source);
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+    console.log(stdout + stderr);
+
+    const rating = { mood: expect.toBeOneOf(properties.mood.enum), stars: expect.toBeOneOf([1, 2, 3, 4, 5]) };
+    expect([code, JSON.parse(stdout)]).toEqual([0, [rating, rating]]);
+    for (const { status, body } of relay.chats)
+      expect([status, body.format ?? body.response_format.json_schema.schema]).toEqual([200, schema]);
+  });
+
   test("a request past the window is refused as too long, and never cut", async () => {
     const model = await connect(server.model, `${server.origin}/v1`);
     const window = await model.window(Infinity, new AbortController().signal);

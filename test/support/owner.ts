@@ -117,8 +117,14 @@ export async function viewThread(client: AppClient, threadId: ThreadId) {
     async nextApproval() {
       const approval = await until(() => state.approvals.values().next().value);
       const answer = async (decision: Decision, reason?: string) =>
-        (await client.request("approval/respond", { threadId, requestId: approval.requestId, decision, reason }))
-          .applied;
+        (
+          await client.request("approval/respond", {
+            threadId,
+            requestId: approval.requestId,
+            decision,
+            [approval.calls[0].action.kind === "question" ? "answer" : "reason"]: reason,
+          })
+        ).applied;
       return {
         ...approval,
         action: approval.calls[0].action,

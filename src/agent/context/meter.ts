@@ -10,6 +10,7 @@ import { addUsage, NO_USAGE, type ThreadUsage, type Usage } from "../../protocol
 import type { CellId, TurnId } from "../../protocol/ids.ts";
 import { type Budget, type Reservation, UNPRICED_TOKENS } from "../budget.ts";
 import type { BudgetOf } from "../budgets.ts";
+import type { RequestLimiter } from "./request-limiter.ts";
 import { mostRequestTokens, requestTokens, tokensOf } from "./tokens.ts";
 
 /** Where a model's output limit is not known: what is reserved, and the highest cap, since a server refuses too high a one. */
@@ -28,7 +29,7 @@ export function recordUsage(
 }
 
 /** Wraps a model so that each try of each request is first reserved against the budget, and then reported. */
-export function budgeted(model: Model, budget: Budget, report: (spent: Usage) => void): Model {
+export function budgeted(model: Model, budget: Budget, report: (spent: Usage) => void, sharedBy?: () => number): Model {
   const { price, maxOutputTokens } = model.known ?? {};
   const outputTokens = maxOutputTokens ?? UNKNOWN_OUTPUT.reserved;
 
@@ -44,9 +45,15 @@ export function budgeted(model: Model, budget: Budget, report: (spent: Usage) =>
     let streamedBytes = 0;
 
     const reserve = async (): Promise<number | undefined> => {
-      reservation = await budget.reserve({ price, inputTokens, outputTokens, wantedOutputTokens }, signal);
+      // A reply that was cut off to its share is next given all the room there is.
+      const shared = { sharedBy: wantedOutputTokens === 0 ? sharedBy?.() : undefined };
+      reservation = await budget.reserve({ price, inputTokens, outputTokens, wantedOutputTokens, ...shared }, signal);
       const highest = maxOutputTokens ?? Math.max(UNKNOWN_OUTPUT.highestCap, wantedOutputTokens);
       return (cap = reservation.outputCap && Math.min(reservation.outputCap, highest));
+    };
+    const reserveRetry = async (): Promise<number | undefined> => {
+      await request.beforeRetry?.();
+      return reserve();
     };
     const charge = (figures: ModelReply["usage"], written: number): void => {
       const used = figures ?? { inputTokens: requestTokens(request), cachedInputTokens: 0, outputTokens: written };
@@ -66,7 +73,7 @@ export function budgeted(model: Model, budget: Budget, report: (spent: Usage) =>
     await reserve();
     try {
       for (;;) {
-        const reply = await model.respond({ ...request, maxOutputTokens: cap, reserveRetry: reserve }, watch, signal);
+        const reply = await model.respond({ ...request, maxOutputTokens: cap, reserveRetry }, watch, signal);
         const written = tokensOf([{ role: "assistant", model: model.id, content: reply.content }]);
         charge(reply.usage, Math.max(written, countTokens(streamedBytes)));
         if (cap === undefined || reply.stop !== "length") return reply;
@@ -84,22 +91,32 @@ export function budgeted(model: Model, budget: Budget, report: (spent: Usage) =>
   return { ...model, respond };
 }
 
+interface Use {
+  /** With it, a request also updates how full the context window is. */
+  windowTokens?: number;
+  /** Pays where no turn does. */
+  cellId?: CellId | null;
+  /** Its requests queue among those of the thread's fan-outs, as all of a child agent's do. */
+  isOneOfMany?: boolean;
+}
+
 /** The one way that a thread uses a model: within a budget, with its usage added to the turn and the thread. */
 export class Meter {
   readonly #thread: ThreadScope;
   readonly #budgetOf: BudgetOf;
+  readonly #limiter: RequestLimiter;
   readonly #told = new Set<string>();
 
-  constructor(thread: ThreadScope, budgetOf: BudgetOf) {
+  constructor(thread: ThreadScope, budgetOf: BudgetOf, limiter: RequestLimiter) {
+    this.#limiter = limiter;
     this.#thread = thread;
     this.#budgetOf = budgetOf;
   }
 
-  /** With `windowTokens`, a request also updates how full the context window is. `cellId` pays where no turn does. */
   wrap(
     model: Model,
     turnId: TurnId | null,
-    { windowTokens, cellId = null }: { windowTokens?: number; cellId?: CellId | null } = {},
+    { windowTokens, cellId = null, isOneOfMany = this.#thread.agent !== undefined }: Use = {},
   ): Model {
     const { recorder, settings } = this.#thread;
     const onWarning = (warning: string): void => {
@@ -112,11 +129,15 @@ export class Meter {
       const limit = formatNumber(tokens || UNPRICED_TOKENS);
       onWarning(`Its price is not known, so a turn's budget is ${limit} tokens, and not a sum of money.`);
     }
-    const bounded = budgeted(model, this.#budgetOf(turnId ?? cellId), (spent) => {
+    const report = (spent: Usage): void => {
       const context = windowTokens ? { usedTokens: spent.inputTokens + spent.outputTokens, windowTokens } : null;
       recordUsage(recorder, turnId, spent, context);
       this.#thread.agent?.spent(spent);
-    });
+    };
+    const budget = this.#budgetOf(turnId ?? cellId);
+    const bounded = isOneOfMany
+      ? this.#limiter.over(budgeted(model, budget, report, () => this.#limiter.bound))
+      : budgeted(model, budget, report);
     return { ...model, respond: (request, ...rest) => bounded.respond({ ...request, onWarning }, ...rest) };
   }
 }

@@ -2,7 +2,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import { sliceWhole } from "../../base/text.ts";
 import { History, noticeOf } from "../../journal/state/history.ts";
 import { WindowExceeded } from "../../models/faults.ts";
-import type { Message, Model, ModelProgress, ModelRequest } from "../../models/model.ts";
+import { type Message, type Model, type ModelProgress, type ModelRequest, saidIn } from "../../models/model.ts";
 import { cutText, requestTokens, tokensOfText } from "./tokens.ts";
 import { hasWrittenCall } from "./written-calls.ts";
 
@@ -61,7 +61,7 @@ export interface SummaryJob {
 async function write(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
   const { content, stop } = await job.model.respond(request, job.onProgress, signal);
   if (stop !== "finished" || content.some(({ type }) => type === "toolCall")) return "";
-  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const text = saidIn(content);
   return hasWrittenCall(text, job.request.tools) ? "" : cutText(text.trim(), job.maxTokens);
 }
 

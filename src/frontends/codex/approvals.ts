@@ -29,12 +29,13 @@ export function decisionOf(answer: unknown, { always }: ApprovalRequest): Decisi
 /** Clients title every request "run this command?" and join its lines, so the reason starts with the real question. */
 function reasonFor(approval: Approval, kind: Action["kind"], threadCwd: string): string {
   const { title, subjects, reason, accepts } = describeApproval(approval);
-  const details = subjects.flatMap(({ text, context, justification }) => [
+  const details = subjects.flatMap(({ text, context, justification, askedBy }) => [
     kind === "access" &&
       `${text} (a yes opens it for ${accepts.includes("accept") ? "this command" : "the rest of the thread"}).`,
     kind === "input" && `It goes into: ${context?.text}.`,
     kind === "command" && context?.text !== threadCwd && `It runs in ${context?.text}.`,
     kind === "save" && "A no runs the command without saving.",
+    askedBy && `Asked by ${askedBy}.`,
     justification && `The model says: ${JSON.stringify(justification)}`,
   ]);
   const [first, ...rest] = new Set(details.filter(Boolean));
@@ -62,6 +63,8 @@ function shownAsCommand(action: Exclude<Action, { kind: "write" }>): object {
       return { command: words("keep", action.path) };
     case "spend":
       return { command: words("spend", action.amount) };
+    case "question":
+      return { command: words("ask_user", action.question) };
     case "tool":
       return { command: words(action.tool, action.input) };
   }

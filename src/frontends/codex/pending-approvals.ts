@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
 import type { Approval } from "../../protocol/app/approvals.ts";
-import type { AppRequest } from "../../protocol/app/methods.ts";
+import type { AppParams, AppRequest } from "../../protocol/app/methods.ts";
+import { userQuestionIn } from "../../protocol/app/questions.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import type { ItemId, RequestId } from "../../protocol/ids.ts";
 import { type ApprovalRequest, decisionOf, toApprovalRequest } from "./approvals.ts";
 import type { CodexClient } from "./client.ts";
+import { answerIn, userInputRequest } from "./user-question.ts";
 
 const MALFORMED = "The client's answer was not a decision that was on offer.";
 
@@ -16,6 +18,19 @@ interface SentRequest {
   request: ApprovalRequest;
   /** True until the client has been notified that the request is resolved. */
   open: boolean;
+}
+
+function responseTo(
+  { approval, request }: SentRequest,
+  response: unknown,
+): Omit<AppParams<"approval/respond">, "threadId" | "requestId"> {
+  const inWords = userQuestionIn(approval);
+  if (inWords) {
+    const answer = answerIn(response, inWords);
+    return answer === undefined ? { decision: "decline" } : { decision: "accept", answer };
+  }
+  const decision = decisionOf(response, request);
+  return decision ? { decision } : { decision: "decline", reason: MALFORMED };
 }
 
 /** Shows the item that a request is about, and returns the id of its turn. */
@@ -56,7 +71,8 @@ export class PendingApprovals {
   }
 
   #ask(itemId: ItemId, approval: Approval): void {
-    const [id, request] = [randomUUID(), toApprovalRequest(approval, this.#thread.cwd)];
+    const [id, inWords] = [randomUUID(), userQuestionIn(approval)];
+    const request = inWords ? userInputRequest(inWords, approval) : toApprovalRequest(approval, this.#thread.cwd);
     const about = { threadId: this.#thread.id, turnId: this.#showItem(itemId, request), itemId };
     this.#requests.set(id, { approval, itemId, request, open: true });
     this.#client.request(id, request.method, { ...about, startedAtMs: Date.now(), ...request.params });
@@ -64,14 +80,10 @@ export class PendingApprovals {
 
   async #respond(id: AppRequest["id"], sent: SentRequest, answer: unknown): Promise<void> {
     const { approval, itemId } = sent;
-    const decision = decisionOf(answer, sent.request);
     const about = { threadId: this.#thread.id, requestId: approval.requestId, itemId };
     this.#resolve(id);
     try {
-      await this.#client.call(
-        "approval/respond",
-        decision ? { ...about, decision } : { ...about, decision: "decline", reason: MALFORMED },
-      );
+      await this.#client.call("approval/respond", { ...about, ...responseTo(sent, answer) });
     } catch (error) {
       // A rule could not be written, so the question is still open.
       this.#client.warn(this.#thread.id, messageOf(error));

@@ -4,9 +4,10 @@ import { Mutex } from "../../base/mutex.ts";
 import { showWord } from "../../base/reveal.ts";
 import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { describeAccess, describeApproval, questionText } from "../../protocol/app/questions.ts";
+import { describeAccess, describeApproval, questionText, userQuestionIn } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
 import { canAsk, printLines, printMessage, readAnswer } from "./console.ts";
+import { readReply } from "./user-question.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
 const OUTPUT_LAG_MS = 100;
@@ -39,7 +40,16 @@ export function remedyFor({ calls }: Approval): string {
 }
 
 /** Anything but one of the offered keys denies, and words are taken as the reason. */
-async function ask(approval: Approval, withdrawn: AbortSignal): Promise<{ decision: Decision; reason?: string }> {
+async function ask(
+  approval: Approval,
+  withdrawn: AbortSignal,
+): Promise<{ decision: Decision; reason?: string; answer?: string }> {
+  const inWords = userQuestionIn(approval);
+  if (inWords) {
+    printLines(`\n${describe(approval)}`);
+    const answer = await readReply(inWords, withdrawn);
+    return answer === undefined ? { decision: "decline" } : { decision: "accept", answer };
+  }
   const { accepts, labels } = describeApproval(approval);
   const offered: Decision[] = [...accepts, "decline", "cancel"];
   const menu = offered.map((decision) => `[${KEYS[decision]}] ${labels[decision]}`).join("  ");

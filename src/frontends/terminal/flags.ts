@@ -130,7 +130,7 @@ const DECLARED = {
     commands: WITH_CELLS,
     value: "N",
     schema: Count.pipe(z.number().max(256, "expected at most 256")),
-    about: "How many requests they send to one model at a time. Default: 8",
+    about: "How many requests they send at a time. Default: 8",
   },
   reviewer: {
     commands: WITH_MODEL,

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { showWord } from "../../base/reveal.ts";
 import type { Grants } from "../../policy/grants.ts";
@@ -9,7 +9,8 @@ import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
 import type { AgentRef } from "../../protocol/app/agents.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
-import { ADVICE, describeAccess } from "../../protocol/app/questions.ts";
+import { ADVICE, describeAccess, userQuestionIn } from "../../protocol/app/questions.ts";
+import type { UserQuestion } from "../../protocol/app/user-question.ts";
 import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
 import { ApprovalBatcher } from "./batcher.ts";
 import { maskAction } from "./mask-action.ts";
@@ -21,6 +22,8 @@ const MAX_RULES_A_QUESTION = 10;
 export interface Answer {
   approved: boolean;
   why: string;
+  /** For a question that was answered in words. */
+  words?: string;
 }
 
 export interface ApprovalRequest {
@@ -124,13 +127,18 @@ export class Approvals {
     return promise;
   }
 
-  /** Gives false, having done nothing, if the question is no longer open. */
+  /** Gives false, having done nothing, if the question is no longer open. `reason` is also an answer in words. */
   async answer(requestId: RequestId, decision: Decision, reason?: string, onlyItemId?: ItemId): Promise<boolean> {
     const question = this.#shown.get(requestId);
     const waiters = [...(question?.waiters ?? [])].filter(
       ({ itemId, answered }) => !answered && itemId === (onlyItemId ?? itemId),
     );
     if (!question?.shown || waiters.length === 0) return false;
+    const inWords = userQuestionIn(question.shown);
+    if (inWords) {
+      this.#reply(waiters[0] as Waiter, inWords, ACCEPTED[decision] && (reason ?? ""));
+      return true;
+    }
     if (decision === "acceptAlways" && question.shown.always.length === 0) {
       throw new CodeModeError(
         "invalid_input",
@@ -157,6 +165,22 @@ export class Approvals {
     return true;
   }
 
+  /** Settles every call that waits with this question. `words` is undefined if the person skips it. */
+  #reply(asker: Waiter, shown: UserQuestion, words: string | undefined): void {
+    // The person saw the options masked, and the caller gets the one that it gave.
+    const option =
+      asker.action.kind === "question" ? asker.action.options[shown.options.indexOf(words ?? "")] : undefined;
+    if (words !== undefined && option === undefined && (shown.onlyOptions || words.trim() === ""))
+      throw invalid(shown.onlyOptions ? "The answer must be one of the options." : "The answer is empty.");
+    const key = keyOf(asker);
+    const answer = { approved: words !== undefined, why: "", words: option ?? words };
+    for (const waiter of this.#waiters()) if (keyOf(waiter) === key) waiter.settle(answer);
+  }
+
+  #waiters(): Waiter[] {
+    return [...this.#shown.values(), ...this.#unasked.values()].flatMap((question) => [...question.waiters]);
+  }
+
   /** If a rule cannot be written, the question is open again for another answer. */
   async #allowAlways(waiters: readonly Waiter[]): Promise<void> {
     for (const waiter of waiters) waiter.answered = true;
@@ -175,11 +199,8 @@ export class Approvals {
     else this.#grants.allowInWorkspace(rule.access);
   }
 
-  #questionFor({ cellId, action, verdict }: ApprovalRequest): Question {
-    // All that a command needs of the sandbox is one question, although each grant has a reason of its own.
-    const kind =
-      action.kind === "access" ? [verdict.personOnly] : ["unconfined" in action && action.unconfined, verdict.why];
-    const key = JSON.stringify([cellId, action.kind, kind, verdict.cellScope]);
+  #questionFor(request: ApprovalRequest): Question {
+    const key = keyOf(request);
     const open = this.#unasked.get(key);
     if (open && open.waiters.size > 0 && open.waiters.size < MAX_CALLS_A_QUESTION) return open;
     if (open) this.#askReviewerOrPerson(open);
@@ -251,8 +272,7 @@ export class Approvals {
    */
   async #settleCovered(why: string, allowed: readonly ApprovalRequest[]): Promise<void> {
     const tools = new Set(allowed.flatMap(({ action, verdict }) => (action.kind === "tool" ? verdict.cellScope : [])));
-    const waiters = [...this.#shown.values(), ...this.#unasked.values()].flatMap((question) => [...question.waiters]);
-    const settling = waiters.map(async (waiter) => {
+    const settling = this.#waiters().map(async (waiter) => {
       if (
         tools.has(waiter.verdict.cellScope) ||
         this.coversCell(waiter.cellId, waiter.verdict) ||
@@ -262,6 +282,16 @@ export class Approvals {
     });
     await Promise.all(settling);
   }
+}
+
+/** What the calls of one question have in common. */
+function keyOf({ itemId, cellId, action, verdict }: ApprovalRequest): string {
+  // A server may mean another thing by the same words in another call.
+  if (action.kind === "question") return JSON.stringify([action.server ? itemId : cellId, action]);
+  // All that a command needs of the sandbox is one question, although each grant has a reason of its own.
+  const kind =
+    action.kind === "access" ? [verdict.personOnly] : ["unconfined" in action && action.unconfined, verdict.why];
+  return JSON.stringify([cellId, action.kind, kind, verdict.cellScope]);
 }
 
 /** What "always" would write for these calls: nothing, unless a few rules cover them all. */

@@ -7,6 +7,7 @@ import type { Action, Review } from "../../protocol/app/approvals.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import type { CommandItem } from "../../protocol/app/items.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
+import type { UserQuestion } from "../../protocol/app/user-question.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import type { CallRecord } from "../call-record.ts";
 import type { Answer, Asker } from "./approvals.ts";
@@ -99,6 +100,12 @@ export class Authorizer {
   async askPerson(action: Action, why: string, signal: AbortSignal): Promise<boolean> {
     const verdict = { ...ask(why), personOnly: true };
     return (await this.#ask(action, verdict, () => Promise.resolve(false), signal)).approved;
+  }
+
+  /** The person's own answer, or undefined if they skip the question. */
+  async askInWords(question: UserQuestion, signal: AbortSignal): Promise<string | undefined> {
+    const verdict = { ...ask(""), personOnly: true };
+    return (await this.#ask({ kind: "question", ...question }, verdict, () => Promise.resolve(false), signal)).words;
   }
 
   /** Pauses the model's wait for the call, since `job` is waiting for an answer. */

@@ -8,6 +8,10 @@ const MAX_SHOWN_INPUT = 20_000;
 /** The action as it may be journalled or sent to Guardian. `hide` masks what the action would run or write. */
 export function maskAction(action: Action, mask: Mask, hide = (text: string): string => mask.apply(text)): Action {
   if (action.kind === "input") return { ...action, text: hide(action.text), command: hide(action.command) };
+  if (action.kind === "question") {
+    const options = action.options.map((option) => mask.apply(option));
+    return { ...action, question: mask.apply(action.question), options };
+  }
   if (action.kind === "keep") return { ...action, preview: hide(action.preview) };
   if (action.kind === "write" && action.changes) {
     const changes = action.changes.map((change) => ({ ...change, diff: maskDiff(change.diff, mask, hide) }));

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
-import type { Message, Model, ModelTool, ToolCall } from "../../models/model.ts";
+import { type Message, type Model, type ModelTool, type ToolCall, saidIn } from "../../models/model.ts";
 import type { Action, Review } from "../../protocol/app/approvals.ts";
 import { ADVICE } from "../../protocol/app/questions.ts";
 import type { CellId, ItemId } from "../../protocol/ids.ts";
@@ -113,7 +113,7 @@ export class Guardian {
     for (let [steps, unreadable] = [0, 0]; steps < MAX_STEPS && unreadable < MAX_UNREADABLE; steps++) {
       const { content, stop } = await model.respond(request, () => {}, signal);
       const calls = content.filter((part) => part.type === "toolCall");
-      const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      const text = saidIn(content);
       const review = calls.length === 0 && stop === "finished" ? readAssessment(text) : undefined;
       if (review) return review;
       if (calls.length > 0 && stop === "finished") {

@@ -38,6 +38,7 @@ export function ollamaChat(model: ServedModel): ApiDialect {
     imagesInResults: false,
     refusesGif: true,
     errorFlag: false,
+    structuredOutput: "anyValue",
     takesWindow: true,
   };
 }

@@ -50,6 +50,7 @@ export function chatRequest(model: string, window: number, options: LanguageMode
     model,
     messages: options.prompt.flatMap(messagesOf),
     tools,
+    format: options.responseFormat?.type === "json" ? options.responseFormat.schema : undefined,
     think: thinkOf(options.reasoning),
     // Otherwise Ollama drops whatever does not fit, and says nothing. Its refusal lets us compact instead.
     truncate: false,

@@ -1,11 +1,22 @@
 import * as z from "zod";
 import type { Failure } from "../../base/errors.ts";
+import { revealHidden } from "../../base/reveal.ts";
+import { clip, count, listSome } from "../../base/text.ts";
 import { ThreadId } from "../ids.ts";
 import { Usage } from "./usage.ts";
 
 /** A child agent. Its `id` opens its transcript, as a thread that can only be read. */
 export const AgentRef = z.object({ id: ThreadId, label: z.string() });
 export type AgentRef = z.infer<typeof AgentRef>;
+
+/** As in "the agent “a.ts”" and "40 agents: “a.ts”, “b.ts”, “c.ts” and 37 more". It is safe to show as it is. */
+export function nameAgents(labels: readonly string[]): string {
+  const names = listSome(
+    labels.map((label) => `“${revealHidden(clip(label, 80))}”`),
+    3,
+  );
+  return labels.length === 1 ? `the agent ${names}` : `${count(labels.length, "agent")}: ${names}`;
+}
 
 /** What the item of a call to `agent` says of its child. */
 export const AgentRow = AgentRef.extend({

@@ -3,6 +3,7 @@ import { CellId, ItemId, RequestId } from "../ids.ts";
 import { Access } from "./access.ts";
 import { AgentRef } from "./agents.ts";
 import { FileChange } from "./changes.ts";
+import { UserQuestion } from "./user-question.ts";
 
 /** The effect that a question is about. Paths are absolute, with symbolic links resolved. */
 export const Action = z.discriminatedUnion("kind", [
@@ -41,11 +42,13 @@ export const Action = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("hook"), command: z.string(), source: z.string(), unconfined: z.boolean() }),
   /** Adding to a turn's budget. `amount` is in words, such as "$20.00". `decline` ends the turn, which can be resumed. */
   z.object({ kind: z.literal("spend"), amount: z.string() }),
+  /** No effect, but a question that is answered in words. `accept` needs an `answer`, and `decline` skips it. */
+  UserQuestion.extend({ kind: z.literal("question") }),
 ]);
 export type Action = z.infer<typeof Action>;
 
 /** The actions that tools plan, and that policy rules on. */
-export type ToolAction = Exclude<Action, { kind: "save" | "keep" | "hook" | "spend" }>;
+export type ToolAction = Exclude<Action, { kind: "save" | "keep" | "hook" | "spend" | "question" }>;
 
 export const Approval = z.object({
   requestId: RequestId,

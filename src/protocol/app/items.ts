@@ -128,12 +128,20 @@ export const ToolCallItem = z.object({
   server: z.string().optional(),
   /** The tool's latest progress message. */
   progress: z.string().optional(),
+  /** For a call to `ask_user`: what the person said. */
+  answer: z.string().optional(),
   /** For a call to `agent`. */
   agent: AgentRow.optional(),
 });
 export type ToolCallItem = z.infer<typeof ToolCallItem>;
 
-export const FileChangeItem = ToolCallItem.omit({ readOnly: true, server: true, progress: true, agent: true }).extend({
+export const FileChangeItem = ToolCallItem.omit({
+  readOnly: true,
+  server: true,
+  progress: true,
+  answer: true,
+  agent: true,
+}).extend({
   type: z.literal("fileChange"),
   /** Empty until the edit asks or has run. */
   changes: z.array(FileChange),

@@ -12,6 +12,7 @@ import { SAVED_CELL_METHODS } from "./saved-cells.ts";
 import { type OpenedThread, THREAD_METHODS } from "./thread-methods.ts";
 import { HostStatus, ThreadSummary } from "./thread.ts";
 import { TURN_METHODS } from "./turn-methods.ts";
+import { MAX_ANSWER_LENGTH } from "./user-question.ts";
 
 const threadId = ThreadId;
 const Empty = z.object({});
@@ -82,6 +83,8 @@ export const APP_METHODS = {
       decision: Decision,
       /** For a denial. It goes to the caller. */
       reason: z.string().max(10_000).optional(),
+      /** For a `question`: one of its options, or the person's own words. */
+      answer: z.string().max(MAX_ANSWER_LENGTH).optional(),
       /** Answers for this call alone. The approval is requested again, under the same id, for its other calls. */
       itemId: ItemId.optional(),
     }),

@@ -2,9 +2,12 @@
 
 import { attempt } from "../../base/errors.ts";
 import { revealHidden } from "../../base/reveal.ts";
+import { count as countOf } from "../../base/text.ts";
 import type { Access } from "./access.ts";
+import { nameAgents } from "./agents.ts";
 import type { Action, Approval, Decision } from "./approvals.ts";
 import type { FileChange } from "./changes.ts";
+import type { UserQuestion } from "./user-question.ts";
 
 /** One thing that a question is about. All of it is safe to show as it is. */
 export interface Subject {
@@ -20,8 +23,8 @@ export interface Subject {
 
 export interface ApprovalWording {
   title: string;
-  /** Equal subjects are listed once, with their number. */
-  subjects: (Subject & { times: number })[];
+  /** Equal subjects are listed once, with their number, and with the agents that ask if any do. */
+  subjects: (Subject & { times: number; askedBy: string | null })[];
   reason: string;
   always: string[];
   /** The ways to say yes, the narrowest first. */
@@ -46,7 +49,18 @@ const OWN_LABELS: Partial<Record<Action["kind"], Record<Decision, string>>> = {
   keep: { ...DECISION_LABELS, accept: "Keep", decline: "Set Aside" },
   hook: { ...DECISION_LABELS, accept: "Confirm", decline: "Leave Out" },
   spend: { ...DECISION_LABELS, accept: "Continue", decline: "End Turn" },
+  question: { ...DECISION_LABELS, accept: "Answer", decline: "Skip" },
 };
+
+/** The question, if this is one that is answered in words. */
+export function userQuestionIn({ calls: [first] }: Approval): UserQuestion | undefined {
+  return first?.action.kind === "question" ? first.action : undefined;
+}
+
+/** As in "2 approvals", or "1 answer" where nothing is to be allowed. */
+export function countWaiting(approvals: readonly Approval[]): string {
+  return countOf(approvals.length, approvals.length > 0 && approvals.every(userQuestionIn) ? "answer" : "approval");
+}
 
 export function describeAccess(access: Access): { title: string; text: string } {
   switch (access.type) {
@@ -105,6 +119,8 @@ function titleOf(action: Action, count: number): string {
       return `Run ${these("hook")} from now on${action.unconfined ? ", with no sandbox" : ""}?`;
     case "spend":
       return "Spend more on this turn?";
+    case "question":
+      return action.server ? `The MCP server ${revealHidden(action.server)} asks:` : "The model asks:";
   }
 }
 
@@ -157,6 +173,8 @@ function subjectsOf(action: Action, isOneOfMany: boolean): Subject | Subject[] {
       return subject(action.command, "in", action.source);
     case "spend":
       return subject(`Up to ${action.amount} more`);
+    case "question":
+      return subject(action.question);
     case "write": {
       const diffs = new Map(action.changes?.map((change) => [change.path, diffOf(change)]));
       return action.paths.map((path) => ({ ...subject(path), diff: diffs.get(path) || null }));
@@ -181,13 +199,18 @@ export function belongsToNoCall({ calls: [first] }: Approval): boolean {
 
 export function describeApproval(approval: Approval): ApprovalWording {
   const { calls, reason, always } = approval;
-  const actions = calls.map(({ action }) => action);
-  const first = actions[0] as Action;
-  const subjects = actions.flatMap((action) => subjectsOf(action, actions.length > 1));
-  const groups = Map.groupBy(subjects, (subject) => JSON.stringify(subject));
+  const first = calls[0]?.action as Action;
+  const subjects = calls.flatMap(({ action, agent }) =>
+    [subjectsOf(action, calls.length > 1)].flat().map((subject) => ({ subject, agent })),
+  );
+  const groups = Map.groupBy(subjects, ({ subject }) => JSON.stringify(subject));
   return {
     title: titleOf(first, subjects.length),
-    subjects: Array.from(groups.values(), (same) => ({ ...(same[0] as Subject), times: same.length })),
+    subjects: Array.from(groups.values(), (same) => {
+      const labels = new Map(same.flatMap(({ agent }) => (agent ? [[agent.id, agent.label]] : [])));
+      const askedBy = labels.size > 0 ? nameAgents([...labels.values()]) : null;
+      return { ...(same[0]?.subject as Subject), times: same.length, askedBy };
+    }),
     reason: revealHidden(reason),
     always: always.map(revealHidden),
     accepts: acceptsOf(approval),
@@ -199,13 +222,14 @@ export function describeApproval(approval: Approval): ApprovalWording {
 /** The question as plain text. Quoted lines start with a bar, so that none can pass for part of the prompt. */
 export function questionText({ subjects, reason, always }: ApprovalWording): string {
   const quote = (text: string): string => text.replaceAll(/^/gm, "│ ");
-  const blocks = subjects.map(({ text, context, justification, diff, times }, index) => {
+  const blocks = subjects.map(({ text, context, justification, diff, times, askedBy }, index) => {
     const repeatsNext = context !== null && context.text === subjects[index + 1]?.context?.text;
     return [
       quote(text),
       ...(times > 1 ? [`${times} times`] : []),
       ...(diff ? ["The change:", quote(diff)] : []),
       ...(context && !repeatsNext ? [context.label, quote(context.text)] : []),
+      ...(askedBy ? [`Asked by ${askedBy}`] : []),
       ...(justification ? ["The model says:", quote(justification)] : []),
     ].join("\n");
   });

@@ -47,7 +47,7 @@ export const Settings = z.object({
   "agents.model": z.string().default(""),
   /** More models that such a call may name. */
   "agents.otherModels": z.array(z.string()).default([]),
-  /** The most requests that agents and `ask_model` have in flight with one model. */
+  /** The most requests that a thread's agents and `ask_model` have in flight. */
   "agents.concurrency": z.int().min(1).max(256).default(8),
   /** Other extensions' language model tools that are switched on, by name. */
   extensionTools: z.record(z.string(), z.enum(["allow", "ask", "deny"])).default({}),

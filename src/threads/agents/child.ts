@@ -10,6 +10,7 @@ import { JOURNAL_VERSION } from "../../journal/records.ts";
 import type { AgentScope, ThreadScope } from "../../journal/thread-scope.ts";
 import { ThreadView } from "../../journal/view.ts";
 import { JournalWriter } from "../../journal/writer.ts";
+import { saidIn } from "../../models/model.ts";
 import { shapedAnswer } from "../../models/schemas/shaped-answer.ts";
 import type { NumberedEvent } from "../../protocol/app/events.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
@@ -95,5 +96,5 @@ async function answerTo(text: string, turns: Turns, { contents }: ThreadScope, s
   if (error) throw new CodeModeError(error.code, `The agent failed. ${error.message}`);
   if (status !== "completed") throw signal.reason ?? new CodeModeError("cancelled", "The agent was stopped.");
   const reply = contents.history.messages.findLast((message) => message.role === "assistant");
-  return (reply?.content ?? []).map((part) => (part.type === "text" ? part.text : "")).join("");
+  return saidIn(reply?.content ?? []);
 }

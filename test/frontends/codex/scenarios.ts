@@ -82,6 +82,22 @@ export function plainClientScenarios(check = (_client: { got: any[]; methods: Ma
     expect(thread.turns[0].items).toEqual(ids("item/started").map((id) => items.find((item) => item.id === id)));
   });
 
+  test("a question in words is Codex's request for input", async () => {
+    const { owner, client, cell } = await setUp();
+    await cell(`const ask = (question) => tools.ask_user({ question, options: ["red", "blue"] }).catch(() => "skipped");
+      text([await ask("One?"), await ask("Two?"), await ask("Three?")]);`);
+    const given = { "One?": ["blue"], "Two?": ["None of the above", "user_note: green"], "Three?": [] };
+    for (const [question, answers] of Object.entries(given)) {
+      const request = await client.next(
+        "item/tool/requestUserInput",
+        ({ questions }) => questions[0].question === question,
+      );
+      expect(request.questions).toMatchObject([{ isOther: true, options: [{ label: "red" }, { label: "blue" }] }]);
+      request.answer({ answers: { [request.questions[0].id]: { answers } } });
+    }
+    expect((await owner.model.next()).lastOutput).toContain('["blue","green","skipped"]');
+  });
+
   test("calls that share a question are asked about one by one, and a malformed answer refuses", async () => {
     const { owner, client, cell, finish, made } = await setUp();
     owner.writeRules(ASK);

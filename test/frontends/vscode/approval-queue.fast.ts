@@ -27,7 +27,8 @@ function openQueue() {
       }),
     review: () => new Promise((answer) => dialogs.push(answer)),
     askReason: async () => "Not now.",
-    showWaiting: (count) => (seen.waiting = count),
+    askAnswer: () => new Promise((answer) => dialogs.push(answer)),
+    showWaiting: ({ length }) => (seen.waiting = length),
     showStale: () => seen.stale++,
     showFailure: (error) => expect.fail(String(error)),
   });

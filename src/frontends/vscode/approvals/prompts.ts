@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../../base/errors.ts";
-import { count } from "../../../base/text.ts";
 import type { Approval } from "../../../protocol/app/approvals.ts";
+import { countWaiting, describeApproval, questionText } from "../../../protocol/app/questions.ts";
+import type { UserQuestion } from "../../../protocol/app/user-question.ts";
 import { allTabs } from "../documents.ts";
 import { askInDialog, showError, showStatus } from "../messages.ts";
 import { askText, pickOne } from "../quick-input.ts";
 import { WithdrawableNotifications } from "./notifications.ts";
 import type { ApprovalPrompts } from "./queue.ts";
+import { pickAnswer, pickerTitleFor } from "./user-question.ts";
 import { type Choice, dialogFor, fitsDialog, type Notification } from "./wording.ts";
 
 const SCHEME = "code-mode-approval";
@@ -58,8 +60,17 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     return (await askText({ title: "Why not?", prompt }, withdrawn))?.slice(0, 10_000);
   }
 
-  showWaiting(waiting: number): void {
-    const words = `${count(waiting, "approval")} waiting`;
+  async askAnswer(approval: Approval, question: UserQuestion, withdrawn: AbortSignal): Promise<string | undefined> {
+    const wording = describeApproval(approval);
+    const title = pickerTitleFor(wording, question);
+    if (title) return pickAnswer(title, question, withdrawn);
+    return this.#whileShowing(wording.title, questionText(wording), question.options.length + 2, () =>
+      pickAnswer("The question is in the editor below.", question, withdrawn),
+    );
+  }
+
+  showWaiting(approvals: readonly Approval[]): void {
+    const [waiting, words] = [approvals.length, `${countWaiting(approvals)} waiting`];
     this.#status.text = `$(shield) ${words}`;
     if (waiting > 0) this.#status.show();
     else this.#status.hide();
@@ -87,9 +98,24 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     labels: string[],
     withdrawn?: AbortSignal,
   ): Promise<string | undefined> {
+    const placeHolder = `${title} All of it is in the editor below.`;
+    const items = labels.map((label) => ({ label }));
+    const picked = await this.#whileShowing(title, detail, labels.length, () =>
+      pickOne(items, { placeHolder }, withdrawn),
+    );
+    return picked?.label;
+  }
+
+  /** Has the text open in an editor while a picker of this many rows takes the answer. */
+  async #whileShowing<Picked>(
+    title: string,
+    detail: string,
+    rows: number,
+    pick: () => Promise<Picked>,
+  ): Promise<Picked> {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${crypto.randomUUID()}/Approval.txt` });
     // The picker covers the top of the editor.
-    this.#documents.set(uri.path, `${title}${"\n".repeat(labels.length + 4)}${detail}`);
+    this.#documents.set(uri.path, `${title}${"\n".repeat(rows + 4)}${detail}`);
     try {
       // The manifest turns word wrap on for this language, so that no part of a long line is hidden.
       const document = await vscode.languages.setTextDocumentLanguage(
@@ -97,9 +123,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
         SCHEME,
       );
       await vscode.window.showTextDocument(document, { preview: false });
-      const placeHolder = `${title} All of it is in the editor below.`;
-      const items = labels.map((label) => ({ label }));
-      return (await pickOne(items, { placeHolder }, withdrawn))?.label;
+      return await pick();
     } finally {
       this.#documents.delete(uri.path);
       const showsIt = ({ input }: vscode.Tab): boolean =>

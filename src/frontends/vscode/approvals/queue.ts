@@ -1,6 +1,8 @@
 import type { Approval } from "../../../protocol/app/approvals.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
-import type { AppNotification } from "../../../protocol/app/methods.ts";
+import type { AppNotification, AppParams } from "../../../protocol/app/methods.ts";
+import { userQuestionIn } from "../../../protocol/app/questions.ts";
+import type { UserQuestion } from "../../../protocol/app/user-question.ts";
 import type { RequestId, ThreadId } from "../../../protocol/ids.ts";
 import { type Choice, type Notification, notificationFor } from "./wording.ts";
 
@@ -11,8 +13,9 @@ export interface ApprovalPrompts {
   /** Shows the exact action. Only ever called at the person's request. A modal dialog cannot be withdrawn. */
   review(approval: Approval, withdrawn: AbortSignal): Promise<Choice | undefined>;
   askReason(withdrawn: AbortSignal): Promise<string | undefined>;
+  askAnswer(approval: Approval, question: UserQuestion, withdrawn: AbortSignal): Promise<string | undefined>;
   /** Shows how many approvals are waiting, with a way to open them. */
-  showWaiting(count: number): void;
+  showWaiting(waiting: readonly Approval[]): void;
   /** Says that an answer came too late to do anything. */
   showStale(): void;
   showFailure(error: unknown): void;
@@ -25,6 +28,26 @@ interface PendingApproval {
   dismissed: boolean;
   /** Aborted once the approval has been answered, dropped, or asked again in other words. */
   withdrawn: AbortController;
+}
+
+type Response = Omit<AppParams<"approval/respond">, "threadId" | "requestId">;
+
+/** Asks for whatever more the choice needs. Undefined if the person backs out. */
+async function responseFor(
+  choice: Choice,
+  approval: Approval,
+  prompts: ApprovalPrompts,
+  withdrawn: AbortSignal,
+): Promise<Response | undefined> {
+  const inWords = userQuestionIn(approval);
+  if (inWords && choice === "review") {
+    const answer = await prompts.askAnswer(approval, inWords, withdrawn);
+    return answer === undefined ? undefined : { decision: "accept", answer };
+  }
+  const chosen = choice === "review" ? await prompts.review(approval, withdrawn) : choice;
+  if (chosen !== "explain") return chosen && chosen !== "review" ? { decision: chosen } : undefined;
+  const reason = await prompts.askReason(withdrawn);
+  return reason === undefined ? undefined : { decision: "decline", reason };
 }
 
 /** Opens the dialog for one approval, by default the oldest. */
@@ -64,7 +87,7 @@ export function askAboutApprovals(client: AppClient, prompts: ApprovalPrompts): 
   }
 
   function askNext(): void {
-    prompts.showWaiting(waiting.size);
+    prompts.showWaiting(Array.from(waiting.values(), ({ approval }) => approval));
     if (isOpen(asking)) return;
     const next = (asking = waiting.values().find(({ dismissed }) => !dismissed));
     if (next) ask(next).catch((error: unknown) => prompts.showFailure(error));
@@ -89,12 +112,10 @@ export function askAboutApprovals(client: AppClient, prompts: ApprovalPrompts): 
   async function answer(pending: PendingApproval | undefined, choice: Choice): Promise<void> {
     if (!isOpen(pending)) return prompts.showStale();
     const { threadId, approval, withdrawn } = pending;
-    const chosen = choice === "review" ? await prompts.review(approval, withdrawn.signal) : choice;
-    const reason = chosen === "explain" ? await prompts.askReason(withdrawn.signal) : undefined;
-    if (!chosen || chosen === "review" || (chosen === "explain" && reason === undefined)) return;
-    const decision = chosen === "explain" ? "decline" : chosen;
+    const response = await responseFor(choice, approval, prompts, withdrawn.signal);
+    if (!response) return;
     const { requestId } = approval;
-    const { applied } = await client.request("approval/respond", { threadId, requestId, decision, reason });
+    const { applied } = await client.request("approval/respond", { threadId, requestId, ...response });
     if (!applied) prompts.showStale();
     withdraw(requestId);
     askNext();

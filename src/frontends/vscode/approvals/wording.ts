@@ -4,7 +4,9 @@ import {
   belongsToNoCall,
   describeApproval,
   questionText,
+  userQuestionIn,
 } from "../../../protocol/app/questions.ts";
+import type { UserQuestion } from "../../../protocol/app/user-question.ts";
 
 /** `explain`: deny, with a reason that the person types. */
 export type Choice = Decision | "review" | "explain";
@@ -32,6 +34,7 @@ const REQUEST_PHRASES: Record<Action["kind"], [one: string, many: string]> = {
   save: ["save a file before a command runs", "save # files before a command runs"],
   keep: ["keep a protected name that appeared", "keep # protected names that appeared"],
   hook: ["run a hook", "run # hooks"],
+  question: ["have an answer", "have an answer"],
   spend: ["spend more", "spend more"],
 };
 
@@ -43,9 +46,24 @@ function fitsNotification(text: string): boolean {
   return text.length <= 120 && /^[!-~]+( [!-~]+)*$/.test(text) && !/[[\]]|\$\(|\\u\{/.test(text);
 }
 
+/** An answer is typed or picked, so the notification only leads to the picker. */
+function invitationFor({ title, subjects: [subject] }: ApprovalWording, { server }: UserQuestion): Notification {
+  const quoted = [server ? title : "", `“${subject?.text}”`].join(" ").trim();
+  const fits = subject && [title, subject.text].every(fitsNotification);
+  return {
+    text: fits ? `Code Mode: ${quoted}` : "Code Mode has a question for you.",
+    buttons: [
+      { choice: "review", title: "Answer…" },
+      { choice: "decline", title: "Skip" },
+    ],
+  };
+}
+
 /** A notification offers to allow only what it can quote exactly. For anything else it offers the dialog. */
 export function notificationFor(approval: Approval): Notification {
   const question = describeApproval(approval);
+  const inWords = userQuestionIn(approval);
+  if (inWords) return invitationFor(question, inWords);
   const { title, subjects, accepts } = question;
   const [subject] = subjects;
   const [first] = approval.calls;
@@ -68,12 +86,14 @@ export function notificationFor(approval: Approval): Notification {
   }
   // A subject is ASCII, so it cannot contain the curly quote that closes it.
   const place = context ? ` ${context.label} “${context.text}”` : "";
+  const label = first?.agent?.label;
+  const asker = label === undefined ? "" : ` for ${fitsNotification(label) ? `the agent “${label}”` : "an agent"}`;
   // An "always" rule covers more than this one command, and only the dialog shows how much.
   const offered = kind === "access" ? accepts : accepts.filter((decision) => decision !== "acceptAlways");
   // A fifth link would not fit the line.
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
   return {
-    text: `Code Mode: ${title} ${texts.map((text) => `“${text}”`).join(", ")}${place}`,
+    text: `Code Mode: ${title} ${texts.map((text) => `“${text}”`).join(", ")}${place}${asker}`,
     buttons: buttonsFor([...fitting, "decline", "review"], question),
   };
 }
@@ -92,7 +112,8 @@ export function fitsDialog(detail: string): boolean {
 export function dialogFor(approval: Approval): Dialog {
   const question = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
-  const detail = belongsToNoCall(approval) ? questionText(question) : `${asker} ${questionText(question)}`;
+  const namesItsAsker = belongsToNoCall(approval) || approval.calls.every(({ agent }) => agent);
+  const detail = namesItsAsker ? questionText(question) : `${asker} ${questionText(question)}`;
   const refusals: Choice[] = question.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
   return { title: question.title, detail, buttons: buttonsFor([...question.accepts, ...refusals], question) };
 }

@@ -16,8 +16,8 @@ export const EDITOR_PROVIDER = "vscode";
 
 /** VS Code's errors have no HTTP status, and each extension words its own, so they are recognised by their text. */
 const NO_QUOTA = /quota|allowance|(?:monthly|premium).{0,40}limit/i;
-const TRANSIENT =
-  /rate.?limit|overloaded|server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
+const BUSY = /rate.?limit|overloaded/i;
+const TRANSIENT = /server error|network|timed? ?out|ECONN|net::ERR|Request Failed: 5|closed prematurely|Invalid JSON/i;
 
 function toSdkUsage(usage: ReportedUsage | undefined): LanguageModelV4Usage {
   const cacheRead = usage?.prompt_tokens_details?.cached_tokens;
@@ -69,6 +69,7 @@ function diagnose(error: unknown, name: string): Fault {
     );
   }
   const failed = fault(`${name} failed (${words}).`, "Try again, or choose another model.");
+  if (BUSY.test(evidence)) return { ...failed, retries: 2, isRateLimit: true };
   if (error instanceof BrokenReply || TRANSIENT.test(evidence)) return { ...failed, retries: 2 };
   const overflow = overflowIn(words);
   // VS Code does not say which models take images, so any other failure may be a refusal of them.

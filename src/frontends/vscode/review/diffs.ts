@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { Mutex } from "../../../base/mutex.ts";
 import { formatNumber } from "../../../base/text.ts";
+import { nameAgents } from "../../../protocol/app/agents.ts";
 import type { ChangeList, ReviewFile, ReviewScope } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import { modeName, movedFrom, withMovesJoined } from "../../../protocol/app/review-rows.ts";
@@ -41,6 +42,7 @@ function titleOf(scope: ReviewScope, view: View, remarks: (string | false | unde
 function remarksOn(file: ReviewFile): (string | false | undefined)[] {
   const from = movedFrom(file);
   return [
+    file.agents && `by ${nameAgents(file.agents)}`,
     from && `moved from ${nameOf(from)}`,
     file.kind === "delete" && "deleted",
     file.mode ? `mode ${modeName(file.mode.before)} → ${modeName(file.mode.after)}` : undefined,

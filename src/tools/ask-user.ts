@@ -1,0 +1,24 @@
+import * as z from "zod";
+import { CodeModeError } from "../base/errors.ts";
+import { toolArguments } from "./arguments.ts";
+import type { Tool } from "./tool.ts";
+
+const words = (most: number): z.ZodString => z.string().max(most).regex(/\S/, "Must not be empty");
+const Input = toolArguments({ question: words(10_000), options: z.array(words(500)).max(50).optional() });
+
+export const askUser: Tool<z.infer<typeof Input>, string> = {
+  name: "ask_user",
+  description: "Waits for the user's answer: an option, or their own words.",
+  input: Input,
+  output: z.string(),
+  plan: async ({ question, options = [] }) => ({
+    kind: "question",
+    subject: question,
+    async run({ ask }, signal) {
+      const answer = await ask({ question, options: [...new Set(options)] }, signal);
+      if (answer !== undefined) return answer;
+      throw new CodeModeError("denied", "The user skipped the question. Choose sensibly, and say what you assumed.");
+    },
+  }),
+  format: (answer) => answer,
+};
