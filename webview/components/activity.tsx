@@ -1,8 +1,6 @@
 import type { VNode } from "preact";
-import { count } from "../../src/base/text.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
-import { belongsToNoCall } from "../../src/protocol/app/questions.ts";
-import { describeApproval } from "../../src/protocol/app/questions.ts";
+import { belongsToNoCall, countWaiting, describeApproval } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
 import { Terminate } from "./cell-card.tsx";
@@ -53,9 +51,11 @@ function Working({ thread }: { thread: OpenThread }): VNode {
         <Stopwatch since={silentSinceMs} />
       </span>
       . It may be thinking, or stuck.{" "}
-      <button type="button" class="link" title="Drop the request and send it again" onClick={resend}>
-        Retry
-      </button>
+      {!thread.isAgent && (
+        <button type="button" class="link" title="Drop the request and send it again" onClick={resend}>
+          Retry
+        </button>
+      )}
     </span>
   );
 }
@@ -102,7 +102,7 @@ function PendingApprovals({ thread, oldest, reveal }: PendingBarProps & { oldest
   const sidebar = useSidebar();
   const openDialog = (): void => sidebar.post({ type: "review", requestId: oldest.requestId });
   const show = (): void => {
-    const key = oldest.calls[0] && thread.timeline.value.rowOf(oldest.cellId, oldest.calls[0].itemId);
+    const key = thread.timeline.value.rowOf(oldest);
     if (key) reveal(key);
     else openDialog();
   };
@@ -110,7 +110,7 @@ function PendingApprovals({ thread, oldest, reveal }: PendingBarProps & { oldest
     <div>
       <button type="button" class="line" title="Show the question" onClick={show}>
         <Icon name="shield" tone="warning" />
-        <span class="ellipsis grow">Waiting for {count(thread.approvals.value.length, "approval")}</span>
+        <span class="ellipsis grow">Waiting for {countWaiting(thread.approvals.value)}</span>
       </button>
       <button type="button" class="link" title="Answer in a dialog" onClick={openDialog}>
         Answer

@@ -3,6 +3,7 @@ import { useErrorBoundary } from "preact/hooks";
 import { failureOf } from "../../src/base/errors.ts";
 import { titleOf } from "../../src/protocol/app/sidebar.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { AgentViews } from "./agent-view.tsx";
 import { PendingChanges } from "./changes.tsx";
 import { Composer } from "./composer.tsx";
 import { useSidebar } from "./context.ts";
@@ -18,17 +19,21 @@ import { Welcome } from "./welcome.tsx";
 export function App(): VNode {
   const sidebar = useSidebar();
   const thread = sidebar.thread.value;
+  const isCovered = sidebar.agents.stack.value.length > 0;
   return (
     <main>
-      <Header />
-      {sidebar.listing.value ? (
-        <AllThreads />
-      ) : (
-        <>
-          {thread ? <Thread key={thread.id} thread={thread} /> : <Welcome />}
-          <Composer />
-        </>
-      )}
+      <div class={isCovered ? "page covered" : "page"} inert={isCovered}>
+        <Header />
+        {sidebar.listing.value ? (
+          <AllThreads />
+        ) : (
+          <>
+            {thread ? <Thread key={thread.id} thread={thread} /> : <Welcome />}
+            <Composer />
+          </>
+        )}
+      </div>
+      <AgentViews />
     </main>
   );
 }

@@ -2,11 +2,12 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Approval, Decision } from "../../src/protocol/app/approvals.ts";
-import { describeApproval, type ApprovalWording } from "../../src/protocol/app/questions.ts";
+import { describeApproval, type ApprovalWording, userQuestionIn } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { ShowMore } from "./controls.tsx";
 import { Diff } from "./diff.tsx";
+import { Reply } from "./user-question.tsx";
 
 /** The same questions as the native prompts. Whichever is answered first counts. */
 export function Approvals({ thread, approvals }: { thread: OpenThread; approvals: Approval[] }): VNode {
@@ -25,17 +26,36 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
   const explaining = useSignal(false);
   const element = useRef<HTMLDivElement>(null);
   const question = useMemo(() => describeApproval(approval), [approval]);
-  const answer = (decision: Decision, reason?: string): void => {
+  const answer = (decision: Decision, words?: { reason: string } | { answer: string }): void => {
     const { requestId } = approval;
     // The question goes away, and must not take the keyboard's place with it.
     element.current?.closest<HTMLElement>("[role=listitem]")?.focus({ preventScroll: true });
-    sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, reason }));
+    sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, ...words }));
   };
   const button = (decision: Decision, look: string): VNode => (
     <button key={decision} type="button" class={look} onClick={() => answer(decision)}>
       {question.labels[decision]}
     </button>
   );
+  const inWords = userQuestionIn(approval);
+  if (inWords) {
+    const [{ text, askedBy } = {}] = question.subjects;
+    return (
+      <div class="approval question" role="group" aria-label="Question" tabIndex={-1} ref={element}>
+        <p class="muted">{askedBy && !inWords.server ? `Asked by ${askedBy}` : question.title}</p>
+        <p class="asked">{text}</p>
+        <Reply
+          requestId={approval.requestId}
+          question={inWords}
+          onAnswer={(words) => answer("accept", { answer: words })}
+        />
+        <div class="actions">
+          {button("decline", "link")}
+          {button("cancel", "link")}
+        </div>
+      </div>
+    );
+  }
   return (
     <div class="approval" role="group" aria-label="Approval" tabIndex={-1} ref={element}>
       <strong>{question.title}</strong>
@@ -67,7 +87,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
           maxLength={10_000}
           ref={focusOnce}
           onKeyDown={({ key, isComposing, currentTarget }) =>
-            key === "Enter" && !isComposing && answer("decline", currentTarget.value)
+            key === "Enter" && !isComposing && answer("decline", { reason: currentTarget.value })
           }
         />
       )}
@@ -79,7 +99,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
 function Subjects({ subjects }: Pick<ApprovalWording, "subjects">): VNode {
   return (
     <div class="subjects">
-      {subjects.map(({ text, times, context, justification, diff }, index) => (
+      {subjects.map(({ text, times, context, justification, diff, askedBy }, index) => (
         <div key={index}>
           <pre>{text}</pre>
           {diff && <Diff text={diff} />}
@@ -89,6 +109,7 @@ function Subjects({ subjects }: Pick<ApprovalWording, "subjects">): VNode {
               {context.label} <span class="mono">{context.text}</span>
             </p>
           )}
+          {askedBy && <p class="muted">Asked by {askedBy}</p>}
           {justification && <p class="muted">The model says: “{justification}”</p>}
         </div>
       ))}

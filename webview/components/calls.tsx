@@ -63,6 +63,7 @@ export function Call({ thread, call, showsOutput, grouped, children }: CallProps
   const updates = (
     <>
       {progress && <p class={`progress muted ${isCommand ? "" : "ellipsis"}`}>{revealHidden(progress)}</p>}
+      {"answer" in call && <p class="progress answered">You answered: {call.answer}</p>}
       {call.review && <GuardianReview itemId={call.id} review={call.review} />}
     </>
   );

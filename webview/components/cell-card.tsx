@@ -1,14 +1,15 @@
 import type { VNode } from "preact";
 import { count, formatDuration, formatNumber } from "../../src/base/text.ts";
 import { type CellItem, RUN_BY } from "../../src/protocol/app/items.ts";
-import { withoutAdvice } from "../../src/protocol/app/questions.ts";
+import { userQuestionIn, withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
 import type { CallSummary } from "../state/cell-calls.ts";
 import { changedBy, describeChanged } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
+import { Agents } from "./agents.tsx";
 import { Approvals } from "./approvals.tsx";
 import { CellOutput, TruncatedOutputs } from "./cell-output.tsx";
-import { CallChanges } from "./changes.tsx";
+import { AgentChanges, CallChanges } from "./changes.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
@@ -22,6 +23,7 @@ const ERROR_POSITION = /^ {2}at line (\d+), column \d+.*\n {2}\1 \|/m;
 const STATES = {
   inProgress: { name: "loading", tone: "", words: "Running" },
   waiting: { name: "shield", tone: "warning", words: "Needs approval" },
+  asking: { name: "comment-discussion", tone: "warning", words: "Needs an answer" },
   completed: { name: "check", tone: "success", words: "Completed" },
   failed: { name: "error", tone: "error", words: "Failed" },
   terminated: { name: "stop-circle", tone: "muted", words: "Terminated" },
@@ -47,7 +49,8 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const open = expanded.value ?? (running || asking || !past);
   const stale = cell.generation < (thread.session.value?.generation ?? 1);
 
-  const { name, tone, words } = STATES[running && asking ? "waiting" : cell.status];
+  const waiting = approvals.every(userQuestionIn) ? "asking" : "waiting";
+  const { name, tone, words } = STATES[running && asking ? waiting : cell.status];
   const facts = [
     ...(open ? [] : describeWork(calls)),
     ...(cell.durationMs === null ? [] : [formatDuration(cell.durationMs)]),
@@ -82,11 +85,12 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
       {open && (
         <>
           <Source thread={thread} cell={cell} />
+          <Agents thread={thread} list={calls.agents} cell={cell.id} />
           <NestedCalls thread={thread} cell={cell} calls={calls} />
           <CellOutput thread={thread} cell={cell} />
           {cell.error && <CellError error={cell.error} failed={cell.status === "failed"} />}
           <TruncatedOutputs thread={thread} cuts={cell.cuts} />
-          <CallChanges thread={thread} scope={{ type: "cell", cellId }} calls={calls.all} />
+          <CellChanges thread={thread} cellId={cellId} calls={calls} />
         </>
       )}
       <Approvals thread={thread} approvals={approvals} />
@@ -94,19 +98,38 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   );
 }
 
-function describeWork({ all, unsuccessful }: CallSummary): string[] {
+function CellChanges({
+  thread,
+  cellId,
+  calls,
+}: {
+  thread: OpenThread;
+  cellId: CellId;
+  calls: CallSummary;
+}): VNode | null {
+  // The review knows only the person's cells. An agent's changes are listed together, under its transcript.
+  if (thread.isAgent) return null;
+  const scope = { type: "cell", cellId } as const;
+  if (calls.agents.calls.length > 0) return <AgentChanges thread={thread} scope={scope} />;
+  return <CallChanges thread={thread} scope={scope} calls={calls.all} />;
+}
+
+function describeWork({ agents, all, unsuccessful }: CallSummary): string[] {
   const changed = changedBy(all);
+  const failed = new Map(agents.counts).get("failed");
   return [
+    agents.calls.length > 0 &&
+      count(agents.calls.length, "agent") + (failed ? ` (${formatNumber(failed)} failed)` : ""),
     all.length > 0 && count(all.length, "call"),
     unsuccessful.length > 0 && `${formatNumber(unsuccessful.length)} unsuccessful`,
-    changed.files > 0 && describeChanged(changed),
+    changed.files > 0 && agents.calls.length === 0 && describeChanged(changed),
   ].filter((fact) => fact !== false);
 }
 
 /** A button that stops the model waiting for a cell or command, and leaves that running. Shown during its turn. */
 export function HandBack({ thread, turnId }: { thread: OpenThread; turnId: TurnId | null }): VNode | null {
   const sidebar = useSidebar();
-  if (turnId !== thread.runningTurn.value?.id) return null;
+  if (thread.isAgent || turnId !== thread.runningTurn.value?.id) return null;
   return (
     <button
       type="button"
@@ -121,8 +144,17 @@ export function HandBack({ thread, turnId }: { thread: OpenThread; turnId: TurnI
   );
 }
 
-export function Terminate({ thread, cellId, label }: { thread: OpenThread; cellId: CellId; label: string }): VNode {
+export function Terminate({
+  thread,
+  cellId,
+  label,
+}: {
+  thread: OpenThread;
+  cellId: CellId;
+  label: string;
+}): VNode | null {
   const sidebar = useSidebar();
+  if (thread.isAgent) return null;
   const terminate = (): void =>
     sidebar.attempt(sidebar.client.request("cell/terminate", { threadId: thread.id, cellId }));
   return (
@@ -147,7 +179,7 @@ function Source({ thread, cell }: { thread: OpenThread; cell: CellItem }): VNode
       focusLine={faultyLine}
       faulty={faultyLine !== undefined}
     >
-      <IconButton icon="edit" label="Edit and Run Again" onClick={() => sidebar.editCell(thread, cell.source)} />
+      <IconButton icon="edit" label="Edit and Run Again" onClick={() => sidebar.editCell(thread.root, cell.source)} />
       {cell.status === "completed" && cwd && sidebar.editor.value.trusted && (
         <IconButton
           icon="save"

@@ -13,5 +13,5 @@ export type Act = (action: "open" | "keep" | "undo", paths?: string[], kept?: bo
 export function useActions({ thread, scope }: ScopeProps): Act {
   const sidebar = useSidebar();
   return (action, paths, kept) =>
-    sidebar.post({ type: "changes", request: { action, selection: { threadId: thread.id, scope, paths, kept } } });
+    sidebar.post({ type: "changes", request: { action, selection: { threadId: thread.root.id, scope, paths, kept } } });
 }

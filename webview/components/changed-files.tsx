@@ -2,6 +2,7 @@ import type { ComponentChildren, Ref, VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { revealHidden } from "../../src/base/reveal.ts";
 import { count, formatNumber } from "../../src/base/text.ts";
+import { nameAgents } from "../../src/protocol/app/agents.ts";
 import type { NotCovered, ReviewFile } from "../../src/protocol/app/changes.ts";
 import type { CommandItem } from "../../src/protocol/app/items.ts";
 import { isPending, modeName, movedFrom, withMovesJoined } from "../../src/protocol/app/review-rows.ts";
@@ -84,6 +85,21 @@ function Facts({ file }: { file: ReviewFile }): VNode {
   return isFolder ? <span class="aside">folder</span> : <LineCounts {...file} />;
 }
 
+/** The agents that changed a file. A fan-out often labels each by its file, which the row names already. */
+function Authors({ labels, file }: { labels: string[]; file: string }): VNode {
+  const [only = "", another] = labels.map(revealHidden);
+  return (
+    <>
+      <Icon name="hubot" tone="muted" label={`Changed by ${nameAgents(labels)}`} />
+      {(another || only !== file) && (
+        <span class="aside ellipsis author" aria-hidden>
+          {another ? labels.length : only}
+        </span>
+      )}
+    </>
+  );
+}
+
 function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }): VNode {
   const { path, status, notCovered } = file;
   const { name } = splitPath(revealHidden(path), cwd);
@@ -103,6 +119,7 @@ function FileRow({ file, cwd, act }: { file: ReviewFile; cwd: string; act: Act }
         isFolder={file.isFolder}
         buttonRef={opener}
       >
+        {file.agents && <Authors labels={file.agents} file={relativeName(path, cwd)} />}
         {isLive && file.outOfDate && (
           <Icon name="warning" tone="warning" label="Out of date: it has changed again in the same place" />
         )}

@@ -21,7 +21,7 @@ const THROTTLE_MS = 250;
 const REST_FACTOR = 4;
 
 /** A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. */
-function useReview(thread: OpenThread, scope: ReviewScope): ChangeList | null {
+function useReview({ root: thread }: OpenThread, scope: ReviewScope): ChangeList | null {
   const sidebar = useSidebar();
   const review = useSignal<ChangeList | null>(null);
   useEffect(() => {
@@ -127,7 +127,10 @@ function Summary(
 function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
   const act = useActions({ thread, scope });
   const review = useReview(thread, scope);
-  if (!review) return null;
+  return review && <ReviewedFiles thread={thread} review={review} act={act} />;
+}
+
+function ReviewedFiles({ thread, review, act }: { thread: OpenThread; review: ChangeList; act: Act }): VNode {
   return (
     <>
       <FileList thread={thread} files={review.files} act={act} />
@@ -150,6 +153,27 @@ export function CallChanges({ thread, scope, calls }: ScopeProps & { calls: Call
     <div class="changes" role="group" aria-label="Changes">
       <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
         <ScopeFiles thread={thread} scope={scope} />
+      </Summary>
+    </div>
+  );
+}
+
+/** The changes of an agent, or of a cell with agents. Their calls are in their own transcripts, so the review is asked. */
+export function AgentChanges({ thread, scope, isDocked }: ScopeProps & { isDocked?: boolean }): VNode | null {
+  const act = useActions({ thread, scope });
+  const review = useReview(thread, scope);
+  if (!review || review.files.length === 0) return null;
+  const totals = totalsOfRows(review.files);
+  return (
+    <div class={isDocked ? "changes docked" : "changes"} role="group" aria-label="Changes">
+      <Summary
+        thread={thread}
+        scope={scope}
+        totals={totals}
+        words={describeChanged({ ...totals, isExact: true })}
+        act={act}
+      >
+        <ReviewedFiles thread={thread} review={review} act={act} />
       </Summary>
     </div>
   );

@@ -23,7 +23,7 @@ export function useComposer(thread: OpenThread): ComposerActions {
   return {
     send: (input) => sidebar.attempt(sidebar.client.request("turn/start", { threadId: thread.id, input })),
     retryOf: (turnId) =>
-      turnId === thread.timeline.value.lastTurnId.value
+      !thread.isAgent && turnId === thread.timeline.value.lastTurnId.value
         ? () => sidebar.attempt(sidebar.client.request("turn/retry", { threadId: thread.id, turnId }))
         : undefined,
   };

@@ -3,13 +3,15 @@ import { revealHidden } from "../../src/base/reveal.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { lastSegment } from "../format.ts";
+import { type AgentCall, isAgentCall } from "../state/agent-list.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import type { Row } from "../state/timeline.ts";
+import { AgentLine } from "./agents.tsx";
 import { Approvals } from "./approvals.tsx";
 import { Call, isPrinting } from "./calls.tsx";
 import { CellCard, HandBack } from "./cell-card.tsx";
 import { TruncatedOutputs } from "./cell-output.tsx";
-import { CallChanges } from "./changes.tsx";
+import { AgentChanges, CallChanges } from "./changes.tsx";
 import { useSidebar } from "./context.ts";
 import { Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
@@ -52,6 +54,7 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
     case "fileChange":
     case "commandExecution":
     case "toolCall":
+      if (isAgentCall(item)) return <DirectAgent thread={thread} call={item} />;
       return <DirectCall thread={thread} call={item} turnId={turnId} />;
   }
 }
@@ -75,6 +78,19 @@ function DirectCall({ thread, call, turnId }: { thread: OpenThread; call: CallIt
       )}
       <TruncatedOutputs thread={thread} cuts={call.cuts} />
       <CallChanges thread={thread} scope={{ type: "item", itemId: call.id }} calls={[call]} />
+      <Approvals thread={thread} approvals={approvals} />
+    </article>
+  );
+}
+
+/** An agent that the model started outside any cell. */
+function DirectAgent({ thread, call }: { thread: OpenThread; call: AgentCall }): VNode {
+  const approvals = thread.approvals.value.filter((approval) => thread.timeline.value.rowOf(approval) === call.id);
+  return (
+    <article class="card" aria-label="Agent">
+      <AgentLine thread={thread} call={call} />
+      <TruncatedOutputs thread={thread} cuts={call.cuts} />
+      <AgentChanges thread={thread.root} scope={{ type: "agent", agentId: call.agent.id }} />
       <Approvals thread={thread} approvals={approvals} />
     </article>
   );

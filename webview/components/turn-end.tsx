@@ -31,7 +31,9 @@ export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): V
       )}
       <div class="turn-end" role="group" aria-label="End of turn">
         {answer && <CopyButton text={answer} />}
-        <IconButton icon="repo-forked" label="Fork from Here" onClick={() => sidebar.attempt(fork())} />
+        {!thread.isAgent && (
+          <IconButton icon="repo-forked" label="Fork from Here" onClick={() => sidebar.attempt(fork())} />
+        )}
         {turn.usage && turn.usage.requests > 0 && <Tokens {...turn.usage} />}
       </div>
     </>

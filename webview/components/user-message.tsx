@@ -40,7 +40,11 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
   if (typed.length > MAX_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
   return (
     <div class="sent">
-      <article class={`user ${steering ?? ""} ${isEdited ? "edited" : ""}`} aria-label="You" tabIndex={0}>
+      <article
+        class={`user ${steering ?? ""} ${isEdited ? "edited" : ""}`}
+        aria-label={thread.isAgent ? "Its task" : "You"}
+        tabIndex={0}
+      >
         {clip(typed, MAX_SHOWN)}
         {content.map((piece) => piece.type === "image" && <img src={piece.url} alt="Attached by you" />)}
       </article>
@@ -79,7 +83,7 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
           )}
         </div>
       )}
-      {turnId && !steering && (
+      {turnId && !steering && !thread.isAgent && (
         <TurnActions thread={thread} turnId={turnId}>
           <IconButton
             icon="edit"

@@ -1,9 +1,11 @@
 import { computed, signal } from "@preact/signals";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
+import { type AgentList, isAgentCall, listAgents } from "./agent-list.ts";
 
 export interface CallSummary {
-  /** In the order they were made. */
+  agents: AgentList;
+  /** Those that are not agents, in the order they were made. */
   all: CallItem[];
   /** Failed, denied or cancelled. */
   unsuccessful: CallItem[];
@@ -27,8 +29,10 @@ export class CellCalls {
   readonly #changed = signal({ calls: this.#calls });
 
   readonly summary = computed<CallSummary>(() => {
-    const all = [...this.#changed.value.calls.values()];
+    const calls = [...this.#changed.value.calls.values()];
+    const all = calls.filter((call) => !isAgentCall(call));
     return {
+      agents: listAgents(calls.filter(isAgentCall)),
       all,
       unsuccessful: all.filter(isUnsuccessful),
       running: all.filter(({ status }) => status === "inProgress"),
@@ -38,6 +42,10 @@ export class CellCalls {
 
   get size(): number {
     return this.#calls.size;
+  }
+
+  get(id: ItemId): CallItem | undefined {
+    return this.#changed.value.calls.get(id);
   }
 
   put(call: CallItem): void {

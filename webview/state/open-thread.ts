@@ -17,11 +17,14 @@ const MAX_ACCUMULATED = 2000;
 /** Items in this many last rows do not count towards that limit, since a new snapshot would contain them again. */
 const RECENT_ROWS = 20;
 
-const isStreamed = ({ method }: NumberedEvent): boolean => method.startsWith("item/") || method === "cell/draft";
+const isStreamed = ({ method }: NumberedEvent): boolean =>
+  method.startsWith("item/") || method === "cell/draft" || method === "thread/usage/updated";
 
 /** The open thread's state, as signals: an event redraws only what it changed. */
 export class OpenThread {
   readonly id: ThreadId;
+  /** The person's thread: this one, unless this is the transcript of one of its agents. */
+  readonly root: OpenThread;
   /** Null until the first snapshot arrives. */
   readonly summary = signal<ThreadSummary | null>(null);
   readonly failure = signal<Failure | null>(null);
@@ -49,8 +52,9 @@ export class OpenThread {
   #undrawn: NumberedEvent[] = [];
   #redrawTimer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(client: AppClient, id: ThreadId) {
+  constructor(client: AppClient, id: ThreadId, root?: OpenThread) {
     this.id = id;
+    this.root = root ?? this;
     this.#projection = new ThreadProjection(client, id, {
       reset: (state, { thread, readOnly }) =>
         batch(() => {
@@ -69,6 +73,10 @@ export class OpenThread {
       },
       failed: (error) => (this.failure.value = failureOf(error)),
     });
+  }
+
+  get isAgent(): boolean {
+    return this.root !== this;
   }
 
   fetch(): void {

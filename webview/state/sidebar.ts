@@ -13,6 +13,7 @@ import { draftOf } from "./draft-of.ts";
 import { Drafts, editKeyOf, hasContent } from "./drafts.ts";
 import { EditorLink } from "./editor-link.ts";
 import { McpServers } from "./mcp-servers.ts";
+import { OpenAgents } from "./open-agents.ts";
 import { OpenThread } from "./open-thread.ts";
 import { builtinIn, runBuiltin, savedCellIn } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
@@ -35,6 +36,7 @@ export class Sidebar {
   readonly mcp = new McpServers(this.client);
   /** Null for a new thread, which the owner starts with its first message. */
   readonly thread = signal<OpenThread | null>(null);
+  readonly agents = new OpenAgents(this.client);
   /** Why the last thing that the person did was refused. */
   readonly refusal = signal<Failure | null>(null);
   readonly sending = signal(false);
@@ -78,6 +80,9 @@ export class Sidebar {
     this.list.follow();
     this.list.load({ folders: this.editor.value.folders });
     this.mcp.follow();
+    // Whatever shows another thread, the list or the composer would otherwise do so behind an agent's transcript.
+    for (const cause of [this.thread, this.listing, this.focusRequests])
+      cause.subscribe(() => this.agents.closeDownTo(0));
     this.folder.subscribe((cwd) => void this.mcp.load(cwd));
     effect(() => {
       const [drafts, history] = [this.drafts.all.value, this.drafts.history.value];

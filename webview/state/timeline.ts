@@ -1,16 +1,19 @@
 import { type Signal, signal } from "@preact/signals";
+import type { Approval } from "../../src/protocol/app/approvals.ts";
 import type { NumberedEvent } from "../../src/protocol/app/events.ts";
 import { type CellItem, isCall } from "../../src/protocol/app/items.ts";
 import type { ThreadState } from "../../src/protocol/app/reducer.ts";
 import type { Entry, Turn } from "../../src/protocol/app/thread.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
+import { type AgentCall, isAgentCall } from "./agent-list.ts";
 import { CellCalls } from "./cell-calls.ts";
 
 /** `position` increases from each row to the next. */
 export type ItemRow = { key: ItemId; position: number; entry: Signal<Entry> };
 export type Row = ItemRow | { key: `end of ${TurnId}`; endedTurn: Turn };
 
+const isRunningAgent = ({ item, done }: Entry): boolean => !done && isCall(item) && isAgentCall(item);
 const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn });
 
 /** A thread's rows in order. A cell's calls are not rows: they belong to its card. */
@@ -45,6 +48,11 @@ export class Timeline {
     return calls;
   }
 
+  agentCall(cellId: CellId | null, id: ItemId): AgentCall | undefined {
+    const item = cellId ? this.callsOf(cellId).get(id) : this.#rows.get(id)?.entry.value.item;
+    return item && isCall(item) && isAgentCall(item) ? item : undefined;
+  }
+
   /** How many items, calls too, lie before the last few rows. */
   itemsBefore(lastRows: number): number {
     const older = [...this.#rows.values()].slice(0, -lastRows).map(({ entry }) => entry.peek().item);
@@ -65,9 +73,12 @@ export class Timeline {
       .flatMap((item) => (item.type === "userMessage" && item.steering === "returned" ? item.content : []));
   }
 
-  /** The key of the row that shows a call, if its cell is known. */
-  rowOf(cellId: CellId | null, callId: ItemId): ItemId | undefined {
-    return cellId ? this.#cells.get(cellId) : callId;
+  /** The key of the row that shows a question, if its cell is known. */
+  rowOf({ cellId, calls: [first] }: Approval): ItemId | undefined {
+    if (cellId) return this.#cells.get(cellId);
+    if (!first?.agent) return first?.itemId;
+    // The model's own calls run one at a time, so an agent that has no cell is the running call, or is below it.
+    return this.rows.value.findLast((row): row is ItemRow => "entry" in row && isRunningAgent(row.entry.peek()))?.key;
   }
 
   /** `state` already holds the events. */
