@@ -68,9 +68,7 @@ export class FilePolicy {
     }
     if (kind === "read") return IN_WORKSPACE;
     if (isProtected(target, this.#around(root), this.#protectedIn(root)))
-      return holdsSavedCells(target, root)
-        ? SAVED_CELL
-        : ask("Git, the editor or an agent may run what this file holds.");
+      return holdsSavedCells(target) ? SAVED_CELL : ask("Git, the editor or an agent may run what this file holds.");
     if (settings.sandbox === "read-only") return askAboutEdit("The sandbox mode is read-only.");
     return untrusted ? askAboutEdit(UNTRUSTED_POLICY) : IN_WORKSPACE;
   }

@@ -2,7 +2,6 @@
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, relative, sep } from "node:path";
 import { entriesOf } from "../os/files.ts";
-import { realPath } from "../os/paths.ts";
 import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
 import { GIT_VARIABLES } from "./git-config.ts";
 import { type GuardedPath, reserved, resolveGuards } from "./guards.ts";
@@ -68,10 +67,9 @@ const covers = (folder: string, target: string): boolean => contains(folder.toLo
 /** Where a workspace keeps its saved cells. */
 export const SAVED_CELLS_FOLDER = join(".code-mode", "tools");
 
-/** Whether a write here could add or change a saved cell, in `root` or in a workspace below it. */
-export function holdsSavedCells(target: string, root: string): boolean {
-  const isLinked = covers(realPath(join(root, SAVED_CELLS_FOLDER)), target);
-  return isLinked || `${target}${sep}`.toLowerCase().includes(`${sep}${SAVED_CELLS_FOLDER}${sep}`);
+/** Whether a write here could add or change a saved cell, of this workspace or of one below it. */
+export function holdsSavedCells(target: string): boolean {
+  return `${target}${sep}`.toLowerCase().includes(`${sep}${SAVED_CELLS_FOLDER}${sep}`);
 }
 
 /** The environment variables that change where hidden or protected files are. */

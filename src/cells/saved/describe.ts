@@ -45,7 +45,7 @@ async function evaluate(link: HostLink, label: string, module: ParsedModule): Pr
   try {
     allow(MAX_START_MS);
     const request = { cellId: "1" as CellId, source: describingProgram(module), tools: [] };
-    const ending = await Promise.race([runProgram(lease.session, request, () => {}), overdue.promise]);
+    const ending = await Promise.race([runProgram(lease.session, request), overdue.promise]);
     if (ending) return "value" in ending ? ending : locateError(label, module, ending.error, line);
     if (line === undefined) throw new CodeModeError("host_unavailable", "The host did not start it in time.");
     const remedy = "Move its work into the default function.";

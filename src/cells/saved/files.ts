@@ -44,12 +44,13 @@ function scriptsIn(folder: string): string[] {
   return names.sort().map((name) => path.join(folder, name));
 }
 
-function refusalInWorkspace(file: string, { folder, isTrusted, files }: WorkspaceScope): string | undefined {
+function refusalInWorkspace(file: string, { isTrusted, files }: WorkspaceScope): string | undefined {
   if (!isTrusted()) return "The workspace is not trusted.";
   if (isUnconfirmed(file)) return "It appeared while a command ran, and has not been confirmed.";
   const real = attempt(() => realPath(file)) ?? file;
-  if (!contains(folder, real)) return "It is a link that leads out of the workspace.";
-  return files.isPrivate(real) ? "It is a private file, or a link to one." : undefined;
+  // Anywhere else, the model could change it with no question.
+  if (!contains(path.dirname(file), real)) return `It is behind a link. Put the file itself in ${SAVED_CELLS_FOLDER}.`;
+  return files.isPrivate(real) ? "It matches one of your private patterns." : undefined;
 }
 
 /** The user's files and then the workspace's. Of two with one name the first counts, so none is ever shadowed. */

@@ -4,7 +4,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { parseJson } from "../../base/errors.ts";
-import type { Content } from "../../protocol/content.ts";
 import type { CellOutcome, ExecuteRequest, HostSession } from "../host.ts";
 import type { ParsedModule } from "./syntax.ts";
 
@@ -60,21 +59,21 @@ export function locateError(label: string, { lineCount }: ParsedModule, error: s
   return atLine(label, lines.find((line) => line >= 1 && line <= lineCount) ?? reached, error.replace(PLACES, ""));
 }
 
-/** Runs a program to its end. `show` gets all that it prints, apart from its result. */
+/** Runs a program to its end. `show` gets each outcome, with the result taken out of its output. */
 export async function runProgram(
   host: HostSession,
   request: ExecuteRequest,
-  show: (output: Content[]) => void,
+  show?: (outcome: CellOutcome) => Promise<void>,
 ): Promise<{ value: unknown } | { error: string }> {
   let value: unknown = null;
-  const take = (outcome: CellOutcome): CellOutcome => {
+  const take = async (outcome: CellOutcome): Promise<CellOutcome> => {
     const result = outcome.output.find((piece) => piece.type === "text" && piece.text.startsWith(MARK));
     if (result?.type === "text") value = parseJson(Result, result.text.slice(MARK.length))?.value ?? null;
-    show(outcome.output.filter((piece) => piece !== result));
+    await show?.({ ...outcome, output: outcome.output.filter((piece) => piece !== result) });
     return outcome;
   };
-  let outcome = take(await host.execute(request));
-  while (outcome.state === "yielded") outcome = take(await host.wait(request.cellId));
+  let outcome = await take(await host.execute(request));
+  while (outcome.state === "yielded") outcome = await take(await host.wait(request.cellId));
   if (outcome.state === "terminated") return { error: "It was stopped." };
   return outcome.error === null ? { value } : { error: outcome.error };
 }

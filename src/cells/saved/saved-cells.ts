@@ -10,7 +10,7 @@ import { realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { SavedCell, SavedCellList } from "../../protocol/app/saved-cells.ts";
 import { identifierOf } from "../../protocol/host/names.ts";
-import { contains, SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
+import { SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
 import { beginSave } from "../../sandbox/planted/reservation.ts";
 import type { Tool, ToolSource } from "../../tools/tool.ts";
 import type { HostLink } from "../hosts/link.ts";
@@ -104,7 +104,7 @@ export class SavedCells implements ToolSource {
     const problem = this.checkName(cwd, name);
     if (problem) throw invalid(problem);
     const file = path.join(folder, SAVED_CELLS_FOLDER, `${name}.js`);
-    if (!contains(folder, realPath(file))) throw invalid(`${SAVED_CELLS_FOLDER} is a link out of the workspace.`);
+    if (realPath(file) !== file) throw invalid(`${SAVED_CELLS_FOLDER} is behind a link, so nothing is loaded from it.`);
     const { cellAsModule } = await import("./syntax.ts");
     const text = source.length > MAX_FILE_BYTES ? source : await cellAsModule(source, description);
     if (Buffer.byteLength(text) > MAX_FILE_BYTES) throw invalid(`The cell cannot be saved. ${TOO_LARGE}`);

@@ -14,6 +14,7 @@ import type { Tool } from "../../tools/tool.ts";
 import type { CellTools } from "../catalog/thread-catalog.ts";
 import type { HostSession } from "../host.ts";
 import type { ChildCells, RootCell } from "../saved/child-cells.ts";
+import { Flusher } from "../saved/flusher.ts";
 import { describeQuiet } from "../waiting/call-monitor.ts";
 import { ModelWaits, type WaitRequest } from "../waiting/model-waits.ts";
 import { nameCall, reportUnfinished } from "./call-report.ts";
@@ -71,6 +72,7 @@ export class Cell {
   readonly #request: CellRequest;
   readonly #waits: ModelWaits;
   readonly #printed: PrintedText;
+  readonly #flusher = new Flusher(() => this.#parts.host.flush(this.#item.cellId));
   readonly #ending = Promise.withResolvers<Ending>();
   #item: CellItem;
   #unread: Content[] = [];
@@ -107,7 +109,10 @@ export class Cell {
       cellId,
       host,
       tools: tools.offered,
+      depth: 0,
+      flush: () => this.#flusher.flush(),
       print: (output) => this.print(output),
+      handBack: () => this.#waits.yielded(true, this.#unread.length > 0),
       take: (call, child) => this.calls.take(call, child),
     };
     this.#printed = new PrintedText(source, mask);
@@ -117,7 +122,7 @@ export class Cell {
         tools,
         gate,
         host,
-        runChild: (depth) => (code, input, signal) => children.run(root, depth, code, input, signal),
+        runnerFor: (child) => children.runnerFor(root, child),
         answering: (output) => this.#printed.received(output),
         finishedLate: (tool, result) => this.#printLateResult(tool, result),
       },
@@ -257,6 +262,7 @@ export class Cell {
     let outcome = await host.execute({ cellId, source, tools: tools.offered });
     this.print(outcome.output);
     while (outcome.state === "yielded") {
+      this.#flusher.takeWaiting()?.resolve();
       if (this.#over) return;
       if (!this.#stopping) this.#waits.yielded(outcome.byCell, this.#unread.length > 0);
       outcome = await host.wait(cellId);

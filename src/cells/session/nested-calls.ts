@@ -25,8 +25,8 @@ interface CallParts {
   tools: CellTools;
   gate: Gate;
   host: HostSession;
-  /** Runs saved cells at this depth below the cell. */
-  runChild(depth: number): RunChild;
+  /** How the cell runs saved cells, or how one of those does. */
+  runnerFor(child: ChildCaller | undefined): RunChild;
   /** A result is about to reach the cell. */
   answering(output: unknown): void;
   /** A call that changes something has run to its end, after the script did. */
@@ -147,7 +147,7 @@ export class NestedCalls {
 
     // Only a saved cell's own calls count as work, so that one which loops hands back as any cell does.
     const result = await (isSaved(tool)
-      ? this.#throughGate(tool.calledBy(this.#parts.runChild((child?.depth ?? 0) + 1)), inputJson, UNWATCHED, ended)
+      ? this.#throughGate(tool.calledBy(this.#parts.runnerFor(child)), inputJson, UNWATCHED, ended)
       : this.monitor.watch((observer) =>
           this.#throughGate(child ? withSource(tool, child.source) : tool, inputJson, observer, ended),
         ));

@@ -1,23 +1,11 @@
 import { expect, test } from "vitest";
 import { startOwner } from "../../support/owner.ts";
-import { savedCellsOn } from "./any-host.ts";
+import { fanOutOn, savedCellsOn } from "./any-host.ts";
 import { moduleWith, saveFile } from "./support.ts";
 
 savedCellsOn("WebSocket", "ws");
-
-test("more calls to saved cells than a session has open calls or cells all end, nested too", async () => {
-  const owner = await startOwner();
-  owner.write("a.txt", "a");
-  saveFile(owner.cwd, "leaf.js", moduleWith('return (await tools.read_file({ path: "a.txt" })).length;'));
-  saveFile(owner.cwd, "branch.js", moduleWith("return tools.leaf();"));
-  const thread = await owner.newThread();
-
-  const { text, error } = await thread.run(
-    "const all = await Promise.all(Array.from({ length: 1500 }, () => tools.branch()));\ntext(all.reduce((a, b) => a + b));",
-  );
-
-  expect([error, text]).toEqual([null, "1500"]);
-}, 180_000);
+fanOutOn("stdio");
+fanOutOn("gRPC", "grpc");
 
 test("a file that takes all memory, or for ever to parse, harms no other", async () => {
   const owner = await startOwner();

@@ -99,7 +99,7 @@ test("files are seen as they change, never shadow a tool, and need the workspace
   expect((await list()).skipped.map(({ why }) => why.replace(/^\.code-mode.tools./, ""))).toEqual([
     expect.stringMatching(/^a b\.js: A tool's name starts/),
     expect.stringMatching(/^huge\.js: It is over the limit of 100 KiB/),
-    "link.js: It is a link that leads out of the workspace.",
+    expect.stringMatching(/^link\.js: It is behind a link/),
     expect.stringMatching(/^mcp__a__b\.js: The name/),
     expect.stringMatching(/^mine\.ts: The name mine belongs to .*home.tools.mine\.js/),
     "read_file.js: The name read_file belongs to another tool. Rename the file.",
