@@ -125,6 +125,7 @@ export class Toolbox {
           "warning",
           `Cells are unavailable, so the model is using direct tools. ${messageOf(error)}`,
           turnId,
+          { aboutHost: true },
         );
         recorder.note("The host is unavailable, so exec and wait are gone for now. Call the other tools directly.");
       }
@@ -132,7 +133,7 @@ export class Toolbox {
       return "direct";
     }
     if (this.#hostFailedInTurn) {
-      recorder.notice("info", "The host is back, and the model can run cells again.", turnId);
+      recorder.notice("info", "The host is back, and the model can run cells again.", turnId, { aboutHost: true });
       recorder.note("The host is back, and exec and wait with it.");
     }
     this.#hostFailedInTurn = undefined;

@@ -234,8 +234,8 @@ export class Turns {
     const { recorder } = this.#thread;
     // A child works within its root's slot. If it waited for one of its own, parents could fill them all and hang.
     const isChild = this.#thread.agent !== undefined;
-    if (turnSlots.isFull && !isChild)
-      recorder.notice("info", "Many turns are running, so this one waits for one to end.", context.turnId);
+    const why = "Many turns are running, so this one waits for one to end.";
+    if (turnSlots.isFull && !isChild) recorder.notice("info", why, context.turnId, { wait: { why } });
     const { turnId, hooks, steering } = context;
     const unscreened = steering.queued;
     const job = (): Promise<void> => hooks.open(turnId, unscreened, signal).then(() => work(context, signal));

@@ -56,6 +56,7 @@ export class CommandLaunch {
     const { action, sandboxed, record, authorizer, observer } = this.#command;
     const { secrets } = this.#parts;
     return {
+      itemId: record.id,
       unconfined: !sandboxed,
       waitEnded,
       callerGone,

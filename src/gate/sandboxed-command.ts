@@ -135,7 +135,12 @@ export class SandboxedCommand {
     const running = await launcher.launch({ ...command, env }, listener, signal);
     void Promise.all([running.gone, running.exited]).then(() => this.#life.abort());
     const exited = running.exited.then((code) => {
-      const context = { cwd: this.#command.cwd, obstacleAt: view.obstacleAt, onlyPrints: onlyPrints(this.#steps) };
+      const context = {
+        cwd: this.#command.cwd,
+        obstacleAt: view.obstacleAt,
+        onlyPrints: onlyPrints(this.#steps),
+        isPlanning: this.#authorizer.settings.plan,
+      };
       const cause = explainWait(this.#held, tail) ?? explainFailure(tail, code, context);
       if (cause) output(`\n[sandbox] ${cause}\n`);
       return code;

@@ -66,7 +66,7 @@ export class Recorder implements EventSink {
     level: Notice["level"],
     text: string,
     turnId: TurnId | null,
-    more?: Partial<Pick<Notice, "id" | "remedy" | "itemId" | "generation">>,
+    more?: Partial<Pick<Notice, "id" | "remedy" | "itemId" | "generation" | "wait" | "aboutHost">>,
   ): void {
     const item: Notice = { type: "notice", id: randomUUID() as ItemId, level, text, ...more };
     this.emit({ method: "item/completed", params: { turnId, item } });

@@ -1,5 +1,6 @@
 import type { Access } from "../protocol/app/access.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
+import { PLANNING } from "./plan-mode.ts";
 import { type Loss, mayNotBeCovered } from "./rules/destructive.ts";
 import type { Unstaged } from "./rules/operands.ts";
 import type { Finding, Judgement, RuleBook } from "./rules/rule-book.ts";
@@ -55,6 +56,8 @@ function restriction({ decision, why }: Finding, { problems: [problem] }: RuleBo
 export async function decideCommand(judgement: Judgement, escalated: boolean, facts: CommandFacts): Promise<Verdict> {
   const { book, settings, hasSandbox } = facts;
   const restricted = restriction(judgement, book);
+  // No answer could let a deletion through in plan mode, so none is asked for.
+  if (settings.plan && judgement.loss && restricted?.kind !== "refuse") return PLANNING;
   if (restricted) return restricted;
 
   const fullAccess = settings.sandbox === "danger-full-access";

@@ -7,6 +7,7 @@ import type { Step } from "./programs.ts";
 
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
+const PLANNING = "Plan mode is on, so no command leaves the sandbox. If that is needed, put it in the plan.";
 /** Only this many characters at the end of the output are searched, since errors come last. */
 export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;
@@ -28,7 +29,10 @@ export interface CommandContext {
   obstacleAt: (path: string) => Obstacle | undefined;
   /** Its programs only print files, so an error in its output may well be quoted from one. */
   onlyPrints?: boolean;
+  isPlanning?: boolean;
 }
+
+const wayOut = (context?: CommandContext): string => (context?.isPlanning ? PLANNING : ESCALATE);
 
 /** Whatever in an error message could be a path: a word, or what stands between quotes or colons. */
 function pathsIn(line: string): string[] {
@@ -36,13 +40,14 @@ function pathsIn(line: string): string[] {
   return pieces.map((piece) => piece.trim().replace(/(?<=\w)\.$/, "")).filter((piece) => /\w/.test(piece));
 }
 
-function explainUnseen(lines: readonly string[], { cwd, obstacleAt }: CommandContext): string | undefined {
+function explainUnseen(lines: readonly string[], context: CommandContext): string | undefined {
+  const { cwd, obstacleAt } = context;
   const named = lines.filter((line) => NOT_FOUND.test(line) || DENIED.test(line)).flatMap(pathsIn);
   for (const name of [...new Set(named)].slice(-MAX_PATHS)) {
     const path = realPathFrom(cwd, withHome(name));
     const obstacle = obstacleAt(path);
     if (obstacle === "private")
-      return `The sandbox hides credentials and other private files, such as ${path}. ${ESCALATE}`;
+      return `The sandbox hides credentials and other private files, such as ${path}. ${wayOut(context)}`;
     if (obstacle === "ungranted") {
       return (
         `${path} exists, but commands read only the workspace, the system and toolchains. A command that names ` +
@@ -124,7 +129,7 @@ export function explainFailure(output: string, exitCode: number, context?: Comma
     .map((line) => line.slice(-MAX_LINE));
   const mayBeQuoted = exitCode === 0 && context?.onlyPrints;
   const cause = mayBeQuoted ? undefined : CAUSES.find(([fits]) => lines.some(fits))?.[1];
-  return (context && explainUnseen(lines, context)) ?? (cause && `${cause} ${ESCALATE}`);
+  return (context && explainUnseen(lines, context)) ?? (cause && `${cause} ${wayOut(context)}`);
 }
 
 const PRINTS = /^(cd|echo|cat|head|tail|nl|less|grep|rg|sed|awk|jq|diff|sort|uniq|cut|wc|ls|find|xargs)$/;

@@ -120,6 +120,7 @@ export class AppServer {
         this.#unloadUnused();
       },
     });
+    this.watchHost((host) => this.#announce({ method: "host/changed", params: { host } }));
     this.#saves = buffers?.watchSaves((paths, isLate) => this.app.timelines.claim(paths, isLate));
     this.#handlers = createHandlers(this.app, {
       threads: this.#threads,
@@ -158,6 +159,11 @@ export class AppServer {
   watchHost(listener: (status: HostStatus) => void): () => void {
     const { link } = this.#host;
     return link.onChange(() => listener(link.status));
+  }
+
+  /** False for a thread that is only followed, or not loaded. */
+  writes(threadId: ThreadId): boolean {
+    return this.#threads.loaded.get(threadId)?.isWriter ?? false;
   }
 
   /** What `code-mode doctor` finds for a thread in `cwd`. */

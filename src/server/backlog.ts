@@ -71,7 +71,7 @@ export class Backlog {
       client.subscriptions.add(threadId);
       return { epoch: cursor.epoch, missed };
     }
-    const opened = await client.call("thread/resume", { threadId });
+    const opened = await client.call("thread/resume", { threadId, evenIfArchived: true });
     const thread = this.#loaded(threadId);
     if (!thread?.isWriter || opened.readOnly !== null) return { epoch: null, opened };
     const snapshot = thread.snapshot();

@@ -32,10 +32,11 @@ interface CheckedParts {
 }
 
 export interface DoctorReport {
-  /** For the person, with a line for each finding. */
+  /** For the person, with a line for each finding. Failures come first. */
   report: string;
   /** How many findings are failures. */
   failures: number;
+  isHostFailing: boolean;
 }
 
 /** A `note` reports a limit or a choice, not a fault. The text of a `note` or a `FAIL` names its fix. */
@@ -75,7 +76,12 @@ const CHECKS: Record<string, Check> = {
   async Host({ app, host }) {
     if (app.userSettings().toolMode === "direct")
       return [["note", "None is used, because codeMode.toolMode is direct. Set it to codeMode to run cells."]];
-    const { name, cellMs } = await host.test();
+    const { name, cellMs } = await host.test().catch((error: unknown) => {
+      if (app.userSettings()["host.url"].trim() === "") throw error;
+      throw new Error(
+        `${messageOf(error)}\ncodeMode.host.url (--host) picks this host. Clear it to use the bundled one.`,
+      );
+    });
     return [["ok", `The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.`]];
   },
 
@@ -149,12 +155,19 @@ export async function runDoctor(parts: CheckedParts, signal: AbortSignal): Promi
     return findings.map(([verdict, text]) => ({ part, verdict, text }));
   });
   const findings = (await abortable(Promise.all(checked), signal)).flat();
-  const lines = findings.map(({ part, verdict, text }) => {
+  const { failed = [], others = [] } = Object.groupBy(findings, ({ verdict }) =>
+    verdict === "FAIL" ? "failed" : "others",
+  );
+  const lines = [...failed, ...others].map(({ part, verdict, text }) => {
     const label = verdict.padEnd(6) + part.padEnd(10);
     return label + text.trim().replace(/\r?\n/g, `\n${" ".repeat(label.length)}`);
   });
-  const failures = findings.filter(({ verdict }) => verdict === "FAIL").length;
+  const failures = failed.length;
   const heading = `Code Mode ${VERSION} on ${process.platform}-${process.arch}, in ${parts.workspace.folder}`;
   const summary = failures > 0 ? `Found ${count(failures, "problem")}.` : "Found no problem.";
-  return { report: [heading, "", ...lines, "", summary, ""].join("\n"), failures };
+  return {
+    report: [heading, "", ...lines, "", summary, ""].join("\n"),
+    failures,
+    isHostFailing: failed.some(({ part }) => part === "Host"),
+  };
 }

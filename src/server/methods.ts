@@ -10,6 +10,7 @@ import type { ChangeSet } from "../changes/change-set.ts";
 import { hooksOf } from "../gate/hooks/workspace-hooks.ts";
 import type { McpServers } from "../mcp/servers.ts";
 import { realPath } from "../os/paths.ts";
+import { runningCells } from "../protocol/app/reducer.ts";
 import type { OpenedThread } from "../protocol/app/thread-methods.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { LoadedThread } from "../threads/loaded-threads.ts";
@@ -26,13 +27,15 @@ interface ServerParts {
   backlog: Backlog;
 }
 
+const ARCHIVED = "This thread is archived. You can read it or fork it.";
 const FOLLOWING = "Another window or terminal has this thread, and you are following along.";
 
 function subscribe(thread: LoadedThread, client: ClientConnection): OpenedThread {
   // There is no `await` between these two lines, so the client's first event is the one after the snapshot.
   const snapshot = thread.snapshot();
   client.subscriptions.add(thread.id);
-  return { thread: thread.summary, snapshot, readOnly: thread.isWriter ? null : FOLLOWING };
+  const readOnly = thread.view.listing.archived ? ARCHIVED : thread.isWriter ? null : FOLLOWING;
+  return { thread: thread.summary, snapshot, readOnly };
 }
 
 /** What each request of the app protocol does. */
@@ -55,7 +58,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "agent/stop": ({ agentId }) => threads.transcripts.stop(agentId),
     "cell/list": () => ({
       data: [...threads.loaded.values()].flatMap((thread) =>
-        (thread.writable?.runningCells ?? []).map((cell) => ({ thread: thread.summary, cell })),
+        runningCells(thread.view.state).map((cell) => ({ thread: thread.summary, cell })),
       ),
     }),
 
@@ -69,6 +72,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "store/delete": async ({ threadId, key }) => (await controlsOf(threadId)).deleteKey(key),
     "thread/approveGuardianDeniedAction": async ({ threadId, itemId }) =>
       (await controlsOf(threadId)).overrideGuardian(itemId),
+    "process/list": () => threads.processes.current,
     "process/stop": async ({ threadId, sessionId }) => (await controlsOf(threadId)).stopProcess(sessionId),
     async "approval/respond"({ threadId, requestId, decision, reason, answer, itemId }) {
       const thread = threads.loaded.get(threadId)?.writable;
@@ -81,8 +85,12 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
       return subscribe(thread, client);
     },
 
-    async "thread/resume"({ threadId }, client) {
-      if (!threads.transcripts.has(threadId)) return subscribe(await threads.open(threadId), client);
+    async "thread/resume"({ threadId, evenIfArchived }, client) {
+      if (!threads.transcripts.has(threadId))
+        return subscribe(
+          await (evenIfArchived ? threads.openEvenIfArchived(threadId) : threads.open(threadId)),
+          client,
+        );
       const opened = (await threads.transcripts.open(threadId)).watch();
       client.subscriptions.add(threadId);
       return opened;

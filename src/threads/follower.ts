@@ -1,23 +1,28 @@
 import { journalSize } from "../journal/reading.ts";
+import type { JournalRecord } from "../journal/records.ts";
 import type { ThreadView } from "../journal/view.ts";
 import type { NumberedEvent } from "../protocol/app/events.ts";
-import { activeTurn } from "../protocol/app/reducer.ts";
-import type { RequestId } from "../protocol/ids.ts";
+import { activeTurn, runningCells } from "../protocol/app/reducer.ts";
 import { OpenThread, type ThreadListener } from "./open-thread.ts";
+
+/** Only the writer can take an answer, so our clients must not be prompted with its questions. */
+function asFollowed(record: JournalRecord): JournalRecord {
+  if (record.type !== "event" || record.event.method !== "approval/requested") return record;
+  return { ...record, event: { method: "approval/askedElsewhere", params: record.event.params } };
+}
 
 /** A thread that another process writes. This one reads its journal as it grows, and has no way to change it. */
 export class Follower extends OpenThread {
   readonly isWriter = false;
   readonly writable = undefined;
   readonly isIdle = true;
-  /** The writer's open questions. Only the writer can take an answer, so our clients are not shown them. */
-  readonly #askedElsewhere: Set<RequestId>;
   readonly #unpublished: NumberedEvent[] = [];
 
   constructor(view: ThreadView, listener: ThreadListener) {
     super(view, listener, false);
-    this.#askedElsewhere = new Set(view.state.approvals.keys());
-    view.state.approvals.clear();
+    const { approvals, askedElsewhere } = view.state;
+    for (const [requestId, approval] of approvals) askedElsewhere.set(requestId, approval);
+    approvals.clear();
   }
 
   get isDisplaced(): boolean {
@@ -30,23 +35,18 @@ export class Follower extends OpenThread {
 
   protected get isRunning(): boolean {
     const { state } = this.view;
-    return (
-      activeTurn(state) !== undefined || state.entries.values().some(({ item, done }) => item.type === "cell" && !done)
-    );
+    return activeTurn(state) !== undefined || runningCells(state).length > 0;
   }
 
   protected get isAsking(): boolean {
-    return this.#askedElsewhere.size > 0;
+    return this.view.state.askedElsewhere.size > 0;
   }
 
   /** Shows what the writer has added. */
   async follow(): Promise<void> {
     const { readTo } = this.view;
     await this.view.readOn((record, start) => {
-      const event = record.type === "event" ? record.event : undefined;
-      if (event?.method === "approval/requested") return this.#askedElsewhere.add(event.params.approval.requestId);
-      if (event?.method === "serverRequest/resolved") this.#askedElsewhere.delete(event.params.requestId);
-      const numbered = this.view.apply(record, () => start);
+      const numbered = this.view.apply(asFollowed(record), () => start);
       return numbered && this.#unpublished.push(numbered);
     });
     if (this.view.readTo === readTo) return;

@@ -18,13 +18,15 @@ import { entryAt } from "../os/files.ts";
 import type { ThreadId, TurnId } from "../protocol/ids.ts";
 import { removeScratch, scratchFolderOf } from "../sandbox/scratch.ts";
 import { busyElsewhere, type Claim, claimLock, continueJournal } from "./claim.ts";
+import { type CopyLabel, nameOfCopy } from "./copy-names.ts";
 import { Follower } from "./follower.ts";
 import { LockedThread } from "./locked-thread.ts";
 import type { ThreadListener } from "./open-thread.ts";
 import { CRASH, FORK, type RecoveryCause, REWIND } from "./recovery.ts";
 import { recordsAfterRewind, type Rewind } from "./rewinding.ts";
 
-const MAX_NAME_LENGTH = 200;
+/** A copy gets a name that none of this many of its folder's newest threads has. */
+const NAMES_CHECKED = 200;
 
 /** Creates, forks, loads and deletes threads on disk. It keeps none in memory. */
 export class Loader {
@@ -49,7 +51,7 @@ export class Loader {
 
   async fork(source: ThreadView, lastTurnId: TurnId | undefined, isEphemeral: boolean): Promise<LockedThread> {
     const to = lastTurnId && (await endOfTurn(source.folder, lastTurnId));
-    return this.#copy(source, to, isEphemeral, (title) => `${title} (fork)`);
+    return this.#copy(source, to, isEphemeral, "Fork");
   }
 
   /**
@@ -67,7 +69,7 @@ export class Loader {
     try {
       if (closed.isOutdated) throw busyElsewhere();
       const [before, now] = [await ThreadView.upTo(id, folder, cut), await this.read(id)];
-      const branch = await this.#copy(now, undefined, false, (title) => `Before rewind: ${title}`);
+      const branch = await this.#copy(now, undefined, false, "Before rewind");
       // Closing syncs the fork, so that no power cut takes both copies.
       await branch.close("The fork was saved.");
       try {
@@ -162,15 +164,24 @@ export class Loader {
     source: ThreadView,
     to: number | undefined,
     isEphemeral: boolean,
-    nameFor: (title: string) => string,
+    label: CopyLabel,
   ): Promise<LockedThread> {
-    const { header, journal, folder } = this.#begin(source.listing.cwd, true);
+    const { cwd } = source.listing;
+    const { listings } = await this.#index.list({
+      cwd,
+      archived: false,
+      searchTerm: "",
+      cursor: undefined,
+      limit: NAMES_CHECKED,
+    });
+    const taken = new Set(listings.map(({ name }) => name));
+    const { header, journal, folder } = this.#begin(cwd, true);
     const { id } = header;
     try {
       await copyThread(source.folder, to, folder, journal);
       if (source.isOutdated) throw new CodeModeError("conflict", "The thread was rewound meanwhile. Fork it again.");
-      const title = (source.listing.name ?? source.listing.preview).slice(0, MAX_NAME_LENGTH - nameFor("").length);
-      if (title) journal.append({ type: "named", name: nameFor(title.toWellFormed()) });
+      const title = source.listing.name ?? source.listing.preview;
+      if (title) journal.append({ type: "named", name: nameOfCopy(label, title, taken) });
       journal.append({ type: "note", text: "This thread is a fork of another. Files may have changed since then." });
       journal.write();
       const view = await ThreadView.open(id, folder);

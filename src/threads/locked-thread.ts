@@ -101,10 +101,11 @@ export class LockedThread extends OpenThread {
     if (recovery.usedGeneration < state.session.generation) return;
 
     // The session of its last cells ended with the process that held it.
-    const { text: consequences, lostValues } = this.#generations.advance(cause.storeWriters);
-    const text = `${cause.newGenerationReason}. ${consequences}`;
+    const { text: consequences, brief, lostValues } = this.#generations.advance(cause.storeWriters);
+    const lostWork = losesCells || lostValues;
+    const text = `${cause.newGenerationReason}. ${lostWork ? consequences : brief}`.trimEnd();
     recorder.notice("info", text, null, { generation: state.session.generation });
-    if (losesCells || lostValues) recorder.note(text);
+    if (lostWork) recorder.note(text);
     await this.#store.saved();
   }
 

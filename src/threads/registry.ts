@@ -21,6 +21,7 @@ import { type LoadedThread, LoadedThreads, shuttingDown } from "./loaded-threads
 import { Loader } from "./loader.ts";
 import type { LockedThread } from "./locked-thread.ts";
 import type { ThreadListener } from "./open-thread.ts";
+import { ProcessList } from "./process-list.ts";
 import type { WritableThread } from "./writable-thread.ts";
 
 const MAX_LOADED_THREADS = 10_000;
@@ -31,6 +32,7 @@ const WATCH_MS = 200;
 /** Every thread in `CODE_MODE_HOME`: starting, finding, opening and managing them. */
 export class ThreadRegistry {
   readonly transcripts: Transcripts;
+  readonly processes: ProcessList;
   readonly #app: AppScope;
   readonly #listener: ThreadListener;
   readonly #directory: ThreadDirectory;
@@ -44,11 +46,16 @@ export class ThreadRegistry {
 
   constructor(app: AppScope, clients: ThreadListener) {
     this.#app = app;
+    this.processes = new ProcessList(() => this.loaded.values(), clients);
     this.#listener = {
-      publish: (...args) => clients.publish(...args),
+      publish: (events, isOfAgent) => {
+        clients.publish(events, isOfAgent);
+        this.processes.update(events);
+      },
       announce: (event) => {
         this.#listWatcher?.told(event);
         clients.announce(event);
+        this.processes.update([event]);
       },
     };
     this.#directory = new ThreadDirectory(app.home);
@@ -93,6 +100,11 @@ export class ThreadRegistry {
   /** Opens a thread to show it. This process locks it, or follows the process that has. */
   open(id: ThreadId, claim: Claim = "ifFree"): Promise<LoadedThread> {
     return this.#get(id, claim, refuseIfArchived);
+  }
+
+  /** As `open`, for a client that only reads. */
+  openEvenIfArchived(id: ThreadId): Promise<LoadedThread> {
+    return this.#get(id, "ifFree");
   }
 
   /** The thread's history, store and edits, for reading, whichever process writes it. */

@@ -11,6 +11,7 @@ import type { Action } from "../protocol/app/approvals.ts";
 import type { FileChange } from "../protocol/app/changes.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import type { UserQuestion } from "../protocol/app/user-question.ts";
+import type { ItemId } from "../protocol/ids.ts";
 import type { Launch, ProcessListener, RunningProcess } from "../sandbox/launch/launcher.ts";
 import type { EditJournal } from "./edits/commit.ts";
 import type { FileEdit } from "./edits/file-edit.ts";
@@ -69,6 +70,8 @@ export interface WaitEffects {
 }
 
 export interface CommandEffects extends WaitEffects {
+  /** The item that records the command and its output. */
+  readonly itemId: ItemId;
   readonly unconfined: boolean;
   /** Aborts when the caller has ended. A command that has started then runs on, and one that is queued must not start. */
   readonly callerGone: AbortSignal;

@@ -71,7 +71,7 @@ test("a dismissed prompt waits in the status bar and the badge, and an answer fo
   await ui.statusBar.getByText("1 approval waiting").click();
   await shows(ui.dialog, ui.editor.folder);
   await press(ui.dialog, "Cancel");
-  await ui.statusBar.getByText("1 approval waiting").click();
+  await press(ui.view, "Answer");
   await press(ui.dialog, "Allow in Thread");
 
   await ui.cellIs(1, "Completed");

@@ -38,10 +38,10 @@ test("with no model, the sample cell and a typed cell run, and share the store",
 
 test("the doctor finds nothing broken, and says how to choose a model", async () => {
   await ui.palette("Code Mode: Run Doctor");
-  await shows(ui.page.locator(".output-view"), /Found\sno\sproblem/);
-  await shows(ui.page.locator(".output-view"), /note\s+Model.*Select\sModel/);
+  await shows(ui.page.locator(".editor-instance"), /Found\sno\sproblem/);
+  await shows(ui.page.locator(".editor-instance"), /note\s+Model.*Select\sModel/);
   expect(editor.model.requests).toEqual([]);
-  await ui.palette("View: Toggle Panel Visibility");
+  await ui.palette("View: Close All Editors");
 });
 
 test("no model, then a wrong key, then the right one: nothing is retyped, and no file holds a key", async () => {

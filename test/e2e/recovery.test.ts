@@ -157,13 +157,15 @@ test("with the binary deleted, a turn gets direct tools and a notice, or fails i
   request.call("write_file", { path: "direct.txt", content: "" });
   (await ui.editor.model.next()).say("Written.");
   await shows(ui.answer, "Written.");
-  await shows(ui.view.getByRole("note"), "using direct tools");
+  await shows(ui.view.getByRole("note"), "used direct tools");
   await shows(ui.strip, "unavailable");
   expect(existsSync(path.join(ui.editor.folder, "direct.txt"))).toBe(true);
 
   await ui.configure({ "codeMode.host.whenUnavailable": "fail" });
   const requests = ui.editor.model.requests.length;
   await ui.send("Once more");
-  await shows(ui.view.getByRole("alert"), "host.whenUnavailable is fail");
+  await shows(ui.view.getByRole("note"), "The turn stopped, because the host was unavailable");
+  await shows(ui.view.getByRole("alert"), "code-mode-host");
+  await capture(ui, "no-host");
   expect(ui.editor.model.requests).toHaveLength(requests);
 });

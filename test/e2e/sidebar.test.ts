@@ -344,8 +344,16 @@ test("a thread is renamed, exported, forked, found, archived, brought back and d
 
   await press(ui.view, "Archived");
   await threads().getByRole("button", { name: "Orchard" }).click();
-  await choose("Unarchive Thread");
   await shows(ui.answer, "quince");
+  await audit(ui, "archived");
+  await press(ui.view, "Thread actions");
+  await choose("Fork Thread");
+  await shows(heading, "Fork 2: Orchard");
+  await press(ui.view, "Threads");
+  await press(ui.view, "Archived");
+  await threads().getByRole("button", { name: "Fork: Orchard" }).click();
+  await press(ui.view, "Unarchive");
+  await shows(ui.strip, "Host ready");
 });
 
 test("a terminal joins the thread that is open in the sidebar, until the window stops serving", async () => {

@@ -464,6 +464,7 @@ test("plan mode reads, and changes nothing whatever the settings and rules allow
     'apply_patch("*** Begin Patch\\n*** Delete File: a.txt\\n*** End Patch")',
     'exec_command({ cmd: "touch b.txt", sandbox_permissions: "require_escalated" })',
     `write_stdin({ session_id: ${earlier.session_id}, chars: "touch b.txt\\n" })`,
+    'exec_command({ cmd: "rm -rf *" })',
     "label({ id: 1 })",
   ];
   for (const call of refused) expect((await thread.run(`await tools.${call}`)).error).toContain("plan mode");
@@ -471,7 +472,8 @@ test("plan mode reads, and changes nothing whatever the settings and rules allow
   const { text } = await thread.run(
     `text((await tools.exec_command({ cmd: "${commands}" })).output); await tools.look({})`,
   );
-  expect(text).toMatch(/as it was[^]*(Read-only file system|Operation not permitted)/);
+  expect(text).toMatch(/as it was[^]*(Read-only file system|Operation not permitted)[^]*Plan mode is on/);
+  expect(text).not.toContain("require_escalated");
   expect([readdirSync(owner.cwd).filter((name) => name.endsWith(".txt")), ran, methods]).toEqual([
     ["a.txt"],
     ["look"],

@@ -20,7 +20,7 @@ const FIXTURE = path.join(import.meta.dirname, "version-1");
 const LINES = readFileSync(path.join(FIXTURE, "journal.jsonl"), "utf8").trim().split("\n");
 const [HEADER, ...RECORDS] = LINES.map((line) => JSON.parse(line));
 /** What an item's last event repeats, and what another record implies. */
-const NEVER_STORED = /Delta$|^cell\/draft$|^model\/silent$|^store\/changed$/;
+const NEVER_STORED = /Delta$|^cell\/draft$|^model\/silent$|^store\/changed$|askedElsewhere$/;
 /** The kinds of record that the first release did not have. */
 const ADDED_SINCE = ["seen", "rewound", "commandStep", "stepsSplit", "redoDropped", ...RESULT_TYPES];
 

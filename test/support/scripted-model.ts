@@ -68,6 +68,12 @@ export class ScriptedRequest {
     this.#onProgress({ type: "text", delta });
   }
 
+  /** As the providers' layer reports an attempt that failed. The request stays open for the next. */
+  retry(cause: string, delayMs: number) {
+    this.#text = "";
+    this.#onProgress({ type: "retry", cause, delayMs });
+  }
+
   say(text: string) {
     this.stream(text);
     this.calls([]);

@@ -111,7 +111,7 @@ test("a thread with nothing in it yet can be archived and brought back", async (
   const updated = nextNews(owner.client, "thread/updated");
   await owner.client.request("thread/archive", { threadId });
   expect(await updated).toMatchObject({ thread: { archived: true } });
-  await expect(owner.open(threadId)).rejects.toThrow(/Unarchive it/);
+  await expect(owner.client.request("thread/resume", { threadId })).rejects.toThrow(/Unarchive it/);
   await owner.client.request("thread/unarchive", { threadId });
   expect((await owner.open(threadId)).readOnly).toBeNull();
 });
@@ -186,7 +186,7 @@ test("a fork has the history, options and store of its turn, undoes no edit, and
   const {
     thread: { id },
   } = await client.request("thread/fork", { threadId, lastTurnId });
-  expect(await titles(owner)).toEqual(["First (fork)", "First"]);
+  expect(await titles(owner)).toEqual(["Fork: First", "First"]);
   await client.request("thread/delete", { threadId });
   await owner.server.close();
 

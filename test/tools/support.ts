@@ -35,7 +35,7 @@ export const runPlan = (plan, signal = new AbortController().signal, effects = q
 
 /** The tools of a thread in `cwd`, with no gate before them. */
 export function toolsIn(cwd: string, settings = {}) {
-  const [events, mask] = [{ emit() {}, save() {} }, new Mask()];
+  const [events, mask] = [{ emit() {}, save() {}, tellBoth() {} }, new Mask()];
   const sessions = new ShellSessions(events, mask);
   const opened = openTools(Object.values(tools), {
     sessions,

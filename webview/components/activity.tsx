@@ -4,15 +4,15 @@ import { belongsToNoCall, countWaiting, describeApproval } from "../../src/proto
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
 import { Terminate } from "./cell-card.tsx";
-import { Stopwatch } from "./clock.tsx";
+import { Stopwatch, useNow } from "./clock.tsx";
 import { useSidebar } from "./context.ts";
 import { Icon, ShowMore } from "./controls.tsx";
 
 /** The last line of the thread, which screen readers announce as it changes. */
 export function Activity({ thread }: { thread: OpenThread }): VNode {
   const loading = !thread.summary.value && !thread.failure.value;
-  const working = thread.runningTurn.value && thread.approvals.value.length === 0;
-  const [asking] = thread.approvals.value;
+  const working = thread.runningTurn.value && thread.questions.value.length === 0;
+  const [asking] = thread.questions.value;
   const last = thread.timeline.value.rows.value.at(-1);
   return (
     <div class="activity" role="status">
@@ -33,6 +33,9 @@ export function Activity({ thread }: { thread: OpenThread }): VNode {
 function Working({ thread }: { thread: OpenThread }): VNode {
   const sidebar = useSidebar();
   const [turn, silentSinceMs] = [thread.runningTurn.value, thread.silentSinceMs.value];
+  const wait = thread.timeline.value.wait.value;
+  if (wait && wait.turnId === turn?.id && silentSinceMs === null && thread.cellDraft.value === null)
+    return <Waiting why={wait.why} retryAtMs={wait.retryAtMs} />;
   if (!turn || silentSinceMs === null) {
     return (
       <>
@@ -60,6 +63,22 @@ function Working({ thread }: { thread: OpenThread }): VNode {
   );
 }
 
+function Waiting({ why, retryAtMs }: { why: string; retryAtMs: number | undefined }): VNode {
+  useNow(retryAtMs === undefined ? null : 500);
+  const seconds = Math.ceil(((retryAtMs ?? 0) - Date.now()) / 1000);
+  return (
+    <span>
+      {why}
+      {retryAtMs !== undefined && (
+        <>
+          {" Trying again"}
+          <span aria-hidden="true">{seconds > 0 ? ` in ${seconds} s.` : "…"}</span>
+        </>
+      )}
+    </span>
+  );
+}
+
 interface PendingBarProps {
   thread: OpenThread;
   /** Scrolls to a row and puts the focus there. */
@@ -70,11 +89,12 @@ interface PendingBarProps {
 export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
   const { runningCells, rows } = thread.timeline.value;
   // No card shows these.
-  const cardless = thread.approvals.value.filter(belongsToNoCall);
-  const oldest = thread.approvals.value.find((approval) => !cardless.includes(approval));
+  const cardless = thread.questions.value.filter(belongsToNoCall);
+  const oldest = thread.questions.value.find((approval) => !cardless.includes(approval));
   const cells = runningCells.value
     .filter(({ turnId, cell }) => turnId !== thread.runningTurn.value?.id && cell.id !== rows.value.at(-1)?.key)
     .map(({ cell }) => cell);
+  const asking = new Set(thread.questions.value.map(({ cellId }) => cellId));
   if (!oldest && cardless.length === 0 && cells.length === 0) return null;
   return (
     <section class="docked outstanding" aria-label="Running and waiting">
@@ -85,7 +105,9 @@ export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
           <div key={id}>
             <button type="button" class="line" title="Show this cell" onClick={() => reveal(id)}>
               <Icon name="loading" />
-              <span class="ellipsis grow">Cell {cellId} is running</span>
+              <span class="ellipsis grow">
+                Cell {cellId} is {asking.has(cellId) ? "waiting" : "running"}
+              </span>
               <span class="aside">
                 <Stopwatch since={startedAtMs} />
               </span>
@@ -101,20 +123,23 @@ export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
 function PendingApprovals({ thread, oldest, reveal }: PendingBarProps & { oldest: Approval }): VNode {
   const sidebar = useSidebar();
   const openDialog = (): void => sidebar.post({ type: "review", requestId: oldest.requestId });
+  const isOurs = thread.approvals.value.includes(oldest);
   const show = (): void => {
     const key = thread.timeline.value.rowOf(oldest);
     if (key) reveal(key);
-    else openDialog();
+    else if (isOurs) openDialog();
   };
   return (
     <div>
       <button type="button" class="line" title="Show the question" onClick={show}>
         <Icon name="shield" tone="warning" />
-        <span class="ellipsis grow">Waiting for {countWaiting(thread.approvals.value)}</span>
+        <span class="ellipsis grow">Waiting for {countWaiting(thread.questions.value)}</span>
       </button>
-      <button type="button" class="link" title="Answer in a dialog" onClick={openDialog}>
-        Answer
-      </button>
+      {isOurs && (
+        <button type="button" class="link" title="Answer in a dialog" onClick={openDialog}>
+          Answer
+        </button>
+      )}
     </div>
   );
 }

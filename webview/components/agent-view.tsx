@@ -73,7 +73,7 @@ function AgentWork({ transcript }: { transcript: OpenThread }): VNode {
   if (fault) return <FailureBanner failure={failureOf(fault)} urgent retry={redraw} />;
   const failure = transcript.failure.value;
   // A question about the budget holds up every agent.
-  const questions = root.approvals.value.filter(
+  const questions = root.questions.value.filter(
     (approval) => belongsToNoCall(approval) || approval.calls.some(({ agent }) => agent?.id === id),
   );
   return (

@@ -7,11 +7,12 @@ import { AgentViews } from "./agent-view.tsx";
 import { PendingChanges } from "./changes.tsx";
 import { Composer } from "./composer.tsx";
 import { useSidebar } from "./context.ts";
-import { Banner, Icon } from "./controls.tsx";
-import { FailureBanner, TakeOverButton } from "./failure-banner.tsx";
+import { Icon } from "./controls.tsx";
+import { FailureBanner } from "./failure-banner.tsx";
 import { PlanView } from "./plan.tsx";
 import { Processes } from "./processes.tsx";
 import { SessionStrip } from "./session-strip.tsx";
+import { HostBanner, ReadOnlyBanner } from "./status-banners.tsx";
 import { AllThreads, isWaiting, ThreadMenu } from "./threads.tsx";
 import { Transcript } from "./transcript.tsx";
 import { Welcome } from "./welcome.tsx";
@@ -28,7 +29,7 @@ export function App(): VNode {
           <AllThreads />
         ) : (
           <>
-            {thread ? <Thread key={thread.id} thread={thread} /> : <Welcome />}
+            {thread ? <Thread key={thread.id} thread={thread} /> : <NewThread />}
             <Composer />
           </>
         )}
@@ -73,8 +74,18 @@ function Header(): VNode {
   );
 }
 
+function NewThread(): VNode {
+  return (
+    <>
+      <HostBanner />
+      <Welcome />
+      <Processes />
+    </>
+  );
+}
+
 function Thread({ thread }: { thread: OpenThread }): VNode {
-  const [failure, readOnly, session] = [thread.failure.value, thread.readOnly.value, thread.session.value];
+  const [failure, session] = [thread.failure.value, thread.session.value];
   // If one thread fails to render, the composer and the other threads stay usable.
   const [fault, redraw] = useErrorBoundary();
   if (fault) return <FailureBanner failure={failureOf(fault)} urgent retry={redraw} />;
@@ -82,13 +93,10 @@ function Thread({ thread }: { thread: OpenThread }): VNode {
     <>
       {session && <SessionStrip thread={thread} session={session} />}
       {failure && <FailureBanner failure={failure} urgent retry={() => thread.fetch()} />}
-      {readOnly && (
-        <Banner level="info" text={readOnly} urgent>
-          <TakeOverButton />
-        </Banner>
-      )}
+      <ReadOnlyBanner thread={thread} />
+      <HostBanner />
       <Transcript thread={thread} />
-      <Processes thread={thread} />
+      <Processes />
       <PlanView thread={thread} />
       <PendingChanges thread={thread} />
     </>

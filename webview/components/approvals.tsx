@@ -13,8 +13,25 @@ import { Reply } from "./user-question.tsx";
 export function Approvals({ thread, approvals }: { thread: OpenThread; approvals: Approval[] }): VNode {
   return (
     <ShowMore of={approvals} first={1}>
-      {(approval) => <Prompt key={approval.requestId} thread={thread} approval={approval} />}
+      {(approval) =>
+        thread.askedElsewhere.value.includes(approval) ? (
+          <AskedElsewhere key={approval.requestId} approval={approval} />
+        ) : (
+          <Prompt key={approval.requestId} thread={thread} approval={approval} />
+        )
+      }
     </ShowMore>
+  );
+}
+
+function AskedElsewhere({ approval }: { approval: Approval }): VNode {
+  const { title, subjects } = useMemo(() => describeApproval(approval), [approval]);
+  return (
+    <div class="approval" role="group" aria-label="Approval" tabIndex={-1}>
+      <strong>{title}</strong>
+      <Subjects subjects={subjects} />
+      <p class="muted">Answer this in the window or terminal that has the thread.</p>
+    </div>
   );
 }
 

@@ -5,7 +5,7 @@ import type { Review } from "../../src/protocol/app/approvals.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import { toolOf } from "../state/cell-calls.ts";
+import { isHeld, toolOf } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { CommandFiles } from "./changed-files.tsx";
 import { CommandOutput } from "./command-output.tsx";
@@ -19,7 +19,7 @@ const MAX_SUBJECT_LENGTH = 200;
 /** A call's status as an icon. `words` is shown in place of the duration, unless the call succeeded. */
 function statusOf(call: CallItem, waiting: boolean): { name: string; tone: string; words?: string } {
   if (waiting) return { name: "shield", tone: "warning", words: "waiting" };
-  if (call.status === "inProgress") return { name: "loading", tone: "", words: "running" };
+  if (call.status === "inProgress") return { name: "loading", tone: "", words: isHeld(call) ? "waiting" : "running" };
   if (call.status === "completed") return { name: "check", tone: "success" };
   if (call.error?.code === "cancelled")
     return { name: "stop-circle", tone: "muted", words: call.status === "declined" ? "not run" : "stopped" };
@@ -44,7 +44,7 @@ interface CallProps {
 }
 
 export function Call({ thread, call, showsOutput, grouped, children }: CallProps): VNode {
-  const waiting = thread.approvals.value.some(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
+  const waiting = thread.questions.value.some(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
   const { name, tone, words } = statusOf(call, waiting);
   const isCommand = call.type === "commandExecution";
   const subject = isCommand ? call.command : call.subject;

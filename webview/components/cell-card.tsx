@@ -3,13 +3,13 @@ import { count, formatDuration, formatNumber } from "../../src/base/text.ts";
 import { type CellItem, RUN_BY } from "../../src/protocol/app/items.ts";
 import { userQuestionIn, withoutAdvice } from "../../src/protocol/app/questions.ts";
 import type { CellId, TurnId } from "../../src/protocol/ids.ts";
-import type { CallSummary } from "../state/cell-calls.ts";
-import { changedBy, describeChanged } from "../state/changes.ts";
+import { type CallSummary, isHeld } from "../state/cell-calls.ts";
+import { describeChanged, type Totals } from "../state/changes.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Agents } from "./agents.tsx";
 import { Approvals } from "./approvals.tsx";
 import { CellOutput, TruncatedOutputs } from "./cell-output.tsx";
-import { AgentChanges, CallChanges } from "./changes.tsx";
+import { AgentChanges, CallChanges, useTotals } from "./changes.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
@@ -42,17 +42,20 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
   const { cellId } = cell;
   const running = cell.status === "inProgress";
   // A process that the cell left running can ask for a host after the cell has ended.
-  const approvals = thread.approvals.value.filter((approval) => approval.cellId === cellId);
-  const asking = approvals.length > 0;
+  const approvals = thread.questions.value.filter((approval) => approval.cellId === cellId);
   const calls = thread.timeline.value.callsOf(cellId).summary.value;
+  // Its commands may wait behind a question that another cell's command raised, such as Save and Run.
+  const isHeldUp = thread.questions.value.length > 0 && calls.running.length > 0 && calls.running.every(isHeld);
+  const asking = approvals.length > 0 || (running && isHeldUp);
   const expanded = thread.expanded(cell.id);
   const open = expanded.value ?? (running || asking || !past);
   const stale = cell.generation < (thread.session.value?.generation ?? 1);
 
-  const waiting = approvals.every(userQuestionIn) ? "asking" : "waiting";
+  const waiting = approvals.length > 0 && approvals.every(userQuestionIn) ? "asking" : "waiting";
   const { name, tone, words } = STATES[running && asking ? waiting : cell.status];
+  const changed = useTotals({ thread, scope: { type: "cell", cellId } }, open ? [] : calls.all);
   const facts = [
-    ...(open ? [] : describeWork(calls)),
+    ...(open ? [] : describeWork(calls, changed)),
     ...(cell.durationMs === null ? [] : [formatDuration(cell.durationMs)]),
   ];
   // A collapsed card has little room, so the check mark stands in for "Completed".
@@ -114,22 +117,21 @@ function CellChanges({
   return <CallChanges thread={thread} scope={scope} calls={calls.all} />;
 }
 
-function describeWork({ agents, all, unsuccessful }: CallSummary): string[] {
-  const changed = changedBy(all);
+function describeWork({ agents, all, unsuccessful }: CallSummary, changed: Totals | null): string[] {
   const failed = new Map(agents.counts).get("failed");
   return [
     agents.calls.length > 0 &&
       count(agents.calls.length, "agent") + (failed ? ` (${formatNumber(failed)} failed)` : ""),
     all.length > 0 && count(all.length, "call"),
     unsuccessful.length > 0 && `${formatNumber(unsuccessful.length)} unsuccessful`,
-    changed.files > 0 && agents.calls.length === 0 && describeChanged(changed),
+    changed !== null && agents.calls.length === 0 && describeChanged(changed),
   ].filter((fact) => fact !== false);
 }
 
 /** A button that stops the model waiting for a cell or command, and leaves that running. Shown during its turn. */
 export function HandBack({ thread, turnId }: { thread: OpenThread; turnId: TurnId | null }): VNode | null {
   const sidebar = useSidebar();
-  if (thread.isAgent || turnId !== thread.runningTurn.value?.id) return null;
+  if (turnId !== thread.runningTurn.value?.id || thread.readOnly.value) return null;
   return (
     <button
       type="button"

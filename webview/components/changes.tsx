@@ -20,11 +20,16 @@ const THROTTLE_MS = 250;
 /** A long list is asked for less often, so that listing takes at most a fifth of the time. */
 const REST_FACTOR = 4;
 
-/** A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. */
-function useReview({ root: thread }: OpenThread, scope: ReviewScope): ChangeList | null {
+/**
+ * A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. With no
+ * scope nothing is listed. `onlyTotals` spares the owner from comparing each file with the disk.
+ */
+function useReview({ root: thread }: OpenThread, scope: ReviewScope | null, onlyTotals = false): ChangeList | null {
   const sidebar = useSidebar();
   const review = useSignal<ChangeList | null>(null);
   useEffect(() => {
+    if (!scope) return undefined;
+    const request = { threadId: thread.id, scope, checked: onlyTotals ? [] : undefined };
     let [stale, listing, mounted] = [false, false, true];
     async function list(): Promise<void> {
       listing = true;
@@ -32,7 +37,7 @@ function useReview({ root: thread }: OpenThread, scope: ReviewScope): ChangeList
         while (stale && mounted) {
           stale = false;
           const startedAt = performance.now();
-          review.value = await sidebar.client.request("changes/list", { threadId: thread.id, scope });
+          review.value = await sidebar.client.request("changes/list", request);
           const rest = Math.max(THROTTLE_MS, REST_FACTOR * (performance.now() - startedAt));
           await new Promise((resolve) => setTimeout(resolve, rest));
         }
@@ -51,6 +56,15 @@ function useReview({ root: thread }: OpenThread, scope: ReviewScope): ChangeList
     };
   }, [thread, JSON.stringify(scope)]);
   return review.value;
+}
+
+/** What some calls have changed, counted as the bar above the composer counts. Null if nothing, or until it is known. */
+export function useTotals({ thread, scope }: ScopeProps, calls: readonly CallItem[]): Totals | null {
+  const plain = changedBy(calls);
+  // The review does not know an agent's cells.
+  const review = useReview(thread, plain || thread.isAgent ? null : scope, true);
+  const totals = plain ?? (review && totalsOfRows(review.files));
+  return totals?.files ? totals : null;
 }
 
 /** What the person should know before they decide. */
@@ -147,8 +161,8 @@ function ReviewedFiles({ thread, review, act }: { thread: OpenThread; review: Ch
 /** The changes of a cell, or of a call that the model made directly. */
 export function CallChanges({ thread, scope, calls }: ScopeProps & { calls: CallItem[] }): VNode | null {
   const act = useActions({ thread, scope });
-  const totals = changedBy(calls);
-  if (totals.files === 0) return null;
+  const totals = useTotals({ thread, scope }, calls);
+  if (!totals) return null;
   return (
     <div class="changes" role="group" aria-label="Changes">
       <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
@@ -170,7 +184,7 @@ export function AgentChanges({ thread, scope, isDocked }: ScopeProps & { isDocke
         thread={thread}
         scope={scope}
         totals={totals}
-        words={describeChanged({ ...totals, isExact: true })}
+        words={describeChanged(totals)}
         act={act}
       >
         <ReviewedFiles thread={thread} review={review} act={act} />

@@ -1,6 +1,7 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Attachment } from "../../src/protocol/app/attachments.ts";
+import { distinctLabels } from "../state/attachment-labels.ts";
 import { hasContent } from "../state/drafts.ts";
 import { chooseModel } from "../state/option-choices.ts";
 import { useSidebar } from "./context.ts";
@@ -168,6 +169,7 @@ function DraftAttachments(): VNode | null {
   const offered = attachments.some(({ label }) => label === selection) ? null : selection;
   if (attachments.length === 0 && !offered) return null;
 
+  const labels = distinctLabels(attachments);
   const remove = (attachment: Attachment): void => {
     sidebar.detach(attachment);
     sidebar.focusRequests.value++;
@@ -185,9 +187,9 @@ function DraftAttachments(): VNode | null {
           ) : (
             <Icon name={ICONS[attachment.kind]} />
           )}
-          <span class="ellipsis">{attachment.label}</span>
+          <span class="ellipsis">{labels[index]}</span>
           {attachment.kind === "file" && attachment.note && <span class="note">{attachment.note}</span>}
-          <IconButton icon="close" label={`Remove ${attachment.label}`} onClick={() => remove(attachment)} />
+          <IconButton icon="close" label={`Remove ${labels[index]}`} onClick={() => remove(attachment)} />
         </li>
       ))}
       {offered && (

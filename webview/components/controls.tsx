@@ -96,14 +96,16 @@ interface BannerProps {
   text: string;
   /** Screen readers announce it at once. */
   urgent?: boolean;
+  /** It is history: the thread has gone on since. */
+  past?: boolean;
   /** Buttons that may fix the problem. */
   children?: ComponentChildren;
 }
 
-export function Banner({ level, text, urgent, children }: BannerProps): VNode {
+export function Banner({ level, text, urgent, past, children }: BannerProps): VNode {
   return (
-    <div class={`banner ${level}`} role={urgent ? "alert" : "note"}>
-      <Icon name={level} tone={level} label={level} />
+    <div class={`banner ${past ? "past" : level}`} role={urgent ? "alert" : "note"}>
+      <Icon name={level} tone={past ? "muted" : level} label={level} />
       <div>
         <p>{text}</p>
         {children && <div class="actions">{children}</div>}

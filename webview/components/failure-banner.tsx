@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import type { ErrorCode, Failure } from "../../src/base/errors.ts";
 import type { SidebarCommand } from "../../src/protocol/app/sidebar.ts";
 import { useSidebar } from "./context.ts";
@@ -17,17 +17,27 @@ const REMEDIES: Partial<Record<ErrorCode, Remedy[]>> = {
   internal: [SHOW_LOG],
 };
 
+const REMOTE_HOST_REMEDIES: Remedy[] = [
+  ["Set Host Token", "codeMode.setHostToken"],
+  ["Test Connection", "codeMode.testConnection"],
+];
+
 /** An error, with the buttons that may fix it. */
 export function FailureBanner({
   failure,
   urgent,
   retry,
+  children,
 }: {
   failure: Failure;
   urgent?: boolean;
   retry?: () => void;
+  /** More buttons. */
+  children?: ComponentChildren;
 }): VNode {
-  const buttons = (REMEDIES[failure.code] ?? []).map(([label, command]) => (
+  const isRemote = useSidebar().owner.host.value?.name.includes("://");
+  const remedies = failure.code === "host_unavailable" && isRemote ? REMOTE_HOST_REMEDIES : REMEDIES[failure.code];
+  const buttons: ComponentChildren[] = (remedies ?? []).map(([label, command]) => (
     <CommandButton key={command} command={command} look="link">
       {label}
     </CommandButton>
@@ -40,6 +50,7 @@ export function FailureBanner({
       </button>,
     );
   }
+  if (children) buttons.push(children);
   return (
     <Banner level={failure.code === "over_budget" ? "warning" : "error"} text={failure.message} urgent={urgent}>
       {buttons.length > 0 && buttons}

@@ -3,7 +3,7 @@ import { useRef } from "preact/hooks";
 import { count, formatNumber } from "../../src/base/text.ts";
 import type { CallItem, CellItem } from "../../src/protocol/app/items.ts";
 import type { Period } from "../state/call-times.ts";
-import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
+import { type CallSummary, isHeld, isUnsuccessful } from "../state/cell-calls.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { CallBar, CallTimeline } from "./call-timeline.tsx";
 import { Call, isPrinting } from "./calls.tsx";
@@ -44,13 +44,16 @@ export function NestedCalls({ thread, cell, calls }: CallsProps): VNode | null {
     </Call>
   );
   const tools = byTool.slice(0, MAX_LISTED).map(([tool]) => tool);
+  const asked = new Set(thread.questions.value.flatMap((question) => question.calls.map(({ itemId }) => itemId)));
+  const waiting = running.filter((call) => isHeld(call) || asked.has(call.id)).length;
   const tally = (
     <>
       <Icon name="tools" tone="muted" />
       <span class="ellipsis grow tally">
         <span>{count(all.length, "call")}</span>{" "}
         {unsuccessful.length > 0 && <span class="error">{formatNumber(unsuccessful.length)} unsuccessful </span>}
-        {running.length > 0 && <span class="muted">{formatNumber(running.length)} running </span>}
+        {running.length > waiting && <span class="muted">{formatNumber(running.length - waiting)} running </span>}
+        {waiting > 0 && <span class="muted">{formatNumber(waiting)} waiting </span>}
         <span class="muted when-wide">{tools.join(", ")}</span>
       </span>
     </>

@@ -8,21 +8,25 @@ import { useComposer, useSidebar } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
 
+/** In place of the cause, which the host's own banner gives for as long as it holds. */
+const WITHOUT_HOST = "The host was unavailable, so the model used direct tools.";
+
 interface NoticeProps {
   thread: OpenThread;
   notice: Extract<Item, { type: "notice" }>;
   turnId: TurnId | null;
+  /** The person has sent a message since. */
+  past: boolean;
 }
 
-export function Notice({ thread, notice, turnId }: NoticeProps): VNode {
+export function Notice({ thread, notice, turnId, past }: NoticeProps): VNode {
   const sidebar = useSidebar();
   const composer = useComposer(thread);
   const { level, text, remedy, itemId, generation, opensTurn, branch } = notice;
   const goOn = remedy === "continueTurn" && composer.retryOf(turnId);
   // Read first, so that a branch that was deleted gives an error here, and not an empty view.
   const openBranch = async (threadId: ThreadId): Promise<void> => {
-    const { archived } = (await sidebar.client.request("thread/read", { threadId })).thread;
-    if (archived) await sidebar.client.request("thread/unarchive", { threadId });
+    await sidebar.client.request("thread/read", { threadId });
     sidebar.show(threadId);
   };
   if (opensTurn && turnId) {
@@ -40,17 +44,18 @@ export function Notice({ thread, notice, turnId }: NoticeProps): VNode {
     return (
       <div class="generation" role="note">
         <h2 class="divider">
-          <Icon name="debug-restart" tone="warning" />
+          <Icon name="debug-restart" tone={level === "info" ? "muted" : "warning"} />
           Generation {generation}
         </h2>
         <p class="muted">{text}</p>
       </div>
     );
   }
+  if (notice.aboutHost) return <Banner level={level} text={level === "info" ? text : WITHOUT_HOST} past />;
   return (
-    <Banner level={level} text={text}>
+    <Banner level={level} text={text} past={past}>
       {remedy === "undoEdit" && itemId && <InterruptedActions thread={thread} scope={{ type: "item", itemId }} />}
-      {remedy === "setUpSandbox" && (
+      {remedy === "setUpSandbox" && !past && (
         <CommandButton command="codeMode.setUpSandbox" look="link">
           Set Up Sandbox
         </CommandButton>

@@ -46,7 +46,7 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
     case "contextCompaction":
       return <Compaction thread={thread} compaction={item} />;
     case "notice":
-      return <Notice thread={thread} notice={item} turnId={turnId} />;
+      return <Notice thread={thread} notice={item} turnId={turnId} past={past} />;
     case "cell":
       return <CellCard thread={thread} cell={item} turnId={turnId} past={past} />;
     case "imageView":
@@ -61,13 +61,13 @@ export function TimelineRow({ thread, row }: { thread: OpenThread; row: Row }): 
 
 /** A call that the model made outside any cell. */
 function DirectCall({ thread, call, turnId }: { thread: OpenThread; call: CallItem; turnId: TurnId | null }): VNode {
-  const approvals = thread.approvals.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
+  const approvals = thread.questions.value.filter(({ calls }) => calls.some(({ itemId }) => itemId === call.id));
   // A command that is listed as a process has been handed back already.
   const awaited =
     call.type === "commandExecution" &&
     call.status === "inProgress" &&
     call.allowedBecause !== undefined &&
-    !thread.processes.value.some(({ command }) => command === call.command);
+    !thread.processes.value.some(({ itemId }) => itemId === call.id);
   return (
     <article class="card" aria-label="Tool call">
       <Call thread={thread} call={call} showsOutput={isPrinting(call)} />
@@ -85,7 +85,7 @@ function DirectCall({ thread, call, turnId }: { thread: OpenThread; call: CallIt
 
 /** An agent that the model started outside any cell. */
 function DirectAgent({ thread, call }: { thread: OpenThread; call: AgentCall }): VNode {
-  const approvals = thread.approvals.value.filter((approval) => thread.timeline.value.rowOf(approval) === call.id);
+  const approvals = thread.questions.value.filter((approval) => thread.timeline.value.rowOf(approval) === call.id);
   return (
     <article class="card" aria-label="Agent">
       <AgentLine thread={thread} call={call} />

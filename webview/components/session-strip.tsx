@@ -3,7 +3,6 @@ import { count } from "../../src/base/text.ts";
 import type { HostStatus, SessionStatus, StoreStatus } from "../../src/protocol/app/thread.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Disclosure, Icon } from "./controls.tsx";
-import { FailureBanner } from "./failure-banner.tsx";
 import { StoreInspector } from "./store-inspector.tsx";
 
 const HOST_ICONS: Record<HostStatus["state"], { name: string; tone: string }> = {
@@ -12,6 +11,32 @@ const HOST_ICONS: Record<HostStatus["state"], { name: string; tone: string }> = 
   ready: { name: "circle-filled", tone: "success" },
   unavailable: { name: "error", tone: "error" },
 };
+
+/** This window's host says nothing about a thread that runs elsewhere, or not at all. */
+const ELSEWHERE = {
+  following: { icon: { name: "eye", tone: "muted" }, words: "Following" },
+  archived: { icon: { name: "archive", tone: "muted" }, words: "Archived" },
+  transcript: { icon: { name: "eye", tone: "muted" }, words: "Agent" },
+};
+
+interface HostWording {
+  icon: { name: string; tone: string };
+  words: ComponentChildren;
+  tone?: string;
+}
+
+function describeHost({ name, state, detail }: HostStatus, access: OpenThread["access"]["value"]): HostWording {
+  if (access !== "writable") return ELSEWHERE[access];
+  if (name === "disabled") return { icon: HOST_ICONS.idle, words: "Cells off" };
+  const isRetrying = state === "connecting" && detail !== null;
+  const words = (
+    <>
+      Host {isRetrying ? "reconnecting" : state}
+      <span class="when-wide"> ({name})</span>
+    </>
+  );
+  return { icon: HOST_ICONS[state], words, ...(isRetrying && { tone: "warning" }) };
+}
 
 function describeStore(store: StoreStatus, isEmpty: boolean): ComponentChildren {
   if (store.type !== "restored") return store.type === "notReported" ? "not reported" : store.type;
@@ -27,16 +52,12 @@ function describeStore(store: StoreStatus, isEmpty: boolean): ComponentChildren 
 export function SessionStrip({ thread, session }: { thread: OpenThread; session: SessionStatus }): VNode {
   const { host, generation, store } = session;
   const keys = thread.storeKeys.value;
-  const retrying = host.state === "connecting" && host.detail !== null;
+  const { icon, words, tone } = describeHost(host, thread.access.value);
   const summary = (
     <>
-      <Icon {...HOST_ICONS[host.state]} />
+      <Icon {...icon} />
       <span class="facts grow">
-        <span class={retrying ? "warning" : ""}>
-          Host {retrying ? "reconnecting" : host.state}
-          <span class="when-wide"> ({host.name})</span>
-        </span>{" "}
-        <span class={generation === 1 ? "sr-only-when-narrow" : ""}>Generation {generation}</span>{" "}
+        <span class={tone}>{words}</span> <span>Generation {generation}</span>{" "}
         <span class={store.type === "lost" ? "warning" : ""}>
           Store {describeStore(store, keys.length === 0)}
           {keys.length > 0 && `, ${count(keys.length, "key")}`}
@@ -48,7 +69,7 @@ export function SessionStrip({ thread, session }: { thread: OpenThread; session:
     <section class="strip" aria-label="Session">
       <Disclosure summary={summary}>
         <div class="store">
-          {host.detail && <FailureBanner failure={{ code: "host_unavailable", message: host.detail }} />}
+          {host.detail && thread.access.value === "writable" && <p class="empty">{host.detail}</p>}
           <StoreInspector thread={thread} />
         </div>
       </Disclosure>

@@ -51,8 +51,10 @@ export function ThreadMenu({ thread, label }: { thread: ThreadSummary; label: st
 }
 
 function StatusIcon({ thread }: { thread: ThreadSummary }): VNode {
+  const hasProcess = useSidebar().owner.processes.value.some((each) => each.thread.id === thread.id);
   if (isWaiting(thread)) return <Icon name="shield" tone="warning" label="Waiting for approval" />;
   if (thread.status.type === "active") return <Icon name="loading" label="Running" />;
+  if (hasProcess) return <Icon name="terminal" label="Has a background process" />;
   return <Icon name={thread.archived ? "archive" : "comment"} tone="muted" />;
 }
 
@@ -69,7 +71,7 @@ export function ThreadRows({ threads }: { threads: ThreadSummary[] }): VNode {
             class="line"
             title={titleOf(thread)}
             aria-current={thread.id === sidebar.thread.value?.id}
-            onClick={(event) => (thread.archived ? openMenu(event) : sidebar.show(thread.id))}
+            onClick={() => sidebar.show(thread.id)}
           >
             <StatusIcon thread={thread} />
             <span class="ellipsis grow">{titleOf(thread)}</span>

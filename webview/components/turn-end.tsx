@@ -1,12 +1,16 @@
 import type { VNode } from "preact";
+import type { Failure } from "../../src/base/errors.ts";
 import { count } from "../../src/base/text.ts";
 import type { Turn } from "../../src/protocol/app/thread.ts";
 import { describeCost, type Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useComposer, useSidebar } from "./context.ts";
-import { CopyButton, Icon, IconButton } from "./controls.tsx";
+import { Banner, CopyButton, Icon, IconButton } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
+
+const NO_HOST =
+  "The turn stopped, because the host was unavailable and your settings allow no direct tools in its place.";
 
 /** How a turn ended and what it cost. The newest, if it failed, can be tried again. */
 export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
@@ -22,7 +26,7 @@ export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): V
   };
   return (
     <>
-      {failure && <FailureBanner failure={failure} urgent={retry !== undefined} retry={retry} />}
+      {failure && <TurnFailure failure={failure} retry={retry} />}
       {!failure && turn.status !== "completed" && (
         <p class="activity">
           <Icon name="stop-circle" />
@@ -37,6 +41,25 @@ export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): V
         {turn.usage && turn.usage.requests > 0 && <Tokens {...turn.usage} />}
       </div>
     </>
+  );
+}
+
+/** Only the newest turn's failure still calls for a remedy. The host's has a banner of its own while it lasts. */
+function TurnFailure({ failure, retry }: { failure: Failure; retry: (() => void) | undefined }): VNode {
+  if (failure.code !== "host_unavailable")
+    return retry ? (
+      <FailureBanner failure={failure} urgent retry={retry} />
+    ) : (
+      <Banner level="error" text={failure.message} past />
+    );
+  return (
+    <Banner level="error" text={NO_HOST} past>
+      {retry && (
+        <button type="button" class="link" onClick={retry}>
+          Try again
+        </button>
+      )}
+    </Banner>
   );
 }
 

@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import type { CallItem } from "../../src/protocol/app/items.ts";
+import { type CallItem, changesSomething } from "../../src/protocol/app/items.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
 import { type AgentList, isAgentCall, listAgents } from "./agent-list.ts";
 
@@ -22,6 +22,10 @@ export function toolOf(call: CallItem): string {
 }
 
 export const isUnsuccessful = ({ status }: CallItem): boolean => status === "failed" || status === "declined";
+
+/** It has not been let through the gate yet. A read says that it was only when it ends, so it never counts. */
+export const isHeld = (call: CallItem): boolean =>
+  call.status === "inProgress" && call.allowedBecause === undefined && changesSomething(call);
 
 /** The calls of one cell. Their summary is computed only while a card shows it, and once for a batch of events. */
 export class CellCalls {

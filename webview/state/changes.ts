@@ -1,5 +1,5 @@
 import { count } from "../../src/base/text.ts";
-import type { FileChange, ReviewFile } from "../../src/protocol/app/changes.ts";
+import type { CommandChanges, ReviewFile } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 
 /** A few files with no lines are usual: images, say. */
@@ -11,19 +11,9 @@ export interface Totals {
   removed: number;
 }
 
-/** Several edits may change one file. A move counts as the two files that its review lists. */
-function totalsOf(
-  changes: readonly (Pick<FileChange, "path" | "added" | "removed"> & { kind: FileChange["kind"] | string })[],
-): Totals {
-  const paths = new Set<string>();
-  const totals = { added: 0, removed: 0 };
-  for (const { path, kind, added, removed } of changes) {
-    paths.add(path);
-    if (typeof kind === "object" && kind.type === "update" && kind.move_path) paths.add(kind.move_path);
-    totals.added += added;
-    totals.removed += removed;
-  }
-  return { files: paths.size, ...totals };
+function totalsOf(changes: readonly Omit<Totals, "files">[]): Totals {
+  const sum = (lines: "added" | "removed"): number => changes.reduce((all, change) => all + change[lines], 0);
+  return { files: changes.length, added: sum("added"), removed: sum("removed") };
 }
 
 /** A command that changes very much has the lines of only its first files counted, and their sum would mislead. */
@@ -33,23 +23,28 @@ export function totalsOfRows(rows: readonly ReviewFile[]): Totals {
   return { ...totalsOf(uncounted.length > MAX_UNCOUNTED ? [] : unmoved), files: rows.length };
 }
 
-/** What the edits and commands among these calls have changed. A command that changes many files names only some. */
-export function changedBy(calls: readonly CallItem[]): Totals & { isExact: boolean } {
-  const edits = calls.flatMap((call) => (call.type === "fileChange" && call.status === "completed" ? call : []));
-  const reports = calls.flatMap((call) =>
-    call.type === "commandExecution" && call.changed?.total ? call.changed : [],
+/**
+ * What the edits and commands among these calls have changed, or undefined if only the review can tell: where a file
+ * was changed twice, and so may be as it was, or was moved, or a command names only some of its files.
+ */
+export function changedBy(calls: readonly CallItem[]): Totals | undefined {
+  const edits = calls.flatMap((call) =>
+    call.type === "fileChange" && call.status === "completed" ? call.changes : [],
   );
-  // Commands that ran together each report all that they changed between them.
-  const commands = [...new Map(reports.map((one, at) => [one.shared ? JSON.stringify(one) : at, one])).values()];
-  const totals = totalsOf([...edits.flatMap(({ changes }) => changes), ...commands.flatMap(({ files }) => files)]);
-  if (commands.every(({ files, total }) => files.length === total)) return { ...totals, isExact: true };
-  const files = commands.reduce((most, { total }) => Math.max(most, total), totals.files);
-  return { files, added: 0, removed: 0, isExact: edits.length + commands.length === 1 };
+  const reports = calls.flatMap((call) => (call.type === "commandExecution" && call.changed) || []);
+  const changes = [...edits, ...reports.flatMap(({ files }) => files)];
+  const isPlain =
+    new Set(changes.map(({ path }) => path)).size === changes.length &&
+    !edits.some(({ kind }) => kind.type === "update" && kind.move_path) &&
+    reports.every(({ files, total }) => files.length === total && !mayHoldMove(files));
+  return isPlain ? totalsOf(changes) : undefined;
 }
 
-export function describeChanged({ files, isExact }: ReturnType<typeof changedBy>): string {
-  return `${isExact ? "" : "at least "}${count(files, "file")} changed`;
+function mayHoldMove(files: CommandChanges["files"]): boolean {
+  return files.some(({ kind }) => kind === "add") && files.some(({ kind }) => kind === "delete");
 }
+
+export const describeChanged = ({ files }: Totals): string => `${count(files, "file")} changed`;
 
 /** A path as the explorer shows it: its name, and its folder within the workspace. */
 export function splitPath(path: string, cwd: string): { name: string; folder: string } {

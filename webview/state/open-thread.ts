@@ -1,4 +1,4 @@
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { type Failure, failureOf } from "../../src/base/errors.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
 import type { AppClient } from "../../src/protocol/app/client.ts";
@@ -20,6 +20,14 @@ const RECENT_ROWS = 20;
 const isStreamed = ({ method }: NumberedEvent): boolean =>
   method.startsWith("item/") || method === "cell/draft" || method === "thread/usage/updated";
 
+function outputsOfProcesses({ processes, entries }: ThreadState): Map<number, string> {
+  const outputs = processes.values().map(({ sessionId, itemId }) => {
+    const item = itemId && entries.get(itemId)?.item;
+    return [sessionId, item?.type === "commandExecution" ? item.aggregatedOutput : ""] as const;
+  });
+  return new Map(outputs);
+}
+
 /** The open thread's state, as signals: an event redraws only what it changed. */
 export class OpenThread {
   readonly id: ThreadId;
@@ -29,12 +37,26 @@ export class OpenThread {
   readonly summary = signal<ThreadSummary | null>(null);
   readonly failure = signal<Failure | null>(null);
   readonly readOnly = signal<string | null>(null);
+  /** Whether this window can work in the thread, and if not, why. */
+  readonly access = computed(() => {
+    const { archived, parentId } = this.summary.value ?? {};
+    if (this.readOnly.value === null) return "writable";
+    return archived ? "archived" : parentId ? "transcript" : "following";
+  });
   readonly timeline = signal(new Timeline());
   readonly session = signal<SessionStatus | null>(null);
   readonly runningTurn = signal<Turn | undefined>(undefined);
   readonly approvals = signal<Approval[]>([]);
+  readonly askedElsewhere = signal<Approval[]>([]);
+  /** Every question that the thread waits on, whichever window can answer it. */
+  readonly questions = computed(() => [...this.approvals.value, ...this.askedElsewhere.value]);
+  readonly isWorking = computed(
+    () => this.runningTurn.value !== undefined || this.timeline.value.runningCells.value.length > 0,
+  );
   readonly storeKeys = signal<StoreKey[]>([]);
   readonly processes = signal<BackgroundProcess[]>([]);
+  /** By session id. */
+  readonly processOutputs = signal<ReadonlyMap<number, string>>(new Map());
   readonly changes = signal(EMPTY_SNAPSHOT.changes);
   readonly plan = signal<Plan | null>(null);
   readonly options = signal(EMPTY_SNAPSHOT.options);
@@ -143,6 +165,9 @@ export class OpenThread {
     this.earlier.value = state.earlier;
     if (changedBy("turn/started", "turn/completed")) this.runningTurn.value = activeTurn(state);
     if (changedBy("approval/requested", "serverRequest/resolved")) this.approvals.value = [...state.approvals.values()];
+    if (changedBy("approval/askedElsewhere", "serverRequest/resolved"))
+      this.askedElsewhere.value = [...state.askedElsewhere.values()];
+    if (state.processes.size > 0) this.processOutputs.value = outputsOfProcesses(state);
     if (changedBy("process/started", "process/ended")) this.processes.value = [...state.processes.values()];
     if (changedBy("store/changed")) this.storeKeys.value = [...state.storeKeys.values()];
   }

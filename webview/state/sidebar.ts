@@ -15,6 +15,8 @@ import { EditorLink } from "./editor-link.ts";
 import { McpServers } from "./mcp-servers.ts";
 import { OpenAgents } from "./open-agents.ts";
 import { OpenThread } from "./open-thread.ts";
+import { OwnerStatus } from "./owner-status.ts";
+import { dropWhenOutdated } from "./refusals.ts";
 import { builtinIn, runBuiltin, savedCellIn } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
 import { ThreadList } from "./thread-list.ts";
@@ -34,6 +36,7 @@ export class Sidebar {
   readonly list = new ThreadList(this.client);
   readonly listing = signal(false);
   readonly mcp = new McpServers(this.client);
+  readonly owner = new OwnerStatus(this.client);
   /** Null for a new thread, which the owner starts with its first message. */
   readonly thread = signal<OpenThread | null>(null);
   readonly agents = new OpenAgents(this.client);
@@ -74,7 +77,8 @@ export class Sidebar {
 
   start(): void {
     this.attempt(this.client.request("initialize", { clientInfo: { name: "sidebar", version: VERSION } }));
-    this.attempt(this.client.request("host/start", {}));
+    this.attempt(this.owner.follow());
+    dropWhenOutdated(this.refusal, { host: this.owner.host, thread: this.thread });
     this.client.listen((notifications) => notifications.forEach((notification) => this.#apply(notification)));
     this.thread.value?.fetch();
     this.list.follow();
@@ -276,7 +280,8 @@ export class Sidebar {
       if (shown?.id === params.threadId) this.#open(null);
       this.drafts.forget(params.threadId);
     } else if (method === "thread/updated" && shown?.id === params.thread.id) {
-      if (params.thread.archived) this.attempt(this.#closeIfArchived(shown));
+      if (shown.access.value === "archived") shown.fetch();
+      else if (params.thread.archived) this.attempt(this.#closeIfArchived(shown));
       else shown.summary.value = params.thread;
     }
   }

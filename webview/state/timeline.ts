@@ -23,6 +23,8 @@ export class Timeline {
   readonly lastMessageAt = signal(0);
   readonly lastTurnId = signal<TurnId | undefined>(undefined);
   readonly runningCells = signal<{ turnId: TurnId | null; cell: CellItem }[]>([]);
+  /** What a turn last said that it waits for, until anything else comes of that turn. It has no row. */
+  readonly wait = signal<{ turnId: TurnId | null; why: string; retryAtMs?: number | undefined } | null>(null);
   readonly #rows = new Map<ItemId, ItemRow>();
   readonly #cells = new Map<CellId, ItemId>();
   readonly #answers = new Map<TurnId | null, string>();
@@ -108,8 +110,14 @@ export class Timeline {
     if (item.type === "cell") this.#track(item, turnId);
     // An entry that was sent ahead of its page gets its row once that page is loaded.
     if (entry.ahead) return undefined;
+    if (item.type === "notice" && item.wait) {
+      this.wait.value = { ...item.wait, turnId };
+      return undefined;
+    }
     if (item.type === "agentMessage" && item.text) this.#answers.set(turnId, item.text);
     const known = this.#rows.get(item.id);
+    const isProgress = item.type === "contextCompaction" || (!known && item.type !== "userMessage");
+    if (isProgress && turnId === this.wait.peek()?.turnId) this.wait.value = null;
     if (known) {
       known.entry.value = entry;
       return undefined;

@@ -10,7 +10,7 @@ import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 import { carrySkills } from "../customisations/loaded-skills.ts";
 import { type Meter, recordUsage } from "./meter.ts";
-import { describeRetry } from "./reply-items.ts";
+import { tellOfRetry } from "./reply-items.ts";
 import { openRequest, retain } from "./retained.ts";
 import { describeSituation } from "./situation.ts";
 import { summarize } from "./summary.ts";
@@ -103,7 +103,7 @@ export async function compact(
     const room = Math.max(MIN_ROOM_TOKENS, roomIn(request, window) * accuracy);
     const maxTokens = Math.floor(Math.min(MAX_SUMMARY_TOKENS, room / 5));
     const onProgress = (progress: ModelProgress): void => {
-      if (progress.type === "retry") recorder.notice("info", describeRetry(progress), turnId);
+      if (progress.type === "retry") tellOfRetry(recorder, turnId, progress);
     };
     const job = { model: meter.wrap(model, turnId), request, window, maxTokens, onProgress };
     const summary = await summarize(job, signal);

@@ -5,13 +5,16 @@ import type { Item } from "../../protocol/app/items.ts";
 import type { ItemId, TurnId } from "../../protocol/ids.ts";
 
 type Kind = "text" | "reasoning";
+type Retry = Extract<ModelProgress, { type: "retry" }>;
 
 function itemOf(kind: Kind, id: ItemId, text: string): Item {
   return kind === "text" ? { type: "agentMessage", id, text } : { type: "reasoning", id, summary: [text], content: [] };
 }
 
-export function describeRetry({ cause, delayMs }: Extract<ModelProgress, { type: "retry" }>): string {
-  return delayMs > 0 ? `${cause} Trying again in ${Math.ceil(delayMs / 1000)} s.` : cause;
+export function tellOfRetry(recorder: Recorder, turnId: TurnId, { cause, delayMs }: Retry): void {
+  if (delayMs === 0) return recorder.notice("info", cause, turnId);
+  const wait = { why: cause, retryAtMs: Date.now() + delayMs };
+  recorder.notice("info", `${cause} Trying again in ${Math.ceil(delayMs / 1000)} s.`, turnId, { wait });
 }
 
 /** Turns one streaming reply into items: a new one each time it moves between reasoning and text. */
@@ -19,6 +22,8 @@ export class ReplyItems {
   readonly #recorder: Recorder;
   readonly #turnId: TurnId;
   #open: { kind: Kind; id: ItemId; text: string } | undefined;
+  /** The items of the current attempt. */
+  readonly #shown: { kind: Kind; id: ItemId }[] = [];
   #said = "";
 
   constructor(recorder: Recorder, turnId: TurnId) {
@@ -33,10 +38,10 @@ export class ReplyItems {
 
   take(progress: ModelProgress): void {
     if (progress.type === "retry") {
-      this.close();
+      this.#withdraw();
       this.endDraft();
       this.#said = "";
-      this.#recorder.notice("info", describeRetry(progress), this.#turnId);
+      tellOfRetry(this.#recorder, this.#turnId, progress);
     } else if (progress.type === "source") {
       this.close();
       this.#recorder.emit({ method: "cell/draft", params: { delta: progress.delta } });
@@ -59,7 +64,17 @@ export class ReplyItems {
     if (!this.#open) return;
     const { kind, id, text } = this.#open;
     this.#open = undefined;
-    this.#recorder.emit({ method: "item/completed", params: { turnId: this.#turnId, item: itemOf(kind, id, text) } });
+    this.#complete(itemOf(kind, id, text));
+  }
+
+  /** Empties the items of an attempt that failed. The model never gets them back, and the next attempt starts over. */
+  #withdraw(): void {
+    this.#open = undefined;
+    for (const { kind, id } of this.#shown.splice(0)) this.#complete(itemOf(kind, id, ""));
+  }
+
+  #complete(item: Item): void {
+    this.#recorder.emit({ method: "item/completed", params: { turnId: this.#turnId, item } });
   }
 
   #append(kind: Kind, delta: string): void {
@@ -69,6 +84,7 @@ export class ReplyItems {
       if (kind === "reasoning" && delta.trim() === "") return;
       this.close();
       this.#open = { kind, id: randomUUID() as ItemId, text: "" };
+      this.#shown.push(this.#open);
       this.#recorder.emit({ method: "item/started", params: { turnId, item: itemOf(kind, this.#open.id, "") } });
     }
     this.#open.text += delta;

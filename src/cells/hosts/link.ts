@@ -15,6 +15,7 @@ const GRACE_MS = 15_000;
 const FIRST_TRIES = 3;
 /** The longest pause between two hosts that refuse a session. */
 const LAST_REFUSAL_MS = 1000;
+const SHUTTING_DOWN = "Code Mode is shutting down.";
 
 /** Jitter keeps the owners of one restarted host from all coming back at once. */
 function backoff(failures: number, longestMs: number): number {
@@ -59,8 +60,7 @@ export class HostLink {
   /** The open connection, or a new attempt at one. Rejects with `host_unavailable`. */
   connect(): Promise<SharedConnection> {
     if (this.#current) return Promise.resolve(this.#current.shared);
-    if (this.#lifetime.signal.aborted)
-      return Promise.reject(new CodeModeError("host_unavailable", "Code Mode is shutting down."));
+    if (this.#lifetime.signal.aborted) return Promise.reject(new CodeModeError("host_unavailable", SHUTTING_DOWN));
     const waiting = (this.#waiting ??= Promise.withResolvers());
     this.#tryNow();
     return waiting.promise;
@@ -71,8 +71,11 @@ export class HostLink {
     const giveUpAt = Date.now() + GRACE_MS;
     for (let refusals = 0; ; refusals++) {
       const shared = await this.connect();
+      const { signal } = this.#lifetime;
+      // A wire knows only that it was closed, not why.
+      const lost = (cause: CodeModeError): void => holder.lost(signal.aborted ? signal.reason : cause);
       try {
-        return await shared.lease(holder);
+        return await shared.lease({ ...holder, lost });
       } catch (error) {
         if (!(error instanceof CodeModeError && error.code === "overloaded")) throw error;
         if (Date.now() > giveUpAt) throw new CodeModeError("host_unavailable", error.message);
@@ -85,7 +88,8 @@ export class HostLink {
   /** Ends the connection, and with it every session. The next one is made through `provider`. */
   async replace(provider: HostProvider): Promise<void> {
     if (this.#lifetime.signal.aborted) return;
-    const ended = this.#end();
+    const isSame = provider.name === this.#provider.name;
+    const ended = this.#end(isSame ? "The host was restarted." : "The setting for the host was changed.");
     this.#lifetime = new AbortController();
     this.#provider = provider;
     this.#failures = 0;
@@ -95,14 +99,14 @@ export class HostLink {
   }
 
   close(): Promise<void> {
-    this.#refuseWaiting("Code Mode is shutting down.");
-    return this.#end();
+    this.#refuseWaiting(SHUTTING_DOWN);
+    return this.#end(SHUTTING_DOWN);
   }
 
-  async #end(): Promise<void> {
+  async #end(why: string): Promise<void> {
     const attempt = this.#attempt;
     this.#current = this.#attempt = undefined;
-    this.#lifetime.abort();
+    this.#lifetime.abort(new CodeModeError("host_lost", why));
     clearTimeout(this.#retry);
     await Promise.all([...Array.from(this.#open, (connection) => connection.close()), attempt]);
   }

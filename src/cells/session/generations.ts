@@ -29,15 +29,18 @@ export class Generations {
     this.#change({ host });
   }
 
-  /** Starts the next generation. `text` says so, and what became of the store. */
-  advance(writers = "every cell that had finished"): { text: string; lostValues: boolean } {
+  /**
+   * Starts the next generation. `text` says so, and what became of the store. Where no cell or value was lost, `brief`
+   * is enough: it is empty unless values were restored.
+   */
+  advance(writers = "every cell that had finished"): { text: string; brief: string; lostValues: boolean } {
     const ended = this.current;
     const [store, fate] = this.#fateOfStore(ended, writers);
     const mayHaveValues = this.#status.store.type === "notReported" || !this.#parts.store.isEmpty();
     if (store.type === "lost") this.#parts.store.clear();
     this.#change({ generation: ended + 1, store });
     const text = `Cells now run in generation ${ended + 1}, and earlier cell ids are stale. ${fate}`;
-    return { text, lostValues: store.type === "lost" && mayHaveValues };
+    return { text, brief: mayHaveValues ? fate : "", lostValues: store.type === "lost" && mayHaveValues };
   }
 
   /** A session is opening on a host that does, or does not, report its store. */

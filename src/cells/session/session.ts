@@ -200,14 +200,16 @@ export class CellSession {
     if (!session) return;
     this.#current = undefined;
     const died = [...session.cells.values()].filter((cell) => cell.running).map((cell) => cell.item.cellId);
-    const { text: consequences, lostValues } = this.#parts.generations.advance();
+    const { text: consequences, brief, lostValues } = this.#parts.generations.advance();
     // If cells died, their own errors give the cause, and the notice only names them.
     const what =
       died.length > 0
         ? `The session was lost, and with it cell${died.length > 1 ? "s" : ""} ${died.join(", ")}.`
         : cause.message;
+    const lostWork = lostValues || died.length > 0;
+    const told = `${what} ${lostWork ? consequences : brief}`.trimEnd();
     this.#replacing = this.#endCells(session, `${cause.message}\n\n${consequences}`).then(() =>
-      this.#parts.announce(`${what} ${consequences}`, this.#parts.generations.current, lostValues || died.length > 0),
+      this.#parts.announce(told, this.#parts.generations.current, lostWork),
     );
   }
 

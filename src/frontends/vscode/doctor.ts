@@ -2,23 +2,33 @@ import * as vscode from "vscode";
 import { codeModeHome } from "../../os/home.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import { chooseFolder, workspaceFolders } from "./folders.ts";
+import { showHostProblem } from "./host-commands.ts";
+import { openWrapped } from "./opening.ts";
 
-let output: vscode.OutputChannel | undefined;
+const SCHEME = "code-mode-doctor";
+let provider: vscode.Disposable | undefined;
 
-/** Shows the doctor's report in the Output view. */
+/** In a read-only editor, which opens at the top, where the failures are. The Output view would scroll to the end. */
+async function openReport(report: string): Promise<void> {
+  // An open document is not read again, so each report has an address of its own.
+  const uri = vscode.Uri.from({ scheme: SCHEME, path: "/Code Mode Doctor", query: crypto.randomUUID() });
+  provider?.dispose();
+  provider = vscode.workspace.registerTextDocumentContentProvider(SCHEME, { provideTextDocumentContent: () => report });
+  await vscode.window.showTextDocument(await openWrapped(uri));
+}
+
 export async function showDoctorReport(server: AppServer): Promise<void> {
   const cwd = workspaceFolders().length > 0 ? await chooseFolder() : codeModeHome();
   if (cwd === null) return;
   const progress = { location: vscode.ProgressLocation.Notification, title: "Checking Code Mode", cancellable: true };
   const cancel = new AbortController();
   try {
-    const { report } = await vscode.window.withProgress(progress, (_, token) => {
+    const { report, isHostFailing } = await vscode.window.withProgress(progress, (_, token) => {
       token.onCancellationRequested(() => cancel.abort());
       return server.runDoctor(cwd, cancel.signal);
     });
-    output ??= vscode.window.createOutputChannel("Code Mode Doctor");
-    output.replace(report);
-    output.show();
+    await openReport(report);
+    if (isHostFailing) showHostProblem("The doctor could not use the host.");
   } catch (error) {
     if (!cancel.signal.aborted) throw error;
   }

@@ -32,6 +32,7 @@ import { scratchFolder } from "./scratch-cell.ts";
 import { EditorSettings } from "./settings.ts";
 import { SidebarView } from "./sidebar-view.ts";
 import { showStatusBar } from "./status-bar.ts";
+import { notifyOfThreadNews } from "./thread-news.ts";
 import { EditorTools } from "./tools/editor-tools.ts";
 import { WindowServer } from "./window-server.ts";
 
@@ -99,7 +100,8 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });
-  const activity = new Activity(client, () => {
+  const activity = new Activity(client, (threadId) => server.writes(threadId));
+  activity.onDidEndTurn(() => {
     sidebar.turnEnded();
     // This context key ticks off a step of the walkthrough.
     void vscode.commands.executeCommand("setContext", "codeMode.hasEndedTurn", true);
@@ -111,6 +113,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     windowServer,
     showStatusBar(server, activity, settings),
     sidebar.register(),
+    notifyOfThreadNews(client, activity, sidebar),
     changes.start(() => sidebar.filesChanged()),
     showRuleProblems(binDir, log),
     watchMcpServers(client, context.workspaceState),

@@ -29,13 +29,18 @@ export async function testConnection(client: AppClient): Promise<void> {
     showInfo(`The host (${name}) ran a cell in ${Math.ceil(cellMs)} ms.${store}`);
     await client.request("host/start", {});
   } catch (error) {
-    showWarningWithFixes(messageOf(error), [
-      readUserSetting("host.url")
-        ? { title: "Set Host Token", command: "codeMode.setHostToken" }
-        : { title: "Show Log", command: "codeMode.showLog" },
-      { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
-    ]);
+    showHostProblem(messageOf(error));
   }
+}
+
+/** A warning with the buttons that may mend the host. */
+export function showHostProblem(text: string): void {
+  showWarningWithFixes(text, [
+    readUserSetting("host.url")
+      ? { title: "Set Host Token", command: "codeMode.setHostToken" }
+      : { title: "Show Log", command: "codeMode.showLog" },
+    { title: "Open Settings", command: "workbench.action.openSettings", arguments: ["codeMode.host"] },
+  ]);
 }
 
 export async function setHostToken(hostUrl: string, secrets: vscode.SecretStorage, client: AppClient): Promise<void> {

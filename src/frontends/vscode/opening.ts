@@ -20,3 +20,8 @@ export async function openFile(folder: string, { path, line, column }: FilePlace
 export async function openText(content: string, language: string): Promise<void> {
   await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }));
 }
+
+/** The manifest turns word wrap on for this language, so that no part of a long line is hidden. */
+export async function openWrapped(uri: vscode.Uri): Promise<vscode.TextDocument> {
+  return vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), "code-mode-approval");
+}

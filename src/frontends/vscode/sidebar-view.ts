@@ -70,6 +70,10 @@ export class SidebarView implements vscode.WebviewViewProvider {
     return this.#options.memory.threadId;
   }
 
+  isShowing(threadId: ThreadId): boolean {
+    return this.#view?.visible === true && this.threadId === threadId;
+  }
+
   setBadge(badge: vscode.ViewBadge): void {
     this.#approvalsBadge = badge;
     this.#showBadge();
@@ -188,7 +192,8 @@ export class SidebarView implements vscode.WebviewViewProvider {
     if (!this.#view) return;
     if (this.#view.visible) this.#unseenTurns = 0;
     const value = this.#unseenTurns;
-    const ended = { value, tooltip: `${count(value, "turn")} ended` };
+    // VS Code keeps the last badge if it is given none, and adds a badge's tooltip to the view's even at zero.
+    const ended = { value, tooltip: value > 0 ? `${count(value, "turn")} ended` : "" };
     this.#view.badge = this.#approvalsBadge?.value ? this.#approvalsBadge : ended;
   }
 

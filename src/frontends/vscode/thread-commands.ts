@@ -64,6 +64,12 @@ export async function interruptTurn(
   openThread: ThreadId | null,
 ): Promise<void> {
   const turns = [...runningTurns].map(([threadId, turnId]) => ({ threadId, turnId }));
+  if (openThread && !runningTurns.has(openThread)) {
+    // Another window may be running it. The owner's refusal then says so.
+    const { snapshot } = await client.request("thread/read", { threadId: openThread });
+    const followed = snapshot.turns.find(({ status }) => status === "inProgress");
+    if (followed) turns.push({ threadId: openThread, turnId: followed.id });
+  }
   if (turns.length === 0) return showStatus("no turn is running.");
   let turn = turns.find(({ threadId }) => threadId === openThread);
   if (!turn) {

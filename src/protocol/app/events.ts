@@ -7,7 +7,16 @@ import { Item } from "./items.ts";
 import { McpServerStatus } from "./mcp.ts";
 import { Plan } from "./plan.ts";
 import { ThreadOptions } from "./thread-options.ts";
-import { BackgroundProcess, SessionStatus, StoreKey, ThreadStatus, ThreadSummary, Turn } from "./thread.ts";
+import {
+  AllProcesses,
+  BackgroundProcess,
+  HostStatus,
+  SessionStatus,
+  StoreKey,
+  ThreadStatus,
+  ThreadSummary,
+  Turn,
+} from "./thread.ts";
 import { ThreadUsage, Usage } from "./usage.ts";
 
 type Message<Method extends string, Shape extends z.ZodRawShape> = z.ZodObject<{
@@ -46,9 +55,12 @@ export const ThreadEvent = z.discriminatedUnion("method", [
   message("item/commandExecution/outputDelta", delta),
   message("item/cell/outputDelta", { turnId, itemId: ItemId, output: z.array(Content) }),
   message("approval/requested", { approval: Approval }),
+  /** Takes the place of `approval/requested` in a thread that another process writes. */
+  message("approval/askedElsewhere", { approval: Approval }),
   message("serverRequest/resolved", { requestId: RequestId }),
   message("process/started", { process: BackgroundProcess }),
-  message("process/ended", { sessionId: z.int() }),
+  /** `news` is set if it ended by itself, in a way that the person should hear of. */
+  message("process/ended", { sessionId: z.int(), news: z.string().optional() }),
   message("session/changed", { session: SessionStatus }),
   message("changes/updated", { changes: ChangeState }),
   message("store/changed", { written: z.array(StoreKey), removed: z.array(z.string()) }),
@@ -65,7 +77,7 @@ export interface EventSink {
 /** A thread event as a client gets it. `seq` rises by one with each event of its thread. */
 export type NumberedEvent = ThreadEvent & { params: { threadId: ThreadId; seq: number } };
 
-/** Changes to the list of threads, and to MCP servers. Every client gets these, and they have no `seq`. */
+/** Changes to the list of threads, and to what they share. Every client gets these, and they have no `seq`. */
 export const ListEvent = z.discriminatedUnion("method", [
   /** Sent once the thread has its first item: an empty thread is neither saved nor listed. */
   message("thread/started", { thread: ThreadSummary }),
@@ -75,6 +87,8 @@ export const ListEvent = z.discriminatedUnion("method", [
   message("thread/deleted", { threadId: ThreadId }),
   /** The thread was rewound, or has changed hands. A client that has it open resumes it again. */
   message("thread/writer/changed", { threadId: ThreadId }),
+  message("processes/changed", AllProcesses.shape),
+  message("host/changed", { host: HostStatus }),
   message("mcp/changed", { servers: z.array(McpServerStatus) }),
 ]);
 export type ListEvent = z.infer<typeof ListEvent>;

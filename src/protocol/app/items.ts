@@ -38,6 +38,10 @@ const Notice = z.object({
   itemId: ItemId.optional(),
   /** The generation that starts here, where the notice tells how the one before it ended. */
   generation: z.int().optional(),
+  /** It explains a wait, so a live view shows `why` only until the turn goes on. At `retryAtMs` a request is sent again. */
+  wait: z.object({ why: z.string(), retryAtMs: z.number().optional() }).optional(),
+  /** It tells of a state that the host was in. A live view has the present one. */
+  aboutHost: z.literal(true).optional(),
   /** The turn is a retry, so it begins with this in place of a message. */
   opensTurn: z.literal(true).optional(),
   /** The conversation was rewound to here, and this thread has all of it as it was. */

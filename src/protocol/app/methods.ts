@@ -10,7 +10,7 @@ import { CellItem } from "./items.ts";
 import { MCP_METHODS } from "./mcp.ts";
 import { SAVED_CELL_METHODS } from "./saved-cells.ts";
 import { type OpenedThread, THREAD_METHODS } from "./thread-methods.ts";
-import { HostStatus, ThreadSummary } from "./thread.ts";
+import { AllProcesses, HostStatus, ThreadSummary } from "./thread.ts";
 import { TURN_METHODS } from "./turn-methods.ts";
 import { MAX_ANSWER_LENGTH } from "./user-question.ts";
 
@@ -92,6 +92,8 @@ export const APP_METHODS = {
   },
   /** Allows, for the rest of the thread, a call that Guardian blocked. The model is told that it may try again. */
   "thread/approveGuardianDeniedAction": { params: z.object({ threadId, itemId: ItemId }), result: Empty },
+  /** `processes/changed` gives the list again whenever it changes. */
+  "process/list": { params: Empty, result: AllProcesses },
   /** Ends a background process and all that it started. Answers once they are gone. */
   "process/stop": { params: z.object({ threadId, sessionId: z.int() }), result: Empty },
   ...CHANGE_METHODS,

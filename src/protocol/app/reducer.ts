@@ -2,7 +2,7 @@ import type { ItemId, RequestId, TurnId } from "../ids.ts";
 import type { Approval } from "./approvals.ts";
 import type { ChangeState } from "./changes.ts";
 import type { ThreadEvent } from "./events.ts";
-import { isCall, type Item } from "./items.ts";
+import { type CellItem, isCall, type Item } from "./items.ts";
 import { keepCellOutput, keepCommandOutput } from "./kept-output.ts";
 import type { Plan } from "./plan.ts";
 import type { ThreadOptions } from "./thread-options.ts";
@@ -26,6 +26,7 @@ export interface ThreadState {
   readonly turns: Map<TurnId, Turn>;
   readonly entries: Map<ItemId, Entry>;
   readonly approvals: Map<RequestId, Approval>;
+  readonly askedElsewhere: Map<RequestId, Approval>;
   readonly storeKeys: Map<string, StoreKey>;
   readonly processes: Map<number, BackgroundProcess>;
 }
@@ -35,6 +36,7 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   turns: [],
   entries: [],
   approvals: [],
+  askedElsewhere: [],
   session: { host: { name: "bundled", state: "idle", detail: null }, generation: 1, store: { type: "live" } },
   storeKeys: [],
   processes: [],
@@ -53,6 +55,7 @@ export function fromSnapshot(snapshot: Snapshot): ThreadState {
     turns: new Map(snapshot.turns.map((turn) => [turn.id, turn])),
     entries: new Map(snapshot.entries.map((entry) => [entry.item.id, entry])),
     approvals: new Map(snapshot.approvals.map((approval) => [approval.requestId, approval])),
+    askedElsewhere: new Map(snapshot.askedElsewhere.map((approval) => [approval.requestId, approval])),
     storeKeys: new Map(snapshot.storeKeys.map((key) => [key.key, key])),
     processes: new Map(snapshot.processes.map((process) => [process.sessionId, process])),
   };
@@ -64,6 +67,7 @@ export function toSnapshot(state: ThreadState): Snapshot {
     turns: [...state.turns.values()],
     entries: [...state.entries.values()],
     approvals: [...state.approvals.values()],
+    askedElsewhere: [...state.askedElsewhere.values()],
     storeKeys: [...state.storeKeys.values()],
     processes: [...state.processes.values()],
   };
@@ -90,6 +94,10 @@ export function prepend(state: ThreadState, page: Page): void {
 
 export function activeTurn(state: ThreadState): Turn | undefined {
   return state.turns.values().find((turn) => turn.status === "inProgress");
+}
+
+export function runningCells(state: ThreadState): CellItem[] {
+  return [...state.entries.values().flatMap(({ item, done }) => (item.type === "cell" && !done ? [item] : []))];
 }
 
 /** Such an item begins with `item/started`, so any other event for an unknown one is about an earlier page. */
@@ -157,8 +165,12 @@ export function reduce(state: ThreadState, { method, params }: ThreadEvent): voi
     case "approval/requested":
       state.approvals.set(params.approval.requestId, params.approval);
       break;
+    case "approval/askedElsewhere":
+      state.askedElsewhere.set(params.approval.requestId, params.approval);
+      break;
     case "serverRequest/resolved":
       state.approvals.delete(params.requestId);
+      state.askedElsewhere.delete(params.requestId);
       break;
     case "process/started":
       state.processes.set(params.process.sessionId, params.process);

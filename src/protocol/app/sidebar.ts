@@ -40,6 +40,8 @@ export const SidebarCommand = z.enum([
   "codeMode.selectModel",
   "codeMode.setApiKey",
   "codeMode.restartHost",
+  "codeMode.setHostToken",
+  "codeMode.testConnection",
   "codeMode.setUpSandbox",
   "codeMode.showLog",
   "codeMode.showMcpServers",

@@ -21,7 +21,8 @@ export const THREAD_METHODS = {
     result: OpenedThread,
   },
   /** While another process writes the thread, this one follows along. Refused for an archived thread. */
-  "thread/resume": { params: z.object({ threadId }), result: OpenedThread },
+  /** An archived thread is refused, unless `evenIfArchived` asks to read it. */
+  "thread/resume": { params: z.object({ threadId, evenIfArchived: z.boolean().optional() }), result: OpenedThread },
   /** Makes this process the writer. What runs in the other one is stopped, and that one follows along. */
   "thread/takeOver": { params: z.object({ threadId }), result: OpenedThread },
   /** A new thread with the history and the store as they were at the end of `lastTurnId`, or as they are now. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Failure } from "../../base/errors.ts";
-import { CellId, ThreadId, TurnId } from "../ids.ts";
+import { CellId, ItemId, ThreadId, TurnId } from "../ids.ts";
 import { Approval } from "./approvals.ts";
 import { ChangeState } from "./changes.ts";
 import { Item } from "./items.ts";
@@ -68,8 +68,20 @@ export const StoreKey = z.object({ key: z.string(), bytes: z.int(), cellId: Cell
 export type StoreKey = z.infer<typeof StoreKey>;
 
 /** A command, or what it started, that runs on after its call has returned. */
-export const BackgroundProcess = z.object({ sessionId: z.int(), command: z.string(), startedAtMs: z.number() });
+export const BackgroundProcess = z.object({
+  sessionId: z.int(),
+  command: z.string(),
+  startedAtMs: z.number(),
+  /** The command's item, which has its output. */
+  itemId: ItemId.optional(),
+});
 export type BackgroundProcess = z.infer<typeof BackgroundProcess>;
+
+/** The background processes of every thread that this owner writes. */
+export const AllProcesses = z.object({
+  data: z.array(z.object({ thread: ThreadSummary, process: BackgroundProcess })),
+});
+export type AllProcesses = z.infer<typeof AllProcesses>;
 
 /** An item and its turn. A cell run by hand, and its calls, have none. */
 export const Entry = z.object({
@@ -94,6 +106,8 @@ export type Page = z.infer<typeof Page>;
 export const Snapshot = Page.extend({
   seq: z.int(),
   approvals: z.array(Approval),
+  /** In a thread that another process writes: its open questions, which only that process can take an answer to. */
+  askedElsewhere: z.array(Approval).default([]),
   session: SessionStatus,
   storeKeys: z.array(StoreKey),
   processes: z.array(BackgroundProcess),

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Countdown } from "../../base/countdown.ts";
 import type { Mask } from "../../base/mask.ts";
+import type { ItemId } from "../../protocol/ids.ts";
 import type { Launch, RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { CallOrigin } from "../tool.ts";
@@ -38,6 +39,7 @@ export class ShellSession {
   readonly id: number;
   readonly command: ShellCommand;
   readonly origin: CallOrigin;
+  readonly itemId: ItemId;
   readonly unconfined: boolean;
   readonly #effects: CommandEffects;
   /** Set while its first call awaits it with no time limit. */
@@ -50,17 +52,22 @@ export class ShellSession {
   #gone: Promise<unknown> = Promise.resolve();
   #isGone = false;
   #hasReportedExit = false;
+  #hasLeftChildren = false;
   #timedOut = false;
   #printedAt = 0;
   #quietWaits = 0;
   #exitCode: number | undefined;
   #stoppedBecause: string | undefined;
+  /** How many calls are waiting for it. */
+  #waiters = 0;
+  #unnoticedEnd: string | undefined;
 
   constructor(id: number, command: ShellCommand, origin: CallOrigin, effects: CommandEffects, mask: Mask) {
     this.#mask = mask;
     this.id = id;
     this.command = command;
     this.origin = origin;
+    this.itemId = effects.itemId;
     this.unconfined = effects.unconfined;
     this.#effects = effects;
   }
@@ -80,6 +87,14 @@ export class ShellSession {
     return this.#expectedToEnd && !this.hasExited;
   }
 
+  /**
+   * Once it is gone: how it ended, if that was by itself and no call was there to see it. Not for a clean exit. What a
+   * shell leaves running has no exit code that we can know.
+   */
+  get unnoticedEnd(): string | undefined {
+    return this.#unnoticedEnd;
+  }
+
   /** Resolves once the command runs. `gone` resolves when it and all its children have ended. */
   async start(signal: AbortSignal): Promise<{ gone: Promise<unknown> }> {
     const { launch } = this.command;
@@ -97,9 +112,13 @@ export class ShellSession {
       endTimeout();
       live.flush();
       this.#exitCode = code;
+      if (code !== 0) this.#noteEnd(`ended with exit code ${code}`);
       this.#effects.exited(code, this.#stoppedBecause);
     });
-    this.#gone = Promise.all([this.#exited, running.gone]).then(() => (this.#isGone = true));
+    this.#gone = Promise.all([this.#exited, running.gone]).then(() => {
+      this.#isGone = true;
+      if (this.#hasLeftChildren) this.#noteEnd("has ended");
+    });
     return { gone: this.#gone };
   }
 
@@ -125,10 +144,13 @@ export class ShellSession {
     const timer = ms > MAX_TIMER_MS ? undefined : setTimeout(stopWaiting, ms);
     ended.addEventListener("abort", stopWaiting);
     const silence = isAwaitedAgain ? this.#whenQuiet(stopWaiting) : undefined;
+    this.#waiters++;
     if (!ended.aborted) await Promise.race([this.#hasReportedExit ? this.#gone : this.#exited, timeUp.promise]);
+    this.#waiters--;
     if (this.hasExited && this.#stoppedBecause) await this.#gone;
     const quiet = silence?.() ?? "";
     this.#hasReportedExit = this.hasExited;
+    this.#hasLeftChildren = this.hasExited && this.isRunning;
     clearTimeout(timer);
     ended.removeEventListener("abort", stopWaiting);
     this.#awaited = false;
@@ -149,6 +171,10 @@ export class ShellSession {
       ...(this.isRunning && { session_id: this.id }),
       ...(this.hasExited && this.#timedOut && { timed_out: true }),
     };
+  }
+
+  #noteEnd(how: string): void {
+    if (this.#waiters === 0 && this.#stoppedBecause === undefined) this.#unnoticedEnd ??= how;
   }
 
   /** Gives a function that ends it. */

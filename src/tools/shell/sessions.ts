@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { CodeModeError } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
 import type { Mask } from "../../base/mask.ts";
+import { clip } from "../../base/text.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { CommandEffects } from "../planned-call.ts";
 import type { CallOrigin } from "../tool.ts";
@@ -13,11 +14,17 @@ const MAX_AWAITED = 64;
 /** How many commands that ended in the background keep their last output for a `write_stdin`. */
 const MAX_UNREAD = 16;
 const LINGERING_MS = 750;
+const MAX_NAMED_CHARS = 200;
+
+interface ThreadNews extends EventSink {
+  /** Tells both the person and the model. */
+  tellBoth(text: string): void;
+}
 
 /** A thread's commands. One that outlives its call is a background process, which the person can see and stop. */
 export class ShellSessions {
   readonly slots: Limiter = new Limiter(MAX_AWAITED);
-  readonly #events: EventSink;
+  readonly #events: ThreadNews;
   readonly #mask: Mask;
   /** The sessions that still have a process. */
   readonly #alive = new Set<ShellSession>();
@@ -26,7 +33,7 @@ export class ShellSessions {
   /** The sessions that `write_stdin` can reach: a caller has the id, and has not been told of its end yet. */
   readonly #addressable = new Map<number, ShellSession>();
 
-  constructor(events: EventSink, mask: Mask) {
+  constructor(events: ThreadNews, mask: Mask) {
     this.#events = events;
     this.#mask = mask;
   }
@@ -53,8 +60,7 @@ export class ShellSessions {
     this.#alive.add(session);
     void gone.then(() => {
       this.#alive.delete(session);
-      if (this.#listed.delete(session))
-        this.#events.emit({ method: "process/ended", params: { sessionId: session.id } });
+      if (this.#listed.delete(session)) this.#reportEnd(session);
     });
     return session;
   }
@@ -88,10 +94,22 @@ export class ShellSessions {
     return listed.map(({ command }) => this.#mask.apply(command.text));
   }
 
+  #reportEnd({ id: sessionId, command, unnoticedEnd }: ShellSession): void {
+    const named = JSON.stringify(clip(this.#mask.apply(command.text), MAX_NAMED_CHARS));
+    const news = unnoticedEnd && `The background process ${named} ${unnoticedEnd}.`;
+    this.#events.emit({ method: "process/ended", params: { sessionId, news } });
+    if (news) this.#events.tellBoth(news);
+  }
+
   #list(session: ShellSession): void {
     if (!this.#alive.has(session) || this.#listed.has(session)) return;
     this.#listed.add(session);
-    const process = { sessionId: session.id, command: this.#mask.apply(session.command.text), startedAtMs: Date.now() };
+    const process = {
+      sessionId: session.id,
+      command: this.#mask.apply(session.command.text),
+      startedAtMs: Date.now(),
+      itemId: session.itemId,
+    };
     this.#events.emit({ method: "process/started", params: { process } });
   }
 }

@@ -53,7 +53,8 @@ test("each broken part is named with its fix, and it exits 1", async () => {
   writeConfig(path.join(home, "mcp.json"), { mcpServers: { gone: { command: path.join(cwd, "no-such-program") } } });
 
   const { code, stdout } = await run("doctor", "--model", "openai/gpt-5.5", "--host", host.url);
-  expect(stdout).toMatch(/^FAIL +Host .*CODE_MODE_HOST_TOKEN/m);
+  expect(stdout).toMatch(/^FAIL +Host .*CODE_MODE_HOST_TOKEN.*\n +codeMode\.host\.url/m);
+  expect(verdicts(stdout).join()).toMatch(/^(FAIL \w+,){5}/);
   expect(stdout).toMatch(/^FAIL +Sandbox .*install/im);
   expect(stdout).toMatch(/^FAIL +Model .*set OPENAI_API_KEY/m);
   expect(stdout).toMatch(/^FAIL +Rules .*team\.rules:2.*\n +Mend/m);

@@ -5,6 +5,7 @@ import { countWaiting, describeApproval, questionText } from "../../../protocol/
 import type { UserQuestion } from "../../../protocol/app/user-question.ts";
 import { allTabs } from "../documents.ts";
 import { askInDialog, showError, showStatus } from "../messages.ts";
+import { openWrapped } from "../opening.ts";
 import { askText, pickOne } from "../quick-input.ts";
 import { WithdrawableNotifications } from "./notifications.ts";
 import type { ApprovalPrompts } from "./queue.ts";
@@ -117,12 +118,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
     // The picker covers the top of the editor.
     this.#documents.set(uri.path, `${title}${"\n".repeat(rows + 4)}${detail}`);
     try {
-      // The manifest turns word wrap on for this language, so that no part of a long line is hidden.
-      const document = await vscode.languages.setTextDocumentLanguage(
-        await vscode.workspace.openTextDocument(uri),
-        SCHEME,
-      );
-      await vscode.window.showTextDocument(document, { preview: false });
+      await vscode.window.showTextDocument(await openWrapped(uri), { preview: false });
       return await pick();
     } finally {
       this.#documents.delete(uri.path);
