@@ -11,7 +11,7 @@ export async function benchSkills({ quick }: BenchOptions) {
   const realHome = process.env.HOME;
   let longest = 0;
   print("Skills", "first turn", "later turn", "command", "longest hold");
-  for (const count of [0, 50, 500, 5000]) {
+  for (const count of [0, 50, 500, 2000]) {
     using folders = makeFolders();
     process.env.HOME = path.join(folders.cwd, "../user");
     const root = path.join(process.env.HOME, ".claude/skills");

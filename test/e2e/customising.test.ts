@@ -26,7 +26,7 @@ test("/ offers every kind of command, and each is sent or run", async () => {
   const menu = ui.view.getByRole("listbox", { name: "Commands" });
   await ui.message.pressSequentially("/");
   for (const row of ["/compact", "/release-notes", "/fix-issue [number] [focus]", "/shout"]) await shows(menu, row);
-  await capture(ui, "slash-menu");
+  await captureWindow(ui, "slash-menu");
 
   await ui.message.pressSequentially("fi");
   await ui.message.press("Enter");

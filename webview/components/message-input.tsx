@@ -17,7 +17,7 @@ function usePlaceholder(): string {
   if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
   if (draft.value.editing) return "Write the message anew";
   if (thread.value?.runningTurn.value) return "Steer the running turn";
-  return inEffect.value.plan ? "Ask for a plan" : "Ask anything, @ to attach, / for commands";
+  return inEffect.value.plan ? "Ask for a plan" : "Ask, @ to attach, / for more";
 }
 
 /** The text of the draft, with `@` and `/` suggestions, the history and pasted images. */

@@ -1,8 +1,9 @@
 // What skills, command files and agent files say.
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { sliceWhole } from "../../base/text.ts";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
+import { SKILL_FILE } from "../../policy/home-skills.ts";
 import { Header, readMarkdown } from "../instructions/header.ts";
 import type { FileKind } from "./places.ts";
 import { type ToolFilter, toolFilterOf } from "./vendor-tools.ts";
@@ -13,6 +14,8 @@ const MAX_NAME_CHARS = 100;
 /** About 20,000 tokens. The model reads the rest of a longer skill from its file. */
 const MAX_BODY_CHARS = 80_000;
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u;
+
+export const TOML_FILE = /\.toml$/i;
 
 interface Definition {
   /** One word, which can follow a `/`. */
@@ -64,7 +67,7 @@ export interface SourceFile {
 /** A file in a subfolder of commands is `folder:name`, as in Claude Code. */
 export function nameFromPath(kind: FileKind, root: string, path: string): string {
   const name = kind === "command" ? relative(root, path).replace(/[\\/]/g, ":") : basename(path);
-  if (kind === "skill" && /^skill\.md$/i.test(name)) return basename(dirname(path));
+  if (kind === "skill" && SKILL_FILE.test(name)) return basename(dirname(path));
   return name.replace(/(\.(prompt|agent))?\.(md|toml)$/i, "") || basename(path);
 }
 
@@ -102,7 +105,7 @@ function promptOf(
     folder: dirname(file.real),
     argumentHint: oneLine(hint || implied, MAX_HINT_CHARS),
     argumentNames,
-    hasNumberedArguments: kind === "command" || hint !== "" || /[\\/]\.claude[\\/]/i.test(join(file.root, "x")),
+    hasNumberedArguments: kind === "command" || hint !== "" || /[\\/]\.claude[\\/]/i.test(file.root),
     isForModel: kind === "skill" && !header.flag("disable-model-invocation"),
     isForPerson: header.flag("user-invocable") !== false,
   };
@@ -145,7 +148,7 @@ async function readToml(text: string): ReturnType<typeof readMarkdown> {
 /** Throws an error whose message says, as a clause, what is wrong with the file. */
 export async function parseDefinition(file: SourceFile): Promise<Prompt | CustomAgent> {
   const { kind, path, real, text } = file;
-  const isToml = /\.toml$/i.test(path);
+  const isToml = TOML_FILE.test(path);
   const { header, body: untrimmed, fault } = await (isToml ? readToml(text) : readMarkdown(text));
   if (fault) throw new Error(fault);
   // A body with no text leaves the description to say what to do.

@@ -10,7 +10,7 @@ import { contains } from "../../sandbox/boundaries.ts";
 import type { Place } from "./places.ts";
 
 const { depth: MAX_DEPTH, folders: MAX_FOLDERS } = SKILL_SEARCH;
-const MAX_FILES = 5000;
+const MAX_FILES = 2000;
 
 const FILES = { skill: SKILL_FILE, command: /\.md$/i, agent: /\.(md|toml)$/i };
 const README = /^readme\.md$/i;
@@ -25,6 +25,15 @@ export interface Found {
   path: string;
   /** As a clause. */
   fault?: string;
+}
+
+export function whyUnreachable(error: unknown): string {
+  const code = codeOf(error);
+  return code === "ELOOP"
+    ? "its links form a loop"
+    : code === "ENOENT"
+      ? "it is a link to nothing"
+      : "it cannot be opened";
 }
 
 interface Folder {
@@ -44,7 +53,7 @@ export async function discover({ kind, path: root }: Place, mayEnter: (real: str
   async function follow(path: string, from: string): Promise<Folder[]> {
     const real = realPath(path);
     const stats = await stat(path).catch((error: unknown) => {
-      found.push({ path, fault: codeOf(error) === "ELOOP" ? "its links form a loop" : "it is a link to nothing" });
+      found.push({ path, fault: whyUnreachable(error) });
     });
     if (!stats?.isDirectory()) return [];
     if (contains(real, from)) found.push({ path, fault: "it is a link to a folder that holds it" });

@@ -8,8 +8,9 @@ import { textOf, type UserContent } from "../../protocol/content.ts";
 import type { CustomisationSource, OfferedCommand } from "../../tools/customisation-source.ts";
 import { withoutCode } from "../instructions/markdown.ts";
 import { fillIn } from "./arguments.ts";
-import { named, type Prompt } from "./definitions.ts";
-import { type Contents, libraryOf } from "./library.ts";
+import type { Contents } from "./contents.ts";
+import { named } from "./definitions.ts";
+import { libraryOf } from "./library.ts";
 
 const MAX_MENTIONS = 10;
 /** Not `$PATH/bin`, `$user->name` or `$count=1`, which are pasted code. */
@@ -17,8 +18,7 @@ const MENTION =
   /(?<![^\s("'[])\$([\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.:-]{0,98}[\p{L}\p{M}\p{N}_])?)(?=[.,;:!?)"'\]]*(?:\s|$))/gu;
 
 /** A name with its kind, as in `skill:review`, for one whose own name is taken. */
-const qualified = ({ kind, name }: SlashCommand): string =>
-  `${kind.replace(/savedCell/, "cell").replace(/Prompt/, "")}:${name}`;
+const qualified = ({ kind, name }: SlashCommand): string => `${kind}:${name}`;
 
 function offerFiles({ skills, commands }: Contents, workspace: string): OfferedCommand[] {
   return [...skills, ...commands]
@@ -84,10 +84,8 @@ export class SlashCommands {
     const found = among(files) ?? (byAlias && among(files, byAlias.name)) ?? among(await this.#others(signal));
     if (found) return found;
     if (byAlias) throw invalid(`/${name} is only for the model, since its header has "user-invocable: false".`);
-    const broken = contents.report.find(
-      (each) => each.state === "failed" && each.kind !== "agent" && each.name === name,
-    );
-    if (broken) throw invalid(`The message was not sent. ${broken.detail}`);
+    const mistake = contents.mistakeIn("skill", name) ?? contents.mistakeIn("command", name);
+    if (mistake) throw invalid(`The message was not sent. ${mistake}`);
     return undefined;
   }
 

@@ -8,9 +8,10 @@ import { type FoundSkills, searchSkills, type SkillAccess, useSkill } from "../.
 import type { CallOrigin, ToolDeclaration } from "../../tools/tool.ts";
 import type { Section } from "../instructions/sections.ts";
 import { fillIn } from "./arguments.ts";
+import type { Contents } from "./contents.ts";
 import { named } from "./definitions.ts";
 import { indexText } from "./index-text.ts";
-import { type Contents, libraryOf, notLoaded } from "./library.ts";
+import { libraryOf } from "./library.ts";
 import { loadedSkills, skillNote } from "./loaded-skills.ts";
 
 /** With the words around the list and the two tools' declarations, skills stay under 1,500 tokens. */
@@ -65,15 +66,9 @@ export class ThreadSkills implements SkillAccess {
   /** The text comes as a notice, which is never cut, and which the model takes as an instruction and not as data. */
   async use(name: string, { turnId }: CallOrigin): Promise<string> {
     const { recorder, contents } = this.#thread;
-    const { skills, report } = await libraryOf(this.#workspace).current();
-    const skill =
-      named(skills, name.replace(/^[/$]/, "")) ??
-      notLoaded(
-        "skill",
-        name,
-        skills.filter(({ isForModel }) => isForModel),
-        report,
-      );
+    const library = await libraryOf(this.#workspace).current();
+    const skill = named(library.skills, name.replace(/^[/$]/, ""));
+    if (!skill) throw library.notFound("skill", name);
     await this.#secrets.prepare();
     const text = this.#secrets.mask.apply(fillIn(skill, this.#workspace.folder));
     // No model reads the notices of a cell that was run by hand.
@@ -87,7 +82,7 @@ export class ThreadSkills implements SkillAccess {
   }
 
   async search(query: string): Promise<FoundSkills> {
-    const contents = libraryOf(this.#workspace).latest ?? (await libraryOf(this.#workspace).current());
+    const contents = await libraryOf(this.#workspace).latest();
     if (this.#search?.contents !== contents) {
       const { skills, agents } = this.#usable(contents);
       this.#search = { contents, find: toolSearch([...skills, ...agents]) };
@@ -113,14 +108,14 @@ export class ThreadSkills implements SkillAccess {
     const library = libraryOf(this.#workspace);
     const isChild = this.#thread.agent !== undefined;
     // A turn may have thousands of children, and its own scan serves them all.
-    const contents = (isChild && library.latest) || (await library.current());
+    const contents = await (isChild ? library.latest() : library.current());
     const { skills, agents } = this.#usable(contents);
     if (skills.length + agents.length > 0) await this.#secrets.prepare();
     const mask = (text: string): string => this.#secrets.mask.apply(text);
     return {
       skills: skills.length > 0 ? indexText(skills, SKILLS_TOKENS, mask) : undefined,
       agents: agents.length > 0 ? indexText(agents, AGENTS_TOKENS, mask) : undefined,
-      problems: isChild ? [] : contents.problems,
+      problems: isChild ? [] : [...contents.problems],
     };
   }
 

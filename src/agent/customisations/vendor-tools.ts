@@ -49,7 +49,8 @@ function translate(written: string): string[] {
 }
 
 /** Claude Code also parts names by spaces. */
-const wordsOf = (items: readonly string[]): string[] => items.flatMap((item) => item.match(/(?:\(.*?\)|\S)+/g) ?? []);
+const wordsOf = (items: readonly string[]): string[] =>
+  items.flatMap((item) => item.match(/(?:\([^()]*\)|\S)+/g) ?? []);
 
 export function allowsTool({ allowed, denied }: ToolFilter, name: string): boolean {
   const matches = (pattern: string): boolean => {

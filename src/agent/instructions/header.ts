@@ -1,7 +1,7 @@
 // The one reader of Markdown headers, for instructions, skills, commands and agents.
 import { messageOf } from "../../base/errors.ts";
 
-const MAX_HEADER_CHARS = 32_768;
+const MAX_HEADER_CHARS = 16_384;
 const MAX_FIELDS = 100;
 const MAX_NESTING = 32;
 
@@ -9,7 +9,7 @@ const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^---[ \t]*$\n?/m;
 const KEY = /^["']?(\w[\w-]*)["']?[ \t]*:/m;
 /** One line that means the same with or without a YAML parser, as most values do. */
-const PLAIN = /^[ \t]*(?:\p{L}[^\n#]*)?\s*$/u;
+const PLAIN = /^(?:[ \t]*\p{L}[^\n#]*)?$/u;
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "[": "]", "{": "}" };
 /** Commas part the items of a list, except in `*.{ts,tsx}` and `Bash(a, b)`. */
 const ITEM = /(?:\{[^{}\n]*\}|\([^()\n]*\)|[^,\n])+/g;
@@ -45,7 +45,7 @@ export class Header {
   /** Empty if there is none. `argument-hint: [file]` is a list to YAML, and text to its author. */
   text(key: string): string {
     const { written = "", value } = this.#fields.get(normalKey(key)) ?? {};
-    const text = (typeof value === "string" ? value : unquoted(written).replace(/\s*\n\s*/g, " ")).trim();
+    const text = (typeof value === "string" ? value : unquoted(written).replace(/\s+/g, " ")).trim();
     return text === "null" || text === "~" ? "" : text;
   }
 
@@ -94,34 +94,34 @@ function nestingOf(text: string): number {
   return deepest;
 }
 
-/** Undefined for a value that is not YAML and has a plain meaning as text. Throws for one that has none. */
-async function valueOf(key: string, written: string, yaml: string): Promise<unknown> {
-  if (PLAIN.test(written)) return written;
-  const alias = /\*(\w+)/.exec(written)?.[1];
-  // An alias needs the field that defines it.
-  const source = alias && yaml.includes(` &${alias}`) ? yaml : `${key}: ${written}`;
+/** Undefined for text that is not YAML. Throws, with a clause, for YAML that cannot be used. */
+async function parseYaml(source: string): Promise<Record<string, unknown> | undefined> {
   if (nestingOf(source) > MAX_NESTING) throw new Error(`nests more than ${MAX_NESTING} deep`);
   const { parseDocument } = await import("../../base/yaml.ts");
-  // With this schema every scalar stays text, so that `name: 1.10` keeps its zero.
-  const document = parseDocument(source, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
-  if (document.errors.length + document.warnings.length > 0) {
-    const opener = written.trim().charAt(0);
-    const closer = CLOSERS[opener];
-    // A quoted text may go on in lines that look like keys.
-    const rest = closer === opener ? yaml.slice(yaml.indexOf(written)).trim() : written.trim();
-    if (closer && !rest.includes(closer, 1)) throw new Error(`opens a ${opener} that it does not close`);
-    return undefined;
-  }
   try {
-    const value = (document.toJS() as Record<string, unknown>)[key];
+    // With this schema every scalar stays text, so that `name: 1.10` keeps its zero.
+    const document = parseDocument(source, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
+    if (document.errors.length + document.warnings.length > 0) return undefined;
+    const values = document.toJS() as Record<string, unknown>;
     // This throws for a value that holds itself.
-    JSON.stringify(value);
-    return value ?? "";
+    JSON.stringify(values);
+    return values;
   } catch (error) {
     // To YAML, the glob `*.ts` is an alias of something that is missing.
     if (messageOf(error).startsWith("Unresolved alias")) return undefined;
-    throw new Error("has aliases that loop or multiply", { cause: error });
+    throw new Error(error instanceof RangeError ? "nests too deep" : "has aliases that loop or multiply", {
+      cause: error,
+    });
   }
+}
+
+/** A quote or a bracket that a value opens and never closes. Other values that are not YAML still read well as text. */
+function unclosedIn(written: string, yaml: string): string | undefined {
+  const opener = written.trim().charAt(0);
+  const closer = CLOSERS[opener];
+  // A quoted text may go on in lines that look like keys.
+  const rest = closer === opener ? yaml.slice(yaml.indexOf(written)) : written;
+  return closer && !rest.trim().includes(closer, 1) ? opener : undefined;
 }
 
 export interface Fields {
@@ -135,7 +135,7 @@ export interface Fields {
  * as `description: Use when: ...` and `applyTo: **.ts`, and the vendors' readers accept them.
  */
 export async function readFields(yaml: string): Promise<Fields> {
-  if (yaml.length > MAX_HEADER_CHARS) return { header: new Header(), fault: "its header is over the limit of 32 KiB" };
+  if (yaml.length > MAX_HEADER_CHARS) return { header: new Header(), fault: "its header is over the limit of 16 KiB" };
   const indent = /^[ \t]*(?=[^\s#])/m.exec(yaml)?.[0] ?? "";
   const flush = `\n${yaml}`.replaceAll(`\n${indent}`, "\n");
   const [, ...pieces] = flush.split(KEY);
@@ -143,9 +143,20 @@ export async function readFields(yaml: string): Promise<Fields> {
     return { header: new Header(), fault: `its header has over ${MAX_FIELDS} fields` };
   const fields: [string, Field][] = [];
   let fault: string | undefined;
+  let whole: ReturnType<typeof parseYaml> | undefined;
+  async function valueOf(key: string, written: string): Promise<unknown> {
+    if (PLAIN.test(written.trimEnd())) return written;
+    const alias = /\*(\w+)/.exec(written)?.[1];
+    // An alias needs the field that defines it.
+    const needsWhole = alias !== undefined && flush.includes(` &${alias}`);
+    const values = await (needsWhole ? (whole ??= parseYaml(flush)) : parseYaml(`${key}: ${written}`));
+    const opener = values ? undefined : unclosedIn(written, flush);
+    if (opener) throw new Error(`opens a ${opener} that it does not close`);
+    return values && (values[key] ?? "");
+  }
   for (let at = 0; at < pieces.length; at += 2) {
     const [key = "", written = ""] = pieces.slice(at, at + 2);
-    const value = await valueOf(key, written, flush).catch((error: unknown) => {
+    const value = await valueOf(key, written).catch((error: unknown) => {
       fault ??= `"${key}" in its header ${messageOf(error)}`;
     });
     fields.push([key, { written, value }]);

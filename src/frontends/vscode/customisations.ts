@@ -19,10 +19,12 @@ type Item = vscode.QuickPickItem & { entry?: Customisation };
 
 function itemOf(entry: Customisation): Item {
   const path = vscode.workspace.asRelativePath(entry.source);
+  const file = path.startsWith(homedir()) ? `~${path.slice(homedir().length)}` : path;
   return {
     label: `$(${ICONS[entry.state]}) ${withoutIcons(entry.name)}`,
-    description: withoutIcons(path.startsWith(homedir()) ? `~${path.slice(homedir().length)}` : path),
-    detail: withoutIcons(entry.detail),
+    description: file === entry.name ? "" : withoutIcons(file),
+    // The row has one line for the reason, and shows the file already.
+    detail: withoutIcons(entry.detail.startsWith(`${file} `) ? `It${entry.detail.slice(file.length)}` : entry.detail),
     entry,
   };
 }

@@ -8,12 +8,13 @@ import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
 import { type Files, person, skill } from "./support.ts";
 
 async function load(files: Files, trusted = true) {
-  const { folders, at, add } = person(files);
+  const { folders, at } = person(files);
   const environment = { home: folders.home, binDir: folders.root, hidden: [], isTrusted: () => trusted };
   const library = libraryOf(new WorkspaceScope(folders.cwd, environment));
   const contents = await library.current();
   const details = (state: string) => contents.report.flatMap((each) => (each.state === state ? each.detail : []));
-  return { ...contents, library, at, add, details };
+  const { skills, commands, agents } = contents;
+  return { skills, commands, agents, library, at, details };
 }
 const names = (all: { name: string }[]) => all.map(({ name }) => name);
 

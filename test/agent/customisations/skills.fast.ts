@@ -75,7 +75,9 @@ test("with no skills nothing is declared, and one that appears later leaves the 
   expect([second.instructions, second.toolNames]).toEqual([first.instructions, first.toolNames]);
   expect(second.message).toMatch(/tools\.use_skill\(\{ name \}\) in a cell\.\n- late: For late\./);
   await say("Once more");
-  expect(thread.notices()).toEqual([".claude/commands/bad.md was not read: its header has no closing --- line."]);
+  expect(thread.notices()).toEqual([
+    ".claude/commands/bad.md was not read: its header has no closing --- line. Mend or remove it.",
+  ]);
 });
 
 test("/name and $name attach their text, and a path, a variable or code does not", async () => {
