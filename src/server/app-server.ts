@@ -25,7 +25,7 @@ import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Tool, ToolSource } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
 import { ClientConnection, type Dialect, type Handlers, type Transport } from "./connection.ts";
-import { savedCellSource } from "./customisation-sources.ts";
+import { mcpSource, savedCellSource } from "./customisation-sources.ts";
 import { type DoctorReport, runDoctor } from "./doctor.ts";
 import { createHandlers } from "./methods.ts";
 import { type Channel, type RemoteClient, remoteClient } from "./remote-client.ts";
@@ -106,7 +106,11 @@ export class AppServer {
       buffers,
       workspaceFolders,
       timelines: new Timelines(binDir, () => settings()["undo.quotaMiB"]),
-      customisationSources: [hookCustomisations((cwd) => this.app.workspaceAt(cwd)), savedCellSource(savedCells)],
+      customisationSources: [
+        hookCustomisations((cwd) => this.app.workspaceAt(cwd)),
+        savedCellSource(savedCells),
+        mcpSource(this.#mcp),
+      ],
       workspaceAt: workspaceScopes({ ...options, privatePaths: () => settings().privatePaths }),
     };
     this.#threads = new ThreadRegistry(this.app, {

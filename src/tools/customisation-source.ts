@@ -10,6 +10,6 @@ export interface OfferedCommand extends SlashCommand {
 export interface CustomisationSource {
   /** For the list of what was loaded. */
   customisations(cwd: string, signal: AbortSignal): Promise<Customisation[]>;
-  /** For the `/` menu, and for a message that starts with `/name`. */
-  commands?(cwd: string, signal: AbortSignal): Promise<OfferedCommand[]>;
+  /** For the `/` menu, and for a message that starts with the name `wanted`, which is worth a wait. */
+  commands?(cwd: string, wanted: string | undefined, signal: AbortSignal): Promise<OfferedCommand[]>;
 }

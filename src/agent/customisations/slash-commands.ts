@@ -43,7 +43,10 @@ export class SlashCommands {
   }
 
   async list(signal: AbortSignal): Promise<SlashCommand[]> {
-    const [contents, others] = await Promise.all([libraryOf(this.#workspace).current(), this.#others(signal)]);
+    const [contents, others] = await Promise.all([
+      libraryOf(this.#workspace).current(),
+      this.#others(undefined, signal),
+    ]);
     const taken = new Set<string>(BUILTIN_COMMANDS.map(({ name }) => name));
     const claim = (name: string): boolean => !taken.has(name.toLowerCase()) && !!taken.add(name.toLowerCase());
     return [...offerFiles(contents, this.#workspace.folder), ...others].flatMap(({ expand: _, ...command }) => {
@@ -81,7 +84,7 @@ export class SlashCommands {
       commands.find((each) => [each.name, qualified(each)].some((own) => own.toLowerCase() === wanted.toLowerCase()));
     const files = offerFiles(contents, this.#workspace.folder);
     const byAlias = named([...contents.skills, ...contents.commands], name);
-    const found = among(files) ?? (byAlias && among(files, byAlias.name)) ?? among(await this.#others(signal));
+    const found = among(files) ?? (byAlias && among(files, byAlias.name)) ?? among(await this.#others(name, signal));
     if (found) return found;
     if (byAlias) throw invalid(`/${name} is only for the model, since its header has "user-invocable: false".`);
     const mistake = contents.mistakeIn("skill", name) ?? contents.mistakeIn("command", name);
@@ -89,8 +92,10 @@ export class SlashCommands {
     return undefined;
   }
 
-  async #others(signal: AbortSignal): Promise<OfferedCommand[]> {
-    const lists = this.#sources.map(async (source) => (await source.commands?.(this.#workspace.folder, signal)) ?? []);
+  async #others(wanted: string | undefined, signal: AbortSignal): Promise<OfferedCommand[]> {
+    const lists = this.#sources.map(
+      async (source) => (await source.commands?.(this.#workspace.folder, wanted, signal)) ?? [],
+    );
     return (await Promise.all(lists)).flat();
   }
 }
