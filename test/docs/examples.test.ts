@@ -7,6 +7,7 @@ import type { Tool } from "../../src/tools/tool.ts";
 import { said, startMock } from "../mcp/mock-server.ts";
 import { allowed, startWith } from "../mcp/support.ts";
 import { BIN } from "../support/owner.ts";
+import { serveMock } from "../threads/agents/mock.ts";
 import { examplesIn, PAGES } from "./pages.ts";
 
 // Only the editor tools' schemas are used here. test/e2e/language.test.ts runs the tools themselves.
@@ -28,6 +29,7 @@ const EDITOR_ANSWERS = {
 const FILES = {
   "README.md": "A small shop.\n",
   "NOTES.md": "Sell more bags this year.\n",
+  "package.json": '{ "scripts": { "test": "true" } }',
   "src/bag.ts": "// TODO: weigh it\n// TODO: price it\n",
   "src/shop.ts": "export {};\n",
   "test.log": `${"ok\n".repeat(10_000)}FAIL bag\n${"ok\n".repeat(10_000)}`,
@@ -35,6 +37,8 @@ const FILES = {
 
 /** What each page's cells print, in order and in one thread. */
 const PRINTS = {
+  "README.md": ["1 done"],
+  "docs/agents.md": ['{"left":[],"exit_code":0}', "Nothing weighs it."],
   "docs/cells.md": ["1 of 2 files have a TODO", '["FAIL bag"]'],
   "docs/getting-started.md": ["2 Markdown files", '{"path":"NOTES.md","words":5}'],
   "docs/marketplace.md": ["2 TODOs in 1 files"],
@@ -72,6 +76,10 @@ test("every cell in the manual runs, and prints what it should", async () => {
   (await owner.step(await owner.model.next(), 'text(await tools.read_file({ path: "test.log" }))')).say("Done");
   await turn.outcome;
 
+  serveMock(owner.model, (request, prompt) => {
+    if (prompt.startsWith("Do the TODOs")) request.say('{"done": true}');
+    else request.say(prompt.startsWith("Find the cause") ? "Nothing weighs it." : `${prompt.includes("weigh it")}`);
+  });
   const printed: Record<string, string[]> = {};
   for (const page of PAGES) {
     resetFiles();

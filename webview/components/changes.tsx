@@ -180,13 +180,7 @@ export function AgentChanges({ thread, scope, isDocked }: ScopeProps & { isDocke
   const totals = totalsOfRows(review.files);
   return (
     <div class={isDocked ? "changes docked" : "changes"} role="group" aria-label="Changes">
-      <Summary
-        thread={thread}
-        scope={scope}
-        totals={totals}
-        words={describeChanged(totals)}
-        act={act}
-      >
+      <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
         <ReviewedFiles thread={thread} review={review} act={act} />
       </Summary>
     </div>
