@@ -1,7 +1,7 @@
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import type { Model, ModelReply } from "../models/model.ts";
+import { type Model, type ModelReply, saidIn } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
 import { CUT_SHORT, failureFor, whyNoAnswer } from "./answers.ts";
 import type { Conversation } from "./context/conversation.ts";
@@ -19,8 +19,8 @@ export interface TurnContext {
   hooks: TurnHooks;
 }
 
-/** Asks the model, carries out its calls, and goes round again until it answers without any. */
-export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<void> {
+/** Asks the model, carries out its calls, and goes round again until it answers without any. Gives that answer. */
+export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<string> {
   const { turnId, model, steering, conversation, recorder, toolbox, hooks } = context;
   const repeats = new Repeats();
   let wasCorrected = false;
@@ -36,7 +36,8 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     if (calls.length === 0 && !steering.hasQueued) {
       if (flaw && (wasCorrected || !flaw.correction)) throw failureFor(flaw);
       // The person may say more while a hook runs.
-      if (!flaw && !(await hooks.keepsGoing(turnId, reply, signal)) && !steering.hasQueued) return;
+      if (!flaw && !(await hooks.keepsGoing(turnId, reply, signal)) && !steering.hasQueued)
+        return saidIn(reply.content);
     }
     wasCorrected = flaw?.correction !== undefined;
     if (flaw?.correction) {

@@ -8,6 +8,7 @@ import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Secrets } from "../gate/secrets/secrets.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { Model } from "../models/model.ts";
+import { compileSchema } from "../models/schemas/json-schema.ts";
 import { typedIn } from "../protocol/app/attachments.ts";
 import type { Turn } from "../protocol/app/thread.ts";
 import type { UserContent } from "../protocol/content.ts";
@@ -18,6 +19,7 @@ import type { AppScope } from "./app-scope.ts";
 import type { CellReports } from "./cell-reports.ts";
 import type { Conversation } from "./context/conversation.ts";
 import type { SlashCommands } from "./customisations/slash-commands.ts";
+import { runShapedTurn } from "./shaped-turn.ts";
 import { Steering } from "./steering.ts";
 import type { Toolbox } from "./toolbox.ts";
 import { compactNow, runTurn, type TurnContext } from "./turn.ts";
@@ -46,7 +48,7 @@ interface RunningTurn {
   takesMessages: boolean;
 }
 
-type Work = (context: TurnContext, signal: AbortSignal) => Promise<void>;
+type Work = (context: TurnContext, signal: AbortSignal) => Promise<unknown>;
 
 /** A thread's turns, one at a time: how each starts, is steered and ends. */
 export class Turns {
@@ -74,13 +76,17 @@ export class Turns {
   }
 
   /** During a turn, the message steers that one. */
-  start(input: UserContent[]): Promise<Turn> {
+  start(input: UserContent[], outputSchema?: object | null): Promise<Turn> {
     return this.#arrivals.run(async () => {
+      const schema = outputSchema && (await compileSchema(outputSchema));
       const [content, model] = await Promise.all([this.#admit(input), this.#model()]);
       await this.#screen(content);
       if (this.#running?.takesMessages === false) await this.#running.ended;
+      if (this.#running && schema)
+        throw new CodeModeError("conflict", "A turn is running, and cannot be given a schema. Wait for it to end.");
       if (this.#running) return this.#queue(this.#running, content);
-      return this.#begin(model, runTurn, ({ steering, hooks }) => steering.open(content, hooks.screensMessages));
+      const work: Work = schema ? (context, signal) => runShapedTurn(schema, context, signal) : runTurn;
+      return this.#begin(model, work, ({ steering, hooks }) => steering.open(content, hooks.screensMessages));
     });
   }
 
@@ -238,7 +244,7 @@ export class Turns {
     if (turnSlots.isFull && !isChild) recorder.notice("info", why, context.turnId, { wait: { why } });
     const { turnId, hooks, steering } = context;
     const unscreened = steering.queued;
-    const job = (): Promise<void> => hooks.open(turnId, unscreened, signal).then(() => work(context, signal));
+    const job = (): Promise<unknown> => hooks.open(turnId, unscreened, signal).then(() => work(context, signal));
     try {
       await (isChild ? job() : turnSlots.run(job, signal));
       return { status: "completed", error: null };

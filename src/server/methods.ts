@@ -124,7 +124,9 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     "thread/delete": ({ threadId }) => threads.delete(threadId),
     "thread/sync": (params, client) => backlog.sync(params, client),
 
-    "turn/start": async ({ threadId, input }) => ({ turn: await (await turnsOf(threadId)).start(input) }),
+    async "turn/start"({ threadId, input, outputSchema }) {
+      return { turn: await (await turnsOf(threadId)).start(input, outputSchema) };
+    },
     "turn/retry": async ({ threadId, turnId }) => ({ turn: await (await turnsOf(threadId)).retry(turnId) }),
 
     async "turn/steer"({ threadId, input, expectedTurnId }) {

@@ -7,20 +7,23 @@ import { CACHE, findProgram } from "../../scripts/editor/programs.ts";
 
 export const FOLDER = path.join(CACHE, "model");
 
-/** On Hugging Face. Its weights must be one safetensors file that Ollama can import, and it must speak ChatML. */
-export const MODEL = process.env.TEST_MODEL || "HuggingFaceTB/SmolLM2-135M-Instruct";
+// Both are on Hugging Face. A model's weights must be one safetensors file that Ollama can import, and it must speak ChatML.
+/** Quick enough to try every fault of the wire on both servers. */
+export const SMALLEST_MODEL = process.env.TEST_MODEL || "HuggingFaceTB/SmolLM2-135M-Instruct";
+/** Makes calls by itself. */
+export const ABLE_MODEL = process.env.TEST_MODEL || "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 
 const FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
 
 /** Gives the folder with the model's files. */
-export async function downloadModel(): Promise<string> {
-  const folder = path.join(FOLDER, MODEL);
+export async function downloadModel(model: string): Promise<string> {
+  const folder = path.join(FOLDER, model);
   mkdirSync(folder, { recursive: true });
   for (const name of FILES.filter((each) => !existsSync(path.join(folder, each)))) {
     const response = await fetch(
-      `${process.env.HF_ENDPOINT || "https://huggingface.co"}/${MODEL}/resolve/main/${name}`,
+      `${process.env.HF_ENDPOINT || "https://huggingface.co"}/${model}/resolve/main/${name}`,
     );
-    if (!response.ok) throw new Error(`Cannot download ${name} of ${MODEL}: HTTP ${response.status}.`);
+    if (!response.ok) throw new Error(`Cannot download ${name} of ${model}: HTTP ${response.status}.`);
     await writeFile(path.join(folder, "partial"), response.body);
     await rename(path.join(folder, "partial"), path.join(folder, name));
   }

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { WindowExceeded } from "../../src/models/faults.ts";
 import { ask, connect, user } from "../models/support.ts";
 import { BIN, scratchFolders } from "../support/owner.ts";
-import { MODEL } from "./downloads.ts";
+import { SMALLEST_MODEL } from "./downloads.ts";
 import { startRelay } from "./relay.ts";
 import { type RealServer, SERVERS } from "./servers.ts";
 
@@ -31,9 +31,9 @@ function coaxCall(name: string, { messages, tools: [exec] }): object {
   };
 }
 
-describe.for(Object.keys(SERVERS))(`${MODEL} on %s`, (name) => {
+describe.for(Object.keys(SERVERS))(`${SMALLEST_MODEL} on %s`, (name) => {
   let server: RealServer;
-  beforeAll(async () => void (server = await SERVERS[name]()));
+  beforeAll(async () => void (server = await SERVERS[name](SMALLEST_MODEL)));
   afterAll(() => server?.[Symbol.asyncDispose]());
 
   /** Runs one turn, and checks what must hold whatever the model says. */
@@ -117,7 +117,7 @@ describe.for(Object.keys(SERVERS))(`${MODEL} on %s`, (name) => {
 });
 
 test("Ollama runs the model with a larger window than its own 4,096", async () => {
-  await using server = await SERVERS.ollama();
+  await using server = await SERVERS.ollama(SMALLEST_MODEL);
   const model = await connect(server.model, server.origin);
   await ask(model).reply;
   const { models }: any = await (await fetch(`${server.origin}/api/ps`)).json();

@@ -6,7 +6,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { availableParallelism } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { downloadModel, FOLDER, installProgram, MODEL } from "./downloads.ts";
+import { downloadModel, FOLDER, installProgram } from "./downloads.ts";
 import { LLAMA_TEMPLATE, OLLAMA_TEMPLATE } from "./templates.ts";
 
 /** A small model may never stop by itself. */
@@ -41,10 +41,10 @@ async function start(command: string[], env: NodeJS.ProcessEnv, ready: RegExp): 
 }
 
 /** It imports the model from its files, and has a home of its own, so it reaches no registry. */
-async function startOllama(): Promise<RealServer & { weights: string }> {
+async function startOllama(model: string): Promise<RealServer & { weights: string }> {
   const [program, files, host] = [
     installProgram("ollama", "ollama"),
-    await downloadModel(),
+    await downloadModel(model),
     `127.0.0.1:${await freePort()}`,
   ];
   const env = { PATH: process.env.PATH, HOME: FOLDER, OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1" };
@@ -54,7 +54,7 @@ async function startOllama(): Promise<RealServer & { weights: string }> {
     const parameters = ["stop <|im_end|>", "temperature 0", `num_predict ${MAX_REPLY_TOKENS}`, `num_thread ${THREADS}`];
     const lines = ["FROM .", `TEMPLATE """${OLLAMA_TEMPLATE}"""`, ...parameters.map((each) => `PARAMETER ${each}`)];
     writeFileSync(path.join(files, "Modelfile"), lines.join("\n"));
-    await ollama("create", "small");
+    await ollama("create", "small", "--quantize", "q8_0");
     const [, weights] = /^FROM (.+)/m.exec((await ollama("show", "--modelfile", "small")).stdout);
     return { model: "ollama/small", origin: `http://${host}`, weights, [Symbol.asyncDispose]: stop };
   } catch (error) {
@@ -63,12 +63,12 @@ async function startOllama(): Promise<RealServer & { weights: string }> {
   }
 }
 
-async function startLlamaCpp(): Promise<RealServer> {
+async function startLlamaCpp(model: string): Promise<RealServer> {
   const [program, port] = [installProgram("llama-server", "llama.cpp"), await freePort()];
-  const weights = path.join(FOLDER, `${MODEL.replace("/", "-")}.gguf`);
+  const weights = path.join(FOLDER, `${model.replace("/", "-")}.q8_0.gguf`);
   if (!existsSync(weights)) {
     // llama.cpp's own converter needs PyTorch, and Ollama's import writes the same format.
-    await using ollama = await startOllama();
+    await using ollama = await startOllama(model);
     linkSync(ollama.weights, weights);
   }
   const flags = {
@@ -77,7 +77,7 @@ async function startLlamaCpp(): Promise<RealServer> {
     "--port": port,
     "--chat-template": LLAMA_TEMPLATE,
     // Ollama's import does not know how SmolLM splits words.
-    ...(MODEL.includes("SmolLM2") && { "--override-kv": "tokenizer.ggml.pre=str:smollm" }),
+    ...(model.includes("SmolLM2") && { "--override-kv": "tokenizer.ggml.pre=str:smollm" }),
     "--ctx-size": 8192,
     "--parallel": 1,
     "--temp": 0,
@@ -89,4 +89,7 @@ async function startLlamaCpp(): Promise<RealServer> {
   return { model: "openai-compatible/small", origin: `http://127.0.0.1:${port}`, [Symbol.asyncDispose]: stop };
 }
 
-export const SERVERS: Record<string, () => Promise<RealServer>> = { ollama: startOllama, "llama.cpp": startLlamaCpp };
+export const SERVERS: Record<string, (model: string) => Promise<RealServer>> = {
+  ollama: startOllama,
+  "llama.cpp": startLlamaCpp,
+};

@@ -1,3 +1,7 @@
+import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
+import { parseJsonc } from "../../base/jsonc.ts";
+import { compileSchema, type JsonSchema } from "../../models/schemas/json-schema.ts";
+import { readAnswer } from "../../models/schemas/shaped-answer.ts";
 import { formatAttachment } from "../../protocol/app/attachments.ts";
 import type { Turn } from "../../protocol/app/thread.ts";
 import type { TextContent } from "../../protocol/content.ts";
@@ -20,12 +24,27 @@ async function readMessage(operands: readonly string[]): Promise<TextContent[]> 
   return typed ? [piece(typed), piece(formatAttachment("stdin", piped))] : [piece(piped)];
 }
 
+async function readSchema(file: string): Promise<JsonSchema> {
+  return compileSchema(parseJsonc(await readInput(file), file)).catch((error: unknown) => {
+    throw invalid(`${file}: ${messageOf(error)}`);
+  });
+}
+
+/** The owner has checked the answer, which may still have a fence or prose around it. */
+function asJson(schema: JsonSchema, answer: string): string {
+  const reading = readAnswer(schema, answer);
+  if (!reading.fits) throw new CodeModeError("model_failed", `The answer does not fit the schema. ${reading.problem}`);
+  // JSON leaves the control characters above 126 as they are, and a terminal would obey them.
+  return JSON.stringify(reading.value).replace(/\p{Cc}/gu, (each) => `\\u00${each.charCodeAt(0).toString(16)}`);
+}
+
 /** `code-mode exec`. Returns whether the turn completed, and with it every cell that it left running. */
 export async function execPrompt(
   { client, invocation, beforeExit }: TerminalRun,
   threadId: ThreadId,
 ): Promise<boolean> {
   const { operands, flags, settings } = invocation;
+  const schema = flags["output-schema"] === undefined ? undefined : await readSchema(flags["output-schema"]);
   const input = await readMessage(operands);
   const ended = Promise.withResolvers<Turn>();
   const answer = watchAnswer(client, (commentary) => flags.quiet || printLines(commentary));
@@ -34,7 +53,7 @@ export async function execPrompt(
     for (const { method, params } of notifications) if (method === "turn/completed") ended.resolve(params.turn);
   });
 
-  const started = await client.request("turn/start", { threadId, input });
+  const started = await client.request("turn/start", { threadId, input, outputSchema: schema?.json });
   printMessage(`Thread ${threadId}`);
   beforeExit.defer(async () => {
     await stopAtExit(client, threadId);
@@ -45,6 +64,6 @@ export async function execPrompt(
   if (turn.error && !flags.json && answer() !== "") printMessage(`The model's last words:\n${answer()}`);
   printFailure(turn);
   if (turn.status !== "completed") return false;
-  if (!flags.json && answer() !== "") printOutput(`${stripControls(answer())}\n`);
+  if (!flags.json && answer() !== "") printOutput(`${schema ? asJson(schema, answer()) : stripControls(answer())}\n`);
   return awaitCells(client, threadId, settings.maxWaitMinutes);
 }

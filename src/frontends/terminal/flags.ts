@@ -152,6 +152,12 @@ const DECLARED = {
   },
   plan: { commands: WITH_TURNS, schema: Switch, about: "Read and propose, and change nothing" },
   json: { commands: ["exec"], schema: Switch, about: "Print the events, one JSON object a line" },
+  "output-schema": {
+    commands: ["exec"],
+    value: "FILE",
+    schema: Text,
+    about: "Make the answer JSON that fits this JSON Schema",
+  },
   quiet: { commands: ["run", "tool", ...WITH_TURNS], schema: Switch, about: "Show no progress", short: "q" },
 
   path: {

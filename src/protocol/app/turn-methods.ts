@@ -17,8 +17,14 @@ const input = z
 
 /** The requests that direct a thread's model. */
 export const TURN_METHODS = {
-  /** During a turn, it steers that turn and returns it. Refused, with nothing recorded, when there is no usable model. */
-  "turn/start": { params: z.object({ threadId, input }), result: z.object({ turn: Turn }) },
+  /**
+   * During a turn, it steers that turn and returns it. Refused, with nothing recorded, when there is no usable model.
+   * With `outputSchema`, a JSON Schema, the turn completes only if its last message holds one JSON value that fits.
+   */
+  "turn/start": {
+    params: z.object({ threadId, input, outputSchema: z.record(z.string(), z.unknown()).nullish() }),
+    result: z.object({ turn: Turn }),
+  },
   /** Queues a message for the model's next request. Refused with `conflict` unless that turn is running. */
   "turn/steer": {
     params: z.object({ threadId, input, expectedTurnId: TurnId }),

@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { CACHE } from "../../../scripts/editor/programs.ts";
 import { messageOf } from "../../../src/base/errors.ts";
 import { PROVIDERS } from "../../../src/models/provider-list.ts";
-import { MODEL } from "../../model/downloads.ts";
+import { ABLE_MODEL } from "../../model/downloads.ts";
 import { SERVERS } from "../../model/servers.ts";
 import { runTask } from "./run.ts";
 import { compare, MODES, TASKS } from "./tasks.ts";
@@ -27,11 +27,11 @@ try {
   if (tasks.length === 0) throw new Error(`The tasks are: ${TASKS.map(({ name }) => name).join("; ")}.`);
   if (values.server !== undefined && !Object.hasOwn(SERVERS, values.server))
     throw new Error(`The servers are ${Object.keys(SERVERS).join(" and ")}.`);
-  await using server = values.server ? await SERVERS[values.server]() : undefined;
+  await using server = values.server ? await SERVERS[values.server](ABLE_MODEL) : undefined;
   const endpoint = server
     ? { model: server.model, baseUrl: `${server.origin}/v1` }
     : { model: values.model ?? defaultModel(), baseUrl: values["base-url"] };
-  console.log(`Whole tasks, by ${server ? `${MODEL} on ${values.server}` : endpoint.model}\n`);
+  console.log(`Whole tasks, by ${server ? `${ABLE_MODEL} on ${values.server}` : endpoint.model}\n`);
   mkdirSync(TRANSCRIPTS, { recursive: true });
   const failures = await compare(tasks, async (task, mode) => {
     const run = await runTask(task, mode, endpoint);

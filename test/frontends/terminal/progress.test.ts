@@ -140,3 +140,25 @@ test("bare code-mode is a conversation: prompt, steer, answer a question, Ctrl+C
   await shows(/To go on, run: code-mode --resume \S+/);
   expect(await exited).toBe(0);
 });
+
+test("--output-schema makes the answer JSON that fits, within one turn, or fails", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  const exec = (file) => codeMode(["exec", "--output-schema", file, "Go"], { folders, env: environmentFor(model) });
+  const schema = '{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}';
+  writeFileSync(path.join(folders.cwd, "s.json"), `\uFEFF// A comment\r\n${schema}\r\n`);
+  const { result } = exec("s.json");
+  (await model.next()).say('{"n": "one"}');
+  const corrected = await model.next();
+  expect(JSON.stringify(corrected.body.input)).toMatch(/fits this JSON Schema.*At \/n/);
+  corrected.say('Here:\n```json\n{"n": 1}\n```');
+  expect(await result).toEqual({ code: 0, stdout: '{"n":1}\n', stderr: expect.stringContaining("in 2 requests") });
+
+  const failing = exec("s.json").result;
+  for (const answer of ["No.", "No!", "Never."]) (await model.next()).say(answer);
+  expect(await failing).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("did not fit the schema") });
+
+  writeFileSync(path.join(folders.cwd, "bad.json"), '{"type": "thing"}');
+  expect(await exec("bad.json").result).toMatchObject({ code: 1, stderr: expect.stringMatching(/bad.json: Invalid/) });
+  expect(model.requests).toHaveLength(5);
+});
