@@ -111,13 +111,18 @@ test("typing a host's address ends no cell and raises no dialog, and the choice 
   await ui.cellIs(1, "Running");
 
   // None of these is connected to, and each is saved at a pause in typing.
-  for (const typed of ["ws:/", host.url.slice(0, -1), host.url]) await ui.configure({ "codeMode.host.url": typed });
-  for (const window of [ui, second]) {
-    await shows(window.toasts, "once the running turns and cells have ended");
-    expect([await window.toasts.count(), await window.dialog.count()]).toEqual([1, 0]);
+  for (const typed of ["ws:/", `${host.url}/ha`, host.url]) await ui.configure({ "codeMode.host.url": typed });
+  // Unlike desktop VS Code, code-server reads the user's settings anew only when a window changes one itself.
+  await second.changeSettings({ "editor.tabSize": 3 });
+  const notice = ({ page }: Workbench) =>
+    page.locator(".notifications-center .notification-list-item", { hasText: "once the running turns and cells" });
+  for (const window of [second, ui]) {
+    await window.palette("Notifications: Show Notifications");
+    await expect.poll(() => notice(window).count()).toBe(1);
+    expect(await window.dialog.count()).toBe(0);
   }
   await captureWindow(ui, "host-waits");
-  await press(ui.toasts, "End Cells and Switch");
+  await press(notice(ui), "End Cells and Switch");
   await shows(ui.dialog, `Use the host at ${host.url}?`);
   expect(await ui.dialog.locator(":focus").innerText()).toBe("Open Settings");
   await press(ui.dialog, "Cancel");

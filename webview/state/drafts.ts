@@ -3,7 +3,7 @@ import { CodeModeError } from "../../src/base/errors.ts";
 import { type Attachment, MAX_ATTACHMENTS } from "../../src/protocol/app/attachments.ts";
 import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 
-const EMPTY: Draft = { text: "", asCell: false, attachments: [], editing: undefined };
+const EMPTY: Draft = { text: "", asCell: false, attachments: [], editing: undefined, pending: undefined };
 /** Past this many threads, the draft that was edited longest ago is dropped. */
 const MAX_DRAFTS = 200;
 /** Of all threads together. */
@@ -53,6 +53,11 @@ export class Drafts {
 
   /** The owner has accepted `sent`. What was added in the meantime is the start of the next message in `threadId`. */
   accepted(key: string, threadId: string, sent: Draft): void {
+    if (sent.editing) this.#acceptedEdit(threadId, sent);
+    else this.#carryOver(key, threadId, sent);
+  }
+
+  #carryOver(key: string, threadId: string, sent: Draft): void {
     const { text, asCell, attachments } = this.of(key);
     batch(() => {
       this.record(threadId, sent);
@@ -65,12 +70,12 @@ export class Drafts {
     });
   }
 
-  /** The owner has accepted an edited message. What was added to it in the meantime joins the thread's own draft. */
-  acceptedEdit(threadId: string, sent: Draft): void {
+  /** What was added to an edit in the meantime joins the thread's own draft. */
+  #acceptedEdit(threadId: string, sent: Draft): void {
     const key = editKeyOf(threadId);
     batch(() => {
       const own = this.of(threadId);
-      this.accepted(key, threadId, sent);
+      this.#carryOver(key, threadId, sent);
       const added = this.of(threadId);
       const text = [own.text, added.text].filter(Boolean).join("\n\n");
       this.edit(threadId, { ...own, text, attachments: [...own.attachments, ...added.attachments] });

@@ -16,6 +16,7 @@ import { McpServers } from "./mcp-servers.ts";
 import { OpenAgents } from "./open-agents.ts";
 import { OpenThread } from "./open-thread.ts";
 import { OwnerStatus } from "./owner-status.ts";
+import { earlierWith, hasArrived } from "./pending-sends.ts";
 import { dropWhenOutdated } from "./refusals.ts";
 import { builtinIn, runBuiltin, savedCellIn } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
@@ -42,7 +43,9 @@ export class Sidebar {
   readonly agents = new OpenAgents(this.client);
   /** Why the last thing that the person did was refused. */
   readonly refusal = signal<Failure | null>(null);
-  readonly sending = signal(false);
+  /** A cell from the editor can be on its way beside the draft. */
+  readonly #sends = signal(0);
+  readonly sending = computed(() => this.#sends.value > 0);
   /** Incremented when the composer should take the focus. */
   readonly focusRequests = signal(0);
   /** Incremented when files of the workspace have changed, which may put a review out of date. */
@@ -81,6 +84,7 @@ export class Sidebar {
     dropWhenOutdated(this.refusal, { host: this.owner.host, thread: this.thread });
     this.client.listen((notifications) => notifications.forEach((notification) => this.#apply(notification)));
     this.thread.value?.fetch();
+    for (const key of Object.keys(this.drafts.all.value)) void this.#acceptIfArrived(key);
     this.list.follow();
     this.list.load({ folders: this.editor.value.folders });
     this.mcp.follow();
@@ -200,6 +204,8 @@ export class Sidebar {
       if (text === this.draft.value.text || (await accepted) !== this.draftKey) return;
     }
     const key = this.draftKey;
+    // The owner may have been slower to take it than this page was to load.
+    if (this.draft.value.pending && ((await this.#acceptIfArrived(key)) || key !== this.draftKey)) return;
     if (this.#attaching.size > 0) {
       const attached = await Promise.allSettled(this.#attaching);
       if (key !== this.draftKey || attached.some(({ status }) => status === "rejected")) return;
@@ -214,26 +220,29 @@ export class Sidebar {
     }
     const sent = this.draft.value;
     if (this.sending.value || !hasContent(sent)) return;
-    const accepted = this.send(sent, (threadId) =>
-      sent.editing ? this.drafts.acceptedEdit(threadId, sent) : this.drafts.accepted(key, threadId, sent),
-    );
+    const accepted = this.send(sent, key);
     this.#lastSent = { text: sent.text, accepted };
     await accepted;
   }
 
-  /** Starts a turn or a cell, or steers the turn that is running. Gives the thread that accepted it. */
-  async send(message: Message, accepted?: (threadId: ThreadId) => void): Promise<ThreadId | null> {
+  /** Starts a turn or a cell, or steers the running turn. Gives the thread that accepted it. `key` is its draft's. */
+  async send(message: Message, key?: string): Promise<ThreadId | null> {
     this.refusal.value = null;
-    this.sending.value = true;
+    this.#sends.value++;
     const thread = this.thread.value;
     try {
       const source = !message.asCell && parseSlashCommand(message.text) && (await savedCellIn(this, message.text));
       const given = source ? { ...message, text: source, asCell: true } : message;
-      const threadId = await (thread ? this.#deliverTo(thread, given) : this.#deliverToNewThread(given));
+      const mark = (threadId: ThreadId): void => {
+        const pending = { threadId, text: message.text, sentAs: given.text, earlier: earlierWith(thread, given.text) };
+        if (key) this.drafts.edit(key, { pending });
+      };
+      if (thread) mark(thread.id);
+      const threadId = await (thread ? this.#deliverTo(thread, given) : this.#deliverToNewThread(given, mark));
       if (!threadId) return null;
       // One batch, so that no keystroke lands between opening the new thread and moving its draft.
       batch(() => {
-        accepted?.(threadId);
+        if (key) this.drafts.accepted(key, threadId, { attachments: [], ...message });
         if (!thread && !this.thread.value) this.#open(threadId);
       });
       if (!thread && this.thread.value?.id !== threadId) this.#unsubscribe(threadId);
@@ -242,7 +251,8 @@ export class Sidebar {
       this.#report(error);
       return null;
     } finally {
-      this.sending.value = false;
+      if (key && this.drafts.of(key).pending) this.drafts.edit(key, { pending: undefined });
+      this.#sends.value--;
     }
   }
 
@@ -292,6 +302,21 @@ export class Sidebar {
     if (thread.archived && this.thread.value === shown) this.#open(null);
   }
 
+  /** For a draft that an earlier page was sending. Says whether the draft has now been dealt with. */
+  async #acceptIfArrived(key: string): Promise<boolean> {
+    const { pending } = this.drafts.of(key);
+    if (!pending || this.sending.value || !(await hasArrived(this.client, pending))) return false;
+    const draft = this.drafts.of(key);
+    if (draft.pending !== pending) return true;
+    batch(() => {
+      this.drafts.accepted(key, pending.threadId, { ...draft, text: pending.text });
+      if (key !== NEW_THREAD) return;
+      this.#newOptions.value = {};
+      if (!this.thread.value) this.#open(pending.threadId);
+    });
+    return true;
+  }
+
   /** Null if the person cancelled. */
   async #deliverTo(thread: OpenThread, message: Message): Promise<ThreadId | null> {
     const [threadId, { editing }] = [thread.id, message];
@@ -310,10 +335,11 @@ export class Sidebar {
     return threadId;
   }
 
-  async #deliverToNewThread(message: Message): Promise<ThreadId> {
+  async #deliverToNewThread(message: Message, started: (threadId: ThreadId) => void): Promise<ThreadId> {
     const cwd = await this.link.ask("chooseFolder", {});
     if (cwd === null) throw new CodeModeError("invalid_input", "A thread works in a folder, and none was chosen.");
     const threadId = (await this.client.request("thread/start", { cwd, options: this.#newOptions.value })).thread.id;
+    started(threadId);
     try {
       await this.#deliver(threadId, message);
     } catch (error) {

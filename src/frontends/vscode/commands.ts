@@ -120,11 +120,25 @@ export const COMMANDS: Record<string, Command> = {
   showLog: ({ log }) => log.show(),
 };
 
-/**
- * These run each time, however quickly they are repeated: a key steps through hunks, showing a view twice does no harm,
- * and running or attaching takes whatever is selected by then. `runCell` has its own check, by the cell's source.
- */
-const REPEATABLE = /^(\w+Hunk|newThread|showThreads|focusComposer|addToMessage|runSelection|runFile)$/;
+/** These run each time, however quickly they are repeated. Any other command runs once for a double click. */
+const REPEATABLE = new Set([
+  // A key steps through the hunks.
+  "keepHunk",
+  "undoHunk",
+  "nextHunk",
+  "previousHunk",
+  // A second view or list only takes the place of the first.
+  "newThread",
+  "showThreads",
+  "focusComposer",
+  "selectModel",
+  "setApiKey",
+  "showMcpServers",
+  // The selection may have changed. `runCell` has its own check, by the cell's source.
+  "addToMessage",
+  "runSelection",
+  "runFile",
+]);
 const clicks = new DoubleClicks();
 
 /** `command` is its id in the manifest. */
@@ -133,7 +147,7 @@ export async function runCommand(parts: WindowParts, command: string, args: unkn
     const name = command.replace("codeMode.", "");
     const run = COMMANDS[name];
     if (!run) throw new Error(`There is no command ${command}.`);
-    if (REPEATABLE.test(name) || !clicks.isRepeat([name, args])) await run(parts, ...args);
+    if (REPEATABLE.has(name) || !clicks.isRepeat([name, args])) await run(parts, ...args);
   } catch (error) {
     showError(messageOf(error));
   }

@@ -1,5 +1,5 @@
 /** The default on Windows and macOS. */
-const DOUBLE_CLICK_MS = 500;
+export const DOUBLE_CLICK_MS = 500;
 
 /** Tells a double click by its timing. VS Code runs a button's command for each click, and does not say which it is. */
 export class DoubleClicks {

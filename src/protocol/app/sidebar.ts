@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Failure } from "../../base/errors.ts";
-import { RequestId, ThreadId, TurnId } from "../ids.ts";
+import { ItemId, RequestId, ThreadId, TurnId } from "../ids.ts";
 import { Attachment } from "./attachments.ts";
 import { ReviewScope } from "./changes.ts";
 import { EditorMethod } from "./editor-requests.ts";
@@ -13,12 +13,17 @@ import type { ThreadSummary } from "./thread.ts";
 const MessageEdit = z.object({ turnId: TurnId.nullable(), conversation: z.boolean(), files: z.boolean() });
 export type MessageEdit = z.infer<typeof MessageEdit>;
 
+/** A draft's `text` on its way to a thread, as `sentAs`. `earlier` is the last item there that had that text before. */
+const PendingSend = z.object({ threadId: ThreadId, text: z.string(), sentAs: z.string(), earlier: ItemId.nullable() });
+export type PendingSend = z.infer<typeof PendingSend>;
+
 export const Draft = z.object({
   text: z.string(),
   /** The text is JavaScript to run, not a message. */
   asCell: z.boolean(),
   attachments: z.array(Attachment).default([]),
   editing: MessageEdit.optional(),
+  pending: PendingSend.optional(),
 });
 export type Draft = z.infer<typeof Draft>;
 
@@ -31,7 +36,7 @@ export const SidebarMemory = z.object({
   /** By thread id. An earlier message that is being edited has a key of its own, beside its thread's draft. */
   drafts: z.record(z.string(), Draft).default({}),
   /** What was sent, oldest first. */
-  history: z.array(Draft.omit({ editing: true }).extend({ key: z.string() })).default([]),
+  history: z.array(Draft.omit({ editing: true, pending: true }).extend({ key: z.string() })).default([]),
 });
 export type SidebarMemory = z.infer<typeof SidebarMemory>;
 

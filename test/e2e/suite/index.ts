@@ -1,6 +1,6 @@
 // Runs inside the extension host, on desktop VS Code or code-server, and uses only the editor's API.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
@@ -48,6 +48,18 @@ const TESTS: Record<string, () => Promise<void>> = {
 
   async "a selection runs on the host, where there is no Node"() {
     assert.deepEqual(await evaluate("[6 * 7, typeof process, typeof require]"), [42, "undefined", "undefined"]);
+  },
+
+  async "a command that is clicked twice runs once"() {
+    const twice = (command: string) => Promise.all([1, 2].map(async () => vscode.commands.executeCommand(command)));
+    const content = 'await tools.write_file({ path: `clicks/${Math.random()}`, content: "" })';
+    await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content }));
+    await twice("codeMode.runFile");
+    await twice("codeMode.exportThread");
+    const exports = vscode.workspace.textDocuments.filter(({ languageId }) => languageId === "markdown");
+    assert.equal(exports.length, 1);
+    assert.equal(await evaluate("'after'"), "after");
+    assert.equal(readdirSync(path.join(folder, "clicks")).length, 1);
   },
 
   async "a workspace's settings are not read"() {

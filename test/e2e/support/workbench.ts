@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import type { FrameLocator, Locator, Page } from "playwright-core";
+import { DOUBLE_CLICK_MS } from "../../../src/frontends/vscode/double-clicks.ts";
 import type { Editor } from "./editor.ts";
 
 export const THEMES = { light: "Light Modern", "high-contrast": "Default High Contrast", dark: "Dark Modern" };
@@ -47,6 +48,7 @@ export class Workbench {
   readonly view: FrameLocator;
   #configured: string[] = [];
   #changes = 0;
+  #lastCommand = { command: "", atMs: 0 };
 
   constructor(editor: Editor, page: Page) {
     this.editor = editor;
@@ -163,7 +165,11 @@ export class Workbench {
   }
 
   async palette(command: string) {
+    // No person is this quick, so the extension would take it for a double click.
+    if (command === this.#lastCommand.command && command.startsWith("Code Mode"))
+      await this.page.waitForFunction((at) => Date.now() > at, this.#lastCommand.atMs + 2 * DOUBLE_CLICK_MS);
     await this.quickOpen(`>${command}`);
+    this.#lastCommand = { command, atMs: Date.now() };
   }
 
   /** Chooses the mock model and these settings. Those of the call before go back to their defaults. */
