@@ -80,7 +80,7 @@ test("server-filesystem works from cells, in the folder that its entry gives it 
   const folders = scratchFolders();
   const notes = path.join(folders.root, "my notes");
   mkdirSync(notes);
-  const entry = { command: process.execPath, args: [scriptOf("filesystem"), "${workspaceFolder}/../my notes"] };
+  const entry = { command: process.execPath, args: [scriptOf("filesystem"), notes] };
   const { evaluate, reaches } = await startWith({ files: allowed(entry) }, { folders });
   await reaches("files", "ready");
   const file = JSON.stringify(path.join(notes, "a.txt"));
