@@ -10,6 +10,7 @@ import { McpConnection, negotiate, type ProtocolVariant, type ServerChannel } fr
 import { Connections } from "./connections.ts";
 import { Credentials } from "./credentials.ts";
 import { cannotStart, type Definition, statusOf } from "./definitions.ts";
+import { elicitThrough } from "./elicitation.ts";
 import { callError, explain, type Fault, faultOf, NoSandbox, REMEDY, sentence, signInDetail } from "./faults.ts";
 import { ListingCache, type ServerListing } from "./listing.ts";
 import type { Library } from "./mcp-library.ts";
@@ -236,7 +237,7 @@ export class McpServer {
       variant,
       idleTimeoutMs: () => this.definition.entry.callTimeoutSeconds * 1000,
       askedAt: () => this.#callers.askedAt,
-      elicit: async () => ({ action: "cancel" }),
+      elicit: (params, withdrawn) => elicitThrough(this.#callers, this.#name, params, withdrawn),
       listChanged: () => this.#listingCache.markStale(connection),
       troubled: () => void this.checkAlive(),
       closed: () => {

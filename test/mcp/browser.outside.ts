@@ -34,7 +34,9 @@ test("one cell starts a dev server, drives its page, and returns console errors 
   const { text, output, error } = await running;
   expect(error).toBeNull();
   expect(text).toContain("Saving failed: the basket is empty");
-  const [image] = output.flatMap((piece) => (piece.type === "image" ? Buffer.from(piece.url.split(",")[1], "base64") : []));
+  const [image] = output.flatMap((piece) =>
+    piece.type === "image" ? Buffer.from(piece.url.split(",")[1], "base64") : [],
+  );
   expect([image.toString("latin1", 1, 4), image.readUInt32BE(16)]).toEqual(["PNG", 1280]);
   if (process.env.SCREENSHOTS) writeFileSync(path.join(process.env.SCREENSHOTS, "mcp-browser.png"), image);
 }, 240_000);

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import path from "node:path";
 import { Readable } from "node:stream";
-import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { acceptedContent, createMcpHandler, inputRequired, McpServer } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
 import { scratchFolders } from "../support/owner.ts";
@@ -76,6 +76,14 @@ test("a tool of server-everything that runs only as a task gives its result", as
   });
 });
 
+test("a prompt of server-everything takes what is typed after its command, and says what is missing", async () => {
+  const { thread, model, reaches } = await startWith({ everything: await everything("stdio") });
+  await reaches("everything", "ready");
+  await expect(thread.send("/mcp__everything__args-prompt")).rejects.toThrow("needs a value for city");
+  await thread.send('/mcp__everything__args-prompt state=Oregon "Lake Oswego"');
+  expect(JSON.stringify((await model.next()).body.input)).toContain("weather in Lake Oswego, Oregon");
+});
+
 test("server-filesystem works from cells, in the folder that its entry gives it and no other", async () => {
   const folders = scratchFolders();
   const notes = path.join(folders.root, "my notes");
@@ -101,6 +109,12 @@ test("a server that speaks only the 2026 protocol works too", async () => {
     () => {
       const server = new McpServer({ name: "new", version: "1" });
       server.registerTool("double", { inputSchema: z.object({ n: z.number() }) }, ({ n }) => said(n * 2) as never);
+      server.registerTool("greet", {}, ({ mcpReq }) => {
+        const given = acceptedContent<{ name: string }>(mcpReq.inputResponses, "who");
+        const requestedSchema = { type: "object", properties: { name: { type: "string" } } } as const;
+        const who = inputRequired.elicit({ message: "Who is there?", requestedSchema });
+        return given ? (said(`Hello, ${given.name}`) as never) : inputRequired({ inputRequests: { who } });
+      });
       return server;
     },
     { legacy: "reject" },
@@ -115,7 +129,13 @@ test("a server that speaks only the 2026 protocol works too", async () => {
   const server = createServer((request, response) => void answer(request, response));
   const url = `http://127.0.0.1:${await serve(server)}/mcp`;
   onTestFinished(() => handler.close());
-  const { evaluate, reaches } = await startWith({ new: allowed({ url }) });
+  const { evaluate, reaches, thread } = await startWith({ new: allowed({ url }) });
   await reaches("new", "ready");
   expect(await evaluate("tools.mcp__new__double({ n: 21 })")).toMatchObject(said(42));
+  const greeting = evaluate("tools.mcp__new__greet()");
+  await (await thread.nextApproval()).answer("accept", "Ada");
+  expect(await greeting).toMatchObject(said("Hello, Ada"));
+
+  server.close().closeAllConnections();
+  await reaches("new", "failed");
 });
