@@ -4,6 +4,7 @@ import { render } from "preact";
 import type { FromSidebar, ToSidebar } from "../src/protocol/app/sidebar.ts";
 import { App } from "./components/app.tsx";
 import { SidebarContext } from "./components/context.ts";
+import { warmUpHighlighter } from "./components/highlight.tsx";
 import { ignoreRepeatedClicks } from "./repeated-clicks.ts";
 import { Sidebar } from "./state/sidebar.ts";
 import { WindowMemory } from "./state/window-memory.ts";
@@ -35,6 +36,7 @@ addEventListener("message", ({ data: message }: MessageEvent<ToSidebar>) => {
   );
 });
 editor.postMessage({ type: "ready" });
+warmUpHighlighter();
 
 for (const event of ["focus", "blur"])
   addEventListener(event, () => editor.postMessage({ type: "focus", focused: event === "focus" }));

@@ -7,6 +7,7 @@ import type { ThreadId } from "../../src/protocol/ids.ts";
 import type { AppServer } from "../../src/server/app-server.ts";
 import { App } from "../../webview/components/app.tsx";
 import { SidebarContext } from "../../webview/components/context.ts";
+import { TimelineRow } from "../../webview/components/row.tsx";
 import { Sidebar } from "../../webview/state/sidebar.ts";
 
 export async function openScreen({ server, cwd }: { server: AppServer; cwd: string }, threadId: ThreadId) {
@@ -15,12 +16,17 @@ export async function openScreen({ server, cwd }: { server: AppServer; cwd: stri
   const editor = { settings: server.app.userSettings(), folders: [cwd], trusted: true };
   const sidebar = new Sidebar(post, editor, SidebarMemory.parse({ threadId }));
   sidebar.start();
+  const draw = (part) => renderToString(h(SidebarContext.Provider, { value: sidebar }, part));
+  // The transcript's list draws no row until it has been measured.
+  const drawRows = (thread = sidebar.thread.value!) =>
+    draw(thread.timeline.value.rows.value.map((row) => h(TimelineRow, { thread, row })));
   const text = () =>
-    renderToString(h(SidebarContext.Provider, { value: sidebar }, h(App, {})))
+    draw(h(App, {}))
+      .replace('<div class="rows">', () => drawRows())
       .replaceAll(/<[^>]*>/g, " ")
       .replaceAll("&quot;", '"')
       .replaceAll(/\s+/g, " ");
-  const eventually = () => expect.poll(text, { interval: 5, timeout: 20_000 });
+  const eventually = () => expect.poll(text, { interval: 5, timeout: 10_000 });
   await eventually().toMatch(/Generation/);
   return {
     sidebar,

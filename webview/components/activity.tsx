@@ -104,7 +104,7 @@ export function PendingBar({ thread, reveal }: PendingBarProps): VNode | null {
         {({ id, cellId, startedAtMs }) => (
           <div key={id}>
             <button type="button" class="line" title="Show this cell" onClick={() => reveal(id)}>
-              <Icon name="loading" />
+              <Icon {...(asking.has(cellId) ? { name: "shield", tone: "warning" } : { name: "loading" })} />
               <span class="ellipsis grow">
                 Cell {cellId} is {asking.has(cellId) ? "waiting" : "running"}
               </span>

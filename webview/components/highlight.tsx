@@ -7,8 +7,11 @@ type Highlighted = ReturnType<typeof highlighter.highlight>["children"][number];
 /** Code past this much is shown plain: colouring it would hold up typing. */
 const MAX_HIGHLIGHTED = 12_000;
 
-// A language is compiled at its first use, which would otherwise fall in the middle of a stream.
-for (const language of ["js", "ts"]) requestIdleCallback(() => highlighter.highlight(language, "const a = f(`b`, 1);"));
+/** A language is compiled at its first use, which would otherwise fall in the middle of a stream. */
+export function warmUpHighlighter(): void {
+  for (const language of ["js", "ts"])
+    requestIdleCallback(() => highlighter.highlight(language, "const a = f(`b`, 1);"));
+}
 
 /** The code's lines, each as coloured pieces. */
 export function highlightLines(source: string, language: string): ComponentChild[][] {
