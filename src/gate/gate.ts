@@ -183,7 +183,8 @@ export class Gate {
   #runWithHooks<Output>(planned: HookedCall<Output>, inProgress: CallInProgress): Promise<Output> {
     const { call, record, authorizer, signal } = inProgress;
     const { hooks } = this.#parts;
-    if (call.isInspection || !hooks?.mayApply(call.origin)) return this.#authorizeAndRun(planned.plan, inProgress, {});
+    if (call.isInspection || !hooks?.mayApply(call.origin, planned))
+      return this.#authorizeAndRun(planned.plan, inProgress, {});
     const steps: GateSteps<Output> = {
       origin: call.origin,
       record,

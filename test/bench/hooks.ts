@@ -26,11 +26,11 @@ export async function benchHooks({ quick }: BenchOptions) {
   const [bare, beside] = await takeTurns([none, unmatched], quick ? 5 : 21, (thread) =>
     time(() => thread.run(READS, 2000)),
   );
-  print("Median", "no hooks", "7 hooks that do not match");
+  print("Median", "no hooks", "no match");
   print("2,000 reads, one by one", ms(bare), ms(beside));
 
   const formatted = await openWith(stack, { PostToolUse: entries(["Edit|Write"]) });
-  print("For each edit", "no hooks", "a hook that does nothing");
+  print("For each edit", "no hooks", "idle hook");
   for (const count of [50, 500]) {
     const names = JSON.stringify(range(count, (n) => `${count}/${n}.txt`));
     const source = `text((await Promise.all(${names}.map((path) => tools.write_file({ path, content: "a" })))).length)`;

@@ -12,12 +12,13 @@ import { isCommandResult } from "../../tools/shell/result.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import type { AllowedHook } from "./consent.ts";
 import type { HookCard } from "./hook-process.ts";
-import type { Hook } from "./hook.ts";
-import { type Hooks, withoutRepeats } from "./hooks.ts";
-import { type Fields, type HookedCall, isForEdits, type ToolView, viewsFor } from "./tool-views.ts";
+import { firstRuns, type Hook } from "./hook.ts";
+import type { Hooks } from "./hooks.ts";
+import { type Fields, type HookedCall, isForEdits, mayMatch, type ToolView, viewsFor } from "./tool-views.ts";
 import { hooksOf } from "./workspace-hooks.ts";
 
 const MAX_QUESTION_LENGTH = 1000;
+const TOOL_EVENTS = ["PreToolUse", "PostToolUse"] as const;
 
 /** What hooks add to the gate's own work on a call. */
 export interface HookDemands {
@@ -61,17 +62,16 @@ export class CallHooks {
   }
 
   /** False if the call need not go through `run`. */
-  mayApply(origin: CallOrigin): boolean {
-    const hooks = this.#hooks;
-    hooks.reloadFor(origin);
-    return !hooks.isConfirmed || hooks.of("PreToolUse").length + hooks.of("PostToolUse").length > 0;
+  mayApply(origin: CallOrigin, call: HookedCall): boolean {
+    this.#hooks.reloadFor(origin);
+    const { allowed } = this.#hooks;
+    return !allowed || TOOL_EVENTS.some((event) => allowed.get(event)?.some((hook) => mayMatch(hook, call)));
   }
 
   async run<Output>(given: HookedCall<Output>, steps: GateSteps<Output>, signal: AbortSignal): Promise<Output> {
     const hooks = this.#hooks;
-    if (!hooks.isConfirmed) await steps.authorizer.whileAsking(() => hooks.confirm(signal));
-    // A turn that begins meanwhile reloads the hooks, and this call keeps those that it started with.
-    const [pre, post] = [hooks.of("PreToolUse"), hooks.of("PostToolUse")];
+    const allowed = hooks.allowed ?? (await steps.authorizer.whileAsking(() => hooks.confirm(signal)));
+    const [pre = [], post = []] = [allowed.get("PreToolUse"), allowed.get("PostToolUse")];
     const check = (): Promise<{ call: HookedCall<Output>; question?: string }> =>
       this.#before(pre, given, steps, signal);
     const isOrdered = given.plan.kind === "write" && pre.some(isForEdits);
@@ -114,8 +114,13 @@ export class CallHooks {
 
   #matches(hooks: readonly AllowedHook[], call: HookedCall): Match[] {
     const place = { cwd: this.#hooks.parts.workspace.folder, tmp: call.plan.action && this.#tmp() };
-    const all = hooks.map((hook) => ({ hook, views: viewsFor(hook, call, place) }));
-    return withoutRepeats(all.filter(({ views }) => views.length > 0));
+    const isFirst = firstRuns();
+    return hooks.map((hook) => ({
+      hook,
+      views: viewsFor(hook, call, place).filter(({ name, input }) =>
+        isFirst(hook, [name, input.file_path ?? input.path]),
+      ),
+    }));
   }
 
   /** After a rewrite, the other hooks see the call again. The one that rewrote it does not, so this ends. */

@@ -1,15 +1,14 @@
 // Reads one file of hooks, as Claude Code, Codex or Copilot spells it.
+import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as z from "zod";
 import { invalid, messageOf, parseInput } from "../../base/errors.ts";
 import { parseJsonc } from "../../base/jsonc.ts";
 import { clip } from "../../base/text.ts";
 import { digest } from "../../os/digest.ts";
-import { withHome } from "../../os/paths.ts";
 import { IS_WINDOWS } from "../../os/windows.ts";
 import { expand } from "../../sandbox/programs.ts";
 import { SystemText } from "../../tools/arguments.ts";
-import { inSingleQuotes, withVariables } from "../../tools/shell/script.ts";
 import { type Hook, HOOK_EVENTS, type HookEvent, type HookSource } from "./hook.ts";
 import { Matcher } from "./matcher.ts";
 
@@ -77,10 +76,23 @@ function entriesIn(value: unknown, subject: string): Listed[] {
   return group.hooks.map((each) => ({ value: each, group }));
 }
 
-function commandOf(entry: Entry, fill: (text: string) => string): string | undefined {
+/** One word of a script. Its variables are left for the hook's own shell, which is not given the models' keys. */
+function quoted(text: string): string {
+  const special = IS_WINDOWS
+    ? /\$\{(\w+)\}|\$([A-Za-z_]\w*)|["`$\u201c-\u201e]/g
+    : /\$\{(\w+)\}|\$([A-Za-z_]\w*)|["`$\\]/g;
+  const inside = text.replace(special, (found, braced?: string, bare?: string) => {
+    const name = braced ?? bare;
+    if (name === undefined) return (IS_WINDOWS ? "`" : "\\") + found;
+    return IS_WINDOWS ? `\${env:${name}}` : `\${${name}}`;
+  });
+  return `"${inside}"`;
+}
+
+function commandOf(entry: Entry): string | undefined {
   const program = entry.exec ?? (entry.args && entry.command);
   if (program) {
-    const words = [program, ...(entry.args ?? [])].map((word) => `'${inSingleQuotes(fill(word))}'`);
+    const words = [program, ...(entry.args ?? [])].map(quoted);
     return (IS_WINDOWS ? "& " : "") + words.join(" ");
   }
   if (IS_WINDOWS) return entry.powershell ?? entry.windows ?? entry.commandWindows ?? entry.command;
@@ -95,9 +107,7 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
   const { type = "command" } = entry;
   if (type.toLowerCase() !== "command") return `Only command hooks run here, and its type is ${clip(type, 40)}.`;
 
-  const variables = { ...process.env, CLAUDE_PROJECT_DIR: source.project };
-  const fill = (text: string): string => expand(text, variables);
-  const command = commandOf(entry, fill);
+  const command = commandOf(entry);
   if (!command?.trim()) {
     if (entry.bash ?? entry.powershell ?? entry.windows ?? entry.linux ?? entry.osx)
       return "It has no command for this system.";
@@ -111,7 +121,10 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
     throw invalid(`Invalid ${subject}. matcher: ${clip(messageOf(error), 200)}`);
   }
   const seconds = entry.timeoutSec ?? entry.timeout ?? DEFAULT_SECONDS[group ? "grouped" : "copilot"];
-  const assignments = Object.entries(entry.env ?? {}).map(([name, text]): [string, string] => [name, fill(text)]);
+  // The hook's own shell sets them, so they cannot act on the programs that confine it.
+  const assignments = Object.entries(entry.env ?? {}).map(
+    ([name, text]) => `${IS_WINDOWS ? "$env:" : "export "}${name}=${quoted(text)}; `,
+  );
   return {
     fingerprint: digest([event, dialect, matcher.text, entry]),
     source,
@@ -120,8 +133,8 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
     matcher,
     condition: entry.if,
     command,
-    script: withVariables(command, assignments),
-    cwd: resolve(source.project, withHome(fill(entry.cwd ?? "."))),
+    script: assignments.join("") + command,
+    cwd: resolve(source.project, expand(entry.cwd ?? ".", { HOME: homedir(), CLAUDE_PROJECT_DIR: source.project })),
     timeoutSeconds: Math.min(seconds, MAX_TIMEOUT_SECONDS),
     isAsync: entry.async ?? false,
   };

@@ -1,7 +1,7 @@
 // Runs one hook's process: confined, watched for undo, and bounded in time and in output.
 import { Countdown } from "../../base/countdown.ts";
-import { codeOf } from "../../base/errors.ts";
-import { count } from "../../base/text.ts";
+import { codeOf, invalid } from "../../base/errors.ts";
+import { count, formatNumber } from "../../base/text.ts";
 import { realPath } from "../../os/paths.ts";
 import { accessKey } from "../../policy/grants.ts";
 import type { Policy, Proposal } from "../../policy/policy.ts";
@@ -22,6 +22,7 @@ import { type AllowedHook, hasFullAccess } from "./consent.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import { scriptFolders } from "./sources.ts";
 
+const MAX_INPUT_LENGTH = 16_000_000;
 /** Of each stream. The rest is dropped. */
 const MAX_OUTPUT_LENGTH = 1_000_000;
 
@@ -64,6 +65,8 @@ export class HookProcesses {
   ): Promise<HookRun> {
     const { workspace, secrets, changes, plainLauncher } = this.#parts;
     const { origin, record, authorizer } = card;
+    if (stdin.length > MAX_INPUT_LENGTH)
+      throw invalid(`Its input is over ${formatNumber(MAX_INPUT_LENGTH)} characters.`);
     const { argv, launch } = shellCommand(hook.script, {
       shell: findShell(undefined),
       cwd: hook.cwd,
@@ -97,9 +100,9 @@ export class HookProcesses {
     const running = await launchWatched(watched, start, () => {});
     // Nothing waits for it, so what changes meanwhile may be anybody's work.
     if (hook.isAsync) void watched.runsOn();
-    stopOnAbort(running, afterwards, running.gone);
     stopOnAbort(running, signal, running.exited);
     const code = await exitWithin(running, hook.timeoutSeconds, authorizer);
+    stopOnAbort(running, afterwards, running.gone);
     if (sandboxed) sandboxed.isAwaited = false;
     signal.throwIfAborted();
 

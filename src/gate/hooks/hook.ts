@@ -57,3 +57,9 @@ export function describeHook({ event, matcher, condition, script, cwd, source }:
   const when = [event, matcher.text && `for ${matcher.text}`, condition && `if ${condition}`];
   return `${[...when, cwd !== source.project && `in ${cwd}`].filter(Boolean).join(" ")}:\n${script}`;
 }
+
+/** People list one script in several entries. Gives a test that passes only its first run for each subject. */
+export function firstRuns(): (hook: Hook, subject?: unknown) => boolean {
+  const seen = new Set<string>();
+  return ({ script, cwd }, subject) => seen.size < seen.add(JSON.stringify([script, cwd, subject])).size;
+}

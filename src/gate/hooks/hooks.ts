@@ -17,9 +17,13 @@ import type { Outcome } from "./outcome.ts";
 import { hooksOf } from "./workspace-hooks.ts";
 
 const IN_BACKGROUND_AT_ONCE = 4;
+const MAX_IN_BACKGROUND = 1000;
 const SANDBOX_IN_THE_WAY = /\[sandbox\]|read-only file system|permission denied|not permitted|no such file|not found/i;
+const NOT_RUN: HookRun = { outcome: {}, changed: [], isConfined: false };
 
-export interface HookParts extends ConsentParts, ProcessParts {
+type AllowedHooks = ReadonlyMap<HookEvent, readonly AllowedHook[]>;
+
+interface HookParts extends ConsentParts, ProcessParts {
   thread: ThreadScope;
   /** The thread that the person sees, and this one's place beneath it if it is a child agent. */
   session: Pick<Session, "id" | "agent">;
@@ -38,8 +42,7 @@ export class Hooks {
   readonly #asking = new Mutex();
   readonly #cellsSeen = new Set<CellId | null>();
   #listed: readonly Hook[] = [];
-  /** Undefined until it is known which of them may run. */
-  #allowed: Map<HookEvent, AllowedHook[]> | undefined = new Map();
+  #allowed: AllowedHooks | undefined = new Map();
   /** Aborts at a Stop, and ends what runs in the background. */
   #stopped = new AbortController();
 
@@ -50,9 +53,9 @@ export class Hooks {
     setMaxListeners(0, this.#stopped.signal);
   }
 
-  /** False if `confirm` has to come before `of`. */
-  get isConfirmed(): boolean {
-    return this.#allowed !== undefined;
+  /** Undefined until `confirm` has found out which may run. */
+  get allowed(): AllowedHooks | undefined {
+    return this.#allowed;
   }
 
   reload(): void {
@@ -78,7 +81,7 @@ export class Hooks {
   }
 
   /** Asks about the hooks that are new. Callers that come together share one question. */
-  confirm(signal: AbortSignal): Promise<void> {
+  confirm(signal: AbortSignal): Promise<AllowedHooks> {
     const confirmed = this.#asking.run(async () => {
       while (!this.#allowed) {
         signal.throwIfAborted();
@@ -87,18 +90,22 @@ export class Hooks {
         for (const notice of notices) this.parts.notices.warnOnce(notice);
         if (listed === this.#listed) this.#allowed = Map.groupBy(allowed, ({ event }) => event);
       }
+      return this.#allowed;
     });
     return abortable(confirmed, signal);
-  }
-
-  of(event: HookEvent): readonly AllowedHook[] {
-    return this.#allowed?.get(event) ?? [];
   }
 
   /** Runs a hook, and passes on its messages and failures. What it decided is the caller's to act on. */
   async run(hook: AllowedHook, occasion: Occasion, card: HookCard, signal: AbortSignal): Promise<HookRun> {
     const { runs } = hooksOf(this.parts.workspace);
     if (!hook.isAsync) return runs.run(() => this.#run(hook, occasion, card, signal), signal);
+    const tooMany = { failure: "was skipped, since too many of its runs are waiting." };
+    if (this.#background.size < MAX_IN_BACKGROUND) this.#runInBackground(hook, occasion, card);
+    else this.#passOn(hook, { ...NOT_RUN, outcome: tooMany });
+    return NOT_RUN;
+  }
+
+  #runInBackground(hook: AllowedHook, occasion: Occasion, card: HookCard): void {
     const { signal: stopped } = this.#stopped;
     const running = this.#backgroundRuns
       .run(() => this.#run(hook, occasion, card, stopped), stopped)
@@ -106,7 +113,6 @@ export class Hooks {
       .catch(() => {})
       .finally(() => this.#background.delete(running));
     this.#background.add(running);
-    return { outcome: {}, changed: [], isConfined: false };
   }
 
   /** Ends the hooks that run in the background, and the processes that any hook has left. */
@@ -124,7 +130,7 @@ export class Hooks {
     const run = await this.#processes.run(hook, stdin, card, this.#stopped.signal, signal).catch((error: unknown) => {
       signal.throwIfAborted();
       const outcome: Outcome = { failure: `could not start. ${messageOf(error)}`, isUnanswered: true };
-      return { outcome, changed: [], isConfined: false };
+      return { ...NOT_RUN, outcome };
     });
     this.#passOn(hook, run);
     signal.throwIfAborted();
@@ -147,10 +153,4 @@ export class Hooks {
     if (!isEnding) this.parts.stopWork(why);
     else if (stop) notices.tell(hook, "info", why);
   }
-}
-
-/** People list one script for several products. It runs once, for the first entry that matches. */
-export function withoutRepeats<Match extends { hook: Hook }>(matches: readonly Match[]): Match[] {
-  const isSame = (one: Hook, other: Hook): boolean => one.script === other.script && one.cwd === other.cwd;
-  return matches.filter((match) => matches.find(({ hook }) => isSame(hook, match.hook)) === match);
 }

@@ -192,15 +192,25 @@ function editViews(hook: Hook, call: HookedCall, plan: PlannedWrite<unknown>, pl
   return names.some((name) => isNamed(hook, name, own)) ? [patchView(call, plan, place)] : [];
 }
 
-function otherViews(hook: Hook, call: HookedCall, place: Place): ToolView[] {
-  const { tool, plan } = call;
+/** What the hook calls a tool that is no edit, if its matcher takes that tool. */
+function matchedName(hook: Hook, { tool, plan }: HookedCall): string | undefined {
   // Our names for cells are identifiers, while Claude Code's keep their hyphens.
   const isMcp = plan.kind === "tool" && tool.startsWith("mcp__") && hook.dialect === "claude";
   const name = isMcp
     ? `mcp__${plan.action.server}__${plan.action.tool}`.replace(/[^\w-]/g, "_")
     : (Object.hasOwn(NAMES, tool) && NAMES[tool]) || tool;
-  if (!isNamed(hook, name, [tool]) && !(isMcp && isNamed(hook, tool, []))) return [];
-  return [viewOfOther(call, name, place) ?? []].flat();
+  return isNamed(hook, name, [tool]) || (isMcp && isNamed(hook, tool, [])) ? name : undefined;
+}
+
+/** A quick test by the tool's name alone. */
+export function mayMatch(hook: Hook, call: HookedCall): boolean {
+  return call.plan.kind === "write" ? isForEdits(hook) : matchedName(hook, call) !== undefined;
+}
+
+function otherViews(hook: Hook, call: HookedCall, place: Place): ToolView[] {
+  const name = matchedName(hook, call);
+  const view = name && viewOfOther(call, name, place);
+  return view ? [view] : [];
 }
 
 function inCopilotsWords(view: ToolView): ToolView {

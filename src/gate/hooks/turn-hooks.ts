@@ -5,7 +5,8 @@ import type { TurnId } from "../../protocol/ids.ts";
 import { Authorizer } from "../approvals/authorizer.ts";
 import { CallRecord } from "../call-record.ts";
 import type { AllowedHook } from "./consent.ts";
-import { type Hooks, withoutRepeats } from "./hooks.ts";
+import { firstRuns } from "./hook.ts";
+import type { Hooks } from "./hooks.ts";
 import type { Occasion } from "./input.ts";
 import type { Outcome } from "./outcome.ts";
 
@@ -43,7 +44,7 @@ export class TurnHooks {
   /** Confirms new hooks, runs those for a thread's start, and screens the messages that the turn starts with. */
   async open(turnId: TurnId, messages: readonly UserContent[][], signal: AbortSignal): Promise<void> {
     const hooks = this.#hooks;
-    if (!hooks.isConfirmed) await hooks.confirm(signal);
+    if (!hooks.allowed) await hooks.confirm(signal);
     const source = this.#source;
     if (source) {
       const isChild = hooks.parts.session.agent !== undefined;
@@ -107,11 +108,12 @@ export class TurnHooks {
   async #fire(occasion: Occasion, turnId: TurnId, signal: AbortSignal): Promise<Objection[]> {
     const hooks = this.#hooks;
     if (!hooks.lists(occasion.event)) return [];
-    await hooks.confirm(signal);
-    const subject = this.#subjectOf(occasion);
-    const matching = hooks.of(occasion.event).filter(({ matcher }) => !subject || matcher.matches(subject));
+    const [subject, isFirst] = [this.#subjectOf(occasion), firstRuns()];
     const objections: Objection[] = [];
-    for (const { hook } of withoutRepeats(matching.map((each) => ({ hook: each })))) {
+    for (const hook of (await hooks.confirm(signal)).get(occasion.event) ?? []) {
+      // Copilot's sessions do not start again after a compaction.
+      const isUnknown = subject === "compact" && occasion.event === "SessionStart" && hook.dialect === "copilot";
+      if (isUnknown || (subject && !hook.matcher.matches(subject)) || !isFirst(hook)) continue;
       const { block, stop } = await this.#runOnCard(hook, occasion, turnId, signal);
       if (stop !== undefined) return [];
       if (block !== undefined) objections.push({ hook, reason: block });

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { describeApproval } from "../../../src/protocol/app/questions.ts";
 import { answer, CLAUDE, decide, hookFile, log, OWN, startHooked } from "./support.ts";
 
@@ -40,6 +40,17 @@ describe("a formatter that was written for Claude Code", () => {
     await client.request("changes/undo", { threadId: thread.id, scope });
     expect(["old.txt", "moved.txt", "gone.txt"].map(read)).toEqual(["a\n", "m   m\n", "g\n"]);
     expect(["new.txt", "there.txt"].map(has)).toEqual([false, false]);
+  });
+
+  test("runs once for each file, however many entries list it", async () => {
+    const listed = hookFile(
+      ["PostToolUse", "Edit", log()],
+      ["PostToolUse", "Write", log()],
+      ["PostToolUse", "*", log()],
+    );
+    const { call, logged } = await startHooked({ [OWN]: listed, "work space/old": "a\n" });
+    await call("apply_patch", patch("*** Add File: new", "+n", "*** Update File: old", "@@", "-a", "+b"));
+    expect(logged().map(({ tool_name }) => tool_name)).toEqual(["Edit", "Write"]);
   });
 
   test("does not make the next write stale, and is named when an edit misses its text", async () => {
@@ -242,6 +253,20 @@ describe("confirming and confining", () => {
     await call("list_files", {});
     expect(thread.notices()).toEqual([]);
     expect(read("seen")).toBe("1\n");
+  });
+
+  test("an entry's variables and arguments stay text, and cannot fetch a model's key", async () => {
+    const text = '$(touch ran) `touch ran` "\\ $OPENAI_API_KEY.';
+    const entry = {
+      exec: "sh",
+      args: ["-c", 'printenv A > seen; printf %s "$@" >> seen', "sh", text],
+      env: { A: text },
+    };
+    const { call, read, has } = await startHooked({ [OWN]: JSON.stringify({ hooks: { preToolUse: [entry] } }) });
+    vi.stubEnv("OPENAI_API_KEY", "withheld");
+    await call("list_files", {});
+    const plain = text.replace("$OPENAI_API_KEY", "");
+    expect([read("seen"), has("ran")]).toEqual([`${plain}\n${plain}`, false]);
   });
 
   test("a hook asks for a port once, however often it runs", async () => {

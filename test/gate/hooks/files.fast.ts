@@ -98,7 +98,7 @@ describe("files", () => {
     const { hooks } = parse({ hooks: { agentStop: [{ bash: "a", cwd: "sub" }], Stop: [{ hooks: [exec] }] } });
     expect(hooks).toMatchObject([
       { event: "Stop", dialect: "copilot", script: "a", cwd: "/p/sub", timeoutSeconds: 30 },
-      { event: "Stop", dialect: "claude", script: "'/p/run' 'it'\\''s $(x)'", timeoutSeconds: 600 },
+      { event: "Stop", dialect: "claude", script: `"\${CLAUDE_PROJECT_DIR}/run" "it's \\$(x)"`, timeoutSeconds: 600 },
     ]);
   });
 
