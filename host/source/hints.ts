@@ -16,7 +16,8 @@ const SHELL_COMMAND = new RegExp(
     "pip3?|pnpm|pwd|pytest|python3?|rg|rm|sed|sh|sort|sudo|tail|tar|touch|tree|tsc|uv|wc|which|yarn)(\\s*$|\\s+[^\\s=(]))",
   "m",
 );
-const PYTHON = /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|for \w+ in .*:\s*$)/m;
+const PYTHON =
+  /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|(for|with|if|while) .*:\s*$)|[^\s(] for \w+ in \w/m;
 const MODULES = /^(require|module|exports|fs|path|os|child_process|Deno|Bun|__dirname|__filename)$/;
 const NETWORK = /^(fetch|XMLHttpRequest|WebSocket|axios)$/;
 const LEFT_OUT =

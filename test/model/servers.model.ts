@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { WindowExceeded } from "../../src/models/faults.ts";
 import { ask, connect, user } from "../models/support.ts";
 import { BIN, scratchFolders } from "../support/owner.ts";
-import { SMALLEST_MODEL } from "./downloads.ts";
+import { ABLE_MODEL, SMALLEST_MODEL } from "./downloads.ts";
 import { startRelay } from "./relay.ts";
 import { type RealServer, SERVERS } from "./servers.ts";
 
@@ -31,41 +31,53 @@ function coaxCall(name: string, { messages, tools: [exec] }): object {
   };
 }
 
+/** Runs one turn, and checks what must hold whatever the model says. */
+async function exec(
+  server: RealServer,
+  relay: Awaited<ReturnType<typeof startRelay>>,
+  { root, home, cwd },
+  ...args: string[]
+) {
+  const before = relay.chats.length;
+  const flags = ["exec", "--json", "--model", server.model, "--base-url", relay.url, ...args];
+  const env = { PATH: "/usr/bin:/bin", HOME: root, CODE_MODE_HOME: home };
+  const child = spawn(path.join(BIN, "code-mode"), flags, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
+  onTestFinished(() => void child.kill());
+  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  const events = (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line));
+  const items = events.flatMap(({ method, params }) => (method === "item/completed" ? params.item : []));
+  const said = items.flatMap((item) => (item.type === "agentMessage" ? item.text : [])).join("\n");
+  const cells = items.filter(({ type }) => type === "cell").map(({ source, status }) => `Cell ${status}: ${source}`);
+  console.log([`> ${args.at(-1)}`, ...cells, said, stderr].join("\n"));
+
+  const chats = relay.chats.slice(before);
+  expect(chats.filter(({ status }) => status !== 200).map(({ reply }) => reply)).toEqual([]);
+  // A reply that could not be read is asked for again, and is not counted.
+  const { usage } = events.find(({ method }) => method === "turn/completed").params.turn;
+  expect(usage).toMatchObject({ requests: chats.length });
+  expect(usage.estimated).toBeFalsy();
+  return { items, said, usage, threadId: /Thread (\S+)/.exec(stderr)[1] };
+}
+
 describe.for(Object.keys(SERVERS))(`${SMALLEST_MODEL} on %s`, (name) => {
   let server: RealServer;
-  beforeAll(async () => void (server = await SERVERS[name](SMALLEST_MODEL)));
+  beforeAll(async () => void (server = await SERVERS[name](SMALLEST_MODEL, true)));
   afterAll(() => server?.[Symbol.asyncDispose]());
-
-  /** Runs one turn, and checks what must hold whatever the model says. */
-  async function exec(relay: Awaited<ReturnType<typeof startRelay>>, { root, home, cwd }, ...args: string[]) {
-    const before = relay.chats.length;
-    const flags = ["exec", "--json", "--model", server.model, "--base-url", relay.url, ...args];
-    const env = { PATH: "/usr/bin:/bin", HOME: root, CODE_MODE_HOME: home };
-    const child = spawn(path.join(BIN, "code-mode"), flags, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
-    onTestFinished(() => void child.kill());
-    const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
-    const events = (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line));
-    const items = events.flatMap(({ method, params }) => (method === "item/completed" ? params.item : []));
-    const said = items.flatMap((item) => (item.type === "agentMessage" ? item.text : [])).join("\n");
-    const cells = items.filter(({ type }) => type === "cell").map(({ source, status }) => `Cell ${status}: ${source}`);
-    console.log([`> ${args.at(-1)}`, ...cells, said, stderr].join("\n"));
-
-    const chats = relay.chats.slice(before);
-    expect(chats.filter(({ status }) => status !== 200).map(({ reply }) => reply)).toEqual([]);
-    // A reply that could not be read is asked for again, and is not counted.
-    const { usage } = events.find(({ method }) => method === "turn/completed").params.turn;
-    expect(usage).toMatchObject({ requests: chats.length });
-    expect(usage.estimated).toBeFalsy();
-    return { items, said, usage, threadId: /Thread (\S+)/.exec(stderr)[1] };
-  }
 
   test("a turn is answered with the whole prompt read, and the next turn builds on it", async () => {
     const [relay, folders] = [await startRelay(server.origin), scratchFolders()];
-    const first = await exec(relay, folders, "What is the capital of France?");
+    const first = await exec(server, relay, folders, "What is the capital of France?");
     expect(first.said).toMatch(/\S/);
     expect(first.usage.inputTokens).toBeGreaterThan(2000);
 
-    const { usage } = await exec(relay, folders, "--resume", first.threadId, "Use exec to run text(1234 * 5678)");
+    const { usage } = await exec(
+      server,
+      relay,
+      folders,
+      "--resume",
+      first.threadId,
+      "Use exec to run text(1234 * 5678)",
+    );
     expect(usage.inputTokens).toBeGreaterThan(first.usage.inputTokens);
     // Ollama does not say how much it had cached.
     expect(usage.cachedInputTokens).toBeGreaterThanOrEqual(name === "ollama" ? 0 : 2000);
@@ -75,7 +87,7 @@ describe.for(Object.keys(SERVERS))(`${SMALLEST_MODEL} on %s`, (name) => {
     // The second request goes as it is. After it the model, which may copy its call for ever, is asked only to stop.
     const goodbye = { messages: [{ role: "user", content: "Say goodbye in one word." }], tools: undefined };
     const relay = await startRelay(server.origin, (body, n) => (n === 0 ? coaxCall(name, body) : n > 1 ? goodbye : {}));
-    const { items } = await exec(relay, scratchFolders(), "What is 1234 times 5678?");
+    const { items } = await exec(server, relay, scratchFolders(), "What is 1234 times 5678?");
     const { source, status } = items.find(({ type }) => type === "cell");
     const [{ tool_calls: calls }, result] = relay.chats[1].body.messages.slice(2);
     const input = calls[0].function.arguments;
@@ -123,4 +135,14 @@ test("Ollama runs the model with a larger window than its own 4,096", async () =
   const { models }: any = await (await fetch(`${server.origin}/api/ps`)).json();
   expect(models[0].context_length).toBe(await model.window(1, new AbortController().signal));
   expect(models[0].context_length).toBeGreaterThan(4096);
+});
+
+// Only on Ollama, since conda-forge builds llama.cpp for the oldest processors, where this model takes minutes a request.
+test(`${ABLE_MODEL} is given a task that needs a cell, with no help`, { timeout: 1_800_000 }, async () => {
+  await using server = await SERVERS.ollama(ABLE_MODEL);
+  const relay = await startRelay(server.origin);
+  const args = ["--max-tokens", "30000", "Use exec to compute 1234 * 5678."];
+  const { items, said } = await exec(server, relay, scratchFolders(), ...args);
+  const isDone = items.some(({ type }) => type === "cell") && /7,?006,?652/.test(said);
+  console.log(isDone ? "It completed the task through a cell." : "It did not complete the task.");
 });

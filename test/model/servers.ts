@@ -7,7 +7,7 @@ import { availableParallelism } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
 import { downloadModel, FOLDER, installProgram } from "./downloads.ts";
-import { LLAMA_TEMPLATE, OLLAMA_TEMPLATE } from "./templates.ts";
+import { LLAMA_TEMPLATE, OLLAMA_PLAIN_TEMPLATE, OLLAMA_TAGGED_TEMPLATE } from "./templates.ts";
 
 /** A small model may never stop by itself. */
 const MAX_REPLY_TOKENS = 200;
@@ -41,7 +41,7 @@ async function start(command: string[], env: NodeJS.ProcessEnv, ready: RegExp): 
 }
 
 /** It imports the model from its files, and has a home of its own, so it reaches no registry. */
-async function startOllama(model: string): Promise<RealServer & { weights: string }> {
+async function startOllama(model: string, isCoaxed = false): Promise<RealServer & { weights: string }> {
   const [program, files, host] = [
     installProgram("ollama", "ollama"),
     await downloadModel(model),
@@ -52,7 +52,8 @@ async function startOllama(model: string): Promise<RealServer & { weights: strin
   const ollama = (...args: string[]) => promisify(execFile)(program, args, { env, cwd: files });
   try {
     const parameters = ["stop <|im_end|>", "temperature 0", `num_predict ${MAX_REPLY_TOKENS}`, `num_thread ${THREADS}`];
-    const lines = ["FROM .", `TEMPLATE """${OLLAMA_TEMPLATE}"""`, ...parameters.map((each) => `PARAMETER ${each}`)];
+    const template = isCoaxed ? OLLAMA_PLAIN_TEMPLATE : OLLAMA_TAGGED_TEMPLATE;
+    const lines = ["FROM .", `TEMPLATE """${template}"""`, ...parameters.map((each) => `PARAMETER ${each}`)];
     writeFileSync(path.join(files, "Modelfile"), lines.join("\n"));
     await ollama("create", "small", "--quantize", "q8_0");
     const [, weights] = /^FROM (.+)/m.exec((await ollama("show", "--modelfile", "small")).stdout);
@@ -89,7 +90,7 @@ async function startLlamaCpp(model: string): Promise<RealServer> {
   return { model: "openai-compatible/small", origin: `http://127.0.0.1:${port}`, [Symbol.asyncDispose]: stop };
 }
 
-export const SERVERS: Record<string, (model: string) => Promise<RealServer>> = {
+export const SERVERS: Record<string, (model: string, isCoaxed?: boolean) => Promise<RealServer>> = {
   ollama: startOllama,
   "llama.cpp": startLlamaCpp,
 };
