@@ -17,7 +17,7 @@ const SHELL_COMMAND = new RegExp(
   "m",
 );
 const PYTHON =
-  /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|(for|with|if|while) .*:\s*$)|[^\s(] for \w+ in \w/m;
+  /^(`{3,}py|def \w+\(|from [\w.]+ import |import \w+(, \w+)*\s*$|(for|with|if|while) .*:\s*$)|\bfor \w+ in range\(/m;
 const MODULES = /^(require|module|exports|fs|path|os|child_process|Deno|Bun|__dirname|__filename)$/;
 const NETWORK = /^(fetch|XMLHttpRequest|WebSocket|axios)$/;
 const LEFT_OUT =

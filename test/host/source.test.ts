@@ -186,6 +186,8 @@ test.each([
   ["git status --short | head", /shell command/],
   ["pwd", /shell command/],
   ["```bash\nfoo\n```", /shell command/],
+  ["sum(i**2 for i in range(1, 101))", /Python/],
+  ["with open('a') as f:\n  print(f.read())", /Python/],
   ["def f(x):\n  return x", /Python/],
   ["await tools.readFile({})", /no tool readFile\. Did you mean tools\.read_file\?/],
   ["await tools['exec_comand']({})", /Did you mean tools\.exec_command\?/],
