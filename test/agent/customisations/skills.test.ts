@@ -1,7 +1,10 @@
 import { hash } from "node:crypto";
 import { chmodSync } from "node:fs";
+import path from "node:path";
 import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
+import { textOf } from "../../../src/protocol/content.ts";
+import { startWith } from "../../mcp/support.ts";
 import { startOwner } from "../../support/owner.ts";
 import { type Files, person, skill } from "./support.ts";
 
@@ -84,4 +87,31 @@ test("500 skills add at most 1,500 tokens, and one that is not listed can be fou
   expect(second.lastOutput).toBe("skill zebra: Paints stripes.");
   second.call("use_skill", { name: "zebra" });
   expect(JSON.stringify((await owner.model.next()).body)).toContain("Use black.");
+});
+
+test("an MCP prompt and a saved cell are commands too, and are in the list of what was loaded", async () => {
+  const { folders } = person({
+    ".code-mode/tools/shout.ts": 'export const description = "Shouts."; export default (words) => words.toUpperCase();',
+  });
+  const everything = path.resolve("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+  const servers = { all: { command: process.execPath, args: [everything] }, off: { command: "none", disabled: true } };
+  const { thread, model, client, cwd } = await startWith(servers, { folders });
+  await thread.send("/mcp__all__args-prompt Oslo");
+  expect(JSON.stringify((await model.next()).body)).toMatch(/weather in Oslo/);
+  await expect(thread.send("/mcp__off__any")).rejects.toThrow("The MCP server off is not used.");
+  await thread.send("/shout hello");
+  const { content } = await thread.until(() => thread.items("userMessage")[1]);
+  expect(textOf(content)).toContain('tools.shout("hello")');
+
+  const { data: commands } = await client.request("slashCommand/list", { cwd });
+  expect(commands.find(({ name }) => name === "mcp__all__args-prompt")?.argumentHint).toBe("<city> [state]");
+  const { data } = await client.request("customisation/list", { cwd });
+  expect(data.map(({ kind, name, state }) => `${kind} ${name} ${state}`)).toEqual(
+    expect.arrayContaining([
+      "savedCell shout loaded",
+      "mcpServer all loaded",
+      "mcpServer off skipped",
+      "mcpPrompt mcp__all__args-prompt loaded",
+    ]),
+  );
 });
