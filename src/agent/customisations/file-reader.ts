@@ -23,7 +23,7 @@ async function parse(file: Omit<SourceFile, "text">): Promise<Outcome> {
 
 /** Codex's way to keep a skill from the model is a file beside it. */
 async function isHiddenByCodex(skill: string): Promise<boolean> {
-  const yaml = readSmallFile(join(dirname(skill), "agents", "openai.yaml")).replace(/\uFEFF|\r/g, "");
+  const yaml = readSmallFile(join(dirname(skill), "agents", "openai.yaml"));
   return yaml !== "" && (await readFields(yaml)).header.section("policy").flag("allow_implicit_invocation") === false;
 }
 

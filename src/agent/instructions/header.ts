@@ -134,7 +134,12 @@ export interface Fields {
  * Each field is parsed by itself, and one that is not YAML is taken as written. Real headers are full of those, such
  * as `description: Use when: ...` and `applyTo: **.ts`, and the vendors' readers accept them.
  */
-export async function readFields(yaml: string): Promise<Fields> {
+export async function readFields(source: string): Promise<Fields> {
+  // Text that was copied from a web page has no-break spaces, which are not spaces to YAML.
+  const yaml = source
+    .replace(/\r\n?/g, "\n")
+    .replaceAll("\u00A0", " ")
+    .replace(/^\uFEFF/, "");
   if (yaml.length > MAX_HEADER_CHARS) return { header: new Header(), fault: "its header is over the limit of 16 KiB" };
   const indent = /^[ \t]*(?=[^\s#])/m.exec(yaml)?.[0] ?? "";
   const flush = `\n${yaml}`.replaceAll(`\n${indent}`, "\n");

@@ -26,6 +26,7 @@ test.for([
   ["description: [WIP] Not a list", "[WIP] Not a list"],
   ["description: [file]", "[file]"],
   ["description: `code` first", "`code` first"],
+  ['description:\u00A0"Pasted"', "Pasted"],
   ["description: 1.10", "1.10"],
   ["  name: x\n  description: Indented", "Indented"],
   ["name: &a Shared\ndescription: *a", "Shared"],
