@@ -12,6 +12,8 @@ import { realPath } from "../os/paths.ts";
 import type { AppClient } from "../protocol/app/client.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { WritableThread } from "../threads/writable-thread.ts";
+import { agent } from "../tools/agent.ts";
+import { askModel } from "../tools/ask-model.ts";
 
 /** MCP's SDKs and Codex give up on a call after 60 s. */
 const HAND_BACK_MS = 45_000;
@@ -62,8 +64,10 @@ export class ServedCells {
     const { tools, userSettings } = this.#owner.app;
     const { catalog } = await tools.list(realPath(this.#caller.cwd), undefined, signal);
     const outside = announceTools(catalog.outside).tools.forCells;
-    const outputTokens = userSettings().maxOutputTokens;
-    return declareCodeTools({ preface: PREFACE, alsoDirect: [], inFull: tools.ours, outside, outputTokens });
+    const { maxOutputTokens: outputTokens, model, "agents.model": agentModel } = userSettings();
+    const unusable = `${model}${agentModel}`.trim() === "" ? [agent.name, askModel.name] : [];
+    const inFull = [...tools.everyday, ...tools.forCells].filter(({ name }) => !unusable.includes(name));
+    return declareCodeTools({ preface: PREFACE, alsoDirect: [], inFull, outside, outputTokens });
   }
 
   /** Answers before the agent's client gives up, even while a question is open. `signal` terminates the cell. */

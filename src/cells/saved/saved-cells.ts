@@ -45,6 +45,8 @@ interface Entry {
 interface Known {
   entries: Map<string, Entry>;
   tools: readonly Tool[];
+  /** The files that were left out by a rule, and whose names no tool has. */
+  refused?: FoundFile[];
 }
 
 interface SavedCellParts {
@@ -76,6 +78,13 @@ export class SavedCells implements ToolSource {
 
   toolsFor(cwd: string): readonly Tool[] {
     return this.#known.get(cwd)?.tools ?? NONE;
+  }
+
+  absences(cwd: string, source: string): string[] {
+    const refused = this.#known.get(cwd)?.refused ?? [];
+    return refused.flatMap(({ name, label, refusal = "" }) =>
+      source === name || source.includes(`tools.${name}(`) ? atLine(label, undefined, refusal) : [],
+    );
   }
 
   async list(cwd: string): Promise<SavedCellList> {
@@ -128,6 +137,8 @@ export class SavedCells implements ToolSource {
     const loaded = await Promise.all(Array.from(entries.values(), (entry) => entry.loaded));
     const tools = loaded.flatMap(({ tool }) => tool ?? []);
     if (tools.length !== known.tools.length || tools.some((tool, at) => tool !== known.tools[at])) known.tools = tools;
+    const names = new Set(tools.map(({ name }) => name));
+    known.refused = found.filter(({ name, refusal }) => refusal && !names.has(name) && !this.#parts.isTaken(name));
     return loaded;
   }
 

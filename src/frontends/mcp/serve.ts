@@ -12,6 +12,7 @@ import { HOST_LIMITS } from "../../protocol/host/limits.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import { ServedCells } from "../../server/served-cells.ts";
 import { splitImage } from "../../tools/files/images.ts";
+import { printNotice } from "../terminal/open-thread.ts";
 import { type Question, watchQuestions } from "./questions.ts";
 import { RoundTrips } from "./round-trips.ts";
 import type { Library } from "./server-library.ts";
@@ -111,6 +112,8 @@ export async function serveMcp(owner: AppServer, { input, output, cwd, handBackM
   await client.request("initialize", { clientInfo: INFO });
   const cellsFor = (title: string): ServedCells =>
     new ServedCells(owner, client, { cwd, title, hasDeclarations: true, handBackMs });
+  // A client keeps stderr as the server's log.
+  client.listenToEach(({ method, params }) => method === "item/completed" && printNotice(params.item));
   let connection: McpConnection | undefined;
   // An answer fails only if the thread has closed, and its question with it.
   watchQuestions(client, (question) => void connection?.ask(question).catch(() => {}));

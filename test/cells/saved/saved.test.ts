@@ -109,6 +109,7 @@ test("files are seen as they change, never shadow a tool, and need the workspace
   expect(await call("Windows")).toBe("none");
   isTrusted = false;
   expect([await call("version"), await call("mine")]).toEqual(["none", "the user's"]);
+  expect((await thread.run("await tools.version()")).error).toContain("version.js: The workspace is not trusted.");
 });
 
 test("a cell that is saved as a tool prints what it printed", async () => {

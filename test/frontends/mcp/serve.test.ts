@@ -57,6 +57,16 @@ describe.each([
     expect(elicit.mock.calls[0][0].params.message).toMatch(/^Write this file\?[^]*a\.txt[^]*\+a/);
   });
 
+  test("ask_user is answered in words", async () => {
+    const { exec } = await connect(options, ({ params }) => ({
+      action: "accept",
+      content: { answer: params.message },
+    }));
+    expect((await exec('text(await tools.ask_user({ question: "Which?", options: ["a", "b"] }))')).text).toMatch(
+      /^Script completed[^]*Which\?$/,
+    );
+  });
+
   test("a client that cannot ask is denied, and cancelling a call terminates its cell", async () => {
     const { exec, thread } = await connect(options);
     expect((await exec(WRITE)).text).toMatch(/Denied.*This MCP client could not ask the user/);
@@ -125,6 +135,7 @@ describe("the command", () => {
 
   test("shares its thread with a window, which undoes its edit, and leaves no process behind", async () => {
     const [{ client, exec, folders }, sleeper] = [await start("other-agent"), makeSleeper()];
+    expect((await exec("")).text, "it has no model").not.toMatch(/ask_model\(|agent\(/);
     await exec(`${WRITE} store("kept", 1)`);
     const window = await startOwner({}, folders);
     const [{ id: threadId }] = (await window.client.request("thread/list", {})).data;
