@@ -108,7 +108,7 @@ text(all.map(({ status }) => status));`);
   await expect
     .poll(() => rows.allInnerTexts())
     .toEqual(
-      [/^broken.*failed · .*Not for this key/s, /^slow.*tokens.*running · write_file notes.txt/s, /^fine.*done/s].map(
+      [/^broken.*failed · .*Not for this key/s, /^slow.*running · write_file notes.txt.*\dK/s, /^fine.*done/s].map(
         (pattern) => expect.stringMatching(pattern),
       ),
     );

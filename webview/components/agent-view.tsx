@@ -6,7 +6,7 @@ import { agentState } from "../../src/protocol/app/agents.ts";
 import { belongsToNoCall } from "../../src/protocol/app/questions.ts";
 import type { OpenAgent } from "../state/open-agents.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { AGENT_STATES, describeSpending, StopAgent } from "./agents.tsx";
+import { AGENT_STATES, Spending, StopAgent } from "./agents.tsx";
 import { Approvals } from "./approvals.tsx";
 import { AgentChanges } from "./changes.tsx";
 import { useSidebar } from "./context.ts";
@@ -59,7 +59,7 @@ function AgentView({ agent, depth, isCovered }: { agent: OpenAgent; depth: numbe
       </header>
       <p class="agent-state muted">
         <Icon name={name} tone={tone} />
-        <span class="grow">Agent {words}</span> <span class="aside">{describeSpending(call.agent.usage)}</span>
+        <span class="grow">Agent {words}</span> <Spending usage={call.agent.usage} />
       </p>
       {refusal.value && <FailureBanner failure={refusal.value} urgent />}
       <AgentWork transcript={transcript} />

@@ -27,10 +27,17 @@ export const AGENT_STATES: Record<AgentState, { name: string; tone: string; word
 };
 
 /** Such as "12.3K tokens · $0.40", or nothing before the first reply. */
-export function describeSpending(usage: Usage): string {
-  if (usage.requests === 0) return "";
-  const tokens = `${usage.estimated ? "~" : ""}${roughly(usage.inputTokens + usage.outputTokens)} tokens`;
-  return [tokens, describeCost(usage)].filter(Boolean).join(" · ");
+export function Spending({ usage }: { usage: Usage }): VNode | null {
+  if (usage.requests === 0) return null;
+  const cost = describeCost(usage);
+  return (
+    <span class="aside spending">
+      {usage.estimated && "~"}
+      {roughly(usage.inputTokens + usage.outputTokens)}
+      <span class="when-wide"> tokens</span>
+      {cost && ` · ${cost}`}
+    </span>
+  );
 }
 
 export function StopAgent({ thread, call }: { thread: OpenThread; call: AgentCall }): VNode | null {
@@ -75,11 +82,11 @@ export function AgentLine({ thread, call }: { thread: OpenThread; call: AgentCal
       >
         <Icon name={name} tone={tone} />
         <span class="ellipsis label">{revealHidden(label)}</span>{" "}
-        <span class="aside spending">{describeSpending(usage)}</span>{" "}
         <span class="ellipsis muted doing">
           <span class={tone === "success" ? undefined : tone}>{words}</span>
           {detail && ` · ${detail}`}
-        </span>
+        </span>{" "}
+        <Spending usage={usage} />
       </button>
       <StopAgent thread={thread} call={call} />
     </div>
@@ -116,9 +123,8 @@ export function Agents({ thread, list, cell }: { thread: OpenThread; list: Agent
   const total = (
     <>
       <Icon name="hubot" tone="muted" />
-      <span class="ellipsis label">{count(calls.length, "agent")}</span>{" "}
-      <span class="aside spending">{describeSpending(usage)}</span>{" "}
-      <span class="muted doing tally">
+      <span class="ellipsis label">{count(calls.length, "agent")}</span> <Spending usage={usage} />{" "}
+      <span class="muted tally">
         {counts.map(([state, agents]) => {
           const { tone, words } = AGENT_STATES[state];
           return (

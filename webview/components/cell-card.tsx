@@ -88,8 +88,8 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
       {open && (
         <>
           <Source thread={thread} cell={cell} />
-          <Agents thread={thread} list={calls.agents} cell={cell.id} />
           <NestedCalls thread={thread} cell={cell} calls={calls} />
+          <Agents thread={thread} list={calls.agents} cell={cell.id} />
           <CellOutput thread={thread} cell={cell} />
           {cell.error && <CellError error={cell.error} failed={cell.status === "failed"} />}
           <TruncatedOutputs thread={thread} cuts={cell.cuts} />

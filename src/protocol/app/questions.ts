@@ -57,9 +57,9 @@ export function userQuestionIn({ calls: [first] }: Approval): UserQuestion | und
   return first?.action.kind === "question" ? first.action : undefined;
 }
 
-/** As in "2 approvals", or "1 answer" where nothing is to be allowed. */
-export function countWaiting(approvals: readonly Approval[]): string {
-  return countOf(approvals.length, approvals.length > 0 && approvals.every(userQuestionIn) ? "answer" : "approval");
+/** As in "2 approvals", or with the other noun where nothing is to be allowed. */
+export function countWaiting(approvals: readonly Approval[], noun: "question" | "answer" = "answer"): string {
+  return countOf(approvals.length, approvals.length > 0 && approvals.every(userQuestionIn) ? noun : "approval");
 }
 
 export function describeAccess(access: Access): { title: string; text: string } {

@@ -71,7 +71,7 @@ export class NativePrompts implements ApprovalPrompts, vscode.Disposable {
   }
 
   showWaiting(approvals: readonly Approval[]): void {
-    const [waiting, words] = [approvals.length, `${countWaiting(approvals)} waiting`];
+    const [waiting, words] = [approvals.length, `${countWaiting(approvals, "question")} waiting`];
     this.#status.text = `$(shield) ${words}`;
     if (waiting > 0) this.#status.show();
     else this.#status.hide();
