@@ -7,6 +7,8 @@ test.for([2, 3, 4, 5, 6, 7])(
   { timeout: 900_000 },
   async (seed) => {
     await using browser = await launchBrowser();
-    expect((await walk(browser, seed, 250)).requests).toBeGreaterThan(20);
+    const { requests, neverPressed } = await walk(browser, seed, 250);
+    expect(requests).toBeGreaterThan(20);
+    expect(neverPressed).toEqual([]);
   },
 );

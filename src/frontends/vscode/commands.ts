@@ -48,7 +48,7 @@ export interface WindowParts {
   windowServer: WindowServer;
 }
 
-type Command = (parts: WindowParts, ...args: unknown[]) => void | Promise<void>;
+type Command = (parts: WindowParts, ...args: unknown[]) => unknown;
 
 function onThread(run: (target: threads.Target, client: AppClient, sidebar: SidebarView) => Promise<void>): Command {
   return async ({ client, sidebar }, row) => run(await threads.targetThread(client, sidebar, row), client, sidebar);
@@ -101,7 +101,7 @@ export const COMMANDS: Record<string, Command> = {
   openRules,
   importCodexRules,
 
-  selectModel: async ({ context }) => void (await selectModel(context.secrets)),
+  selectModel: ({ context }) => selectModel(context.secrets),
   setApiKey: ({ context }) => manageApiKeys(context.secrets),
   reviewHooks: ({ client, prompts }, name) => reviewHooks(client, prompts, name),
   showCustomisations: ({ client }) => showCustomisations(client),

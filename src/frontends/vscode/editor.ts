@@ -140,6 +140,8 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     callChatTool: chatTools(server, client),
     readVersion: (uri) => readVersion(client, uri),
     onDidChangeVersion: versionChanged.event,
-    close: async () => void (await Promise.all([server.close(), memory.settled()])),
+    async close() {
+      await Promise.all([server.close(), memory.settled()]);
+    },
   };
 }

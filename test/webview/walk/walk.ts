@@ -68,6 +68,7 @@ export async function walk(browser: Browser, seed: number, steps: number) {
   const windows = [await openWindow(workspace), await openWindow(workspace)];
   /** Every word that has not been thrown away on purpose, and the window that it was typed in. */
   const typed = new Map<string, Window>();
+  const pressed = new Set<string>();
   let serial = 0;
 
   /** A window may show another's draft. To send that as well would be the person's own doing, so they write over it. */
@@ -117,18 +118,18 @@ export async function walk(browser: Browser, seed: number, steps: number) {
 
   async function send(window: Window, choice: number) {
     await type(window);
-    const twice = async (press: () => Promise<unknown>) => void (await press(), await press());
+    const enter = () => window.box.press("Enter");
     const sendButton = window.page.getByRole("button", { name: /^(Send|Steer)$/ });
-    await [() => window.box.press("Enter"), () => twice(() => window.box.press("Enter")), () => click(sendButton, 2)][
-      choice % 3
-    ]();
+    await [enter, () => enter().then(enter), () => click(sendButton, 2)][choice % 3]();
   }
 
   async function pressAny(window: Window, choice: number) {
     const shown = await Promise.all(BUTTONS.map((name) => button(window, name).isVisible()));
     const names = BUTTONS.filter((_, index) => shown[index]);
     if (names.length === 0) return;
-    const target = button(window, names[choice % names.length]);
+    const name = names.find((each) => !pressed.has(each)) ?? names[choice % names.length];
+    const target = button(window, name);
+    pressed.add(name);
     // On a slow link nothing shows that the first press was taken, so people press again.
     const isSlow = choice % 5 < 2;
     if (isSlow) window.hold();
@@ -232,5 +233,5 @@ export async function walk(browser: Browser, seed: number, steps: number) {
       await page.screenshot({ path: `.cache/failures/walk-${seed}-${index}.png` });
     throw new Error(`Seed ${seed} failed at move ${done.length}, after: ${done.slice(-12).join(", ")}`, { cause });
   }
-  return { messages: messages.size, requests: model.requests.length };
+  return { requests: model.requests.length, neverPressed: BUTTONS.filter((name) => !pressed.has(name)) };
 }

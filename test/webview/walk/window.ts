@@ -42,7 +42,7 @@ export interface Workspace {
   state: Map<string, unknown>;
   resolveModel: AppServerOptions["resolveModel"];
   /** Hears all that any window's owner tells its clients. */
-  listener(notification: AppNotification): void;
+  listener: (notification: AppNotification) => void;
 }
 
 async function startExtension({ folders, state, resolveModel, listener }: Workspace) {
