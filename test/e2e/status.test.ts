@@ -15,7 +15,7 @@ const setFocused = (focused: boolean) =>
   ui.page.evaluate((hasFocus) => {
     const window = globalThis as any;
     window.document.hasFocus = () => hasFocus;
-    window.dispatchEvent(new Event(hasFocus ? "focus" : "blur"));
+    window.document.dispatchEvent(new Event("visibilitychange"));
   }, focused);
 
 test("at the default width the strip has the generation, and a cell counts its files as the bar does", async () => {
@@ -42,7 +42,8 @@ test("a server leads to its output from another thread, and its crash and a turn
   const last = await model.next();
   onTestFinished(() => setFocused(true));
   await setFocused(false);
-  await shows(ui.background, "echo port");
+  // A round trip to the extension host, which has then heard of the focus.
+  await ui.changeSettings({});
   last.say("It is up.");
   await shows(ui.toasts, "Code Mode has finished in “Start the server”.");
   await setFocused(true);
