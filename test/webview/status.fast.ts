@@ -55,7 +55,7 @@ test("why the host is unavailable is on show for as long as it is, and no longer
     await thread.send("Again")
   ).outcome;
   await screen.sidebar.send({ text: "1", asCell: true });
-  await screen.shows(/used direct tools.*The turn stopped.*Try again/);
+  await screen.shows(/^ Hello Host unavailable.*used direct tools.*The turn stopped.*Try again/);
   expect([screen.sidebar.refusal.value?.code, screen.text().split(cause).length - 1]).toEqual(["host_unavailable", 1]);
 
   owner.host.isInstalled = true;

@@ -289,7 +289,7 @@ export class Sidebar {
     if (method === "thread/deleted") {
       if (shown?.id === params.threadId) this.#open(null);
       this.drafts.forget(params.threadId);
-    } else if (method === "thread/updated" && shown?.id === params.thread.id) {
+    } else if ((method === "thread/updated" || method === "thread/started") && shown?.id === params.thread.id) {
       if (shown.access.value === "archived") shown.fetch();
       else if (params.thread.archived) this.attempt(this.#closeIfArchived(shown));
       else shown.summary.value = params.thread;
