@@ -24,7 +24,6 @@ import type { Recorder } from "../journal/recorder.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { Policy } from "../policy/policy.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
-import type { CellItem } from "../protocol/app/items.ts";
 import type { CellId } from "../protocol/ids.ts";
 import { plainLauncher } from "../sandbox/launch/plain-launcher.ts";
 import { SeenFiles } from "../tools/edits/seen.ts";
@@ -164,7 +163,7 @@ export class WritableThread {
       secrets,
       events: recorder,
       announce(text, generation, lostWork) {
-        recorder.notice("warning", text, recorder.currentTurn, { generation });
+        recorder.notice(lostWork ? "warning" : "info", text, recorder.currentTurn, { generation });
         if (lostWork) recorder.note(text);
       },
       reportUnread: (cell) => cellReports.report(cell),
@@ -210,10 +209,6 @@ export class WritableThread {
 
   get changes(): ChangeSet {
     return this.family.changes;
-  }
-
-  get runningCells(): CellItem[] {
-    return this.#session.running().map((cell) => cell.item);
   }
 
   /** A turn or a cell is running, or a question is open. */

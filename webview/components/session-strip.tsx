@@ -52,13 +52,14 @@ function describeStore(store: StoreStatus, isEmpty: boolean): ComponentChildren 
 export function SessionStrip({ thread, session }: { thread: OpenThread; session: SessionStatus }): VNode {
   const { host, generation, store } = session;
   const keys = thread.storeKeys.value;
+  const isStoreUnused = keys.length === 0 && store.type !== "notReported";
   const { icon, words, tone } = describeHost(host, thread.access.value);
   const summary = (
     <>
       <Icon {...icon} />
       <span class="facts grow">
         <span class={tone}>{words}</span> <span>Generation {generation}</span>{" "}
-        <span class={store.type === "lost" ? "warning" : ""}>
+        <span class={store.type === "lost" ? "warning" : isStoreUnused ? "sr-only-when-narrow" : ""}>
           Store {describeStore(store, keys.length === 0)}
           {keys.length > 0 && `, ${count(keys.length, "key")}`}
         </span>
