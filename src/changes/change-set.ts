@@ -16,6 +16,7 @@ import type { FileNamer } from "./file-names.ts";
 import { splitAtHunk } from "./hunks.ts";
 import { type FileReversal, needsWrite, planReversal } from "./reversal.ts";
 import { pendingIn, selectRows } from "./rows.ts";
+import { leaveShared } from "./shared-steps.ts";
 import { takeBack } from "./taking-back.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
@@ -81,6 +82,7 @@ export class ChangeSet {
       const ledger = this.#ledger;
       const { hunk } = request;
       const rows = selectRows(ledger, request);
+      const shared = request.scope.type === "agent" && !request.paths ? leaveShared(rows, request.scope.agentId) : [];
       if (this.#crossesHead([...rows.values()].flat(), request))
         return { ...NOTHING, conflicts: [...rows.keys()].sort(), headMoved: true };
       const part = hunk === undefined ? undefined : await this.#split(request, hunk, "undo");
@@ -100,7 +102,7 @@ export class ChangeSet {
       const { result } = await this.#reverse(reversals, new Set(made), randomUUID() as ItemId, "undone", request);
       const what = part ? "a part of your changes" : "your changes";
       await this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
-      return result;
+      return { ...result, notCovered: [...result.notCovered, ...shared] };
     });
   }
 

@@ -1,11 +1,12 @@
 import { setImmediate } from "node:timers/promises";
-import type { CommandStep, EditedFile } from "../journal/change-records.ts";
+import { type CommandStep, type EditedFile, originsOf } from "../journal/change-records.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { ThreadId } from "../protocol/ids.ts";
 import type { CommandNews } from "./command-news.ts";
 import type { EditLog } from "./edit-log.ts";
 import type { FileNamer } from "./file-names.ts";
 import { kindOf } from "./review.ts";
+import { agentOf, type CommandOf, divideAmongAgents } from "./shared-steps.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Finding } from "./workspace/findings.ts";
 
@@ -38,7 +39,7 @@ export class CommandSteps {
   }
 
   /** Gives the steps that were new. Call it for one list at a time. */
-  async record(findings: readonly Finding[]): Promise<CommandStep[]> {
+  async record(findings: readonly Finding[], commandOf: CommandOf): Promise<CommandStep[]> {
     const { id: threadId, recorder, contents } = this.#thread;
     const steps = findings.map(({ step }) => step).filter((step) => !contents.ledger.has(step));
     for (const sameScan of Map.groupBy(steps, ({ id }) => id).values())
@@ -46,10 +47,11 @@ export class CommandSteps {
     const news = new Map<CommandNews, CommandStep[]>();
     for (const [at, step] of steps.entries()) {
       if (at > 0) await setImmediate();
+      divideAmongAgents(step, commandOf, this.#timeline.workspace.folder);
       this.#log.record(step);
-      for (const author of this.#authorsOf(step)) {
-        for (const file of step.files) await author.takeAsOwn(file);
-        if (!news.get(author)?.push(step)) news.set(author, [step]);
+      for (const [author, own] of this.#sharesOf(step)) {
+        for (const file of own.files) await author.takeAsOwn(file);
+        if (!news.get(author)?.push(own)) news.set(author, [own]);
       }
     }
     if (news.size > 0) {
@@ -64,9 +66,12 @@ export class CommandSteps {
     return steps;
   }
 
-  /** Those who ran the commands of a step, and are still there to hear of it. */
-  #authorsOf({ origins, unattributed }: CommandStep): Set<CommandNews> {
-    const ids = unattributed ? [] : origins.map(({ agents }) => agents?.at(-1)?.id ?? this.#thread.id);
-    return new Set(ids.flatMap((id) => this.authors.get(id) ?? []));
+  /** Those who ran the commands of a step and are still there to hear of it, each with their part of it. */
+  *#sharesOf(step: CommandStep): Iterable<[CommandNews, CommandStep]> {
+    for (const id of new Set(step.unattributed ? [] : step.origins.map(agentOf))) {
+      const author = this.authors.get(id ?? this.#thread.id);
+      const files = step.files.filter((file) => originsOf(file, step).some((origin) => agentOf(origin) === id));
+      if (author) yield [author, { ...step, files }];
+    }
   }
 }

@@ -13,6 +13,7 @@ import type { CommandSteps } from "./command-steps.ts";
 import { makeRoom } from "./making-room.ts";
 import { commandMarkerIn, mayHaveUnseenChanges } from "./marker.ts";
 import { kindOf } from "./review.ts";
+import { agentOf } from "./shared-steps.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Command } from "./workspace/attribution.ts";
 import type { Progress } from "./workspace/copying.ts";
@@ -26,9 +27,9 @@ interface Running extends WatchedCall {
   notCovered: NotCovered[];
 }
 
-function cardOf({ steps, notCovered }: Running): CommandChanges | undefined {
+function cardOf({ origin, steps, notCovered }: Running): CommandChanges | undefined {
   const byPath = Map.groupBy(
-    steps.flatMap((step) => step.files),
+    steps.flatMap((step) => step.files).filter(({ by }) => by?.includes(origin.itemId) ?? true),
     ({ path }) => path,
   );
   const changed = [...byPath.values()].filter((changes) => !addUpToNothing(changes));
@@ -103,7 +104,7 @@ export class CommandWatch implements ChangeWatcher {
 
   async whileAwaited<Result>(command: string, origin: Origin, job: () => Promise<Result>): Promise<Result> {
     const running = [...this.#running].findLast(
-      (each) => each.command === command && each.origin.agents?.at(-1)?.id === origin.agents?.at(-1)?.id,
+      (each) => each.command === command && agentOf(each.origin) === agentOf(origin),
     );
     if (!running) return job();
     this.#last = running;
@@ -167,7 +168,7 @@ export class CommandWatch implements ChangeWatcher {
 
   #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {
     const record = async (findings: Finding[]): Promise<void> => {
-      for (const step of await this.#steps.record(findings))
+      for (const step of await this.#steps.record(findings, (id) => this.#running.get(id)?.command))
         for (const { origin, steps } of this.#running)
           if (step.origins.some(({ itemId }) => itemId === origin.itemId)) steps.push(step);
       this.#isBehind = false;

@@ -30,6 +30,8 @@ const EditedFile = z.object({
   /** The other half of a move. */
   partner: z.string().optional(),
   lines: Lines.optional(),
+  /** In a step that several agents' commands share: those commands that are taken to have changed this file. */
+  by: z.array(ItemId).optional(),
 });
 export type EditedFile = z.infer<typeof EditedFile>;
 
@@ -71,6 +73,11 @@ export const CommandStep = z.object({
   notCovered: z.array(NotCovered),
 });
 export type CommandStep = z.infer<typeof CommandStep>;
+
+/** The calls that changed one file of a step. */
+export function originsOf({ by }: EditedFile, { origins }: CommandStep): Origin[] {
+  return by ? origins.filter(({ itemId }) => by.includes(itemId)) : origins;
+}
 
 /** `sparing` is `before` with the lines that somebody else changed left as they are, if that differs. */
 const Part = z.object({ id: ItemId, before: Version, sparing: Version.optional(), after: Version, lines: Lines });

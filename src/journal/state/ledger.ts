@@ -1,14 +1,15 @@
 import { ancestry } from "../../os/paths.ts";
 import type { ChangeState, InterruptedEdit, NotCovered } from "../../protocol/app/changes.ts";
 import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
-import type {
-  ChangeRecord,
-  CommandStep,
-  EditBegun,
-  EditedFile,
-  Heads,
-  StepRef,
-  StepsSplit,
+import {
+  type ChangeRecord,
+  type CommandStep,
+  type EditBegun,
+  type EditedFile,
+  type Heads,
+  originsOf,
+  type StepRef,
+  type StepsSplit,
 } from "../change-records.ts";
 import { addUpToNothing, type FileHistory, markShown, type Step, transitionsFor, type Undo } from "./file-history.ts";
 
@@ -139,8 +140,9 @@ export class Ledger {
     this.#stale.add(entry.path);
   }
 
-  #addCommandStep({ id, origins, unattributed, heads, files, notCovered }: CommandStep): void {
-    for (const file of files) this.#add(file, { id, origins, unattributed, heads });
+  #addCommandStep(step: CommandStep): void {
+    const { id, origins, unattributed, heads, files, notCovered } = step;
+    for (const file of files) this.#add(file, { id, origins: originsOf(file, step), unattributed, heads });
     for (const gap of notCovered) this.#gaps.set(keyOf({ id, ...gap }), { ...gap, origins, order: this.#order++ });
   }
 

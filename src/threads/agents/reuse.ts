@@ -7,7 +7,7 @@ import type { CellId, ThreadId } from "../../protocol/ids.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import type { SavedResults } from "./saved-results.ts";
 
-/** The cell, or the direct call, that gets results. */
+/** The cell, or the direct calls, that get results. */
 interface Holder {
   id: string;
   reused: number;
@@ -37,6 +37,8 @@ export class Reuse {
   readonly #results: SavedResults;
   readonly #cellOf: (cellId: CellId | null) => Cell | undefined;
   readonly #holders = new WeakMap<Cell, Holder>();
+  /** Direct calls that run side by side share a holder, since the model gets no result until it gets them all. */
+  #direct: (Holder & { calls: number }) | undefined;
 
   constructor(thread: ThreadScope, results: SavedResults, cellOf: (cellId: CellId | null) => Cell | undefined) {
     this.#thread = thread;
@@ -53,7 +55,7 @@ export class Reuse {
   async once(call: unknown, origin: CallOrigin, work: () => Promise<unknown>, agent?: AgentWork): Promise<unknown> {
     const key = this.keyOf(call);
     const cell = this.#cellOf(origin.cellId);
-    const holder = cell ? this.#holderFor(cell) : this.#begin(randomUUID());
+    const holder = cell ? this.#holderFor(cell) : this.#holderForDirectCall();
     try {
       const saved = await this.#results.take(key, holder.id);
       if (saved) {
@@ -68,7 +70,10 @@ export class Reuse {
       holder.hasResults = true;
       return value;
     } finally {
-      if (!cell) this.#end(holder, true);
+      if (!cell && this.#direct && --this.#direct.calls === 0) {
+        this.#direct = undefined;
+        this.#end(holder, true);
+      }
     }
   }
 
@@ -79,6 +84,12 @@ export class Reuse {
     this.#holders.set(cell, holder);
     void cell.ended.then(({ status }) => this.#end(holder, status === "completed"));
     return holder;
+  }
+
+  #holderForDirectCall(): Holder {
+    this.#direct ??= { ...this.#begin(randomUUID()), calls: 0 };
+    this.#direct.calls++;
+    return this.#direct;
   }
 
   #begin(id: string): Holder {

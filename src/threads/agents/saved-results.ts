@@ -1,3 +1,4 @@
+import { isOnlyBy } from "../../changes/shared-steps.ts";
 import type { Versions } from "../../changes/versions.ts";
 import type { LeftFile, SavedResult } from "../../journal/result-records.ts";
 import { sameVersion, type Step } from "../../journal/state/file-history.ts";
@@ -43,13 +44,11 @@ export class SavedResults {
 
   /** `authors` are the agents whose changes the result rests on. */
   save(result: Pick<SavedResult, "id" | "key" | "holder" | "json">, authors: readonly ThreadId[]): void {
-    const isOwn = ({ origins }: Step): boolean =>
-      origins.every(({ agents }) => agents?.some(({ id }) => authors.includes(id)));
     const byPath = Map.groupBy(this.changesBy(authors), ({ path }) => path);
     const files = Array.from(byPath, ([path, steps]) => ({
       path,
       version: (steps.at(-1) as Step).after,
-      isShared: !steps.some(isOwn),
+      isShared: !steps.some((step) => isOnlyBy(authors, step)),
     }));
     // The recorder writes it in a microtask, and so before the result can reach the host.
     this.#root.recorder.record({ type: "result", ...result, files });

@@ -51,6 +51,8 @@ export async function taskOf(input: AgentInput, parent: ThreadScope, { workspace
   const mask = (text: string): string => secrets.mask.apply(text);
   const settings = parent.settings();
   const model = chooseModel(settings, input.model || (custom && modelOf(custom, modelsSetUp(settings))));
+  // The person set that size for the parent's model.
+  const contextTokens = model === settings.model.trim() ? settings.contextTokens : 0;
   const isReadOnly = input.read_only === true || custom?.readOnly === true;
   const prompt = mask(input.prompt);
   const label = oneLine(mask(input.label ?? ""), LABEL_LENGTH.given) || oneLine(prompt, LABEL_LENGTH.fromPrompt);
@@ -66,7 +68,7 @@ export async function taskOf(input: AgentInput, parent: ThreadScope, { workspace
     schema,
     custom,
     instructions: mask(parts.filter(Boolean).join("\n")),
-    settings: () => ({ ...parent.settings(), model, ...(isReadOnly && { plan: true, readOnly: true }) }),
+    settings: () => ({ ...parent.settings(), model, contextTokens, ...(isReadOnly && { plan: true, readOnly: true }) }),
     identity: [
       AGENT_TOOL,
       input.prompt,

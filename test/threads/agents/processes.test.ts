@@ -58,3 +58,22 @@ test.each(["Stop", "Terminate", "a lost host", "stopping the agent", "its own en
     expect(rowsOf(thread)).toMatchObject([{ state: cause === "its own end" ? "completed" : "stopped" }]);
   },
 );
+
+test("where agents' commands overlap, undoing one agent takes back only the files that its command named", async () => {
+  const { client, model, newThread, cwd } = await startOwner();
+  const thread = await newThread();
+  // Each writes while both are running, and the second name is not in the command's text.
+  const commandOf = (name: string) =>
+    `touch /tmp/${name}-up; until [ -e /tmp/a-up -a -e /tmp/b-up ]; do sleep 0.05; done
+    echo > ./${name}.txt; echo > "$(echo ${name}).log"; touch /tmp/${name}-done
+    until [ -e /tmp/a-done -a -e /tmp/b-done ]; do sleep 0.05; done`;
+  serveMock(model, (request, prompt, step) =>
+    step > 0 ? request.say("Done.") : request.call("exec_command", { cmd: commandOf(prompt) }),
+  );
+  await thread.run(fanOut(["a", "b"]));
+  const scope = { type: "agent", agentId: rowsOf(thread)[0].id } as const;
+  const { done, notCovered } = await client.request("changes/undo", { threadId: thread.id, scope });
+  expect(done).toEqual([path.join(cwd, "a.txt")]);
+  expect(notCovered.map((file) => path.basename(file.path)).sort()).toEqual(["a.log", "b.log"]);
+  expect(readdirSync(cwd).sort()).toEqual(["a.log", "b.log", "b.txt"]);
+});

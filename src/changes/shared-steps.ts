@@ -1,0 +1,44 @@
+// Commands that run at once share a step. Where they are different agents', undoing one must not undo the others.
+import { escapeRegExp } from "../base/text.ts";
+import type { CommandStep } from "../journal/change-records.ts";
+import type { Step } from "../journal/state/file-history.ts";
+import { displayPath } from "../os/paths.ts";
+import type { NotCovered, Origin } from "../protocol/app/changes.ts";
+import type { ItemId, ThreadId } from "../protocol/ids.ts";
+import type { Rows } from "./rows.ts";
+
+const SHARED = "Other commands ran at the same time, so it may not be this agent's change. Undo that file by itself.";
+
+/** The text of a command that is still running. */
+export type CommandOf = (itemId: ItemId) => string | undefined;
+
+/** The agent that made the call, or undefined for the thread itself. */
+export const agentOf = ({ agents }: Origin): ThreadId | undefined => agents?.at(-1)?.id;
+
+/** Whether nobody but these agents, and their own agents, can have made the step. */
+export function isOnlyBy(ids: readonly ThreadId[], { origins }: Step): boolean {
+  return origins.every(({ agents }) => agents?.some(({ id }) => ids.includes(id)));
+}
+
+function names(command: string, file: string, cwd: string): boolean {
+  const name = displayPath(cwd, file);
+  if (!command.includes(name)) return false;
+  const folder = `(\\./|${escapeRegExp(cwd)}/)?`;
+  return new RegExp(`(?<![\\w./-])${folder}${escapeRegExp(name)}(?![\\w./-])`).test(command);
+}
+
+/** Marks each file that the commands of just one agent name as those commands' change. */
+export function divideAmongAgents({ origins, files }: CommandStep, commandOf: CommandOf, cwd: string): void {
+  if (new Set(origins.map(agentOf)).size < 2) return;
+  for (const file of files) {
+    const naming = origins.filter(({ itemId }) => names(commandOf(itemId) ?? "", file.path, cwd));
+    if (new Set(naming.map(agentOf)).size === 1) file.by = naming.map(({ itemId }) => itemId);
+  }
+}
+
+/** Takes the files that may be another's work out of an agent's rows, and gives them. */
+export function leaveShared(rows: Rows, agentId: ThreadId): NotCovered[] {
+  const shared = [...rows].filter(([, steps]) => !steps.every((step) => isOnlyBy([agentId], step)));
+  for (const [path] of shared) rows.delete(path);
+  return shared.map(([path]) => ({ path, why: SHARED }));
+}
