@@ -1,8 +1,9 @@
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
-import { type Model, type ModelReply, saidIn } from "../models/model.ts";
+import { type Model, type ModelReply, saidIn, type ToolCall } from "../models/model.ts";
 import type { TurnId } from "../protocol/ids.ts";
+import { AGENT_TOOL } from "../tools/agent.ts";
 import { CUT_SHORT, failureFor, whyNoAnswer } from "./answers.ts";
 import type { Conversation } from "./context/conversation.ts";
 import { Repeats } from "./repeats.ts";
@@ -45,25 +46,28 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
       recorder.note(flaw.correction);
     }
     if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
-    // One at a time: a model that sends an edit and a command together means them in that order.
     let userSteppedIn = false;
-    for (const call of calls) {
-      const startedAt = performance.now();
-      const result: ToolResult =
-        refusal(reply, userSteppedIn, signal) ??
+    const carryOut = async (call: ToolCall): Promise<[ToolCall, ToolResult]> => [
+      call,
+      refusal(reply, userSteppedIn, signal) ??
         (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
           // The history closes open calls at its next message, and a retry brings none but this.
           recorder.note(`The turn ended during your call to ${call.name}.`);
           throw error;
-        }));
-      userSteppedIn ||= result.isStillRunning === true && steering.wake.aborted;
-      const { content, isError } = result;
-      recorder.record({
-        type: "message",
-        message: { role: "tool", callId: call.id, name: call.name, content, isError },
-      });
-      const warning = repeats.add(call, result, performance.now() - startedAt);
-      if (warning) recorder.note(warning);
+        })),
+    ];
+    for (const batch of batchesOf(calls)) {
+      const startedAt = performance.now();
+      for (const [call, result] of await Promise.all(batch.map(carryOut))) {
+        userSteppedIn ||= result.isStillRunning === true && steering.wake.aborted;
+        const { content, isError } = result;
+        recorder.record({
+          type: "message",
+          message: { role: "tool", callId: call.id, name: call.name, content, isError },
+        });
+        const warning = repeats.add(call, result, performance.now() - startedAt);
+        if (warning) recorder.note(warning);
+      }
     }
     signal.throwIfAborted();
 
@@ -76,6 +80,20 @@ export async function compactNow(context: TurnContext, signal: AbortSignal): Pro
   const { turnId, model, steering, conversation, toolbox } = context;
   await conversation.compact({ turnId, model, offer: await toolbox.offer(turnId, signal) }, signal);
   if (steering.hasQueued) await runTurn(context, signal);
+}
+
+/**
+ * Calls run one at a time, since a model that sends an edit and a command together means them in that order. Only
+ * agents in a row run side by side.
+ */
+function batchesOf(calls: readonly ToolCall[]): ToolCall[][] {
+  const batches: ToolCall[][] = [];
+  for (const call of calls) {
+    const last = batches.at(-1);
+    if (call.name === AGENT_TOOL && last?.[0]?.name === AGENT_TOOL) last.push(call);
+    else batches.push([call]);
+  }
+  return batches;
 }
 
 function refusal({ stop }: ModelReply, userSteppedIn: boolean, signal: AbortSignal): ToolResult | undefined {

@@ -6,7 +6,7 @@ import type { CommandNews } from "./command-news.ts";
 import type { EditLog } from "./edit-log.ts";
 import type { FileNamer } from "./file-names.ts";
 import { kindOf } from "./review.ts";
-import { agentOf, type CommandOf, divideAmongAgents } from "./shared-steps.ts";
+import { agentOf, type Commands, divideAmongAgents } from "./shared-steps.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Finding } from "./workspace/findings.ts";
 
@@ -39,7 +39,7 @@ export class CommandSteps {
   }
 
   /** Gives the steps that were new. Call it for one list at a time. */
-  async record(findings: readonly Finding[], commandOf: CommandOf): Promise<CommandStep[]> {
+  async record(findings: readonly Finding[], commands: Commands): Promise<CommandStep[]> {
     const { id: threadId, recorder, contents } = this.#thread;
     const steps = findings.map(({ step }) => step).filter((step) => !contents.ledger.has(step));
     for (const sameScan of Map.groupBy(steps, ({ id }) => id).values())
@@ -47,7 +47,7 @@ export class CommandSteps {
     const news = new Map<CommandNews, CommandStep[]>();
     for (const [at, step] of steps.entries()) {
       if (at > 0) await setImmediate();
-      divideAmongAgents(step, commandOf, this.#timeline.workspace.folder);
+      divideAmongAgents(step, commands, this.#timeline.workspace.folder);
       this.#log.record(step);
       for (const [author, own] of this.#sharesOf(step)) {
         for (const file of own.files) await author.takeAsOwn(file);

@@ -168,7 +168,8 @@ export class CommandWatch implements ChangeWatcher {
 
   #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {
     const record = async (findings: Finding[]): Promise<void> => {
-      for (const step of await this.#steps.record(findings, (id) => this.#running.get(id)?.command))
+      const commands = new Map(this.#running.values().map(({ origin, command }) => [origin.itemId, command]));
+      for (const step of await this.#steps.record(findings, commands))
         for (const { origin, steps } of this.#running)
           if (step.origins.some(({ itemId }) => itemId === origin.itemId)) steps.push(step);
       this.#isBehind = false;

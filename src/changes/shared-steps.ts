@@ -9,8 +9,8 @@ import type { Rows } from "./rows.ts";
 
 const SHARED = "Other commands ran at the same time, so it may not be this agent's change. Undo that file by itself.";
 
-/** The text of a command that is still running. */
-export type CommandOf = (itemId: ItemId) => string | undefined;
+/** The text of each command that is still running. */
+export type Commands = ReadonlyMap<ItemId, string>;
 
 /** The agent that made the call, or undefined for the thread itself. */
 export const agentOf = ({ agents }: Origin): ThreadId | undefined => agents?.at(-1)?.id;
@@ -28,10 +28,10 @@ function names(command: string, file: string, cwd: string): boolean {
 }
 
 /** Marks each file that the commands of just one agent name as those commands' change. */
-export function divideAmongAgents({ origins, files }: CommandStep, commandOf: CommandOf, cwd: string): void {
+export function divideAmongAgents({ origins, files }: CommandStep, commands: Commands, cwd: string): void {
   if (new Set(origins.map(agentOf)).size < 2) return;
   for (const file of files) {
-    const naming = origins.filter(({ itemId }) => names(commandOf(itemId) ?? "", file.path, cwd));
+    const naming = origins.filter(({ itemId }) => names(commands.get(itemId) ?? "", file.path, cwd));
     if (new Set(naming.map(agentOf)).size === 1) file.by = naming.map(({ itemId }) => itemId);
   }
 }

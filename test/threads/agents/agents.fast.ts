@@ -64,16 +64,22 @@ test("an answer is corrected twice to fit its schema and then throws, as any fai
   expect((await thread.run(fanOut(["a"], 'model: "other/secret"'))).text).toContain("is not set up");
 });
 
-test("a model can call agent directly, and the prompt is masked", async () => {
+test("a model's direct calls to agent run side by side, and their prompts are masked", async () => {
   const { model, thread, write } = await startFamily();
   write(".env", "API_KEY=kq83Zr0vX1pLm7Tt5NcW9yBd\n");
   const turn = await thread.send("Go");
-  (await model.next()).call("agent", { prompt: "Check kq83Zr0vX1pLm7Tt5NcW9yBd" });
-  const child = await model.next();
-  expect(child.sent + JSON.stringify(rowsOf(thread))).not.toContain("kq83Zr0v");
-  child.say("It is fine.");
+  (await model.next()).calls([
+    ["agent", { prompt: "Check kq83Zr0vX1pLm7Tt5NcW9yBd" }],
+    ["agent", { prompt: "Check kq83Zr0vX1pLm7Tt5NcW9yBd again" }],
+  ]);
+  const first = await model.next();
+  first.stream("It is ");
+  const second = await model.next();
+  expect(first.sent + second.sent + JSON.stringify(rowsOf(thread))).not.toContain("kq83Zr0v");
+  second.say("It is fine.");
+  first.say("fine.");
   const parent = await model.next();
-  expect(parent.lastOutput).toBe("It is fine.");
+  expect(parent.sent.match(/It is fine\./g)).toHaveLength(2);
   parent.say("Done.");
   expect(await turn.outcome).toMatchObject({ status: "completed" });
 });
