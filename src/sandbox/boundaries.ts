@@ -39,6 +39,7 @@ const AGENT_SETTINGS = [
   ".cursor/hooks.json",
   ".cursor/mcp.json",
   ".gemini/settings.json",
+  ".github/hooks",
 ];
 // Matched in any letter case, because most macOS and Windows file systems ignore it.
 const PROTECTED_NAME = /^(\.(git|husky|vscode|devcontainer|code-mode|codex|agents|mcp\.json)|.+\.code-workspace)$/i;

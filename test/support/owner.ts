@@ -10,7 +10,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import path from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { onTestFinished } from "vitest";
@@ -26,6 +26,8 @@ import type { OpenedThread } from "../../src/protocol/app/thread-methods.ts";
 import type { ThreadId } from "../../src/protocol/ids.ts";
 import { AppServer, type AppServerOptions } from "../../src/server/app-server.ts";
 import { startMockModel } from "./mock-model.ts";
+
+const REAL_HOME = homedir();
 
 export const BIN = path.resolve(import.meta.dirname, "../../dist/bin");
 /** Cell source that stays alive without using the processor. */
@@ -144,6 +146,12 @@ export async function connectOwner(
   folders: ReturnType<typeof scratchFolders>,
   options: Pick<AppServerOptions, "binDir" | "resolveModel"> & Partial<AppServerOptions>,
 ) {
+  // Unless the test has a home folder of its own, the developer's hooks and servers must not load.
+  if (homedir() === REAL_HOME) {
+    const names = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"].filter((name) => !process.env[name]);
+    for (const name of names) process.env[name] = path.join(folders.root, name);
+    onTestFinished(() => names.forEach((name) => delete process.env[name]));
+  }
   let settings = Settings.parse({ model: "openai/gpt-5.5", ...initial });
   const server = new AppServer({
     home: folders.home,

@@ -181,6 +181,7 @@ export class CallHooks {
     signal: AbortSignal,
   ): Promise<void> {
     const { messages, parts } = this.#hooks;
+    const durationMs = Date.now() - card.record.item.startedAtMs;
     for (const { hook, views } of this.#matches(candidates, call)) {
       // Claude Code's scripts take it that the command succeeded.
       if (hook.dialect === "claude" && isCommandResult(output) && output.exit_code) continue;
@@ -191,7 +192,7 @@ export class CallHooks {
           parts.notices.tell(hook, "info", messages.about(hook, `did not run for ${name}, which is not saved.`));
           continue;
         }
-        const occasion = { event: "PostToolUse", id: card.record.id, view, output } as const;
+        const occasion = { event: "PostToolUse", id: card.record.id, view, output, durationMs } as const;
         const { outcome, changed } = await this.#hooks.run(hook, occasion, card, signal);
         for (const path of changed) this.#changedBy.set(path, hook);
         if (outcome.block === undefined) continue;

@@ -29,7 +29,7 @@ const File = z.looseObject({ hooks: Fields.nullish(), disableAllHooks: z.boolean
 const Group = z.object({ matcher: Text.nullish(), hooks: z.array(z.unknown()) });
 const Entry = z
   .object({
-    type: z.string(),
+    type: z.string().trim(),
     matcher: Text,
     if: Text,
     command: Text,

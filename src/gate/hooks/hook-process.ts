@@ -2,12 +2,10 @@
 import { Countdown } from "../../base/countdown.ts";
 import { codeOf, invalid } from "../../base/errors.ts";
 import { count, formatNumber } from "../../base/text.ts";
-import { realPath } from "../../os/paths.ts";
 import { accessKey } from "../../policy/grants.ts";
 import type { Policy, Proposal } from "../../policy/policy.ts";
 import { readArgv, textOf } from "../../policy/script/script.ts";
 import { refuse } from "../../policy/verdict.ts";
-import type { Access } from "../../protocol/app/access.ts";
 import { commandEnvironment } from "../../sandbox/environment.ts";
 import type { RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../../sandbox/sandbox.ts";
@@ -20,7 +18,7 @@ import { type AccessAuthorizer, SandboxedCommand } from "../sandboxed-command.ts
 import { launchWatched } from "../watched-command.ts";
 import { type AllowedHook, hasFullAccess } from "./consent.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
-import { scriptFolders } from "./sources.ts";
+import { scriptGrants } from "./own-scripts.ts";
 
 const MAX_INPUT_LENGTH = 16_000_000;
 /** Of each stream. The rest is dropped. */
@@ -84,8 +82,12 @@ export class HookProcesses {
     await secrets.prepareForOutside(sandboxed?.readable ?? [], (file) => workspace.files.isPrivate(file));
 
     const printed = { stdout: "", stderr: "" };
-    const output = (text: string, stream: Stream = "stderr"): void => {
-      if (printed[stream].length < MAX_OUTPUT_LENGTH) printed[stream] += text;
+    let wasHindered = false;
+    const output = (text: string, stream?: Stream): void => {
+      wasHindered ||= !stream;
+      // A notice of the sandbox goes on with advice that only a model's command can follow.
+      const shown = stream ? text : text.replace(/(?<=\.) [A-Z].*/s, "\n");
+      if (printed[stream ?? "stderr"].length < MAX_OUTPUT_LENGTH) printed[stream ?? "stderr"] += shown;
     };
     const start = (): Promise<RunningProcess> =>
       sandboxed?.launch({ ...launch, env }, output, signal) ??
@@ -114,24 +116,20 @@ export class HookProcesses {
     const outcome =
       code === undefined
         ? { failure: `timed out after ${count(hook.timeoutSeconds, "second")}.`, isUnanswered: true }
-        : outcomeOf(hook, { code, ...printed });
+        : outcomeOf(hook, { code, wasHindered, ...printed });
     return { outcome, changed: watched.changes()?.files.map(({ path }) => path) ?? [], isConfined };
   }
 
   async #confine(
-    { command, cwd, source }: AllowedHook,
+    hook: AllowedHook,
     argv: readonly string[],
     authorizer: Authorizer,
     signal: AbortSignal,
   ): Promise<SandboxedCommand> {
     const { workspace, policy } = this.#parts;
-    const scripts = source.owner === "workspace" ? [] : scriptFolders(workspace.boundaries.home);
-    const granted = [
-      ...policy.grantedAccess(),
-      ...scripts.map((path): Access => ({ type: "read", path: realPath(path) })),
-    ];
     const text = textOf(await readArgv(argv, workspace.binDir));
-    const action = { kind: "command", command, cwd, unconfined: false, ...text } as const;
+    const granted = [...policy.grantedAccess(), ...scriptGrants(hook, text, workspace)];
+    const action = { kind: "command", command: hook.command, cwd: hook.cwd, unconfined: false, ...text } as const;
     const sandboxed = new SandboxedCommand(this.#parts, this.#askingOnce(authorizer), action, granted);
     // It may get by without what was denied. If it does not, its failure says why.
     await sandboxed.askBeforehand(signal).catch((error: unknown) => {

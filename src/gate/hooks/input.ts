@@ -10,7 +10,7 @@ export type Occasion =
   | { event: "SessionStart"; source: "startup" | "resume" | "compact" }
   | { event: "UserPromptSubmit"; prompt: string }
   | { event: "PreToolUse"; id: ItemId; view: ToolView }
-  | { event: "PostToolUse"; id: ItemId; view: ToolView; output: unknown }
+  | { event: "PostToolUse"; id: ItemId; view: ToolView; output: unknown; durationMs: number }
   | { event: "PreCompact"; trigger: "manual" | "auto" }
   | { event: "SubagentStart" }
   | { event: "Stop" | "SubagentStop"; message: string; hasContinued: boolean };
@@ -50,7 +50,7 @@ function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
       return { tool_name: view.name, tool_input: view.input, tool_response: response, tool_use_id: id };
     }
     case "PreCompact":
-      return { trigger: occasion.trigger, ...(dialect === "claude" && { custom_instructions: "" }) };
+      return { trigger: occasion.trigger };
     case "SubagentStart":
       return {};
     case "Stop":
@@ -61,6 +61,15 @@ function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
         ...(occasion.event === "SubagentStop" && { agent_transcript_path: null }),
       };
   }
+}
+
+/** Codex's schemas allow no other fields, so the person's own hooks do not get these. */
+function claudeFields(occasion: Occasion, { turnId }: Session): Fields {
+  return {
+    ...(occasion.event !== "SessionStart" && { prompt_id: turnId ?? "" }),
+    ...(occasion.event === "PostToolUse" && { duration_ms: occasion.durationMs }),
+    ...(occasion.event === "PreCompact" && { custom_instructions: "" }),
+  };
 }
 
 function copilotFields(occasion: Occasion, { agent }: Session): Fields {
@@ -106,6 +115,7 @@ export function inputFor(hook: Hook, occasion: Occasion, session: Session): stri
     ...(event !== "PreCompact" && { permission_mode: permissionModeOf(settings) }),
     ...(agent && { agent_id: agent.id, agent_type: agent.type }),
     ...sharedFields(occasion, hook),
+    ...(hook.dialect === "claude" && hook.source.owner !== "own" && claudeFields(occasion, session)),
   };
   return `${JSON.stringify(input)}\n`;
 }

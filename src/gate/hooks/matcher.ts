@@ -6,7 +6,7 @@ import { attempt } from "../../base/errors.ts";
 const LIST_OF_NAMES = /^[\w\s,|-]+$/;
 const MAX_MATCH_MS = 100;
 
-/** An entry's `matcher`: nothing or `*` for all, a list of names, or a regular expression. */
+/** An entry's `matcher`: nothing or `*` for all, a list of names in any letter case, or a regular expression. */
 export class Matcher {
   /** Empty if it matches everything. */
   readonly text: string;
@@ -17,14 +17,20 @@ export class Matcher {
   /** Throws a `SyntaxError` for a bad expression. Copilot's must match the whole name. */
   constructor(text: string, isAnchored: boolean) {
     this.text = /^\**$/.test(text.trim()) ? "" : text.trim();
-    if (LIST_OF_NAMES.test(this.text)) this.#names = new Set(this.text.split(/[|,]/).map((name) => name.trim()));
+    if (LIST_OF_NAMES.test(this.text))
+      this.#names = new Set(
+        this.text
+          .toLowerCase()
+          .split(/[|,]/)
+          .map((name) => name.trim()),
+      );
     else if (this.text) this.#pattern = new RegExp(isAnchored ? `^(?:${this.text})$` : this.text);
   }
 
   /** Only a list can name an alias, or an expression for "all but Read" would match `read_file`. */
   matches(name: string, aliases: readonly string[] = []): boolean {
     const names = this.#names;
-    if (names) return names.has(name) || aliases.some((alias) => names.has(alias));
+    if (names) return names.has(name.toLowerCase()) || aliases.some((alias) => names.has(alias.toLowerCase()));
     if (!this.#pattern) return true;
     const result = this.#results.get(name) ?? this.#test(name);
     this.#results.set(name, result);

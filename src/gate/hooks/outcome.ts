@@ -7,6 +7,8 @@ import type { Fields } from "./tool-views.ts";
 const BLOCKING_EXIT = 2;
 /** A shell reports a signal as this plus the signal's number. */
 const KILLED = 128;
+/** A shell's codes for a program that it cannot find or run. */
+const CANNOT_RUN = [126, 127];
 const TAKES_PLAIN_CONTEXT: readonly HookEvent[] = ["SessionStart", "SubagentStart", "UserPromptSubmit"];
 const CANNOT_BLOCK: readonly HookEvent[] = ["SessionStart", "SubagentStart"];
 const COPILOT_PROGRESS = /^[ \t]*\{[ \t]*"type":[ \t]*"progress".*$/gm;
@@ -16,6 +18,8 @@ export interface Exit {
   code: number;
   stdout: string;
   stderr: string;
+  /** The sandbox was in its way. */
+  wasHindered?: boolean;
 }
 
 /** Its texts are as the hook gave them, and not yet masked. */
@@ -96,7 +100,7 @@ function outcomeOfStdout({ event, dialect }: Hook, stdout: string): Outcome {
   return { failure: "printed JSON that cannot be read.", isUnanswered: true };
 }
 
-export function outcomeOf(hook: Hook, { code, ...printed }: Exit): Outcome {
+export function outcomeOf(hook: Hook, { code, wasHindered = false, ...printed }: Exit): Outcome {
   const { event, dialect } = hook;
   const [stdout, stderr] = [printed.stdout.replace(COPILOT_PROGRESS, "").trim(), printed.stderr.trim()];
   const said = outcomeOfStdout(hook, stdout);
@@ -108,6 +112,13 @@ export function outcomeOf(hook: Hook, { code, ...printed }: Exit): Outcome {
   const { message, stop } = said;
   if (canBlock && (blocks || said.block !== undefined)) return { block: said.block || stderr || stdout, message, stop };
   const failure = `failed with exit code ${code}.${stderr || stdout ? `\n${stderr || stdout}` : ""}`;
-  // The agent's commands share the sandbox, so one of them could have killed a guard.
-  return { failure, message, stop, ask: said.ask, isUnanswered: code > KILLED };
+  // The agent's commands share the sandbox, so one of them could have killed a guard. Nor must the
+  // sandbox itself switch one off.
+  return {
+    failure,
+    message,
+    stop,
+    ask: said.ask,
+    isUnanswered: code > KILLED || (wasHindered && CANNOT_RUN.includes(code)),
+  };
 }

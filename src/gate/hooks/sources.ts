@@ -18,15 +18,9 @@ function jsonFilesIn(folder: string): Found[] {
 }
 
 /** The other products' folders in the person's home. */
-function productFolders(): Record<"claude" | "codex" | "copilot", string> {
+export function productFolders(): Record<"claude" | "codex" | "copilot", string> {
   const copilot = resolve(withHome(process.env.COPILOT_HOME || "~/.copilot"));
   return { claude: claudeHome(), codex: codexHome(), copilot };
-}
-
-/** The folders where people keep the scripts of their own hooks, which those hooks may read. */
-export function scriptFolders(home: string): string[] {
-  const folders = [home, ...Object.values(productFolders())].map((folder) => join(folder, "hooks"));
-  return folders.filter(entryAt);
 }
 
 /** The files that exist, in the order in which their hooks run. */

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { describeApproval } from "../../../src/protocol/app/questions.ts";
@@ -253,6 +254,25 @@ describe("confirming and confining", () => {
     await call("list_files", {});
     expect(thread.notices()).toEqual([]);
     expect(read("seen")).toBe("1\n");
+  });
+
+  test("it can read a script that it names, unless the way there is through the workspace", async () => {
+    const { thread, place, call, read } = await startHooked({
+      [OWN]: hookFile(["PreToolUse", "Glob", "~/bin/one.sh > seen; ./link.sh"]),
+      "user/bin/one.sh": "#!/bin/sh\necho one\n",
+      "user/bin/two.sh": "#!/bin/sh\necho two >> seen\n",
+    });
+    symlinkSync(place.at("user/bin/two.sh"), place.at("work space/link.sh"));
+    const listed = call("list_files", {});
+    const grant = await thread.nextApproval();
+    expect(grant.calls).toMatchObject([{ action: { access: { type: "read", path: place.at("user/bin/two.sh") } } }]);
+    await grant.answer("decline");
+    // A guard that the sandbox has kept from running has given no verdict.
+    const question = await thread.nextApproval();
+    expect(question.reason).toContain("failed with exit code 127");
+    await question.answer("accept");
+    await listed;
+    expect(read("seen")).toBe("one\n");
   });
 
   test("an entry's variables and arguments stay text, and cannot fetch a model's key", async () => {

@@ -126,7 +126,7 @@ test.for([
   ["", "Bash", true],
   ["*", "Bash", true],
   ["Edit|Write", "Write", true],
-  ["Edit, Write", "Write", true],
+  ["edit, write", "Write", true],
   ["Edit", "NotebookEdit", false],
   ["mcp__tracker__.*", "mcp__tracker__search", true],
   ["^(?!Read$)", "Read", false],
