@@ -46,11 +46,12 @@ const WORK: Record<string, Work> = {
 };
 
 async function startFor(side: Side, work: Work) {
-  const thread = await startThread(side, (request) => {
+  const servesAgent = (request: MockRequest) => {
     const task = taskIn(request);
     if (task) work(request, task);
     return task !== undefined;
-  });
+  };
+  const thread = await startThread(side, { servesAgent });
   await thread.turn('text("warm")');
   return thread;
 }

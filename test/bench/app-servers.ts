@@ -10,7 +10,7 @@ import { provideCodex } from "../../scripts/codex.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
 import { BIN_DIR } from "../host/harness.ts";
 import { type MockRequest, startMockModel } from "../support/mock-model.ts";
-import { type BenchOptions, ms, print, printMean, range, takeTurns, time } from "./table.ts";
+import { type BenchOptions, ms, print, printMean, range, takeTurns, time, verdict } from "./table.ts";
 
 assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Codex is only run where it can reach nothing.");
 
@@ -34,12 +34,18 @@ export const codex: Side = (home, modelUrl) => {
   return [provideCodex().cli, "app-server"];
 };
 
-/** `servesAgent` takes the requests of child agents, and says whether one was. */
-export async function startThread(side: Side, servesAgent = (_: MockRequest) => false) {
+interface ThreadOptions {
+  /** Takes the requests of child agents, and says whether one was. */
+  servesAgent?: (request: MockRequest) => boolean;
+  /** Default: a new, empty one. */
+  folder?: string;
+}
+
+export async function startThread(side: Side, { servesAgent, folder }: ThreadOptions = {}) {
   await using cleanUp = new AsyncDisposableStack();
   const root = cleanUp.use(mkdtempDisposableSync(path.join(tmpdir(), "code-mode-bench-"))).path;
-  const [home, cwd] = ["home", "project"].map((name) => path.join(root, name));
-  for (const folder of [home, cwd]) mkdirSync(folder);
+  const [home, cwd] = [path.join(root, "home"), folder ?? path.join(root, "project")];
+  for (const each of [home, cwd]) mkdirSync(each, { recursive: true });
   const model = cleanUp.use(await startMockModel());
   const env = { PATH: process.env.PATH, HOME: home, CODEX_HOME: home, CODE_MODE_HOME: home, OPENAI_API_KEY: "unused" };
   const [program, ...args] = side(home, model.url);
@@ -64,7 +70,7 @@ export async function startThread(side: Side, servesAgent = (_: MockRequest) => 
   async function next() {
     for (;;) {
       const request = await model.next();
-      if (!servesAgent(request)) return request;
+      if (!servesAgent?.(request)) return request;
     }
   }
 
@@ -134,7 +140,8 @@ export async function benchAppServers({ seed, quick }: BenchOptions) {
     ratios.push(theirs / own);
     print(name, ms(own), ms(theirs), (theirs / own).toFixed(2));
   }
-  printMean("on whole tasks", ratios, 4);
+  printMean("on whole tasks", ratios, 5);
+  verdict("no row under 2x", `${Math.min(...ratios).toFixed(2)}x`, Math.min(...ratios) >= 2);
 }
 
 /** Nothing here is timed, so both wait at once. */

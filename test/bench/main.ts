@@ -15,6 +15,7 @@ interface Table {
 
 const TABLES: Record<string, Table> = {
   tasks: { needs: "namespace", run: async (options) => (await import("./app-servers.ts")).benchAppServers(options) },
+  large: { needs: "namespace", run: async (options) => (await import("./large.ts")).benchLarge(options) },
   agents: { needs: "namespace", run: async (options) => (await import("./agents.ts")).benchAgents(options) },
   default: { needs: "codex", run: async (options) => (await import("./hosts/warm.ts")).benchDefaultWires(options) },
   grpc: { needs: "codex", run: async (options) => (await import("./hosts/warm.ts")).benchGrpc(options) },

@@ -15,11 +15,11 @@ import { makeFolders, openThread } from "./owner-thread.ts";
 import { type BenchOptions, ms, print, sizesFor, takeTurns, time, verdict } from "./table.ts";
 
 const [FOLDERS, FILES] = [20, 25];
-const PER_PACKAGE = FOLDERS * FILES;
+export const PER_PACKAGE = FOLDERS * FILES;
 const MOST = 2;
 
 /** Each folder has one file with `needle` in it. */
-function makeRepository(cwd: string, packages: number) {
+export function makeRepository(cwd: string, packages: number) {
   mkdirSync(path.join(cwd, ".git"));
   writeFileSync(path.join(cwd, ".git", "HEAD"), "ref: refs/heads/main\n");
   writeFileSync(path.join(cwd, ".gitignore"), "node_modules/\ndist/\n*.log\n");

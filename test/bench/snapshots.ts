@@ -13,7 +13,7 @@ const MEAN_FILE_BYTES = 6200;
 const LATER_COMMANDS = 11;
 /** Both sides read a file again if its times are too recent to trust, which in a real workspace few are. */
 const SETTLE_MS = 3000;
-const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+export const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 
 const nameOf = (n: number) => {
   const folder = Math.floor(n / FILES_PER_FOLDER);
@@ -42,7 +42,7 @@ function makeTree(cwd: string, files: number) {
   return bytes;
 }
 
-async function settle() {
+export async function settle() {
   execFileSync("sync");
   await sleep(SETTLE_MS);
 }
