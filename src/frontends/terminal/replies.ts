@@ -1,5 +1,5 @@
 import type { AppClient } from "../../protocol/app/client.ts";
-import { isCall } from "../../protocol/app/items.ts";
+import { isCall, isHookCall } from "../../protocol/app/items.ts";
 import type { ItemId } from "../../protocol/ids.ts";
 import { printOutput, stripControls } from "./console.ts";
 
@@ -16,6 +16,7 @@ export function watchAnswer(client: AppClient, onCommentary: (text: string) => v
     if (method === "item/completed" && params.item.type === "agentMessage") parts.push(params.item.text);
     if (method !== "item/started") return;
     const { item } = params;
+    if (isHookCall(item)) return;
     const isModelsCall = (item.type === "cell" && item.author === "model") || (isCall(item) && !item.cellId);
     if (!isModelsCall && !(item.type === "agentMessage" && replyEnded)) return;
     if (text()) onCommentary(text());

@@ -1,5 +1,6 @@
 import { CodeModeError, failureOf } from "../../base/errors.ts";
 import type { ModelReply } from "../../models/model.ts";
+import { hookCallName } from "../../protocol/app/items.ts";
 import type { UserContent } from "../../protocol/content.ts";
 import type { TurnId } from "../../protocol/ids.ts";
 import { Authorizer } from "../approvals/authorizer.ts";
@@ -132,7 +133,7 @@ export class TurnHooks {
     const { thread, secrets, policy, approvals, settings } = this.#hooks.parts;
     const origin = { turnId, cellId: null };
     const plan = { kind: "internal", subject: hook.command } as const;
-    const record = new CallRecord(thread.recorder, secrets.mask, origin, `${hook.event} hook`, plan);
+    const record = new CallRecord(thread.recorder, secrets.mask, origin, hookCallName(hook.event), plan);
     const caller = { origin, observer: { asking() {}, printed() {} } };
     const authorizer = new Authorizer(policy, approvals, caller, record, settings);
     record.running(`${hook.source.file} lists it.`, false);

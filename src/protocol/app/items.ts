@@ -182,3 +182,7 @@ export function changesSomething(call: CallItem): boolean {
 export function isQueuedAgent(call: CallItem): boolean {
   return call.type === "toolCall" && call.agent?.phase === "queued";
 }
+
+/** A hook that runs outside any call is shown as a call of its own. No tool has a space in its name. */
+export const hookCallName = (event: string): string => `${event} hook`;
+export const isHookCall = (item: Item): boolean => item.type === "toolCall" && item.tool.endsWith(" hook");

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { hookFile } from "../../gate/hooks/support.ts";
+import { startMockModel } from "../../support/mock-model.ts";
 import { scratchFolders } from "../../support/owner.ts";
 import { codeMode, onTerminal } from "./support.ts";
 
@@ -45,4 +46,14 @@ test("on a terminal a new hook asks, and letting it out asks again, with a warni
   second.type("y\r");
   await second.exited;
   expect((await run("run", "list.js")).stderr).toContain("Sandbox: none");
+});
+
+test("exec prints its answer although a Stop hook runs after it", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  mkdirSync(folders.home, { recursive: true });
+  writeFileSync(path.join(folders.home, "hooks.json"), hookFile(["Stop", "", "true"]));
+  const { result } = codeMode(["exec", "--model", "openai/gpt-5.5", "--base-url", model.url, "Go"], { folders });
+  (await model.next()).say("The answer");
+  expect(await result).toMatchObject({ code: 0, stdout: "The answer\n" });
 });
