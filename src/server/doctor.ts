@@ -1,13 +1,13 @@
 import { dirname } from "node:path";
 import type { AppScope } from "../agent/app-scope.ts";
 import { listCustomisations } from "../agent/customisations/listing.ts";
+import { probeModel } from "../agent/probe.ts";
 import { abortable } from "../base/abortable.ts";
 import { attempt, messageOf } from "../base/errors.ts";
 import { count, listSome } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { HostControl } from "../cells/hosts/host-control.ts";
 import type { McpServers } from "../mcp/servers.ts";
-import { probeModel } from "../models/probe.ts";
 import { CHOOSE_MODEL } from "../models/remedies.ts";
 import { threadsIn, workspaceFolderIn, workspacesIn } from "../os/home.ts";
 import { loadPty } from "../os/processes/terminal.ts";

@@ -36,6 +36,7 @@ test("where all is well it exits 0, asks the model for one word, and starts no u
   const result = run("doctor", "--model", "openai/gpt-5.5", "--base-url", model.url);
   const request = await model.next();
   expect([request.toolNames, request.tokens < 100]).toEqual([[], true]);
+  expect(request.body.max_output_tokens).toBeLessThan(2000);
   // The reply never ends, so the doctor has to hang up.
   request.stream().text("OK");
   const { code, stdout } = await result;

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import { probeModel } from "../../../agent/probe.ts";
 import { type Failure, failureOf } from "../../../base/errors.ts";
 import { type ProviderAccess, resolveProviderServer } from "../../../models/access.ts";
-import { probeModel } from "../../../models/probe.ts";
 import type { Provider } from "../../../models/provider-list.ts";
 import { resolveSdkModel } from "../../../models/providers.ts";
 import { CHOOSE_MODEL, SET_BASE_URL, setKey } from "../../../models/remedies.ts";

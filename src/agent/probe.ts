@@ -1,8 +1,12 @@
 import { CodeModeError } from "../base/errors.ts";
-import type { Model, ModelProgress, ModelRequest } from "./model.ts";
-import { providerOf } from "./provider-list.ts";
+import type { Model, ModelProgress, ModelRequest } from "../models/model.ts";
+import { providerOf } from "../models/provider-list.ts";
+import { Budget } from "./budget.ts";
+import { budgeted } from "./context/budgeted.ts";
 
 const PROBE_MS = 60_000;
+/** The probe is in no turn, so it has a budget of its own. A gateway may go on writing after we hang up. */
+const LIMITS = { cost: 1, tokens: 2000 };
 
 const REQUEST: ModelRequest = {
   instructions: "Answer in one word.",
@@ -22,8 +26,12 @@ export async function probeModel(model: Model, signal: AbortSignal): Promise<str
     if (progress.type === "retry") trouble = `${progress.cause} `;
     else answering.abort();
   };
+  const budget = new Budget(
+    () => LIMITS,
+    () => Promise.resolve(false),
+  );
   try {
-    await model.respond(REQUEST, watch, AbortSignal.any([signal, answering.signal, late]));
+    await budgeted(model, budget, () => {}).respond(REQUEST, watch, AbortSignal.any([signal, answering.signal, late]));
   } catch (error) {
     if (late.aborted) {
       const remedy = "Check its server and the network. A local model may still be loading.";
