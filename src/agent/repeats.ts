@@ -1,4 +1,5 @@
-import { CodeModeError } from "../base/errors.ts";
+import * as z from "zod";
+import { CodeModeError, parseJson } from "../base/errors.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { ToolCall } from "../models/model.ts";
 import { digest } from "../os/digest.ts";
@@ -10,6 +11,14 @@ const WAIT_MS = 5000;
 
 /** The parts of our own results that differ each time, whatever the call did. */
 const INCIDENTAL = /^(?:Chunk ID: |Wall time).*$|read_output\(\{ id: \d+/gm;
+
+const Arguments = z.record(z.string(), z.unknown());
+
+/** The same for a call's arguments however they are spaced and ordered. */
+function argumentsIn(inputJson: string): unknown {
+  const input = parseJson(Arguments, inputJson);
+  return input ? Object.entries(input).sort(([a], [b]) => (a < b ? -1 : 1)) : inputJson;
+}
 
 /** Notices a model that goes round in circles within one turn, with one call or a cycle of them. */
 export class Repeats {
@@ -32,7 +41,7 @@ export class Repeats {
     if (!failed && (name === "wait" || result.isStillRunning)) return undefined;
     const output = result.content.map((part) => (part.type === "text" ? part.text.replace(INCIDENTAL, "") : part));
     // A failure is a repeat whatever its words, which often hold a time or an id.
-    const key = digest([name, inputJson, failed || output]);
+    const key = digest([name, argumentsIn(inputJson), failed || output]);
     if (this.#inReply.has(key)) return undefined;
     this.#inReply.add(key);
     if (!failed && !this.#seen.has(key)) this.#times.clear();

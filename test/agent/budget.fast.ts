@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Budget, UNPRICED_TOKENS } from "../../src/agent/budget.ts";
-import { budgeted } from "../../src/agent/context/meter.ts";
+import { budgeted } from "../../src/agent/context/budgeted.ts";
 import { sdkModel } from "../../src/models/sdk-model.ts";
 import { startMemoryOwner } from "../support/memory-owner.ts";
 
@@ -168,6 +168,15 @@ test("a model that repeats a call for the same result is told, and then stopped"
   expect(request.sent).toContain("same call to exec 2 times, and got the same result");
   request.exec("text(2)");
   expect((await turn.outcome).error.message).toMatch(/same call 5 times, with the same result/);
+});
+
+test("the spacing and order of its arguments do not make a call new", async () => {
+  const owner = await startMemoryOwner();
+  await (await owner.newThread()).send("Go");
+  owner.write("a", "text");
+  (await owner.model.next()).call("read_file", '{"path":"a","start_line":1}');
+  (await owner.model.next()).call("read_file", '{ "start_line": 1, "path": "a" }');
+  expect((await owner.model.next()).sent).toContain("same call to read_file 2 times");
 });
 
 test("a call whose result changes, or that follows new work, is no repeat", async () => {
