@@ -14,6 +14,7 @@ const POLICY = /(?:cyber|bio|content|misalignment)_policy|invalid_prompt|content
 const NO_TOOLS = /(?:not|that) support tool|tool.{0,20}(?:not supported|requires --)/i;
 const NO_SUCH_MODEL = /model_not_found|(?:unknown|invalid|not a valid) model|model.{0,100}(?:not found|not exist)/i;
 const REFUSALS: [RequestFeature, RegExp][] = [
+  ["maxTokens", /max_completion_tokens/],
   ["schema", /json.?schema|response.?format|structured.output|parse grammar/i],
   ["bareCalls", /reasoning_content.{0,60}(?:missing|passed back)|missing.{0,20}reasoning_content/i],
   ["unsignedCalls", /missing a thought_signature/i],

@@ -1,6 +1,14 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type {
+  JSONObject,
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  SharedV4ProviderOptions,
+} from "@ai-sdk/provider";
+import type { Effort } from "../protocol/app/settings.ts";
 import type { ProviderServer, ServedModel } from "./access.ts";
+import type { CatalogEntry } from "./catalog/catalog.ts";
 import { reasoningFields } from "./chat-reasoning.ts";
+import { nearestEffort } from "./effort.ts";
 import { ollamaChat } from "./ollama/chat.ts";
 import { watchForOllama } from "./ollama/window.ts";
 import type { ProviderId } from "./provider-list.ts";
@@ -8,7 +16,7 @@ import type { Refusals } from "./refusals.ts";
 import type * as Sdks from "./sdks.ts";
 import { ChatChunks } from "./streams/chat-chunks.ts";
 import { normalising } from "./streams/normalise.ts";
-import { anthropicEvents, googleEvents, openaiEvents } from "./streams/vendor-events.ts";
+import { AnthropicEvents, googleEvents, openaiEvents } from "./streams/vendor-events.ts";
 import { sendTo } from "./transport.ts";
 
 /** An SDK's model, with all that sets its provider apart from the others. */
@@ -26,9 +34,11 @@ export interface ApiDialect {
   structuredOutput?: "object" | "anyValue";
   /** Marks the end of a prefix to cache, where the provider does not find prefixes itself. */
   cacheBreakpoint?: SharedV4ProviderOptions;
-  /** What is to be different from the plain request. */
-  options?(asked: Asked): Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions" | "reasoning">;
+  /** The provider's own options, and its changes to the common ones. */
+  options?(asked: Asked): CallOptions;
 }
+
+type CallOptions = Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions" | "reasoning">;
 
 interface Asked extends Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning"> {
   cacheKey: string;
@@ -51,6 +61,32 @@ function connection(
   return { apiKey: server.apiKey ?? "none", baseURL: server.baseURL, fetch: normalising(sendTo(server), events) };
 }
 
+/** Adaptive thinking came with the effort `max`, in Claude 4.6, and is off until Claude 5 unless it is asked for. */
+const thinksAdaptively = (claude: CatalogEntry): boolean => claude.efforts?.includes("max") ?? false;
+
+/** The effort to send where the person chose none. GPT-5.1 and some later models do not reason unless asked to. */
+function usualEffort({ name, known }: Pick<ServedModel, "name" | "known">, refused: Refusals): Effort | undefined {
+  if (!known || refused.has("effort")) return undefined;
+  // Through Chat Completions an effort is the only way to ask Claude to think, and this one is its own default.
+  if (/claude/i.test(name) && thinksAdaptively(known)) return "high";
+  return known.canSkipReasoning ? nearestEffort("medium", known) : undefined;
+}
+
+/** `extra` are further fields of the request's body. */
+function chatOptions(
+  model: ServedModel,
+  { reasoning, maxOutputTokens, refused, strictJsonSchema }: Asked,
+  extra?: JSONObject,
+): CallOptions {
+  // OpenAI's reasoning models refuse `max_tokens`, which is the only name that many other servers know.
+  const limit = refused.has("maxTokens") && { max_completion_tokens: maxOutputTokens };
+  return {
+    reasoning: reasoning ?? usualEffort(model, refused),
+    maxOutputTokens: limit ? undefined : maxOutputTokens,
+    providerOptions: { compatible: { strictJsonSchema, ...limit, ...extra } },
+  };
+}
+
 const chatCompletions: Connect = (sdks, model) => ({
   sdk: sdks
     .createOpenAICompatible({
@@ -67,7 +103,7 @@ const chatCompletions: Connect = (sdks, model) => ({
   imagesInResults: false,
   errorFlag: false,
   structuredOutput: "anyValue",
-  options: ({ strictJsonSchema }) => ({ providerOptions: { compatible: { strictJsonSchema } } }),
+  options: (asked) => chatOptions(model, asked),
 });
 
 export const DIALECTS: Record<ProviderId, Connect> = {
@@ -82,8 +118,7 @@ export const DIALECTS: Record<ProviderId, Connect> = {
       // The SDK goes by the name, and a deployment's may be anything. Such a model is taken to reason until it refuses.
       const forceReasoning = !refused.has("thinking") && (!known || known.efforts !== undefined);
       const reasoningSummary = forceReasoning && !refused.has("summaries") ? "auto" : null;
-      // GPT-5.1 and some of its successors do not reason unless they are asked to.
-      const usual = known?.canSkipReasoning && forceReasoning && !refused.has("effort") ? "medium" : undefined;
+      const usual = forceReasoning ? usualEffort({ name, known }, refused) : undefined;
       return {
         reasoning: reasoning ?? usual,
         providerOptions: {
@@ -93,15 +128,14 @@ export const DIALECTS: Record<ProviderId, Connect> = {
     },
   }),
   anthropic: (sdks, { name, known, ...server }) => ({
-    sdk: sdks.createAnthropic(connection(server, anthropicEvents)).languageModel(name),
+    sdk: sdks.createAnthropic(connection(server, () => new AnthropicEvents())).languageModel(name),
     freeformTools: false,
     imagesInResults: true,
     errorFlag: true,
     structuredOutput: "object",
     cacheBreakpoint: { anthropic: { cacheControl: { type: "ephemeral" } } },
     options({ reasoning, maxOutputTokens: cap, refused }) {
-      // Adaptive thinking came with the effort `max`, in Claude 4.6, and is off until Claude 5 unless it is asked for.
-      const isAdaptive = !refused.has("thinking") && (!known || known.efforts?.includes("max"));
+      const isAdaptive = !refused.has("thinking") && (!known || thinksAdaptively(known));
       const thinking = { type: "adaptive", ...(!refused.has("summaries") && { display: "summarized" }) };
       return {
         // The API demands a limit. The SDK knows each Claude model's, but gives other names 4,096: too few to write a file.
@@ -127,9 +161,9 @@ export const DIALECTS: Record<ProviderId, Connect> = {
   openrouter: (sdks, model) => ({
     ...chatCompletions(sdks, model),
     // OpenRouter's other vendors cache prompts without being asked.
-    options({ isOneOff, strictJsonSchema }) {
-      const caching = model.name.includes("anthropic/") && !isOneOff && { cache_control: { type: "ephemeral" } };
-      return { providerOptions: { compatible: { strictJsonSchema, ...caching } } };
+    options(asked) {
+      const asksForCache = model.name.includes("anthropic/") && !asked.isOneOff;
+      return chatOptions(model, asked, asksForCache ? { cache_control: { type: "ephemeral" } } : {});
     },
   }),
   ollama: (_, model) => ollamaChat(model),

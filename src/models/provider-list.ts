@@ -18,7 +18,7 @@ export interface Provider {
   preset?: true;
   /** How to start a server that runs on the person's machine. */
   start?: string;
-  /** Names to offer in a picker. Any other name may be typed. */
+  /** Names to offer in a picker. The catalog has a price for each, so that a budget in dollars holds. */
   suggestedModels: readonly string[];
 }
 
@@ -30,7 +30,7 @@ export const PROVIDERS: readonly Provider[] = [
     needsKey: true,
     defaultUrl: "https://api.openai.com/v1",
     urlVariable: "OPENAI_BASE_URL",
-    suggestedModels: ["gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-terra", "gpt-6-luna"],
+    suggestedModels: ["gpt-6.1-sol", "gpt-6-astra", "gpt-6.1-terra", "gpt-6-luna"],
   },
   {
     id: "anthropic",
@@ -40,7 +40,7 @@ export const PROVIDERS: readonly Provider[] = [
     needsKey: true,
     defaultUrl: "https://api.anthropic.com/v1",
     urlVariable: "ANTHROPIC_BASE_URL",
-    suggestedModels: ["claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5"],
+    suggestedModels: ["claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"],
   },
   {
     id: "google",

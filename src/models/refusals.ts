@@ -11,6 +11,7 @@ export const WORKAROUNDS = {
   grammar: "Trying again without the grammar for patches.",
   schema: "Trying again without its structured output.",
   thinking: "Trying again without asking it to reason.",
+  maxTokens: "Trying again with the newer name for the output limit.",
   freeform: "Trying again with exec as a function.",
   bareCalls: "Trying again with a placeholder for the missing reasoning.",
   unsignedCalls: "Trying again with a placeholder for the missing signatures.",

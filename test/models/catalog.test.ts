@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { lookUpModel } from "../../src/models/catalog/catalog.ts";
 import { beforeDearerTier, costOf } from "../../src/models/catalog/price.ts";
+import { PROVIDERS } from "../../src/models/provider-list.ts";
 import { addUsage, describeCost, NO_USAGE } from "../../src/protocol/app/usage.ts";
 import { anthropicEvents, anthropicText, ask, connect, SPEAKERS, startReplay, user } from "./support.ts";
 
@@ -54,7 +55,12 @@ test("a sum says when it leaves out requests with no price", () => {
   expect(describeCost(addUsage(unpriced, unpriced))).toBeUndefined();
 });
 
-const speakerOf = (id) => SPEAKERS.find((speaker) => speaker.id.split("/")[0] === id.split("/")[0]);
+test("each model that the picker suggests has a price", async () => {
+  for (const { id, suggestedModels } of PROVIDERS)
+    for (const name of suggestedModels) expect((await lookUpModel(id, name))?.price, name).toBeDefined();
+});
+
+const speakerOf = (id) => SPEAKERS.find((speaker) => speaker.id.split("/")[0] === id.split("/")[0]) ?? SPEAKERS.at(-1);
 
 async function send(id, extra) {
   await using server = await startReplay(speakerOf(id).says());
@@ -73,6 +79,8 @@ test.for([
   ["anthropic/my-deployment", "max", { thinking: ADAPTIVE, output_config: { effort: "max" } }],
   ["anthropic/claude-haiku-4-5", "low", { thinking: { type: "enabled" } }],
   ["openai/gpt-5.1", "default", { reasoning: { effort: "medium" } }],
+  ["openai-compatible/gpt-5.1", "default", { reasoning_effort: "medium" }],
+  ["openrouter/anthropic/claude-opus-4.7", "default", { reasoning_effort: "high" }],
   ["openai/gpt-5.6", "max", { reasoning: { effort: "max" } }],
   ["openai/my-deployment", "high", { reasoning: { effort: "high" }, include: ["reasoning.encrypted_content"] }],
 ] as const)("%s reasons at the effort %s, with no warning", async ([id, effort, body]) => {
@@ -103,6 +111,20 @@ test.for([
 test.for([...SPEAKERS.map(({ id }) => id), "anthropic/claude-haiku-4-5"])("%s is sent the budget's cap", async (id) => {
   const { body } = await send(id, { maxOutputTokens: 777, effort: "high" });
   expect(body.max_output_tokens ?? body.max_tokens ?? body.generationConfig.maxOutputTokens).toBe(777);
+});
+
+test("a server that refuses max_tokens gets the cap under its newer name", async () => {
+  const message = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'.";
+  await using server = await startReplay({ status: 400, body: { error: { message } } }, SPEAKERS.at(-1).says());
+  const request = { instructions: "", messages: [user("Hi")], tools: [], cacheKey: "k", maxOutputTokens: 777 };
+  await (
+    await connect("openai-compatible/gpt-5.5", server.url)
+  ).respond(request, () => {}, new AbortController().signal);
+  const caps = server.requests.map(({ body }) => [body.max_tokens, body.max_completion_tokens]);
+  expect(caps).toEqual([
+    [777, undefined],
+    [undefined, 777],
+  ]);
 });
 
 test("writes to the cache are counted", async () => {

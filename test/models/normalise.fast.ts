@@ -74,6 +74,8 @@ test.for([
   ["[DONE] and no reason", sse(HI, DONE)],
   ["[DONE] and a blank reason", sse(HI, delta({}, ""), DONE)],
   ["usage and no reason", sse(HI, USAGE)],
+  ["usage beside an empty choice, and no reason", sse(HI, { ...delta({}), ...USAGE })],
+  ["no blank lines", sse(HI, STOP, DONE).replaceAll("\n\n", "\n")],
   ["no last blank line", sse(HI, STOP).trimEnd()],
   ["one JSON object", JSON.stringify({ choices: [{ message: { content: "Hi" } }] }, null, 2)],
 ])("a reply is complete with %s", async ([, body]) => {
@@ -87,6 +89,7 @@ test("a response that stays open after [DONE] is complete", async () => {
 test.for([
   ["a whole call and no end", sse(call("{}")), /finish reason/],
   ["blank reasons and no end", sse(delta({ content: "Hi" }, ""), delta({}, "")), /finish reason/],
+  ["usage in every chunk, and no end", sse({ ...HI, ...USAGE }, { ...delta({}), ...USAGE }), /finish reason/],
   ["half a call before [DONE]", sse(call('{"pa'), DONE), /finish reason/],
   ["only a call's name before [DONE]", sse(call(""), DONE), /finish reason/],
   ["bare source and no reason", sse(call("text(1)", "exec"), DONE), /finish reason/],
@@ -171,4 +174,18 @@ test("tags are read the same however the text is divided", async () => {
     }),
     { ...SEEDED, numRuns: 500 },
   );
+});
+
+test.for([
+  "[THINK]Hm.[/THINK]Hi",
+  "<seed:think>Hm.</seed:think>Hi",
+  "<|channel>thoughtHm.<channel|>Hi",
+  "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Hi",
+])("%s is reasoning and then an answer, even a character at a time", async (text) => {
+  const { reply, progress } = read(sse(...Array.from(text, (content) => delta({ content })), STOP));
+  expect((await reply).content).toMatchObject([
+    { type: "reasoning", text: "Hm." },
+    { type: "text", text: "Hi" },
+  ]);
+  expect(progress.flatMap((each) => (each.type === "text" ? each.delta : [])).join("")).toBe("Hi");
 });

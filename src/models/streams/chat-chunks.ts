@@ -86,6 +86,8 @@ export class ChatChunks implements Normaliser {
   #hasReason = false;
   /** The reply was followed by a chunk of usage alone, which only comes at the end. */
   #isClosed = false;
+  /** Some servers count in every chunk, and then a count is no sign of the end. */
+  #countsAsItGoes = false;
 
   event(fields: Fields): Fields {
     const { choices, usage, x_groq, system_fingerprint } = Chunk.parse(fields);
@@ -99,7 +101,8 @@ export class ChatChunks implements Normaliser {
     if (delta && says(delta)) {
       this.#hasSpoken = true;
       this.#isClosed = false;
-    } else if (!choice && usage?.completion_tokens) {
+      this.#countsAsItGoes ||= Boolean(usage?.completion_tokens);
+    } else if (usage?.completion_tokens && !(choice && this.#countsAsItGoes)) {
       this.#isClosed = true;
     }
     for (const { index, id, function: called } of delta?.tool_calls ?? []) {

@@ -26,6 +26,12 @@ function fieldsOf({ event, data }: EventSourceMessage): Fields | undefined {
   return fields ?? (event !== "ping" && /[{}]/.test(data) ? undefined : {});
 }
 
+/** A server that puts no blank line between its events makes them one event, with a line for each. */
+function eventsIn(message: EventSourceMessage): EventSourceMessage[] {
+  const [first = "", ...rest] = message.data.split("\n");
+  return rest.length > 0 && parseJson(Fields, first) ? [first, ...rest].map((data) => ({ data })) : [message];
+}
+
 function normaliseEvents(normaliser: Normaliser): TransformStream<string, string> {
   let output: TransformStreamDefaultController<string>;
   let linger: NodeJS.Timeout | undefined;
@@ -38,25 +44,26 @@ function normaliseEvents(normaliser: Normaliser): TransformStream<string, string
     const last = !isDamaged && normaliser.end?.(isDone);
     if (last) write(JSON.stringify(last));
   };
+  const take = (message: EventSourceMessage): void => {
+    body = undefined;
+    if (linger) return;
+    if (message.data.trim() === "[DONE]") {
+      end(true);
+      linger = setTimeout(() => output.terminate(), LINGER_MS);
+      return;
+    }
+    const fields = fieldsOf(message);
+    isDamaged ||= !fields;
+    if (fields) write(JSON.stringify(normaliser.event(fields)));
+    // Half an event at the very end is a closed connection, which the SDK reports better than it does bad JSON.
+    else if (!isEnding) write(message.data);
+  };
   const parser = createParser({
     maxBufferSize: MAX_EVENT_CHARACTERS,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw error;
     },
-    onEvent(message) {
-      body = undefined;
-      if (linger) return;
-      if (message.data.trim() === "[DONE]") {
-        end(true);
-        linger = setTimeout(() => output.terminate(), LINGER_MS);
-        return;
-      }
-      const fields = fieldsOf(message);
-      isDamaged ||= !fields;
-      if (fields) write(JSON.stringify(normaliser.event(fields)));
-      // Half an event at the very end is a closed connection, which the SDK reports better than it does bad JSON.
-      else if (!isEnding) write(message.data);
-    },
+    onEvent: (message) => eventsIn(message).forEach(take),
   });
   return new TransformStream({
     start: (controller) => void (output = controller),

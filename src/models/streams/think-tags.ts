@@ -1,8 +1,17 @@
 // A server with no parser for its model's reasoning leaves it in the text, between tags.
 import type { AssistantPart, Model, ModelProgress } from "../model.ts";
 
-const OPENINGS = ["<think>", "<thinking>", "<thought>"];
 const CLOSING = "</think>";
+const TAGS: [opening: string, closing: string][] = [
+  ["<think>", CLOSING],
+  ["<thinking>", "</thinking>"],
+  ["<thought>", "</thought>"],
+  ["<seed:think>", "</seed:think>"],
+  // Magistral, Gemma and gpt-oss.
+  ["[THINK]", "[/THINK]"],
+  ["<|channel>thought", "<channel|>"],
+  ["<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"],
+];
 /** A closing tag with no opening counts only after a line or a sentence. Elsewhere it is being spoken of. */
 const BEFORE_LONE_CLOSING = /[\n.!?。]/;
 
@@ -10,8 +19,9 @@ type Piece = Extract<ModelProgress, { type: "wasReasoning" }> | { type: "text" |
 
 /** How much of the text comes before an end that may turn out to be the tag. */
 function lengthBeforePartial(text: string, tag: string): number {
-  const at = text.lastIndexOf("<");
-  return at >= 0 && tag.startsWith(text.slice(at)) ? at : text.length;
+  let at = Math.max(0, text.length - tag.length);
+  while (!tag.startsWith(text.slice(at))) at++;
+  return at;
 }
 
 /** Splits text as it streams. Only a block at the start is reasoning, so an answer can quote the tags. */
@@ -74,14 +84,14 @@ export class ThinkTags {
   #open(): boolean {
     const text = this.#held.trimStart();
     if (this.#hasReasoned) this.#held = text;
-    const opening = OPENINGS.find((tag) => text.startsWith(tag));
-    if (opening) {
+    const [opening, closing] = TAGS.find(([tag]) => text.startsWith(tag)) ?? [];
+    if (opening && closing) {
       this.#held = text.slice(opening.length);
-      this.#closing = opening.replace("<", "</");
+      this.#closing = closing;
       this.#state = "inside";
       return true;
     }
-    if (OPENINGS.some((tag) => tag.startsWith(text))) return false;
+    if (TAGS.some(([tag]) => tag.startsWith(text))) return false;
     this.#state = this.#hasReasoned ? "answer" : "unsure";
     return true;
   }

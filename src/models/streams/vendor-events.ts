@@ -25,8 +25,11 @@ function failureOf({ error }: Fields): Fields {
 }
 
 /** Anthropic adds kinds of event without notice, and its SDK refuses those that it does not know. */
-export const anthropicEvents = (): Normaliser => ({
-  event(fields) {
+export class AnthropicEvents implements Normaliser {
+  #isInBlock = false;
+  #stopReason: unknown;
+
+  event(fields: Fields): Fields {
     if (fields.error) return failureOf(fields);
     switch (fields.type) {
       case "message_start": {
@@ -36,9 +39,18 @@ export const anthropicEvents = (): Normaliser => ({
       }
       case "message_delta": {
         const usage = fieldsIn(fields.usage);
-        return { delta: {}, ...fields, usage: { ...usage, output_tokens: countOf(usage.output_tokens) } };
+        const delta = fieldsIn(fields.delta);
+        this.#stopReason = delta.stop_reason || this.#stopReason;
+        // A gateway may give no reason. The SDK still ends a reply only at `message_stop`.
+        const stop_reason = this.#stopReason ?? (this.#isInBlock ? null : "end_turn");
+        return {
+          ...fields,
+          delta: { ...delta, stop_reason },
+          usage: { ...usage, output_tokens: countOf(usage.output_tokens) },
+        };
       }
       case "content_block_start": {
+        this.#isInBlock = true;
         const block = withStrings(fields.content_block);
         // The SDK would give a server's own summary of the history as part of the answer.
         const type = block.type === "compaction" ? "thinking" : block.type;
@@ -47,14 +59,16 @@ export const anthropicEvents = (): Normaliser => ({
       case "content_block_delta":
         return /^(?:citations|compaction)_delta$/.test(String(fieldsIn(fields.delta).type)) ? PING : fields;
       case "content_block_stop":
+        this.#isInBlock = false;
+        return fields;
       case "message_stop":
       case "error":
         return fields;
       default:
         return PING;
     }
-  },
-});
+  }
+}
 
 /** Events that hold nothing that we read, so that their form need not matter. */
 const UNREAD = /^response\.(?:created|in_progress|output_text\.annotation\.added)$/;
