@@ -6,6 +6,7 @@ import { runTurn, type TurnContext } from "./turn.ts";
 export async function runShapedTurn(schema: JsonSchema, context: TurnContext, signal: AbortSignal): Promise<void> {
   await shapedAnswer(schema, (correction) => {
     context.recorder.note(correction ?? askForShape(schema));
+    if (correction) context.recorder.record({ type: "notesGiven", aboutReply: true });
     return runTurn(context, signal);
   });
 }

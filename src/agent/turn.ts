@@ -24,7 +24,7 @@ export interface TurnContext {
 export async function runTurn(context: TurnContext, signal: AbortSignal): Promise<string> {
   const { turnId, model, steering, conversation, recorder, toolbox, hooks } = context;
   const repeats = new Repeats();
-  let wasCorrected = false;
+  let flawsInARow = 0;
   for (;;) {
     const offer = await toolbox.offer(turnId, signal);
     signal.throwIfAborted();
@@ -35,17 +35,21 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     const calls = reply.content.filter((part) => part.type === "toolCall");
     const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools) : undefined;
     if (calls.length === 0 && !steering.hasQueued) {
-      if (flaw && (wasCorrected || !flaw.correction)) throw failureFor(flaw);
+      if (flaw && flawsInARow >= (flaw.correction?.maxTimes ?? 0)) throw failureFor(flaw);
       // The person may say more while a hook runs.
       if (!flaw && !(await hooks.keepsGoing(turnId, reply, signal)) && !steering.hasQueued)
         return saidIn(reply.content);
     }
-    wasCorrected = flaw?.correction !== undefined;
+    flawsInARow = flaw?.correction ? flawsInARow + 1 : 0;
     if (flaw?.correction) {
       recorder.notice("warning", `${flaw.cause} Asking again.`, turnId);
-      recorder.note(flaw.correction);
+      recorder.note(flaw.correction.text);
+    } else if (reply.stop !== "finished") {
+      recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
     }
-    if (reply.stop !== "finished") recorder.notice("warning", `The reply was ${CUT_SHORT[reply.stop]}.`, turnId);
+    // A correction or a Stop hook keeps the turn going, and the model must see the reply that it speaks of.
+    if (calls.length === 0) recorder.record({ type: "notesGiven", aboutReply: true });
+
     let userSteppedIn = false;
     const carryOut = async (call: ToolCall): Promise<[ToolCall, ToolResult]> => [
       call,

@@ -22,7 +22,8 @@ export const HISTORY_RECORDS = [
   z.object({ type: z.literal("message"), message: Message }),
   /** Something to tell the model with its next request. It replaces a note with the same `topic` that still waits. */
   z.object({ type: z.literal("note"), text: z.string(), topic: z.string().optional() }),
-  z.object({ type: z.literal("notesGiven") }),
+  /** `aboutReply`: the notes respond to the last reply of the model. */
+  z.object({ type: z.literal("notesGiven"), aboutReply: z.literal(true).optional() }),
   z.object({ type: z.literal("told"), told: Told }),
   /** These take the place of every earlier message. */
   z.object({ type: z.literal("compacted"), messages: z.array(Message) }),

@@ -35,10 +35,11 @@ export function windowOf(model: ServedModel): Model["window"] {
   let tries = provider.id === "lmstudio" ? 2 : 1;
   return async (needed, signal) => {
     const asks = provider.preset || isOllama(model) || (!provider.defaultUrl && needed > WORTH_ASKING_TOKENS);
-    if (asks && reported === undefined && tries-- > 0) {
+    if (asks && reported === undefined && tries > 0) {
       // A server that is down is reported by the request itself.
       reported = await reportedWindow(model, signal).catch(() => undefined);
       signal.throwIfAborted();
+      tries--;
     }
     return beforeDearerTier(reported ?? known?.window ?? DEFAULT_WINDOW, known?.price);
   };

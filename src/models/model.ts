@@ -36,8 +36,13 @@ export type ModelContent = z.infer<typeof ModelContent>;
 
 /** The one history type. Each call is followed by exactly one `tool` message before any other role speaks. */
 export const Message = z.discriminatedUnion("role", [
-  /** `notice`: the words are ours, not the person's. */
-  z.object({ role: z.literal("user"), content: z.array(ModelContent), notice: z.literal(true).optional() }),
+  /** `notice`: the words are ours, not the person's. `aboutReply`: they respond to the reply before them. */
+  z.object({
+    role: z.literal("user"),
+    content: z.array(ModelContent),
+    notice: z.literal(true).optional(),
+    aboutReply: z.literal(true).optional(),
+  }),
   /** `filled`: the tokens in the window at the end of this reply, by the provider's count. */
   z.object({
     role: z.literal("assistant"),
@@ -103,8 +108,11 @@ export type ModelProgress =
 
 export interface ModelReply {
   content: AssistantPart[];
-  /** `length`: cut off by the token limit. `filtered`: stopped by the provider's content filter. */
-  stop: "finished" | "length" | "filtered";
+  /**
+   * `length`: cut off by the token limit. `filtered`: stopped by the provider's content filter. `paused`: broken off
+   * by the provider, for the model to continue in another request.
+   */
+  stop: "finished" | "length" | "filtered" | "paused";
   /** Missing where the provider gives no figures. */
   usage?: TokenCounts;
 }

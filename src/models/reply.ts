@@ -32,7 +32,9 @@ function keepMetadata(part: AssistantPart, metadata: SharedV4ProviderMetadata | 
 /** Each server has its own words for an ordinary end. Any other, such as `abort` or `OTHER`, means half a reply. */
 const ORDINARY_END = /^(?:$|stop|end|eo[st]|tool|function|complete|finish|done)/i;
 
-function stopOf({ unified, raw }: LanguageModelV4FinishReason): ModelReply["stop"] {
+function stopOf({ unified, raw }: LanguageModelV4FinishReason, hasCalls: boolean): ModelReply["stop"] {
+  // With calls, the request that brings their results continues the reply anyway.
+  if (raw === "pause_turn") return hasCalls ? "finished" : "paused";
   // The SDK takes a full window for the output limit, but only a compaction helps with it.
   if (unified === "length" && !overflowIn(raw ?? "")) return "length";
   if (unified === "content-filter") return "filtered";
@@ -103,7 +105,7 @@ export class ReplyBuilder {
       case "error":
         throw event.error;
       case "finish": {
-        const reply = this.#end(stopOf(event.finishReason));
+        const reply = this.#end(stopOf(event.finishReason, this.#callIds.size > 0));
         const [last, fields] = [reply.content.at(-1), event.providerMetadata?.[MESSAGE_FIELDS]];
         if (last && fields) keepMetadata(last, { [MESSAGE_FIELDS]: fields });
         return { ...reply, usage: usageOf(event.usage) };

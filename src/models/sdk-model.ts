@@ -81,6 +81,12 @@ function delayFor(fault: Fault, retries: number, policy: RetryPolicy): number {
   throw new CodeModeError(fault.code, `${fault.cause} Try again in ${Math.ceil(delayMs / 60_000)} minutes.`);
 }
 
+/** The request for its next try, which is paid for like any other. Rejects if its sender has a newer one. */
+export async function readyForRetry(request: ModelRequest): Promise<ModelRequest> {
+  if (request.isOutdated?.()) throw new OutdatedRequest();
+  return request.reserveRetry ? { ...request, maxOutputTokens: await request.reserveRetry() } : request;
+}
+
 /** Our model interface over one SDK model, with the retries that the SDK's `doStream` leaves to its caller. */
 export function sdkModel({ id, known, dialect, window, diagnose }: SdkModelOptions, policy: RetryPolicy): Model {
   const ownRefusals = new Refusals();
@@ -121,8 +127,7 @@ export function sdkModel({ id, known, dialect, window, diagnose }: SdkModelOptio
               ...(fault.isRateLimit && { isRateLimit: true }),
             });
             await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
-            if (request.isOutdated?.()) throw new OutdatedRequest();
-            if (request.reserveRetry) request = { ...request, maxOutputTokens: await request.reserveRetry() };
+            request = await readyForRetry(request);
           }
         }
       } catch (error) {

@@ -1,6 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { hasWrittenCall } from "../../src/agent/context/written-calls.ts";
+import { abortable } from "../../src/base/abortable.ts";
 import { RequestRefused } from "../../src/models/faults.ts";
+import type { Model } from "../../src/models/model.ts";
 import { startMemoryOwner } from "../support/memory-owner.ts";
 
 const CALL = '{"name": "exec", "arguments": {"source": "text(1)"}}';
@@ -19,6 +21,13 @@ test.for([
   ["<tool_call>exec\n<arg_key>source</arg_key>", true],
   ['[TOOL_CALLS]exec{"source": "1"}', true],
   [CALL, true],
+  ['<function=exec {"source": "1"}</function>', true],
+  ['{"arguments": {"source": "1"}, "name": "exec"}', true],
+  ['[exec(source="1")]', true],
+  ['```tool_code\nprint(default_api.exec(source="1"))\n```', true],
+  ["<exec>\n<source>1</source>\n</exec>", true],
+  ["exec(command)", false],
+  ["<b>Done</b>", false],
   [`\`\`\`json\n${CALL}\n\`\`\``, true],
   [`The file holds:\n\`\`\`\n${WRITTEN}\n\`\`\``, false],
   ["Qwen writes `<function=exec>`, inside a <tool_call> tag.", false],
@@ -36,6 +45,7 @@ test.for([
   (await model.next()).say(text);
   const again = await model.next();
   expect(again.sent).toContain("Your last reply had");
+  expect(again.messages.some(({ role }) => role === "assistant")).toBe(text !== "");
   again.say(text);
   expect(await turn.outcome).toMatchObject({ status: "failed", error: { message: expect.stringMatching(cause) } });
   expect(thread.items("cell")).toEqual([]);
@@ -56,6 +66,32 @@ test.for(["length", "filtered"] as const)("a last reply that stops for %s fails 
   request.stream("Half");
   request.calls([], stop);
   expect(await turn.outcome).toMatchObject({ status: "failed" });
+});
+
+test.for([
+  [10, "completed"],
+  [11, "failed"],
+] as const)("a reply that is paused %i times is continued: %s", async ([pauses, status]) => {
+  const { model, turn } = await startTurn();
+  for (let n = 0; n <= 10; n++) {
+    const request = await model.next();
+    expect(request.sent.match(/Part \d+/g) ?? []).toHaveLength(n);
+    request.stream(`Part ${n}`);
+    request.calls([], n < pauses ? "paused" : "finished");
+  }
+  expect(await turn.outcome).toMatchObject({ status });
+});
+
+test("a model is shown the answer that did not fit the turn's schema", async () => {
+  const { model, client, newThread } = await startMemoryOwner();
+  const input = [{ type: "text", text: "Go" }] as const;
+  await client.request("turn/start", {
+    threadId: (await newThread()).id,
+    input: [...input],
+    outputSchema: { type: "number" },
+  });
+  (await model.next()).say("Forty-two");
+  expect((await model.next()).sent).toMatch(/Forty-two.*does not fit the schema/);
 });
 
 async function refuseSecondRequest() {
@@ -114,5 +150,25 @@ test("a minute's silence is reported until the model speaks, and the request can
   await thread.until(() => thread.state.silentSinceMs === null);
   vi.useRealTimers();
   again.say(".");
+  expect(await turn.outcome).toMatchObject({ status: "completed" });
+});
+
+test("a server that hangs when it is asked for its window is silent too, and can be asked again", async () => {
+  const { model, thread, turn, client } = await startTurn();
+  const first = await model.next();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const asked = Promise.withResolvers<void>();
+  vi.spyOn(model as Model, "window").mockImplementationOnce((_, signal) => {
+    asked.resolve();
+    return abortable(new Promise(() => {}), signal);
+  });
+  first.call("list_files", {});
+  await asked.promise;
+  vi.advanceTimersByTime(60_000);
+  await thread.until(() => thread.state.silentSinceMs !== null);
+  vi.useRealTimers();
+  await client.request("turn/resend", { threadId: thread.id, turnId: [...thread.state.turns.keys()][0] });
+  (await model.next()).say("Done");
   expect(await turn.outcome).toMatchObject({ status: "completed" });
 });

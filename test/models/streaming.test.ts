@@ -159,3 +159,12 @@ test.for([
   const { content } = await ask(await connect(id, server.url)).reply;
   expect(content).toMatchObject([{ id: "2", name: "read_file", inputJson: '{"path":"a"}' }]);
 });
+
+test.for([
+  ["pause_turn", "paused"],
+  [null, "finished"],
+])("Anthropic's stop reason %s ends a reply as %s", async ([reason, stop]) => {
+  await using server = await given.startReplay(given.anthropicEvents(reason, given.anthropicText("Hi")));
+  const { reply } = given.ask(await given.connect("anthropic/claude-opus-5", server.url));
+  expect(await reply).toMatchObject({ content: [{ text: "Hi" }], stop });
+});

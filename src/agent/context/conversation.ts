@@ -121,13 +121,14 @@ export class Conversation {
     this.#refusals.set(model.id, refusals);
     const messages = withoutAbandonedReplies(history.messages, wanted === "reply");
     const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
-    const known = contextTokens || (await model.window(requestTokens(request), signal));
+    const watched = this.silence.over(model);
+    const known = contextTokens || (await watched.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
     return {
       recorder,
       meter: this.#meter,
       turnId,
-      model: this.#acceptedSizes.over(this.silence.over(model)),
+      model: this.#acceptedSizes.over(watched),
       request,
       window,
     };

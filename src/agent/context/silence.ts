@@ -1,6 +1,6 @@
 import type { Recorder } from "../../journal/recorder.ts";
-import { OutdatedRequest } from "../../models/faults.ts";
-import type { Model, ModelProgress, ModelReply, ModelRequest } from "../../models/model.ts";
+import type { Model, ModelProgress } from "../../models/model.ts";
+import { readyForRetry } from "../../models/sdk-model.ts";
 
 const SILENCE_MS = 60_000;
 
@@ -8,6 +8,7 @@ const SILENCE_MS = 60_000;
 export class SilenceWatch {
   readonly #recorder: Recorder;
   #attempt: AbortController | undefined;
+  #clock: NodeJS.Timeout | undefined;
 
   constructor(recorder: Recorder) {
     this.#recorder = recorder;
@@ -21,42 +22,51 @@ export class SilenceWatch {
   over(model: Model): Model {
     return {
       ...model,
-      respond: async (request, onProgress, signal) => {
-        for (;;) {
-          const attempt = (this.#attempt = new AbortController());
-          try {
-            return await this.#watch(model, request, onProgress, AbortSignal.any([signal, attempt.signal]));
-          } catch (error) {
-            if (signal.aborted || !attempt.signal.aborted) throw error;
-            onProgress({ type: "retry", cause: "Sending the request again.", delayMs: 0 });
-            if (request.isOutdated?.()) throw new OutdatedRequest();
-            if (request.reserveRetry) request = { ...request, maxOutputTokens: await request.reserveRetry() };
-          }
-        }
+      // To learn the window, a local server may have to load the model.
+      window: (needed, signal) => this.#withResends((attempt) => model.window(needed, attempt), signal),
+      respond: (request, onProgress, signal) => {
+        const hear = (progress: ModelProgress): void => {
+          this.#restartClock();
+          onProgress(progress);
+        };
+        const beforeResend = async (): Promise<void> => {
+          onProgress({ type: "retry", cause: "Sending the request again.", delayMs: 0 });
+          request = await readyForRetry(request);
+        };
+        return this.#withResends((attempt) => model.respond(request, hear, attempt), signal, beforeResend);
       },
     };
   }
 
-  async #watch(
-    model: Model,
-    request: ModelRequest,
-    onProgress: (progress: ModelProgress) => void,
+  /** Runs `send` with the clock going, and again each time that the person calls `resend`. */
+  async #withResends<Result>(
+    send: (signal: AbortSignal) => Promise<Result>,
     signal: AbortSignal,
-  ): Promise<ModelReply> {
-    let heardAtMs = Date.now();
-    const timer = setTimeout(() => this.#report(heardAtMs), SILENCE_MS);
-    const hear = (progress: ModelProgress): void => {
-      heardAtMs = Date.now();
-      timer.refresh();
-      this.#report(null);
-      onProgress(progress);
-    };
-    try {
-      return await model.respond(request, hear, signal);
-    } finally {
-      clearTimeout(timer);
-      this.#report(null);
+    beforeResend?: () => Promise<void>,
+  ): Promise<Result> {
+    for (;;) {
+      const attempt = (this.#attempt = new AbortController());
+      this.#restartClock();
+      try {
+        return await send(AbortSignal.any([signal, attempt.signal]));
+      } catch (error) {
+        if (signal.aborted || !attempt.signal.aborted) throw error;
+      } finally {
+        this.#stopClock();
+      }
+      await beforeResend?.();
     }
+  }
+
+  #restartClock(): void {
+    this.#stopClock();
+    const sinceMs = Date.now();
+    this.#clock = setTimeout(() => this.#report(sinceMs), SILENCE_MS);
+  }
+
+  #stopClock(): void {
+    clearTimeout(this.#clock);
+    this.#report(null);
   }
 
   #report(sinceMs: number | null): void {

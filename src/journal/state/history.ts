@@ -42,7 +42,7 @@ export class History {
       case "note":
         return this.note(record.text, record.topic);
       case "notesGiven":
-        return this.giveNotes();
+        return this.giveNotes(record.aboutReply);
       case "told":
         this.told = { ...this.told, ...record.told };
         return;
@@ -82,12 +82,14 @@ export class History {
     this.#droppedNotes++;
   }
 
-  giveNotes(): void {
+  giveNotes(aboutReply?: true): void {
     if (this.#droppedNotes > 0) {
       const text = `Left out: ${count(this.#droppedNotes, "earlier notice")}. Files and cells may have changed.`;
       this.#notes.unshift({ text, topic: undefined });
       this.#droppedNotes = 0;
     }
-    if (this.hasNotes) this.add(noticeOf(this.#notes.splice(0).map(({ text }) => text)));
+    if (!this.hasNotes) return;
+    const notice = noticeOf(this.#notes.splice(0).map(({ text }) => text));
+    this.add({ ...notice, ...(aboutReply && { aboutReply }) });
   }
 }

@@ -18,7 +18,7 @@ test("a Stop hook that was written for Claude Code keeps the turn going until th
   await (await thread.nextApproval()).answer("accept");
   (await model.next()).say("Fixed.");
   const request = await model.next();
-  expect(sent(request)).toContain("Write the changelog.");
+  expect(sent(request)).toMatch(/Fixed\..*Write the changelog\./);
   (await step(request, 'await tools.write_file({ path: "CHANGELOG.md", content: "" })')).say("Done.");
   expect((await turn.outcome).status).toBe("completed");
   expect(thread.items("toolCall").map(({ tool, status }) => [tool, status])).toEqual([
