@@ -8,7 +8,7 @@ import { type Placement, RunnerProcess } from "./runner-process.ts";
 const MAX_RUNNERS = Math.min(Math.max(availableParallelism(), 4), 8);
 /** A session uses at most this many runners, which leaves one for other sessions and bounds its memory. */
 const SESSION_RUNNERS = 3;
-/** A spare runner is started only once a cell has run this long. Most cells end sooner. */
+/** Starting a spare runner takes a core for a while, so it waits until no cell has started or spoken for this long. */
 const SPARE_AFTER_MS = 100;
 
 /** How long a runner may be idle before it is released, and silent before it is killed. */
@@ -44,8 +44,12 @@ export class RunnerPool {
 
   /** `onEvent` is never called before this returns. */
   place(session: SessionId, start: CellStart, onEvent: (event: FromCell) => void): Placement {
-    const startElsewhere = (): void => void (placement = this.#choose(session).start(session, start, onEvent));
-    let placement = this.#choose(session).start(session, start, onEvent, startElsewhere);
+    const report = (event: FromCell): void => {
+      this.#spareTimer?.refresh();
+      onEvent(event);
+    };
+    const startElsewhere = (): void => void (placement = this.#choose(session).start(session, start, report));
+    let placement = this.#choose(session).start(session, start, report, startElsewhere);
     return {
       send: (message) => placement.send(message),
       drained: () => placement.drained(),
@@ -75,7 +79,6 @@ export class RunnerPool {
   #prepareSpare(wanted = true): void {
     this.#spareWanted = wanted;
     this.#spareTimer ??= setTimeout(() => this.#spareWanted && this.#emptyRunner(), SPARE_AFTER_MS).unref();
-    // Counted from the newest cell, so that a series of short ones starts none.
     this.#spareTimer.refresh();
   }
 

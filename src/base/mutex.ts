@@ -30,6 +30,7 @@ export class KeyedMutex<Key> {
 /** Runs jobs one at a time, in their order of arrival. A job that fails does not hold up the next. */
 export class Mutex {
   readonly #keyed = new KeyedMutex<null>();
+  readonly #notBegun = new Map<string, Promise<unknown>>();
 
   /** No job runs or waits. */
   get isFree(): boolean {
@@ -38,6 +39,17 @@ export class Mutex {
 
   run<Result>(job: () => Result | Promise<Result>): Promise<Result> {
     return this.#keyed.run([null], job);
+  }
+
+  /** As `run`, for a job such as a scan, which serves all who ask for one of that name before it begins. */
+  share<Result>(name: string, job: () => Promise<Result>): Promise<Result> {
+    const begin = (): Promise<Result> => {
+      this.#notBegun.delete(name);
+      return job();
+    };
+    const done = (this.#notBegun.get(name) as Promise<Result> | undefined) ?? this.run(begin);
+    this.#notBegun.set(name, done);
+    return done;
   }
 
   /** Resolves once every job so far has ended, however it did. */

@@ -1,6 +1,6 @@
 // Remembers a result for as long as the files that it was worked out from stay the same. It sees what is looked at
 // through `files.ts` and `realPath`.
-import { statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "../base/errors.ts";
 import { entryAt, type Look, observeLooks } from "./files.ts";
@@ -12,20 +12,33 @@ interface Witness {
   looks: Look[];
 }
 
+const statsOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
+
+/** A bound on how long a change could go unnoticed, such as to a link that another link leads to. */
+const MAX_AGE_MS = 60_000;
+
 export class FileMemo<Value> {
   readonly value: Value;
   readonly #witnesses = new Map<string, Witness>();
   readonly #looks = new Map<string, Look>();
+  readonly #expiresAt: number;
 
-  constructor(compute: () => Value) {
+  constructor(compute: () => Value, maxAgeMs = MAX_AGE_MS) {
+    this.#expiresAt = performance.now() + maxAgeMs;
+    const beganAtMs = Date.now();
     this.value = observeLooks(compute, (look) => this.#note(look));
-    // A folder's own permissions do not show in the times of the one above it.
-    for (const [path, { looks }] of this.#witnesses) looks.push(...[this.#looks.get(`entry ${path}`) ?? []].flat());
+    for (const [path, witness] of this.#witnesses) {
+      // A folder's own permissions do not show in the times of the one above it.
+      witness.looks.push(...[this.#looks.get(`entry ${path}`) ?? []].flat());
+      const stats = statsOf(path);
+      if (stats && !isRecent(stats, beganAtMs)) witness.stamp = stampOf(stats);
+    }
   }
 
   get isCurrent(): boolean {
+    if (performance.now() > this.#expiresAt) return false;
     for (const [path, witness] of this.#witnesses) {
-      const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+      const stats = statsOf(path);
       const stamp = stampOf(stats);
       if (stamp === witness.stamp) continue;
       if (!witness.looks.every((look) => look.again() === look.seen)) return false;

@@ -9,6 +9,6 @@ export function stampOf(stats: Stats | undefined): string {
 const TICK_MS = { fine: 50, wholeSeconds: 2100 };
 
 /** Whether it changed so recently that it may change again and keep its stamp. */
-export function isRecent({ ctimeMs }: Stats): boolean {
-  return Date.now() - ctimeMs <= (ctimeMs % 1000 === 0 ? TICK_MS.wholeSeconds : TICK_MS.fine);
+export function isRecent({ ctimeMs }: Stats, atMs = Date.now()): boolean {
+  return atMs - ctimeMs <= (ctimeMs % 1000 === 0 ? TICK_MS.wholeSeconds : TICK_MS.fine);
 }

@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import { FileMemo } from "../os/file-memo.ts";
 import { realPath } from "../os/paths.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import {
@@ -41,8 +42,10 @@ export class FilePolicy {
   #repository = { folders: [] as string[], roots: "", foundAt: -Infinity };
   readonly #privatePaths: () => readonly string[];
   #patterns = { key: "", patterns: new PrivatePatterns([], []) };
-  /** The protected paths of each root. Cached until the event loop turns, which covers all the paths of one edit. */
-  readonly #protected = new Map<string, GuardedPath[]>();
+  /** The protected paths of each root. */
+  readonly #protected = new Map<string, FileMemo<GuardedPath[]>>();
+  /** The roots for which those were checked since the event loop last turned, which covers all the paths of one edit. */
+  readonly #checked = new Set<string>();
 
   constructor(
     boundaries: Boundaries,
@@ -147,9 +150,12 @@ export class FilePolicy {
   }
 
   #protectedIn(root: string): GuardedPath[] {
-    if (this.#protected.size === 0) setImmediate(() => this.#protected.clear());
-    const guards = this.#protected.get(root) ?? protectedPaths(root, root, []);
-    this.#protected.set(root, guards);
-    return guards;
+    if (this.#checked.size === 0) setImmediate(() => this.#checked.clear());
+    const known = this.#protected.get(root);
+    const isCurrent = known && (this.#checked.has(root) || known.isCurrent);
+    const memo = isCurrent ? known : new FileMemo(() => protectedPaths(root, root, []), HIDDEN_FRESH_MS);
+    this.#protected.set(root, memo);
+    this.#checked.add(root);
+    return memo.value;
   }
 }

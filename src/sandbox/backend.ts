@@ -27,6 +27,8 @@ export interface Backend {
   readonly usable: boolean;
   /** Await this before the first `launch`. It rejects if the backend failed to start. */
   readonly ready: Promise<void>;
+  /** Does the slow part of a launch ahead of time, and runs nothing. */
+  prepare?(command: Launch, permissions: Permissions): Promise<void>;
   launch(command: Launch, permissions: Permissions, listener: BackendListener): Promise<RunningProcess>;
   /** Connects to a server that one of its commands runs on this loopback address, if there is one. */
   connect?(endpoint: Endpoint): Promise<Socket | undefined>;

@@ -25,6 +25,8 @@ export const isUninitialized = (gitFolder: string): boolean => entryAt(join(gitF
 
 /** The folder that holds the objects and references, given that of any worktree. */
 export function commonFolder(gitFolder: string): string | undefined {
+  // Most folders are no checkout, and resolving a path that is missing is slow.
+  if (!entryAt(gitFolder)) return undefined;
   const common = realPathFrom(gitFolder, readSmallFile(join(gitFolder, "commondir")).trim());
   return isGitFolder(common) ? common : undefined;
 }

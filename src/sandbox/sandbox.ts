@@ -44,6 +44,8 @@ export function sandboxModeOf({ plan, sandbox }: ThreadSettings): Mode {
   return plan || sandbox === "read-only" ? "read-only" : "workspace-write";
 }
 
+type Extras = Pick<Permissions, "hidden" | "named">;
+
 const FOLDER_NAMES = { "workspace-write": "write", "read-only": "read", inspection: "inspect" };
 
 export interface SandboxOptions {
@@ -87,10 +89,22 @@ export class ThreadSandbox {
     return this.#machine(kind).warmUp();
   }
 
+  /** Starts a sandbox and gets it ready for a likely first command. It runs nothing. */
+  async prepare(mode: Mode, command: Launch, grants: readonly Access[], more: Extras): Promise<void> {
+    const machine = this.#machine(mode);
+    try {
+      const backend = await machine.acquire();
+      await backend.ready;
+      await backend.prepare?.({ ...command, cwd: realPath(command.cwd) }, this.#permissions(mode, grants, more));
+    } finally {
+      machine.release();
+    }
+  }
+
   /** Folder and git grants apply in either mode. Hosts and ports are asked of the listener, for each connection. */
-  launcher(kind: SandboxKind, grants: readonly Access[], more?: Pick<Permissions, "hidden" | "named">): Launcher {
+  launcher(kind: SandboxKind, grants: readonly Access[], more?: Extras): Launcher {
     const mode = kind === "inspection" ? "read-only" : kind;
-    const permissions = (): Permissions => ({ ...more, mode, grants, roots: this.#options.roots?.() });
+    const permissions = (): Permissions => this.#permissions(mode, grants, more);
     return {
       launch: (command, listener, signal) =>
         this.#starts.run(() => this.#launch(kind, command, permissions(), listener, signal), signal),
@@ -140,6 +154,10 @@ export class ThreadSandbox {
       this.#options.tell?.(
         `The thread's temporary folder was over its quota, so this was removed: ${listSome(removed)}.`,
       );
+  }
+
+  #permissions(mode: Mode, grants: readonly Access[], more: Extras | undefined): Permissions {
+    return { ...more, mode, grants, roots: this.#options.roots?.() };
   }
 
   #machine(kind: SandboxKind): Machine {

@@ -1,10 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import type { AppScope } from "../agent/app-scope.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
+import { CommandView } from "../policy/command-view.ts";
 import { loadParser } from "../policy/script/syntax.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import { commandEnvironment } from "../sandbox/environment.ts";
 import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
+import { findShell, shellCommand } from "../tools/shell/shells.ts";
 
 /** Finds out whether a thread's commands can be sandboxed, and starts its sandbox early. */
 export class SandboxCheck {
@@ -24,7 +27,7 @@ export class SandboxCheck {
   /** The first time that the answer is no, the person is told why. */
   async isAvailable(): Promise<boolean> {
     // The sandbox takes longer to start than the machine takes to check, so it goes first.
-    await this.#warmUp();
+    await this.#sandbox.warmUp(sandboxModeOf(this.#thread.settings()));
     const status = await this.#app.sandboxStatus.current();
     if (status.available || this.#hasWarned) return status.available;
     this.#hasWarned = true;
@@ -47,9 +50,9 @@ export class SandboxCheck {
     await setImmediate();
     const mayUseSandbox = this.#workspace.isTrusted() && this.#thread.settings().sandbox !== "danger-full-access";
     if (sandboxStatus.wasAsked || !mayUseSandbox) return;
-    if ((await sandboxStatus.current()).available) await this.#warmUp();
-    // If it fails, the command tries again, and says why.
-    await loadParser(binDir).catch(() => {});
+    const { available } = await sandboxStatus.current();
+    // If either fails, the command tries again, and says why.
+    await Promise.allSettled([available && this.#prepareSandbox(), setImmediate().then(() => loadParser(binDir))]);
   }
 
   /** The /tmp that the thread's commands have now, unless that is the real one. */
@@ -59,7 +62,21 @@ export class SandboxCheck {
     return isOff || this.#app.sandboxStatus.isMissing ? undefined : this.#sandbox.tmp(sandboxModeOf(settings));
   };
 
-  #warmUp(): Promise<unknown> {
-    return this.#sandbox.warmUp(sandboxModeOf(this.#thread.settings()));
+  /** For a command in the workspace's folder, with no terminal and no grant. */
+  async #prepareSandbox(): Promise<void> {
+    const settings = this.#thread.settings();
+    const { launch } = shellCommand("", {
+      shell: findShell(undefined),
+      cwd: this.#workspace.folder,
+      login: false,
+      tty: false,
+      stdin: undefined,
+      splitsStreams: false,
+      passed: settings["commands.passEnvironment"],
+    });
+    const env = commandEnvironment(launch.env, this.#app.binDir);
+    const view = new CommandView(this.#workspace, [], env);
+    const hidden = await view.findPrivate();
+    await this.#sandbox.prepare(sandboxModeOf(settings), { ...launch, env }, view.grants, { hidden, named: [] });
   }
 }

@@ -1,3 +1,4 @@
+import { Mutex } from "../../base/mutex.ts";
 import { realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { contains } from "../../sandbox/boundaries.ts";
@@ -17,8 +18,7 @@ const isIn = (folders: readonly string[], real: string): boolean => folders.some
 class Library {
   readonly #workspace: WorkspaceScope;
   #reader: FileReader | undefined;
-  #running: Promise<unknown> = Promise.resolve();
-  #next: Promise<Contents> | undefined;
+  readonly #scans = new Mutex();
   #latest: { contents: Contents; trusted: boolean } | undefined;
 
   constructor(workspace: WorkspaceScope) {
@@ -32,14 +32,11 @@ class Library {
 
   /** As the disk is now. Callers that come while a scan runs share the next one. */
   current(): Promise<Contents> {
-    this.#next ??= this.#running.then(async () => {
-      this.#next = undefined;
+    return this.#scans.share("scan", async () => {
       const trusted = this.#workspace.isTrusted();
       this.#latest = { contents: await this.#scan(trusted), trusted };
       return this.#latest.contents;
     });
-    this.#running = this.#next.catch(() => {});
-    return this.#next;
   }
 
   /** Throws, in words for the model, if there is none of that name. */

@@ -63,10 +63,11 @@ export class Secrets {
   /** Makes `mask` ready for what `action` could bring to light, or with none for other text, such as a stored value. */
   async prepare(action?: Action): Promise<void> {
     const showsOnlyNamed = !action || action.kind === "write" || (action.kind === "read" && !isFolder(action.path));
+    const isForCommand = action?.kind === "command";
     const refresh =
       showsOnlyNamed && this.#firstRefresh
         ? this.#firstRefresh
-        : this.#refreshes.run(() => this.#refresh(action?.kind === "command"));
+        : this.#refreshes.share(isForCommand ? "command" : "other", () => this.#refresh(isForCommand));
     this.#firstRefresh ??= refresh;
     await refresh;
     for (const file of filesNamedBy(action)) this.#read(file);

@@ -62,17 +62,24 @@ function nearestRelative(words: string, listed: Named[]): CatalogEntry | undefin
   return nearest && { ...nearest[1], price: undefined };
 }
 
-/** Undefined for a name that says nothing of its model. */
-export async function lookUpModel(provider: string, name: string): Promise<CatalogEntry | undefined> {
-  const sections = SECTIONS[provider];
-  if (!sections) return undefined;
+async function listedIn(sections: readonly string[]): Promise<Named[]> {
   const { MODELS } = await import("./catalog-data.ts");
-  const listed = Object.entries(MODELS).flatMap(([id, entry]): Named[] => {
+  return Object.entries(MODELS).flatMap(([id, entry]): Named[] => {
     const section = sections.find((each) => id.startsWith(`${each}/`));
     // Open models are listed as free where their maker hosts them, which says nothing of another server.
     const isOpenElsewhere = sections === MAKERS && !entry.price?.[0]?.output;
     return section && !isOpenElsewhere ? [[wordsOf(id.slice(section.length)), entry]] : [];
   });
+}
+
+const listedByProvider = new Map<string, Named[]>();
+
+/** Undefined for a name that says nothing of its model. */
+export async function lookUpModel(provider: string, name: string): Promise<CatalogEntry | undefined> {
+  const sections = SECTIONS[provider];
+  if (!sections) return undefined;
+  const listed = listedByProvider.get(provider) ?? (await listedIn(sections));
+  listedByProvider.set(provider, listed);
   const words = wordsOf(name);
   return within(words, listed) ?? nearestRelative(words, listed);
 }

@@ -32,14 +32,15 @@ function eventsIn(message: EventSourceMessage): EventSourceMessage[] {
   return rest.length > 0 && parseJson(Fields, first) ? [first, ...rest].map((data) => ({ data })) : [message];
 }
 
-function normaliseEvents(normaliser: Normaliser): TransformStream<string, string> {
-  let output: TransformStreamDefaultController<string>;
+function normaliseEvents(normaliser: Normaliser): TransformStream<Uint8Array, Uint8Array> {
+  const decoder = new TextDecoder();
+  let output: TransformStreamDefaultController<Uint8Array>;
   let linger: NodeJS.Timeout | undefined;
   let isEnding = false;
   let isDamaged = false;
   /** All that has come, until the first event. Some servers answer with one JSON object instead of a stream. */
   let body: string | undefined = "";
-  const write = (data: string): void => output.enqueue(`data: ${data.replaceAll("\n", "\ndata: ")}\n\n`);
+  const write = (data: string): void => output.enqueue(Buffer.from(`data: ${data.replaceAll("\n", "\ndata: ")}\n\n`));
   const end = (isDone: boolean): void => {
     const last = !isDamaged && normaliser.end?.(isDone);
     if (last) write(JSON.stringify(last));
@@ -67,7 +68,8 @@ function normaliseEvents(normaliser: Normaliser): TransformStream<string, string
   });
   return new TransformStream({
     start: (controller) => void (output = controller),
-    transform(text) {
+    transform(bytes) {
+      const text = decoder.decode(bytes, { stream: true });
       if (body !== undefined) body = body.length > MAX_EVENT_CHARACTERS ? undefined : body + text;
       parser.feed(text);
     },
@@ -89,10 +91,6 @@ export function normalising(fetch: typeof globalThis.fetch, start: () => Normali
   return async (address, init) => {
     const response = await fetch(address, init);
     if (!response.ok || !response.body) return response;
-    const body = response.body
-      .pipeThrough(new TextDecoderStream())
-      .pipeThrough(normaliseEvents(start()))
-      .pipeThrough(new TextEncoderStream());
-    return new Response(body, response);
+    return new Response(response.body.pipeThrough(normaliseEvents(start())), response);
   };
 }

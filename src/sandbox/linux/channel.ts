@@ -23,6 +23,7 @@ export interface HelperSetup {
 
 export interface HelperCalls {
   setUp(setup: HelperSetup): void;
+  prepare(request: { command: Launch; permissions: Permissions }): void;
   launch(request: { id: number; command: Launch; permissions: Permissions }): void;
   write(request: { id: number; text: string }): void;
   stop(request: { id: number }): void;

@@ -40,6 +40,16 @@ export class CommandRunner {
     this.#jails = new JailPool(setup, namespace, this.loopback);
   }
 
+  /** Leaves an idle jail that suits this command. */
+  prepare(command: Launch, permissions: Permissions): Promise<void> {
+    const open = async (): Promise<void> => {
+      const plan = await this.#plans.planFor(command, permissions);
+      const refuse = () => Promise.resolve({ status: 403, why: "No command runs." });
+      this.#jails.keep(await this.#jails.take(command, plan, refuse));
+    };
+    return track(open(), this.#starting);
+  }
+
   launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
     return track(this.#launch(id, command, permissions), this.#starting);
   }

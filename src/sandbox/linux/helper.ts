@@ -37,6 +37,7 @@ const owner = openChannel<HelperCalls, OwnerCalls>(process, {
     commands = new CommandRunner(setup, namespace, owner);
     void namespace.ended.then(leave);
   },
+  prepare: ({ command, permissions }) => commands.prepare(command, permissions),
   launch: ({ id, command, permissions }) => commands.launch(id, command, permissions),
   write: ({ id, text }) => commands.write(id, text),
   stop: ({ id }) => commands.stop(id),

@@ -107,6 +107,8 @@ function linuxBackend(namespace: NetworkNamespace, options: BackendOptions): Bac
   }
 
   return {
+    prepare: (command, permissions) => call("prepare", { command, permissions }),
+
     async launch(command, permissions, listener) {
       const id = ++lastId;
       const [exited, gone] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];

@@ -1,5 +1,5 @@
 // Turns a layout into bubblewrap's mounts.
-import { lutimesSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { lstatSync, lutimesSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { entryAt } from "../../os/files.ts";
@@ -38,7 +38,8 @@ function planTmp(shown: readonly string[], { temp }: Scratch): Pick<MountPlan, "
   const files = names.filter((name) => entryAt(join(TMP, name))?.isFile());
   const mountPoints = [...folders, ...files].map((name) => {
     const [path, isFolder] = [join(temp, name), folders.includes(name)];
-    const entry = entryAt(path);
+    // Not `entryAt`: a plan that had seen it missing would be out of date as soon as it is made.
+    const entry = lstatSync(path, { throwIfNoEntry: false });
     if (isMountPoint(entry) && entry?.isDirectory() === isFolder) return path;
     if (entry) renameSync(path, `${path}.own-${Date.now()}`);
     if (isFolder) mkdirSync(path);

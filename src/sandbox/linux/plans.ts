@@ -15,8 +15,6 @@ import { cover, type MountPlan, planMounts } from "./mounts.ts";
 import { OwnRepositories } from "./own-repositories.ts";
 
 const MAX_PLANS = 8;
-/** A bound on how long a change could go unnoticed, such as to a link that another link leads to. */
-const MAX_AGE_MS = 60_000;
 
 export interface Plan extends MountPlan {
   layout: Layout;
@@ -29,7 +27,7 @@ export class Plans {
   readonly #setup: HelperSetup;
   readonly #sockets = new ForeignSockets();
   /** The most recently used last. */
-  readonly #known = new Map<string, { memo: FileMemo<Plan>; at: number }>();
+  readonly #known = new Map<string, FileMemo<Plan>>();
 
   constructor(setup: HelperSetup) {
     this.#setup = setup;
@@ -48,15 +46,12 @@ export class Plans {
     const found = await this.#sockets.find(withRepositories(roots), permissions.mode);
     const request = JSON.stringify([permissions, cwd, env]);
     const known = this.#known.get(request);
-    const isCurrent = known && performance.now() - known.at < MAX_AGE_MS && known.memo.isCurrent;
-    const entry = isCurrent
-      ? known
-      : { memo: new FileMemo(() => this.#plan(cwd, env, permissions, roots)), at: performance.now() };
+    const memo = known?.isCurrent ? known : new FileMemo(() => this.#plan(cwd, env, permissions, roots));
     this.#known.delete(request);
-    this.#known.set(request, entry);
+    this.#known.set(request, memo);
     for (const old of [...this.#known.keys()].slice(0, -MAX_PLANS)) this.#known.delete(old);
 
-    const plan = entry.memo.value;
+    const plan = memo.value;
     const { mounts, covered } = cover(plan.mounts, found, plan.layout.rules, this.#setup.scratch);
     return covered.length === 0 ? plan : { ...plan, mounts, key: `${plan.key} ${keyOf(covered)}` };
   }
