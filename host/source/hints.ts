@@ -96,7 +96,8 @@ function missingTool({ description, line, source, toolNames }: CellError): strin
   // In a call such as tools.github.search, the last name is the best clue to the tool that was meant.
   const inner = new RegExp(`tools\\.${literal(name)}\\.([\\w$]+)`).exec(line)?.[1];
   const near = nearestTools(inner ?? name, toolNames);
-  return `There is no tool ${name}. ${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}ALL_TOOLS lists them.`;
+  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "Plain JavaScript needs none.";
+  return `There is no tool ${name}. ${advice} ALL_TOOLS lists them.`;
 }
 
 /** What to do about a failure that models often run into. */

@@ -12,7 +12,7 @@ export const WaitInput = z.object({
   terminate: z.boolean().nullish().describe("Stop the cell instead."),
 });
 
-const EXEC = `Runs a cell: JavaScript that calls tools and prints what you need to see. Send raw source, such as:
+const EXEC = `Runs a cell: JavaScript that computes, calls the tools below and prints what you need to see. Send raw source, such as:
 const hits = await tools.search({ pattern: "TODO" });
 text("files:", new Set(hits.map((hit) => hit.path)));
 Each cell has fresh globals: those below, console, timers, URL, TextEncoder/Decoder, atob/btoa and structuredClone. No Node.js, imports or fetch. Await every call; one that fails or is denied throws.

@@ -25,8 +25,11 @@ function print(name: string, mode: string, ...columns: (string | number)[]) {
 export async function compare(tasks: Task[], run: (task: Task, mode: Mode) => Promise<Run>) {
   const failures: string[] = [];
   print("Task", "mode", "checker", "requests", "input", "cached", "output", "tokens", "cost");
-  for (const task of tasks) {
-    const runs = { codeMode: await run(task, "codeMode"), direct: await run(task, "direct") };
+  // One mode at a time, since a local server keeps only the last prompt in its cache.
+  const inCodeMode = new Map<Task, Run>();
+  for (const task of tasks) inCodeMode.set(task, await run(task, "codeMode"));
+  for (const [task, codeMode] of inCodeMode) {
+    const runs = { codeMode, direct: await run(task, "direct") };
     const comparable = !runs.codeMode.failure && !runs.direct.failure;
     const ratios = [tokensOf, costOf].map((of) => `${(of(runs.codeMode.usage) / of(runs.direct.usage)).toFixed(2)}x`);
     for (const mode of MODES) {
