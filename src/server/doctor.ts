@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { AppScope } from "../agent/app-scope.ts";
 import { listCustomisations } from "../agent/customisations/listing.ts";
 import { probeModel } from "../agent/probe.ts";
@@ -59,10 +59,7 @@ function judgeCustomisations(all: readonly Customisation[]): Finding[] {
   return [
     ...groups.map((group): Finding => {
       const [first] = group as [Customisation];
-      const names = listSome(
-        group.map(({ name }) => name),
-        10,
-      );
+      const names = listSome(group.map(({ name }) => basename(name)));
       return ["ok", `${count(group.length, CUSTOMISATION_NOUNS[first.kind])} in ${folderOf(first)}: ${names}`];
     }),
     ...all.flatMap(({ state, detail }): Finding[] =>
