@@ -34,17 +34,22 @@ export function savedCellSource(savedCells: SavedCells): CustomisationSource {
         })),
       ];
     },
-    commands: async (cwd) =>
-      (await savedCells.list(cwd)).cells.map((cell) => ({
+    async commands(cwd, wanted) {
+      const { cells, skipped } = await savedCells.list(cwd);
+      const isWanted = ({ name }: { name: string }): boolean => name.toLowerCase() === wanted?.toLowerCase();
+      const leftOut = !cells.some(isWanted) && skipped.find(isWanted);
+      if (leftOut) throw invalid(`The message was not sent. ${leftOut.why}`);
+      return cells.map((cell) => ({
         kind,
         name: cell.name,
         description: cell.description,
         argumentHint: cell.hint,
-        // The sidebar runs it with no model. In a turn, running cells is the model's part.
+        // The sidebar and a terminal's conversation run it with no model. In a turn, running cells is the model's part.
         expand: async (typed) => [
           { type: "text", text: `Run this cell, and report its result:\n${savedCellCall(cell, typed)}` },
         ],
-      })),
+      }));
+    },
   };
 }
 

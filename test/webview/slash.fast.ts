@@ -47,7 +47,7 @@ test("our own commands act in the sidebar, and one that cannot keeps the draft",
   const request = await owner.model.next();
   expect([posted, request.sent.includes("Plan mode is on")]).toEqual([["open", "undo"], true]);
   expect(await type("/compact")).toEqual(["/compact", expect.stringContaining("A turn is running")]);
-  expect(await type("/undo all")).toEqual(["/undo all", "/undo takes nothing after it."]);
+  expect(await type("/undo all")).toEqual(["/undo all", expect.stringMatching(/^\/undo takes nothing after it/)]);
   await type("/review 12");
   await thread.until(() => thread.items("userMessage")[1]);
   expect(thread.items("userMessage").map(({ content }) => textOf(content))).toEqual([

@@ -1,7 +1,8 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
-import { parseSlashCommand, type SlashCommand } from "../../src/protocol/app/customisations.ts";
-import { builtinIn, listCommands } from "../state/slash-commands.ts";
+import { BUILTIN_COMMANDS, parseSlashCommand, type SlashCommand } from "../../src/protocol/app/customisations.ts";
+import { builtinIn } from "../../src/protocol/app/slash-calls.ts";
+import { listCommands } from "../state/slash-commands.ts";
 import { SlashMenu, slashQueryAt } from "../state/slash-menu.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
@@ -48,7 +49,7 @@ export function useSlashMenu(input: RefObject<HTMLTextAreaElement | null>): Slas
   };
   /** A fast typist presses the key before the person's own commands are listed. */
   const acceptActive = async (key: string): Promise<void> => {
-    if (!builtinIn(sidebar.draft.value.text)) await menu.settled;
+    if (!builtinIn(sidebar.draft.value.text, BUILTIN_COMMANDS)) await menu.settled;
     const [matches, query] = [menu.matches.value, menu.query.value];
     const command = matches[menu.active.value] ?? (key === "Tab" ? matches[0] : undefined);
     if (query === null) return;

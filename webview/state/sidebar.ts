@@ -3,9 +3,10 @@ import { CodeModeError, type Failure, failureOf } from "../../src/base/errors.ts
 import { VERSION } from "../../src/base/version.ts";
 import type { Attachment } from "../../src/protocol/app/attachments.ts";
 import { AppClient } from "../../src/protocol/app/client.ts";
-import { parseSlashCommand } from "../../src/protocol/app/customisations.ts";
+import { BUILTIN_COMMANDS, parseSlashCommand } from "../../src/protocol/app/customisations.ts";
 import type { AppNotification } from "../../src/protocol/app/methods.ts";
 import type { Draft, EditorState, FromSidebar, SidebarMemory, ToSidebar } from "../../src/protocol/app/sidebar.ts";
+import { builtinIn, savedCellIn } from "../../src/protocol/app/slash-calls.ts";
 import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { ThreadId, TurnId } from "../../src/protocol/ids.ts";
@@ -18,7 +19,7 @@ import { OpenThread } from "./open-thread.ts";
 import { OwnerStatus } from "./owner-status.ts";
 import { earlierWith, hasArrived } from "./pending-sends.ts";
 import { dropWhenOutdated } from "./refusals.ts";
-import { builtinIn, runBuiltin, savedCellIn } from "./slash-commands.ts";
+import { runBuiltin } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
 import { ThreadList } from "./thread-list.ts";
 
@@ -210,10 +211,10 @@ export class Sidebar {
       const attached = await Promise.allSettled(this.#attaching);
       if (key !== this.draftKey || attached.some(({ status }) => status === "rejected")) return;
     }
-    const builtin = this.draft.value.asCell ? undefined : builtinIn(this.draft.value.text);
+    const builtin = this.draft.value.asCell ? undefined : builtinIn(this.draft.value.text, BUILTIN_COMMANDS);
     if (builtin) {
       this.refusal.value = null;
-      const goesOn = await runBuiltin(this, builtin.command, builtin.typed).catch((error: unknown) =>
+      const goesOn = await runBuiltin(this, builtin.command.name, builtin.typed).catch((error: unknown) =>
         this.#report(error),
       );
       if (!goesOn || key !== this.draftKey) return;
@@ -231,7 +232,9 @@ export class Sidebar {
     this.#sends.value++;
     const thread = this.thread.value;
     try {
-      const source = !message.asCell && parseSlashCommand(message.text) && (await savedCellIn(this, message.text));
+      const cwd = this.folder.value;
+      const isCommand = !message.asCell && cwd !== undefined && parseSlashCommand(message.text);
+      const source = isCommand && (await savedCellIn(message.text, this.client, cwd));
       const given = source ? { ...message, text: source, asCell: true } : message;
       const mark = (threadId: ThreadId): void => {
         const pending = { threadId, text: message.text, sentAs: given.text, earlier: earlierWith(thread, given.text) };

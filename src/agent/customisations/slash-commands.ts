@@ -2,7 +2,14 @@
 import { invalid } from "../../base/errors.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { formatExpansion, isExpansion, typedIn } from "../../protocol/app/attachments.ts";
-import { BUILTIN_COMMANDS, parseSlashCommand, type SlashCommand } from "../../protocol/app/customisations.ts";
+import {
+  answersTo,
+  BUILTIN_COMMANDS,
+  parseSlashCommand,
+  qualifiedName,
+  type SlashCall,
+  type SlashCommand,
+} from "../../protocol/app/customisations.ts";
 import { MAX_MESSAGE_LENGTH } from "../../protocol/app/turn-methods.ts";
 import { textOf, type UserContent } from "../../protocol/content.ts";
 import type { CustomisationSource, OfferedCommand } from "../../tools/customisation-source.ts";
@@ -17,8 +24,12 @@ const MAX_MENTIONS = 10;
 const MENTION =
   /(?<![^\s("'[])\$([\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.:-]{0,98}[\p{L}\p{M}\p{N}_])?)(?=[.,;:!?)"'\]]*(?:\s|$))/gu;
 
-/** A name with its kind, as in `skill:review`, for one whose own name is taken. */
-const qualified = ({ kind, name }: SlashCommand): string => `${kind}:${name}`;
+/** Sent to the model as plain words, `/plan tidy up` would have it make the changes at once. */
+function whyNotSent({ name, argumentHint }: SlashCommand, typed: string): string {
+  const cause =
+    typed !== "" && argumentHint === "" ? "takes nothing after it" : "works only in the sidebar and in code-mode chat";
+  return `/${name} ${cause}. To send this as a message, leave out the slash.`;
+}
 
 function offerFiles({ skills, commands }: Contents, workspace: string): OfferedCommand[] {
   return [...skills, ...commands]
@@ -50,7 +61,7 @@ export class SlashCommands {
     const taken = new Set<string>(BUILTIN_COMMANDS.map(({ name }) => name));
     const claim = (name: string): boolean => !taken.has(name.toLowerCase()) && !!taken.add(name.toLowerCase());
     return [...offerFiles(contents, this.#workspace.folder), ...others].flatMap(({ expand: _, ...command }) => {
-      const name = [command.name, qualified(command)].find(claim);
+      const name = [command.name, qualifiedName(command)].find(claim);
       return name === undefined ? [] : { ...command, name };
     });
   }
@@ -65,7 +76,7 @@ export class SlashCommands {
     if (!call && mentions.size === 0) return input;
 
     const contents = await libraryOf(this.#workspace).current();
-    const command = call && (await this.#find(call.name, contents, signal));
+    const command = call && (await this.#find(call, contents, signal));
     const expanded = command ? await command.expand(call.typed, signal) : [];
     const pieces = command ? [attached(`/${command.name}`, textOf(expanded)), ...expanded.filter(isImage)] : [];
     // In its exact letter case, so that `$HOME` is not the skill `home`.
@@ -79,9 +90,13 @@ export class SlashCommands {
     return [...input.filter((piece) => !isExpansion(piece)), ...pieces];
   }
 
-  async #find(name: string, contents: Contents, signal: AbortSignal): Promise<OfferedCommand | undefined> {
+  async #find(
+    { name, typed }: SlashCall,
+    contents: Contents,
+    signal: AbortSignal,
+  ): Promise<OfferedCommand | undefined> {
     const among = (commands: readonly OfferedCommand[], wanted = name): OfferedCommand | undefined =>
-      commands.find((each) => [each.name, qualified(each)].some((own) => own.toLowerCase() === wanted.toLowerCase()));
+      commands.find((each) => answersTo(each, wanted));
     const files = offerFiles(contents, this.#workspace.folder);
     const byAlias = named([...contents.skills, ...contents.commands], name);
     const found = among(files) ?? (byAlias && among(files, byAlias.name)) ?? among(await this.#others(name, signal));
@@ -89,6 +104,8 @@ export class SlashCommands {
     if (byAlias) throw invalid(`/${name} is only for the model, since its header has "user-invocable: false".`);
     const mistake = contents.mistakeIn("skill", name) ?? contents.mistakeIn("command", name);
     if (mistake) throw invalid(`The message was not sent. ${mistake}`);
+    const builtin = BUILTIN_COMMANDS.find((each) => each.name === name.toLowerCase());
+    if (builtin) throw invalid(whyNotSent(builtin, typed));
     return undefined;
   }
 

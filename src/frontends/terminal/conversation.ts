@@ -3,11 +3,12 @@
 import { messageOf } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { VERSION } from "../../base/version.ts";
-import { parseSlashCommand } from "../../protocol/app/customisations.ts";
+import { builtinIn } from "../../protocol/app/slash-calls.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
+import { textOf } from "../../protocol/content.ts";
 import { bottomLine } from "./bottom-line.ts";
 import { printLines, printMessage, stripControls } from "./console.ts";
-import { CONVERSATION_COMMANDS, type CurrentThread, listCommands } from "./conversation-commands.ts";
+import { CONVERSATION_COMMANDS, type CurrentThread, listCommands, sendMessage } from "./conversation-commands.ts";
 import { printFailure, printSummary, snapshotOf, stopAtExit, stopWork } from "./ending.ts";
 import { printReplies } from "./replies.ts";
 import type { TerminalRun } from "./terminal-run.ts";
@@ -37,6 +38,8 @@ export class Conversation {
     client.listenToEach(({ method, params }) => {
       if (method === "item/completed" && params.item.type === "userMessage" && params.item.steering === "returned")
         printMessage("The turn ended before the model had your last message. Up brings it back, and /retry sends it.");
+      if (method === "item/completed" && params.item.type === "cell" && params.item.author === "user")
+        printLines(textOf(params.item.output).trimEnd());
       if (method !== "turn/completed") return;
       printFailure(params.turn);
       this.#inOrder(() => printSummary(client, params.threadId, params.turn.id));
@@ -59,15 +62,9 @@ export class Conversation {
   async #take(line: string | undefined): Promise<void> {
     if (line === undefined) return this.#current.leave();
     const text = line.trim();
-    const { name = "", typed = "" } = parseSlashCommand(text) ?? {};
-    const command = CONVERSATION_COMMANDS.get(name.toLowerCase());
-    // With words after it, /review is the person's own command of that name.
-    if (command && (command.argument || typed === "")) return command.run(this.#run, this.#current, typed);
-    if (text === "") return;
-    await this.#run.client.request("turn/start", {
-      threadId: this.#current.thread.id,
-      input: [{ type: "text", text }],
-    });
+    const builtin = builtinIn(text, CONVERSATION_COMMANDS);
+    if (builtin) await builtin.command.action(this.#run, this.#current, builtin.typed);
+    else if (text !== "") await sendMessage(this.#run, this.#current, text);
   }
 
   async #complete(line: string): Promise<string[]> {

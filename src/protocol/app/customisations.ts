@@ -45,9 +45,23 @@ export const BUILTIN_COMMANDS = [
   { kind: "builtin", name: "undo", argumentHint: "", description: "Undo the changes that wait for review" },
   { kind: "builtin", name: "review", argumentHint: "", description: "Review the thread's changes" },
 ] as const satisfies SlashCommand[];
+export type BuiltinName = (typeof BUILTIN_COMMANDS)[number]["name"];
 
-/** The name and the rest of a message that starts with `/name`. A path such as `/usr/bin` is none. */
-export function parseSlashCommand(text: string): { name: string; typed: string } | undefined {
+/** A name with its kind, as in `skill:review`, for a command whose own name is taken. */
+export const qualifiedName = ({ kind, name }: SlashCommand): string => `${kind}:${name}`;
+
+export function answersTo(command: SlashCommand, name: string): boolean {
+  return [command.name, qualifiedName(command)].some((own) => own.toLowerCase() === name.toLowerCase());
+}
+
+export interface SlashCall {
+  name: string;
+  /** All that follows the name. */
+  typed: string;
+}
+
+/** Reads a message that starts with `/name`. A path such as `/usr/bin` is none. */
+export function parseSlashCommand(text: string): SlashCall | undefined {
   const [whole, name] = /^\s*\/([^\s/\\]{1,200})(?=\s|$)/.exec(text) ?? [];
   return whole && name ? { name: name.normalize(), typed: text.slice(whole.length).trim() } : undefined;
 }

@@ -117,4 +117,5 @@ test("/name and $name attach their text, and a path, a variable or code does not
   expect(await thread.until(() => thread.items("userMessage")[8]?.content)).toEqual(content);
   await expect(thread.send("/bad")).rejects.toThrow("bad.md was not read: it has no instructions.");
   await expect(thread.send("/lore")).rejects.toThrow("only for the model");
+  await expect(thread.send("/plan a tidy-up")).rejects.toThrow("/plan works only in the sidebar and in code-mode chat");
 });

@@ -1,6 +1,8 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { BUILTIN_COMMANDS } from "../../../src/protocol/app/customisations.ts";
+import { writeFiles } from "../../e2e/support/project.ts";
 import { startMockModel } from "../../support/mock-model.ts";
 import { scratchFolders } from "../../support/owner.ts";
 import { codeMode, onTerminal } from "./support.ts";
@@ -139,6 +141,30 @@ test("bare code-mode is a conversation: prompt, steer, answer a question, Ctrl+C
   type("\x04");
   await shows(/To go on, run: code-mode --resume \S+/);
   expect(await exited).toBe(0);
+});
+
+test("a conversation has the sidebar's commands, and the person's skills, commands and saved cells", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  writeFiles(folders.cwd, {
+    ".claude/commands/help.md": "Call for help.",
+    ".agents/skills/tidy/SKILL.md": "Sweep first.",
+    ".code-mode/tools/shout.js": 'export const description = "Shouts."; export default (words) => words.toUpperCase();',
+    ".code-mode/tools/broken.js": "\nexport default (",
+  });
+  const { shows, type } = onTerminal([], { folders, env: environmentFor(model) });
+  await shows(/> /);
+  type("/help\r");
+  await shows(
+    new RegExp(`${BUILTIN_COMMANDS.map(({ name }) => `/${name} `).join("[^]*")}[^]*/command:help [^]*/shout`),
+  );
+  type("/shout hello\r");
+  await shows(/HELLO/);
+  type("/broken\r/undo all\r");
+  await shows(/not sent.*broken\.js:2: SyntaxError[^]*\/undo takes nothing after it/);
+  type("/command:help and $tidy\r");
+  expect(JSON.stringify((await model.next()).body)).toMatch(/Call for help\..*Sweep first\./);
+  expect(model.requests).toHaveLength(1);
 });
 
 test("--output-schema makes the answer JSON that fits, within one turn, or fails", async () => {
