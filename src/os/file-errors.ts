@@ -25,6 +25,12 @@ export function cannot(verb: string, path: string): (error: unknown) => never {
   };
 }
 
+/** Why a name that its folder lists could not be opened, as a clause for the person. */
+export function whyUnreachable(error: unknown): string {
+  const code = codeOf(error) ?? "";
+  return code === "ENOENT" ? "it is a link to nothing" : (REASONS[code] ?? messageOf(error));
+}
+
 export function requireFile(stats: Stats, verb: string, path: string): void {
   if (stats.isFile()) return;
   throw new CodeModeError(

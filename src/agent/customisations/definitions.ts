@@ -20,7 +20,7 @@ export const TOML_FILE = /\.toml$/i;
 interface Definition {
   /** One word, which can follow a `/`. */
   name: string;
-  /** What else it answers to: its file's name, or a header's name of several words. */
+  /** What else it answers to: its file's name, a header's name of several words, or `ship` for `git:ship`. */
   alias: string;
   description: string;
   /** The full path of its file, with links resolved. */
@@ -80,13 +80,18 @@ function namesOf({ kind, root, path }: SourceFile, header: Header): Pick<Definit
   // Claude Code names a command by its file, and Copilot by its header.
   const prefersGiven = NAME.test(given) && (kind !== "command" || /\.prompt\.md$/i.test(path));
   if (!prefersGiven && !NAME.test(onDisk)) throw new Error("it has no name of letters or digits");
-  return prefersGiven ? { name: given, alias: onDisk } : { name: onDisk, alias: given };
+  return prefersGiven ? { name: given, alias: onDisk } : { name: onDisk, alias: given || onDisk.replace(/.*:/, "") };
 }
 
 /** Without a description, the first line stands in, as in Claude Code. */
 function describe(header: Header, body: string): string {
   const given = [header.text("description"), header.text("when_to_use")].join(" ").trim();
   return oneLine(given || (/[^\s#].*/.exec(body)?.[0] ?? ""), MAX_DESCRIPTION_CHARS);
+}
+
+/** Copilot's `${input:name}`. A hint or a default may follow the name, after `:` or `|`. */
+export function inputNamesIn(body: string): string[] {
+  return [...new Set(Array.from(body.matchAll(/\$\{input:([^:|{}\n]{1,100})/g), ([, name = ""]) => name))];
 }
 
 function promptOf(
@@ -96,8 +101,7 @@ function promptOf(
   body: string,
 ): Omit<Prompt, keyof Definition> {
   const argumentNames = (header.list("arguments") ?? []).flatMap((names) => names.match(/\w[\w-]*/g) ?? []);
-  const inputs = Array.from(body.matchAll(/\$\{input:([^:{}\n]{1,100})/g), ([, name]) => name);
-  const implied = [...new Set([...argumentNames, ...inputs])].map((name) => `[${name}]`).join(" ");
+  const implied = [...new Set([...argumentNames, ...inputNamesIn(body)])].map((name) => `[${name}]`).join(" ");
   const hint = header.text("argument-hint");
   return {
     kind,
@@ -139,7 +143,7 @@ async function readToml(text: string): ReturnType<typeof readMarkdown> {
   } catch (error) {
     const [cause = ""] = messageOf(error)
       .replace(/^Invalid TOML document: /, "")
-      .split("\n");
+      .split(/\.?\n/);
     const line = error instanceof TomlError ? ` at line ${error.line}` : "";
     throw new Error(`it is not valid TOML${line}: ${cause}`, { cause: error });
   }

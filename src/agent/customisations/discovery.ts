@@ -2,38 +2,30 @@
 import type { Dirent } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf } from "../../base/errors.ts";
 import { formatNumber } from "../../base/text.ts";
+import { whyUnreachable } from "../../os/file-errors.ts";
 import { realPath } from "../../os/paths.ts";
 import { isSearched, SKILL_FILE, SKILL_SEARCH } from "../../policy/home-skills.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { contains, namesBelow } from "../../sandbox/boundaries.ts";
 import type { Place } from "./places.ts";
 
 const { depth: MAX_DEPTH, folders: MAX_FOLDERS } = SKILL_SEARCH;
 const MAX_FILES = 2000;
 
-const FILES = { skill: SKILL_FILE, command: /\.md$/i, agent: /\.(md|toml)$/i };
+const MARKDOWN = /\.md$/i;
+const FILES = { skill: SKILL_FILE, command: MARKDOWN, agent: /\.(md|toml)$/i };
 const README = /^readme\.md$/i;
 /** A skill's own material, where a `SKILL.md` would be a sample. */
 const RESOURCES = /^(scripts|references?|assets|templates?|examples?|tests?)$/i;
 
-/** This is no mistake: people keep shared material beside their skills. */
-export const NO_SKILL = "it has no SKILL.md";
+/** This may be no mistake: people keep shared material beside their skills. */
+export const NO_SKILL = "it is not a folder with a SKILL.md";
 
 /** A file, or with `fault` something in which none could be found. */
 export interface Found {
   path: string;
   /** As a clause. */
   fault?: string;
-}
-
-export function whyUnreachable(error: unknown): string {
-  const code = codeOf(error);
-  return code === "ELOOP"
-    ? "its links form a loop"
-    : code === "ENOENT"
-      ? "it is a link to nothing"
-      : "it cannot be opened";
 }
 
 interface Folder {
@@ -49,6 +41,8 @@ interface Folder {
 export async function discover({ kind, path: root }: Place, mayEnter: (real: string) => boolean): Promise<Found[]> {
   const found: Found[] = [];
   const entered = new Set<string>();
+  /** What lies directly in a folder of skills, and so may have been meant as one. */
+  const expected: string[] = [];
 
   async function follow(path: string, from: string): Promise<Folder[]> {
     const real = realPath(path);
@@ -78,8 +72,11 @@ export async function discover({ kind, path: root }: Place, mayEnter: (real: str
         below.push({ path: child, real: join(real, entry.name), isInSkill: isSkill });
       else if (entry.isSymbolicLink() && !isSkill && !files.includes(entry)) below.push(...(await follow(child, real)));
     }
-    if (kind === "skill" && depth === 1 && !isSkill && below.length === 0 && visible.length > 0)
-      found.push({ path, fault: NO_SKILL });
+    if (kind === "skill" && !isSkill) {
+      const loose = visible.filter((entry) => entry.isFile() && MARKDOWN.test(entry.name) && !README.test(entry.name));
+      if (depth === 0) expected.push(...loose.map(({ name }) => join(path, name)));
+      else if (depth === 1 && visible.length > 0) expected.push(path);
+    }
     return below;
   }
 
@@ -88,6 +85,10 @@ export async function discover({ kind, path: root }: Place, mayEnter: (real: str
     const fresh = level.filter(({ real }) => entered.size <= MAX_FOLDERS && !entered.has(real) && entered.add(real));
     level = (await Promise.all(fresh.map((folder) => list(folder, depth)))).flat();
   }
+  const topOf = (path: string): string | undefined => namesBelow(root, path)?.[0];
+  const accountedFor = new Set(found.map(({ path }) => topOf(path)));
+  if (entered.size <= MAX_FOLDERS)
+    for (const path of expected) if (!accountedFor.has(topOf(path))) found.push({ path, fault: NO_SKILL });
   const depthOf = ({ path }: Found): number => path.split(/[\\/]/).length;
   found.sort((a, b) => depthOf(a) - depthOf(b) || (a.path < b.path ? -1 : 1));
   if (found.length <= MAX_FILES && entered.size <= MAX_FOLDERS) return found;

@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { NEVER_ABORTED } from "../../base/abortable.ts";
 import { messageOf } from "../../base/errors.ts";
+import { whyUnreachable } from "../../os/file-errors.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import { isRecent, stampOf } from "../../os/stamp.ts";
@@ -9,7 +10,6 @@ import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { readFields } from "../instructions/header.ts";
 import { readText, refusalOf } from "../instructions/reading.ts";
 import { type CustomAgent, parseDefinition, type Prompt, type SourceFile, TOML_FILE } from "./definitions.ts";
-import { whyUnreachable } from "./discovery.ts";
 import type { Place } from "./places.ts";
 
 /** What a file defines, or a clause that says why it defines nothing. */

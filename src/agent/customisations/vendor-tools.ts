@@ -39,18 +39,21 @@ const ALWAYS = ["read_output", "search_tools", "describe_tools"];
 
 const vendorTools = (name: string): string[] | undefined => OURS.get(name.toLowerCase().replaceAll("_", ""));
 
+const toolPart = (name: string): string => name.replace(/[^\w*]/g, "_");
+
 function translate(written: string): string[] {
   const name = written.replace(/\(.*/s, "").trim();
   const [, server, tool = "*"] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? /^(.+)\/([^/]+)$/.exec(name) ?? [];
   // Any other name may be one of ours, a saved cell's, an MCP server's or that of a server's tool.
-  if (server === undefined) return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${name}`];
+  if (server === undefined)
+    return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${toolPart(name)}`];
   if (!name.startsWith("mcp__") && TOOL_SET.test(server)) return vendorTools(tool === "*" ? server : tool) ?? [];
-  return [server === "*" ? "mcp__*" : `mcp__${serverPart(server)}__${tool.replace(/[^\w*]/g, "_")}`];
+  return [server === "*" ? "mcp__*" : `mcp__${serverPart(server)}__${toolPart(tool)}`];
 }
 
-/** Claude Code also parts names by spaces. */
+/** Claude Code also parts names by spaces, but Copilot's `Microsoft Docs/*` is one name. */
 const wordsOf = (items: readonly string[]): string[] =>
-  items.flatMap((item) => item.match(/(?:\([^()]*\)|\S)+/g) ?? []);
+  items.flatMap((item) => (/^[^()/]+\/[^\s()]+$/.test(item) ? item : (item.match(/(?:\([^()]*\)|\S)+/g) ?? [])));
 
 export function allowsTool({ allowed, denied }: ToolFilter, name: string): boolean {
   const matches = (pattern: string): boolean => {

@@ -5,7 +5,10 @@ const MAX_HEADER_CHARS = 16_384;
 const MAX_FIELDS = 100;
 const MAX_NESTING = 32;
 
-const OPENING = /^\s*---[ \t]*\n/;
+/** Tools put a licence or a linter's directive above a header. */
+const OPENING = /^\s*(?:<!--(?:(?!-->)[^]){0,4000}-->\s*){0,10}---[ \t]*\n/;
+/** A file that was copied from a chat, with the fence around it. */
+const FENCED = /^\s*(`{3,10})[\w-]*\n(---\n[^]*)\n\1$/;
 const CLOSING = /^---[ \t]*$\n?/m;
 const KEY = /^["']?(\w[\w-]*)["']?[ \t]*:/m;
 /** One line that means the same with or without a YAML parser, as most values do. */
@@ -171,7 +174,8 @@ export async function readFields(source: string): Promise<Fields> {
 
 /** Parts a Markdown file into its header and its body, which has plain line ends. */
 export async function readMarkdown(source: string): Promise<Fields & { body: string }> {
-  const text = source.replace(/\r\n?/g, "\n");
+  const whole = source.replace(/\r\n?/g, "\n");
+  const text = FENCED.exec(whole.trimEnd())?.[2] ?? whole;
   const rest = text.replace(OPENING, "");
   const closing = rest === text ? null : CLOSING.exec(rest);
   if (!closing) {

@@ -4,6 +4,7 @@ import { fillIn } from "../../../src/agent/customisations/arguments.ts";
 import { libraryOf } from "../../../src/agent/customisations/library.ts";
 import { allowsTool } from "../../../src/agent/customisations/vendor-tools.ts";
 import { readMarkdown } from "../../../src/agent/instructions/header.ts";
+import { serverPart } from "../../../src/mcp/names.ts";
 import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
 import { type Files, person, skill } from "./support.ts";
 
@@ -34,6 +35,29 @@ test.for([
 ])("the header %j gives its description", async ([yaml, expected]) => {
   const { header, body, fault } = await readMarkdown(`---\n${yaml}\n---\nBody`.replaceAll("\n", "\r\n"));
   expect([header.text("description"), body, fault]).toEqual([expected, "Body", undefined]);
+});
+
+test.for([
+  "<!-- Copyright\n  Someone -->\n<!-- lint-disable -->\n\n---\ntools: Read\n---\nBody\n",
+  "````chatagent\r\n---\r\ntools: Read\r\n---\r\nBody\r\n````\r\n",
+])("a header below comments or inside a fence still counts: %j", async (text) => {
+  const { header, body } = await readMarkdown(text);
+  expect([header.list("tools"), body.trim()]).toEqual([["Read"], "Body"]);
+});
+
+test("what lies among skills and is none gets a reason", async () => {
+  const { skills, details } = await load({
+    ".claude/skills/README.md": "About these.",
+    ".claude/skills/flat.md": skill("flat"),
+    ".claude/skills/group/notes.md": "Shared.",
+    ".claude/skills/group/a/SKILL.md": skill("a"),
+    ".claude/skills/misspelt/SKILLS.md": skill("misspelt"),
+    ".claude/skills/misspelt/scripts/run.sh": "",
+  });
+  expect([names(skills), details("skipped")]).toEqual([
+    ["a"],
+    ["flat.md", "misspelt"].map((name) => `.claude/skills/${name} was not read: it is not a folder with a SKILL.md.`),
+  ]);
 });
 
 test("every vendor's places are read, the nearest first, and a second of one name is skipped with the reason", async () => {
@@ -82,7 +106,7 @@ test("each malformed, huge or looping file gives one message, and the rest load"
     ".claude/skills/huge/SKILL.md": ["x".repeat(1_100_000), "over the limit of 1 MiB"],
     ".claude/skills/open/SKILL.md": ["---\nname: open\nBody", "no closing --- line"],
     ".claude/skills/quote/SKILL.md": ['---\ndescription: "Never ends\n---\nx', 'opens a " that it does not close'],
-    ".claude/skills/self": [{ link: ".claude/skills/self" }, "its links form a loop"],
+    ".claude/skills/self": [{ link: ".claude/skills/self" }, "its symbolic links form a loop"],
     ".claude/skills/up": [{ link: ".claude" }, "a link to a folder that holds it"],
     ".claude/skills/away": [{ link: "~/private" }, "outside the workspace"],
     ".claude/commands/gone.md": [{ link: "nowhere.md" }, "a link to nothing"],
@@ -90,6 +114,7 @@ test("each malformed, huge or looping file gives one message, and the rest load"
     ".claude/commands/diary.md": [{ link: "~/private/SKILL.md" }, "outside the workspace"],
     ".claude/agents/turns.md": ["---\nmaxTurns: many\n---\nx", '"maxTurns" is not a whole number'],
     ".claude/agents/tools.md": ["---\ndisallowedTools: [Bash\n---\nx", "opens a [ that it does not close"],
+    ".codex/agents/deep.toml": [`a = ${"[".repeat(9000)}`, "nested structures. aborting. Mend"],
     ".codex/agents/bad.toml": ['name = "a"\nmodel = ', "not valid TOML at line 2"],
   };
   const { skills, commands, agents, details } = await load({
@@ -120,6 +145,7 @@ test("an agent's file narrows tools and rights in each vendor's words, and widen
     ".claude/agents/claude.md": agent("tools: Read, Grep, Bash, mcp__git-hub\nmodel: haiku\nmaxTurns: 5"),
     ".claude/agents/most.md": agent("disallowedTools:\n  - Edit\n  - Bash(rm *)\npermissionMode: bypassPermissions"),
     ".claude/agents/diffs.md": agent("tools: Read Bash(git diff:*)"),
+    ".github/agents/docs.agent.md": agent("tools: ['Microsoft Docs/*', get-docs]"),
     ".github/agents/none.agent.md": agent("tools: []"),
     ".github/agents/pilot.agent.md": agent(
       "name: The Pilot\ntools: ['edit/editFiles', 'web/fetch', 'git-hub/list']\nmodel: ['GPT-9', 'Claude Haiku 4.5 (copilot)']",
@@ -151,6 +177,9 @@ test("an agent's file narrows tools and rights in each vendor's words, and widen
     [all.join(" "), true, undefined],
     [all.join(" "), false, undefined],
   ]);
+  const { tools } = await library.agent("docs");
+  const outside = [`mcp__${serverPart("Microsoft Docs")}__fetch`, "mcp__any__get_docs", "mcp__Docs__fetch"];
+  expect(outside.map((name) => allowsTool(tools, name))).toEqual([true, true, false]);
   expect((await library.agent("claude")).maxTurns).toBe(5);
   await expect(library.agent("nobody")).rejects.toThrow(/no agent named "nobody"\. There are: codex, wide, claude/);
 });
@@ -167,4 +196,21 @@ test("arguments fill each vendor's placeholders once, and leave other dollars al
   expect(filled(commands[1], "7 $&")).toBe("7|$&|7");
   expect(filled(commands[2], 'for all users name="My Form"')).toBe("My Form|for all users|/ws");
   expect(filled(skills[0], "word")).toBe(`awk '{print $1}' ${at(".agents/skills/d")}/x`);
+});
+
+test("a sentence is not spread over several inputs, and the model is told of what stays open", async () => {
+  const { commands } = await load({
+    ".claude/commands/a.md": "---\narguments: [pr, pr-title]\n---\n$pr|$pr-title|$pr-x|$FILE|$HOME",
+    ".github/prompts/b.prompt.md": "${input:folder|docs}|${input:title}",
+    ".github/prompts/c.prompt.md": "Review ${selection}.",
+  });
+  const [a, b, c] = commands.map((prompt) => (typed: string) => fillIn(prompt, "/ws", typed));
+  expect(a('7 Title FILE="a b"')).toBe("7|Title|7-x|a b|$HOME");
+  expect([commands[1].argumentHint, b("src Spike"), b("folder=src A long title")]).toEqual([
+    "[folder] [title]",
+    "src|Spike",
+    "src|A long title",
+  ]);
+  expect(b("look into caching")).toMatch(/or else ask\.\n\n\$\{input:folder\|docs\}\|\$\{input:title\}$/);
+  expect(c("")).toMatch(/or else ask\.\n\nReview/);
 });

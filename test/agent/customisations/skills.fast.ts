@@ -85,6 +85,7 @@ test("/name and $name attach their text, and a path, a variable or code does not
     ".claude/commands/fix.md": "---\nargument-hint: [issue]\n---\nFix issue $ARGUMENTS. State: !`touch ran`",
     ".claude/commands/review.md": "My review of $1.",
     ".claude/commands/bad.md": "",
+    ".claude/commands/git/ship.md": "Ship it.",
     ".agents/skills/home/SKILL.md": skill("home"),
     ".agents/skills/usr/SKILL.md": skill("usr"),
     ".agents/skills/lore/SKILL.md": skill("lore", "Lore.", "user-invocable: false\n"),
@@ -95,6 +96,7 @@ test("/name and $name attach their text, and a path, a variable or code does not
     "usr",
     "fix [issue]",
     "command:review",
+    "git:ship",
   ]);
 
   expect((await say("/Fix 12, with $home.")).sent).toMatch(
@@ -115,6 +117,8 @@ test("/name and $name attach their text, and a path, a variable or code does not
   const [{ content }] = thread.items("userMessage");
   await client.request("turn/start", { threadId: thread.id, input: content });
   expect(await thread.until(() => thread.items("userMessage")[8]?.content)).toEqual(content);
+  await thread.send("/ship");
+  expect(await thread.until(() => thread.items("userMessage")[9]?.content).then(textOf)).toContain("Ship it.");
   await expect(thread.send("/bad")).rejects.toThrow("bad.md was not read: it has no instructions.");
   await expect(thread.send("/lore")).rejects.toThrow("only for the model");
   await expect(thread.send("/plan a tidy-up")).rejects.toThrow("/plan works only in the sidebar and in code-mode chat");
