@@ -6,7 +6,7 @@ import type { Content } from "../../protocol/content.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { CellOutcome, HostSession, NestedCall, OfferedTool } from "../host.ts";
 import { Flusher } from "./flusher.ts";
-import { callingProgram, locateError, runProgram } from "./program.ts";
+import { callingProgram, locateError, locateWarning, runProgram } from "./program.ts";
 import type { RunChild, SavedCode } from "./tool.ts";
 
 const MAX_DEPTH = 8;
@@ -86,7 +86,7 @@ export class ChildCells {
       const waiting = flusher.takeWaiting();
       // A parent that has ended has nothing left to come first.
       if (outcome.output.length > 0) await abortable(parent.flush(), signal).catch(() => {});
-      root.print(outcome.output);
+      root.print(outcome.output.map((piece) => locateWarning(code, piece)));
       waiting?.resolve();
       if (outcome.state === "yielded" && outcome.byCell) root.handBack();
     };

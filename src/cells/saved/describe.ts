@@ -62,7 +62,7 @@ export async function describeFile(link: HostLink, { file, label }: FoundFile, t
     problem: clip(atLine(label, line, message), MAX_PROBLEM_CHARS),
   });
   const { parseModule } = await import("./syntax.ts");
-  const module = withinTime(MAX_PARSE_MS, () => parseModule(text, /\.ts$/i.test(file)));
+  const module = withinTime(MAX_PARSE_MS, () => parseModule(text, /\.m?ts$/i.test(file)));
   if (!module) return refuse(undefined, "It takes too long to parse. Nest its expressions less deeply.");
   if ("problem" in module) return refuse(module.line, module.problem);
   const lineOf = (name: string): number => module.exports.get(name)?.line ?? 1;

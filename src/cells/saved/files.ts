@@ -3,8 +3,9 @@
 
 import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
-import { attempt, messageOf } from "../../base/errors.ts";
+import { attempt } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
+import { whyUnreachable } from "../../os/file-errors.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import { isRecent, stampOf } from "../../os/stamp.ts";
@@ -17,7 +18,7 @@ export const MAX_FILE_BYTES: number = 100 * 1024;
 export const TOO_LARGE = "It is over the limit of 100 KiB. Split it, or read its data with a tool.";
 const MAX_FILES = 500;
 /** Leaves out hidden files, such as an editor's locks, and declarations that are there for completion. */
-const SCRIPT = /^(?!\.|.*\.d\.ts$).+\.(ts|js)$/i;
+const SCRIPT = /^(?!\.|.*\.d\.m?ts$).+\.m?(ts|js)$/i;
 
 export interface FoundFile {
   file: string;
@@ -90,6 +91,6 @@ export function readContent(file: string): FileContent {
     const text = attempt(() => new TextDecoder(utf16EncodingOf(bytes), { fatal: true }).decode(bytes));
     return text === undefined ? { problem: "It is not UTF-8 text. Save it as UTF-8." } : { text };
   } catch (error) {
-    return { problem: `It cannot be read: ${messageOf(error)}` };
+    return { problem: `It cannot be read: ${whyUnreachable(error)}.` };
   }
 }

@@ -4,6 +4,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { parseJson } from "../../base/errors.ts";
+import type { Content } from "../../protocol/content.ts";
 import type { CellOutcome, ExecuteRequest, HostSession } from "../host.ts";
 import type { ParsedModule } from "./syntax.ts";
 
@@ -14,6 +15,11 @@ const MAX_TRACED = 1000;
 /** Stands in for `tools` while a file is only being described. */
 const NO_TOOLS =
   'const tools = new Proxy({}, { get: () => () => { throw new Error("Call tools inside the default function, not at the top of the file."); } });';
+/** A replacer for what JSON would lose or refuse. It gives what `text` prints for those. */
+const AS_JSON = `(_, value) =>
+  value instanceof globalThis.Map || value instanceof globalThis.Set ? [...value]
+  : value instanceof globalThis.Error || typeof value === "bigint" ? \`\${value}\`
+  : value`;
 /** A place in a cell as our host reports it, with any excerpt of that line, and as Codex's host does. */
 const PLACES = /\n {2}at line (\d+), column \d+.*(?:\n {2}\1 \|.*\n +\|.*)?|\n +at .*\bexec_main\.mjs:(\d+):\d+\)?/g;
 
@@ -21,7 +27,7 @@ const Result = z.object({ value: z.unknown().optional() });
 
 /** The file starts on the cell's second line, since a wire may put code of its own on the first. */
 function program(prelude: string, body: string, result: string): string {
-  const print = `globalThis.text(${JSON.stringify(MARK)} + globalThis.JSON.stringify({ value: ${result} }));`;
+  const print = `globalThis.text(${JSON.stringify(MARK)} + globalThis.JSON.stringify({ value: ${result} }, ${AS_JSON}));`;
   return `{ ${prelude} {\n${body}\n;${print} } }`;
 }
 
@@ -57,6 +63,12 @@ export function atLine(label: string, line: number | undefined, message: string)
 export function locateError(label: string, { lineCount }: ParsedModule, error: string, reached?: number): string {
   const lines = Array.from(error.matchAll(PLACES), ([, ours, codex]) => Number(ours ?? codex) - 1);
   return atLine(label, lines.find((line) => line >= 1 && line <= lineCount) ?? reached, error.replace(PLACES, ""));
+}
+
+/** A host's warning, such as for a call that was not awaited, names a place in the program too. */
+export function locateWarning({ label, module }: { label: string; module: ParsedModule }, piece: Content): Content {
+  const isWarning = piece.type === "text" && piece.text.startsWith("Warning: ") && piece.text.search(PLACES) >= 0;
+  return isWarning ? { ...piece, text: locateError(label, module, piece.text) } : piece;
 }
 
 /** Runs a program to its end. `show` gets each outcome, with the result taken out of its output. */

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { abortable } from "../../base/abortable.ts";
+import { abortable, NEVER_ABORTED } from "../../base/abortable.ts";
 import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
 import { SEARCHES } from "../../mcp/startup-wait.ts";
@@ -31,7 +31,6 @@ import { brokenTool, listingOf, savedTool } from "./tool.ts";
 const NONE: readonly Tool[] = [];
 /** Few enough that each has a runner process to itself, so that a file which crashes one fails no other. */
 const LOADS_AT_ONCE = 2;
-const NEVER = new AbortController().signal;
 
 type Loaded = { found: FoundFile; tool?: Tool } & ({ listing: SavedCell } | { why: string });
 
@@ -168,7 +167,7 @@ export class SavedCells implements ToolSource {
     };
     const described =
       "text" in content
-        ? await this.#loads.run(() => describe(content.text), NEVER)
+        ? await this.#loads.run(() => describe(content.text), NEVER_ABORTED)
         : { problem: atLine(label, undefined, content.problem) };
     if ("problem" in described) return { found, why: described.problem, tool: brokenTool(name, described.problem) };
     return { found, listing: listingOf(found, described), tool: savedTool(found, described) };

@@ -56,7 +56,11 @@ export function parseModule(text: string, isTypeScript: boolean): ParsedModule |
   try {
     const options = { ecmaVersion: "latest", sourceType: "module", locations: true } as const;
     const [{ code }, { body }] = fromJavaScript(isTypeScript ? stripTypes(given) : given, options);
-    const parsed: ParsedModule = { statements: [], exports: new Map(), lineCount: code.split(LINE_BREAK).length };
+    const parsed: ParsedModule = {
+      statements: [],
+      exports: new Map(),
+      lineCount: code.trimEnd().split(LINE_BREAK).length,
+    };
     for (const [at, node] of body.entries()) {
       const line = node.loc?.start.line ?? 1;
       if (node.type === "ImportDeclaration" || ("source" in node && node.source))

@@ -38,12 +38,13 @@ export const SAVED_CELL_METHODS = {
 function inputJsonOf({ name, hint, bareField }: SavedCell, typed: string): string {
   if (typed === "") return "";
   const value: unknown = attempt(() => JSON.parse(typed));
-  const isText = typeof value === "string";
-  const isPlainWords = bareField !== undefined && (value === undefined || value === null || typeof value !== "object");
-  if (isPlainWords) {
-    const words = isText ? value : typed;
+  const isObject = typeof value === "object" && value !== null;
+  if (bareField !== undefined && !isObject) {
+    const words = typeof value === "string" ? value : typed;
     return JSON.stringify(bareField ? { [bareField]: words } : words);
   }
+  if (value !== undefined && !isObject && hint.startsWith("{"))
+    throw invalid(`The input of ${name} is not a JSON object. It takes ${hint}.`);
   if (value !== undefined) return typed;
   if (hint === "" && !/^[[{]/.test(typed)) return JSON.stringify(typed);
   throw invalid(

@@ -121,6 +121,7 @@ test("a cell that is saved as a tool prints what it printed", async () => {
     '// @exec: {"yield_time_ms": 1}\nconst input = [1, 2];\ninput.length',
     "```ts\nconst lines: string = `a\nb`;\ntext(lines);\n```",
     'async function main() {\n  return { files: (await tools.list_files({ glob: "*.none" })).length };\n}',
+    'const counts = new Map([["a", new Set([1n])]]);\nreturn { counts, failure: new TypeError("No.") };',
   ];
   for (const [at, source] of sources.entries()) {
     await save(`saved-${at}`, source);

@@ -28,7 +28,7 @@ test("however a file exports its function, it is called with its input, and each
       if ("problem" in module) throw new Error(module.problem);
       const program = callingProgram(module, input);
       const printed: string[] = [];
-      await AsyncFunction("globalThis", program)({ JSON, text: (line: string) => printed.push(line) });
+      await AsyncFunction("globalThis", program)({ JSON, Map, Set, Error, text: (line: string) => printed.push(line) });
       const lineOf = (code: string) => code.split("\n").findIndex((line) => line.includes("MARKER"));
 
       expect(printed.map((line) => line.slice(line.indexOf(" ") + 1))).toEqual([
@@ -65,4 +65,5 @@ test("what the person types is JSON, or the one string that the tool needs, and 
   ]);
   expect(argumentOf("); exit(", { hint: "" })).toBe('"); exit("');
   expect(() => argumentOf("{query: 1}")).toThrow("The input of find is not JSON. It takes { query }.");
+  expect(() => argumentOf("4")).toThrow("The input of find is not a JSON object. It takes { query }.");
 });

@@ -27,5 +27,7 @@ test("code-mode tool lists saved cells, runs one with no model, and says what is
     stdout: "",
     stderr: ".code-mode/tools/fails.js:3: Error: No luck.\n",
   });
+  saveFile(folders.cwd, "hasty.mjs", moduleWith('tools.read_file({ path: "a b.txt" });'));
+  expect((await tool(["hasty"])).stdout).toMatch(/^\.code-mode\/tools\/hasty\.mjs:3: Warning: .*not awaited.*\n$/);
   expect(await tool(["broken"])).toEqual({ code: 1, stdout: "", stderr: broken });
 });
