@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { messageOf } from "./base/errors.ts";
 import type { Log } from "./base/log.ts";
 import { CodexDialect } from "./frontends/codex/dialect.ts";
+import { servedFolder } from "./frontends/mcp/folder.ts";
 import { serveMcp } from "./frontends/mcp/serve.ts";
 import { serveApp } from "./frontends/terminal/app-server.ts";
 import { bottomLine } from "./frontends/terminal/bottom-line.ts";
@@ -121,9 +122,14 @@ function perform(invocation: Invocation): Promise<number> {
     case "app-server":
       return withOwner(invocation, (server, _, log) => serveApp(invocation, server, log));
     case "mcp":
-      return withOwner(invocation, (server) =>
-        serveMcp(server, { input: process.stdin, output: process.stdout, cwd: process.cwd() }).then(() => true),
-      );
+      return withOwner(invocation, async (server) => {
+        await serveMcp(server, {
+          input: process.stdin,
+          output: process.stdout,
+          cwd: servedFolder(invocation.operands[0]),
+        });
+        return true;
+      });
     default:
       return withOwner(invocation, (server, run) => runThreadCommand({ ...run, client: server.connectInProcess() }));
   }

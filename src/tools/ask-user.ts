@@ -17,7 +17,7 @@ export const askUser: Tool<z.infer<typeof Input>, string> = {
     async run({ ask }, signal) {
       const answer = await ask({ question, options: [...new Set(options)] }, signal);
       if (answer !== undefined) return answer;
-      throw new CodeModeError("denied", "The user skipped the question. Choose sensibly, and say what you assumed.");
+      throw new CodeModeError("denied", "The question got no answer. Choose sensibly, and say what you assumed.");
     },
   }),
   format: (answer) => answer,

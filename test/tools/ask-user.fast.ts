@@ -24,7 +24,7 @@ test("the person answers with an option or their own words, and Guardian is not 
   await why.answer("accept", "It is old.");
   await (await thread.nextApproval()).answer("decline");
 
-  expect(await cell).toMatchObject({ text: "0\nIt is old.", error: expect.stringContaining("skipped the question") });
+  expect(await cell).toMatchObject({ text: "0\nIt is old.", error: expect.stringContaining("got no answer") });
   expect(thread.items("toolCall")[1].answer).toBe("It is old.");
   expect(owner.model.requests).toEqual([]);
 });

@@ -86,6 +86,8 @@ function operandProblem(command: Command, operands: string[]): string | false {
     case "undo":
     case "redo":
       return operands.length > 1 && `${command} takes one thread's id at most.`;
+    case "mcp":
+      return operands.length > 1 && "mcp takes one folder at most.";
     case "hooks":
       return (
         !/^((sandbox|unconfined|off) .+)?$/.test(operands.join(" ")) && "Give sandbox, unconfined or off, and an id."

@@ -20,7 +20,7 @@ export const COMMANDS = {
   undo: ["[options] [ID]", "Undo those changes, and keep everybody else's. Exits 1 on a conflict."],
   redo: ["[options] [ID]", "Take back the last undo of that thread, or of the latest that has one."],
   "app-server": ["[options]", "Serve the app protocol, to which Codex's terminal interface can attach."],
-  mcp: ["[options]", "Serve exec and wait to another agent, as an MCP server on stdio."],
+  mcp: ["[options] [FOLDER]", "Serve exec and wait to another agent, as an MCP server on stdio."],
   servers: ["[review|login|logout NAME]", "List the MCP servers, and confirm or sign in to those that wait for it."],
   doctor: ["[options]", "Check the host, sandbox, model, rules and MCP servers, and name each fix."],
   hooks: ["[sandbox|unconfined|off ID...]", "List this folder's hooks, or choose how some of them run."],

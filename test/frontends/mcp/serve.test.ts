@@ -9,6 +9,7 @@ import { serveMcp } from "../../../src/frontends/mcp/serve.ts";
 import { moduleWith, saveFile } from "../../cells/saved/support.ts";
 import { makeSleeper } from "../../e2e/support/editor.ts";
 import { BIN, IDLE, scratchFolders, startOwner } from "../../support/owner.ts";
+import { codeMode } from "../terminal/support.ts";
 
 const WRITE = 'await tools.write_file({ path: "a.txt", content: "a" }); text("written");';
 const MODERN = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
@@ -119,13 +120,12 @@ test("the tools are declared, images come through, and a deleted thread is repla
 });
 
 describe("the command", () => {
-  async function start(name: string) {
-    const folders = scratchFolders();
+  async function start(name: string, folders = scratchFolders(), cwd = folders.cwd, ...operands: string[]) {
     const env = { PATH: "/usr/bin:/bin", HOME: folders.root, CODE_MODE_HOME: folders.home };
     const transport = new StdioClientTransport({
       command: path.join(BIN, "code-mode"),
-      args: ["mcp"],
-      cwd: folders.cwd,
+      args: ["mcp", ...operands],
+      cwd,
       env,
     });
     const agent = newClient(name);
@@ -147,6 +147,16 @@ describe("the command", () => {
     await expect.poll(sleeper.pids, { timeout: 20_000 }).toHaveLength(1);
     await client.close();
     await expect.poll(sleeper.pids, { timeout: 20_000 }).toEqual([]);
+  });
+
+  test("started in the home folder, it serves only a folder that is named", async () => {
+    const folders = scratchFolders();
+    expect(await codeMode(["mcp"], { folders: { ...folders, cwd: folders.root } }).result).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("Name one: code-mode mcp FOLDER."),
+    });
+    await (await start("other-agent", folders, folders.root, `~/${path.basename(folders.cwd)}`)).exec(WRITE);
+    expect(readFileSync(path.join(folders.cwd, "a.txt"), "utf8")).toBe("a");
   });
 
   test("gives Code Mode itself no tools, so that it cannot start itself without end", async () => {
