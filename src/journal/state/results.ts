@@ -1,10 +1,22 @@
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ResultRecord, SavedResult } from "../result-records.ts";
 
+type Index = Map<string, Set<SavedResult>>;
+
+function addTo(index: Index, name: string, result: SavedResult): void {
+  index.set(name, (index.get(name) ?? new Set()).add(result));
+}
+
+function removeFrom(index: Index, name: string, result: SavedResult): void {
+  const results = index.get(name);
+  if (results?.delete(result) && results.size === 0) index.delete(name);
+}
+
 /** The results that no cell has completed with, and the agents that left their work unfinished. */
 export class Results {
   readonly #byId = new Map<string, SavedResult>();
-  readonly #byKey = new Map<string, Set<SavedResult>>();
+  readonly #byKey: Index = new Map();
+  readonly #byHolder: Index = new Map();
   readonly #begun = new Map<string, ThreadId[]>();
 
   /** Oldest first. */
@@ -25,18 +37,19 @@ export class Results {
       case "result": {
         const result = { ...record };
         this.#byId.set(result.id, result);
-        this.#byKey.set(result.key, (this.#byKey.get(result.key) ?? new Set()).add(result));
-        return;
+        addTo(this.#byKey, result.key, result);
+        return addTo(this.#byHolder, result.holder, result);
       }
       case "resultMoved": {
         const result = this.#byId.get(record.id);
-        if (result && record.holder === null) this.#remove(result);
-        else if (result && record.holder !== null) result.holder = record.holder;
-        return;
+        if (!result) return;
+        if (record.holder === null) return this.#remove(result);
+        removeFrom(this.#byHolder, result.holder, result);
+        result.holder = record.holder;
+        return addTo(this.#byHolder, result.holder, result);
       }
       case "resultsUsed":
-        for (const result of this.#byId.values()) {
-          if (result.holder !== record.holder) continue;
+        for (const result of this.#byHolder.get(record.holder) ?? []) {
           this.#remove(result);
           this.#begun.delete(result.key);
         }
@@ -47,11 +60,12 @@ export class Results {
   discard(): void {
     this.#byId.clear();
     this.#byKey.clear();
+    this.#byHolder.clear();
   }
 
   #remove(result: SavedResult): void {
     this.#byId.delete(result.id);
-    const equal = this.#byKey.get(result.key);
-    if (equal?.delete(result) && equal.size === 0) this.#byKey.delete(result.key);
+    removeFrom(this.#byKey, result.key, result);
+    removeFrom(this.#byHolder, result.holder, result);
   }
 }

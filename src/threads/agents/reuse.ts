@@ -5,13 +5,10 @@ import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";
 import type { CellId, ThreadId } from "../../protocol/ids.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
-import type { SavedResults } from "./saved-results.ts";
+import type { Holder, SavedResults } from "./saved-results.ts";
 
-/** The cell, or the direct calls, that get results. */
-interface Holder {
-  id: string;
+interface CountingHolder extends Holder {
   reused: number;
-  hasResults: boolean;
 }
 
 /** What an agent adds to the reuse of a plain result. */
@@ -36,9 +33,9 @@ export class Reuse {
   readonly #thread: ThreadScope;
   readonly #results: SavedResults;
   readonly #cellOf: (cellId: CellId | null) => Cell | undefined;
-  readonly #holders = new WeakMap<Cell, Holder>();
+  readonly #holders = new WeakMap<Cell, CountingHolder>();
   /** Direct calls that run side by side share a holder, since the model gets no result until it gets them all. */
-  #direct: (Holder & { calls: number }) | undefined;
+  #direct: (CountingHolder & { calls: number }) | undefined;
 
   constructor(thread: ThreadScope, results: SavedResults, cellOf: (cellId: CellId | null) => Cell | undefined) {
     this.#thread = thread;
@@ -56,6 +53,7 @@ export class Reuse {
     const key = this.keyOf(call);
     const cell = this.#cellOf(origin.cellId);
     const holder = cell ? this.#holderFor(cell) : this.#holderForDirectCall();
+    let hasFinished = false;
     try {
       const saved = await this.#results.take(key, holder.id);
       if (saved) {
@@ -67,9 +65,10 @@ export class Reuse {
       const value = await work();
       const result = { id: agent?.id ?? randomUUID(), key, holder: holder.id, json: JSON.stringify(value) };
       this.#results.save(result, agent?.authors() ?? []);
-      holder.hasResults = true;
+      holder.hasResults = hasFinished = true;
       return value;
     } finally {
+      if (agent) this.#results.agentEnded(agent.id, hasFinished);
       if (!cell && this.#direct && --this.#direct.calls === 0) {
         this.#direct = undefined;
         this.#end(holder, true);
@@ -77,7 +76,7 @@ export class Reuse {
     }
   }
 
-  #holderFor(cell: Cell): Holder {
+  #holderFor(cell: Cell): CountingHolder {
     const known = this.#holders.get(cell);
     if (known) return known;
     const holder = this.#begin(cell.item.id);
@@ -86,22 +85,21 @@ export class Reuse {
     return holder;
   }
 
-  #holderForDirectCall(): Holder {
+  #holderForDirectCall(): CountingHolder {
     this.#direct ??= { ...this.#begin(randomUUID()), calls: 0 };
     this.#direct.calls++;
     return this.#direct;
   }
 
-  #begin(id: string): Holder {
+  #begin(id: string): CountingHolder {
     this.#results.holderBegan(id);
     return { id, reused: 0, hasResults: false };
   }
 
-  #end({ id, reused, hasResults }: Holder, hasCompleted: boolean): void {
-    this.#results.holderEnded(id, hasCompleted && hasResults);
-    if (reused > 0)
-      this.#thread.recorder.note(
-        `Reused ${count(reused, "finished result")} from a cell that did not complete, at no cost.`,
-      );
+  #end(holder: CountingHolder, hasCompleted: boolean): void {
+    const { id, agent, recorder } = this.#thread;
+    this.#results.holderEnded(holder, hasCompleted, agent && id);
+    if (holder.reused > 0)
+      recorder.note(`Reused ${count(holder.reused, "finished result")} from a cell that did not complete, at no cost.`);
   }
 }

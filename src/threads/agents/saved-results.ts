@@ -5,15 +5,23 @@ import { sameVersion, type Step } from "../../journal/state/file-history.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 
+/** The cell, or the direct calls, that get results. */
+export interface Holder {
+  id: string;
+  hasResults: boolean;
+}
+
 /**
  * The finished results of a thread and its agents, in its journal. A result has a holder, the cell that got it. It is
- * free for an equal call once that cell has ended in any way but by completing.
+ * free for an equal call once that cell has ended in any way but by completing, or its agent has.
  */
 export class SavedResults {
   readonly #root: ThreadScope;
   readonly #versions: Versions;
-  /** The holders that are running. After a crash there are none. */
+  /** The holders whose results are not free. After a crash there are none. */
   readonly #holders = new Set<string>();
+  /** For each running agent, its holders that have ended with results. */
+  readonly #endedIn = new Map<ThreadId, Set<string>>();
 
   constructor(root: ThreadScope, versions: Versions) {
     this.#root = root;
@@ -24,9 +32,21 @@ export class SavedResults {
     this.#holders.add(holder);
   }
 
-  holderEnded(holder: string, hasCompleted: boolean): void {
-    this.#holders.delete(holder);
-    if (hasCompleted) this.#root.recorder.record({ type: "resultsUsed", holder });
+  /** `agentId` is the child agent whose cell it was, if any. */
+  holderEnded({ id, hasResults }: Holder, hasCompleted: boolean, agentId: ThreadId | undefined): void {
+    if (!hasResults || !hasCompleted) this.#holders.delete(id);
+    if (!hasResults) return;
+    if (agentId) this.#endedIn.set(agentId, (this.#endedIn.get(agentId) ?? new Set<string>()).add(id));
+    else if (hasCompleted) this.#useUp(id);
+  }
+
+  /** An agent that did not finish takes its context with it, so its successor needs all that its cells had got. */
+  agentEnded(agentId: ThreadId, hasFinished: boolean): void {
+    for (const holder of this.#endedIn.get(agentId) ?? []) {
+      if (hasFinished) this.#useUp(holder);
+      else this.#holders.delete(holder);
+    }
+    this.#endedIn.delete(agentId);
   }
 
   /** Gives `holder` a free result whose files are as they were left, if there is one. */
@@ -60,6 +80,11 @@ export class SavedResults {
       .flatMap((id) => this.#root.contents.ledger.stepsOf(id))
       .filter(({ status, unattributed }) => status !== "undone" && !unattributed)
       .sort((a, b) => a.order - b.order);
+  }
+
+  #useUp(holder: string): void {
+    this.#holders.delete(holder);
+    this.#root.recorder.record({ type: "resultsUsed", holder });
   }
 
   /** A file that may have been a sibling's work may also be as that sibling went on to leave it. */
