@@ -2,6 +2,7 @@ import { CUT_SHORT } from "../agent/answers.ts";
 import type { Meter } from "../agent/context/meter.ts";
 import { CodeModeError } from "../base/errors.ts";
 import { oneLine } from "../cells/catalog/declarations/text.ts";
+import type { ThreadScope } from "../journal/thread-scope.ts";
 import { chooseModel } from "../models/choice.ts";
 import { WindowExceeded } from "../models/faults.ts";
 import { type Message, type Model, type ModelReply, type ModelRequest, saidIn } from "../models/model.ts";
@@ -11,6 +12,7 @@ import type { CellId } from "../protocol/ids.ts";
 import { askModel, type AskModelInput, type ModelCaller } from "../tools/ask-model.ts";
 import type { PlannedCall } from "../tools/planned-call.ts";
 import type { ToolContext } from "../tools/tool.ts";
+import { FanOuts } from "./agents/fan-outs.ts";
 import type { Reuse } from "./agents/reuse.ts";
 import type { Family } from "./family.ts";
 
@@ -57,10 +59,12 @@ export class ModelCalls implements ModelCaller {
   readonly #family: Family;
   readonly #meter: Meter;
   readonly #reuse: Reuse;
+  readonly #fanOuts: FanOuts;
   /** A cell's calls share each model, since finding one reads the key store, and it learns what its provider refuses. */
   #models = { cellId: null as CellId | null, byId: new Map<string, Promise<Model>>() };
 
-  constructor(family: Family, meter: Meter, reuse: Reuse) {
+  constructor(thread: ThreadScope, family: Family, meter: Meter, reuse: Reuse) {
+    this.#fanOuts = new FanOuts(thread, "model requests");
     this.#family = family;
     this.#meter = meter;
     this.#reuse = reuse;
@@ -87,6 +91,7 @@ export class ModelCalls implements ModelCaller {
       run: (signal) =>
         this.#reuse.once([askModel.name, input.prompt, input.schema, modelId], origin, async () => {
           const model = await this.#resolve(modelId, origin.cellId);
+          await this.#fanOuts.join(origin, signal);
           const metered = this.#meter.wrap(model, origin.turnId, { cellId: origin.cellId, isOneOfMany: true });
           return answerTo(prompt, metered, request, signal);
         }),

@@ -142,7 +142,7 @@ export class WritableThread {
     );
     const tools = openTools(registry.ours, {
       agents,
-      modelCalls: new ModelCalls(family, meter, results),
+      modelCalls: new ModelCalls(thread, family, meter, results),
       skills,
       sessions: shellSessions,
       events: recorder,
