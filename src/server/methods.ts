@@ -55,7 +55,7 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
     },
 
     "cell/terminate": async ({ threadId, cellId }) => (await controlsOf(threadId)).terminateCell(cellId),
-    "agent/stop": ({ agentId }) => threads.transcripts.stop(agentId),
+    "agent/stop": ({ threadId, agentId }) => threads.transcripts.stop(agentId, threadId),
     "cell/list": () => ({
       data: [...threads.loaded.values()].flatMap((thread) =>
         runningCells(thread.view.state).map((cell) => ({ thread: thread.summary, cell })),
@@ -114,7 +114,10 @@ export function createHandlers(app: AppScope, { threads, host, mcp, backlog }: S
 
     async "thread/export"({ threadId }) {
       const { exportMarkdown } = await import("../threads/export-markdown.ts");
-      return { markdown: await exportMarkdown(await threads.viewOf(threadId), (id) => threads.viewOf(id)) };
+      const view = await threads.viewOf(threadId);
+      return {
+        markdown: await exportMarkdown(view, async (id) => (await threads.transcripts.open(id, threadId)).view),
+      };
     },
 
     "thread/name/set": ({ threadId, name }) => threads.rename(threadId, name),

@@ -50,7 +50,7 @@ async function exportOne(view: ThreadView): Promise<{ markdown: string; agents: 
   const entries = [...new Map(pages.flatMap((page) => page.entries.map((entry) => [entry.item.id, entry]))).values()];
   const lastOfTurn = new Map<Entry["turnId"], Entry>(entries.map((entry) => [entry.turnId, entry]));
   const blocks = entries.flatMap((entry) => [
-    ...blocksOf(entry.item),
+    ...blocksOf(entry.item, listing.parentId ? "Task" : "You"),
     entry.turnId && lastOfTurn.get(entry.turnId) === entry ? endOf(turns.get(entry.turnId)) : "",
   ]);
   const began = new Date(listing.createdAt * 1000).toISOString().slice(0, 10);
@@ -64,10 +64,11 @@ async function exportOne(view: ThreadView): Promise<{ markdown: string; agents: 
   return { markdown: `${[...head, ...blocks].filter(Boolean).join("\n\n")}\n`, agents: new Set(agents) };
 }
 
-function blocksOf(item: Item): string[] {
+/** `asker` heads the messages that the model was sent. */
+function blocksOf(item: Item, asker: string): string[] {
   switch (item.type) {
     case "userMessage":
-      return [`## You${item.steering ? STEERING[item.steering] : ""}`, ...item.content.map(pieceOf)];
+      return [`## ${asker}${item.steering ? STEERING[item.steering] : ""}`, ...item.content.map(pieceOf)];
     case "agentMessage":
       return ["## Agent", quoted(item.text)];
     case "reasoning":

@@ -46,7 +46,7 @@ export class Transcripts {
     if (byId.has(id) || directory.has(id)) return undefined;
     const holds = (root: ThreadId): boolean => hasAgent(directory.folderOf(root), id) && directory.has(root);
     // A fork has copies of its source's transcripts, so the one that is running comes first.
-    return this.#running(id)?.root ?? byId.keys().find(holds) ?? directory.ids().find(holds);
+    return byId.keys().find((root) => this.#liveIn(root, id)) ?? byId.keys().find(holds) ?? directory.ids().find(holds);
   }
 
   has(id: ThreadId): boolean {
@@ -58,29 +58,29 @@ export class Transcripts {
     if (this.has(id)) throw new CodeModeError("invalid_input", `${READ_ONLY} Use the thread that started the agent.`);
   }
 
-  async open(id: ThreadId): Promise<Transcript> {
-    const root = this.rootOf(id);
-    if (!root) throw new CodeModeError("not_found", `There is no agent ${id}.`);
-    const { child } = this.#running(id)?.agent ?? {};
+  /** `within` is the thread, or the agent, that shows it. That tells a fork's copy from its source's. */
+  async open(id: ThreadId, within = id): Promise<Transcript> {
+    const root = this.rootOf(within) ?? within;
+    const agent = this.#liveIn(root, id);
+    if (!agent && !hasAgent(this.#directory.folderOf(root), id))
+      throw new CodeModeError("not_found", `There is no agent ${id}.`);
+    const child = agent?.child;
+    if (agent && !child) throw new CodeModeError("not_found", "This agent has not begun, so it has no transcript yet.");
     const view = child?.recorder.view ?? (await this.#repairs.run([id], () => this.#read(root, id)));
     return { view, watch: () => this.#watch(view, child) };
   }
 
   /** An agent that has ended is left as it is. */
-  async stop(id: ThreadId): Promise<void> {
-    const running = this.#running(id);
-    if (running) return running.agent.stop();
-    const root = this.rootOf(id);
-    if (root && (await this.open(id)).view.hasOpenWork)
+  async stop(id: ThreadId, within: ThreadId): Promise<void> {
+    const root = this.rootOf(within) ?? within;
+    const agent = this.#liveIn(root, id);
+    if (agent) return agent.stop();
+    if (hasAgent(this.#directory.folderOf(root), id) && (await this.open(id, root)).view.hasOpenWork)
       throw new CodeModeError("thread_locked", "Another window or terminal runs this agent. Stop it there.");
   }
 
-  #running(id: ThreadId): { root: ThreadId; agent: LiveAgent } | undefined {
-    for (const thread of this.#loaded.byId.values()) {
-      const agent = thread.writable?.family.agents.live.get(id);
-      if (agent) return { root: thread.id, agent };
-    }
-    return undefined;
+  #liveIn(root: ThreadId, id: ThreadId): LiveAgent | undefined {
+    return this.#loaded.byId.get(root)?.writable?.family.agents.live.get(id);
   }
 
   #watch(view: ThreadView, child: Child | undefined): OpenedThread {
