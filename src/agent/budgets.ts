@@ -5,7 +5,7 @@ import { ask } from "../policy/verdict.ts";
 import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
 import { Budget, type Shortfall } from "./budget.ts";
 
-/** The budget of a turn, or of a cell that runs outside any. A child agent is to be given its parent's. */
+/** The budget of a turn, or of a cell that runs outside any. A child agent has its parent's. */
 export type BudgetOf = (spender: TurnId | CellId | null) => Budget;
 
 /** A thread's budgets. Only the person can add to one, and never Guardian. */

@@ -140,6 +140,7 @@ export class SandboxedCommand {
         obstacleAt: view.obstacleAt,
         onlyPrints: onlyPrints(this.#steps),
         isPlanning: this.#authorizer.settings.plan,
+        isReadOnlyAgent: this.#authorizer.settings.readOnly,
       };
       const cause = explainWait(this.#held, tail) ?? explainFailure(tail, code, context);
       if (cause) output(`\n[sandbox] ${cause}\n`);

@@ -8,6 +8,8 @@ import type { Step } from "./programs.ts";
 const ESCALATE =
   'If that is needed, sandbox_permissions: "require_escalated" asks to run the command outside the sandbox.';
 const PLANNING = "Plan mode is on, so no command leaves the sandbox. If that is needed, put it in the plan.";
+const READ_ONLY_AGENT =
+  "You are a read-only agent, so no command leaves the sandbox. If that is needed, say so in your answer.";
 /** Only this many characters at the end of the output are searched, since errors come last. */
 export const EXPLAINED_TAIL = 16_000;
 const MAX_LINE = 1000;
@@ -30,9 +32,13 @@ export interface CommandContext {
   /** Its programs only print files, so an error in its output may well be quoted from one. */
   onlyPrints?: boolean;
   isPlanning?: boolean;
+  isReadOnlyAgent?: boolean;
 }
 
-const wayOut = (context?: CommandContext): string => (context?.isPlanning ? PLANNING : ESCALATE);
+function wayOut(context?: CommandContext): string {
+  if (context?.isReadOnlyAgent) return READ_ONLY_AGENT;
+  return context?.isPlanning ? PLANNING : ESCALATE;
+}
 
 /** Whatever in an error message could be a path: a word, or what stands between quotes or colons. */
 function pathsIn(line: string): string[] {

@@ -3,6 +3,7 @@
 import { escapePromptTags, oneLine } from "../../cells/catalog/declarations/text.ts";
 import { branchOf, findCheckout } from "../../changes/checkout.ts";
 import { hasUncommittedChanges } from "../../changes/uncommitted.ts";
+import { modelsSetUp } from "../../models/choice.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 import { describeShell } from "../../tools/shell/version.ts";
@@ -46,11 +47,15 @@ export async function changingFacts(
   settings: ThreadSettings,
   hasSandbox: HasSandbox,
 ): Promise<Section[]> {
+  const models = modelsSetUp(settings);
   const facts = {
     "the sandbox": await sandboxState(workspace.isTrusted(), settings, hasSandbox),
     "who answers": whoAnswers(workspace.unattended, settings),
     "the date": `Today is ${today()}.`,
     "the branch": gitState(workspace.folder),
+    ...(models.length > 1 && {
+      "the models": `Models for agent and ask_model, the default first: ${models.join(", ")}.`,
+    }),
   };
   return Object.entries(facts).map(([key, text]) => ({ key, text, isFact: true }));
 }

@@ -12,6 +12,7 @@ import { askForShape } from "../../models/schemas/shaped-answer.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 import { AGENT_TOOL, type AgentInput } from "../../tools/agent.ts";
 import type { Family } from "../family.ts";
+import { MAX_DEPTH } from "./queue.ts";
 
 const LABEL_LENGTH = { given: 200, fromPrompt: 60 };
 
@@ -19,6 +20,7 @@ const ROLE =
   "You are a child agent. Do only the task in the first message: other agents may be working beside you. " +
   "Your last message is your result, and nobody replies to it.";
 const READ_ONLY = "You can only read: whatever would change something is refused.";
+const DEEPEST = `Agents nest ${MAX_DEPTH} deep at most, so you cannot start any.`;
 
 /** What a call asks of a child, checked and masked. */
 export interface Task {
@@ -59,6 +61,7 @@ export async function taskOf(input: AgentInput, parent: ThreadScope, { workspace
   const parts = [
     ROLE,
     (isReadOnly || settings.plan) && READ_ONLY,
+    parent.agent?.origin.agents.length === MAX_DEPTH - 1 && DEEPEST,
     custom && tagged(`the agent ${custom.name}`, "", custom.instructions),
     schema && askForShape(schema),
   ];
