@@ -102,7 +102,8 @@ export async function benchAgents(options: BenchOptions) {
   for (const [count, concurrency] of [
     [100, 8],
     [1000, 8],
-    [1000, 64],
+    // Here every agent has begun, and none waits as a row alone.
+    [1000, 256],
   ]) {
     const { taken, addedMib, parentTokens } = await measure(count, concurrency);
     print(`${count}, ${concurrency}`, ms(taken), addedMib.toFixed(1), (addedMib / count).toFixed(3), `${parentTokens}`);

@@ -151,11 +151,19 @@ test("a direct agent's question is answered in a native picker, in the person's 
   await shows(ui.answer, "Named.");
 });
 
-test("ask_model works on the editor's own models", async () => {
+test("ask_model and agent work on the editor's own models", async () => {
   await ui.configure({ "codeMode.model": "vscode/fake/relay" });
   await ui.runCell('text(await tools.ask_model({ prompt: "Which are even?", schema: { type: "array" } }))');
   const request = await ui.editor.model.next();
   expect(JSON.stringify(request.body.messages)).toMatch(/JSON Schema.*Which are even/);
   request.say("These:\n```json\n[2, 4]\n```");
   await shows(ui.output(1), "[2,4]");
+
+  await ui.runCell('text(await tools.agent({ prompt: "Name the script.", schema: { type: "string" } }))');
+  (await ui.editor.model.next()).exec('text(await tools.read_file({ path: "package.json" }))');
+  const second = await ui.editor.model.next();
+  expect(second.lastOutput).toContain("grep -rq");
+  second.say('"test"');
+  await shows(ui.cell(2).getByRole("group", { name: "Agents" }), "done");
+  await shows(ui.output(2), "test");
 });

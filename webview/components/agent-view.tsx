@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { failureOf } from "../../src/base/errors.ts";
 import { revealHidden } from "../../src/base/reveal.ts";
+import { describeState } from "../../src/protocol/app/agent-calls.ts";
 import { agentState } from "../../src/protocol/app/agents.ts";
 import { belongsToNoCall } from "../../src/protocol/app/questions.ts";
 import type { OpenAgent } from "../state/open-agents.ts";
@@ -32,7 +33,8 @@ function AgentView({ agent, depth, isCovered }: { agent: OpenAgent; depth: numbe
   const { transcript } = agent;
   const call = agent.call();
   const label = revealHidden(call.agent.label);
-  const { name, tone, words } = AGENT_STATES[agentState(call, call.agent)];
+  const state = agentState(call, call.agent);
+  const { name, tone } = AGENT_STATES[state];
   const goBack = (): void => agents.closeDownTo(depth);
   const back = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => {
@@ -59,7 +61,7 @@ function AgentView({ agent, depth, isCovered }: { agent: OpenAgent; depth: numbe
       </header>
       <p class="agent-state muted">
         <Icon name={name} tone={tone} />
-        <span class="grow">Agent {words}</span> <Spending usage={call.agent.usage} />
+        <span class="grow">Agent {describeState(state)}</span> <Spending usage={call.agent.usage} />
       </p>
       {refusal.value && <FailureBanner failure={refusal.value} urgent />}
       <AgentWork transcript={transcript} />

@@ -3,11 +3,12 @@ import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { revealHidden } from "../../src/base/reveal.ts";
 import { clip, count, formatNumber } from "../../src/base/text.ts";
+import { type AgentCall, describeState } from "../../src/protocol/app/agent-calls.ts";
 import { type AgentState, agentState } from "../../src/protocol/app/agents.ts";
 import { describeCost, type Usage } from "../../src/protocol/app/usage.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
 import { roughly } from "../format.ts";
-import type { AgentCall, AgentList } from "../state/agent-list.ts";
+import type { AgentList } from "../state/agent-list.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { useSidebar } from "./context.ts";
 import { Disclosure, Icon } from "./controls.tsx";
@@ -16,14 +17,14 @@ import { VirtualList } from "./virtual-list.tsx";
 const ROW_HEIGHT = 38;
 const MAX_DETAIL_LENGTH = 300;
 
-export const AGENT_STATES: Record<AgentState, { name: string; tone: string; words: string }> = {
-  queued: { name: "watch", tone: "muted", words: "queued" },
-  running: { name: "loading", tone: "", words: "running" },
-  asking: { name: "comment-discussion", tone: "warning", words: "asking" },
-  completed: { name: "check", tone: "success", words: "done" },
-  reused: { name: "history", tone: "success", words: "reused" },
-  failed: { name: "error", tone: "error", words: "failed" },
-  stopped: { name: "stop-circle", tone: "muted", words: "stopped" },
+export const AGENT_STATES: Record<AgentState, { name: string; tone: string }> = {
+  queued: { name: "watch", tone: "muted" },
+  running: { name: "loading", tone: "" },
+  asking: { name: "comment-discussion", tone: "warning" },
+  completed: { name: "check", tone: "success" },
+  reused: { name: "history", tone: "success" },
+  failed: { name: "error", tone: "error" },
+  stopped: { name: "stop-circle", tone: "muted" },
 };
 
 /** Such as "12.3K tokens · $0.40", or nothing before the first reply. */
@@ -60,7 +61,8 @@ export function StopAgent({ thread, call }: { thread: OpenThread; call: AgentCal
 
 function detailOf({ agent, error }: AgentCall, state: AgentState): string | undefined {
   if (state === "reused") return "its earlier result, at no cost";
-  return state === "failed" ? error?.message.replace(/^The agent failed\. /, "") : agent.lastAction;
+  if (state === "failed") return error?.message;
+  return (state === "running" && agent.delay) || agent.lastAction;
 }
 
 /** One agent. It opens as a transcript once it has begun. */
@@ -68,7 +70,7 @@ export function AgentLine({ thread, call }: { thread: OpenThread; call: AgentCal
   const { agents } = useSidebar();
   const { label, phase, usage } = call.agent;
   const state = agentState(call, call.agent);
-  const { name, tone, words } = AGENT_STATES[state];
+  const { name, tone } = AGENT_STATES[state];
   const detail = revealHidden(clip(detailOf(call, state) ?? "", MAX_DETAIL_LENGTH));
   const hasBegun = phase !== "queued";
   return (
@@ -83,7 +85,7 @@ export function AgentLine({ thread, call }: { thread: OpenThread; call: AgentCal
         <Icon name={name} tone={tone} />
         <span class="ellipsis label">{revealHidden(label)}</span>{" "}
         <span class="ellipsis muted doing">
-          <span class={tone === "success" ? undefined : tone}>{words}</span>
+          <span class={tone === "success" ? undefined : tone}>{describeState(state)}</span>
           {detail && ` · ${detail}`}
         </span>{" "}
         <Spending usage={usage} />
@@ -126,10 +128,10 @@ export function Agents({ thread, list, cell }: { thread: OpenThread; list: Agent
       <span class="ellipsis label">{count(calls.length, "agent")}</span> <Spending usage={usage} />{" "}
       <span class="muted tally">
         {counts.map(([state, agents]) => {
-          const { tone, words } = AGENT_STATES[state];
+          const { tone } = AGENT_STATES[state];
           return (
             <span key={state} class={tone === "success" ? undefined : tone}>
-              {formatNumber(agents)} {words}{" "}
+              {formatNumber(agents)} {describeState(state)}{" "}
             </span>
           );
         })}

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { revealHidden } from "../../src/base/reveal.ts";
+import { type AgentCall, isAgentCall } from "../../src/protocol/app/agent-calls.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import { lastSegment } from "../format.ts";
-import { type AgentCall, isAgentCall } from "../state/agent-list.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import type { Row } from "../state/timeline.ts";
 import { AgentLine } from "./agents.tsx";

@@ -1,13 +1,6 @@
-import { type AgentRow, type AgentState, agentState } from "../../src/protocol/app/agents.ts";
-import type { CallItem, ToolCallItem } from "../../src/protocol/app/items.ts";
+import { type AgentCall, groupByState } from "../../src/protocol/app/agent-calls.ts";
+import type { AgentState } from "../../src/protocol/app/agents.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/protocol/app/usage.ts";
-
-export type AgentCall = ToolCallItem & { agent: AgentRow };
-
-export const isAgentCall = (call: CallItem): call is AgentCall => call.type === "toolCall" && call.agent !== undefined;
-
-/** What needs the person comes first. */
-const ORDER: readonly AgentState[] = ["failed", "asking", "running", "queued", "stopped", "completed", "reused"];
 
 /** The agents of one cell. */
 export interface AgentList {
@@ -19,11 +12,10 @@ export interface AgentList {
 }
 
 export function listAgents(calls: readonly AgentCall[]): AgentList {
-  const byState = Map.groupBy(calls, (call) => agentState(call, call.agent));
-  const groups = ORDER.map((state) => ({ state, members: byState.get(state) ?? [] }));
+  const groups = groupByState(calls);
   return {
-    calls: groups.flatMap(({ members }) => members),
-    counts: groups.filter(({ members }) => members.length > 0).map(({ state, members }) => [state, members.length]),
+    calls: groups.flatMap(([, members]) => members),
+    counts: groups.map(([state, members]) => [state, members.length]),
     usage: calls.reduce((sum, { agent }) => addUsage(sum, agent.usage), NO_USAGE),
   };
 }

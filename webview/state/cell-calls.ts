@@ -1,7 +1,8 @@
 import { computed, signal } from "@preact/signals";
+import { isAgentCall } from "../../src/protocol/app/agent-calls.ts";
 import { type CallItem, changesSomething } from "../../src/protocol/app/items.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
-import { type AgentList, isAgentCall, listAgents } from "./agent-list.ts";
+import { type AgentList, listAgents } from "./agent-list.ts";
 
 export interface CallSummary {
   agents: AgentList;

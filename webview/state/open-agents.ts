@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
+import type { AgentCall } from "../../src/protocol/app/agent-calls.ts";
 import type { AppClient } from "../../src/protocol/app/client.ts";
-import type { AgentCall } from "./agent-list.ts";
 import { OpenThread } from "./open-thread.ts";
 
 export interface OpenAgent {

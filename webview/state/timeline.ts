@@ -1,4 +1,5 @@
 import { type Signal, signal } from "@preact/signals";
+import { type AgentCall, isAgentCall } from "../../src/protocol/app/agent-calls.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
 import type { NumberedEvent } from "../../src/protocol/app/events.ts";
 import { type CellItem, isCall } from "../../src/protocol/app/items.ts";
@@ -6,14 +7,13 @@ import type { ThreadState } from "../../src/protocol/app/reducer.ts";
 import type { Entry, Turn } from "../../src/protocol/app/thread.ts";
 import type { UserContent } from "../../src/protocol/content.ts";
 import type { CellId, ItemId, TurnId } from "../../src/protocol/ids.ts";
-import { type AgentCall, isAgentCall } from "./agent-list.ts";
 import { CellCalls } from "./cell-calls.ts";
 
 /** `position` increases from each row to the next. */
 export type ItemRow = { key: ItemId; position: number; entry: Signal<Entry> };
 export type Row = ItemRow | { key: `end of ${TurnId}`; endedTurn: Turn };
 
-const isRunningAgent = ({ item, done }: Entry): boolean => !done && isCall(item) && isAgentCall(item);
+const isRunningAgent = ({ item, done }: Entry): boolean => !done && isAgentCall(item);
 const endRow = (turn: Turn): Row => ({ key: `end of ${turn.id}`, endedTurn: turn });
 
 /** A thread's rows in order. A cell's calls are not rows: they belong to its card. */
@@ -52,7 +52,7 @@ export class Timeline {
 
   agentCall(cellId: CellId | null, id: ItemId): AgentCall | undefined {
     const item = cellId ? this.callsOf(cellId).get(id) : this.#rows.get(id)?.entry.value.item;
-    return item && isCall(item) && isAgentCall(item) ? item : undefined;
+    return item && isAgentCall(item) ? item : undefined;
   }
 
   /** How many items, calls too, lie before the last few rows. */

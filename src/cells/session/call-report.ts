@@ -1,5 +1,6 @@
 import { revealHidden } from "../../base/reveal.ts";
 import { clip } from "../../base/text.ts";
+import { isAgentCall } from "../../protocol/app/agent-calls.ts";
 import type { CallItem } from "../../protocol/app/items.ts";
 
 const LISTED = 20;
@@ -38,7 +39,7 @@ export function reportCalls(effects: readonly ReportedCall[], reads: number): st
     const count = listed.length > LISTED ? `${calls.length} calls, the last ones listed` : calls.length;
     lines.push(`${heading} (${count}):`, ...listed.slice(-LISTED));
   }
-  if (effects.some((call) => call.type === "toolCall" && call.agent && call.status === "completed"))
+  if (effects.some((call) => isAgentCall(call) && call.status === "completed"))
     lines.push("If this cell did not complete, an equal call to agent gets the finished result at no cost.");
   if (reads > 0) lines.push(`Calls that only read: ${reads}.`);
   return lines.length > 0 ? lines.join("\n") : "It had made no tool calls.";

@@ -3,6 +3,7 @@ import { CodeModeError, messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
 import { truncate } from "../../base/truncate.ts";
 import type { Gate, GateResult } from "../../gate/gate.ts";
+import { isAgentCall } from "../../protocol/app/agent-calls.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
 import type { CellItem, Cut } from "../../protocol/app/items.ts";
 import { keepCellOutput } from "../../protocol/app/kept-output.ts";
@@ -242,7 +243,7 @@ export class Cell {
     const { item } = result.record;
     if (item.type === "fileChange" && "output" in result) return;
     // After a failure an agent's result is kept for the next cell, and there may be dozens.
-    if (item.type === "toolCall" && item.agent && this.#error !== null) return;
+    if (isAgentCall(item) && this.#error !== null) return;
     const shown = "error" in result ? result.error.message : tool.format(shownResult(result.output, this.#parts.mask));
     const heading: Content = { type: "text", text: `[${nameCall(item)} ended after the script:]` };
     this.print([heading, ...(typeof shown === "string" ? [{ type: "text", text: shown } as const] : shown)]);

@@ -1,5 +1,5 @@
 import { clip, count, formatElapsed, formatNumber } from "../../base/text.ts";
-import { agentState } from "../../protocol/app/agents.ts";
+import { type AgentCall, describeState, groupByState, isAgentCall } from "../../protocol/app/agent-calls.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { type CallItem, type CellItem, isCall } from "../../protocol/app/items.ts";
 import type { AppNotification } from "../../protocol/app/methods.ts";
@@ -17,9 +17,9 @@ class Activity {
   readonly #startedAtMs = Date.now();
   readonly #running = new Map<ItemId, CellItem | CallItem>();
   readonly #questions = new Set<string>();
+  readonly #agents = new Map<ItemId, AgentCall>();
   #isInTurn = false;
   #calls = 0;
-  #agents = 0;
   #cost: string | undefined;
 
   get isOver(): boolean {
@@ -35,35 +35,35 @@ class Activity {
     if (method === "thread/usage/updated") this.#cost = describeCost(params.turn);
     if (method === "approval/requested") this.#questions.add(params.approval.requestId);
     if (method === "serverRequest/resolved") this.#questions.delete(params.requestId);
+    if ("item" in params && isAgentCall(params.item)) this.#agents.set(params.item.id, params.item);
     if (method === "item/completed") this.#running.delete(params.item.id);
     if (method !== "item/started" && method !== "item/updated") return;
     const { item } = params;
     if (item.type !== "cell" && !isCall(item)) return;
     if (method === "item/started" && isCall(item)) this.#calls++;
-    if (isAgent(item) && !isAgent(this.#running.get(item.id))) this.#agents++;
     this.#running.set(item.id, item);
+  }
+
+  /** Such as "12 agents: 1 failed, 11 done". */
+  describeAgents(): string | undefined {
+    const tally = groupByState(this.#agents.values()).map(
+      ([state, { length }]) => `${formatNumber(length)} ${describeState(state)}`,
+    );
+    return tally.length > 0 ? `${count(this.#agents.size, "agent")}: ${tally.join(", ")}` : undefined;
   }
 
   describe(): string {
     const running = [...this.#running.values()];
-    const agents = running.flatMap((item) => (isAgent(item) ? agentState(item, item.agent) : []));
-    const atWork = agents.filter((state) => state !== "queued").length;
-    const ended = `${formatNumber(this.#agents - agents.length)} of ${count(this.#agents, "agent")} done`;
     const parts = [
       formatElapsed(Date.now() - this.#startedAtMs),
       count(this.#calls, "call"),
-      this.#agents > 0 && (atWork > 0 ? `${ended}, ${atWork} at work` : ended),
+      this.describeAgents(),
       this.#cost,
       describeWork(running),
     ];
     return parts.filter(Boolean).join(" · ");
   }
 }
-
-type AgentCall = Extract<CallItem, { type: "toolCall" }> & { agent: object };
-
-const isAgent = (item: CellItem | CallItem | undefined): item is AgentCall =>
-  item?.type === "toolCall" && item.agent !== undefined;
 
 function describeWork(running: readonly (CellItem | CallItem)[]): string {
   const cell = running.findLast((item) => item.type === "cell");
@@ -98,6 +98,8 @@ export function showLiveLine(client: AppClient): void {
       }
       activity?.apply(notification);
       if (!activity?.isOver) continue;
+      const agents = activity.describeAgents();
+      if (agents) printMessage(`${agents}.`);
       activity = undefined;
       clearInterval(timer);
     }

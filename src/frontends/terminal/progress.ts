@@ -1,6 +1,7 @@
 // A line on stderr for each thing that the model does. Reads come by the thousand, so the live line only counts them.
 
 import { clip } from "../../base/text.ts";
+import { isAgentCall } from "../../protocol/app/agent-calls.ts";
 import { agentState } from "../../protocol/app/agents.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
@@ -27,7 +28,7 @@ function describeEdit({ kind, ...change }: FileChange): string {
 
 function nameOf(call: CallItem): string {
   if (call.type === "commandExecution") return `$ ${oneLine(call.command)}`;
-  return oneLine(`${call.tool} ${call.type === "toolCall" && call.agent ? call.agent.label : call.subject}`);
+  return oneLine(`${call.tool} ${isAgentCall(call) ? call.agent.label : call.subject}`);
 }
 
 /** Why the item did not succeed, unless that is not worth a line. */
@@ -36,7 +37,7 @@ function describeFailure(item: Item): string | undefined {
     return item.status === "failed" ? `Cell ${item.cellId} failed: ${oneLine(item.error ?? "")}` : undefined;
   if (!isCall(item) || item.status === "completed" || item.error?.code === "cancelled") return undefined;
   if (item.type === "commandExecution" && !item.error) return `${nameOf(item)} exited with code ${item.exitCode}`;
-  const hasAgentFailed = item.type === "toolCall" && item.agent && agentState(item, item.agent) === "failed";
+  const hasAgentFailed = isAgentCall(item) && agentState(item, item.agent) === "failed";
   if (!changesSomething(item) && !hasAgentFailed) return undefined;
   return `${nameOf(item)} ${item.status === "failed" ? "failed" : "did not run"}: ${oneLine(item.error?.message ?? "")}`;
 }

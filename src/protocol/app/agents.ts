@@ -24,6 +24,8 @@ export const AgentRow = AgentRef.extend({
   phase: z.enum(["queued", "running", "asking", "reused"]),
   /** Its latest call, in a line. */
   lastAction: z.string().optional(),
+  /** Why its request is held up, while it is. */
+  delay: z.string().optional(),
   /** With that of its own agents. */
   usage: Usage,
 });
@@ -31,13 +33,13 @@ export type AgentRow = z.infer<typeof AgentRow>;
 
 export type AgentState = AgentRow["phase"] | "completed" | "failed" | "stopped";
 
-interface AgentCall {
+interface CallOutcome {
   status: "inProgress" | "completed" | "failed" | "declined";
   error: Failure | null;
 }
 
 /** The call's status decides, so whatever ends the call, such as recovery after a crash, also ends the row. */
-export function agentState({ status, error }: AgentCall, { phase }: AgentRow): AgentState {
+export function agentState({ status, error }: CallOutcome, { phase }: AgentRow): AgentState {
   if (status === "inProgress") return phase;
   if (status === "completed") return phase === "reused" ? phase : status;
   return error?.code === "cancelled" || error?.code === "outcome_unknown" ? "stopped" : "failed";

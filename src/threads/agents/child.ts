@@ -93,7 +93,7 @@ export class Child {
 /** Runs one turn, and gives the model's last message. */
 async function answerTo(text: string, turns: Turns, { contents }: ThreadScope, signal: AbortSignal): Promise<string> {
   const { status, error } = await turns.outcome((await turns.start([{ type: "text", text }])).id);
-  if (error) throw new CodeModeError(error.code, `The agent failed. ${error.message}`);
+  if (error) throw new CodeModeError(error.code, error.message);
   if (status !== "completed") throw signal.reason ?? new CodeModeError("cancelled", "The agent was stopped.");
   const reply = contents.history.messages.findLast((message) => message.role === "assistant");
   return saidIn(reply?.content ?? []);

@@ -14,6 +14,13 @@ function describe(call: CallItem): string {
   return oneLine(call.type === "commandExecution" ? call.command : `${call.tool} ${call.subject}`, ACTION_LENGTH);
 }
 
+/** What holds up the agent's request, if this event tells of that. */
+function delayIn({ method, params }: NumberedEvent): string | undefined {
+  if (method === "model/silent") return params.sinceMs === null ? undefined : "The model has sent nothing for a while.";
+  const wait = "item" in params && params.item.type === "notice" && params.item.wait;
+  return wait ? oneLine(`Will try again. ${wait.why}`, ACTION_LENGTH) : undefined;
+}
+
 /** Keeps an agent's row in its parent up to date. */
 export class Row {
   /** The agent has run a call that may have changed something. */
@@ -54,12 +61,14 @@ export class Row {
 
   /** Takes the agent's own events, whose texts are masked already. */
   follow(events: readonly NumberedEvent[]): void {
-    let latest: CallItem | undefined;
-    for (const { method, params } of events) {
+    let { lastAction, delay } = this.#row;
+    for (const event of events) {
+      const { method, params } = event;
+      delay = delayIn(event);
       if (!("item" in params) || !isCall(params.item)) continue;
-      if (method === "item/started") latest = params.item;
+      if (method === "item/started") lastAction = describe(params.item);
       this.hasEffects ||= changesSomething(params.item) && params.item.allowedBecause !== undefined;
     }
-    if (latest) this.change({ lastAction: describe(latest) });
+    if (lastAction !== this.#row.lastAction || delay !== this.#row.delay) this.change({ lastAction, delay });
   }
 }

@@ -3,6 +3,8 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { startMockModel } from "../../support/mock-model.ts";
 import { scratchFolders } from "../../support/owner.ts";
+import { serveMock } from "../../threads/agents/mock.ts";
+import { fanOut } from "../../threads/agents/support.ts";
 import { codeMode, onTerminal } from "./support.ts";
 
 test("a question takes an option's key, the person's own words, or an empty line", async () => {
@@ -37,4 +39,14 @@ test("with no terminal, run asks the cheaper model and cannot ask the person", a
     stdout: "true\n",
     stderr: expect.stringContaining("Nobody can answer"),
   });
+});
+
+test("a run ends with the count of its agents, failures first", async () => {
+  await using model = await startMockModel();
+  serveMock(model, (request, prompt) =>
+    prompt === "b" ? request.fail(403, "Not for this key") : request.say("Done."),
+  );
+  const args = ["run", "--model", "openai/large", "--base-url", model.url, "-"];
+  const { stderr } = await codeMode(args, { stdin: fanOut(["a", "b", "c"]) }).result;
+  expect(stderr).toContain("code-mode: 3 agents: 1 failed, 2 done.\n");
 });

@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { EDITS_ASK } from "../../support/memory-owner.ts";
 import type { ScriptedRequest } from "../../support/scripted-model.ts";
-import { fanOut, isOfAgent, rowsOf, serve, startFamily } from "./support.ts";
+import { fanOut, isOfAgent, promptOf, rowsOf, serve, startFamily } from "./support.ts";
 
 /** Writes a file that is named after the prompt, and then says so. */
 const writeOwnFile = (request: ScriptedRequest, prompt: string, step: number) =>
@@ -58,7 +58,7 @@ test("an answer is corrected twice to fit its schema and then throws, as any fai
   expect(JSON.parse(text)).toEqual([
     { n: 1 },
     expect.stringContaining("did not fit the schema after 2 corrections"),
-    "The agent failed. The provider is down.",
+    "The provider is down.",
   ]);
   expect(rowsOf(thread).map(({ state }) => state)).toEqual(["completed", "failed", "failed"]);
   expect((await thread.run(fanOut(["a"], 'model: "other/secret"'))).text).toContain("is not set up");
@@ -120,6 +120,8 @@ test("recursion ends at depth 2, and nested agents share one request at a time w
   });
   await thread.run(fanOut(["a", "b"]));
   expect(model.requests).toHaveLength(2 * 2 + 4);
+  const toldOfDepth = model.requests.filter(({ instructions }) => instructions.includes("you cannot start any"));
+  expect(toldOfDepth.map(promptOf).sort()).toEqual(["aa", "ab", "ba", "bb"]);
   expect(rowsOf(thread)).toMatchObject([{ usage: { requests: 4 } }, { usage: { requests: 4 } }]);
   expect(thread.state.usage.total.requests).toBe(8);
 });
@@ -148,6 +150,34 @@ test("a running agent opens as a live transcript and stops alone, and Stop ends 
   expect([...(await open(b.id)).state.turns.values()]).toMatchObject([{ status: "interrupted" }]);
 });
 
+test("the model is told which models its agents may use", async () => {
+  const { model, thread } = await startFamily({ "agents.model": "openai/small" });
+  await thread.send("Go");
+  expect((await model.next()).instructions).toContain("the default first: openai/small, openai/gpt-5.5.");
+});
+
+test("an agent's row says why its request is held up, until the reply begins", async () => {
+  const { model, thread } = await startFamily();
+  await thread.start(fanOut(["a"]));
+  const request = await model.next();
+  request.retry("The provider limits the rate.", 5000);
+  expect(await thread.until(() => rowsOf(thread)[0].delay)).toBe("Will try again. The provider limits the rate.");
+  request.stream("Here");
+  await thread.until(() => rowsOf(thread)[0].delay === undefined);
+});
+
+test("a queued agent has no transcript, and is stopped without a request", async () => {
+  const { client, model, thread, open } = await startFamily();
+  const cellId = await thread.start(fanOut(Array.from({ length: 33 }, (_, at) => `task ${at}`)));
+  await thread.until(() => rowsOf(thread).filter(({ state }) => state === "running").length === 32);
+  const { id } = rowsOf(thread).find(({ state }) => state === "queued")!;
+  await expect(open(id)).rejects.toThrow("has not begun");
+  await client.request("agent/stop", { threadId: thread.id, agentId: id });
+  serve(model, (request) => request.say("Done."));
+  await thread.ended(cellId);
+  expect([rowsOf(thread).find((row) => row.id === id)?.state, model.requests.length]).toEqual(["stopped", 32]);
+});
+
 test("agents are in no list, and are exported, forked, rewound and deleted with their parent", async () => {
   const { client, model, thread, home } = await startFamily();
   serve(model, (request, prompt, step) => {
@@ -169,6 +199,18 @@ test("agents are in no list, and are exported, forked, rewound and deleted with 
   await client.request("thread/delete", { threadId: branch.id });
   expect(existsSync(path.join(home, "threads", branch.id))).toBe(false);
   await expect(client.request("thread/read", { threadId: agentId })).rejects.toThrow("There is no thread");
+});
+
+test("a fork's copy of a running agent has ended, and stopping it leaves the original at work", async () => {
+  const { client, model, thread } = await startFamily();
+  await thread.send("Go");
+  (await model.next()).exec(fanOut(["a"]));
+  const request = await model.next();
+  const threadId = (await client.request("thread/fork", { threadId: thread.id })).thread.id;
+  await client.request("agent/stop", { threadId, agentId: rowsOf(thread)[0].id });
+  expect(request.signal.aborted).toBe(false);
+  const { markdown } = await client.request("thread/export", { threadId });
+  expect(markdown).toMatch(/# Agent: a.*## Task.*The agent was cut off/s);
 });
 
 test("a failed cell's finished results are reused once, while their files are as they were left", async () => {
@@ -200,6 +242,35 @@ test("a failed cell's finished results are reused once, while their files are as
   await thread.send("Go");
   await thread.until(() => model.requests.some((each) => !isOfAgent(each)));
   expect(model.requests.find((each) => !isOfAgent(each))?.sent).toContain("Reused 2 finished results");
+});
+
+test("an agent that starts again pays for nothing that its predecessor's completed cell had got", async () => {
+  const { model, thread } = await startFamily();
+  let isDown = true;
+  serve(model, (request, prompt, step) => {
+    if (prompt === "inner") request.say("found");
+    else if (step === 0) request.exec(fanOut(["inner"]));
+    else if (isDown) request.fail(new Error("The provider is down."));
+    else request.say(request.lastOutput);
+  });
+  const innerRequests = () => model.requests.filter((request) => promptOf(request) === "inner").length;
+  await thread.run('await tools.agent({ prompt: "outer" })');
+  isDown = false;
+  const source = 'text(await tools.agent({ prompt: "outer" }))';
+  expect([(await thread.run(source)).text, innerRequests()]).toEqual([expect.stringContaining("found"), 1]);
+  await thread.run(source);
+  expect(innerRequests()).toBe(2);
+});
+
+test("a cell that works in batches is announced again only as its total doubles", async () => {
+  const { model, thread } = await startFamily();
+  serve(model, (request) => request.say("Yes"));
+  await thread.run(`for (let batch = 0; batch < 3; batch++)
+    await Promise.all(Array.from({ length: 10 }, (_, n) => tools.ask_model({ prompt: batch + "." + n })));`);
+  expect(thread.notices()).toEqual([
+    "Starting 10 model requests, within a budget of $20.00.",
+    "Starting 10 model requests, 20 so far, within a budget of $20.00.",
+  ]);
 });
 
 test("a custom agent's file narrows its tools, those of its own agents, and its number of requests", async () => {

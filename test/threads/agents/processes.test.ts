@@ -16,7 +16,9 @@ test("an agent's commands are in the parent's review under its label, and a read
     request.exec(`text((await tools.exec_command({ cmd: "touch ${prompt}" })).output)`);
   });
   expect((await thread.run(fanOut(["written"]))).text).toContain("Your commands changed 1 file");
-  expect((await thread.run(fanOut(["refused"], "read_only: true"))).text).toContain("Read-only file system");
+  expect((await thread.run(fanOut(["refused"], "read_only: true"))).text).toMatch(
+    /Read-only file system.*You are a read-only agent/,
+  );
   const { files } = await client.request("changes/list", { threadId: thread.id, scope: { type: "thread" } });
   expect(files).toMatchObject([{ path: path.join(cwd, "written"), agents: ["written"], unattributed: false }]);
   expect(readdirSync(cwd)).toEqual(["written"]);
