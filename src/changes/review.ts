@@ -1,12 +1,5 @@
 import { CodeModeError, codeOf } from "../base/errors.ts";
-import {
-  addUpToNothing,
-  modeOf,
-  type Step,
-  totalLines,
-  type Transition,
-  transitionsFor,
-} from "../journal/state/file-history.ts";
+import { addUpToNothing, modeOf, type Step, type Transition, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import {
   type ChangeList,
@@ -20,6 +13,7 @@ import type { ItemId } from "../protocol/ids.ts";
 import { textOf } from "../tools/edits/encoding.ts";
 import { hasHeadMoved } from "./checkout.ts";
 import { hunksOf } from "./hunks.ts";
+import { LineCounter } from "./line-counts.ts";
 import { scopeTest, shownOf, stepsIn, undoable } from "./rows.ts";
 import { takeBack } from "./taking-back.ts";
 import { COPY_GONE, type Side, type Versions } from "./versions.ts";
@@ -35,7 +29,7 @@ export function kindOf({ before }: Transition, { after }: Transition): ReviewFil
 }
 
 /** What the journal alone says of a row. */
-function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved" | "notCovered"> {
+function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved" | "notCovered" | "added" | "removed"> {
   const [first, last] = [steps[0], steps.at(-1)] as [Step, Step];
   const [before, after] = [modeOf(first.before), modeOf(last.after)];
   const agents = new Set(
@@ -51,7 +45,6 @@ function rowOf(steps: readonly Step[]): Omit<ReviewFile, "outOfDate" | "unsaved"
     lastEdit: last.origins.at(-1)?.itemId ?? last.id,
     unattributed: first.unattributed,
     ...(agents.size > 0 && { agents: [...agents] }),
-    ...totalLines(steps),
   };
 }
 
@@ -81,8 +74,9 @@ export class Review {
     );
 
     const files: ReviewFile[] = [];
+    const counter = new LineCounter(this.#versions);
     for (const [path, steps] of rows) {
-      const row = rowOf(steps);
+      const row = { ...rowOf(steps), ...(await counter.count(steps)) };
       const partner = otherEnd(path, row.partner, all, rows);
       files.push({ ...row, partner, ...(toCheck.has(path) ? await this.#stateOf(path, steps, gone) : UNCHECKED) });
     }
