@@ -78,6 +78,8 @@ class BottomLine {
     });
     const trackPaste = (_: unknown, { name }: Key): void => {
       if (name === "paste-start" || name === "paste-end") this.#isPasting = name === "paste-start";
+      // Readline does not count the rows that pasted text wraps onto, and would leave them behind when it redraws.
+      Object.assign(editor, { prevRows: editor.getCursorPos().rows });
     };
     process.stdin.on("keypress", trackPaste);
     if (canRedraw()) process.stderr.write(BRACKETED_PASTE.on);
