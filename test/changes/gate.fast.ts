@@ -141,12 +141,12 @@ test("the question about a move shows the file that it would replace", async () 
 });
 
 test("a row counts the lines of its diff, and none that the person changed in between", async () => {
-  const { thread, owner } = await openFolder({ twice: "1\n", shared: "1\n" });
+  const { thread, at, ask } = await openFolder({ twice: "1\n", shared: "1\n" });
   const edit = (...parts: string[]) => thread.run(call(patch(...parts)));
   await edit("*** Add File: made\n+1", update("twice", "1", "2"), update("shared", "1", "2"));
-  fs.appendFileSync(path.join(owner.cwd, "shared"), "mine\n");
+  fs.appendFileSync(at("shared"), "mine\n");
   await edit(update("made", "1", "2"), update("twice", "2", "3"), "*** Update File: shared\n@@\n 2\n+3");
-  const { files } = await thread.request("changes/list", { scope: { type: "thread" } });
+  const { files } = await ask("changes/list");
   expect(files.map((file) => `${path.basename(file.path)} +${file.added} -${file.removed}`)).toEqual([
     "made +1 -0",
     "shared +2 -1",
