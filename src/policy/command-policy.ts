@@ -1,3 +1,4 @@
+import { IS_WINDOWS } from "../os/windows.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import { PLANNING } from "./plan-mode.ts";
@@ -78,7 +79,12 @@ export async function decideCommand(judgement: Judgement, escalated: boolean, fa
   if (fullAccess) return FULL_ACCESS;
   if (hasSandbox) return allow("No rule matches, and it runs in the sandbox.");
   if (judgement.readOnly) return allow("The starter rules allow it: it only reads inside the workspace.");
-  return ask("No sandbox can run here, so a command has all of your rights.", always);
+  if (judgement.readsOrIsAllowed)
+    return allow("Each of its commands is allowed by a rule, or only reads inside the workspace.");
+  return ask(
+    `${IS_WINDOWS ? "Windows has no sandbox" : "No sandbox can run here"}, so a command has all of your rights.`,
+    always,
+  );
 }
 
 /** Text for the terminal of a running command, which may be a shell. */

@@ -191,11 +191,12 @@ export class Policy {
       settings.sandbox !== "danger-full-access" && this.#hasSandbox(),
     ]);
     // With no sandbox, nothing would keep a command that only reads from the person's private files.
-    const readOnly = judgement.readOnly && (canConfine || this.#workspace.files.privatePatterns().isEmpty);
+    const mayRead = canConfine || this.#workspace.files.privatePatterns().isEmpty;
+    const judged = mayRead ? judgement : { ...judgement, readOnly: false, readsOrIsAllowed: false };
     const facts = { book, settings, hasSandbox: canConfine, coverage: withOwnTmp(this.#coverage, this.#tmp?.()) };
     return {
       action: { ...action, unconfined: action.unconfined || !canConfine },
-      verdict: await decideCommand({ ...judgement, readOnly }, action.unconfined, facts),
+      verdict: await decideCommand(judged, action.unconfined, facts),
       text: argv[1] === "-lc" ? withProfiles(judgement.text) : judgement.text,
       readOnly: judgement.readOnly && !action.unconfined,
     };

@@ -1,5 +1,6 @@
 // What a script deletes or discards, as far as its text shows.
 import { clip } from "../../base/text.ts";
+import { commandsOfCmd } from "../script/cmd.ts";
 import { literal, programName, type Word } from "../script/command.ts";
 import type { Script } from "../script/script.ts";
 import { gitLossOf } from "./git-losses.ts";
@@ -17,6 +18,9 @@ const HERE = [literal(".")];
 /** A lock that git left behind is no loss. */
 const IN_GIT_FOLDER = /(^|[\\/])\.git($|[\\/](?!.*\.lock$))/i;
 const REMOVES = new Set(["rm", "rmdir", "unlink", "mv", "shred", "truncate"]);
+const FORCES_REMOVE_ITEM = /^-((fo(r(ce?)?)?|r(ec?\w*)?)(:|$)|r?fr?$)/i;
+/** As in `$_.Delete()` and `[IO.Directory]::Delete(…)`. */
+const DOTNET_DELETE = /^(\$.*\.|\.|\[.*\]::)delete(directory|file)?$/;
 /** These make `find` leave its starting points, or run something. */
 const FIND_STRAYS = /^-([HL]|follow|files0-from|f|(exec|ok)(dir)?)$/;
 
@@ -64,14 +68,25 @@ function byGit(args: readonly Word[]): Deletion | undefined {
   };
 }
 
+function deletesInCmd([program, ...args]: readonly Word[]): boolean {
+  // cmd also ends the name of one of its own commands at a dot or a backslash.
+  const name = /^\w*/.exec(program?.text.toLowerCase() ?? "")?.[0] ?? "";
+  return /^(del|erase)$/.test(name) || (/^(rd|rmdir)$/.test(name) && args.some(({ text }) => /^\/s|%/i.test(text)));
+}
+
+function deletesOnWindows(name: string, args: readonly Word[]): boolean {
+  // A computed word, which a pipe adds too, may be any number of paths or `-Recurse`.
+  if (name === "remove-item") return args.some(({ text, known }) => !known || FORCES_REMOVE_ITEM.test(text));
+  if (name === "cmd") return commandsOfCmd(args).some(({ words }) => deletesInCmd(words));
+  if (name === "robocopy") return args.some(({ text }) => /^[/-](mir|purge)$/i.test(text));
+  return DOTNET_DELETE.test(name);
+}
+
 function deletionBy([program, ...args]: readonly Word[]): Deletion | undefined {
   const name = programName(program?.text ?? "");
   if (REMOVES.has(name) && args.some(({ text }) => IN_GIT_FOLDER.test(text)))
     return { why: "It removes or replaces files of a .git folder. Undo does not cover what only git holds." };
-  if (name === "remove-item") {
-    const isForced = args.some(({ text }) => /^-((fo(r(ce?)?)?|r(ec?\w*)?)(:|$)|r?fr?$)/i.test(text));
-    return isForced ? { why: mayNotBeCovered("PowerShell's paths are not followed") } : undefined;
-  }
+  if (deletesOnWindows(name, args)) return { why: mayNotBeCovered("the paths of PowerShell and cmd are not followed") };
   return name === "git" ? byGit(args) : name === "find" ? byFind(args) : name === "rm" ? byRm(args) : undefined;
 }
 

@@ -1,4 +1,5 @@
 import path from "node:path";
+import { IS_WINDOWS, POWERSHELLS } from "../../os/windows.ts";
 import { namesBelow } from "../../sandbox/boundaries.ts";
 import { baseName, programName, type Word } from "../script/command.ts";
 import type { PrefixRule, RuleSet } from "./rule-set.ts";
@@ -24,7 +25,8 @@ export interface Match {
 const SYSTEM_PROGRAM =
   /^(\/(usr\/(local\/)?|opt\/homebrew\/|run\/current-system\/sw\/)?s?bin\/[^/]+$|[a-z]:\\(windows\\system32|program files)\\)/i;
 
-export const isSystemProgram = (program: string): boolean => !program.includes("..") && SYSTEM_PROGRAM.test(program);
+export const isSystemProgram = (program: string): boolean =>
+  (!program.includes("..") && SYSTEM_PROGRAM.test(program)) || (IS_WINDOWS && POWERSHELLS.includes(program));
 
 /** True if the arguments match the rule, undefined if they do not, and false if a computed word might. */
 function fitArguments(

@@ -31,7 +31,7 @@ const LEAVES_PATHS = new Set(
 );
 const GIT_LEAVES_PATHS = /^(status|diff|log|show|ls-files|rev-parse|add|reset|restore (-S|--staged)(?!.* -))( |$)/;
 /** These can have a command run in another folder, which is not followed. */
-const CHANGES_FOLDER = /^(cd|pushd|popd|env|sudo|find)$/;
+const CHANGES_FOLDER = /^(cd|pushd|popd|env|sudo|find|(set|push|pop)-location|sl|chdir)$/;
 /** The variables that change where a program goes. */
 const REDIRECTED_BY = new Map([
   ["cd", /^(CDPATH|PWD)$/],

@@ -7,6 +7,9 @@ import { attempt } from "../../base/errors.ts";
 import { resolvePath } from "../../os/paths.ts";
 import { contains, mayHoldSecrets, namesBelow } from "../../sandbox/boundaries.ts";
 import { credentialPaths } from "../../sandbox/credentials.ts";
+import { cmdletOf, mayRunInShell } from "../script/powershell/names.ts";
+import type { Script } from "../script/script.ts";
+import { isStarterCmdlet, pathsOfCmdlet } from "./cmdlets.ts";
 
 const MAX_WORDS = 500;
 const MAX_FOLDERS = 8;
@@ -60,11 +63,6 @@ const FIND_TESTS = new Set(
   `name iname path ipath regex iregex type size empty mtime mmin newer maxdepth mindepth prune print print0 not and or
    a o`.split(/\s+/),
 );
-/** The cmdlets and their harmless parameters. PowerShell has `ls` and `cat` as other names of the first two. */
-const CMDLET =
-  /^(get-childitem|ls|dir|gci|get-content|cat|type|gc|get-location|pwd|test-path|select-string|select-object|measure-object|echo|write-output)$/i;
-const PARAMETER =
-  /^-(path|literalpath|name|file|directory|raw|totalcount|tail|head|pattern|simplematch|first|last|skip|line)$/i;
 
 export interface CommandContext {
   workspace: string;
@@ -79,16 +77,11 @@ function isHarmless(option: string, [short = "", ...long]: readonly string[]): b
 }
 
 /** Whether the program, with these options and this many operands, only reads the files that it is given. */
-function onlyReads([program = "", ...args]: readonly string[], isPowerShell: boolean): boolean {
+function onlyReads([program = "", ...args]: readonly string[]): boolean {
   const options = args.filter((arg) => arg.startsWith("-"));
   const operands = args.filter((arg) => !arg.startsWith("-"));
   // A file may be named like an option, and a pattern or a value may be `--`.
   if (args.includes("--") && args.slice(args.indexOf("--") + 1).some((arg) => arg.startsWith("-"))) return false;
-  if (isPowerShell) {
-    // Cmdlets expand wildcards themselves, and a colon may name the environment or the registry.
-    if (CMDLET.test(program)) return options.every((arg) => PARAMETER.test(arg)) && !/[*?[:~]/.test(args.join(""));
-    if (program !== "git" && program !== "rg") return false;
-  }
   if (program === "find") return options.every((option) => FIND_TESTS.has(option.slice(1)) || /^-\d+$/.test(option));
   if (program === "sed")
     return args[0] === "-n" && options.length === 1 && /^(\d+|\$)(,(\d+|\$))?p$/.test(args[1] ?? "");
@@ -118,11 +111,58 @@ function mayBeBareRepository(folder: string, workspace: string): boolean {
   );
 }
 
-export function isReadOnly(commands: readonly string[][], context: CommandContext): boolean {
-  if (commands.flat().length > MAX_WORDS || !commands.every((command) => onlyReads(command, context.isPowerShell)))
-    return false;
+/** A PowerShell command as the program and paths that `staysInside` checks. Undefined if it may do more than read. */
+function asReading(command: string[], upstream: readonly string[]): string[] | undefined {
+  const [program = "", ...args] = command;
+  if (isStarterCmdlet(program)) {
+    const paths = pathsOfCmdlet(command, upstream);
+    return paths && [/^(set|push)-location$/.test(cmdletOf(program)) ? "cd" : "cat", ...paths];
+  }
+  const [name = ""] = /^(git|rg)(?=(\.exe)?$)/.exec(program) ?? [];
+  if (!onlyReads([name, ...args])) return undefined;
+  // To Windows, `.env.`, `.env ` and `.env::$DATA` are all `.env`.
+  const opened = args.map((arg) => arg.replaceAll("\\", "/").replace(/(?<=[^./ ])([. ]+(?=\/|$)|::.*)/g, ""));
+  return [name, ...new Set([...args, ...opened])];
+}
+
+/** Each command of a PowerShell script as `asReading` gives it. */
+function readingsOf(commands: readonly string[][], piped: ReadonlySet<number>): (string[] | undefined)[] {
+  const readings: (string[] | undefined)[] = [];
+  let start = 0;
+  let hasMoved = false;
+  let isFolderKnown = true;
+  for (const [at, command] of commands.entries()) {
+    const [program = "", ...args] = command;
+    if (!piped.has(at)) start = at;
+    const upstream = commands.slice(start, at).map(([each = ""]) => each);
+    const goesBack =
+      at === commands.length - 1 && hasMoved && cmdletOf(program) === "set-location" && args.join() === "..";
+    const reading = goesBack ? ["pwd"] : asReading(command, upstream);
+    // PowerShell applies `..` to the path that it was given, which may have led through a link.
+    const isUnclear = hasMoved && reading?.some((word) => /(^|[\\/])\.\.($|[\\/])/.test(word));
+    const isFilter = upstream.length > 0 && isStarterCmdlet(program) && reading?.length === 1;
+    readings.push((isFolderKnown && !isUnclear) || isFilter ? reading : undefined);
+    hasMoved ||= reading?.[0] === "cd";
+    if (readings[at]) continue;
+    if (mayRunInShell(program)) isFolderKnown = false;
+    // A rule allows a program's arguments, and says nothing of what its input could make it do.
+    readings.fill(undefined, start, at);
+  }
+  return readings;
+}
+
+/**
+ * For each command of a plain script, whether it only reads inside the workspace. Windows has no sandbox, so there the
+ * starter rules also cover the commands around one that needs a rule. Elsewhere they cover a whole script or nothing.
+ */
+export function findReadOnly({ plain = [], piped }: Script, context: CommandContext): boolean[] {
+  const none = plain.map(() => false);
+  if (plain.flat().length > MAX_WORDS || !(context.isPowerShell || plain.every(onlyReads))) return none;
+  const readings = context.isPowerShell ? readingsOf(plain, piped) : plain;
+  const reading = readings.filter((command) => command !== undefined);
   // A path that cannot be resolved cannot be shown to be inside.
-  return attempt(() => staysInside(commands, context)) ?? false;
+  const isInside = reading.length > 0 && attempt(() => staysInside(reading, context));
+  return isInside ? readings.map((command) => command !== undefined) : none;
 }
 
 /** Takes every operand for a path, as telling patterns from paths would need each program's own parser. */

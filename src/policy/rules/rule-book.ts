@@ -6,7 +6,7 @@ import { dialectOf } from "../script/wrappers.ts";
 import { type Loss, lossOf } from "./destructive.ts";
 import { isSystemProgram, type LoadedFile, type Match, Matcher } from "./matcher.ts";
 import { propose } from "./proposal.ts";
-import { isReadOnly } from "./read-only.ts";
+import { findReadOnly } from "./read-only.ts";
 import {
   DECISIONS,
   type NetworkRule,
@@ -39,6 +39,8 @@ export interface Judgement extends Finding {
   unconfined: boolean;
   /** A plain script of commands that only read inside the workspace. Never true where a rule asks or forbids. */
   readOnly: boolean;
+  /** Each command either only reads inside the workspace, or is allowed by a rule. */
+  readsOrIsAllowed: boolean;
   /** What it deletes or discards, as `rm -r` and `git reset --hard` do. */
   loss: Loss | undefined;
   text: ScriptText;
@@ -153,7 +155,9 @@ export class RuleBook {
     // If every command is allowed, the only question left is about leaving the sandbox, so the proposal must cover them
     // all.
     const uncovered = script.plain?.filter((_, at) => allowed !== undefined || perCommand?.[at]?.length === 0);
-    const proposal = propose(uncovered, call?.whole, suggested);
+    const reads = isOwnShell ? findReadOnly(script, { workspace, home, cwd, isPowerShell }) : [];
+    const needRules = script.plain?.filter((_, at) => !reads[at] && perCommand?.[at]?.length === 0);
+    const proposal = propose(needRules?.length && !allowed ? needRules : uncovered, call?.whole, suggested);
     // A rule for a program's path would exempt that path from the restrictive rules for its base name.
     const [program = ""] = proposal ?? [];
     const shadows = proposal !== call?.whole && baseName(program) !== program && matcher.restricts(program);
@@ -161,8 +165,8 @@ export class RuleBook {
       ...judgement,
       ...(allowed && cite(allowed.rule, quoted(prefixOf(allowed)))),
       unconfined: unconfined !== undefined,
-      readOnly:
-        isOwnShell && script.plain !== undefined && isReadOnly(script.plain, { workspace, home, cwd, isPowerShell }),
+      readOnly: reads.length > 0 && reads.every(Boolean),
+      readsOrIsAllowed: needRules?.length === 0,
       proposal: shadows ? call?.whole : proposal,
     };
   }
@@ -228,6 +232,7 @@ export class RuleBook {
       matchedRules: [...direct.filter(({ rule }) => rule.decision === "allow"), ...certain].map(report),
       unconfined: false,
       readOnly: false,
+      readsOrIsAllowed: false,
       loss: lossOf(script, cwd),
       text: textOf(script),
       proposal: undefined,

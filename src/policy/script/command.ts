@@ -13,6 +13,8 @@ export interface Command {
   input?: string;
   /** It is in no loop or pipeline. */
   standsAlone?: boolean;
+  /** In PowerShell: it follows a `|`. */
+  isPiped?: boolean;
 }
 
 export type ShellDialect = "bash" | "sh" | "powershell";
@@ -35,7 +37,7 @@ export interface Analysis {
   assigned?: string[];
   /** The files that output is redirected to. */
   outputs?: string[];
-  /** Only literal words, joined by `&&`, `||`, `;`, `|` or newlines. */
+  /** Only literal words, joined by `&&`, `||`, `;`, `|` or newlines. In PowerShell, also what changes no command. */
   plain: boolean;
   /** Absent if commands may run out of turn, in the background or in a substitution. */
   flow?: Flow;

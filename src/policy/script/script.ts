@@ -1,6 +1,7 @@
 import { readBash } from "./bash.ts";
 import { type Command, type ShellDialect, literal, type Analysis, type Source, type Word } from "./command.ts";
-import { aliasesOf, readPowerShell } from "./powershell.ts";
+import { aliasesOf } from "./powershell/names.ts";
+import { readPowerShell } from "./powershell/powershell.ts";
 import { QUOTED_CODE } from "./quoted-code.ts";
 import { ParseBudget, parseBash } from "./syntax.ts";
 import { dialectOf, unwrap } from "./wrappers.ts";
@@ -16,6 +17,8 @@ const BARE_COMMAND = /^[\w./-]+( [\w./:@%+,-][\w./:@%+,=-]*){0,100}$/;
 export interface Script {
   /** The commands of a plain script. */
   plain: string[][] | undefined;
+  /** The places in `plain` of the PowerShell commands that follow a `|`. */
+  piped: Set<number>;
   /** Every command found anywhere, also behind wrappers and in nested scripts. */
   commands: Word[][];
   /** The same commands under PowerShell's other names for them. */
@@ -59,6 +62,7 @@ const normalizeLineEnds = (text: string): string => text.replaceAll("\r\n", "\n"
 export async function readScript(start: Source | Command, binDir: string, stdin?: string): Promise<Script> {
   const script: Script = {
     plain: undefined,
+    piped: new Set(),
     commands: [],
     aliases: [],
     doubt: undefined,
@@ -83,8 +87,10 @@ export async function readScript(start: Source | Command, binDir: string, stdin?
     quotesCode ||= analysis.quotesCode ?? false;
     evaluates ||= analysis.evaluates ?? false;
     if (quotesCode && evaluates) script.doubt ??= "the shell may run quoted text in the script";
-    if (depth === 0 && analysis.plain && !analysis.doubt && analysis.commands.length > 0)
+    if (depth === 0 && analysis.plain && !analysis.doubt && analysis.commands.length > 0) {
       script.plain = analysis.commands.map(({ words }) => words.map(({ text }) => text));
+      script.piped = new Set(analysis.commands.flatMap(({ isPiped }, at) => (isPiped ? at : [])));
+    }
     if (depth === 0 && analysis.flow && analysis.nested.length === 0) {
       script.inTurn = new Set(analysis.commands.filter(({ standsAlone }) => standsAlone).map(({ words }) => words));
       script.isChain = analysis.flow === "chain";

@@ -2,6 +2,7 @@
 // that the text does not show.
 
 import { runsAsCode } from "./bash.ts";
+import { commandsOfCmd } from "./cmd.ts";
 import { ANY_WORDS, type Command, type ShellDialect, programName, type Source, type Word } from "./command.ts";
 
 export interface Wrapped {
@@ -64,11 +65,13 @@ const KEYWORDS = new Set(
   "! { } [[ if then elif else fi while until for do done case esac function coproc repeat".split(" "),
 );
 const OPAQUE = new Set(
-  `source . alias enable fc bind complete compgen parallel cmd wsl invoke-expression iex invoke-command icm
+  `source . alias enable fc bind complete compgen parallel wsl invoke-expression iex invoke-command icm
    start-process saps start start-job set-alias new-alias sal nal`.split(/\s+/),
 );
 /** Programs that give a script to a shell after `-c`, and else start one. */
 const SHELL_STARTERS = new Set(["su", "runuser", "script", "sg"]);
+/** The options, and the one value, that do not change what PowerShell is told to run. */
+const POWERSHELL_SETUP = /^(-(nol(ogo)?|nop(rofile)?|noni(nteractive)?|executionpolicy|ep)|bypass|remotesigned)$/i;
 
 export const dialectOf = (program: string): ShellDialect | undefined => SHELLS.get(programName(program));
 const computed = (name: string): string => `what ${name} runs is computed`;
@@ -106,7 +109,7 @@ function posixShell(name: string, command: Command, dialect: ShellDialect): Wrap
 
 function powerShell(name: string, command: Command): Wrapped {
   const args = command.words.slice(1);
-  const at = args.findIndex(({ text }) => !/^-(nol(ogo)?|nop(rofile)?|noni(nteractive)?)$/i.test(text));
+  const at = args.findIndex(({ text }) => !POWERSHELL_SETUP.test(text));
   const option = args[at]?.text.toLowerCase() ?? "";
   const operands = args.slice(at + 1);
   if (at < 0 || operands[0]?.text === "-") return fromInput(name, command, "powershell");
@@ -203,6 +206,8 @@ export function unwrap(command: Command, dialect: ShellDialect): Wrapped {
   const hasOption = (letter: string): boolean =>
     args.some(({ text, known }) => !known || (text.startsWith("-") && text.includes(letter)));
   switch (name) {
+    case "cmd":
+      return { commands: commandsOfCmd(args), doubt: hidden };
     case "eval":
       return { ...script(name, args, dialect), doubt: hidden };
     case "trap":

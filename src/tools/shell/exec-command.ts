@@ -40,7 +40,7 @@ const Input = toolArguments({
   shell: z
     .string()
     .optional()
-    .describe(IS_WINDOWS ? "pwsh or powershell." : "bash (default), sh or zsh."),
+    .describe(IS_WINDOWS ? "pwsh or powershell." : "bash, sh or zsh."),
   login: z.boolean().optional().describe("Load the user's profile first."),
   tty: z.boolean().optional().describe("For a command that needs input."),
   yield_time_ms: z.int().min(0).optional().describe("For a server: return after this long, and leave it running."),

@@ -11,7 +11,7 @@ async function describe(): Promise<string> {
   if (!shell) return "";
   const name = basename(shell);
   // PowerShell is slow to start, and the program's name tells its version.
-  if (name.endsWith(".exe")) return name === "pwsh.exe" ? "PowerShell 7" : "Windows PowerShell 5.1";
+  if (name.endsWith(".exe")) return name === "pwsh.exe" ? "PowerShell 7" : "Windows PowerShell 5.1 (no && or ||)";
   // A plain sh has no such option.
   const answer = await promisify(execFile)(shell, ["--version"], { env: {}, timeout: 2000 }).catch(() => undefined);
   return [name, ...(/\d+\.\d+/.exec(answer?.stdout ?? "") ?? [])].join(" ");
