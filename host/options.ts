@@ -10,7 +10,7 @@ const TOKEN_VARIABLE = "CODE_MODE_HOST_TOKEN";
 /** Within the 30 s that Kubernetes gives by default. */
 const DRAIN_MS = 25_000;
 
-export const HOST_HELP = `Runs JavaScript cells for a client that owns the tools.
+const HOST_HELP = `Runs JavaScript cells for a client that owns the tools.
 
 Usage: code-mode-host [--listen URL] [OPTIONS]
 

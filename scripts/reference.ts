@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { format } from "oxfmt";
 import * as z from "zod";
-import { HOST_HELP } from "../host/options.ts";
 import manifest from "../package.json" with { type: "json" };
 import { ALL_COMMANDS, COMMANDS, FLAGS } from "../src/frontends/terminal/flags.ts";
 import { describeFlag } from "../src/frontends/terminal/help.ts";
@@ -15,76 +14,75 @@ import type { Tool, ToolDeclaration } from "../src/tools/tool.ts";
 
 const PAGE = "docs/reference.md";
 
-/** The limits that the manual shows. The others guard against a faulty client. */
-const LIMIT_LABELS: Partial<Record<keyof typeof HOST_LIMITS, string>> = {
-  sourceBytes: "Cell source",
-  cellMemoryBytes: "Cell memory",
-  collectionEntries: "`Map` or `Set` entries",
-  stringCollectionEntries: "The same, with string keys",
-  cellOutputBytes: "Cell output",
-  cellOutputItems: "Output items",
-  cellNotifications: "Notifications",
-  cellTimers: "Pending timers",
-  openCalls: "Open calls in a session (more wait)",
-  assuredCellCalls: "Open calls that each cell may have past that",
-  cellWaitingCalls: "Waiting calls",
-  callInputBytes: "Call input",
-  callResultBytes: "Call result",
-  storeKeyChars: "Store key length",
-  storeValueBytes: "Store value",
-  storeKeys: "Store keys",
-  sessionStoreBytes: "A session's store",
-  sessionCells: "A session's running cells",
-  hostStoreBytes: "A host's stores",
-  hostCells: "A host's running cells",
-  hostConnections: "A host's connections",
-  grpcMessageBytes: "gRPC message",
+/** The limits that the manual shows, by what they bound. The others guard against a faulty client. */
+const LIMIT_LABELS: Record<string, Partial<Record<keyof typeof HOST_LIMITS, string>>> = {
+  "A cell": {
+    sourceBytes: "of source",
+    cellMemoryBytes: "of memory",
+    cellOutputBytes: "of output",
+    cellOutputItems: "output items",
+    cellNotifications: "notifications",
+    cellTimers: "timers",
+    cellWaitingCalls: "waiting calls",
+  },
+  "A `Map` or `Set`": { collectionEntries: "entries", stringCollectionEntries: "with string keys" },
+  "A call": { callInputBytes: "of input", callResultBytes: "of result", grpcMessageBytes: "in a gRPC message" },
+  "A store": {
+    sessionStoreBytes: "in all",
+    storeValueBytes: "in a value",
+    storeKeys: "keys",
+    storeKeyChars: "characters in a key",
+  },
+  "A session": {
+    sessionCells: "running cells",
+    openCalls: "open calls",
+    assuredCellCalls: "for each cell past that (more wait)",
+  },
+  "A host": { hostStoreBytes: "of stores", hostCells: "running cells", hostConnections: "connections" },
 };
 
 const code = (text: string): string => `\`${text}\``;
 
-function table(header: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
-  return [header, header.map(() => "-"), ...rows].map(line).join("\n");
-}
+const list = (items: string[]): string => items.map((item) => `- ${item}`).join("\n");
 
 function settings(): string {
   const declared: Record<string, { default: unknown; markdownDescription: string; enum?: string[] }> =
     manifest.contributes.configuration.properties;
-  const rows = Object.entries(declared).map(([name, setting]) => {
+  const items = Object.entries(declared).map(([name, setting]) => {
     // These two kinds of link work only in the settings editor.
     const about = setting.markdownDescription.replace(/\[(.*?)\]\(command:.*?\)/g, "$1").replace(/`#(.*?)#`/g, "`$1`");
-    const others = setting.enum?.filter((value) => value !== setting.default).map(code);
-    return [code(name), code(JSON.stringify(setting.default)), others ? `${about} Also ${others.join(", ")}.` : about];
+    const isEmpty = setting.default === "" || typeof setting.default === "object";
+    const values = new Set([String(setting.default), ...(setting.enum ?? [])]);
+    return `${code(name)}${isEmpty ? "" : ` (${[...values].map(code).join(", ")})`}: ${about}`;
   });
-  return table(["Setting", "Default", "Meaning"], rows);
+  return list(items);
 }
 
-function editorCommands(): string {
+function keys(): string {
   const { commands, keybindings } = manifest.contributes;
-  const items = commands.map(({ command, title }) => {
-    const key = keybindings.find((binding) => binding.command === command)?.key;
-    const shown = key?.replace(/\b\w/g, (letter) => letter.toUpperCase());
-    return `- ${title}: ${code(command)}${shown ? `, **${shown}**` : ""}`;
+  const items = keybindings.map(({ command, key }) => {
+    const title = commands.find((declared) => declared.command === command)?.title;
+    return `${key.replace(/\b\w/g, (letter) => letter.toUpperCase())}: ${title}`;
   });
-  return items.sort().join("\n");
+  return list(items);
 }
 
 function terminalCommands(): string {
-  const rows = Object.entries(COMMANDS).map(([name, [operands, about]]) => [code(`${name} ${operands}`.trim()), about]);
-  return table(["`code-mode`", "Does"], rows);
+  const items = Object.entries(COMMANDS).map(
+    ([name, [operands, about]]) => `${code(`${name} ${operands.replace(/^\[options] ?/, "")}`.trim())}: ${about}`,
+  );
+  return list(items);
 }
 
-/** One table for each set of commands that share options. */
+/** One list for each set of commands that share options. */
 function terminalOptions(): string {
-  const groups = Map.groupBy(FLAGS, ([, { commands }]) =>
-    commands.length === ALL_COMMANDS.length ? "every command" : commands.map(code).join(", "),
-  );
-  const tables = [...groups].map(([commands, flags]) => {
-    const rows = flags.map(describeFlag).map(([usage, about]) => [code(usage), about]);
-    return table([`For ${commands}`, "Meaning"], rows);
+  const particular = [...FLAGS].filter(([, { commands }]) => commands.length < ALL_COMMANDS.length);
+  const groups = Map.groupBy(particular, ([, { commands }]) => commands.map(code).join(", "));
+  const lists = [...groups].map(([commands, flags]) => {
+    const items = flags.map(describeFlag).map(([usage, about]) => `${code(usage)}: ${about}`);
+    return `For ${commands}:\n\n${list(items)}`;
   });
-  return tables.join("\n\n");
+  return lists.join("\n\n");
 }
 
 /** A schema's field names, with the values of an enum and the fields of what is nested. */
@@ -109,9 +107,9 @@ function toolList(tools: readonly ToolDeclaration[]): string {
     const parameter = bareField ?? outline(z.toJSONSchema(input, { io: "input" }), 3);
     const plain = result.type === "array" ? "string[]" : String(result.type ?? "any");
     const other = outputWith ? `, or another type with ${code(outputWith.flag)}` : "";
-    return `- ${code(`${name}(${parameter})`)} gives ${code(outline(result, 2) || plain)}${other}`;
+    return `${code(`${name}(${parameter})`)} gives ${code(outline(result, 2) || plain)}${other}`;
   });
-  return items.join("\n");
+  return list(items);
 }
 
 /** The editor's tools import `vscode`, which exists only in the editor. Their schemas need no more than a stub of it. */
@@ -129,18 +127,21 @@ async function editorTools(): Promise<readonly Tool[]> {
 }
 
 function appMethods(): string {
-  const items = Object.entries(APP_METHODS).map(
-    ([name, { params }]) => `- ${code(`${name} ${outline(z.toJSONSchema(params, { io: "input" }), 1)}`)}`,
+  const items = Object.entries(APP_METHODS).map(([name, { params }]) =>
+    code(`${name}(${outline(z.toJSONSchema(params, { io: "input" }), 1)})`),
   );
-  return items.join("\n");
+  return list(items);
 }
 
 function hostLimits(): string {
-  const items = Object.entries(LIMIT_LABELS).map(([name, label]) => {
-    const value = HOST_LIMITS[name as keyof typeof HOST_LIMITS];
-    return `- ${label}: ${name.endsWith("Bytes") ? mebibytes(value) : value.toLocaleString("en-US")}`;
+  const items = Object.entries(LIMIT_LABELS).map(([subject, labels]) => {
+    const limits = Object.entries(labels).map(([name, label]) => {
+      const value = HOST_LIMITS[name as keyof typeof HOST_LIMITS];
+      return `${name.endsWith("Bytes") ? mebibytes(value) : value.toLocaleString("en-US")} ${label}`;
+    });
+    return `${subject}: ${limits.join(", ")}`;
   });
-  return items.join("\n");
+  return list(items);
 }
 
 const page = `<!-- Generated by scripts/reference.ts. Do not edit. -->
@@ -149,19 +150,22 @@ const page = `<!-- Generated by scripts/reference.ts. Do not edit. -->
 
 ## Settings
 
-Only your user settings count, in remote windows too. A bad value is reported and replaced by the default, or by a
-stricter value where the default could allow more than you meant.
+Only your user settings count, in remote windows too. The default is the first value in parentheses, or else empty. A bad
+value is reported and replaced by the default, or by a stricter value where the default could allow more than you meant.
 
 ${settings()}
 
-## Editor commands
+## Editor commands and keys
 
-They are in the palette under **Code Mode**. Keys other than Ctrl+Alt+K work only in the view or the scratch cell. On
-macOS, press ⌘ for Ctrl. On Windows, Ctrl+Alt+K is Shift+Alt+K.
+The palette lists every command under **Code Mode**, and **Keyboard Shortcuts** gives their ids. Keys other than
+Ctrl+Alt+K work only in the view, a review or the scratch cell. On macOS, press ⌘ for Ctrl, and add it to Alt+Y and
+Alt+N. On Windows, Ctrl+Alt+K is Shift+Alt+K.
 
-${editorCommands()}
+${keys()}
 
 ## Terminal commands
+
+Each follows \`code-mode\`, and takes \`--help\` and \`--version\`. \`code-mode-host --help\` lists the host's options.
 
 ${terminalCommands()}
 
@@ -177,17 +181,11 @@ ${terminalOptions()}
 - \`CODE_MODE_SANDBOX_PROGRAM\`: the absolute path of a bubblewrap outside the system's folders
 - \`CODE_MODE_SANDBOX\`: set to \`1\` inside the sandbox
 - \`CODE_MODE_DEBUG\`: \`1\` sends the log of \`code-mode\` to stderr
-- \`CODEX_HOME\`: where Codex's rules are imported from; by default \`~/.codex\`
-
-## code-mode-host
-
-\`\`\`text
-${HOST_HELP}
-\`\`\`
+- \`CODEX_HOME\`: where Codex's files are; by default \`~/.codex\`
 
 ## Tools
 
-[Tools](tools.md) explains them. \`?\` marks an optional field.
+\`?\` marks an optional field.
 
 ${toolList([...builtinTools(""), askModel])}
 
@@ -202,8 +200,6 @@ Sizes are UTF-8 bytes of JSON text. An error names the limit that was passed.
 ${hostLimits()}
 
 ## App protocol requests
-
-[Formats](formats.md#the-app-protocol) explains the protocol.
 
 ${appMethods()}
 `;
