@@ -1,6 +1,5 @@
 // Ways to inspect files that never throw or block, for places where a command may have put anything.
 import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
 import { attempt } from "../base/errors.ts";
 
 const MAX_SMALL_FILE_BYTES = 1 << 20;
@@ -69,15 +68,3 @@ export const readSmallFile: (path: string) => string = observable(
   },
   String,
 );
-
-/**
- * What these names lead to below `folder`, in any letter case, since a repository moves between file systems that mind
- * it and ones that do not.
- */
-export function pathsInAnyCase(folder: string, [name, ...rest]: string[], entries = entriesOf(folder)): string[] {
-  const paths = entries
-    .filter((entry) => entry.toLowerCase() === name?.toLowerCase())
-    .sort()
-    .map((entry) => join(folder, entry));
-  return rest.length === 0 ? paths : paths.flatMap((path) => pathsInAnyCase(path, rest));
-}

@@ -1,7 +1,7 @@
 // Where Codex, Claude Code and Copilot keep skills, commands and agents.
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { entriesOf, pathsInAnyCase } from "../../os/files.ts";
+import { lookupIn, pathsInAnyCase } from "../../os/any-case.ts";
 import { claudeHome, codexHome } from "../../os/home.ts";
 import { realPath } from "../../os/paths.ts";
 import { isFolder } from "../../os/workspace-folder.ts";
@@ -44,8 +44,8 @@ export function placesFor({ folder, otherRoots }: WorkspaceScope): Place[] {
   // What lies in the home folder itself is the person's, even where that is a repository or the workspace.
   const projects = [...foldersDownTo(folder).reverse(), ...otherRoots()].filter((each) => !contains(each, home));
   const inProjects = projects.flatMap((project) => {
-    const entries = entriesOf(project);
-    return placesOf(IN_PROJECT, "repository", (name) => pathsInAnyCase(project, name.split("/"), entries));
+    const lookup = lookupIn(project);
+    return placesOf(IN_PROJECT, "repository", (name) => pathsInAnyCase(project, name.split("/"), lookup));
   });
   return [...inProjects, ...placesOf(inHome(), "user", (path) => (isFolder(path) ? [path] : []))];
 }

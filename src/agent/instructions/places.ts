@@ -3,7 +3,8 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { entriesOf, pathsInAnyCase } from "../../os/files.ts";
+import { lookupIn, pathsInAnyCase } from "../../os/any-case.ts";
+import { entriesOf } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { contains } from "../../sandbox/boundaries.ts";
@@ -49,21 +50,21 @@ function rulesIn(folder: string, files: RegExp, depth = 0, budget = { left: MAX_
 }
 
 /** An `AGENTS.override.md` takes the place of the `AGENTS.md` beside it. */
-export function agentsFilesIn(folder: string, entries = entriesOf(folder)): Place[] {
+export function agentsFilesIn(folder: string, lookup = lookupIn(folder)): Place[] {
   const named = (name: string): string[] =>
-    pathsInAnyCase(folder, [name], entries).filter((path) => kindOf(path) === "file");
+    pathsInAnyCase(folder, [name], lookup).filter((path) => kindOf(path) === "file");
   const override = named("AGENTS.override.md");
   return (override.length > 0 ? override : named("AGENTS.md")).map((path) => ({ path, kind: "general" }));
 }
 
 export function placesIn(folder: string): Place[] {
-  const entries = entriesOf(folder);
+  const lookup = lookupIn(folder);
   const others = LAYOUT.flatMap(({ names, kind, files }) =>
-    pathsInAnyCase(folder, names, entries)
+    pathsInAnyCase(folder, names, lookup)
       .flatMap((path) => (kindOf(path) !== "folder" ? [path] : files ? rulesIn(path, files) : []))
       .map((path) => ({ path, kind })),
   );
-  return [...agentsFilesIn(folder, entries), ...others];
+  return [...agentsFilesIn(folder, lookup), ...others];
 }
 
 /** From the root of the repository that holds `cwd` down to it. Outside a repository, `cwd` alone. */
