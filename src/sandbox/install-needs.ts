@@ -1,5 +1,5 @@
 // Predicts which commands download packages.
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
 import { cacheFolders, type CacheName } from "./caches.ts";
 import { isFirstRun } from "./node-managers.ts";
@@ -67,11 +67,18 @@ function lacksModules({ cwd, env }: Step): boolean {
   );
 }
 
+/** `uv run` installs a project that has no environment yet, what `--with` names, and what a script's header lists. */
+function lacksWheels({ args, cwd }: Step): boolean {
+  const script = args.find((arg) => arg.endsWith(".py"));
+  if (script && /^# dependencies = \[[\s#]*["']/m.test(readSmallFile(resolve(cwd, script)))) return true;
+  return args.some((arg) => /^--with(=|$)/.test(arg)) || (!!nearest("pyproject.toml", cwd) && !nearest(".venv", cwd));
+}
+
 /** Builds that first download what they lack. One that lacks nothing needs no grant. */
 const BUILDS: Record<string, [subcommands: RegExp, lacksPackages: (step: Step) => boolean]> = {
   cargo: [starts("build, b, check, c, test, t, run, r, clippy, bench, doc, tree, metadata, nextest"), lacksCrates],
   go: [starts("build, test, run, vet, generate, list"), lacksModules],
-  uv: [starts("run"), ({ cwd }) => !!nearest("pyproject.toml", cwd) && !nearest(".venv", cwd)],
+  uv: [starts("run"), lacksWheels],
 };
 
 /** The package manager that a command has download something, if any. */

@@ -91,6 +91,9 @@ test.for([
   ["npm ci", { "user/.npmrc": "; registry=https://old.test\nregistry=https://ada:pw@user.test/" }, ["user.test"]],
   ["npm i --registry=http://localhost:4873", { "user/.npmrc": "registry=https://user.test/" }, [4873]],
   ["pip install a", { "user/.config/pip/pip.conf": "[global]\r\nindex-url = https://pip.test/\r\n" }, ["pip.test"]],
+  ["uv run --with mcp a.py", {}, ["registry"]],
+  ["uv run a.py", { "work space/a.py": '# /// script\n# dependencies = [\n#   "mcp",\n# ]' }, ["registry"]],
+  ["uv run a.py", { "work space/a.py": "# /// script\n# dependencies = []" }, []],
   ["GOPROXY=https://go.test,direct go mod tidy", {}, ["go.test"]],
   ["mvn test", { "user/.m2/settings.xml": "<mirror><id>a</id>\n<url>https://m.test/</url></mirror>" }, ["m.test"]],
 ] as const)("an install's registry is taken from its settings: %s, case %#", ([script, files, hosts]) => {
