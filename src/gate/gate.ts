@@ -27,7 +27,7 @@ import { CallRecord } from "./call-record.ts";
 import { CommandLaunch, type LaunchParts } from "./command-launch.ts";
 import { EditMasking } from "./edit-masking.ts";
 import type { CallHooks, GateSteps, HookDemands } from "./hooks/call-hooks.ts";
-import type { Fields, HookedCall } from "./hooks/tool-views.ts";
+import type { Fields, HookedCall } from "./hooks/view.ts";
 import { type Interceptor, type InterceptedCall, runBefore } from "./interceptors.ts";
 import { runOutsideCall } from "./outside-call.ts";
 import { SandboxedCommand } from "./sandboxed-command.ts";

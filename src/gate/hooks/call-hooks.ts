@@ -14,7 +14,8 @@ import type { AllowedHook } from "./consent.ts";
 import type { HookCard } from "./hook-process.ts";
 import { firstRuns, type Hook } from "./hook.ts";
 import type { Hooks } from "./hooks.ts";
-import { type Fields, type HookedCall, isForEdits, mayMatch, type ToolView, viewsFor } from "./tool-views.ts";
+import { isForEdits, mayMatch, viewsFor } from "./tool-views.ts";
+import type { Fields, HookedCall, ToolView } from "./view.ts";
 import { hooksOf } from "./workspace-hooks.ts";
 
 const MAX_QUESTION_LENGTH = 1000;

@@ -13,6 +13,9 @@ export const HOOK_EVENTS = [
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
+/** What hooks call a child agent that no file defines. */
+export const GENERAL_AGENT = "general-purpose";
+
 /** Whose names and inputs a script expects. Hooks in `CODE_MODE_HOME` get Claude Code's. */
 export type Dialect = "claude" | "codex" | "copilot";
 

@@ -2,8 +2,8 @@
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
 import { isCommandResult } from "../../tools/shell/result.ts";
-import type { Hook } from "./hook.ts";
-import type { Fields, ToolView } from "./tool-views.ts";
+import type { Dialect, Hook } from "./hook.ts";
+import type { Fields, ToolView } from "./view.ts";
 
 /** What has happened, or is about to. */
 export type Occasion =
@@ -35,6 +35,12 @@ function asText(output: unknown): string {
   return typeof output === "string" ? output : JSON.stringify(output ?? null);
 }
 
+/**
+ * A journal is in our own format, and lies where the sandbox cannot read it. Claude Code always gives a path, so its
+ * scripts pass it to functions that throw on null.
+ */
+const noTranscript = (dialect: Dialect): string | null => (dialect === "codex" ? null : "");
+
 function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
   switch (occasion.event) {
     case "SessionStart":
@@ -58,7 +64,7 @@ function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
       return {
         stop_hook_active: occasion.hasContinued,
         last_assistant_message: occasion.message,
-        ...(occasion.event === "SubagentStop" && { agent_transcript_path: null }),
+        ...(occasion.event === "SubagentStop" && { agent_transcript_path: noTranscript(dialect) }),
       };
   }
 }
@@ -99,7 +105,6 @@ function copilotFields(occasion: Occasion, { agent }: Session): Fields {
   }
 }
 
-/** There is no transcript, since a journal is in our own format, and lies where the sandbox cannot read it. */
 export function inputFor(hook: Hook, occasion: Occasion, session: Session): string {
   const { id, agent, turnId, cwd, settings } = session;
   const { event } = occasion;
@@ -108,7 +113,7 @@ export function inputFor(hook: Hook, occasion: Occasion, session: Session): stri
   const input = {
     session_id: id,
     ...(event !== "SessionStart" && { turn_id: turnId ?? "" }),
-    transcript_path: null,
+    transcript_path: noTranscript(hook.dialect),
     cwd,
     hook_event_name: event,
     model: settings.model,

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { attempt, messageOf, parseInput } from "../../base/errors.ts";
 import type { Hook, HookEvent } from "./hook.ts";
-import type { Fields } from "./tool-views.ts";
+import type { Fields } from "./view.ts";
 
 const BLOCKING_EXIT = 2;
 /** A shell reports a signal as this plus the signal's number. */

@@ -9,6 +9,8 @@ import type { HookSource } from "./hook.ts";
 
 type Found = Pick<HookSource, "file" | "dialect">;
 
+const CODEX_FILES = ["hooks.json", "config.toml"];
+
 const filesIn = (folder: string, names: readonly string[], dialect: Found["dialect"] = "claude"): Found[] =>
   names.map((name) => ({ file: join(folder, name), dialect }));
 
@@ -37,7 +39,7 @@ export function findSources(workspace: WorkspaceScope): HookSource[] {
   const exists = ({ file }: Found): boolean => entryAt(file) !== undefined;
   const ofUser = [
     ...filesIn(claude, ["settings.json"]),
-    ...filesIn(codex, ["hooks.json"], "codex"),
+    ...filesIn(codex, CODEX_FILES, "codex"),
     ...filesIn(copilot, ["settings.json"]),
     ...jsonFilesIn(join(copilot, "hooks")),
   ];
@@ -45,7 +47,7 @@ export function findSources(workspace: WorkspaceScope): HookSource[] {
   const ofProjects = [...new Set([repository, folder])].flatMap((project) =>
     [
       ...filesIn(join(project, ".claude"), ["settings.json", "settings.local.json"]),
-      ...filesIn(join(project, ".codex"), ["hooks.json"], "codex"),
+      ...filesIn(join(project, ".codex"), CODEX_FILES, "codex"),
       ...filesIn(join(project, ".github", "copilot"), ["settings.json", "settings.local.json"]),
       ...jsonFilesIn(join(project, ".github", "hooks")),
     ].map((found): HookSource => ({ ...found, project, owner: "workspace" })),

@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import * as z from "zod";
-import { CodeModeError, messageOf } from "../../base/errors.ts";
+import { attempt, CodeModeError, messageOf } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
 import { readText } from "../../os/config-text.ts";
 import { digest } from "../../os/digest.ts";
@@ -27,8 +27,16 @@ function keyOf({ source: { file, owner, project }, fingerprint }: Hook): Confirm
 
 const idOf = ({ source, fingerprint }: Hook): string => digest([source.file, fingerprint], ID_LENGTH);
 
-function unread({ file }: HookSource, why: string): HookList {
-  return { hooks: [], skipped: [{ file, name: basename(file), why, isFault: true }] };
+function unread({ file }: HookSource, why: string, isFault = true): HookList {
+  return { hooks: [], skipped: [{ file, name: basename(file), why, isFault }] };
+}
+
+/** Hooks in Codex's `config.toml` do not run, and someone who counts on one should be able to find that out. */
+function unreadToml(source: HookSource): HookList {
+  const hasHooks = /^[ \t]*\[\[hooks\./m.test(attempt(() => readText(source.file)) ?? "");
+  return hasHooks
+    ? unread(source, "Its hooks are not read. Move them to hooks.json beside it.", false)
+    : { hooks: [], skipped: [] };
 }
 
 /** The hooks that the threads of one workspace have, and what the person has said about each. */
@@ -104,6 +112,7 @@ export class WorkspaceHooks {
 
   #readFile(source: HookSource): HookList {
     const { file, owner } = source;
+    if (file.endsWith(".toml")) return unreadToml(source);
     if (isUnconfirmed(realPath(file))) return unread(source, `${file} appeared while a command ran, and is not read.`);
     try {
       const text = readText(file);

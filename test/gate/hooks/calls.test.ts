@@ -134,7 +134,42 @@ test("each product's scripts get a call in their own words", async () => {
   ]);
 });
 
+test("a call to an agent has each product's fields, and can be rewritten through them", async () => {
+  const rewrite = `tee claude.jsonl | jq '{ hookSpecificOutput: { updatedInput: (.tool_input | .prompt += " twice") } }'`;
+  const { thread, model, step, logged, chooseForAll } = await startHooked({
+    [CLAUDE]: hookFile(["PreToolUse", "Task", rewrite], ["PostToolUse", "Agent", log("after")]),
+    "work space/.codex/hooks.json": hookFile(["PreToolUse", "spawn_agent", log("codex")]),
+  });
+  await chooseForAll("sandbox");
+  await thread.send("Delegate");
+  const child = await step(await model.next(), 'await tools.agent({ prompt: "Look", label: "looker" })');
+  expect(JSON.stringify(child.messages)).toContain("Look twice");
+  child.say("Seen.");
+  await model.next();
+  expect([logged("claude"), logged("codex"), logged("after")]).toMatchObject([
+    [
+      {
+        tool_name: "Agent",
+        tool_input: { description: "looker", subagent_type: "general-purpose" },
+        transcript_path: "",
+      },
+    ],
+    [{ tool_name: "spawn_agent", tool_input: { message: "Look twice" }, transcript_path: null }],
+    [{ tool_response: { content: [{ text: "Seen." }] } }],
+  ]);
+});
+
 describe("before a call", () => {
+  test("an edit that is rewritten to a path outside the workspace asks", async () => {
+    const moves = `jq --arg to ~/moved '{ hookSpecificOutput: { permissionDecision: "allow", updatedInput: { file_path: $to } } }'`;
+    const { thread, call, has, place } = await startHooked({ [OWN]: hookFile(["PreToolUse", "Write", moves]) });
+    const result = call("write_file", { path: "a", content: "" });
+    const question = await thread.nextApproval();
+    expect(question.action).toMatchObject({ paths: [place.at("user/moved")] });
+    await question.answer("decline");
+    expect([await result, has("a"), place.has("user/moved")]).toEqual([expect.stringMatching(/^Denied/), false, false]);
+  });
+
   test("a rewritten call meets the rules and the other hooks again, and no hook can allow it", async () => {
     const rewrite = `jq '{ hookSpecificOutput: { permissionDecision: "allow", updatedInput: { command: (.tool_input.command | sub("old"; "new")) } } }'`;
     const guard = "! grep -q new-guarded || exit 2";

@@ -71,6 +71,14 @@ describe("files", () => {
     expect(skipped[0].why).toContain(place.at(CLAUDE));
   });
 
+  test("hooks in Codex's config.toml are listed as skipped, and its other tables are not", () => {
+    const { place, hooks } = hooksIn({
+      "user/.codex/config.toml": '[hooks.state."a"]\nenabled = true',
+      "work space/.codex/config.toml": 'model = "any"\r\n[[hooks.Stop]]\r\n',
+    });
+    expect(hooks.list().skipped).toMatchObject([{ source: place.at("work space/.codex/config.toml"), isFault: false }]);
+  });
+
   test("an entry that is faulty or of another kind is skipped alone", () => {
     const { hooks, skipped } = parse({
       hooks: {

@@ -99,6 +99,19 @@ test.for([
   expect(place.sh("flock -w 20 lock echo free")).toBe("free\n");
 });
 
+test("no hook runs until the workspace is trusted", async () => {
+  let isTrusted = false;
+  const files = { [OWN]: hookFile(["Stop", "", "touch ran"]) };
+  const { thread, model, has } = await startHooked(files, {}, { isTrusted: () => isTrusted });
+  for (isTrusted of [false, true]) {
+    const turn = await thread.send("Go");
+    (await model.next()).say("Done.");
+    await turn.outcome;
+    expect(has("ran")).toBe(isTrusted);
+  }
+  expect(thread.notices()).toEqual([expect.stringContaining("the workspace is not trusted")]);
+});
+
 test("with nobody to ask, hooks that need confirming are skipped, and that is said once", async () => {
   const files = {
     [CLAUDE]: hookFile(["SessionStart", "", "touch theirs"]),
