@@ -75,9 +75,15 @@ export const SOCKET_FOLDERS = /^(\/private)?(\/var)?\/run(\/|$)/;
 /** The sandbox has its own of these. */
 export const OWN_FOLDERS = /^(\/private)?\/(tmp)?$|^\/(dev|proc)(\/|$)/;
 
-/** Whether a grant can show this path to commands. `home` is `CODE_MODE_HOME`, where only hooks' scripts are not private. */
+/** All that is not private in `CODE_MODE_HOME`, here `home`: its `hooks` folder, and a script beside hooks.json. */
+export function isHookScript(path: string, home: string): boolean {
+  const isBeside = dirname(path) === home && /\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl)$/i.test(path);
+  return isBeside || contains(join(home, "hooks"), path);
+}
+
+/** Whether a grant can show this path to commands. */
 export function canShow(path: string, home: string): boolean {
-  const isOurs = contains(home, path) && !contains(join(home, "hooks"), path);
+  const isOurs = contains(home, path) && !isHookScript(path, home);
   return !isOurs && !SOCKET_FOLDERS.test(path) && !OWN_FOLDERS.test(path);
 }
 

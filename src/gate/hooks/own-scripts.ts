@@ -6,6 +6,7 @@ import type { ScriptText } from "../../policy/script/script.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Access } from "../../protocol/app/access.ts";
 import { contains } from "../../sandbox/boundaries.ts";
+import { isHookScript } from "../../sandbox/layout.ts";
 import { followScript } from "../../sandbox/programs.ts";
 import { pathsNamed } from "../../sandbox/read-needs.ts";
 import { linksOnTheWay } from "../../sandbox/readable.ts";
@@ -17,8 +18,9 @@ export function scriptGrants({ source, cwd }: Hook, { commands }: ScriptText, wo
   if (source.owner === "workspace") return [];
   const { boundaries, files } = workspace;
   const folders = [boundaries.home, ...Object.values(productFolders())].map((folder) => join(folder, "hooks"));
+  const isOpen = (file: string): boolean => !files.isPrivate(file) || isHookScript(file, boundaries.home);
   const named = pathsNamed(followScript(commands, cwd, process.env), [], cwd).filter(
-    (path) => entryAt(realPath(path))?.isFile() && !files.isPrivate(realPath(path)),
+    (path) => entryAt(realPath(path))?.isFile() && isOpen(realPath(path)),
   );
   // The agent can make a link in the workspace, so a path through it opens nothing.
   const isInWorkspace = (path: string): boolean => files.repository().some((root) => contains(root, path));

@@ -281,9 +281,10 @@ describe("confirming and confining", () => {
     expect(place.has("user/escaped")).toBe(true);
   });
 
-  test("the person's own hook needs no question, and reads its script but no other data of ours", async () => {
+  test("the person's own hook needs no question, and reads its scripts but no other data of ours", async () => {
     const { thread, call, read } = await startHooked({
-      [OWN]: hookFile(["PreToolUse", "Glob", "~/.code-mode/hooks/look.sh > seen"]),
+      [OWN]: hookFile(["PreToolUse", "Glob", "~/.code-mode/beside.sh > seen"]),
+      "user/.code-mode/beside.sh": "#!/bin/sh\n~/.code-mode/hooks/look.sh\n",
       "user/.code-mode/hooks/look.sh": "#!/bin/sh\necho $CODE_MODE_SANDBOX; ls ~/.code-mode/hooks.json 2>&-; true\n",
     });
     await call("list_files", {});
