@@ -119,13 +119,13 @@ export interface InvalidEntry extends EntryOrigin {
   problem: string;
 }
 
-/** Gives the lists of tools our spelling, such as for `enabled_tools`. */
-function withToolLists(fields: Record<string, unknown>, subject: string): Record<string, unknown> {
+/** Drops the keys that are null, and gives the lists of tools our spelling, such as for `enabled_tools`. */
+function normalizeKeys(fields: Record<string, unknown>, subject: string): Record<string, unknown> {
   const all = new Map<string, unknown>();
   for (const [key, value] of Object.entries(fields)) {
     const list = TOOL_LISTS.find((known) => known.toLowerCase() === key.replace(/[-_]/g, "").toLowerCase());
     if (list && all.has(list)) throw invalid(`Invalid ${subject}. It has "${list}" in two spellings. Keep one.`);
-    if (!list || value !== null) all.set(list ?? key, value);
+    if (value !== null) all.set(list ?? key, value);
   }
   return Object.fromEntries(all);
 }
@@ -148,6 +148,12 @@ function parseTransport(fields: Record<string, unknown>, subject: string): Trans
   return parseInput(type === "stdio" ? StdioConfig : HttpConfig, { ...fields, type, url }, subject);
 }
 
+/** Other products start their servers in the workspace, so that is what `.` means in their entries. */
+function namesRelativePath(transport: TransportConfig): boolean {
+  const words = transport.type === "stdio" ? [transport.command, ...transport.args] : [];
+  return words.some((word) => /(^|=)\.\.?([/\\]|$)/.test(word));
+}
+
 /** The entries of one file. Throws if the file as a whole makes no sense. Pass `toml` for a file of Codex's. */
 export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrary): (Entry | InvalidEntry)[] {
   const { source } = origin;
@@ -165,10 +171,11 @@ export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrar
     try {
       if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
       const given = toml ? fromCodex(value, subject) : parseInput(z.record(z.string(), z.unknown()), value, subject);
-      const fields = withToolLists(given, subject);
+      const fields = normalizeKeys(given, subject);
       const transport = parseTransport(fields, subject);
       refuseMisspelt(fields, subject);
-      return { ...origin, ...parseInput(Options, fields, subject), name, section, transport, inputs };
+      const startIn = origin.product && namesRelativePath(transport) ? undefined : origin.startIn;
+      return { ...origin, startIn, ...parseInput(Options, fields, subject), name, section, transport, inputs };
     } catch (error) {
       return { ...origin, name, problem: messageOf(error) };
     }

@@ -1,4 +1,5 @@
 import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { abortable } from "../base/abortable.ts";
 import type { Log } from "../base/log.ts";
 import { isFolder } from "../os/workspace-folder.ts";
@@ -10,10 +11,14 @@ import type { Settings } from "../protocol/app/settings.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
 import type { KeepQuestion, ProcessListener } from "../sandbox/launch/launcher.ts";
 import type { Mode } from "../sandbox/layout.ts";
+import { managerVariables } from "../sandbox/node-managers.ts";
 import { askerOf } from "../sandbox/planted/askers.ts";
 import { beginSave } from "../sandbox/planted/reservation.ts";
+import { followScript } from "../sandbox/programs.ts";
 import { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
+import { TMP } from "../sandbox/thread-tmp.ts";
+import { userFolders } from "../sandbox/user-folders.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Answers } from "./answers.ts";
 import type { Callers } from "./callers.ts";
@@ -41,6 +46,16 @@ export interface ConfinementNeeds {
   answers: Answers;
   buffers: Buffers | undefined;
   log: Log;
+}
+
+/** What the usual launchers need in order to work in the sandbox. `temp` is the server's /tmp, as it sees that. */
+function launcherVariables(temp: string): Record<string, string> {
+  const hasPythons = isFolder(join(userFolders(process.env).data, "uv/python")) || process.env.UV_PYTHON_INSTALL_DIR;
+  return {
+    NODE_USE_ENV_PROXY: "1",
+    UV_TOOL_DIR: join(temp, "uv-tools"),
+    ...(!hasPythons && { UV_PYTHON_INSTALL_DIR: join(temp, "uv-python") }),
+  };
 }
 
 /**
@@ -81,8 +96,8 @@ export class Confinement {
 
   /** The grants whose lack may be why it failed to start. */
   get lacking(): Access[] {
-    const reads = this.#foreseen.filter(({ type }) => type === "read");
-    return this.grants.lacking([...this.grants.refused.values(), ...reads]);
+    const paths = this.#foreseen.filter((access) => "path" in access);
+    return this.grants.lacking([...this.grants.refused.values(), ...paths]);
   }
 
   /** What the question about this server has to say. Undefined if it does not belong in the sandbox. */
@@ -162,21 +177,27 @@ export class Confinement {
       isAwaited: () => this.#isAwaited,
     };
     try {
-      const reads = this.grants.all.filter(({ type }) => type === "read");
-      const hidden = await new CommandView(this.#workspace, reads, inherited).findPrivate();
+      const grants = this.grants.paths.filter(({ type }) => type === "read" || mode === "workspace-write");
+      const hidden = await new CommandView(this.#workspace, grants, inherited).findPrivate();
       const kept = Object.entries(inherited).filter(([variable]) => env[variable] !== null);
+      const temp = sandbox.tempFolder(mode);
+      const isWritable = (path: string): boolean => grants.some((each) => each.type === "folder" && each.path === path);
       const launch = {
         shell: command,
         args,
-        cwd: cwd === startIn ? sandbox.tempFolder(mode) : cwd,
-        env: { ...commandEnvironment(Object.fromEntries(kept), binDir), NODE_USE_ENV_PROXY: "1" },
+        cwd: cwd === startIn ? temp : cwd,
+        env: {
+          ...commandEnvironment(Object.fromEntries(kept), binDir),
+          ...managerVariables(followScript([[command, ...args]], cwd, inherited), isWritable),
+          ...launcherVariables(sandbox.tmp(mode) ? TMP : temp),
+        },
         variables: setVariables(env),
         tty: false,
         splitsStreams: true,
         takesInput: true,
       };
       const named = [command, ...args].filter((word) => word.startsWith("/"));
-      const launcher = sandbox.launcher(mode, reads, { hidden, named });
+      const launcher = sandbox.launcher(mode, grants, { hidden, named });
       const running = await launcher.launch(launch, listener, new AbortController().signal);
       void running.exited.then((code) => events.ended(`it exited with code ${code}`));
       return { write: (text) => running.write(text), stop };

@@ -25,6 +25,21 @@ function errorOf(error: unknown): { code: number; message: string; data?: unknow
   };
 }
 
+/** Python's SDK before version 2 writes an optional field as "this or null", which the protocol's forms do not have. */
+function mendField(field: unknown): unknown {
+  if (!isObject(field)) return field;
+  const { anyOf, ...rest } = withoutNulls(field);
+  if (rest.type !== undefined || !Array.isArray(anyOf)) return withoutNulls(field);
+  return { ...anyOf.filter(isObject).find(({ type }) => type !== "null"), ...rest };
+}
+
+function mendParams(params: Fields): Fields {
+  const { requestedSchema: form } = params;
+  if (!isObject(form) || !isObject(form.properties)) return withoutNulls(params);
+  const fields = Object.entries(form.properties).map(([name, field]) => [name, mendField(field)]);
+  return withoutNulls({ ...params, requestedSchema: { ...form, properties: Object.fromEntries(fields) } });
+}
+
 /** Undefined for JSON that is no message, such as a line of a log. */
 function mend(value: unknown, askedBy: RequestId | undefined): JSONRPCMessage | undefined {
   if (!isObject(value)) return undefined;
@@ -32,7 +47,7 @@ function mend(value: unknown, askedBy: RequestId | undefined): JSONRPCMessage | 
   if (jsonrpc === undefined && askedBy === undefined && (!isId(given) || Object.keys(others).length > 0))
     return undefined;
   if (typeof method === "string") {
-    const rest = { ...(isId(given) && { id: given }), ...(isObject(params) && { params: withoutNulls(params) }) };
+    const rest = { ...(isId(given) && { id: given }), ...(isObject(params) && { params: mendParams(params) }) };
     return { jsonrpc: "2.0", method, ...rest };
   }
   const id = isId(given) ? given : askedBy;

@@ -7,6 +7,7 @@ import { whyConfined } from "../policy/workspace-code.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { contains } from "../sandbox/boundaries.ts";
+import { isMovable } from "../sandbox/caches.ts";
 import { foreseeInstalls } from "../sandbox/needs.ts";
 import { followScript } from "../sandbox/programs.ts";
 import { pathsNamed } from "../sandbox/read-needs.ts";
@@ -71,8 +72,14 @@ export function foresee(context: EntryInContext, config: ProcessConfig, workspac
   const named = pathsNamed(steps, Object.values(env), cwd).filter((file) => !isOpen(path.resolve(file)));
   const packages = named.flatMap((file) => [path.resolve(file), realPath(file)]).map(packageOf);
   const reads = new CommandView(workspace, [], process.env).readsNeeded([...named, ...packages]);
-  const needs = [...reads, ...foreseeInstalls(steps).flatMap(({ registries }) => registries)];
+  const installs = foreseeInstalls(steps);
+  const registries = installs.flatMap((install) => install.registries);
+  // A cache that can move goes to the server's own /tmp. Any other is shared with all projects, so it always asks.
+  const caches = installs
+    .flatMap((install) => install.caches)
+    .filter((cache) => "path" in cache && !isMovable(cache.path, process.env));
+  const needs = [...reads, ...registries, ...caches];
   if (isListedByWorkspace(context) || isOpen(envFileOf(context))) return { needs, given: [] };
   // The workspace's `.npmrc` would name the registry, or its own program would be the first to connect.
-  return { needs, given: isOpen(cwd) || isOpen(findProgram(config)) ? reads : needs };
+  return { needs, given: isOpen(cwd) || isOpen(findProgram(config)) ? reads : [...reads, ...registries] };
 }

@@ -44,15 +44,15 @@ function factLines(definition: Definition): string[] {
 }
 
 export function grantText(access: Access): string {
-  const { text } = describeAccess(access);
-  return access.type === "registry" ? text.replace("this command", "it") : showWord(text);
+  if (access.type !== "registry") return showWord(describeAccess(access).text);
+  return `${access.manager}'s registry (the first ${access.hosts === 1 ? "host" : `${access.hosts} hosts`} that it connects to)`;
 }
 
 function grantLines(grants: readonly Access[], may: string): string[] {
-  const { read, reach } = Object.groupBy(grants, ({ type }) => (type === "read" ? "read" : "reach"));
-  return Object.entries({ read, reach }).flatMap(([verb, some]) =>
-    some ? `${may} ${verb}: ${some.map(grantText).join(", ")}` : [],
+  const byVerb = Map.groupBy(grants, ({ type }) =>
+    type === "read" ? "read" : type === "folder" ? "write in" : "reach",
   );
+  return Array.from(byVerb, ([verb, some]) => `${may} ${verb}: ${some.map(grantText).join(", ")}`);
 }
 
 function effectOf({ entry }: Definition, sandbox: SandboxFacts | undefined): [text: string, choices: Choices] {

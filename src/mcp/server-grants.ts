@@ -37,16 +37,25 @@ export class ServerGrants {
     this.#callers = callers;
   }
 
-  /** Its own, and those that the command line and "Always Allow" give the workspace's commands. */
-  get all(): Access[] {
-    return this.#grants().grantedAccess();
+  /** What its sandbox shows: its own paths, and all that the workspace's commands may always read. */
+  get paths(): Access[] {
+    const reads = this.#grants()
+      .readablePaths()
+      .map((path): Access => ({ type: "read", path }));
+    return [...reads, ...this.#own().filter(({ type }) => type === "folder")];
   }
 
   /** Those of `wanted` that nothing allows yet. */
   lacking(wanted: readonly Access[]): Access[] {
     const grants = this.#grants();
     const distinct = new Map(wanted.map((access) => [accessKey(access), access]));
-    return [...distinct.values()].filter((access) => !grants.covering({ kind: "access", access, command: "" }));
+    const own = new Set(this.#own().map(accessKey));
+    // Commands' grants for caches and registries open nothing for a server.
+    const isHeld = (access: Access): boolean =>
+      access.type === "folder" || access.type === "registry"
+        ? own.has(accessKey(access))
+        : grants.covering({ kind: "access", access, command: "" }) !== undefined;
+    return [...distinct.values()].filter((access) => !isHeld(access));
   }
 
   add(more: readonly Access[]): void {

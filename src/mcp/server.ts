@@ -296,7 +296,7 @@ export class McpServer {
     if (lacking.length > 0)
       return report(
         "unconfirmed",
-        `In the sandbox it needs your leave for ${lacking.map(grantText).join(", ")}. ${REMEDY}`,
+        `In the sandbox it needs a grant for ${lacking.map(grantText).join(", ")}. ${REMEDY}`,
       );
     report(
       "failed",

@@ -10,6 +10,8 @@ const FORM = {
     insured: { type: "boolean" },
     extras: { type: "array", items: { type: "string", enum: ["bag", "lounge"] } },
     note: { type: "string", default: "none" },
+    // As Python writes an optional field.
+    age: { anyOf: [{ type: "integer" }, { type: "null" }], default: null },
   },
   required: ["seats"],
 };
@@ -36,12 +38,13 @@ test.for(TRANSPORTS)("a form is asked field by field over %s, and a wrong answer
   const { evaluate, thread } = await startWith({ trips: allowed(mock[transport]) });
   const result = evaluate(asking({ message: "Book the trip", requestedSchema: FORM }));
   const steps = [
-    [{ question: "Book the trip\n\nSeats (1 of 5)", server: "trips" }, "12"],
+    [{ question: "Book the trip\n\nSeats (1 of 6)", server: "trips" }, "12"],
     [{ question: expect.stringMatching(/^That does not fit.*9/) }, "2"],
     [{ options: ["Vegetarian"], onlyOptions: true }, "Vegetarian"],
     [{ options: ["Yes", "No"] }, "No"],
     [{ options: ["bag", "lounge"] }, "bag, lounge"],
     [{ question: expect.stringContaining("skip for none") }, undefined],
+    [{ question: expect.stringContaining("age (6 of 6, optional)") }, "40"],
   ] as const;
   for (const [expected, answer] of steps) {
     const question = await thread.nextApproval();
@@ -50,7 +53,7 @@ test.for(TRANSPORTS)("a form is asked field by field over %s, and a wrong answer
   }
   expect(await result).toEqual({
     action: "accept",
-    content: { seats: 2, meal: "v", insured: false, extras: ["bag", "lounge"], note: "none" },
+    content: { seats: 2, meal: "v", insured: false, extras: ["bag", "lounge"], note: "none", age: 40 },
   });
 });
 

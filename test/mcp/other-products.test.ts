@@ -1,3 +1,4 @@
+import { copyFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { otherProductsFiles } from "../../src/mcp/other-products.ts";
@@ -77,4 +78,13 @@ test("a malformed or huge file gives one message that never quotes it, and the o
     ]);
     expect(JSON.stringify(statuses)).not.toContain("hush");
   }
+});
+
+test("in another product's entry a relative path means the workspace, so its server starts there, confined", async () => {
+  const { folders, mcp, codex } = scratchProducts();
+  copyFileSync(path.join(import.meta.dirname, "echo-server.mjs"), path.join(folders.cwd, "server.mjs"));
+  writeConfig(codex, `[mcp_servers.repo]\ncommand = '${process.execPath}'\nargs = ["./server.mjs"]`);
+  const { confirm, client, cwd } = await startWith(undefined, { folders, mcp });
+  await confirm("repo");
+  expect(await client.request("mcp/wait", { cwd, name: "repo" })).toMatchObject({ state: "ready", sandbox: "inside" });
 });
