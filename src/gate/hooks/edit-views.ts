@@ -55,7 +55,16 @@ function patchOf(call: HookedCall, { edits }: PlannedWrite<unknown>, { cwd }: Pl
   return ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
 }
 
+function summaryOf({ edits }: PlannedWrite<unknown>, { cwd }: Place): string {
+  const letters = { write: "A", update: "M", move: "M", delete: "D" };
+  const lines = edits.map(
+    (edit) => `${letters[edit.kind]} ${displayPath(cwd, edit.kind === "move" ? edit.to : edit.path)}\n`,
+  );
+  return `Success. Updated the following files:\n${lines.join("")}`;
+}
+
 export function patchView(call: HookedCall, plan: PlannedWrite<unknown>, place: Place): ToolView {
-  if (call.tool !== "apply_patch") return { name: "apply_patch", input: { command: patchOf(call, plan, place) } };
-  return { name: "apply_patch", input: { command: call.input?.input }, rewrite: ({ command }) => ({ input: command }) };
+  const view = { name: "apply_patch", response: () => summaryOf(plan, place) };
+  if (call.tool !== "apply_patch") return { ...view, input: { command: patchOf(call, plan, place) } };
+  return { ...view, input: { command: call.input?.input }, rewrite: ({ command }) => ({ input: command }) };
 }

@@ -51,7 +51,7 @@ function sharedFields(occasion: Occasion, { dialect }: Hook): Fields {
       return { tool_name: occasion.view.name, tool_input: occasion.view.input, tool_use_id: occasion.id };
     case "PostToolUse": {
       const { id, view, output } = occasion;
-      const isText = dialect === "codex" && !view.name.startsWith("mcp__");
+      const isText = dialect === "codex" && view.name !== "apply_patch" && !view.name.startsWith("mcp__");
       const response = isText ? asText(output) : (view.response?.(output) ?? output ?? null);
       return { tool_name: view.name, tool_input: view.input, tool_response: response, tool_use_id: id };
     }
@@ -75,6 +75,7 @@ function claudeFields(occasion: Occasion, { turnId }: Session): Fields {
     ...(occasion.event !== "SessionStart" && { prompt_id: turnId ?? "" }),
     ...(occasion.event === "PostToolUse" && { duration_ms: occasion.durationMs }),
     ...(occasion.event === "PreCompact" && { custom_instructions: "" }),
+    ...(occasion.event.endsWith("Stop") && { background_tasks: [], session_crons: [] }),
   };
 }
 
@@ -86,7 +87,9 @@ function copilotFields(occasion: Occasion, { agent }: Session): Fields {
       return { prompt: occasion.prompt };
     case "PreToolUse":
     case "PostToolUse": {
-      const call = { toolName: occasion.view.name, toolArgs: JSON.stringify(occasion.view.input) };
+      const toolArgs = JSON.stringify(occasion.view.input);
+      // A widely copied guard reads `toolInput`, and fails without it, which would deny every call.
+      const call = { toolName: occasion.view.name, toolArgs, toolInput: toolArgs };
       if (occasion.event === "PreToolUse") return call;
       return { ...call, toolResult: { resultType: "success", textResultForLlm: asText(occasion.output) } };
     }

@@ -110,7 +110,8 @@ export function outcomeOf(hook: Hook, { code, wasHindered = false, ...printed }:
   // Copilot denies a call on any failure, and blocks nothing else by an exit code.
   const blocks = dialect === "copilot" ? event === "PreToolUse" : code === BLOCKING_EXIT;
   const { message, stop } = said;
-  if (canBlock && (blocks || said.block !== undefined)) return { block: said.block || stderr || stdout, message, stop };
+  const why = said.block || stderr || stdout || `It exited with code ${code}, and gave no reason.`;
+  if (canBlock && (blocks || said.block !== undefined)) return { block: why, message, stop };
   const failure = `failed with exit code ${code}.${stderr || stdout ? `\n${stderr || stdout}` : ""}`;
   // The agent's commands share the sandbox, so one of them could have killed a guard. Nor must the
   // sandbox itself switch one off.

@@ -16,7 +16,7 @@ export interface HookedCall<Output = unknown> {
 export interface ToolView {
   name: string;
   input: Fields;
-  /** The result in Claude Code's shape. By default it is our own. */
+  /** The result in Claude Code's shape, or for a patch in Codex's. By default it is our own. */
   response?: (output: unknown) => unknown;
   /** Our tool's arguments for a hook's changed `input`. Absent if there is no way back. */
   rewrite?: (changed: Fields) => Fields | undefined;

@@ -125,6 +125,7 @@ test("each product's scripts get a call in their own words", async () => {
     ["apply_patch", patch("*** Update File: a", "@@", "-one", "+two")],
     ["Bash", "cat a"],
   ]);
+  expect(logged("codex")[1].tool_response).toBe("Success. Updated the following files:\nM a\n");
   expect(logged("codex")[2]).toMatchObject({ session_id: thread.id, cwd, tool_response: "two" });
   expect(logged("copilot").map((each) => [each.toolName, JSON.parse(each.toolArgs)])).toMatchObject([
     ["create", { path, file_text: "one" }],
@@ -132,6 +133,7 @@ test("each product's scripts get a call in their own words", async () => {
     ["view", { path }],
     ["bash", { command: "cat a" }],
   ]);
+  expect(logged("copilot")[3].toolInput).toBe('{"command":"cat a"}');
 });
 
 test("a call to an agent has each product's fields, and can be rewritten through them", async () => {

@@ -168,6 +168,11 @@ test.for([
   expect(outcomeOf(hook, { code, stdout, stderr: "why\n" })).toEqual(outcome);
 });
 
+test("a hook that blocks in silence is reported with its exit code", () => {
+  const [hook] = parse({ hooks: { preToolUse: [{ command: "x" }] } }).hooks;
+  expect(outcomeOf(hook, { code: 1, stdout: "", stderr: "" }).block).toContain("exited with code 1");
+});
+
 test.for([
   ["/work/app/sub", ["lint"], "it starts in the workspace"],
   ["/", ["node", "--import=/work/app/a.js"], "it names a file in the workspace"],
