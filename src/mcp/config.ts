@@ -143,7 +143,7 @@ function parseTransport(fields: Record<string, unknown>, subject: string): Trans
   if ((url === undefined) === (fields.command === undefined))
     throw invalid(`Invalid ${subject}. Give it either a "command" or a "url".`);
   const given = fields.type ?? (url === undefined ? "stdio" : "http");
-  const type = typeof given === "string" && TYPES.get(given.toLowerCase().replace(/[-_]/g, ""));
+  const type = typeof given === "string" && TYPES.get(given.toLowerCase().replace(/[-_\s]/g, ""));
   if (!type) throw invalid(`Invalid ${subject}. type: expected "stdio", "http" or "sse".`);
   return parseInput(type === "stdio" ? StdioConfig : HttpConfig, { ...fields, type, url }, subject);
 }

@@ -59,7 +59,10 @@ export class OpenRequests {
       message.result = mendGreeting(message.result, this.#greeting.version);
     if ("result" in message || message.id !== undefined) return this.#ended(message.id);
     // A simple server refuses each notification that it does not know, and those have no id.
-    if (message.error.code === METHOD_NOT_FOUND && this.#notifications > 0) return void this.#notifications--;
+    if (message.error.code === METHOD_NOT_FOUND && this.#notifications > 0) {
+      this.#notifications--;
+      return;
+    }
     if (this.#strays.length < this.#open.size)
       this.#strays.push({ text: message.error.message, suspects: new Set(this.#open) });
     this.#blame();

@@ -18,6 +18,7 @@ import { CellSession } from "../cells/session/session.ts";
 import type { ChangeSet } from "../changes/change-set.ts";
 import { Gate } from "../gate/gate.ts";
 import { CallHooks } from "../gate/hooks/call-hooks.ts";
+import { GENERAL_AGENT } from "../gate/hooks/hook.ts";
 import { Hooks } from "../gate/hooks/hooks.ts";
 import { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
@@ -96,7 +97,7 @@ export class WritableThread {
       settings,
       session: {
         id: family.root.id,
-        agent: thread.agent && { id: thread.id, type: thread.agent.name ?? "general-purpose" },
+        agent: thread.agent && { id: thread.id, type: thread.agent.name ?? GENERAL_AGENT },
       },
       policy,
       approvals: membership.asker,

@@ -22,7 +22,7 @@ function resolve(written: object, folder = "/project") {
 
 test("a file as people save it, in either spelling, means the same as a clean one", () => {
   const [clean] = read({ servers: { a: { command: "run", args: ["8080"], env: { ON: "true" } } } });
-  const saved = `\uFEFF// Mine\r\n{ "mcpServers": {\r\n\r\n "a": { "type": "STDIO", "command": "run", /* port */
+  const saved = `\uFEFF// Mine\r\n{ "mcpServers": {\r\n\r\n "a": { "type": "STDIO ", "command": "run", /* port */
     "args": [8080,], "env": { "ON": true }, "autoApprove": [], "auth": {}, "timeout": 60, "url": null, "cwd": null, },\r\n}, }`;
   expect(read(saved)).toEqual([{ ...clean, section: "mcpServers" }]);
   expect(["", "// Nothing yet", "{}"].flatMap(read)).toEqual([]);

@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
@@ -67,14 +67,13 @@ test("a careless answer in a plain JSON body is read too", async () => {
     "tools/list": { tools: [{ name: "get" }] },
     "tools/call": said("got"),
   };
-  const port = await serve(
-    createServer(async (request, response) => {
-      const { id, method } = JSON.parse((await text(request)) || "{}");
-      if (id === undefined) return void response.writeHead(request.method === "POST" ? 202 : 405).end();
-      response.writeHead(200, { "content-type": "application/json", connection: "close" });
-      response.end(`\uFEFF${JSON.stringify({ id: null, error: null, result: results[method] })}`);
-    }),
-  );
+  const answer = async (request: IncomingMessage, response: ServerResponse) => {
+    const { id, method } = JSON.parse((await text(request)) || "{}");
+    if (id === undefined) return void response.writeHead(request.method === "POST" ? 202 : 405).end();
+    response.writeHead(200, { "content-type": "application/json", connection: "close" });
+    response.end(`\uFEFF${JSON.stringify({ id: null, error: null, result: results[method] })}`);
+  };
+  const port = await serve(createServer((request, response) => void answer(request, response)));
   const { evaluate } = await startWith({ mock: allowed({ url: `http://127.0.0.1:${port}` }) });
   expect(await evaluate("tools.mcp__mock__get()")).toMatchObject(said("got"));
 });

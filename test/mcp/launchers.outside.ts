@@ -34,7 +34,9 @@ server.run()
 const bash = (script: string, cwd: string) => promisify(execFile)("bash", ["-ec", script], { cwd });
 // Not in /tmp, which the sandbox replaces.
 const launchers = realpathSync(mkdtempSync("/var/tmp/code-mode-test-"));
-beforeAll(async () => void (await bash(INSTALL, launchers)));
+beforeAll(async () => {
+  await bash(INSTALL, launchers);
+});
 afterAll(() => rmSync(launchers, { recursive: true, force: true }));
 
 async function start(own?: object) {
@@ -52,14 +54,14 @@ async function start(own?: object) {
     userHome: home,
     expectReady,
     /** Lists the server in the workspace, and says yes once. Gives the question. */
-    async listAndConfirm(entry: object) {
+    listAndConfirm: async (entry: object) => {
       owner.write(".mcp.json", JSON.stringify({ mcpServers: { tried: { ...entry, startupTimeoutSeconds: 240 } } }));
       const { text } = await owner.client.request("mcp/review", target);
       await owner.confirm("tried");
       await expectReady();
       return text;
     },
-    async callApproved(call: string) {
+    callApproved: async (call: string) => {
       const result = owner.evaluate(`tools.mcp__tried__${call}.then(({ content }) => content[0].text)`);
       await (await owner.thread.nextApproval()).answer("accept");
       return { result };

@@ -48,7 +48,7 @@ export async function startMemoryOwner(
     host,
     model,
     /** The model sends a cell and gets its result; the request that carries it is returned unanswered. */
-    async step(request: ScriptedRequest, source: string) {
+    step: async (request: ScriptedRequest, source: string) => {
       request.exec(source);
       return model.next();
     },

@@ -172,12 +172,12 @@ export async function connectOwner(
     folders,
     server,
     client,
-    configure(changes: Partial<Settings>) {
+    configure: (changes: Partial<Settings>) => {
       settings = { ...settings, ...changes };
       server.settingsChanged();
     },
     write: (name: string, text: string) => writeFileSync(path.join(folders.cwd, name), text),
-    writeRules(text: string, name = "default.rules") {
+    writeRules: (text: string, name = "default.rules") => {
       mkdirSync(path.join(folders.home, "rules"), { recursive: true });
       writeFileSync(path.join(folders.home, "rules", name), text);
     },

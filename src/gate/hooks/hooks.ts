@@ -3,12 +3,12 @@ import { abortable } from "../../base/abortable.ts";
 import { messageOf } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
 import { Mutex } from "../../base/mutex.ts";
-import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { REVIEW_HOOKS } from "../../protocol/app/hooks.ts";
 import type { CellId } from "../../protocol/ids.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import { type AllowedHook, allowedOf, type ConsentParts } from "./consent.ts";
 import { type HookCard, HookProcesses, type HookRun, type ProcessParts } from "./hook-process.ts";
+import type { HookThread } from "./hook-thread.ts";
 import type { Hook, HookEvent } from "./hook.ts";
 import { inputFor, type Occasion, type Session } from "./input.ts";
 import { HookMessages } from "./messages.ts";
@@ -24,7 +24,7 @@ const NOT_RUN: HookRun = { outcome: {}, changed: [], isConfined: false };
 type AllowedHooks = ReadonlyMap<HookEvent, readonly AllowedHook[]>;
 
 interface HookParts extends ConsentParts, ProcessParts {
-  thread: ThreadScope;
+  thread: HookThread;
   /** The thread that the person sees, and this one's place beneath it if it is a child agent. */
   session: Pick<Session, "id" | "agent">;
   notices: HookNotices;

@@ -1,8 +1,8 @@
 import type { Mask } from "../../base/mask.ts";
 import { truncate } from "../../base/truncate.ts";
-import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";
 import { showOutput } from "../../tools/shell/result.ts";
+import type { HookThread } from "./hook-thread.ts";
 import { type Hook, nameOf } from "./hook.ts";
 
 const MAX_TEXT_TOKENS = 2500;
@@ -11,12 +11,12 @@ const MAX_NOTES_LENGTH = 30_000;
 
 /** Masks and bounds what hooks say, and passes it on to the model. It is bounded as a whole too, since one cell can run a hook 500 times. */
 export class HookMessages {
-  readonly #thread: ThreadScope;
+  readonly #thread: HookThread;
   readonly #mask: Mask;
   /** The notes that the model has yet to get: the topic of one, and the length of all. */
   #waiting = { topic: "", length: 0 };
 
-  constructor(thread: ThreadScope, mask: Mask) {
+  constructor(thread: HookThread, mask: Mask) {
     this.#thread = thread;
     this.#mask = mask;
   }

@@ -1,5 +1,5 @@
 import { clip } from "../../base/text.ts";
-import type { Recorder } from "../../journal/recorder.ts";
+import type { HookRecorder } from "./hook-thread.ts";
 import type { Hook } from "./hook.ts";
 
 const MAX_LENGTH = 2000;
@@ -7,12 +7,12 @@ const MAX_FOR_A_HOOK = 3;
 
 /** Tells the person about hooks, in their own thread and briefly, since a hook may run 500 times or in 500 agents. */
 export class HookNotices {
-  readonly #recorder: Recorder;
+  readonly #recorder: HookRecorder;
   /** What each hook has said since `startOver`. */
   readonly #shown = new Map<string, Set<string>>();
   readonly #warnings = new Set<string>();
 
-  constructor(recorder: Recorder) {
+  constructor(recorder: HookRecorder) {
     this.#recorder = recorder;
   }
 

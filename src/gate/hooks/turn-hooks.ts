@@ -77,7 +77,8 @@ export class TurnHooks {
         recorder.notice("warning", messages.about(hook, why), turnId);
       } else {
         parts.notices.tell(hook, "info", messages.about(hook, `keeps the turn going. ${reason}`));
-        recorder.note(`The user's ${event} hook says that the work is not done. Go on.\n${messages.clean(reason)}`);
+        const text = `The user's ${event} hook says that the work is not done. Go on.\n${messages.clean(reason)}`;
+        recorder.record({ type: "note", text });
       }
     }
     return objections.length > 0 && !isOverruled;

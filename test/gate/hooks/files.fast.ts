@@ -22,7 +22,10 @@ function hooksIn(files: Record<string, string>) {
 describe("files", () => {
   test("every product's places are read, and only the person's own file needs no confirming", () => {
     const theirs = [
-      ...["user/.claude/settings.json", "user/.codex/hooks.json", "user/.copilot/hooks/a.json", CLAUDE],
+      "user/.claude/settings.json",
+      "user/.codex/hooks.json",
+      "user/.copilot/hooks/a.json",
+      CLAUDE,
       ...[".claude/settings.local.json", ".codex/hooks.json", ".github/hooks/a.json"].map(
         (name) => `work space/${name}`,
       ),
@@ -117,16 +120,18 @@ describe("files", () => {
     );
     const tokens = text.match(/"[^"]*"|./g) as string[];
     const values = ["null", "0", '""', '"__proto__"', "[]", "{}", "true", ""];
+    const [hooks, errors]: [Hook[], unknown[]] = [[], []];
     for (const at of tokens.keys())
       for (const value of values) {
-        let hooks: Hook[] = [];
         try {
-          ({ hooks } = parse(tokens.with(at, value).join("")));
+          hooks.push(...parse(tokens.with(at, value).join("")).hooks);
         } catch (error) {
-          expect(error).toMatchObject({ code: "invalid_input", message: expect.stringContaining(SOURCE.file) });
+          errors.push(error);
         }
-        expect(hooks.filter(({ script, timeoutSeconds }) => !script || !(timeoutSeconds > 0))).toEqual([]);
       }
+    for (const error of errors)
+      expect(error).toMatchObject({ code: "invalid_input", message: expect.stringContaining(SOURCE.file) });
+    expect(hooks.filter(({ script, timeoutSeconds }) => !script || !(timeoutSeconds > 0))).toEqual([]);
   });
 });
 

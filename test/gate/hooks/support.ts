@@ -58,12 +58,12 @@ export async function startHooked(
         .trimEnd()
         .split("\n")
         .map((line) => JSON.parse(line)),
-    async chooseForAll(choice: "sandbox" | "unconfined" | "off") {
+    chooseForAll: async (choice: "sandbox" | "unconfined" | "off") => {
       for (const { id } of (await list()).hooks)
         await owner.client.request("hook/choose", { cwd: folders.cwd, id, choice });
     },
     /** A call's result, or its error's message. */
-    async call(tool: string, input: unknown) {
+    call: async (tool: string, input: unknown) => {
       const call = `tools.${tool}(${JSON.stringify(input)})`;
       return (await thread.run(`text(await ${call}.then((each) => each.output ?? each, (error) => error.message))`))
         .text;
