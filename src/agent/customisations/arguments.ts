@@ -11,6 +11,7 @@ const SHELL_SNIPPET = /(?<!\S)!`[^`\n]+`|^[ \t]*```!/m;
 const RELATIVE_LINK = /\]\(\.{1,2}\//;
 const NOT_RUN =
   "The commands marked with ! have not been run. First run each with exec_command, and read its output in its place.";
+const FORKED = "If you have the agent tool, leave this work to an agent, with all that follows as its prompt.";
 const NOT_FILLED =
   "Where it has ${file}, ${selection} or ${input:…} for a value, take that from the user's message or open files, or else ask.";
 
@@ -60,6 +61,7 @@ export function fillIn(prompt: Prompt, workspace: string, typed?: string): strin
   const hasFiles = prompt.kind === "skill" || RELATIVE_LINK.test(body);
   // The model runs shell snippets, so each meets the gate like any other command.
   return [
+    prompt.isForked && FORKED,
     hasFiles && `Its relative paths start at ${JSON.stringify(folder)}.`,
     SHELL_SNIPPET.test(body) && NOT_RUN,
     UNFILLED.test(text) && NOT_FILLED,

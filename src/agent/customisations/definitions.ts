@@ -38,6 +38,8 @@ export interface Prompt extends Definition {
   argumentNames: string[];
   /** Whether `$1` stands for an argument. In a skill that was not written for Claude Code, it is the shell's. */
   hasNumberedArguments: boolean;
+  /** Its work is meant for a child agent: Claude Code's `context: fork`. */
+  isForked: boolean;
   isForModel: boolean;
   isForPerson: boolean;
 }
@@ -86,7 +88,10 @@ function namesOf({ kind, root, path }: SourceFile, header: Header): Pick<Definit
 /** Without a description, the first line stands in, as in Claude Code. */
 function describe(header: Header, body: string): string {
   const given = [header.text("description"), header.text("when_to_use")].join(" ").trim();
-  return oneLine(given || (/[^\s#].*/.exec(body)?.[0] ?? ""), MAX_DESCRIPTION_CHARS);
+  const paths = header.list("paths") ?? [];
+  // It comes first, since a long list of skills cuts each description.
+  const scope = paths.length > 0 ? `Only for ${paths.join(", ")}. ` : "";
+  return oneLine(scope + (given || (/[^\s#].*/.exec(body)?.[0] ?? "")), MAX_DESCRIPTION_CHARS);
 }
 
 /** Copilot's `${input:name}`. A hint or a default may follow the name, after `:` or `|`. */
@@ -110,6 +115,7 @@ function promptOf(
     argumentHint: oneLine(hint || implied, MAX_HINT_CHARS),
     argumentNames,
     hasNumberedArguments: kind === "command" || hint !== "" || /[\\/]\.claude[\\/]/i.test(file.root),
+    isForked: header.text("context").toLowerCase() === "fork",
     isForModel: kind === "skill" && !header.flag("disable-model-invocation"),
     isForPerson: header.flag("user-invocable") !== false,
   };

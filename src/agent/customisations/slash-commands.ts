@@ -60,9 +60,10 @@ export class SlashCommands {
     ]);
     const taken = new Set<string>(BUILTIN_COMMANDS.map(({ name }) => name));
     const claim = (name: string): boolean => !taken.has(name.toLowerCase()) && !!taken.add(name.toLowerCase());
-    return [...offerFiles(contents, this.#workspace.folder), ...others].flatMap(({ expand: _, ...command }) => {
+    return [...offerFiles(contents, this.#workspace.folder), ...others].flatMap((command) => {
       const name = [command.name, qualifiedName(command)].find(claim);
-      return name === undefined ? [] : { ...command, name };
+      const { kind, description, argumentHint } = command;
+      return name === undefined ? [] : { kind, name, description, argumentHint };
     });
   }
 

@@ -19,7 +19,7 @@ interface Caller {
   /** 0 for an ordinary cell. */
   depth: number;
   /** Resolves once all that it and the cells above it have printed so far is on the card. */
-  flush(): Promise<void>;
+  flush(): Promise<unknown>;
 }
 
 /** A child cell, as the maker of a call. */
@@ -80,7 +80,7 @@ export class ChildCells {
       depth: parent.depth + 1,
       source,
       ended: AbortSignal.any([signal, abandoned.signal]),
-      flush: async () => void (await Promise.all([parent.flush(), flusher.flush()])),
+      flush: () => Promise.all([parent.flush(), flusher.flush()]),
     };
     const show = async (outcome: CellOutcome): Promise<void> => {
       const waiting = flusher.takeWaiting();

@@ -60,8 +60,9 @@ function questionOf(client: AppClient, threadId: ThreadId, approval: Approval, w
   const wording = describeApproval(approval);
   const inWords = userQuestionIn(approval);
   const field = inWords ? wordsField(inWords) : decisionField(wording);
-  const respond = async (response: Response): Promise<void> =>
-    void (await client.request("approval/respond", { threadId, requestId: approval.requestId, ...response }));
+  const respond = async (response: Response): Promise<void> => {
+    await client.request("approval/respond", { threadId, requestId: approval.requestId, ...response });
+  };
   return {
     withdrawn,
     form: {

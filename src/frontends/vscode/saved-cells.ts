@@ -68,7 +68,10 @@ export async function runSavedCell(client: AppClient, sidebar: SidebarView): Pro
   const picked = await pickOne(items, { placeHolder: "The saved cell to run", matchOnDetail: true });
   if (!picked) return;
   const { cell, file } = picked;
-  if (!cell) return void (await vscode.window.showTextDocument(vscode.Uri.file(file)));
+  if (!cell) {
+    await vscode.window.showTextDocument(vscode.Uri.file(file));
+    return;
+  }
   const typed = cell.hint === "" ? "" : await askForInput(cell);
   if (typed !== undefined) await runCell(sidebar, savedCellCall(cell, typed));
 }

@@ -214,3 +214,11 @@ test("a sentence is not spread over several inputs, and the model is told of wha
   expect(b("look into caching")).toMatch(/or else ask\.\n\n\$\{input:folder\|docs\}\|\$\{input:title\}$/);
   expect(c("")).toMatch(/or else ask\.\n\nReview/);
 });
+
+test("the model is told of a skill's paths, and that a forked one is for an agent", async () => {
+  const { skills } = await load({
+    ".claude/skills/a/SKILL.md": skill("a", "Dig.", "paths: src/**/*.{ts,tsx}, *.md\ncontext: fork\n"),
+  });
+  expect(skills[0].description).toBe("Only for src/**/*.{ts,tsx}, *.md. For a.");
+  expect(fillIn(skills[0], "/ws")).toMatch(/^If you have the agent tool[^]*Dig\.$/);
+});
