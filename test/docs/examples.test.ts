@@ -37,11 +37,11 @@ const FILES = {
 
 /** What each page's cells print, in order and in one thread. */
 const PRINTS = {
-  "README.md": ["1 done"],
+  "README.md": ["1 done, and the tests exit with 0"],
   "docs/agents.md": ['{"left":[],"exit_code":0}', "Nothing weighs it."],
   "docs/cells.md": ["1 of 2 files have a TODO", '["FAIL bag"]'],
   "docs/getting-started.md": ["2 Markdown files", '{"path":"NOTES.md","words":5}'],
-  "docs/marketplace.md": ["2 TODOs in 1 files"],
+  "docs/marketplace.md": ["1 done, and the tests exit with 0"],
   "docs/mcp.md": ["Issues about crash"],
   "docs/tools.md": ["2 lines changed", "a\nb\n", "2 files changed, 0 problems"],
   "media/walkthrough-cell.md": ['["src/bag.ts"]'],
