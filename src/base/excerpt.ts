@@ -1,8 +1,7 @@
-import { count } from "./text.ts";
-import { countTokens } from "./truncate.ts";
+import { count, countNewlines } from "./text.ts";
+import { BYTES_PER_TOKEN, countTokens, decodeUtf8, isContinuation, joinEnds } from "./truncate.ts";
 
 const NEWLINE = 10;
-const BYTES_PER_TOKEN = 4;
 
 /** The lines of a text, from 1, that its excerpt does not show whole. */
 export interface MissingLines {
@@ -16,15 +15,6 @@ export interface TextEnds {
   end: Uint8Array;
   bytes: number;
   newlines: number;
-}
-
-const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
-const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
-
-export function countNewlines(text: string): number {
-  let newlines = 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) newlines++;
-  return newlines;
 }
 
 /** `encoded` is the text as UTF-8. */
@@ -51,14 +41,12 @@ export function excerpt(ends: TextEnds, maxTokens: number): { text: string; miss
   const { start, end, bytes, newlines } = ends;
   const size = Math.min((maxTokens * BYTES_PER_TOKEN) / 2, start.length, Math.max(0, end.length - 1));
   const [headBytes, tailBytes] = [headOf(start, size), tailOf(end, size)];
-  const [head, tail] = [decode(headBytes), decode(tailBytes)];
+  const [head, tail] = [decodeUtf8(headBytes), decodeUtf8(tailBytes)];
   const tailStartsLine = end[end.length - tailBytes.length - 1] === NEWLINE;
   const lines = newlines + (end.at(-1) === NEWLINE ? 0 : 1);
-  const gap = `…${countTokens(bytes - headBytes.length - tailBytes.length)} tokens truncated…`;
+  const cutBytes = bytes - headBytes.length - tailBytes.length;
   return {
-    text:
-      `Warning: truncated output (original token count: ${countTokens(bytes)})\nTotal output lines: ${lines}\n\n` +
-      `${head}${gap}${tailStartsLine ? "\n" : ""}${tail}`,
+    text: joinEnds(head, (tailStartsLine ? "\n" : "") + tail, { bytes, lines, cutBytes }),
     missing: { first: countNewlines(head) + 1, last: newlines - countNewlines(tail) + (tailStartsLine ? 0 : 1) },
   };
 }

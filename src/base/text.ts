@@ -53,3 +53,12 @@ export function formatElapsed(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   return seconds < 60 ? `${seconds} s` : formatDuration(seconds * 1000);
 }
+
+export function countNewlines(text: string): number {
+  let newlines = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) newlines++;
+  return newlines;
+}
+
+/** A last line counts whether or not it ends in a newline. */
+export const countLines = (text: string): number => countNewlines(text) + (text === "" || text.endsWith("\n") ? 0 : 1);

@@ -1,4 +1,5 @@
 import { structuredPatch, type StructuredPatchHunk } from "diff";
+import { countLines } from "../../base/text.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 
 /** Characters of diff that are kept: for one file, and for all files of one call. */
@@ -9,12 +10,6 @@ const MAX_COMPARED_LENGTH = { closely: 2_000_000, roughly: 10_000_000 };
 const MAX_CHANGED_LINES = 1000;
 
 type Diff = Pick<FileChange, "diff" | "partial" | "added" | "removed">;
-
-function countLines(text: string): number {
-  let lines = text === "" || text.endsWith("\n") ? 0 : 1;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
-  return lines;
-}
 
 /** How many characters, up to `most`, are equal. It compares blocks first: one by one, 20 MB take half a second. */
 function equalLength(most: number, isEqual: (from: number, to: number) => boolean): number {
@@ -100,7 +95,7 @@ export function roughHunks(before: string, after: string): StructuredPatchHunk[]
   return hunks;
 }
 
-/** A side is undefined if it is binary. The diff has at most `room` characters. */
+/** A side is undefined if it is binary. The diff has at most `maxChars` characters. */
 export function diffTexts(before: string | undefined, after: string | undefined, maxChars: number): Diff {
   if (before === undefined || after === undefined) return { diff: "", partial: true, added: 0, removed: 0 };
   if (before === after) return { diff: "", partial: false, added: 0, removed: 0 };

@@ -1,7 +1,7 @@
 import { CodeModeError } from "../../base/errors.ts";
-import { countNewlines, cutToFit, describeEnds } from "../../base/excerpt.ts";
+import { cutToFit, describeEnds } from "../../base/excerpt.ts";
 import type { Mask } from "../../base/mask.ts";
-import { sliceWhole } from "../../base/text.ts";
+import { countNewlines, sliceWhole } from "../../base/text.ts";
 import { countTokens } from "../../base/truncate.ts";
 import { keepCommandOutput, OUTPUT_LIMITS } from "../../protocol/app/kept-output.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
