@@ -1,8 +1,7 @@
 // Where programs keep the person's logins and other private data.
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
-
-const words = (text: string): string[] => text.trim().split(/\s+/);
+import { words } from "../base/word-lists.ts";
 
 const IN_HOME =
   words(`.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf

@@ -1,11 +1,13 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { anyOf } from "../base/word-lists.ts";
 import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
 import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import { expand, type Step } from "./programs.ts";
 import { commonFolder, gitFolderOf } from "./repositories.ts";
 
-const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})(=.*)?$`);
+/** An option matches with its value too, as in `--contains=HEAD`. */
+const oneOf = (words: string): RegExp => new RegExp(`^${anyOf(words)}(=.*)?$`);
 
 const WRITES = oneOf(`add am bisect checkout cherry-pick commit commit-tree fetch filter-branch gc maintenance merge mv
   pack-refs prune pull push read-tree rebase repack replace reset restore revert rm sparse-checkout stage switch

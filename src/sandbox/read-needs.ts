@@ -1,9 +1,10 @@
 // Finds the paths that a script's text names for reading.
 import { isAbsolute } from "node:path";
+import { anyOf } from "../base/word-lists.ts";
 import { entryAt } from "../os/files.ts";
 import type { Step } from "./programs.ts";
 
-const oneOf = (words: string): RegExp => new RegExp(`^(${words.trim().split(/\s+/).join("|")})$`);
+const oneOf = (words: string): RegExp => new RegExp(`^${anyOf(words)}$`);
 
 /** Their arguments are text, paths to write, or paths on another machine. */
 const READ_NOTHING = oneOf(`cd pushd popd echo printf tr basename dirname true false : set mkdir mktemp touch rm rmdir

@@ -1,13 +1,12 @@
 // What every command may read outside the workspace: the system, and what toolchains need.
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { words } from "../base/word-lists.ts";
 import { entriesOf, entryAt, isObserved } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
 import { contains } from "./boundaries.ts";
 import { cacheFolders } from "./caches.ts";
 import { pathsIn, readUserConfiguration } from "./git-config.ts";
 import { type Env, userFolders } from "./user-folders.ts";
-
-const words = (text: string): string[] => text.trim().split(/\s+/);
 
 /** Not /run, /var or /tmp as a whole, which hold the person's sockets and other programs' data. */
 export const SYSTEM_FOLDERS = words(

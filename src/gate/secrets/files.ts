@@ -1,5 +1,6 @@
 // Which files hold secrets, and how each kind is read.
 import { posix } from "node:path";
+import { anyOf } from "../../base/word-lists.ts";
 import { type Secret, secretsInFile, secretsInKeyFile, secretsInList, secretsInSettings } from "./values.ts";
 
 export type SecretReader = (text: string) => Secret[];
@@ -11,8 +12,6 @@ interface FileKind {
   anywhere?: boolean;
   read(title: string, text: string): Secret[];
 }
-
-const anyOf = (names: string): string => `(?:${names.trim().split(/\s+/).join("|")})`;
 
 const DATA = anyOf("jsonc? json5 ya?ml toml ini cfg conf cnf properties xml xcconfig txt");
 const BACKUP = String.raw`(?:~|\.${anyOf("bak backup old orig save local")})?`;

@@ -1,3 +1,4 @@
+import { anyOf } from "../../base/word-lists.ts";
 // What a variable's or setting's name says about its value.
 
 /**
@@ -8,8 +9,6 @@
  * - `public`: its value looks random and is no secret, as with `GIT_COMMIT`.
  */
 export type NameKind = "secret" | "likely" | "possible" | "neutral" | "public";
-
-const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join("|")})`;
 
 const KEY_KINDS = anyOf(`api access app auth account admin client deploy encryption licen[cs]e master preshared
   private secret service signing ssh`);
