@@ -1,4 +1,5 @@
 import { cutToFit } from "../base/excerpt.ts";
+import { PendingWork } from "../base/pending-work.ts";
 import { escapePromptTags } from "../cells/catalog/declarations/text.ts";
 import { describeObservation } from "../cells/results.ts";
 import type { Cell } from "../cells/session/cell.ts";
@@ -20,7 +21,7 @@ export class CellReports {
   readonly #session: CellSession;
   readonly #outputs: Outputs;
   readonly #reports = new WeakMap<Cell, Promise<void>>();
-  readonly #writing = new Set<Promise<void>>();
+  readonly #writing = new PendingWork();
 
   constructor(recorder: Recorder, session: CellSession, outputs: Outputs) {
     this.#recorder = recorder;
@@ -66,13 +67,11 @@ export class CellReports {
   }
 
   /** Resolves once all reports are recorded. Call it only after every cell has ended. */
-  async written(): Promise<void> {
-    await Promise.all(this.#writing);
+  written(): Promise<void> {
+    return this.#writing.settled();
   }
 
   #track(write: () => Promise<void>): Promise<void> {
-    const writing = write().finally(() => this.#writing.delete(writing));
-    this.#writing.add(writing);
-    return writing;
+    return this.#writing.add(write());
   }
 }

@@ -1,3 +1,5 @@
+import { getOrInsert } from "./maps.ts";
+
 type Waiter = (granted: boolean) => void;
 
 /**
@@ -64,9 +66,7 @@ export class Limiter {
         this.#queues.delete(signal);
       });
     }
-    return new Promise((resolve) =>
-      this.#queues.set(signal, (this.#queues.get(signal) ?? new Set<Waiter>()).add(resolve)),
-    );
+    return new Promise((resolve) => getOrInsert(this.#queues, signal, () => new Set()).add(resolve));
   }
 
   #release(): void {

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { getOrInsert } from "../base/maps.ts";
 import { type CommandStep, type EditedFile, originsOf } from "../journal/change-records.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import type { ThreadId } from "../protocol/ids.ts";
@@ -51,7 +52,7 @@ export class CommandSteps {
       this.#log.record(step);
       for (const [author, own] of this.#sharesOf(step)) {
         for (const file of own.files) await author.takeAsOwn(file);
-        if (!news.get(author)?.push(own)) news.set(author, [own]);
+        getOrInsert(news, author, () => []).push(own);
       }
     }
     if (news.size > 0) {

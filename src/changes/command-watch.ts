@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { abortable } from "../base/abortable.ts";
 import { attempt } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
+import { PendingWork } from "../base/pending-work.ts";
 import type { ChangeWatcher, WatchedCall, WatchedCommand } from "../gate/watched-command.ts";
 import type { CommandStep, EditedFile } from "../journal/change-records.ts";
 import { addUpToNothing, totalLines } from "../journal/state/file-history.ts";
@@ -55,7 +56,7 @@ export class CommandWatch implements ChangeWatcher {
   /** A call and its hooks share an item, so there can be several for one. */
   readonly #running = new Set<Running>();
   readonly #recording = new Mutex();
-  readonly #scans = new Set<Promise<unknown>>();
+  readonly #scans = new PendingWork();
   /** The latest command since the last sweep. */
   #last: WatchedCall | undefined;
   #settledAtMs = 0;
@@ -93,7 +94,7 @@ export class CommandWatch implements ChangeWatcher {
       changes: () => cardOf(running),
       runsOn: () => ended ?? started.then((settle) => settle(true)),
       ended: () =>
-        (ended ??= this.#track(started.then((settle) => settle(false)).finally(() => this.#forget(running)))),
+        (ended ??= this.#scans.add(started.then((settle) => settle(false)).finally(() => this.#forget(running)))),
     };
     await abortable(started, signal).catch((error: unknown) => {
       void watched.ended();
@@ -126,8 +127,8 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   /** Resolves once no scan of this thread's is running. */
-  async idle(): Promise<void> {
-    while (this.#scans.size > 0) await Promise.allSettled(this.#scans);
+  idle(): Promise<void> {
+    return this.#scans.settled();
   }
 
   /** Gives the function that takes what has changed since as this call's. Neither rejects. */
@@ -175,18 +176,12 @@ export class CommandWatch implements ChangeWatcher {
       this.#isBehind = false;
     };
     const recorded = scan.then((findings) => this.#recording.run(() => record(findings)));
-    return this.#track(
+    return this.#scans.add(
       recorded.catch((error: unknown) => {
         this.#isBehind = true;
         failed?.(error);
       }),
     );
-  }
-
-  #track(work: Promise<void>): Promise<void> {
-    const tracked: Promise<void> = work.finally(() => this.#scans.delete(tracked));
-    this.#scans.add(tracked);
-    return tracked;
   }
 
   #forget(running: Running | undefined): void {

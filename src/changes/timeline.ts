@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { CodeModeError, messageOf } from "../base/errors.ts";
+import { getOrInsert } from "../base/maps.ts";
 import { workspaceFolderIn, workspacesIn } from "../os/home.ts";
 import { realPath } from "../os/paths.ts";
 import type { Unstaged } from "../policy/rules/operands.ts";
@@ -133,9 +134,7 @@ export class Timelines {
   }
 
   of(workspace: WorkspaceScope): Timeline {
-    const timeline = this.#byFolder.get(workspace.folder) ?? new Timeline(workspace, this.#binDir, this);
-    this.#byFolder.set(workspace.folder, timeline);
-    return timeline;
+    return getOrInsert(this.#byFolder, workspace.folder, () => new Timeline(workspace, this.#binDir, this));
   }
 
   /**

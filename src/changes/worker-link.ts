@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { CodeModeError, messageOf } from "../base/errors.ts";
+import { getOrInsert } from "../base/maps.ts";
 import { realPath } from "../os/paths.ts";
 import { type Call, type Method, type Place, type Reply, WORKER_FILE } from "./workspace/calls.ts";
 import type { Progress } from "./workspace/copying.ts";
@@ -29,9 +30,7 @@ export class WorkerLink {
 
   static in(binDir: string): WorkerLink {
     const script = realPath(join(binDir, WORKER_FILE));
-    const link = links.get(script) ?? new WorkerLink(script);
-    links.set(script, link);
-    return link;
+    return getOrInsert(links, script, () => new WorkerLink(script));
   }
 
   call<Name extends Method>(

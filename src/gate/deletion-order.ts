@@ -1,5 +1,6 @@
 // A deletion that nobody was asked about must not meet something that a command beside it has just moved into its way.
 import { abortable } from "../base/abortable.ts";
+import { getOrInsert } from "../base/maps.ts";
 import { realPathFrom } from "../os/paths.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import { contains } from "../sandbox/boundaries.ts";
@@ -49,7 +50,5 @@ class DeletionOrder {
 const shared = new WeakMap<WorkspaceScope, DeletionOrder>();
 
 export function deletionOrderOf(workspace: WorkspaceScope): DeletionOrder {
-  const order = shared.get(workspace) ?? new DeletionOrder();
-  shared.set(workspace, order);
-  return order;
+  return getOrInsert(shared, workspace, () => new DeletionOrder());
 }

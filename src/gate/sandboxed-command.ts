@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { getOrInsert } from "../base/maps.ts";
 import { realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { coversInRun } from "../policy/grants.ts";
@@ -196,9 +197,7 @@ export class SandboxedCommand {
         why: `A command may reach at most ${MAX_OPENINGS_A_COMMAND} hosts and ports.`,
       });
     }
-    const reply = this.#replies.get(key) ?? this.#decide(access);
-    this.#replies.set(key, reply);
-    return reply;
+    return getOrInsert(this.#replies, key, () => this.#decide(access));
   }
 
   async #decide(access: Access): Promise<Reply> {

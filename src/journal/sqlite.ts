@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
-import type { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { getOrInsert } from "../base/maps.ts";
 
 export const SQLITE = { error: 1, busy: 5, corrupt: 11, notADatabase: 26 };
 
@@ -8,6 +9,12 @@ export function openDatabase(file: string): DatabaseSync {
   // Closing any descriptor of a file drops this process's locks on it, so one that exists is left to SQLite.
   if (file !== ":memory:" && !existsSync(file)) writeFileSync(file, "", { mode: 0o600, flag: "a" });
   return new (process.getBuiltinModule("node:sqlite").DatabaseSync)(file);
+}
+
+/** As `database.prepare`, but each statement is prepared only once. */
+export function cachedStatements(database: DatabaseSync): (sql: string) => StatementSync {
+  const statements = new Map<string, StatementSync>();
+  return (sql) => getOrInsert(statements, sql, () => database.prepare(sql));
 }
 
 export function sqliteCodeOf(error: unknown): number | undefined {

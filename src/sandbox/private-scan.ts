@@ -1,5 +1,6 @@
 // The sandbox hides paths, not patterns, so the private files in a folder are looked for before a command starts.
 import type { Dirent } from "node:fs";
+import { getOrInsert } from "../base/maps.ts";
 import { walkFolders } from "../os/walk.ts";
 
 /** A larger tree is searched only this far, from the top down. */
@@ -28,9 +29,7 @@ export class PrivateScan {
   /** `kind` stands for `isPrivate`: searches of one folder for one kind share their result. */
   find(root: string, kind: string, isPrivate: IsPrivate): Promise<string[]> {
     const key = `${root}\0${kind}`;
-    const result = this.#results.get(key) ?? this.#search(key, root, isPrivate);
-    this.#results.set(key, result);
-    return result;
+    return getOrInsert(this.#results, key, () => this.#search(key, root, isPrivate));
   }
 
   async #search(key: string, root: string, isPrivate: IsPrivate): Promise<string[]> {

@@ -1,4 +1,5 @@
 import { CodeModeError, codeOf, messageOf } from "../../base/errors.ts";
+import { getOrInsert } from "../../base/maps.ts";
 import type { Offer } from "../../cells/catalog/thread-catalog.ts";
 import type { TurnHooks } from "../../gate/hooks/turn-hooks.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
@@ -117,8 +118,7 @@ export class Conversation {
     recorder.save();
 
     const { contextTokens, reasoningEffort: effort } = this.#thread.settings();
-    const refusals = this.#refusals.get(model.id) ?? new Refusals();
-    this.#refusals.set(model.id, refusals);
+    const refusals = getOrInsert(this.#refusals, model.id, () => new Refusals());
     const messages = withoutAbandonedReplies(history.messages, wanted === "reply");
     const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
     const watched = this.silence.over(model);

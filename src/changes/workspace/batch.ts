@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
+import { getOrInsert } from "../../base/maps.ts";
 import type { CommandStep, EditedFile, Version } from "../../journal/change-records.ts";
 import { entryAt } from "../../os/files.ts";
 import { ancestry } from "../../os/paths.ts";
@@ -158,8 +159,6 @@ export class Batches {
 
   #stepIdOf(threadId: ThreadId, { unattributed, origins, heads }: Omit<Author, "threadId">): ItemId {
     const key = JSON.stringify([threadId, unattributed, origins, heads]);
-    const id = this.#stepIds.get(key) ?? (randomUUID() as ItemId);
-    this.#stepIds.set(key, id);
-    return id;
+    return getOrInsert(this.#stepIds, key, () => randomUUID() as ItemId);
   }
 }

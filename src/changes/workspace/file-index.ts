@@ -1,5 +1,6 @@
 import { basename, dirname, join, sep } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { cachedStatements } from "../../journal/sqlite.ts";
 import { contains } from "../../sandbox/boundaries.ts";
 import type { Gap } from "./gaps.ts";
 
@@ -40,12 +41,11 @@ const withPath = ({ folder, name, ...entry }: Row): PathEntry => ({ ...entry, pa
 
 /** What a workspace held at its last scan, by any process. */
 export class FileIndex {
-  readonly #database: DatabaseSync;
-  readonly #statements = new Map<string, StatementSync>();
+  readonly #prepare: (sql: string) => StatementSync;
   #search: { key: string; matches(path: string): boolean; paths: Set<string> } | undefined;
 
   constructor(database: DatabaseSync) {
-    this.#database = database;
+    this.#prepare = cachedStatements(database);
     database.exec(SCHEMA);
   }
 
@@ -119,11 +119,5 @@ export class FileIndex {
 
   #select(where: string, ...values: string[]): Row[] {
     return this.#prepare(`SELECT * FROM entries WHERE ${where}`).all(...values) as unknown as Row[];
-  }
-
-  #prepare(sql: string): StatementSync {
-    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
   }
 }

@@ -5,6 +5,7 @@ import { CodeModeError, codeOf } from "../../base/errors.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ThreadDirectory } from "../directory.ts";
 import { journalIn, readHeader, readRecords, tailHashOf } from "../reading.ts";
+import { cachedStatements } from "../sqlite.ts";
 import { afterRecord, concernsList, type Listing, newListing, searchableText } from "../state/listing.ts";
 
 /**
@@ -46,11 +47,12 @@ export const isSettled = (mtimeMs: number): boolean => Math.abs(Date.now() - mti
 export class IndexTables {
   readonly #database: DatabaseSync;
   readonly #directory: ThreadDirectory;
-  readonly #statements = new Map<string, StatementSync>();
+  readonly #prepare: (sql: string) => StatementSync;
 
   constructor(database: DatabaseSync, directory: ThreadDirectory) {
     database.exec(SETUP);
     this.#database = database;
+    this.#prepare = cachedStatements(database);
     this.#directory = directory;
   }
 
@@ -162,11 +164,5 @@ export class IndexTables {
 
   #run(statement: string, ...values: (string | number | null)[]): void {
     this.#prepare(statement).run(...values);
-  }
-
-  #prepare(text: string): StatementSync {
-    const statement = this.#statements.get(text) ?? this.#database.prepare(text);
-    this.#statements.set(text, statement);
-    return statement;
   }
 }

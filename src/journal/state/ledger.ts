@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../base/maps.ts";
 import { ancestry } from "../../os/paths.ts";
 import type { ChangeState, InterruptedEdit, NotCovered } from "../../protocol/app/changes.ts";
 import type { ItemId, ThreadId, TurnId } from "../../protocol/ids.ts";
@@ -113,8 +114,7 @@ export class Ledger {
     this.#steps.set(keyOf(step), step);
     this.#append(step);
     const agents = step.splitFrom ? [] : step.origins.flatMap((origin) => origin.agents ?? []);
-    for (const id of new Set(agents.map((agent) => agent.id)))
-      if (!this.#stepsByAgent.get(id)?.push(step)) this.#stepsByAgent.set(id, [step]);
+    for (const id of new Set(agents.map((agent) => agent.id))) getOrInsert(this.#stepsByAgent, id, () => []).push(step);
     if (step.before.type !== "absent") return step;
     this.#takeOverFolders(step);
     if (step.after.type === "folder") this.#emptyFolders.set(step.path, step);
@@ -136,7 +136,7 @@ export class Ledger {
   }
 
   #append(entry: FileHistory[number]): void {
-    if (!this.#histories.get(entry.path)?.push(entry)) this.#histories.set(entry.path, [entry]);
+    getOrInsert(this.#histories, entry.path, () => []).push(entry);
     this.#stale.add(entry.path);
   }
 
@@ -176,7 +176,7 @@ export class Ledger {
       const undo: Undo = { kind: "undo", undoId, path, steps, write: writes.get(path), heads, isRedone: false };
       for (const step of steps) Object.assign(step, { status: "undone", undoneBy: undo });
       this.#append(undo);
-      this.undos.set(undoId, (this.undos.get(undoId) ?? new Set()).add(undo));
+      getOrInsert(this.undos, undoId, () => new Set()).add(undo);
     }
   }
 

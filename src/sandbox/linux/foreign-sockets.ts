@@ -4,6 +4,7 @@ import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { attempt } from "../../base/errors.ts";
+import { getOrInsert } from "../../base/maps.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { entryAt } from "../../os/files.ts";
 import { realPath } from "../../os/paths.ts";
@@ -59,9 +60,7 @@ export class ForeignSockets {
   }
 
   #treeOf(root: string): SpecialFiles {
-    const tree = this.#trees.get(root) ?? new SpecialFiles(root);
-    this.#trees.set(root, tree);
-    return tree;
+    return getOrInsert(this.#trees, root, () => new SpecialFiles(root));
   }
 
   async #foreignAmong(paths: readonly string[], mode: Mode, isThorough: boolean): Promise<string[]> {

@@ -2,6 +2,7 @@
 // appears there is set aside, and the person is asked. Threads can share a folder, so a process has one list of them.
 import { basename } from "node:path";
 import { attempt, messageOf } from "../../base/errors.ts";
+import { getOrInsert } from "../../base/maps.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
 import { contains } from "../boundaries.ts";
 import type { KeepQuestion } from "../launch/launcher.ts";
@@ -51,8 +52,7 @@ export class Reservation {
   }
 
   static hold(name: string, suspect: Suspect): Reservation {
-    const reservation = reservations.get(name) ?? new Reservation(name);
-    reservations.set(name, reservation);
+    const reservation = getOrInsert(reservations, name, () => new Reservation(name));
     reservation.confirmed = reservation.confirmed.filter((path) => entryAt(path));
     reservation.#suspects.set(suspect, false);
     return reservation;
