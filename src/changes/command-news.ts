@@ -15,8 +15,8 @@ export class CommandNews {
   readonly #thread: ThreadScope;
   readonly #versions: Versions;
   readonly #seen: SeenFiles;
-  /** What the note that waits for the model has, by path. Many commands in a row share one note. */
-  readonly #told = { files: new Map<string, string>(), notCovered: new Set<string>(), authors: new Set<string>() };
+  /** The content of the note that the model has yet to get. Many commands in a row share one note. */
+  readonly #unsent = { files: new Map<string, string>(), notCovered: new Set<string>(), authors: new Set<string>() };
 
   constructor(thread: ThreadScope, versions: Versions, seen: SeenFiles) {
     this.#thread = thread;
@@ -35,11 +35,11 @@ export class CommandNews {
 
   tell(steps: readonly CommandStep[], nameOf: (path: string) => string): void {
     const { recorder, contents } = this.#thread;
-    const { files, notCovered, authors } = this.#told;
+    const { files, notCovered, authors } = this.#unsent;
     const changed = steps.flatMap((step) => step.files);
     const gaps = steps.flatMap((step) => step.notCovered).filter(({ why }) => why !== GAPS.rebuildable);
     if (changed.length + gaps.length === 0) return;
-    if (!contents.history.isWaiting(TOPIC)) for (const told of [files, notCovered, authors]) told.clear();
+    if (!contents.history.isWaiting(TOPIC)) for (const sent of [files, notCovered, authors]) sent.clear();
     for (const { isHook } of steps.flatMap((step) => step.origins)) authors.add(isHook ? "hooks" : "commands");
     for (const file of changed) {
       const [earlier, letter] = [files.get(file.path), LETTERS[kindOf(file, file)]];
@@ -47,13 +47,18 @@ export class CommandNews {
       else files.set(file.path, earlier === "D" ? "M" : earlier === "A" ? "A" : letter);
     }
     for (const { path } of gaps) notCovered.add(nameOf(path));
+    recorder.record({ type: "note", topic: TOPIC, text: this.#describe(nameOf) });
+  }
+
+  #describe(nameOf: (path: string) => string): string {
+    const { files, notCovered, authors } = this.#unsent;
+    let who = "Your commands";
+    if (authors.has("hooks")) who = authors.size > 1 ? "Your commands and the user's hooks" : "The user's hooks";
     const names = Array.from(files.entries().take(MAX_NAMED_FILES), ([path, letter]) => `${letter} ${nameOf(path)}`);
-    const more = files.size > names.length ? `, and ${files.size - names.length} more` : "";
-    const ofHooks = authors.size > 1 ? "Your commands and the user's hooks" : "The user's hooks";
-    const text = [
-      `${authors.has("hooks") ? ofHooks : "Your commands"} changed ${count(files.size, "file")}${files.size > 0 ? ": " : ""}${names.join(", ")}${more}.`,
-      ...(notCovered.size > 0 ? [`Undo does not cover their changes to ${listSome([...notCovered])}.`] : []),
-    ];
-    recorder.record({ type: "note", topic: TOPIC, text: text.join(" ") });
+    if (files.size > names.length) names.push(`and ${files.size - names.length} more`);
+    const changed = `${who} changed ${count(files.size, "file")}${names.length > 0 ? `: ${names.join(", ")}` : ""}.`;
+    return notCovered.size > 0
+      ? `${changed} Undo does not cover their changes to ${listSome([...notCovered])}.`
+      : changed;
   }
 }

@@ -4,6 +4,7 @@ import { abortable } from "../base/abortable.ts";
 import { attempt } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { PendingWork } from "../base/pending-work.ts";
+import { formatNumber } from "../base/text.ts";
 import type { ChangeWatcher, WatchedCall, WatchedCommand } from "../gate/watched-command.ts";
 import type { CommandStep, EditedFile } from "../journal/change-records.ts";
 import { addUpToNothing, totalLines } from "../journal/state/file-history.ts";
@@ -45,7 +46,7 @@ function cardOf({ origin, steps, notCovered }: Running): CommandChanges | undefi
 }
 
 const progressText = ({ done, total }: Progress): string =>
-  `Saving the workspace's files for undo: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+  `Saving the workspace's files for undo: ${formatNumber(done)} of ${formatNumber(total)}`;
 
 /** Has the workspace scanned before and after each of a thread's commands that can write. */
 export class CommandWatch implements ChangeWatcher {
@@ -131,7 +132,7 @@ export class CommandWatch implements ChangeWatcher {
     return this.#scans.settled();
   }
 
-  /** Gives the function that takes what has changed since as this call's. Neither rejects. */
+  /** Saves the files as they are. The result then records what has changed as this call's work. Neither rejects. */
   async #start(running: Running, origin: Origin): Promise<(runsOn: boolean) => Promise<void>> {
     const [timeline, id, threadId] = [this.#timeline, randomUUID(), this.#thread.id];
     const failed = (error: unknown): void => void running.notCovered.push(timeline.failure(error));
@@ -150,7 +151,7 @@ export class CommandWatch implements ChangeWatcher {
     };
   }
 
-  /** The review names what no scan has seen, too. */
+  /** Journals the folders that could not be scanned, so that the review names them as not covered. */
   #recordUnseen(origin: Origin, notCovered: NotCovered[]): void {
     const step = {
       id: randomUUID() as ItemId,

@@ -11,7 +11,7 @@ import type { EditJournal } from "../tools/edits/commit.ts";
 import { draftName, removeEmptyFolders } from "../tools/edits/save.ts";
 import { headsAround } from "./checkout.ts";
 import { makeRoom } from "./making-room.ts";
-import { markerIn, mayHaveInterruptedEdit } from "./marker.ts";
+import { editMarkerIn, mayHaveInterruptedEdit } from "./marker.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Versions } from "./versions.ts";
 
@@ -51,7 +51,7 @@ export class EditLog {
     this.#recorder.record(record);
     this.#publishSummary();
     if (record.type !== "editsKept" && record.type !== "redoDropped") return;
-    // The worker reads the journal to learn which.
+    // Some copies are no longer needed, and the worker reads the journal to learn which.
     this.#recorder.flush();
     this.#timeline.call("changesSettled", undefined).catch(() => {});
   }
@@ -74,7 +74,8 @@ export class EditLog {
         if (!edit.settles) await makeRoom(timeline, recorder);
         const states = writes.flatMap(({ before, after }) => [before, after]);
         const versions = await this.#versions.keep(edit.settles?.undoId ?? edit.id, states);
-        release = await timeline.claim(writes.map((write) => write.path));
+        // An undo has claimed the paths of all its batches already.
+        if (!edit.settles) release = await timeline.claim(writes.map((write) => write.path));
         await this.#catchUp();
         files = writes.map(({ path: file, folders: made, removed, partner, lines }, at) => {
           const [before, after] = versions.slice(2 * at, 2 * at + 2) as [Version, Version];
@@ -131,7 +132,7 @@ export class EditLog {
     const ledger = this.#ledger;
     if (!this.#marked || ledger.open.size > 0 || ledger.state.interrupted.length > 0) return;
     this.#recorder.flush();
-    rmSync(markerIn(this.#folder), { force: true });
+    rmSync(editMarkerIn(this.#folder), { force: true });
     this.#marked = false;
   }
 
@@ -143,7 +144,7 @@ export class EditLog {
   }
 
   #mark(): void {
-    if (!this.#marked) writeFileSync(markerIn(this.#folder), "", { mode: 0o600 });
+    if (!this.#marked) writeFileSync(editMarkerIn(this.#folder), "", { mode: 0o600 });
     this.#marked = true;
   }
 

@@ -5,6 +5,7 @@ import { attempt } from "../base/errors.ts";
 import { cannot } from "../os/file-errors.ts";
 import { entryAt } from "../os/files.ts";
 import { ancestry, confirmUnmoved } from "../os/paths.ts";
+import { permissionsOf } from "../os/permissions.ts";
 
 const OWNER_WRITES = 0o200;
 
@@ -29,7 +30,7 @@ function restoring(path: string, change: () => void): void {
 export function unusualFolders(paths: readonly string[]): FolderMode[] | undefined {
   const unusual = paths.flatMap((path) => {
     const stats = entryAt(path);
-    const mode = stats?.isDirectory() ? stats.mode & 0o7777 : USUAL_FOLDER_MODE;
+    const mode = stats?.isDirectory() ? permissionsOf(stats) : USUAL_FOLDER_MODE;
     return mode === USUAL_FOLDER_MODE ? [] : { path, mode };
   });
   return unusual.length > 0 ? unusual : undefined;
@@ -54,7 +55,7 @@ export async function whileWritable(paths: readonly string[], job: () => Promise
       const path = ancestry(parent).find(entryAt) ?? parent;
       const stats = entryAt(path);
       if (!stats?.isDirectory() || stats.mode & OWNER_WRITES) continue;
-      const mode = stats.mode & 0o7777;
+      const mode = permissionsOf(stats);
       // If it is somebody else's folder, the write may still be allowed, and says why if it is not.
       attempt(() => {
         restoring(path, () => chmodSync(path, mode | OWNER_WRITES));

@@ -6,10 +6,10 @@ import { STALE_DAYS } from "./workspace/calls.ts";
 /** Keeps the workspace's copies within their quota, before an edit or a command adds to them. It never rejects. */
 export async function makeRoom(timeline: Timeline, recorder: Recorder): Promise<void> {
   // If this fails, so does the copying that follows, and that says why.
-  const losers = await timeline.call("makeRoom", undefined).catch(() => []);
-  if (losers.length === 0) return;
+  const threads = await timeline.call("makeRoom", undefined).catch(() => []);
+  if (threads.length === 0) return;
   const text =
-    `The copies for undo reached their quota. Some changes in ${count(losers.length, "thread")} had waited over ` +
-    `${STALE_DAYS} days for review, and can no longer be undone: ${listSome(losers)}. To keep more, raise codeMode.undo.quotaMiB.`;
+    `The copies for undo reached their quota. Some changes in ${count(threads.length, "thread")} had waited over ` +
+    `${STALE_DAYS} days for review, and can no longer be undone: ${listSome(threads)}. To keep more, raise codeMode.undo.quotaMiB.`;
   recorder.notice("warning", text, recorder.currentTurn);
 }

@@ -6,9 +6,9 @@ import { threadsIn } from "../os/home.ts";
 /**
  * This file exists while one of the thread's edits may be half done, so that start-up need not read journals to tell.
  */
-export const markerIn = (threadFolder: string): string => path.join(threadFolder, "editing");
+export const editMarkerIn = (threadFolder: string): string => path.join(threadFolder, "editing");
 
-export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsSync(markerIn(threadFolder));
+export const mayHaveInterruptedEdit = (threadFolder: string): boolean => existsSync(editMarkerIn(threadFolder));
 
 /** This file exists while one of the thread's commands may have changed what its journal does not have yet. */
 export const commandMarkerIn = (threadFolder: string): string => path.join(threadFolder, "commands");

@@ -41,10 +41,13 @@ function willVanish(folder: string, paths: ReadonlyMap<string, unknown>, made: R
   return entries?.every((entry) => isGoing(join(folder, entry.name), entry.isDirectory())) ?? false;
 }
 
-/** Folders are opened first and closed last. Files go before others come, since a folder may take a file's place. */
+/** The order of writing. A folder must be writable while its files change, and may take a removed file's place. */
+const RANK = { unlockFolder: 0, remove: 1, write: 2, makeFolder: 3, lockFolder: 4 };
+
 function rankOf({ now, wanted }: PlannedFile): number {
-  if (wanted.type === "folder") return now.type !== "folder" ? 3 : (wanted.mode & 0o700) === 0o700 ? 0 : 4;
-  return wanted.type === "absent" ? 1 : 2;
+  if (wanted.type !== "folder") return wanted.type === "absent" ? RANK.remove : RANK.write;
+  if (now.type !== "folder") return RANK.makeFolder;
+  return (wanted.mode & 0o700) === 0o700 ? RANK.unlockFolder : RANK.lockFolder;
 }
 
 /** `made` are the folders that may go once they are empty. */

@@ -20,7 +20,8 @@ export function isOnlyBy(ids: readonly ThreadId[], { origins }: Step): boolean {
   return origins.every(({ agents }) => agents?.some(({ id }) => ids.includes(id)));
 }
 
-function names(command: string, file: string, cwd: string): boolean {
+/** Whether the text of a command names the file. */
+function mentions(command: string, file: string, cwd: string): boolean {
   const name = displayPath(cwd, file);
   if (!command.includes(name)) return false;
   const folder = `(\\./|${escapeRegExp(cwd)}/)?`;
@@ -31,7 +32,7 @@ function names(command: string, file: string, cwd: string): boolean {
 export function divideAmongAgents({ origins, files }: CommandStep, commands: Commands, cwd: string): void {
   if (new Set(origins.map(agentOf)).size < 2) return;
   for (const file of files) {
-    const naming = origins.filter(({ itemId }) => names(commands.get(itemId) ?? "", file.path, cwd));
+    const naming = origins.filter(({ itemId }) => mentions(commands.get(itemId) ?? "", file.path, cwd));
     if (new Set(naming.map(agentOf)).size === 1) file.by = naming.map(({ itemId }) => itemId);
   }
 }

@@ -38,12 +38,12 @@ export class Timeline {
     return this.#link !== undefined;
   }
 
-  /** The workspace's folders that are covered. */
+  /** The workspace's folders that undo covers. */
   get roots(): string[] {
     return this.#allRoots.filter((root) => !contains(root, this.#home));
   }
 
-  /** The others. */
+  /** The workspace's folders that undo cannot cover, each with the reason. */
   get uncoveredRoots(): NotCovered[] {
     return this.#allRoots.filter((root) => contains(root, this.#home)).map((path) => ({ path, why: HOME_FOLDER }));
   }
@@ -71,8 +71,9 @@ export class Timeline {
     return (this.#link ??= WorkerLink.in(this.#binDir)).call(place, method, input, showProgress);
   }
 
-  /** See `Timelines.claim`. */
+  /** See `Timelines.claim`. It starts this one, since a command of another process may be running in the workspace. */
   claim(paths: readonly string[]): Promise<() => void> {
+    this.#link ??= WorkerLink.in(this.#binDir);
     return this.#all.claim(paths);
   }
 

@@ -5,7 +5,7 @@ import { findCheckout } from "./checkout.ts";
 import { Repository } from "./workspace/repository.ts";
 
 /** A thread's first request waits for the answer. */
-const PATIENCE_MS = 1500;
+const TIMEOUT_MS = 1500;
 
 /** For the repository around `folder`. Undefined if there is none, or if git cannot say in time. */
 export async function hasUncommittedChanges(folder: string): Promise<boolean | undefined> {
@@ -14,7 +14,7 @@ export async function hasUncommittedChanges(folder: string): Promise<boolean | u
   try {
     const scratch = await mkdtemp(join(tmpdir(), "code-mode-git-"));
     return await new Repository(checkout.top, scratch)
-      .isDirty(AbortSignal.timeout(PATIENCE_MS))
+      .isDirty(AbortSignal.timeout(TIMEOUT_MS))
       .finally(() => rm(scratch, { recursive: true, force: true }));
   } catch {
     return undefined;

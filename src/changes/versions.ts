@@ -4,6 +4,7 @@ import type { Version } from "../journal/change-records.ts";
 import { sha256 } from "../os/digest.ts";
 import { entryAt } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
+import { permissionsOf } from "../os/permissions.ts";
 import type { ItemId, ThreadId } from "../protocol/ids.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { textOf } from "../tools/edits/encoding.ts";
@@ -83,7 +84,7 @@ export class Versions {
       return sideOf(await readState(path, path, this.buffers));
     } catch (error) {
       const stats = entryAt(path);
-      if (stats?.isDirectory() && realPath(path) === path) return { type: "folder", mode: stats.mode & 0o7777 };
+      if (stats?.isDirectory() && realPath(path) === path) return { type: "folder", mode: permissionsOf(stats) };
       return codeOf(error) === "ENOTDIR" ? ABSENT : { type: "uncopied" };
     }
   }

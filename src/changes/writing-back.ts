@@ -9,7 +9,7 @@ import type { ItemId } from "../protocol/ids.ts";
 import { contains } from "../sandbox/boundaries.ts";
 import { commit, type EditPlace, type Write } from "../tools/edits/commit.ts";
 import { ABSENT, contentOf, type FileState, sameContent } from "../tools/edits/file-state.ts";
-import { removeEmptyFolders } from "../tools/edits/save.ts";
+import { missingFolders, removeEmptyFolders } from "../tools/edits/save.ts";
 import type { EditLog } from "./edit-log.ts";
 import { makeFolder, setFolderModes, unusualFolders, whileWritable } from "./folders.ts";
 import { needsWrite, type PlannedFile } from "./reversal.ts";
@@ -31,12 +31,6 @@ export interface WritingBack {
 
 const isFolderChange = ({ now, wanted }: PlannedFile): boolean => now.type === "folder" || wanted.type === "folder";
 
-/** The folders above a path that are missing, or whose place a file or a link has that is about to go. */
-function foldersToMake(path: string): string[] {
-  const above = ancestry(path).slice(1);
-  return above.slice(0, above.findLastIndex((folder) => !entryAt(folder)?.isDirectory()) + 1);
-}
-
 /** An edit has the id of its call. */
 const isByEditTool = ({ id, origins }: Step): boolean => origins.some(({ itemId }) => itemId === id);
 
@@ -49,6 +43,7 @@ function foldersEmptiedBy({ path, wanted }: PlannedFile, made: ReadonlySet<strin
 async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Promise<Write | undefined> {
   const { path, now, wanted } = file;
   if (!needsWrite(file) || !("hash" in now || "hash" in wanted)) return undefined;
+  // The plan holds no content, so that it can cover any number of files. Each is read again when its batch comes.
   const current = now.type === "absent" ? ABSENT : await versions.current(path);
   if (!sameVersion(current, now)) throw new CodeModeError("conflict", `${path} changed meanwhile. Try again.`);
   const before = await versions.load(current);
@@ -64,7 +59,7 @@ async function writeFor(file: PlannedFile, { made, versions }: WritingBack): Pro
   // A command's step lists each name of a file by itself, and the command may have linked this one to another file.
   const keepsLinks = file.steps.flatMap(originalsOf).every(isByEditTool);
   const removed = unusualFolders(foldersEmptiedBy(file, made));
-  return { path, name: path, before, after, folders: isNew ? foldersToMake(path) : [], removed, clears, keepsLinks };
+  return { path, name: path, before, after, folders: isNew ? missingFolders(path) : [], removed, clears, keepsLinks };
 }
 
 async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[], job: WritingBack): Promise<void> {
@@ -74,7 +69,7 @@ async function writeBatch(files: readonly PlannedFile[], writes: readonly Write[
     path: file.path,
     before: file.now,
     after: file.wanted,
-    folders: foldersToMake(file.path),
+    folders: missingFolders(file.path),
     removed: unusualFolders(foldersEmptiedBy(file, made)),
   }));
   const steps = files.flatMap((file) => file.steps);
@@ -103,7 +98,7 @@ export async function writeBack(files: readonly PlannedFile[], job: WritingBack)
     batch.files.push(file);
     if (write) batch.writes.push(write);
     if (write) batch.bytes += contentOf(write.before).length + contentOf(write.after).length;
-    // What comes after a folder's change of mode may need that.
+    // Later writes may need the folders' new modes, so those end a batch.
     const opensFolders = file.now.type === "folder" && files[at + 1]?.now.type !== "folder";
     const isFull = batch.files.length >= BATCH.files || batch.bytes >= BATCH.bytes;
     if (!isFull && !opensFolders && at + 1 < files.length) continue;

@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { attempt } from "../base/errors.ts";
 import { entriesOf, entryAt } from "../os/files.ts";
 import { realPath } from "../os/paths.ts";
+import { isLockedFolder } from "../os/permissions.ts";
 
 export interface Link {
   path: string;
@@ -60,7 +61,7 @@ function movedTo(path: string, guard: GuardedPath): GuardedPath {
  */
 export function requireAccessible(folder: string): void {
   const entry = entryAt(folder);
-  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & 0o700) === 0o700) return;
+  if (!entry || !isLockedFolder(entry)) return;
   throw new Error(
     `The settings in ${folder} cannot be protected while you lack permission to open it. Run chmod u+rwx on it.`,
   );

@@ -14,7 +14,7 @@ const LEFT_AFTER_MS = 60_000;
 
 /** What every process is doing in a workspace, so that whichever scans next can tell whose a change is. */
 export class Activities {
-  /** This process's own. It is locked while the process lives, and its time is the last sign of life. */
+  /** This process's folder. It is locked while the process lives, and its mtime is the last heartbeat. */
   readonly folder: string;
   readonly #owners: string;
   readonly #owner = randomUUID();
@@ -23,7 +23,7 @@ export class Activities {
   readonly #set: StatementSync;
   readonly #delete: StatementSync;
   readonly #own = new Map<string, Activity>();
-  /** Ours that ended with no scan, and when. */
+  /** This process's activities that ended with no scan after them, each with the time of its end. */
   readonly #abandoned = new Map<string, number>();
 
   constructor(database: DatabaseSync, workspaceFolder: string) {
@@ -67,7 +67,7 @@ export class Activities {
   }
 
   /** Records that this process, and so its commands, still ran at this time. */
-  showLife(): void {
+  heartbeat(): void {
     if (this.hasOwn) attempt(() => utimesSync(this.folder, new Date(), new Date()));
   }
 
@@ -96,7 +96,7 @@ export class Activities {
   }
 
   close(): void {
-    this.showLife();
+    this.heartbeat();
     this.#unlock?.();
     if (!this.hasOwn && this.#abandoned.size === 0) rmSync(this.folder, { recursive: true, force: true });
   }

@@ -15,11 +15,11 @@ const SHARE = {
   crowded: 0.5,
   /** The most that settled history takes. */
   history: 0.25,
-  /** History gives way above this, which leaves room for the next commands, large files included. */
+  /** Above this the oldest history is deleted, which leaves room for the next commands, large files included. */
   full: 0.7,
-  /** Where what must stay takes more than that, recent history still gets this much, up to `brim`. */
+  /** Where the copies that must stay take more than `full`, recent history still gets this much, up to `ceiling`. */
   recent: 0.05,
-  brim: 0.9,
+  ceiling: 0.9,
 };
 const CROWDED_INTERVAL_MS = 60 * 60_000;
 const STALE_MS = STALE_DAYS * 24 * 60 * 60_000;
@@ -60,7 +60,7 @@ export class Collector {
     this.#parts.database.exec("UPDATE collected SET atMs = 0 WHERE atMs != 0");
   }
 
-  /** Gives the threads that lost copies which a review or a redo needed. Only if `mayDropWaiting` are there any. */
+  /** Gives the threads that lost copies which a review or a redo needed. There are none unless `mayDropWaiting`. */
   async collect(mayDropWaiting: boolean): Promise<ThreadId[]> {
     const { database, copies, findings, index } = this.#parts;
     // Loaded late, since the journal's schemas would slow the start of every first command.
@@ -112,7 +112,7 @@ export class Collector {
         if (!collection.keep(hold.hash, dropped.length > 0 ? 0 : limit)) dropped.push(hold);
     };
     const share = collection.keptBytes / copies.quotaBytes + SHARE.recent;
-    const full = copies.quotaBytes * Math.min(Math.max(share, SHARE.full), SHARE.brim);
+    const full = copies.quotaBytes * Math.min(Math.max(share, SHARE.full), SHARE.ceiling);
     keepUpTo(full, waiting.filter(isStale));
     keepUpTo(Math.min(full, collection.keptBytes + copies.quotaBytes * SHARE.history), settled);
     collection.sweep();

@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { attempt } from "../../base/errors.ts";
 import { confirmOpenedAt } from "../../os/paths.ts";
+import { permissionsOf } from "../../os/permissions.ts";
 import { isRecent } from "../../os/stamp.ts";
 import { MAX_BYTES } from "../../tools/limits.ts";
 import type { Entry } from "./file-index.ts";
@@ -19,7 +20,7 @@ export function entryFor(stats: Stats): Entry | undefined {
 
   const gap = kind === "file" && stats.size > MAX_BYTES ? "large" : null;
   const stamp = kind !== "folder" && !gap && isRecent(stats) ? "" : stampFor(stats);
-  return kind && { kind, mode: stats.mode & 0o7777, size: stats.size, stamp, hash: null, oid: null, gap };
+  return kind && { kind, mode: permissionsOf(stats), size: stats.size, stamp, hash: null, oid: null, gap };
 }
 
 /** Git's name for a file with this content. */

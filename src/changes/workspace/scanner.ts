@@ -57,7 +57,7 @@ export class Scanner {
       index: new FileIndex(database),
       copies,
       findings,
-      watcher: new Watcher(mark, () => activities.showLife()),
+      watcher: new Watcher(mark, () => activities.heartbeat()),
       repositories: [],
       skipped: new Set(place.skipped),
       pause: () => (performance.now() - this.#sliceBegan > SLICE_MS ? this.#pause() : undefined),

@@ -20,7 +20,7 @@ import { type Finding, Findings } from "./findings.ts";
 import { Scanner } from "./scanner.ts";
 
 /** Where no watcher tells of each change, this is how closely the time of a kill is known. */
-const SIGN_OF_LIFE_MS = 1000;
+const HEARTBEAT_MS = 1000;
 
 export interface FoundFiles {
   files: string[];
@@ -54,7 +54,7 @@ export class WorkspaceFiles {
       database.close();
       throw error;
     }
-    this.#timer = setInterval(() => this.#activities.showLife(), SIGN_OF_LIFE_MS);
+    this.#timer = setInterval(() => this.#activities.heartbeat(), HEARTBEAT_MS);
   }
 
   set place({ roots, quotaBytes }: Place) {

@@ -17,7 +17,7 @@ import { addUpToNothing, type FileHistory, markShown, type Step, transitionsFor,
 type Author = Pick<Step, "id" | "origins" | "unattributed" | "heads">;
 
 /** Something that a command changed, and that undo cannot bring back. */
-export type Gap = NotCovered & Pick<Step, "origins" | "order">;
+export type UncoveredChange = NotCovered & Pick<Step, "origins" | "order">;
 
 const keyOf = ({ id, path }: StepRef): string => `${id} ${path}`;
 
@@ -29,7 +29,7 @@ export class Ledger {
   readonly undos = new Map<ItemId, Set<Undo>>();
   readonly #steps = new Map<string, Step>();
   readonly #stepsByAgent = new Map<ThreadId, Step[]>();
-  readonly #gaps = new Map<string, Gap>();
+  readonly #gaps = new Map<string, UncoveredChange>();
   readonly #histories = new Map<string, FileHistory>();
   /** The `order` of the first step that could come after each turn began. */
   readonly #turns = new Map<TurnId, number>();
@@ -65,7 +65,7 @@ export class Ledger {
     return this.#histories.get(path) ?? [];
   }
 
-  gaps(): Gap[] {
+  gaps(): UncoveredChange[] {
     return [...this.#gaps.values()];
   }
 

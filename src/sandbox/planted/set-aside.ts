@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { attempt, codeOf } from "../../base/errors.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
 import { ancestry, realPath } from "../../os/paths.ts";
+import { isLockedFolder } from "../../os/permissions.ts";
 import { contains } from "../boundaries.ts";
 import { openExactly } from "../linux/open-exactly.ts";
 
@@ -26,7 +27,7 @@ function pinned(path: string, use: (entry: string) => void): void {
 /** A command may take away the permissions that we need to find or move what it made. */
 function reopen(folder: string): void {
   const entry = entryAt(folder);
-  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & 0o700) === 0o700) return;
+  if (!entry || !isLockedFolder(entry)) return;
   const descriptor = openExactly(folder);
   attempt(() => chmodSync(`/proc/self/fd/${descriptor}`, entry.mode | 0o700));
   closeSync(descriptor);

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { CodeModeError } from "../../base/errors.ts";
 import { requireFile } from "../../os/file-errors.ts";
 import { confirmUnmoved } from "../../os/paths.ts";
+import { permissionsOf } from "../../os/permissions.ts";
 import { MAX_BYTES, MAX_SIZE } from "../limits.ts";
 import type { Buffers } from "./buffers.ts";
 
@@ -31,7 +32,7 @@ export async function readState(path: string, name: string, buffers: Buffers | u
     const message = `Cannot change ${name}: it is over the limit of ${MAX_SIZE} that undo keeps. Use a command.`;
     throw new CodeModeError("limit_exceeded", message);
   }
-  return { type: "file", bytes: await readFile(path), mode: stats.mode & 0o7777 };
+  return { type: "file", bytes: await readFile(path), mode: permissionsOf(stats) };
 }
 
 export function contentOf(state: FileState): Buffer {

@@ -2,6 +2,8 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { replaceFromDraft } from "../../os/atomic-file.ts";
+import { entryAt } from "../../os/files.ts";
+import { ancestry } from "../../os/paths.ts";
 import type { DiskState } from "./file-state.ts";
 
 type FileContent = Extract<DiskState, { type: "file" }>;
@@ -102,10 +104,13 @@ export async function save(
   await overwrite(path, state, old.size);
 }
 
-/** The folders that writing `path` would make, the deepest first. */
+/**
+ * The folders that writing a resolved path would make, the deepest first. A file or a link in a folder's place counts
+ * as missing, since an undo removes it first.
+ */
 export function missingFolders(path: string): string[] {
-  const folder = dirname(path);
-  return folder === path || fs.existsSync(folder) ? [] : [folder, ...missingFolders(folder)];
+  const above = ancestry(path).slice(1);
+  return above.slice(0, above.findLastIndex((folder) => !entryAt(folder)?.isDirectory()) + 1);
 }
 
 export function removeEmptyFolders(folders: Iterable<string>): void {
