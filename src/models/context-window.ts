@@ -11,7 +11,7 @@ export const DEFAULT_WINDOW = 128_000;
 const WORTH_ASKING_TOKENS = 16_000;
 
 /** Caches OpenRouter's windows, since its list is large and they do not change. */
-const hosted = new Map<string, number>();
+const openRouterWindows = new Map<string, number>();
 
 function windowIn(listed: readonly ListedModel[], { provider, name }: ServedModel): number | undefined {
   // llama.cpp lists its one model by the name of its file, and answers to any name.
@@ -22,8 +22,8 @@ function windowIn(listed: readonly ListedModel[], { provider, name }: ServedMode
 async function reportedWindow(model: ServedModel, signal: AbortSignal): Promise<number | undefined> {
   if (isOllama(model)) return ollamaWindow(model, signal);
   const key = `${model.baseURL} ${model.name}`;
-  const window = hosted.get(key) ?? windowIn(await listModels(model, signal), model);
-  if (window && model.provider.id === "openrouter") hosted.set(key, window);
+  const window = openRouterWindows.get(key) ?? windowIn(await listModels(model, signal), model);
+  if (window && model.provider.id === "openrouter") openRouterWindows.set(key, window);
   return window;
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { listSome } from "../base/text.ts";
 import type { ProviderServer } from "./access.ts";
-import { sendTo } from "./transport.ts";
+import { askServer } from "./transport.ts";
 
 export interface ListedModel {
   name: string;
@@ -9,8 +9,6 @@ export interface ListedModel {
   window: number | undefined;
 }
 
-const LIST_TIMEOUT_MS = 5000;
-const LOAD_TIMEOUT_MS = 600_000;
 const MAX_NAMED = 20;
 
 const tokens = z.int().positive().optional().catch(undefined);
@@ -27,33 +25,6 @@ const Entry = z.object({
 });
 /** Ollama's list is null while it has no model. */
 const List = z.object({ data: z.array(Entry.nullable().catch(null)).nullable() });
-
-/** `path` is relative to the base URL. With a body, it is a POST. */
-export function sendToServer(
-  server: ProviderServer,
-  path: string,
-  signal: AbortSignal,
-  body?: object,
-): Promise<Response> {
-  const { baseURL, apiKey } = server;
-  return sendTo(server)(new URL(path, `${baseURL}/`), {
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
-    headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
-    signal,
-  });
-}
-
-/** The JSON that the server answers with, within a time limit. */
-export async function askServer(
-  server: ProviderServer,
-  path: string,
-  signal: AbortSignal,
-  body?: object,
-): Promise<unknown> {
-  const late = AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS);
-  const response = await sendToServer(server, path, AbortSignal.any([signal, late]), body);
-  return response.json();
-}
 
 /** The server's models, except embedding models and those that are known to take no tools. */
 export async function listModels(server: ProviderServer, signal: AbortSignal): Promise<ListedModel[]> {

@@ -86,7 +86,7 @@ export interface ModelRequest {
   contextTokens?: number;
   /** The most output, reasoning included, that the budget has room for. Without it, the model's own limit holds. */
   maxOutputTokens?: number;
-  /** Awaited before each retry is reserved. */
+  /** Awaited before `reserveRetry`, so that a limiter can hold the retry back without tying up the budget. */
   beforeRetry?: () => Promise<void>;
   /** Awaited before each retry, which is paid for like any request. Gives that try's `maxOutputTokens`. */
   reserveRetry?: () => Promise<number | undefined>;
@@ -94,7 +94,7 @@ export interface ModelRequest {
   onWarning?: (warning: string) => void;
   /** What this model has refused in this thread. `respond` adds to it. */
   refusals?: Refusals;
-  /** Asked after the wait before each retry. If it is, `respond` rejects with an `OutdatedRequest`. */
+  /** Whether the sender has a newer request. It is asked before each retry, and a yes throws `OutdatedRequest`. */
   isOutdated?: () => boolean;
 }
 

@@ -1,5 +1,4 @@
 import type {
-  LanguageModelV4CallOptions,
   LanguageModelV4FilePart,
   LanguageModelV4Message,
   LanguageModelV4TextPart,
@@ -12,11 +11,8 @@ import { type ImageContent, joinTexts } from "../protocol/content.ts";
 import type { CatalogEntry } from "./catalog/catalog.ts";
 import { MESSAGE_FIELDS } from "./chat-reasoning.ts";
 import type { ApiDialect } from "./dialects.ts";
-import { nearestEffort } from "./effort.ts";
 import type { AssistantPart, Message, ModelRequest, ModelTool, ToolCall } from "./model.ts";
 import type { Refusals } from "./refusals.ts";
-import type { JsonSchema } from "./schemas/json-schema.ts";
-import { isStrict, namesEveryProperty } from "./schemas/structured-output.ts";
 
 /** The model that a request is written for. */
 export interface Recipient {
@@ -77,8 +73,11 @@ function safeName(name: string): string {
   return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
 }
 
-/** Turns our history into one that the reader's provider accepts, whichever models wrote it. */
-function writePrompt({ messages: history, tools }: ModelRequest, recipient: Recipient): LanguageModelV4Message[] {
+/** Turns our history into one that the recipient's provider accepts, whichever models wrote it. */
+export function writePrompt(
+  { messages: history, tools }: ModelRequest,
+  recipient: Recipient,
+): LanguageModelV4Message[] {
   const { dialect, refused } = recipient;
   const messages: LanguageModelV4Message[] = [];
   const usedIds = new Set<string>();
@@ -193,53 +192,4 @@ function writePrompt({ messages: history, tools }: ModelRequest, recipient: Reci
   }
   endUserMessage();
   return messages;
-}
-
-/** Marks the instructions, the end of this request, and the end of the one before, which is what the cache holds. */
-function markCacheBreakpoints(
-  prompt: LanguageModelV4Message[],
-  { cacheBreakpoint }: ApiDialect,
-  isOneOff: boolean,
-): void {
-  if (!cacheBreakpoint) return;
-  const lastReply = prompt.findLastIndex(({ role }) => role === "assistant");
-  const instructions = prompt.filter(({ role }) => role === "system");
-  for (const message of isOneOff ? instructions : [prompt[0], prompt[lastReply - 1], prompt.at(-1)]) {
-    if (message) message.providerOptions = cacheBreakpoint;
-  }
-}
-
-function formatOf(definition: string | undefined, { refused }: Recipient): object | undefined {
-  return definition && !refused.has("grammar") ? { type: "grammar", syntax: "lark", definition } : undefined;
-}
-
-/** The request's schema, if the provider can hold its model to that one. */
-function schemaFor({ schema }: ModelRequest, { dialect, refused }: Recipient): JsonSchema | undefined {
-  if (!schema || !dialect.structuredOutput || refused.has("schema") || !namesEveryProperty(schema)) return undefined;
-  return dialect.structuredOutput === "anyValue" || schema.json.type === "object" ? schema : undefined;
-}
-
-export function callOptions(request: ModelRequest, recipient: Recipient): LanguageModelV4CallOptions {
-  const prompt = writePrompt(request, recipient);
-  if (request.instructions) prompt.unshift({ role: "system", content: request.instructions });
-  const { cacheKey, effort = "default", maxOutputTokens, isOneOff = false } = request;
-  markCacheBreakpoints(prompt, recipient.dialect, isOneOff);
-  const freeform = freeformFields(request.tools, recipient);
-  const schema = schemaFor(request, recipient);
-  const strictJsonSchema = schema && isStrict(schema);
-  const { known, refused } = recipient;
-  const reasoning = effort === "default" || refused.has("effort") ? undefined : nearestEffort(effort, known);
-  return {
-    reasoning,
-    maxOutputTokens,
-    ...recipient.dialect.options?.({ cacheKey, reasoning, maxOutputTokens, refused, isOneOff, strictJsonSchema }),
-    ...(schema && { responseFormat: { type: "json", schema: schema.json } }),
-    ...(recipient.dialect.takesWindow && { providerOptions: { window: { tokens: request.contextTokens } } }),
-    prompt,
-    tools: request.tools.map(({ name, description, inputSchema, grammar }) =>
-      freeform.has(name)
-        ? { type: "provider", id: "openai.custom", name, args: { description, format: formatOf(grammar, recipient) } }
-        : { type: "function", name, description, inputSchema },
-    ),
-  };
 }

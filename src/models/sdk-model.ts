@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError } from "../base/errors.ts";
+import { callOptions } from "./call-options.ts";
 import type { ApiDialect } from "./dialects.ts";
 import { BrokenReply, type Fault, OutdatedRequest, RequestRefused, StalledReply, WindowExceeded } from "./faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "./model.ts";
-import { callOptions, freeformFields, type Recipient } from "./prompt.ts";
+import { freeformFields, type Recipient } from "./prompt.ts";
 import { type RequestFeature, Refusals, WORKAROUNDS } from "./refusals.ts";
 import { ReplyBuilder } from "./reply.ts";
 import { separatingThoughts } from "./streams/think-tags.ts";

@@ -4,6 +4,9 @@ import type { ProviderServer } from "./access.ts";
 /** Where the SDKs put a key. */
 const KEY_HEADERS = ["authorization", "x-api-key", "x-goog-api-key"];
 
+const LIST_TIMEOUT_MS = 5000;
+const LOAD_TIMEOUT_MS = 600_000;
+
 /** No response came. */
 export class Unreachable extends Error {
   readonly origin: string;
@@ -35,4 +38,31 @@ export function sendTo({ apiKey, headers: own = {}, query }: ProviderServer): ty
     for (const [name, value] of Object.entries(own)) headers.set(name, value);
     return send(url, { ...init, headers: Object.fromEntries(headers) });
   };
+}
+
+/** `path` is relative to the base URL. With a body, it is a POST. */
+export function sendToServer(
+  server: ProviderServer,
+  path: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<Response> {
+  const { baseURL, apiKey } = server;
+  return sendTo(server)(new URL(path, `${baseURL}/`), {
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
+    signal,
+  });
+}
+
+/** The JSON that the server answers with. A POST may load a model first, and so gets far longer than a GET. */
+export async function askServer(
+  server: ProviderServer,
+  path: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<unknown> {
+  const late = AbortSignal.timeout(body ? LOAD_TIMEOUT_MS : LIST_TIMEOUT_MS);
+  const response = await sendToServer(server, path, AbortSignal.any([signal, late]), body);
+  return response.json();
 }

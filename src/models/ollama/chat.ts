@@ -4,7 +4,7 @@ import * as z from "zod";
 import { parseJson } from "../../base/errors.ts";
 import type { ServedModel } from "../access.ts";
 import type { ApiDialect } from "../dialects.ts";
-import { sendToServer } from "../model-lists.ts";
+import { sendToServer } from "../transport.ts";
 import { chatRequest } from "./request.ts";
 import { chatParts } from "./stream.ts";
 import { windowToAskFor } from "./window.ts";

@@ -1,7 +1,7 @@
 // The context window of a model in Ollama, whichever provider id it is reached by.
 import * as z from "zod";
 import type { ServedModel, ProviderServer } from "../access.ts";
-import { askServer } from "../model-lists.ts";
+import { askServer } from "../transport.ts";
 
 const PORT = "11434";
 /** For the versions that do not report one. */
