@@ -10,7 +10,7 @@ export const UNPRICED_TOKENS = 20_000_000;
 /** A reply needs about this much to be of use. */
 const LEAST_OUTPUT_TOKENS = 500;
 
-/** What a request of a fan-out is given at the least, however small its share. Few replies are longer. */
+/** The least output that a request of a fan-out is given, however small its share. Few replies are longer. */
 const LEAST_SHARE_TOKENS = 16_000;
 
 export interface Limits {
@@ -45,7 +45,7 @@ export interface Reservation {
 export interface Shortfall {
   spent: string;
   limit: string;
-  /** What a yes adds. */
+  /** What is added to the limit if the person agrees. */
   more: string;
 }
 
@@ -73,9 +73,9 @@ export class Budget {
   readonly #askForMore: (shortfall: Shortfall, signal: AbortSignal) => Promise<boolean>;
   readonly #spent = amountsOf(0, 0);
   /** How many times over the person has allowed each limit. */
-  readonly #allowances: Amounts = { cost: 1, tokens: 1, unpricedTokens: 1 };
+  readonly #timesAllowed: Amounts = { cost: 1, tokens: 1, unpricedTokens: 1 };
   readonly #inFlight = new Set<Amounts>();
-  /** The requests that are waiting, and are not of a fan-out. */
+  /** How many requests that are not part of a fan-out are waiting. They go first. */
   #urgent = 0;
   #isAsking = false;
   /** Once more was refused, nobody is asked again and nothing more is sent. */
@@ -119,13 +119,13 @@ export class Budget {
     }
   }
 
-  #allowance(measure: Measure): number {
+  #limit(measure: Measure): number {
     const { cost, tokens } = this.#limits();
     return { cost, tokens: tokens || Infinity, unpricedTokens: tokens ? Infinity : UNPRICED_TOKENS }[measure];
   }
 
   #left(measure: Measure): number {
-    return this.#allowance(measure) * this.#allowances[measure] - this.#spent[measure];
+    return this.#limit(measure) * this.#timesAllowed[measure] - this.#spent[measure];
   }
 
   #held(measure: Measure): number {
@@ -169,12 +169,12 @@ export class Budget {
   async #ask(measure: Measure, signal: AbortSignal): Promise<void> {
     const say = (amount: number): string =>
       measure === "cost" ? formatDollars(amount) : `${formatNumber(amount)} tokens`;
-    const more = this.#allowance(measure);
-    const [spent, limit] = [say(this.#spent[measure]), say(more * this.#allowances[measure])];
+    const more = this.#limit(measure);
+    const [spent, limit] = [say(this.#spent[measure]), say(more * this.#timesAllowed[measure])];
     const name = measure === "cost" ? "cost" : "tokens";
     this.#isAsking = true;
     try {
-      if (await this.#askForMore({ spent, limit, more: say(more) }, signal)) this.#allowances[measure]++;
+      if (await this.#askForMore({ spent, limit, more: say(more) }, signal)) this.#timesAllowed[measure]++;
       else {
         this.#refusal = new CodeModeError(
           "over_budget",

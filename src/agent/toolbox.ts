@@ -24,7 +24,7 @@ interface ToolboxParts {
   instructions: Instructions;
 }
 
-interface Step {
+interface CallContext {
   offer: Offer;
   turnId: TurnId;
   /** Aborts when the person wants the model to stop waiting. */
@@ -62,7 +62,7 @@ export class Toolbox {
     };
   }
 
-  async call(call: ToolCall, { offer, turnId, wake }: Step, signal: AbortSignal): Promise<ToolResult> {
+  async call(call: ToolCall, { offer, turnId, wake }: CallContext, signal: AbortSignal): Promise<ToolResult> {
     const { session, outputs, instructions } = this.#parts;
     // The reply's later calls may count on the edit that was held back.
     if (instructions.hasHeldBack) return textResult(HELD_BACK, true);

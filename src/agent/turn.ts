@@ -1,3 +1,4 @@
+import type { Offer } from "../cells/catalog/thread-catalog.ts";
 import type { ToolResult } from "../cells/code-tools.ts";
 import type { TurnHooks } from "../gate/hooks/turn-hooks.ts";
 import type { Recorder } from "../journal/recorder.ts";
@@ -50,32 +51,43 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     // A correction or a Stop hook keeps the turn going, and the model must see the reply that it speaks of.
     if (calls.length === 0) recorder.record({ type: "notesGiven", aboutReply: true });
 
-    let userSteppedIn = false;
-    const carryOut = async (call: ToolCall): Promise<[ToolCall, ToolResult]> => [
-      call,
-      refusal(reply, userSteppedIn, signal) ??
-        (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
-          // The history closes open calls at its next message, and a retry brings none but this.
-          recorder.note(`The turn ended during your call to ${call.name}.`);
-          throw error;
-        })),
-    ];
-    for (const batch of batchesOf(calls)) {
-      const startedAt = performance.now();
-      for (const [call, result] of await Promise.all(batch.map(carryOut))) {
-        userSteppedIn ||= result.isStillRunning === true && steering.wake.aborted;
-        const { content, isError } = result;
-        recorder.record({
-          type: "message",
-          message: { role: "tool", callId: call.id, name: call.name, content, isError },
-        });
-        const warning = repeats.add(call, result, performance.now() - startedAt);
-        if (warning) recorder.note(warning);
-      }
-    }
+    await runCalls(reply, offer, repeats, context, signal);
     signal.throwIfAborted();
-
     repeats.endReply();
+  }
+}
+
+/** Carries out a reply's calls, and adds each result to the history. */
+async function runCalls(
+  reply: ModelReply,
+  offer: Offer,
+  repeats: Repeats,
+  { turnId, steering, recorder, toolbox }: TurnContext,
+  signal: AbortSignal,
+): Promise<void> {
+  const calls = reply.content.filter((part) => part.type === "toolCall");
+  let userSteppedIn = false;
+  const carryOut = async (call: ToolCall): Promise<[ToolCall, ToolResult]> => [
+    call,
+    whyNotRun(reply, userSteppedIn, signal) ??
+      (await toolbox.call(call, { offer, turnId, wake: steering.wake }, signal).catch((error: unknown) => {
+        // The history gives an unanswered call a result only when a message follows, and a retry sends no other.
+        recorder.note(`The turn ended during your call to ${call.name}.`);
+        throw error;
+      })),
+  ];
+  for (const batch of batchesOf(calls)) {
+    const startedAt = performance.now();
+    for (const [call, result] of await Promise.all(batch.map(carryOut))) {
+      userSteppedIn ||= result.isStillRunning === true && steering.wake.aborted;
+      const { content, isError } = result;
+      recorder.record({
+        type: "message",
+        message: { role: "tool", callId: call.id, name: call.name, content, isError },
+      });
+      const warning = repeats.add(call, result, performance.now() - startedAt);
+      if (warning) recorder.note(warning);
+    }
   }
 }
 
@@ -100,7 +112,7 @@ function batchesOf(calls: readonly ToolCall[]): ToolCall[][] {
   return batches;
 }
 
-function refusal({ stop }: ModelReply, userSteppedIn: boolean, signal: AbortSignal): ToolResult | undefined {
+function whyNotRun({ stop }: ModelReply, userSteppedIn: boolean, signal: AbortSignal): ToolResult | undefined {
   if (signal.aborted) return textResult("Not run: the turn was interrupted.", true);
   if (userSteppedIn)
     return textResult("Not run: the user stepped in while the call before it was still running.", true);

@@ -15,7 +15,7 @@ const openRouterWindows = new Map<string, number>();
 
 function windowIn(listed: readonly ListedModel[], { provider, name }: ServedModel): number | undefined {
   // llama.cpp lists its one model by the name of its file, and answers to any name.
-  const only = !provider.preset && listed.length === 1 ? listed[0] : undefined;
+  const only = !provider.listsModels && listed.length === 1 ? listed[0] : undefined;
   return (listed.find((each) => each.name === name) ?? only)?.window;
 }
 
@@ -34,7 +34,7 @@ export function windowOf(model: ServedModel): Model["window"] {
   // LM Studio knows the window only once a request has made it load the model.
   let tries = provider.id === "lmstudio" ? 2 : 1;
   return async (needed, signal) => {
-    const asks = provider.preset || isOllama(model) || (!provider.defaultUrl && needed > WORTH_ASKING_TOKENS);
+    const asks = provider.listsModels || isOllama(model) || (!provider.defaultUrl && needed > WORTH_ASKING_TOKENS);
     if (asks && reported === undefined && tries > 0) {
       // A server that is down is reported by the request itself.
       reported = await reportedWindow(model, signal).catch(() => undefined);

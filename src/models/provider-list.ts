@@ -15,7 +15,7 @@ export interface Provider {
   /** The environment variable that holds a base URL for the key in the environment. */
   urlVariable?: string;
   /** The server can list its models, so a model id with no name is answered with that list. */
-  preset?: true;
+  listsModels?: true;
   /** How to start a server that runs on the person's machine. */
   start?: string;
   /** Names to offer in a picker. The catalog has a price for each, so that a budget in dollars holds. */
@@ -56,7 +56,7 @@ export const PROVIDERS: readonly Provider[] = [
     label: "OpenRouter",
     keyVariable: "OPENROUTER_API_KEY",
     needsKey: true,
-    preset: true,
+    listsModels: true,
     defaultUrl: "https://openrouter.ai/api/v1",
     suggestedModels: [],
   },
@@ -65,7 +65,7 @@ export const PROVIDERS: readonly Provider[] = [
     label: "Ollama",
     keyVariable: "OLLAMA_API_KEY",
     needsKey: false,
-    preset: true,
+    listsModels: true,
     defaultUrl: "http://127.0.0.1:11434/v1",
     start: "ollama serve",
     suggestedModels: [],
@@ -75,7 +75,7 @@ export const PROVIDERS: readonly Provider[] = [
     label: "LM Studio",
     keyVariable: "LM_API_TOKEN",
     needsKey: false,
-    preset: true,
+    listsModels: true,
     defaultUrl: "http://127.0.0.1:1234/v1",
     start: "lms server start",
     suggestedModels: [],

@@ -18,17 +18,17 @@ export function parseModelId(id: string): { provider: string; name: string } | u
   return slash >= 0 && provider && name ? { provider, name } : undefined;
 }
 
-/** The model that `id` names. Rejects with `no_model` or `model_auth`. A preset with no name is answered with its models. */
+/** The model that `id` names. Rejects with `no_model` or `model_auth`. For a provider alone, the error lists its models. */
 export async function resolveSdkModel(
   id: string,
   access: ProviderAccess,
   policy: RetryPolicy = DEFAULT_RETRY_POLICY,
 ): Promise<Model> {
   if (!id.trim()) throw new CodeModeError("no_model", `No model is chosen. ${CHOOSE_MODEL}`);
-  const preset = PROVIDERS.find((each) => each.preset && each.id === id.trim().toLowerCase().replace(/\/$/, ""));
-  if (preset) {
-    const choice = await describeChoice(await resolveProviderServer(preset, access), "", new AbortController().signal);
-    throw new CodeModeError("no_model", `Name a model, as in ${preset.id}/NAME. ${choice ?? reachServer(preset)}`);
+  const alone = PROVIDERS.find((each) => each.listsModels && each.id === id.trim().toLowerCase().replace(/\/$/, ""));
+  if (alone) {
+    const choice = await describeChoice(await resolveProviderServer(alone, access), "", new AbortController().signal);
+    throw new CodeModeError("no_model", `Name a model, as in ${alone.id}/NAME. ${choice ?? reachServer(alone)}`);
   }
   const parsed = parseModelId(id);
   const provider = providerOf(id);
@@ -47,7 +47,7 @@ export async function resolveSdkModel(
     window: windowOf(model),
     async diagnose(error, signal) {
       const fault = diagnose(error, model);
-      const choice = fault.unknownModel && provider.preset && (await describeChoice(model, name, signal));
+      const choice = fault.unknownModel && provider.listsModels && (await describeChoice(model, name, signal));
       return choice ? { ...fault, remedy: `${choice} ${CHOOSE_MODEL}` } : fault;
     },
   };

@@ -12,7 +12,7 @@ function setUp(setting: number) {
   const limiter = new RequestLimiter(() => setting);
   const open: { stream(): void; end(outcome: string): void }[] = [];
   const backingOff: (() => void)[] = [];
-  const model = limiter.over({
+  const model = limiter.wrap({
     id: "model",
     async respond(request, onProgress, signal) {
       for (;;) {

@@ -8,7 +8,7 @@ export class AcceptedSizes {
   readonly #tokens = new Map<string, number>();
 
   /** Wraps a model so that the refusal of a request larger than that is a `SuspectedOverflow`. */
-  over(model: Model): Model {
+  wrap(model: Model): Model {
     return {
       ...model,
       respond: async (request, onProgress, signal) => {

@@ -121,14 +121,14 @@ export class Conversation {
     const refusals = getOrInsert(this.#refusals, model.id, () => new Refusals());
     const messages = withoutAbandonedReplies(history.messages, wanted === "reply");
     const request = { instructions, messages, tools, cacheKey, effort, contextTokens, refusals };
-    const watched = this.silence.over(model);
+    const watched = this.silence.wrap(model);
     const known = contextTokens || (await watched.window(requestTokens(request), signal));
     const window = Math.min(known, this.#revealedWindow?.turnId === turnId ? this.#revealedWindow.window : known);
     return {
       recorder,
       meter: this.#meter,
       turnId,
-      model: this.#acceptedSizes.over(watched),
+      model: this.#acceptedSizes.wrap(watched),
       request,
       window,
     };

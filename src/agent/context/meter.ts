@@ -25,7 +25,7 @@ export function recordUsage(
 interface Use {
   /** With it, a request also updates how full the context window is. */
   windowTokens?: number;
-  /** Pays where no turn does. */
+  /** Outside a turn, the request is charged to the budget of this cell. */
   cellId?: CellId | null;
   /** Its requests queue among those of the thread's fan-outs, as all of a child agent's do. */
   isOneOfMany?: boolean;
@@ -67,7 +67,7 @@ export class Meter {
     };
     const budget = this.#budgetOf(turnId ?? cellId);
     const bounded = isOneOfMany
-      ? this.#limiter.over(budgeted(model, budget, report, () => this.#limiter.bound))
+      ? this.#limiter.wrap(budgeted(model, budget, report, () => this.#limiter.bound))
       : budgeted(model, budget, report);
     return { ...model, respond: (request, ...rest) => bounded.respond({ ...request, onWarning }, ...rest) };
   }

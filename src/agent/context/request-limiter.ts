@@ -27,7 +27,7 @@ export class RequestLimiter {
     return Math.min(this.#setting(), this.#tolerated);
   }
 
-  over(model: Model): Model {
+  wrap(model: Model): Model {
     return { ...model, respond: (...args) => this.#respond(model, ...args) };
   }
 

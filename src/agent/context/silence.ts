@@ -19,7 +19,7 @@ export class SilenceWatch {
     if (this.#recorder.state.silentSinceMs !== null) this.#attempt?.abort();
   }
 
-  over(model: Model): Model {
+  wrap(model: Model): Model {
     return {
       ...model,
       // To learn the window, a local server may have to load the model.

@@ -58,7 +58,7 @@ export interface SummaryJob {
 }
 
 /** The reply's text. Empty if the model made a tool call, or wrote one as text. */
-async function write(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
+async function askForSummary(job: SummaryJob, request: ModelRequest, signal: AbortSignal): Promise<string> {
   const { content, stop } = await job.model.respond(request, job.onProgress, signal);
   if (stop !== "finished" || content.some(({ type }) => type === "toolCall")) return "";
   const text = saidIn(content);
@@ -79,7 +79,7 @@ async function fromTranscript(
     const messages: Message[] = [{ role: "user", content: [{ type: "text", text }] }];
     const request = { ...job.request, instructions: INSTRUCTIONS, tools: [], messages };
     summary = "";
-    for (let left = tries; left > 0 && summary === ""; left--) summary = await write(job, request, signal);
+    for (let left = tries; left > 0 && summary === ""; left--) summary = await askForSummary(job, request, signal);
     if (summary === "")
       throw new CodeModeError("model_failed", "The model wrote no summary. Try again, or choose another model.");
   }
@@ -96,7 +96,7 @@ export async function summarize(job: SummaryJob, signal: AbortSignal): Promise<s
     try {
       // A reply that is no summary is asked for again once.
       if (!fits) return await fromTranscript(job, partTokens, 2, signal);
-      return (await write(job, whole, signal)) || (await fromTranscript(job, partTokens, 1, signal));
+      return (await askForSummary(job, whole, signal)) || (await fromTranscript(job, partTokens, 1, signal));
     } catch (error) {
       if (!(error instanceof WindowExceeded) || shrinks++ === MAX_SHRINKS) throw error;
       partTokens = Math.min(partTokens, error.limit ?? Infinity) / 2;

@@ -18,11 +18,12 @@ import { BASE, CELLS, FOLLOW, PLAN_OFF, PLAN_ON } from "./wording.ts";
 const MAX_LISTED_RULES = 40;
 const MAX_SHOWN = 20;
 
-function listSome(texts: readonly string[], separator: string): string {
+function listBriefly(texts: readonly string[], separator: string): string {
   const shown = texts.slice(0, MAX_SHOWN).map((text) => oneLine(text, 300));
   return shown.join(separator) + (texts.length > MAX_SHOWN ? `${separator}and ${texts.length - MAX_SHOWN} more` : "");
 }
 
+/** Parts the sections that say how things stand from those that give instructions. */
 function textsOf(sections: readonly Section[]): { facts: string[]; orders: string[] } {
   return {
     facts: sections.flatMap(({ isFact, text }) => (isFact ? text : [])),
@@ -157,7 +158,7 @@ export class Instructions {
       ...cut.map((label) => `${label} is past the limit for instructions, and was cut.`),
     ];
     const unshown = warnings.filter((text) => !this.#shownProblems.has(text) && this.#shownProblems.add(text));
-    if (unshown.length > 0) this.#show("warning", listSome(unshown, " "));
+    if (unshown.length > 0) this.#show("warning", listBriefly(unshown, " "));
 
     const developer = this.#thread.settings().instructions?.trim();
     const rules = conditional.slice(0, MAX_LISTED_RULES).join("\n");
@@ -183,7 +184,7 @@ export class Instructions {
       const state = [...facts, start].join(" ").trim();
       const text = [state, ...(orders.length > 0 ? [FOLLOW, ...orders] : [])].join("\n\n");
       this.#remember({ prefix: { text, trusted }, sections: now });
-      const files = listSome(
+      const files = listBriefly(
         sections.flatMap(({ file }) => file ?? []),
         ", ",
       );
@@ -203,7 +204,7 @@ export class Instructions {
     this.#thread.recorder.note(lines.join("\n"));
     this.#remember({ sections: now });
     const files = changed.flatMap(({ key, file }) => (file ? [before.has(key) ? `${file} (changed)` : file] : []));
-    if (files.length > 0) this.#show("info", `Instructions read: ${listSome(files, ", ")}`);
+    if (files.length > 0) this.#show("info", `Instructions read: ${listBriefly(files, ", ")}`);
     return prefix.text;
   }
 

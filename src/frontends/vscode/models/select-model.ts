@@ -35,8 +35,8 @@ export async function selectModel(secrets: vscode.SecretStorage): Promise<boolea
   return true;
 }
 
-function otherLabel({ label, preset }: Provider, hasSome: boolean): string {
-  return preset ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
+function otherLabel({ label, listsModels }: Provider, hasSome: boolean): string {
+  return listsModels ? `${label} models…` : `${hasSome ? "Another" : "An"} ${label} model…`;
 }
 
 function providerItems(current: string): ModelItem[] {
@@ -138,7 +138,7 @@ async function listOf(setup: ProviderSetup): Promise<ModelItem[] | undefined> {
 async function askForModelName(setup: ProviderSetup): Promise<string | undefined> {
   const { provider } = setup;
   if (!provider.defaultUrl && !(await setup.askForBaseUrl())) return undefined;
-  const hasList = provider.preset || !provider.defaultUrl;
+  const hasList = provider.listsModels || !provider.defaultUrl;
   const listed = hasList ? await listOf(setup) : [];
   if (listed === undefined) return undefined;
   if (listed.length > 0) {
@@ -147,7 +147,7 @@ async function askForModelName(setup: ProviderSetup): Promise<string | undefined
     if (!picked || picked.id) return picked?.id;
   }
   const unlisted =
-    provider.preset && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
+    provider.listsModels && listed.length === 0 ? ` ${provider.label} lists no model. ${reachServer(provider)}` : "";
   const name = await askText({
     title: `${provider.label} model`,
     prompt: `The model's name, as its API spells it.${unlisted}`,
