@@ -10,7 +10,7 @@ import type { CallRecord } from "./call-record.ts";
 import { deletionOrderOf } from "./deletion-order.ts";
 import type { SandboxedCommand } from "./sandboxed-command.ts";
 import type { Secrets } from "./secrets/secrets.ts";
-import { type ChangeWatcher, launchWatched, type WatchedCommand } from "./watched-command.ts";
+import { type ChangeWatcher, launchRecordingChanges, type WatchedCommand } from "./watched-command.ts";
 
 export interface LaunchParts {
   workspace: WorkspaceScope;
@@ -98,7 +98,7 @@ export class CommandLaunch {
     const watching = { origin, command: action.command, opened: sandboxed?.opened, showProgress };
     const watched = (this.#watched = await changes.watch(watching, signal));
     record.showProgress(undefined);
-    return launchWatched(watched, start, (changed) => record.commandChanged(changed));
+    return launchRecordingChanges(watched, start, (changed) => record.commandChanged(changed));
   }
 
   /**

@@ -81,7 +81,7 @@ interface CallInProgress {
   stop?: AbortSignal;
 }
 
-/** What policy was asked and said about a command, which always has a ruling. */
+/** A command as policy was asked about it, the ruling, and its sandbox if it has one. */
 interface Judged {
   proposal: Proposal;
   ruling: Ruling;

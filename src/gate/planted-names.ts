@@ -1,14 +1,15 @@
-import { randomUUID } from "node:crypto";
-import { ask } from "../policy/verdict.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
-import type { ItemId } from "../protocol/ids.ts";
 import { beginSave } from "../sandbox/planted/reservation.ts";
 import type { ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import type { Approvals } from "./approvals/approvals.ts";
+import { askPerson } from "./approvals/ask-person.ts";
 import type { Interceptor, InterceptedCall } from "./interceptors.ts";
 
-/** Keeps the editor's saves and allowed edits from being taken for what a running command planted. */
+/**
+ * The sandbox sets aside a protected file, such as a git hook, that appears while a command runs. This tells it which of
+ * those the editor or an allowed edit wrote.
+ */
 export class PlantedNames implements Interceptor {
   readonly #ends = new WeakMap<InterceptedCall, () => void>();
   readonly #closing: AbortSignal;
@@ -31,16 +32,8 @@ export class PlantedNames implements Interceptor {
   recover(sandbox: ThreadSandbox, approvals: Approvals, settings: () => ThreadSettings): Promise<void> {
     return sandbox.recover(async ({ why, ...planted }, withdrawn = this.#closing) => {
       if (settings()["approvals.policy"] === "never" || this.#closing.aborted) return false;
-      const request = {
-        itemId: randomUUID() as ItemId,
-        cellId: null,
-        action: { kind: "keep", ...planted } as const,
-        verdict: { ...ask(why), personOnly: true },
-        reviewed() {},
-        isCovered: () => Promise.resolve(false),
-      };
       const signal = AbortSignal.any([this.#closing, withdrawn]);
-      return (await approvals.ask(request, signal).catch(() => undefined))?.approved ?? false;
+      return askPerson(approvals, { kind: "keep", ...planted }, why, signal).catch(() => false);
     });
   }
 }

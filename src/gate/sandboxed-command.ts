@@ -48,7 +48,7 @@ export class SandboxedCommand {
   readonly #replies = new Map<string, Promise<Reply>>();
   /** The connections that were held for a question, and whether it is still open. */
   readonly #held = new Map<Access, boolean>();
-  /** A place for each host that the answer about a registry has allowed, and that has not been reached yet. */
+  /** A yes to a registry allows its next few hosts, whose names are not known yet. Each new host uses up one entry. */
   readonly #registryHosts: Access[] = [];
   readonly #life = new AbortController();
 

@@ -27,7 +27,7 @@ export interface ChangeWatcher {
 }
 
 /** Starts a command, which then counts as exited only once `showChanges` has had what it changed. */
-export async function launchWatched(
+export async function launchRecordingChanges(
   watched: WatchedCommand,
   launch: () => Promise<RunningProcess>,
   showChanges: (changes: CommandChanges) => void,

@@ -2,21 +2,20 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { CodeModeError, invalid } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
-import { showWord } from "../../base/reveal.ts";
 import type { Grants } from "../../policy/grants.ts";
 import type { RuleFiles } from "../../policy/rules/rule-files.ts";
 import type { AlwaysRule, Verdict } from "../../policy/verdict.ts";
 import type { AgentRef } from "../../protocol/app/agents.ts";
 import type { Action, Approval, Decision, Review } from "../../protocol/app/approvals.ts";
 import type { EventSink } from "../../protocol/app/events.ts";
-import { ADVICE, describeAccess, userQuestionIn } from "../../protocol/app/questions.ts";
+import { ADVICE, userQuestionIn } from "../../protocol/app/questions.ts";
 import type { UserQuestion } from "../../protocol/app/user-question.ts";
 import type { CellId, ItemId, RequestId } from "../../protocol/ids.ts";
+import { alwaysRulesOf, describeRule } from "./always-rules.ts";
 import { ApprovalBatcher } from "./batcher.ts";
 import { maskAction } from "./mask-action.ts";
 
 const MAX_CALLS_A_QUESTION = 100;
-const MAX_RULES_A_QUESTION = 10;
 
 /** For a yes, `why` says who gave it, for the call's record. For a no, it is what the caller is told. */
 export interface Answer {
@@ -292,22 +291,4 @@ function keyOf({ itemId, cellId, action, verdict }: ApprovalRequest): string {
   const kind =
     action.kind === "access" ? [verdict.personOnly] : ["unconfined" in action && action.unconfined, verdict.why];
   return JSON.stringify([cellId, action.kind, kind, verdict.cellScope]);
-}
-
-/** What "always" would write for these calls: nothing, unless a few rules cover them all. */
-function alwaysRulesOf(requests: readonly ApprovalRequest[]): AlwaysRule[] {
-  const distinct = new Map(requests.map(({ verdict }) => [JSON.stringify(verdict.always), verdict.always]));
-  const rules = [...distinct.values()].filter((each) => each !== undefined);
-  return rules.length === distinct.size && rules.length <= MAX_RULES_A_QUESTION ? rules : [];
-}
-
-function describeRule(rule: AlwaysRule): string {
-  if ("tool" in rule) return `every call to ${rule.tool}`;
-  if ("prefix" in rule) {
-    const words = rule.prefix.map(showWord).join(" ");
-    return `commands that start with ${words}${rule.unconfined ? ", outside the sandbox" : ""}`;
-  }
-  const { access, forServer } = rule;
-  if (forServer) return `${describeAccess(access).text}, for the MCP server ${forServer.name}`;
-  return `${describeAccess(access).text}, ${access.type === "network" ? `over ${access.protocol}` : "in this workspace"}`;
 }

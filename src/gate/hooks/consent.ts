@@ -1,13 +1,11 @@
 // Finds out which hooks may run, and asks the person about those that they have not seen.
-import { randomUUID } from "node:crypto";
 import { count, listSome } from "../../base/text.ts";
-import { ask } from "../../policy/verdict.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { REVIEW_HOOKS } from "../../protocol/app/hooks.ts";
 import type { ThreadSettings } from "../../protocol/app/thread-options.ts";
 import { AGENT_CAN_CHANGE } from "../../protocol/app/workspace-code.ts";
-import type { ItemId } from "../../protocol/ids.ts";
 import type { Asker } from "../approvals/approvals.ts";
+import { askPerson } from "../approvals/ask-person.ts";
 import { describeHook, type Hook } from "./hook.ts";
 import { hooksOf } from "./workspace-hooks.ts";
 
@@ -53,15 +51,13 @@ async function decide(hook: Hook, parts: ConsentParts, signal: AbortSignal): Pro
   if (known.declined.has(hook)) return `you said no. ${remedy}`;
   if (workspace.unattended || settings["approvals.policy"] === "never")
     return `${choice ? "no sandbox can run here" : "hooks need confirming"}, and nobody can be asked. ${remedy}`;
-  const request = {
-    itemId: randomUUID() as ItemId,
-    cellId: null,
-    action: { kind: "hook", command: describeHook(hook), source: hook.source.file, unconfined: isUnconfined } as const,
-    verdict: { ...ask(reasonFor(whyConfined, isUnconfined)), personOnly: true },
-    reviewed() {},
-    isCovered: () => Promise.resolve(false),
-  };
-  if (!(await approvals.ask(request, signal)).approved) {
+  const action = {
+    kind: "hook",
+    command: describeHook(hook),
+    source: hook.source.file,
+    unconfined: isUnconfined,
+  } as const;
+  if (!(await askPerson(approvals, action, reasonFor(whyConfined, isUnconfined), signal))) {
     known.declined.add(hook);
     return `you said no. ${remedy}`;
   }

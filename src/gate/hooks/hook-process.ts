@@ -15,7 +15,7 @@ import { type Authorizer, throwIfRefused } from "../approvals/authorizer.ts";
 import type { CallRecord } from "../call-record.ts";
 import type { LaunchParts } from "../command-launch.ts";
 import { type AccessAuthorizer, SandboxedCommand } from "../sandboxed-command.ts";
-import { launchWatched } from "../watched-command.ts";
+import { launchRecordingChanges } from "../watched-command.ts";
 import { type AllowedHook, hasFullAccess } from "./consent.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import { scriptGrants } from "./own-scripts.ts";
@@ -99,7 +99,7 @@ export class HookProcesses {
       showProgress() {},
     };
     const watched = await changes.watch(watching, signal);
-    const running = await launchWatched(watched, start, () => {});
+    const running = await launchRecordingChanges(watched, start, () => {});
     // Nothing waits for it, so what changes meanwhile may be anybody's work.
     if (hook.isAsync) void watched.runsOn();
     stopOnAbort(running, signal, running.exited);

@@ -3,10 +3,10 @@ import { contains } from "../../sandbox/boundaries.ts";
 import { MAY_HOLD_SECRETS } from "./files.ts";
 import { FolderSearch } from "./folder-search.ts";
 
-/** With no watcher, the index looks at every file for each answer. One that keeps taking longer than this is spared. */
+/** With no watcher, the index looks at every file for each answer. After two answers slower than this, it gets a rest. */
 const SLOW_INDEX_MS = 200;
-/** How many times as long as its answer takes. */
-const SPARED_FOR = 20;
+/** The rest is this many times as long as the last answer took. */
+const REST_FACTOR = 20;
 
 /** The workspace's index of files. */
 export interface FileIndex {
@@ -23,7 +23,7 @@ export class SecretFileFinder {
   readonly #searched = new Set<string>();
   readonly #search = new FolderSearch(MAY_HOLD_SECRETS, (file) => this.#searched.add(file));
   #lastTookMs = 0;
-  #sparedUntil = -Infinity;
+  #restsUntil = -Infinity;
 
   constructor(roots: () => readonly string[], index: FileIndex) {
     this.#roots = roots;
@@ -36,11 +36,11 @@ export class SecretFileFinder {
    */
   async find(isForCommand: boolean): Promise<string[]> {
     const began = performance.now();
-    if (began < this.#sparedUntil) return this.#takeSearched();
+    if (began < this.#restsUntil) return this.#takeSearched();
     const usesIndex = isForCommand || this.#index.isStarted;
     const { files = [], unindexed = [] } = usesIndex ? await this.#index.findFiles(MAY_HOLD_SECRETS) : {};
     const tookMs = performance.now() - began;
-    if (Math.min(tookMs, this.#lastTookMs) > SLOW_INDEX_MS) this.#sparedUntil = began + tookMs * SPARED_FOR;
+    if (Math.min(tookMs, this.#lastTookMs) > SLOW_INDEX_MS) this.#restsUntil = began + tookMs * REST_FACTOR;
     this.#lastTookMs = tookMs;
 
     const indexed = usesIndex ? this.#index.roots : [];
