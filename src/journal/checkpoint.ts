@@ -1,8 +1,8 @@
-import { hash } from "node:crypto";
 import { readFileSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
 import { VERSION } from "../base/version.ts";
 import { writeAtomically } from "../os/atomic-file.ts";
+import { sha256 } from "../os/digest.ts";
 import type { Snapshot } from "../protocol/app/thread.ts";
 import type { ItemId } from "../protocol/ids.ts";
 import { journalIn, tailHashOf } from "./reading.ts";
@@ -34,7 +34,7 @@ const fileIn = (folder: string): string => path.join(folder, "checkpoint");
 
 /** A checksum of the release, the journal and the checkpoint's text. If it matches, the text needs no validation. */
 function checksumOf(folder: string, end: number, body: string): string {
-  return hash("sha256", `${VERSION} ${JOURNAL_VERSION} ${tailHashOf(folder, end)} ${body}`);
+  return sha256(`${VERSION} ${JOURNAL_VERSION} ${tailHashOf(folder, end)} ${body}`);
 }
 
 /** The journal must end at `checkpoint.end` when this is called. Resolves to the size of the file. */

@@ -1,8 +1,8 @@
-import { hash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { CodeModeError, parseJson } from "../base/errors.ts";
+import { sha256 } from "../os/digest.ts";
 import { Blobs } from "./blobs.ts";
 import { decodeLine, type UnknownRecord } from "./lines.ts";
 import { JOURNAL_VERSION, JournalHeader, type JournalRecord, VersionLine } from "./records.ts";
@@ -36,7 +36,7 @@ export function readBytes(folder: string, start: number, length: number): Buffer
 /** A hash of the bytes just before `end`. It shows whether the journal has only been appended to since. */
 export function tailHashOf(folder: string, end: number): string {
   const from = Math.max(0, end - TAIL_BYTES);
-  return hash("sha256", readBytes(folder, from, end - from));
+  return sha256(readBytes(folder, from, end - from));
 }
 
 /** The version that a line names, or 0. Throws if it is above ours. */

@@ -5,7 +5,7 @@ export interface Unavailable {
   fix?: { title: string; command: string };
 }
 
-export interface Machine {
+export interface SystemFacts {
   platform: NodeJS.Platform;
   /** The sandbox's program, if it was found. */
   program: string | undefined;
@@ -39,7 +39,7 @@ const unavailable = (why: string, fix?: Unavailable["fix"]): Unavailable => ({
   ...(fix && { fix }),
 });
 
-function install(name: string, problem: string, machine: Machine): Unavailable {
+function install(name: string, problem: string, machine: SystemFacts): Unavailable {
   const installer = Object.entries(INSTALLERS).find(([program]) => machine.has(program))?.[1];
   if (!installer) return unavailable(`${problem} Install ${name} with your system's package manager.`);
   const command = `sudo ${installer} ${name}`;
@@ -47,7 +47,7 @@ function install(name: string, problem: string, machine: Machine): Unavailable {
 }
 
 /** Turns what a failed start printed into its cause and its remedy. */
-export function diagnose(stderr: string, machine: Machine): Unavailable {
+export function diagnose(stderr: string, machine: SystemFacts): Unavailable {
   const { platform, program } = machine;
   if (platform === "darwin") {
     return unavailable(

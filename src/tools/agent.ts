@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { toolArguments } from "./arguments.ts";
+import { nonBlankText, toolArguments } from "./arguments.ts";
 import type { PlannedCall } from "./planned-call.ts";
 import type { ThreadTool, ToolContext } from "./tool.ts";
 
 export const AGENT_TOOL = "agent";
 
 const Input = toolArguments({
-  prompt: z.string().max(1_000_000).regex(/\S/, "Must not be empty"),
+  prompt: nonBlankText(1_000_000),
   // Some providers cannot declare an object with any fields, so a direct call gives it as JSON text.
   schema: z.union([z.string(), z.record(z.string(), z.unknown())]).optional(),
   label: z.string().optional(),

@@ -3,6 +3,9 @@ import * as z from "zod";
 /** Text that goes to the operating system, which would read a NUL as its end. */
 export const SystemText = z.string().refine((text) => !text.includes("\0"), "Must not hold a NUL character");
 
+export const nonBlankText = (maxLength: number): z.ZodString =>
+  z.string().max(maxLength).regex(/\S/, "Must not be empty");
+
 /**
  * A tool's arguments. An unknown name is an error, since ignoring `cwd` or `ignoreCase` would give a wrong answer.
  * Null counts as left out, as models mean it.

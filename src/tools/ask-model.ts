@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { toolArguments } from "./arguments.ts";
+import { nonBlankText, toolArguments } from "./arguments.ts";
 import type { PlannedCall } from "./planned-call.ts";
 import type { ThreadTool, ToolContext } from "./tool.ts";
 
 const Input = toolArguments({
-  prompt: z.string().max(4_000_000).regex(/\S/, "Must not be empty"),
+  prompt: nonBlankText(4_000_000),
   schema: z.record(z.string(), z.unknown()).optional(),
   model: z.string().optional(),
 });

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { CodeModeError } from "../base/errors.ts";
-import { toolArguments } from "./arguments.ts";
+import { nonBlankText, toolArguments } from "./arguments.ts";
 import type { Tool } from "./tool.ts";
 
-const words = (most: number): z.ZodString => z.string().max(most).regex(/\S/, "Must not be empty");
-const Input = toolArguments({ question: words(10_000), options: z.array(words(500)).max(50).optional() });
+const Input = toolArguments({ question: nonBlankText(10_000), options: z.array(nonBlankText(500)).max(50).optional() });
 
 export const askUser: Tool<z.infer<typeof Input>, string> = {
   name: "ask_user",

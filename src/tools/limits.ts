@@ -1,6 +1,5 @@
 import { Limiter } from "../base/limiter.ts";
-
-const MIB = 1024 * 1024;
+import { MIB } from "../protocol/host/limits.ts";
 
 /** The most text that one call reads, writes or returns. */
 export const MAX_BYTES = 64 * MIB;

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { diagnose, type Machine } from "../../src/sandbox/diagnosis.ts";
+import { diagnose, type SystemFacts } from "../../src/sandbox/diagnosis.ts";
 
 const DENIED = "bwrap: setting up uid map: Permission denied";
-const UBUNTU: Machine = {
+const UBUNTU: SystemFacts = {
   platform: "linux",
   program: "/usr/bin/bwrap",
   has: (name) => ["apt-get", "nsenter"].includes(name),
@@ -11,7 +11,7 @@ const UBUNTU: Machine = {
   isSetuid: false,
 };
 
-test.for<[Partial<Machine>, RegExp, RegExp]>([
+test.for<[Partial<SystemFacts>, RegExp, RegExp]>([
   [{ program: undefined }, /needs bubblewrap.*apt-get install/, /^sudo apt-get install bubblewrap$/],
   [{ program: undefined, has: (name) => name === "dnf" }, /needs bubblewrap/, /^sudo dnf install bubblewrap$/],
   [{}, /uid map.*AppArmor/, /apparmor_parser -r \/etc\/apparmor.d\/bwrap-userns-restrict$/],

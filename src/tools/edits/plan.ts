@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, invalid } from "../../base/errors.ts";
 import { sha256 } from "../../os/digest.ts";
 import { lookOf } from "../../os/look-alikes.ts";
 import { ancestry, displayPath } from "../../os/paths.ts";
@@ -27,8 +27,6 @@ export interface EditRequest<Output> {
 /** An edit that has no thread has only the first two. */
 type EditContext = Pick<ToolContext, "cwd" | "buffers"> &
   Partial<Pick<ToolContext, "roots" | "tmp" | "origin" | "seen" | "source">>;
-
-const invalid = (message: string): CodeModeError => new CodeModeError("invalid_input", message);
 
 function requireFileName(name: string): void {
   if (name.includes("\0") || /(^|\/)\.{0,2}$/.test(name))

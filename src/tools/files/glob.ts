@@ -12,7 +12,7 @@ const EVERYTHING = /^(\*\*\/)?\*\*?$/;
 const BRACE_TOKEN = /\\.|\[[^\]/]+\]|./gs;
 const MAX_CHOICES = 500;
 
-function invalid(glob: string, reason: string): CodeModeError {
+function badGlob(glob: string, reason: string): CodeModeError {
   return new CodeModeError("invalid_input", `The glob ${glob} ${reason}`);
 }
 
@@ -29,12 +29,12 @@ function expandBraces(pattern: string, given: string): string[] {
     } else if (inner && (token === "," || token === "}")) {
       const { before, choices } = inner;
       if (choices.push(...texts) * before.length > MAX_CHOICES)
-        throw invalid(given, `has over ${MAX_CHOICES} choices. Use a wider one, and filter the result.`);
+        throw badGlob(given, `has over ${MAX_CHOICES} choices. Use a wider one, and filter the result.`);
       texts = token === "," ? [""] : before.flatMap((start) => choices.map((choice) => start + choice));
       if (token === "}") open.pop();
     } else texts = texts.map((text) => text + token);
   }
-  if (open.length > 0) throw invalid(given, "has an unclosed {. Close it, or write \\{ for the character.");
+  if (open.length > 0) throw badGlob(given, "has an unclosed {. Close it, or write \\{ for the character.");
   return texts;
 }
 
@@ -56,7 +56,7 @@ export function parseGlob(given: string, listsFolders = false): { base?: string;
   const negated = given.startsWith("!");
   const glob = (negated ? given.slice(1) : given).trim().replaceAll(sep, "/");
   if (!glob) return {};
-  if (/[?*+@!]\(.*\)/.test(given)) throw invalid(given, "uses a form that is not supported. Write choices as {a,b}.");
+  if (/[?*+@!]\(.*\)/.test(given)) throw badGlob(given, "uses a form that is not supported. Write choices as {a,b}.");
 
   const onlyFolders = listsFolders && /\*[^/]*\/$/.test(glob);
   const segments = (onlyFolders ? glob : glob.replace(/\/$/, "/**")).split("/");
@@ -66,7 +66,7 @@ export function parseGlob(given: string, listsFolders = false): { base?: string;
   const base = plain && (plain.join("/") || "/");
   const rest = segments.filter((segment) => segment !== "" && segment !== ".").join("/");
   if (/(^|[/{,])\.\.(\/|$)|[{,](\.|~)?\/.*\}/.test(rest) || (negated && elsewhere)) {
-    throw invalid(given, "must stay inside one folder. Give that folder as `path`, and the glob relative to it.");
+    throw badGlob(given, "must stay inside one folder. Give that folder as `path`, and the glob relative to it.");
   }
   if (onlyFolders) return { base, filter: { patterns: expandBraces(`${rest}/`, given), negated } };
   const anchored = glob.replace(/\/$/, "").includes("/");
