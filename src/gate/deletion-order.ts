@@ -1,9 +1,8 @@
 // A deletion that nobody was asked about must not meet something that a command beside it has just moved into its way.
 import { abortable } from "../base/abortable.ts";
 import { getOrInsert } from "../base/maps.ts";
-import { realPathFrom } from "../os/paths.ts";
+import { contains, realPathFrom } from "../os/paths.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
-import { contains } from "../sandbox/boundaries.ts";
 import type { Step } from "../sandbox/programs.ts";
 
 interface PathEffects {

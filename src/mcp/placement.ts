@@ -1,12 +1,11 @@
 // Whether a stdio server runs the workspace's code, and what its command line shows that it would need in the sandbox.
 import path from "node:path";
 import { entryAt } from "../os/files.ts";
-import { ancestry, realPath } from "../os/paths.ts";
+import { ancestry, contains, realPath } from "../os/paths.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { whyConfined } from "../policy/workspace-code.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Access } from "../protocol/app/access.ts";
-import { contains } from "../sandbox/boundaries.ts";
 import { isMovable } from "../sandbox/caches.ts";
 import { foreseeInstalls } from "../sandbox/needs.ts";
 import { followScript } from "../sandbox/programs.ts";

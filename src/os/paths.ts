@@ -132,3 +132,23 @@ export function displayPath(cwd: string, path: string): string {
 export function ancestry(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...ancestry(dirname(path))];
 }
+
+/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
+export function namesBelow(folder: string, target: string): string[] | undefined {
+  // `relative` normalises both paths, which is slow enough to matter over thousands of reads.
+  const plainlyBelow = target.startsWith(folder + sep) && !target.includes("..");
+  const path = plainlyBelow ? target.slice(folder.length + 1) : relative(folder, target);
+  const names = path.split(sep);
+  return names[0] === ".." || isAbsolute(path) ? undefined : names;
+}
+
+/** For paths that are absolute and normal. A folder contains itself. */
+export function contains(folder: string, target: string): boolean {
+  if (!target.startsWith(folder)) return false;
+  return target.length === folder.length || target[folder.length] === sep || folder.endsWith(sep);
+}
+
+/** Those of the paths that lie in no other. */
+export function outermost(paths: readonly string[]): string[] {
+  return paths.filter((path) => !paths.some((other) => other !== path && contains(other, path)));
+}

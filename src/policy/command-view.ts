@@ -2,9 +2,9 @@
 import { dirname } from "node:path";
 import { CodeModeError } from "../base/errors.ts";
 import { entryAt } from "../os/files.ts";
-import { realPath } from "../os/paths.ts";
+import { contains, realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
-import { contains, mayHoldSecrets } from "../sandbox/boundaries.ts";
+import { mayHoldSecrets } from "../sandbox/boundaries.ts";
 import type { Obstacle } from "../sandbox/failures.ts";
 import { canShow, isVisible, type Layout, OWN_FOLDERS, planView, SOCKET_FOLDERS } from "../sandbox/layout.ts";
 import type { Env } from "../sandbox/user-folders.ts";

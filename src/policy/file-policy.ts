@@ -1,16 +1,14 @@
 import { homedir } from "node:os";
 import { FileMemo } from "../os/file-memo.ts";
-import { realPath } from "../os/paths.ts";
+import { contains, namesBelow, realPath } from "../os/paths.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
 import {
   type Boundaries,
-  contains,
   hiddenPaths,
   holdsSavedCells,
   isHidden,
   isProtected,
   mayHoldSecrets,
-  namesBelow,
   protectedPaths,
 } from "../sandbox/boundaries.ts";
 import type { GuardedPath } from "../sandbox/guards.ts";

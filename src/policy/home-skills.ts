@@ -4,8 +4,7 @@ import { dirname, join } from "node:path";
 import { FileMemo } from "../os/file-memo.ts";
 import { entriesOf, entryAt } from "../os/files.ts";
 import { claudeHome, codexHome } from "../os/home.ts";
-import { ancestry, realPath } from "../os/paths.ts";
-import { contains, namesBelow } from "../sandbox/boundaries.ts";
+import { ancestry, contains, namesBelow, realPath } from "../os/paths.ts";
 import { linksOnTheWay } from "../sandbox/readable.ts";
 
 export const SKILL_FILE = /^skill\.md$/i;

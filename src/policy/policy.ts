@@ -1,7 +1,7 @@
+import { contains } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
 import type { ToolAction } from "../protocol/app/approvals.ts";
 import type { ThreadSettings } from "../protocol/app/thread-options.ts";
-import { contains } from "../sandbox/boundaries.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import { type Coverage, decideAccess, decideCommand, decideInput } from "./command-policy.ts";
 import type { Grants } from "./grants.ts";

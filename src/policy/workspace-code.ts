@@ -1,8 +1,7 @@
 // The agent can change any file of the workspace, and nobody can tell which files a program will load. So a hook or a
 // server that has anything to do with the workspace runs in the sandbox, unless the person lets it out.
 import { isAbsolute } from "node:path";
-import { realPathFrom, withHome } from "../os/paths.ts";
-import { contains } from "../sandbox/boundaries.ts";
+import { contains, realPathFrom, withHome } from "../os/paths.ts";
 
 export interface Program {
   /** A file of the workspace lists it. */

@@ -1,7 +1,8 @@
 // What commands and file tools may not read, and may not write.
 import { homedir } from "node:os";
-import { basename, isAbsolute, join, relative, sep } from "node:path";
+import { basename, join, sep } from "node:path";
 import { entriesOf } from "../os/files.ts";
+import { contains, namesBelow } from "../os/paths.ts";
 import { CREDENTIAL_VARIABLES, credentialPaths } from "./credentials.ts";
 import { GIT_VARIABLES } from "./git-config.ts";
 import { type GuardedPath, reserved, resolveGuards } from "./guards.ts";
@@ -47,21 +48,6 @@ const CREDENTIAL_NAME = /^\.(ssh|aws|gnupg|netrc|git-credentials)$/i;
 const ENV_FILE = /^(\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars)$/i;
 /** These are committed, so what they hold is no secret. */
 const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)(\.env)?$/i;
-
-/** The names that lead from `folder` down to `target`, or undefined if it lies outside. */
-export function namesBelow(folder: string, target: string): string[] | undefined {
-  // `relative` normalises both paths, which is slow enough to matter over thousands of reads.
-  const plainlyBelow = target.startsWith(folder + sep) && !target.includes("..");
-  const path = plainlyBelow ? target.slice(folder.length + 1) : relative(folder, target);
-  const names = path.split(sep);
-  return names[0] === ".." || isAbsolute(path) ? undefined : names;
-}
-
-/** For paths that are absolute and normal. A folder contains itself. */
-export function contains(folder: string, target: string): boolean {
-  if (!target.startsWith(folder)) return false;
-  return target.length === folder.length || target[folder.length] === sep || folder.endsWith(sep);
-}
 
 const covers = (folder: string, target: string): boolean => contains(folder.toLowerCase(), target.toLowerCase());
 

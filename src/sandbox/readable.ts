@@ -2,8 +2,7 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { entriesOf, entryAt, readSmallFile } from "../os/files.ts";
-import { ancestry, realPath, realPathFrom } from "../os/paths.ts";
-import { contains } from "./boundaries.ts";
+import { ancestry, contains, realPath, realPathFrom } from "../os/paths.ts";
 import { cacheFolders } from "./caches.ts";
 import { gitSettingsIn, pathsIn } from "./git-config.ts";
 import type { Link } from "./guards.ts";

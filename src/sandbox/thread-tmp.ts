@@ -2,8 +2,7 @@
 import type { Stats } from "node:fs";
 import { join, resolve } from "node:path";
 import { entryAt } from "../os/files.ts";
-import { withHome } from "../os/paths.ts";
-import { contains } from "./boundaries.ts";
+import { contains, withHome } from "../os/paths.ts";
 
 export const TMP = "/tmp";
 const MAX_LINKS = 8;

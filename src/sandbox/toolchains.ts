@@ -2,8 +2,7 @@
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { words } from "../base/word-lists.ts";
 import { entriesOf, entryAt, isObserved } from "../os/files.ts";
-import { realPath } from "../os/paths.ts";
-import { contains } from "./boundaries.ts";
+import { contains, realPath } from "../os/paths.ts";
 import { cacheFolders } from "./caches.ts";
 import { pathsIn, readUserConfiguration } from "./git-config.ts";
 import { type Env, userFolders } from "./user-folders.ts";

@@ -4,9 +4,8 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { formatNumber } from "../../base/text.ts";
 import { whyUnreachable } from "../../os/file-errors.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, namesBelow, realPath } from "../../os/paths.ts";
 import { isSearched, SKILL_FILE, SKILL_SEARCH } from "../../policy/home-skills.ts";
-import { contains, namesBelow } from "../../sandbox/boundaries.ts";
 import type { Place } from "./places.ts";
 
 const { depth: MAX_DEPTH, folders: MAX_FOLDERS } = SKILL_SEARCH;

@@ -1,7 +1,6 @@
 import { Mutex } from "../../base/mutex.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { projectRoots } from "../instructions/places.ts";
 import { Contents } from "./contents.ts";
 import { type CustomAgent, named } from "./definitions.ts";

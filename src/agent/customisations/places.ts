@@ -3,11 +3,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { lookupIn, pathsInAnyCase } from "../../os/any-case.ts";
 import { claudeHome, codexHome } from "../../os/home.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import { isFolder } from "../../os/workspace-folder.ts";
 import { homeSkillRoots } from "../../policy/home-skills.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { foldersDownTo } from "../instructions/places.ts";
 import type { Author } from "../instructions/reading.ts";
 

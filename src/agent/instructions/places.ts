@@ -5,9 +5,8 @@ import { join } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { lookupIn, pathsInAnyCase } from "../../os/any-case.ts";
 import { entriesOf } from "../../os/files.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { foldersBetween, repositoryAround, rulesAbove } from "../../tools/files/ignore-rules.ts";
 
 /** `targeted`: it applies only where its header says so, as Copilot has it. */

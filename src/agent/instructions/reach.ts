@@ -1,7 +1,7 @@
 import { dirname, extname, resolve } from "node:path";
+import { contains } from "../../os/paths.ts";
 import type { Action } from "../../protocol/app/approvals.ts";
 import type { UserContent } from "../../protocol/content.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 
 const MAX_WORDS = 200;
 /** Instruction files in these folders belong to dependencies, and are not read. */

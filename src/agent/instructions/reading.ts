@@ -4,10 +4,10 @@ import { basename, dirname } from "node:path";
 import { attempt, messageOf } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import { cannot } from "../../os/file-errors.ts";
-import { displayPath, realPath, resolvePath } from "../../os/paths.ts";
+import { contains, displayPath, namesBelow, realPath, resolvePath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Customisation } from "../../protocol/app/customisations.ts";
-import { contains, isEnvFile, namesBelow } from "../../sandbox/boundaries.ts";
+import { isEnvFile } from "../../sandbox/boundaries.ts";
 import { readBytes } from "../../tools/files/read-file.ts";
 import { type Parsed, parseInstructions } from "./markdown.ts";
 

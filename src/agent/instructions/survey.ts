@@ -1,9 +1,8 @@
 import { Minimatch } from "minimatch";
 import { oneLine } from "../../cells/catalog/declarations/text.ts";
-import { displayPath } from "../../os/paths.ts";
+import { contains, displayPath } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Customisation } from "../../protocol/app/customisations.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { agentsFilesIn, foldersDownTo, type Place, placesIn } from "./places.ts";
 import { foldersOf } from "./reach.ts";
 import { type Author, type InstructionFile, InstructionReader } from "./reading.ts";

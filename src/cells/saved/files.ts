@@ -7,11 +7,11 @@ import { attempt } from "../../base/errors.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
 import { whyUnreachable } from "../../os/file-errors.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import { isRecent, stampOf } from "../../os/stamp.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { identifierOf } from "../../protocol/host/names.ts";
-import { contains, SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
+import { SAVED_CELLS_FOLDER } from "../../sandbox/boundaries.ts";
 import { isUnconfirmed } from "../../sandbox/planted/reservation.ts";
 
 export const MAX_FILE_BYTES: number = 100 * 1024;

@@ -1,8 +1,7 @@
 import type { Heads } from "../../journal/change-records.ts";
-import { ancestry } from "../../os/paths.ts";
+import { ancestry, contains } from "../../os/paths.ts";
 import type { Origin } from "../../protocol/app/changes.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 
 /** A command that can write. It is `starting` until the index has the files as they were before it. */
 export interface Command {

@@ -1,5 +1,5 @@
 // Gives every file in the index its content, before a command can change it.
-import { contains } from "../../sandbox/boundaries.ts";
+import { contains } from "../../os/paths.ts";
 import { transact } from "./database.ts";
 import type { Entry, PathEntry } from "./file-index.ts";
 import { BATCH, type ScanParts } from "./parts.ts";

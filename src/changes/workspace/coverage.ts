@@ -1,10 +1,9 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { ancestry } from "../../os/paths.ts";
+import { ancestry, contains } from "../../os/paths.ts";
 import type { Unstaged } from "../../policy/rules/operands.ts";
 import type { NotCovered } from "../../protocol/app/changes.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { findCheckout } from "../checkout.ts";
 import { GAPS } from "./gaps.ts";
 import type { ScanParts } from "./parts.ts";

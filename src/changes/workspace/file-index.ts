@@ -1,7 +1,7 @@
 import { basename, dirname, join, sep } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { cachedStatements } from "../../journal/sqlite.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { contains } from "../../os/paths.ts";
 import type { Gap } from "./gaps.ts";
 
 /** A file, link or folder as the last scan saw it. A file with no `hash`, `oid` or `gap` is still to be copied. */

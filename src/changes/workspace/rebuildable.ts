@@ -2,8 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import ignore from "ignore";
 import { entriesOf, readSmallFile } from "../../os/files.ts";
-import { ancestry, displayPath } from "../../os/paths.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { ancestry, contains, displayPath } from "../../os/paths.ts";
 import type { Repository } from "./repository.ts";
 
 /** Only tools use these names. */

@@ -6,7 +6,7 @@ import { CodeModeError } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { tryLock } from "../../journal/lock.ts";
 import { entryAt } from "../../os/files.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { contains, outermost } from "../../os/paths.ts";
 import type { Activities } from "./activities.ts";
 import { Attribution, type Running } from "./attribution.ts";
 import type { Place } from "./calls.ts";
@@ -65,7 +65,7 @@ export class Scanner {
   }
 
   set roots(roots: readonly string[]) {
-    this.#roots = roots.filter((root) => !roots.some((other) => other !== root && contains(other, root)));
+    this.#roots = outermost(roots);
   }
 
   /** The next scan trusts no watcher. */

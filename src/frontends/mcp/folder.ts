@@ -1,9 +1,8 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { invalid } from "../../base/errors.ts";
-import { realPath, withHome } from "../../os/paths.ts";
+import { contains, realPath, withHome } from "../../os/paths.ts";
 import { isFolder } from "../../os/workspace-folder.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 
 /**
  * The workspace of `code-mode mcp`. Some clients start every server in the home folder or at the root, and cells could

@@ -2,8 +2,7 @@
 
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { realPath } from "../../os/paths.ts";
-import { namesBelow } from "../../sandbox/boundaries.ts";
+import { namesBelow, realPath } from "../../os/paths.ts";
 import { diskFolders } from "./folders.ts";
 
 /** Works for a file that no longer exists, too. */

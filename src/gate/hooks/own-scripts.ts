@@ -1,11 +1,10 @@
 // The person's own hooks keep their scripts in the home folder, which is otherwise closed to the sandbox.
 import { join } from "node:path";
 import { entryAt } from "../../os/files.ts";
-import { realPath } from "../../os/paths.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import type { ScriptText } from "../../policy/script/script.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import type { Access } from "../../protocol/app/access.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import { isHookScript } from "../../sandbox/layout.ts";
 import { followScript } from "../../sandbox/programs.ts";
 import { pathsNamed } from "../../sandbox/read-needs.ts";

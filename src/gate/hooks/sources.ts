@@ -2,9 +2,8 @@
 import { join, resolve } from "node:path";
 import { entriesOf, entryAt } from "../../os/files.ts";
 import { claudeHome, codexHome } from "../../os/home.ts";
-import { realPath, withHome } from "../../os/paths.ts";
+import { contains, realPath, withHome } from "../../os/paths.ts";
 import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 import type { HookSource } from "./hook.ts";
 
 type Found = Pick<HookSource, "file" | "dialect">;

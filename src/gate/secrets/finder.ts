@@ -1,5 +1,5 @@
 import { sep } from "node:path";
-import { contains } from "../../sandbox/boundaries.ts";
+import { contains, outermost } from "../../os/paths.ts";
 import { MAY_HOLD_SECRETS } from "./files.ts";
 import { FolderSearch } from "./folder-search.ts";
 
@@ -47,10 +47,10 @@ export class SecretFileFinder {
     const others = this.#roots().filter(
       (root) => !indexed.includes(root) && !(root + sep).includes(`${sep}.git${sep}`),
     );
-    const outermost = others.filter((root) => !others.some((other) => other !== root && contains(other, root)));
+    const unindexedRoots = outermost(others);
     await this.#search.update([
-      ...outermost,
-      ...unindexed.filter((folder) => !outermost.some((root) => contains(root, folder))),
+      ...unindexedRoots,
+      ...unindexed.filter((folder) => !unindexedRoots.some((root) => contains(root, folder))),
     ]);
     return [...files, ...this.#takeSearched()];
   }

@@ -1,7 +1,7 @@
 import type { Dirent } from "node:fs";
 import { sep } from "node:path";
+import { contains } from "../../os/paths.ts";
 import { walkFolders } from "../../os/walk.ts";
-import { contains } from "../../sandbox/boundaries.ts";
 
 /** The search is breadth first. A caller waits for this many folders, and the rest follow in the background. */
 const AWAITED_FOLDERS = 10_000;

@@ -1,6 +1,6 @@
 import path from "node:path";
+import { namesBelow } from "../../os/paths.ts";
 import { IS_WINDOWS, POWERSHELLS } from "../../os/windows.ts";
-import { namesBelow } from "../../sandbox/boundaries.ts";
 import { baseName, programName, type Word } from "../script/command.ts";
 import type { PrefixRule, RuleSet } from "./rule-set.ts";
 

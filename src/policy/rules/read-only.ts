@@ -4,8 +4,8 @@
 import { existsSync, statSync } from "node:fs";
 import path from "node:path";
 import { attempt } from "../../base/errors.ts";
-import { resolvePath } from "../../os/paths.ts";
-import { contains, mayHoldSecrets, namesBelow } from "../../sandbox/boundaries.ts";
+import { contains, namesBelow, resolvePath } from "../../os/paths.ts";
+import { mayHoldSecrets } from "../../sandbox/boundaries.ts";
 import { credentialPaths } from "../../sandbox/credentials.ts";
 import { cmdletOf, mayRunInShell } from "../script/powershell/names.ts";
 import type { Script } from "../script/script.ts";

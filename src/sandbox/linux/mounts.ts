@@ -3,8 +3,7 @@ import { lstatSync, lutimesSync, mkdirSync, renameSync, writeFileSync } from "no
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { entryAt } from "../../os/files.ts";
-import { realPath } from "../../os/paths.ts";
-import { contains } from "../boundaries.ts";
+import { contains, realPath } from "../../os/paths.ts";
 import { workspaceFilesIn } from "../guards.ts";
 import { foldersToPin, isVisible, outerFirst, type Layout, type PathRule, ruleFor } from "../layout.ts";
 import type { ProtectedNames } from "../planted/name-watch.ts";

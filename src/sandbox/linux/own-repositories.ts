@@ -4,7 +4,7 @@ import { appendFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { entryAt, readSmallFile } from "../../os/files.ts";
-import { contains } from "../boundaries.ts";
+import { contains } from "../../os/paths.ts";
 import type { Layout } from "../layout.ts";
 import type { Scratch } from "../scratch.ts";
 

@@ -4,8 +4,7 @@ import { homedir } from "node:os";
 import { sha256 } from "../../os/digest.ts";
 import { FileMemo } from "../../os/file-memo.ts";
 import { entryAt, identityOf } from "../../os/files.ts";
-import { realPath } from "../../os/paths.ts";
-import { contains } from "../boundaries.ts";
+import { outermost, realPath } from "../../os/paths.ts";
 import type { Launch } from "../launch/launcher.ts";
 import { type Layout, type Permissions, planLayout } from "../layout.ts";
 import { repositoryOf } from "../readable.ts";
@@ -69,7 +68,7 @@ export class Plans {
 /** Commands also see the repository that a root is part of. */
 function withRepositories(roots: readonly string[]): string[] {
   const folders = roots.flatMap((root) => [root, ...repositoryOf(root, realPath(homedir()))]);
-  return [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && contains(other, path)));
+  return outermost([...new Set(folders)]);
 }
 
 /** Replacing a file from outside removes the mount on it, so a key holds inodes and times as well as paths. */

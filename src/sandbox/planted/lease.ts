@@ -7,7 +7,7 @@ import * as z from "zod";
 import { attempt, parseJson } from "../../base/errors.ts";
 import { writeAtomicallySync } from "../../os/atomic-file.ts";
 import { entriesOf, entryAt, readSmallFile } from "../../os/files.ts";
-import { contains } from "../boundaries.ts";
+import { contains } from "../../os/paths.ts";
 import { workspaceFilesIn } from "../guards.ts";
 
 export const RENEW_MS = 2000;

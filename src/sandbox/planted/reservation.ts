@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { attempt, messageOf } from "../../base/errors.ts";
 import { getOrInsert } from "../../base/maps.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
-import { contains } from "../boundaries.ts";
+import { contains } from "../../os/paths.ts";
 import type { KeepQuestion } from "../launch/launcher.ts";
 import { previewOf } from "./preview.ts";
 import { findStrays, type Moved, putBack, setAside } from "./set-aside.ts";

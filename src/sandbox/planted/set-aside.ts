@@ -4,9 +4,8 @@ import { chmodSync, closeSync, lstatSync, mkdirSync, renameSync, rmdirSync } fro
 import { basename, dirname, join } from "node:path";
 import { attempt, codeOf } from "../../base/errors.ts";
 import { entriesOf, entryAt } from "../../os/files.ts";
-import { ancestry, realPath } from "../../os/paths.ts";
+import { ancestry, contains, realPath } from "../../os/paths.ts";
 import { isLockedFolder } from "../../os/permissions.ts";
-import { contains } from "../boundaries.ts";
 import { openExactly } from "../linux/open-exactly.ts";
 
 export interface Moved {

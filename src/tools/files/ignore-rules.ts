@@ -1,8 +1,7 @@
 // Which ignore files above a folder count in it. ripgrep applies them all, even where the folder is none of theirs.
 import { basename, dirname, join } from "node:path";
 import { entryAt, readSmallFile } from "../../os/files.ts";
-import { ancestry } from "../../os/paths.ts";
-import { contains } from "../../sandbox/boundaries.ts";
+import { ancestry, contains } from "../../os/paths.ts";
 import { gitFolderOf } from "../../sandbox/repositories.ts";
 import { matcherOf, namesOf } from "./wildcards.ts";
 
