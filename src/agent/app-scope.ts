@@ -3,7 +3,7 @@ import type { Log } from "../base/log.ts";
 import type { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import type { HostLink } from "../cells/hosts/link.ts";
 import type { SavedCells } from "../cells/saved/saved-cells.ts";
-import type { Timelines } from "../changes/timeline.ts";
+import type { UndoStores } from "../changes/undo-store.ts";
 import type { ModelResolver } from "../models/model.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
 import type { Settings } from "../protocol/app/settings.ts";
@@ -36,6 +36,6 @@ export interface AppScope {
   readonly buffers: Buffers | undefined;
   /** Every root folder of the editor's window. Absent in a terminal. */
   readonly workspaceFolders: (() => readonly string[]) | undefined;
-  readonly timelines: Timelines;
+  readonly undoStores: UndoStores;
   readonly workspaceAt: (folder: string) => WorkspaceScope;
 }

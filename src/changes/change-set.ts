@@ -18,7 +18,7 @@ import { type FileReversal, needsWrite, planReversal } from "./reversal.ts";
 import { pendingIn, selectRows } from "./rows.ts";
 import { leaveShared } from "./shared-steps.ts";
 import { takeBack } from "./taking-back.ts";
-import type { Timeline } from "./timeline.ts";
+import type { UndoStore } from "./undo-store.ts";
 import type { Versions } from "./versions.ts";
 import { writeBack } from "./writing-back.ts";
 
@@ -45,15 +45,15 @@ const foldersMadeBy = ({ path, before, after, folders }: EditedFile): string[] =
 export class ChangeSet {
   readonly log: EditLog;
   readonly #thread: ThreadScope;
-  readonly #timeline: Timeline;
+  readonly #undoStore: UndoStore;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
   readonly #namer: FileNamer;
   readonly #mutex = new Mutex();
 
-  constructor(thread: ThreadScope, timeline: Timeline, versions: Versions, log: EditLog, namer: FileNamer) {
+  constructor(thread: ThreadScope, undoStore: UndoStore, versions: Versions, log: EditLog, namer: FileNamer) {
     this.#thread = thread;
-    this.#timeline = timeline;
+    this.#undoStore = undoStore;
     this.#ledger = thread.contents.ledger;
     this.#versions = versions;
     this.log = log;
@@ -168,7 +168,7 @@ export class ChangeSet {
     { force = false }: Consent,
   ): Promise<{ result: UndoResult; written: string[] }> {
     const versions = this.#versions;
-    const { workspace } = this.#timeline;
+    const { workspace } = this.#undoStore;
     const place = { buffers: versions.buffers, cwd: workspace.folder, roots: workspace.otherRoots() };
     const paths = reversals.map(({ path }) => path);
     return pathLocks.run(paths, async () => {

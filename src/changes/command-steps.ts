@@ -8,7 +8,7 @@ import type { EditLog } from "./edit-log.ts";
 import type { FileNamer } from "./file-names.ts";
 import { kindOf } from "./review.ts";
 import { agentOf, type Commands, divideAmongAgents } from "./shared-steps.ts";
-import type { Timeline } from "./timeline.ts";
+import type { UndoStore } from "./undo-store.ts";
 import type { Finding } from "./workspace/findings.ts";
 
 /** Marks as a move each file that went while the same content came, if no other did. */
@@ -28,13 +28,13 @@ export class CommandSteps {
   /** The thread and its running agents, by id. */
   readonly authors = new Map<ThreadId, CommandNews>();
   readonly #thread: ThreadScope;
-  readonly #timeline: Timeline;
+  readonly #undoStore: UndoStore;
   readonly #log: EditLog;
   readonly #namer: FileNamer;
 
-  constructor(thread: ThreadScope, timeline: Timeline, log: EditLog, namer: FileNamer) {
+  constructor(thread: ThreadScope, undoStore: UndoStore, log: EditLog, namer: FileNamer) {
     this.#thread = thread;
-    this.#timeline = timeline;
+    this.#undoStore = undoStore;
     this.#log = log;
     this.#namer = namer;
   }
@@ -48,7 +48,7 @@ export class CommandSteps {
     const news = new Map<CommandNews, CommandStep[]>();
     for (const [at, step] of steps.entries()) {
       if (at > 0) await setImmediate();
-      divideAmongAgents(step, commands, this.#timeline.workspace.folder);
+      divideAmongAgents(step, commands, this.#undoStore.workspace.folder);
       this.#log.record(step);
       for (const [author, own] of this.#sharesOf(step)) {
         for (const file of own.files) await author.takeAsOwn(file);
@@ -63,7 +63,7 @@ export class CommandSteps {
     if (upToSeq === undefined) return steps;
     // If the journal cannot be written now, the findings stay, and the next time finds them in the ledger.
     recorder.flush();
-    if (!recorder.hasUnsaved) this.#timeline.call("forgetFindings", { threadId, upToSeq }).catch(() => {});
+    if (!recorder.hasUnsaved) this.#undoStore.call("forgetFindings", { threadId, upToSeq }).catch(() => {});
     return steps;
   }
 

@@ -16,7 +16,7 @@ import { makeRoom } from "./making-room.ts";
 import { commandMarkerIn, mayHaveUnseenChanges } from "./marker.ts";
 import { kindOf } from "./review.ts";
 import { agentOf } from "./shared-steps.ts";
-import type { Timeline } from "./timeline.ts";
+import type { UndoStore } from "./undo-store.ts";
 import type { Command } from "./workspace/attribution.ts";
 import type { Progress } from "./workspace/copying.ts";
 import type { Finding } from "./workspace/findings.ts";
@@ -51,7 +51,7 @@ const progressText = ({ done, total }: Progress): string =>
 /** Has the workspace scanned before and after each of a thread's commands that can write. */
 export class CommandWatch implements ChangeWatcher {
   readonly #thread: ThreadScope;
-  readonly #timeline: Timeline;
+  readonly #undoStore: UndoStore;
   readonly #steps: CommandSteps;
   readonly #marker: string;
   /** A call and its hooks share an item, so there can be several for one. */
@@ -64,16 +64,16 @@ export class CommandWatch implements ChangeWatcher {
   /** A scan failed, so the next one may find more. */
   #isBehind = false;
 
-  constructor(thread: ThreadScope, timeline: Timeline, steps: CommandSteps) {
+  constructor(thread: ThreadScope, undoStore: UndoStore, steps: CommandSteps) {
     this.#thread = thread;
-    this.#timeline = timeline;
+    this.#undoStore = undoStore;
     this.#steps = steps;
     this.#marker = commandMarkerIn(thread.recorder.view.folder);
   }
 
   /** The turn's full scan. It runs while the model thinks, so that the first command need not wait for it. */
   turnBegan(): void {
-    if (this.#timeline.workspace.isTrusted()) this.#timeline.call("scanAll", undefined).catch(() => {});
+    if (this.#undoStore.workspace.isTrusted()) this.#undoStore.call("scanAll", undefined).catch(() => {});
   }
 
   turnEnded(): void {
@@ -81,11 +81,11 @@ export class CommandWatch implements ChangeWatcher {
     this.#last = undefined;
     if (!last) return;
     const command = { ...this.#commandOf(last, "background"), untilMs: this.#settledAtMs };
-    void this.#collect(this.#timeline.call("sweep", { id: randomUUID(), command }));
+    void this.#collect(this.#undoStore.call("sweep", { id: randomUUID(), command }));
   }
 
   async watch(call: WatchedCall, signal: AbortSignal): Promise<WatchedCommand> {
-    const running: Running = { ...call, steps: [], notCovered: this.#timeline.uncoveredRoots };
+    const running: Running = { ...call, steps: [], notCovered: this.#undoStore.uncoveredRoots };
     if (this.#running.size === 0) attempt(() => writeFileSync(this.#marker, "", { mode: 0o600 }));
     this.#running.add(running);
     this.#last = call;
@@ -116,14 +116,14 @@ export class CommandWatch implements ChangeWatcher {
 
   /** Journals what earlier scans found, so that it comes before the edit that is about to be journalled. */
   async catchUp(): Promise<void> {
-    if (this.#running.size > 0) await this.#collect(this.#timeline.call("findings", this.#thread.id));
+    if (this.#running.size > 0) await this.#collect(this.#undoStore.call("findings", this.#thread.id));
   }
 
   /** Finds what the commands of a process that was killed had changed. */
   async recover(): Promise<void> {
     if (!mayHaveUnseenChanges(this.#thread.recorder.view.folder)) return;
-    const timeline = this.#timeline;
-    await this.#collect(timeline.call("scanAll", undefined).then(() => timeline.call("findings", this.#thread.id)));
+    const undoStore = this.#undoStore;
+    await this.#collect(undoStore.call("scanAll", undefined).then(() => undoStore.call("findings", this.#thread.id)));
     this.#forget(undefined);
   }
 
@@ -134,12 +134,12 @@ export class CommandWatch implements ChangeWatcher {
 
   /** Saves the files as they are. The result then records what has changed as this call's work. Neither rejects. */
   async #start(running: Running, origin: Origin): Promise<(runsOn: boolean) => Promise<void>> {
-    const [timeline, id, threadId] = [this.#timeline, randomUUID(), this.#thread.id];
-    const failed = (error: unknown): void => void running.notCovered.push(timeline.failure(error));
+    const [undoStore, id, threadId] = [this.#undoStore, randomUUID(), this.#thread.id];
+    const failed = (error: unknown): void => void running.notCovered.push(undoStore.failure(error));
     try {
       const command = this.#commandOf({ ...running, origin }, "awaited");
-      await makeRoom(timeline, this.#thread.recorder);
-      await timeline.call("startCommand", { id, command }, (progress) => running.showProgress(progressText(progress)));
+      await makeRoom(undoStore, this.#thread.recorder);
+      await undoStore.call("startCommand", { id, command }, (progress) => running.showProgress(progressText(progress)));
     } catch (error) {
       failed(error);
     }
@@ -147,7 +147,7 @@ export class CommandWatch implements ChangeWatcher {
     return async (runsOn) => {
       this.#settledAtMs = Date.now();
       if (unseen.length > 0) this.#recordUnseen(origin, unseen.splice(0));
-      await this.#collect(timeline.call("settleCommand", { id, threadId, runsOn }), failed);
+      await this.#collect(undoStore.call("settleCommand", { id, threadId, runsOn }), failed);
     };
   }
 
@@ -165,7 +165,7 @@ export class CommandWatch implements ChangeWatcher {
   }
 
   #commandOf({ origin, opened }: WatchedCall, state: Command["state"]): Command {
-    return { state, threadId: this.#thread.id, origin, roots: this.#timeline.roots, opened };
+    return { state, threadId: this.#thread.id, origin, roots: this.#undoStore.roots, opened };
   }
 
   #collect(scan: Promise<Finding[]>, failed?: (error: unknown) => void): Promise<void> {

@@ -12,7 +12,7 @@ import { draftName, removeEmptyFolders } from "../tools/edits/save.ts";
 import { headsAround } from "./checkout.ts";
 import { makeRoom } from "./making-room.ts";
 import { editMarkerIn, mayHaveInterruptedEdit } from "./marker.ts";
-import type { Timeline } from "./timeline.ts";
+import type { UndoStore } from "./undo-store.ts";
 import type { Versions } from "./versions.ts";
 
 /** If the file is ever found like this with nothing unsaved, the person closed it without saving. */
@@ -27,7 +27,7 @@ export class EditLog {
   readonly #recorder: Recorder;
   readonly #ledger: Ledger;
   readonly #versions: Versions;
-  readonly #timeline: Timeline;
+  readonly #undoStore: UndoStore;
   readonly #catchUp: () => Promise<void>;
   readonly #folder: string;
   #marked = false;
@@ -35,11 +35,11 @@ export class EditLog {
   /** `catchUp` journals what the thread's running commands have changed, which has to come before a later edit. */
   constructor(
     { recorder, contents }: ThreadScope,
-    timeline: Timeline,
+    undoStore: UndoStore,
     versions: Versions,
     catchUp: () => Promise<void>,
   ) {
-    this.#timeline = timeline;
+    this.#undoStore = undoStore;
     this.#catchUp = catchUp;
     this.#recorder = recorder;
     this.#ledger = contents.ledger;
@@ -53,12 +53,12 @@ export class EditLog {
     if (record.type !== "editsKept" && record.type !== "redoDropped") return;
     // Some copies are no longer needed, and the worker reads the journal to learn which.
     this.#recorder.flush();
-    this.#timeline.call("changesSettled", undefined).catch(() => {});
+    this.#undoStore.call("changesSettled", undefined).catch(() => {});
   }
 
   /** `folders` are changes to folders that the caller makes itself. */
   journalFor(edit: Omit<EditBegun, "type" | "files" | "heads">, folders: readonly EditedFile[] = []): EditJournal {
-    const [recorder, timeline] = [this.#recorder, this.#timeline];
+    const [recorder, undoStore] = [this.#recorder, this.#undoStore];
     let files: EditedFile[] = [];
     let release: (() => void) | undefined;
     const end = (written: readonly { path: string }[], isWhole: boolean): void => {
@@ -71,11 +71,11 @@ export class EditLog {
       begin: async (writes) => {
         recorder.save();
         // An undo must not lose the copies that the rest of it is about to read.
-        if (!edit.settles) await makeRoom(timeline, recorder);
+        if (!edit.settles) await makeRoom(undoStore, recorder);
         const states = writes.flatMap(({ before, after }) => [before, after]);
         const versions = await this.#versions.keep(edit.settles?.undoId ?? edit.id, states);
         // An undo has claimed the paths of all its batches already.
-        if (!edit.settles) release = await timeline.claim(writes.map((write) => write.path));
+        if (!edit.settles) release = await undoStore.claim(writes.map((write) => write.path));
         await this.#catchUp();
         files = writes.map(({ path: file, folders: made, removed, partner, lines }, at) => {
           const [before, after] = versions.slice(2 * at, 2 * at + 2) as [Version, Version];
@@ -84,7 +84,7 @@ export class EditLog {
         files.push(...folders);
         const heads = headsAround(
           files.map((file) => file.path),
-          timeline.workspace.folder,
+          undoStore.workspace.folder,
         );
         this.record({ type: "editBegun", ...edit, heads, files });
         try {
@@ -102,7 +102,7 @@ export class EditLog {
 
   /** Runs `job`, which changes these paths, so that no command that runs meanwhile is taken for the author. */
   async whileClaimed(paths: readonly string[], job: () => Promise<void>): Promise<void> {
-    const release = await this.#timeline.claim(paths);
+    const release = await this.#undoStore.claim(paths);
     await job().finally(release);
   }
 

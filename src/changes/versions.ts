@@ -9,7 +9,7 @@ import type { ItemId, ThreadId } from "../protocol/ids.ts";
 import type { Buffers } from "../tools/edits/buffers.ts";
 import { textOf } from "../tools/edits/encoding.ts";
 import { ABSENT, contentOf, type FileState, readState } from "../tools/edits/file-state.ts";
-import type { Timeline } from "./timeline.ts";
+import type { UndoStore } from "./undo-store.ts";
 
 export const COPY_GONE = "Its saved copy is gone: it was removed to keep within the quota, or it is damaged.";
 
@@ -29,13 +29,13 @@ export function withoutContent({ state: _state, ...version }: Side): Version {
 export class Versions {
   readonly buffers: Buffers | undefined;
   readonly #threadId: ThreadId;
-  readonly #timeline: Timeline;
+  readonly #undoStore: UndoStore;
   /** A version 1 thread has its earlier versions here. */
   readonly #blobs: Blobs;
 
-  constructor(threadId: ThreadId, timeline: Timeline, blobs: Blobs, buffers: Buffers | undefined) {
+  constructor(threadId: ThreadId, undoStore: UndoStore, blobs: Blobs, buffers: Buffers | undefined) {
     this.#threadId = threadId;
-    this.#timeline = timeline;
+    this.#undoStore = undoStore;
     this.#blobs = blobs;
     this.buffers = buffers;
   }
@@ -45,8 +45,8 @@ export class Versions {
     const holder = { threadId: this.#threadId, stepId };
     // A small buffer is a view of a larger one, all of which would be sent.
     const contents = states.map((state) => new Uint8Array(contentOf(state)));
-    const hashes = await this.#timeline.call("keep", { holder, contents }).catch((error: unknown) => {
-      const where = this.#timeline.workspace.boundaries.home;
+    const hashes = await this.#undoStore.call("keep", { holder, contents }).catch((error: unknown) => {
+      const where = this.#undoStore.workspace.boundaries.home;
       const message = `The copy for undo cannot be saved in ${where} (${messageOf(error)}). Free some disk space. No file was changed.`;
       throw new CodeModeError("journal_failed", message);
     });
@@ -73,7 +73,7 @@ export class Versions {
 
   /** Those of the hashes whose copies are gone. */
   async missing(hashes: readonly string[]): Promise<Set<string>> {
-    const missing = new Set(hashes.length > 0 ? await this.#timeline.call("missing", hashes) : []);
+    const missing = new Set(hashes.length > 0 ? await this.#undoStore.call("missing", hashes) : []);
     for (const hash of missing) if (await this.#bytesOf(hash)) missing.delete(hash);
     return missing;
   }
@@ -90,7 +90,7 @@ export class Versions {
   }
 
   async #bytesOf(hash: string): Promise<Buffer | undefined> {
-    const found = await this.#timeline.call("load", hash);
+    const found = await this.#undoStore.call("load", hash);
     if (found) return Buffer.from(found.buffer, found.byteOffset, found.length);
     return this.#blobs.load(hash).catch((error: unknown) => {
       if (codeOf(error) !== "journal_failed") throw error;

@@ -5,7 +5,7 @@ import { ToolRegistry } from "../cells/catalog/tool-registry.ts";
 import { HostControl } from "../cells/hosts/host-control.ts";
 import type { RemoteHostAccess } from "../cells/hosts/providers.ts";
 import { SavedCells } from "../cells/saved/saved-cells.ts";
-import { Timelines } from "../changes/timeline.ts";
+import { UndoStores } from "../changes/undo-store.ts";
 import { hookCustomisations } from "../gate/hooks/listing.ts";
 import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
@@ -105,7 +105,7 @@ export class AppServer {
       turnSlots: new Limiter(MAX_RUNNING_TURNS),
       buffers,
       workspaceFolders,
-      timelines: new Timelines(binDir, () => settings()["undo.quotaMiB"]),
+      undoStores: new UndoStores(binDir, () => settings()["undo.quotaMiB"]),
       customisationSources: [
         hookCustomisations((cwd) => this.app.workspaceAt(cwd)),
         savedCellSource(savedCells),
@@ -125,7 +125,7 @@ export class AppServer {
       },
     });
     this.watchHost((host) => this.#announce({ method: "host/changed", params: { host } }));
-    this.#saves = buffers?.watchSaves((paths, isLate) => this.app.timelines.claim(paths, isLate));
+    this.#saves = buffers?.watchSaves((paths, isLate) => this.app.undoStores.claim(paths, isLate));
     this.#handlers = createHandlers(this.app, {
       threads: this.#threads,
       host: this.#host,
@@ -184,7 +184,7 @@ export class AppServer {
   async close(why?: string): Promise<void> {
     this.#saves?.dispose();
     await this.#threads.close(why);
-    await Promise.all([this.#host.close(), this.#mcp.close(), this.app.timelines.close()]);
+    await Promise.all([this.#host.close(), this.#mcp.close(), this.app.undoStores.close()]);
   }
 
   #announce(event: ListEvent): void {

@@ -128,13 +128,13 @@ const CHECKS: Record<string, Check> = {
     return [["ok", "ripgrep runs."]];
   },
 
-  async Disk({ app: { home, timelines }, workspace }) {
+  async Disk({ app: { home, undoStores }, workspace }) {
     const folders = [workspaceFolderIn(home, workspace.folder), workspacesIn(home), threadsIn(home)];
     const [own = 0, all = 0, threads = 0] = await Promise.all(folders.map(sizeOfFolder));
     const text =
-      `This folder's copies for undo take ${mebibytes(own)} of ${mebibytes(timelines.quotaBytes)}. ` +
+      `This folder's copies for undo take ${mebibytes(own)} of ${mebibytes(undoStores.quotaBytes)}. ` +
       `In ${home}, all copies take ${mebibytes(all)}, and threads ${mebibytes(threads)}.`;
-    if (own < timelines.quotaBytes * NEARLY_FULL) return [["ok", text]];
+    if (own < undoStores.quotaBytes * NEARLY_FULL) return [["ok", text]];
     const remedy = "Keep waiting changes, delete old threads, or raise codeMode.undo.quotaMiB (--undo-quota).";
     return [["note", `${text}\nUndo does not cover a file whose copy does not fit. ${remedy}`]];
   },

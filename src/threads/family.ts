@@ -8,7 +8,7 @@ import { CommandSteps } from "../changes/command-steps.ts";
 import { CommandWatch } from "../changes/command-watch.ts";
 import { EditLog } from "../changes/edit-log.ts";
 import { type FileNamer, fileNamer } from "../changes/file-names.ts";
-import type { Timeline } from "../changes/timeline.ts";
+import type { UndoStore } from "../changes/undo-store.ts";
 import { UnsavedEdits } from "../changes/unsaved-edits.ts";
 import { Versions } from "../changes/versions.ts";
 import { Approvals } from "../gate/approvals/approvals.ts";
@@ -43,7 +43,7 @@ export class Family {
   readonly secrets: Secrets;
   readonly namer: FileNamer;
 
-  readonly timeline: Timeline;
+  readonly undoStore: UndoStore;
   readonly versions: Versions;
   readonly steps: CommandSteps;
   readonly commands: CommandWatch;
@@ -76,19 +76,19 @@ export class Family {
     const { buffers, binDir, log } = app;
     const { folder, otherRoots, boundaries } = workspace;
     const { recorder, contents, settings } = root;
-    const timeline = (this.timeline = app.timelines.of(workspace));
-    const { mask } = (this.secrets = secretsOf(workspace, timeline));
+    const undoStore = (this.undoStore = app.undoStores.of(workspace));
+    const { mask } = (this.secrets = secretsOf(workspace, undoStore));
     const namer = (this.namer = fileNamer(folder, this.secrets));
     this.app = app;
     this.workspace = workspace;
     this.root = root;
 
     // What edits and commands change, and its undo.
-    const versions = (this.versions = new Versions(root.id, timeline, contents.blobs, buffers));
-    const editLog = new EditLog(root, timeline, versions, () => this.commands.catchUp());
-    this.steps = new CommandSteps(root, timeline, editLog, namer);
-    this.commands = new CommandWatch(root, timeline, this.steps);
-    this.changes = new ChangeSet(root, timeline, versions, editLog, namer);
+    const versions = (this.versions = new Versions(root.id, undoStore, contents.blobs, buffers));
+    const editLog = new EditLog(root, undoStore, versions, () => this.commands.catchUp());
+    this.steps = new CommandSteps(root, undoStore, editLog, namer);
+    this.commands = new CommandWatch(root, undoStore, this.steps);
+    this.changes = new ChangeSet(root, undoStore, versions, editLog, namer);
     this.unsavedEdits = buffers && new UnsavedEdits(root, editLog, folder, buffers);
 
     // What calls may do, and who is asked.

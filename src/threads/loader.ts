@@ -138,8 +138,8 @@ export class Loader {
     await this.#index.forget(id);
     this.#directory.lower("delete", id);
     if (cwd === undefined) return;
-    const { timelines, workspaceAt, log } = this.#app;
-    await timelines
+    const { undoStores, workspaceAt, log } = this.#app;
+    await undoStores
       .of(workspaceAt(cwd))
       .threadDeleted(id)
       .catch((error: unknown) => log.warn(`The copies of thread ${id} could not be freed: ${messageOf(error)}`));

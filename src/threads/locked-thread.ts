@@ -76,7 +76,7 @@ export class LockedThread extends OpenThread {
 
   get fileNamer(): FileNamer {
     const workspace = this.#app.workspaceAt(this.view.listing.cwd);
-    return fileNamer(workspace.folder, secretsOf(workspace, this.#app.timelines.of(workspace)));
+    return fileNamer(workspace.folder, secretsOf(workspace, this.#app.undoStores.of(workspace)));
   }
 
   /** Reads the rest of the journal, once, and settles any edit that a crash cut short. */

@@ -120,9 +120,9 @@ export class ThreadRegistry {
   async reviewOf(asked: ThreadId): Promise<Review> {
     const id = this.transcripts.rootOf(asked) ?? asked;
     const { ledger, blobs } = await this.contentsOf(id);
-    const { timelines, workspaceAt, buffers } = this.#app;
-    const timeline = timelines.of(workspaceAt((await this.#get(id, "ifFree")).view.listing.cwd));
-    return new Review(ledger, new Versions(id, timeline, blobs, buffers));
+    const { undoStores, workspaceAt, buffers } = this.#app;
+    const undoStore = undoStores.of(workspaceAt((await this.#get(id, "ifFree")).view.listing.cwd));
+    return new Review(ledger, new Versions(id, undoStore, blobs, buffers));
   }
 
   /**

@@ -69,7 +69,7 @@ export class WritableThread {
     const family =
       inherited?.family ??
       new Family(app, workspace, thread, this.#closing.signal, () => ({ meter, toolbox, controls: this.controls }));
-    const { timeline, secrets, sandbox, grants, approvals, guardian } = family;
+    const { undoStore, secrets, sandbox, grants, approvals, guardian } = family;
     const { mask } = secrets;
     const registry = inherited?.tools ?? app.tools;
     const skills = new ThreadSkills(workspace, thread, secrets, registry.ours);
@@ -89,7 +89,7 @@ export class WritableThread {
     // The gate, which every tool call passes.
     const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
     const meter: Meter = new Meter(thread, membership.budgetOf, family.requests);
-    const policy = new Policy(workspace, grants, () => sandboxCheck.isAvailable(), timeline, sandboxCheck.tmp);
+    const policy = new Policy(workspace, grants, () => sandboxCheck.isAvailable(), undoStore, sandboxCheck.tmp);
     const launcher = plainLauncher(binDir);
     const hooks = new Hooks({
       workspace,

@@ -18,16 +18,16 @@ import type { FoundFiles } from "./workspace/workspace-files.ts";
 const HOME_FOLDER = "The workspace holds your whole home folder, which is too much to copy. Open a project's folder.";
 
 /** One workspace's index of files and their copies, which all of its threads and processes share. */
-export class Timeline {
+export class UndoStore {
   readonly workspace: WorkspaceScope;
-  readonly #all: Timelines;
+  readonly #all: UndoStores;
   readonly #binDir: string;
   readonly #key = randomUUID();
   readonly #home = realPath(homedir());
   #link: WorkerLink | undefined;
   #isClosed = false;
 
-  constructor(workspace: WorkspaceScope, binDir: string, all: Timelines) {
+  constructor(workspace: WorkspaceScope, binDir: string, all: UndoStores) {
     this.workspace = workspace;
     this.#binDir = binDir;
     this.#all = all;
@@ -70,7 +70,7 @@ export class Timeline {
     return (this.#link ??= WorkerLink.in(this.#binDir)).call(place, method, input, showProgress);
   }
 
-  /** See `Timelines.claim`. It starts this one, since a command of another process may be running in the workspace. */
+  /** See `UndoStores.claim`. It starts this one, since a command of another process may be running in the workspace. */
   claim(paths: readonly string[]): Promise<() => void> {
     this.#link ??= WorkerLink.in(this.#binDir);
     return this.#all.claim(paths);
@@ -117,11 +117,11 @@ export class Timeline {
   }
 }
 
-/** The timelines of one owner's workspaces. */
-export class Timelines {
+/** The undo stores of one owner's workspaces. */
+export class UndoStores {
   readonly #binDir: string;
   readonly #quotaMiB: () => number;
-  readonly #byFolder = new Map<string, Timeline>();
+  readonly #byFolder = new Map<string, UndoStore>();
 
   constructor(binDir: string, quotaMiB: () => number) {
     this.#binDir = binDir;
@@ -133,8 +133,8 @@ export class Timelines {
     return this.#quotaMiB() * MIB;
   }
 
-  of(workspace: WorkspaceScope): Timeline {
-    return getOrInsert(this.#byFolder, workspace.folder, () => new Timeline(workspace, this.#binDir, this));
+  of(workspace: WorkspaceScope): UndoStore {
+    return getOrInsert(this.#byFolder, workspace.folder, () => new UndoStore(workspace, this.#binDir, this));
   }
 
   /**
@@ -146,11 +146,11 @@ export class Timelines {
     const near = [...this.#byFolder.values()].filter(
       ({ isStarted, roots }) => isStarted && roots.some((root) => paths.some((path) => contains(root, path))),
     );
-    await Promise.allSettled(near.map((timeline) => timeline.call("claim", { id, paths, isLate })));
-    return () => void Promise.allSettled(near.map((timeline) => timeline.call("release", id)));
+    await Promise.allSettled(near.map((undoStore) => undoStore.call("claim", { id, paths, isLate })));
+    return () => void Promise.allSettled(near.map((undoStore) => undoStore.call("release", id)));
   }
 
   async close(): Promise<void> {
-    await Promise.all(Array.from(this.#byFolder.values(), (timeline) => timeline.close()));
+    await Promise.all(Array.from(this.#byFolder.values(), (undoStore) => undoStore.close()));
   }
 }
