@@ -62,6 +62,9 @@ export function attempt<Result>(action: () => Result): Result | undefined {
   }
 }
 
+/** A listener or a `.catch` for what needs no handling. */
+export const ignore = (): void => {};
+
 export function failureOf(error: unknown, fallback: ErrorCode = "internal"): Failure {
   return { code: error instanceof CodeModeError ? error.code : fallback, message: messageOf(error) };
 }

@@ -1,6 +1,6 @@
+import { ignore } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import type { Backend } from "./backend.ts";
-import { ignore } from "./network/sockets.ts";
 
 /** A running backend costs a process and 25 MB, so idle ones are stopped: after a while, or when others are newer. */
 const IDLE = { ms: 5 * 60_000, most: 8 };

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { basename, dirname } from "node:path";
-import { attempt, CodeModeError, messageOf } from "../base/errors.ts";
+import { attempt, CodeModeError, ignore, messageOf } from "../base/errors.ts";
 import { Limiter } from "../base/limiter.ts";
 import type { Log } from "../base/log.ts";
+import { getOrInsert } from "../base/maps.ts";
 import { listSome } from "../base/text.ts";
 import { realPath } from "../os/paths.ts";
 import type { Access } from "../protocol/app/access.ts";
@@ -16,7 +17,6 @@ import { Machine } from "./machine.ts";
 import { macBackend } from "./macos/mac-backend.ts";
 import { type Endpoint, leadsToLoopback } from "./network/addresses.ts";
 import { type Resolver, systemResolver } from "./network/dial.ts";
-import { ignore } from "./network/sockets.ts";
 import { addAsker, type Asker } from "./planted/askers.ts";
 import { recoverNames } from "./planted/name-watch.ts";
 import { launchWatched, type WatchOptions } from "./planted/watched-launch.ts";
@@ -161,9 +161,7 @@ export class ThreadSandbox {
   }
 
   #machine(kind: SandboxKind): Machine {
-    const machine = this.#machines.get(kind) ?? new Machine(() => this.#start(kind));
-    this.#machines.set(kind, machine);
-    return machine;
+    return getOrInsert(this.#machines, kind, () => new Machine(() => this.#start(kind)));
   }
 
   async #launch(

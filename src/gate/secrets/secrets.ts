@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { attempt } from "../../base/errors.ts";
+import { getOrInsert } from "../../base/maps.ts";
 import { Mask } from "../../base/mask.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { utf16EncodingOf } from "../../base/text.ts";
@@ -197,8 +198,7 @@ export function secretsOf(workspace: WorkspaceScope, index: FileIndex): Secrets 
   const roots = (): string[] => [
     ...new Set([workspace.folder, ...workspace.otherRoots(), ...workspace.files.repository()]),
   ];
-  const secrets = shared.get(workspace) ?? new Secrets(roots, index);
-  shared.set(workspace, secrets);
+  const secrets = getOrInsert(shared, workspace, () => new Secrets(roots, index));
   secrets.learnValues(process.env);
   return secrets;
 }

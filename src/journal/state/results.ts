@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../base/maps.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import type { ResultRecord, SavedResult } from "../result-records.ts";
 
@@ -32,7 +33,7 @@ export class Results {
   apply(record: ResultRecord): void {
     switch (record.type) {
       case "agentBegun":
-        if (!this.#begun.get(record.key)?.push(record.id)) this.#begun.set(record.key, [record.id]);
+        getOrInsert(this.#begun, record.key, () => []).push(record.id);
         return;
       case "result": {
         const result = { ...record };

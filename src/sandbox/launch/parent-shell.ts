@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { openSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
-import { CodeModeError } from "../../base/errors.ts";
+import { CodeModeError, ignore } from "../../base/errors.ts";
 import { SYSTEM_PATH } from "../../os/processes/process-tree.ts";
 import { Terminal, terminalDescriptors } from "../../os/processes/terminal.ts";
 import type { Launch, Stream } from "./launcher.ts";
@@ -43,7 +43,6 @@ const ON_TERMINAL = `exec 1<>"$0"; ${ANNOUNCE}; ${READER}`;
 const DIGITS = 3;
 
 let devNull: number | undefined;
-const ignore = (): void => {};
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** A command that prints exactly `text`. It is built into the shell, so no limit on arguments applies. */

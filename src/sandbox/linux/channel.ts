@@ -1,13 +1,12 @@
 // Remote calls between the owner and a thread's helper process. They use Node's IPC channel, since it can carry a
 // socket.
 import type { Socket } from "node:net";
-import { messageOf } from "../../base/errors.ts";
+import { ignore, messageOf } from "../../base/errors.ts";
 import type { Boundaries } from "../boundaries.ts";
 import type { Launch, Stream } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import type { DialResult, Target } from "../network/dial.ts";
-import { ignore } from "../network/sockets.ts";
 import type { ProtectedNames } from "../planted/name-watch.ts";
 import type { Scratch } from "../scratch.ts";
 

@@ -1,11 +1,13 @@
 // Runs in a sandbox's helper process: starts each command in a jail, and reports its output and exit to the owner.
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignore } from "../../base/errors.ts";
+import { PendingWork } from "../../base/pending-work.ts";
 import type { Launch, Stream } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
 import { notice } from "../network/dial.ts";
-import { ignore, splice } from "../network/sockets.ts";
+import { splice } from "../network/sockets.ts";
 import { TamperCheck } from "../quarantine.ts";
 import type { HelperSetup, OwnerCalls, Rpc } from "./channel.ts";
 import { JailPool, type PooledJail } from "./jail-pool.ts";
@@ -26,8 +28,8 @@ export class CommandRunner {
   readonly #running = new Map<number, PooledJail>();
   readonly #stopping = new WeakSet<PooledJail>();
   readonly #checks = new Set<TamperCheck>();
-  readonly #starting = new Set<Promise<void>>();
-  readonly #followed = new Set<Promise<void>>();
+  readonly #starting = new PendingWork();
+  readonly #followed = new PendingWork();
 
   constructor(setup: HelperSetup, namespace: ProcessNamespace, owner: Rpc<OwnerCalls>) {
     this.#owner = owner;
@@ -51,7 +53,7 @@ export class CommandRunner {
   }
 
   launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
-    return track(this.#launch(id, command, permissions), this.#starting);
+    return this.#starting.add(this.#launch(id, command, permissions));
   }
 
   async write(id: number, text: string): Promise<void> {
@@ -68,8 +70,8 @@ export class CommandRunner {
 
   /** Resolves once every command's end has been reported. */
   async stopAll(): Promise<void> {
-    await Promise.allSettled(this.#starting);
-    await Promise.all([...[...this.#running.keys()].map((id) => this.stop(id)), ...this.#followed]);
+    await this.#starting.settled();
+    await Promise.all([...[...this.#running.keys()].map((id) => this.stop(id)), this.#followed.settled()]);
   }
 
   async #launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
@@ -81,7 +83,7 @@ export class CommandRunner {
     const pooled = await this.#jails.take(command, plan, (target) => this.#owner("dial", { id, target }));
     await forwarding;
     this.#running.set(id, pooled);
-    void track(this.#follow(id, command, pooled, check), this.#followed);
+    void this.#followed.add(this.#follow(id, command, pooled, check));
   }
 
   async #follow(id: number, command: Launch, pooled: PooledJail, check: TamperCheck): Promise<void> {
@@ -130,11 +132,4 @@ export class CommandRunner {
     if (dialled?.socket) splice(client, dialled.socket);
     else client.resetAndDestroy();
   }
-}
-
-/** Keeps the work in `pending` until it has settled. */
-function track(work: Promise<void>, pending: Set<Promise<void>>): Promise<void> {
-  const tracked = work.finally(() => pending.delete(tracked));
-  pending.add(tracked);
-  return tracked;
 }

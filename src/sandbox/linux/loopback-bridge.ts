@@ -1,9 +1,10 @@
 import { isIPv6, type Socket } from "node:net";
+import { ignore } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { authorityOf, type Endpoint, leadsToLoopback, loopbackAddresses } from "../network/addresses.ts";
 import type { Dial } from "../network/dial.ts";
 import { type Proxy, startProxy } from "../network/proxy.ts";
-import { connectTo, ignore } from "../network/sockets.ts";
+import { connectTo } from "../network/sockets.ts";
 import { PortForwarder } from "./port-forwarder.ts";
 import { FAMILIES, ListeningSockets } from "./socket-table.ts";
 

@@ -6,9 +6,8 @@ import { readlinkSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
-import { attempt, parseJson } from "../../base/errors.ts";
+import { attempt, ignore, parseJson } from "../../base/errors.ts";
 import { entriesOf } from "../../os/files.ts";
-import { ignore } from "../network/sockets.ts";
 
 const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"];
 /** Commands take their mounts from this view, so it has to be whole. None of them can get at it. */

@@ -2,10 +2,10 @@
 import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import { messageOf } from "../../base/errors.ts";
+import { ignore, messageOf } from "../../base/errors.ts";
 import { parseEndpoint } from "./addresses.ts";
 import { type Dial, notice, tunnel } from "./dial.ts";
-import { ignore, listenOn, splice } from "./sockets.ts";
+import { listenOn, splice } from "./sockets.ts";
 import { readSocksRequest, SOCKS_VERSION, socksReply, readBytes } from "./socks.ts";
 
 export interface Proxy {

@@ -1,12 +1,11 @@
 import { once } from "node:events";
 import { createServer, isIP, type LookupFunction, type Server, Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { ignore } from "../../base/errors.ts";
 import type { Endpoint } from "./addresses.ts";
 
 /** The most connections that one listening port holds at once. */
 const MAX_CONNECTIONS = 1024;
-
-export const ignore = (): void => {};
 
 /** Connects to the first of the addresses that answers. Nothing is read yet, so the socket can move to another process. */
 export async function connectTo(addresses: readonly string[], port: number): Promise<Socket> {

@@ -1,8 +1,8 @@
+import { ignore } from "../../base/errors.ts";
 import type { BackendListener } from "../backend.ts";
 import type { Boundaries } from "../boundaries.ts";
 import type { ProcessListener, RunningProcess } from "../launch/launcher.ts";
 import { notice } from "../network/dial.ts";
-import { ignore } from "../network/sockets.ts";
 import { NameWatch } from "./name-watch.ts";
 import type { Suspect } from "./reservation.ts";
 
