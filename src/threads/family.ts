@@ -1,7 +1,7 @@
 import type { AppScope } from "../agent/app-scope.ts";
-import { type BudgetOf, threadBudgets } from "../agent/budgets.ts";
 import type { Meter } from "../agent/context/meter.ts";
 import { RequestLimiter } from "../agent/context/request-limiter.ts";
+import { type BudgetOf, threadBudgets } from "../agent/thread-budgets.ts";
 import type { Toolbox } from "../agent/toolbox.ts";
 import { ChangeSet } from "../changes/change-set.ts";
 import { CommandSteps } from "../changes/command-steps.ts";

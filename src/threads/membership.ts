@@ -1,4 +1,4 @@
-import type { BudgetOf } from "../agent/budgets.ts";
+import type { BudgetOf } from "../agent/thread-budgets.ts";
 import { CommandNews } from "../changes/command-news.ts";
 import type { Asker } from "../gate/approvals/approvals.ts";
 import type { Interceptor } from "../gate/interceptors.ts";

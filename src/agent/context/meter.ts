@@ -6,7 +6,7 @@ import { DEFAULT_BUDGET_COST } from "../../protocol/app/settings.ts";
 import { addUsage, NO_USAGE, type ThreadUsage, type Usage } from "../../protocol/app/usage.ts";
 import type { CellId, TurnId } from "../../protocol/ids.ts";
 import { UNPRICED_TOKENS } from "../budget.ts";
-import type { BudgetOf } from "../budgets.ts";
+import type { BudgetOf } from "../thread-budgets.ts";
 import { budgeted } from "./budgeted.ts";
 import type { RequestLimiter } from "./request-limiter.ts";
 

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
+import { getOrInsert } from "../base/maps.ts";
 import type { Approvals } from "../gate/approvals/approvals.ts";
+import { askPerson } from "../gate/approvals/ask-person.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
-import { ask } from "../policy/verdict.ts";
-import type { CellId, ItemId, TurnId } from "../protocol/ids.ts";
-import { Budget, type Shortfall } from "./budget.ts";
+import type { CellId, TurnId } from "../protocol/ids.ts";
+import { Budget, type Limits, type Shortfall } from "./budget.ts";
 
 /** The budget of a turn, or of a cell that runs outside any. A child agent has its parent's. */
 export type BudgetOf = (spender: TurnId | CellId | null) => Budget;
@@ -15,22 +15,9 @@ export function threadBudgets({ settings }: ThreadScope, approvals: Approvals, u
   async function askForMore({ spent, limit, more }: Shortfall, signal: AbortSignal): Promise<boolean> {
     if (unattended || settings()["approvals.policy"] === "never") return false;
     const why = `This turn has spent ${spent} of its budget of ${limit}, and the next request might not fit.`;
-    const request = {
-      itemId: randomUUID() as ItemId,
-      cellId: null,
-      action: { kind: "spend", amount: more } as const,
-      verdict: { ...ask(why), personOnly: true },
-      reviewed() {},
-      isCovered: () => Promise.resolve(false),
-    };
-    return (await approvals.ask(request, signal)).approved;
+    return askPerson(approvals, { kind: "spend", amount: more }, why, signal);
   }
 
-  return (spender) => {
-    const budget =
-      budgets.get(spender) ??
-      new Budget(() => ({ cost: settings()["budget.cost"], tokens: settings()["budget.tokens"] }), askForMore);
-    budgets.set(spender, budget);
-    return budget;
-  };
+  const limits = (): Limits => ({ cost: settings()["budget.cost"], tokens: settings()["budget.tokens"] });
+  return (spender) => getOrInsert(budgets, spender, () => new Budget(limits, askForMore));
 }
