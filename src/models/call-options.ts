@@ -1,5 +1,4 @@
 import type { LanguageModelV4CallOptions, LanguageModelV4Message } from "@ai-sdk/provider";
-import * as z from "zod";
 import type { ApiDialect } from "./dialects.ts";
 import { nearestEffort } from "./effort.ts";
 import type { ModelRequest } from "./model.ts";

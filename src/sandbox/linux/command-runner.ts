@@ -49,7 +49,7 @@ export class CommandRunner {
       const refuse = () => Promise.resolve({ status: 403, why: "No command runs." });
       this.#jails.keep(await this.#jails.take(command, plan, refuse));
     };
-    return track(open(), this.#starting);
+    return this.#starting.add(open());
   }
 
   launch(id: number, command: Launch, permissions: Permissions): Promise<void> {
