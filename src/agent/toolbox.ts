@@ -11,6 +11,7 @@ import type { TurnId } from "../protocol/ids.ts";
 import type { DirectCalls } from "./direct-calls.ts";
 import type { Instructions } from "./instructions/instructions.ts";
 import { HELD_BACK } from "./instructions/wording.ts";
+import { toolMeantBy } from "./meant-tool.ts";
 import type { Outputs } from "./outputs.ts";
 
 const INSPECTION_TOOLS = new Set(["exec_command", "read_file", "list_files", "search"]);
@@ -87,19 +88,23 @@ export class Toolbox {
   }
 
   async #callDirectly(
-    { name, inputJson }: ToolCall,
+    call: ToolCall,
     offered: readonly ModelTool[],
     caller: { turnId: TurnId | null; wake: AbortSignal; isInspection?: boolean },
     signal: AbortSignal,
   ): Promise<ToolResult> {
     const { catalog, directCalls } = this.#parts;
+    const { name, inputJson } = call;
     const names = offered.map((tool) => tool.name);
     if (!names.includes(name))
       return textResult(
         catalog.whyAbsent(name) ?? `There is no tool named ${name}. You have: ${names.join(", ")}.`,
         true,
       );
-    return directCalls.run({ ...caller, ...catalog.resolve(name, inputJson) }, signal);
+    const result = await directCalls.run({ ...caller, ...catalog.resolve(name, inputJson) }, signal);
+    const meant = result.isError && toolMeantBy(call, offered);
+    if (!meant) return result;
+    return { ...result, content: [...result.content, { type: "text", text: `Those are the arguments of ${meant}.` }] };
   }
 
   async #mode(turnId: TurnId, signal: AbortSignal): Promise<Settings["toolMode"]> {

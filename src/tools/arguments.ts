@@ -23,7 +23,7 @@ export function toolArguments<Shape extends z.ZodRawShape>(
     z.strictObject(shape, {
       error: (issue) =>
         issue.code === "unrecognized_keys"
-          ? `Unknown argument ${issue.keys.join(", ")}. The arguments are ${names}.`
+          ? `Unknown argument ${issue.keys.join(", ")}: leave that out. The arguments are ${names}.`
           : `Pass one object, as in {${names}}.`,
     }),
   );

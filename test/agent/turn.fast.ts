@@ -257,3 +257,13 @@ test("an interrupt ends the running cell, and the calls behind it are answered w
   expect((await model.next()).sent).toMatch(/Script terminated.*Not run: the turn was interrupted/);
   expect(has("never.txt")).toBe(false);
 });
+
+test("a call with another tool's arguments is told which tool has them", async () => {
+  const owner = await startMemoryOwner();
+  await (await owner.newThread()).send("Go");
+  (await owner.model.next()).call("write_file", { cell_id: "1", terminate: true });
+  const second = await owner.model.next();
+  expect(second.lastOutput).toMatch(/Unknown argument cell_id, terminate: leave that out[^]*the arguments of wait\./);
+  second.call("write_file", { path: "a" });
+  expect((await owner.model.next()).lastOutput).toMatch(/content: missing \(string\)\.?$/);
+});
