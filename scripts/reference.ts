@@ -48,14 +48,19 @@ const list = (items: string[]): string => items.map((item) => `- ${item}`).join(
 function settings(): string {
   const declared: Record<string, { default: unknown; markdownDescription: string; enum?: string[] }> =
     manifest.contributes.configuration.properties;
-  const items = Object.entries(declared).map(([name, setting]) => {
+  // The providers' base URLs differ only in name, so one item stands for all.
+  const distinct = Object.entries(declared).filter(([name]) => !name.startsWith("codeMode.baseUrl."));
+  const items = distinct.map(([name, setting]) => {
     // These two kinds of link work only in the settings editor.
     const about = setting.markdownDescription.replace(/\[(.*?)\]\(command:.*?\)/g, "$1").replace(/`#(.*?)#`/g, "`$1`");
     const isEmpty = setting.default === "" || typeof setting.default === "object";
     const values = new Set([String(setting.default), ...(setting.enum ?? [])]);
     return `${code(name)}${isEmpty ? "" : ` (${[...values].map(code).join(", ")})`}: ${about}`;
   });
-  return list(items);
+  return list([
+    ...items,
+    "`codeMode.baseUrl.PROVIDER`: Where that provider's requests and key go. Empty means its usual address.",
+  ]);
 }
 
 function keys(): string {
@@ -173,11 +178,9 @@ ${terminalOptions()}
 
 ## Environment variables
 
-[Models](models.md#providers) lists those for keys and proxies.
+Others are named with their options, and under [Models](models.md#providers).
 
-- \`CODE_MODE_HOME\`: the folder for threads, rules, \`mcp.json\` and \`AGENTS.md\`; by default \`~/.code-mode\`
-- \`CODE_MODE_HOST_TOKEN\`: a remote host's token
-- \`CODE_MODE_SERVER_TOKEN\`: the app server's token
+- \`CODE_MODE_HOME\`: the folder for threads and your own files; by default \`~/.code-mode\`
 - \`CODE_MODE_SANDBOX_PROGRAM\`: the absolute path of a bubblewrap outside the system's folders
 - \`CODE_MODE_SANDBOX\`: set to \`1\` inside the sandbox
 - \`CODE_MODE_DEBUG\`: \`1\` sends the log of \`code-mode\` to stderr
