@@ -123,9 +123,9 @@ export async function walk(browser: Browser, seed: number, steps: number) {
     await [enter, () => enter().then(enter), () => click(sendButton, 2)][choice % 3]();
   }
 
-  async function pressAny(window: Window, choice: number) {
-    const shown = await Promise.all(BUTTONS.map((name) => button(window, name).isVisible()));
-    const names = BUTTONS.filter((_, index) => shown[index]);
+  async function pressAny(window: Window, choice: number, among = BUTTONS) {
+    const shown = await Promise.all(among.map((name) => button(window, name).isVisible()));
+    const names = among.filter((_, index) => shown[index]);
     if (names.length === 0) return;
     const name = names.find((each) => !pressed.has(each)) ?? names[choice % names.length];
     const target = button(window, name);
@@ -141,6 +141,13 @@ export async function walk(browser: Browser, seed: number, steps: number) {
     type: [2, (window) => type(window)],
     send: [5, send],
     press: [6, pressAny],
+    steerStopAndSendAgain: [
+      2,
+      async (window, choice) => {
+        for (const turn of [choice, choice + 1]) await send(window, turn).then(settle);
+        for (const name of ["Stop", "Send Again"]) await pressAny(window, choice, [name]);
+      },
+    ],
     say: [2, () => answer((request) => request.say("Done."))],
     fail: [2, () => answer((request) => request.fail(new CodeModeError("model_failed", "The provider failed.")))],
     askToEdit: [2, () => answer((request) => request.call("write_file", { path: `${++serial}.txt`, content: "" }))],
