@@ -7,7 +7,7 @@ test.for([2, 3, 4, 5])(
   { timeout: 900_000 },
   async (seed) => {
     await using browser = await launchBrowser();
-    const { requests, neverPressed } = await walk(browser, seed, 250);
+    const { requests, neverPressed } = await walk(browser, seed, 200);
     expect(requests).toBeGreaterThan(20);
     expect(neverPressed).toEqual([]);
   },

@@ -5,13 +5,15 @@ import type { Browser, Locator } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { CodeModeError } from "../../../src/base/errors.ts";
 import type { Item } from "../../../src/protocol/app/items.ts";
-import { activeTurn, fromSnapshot } from "../../../src/protocol/app/reducer.ts";
 import { textOf } from "../../../src/protocol/content.ts";
-import { scratchFolders } from "../../support/owner.ts";
+import { IDLE, scratchFolders } from "../../support/owner.ts";
 import { ScriptedModel, type ScriptedRequest } from "../../support/scripted-model.ts";
+import { factsOf } from "./facts.ts";
 import { openWindow, servePage, type Window, type Workspace } from "./window.ts";
 
-const BUTTONS = ["Stop", "Try again", "Send Again", "Allow Once", "Deny", "Take Over", "Fork from Here"];
+const BUTTONS = ["Stop", "Try again", "Send Again", "Allow Once", "Deny", "Terminate", "Take Over", "Fork from Here"];
+/** The requests that those make. */
+const ACTIONS = /^(turn|cell|approval)\/|^thread\/(fork|takeOver)/;
 const EVENTUALLY = { timeout: 15_000, interval: 20 };
 
 const wordsIn = (text: string): string[] => text.match(/w\d+/g) ?? [];
@@ -26,32 +28,11 @@ async function click(target: Locator, clickCount: number) {
   return box !== null;
 }
 
-/** What the owner says of the window's thread, in the terms of `screenOf`. */
-async function truthOf({ owner: { client }, remembered: { threadId, drafts } }: Window) {
-  const draft = (drafts[`edit ${threadId}`] ?? drafts[threadId ?? "new"])?.text ?? "";
-  if (!threadId) return { draft, canStop: false, asks: false, follows: false, lastMessage: undefined };
-  const { opened }: any = await client.request("thread/sync", { threadId });
-  await client.request("thread/unsubscribe", { threadId });
-  const state = fromSnapshot(opened.snapshot);
-  const follows = opened.readOnly !== null;
-  const last = [...state.entries.values()].map(({ item }) => item).findLast((item) => item.type === "userMessage");
-  const asks = !follows && state.approvals.size > 0;
-  return { draft, canStop: !follows && !!activeTurn(state), asks, follows, lastMessage: last && textOf(last.content) };
-}
-
-async function screenOf(window: Window) {
-  const [draft, canStop, asks, follows, messages] = await Promise.all([
-    window.box.inputValue(),
-    ...["Stop", "Allow Once", "Take Over"].map((name) => button(window, name).isVisible()),
-    window.page.getByRole("article", { name: "You" }).allTextContents(),
-  ]);
-  return { draft, canStop, asks, follows, lastMessage: (messages as string[]).at(-1) };
-}
-
 export async function walk(browser: Browser, seed: number, steps: number) {
   const model = new ScriptedModel();
   const answered = new Set<ScriptedRequest>();
-  const messages = new Map<string, Extract<Item, { type: "userMessage" }>>();
+  const messages = new Map<string, Extract<Item, { type: "userMessage" }> & { threadId: string }>();
+  const returned = new Set<string>();
   let hasKey = true;
   const workspace: Workspace = {
     url: await servePage(),
@@ -61,7 +42,10 @@ export async function walk(browser: Browser, seed: number, steps: number) {
     state: new Map(),
     resolveModel: async () => (hasKey ? model : Promise.reject(new CodeModeError("model_auth", "There is no key."))),
     listener({ params }) {
-      if ("item" in params && params.item.type === "userMessage") messages.set(params.item.id, params.item);
+      if (!("item" in params) || params.item.type !== "userMessage") return;
+      const { item, threadId } = params;
+      messages.set(item.id, { ...item, threadId });
+      if (item.steering === "returned") for (const word of wordsIn(textOf(item.content))) returned.add(word);
     },
   };
   onTestFinished(() => workspace.browser.close());
@@ -99,22 +83,32 @@ export async function walk(browser: Browser, seed: number, steps: number) {
       });
       for (const [index, window] of windows.entries()) {
         if (!window.isQuiet) found.push(`window ${index} waits for an answer`);
-        const [truth, screen] = [await truthOf(window), await screenOf(window)].map((each) => JSON.stringify(each));
+        const [truth, screen] = Object.values(await factsOf(window)).map((each) => JSON.stringify(each));
         if (truth !== screen) found.push(`window ${index} shows ${screen} for ${truth}`);
       }
       return found;
     };
     await expect.poll(faults, EVENTUALLY).toEqual([]);
-    const given = [...messages.values()].filter(({ steering }) => steering !== "returned");
-    const words = given.flatMap(({ content }) => wordsIn(textOf(content)));
+    // A message that was returned may be sent again once in its thread, and once in each fork.
+    const words = [...messages.values()]
+      .filter(({ steering }) => steering !== "returned")
+      .flatMap(({ content, threadId }) =>
+        wordsIn(textOf(content)).map((word) => (returned.has(word) ? `${word} in ${threadId}` : word)),
+      );
     expect(words, "nothing is sent twice").toEqual([...new Set(words)]);
     expect(windows.flatMap(({ errors }) => errors)).toEqual([]);
   }
 
-  function answer(how: (request: ScriptedRequest) => void) {
-    const request = model.requests.find((each) => !answered.has(each) && !each.signal.aborted);
-    if (request) how((answered.add(request), request));
-  }
+  const unanswered = () => model.requests.findLast((each) => !answered.has(each) && !each.signal.aborted);
+
+  /** A move of the provider's. Half are for a message that was just sent, and the person then presses what shows. */
+  const answer =
+    (how: (request: ScriptedRequest, choice: number) => void) => async (window: Window, choice: number) => {
+      if (choice % 2) await send(window, choice).then(settle);
+      const request = unanswered();
+      if (request) how((answered.add(request), request), choice);
+      if (choice % 2) await pressAny(window, choice);
+    };
 
   async function send(window: Window, choice: number) {
     await type(window);
@@ -124,6 +118,7 @@ export async function walk(browser: Browser, seed: number, steps: number) {
   }
 
   async function pressAny(window: Window, choice: number, among = BUTTONS) {
+    await settle();
     const shown = await Promise.all(among.map((name) => button(window, name).isVisible()));
     const names = among.filter((_, index) => shown[index]);
     if (names.length === 0) return;
@@ -132,15 +127,21 @@ export async function walk(browser: Browser, seed: number, steps: number) {
     pressed.add(name);
     // On a slow link nothing shows that the first press was taken, so people press again.
     const isSlow = choice % 5 < 2;
+    const before = window.asked.length;
     if (isSlow) window.hold();
     if ((await click(target, isSlow ? 1 : 2)) && isSlow) await click(target, 1);
     await settle();
+    const actions = window.asked.slice(before).filter((method) => ACTIONS.test(method));
+    expect(actions.slice(1), `${name} acts once`).toEqual([]);
   }
+
+  const write = () => ({ path: `${++serial}.txt`, content: "" });
+  const writing = () => `await tools.write_file(${JSON.stringify(write())})`;
 
   const moves: Record<string, [weight: number, (window: Window, choice: number) => unknown]> = {
     type: [2, (window) => type(window)],
     send: [5, send],
-    press: [6, pressAny],
+    press: [4, pressAny],
     steerStopAndSendAgain: [
       2,
       async (window, choice) => {
@@ -148,9 +149,18 @@ export async function walk(browser: Browser, seed: number, steps: number) {
         for (const name of ["Stop", "Send Again"]) await pressAny(window, choice, [name]);
       },
     ],
-    say: [2, () => answer((request) => request.say("Done."))],
-    fail: [2, () => answer((request) => request.fail(new CodeModeError("model_failed", "The provider failed.")))],
-    askToEdit: [2, () => answer((request) => request.call("write_file", { path: `${++serial}.txt`, content: "" }))],
+    say: [2, answer((request) => request.say("Done."))],
+    fail: [2, answer((request) => request.fail(new CodeModeError("model_failed", "The provider failed.")))],
+    askToEdit: [2, answer((request) => request.call("write_file", write()))],
+    runCell: [3, answer((request, choice) => request.exec([IDLE, writing(), "text(1)"][choice % 3]))],
+    cutReply: [
+      1,
+      () => {
+        unanswered()?.stream("Half a");
+        unanswered()?.retry("The reply was cut.", 60_000);
+      },
+    ],
+    loseHost: [1, (window) => window.owner.host.lose()],
     sendWithNoKey: [
       1,
       async (window, choice) => {

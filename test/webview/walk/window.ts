@@ -68,6 +68,8 @@ export async function openWindow(workspace: Workspace) {
   let delivered: Promise<unknown> = Promise.resolve();
   let held: PromiseWithResolvers<void> | undefined;
   let unanswered = 0;
+  /** The method of each request that the page has made. */
+  const asked: string[] = [];
 
   /** In order, and only to the page that it is meant for. */
   function post(to: string, message: object) {
@@ -92,6 +94,7 @@ export async function openWindow(workspace: Workspace) {
     if (link?.page !== from) return;
     if (message.type === "app") {
       unanswered++;
+      asked.push((message.request as { method: string }).method);
       link.connection.receive(message.request);
     }
     if (message.type === "remember") await memory.save((remembered = message.memory));
@@ -120,6 +123,7 @@ export async function openWindow(workspace: Workspace) {
     page,
     box,
     errors,
+    asked,
     release,
     get owner() {
       return extension.owner;
