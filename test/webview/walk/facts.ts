@@ -26,7 +26,7 @@ function readPage() {
     working:
       texts("main")
         .join()
-        .match(/Working…|Trying again/g)?.length ?? 0,
+        .match(/Working…|Trying again( in|…)/g)?.length ?? 0,
     asks: texts(".approval").length > 0,
     messages: texts("article.user"),
     cells: texts("article.card:not(.draft) .card-head").flatMap((head) => {
