@@ -40,7 +40,12 @@ export class HostControl {
   }
 
   async test(): Promise<ProbeResult> {
-    const result = await probeHost(this.#provider(), this.#closing.signal);
+    const result = await probeHost(this.#provider(), this.#closing.signal).catch((error: unknown) => {
+      // The probe has a connection of its own, so an idle link would go on showing no fault.
+      const isConfirmed = !unconfirmedHost(this.#options.settings(), this.#options.remote);
+      if (this.link.status.state === "idle" && isConfirmed) void this.start();
+      throw error;
+    });
     // The probe got through, so whatever made the host unavailable has been fixed. Reconnect the threads too.
     if (this.link.status.state === "unavailable") await this.restart();
     return result;
