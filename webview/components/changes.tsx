@@ -19,6 +19,8 @@ const THREAD: ReviewScope = { type: "thread" };
 const THROTTLE_MS = 250;
 /** A long list is asked for less often, so that listing takes at most a fifth of the time. */
 const REST_FACTOR = 4;
+/** An answer is also slow when the owner is busy with other work, and that must not leave a count stale for long. */
+const MAX_REST_MS = 3000;
 
 /**
  * A review's files, listed again after every edit, keep and undo, and whenever the workspace's files change. With no
@@ -39,7 +41,7 @@ function useReview({ root: thread }: OpenThread, scope: ReviewScope | null, only
           const startedAt = performance.now();
           review.value = await sidebar.client.request("changes/list", request);
           const rest = Math.max(THROTTLE_MS, REST_FACTOR * (performance.now() - startedAt));
-          await new Promise((resolve) => setTimeout(resolve, rest));
+          await new Promise((resolve) => setTimeout(resolve, Math.min(rest, MAX_REST_MS)));
         }
       } finally {
         listing = false;
@@ -117,7 +119,7 @@ function Summary(
           onClick={() => (open.value = !open.value)}
         >
           <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
-          <span>{props.words}</span> <LineCounts {...props.totals} />
+          <span class="ellipsis">{props.words}</span> <LineCounts {...props.totals} />
         </button>
         <div class="actions">
           <button
@@ -141,10 +143,7 @@ function Summary(
 function ScopeFiles({ thread, scope }: ScopeProps): VNode | null {
   const act = useActions({ thread, scope });
   const review = useReview(thread, scope);
-  return review && <ReviewedFiles thread={thread} review={review} act={act} />;
-}
-
-function ReviewedFiles({ thread, review, act }: { thread: OpenThread; review: ChangeList; act: Act }): VNode {
+  if (!review) return null;
   return (
     <>
       <FileList thread={thread} files={review.files} act={act} />
@@ -158,33 +157,27 @@ function ReviewedFiles({ thread, review, act }: { thread: OpenThread; review: Ch
   );
 }
 
-/** The changes of a cell, or of a call that the model made directly. */
-export function CallChanges({ thread, scope, calls }: ScopeProps & { calls: CallItem[] }): VNode | null {
-  const act = useActions({ thread, scope });
-  const totals = useTotals({ thread, scope }, calls);
-  if (!totals) return null;
+function Changes({ totals, isDocked, ...props }: ScopeProps & { totals: Totals; isDocked?: boolean }): VNode {
+  const act = useActions(props);
   return (
-    <div class="changes" role="group" aria-label="Changes">
-      <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
-        <ScopeFiles thread={thread} scope={scope} />
+    <div class={isDocked ? "changes docked" : "changes"} role="group" aria-label="Changes">
+      <Summary {...props} totals={totals} words={describeChanged(totals)} act={act}>
+        <ScopeFiles {...props} />
       </Summary>
     </div>
   );
 }
 
+/** The changes of a cell, or of a call that the model made directly. */
+export function CallChanges({ calls, ...props }: ScopeProps & { calls: CallItem[] }): VNode | null {
+  const totals = useTotals(props, calls);
+  return totals && <Changes {...props} totals={totals} />;
+}
+
 /** The changes of an agent, or of a cell with agents. Their calls are in their own transcripts, so the review is asked. */
-export function AgentChanges({ thread, scope, isDocked }: ScopeProps & { isDocked?: boolean }): VNode | null {
-  const act = useActions({ thread, scope });
-  const review = useReview(thread, scope);
-  if (!review || review.files.length === 0) return null;
-  const totals = totalsOfRows(review.files);
-  return (
-    <div class={isDocked ? "changes docked" : "changes"} role="group" aria-label="Changes">
-      <Summary thread={thread} scope={scope} totals={totals} words={describeChanged(totals)} act={act}>
-        <ReviewedFiles thread={thread} review={review} act={act} />
-      </Summary>
-    </div>
-  );
+export function AgentChanges(props: ScopeProps & { isDocked?: boolean }): VNode | null {
+  const files = useReview(props.thread, props.scope, true)?.files ?? [];
+  return files.length > 0 ? <Changes {...props} totals={totalsOfRows(files)} /> : null;
 }
 
 function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
