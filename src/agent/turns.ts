@@ -114,7 +114,7 @@ export class Turns {
       const { compacts, unsent } = unfinishedWork(this.#thread.recorder.state, turnId);
       return this.#begin(model, compacts ? compactNow : runTurn, ({ turnId, recorder, steering }) => {
         const id = randomUUID() as ItemId;
-        const item = { type: "notice", id, level: "info", text: "Trying again.", opensTurn: true } as const;
+        const item = { type: "notice", id, level: "info", text: "Tried again.", opensTurn: true } as const;
         recorder.emit({ method: "item/completed", params: { turnId, item } });
         for (const content of unsent) steering.queue(content);
       });

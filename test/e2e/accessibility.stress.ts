@@ -1,6 +1,11 @@
-// The sidebar's tests again, with each audit made in three themes and two widths.
-import { beforeAll } from "vitest";
+// The tests that reach the sidebar's main states again, with each state audited in three themes and two widths.
+import { beforeAll, describe } from "vitest";
 import { auditFullMatrix } from "./support/gallery.ts";
 
 beforeAll(auditFullMatrix);
-await import("./sidebar.test.ts");
+describe.for(["sidebar", "status", "approvals", "agents", "customising", "spending", "recovery"])(
+  "%s",
+  async (file) => {
+    await import(`./${file}.test.ts`);
+  },
+);

@@ -60,6 +60,13 @@ test("a notification goes when its question is answered on the card, or its cell
   await ui.cellIs(2, "Terminated");
   await ui.toasts.waitFor({ state: "detached" });
   expect(existsSync(inFolder("stale"))).toBe(false);
+
+  // VS Code shows three notifications in full, so the fourth would have no buttons if the others had stayed.
+  await ui.runCell(runOutside("touch stale"));
+  await press(ui.question(3), "Deny");
+  await ui.runCell(runOutside("touch fourth"));
+  await press(ui.toast("touch fourth"), "Allow Once");
+  await ui.cellIs(4, "Completed");
 });
 
 test("a dismissed prompt waits in the status bar and the badge, and an answer for the thread lasts", async () => {

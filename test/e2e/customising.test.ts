@@ -2,7 +2,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { skill } from "../agent/customisations/support.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { capture, captureWindow } from "./support/gallery.ts";
+import { audit, capture, captureWindow, learnThemes } from "./support/gallery.ts";
 import { writeFiles } from "./support/project.ts";
 import { shows, type Workbench } from "./support/workbench.ts";
 
@@ -23,10 +23,11 @@ shareWindow(
 
 test("/ offers every kind of command, and each is sent or run", async () => {
   writeFiles(path.join(ui.editor.userHome, ".agents/skills"), { "release-notes/SKILL.md": skill("release-notes") });
+  await learnThemes(ui);
   const menu = ui.view.getByRole("listbox", { name: "Commands" });
   await ui.message.pressSequentially("/");
   for (const row of ["/compact", "/release-notes", "/fix-issue [number] [focus]", "/shout"]) await shows(menu, row);
-  await captureWindow(ui, "slash-menu");
+  await audit(ui, "slash-menu");
 
   await ui.message.pressSequentially("fi");
   await ui.message.press("Enter");

@@ -78,7 +78,14 @@ test("a cell sees unsaved text, its patch joins the person's change, and only Sa
   // A thread does not ask again about a file that the person chose not to save.
   await ui.newThread();
   await evaluate(ui, patching([["long.txt", "line 20", "again"]]));
-  const saved = await evaluate(ui, cat, () => press(ui.question(2), "Save and Run"));
+  const saved = await evaluate(ui, cat, async () => {
+    await ui.cellIs(2, "Needs approval");
+    await ui
+      .cell(2)
+      .getByRole("button", { name: /cat.*waiting/ })
+      .waitFor();
+    await press(ui.question(2), "Save and Run");
+  });
   expect(saved.output).toBe(`mine ${before.replace("line 20", "again")}`);
 });
 

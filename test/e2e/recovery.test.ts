@@ -126,6 +126,7 @@ test("a second window follows a turn, keeps the message that it cannot send, and
   const last = await ui.editor.model.next();
   await shows(second.output(2), "and more");
 
+  await second.view.getByPlaceholder("Take over to write here").waitFor();
   await second.send("From the second");
   const refusal = second.view.locator("footer").getByRole("alert");
   await refusal.waitFor();

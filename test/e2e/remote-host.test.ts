@@ -84,7 +84,7 @@ test.for(["ws", "grpc"] as const)(
   },
 );
 
-test("a host that is not confirmed is sent nothing, and the bundled one does not stand in", async () => {
+test("a host is sent nothing until it is confirmed, and the bundled one does not stand in meanwhile", async () => {
   await using host = await startRemoteHost("ws");
   const link = await startBadLink(host.url);
   await ui.runCell("text('here')");
@@ -98,6 +98,11 @@ test("a host that is not confirmed is sent nothing, and the bundled one does not
   await capture(ui, "host-not-confirmed");
   await ui.view.getByLabel("Cell source").clear();
   expect(link.connections).toBe(0);
+
+  await press(ui.view.getByRole("alert"), "Test Connection");
+  await press(ui.dialog, "Use Host");
+  await shows(ui.strip, "Host ready");
+  await ui.view.getByRole("alert").waitFor({ state: "detached" });
 });
 
 test("typing a host's address ends no cell and raises no dialog, and the choice reaches a second window", async () => {

@@ -345,6 +345,7 @@ test("a thread is renamed, exported, forked, found, archived, brought back and d
   await press(ui.view, "Archived");
   await threads().getByRole("button", { name: "Orchard" }).click();
   await shows(ui.answer, "quince");
+  await ui.view.getByPlaceholder("Unarchive to go on").waitFor();
   await audit(ui, "archived");
   await press(ui.view, "Thread actions");
   await choose("Fork Thread");

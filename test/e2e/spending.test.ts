@@ -1,7 +1,7 @@
 import path from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
-import { captureWindow } from "./support/gallery.ts";
+import { capture } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
 
 let editor: Editor;
@@ -33,12 +33,12 @@ test("a turn uses the composer's effort and the stored headers, shows its cost, 
   stream.end("finished", { input: 4000, output: 30_000 });
   const question = ui.view.getByRole("group", { name: "Approval" });
   await shows(question, "spent $0.92 of its budget of $1.00");
-  await captureWindow(ui, "budget-question");
+  await capture(ui, "budget-question");
   await press(question, "End Turn");
   await shows(ui.view.getByRole("group", { name: "End of turn" }), "$0.92");
   await ui.view.getByRole("button", { name: /^Context/ }).click();
   await shows(ui.view.getByRole("group", { name: "Usage" }), "$0.92");
-  await captureWindow(ui, "budget-ended");
+  await capture(ui, "budget-ended");
   await press(ui.view, "Continue");
   (await editor.model.next()).say("Went on.");
   await shows(ui.view.locator("body"), "Went on.");

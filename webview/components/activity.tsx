@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
-import { belongsToNoCall, countWaiting, describeApproval } from "../../src/protocol/app/questions.ts";
+import { belongsToNoCall, countWaiting, describeApproval, userQuestionIn } from "../../src/protocol/app/questions.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { Approvals } from "./approvals.tsx";
 import { Terminate } from "./cell-card.tsx";
@@ -132,7 +132,7 @@ function PendingApprovals({ thread, oldest, reveal }: PendingBarProps & { oldest
   return (
     <div>
       <button type="button" class="line" title="Show the question" onClick={show}>
-        <Icon name="shield" tone="warning" />
+        <Icon name={userQuestionIn(oldest) ? "comment-discussion" : "shield"} tone="warning" />
         <span class="ellipsis grow">Waiting for {countWaiting(thread.questions.value)}</span>
       </button>
       {isOurs && (

@@ -82,9 +82,10 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
       <div class="actions">
         {question.accepts.map((decision, index) => button(decision, index === 0 ? "primary small" : "secondary small"))}
         {button("decline", "secondary small")}
+        {!question.takesReason && button("cancel", "link")}
       </div>
-      <div class="actions">
-        {question.takesReason && (
+      {question.takesReason && (
+        <div class="actions">
           <button
             type="button"
             class="link"
@@ -93,9 +94,9 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
           >
             Deny with Reason…
           </button>
-        )}
-        {button("cancel", "link")}
-      </div>
+          {button("cancel", "link")}
+        </div>
+      )}
       {explaining.value && (
         <input
           type="text"

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { formatDuration, formatNumber } from "../../src/base/text.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 import { concurrencyOf, type Period, periodOf } from "../state/call-times.ts";
-import { type CallSummary, isUnsuccessful } from "../state/cell-calls.ts";
+import { type CallSummary, isHeld, isUnsuccessful } from "../state/cell-calls.ts";
 
 const SLICES = 100;
 /** Tools past this many share the last lane. */
@@ -16,7 +16,7 @@ export function CallBar({ call, cell }: { call: CallItem; cell: Period }): VNode
     <span class="track" aria-hidden>
       {period && (
         <span
-          class={isUnsuccessful(call) ? "error" : undefined}
+          class={isUnsuccessful(call) ? "error" : isHeld(call) ? "warning" : undefined}
           style={{ "--start": share(period.start - cell.start), width: share(period.end - period.start) }}
         />
       )}

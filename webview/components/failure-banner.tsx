@@ -18,8 +18,8 @@ const REMEDIES: Partial<Record<ErrorCode, Remedy[]>> = {
 };
 
 const REMOTE_HOST_REMEDIES: Remedy[] = [
-  ["Set Host Token", "codeMode.setHostToken"],
   ["Test Connection", "codeMode.testConnection"],
+  ["Set Host Token", "codeMode.setHostToken"],
 ];
 
 /** An error, with the buttons that may fix it. */

@@ -14,7 +14,11 @@ const STEPS: Record<string, -1 | 1> = { ArrowUp: -1, ArrowDown: 1 };
 
 function usePlaceholder(): string {
   const { draft, thread, inEffect } = useSidebar();
-  if (draft.value.asCell) return `JavaScript. ${RUN_KEY} runs it.`;
+  const access = thread.value?.access.value;
+  if (access === "archived") return "Unarchive to go on";
+  // While the other window is idle, sending takes the thread over.
+  if (access === "following" && thread.value?.isWorking.value) return "Take over to write here";
+  if (draft.value.asCell) return `JavaScript (${RUN_KEY})`;
   if (draft.value.editing) return "Write the message anew";
   if (thread.value?.runningTurn.value) return "Steer the running turn";
   return inEffect.value.plan ? "Ask for a plan" : "Ask, @ to attach, / for more";
@@ -134,7 +138,14 @@ function MentionList({ mentions, accept }: { mentions: Mentions; accept: (sugges
   }
   return (
     // The focus stays in the text.
-    <div id="mentions" class="mentions" role="listbox" aria-label="Suggestions" onMouseDown={(e) => e.preventDefault()}>
+    <div
+      id="mentions"
+      class="mentions"
+      role="listbox"
+      aria-label="Suggestions"
+      tabIndex={0}
+      onMouseDown={(e) => e.preventDefault()}
+    >
       {suggestions.map((suggestion, index) => (
         <div
           key={index}

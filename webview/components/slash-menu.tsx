@@ -101,6 +101,7 @@ function CommandList({ menu, accept }: { menu: SlashMenu; accept: (command: Slas
       class="mentions commands"
       role="listbox"
       aria-label="Commands"
+      tabIndex={0}
       onMouseDown={(e) => e.preventDefault()}
     >
       {menu.matches.value.map((command, index) => (

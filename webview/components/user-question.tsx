@@ -20,13 +20,7 @@ export function Reply({ requestId, question: { options, onlyOptions }, onAnswer 
   return (
     <>
       {options.map((option) => (
-        // The next question takes this one's place, and the second half of a double click must not answer it.
-        <button
-          key={option}
-          type="button"
-          class="secondary small option"
-          onClick={({ detail: clicks }) => clicks <= 1 && onAnswer(option)}
-        >
+        <button key={option} type="button" class="secondary small option" onClick={() => onAnswer(option)}>
           {revealHidden(option)}
         </button>
       ))}

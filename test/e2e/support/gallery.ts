@@ -61,12 +61,9 @@ async function inEachLook(ui: Workbench, visit: (look: string) => Promise<unknow
   await body.evaluate((element: any) => element.parentElement.style.removeProperty("background"));
 }
 
-const photograph = (ui: Workbench, name: string) =>
-  gallery && ui.frame.screenshot({ path: path.join(gallery, `${name}.png`) });
-
-/** The sidebar, narrow and wide, in three themes. */
+/** An audit that an ordinary run has no time for. It is made for the gallery and for the full matrix. */
 export async function capture(ui: Workbench, state: string) {
-  if (gallery) await inEachLook(ui, async (look) => photograph(ui, `${state}-${look}`));
+  if (matrix === FULL_MATRIX) await audit(ui, state);
 }
 
 /** Checks that axe-core finds nothing serious in the sidebar, and that nothing overflows sideways. */
@@ -80,7 +77,7 @@ export async function audit(ui: Workbench, state: string) {
   await ui.page.mouse.move(0, 0);
   const faults: string[] = [];
   await inEachLook(ui, async (look) => {
-    await photograph(ui, `${state}-${look}`);
+    if (gallery) await ui.frame.screenshot({ path: path.join(gallery, `${state}-${look}.png`) });
     const { violations, overflow } = await body.evaluate(async (element: any) => {
       const page = element.ownerDocument;
       const results = await page.defaultView.axe.run(page, { iframes: false, resultTypes: ["violations"] });

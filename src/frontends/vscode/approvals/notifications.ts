@@ -1,11 +1,10 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { DOUBLE_CLICK_MS } from "../double-clicks.ts";
 
 /** The underscore keeps it out of VS Code's lists of commands. */
 const LINK_COMMAND = "_codeMode.followLink";
-/** The next notification takes the last one's place, and the second half of a double click must not answer it. */
-const DOUBLE_CLICK_MS = 500;
 /** VS Code takes a string here as the button's label, though its types say boolean. Otherwise it says "Cancel". */
 const DISMISS_BUTTON = "Later" as unknown as boolean;
 
@@ -22,6 +21,7 @@ export class WithdrawableNotifications implements vscode.Disposable {
   /** What each link on show does, by a random number, so that no other text can hold a working link. */
   readonly #links = new Map<number, () => void>();
   readonly #command = vscode.commands.registerCommand(LINK_COMMAND, (id: number) => this.#links.get(id)?.());
+  /** The next notification takes the last one's place, and the second half of a double click must not answer it. */
   #afterClick: Promise<void> | undefined;
 
   /** `text` must hold no link. Gives undefined if the notification was dismissed or withdrawn. */
