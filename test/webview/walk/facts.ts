@@ -54,7 +54,8 @@ export async function factsOf(window: Window) {
     status === "inProgress" && questions.some((each) => each.cellId === cellId) ? "Needs approval" : CELL_WORDS[status];
   const cells = new Map(items.flatMap((item) => (item.type === "cell" ? [[String(item.cellId), wordsFor(item)]] : [])));
   const buttons = {
-    Stop: isWorking && !follows,
+    // A question has a Stop of its own, and may outlive its turn.
+    Stop: (isWorking && !follows) || state.approvals.size > 0,
     "Allow Once": state.approvals.size > 0,
     "Take Over": follows,
     "Try again": [...state.turns.values()].at(-1)?.status === "failed",
