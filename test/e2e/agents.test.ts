@@ -70,6 +70,7 @@ test("agents change 200 files, with one question, one review and one undo", { ti
   expect(readTree(ui.editor.folder)).toEqual(Object.fromEntries(moved));
 
   await shows(ui.pendingChanges, "200 files");
+  await shows(ui.cell(1).getByRole("group", { name: "Changes" }), "200 files changed");
   await ui.pendingChanges.getByRole("button", { name: /^200 files/ }).click();
   await ui.pendingChanges
     .getByRole("img", { name: /^Changed by the agent “src\// })

@@ -51,5 +51,5 @@ test("the palette lists what was loaded and why a file was not, and opens it", a
   for (const row of ["no closing --- line", "AGENTS.md", "fix-issue", "reviewer", "shout"]) await shows(list, row);
   await captureWindow(ui, "customisations");
   await ui.pick("broken");
-  await shows(ui.page.locator(".tabs-container"), "SKILL.md");
+  await expect.poll(() => ui.page.locator(".tabs-container").innerText()).toContain("SKILL.md");
 });

@@ -16,7 +16,8 @@ interface ReplyProps {
 /** The ways to answer a question in words: a button for each option, and a box for anything else. */
 export function Reply({ requestId, question: { options, onlyOptions }, onAnswer }: ReplyProps): VNode {
   const typed = useSignal(draft?.requestId === requestId ? draft.text : "");
-  const send = (): void => void (typed.value.trim() && onAnswer(typed.value.trim()));
+  const words = typed.value.trim();
+  const send = (): void => (words ? onAnswer(words) : undefined);
   return (
     <>
       {options.map((option) => (
@@ -35,7 +36,7 @@ export function Reply({ requestId, question: { options, onlyOptions }, onAnswer 
             onInput={({ currentTarget }) => (draft = { requestId, text: (typed.value = currentTarget.value) })}
             onKeyDown={({ key, isComposing }) => key === "Enter" && !isComposing && send()}
           />
-          <button type="button" class="primary small" disabled={typed.value.trim() === ""} onClick={send}>
+          <button type="button" class="primary small" disabled={words === ""} onClick={send}>
             Answer
           </button>
         </div>

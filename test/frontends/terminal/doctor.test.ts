@@ -41,7 +41,7 @@ test("where all is well it exits 0, asks the model for one word, and starts no u
   request.stream().text("OK");
   const { code, stdout } = await result;
   expect(verdicts(stdout).join()).toBe(
-    "ok Host,ok Sandbox,ok Model,ok Rules,ok MCP,note MCP,ok Search,ok Disk,ok Terminal",
+    "ok Host,ok Sandbox,ok Model,ok Rules,ok Loaded,ok MCP,note MCP,ok Search,ok Disk,ok Terminal",
   );
   expect(stdout).toMatch(/own has 1 tool\.\n.*repo .* Confirm it/);
   expect([code, unconfirmed.processes, model.requests.length]).toEqual([0, [], 1]);
