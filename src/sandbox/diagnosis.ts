@@ -1,8 +1,8 @@
 export interface Unavailable {
   available: false;
   why: string;
-  /** A command for the person to read and run in a terminal. */
-  fix?: { title: string; command: string };
+  /** A command to run in a terminal. Unless it `onlyInstalls` a package, it loosens a setting of the system. */
+  fix?: { title: string; command: string; onlyInstalls?: true };
 }
 
 export interface SystemFacts {
@@ -15,14 +15,16 @@ export interface SystemFacts {
   inContainer: boolean;
   /** The program runs as root whoever starts it. */
   isSetuid: boolean;
+  isRoot: boolean;
 }
 
+/** The steps before a package's name. A new machine has no list of apt's packages yet. */
 const INSTALLERS = {
-  "apt-get": "apt-get install",
-  dnf: "dnf install",
-  pacman: "pacman -S",
-  zypper: "zypper install",
-  apk: "apk add",
+  "apt-get": ["apt-get update", "apt-get install -y"],
+  dnf: ["dnf install -y"],
+  pacman: ["pacman -S --noconfirm"],
+  zypper: ["zypper install -y"],
+  apk: ["apk add"],
 };
 
 /** Ubuntu's own profile: bubblewrap may make namespaces, and what it runs may not use them. */
@@ -42,8 +44,13 @@ const unavailable = (why: string, fix?: Unavailable["fix"]): Unavailable => ({
 function install(name: string, problem: string, machine: SystemFacts): Unavailable {
   const installer = Object.entries(INSTALLERS).find(([program]) => machine.has(program))?.[1];
   if (!installer) return unavailable(`${problem} Install ${name} with your system's package manager.`);
-  const command = `sudo ${installer} ${name}`;
-  return unavailable(`${problem} Install it with: ${command}`, { title: `Install ${name}`, command });
+  // A container's root often has no sudo.
+  const command = `${installer.map((step) => (machine.isRoot ? step : `sudo ${step}`)).join("; ")} ${name}`;
+  return unavailable(`${problem} Install it with: ${command}`, {
+    title: `Install ${name}`,
+    command,
+    onlyInstalls: true,
+  });
 }
 
 /** Turns what a failed start printed into its cause and its remedy. */

@@ -52,6 +52,7 @@ export async function probeSandbox(): Promise<{ available: true } | Unavailable>
       platform,
       program,
       isSetuid: ((attempt(() => statSync(program ?? "").mode) ?? 0) & SETUID) !== 0,
+      isRoot: process.getuid?.() === 0,
       has: (name) => systemProgram(name) !== undefined,
       setting: (name) => attempt(() => readFileSync(`/proc/sys/${name.replace(".", "/")}`, "utf8").trim()),
       inContainer: ["/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"].some((path) => existsSync(path)),

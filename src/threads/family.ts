@@ -126,6 +126,7 @@ export class Family {
     this.approvals = new Approvals(recorder, mask, workspace.rules, this.grants, (requests, signal) =>
       settings()["approvals.reviewer"] === "guardian" ? this.guardian.review(requests, signal) : undefined,
     );
+    app.sandboxStatus.whenFound(() => void this.approvals.reconsider("A sandbox can run now."), closing);
     this.budgetOf = threadBudgets(root, this.approvals, workspace.unattended);
     this.requests = new RequestLimiter(() => settings()["agents.concurrency"]);
     this.stopWork = (why) => parts().controls.stopWork(why);

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { AppScope } from "../agent/app-scope.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
+import { IS_WINDOWS } from "../os/windows.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { loadParser } from "../policy/script/syntax.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
@@ -32,7 +33,10 @@ export class SandboxCheck {
     if (status.available || this.#hasWarned) return status.available;
     this.#hasWarned = true;
     const { recorder } = this.#thread;
-    const text = `No sandbox can run here. ${status.why} Until then, commands ask first, unless a rule allows them or they only read.`;
+    const { why } = status;
+    const text = IS_WINDOWS
+      ? `${why} Here a command has all of your rights, so it asks first, unless a rule allows it or it only reads.`
+      : `No sandbox can run here, so commands ask first, unless a rule allows them or they only read. ${why}`;
     recorder.notice("warning", text, recorder.currentTurn, status.fix && { remedy: "setUpSandbox" });
     return false;
   }

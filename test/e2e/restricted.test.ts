@@ -13,6 +13,10 @@ let ui: Workbench;
 beforeAll(async () => {
   const stub = path.join(stubs, "bwrap");
   writeFileSync(stub, "#!/bin/sh\necho 'the stub refuses' >&2\nexit 1\n", { mode: 0o755 });
+  // Installing puts the real bubblewrap in the stub's place.
+  const install = `#!/bin/sh\nPATH=/usr/bin:/bin\n[ "$*" != "install -y bubblewrap" ] || ln -sf "$(command -v bwrap)" '${stub}'\n`;
+  writeFileSync(path.join(stubs, "apt-get"), install, { mode: 0o755 });
+  writeFileSync(path.join(stubs, "sudo"), '#!/bin/sh\nexec "$@"\n', { mode: 0o755 });
   editor = await startEditor({ env: { CODE_MODE_SANDBOX_PROGRAM: stub }, trusted: false });
   writeFileSync(path.join(editor.folder, "notes.txt"), "readable");
   ui = await Workbench.open(editor);
@@ -65,4 +69,22 @@ test("with no sandbox, five commands give one notice and ask, and one that only 
   await ui.palette("Code Mode: Set Up Sandbox");
   await shows(ui.dialog, "the stub refuses");
   await captureWindow(ui, "set-up-sandbox");
+  await ui.page.keyboard.press("Escape");
+});
+
+test("one click installs bubblewrap, and the command that was asking runs in the sandbox", async () => {
+  // The terminal finds only the stubs, so the machine's own apt-get cannot run.
+  await ui.changeSettings({ "terminal.integrated.env.linux": { PATH: stubs } });
+  writeFileSync(path.join(stubs, "bwrap"), "#!/bin/sh\necho 'Unknown option --bind-fd' >&2\nexit 1\n");
+  await ui.palette("Code Mode: Set Up Sandbox");
+  await shows(ui.dialog, "apt-get install -y bubblewrap");
+  await ui.page.keyboard.press("Escape");
+  await ui.newThread();
+  await ui.runCell(run("echo confined=$CODE_MODE_SANDBOX"));
+  await shows(ui.question(1), "with no sandbox?");
+  await captureWindow(ui, "install-sandbox");
+
+  await ui.view.getByRole("button", { name: "Set Up Sandbox" }).click();
+  await shows(ui.output(1), "confined=1");
+  await captureWindow(ui, "sandbox-installed");
 });

@@ -9,11 +9,17 @@ const UBUNTU: SystemFacts = {
   setting: (name) => (name.includes("apparmor") ? "1" : undefined),
   inContainer: false,
   isSetuid: false,
+  isRoot: false,
 };
 
 test.for<[Partial<SystemFacts>, RegExp, RegExp]>([
-  [{ program: undefined }, /needs bubblewrap.*apt-get install/, /^sudo apt-get install bubblewrap$/],
-  [{ program: undefined, has: (name) => name === "dnf" }, /needs bubblewrap/, /^sudo dnf install bubblewrap$/],
+  [
+    { program: undefined },
+    /needs bubblewrap.*apt-get install/,
+    /^sudo apt-get update; sudo apt-get install -y bubblewrap$/,
+  ],
+  [{ program: undefined, isRoot: true }, /needs bubblewrap/, /^apt-get update; apt-get install -y bubblewrap$/],
+  [{ program: undefined, has: (name) => name === "dnf" }, /needs bubblewrap/, /^sudo dnf install -y bubblewrap$/],
   [{}, /uid map.*AppArmor/, /apparmor_parser -r \/etc\/apparmor.d\/bwrap-userns-restrict$/],
   [{ setting: (name) => (name.startsWith("user.") ? "0" : undefined) }, /switched off/, /max_user_namespaces=/],
   [{ isSetuid: true, setting: () => undefined }, /is setuid.*CODE_MODE_SANDBOX_PROGRAM/, /^none$/],

@@ -56,7 +56,7 @@ export function Notice({ thread, notice, turnId, past }: NoticeProps): VNode {
     <Banner level={level} text={text} past={past}>
       {remedy === "undoEdit" && itemId && <InterruptedActions thread={thread} scope={{ type: "item", itemId }} />}
       {remedy === "setUpSandbox" && !past && (
-        <CommandButton command="codeMode.setUpSandbox" look="link">
+        <CommandButton command="codeMode.installSandbox" look="link">
           Set Up Sandbox
         </CommandButton>
       )}

@@ -19,11 +19,12 @@ import { chooseExtensionTools } from "./mcp/extension-tools.ts";
 import { showError } from "./messages.ts";
 import { manageApiKeys } from "./models/api-keys.ts";
 import { selectModel } from "./models/select-model.ts";
-import { revokeGrants, setUpSandbox } from "./permissions.ts";
+import { revokeGrants } from "./permissions.ts";
 import { remoteHostAccess } from "./remote-host.ts";
 import { decideFiles, openChangedFile, restoreToTurn, wholeThread } from "./review/commands.ts";
 import type { ChangeReview } from "./review/review.ts";
 import { importCodexRules, openRules } from "./rules.ts";
+import { setUpSandbox } from "./sandbox-setup.ts";
 import { runSavedCell } from "./saved-cells.ts";
 import { openScratchCell } from "./scratch-cell.ts";
 import type { EditorSettings } from "./settings.ts";
@@ -96,7 +97,8 @@ export const COMMANDS: Record<string, Command> = {
   openChangedFile: ({ changes }) => openChangedFile(changes),
 
   reviewApproval: ({ reviewApproval }) => reviewApproval(),
-  setUpSandbox,
+  setUpSandbox: ({ server }) => setUpSandbox(server.app.sandboxStatus, false),
+  installSandbox: ({ server }) => setUpSandbox(server.app.sandboxStatus, true),
   revokeGrants,
   openRules,
   importCodexRules,

@@ -164,6 +164,11 @@ export class Approvals {
     return true;
   }
 
+  /** Lets the waiting calls go on that policy allows by now. */
+  reconsider(why: string): Promise<void> {
+    return this.#settleCovered(why, []);
+  }
+
   /** Settles every call that waits with this question. `words` is undefined if the person skips it. */
   #reply(asker: Waiter, shown: UserQuestion, words: string | undefined): void {
     // The person saw the options masked, and the caller gets the one that it gave.

@@ -47,7 +47,7 @@ export const SidebarCommand = z.enum([
   "codeMode.restartHost",
   "codeMode.setHostToken",
   "codeMode.testConnection",
-  "codeMode.setUpSandbox",
+  "codeMode.installSandbox",
   "codeMode.showLog",
   "codeMode.showMcpServers",
   "codeMode.openScratchCell",
