@@ -14,7 +14,7 @@ function profile(permissions: (git: string) => Permissions) {
     place.at("own/temp"),
     process.env,
   );
-  return seatbeltProfile(layout.rules, { closedPorts: [5432] })
+  return seatbeltProfile(layout.rules, { ports: { allBut: [5432] } })
     .replaceAll(place.at(""), "")
     .split("\n");
 }

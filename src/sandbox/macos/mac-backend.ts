@@ -1,5 +1,3 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { sandboxProgram } from "../../os/processes/programs.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { confinedEnvironment } from "../environment.ts";
@@ -12,41 +10,45 @@ import { startProxy } from "../network/proxy.ts";
 import { connectTo } from "../network/sockets.ts";
 import { TamperCheck } from "../quarantine.ts";
 import { copiesRule, writeCopies } from "./copies.ts";
+import { listeningPorts, portRules } from "./ports.ts";
 import { seatbeltProfile } from "./profile.ts";
+import { xcodeVariables } from "./xcode.ts";
 
 const PROXY_HOST = "127.0.0.1";
-
-async function listeningPorts(): Promise<number[]> {
-  const { stdout } = await promisify(execFile)("/usr/sbin/netstat", ["-an", "-p", "tcp"], { maxBuffer: 1 << 26 });
-  return [...new Set([...stdout.matchAll(/\.(\d+) +\*\.\* +LISTEN/g)].map(([, port]) => Number(port)))];
-}
 
 /** macOS has one loopback, so the ports that were open before the thread's running commands began count as outside. */
 export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOptions): Backend {
   const commands = new Set<Promise<RunningProcess>>();
   let usable = true;
-  let outsidePorts = Promise.resolve<number[]>([]);
+  let outsidePorts = Promise.resolve<number[] | undefined>(undefined);
 
   async function start(command: Launch, permissions: Permissions, listener: ProcessListener): Promise<RunningProcess> {
     const program = sandboxProgram();
     if (!program) throw new Error("sandbox-exec is not installed.");
     const { grants } = permissions;
-    const outside = [...(await outsidePorts), ...servedPorts];
-    const isGranted = (port: number): boolean => grants.some((grant) => grant.type === "port" && grant.port === port);
-    const closedPorts = outside.filter((port) => servedPorts.has(port) || !isGranted(port));
+    const outside = await outsidePorts;
+    const isOutside = (port: number): boolean => servedPorts.has(port) || (outside?.includes(port) ?? true);
+    const granted = grants.flatMap((grant) => (grant.type === "port" ? grant.port : []));
     // Certificate checks are a way out, so they work only once the person has granted a host or a package cache.
     const checksCertificates = grants.some(({ type }) => type === "network" || type === "folder");
     const layout = planLayout(boundaries, permissions, command.cwd, scratch.temp, command.env);
     const tampering = new TamperCheck(layout);
     const dialOut = createDialer(listener, resolve);
     const proxy = await startProxy(PROXY_HOST, async (target) => {
-      const ours = leadsToLoopback(target.host) && !outside.includes(target.port);
+      const ours = leadsToLoopback(target.host) && !isOutside(target.port);
       return ours ? { socket: await connectTo(loopbackAddresses(target.host), target.port) } : dialOut(target);
     });
     try {
       const options = { layout, temp: scratch.temp, proxy: `${PROXY_HOST}:${proxy.port}`, direct: "" };
       const running = await startPosix(
-        { ...command, env: { ...confinedEnvironment(command.env, options), ...writeCopies(layout, scratch.root) } },
+        {
+          ...command,
+          env: {
+            ...confinedEnvironment(command.env, options),
+            ...xcodeVariables(scratch.temp),
+            ...writeCopies(layout, scratch.root),
+          },
+        },
         listener.output,
         binDir,
         {
@@ -55,7 +57,7 @@ export function macBackend({ boundaries, scratch, binDir, resolve }: BackendOpti
             "-p",
             seatbeltProfile([...layout.rules, copiesRule(scratch.root)], {
               shortcuts: layout.shortcuts,
-              closedPorts,
+              ports: portRules(outside, [...servedPorts], granted, proxy.port),
               terminal,
               checksCertificates,
             }),

@@ -2,6 +2,7 @@
 import { ancestry } from "../../os/paths.ts";
 import type { Link } from "../guards.ts";
 import { foldersToPin, isVisible, type PathRule } from "../layout.ts";
+import type { PortRules } from "./ports.ts";
 
 /**
  * What ordinary programs ask of the system. The keychain, the pasteboard, Launch Services and DNS are not among them.
@@ -28,8 +29,7 @@ const [F_MAKECOMPRESSED, F_TRANSFEREXTENTS] = [80, 110];
 
 export interface ProfileOptions {
   shortcuts?: readonly Link[];
-  /** Loopback ports of servers outside the sandbox, which commands may not connect to. */
-  closedPorts?: readonly number[];
+  ports?: PortRules;
   /** The path of the command's terminal, if it has one. */
   terminal?: string | undefined;
   checksCertificates?: boolean;
@@ -54,8 +54,14 @@ const BASE = `(version 1)
 (deny file-read* (regex #"^/dev/ttys"))
 (allow file-write-data file-ioctl ${each("literal", DEVICES)} (subpath "/dev/fd"))
 (allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
-(allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))`;
+(allow network-bind network-inbound (local ip "localhost:*"))`;
+
+function networkRules(ports: PortRules): string[] {
+  const rule = (verb: string, port: number | "*"): string =>
+    `(${verb} network-outbound (remote ip "localhost:${port}"))`;
+  if ("only" in ports) return ports.only.map((port) => rule("allow", port));
+  return [rule("allow", "*"), ...ports.allBut.map((port) => rule("deny", port))];
+}
 
 function fileRules(rule: PathRule): string[] {
   const path = each("subpath", [rule.path]);
@@ -65,7 +71,7 @@ function fileRules(rule: PathRule): string[] {
 }
 
 export function seatbeltProfile(rules: readonly PathRule[], options: ProfileOptions = {}): string {
-  const { shortcuts = [], closedPorts = [], terminal, checksCertificates } = options;
+  const { shortcuts = [], ports = { only: [] }, terminal, checksCertificates } = options;
   const roots = rules.filter(({ access }) => access === "write").map(({ path }) => path);
   const pinned = new Set([...roots, ...rules.flatMap((rule) => foldersToPin(rule, rules))]);
   const open = rules.filter(({ access }) => access !== "hidden");
@@ -76,7 +82,7 @@ export function seatbeltProfile(rules: readonly PathRule[], options: ProfileOpti
     ...(checksCertificates ? [`(allow mach-lookup ${each("global-name", [TRUST_SERVICE])})`] : []),
     ...(terminal ? [`(allow file-read* file-write-data file-ioctl ${each("literal", [terminal])})`] : []),
     `(deny file-ioctl (ioctl-command ${TIOCSTI}))`,
-    ...closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
+    ...networkRules(ports),
     ...rules.flatMap(fileRules),
     // Resolving a path looks at each folder in it.
     ...hiddenOnTheWay.map((path) => `(allow file-read-metadata ${each("literal", [path])})`),
