@@ -5,7 +5,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodeModeError, codeOf, messageOf } from "../base/errors.ts";
 import { ProcessTree } from "../os/processes/process-tree.ts";
-import { IS_WINDOWS } from "../os/windows.ts";
+import { endWindowsTree, IS_WINDOWS } from "../os/windows.ts";
 import { isFolder } from "../os/workspace-folder.ts";
 import type { StdioConfig } from "./config.ts";
 import type { Library } from "./mcp-library.ts";
@@ -61,7 +61,7 @@ export function notFound({ command, cwd }: ProcessConfig): CodeModeError {
   return new CodeModeError("tool_failed", missing);
 }
 
-/** The SDK's own transport would leave the server's children behind. On Windows, Node's job object ends them. */
+/** The SDK's own transport would leave the server's children behind. */
 export async function startPlain(
   config: ProcessConfig,
   library: Library,
@@ -100,6 +100,7 @@ export async function startPlain(
     async stop() {
       child.stdin.end();
       await soon(exited);
+      if (IS_WINDOWS && child.pid && child.exitCode === null) await endWindowsTree(child.pid);
       if (child.kill("SIGTERM")) await soon(exited);
       await tree?.end();
       await soon(drained);

@@ -15,6 +15,10 @@ export interface Program {
 /** What parts a path from the text around it, in an option, a list of paths or a shell's script. */
 const AROUND_PATHS = /[\s"'`=,;|&<>()]+|(?<!\b[A-Za-z]):/;
 
+/** Windows takes either slash, and neither it nor macOS minds letter case. */
+const folded = (text: string): string =>
+  process.platform === "linux" ? text : text.replaceAll("\\", "/").toLowerCase();
+
 /** Why it must run in the sandbox, as a clause, or undefined if it need not. `roots` have their links resolved. */
 export function whyConfined(
   { isListedByWorkspace, cwd, words }: Program,
@@ -28,6 +32,7 @@ export function whyConfined(
   };
   if (isInside(cwd)) return "it starts in the workspace";
   const namesFile = (word: string): boolean =>
-    roots.some((root) => word.includes(`${root}/`)) || [word, ...word.split(AROUND_PATHS)].some(isInside);
+    roots.some((root) => folded(word).includes(`${folded(root)}/`)) ||
+    [word, ...word.split(AROUND_PATHS)].some(isInside);
   return words.some(namesFile) ? "it names a file in the workspace" : undefined;
 }

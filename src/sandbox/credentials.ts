@@ -13,6 +13,14 @@ const IN_HOME =
 const OF_ROOT = process.getuid?.() === 0 ? words("/etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private") : [];
 const IN_CONFIG = words("gh glab-cli gcloud op rclone git/credentials containers/auth.json sops/age github-copilot");
 const IN_DATA = words("keyrings kwalletd code-server/User code-server/Machine fish/fish_history");
+/** Where Windows programs keep the same, below the person's AppData. */
+const IN_APP_DATA = [
+  ...words("gcloud gnupg rclone Microsoft/Credentials Microsoft/Protect Microsoft/Windows/PowerShell/PSReadLine").map(
+    (name) => `Roaming/${name}`,
+  ),
+  "Roaming/GitHub CLI",
+  ...words("Google/Chrome Chromium BraveSoftware Microsoft/Edge Microsoft/Credentials").map((name) => `Local/${name}`),
+];
 const EDITORS = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "code-server"];
 const BROWSERS = [
   ...words("google-chrome chromium Google/Chrome Firefox mozilla BraveSoftware microsoft-edge"),
@@ -54,6 +62,9 @@ export function credentialPaths(): string[] {
     ...IN_CONFIG.map((name) => join(config, name)),
     ...[...EDITORS, ...BROWSERS].map((name) => join(applications, name)),
     ...IN_DATA.map((name) => join(XDG_DATA_HOME || join(user, ".local/share"), name)),
+    ...(process.platform === "win32"
+      ? [join(user, "_netrc"), ...IN_APP_DATA.map((name) => join(user, "AppData", name))]
+      : []),
     ...OF_ROOT,
     "/Library/Keychains",
     ...moved,

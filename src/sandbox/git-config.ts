@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { readSmallFile } from "../os/files.ts";
 import { realPathFrom } from "../os/paths.ts";
+import { inGitForWindows } from "../os/windows.ts";
 
 const MAX_FILES = 100;
 const SECTION = /\[([\w.-]+)(?:[ \t]+"(?:\\.|[^"\\\n])*")?\]/;
@@ -63,5 +64,6 @@ export const GIT_VARIABLES = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"];
 export function readUserConfiguration(): GitConfiguration {
   const config = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
   const named = GIT_VARIABLES.map((name) => process.env[name] ?? "").filter(isAbsolute);
-  return readConfiguration(["/etc/gitconfig", join(config, "git/config"), join(homedir(), ".gitconfig"), ...named]);
+  const system = inGitForWindows("etc/gitconfig") ?? "/etc/gitconfig";
+  return readConfiguration([system, join(config, "git/config"), join(homedir(), ".gitconfig"), ...named]);
 }

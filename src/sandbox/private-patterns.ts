@@ -1,7 +1,7 @@
 // The person's own patterns for private files, written as in .gitignore.
-import { basename, isAbsolute, join, relative, sep } from "node:path";
+import { basename, isAbsolute, join, sep } from "node:path";
 import { escape, Minimatch } from "minimatch";
-import { ancestry, realPath, withHome } from "../os/paths.ts";
+import { ancestry, namesBelow, realPath, withHome } from "../os/paths.ts";
 
 const OPTIONS = { dot: true, nocase: true, nonegate: true, nocomment: true };
 const WILDCARD = /[*?[{]/;
@@ -42,7 +42,7 @@ export class PrivatePatterns {
   /** Whether a pattern matches the path or a folder around it. The folders that hold a root do not count. */
   covers(path: string): boolean {
     if (this.isEmpty) return false;
-    const holdsRoot = (folder: string): boolean => this.#roots.some((root) => !relative(folder, root).startsWith(".."));
+    const holdsRoot = (folder: string): boolean => this.#roots.some((root) => namesBelow(folder, root) !== undefined);
     return ancestry(path).some((step) => this.matches(step) && !holdsRoot(step));
   }
 

@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { devNull, homedir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { sha256 } from "../../os/digest.ts";
 import { entryAt, readSmallFile } from "../../os/files.ts";
 import { systemProgram } from "../../os/processes/programs.ts";
 import { stampOf } from "../../os/stamp.ts";
+import { inGitForWindows, IS_WINDOWS } from "../../os/windows.ts";
 import { type GitSetting, pathsIn, readConfiguration, readUserConfiguration } from "../../sandbox/git-config.ts";
 import { type Checkout, commitOf, findCheckout } from "../checkout.ts";
 import { stampFrom } from "./reading.ts";
@@ -30,8 +31,7 @@ export interface Tracked {
 
 /** Never one from `PATH`, where a command may have put a program of that name. */
 function gitProgram(): string | undefined {
-  const onWindows = join(process.env.ProgramFiles ?? "", "Git/cmd/git.exe");
-  return process.platform === "win32" ? [onWindows].find(existsSync) : systemProgram("git");
+  return IS_WINDOWS ? inGitForWindows("cmd/git.exe") : systemProgram("git");
 }
 
 /** The settings that decide whether a file counts as changed. None of them names a program. */
@@ -224,14 +224,23 @@ export class Repository {
     const env = {
       HOME: homedir(),
       XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
-      GIT_CONFIG_GLOBAL: devNull,
+      // Git for Windows takes this name too, and stops at Windows' own.
+      GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_DIR: this.#gitFolder,
       GIT_WORK_TREE: this.checkout.top,
       GIT_INDEX_FILE: join(this.checkout.own, "index"),
       GIT_OBJECT_DIRECTORY: join(this.checkout.common, "objects"),
     };
-    const options = { cwd: this.root, env, encoding: "buffer", maxBuffer: Infinity, timeout: 120_000, signal } as const;
+    const options = {
+      cwd: this.root,
+      env,
+      encoding: "buffer",
+      maxBuffer: Infinity,
+      timeout: 120_000,
+      signal,
+      windowsHide: true,
+    } as const;
     return new Promise((resolve, reject) => {
       // Git before 2.32 ignores GIT_CONFIG_GLOBAL, and this is the one setting there that would run a program.
       const all = ["-c", "core.fsmonitor=", ...args];

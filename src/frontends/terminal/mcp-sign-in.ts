@@ -7,6 +7,7 @@ import { writeAtomicallySync } from "../../os/atomic-file.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { longFetch } from "../../os/long-fetch.ts";
 import { systemProgram } from "../../os/processes/programs.ts";
+import { IS_WINDOWS, WINDOWS_SYSTEM } from "../../os/windows.ts";
 import { canAsk, printMessage, readAnswer } from "./console.ts";
 
 /** A file for each secret, which only the person can read. No command can see `CODE_MODE_HOME`. */
@@ -34,13 +35,20 @@ async function readUnseen(): Promise<string | undefined> {
   }
 }
 
-function openPage(page: URL): void {
+/** The program that opens an address, and its first arguments. */
+function browserCommand(): (string | undefined)[] {
   const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
+  if (BROWSER) return [BROWSER];
+  if (IS_WINDOWS) return [join(WINDOWS_SYSTEM, "rundll32.exe"), "url.dll,FileProtocolHandler"];
   const opener = process.platform === "darwin" ? "open" : (DISPLAY || WAYLAND_DISPLAY) && "xdg-open";
-  const program = BROWSER || (opener && systemProgram(opener));
+  return [opener && systemProgram(opener)];
+}
+
+function openPage(page: URL): void {
+  const [program, ...args] = browserCommand().filter((word) => word !== undefined);
   // The address has been printed, so a browser that fails to open costs nothing.
   if (program)
-    spawn(program, [page.href], { stdio: "ignore", detached: true })
+    spawn(program, [...args, page.href], { stdio: "ignore", detached: true })
       .on("error", () => {})
       .unref();
 }

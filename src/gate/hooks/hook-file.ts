@@ -6,10 +6,10 @@ import { invalid, messageOf, parseInput } from "../../base/errors.ts";
 import { parseJsonc } from "../../base/jsonc.ts";
 import { clip } from "../../base/text.ts";
 import { digest } from "../../os/digest.ts";
-import { IS_WINDOWS } from "../../os/windows.ts";
+import { inGitForWindows, IS_WINDOWS } from "../../os/windows.ts";
 import { expand } from "../../sandbox/programs.ts";
 import { SystemText } from "../../tools/arguments.ts";
-import { type Hook, HOOK_EVENTS, type HookEvent, type HookSource } from "./hook.ts";
+import { type Dialect, type Hook, HOOK_EVENTS, type HookEvent, type HookSource } from "./hook.ts";
 import { Matcher } from "./matcher.ts";
 
 const MAX_ENTRIES = 100;
@@ -34,6 +34,7 @@ const Entry = z
     if: Text,
     command: Text,
     commandWindows: Text,
+    shell: Text,
     bash: Text,
     powershell: Text,
     windows: Text,
@@ -77,22 +78,29 @@ function entriesIn(value: unknown, subject: string): Listed[] {
 }
 
 /** One word of a script. Its variables are left for the hook's own shell, which is not given the models' keys. */
-function quoted(text: string): string {
-  const special = IS_WINDOWS
+function quoted(text: string, isPowerShell: boolean): string {
+  const special = isPowerShell
     ? /\$\{(\w+)\}|\$([A-Za-z_]\w*)|["`$\u201c-\u201e]/g
     : /\$\{(\w+)\}|\$([A-Za-z_]\w*)|["`$\\]/g;
   const inside = text.replace(special, (found, braced?: string, bare?: string) => {
     const name = braced ?? bare;
-    if (name === undefined) return (IS_WINDOWS ? "`" : "\\") + found;
-    return IS_WINDOWS ? `\${env:${name}}` : `\${${name}}`;
+    if (name === undefined) return (isPowerShell ? "`" : "\\") + found;
+    return isPowerShell ? `\${env:${name}}` : `\${${name}}`;
   });
   return `"${inside}"`;
+}
+
+/** On Windows, Claude Code runs a plain `command` in Git's bash, and people write it for that. */
+function gitBashFor(entry: Entry, dialect: Dialect): string | undefined {
+  const forWindows = entry.powershell ?? entry.windows ?? entry.commandWindows ?? entry.exec ?? entry.args;
+  const isForBash = dialect === "claude" && forWindows === undefined && entry.shell?.toLowerCase() !== "powershell";
+  return isForBash ? inGitForWindows("bin/bash.exe") : undefined;
 }
 
 function commandOf(entry: Entry): string | undefined {
   const program = entry.exec ?? (entry.args && entry.command);
   if (program) {
-    const words = [program, ...(entry.args ?? [])].map(quoted);
+    const words = [program, ...(entry.args ?? [])].map((word) => quoted(word, IS_WINDOWS));
     return (IS_WINDOWS ? "& " : "") + words.join(" ");
   }
   if (IS_WINDOWS) return entry.powershell ?? entry.windows ?? entry.commandWindows ?? entry.command;
@@ -121,10 +129,14 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
     throw invalid(`Invalid ${subject}. matcher: ${clip(messageOf(error), 200)}`);
   }
   const seconds = entry.timeoutSec ?? entry.timeout ?? DEFAULT_SECONDS[group ? "grouped" : "copilot"];
+  const shell = gitBashFor(entry, dialect);
+  const isPowerShell = IS_WINDOWS && !shell;
   // The hook's own shell sets them, so they cannot act on the programs that confine it.
   const assignments = Object.entries(entry.env ?? {}).map(
-    ([name, text]) => `${IS_WINDOWS ? "$env:" : "export "}${name}=${quoted(text)}; `,
+    ([name, text]) => `${isPowerShell ? "$env:" : "export "}${name}=${quoted(text, isPowerShell)}; `,
   );
+  if (isPowerShell && /\$\{?CLAUDE_PROJECT_DIR/.test(command))
+    assignments.push("$CLAUDE_PROJECT_DIR=$env:CLAUDE_PROJECT_DIR; ");
   return {
     fingerprint: digest([event, dialect, matcher.text, entry]),
     source,
@@ -134,6 +146,7 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
     condition: entry.if,
     command,
     script: assignments.join("") + command,
+    shell,
     cwd: resolve(source.project, expand(entry.cwd ?? ".", { HOME: homedir(), CLAUDE_PROJECT_DIR: source.project })),
     timeoutSeconds: Math.min(seconds, MAX_TIMEOUT_SECONDS),
     isAsync: entry.async ?? false,

@@ -9,7 +9,7 @@ import { refuse } from "../../policy/verdict.ts";
 import { commandEnvironment } from "../../sandbox/environment.ts";
 import type { RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { ThreadSandbox } from "../../sandbox/sandbox.ts";
-import { findShell, shellCommand } from "../../tools/shell/shells.ts";
+import { findScriptShell, shellCommand } from "../../tools/shell/shells.ts";
 import type { CallOrigin } from "../../tools/tool.ts";
 import { type Authorizer, throwIfRefused } from "../approvals/authorizer.ts";
 import type { CallRecord } from "../call-record.ts";
@@ -66,7 +66,7 @@ export class HookProcesses {
     if (stdin.length > MAX_INPUT_LENGTH)
       throw invalid(`Its input is over ${formatNumber(MAX_INPUT_LENGTH)} characters.`);
     const { argv, launch } = shellCommand(hook.script, {
-      shell: findShell(undefined),
+      shell: hook.shell ?? findScriptShell(),
       cwd: hook.cwd,
       login: false,
       tty: false,

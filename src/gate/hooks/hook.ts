@@ -42,6 +42,8 @@ export interface Hook {
   command: string;
   /** The script that runs: `command`, after the assignments of its variables. */
   script: string;
+  /** Set where the script is not for the system's usual shell. */
+  shell: string | undefined;
   cwd: string;
   timeoutSeconds: number;
   /** Nothing waits for it, so it can only add context. */

@@ -6,16 +6,18 @@ import { MAY_HOLD_SECRETS } from "./files.ts";
 const MAX_FILES = 100;
 const MAX_PATH = 1024;
 const WORD = /"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;&|<>()=]+)/g;
-const CHANGES_FOLDER = /\b(?:cd|pushd)\s+(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/g;
+const CHANGES_FOLDER =
+  /\b(?:cd|pushd|(?:set|push)-location(?: -\w*path)?)\s+(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/gi;
 /** As `grep`, `rg` and `head` name the file that a line is from. */
-const HEADING = /^(?:==> )?([^\s:][^:\n]{0,1024}?)(?::| <==)/gm;
+const HEADING = /^(?:==> )?((?:[A-Za-z]:\\)?[^\s:][^:\n]{0,1024}?)(?::| <==)/gm;
 /** Merely looking at such a path makes Windows sign in to its server. */
 const ON_NETWORK = /^[\\/]{2}/;
 
 const captured = (pattern: RegExp, text: string): string[] =>
   Array.from(text.matchAll(pattern), ([, first, second, third]) => first ?? second ?? third ?? "");
 
-const expandHome = (path: string): string => path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homedir);
+const expandHome = (path: string): string =>
+  path.replace(/^(~|\$HOME|\$\{HOME\}|\$env:USERPROFILE)(?=[\\/]|$)/i, homedir);
 
 /** A relative path is tried in each folder that the command changes to. */
 export function secretFilesNamed(command: string, cwd: string, output: string): string[] {

@@ -121,7 +121,7 @@ export function pathsOfCmdlet(
     if (NAME_PATTERNS.has(parameter) && /[\\/:]|\.\./.test(value)) return undefined;
     if (parameter !== "path" && parameter !== "literalpath") continue;
     // A listing shows only names, so a wildcard at its end is as harmless as listing the folder.
-    const written = cmdlet === "get-childitem" ? value.replace(/(?<=^|[\\/])[\w.*?-]*[*?][\w.*?-]*$/, "") : value;
+    const written = cmdlet === "get-childitem" ? value.replace(/(?<=^|[\\/])[\w.-]*[*?][\w.*?-]*$/, "") : value;
     const file = asFilePath(written || ".");
     if (file === undefined || (parameter === "path" ? /[*?[]/ : /[*?]/).test(file)) return undefined;
     paths.push(file);

@@ -135,7 +135,7 @@ function readingsOf(commands: readonly string[][], piped: ReadonlySet<number>): 
     const [program = "", ...args] = command;
     if (!piped.has(at)) start = at;
     const upstream = commands.slice(start, at).map(([each = ""]) => each);
-    const goesBack =
+    const goesBack: boolean =
       at === commands.length - 1 && hasMoved && cmdletOf(program) === "set-location" && args.join() === "..";
     const reading = goesBack ? ["pwd"] : asReading(command, upstream);
     // PowerShell applies `..` to the path that it was given, which may have led through a link.

@@ -1,11 +1,10 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { IPty } from "@lydell/node-pty";
 import { loadPty, TERMINAL_SIZE } from "../../os/processes/terminal.ts";
-import { WINDOWS_SYSTEM } from "../../os/windows.ts";
+import { endWindowsTree } from "../../os/windows.ts";
 import type { Launch, RunningProcess, Stream } from "./launcher.ts";
 
 /** How long output may trail the exit, when a background child keeps the pipes open. */
@@ -22,12 +21,10 @@ function running(
   let ended = false;
   const gone = exited.then(() => void (ended = true));
   const stop = (): Promise<void> => {
-    const taskkill = join(WINDOWS_SYSTEM, "taskkill.exe");
-    const args = ["/pid", String(shell.pid), "/t", "/f"];
     const kill = (): void => (ended ? undefined : shell.kill());
     // A terminal's shell has the id 0 until it has started.
     if (ended || !shell.pid) kill();
-    else execFile(taskkill, args, { windowsHide: true }, kill);
+    else void endWindowsTree(shell.pid).then(kill);
     return gone;
   };
   return { exited, gone, lingers: () => false, write, stop };

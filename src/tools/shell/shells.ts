@@ -46,7 +46,7 @@ export function findShell(wanted: string | undefined): string {
   throw new CodeModeError("invalid_input", `shell must be one of: ${names}. Start any other program from cmd.`);
 }
 
-/** For a script that someone wrote down, such as a hook. It is meant for bash, whichever shell its user prefers. */
+/** For a script that someone wrote down, such as a hook. On a Mac it is meant for bash, whichever shell its user has. */
 export const findScriptShell = (): string => findShell(process.platform === "darwin" ? "bash" : undefined);
 
 export interface ShellOptions {
@@ -67,7 +67,8 @@ export function shellCommand(text: string, options: ShellOptions): ShellCommand 
   const isPassed = (name: string): boolean =>
     passed.has(name) || !(SECRETS.includes(name) || EDITOR_VARIABLE.test(name));
   const inherited = Object.entries(process.env).filter(([name]) => isPassed(name.toUpperCase()));
-  const terminal = IS_WINDOWS ? {} : { PAGER: "cat", TERM: tty ? "xterm-256color" : "dumb" };
+  // On Windows, Python writes to a pipe in the local code page, and fails on any character outside it.
+  const terminal = IS_WINDOWS ? { PYTHONIOENCODING: "utf-8" } : { PAGER: "cat", TERM: tty ? "xterm-256color" : "dumb" };
   const env = { ...Object.fromEntries(inherited), ...UNATTENDED, ...terminal, PWD: cwd };
   const isPowerShell = dialectOf(shell) === "powershell";
   const args = isPowerShell ? powerShellArguments(text, withheld, options) : posixArguments(text, withheld, options);
@@ -90,6 +91,7 @@ function powerShellArguments(text: string, withheld: string[], { login, tty }: S
     "$ProgressPreference = 'SilentlyContinue'",
     // The first is for text piped into a program. A machine that constrains the language refuses both.
     "try { $OutputEncoding = [Text.UTF8Encoding]::new($false); [Console]::OutputEncoding = $OutputEncoding } catch {}",
+    "try { [Console]::InputEncoding = $OutputEncoding } catch {}",
     ...withheld.map((name) => `$env:${name} = $null`),
     text,
     // PowerShell itself exits with 1 for any failure, and version 5 counts a program's redirected stderr as one.

@@ -184,3 +184,10 @@ test("a rule that forbids reaches into cmd, and to a program's script", async ()
   const scripts = ["cmd /c 'echo a & npm publish'", "npm.ps1 publish", "$x=npm publish", "if ($?) { npm publish }"];
   expect(await windows(rule("forbidden", "npm", "publish")).those("refuse", scripts)).toEqual(scripts);
 });
+
+test("a long run of any one thing is judged", async () => {
+  const { judge } = windows();
+  for (const piece of [" ", " `\n", "*", "'", '"', "a,", "|a", "if ($?) {", "cmd /c ", "if a", "%", "(", "<#", ". "])
+    for (const start of ["gci ", "gci '", "cmd /c "])
+      expect((await judge(`${start}${piece.repeat(Math.floor(3000 / piece.length))}; calc`)).verdict.kind).toBe("ask");
+});

@@ -113,13 +113,13 @@ function misread(scripts: string[]) {
     const real = readings[at]!;
     const ours = [
       commands.map(({ words, isPiped }) => [words.map(({ text }) => text), isPiped]),
-      outputs,
+      outputs.toSorted(),
       assigned,
       [],
     ];
     const theirs = [
       real.commands.map(({ words, isPiped }) => [joinOptions(words), isPiped]),
-      real.outputs,
+      real.outputs.toSorted(),
       real.assigned
         .filter((name) => !/^\$\w+Preference$/i.test(name))
         .map((name) => name.replace(/^\$env:/i, "").toUpperCase()),
@@ -203,6 +203,7 @@ test.each([
   ["mark 'a b' --c='d e' -- 1.50 @types/node HEAD~1 'it''s'", 0, "a b|--c=d e|--|1.50|@types/node|HEAD~1|it's|"],
   ["$env:CI='1'; cd bin; if ($?) { & ./mark é 2>&1 | Select-Object -Last 30 }", 0, "é|"],
   ["mark fail 2>&1 | Select-Object -Last 30", 7, "fail|"],
+  ["sh -c 'mark $(cat)'", 0, "input|"],
   ["mark fail # note", 7, "fail|"],
   ["mark; Get-Content missing", 1, "|"],
 ])(
@@ -224,6 +225,7 @@ test.each([
     };
     const { shell, args, cwd } = shellCommand(script, options).launch;
     const { status } = spawnSync(shell, args, {
+      input: "input",
       cwd,
       env: { PATH: `${workspace}/bin:/usr/bin:/bin`, HOME: root, ...QUIET },
     });

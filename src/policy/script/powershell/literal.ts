@@ -8,7 +8,7 @@ import { cmdletOf } from "./names.ts";
 
 const pattern = (...parts: string[]): RegExp => new RegExp(parts.join(""), "iuy");
 
-const BLANK = String.raw`(?:[ \t]+(?:\x60\r?\n[ \t]*)?)`;
+const BLANK = String.raw`(?:[ \t](?:\x60\r?\n)?)`;
 const WORD_END = String.raw`(?=$|[ \t\r\n;|},]|&&)`;
 const QUOTED = String.raw`'(?:[^']|'')*'|"[^"$\x60]*"`;
 const BARE = String.raw`(?:[\p{L}\p{N}_./\\*?%^!=+-]|@[a-z][\w-]*/)[\p{L}\p{N}_./\\*?%^!=+:@~#\[\]-]*`;
@@ -63,7 +63,7 @@ function unquote(quoted: string): string {
  */
 function mayChange(text: string, isQuoted: boolean): boolean {
   return isQuoted
-    ? /^$|"|\s.*\\$|^-[\p{L}_?][^ ]*$|^--%$/su.test(text)
+    ? /^$|"|^\S*\s.*\\$|^-[\p{L}_?][^ ]*$|^--%$/su.test(text)
     : /^-[^-\d.].*[.[]|^--%|^-.*:([^\w/\\]|$)/.test(text);
 }
 
