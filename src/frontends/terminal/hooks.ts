@@ -24,7 +24,10 @@ export async function reviewHooks(client: AppClient, [word, ...ids]: readonly st
   const cwd = process.cwd();
   const { hooks, skipped } = await client.request("hook/list", { cwd });
   if (word === undefined) {
-    const left = skipped.map(({ source, name, why }) => `Skipped ${name} of ${shownPath(source)}. ${why}\n`);
+    // A fault's message names its file already.
+    const left = skipped.map(({ source, name, why, isFault }) =>
+      isFault ? `Skipped: ${why}\n` : `Skipped ${name} of ${shownPath(source)}. ${why}\n`,
+    );
     printOutput(stripControls([...hooks.map(describe), ...left].join("")));
     if (hooks.length > 0) printMessage(`To choose how one runs: code-mode hooks ${HookChoice.options.join("|")} ID...`);
     else printMessage("There are no hooks for this folder.");

@@ -108,18 +108,14 @@ export function outcomeOf(hook: Hook, { code, wasHindered = false, ...printed }:
   if (code === 0) return canBlock ? said : { ...said, block: undefined };
 
   // Copilot denies a call on any failure, and blocks nothing else by an exit code.
-  const blocks = dialect === "copilot" ? event === "PreToolUse" : code === BLOCKING_EXIT;
+  const deniesOnFailure = dialect === "copilot" && event === "PreToolUse";
+  // The sandbox must not decide for a guard, as it would in plan mode for one that writes a log.
+  const isSandboxFault = wasHindered && (deniesOnFailure || CANNOT_RUN.includes(code));
+  const blocks = dialect === "copilot" ? deniesOnFailure && !isSandboxFault : code === BLOCKING_EXIT;
   const { message, stop } = said;
   const why = said.block || stderr || stdout || `It exited with code ${code}, and gave no reason.`;
   if (canBlock && (blocks || said.block !== undefined)) return { block: why, message, stop };
   const failure = `failed with exit code ${code}.${stderr || stdout ? `\n${stderr || stdout}` : ""}`;
-  // The agent's commands share the sandbox, so one of them could have killed a guard. Nor must the
-  // sandbox itself switch one off.
-  return {
-    failure,
-    message,
-    stop,
-    ask: said.ask,
-    isUnanswered: code > KILLED || (wasHindered && CANNOT_RUN.includes(code)),
-  };
+  // The agent's commands share the sandbox, so one of them could have killed a guard.
+  return { failure, message, stop, ask: said.ask, isUnanswered: code > KILLED || isSandboxFault };
 }

@@ -173,9 +173,11 @@ test.for([
   expect(outcomeOf(hook, { code, stdout, stderr: "why\n" })).toEqual(outcome);
 });
 
-test("a hook that blocks in silence is reported with its exit code", () => {
+test("a guard of Copilot's that fails denies, with its exit code, unless the sandbox was in its way", () => {
   const [hook] = parse({ hooks: { preToolUse: [{ command: "x" }] } }).hooks;
-  expect(outcomeOf(hook, { code: 1, stdout: "", stderr: "" }).block).toContain("exited with code 1");
+  const exit = { code: 1, stdout: "", stderr: "" };
+  expect(outcomeOf(hook, exit).block).toContain("exited with code 1");
+  expect(outcomeOf(hook, { ...exit, wasHindered: true })).toEqual({ failure: expect.any(String), isUnanswered: true });
 });
 
 test.for([
