@@ -29,9 +29,9 @@ export interface Question {
   /** Aborts once it has been answered, or its call has ended. */
   withdrawn: AbortSignal;
   /** Takes the client's reply. Anything but one of the offered answers denies. */
-  answer(reply: unknown): Promise<void>;
+  answer: (reply: unknown) => Promise<void>;
   /** Denies it, since nobody can be asked. */
-  deny(): Promise<void>;
+  deny: () => Promise<void>;
 }
 
 function decisionField({ title, accepts, labels }: ApprovalWording): Field {

@@ -15,7 +15,8 @@ async function start(files: Files, settings = {}) {
     const request = await owner.model.next();
     request.say("Done.");
     await turn.outcome;
-    return { ...request, message: textOf(request.messages.findLast(({ role }) => role === "user")!.content as never) };
+    const message = textOf(request.messages.findLast(({ role }) => role === "user")!.content as never);
+    return Object.assign(request, { message });
   }
   return { ...owner, thread, add, say };
 }

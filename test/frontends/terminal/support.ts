@@ -44,7 +44,7 @@ export function onTerminal(args: string[], { folders = scratchFolders(), env = {
     exited,
     type: (keys: string) => terminal.write(keys),
     /** Waits for a match in what has been printed since the last one. */
-    async shows(pattern: RegExp): Promise<RegExpExecArray> {
+    shows: async (pattern: RegExp): Promise<RegExpExecArray> => {
       for (; ; await once(events, "data")) {
         const text = stripVTControlCharacters(unread);
         const match = pattern.exec(text);
