@@ -18,7 +18,7 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   if (node.status !== 0) {
     const remedy = node.stderr.includes("libatomic")
       ? "Install libatomic1 (Debian, Ubuntu) or libatomic (Fedora)."
-      : "It runs on Linux with glibc 2.28 or later, on macOS, and on Windows for x64.";
+      : "It runs on Linux with glibc 2.28 or later, on macOS, and on Windows. On Windows for Arm, run npm with an x64 Node.";
     console.error(`The project's Node does not start: ${node.stderr.trim()}\n${remedy}`);
     process.exit(1);
   }

@@ -92,8 +92,8 @@ jobs:
           name: ${{ matrix.target }}
           path: dist/code-mode-${{ matrix.target }}.vsix
 
-  # These have no host, and are not run.
-  hostless:
+  # These are not run. Only win32-arm64 has a host, which is that of win32-x64.
+  other:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
@@ -102,11 +102,11 @@ jobs:
         with: { node-version: 20, cache: npm }
       - run: npm run package -- darwin-x64 win32-arm64 linux-armhf universal
       - uses: actions/upload-artifact@v4
-        with: { name: hostless, path: dist/*.vsix }
+        with: { name: other, path: dist/*.vsix }
 
   publish:
     if: github.ref_type == 'tag'
-    needs: [test, native, alpine, hostless]
+    needs: [test, native, alpine, other]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:

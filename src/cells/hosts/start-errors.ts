@@ -12,7 +12,7 @@ export const REINSTALL = `Reinstall Code Mode for ${PLATFORM}, or run \`npm run 
 export function explainStart(binary: string, error: unknown, stderr: string): string {
   const { code } = error as NodeJS.ErrnoException;
   if (code === "ENOENT" && existsSync(path.join(path.dirname(binary), NO_HOST_FILE))) {
-    const built = "Linux on x64 and Arm64, macOS on Arm64 and Windows on x64";
+    const built = "Linux on x64 and Arm64, macOS on Arm64 and Windows";
     return `This package of Code Mode has no host: its isolates are built for ${built}, each in a package of its own. This is ${PLATFORM}. ${WITHOUT_HOST}`;
   }
   return `The host at ${binary} could not start. ${explainLoader(stderr) ?? `${causeOf(code, error)} ${REINSTALL}`}`;
