@@ -9,6 +9,7 @@ import { UndoStores } from "../changes/undo-store.ts";
 import { hookCustomisations } from "../gate/hooks/listing.ts";
 import { type McpOptions, McpServers } from "../mcp/servers.ts";
 import type { ModelResolver } from "../models/model.ts";
+import { restoreRunBits } from "../os/run-bits.ts";
 import { type WorkspaceEnvironment, workspaceScopes } from "../policy/workspace-scope.ts";
 import { AppClient } from "../protocol/app/client.ts";
 import type { ListEvent } from "../protocol/app/events.ts";
@@ -66,6 +67,7 @@ export class AppServer {
 
   constructor(options: AppServerOptions) {
     const { home, binDir, log, settings, resolveModel, remote, buffers, isTrusted, workspaceFolders } = options;
+    restoreRunBits(binDir);
     this.#dialect = options.dialect;
     this.#host = new HostControl({ binDir, remote, log, settings });
     const sandboxStatus = new SandboxStatus();
