@@ -3,6 +3,8 @@ import { CodeModeError, invalid } from "../../base/errors.ts";
 import { sha256 } from "../../os/digest.ts";
 import { lookOf } from "../../os/look-alikes.ts";
 import { ancestry, displayPath } from "../../os/paths.ts";
+import { requireWindowsNames } from "../../os/windows-names.ts";
+import { IS_WINDOWS } from "../../os/windows.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { openFiles } from "../limits.ts";
 import { locate, locateEntry, type Place } from "../paths.ts";
@@ -57,6 +59,9 @@ function requireAsShown(discarding: readonly Write[], shown: readonly string[]):
   throw new CodeModeError("conflict", message);
 }
 
+/** Whether only letter case, or what cannot be seen, tells two names apart. Windows and macOS ignore the first. */
+const isSameName = (one: string, other: string): boolean => lookOf(one).toLowerCase() === lookOf(other).toLowerCase();
+
 /** An edit goes through a symbolic link, but removing one removes the link. */
 function resolveEdit(edit: FileEdit, place: Place): ResolvedEdit {
   const name = edit.path;
@@ -66,8 +71,10 @@ function resolveEdit(edit: FileEdit, place: Place): ResolvedEdit {
   if (edit.kind === "delete") return { ...edit, name, path: entry };
   requireFileName(edit.to);
   const [path, to] = [locate(place, name), locate(place, edit.to)];
-  if (path === to && name !== edit.to && lookOf(name) === lookOf(edit.to))
-    throw invalid(`${name} and ${edit.to} look the same, so they name one file here. Rename it with a command.`);
+  if (path === to && name !== edit.to && isSameName(name, edit.to))
+    throw invalid(
+      `${name} and ${edit.to} look the same to this disk, so they name one file. Rename it with a command.`,
+    );
   if (path === to) return { kind: "update", name, path, change: edit.change ?? ((text) => text) };
   return { ...edit, name, path: entry, to, toName: edit.to };
 }
@@ -126,6 +133,7 @@ export async function planEdits<Output>(
   for (const path of edits.flatMap((edit) => (edit.kind === "move" ? [edit.path, edit.to] : edit.path))) {
     if (claimed.has(path))
       throw invalid(`${displayPath(cwd, path)} has two operations. Give all of its changes in one.`);
+    if (IS_WINDOWS) requireWindowsNames(path);
     claimed.add(path);
   }
   const paths = [...claimed];
