@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { replaceFromDraftSync } from "../src/os/atomic-file.ts";
 import { executableName, THIS_TARGET } from "./platforms.ts";
 
 /** Where programs are written, and for which platform. */
@@ -46,10 +47,11 @@ export function buildExecutable(name: string, bundle: string, contents: Contents
   const node = { executable: to.node, useCodeCache: takesCodeCache(to) };
   const options = { execArgvExtension: "none", disableExperimentalSEAWarning: true, ...contents };
   writeFileSync(config, JSON.stringify({ main: bundle, output, ...node, ...options }));
-  execFileSync(process.execPath, ["--build-sea", config], { stdio: "pipe" });
-  chmodSync(output, 0o755);
-  if (to.target.startsWith("darwin")) sign(output);
   mkdirSync(to.folder, { recursive: true });
-  renameSync(output, program);
+  replaceFromDraftSync(program, output, () => {
+    execFileSync(process.execPath, ["--build-sea", config], { stdio: "pipe" });
+    chmodSync(output, 0o755);
+    if (to.target.startsWith("darwin")) sign(output);
+  });
   writeFileSync(stamp, wanted);
 }

@@ -1,6 +1,7 @@
 import { execSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { retryWhileHeldSync } from "../src/os/held-files.ts";
 
 interface Lockfile {
   packages: Record<string, { version: string }>;
@@ -23,7 +24,7 @@ export function installAside(name: string, version: string): string {
       env: { ...process.env, npm_config_allow_scripts: undefined },
       stdio: ["ignore", "ignore", "inherit"],
     });
-    renameSync(unfinished, folder);
+    retryWhileHeldSync(() => renameSync(unfinished, folder));
   }
   return path.join(folder, "node_modules");
 }

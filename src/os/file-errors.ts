@@ -8,6 +8,7 @@ const REASONS: Record<string, string> = {
   EISDIR: "it is a folder. Name a file in it",
   EACCES: "permission is denied",
   EPERM: "permission is denied",
+  EBUSY: "another program has it open. Close it there, and try again",
   ELOOP: "its symbolic links form a loop",
   ENAMETOOLONG: "the name is too long",
   ENOSPC: "the disk is full",

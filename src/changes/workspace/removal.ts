@@ -8,6 +8,7 @@ import { attempt } from "../../base/errors.ts";
 import { namesIn } from "../../journal/directory.ts";
 import { tryLock } from "../../journal/lock.ts";
 import { journalIn, readHeader } from "../../journal/reading.ts";
+import { retryWhileHeldSync } from "../../os/held-files.ts";
 import { threadsIn, workspaceFolderIn, workspacesIn } from "../../os/home.ts";
 import { Copies } from "./copies.ts";
 import { isIntact, openWorkspaceDatabase, transact } from "./database.ts";
@@ -21,7 +22,7 @@ const FOLDER_NAME = /^[\da-f]{32}(?:\.|$)/;
 /** A new name takes effect at once, so no process opens a folder that is half gone. */
 function setAside(folder: string): string {
   const aside = `${folder}.${randomUUID()}`;
-  renameSync(folder, aside);
+  retryWhileHeldSync(() => renameSync(folder, aside));
   return aside;
 }
 

@@ -1,12 +1,11 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
-import { replaceFromDraft } from "../../os/atomic-file.ts";
+import { overwrite, replaceFromDraft } from "../../os/atomic-file.ts";
 import { entryAt } from "../../os/files.ts";
+import { retryWhileHeld } from "../../os/held-files.ts";
 import { ancestry } from "../../os/paths.ts";
 import type { DiskState } from "./file-state.ts";
-
-type FileContent = Extract<DiskState, { type: "file" }>;
 
 const SETGID = 0o2000;
 
@@ -29,16 +28,14 @@ interface AtomicWrite {
 }
 
 function replaceFrom(draft: string, { path, state, old, confirm }: AtomicWrite): Promise<void> {
-  return replaceFromDraft(path, draft, async () => {
-    if (state.type === "link") await fs.promises.symlink(state.target, draft);
-    else {
-      const mode = state.mode ?? old?.mode;
-      await fs.promises.writeFile(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
-      if (old) fs.chownSync(draft, old.uid, old.gid);
-      if (mode !== undefined) fs.chmodSync(draft, mode);
-    }
-    confirm();
-  });
+  const fill = async (): Promise<void> => {
+    if (state.type === "link") return fs.promises.symlink(state.target, draft);
+    const mode = state.mode ?? old?.mode;
+    await fs.promises.writeFile(draft, state.bytes, { flag: "wx", mode: mode === undefined ? 0o666 : 0o600 });
+    if (old) fs.chownSync(draft, old.uid, old.gid);
+    if (mode !== undefined) fs.chmodSync(draft, mode);
+  };
+  return replaceFromDraft(path, draft, fill, confirm);
 }
 
 /** A rename cannot cross disks, and a file made elsewhere would miss the group or access list of its folder. */
@@ -61,22 +58,6 @@ async function replace(replacement: AtomicWrite, draftAt: DraftLocation): Promis
   await replaceFrom(join(folder, draftAt.name), replacement);
 }
 
-/** The part that needs new space goes first, so that a full disk leaves the old bytes as they were. */
-async function overwrite(path: string, { bytes }: FileContent, oldSize: number): Promise<void> {
-  const file = await fs.promises.open(path, fs.constants.O_WRONLY | fs.constants.O_NOFOLLOW);
-  const writeRange = async (start: number, end: number): Promise<void> => {
-    for (let at = start; at < end;) at += (await file.write(bytes, at, end - at, at)).bytesWritten;
-  };
-  let size = oldSize;
-  try {
-    await writeRange(oldSize, bytes.length);
-    await writeRange(0, Math.min(oldSize, bytes.length));
-    size = bytes.length;
-  } finally {
-    await file.truncate(size).finally(() => file.close());
-  }
-}
-
 /** Whether the file must be overwritten in place: a new one would lose its hard links, its owner or its group. */
 function mustKeepInode({ nlink, uid, gid }: fs.Stats, keepsLinks: boolean): boolean {
   const user = process.getuid?.() ?? 0;
@@ -95,13 +76,16 @@ export async function save(
   keepsLinks = true,
 ): Promise<void> {
   const old = fs.lstatSync(path, { throwIfNoEntry: false });
-  if (state.type === "absent" || !old) confirm();
-  if (state.type === "absent") return fs.unlinkSync(path);
-  if (!old) fs.mkdirSync(dirname(path), { recursive: true });
+  const confirmAndMake = (change: () => void): Promise<void> =>
+    retryWhileHeld(() => {
+      confirm();
+      change();
+    });
+  if (state.type === "absent") return confirmAndMake(() => fs.unlinkSync(path));
+  if (!old) await confirmAndMake(() => fs.mkdirSync(dirname(path), { recursive: true }));
   if (state.type === "link" || !old?.isFile() || !mustKeepInode(old, keepsLinks))
     return replace({ path, state, old: old?.isFile() ? old : undefined, confirm }, draftAt);
-  confirm();
-  await overwrite(path, state, old.size);
+  await confirmAndMake(() => overwrite(path, state.bytes));
 }
 
 /**
