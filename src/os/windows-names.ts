@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { CodeModeError } from "../base/errors.ts";
+import { invalid } from "../base/errors.ts";
 import { entryAt } from "./files.ts";
 import { ancestry } from "./paths.ts";
 
@@ -21,7 +21,6 @@ export function requireWindowsNames(path: string): void {
   for (const each of ancestry(path)) {
     const fault = faultOf(each);
     if (!fault) continue;
-    const message = `Windows does not allow the name ${JSON.stringify(basename(each))}, which ${fault}. Choose another.`;
-    throw new CodeModeError("invalid_input", message);
+    throw invalid(`Windows does not allow the name ${JSON.stringify(basename(each))}, which ${fault}. Choose another.`);
   }
 }
