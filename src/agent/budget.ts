@@ -38,7 +38,7 @@ export interface Reservation {
   /** Set if the budget has room for less output than was demanded. */
   outputCap: number | undefined;
   /** Replaces what was reserved with what was used, if anything. Only the first call counts. */
-  settle(used?: TokenCounts): void;
+  settle: (used?: TokenCounts) => void;
 }
 
 /** The limit that the next request does not fit, in words such as "$19.20" or "5,000 tokens". */

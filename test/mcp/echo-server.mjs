@@ -22,7 +22,8 @@ const methods = {
 };
 
 if (process.env.GET_AT_START) await get(process.env.GET_AT_START);
-createInterface(process.stdin).on("line", async (line) => {
+async function answer(line) {
   const { id, method, params } = JSON.parse(line);
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: await methods[method](params) }));
-});
+}
+createInterface(process.stdin).on("line", (line) => void answer(line));

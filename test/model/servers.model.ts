@@ -142,7 +142,8 @@ test(`${ABLE_MODEL} is given a task that needs a cell, with no help`, { timeout:
   await using server = await SERVERS.ollama(ABLE_MODEL);
   const relay = await startRelay(server.origin);
   const args = ["--max-tokens", "30000", "Use exec to compute 1234 * 5678."];
-  const { items, said } = await exec(server, relay, scratchFolders(), ...args);
+  const { items, said, usage } = await exec(server, relay, scratchFolders(), ...args);
+  expect(usage.outputTokens).toBeGreaterThan(0);
   const isDone = items.some(({ type }) => type === "cell") && /7,?006,?652/.test(said);
   console.log(isDone ? "It completed the task through a cell." : "It did not complete the task.");
 });

@@ -57,7 +57,8 @@ test("a sum says when it leaves out requests with no price", () => {
 
 test("each model that the picker suggests has a price", async () => {
   for (const { id, suggestedModels } of PROVIDERS)
-    for (const name of suggestedModels) expect((await lookUpModel(id, name))?.price, name).toBeDefined();
+    for (const name of suggestedModels)
+      expect({ name, ...(await lookUpModel(id, name)) }).toMatchObject({ name, price: expect.any(Array) });
 });
 
 const speakerOf = (id) => SPEAKERS.find((speaker) => speaker.id.split("/")[0] === id.split("/")[0]) ?? SPEAKERS.at(-1);

@@ -3,14 +3,14 @@ import { retryWhileHeld, retryWhileHeldSync } from "../../src/os/held-files.ts";
 
 /** A change that fails with each of these codes, and then works. */
 const failing = (...codes: string[]) =>
-  vi.fn(() => {
+  vi.fn<() => void>(() => {
     const code = codes.shift();
     if (code) throw Object.assign(new Error(code), { code });
   });
 
 test.for([retryWhileHeld, retryWhileHeldSync])("a file that is let go needs no other way (%#)", async (retry) => {
   const [change, instead] = [failing("EPERM", "EBUSY"), failing()];
-  await retry(change, instead);
+  await Promise.try(retry, change, instead);
   expect([change.mock.calls.length, instead.mock.calls.length]).toEqual([3, 0]);
 });
 

@@ -182,7 +182,7 @@ export async function connectOwner(
       writeFileSync(path.join(folders.home, "rules", name), text);
     },
     open: (threadId: ThreadId) => viewThread(client, threadId),
-    async newThread() {
+    async newThread(this: void) {
       const { thread } = await client.request("thread/start", { cwd: folders.cwd });
       return viewThread(client, thread.id);
     },

@@ -17,7 +17,7 @@ const Response = z.object({ answers: z.object({ [ID]: z.object({ answers: z.arra
 
 export function userInputRequest({ options, onlyOptions, server }: UserQuestion, approval: Approval): ApprovalRequest {
   const { title, subjects } = describeApproval(approval);
-  const [{ text = "", askedBy } = {}] = subjects;
+  const { text, askedBy } = subjects[0] ?? { text: "" };
   const choices = options.map((option) => ({ label: revealHidden(option), description: "" }));
   const asked = {
     id: ID,

@@ -1,7 +1,7 @@
 // `code-mode mcp`: exec and wait as the tools of an MCP server.
 
 import type { Readable, Writable } from "node:stream";
-import type { CallToolResult, Server, ServerContext, Tool } from "@modelcontextprotocol/server";
+import type { CallToolResult, InputRequiredResult, Server, ServerContext, Tool } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { Mutex } from "../../base/mutex.ts";
 import { clip } from "../../base/text.ts";
@@ -86,7 +86,10 @@ class McpConnection {
     return (this.#cells ??= this.#cellsFor(`Cells from ${clip(title, 100)}`));
   }
 
-  async #call({ name, arguments: input }: { name: string; arguments?: unknown }, context: ServerContext) {
+  async #call(
+    { name, arguments: input }: { name: string; arguments?: unknown },
+    context: ServerContext,
+  ): Promise<CallToolResult | InputRequiredResult> {
     const { inputRequired, ProtocolError, ProtocolErrorCode } = this.#library;
     const { signal, requestState, inputResponses } = context.mcpReq;
     const refusal = (why: string): Error => new ProtocolError(ProtocolErrorCode.InvalidParams, why);

@@ -1,7 +1,14 @@
 // The terminal's last line: a live status, and what the person is typing. All other output goes above it.
 
-import { clearScreenDown, createInterface, type Interface, type Key, moveCursor } from "node:readline";
-import { styleText } from "node:util";
+import {
+  clearScreenDown,
+  type CompleterResult,
+  createInterface,
+  type Interface,
+  type Key,
+  moveCursor,
+} from "node:readline";
+import { callbackify, styleText } from "node:util";
 import { clip } from "../../base/text.ts";
 
 /** While this is on, the terminal marks pasted text, so that its line breaks are not taken for Enter. */
@@ -71,10 +78,10 @@ class BottomLine {
       input: process.stdin,
       output: process.stderr,
       historySize: 200,
-      completer: (line: string, done: (error: null, result: [string[], string]) => void) => {
-        const completing = this.#readers.at(-1)?.complete?.(line) ?? Promise.resolve([]);
-        void completing.catch(() => []).then((lines) => done(null, [lines, line]));
-      },
+      completer: callbackify(async (line: string): Promise<CompleterResult> => {
+        const completing = this.#readers.at(-1)?.complete?.(line);
+        return [(await completing?.catch(() => [])) ?? [], line];
+      }),
     });
     const trackPaste = (_: unknown, { name }: Key): void => {
       if (name === "paste-start" || name === "paste-end") this.#isPasting = name === "paste-start";
@@ -115,7 +122,7 @@ class BottomLine {
   }
 
   #draw(): void {
-    const { columns = 80 } = process.stderr;
+    const columns = process.stderr.columns || 80;
     const status = this.#status && styleText("dim", clip(this.#status, columns - 2), { stream: process.stderr });
     const prompt = this.#pasted.length > 0 ? "… " : (this.#readers.at(-1)?.prompt ?? "");
     if (this.#editor) {

@@ -137,7 +137,7 @@ function readingsOf(commands: readonly string[][], piped: ReadonlySet<number>): 
     const upstream = commands.slice(start, at).map(([each = ""]) => each);
     const goesBack: boolean =
       at === commands.length - 1 && hasMoved && cmdletOf(program) === "set-location" && args.join() === "..";
-    const reading = goesBack ? ["pwd"] : asReading(command, upstream);
+    const reading: string[] | undefined = goesBack ? ["pwd"] : asReading(command, upstream);
     // PowerShell applies `..` to the path that it was given, which may have led through a link.
     const isUnclear = hasMoved && reading?.some((word) => /(^|[\\/])\.\.($|[\\/])/.test(word));
     const isFilter = upstream.length > 0 && isStarterCmdlet(program) && reading?.length === 1;

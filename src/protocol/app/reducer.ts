@@ -97,7 +97,10 @@ export function activeTurn(state: ThreadState): Turn | undefined {
 }
 
 export function runningCells(state: ThreadState): CellItem[] {
-  return [...state.entries.values().flatMap(({ item, done }) => (item.type === "cell" && !done ? [item] : []))];
+  return state.entries
+    .values()
+    .flatMap(({ item, done }) => (item.type === "cell" && !done ? [item] : []))
+    .toArray();
 }
 
 /** Such an item begins with `item/started`, so any other event for an unknown one is about an earlier page. */

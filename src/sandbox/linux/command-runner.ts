@@ -6,7 +6,7 @@ import { PendingWork } from "../../base/pending-work.ts";
 import type { Launch, Stream } from "../launch/launcher.ts";
 import type { Permissions } from "../layout.ts";
 import type { Endpoint } from "../network/addresses.ts";
-import { notice } from "../network/dial.ts";
+import { type Dial, notice } from "../network/dial.ts";
 import { splice } from "../network/sockets.ts";
 import { TamperCheck } from "../quarantine.ts";
 import type { HelperSetup, OwnerCalls, Rpc } from "./channel.ts";
@@ -46,7 +46,7 @@ export class CommandRunner {
   prepare(command: Launch, permissions: Permissions): Promise<void> {
     const open = async (): Promise<void> => {
       const plan = await this.#plans.planFor(command, permissions);
-      const refuse = () => Promise.resolve({ status: 403, why: "No command runs." });
+      const refuse: Dial = () => Promise.resolve({ status: 403, why: "No command runs." });
       this.#jails.keep(await this.#jails.take(command, plan, refuse));
     };
     return this.#starting.add(open());

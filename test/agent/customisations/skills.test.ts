@@ -44,13 +44,11 @@ test("read_file and commands see the person's skills alike, and nothing else of 
   ];
   const closed = [
     ...[".env", ".git/config", "out.md", "up/diary.md", "../stray.txt"].map((name) => `~/.claude/skills/pdf/${name}`),
-    ...[
-      "~/.claude/history.jsonl",
-      "~/.copilot/skills/stray.txt",
-      "~/dotfiles/other.txt",
-      "~/.ssh/SKILL.md",
-      "~/elsewhere/SKILL.md",
-    ],
+    "~/.claude/history.jsonl",
+    "~/.copilot/skills/stray.txt",
+    "~/dotfiles/other.txt",
+    "~/.ssh/SKILL.md",
+    "~/elsewhere/SKILL.md",
   ];
   const { text } = await thread.run(`
     await tools.use_skill({ name: "pdf" });

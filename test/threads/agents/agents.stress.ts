@@ -62,7 +62,9 @@ test("one program changes 200 files of a real source tree, with one question, on
   expect(texts()).toEqual(before.map((text) => text.replace("oldFetch(", "client.fetch(")));
 
   const selection = { threadId: thread.id, scope: { type: "thread" } } as const;
-  expect((await client.request("changes/list", selection)).files.flatMap(({ agents }) => agents).sort()).toEqual(paths);
+  expect((await client.request("changes/list", selection)).files.flatMap(({ agents = [] }) => agents).sort()).toEqual(
+    paths,
+  );
   expect((await client.request("changes/undo", selection)).done).toHaveLength(200);
   expect(texts()).toEqual(before);
 });
@@ -121,7 +123,7 @@ test("50 seeded kills, stops and rate limits leave no orphan, no hang and no row
   const rounds = await fc.sample(fc.noBias(round), { seed: 19, numRuns: 50 });
   // As the argument of `sleep`, it marks this test's processes.
   const mark = `600.${process.pid}`;
-  let onRequest = (_: MockRequest) => false;
+  let onRequest: (request: MockRequest) => boolean = () => false;
   const paidFor: string[] = [];
   serveMock(model, (request, prompt, step) => {
     if (onRequest(request)) return;

@@ -13,7 +13,7 @@ const MAX_TITLE_LENGTH = 160;
 
 /** The question as a picker's title, unless it is too long for one. */
 export function pickerTitleFor({ title, subjects }: ApprovalWording, { server }: UserQuestion): string | undefined {
-  const [{ text = "", askedBy } = {}] = subjects;
+  const { text, askedBy } = subjects[0] ?? {};
   const line = [server && title, text, askedBy && `(${askedBy})`].filter(Boolean).join(" ");
   return line.length <= MAX_TITLE_LENGTH && !line.includes("\n") ? line : undefined;
 }
