@@ -31,5 +31,5 @@ test("a call waits only while its session is full and its own cell has its share
       expect(waiting.filter(({ open }) => total() < MAX_OPEN || open.length < ASSURED)).toEqual([]);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 30 });
+  void fc.assert(property, { seed: 1, numRuns: 30 });
 });

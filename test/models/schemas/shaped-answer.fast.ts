@@ -44,7 +44,7 @@ test("any object comes back whole from prose or a fence", async () => {
     const answer = `So ${before}${isFenced ? `\n\`\`\`json\n${json}\n\`\`\`\n` : json}${after}`;
     expect(readAnswer(schema, answer)).toEqual({ fits: true, value: JSON.parse(json) });
   });
-  fc.assert(property, { seed: 1, numRuns: 100 });
+  void fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 test("an answer is corrected twice, and then the call fails", async () => {
