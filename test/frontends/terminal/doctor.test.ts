@@ -43,7 +43,7 @@ test("where all is well it exits 0, asks the model for one word, and starts no u
   expect(verdicts(stdout).join()).toBe(
     "ok Host,ok Sandbox,ok Model,ok Rules,ok Loaded,ok MCP,note MCP,ok Search,ok Disk,ok Terminal",
   );
-  expect(stdout).toMatch(/own has 1 tool\.\n.*repo .* Confirm it/);
+  expect(stdout).toMatch(/own has 1 tool\.\n.*repo .* is left out/);
   expect([code, unconfirmed.processes, model.requests.length]).toEqual([0, [], 1]);
 });
 
