@@ -244,6 +244,19 @@ test("a failed cell's finished results are reused once, while their files are as
   expect(model.requests.find((each) => !isOfAgent(each))?.sent).toContain("Reused 2 finished results");
 });
 
+test("a result is not reused if its agent's change was undone while it worked", async () => {
+  const { client, model, thread, read } = await startFamily();
+  const failing = thread.run(`${fanOut(["a"])} throw new Error("Oops");`);
+  writeOwnFile(await model.next(), "a", 0);
+  const last = await model.next();
+  await client.request("changes/undo", { threadId: thread.id, scope: { type: "thread" } });
+  writeOwnFile(last, "a", 1);
+  await failing;
+  serve(model, writeOwnFile);
+  await thread.run(fanOut(["a"]));
+  expect(read("a")).toBe("new\n");
+});
+
 test("an agent that starts again pays for nothing that its predecessor's completed cell had got", async () => {
   const { model, thread } = await startFamily();
   let isDown = true;
