@@ -8,7 +8,9 @@ const failing = (...codes: string[]) =>
     if (code) throw Object.assign(new Error(code), { code });
   });
 
-test.for([retryWhileHeld, retryWhileHeldSync])("a file that is let go needs no other way (%#)", async (retry) => {
+const RETRIES = [retryWhileHeld, async (change, instead) => retryWhileHeldSync(change, instead)];
+
+test.for(RETRIES)("a file that is let go needs no other way (%#)", async (retry) => {
   const [change, instead] = [failing("EPERM", "EBUSY"), failing()];
   await Promise.try(retry, change, instead);
   expect([change.mock.calls.length, instead.mock.calls.length]).toEqual([3, 0]);
