@@ -119,7 +119,8 @@ function asReading(command: string[], upstream: readonly string[]): string[] | u
     return paths && [/^(set|push)-location$/.test(cmdletOf(program)) ? "cd" : "cat", ...paths];
   }
   const [name = ""] = /^(git|rg)(?=(\.exe)?$)/.exec(program) ?? [];
-  if (!onlyReads([name, ...args])) return undefined;
+  // `D:notes` starts from the current folder of that drive.
+  if (!onlyReads([name, ...args]) || args.some((arg) => /^[a-z]:(?![\\/])/i.test(arg))) return undefined;
   // To Windows, `.env.`, `.env ` and `.env::$DATA` are all `.env`.
   const opened = args.map((arg) => arg.replaceAll("\\", "/").replace(/(?<=[^./ ])([. ]+(?=\/|$)|::.*)/g, ""));
   return [name, ...new Set([...args, ...opened])];

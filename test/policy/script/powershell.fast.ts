@@ -104,7 +104,15 @@ test("whatever could write, run something else, or read a secret or another fold
     ["ls | cat", "ls -Recurse | Select-String KEY", "echo .. | ls", "gi . | select -ExpandProperty Parent | ls"],
     ["sls KEY .env", "sls '-Pattern' .env", "sls -Path a, .env KEY", "sls .env -Pattern KEY", "sls KEY *"],
     ["rg KEY .env.", "rg KEY '.env::$DATA'", "rg KEY ..\\a", "git log 'a b\\' ' --output=x'", "git '' log"],
-    ["npm test | Get-Content", "Get-Command \\\\host\\x", ".\\ls", "ls.exe", "echo $env:KEY", "ls \u2013Recurse .."],
+    [
+      "rg KEY D:",
+      "npm test | Get-Content",
+      "Get-Command \\\\host\\x",
+      ".\\ls",
+      "ls.exe",
+      "echo $env:KEY",
+      "ls \u2013Recurse ..",
+    ],
   ].flat();
   expect(await windows().those("ask", scripts)).toEqual(scripts);
 });

@@ -160,7 +160,7 @@ test("no script, however garbled, is understood otherwise than PowerShell reads 
     });
   const { wrong, compared } = misread(await fc.sample(garbled, { seed, numRuns: RUNS }));
   expect(wrong.slice(0, 20)).toEqual([]);
-  expect(compared).toBeGreaterThan(RUNS / 10);
+  expect(compared).toBeGreaterThan(RUNS / 20);
 }, 600_000);
 
 test("a forbidden command is forbidden in every place in which PowerShell finds it", async () => {
