@@ -14,10 +14,13 @@ describe("effects", () => {
     ["read", []],
     ["write", ["changed", "journal"]],
     ["readThenWrite", ["write"]],
-    ["command", ["callerGone", "exited", "launch", "output", "stopping", "unconfined", "waitEnded", "whenAsking"]],
+    [
+      "command",
+      ["callerGone", "exited", "itemId", "launch", "output", "stopping", "unconfined", "waitEnded", "whenAsking"],
+    ],
     ["input", ["waitEnded"]],
     ["fetch", ["get"]],
-    ["tool", ["mode", "reach", "showProgress", "waitEnded"]],
+    ["tool", ["ask", "mode", "reach", "showProgress", "waitEnded"]],
   ])("a plan of the kind %s is given %j, the call's signal, and nothing else", async ([kind, effects]) => {
     const gate = openGate();
     const { signal } = new AbortController();

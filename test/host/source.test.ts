@@ -191,7 +191,7 @@ test.each([
   ["def f(x):\n  return x", /Python/],
   ["await tools.readFile({})", /no tool readFile\. Did you mean tools\.read_file\?/],
   ["await tools['exec_comand']({})", /Did you mean tools\.exec_command\?/],
-  ["await tools.launch_rocket()", /no tool launch_rocket\. ALL_TOOLS/],
+  ["await tools.launch_rocket()", /no tool launch_rocket\. Plain JavaScript needs none\. ALL_TOOLS/],
   ["await read_file({})", /call tools\.read_file/],
   ["const { readFile } = tools; await readFile({})", /Did you mean tools\.read_file\?/],
   ["await tools.functions.read_file({})", /Did you mean tools\.read_file\?/],

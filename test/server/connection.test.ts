@@ -71,7 +71,7 @@ test("events match their schemas and are numbered without a gap, and a late clie
   expect(all.got.filter((event) => !ThreadEvent.or(ListEvent).safeParse(event).success)).toEqual([]);
   expect(JSON.stringify(all.got).length).toBeLessThan(400_000);
   expect(new Set(bystander.got.map(({ method }) => method))).toEqual(
-    new Set(["thread/started", "thread/status/changed"]),
+    new Set(["host/changed", "thread/started", "thread/status/changed"]),
   );
 
   const { result } = await bystander.ask({ id: 1, method: "thread/resume", params: { threadId: thread.id } });

@@ -41,7 +41,8 @@ function layOut(root: string, { files, servers = [] }: Task) {
   const script = path.join(import.meta.dirname, "server.ts");
   const entries = servers.map((kind) => [
     kind,
-    { command: process.execPath, args: [script, kind, changes], approval: "allow" },
+    // In the workspace it would be confined, and could not write its changes outside.
+    { command: process.execPath, args: [script, kind, changes], cwd: path.dirname(script), approval: "allow" },
   ]);
   writeFileSync(config, JSON.stringify({ servers: Object.fromEntries(entries) }));
   writeFileSync(changes, "");
