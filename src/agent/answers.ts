@@ -19,7 +19,20 @@ export interface NonAnswer {
   correction?: { text: string; maxTimes: number };
 }
 
-export function whyNoAnswer({ content, stop }: ModelReply, tools: readonly ModelTool[]): NonAnswer | undefined {
+const LOST_CALL: NonAnswer = {
+  cause: "The reply ended for a tool call, but none came.",
+  remedy: "Try again, or choose another model.",
+  correction: {
+    text: "Your last reply ended for a tool call, but none arrived, so nothing was run. Make the call, or give your answer.",
+    maxTimes: 1,
+  },
+};
+
+export function whyNoAnswer(
+  { content, stop, lacksCall }: ModelReply,
+  tools: readonly ModelTool[],
+  wasAskedAgain: boolean,
+): NonAnswer | undefined {
   if (stop === "paused") {
     return {
       cause: `The reply was ${CUT_SHORT.paused}.`,
@@ -43,7 +56,8 @@ export function whyNoAnswer({ content, stop }: ModelReply, tools: readonly Model
       },
     };
   }
-  if (!hasWrittenCall(text, tools)) return undefined;
+  // Some servers end every reply as if for a call, so a second such reply is taken for an answer.
+  if (!hasWrittenCall(text, tools)) return lacksCall && !wasAskedAgain ? LOST_CALL : undefined;
   return {
     cause: "The model wrote a tool call as text, which is never run.",
     remedy: "Switch on the server's tool-call parser for this model, or choose another model.",

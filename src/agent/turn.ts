@@ -34,7 +34,7 @@ export async function runTurn(context: TurnContext, signal: AbortSignal): Promis
     if (steering.applied > applied) repeats.forget();
 
     const calls = reply.content.filter((part) => part.type === "toolCall");
-    const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools) : undefined;
+    const flaw = calls.length === 0 ? whyNoAnswer(reply, offer.tools, flawsInARow > 0) : undefined;
     if (calls.length === 0 && !steering.hasQueued) {
       if (flaw && flawsInARow >= (flaw.correction?.maxTimes ?? 0)) throw failureFor(flaw);
       // The person may say more while a hook runs.

@@ -34,15 +34,20 @@ export function reasoningFields(onChunk: (chunk: unknown) => void): MetadataExtr
     extractMetadata: () => Promise.resolve(undefined),
     createStreamExtractor() {
       const fields: { reasoning?: string; reasoning_details?: Detail[] } = {};
+      let content = "";
       return {
         processChunk(chunk) {
           onChunk(chunk);
           const delta = Chunk.safeParse(chunk).data?.choices[0]?.delta;
           if (delta?.reasoning && !delta.reasoning_content)
             fields.reasoning = (fields.reasoning ?? "") + delta.reasoning;
+          content += delta?.reasoning_content ?? "";
           for (const piece of delta?.reasoning_details ?? []) append((fields.reasoning_details ??= []), piece);
         },
-        buildMetadata: () => ({ [MESSAGE_FIELDS]: fields }),
+        // With details, these fields are all the reasoning that goes back.
+        buildMetadata: () => ({
+          [MESSAGE_FIELDS]: { ...fields, ...(fields.reasoning_details && content && { reasoning_content: content }) },
+        }),
       };
     },
   };

@@ -113,6 +113,8 @@ export interface ModelReply {
    * by the provider, for the model to continue in another request.
    */
   stop: "finished" | "length" | "filtered" | "paused";
+  /** The provider says that the reply ended with a call, but sent none. Its parser may have dropped one. */
+  lacksCall?: true;
   /** Missing where the provider gives no figures. */
   usage?: TokenCounts;
 }

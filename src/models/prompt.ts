@@ -110,7 +110,8 @@ export function writePrompt(
   function addReply(message: From<"assistant">): void {
     const own = message.model === recipient.id && !refused.has("reasoning", message) && !refused.has("anyReasoning");
     const fields = own ? message.content.at(-1)?.providerData?.[MESSAGE_FIELDS] : undefined;
-    const parts = fields?.reasoning ? message.content.filter(({ type }) => type !== "reasoning") : message.content;
+    const fieldsHoldReasoning = fields?.reasoning || fields?.reasoning_details;
+    const parts = fieldsHoldReasoning ? message.content.filter(({ type }) => type !== "reasoning") : message.content;
     const content = parts.flatMap((part) => replyPart(part, own));
     // Reasoning that led to nothing, as when a reply was cut off, is refused.
     while (content.at(-1)?.type === "reasoning") content.pop();

@@ -108,7 +108,8 @@ export class ReplyBuilder {
         const reply = this.#end(stopOf(event.finishReason, this.#callIds.size > 0));
         const [last, fields] = [reply.content.at(-1), event.providerMetadata?.[MESSAGE_FIELDS]];
         if (last && fields) keepMetadata(last, { [MESSAGE_FIELDS]: fields });
-        return { ...reply, usage: usageOf(event.usage) };
+        const lacksCall = this.#callIds.size === 0 && /^(?:tool|function)/i.test(event.finishReason.raw ?? "");
+        return { ...reply, ...(lacksCall && { lacksCall }), usage: usageOf(event.usage) };
       }
       default:
     }

@@ -51,6 +51,21 @@ test.for([
   expect(thread.items("cell")).toEqual([]);
 });
 
+test.for([
+  [true, "completed"],
+  [false, "failed"],
+] as const)("a call that never came is asked for once, and then text is needed: %s", async ([hasText, status]) => {
+  const { model, turn } = await startTurn();
+  const first = await model.next();
+  first.stream("I will look.");
+  first.calls([], "finished", true);
+  const again = await model.next();
+  expect(again.sent).toContain("none arrived");
+  if (hasText) again.stream("It is 4.");
+  again.calls([], "finished", true);
+  expect(await turn.outcome).toMatchObject({ status });
+});
+
 test("a model that mends its reply is forgiven the next one too", async () => {
   const { model, turn } = await startTurn();
   (await model.next()).say(WRITTEN);

@@ -189,3 +189,27 @@ test.for([
   ]);
   expect(progress.flatMap((each) => (each.type === "text" ? each.delta : [])).join("")).toBe("Hi");
 });
+
+test.for([
+  [1, 12, 2],
+  [30, 42, 32],
+])(
+  "with %i tokens of reasoning in a total of %i, the output is %i",
+  async ([reasoning_tokens, total_tokens, outputTokens]) => {
+    const usage = {
+      prompt_tokens: 10,
+      completion_tokens: 2,
+      completion_tokens_details: { reasoning_tokens },
+      total_tokens,
+    };
+    expect((await read(sse(HI, STOP, { usage })).reply).usage).toMatchObject({ inputTokens: 10, outputTokens });
+  },
+);
+
+test.for([
+  [HI, "tool_calls", true],
+  [HI, "stop", undefined],
+  [call("{}"), "tool_calls", undefined],
+] as const)("a reply lacks a call only if it ends for one and has none: %#", async ([chunk, reason, lacksCall]) => {
+  expect((await read(sse(chunk, delta({}, reason))).reply).lacksCall).toBe(lacksCall);
+});

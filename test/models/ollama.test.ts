@@ -100,6 +100,11 @@ test.for([
   expect((await ask(ollama.model).failure).message).toMatch(message);
 });
 
+test("a null line says nothing, and counts may be strings", async () => {
+  await using ollama = await startOllama([[null, says("Hi"), null, { ...DONE, prompt_eval_count: "70" }]]);
+  expect(await ask(ollama.model).reply).toMatchObject({ content: [{ text: "Hi" }], usage: { inputTokens: 70 } });
+});
+
 test("a full window is an overflow before the reply, and cuts the reply after it", async () => {
   const refusal = { status: 400, error: "the input length exceeds the context length" };
   await using ollama = await startOllama([refusal, [CALL, { ...DONE, done_reason: "length" }]]);

@@ -88,6 +88,19 @@ test("OpenRouter gets its reasoning details back whole, and is asked to cache fo
   expect(JSON.stringify(other)).not.toMatch(/SEALED|cache_control/);
 });
 
+test.for([{}, { reasoning_content: "Hm" }])(
+  "reasoning details beside %j are shown, and go back as they came",
+  async (rest) => {
+    const fields = { reasoning_details: [{ type: "reasoning.text", text: "Hm" }], ...rest };
+    await using server = await startReplay(chatEvents("stop", fields, { content: "Hi" }));
+    const model = await connect("lmstudio/a", server.url);
+    const { content } = await ask(model).reply;
+    expect(content).toMatchObject([{ type: "reasoning", text: "Hm" }, { text: "Hi" }]);
+    await ask(model, [user("Go"), assistant("lmstudio/a", ...content), user("More")]).reply;
+    expect(server.requests[1].body.messages[2]).toEqual({ role: "assistant", content: "Hi", ...fields });
+  },
+);
+
 test("a server that streams `reasoning` gets it back under that name alone", async () => {
   await using server = await startReplay(
     chatEvents("stop", { reasoning: "One " }, { reasoning: "two" }, { content: "Hi" }),

@@ -141,6 +141,15 @@ test.for([
     "openai/gpt-5.5",
     given.openaiEvents(
       { type: "web_search_call", id: "ws_1", status: "completed" },
+      {
+        type: "shell_call",
+        id: "sh_1",
+        call_id: "s",
+        status: "completed",
+        action: { commands: ["ls"] },
+        environment: { type: "container_reference" },
+      },
+      { type: "custom_tool_call", id: "ctc_1", call_id: "xs_call_1", name: "x_keyword_search", input: "{}" },
       { type: "function_call", id: 1, call_id: 2, name: "read_file", arguments: { path: "a" } },
     ),
   ],
@@ -167,4 +176,55 @@ test.for([
   await using server = await given.startReplay(given.anthropicEvents(reason, given.anthropicText("Hi")));
   const { reply } = given.ask(await given.connect("anthropic/claude-opus-5", server.url));
   expect(await reply).toMatchObject({ content: [{ text: "Hi" }], stop });
+});
+
+test("the Responses API may stream reasoning itself in place of a summary", async () => {
+  const events: any[] = given.openaiEvents({ type: "reasoning", id: "rs_1" });
+  const deltas = ["H", null, "m"].map((delta) => ({ type: "response.reasoning_text.delta", item_id: "rs_1", delta }));
+  await using server = await startReplay(events.toSpliced(2, 0, ...deltas));
+  const { content } = await ask(await connect("openai/x", server.url)).reply;
+  expect(content).toMatchObject([{ type: "reasoning", text: "Hm" }]);
+});
+
+const withAnthropicUsage = (usage) =>
+  given.anthropicEvents("end_turn").map((event) => (event.type === "message_delta" ? { ...event, usage } : event));
+
+test.for([
+  [
+    "google/gemini-3.8-flash",
+    [
+      ...given.googleEvents("STOP", { text: "Hi" }),
+      {
+        usageMetadata: {
+          promptTokenCount: "9",
+          cachedContentTokenCount: "4",
+          candidatesTokenCount: "2",
+          totalTokenCount: "many",
+          promptTokensDetails: [{ modality: "TEXT" }],
+        },
+      },
+    ],
+  ],
+  ["anthropic/x", withAnthropicUsage({ input_tokens: "5", cache_read_input_tokens: "4", output_tokens: "2" })],
+  [
+    "openai/x",
+    [
+      {
+        type: "response.completed",
+        response: { usage: { input_tokens: "9", input_tokens_details: { cached_tokens: "4" }, output_tokens: "2" } },
+      },
+    ],
+  ],
+] as const)("%s may give token counts as strings", async ([id, events]) => {
+  await using server = await startReplay(events);
+  const { usage } = await ask(await connect(id, server.url)).reply;
+  expect(usage).toEqual({ inputTokens: 9, cachedInputTokens: 4, outputTokens: 2 });
+});
+
+test("the cached tokens of Anthropic's own compaction are counted", async () => {
+  const step = { input_tokens: 5, output_tokens: 2, cache_read_input_tokens: 100 };
+  const iterations = ["compaction", "message"].map((type) => ({ type, ...step }));
+  await using server = await startReplay(withAnthropicUsage({ ...step, iterations }));
+  const { usage } = await ask(await connect("anthropic/x", server.url)).reply;
+  expect(usage).toEqual({ inputTokens: 210, cachedInputTokens: 200, outputTokens: 4 });
 });

@@ -88,7 +88,7 @@ export class ScriptedRequest {
   }
 
   /** Ends the reply with these calls. */
-  calls(calls: Call[], stop: ModelReply["stop"] = "finished") {
+  calls(calls: Call[], stop: ModelReply["stop"] = "finished", lacksCall?: true) {
     const content = calls.map(([name, args]): AssistantPart => {
       const field = this.#tools.find((tool) => tool.name === name)?.freeformField;
       const inputJson =
@@ -96,7 +96,7 @@ export class ScriptedRequest {
       return { type: "toolCall", id: crypto.randomUUID() as CallId, name, inputJson };
     });
     if (this.#text) content.unshift({ type: "text", text: this.#text });
-    this.#reply.resolve({ content, stop });
+    this.#reply.resolve({ content, stop, lacksCall });
   }
 
   fail(error: Error) {

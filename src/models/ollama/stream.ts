@@ -7,7 +7,7 @@ const Call = z.object({
   id: z.string().optional().catch(undefined),
   function: z.object({ name: z.string(), arguments: z.unknown().optional() }),
 });
-const count = z.number().optional().catch(undefined);
+const count = z.coerce.number().optional().catch(undefined);
 const Line = z.object({
   error: z.string().nullish(),
   message: z
@@ -21,7 +21,8 @@ const Line = z.object({
 
 function* partsOf(text: string): Generator<LanguageModelV4StreamPart> {
   if (text.trim() === "") return;
-  const line = parseJson(Line, text);
+  const line = parseJson(Line.nullable(), text);
+  if (line === null) return;
   // Going on without it could leave a reply that looks whole and lacks a call.
   if (!line) return yield { type: "error", error: new Error("A line of the reply is not in Ollama's format.") };
   const { error, message, done, done_reason: reason } = line;

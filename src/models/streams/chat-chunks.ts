@@ -22,6 +22,12 @@ const Usage = z.looseObject({
   completion_tokens_details: lenient(z.object({ reasoning_tokens: Count })),
 });
 
+/** xAI counts reasoning beside the completion, where others count it within. The total tells which. */
+function withReasoningCounted(usage: z.infer<typeof Usage>): z.infer<typeof Usage> {
+  const output = (usage.completion_tokens ?? 0) + (usage.completion_tokens_details?.reasoning_tokens ?? 0);
+  return usage.total_tokens === (usage.prompt_tokens ?? 0) + output ? { ...usage, completion_tokens: output } : usage;
+}
+
 const Arguments = z.unknown().transform((value) => {
   if (typeof value === "string" || value === null) return value ?? "";
   // Some servers open a call with an empty object, and then stream its text.
@@ -60,7 +66,7 @@ const Choice = z.object({
 
 const Chunk = z.object({
   choices: listOf(Choice),
-  usage: lenient(Usage),
+  usage: lenient(Usage.transform(withReasoningCounted)),
   x_groq: lenient(z.object({ usage: Usage })),
   system_fingerprint: Word,
 });
@@ -76,6 +82,16 @@ function errorIn(fields: Fields, choice: z.infer<typeof Choice> | undefined): Fi
 
 const says = ({ content, refusal, reasoning, reasoning_content, tool_calls }: Delta): boolean =>
   Boolean(content.length || refusal || reasoning || reasoning_content || tool_calls.length);
+
+/** Some servers give reasoning only in `reasoning_details`, which the SDK does not read. */
+function withDetailsShown(delta: Delta): Delta {
+  if (delta.reasoning || delta.reasoning_content) return delta;
+  const texts = delta.reasoning_details.map(({ text, summary }) => text ?? summary);
+  const text = texts.filter((each) => typeof each === "string").join("");
+  // As content, since a field of reasoning would be sent back to a server that may not know it.
+  const thought = { type: "thinking", thinking: [{ type: "text", text }] };
+  return text ? { ...delta, content: [thought, ...delta.content] } : delta;
+}
 
 /** Normalises one response's chunks, and supplies the finish reason that a complete stream may lack. */
 export class ChatChunks implements Normaliser {
@@ -113,7 +129,7 @@ export class ChatChunks implements Normaliser {
     }
     this.#hasReason ||= Boolean(reason);
     return {
-      choices: [{ delta, finish_reason: reason }],
+      choices: [{ delta: delta && withDetailsShown(delta), finish_reason: reason }],
       usage: usage ?? x_groq?.usage,
       system_fingerprint,
     };

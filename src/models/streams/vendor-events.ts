@@ -9,6 +9,17 @@ const Holder = z.looseObject({});
 const fieldsIn = (value: unknown): Fields => Holder.safeParse(value).data ?? {};
 const countOf = (value: unknown): number => Number(value) || 0;
 
+/** Gives usage figures, at any depth, their token counts as numbers. */
+function withCounts(value: unknown): Fields {
+  const fields = fieldsIn(value);
+  for (const [key, field] of Object.entries(fields)) {
+    if (Array.isArray(field)) fields[key] = field.map(withCounts);
+    else if (typeof field === "object") fields[key] = field && withCounts(field);
+    else if (/(?:tokens|TokenCount)$/.test(key)) fields[key] = countOf(field);
+  }
+  return fields;
+}
+
 /** Gives an object its ids and arguments as strings. */
 function withStrings(value: unknown): Fields {
   const fields = fieldsIn(value);
@@ -24,6 +35,17 @@ function failureOf({ error }: Fields): Fields {
   return { type: "error", sequence_number: 0, error: { type: "error", code: "error", ...details } };
 }
 
+/** A server's own compaction is billed apart from the reply. The SDK adds its other tokens, but not the cached ones. */
+function withCompactionCache(usage: Fields): Fields {
+  for (const step of [usage.iterations].flat().map(fieldsIn)) {
+    if (step.type !== "compaction") continue;
+    for (const key of ["cache_read_input_tokens", "cache_creation_input_tokens"]) {
+      if (step[key]) usage[key] = countOf(usage[key]) + countOf(step[key]);
+    }
+  }
+  return usage;
+}
+
 /** Anthropic adds kinds of event without notice, and its SDK refuses those that it does not know. */
 export class AnthropicEvents implements Normaliser {
   #isInBlock = false;
@@ -34,11 +56,11 @@ export class AnthropicEvents implements Normaliser {
     switch (fields.type) {
       case "message_start": {
         const message = withStrings(fields.message);
-        const usage = fieldsIn(message.usage);
+        const usage = withCounts(message.usage);
         return { ...fields, message: { ...message, usage: { ...usage, input_tokens: countOf(usage.input_tokens) } } };
       }
       case "message_delta": {
-        const usage = fieldsIn(fields.usage);
+        const usage = withCompactionCache(withCounts(fields.usage));
         const delta = fieldsIn(fields.delta);
         this.#stopReason = delta.stop_reason || this.#stopReason;
         // A gateway may give no reason. The SDK still ends a reply only at `message_stop`.
@@ -73,13 +95,35 @@ export class AnthropicEvents implements Normaliser {
 /** Events that hold nothing that we read, so that their form need not matter. */
 const UNREAD = /^response\.(?:created|in_progress|output_text\.annotation\.added)$/;
 
+/** Calls that the server has run and the SDK would give to us: OpenAI's hosted shell, and xAI's searches of X. */
+const ranOnServer = ({ type, environment, call_id }: Fields): boolean =>
+  (type === "shell_call" && String(fieldsIn(environment).type).startsWith("container")) ||
+  (type === "custom_tool_call" && String(call_id).startsWith("xs_call_"));
+
 export const openaiEvents = (): Normaliser => ({
   event(fields) {
     if (fields.error) return failureOf(fields);
     if (typeof fields.type !== "string" || UNREAD.test(fields.type)) return PING;
-    return withStrings(fields.item ? { ...fields, item: withStrings(fields.item) } : fields);
+    if (fields.item)
+      return ranOnServer(fieldsIn(fields.item)) ? PING : withStrings({ ...fields, item: withStrings(fields.item) });
+    // Open models stream the reasoning itself, and the SDK reads only summaries of it.
+    if (fields.type === "response.reasoning_text.delta") {
+      if (!fields.item_id || typeof fields.delta !== "string") return PING;
+      return withStrings({ ...fields, type: "response.reasoning_summary_text.delta", summary_index: 0 });
+    }
+    const response = fieldsIn(fields.response);
+    return response.usage
+      ? { ...fields, response: { ...response, usage: withCounts(response.usage) } }
+      : withStrings(fields);
   },
 });
 
 /** Every field of Google's events is optional. */
-export const googleEvents = (): Normaliser => ({ event: (fields) => fields });
+export const googleEvents = (): Normaliser => ({
+  event(fields) {
+    if (!fields.usageMetadata) return fields;
+    // We read no count by modality, and the SDK refuses one that is incomplete.
+    const counts = Object.entries(withCounts(fields.usageMetadata)).filter(([key]) => key.endsWith("TokenCount"));
+    return { ...fields, usageMetadata: Object.fromEntries(counts) };
+  },
+});
