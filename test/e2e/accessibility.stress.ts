@@ -3,9 +3,6 @@ import { beforeAll, describe } from "vitest";
 import { auditFullMatrix } from "./support/gallery.ts";
 
 beforeAll(auditFullMatrix);
-describe.for(["sidebar", "status", "approvals", "agents", "customising", "spending", "recovery"])(
-  "%s",
-  async (file) => {
-    await import(`./${file}.test.ts`);
-  },
-);
+describe.for(["sidebar", "approvals"])("%s", async (file) => {
+  await import(`./${file}.test.ts`);
+});

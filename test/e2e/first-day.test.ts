@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { PROVIDERS } from "../../src/models/provider-list.ts";
@@ -17,7 +17,9 @@ afterAll(() => editor?.close());
 
 function filesUnder(folder: string) {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
+  const files = entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
+  // The sandbox keeps an empty file that nobody but root may open.
+  return files.filter((file) => statSync(file).size > 0);
 }
 
 test("with no model, the sample cell and a typed cell run, and share the store", async () => {

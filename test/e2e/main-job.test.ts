@@ -233,6 +233,7 @@ test("a preset's models are listed by its server, and the one that is picked is 
   await ui.changeSettings({ "codeMode.baseUrl.lmstudio": model.url });
   await chooseModel("LM Studio", "LM Studio models");
   await ui.pick("32,768 tokens");
+  (await model.next()).say("OK");
   await ui.view.getByRole("button", { name: /Model: .*coder/ }).waitFor();
   const request = await ui.ask("Are you there?");
   expect(request.body.model).toBe("maker/coder");

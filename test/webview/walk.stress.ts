@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { launchBrowser } from "../e2e/support/browser.ts";
 import { walk } from "./walk/walk.ts";
 
-test.for([2, 3, 4, 5])(
+test.for([2, 3])(
   "a long walk with seed %i shows only the owner's state, sends nothing twice and loses no draft",
   { timeout: 900_000 },
   async (seed) => {

@@ -167,9 +167,13 @@ export class Workbench {
   async palette(command: string) {
     // No person is this quick, so the extension would take it for a double click.
     if (command === this.#lastCommand.command && command.startsWith("Code Mode"))
-      await this.page.waitForFunction((at) => Date.now() > at, this.#lastCommand.atMs + 2 * DOUBLE_CLICK_MS);
+      await this.outlastDoubleClick(this.#lastCommand.atMs);
     await this.quickOpen(`>${command}`);
     this.#lastCommand = { command, atMs: Date.now() };
+  }
+
+  async outlastDoubleClick(clickedAtMs = Date.now()) {
+    await this.page.waitForFunction((at) => Date.now() > at, clickedAtMs + 2 * DOUBLE_CLICK_MS);
   }
 
   /** Chooses the mock model and these settings. Those of the call before go back to their defaults. */

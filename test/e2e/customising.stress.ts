@@ -1,10 +1,12 @@
 import path from "node:path";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { skill } from "../agent/customisations/support.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { audit, capture, captureWindow, learnThemes } from "./support/gallery.ts";
+import { audit, auditFullMatrix, capture, captureWindow, learnThemes } from "./support/gallery.ts";
 import { writeFiles } from "./support/project.ts";
 import { shows, type Workbench } from "./support/workbench.ts";
+
+beforeAll(auditFullMatrix);
 
 let ui: Workbench;
 shareWindow(

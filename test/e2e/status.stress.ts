@@ -1,11 +1,13 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { startRemoteHost } from "../support/remote-host.ts";
 import { run } from "./support/cells.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { audit, captureWindow } from "./support/gallery.ts";
+import { audit, auditFullMatrix, captureWindow } from "./support/gallery.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
+
+beforeAll(auditFullMatrix);
 
 let ui: Workbench;
 shareWindow((opened) => (ui = opened));

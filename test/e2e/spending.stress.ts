@@ -1,8 +1,10 @@
 import path from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { type Editor, SETUP_TIMEOUT, startEditor } from "./support/editor.ts";
-import { capture } from "./support/gallery.ts";
+import { auditFullMatrix, capture } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
+
+beforeAll(auditFullMatrix);
 
 let editor: Editor;
 let ui: Workbench;

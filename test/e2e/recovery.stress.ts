@@ -1,11 +1,13 @@
 import { existsSync, globSync, rmSync } from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { run, runOutside } from "./support/cells.ts";
 import { findHost, listProcesses, makeSleeper } from "./support/editor.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { capture, captureWindow } from "./support/gallery.ts";
+import { auditFullMatrix, capture, captureWindow } from "./support/gallery.ts";
 import { press, shows, Workbench } from "./support/workbench.ts";
+
+beforeAll(auditFullMatrix);
 
 let ui: Workbench;
 shareWindow((opened) => (ui = opened));

@@ -1,10 +1,12 @@
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import type { MockRequest } from "../support/mock-model.ts";
 import { shareWindow } from "./support/fixture.ts";
-import { audit, capture, captureWindow } from "./support/gallery.ts";
+import { audit, auditFullMatrix, capture, captureWindow } from "./support/gallery.ts";
 import { readTree, writeFiles } from "./support/project.ts";
 import { activeTab } from "./support/review.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
+
+beforeAll(auditFullMatrix);
 
 const OLD_CALL = 'export const status = legacyFetch("/status");';
 const NEW_CALL = 'export const status = client.get("/status");';

@@ -135,6 +135,8 @@ test("typing a host's address ends no cell and raises no dialog, and the choice 
   await ui.cellIs(2, "Completed");
   await ui.cellIs(1, "Running");
 
+  // The notification's button ran this same command.
+  await ui.outlastDoubleClick();
   await ui.palette("Code Mode: Restart Host");
   await press(ui.dialog, "Use Host");
   await ui.cellIs(1, "Lost");
