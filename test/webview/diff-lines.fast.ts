@@ -16,3 +16,8 @@ test("lines get their numbers from their hunk, and a replaced line has its chang
     ["inserted", 50, undefined],
   ]);
 });
+
+test("spaces that were added at the end of the last line are marked", () => {
+  const { text, changed } = diffLines("@@ -1 +1 @@\n-a\n+a  \n").at(-1)!;
+  expect(changed && text.slice(...changed)).toBe("  ");
+});

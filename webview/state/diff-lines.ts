@@ -12,7 +12,7 @@ export interface DiffLine {
 export function diffLines(hunks: string): DiffLine[] {
   let [before, after] = [1, 1];
   const lines = hunks
-    .trimEnd()
+    .replace(/\n+$/, "")
     .split("\n")
     .map((text): DiffLine => {
       if (text.startsWith("+")) return { kind: "inserted", text, number: after++ };
