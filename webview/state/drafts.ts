@@ -24,14 +24,28 @@ const contentOf = ({ text, asCell, attachments }: Draft): string =>
 export class Drafts {
   readonly all: Signal<SidebarMemory["drafts"]>;
   readonly history: Signal<SidebarMemory["history"]>;
+  readonly #loaded: SidebarMemory["drafts"];
+  readonly #hidden = signal<readonly Draft[]>([]);
 
   constructor({ drafts, history }: SidebarMemory) {
+    this.#loaded = drafts;
     this.all = signal(drafts);
     this.history = signal(history);
   }
 
   of(key: string): Draft {
-    return this.all.value[key] ?? EMPTY;
+    const draft = this.all.value[key];
+    return draft && !this.#hidden.value.includes(draft) ? draft : EMPTY;
+  }
+
+  /** Whether the draft is still the one that this page loaded. */
+  isAsLoaded(key: string): boolean {
+    return this.of(key) === this.#loaded[key];
+  }
+
+  /** Empties the composer but leaves `all` as it is, since a save would overwrite another window's newer draft. */
+  hide(key: string): void {
+    this.#hidden.value = [...this.#hidden.value, this.of(key)];
   }
 
   edit(key: string, change: Partial<Draft>): void {

@@ -3,6 +3,7 @@ import { type Failure, failureOf } from "../../src/base/errors.ts";
 import type { Approval } from "../../src/protocol/app/approvals.ts";
 import type { AppClient } from "../../src/protocol/app/client.ts";
 import type { NumberedEvent } from "../../src/protocol/app/events.ts";
+import type { Item } from "../../src/protocol/app/items.ts";
 import type { Plan } from "../../src/protocol/app/plan.ts";
 import { ThreadProjection } from "../../src/protocol/app/projection.ts";
 import { activeTurn, EMPTY_SNAPSHOT, type ThreadState } from "../../src/protocol/app/reducer.ts";
@@ -116,6 +117,16 @@ export class OpenThread {
       tried = this.earlier.value;
       await this.loadEarlier();
     }
+  }
+
+  /** The items of the rows that began at this time or later. A message has no time of its own, so its turn's is used. */
+  itemsSince(timeMs: number): Item[] {
+    return this.timeline.value.rows.value.flatMap((row) => {
+      if (!("entry" in row)) return [];
+      const { item, turnId } = row.entry.peek();
+      const started = item.type === "cell" ? item : turnId && this.#state?.turns.get(turnId);
+      return (started?.startedAtMs ?? 0) >= timeMs ? item : [];
+    });
   }
 
   /** Reloads only the newest page once many items have accumulated, to bound the memory of an open thread. */

@@ -8,12 +8,14 @@ import type { PendingSend } from "../../src/protocol/app/sidebar.ts";
 import type { ItemId } from "../../src/protocol/ids.ts";
 import type { OpenThread } from "./open-thread.ts";
 
+/** What the person typed, if the item is a message or a cell of theirs. */
+export function typedTextOf(item: Item): string | undefined {
+  if (item.type === "userMessage") return typedIn(item.content)?.text ?? "";
+  return item.type === "cell" && item.author === "user" ? item.source : undefined;
+}
+
 function newestWith(items: Item[], text: string): ItemId | null {
-  const textIn = (item: Item): string | undefined => {
-    if (item.type === "userMessage") return typedIn(item.content)?.text ?? "";
-    return item.type === "cell" && item.author === "user" ? item.source : undefined;
-  };
-  return items.findLast((item) => textIn(item)?.trim() === text.trim())?.id ?? null;
+  return items.findLast((item) => typedTextOf(item)?.trim() === text.trim())?.id ?? null;
 }
 
 /** The newest message or cell on show that already has this text. */

@@ -19,6 +19,7 @@ import { OpenThread } from "./open-thread.ts";
 import { OwnerStatus } from "./owner-status.ts";
 import { earlierWith, hasArrived } from "./pending-sends.ts";
 import { dropWhenOutdated } from "./refusals.ts";
+import { hideDraftsSentElsewhere } from "./sent-elsewhere.ts";
 import { runBuiltin } from "./slash-commands.ts";
 import { takeBack } from "./take-back.ts";
 import { ThreadList } from "./thread-list.ts";
@@ -86,6 +87,7 @@ export class Sidebar {
     this.client.listen((notifications) => notifications.forEach((notification) => this.#apply(notification)));
     this.thread.value?.fetch();
     for (const key of Object.keys(this.drafts.all.value)) void this.#acceptIfArrived(key);
+    hideDraftsSentElsewhere(this.drafts, this.thread);
     this.list.follow();
     this.list.load({ folders: this.editor.value.folders });
     this.mcp.follow();
